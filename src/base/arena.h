@@ -1,0 +1,79 @@
+// Memory that is freed all at once, and the vectors and pools that live in it.
+#ifndef RH_BASE_ARENA_H
+#define RH_BASE_ARENA_H
+
+#include <stdint.h>
+
+#include "rehearse/budget.h"
+#include "rehearse/status.h"
+
+#define RH_LENGTH(array) (sizeof(array) / sizeof *(array))
+#define RH_LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define RH_GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+// -1, 0 or 1, for comparison functions.
+#define RH_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+// The struct of `type` whose `member` is at `pointer`.
+#define RH_CONTAINER(pointer, type, member) \
+  ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define RH_OUT_OF_MEMORY ((rh_status){RH_RESOURCE_EXHAUSTED, NULL})
+
+// All zero is an empty arena with no budget.
+typedef struct rh_arena {
+  struct rh_chunk *chunks;
+  char *next;
+  size_t left;
+  size_t held;
+  rh_budget *budget;
+} rh_arena;
+
+// Zeroed, and aligned for any element. NULL if memory or the budget has run out.
+void *rh_arena_allocate(rh_arena *arena, size_t count, size_t size);
+
+char *rh_arena_copy_text(rh_arena *arena, const char *text, size_t length);
+
+// Leaves the arena empty and usable.
+void rh_arena_free(rh_arena *arena);
+
+static inline rh_status rh_allocated(const void *pointer) {
+  return pointer ? RH_OK : RH_OUT_OF_MEMORY;
+}
+
+// Points `pointer` at `count` new zeroed elements, and yields a status.
+#define RH_NEW(arena, pointer, count) \
+  rh_allocated((pointer) = rh_arena_allocate((arena), (count), sizeof *(pointer)))
+
+// Copies a text that may be NULL.
+rh_status rh_arena_keep(rh_arena *arena, const char *text, const char **copy);
+
+#define RH_VECTOR(type)     \
+  struct {                  \
+    type *items;            \
+    size_t count, capacity; \
+  }
+
+// Doubles a vector's storage. `items` is the address of its pointer.
+bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size);
+
+// Appends to a vector, and yields a status.
+#define RH_PUSH(arena, vector, ...)                                                             \
+  ((vector).count < (vector).capacity ||                                                        \
+           rh_vector_grow((arena), &(vector).items, &(vector).capacity, sizeof *(vector).items) \
+       ? ((vector).items[(vector).count] = (__VA_ARGS__), (vector).count++, RH_OK)              \
+       : RH_OUT_OF_MEMORY)
+
+// Reuses objects of one size, so that memory follows what is alive and not how long a run is.
+typedef struct rh_pool {
+  struct rh_spare *spares;
+} rh_pool;
+
+// Zeroed. NULL if memory has run out.
+void *rh_pool_take(rh_pool *pool, rh_arena *arena, size_t size);
+void rh_pool_give(rh_pool *pool, void *object);
+
+#define RH_TAKE(pool, arena, pointer) \
+  rh_allocated((pointer) = rh_pool_take((pool), (arena), sizeof *(pointer)))
+
+#endif

@@ -1,0 +1,30 @@
+// Single elements of each type, to and from numbers.
+#ifndef RH_BASE_ELEMENT_H
+#define RH_BASE_ELEMENT_H
+
+#include "base/number.h"
+
+// Room for one element of any type.
+typedef union rh_element {
+  uint16_t u16;
+  uint32_t u32;
+  uint64_t u64;
+  float c64[2];
+  double c128[2];
+} rh_element;
+
+bool rh_type_is_complex(rh_type type);
+
+// Significant bits of a float or of a complex number's parts; 0 for the other types.
+int rh_type_precision(rh_type type);
+
+rh_number rh_element_load(rh_type type, const void *elements, uint64_t index);
+
+// Integers wrap and floats round, as in C. False for a fraction in an integer type, or an imaginary
+// part in a real one.
+bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number number);
+
+// With enough digits to tell it from its neighbours in that type.
+rh_phrase rh_element_phrase(rh_type type, rh_number number);
+
+#endif

@@ -1,0 +1,24 @@
+#include "rehearse/outcome.h"
+
+const char *rh_outcome_name(rh_outcome outcome) {
+  static const char *const names[RH_OUTCOME_COUNT] = {
+      [RH_OUTCOME_COMPLETED] = "completed", [RH_OUTCOME_DEADLOCK] = "deadlock",
+      [RH_OUTCOME_MISMATCH] = "mismatch",   [RH_OUTCOME_TIMEOUT] = "timeout",
+      [RH_OUTCOME_LIMIT] = "limit",         [RH_OUTCOME_ERROR] = "error",
+  };
+  return names[outcome];
+}
+
+const char *rh_finding_kind_name(rh_finding_kind kind) {
+  static const char *const names[RH_FINDING_KIND_COUNT] = {
+      [RH_FINDING_DEADLOCK] = "deadlock",
+      [RH_FINDING_MISMATCH] = "mismatch",
+      [RH_FINDING_CROSSED] = "crossed",
+      [RH_FINDING_WRONG_VALUE] = "wrong_value",
+  };
+  return names[kind];
+}
+
+const char *rh_clock_name(rh_clock clock) {
+  return clock == RH_CLOCK_SIMULATED ? "simulated" : "host";
+}

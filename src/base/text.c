@@ -1,0 +1,41 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void rh_text_add(rh_text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const int length = vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  text->failed |= length < 0;
+  while (!text->failed && text->length + (size_t)length >= text->capacity)
+    text->failed = !rh_vector_grow(text->arena, &text->data, &text->capacity, 1);
+  if (text->failed)
+    return;
+  va_start(arguments, format);
+  vsnprintf(text->data + text->length, (size_t)length + 1, format, arguments);
+  va_end(arguments);
+  text->length += (size_t)length;
+}
+
+rh_status rh_text_finish(const rh_text *text, const char **finished) {
+  *finished = text->data ? text->data : "";
+  return text->failed ? RH_OUT_OF_MEMORY : RH_OK;
+}
+
+rh_phrase rh_phrase_of(const char *format, ...) {
+  rh_phrase phrase;
+  va_list arguments;
+  va_start(arguments, format);
+  const int length = vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+  va_end(arguments);
+  if (length >= (int)sizeof phrase.text) {
+    size_t cut = sizeof phrase.text - sizeof "...";
+    while (cut > 0 && (phrase.text[cut] & 0xc0) == 0x80)
+      cut--;
+    memcpy(phrase.text + cut, "...", sizeof "...");
+  }
+  return phrase;
+}

@@ -1,0 +1,26 @@
+// Times and sizes for people, and this machine's clock.
+#ifndef RH_BASE_UNITS_H
+#define RH_BASE_UNITS_H
+
+#include "base/text.h"
+
+#define RH_MICROSECOND ((rh_nanoseconds)1000)
+#define RH_SECOND ((rh_nanoseconds)1000000000)
+
+// Clocks stop here, at about 146 years, so that adding two times cannot overflow.
+#define RH_END_OF_TIME (INT64_MAX / 2)
+
+static inline rh_nanoseconds rh_time_after(rh_nanoseconds time, rh_nanoseconds delay) {
+  return RH_LESSER(time + delay, RH_END_OF_TIME);
+}
+
+// Rounds to whole nanoseconds, up to the end of time.
+rh_nanoseconds rh_time_of(double nanoseconds);
+
+rh_phrase rh_time_phrase(double nanoseconds);
+rh_phrase rh_size_phrase(double bytes);
+
+// Monotonic.
+rh_nanoseconds rh_host_time(void);
+
+#endif

@@ -1,0 +1,43 @@
+// A job's devices, buffers and processes on a backend, ready to run its programs.
+#ifndef REHEARSE_CLUSTER_H
+#define REHEARSE_CLUSTER_H
+
+#include "rehearse/executor.h"
+
+// All zero is valid.
+typedef struct rh_cluster_options {
+  rh_limits limits;
+  uint64_t seed;   // orders what happens at the same moment; 0 is first come, first served
+  bool record_all; // keep every op and value, however many
+} rh_cluster_options;
+
+typedef struct rh_cluster rh_cluster;
+
+// Opens the backend, which serves one cluster at a time, and allocates and initializes the buffers.
+// If that meets an error or a limit, the result says so and the cluster runs nothing.
+rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
+                            rh_cluster **cluster);
+
+// Launches a program under a new run id, on each device for which its `where` holds. The cluster
+// sets `global_device_ids`, and the id callback if there is none. `options` may be NULL.
+void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_options *options);
+
+// Runs what was started until it ends. If that is RH_OUTCOME_COMPLETED more can be started, and
+// will find the buffers and cached cliques as they were left.
+rh_outcome rh_cluster_drive(rh_cluster *cluster);
+
+// The executor of the program's latest start on that device, or NULL.
+rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *program,
+                                 rh_device_id device);
+
+// The contents are valid until the next read. RH_UNAVAILABLE if the backend keeps no values for it.
+rh_status rh_cluster_read(rh_cluster *cluster, const char *buffer, rh_device_id device,
+                          const void **contents, uint64_t *count);
+
+// The cluster owns it.
+const rh_result *rh_cluster_result(const rh_cluster *cluster);
+
+// Closes the backend. Accepts NULL.
+void rh_cluster_destroy(rh_cluster *cluster);
+
+#endif

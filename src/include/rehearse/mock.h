@@ -1,0 +1,11 @@
+// Virtual GPUs that hold real values.
+#ifndef REHEARSE_MOCK_H
+#define REHEARSE_MOCK_H
+
+#include "rehearse/backend.h"
+
+// Registers the collectives "mock" and "stub" for the platform "mock". A context takes one mock at
+// a time. The caller destroys it.
+rh_status rh_mock_create(rh_context *context, rh_backend **backend);
+
+#endif

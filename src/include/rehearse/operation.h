@@ -1,0 +1,75 @@
+// What a thunk hands to a backend: its arguments, evaluated for one device and iteration.
+#ifndef REHEARSE_OPERATION_H
+#define REHEARSE_OPERATION_H
+
+#include "rehearse/clique_key.h"
+#include "rehearse/thunk.h"
+
+#define RH_SITE_LOOPS 4
+
+// A place in a run: a thunk, and the turns of the innermost loops around it, innermost first.
+typedef struct rh_site {
+  const rh_thunk *thunk;
+  uint32_t iterations[RH_SITE_LOOPS];
+} rh_site;
+
+// Elements of one device's buffer.
+typedef struct rh_region {
+  void *address; // of the first; NULL if the backend keeps no values for the buffer
+  uint64_t count;
+  uint64_t offset; // of the first in its buffer
+  rh_buffer_use use;
+} rh_region;
+
+// The four i64 regions of a ragged all-to-all, in the order of rh_operation's `others`.
+enum {
+  RH_RAGGED_INPUT_OFFSETS,
+  RH_RAGGED_SEND_SIZES,
+  RH_RAGGED_OUTPUT_OFFSETS,
+  RH_RAGGED_RECV_SIZES,
+  RH_RAGGED_REGION_COUNT,
+};
+
+#define RH_MAX_VARIABLES 72
+
+typedef struct rh_values rh_values;
+
+// What a fill writes. To keep it past the launch, copy `variables` and point at the copy.
+typedef struct rh_fill {
+  const rh_values *values;
+  const int64_t *variables;
+  uint32_t variable_count; // at most RH_MAX_VARIABLES
+} rh_fill;
+
+// Lets collectives without communicators of their own match calls: XLA's RendezvousKey, whose
+// devices are those of the communicator, and the timeout of its CPU executor.
+typedef struct rh_rendezvous {
+  rh_run_id run_id;
+  uint32_t op_id;
+  rh_nanoseconds timeout;
+} rh_rendezvous;
+
+// Valid during the launch only. The runtime has checked ranges, types and counts.
+typedef struct rh_operation {
+  rh_thunk_kind kind; // one that communicates, or fill, copy, combine or compute
+  rh_site site;
+  rh_type type;
+  rh_reduction op;
+  rh_rank peer;   // the root, the peer, or a permute's target, which is negative for none
+  uint64_t count; // NCCL's argument: for a gather, scatter or all-to-all, that of one block
+  rh_region in;   // empty where this rank reads nothing
+  rh_region out;  // empty where it writes nothing
+  const rh_region *others; // a compute's slices, or a ragged all-to-all's four
+  size_t other_count;
+  rh_fill fill;
+  rh_nanoseconds time; // a compute takes this long, or, if it is RH_NEVER, does this much:
+  double flops;
+  double bytes;
+  rh_rendezvous rendezvous;
+} rh_operation;
+
+// Computes the elements of `region` into host memory at `destination`.
+rh_status rh_fill_write(const rh_fill *fill, rh_type type, const rh_region *region,
+                        void *destination);
+
+#endif

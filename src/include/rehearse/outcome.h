@@ -1,0 +1,33 @@
+// How a run ends, and what it can find.
+#ifndef REHEARSE_OUTCOME_H
+#define REHEARSE_OUTCOME_H
+
+typedef enum rh_outcome {
+  RH_OUTCOME_COMPLETED,
+  RH_OUTCOME_DEADLOCK, // proved by the wait graph
+  RH_OUTCOME_MISMATCH, // matched calls disagree, so real NCCL is undefined
+  RH_OUTCOME_TIMEOUT,  // a real backend's deadline passed
+  RH_OUTCOME_LIMIT,    // a budget of steps, memory or time ran out
+  RH_OUTCOME_ERROR,
+  RH_OUTCOME_COUNT,
+} rh_outcome;
+
+typedef enum rh_finding_kind {
+  RH_FINDING_DEADLOCK,
+  RH_FINDING_MISMATCH,
+  RH_FINDING_CROSSED, // matched calls agree, but their labels differ
+  RH_FINDING_WRONG_VALUE,
+  RH_FINDING_KIND_COUNT,
+} rh_finding_kind;
+
+// Every time is kept with the clock that it was read from.
+typedef enum rh_clock {
+  RH_CLOCK_HOST, // this machine's, which says nothing about GPUs
+  RH_CLOCK_SIMULATED,
+} rh_clock;
+
+const char *rh_outcome_name(rh_outcome outcome);
+const char *rh_finding_kind_name(rh_finding_kind kind);
+const char *rh_clock_name(rh_clock clock);
+
+#endif

@@ -1,0 +1,131 @@
+// Everything that a run yields.
+#ifndef REHEARSE_RESULT_H
+#define REHEARSE_RESULT_H
+
+#include "rehearse/operation.h"
+#include "rehearse/outcome.h"
+
+// One thunk on one device. Times that had not come when the run stopped are RH_NEVER.
+typedef struct rh_op {
+  rh_site site;
+  rh_device_id device;
+  uint32_t ranks;     // of its clique, or 0
+  const char *stream; // NULL for what a host does
+  uint64_t bytes;     // the larger of its input and output, which is nccl-tests' size
+  rh_nanoseconds enqueued;
+  rh_nanoseconds started;
+  rh_nanoseconds arrived; // when the last of its ranks had started
+  rh_nanoseconds finished;
+} rh_op;
+
+// All the finished ops of one thunk.
+typedef struct rh_thunk_total {
+  const rh_thunk *thunk;
+  uint64_t calls;
+  double bytes;
+  double time;    // nanoseconds from started to finished, summed
+  double waiting; // of which, before all ranks had arrived
+  rh_nanoseconds shortest;
+  rh_nanoseconds longest;
+} rh_thunk_total;
+
+typedef struct rh_finding {
+  rh_finding_kind kind;
+  const rh_device_list *devices;  // all that are involved, ascending
+  const rh_device_list *culprits; // those to look at first
+  uint32_t line;                  // or 0
+  const char *message;            // a headline, then lines of detail
+} rh_finding;
+
+typedef enum rh_verdict {
+  RH_PASSED,
+  RH_FAILED,
+  RH_NOT_CHECKED,
+} rh_verdict;
+
+typedef struct rh_check {
+  const char *subject; // "outcome", "findings", "time", or "buffer " and a slice
+  rh_verdict verdict;
+  const char *detail;
+} rh_check;
+
+// Stands in for a stretch of a buffer that is too large to keep.
+typedef struct rh_stretch {
+  uint64_t digest;
+  double sum;
+  double magnitude; // the sum of absolute values
+} rh_stretch;
+
+// What a buffer held at the end. Buffers that held the same share one.
+typedef struct rh_contents {
+  char digest[33]; // XXH3-128 of the type and bytes, in hex
+  rh_type type;
+  uint64_t count;
+  double least; // of the real parts, leaving out NaNs
+  double most;
+  double sum;
+  uint64_t stride; // `kept` has the elements at 0, stride, 2 * stride...
+  const void *kept;
+  uint64_t kept_count;
+  uint64_t stretch_length; // if stride is not 1, all elements are summed up in stretches
+  const rh_stretch *stretches;
+  size_t stretch_count;
+} rh_contents;
+
+typedef struct rh_buffer_record {
+  const char *name;
+  rh_device_id device;
+  double bound; // the relative error that rounding can explain
+  const rh_contents *contents;
+} rh_buffer_record;
+
+// Read-only to callers. It points into the job, so destroy it before the context.
+typedef struct rh_result {
+  rh_outcome outcome;
+  rh_code code; // for an error or a limit, with the message
+  const char *message;
+  bool passed; // no check failed
+  rh_clock clock;
+  bool holds_values;
+  uint32_t device_count;
+  rh_nanoseconds first_start; // set-up lies before this; RH_NEVER if no thunk ran
+  rh_nanoseconds last_end;
+
+  uint64_t op_total;      // past RH_OP_ROWS, `ops` keeps only some:
+  uint32_t device_stride; // those of devices whose flattened id is a multiple of this,
+  bool ops_cut_short;     // and, if one device alone has too many, its first
+  struct {
+    rh_op *items;
+    size_t count, capacity;
+  } ops;
+  struct {
+    rh_thunk_total *items;
+    size_t count, capacity;
+  } thunks;
+  struct {
+    rh_finding *items;
+    size_t count, capacity;
+  } findings;
+  struct {
+    rh_check *items;
+    size_t count, capacity;
+  } checks;
+  struct {
+    rh_buffer_record *items;
+    size_t count, capacity;
+  } buffers;
+} rh_result;
+
+#define RH_OP_ROWS 100000
+
+// From the first thunk's start to the last one's end.
+rh_nanoseconds rh_result_time(const rh_result *result);
+
+// Accepts NULL.
+void rh_result_destroy(rh_result *result);
+
+// For backends. The message is copied.
+rh_status rh_result_add_op(rh_result *result, const rh_op *op);
+rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding);
+
+#endif

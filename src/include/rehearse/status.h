@@ -1,0 +1,71 @@
+// How calls fail. The library never prints, exits or keeps an error in a global.
+#ifndef REHEARSE_STATUS_H
+#define REHEARSE_STATUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define RH_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+// The codes mean what absl's do, which XLA uses.
+typedef enum rh_code {
+  RH_CODE_OK,
+  RH_INVALID_ARGUMENT,
+  RH_NOT_FOUND,
+  RH_FAILED_PRECONDITION,
+  RH_OUT_OF_RANGE,
+  RH_RESOURCE_EXHAUSTED,
+  RH_UNIMPLEMENTED,
+  RH_UNAVAILABLE,
+  RH_INTERNAL,
+} rh_code;
+
+typedef struct rh_status_detail rh_status_detail;
+
+// A failed status owns its message: return it, or end it with rh_status_free.
+typedef struct rh_status {
+  rh_code code;
+  rh_status_detail *detail;
+} rh_status;
+
+#define RH_OK ((rh_status){RH_CODE_OK, NULL})
+
+// A failure with a printf message.
+#define RH_FAIL(code, ...) ((rh_status){(code), rh_status_detail_format(NULL, __VA_ARGS__)})
+
+// Bad input, caused by the character that `culprit` points at in text that the caller passed.
+#define RH_FAIL_AT(culprit, ...) \
+  ((rh_status){RH_INVALID_ARGUMENT, rh_status_detail_format((culprit), __VA_ARGS__)})
+
+// Puts printf text in front of the message of `status`, a variable that holds a failure.
+#define RH_PREFIX(status, ...) \
+  ((rh_status){(status).code, rh_status_detail_prefix((status), __VA_ARGS__)})
+
+// Returns from the enclosing function if `call` fails.
+#define RH_TRY(call)                   \
+  do {                                 \
+    const rh_status rh_tried = (call); \
+    if (rh_failed(rh_tried))           \
+      return rh_tried;                 \
+  } while (0)
+
+static inline bool rh_failed(rh_status status) {
+  return status.code != RH_CODE_OK;
+}
+
+// The cause, in a sentence. Valid until the status is freed.
+const char *rh_status_message(rh_status status);
+
+// Where in the caller's own text the fault lies, or NULL.
+const char *rh_status_culprit(rh_status status);
+
+// Accepts RH_OK too.
+void rh_status_free(rh_status status);
+
+// For the macros above.
+rh_status_detail *rh_status_detail_format(const char *culprit, const char *format, ...)
+    RH_PRINTF(2, 3);
+rh_status_detail *rh_status_detail_prefix(rh_status status, const char *format, ...)
+    RH_PRINTF(2, 3);
+
+#endif
