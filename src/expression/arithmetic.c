@@ -1,0 +1,183 @@
+#include "expression/arithmetic.h"
+
+#include <complex.h>
+#include <math.h>
+
+static const char overflow[] = "overflow of a 64-bit integer";
+static const char by_zero[] = "division by zero";
+
+static const char *divide(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
+  if (b == 0)
+    return by_zero;
+  if (b == -1) {
+    *result = 0;
+    return operation == RH_DIVIDE && __builtin_sub_overflow(0, a, result) ? overflow : NULL;
+  }
+  const bool rounded_up = a % b != 0 && (a < 0) != (b < 0);
+  *result = operation == RH_DIVIDE ? a / b - rounded_up : a % b + (rounded_up ? b : 0);
+  return NULL;
+}
+
+static const char *shift(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
+  if (b < 0)
+    return "shift by a negative count";
+  if (operation == RH_SHIFT_RIGHT) {
+    *result = a >> RH_LESSER(b, 63);
+    return NULL;
+  }
+  *result = 0;
+  if (a == 0)
+    return NULL;
+  return b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, result) ? overflow : NULL;
+}
+
+static const char *apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
+  switch (operation) {
+  case RH_ADD:
+    return __builtin_add_overflow(a, b, result) ? overflow : NULL;
+  case RH_SUBTRACT:
+    return __builtin_sub_overflow(a, b, result) ? overflow : NULL;
+  case RH_MULTIPLY:
+    return __builtin_mul_overflow(a, b, result) ? overflow : NULL;
+  case RH_DIVIDE:
+  case RH_REMAINDER:
+    return divide(operation, a, b, result);
+  case RH_SHIFT_LEFT:
+  case RH_SHIFT_RIGHT:
+    return shift(operation, a, b, result);
+  case RH_BIT_AND:
+    *result = a & b;
+    break;
+  case RH_BIT_OR:
+    *result = a | b;
+    break;
+  case RH_BIT_XOR:
+    *result = a ^ b;
+    break;
+  case RH_LESS:
+    *result = a < b;
+    break;
+  case RH_LESS_OR_EQUAL:
+    *result = a <= b;
+    break;
+  case RH_MORE:
+    *result = a > b;
+    break;
+  case RH_MORE_OR_EQUAL:
+    *result = a >= b;
+    break;
+  case RH_EQUAL:
+    *result = a == b;
+    break;
+  case RH_UNEQUAL:
+    *result = a != b;
+    break;
+  case RH_LEAST:
+    *result = RH_LESSER(a, b);
+    break;
+  case RH_MOST:
+    *result = RH_GREATER(a, b);
+    break;
+  }
+  return NULL;
+}
+
+static const char *apply_to_reals(rh_operator operation, double a, double b, rh_number *result) {
+  if ((operation == RH_DIVIDE || operation == RH_REMAINDER) && b == 0)
+    return by_zero;
+  switch (operation) {
+  case RH_ADD:
+    *result = rh_real(a + b);
+    break;
+  case RH_SUBTRACT:
+    *result = rh_real(a - b);
+    break;
+  case RH_MULTIPLY:
+    *result = rh_real(a * b);
+    break;
+  case RH_DIVIDE:
+    *result = rh_real(a / b);
+    break;
+  case RH_REMAINDER:
+    *result = rh_real(a - b * floor(a / b));
+    break;
+  case RH_LESS:
+    *result = rh_integer(a < b);
+    break;
+  case RH_LESS_OR_EQUAL:
+    *result = rh_integer(a <= b);
+    break;
+  case RH_MORE:
+    *result = rh_integer(a > b);
+    break;
+  case RH_MORE_OR_EQUAL:
+    *result = rh_integer(a >= b);
+    break;
+  case RH_EQUAL:
+    *result = rh_integer(a == b);
+    break;
+  case RH_UNEQUAL:
+    *result = rh_integer(a != b);
+    break;
+  case RH_LEAST:
+    *result = rh_real(fmin(a, b));
+    break;
+  case RH_MOST:
+    *result = rh_real(fmax(a, b));
+    break;
+  default:
+    return "a bitwise operator on a float";
+  }
+  return NULL;
+}
+
+static double complex complex_of(rh_number number) {
+  return rh_number_real(number) + number.imaginary * (double complex)I;
+}
+
+static const char *apply_to_complex(rh_operator operation, double complex a, double complex b,
+                                    rh_number *result) {
+  switch (operation) {
+  case RH_ADD:
+    a += b;
+    break;
+  case RH_SUBTRACT:
+    a -= b;
+    break;
+  case RH_MULTIPLY:
+    a *= b;
+    break;
+  case RH_DIVIDE:
+    if (b == 0)
+      return by_zero;
+    a /= b;
+    break;
+  default:
+    return "an operator other than + - * / on a complex number";
+  }
+  *result = rh_complex(creal(a), cimag(a));
+  return NULL;
+}
+
+const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result) {
+  switch (RH_GREATER(a.kind, b.kind)) {
+  case RH_NUMBER_INTEGER:
+    *result = rh_integer(0);
+    return apply_to_integers(operation, a.integer, b.integer, &result->integer);
+  case RH_NUMBER_REAL:
+    return apply_to_reals(operation, rh_number_real(a), rh_number_real(b), result);
+  case RH_NUMBER_COMPLEX:
+    return apply_to_complex(operation, complex_of(a), complex_of(b), result);
+  default:
+    return overflow;
+  }
+}
+
+const char *rh_negate(rh_number *number) {
+  // The least i64 is written as the negation of a number that only u64 holds.
+  if (number->kind == RH_NUMBER_UNSIGNED && number->integer == INT64_MIN) {
+    number->kind = RH_NUMBER_INTEGER;
+    return NULL;
+  }
+  return rh_apply(RH_MULTIPLY, *number, rh_integer(-1), number);
+}

@@ -1,0 +1,33 @@
+// C's operators on numbers, with overflow an error and division that rounds down.
+#ifndef RH_EXPRESSION_ARITHMETIC_H
+#define RH_EXPRESSION_ARITHMETIC_H
+
+#include "base/number.h"
+
+typedef enum rh_operator {
+  RH_ADD,
+  RH_SUBTRACT,
+  RH_MULTIPLY,
+  RH_DIVIDE,
+  RH_REMAINDER,
+  RH_SHIFT_LEFT,
+  RH_SHIFT_RIGHT,
+  RH_BIT_AND,
+  RH_BIT_OR,
+  RH_BIT_XOR,
+  RH_LESS,
+  RH_LESS_OR_EQUAL,
+  RH_MORE,
+  RH_MORE_OR_EQUAL,
+  RH_EQUAL,
+  RH_UNEQUAL,
+  RH_LEAST,
+  RH_MOST,
+} rh_operator;
+
+// Returns NULL, or what is wrong.
+const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result);
+
+const char *rh_negate(rh_number *number);
+
+#endif

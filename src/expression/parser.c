@@ -1,0 +1,231 @@
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "expression/cursor.h"
+#include "expression/expression.h"
+#include "expression/literal.h"
+
+// Parsing and evaluation both recurse, so both depths are bounded.
+enum {
+  DEEPEST_NESTING = 128,
+  TALLEST_TREE = 4096
+};
+
+enum {
+  OR_LEVEL = 1,
+  AND_LEVEL
+};
+
+// A token comes before those that it starts with.
+static const struct {
+  const char *token;
+  int level;
+  rh_operator operation; // unused for `||` and `&&`
+} operators[] = {
+    {"||", OR_LEVEL, RH_BIT_OR}, {"&&", AND_LEVEL, RH_BIT_AND},
+    {"|", 3, RH_BIT_OR},         {"^", 4, RH_BIT_XOR},
+    {"&", 5, RH_BIT_AND},        {"==", 6, RH_EQUAL},
+    {"!=", 6, RH_UNEQUAL},       {"<<", 8, RH_SHIFT_LEFT},
+    {">>", 8, RH_SHIFT_RIGHT},   {"<=", 7, RH_LESS_OR_EQUAL},
+    {">=", 7, RH_MORE_OR_EQUAL}, {"<", 7, RH_LESS},
+    {">", 7, RH_MORE},           {"+", 9, RH_ADD},
+    {"-", 9, RH_SUBTRACT},       {"*", 10, RH_MULTIPLY},
+    {"/", 10, RH_DIVIDE},        {"%", 10, RH_REMAINDER},
+};
+
+static const rh_expression zero = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = 0}};
+static const rh_expression one = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = 1}};
+static const rh_expression all_bits = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = -1}};
+
+typedef struct parser {
+  rh_arena *arena;
+  const rh_names *names;
+  const char *at;
+  int depth;
+} parser;
+
+static rh_status parse_choice(parser *p, rh_expression **result);
+
+// Makes `node` the result, folded if it is constant. One that fails, such as 1 / 0, stays as it is:
+// it is an error only if it is reached.
+static rh_status combine(parser *p, rh_expression node, rh_expression **result) {
+  bool is_constant = true;
+  for (size_t i = 0; i < RH_LENGTH(node.operands) && node.operands[i]; i++) {
+    node.reads |= node.operands[i]->reads;
+    node.height = RH_GREATER(node.height, (uint16_t)(node.operands[i]->height + 1));
+    is_constant &= node.operands[i]->form == RH_FORM_CONSTANT;
+  }
+  if (node.height > TALLEST_TREE)
+    return RH_FAIL_AT(p->at, "this expression is past the limit of %d chained operators",
+                      TALLEST_TREE);
+  rh_number value;
+  if (is_constant && !rh_expression_try(&node, NULL, &value))
+    node = (rh_expression){.constant = value};
+  RH_TRY(RH_NEW(p->arena, *result, 1));
+  **result = node;
+  return RH_OK;
+}
+
+static rh_status binary(parser *p, rh_operator operation, const rh_expression *a,
+                        const rh_expression *b, rh_expression **result) {
+  return combine(
+      p,
+      (rh_expression){.form = RH_FORM_BINARY, .operation = (uint8_t)operation, .operands = {a, b}},
+      result);
+}
+
+static rh_status choice(parser *p, const rh_expression *condition, const rh_expression *then,
+                        const rh_expression *otherwise, rh_expression **result) {
+  return combine(
+      p, (rh_expression){.form = RH_FORM_CHOICE, .operands = {condition, then, otherwise}}, result);
+}
+
+static rh_status parse_call(parser *p, const char *name, size_t length, rh_expression **result) {
+  const bool is_min = length == 3 && strncmp(name, "min", length) == 0;
+  if (!is_min && (length != 3 || strncmp(name, "max", length) != 0))
+    return RH_FAIL_AT(name, "unknown function '%.*s'; there are min and max", (int)length, name);
+  RH_TRY(parse_choice(p, result));
+  RH_TRY(rh_expect(&p->at, ","));
+  do {
+    rh_expression *next;
+    RH_TRY(parse_choice(p, &next));
+    RH_TRY(binary(p, is_min ? RH_LEAST : RH_MOST, *result, next, result));
+  } while (rh_accept(&p->at, ","));
+  return rh_expect(&p->at, ")");
+}
+
+static rh_status parse_name(parser *p, rh_expression **result) {
+  const char *name = p->at + (*p->at == '.'); // YAML writes .inf and .nan
+  const size_t length = rh_name_length(name);
+  if (length == 0)
+    return rh_expected(p->at, "a number, a name or '('");
+  p->at = name + length;
+  if (rh_accept(&p->at, "("))
+    return parse_call(p, name, length, result);
+
+  rh_meaning meaning;
+  RH_TRY(rh_names_find(p->names, name, length, &meaning));
+  RH_TRY(RH_NEW(p->arena, *result, 1));
+  if (meaning.is_constant)
+    (*result)->constant = meaning.value;
+  else
+    **result =
+        (rh_expression){.form = RH_FORM_VARIABLE,
+                        .reads = (uint8_t)(1U << RH_LESSER(meaning.variable, RH_VARIABLE_LOOPS)),
+                        .variable = meaning.variable};
+  return RH_OK;
+}
+
+static rh_status parse_primary(parser *p, rh_expression **result) {
+  if (rh_accept(&p->at, "(")) {
+    RH_TRY(parse_choice(p, result));
+    return rh_expect(&p->at, ")");
+  }
+  if (!isdigit((unsigned char)p->at[*p->at == '.']))
+    return parse_name(p, result);
+  RH_TRY(RH_NEW(p->arena, *result, 1));
+  return rh_literal_read(&p->at, &(*result)->constant);
+}
+
+static rh_status descend(parser *p) {
+  if (++p->depth > DEEPEST_NESTING)
+    return RH_FAIL_AT(p->at, "this expression is past the nesting limit of %d", DEEPEST_NESTING);
+  return RH_OK;
+}
+
+static rh_status parse_unary(parser *p, rh_expression **result) {
+  rh_skip_spaces(&p->at);
+  const char sign = *p->at;
+  if (!sign || !strchr("+-!~", sign))
+    return parse_primary(p, result);
+  p->at++;
+  RH_TRY(descend(p));
+  RH_TRY(parse_unary(p, result));
+  p->depth--;
+  switch (sign) {
+  case '-':
+    return combine(p, (rh_expression){.form = RH_FORM_NEGATION, .operands = {*result}}, result);
+  case '!':
+    return choice(p, *result, &zero, &one, result);
+  case '~':
+    return binary(p, RH_BIT_XOR, *result, &all_bits, result);
+  default:
+    return RH_OK;
+  }
+}
+
+// The operator at the cursor, or the table's length.
+static size_t peek_operator(parser *p) {
+  rh_skip_spaces(&p->at);
+  size_t i = *p->at ? 0 : RH_LENGTH(operators);
+  while (i < RH_LENGTH(operators) &&
+         strncmp(p->at, operators[i].token, strlen(operators[i].token)) != 0)
+    i++;
+  return i;
+}
+
+static rh_status parse_binary(parser *p, int lowest_level, rh_expression **result) {
+  RH_TRY(parse_unary(p, result));
+  for (size_t i;
+       (i = peek_operator(p)) < RH_LENGTH(operators) && operators[i].level >= lowest_level;) {
+    const int level = operators[i].level;
+    p->at += strlen(operators[i].token);
+    rh_expression *right;
+    RH_TRY(parse_binary(p, level + 1, &right));
+    if (level > AND_LEVEL) {
+      RH_TRY(binary(p, operators[i].operation, *result, right, result));
+      continue;
+    }
+    RH_TRY(choice(p, right, &one, &zero, &right));
+    RH_TRY(level == AND_LEVEL ? choice(p, *result, right, &zero, result)
+                              : choice(p, *result, &one, right, result));
+  }
+  return RH_OK;
+}
+
+static rh_status parse_choice(parser *p, rh_expression **result) {
+  RH_TRY(descend(p));
+  RH_TRY(parse_binary(p, OR_LEVEL, result));
+  if (rh_accept(&p->at, "?")) {
+    rh_expression *then;
+    rh_expression *otherwise;
+    RH_TRY(parse_choice(p, &then));
+    RH_TRY(rh_expect(&p->at, ":"));
+    RH_TRY(parse_choice(p, &otherwise));
+    RH_TRY(choice(p, *result, then, otherwise, result));
+  }
+  p->depth--;
+  return RH_OK;
+}
+
+rh_status rh_expression_parse_part(rh_arena *arena, const rh_names *names, const char **cursor,
+                                   const rh_expression **expression) {
+  parser p = {.arena = arena, .names = names, .at = *cursor};
+  rh_expression *root;
+  RH_TRY(parse_choice(&p, &root));
+  if (root->form != RH_FORM_CONSTANT)
+    RH_TRY(rh_allocated(root->text = rh_arena_copy_text(arena, *cursor, (size_t)(p.at - *cursor))));
+  *cursor = p.at;
+  *expression = root;
+  return RH_OK;
+}
+
+rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char *text,
+                              const rh_expression **expression) {
+  *expression = NULL;
+  if (!text)
+    return RH_OK;
+  RH_TRY(rh_expression_parse_part(arena, names, &text, expression));
+  if (*text == '=')
+    return RH_FAIL_AT(text, "'=' is no operator; to compare, write '=='");
+  if (*text == ',')
+    return RH_FAIL_AT(text, "a number has no comma; write 1000 or 1_000, and 0.5 for a fraction");
+  return *text ? rh_expected(text, "an operator") : RH_OK;
+}
+
+rh_status rh_expression_parse_time(rh_arena *arena, const rh_names *names, const char *text,
+                                   const rh_expression **expression) {
+  if (text && !text[strspn(text, "0123456789._eE+- ")] && strtod(text, NULL) != 0)
+    return RH_FAIL_AT(text, "the time %s has no unit; add ns, us, ms or s", text);
+  return rh_expression_parse(arena, names, text, expression);
+}

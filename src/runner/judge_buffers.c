@@ -1,0 +1,166 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/element.h"
+#include "runner/judge.h"
+#include "runtime/finding.h"
+
+// Past this a bound would pass nearly anything.
+#define WIDEST_BOUND 0.25
+
+// Expected values are themselves worked out in f64, in some order.
+#define ERROR_OF_EXPRESSIONS 0x1p-50
+
+// One expected buffer, as it is checked on every device.
+typedef struct trial {
+  const rh_cluster *cluster;
+  const rh_expected_buffer *expected;
+  rh_type type;
+  double bound;
+  rh_arena arena;
+  uint64_t checked;
+  uint64_t wrong;
+  rh_phrase first_wrong;
+  rh_draft draft;
+} trial;
+
+double rh_buffer_bound(const rh_buffer *buffer) {
+  const int precision = rh_type_precision(buffer->type);
+  if (precision == 0)
+    return 0;
+  const double roundings = buffer->terms ? buffer->terms + 2 : 0;
+  return fmin(ldexp(roundings, -precision) + ERROR_OF_EXPRESSIONS, WIDEST_BOUND);
+}
+
+// What an element should be compared with, if the scenario says `stated`.
+static rh_number reference_of(const trial *t, rh_number stated) {
+  rh_number whole = stated;
+  const bool is_whole = rh_number_make_whole(&whole);
+  if (t->type == RH_PRED)
+    return rh_integer(rh_number_is_true(stated));
+  if (!rh_type_precision(t->type))
+    return t->type == RH_U64 && is_whole ? rh_unsigned((uint64_t)whole.integer) : whole;
+  // A float is rounded to the type, so that 0.1 can be met. But overflow and underflow are faults
+  // to be found, and so, under a tolerance of the user's own, is a whole number that the type
+  // cannot hold.
+  rh_element element;
+  if ((is_whole && t->expected->tolerance >= 0) || !rh_element_store(t->type, &element, 0, stated))
+    return stated;
+  const rh_number rounded = rh_element_load(t->type, &element, 0);
+  return isfinite(rounded.real) && isfinite(rounded.imaginary) && rh_number_is_true(rounded)
+             ? rounded
+             : stated;
+}
+
+static rh_status note_wrong(trial *t, rh_device_id device, uint64_t index, rh_number value,
+                            rh_number stated) {
+  rh_device_set *devices = &t->draft.devices;
+  if (t->wrong++ == 0)
+    t->first_wrong = rh_phrase_of(
+        "%s[%" PRIu64 "] on device %d is %s, expected %s", t->expected->slice.buffer->name, index,
+        device.value, rh_element_phrase(t->type, value).text, rh_number_phrase(stated, 17).text);
+  const bool is_noted = devices->count && devices->items[devices->count - 1].value == device.value;
+  return is_noted ? RH_OK : RH_PUSH(&t->arena, *devices, device);
+}
+
+static rh_status try_elements(trial *t, rh_device_id device, rh_value_reader *reader,
+                              const rh_region *region, const void *contents) {
+  const rh_expression *where = t->expected->where;
+  const bool is_uniform = rh_value_reader_is_uniform(reader);
+  bool has_reference = false;
+  rh_number stated = {0};
+  rh_number reference = {0};
+  for (uint64_t i = 0; i < region->count; i++) {
+    bool applies = true;
+    reader->variables[RH_VARIABLE_INDEX] = (int64_t)(region->offset + i);
+    if (where && where->reads & RH_BY_INDEX)
+      RH_TRY(rh_evaluate_condition(where, reader->variables, &applies));
+    if (!applies)
+      continue;
+    if (!has_reference || !is_uniform) {
+      RH_TRY(rh_value_reader_get(reader, i, &stated));
+      reference = reference_of(t, stated);
+      has_reference = true;
+    }
+    const rh_number value = rh_element_load(t->type, contents, i);
+    t->checked++;
+    if (!rh_number_is_near(value, reference, t->bound))
+      RH_TRY(note_wrong(t, device, region->offset + i, value, stated));
+  }
+  return RH_OK;
+}
+
+static rh_status try_device(trial *t, uint32_t flattened_id) {
+  const rh_expected_buffer *expected = t->expected;
+  const rh_cluster_device *device = &t->cluster->devices[flattened_id];
+  int64_t variables[RH_VARIABLE_LOOPS];
+  bool applies;
+  rh_job_bind_device(t->cluster->job, flattened_id, variables);
+  RH_TRY(rh_expected_buffer_applies(expected, variables, &applies));
+  if (!applies)
+    return RH_OK;
+  rh_region region;
+  rh_value_reader reader;
+  const void *contents;
+  RH_TRY(rh_slice_resolve(&expected->slice, &device->buffers[expected->slice.buffer->index],
+                          variables, &region));
+  RH_TRY(rh_value_reader_open(&reader, &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
+                              &region));
+  RH_TRY(rh_cluster_view(t->cluster, flattened_id, &region, &contents));
+  return try_elements(t, device->device->id, &reader, &region, contents);
+}
+
+static rh_status report_wrong(trial *t) {
+  rh_device_set_sort(&t->draft.devices);
+  t->draft.culprits = t->draft.devices;
+  rh_text_add(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
+              t->first_wrong.text, t->wrong, t->checked, rh_devices_phrase(&t->draft.devices).text);
+  if (rh_type_precision(t->type) && t->expected->tolerance < 0 && t->expected->slice.buffer->terms)
+    rh_text_add(&t->draft.message,
+                "\n  rounding explains a relative error of %.2g; 'tolerance' sets another bound",
+                t->bound);
+  return rh_draft_submit(&t->draft, t->cluster->job->context, t->cluster->result);
+}
+
+static rh_status try_buffer(trial *t) {
+  rh_result *result = t->cluster->result;
+  const rh_phrase subject = rh_phrase_of("buffer %s", t->expected->text);
+  for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < result->device_count; d++) {
+    if (!rh_cluster_holds(t->cluster, t->expected->slice.buffer))
+      return rh_add_check(result, subject.text, RH_NOT_CHECKED,
+                          "this backend holds no values for it");
+    const rh_status status = try_device(t, d);
+    if (rh_failed(status))
+      rh_result_stop(result,
+                     RH_PREFIX(status, "line %u, device %d, expected %s: ", t->expected->line,
+                               t->cluster->devices[d].device->id.value, subject.text));
+  }
+  if (result->outcome != RH_OUTCOME_COMPLETED)
+    return rh_add_check(result, subject.text, RH_NOT_CHECKED, "the run did not complete");
+  if (t->checked == 0)
+    return rh_add_check(result, subject.text, RH_NOT_CHECKED, "it covers no element");
+  if (t->wrong == 0)
+    return rh_add_check(
+        result, subject.text, RH_PASSED,
+        rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
+  RH_TRY(report_wrong(t));
+  const bool is_expected = t->cluster->job->expected.findings & 1U << RH_FINDING_WRONG_VALUE;
+  return rh_add_check(result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
+                      is_expected ? "wrong, as 'findings' expects" : t->first_wrong.text);
+}
+
+rh_status rh_judge_buffers(rh_cluster *cluster) {
+  const rh_expectations *all = &cluster->job->expected;
+  for (size_t i = 0; i < all->buffers.count; i++) {
+    const rh_expected_buffer *expected = &all->buffers.items[i];
+    const rh_buffer *buffer = expected->slice.buffer;
+    const bool has_tolerance = expected->tolerance >= 0 && rh_type_precision(buffer->type);
+    trial t = {cluster, expected, buffer->type,
+               has_tolerance ? expected->tolerance : rh_buffer_bound(buffer),
+               .draft = {RH_FINDING_WRONG_VALUE, expected->line, .message.arena = &t.arena}};
+    const rh_status status = try_buffer(&t);
+    rh_arena_free(&t.arena);
+    RH_TRY(status);
+  }
+  return RH_OK;
+}

@@ -1,0 +1,80 @@
+#include "base/units.h"
+#include "runner/judge.h"
+
+rh_status rh_add_check(rh_result *result, const char *subject, rh_verdict verdict,
+                       const char *detail) {
+  rh_arena *arena = rh_result_arena(result);
+  rh_check check = {.verdict = verdict};
+  RH_TRY(rh_arena_keep(arena, subject, &check.subject));
+  RH_TRY(rh_arena_keep(arena, detail, &check.detail));
+  return RH_PUSH(arena, result->checks, check);
+}
+
+static rh_status add_comparison(rh_result *result, const char *subject, bool holds,
+                                const char *found, const char *expected) {
+  return rh_add_check(result, subject, holds ? RH_PASSED : RH_FAILED,
+                      holds ? found : rh_phrase_of("%s, expected %s", found, expected).text);
+}
+
+static rh_status judge_outcome(const rh_expectations *expected, rh_result *result) {
+  rh_phrase allowed = {""};
+  for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
+    if (expected->outcomes & 1U << outcome)
+      allowed = rh_phrase_of("%s%s%s", allowed.text, *allowed.text ? " or " : "",
+                             rh_outcome_name(outcome));
+  return add_comparison(result, "outcome", expected->outcomes & 1U << result->outcome,
+                        rh_outcome_name(result->outcome), allowed.text);
+}
+
+static rh_phrase kinds_phrase(uint32_t kinds) {
+  rh_phrase list = {""};
+  for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++)
+    if (kinds & 1U << kind)
+      list =
+          rh_phrase_of("%s%s%s", list.text, *list.text ? " and " : "", rh_finding_kind_name(kind));
+  return kinds ? list : rh_phrase_of("none");
+}
+
+static rh_status judge_findings(const rh_expectations *expected, bool has_unseen_values,
+                                rh_result *result) {
+  if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
+    return RH_OK;
+  uint32_t found = 0;
+  for (size_t i = 0; i < result->findings.count; i++)
+    found |= 1U << result->findings.items[i].kind;
+  if (has_unseen_values && found != expected->findings &&
+      (found | 1U << RH_FINDING_WRONG_VALUE) == expected->findings)
+    return rh_add_check(result, "findings", RH_NOT_CHECKED,
+                        "wrong_value needs values, which this backend does not hold");
+  return add_comparison(result, "findings", found == expected->findings, kinds_phrase(found).text,
+                        kinds_phrase(expected->findings).text);
+}
+
+static rh_status judge_time(const rh_expectations *expected, rh_result *result) {
+  if (expected->least_time == RH_NEVER && expected->most_time == RH_NEVER)
+    return RH_OK;
+  if (result->outcome != RH_OUTCOME_COMPLETED)
+    return rh_add_check(result, "time", RH_NOT_CHECKED, "the run did not complete");
+  if (result->clock == RH_CLOCK_HOST)
+    return rh_add_check(result, "time", RH_NOT_CHECKED, "the host's clock says nothing about GPUs");
+  const rh_nanoseconds time = rh_result_time(result);
+  const bool is_short = time < expected->least_time;
+  const bool is_long = expected->most_time != RH_NEVER && time > expected->most_time;
+  const rh_phrase bound =
+      rh_time_phrase((double)(is_short ? expected->least_time : expected->most_time));
+  return add_comparison(result, "time", !is_short && !is_long, rh_time_phrase((double)time).text,
+                        rh_phrase_of("at %s %s", is_short ? "least" : "most", bound.text).text);
+}
+
+rh_status rh_judge_run(const rh_expectations *expected, rh_result *result) {
+  bool has_unseen_values = false;
+  for (size_t i = 0; i < expected->buffers.count; i++)
+    has_unseen_values |= !result->holds_values && !expected->buffers.items[i].slice.buffer->steers;
+  RH_TRY(judge_outcome(expected, result));
+  RH_TRY(judge_findings(expected, has_unseen_values, result));
+  RH_TRY(judge_time(expected, result));
+  result->passed = true;
+  for (size_t i = 0; i < result->checks.count; i++)
+    result->passed &= result->checks.items[i].verdict != RH_FAILED;
+  return RH_OK;
+}

@@ -1,0 +1,171 @@
+#include "runtime/acquisition.h"
+
+#include "runtime/context.h"
+#include "runtime/executor.h"
+
+rh_status rh_cliques_key(const rh_executor *executor, uint32_t slot, rh_clique_key *key) {
+  const rh_device_list *devices = executor->cliques.bindings[slot].devices;
+  const rh_device_list *locals = executor->options.global_device_ids;
+  *key = (rh_clique_key){.devices = devices,
+                         .local_count = devices->count,
+                         .communication_id = executor->program->slots.items[slot].family->id};
+  return locals ? rh_device_list_overlap(executor->process->context, devices, locals,
+                                         &key->local_count)
+                : RH_OK;
+}
+
+rh_status rh_cliques_seat(rh_executor *executor, uint32_t slot) {
+  rh_seat *seat = &executor->cliques.bindings[slot].seat;
+  if (seat->clique)
+    return RH_OK;
+  rh_clique_key key;
+  RH_TRY(rh_cliques_key(executor, slot, &key));
+  return rh_seat_find(executor, &key, seat);
+}
+
+static rh_status file_request(rh_executor *executor, uint32_t slot) {
+  const rh_slot_use *use = &executor->program->slots.items[slot];
+  rh_clique_request request = {.groups = use->may_split ? use->family->groups : NULL};
+  RH_TRY(rh_cliques_key(executor, slot, &request.key));
+  if (use->family->parent)
+    RH_TRY(rh_cliques_key(executor, use->parent_slot, &request.parent));
+  return rh_clique_requests_add(&executor->cliques.requests, &request);
+}
+
+rh_status rh_cliques_prepare(rh_executor *executor) {
+  const rh_program *program = executor->program;
+  const rh_device_id device = executor->host->device->id;
+  rh_cliques *cliques = &executor->cliques;
+  cliques->requests.arena = executor->arena;
+  RH_TRY(RH_NEW(executor->arena, cliques->bindings, program->slots.count));
+  for (size_t slot = 0; slot < program->slots.count; slot++) {
+    rh_binding *binding = &cliques->bindings[slot];
+    binding->devices = rh_device_groups_find(program->slots.items[slot].family->groups, device);
+    if (binding->devices)
+      binding->rank.value = rh_device_list_find(binding->devices, device);
+  }
+  if (program->acquire == RH_ACQUIRE_LAZY || executor->options.skip_collectives)
+    return RH_OK;
+  for (size_t i = 0; i < program->requests.count; i++)
+    if (cliques->bindings[program->requests.items[i]].devices)
+      RH_TRY(file_request(executor, program->requests.items[i]));
+  return RH_OK;
+}
+
+static const rh_acquired *find_acquired(const rh_cliques *cliques, const rh_clique_key *key) {
+  for (size_t i = 0; i < cliques->acquired.count; i++)
+    if (rh_clique_key_compare(&cliques->acquired.items[i].seat.clique->key, key) == 0)
+      return &cliques->acquired.items[i];
+  return NULL;
+}
+
+// Every rank of a parent has to join its split, so only a clique of this run whose devices are
+// exactly those of all the groups will do.
+static rh_seat find_parent(const rh_cliques *cliques, const rh_clique_request *request) {
+  const rh_acquired *forced =
+      request->parent.devices ? find_acquired(cliques, &request->parent) : NULL;
+  if (forced)
+    return forced->seat;
+  for (size_t i = 0; request->groups && i < cliques->acquired.count; i++) {
+    const rh_seat seat = cliques->acquired.items[i].seat;
+    if (seat.clique->key.devices == request->groups->members &&
+        seat.clique->key.communication_id == request->key.communication_id)
+      return seat;
+  }
+  return (rh_seat){0};
+}
+
+static const char *name_of(const rh_executor *executor, const rh_clique_key *key) {
+  const rh_program *program = executor->program;
+  for (size_t i = 0; i < program->requests.count; i++) {
+    const uint32_t slot = program->requests.items[i];
+    const rh_family *family = program->slots.items[slot].family;
+    if (executor->cliques.bindings[slot].devices == key->devices &&
+        family->id == key->communication_id)
+      return family->name;
+  }
+  return NULL;
+}
+
+rh_status rh_cliques_acquire(rh_executor *executor) {
+  rh_cliques *cliques = &executor->cliques;
+  while (cliques->acquired.count < rh_clique_requests_count(&cliques->requests)) {
+    const rh_clique_request *request =
+        rh_clique_requests_ordered(&cliques->requests, cliques->acquired.count);
+    const char *name = name_of(executor, &request->key);
+    const rh_seat parent = find_parent(cliques, request);
+    rh_seat seat;
+    RH_TRY(rh_seat_find(executor, &request->key, &seat));
+    RH_TRY(rh_hold_take(executor, seat, parent.clique, name, &cliques->pending));
+    if (!rh_is_parked(executor))
+      RH_TRY(rh_seat_fill(executor, seat, parent, request->requirements, name));
+    if (rh_is_parked(executor))
+      break;
+    RH_TRY(RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){seat, cliques->pending}));
+    cliques->pending = NULL;
+  }
+  return RH_OK;
+}
+
+rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot) {
+  rh_cliques *cliques = &executor->cliques;
+  const rh_slot_use *use = &executor->program->slots.items[slot];
+  RH_TRY(rh_cliques_seat(executor, slot));
+  const rh_seat seat = cliques->bindings[slot].seat;
+  rh_seat parent = {0};
+  if (use->family->parent && !rh_seat_communicator(seat)) {
+    RH_TRY(rh_cliques_acquire_one(executor, use->parent_slot));
+    parent = cliques->bindings[use->parent_slot].seat;
+  }
+  if (!rh_is_parked(executor))
+    RH_TRY(rh_seat_fill(executor, seat, parent, 0, use->family->name));
+  if (rh_is_parked(executor) || find_acquired(cliques, &seat.clique->key))
+    return RH_OK;
+  return RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){.seat = seat});
+}
+
+void rh_cliques_unlock(rh_cliques *cliques) {
+  for (size_t i = 0; i < cliques->acquired.count; i++)
+    if (cliques->acquired.items[i].hold)
+      rh_hold_release(cliques->acquired.items[i].hold, cliques->acquired.items[i].seat);
+}
+
+bool rh_cliques_is_empty(const rh_cliques *cliques) {
+  return cliques->acquired.count == 0;
+}
+
+static rh_status find_clique(const rh_cliques *cliques, const rh_clique_key *key,
+                             const rh_clique **clique) {
+  const rh_acquired *acquired = find_acquired(cliques, key);
+  if (!acquired)
+    return RH_FAIL(RH_NOT_FOUND, "this run did not acquire that clique");
+  *clique = acquired->seat.clique;
+  return RH_OK;
+}
+
+rh_status rh_cliques_find(const rh_cliques *cliques, const rh_clique_key *key, rh_rank rank,
+                          rh_communicator **communicator) {
+  const rh_clique *clique;
+  RH_TRY(find_clique(cliques, key, &clique));
+  const uint32_t local = rh_clique_find_rank(clique, rank);
+  *communicator = local < key->local_count ? clique->communicators[local] : NULL;
+  if (!*communicator)
+    return RH_FAIL(RH_INTERNAL, "this process has no communicator for rank %d", rank.value);
+  return RH_OK;
+}
+
+rh_status rh_cliques_find_for_device(const rh_cliques *cliques, const rh_clique_key *key,
+                                     rh_device_id device, rh_communicator **communicator) {
+  rh_rank rank;
+  if (!rh_clique_key_rank(key, device, &rank))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "device %d is not in the clique", device.value);
+  return rh_cliques_find(cliques, key, rank, communicator);
+}
+
+rh_status rh_cliques_peer_access_enabled(const rh_cliques *cliques, const rh_clique_key *key,
+                                         bool *enabled) {
+  const rh_clique *clique;
+  RH_TRY(find_clique(cliques, key, &clique));
+  *enabled = clique->has_peer_access;
+  return RH_OK;
+}

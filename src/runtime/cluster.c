@@ -1,0 +1,269 @@
+#include "runtime/cluster.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "runtime/context.h"
+#include "runtime/program.h"
+
+// An endless loop ends within seconds, and a step of a huge job does not end at all.
+enum {
+  DEFAULT_STEPS = 100000000,
+  DEFAULT_STEPS_PER_DEVICE = 1000
+};
+
+static rh_budget budget_of(const rh_limits *limits, uint32_t device_count) {
+  const uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+  return (rh_budget){
+      .steps = limits->steps ? limits->steps
+                             : DEFAULT_STEPS + (uint64_t)DEFAULT_STEPS_PER_DEVICE * device_count,
+      .memory = limits->memory ? limits->memory : physical / 4 * 3,
+  };
+}
+
+static void stop(rh_cluster *cluster, rh_status status) {
+  if (rh_failed(status) && cluster->budget.memory_ran_out) {
+    rh_status_free(status);
+    status = RH_FAIL(RH_RESOURCE_EXHAUSTED, "the memory limit of %s ran out; raise --max-memory",
+                     rh_size_phrase((double)cluster->memory_limit).text);
+  }
+  rh_result_stop(cluster->result, status);
+}
+
+bool rh_cluster_holds(const rh_cluster *cluster, const rh_buffer *buffer) {
+  return cluster->backend->holds_values || buffer->steers;
+}
+
+static rh_status check_memory(const rh_cluster *cluster) {
+  double bytes = 0;
+  for (size_t i = 0; i < cluster->job->buffers.count; i++)
+    if (rh_cluster_holds(cluster, cluster->job->buffers.items[i]))
+      bytes += cluster->job->buffers.items[i]->total_bytes;
+  if (bytes <= (double)cluster->budget.memory)
+    return RH_OK;
+  return RH_FAIL(RH_RESOURCE_EXHAUSTED,
+                 "the buffers need %s, past the memory limit of %s; raise --max-memory%s",
+                 rh_size_phrase(bytes).text, rh_size_phrase((double)cluster->memory_limit).text,
+                 cluster->backend->holds_values ? ", or use --backend sim, which holds no payload"
+                                                : "");
+}
+
+static rh_status set_up_buffer(const rh_cluster *cluster, rh_device *device,
+                               const rh_buffer *buffer, const int64_t *variables,
+                               rh_region *region) {
+  const rh_backend_table *table = cluster->backend->table;
+  const rh_fill init = {buffer->init, variables, RH_VARIABLE_LOOPS};
+  RH_TRY(rh_buffer_region(buffer, variables, region));
+  if (!rh_cluster_holds(cluster, buffer))
+    return buffer->init ? rh_fill_try(&init, buffer->type, region) : RH_OK;
+  RH_TRY(table->allocate(device, region->count * rh_type_size(buffer->type), &region->address));
+  return buffer->init ? table->write(device, &init, buffer->type, region) : RH_OK;
+}
+
+static rh_status set_up_devices(rh_cluster *cluster) {
+  const rh_job *job = cluster->job;
+  const rh_device_list *ids = job->assignment.devices;
+  rh_region *regions = NULL;
+  RH_TRY(RH_NEW(&cluster->arena, cluster->devices, ids->count));
+  for (uint32_t d = 0; d < ids->count; d++) {
+    rh_cluster_device *device = &cluster->devices[d];
+    int64_t variables[RH_VARIABLE_LOOPS];
+    rh_job_bind_device(job, d, variables);
+    RH_TRY(cluster->backend->table->open_device(cluster->backend, ids->ids[d], &device->device));
+    if (!regions)
+      RH_TRY(RH_NEW(&cluster->arena, regions, job->buffers.count));
+    for (size_t b = 0; b < job->buffers.count; b++) {
+      const rh_buffer *buffer = job->buffers.items[b];
+      const rh_status status =
+          set_up_buffer(cluster, device->device, buffer, variables, &regions[b]);
+      if (rh_failed(status))
+        return RH_PREFIX(status, "device %d, buffer %s: ", ids->ids[d].value, buffer->name);
+    }
+    // Simulated devices have no addresses, so most can share one table.
+    const bool is_same =
+        d > 0 && memcmp(regions, device[-1].buffers, job->buffers.count * sizeof *regions) == 0;
+    device->buffers = is_same ? device[-1].buffers : regions;
+    regions = is_same ? regions : NULL;
+  }
+  return RH_OK;
+}
+
+static rh_status set_up_processes(rh_cluster *cluster) {
+  const rh_job *job = cluster->job;
+  const rh_device_list *all = job->assignment.devices;
+  const uint32_t share = all->count / job->process_count;
+  rh_device_id *ids;
+  RH_TRY(RH_NEW(&cluster->arena, ids, share));
+  RH_TRY(RH_NEW(&cluster->arena, cluster->processes, job->process_count));
+  for (uint32_t p = 0; p < job->process_count; p++) {
+    const rh_device_list *locals;
+    cluster->processes[p] = (rh_process){.context = job->context, .arena = &cluster->arena};
+    for (uint32_t i = 0; i < share; i++)
+      ids[i] = all->ids[rh_device_list_position(all, p * share + i)];
+    RH_TRY(rh_device_list_intern(job->context, ids, share, &locals));
+    for (uint32_t i = 0; i < share; i++) {
+      rh_cluster_device *device = &cluster->devices[rh_device_list_position(all, p * share + i)];
+      device->process = &cluster->processes[p];
+      device->local_devices = locals;
+    }
+  }
+  return RH_OK;
+}
+
+static rh_status set_up(rh_cluster *cluster) {
+  RH_TRY(check_memory(cluster));
+  RH_TRY(RH_NEW(&cluster->arena, cluster->starts, cluster->job->programs.count));
+  RH_TRY(set_up_devices(cluster));
+  return set_up_processes(cluster);
+}
+
+static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *options) {
+  RH_TRY(rh_result_create(cluster->job, cluster->backend, options->record_all, &cluster->result));
+  const rh_backend_setup setup = {cluster->result, &cluster->budget, options->limits.time,
+                                  options->seed};
+  RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
+  cluster->is_open = true;
+  return RH_OK;
+}
+
+rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
+                            rh_cluster **cluster) {
+  const rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
+  RH_TRY(rh_job_seal(job));
+  rh_cluster *created = calloc(1, sizeof *created);
+  RH_TRY(rh_allocated(created));
+  *created = (rh_cluster){.job = job,
+                          .backend = backend,
+                          .arena.budget = &created->budget,
+                          .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
+  created->memory_limit = created->budget.memory;
+  const rh_status status = open_backend(created, &chosen);
+  if (rh_failed(status)) {
+    rh_cluster_destroy(created);
+    return status;
+  }
+  stop(created, set_up(created));
+  *cluster = created;
+  return RH_OK;
+}
+
+static rh_status choose_collectives(const rh_cluster *cluster, rh_run_options *options) {
+  if (!options->collectives)
+    RH_TRY(rh_registry_find(cluster->job->context, cluster->backend->platform,
+                            options->collectives_name, &options->collectives));
+  if (options->clique_id_callback.function || !options->collectives->table->initialize_topology)
+    return RH_OK;
+  return rh_collectives_initialize_topology(options->collectives, cluster->job->process_count,
+                                            &options->clique_id_callback);
+}
+
+static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
+  const uint32_t device_count = cluster->job->assignment.devices->count;
+  rh_start *started = &cluster->starts[spec.program->index];
+  RH_TRY(choose_collectives(cluster, &spec.options));
+  RH_TRY(RH_NEW(&cluster->arena, started->executors, device_count));
+  started->is_new = true;
+  for (uint32_t d = 0; d < device_count; d++) {
+    const rh_cluster_device *device = &cluster->devices[d];
+    int64_t variables[RH_VARIABLE_LOOPS];
+    bool runs;
+    rh_job_bind_device(cluster->job, d, variables);
+    const rh_status status = rh_evaluate_condition(spec.program->where, variables, &runs);
+    if (rh_failed(status))
+      return RH_PREFIX(status, "device %d, program %s: ", device->device->id.value,
+                       spec.program->name);
+    spec.options.global_device_ids = device->local_devices;
+    spec.process = device->process;
+    spec.device = device->device;
+    spec.buffers = device->buffers;
+    if (runs)
+      RH_TRY(rh_executor_create(&spec, &started->executors[d]));
+  }
+  return RH_OK;
+}
+
+void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_options *options) {
+  if (cluster->result->outcome != RH_OUTCOME_COMPLETED)
+    return;
+  const rh_executor_spec spec = {
+      .program = program,
+      .run_id = rh_context_next_run_id(cluster->job->context),
+      .options = options ? *options : (rh_run_options){0},
+      .result = cluster->result,
+      .budget = &cluster->budget,
+  };
+  stop(cluster, program->job == cluster->job
+                    ? start(cluster, spec)
+                    : RH_FAIL(RH_INVALID_ARGUMENT, "the program is of another job"));
+}
+
+static rh_status order_after(const rh_cluster *cluster, const rh_start *later,
+                             const rh_start *earlier) {
+  for (uint32_t d = 0; earlier->executors && d < cluster->job->assignment.devices->count; d++)
+    if (later->executors[d] && earlier->executors[d])
+      RH_TRY(rh_executor_run_after(later->executors[d], earlier->executors[d]));
+  return RH_OK;
+}
+
+static rh_status drive(rh_cluster *cluster) {
+  for (size_t p = 0; p < cluster->job->programs.count; p++) {
+    const rh_program *program = cluster->job->programs.items[p];
+    for (size_t i = 0; cluster->starts[p].is_new && i < program->after.count; i++)
+      RH_TRY(order_after(cluster, &cluster->starts[p],
+                         &cluster->starts[program->after.items[i]->index]));
+    cluster->starts[p].is_new = false;
+  }
+  return cluster->backend->table->drive(cluster->backend);
+}
+
+rh_outcome rh_cluster_drive(rh_cluster *cluster) {
+  if (cluster->result->outcome == RH_OUTCOME_COMPLETED)
+    stop(cluster, drive(cluster));
+  return cluster->result->outcome;
+}
+
+rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *program,
+                                 rh_device_id device) {
+  const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
+  rh_executor **executors = cluster->starts ? cluster->starts[program->index].executors : NULL;
+  return executors && position >= 0 ? executors[position] : NULL;
+}
+
+rh_status rh_cluster_view(const rh_cluster *cluster, uint32_t flattened_id, const rh_region *region,
+                          const void **contents) {
+  const rh_type type = cluster->job->buffers.items[region->use.buffer]->type;
+  return cluster->backend->table->read(cluster->devices[flattened_id].device, region->address,
+                                       region->count * rh_type_size(type), contents);
+}
+
+rh_status rh_cluster_read(rh_cluster *cluster, const char *buffer, rh_device_id device,
+                          const void **contents, uint64_t *count) {
+  const rh_buffer *found;
+  RH_TRY(rh_job_find_buffer(cluster->job, buffer, strlen(buffer), &found));
+  const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
+  if (position < 0)
+    return RH_FAIL(RH_NOT_FOUND, "the job has no device %d", device.value);
+  if (!cluster->processes || !rh_cluster_holds(cluster, found))
+    return RH_FAIL(RH_UNAVAILABLE, "the backend holds no values for %s", buffer);
+  const rh_region *region = &cluster->devices[position].buffers[found->index];
+  *count = region->count;
+  return rh_cluster_view(cluster, (uint32_t)position, region, contents);
+}
+
+const rh_result *rh_cluster_result(const rh_cluster *cluster) {
+  return cluster->result;
+}
+
+void rh_cluster_destroy(rh_cluster *cluster) {
+  if (!cluster)
+    return;
+  for (uint32_t p = 0; cluster->processes && p < cluster->job->process_count; p++)
+    rh_process_release(&cluster->processes[p]);
+  if (cluster->is_open)
+    cluster->backend->table->close(cluster->backend);
+  rh_result_destroy(cluster->result);
+  rh_arena_free(&cluster->arena);
+  free(cluster);
+}

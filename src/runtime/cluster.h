@@ -1,0 +1,41 @@
+#ifndef RH_RUNTIME_CLUSTER_H
+#define RH_RUNTIME_CLUSTER_H
+
+#include "rehearse/cluster.h"
+#include "runtime/process.h"
+#include "runtime/result.h"
+
+typedef struct rh_cluster_device {
+  rh_device *device;
+  const rh_region *buffers;
+  rh_process *process;
+  const rh_device_list *local_devices;
+} rh_cluster_device;
+
+// The latest start of one program.
+typedef struct rh_start {
+  rh_executor **executors; // by flattened id; NULL where it does not run
+  bool is_new;             // not yet driven
+} rh_start;
+
+struct rh_cluster {
+  rh_job *job;
+  rh_backend *backend;
+  bool is_open;
+  rh_arena arena;
+  rh_budget budget;
+  uint64_t memory_limit;
+  rh_result *result;
+  rh_cluster_device *devices; // by flattened id
+  rh_process *processes;
+  rh_start *starts; // by program
+};
+
+// Whether the backend keeps the buffer's values.
+bool rh_cluster_holds(const rh_cluster *cluster, const rh_buffer *buffer);
+
+// Reads a region of a buffer that it holds. The contents are valid until the next read.
+rh_status rh_cluster_view(const rh_cluster *cluster, uint32_t flattened_id, const rh_region *region,
+                          const void **contents);
+
+#endif

@@ -1,0 +1,198 @@
+// Collectives, send and recv.
+#include <inttypes.h>
+
+#include "runtime/executor.h"
+
+static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_arena *arena = thunk->home->program->job->arena;
+  const rh_names names = rh_thunk_names(thunk);
+  if (spec->kind == RH_THUNK_PERMUTE && !spec->to == !spec->pairs.items)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "permute needs either 'pairs' or 'to'");
+  if (spec->pairs.count % 2 != 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the last of 'pairs' has no target");
+  thunk->pairs.count = spec->pairs.count;
+  RH_TRY(RH_NEW(arena, thunk->pairs.items, thunk->pairs.count));
+  for (size_t i = 0; i < thunk->pairs.count; i++)
+    RH_TRY(rh_expression_parse(arena, &names, spec->pairs.items[i], &thunk->pairs.items[i]));
+  const char *peer = spec->peer ? spec->peer : spec->root;
+  return rh_expression_parse(arena, &names, peer ? peer : spec->to, &thunk->peer);
+}
+
+static uint64_t ranks_of(const rh_executor *executor) {
+  return (uint64_t)executor->variables[RH_VARIABLE_RANKS];
+}
+
+// Sets the operation's peer, which is 0 if there is no expression.
+static rh_status evaluate_peer(const rh_executor *executor, const rh_expression *expression,
+                               const char *what, rh_rank *peer) {
+  int64_t rank = 0;
+  if (expression)
+    RH_TRY(rh_evaluate_whole(expression, executor->variables,
+                             (rh_span){what, 0, (int64_t)ranks_of(executor) - 1}, &rank));
+  peer->value = (int32_t)rank;
+  return RH_OK;
+}
+
+static rh_status resolve_both(const rh_executor *executor, const rh_thunk *thunk,
+                              rh_operation *operation, uint64_t in_factor, uint64_t out_factor) {
+  RH_TRY(rh_executor_resolve(executor, thunk->in, &operation->in));
+  RH_TRY(rh_executor_resolve(executor, thunk->out, &operation->out));
+  operation->count = RH_LESSER(operation->in.count, operation->out.count);
+  return rh_operation_check_counts(operation, in_factor, out_factor);
+}
+
+// For a rank that only reads, or only writes.
+static rh_status resolve_one(const rh_executor *executor, const rh_thunk *thunk,
+                             rh_operation *operation, bool reads) {
+  rh_region *region = reads ? &operation->in : &operation->out;
+  RH_TRY(rh_executor_resolve(executor, reads ? thunk->in : thunk->out, region));
+  operation->count = region->count;
+  return RH_OK;
+}
+
+static rh_status shape_rooted(const rh_executor *executor, const rh_thunk *thunk,
+                              rh_operation *operation) {
+  RH_TRY(evaluate_peer(executor, thunk->peer, "the root", &operation->peer));
+  if (operation->peer.value == executor->variables[RH_VARIABLE_RANK])
+    return resolve_both(executor, thunk, operation, 1, 1);
+  return resolve_one(executor, thunk, operation, operation->kind == RH_THUNK_REDUCE);
+}
+
+static rh_status shape_all_to_all(const rh_executor *executor, const rh_thunk *thunk,
+                                  rh_operation *operation) {
+  RH_TRY(resolve_both(executor, thunk, operation, 1, 1));
+  if (operation->count % ranks_of(executor) != 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%" PRIu64 " elements cannot be cut into equal blocks for %" PRIu64 " ranks",
+                   operation->count, ranks_of(executor));
+  operation->count /= ranks_of(executor);
+  return RH_OK;
+}
+
+static rh_status shape_ragged(const rh_executor *executor, const rh_thunk *thunk,
+                              rh_operation *operation, rh_region tables[RH_RAGGED_REGION_COUNT]) {
+  RH_TRY(rh_executor_resolve(executor, thunk->in, &operation->in));
+  RH_TRY(rh_executor_resolve(executor, thunk->out, &operation->out));
+  for (size_t i = 0; i < RH_RAGGED_REGION_COUNT; i++) {
+    const rh_buffer *buffer = thunk->slices.items[i].buffer;
+    RH_TRY(rh_executor_resolve(executor, &thunk->slices.items[i], &tables[i]));
+    if (buffer->type != RH_I64)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s is %s, but offsets and sizes must be i64",
+                     buffer->name, rh_type_name(buffer->type));
+    if (tables[i].count != tables[0].count || tables[i].count % ranks_of(executor) != 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "%s has %" PRIu64 " entries; offsets and sizes need one count, a multiple of "
+                     "the %" PRIu64 " ranks",
+                     buffer->name, tables[i].count, ranks_of(executor));
+  }
+  operation->others = tables;
+  operation->other_count = RH_RAGGED_REGION_COUNT;
+  operation->count = tables[0].count / ranks_of(executor);
+  return RH_OK;
+}
+
+static rh_status find_target(const rh_executor *executor, const rh_thunk *thunk, rh_rank *target) {
+  target->value = -1;
+  if (thunk->peer) {
+    int64_t to;
+    RH_TRY(rh_evaluate_whole(thunk->peer, executor->variables,
+                             (rh_span){"'to'", INT64_MIN, INT64_MAX}, &to));
+    return to < 0 ? RH_OK : evaluate_peer(executor, thunk->peer, "'to'", target);
+  }
+  for (size_t i = 0; i < thunk->pairs.count; i += 2) {
+    rh_rank from;
+    RH_TRY(evaluate_peer(executor, thunk->pairs.items[i], "a pair's source", &from));
+    if (from.value != executor->variables[RH_VARIABLE_RANK])
+      continue;
+    if (target->value >= 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d is the source of two pairs", from.value);
+    RH_TRY(evaluate_peer(executor, thunk->pairs.items[i + 1], "a pair's target", target));
+  }
+  return RH_OK;
+}
+
+static rh_status shape(const rh_executor *executor, const rh_thunk *thunk, rh_operation *operation,
+                       rh_region tables[RH_RAGGED_REGION_COUNT]) {
+  switch (operation->kind) {
+  case RH_THUNK_REDUCE:
+  case RH_THUNK_BROADCAST:
+    return shape_rooted(executor, thunk, operation);
+  case RH_THUNK_ALL_GATHER:
+    return resolve_both(executor, thunk, operation, ranks_of(executor), 1);
+  case RH_THUNK_REDUCE_SCATTER:
+    return resolve_both(executor, thunk, operation, 1, ranks_of(executor));
+  case RH_THUNK_ALL_TO_ALL:
+    return shape_all_to_all(executor, thunk, operation);
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+    return shape_ragged(executor, thunk, operation, tables);
+  case RH_THUNK_PERMUTE:
+    RH_TRY(find_target(executor, thunk, &operation->peer));
+    return resolve_both(executor, thunk, operation, 1, 1);
+  case RH_THUNK_SEND:
+  case RH_THUNK_RECV:
+    RH_TRY(evaluate_peer(executor, thunk->peer, "the peer", &operation->peer));
+    return resolve_one(executor, thunk, operation, operation->kind == RH_THUNK_SEND);
+  default:
+    return resolve_both(executor, thunk, operation, 1, 1);
+  }
+}
+
+// Leaves `*communicator` NULL if it has parked the executor.
+static rh_status find_communicator(rh_executor *executor, const rh_thunk *thunk,
+                                   rh_communicator **communicator) {
+  const rh_seat *seat = &executor->cliques.bindings[thunk->slot].seat;
+  const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
+  *communicator = rh_seat_communicator(*seat);
+  if (*communicator)
+    return RH_OK;
+  RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
+                 : rh_cliques_seat(executor, thunk->slot));
+  *communicator = rh_seat_communicator(*seat);
+  if (!*communicator && !is_lazy)
+    return RH_FAIL(RH_FAILED_PRECONDITION, "clique %s was aborted; acquire it again first",
+                   thunk->family->name);
+  return RH_OK;
+}
+
+static rh_status communicate(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  rh_operation operation;
+  rh_region tables[RH_RAGGED_REGION_COUNT];
+  rh_communicator *communicator;
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  RH_TRY(shape(executor, thunk, &operation, tables));
+  RH_TRY(find_communicator(executor, thunk, &communicator));
+  if (!communicator)
+    return RH_OK;
+  if (executor->group_depth && !executor->is_group_begun) {
+    RH_TRY(rh_collectives_begin_group(executor->options.collectives, executor->host));
+    executor->is_group_begun = true;
+  }
+  operation.rendezvous =
+      (rh_rendezvous){executor->run_id, thunk->info.index, executor->options.collective_timeout};
+  return rh_communicator_launch(communicator, executor->streams[thunk->stream], &operation);
+}
+
+#define COMMUNICATING(name, needs, may_have)                                                       \
+  {                                                                                                \
+    name, needs, (may_have) | RH_ARG_CLIQUE | RH_ARG_LABEL, RH_ON_STREAM, rh_thunk_request_clique, \
+        read_peers, communicate                                                                    \
+  }
+
+enum {
+  IN_AND_OUT = RH_ARG_IN | RH_ARG_OUT
+};
+
+const rh_thunk_class rh_communicating_thunks[RH_THUNK_KIND_COUNT] = {
+    [RH_THUNK_ALL_REDUCE] = COMMUNICATING("all_reduce", RH_ARG_IN, RH_ARG_OUT | RH_ARG_OP),
+    [RH_THUNK_REDUCE] = COMMUNICATING("reduce", RH_ARG_IN, RH_ARG_OUT | RH_ARG_OP | RH_ARG_ROOT),
+    [RH_THUNK_BROADCAST] = COMMUNICATING("broadcast", RH_ARG_IN, RH_ARG_OUT | RH_ARG_ROOT),
+    [RH_THUNK_ALL_GATHER] = COMMUNICATING("all_gather", IN_AND_OUT, 0),
+    [RH_THUNK_REDUCE_SCATTER] = COMMUNICATING("reduce_scatter", IN_AND_OUT, RH_ARG_OP),
+    [RH_THUNK_ALL_TO_ALL] = COMMUNICATING("all_to_all", IN_AND_OUT, 0),
+    [RH_THUNK_RAGGED_ALL_TO_ALL] =
+        COMMUNICATING("ragged_all_to_all", IN_AND_OUT | RH_ARG_RAGGED, 0),
+    [RH_THUNK_PERMUTE] = COMMUNICATING("permute", IN_AND_OUT, RH_ARG_PAIRS | RH_ARG_TO),
+    [RH_THUNK_SEND] = COMMUNICATING("send", RH_ARG_IN | RH_ARG_PEER, 0),
+    [RH_THUNK_RECV] = COMMUNICATING("recv", RH_ARG_OUT | RH_ARG_PEER, 0),
+};

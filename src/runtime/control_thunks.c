@@ -1,0 +1,116 @@
+// Thunks that hold others: groups, loops and branches. Loops are never unrolled.
+#include "base/element.h"
+#include "runtime/executor.h"
+
+// The stages of a thunk that looks at a buffer.
+enum {
+  STARTING,
+  SYNCHRONIZED,
+  BLOCK_ENDED
+};
+
+static rh_status sequential(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage == 0)
+    rh_executor_enter(executor, thunk, 0);
+  return RH_OK;
+}
+
+// As in NCCL, groups nest, and only the end of the outermost launches.
+static rh_status group(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage == 0) {
+    executor->group_depth++;
+    rh_executor_enter(executor, thunk, 0);
+    return RH_OK;
+  }
+  if (--executor->group_depth > 0 || !executor->is_group_begun)
+    return RH_OK;
+  executor->is_group_begun = false;
+  return rh_collectives_end_group(executor->options.collectives, executor->host);
+}
+
+static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_program *program = thunk->home->program;
+  rh_arena *arena = program->job->arena;
+  const rh_names names = rh_thunk_names(thunk);
+  const rh_loop *outer = thunk->home->loop;
+  rh_loop *loop;
+  RH_TRY(RH_NEW(arena, loop, 1));
+  *loop = (rh_loop){.variable = outer ? outer->variable + 1 : RH_VARIABLE_LOOPS, .outer = outer};
+  if (spec->as)
+    RH_TRY(rh_name_check(spec->as));
+  RH_TRY(rh_arena_keep(arena, spec->as, &loop->name));
+  program->variable_count = RH_GREATER(program->variable_count, loop->variable + 1);
+  thunk->loop = loop;
+  return rh_expression_parse(arena, &names, spec->times, &thunk->amount);
+}
+
+static rh_status repeat(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  int64_t *turn = &executor->variables[thunk->loop->variable];
+  if (frame->stage == 0)
+    RH_TRY(rh_evaluate_whole(thunk->amount, executor->variables,
+                             (rh_span){"'times'", INT64_MIN, INT64_MAX}, &frame->times));
+  *turn = frame->stage == 0 ? 0 : *turn + 1;
+  if (*turn < frame->times)
+    rh_executor_enter(executor, thunk, 0);
+  return RH_OK;
+}
+
+// Waits for the thunk's stream and reads its buffer's first element, unless it parks the executor.
+static rh_status look(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame,
+                      rh_number *value) {
+  rh_region region;
+  RH_TRY(rh_executor_resolve(executor, thunk->in, &region));
+  if (region.count == 0)
+    return RH_FAIL(RH_OUT_OF_RANGE, "'buffer' is empty, so it has no first element");
+  if (frame->stage != SYNCHRONIZED) {
+    frame->stage = SYNCHRONIZED;
+    RH_TRY(rh_executor_synchronize(executor, executor->streams[thunk->stream]));
+    if (rh_is_parked(executor))
+      return RH_OK;
+  }
+  const rh_type type = thunk->in->buffer->type;
+  const void *contents;
+  RH_TRY(executor->backend->read(executor->host->device, region.address, rh_type_size(type),
+                                 &contents));
+  *value = rh_element_load(type, contents, 0);
+  frame->stage = BLOCK_ENDED;
+  return RH_OK;
+}
+
+static rh_status loop_while(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  int64_t *turn = &executor->variables[thunk->loop->variable];
+  if (frame->stage != SYNCHRONIZED)
+    *turn = frame->stage == STARTING ? 0 : *turn + 1;
+  rh_number value = rh_integer(0);
+  RH_TRY(look(executor, thunk, frame, &value));
+  if (rh_number_is_true(value))
+    rh_executor_enter(executor, thunk, 0);
+  return RH_OK;
+}
+
+static rh_status conditional(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage == BLOCK_ENDED)
+    return RH_OK;
+  rh_number value = rh_integer(0);
+  RH_TRY(look(executor, thunk, frame, &value));
+  if (rh_is_parked(executor))
+    return RH_OK;
+  if (thunk->in->buffer->type == RH_PRED)
+    value = rh_integer(!value.integer);
+  const size_t last = thunk->blocks.count - 1;
+  const bool is_in_range = rh_number_make_whole(&value) && (uint64_t)value.integer < last;
+  rh_executor_enter(executor, thunk, is_in_range ? (size_t)value.integer : last);
+  return RH_OK;
+}
+
+const rh_thunk_class rh_control_thunks[RH_THUNK_KIND_COUNT] = {
+    [RH_THUNK_SEQUENTIAL] = {"sequential", RH_ARG_DO, .place = RH_ON_NOTHING,
+                             .execute = sequential},
+    [RH_THUNK_GROUP] = {"group", RH_ARG_DO, .place = RH_ON_NOTHING, .execute = group},
+    [RH_THUNK_REPEAT] = {"repeat", RH_ARG_TIMES | RH_ARG_DO, RH_ARG_AS, RH_ON_NOTHING,
+                         .initialize = open_loop, .execute = repeat},
+    [RH_THUNK_WHILE] = {"while", RH_ARG_BUFFER | RH_ARG_DO, .initialize = open_loop,
+                        .execute = loop_while},
+    [RH_THUNK_CONDITIONAL] = {"conditional", RH_ARG_BUFFER | RH_ARG_BRANCHES,
+                              .execute = conditional},
+};

@@ -1,0 +1,116 @@
+#include "runtime/dataflow.h"
+
+#include "runtime/thunk.h"
+
+// Stand-ins for a count.
+#define VARYING UINT64_MAX
+#define ANY (UINT64_MAX - 1)
+
+// A buffer, or a channel between calls that could be matched with one another.
+typedef struct node {
+  bool steers;
+  uint32_t terms;
+  RH_VECTOR(struct node *) sources;
+  RH_VECTOR(struct node *) targets;
+} node;
+
+typedef struct flow {
+  rh_arena *arena;
+  node *buffers;
+  rh_map channels;
+} flow;
+
+static rh_status connect(flow *f, node *source, node *target) {
+  RH_TRY(RH_PUSH(f->arena, source->targets, target));
+  return RH_PUSH(f->arena, target->sources, source);
+}
+
+static rh_status find_channel(flow *f, const rh_thunk *thunk, rh_type type, uint64_t count,
+                              node **channel) {
+  const rh_thunk_kind kind = thunk->info.kind == RH_THUNK_RECV ? RH_THUNK_SEND : thunk->info.kind;
+  return RH_ENSURE(&f->channels, f->arena, ((rh_key){(uint64_t)kind * RH_TYPE_COUNT + type, count}),
+                   *channel);
+}
+
+// Another device may meet this call with another thunk, if the kind, type and count agree. An input
+// feeds the channel of its count and that of ANY. An output draws on that of its count and on
+// VARYING, or, if its own count varies, on ANY.
+static rh_status connect_call(flow *f, const rh_thunk *thunk) {
+  const rh_thunk_kind kind = thunk->info.kind;
+  const rh_slice *sized =
+      kind == RH_THUNK_RECV || kind == RH_THUNK_BROADCAST ? thunk->out : thunk->in;
+  uint64_t count;
+  if (kind == RH_THUNK_RAGGED_ALL_TO_ALL || !rh_slice_fixed_count(sized, &count))
+    count = VARYING;
+  const uint64_t fed[] = {count, ANY};
+  const uint64_t drawn[] = {count, count == VARYING ? ANY : VARYING};
+  for (size_t i = 0; i < RH_LENGTH(fed); i++) {
+    node *channel;
+    RH_TRY(find_channel(f, thunk, sized->buffer->type, fed[i], &channel));
+    if (thunk->in)
+      RH_TRY(connect(f, &f->buffers[thunk->in->buffer->index], channel));
+    RH_TRY(find_channel(f, thunk, sized->buffer->type, drawn[i], &channel));
+    if (thunk->out)
+      RH_TRY(connect(f, channel, &f->buffers[thunk->out->buffer->index]));
+  }
+  return RH_OK;
+}
+
+static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
+  const rh_thunk_kind kind = thunk->info.kind;
+  if (kind == RH_THUNK_WHILE || kind == RH_THUNK_CONDITIONAL)
+    f->buffers[thunk->in->buffer->index].steers = true;
+  for (size_t i = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && i < RH_RAGGED_REGION_COUNT; i++)
+    f->buffers[thunk->slices.items[i].buffer->index].steers = true;
+  if (thunk->class->may_have & RH_ARG_OP && thunk->op != RH_MIN && thunk->op != RH_MAX) {
+    // Combines are how a reduction over all devices is written out by hand.
+    const uint32_t terms =
+        thunk->family ? thunk->family->groups->largest : job->assignment.devices->count;
+    node *out = &f->buffers[thunk->out->buffer->index];
+    out->terms = RH_GREATER(out->terms, terms);
+  }
+  if (rh_communicates(kind))
+    return connect_call(f, thunk);
+  if (thunk->in && thunk->out)
+    return connect(f, &f->buffers[thunk->in->buffer->index],
+                   &f->buffers[thunk->out->buffer->index]);
+  return RH_OK;
+}
+
+// `steers` spreads back to sources, and `terms` on to targets, until nothing rises.
+static rh_status spread(flow *f, size_t buffer_count) {
+  RH_VECTOR(node *) risen = {0};
+  for (size_t i = 0; i < buffer_count; i++)
+    RH_TRY(RH_PUSH(f->arena, risen, &f->buffers[i]));
+  while (risen.count) {
+    const node *from = risen.items[--risen.count];
+    for (size_t i = 0; i < from->sources.count; i++) {
+      node *source = from->sources.items[i];
+      if (from->steers && !source->steers) {
+        source->steers = true;
+        RH_TRY(RH_PUSH(f->arena, risen, source));
+      }
+    }
+    for (size_t i = 0; i < from->targets.count; i++) {
+      node *target = from->targets.items[i];
+      if (target->terms < from->terms) {
+        target->terms = from->terms;
+        RH_TRY(RH_PUSH(f->arena, risen, target));
+      }
+    }
+  }
+  return RH_OK;
+}
+
+rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
+  flow f = {.arena = scratch};
+  RH_TRY(RH_NEW(scratch, f.buffers, job->buffers.count));
+  for (size_t i = 0; i < job->thunks.count; i++)
+    RH_TRY(add_thunk(&f, job, job->thunks.items[i]));
+  RH_TRY(spread(&f, job->buffers.count));
+  for (size_t i = 0; i < job->buffers.count; i++) {
+    job->buffers.items[i]->steers = f.buffers[i].steers;
+    job->buffers.items[i]->terms = f.buffers[i].terms;
+  }
+  return RH_OK;
+}

@@ -1,0 +1,80 @@
+#ifndef RH_RUNTIME_EXECUTOR_H
+#define RH_RUNTIME_EXECUTOR_H
+
+#include "runtime/acquisition.h"
+#include "runtime/thunk.h"
+
+typedef enum rh_phase {
+  RH_PHASE_FOLLOW, // wait for the programs that come first
+  RH_PHASE_LOCK_GPU,
+  RH_PHASE_PREPARE,
+  RH_PHASE_ACQUIRE,
+  RH_PHASE_INITIALIZE,
+  RH_PHASE_EXECUTE,
+  RH_PHASE_UNLOCK,
+  RH_PHASE_DRAIN, // the implied sync
+  RH_PHASE_FINISHED,
+} rh_phase;
+
+struct rh_executor {
+  const rh_program *program;
+  rh_run_id run_id;
+  rh_run_options options; // with the collectives chosen, and the program's own flags added
+  rh_process *process;
+  rh_arena *arena;
+  const rh_backend_table *backend;
+  rh_host *host;
+  const rh_region *buffers;
+  rh_result *result;
+  rh_budget *budget;
+
+  rh_phase phase;
+  uint32_t progress; // through the programs to follow, or the streams to drain
+  RH_VECTOR(rh_executor *) earlier;
+  rh_waiters followers;
+  rh_executor *next_gpu_holder;
+
+  rh_wait wait;
+  rh_executor *next_waiter;
+  rh_completion call;
+
+  rh_cliques cliques;
+  rh_stream **streams;
+  rh_event **events;
+  bool *is_in_flight; // by event: an async_start that has had no async_done
+  int64_t *variables;
+  rh_region *compute_regions;
+  rh_frame *frames;
+  uint32_t depth;
+  uint32_t group_depth;
+  bool is_group_begun; // the collectives have been told
+  rh_nanoseconds host_thunk_start;
+};
+
+static inline bool rh_is_parked(const rh_executor *executor) {
+  return executor->wait.kind != RH_WAIT_NOTHING;
+}
+
+// The thunk that the executor is at; NULL before the first and after the last.
+const rh_thunk *rh_executor_thunk(const rh_executor *executor);
+
+rh_site rh_executor_site(const rh_executor *executor, const rh_thunk *thunk);
+
+// Runs one of the thunk's blocks next, if it has it, and then the thunk again.
+void rh_executor_enter(rh_executor *executor, const rh_thunk *thunk, size_t block);
+
+rh_status rh_executor_resolve(const rh_executor *executor, const rh_slice *slice,
+                              rh_region *region);
+
+// Has the host wait for `stream`, or for the device if that is NULL.
+rh_status rh_executor_synchronize(rh_executor *executor, rh_stream *stream);
+
+// Starts an operation of the thunk, and checks that its `in` and `out` have one type.
+rh_status rh_operation_begin(const rh_executor *executor, const rh_thunk *thunk,
+                             rh_operation *operation);
+
+// Refuses an operation whose `in` times `in_factor` is not as long as its `out` times `out_factor`.
+rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_factor,
+                                    uint64_t out_factor);
+
+#endif

@@ -1,0 +1,12 @@
+// XLA's three ways of writing replica groups.
+#ifndef RH_RUNTIME_GROUP_TEXT_H
+#define RH_RUNTIME_GROUP_TEXT_H
+
+#include "expression/names.h"
+#include "rehearse/groups.h"
+
+// rh_replica_groups_parse, with numbers that may use `constants`, into `arena`.
+rh_status rh_group_text_parse(rh_arena *arena, const rh_constants *constants, const char *text,
+                              rh_replica_groups *groups);
+
+#endif

@@ -1,0 +1,79 @@
+// What a host does itself, and can block in.
+#include "base/units.h"
+#include "runtime/executor.h"
+
+static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  const rh_names names = rh_thunk_names(thunk);
+  return rh_expression_parse_time(thunk->home->program->job->arena, &names, spec->time,
+                                  &thunk->amount);
+}
+
+static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  return rh_arena_keep(thunk->home->program->job->arena, spec->mutex, &thunk->subject);
+}
+
+static rh_status prepare_abort(rh_thunk *thunk) {
+  thunk->home->program->aborts = true;
+  return rh_thunk_request_clique(thunk);
+}
+
+static rh_status synchronize(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage > 0)
+    return RH_OK;
+  return rh_executor_synchronize(executor,
+                                 thunk->names_stream ? executor->streams[thunk->stream] : NULL);
+}
+
+static rh_status pause_host(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage > 0)
+    return RH_OK;
+  double time;
+  RH_TRY(rh_evaluate_amount(thunk->amount, executor->variables, "the time", &time));
+  RH_TRY(executor->backend->sleep(executor->host, rh_time_of(time), rh_begin_call(executor)));
+  return rh_await_call(executor, RH_WAIT_SLEEP, NULL);
+}
+
+static rh_status barrier(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  if (frame->stage > 0)
+    return RH_OK;
+  rh_clique_key key;
+  RH_TRY(rh_cliques_key(executor, thunk->slot, &key));
+  RH_TRY(executor->backend->barrier(executor->host, &key, rh_begin_call(executor)));
+  return rh_await_call(executor, RH_WAIT_BARRIER, thunk->family->name);
+}
+
+static rh_status lock(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  return rh_mutex_lock(executor, thunk->subject);
+}
+
+static rh_status unlock(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  return rh_mutex_unlock(executor, thunk->subject);
+}
+
+static rh_status acquire(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  return rh_cliques_acquire_one(executor, thunk->slot);
+}
+
+static rh_status abort_clique(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  RH_TRY(rh_cliques_seat(executor, thunk->slot));
+  return rh_seat_abort(executor->cliques.bindings[thunk->slot].seat);
+}
+
+const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT] = {
+    [RH_THUNK_SYNC] = {"sync", 0, 0, RH_ON_HOST, .execute = synchronize},
+    [RH_THUNK_SLEEP] = {"sleep", RH_ARG_TIME, 0, RH_ON_HOST, .initialize = read_time,
+                        .execute = pause_host},
+    [RH_THUNK_BARRIER] = {"barrier", 0, RH_ARG_CLIQUE, RH_ON_HOST, .execute = barrier},
+    [RH_THUNK_LOCK] = {"lock", RH_ARG_MUTEX, 0, RH_ON_HOST, .initialize = read_mutex,
+                       .execute = lock},
+    [RH_THUNK_UNLOCK] = {"unlock", RH_ARG_MUTEX, 0, RH_ON_HOST, .initialize = read_mutex,
+                         .execute = unlock},
+    [RH_THUNK_ACQUIRE] = {"acquire", 0, RH_ARG_CLIQUE, RH_ON_HOST, rh_thunk_request_clique,
+                          .execute = acquire},
+    [RH_THUNK_ABORT] = {"abort", 0, RH_ARG_CLIQUE, RH_ON_HOST, prepare_abort,
+                        .execute = abort_clique},
+};

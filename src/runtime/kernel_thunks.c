@@ -1,0 +1,99 @@
+// Work that one device does by itself.
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "runtime/executor.h"
+
+static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,
+                        const rh_operation *operation) {
+  return executor->backend->launch(executor->streams[thunk->stream], operation);
+}
+
+static rh_status read_value(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  const rh_job *job = thunk->home->program->job;
+  return rh_values_parse(job->arena, rh_thunk_names(thunk), &job->assignment, &spec->value,
+                         &thunk->value);
+}
+
+// With no constants in scope, no parameter can shadow the id.
+static rh_status read_logical_id(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  const rh_job *job = thunk->home->program->job;
+  const rh_values_spec id = {.expression =
+                                 spec->kind == RH_THUNK_REPLICA_ID ? "replica" : "partition"};
+  return rh_values_parse(job->arena, (rh_names){.variables = RH_BY_DEVICE}, &job->assignment, &id,
+                         &thunk->value);
+}
+
+static rh_status fill(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  rh_operation operation;
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  RH_TRY(rh_executor_resolve(executor, thunk->out, &operation.out));
+  const uint64_t count = operation.out.count;
+  if (operation.kind != RH_THUNK_FILL &&
+      (count != 1 || (operation.type != RH_I32 && operation.type != RH_U32)))
+    return RH_FAIL(RH_INTERNAL, "'out' is %" PRIu64 " x %s, but must be one i32 or u32", count,
+                   rh_type_name(operation.type));
+  operation.kind = RH_THUNK_FILL;
+  operation.count = count;
+  operation.fill = (rh_fill){thunk->value, executor->variables, executor->program->variable_count};
+  // Tried here, so that a backend that keeps no values meets the same errors.
+  RH_TRY(rh_fill_try(&operation.fill, operation.type, &operation.out));
+  return launch(executor, thunk, &operation);
+}
+
+static rh_status copy_or_combine(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  rh_operation operation;
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  RH_TRY(rh_executor_resolve(executor, thunk->in, &operation.in));
+  RH_TRY(rh_executor_resolve(executor, thunk->out, &operation.out));
+  RH_TRY(rh_operation_check_counts(&operation, 1, 1));
+  operation.count = operation.in.count;
+  return launch(executor, thunk, &operation);
+}
+
+static rh_status read_cost(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_program *program = thunk->home->program;
+  rh_arena *arena = program->job->arena;
+  const rh_names names = rh_thunk_names(thunk);
+  if (!spec->time == !(spec->flops || spec->bytes))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "compute needs either 'time', or 'flops' and 'bytes'");
+  program->most_compute_slices = RH_GREATER(program->most_compute_slices, thunk->slices.count);
+  RH_TRY(rh_expression_parse_time(arena, &names, spec->time, &thunk->amount));
+  RH_TRY(rh_expression_parse(arena, &names, spec->flops, &thunk->flops));
+  return rh_expression_parse(arena, &names, spec->bytes, &thunk->bytes);
+}
+
+static rh_status compute(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  rh_operation operation;
+  double time = 0;
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  if (thunk->amount)
+    RH_TRY(rh_evaluate_amount(thunk->amount, executor->variables, "the time", &time));
+  if (thunk->flops)
+    RH_TRY(rh_evaluate_amount(thunk->flops, executor->variables, "'flops'", &operation.flops));
+  if (thunk->bytes)
+    RH_TRY(rh_evaluate_amount(thunk->bytes, executor->variables, "'bytes'", &operation.bytes));
+  operation.time = thunk->amount ? rh_time_of(time) : RH_NEVER;
+  for (size_t i = 0; i < thunk->slices.count; i++)
+    RH_TRY(rh_executor_resolve(executor, &thunk->slices.items[i], &executor->compute_regions[i]));
+  operation.others = executor->compute_regions;
+  operation.other_count = thunk->slices.count;
+  return launch(executor, thunk, &operation);
+}
+
+const rh_thunk_class rh_kernel_thunks[RH_THUNK_KIND_COUNT] = {
+    [RH_THUNK_FILL] = {"fill", RH_ARG_OUT | RH_ARG_VALUE, .initialize = read_value,
+                       .execute = fill},
+    [RH_THUNK_REPLICA_ID] = {"replica_id", RH_ARG_OUT, .initialize = read_logical_id,
+                             .execute = fill},
+    [RH_THUNK_PARTITION_ID] = {"partition_id", RH_ARG_OUT, .initialize = read_logical_id,
+                               .execute = fill},
+    [RH_THUNK_COPY] = {"copy", RH_ARG_IN | RH_ARG_OUT, .execute = copy_or_combine},
+    [RH_THUNK_COMBINE] = {"combine", RH_ARG_IN | RH_ARG_OUT, RH_ARG_OP, .execute = copy_or_combine},
+    [RH_THUNK_COMPUTE] = {"compute", 0,
+                          RH_ARG_TIME | RH_ARG_FLOPS | RH_ARG_BYTES | RH_ARG_READS | RH_ARG_WRITES,
+                          .initialize = read_cost, .execute = compute},
+};

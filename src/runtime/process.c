@@ -1,0 +1,60 @@
+#include "runtime/process.h"
+
+#include "runtime/context.h"
+#include "runtime/executor.h"
+
+rh_status rh_process_create(rh_context *context, rh_process **process) {
+  RH_TRY(RH_NEW(&context->arena, *process, 1));
+  **process = (rh_process){.context = context, .arena = &context->arena};
+  return RH_OK;
+}
+
+void rh_process_release(rh_process *process) {
+  // Children go before the parents that they were split from.
+  while (process->communicators.count)
+    rh_communicator_destroy(process->communicators.items[--process->communicators.count]);
+  *process = (rh_process){.context = process->context, .arena = process->arena};
+}
+
+rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
+  rh_mutex *mutex;
+  RH_TRY(RH_ENSURE(&executor->process->locks, executor->arena, rh_key_of_text(name), mutex));
+  if (mutex->owner)
+    rh_park(executor, &mutex->waiters, (rh_wait){RH_WAIT_MUTEX, name, mutex});
+  else
+    mutex->owner = executor;
+  return RH_OK;
+}
+
+rh_status rh_mutex_unlock(rh_executor *executor, const char *name) {
+  rh_mutex *mutex = rh_map_get(&executor->process->locks, rh_key_of_text(name));
+  if (!mutex || mutex->owner != executor)
+    return RH_FAIL(RH_FAILED_PRECONDITION, "this host does not hold mutex %s", name);
+  mutex->owner = NULL;
+  rh_wake_first(&mutex->waiters);
+  return RH_OK;
+}
+
+rh_status rh_gpu_lock_take(rh_executor *executor) {
+  rh_gpu_lock *lock;
+  RH_TRY(RH_ENSURE(&executor->process->locks, executor->arena, rh_key_of(executor->host->device, 0),
+                   lock));
+  if (lock->holders &&
+      (executor->options.exclusive_lock || lock->holders->options.exclusive_lock)) {
+    rh_park(executor, &lock->waiters, (rh_wait){RH_WAIT_GPU_LOCK, NULL, lock});
+    return RH_OK;
+  }
+  executor->next_gpu_holder = lock->holders;
+  lock->holders = executor;
+  return RH_OK;
+}
+
+void rh_gpu_lock_release(rh_executor *executor) {
+  rh_gpu_lock *lock = rh_map_get(&executor->process->locks, rh_key_of(executor->host->device, 0));
+  rh_executor **link = &lock->holders;
+  while (*link != executor)
+    link = &(*link)->next_gpu_holder;
+  *link = executor->next_gpu_holder;
+  if (!lock->holders)
+    rh_wake_all(&lock->waiters);
+}

@@ -1,0 +1,58 @@
+// A program, and all that its thunks have declared: cliques, streams and events.
+#ifndef RH_RUNTIME_PROGRAM_H
+#define RH_RUNTIME_PROGRAM_H
+
+#include "runtime/job.h"
+
+struct rh_block {
+  rh_program *program;
+  rh_thunk *first;
+  rh_thunk *last;
+  const char *stream; // for thunks that name none
+  const rh_loop *loop;
+  uint32_t depth;
+};
+
+// A clique that the program names. Executors keep a binding in the same slot.
+typedef struct rh_slot_use {
+  const rh_family *family;
+  uint32_t parent_slot;
+  bool is_requested; // a barrier names a clique, but needs no communicator
+  bool may_split;
+} rh_slot_use;
+
+struct rh_program {
+  rh_job *job;
+  const char *name;
+  uint32_t index;
+  const rh_expression *where;
+  rh_acquire acquire;
+  bool exclusive_lock;
+  bool skip_collectives;
+  RH_VECTOR(const rh_program *) after;
+  rh_block block;
+
+  rh_map numbers; // of slots, streams and events, by name
+  RH_VECTOR(rh_slot_use) slots;
+  RH_VECTOR(uint32_t) requests; // slots, in order of first mention
+  RH_VECTOR(const char *) streams;
+  uint32_t event_count;
+  uint32_t deepest_block;
+  uint32_t variable_count;
+  size_t most_compute_slices;
+  bool aborts;
+};
+
+rh_status rh_program_slot(rh_program *program, const rh_family *family, uint32_t *slot);
+
+// Asks for the slot's communicator, after that of its parent.
+rh_status rh_program_request(rh_program *program, uint32_t slot);
+
+rh_status rh_program_stream(rh_program *program, const char *name, uint32_t *stream);
+rh_status rh_program_event(rh_program *program, rh_namespace space, const char *name,
+                           uint32_t *event);
+
+// Sets `may_split` of each slot.
+rh_status rh_program_plan_splits(rh_program *program, rh_arena *scratch);
+
+#endif

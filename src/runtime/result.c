@@ -1,0 +1,125 @@
+#include "runtime/result.h"
+
+#include <stdlib.h>
+
+#include "runtime/thunk.h"
+
+// Odd, so that a sample does not pick the same rank of every group of 2, 4 or 8.
+enum {
+  THINNING = 3
+};
+
+typedef struct recorder {
+  rh_result result;
+  rh_arena arena;
+  const rh_device_list *devices;
+  bool record_all;
+} recorder;
+
+static recorder *recorder_of(rh_result *result) {
+  return RH_CONTAINER(result, recorder, result);
+}
+
+rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
+                           rh_result **result) {
+  recorder *r = calloc(1, sizeof *r);
+  RH_TRY(rh_allocated(r));
+  *r = (recorder){.devices = job->assignment.devices, .record_all = record_all};
+  r->result = (rh_result){
+      .clock = backend->clock,
+      .holds_values = backend->holds_values,
+      .device_count = r->devices->count,
+      .first_start = RH_NEVER,
+      .last_end = RH_NEVER,
+      .device_stride = 1,
+  };
+  *result = &r->result;
+  RH_TRY(RH_NEW(&r->arena, r->result.thunks.items, job->thunks.count));
+  r->result.thunks.count = r->result.thunks.capacity = job->thunks.count;
+  for (size_t i = 0; i < job->thunks.count; i++)
+    r->result.thunks.items[i].thunk = job->thunks.items[i];
+  return RH_OK;
+}
+
+void rh_result_destroy(rh_result *result) {
+  if (!result)
+    return;
+  rh_arena_free(rh_result_arena(result));
+  free(recorder_of(result));
+}
+
+rh_arena *rh_result_arena(rh_result *result) {
+  return &recorder_of(result)->arena;
+}
+
+rh_nanoseconds rh_result_time(const rh_result *result) {
+  return result->last_end == RH_NEVER ? 0 : result->last_end - result->first_start;
+}
+
+void rh_result_stop(rh_result *result, rh_status status) {
+  if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
+    result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
+    result->code = status.code;
+    if (rh_failed(
+            rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message)))
+      result->message = rh_status_message(RH_OUT_OF_MEMORY);
+  }
+  rh_status_free(status);
+}
+
+static void add_to_totals(rh_result *result, const rh_op *op) {
+  if (op->started != RH_NEVER &&
+      (result->first_start == RH_NEVER || op->started < result->first_start))
+    result->first_start = op->started;
+  if (op->finished == RH_NEVER)
+    return;
+  result->last_end = RH_GREATER(result->last_end, op->finished);
+  rh_thunk_total *total = &result->thunks.items[op->site.thunk->info.index];
+  const rh_nanoseconds time = op->finished - op->started;
+  total->shortest = total->calls++ ? RH_LESSER(total->shortest, time) : time;
+  total->longest = RH_GREATER(total->longest, time);
+  total->bytes += (double)op->bytes;
+  total->time += (double)time;
+  total->waiting += (double)((op->arrived == RH_NEVER ? op->finished : op->arrived) - op->started);
+}
+
+static bool is_sampled(const recorder *r, const rh_op *op) {
+  return (uint32_t)rh_device_list_find(r->devices, op->device) % r->result.device_stride == 0;
+}
+
+static void thin(recorder *r) {
+  rh_result *result = &r->result;
+  while (result->ops.count == RH_OP_ROWS && result->device_stride < result->device_count) {
+    result->device_stride *= THINNING;
+    result->ops.count = 0;
+    for (size_t i = 0; i < RH_OP_ROWS; i++)
+      if (is_sampled(r, &result->ops.items[i]))
+        result->ops.items[result->ops.count++] = result->ops.items[i];
+  }
+  result->ops_cut_short = result->ops.count == RH_OP_ROWS;
+}
+
+rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
+  recorder *r = recorder_of(result);
+  result->op_total++;
+  add_to_totals(result, op);
+  if (result->ops_cut_short || !is_sampled(r, op))
+    return RH_OK;
+  if (result->ops.count == RH_OP_ROWS && !r->record_all) {
+    thin(r);
+    if (result->ops_cut_short || !is_sampled(r, op))
+      return RH_OK;
+  }
+  return RH_PUSH(&r->arena, result->ops, *op);
+}
+
+rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
+  rh_finding kept = *finding;
+  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));
+  RH_TRY(RH_PUSH(rh_result_arena(result), result->findings, kept));
+  if (finding->kind == RH_FINDING_DEADLOCK)
+    result->outcome = RH_OUTCOME_DEADLOCK;
+  if (finding->kind == RH_FINDING_MISMATCH)
+    result->outcome = RH_OUTCOME_MISMATCH;
+  return RH_OK;
+}

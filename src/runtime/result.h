@@ -1,0 +1,16 @@
+#ifndef RH_RUNTIME_RESULT_H
+#define RH_RUNTIME_RESULT_H
+
+#include "rehearse/backend.h"
+#include "runtime/job.h"
+
+rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
+                           rh_result **result);
+
+// What the result holds lives here.
+rh_arena *rh_result_arena(rh_result *result);
+
+// Ends the run as an error or a limit, unless it has ended otherwise. Takes ownership of `status`.
+void rh_result_stop(rh_result *result, rh_status status);
+
+#endif

@@ -1,0 +1,49 @@
+#include "runtime/site.h"
+
+#include "runtime/thunk.h"
+
+rh_phrase rh_site_place(rh_site first, rh_site last) {
+  rh_phrase loops = {""};
+  const rh_loop *loop = first.thunk->home->loop;
+  for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer) {
+    const rh_phrase name =
+        loop->name ? rh_phrase_of("%s =", loop->name) : rh_phrase_of("iteration");
+    const rh_phrase until = rh_phrase_of("..%u", last.iterations[i]);
+    loops = rh_phrase_of(", %s %u%s%s", name.text, first.iterations[i],
+                         last.iterations[i] == first.iterations[i] ? "" : until.text, loops.text);
+  }
+  const rh_thunk_info *info = &first.thunk->info;
+  return rh_phrase_of("%s %u%s", info->line ? "line" : "thunk",
+                      info->line ? info->line : info->index, loops.text);
+}
+
+rh_phrase rh_site_thunk(const rh_thunk *thunk) {
+  const rh_thunk_info *info = &thunk->info;
+  return rh_phrase_of("%s%s%s%s", thunk->class->name,
+                      info->name ? rh_phrase_of(" '%s'", info->name).text : "",
+                      info->clique ? " on " : "", info->clique ? info->clique : "");
+}
+
+rh_phrase rh_site_iterations(rh_site site) {
+  rh_phrase turns = {""};
+  const rh_loop *loop = site.thunk->home->loop;
+  for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
+    turns = rh_phrase_of("%u%s%s", site.iterations[i], i ? "," : "", turns.text);
+  return turns;
+}
+
+void rh_site_widen(rh_site *first, rh_site *last, rh_site site) {
+  for (size_t i = 0; i < RH_SITE_LOOPS; i++) {
+    first->iterations[i] = RH_LESSER(first->iterations[i], site.iterations[i]);
+    last->iterations[i] = RH_GREATER(last->iterations[i], site.iterations[i]);
+  }
+}
+
+rh_status rh_site_blame(rh_status status, rh_site site, rh_device_id device) {
+  if (!rh_failed(status) || !status.detail)
+    return status;
+  if (!site.thunk)
+    return RH_PREFIX(status, "device %d: ", device.value);
+  return RH_PREFIX(status, "%s, device %d, %s: ", rh_site_place(site, site).text, device.value,
+                   rh_site_thunk(site.thunk).text);
+}

@@ -1,0 +1,91 @@
+#ifndef RH_RUNTIME_THUNK_H
+#define RH_RUNTIME_THUNK_H
+
+#include "rehearse/executor.h"
+#include "runtime/arguments.h"
+#include "runtime/program.h"
+
+// Where an executor stands in one block.
+typedef struct rh_frame {
+  const rh_thunk *thunk; // NULL past the end
+  uint32_t stage;        // how far that thunk has got; 0 at its start
+  int64_t times;
+} rh_frame;
+
+typedef enum rh_thunk_place {
+  RH_ON_STREAM,  // it enqueues work on its stream, or waits for it
+  RH_ON_HOST,    // the host does it, and the executor records it
+  RH_ON_NOTHING, // it only arranges other thunks
+} rh_thunk_place;
+
+// What one kind of thunk does in each phase. The first two phases are the same on all devices, so
+// they run once, as the thunk is added, and declare what each executor then acquires and creates.
+typedef struct rh_thunk_class {
+  const char *name;
+  uint32_t needs;
+  uint32_t may_have;
+  rh_thunk_place place;
+
+  // Declares its cliques. May be NULL.
+  rh_status (*prepare)(rh_thunk *thunk);
+
+  // Declares its events and any second stream, and reads the arguments of its own. May be NULL.
+  rh_status (*initialize)(rh_thunk *thunk, const rh_thunk_spec *spec);
+
+  // Enqueues its work. If it parks the executor or enters a block, it is called again afterwards.
+  rh_status (*execute)(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame);
+} rh_thunk_class;
+
+struct rh_thunk {
+  rh_thunk_info info;
+  const rh_thunk_class *class;
+  const rh_block *home;
+  rh_thunk *next;
+
+  const rh_expression *when;
+  const rh_family *family; // NULL if it has no clique
+  uint32_t slot;
+  const char *stream_name;
+  uint32_t stream;
+  uint32_t other_stream; // the one that it waits for
+  uint32_t event;
+  uint32_t scratch_event;
+  bool names_stream;
+  const char *subject; // its mutex, or its async pair
+
+  // `in` and `out`, where it has them, are the last of its slices.
+  RH_VECTOR(rh_slice) slices;
+  const rh_slice *in;
+  const rh_slice *out;
+
+  rh_reduction op;
+  const rh_expression *peer; // or root, or `to`
+  rh_value_list pairs;
+  const rh_values *value;
+  const rh_expression *amount; // `time` or `times`
+  const rh_expression *flops;
+  const rh_expression *bytes;
+  const rh_loop *loop; // that its blocks are in
+  RH_VECTOR(const rh_block *) blocks;
+};
+
+const rh_thunk_class *rh_thunk_class_of(rh_thunk_kind kind);
+
+static inline bool rh_communicates(rh_thunk_kind kind) {
+  return kind <= RH_THUNK_RECV;
+}
+
+// The names that the thunk's arguments may use.
+rh_names rh_thunk_names(const rh_thunk *thunk);
+
+// The `prepare` of every thunk that needs a communicator.
+rh_status rh_thunk_request_clique(rh_thunk *thunk);
+
+// The families of thunks, each in the file of that name.
+extern const rh_thunk_class rh_communicating_thunks[RH_THUNK_KIND_COUNT];
+extern const rh_thunk_class rh_kernel_thunks[RH_THUNK_KIND_COUNT];
+extern const rh_thunk_class rh_control_thunks[RH_THUNK_KIND_COUNT];
+extern const rh_thunk_class rh_event_thunks[RH_THUNK_KIND_COUNT];
+extern const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT];
+
+#endif
