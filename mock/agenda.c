@@ -1,0 +1,37 @@
+#include "mock/agenda.h"
+
+#include "base/map.h"
+
+static bool is_before(const rh_appointment *a, const rh_appointment *b) {
+  return a->time != b->time ? a->time < b->time : a->order < b->order;
+}
+
+rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
+  const uint64_t number = agenda->added++;
+  const rh_appointment added = {
+      task->time, agenda->seed ? rh_mix(rh_mix(agenda->seed) + number) : number, task};
+  RH_TRY(RH_PUSH(arena, agenda->heap, added));
+  rh_appointment *heap = agenda->heap.items;
+  size_t at = agenda->heap.count - 1;
+  for (; at > 0 && is_before(&added, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+    heap[at] = heap[(at - 1) / 2];
+  heap[at] = added;
+  return RH_OK;
+}
+
+rh_task *rh_agenda_take(rh_agenda *agenda) {
+  if (agenda->heap.count == 0)
+    return NULL;
+  rh_appointment *heap = agenda->heap.items;
+  rh_task *first = heap[0].task;
+  const size_t count = --agenda->heap.count;
+  size_t at = 0;
+  for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+    child += child + 1 < count && is_before(&heap[child + 1], &heap[child]);
+    if (!is_before(&heap[child], &heap[count]))
+      break;
+    heap[at] = heap[child];
+  }
+  heap[at] = heap[count];
+  return first;
+}

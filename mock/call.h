@@ -1,0 +1,93 @@
+// Work on a virtual GPU. A call is one operation. A launch is the calls that start together, as one
+// kernel does: usually one, or those of a group. It holds a place on each stream and communicator
+// that its calls use, starts when it is first on all of them, and leaves them when its last call
+// ends.
+#ifndef RH_MOCK_CALL_H
+#define RH_MOCK_CALL_H
+
+#include "mock/world.h"
+
+typedef struct rh_place {
+  rh_queue *queue; // NULL if another call of the launch holds the place
+  rh_call *launch;
+  struct rh_place *next;
+} rh_place;
+
+// What matched calls must agree on.
+typedef struct rh_signature {
+  rh_thunk_kind kind;
+  rh_type type;
+  rh_reduction op;
+  int32_t root;
+  uint64_t count;
+} rh_signature;
+
+typedef struct rh_elements {
+  void *address;
+  uint64_t count;
+} rh_elements;
+
+// What only a few calls have.
+typedef union rh_attachment {
+  struct {
+    rh_fill fill;
+    rh_region region;
+    int64_t variables[RH_MAX_VARIABLES];
+  };
+  const int64_t *tables[RH_RAGGED_REGION_COUNT];
+} rh_attachment;
+
+struct rh_call {
+  rh_task end;
+  rh_signature signature;
+  rh_rank peer;
+  bool is_finished;
+  rh_elements in;
+  rh_elements out;
+  rh_attachment *attachment;
+  rh_op op; // as it will be recorded
+
+  rh_virtual_stream *stream;
+  rh_virtual_communicator *communicator;
+  rh_place on_stream;
+  rh_place on_communicator;
+  rh_fence *fence_after;
+  union {
+    rh_nanoseconds duration; // a kernel's
+    rh_fence *awaited;       // a wait's
+    rh_match *match;         // a collective's, once started; a send's or receive's, once paired
+  };
+  union {
+    rh_call *next_message; // while a send or receive waits
+    rh_call *source;       // of a permute, once its match is whole
+  };
+
+  // A launch is its first call, and these fields of it.
+  rh_call *launch;
+  rh_call *sibling;
+  uint32_t places_behind; // how many of its places are not yet first
+  uint32_t unfinished;
+  rh_nanoseconds time; // when it could start, and later when its latest call ended
+};
+
+// Entries of the backend and collectives tables.
+rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation);
+rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site);
+rh_status rh_record_event(rh_stream *stream, rh_event *event);
+rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
+                         const rh_operation *operation);
+
+// Puts a launch, whose calls are linked by `sibling`, on its queues.
+rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
+
+// Records the call as ending now. If it is its launch's last, what was queued behind moves up.
+rh_status rh_call_finish(rh_world *world, rh_call *call);
+
+// Launches the calls that the host has gathered in a group.
+rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);
+
+static inline bool rh_call_is_message(const rh_call *call) {
+  return call->signature.kind == RH_THUNK_SEND || call->signature.kind == RH_THUNK_RECV;
+}
+
+#endif

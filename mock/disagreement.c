@@ -1,0 +1,195 @@
+#include "mock/disagreement.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/finding.h"
+#include "runtime/site.h"
+#include "runtime/thunk.h"
+
+enum {
+  MOST_VERSIONS_SHOWN = 6,
+  MOST_CROSSINGS = 20
+};
+
+// The devices that made one and the same call.
+typedef struct version {
+  const rh_call *call;
+  size_t order;
+  rh_site first;
+  rh_site last;
+  rh_device_set devices;
+} version;
+
+typedef struct tally {
+  rh_arena arena;
+  RH_VECTOR(version *) versions;
+  rh_device_set absent;
+  rh_draft draft;
+} tally;
+
+static const char *label_of(const rh_call *call) {
+  return call->op.site.thunk->info.label;
+}
+
+static int compare_by_support(const void *a, const void *b) {
+  const version *first = *(version *const *)a;
+  const version *second = *(version *const *)b;
+  const int by_size = RH_ORDER(second->devices.count, first->devices.count);
+  return by_size ? by_size : RH_ORDER(first->order, second->order);
+}
+
+static rh_status count_versions(tally *t, const rh_match *match) {
+  rh_map by_call = {0};
+  for (uint32_t i = 0; i < match->size; i++) {
+    const rh_call *call = match->calls[i];
+    if (!call) {
+      RH_TRY(RH_PUSH(&t->arena, t->absent, match->clique->key.devices->ids[i]));
+      continue;
+    }
+    version *v;
+    RH_TRY(RH_ENSURE(
+        &by_call, &t->arena,
+        rh_key_of_bytes(&call->signature, sizeof call->signature, call->op.site.thunk->info.index),
+        v));
+    if (!v->call) {
+      *v = (version){call, t->versions.count, call->op.site, call->op.site, {0}};
+      RH_TRY(RH_PUSH(&t->arena, t->versions, v));
+    }
+    rh_site_widen(&v->first, &v->last, call->op.site);
+    RH_TRY(RH_PUSH(&t->arena, v->devices, call->op.device));
+    RH_TRY(RH_PUSH(&t->arena, t->draft.devices, call->op.device));
+  }
+  if (t->versions.count < 2)
+    return RH_FAIL(RH_INTERNAL, "calls that were found to differ are all the same");
+  qsort(t->versions.items, t->versions.count, sizeof(version *), compare_by_support);
+  return RH_OK;
+}
+
+static bool differs(const tally *t, const rh_call *call, const rh_call *usual) {
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    return !rh_signatures_agree(&call->signature, &usual->signature);
+  return label_of(call) && label_of(usual) && strcmp(label_of(call), label_of(usual)) != 0;
+}
+
+static const char *first_difference(const rh_signature *a, const rh_signature *b) {
+  if (a->kind != b->kind && (a->kind != RH_THUNK_RECV && b->kind != RH_THUNK_RECV))
+    return "kind";
+  if (a->count != b->count)
+    return "count";
+  if (a->type != b->type)
+    return "type";
+  return a->op != b->op ? "op" : "root";
+}
+
+static void add_version(rh_text *text, version *v) {
+  const rh_signature *signature = &v->call->signature;
+  const rh_thunk *thunk = v->first.thunk;
+  rh_device_set_sort(&v->devices);
+  rh_text_add(text, "\n  %s: %s, %" PRIu64 " x %s", rh_devices_phrase(&v->devices).text,
+              rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
+  if (thunk->class->may_have & RH_ARG_OP)
+    rh_text_add(text, ", %s", rh_reduction_name(signature->op));
+  if (signature->root >= 0)
+    rh_text_add(text, ", root %d", signature->root);
+  if (thunk->info.label)
+    rh_text_add(text, ", label '%s'", thunk->info.label);
+  rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
+}
+
+static rh_status describe(tally *t, const rh_match *match) {
+  RH_TRY(count_versions(t, match));
+  version **versions = t->versions.items;
+  const rh_call *usual = NULL;
+  const rh_call *odd = NULL;
+  for (size_t v = 0; v < t->versions.count; v++) {
+    if (!usual && (t->draft.kind == RH_FINDING_MISMATCH || label_of(versions[v]->call)))
+      usual = versions[v]->call;
+    if (!usual || !differs(t, versions[v]->call, usual))
+      continue;
+    odd = odd ? odd : versions[v]->call;
+    for (size_t d = 0; d < versions[v]->devices.count; d++)
+      RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, versions[v]->devices.items[d]));
+  }
+  if (!odd)
+    return RH_FAIL(RH_INTERNAL, "calls that were found to differ all agree");
+
+  rh_text *text = &t->draft.message;
+  rh_device_set_sort(&t->draft.culprits);
+  t->draft.line = odd->op.site.thunk->info.line;
+  rh_text_add(text, "matched calls on %s ", odd->op.site.thunk->info.clique);
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    rh_text_add(text, "differ in %s", first_difference(&usual->signature, &odd->signature));
+  else
+    rh_text_add(text, "agree in shape, but carry different labels, so the wrong data meets");
+  if (2 * t->draft.culprits.count < t->draft.devices.count)
+    rh_text_add(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
+                rh_devices_phrase(&t->draft.culprits).text);
+  for (size_t v = 0; v < t->versions.count && v < MOST_VERSIONS_SHOWN; v++)
+    add_version(text, versions[v]);
+  if (t->versions.count > MOST_VERSIONS_SHOWN)
+    rh_text_add(text, "\n  and %zu other versions of the call",
+                t->versions.count - MOST_VERSIONS_SHOWN);
+  rh_device_set_sort(&t->absent);
+  if (t->absent.count)
+    rh_text_add(text, "\n  %s: never arrived", rh_devices_phrase(&t->absent).text);
+  return RH_OK;
+}
+
+static rh_status submit(rh_world *world, tally *t, rh_status described) {
+  const rh_status status =
+      rh_failed(described) ? described
+                           : rh_draft_submit(&t->draft, world->context, world->state.setup.result);
+  rh_arena_free(&t->arena);
+  return status;
+}
+
+static rh_status report(rh_world *world, const rh_match *match, rh_finding_kind kind) {
+  tally t = {.draft = {kind, .message.arena = &t.arena}};
+  return submit(world, &t, describe(&t, match));
+}
+
+rh_status rh_report_mismatch(rh_world *world, const rh_match *match) {
+  return report(world, match, RH_FINDING_MISMATCH);
+}
+
+static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
+                          const rh_call *other) {
+  rh_text_add(&t->draft.message,
+              "\n  device %d: %s %" PRId64 " elements, with device %d as the peer (%s)",
+              call->op.device.value, verb, count, other->op.device.value,
+              rh_site_place(call->op.site, call->op.site).text);
+  RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, call->op.device));
+  return RH_PUSH(&t->arena, t->draft.devices, call->op.device);
+}
+
+rh_status rh_report_ragged_mismatch(rh_world *world, const rh_call *sender, int64_t sent,
+                                    const rh_call *receiver, int64_t awaited) {
+  const rh_thunk *thunk = sender->op.site.thunk;
+  tally t = {.draft = {RH_FINDING_MISMATCH, thunk->info.line, .message.arena = &t.arena}};
+  rh_text_add(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
+              rh_site_thunk(thunk).text);
+  const rh_status status = add_side(&t, sender, "sends", sent, receiver);
+  return submit(world, &t,
+                rh_failed(status) ? status : add_side(&t, receiver, "expects", awaited, sender));
+}
+
+rh_status rh_report_if_crossed(rh_world *world, const rh_match *match) {
+  const rh_thunk *labelled = NULL;
+  for (uint32_t i = 0; i < match->size; i++) {
+    const rh_thunk *thunk = match->calls[i]->op.site.thunk;
+    if (!labelled && thunk->info.label)
+      labelled = thunk;
+    if (thunk == labelled || !thunk->info.label ||
+        strcmp(thunk->info.label, labelled->info.label) == 0)
+      continue;
+    const rh_key pair = {RH_LESSER(thunk->info.index, labelled->info.index),
+                         RH_GREATER(thunk->info.index, labelled->info.index)};
+    if (rh_map_get(&world->state.crossings, pair) || world->state.crossings.count == MOST_CROSSINGS)
+      return RH_OK;
+    RH_TRY(rh_map_put(&world->state.crossings, &world->state.arena, pair, world));
+    return report(world, match, RH_FINDING_CROSSED);
+  }
+  return RH_OK;
+}

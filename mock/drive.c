@@ -1,0 +1,84 @@
+// The one loop that runs all virtual hosts and streams. A deadlock is an empty agenda with work
+// left.
+#include "base/units.h"
+#include "mock/deadlock.h"
+#include "mock/disagreement.h"
+#include "mock/host.h"
+
+// A task can be a host's whole turn, so the clock is read often.
+enum {
+  TASKS_PER_LOOK_AT_CLOCK = 64
+};
+
+static rh_status run_agenda(rh_world *world) {
+  rh_world_state *state = &world->state;
+  const rh_nanoseconds limit = state->setup.time_limit;
+  for (uint64_t count = 1; !rh_world_has_stopped(world); count++) {
+    rh_task *task = rh_agenda_take(&state->agenda);
+    if (!task)
+      break;
+    state->now = task->time;
+    RH_TRY(task->run(world, task));
+    const rh_status failure = state->failure;
+    state->failure = RH_OK;
+    RH_TRY(failure);
+    if (limit && count % TASKS_PER_LOOK_AT_CLOCK == 0 && rh_host_time() - state->epoch > limit)
+      return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the time limit of %s ran out; raise --timeout",
+                     rh_time_phrase((double)limit).text);
+  }
+  return RH_OK;
+}
+
+static rh_status widen_window(rh_world *world) {
+  if (world->state.window > UINT32_MAX / 2)
+    return RH_OUT_OF_MEMORY;
+  world->state.window *= 2;
+  for (size_t i = 0; i < world->state.hosts.count; i++)
+    RH_TRY(rh_host_relieve(world->state.hosts.items[i]));
+  return RH_OK;
+}
+
+// Holding hosts back is this loop's own doing, so it is lifted unless the wait graph proves that
+// nothing they could still enqueue would help.
+static rh_status handle_stall(rh_world *world) {
+  rh_wait_graph graph = {0};
+  rh_status status = rh_wait_graph_build(world, &graph);
+  if (!rh_failed(status)) {
+    if (!graph.is_deadlocked)
+      status = widen_window(world);
+    else if (world->state.disagreement)
+      status = rh_report_mismatch(world, world->state.disagreement);
+    else
+      status = rh_report_deadlock(world, &graph);
+  }
+  rh_arena_free(&graph.arena);
+  return status;
+}
+
+static rh_status record_stream(rh_world *world, const rh_virtual_stream *stream) {
+  for (const rh_place *place = stream->queue.first; place; place = place->next)
+    for (const rh_call *call = place->launch; call; call = call->sibling)
+      if (call->stream == stream && !call->is_finished)
+        RH_TRY(rh_result_add_op(world->state.setup.result, &call->op));
+  return RH_OK;
+}
+
+static rh_status record_unfinished(rh_world *world) {
+  for (size_t h = 0; h < world->state.hosts.count; h++)
+    for (size_t s = 0; s < world->state.hosts.items[h]->streams.count; s++)
+      RH_TRY(record_stream(world, world->state.hosts.items[h]->streams.items[s]));
+  return RH_OK;
+}
+
+rh_status rh_world_drive(rh_backend *backend) {
+  rh_world *world = (rh_world *)backend;
+  RH_TRY(run_agenda(world));
+  while (world->state.unfinished_hosts && !rh_world_has_stopped(world)) {
+    RH_TRY(handle_stall(world));
+    RH_TRY(run_agenda(world));
+  }
+  // Programs that are started next begin when the last of these has ended.
+  for (size_t i = 0; i < world->state.hosts.count; i++)
+    world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock);
+  return record_unfinished(world);
+}

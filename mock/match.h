@@ -1,0 +1,28 @@
+// Which calls meet. The nth collective that each rank starts on a communicator meets the others'
+// nth. A send meets the earliest receive of its peer that names it. Nothing else is looked at, as
+// in NCCL.
+#ifndef RH_MOCK_MATCH_H
+#define RH_MOCK_MATCH_H
+
+#include "mock/call.h"
+
+struct rh_match {
+  rh_task end;
+  rh_virtual_clique *clique;
+  rh_signature signature; // of the first to arrive; a pair's kind is RH_THUNK_SEND
+  bool disagrees;
+  uint32_t size;
+  uint32_t arrived;
+  rh_call *calls[]; // by rank, or a send and its receive; NULL for those yet to start
+};
+
+// The call has started. If it is the last of its match, the match is timed and scheduled.
+rh_status rh_match_arrive(rh_world *world, rh_call *call);
+
+// Ends the calls of an aborted communicator that wait for others, with their outputs unwritten.
+rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicator);
+
+// A receive's kind counts as a send's.
+bool rh_signatures_agree(const rh_signature *a, const rh_signature *b);
+
+#endif

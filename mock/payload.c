@@ -1,0 +1,177 @@
+#include "mock/payload.h"
+
+#include <string.h>
+
+#include "host/reduce.h"
+#include "mock/routes.h"
+#include "runtime/site.h"
+
+typedef struct exchange {
+  const rh_match *match;
+  rh_arena scratch;
+  size_t size;         // of an element
+  const void **inputs; // by rank
+} exchange;
+
+static bool overlap(const rh_call *call) {
+  const size_t size = rh_type_size(call->signature.type);
+  const uintptr_t in = (uintptr_t)call->in.address;
+  const uintptr_t out = (uintptr_t)call->out.address;
+  return in && out && in < out + call->out.count * size && out < in + call->in.count * size;
+}
+
+// NCCL's in-place forms, which the code below gets right without a copy.
+static bool is_in_place(const rh_call *call) {
+  const size_t own_block = call->communicator
+                               ? (size_t)call->communicator->base.rank.value *
+                                     call->signature.count * rh_type_size(call->signature.type)
+                               : 0;
+  switch (call->signature.kind) {
+  case RH_THUNK_ALL_GATHER:
+    return call->in.address == (char *)call->out.address + own_block;
+  case RH_THUNK_REDUCE_SCATTER:
+    return call->out.address == (char *)call->in.address + own_block;
+  case RH_THUNK_ALL_TO_ALL:
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+  case RH_THUNK_PERMUTE:
+    return false;
+  default:
+    return call->in.address == call->out.address;
+  }
+}
+
+// The call's input, or a copy of it if its output would overwrite it too soon.
+static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void **input) {
+  *input = call->in.address;
+  if (!overlap(call) || is_in_place(call))
+    return RH_OK;
+  return rh_allocated(*input =
+                          rh_arena_copy_text(scratch, call->in.address,
+                                             call->in.count * rh_type_size(call->signature.type)));
+}
+
+static rh_status combine(const rh_call *call) {
+  rh_arena scratch = {0};
+  const void *inputs[2] = {call->out.address};
+  const rh_status status = safe_input(&scratch, call, &inputs[1]);
+  if (!rh_failed(status))
+    rh_reduce(&(rh_reduce_task){call->signature.type, call->signature.op, call->signature.count,
+                                inputs, 2, 0, &call->out.address, 1});
+  rh_arena_free(&scratch);
+  return status;
+}
+
+rh_status rh_payload_run_kernel(const rh_call *call) {
+  const rh_type type = call->signature.type;
+  if (!call->out.address)
+    return RH_OK;
+  if (call->signature.kind == RH_THUNK_FILL)
+    return rh_site_blame(
+        rh_fill_write(&call->attachment->fill, type, &call->attachment->region, call->out.address),
+        call->op.site, call->op.device);
+  if (call->signature.kind == RH_THUNK_COMBINE)
+    return combine(call);
+  memmove(call->out.address, call->in.address, call->signature.count * rh_type_size(type));
+  return RH_OK;
+}
+
+static void move(const exchange *x, uint32_t source, uint64_t from, uint32_t target, uint64_t to,
+                 uint64_t count) {
+  char *output = x->match->calls[target]->out.address;
+  if (output && count)
+    memmove(output + to * x->size, (const char *)x->inputs[source] + from * x->size,
+            count * x->size);
+}
+
+static rh_status reduce(exchange *x) {
+  const rh_match *match = x->match;
+  const rh_signature *signature = &match->signature;
+  void **outputs;
+  RH_TRY(RH_NEW(&x->scratch, outputs, match->size));
+  rh_reduce_task task = {
+      signature->type, signature->op, signature->count, x->inputs, match->size, 0, outputs, 0};
+  for (uint32_t rank = 0; rank < match->size; rank++) {
+    if (!match->calls[rank]->out.address)
+      continue;
+    outputs[task.output_count++] = match->calls[rank]->out.address;
+    if (signature->kind == RH_THUNK_REDUCE_SCATTER) {
+      task.input_offset = rank * signature->count;
+      rh_reduce(&task);
+      task.output_count = 0;
+    }
+  }
+  if (task.output_count)
+    rh_reduce(&task);
+  return RH_OK;
+}
+
+// Moves what one rank receives, or for a ragged all-to-all what it sends.
+static void move_for(const exchange *x, uint32_t rank) {
+  const rh_match *match = x->match;
+  const rh_call *call = match->calls[rank];
+  const uint64_t count = match->signature.count;
+  switch (match->signature.kind) {
+  case RH_THUNK_BROADCAST:
+    move(x, (uint32_t)match->signature.root, 0, rank, 0, count);
+    break;
+  case RH_THUNK_PERMUTE:
+    if (call->source)
+      move(x, (uint32_t)call->source->communicator->base.rank.value, 0, rank, 0, count);
+    else if (call->out.address)
+      memset(call->out.address, 0, count * x->size);
+    break;
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+    for (uint64_t entry = 0; entry < match->size * count; entry++) {
+      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      move(x, rank, (uint64_t)piece.from, piece.target, (uint64_t)piece.to, (uint64_t)piece.count);
+    }
+    break;
+  default:
+    for (uint32_t source = 0; call->out.address && source < match->size; source++)
+      move(x, source, match->signature.kind == RH_THUNK_ALL_TO_ALL ? rank * count : 0, rank,
+           source * count, count);
+  }
+}
+
+// An output may overlap a table, and must not change it in mid-exchange.
+static rh_status freeze_tables(exchange *x, const rh_call *call) {
+  const size_t bytes = x->match->size * x->match->signature.count * sizeof(int64_t);
+  for (size_t i = 0; i < RH_RAGGED_REGION_COUNT; i++) {
+    int64_t *copy;
+    RH_TRY(rh_allocated(copy = rh_arena_allocate(&x->scratch, bytes, 1)));
+    call->attachment->tables[i] = memcpy(copy, call->attachment->tables[i], bytes);
+  }
+  return RH_OK;
+}
+
+static rh_status run_collective(exchange *x) {
+  const rh_match *match = x->match;
+  const rh_thunk_kind kind = match->signature.kind;
+  RH_TRY(RH_NEW(&x->scratch, x->inputs, match->size));
+  for (uint32_t rank = 0; rank < match->size; rank++)
+    RH_TRY(safe_input(&x->scratch, match->calls[rank], &x->inputs[rank]));
+  if (kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_REDUCE || kind == RH_THUNK_REDUCE_SCATTER)
+    return reduce(x);
+  for (uint32_t rank = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && rank < match->size; rank++)
+    RH_TRY(freeze_tables(x, match->calls[rank]));
+  for (uint32_t rank = 0; rank < match->size; rank++)
+    move_for(x, rank);
+  return RH_OK;
+}
+
+rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
+  bool has_output = false;
+  for (uint32_t i = 0; i < match->size; i++)
+    has_output |= match->calls[i]->out.address != NULL;
+  if (!has_output || match->signature.count == 0)
+    return RH_OK;
+  exchange x = {match, .scratch.budget = budget, .size = rh_type_size(match->signature.type)};
+  if (match->signature.kind == RH_THUNK_SEND) {
+    memmove(match->calls[1]->out.address, match->calls[0]->in.address,
+            match->signature.count * x.size);
+    return RH_OK;
+  }
+  const rh_status status = run_collective(&x);
+  rh_arena_free(&x.scratch);
+  return status;
+}

@@ -1,0 +1,116 @@
+#include "mock/plight.h"
+
+#include "runtime/executor.h"
+#include "runtime/site.h"
+
+const char *rh_absence_phrase(rh_absence absence) {
+  static const char *const phrases[] = {
+      [RH_ABSENT_FINISHED] = "finished without arriving",
+      [RH_ABSENT_ISSUED_ALL] = "issued every thunk without arriving",
+      [RH_ABSENT_NOT_RUN] = "runs no program that could arrive",
+      [RH_ABSENT_ABORTED] = "aborted the communicator",
+      [RH_ABSENT_KEPT_LOCK] = "finished without unlocking the mutex",
+  };
+  return phrases[absence];
+}
+
+static rh_phrase actor_of(const rh_wait_node *node) {
+  const rh_program *program = node->host->base.executor->program;
+  const rh_phrase actor =
+      node->stream ? rh_phrase_of("stream %s", node->stream->base.name) : rh_phrase_of("host");
+  return program->job->programs.count > 1 ? rh_phrase_of("%s of %s", actor.text, program->name)
+                                          : actor;
+}
+
+// The host or stream of the same device that a node waits for.
+static rh_phrase first_needed(const rh_wait_node *node) {
+  do
+    node = node->needs.items[0];
+  while (node->kind == RH_NODE_ALL);
+  return actor_of(node);
+}
+
+static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
+  const rh_call *call = rh_stream_current_call(node->stream);
+  plight->site = call->op.site;
+  if (call->launch->places_behind) {
+    plight->waiting = rh_phrase_of("is queued behind %s", first_needed(node).text);
+    plight->advice = "calls on one communicator run in the order issued, even on different streams";
+  } else if (!call->communicator) {
+    plight->waiting = rh_phrase_of("waits for %s", first_needed(node).text);
+  } else {
+    plight->waiting = rh_phrase_of("waits for");
+    plight->names_devices = true;
+    plight->advice = rh_call_is_message(call)
+                         ? "a send or recv holds its stream until the peer starts the matching "
+                           "call; put those that must overlap in one group"
+                         : "every rank of a clique must make the same calls, and all devices must "
+                           "use their cliques in one order";
+  }
+}
+
+// While a program acquires it is at no thunk, so the first that names the clique stands in.
+static const rh_thunk *first_mention(const rh_program *program, const char *clique) {
+  for (size_t i = 0; i < program->job->thunks.count; i++) {
+    const rh_thunk *thunk = program->job->thunks.items[i];
+    if (thunk->home->program == program && thunk->info.clique == clique)
+      return thunk;
+  }
+  return NULL;
+}
+
+static void describe_host(const rh_wait_node *node, rh_plight *plight) {
+  static const struct {
+    const char *before; // the wait's name
+    const char *after;
+    const char *advice;
+  } waits[] = {
+      [RH_WAIT_LOCAL_RANKS] =
+          {"waits to acquire clique ", " with",
+           "the devices of one process acquire a clique together, in one program"},
+      [RH_WAIT_CLIQUE_LOCK] =
+          {"waits for the lock of clique ", ", held on",
+           "a program keeps its cliques locked until it has enqueued everything"},
+      [RH_WAIT_CREATE] =
+          {"waits to create clique ", " with",
+           "making a clique blocks the host until every member comes; make cliques in one order"},
+      [RH_WAIT_SPLIT] = {"waits to split off clique ", " with",
+                         "every rank of the parent must join a split; one that has its group "
+                         "cached, or has none, stays away"},
+      [RH_WAIT_BARRIER] = {"waits at the barrier of ", " for",
+                           "every host of the clique must reach a barrier equally often"},
+      [RH_WAIT_MUTEX] = {"waits for mutex ", ", held on",
+                         "do not wait for other devices while holding a mutex that they need"},
+  };
+  const rh_executor *executor = node->host->base.executor;
+  const rh_wait *wait = &executor->wait;
+  plight->site = rh_executor_site(executor, rh_executor_thunk(executor));
+  plight->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
+  if (plight->names_devices) {
+    plight->waiting =
+        rh_phrase_of("%s%s%s", waits[wait->kind].before, wait->name, waits[wait->kind].after);
+    plight->advice = waits[wait->kind].advice;
+  } else {
+    plight->waiting = rh_phrase_of(
+        "waits for %s%s", wait->kind == RH_WAIT_GPU_LOCK ? "the GPU's lock, held by the " : "",
+        first_needed(node).text);
+  }
+  plight->doing =
+      rh_phrase_of("the %s of the program", executor->phase > RH_PHASE_EXECUTE ? "end" : "start");
+  if (executor->phase == RH_PHASE_ACQUIRE) {
+    plight->site.thunk = first_mention(executor->program, wait->name);
+    plight->is_ahead_of_site = true;
+  }
+}
+
+rh_plight rh_plight_of(const rh_wait_node *node) {
+  rh_plight plight = {.actor = actor_of(node)};
+  if (node->stream)
+    describe_stream(node, &plight);
+  else
+    describe_host(node, &plight);
+  if (plight.site.thunk)
+    plight.doing = rh_phrase_of("%s%s", plight.is_ahead_of_site ? "preparing for " : "",
+                                rh_site_thunk(plight.site.thunk).text);
+  return plight;
+}

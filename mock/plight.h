@@ -1,0 +1,23 @@
+// The way in which a host, a stream or an absent device is stuck, in words.
+#ifndef RH_MOCK_PLIGHT_H
+#define RH_MOCK_PLIGHT_H
+
+#include "base/text.h"
+#include "mock/wait_graph.h"
+
+typedef struct rh_plight {
+  rh_phrase actor;       // "host" or "stream comm", with the program if the job has several
+  rh_site site;          // has no thunk before a program's first and after its last
+  bool is_ahead_of_site; // it acquires a clique for that thunk
+  rh_phrase doing;       // "all_reduce on dp", "the end of the program"
+  rh_phrase waiting;     // "waits to create clique dp with"
+  bool names_devices;    // `waiting` is to be followed by the devices that it waits for
+  const char *advice;    // or NULL
+} rh_plight;
+
+// For a host or a stream.
+rh_plight rh_plight_of(const rh_wait_node *node);
+
+const char *rh_absence_phrase(rh_absence absence);
+
+#endif

@@ -1,0 +1,158 @@
+// The device half of the backend table.
+#include "mock/world.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "mock/barrier.h"
+#include "mock/call.h"
+#include "mock/host.h"
+
+// XLA's priorities.
+enum {
+  OWN_PRIORITY = 100,
+  STUB_PRIORITY = 1
+};
+
+enum {
+  FIRST_WINDOW = 32
+};
+
+// Memory that nothing wrote must not pass for zeros.
+enum {
+  UNDEFINED_BYTE = 0xa5
+};
+
+rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time) {
+  return world->model.clock == RH_CLOCK_HOST ? rh_host_time() - world->state.epoch : time;
+}
+
+const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id) {
+  return rh_map_get(&world->state.devices, rh_key_of(NULL, (uint64_t)id.value));
+}
+
+static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) {
+  rh_world *world = (rh_world *)backend;
+  if (world->is_open)
+    return RH_FAIL(RH_FAILED_PRECONDITION, "the %s backend is in use; destroy its cluster first",
+                   backend->platform);
+  world->is_open = true;
+  world->state = (rh_world_state){.setup = *setup,
+                                  .arena.budget = setup->budget,
+                                  .agenda.seed = setup->seed,
+                                  .epoch = rh_host_time(),
+                                  .window = FIRST_WINDOW};
+  return RH_OK;
+}
+
+static void close_world(rh_backend *backend) {
+  rh_world *world = (rh_world *)backend;
+  rh_status_free(world->state.failure);
+  rh_arena_free(&world->state.arena);
+  world->state = (rh_world_state){0};
+  world->is_open = false;
+}
+
+static void destroy(rh_backend *backend) {
+  rh_world *world = (rh_world *)backend;
+  rh_registry_remove(world->context, &world->collectives);
+  close_world(backend);
+  free(world);
+}
+
+static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **device) {
+  rh_world_state *state = &((rh_world *)backend)->state;
+  rh_virtual_device *opened;
+  RH_TRY(RH_ENSURE(&state->devices, &state->arena, rh_key_of(NULL, (uint64_t)id.value), opened));
+  opened->base = (rh_device){backend, id};
+  *device = &opened->base;
+  return RH_OK;
+}
+
+static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
+  const rh_world *world = (rh_world *)backend;
+  return world->model.share_memory(world, devices);
+}
+
+static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
+  RH_TRY(rh_allocated(*address = rh_arena_allocate(&((rh_world *)device->backend)->state.arena,
+                                                   bytes, 1)));
+  memset(*address, UNDEFINED_BYTE, bytes);
+  return RH_OK;
+}
+
+static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type type,
+                              const rh_region *region) {
+  (void)device;
+  return rh_fill_write(fill, type, region, region->address);
+}
+
+static rh_status read_memory(rh_device *device, const void *address, uint64_t bytes,
+                             const void **contents) {
+  (void)device;
+  (void)bytes;
+  *contents = address;
+  return RH_OK;
+}
+
+static rh_status create_stream(rh_host *host, const char *name, rh_stream **stream) {
+  rh_arena *arena = &rh_world_of(host)->state.arena;
+  rh_virtual_stream *created;
+  RH_TRY(RH_NEW(arena, created, 1));
+  created->base = (rh_stream){host, name};
+  *stream = &created->base;
+  return RH_PUSH(arena, ((rh_virtual_host *)host)->streams, created);
+}
+
+static rh_status create_event(rh_host *host, rh_event **event) {
+  rh_virtual_event *created;
+  RH_TRY(RH_NEW(&rh_world_of(host)->state.arena, created, 1));
+  created->base.host = host;
+  *event = &created->base;
+  return RH_OK;
+}
+
+static const rh_backend_table table = {
+    .destroy = destroy,
+    .open = open_world,
+    .close = close_world,
+    .open_device = open_device,
+    .enable_peer_access = enable_peer_access,
+    .allocate = allocate,
+    .write = write_memory,
+    .read = read_memory,
+    .create_host = rh_host_create,
+    .create_stream = create_stream,
+    .create_event = create_event,
+    .launch = rh_launch_kernel,
+    .record = rh_record_event,
+    .wait = rh_launch_wait,
+    .synchronize = rh_host_synchronize,
+    .sleep = rh_host_sleep,
+    .barrier = rh_barrier_enter,
+    .now = rh_host_now,
+    .wake = rh_host_wake,
+    .drive = rh_world_drive,
+};
+
+rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend) {
+  rh_world *world = calloc(1, sizeof *world);
+  RH_TRY(rh_allocated(world));
+  *world = (rh_world){
+      .backend = {&table, model->name, model->clock, model->holds_values},
+      .collectives = {&rh_virtual_collectives, model->name, .backend = &world->backend},
+      .context = context,
+      .model = *model,
+  };
+  rh_status status =
+      rh_registry_add(context, model->name, model->name, OWN_PRIORITY, &world->collectives);
+  if (!rh_failed(status))
+    status =
+        rh_registry_add(context, model->name, "stub", STUB_PRIORITY, rh_collectives_stub(context));
+  if (rh_failed(status))
+    destroy(&world->backend);
+  else
+    *backend = &world->backend;
+  return status;
+}

@@ -1,0 +1,159 @@
+// Virtual GPUs. Hosts, streams and communicators are separate queues, as on a real one, and all of
+// them are driven from one loop. The mock adds bytes to them, and the simulator adds time.
+#ifndef RH_MOCK_WORLD_H
+#define RH_MOCK_WORLD_H
+
+#include "base/map.h"
+#include "mock/agenda.h"
+#include "rehearse/collectives.h"
+
+typedef struct rh_call rh_call;
+typedef struct rh_fence rh_fence;
+typedef struct rh_match rh_match;
+
+// Work that runs strictly in turn: a stream's, or that of one rank of a communicator.
+typedef struct rh_queue {
+  struct rh_place *first;
+  struct rh_place *last;
+  rh_nanoseconds free_since;
+  rh_call *grouped; // while a group is being launched, its first call on this queue
+} rh_queue;
+
+typedef struct rh_virtual_device {
+  rh_device base;
+  RH_VECTOR(struct rh_virtual_host *) hosts;
+} rh_virtual_device;
+
+typedef struct rh_virtual_stream {
+  rh_stream base;
+  rh_queue queue;
+} rh_virtual_stream;
+
+typedef struct rh_virtual_event {
+  rh_event base;
+  rh_fence *fence; // of the latest record
+} rh_virtual_event;
+
+typedef struct rh_virtual_host {
+  rh_host base;
+  rh_task resume;
+  rh_nanoseconds clock; // its own, which runs ahead of the world's while it enqueues
+  RH_VECTOR(rh_virtual_stream *) streams;
+  uint32_t pending;  // launches that have not finished
+  bool is_held_back; // by too many of them
+  bool is_finished;
+
+  bool is_grouping;
+  RH_VECTOR(rh_call *) group;
+
+  // What it is blocked in.
+  rh_completion *completion;
+  rh_task alarm;
+  RH_VECTOR(rh_fence *) fences;
+  struct rh_meeting *meeting;
+} rh_virtual_host;
+
+typedef struct rh_virtual_communicator {
+  rh_communicator base;
+  struct rh_virtual_clique *clique;
+  rh_queue queue;
+  uint64_t collective_count; // started so far
+  uint32_t split_count;      // joined so far
+  bool is_aborted;
+} rh_virtual_communicator;
+
+// One making of a clique: all its ranks, across processes.
+typedef struct rh_virtual_clique {
+  rh_clique_key key;
+  rh_virtual_communicator *ranks;
+  rh_pool matches;
+
+  uint32_t splits_done;
+  uint32_t ranks_in_split;                   // that have joined the next one
+  RH_VECTOR(struct rh_formation *) children; // whole, and waiting for the other ranks
+} rh_virtual_clique;
+
+// What tells the mock from the simulator.
+typedef struct rh_world_model {
+  const char *name;
+  rh_clock clock;
+  bool holds_values;
+  const void *machine;
+  rh_nanoseconds launch_time; // on the host
+  rh_nanoseconds (*kernel_time)(const rh_world *world, const rh_operation *operation);
+  rh_status (*transfer_time)(rh_world *world, const rh_match *match, rh_nanoseconds *time);
+  bool (*share_memory)(const rh_world *world, const rh_device_list *devices);
+} rh_world_model;
+
+// All that lasts from `open` to `close`.
+typedef struct rh_world_state {
+  rh_backend_setup setup;
+  rh_arena arena;
+  rh_agenda agenda;
+  rh_nanoseconds now;   // of whatever is running
+  rh_nanoseconds epoch; // on this machine's clock
+  rh_status failure;    // of a call that cannot return one
+  uint32_t window;      // how many pending launches hold a host back
+
+  rh_map devices; // by id
+  RH_VECTOR(rh_virtual_host *) hosts;
+  size_t unfinished_hosts;
+
+  rh_map matches;     // collectives by clique and number
+  rh_map messages;    // waiting sends or receives, by clique and pair of ranks
+  rh_map formations;  // by clique id or parent, and by each completion that waits for one
+  rh_map barriers;    // by key
+  rh_map crossings;   // pairs of thunks already reported
+  rh_map model_notes; // for the model's own use
+  const rh_match *disagreement;
+
+  rh_pool calls;
+  rh_pool attachments;
+  rh_pool fences;
+  rh_pool pairs;
+} rh_world_state;
+
+struct rh_world {
+  rh_backend backend;
+  rh_collectives collectives;
+  rh_context *context;
+  rh_world_model model;
+  bool is_open;
+  rh_world_state state;
+  uint64_t clique_id_count;
+  rh_clique_id clique_id; // the id callback's latest answer
+};
+
+// Registers its collectives, and the stub, under the model's name.
+rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend);
+
+static inline rh_world *rh_world_of(const rh_host *host) {
+  return (rh_world *)host->device->backend;
+}
+
+static inline rh_virtual_host *rh_virtual_host_of(const rh_stream *stream) {
+  return (rh_virtual_host *)stream->host;
+}
+
+static inline rh_status rh_world_schedule(rh_world *world, rh_task *task, rh_nanoseconds time) {
+  task->time = time;
+  return rh_agenda_add(&world->state.agenda, &world->state.arena, task);
+}
+
+static inline bool rh_world_has_stopped(const rh_world *world) {
+  return world->state.setup.result->outcome != RH_OUTCOME_COMPLETED;
+}
+
+// What is recorded for something that happens at `time`: that, or for the mock this machine's
+// clock.
+rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time);
+
+// NULL if it was never opened.
+const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);
+
+// The backend table's `drive`.
+rh_status rh_world_drive(rh_backend *backend);
+
+extern const rh_collectives_table rh_virtual_collectives;
+
+#endif
