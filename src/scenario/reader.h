@@ -1,0 +1,38 @@
+// What the parts of the scenario reader share. Each maps one top-level key onto calls of job.h,
+// which does the checking, and gives what that refuses its place in the file.
+#ifndef RH_SCENARIO_READER_H
+#define RH_SCENARIO_READER_H
+
+#include "runtime/job.h"
+#include "scenario/scenario.h"
+
+typedef struct rh_reader {
+  const rh_document *document;
+  const rh_node *root;
+  rh_job *job;
+  rh_arena scratch;
+} rh_reader;
+
+// Like RH_TRY, for a call that was handed texts under `node`.
+#define RH_TRY_AT(reader, node, call) RH_TRY(rh_document_place((reader)->document, (node), (call)))
+
+rh_status rh_read_devices(rh_reader *reader);
+rh_status rh_read_cliques(rh_reader *reader);
+rh_status rh_read_buffers(rh_reader *reader);
+rh_status rh_read_programs(rh_reader *reader);
+rh_status rh_read_expectations(rh_reader *reader);
+rh_status rh_read_thunks(rh_reader *reader, const rh_node *list, rh_block *block);
+
+rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_span span,
+                             uint32_t *value);
+
+// A list of single values, or one of them alone.
+rh_status rh_read_texts(rh_reader *reader, const rh_node *node, const char *what, rh_texts *texts);
+
+rh_status rh_read_values(rh_reader *reader, const rh_node *node, rh_values_spec *values);
+
+// Leaves `*index` as it is if `node` is NULL.
+rh_status rh_read_choice(const rh_reader *reader, const rh_node *node, const char *what,
+                         const char *const *choices, size_t count, size_t *index);
+
+#endif

@@ -1,0 +1,137 @@
+// The top level of a scenario file.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/spelling.h"
+#include "scenario/reader.h"
+
+static rh_status check_top_level(const rh_document *document) {
+  static const char *const keys[] = {"scenario",  "name",    "description", "params",  "devices",
+                                     "processes", "machine", "cliques",     "buffers", "thunks",
+                                     "programs",  "acquire", "expect",      NULL};
+  const rh_node *root = document->root;
+  if (root->form != RH_MAP)
+    return RH_FAIL_NODE(document, root,
+                        "this is no scenario: one is a map that starts with 'scenario: 1'");
+  const char *version = NULL;
+  RH_TRY(rh_node_get_text(document, root, "scenario", &version));
+  // The version comes first, since a later format may have keys that this one lacks.
+  if (version && strcmp(version, "1") != 0 && strcmp(version, "1.0") != 0)
+    return RH_FAIL_NODE(document, rh_node_get(root, "scenario"),
+                        "the format version is '%s', but this release reads 'scenario: 1'",
+                        version);
+  for (size_t i = 0; i < root->count; i++) {
+    const rh_node *key = rh_node_key(root, i);
+    if (strcmp(key->text, "faults") == 0 || strcmp(key->text, "assume") == 0)
+      return RH_FAIL_NODE(document, key, "'%s' is not supported in this release; remove it",
+                          key->text);
+  }
+  RH_TRY(rh_node_check_keys(document, root, "the scenario", keys));
+  return version ? RH_OK
+                 : RH_FAIL_NODE(document, root, "the format version is missing; add 'scenario: 1'");
+}
+
+static rh_status read_heading(rh_scenario *scenario) {
+  rh_document *document = &scenario->document;
+  const rh_node *description = rh_node_get(document->root, "description");
+  RH_TRY(check_top_level(document));
+  if (description && description->form != RH_NULL)
+    RH_TRY(rh_node_expect(document, description, RH_SCALAR, "'description'"));
+  RH_TRY(rh_node_get_text(document, document->root, "name", &scenario->name));
+  if (scenario->name)
+    return RH_OK;
+  const char *slash = strrchr(document->path, '/');
+  const char *file = slash ? slash + 1 : document->path;
+  const char *dot = strrchr(file, '.');
+  return rh_allocated(
+      scenario->name = rh_arena_copy_text(&document->arena, file,
+                                          dot && dot > file ? (size_t)(dot - file) : strlen(file)));
+}
+
+static rh_status finish_reading(rh_scenario *read, rh_status status, rh_scenario **scenario) {
+  if (!rh_failed(status))
+    status = read_heading(read);
+  if (rh_failed(status))
+    rh_scenario_destroy(read);
+  else
+    *scenario = read;
+  return status;
+}
+
+rh_status rh_scenario_read(const char *path, rh_scenario **scenario) {
+  rh_scenario *read = calloc(1, sizeof *read);
+  RH_TRY(rh_allocated(read));
+  return finish_reading(read, rh_document_read(&read->document, path), scenario);
+}
+
+rh_status rh_scenario_parse(const char *path, const char *text, size_t size,
+                            rh_scenario **scenario) {
+  rh_scenario *read = calloc(1, sizeof *read);
+  RH_TRY(rh_allocated(read));
+  return finish_reading(read, rh_document_parse(&read->document, path, text, size), scenario);
+}
+
+void rh_scenario_destroy(rh_scenario *scenario) {
+  if (scenario)
+    rh_arena_free(&scenario->document.arena);
+  free(scenario);
+}
+
+const char *rh_scenario_name(const rh_scenario *scenario) {
+  return scenario->name;
+}
+
+bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name) {
+  return rh_node_get(rh_node_get(scenario->document.root, "params"), name) != NULL;
+}
+
+static rh_status refuse_setting(const rh_reader *reader, const rh_node *params, const char *name) {
+  rh_speller speller = {.word = name};
+  for (size_t i = 0; params && i < params->count; i++)
+    rh_speller_offer(&speller, rh_node_key(params, i)->text);
+  return RH_FAIL_NODE(reader->document, params ? params : reader->root,
+                      "there is no parameter '%s' to set; %s", name,
+                      rh_speller_hint(&speller).text);
+}
+
+static rh_status read_parameters(const rh_reader *reader, const rh_setting *settings,
+                                 size_t setting_count) {
+  const rh_node *params = rh_node_get(reader->root, "params");
+  if (params)
+    RH_TRY(rh_node_expect(reader->document, params, RH_MAP, "'params'"));
+  for (size_t s = 0; s < setting_count; s++)
+    if (!rh_node_get(params, settings[s].name))
+      return refuse_setting(reader, params, settings[s].name);
+  for (size_t i = 0; params && i < params->count; i++) {
+    const rh_node *key = rh_node_key(params, i);
+    const rh_node *value = rh_node_value(params, i);
+    const rh_setting *setting = NULL;
+    for (size_t s = 0; s < setting_count; s++)
+      setting = strcmp(settings[s].name, key->text) == 0 ? &settings[s] : setting;
+    RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "a parameter"));
+    rh_status status =
+        rh_job_add_parameter(reader->job, key->text, setting ? setting->value : value->text);
+    if (rh_failed(status) && setting)
+      status = RH_PREFIX(status, "as set by %s=%s: ", setting->name, setting->value);
+    RH_TRY_AT(reader, key, status);
+  }
+  return RH_OK;
+}
+
+static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t setting_count) {
+  RH_TRY(read_parameters(reader, settings, setting_count));
+  RH_TRY(rh_read_devices(reader));
+  RH_TRY(rh_read_cliques(reader));
+  RH_TRY(rh_read_buffers(reader));
+  RH_TRY(rh_read_programs(reader));
+  return rh_read_expectations(reader);
+}
+
+rh_status rh_scenario_build(const rh_scenario *scenario, rh_context *context,
+                            const rh_setting *settings, size_t setting_count, rh_job **job) {
+  RH_TRY(rh_job_create(context, job));
+  rh_reader reader = {&scenario->document, scenario->document.root, .job = *job};
+  const rh_status status = read_job(&reader, settings, setting_count);
+  rh_arena_free(&reader.scratch);
+  return status;
+}

@@ -1,0 +1,122 @@
+// Lists of thunks.
+#include <string.h>
+
+#include "base/spelling.h"
+#include "runtime/arguments.h"
+#include "scenario/reader.h"
+
+static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thunk_kind *kind) {
+  if (item->form == RH_SCALAR)
+    return RH_FAIL_NODE(reader->document, item, "a thunk is a map with one key; write '%s: {...}'",
+                        rh_phrase_of("%s", item->text).text);
+  if (item->form != RH_MAP || item->count == 0)
+    return RH_FAIL_NODE(reader->document, item,
+                        "a thunk is a map with one key, such as 'sync: {}'");
+  const rh_node *key = rh_node_key(item, 0);
+  if (item->count > 1)
+    return RH_FAIL_NODE(reader->document, rh_node_key(item, 1),
+                        "a thunk has one key; move '%s' among the arguments of '%s', or "
+                        "start another thunk with '- '",
+                        rh_node_key(item, 1)->text, key->text);
+  for (*kind = 0; *kind < RH_THUNK_KIND_COUNT; ++*kind)
+    if (strcmp(key->text, rh_thunk_kind_name(*kind)) == 0)
+      return RH_OK;
+  rh_speller speller = {.word = key->text};
+  for (rh_thunk_kind known = 0; known < RH_THUNK_KIND_COUNT; known++)
+    rh_speller_offer(&speller, rh_thunk_kind_name(known));
+  return RH_FAIL_NODE(reader->document, key, "unknown thunk '%s'; %s",
+                      rh_phrase_of("%s", key->text).text, rh_speller_hint(&speller).text);
+}
+
+static rh_status check_keys(const rh_reader *reader, const rh_node *arguments, rh_thunk_kind kind) {
+  const char *known[RH_ARGUMENT_COUNT + 1] = {0};
+  for (uint32_t i = 0, count = 0; i < RH_ARGUMENT_COUNT; i++)
+    if (rh_arguments_taken(kind) & 1U << i)
+      known[count++] = rh_arguments[i].key;
+  return rh_node_check_keys(reader->document, arguments, rh_thunk_kind_name(kind), known);
+}
+
+static rh_status read_pairs(rh_reader *reader, const rh_node *list, rh_texts *pairs) {
+  const char **items;
+  RH_TRY(rh_node_expect(reader->document, list, RH_LIST, "'pairs'"));
+  RH_TRY(RH_NEW(&reader->scratch, items, 2 * (size_t)list->count));
+  for (size_t i = 0; i < list->count; i++) {
+    const rh_node *pair = list->items[i];
+    if (pair->form != RH_LIST || pair->count != 2 || pair->items[0]->form != RH_SCALAR ||
+        pair->items[1]->form != RH_SCALAR)
+      return RH_FAIL_NODE(reader->document, pair,
+                          "a pair is two ranks, [from, to], as in pairs: [[0, 1], [1, 0]]");
+    items[2 * i] = pair->items[0]->text;
+    items[2 * i + 1] = pair->items[1]->text;
+  }
+  *pairs = (rh_texts){items, 2 * (size_t)list->count};
+  return RH_OK;
+}
+
+static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
+                               const rh_argument *argument, rh_thunk_spec *spec) {
+  const rh_node *value = rh_node_get(arguments, argument->key);
+  void *field = (char *)spec + argument->offset;
+  switch (argument->form) {
+  case RH_ARGUMENT_TEXT:
+    return rh_node_get_text(reader->document, arguments, argument->key, field);
+  case RH_ARGUMENT_TEXTS:
+    return rh_read_texts(reader, value, "a slice", field);
+  case RH_ARGUMENT_PAIRS:
+    return read_pairs(reader, value, field);
+  case RH_ARGUMENT_VALUES:
+    return rh_read_values(reader, value, field);
+  case RH_ARGUMENT_REDUCTION:
+    RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "'op'"));
+    return rh_document_place(reader->document, value, rh_reduction_parse(value->text, field));
+  default:
+    return RH_OK;
+  }
+}
+
+static rh_status read_block(rh_reader *reader, const rh_node *list, rh_thunk *thunk) {
+  rh_block *block = NULL;
+  RH_TRY_AT(reader, list, rh_thunk_add_block(thunk, &block));
+  return rh_read_thunks(reader, list, block);
+}
+
+static rh_status read_blocks(rh_reader *reader, const rh_node *arguments, rh_thunk *thunk) {
+  const rh_node *body = rh_node_get(arguments, "do");
+  const rh_node *branches = rh_node_get(arguments, "branches");
+  if (body)
+    return read_block(reader, body, thunk);
+  if (branches && (branches->form != RH_LIST || branches->count == 0))
+    return RH_FAIL_NODE(reader->document, branches,
+                        "'branches' is a list of at least one list of thunks");
+  for (size_t i = 0; branches && i < branches->count; i++)
+    RH_TRY(read_block(reader, branches->items[i], thunk));
+  return RH_OK;
+}
+
+static rh_status read_thunk(rh_reader *reader, const rh_node *item, rh_block *block) {
+  rh_thunk_spec spec = {0};
+  RH_TRY(read_kind(reader, item, &spec.kind));
+  const rh_node *key = rh_node_key(item, 0);
+  const rh_node *arguments = rh_node_value(item, 0);
+  const uint32_t taken = rh_arguments_taken(spec.kind);
+  const uint32_t needed = rh_arguments_needed(spec.kind);
+  spec.line = key->line;
+  RH_TRY(check_keys(reader, arguments, spec.kind));
+  for (uint32_t i = 0; i < RH_ARGUMENT_COUNT; i++) {
+    if (taken & 1U << i && rh_node_get(arguments, rh_arguments[i].key))
+      RH_TRY(read_argument(reader, arguments, &rh_arguments[i], &spec));
+    else if (needed & 1U << i)
+      return RH_FAIL_NODE(reader->document, key, "%s needs the key '%s'; add it", key->text,
+                          rh_arguments[i].key);
+  }
+  rh_thunk *thunk = NULL;
+  RH_TRY_AT(reader, key, rh_block_add(block, &spec, &thunk));
+  return read_blocks(reader, arguments, thunk);
+}
+
+rh_status rh_read_thunks(rh_reader *reader, const rh_node *list, rh_block *block) {
+  RH_TRY(rh_node_expect(reader->document, list, RH_LIST, "this block of thunks"));
+  for (size_t i = 0; i < list->count; i++)
+    RH_TRY(read_thunk(reader, list->items[i], block));
+  return RH_OK;
+}
