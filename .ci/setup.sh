@@ -1,0 +1,46 @@
+# Sourced by scenarios/run, tests/run and .ci/run: installs what is missing, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Whether this machine has what a Debian package provides, however it came by it.
+provides() {
+  case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
+    libyaml-dev) pkg-config --exists yaml-0.1 ;;
+    libxxhash-dev) pkg-config --exists libxxhash ;;
+    lib*-dev) local name=${1#lib} && pkg-config --exists "${name%-dev}" ;;
+    *) command -v "$1" ;;
+  esac >/dev/null 2>&1
+}
+
+# Installs those of the build's packages, and of the ones named, that are missing.
+install_missing() {
+  local missing=() package sudo=()
+  for package in gcc libc6-dev make cmake pkg-config libyaml-dev libxxhash-dev libjansson-dev \
+    libsqlite3-dev "$@"; do
+    provides "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  if ! command -v apt-get >/dev/null || ! command -v "${sudo[0]:-env}" >/dev/null; then
+    echo "Install these packages (Debian's names), then run this again: ${missing[*]}" >&2
+    exit 4
+  fi
+  echo "Installing missing packages${sudo[0]:+ with sudo}: ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build FOLDER TARGET [CMAKE_OPTION]...: silent unless it fails.
+build() {
+  local folder=$root/$1 target=$2 log
+  shift 2
+  echo "Building in $folder" >&2
+  log=$(cmake -S "$root" -B "$folder" "$@" 2>&1 &&
+    cmake --build "$folder" --target "$target" --parallel "$(nproc)" 2>&1) || {
+    echo "$log" >&2
+    exit 4
+  }
+}

@@ -1,0 +1,148 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#include "base/spelling.h"
+#include "cli/output.h"
+#include "expression/expression.h"
+
+#define DEFAULT_DATABASE "results/rehearse.db"
+
+enum {
+  MOST_OPTIONS = 32,
+  FIRST_OPTION_CODE = 256,
+  OPERAND_CODE = 1
+};
+
+static const rh_option common_options[] = {
+    {"db", "FILE", "the results database (default " DEFAULT_DATABASE ")"},
+    {"json", NULL, "print one JSON object a line"},
+    {"help", NULL, "print this"},
+    {0},
+};
+
+static size_t list_options(const rh_command *command, const rh_option *all[MOST_OPTIONS]) {
+  size_t count = 0;
+  for (const rh_option *option = command->options; option && option->name; option++)
+    all[count++] = option;
+  for (const rh_option *option = common_options; option->name; option++)
+    all[count++] = option;
+  return count;
+}
+
+void rh_command_print_help(const rh_command *command) {
+  const rh_option *all[MOST_OPTIONS];
+  const size_t count = list_options(command, all);
+  rh_print("Usage: rehearse %s %s%s[OPTION]...\n\n%s.\n\nOptions:\n", command->name,
+           command->operands, *command->operands ? " " : "", command->summary);
+  for (size_t i = 0; i < count; i++)
+    rh_print("  %-24s%s\n",
+             rh_phrase_of("--%s %s", all[i]->name, all[i]->value ? all[i]->value : "").text,
+             all[i]->help);
+  rh_print("\nExample:\n  rehearse %s %s\n", command->name, command->example);
+}
+
+static rh_status refuse_option(const rh_command *command, const char *word,
+                               const rh_option *const *all, size_t count) {
+  if (optopt >= FIRST_OPTION_CODE) {
+    const rh_option *option = all[optopt - FIRST_OPTION_CODE];
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s%s", option->name,
+                   option->value ? "needs a value: " : "takes no value",
+                   option->value ? option->value : "");
+  }
+  const rh_phrase given =
+      optopt ? rh_phrase_of("-%c", optopt) : rh_phrase_of("%.*s", (int)strcspn(word, "="), word);
+  rh_speller speller = {.word = given.text + strspn(given.text, "-")};
+  for (size_t i = 0; i < count; i++)
+    rh_speller_offer(&speller, all[i]->name);
+  return RH_FAIL(RH_INVALID_ARGUMENT, "%s has no option %s; %s", command->name, given.text,
+                 rh_speller_hint(&speller).text);
+}
+
+rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
+                              char **argv) {
+  const rh_option *all[MOST_OPTIONS];
+  struct option table[MOST_OPTIONS + 1] = {{0}};
+  const size_t count = list_options(command, all);
+  for (size_t i = 0; i < count; i++)
+    table[i] = (struct option){all[i]->name, all[i]->value ? required_argument : no_argument, NULL,
+                               FIRST_OPTION_CODE + (int)i};
+  opterr = 0;
+  for (int code; (code = getopt_long(argc, argv, "-h", table, NULL)) != -1;) {
+    if (code == '?')
+      return refuse_option(command, argv[optind - 1], all, count);
+    if (code == OPERAND_CODE) {
+      RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
+      continue;
+    }
+    const char *name = code == 'h' ? "help" : all[code - FIRST_OPTION_CODE]->name;
+    if (optarg && !*optarg)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", name);
+    RH_TRY(RH_PUSH(&call->arena, call->options, (rh_given_option){name, optarg ? optarg : ""}));
+  }
+  for (int i = optind; i < argc; i++)
+    RH_TRY(RH_PUSH(&call->arena, call->operands, argv[i]));
+  call->is_json = rh_option_value(call, "json") != NULL;
+  const size_t operands = call->operands.count;
+  if (!rh_option_value(call, "help") &&
+      (operands < command->fewest_operands || operands > command->most_operands))
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "usage: rehearse %s %s [OPTION]...; for example: rehearse %s %s", command->name,
+                   command->operands, command->name, command->example);
+  return RH_OK;
+}
+
+const char *rh_option_value(const rh_invocation *call, const char *name) {
+  for (size_t i = call->options.count; i-- > 0;)
+    if (strcmp(call->options.items[i].name, name) == 0)
+      return call->options.items[i].value;
+  return NULL;
+}
+
+rh_status rh_option_blame(rh_status status, const char *name, const char *value) {
+  return rh_failed(status) ? RH_PREFIX(status, "--%s %s: ", name, value) : status;
+}
+
+rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t least,
+                          int64_t *value) {
+  const char *text = rh_option_value(call, name);
+  return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
+                                name, text)
+              : RH_OK;
+}
+
+rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
+  const char *path = rh_option_value(call, "db");
+  if (call->store.db)
+    return RH_OK;
+  const rh_status status = rh_store_open(&call->store, path ? path : DEFAULT_DATABASE, mode);
+  if (rh_failed(status))
+    rh_store_close(&call->store);
+  else if (call->store.is_missing)
+    rh_print_error("rehearse: nothing is recorded in %s yet\n", call->store.path);
+  return status;
+}
+
+void rh_invocation_note(rh_invocation *call, rh_exit exit) {
+  static const int weights[] = {[RH_EXIT_INCONCLUSIVE] = 1,
+                                [RH_EXIT_UNEXPECTED] = 2,
+                                [RH_EXIT_FAILED] = 3,
+                                [RH_EXIT_BAD_INPUT] = 4};
+  if (weights[exit] > weights[call->exit])
+    call->exit = exit;
+}
+
+void rh_invocation_report(rh_invocation *call, rh_status status) {
+  if (!rh_failed(status))
+    return;
+  // A message that starts with its file and line stays as editors expect it.
+  const char *message = rh_status_message(status);
+  const char *colon = strchr(message, ':');
+  const bool has_place = colon && colon[1] >= '1' && colon[1] <= '9';
+  rh_print_error("%s%s\n", has_place ? "" : "rehearse: ", message);
+  rh_invocation_note(call, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
+                               ? RH_EXIT_BAD_INPUT
+                               : RH_EXIT_FAILED);
+  rh_status_free(status);
+}

@@ -1,0 +1,75 @@
+// A command, and what it is called with. Each has a file of its own.
+#ifndef RH_CLI_COMMAND_H
+#define RH_CLI_COMMAND_H
+
+#include "base/arena.h"
+#include "results/store.h"
+
+typedef enum rh_exit {
+  RH_EXIT_AS_EXPECTED = 0,
+  RH_EXIT_UNEXPECTED = 1,
+  RH_EXIT_BAD_INPUT = 2,
+  RH_EXIT_INCONCLUSIVE = 3,
+  RH_EXIT_FAILED = 4,
+} rh_exit;
+
+typedef struct rh_option {
+  const char *name;
+  const char *value; // its placeholder in the help; NULL for a switch
+  const char *help;
+} rh_option;
+
+typedef struct rh_given_option {
+  const char *name;
+  const char *value;
+} rh_given_option;
+
+typedef struct rh_invocation {
+  rh_arena arena;
+  RH_VECTOR(rh_given_option) options;
+  RH_VECTOR(const char *) operands;
+  bool is_json;
+  rh_store store;
+  rh_exit exit;
+} rh_invocation;
+
+typedef struct rh_command {
+  const char *name;
+  const char *operands;
+  size_t fewest_operands;
+  size_t most_operands;
+  const char *summary;
+  const char *example;
+  const rh_option *options; // its own, up to one with no name
+  rh_status (*run)(rh_invocation *call);
+} rh_command;
+
+extern const rh_command rh_run_command, rh_compare_command, rh_runs_command, rh_show_command,
+    rh_query_command, rh_merge_command;
+
+// Fills in the options and operands. `argv[0]` is the command's name.
+rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
+                              char **argv);
+
+void rh_command_print_help(const rh_command *command);
+
+// The last value given for it, "" for a switch, or NULL.
+const char *rh_option_value(const rh_invocation *call, const char *name);
+
+// Leaves `*value` as it is if the option was not given.
+rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t least,
+                          int64_t *value);
+
+// Puts the option in front of a failure's message.
+rh_status rh_option_blame(rh_status status, const char *name, const char *value);
+
+// Opens the database of --db, unless it is open.
+rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode);
+
+// Keeps the status that matters most.
+void rh_invocation_note(rh_invocation *call, rh_exit exit);
+
+// Tells the user of a failure, notes its exit status and frees it. Accepts RH_OK.
+void rh_invocation_report(rh_invocation *call, rh_status status);
+
+#endif

@@ -1,0 +1,131 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/present.h"
+#include "results/compare.h"
+#include "results/runs.h"
+
+typedef struct comparer {
+  rh_invocation *call;
+  double most_slower; // in percent; negative if there is no limit
+  json_t *sides[2];
+  bool is_id[2];
+  json_t *held[3]; // for the current pair: both runs and their comparison
+} comparer;
+
+static rh_status read_limit(const rh_invocation *call, double *percent) {
+  const char *text = rh_option_value(call, "fail-slower");
+  char *end = NULL;
+  *percent = text ? strtod(text, &end) : -1;
+  if (text && (end == text || !(*percent >= 0) || (*end && strcmp(end, "%") != 0)))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--fail-slower %s: give a percentage, such as 5", text);
+  return RH_OK;
+}
+
+static rh_status judge_speed(const comparer *c, json_t *comparison) {
+  const json_t *ratio = json_object_get(comparison, "time_ratio");
+  const double percent = 100 * (json_number_value(ratio) - 1);
+  const bool is_too_slow = percent > c->most_slower;
+  if (json_is_null(ratio)) {
+    rh_print_error("rehearse: %s: the times are not comparable, so --fail-slower was not checked\n",
+                   rh_row_text(comparison, "scenario"));
+    rh_invocation_note(c->call, RH_EXIT_INCONCLUSIVE);
+  } else if (is_too_slow) {
+    rh_invocation_note(c->call, RH_EXIT_UNEXPECTED);
+    if (!c->call->is_json)
+      rh_print("  too slow: by %.3g%%, where %g%% is allowed\n", percent, c->most_slower);
+  }
+  return rh_json_set(comparison, "too_slow",
+                     json_is_null(ratio) ? json_null() : json_boolean(is_too_slow));
+}
+
+static rh_status compare_pair(comparer *c, const json_t *a, const json_t *b) {
+  const rh_store *store = &c->call->store;
+  RH_TRY(rh_run_describe(store, rh_row_text(a, "run"), &c->held[0]));
+  RH_TRY(rh_run_describe(store, rh_row_text(b, "run"), &c->held[1]));
+  RH_TRY(rh_compare_runs(store, c->held[0], c->held[1], &c->held[2]));
+  json_t *comparison = c->held[2];
+  if (!json_is_true(json_object_get(comparison, "agree")))
+    rh_invocation_note(c->call, RH_EXIT_UNEXPECTED);
+  if (!c->call->is_json)
+    RH_TRY(rh_present_comparison(comparison, true));
+  if (c->most_slower >= 0)
+    RH_TRY(judge_speed(c, comparison));
+  if (c->call->is_json)
+    rh_print_json(comparison);
+  return RH_OK;
+}
+
+static void report_pair(comparer *c, const json_t *a, const json_t *b) {
+  rh_invocation_report(c->call, compare_pair(c, a, b));
+  for (size_t i = 0; i < RH_LENGTH(c->held); i++) {
+    json_decref(c->held[i]);
+    c->held[i] = NULL;
+  }
+}
+
+// Two ids are compared whatever they ran, and so are two single runs of one scenario.
+static bool is_one_pair(const comparer *c) {
+  if (json_array_size(c->sides[0]) != 1 || json_array_size(c->sides[1]) != 1)
+    return false;
+  return (c->is_id[0] && c->is_id[1]) ||
+         strcmp(rh_row_text(json_array_get(c->sides[0], 0), "scenario"),
+                rh_row_text(json_array_get(c->sides[1], 0), "scenario")) == 0;
+}
+
+static rh_status compare_sides(comparer *c) {
+  const char *const *selectors = c->call->operands.items;
+  for (size_t side = 0; side < 2; side++)
+    RH_TRY(rh_runs_select(&c->call->store, selectors[side], &c->sides[side], &c->is_id[side]));
+  if (is_one_pair(c)) {
+    report_pair(c, json_array_get(c->sides[0], 0), json_array_get(c->sides[1], 0));
+    return RH_OK;
+  }
+  size_t pairs = 0;
+  for (size_t side = 0; side < 2; side++) {
+    for (size_t i = 0; i < json_array_size(c->sides[side]); i++) {
+      const json_t *run = json_array_get(c->sides[side], i);
+      const json_t *partner = rh_find_partner(run, c->sides[!side]);
+      if (!partner && !c->is_id[!side])
+        rh_print_error("rehearse: not compared: %s %s is only in '%s'\n",
+                       rh_row_text(run, "scenario"), rh_row_text(run, "parameters"),
+                       selectors[side]);
+      // A pair that the first side has made is not made again.
+      if (!partner || (side == 1 && (c->is_id[0] || rh_find_partner(partner, c->sides[1]) == run)))
+        continue;
+      report_pair(c, side ? partner : run, side ? run : partner);
+      pairs++;
+    }
+  }
+  if (pairs == 0)
+    return RH_FAIL(RH_NOT_FOUND,
+                   "'%s' and '%s' have no scenario with the same parameters in common; name two "
+                   "run ids to compare those anyway",
+                   selectors[0], selectors[1]);
+  return RH_OK;
+}
+
+static rh_status compare(rh_invocation *call) {
+  comparer c = {.call = call};
+  RH_TRY(read_limit(call, &c.most_slower));
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  const rh_status status = compare_sides(&c);
+  json_decref(c.sides[0]);
+  json_decref(c.sides[1]);
+  return status;
+}
+
+static const rh_option options[] = {
+    {"fail-slower", "PCT", "exit 1 if B takes over PCT percent longer than A"}, {0}};
+
+const rh_command rh_compare_command = {
+    .name = "compare",
+    .operands = "A B",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .summary = "Compares outcomes, values and times; A and B are run ids, tags or backends",
+    .example = "before after --fail-slower 5",
+    .options = options,
+    .run = compare,
+};

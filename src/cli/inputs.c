@@ -1,0 +1,147 @@
+#include "cli/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "document/fields.h"
+#include "expression/cursor.h"
+
+static bool has_scenario_ending(const char *name) {
+  const char *dot = strrchr(name, '.');
+  return dot &&
+         (!strcasecmp(dot, ".yaml") || !strcasecmp(dot, ".yml") || !strcasecmp(dot, ".json"));
+}
+
+static bool is_machine_file(const char *path) {
+  rh_document document = {0};
+  const rh_status status = rh_document_read(&document, path);
+  const bool is_machine =
+      !rh_failed(status) && !rh_node_get(document.root, "scenario") &&
+      !rh_node_get(document.root, "devices") &&
+      (rh_node_get(document.root, "machine") || rh_node_get(document.root, "preset"));
+  rh_status_free(status);
+  rh_arena_free(&document.arena);
+  return is_machine;
+}
+
+static rh_status add_folder(rh_arena *arena, const char *folder, rh_words *paths);
+
+static rh_status add_entry(rh_arena *arena, const char *folder, const char *name, rh_words *paths) {
+  rh_text joined = {.arena = arena};
+  const char *path;
+  struct stat about;
+  rh_text_add(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+  RH_TRY(rh_text_finish(&joined, &path));
+  // Links to folders are not followed, since they can lead in circles.
+  if (lstat(path, &about) == 0 && S_ISDIR(about.st_mode))
+    return add_folder(arena, path, paths);
+  return has_scenario_ending(name) && !is_machine_file(path) ? RH_PUSH(arena, *paths, path) : RH_OK;
+}
+
+static rh_status add_folder(rh_arena *arena, const char *folder, rh_words *paths) {
+  struct dirent **entries;
+  const int count = scandir(folder, &entries, NULL, alphasort);
+  if (count < 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", folder, strerror(errno));
+  rh_status status = RH_OK;
+  for (int i = 0; i < count; i++) {
+    if (!rh_failed(status) && entries[i]->d_name[0] != '.')
+      status = add_entry(arena, folder, entries[i]->d_name, paths);
+    free(entries[i]);
+  }
+  free(entries);
+  return status;
+}
+
+rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths) {
+  for (size_t i = 0; i < call->operands.count; i++) {
+    const char *operand = call->operands.items[i];
+    const size_t known = paths->count;
+    struct stat about;
+    if (stat(operand, &about) == 0 && S_ISDIR(about.st_mode))
+      RH_TRY(add_folder(&call->arena, operand, paths));
+    else
+      RH_TRY(RH_PUSH(&call->arena, *paths, operand));
+    if (paths->count == known)
+      rh_invocation_report(
+          call, RH_FAIL(RH_NOT_FOUND,
+                        "%s: this folder has no scenario ending in .yaml, .yml or .json", operand));
+  }
+  return RH_OK;
+}
+
+rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts) {
+  for (;; text++) {
+    rh_skip_spaces(&text);
+    const char *start = text;
+    for (int depth = 0; *text && (*text != ',' || depth > 0); text++)
+      depth += (*text == '(') - (*text == ')');
+    const char *end = text;
+    while (end > start && end[-1] == ' ')
+      end--;
+    const char *part = rh_arena_copy_text(arena, start, (size_t)(end - start));
+    RH_TRY(rh_allocated(part));
+    RH_TRY(RH_PUSH(arena, *parts, part));
+    if (!*text)
+      return RH_OK;
+  }
+}
+
+static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
+  const char *equals = strchr(text, '=');
+  if (!equals || equals == text)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "write NAME=VALUE, or NAME=VALUE,VALUE for a sweep");
+  rh_axis axis = {.name = rh_arena_copy_text(arena, text, strcspn(text, " ="))};
+  RH_TRY(rh_allocated(axis.name));
+  RH_TRY(rh_split_at_commas(arena, equals + 1, &axis.values));
+  for (size_t i = 1; i < axis.values.count; i++)
+    if (strlen(axis.values.items[i]) == 3 && strspn(axis.values.items[i], "0123456789") == 3 &&
+        *axis.values.items[i] == '0')
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "a comma separates the values of a sweep; write 1000 or 1_000");
+  for (size_t i = 0; i < sweep->count; i++)
+    if (strcmp(sweep->items[i].name, axis.name) == 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "'%s' is set twice; for a sweep, write %s=1,2", axis.name,
+                     axis.name);
+  return RH_PUSH(arena, *sweep, axis);
+}
+
+// A file that cannot be read is reported when its turn comes.
+static bool any_has_parameter(const rh_words *paths, const char *name) {
+  bool is_found = false;
+  for (size_t i = 0; !is_found && i < paths->count; i++) {
+    rh_scenario *scenario = NULL;
+    rh_status_free(rh_scenario_read(paths->items[i], &scenario));
+    is_found = scenario && rh_scenario_has_parameter(scenario, name);
+    rh_scenario_destroy(scenario);
+  }
+  return is_found;
+}
+
+rh_status rh_sweep_read(rh_invocation *call, const rh_words *paths, rh_sweep *sweep) {
+  for (size_t i = 0; i < call->options.count; i++) {
+    const rh_given_option *option = &call->options.items[i];
+    if (strcmp(option->name, "set") != 0)
+      continue;
+    RH_TRY(rh_option_blame(add_axis(&call->arena, option->value, sweep), "set", option->value));
+    const char *name = sweep->items[sweep->count - 1].name;
+    if (paths->count > 1 && !any_has_parameter(paths, name))
+      return RH_FAIL(RH_INVALID_ARGUMENT, "--set %s: none of these scenarios has a parameter '%s'",
+                     option->value, name);
+  }
+  return RH_OK;
+}
+
+bool rh_sweep_advance(rh_sweep *sweep) {
+  for (size_t i = sweep->count; i-- > 0;) {
+    rh_axis *axis = &sweep->items[i];
+    if (++axis->at < axis->values.count)
+      return true;
+    axis->at = 0;
+  }
+  return false;
+}

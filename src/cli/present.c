@@ -1,0 +1,103 @@
+#include "cli/present.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "results/statement.h"
+
+rh_phrase rh_parameters_phrase(const json_t *parameters) {
+  rh_phrase phrase = {""};
+  json_t *copy = json_deep_copy(parameters);
+  for (void *at = json_object_iter(copy); at; at = json_object_iter_next(copy, at)) {
+    rh_phrase room;
+    phrase =
+        rh_phrase_of("%s%s%s=%s", phrase.text, *phrase.text ? " " : "", json_object_iter_key(at),
+                     rh_json_text(json_object_iter_value(at), &room));
+  }
+  json_decref(copy);
+  return phrase;
+}
+
+static void print_title(const json_t *run) {
+  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
+  rh_print("%s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "", parameters.text,
+           *parameters.text ? ")" : "");
+}
+
+static rh_phrase time_of(const json_t *run) {
+  return rh_phrase_of(
+      "%s (%s clock)",
+      rh_time_phrase(1000 * json_number_value(json_object_get(run, "time_us"))).text,
+      rh_row_text(run, "clock"));
+}
+
+static void print_finding(const char *path, const json_t *finding) {
+  const json_t *line = json_object_get(finding, "line");
+  rh_print("%s%s: %s: %s\n", path,
+           json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
+           rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+}
+
+// Expectations that were left unchecked for one reason share a line.
+static void print_expectations(const json_t *expectations, bool shows_passed) {
+  bool continues = false;
+  for (size_t i = 0; i < json_array_size(expectations); i++) {
+    const json_t *expectation = json_array_get(expectations, i);
+    const json_t *next = json_array_get(expectations, i + 1);
+    const char *verdict = rh_row_text(expectation, "verdict");
+    if (!shows_passed && strcmp(verdict, "passed") == 0)
+      continue;
+    rh_print("%s%s", continues ? ", " : rh_phrase_of("  %s: ", verdict).text,
+             rh_row_text(expectation, "subject"));
+    continues = strcmp(verdict, "not checked") == 0 &&
+                json_equal(json_object_get(expectation, "detail"), json_object_get(next, "detail"));
+    if (!continues)
+      rh_print(": %s\n", rh_row_text(expectation, "detail"));
+  }
+}
+
+void rh_present_run(const json_t *run, bool shows_passed) {
+  const char *outcome = rh_row_text(run, "outcome");
+  const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
+  const json_t *findings = json_object_get(run, "findings");
+  rh_print("%s  ", json_is_true(json_object_get(run, "passed")) ? "PASS" : "FAIL");
+  print_title(run);
+  rh_print(" on %s: %s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
+           strcmp(outcome, "completed") ? "" : " in ",
+           strcmp(outcome, "completed") ? "" : time_of(run).text, RH_SHORT_ID,
+           rh_row_text(run, "run"));
+  if (rh_row_text(run, "message"))
+    rh_print("%s: %s: %s\n", path, outcome, rh_row_text(run, "message"));
+  for (size_t i = 0; i < json_array_size(findings); i++)
+    print_finding(path, json_array_get(findings, i));
+  print_expectations(json_object_get(run, "expectations"), shows_passed);
+  if (rh_row_text(run, "ops_sample"))
+    rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
+             json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));
+}
+
+rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
+  static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
+                                           "a_us", "b_us", "ratio", NULL};
+  const json_t *a = json_object_get(comparison, "a");
+  const json_t *b = json_object_get(comparison, "b");
+  const json_t *values_agree = json_object_get(comparison, "values_agree");
+  const json_t *ratio = json_object_get(comparison, "time_ratio");
+  rh_print("%s  ", json_is_true(json_object_get(comparison, "agree")) ? "AGREE" : "DIFFER");
+  print_title(a);
+  rh_print(": %s %.*s against %s %.*s\n", rh_row_text(a, "backend"), RH_SHORT_ID,
+           rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
+  rh_print("  outcomes %s: %s against %s\n",
+           json_is_true(json_object_get(comparison, "outcome_agrees")) ? "agree" : "differ",
+           rh_row_text(a, "outcome"), rh_row_text(b, "outcome"));
+  rh_print("  values %s: %s\n",
+           json_is_null(values_agree)   ? "not compared"
+           : json_is_true(values_agree) ? "agree"
+                                        : "differ",
+           rh_row_text(comparison, "values"));
+  rh_print("  times: %s against %s, %s\n", time_of(a).text, time_of(b).text,
+           json_is_null(ratio) ? "not comparable"
+                               : rh_phrase_of("a ratio of %.3f", json_real_value(ratio)).text);
+  return shows_thunks ? rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys)
+                      : RH_OK;
+}

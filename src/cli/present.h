@@ -1,0 +1,18 @@
+// Runs and comparisons, as people read them.
+#ifndef RH_CLI_PRESENT_H
+#define RH_CLI_PRESENT_H
+
+#include "cli/output.h"
+
+// How many characters of a run's id are shown.
+#define RH_SHORT_ID 8
+
+// "count=1024 steps=2".
+rh_phrase rh_parameters_phrase(const json_t *parameters);
+
+// Its verdict and findings, and the expectations that did not pass, or all of them.
+void rh_present_run(const json_t *run, bool shows_passed);
+
+rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
+
+#endif

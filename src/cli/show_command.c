@@ -1,0 +1,69 @@
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/present.h"
+#include "results/runs.h"
+
+static rh_status print_section(const json_t *run, const char *key, const char *const *columns) {
+  const json_t *rows = json_object_get(run, key);
+  if (json_array_size(rows))
+    rh_print("\n%s:\n", key);
+  return rh_print_rows("  ", rows, columns);
+}
+
+static rh_status print_run(const json_t *run) {
+  static const char *const thunk_columns[] = {"line",   "kind",       "name",    "clique",
+                                              "calls",  "mean_bytes", "mean_us", "waiting_us",
+                                              "max_us", NULL};
+  static const char *const buffer_columns[] = {"name", "type", "count",        "versions",
+                                               "min",  "max",  "first_device", NULL};
+  const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
+  rh_present_run(run, true);
+  rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
+  rh_print("devices %lld, seed %lld, set-up %s",
+           json_integer_value(json_object_get(run, "devices")),
+           json_integer_value(json_object_get(run, "seed")),
+           rh_time_phrase(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
+  if (machine)
+    rh_print(", machine %s", machine);
+  if (rh_row_text(run, "tag"))
+    rh_print(", tag %s", rh_row_text(run, "tag"));
+  rh_print("\n");
+  RH_TRY(print_section(run, "thunks", thunk_columns));
+  return print_section(run, "buffers", buffer_columns);
+}
+
+static rh_status show_run(const rh_invocation *call, const char *id) {
+  json_t *run = NULL;
+  rh_status status = rh_run_describe(&call->store, id, &run);
+  if (!rh_failed(status))
+    status = rh_run_add_detail(&call->store, run);
+  if (!rh_failed(status) && call->is_json)
+    rh_print_json(run);
+  else if (!rh_failed(status))
+    status = print_run(run);
+  json_decref(run);
+  return status;
+}
+
+static rh_status show(rh_invocation *call) {
+  json_t *runs;
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  RH_TRY(rh_runs_select(&call->store, call->operands.count ? call->operands.items[0] : NULL, &runs,
+                        NULL));
+  for (size_t i = 0; i < json_array_size(runs); i++) {
+    if (i && !call->is_json)
+      rh_print("\n");
+    rh_invocation_report(call, show_run(call, rh_row_text(json_array_get(runs, i), "run")));
+  }
+  json_decref(runs);
+  return RH_OK;
+}
+
+const rh_command rh_show_command = {
+    .name = "show",
+    .operands = "[RUN]",
+    .most_operands = 1,
+    .summary = "Shows a run, by id, tag or backend; with none, the latest",
+    .example = "3f2a9c1b",
+    .run = show,
+};

@@ -1,0 +1,86 @@
+#include "results/merge.h"
+
+#include "base/text.h"
+#include "results/record.h"
+#include "results/statement.h"
+
+// Each table after those that it refers to.
+static const struct table {
+  const char *name;
+  const char *rows_of_run;
+  const char *on_conflict;
+} tables[] = {
+    {"scenarios", "hash = (SELECT scenario_hash FROM runs WHERE id = ?1)",
+     " ON CONFLICT DO NOTHING"},
+    {"contents", "digest IN (SELECT digest FROM buffers WHERE run_id = ?1)",
+     RH_KEEP_FULLER_CONTENTS},
+    {"runs", "id = ?1", ""},
+    {"thunks", "run_id = ?1", ""},
+    {"ops", "run_id = ?1", ""},
+    {"buffers", "run_id = ?1", ""},
+    {"findings", "run_id = ?1", ""},
+    {"expectations", "run_id = ?1", ""},
+};
+
+typedef struct copy {
+  const rh_store *store;
+  const struct table *table;
+  const char *id;
+  rh_statement *from;
+} copy;
+
+static rh_status insert_rows(rh_statement *to, void *state) {
+  const copy *c = state;
+  for (;;) {
+    bool has_row;
+    RH_TRY(rh_statement_step(c->from, &has_row));
+    if (!has_row)
+      return RH_OK;
+    for (int i = 0; i < sqlite3_column_count(c->from->handle); i++)
+      RH_TRY(
+          rh_store_check(to->store, sqlite3_bind_value(to->handle, i + 1,
+                                                       sqlite3_column_value(c->from->handle, i))));
+    RH_TRY(rh_statement_run(to));
+  }
+}
+
+static rh_status copy_rows(rh_statement *from, void *state) {
+  copy *c = state;
+  c->from = from;
+  rh_bind_text(from, c->id);
+  rh_phrase places = {"?"};
+  for (int i = 1; i < sqlite3_column_count(from->handle); i++)
+    places = rh_phrase_of("%s, ?", places.text);
+  char *sql = sqlite3_mprintf("INSERT INTO %s VALUES (%s)%s", c->table->name, places.text,
+                              c->table->on_conflict);
+  const rh_status status =
+      sql ? rh_with_statement(c->store, sql, insert_rows, c) : RH_OUT_OF_MEMORY;
+  sqlite3_free(sql);
+  return status;
+}
+
+static rh_status merge_run(const rh_store *store, const rh_store *source, const char *id,
+                           rh_merge_count *count) {
+  json_t *known;
+  RH_TRY(rh_select(store, "SELECT 1 FROM runs WHERE id = ?1", id, NULL, &known));
+  const bool is_present = json_array_size(known) > 0;
+  json_decref(known);
+  for (size_t i = 0; !is_present && i < RH_LENGTH(tables); i++)
+    RH_TRY(rh_with_statement(
+        source,
+        rh_phrase_of("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
+        copy_rows, &(copy){store, &tables[i], .id = id}));
+  ++*(is_present ? &count->present : &count->added);
+  return RH_OK;
+}
+
+rh_status rh_store_merge(const rh_store *store, const rh_store *source, rh_merge_count *count) {
+  json_t *runs;
+  *count = (rh_merge_count){0};
+  RH_TRY(rh_select(source, "SELECT id FROM runs ORDER BY recorded_at, rowid", NULL, NULL, &runs));
+  rh_status status = rh_store_begin(store);
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++)
+    status = merge_run(store, source, rh_row_text(json_array_get(runs, i), "id"), count);
+  json_decref(runs);
+  return rh_store_end(store, status);
+}

@@ -1,0 +1,298 @@
+#include "results/record.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/element.h"
+#include "base/ranges.h"
+#include "results/statement.h"
+#include "runtime/job.h"
+#include "runtime/site.h"
+
+enum {
+  PREVIEW_ELEMENTS = 8
+};
+
+typedef struct writer {
+  const rh_run_record *record;
+  const rh_result *result;
+  const char *id;
+  rh_phrase scenario_hash;
+  rh_arena scratch;
+} writer;
+
+static rh_uuid new_uuid(void) {
+  uint64_t bits[2];
+  sqlite3_randomness(sizeof bits, bits);
+  rh_uuid id;
+  snprintf(id.text, sizeof id.text,
+           "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, bits[0] >> 32,
+           bits[0] >> 16 & 0xffff, bits[0] & 0xfff, 0x8000 | bits[1] >> 50,
+           bits[1] & 0xffffffffffff);
+  return id;
+}
+
+static void bind_time(rh_statement *statement, rh_nanoseconds time) {
+  rh_bind_real(statement, time == RH_NEVER ? NAN : (double)time / 1000);
+}
+
+// Takes ownership of `json`.
+static void bind_json(rh_statement *statement, json_t *json) {
+  char *text = json_dumps(json, JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
+  if (!text)
+    statement->code = SQLITE_NOMEM;
+  rh_bind_text(statement, text);
+  free(text);
+  json_decref(json);
+}
+
+static json_t *parameters_of(const rh_job *job) {
+  json_t *parameters = json_object();
+  for (size_t i = 0; i < job->parameter_count; i++) {
+    const rh_constant *parameter = job->constants.all.items[i];
+    rh_number number = parameter->value;
+    rh_number_make_whole(&number);
+    json_t *value = number.kind == RH_NUMBER_INTEGER ? json_integer(number.integer)
+                    : number.kind == RH_NUMBER_REAL && isfinite(number.real)
+                        ? json_real(number.real)
+                        : json_string(rh_number_phrase(number, 17).text);
+    if (json_object_set_new(parameters, parameter->name, value) != 0) {
+      json_decref(parameters);
+      return NULL;
+    }
+  }
+  return parameters;
+}
+
+static json_t *hardware(void) {
+  struct utsname system = {0};
+  uname(&system);
+  return json_pack("{s:s, s:s, s:s, s:I}", "system", system.sysname, "kernel", system.release,
+                   "architecture", system.machine, "cores",
+                   (json_int_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static rh_phrase sample_of(const rh_result *result) {
+  if (result->ops_cut_short)
+    return rh_phrase_of("the first %zu ops of the first device", result->ops.count);
+  return rh_phrase_of("the ops of one device in %u", result->device_stride);
+}
+
+static rh_status insert_scenario(rh_statement *statement, void *state) {
+  const writer *w = state;
+  rh_bind_text(statement, w->scenario_hash.text);
+  RH_TRY(rh_store_check(
+      statement->store,
+      sqlite3_bind_text64(statement->handle, 2, w->record->source, w->record->source_size,
+                          SQLITE_STATIC, w->record->source_is_utf16 ? SQLITE_UTF16 : SQLITE_UTF8)));
+  return rh_statement_run(statement);
+}
+
+static rh_status insert_run(rh_statement *statement, void *state) {
+  const writer *w = state;
+  const rh_run_record *record = w->record;
+  const rh_result *result = w->result;
+  const rh_phrase sample = sample_of(result);
+  rh_bind_text(statement, w->id);
+  rh_bind_text(statement, record->tag);
+  rh_bind_text(statement, record->scenario);
+  rh_bind_text(statement, w->scenario_hash.text);
+  rh_bind_text(statement, record->path);
+  bind_json(statement, parameters_of(record->job));
+  rh_bind_text(statement, record->backend);
+  rh_bind_integer(statement, record->seed);
+  rh_bind_text(statement, record->machine_figures);
+  rh_bind_text(statement, record->machine_name);
+  rh_bind_integer(statement, result->device_count);
+  rh_bind_text(statement, rh_outcome_name(result->outcome));
+  rh_bind_text(statement, result->message);
+  rh_bind_integer(statement, result->passed);
+  rh_bind_text(statement, rh_clock_name(result->clock));
+  bind_time(statement, rh_result_time(result));
+  bind_time(statement, result->first_start);
+  rh_bind_integer(statement, (int64_t)result->op_total);
+  rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
+  bind_json(statement,
+            json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite", sqlite3_libversion()));
+  bind_json(statement, hardware());
+  return rh_statement_run(statement);
+}
+
+static rh_status insert_thunks(rh_statement *statement, void *state) {
+  const writer *w = state;
+  for (size_t i = 0; i < w->result->thunks.count; i++) {
+    const rh_thunk_total *total = &w->result->thunks.items[i];
+    const rh_thunk_info *info = rh_thunk_get_info(total->thunk);
+    const double calls = total->calls ? (double)total->calls : NAN;
+    rh_bind_text(statement, w->id);
+    rh_bind_integer(statement, info->index);
+    rh_bind_text(statement, info->program);
+    rh_bind_integer(statement, info->line);
+    rh_bind_text(statement, rh_thunk_kind_name(info->kind));
+    rh_bind_text(statement, info->name);
+    rh_bind_text(statement, info->clique);
+    rh_bind_integer(statement, (int64_t)total->calls);
+    rh_bind_real(statement, total->bytes / calls);
+    rh_bind_real(statement, total->time / calls / 1000);
+    rh_bind_real(statement, total->waiting / calls / 1000);
+    bind_time(statement, total->calls ? total->shortest : RH_NEVER);
+    bind_time(statement, total->calls ? total->longest : RH_NEVER);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_status insert_ops(rh_statement *statement, void *state) {
+  const writer *w = state;
+  for (size_t i = 0; i < w->result->ops.count; i++) {
+    const rh_op *op = &w->result->ops.items[i];
+    const rh_thunk_info *info = rh_thunk_get_info(op->site.thunk);
+    const rh_phrase iteration = rh_site_iterations(op->site);
+    rh_bind_text(statement, w->id);
+    rh_bind_integer(statement, (int64_t)i);
+    rh_bind_integer(statement, op->device.value);
+    rh_bind_text(statement, op->stream);
+    rh_bind_integer(statement, info->index);
+    rh_bind_integer(statement, info->line);
+    rh_bind_text(statement, rh_thunk_kind_name(info->kind));
+    rh_bind_text(statement, info->name);
+    rh_bind_text(statement, *iteration.text ? iteration.text : NULL);
+    rh_bind_text(statement, info->clique);
+    rh_bind_positive(statement, op->ranks);
+    rh_bind_integer(statement, (int64_t)op->bytes);
+    bind_time(statement, op->enqueued);
+    bind_time(statement, op->started);
+    bind_time(statement, op->arrived);
+    bind_time(statement, op->finished);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_status insert_contents(rh_statement *statement, void *state) {
+  writer *w = state;
+  rh_map written = {0};
+  for (size_t i = 0; i < w->result->buffers.count; i++) {
+    const rh_contents *contents = w->result->buffers.items[i].contents;
+    if (rh_map_get(&written, rh_key_of(contents, 0)))
+      continue;
+    RH_TRY(rh_map_put(&written, &w->scratch, rh_key_of(contents, 0), w));
+    rh_bind_text(statement, contents->digest);
+    rh_bind_integer(statement, (int64_t)contents->stride);
+    rh_bind_blob(statement, contents->kept, contents->kept_count * rh_type_size(contents->type));
+    rh_bind_positive(statement, (int64_t)contents->stretch_length);
+    rh_bind_blob(statement, contents->stretches,
+                 contents->stretch_count * sizeof *contents->stretches);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_phrase preview_of(const rh_contents *contents) {
+  const uint64_t shown = contents->stride == 1 ? RH_LESSER(contents->count, PREVIEW_ELEMENTS) : 1;
+  rh_phrase preview = {""};
+  for (uint64_t i = 0; i < shown; i++)
+    preview = rh_phrase_of(
+        "%s%s%s", preview.text, i ? ", " : "",
+        rh_element_phrase(contents->type, rh_element_load(contents->type, contents->kept, i)).text);
+  return shown < contents->count ? rh_phrase_of("%s, ...", preview.text) : preview;
+}
+
+static rh_status insert_buffers(rh_statement *statement, void *state) {
+  const writer *w = state;
+  for (size_t i = 0; i < w->result->buffers.count; i++) {
+    const rh_buffer_record *buffer = &w->result->buffers.items[i];
+    const rh_contents *contents = buffer->contents;
+    rh_bind_text(statement, w->id);
+    rh_bind_text(statement, buffer->name);
+    rh_bind_integer(statement, buffer->device.value);
+    rh_bind_text(statement, rh_type_name(contents->type));
+    rh_bind_integer(statement, (int64_t)contents->count);
+    rh_bind_text(statement, contents->digest);
+    rh_bind_real(statement, contents->least);
+    rh_bind_real(statement, contents->most);
+    rh_bind_real(statement, contents->sum);
+    rh_bind_real(statement, buffer->bound);
+    rh_bind_text(statement, preview_of(contents).text);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_status bind_ranges(rh_statement *statement, rh_arena *scratch,
+                             const rh_device_list *devices) {
+  rh_text text = {.arena = scratch};
+  const char *ranges;
+  rh_text_add_ranges(&text, devices->ids, devices->count);
+  RH_TRY(rh_text_finish(&text, &ranges));
+  rh_bind_text(statement, ranges);
+  return RH_OK;
+}
+
+static rh_status insert_findings(rh_statement *statement, void *state) {
+  writer *w = state;
+  for (size_t i = 0; i < w->result->findings.count; i++) {
+    const rh_finding *finding = &w->result->findings.items[i];
+    rh_bind_text(statement, w->id);
+    rh_bind_integer(statement, (int64_t)i);
+    rh_bind_text(statement, rh_finding_kind_name(finding->kind));
+    RH_TRY(bind_ranges(statement, &w->scratch, finding->devices));
+    RH_TRY(bind_ranges(statement, &w->scratch, finding->culprits));
+    rh_bind_positive(statement, finding->line);
+    rh_bind_text(statement, finding->message);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_status insert_expectations(rh_statement *statement, void *state) {
+  static const char *const verdicts[] = {
+      [RH_PASSED] = "passed", [RH_FAILED] = "failed", [RH_NOT_CHECKED] = "not checked"};
+  const writer *w = state;
+  for (size_t i = 0; i < w->result->checks.count; i++) {
+    const rh_check *check = &w->result->checks.items[i];
+    rh_bind_text(statement, w->id);
+    rh_bind_integer(statement, (int64_t)i);
+    rh_bind_text(statement, check->subject);
+    rh_bind_text(statement, verdicts[check->verdict]);
+    rh_bind_text(statement, check->detail);
+    RH_TRY(rh_statement_run(statement));
+  }
+  return RH_OK;
+}
+
+static rh_status insert_all(const rh_store *store, writer *w) {
+  static const struct {
+    const char *sql;
+    rh_status (*insert)(rh_statement *statement, void *state);
+  } tables[] = {
+      {"INSERT OR IGNORE INTO scenarios VALUES (?, ?)", insert_scenario},
+      {"INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, ?, ?, "
+       "json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+       insert_run},
+      {"INSERT INTO thunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_thunks},
+      {"INSERT INTO ops VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_ops},
+      {"INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS, insert_contents},
+      {"INSERT INTO buffers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_buffers},
+      {"INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", insert_findings},
+      {"INSERT INTO expectations VALUES (?, ?, ?, ?, ?)", insert_expectations},
+  };
+  for (size_t i = 0; i < RH_LENGTH(tables); i++)
+    RH_TRY(rh_with_statement(store, tables[i].sql, tables[i].insert, w));
+  return RH_OK;
+}
+
+rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id) {
+  const rh_key hash = rh_key_of_bytes(record->source, record->source_size, 0);
+  *id = new_uuid();
+  writer w = {record, record->result, id->text,
+              .scenario_hash = rh_phrase_of("%016" PRIx64 "%016" PRIx64, hash.high, hash.low)};
+  RH_TRY(rh_store_begin(store));
+  const rh_status status = rh_store_end(store, insert_all(store, &w));
+  rh_arena_free(&w.scratch);
+  return status;
+}

@@ -1,0 +1,121 @@
+#include "results/runs.h"
+
+#include "base/ranges.h"
+
+#define SELECT_RUNS "SELECT id AS run, * FROM runs"
+#define OLDEST_FIRST " ORDER BY recorded_at, rowid"
+#define LATEST_WHERE(column)                                                                  \
+  SELECT_RUNS                                                                                 \
+      " WHERE id IN (SELECT first_value(id) OVER (PARTITION BY scenario, parameters, backend" \
+      " ORDER BY recorded_at DESC, rowid DESC) FROM runs WHERE " column " = ?1)" OLDEST_FIRST
+
+rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **runs, bool *is_id) {
+  static const struct {
+    const char *sql;
+    bool is_id;
+  } ways[] = {
+      {SELECT_RUNS
+       " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, rowid DESC LIMIT 1",
+       true},
+      {LATEST_WHERE("tag"), false},
+      {LATEST_WHERE("backend"), false},
+      {SELECT_RUNS " WHERE length(?1) >= 4 AND substr(id, 1, length(?1)) = lower(?1)", true},
+  };
+  for (size_t i = 0; i < RH_LENGTH(ways); i++) {
+    RH_TRY(rh_select(store, ways[i].sql, selector, NULL, runs));
+    const size_t count = json_array_size(*runs);
+    if (is_id)
+      *is_id = ways[i].is_id;
+    if (count == 1 || (count > 1 && !ways[i].is_id))
+      return RH_OK;
+    json_decref(*runs);
+    *runs = NULL;
+    if (count > 1)
+      return RH_FAIL(RH_NOT_FOUND, "the ids of %zu runs start with '%s'; give more of the id",
+                     count, selector);
+  }
+  if (!selector)
+    return RH_FAIL(RH_NOT_FOUND, "%s has no runs; record one with 'rehearse run'", store->path);
+  return RH_FAIL(RH_NOT_FOUND,
+                 "no run in %s has the id, tag or backend '%s'; 'rehearse runs' lists them",
+                 store->path, selector);
+}
+
+// Gives the columns that SQLite has no type for their JSON form.
+static rh_status refine_run(json_t *run) {
+  static const char *const objects[] = {"parameters", "machine", "versions", "hardware"};
+  for (size_t i = 0; i < RH_LENGTH(objects); i++) {
+    json_t *parsed = json_loads(rh_row_text(run, objects[i]), 0, NULL);
+    if (parsed)
+      RH_TRY(rh_json_set(run, objects[i], parsed));
+  }
+  return rh_json_set(run, "passed",
+                     json_boolean(json_integer_value(json_object_get(run, "passed"))));
+}
+
+rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs) {
+  RH_TRY(rh_select(store,
+                   SELECT_RUNS " WHERE id IN (SELECT id FROM runs ORDER BY recorded_at DESC, rowid "
+                               "DESC LIMIT ?1)" OLDEST_FIRST,
+                   rh_phrase_of("%lld", (long long)most).text, NULL, runs));
+  for (size_t i = 0; i < json_array_size(*runs); i++)
+    RH_TRY(refine_run(json_array_get(*runs, i)));
+  return RH_OK;
+}
+
+static rh_status expand_ranges(rh_arena *scratch, json_t *finding, const char *column) {
+  rh_device_set devices = {0};
+  RH_TRY(rh_ranges_parse(scratch, rh_row_text(finding, column), &devices));
+  json_t *ids = json_array();
+  RH_TRY(rh_json_set(finding, column, ids));
+  for (size_t i = 0; i < devices.count; i++)
+    if (json_array_append_new(ids, json_integer(devices.items[i].value)) != 0)
+      return RH_OUT_OF_MEMORY;
+  return RH_OK;
+}
+
+static rh_status add_rows(const rh_store *store, json_t *run, const char *key, const char *sql) {
+  json_t *rows;
+  RH_TRY(rh_select(store, sql, rh_row_text(run, "run"), NULL, &rows));
+  return rh_json_set(run, key, rows);
+}
+
+static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *run) {
+  RH_TRY(refine_run(run));
+  RH_TRY(add_rows(
+      store, run, "expectations",
+      "SELECT subject, verdict, detail FROM expectations WHERE run_id = ?1 ORDER BY sequence"));
+  RH_TRY(add_rows(store, run, "findings",
+                  "SELECT kind, devices, culprits, line, message FROM findings WHERE run_id = ?1 "
+                  "ORDER BY sequence"));
+  const json_t *findings = json_object_get(run, "findings");
+  for (size_t i = 0; i < json_array_size(findings); i++) {
+    RH_TRY(expand_ranges(scratch, json_array_get(findings, i), "devices"));
+    RH_TRY(expand_ranges(scratch, json_array_get(findings, i), "culprits"));
+  }
+  return RH_OK;
+}
+
+rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run) {
+  json_t *rows;
+  RH_TRY(rh_runs_select(store, id, &rows, NULL));
+  *run = json_incref(json_array_get(rows, 0));
+  json_decref(rows);
+  rh_arena scratch = {0};
+  const rh_status status = add_verdicts(store, &scratch, *run);
+  rh_arena_free(&scratch);
+  return status;
+}
+
+rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
+  RH_TRY(add_rows(store, run, "thunks",
+                  "SELECT line, program, kind, name, clique, calls, mean_bytes, mean_us, "
+                  "waiting_us, min_us, max_us"
+                  " FROM thunks WHERE run_id = ?1 AND calls > 0 ORDER BY thunk"));
+  return add_rows(store, run, "buffers",
+                  "SELECT name, type, max(count) AS count, count(DISTINCT digest) AS versions, "
+                  "min(min) AS min, max(max) AS max,"
+                  " (SELECT preview FROM buffers AS first WHERE (run_id, name) = (?1, "
+                  "buffers.name) ORDER BY device LIMIT 1) AS first_device"
+                  " FROM buffers WHERE run_id = ?1 GROUP BY name");
+}

@@ -1,0 +1,21 @@
+# Each AREA/NAME_test.c is a cmocka suite, known to CTest as AREA/NAME. Tests may see every layer.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(
+  test_support PUBLIC . $<TARGET_PROPERTY:rehearse_cli,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(
+  test_support PUBLIC rehearse PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::SQLITE m)
+target_compile_definitions(
+  test_support PUBLIC SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+# A cmocka test takes a state, which most have no use for.
+target_compile_options(test_support PUBLIC -Wno-unused-parameter)
+
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source ${suites})
+  string(REPLACE "_test.c" "" name ${source})
+  string(REPLACE "/" "_" target ${name}_test)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_support)
+  add_dependencies(${target} rehearse_program)
+  add_test(NAME ${name} COMMAND ${target})
+endforeach()
