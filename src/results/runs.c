@@ -4,10 +4,9 @@
 
 #define SELECT_RUNS "SELECT id AS run, * FROM runs"
 #define OLDEST_FIRST " ORDER BY recorded_at, rowid"
-#define LATEST_WHERE(column)                                                                  \
-  SELECT_RUNS                                                                                 \
-      " WHERE id IN (SELECT first_value(id) OVER (PARTITION BY scenario, parameters, backend" \
-      " ORDER BY recorded_at DESC, rowid DESC) FROM runs WHERE " column " = ?1)" OLDEST_FIRST
+#define LATEST_OF_EACH                                                      \
+  "SELECT first_value(id) OVER (PARTITION BY scenario, parameters, backend" \
+  " ORDER BY recorded_at DESC, rowid DESC) FROM runs"
 
 rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **runs, bool *is_id) {
   static const struct {
@@ -17,8 +16,8 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
       {SELECT_RUNS
        " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, rowid DESC LIMIT 1",
        true},
-      {LATEST_WHERE("tag"), false},
-      {LATEST_WHERE("backend"), false},
+      {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE tag = ?1)" OLDEST_FIRST, false},
+      {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE backend = ?1)" OLDEST_FIRST, false},
       {SELECT_RUNS " WHERE length(?1) >= 4 AND substr(id, 1, length(?1)) = lower(?1)", true},
   };
   for (size_t i = 0; i < RH_LENGTH(ways); i++) {
