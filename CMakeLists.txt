@@ -13,6 +13,8 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_XOPEN_SOURCE=700)
+# Assertions stay on in every build.
+add_compile_options(-UNDEBUG)
 # Without contraction a float's bits do not depend on the instruction set.
 add_compile_options(
   -ffp-contract=off -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wformat=2 -Wundef

@@ -1,5 +1,6 @@
 #include "mock/disagreement.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,11 +105,13 @@ static rh_status describe(tally *t, const rh_match *match) {
   const rh_call *usual = NULL;
   const rh_call *odd = NULL;
   for (size_t v = 0; v < t->versions.count; v++) {
-    if (!usual && (t->draft.kind == RH_FINDING_MISMATCH || label_of(versions[v]->call)))
-      usual = versions[v]->call;
-    if (!usual || !differs(t, versions[v]->call, usual))
+    const rh_call *call = versions[v]->call;
+    assert(call);
+    if (!usual && (t->draft.kind == RH_FINDING_MISMATCH || label_of(call)))
+      usual = call;
+    if (!usual || !differs(t, call, usual))
       continue;
-    odd = odd ? odd : versions[v]->call;
+    odd = odd ? odd : call;
     for (size_t d = 0; d < versions[v]->devices.count; d++)
       RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, versions[v]->devices.items[d]));
   }

@@ -167,8 +167,8 @@ rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
     return RH_OK;
   exchange x = {match, .scratch.budget = budget, .size = rh_type_size(match->signature.type)};
   if (match->signature.kind == RH_THUNK_SEND) {
-    memmove(match->calls[1]->out.address, match->calls[0]->in.address,
-            match->signature.count * x.size);
+    x.inputs = (const void *[]){match->calls[0]->in.address};
+    move(&x, 0, 0, 1, 0, match->signature.count);
     return RH_OK;
   }
   const rh_status status = run_collective(&x);

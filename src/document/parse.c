@@ -1,4 +1,5 @@
 // Builds the tree from libyaml's events. Its own document API takes 25 times a file's size.
+#include <assert.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -167,6 +168,7 @@ static rh_status settle_keys(builder *b, size_t first, rh_arena *arena) {
 }
 
 static rh_status close_collection(builder *b) {
+  assert(b->depth > 0); // libyaml pairs every end with a start
   const open_node *closed = &b->open[--b->depth];
   rh_node *node = closed->node;
   if (node->form == RH_MAP) {

@@ -69,7 +69,7 @@ static rh_status compare_elements(pair *p, uint64_t first, uint64_t end) {
       continue;
     const rh_phrase beyond = rh_phrase_of(", beyond the relative bound of %.2g", p->bound);
     return note_difference(
-        p, json_integer((json_int_t)(k * a->stride)),
+        p, json_integer((json_int_t)k * (json_int_t)a->stride),
         rh_phrase_of("[%" PRIu64 "] on device %lld is %s against %s%s", k * a->stride,
                      integer_of(p->row, "device"), rh_element_phrase(a->type, one).text,
                      rh_element_phrase(a->type, other).text, p->bound > 0 ? beyond.text : ""));

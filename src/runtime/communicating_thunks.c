@@ -10,7 +10,7 @@ static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "permute needs either 'pairs' or 'to'");
   if (spec->pairs.count % 2 != 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the last of 'pairs' has no target");
-  thunk->pairs.count = spec->pairs.count;
+  thunk->pairs.count = spec->pairs.items ? spec->pairs.count : 0;
   RH_TRY(RH_NEW(arena, thunk->pairs.items, thunk->pairs.count));
   for (size_t i = 0; i < thunk->pairs.count; i++)
     RH_TRY(rh_expression_parse(arena, &names, spec->pairs.items[i], &thunk->pairs.items[i]));

@@ -2,6 +2,8 @@
 
 #include "expression/cursor.h"
 #include "expression/expression.h"
+#include <assert.h>
+
 #include "runtime/context.h"
 
 enum {
@@ -44,6 +46,7 @@ static rh_status read_number(parser *p, const char *what, uint32_t least, uint32
       rh_evaluate_whole(expression, no_variables, (rh_span){what, least, RH_MAX_DEVICES}, &value),
       start));
   *number = (uint32_t)value;
+  assert(*number >= least);
   return RH_OK;
 }
 
@@ -164,7 +167,9 @@ static rh_status read_list(parser *p, rh_replica_groups *groups) {
 // Finds an axis by its name, which may be in quotes. An unknown name gives the mesh's axis count.
 static rh_status read_axis_name(parser *p, const mesh *m, rh_key *name, uint32_t *index) {
   const bool is_quoted = *p->at == '\'' || *p->at == '"';
-  const char quote[] = {is_quoted ? *p->at++ : '\0', '\0'};
+  char quote[2] = {0};
+  if (is_quoted)
+    quote[0] = *p->at++;
   const size_t length = is_quoted ? strcspn(p->at, quote) : rh_name_length(p->at);
   if (length == 0)
     return rh_expected(p->at, "the name of an axis");
@@ -222,7 +227,7 @@ static rh_status read_group_axis(parser *p, const mesh *m, shape *named) {
     RH_TRY(read_number(p, "a size", 1, &before));
     RH_TRY(rh_expect(&p->at, ")"));
     RH_TRY(read_number(p, "a size", 1, &size));
-    if (whole.size % ((uint64_t)before * size) != 0)
+    if (whole.size % before != 0 || whole.size / before % size != 0)
       return RH_FAIL_AT(start, "%u times %u does not divide the axis's size, %u", before, size,
                         whole.size);
   }

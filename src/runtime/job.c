@@ -1,5 +1,6 @@
 #include "runtime/job.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/spelling.h"
@@ -134,6 +135,7 @@ static rh_status expand_groups(rh_job *job, rh_arena *scratch, const rh_clique_s
 
 static rh_status set_parent(const rh_job *job, const char *name, rh_family *family) {
   RH_TRY(rh_job_find_family(job, name, &family->parent));
+  assert(family->parent);
   int depth = 0;
   for (const rh_family *ancestor = family->parent; ancestor; ancestor = ancestor->parent)
     if (++depth > DEEPEST_SPLIT)

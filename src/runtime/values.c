@@ -10,7 +10,7 @@ const char *rh_values_spec_text(const rh_values_spec *spec, uint32_t flattened_i
     return spec->expression;
   const rh_texts *list =
       flattened_id < spec->device_count ? &spec->per_device[flattened_id] : &spec->list;
-  return list->count ? list->items[0] : NULL;
+  return list->items && list->count ? list->items[0] : NULL;
 }
 
 rh_status rh_values_parse(rh_arena *arena, rh_names names, const rh_assignment *assignment,
