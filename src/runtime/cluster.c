@@ -227,7 +227,8 @@ rh_outcome rh_cluster_drive(rh_cluster *cluster) {
 rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *program,
                                  rh_device_id device) {
   const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
-  rh_executor **executors = cluster->starts ? cluster->starts[program->index].executors : NULL;
+  const bool is_known = cluster->starts && program->job == cluster->job;
+  rh_executor **executors = is_known ? cluster->starts[program->index].executors : NULL;
   return executors && position >= 0 ? executors[position] : NULL;
 }
 

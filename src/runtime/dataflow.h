@@ -1,8 +1,7 @@
 // Follows values from buffer to buffer through a job's thunks, to learn two things of each buffer:
 //
-//   steers  whether a branch, a loop or a ragged size depends on it, so that even the simulator has
-//   to
-//           hold its values
+//   steers  whether a branch, a loop or a ragged size depends on it, so that even the simulator
+//           has to hold its values
 //   terms   the most values that one sum, product or average flowing into it takes in, or 0; its
 //           bound for rounding errors follows from this
 #ifndef RH_RUNTIME_DATAFLOW_H

@@ -89,6 +89,7 @@ static rh_status summarize(rh_context *context, rh_device_set *members, rh_devic
       sum += rh_mix((uint64_t)group->ids[i].value + 1);
     }
     result->fingerprint += rh_mix(sum);
+    result->ranked_fingerprint += group->hash;
     result->largest = RH_GREATER(result->largest, group->count);
     result->is_even &= group->count == result->groups[0]->count;
   }

@@ -66,6 +66,8 @@ void rh_job_bind_device(const rh_job *job, uint32_t flattened_id,
 rh_status rh_job_add_parameter(rh_job *job, const char *name, const char *expression) {
   if (job->assignment.devices)
     return RH_FAIL(RH_FAILED_PRECONDITION, "parameters come before devices");
+  if (!name || !expression)
+    return RH_FAIL_AT(name, "a parameter needs a name and an expression");
   RH_TRY(rh_name_check(name));
   if (rh_constants_have(&job->constants, name))
     return RH_FAIL_AT(name, "the parameter '%s' is defined already", name);

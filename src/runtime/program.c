@@ -51,6 +51,8 @@ static rh_status follows(rh_arena *scratch, const rh_program *later, const rh_pr
 rh_status rh_program_run_after(rh_program *program, const char *earlier) {
   const rh_job *job = program->job;
   RH_TRY(rh_job_check_open(job));
+  if (!earlier)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "'after' needs the name of a program");
   const rh_program *other =
       rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_PROGRAMS, earlier, strlen(earlier)));
   if (!other) {
@@ -119,7 +121,7 @@ rh_status rh_program_event(rh_program *program, rh_namespace space, const char *
 }
 
 static rh_key key_of_grouping(const rh_family *family) {
-  return (rh_key){family->groups->fingerprint, family->id};
+  return (rh_key){family->groups->ranked_fingerprint, family->id};
 }
 
 // Notes in `contested` each way of grouping that has a clique in common with another.
@@ -133,7 +135,7 @@ static rh_status find_contested(rh_program *program, rh_arena *scratch, rh_map *
       const rh_slot_use *first = rh_map_get(&first_users, key);
       if (!first) {
         RH_TRY(rh_map_put(&first_users, scratch, key, use));
-      } else if (first->family->groups->fingerprint != groups->fingerprint) {
+      } else if (first->family->groups->ranked_fingerprint != groups->ranked_fingerprint) {
         RH_TRY(rh_map_put(contested, scratch, key_of_grouping(first->family), use));
         RH_TRY(rh_map_put(contested, scratch, key_of_grouping(use->family), use));
       }

@@ -81,6 +81,9 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
     RH_TRY(rh_program_slot(program, thunk->family, &thunk->slot));
     thunk->info.clique = thunk->family->name;
   }
+  // An executor takes a frame for the thunk's block even if it is never given one.
+  if (thunk->class->needs & (RH_ARG_DO | RH_ARG_BRANCHES))
+    program->deepest_block = RH_GREATER(program->deepest_block, thunk->home->depth + 1);
   thunk->names_stream = spec->stream != NULL;
   thunk->stream_name = spec->kind == RH_THUNK_ASYNC_START ? "comm" : thunk->home->stream;
   if (spec->stream)
@@ -139,6 +142,5 @@ rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
                        .stream = thunk->stream_name,
                        .loop = thunk->loop,
                        .depth = thunk->home->depth + 1};
-  program->deepest_block = RH_GREATER(program->deepest_block, (*block)->depth);
   return RH_PUSH(program->job->arena, thunk->blocks, *block);
 }

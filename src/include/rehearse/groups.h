@@ -47,6 +47,8 @@ typedef struct rh_device_groups {
   const rh_device_list *members; // every device that has a group, ascending
   const uint32_t *group_of_member;
   uint64_t fingerprint; // equal for the same groups, whatever their order or that of their devices
+  // Equal only if the devices of each group have the same ranks too.
+  uint64_t ranked_fingerprint;
 } rh_device_groups;
 
 // Refuses an empty group, a repeated id and an id that the mode does not have. Ids may be left out.
