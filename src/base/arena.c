@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The sanitizer build sets this to 0, so that each allocation has bounds of its own.
+// The sanitizer build sets this to 1, so that each allocation has bounds of its own.
 #ifndef RH_LARGEST_CHUNK
 #define RH_LARGEST_CHUNK ((size_t)1 << 20)
 #endif

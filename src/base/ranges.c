@@ -1,5 +1,6 @@
 #include "base/ranges.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 enum {
@@ -52,8 +53,9 @@ rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set)
   for (const char *at = text; *at;) {
     char *end;
     const long first = strtol(at, &end, 10);
-    const long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-    if (end == at || first < 0 || last < first || last > INT32_MAX ||
+    const long last =
+        *end == '-' && isdigit((unsigned char)end[1]) ? strtol(end + 1, &end, 10) : first;
+    if (!isdigit((unsigned char)*at) || last < first || last > INT32_MAX ||
         set->count + (size_t)(last - first) >= RH_MAX_DEVICES)
       return RH_FAIL(RH_INVALID_ARGUMENT, "'%s' is not a list of device ranges", text);
     for (long id = first; id <= last; id++)
