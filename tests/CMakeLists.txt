@@ -19,3 +19,8 @@ foreach(source ${suites})
   add_dependencies(${target} rehearse_program)
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
+
+# Built as a user's program is: it sees the public headers only.
+add_executable(example_all_reduce example/all_reduce.c)
+target_link_libraries(example_all_reduce PRIVATE rehearse)
+add_test(NAME example/all_reduce COMMAND example_all_reduce)
