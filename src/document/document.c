@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "document/limits.h"
-#include "document/quoting.h"
 
 static rh_status read_all(rh_document *document, const char *path, FILE *file, rh_arena *scratch) {
   struct stat about;
@@ -63,9 +62,7 @@ rh_status rh_document_place(const rh_document *document, const rh_node *node, rh
   place.column += owner && culprit > owner->text && owner->is_quoted;
   for (const char *at = owner ? owner->text : culprit; at != culprit; at++)
     place.column += (*at & 0xc0) != 0x80;
-  const rh_status placed =
-      RH_FAIL_NODE(document, &place, "%s%s", rh_status_message(status),
-                   owner && rh_was_cut_at_comma(owner) ? "; " RH_QUOTE_COMMAS : "");
+  const rh_status placed = RH_FAIL_NODE(document, &place, "%s", rh_status_message(status));
   rh_status_free(status);
   return placed;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "document/quoting.h"
 
 const rh_node *rh_node_get(const rh_node *map, const char *key) {
   for (size_t i = 0; map && map->form == RH_MAP && i < map->count; i++)
@@ -22,8 +23,7 @@ rh_status rh_node_expect(const rh_document *document, const rh_node *node, rh_no
     return RH_OK;
   // In a flow list, `a ? b : c` reads as a map whose key is `a ? b`.
   if (node->form == RH_MAP && node->count == 1 && strchr(rh_node_key(node, 0)->text, '?'))
-    return RH_FAIL_NODE(document, node,
-                        "an expression with ?: needs quotes in YAML, as in \"a ? b : c\"");
+    return RH_FAIL_NODE(document, node, RH_QUOTE_CHOICES);
   return RH_FAIL_NODE(document, node, "%s is %s, but must be %s", what, found[node->form],
                       wanted[form]);
 }
@@ -32,7 +32,7 @@ static rh_status refuse_key(const rh_document *document, const rh_node *map, siz
                             const char *what, const char *const *known) {
   const rh_node *key = rh_node_key(map, index);
   const bool has_no_value = rh_node_value(map, index)->form == RH_NULL;
-  if (has_no_value && key->is_in_flow && isdigit((unsigned char)*key->text))
+  if (index > 0 && has_no_value && key->is_in_flow && isdigit((unsigned char)*key->text))
     return RH_FAIL_NODE(
         document, key,
         "a comma ends the value before '%s'; write 1000 or 1_000, and 0.5 for a fraction",

@@ -144,9 +144,6 @@ static rh_status settle_keys(builder *b, size_t first, rh_arena *arena) {
     const rh_node *value = b->stack.items[i + 1];
     if (key->form > RH_SCALAR)
       return RH_FAIL_NODE(b->document, key, "a key must be a name; " RH_QUOTE_GROUPS);
-    if (i > first && value->form == RH_NULL && rh_was_cut_at_comma(b->stack.items[i - 1]))
-      return RH_FAIL_NODE(b->document, b->stack.items[i - 1],
-                          "'%s' ends at its comma; " RH_QUOTE_COMMAS, b->stack.items[i - 1]->text);
     uint32_t *line;
     RH_TRY(RH_ENSURE(&seen, arena, rh_key_of_text(key->text), line));
     if (*line)
@@ -171,21 +168,28 @@ static rh_status close_collection(builder *b) {
   assert(b->depth > 0); // libyaml pairs every end with a start
   const open_node *closed = &b->open[--b->depth];
   rh_node *node = closed->node;
+  const size_t first = closed->first_item;
+  const rh_node *cut = closed->is_flow && b->stack.count > first
+                           ? rh_find_cut_call(b->stack.items + first, b->stack.count - first)
+                           : NULL;
+  if (cut)
+    return RH_FAIL_NODE(b->document, cut, "'%s' ends at its comma; " RH_QUOTE_COMMAS,
+                        rh_phrase_of("%s", cut->text).text);
   if (node->form == RH_MAP) {
     rh_arena keys = {0};
-    const rh_status status = settle_keys(b, closed->first_item, &keys);
+    const rh_status status = settle_keys(b, first, &keys);
     rh_arena_free(&keys);
     RH_TRY(status);
   }
-  const size_t count = b->stack.count - closed->first_item;
+  const size_t count = b->stack.count - first;
   const rh_node **items;
   RH_TRY(RH_NEW(&b->document->arena, items, count));
   for (size_t i = 0; i < count; i++) {
-    items[i] = b->stack.items[closed->first_item + i];
+    items[i] = b->stack.items[first + i];
     node->weight += items[i]->weight;
     node->height = RH_GREATER(node->height, (uint8_t)(items[i]->height + 1));
   }
-  b->stack.count = closed->first_item;
+  b->stack.count = first;
   node->items = items;
   node->count = (uint32_t)(node->form == RH_MAP ? count / 2 : count);
   if (closed->has_anchor)
@@ -219,11 +223,12 @@ static rh_status syntax_error(const rh_document *document, const yaml_parser_t *
     return RH_OUT_OF_MEMORY;
   if (parser->error != YAML_READER_ERROR) {
     const rh_node place = place_of(parser->problem_mark);
-    const rh_phrase context = parser->context ? rh_phrase_of(" %s from line %zu", parser->context,
-                                                             parser->context_mark.line + 1)
-                                              : (rh_phrase){""};
-    return RH_FAIL_NODE(document, &place, "YAML %s%s; %s", parser->problem, context.text,
-                        rh_syntax_hint(document, place.line));
+    const bool began_earlier = parser->context && parser->context_mark.line + 1 < place.line;
+    const rh_phrase context = began_earlier ? rh_phrase_of(" %s from line %zu", parser->context,
+                                                           parser->context_mark.line + 1)
+                                            : (rh_phrase){""};
+    return RH_FAIL_NODE(document, &place, "this is not valid YAML (%s%s); %s", parser->problem,
+                        context.text, rh_syntax_hint(document, place.line));
   }
   rh_node place = {.line = 1, .column = 1};
   for (size_t i = 0; i < parser->problem_offset && i < document->size; i++) {

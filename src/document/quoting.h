@@ -7,9 +7,11 @@
 
 #define RH_QUOTE_COMMAS "a value with a comma needs quotes in YAML, as in \"min(a, b)\""
 #define RH_QUOTE_GROUPS "groups in braces need quotes in YAML, as in \"{{0,1},{2,3}}\""
+#define RH_QUOTE_CHOICES "an expression with ?: needs quotes in YAML, as in \"a ? b : c\""
 
-// Whether YAML seems to have ended this text at a comma inside brackets.
-bool rh_was_cut_at_comma(const rh_node *node);
+// Among the items of a [...] or {...}, a text that opens a parenthesis which a later one closes:
+// YAML ended it at a comma. NULL if there is none.
+const rh_node *rh_find_cut_call(const rh_node *const *items, size_t count);
 
 // The likely fix for a syntax error on a line, counted from 1.
 const char *rh_syntax_hint(const rh_document *document, size_t line);

@@ -1,7 +1,10 @@
 // `cliques`.
+#include <ctype.h>
 #include <string.h>
 
 #include "scenario/reader.h"
+
+#define NOT_GROUPS "a clique is a list of groups, each a list; for one group, write [[0, 1]]"
 
 // An entry of `cliques`, which is added after the one that it is split from, wherever that stands.
 typedef struct entry {
@@ -20,9 +23,7 @@ static rh_status read_group_list(rh_reader *reader, const rh_node *list,
   for (uint32_t g = 0; g < list->count; g++) {
     const rh_node *group = list->items[g];
     if (group->form != RH_LIST)
-      return RH_FAIL_NODE(
-          reader->document, group,
-          "a clique is a list of groups, each a list; for one group, write [[0, 1]]");
+      return RH_FAIL_NODE(reader->document, group, NOT_GROUPS);
     for (uint32_t i = 0; i < group->count; i++) {
       uint32_t id;
       RH_TRY(rh_read_node_whole(reader, group->items[i], (rh_span){"an id", 0, INT32_MAX}, &id));
@@ -60,6 +61,8 @@ static rh_status add_clique(rh_reader *reader, const entry *e) {
   if (strcmp(spec.name, "world") == 0)
     return RH_FAIL_NODE(reader->document, e->key,
                         "'world' always stands for all devices; choose another name");
+  if (value->form == RH_MAP && value->count && isdigit((unsigned char)*rh_node_key(value, 0)->text))
+    return RH_FAIL_NODE(reader->document, value, NOT_GROUPS);
   if (value->form == RH_MAP) {
     RH_TRY(read_options(reader, value, &spec));
     value = rh_node_get(value, "groups");
