@@ -60,6 +60,15 @@ static rh_status refuse_option(const rh_command *command, const char *word,
                  rh_speller_hint(&speller).text);
 }
 
+// No option's name holds a space, so SQL that starts with a `--` comment is an operand.
+static int next_code(int argc, char **argv, const struct option *table) {
+  const char *word = optind < argc ? argv[optind] : NULL;
+  if (!word || strncmp(word, "--", 2) != 0 || strcspn(word, " \t\r\n") >= strcspn(word, "="))
+    return getopt_long(argc, argv, "-h", table, NULL);
+  optarg = argv[optind++];
+  return OPERAND_CODE;
+}
+
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
                               char **argv) {
   const rh_option *all[MOST_OPTIONS];
@@ -69,7 +78,7 @@ rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, in
     table[i] = (struct option){all[i]->name, all[i]->value ? required_argument : no_argument, NULL,
                                FIRST_OPTION_CODE + (int)i};
   opterr = 0;
-  for (int code; (code = getopt_long(argc, argv, "-h", table, NULL)) != -1;) {
+  for (int code; (code = next_code(argc, argv, table)) != -1;) {
     if (code == '?')
       return refuse_option(command, argv[optind - 1], all, count);
     if (code == OPERAND_CODE) {
@@ -88,8 +97,9 @@ rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, in
   if (!rh_option_value(call, "help") &&
       (operands < command->fewest_operands || operands > command->most_operands))
     return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "usage: rehearse %s %s [OPTION]...; for example: rehearse %s %s", command->name,
-                   command->operands, command->name, command->example);
+                   "%s takes %s, but was given %zu operand%s; for example: rehearse %s %s",
+                   command->name, *command->operands ? command->operands : "only options", operands,
+                   rh_plural(operands), command->name, command->example);
   return RH_OK;
 }
 

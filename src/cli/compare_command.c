@@ -26,7 +26,8 @@ static rh_status read_limit(const rh_invocation *call, double *percent) {
 static rh_status judge_speed(const comparer *c, json_t *comparison) {
   const json_t *ratio = json_object_get(comparison, "time_ratio");
   const double percent = 100 * (json_number_value(ratio) - 1);
-  const bool is_too_slow = percent > c->most_slower;
+  // A ratio of 1.05 is a hair over 5% in binary.
+  const bool is_too_slow = percent > c->most_slower + 1e-9;
   if (json_is_null(ratio)) {
     rh_print_error("rehearse: %s: the times are not comparable, so --fail-slower was not checked\n",
                    rh_row_text(comparison, "scenario"));
@@ -74,6 +75,15 @@ static bool is_one_pair(const comparer *c) {
                 rh_row_text(json_array_get(c->sides[1], 0), "scenario")) == 0;
 }
 
+static void report_unpaired(const json_t *run, const char *other_selector) {
+  json_t *parameters = json_loads(rh_row_text(run, "parameters"), 0, NULL);
+  rh_print_error("rehearse: not compared: %s%s%s on %s has no partner in '%s'\n",
+                 rh_row_text(run, "scenario"), json_object_size(parameters) ? " with " : "",
+                 rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
+                 other_selector);
+  json_decref(parameters);
+}
+
 static rh_status compare_sides(comparer *c) {
   const char *const *selectors = c->call->operands.items;
   for (size_t side = 0; side < 2; side++)
@@ -88,9 +98,7 @@ static rh_status compare_sides(comparer *c) {
       const json_t *run = json_array_get(c->sides[side], i);
       const json_t *partner = rh_find_partner(run, c->sides[!side]);
       if (!partner && !c->is_id[!side])
-        rh_print_error("rehearse: not compared: %s %s is only in '%s'\n",
-                       rh_row_text(run, "scenario"), rh_row_text(run, "parameters"),
-                       selectors[side]);
+        report_unpaired(run, selectors[!side]);
       // A pair that the first side has made is not made again.
       if (!partner || (side == 1 && (c->is_id[0] || rh_find_partner(partner, c->sides[1]) == run)))
         continue;

@@ -9,6 +9,7 @@
 
 #include "document/fields.h"
 #include "expression/cursor.h"
+#include "expression/names.h"
 
 static bool has_scenario_ending(const char *name) {
   const char *dot = strrchr(name, '.');
@@ -91,6 +92,19 @@ rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts)
   }
 }
 
+// Refuses what shows that the comma before it was not meant to make a sweep.
+static rh_status check_after_comma(const char *value) {
+  const char *after_name = value + rh_name_length(value);
+  if (*value == '0' && strspn(value, "0123456789") == 3)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "a comma separates the values of a sweep; write 1000 or 1_000");
+  if (after_name[0] == '=' && after_name[1] != '=')
+    return RH_FAIL(RH_INVALID_ARGUMENT, "give each parameter a --set of its own");
+  if (!*value)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a value is missing after a comma; leave no space there");
+  return RH_OK;
+}
+
 static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
   const char *equals = strchr(text, '=');
   if (!equals || equals == text)
@@ -99,10 +113,7 @@ static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
   RH_TRY(rh_allocated(axis.name));
   RH_TRY(rh_split_at_commas(arena, equals + 1, &axis.values));
   for (size_t i = 1; i < axis.values.count; i++)
-    if (strlen(axis.values.items[i]) == 3 && strspn(axis.values.items[i], "0123456789") == 3 &&
-        *axis.values.items[i] == '0')
-      return RH_FAIL(RH_INVALID_ARGUMENT,
-                     "a comma separates the values of a sweep; write 1000 or 1_000");
+    RH_TRY(check_after_comma(axis.values.items[i]));
   for (size_t i = 0; i < sweep->count; i++)
     if (strcmp(sweep->items[i].name, axis.name) == 0)
       return RH_FAIL(RH_INVALID_ARGUMENT, "'%s' is set twice; for a sweep, write %s=1,2", axis.name,

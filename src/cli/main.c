@@ -23,6 +23,9 @@ static void print_help(void (*print)(const char *format, ...)) {
 }
 
 static rh_status find_command(const char *name, const rh_command **command) {
+  if (*name == '-')
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a command comes before %s, as in 'rehearse runs --json'",
+                   name);
   rh_speller speller = {.word = name};
   for (size_t i = 0; i < RH_LENGTH(commands); i++) {
     *command = commands[i];

@@ -14,7 +14,7 @@ const rh_option rh_run_options_table[] = {
     {"timeout", "T", "end a run after this long, such as 30s"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
-    {"max-steps", "N", "end a run after N thunks (default 100 million, and 1000 a device)"},
+    {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"},
     {"max-memory", "SIZE", "end a run before it takes more (default 3/4 of this machine's)"},
     {0},
 };

@@ -14,8 +14,8 @@ static rh_status print_run(const json_t *run) {
   static const char *const thunk_columns[] = {"line",   "kind",       "name",    "clique",
                                               "calls",  "mean_bytes", "mean_us", "waiting_us",
                                               "max_us", NULL};
-  static const char *const buffer_columns[] = {"name", "type", "count",        "versions",
-                                               "min",  "max",  "first_device", NULL};
+  static const char *const buffer_columns[] = {"name", "type", "count",           "variants",
+                                               "min",  "max",  "on_first_device", NULL};
   const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
   rh_present_run(run, true);
   rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));

@@ -1,0 +1,84 @@
+// Help, and command lines that are wrong.
+#include "base/text.h"
+#include "samples.h"
+
+static void every_command_has_help(void **state) {
+  static const char *const commands[] = {"run", "compare", "runs", "show", "query", "merge"};
+  const reply overview = shell_expecting(0, "rehearse --help");
+  for (size_t i = 0; i < RH_LENGTH(commands); i++) {
+    const reply help = shell_expecting(0, "rehearse %s --help", commands[i]);
+    assert_contains(overview.out, rh_phrase_of("\n  %s ", commands[i]).text);
+    assert_contains(help.out, rh_phrase_of("Usage: rehearse %s ", commands[i]).text);
+    assert_contains(help.out, "--db FILE");
+    assert_contains(help.out, "--json");
+  }
+  assert_contains(shell_expecting(0, "rehearse help query").out, "--csv");
+  assert_contains(shell_expecting(0, "rehearse --version").out, "rehearse " RH_VERSION);
+}
+
+static void bad_usage_exits_2_and_creates_nothing(void **state) {
+  static const char *const rows[][2] = {
+      {"", "Usage: rehearse COMMAND"},
+      {"rnu", "did you mean 'run'?"},
+      {"--json runs", "a command comes before --json"},
+      {"run", "run takes FILE|DIR..., but was given 0 operands"},
+      {"runs latest", "runs takes only options"},
+      {"run absent.yaml", "absent.yaml: No such file"},
+      {"run empty", "this folder has no scenario"},
+      {"run sum.yaml --bakend sim", "did you mean 'backend'?"},
+      {"run sum.yaml --backend mock,simm", "did you mean 'sim'?"},
+      {"run sum.yaml --seed", "--seed needs a value"},
+      {"run sum.yaml --json=1", "--json takes no value"},
+      {"run sum.yaml --tag ''", "--tag is empty"},
+      {"run sum.yaml --repeat 0", "at least 1"},
+      {"run sum.yaml --timeout 0", "more than 0"},
+      {"run sum.yaml --record al", "did you mean 'all'?"},
+      {"run sum.yaml --machine absent", "the presets are"},
+      {"run sum.yaml --db empty", "this is a folder"},
+      {"run sum.yaml --set count", "write NAME=VALUE"},
+      {"run sum.yaml --set cont=1", "did you mean 'count'?"},
+      {"run sum.yaml sum.yaml --set cont=1", "none of these scenarios"},
+      {"run sum.yaml --set count=many", "as set by count=many"},
+      {"run sum.yaml --set count=1,024", "write 1000 or 1_000"},
+      {"run sum.yaml --set count=1,024KiB", "write 1000 or 1_000"},
+      {"run sum.yaml --set count=1,sum=3", "a --set of its own"},
+      {"run sum.yaml --set count=1,", "a value is missing"},
+      {"run sum.yaml --set count=1 --set count=2", "set twice"},
+      {"compare mock sim", "has the id, tag or backend 'mock'"},
+      {"compare a b --fail-slower much", "give a percentage"},
+      {"show", "has no runs"},
+      {"query --csv --json 'SELECT 1'", "choose one"},
+      {"merge absent.db", "no such database"},
+      {"merge sum.yaml", "not a results database"},
+  };
+  write_sum();
+  shell_expecting(0, "mkdir empty");
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    const reply printed = shell_expecting(2, "rehearse %s", rows[i][0]);
+    assert_contains(printed.err, rows[i][1]);
+    assert_string_equal(printed.out, "");
+  }
+  assert_string_equal(shell("ls").out, "empty\nsum.yaml\n");
+}
+
+static void output_that_cannot_be_written_exits_4(void **state) {
+  assert_contains(shell_expecting(4, "rehearse --help >/dev/full").err, "cannot write the output");
+}
+
+static void names_cannot_steer_the_terminal(void **state) {
+  write_file("odd.yaml", "scenario: 1\nname: \"a\\e[2Jb\"\ndevices: 1\nthunks: []\n");
+  const reply printed = shell_expecting(0, "rehearse run odd.yaml && rehearse runs && rehearse show"
+                                           " && rehearse query 'SELECT scenario FROM runs'");
+  assert_contains(printed.out, "a\\x1b[2Jb");
+  assert_null(strchr(printed.out, '\x1b'));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(every_command_has_help),
+      shell_test(bad_usage_exits_2_and_creates_nothing),
+      shell_test(output_that_cannot_be_written_exits_4),
+      shell_test(names_cannot_steer_the_terminal),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
