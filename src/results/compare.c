@@ -46,11 +46,11 @@ static rh_status compare_times(const rh_store *store, const json_t *a, const jso
   // Thunks pair up by what they are, so that one added to a scenario does not shift the rest.
   RH_TRY(rh_select(
       store,
-      "WITH numbered AS (SELECT *, row_number() OVER (PARTITION BY run_id, program, kind, name, "
-      "clique ORDER BY thunk) AS nth"
+      "WITH numbered AS (SELECT *, row_number() OVER"
+      " (PARTITION BY run_id, program, kind, name, clique ORDER BY thunk) AS nth"
       " FROM thunks WHERE run_id IN (?1, ?2)),"
-      " a AS (SELECT * FROM numbered WHERE run_id = ?1), b AS (SELECT * FROM numbered WHERE run_id "
-      "= ?2)"
+      " a AS (SELECT * FROM numbered WHERE run_id = ?1),"
+      " b AS (SELECT * FROM numbered WHERE run_id = ?2)"
       " SELECT line, kind, name, clique, max(a_us) AS a_us, max(b_us) AS b_us FROM"
       " (SELECT *, mean_us AS a_us, NULL AS b_us FROM a UNION ALL SELECT *, NULL, mean_us FROM b)"
       " GROUP BY program, kind, name, clique, nth HAVING max(calls) > 0 ORDER BY min(thunk)",

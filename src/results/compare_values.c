@@ -70,9 +70,10 @@ static rh_status compare_elements(pair *p, uint64_t first, uint64_t end) {
     const rh_phrase beyond = rh_phrase_of(", beyond the relative bound of %.2g", p->bound);
     return note_difference(
         p, json_integer((json_int_t)k * (json_int_t)a->stride),
-        rh_phrase_of("[%" PRIu64 "] on device %lld is %s against %s%s", k * a->stride,
+        rh_phrase_of("[%" PRIu64 "] on device %lld is %s against %s%s%s", k * a->stride,
                      integer_of(p->row, "device"), rh_element_phrase(a->type, one).text,
-                     rh_element_phrase(a->type, other).text, p->bound > 0 ? beyond.text : ""));
+                     rh_element_phrase(a->type, other).text, p->bound > 0 ? beyond.text : "",
+                     a->stride > 1 ? " (the first in a sample)" : ""));
   }
   return RH_OK;
 }
@@ -142,7 +143,8 @@ static rh_status conclude(json_t *comparison, json_t *agree, const char *words,
   return rh_json_set(comparison, "values", json_string(words));
 }
 
-static rh_status compare_unequal(const rh_store *store, const json_t *rows, json_t *comparison) {
+static rh_status compare_unequal(const rh_store *store, const json_t *rows, bool is_partial,
+                                 json_t *comparison) {
   double widest = 0;
   bool was_sampled = false;
   for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -159,32 +161,35 @@ static rh_status compare_unequal(const rh_store *store, const json_t *rows, json
   const rh_phrase within =
       rh_phrase_of("within a relative bound of %.2g%s", widest,
                    was_sampled ? ", by samples and sums of the large buffers" : "");
-  return conclude(comparison, json_true(), json_array_size(rows) ? within.text : "bit for bit",
-                  json_null());
+  const rh_phrase words =
+      rh_phrase_of("%s%s", json_array_size(rows) ? within.text : "bit for bit",
+                   is_partial ? ", in the few buffers that the simulator holds" : "");
+  return conclude(comparison, json_true(), words.text, json_null());
 }
 
 // A simulated run keeps only some buffers, so what it lacks is no difference.
-#define PAIRED_BUFFERS                                                                           \
-  "WITH paired AS (SELECT name, device, max(bound) AS bound,"                                    \
-  " max(type) FILTER (WHERE run_id = ?1) AS a_type, max(type) FILTER (WHERE run_id = ?2) AS "    \
-  "b_type,"                                                                                      \
-  " max(count) FILTER (WHERE run_id = ?1) AS a_count, max(count) FILTER (WHERE run_id = ?2) AS " \
-  "b_count,"                                                                                     \
-  " max(digest) FILTER (WHERE run_id = ?1) AS a_digest, max(digest) FILTER (WHERE run_id = ?2) " \
-  "AS b_digest"                                                                                  \
-  " FROM buffers WHERE run_id IN (?1, ?2) GROUP BY name, device"                                 \
-  " HAVING (a_type IS NOT NULL OR ?1 NOT IN (SELECT id FROM runs WHERE id = ?1 AND clock = "     \
-  "'simulated'))"                                                                                \
-  " AND (b_type IS NOT NULL OR ?2 NOT IN (SELECT id FROM runs WHERE id = ?2 AND clock = "        \
-  "'simulated'))) "
+#define PAIRED_BUFFERS                                                                    \
+  "WITH simulated AS (SELECT id FROM runs WHERE id IN (?1, ?2) AND clock = 'simulated')," \
+  " paired AS (SELECT name, device, max(bound) AS bound,"                                 \
+  " max(type) FILTER (WHERE run_id = ?1) AS a_type,"                                      \
+  " max(type) FILTER (WHERE run_id = ?2) AS b_type,"                                      \
+  " max(count) FILTER (WHERE run_id = ?1) AS a_count,"                                    \
+  " max(count) FILTER (WHERE run_id = ?2) AS b_count,"                                    \
+  " max(digest) FILTER (WHERE run_id = ?1) AS a_digest,"                                  \
+  " max(digest) FILTER (WHERE run_id = ?2) AS b_digest"                                   \
+  " FROM buffers WHERE run_id IN (?1, ?2) GROUP BY name, device"                          \
+  " HAVING (a_type IS NOT NULL OR ?1 NOT IN simulated)"                                   \
+  " AND (b_type IS NOT NULL OR ?2 NOT IN simulated)) "
 
 rh_status rh_compare_values(const rh_store *store, const char *a, const char *b,
                             json_t *comparison) {
   json_t *rows;
   RH_TRY(rh_select(store,
-                   PAIRED_BUFFERS "SELECT min(count(a_type), count(b_type)) AS held FROM paired", a,
-                   b, &rows));
+                   PAIRED_BUFFERS "SELECT min(count(a_type), count(b_type)) AS held,"
+                                  " EXISTS (SELECT * FROM simulated) AS is_partial FROM paired",
+                   a, b, &rows));
   const bool have_values = integer_of(json_array_get(rows, 0), "held") > 0;
+  const bool is_partial = integer_of(json_array_get(rows, 0), "is_partial");
   json_decref(rows);
   if (!have_values)
     return conclude(comparison, json_null(), "one of the runs has no values", json_null());
@@ -195,7 +200,7 @@ rh_status rh_compare_values(const rh_store *store, const char *a, const char *b,
       "b_digest FROM paired"
       " WHERE a_digest IS NOT b_digest GROUP BY name, a_digest, b_digest ORDER BY name, 2",
       a, b, &rows));
-  const rh_status status = compare_unequal(store, rows, comparison);
+  const rh_status status = compare_unequal(store, rows, is_partial, comparison);
   json_decref(rows);
   return status;
 }

@@ -27,10 +27,13 @@ static rh_status refuse(const rh_store *store, bool writes) {
   if (writes)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "query is read-only, and this statement could write; use SELECT");
-  if (sqlite3_errcode(store->db) == SQLITE_ERROR)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "SQL: %s; 'SELECT sql FROM sqlite_schema' shows the tables",
+  const int code = sqlite3_errcode(store->db);
+  if (code == SQLITE_ERROR || code == SQLITE_MISMATCH || code == SQLITE_TOOBIG)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "SQL: %s; 'PRAGMA table_list' lists the tables and views, and 'PRAGMA "
+                   "table_info(runs)' the columns of one",
                    sqlite3_errmsg(store->db));
-  return rh_store_check(store, sqlite3_errcode(store->db));
+  return rh_store_check(store, code);
 }
 
 static rh_status append(json_t *array, json_t *value) {

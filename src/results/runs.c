@@ -112,9 +112,9 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
                   "waiting_us, min_us, max_us"
                   " FROM thunks WHERE run_id = ?1 AND calls > 0 ORDER BY thunk"));
   return add_rows(store, run, "buffers",
-                  "SELECT name, type, max(count) AS count, count(DISTINCT digest) AS versions, "
+                  "SELECT name, type, max(count) AS count, count(DISTINCT digest) AS variants, "
                   "min(min) AS min, max(max) AS max,"
                   " (SELECT preview FROM buffers AS first WHERE (run_id, name) = (?1, "
-                  "buffers.name) ORDER BY device LIMIT 1) AS first_device"
+                  "buffers.name) ORDER BY device LIMIT 1) AS on_first_device"
                   " FROM buffers WHERE run_id = ?1 GROUP BY name");
 }

@@ -1,0 +1,116 @@
+// The database as a file: its form, who may open it, and what a run leaves in it.
+#include "support/database.h"
+
+static void write_step(void) {
+  write_file("step.yaml", "scenario: 1\n"
+                          "params: {gpus: 4, turns: 2}\n"
+                          "devices: gpus\n"
+                          "buffers: {x: {count: 4, init: device + i}}\n"
+                          "thunks:\n"
+                          "  - repeat:\n"
+                          "      times: turns\n"
+                          "      do:\n"
+                          "        - all_reduce: {in: x, op: max}\n");
+}
+
+static void the_schema_is_strict_versioned_and_linked(void **state) {
+  write_step();
+  shell_expecting(0, "rehearse run step.yaml");
+  assert_answer("SELECT printf('%x', application_id), user_version"
+                " FROM pragma_application_id, pragma_user_version",
+                "52485253,1");
+  assert_answer("SELECT min(strict) FROM pragma_table_list"
+                " WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+                "1");
+  assert_string_equal(answer("PRAGMA foreign_key_check"), "");
+  alter(DATABASE, "PRAGMA foreign_keys = ON; DELETE FROM runs");
+  assert_answer("SELECT count(*) FROM (SELECT run_id FROM ops UNION SELECT run_id FROM thunks"
+                " UNION SELECT run_id FROM buffers UNION SELECT run_id FROM expectations)",
+                "0");
+}
+
+static void a_run_leaves_its_text_ops_and_buffers(void **state) {
+  write_step();
+  shell_expecting(0, "rehearse run step.yaml --tag \"x'); DROP TABLE ops; --\"");
+  assert_answer("SELECT tag FROM runs", "\"x'); DROP TABLE ops; --\"");
+  assert_contains(answer("SELECT text FROM scenarios"), shell("cat step.yaml").out);
+  assert_answer("SELECT iteration, line, clique, ranks, bytes, stream FROM ops WHERE device = 3"
+                " AND enqueued_us <= started_us AND started_us <= arrived_us"
+                " AND arrived_us <= finished_us ORDER BY sequence",
+                "0,9,world,4,16,main\n1,9,world,4,16,main");
+  assert_answer("SELECT count(*), min, max, sum FROM buffers GROUP BY digest", "4,3,6,18");
+}
+
+static void assert_refused_untouched(const char *words) {
+  static const char *const commands[] = {"run step.yaml --db", "runs --db", "query 'SELECT 1' --db",
+                                         "merge"};
+  shell_expecting(0, "cp other.db before.db");
+  for (size_t i = 0; i < RH_LENGTH(commands); i++)
+    assert_contains(shell_expecting(2, "rehearse %s other.db", commands[i]).err, words);
+  shell_expecting(0, "cmp other.db before.db && rm other.db");
+}
+
+static void other_files_are_refused_untouched(void **state) {
+  write_step();
+  write_file("other.db", "These are somebody's notes, and no database.\n");
+  assert_refused_untouched("not a results database");
+  alter("other.db", "CREATE TABLE runs (distance REAL)");
+  assert_refused_untouched("another program's");
+  shell_expecting(0, "rehearse run step.yaml --db other.db");
+  alter("other.db", "PRAGMA user_version = 99");
+  assert_refused_untouched("version 99, from a later release");
+}
+
+static void a_run_is_recorded_whole_or_not_at_all(void **state) {
+  write_step();
+  shell_expecting(0, "rehearse run step.yaml");
+  alter(DATABASE, "CREATE TRIGGER fault BEFORE INSERT ON expectations"
+                  " BEGIN SELECT raise(FAIL, 'the last write fails'); END");
+  assert_contains(shell_expecting(4, "rehearse run step.yaml").err, "the last write fails");
+  assert_answer("SELECT count(*), (SELECT count(*) FROM ops) FROM runs", "1,8");
+}
+
+static void many_writers_can_start_one_database(void **state) {
+  write_step();
+  shell_expecting(0, "seq 16 | xargs -P 16 -n 1 rehearse run step.yaml --repeat 3"
+                     " --db new/folder/all.db --seed && mv new/folder results"
+                     " && mv results/all.db " DATABASE);
+  assert_answer("SELECT count(*), count(DISTINCT seed), (SELECT count(*) FROM ops) FROM runs",
+                "48,16,384");
+}
+
+static void the_same_seed_gives_the_same_rows(void **state) {
+  write_step();
+  shell_expecting(0, "for tag in a b; do rehearse run step.yaml --set gpus=16 --seed 5 --tag $tag"
+                     " --backend mock,sim || exit; done");
+  // Each row comes twice, but for the times of the host's clock.
+  assert_answer("SELECT DISTINCT count(*) FROM ops JOIN runs ON id = run_id"
+                " GROUP BY backend, sequence, device, thunk, iteration, iif(clock = 'host', 0,"
+                " json_array(time_us, enqueued_us, started_us, arrived_us, finished_us))",
+                "2");
+  assert_answer("SELECT DISTINCT count(*) FROM buffers GROUP BY name, device, digest", "2");
+}
+
+static void past_100000_ops_a_sample_of_devices_is_kept(void **state) {
+  static const char run[] = "rehearse run step.yaml --backend sim --set gpus=100 --set turns=1001";
+  write_step();
+  assert_contains(shell_expecting(0, "%s", run).out, "--record all keeps every row");
+  shell_expecting(0, "%s --record all", run);
+  assert_answer("SELECT op_count, (SELECT sum(calls) FROM thunks WHERE run_id = id), count(*),"
+                " count(DISTINCT device), ops_sample FROM runs JOIN ops ON run_id = id"
+                " GROUP BY id ORDER BY recorded_at",
+                "100100,100100,34034,34,the ops of one device in 3\n100100,100100,100100,100,");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(the_schema_is_strict_versioned_and_linked),
+      shell_test(a_run_leaves_its_text_ops_and_buffers),
+      shell_test(other_files_are_refused_untouched),
+      shell_test(a_run_is_recorded_whole_or_not_at_all),
+      shell_test(many_writers_can_start_one_database),
+      shell_test(the_same_seed_gives_the_same_rows),
+      shell_test(past_100000_ops_a_sample_of_devices_is_kept),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
