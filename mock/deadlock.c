@@ -148,7 +148,8 @@ static rh_status add_line(report *r, const crowd *c) {
   for (size_t i = 0; i < c->nodes.count; i++)
     RH_TRY(collect_awaited(r, c, c->nodes.items[i], &awaited));
   rh_device_set_sort(&awaited);
-  rh_text_add(text, " %s", rh_devices_phrase(&awaited).text);
+  const bool is_vague = c->plight.awaits_peers && c->devices.count > 1 && awaited.count > 1;
+  rh_text_add(text, "%s %s", is_vague ? " a peer among" : "", rh_devices_phrase(&awaited).text);
   return RH_OK;
 }
 
@@ -177,13 +178,13 @@ static rh_status tell_absence(report *r, rh_plight *nearest) {
     waiter = waiter->needed_by.items[0];
   while (is_junction(waiter));
   *nearest = rh_plight_of(waiter);
-  const bool kept_lock = r->causes.items[0]->absence == RH_ABSENT_KEPT_LOCK;
-  if (kept_lock)
-    nearest->advice = "unlock every mutex before the program ends";
-  else if (waiter->stream)
-    nearest->advice = "look for a 'when' or a loop count that differs by device";
-  rh_text_add(&r->draft.message, "%s never %s %s", rh_devices_phrase(&r->draft.culprits).text,
-              kept_lock ? "unlocked for" : "arrived for", doing_where(nearest, nearest->site).text);
+  const rh_absence absence = r->causes.items[0]->absence;
+  const char *advice = rh_absence_advice(absence, waiter);
+  nearest->advice = advice ? advice : nearest->advice;
+  rh_text_add(&r->draft.message, "%s %s", rh_devices_phrase(&r->draft.culprits).text,
+              rh_omission_phrase(absence, waiter).text);
+  if (nearest->site.thunk)
+    rh_text_add(&r->draft.message, " (%s)", rh_site_place(nearest->site, nearest->site).text);
   return RH_OK;
 }
 

@@ -10,7 +10,7 @@
 #include "runtime/thunk.h"
 
 enum {
-  MOST_VERSIONS_SHOWN = 6,
+  MOST_VERSIONS_A_SIDE = 4,
   MOST_CROSSINGS = 20
 };
 
@@ -18,6 +18,7 @@ enum {
 typedef struct version {
   const rh_call *call;
   size_t order;
+  size_t *camp; // how many devices agree with it, through whichever thunk
   rh_site first;
   rh_site last;
   rh_device_set devices;
@@ -37,12 +38,19 @@ static const char *label_of(const rh_call *call) {
 static int compare_by_support(const void *a, const void *b) {
   const version *first = *(version *const *)a;
   const version *second = *(version *const *)b;
-  const int by_size = RH_ORDER(second->devices.count, first->devices.count);
+  const int by_size = RH_ORDER(*second->camp, *first->camp);
   return by_size ? by_size : RH_ORDER(first->order, second->order);
+}
+
+static rh_key key_of_camp(const tally *t, const rh_call *call) {
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    return rh_key_of_bytes(&call->signature, sizeof call->signature, 0);
+  return label_of(call) ? rh_key_of_text(label_of(call)) : rh_key_of(t, 0);
 }
 
 static rh_status count_versions(tally *t, const rh_match *match) {
   rh_map by_call = {0};
+  rh_map camps = {0};
   for (uint32_t i = 0; i < match->size; i++) {
     const rh_call *call = match->calls[i];
     if (!call) {
@@ -55,9 +63,11 @@ static rh_status count_versions(tally *t, const rh_match *match) {
         rh_key_of_bytes(&call->signature, sizeof call->signature, call->op.site.thunk->info.index),
         v));
     if (!v->call) {
-      *v = (version){call, t->versions.count, call->op.site, call->op.site, {0}};
+      *v = (version){call, t->versions.count, NULL, call->op.site, call->op.site, {0}};
+      RH_TRY(RH_ENSURE(&camps, &t->arena, key_of_camp(t, call), v->camp));
       RH_TRY(RH_PUSH(&t->arena, t->versions, v));
     }
+    ++*v->camp;
     rh_site_widen(&v->first, &v->last, call->op.site);
     RH_TRY(RH_PUSH(&t->arena, v->devices, call->op.device));
     RH_TRY(RH_PUSH(&t->arena, t->draft.devices, call->op.device));
@@ -99,6 +109,22 @@ static void add_version(rh_text *text, version *v) {
   rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
 }
 
+// The odd ones have lines of their own, so that a majority spread over many thunks cannot hide
+// them.
+static void add_versions(tally *t, const rh_call *usual) {
+  size_t seen[2] = {0}; // that agree with the usual call, and that do not
+  size_t left_out = 0;
+  for (size_t v = 0; v < t->versions.count; v++) {
+    if (seen[differs(t, t->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE)
+      add_version(&t->draft.message, t->versions.items[v]);
+    else
+      left_out++;
+  }
+  if (left_out)
+    rh_text_add(&t->draft.message, "\n  and %zu other version%s of the call", left_out,
+                rh_plural(left_out));
+}
+
 static rh_status describe(tally *t, const rh_match *match) {
   RH_TRY(count_versions(t, match));
   version **versions = t->versions.items;
@@ -129,11 +155,7 @@ static rh_status describe(tally *t, const rh_match *match) {
   if (2 * t->draft.culprits.count < t->draft.devices.count)
     rh_text_add(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
                 rh_devices_phrase(&t->draft.culprits).text);
-  for (size_t v = 0; v < t->versions.count && v < MOST_VERSIONS_SHOWN; v++)
-    add_version(text, versions[v]);
-  if (t->versions.count > MOST_VERSIONS_SHOWN)
-    rh_text_add(text, "\n  and %zu other versions of the call",
-                t->versions.count - MOST_VERSIONS_SHOWN);
+  add_versions(t, usual);
   rh_device_set_sort(&t->absent);
   if (t->absent.count)
     rh_text_add(text, "\n  %s: never arrived", rh_devices_phrase(&t->absent).text);
@@ -160,9 +182,9 @@ rh_status rh_report_mismatch(rh_world *world, const rh_match *match) {
 static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
                           const rh_call *other) {
   rh_text_add(&t->draft.message,
-              "\n  device %d: %s %" PRId64 " elements, with device %d as the peer (%s)",
-              call->op.device.value, verb, count, other->op.device.value,
-              rh_site_place(call->op.site, call->op.site).text);
+              "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
+              call->op.device.value, verb, count, rh_plural((uint64_t)count),
+              other->op.device.value, rh_site_place(call->op.site, call->op.site).text);
   RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, call->op.device));
   return RH_PUSH(&t->arena, t->draft.devices, call->op.device);
 }

@@ -10,6 +10,10 @@ enum {
   TASKS_PER_LOOK_AT_CLOCK = 64
 };
 
+enum {
+  CHEAP_BYTES = 2 << 20
+};
+
 static rh_status run_agenda(rh_world *world) {
   rh_world_state *state = &world->state;
   const rh_nanoseconds limit = state->setup.time_limit;
@@ -38,13 +42,20 @@ static rh_status widen_window(rh_world *world) {
   return RH_OK;
 }
 
+// Even beside a proved deadlock, what hosts have yet to enqueue may hold a mismatch, which is the
+// better report. So they are let go for as long as that takes little memory.
+static bool is_cheap_to_widen(const rh_world_state *state) {
+  const uint64_t spare = RH_LESSER(state->setup.budget->memory / 16, CHEAP_BYTES);
+  return state->hosts.count * state->window * sizeof(rh_call) < spare;
+}
+
 // Holding hosts back is this loop's own doing, so it is lifted unless the wait graph proves that
 // nothing they could still enqueue would help.
 static rh_status handle_stall(rh_world *world) {
   rh_wait_graph graph = {0};
   rh_status status = rh_wait_graph_build(world, &graph);
   if (!rh_failed(status)) {
-    if (!graph.is_deadlocked)
+    if (!graph.is_deadlocked || is_cheap_to_widen(&world->state))
       status = widen_window(world);
     else if (world->state.disagreement)
       status = rh_report_mismatch(world, world->state.disagreement);

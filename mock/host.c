@@ -4,6 +4,11 @@
 #include "mock/fence.h"
 #include "rehearse/executor.h"
 
+// More syncs than this at one instant are a loop that polls a buffer.
+enum {
+  MOST_FREE_SYNCS = 64
+};
+
 static rh_status resume(rh_world *world, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, resume);
   rh_wait wait;
@@ -88,6 +93,14 @@ static rh_status await_stream(rh_virtual_host *host, rh_virtual_stream *stream) 
   return RH_PUSH(&world->state.arena, host->fences, fence);
 }
 
+// A sync is free, but polling must take time, or what it polls for would never happen.
+static rh_nanoseconds polling_time(rh_virtual_host *host) {
+  host->idle_syncs = host->clock == host->last_sync ? host->idle_syncs + 1 : 0;
+  const rh_nanoseconds time = host->idle_syncs > MOST_FREE_SYNCS ? RH_MICROSECOND : 0;
+  host->last_sync = rh_time_after(host->clock, time);
+  return time;
+}
+
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
   const rh_virtual_device *device = (rh_virtual_device *)host->device;
   if (stream)
@@ -95,5 +108,5 @@ rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *d
   for (size_t h = 0; !stream && h < device->hosts.count; h++)
     for (size_t s = 0; s < device->hosts.items[h]->streams.count; s++)
       RH_TRY(await_stream((rh_virtual_host *)host, device->hosts.items[h]->streams.items[s]));
-  return rh_host_sleep(host, 0, done);
+  return rh_host_sleep(host, polling_time((rh_virtual_host *)host), done);
 }

@@ -64,6 +64,9 @@ static rh_status begin_transfer(rh_world *world, rh_match *match) {
 static rh_status seat(rh_world *world, rh_match *match, uint32_t position, rh_call *call) {
   match->calls[position] = call;
   call->match = match;
+  // An abort may have withdrawn every call that came before.
+  if (match->arrived == 0)
+    match->signature = call->signature;
   match->disagrees |= !rh_signatures_agree(&match->signature, &call->signature);
   if (match->disagrees && !world->state.disagreement)
     world->state.disagreement = match;

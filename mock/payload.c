@@ -51,7 +51,7 @@ static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void *
 }
 
 static rh_status combine(const rh_call *call) {
-  rh_arena scratch = {0};
+  rh_arena scratch = {.budget = rh_world_of(call->stream->base.host)->state.setup.budget};
   const void *inputs[2] = {call->out.address};
   const rh_status status = safe_input(&scratch, call, &inputs[1]);
   if (!rh_failed(status))

@@ -39,8 +39,10 @@ static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
   } else if (!call->communicator) {
     plight->waiting = rh_phrase_of("waits for %s", first_needed(node).text);
   } else {
-    plight->waiting = rh_phrase_of("waits for");
+    plight->waiting = rh_phrase_of(
+        call->launch->unfinished > 1 ? "and the rest of its group wait for" : "waits for");
     plight->names_devices = true;
+    plight->awaits_peers = rh_call_is_message(call);
     plight->advice = rh_call_is_message(call)
                          ? "a send or recv holds its stream until the peer starts the matching "
                            "call; put those that must overlap in one group"
@@ -49,11 +51,12 @@ static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
   }
 }
 
-// While a program acquires it is at no thunk, so the first that names the clique stands in.
+// While a program acquires it is at no thunk, so the first that needs the clique stands in.
 static const rh_thunk *first_mention(const rh_program *program, const char *clique) {
   for (size_t i = 0; i < program->job->thunks.count; i++) {
     const rh_thunk *thunk = program->job->thunks.items[i];
-    if (thunk->home->program == program && thunk->info.clique == clique)
+    if (thunk->home->program == program && thunk->info.clique == clique &&
+        thunk->info.kind != RH_THUNK_BARRIER)
       return thunk;
   }
   return NULL;
@@ -77,10 +80,11 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
       [RH_WAIT_SPLIT] = {"waits to split off clique ", " with",
                          "every rank of the parent must join a split; one that has its group "
                          "cached, or has none, stays away"},
-      [RH_WAIT_BARRIER] = {"waits at the barrier of ", " for",
+      [RH_WAIT_BARRIER] = {"waits for the other hosts of ", ", on",
                            "every host of the clique must reach a barrier equally often"},
-      [RH_WAIT_MUTEX] = {"waits for mutex ", ", held on",
-                         "do not wait for other devices while holding a mutex that they need"},
+      [RH_WAIT_MUTEX] =
+          {"waits for mutex ", ", held on",
+           "while holding a mutex, neither take it again nor wait for those who need it"},
   };
   const rh_executor *executor = node->host->base.executor;
   const rh_wait *wait = &executor->wait;
@@ -94,6 +98,9 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
     plight->waiting = rh_phrase_of(
         "waits for %s%s", wait->kind == RH_WAIT_GPU_LOCK ? "the GPU's lock, held by the " : "",
         first_needed(node).text);
+    if (wait->kind == RH_WAIT_GPU_LOCK)
+      plight->advice = "a program with exclusive_lock shares its GPU with no other until it has "
+                       "enqueued everything";
   }
   plight->doing =
       rh_phrase_of("the %s of the program", executor->phase > RH_PHASE_EXECUTE ? "end" : "start");
@@ -113,4 +120,30 @@ rh_plight rh_plight_of(const rh_wait_node *node) {
     plight.doing = rh_phrase_of("%s%s", plight.is_ahead_of_site ? "preparing for " : "",
                                 rh_site_thunk(plight.site.thunk).text);
   return plight;
+}
+
+rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter) {
+  const rh_wait *wait = &waiter->host->base.executor->wait;
+  const rh_wait_kind kind = waiter->stream ? RH_WAIT_NOTHING : wait->kind;
+  if (absence == RH_ABSENT_KEPT_LOCK)
+    return rh_phrase_of("never unlocked mutex %s", wait->name);
+  if (kind == RH_WAIT_SPLIT)
+    return rh_phrase_of("never arrived to split off clique %s", wait->name);
+  if (kind == RH_WAIT_CREATE || kind == RH_WAIT_LOCAL_RANKS)
+    return rh_phrase_of("never arrived to acquire clique %s", wait->name);
+  return rh_phrase_of("%s for %s",
+                      absence == RH_ABSENT_ABORTED ? "aborted, and will not come" : "never arrived",
+                      rh_plight_of(waiter).doing.text);
+}
+
+const char *rh_absence_advice(rh_absence absence, const rh_wait_node *waiter) {
+  if (absence == RH_ABSENT_KEPT_LOCK)
+    return "unlock every mutex before the program ends";
+  if (absence == RH_ABSENT_ABORTED)
+    return "an abort ends only that device's calls, so every rank has to abort";
+  if (waiter->stream && absence != RH_ABSENT_NOT_RUN)
+    return "look for a 'when' or a loop count that differs by device, here or earlier";
+  if (absence == RH_ABSENT_NOT_RUN && waiter->host->base.executor->wait.kind != RH_WAIT_SPLIT)
+    return "every member of a clique must run a program that uses it; look at each 'where'";
+  return NULL;
 }

@@ -12,6 +12,7 @@ typedef struct rh_plight {
   rh_phrase doing;       // "all_reduce on dp", "the end of the program"
   rh_phrase waiting;     // "waits to create clique dp with"
   bool names_devices;    // `waiting` is to be followed by the devices that it waits for
+  bool awaits_peers;     // each device for its own, as in a send
   const char *advice;    // or NULL
 } rh_plight;
 
@@ -19,5 +20,12 @@ typedef struct rh_plight {
 rh_plight rh_plight_of(const rh_wait_node *node);
 
 const char *rh_absence_phrase(rh_absence absence);
+
+// What an absent device failed to do for the host or stream that waits for it: "never arrived
+// for barrier on world".
+rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter);
+
+// NULL where the waiter's own advice is better.
+const char *rh_absence_advice(rh_absence absence, const rh_wait_node *waiter);
 
 #endif

@@ -17,8 +17,8 @@ static rh_status check_fit(const rh_call *sender, const char *which, int64_t off
   if (count == 0 || (count > 0 && offset >= 0 && (uint64_t)offset + (uint64_t)count <= room))
     return RH_OK;
   return rh_site_blame(RH_FAIL(RH_OUT_OF_RANGE,
-                               "%" PRId64 " elements at offset %" PRId64
-                               " are out of range: %s has %" PRIu64,
+                               "a piece of size %" PRId64 " at offset %" PRId64
+                               " is out of range: %s has %" PRIu64,
                                count, offset, which, room),
                        sender->op.site, sender->op.device);
 }

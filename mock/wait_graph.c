@@ -69,6 +69,33 @@ static bool names_clique(const rh_program *program, const rh_blocker *awaited) {
   return false;
 }
 
+static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stream) {
+  for (size_t i = 0; node && i < node->needs.count; i++)
+    if (node->needs.items[i]->stream == stream)
+      return true;
+  return false;
+}
+
+// Whatever a host that is held back still enqueues on a clique goes behind the work on its stream,
+// so letting it go on helps only if a stream on which it uses the clique can move.
+static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_clique_key *key) {
+  const rh_executor *executor = host->base.executor;
+  const rh_job *job = executor->program->job;
+  for (size_t i = 0; i < job->thunks.count; i++) {
+    const rh_thunk *thunk = job->thunks.items[i];
+    if (thunk->home->program != executor->program || !rh_communicates(thunk->info.kind) ||
+        executor->cliques.bindings[thunk->slot].devices != key->devices ||
+        thunk->family->id != key->communication_id)
+      continue;
+    const rh_virtual_stream *stream = (rh_virtual_stream *)executor->streams[thunk->stream];
+    if (!stream->queue.first)
+      return need_host(any, host);
+    if (!needs_stream(any.node, stream))
+      RH_TRY(need_stream(any, stream));
+  }
+  return RH_OK;
+}
+
 // A device has yet to come to a clique, which only a host that still issues work can make it do.
 static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_stream) {
   const rh_virtual_device *device = rh_world_device(w.graph->world, awaited->device);
@@ -85,8 +112,8 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
     if (executor->phase > RH_PHASE_EXECUTE)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
                                                                      : RH_ABSENT_ISSUED_ALL;
-    else if (on_stream && host->is_held_back && host->streams.count == 1)
-      RH_TRY(need_stream(any, host->streams.items[0])); // whatever it enqueues goes behind that
+    else if (on_stream && host->is_held_back)
+      RH_TRY(need_launch(any, host, awaited->key));
     else
       RH_TRY(need_host(any, host));
   }

@@ -42,6 +42,8 @@ typedef struct rh_virtual_host {
   uint32_t pending;  // launches that have not finished
   bool is_held_back; // by too many of them
   bool is_finished;
+  uint32_t idle_syncs; // in a row, with no time passing
+  rh_nanoseconds last_sync;
 
   bool is_grouping;
   RH_VECTOR(rh_call *) group;
