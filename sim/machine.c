@@ -84,15 +84,25 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
   return status;
 }
 
+// Data sheets give links in bits a second, and "did you mean GB" would be wrong eightfold.
+static rh_status read_rate(const reader *r, const char *text, const char *what, double *value) {
+  const rh_status status = rh_read_amount(r->constants, text, what, value);
+  if (!rh_failed(status) || !(strstr(text, "Gb") || strstr(text, "B/s") || strstr(text, "b/s")))
+    return status;
+  rh_status_free(status);
+  return RH_FAIL_AT(text, "%s is in bytes a second, with no '/s'; write 400 Gb/s as 50GB", what);
+}
+
 static rh_status parse_figure(const reader *r, const struct figure *figure, const char *text,
                               double *value) {
   const rh_phrase what = rh_phrase_of("'%s'", figure->key);
   int64_t whole = 0;
   if (figure->form == RATE || figure->form == RATE_OR_ZERO) {
-    RH_TRY(rh_read_amount(r->constants, text, what.text, value));
+    RH_TRY(read_rate(r, text, what.text, value));
     // A rate below this is a figure in GB/s that has lost its unit.
     if (*value < 1e5 && (*value > 0 || figure->form == RATE))
-      return RH_FAIL_AT(text, "%s is %g a second; give it a unit, as in 50GB", what.text, *value);
+      return RH_FAIL_AT(text, "%s is %g a second; write it in full, as in 50GB or 989e12",
+                        what.text, *value);
     return RH_OK;
   }
   RH_TRY(figure->form == TIME
