@@ -1,0 +1,117 @@
+// Machine files, a scenario's `machine`, and what is said when they are wrong.
+#include "base/text.h"
+#include "sim/machine.h"
+#include "support/shell.h"
+
+static void write_scenario(const char *path, const char *machine) {
+  write_file(path, rh_phrase_of("scenario: 1\nparams: {rate: 4e9}\ndevices: 1\nmachine: %s\n"
+                                "thunks: [compute: {flops: 1e6}]\n",
+                                machine)
+                       .text);
+}
+
+// A million operations, after a kernel's fixed microsecond.
+static void assert_time(const char *arguments, double microseconds) {
+  const json_t *lines =
+      json_lines(shell_expecting(0, "rehearse run --backend sim --json %s", arguments));
+  const double time = json_number_value(json_object_get(json_array_get(lines, 0), "time_us"));
+  require(time == microseconds, "%s took %g us, not %g", arguments, time, microseconds);
+}
+
+static void a_file_changes_only_what_it_names(void **state) {
+  rh_context *context;
+  const rh_machine *preset;
+  const rh_machine *changed;
+  write_file("slow.yaml", "machine: 1\nname: slow\nnic: {bandwidth: 12.5GB, count: 4}\n");
+  assert_ok(rh_context_create(&context));
+  assert_ok(rh_machine_load(context, "H100", &preset));
+  assert_ok(rh_machine_load(context, "slow.yaml", &changed));
+  assert_string_equal(changed->name, "slow");
+  assert_true(preset->nic_bandwidth == 50e9 && preset->nic_count == 8);
+  assert_true(changed->nic_bandwidth == 12.5e9 && changed->nic_count == 4);
+  assert_true(changed->nic_hop_latency == 2700 && changed->nvlink_bandwidth == 360e9);
+  rh_context_destroy(context);
+}
+
+static void a_described_machine_reads_back_the_same(void **state) {
+  rh_context *context;
+  const rh_machine *machine;
+  const char *first;
+  const char *second;
+  write_file("odd.yaml", "gpus_per_node: 4\nhost: {launch_time: 1.5us}\ngpu: {flops: 1e15 / 3}\n");
+  assert_ok(rh_context_create(&context));
+  assert_ok(rh_machine_load(context, "odd.yaml", &machine));
+  assert_ok(rh_machine_describe(context, machine, &first));
+  write_file("described.json", first);
+  assert_ok(rh_machine_load(context, "described.json", &machine));
+  assert_ok(rh_machine_describe(context, machine, &second));
+  assert_string_equal(first, second);
+  assert_true(machine->launch_time == 1500 && machine->flops == 1e15 / 3);
+  rh_context_destroy(context);
+}
+
+static void overrides_may_use_parameters(void **state) {
+  write_scenario("s.yaml", "{preset: h100, gpu: {flops: rate}}");
+  assert_time("s.yaml", 251);
+  assert_time("s.yaml --set rate=2e9", 501);
+}
+
+static void a_file_is_found_beside_its_scenario_and_the_option_wins(void **state) {
+  shell_expecting(0, "mkdir lab");
+  write_scenario("lab/s.yaml", "m.yaml");
+  write_file("lab/m.yaml", "gpu: {flops: 1e9}\n");
+  write_file("m.yaml", "gpu: {flops: 1e10}\n");
+  assert_time("lab/s.yaml", 1001);
+  assert_time("lab/s.yaml --machine m.yaml", 101);
+}
+
+static void a_wrong_file_is_refused_at_its_place(void **state) {
+  static const char *const cases[][3] = {
+      {"machine: 2", "m.yaml:1:10:", "this release reads 'machine: 1'"},
+      {"preset: a100", "m.yaml:1:9:", "the presets are: h100"},
+      {"nvlnk: {}", "m.yaml:1:1:", "nvlink"},
+      {"nic: {bandwith: 50GB}", "m.yaml:1:7:", "bandwidth"},
+      {"nic: {bandwidth: 50}", "m.yaml:1:18:", "write it in full, as in 50GB"},
+      {"nic: {bandwidth: 400Gb}", "m.yaml:1:18:", "write 400 Gb/s as 50GB"},
+      {"nic: {bandwidth: 50 GB/s}", "m.yaml:1:18:", "with no '/s'"},
+      {"nic: {bandwidth: 0}", "m.yaml:1:18:", "'bandwidth'"},
+      {"nic: {bandwidth: -1GB}", "m.yaml:1:18:", "'bandwidth'"},
+      {"nic: {count: 0}", "m.yaml:1:14:", "'count'"},
+      {"nic: 8", "m.yaml:1:6:", "'nic'"},
+      {"gpus_per_node: 2.5", "m.yaml:1:16:", "'gpus_per_node'"},
+      {"host: {launch_time: -1us}", "m.yaml:1:21:", "time"},
+      {"[h100]", "m.yaml:1:1:", "map"},
+  };
+  rh_context *context;
+  const rh_machine *machine;
+  assert_ok(rh_context_create(&context));
+  for (size_t i = 0; i < RH_LENGTH(cases); i++) {
+    write_file("m.yaml", cases[i][0]);
+    const rh_status status = rh_machine_load(context, "m.yaml", &machine);
+    assert_contains(rh_status_message(status), cases[i][1]);
+    assert_contains(rh_status_message(status), cases[i][2]);
+    rh_status_free(status);
+  }
+  rh_context_destroy(context);
+}
+
+static void an_unknown_machine_is_bad_input(void **state) {
+  write_scenario("s.yaml", "h200");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim").err,
+                  "s.yaml:4:10: the machine 'h200' is no preset, and there is no file h200");
+  write_scenario("s.yaml", "h100");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim --machine h200").err,
+                  "the presets are: h100");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(a_file_changes_only_what_it_names),
+      shell_test(a_described_machine_reads_back_the_same),
+      shell_test(overrides_may_use_parameters),
+      shell_test(a_file_is_found_beside_its_scenario_and_the_option_wins),
+      shell_test(a_wrong_file_is_refused_at_its_place),
+      shell_test(an_unknown_machine_is_bad_input),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
