@@ -62,6 +62,7 @@ rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
   rh_world *world = rh_world_of(stream->host);
   rh_call *call;
   RH_TRY(create(stream, operation, &call));
+  call->overlaps = rh_operation_overlaps(operation, (rh_rank){0});
   call->duration = world->model.kernel_time(world, operation);
   return rh_launch_enqueue(world, call);
 }
@@ -92,6 +93,7 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
   RH_TRY(rh_communicator_check_health(communicator));
   RH_TRY(create(stream, operation, &call));
   call->communicator = (rh_virtual_communicator *)communicator;
+  call->overlaps = rh_operation_overlaps(operation, communicator->rank);
   call->op.ranks = communicator->key.devices->count;
   return host->is_grouping ? RH_PUSH(&world->state.arena, host->group, call)
                            : rh_launch_enqueue(world, call);

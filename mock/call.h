@@ -41,6 +41,7 @@ struct rh_call {
   rh_task end;
   rh_signature signature;
   rh_rank peer;
+  bool overlaps; // see rh_operation_overlaps
   bool is_finished;
   rh_elements in;
   rh_elements out;

@@ -14,7 +14,7 @@ enum {
   CHEAP_BYTES = 2 << 20
 };
 
-static rh_status run_agenda(rh_world *world) {
+rh_status rh_world_run_agenda(rh_world *world) {
   rh_world_state *state = &world->state;
   const rh_nanoseconds limit = state->setup.time_limit;
   for (uint64_t count = 1; !rh_world_has_stopped(world); count++) {
@@ -83,10 +83,10 @@ static rh_status record_unfinished(rh_world *world) {
 
 rh_status rh_world_drive(rh_backend *backend) {
   rh_world *world = (rh_world *)backend;
-  RH_TRY(run_agenda(world));
+  RH_TRY(rh_world_run_agenda(world));
   while (world->state.unfinished_hosts && !rh_world_has_stopped(world)) {
     RH_TRY(handle_stall(world));
-    RH_TRY(run_agenda(world));
+    RH_TRY(rh_world_run_agenda(world));
   }
   // Programs that are started next begin when the last of these has ended.
   for (size_t i = 0; i < world->state.hosts.count; i++)

@@ -33,8 +33,10 @@ rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **hos
       .base = {device, executor, false}, .resume.run = resume, .clock = state->now};
   RH_TRY(RH_PUSH(&state->arena, ((rh_virtual_device *)device)->hosts, created));
   RH_TRY(RH_PUSH(&state->arena, state->hosts, created));
-  state->unfinished_hosts++;
   *host = &created->base;
+  if (!executor)
+    return RH_OK; // a thread of the look-alike's program plays this host
+  state->unfinished_hosts++;
   return rh_world_schedule(world, &created->resume, created->clock);
 }
 

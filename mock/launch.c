@@ -87,6 +87,8 @@ rh_status rh_call_finish(rh_world *world, rh_call *call) {
   rh_call *launch = call->launch;
   call->is_finished = true;
   call->op.finished = rh_world_stamp(world, world->state.now);
+  if (call->signature.kind == RH_THUNK_WAIT)
+    call->op.arrived = call->op.finished;
   RH_TRY(rh_result_add_op(world->state.setup.result, &call->op));
   launch->time = RH_GREATER(launch->time, world->state.now);
   return --launch->unfinished ? RH_OK : retire(world, launch);

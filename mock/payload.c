@@ -13,37 +13,10 @@ typedef struct exchange {
   const void **inputs; // by rank
 } exchange;
 
-static bool overlap(const rh_call *call) {
-  const size_t size = rh_type_size(call->signature.type);
-  const uintptr_t in = (uintptr_t)call->in.address;
-  const uintptr_t out = (uintptr_t)call->out.address;
-  return in && out && in < out + call->out.count * size && out < in + call->in.count * size;
-}
-
-// NCCL's in-place forms, which the code below gets right without a copy.
-static bool is_in_place(const rh_call *call) {
-  const size_t own_block = call->communicator
-                               ? (size_t)call->communicator->base.rank.value *
-                                     call->signature.count * rh_type_size(call->signature.type)
-                               : 0;
-  switch (call->signature.kind) {
-  case RH_THUNK_ALL_GATHER:
-    return call->in.address == (char *)call->out.address + own_block;
-  case RH_THUNK_REDUCE_SCATTER:
-    return call->out.address == (char *)call->in.address + own_block;
-  case RH_THUNK_ALL_TO_ALL:
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
-  case RH_THUNK_PERMUTE:
-    return false;
-  default:
-    return call->in.address == call->out.address;
-  }
-}
-
 // The call's input, or a copy of it if its output would overwrite it too soon.
 static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void **input) {
   *input = call->in.address;
-  if (!overlap(call) || is_in_place(call))
+  if (!call->overlaps)
     return RH_OK;
   return rh_allocated(*input =
                           rh_arena_copy_text(scratch, call->in.address,

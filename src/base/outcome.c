@@ -20,5 +20,11 @@ const char *rh_finding_kind_name(rh_finding_kind kind) {
 }
 
 const char *rh_clock_name(rh_clock clock) {
-  return clock == RH_CLOCK_SIMULATED ? "simulated" : "host";
+  static const char *const names[] = {
+      [RH_CLOCK_HOST] = "host",
+      [RH_CLOCK_SIMULATED] = "simulated",
+      [RH_CLOCK_GPU] = "gpu",
+      [RH_CLOCK_SHARED_GPU] = "shared_gpu",
+  };
+  return names[clock];
 }

@@ -45,8 +45,10 @@ void rh_speller_offer(rh_speller *speller, const char *known) {
 rh_phrase rh_speller_hint(const rh_speller *speller) {
   if (!speller->nearest)
     return rh_phrase_of("none is defined");
-  if (speller->distance <= 1 + strlen(speller->word) / 4 || speller->offered == 1)
+  if (speller->distance <= 1 + strlen(speller->word) / 4)
     return rh_phrase_of("did you mean '%s'?", speller->nearest);
+  if (speller->offered == 1)
+    return rh_phrase_of("there is only '%s'", speller->nearest);
   return rh_phrase_of("the nearest is '%s', of: %s", speller->nearest, speller->known.text);
 }
 

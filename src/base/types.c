@@ -67,6 +67,8 @@ const char *rh_reduction_name(rh_reduction reduction) {
 }
 
 rh_status rh_reduction_parse(const char *text, rh_reduction *reduction) {
+  if (strcasecmp(text, "mean") == 0)
+    return RH_FAIL_AT(text, "unknown op '%s'; did you mean 'avg'?", text);
   size_t index;
   RH_TRY(rh_choose(text, "op", reductions, RH_REDUCTION_COUNT, &index));
   *reduction = (rh_reduction)index;

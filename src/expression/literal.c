@@ -31,6 +31,7 @@ static const struct {
     {"ms", 1000000},
     {"s", 1000000000},
     {"\xc2\xb5s", 1000}, // the micro sign
+    {"\xce\xbcs", 1000}, // Greek mu
 };
 
 static bool is_digit(char c, bool hexadecimal) {

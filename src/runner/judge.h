@@ -2,7 +2,26 @@
 #ifndef RH_RUNNER_JUDGE_H
 #define RH_RUNNER_JUDGE_H
 
-#include "runtime/cluster.h"
+#include "runtime/result.h"
+
+// A run that has ended, and a way to its buffers.
+typedef struct rh_evidence {
+  const rh_job *job;
+  rh_result *result;
+  bool is_real; // so it has seen no wait graph and no labels
+  void *state;
+
+  // Reads a region, whose address is not set. The contents are valid until the next call.
+  rh_status (*view)(void *state, uint32_t flattened_id, const rh_region *region,
+                    const void **contents);
+} rh_evidence;
+
+static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffer *buffer) {
+  return evidence->result->holds_values || buffer->steers;
+}
+
+// Checks all that the job expects, and keeps what the buffers hold.
+rh_status rh_conclude(const rh_evidence *evidence, bool record_all);
 
 // The relative error that rounding can explain in a buffer. docs/format.md gives the rule.
 double rh_buffer_bound(const rh_buffer *buffer);
@@ -11,9 +30,9 @@ rh_status rh_add_check(rh_result *result, const char *subject, rh_verdict verdic
                        const char *detail);
 
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
-rh_status rh_judge_buffers(rh_cluster *cluster);
+rh_status rh_judge_buffers(const rh_evidence *evidence);
 
 // Adds the other checks, and decides whether the run passed.
-rh_status rh_judge_run(const rh_expectations *expected, rh_result *result);
+rh_status rh_judge_run(const rh_evidence *evidence);
 
 #endif

@@ -13,7 +13,7 @@
 
 // One expected buffer, as it is checked on every device.
 typedef struct trial {
-  const rh_cluster *cluster;
+  const rh_evidence *evidence;
   const rh_expected_buffer *expected;
   rh_type type;
   double bound;
@@ -92,22 +92,24 @@ static rh_status try_elements(trial *t, rh_device_id device, rh_value_reader *re
 
 static rh_status try_device(trial *t, uint32_t flattened_id) {
   const rh_expected_buffer *expected = t->expected;
-  const rh_cluster_device *device = &t->cluster->devices[flattened_id];
+
   int64_t variables[RH_VARIABLE_LOOPS];
   bool applies;
-  rh_job_bind_device(t->cluster->job, flattened_id, variables);
+  rh_job_bind_device(t->evidence->job, flattened_id, variables);
   RH_TRY(rh_expected_buffer_applies(expected, variables, &applies));
   if (!applies)
     return RH_OK;
+  rh_region whole;
   rh_region region;
   rh_value_reader reader;
   const void *contents;
-  RH_TRY(rh_slice_resolve(&expected->slice, &device->buffers[expected->slice.buffer->index],
-                          variables, &region));
+  RH_TRY(rh_buffer_region(expected->slice.buffer, variables, &whole));
+  RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
   RH_TRY(rh_value_reader_open(&reader, &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
                               &region));
-  RH_TRY(rh_cluster_view(t->cluster, flattened_id, &region, &contents));
-  return try_elements(t, device->device->id, &reader, &region, contents);
+  RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
+  return try_elements(t, t->evidence->job->assignment.devices->ids[flattened_id], &reader, &region,
+                      contents);
 }
 
 static rh_status report_wrong(trial *t) {
@@ -119,21 +121,21 @@ static rh_status report_wrong(trial *t) {
     rh_text_add(&t->draft.message,
                 "\n  rounding explains a relative error of %.2g; 'tolerance' sets another bound",
                 t->bound);
-  return rh_draft_submit(&t->draft, t->cluster->job->context, t->cluster->result);
+  return rh_draft_submit(&t->draft, t->evidence->job->context, t->evidence->result);
 }
 
 static rh_status try_buffer(trial *t) {
-  rh_result *result = t->cluster->result;
+  rh_result *result = t->evidence->result;
   const rh_phrase subject = rh_phrase_of("buffer %s", t->expected->text);
   for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < result->device_count; d++) {
-    if (!rh_cluster_holds(t->cluster, t->expected->slice.buffer))
+    if (!rh_evidence_holds(t->evidence, t->expected->slice.buffer))
       return rh_add_check(result, subject.text, RH_NOT_CHECKED,
                           "this backend holds no values for it");
     const rh_status status = try_device(t, d);
     if (rh_failed(status))
       rh_result_stop(result,
                      RH_PREFIX(status, "line %u, device %d, expected %s: ", t->expected->line,
-                               t->cluster->devices[d].device->id.value, subject.text));
+                               t->evidence->job->assignment.devices->ids[d].value, subject.text));
   }
   if (result->outcome != RH_OUTCOME_COMPLETED)
     return rh_add_check(result, subject.text, RH_NOT_CHECKED, "the run did not complete");
@@ -144,18 +146,18 @@ static rh_status try_buffer(trial *t) {
         result, subject.text, RH_PASSED,
         rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
   RH_TRY(report_wrong(t));
-  const bool is_expected = t->cluster->job->expected.findings & 1U << RH_FINDING_WRONG_VALUE;
+  const bool is_expected = t->evidence->job->expected.findings & 1U << RH_FINDING_WRONG_VALUE;
   return rh_add_check(result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
                       is_expected ? "wrong, as 'findings' expects" : t->first_wrong.text);
 }
 
-rh_status rh_judge_buffers(rh_cluster *cluster) {
-  const rh_expectations *all = &cluster->job->expected;
+rh_status rh_judge_buffers(const rh_evidence *evidence) {
+  const rh_expectations *all = &evidence->job->expected;
   for (size_t i = 0; i < all->buffers.count; i++) {
     const rh_expected_buffer *expected = &all->buffers.items[i];
     const rh_buffer *buffer = expected->slice.buffer;
     const bool has_tolerance = expected->tolerance >= 0 && rh_type_precision(buffer->type);
-    trial t = {cluster, expected, buffer->type,
+    trial t = {evidence, expected, buffer->type,
                has_tolerance ? expected->tolerance : rh_buffer_bound(buffer),
                .draft = {RH_FINDING_WRONG_VALUE, expected->line, .message.arena = &t.arena}};
     const rh_status status = try_buffer(&t);

@@ -22,7 +22,10 @@ static rh_status judge_outcome(const rh_expectations *expected, rh_result *resul
     if (expected->outcomes & 1U << outcome)
       allowed = rh_phrase_of("%s%s%s", allowed.text, *allowed.text ? " or " : "",
                              rh_outcome_name(outcome));
-  return add_comparison(result, "outcome", expected->outcomes & 1U << result->outcome,
+  // A real backend cannot prove a deadlock; it can only run out of time.
+  const uint32_t hangs = 1U << RH_OUTCOME_DEADLOCK | 1U << RH_OUTCOME_TIMEOUT;
+  const uint32_t met = hangs & 1U << result->outcome ? hangs : 1U << result->outcome;
+  return add_comparison(result, "outcome", expected->outcomes & met,
                         rh_outcome_name(result->outcome), allowed.text);
 }
 
@@ -35,17 +38,18 @@ static rh_phrase kinds_phrase(uint32_t kinds) {
   return kinds ? list : rh_phrase_of("none");
 }
 
-static rh_status judge_findings(const rh_expectations *expected, bool has_unseen_values,
+static rh_status judge_findings(const rh_expectations *expected, uint32_t unseen,
                                 rh_result *result) {
   if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
     return RH_OK;
   uint32_t found = 0;
   for (size_t i = 0; i < result->findings.count; i++)
     found |= 1U << result->findings.items[i].kind;
-  if (has_unseen_values && found != expected->findings &&
-      (found | 1U << RH_FINDING_WRONG_VALUE) == expected->findings)
-    return rh_add_check(result, "findings", RH_NOT_CHECKED,
-                        "wrong_value needs values, which this backend does not hold");
+  const uint32_t excused = expected->findings & unseen & ~found;
+  if (excused && (found | excused) == expected->findings)
+    return rh_add_check(
+        result, "findings", RH_NOT_CHECKED,
+        rh_phrase_of("this backend cannot observe %s", kinds_phrase(excused).text).text);
   return add_comparison(result, "findings", found == expected->findings, kinds_phrase(found).text,
                         kinds_phrase(expected->findings).text);
 }
@@ -55,6 +59,8 @@ static rh_status judge_time(const rh_expectations *expected, rh_result *result) 
     return RH_OK;
   if (result->outcome != RH_OUTCOME_COMPLETED)
     return rh_add_check(result, "time", RH_NOT_CHECKED, "the run did not complete");
+  if (result->clock == RH_CLOCK_SHARED_GPU)
+    return rh_add_check(result, "time", RH_NOT_CHECKED, "the ranks took turns on one GPU");
   if (result->clock == RH_CLOCK_HOST)
     return rh_add_check(result, "time", RH_NOT_CHECKED, "the host's clock says nothing about GPUs");
   const rh_nanoseconds time = rh_result_time(result);
@@ -66,12 +72,15 @@ static rh_status judge_time(const rh_expectations *expected, rh_result *result) 
                         rh_phrase_of("at %s %s", is_short ? "least" : "most", bound.text).text);
 }
 
-rh_status rh_judge_run(const rh_expectations *expected, rh_result *result) {
-  bool has_unseen_values = false;
+rh_status rh_judge_run(const rh_evidence *evidence) {
+  const rh_expectations *expected = &evidence->job->expected;
+  rh_result *result = evidence->result;
+  uint32_t unseen = evidence->is_real ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
   for (size_t i = 0; i < expected->buffers.count; i++)
-    has_unseen_values |= !result->holds_values && !expected->buffers.items[i].slice.buffer->steers;
+    if (!rh_evidence_holds(evidence, expected->buffers.items[i].slice.buffer))
+      unseen |= 1U << RH_FINDING_WRONG_VALUE;
   RH_TRY(judge_outcome(expected, result));
-  RH_TRY(judge_findings(expected, has_unseen_values, result));
+  RH_TRY(judge_findings(expected, unseen, result));
   RH_TRY(judge_time(expected, result));
   result->passed = true;
   for (size_t i = 0; i < result->checks.count; i++)

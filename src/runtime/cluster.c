@@ -41,6 +41,7 @@ static rh_status check_memory(const rh_cluster *cluster) {
   for (size_t i = 0; i < cluster->job->buffers.count; i++)
     if (rh_cluster_holds(cluster, cluster->job->buffers.items[i]))
       bytes += cluster->job->buffers.items[i]->total_bytes;
+  bytes *= (double)cluster->local->count / cluster->job->assignment.devices->count;
   if (bytes <= (double)cluster->budget.memory)
     return RH_OK;
   return RH_FAIL(RH_RESOURCE_EXHAUSTED,
@@ -71,6 +72,8 @@ static rh_status set_up_devices(rh_cluster *cluster) {
     rh_cluster_device *device = &cluster->devices[d];
     int64_t variables[RH_VARIABLE_LOOPS];
     rh_job_bind_device(job, d, variables);
+    if (rh_device_list_find(cluster->local, ids->ids[d]) < 0)
+      continue;
     RH_TRY(cluster->backend->table->open_device(cluster->backend, ids->ids[d], &device->device));
     if (!regions)
       RH_TRY(RH_NEW(&cluster->arena, regions, job->buffers.count));
@@ -83,7 +86,8 @@ static rh_status set_up_devices(rh_cluster *cluster) {
     }
     // Simulated devices have no addresses, so most can share one table.
     const bool is_same =
-        d > 0 && memcmp(regions, device[-1].buffers, job->buffers.count * sizeof *regions) == 0;
+        d > 0 && device[-1].device &&
+        memcmp(regions, device[-1].buffers, job->buffers.count * sizeof *regions) == 0;
     device->buffers = is_same ? device[-1].buffers : regions;
     regions = is_same ? regions : NULL;
   }
@@ -138,6 +142,7 @@ rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_o
                           .backend = backend,
                           .arena.budget = &created->budget,
                           .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
+  created->local = chosen.devices ? chosen.devices : job->assignment.devices;
   created->memory_limit = created->budget.memory;
   const rh_status status = open_backend(created, &chosen);
   if (rh_failed(status)) {
@@ -147,6 +152,27 @@ rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_o
   stop(created, set_up(created));
   *cluster = created;
   return RH_OK;
+}
+
+static rh_status reset_buffers(const rh_cluster *cluster) {
+  for (uint32_t d = 0; d < cluster->job->assignment.devices->count; d++) {
+    const rh_cluster_device *device = &cluster->devices[d];
+    int64_t variables[RH_VARIABLE_LOOPS];
+    rh_job_bind_device(cluster->job, d, variables);
+    for (size_t b = 0; device->device && b < cluster->job->buffers.count; b++) {
+      const rh_buffer *buffer = cluster->job->buffers.items[b];
+      if (buffer->init && rh_cluster_holds(cluster, buffer))
+        RH_TRY(cluster->backend->table->write(
+            device->device, &(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS}, buffer->type,
+            &device->buffers[b]));
+    }
+  }
+  return RH_OK;
+}
+
+void rh_cluster_reset_buffers(rh_cluster *cluster) {
+  if (cluster->result->outcome == RH_OUTCOME_COMPLETED)
+    stop(cluster, reset_buffers(cluster));
 }
 
 static rh_status choose_collectives(const rh_cluster *cluster, rh_run_options *options) {
@@ -169,6 +195,8 @@ static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
     const rh_cluster_device *device = &cluster->devices[d];
     int64_t variables[RH_VARIABLE_LOOPS];
     bool runs;
+    if (!device->device)
+      continue;
     rh_job_bind_device(cluster->job, d, variables);
     const rh_status status = rh_evaluate_condition(spec.program->where, variables, &runs);
     if (rh_failed(status))
@@ -235,7 +263,9 @@ rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *pr
 rh_status rh_cluster_view(const rh_cluster *cluster, uint32_t flattened_id, const rh_region *region,
                           const void **contents) {
   const rh_type type = cluster->job->buffers.items[region->use.buffer]->type;
-  return cluster->backend->table->read(cluster->devices[flattened_id].device, region->address,
+  const rh_cluster_device *device = &cluster->devices[flattened_id];
+  const char *first = device->buffers[region->use.buffer].address;
+  return cluster->backend->table->read(device->device, first + region->offset * rh_type_size(type),
                                        region->count * rh_type_size(type), contents);
 }
 
@@ -244,8 +274,8 @@ rh_status rh_cluster_read(rh_cluster *cluster, const char *buffer, rh_device_id 
   const rh_buffer *found;
   RH_TRY(rh_job_find_buffer(cluster->job, buffer, strlen(buffer), &found));
   const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
-  if (position < 0)
-    return RH_FAIL(RH_NOT_FOUND, "the job has no device %d", device.value);
+  if (rh_device_list_find(cluster->local, device) < 0)
+    return RH_FAIL(RH_NOT_FOUND, "the cluster has no device %d", device.value);
   if (!cluster->processes || !rh_cluster_holds(cluster, found))
     return RH_FAIL(RH_UNAVAILABLE, "the backend holds no values for %s", buffer);
   const rh_region *region = &cluster->devices[position].buffers[found->index];

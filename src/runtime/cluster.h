@@ -6,7 +6,7 @@
 #include "runtime/result.h"
 
 typedef struct rh_cluster_device {
-  rh_device *device;
+  rh_device *device; // NULL if it runs elsewhere
   const rh_region *buffers;
   rh_process *process;
   const rh_device_list *local_devices;
@@ -21,6 +21,7 @@ typedef struct rh_start {
 struct rh_cluster {
   rh_job *job;
   rh_backend *backend;
+  const rh_device_list *local; // the devices that run here
   bool is_open;
   rh_arena arena;
   rh_budget budget;
@@ -34,7 +35,8 @@ struct rh_cluster {
 // Whether the backend keeps the buffer's values.
 bool rh_cluster_holds(const rh_cluster *cluster, const rh_buffer *buffer);
 
-// Reads a region of a buffer that it holds. The contents are valid until the next read.
+// Reads a region, whose address is not needed, of a buffer that it holds. The contents are valid
+// until the next read.
 rh_status rh_cluster_view(const rh_cluster *cluster, uint32_t flattened_id, const rh_region *region,
                           const void **contents);
 

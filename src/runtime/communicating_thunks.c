@@ -1,5 +1,6 @@
 // Collectives, send and recv.
 #include <inttypes.h>
+#include <string.h>
 
 #include "runtime/executor.h"
 
@@ -107,6 +108,32 @@ static rh_status find_target(const rh_executor *executor, const rh_thunk *thunk,
     if (target->value >= 0)
       return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d is the source of two pairs", from.value);
     RH_TRY(evaluate_peer(executor, thunk->pairs.items[i + 1], "a pair's target", target));
+  }
+  return RH_OK;
+}
+
+rh_status rh_permute_source(const rh_host *host, const rh_operation *operation, rh_rank *source) {
+  const rh_thunk *thunk = operation->site.thunk;
+  const rh_job *job = host->executor->program->job;
+  const rh_binding *own = &host->executor->cliques.bindings[thunk->slot];
+  int64_t variables[RH_MAX_VARIABLES];
+  const rh_executor other = {.variables = variables};
+  memcpy(variables, host->executor->variables,
+         host->executor->program->variable_count * sizeof *variables);
+  source->value = -1;
+  for (uint32_t rank = 0; rank < own->devices->count; rank++) {
+    rh_rank target;
+    rh_job_bind_device(
+        job, (uint32_t)rh_device_list_find(job->assignment.devices, own->devices->ids[rank]),
+        variables);
+    variables[RH_VARIABLE_RANK] = rank;
+    variables[RH_VARIABLE_RANKS] = own->devices->count;
+    RH_TRY(find_target(&other, thunk, &target));
+    if (target.value == own->rank.value && source->value >= 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d is the target of both rank %d and rank %u",
+                     target.value, source->value, rank);
+    if (target.value == own->rank.value)
+      source->value = (int32_t)rank;
   }
   return RH_OK;
 }

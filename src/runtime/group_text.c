@@ -221,16 +221,16 @@ static rh_status read_group_axis(parser *p, const mesh *m, shape *named) {
   if (index == m->shape.count)
     return RH_FAIL_AT(start, "the mesh has no axis of this name");
   const axis whole = m->shape.axes[index];
-  uint32_t before = 1;
-  uint32_t size = whole.size;
-  if (rh_accept(&p->at, ":(")) {
-    RH_TRY(read_number(p, "a size", 1, &before));
-    RH_TRY(rh_expect(&p->at, ")"));
-    RH_TRY(read_number(p, "a size", 1, &size));
-    if (whole.size % before != 0 || whole.size / before % size != 0)
-      return RH_FAIL_AT(start, "%u times %u does not divide the axis's size, %u", before, size,
-                        whole.size);
-  }
+  if (!rh_accept(&p->at, ":("))
+    return add_axis(p, named, whole);
+  uint32_t before;
+  uint32_t size;
+  RH_TRY(read_number(p, "a size", 1, &before));
+  RH_TRY(rh_expect(&p->at, ")"));
+  RH_TRY(read_number(p, "a size", 1, &size));
+  if (whole.size % before != 0 || whole.size / before % size != 0)
+    return RH_FAIL_AT(start, "%u times %u does not divide the axis's size, %u", before, size,
+                      whole.size);
   return add_axis(p, named, (axis){size, whole.stride * (whole.size / before / size)});
 }
 

@@ -42,3 +42,25 @@ rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_f
                  "%s; with %" PRIu64 " ranks, '%s' must be %" PRIu64 " times as long as the other",
                  counts.text, ranks, in_factor > 1 ? "out" : "in", ranks);
 }
+
+bool rh_operation_overlaps(const rh_operation *operation, rh_rank rank) {
+  const size_t size = rh_type_size(operation->type);
+  const uintptr_t in = (uintptr_t)operation->in.address;
+  const uintptr_t out = (uintptr_t)operation->out.address;
+  if (!in || !out || in >= out + operation->out.count * size ||
+      out >= in + operation->in.count * size)
+    return false;
+  const uint64_t own_block = (uint64_t)rank.value * operation->count * size;
+  switch (operation->kind) {
+  case RH_THUNK_ALL_GATHER:
+    return in != out + own_block;
+  case RH_THUNK_REDUCE_SCATTER:
+    return out != in + own_block;
+  case RH_THUNK_ALL_TO_ALL:
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+  case RH_THUNK_PERMUTE:
+    return true;
+  default:
+    return in != out;
+  }
+}

@@ -80,7 +80,8 @@ static void add_to_totals(rh_result *result, const rh_op *op) {
   total->longest = RH_GREATER(total->longest, time);
   total->bytes += (double)op->bytes;
   total->time += (double)time;
-  total->waiting += (double)((op->arrived == RH_NEVER ? op->finished : op->arrived) - op->started);
+  if (op->arrived != RH_NEVER)
+    total->waiting += (double)(op->arrived - op->started);
 }
 
 static bool is_sampled(const recorder *r, const rh_op *op) {

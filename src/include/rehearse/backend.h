@@ -102,6 +102,10 @@ struct rh_backend {
   bool holds_values; // if not, only the buffers that steer a program are allocated
 };
 
+// For a permute that `host` is launching: the rank that sends to it, or a negative one. It takes
+// all ranks to be at the same thunk and iteration.
+rh_status rh_permute_source(const rh_host *host, const rh_operation *operation, rh_rank *source);
+
 // Accepts NULL.
 void rh_backend_destroy(rh_backend *backend);
 

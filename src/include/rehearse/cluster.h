@@ -9,6 +9,7 @@ typedef struct rh_cluster_options {
   rh_limits limits;
   uint64_t seed;   // orders what happens at the same moment; 0 is first come, first served
   bool record_all; // keep every op and value, however many
+  const rh_device_list *devices; // the whole processes that run here, if others run elsewhere
 } rh_cluster_options;
 
 typedef struct rh_cluster rh_cluster;
@@ -25,6 +26,9 @@ void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_opt
 // Runs what was started until it ends. If that is RH_OUTCOME_COMPLETED more can be started, and
 // will find the buffers and cached cliques as they were left.
 rh_outcome rh_cluster_drive(rh_cluster *cluster);
+
+// Writes `init` into the buffers again, as after a warm-up.
+void rh_cluster_reset_buffers(rh_cluster *cluster);
 
 // The executor of the program's latest start on that device, or NULL.
 rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *program,

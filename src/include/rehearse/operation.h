@@ -68,6 +68,10 @@ typedef struct rh_operation {
   rh_rendezvous rendezvous;
 } rh_operation;
 
+// Whether the input overlaps the output in any but NCCL's in-place way, so that a backend has to
+// work from a copy of it. `rank` is the caller's.
+bool rh_operation_overlaps(const rh_operation *operation, rh_rank rank);
+
 // Computes the elements of `region` into host memory at `destination`.
 rh_status rh_fill_write(const rh_fill *fill, rh_type type, const rh_region *region,
                         void *destination);

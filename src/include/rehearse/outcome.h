@@ -24,6 +24,8 @@ typedef enum rh_finding_kind {
 typedef enum rh_clock {
   RH_CLOCK_HOST, // this machine's, which says nothing about GPUs
   RH_CLOCK_SIMULATED,
+  RH_CLOCK_GPU,        // CUDA events, with a GPU for each rank
+  RH_CLOCK_SHARED_GPU, // the same with all ranks on one card, which predicts nothing
 } rh_clock;
 
 const char *rh_outcome_name(rh_outcome outcome);

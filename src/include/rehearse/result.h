@@ -14,7 +14,7 @@ typedef struct rh_op {
   uint64_t bytes;     // the larger of its input and output, which is nccl-tests' size
   rh_nanoseconds enqueued;
   rh_nanoseconds started;
-  rh_nanoseconds arrived; // when the last of its ranks had started
+  rh_nanoseconds arrived; // when the last of its ranks had started, which real backends cannot see
   rh_nanoseconds finished;
 } rh_op;
 
