@@ -1,0 +1,224 @@
+// The part of the binary interface of NCCL 2 and the CUDA runtime that this project calls or
+// imitates. With it the project builds where there is no CUDA Toolkit. Where there is one, a test
+// compiles this file with RH_VENDOR_HEADERS, which holds every constant and prototype here to
+// NVIDIA's own.
+#ifndef RH_NCCL_ABI_H
+#define RH_NCCL_ABI_H
+
+#include <stddef.h>
+
+#define RH_CUDA_CONSTANTS(X)                                                                      \
+  X(cudaSuccess, 0)                                                                               \
+  X(cudaErrorInvalidValue, 1)                                                                     \
+  X(cudaErrorMemoryAllocation, 2)                                                                 \
+  X(cudaErrorInvalidDevice, 101) X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorNotReady, 600) \
+      X(cudaErrorPeerAccessAlreadyEnabled, 704) X(cudaErrorLaunchFailure, 719)                    \
+          X(cudaErrorNotSupported, 801)
+
+#define RH_CUDA_COPY_KINDS(X) \
+  X(cudaMemcpyHostToDevice, 1) X(cudaMemcpyDeviceToHost, 2) X(cudaMemcpyDefault, 4)
+
+#define RH_CUDA_ATTRIBUTES(X) \
+  X(cudaDevAttrComputeCapabilityMajor, 75) X(cudaDevAttrComputeCapabilityMinor, 76)
+
+#define RH_NCCL_RESULTS(X)                                                                       \
+  X(ncclSuccess, 0)                                                                              \
+  X(ncclUnhandledCudaError, 1)                                                                   \
+  X(ncclSystemError, 2)                                                                          \
+  X(ncclInternalError, 3) X(ncclInvalidArgument, 4) X(ncclInvalidUsage, 5) X(ncclRemoteError, 6) \
+      X(ncclInProgress, 7)
+
+#define RH_NCCL_TYPES(X)                                                                \
+  X(ncclInt8, 0)                                                                        \
+  X(ncclUint8, 1)                                                                       \
+  X(ncclInt32, 2)                                                                       \
+  X(ncclUint32, 3) X(ncclInt64, 4) X(ncclUint64, 5) X(ncclFloat16, 6) X(ncclFloat32, 7) \
+      X(ncclFloat64, 8) X(ncclBfloat16, 9) X(ncclFloat8e4m3, 10) X(ncclFloat8e5m2, 11)  \
+          X(ncclNumTypes, 12)
+
+#define RH_NCCL_OPS(X) \
+  X(ncclSum, 0) X(ncclProd, 1) X(ncclMax, 2) X(ncclMin, 3) X(ncclAvg, 4) X(ncclNumOps, 5)
+
+#define RH_NCCL_RESIDENCES(X) X(ncclScalarDevice, 0) X(ncclScalarHostImmediate, 1)
+
+#ifdef RH_VENDOR_HEADERS
+
+#include <cuda_runtime_api.h>
+#include <nccl.h>
+
+#define RH_CONSTANT(name, value) _Static_assert((name) == (value), #name);
+RH_CUDA_CONSTANTS(RH_CONSTANT)
+RH_CUDA_COPY_KINDS(RH_CONSTANT)
+RH_CUDA_ATTRIBUTES(RH_CONSTANT)
+RH_NCCL_RESULTS(RH_CONSTANT)
+RH_NCCL_TYPES(RH_CONSTANT)
+RH_NCCL_OPS(RH_CONSTANT)
+RH_NCCL_RESIDENCES(RH_CONSTANT)
+
+#else
+
+#define RH_CONSTANT(name, value) name = (value),
+typedef enum {
+  RH_CUDA_CONSTANTS(RH_CONSTANT)
+} cudaError_t;
+enum cudaMemcpyKind {
+  RH_CUDA_COPY_KINDS(RH_CONSTANT)
+};
+enum cudaDeviceAttr {
+  RH_CUDA_ATTRIBUTES(RH_CONSTANT)
+};
+typedef enum {
+  RH_NCCL_RESULTS(RH_CONSTANT)
+} ncclResult_t;
+typedef enum {
+  RH_NCCL_TYPES(RH_CONSTANT)
+} ncclDataType_t;
+typedef enum {
+  RH_NCCL_OPS(RH_CONSTANT)
+} ncclRedOp_t;
+typedef enum {
+  RH_NCCL_RESIDENCES(RH_CONSTANT)
+} ncclScalarResidence_t;
+
+enum {
+  cudaStreamNonBlocking = 1,
+  cudaHostAllocPortable = 1,
+  NCCL_SPLIT_NOCOLOR = -1
+};
+
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct ncclComm *ncclComm_t;
+typedef void (*cudaHostFn_t)(void *);
+
+typedef struct {
+  char internal[128];
+} ncclUniqueId;
+
+// Only the start of it, which every version shares.
+typedef struct {
+  size_t size;
+  unsigned magic;
+  unsigned version;
+  int blocking;
+} ncclConfig_t;
+
+// CUDA 13's. Only the name is where it was in CUDA 12.
+struct cudaDeviceProp {
+  char name[256];
+  char before_memory[32];
+  size_t totalGlobalMem;
+  char before_version[64];
+  int major;
+  int minor;
+  char rest[640];
+};
+
+#endif
+
+_Static_assert(sizeof(ncclUniqueId) == 128 && offsetof(ncclConfig_t, blocking) == 16,
+               "NCCL's structs");
+_Static_assert(sizeof(struct cudaDeviceProp) == 1008 &&
+                   offsetof(struct cudaDeviceProp, totalGlobalMem) == 288 &&
+                   offsetof(struct cudaDeviceProp, major) == 360,
+               "cudaDeviceProp");
+_Static_assert(cudaStreamNonBlocking == 1 && cudaHostAllocPortable == 1 &&
+                   NCCL_SPLIT_NOCOLOR + 1 == 0,
+               "flags");
+
+const char *cudaGetErrorString(cudaError_t error);
+const char *cudaGetErrorName(cudaError_t error);
+cudaError_t cudaGetLastError(void);
+cudaError_t cudaPeekAtLastError(void);
+cudaError_t cudaDriverGetVersion(int *version);
+cudaError_t cudaRuntimeGetVersion(int *version);
+cudaError_t cudaGetDeviceCount(int *count);
+cudaError_t cudaGetDevice(int *device);
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device);
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device);
+cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device);
+cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer);
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags);
+cudaError_t cudaDeviceSynchronize(void);
+cudaError_t cudaDeviceReset(void);
+cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
+cudaError_t cudaMalloc(void **address, size_t bytes);
+cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags);
+cudaError_t cudaMallocHost(void **address, size_t bytes);
+cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags);
+cudaError_t cudaFree(void *address);
+cudaError_t cudaFreeHost(void *address);
+cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind);
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
+                            cudaStream_t stream);
+cudaError_t cudaMemset(void *to, int byte, size_t bytes);
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
+cudaError_t cudaStreamCreate(cudaStream_t *stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
+cudaError_t cudaStreamQuery(cudaStream_t stream);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument);
+cudaError_t cudaEventCreate(cudaEvent_t *event);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventQuery(cudaEvent_t event);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
+
+const char *ncclGetErrorString(ncclResult_t result);
+const char *ncclGetLastError(ncclComm_t comm);
+ncclResult_t ncclGetVersion(int *version);
+ncclResult_t ncclGetUniqueId(ncclUniqueId *id);
+ncclResult_t ncclMemAlloc(void **address, size_t bytes);
+ncclResult_t ncclMemFree(void *address);
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank);
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t *config);
+ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int ranks, int rank, int id_count,
+                                      ncclUniqueId *ids, ncclConfig_t *config);
+ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices);
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
+                           ncclConfig_t *config);
+ncclResult_t ncclCommFinalize(ncclComm_t comm);
+ncclResult_t ncclCommDestroy(ncclComm_t comm);
+ncclResult_t ncclCommAbort(ncclComm_t comm);
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error);
+ncclResult_t ncclCommCount(ncclComm_t comm, int *count);
+ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device);
+ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank);
+ncclResult_t ncclCommRegister(ncclComm_t comm, void *address, size_t bytes, void **handle);
+ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle);
+ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
+                                      ncclScalarResidence_t residence, ncclComm_t comm);
+ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm);
+ncclResult_t ncclGroupStart(void);
+ncclResult_t ncclGroupEnd(void);
+ncclResult_t ncclAllReduce(const void *in, void *out, size_t count, ncclDataType_t type,
+                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclReduce(const void *in, void *out, size_t count, ncclDataType_t type,
+                        ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclReduceScatter(const void *in, void *out, size_t count, ncclDataType_t type,
+                               ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclBroadcast(const void *in, void *out, size_t count, ncclDataType_t type, int root,
+                           ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm,
+                       cudaStream_t stream);
+ncclResult_t ncclAllGather(const void *in, void *out, size_t count, ncclDataType_t type,
+                           ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclAlltoAll(const void *in, void *out, size_t count, ncclDataType_t type,
+                          ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclGather(const void *in, void *out, size_t count, ncclDataType_t type, int root,
+                        ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclScatter(const void *in, void *out, size_t count, ncclDataType_t type, int root,
+                         ncclComm_t comm, cudaStream_t stream);
+ncclResult_t ncclSend(const void *in, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream);
+ncclResult_t ncclRecv(void *out, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream);
+
+#endif

@@ -1,0 +1,264 @@
+#include "nccl/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "base/units.h"
+#include "nccl/types.h"
+
+// NCCL reduces 8-bit floats from Hopper and its own 2.24 on.
+enum {
+  FIRST_CAPABILITY_WITH_FP8 = 9,
+  FIRST_NCCL_WITH_FP8 = 22400
+};
+
+static const rh_nccl_library *library_of(const rh_driver *driver) {
+  return &((const rh_nccl_driver *)driver)->library;
+}
+
+#define CUDA(...) RH_CUDA(library_of(driver), __VA_ARGS__)
+#define NCCL(...) RH_NCCL(library_of(driver), __VA_ARGS__)
+
+static void destroy(rh_driver *driver) {
+  (void)driver;
+}
+
+static rh_status select_gpu(rh_driver *driver, int ordinal) {
+  return CUDA(cudaSetDevice, ordinal);
+}
+
+static bool enable_peer_access(rh_driver *driver, int peer) {
+  const cudaError_t error = library_of(driver)->cudaDeviceEnablePeerAccess(peer, 0);
+  library_of(driver)->cudaGetLastError();
+  return error == cudaSuccess || error == cudaErrorPeerAccessAlreadyEnabled;
+}
+
+static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_staging, void **address) {
+  return is_staging ? CUDA(cudaHostAlloc, address, bytes, cudaHostAllocPortable)
+                    : NCCL(ncclMemAlloc, address, bytes);
+}
+
+static rh_status create_stream(rh_driver *driver, void **stream) {
+  cudaStream_t created;
+  RH_TRY(CUDA(cudaStreamCreateWithFlags, &created, cudaStreamNonBlocking));
+  *stream = created;
+  return RH_OK;
+}
+
+static rh_status create_event(rh_driver *driver, void **event) {
+  cudaEvent_t created;
+  RH_TRY(CUDA(cudaEventCreate, &created));
+  *event = created;
+  return RH_OK;
+}
+
+static rh_status copy(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes) {
+  return CUDA(cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, stream);
+}
+
+static rh_status set(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes) {
+  return CUDA(cudaMemsetAsync, to, byte, bytes, stream);
+}
+
+static rh_status call(rh_driver *driver, void *stream, void (*function)(void *), void *argument) {
+  return CUDA(cudaLaunchHostFunc, stream, function, argument);
+}
+
+static rh_status record(rh_driver *driver, void *stream, void *event) {
+  return CUDA(cudaEventRecord, event, stream);
+}
+
+static rh_status wait(rh_driver *driver, void *stream, void *event) {
+  return CUDA(cudaStreamWaitEvent, stream, event, 0);
+}
+
+static rh_status synchronize(rh_driver *driver, void *stream) {
+  const rh_nccl_library *library = library_of(driver);
+  return stream ? CUDA(cudaStreamSynchronize, stream)
+                : rh_cuda_check(library, "cudaDeviceSynchronize", library->cudaDeviceSynchronize());
+}
+
+static rh_status has_passed(rh_driver *driver, void *event, bool *passed) {
+  const cudaError_t error = library_of(driver)->cudaEventQuery(event);
+  *passed = error == cudaSuccess;
+  return rh_cuda_check(library_of(driver), "cudaEventQuery",
+                       error == cudaErrorNotReady ? cudaSuccess : error);
+}
+
+static rh_status elapsed(rh_driver *driver, void *first, void *second, rh_nanoseconds *time) {
+  float milliseconds;
+  RH_TRY(CUDA(cudaEventElapsedTime, &milliseconds, first, second));
+  *time = rh_time_of(1e6 * milliseconds);
+  return RH_OK;
+}
+
+static rh_status create_clique_id(rh_driver *driver, rh_clique_id *id) {
+  ncclUniqueId unique;
+  RH_TRY(NCCL(ncclGetUniqueId, &unique));
+  memcpy(id, &unique, sizeof *id);
+  return RH_OK;
+}
+
+static rh_status start_group(const rh_driver *driver) {
+  return rh_nccl_check(library_of(driver), "ncclGroupStart", library_of(driver)->ncclGroupStart());
+}
+
+// Ends the group whether or not a call in it failed.
+static rh_status end_group(const rh_driver *driver, rh_status status) {
+  const ncclResult_t result = library_of(driver)->ncclGroupEnd();
+  return rh_failed(status) ? status : rh_nccl_check(library_of(driver), "ncclGroupEnd", result);
+}
+
+static rh_status join(rh_driver *driver, const rh_clique_plan *plan, rh_rank rank, int ordinal,
+                      ncclComm_t parent, ncclComm_t *comm) {
+  RH_TRY(select_gpu(driver, ordinal));
+  if (plan->ids.count == 0)
+    return NCCL(ncclCommSplit, parent, rh_clique_key_color(&plan->key), rank.value, comm, NULL);
+  ncclUniqueId id;
+  memcpy(&id, plan->ids.ids, sizeof id);
+  return NCCL(ncclCommInitRank, comm, (int)plan->key.devices->count, id, rank.value);
+}
+
+// A plan with no id is a split.
+static rh_status make(rh_driver *driver, const rh_clique_plan *plan, const int *ordinals,
+                      void **handles) {
+  ncclComm_t *comms = calloc(plan->key.local_count, sizeof *comms);
+  rh_status status = comms ? start_group(driver) : RH_OUT_OF_MEMORY;
+  if (!rh_failed(status)) {
+    for (uint32_t i = 0; !rh_failed(status) && i < plan->key.local_count; i++)
+      status = join(driver, plan, plan->ranks[i].rank, ordinals[i], handles[i], &comms[i]);
+    status = end_group(driver, status);
+    for (uint32_t i = 0; i < plan->key.local_count; i++)
+      handles[i] = comms[i];
+  }
+  free(comms);
+  return status;
+}
+
+static bool can_reduce(const rh_driver *driver, rh_type type, rh_reduction op) {
+  const rh_nccl_driver *own = (const rh_nccl_driver *)driver;
+  if (type == RH_F8E4M3 || type == RH_F8E5M2)
+    return own->capability >= FIRST_CAPABILITY_WITH_FP8 && own->nccl_version >= FIRST_NCCL_WITH_FP8;
+  return rh_type_is_complex(type) ? op != RH_PROD : type != RH_I16 && type != RH_U16;
+}
+
+// ncclAlltoAll came only with 2.28, and is this inside.
+static rh_status all_to_all(rh_driver *driver, const rh_transfer *t) {
+  for (uint32_t peer = 0; peer < t->communicator->key.devices->count; peer++) {
+    RH_TRY(NCCL(ncclSend, (const char *)t->in + peer * t->count, t->count, ncclUint8, (int)peer,
+                t->handle, t->stream));
+    RH_TRY(NCCL(ncclRecv, (char *)t->out + peer * t->count, t->count, ncclUint8, (int)peer,
+                t->handle, t->stream));
+  }
+  return RH_OK;
+}
+
+static rh_status issue(rh_driver *driver, const rh_transfer *t) {
+  // A complex sum is that of the parts, and pred's ops are the min and max of a byte.
+  const rh_type part = t->type == RH_C64 ? RH_F32 : t->type == RH_C128 ? RH_F64 : t->type;
+  const ncclDataType_t type = rh_nccl_type(part == RH_PRED ? RH_U8 : part);
+  const ncclRedOp_t op = part != RH_PRED                      ? rh_nccl_op(t->op)
+                         : t->op == RH_SUM || t->op == RH_MAX ? ncclMax
+                                                              : ncclMin;
+  const size_t count = part == t->type ? t->count : 2 * t->count;
+  switch (t->kind) {
+  case RH_THUNK_ALL_REDUCE:
+    return NCCL(ncclAllReduce, t->in, t->out, count, type, op, t->handle, t->stream);
+  case RH_THUNK_REDUCE:
+    return NCCL(ncclReduce, t->in, t->out, count, type, op, t->peer, t->handle, t->stream);
+  case RH_THUNK_REDUCE_SCATTER:
+    return NCCL(ncclReduceScatter, t->in, t->out, count, type, op, t->handle, t->stream);
+  case RH_THUNK_BROADCAST:
+    return NCCL(ncclBroadcast, t->in, t->out, count, type, t->peer, t->handle, t->stream);
+  case RH_THUNK_ALL_GATHER:
+    return NCCL(ncclAllGather, t->in, t->out, count, type, t->handle, t->stream);
+  case RH_THUNK_SEND:
+    return NCCL(ncclSend, t->in, count, type, t->peer, t->handle, t->stream);
+  case RH_THUNK_RECV:
+    return NCCL(ncclRecv, t->out, count, type, t->peer, t->handle, t->stream);
+  default:
+    return all_to_all(driver, t);
+  }
+}
+
+static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_t count) {
+  if (count == 1 && transfers->kind != RH_THUNK_ALL_TO_ALL)
+    return issue(driver, transfers);
+  RH_TRY(start_group(driver));
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < count; i++)
+    status = issue(driver, &transfers[i]);
+  return end_group(driver, status);
+}
+
+static rh_status check_health(rh_driver *driver, void *handle) {
+  ncclResult_t error;
+  RH_TRY(NCCL(ncclCommGetAsyncError, handle, &error));
+  return rh_nccl_check(library_of(driver), "asynchronous error",
+                       error == ncclInProgress ? ncclSuccess : error);
+}
+
+static rh_status abort_communicator(rh_driver *driver, void *handle) {
+  return NCCL(ncclCommAbort, handle);
+}
+
+static void destroy_communicator(rh_driver *driver, void *handle) {
+  library_of(driver)->ncclCommDestroy(handle);
+}
+
+static const rh_driver_table table = {
+    .destroy = destroy,
+    .select = select_gpu,
+    .enable_peer_access = enable_peer_access,
+    .allocate = allocate,
+    .create_stream = create_stream,
+    .create_event = create_event,
+    .copy = copy,
+    .set = set,
+    .call = call,
+    .record = record,
+    .wait = wait,
+    .synchronize = synchronize,
+    .has_passed = has_passed,
+    .elapsed = elapsed,
+    .create_clique_id = create_clique_id,
+    .split = make,
+    .create = make,
+    .can_reduce = can_reduce,
+    .transfer = transfer,
+    .check_health = check_health,
+    .abort = abort_communicator,
+    .destroy_communicator = destroy_communicator,
+};
+
+rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
+  const rh_nccl_library *library = &driver->library;
+  *driver = (rh_nccl_driver){.base = {&table, "nccl"}};
+  RH_TRY(rh_nccl_library_load(folder, &driver->library));
+  const rh_status counted = RH_CUDA(library, cudaGetDeviceCount, &driver->gpu_count);
+  if (rh_failed(counted))
+    return RH_PREFIX(counted, "no GPU can be used: ");
+  // Other versions of CUDA have a longer struct.
+  struct cudaDeviceProp properties[4];
+  RH_TRY(RH_CUDA(library, cudaGetDeviceProperties, properties, 0));
+  memcpy(driver->gpu_name, properties->name, sizeof driver->gpu_name - 1);
+  RH_TRY(RH_CUDA(library, cudaDeviceGetAttribute, &driver->capability,
+                 cudaDevAttrComputeCapabilityMajor, 0));
+  RH_TRY(RH_CUDA(library, cudaDriverGetVersion, &driver->driver_version));
+  RH_TRY(RH_CUDA(library, cudaRuntimeGetVersion, &driver->cuda_version));
+  return RH_NCCL(library, ncclGetVersion, &driver->nccl_version);
+}
+
+void rh_nccl_share_gpu(uint32_t worker) {
+  // Data then goes through host memory and the loopback interface.
+  static const char *const settings[][2] = {
+      {"NCCL_SOCKET_IFNAME", "lo"}, {"NCCL_NET", "Socket"},     {"NCCL_IB_DISABLE", "1"},
+      {"NCCL_NET_PLUGIN", "none"},  {"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_P2P_DISABLE", "1"},
+      {"NCCL_SHM_DISABLE", "1"},    {"NCCL_NVLS_ENABLE", "0"},  {"NCCL_CUMEM_HOST_ENABLE", "0"},
+      {"NCCL_RAS_ENABLE", "0"},
+  };
+  setenv("NCCL_HOSTID", rh_phrase_of("rehearse-%u", worker).text, 1);
+  for (size_t i = 0; i < RH_LENGTH(settings); i++)
+    setenv(settings[i][0], settings[i][1], 0);
+}

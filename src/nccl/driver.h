@@ -1,0 +1,28 @@
+// Real GPUs, through the CUDA runtime and NCCL.
+#ifndef RH_NCCL_DRIVER_H
+#define RH_NCCL_DRIVER_H
+
+#include "nccl/library.h"
+#include "real/driver.h"
+
+typedef struct rh_nccl_driver {
+  rh_driver base;
+  rh_nccl_library library;
+  int gpu_count;
+  char gpu_name[256]; // this and the next are of the first GPU
+  int capability;     // the major version
+  int driver_version;
+  int cuda_version;
+  int nccl_version;
+} rh_nccl_driver;
+
+// RH_UNAVAILABLE with the cause, if a library or a GPU is missing. `folder` is as for the library.
+// What the driver allocates is left to the end of the process, since freeing can wait for a hung
+// GPU.
+rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver);
+
+// Sets the environment in which NCCL takes this process for a host of its own, and so lets it share
+// a GPU with other ranks. It must come before the first communicator.
+void rh_nccl_share_gpu(uint32_t worker);
+
+#endif

@@ -1,0 +1,62 @@
+#include "nccl/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static void *open_library(const char *folder, const char *name) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name);
+  return dlopen(path, RTLD_NOW);
+}
+
+// `pointer` is the address of a function pointer, to which C cannot assign what dlsym returns.
+static rh_status find(void *library, const char *name, void *pointer) {
+  void *symbol = dlsym(library, name);
+  memcpy(pointer, &symbol, sizeof symbol);
+  return symbol ? RH_OK
+                : RH_FAIL(RH_UNAVAILABLE, "%s; it needs CUDA 12 or 13, and NCCL 2.19 or later",
+                          dlerror());
+}
+
+rh_status rh_nccl_library_load(const char *folder, rh_nccl_library *library) {
+  void *cuda = open_library(folder, "libcudart.so.13");
+  if (!cuda)
+    cuda = open_library(folder, "libcudart.so.12");
+  if (!cuda)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the CUDA runtime, libcudart.so.13 or .12, is missing: %s; install it, or add "
+                   "its folder to LD_LIBRARY_PATH",
+                   dlerror());
+  void *nccl = open_library(folder, "libnccl.so.2");
+  if (!nccl)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "NCCL is missing: %s; install it, or add its folder to LD_LIBRARY_PATH",
+                   dlerror());
+#define FIND_IN_CUDA(name) RH_TRY(find(cuda, #name, &library->name));
+#define FIND_IN_NCCL(name) RH_TRY(find(nccl, #name, &library->name));
+  RH_CUDA_CALLS(FIND_IN_CUDA)
+  RH_NCCL_CALLS(FIND_IN_NCCL)
+  library->is_lookalike = dlsym(nccl, "rh_lookalike_enter") != NULL;
+  if (library->is_lookalike != (dlsym(cuda, "rh_lookalike_enter") != NULL))
+    return RH_FAIL(
+        RH_UNAVAILABLE,
+        "one of libcudart and libnccl is the look-alike and one is real; mend LD_LIBRARY_PATH");
+  return RH_OK;
+}
+
+rh_status rh_cuda_check(const rh_nccl_library *library, const char *call, cudaError_t error) {
+  if (error == cudaSuccess)
+    return RH_OK;
+  return RH_FAIL(error == cudaErrorMemoryAllocation ? RH_RESOURCE_EXHAUSTED : RH_UNAVAILABLE,
+                 "%s: %s", call, library->cudaGetErrorString(error));
+}
+
+rh_status rh_nccl_check(const rh_nccl_library *library, const char *call, ncclResult_t result) {
+  if (result == ncclSuccess)
+    return RH_OK;
+  const bool is_misuse = result == ncclInvalidArgument || result == ncclInvalidUsage;
+  return RH_FAIL(is_misuse ? RH_FAILED_PRECONDITION : RH_UNAVAILABLE, "%s: %s. %s", call,
+                 library->ncclGetErrorString(result), library->ncclGetLastError(NULL));
+}

@@ -1,0 +1,45 @@
+// CUDA and NCCL, loaded only when their backend is chosen.
+#ifndef RH_NCCL_LIBRARY_H
+#define RH_NCCL_LIBRARY_H
+
+#include "nccl/abi.h"
+#include "rehearse/status.h"
+
+#define RH_CUDA_CALLS(X)                                                                      \
+  X(cudaGetErrorString)                                                                       \
+  X(cudaGetLastError)                                                                         \
+  X(cudaDriverGetVersion)                                                                     \
+  X(cudaRuntimeGetVersion) X(cudaGetDeviceCount) X(cudaSetDevice) X(cudaGetDeviceProperties)  \
+      X(cudaDeviceGetAttribute) X(cudaDeviceEnablePeerAccess) X(cudaDeviceSynchronize)        \
+          X(cudaHostAlloc) X(cudaMemcpyAsync) X(cudaMemsetAsync) X(cudaStreamCreateWithFlags) \
+              X(cudaStreamSynchronize) X(cudaStreamWaitEvent) X(cudaLaunchHostFunc)           \
+                  X(cudaEventCreate) X(cudaEventRecord) X(cudaEventQuery) X(cudaEventElapsedTime)
+
+#define RH_NCCL_CALLS(X)                                                                           \
+  X(ncclGetErrorString)                                                                            \
+  X(ncclGetLastError)                                                                              \
+  X(ncclGetVersion)                                                                                \
+  X(ncclGetUniqueId) X(ncclMemAlloc) X(ncclCommInitRank) X(ncclCommSplit) X(ncclCommDestroy)       \
+      X(ncclCommAbort) X(ncclCommGetAsyncError) X(ncclGroupStart) X(ncclGroupEnd) X(ncclAllReduce) \
+          X(ncclReduce) X(ncclReduceScatter) X(ncclBroadcast) X(ncclAllGather) X(ncclSend)         \
+              X(ncclRecv)
+
+#define RH_CALL_POINTER(name) __typeof__(name) *name;
+
+typedef struct rh_nccl_library {
+  RH_CUDA_CALLS(RH_CALL_POINTER)
+  RH_NCCL_CALLS(RH_CALL_POINTER)
+  bool is_lookalike;
+} rh_nccl_library;
+
+// From `folder`, or if that is NULL from wherever the system finds libraries. They stay loaded.
+rh_status rh_nccl_library_load(const char *folder, rh_nccl_library *library);
+
+rh_status rh_cuda_check(const rh_nccl_library *library, const char *call, cudaError_t error);
+rh_status rh_nccl_check(const rh_nccl_library *library, const char *call, ncclResult_t result);
+
+// Each makes a call, and yields a status.
+#define RH_CUDA(library, call, ...) rh_cuda_check((library), #call, (library)->call(__VA_ARGS__))
+#define RH_NCCL(library, call, ...) rh_nccl_check((library), #call, (library)->call(__VA_ARGS__))
+
+#endif

@@ -1,0 +1,75 @@
+// What differs between the real backends: CUDA and NCCL, or CPU threads and MPI. Any call may
+// block, and several threads call at once.
+#ifndef RH_REAL_DRIVER_H
+#define RH_REAL_DRIVER_H
+
+#include "rehearse/collectives.h"
+
+typedef struct rh_driver rh_driver;
+
+// One call of NCCL's or MPI's: a collective other than a permute or a ragged one, a send or a recv.
+// Those that reduce nothing move RH_U8.
+typedef struct rh_transfer {
+  rh_thunk_kind kind;
+  rh_type type;
+  rh_reduction op;
+  int32_t peer; // or root
+  uint64_t count;
+  const void *in;
+  void *out;
+  const rh_communicator *communicator;
+  void *handle; // the driver's own communicator
+  void *stream;
+} rh_transfer;
+
+// Streams, events and memory belong to the device that the calling thread has selected, and last
+// until the driver is destroyed.
+typedef struct rh_driver_table {
+  void (*destroy)(rh_driver *driver);
+  rh_status (*select)(rh_driver *driver, int ordinal);
+  bool (*enable_peer_access)(rh_driver *driver, int peer);
+
+  // Staging memory is what host functions can read and write.
+  rh_status (*allocate)(rh_driver *driver, uint64_t bytes, bool is_staging, void **address);
+  rh_status (*create_stream)(rh_driver *driver, void **stream);
+  rh_status (*create_event)(rh_driver *driver, void **event);
+
+  // These five enqueue.
+  rh_status (*copy)(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes);
+  rh_status (*set)(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes);
+  rh_status (*call)(rh_driver *driver, void *stream, void (*function)(void *), void *argument);
+  rh_status (*record)(rh_driver *driver, void *stream, void *event);
+  rh_status (*wait)(rh_driver *driver, void *stream, void *event);
+
+  // A NULL stream is the whole device.
+  rh_status (*synchronize)(rh_driver *driver, void *stream);
+  rh_status (*has_passed)(rh_driver *driver, void *event, bool *has_passed);
+  rh_status (*elapsed)(rh_driver *driver, void *first, void *second, rh_nanoseconds *time);
+
+  // The first two are NULL where there are no ids and no splits. `ordinals` and `handles` go by
+  // local rank; for a split `handles` starts as the parents'.
+  rh_status (*create_clique_id)(rh_driver *driver, rh_clique_id *id);
+  rh_status (*split)(rh_driver *driver, const rh_clique_plan *plan, const int *ordinals,
+                     void **handles);
+  rh_status (*create)(rh_driver *driver, const rh_clique_plan *plan, const int *ordinals,
+                      void **handles);
+
+  bool (*can_reduce)(const rh_driver *driver, rh_type type, rh_reduction op);
+
+  // Enqueues them as one group.
+  rh_status (*transfer)(rh_driver *driver, const rh_transfer *transfers, size_t count);
+  rh_status (*check_health)(rh_driver *driver, void *handle);
+  rh_status (*abort)(rh_driver *driver, void *handle);
+  void (*destroy_communicator)(rh_driver *driver, void *handle);
+
+  // Makes every call that blocks fail, now and later. NULL where only ending the process can do
+  // that.
+  void (*interrupt)(rh_driver *driver);
+} rh_driver_table;
+
+struct rh_driver {
+  const rh_driver_table *table;
+  const char *name;
+};
+
+#endif

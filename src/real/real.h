@@ -1,0 +1,67 @@
+// The backend table over a driver, for one worker process: each host is a thread.
+#ifndef RH_REAL_REAL_H
+#define RH_REAL_REAL_H
+
+#include "real/driver.h"
+#include "rehearse/executor.h"
+
+// How far a host has got.
+typedef struct rh_host_progress {
+  rh_device_id device;
+  const rh_program *program;
+  rh_site enqueued; // its latest work for a stream; with no thunk if there has been none
+  rh_site current;  // likewise
+  bool is_finished;
+} rh_host_progress;
+
+// Hosts of several workers that wait for one another: at a barrier, or to agree on a clique id.
+typedef struct rh_gathering {
+  uint64_t ticket; // tells the worker whom the answer is for
+  uint64_t key;
+  uint32_t ranks; // that this caller stands for
+  uint32_t total;
+  bool has_id;
+  rh_clique_id id;
+} rh_gathering;
+
+// The worker's line to the others.
+typedef struct rh_real_link {
+  void *state;
+
+  // Tells of an arrival at a gathering. Once all are there, rh_real_gathered must follow.
+  rh_status (*announce)(void *state, const rh_gathering *gathering);
+
+  // Hands over ops that have finished, and where the hosts are.
+  rh_status (*report)(void *state, const rh_op *ops, size_t op_count, const rh_host_progress *hosts,
+                      size_t host_count);
+
+  // Takes in news for a few milliseconds. A failure ends the run.
+  rh_status (*listen)(void *state);
+} rh_real_link;
+
+typedef struct rh_real_setup {
+  rh_driver *driver; // the caller's
+  rh_real_link link;
+  const rh_device_list *devices;
+  int first_ordinal; // the devices take the following ones, round and round
+  int ordinal_count;
+  rh_clock clock;
+
+  // How fast a compute that gives no time is taken to go, per second.
+  double flops;
+  double memory_bandwidth;
+} rh_real_setup;
+
+// Registers its collectives under the driver's name. If a run fails and the driver cannot be
+// interrupted, threads may still be blocked in it: end the process rather than close the backend.
+rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend);
+
+// Times count from `epoch`, on the wall clock that all hosts share. Call it before each drive.
+rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch);
+
+rh_nanoseconds rh_wall_time(void);
+
+// `gathering` has the ticket that was announced, and the id if anyone brought one.
+void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering);
+
+#endif
