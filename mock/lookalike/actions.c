@@ -1,0 +1,82 @@
+// Puts actions on streams, and runs them.
+#include <stdlib.h>
+
+#include "lookalike/streams.h"
+
+static void finish(rh_action *action) {
+  rh_world *world = action->state->world;
+  RH_INSIST(action->state, rh_fence_pass(world, action->gate, world->state.now));
+  free(action->owned);
+  free(action);
+}
+
+// Like CUDA's, one thread runs the host functions of all streams.
+static void *run_callbacks(void *unused) {
+  (void)unused;
+  rh_lookalike *state = rh_lookalike_enter();
+  for (;;) {
+    while (!state->callbacks)
+      pthread_cond_wait(&state->change, &state->lock);
+    rh_action *action = state->callbacks;
+    state->callbacks = action->next;
+    state->is_in_callback = true;
+    pthread_mutex_unlock(&state->lock);
+    action->run(action);
+    pthread_mutex_lock(&state->lock);
+    state->is_in_callback = false;
+    finish(action);
+    rh_lookalike_advance(state);
+  }
+  return NULL;
+}
+
+static rh_status reach(rh_world *world, rh_task *task) {
+  (void)world;
+  rh_action *action = RH_CONTAINER(task, rh_action, task);
+  rh_lookalike *state = action->state;
+  if (!action->is_callback) {
+    action->run(action);
+    finish(action);
+    return RH_OK;
+  }
+  rh_action **link = &state->callbacks;
+  while (*link)
+    link = &(*link)->next;
+  *link = action;
+  pthread_t thread;
+  if (!state->has_callback_thread &&
+      (pthread_create(&thread, NULL, run_callbacks, NULL) != 0 || pthread_detach(thread) != 0))
+    return RH_FAIL(RH_UNAVAILABLE, "cannot start a thread for host functions");
+  state->has_callback_thread = true;
+  return RH_OK;
+}
+
+void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
+  rh_world_state *world = &state->world->state;
+  action.state = state;
+  action.task.run = reach;
+  RH_INSIST(state, RH_TAKE(&world->fences, &world->arena, action.gate));
+  *action.gate = (rh_fence){.stream = stream->queue, .references = 1};
+  rh_stream_order(state, stream);
+  rh_fence *before = rh_stream_fence(state, stream);
+  rh_stream_wait(state, stream, action.gate);
+  rh_action *kept = malloc(sizeof *kept);
+  RH_INSIST(state, rh_allocated(kept));
+  *kept = action;
+  RH_INSIST(state, rh_fence_await(state->world, before, &kept->task, world->now));
+  rh_fence_release(state->world, before);
+}
+
+static void call_function(rh_action *action) {
+  action->function(action->to);
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(rh_current_gpu(state), stream);
+  if (!stream || !function)
+    return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
+  rh_stream_act(state, stream,
+                (rh_action){call_function, true, .to = argument, .function = function});
+  return rh_cuda_leave(state, cudaSuccess);
+}

@@ -1,0 +1,136 @@
+#include "lookalike/blocking.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "lookalike/journal.h"
+
+#define LOOK_EVERY (20000 * RH_MICROSECOND)
+
+// The threads are read one by one, so one look could find each asleep in turn.
+enum {
+  LOOKS_FOR_PROOF = 4
+};
+
+static void read_thread_file(int thread, const char *name, char *text, size_t size) {
+  FILE *file = fopen(rh_phrase_of("/proc/self/task/%d/%s", thread, name).text, "r");
+  text[file ? fread(text, 1, size - 1, file) : 0] = '\0';
+  if (file)
+    fclose(file);
+}
+
+// Whether the thread sleeps until another wakes it, as in pthread_join, a mutex or a barrier.
+// `*history` changes whenever it has run.
+static bool is_parked(int thread, uint64_t *history) {
+  enum {
+    TIMEOUT_ARGUMENT = 4
+  };
+  char text[4096];
+  read_thread_file(thread, "status", text, sizeof text);
+  const char *switches = strstr(text, "voluntary_ctxt_switches");
+  *history += rh_mix(rh_key_of_text(switches ? switches : "").low + (uint64_t)thread);
+  read_thread_file(thread, "syscall", text, sizeof text);
+  char *at = text;
+  const long call = strtol(at, &at, 10);
+  unsigned long long argument = 0;
+  for (int i = 0; i < TIMEOUT_ARGUMENT; i++)
+    argument = strtoull(at, &at, 16);
+  return call == SYS_futex && argument == 0;
+}
+
+static bool is_waiting(const rh_lookalike *state, int thread) {
+  const rh_waiter *waiter = state->waiters;
+  while (waiter && waiter->thread != thread)
+    waiter = waiter->next;
+  return waiter && !waiter->is_over(waiter);
+}
+
+// A fingerprint of the process if none of its threads can go on; else 0.
+static uint64_t look_for_stall(const rh_lookalike *state) {
+  uint64_t history = state->activity + 1;
+  DIR *threads = opendir("/proc/self/task");
+  bool is_stalled = threads != NULL;
+  for (const struct dirent *entry; is_stalled && (entry = readdir(threads));) {
+    const int thread = (int)strtol(entry->d_name, NULL, 10);
+    is_stalled = thread == 0 || is_waiting(state, thread) || is_parked(thread, &history);
+  }
+  if (threads)
+    closedir(threads);
+  return is_stalled ? history : 0;
+}
+
+static _Noreturn void give_up(rh_lookalike *state, rh_outcome outcome, const char *why) {
+  for (const rh_waiter *waiter = state->waiters; waiter; waiter = waiter->next) {
+    rh_journal_write(state, "note\ta thread waits in %s on device %d", waiter->call,
+                     waiter->gpu->ordinal);
+    if (waiter->journal)
+      waiter->journal(state, waiter);
+  }
+  rh_lookalike_end(state, outcome, "%s", why);
+}
+
+// Ends the process if nothing has happened since long ago.
+static void check_patience(rh_lookalike *state, const char *polled, const rh_gpu *gpu) {
+  static _Thread_local uint64_t activity;
+  static _Thread_local rh_nanoseconds since;
+  if (activity != state->activity || state->is_in_callback)
+    since = rh_host_time();
+  activity = state->activity;
+  const char *setting = getenv("REHEARSE_PATIENCE");
+  const rh_nanoseconds patience = setting ? strtoll(setting, NULL, 10) : RH_END_OF_TIME;
+  if (rh_host_time() - since < patience)
+    return;
+  if (polled)
+    rh_journal_write(state, "note\ta thread polls with %s on device %d", polled, gpu->ordinal);
+  give_up(state, RH_OUTCOME_TIMEOUT,
+          rh_phrase_of(
+              "the program waited for %s with no progress; if it is only slow, raise --timeout",
+              rh_time_phrase((double)patience).text)
+              .text);
+}
+
+void rh_note_poll(rh_lookalike *state, const char *call, const rh_gpu *gpu) {
+  if (state->journal >= 0)
+    check_patience(state, call, gpu);
+}
+
+static void wait_until_over(rh_lookalike *state, const rh_waiter *waiter) {
+  uint64_t stall = 0;
+  for (int looks = 0; !waiter->is_over(waiter);) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + LOOK_EVERY) / RH_SECOND;
+    until.tv_nsec = (until.tv_nsec + LOOK_EVERY) % RH_SECOND;
+    // One waiter looks for all.
+    if (pthread_cond_timedwait(&state->change, &state->lock, &until) == 0 || state->journal < 0 ||
+        state->waiters != waiter)
+      continue;
+    const uint64_t previous = stall;
+    stall = look_for_stall(state);
+    looks = stall && stall == previous ? looks + 1 : 0;
+    if (looks == LOOKS_FOR_PROOF)
+      give_up(state, RH_OUTCOME_DEADLOCK, "every thread of the program waits, so it was stopped");
+    if (!waiter->is_over(waiter))
+      check_patience(state, NULL, NULL);
+  }
+}
+
+void rh_block_thread(rh_lookalike *state, rh_waiter waiter) {
+  rh_lookalike_advance(state);
+  waiter.thread = gettid();
+  waiter.next = state->waiters;
+  state->waiters = &waiter;
+  wait_until_over(state, &waiter);
+  rh_waiter **link = &state->waiters;
+  while (*link != &waiter)
+    link = &(*link)->next;
+  *link = waiter.next;
+  if (waiter.journal)
+    waiter.journal(state, &waiter);
+}

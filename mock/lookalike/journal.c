@@ -1,0 +1,60 @@
+#include "lookalike/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+rh_status rh_journal_open(rh_lookalike *state) {
+  const char *path = getenv("REHEARSE_JOURNAL");
+  if (!path)
+    return RH_OK;
+  state->journal = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  if (state->journal < 0)
+    return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, strerror(errno));
+  if (lseek(state->journal, 0, SEEK_END) > 0)
+    return RH_FAIL(
+        RH_FAILED_PRECONDITION,
+        "a second process uses CUDA, but the look-alike's GPUs exist within one process");
+  rh_journal_write(state, "start");
+  return RH_OK;
+}
+
+// Unbuffered, so that a crash loses nothing.
+void rh_journal_write(const rh_lookalike *state, const char *format, ...) {
+  if (state->journal < 0)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  vdprintf(state->journal, format, arguments);
+  va_end(arguments);
+  dprintf(state->journal, "\n");
+}
+
+// Devices that allocate in the same order get the same names. A scenario's buffer has one type, so
+// an allocation is a buffer for each type that it is used as.
+rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count, rh_type type) {
+  const rh_allocation *allocation = rh_find_allocation(state, address);
+  const uint64_t first =
+      allocation ? (uint64_t)((const char *)address - allocation->start) / rh_type_size(type) : 0;
+  const rh_phrase name = allocation && allocation->gpu
+                             ? rh_phrase_of("m%u_%s", allocation->number, rh_type_name(type))
+                             : rh_phrase_of("host_%s", rh_type_name(type));
+  uint64_t *declared;
+  RH_INSIST(state, RH_ENSURE(&state->journaled_buffers, &state->arena, rh_key_of_text(name.text),
+                             declared));
+  if (first + count >= *declared) {
+    rh_journal_write(state, "buffer\t%s\t%s\t%" PRIu64, name.text, rh_type_name(type),
+                     first + count);
+    *declared = first + count + 1;
+  }
+  return rh_phrase_of("\"%s[%" PRIu64 ":%" PRIu64 "]\"", name.text, first, first + count);
+}
+
+rh_phrase rh_stream_name(cudaStream_t stream) {
+  return stream->number ? rh_phrase_of("s%u", stream->number) : rh_phrase_of("main");
+}

@@ -1,0 +1,27 @@
+// What `rehearse exec` learns of the program: a file of lines, with tabs between the fields.
+//
+//   start
+//   buffer  NAME  TYPE  COUNT   a buffer has at least that many elements
+//   clique  YAML                an entry of `cliques`
+//   thunk   DEVICE  YAML
+//   note    TEXT                about a thread that was stuck at the end
+//   end     OUTCOME  TEXT       the look-alike ended the program
+//
+// A call that blocks is written once it returns, or never will. So each device's thunks are in an
+// order that one host could have issued them in, however many threads did.
+#ifndef RH_LOOKALIKE_JOURNAL_H
+#define RH_LOOKALIKE_JOURNAL_H
+
+#include "lookalike/state.h"
+
+rh_status rh_journal_open(rh_lookalike *state);
+
+// Writes a line, unless there is no journal.
+void rh_journal_write(const rh_lookalike *state, const char *format, ...) RH_PRINTF(2, 3);
+
+// Declares the buffer that the elements lie in, and gives their slice.
+rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count, rh_type type);
+
+rh_phrase rh_stream_name(cudaStream_t stream);
+
+#endif

@@ -1,0 +1,69 @@
+// What the files of the look-alike libnccl share.
+#ifndef RH_LOOKALIKE_NCCL_COMMUNICATOR_H
+#define RH_LOOKALIKE_NCCL_COMMUNICATOR_H
+
+#include "base/element.h"
+#include "lookalike/streams.h"
+
+// ncclRedOpCreatePreMulSum's.
+typedef struct rh_scaling {
+  ncclRedOp_t op;
+  ncclDataType_t type;
+  const void *on_device; // read when the call runs; else `value` is used
+  rh_element value;
+} rh_scaling;
+
+struct ncclComm {
+  rh_gpu *gpu;
+  int rank;
+  int count;
+  bool is_nonblocking;
+  bool is_finalized;
+  bool is_destroyed;
+  ncclResult_t error;     // the asynchronous one
+  rh_communicator *ready; // NULL until all ranks have come
+  uint32_t clique;        // its number in the journal
+  uint32_t splits;
+  uint32_t unfinished_splits;
+  RH_VECTOR(rh_scaling) scalings;
+};
+
+// A call that waits for the end of its group: a rank that joins a communicator, or communication.
+typedef struct rh_deferred {
+  const char *call;
+  ncclComm_t comm;
+
+  struct rh_assembly *assembly; // once it has joined
+  ncclUniqueId id;
+  ncclComm_t parent;
+  ncclComm_t *handle; // NULL for communication
+  int color;
+  int key;
+
+  rh_operation operation;
+  cudaStream_t stream;
+  bool is_scaled;
+  rh_scaling scaling;
+} rh_deferred;
+
+// Keeps the reason for ncclGetLastError, and yields `result`.
+ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason);
+
+// ncclInvalidArgument for one that is NULL, destroyed or not yet made.
+ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm);
+
+// Adds to the thread's group.
+void rh_defer(rh_lookalike *state, const rh_deferred *deferred);
+
+// Leaves a call that may have deferred something. Outside a group, it is a group of one.
+ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t result);
+
+// Carry out a group's calls, of either sort.
+ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count);
+ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count);
+
+static inline ncclResult_t rh_nccl_leave(rh_lookalike *state, ncclResult_t result) {
+  return (ncclResult_t)rh_lookalike_leave(state, (int)result);
+}
+
+#endif

@@ -1,0 +1,46 @@
+// What programs link against but the look-alike cannot do. A call of one ends the program: if a
+// launch were ignored, or merely returned an error, a broken run could go on to print OK.
+#include "lookalike/state.h"
+
+// They take no arguments here, which the calling convention allows. The assembler names let C
+// define symbols that are reserved to compilers.
+#define REFUSE(symbol, what)                                                                 \
+  void refuse##symbol(void) __asm__(#symbol);                                                \
+  void refuse##symbol(void) {                                                                \
+    rh_lookalike_end(rh_lookalike_enter(), RH_OUTCOME_ERROR, "%s: the look-alike cannot %s", \
+                     #symbol, what);                                                         \
+  }
+
+#define ACCEPT(symbol, type, value)           \
+  type accept##symbol(void) __asm__(#symbol); \
+  type accept##symbol(void) {                 \
+    return value;                             \
+  }
+
+#define RUN_KERNELS \
+  "run a CUDA kernel; use a mode of the program that launches none, such as nccl-tests' -c 0"
+#define USE_GRAPHS "capture or launch CUDA graphs"
+
+REFUSE(cudaLaunchKernel, RUN_KERNELS)
+REFUSE(cudaLaunchKernelExC, RUN_KERNELS)
+REFUSE(cudaLaunchCooperativeKernel, RUN_KERNELS)
+REFUSE(__cudaLaunchKernel, RUN_KERNELS)
+REFUSE(__cudaGetKernel, RUN_KERNELS)
+REFUSE(__cudaPushCallConfiguration, RUN_KERNELS)
+REFUSE(__cudaPopCallConfiguration, RUN_KERNELS)
+REFUSE(cudaStreamBeginCapture, USE_GRAPHS)
+REFUSE(cudaStreamEndCapture, USE_GRAPHS)
+REFUSE(cudaGraphInstantiate, USE_GRAPHS)
+REFUSE(cudaGraphLaunch, USE_GRAPHS)
+REFUSE(cudaGraphDestroy, USE_GRAPHS)
+REFUSE(cudaGraphExecDestroy, USE_GRAPHS)
+
+// A program that nvcc compiled registers its kernels as it starts, whether or not it launches any.
+static void *no_binary;
+
+ACCEPT(__cudaRegisterFatBinary, void *, &no_binary)
+ACCEPT(__cudaRegisterFatBinaryEnd, int, 0)
+ACCEPT(__cudaUnregisterFatBinary, int, 0)
+ACCEPT(__cudaRegisterFunction, int, 0)
+ACCEPT(__cudaRegisterVar, int, 0)
+ACCEPT(__cudaInitModule, int, 0)

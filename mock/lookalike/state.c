@@ -1,0 +1,130 @@
+#include "lookalike/state.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lookalike/journal.h"
+#include "lookalike/streams.h"
+#include "rehearse/mock.h"
+#include "runtime/arguments.h"
+#include "runtime/result.h"
+
+enum {
+  DEFAULT_GPU_COUNT = 8,
+  MOST_GPUS = 4096,
+  EXIT_STATUS = 70
+};
+
+static rh_lookalike the_state = {
+    .lock = PTHREAD_MUTEX_INITIALIZER, .change = PTHREAD_COND_INITIALIZER, .journal = -1};
+
+// One thunk of each kind that NCCL has. Their arguments are never looked at.
+static rh_status add_stand_ins(rh_lookalike *state, rh_job *job) {
+  rh_program *program;
+  RH_TRY(rh_job_add_buffer(job, &(rh_buffer_spec){.name = "x", .count = "0"}));
+  RH_TRY(rh_job_add_program(job, &(rh_program_spec){.name = "main"}, &program));
+  for (rh_thunk_kind kind = 0; kind <= RH_THUNK_RECV; kind++) {
+    const uint32_t needed = rh_arguments_needed(kind);
+    const rh_thunk_spec spec = {kind, .in = needed & RH_ARG_IN ? "x" : NULL,
+                                .out = needed & RH_ARG_OUT ? "x" : NULL,
+                                .peer = needed & RH_ARG_PEER ? "0" : NULL};
+    rh_thunk *thunk = NULL;
+    if (kind != RH_THUNK_PERMUTE && kind != RH_THUNK_RAGGED_ALL_TO_ALL)
+      RH_TRY(rh_block_add(rh_program_block(program), &spec, &thunk));
+    state->thunks[kind] = thunk;
+  }
+  return RH_OK;
+}
+
+static rh_status open_gpus(rh_lookalike *state, rh_backend *backend) {
+  RH_TRY(RH_NEW(&state->arena, state->gpus, (size_t)state->gpu_count));
+  for (int ordinal = 0; ordinal < state->gpu_count; ordinal++) {
+    rh_gpu *gpu = &state->gpus[ordinal];
+    rh_device *device;
+    gpu->ordinal = ordinal;
+    RH_TRY(backend->table->open_device(backend, (rh_device_id){ordinal}, &device));
+    RH_TRY(backend->table->create_host(device, NULL, &gpu->host));
+    rh_stream_open(state, gpu, true);
+  }
+  return RH_OK;
+}
+
+static rh_status set_up(rh_lookalike *state) {
+  const char *count = getenv("REHEARSE_DEVICES");
+  const long gpu_count = count ? strtol(count, NULL, 10) : DEFAULT_GPU_COUNT;
+  if (gpu_count < 1 || gpu_count > MOST_GPUS)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_DEVICES must be from 1 to %d", MOST_GPUS);
+  state->gpu_count = (int)gpu_count;
+  state->budget = (rh_budget){.steps = UINT64_MAX, .memory = UINT64_MAX};
+  rh_assignment assignment;
+  rh_job *job;
+  rh_backend *backend;
+  rh_result *result;
+  RH_TRY(rh_journal_open(state));
+  RH_TRY(rh_context_create(&state->context));
+  RH_TRY(rh_assignment_create(state->context, (uint32_t)gpu_count, 1, NULL, &assignment));
+  RH_TRY(rh_job_create(state->context, &job));
+  RH_TRY(rh_job_set_devices(job, &assignment));
+  RH_TRY(add_stand_ins(state, job));
+  RH_TRY(rh_mock_create(state->context, &backend));
+  RH_TRY(rh_result_create(job, backend, false, &result));
+  RH_TRY(backend->table->open(backend,
+                              &(rh_backend_setup){.result = result, .budget = &state->budget}));
+  state->world = (rh_world *)backend;
+  return open_gpus(state, backend);
+}
+
+rh_lookalike *rh_lookalike_enter(void) {
+  rh_lookalike *state = &the_state;
+  pthread_mutex_lock(&state->lock);
+  if (!state->world)
+    RH_INSIST(state, set_up(state));
+  return state;
+}
+
+void rh_lookalike_advance(rh_lookalike *state) {
+  rh_result *result = state->world->state.setup.result;
+  RH_INSIST(state, rh_world_run_agenda(state->world));
+  result->ops.count = 0;
+  if (result->outcome == RH_OUTCOME_MISMATCH) {
+    const char *message = result->findings.items[0].message;
+    const char *difference = strstr(message, "differ");
+    rh_lookalike_end(
+        state, RH_OUTCOME_MISMATCH, "matched NCCL calls %.*s, so the program was stopped",
+        (int)strcspn(difference ? difference : message, "\n"), difference ? difference : message);
+  }
+  state->activity++;
+  pthread_cond_broadcast(&state->change);
+}
+
+int rh_lookalike_leave_unchanged(rh_lookalike *state, int result) {
+  pthread_mutex_unlock(&state->lock);
+  return result;
+}
+
+int rh_lookalike_leave(rh_lookalike *state, int result) {
+  rh_lookalike_advance(state);
+  return rh_lookalike_leave_unchanged(state, result);
+}
+
+void rh_lookalike_end(rh_lookalike *state, rh_outcome outcome, const char *format, ...) {
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  if (state->journal < 0)
+    fprintf(stderr, "rehearse look-alike: %s\n", message);
+  rh_journal_write(state, "end\t%s\t%s", rh_outcome_name(outcome), message);
+  // What the program printed so far is kept, unless a stuck thread holds the stream.
+  if (ftrylockfile(stdout) == 0)
+    fflush(stdout);
+  _exit(EXIT_STATUS);
+}
+
+void rh_lookalike_fail(rh_lookalike *state, rh_status status) {
+  rh_lookalike_end(state, RH_OUTCOME_ERROR, "%s", rh_status_message(status));
+}

@@ -1,0 +1,102 @@
+// The look-alike: libcudart and libnccl over the virtual GPUs, for one process. This folder is the
+// first of them and all that they share; nccl/ is the second.
+//
+// Their interface leaves no room for a context, so here alone the project has a global, and ends
+// the process when it cannot go on. One lock guards it. Work runs as soon as it can, in whichever
+// call made that possible.
+#ifndef RH_LOOKALIKE_STATE_H
+#define RH_LOOKALIKE_STATE_H
+
+#include <pthread.h>
+
+#include "base/text.h"
+#include "mock/fence.h"
+#include "nccl/abi.h"
+
+typedef struct rh_gpu {
+  int ordinal;
+  rh_host *host;
+  RH_VECTOR(cudaStream_t) streams; // the first is the legacy default stream
+  uint32_t stream_count;           // these three name things in the journal
+  uint32_t event_count;
+  uint32_t allocation_count;
+  uint64_t bytes_in_use;
+} rh_gpu;
+
+struct CUstream_st {
+  rh_virtual_stream *queue;
+  rh_gpu *gpu;
+  uint32_t number;
+  bool is_blocking; // it is ordered with the legacy default stream
+  bool is_destroyed;
+};
+
+typedef struct rh_allocation {
+  char *start;
+  size_t bytes;
+  rh_gpu *gpu; // NULL for pinned host memory
+  uint32_t number;
+} rh_allocation;
+
+typedef struct rh_lookalike {
+  pthread_mutex_t lock;
+  pthread_cond_t change;
+  rh_arena arena;
+  rh_context *context;
+  rh_budget budget;
+  rh_world *world;
+  const rh_thunk *thunks[RH_THUNK_RECV + 1]; // virtual GPUs want to know where a call comes from
+  int gpu_count;
+  rh_gpu *gpus;
+  RH_VECTOR(rh_allocation) allocations; // by address
+
+  int journal; // negative outside `rehearse exec`
+  rh_map journaled_buffers;
+  uint64_t activity; // counts the calls that change something
+  struct rh_waiter *waiters;
+  struct rh_action *callbacks; // whose turn has come
+  bool has_callback_thread;
+  bool is_in_callback;
+
+  rh_map formations;
+  uint32_t clique_count;
+  uint32_t id_count;
+  uint32_t op_count;
+  rh_phrase last_warning;
+} rh_lookalike;
+
+// Every call starts and ends with these. The first call of all sets the GPUs up. Leaving runs
+// whatever work has become ready, and yields `result`.
+rh_lookalike *rh_lookalike_enter(void);
+int rh_lookalike_leave(rh_lookalike *state, int result);
+
+// Leaves a call that only looked, and so does not count as activity.
+int rh_lookalike_leave_unchanged(rh_lookalike *state, int result);
+
+// Runs the work that is ready, in mid-call.
+void rh_lookalike_advance(rh_lookalike *state);
+
+// Ends the process, as `outcome` and with a message.
+_Noreturn void rh_lookalike_end(rh_lookalike *state, rh_outcome outcome, const char *format, ...)
+    RH_PRINTF(3, 4);
+_Noreturn void rh_lookalike_fail(rh_lookalike *state, rh_status status);
+
+#define RH_INSIST(state, call)                 \
+  do {                                         \
+    const rh_status rh_insisted = (call);      \
+    if (rh_failed(rh_insisted))                \
+      rh_lookalike_fail((state), rh_insisted); \
+  } while (0)
+
+rh_gpu *rh_current_gpu(const rh_lookalike *state);
+
+// rh_lookalike_leave, which also keeps an error for cudaGetLastError.
+cudaError_t rh_cuda_leave(rh_lookalike *state, cudaError_t error);
+
+// The allocation that holds `address`, or NULL.
+const rh_allocation *rh_find_allocation(const rh_lookalike *state, const void *address);
+
+// Ends the process if the bytes start in an allocation and run past its end.
+void rh_check_bounds(rh_lookalike *state, const char *call, const void *address, size_t bytes);
+
+#endif

@@ -1,0 +1,153 @@
+#include "lookalike/streams.h"
+
+#include "lookalike/blocking.h"
+#include "lookalike/journal.h"
+#include "mock/call.h"
+
+// cudaStreamLegacy is 1, and cudaStreamPerThread is 2.
+enum {
+  LAST_SPECIAL_HANDLE = 2
+};
+
+static bool is_busy(cudaStream_t stream) {
+  return stream->queue->queue.first != NULL;
+}
+
+cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) {
+  cudaStream_t stream;
+  rh_stream *queue;
+  RH_INSIST(state, RH_NEW(&state->arena, stream, 1));
+  RH_INSIST(state, state->world->backend.table->create_stream(gpu->host, "", &queue));
+  *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++, is_blocking,
+                                 false};
+  RH_INSIST(state, RH_PUSH(&state->arena, gpu->streams, stream));
+  return stream;
+}
+
+cudaStream_t rh_stream_of(rh_gpu *gpu, cudaStream_t handle) {
+  if ((uintptr_t)handle <= LAST_SPECIAL_HANDLE)
+    return gpu->streams.items[0];
+  return handle->is_destroyed ? NULL : handle;
+}
+
+rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
+  rh_fence *fence;
+  RH_INSIST(state, rh_fence_insert(state->world, stream->queue, &fence));
+  return fence;
+}
+
+void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence) {
+  rh_virtual_event event = {.fence = fence};
+  RH_INSIST(state, rh_launch_wait(&stream->queue->base, &event.base,
+                                  &(rh_site){.thunk = state->thunks[0]}));
+}
+
+void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
+  const rh_gpu *gpu = stream->gpu;
+  for (size_t i = 0; stream->is_blocking && i < (stream->number ? 1 : gpu->streams.count); i++) {
+    cudaStream_t other = gpu->streams.items[i];
+    if (other == stream || !other->is_blocking || !is_busy(other))
+      continue;
+    rh_fence *fence = rh_stream_fence(state, other);
+    rh_stream_wait(state, stream, fence);
+    rh_fence_release(state->world, fence);
+    rh_journal_write(state, "thunk\t%d\twait: {stream: %s, for: %s}", gpu->ordinal,
+                     rh_stream_name(stream).text, rh_stream_name(other).text);
+  }
+}
+
+// Streams that a thread waits for, each up to where it was.
+typedef struct awaited {
+  rh_arena arena;
+  RH_VECTOR(rh_fence *) fences;
+  cudaStream_t only; // NULL for a whole GPU
+} awaited;
+
+static bool have_passed(const rh_waiter *waiter) {
+  const awaited *a = waiter->object;
+  for (size_t i = 0; i < a->fences.count; i++)
+    if (!a->fences.items[i]->is_passed)
+      return false;
+  return true;
+}
+
+// Another thread may have enqueued more meanwhile, which a sync written here would wrongly wait
+// for.
+static void journal_sync(rh_lookalike *state, const rh_waiter *waiter) {
+  const awaited *a = waiter->object;
+  for (size_t i = 0; have_passed(waiter) && i < a->fences.count; i++)
+    if (a->fences.items[i]->stream->queue.first)
+      return;
+  rh_journal_write(state, "thunk\t%d\tsync: {name: %s%s%s}", waiter->gpu->ordinal, waiter->call,
+                   a->only ? ", stream: " : "", a->only ? rh_stream_name(a->only).text : "");
+}
+
+static void synchronize(rh_lookalike *state, rh_gpu *gpu, cudaStream_t only, const char *call) {
+  awaited a = {.only = only};
+  for (size_t i = 0; i < (only ? 1 : gpu->streams.count); i++)
+    RH_INSIST(state, RH_PUSH(&a.arena, a.fences,
+                             rh_stream_fence(state, only ? only : gpu->streams.items[i])));
+  rh_block_thread(state, (rh_waiter){call, gpu, &a, have_passed, .journal = journal_sync});
+  for (size_t i = 0; i < a.fences.count; i++)
+    rh_fence_release(state->world, a.fences.items[i]);
+  rh_arena_free(&a.arena);
+}
+
+void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call) {
+  if (stream->number == 0)
+    rh_stream_order(state, stream);
+  synchronize(state, stream->gpu, stream, call);
+}
+
+void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call) {
+  synchronize(state, gpu, NULL, call);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!stream)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  *stream = rh_stream_open(state, rh_current_gpu(state), !(flags & cudaStreamNonBlocking));
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaStreamCreate(cudaStream_t *stream) {
+  return cudaStreamCreateWithFlags(stream, 0);
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority) {
+  (void)priority;
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if ((uintptr_t)stream <= LAST_SPECIAL_HANDLE || stream->is_destroyed)
+    return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+  stream->is_destroyed = true;
+  // One that still has work goes on with it.
+  rh_gpu *gpu = stream->gpu;
+  for (size_t i = gpu->streams.count; i-- > 0;)
+    if (gpu->streams.items[i]->is_destroyed && !is_busy(gpu->streams.items[i]))
+      gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(rh_current_gpu(state), stream);
+  if (!stream)
+    return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+  if (is_busy(stream))
+    rh_note_poll(state, __func__, stream->gpu);
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, is_busy(stream) ? cudaErrorNotReady
+                                                                          : cudaSuccess);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(rh_current_gpu(state), stream);
+  if (stream)
+    rh_stream_synchronize(state, stream, __func__);
+  return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
+}

@@ -1,0 +1,45 @@
+// Streams, and the work on them that is not NCCL's.
+#ifndef RH_LOOKALIKE_STREAMS_H
+#define RH_LOOKALIKE_STREAMS_H
+
+#include "lookalike/state.h"
+
+// Something that this process does when a stream reaches it, and that the stream waits for.
+typedef struct rh_action {
+  void (*run)(struct rh_action *action);
+  bool is_callback; // it is the program's own, so it runs on a thread apart, without the lock
+  void *to;
+  const void *from;
+  size_t size;
+  int byte;
+  rh_type type;
+  const void *factor;
+  cudaHostFn_t function;
+  void *owned; // freed afterwards
+
+  rh_lookalike *state;
+  rh_task task;
+  rh_fence *gate;
+  struct rh_action *next;
+} rh_action;
+
+cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
+
+// What a handle means: NULL and CUDA's other two constants are `gpu`'s default stream. NULL for a
+// stream that was destroyed.
+cudaStream_t rh_stream_of(rh_gpu *gpu, cudaStream_t handle);
+
+// Call before enqueuing: the default stream and the blocking ones wait for each other.
+void rh_stream_order(rh_lookalike *state, cudaStream_t stream);
+
+// The caller releases it.
+rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream);
+
+void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence);
+void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// Both block. `call` names the caller in reports.
+void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call);
+void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call);
+
+#endif
