@@ -4,20 +4,23 @@ project(rehearse LANGUAGES C)
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo" FORCE)
 endif()
+option(REHEARSE_MPI "Build the mpi backend, if MPI is installed" ON)
 option(REHEARSE_STRICT "Treat warnings as errors" OFF)
 option(REHEARSE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-add_compile_definitions(_XOPEN_SOURCE=700)
+add_compile_definitions(_GNU_SOURCE)
 # Assertions stay on in every build.
 add_compile_options(-UNDEBUG)
 # Without contraction a float's bits do not depend on the instruction set.
 add_compile_options(
-  -ffp-contract=off -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wformat=2 -Wundef
+  -ffp-contract=off -fno-semantic-interposition
+  -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wcast-qual -Wformat=2 -Wundef
   -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla -Wno-missing-field-initializers)
 if(REHEARSE_STRICT)
   add_compile_options(-Werror)
@@ -28,6 +31,7 @@ if(REHEARSE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
@@ -72,7 +76,14 @@ add_layer(src/scenario rehearse_runtime rehearse_document)
 add_layer(mock rehearse_runtime rehearse_host)
 add_layer(sim rehearse_mock rehearse_document)
 add_layer(src/results rehearse_runtime rehearse_host PkgConfig::SQLITE PkgConfig::JANSSON)
-add_layer(src/cli rehearse_results rehearse_runner rehearse_scenario rehearse_sim)
+add_layer(src/import rehearse_base)
+add_layer(src/real rehearse_runtime rehearse_host Threads::Threads)
+add_layer(src/nccl rehearse_real ${CMAKE_DL_LIBS})
+add_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
+add_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
+          PkgConfig::JANSSON)
+add_layer(src/cli rehearse_results rehearse_launch rehearse_sim)
+add_layer(mock/lookalike rehearse_mock rehearse_nccl)
 embed_files(sim rh_presets sim/machines/*.yaml)
 embed_files(results rh_migrations src/results/migrations/*.sql)
 
@@ -84,7 +95,39 @@ target_link_libraries(rehearse PRIVATE PkgConfig::XXHASH PkgConfig::YAML m)
 
 add_executable(rehearse_program)
 set_target_properties(rehearse_program PROPERTIES OUTPUT_NAME rehearse)
-target_link_libraries(rehearse_program PRIVATE rehearse_cli rehearse_results rehearse)
+target_link_libraries(
+  rehearse_program PRIVATE rehearse_cli rehearse_results rehearse_launch rehearse_import
+                           rehearse_real rehearse_nccl rehearse_mpi rehearse)
+
+# The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
+set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)
+file(GLOB nccl_sources CONFIGURE_DEPENDS mock/lookalike/nccl/*.c)
+add_library(lookalike_cudart SHARED)
+target_link_libraries(lookalike_cudart PRIVATE rehearse_lookalike rehearse)
+target_link_options(lookalike_cudart PRIVATE LINKER:--version-script=${symbols},-Bsymbolic)
+add_library(lookalike_nccl SHARED ${nccl_sources})
+target_include_directories(
+  lookalike_nccl PRIVATE $<TARGET_PROPERTY:rehearse_lookalike,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(lookalike_nccl PUBLIC lookalike_cudart)
+target_link_options(lookalike_nccl PRIVATE LINKER:--no-undefined)
+set_target_properties(lookalike_cudart PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
+set_target_properties(lookalike_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 BUILD_RPATH_USE_ORIGIN ON)
+set_target_properties(lookalike_cudart lookalike_nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY lookalike)
+add_dependencies(rehearse_program lookalike_nccl)
+
+if(REHEARSE_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+if(REHEARSE_MPI AND MPI_C_FOUND)
+  add_library(mpi_module MODULE src/mpi/module/module.c)
+  target_include_directories(mpi_module PRIVATE src/include ${PROJECT_BINARY_DIR}/layers/mpi)
+  target_link_libraries(mpi_module PRIVATE MPI::MPI_C)
+  set_target_properties(mpi_module PROPERTIES PREFIX "" OUTPUT_NAME rehearse-mpi)
+  add_dependencies(rehearse_program mpi_module)
+else()
+  message(STATUS "Building without the mpi backend")
+  file(REMOVE ${PROJECT_BINARY_DIR}/rehearse-mpi.so)
+endif()
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(CMOCKA_FOUND AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

@@ -1,6 +1,6 @@
 scenario: 1
-description: Device 131 runs out of data a step early, and skips the sum that the others wait in.
-params: {gpus: 512, steps: 4, culprit: 131} # two devices are enough to hang
+description: One device runs out of data a step early, and skips the sum that the others wait in.
+params: {gpus: 4, steps: 4, culprit: 131} # try --set gpus=512; the culprit is taken modulo gpus
 devices: gpus
 buffers:
   gradients: {count: 1024, init: 1}

@@ -2,18 +2,21 @@
 
 #include "base/spelling.h"
 #include "rehearse/mock.h"
+#include "rehearse/run.h"
+#include "runtime/job.h"
+#include "sim/machine.h"
 
 static rh_status create_mock(rh_context *context, const rh_machine *machine, rh_backend **backend) {
   (void)machine;
   return rh_mock_create(context, backend);
 }
 
-// The stub is collectives only, and borrows the mock's devices.
-static const rh_backend_choice choices[] = {{"mock", create_mock},
-                                            {"sim", rh_sim_create},
-                                            {"stub", create_mock},
-                                            {"nccl", NULL},
-                                            {"mpi", NULL}};
+static const rh_backend_choice choices[] = {
+    {"mock", create_mock}, {"sim", rh_sim_create},
+    {"stub", create_mock}, // it is collectives only, and borrows the mock's devices
+    {"nccl", NULL},        {"mpi", NULL},
+    {"lookalike", NULL}, // the nccl backend, over the look-alike's libraries
+};
 
 rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice) {
   const char *names[RH_LENGTH(choices)];
@@ -22,9 +25,23 @@ rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice) 
     names[i] = choices[i].name;
   RH_TRY(rh_choose(name, "backend", names, RH_LENGTH(choices), &index));
   *choice = &choices[index];
-  if (!(*choice)->create)
-    return RH_FAIL(RH_UNAVAILABLE,
-                   "the %s backend is unavailable: this release has mock, sim and stub",
-                   names[index]);
   return RH_OK;
+}
+
+rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *machine,
+                         rh_real_run run, rh_real_report *report) {
+  *report = (rh_real_report){.backend = choice->name};
+  if (!choice->create) {
+    run.backend = choice->name;
+    run.flops = machine->flops;
+    run.memory_bandwidth = machine->memory_bandwidth;
+    return rh_supervise(&run, report);
+  }
+  rh_backend *backend;
+  RH_TRY(choice->create(run.job->context, machine, &backend));
+  const rh_status status =
+      rh_run(run.job, backend, &run.options, &(rh_run_options){.collectives_name = choice->name},
+             &report->result);
+  rh_backend_destroy(backend);
+  return status;
 }

@@ -2,14 +2,21 @@
 #ifndef RH_CLI_BACKENDS_H
 #define RH_CLI_BACKENDS_H
 
+#include "launch/supervisor.h"
 #include "rehearse/sim.h"
 
 typedef struct rh_backend_choice {
-  const char *name; // also that of its collectives in the registry
+  const char *name; // for a virtual one, also that of its collectives in the registry
+
+  // NULL for a real one, which runs in worker processes.
   rh_status (*create)(rh_context *context, const rh_machine *machine, rh_backend **backend);
 } rh_backend_choice;
 
-// RH_UNAVAILABLE for one that this build lacks: it is never replaced by another.
 rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice);
+
+// Runs a job on any backend. A virtual one needs only the job and the options of `run`.
+// RH_UNAVAILABLE if the backend cannot run it here: it is never replaced by another.
+rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *machine,
+                         rh_real_run run, rh_real_report *report);
 
 #endif

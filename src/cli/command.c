@@ -34,8 +34,8 @@ static size_t list_options(const rh_command *command, const rh_option *all[MOST_
 void rh_command_print_help(const rh_command *command) {
   const rh_option *all[MOST_OPTIONS];
   const size_t count = list_options(command, all);
-  rh_print("Usage: rehearse %s %s%s[OPTION]...\n\n%s.\n\nOptions:\n", command->name,
-           command->operands, *command->operands ? " " : "", command->summary);
+  rh_print("Usage: rehearse %s [OPTION]...%s%s\n\n%s.\n\nOptions:\n", command->name,
+           *command->operands ? " " : "", command->operands, command->summary);
   for (size_t i = 0; i < count; i++)
     rh_print("  %-24s%s\n",
              rh_phrase_of("--%s %s", all[i]->name, all[i]->value ? all[i]->value : "").text,
@@ -45,6 +45,8 @@ void rh_command_print_help(const rh_command *command) {
 
 static rh_status refuse_option(const rh_command *command, const char *word,
                                const rh_option *const *all, size_t count) {
+  if (optopt == 'o' && command->letters)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o needs a value: FILE");
   if (optopt >= FIRST_OPTION_CODE) {
     const rh_option *option = all[optopt - FIRST_OPTION_CODE];
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s%s", option->name,
@@ -61,10 +63,10 @@ static rh_status refuse_option(const rh_command *command, const char *word,
 }
 
 // No option's name holds a space, so SQL that starts with a `--` comment is an operand.
-static int next_code(int argc, char **argv, const struct option *table) {
+static int next_code(int argc, char **argv, const char *letters, const struct option *table) {
   const char *word = optind < argc ? argv[optind] : NULL;
   if (!word || strncmp(word, "--", 2) != 0 || strcspn(word, " \t\r\n") >= strcspn(word, "="))
-    return getopt_long(argc, argv, "-h", table, NULL);
+    return getopt_long(argc, argv, letters, table, NULL);
   optarg = argv[optind++];
   return OPERAND_CODE;
 }
@@ -78,14 +80,17 @@ rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, in
     table[i] = (struct option){all[i]->name, all[i]->value ? required_argument : no_argument, NULL,
                                FIRST_OPTION_CODE + (int)i};
   opterr = 0;
-  for (int code; (code = next_code(argc, argv, table)) != -1;) {
+  for (int code;
+       (code = next_code(argc, argv, command->letters ? command->letters : "-h", table)) != -1;) {
     if (code == '?')
       return refuse_option(command, argv[optind - 1], all, count);
     if (code == OPERAND_CODE) {
       RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
       continue;
     }
-    const char *name = code == 'h' ? "help" : all[code - FIRST_OPTION_CODE]->name;
+    const char *name = code == 'h'   ? "help"
+                       : code == 'o' ? "output"
+                                     : all[code - FIRST_OPTION_CODE]->name;
     if (optarg && !*optarg)
       return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", name);
     RH_TRY(RH_PUSH(&call->arena, call->options, (rh_given_option){name, optarg ? optarg : ""}));
@@ -120,6 +125,18 @@ rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t l
   return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
                                 name, text)
               : RH_OK;
+}
+
+// On a command line a bare number is seconds, as for timeout(1).
+static rh_status read_time(const char *text, rh_nanoseconds *time) {
+  const bool is_bare = !text[strspn(text, "0123456789.")];
+  RH_TRY(rh_read_time(NULL, rh_phrase_of("%s%s", text, is_bare ? "s" : "").text, time));
+  return *time ? RH_OK : RH_FAIL(RH_INVALID_ARGUMENT, "it must be more than 0");
+}
+
+rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanoseconds *time) {
+  const char *text = rh_option_value(call, name);
+  return text ? rh_option_blame(read_time(text, time), name, text) : RH_OK;
 }
 
 rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {

@@ -5,10 +5,11 @@
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "launch/worker.h"
 
-static const rh_command *const commands[] = {&rh_run_command,   &rh_compare_command,
-                                             &rh_runs_command,  &rh_show_command,
-                                             &rh_query_command, &rh_merge_command};
+static const rh_command *const commands[] = {
+    &rh_run_command,   &rh_compare_command, &rh_runs_command, &rh_show_command,
+    &rh_query_command, &rh_merge_command,   &rh_exec_command};
 
 static void print_help(void (*print)(const char *format, ...)) {
   print("Usage: rehearse COMMAND [ARGUMENT]...\n\n"
@@ -42,6 +43,9 @@ static rh_status dispatch(rh_invocation *call, int argc, char **argv) {
     rh_invocation_note(call, RH_EXIT_BAD_INPUT);
     return RH_OK;
   }
+  // How a supervisor starts this program again; no command for people.
+  if (strcmp(argv[1], "worker") == 0)
+    rh_worker_main(argc - 2, argv + 2);
   if (strcmp(argv[1], "--version") == 0) {
     rh_print("rehearse " RH_VERSION "\n");
     return RH_OK;

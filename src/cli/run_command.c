@@ -2,7 +2,7 @@
 
 #include "cli/present.h"
 #include "cli/run_plan.h"
-#include "rehearse/run.h"
+#include "launch/launcher.h"
 #include "results/compare.h"
 #include "results/record.h"
 #include "results/runs.h"
@@ -15,10 +15,13 @@ typedef struct trial {
   rh_invocation *call;
   const rh_run_plan *plan;
   const rh_scenario *scenario;
+  rh_setting *settings;
+  size_t setting_count;
   rh_context *context;
   rh_job *job;
   const rh_machine *machine;
-  json_t *reference; // the first backend's run, with which the others are compared
+  json_t *reference; // the first run, with which those of other backends are compared
+  size_t reference_backend;
 } trial;
 
 static rh_exit exit_of(const rh_result *result) {
@@ -29,7 +32,8 @@ static rh_exit exit_of(const rh_result *result) {
   return result->outcome == RH_OUTCOME_LIMIT ? RH_EXIT_INCONCLUSIVE : RH_EXIT_UNEXPECTED;
 }
 
-static rh_status record(const trial *t, const char *backend, const rh_result *result, rh_uuid *id) {
+static rh_status record(const trial *t, const rh_real_report *report, rh_uuid *id) {
+  const rh_result *result = report->result;
   const rh_document *document = &t->scenario->document;
   rh_run_record run = {
       .scenario = t->scenario->name,
@@ -38,7 +42,8 @@ static rh_status record(const trial *t, const char *backend, const rh_result *re
       .source_size = document->size,
       .source_is_utf16 = document->is_utf16,
       .tag = t->plan->tag,
-      .backend = backend,
+      .backend = report->backend,
+      .facts = report->facts,
       .seed = (int64_t)t->plan->options.seed,
       .job = t->job,
       .result = result,
@@ -51,16 +56,24 @@ static rh_status record(const trial *t, const char *backend, const rh_result *re
   return rh_store_record(&t->call->store, &run, id);
 }
 
+// Leaves `id` empty if the backend could not run it, which has been reported.
 static rh_status run_and_record(const trial *t, const rh_backend_choice *choice, rh_uuid *id) {
-  rh_backend *backend;
-  rh_result *result = NULL;
-  RH_TRY(choice->create(t->context, t->machine, &backend));
-  rh_status status = rh_run(t->job, backend, &t->plan->options,
-                            &(rh_run_options){.collectives_name = choice->name}, &result);
-  rh_backend_destroy(backend);
-  if (!rh_failed(status))
-    status = record(t, choice->name, result, id);
-  rh_result_destroy(result);
+  const rh_run_plan *plan = t->plan;
+  const rh_real_run run = {.launcher = plan->launcher,
+                           .scenario = t->scenario,
+                           .settings = t->settings,
+                           .setting_count = t->setting_count,
+                           .job = t->job,
+                           .options = plan->options,
+                           .warmups = plan->warmups,
+                           .shares_gpu = plan->shares_gpu};
+  rh_real_report report;
+  const rh_status ran = rh_backend_run(choice, t->machine, run, &report);
+  const rh_status status = rh_failed(ran) ? RH_OK : record(t, &report, id);
+  if (rh_failed(ran))
+    rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
+  rh_result_destroy(report.result);
+  json_decref(report.facts);
   return status;
 }
 
@@ -82,15 +95,19 @@ static rh_status run_once(trial *t, size_t backend) {
   const rh_store *store = &t->call->store;
   json_t *run = NULL;
   json_t *comparison = NULL;
-  rh_uuid id;
+  rh_uuid id = {""};
   RH_TRY(run_and_record(t, t->plan->backends.items[backend], &id));
+  if (!*id.text)
+    return RH_OK;
   rh_status status = rh_run_describe(store, id.text, &run);
-  if (!rh_failed(status) && backend > 0)
+  if (!rh_failed(status) && t->reference && backend != t->reference_backend)
     status = rh_compare_runs(store, t->reference, run, &comparison);
   if (!rh_failed(status))
     status = print_run(t, run, comparison);
-  if (!t->reference)
+  if (!t->reference) {
     t->reference = json_incref(run);
+    t->reference_backend = backend;
+  }
   json_decref(comparison);
   json_decref(run);
   fflush(stdout);
@@ -99,17 +116,27 @@ static rh_status run_once(trial *t, size_t backend) {
 
 static rh_status load(trial *t, const rh_sweep *sweep) {
   const rh_document *document = &t->scenario->document;
-  rh_setting *settings;
+  t->setting_count = sweep->count;
   RH_TRY(rh_context_create(&t->context));
-  RH_TRY(RH_NEW(&t->call->arena, settings, sweep->count));
+  RH_TRY(RH_NEW(&t->call->arena, t->settings, sweep->count));
   for (size_t i = 0; i < sweep->count; i++)
-    settings[i] =
+    t->settings[i] =
         (rh_setting){sweep->items[i].name, sweep->items[i].values.items[sweep->items[i].at]};
-  RH_TRY(rh_scenario_build(t->scenario, t->context, settings, sweep->count, &t->job));
+  RH_TRY(rh_scenario_build(t->scenario, t->context, t->settings, sweep->count, &t->job));
   if (t->plan->machine)
     return rh_machine_load(t->context, t->plan->machine, &t->machine);
   return rh_machine_read(t->context, document, rh_node_get(document->root, "machine"),
                          &t->job->constants, &t->machine);
+}
+
+static bool is_skipped(const trial *t, const rh_backend_choice *choice) {
+  if (choice->create || t->plan->is_forced ||
+      !(t->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH))
+    return false;
+  rh_print_error("rehearse: %s: skipped on %s, since it expects a mismatch, after which anything "
+                 "may happen; --force runs it\n",
+                 t->scenario->name, choice->name);
+  return true;
 }
 
 // Bad input is reported, and stops neither the other values nor the other files. A failure of the
@@ -119,6 +146,8 @@ static rh_status run_trial(trial *t, const rh_sweep *sweep) {
   const bool is_bad = rh_failed(loaded);
   rh_invocation_report(t->call, loaded);
   for (size_t backend = 0; !is_bad && backend < t->plan->backends.count; backend++) {
+    if (is_skipped(t, t->plan->backends.items[backend]))
+      continue;
     RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
     for (int64_t i = 0; i < t->plan->repeat; i++)
       RH_TRY(run_once(t, backend));
@@ -142,9 +171,10 @@ static rh_status run_sweep(rh_invocation *call, const rh_run_plan *plan,
   return RH_OK;
 }
 
-static rh_status run(rh_invocation *call) {
+static rh_status run_files(rh_invocation *call, const rh_mpi *launcher) {
   rh_run_plan plan;
   RH_TRY(rh_run_plan_read(call, &plan));
+  plan.launcher = launcher;
   for (size_t i = 0; i < plan.paths.count; i++) {
     rh_scenario *scenario = NULL;
     rh_invocation_report(call, rh_scenario_read(plan.paths.items[i], &scenario));
@@ -153,6 +183,15 @@ static rh_status run(rh_invocation *call) {
     RH_TRY(status);
   }
   return RH_OK;
+}
+
+static rh_status run(rh_invocation *call) {
+  rh_mpi mpi;
+  rh_status status = rh_launcher_join(&mpi);
+  if (!rh_failed(status))
+    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : run_files(call, mpi.table ? &mpi : NULL);
+  rh_launcher_leave(&mpi);
+  return status;
 }
 
 const rh_command rh_run_command = {

@@ -3,15 +3,18 @@
 #include <string.h>
 
 #include "base/spelling.h"
-#include "expression/expression.h"
 
 const rh_option rh_run_options_table[] = {
-    {"backend", "B[,B..]", "mock (default), sim or stub; several are also compared"},
+    {"backend", "B[,B..]",
+     "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
     {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},
     {"machine", "M", "what sim simulates: a preset's name or a machine file"},
     {"seed", "N", "order what happens at the same moment (default 0)"},
     {"repeat", "N", "run and record each N times"},
-    {"timeout", "T", "end a run after this long, such as 30s"},
+    {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
+    {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
+    {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
+    {"force", NULL, "run a scenario that expects a mismatch on a real backend too"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
     {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"},
@@ -27,34 +30,21 @@ static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
   if (names.count == 0)
     RH_TRY(RH_PUSH(&call->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {
-    const rh_backend_choice *choice = NULL;
-    const rh_status status = rh_backend_choose(names.items[i], &choice);
-    if (status.code == RH_UNAVAILABLE) {
-      rh_invocation_report(call, status);
-      continue;
-    }
-    RH_TRY(status);
+    const rh_backend_choice *choice;
+    RH_TRY(rh_backend_choose(names.items[i], &choice));
     RH_TRY(RH_PUSH(&call->arena, plan->backends, choice));
   }
   return RH_OK;
 }
 
-// On a command line a bare number is seconds, as for timeout(1).
-static rh_status read_timeout(const char *text, rh_nanoseconds *timeout) {
-  const bool is_bare = !text[strspn(text, "0123456789.")];
-  RH_TRY(rh_read_time(NULL, rh_phrase_of("%s%s", text, is_bare ? "s" : "").text, timeout));
-  return *timeout ? RH_OK : RH_FAIL(RH_INVALID_ARGUMENT, "it must be more than 0");
-}
-
 static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
-  const char *timeout = rh_option_value(call, "timeout");
+
   int64_t steps = 0;
   int64_t memory = 0;
   RH_TRY(rh_option_whole(call, "max-steps", 1, &steps));
   RH_TRY(rh_option_whole(call, "max-memory", 1, &memory));
   *limits = (rh_limits){.steps = (uint64_t)steps, .memory = (uint64_t)memory};
-  return timeout ? rh_option_blame(read_timeout(timeout, &limits->time), "timeout", timeout)
-                 : RH_OK;
+  return rh_option_time(call, "timeout", &limits->time);
 }
 
 rh_status rh_run_plan_read(rh_invocation *call, rh_run_plan *plan) {
@@ -64,10 +54,14 @@ rh_status rh_run_plan_read(rh_invocation *call, rh_run_plan *plan) {
   int64_t seed = 0;
   *plan = (rh_run_plan){.machine = rh_option_value(call, "machine"),
                         .tag = rh_option_value(call, "tag"),
-                        .repeat = 1};
+                        .repeat = 1,
+                        .warmups = -1,
+                        .shares_gpu = rh_option_value(call, "share-gpu"),
+                        .is_forced = rh_option_value(call, "force")};
   if (record)
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
   RH_TRY(rh_option_whole(call, "repeat", 1, &plan->repeat));
+  RH_TRY(rh_option_whole(call, "warmup", 0, &plan->warmups));
   RH_TRY(rh_option_whole(call, "seed", 0, &seed));
   plan->options = (rh_cluster_options){.seed = (uint64_t)seed, .record_all = amount == 1};
   RH_TRY(read_limits(call, &plan->options.limits));

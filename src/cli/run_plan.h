@@ -9,10 +9,14 @@
 typedef struct rh_run_plan {
   rh_words paths;
   rh_sweep sweep;
-  RH_VECTOR(const rh_backend_choice *) backends; // those that are available
+  RH_VECTOR(const rh_backend_choice *) backends;
   const char *machine;
   const char *tag;
   int64_t repeat;
+  int64_t warmups; // negative if not given
+  bool shares_gpu;
+  bool is_forced;
+  const rh_mpi *launcher; // NULL unless mpirun or srun started this process
   rh_cluster_options options;
 } rh_run_plan;
 

@@ -76,6 +76,11 @@ static json_t *hardware(void) {
                    (json_int_t)sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+static json_t *with_facts(json_t *own, const rh_run_record *record, const char *key) {
+  json_object_update(own, json_object_get(record->facts, key));
+  return own;
+}
+
 static rh_phrase sample_of(const rh_result *result) {
   if (result->ops_cut_short)
     return rh_phrase_of("the first %zu ops of the first device", result->ops.count);
@@ -116,9 +121,10 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   bind_time(statement, result->first_start);
   rh_bind_integer(statement, (int64_t)result->op_total);
   rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
-  bind_json(statement,
-            json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite", sqlite3_libversion()));
-  bind_json(statement, hardware());
+  bind_json(statement, with_facts(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
+                                            sqlite3_libversion()),
+                                  record, "versions"));
+  bind_json(statement, with_facts(hardware(), record, "hardware"));
   return rh_statement_run(statement);
 }
 

@@ -2,6 +2,8 @@
 #ifndef RH_RESULTS_RECORD_H
 #define RH_RESULTS_RECORD_H
 
+#include <jansson.h>
+
 #include "rehearse/job.h"
 #include "rehearse/result.h"
 #include "results/store.h"
@@ -21,6 +23,7 @@ typedef struct rh_run_record {
   int64_t seed;
   const char *machine_name; // both NULL unless it was simulated
   const char *machine_figures;
+  json_t *facts; // or NULL; its `versions` and `hardware` are added to this process's own
   const rh_job *job;
   const rh_result *result;
 } rh_run_record;

@@ -115,17 +115,18 @@ WHERE id = (SELECT id FROM runs AS same
             WHERE (same.scenario, same.parameters, same.backend) = (runs.scenario, runs.parameters, runs.backend)
             ORDER BY recorded_at DESC, rowid DESC LIMIT 1);
 
--- In GB/s as nccl-tests counts them, over the time from when all ranks had arrived.
+-- In GB/s as nccl-tests counts them, over the time from when all ranks had arrived or, on a
+-- real backend, which cannot see that, from when each started.
 CREATE VIEW bus_bandwidth AS
 SELECT *, algbw * CASE
     WHEN kind = 'all_reduce' THEN 2.0 * (ranks - 1) / ranks
     WHEN kind IN ('all_gather', 'reduce_scatter', 'all_to_all') THEN 1.0 * (ranks - 1) / ranks
     ELSE 1 END AS busbw
 FROM (SELECT run_id, scenario, backend, clock, line, kind, clique, ranks, bytes,
-             avg(finished_us - arrived_us) AS time_us,
-             bytes / avg(finished_us - arrived_us) / 1000 AS algbw
+             avg(finished_us - coalesce(arrived_us, started_us)) AS time_us,
+             bytes / avg(finished_us - coalesce(arrived_us, started_us)) / 1000 AS algbw
       FROM ops JOIN runs ON runs.id = run_id
-      WHERE ranks IS NOT NULL AND stream IS NOT NULL AND arrived_us IS NOT NULL AND finished_us IS NOT NULL
+      WHERE ranks IS NOT NULL AND stream IS NOT NULL AND finished_us IS NOT NULL
       GROUP BY run_id, thunk, ranks, bytes);
 
 -- A straggler is the device that others wait for, so it is the one that waits least.

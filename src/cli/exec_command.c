@@ -1,0 +1,147 @@
+// Runs a program over the look-alike, and then its calls as a scenario, so that a hang or a
+// mismatch gets the same diagnosis as in `run`.
+#include <errno.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/present.h"
+#include "launch/guest.h"
+#include "rehearse/mock.h"
+#include "rehearse/scenario.h"
+#include "results/record.h"
+#include "results/runs.h"
+#include "runner/judge.h"
+#include "runtime/cluster.h"
+#include "runtime/finding.h"
+
+enum {
+  DEFAULT_DEVICES = 8,
+  MOST_DEVICES = 1024
+};
+
+typedef struct replay {
+  rh_invocation *call;
+  rh_journal journal;
+  rh_context *context;
+  rh_scenario *scenario;
+  rh_backend *backend;
+  rh_cluster *cluster;
+  json_t *run;
+} replay;
+
+static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
+  int64_t devices = DEFAULT_DEVICES;
+  RH_TRY(rh_option_whole(call, "devices", 1, &devices));
+  if (devices > MOST_DEVICES)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--devices is past the look-alike's limit of %d",
+                   MOST_DEVICES);
+  RH_TRY(RH_PUSH(&call->arena, call->operands, NULL));
+  *guest = (rh_guest){call->operands.items, (uint32_t)devices, .diverts_output = call->is_json};
+  return rh_option_time(call, "timeout", &guest->deadline);
+}
+
+static rh_status write_scenario(const char *path, const char *text) {
+  FILE *file = fopen(path, "w");
+  const bool is_written = file && fputs(text, file) >= 0;
+  if ((file && fclose(file) != 0) || !is_written)
+    return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, strerror(errno));
+  return RH_OK;
+}
+
+// The look-alike saw the program itself, so its word on how it ended comes first.
+static rh_status apply_ending(const replay *r, rh_result *result) {
+  const rh_journal *journal = &r->journal;
+  if (journal->ending == RH_OUTCOME_COMPLETED)
+    return RH_OK;
+  if (journal->ending == RH_OUTCOME_DEADLOCK && result->findings.count == 0) {
+    rh_draft draft = {RH_FINDING_DEADLOCK, .message.arena = &r->call->arena};
+    rh_text_add(&draft.message, "the threads wait for something that no scenario can express, such "
+                                "as another device's event");
+    RH_TRY(rh_draft_submit(&draft, r->context, result));
+  }
+  result->outcome = journal->ending;
+  result->message = journal->message;
+  return RH_OK;
+}
+
+static rh_status diagnose(replay *r, const char *path, rh_job **job) {
+  RH_TRY(rh_context_create(&r->context));
+  RH_TRY(rh_scenario_parse(path, r->journal.scenario, strlen(r->journal.scenario), &r->scenario));
+  RH_TRY(rh_scenario_build(r->scenario, r->context, NULL, 0, job));
+  RH_TRY(rh_mock_create(r->context, &r->backend));
+  r->backend->holds_values = false;
+  RH_TRY(rh_cluster_create(*job, r->backend, NULL, &r->cluster));
+  for (size_t i = 0; i < (*job)->programs.count; i++)
+    rh_cluster_start(r->cluster, (*job)->programs.items[i], NULL);
+  rh_cluster_drive(r->cluster);
+  RH_TRY(apply_ending(r, r->cluster->result));
+  return rh_judge_run(&(rh_evidence){*job, .result = r->cluster->result});
+}
+
+static rh_status execute(replay *r) {
+  rh_invocation *call = r->call;
+  const char *output = rh_option_value(call, "output");
+  rh_guest guest;
+  RH_TRY(read_guest(call, &guest));
+  RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
+  if (!r->journal.has_started)
+    rh_print_error("rehearse: the program made no call of the look-alike; it must load "
+                   "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
+  if (output)
+    RH_TRY(write_scenario(output, r->journal.scenario));
+
+  const char *slash = strrchr(guest.words[0], '/');
+  rh_job *job;
+  rh_uuid id;
+  rh_run_record record = {.scenario = slash ? slash + 1 : guest.words[0],
+                          .path = output ? output : "calls",
+                          .source = r->journal.scenario,
+                          .source_size = strlen(r->journal.scenario),
+                          .tag = rh_option_value(call, "tag"),
+                          .backend = "lookalike"};
+  RH_TRY(diagnose(r, record.path, &job));
+  record.job = job;
+  record.result = r->cluster->result;
+  rh_invocation_note(call, record.result->passed ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED);
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
+  RH_TRY(rh_store_record(&call->store, &record, &id));
+  RH_TRY(rh_run_describe(&call->store, id.text, &r->run));
+  if (call->is_json)
+    rh_print_json(r->run);
+  else
+    rh_present_run(r->run, false);
+  if (!output && record.result->findings.count)
+    rh_print_error("rehearse: the lines are those of the scenario that -o FILE writes\n");
+  return RH_OK;
+}
+
+static rh_status exec(rh_invocation *call) {
+  replay r = {.call = call};
+  const rh_status status = execute(&r);
+  json_decref(r.run);
+  rh_cluster_destroy(r.cluster);
+  rh_backend_destroy(r.backend);
+  rh_scenario_destroy(r.scenario);
+  rh_context_destroy(r.context);
+  return status;
+}
+
+static const rh_option options[] = {
+    {"devices", "N", "how many GPUs the program finds (default 8)"},
+    {"output", "FILE", "write its calls as a scenario; -o for short"},
+    {"timeout", "T", "end it after this long (default: after 30s of waiting with no progress)"},
+    {"tag", "NAME", "label the run"},
+    {0},
+};
+
+const rh_command rh_exec_command = {
+    .name = "exec",
+    .operands = "-- PROGRAM [ARGUMENT]...",
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .summary = "Runs an NCCL program on mock GPUs, and diagnoses a hang",
+    .example = "--devices 4 -o calls.yaml -- ./train --steps 3",
+    .options = options,
+    .letters = "+ho:",
+    .run = exec,
+};

@@ -1,0 +1,127 @@
+#include "launch/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/ranges.h"
+#include "runtime/site.h"
+#include "runtime/thunk.h"
+
+enum {
+  MOST_LINES = 16
+};
+
+typedef struct rh_standing {
+  rh_wire_progress host;
+  rh_wire_site finished;
+  rh_nanoseconds finished_at;
+} standing;
+
+typedef struct crowd {
+  const standing *first;
+  rh_device_set devices;
+} crowd;
+
+static rh_site from_wire(const rh_job *job, rh_wire_site wire) {
+  rh_site site = {.thunk = wire.thunk < job->thunks.count ? job->thunks.items[wire.thunk] : NULL};
+  memcpy(site.iterations, wire.iterations, sizeof site.iterations);
+  return site;
+}
+
+static rh_status find_standing(rh_progress *progress, rh_device_id device, uint32_t program,
+                               standing **found) {
+  const uint32_t known = progress->by_host.count;
+  RH_TRY(RH_ENSURE(&progress->by_host, &progress->arena,
+                   ((rh_key){program, (uint64_t)device.value}), *found));
+  if (progress->by_host.count == known)
+    return RH_OK;
+  **found =
+      (standing){{device, program, .enqueued.thunk = RH_NO_THUNK, .current.thunk = RH_NO_THUNK},
+                 .finished.thunk = RH_NO_THUNK};
+  return RH_PUSH(&progress->arena, progress->hosts, *found);
+}
+
+rh_status rh_progress_take(rh_progress *progress, const rh_message *message) {
+  const rh_wire_progress *hosts = (const void *)message->payload;
+  for (size_t i = 0; i < message->size / sizeof *hosts; i++) {
+    standing *s;
+    RH_TRY(find_standing(progress, hosts[i].device, hosts[i].program, &s));
+    s->host = hosts[i];
+  }
+  return RH_OK;
+}
+
+rh_status rh_progress_take_ops(rh_progress *progress, const rh_message *message,
+                               rh_result *result) {
+  const rh_wire_op *ops = (const void *)message->payload;
+  for (size_t i = 0; i < message->size / sizeof *ops; i++) {
+    const rh_wire_op *op = &ops[i];
+    const rh_site site = from_wire(progress->job, op->site);
+    if (!site.thunk)
+      return RH_FAIL(RH_INTERNAL,
+                     "a worker reports a thunk that the job lacks; do all hosts run one release?");
+    standing *s;
+    RH_TRY(find_standing(progress, op->device, site.thunk->home->program->index, &s));
+    if (op->is_on_stream && op->finished >= s->finished_at) {
+      s->finished = op->site;
+      s->finished_at = op->finished;
+    }
+    RH_TRY(rh_result_add_op(result,
+                            &(rh_op){site, op->device, op->ranks,
+                                     op->is_on_stream ? site.thunk->stream_name : NULL, op->bytes,
+                                     op->enqueued, op->started, RH_NEVER, op->finished}));
+  }
+  return RH_OK;
+}
+
+static rh_phrase phrase_of(const rh_job *job, rh_wire_site wire) {
+  const rh_site site = from_wire(job, wire);
+  return site.thunk ? rh_phrase_of("%s (%s)", rh_site_thunk(site.thunk).text,
+                                   rh_site_place(site, site).text)
+                    : rh_phrase_of("nothing");
+}
+
+static void add_line(const rh_job *job, crowd *c, rh_text *text) {
+  const standing *s = c->first;
+  rh_device_set_sort(&c->devices);
+  rh_text_add(text, "\n  %s", rh_devices_phrase(&c->devices).text);
+  if (job->programs.count > 1)
+    rh_text_add(text, ", %s", job->programs.items[s->host.program]->name);
+  rh_text_add(text, ": last enqueued %s; last finished %s", phrase_of(job, s->host.enqueued).text,
+              phrase_of(job, s->finished).text);
+  if (s->host.is_finished)
+    rh_text_add(text, "; the program has ended");
+  else if (s->host.current.thunk != RH_NO_THUNK)
+    rh_text_add(text, "; the host is in %s", phrase_of(job, s->host.current).text);
+}
+
+static int compare_hosts(const void *a, const void *b) {
+  const rh_wire_progress *first = &(*(standing *const *)a)->host;
+  const rh_wire_progress *second = &(*(standing *const *)b)->host;
+  return first->program != second->program ? RH_ORDER(first->program, second->program)
+                                           : RH_ORDER(first->device.value, second->device.value);
+}
+
+rh_status rh_progress_describe(rh_progress *progress, rh_text *text) {
+  rh_map by_place = {0};
+  RH_VECTOR(crowd *) crowds = {0};
+  if (progress->hosts.count)
+    qsort(progress->hosts.items, progress->hosts.count, sizeof(standing *), compare_hosts);
+  for (size_t i = 0; i < progress->hosts.count; i++) {
+    const standing *s = progress->hosts.items[i];
+    const rh_wire_site place[] = {s->host.enqueued, s->host.current, s->finished};
+    crowd *c;
+    RH_TRY(RH_ENSURE(
+        &by_place, &progress->arena,
+        rh_key_of_bytes(place, sizeof place, 2 * s->host.program + s->host.is_finished), c));
+    if (!c->first)
+      RH_TRY(RH_PUSH(&progress->arena, crowds, c));
+    c->first = s;
+    RH_TRY(RH_PUSH(&progress->arena, c->devices, s->host.device));
+  }
+  for (size_t i = 0; i < crowds.count && i < MOST_LINES; i++)
+    add_line(progress->job, crowds.items[i], text);
+  if (crowds.count > MOST_LINES)
+    rh_text_add(text, "\n  and %zu more places", crowds.count - MOST_LINES);
+  return RH_OK;
+}

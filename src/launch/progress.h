@@ -1,0 +1,24 @@
+// How far each host of a real run has got, as its worker last said.
+#ifndef RH_LAUNCH_PROGRESS_H
+#define RH_LAUNCH_PROGRESS_H
+
+#include "launch/message.h"
+#include "runtime/result.h"
+
+// Start with the job set, and free the arena afterwards.
+typedef struct rh_progress {
+  const rh_job *job;
+  rh_arena arena;
+  rh_map by_host;
+  RH_VECTOR(struct rh_standing *) hosts;
+} rh_progress;
+
+rh_status rh_progress_take(rh_progress *progress, const rh_message *message);
+
+// Also adds the ops to `result`.
+rh_status rh_progress_take_ops(rh_progress *progress, const rh_message *message, rh_result *result);
+
+// Appends a line for each set of hosts that stand at the same place.
+rh_status rh_progress_describe(rh_progress *progress, rh_text *text);
+
+#endif

@@ -1,0 +1,12 @@
+// How many workers a job gets, and so which devices share a process.
+#ifndef RH_LAUNCH_STAFFING_H
+#define RH_LAUNCH_STAFFING_H
+
+#include "launch/message.h"
+#include "launch/supervisor.h"
+
+// `found` is what the first worker said of its GPUs, or zero for the mpi backend. RH_UNAVAILABLE if
+// the job does not fit.
+rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_job_terms *terms);
+
+#endif

@@ -1,0 +1,234 @@
+#include "launch/supervisor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/ranges.h"
+#include "base/units.h"
+#include "launch/progress.h"
+#include "launch/staffing.h"
+#include "launch/team.h"
+#include "launch/terms.h"
+#include "real/real.h"
+#include "runner/judge.h"
+
+#define DEFAULT_DEADLINE (30 * RH_SECOND)
+
+// For starting up and for reading buffers back, which the user's deadline does not cover.
+#define PATIENCE (300 * RH_SECOND)
+
+typedef struct arrival {
+  uint32_t worker;
+  uint64_t ticket;
+} arrival;
+
+typedef struct meeting {
+  rh_gathering gathering; // `ranks` counts those that have come
+  RH_VECTOR(arrival) arrivals;
+} meeting;
+
+typedef struct supervisor {
+  const rh_real_run *run;
+  rh_real_report *report;
+  rh_team team;
+  rh_job_terms terms;
+  rh_arena arena;
+  rh_map meetings;
+  rh_progress progress;
+  rh_message *latest;
+  bool has_timed_out;
+  char *readout;
+} supervisor;
+
+static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gathering) {
+  meeting *m;
+  RH_TRY(RH_ENSURE(&s->meetings, &s->arena, rh_key_of(NULL, gathering->key), m));
+  RH_TRY(RH_PUSH(&s->arena, m->arrivals, (arrival){worker, gathering->ticket}));
+  if (gathering->has_id && !m->gathering.has_id)
+    m->gathering.id = gathering->id;
+  m->gathering.has_id |= gathering->has_id;
+  m->gathering.ranks += gathering->ranks;
+  if (m->gathering.ranks < gathering->total)
+    return RH_OK;
+  for (size_t i = 0; i < m->arrivals.count; i++) {
+    m->gathering.ticket = m->arrivals.items[i].ticket;
+    RH_TRY(rh_team_send(&s->team, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED, &m->gathering,
+                        sizeof m->gathering));
+  }
+  m->gathering = (rh_gathering){0};
+  m->arrivals.count = 0;
+  return RH_OK;
+}
+
+static rh_status name_loss(supervisor *s, const rh_message *message) {
+  const rh_device_list *all = rh_devices_in_order(s->run->job);
+  if (message->worker >= s->terms.worker_count)
+    return RH_FAIL(RH_UNAVAILABLE, "a worker could not start: %s", message->payload);
+  const size_t share = all->count / s->terms.worker_count;
+  rh_device_set devices = {0};
+  for (size_t i = 0; i < share; i++)
+    RH_TRY(RH_PUSH(&s->arena, devices, all->ids[message->worker * share + i]));
+  return RH_FAIL(RH_UNAVAILABLE, "worker %u (%s) crashed: %s", message->worker,
+                 rh_devices_phrase(&devices).text, message->payload);
+}
+
+static rh_status take_news(supervisor *s, const rh_message *message) {
+  const void *payload = message->payload;
+  switch (message->kind) {
+  case RH_MESSAGE_GATHER:
+    return gather(s, message->worker, payload);
+  case RH_MESSAGE_OPS:
+    return rh_progress_take_ops(&s->progress, message, s->report->result);
+  case RH_MESSAGE_PROGRESS:
+    return rh_progress_take(&s->progress, message);
+  case RH_MESSAGE_LOST:
+    return name_loss(s, message);
+  case RH_MESSAGE_FAILED: {
+    const rh_code code = *(const rh_code *)payload;
+    return RH_FAIL(code == RH_CODE_OK ? RH_INTERNAL : code, "%s", message->payload + sizeof code);
+  }
+  default:
+    return RH_OK;
+  }
+}
+
+// Takes in news until `count` messages of that kind have come. The last stays in `latest`.
+static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
+                       rh_nanoseconds patience) {
+  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), patience);
+  while (count > 0) {
+    s->has_timed_out = rh_host_time() > deadline;
+    if (s->has_timed_out)
+      return RH_FAIL(RH_UNAVAILABLE, "the workers did not finish within %s",
+                     rh_time_phrase((double)patience).text);
+    free(s->latest);
+    s->latest = NULL;
+    RH_TRY(rh_team_receive(&s->team, &s->latest));
+    if (s->latest)
+      RH_TRY(take_news(s, s->latest));
+    count -= s->latest && s->latest->kind == kind;
+  }
+  return RH_OK;
+}
+
+static rh_status tell_all(supervisor *s, rh_message_kind kind, const void *payload, size_t size) {
+  for (uint32_t worker = 0; worker < s->team.size; worker++)
+    RH_TRY(rh_team_send(&s->team, worker, kind, payload, size));
+  return RH_OK;
+}
+
+static rh_status grow(supervisor *s, uint32_t size) {
+  const uint32_t known = s->team.size;
+  RH_TRY(rh_team_grow(&s->team, size));
+  return await(s, RH_MESSAGE_HELLO, size - known, PATIENCE);
+}
+
+// How many workers a job with GPUs needs depends on what the first one finds.
+static rh_status hire(supervisor *s) {
+  rh_hello found = {0};
+  if (strcmp(s->run->backend, "mpi") != 0) {
+    setenv("REHEARSE_DEVICES", rh_phrase_of("%u", s->run->job->assignment.devices->count).text, 1);
+    RH_TRY(grow(s, 1));
+    memcpy(&found, s->latest->payload, sizeof found);
+  }
+  if (found.is_lookalike)
+    s->report->backend = "lookalike";
+  RH_TRY(rh_decide_staffing(s->run, &found, &s->terms));
+  return grow(s, s->terms.worker_count);
+}
+
+static rh_status renew_result(supervisor *s) {
+  rh_result_destroy(s->report->result);
+  rh_arena_free(&s->progress.arena);
+  s->report->result = NULL;
+  s->progress = (rh_progress){.job = s->run->job};
+  return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
+                          s->run->options.record_all, &s->report->result);
+}
+
+static rh_status run_passes(supervisor *s) {
+  const rh_real_run *run = s->run;
+  rh_message *job = rh_terms_pack(s->terms, run->scenario, run->settings, run->setting_count);
+  const rh_status sent =
+      job ? tell_all(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
+  free(job);
+  RH_TRY(sent);
+  RH_TRY(await(s, RH_MESSAGE_READY, s->team.size, PATIENCE));
+  s->report->facts = json_loads(s->latest->payload, 0, NULL);
+  // NCCL connects and loads kernels at first use, which is no part of a step's time.
+  const int64_t warmups = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
+  for (int64_t pass = 0; pass <= warmups; pass++) {
+    RH_TRY(renew_result(s));
+    const rh_nanoseconds epoch = rh_wall_time();
+    RH_TRY(tell_all(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
+    RH_TRY(await(s, RH_MESSAGE_DONE, s->team.size,
+                 run->options.limits.time ? run->options.limits.time : DEFAULT_DEADLINE));
+  }
+  return RH_OK;
+}
+
+// Takes ownership of `cause`.
+static rh_status end_early(supervisor *s, rh_status cause) {
+  rh_result *result = s->report->result;
+  rh_text text = {.arena = rh_result_arena(result)};
+  rh_result_stop(result, cause);
+  if (s->has_timed_out) {
+    result->outcome = RH_OUTCOME_TIMEOUT;
+    result->code = RH_CODE_OK;
+  }
+  if (!s->has_timed_out && result->code != RH_UNAVAILABLE)
+    return RH_OK;
+  rh_text_add(&text, "%s", result->message);
+  RH_TRY(rh_progress_describe(&s->progress, &text));
+  if (s->has_timed_out)
+    rh_text_add(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
+                       "is none, raise --timeout");
+  return rh_text_finish(&text, &result->message);
+}
+
+static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *region,
+                       const void **contents) {
+  supervisor *s = state;
+  const rh_job *job = s->run->job;
+  const rh_device_list *all = rh_devices_in_order(job);
+  const uint32_t worker =
+      (uint32_t)rh_device_list_find(all, job->assignment.devices->ids[flattened_id]) /
+      (all->count / s->team.size);
+  const size_t size = rh_type_size(job->buffers.items[region->use.buffer]->type);
+  free(s->readout);
+  RH_TRY(rh_allocated(*contents = s->readout = malloc(region->count * size + 1)));
+  for (uint64_t first = 0; first < region->count; first += RH_LARGEST_PART / size) {
+    const rh_read_request request = {flattened_id, region->use.buffer, region->offset + first,
+                                     RH_LESSER(region->count - first, RH_LARGEST_PART / size)};
+    RH_TRY(rh_team_send(&s->team, worker, RH_MESSAGE_READ, &request, sizeof request));
+    RH_TRY(await(s, RH_MESSAGE_DATA, 1, PATIENCE));
+    memcpy(s->readout + first * size, s->latest->payload, request.count * size);
+  }
+  return RH_OK;
+}
+
+static rh_status supervise(supervisor *s) {
+  RH_TRY(rh_job_seal(s->run->job));
+  RH_TRY(hire(s));
+  RH_TRY(renew_result(s));
+  const rh_status status = run_passes(s);
+  if (rh_failed(status) && !s->report->result)
+    return status;
+  if (rh_failed(status))
+    RH_TRY(end_early(s, status));
+  return rh_conclude(&(rh_evidence){s->run->job, s->report->result, true, s, fetch},
+                     s->run->options.record_all);
+}
+
+rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
+  supervisor s = {run, report, .team = {run->backend, .launcher = run->launcher}};
+  *report = (rh_real_report){.backend = run->backend};
+  const rh_status status = supervise(&s);
+  rh_team_dismiss(&s.team, !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
+  rh_arena_free(&s.progress.arena);
+  rh_arena_free(&s.arena);
+  free(s.latest);
+  free(s.readout);
+  return rh_failed(status) ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend)
+                           : status;
+}
