@@ -31,7 +31,7 @@ static const char *shift(rh_operator operation, int64_t a, int64_t b, int64_t *r
   return b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, result) ? overflow : NULL;
 }
 
-static const char *apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
+const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
   switch (operation) {
   case RH_ADD:
     return __builtin_add_overflow(a, b, result) ? overflow : NULL;
@@ -163,7 +163,7 @@ const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number 
   switch (RH_GREATER(a.kind, b.kind)) {
   case RH_NUMBER_INTEGER:
     *result = rh_integer(0);
-    return apply_to_integers(operation, a.integer, b.integer, &result->integer);
+    return rh_apply_to_integers(operation, a.integer, b.integer, &result->integer);
   case RH_NUMBER_REAL:
     return apply_to_reals(operation, rh_number_real(a), rh_number_real(b), result);
   case RH_NUMBER_COMPLEX:

@@ -25,9 +25,9 @@ typedef enum rh_operator {
   RH_MOST,
 } rh_operator;
 
-// Returns NULL, or what is wrong.
+// Each returns NULL, or what is wrong.
 const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result);
-
+const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result);
 const char *rh_negate(rh_number *number);
 
 #endif

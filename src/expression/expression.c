@@ -5,8 +5,33 @@
 
 #include "base/units.h"
 
+// Nearly all expressions are of integers, and this is several times faster than passing numbers
+// about.
+static const char *try_integral(const rh_expression *expression, const int64_t *variables,
+                                int64_t *result) {
+  if (expression->form <= RH_FORM_VARIABLE) {
+    *result = expression->form == RH_FORM_CONSTANT ? expression->constant.integer
+                                                   : variables[expression->variable];
+    return NULL;
+  }
+  int64_t second = -1; // which makes a product a negation
+  const char *fault = try_integral(expression->operands[0], variables, result);
+  if (!fault && expression->form == RH_FORM_CHOICE)
+    return try_integral(expression->operands[*result ? 1 : 2], variables, result);
+  if (!fault && expression->form == RH_FORM_BINARY)
+    fault = try_integral(expression->operands[1], variables, &second);
+  return fault ? fault
+               : rh_apply_to_integers(expression->form == RH_FORM_BINARY ? expression->operation
+                                                                         : RH_MULTIPLY,
+                                      *result, second, result);
+}
+
 const char *rh_expression_try(const rh_expression *expression, const int64_t *variables,
                               rh_number *result) {
+  if (expression->is_integral) {
+    *result = rh_integer(0);
+    return try_integral(expression, variables, &result->integer);
+  }
   if (expression->form == RH_FORM_CONSTANT) {
     *result = expression->constant;
     return NULL;

@@ -17,7 +17,8 @@ typedef enum rh_expression_form {
 typedef struct rh_expression {
   uint8_t form;
   uint8_t operation;
-  uint8_t reads; // RH_BY_DEVICE and the like
+  uint8_t reads;    // RH_BY_DEVICE and the like
+  bool is_integral; // it has operands, and nothing in it is a float
   uint16_t height;
   const char *text; // of a whole expression that is not constant, for messages
   union {
