@@ -4,6 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+// A narrow float's bound is some percent, and whole gradients are smaller than that.
+#define WIDEST_AROUND_ZERO 1e-6
+
 bool rh_number_make_whole(rh_number *number) {
   if (number->kind <= RH_NUMBER_UNSIGNED)
     return true;
@@ -27,7 +30,7 @@ bool rh_number_is_near(rh_number value, rh_number reference, double bound) {
     return true;
   const double size = hypot(reference_real, reference.imaginary);
   const double error = hypot(real - reference_real, value.imaginary - reference.imaginary);
-  return isfinite(error) && error <= bound * (size == 0 ? 1 : size);
+  return isfinite(error) && error <= (size == 0 ? fmin(bound, WIDEST_AROUND_ZERO) : bound * size);
 }
 
 static rh_phrase real_phrase(double real, int digits) {

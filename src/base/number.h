@@ -51,8 +51,8 @@ static inline bool rh_number_is_true(rh_number number) {
 // it.
 bool rh_number_make_whole(rh_number *number);
 
-// Whether `value` is within a relative `bound` of `reference`, or, where that is 0, an absolute
-// one. Two integers must be equal. NaN matches NaN.
+// Whether `value` is within a relative `bound` of `reference`. Around 0 the bound is absolute, and
+// at most 1e-6. Two integers must be equal. NaN matches NaN.
 bool rh_number_is_near(rh_number value, rh_number reference, double bound);
 
 // Gives a real number up to `digits` significant digits.

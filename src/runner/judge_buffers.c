@@ -52,6 +52,14 @@ static rh_number reference_of(const trial *t, rh_number stated) {
              : stated;
 }
 
+static bool is_right(const trial *t, rh_number value, rh_number reference) {
+  // Around 0 a tolerance is absolute, however wide: there is no other way to allow for
+  // cancellation.
+  if (t->expected->tolerance >= 0 && !rh_number_is_true(reference))
+    return hypot(rh_number_real(value), value.imaginary) <= t->bound;
+  return rh_number_is_near(value, reference, t->bound);
+}
+
 static rh_status note_wrong(trial *t, rh_device_id device, uint64_t index, rh_number value,
                             rh_number stated) {
   rh_device_set *devices = &t->draft.devices;
@@ -84,7 +92,7 @@ static rh_status try_elements(trial *t, rh_device_id device, rh_value_reader *re
     }
     const rh_number value = rh_element_load(t->type, contents, i);
     t->checked++;
-    if (!rh_number_is_near(value, reference, t->bound))
+    if (!is_right(t, value, reference))
       RH_TRY(note_wrong(t, device, region->offset + i, value, stated));
   }
   return RH_OK;

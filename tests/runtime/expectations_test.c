@@ -50,6 +50,12 @@ static void an_overflow_or_underflow_is_found_and_not_excused(void **state) {
   assert_value("f16", "1e-9", NOTHING, "1e-9", RH_FAILED);
 }
 
+static void a_small_value_does_not_pass_for_zero(void **state) {
+  assert_value("bf16", "0.001", SUM, "0", RH_FAILED);
+  assert_value("bf16", "0.001", SUM, "{equals: 0, tolerance: 0.01}", RH_PASSED);
+  assert_value("f32", "device == 3 ? -0.6 : 0.1 * (device + 1)", SUM, "0", RH_PASSED);
+}
+
 static void a_float_that_was_never_summed_must_be_the_nearest(void **state) {
   assert_value("f32", "0.1", NOTHING, "0.1", RH_PASSED);
   assert_value("f32", "1", NOTHING, "1 + 1.0 / (1 << 23)", RH_FAILED);
@@ -105,7 +111,7 @@ static void a_wrong_value_names_the_first_element(void **state) {
 static void the_simulator_passes_no_value_that_it_did_not_see(void **state) {
   assert_check("sim", WRONG_VALUE "}", "buffer x", RH_NOT_CHECKED, "holds no values");
   assert_check("sim", WRONG_VALUE ", findings: [wrong_value]}", "findings", RH_NOT_CHECKED,
-               "needs");
+               "cannot observe wrong_value");
 }
 
 #define HANG "thunks: [{barrier: {when: rank > 0}}], "
@@ -131,6 +137,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(integers_compare_exactly_even_where_doubles_could_not),
       cmocka_unit_test(an_overflow_or_underflow_is_found_and_not_excused),
+      cmocka_unit_test(a_small_value_does_not_pass_for_zero),
       cmocka_unit_test(a_float_that_was_never_summed_must_be_the_nearest),
       cmocka_unit_test(a_sum_may_be_off_by_two_more_roundings_than_it_has_terms),
       cmocka_unit_test(the_bound_is_never_wider_than_a_quarter),
