@@ -185,6 +185,28 @@ static rh_status choose_collectives(const rh_cluster *cluster, rh_run_options *o
                                             &options->clique_id_callback);
 }
 
+static void place_spec(rh_cluster *cluster, const rh_cluster_device *device,
+                       rh_executor_spec *spec) {
+  spec->options.global_device_ids = device->local_devices;
+  spec->process = device->process;
+  spec->device = device->device;
+  spec->buffers = device->buffers;
+  spec->result = cluster->result;
+  spec->budget = &cluster->budget;
+}
+
+rh_status rh_cluster_executor_spec(rh_cluster *cluster, rh_device_id device,
+                                   rh_executor_spec *spec) {
+  if (cluster->result->outcome != RH_OUTCOME_COMPLETED)
+    return RH_FAIL(RH_FAILED_PRECONDITION, "the cluster has stopped");
+  const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
+  if (position < 0 || !cluster->devices[position].device)
+    return RH_FAIL(RH_NOT_FOUND, "the cluster has no device %d", device.value);
+  *spec = (rh_executor_spec){0};
+  place_spec(cluster, &cluster->devices[position], spec);
+  return RH_OK;
+}
+
 static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
   const uint32_t device_count = cluster->job->assignment.devices->count;
   rh_start *started = &cluster->starts[spec.program->index];
@@ -202,10 +224,7 @@ static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
     if (rh_failed(status))
       return RH_PREFIX(status, "device %d, program %s: ", device->device->id.value,
                        spec.program->name);
-    spec.options.global_device_ids = device->local_devices;
-    spec.process = device->process;
-    spec.device = device->device;
-    spec.buffers = device->buffers;
+    place_spec(cluster, device, &spec);
     if (runs)
       RH_TRY(rh_executor_create(&spec, &started->executors[d]));
   }
@@ -219,8 +238,6 @@ void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_opt
       .program = program,
       .run_id = rh_context_next_run_id(cluster->job->context),
       .options = options ? *options : (rh_run_options){0},
-      .result = cluster->result,
-      .budget = &cluster->budget,
   };
   stop(cluster, program->job == cluster->job
                     ? start(cluster, spec)

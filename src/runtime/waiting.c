@@ -1,5 +1,6 @@
 #include "runtime/waiting.h"
 
+#include "runtime/context.h"
 #include "runtime/executor.h"
 
 void rh_park(rh_executor *executor, rh_waiters *waiters, rh_wait wait) {
@@ -23,6 +24,16 @@ void rh_wake_first(rh_waiters *waiters) {
 void rh_wake_all(rh_waiters *waiters) {
   while (waiters->first)
     rh_wake_first(waiters);
+}
+
+rh_status rh_completion_create(rh_context *context, rh_completion **completion) {
+  RH_TRY(RH_NEW(&context->arena, *completion, 1));
+  (*completion)->arena = &context->arena;
+  return RH_OK;
+}
+
+bool rh_completion_is_done(const rh_completion *completion) {
+  return completion->is_done;
 }
 
 void rh_completion_finish(rh_completion *completion, rh_status status) {

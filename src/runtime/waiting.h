@@ -26,9 +26,6 @@ void rh_park(rh_executor *executor, rh_waiters *waiters, rh_wait wait);
 void rh_wake_first(rh_waiters *waiters);
 void rh_wake_all(rh_waiters *waiters);
 
-// A copy of how it ended; RH_OK if it has not.
-rh_status rh_completion_status(const rh_completion *completion);
-
 // The executor's own completion, made ready for one more call into the backend.
 rh_completion *rh_begin_call(rh_executor *executor);
 

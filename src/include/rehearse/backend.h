@@ -14,6 +14,14 @@ typedef struct rh_executor rh_executor;
 // neither.
 typedef struct rh_completion rh_completion;
 
+// For calling a table directly; the runtime makes its own. The context owns it.
+rh_status rh_completion_create(rh_context *context, rh_completion **completion);
+
+bool rh_completion_is_done(const rh_completion *completion);
+
+// A copy of how it ended; RH_OK if it has not.
+rh_status rh_completion_status(const rh_completion *completion);
+
 // Takes ownership of `status`, and wakes the hosts that wait.
 void rh_completion_finish(rh_completion *completion, rh_status status);
 

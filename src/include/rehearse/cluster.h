@@ -23,6 +23,12 @@ rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_o
 // sets `global_device_ids`, and the id callback if there is none. `options` may be NULL.
 void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_options *options);
 
+// Instead of a start: the device's own fields of a spec. The caller adds a program, a run id and
+// any options, and creates the executor, which the next drive runs. RH_NOT_FOUND if the device is
+// not here.
+rh_status rh_cluster_executor_spec(rh_cluster *cluster, rh_device_id device,
+                                   rh_executor_spec *spec);
+
 // Runs what was started until it ends. If that is RH_OUTCOME_COMPLETED more can be started, and
 // will find the buffers and cached cliques as they were left.
 rh_outcome rh_cluster_drive(rh_cluster *cluster);
