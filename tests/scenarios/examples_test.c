@@ -43,8 +43,9 @@ static void the_pipeline_hangs_without_its_groups(void **state) {
 }
 
 static void the_hang_blames_device_131(void **state) {
-  assert_contains(shell_expecting(0, "rehearse run $SOURCE/scenarios/hang.yaml 2>&1").out,
-                  "device 131 never arrived for all_reduce on world (line 13, step = 3)");
+  assert_contains(
+      shell_expecting(0, "rehearse run $SOURCE/scenarios/hang.yaml --set gpus=512 2>&1").out,
+      "device 131 never arrived for all_reduce on world (line 13, step = 3)");
 }
 
 int main(void) {
