@@ -235,17 +235,22 @@ static const rh_driver_table table = {
 rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
   const rh_nccl_library *library = &driver->library;
   *driver = (rh_nccl_driver){.base = {&table, "nccl"}};
+  // Streams share this many hardware queues, by default 8, and NCCL's own streams count. Work that
+  // shares one with a spinning kernel can wait for it: a deadlock that no scenario wrote.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
   RH_TRY(rh_nccl_library_load(folder, &driver->library));
+  RH_TRY(RH_CUDA(library, cudaDriverGetVersion, &driver->driver_version));
   const rh_status counted = RH_CUDA(library, cudaGetDeviceCount, &driver->gpu_count);
+  // CUDA's own words for a missing driver are that it is too old.
   if (rh_failed(counted))
-    return RH_PREFIX(counted, "no GPU can be used: ");
+    return RH_PREFIX(counted, "no GPU can be used: %s",
+                     driver->driver_version ? "" : "NVIDIA's driver is not installed; ");
   // Other versions of CUDA have a longer struct.
   struct cudaDeviceProp properties[4];
   RH_TRY(RH_CUDA(library, cudaGetDeviceProperties, properties, 0));
   memcpy(driver->gpu_name, properties->name, sizeof driver->gpu_name - 1);
   RH_TRY(RH_CUDA(library, cudaDeviceGetAttribute, &driver->capability,
                  cudaDevAttrComputeCapabilityMajor, 0));
-  RH_TRY(RH_CUDA(library, cudaDriverGetVersion, &driver->driver_version));
   RH_TRY(RH_CUDA(library, cudaRuntimeGetVersion, &driver->cuda_version));
   return RH_NCCL(library, ncclGetVersion, &driver->nccl_version);
 }

@@ -5,24 +5,21 @@
 #include "nccl/abi.h"
 #include "rehearse/status.h"
 
-#define RH_CUDA_CALLS(X)                                                                      \
-  X(cudaGetErrorString)                                                                       \
-  X(cudaGetLastError)                                                                         \
-  X(cudaDriverGetVersion)                                                                     \
-  X(cudaRuntimeGetVersion) X(cudaGetDeviceCount) X(cudaSetDevice) X(cudaGetDeviceProperties)  \
-      X(cudaDeviceGetAttribute) X(cudaDeviceEnablePeerAccess) X(cudaDeviceSynchronize)        \
-          X(cudaHostAlloc) X(cudaMemcpyAsync) X(cudaMemsetAsync) X(cudaStreamCreateWithFlags) \
-              X(cudaStreamSynchronize) X(cudaStreamWaitEvent) X(cudaLaunchHostFunc)           \
-                  X(cudaEventCreate) X(cudaEventRecord) X(cudaEventQuery) X(cudaEventElapsedTime)
+// clang-format off
+#define RH_CUDA_CALLS(X) \
+  X(cudaGetErrorString) X(cudaGetLastError) X(cudaDriverGetVersion) X(cudaRuntimeGetVersion) \
+  X(cudaGetDeviceCount) X(cudaSetDevice) X(cudaGetDeviceProperties) X(cudaDeviceGetAttribute) \
+  X(cudaDeviceEnablePeerAccess) X(cudaDeviceSynchronize) X(cudaHostAlloc) X(cudaMemcpyAsync) \
+  X(cudaMemsetAsync) X(cudaStreamCreateWithFlags) X(cudaStreamSynchronize) \
+  X(cudaStreamWaitEvent) X(cudaLaunchHostFunc) X(cudaEventCreate) X(cudaEventRecord) \
+  X(cudaEventQuery) X(cudaEventElapsedTime)
 
-#define RH_NCCL_CALLS(X)                                                                           \
-  X(ncclGetErrorString)                                                                            \
-  X(ncclGetLastError)                                                                              \
-  X(ncclGetVersion)                                                                                \
-  X(ncclGetUniqueId) X(ncclMemAlloc) X(ncclCommInitRank) X(ncclCommSplit) X(ncclCommDestroy)       \
-      X(ncclCommAbort) X(ncclCommGetAsyncError) X(ncclGroupStart) X(ncclGroupEnd) X(ncclAllReduce) \
-          X(ncclReduce) X(ncclReduceScatter) X(ncclBroadcast) X(ncclAllGather) X(ncclSend)         \
-              X(ncclRecv)
+#define RH_NCCL_CALLS(X) \
+  X(ncclGetErrorString) X(ncclGetLastError) X(ncclGetVersion) X(ncclGetUniqueId) X(ncclMemAlloc) \
+  X(ncclCommInitRank) X(ncclCommSplit) X(ncclCommDestroy) X(ncclCommAbort) \
+  X(ncclCommGetAsyncError) X(ncclGroupStart) X(ncclGroupEnd) X(ncclAllReduce) X(ncclReduce) \
+  X(ncclReduceScatter) X(ncclBroadcast) X(ncclAllGather) X(ncclSend) X(ncclRecv)
+// clang-format on
 
 #define RH_CALL_POINTER(name) __typeof__(name) *name;
 

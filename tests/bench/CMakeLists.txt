@@ -1,0 +1,4 @@
+add_executable(bench_enqueue enqueue.c bare_loop.c)
+target_link_libraries(bench_enqueue PRIVATE rehearse_nccl rehearse_real rehearse)
+set_target_properties(bench_enqueue PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(bench_enqueue rehearse_program)

@@ -1,0 +1,2 @@
+add_test(NAME gpu/self-test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/self-test)
+set_tests_properties(gpu/self-test PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
