@@ -38,7 +38,6 @@ static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
 }
 
 static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
-
   int64_t steps = 0;
   int64_t memory = 0;
   RH_TRY(rh_option_whole(call, "max-steps", 1, &steps));

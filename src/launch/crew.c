@@ -1,9 +1,11 @@
 #include "launch/crew.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -16,6 +18,9 @@
 static rh_status open_crew(rh_crew *crew) {
   if (crew->is_open)
     return RH_OK;
+  crew->hangups = epoll_create1(EPOLL_CLOEXEC);
+  if (crew->hangups < 0)
+    return RH_FAIL(RH_UNAVAILABLE, "cannot watch workers: %s", strerror(errno));
   crew->is_open = true;
   return rh_socket_listen(&crew->listener, &crew->address);
 }
@@ -32,13 +37,14 @@ static rh_status spawn(rh_crew *crew, const char *const *words, int64_t index) {
   return RH_PUSH(&crew->arena, crew->children, (rh_crew_member){-1, child, index});
 }
 
-rh_status rh_crew_hire_process(rh_crew *crew, const char *backend, uint32_t index,
+rh_status rh_crew_hire_process(rh_crew *crew, const rh_vacancy *vacancy, uint32_t index,
                                uint32_t index_on_host) {
   RH_TRY(open_crew(crew));
   return spawn(crew,
-               (const char *const[]){rh_program_path().text, "worker", backend, crew->address.text,
-                                     rh_phrase_of("%u", index).text,
-                                     rh_phrase_of("%u", index_on_host).text, NULL},
+               (const char *const[]){rh_program_path().text, "worker", vacancy->backend,
+                                     crew->address.text, rh_phrase_of("%u", index).text,
+                                     rh_phrase_of("%u", index_on_host).text,
+                                     rh_phrase_of("%u", vacancy->device_count).text, NULL},
                index);
 }
 
@@ -59,7 +65,7 @@ rh_status rh_crew_hire_through_mpirun(rh_crew *crew, uint32_t count) {
                (const char *const[]){"mpirun", "--allow-run-as-root", "--oversubscribe",
                                      "--bind-to", "none", "-n", rh_phrase_of("%u", count).text,
                                      rh_program_path().text, "worker", "mpi", crew->address.text,
-                                     "0", "0", NULL},
+                                     "0", "0", "0", NULL},
                -1);
 }
 
@@ -97,11 +103,19 @@ static rh_status tell_loss(const rh_crew_member *lost, const char *how, rh_messa
                           text.text, strlen(text.text)));
 }
 
+// When one rank dies mpirun kills the others, so only the first to go is at fault.
+static rh_crew_member *first_gone(rh_crew *crew, rh_crew_member *otherwise) {
+  struct epoll_event event;
+  return epoll_wait(crew->hangups, &event, 1, 0) == 1 ? &crew->members.items[event.data.u64]
+                                                      : otherwise;
+}
+
 static rh_status hear(rh_crew *crew, rh_crew_member *member, rh_message **message) {
   if (rh_message_read(member->socket, message)) {
     member->index = (*message)->worker;
     return RH_OK;
   }
+  member = first_gone(crew, member);
   close(member->socket);
   member->socket = -1;
   int status = 0;
@@ -135,7 +149,12 @@ static rh_status attend(rh_crew *crew, const struct pollfd *watched, size_t coun
     return look_for_losses(crew, message);
   rh_crew_member joined = {.index = -1};
   rh_socket_accept(crew->listener, &joined.socket, &joined.process);
-  return joined.socket < 0 ? RH_OK : RH_PUSH(&crew->arena, crew->members, joined);
+  if (joined.socket < 0)
+    return RH_OK;
+  RH_TRY(RH_PUSH(&crew->arena, crew->members, joined));
+  epoll_ctl(crew->hangups, EPOLL_CTL_ADD, joined.socket,
+            &(struct epoll_event){EPOLLRDHUP, {.u64 = crew->members.count - 1}});
+  return RH_OK;
 }
 
 rh_status rh_crew_receive(rh_crew *crew, int milliseconds, rh_message **message) {
@@ -173,8 +192,10 @@ void rh_crew_dismiss(rh_crew *crew, bool are_idle) {
   for (size_t i = 0; i < crew->members.count; i++)
     if (crew->members.items[i].socket >= 0)
       close(crew->members.items[i].socket);
-  if (crew->is_open)
+  if (crew->is_open) {
     close(crew->listener);
+    close(crew->hangups);
+  }
   for (size_t i = 0; i < crew->children.count; i++) {
     rh_crew_member *child = &crew->children.items[i];
     if (!reap(child, child->index < 0 ? GRACE : 0, &status))

@@ -18,6 +18,7 @@ typedef struct rh_crew {
   rh_arena arena;
   bool is_open;
   int listener;
+  int hangups; // an epoll set, which remembers whose socket closed first
   rh_address address;
   RH_VECTOR(rh_crew_member) members;
   RH_VECTOR(rh_crew_member) children; // worker processes, or mpirun, which has no index
@@ -27,7 +28,7 @@ typedef struct rh_crew {
   rh_worker_spec thread_spec;
 } rh_crew;
 
-rh_status rh_crew_hire_process(rh_crew *crew, const char *backend, uint32_t index,
+rh_status rh_crew_hire_process(rh_crew *crew, const rh_vacancy *vacancy, uint32_t index,
                                uint32_t index_on_host);
 
 // Starts that many workers of the mpi backend.

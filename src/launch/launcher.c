@@ -38,10 +38,10 @@ void rh_launcher_leave(const rh_mpi *mpi) {
   mpi->table->finish();
 }
 
-rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const char *backend) {
-  if (strcmp(backend, "mpi") == 0)
+rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy) {
+  if (strcmp(vacancy->backend, "mpi") == 0)
     return rh_crew_hire_thread(crew, mpi);
-  return rh_crew_hire_process(crew, backend, (uint32_t)mpi->rank, (uint32_t)mpi->rank_on_host);
+  return rh_crew_hire_process(crew, vacancy, (uint32_t)mpi->rank, (uint32_t)mpi->rank_on_host);
 }
 
 rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
@@ -73,7 +73,7 @@ static rh_status obey(const rh_mpi *mpi, rh_crew *crew, const rh_message *order)
     rh_crew_send(crew, (uint32_t)mpi->rank, order->kind, order->payload, order->size);
     return RH_OK;
   }
-  const rh_status hired = rh_launcher_hire(mpi, crew, order->payload);
+  const rh_status hired = rh_launcher_hire(mpi, crew, (const void *)order->payload);
   const char *cause = rh_status_message(hired);
   const rh_status status =
       rh_failed(hired) ? rh_launcher_send(mpi, 0, RH_MESSAGE_LOST, cause, strlen(cause)) : RH_OK;

@@ -15,7 +15,7 @@ rh_status rh_launcher_relay(const rh_mpi *mpi);
 void rh_launcher_leave(const rh_mpi *mpi);
 
 // Starts this rank's own worker.
-rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const char *backend);
+rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy);
 
 rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
                            size_t size);

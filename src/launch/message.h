@@ -30,7 +30,7 @@ typedef enum rh_message_kind {
   RH_MESSAGE_LOST,   // a text; made up for a worker that has died
 
   // Between the processes that mpirun or srun started.
-  RH_MESSAGE_HIRE, // the backend's name
+  RH_MESSAGE_HIRE, // rh_vacancy
   RH_MESSAGE_DISMISS,
   RH_MESSAGE_DISMISSED,
   RH_MESSAGE_END,
@@ -45,6 +45,12 @@ typedef struct rh_message {
   uint64_t size;
   char payload[]; // followed by a NUL
 } rh_message;
+
+// What a worker is wanted for.
+typedef struct rh_vacancy {
+  char backend[16];
+  uint32_t device_count; // the whole job's
+} rh_vacancy;
 
 typedef struct rh_hello {
   int32_t gpu_count;
@@ -83,7 +89,7 @@ typedef struct rh_wire_op {
 typedef struct rh_wire_progress {
   rh_device_id device;
   uint32_t program;
-  uint32_t is_finished;
+  uint32_t stage; // an rh_host_stage
   rh_wire_site enqueued;
   rh_wire_site current;
 } rh_wire_progress;
@@ -110,7 +116,7 @@ typedef struct rh_address {
 } rh_address;
 
 rh_status rh_socket_listen(int *listener, rh_address *address);
-rh_status rh_socket_connect(const char *address, int *socket);
+rh_status rh_socket_connect(const char *address, int *connected);
 
 // Turns away another user's process, leaving `*socket` negative. A read or write on it that stalls
 // for long fails.

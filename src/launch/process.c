@@ -17,6 +17,9 @@ static _Noreturn void become(const char *const *words, rh_process_options option
                              int errors) {
   char *const *arguments;
   memcpy(&arguments, &words, sizeof arguments); // execvp's type is older than const
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
   prctl(PR_SET_PDEATHSIG, options.signal_if_orphaned);
   if (options.has_no_input)
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

@@ -4,12 +4,9 @@
 #include <string.h>
 
 #include "base/ranges.h"
+#include "real/real.h"
 #include "runtime/site.h"
 #include "runtime/thunk.h"
-
-enum {
-  MOST_LINES = 16
-};
 
 typedef struct rh_standing {
   rh_wire_progress host;
@@ -89,10 +86,29 @@ static void add_line(const rh_job *job, crowd *c, rh_text *text) {
     rh_text_add(text, ", %s", job->programs.items[s->host.program]->name);
   rh_text_add(text, ": last enqueued %s; last finished %s", phrase_of(job, s->host.enqueued).text,
               phrase_of(job, s->finished).text);
-  if (s->host.is_finished)
+  if (s->host.stage == RH_HOST_ACQUIRING)
+    rh_text_add(text, "; the host is acquiring its cliques");
+  else if (s->host.stage == RH_HOST_FINISHED)
     rh_text_add(text, "; the program has ended");
   else if (s->host.current.thunk != RH_NO_THUNK)
     rh_text_add(text, "; the host is in %s", phrase_of(job, s->host.current).text);
+}
+
+static rh_status add_unheard(rh_progress *progress, rh_text *text) {
+  const rh_device_list *all = progress->job->assignment.devices;
+  rh_device_set devices = {0};
+  for (uint32_t d = 0; d < all->count; d++) {
+    bool is_heard = false;
+    for (size_t p = 0; p < progress->job->programs.count; p++)
+      is_heard |= rh_map_get(&progress->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
+    if (!is_heard)
+      RH_TRY(RH_PUSH(&progress->arena, devices, all->ids[d]));
+  }
+  if (devices.count == 0)
+    return RH_OK;
+  rh_device_set_sort(&devices);
+  rh_text_add(text, "\n  %s: no program was seen to start", rh_devices_phrase(&devices).text);
+  return RH_OK;
 }
 
 static int compare_hosts(const void *a, const void *b) {
@@ -113,15 +129,13 @@ rh_status rh_progress_describe(rh_progress *progress, rh_text *text) {
     crowd *c;
     RH_TRY(RH_ENSURE(
         &by_place, &progress->arena,
-        rh_key_of_bytes(place, sizeof place, 2 * s->host.program + s->host.is_finished), c));
+        rh_key_of_bytes(place, sizeof place, (uint64_t)s->host.program << 32 | s->host.stage), c));
     if (!c->first)
       RH_TRY(RH_PUSH(&progress->arena, crowds, c));
     c->first = s;
     RH_TRY(RH_PUSH(&progress->arena, c->devices, s->host.device));
   }
-  for (size_t i = 0; i < crowds.count && i < MOST_LINES; i++)
+  for (size_t i = 0; i < crowds.count; i++)
     add_line(progress->job, crowds.items[i], text);
-  if (crowds.count > MOST_LINES)
-    rh_text_add(text, "\n  and %zu more places", crowds.count - MOST_LINES);
-  return RH_OK;
+  return add_unheard(progress, text);
 }

@@ -1,10 +1,12 @@
 #include "launch/supervisor.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/ranges.h"
 #include "base/units.h"
+#include "launch/interruption.h"
 #include "launch/progress.h"
 #include "launch/staffing.h"
 #include "launch/team.h"
@@ -30,15 +32,24 @@ typedef struct meeting {
 typedef struct supervisor {
   const rh_real_run *run;
   rh_real_report *report;
+  rh_interruptions interruptions;
   rh_team team;
   rh_job_terms terms;
   rh_arena arena;
   rh_map meetings;
   rh_progress progress;
   rh_message *latest;
+  bool is_lookalike;
   bool has_timed_out;
   char *readout;
 } supervisor;
+
+static bool spans_workers(const meeting *m) {
+  bool spans = false;
+  for (size_t i = 1; i < m->arrivals.count; i++)
+    spans |= m->arrivals.items[i].worker != m->arrivals.items[0].worker;
+  return spans;
+}
 
 static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gathering) {
   meeting *m;
@@ -50,6 +61,11 @@ static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gath
   m->gathering.ranks += gathering->ranks;
   if (m->gathering.ranks < gathering->total)
     return RH_OK;
+  // Its ranks would wait for one another in vain, which would pass for the scenario's own hang.
+  if (m->gathering.has_id && s->is_lookalike && spans_workers(m))
+    return RH_FAIL(RH_UNIMPLEMENTED,
+                   "a clique spans several processes, which the look-alike cannot "
+                   "join; start it without mpirun, or use --backend mpi");
   for (size_t i = 0; i < m->arrivals.count; i++) {
     m->gathering.ticket = m->arrivals.items[i].ticket;
     RH_TRY(rh_team_send(&s->team, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED, &m->gathering,
@@ -97,10 +113,14 @@ static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
                        rh_nanoseconds patience) {
   const rh_nanoseconds deadline = rh_time_after(rh_host_time(), patience);
   while (count > 0) {
-    s->has_timed_out = rh_host_time() > deadline;
-    if (s->has_timed_out)
-      return RH_FAIL(RH_UNAVAILABLE, "the workers did not finish within %s",
-                     rh_time_phrase((double)patience).text);
+    if (rh_interruptions_have_come(&s->interruptions))
+      return RH_FAIL(RH_UNAVAILABLE, "the run was interrupted");
+    if (rh_host_time() > deadline) {
+      // Workers that never got going must not pass for a hang that the scenario expects.
+      s->has_timed_out = kind == RH_MESSAGE_DONE;
+      return RH_FAIL(RH_UNAVAILABLE, "the workers did not %s within %s",
+                     s->has_timed_out ? "finish" : "answer", rh_time_phrase((double)patience).text);
+    }
     free(s->latest);
     s->latest = NULL;
     RH_TRY(rh_team_receive(&s->team, &s->latest));
@@ -127,11 +147,11 @@ static rh_status grow(supervisor *s, uint32_t size) {
 static rh_status hire(supervisor *s) {
   rh_hello found = {0};
   if (strcmp(s->run->backend, "mpi") != 0) {
-    setenv("REHEARSE_DEVICES", rh_phrase_of("%u", s->run->job->assignment.devices->count).text, 1);
     RH_TRY(grow(s, 1));
     memcpy(&found, s->latest->payload, sizeof found);
   }
-  if (found.is_lookalike)
+  s->is_lookalike = found.is_lookalike;
+  if (s->is_lookalike)
     s->report->backend = "lookalike";
   RH_TRY(rh_decide_staffing(s->run, &found, &s->terms));
   return grow(s, s->terms.worker_count);
@@ -209,6 +229,8 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
 
 static rh_status supervise(supervisor *s) {
   RH_TRY(rh_job_seal(s->run->job));
+  snprintf(s->team.vacancy.backend, sizeof s->team.vacancy.backend, "%s", s->run->backend);
+  s->team.vacancy.device_count = s->run->job->assignment.devices->count;
   RH_TRY(hire(s));
   RH_TRY(renew_result(s));
   const rh_status status = run_passes(s);
@@ -221,10 +243,11 @@ static rh_status supervise(supervisor *s) {
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
-  supervisor s = {run, report, .team = {run->backend, .launcher = run->launcher}};
+  supervisor s = {run, report, rh_interruptions_hold(), .team.launcher = run->launcher};
   *report = (rh_real_report){.backend = run->backend};
   const rh_status status = supervise(&s);
   rh_team_dismiss(&s.team, !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
+  rh_interruptions_release(&s.interruptions);
   rh_arena_free(&s.progress.arena);
   rh_arena_free(&s.arena);
   free(s.latest);

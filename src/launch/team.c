@@ -13,15 +13,15 @@ enum {
 
 static rh_status hire(rh_team *team, uint32_t index) {
   if (!team->launcher)
-    return rh_crew_hire_process(&team->crew, team->backend, index, index);
+    return rh_crew_hire_process(&team->crew, &team->vacancy, index, index);
   if (index == 0)
-    return rh_launcher_hire(team->launcher, &team->crew, team->backend);
-  return rh_launcher_send(team->launcher, (int)index, RH_MESSAGE_HIRE, team->backend,
-                          strlen(team->backend));
+    return rh_launcher_hire(team->launcher, &team->crew, &team->vacancy);
+  return rh_launcher_send(team->launcher, (int)index, RH_MESSAGE_HIRE, &team->vacancy,
+                          sizeof team->vacancy);
 }
 
 rh_status rh_team_grow(rh_team *team, uint32_t size) {
-  if (!team->launcher && strcmp(team->backend, "mpi") == 0) {
+  if (!team->launcher && strcmp(team->vacancy.backend, "mpi") == 0) {
     RH_TRY(rh_mpi_find(rh_mpi_module_path().text));
     team->size = size;
     return rh_crew_hire_through_mpirun(&team->crew, size);
@@ -51,7 +51,10 @@ static rh_status dismiss_others(rh_team *team, bool are_idle) {
   for (uint32_t worker = 1; worker < team->size; worker++)
     RH_TRY(rh_launcher_send(team->launcher, (int)worker, RH_MESSAGE_DISMISS, &are_idle,
                             sizeof are_idle));
-  rh_crew_dismiss(&team->crew, are_idle);
+  // Idle workers close their communicators together. Busy ones may have to be heard before any can
+  // end.
+  if (are_idle)
+    rh_crew_dismiss(&team->crew, true);
   // What they still had to say must not be taken for news of the next run.
   for (uint32_t left = team->size; left > 1;) {
     rh_message *message = NULL;

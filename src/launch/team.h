@@ -6,7 +6,7 @@
 
 // Start with the first two set.
 typedef struct rh_team {
-  const char *backend;
+  rh_vacancy vacancy;
   const rh_mpi *launcher; // or NULL
   rh_crew crew;
   uint32_t size;

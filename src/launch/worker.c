@@ -32,6 +32,7 @@ typedef struct worker {
   rh_backend *backend;
   rh_cluster *cluster;
   uint32_t passes;
+  uint64_t steps; // that each pass may take
   rh_key last_progress;
   bool is_told_to_quit;
 } worker;
@@ -74,11 +75,10 @@ static rh_status report_ops(worker *w, const rh_op *ops, size_t count) {
 static rh_status report(void *state, const rh_op *ops, size_t op_count,
                         const rh_host_progress *hosts, size_t host_count) {
   worker *w = state;
-  RH_TRY(report_ops(w, ops, op_count));
   rh_wire_progress *wire = calloc(host_count + 1, sizeof *wire);
   RH_TRY(rh_allocated(wire));
   for (size_t i = 0; i < host_count; i++)
-    wire[i] = (rh_wire_progress){hosts[i].device, hosts[i].program->index, hosts[i].is_finished,
+    wire[i] = (rh_wire_progress){hosts[i].device, hosts[i].program->index, hosts[i].stage,
                                  to_wire(hosts[i].enqueued), to_wire(hosts[i].current)};
   const rh_key digest = rh_key_of_bytes(wire, host_count * sizeof *wire, w->passes);
   const rh_status status = digest.low == w->last_progress.low
@@ -86,23 +86,27 @@ static rh_status report(void *state, const rh_op *ops, size_t op_count,
                                : tell(w, RH_MESSAGE_PROGRESS, wire, host_count * sizeof *wire);
   w->last_progress = digest;
   free(wire);
-  return status;
+  // In this order nothing is heard to have finished before it is heard to have been enqueued.
+  return rh_failed(status) ? status : report_ops(w, ops, op_count);
 }
 
 // In a pass the supervisor only answers gatherings. Anything else ends it.
+static bool take_answer(worker *w) {
+  rh_message *message;
+  const bool is_answer =
+      rh_message_read(w->socket, &message) && message->kind == RH_MESSAGE_GATHERED;
+  if (is_answer)
+    rh_real_gathered(w->backend, (const void *)message->payload);
+  free(message);
+  return is_answer;
+}
+
 static rh_status listen_in_pass(void *state) {
   worker *w = state;
   for (int wait = LISTEN_MILLISECONDS; poll(&(struct pollfd){w->socket, POLLIN, 0}, 1, wait) > 0;
-       wait = 0) {
-    rh_message *message;
-    const bool is_answer =
-        rh_message_read(w->socket, &message) && message->kind == RH_MESSAGE_GATHERED;
-    if (is_answer)
-      rh_real_gathered(w->backend, (const void *)message->payload);
-    free(message);
-    if (!is_answer)
+       wait = 0)
+    if (!take_answer(w))
       return SUPERVISOR_GONE;
-  }
   return RH_OK;
 }
 
@@ -130,6 +134,10 @@ static rh_status take_job(worker *w, const rh_message *message) {
     w->driver = &w->cpu.base;
   } else if (terms->shares_gpu) {
     rh_nccl_share_gpu(w->spec->index);
+  } else if (share > (size_t)w->nccl.gpu_count) {
+    return RH_FAIL(RH_UNAVAILABLE, "worker %u has %zu devices to run, but finds %d GPU%s",
+                   w->spec->index, share, w->nccl.gpu_count,
+                   rh_plural((uint64_t)w->nccl.gpu_count));
   } else {
     setup.first_ordinal = (int)(w->spec->index_on_host * share);
     setup.ordinal_count = w->nccl.gpu_count;
@@ -141,6 +149,7 @@ static rh_status take_job(worker *w, const rh_message *message) {
       &(rh_cluster_options){terms->limits, .record_all = true, .devices = setup.devices},
       &w->cluster));
   RH_TRY(outcome_of(w));
+  w->steps = w->cluster->budget.steps;
   char *facts = w->spec->mpi ? rh_facts_of_mpi(w->spec->mpi) : rh_facts_of_nccl(&w->nccl);
   const rh_status status =
       facts ? tell(w, RH_MESSAGE_READY, facts, strlen(facts)) : RH_OUT_OF_MEMORY;
@@ -151,6 +160,7 @@ static rh_status take_job(worker *w, const rh_message *message) {
 static rh_status run_pass(worker *w, rh_nanoseconds epoch) {
   if (w->passes++)
     rh_cluster_reset_buffers(w->cluster);
+  w->cluster->budget.steps = w->steps;
   RH_TRY(rh_real_set_epoch(w->backend, epoch));
   for (size_t i = 0; i < w->job->programs.count; i++)
     rh_cluster_start(w->cluster, w->job->programs.items[i], NULL);
@@ -210,9 +220,8 @@ static void tell_failure(worker *w, rh_status status) {
   free(payload);
   rh_status_free(status);
   // Leaving first would make the other workers fail too, and their word might be heard sooner.
-  rh_message *message;
-  while (rh_message_read(w->socket, &message))
-    free(message);
+  while (take_answer(w))
+    continue;
 }
 
 bool rh_worker_serve(const rh_worker_spec *spec) {
@@ -223,7 +232,9 @@ bool rh_worker_serve(const rh_worker_spec *spec) {
     tell_failure(&w, status);
   if (!is_clean && !spec->mpi)
     _exit(EXIT_FAILURE);
-  // Streams stop first: their work points into the cluster and the backend.
+  // Hosts and streams stop first: their work points into the cluster and the backend.
+  if (w.backend)
+    rh_real_join_hosts(w.backend);
   if (w.driver == &w.cpu.base)
     rh_cpu_stop(&w.cpu.device);
   rh_cluster_destroy(w.cluster);
@@ -236,12 +247,13 @@ bool rh_worker_serve(const rh_worker_spec *spec) {
 }
 
 _Noreturn void rh_worker_main(int count, char **words) {
-  if (count != 4)
+  if (count != 5)
     _exit(EXIT_FAILURE);
   // One that mpirun started dies with mpirun, even if it is stuck and no longer reads its socket.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // This run is its supervisor's to record, even under `rehearse exec`.
   unsetenv("REHEARSE_JOURNAL");
+  setenv("REHEARSE_DEVICES", words[4], 1);
   rh_worker_spec spec = {words[0], words[1], (uint32_t)strtoul(words[2], NULL, 10),
                          (uint32_t)strtoul(words[3], NULL, 10), NULL};
   if (strcmp(spec.backend, "mpi") != 0)

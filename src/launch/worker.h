@@ -17,8 +17,8 @@ typedef struct rh_worker_spec {
 // it out of them.
 bool rh_worker_serve(const rh_worker_spec *spec);
 
-// The whole life of a worker process. `words` are the backend, the address and the two indices,
-// which for the mpi backend come from MPI instead.
+// The whole life of a worker process. `words` are the backend, the address, the two indices,
+// which for the mpi backend come from MPI instead, and how many GPUs the look-alike should have.
 _Noreturn void rh_worker_main(int count, char **words);
 
 #endif

@@ -153,7 +153,7 @@ rh_status rh_exchange_create(const rh_mpi *mpi, rh_cpu_device *device, const rh_
     if (transfers[i].count > INT_MAX)
       return RH_FAIL(RH_UNIMPLEMENTED, "a count of %" PRIu64 " is past MPI's limit of %d",
                      transfers[i].count, INT_MAX);
-  exchange *x = malloc(sizeof *x + count * sizeof *x->pieces);
+  exchange *x = calloc(1, sizeof *x + count * sizeof *x->pieces);
   RH_TRY(rh_allocated(x));
   *x = (exchange){mpi, device, count};
   for (size_t i = 0; i < count; i++)

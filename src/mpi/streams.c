@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "real/driver.h"
+
 enum {
   QUEUE_LENGTH = 4096
 };
@@ -27,7 +29,7 @@ static bool await(rh_cpu_device *device, rh_cpu_mark mark) {
 
 static rh_status unlock(rh_cpu_device *device, bool is_fine) {
   pthread_mutex_unlock(&device->lock);
-  return is_fine ? RH_OK : RH_FAIL(RH_UNAVAILABLE, "the run was stopped");
+  return is_fine ? RH_OK : RH_STOPPED;
 }
 
 static void run_job(const rh_cpu_job *job) {

@@ -72,7 +72,7 @@ static rh_status create(rh_collectives *collectives, const rh_clique_plan *plan,
     own.ids = (rh_clique_ids){&id, 1};
   } else {
     // The driver is asked only once all ranks have come, since nothing could get it out of waiting.
-    RH_TRY(rh_real_gather(real, &(rh_gathering){.key = rh_clique_key_hash(&plan->key),
+    RH_TRY(rh_real_commit(real, &(rh_gathering){.key = rh_clique_key_hash(&plan->key),
                                                 .ranks = plan->key.local_count,
                                                 .total = plan->key.devices->count}));
   }

@@ -67,6 +67,9 @@ typedef struct rh_driver_table {
   void (*interrupt)(rh_driver *driver);
 } rh_driver_table;
 
+// What a call yields that was cut short because another failed.
+#define RH_STOPPED RH_FAIL(RH_UNAVAILABLE, "the run was stopped")
+
 struct rh_driver {
   const rh_driver_table *table;
   const char *name;

@@ -20,6 +20,8 @@ static void *run_host(void *argument) {
   rh_real_host *host = argument;
   rh_real_backend *real = rh_real_of(&host->base);
   rh_wait wait = {RH_WAIT_NOTHING};
+  // For top and debuggers.
+  pthread_setname_np(pthread_self(), rh_phrase_of("device %d", host->base.device->id.value).text);
   pthread_mutex_lock(&real->lock);
   while (!real->is_stopping && wait.kind != RH_WAIT_FINISHED) {
     host->is_woken = false;
@@ -31,7 +33,6 @@ static void *run_host(void *argument) {
     while (wait.kind > RH_WAIT_FINISHED && !host->is_woken && !real->is_stopping)
       pthread_cond_wait(&host->wakeup, &real->lock);
   }
-  host->progress.is_finished = true;
   real->unfinished_hosts--;
   pthread_mutex_unlock(&real->lock);
   return NULL;
@@ -64,16 +65,23 @@ rh_status rh_real_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done)
   return RH_OK;
 }
 
-rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering) {
+rh_status rh_real_commit(rh_real_backend *real, rh_gathering *gathering) {
   const rh_key key = rh_key_of(NULL, gathering->ticket = ++real->ticket_count);
   RH_TRY(rh_map_put(&real->gatherings, &real->arena, key, gathering));
   const rh_gathering announced = *gathering;
-  const rh_status status =
-      RH_UNLOCKED(real, real->setup.link.announce(real->setup.link.state, &announced));
-  while (!rh_failed(status) && !real->is_stopping && rh_map_get(&real->gatherings, key))
+  pthread_mutex_unlock(&real->lock);
+  const rh_status status = real->setup.link.announce(real->setup.link.state, &announced);
+  pthread_mutex_lock(&real->lock);
+  while (!rh_failed(status) && !real->is_cut_off && rh_map_get(&real->gatherings, key))
     pthread_cond_wait(&real->news, &real->lock);
+  const bool is_answered = !rh_map_get(&real->gatherings, key);
   rh_map_remove(&real->gatherings, key);
-  return RH_UNLOCKED(real, status);
+  return is_answered || rh_failed(status) ? status : RH_STOPPED;
+}
+
+rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering) {
+  RH_TRY(rh_real_commit(real, gathering));
+  return real->is_stopping ? RH_STOPPED : RH_OK;
 }
 
 void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering) {
@@ -88,6 +96,12 @@ void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering) {
   pthread_mutex_unlock(&real->lock);
 }
 
+static rh_host_stage stage_of(const rh_executor *executor) {
+  if (executor->phase == RH_PHASE_ACQUIRE)
+    return RH_HOST_ACQUIRING;
+  return executor->phase == RH_PHASE_FINISHED ? RH_HOST_FINISHED : RH_HOST_AT_WORK;
+}
+
 static rh_status report(rh_real_backend *real, size_t first_host, rh_arena *scratch) {
   const size_t host_count = real->hosts.count - first_host;
   const size_t op_count = real->result->ops.count;
@@ -98,6 +112,7 @@ static rh_status report(rh_real_backend *real, size_t first_host, rh_arena *scra
   for (size_t i = 0; i < host_count; i++) {
     const rh_real_host *host = real->hosts.items[first_host + i];
     hosts[i] = host->progress;
+    hosts[i].stage = stage_of(host->base.executor);
     hosts[i].current =
         rh_executor_site(host->base.executor, rh_executor_thunk(host->base.executor));
   }
@@ -148,14 +163,17 @@ rh_status rh_real_drive(rh_backend *backend) {
   const rh_status failure = real->failure;
   real->failure = RH_OK;
   pthread_mutex_unlock(&real->lock);
-  if (rh_failed(failure) && real->driver->table->interrupt) {
+  if (rh_failed(failure) && real->driver->table->interrupt)
     real->driver->table->interrupt(real->driver);
-    rh_real_join_hosts(real);
-  }
   return failure;
 }
 
-void rh_real_join_hosts(rh_real_backend *real) {
+void rh_real_join_hosts(rh_backend *backend) {
+  rh_real_backend *real = (rh_real_backend *)backend;
+  pthread_mutex_lock(&real->lock);
+  real->is_cut_off = true;
+  pthread_cond_broadcast(&real->news);
+  pthread_mutex_unlock(&real->lock);
   for (size_t i = 0; i < real->hosts.count; i++) {
     if (real->hosts.items[i]->has_thread)
       pthread_join(real->hosts.items[i]->thread, NULL);

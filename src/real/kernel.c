@@ -10,6 +10,9 @@
 // A sleep can overrun by this much, so the end of a compute is spent spinning.
 #define SLEEP_MARGIN (200 * RH_MICROSECOND)
 
+// How soon a compute notices that its run was stopped.
+#define LONGEST_SLEEP (RH_SECOND / 20)
+
 static uint64_t bytes_of(const rh_launch *launch) {
   return launch->operation.count * rh_type_size(launch->operation.type);
 }
@@ -30,13 +33,13 @@ static void combine_staged(void *argument) {
 }
 
 static void occupy(void *argument) {
-  const rh_nanoseconds time = ((const rh_launch *)argument)->operation.time;
-  const rh_nanoseconds end = rh_time_after(rh_host_time(), time);
-  const rh_nanoseconds sleep = time - SLEEP_MARGIN;
-  if (sleep > 0)
-    nanosleep(&(struct timespec){sleep / RH_SECOND, sleep % RH_SECOND}, NULL);
-  while (rh_host_time() < end)
-    continue;
+  const rh_launch *launch = argument;
+  const rh_real_backend *real = rh_real_of(launch->stream->base.host);
+  rh_nanoseconds left = launch->operation.time;
+  const rh_nanoseconds end = rh_time_after(rh_host_time(), left);
+  for (; left > 0 && !real->is_stopping; left = end - rh_host_time())
+    if (left > SLEEP_MARGIN)
+      nanosleep(&(struct timespec){0, RH_LESSER(left - SLEEP_MARGIN, LONGEST_SLEEP)}, NULL);
 }
 
 static rh_status enqueue_copy(rh_real_backend *real, rh_launch *launch) {

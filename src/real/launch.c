@@ -137,7 +137,7 @@ rh_status rh_real_reap(rh_real_backend *real, rh_real_stream *stream) {
   size_t count = 0;
   if (first)
     RH_TRY(RH_UNLOCKED(real, time_finished(real, first, last, &count)));
-  for (; count > 0; count--) {
+  for (; count > 0 && stream->first; count--) {
     rh_launch *launch = stream->first;
     stream->first = launch->next;
     if (!stream->first)

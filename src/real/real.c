@@ -26,8 +26,7 @@ rh_nanoseconds rh_real_now(const rh_real_backend *real) {
 
 rh_status rh_real_relock(rh_real_backend *real, rh_status status) {
   pthread_mutex_lock(&real->lock);
-  return real->is_stopping && !rh_failed(status) ? RH_FAIL(RH_UNAVAILABLE, "the run was stopped")
-                                                 : status;
+  return real->is_stopping && !rh_failed(status) ? RH_STOPPED : status;
 }
 
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
@@ -49,10 +48,6 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
     return RH_FAIL(RH_FAILED_PRECONDITION, "a real backend serves one cluster in its life");
   real->result = setup->result;
   return RH_OK;
-}
-
-static void close_backend(rh_backend *backend) {
-  rh_real_join_hosts((rh_real_backend *)backend);
 }
 
 static void destroy(rh_backend *backend) {
@@ -190,7 +185,7 @@ static rh_nanoseconds now(const rh_host *host) {
 static const rh_backend_table table = {
     .destroy = destroy,
     .open = open_backend,
-    .close = close_backend,
+    .close = rh_real_join_hosts,
     .open_device = open_device,
     .enable_peer_access = enable_peer_access,
     .allocate = allocate,
@@ -212,7 +207,7 @@ static const rh_backend_table table = {
 
 rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend) {
   const char *name = setup->driver->name;
-  rh_real_backend *real = malloc(sizeof *real);
+  rh_real_backend *real = calloc(1, sizeof *real);
   RH_TRY(rh_allocated(real));
   *real = (rh_real_backend){
       .backend = {&table, name, setup->clock, .holds_values = true},

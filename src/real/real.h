@@ -5,13 +5,19 @@
 #include "real/driver.h"
 #include "rehearse/executor.h"
 
+typedef enum rh_host_stage {
+  RH_HOST_AT_WORK,
+  RH_HOST_ACQUIRING,
+  RH_HOST_FINISHED,
+} rh_host_stage;
+
 // How far a host has got.
 typedef struct rh_host_progress {
   rh_device_id device;
   const rh_program *program;
   rh_site enqueued; // its latest work for a stream; with no thunk if there has been none
   rh_site current;  // likewise
-  bool is_finished;
+  rh_host_stage stage;
 } rh_host_progress;
 
 // Hosts of several workers that wait for one another: at a barrier, or to agree on a clique id.
@@ -52,8 +58,8 @@ typedef struct rh_real_setup {
   double memory_bandwidth;
 } rh_real_setup;
 
-// Registers its collectives under the driver's name. If a run fails and the driver cannot be
-// interrupted, threads may still be blocked in it: end the process rather than close the backend.
+// Registers its collectives under the driver's name. After a run has failed, its threads may still
+// be blocked: end the process or, if the driver can be interrupted, call rh_real_join_hosts.
 rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend);
 
 // Times count from `epoch`, on the wall clock that all hosts share. Call it before each drive.
@@ -63,5 +69,8 @@ rh_nanoseconds rh_wall_time(void);
 
 // `gathering` has the ticket that was announced, and the id if anyone brought one.
 void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering);
+
+// Call it only once no more answers to gatherings can come.
+void rh_real_join_hosts(rh_backend *backend);
 
 #endif

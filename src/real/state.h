@@ -43,7 +43,7 @@ typedef struct rh_real_event {
 
 typedef struct rh_real_communicator {
   rh_communicator base;
-  void *handle; // NULL once aborted
+  void *_Atomic handle; // NULL once aborted
 } rh_real_communicator;
 
 // An operation on a stream, between two events.
@@ -93,9 +93,10 @@ typedef struct rh_real_backend {
   pthread_cond_t news; // a gathering is complete, or the run is stopping
   rh_arena arena;
   rh_result *result;
-  rh_nanoseconds epoch; // on the monotonic clock
-  bool is_stopping;
-  rh_status failure; // the first
+  rh_nanoseconds epoch;     // on the monotonic clock
+  _Atomic bool is_stopping; // a compute reads it without the lock
+  bool is_cut_off;          // no gathering will be answered any more
+  rh_status failure;        // the first
 
   RH_VECTOR(rh_real_device *) devices;
   RH_VECTOR(rh_real_host *) hosts;
@@ -131,12 +132,15 @@ void rh_real_stop(rh_real_backend *real, rh_status failure);
 // Blocks until all its ranks have come, and sets its id.
 rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering);
 
+// The same for ranks that will then block until all have joined them. It succeeds on all of them or
+// on none, even while the run is stopping, so that none is left waiting for ever.
+rh_status rh_real_commit(rh_real_backend *real, rh_gathering *gathering);
+
 // Entries of the backend table, from hosts.c.
 rh_status rh_real_create_host(rh_device *device, rh_executor *executor, rh_host **host);
 rh_status rh_real_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done);
 void rh_real_wake(rh_host *host);
 rh_status rh_real_drive(rh_backend *backend);
-void rh_real_join_hosts(rh_real_backend *real);
 
 rh_collectives_table rh_real_collectives(const rh_driver *driver);
 

@@ -126,12 +126,15 @@ static int begin(MPI_Comm comm, const rh_mpi_call *c, MPI_Request *request) {
   }
 }
 
+// The analyzer cannot follow a request through its Fortran handle to `test`.
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 static int post(int communicator, const rh_mpi_call *call, int *request) {
   MPI_Request begun;
   TRY(begin(MPI_Comm_f2c(communicator), call, &begun));
   *request = MPI_Request_c2f(begun);
   return MPI_SUCCESS;
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 static int test(int request, bool *is_done) {
   MPI_Request tested = MPI_Request_f2c(request);
