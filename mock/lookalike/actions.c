@@ -67,16 +67,30 @@ void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
   rh_fence_release(state->world, before);
 }
 
-static void call_function(rh_action *action) {
-  action->function(action->to);
+static void call_back(rh_action *action) {
+  if (action->function)
+    action->function(action->to);
+  else
+    action->callback(action->handle, cudaSuccess, action->to);
+}
+
+static cudaError_t add_callback(rh_action action) {
+  rh_lookalike *state = rh_lookalike_enter();
+  cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), action.handle);
+  if (!stream || (!action.function && !action.callback))
+    return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
+  rh_stream_act(state, stream, action);
+  return rh_cuda_leave(state, cudaSuccess);
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-  rh_lookalike *state = rh_lookalike_enter();
-  stream = rh_stream_of(rh_current_gpu(state), stream);
-  if (!stream || !function)
-    return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
-  rh_stream_act(state, stream,
-                (rh_action){call_function, true, .to = argument, .function = function});
-  return rh_cuda_leave(state, cudaSuccess);
+  return add_callback(
+      (rh_action){call_back, true, .to = argument, .function = function, .handle = stream});
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void *argument, unsigned flags) {
+  (void)flags;
+  return add_callback(
+      (rh_action){call_back, true, .to = argument, .callback = callback, .handle = stream});
 }

@@ -12,6 +12,7 @@
 #include "lookalike/journal.h"
 
 #define LOOK_EVERY (20000 * RH_MICROSECOND)
+#define PATIENCE (30 * RH_SECOND)
 
 // The threads are read one by one, so one look could find each asleep in turn.
 enum {
@@ -35,6 +36,8 @@ static bool is_parked(int thread, uint64_t *history) {
   read_thread_file(thread, "status", text, sizeof text);
   const char *switches = strstr(text, "voluntary_ctxt_switches");
   *history += rh_mix(rh_key_of_text(switches ? switches : "").low + (uint64_t)thread);
+  if (strstr(text, "\nState:\tZ")) // the first thread stays listed after pthread_exit
+    return true;
   read_thread_file(thread, "syscall", text, sizeof text);
   char *at = text;
   const long call = strtol(at, &at, 10);
@@ -65,9 +68,11 @@ static uint64_t look_for_stall(const rh_lookalike *state) {
   return is_stalled ? history : 0;
 }
 
-static _Noreturn void give_up(rh_lookalike *state, rh_outcome outcome, const char *why) {
-  for (const rh_waiter *waiter = state->waiters; waiter; waiter = waiter->next) {
-    rh_journal_write(state, "note\ta thread waits in %s on device %d", waiter->call,
+static _Noreturn void give_up(rh_lookalike *state, const rh_waiter *waiters, rh_outcome outcome,
+                              const char *why) {
+  for (const rh_waiter *waiter = waiters; waiter; waiter = waiter->next) {
+    rh_journal_write(state, "note\ta thread %s %s on device %d",
+                     waiter->is_over ? "waits in" : "polls with", waiter->call,
                      waiter->gpu->ordinal);
     if (waiter->journal)
       waiter->journal(state, waiter);
@@ -75,29 +80,33 @@ static _Noreturn void give_up(rh_lookalike *state, rh_outcome outcome, const cha
   rh_lookalike_end(state, outcome, "%s", why);
 }
 
-// Ends the process if nothing has happened since long ago.
-static void check_patience(rh_lookalike *state, const char *polled, const rh_gpu *gpu) {
+// Why to stop waiting; empty while there is time. With no deadline, time runs only while no call
+// changes anything.
+static rh_phrase check_time(const rh_lookalike *state) {
   static _Thread_local uint64_t activity;
   static _Thread_local rh_nanoseconds since;
-  if (activity != state->activity || state->is_in_callback)
-    since = rh_host_time();
+  const rh_nanoseconds now = rh_host_time();
+  if (state->deadline)
+    return rh_phrase_of(
+        "%s", now < state->deadline ? "" : "the program was still waiting when --timeout passed");
+  if (!since || activity != state->activity || state->is_in_callback)
+    since = now;
   activity = state->activity;
-  const char *setting = getenv("REHEARSE_PATIENCE");
-  const rh_nanoseconds patience = setting ? strtoll(setting, NULL, 10) : RH_END_OF_TIME;
-  if (rh_host_time() - since < patience)
-    return;
-  if (polled)
-    rh_journal_write(state, "note\ta thread polls with %s on device %d", polled, gpu->ordinal);
-  give_up(state, RH_OUTCOME_TIMEOUT,
-          rh_phrase_of(
-              "the program waited for %s with no progress; if it is only slow, raise --timeout",
-              rh_time_phrase((double)patience).text)
-              .text);
+  if (now - since < PATIENCE)
+    return (rh_phrase){""};
+  return rh_phrase_of(
+      "the program waited for %s with no progress; if it is only slow, give a longer --timeout",
+      rh_time_phrase((double)PATIENCE).text);
 }
 
-void rh_note_poll(rh_lookalike *state, const char *call, const rh_gpu *gpu) {
-  if (state->journal >= 0)
-    check_patience(state, call, gpu);
+void rh_note_poll(rh_lookalike *state, rh_waiter poller) {
+  if (state->journal < 0)
+    return;
+  const rh_phrase why = check_time(state);
+  if (!*why.text)
+    return;
+  poller.next = state->waiters;
+  give_up(state, &poller, RH_OUTCOME_TIMEOUT, why.text);
 }
 
 static void wait_until_over(rh_lookalike *state, const rh_waiter *waiter) {
@@ -115,9 +124,11 @@ static void wait_until_over(rh_lookalike *state, const rh_waiter *waiter) {
     stall = look_for_stall(state);
     looks = stall && stall == previous ? looks + 1 : 0;
     if (looks == LOOKS_FOR_PROOF)
-      give_up(state, RH_OUTCOME_DEADLOCK, "every thread of the program waits, so it was stopped");
-    if (!waiter->is_over(waiter))
-      check_patience(state, NULL, NULL);
+      give_up(state, state->waiters, RH_OUTCOME_DEADLOCK,
+              "every thread of the program waits, so it was stopped");
+    const rh_phrase why = check_time(state);
+    if (*why.text && !waiter->is_over(waiter))
+      give_up(state, state->waiters, RH_OUTCOME_TIMEOUT, why.text);
   }
 }
 

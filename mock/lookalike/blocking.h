@@ -21,7 +21,7 @@ typedef struct rh_waiter {
 void rh_block_thread(rh_lookalike *state, rh_waiter waiter);
 
 // The same for a thread that polls, and has been told "not yet". Polling proves nothing, so it ends
-// the process only when nothing has happened for a long time.
-void rh_note_poll(rh_lookalike *state, const char *call, const rh_gpu *gpu);
+// the process only when time is up. A poller has no `is_over`.
+void rh_note_poll(rh_lookalike *state, rh_waiter poller);
 
 #endif

@@ -5,7 +5,10 @@
 
 enum {
   CUDA_VERSION = 13000,
-  CAPABILITY = 9
+  CAPABILITY = 9, // this and the rest are an H100's
+  PROCESSORS = 132,
+  WARP_SIZE = 32,
+  BLOCK_SIZE = 1024
 };
 
 static _Thread_local int current_ordinal;
@@ -40,7 +43,7 @@ const char *cudaGetErrorName(cudaError_t error) {
 }
 
 const char *cudaGetErrorString(cudaError_t error) {
-  return cudaGetErrorName(error);
+  return error == cudaSuccess ? "no error" : cudaGetErrorName(error);
 }
 
 // For calls that only ask about a device. Programs make them while they poll, so they are no
@@ -83,7 +86,11 @@ cudaError_t cudaSetDevice(int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device) {
-  return answer(value, device, attribute == cudaDevAttrComputeCapabilityMajor ? CAPABILITY : 0);
+  static const int values[] = {[cudaDevAttrMaxThreadsPerBlock] = BLOCK_SIZE,
+                               [cudaDevAttrWarpSize] = WARP_SIZE,
+                               [cudaDevAttrMultiProcessorCount] = PROCESSORS,
+                               [cudaDevAttrComputeCapabilityMajor] = CAPABILITY};
+  return answer(value, device, (size_t)attribute < RH_LENGTH(values) ? values[attribute] : 0);
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer) {
@@ -91,14 +98,52 @@ cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer) {
                                                 : last_error;
 }
 
+// Only the error codes depend on it: all memory is within reach anyway.
+static cudaError_t set_peer_access(int peer, bool enables) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (peer < 0 || peer >= state->gpu_count || peer == current_ordinal)
+    return rh_cuda_leave(state, cudaErrorInvalidDevice);
+  bool *is_enabled;
+  RH_INSIST(state, RH_ENSURE(&state->peer_access, &state->arena,
+                             rh_key_of(rh_current_gpu(state), (uint64_t)peer), is_enabled));
+  if (*is_enabled == enables)
+    return rh_cuda_leave(state, enables ? cudaErrorPeerAccessAlreadyEnabled
+                                        : cudaErrorPeerAccessNotEnabled);
+  *is_enabled = enables;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-  return check(&flags, peer == current_ordinal ? -1 : peer);
+  (void)flags;
+  return set_peer_access(peer, true);
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  return set_peer_access(peer, false);
+}
+
+// There is one priority.
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
+  if (least)
+    *least = 0;
+  if (greatest)
+    *greatest = 0;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  (void)flags;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device) {
   if (check(properties, device) != cudaSuccess || !properties)
     return last_error;
-  *properties = (struct cudaDeviceProp){.name = "rehearse look-alike", .major = CAPABILITY};
+  *properties = (struct cudaDeviceProp){.name = "rehearse look-alike",
+                                        .warpSize = WARP_SIZE,
+                                        .maxThreadsPerBlock = BLOCK_SIZE,
+                                        .major = CAPABILITY,
+                                        .multiProcessorCount = PROCESSORS};
   return cudaMemGetInfo(NULL, &properties->totalGlobalMem);
 }
 

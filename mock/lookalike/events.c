@@ -10,15 +10,16 @@ struct CUevent_st {
   uint64_t records; // only the latest sets the time
   rh_fence *fence;
   rh_nanoseconds time;
+  bool is_timed;
 };
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
-  (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
   if (!event)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   RH_INSIST(state, RH_NEW(&state->arena, *event, 1));
   (*event)->gpu = rh_current_gpu(state);
+  (*event)->is_timed = !(flags & cudaEventDisableTiming);
   (*event)->number = (*event)->gpu->event_count++;
   return rh_cuda_leave(state, cudaSuccess);
 }
@@ -40,7 +41,7 @@ static void stamp(rh_action *action) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
-  stream = rh_stream_of(rh_current_gpu(state), stream);
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!event || !stream || stream->gpu != event->gpu)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   rh_stream_act(state, stream, (rh_action){stamp, .to = event, .size = ++event->records});
@@ -51,12 +52,20 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return rh_cuda_leave(state, cudaSuccess);
 }
 
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  (void)flags;
+  return cudaEventRecord(event, stream);
+}
+
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
-  stream = rh_stream_of(rh_current_gpu(state), stream);
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!event || !stream)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+  if (!event->fence)
+    return rh_cuda_leave(state, cudaSuccess);
+  rh_stream_order(state, stream);
   rh_stream_wait(state, stream, event->fence);
   // A scenario's events do not cross devices.
   if (stream->gpu == event->gpu)
@@ -74,7 +83,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   if (!event)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   if (!has_passed(event))
-    rh_note_poll(state, __func__, event->gpu);
+    rh_note_poll(state, (rh_waiter){__func__, .gpu = event->gpu});
   return (cudaError_t)rh_lookalike_leave_unchanged(state, has_passed(event) ? cudaSuccess
                                                                             : cudaErrorNotReady);
 }
@@ -93,7 +102,7 @@ static void journal_wait(rh_lookalike *state, const rh_waiter *waiter) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   rh_lookalike *state = rh_lookalike_enter();
-  if (event)
+  if (event && event->fence)
     rh_block_thread(state,
                     (rh_waiter){__func__, event->gpu, event, is_over, .journal = journal_wait});
   return rh_cuda_leave(state, event ? cudaSuccess : cudaErrorInvalidResourceHandle);
@@ -101,7 +110,8 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
   rh_lookalike *state = rh_lookalike_enter();
-  if (!start || !end || !start->fence || !end->fence || !milliseconds)
+  if (!start || !end || !start->fence || !end->fence || !start->is_timed || !end->is_timed ||
+      !milliseconds)
     return rh_cuda_leave(state,
                          milliseconds ? cudaErrorInvalidResourceHandle : cudaErrorInvalidValue);
   *milliseconds = (float)(end->time - start->time) / 1e6F;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/file.h>
 
 rh_status rh_journal_open(rh_lookalike *state) {
   const char *path = getenv("REHEARSE_JOURNAL");
@@ -16,23 +16,26 @@ rh_status rh_journal_open(rh_lookalike *state) {
   state->journal = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
   if (state->journal < 0)
     return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, strerror(errno));
-  if (lseek(state->journal, 0, SEEK_END) > 0)
-    return RH_FAIL(
-        RH_FAILED_PRECONDITION,
-        "a second process uses CUDA, but the look-alike's GPUs exist within one process");
+  if (flock(state->journal, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return RH_FAIL(RH_FAILED_PRECONDITION, RH_SECOND_PROCESS);
   rh_journal_write(state, "start");
   return RH_OK;
 }
 
-// Unbuffered, so that a crash loses nothing.
+// Unbuffered, so that a crash loses nothing. A journal with gaps would get a false diagnosis.
 void rh_journal_write(const rh_lookalike *state, const char *format, ...) {
   if (state->journal < 0)
     return;
+  char *line;
   va_list arguments;
   va_start(arguments, format);
-  vdprintf(state->journal, format, arguments);
+  const int length = vasprintf(&line, format, arguments);
   va_end(arguments);
-  dprintf(state->journal, "\n");
+  if (length < 0 || dprintf(state->journal, "%s\n", line) < 0) {
+    perror("rehearse look-alike: cannot write the journal");
+    abort();
+  }
+  free(line);
 }
 
 // Devices that allocate in the same order get the same names. A scenario's buffer has one type, so

@@ -1,6 +1,6 @@
 // What `rehearse exec` learns of the program: a file of lines, with tabs between the fields.
 //
-//   start
+//   start                       a process made its first call
 //   buffer  NAME  TYPE  COUNT   a buffer has at least that many elements
 //   clique  YAML                an entry of `cliques`
 //   thunk   DEVICE  YAML
@@ -14,6 +14,10 @@
 
 #include "lookalike/state.h"
 
+#define RH_SECOND_PROCESS \
+  "a second process uses CUDA, but the look-alike's GPUs exist within one process"
+
+// Processes may follow each other, but it fails if another has the journal open.
 rh_status rh_journal_open(rh_lookalike *state);
 
 // Writes a line, unless there is no journal.

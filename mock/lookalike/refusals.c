@@ -20,11 +20,15 @@
 #define RUN_KERNELS \
   "run a CUDA kernel; use a mode of the program that launches none, such as nccl-tests' -c 0"
 #define USE_GRAPHS "capture or launch CUDA graphs"
+#define USE_SYMBOLS "reach the variables of device code"
+#define SHARE_MEMORY "share memory with another process"
 
 REFUSE(cudaLaunchKernel, RUN_KERNELS)
 REFUSE(cudaLaunchKernelExC, RUN_KERNELS)
 REFUSE(cudaLaunchCooperativeKernel, RUN_KERNELS)
 REFUSE(__cudaLaunchKernel, RUN_KERNELS)
+REFUSE(cudaFuncGetAttributes, RUN_KERNELS)
+REFUSE(cudaFuncSetAttribute, RUN_KERNELS)
 REFUSE(__cudaGetKernel, RUN_KERNELS)
 REFUSE(__cudaPushCallConfiguration, RUN_KERNELS)
 REFUSE(__cudaPopCallConfiguration, RUN_KERNELS)
@@ -34,6 +38,15 @@ REFUSE(cudaGraphInstantiate, USE_GRAPHS)
 REFUSE(cudaGraphLaunch, USE_GRAPHS)
 REFUSE(cudaGraphDestroy, USE_GRAPHS)
 REFUSE(cudaGraphExecDestroy, USE_GRAPHS)
+REFUSE(cudaGraphCreate, USE_GRAPHS)
+REFUSE(cudaGraphInstantiateWithFlags, USE_GRAPHS)
+REFUSE(cudaMemcpyToSymbol, USE_SYMBOLS)
+REFUSE(cudaMemcpyFromSymbol, USE_SYMBOLS)
+REFUSE(cudaGetSymbolAddress, USE_SYMBOLS)
+REFUSE(__cudaRegisterManagedVar, USE_SYMBOLS)
+REFUSE(cudaIpcGetMemHandle, SHARE_MEMORY)
+REFUSE(cudaIpcOpenMemHandle, SHARE_MEMORY)
+REFUSE(cudaIpcCloseMemHandle, SHARE_MEMORY)
 
 // A program that nvcc compiled registers its kernels as it starts, whether or not it launches any.
 static void *no_binary;

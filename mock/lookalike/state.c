@@ -52,12 +52,20 @@ static rh_status open_gpus(rh_lookalike *state, rh_backend *backend) {
   return RH_OK;
 }
 
+// A child's copy of the GPUs would never meet its parent's. Another thread may have held the lock.
+static void note_fork(void) {
+  the_state.is_forked = true;
+}
+
 static rh_status set_up(rh_lookalike *state) {
   const char *count = getenv("REHEARSE_DEVICES");
   const long gpu_count = count ? strtol(count, NULL, 10) : DEFAULT_GPU_COUNT;
   if (gpu_count < 1 || gpu_count > MOST_GPUS)
     return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_DEVICES must be from 1 to %d", MOST_GPUS);
   state->gpu_count = (int)gpu_count;
+  const char *deadline = getenv("REHEARSE_DEADLINE");
+  state->deadline = deadline ? strtoll(deadline, NULL, 10) : 0;
+  pthread_atfork(NULL, NULL, note_fork);
   state->budget = (rh_budget){.steps = UINT64_MAX, .memory = UINT64_MAX};
   rh_assignment assignment;
   rh_job *job;
@@ -79,6 +87,8 @@ static rh_status set_up(rh_lookalike *state) {
 
 rh_lookalike *rh_lookalike_enter(void) {
   rh_lookalike *state = &the_state;
+  if (state->is_forked)
+    rh_lookalike_end(state, RH_OUTCOME_ERROR, RH_SECOND_PROCESS);
   pthread_mutex_lock(&state->lock);
   if (!state->world)
     RH_INSIST(state, set_up(state));

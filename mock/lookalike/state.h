@@ -36,6 +36,9 @@ typedef struct rh_allocation {
   size_t bytes;
   rh_gpu *gpu; // NULL for pinned host memory
   uint32_t number;
+  bool is_managed;
+  bool is_registered; // the program's own memory, which it has pinned
+  bool is_going;      // a stream will free it
 } rh_allocation;
 
 typedef struct rh_lookalike {
@@ -48,10 +51,14 @@ typedef struct rh_lookalike {
   const rh_thunk *thunks[RH_THUNK_RECV + 1]; // virtual GPUs want to know where a call comes from
   int gpu_count;
   rh_gpu *gpus;
+  rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread
+  rh_map peer_access;                   // by GPU and peer
   RH_VECTOR(rh_allocation) allocations; // by address
 
   int journal; // negative outside `rehearse exec`
   rh_map journaled_buffers;
+  rh_nanoseconds deadline; // on this machine's clock; 0 for none
+  bool is_forked;
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
   struct rh_action *callbacks; // whose turn has come
@@ -96,7 +103,10 @@ cudaError_t rh_cuda_leave(rh_lookalike *state, cudaError_t error);
 // The allocation that holds `address`, or NULL.
 const rh_allocation *rh_find_allocation(const rh_lookalike *state, const void *address);
 
-// Ends the process if the bytes start in an allocation and run past its end.
+// False if the bytes start in an allocation and run past its end.
+bool rh_fits(const rh_lookalike *state, const void *address, size_t bytes);
+
+// Ends the process unless they fit.
 void rh_check_bounds(rh_lookalike *state, const char *call, const void *address, size_t bytes);
 
 #endif

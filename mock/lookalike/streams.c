@@ -1,12 +1,14 @@
 #include "lookalike/streams.h"
 
+#include <unistd.h>
+
 #include "lookalike/blocking.h"
 #include "lookalike/journal.h"
 #include "mock/call.h"
 
-// cudaStreamLegacy is 1, and cudaStreamPerThread is 2.
+// The last of the constant handles, after NULL and cudaStreamLegacy.
 enum {
-  LAST_SPECIAL_HANDLE = 2
+  PER_THREAD_HANDLE = 2
 };
 
 static bool is_busy(cudaStream_t stream) {
@@ -24,10 +26,17 @@ cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) 
   return stream;
 }
 
-cudaStream_t rh_stream_of(rh_gpu *gpu, cudaStream_t handle) {
-  if ((uintptr_t)handle <= LAST_SPECIAL_HANDLE)
+cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle) {
+  if ((uintptr_t)handle < PER_THREAD_HANDLE)
     return gpu->streams.items[0];
-  return handle->is_destroyed ? NULL : handle;
+  if ((uintptr_t)handle > PER_THREAD_HANDLE)
+    return handle->is_destroyed ? NULL : handle;
+  cudaStream_t *own;
+  RH_INSIST(state, RH_ENSURE(&state->streams_of_threads, &state->arena,
+                             rh_key_of(gpu, (uint64_t)gettid()), own));
+  if (!*own)
+    *own = rh_stream_open(state, gpu, true);
+  return *own;
 }
 
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
@@ -122,7 +131,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
-  if ((uintptr_t)stream <= LAST_SPECIAL_HANDLE || stream->is_destroyed)
+  if ((uintptr_t)stream <= PER_THREAD_HANDLE || stream->is_destroyed)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   stream->is_destroyed = true;
   // One that still has work goes on with it.
@@ -133,20 +142,29 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return rh_cuda_leave(state, cudaSuccess);
 }
 
+// The legacy default stream is not ready until all the blocking ones are.
+static bool has_work_ahead(cudaStream_t stream) {
+  const rh_gpu *gpu = stream->gpu;
+  for (size_t i = 0; stream->number == 0 && i < gpu->streams.count; i++)
+    if (gpu->streams.items[i]->is_blocking && is_busy(gpu->streams.items[i]))
+      return true;
+  return is_busy(stream);
+}
+
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
-  stream = rh_stream_of(rh_current_gpu(state), stream);
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
-  if (is_busy(stream))
-    rh_note_poll(state, __func__, stream->gpu);
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, is_busy(stream) ? cudaErrorNotReady
-                                                                          : cudaSuccess);
+  if (!has_work_ahead(stream))
+    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
+  rh_note_poll(state, (rh_waiter){__func__, .gpu = stream->gpu});
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
-  stream = rh_stream_of(rh_current_gpu(state), stream);
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (stream)
     rh_stream_synchronize(state, stream, __func__);
   return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);

@@ -15,7 +15,9 @@ typedef struct rh_action {
   rh_type type;
   const void *factor;
   cudaHostFn_t function;
-  void *owned; // freed afterwards
+  cudaStreamCallback_t callback;
+  cudaStream_t handle; // as the program gave it
+  void *owned;         // freed afterwards
 
   rh_lookalike *state;
   rh_task task;
@@ -25,9 +27,9 @@ typedef struct rh_action {
 
 cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
 
-// What a handle means: NULL and CUDA's other two constants are `gpu`'s default stream. NULL for a
+// What a handle means: NULL and CUDA's other two constants are default streams of `gpu`. NULL for a
 // stream that was destroyed.
-cudaStream_t rh_stream_of(rh_gpu *gpu, cudaStream_t handle);
+cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle);
 
 // Call before enqueuing: the default stream and the blocking ones wait for each other.
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream);

@@ -59,7 +59,9 @@ static rh_status apply_ending(const replay *r, rh_result *result) {
                                 "as another device's event");
     RH_TRY(rh_draft_submit(&draft, r->context, result));
   }
-  result->outcome = journal->ending;
+  // Ranks that disagree while another is absent look like a deadlock from inside the program.
+  if (journal->ending != RH_OUTCOME_DEADLOCK || result->outcome != RH_OUTCOME_MISMATCH)
+    result->outcome = journal->ending;
   result->message = journal->message;
   return RH_OK;
 }

@@ -59,9 +59,27 @@ static rh_status read_ending(reader *r, char *line) {
   return rh_arena_keep(r->arena, line, &r->cause);
 }
 
+// Forgets the calls of the processes before.
+static void start_over(reader *r) {
+  *r = (reader){r->arena,
+                r->journal,
+                r->device_count,
+                r->thunks,
+                .cliques.arena = r->arena,
+                .notes.arena = r->arena,
+                .cause = ""};
+  for (uint32_t device = 0; device < r->device_count; device++)
+    r->thunks[device] = (rh_text){.arena = r->arena};
+}
+
 static rh_status read_line(reader *r, char *line) {
   const char *kind = next_field(&line);
+  // What follows the first ending is only its consequence.
+  if (r->journal->ending != RH_OUTCOME_COMPLETED)
+    return RH_OK;
   r->journal->has_started = true;
+  if (strcmp(kind, "start") == 0)
+    start_over(r);
   if (strcmp(kind, "buffer") == 0)
     return read_buffer(r, line);
   if (strcmp(kind, "end") == 0)
@@ -127,12 +145,10 @@ static rh_status compose(reader *r) {
 }
 
 rh_status rh_journal_read(rh_arena *arena, FILE *file, uint32_t device_count, rh_journal *journal) {
-  reader r = {arena,      journal, device_count, .cliques.arena = arena, .notes.arena = arena,
-              .cause = ""};
+  reader r = {arena, journal, .device_count = device_count};
   *journal = (rh_journal){.ending = RH_OUTCOME_COMPLETED};
   RH_TRY(RH_NEW(arena, r.thunks, device_count));
-  for (uint32_t device = 0; device < device_count; device++)
-    r.thunks[device].arena = arena;
+  start_over(&r);
   char *line = NULL;
   size_t room = 0;
   rh_status status = RH_OK;

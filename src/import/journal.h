@@ -9,10 +9,10 @@
 #include "rehearse/outcome.h"
 
 typedef struct rh_journal {
-  bool has_started;    // the program called the look-alike
-  rh_outcome ending;   // RH_OUTCOME_COMPLETED unless the look-alike ended the program
-  const char *message; // why it did, and where threads were stuck
-  const char *scenario;
+  bool has_started;     // the program called the look-alike
+  rh_outcome ending;    // RH_OUTCOME_COMPLETED unless the look-alike ended the program
+  const char *message;  // why it did, and where threads were stuck
+  const char *scenario; // of the last process, or the first that the look-alike ended
 } rh_journal;
 
 // The texts live in `arena`.

@@ -4,14 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/units.h"
 #include "launch/installation.h"
 #include "launch/process.h"
-
-// How long a program may wait or poll, with no call changing anything, if it has no deadline.
-#define USUAL_PATIENCE (30 * RH_SECOND)
 
 static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *journal) {
   const rh_path folder = rh_lookalike_folder();
@@ -26,19 +24,35 @@ static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *j
   RH_TRY(rh_text_finish(&text, &path));
   setenv("LD_LIBRARY_PATH", path, 1);
   setenv("REHEARSE_DEVICES", rh_phrase_of("%u", guest->device_count).text, 1);
-  setenv("REHEARSE_PATIENCE",
-         rh_phrase_of("%lld", (long long)(guest->deadline ? guest->deadline : USUAL_PATIENCE)).text,
-         1);
+  const rh_nanoseconds deadline =
+      guest->deadline ? rh_time_after(rh_host_time(), guest->deadline) : 0;
+  setenv("REHEARSE_DEADLINE", rh_phrase_of("%lld", (long long)deadline).text, 1);
   // By this path it reaches a program whose wrapper script closes descriptors, and leaves no file
   // behind.
   setenv("REHEARSE_JOURNAL", rh_phrase_of("/proc/%d/fd/%d", getpid(), fileno(journal)).text, 1);
   return RH_OK;
 }
 
+// This process adopts what the program's processes leave behind, so killing its children until it
+// has none ends them all.
+static void kill_descendants(void) {
+  for (;;) {
+    char text[32] = "";
+    FILE *children = fopen(rh_phrase_of("/proc/self/task/%d/children", getpid()).text, "r");
+    const int child =
+        children && fgets(text, sizeof text, children) ? (int)strtol(text, NULL, 10) : 0;
+    if (children)
+      fclose(children);
+    if (child <= 0 || kill(child, SIGKILL) != 0 || !rh_process_reap(child, RH_SECOND, NULL))
+      return;
+  }
+}
+
 static rh_status run(rh_arena *arena, const rh_guest *guest, FILE *file, rh_journal *journal) {
   int child;
   int ending = 0;
   RH_TRY(set_environment(arena, guest, file));
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   const int error = rh_process_start(
       guest->words,
       (rh_process_options){.diverts_output = guest->diverts_output, .signal_if_orphaned = SIGKILL},
@@ -51,6 +65,8 @@ static rh_status run(rh_arena *arena, const rh_guest *guest, FILE *file, rh_jour
   if (is_late)
     rh_process_kill(child);
   RH_TRY(rh_journal_read(arena, file, guest->device_count, journal));
+  if (is_late || journal->ending != RH_OUTCOME_COMPLETED)
+    kill_descendants();
   if (journal->ending != RH_OUTCOME_COMPLETED || (!is_late && ending == 0))
     return RH_OK;
   journal->ending = is_late ? RH_OUTCOME_TIMEOUT : RH_OUTCOME_ERROR;

@@ -7,39 +7,38 @@
 
 #include <stddef.h>
 
-#define RH_CUDA_CONSTANTS(X)                                                                      \
-  X(cudaSuccess, 0)                                                                               \
-  X(cudaErrorInvalidValue, 1)                                                                     \
-  X(cudaErrorMemoryAllocation, 2)                                                                 \
-  X(cudaErrorInvalidDevice, 101) X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorNotReady, 600) \
-      X(cudaErrorPeerAccessAlreadyEnabled, 704) X(cudaErrorLaunchFailure, 719)                    \
-          X(cudaErrorNotSupported, 801)
+// clang-format off
+#define RH_CUDA_CONSTANTS(X) \
+  X(cudaSuccess, 0) X(cudaErrorInvalidValue, 1) X(cudaErrorMemoryAllocation, 2) \
+  X(cudaErrorInvalidMemcpyDirection, 21) X(cudaErrorInvalidDevice, 101) \
+  X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorNotReady, 600) \
+  X(cudaErrorPeerAccessAlreadyEnabled, 704) X(cudaErrorPeerAccessNotEnabled, 705) \
+  X(cudaErrorHostMemoryAlreadyRegistered, 712) X(cudaErrorHostMemoryNotRegistered, 713) \
+  X(cudaErrorLaunchFailure, 719) X(cudaErrorNotSupported, 801)
 
 #define RH_CUDA_COPY_KINDS(X) \
   X(cudaMemcpyHostToDevice, 1) X(cudaMemcpyDeviceToHost, 2) X(cudaMemcpyDefault, 4)
 
 #define RH_CUDA_ATTRIBUTES(X) \
-  X(cudaDevAttrComputeCapabilityMajor, 75) X(cudaDevAttrComputeCapabilityMinor, 76)
+  X(cudaDevAttrMaxThreadsPerBlock, 1) X(cudaDevAttrWarpSize, 10) \
+  X(cudaDevAttrMultiProcessorCount, 16) X(cudaDevAttrComputeCapabilityMajor, 75) \
+  X(cudaDevAttrComputeCapabilityMinor, 76)
 
-#define RH_NCCL_RESULTS(X)                                                                       \
-  X(ncclSuccess, 0)                                                                              \
-  X(ncclUnhandledCudaError, 1)                                                                   \
-  X(ncclSystemError, 2)                                                                          \
-  X(ncclInternalError, 3) X(ncclInvalidArgument, 4) X(ncclInvalidUsage, 5) X(ncclRemoteError, 6) \
-      X(ncclInProgress, 7)
+#define RH_NCCL_RESULTS(X) \
+  X(ncclSuccess, 0) X(ncclUnhandledCudaError, 1) X(ncclSystemError, 2) X(ncclInternalError, 3) \
+  X(ncclInvalidArgument, 4) X(ncclInvalidUsage, 5) X(ncclRemoteError, 6) X(ncclInProgress, 7)
 
-#define RH_NCCL_TYPES(X)                                                                \
-  X(ncclInt8, 0)                                                                        \
-  X(ncclUint8, 1)                                                                       \
-  X(ncclInt32, 2)                                                                       \
-  X(ncclUint32, 3) X(ncclInt64, 4) X(ncclUint64, 5) X(ncclFloat16, 6) X(ncclFloat32, 7) \
-      X(ncclFloat64, 8) X(ncclBfloat16, 9) X(ncclFloat8e4m3, 10) X(ncclFloat8e5m2, 11)  \
-          X(ncclNumTypes, 12)
+#define RH_NCCL_TYPES(X) \
+  X(ncclInt8, 0) X(ncclUint8, 1) X(ncclInt32, 2) X(ncclUint32, 3) X(ncclInt64, 4) \
+  X(ncclUint64, 5) X(ncclFloat16, 6) X(ncclFloat32, 7) X(ncclFloat64, 8) X(ncclBfloat16, 9) \
+  X(ncclFloat8e4m3, 10) X(ncclFloat8e5m2, 11) X(ncclNumTypes, 12)
 
 #define RH_NCCL_OPS(X) \
   X(ncclSum, 0) X(ncclProd, 1) X(ncclMax, 2) X(ncclMin, 3) X(ncclAvg, 4) X(ncclNumOps, 5)
 
-#define RH_NCCL_RESIDENCES(X) X(ncclScalarDevice, 0) X(ncclScalarHostImmediate, 1)
+#define RH_NCCL_RESIDENCES(X) \
+  X(ncclScalarDevice, 0) X(ncclScalarHostImmediate, 1)
+// clang-format on
 
 #ifdef RH_VENDOR_HEADERS
 
@@ -83,13 +82,17 @@ typedef enum {
 enum {
   cudaStreamNonBlocking = 1,
   cudaHostAllocPortable = 1,
-  NCCL_SPLIT_NOCOLOR = -1
+  cudaEventDisableTiming = 2,
+  NCCL_SPLIT_NOCOLOR = -1,
+  NCCL_SHRINK_ABORT = 1
 };
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
 typedef struct ncclComm *ncclComm_t;
+typedef struct ncclWindow_vidmem *ncclWindow_t;
 typedef void (*cudaHostFn_t)(void *);
+typedef void (*cudaStreamCallback_t)(cudaStream_t, cudaError_t, void *);
 
 typedef struct {
   char internal[128];
@@ -101,6 +104,9 @@ typedef struct {
   unsigned magic;
   unsigned version;
   int blocking;
+  int cgaClusterSize;
+  int minCTAs;
+  int maxCTAs;
 } ncclConfig_t;
 
 // CUDA 13's. Only the name is where it was in CUDA 12.
@@ -108,21 +114,40 @@ struct cudaDeviceProp {
   char name[256];
   char before_memory[32];
   size_t totalGlobalMem;
-  char before_version[64];
+  char before_warp[12];
+  int warpSize;
+  char before_threads[8];
+  int maxThreadsPerBlock;
+  char before_version[36];
   int major;
   int minor;
-  char rest[640];
+  char before_processors[16];
+  int multiProcessorCount;
+  char rest[620];
+};
+
+struct cudaPointerAttributes {
+  int type;
+  int device;
+  void *devicePointer;
+  void *hostPointer;
 };
 
 #endif
 
-_Static_assert(sizeof(ncclUniqueId) == 128 && offsetof(ncclConfig_t, blocking) == 16,
+_Static_assert(sizeof(ncclUniqueId) == 128 && offsetof(ncclConfig_t, blocking) == 16 &&
+                   offsetof(ncclConfig_t, maxCTAs) == 28,
                "NCCL's structs");
 _Static_assert(sizeof(struct cudaDeviceProp) == 1008 &&
                    offsetof(struct cudaDeviceProp, totalGlobalMem) == 288 &&
-                   offsetof(struct cudaDeviceProp, major) == 360,
+                   offsetof(struct cudaDeviceProp, major) == 360 &&
+                   offsetof(struct cudaDeviceProp, warpSize) == 308 &&
+                   offsetof(struct cudaDeviceProp, maxThreadsPerBlock) == 320 &&
+                   offsetof(struct cudaDeviceProp, multiProcessorCount) == 384,
                "cudaDeviceProp");
-_Static_assert(cudaStreamNonBlocking == 1 && cudaHostAllocPortable == 1 &&
+_Static_assert(offsetof(struct cudaPointerAttributes, hostPointer) == 16, "cudaPointerAttributes");
+_Static_assert(cudaStreamNonBlocking == 1 && cudaEventDisableTiming == 2 &&
+                   NCCL_SHRINK_ABORT == 1 && cudaHostAllocPortable == 1 &&
                    NCCL_SPLIT_NOCOLOR + 1 == 0,
                "flags");
 
@@ -140,6 +165,9 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, in
 cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device);
 cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer);
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags);
+cudaError_t cudaDeviceDisablePeerAccess(int peer);
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest);
+cudaError_t cudaSetDeviceFlags(unsigned flags);
 cudaError_t cudaDeviceSynchronize(void);
 cudaError_t cudaDeviceReset(void);
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
@@ -149,9 +177,19 @@ cudaError_t cudaMallocHost(void **address, size_t bytes);
 cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags);
 cudaError_t cudaFree(void *address);
 cudaError_t cudaFreeHost(void *address);
+cudaError_t cudaMallocAsync(void **address, size_t bytes, cudaStream_t stream);
+cudaError_t cudaFreeAsync(void *address, cudaStream_t stream);
+cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned flags);
+cudaError_t cudaHostUnregister(void *address);
+cudaError_t cudaHostGetDevicePointer(void **on_device, void *address, unsigned flags);
+cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *address);
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                             cudaStream_t stream);
+cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                           size_t bytes);
+cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                size_t bytes, cudaStream_t stream);
 cudaError_t cudaMemset(void *to, int byte, size_t bytes);
 cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream);
 cudaError_t cudaStreamCreate(cudaStream_t *stream);
@@ -162,10 +200,13 @@ cudaError_t cudaStreamQuery(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument);
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+                                  void *argument, unsigned flags);
 cudaError_t cudaEventCreate(cudaEvent_t *event);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags);
 cudaError_t cudaEventQuery(cudaEvent_t event);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
@@ -184,6 +225,9 @@ ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int ranks, int rank, int
 ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices);
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
                            ncclConfig_t *config);
+ncclResult_t ncclCommShrink(ncclComm_t comm, int *excluded, int excluded_count, ncclComm_t *child,
+                            ncclConfig_t *config, int flags);
+ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags);
 ncclResult_t ncclCommFinalize(ncclComm_t comm);
 ncclResult_t ncclCommDestroy(ncclComm_t comm);
 ncclResult_t ncclCommAbort(ncclComm_t comm);
@@ -193,6 +237,9 @@ ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device);
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank);
 ncclResult_t ncclCommRegister(ncclComm_t comm, void *address, size_t bytes, void **handle);
 ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle);
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes,
+                                    ncclWindow_t *window, int flags);
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window);
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
                                       ncclScalarResidence_t residence, ncclComm_t comm);
 ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm);

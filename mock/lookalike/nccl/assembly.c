@@ -1,8 +1,6 @@
 // Ranks that come together to make communicators, under an id or by splitting one.
 #include <stdlib.h>
 
-#include "base/ranges.h"
-#include "lookalike/blocking.h"
 #include "lookalike/journal.h"
 #include "lookalike/nccl/communicator.h"
 #include "mock/formation.h"
@@ -20,7 +18,10 @@ typedef struct rh_assembly {
   int count;
   int arrived;
   entrant *entrants; // by rank, which for a split is the parent's
-  bool is_told;      // in the journal, as one that hangs
+  const char *call;
+  ncclComm_t split;      // the parent, unless only some of its ranks take part
+  rh_device_set devices; // of a shrink; else unknown until all have come
+  bool is_told;          // in the journal, as one that hangs
 } assembly;
 
 static void journal_clique(rh_lookalike *state, uint32_t number, const rh_device_set *devices) {
@@ -61,7 +62,9 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
     comm->clique = number;
     comm->ready = rh_virtual_clique_join(state->world, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
-    *members[rank].handle = comm;
+    // Any other handle was set by its call, and may have gone out of scope since.
+    if (members[rank].parent)
+      *members[rank].handle = comm;
     rh_journal_write(state, "thunk\t%d\tacquire: {clique: c%u}", comm->gpu->ordinal, number);
   }
 }
@@ -86,16 +89,25 @@ static void conclude(rh_lookalike *state, assembly *a) {
   }
 }
 
+static rh_key key_of(const rh_deferred *call) {
+  if (!call->parent)
+    return rh_key_of_bytes(&call->id, sizeof call->id, 0);
+  if (call->survivors.count)
+    return rh_key_of_bytes(call->survivors.items, call->survivors.count * sizeof(rh_device_id),
+                           call->parent->clique);
+  return (rh_key){call->parent->clique, call->parent->splits++};
+}
+
 static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
   ncclComm_t parent = call->parent;
-  const int count = parent ? parent->count : call->comm->count;
-  const int position = parent ? parent->rank : call->comm->rank;
-  const rh_key key = parent ? (rh_key){parent->clique, parent->splits++}
-                            : rh_key_of_bytes(&call->id, sizeof call->id, 0);
+  const int count = call->comm->count;
+  const int position = call->comm->rank;
+  const rh_key key = key_of(call);
   assembly *a;
   RH_INSIST(state, RH_ENSURE(&state->formations, &state->arena, key, a));
   if (!a->entrants) {
-    a->count = count;
+    *a = (assembly){count, .call = call->call, .split = call->survivors.count ? NULL : parent,
+                    .devices = call->survivors};
     RH_INSIST(state, RH_NEW(&state->arena, a->entrants, (size_t)count));
   }
   // NCCL would hang here, or lose a socket.
@@ -104,9 +116,11 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
                    "the ranks of one id disagree on their number, or a rank is given twice");
   a->entrants[position] =
       (entrant){call->comm, parent, call->handle, call->color, call->key, position};
-  call->assembly = a;
-  if (parent)
+  call->comm->assembly = a;
+  if (parent) {
+    parent->assembly = a;
     parent->unfinished_splits++;
+  }
   if (++a->arrived == count) {
     rh_map_remove(&state->formations, key);
     conclude(state, a);
@@ -115,7 +129,7 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
 }
 
 static bool is_whole(const rh_waiter *waiter) {
-  const assembly *a = ((const rh_deferred *)waiter->object)->assembly;
+  const assembly *a = ((ncclComm_t)waiter->object)->assembly;
   return a->arrived == a->count;
 }
 
@@ -142,29 +156,41 @@ static bool guess_devices(rh_lookalike *state, const assembly *a, rh_device_set 
 }
 
 // In the scenario a barrier plays a split that hangs: it too needs all of the parent's hosts.
-static void journal_hang(rh_lookalike *state, const rh_waiter *waiter) {
-  const rh_deferred *call = waiter->object;
-  assembly *a = call->assembly;
-  if (is_whole(waiter) || a->is_told)
+void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter) {
+  assembly *a = ((ncclComm_t)waiter->object)->assembly;
+  if (!a || is_whole(waiter) || a->is_told)
     return;
   a->is_told = true;
-  rh_device_set devices = {0};
-  const bool is_writable = call->parent || guess_devices(state, a, &devices);
-  const uint32_t number = call->parent ? call->parent->clique : state->clique_count++;
+  const bool is_writable = a->split || a->devices.count || guess_devices(state, a, &a->devices);
+  const uint32_t number = a->split ? a->split->clique : state->clique_count++;
   rh_journal_write(state,
                    "note\t%d of %d ranks called %s; a thread that drives several ranks must make "
                    "their calls in one group",
-                   a->arrived, a->count, call->call);
-  if (is_writable && !call->parent)
-    journal_clique(state, number, &devices);
+                   a->arrived, a->count, a->call);
+  if (is_writable && !a->split)
+    journal_clique(state, number, &a->devices);
   for (int rank = 0; is_writable && rank < a->count; rank++)
     if (a->entrants[rank].comm)
       rh_journal_write(state, "thunk\t%d\t%s: {name: %s, clique: c%u}",
-                       a->entrants[rank].comm->gpu->ordinal, call->parent ? "barrier" : "acquire",
-                       call->call, number);
+                       a->entrants[rank].comm->gpu->ordinal, a->split ? "barrier" : "acquire",
+                       a->call, number);
+}
+
+static bool is_nonblocking(const rh_deferred *call) {
+  return (call->parent ? call->parent : call->comm)->is_nonblocking;
+}
+
+static bool mixes_modes(const rh_deferred *calls, size_t count) {
+  bool has_mode[2] = {false};
+  for (size_t i = 0; i < count; i++)
+    has_mode[is_nonblocking(&calls[i])] |= calls[i].handle != NULL;
+  return has_mode[0] && has_mode[1];
 }
 
 ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
+  if (mixes_modes(calls, count))
+    return rh_warn(state, ncclInvalidArgument,
+                   "a group mixes blocking and nonblocking communicators");
   ncclResult_t result = ncclSuccess;
   for (size_t i = 0; i < count && result == ncclSuccess; i++)
     if (calls[i].handle)
@@ -173,12 +199,12 @@ ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count) 
     rh_deferred *call = &calls[i];
     if (!call->handle)
       continue;
-    if (call->parent ? call->parent->is_nonblocking : call->comm->is_nonblocking) {
+    if (is_nonblocking(call)) {
       result = call->parent || call->comm->ready ? result : ncclInProgress;
       continue;
     }
-    rh_block_thread(
-        state, (rh_waiter){call->call, call->comm->gpu, call, is_whole, .journal = journal_hang});
+    rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, is_whole,
+                                       .journal = rh_journal_assembly});
     if (call->comm->error != ncclSuccess)
       result = call->comm->error;
   }

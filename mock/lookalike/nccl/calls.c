@@ -25,6 +25,8 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_deferred *ca
   const ncclResult_t result = rh_check_comm(state, r->comm);
   if (result != ncclSuccess)
     return result;
+  if (r->comm->is_stopped)
+    return rh_warn(state, ncclInvalidUsage, "the communicator has been revoked");
   if ((unsigned)r->type >= ncclNumTypes || r->peer < 0 || r->peer >= r->comm->count ||
       r->count > SIZE_MAX / 8 / (size_t)r->comm->count)
     return rh_warn(state, ncclInvalidArgument, "the type, count, root or peer is out of range");
@@ -37,7 +39,7 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_deferred *ca
   if ((unsigned)r->op >= ncclNumOps && !call->is_scaled)
     return rh_warn(state, ncclInvalidArgument,
                    "the op is unknown to this communicator, or was made for another type");
-  call->stream = rh_stream_of(r->comm->gpu, r->stream);
+  call->stream = rh_stream_of(state, r->comm->gpu, r->stream);
   if (!call->stream || call->stream->gpu != r->comm->gpu)
     return rh_warn(state, ncclUnhandledCudaError,
                    "the stream is destroyed, or is of another device than the communicator");

@@ -1,19 +1,16 @@
-// The life of a communicator, and NCCL's calls that move no data.
+// The end of a communicator's life, and NCCL's other calls that move no data.
 #include "lookalike/nccl/communicator.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "lookalike/blocking.h"
 #include "lookalike/journal.h"
 #include "nccl/types.h"
 
 enum {
-  NCCL_VERSION = 22809
+  NCCL_VERSION = 22809,
+  FIRST_USER_OP = 1 << 20
 };
-
-#define CONFIG_MAGIC 0xcafebeefU
-#define CONFIG_UNSET INT32_MIN
 
 const char *ncclGetErrorString(ncclResult_t result) {
   static const char *const texts[] = {
@@ -62,119 +59,85 @@ ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
   return comm->error;
 }
 
-static ncclResult_t defer_joining(rh_lookalike *state, rh_deferred call, struct ncclComm model,
-                                  const ncclConfig_t *config) {
-  if (config && (config->magic != CONFIG_MAGIC ||
-                 (config->blocking != CONFIG_UNSET && (unsigned)config->blocking > 1)))
-    return rh_warn(state, ncclInvalidArgument,
-                   "the config lacks NCCL_CONFIG_INITIALIZER, or `blocking` is not 0 or 1");
-  if (config)
-    model.is_nonblocking = config->blocking == 0;
-  RH_INSIST(state, RH_NEW(&state->arena, call.comm, 1));
-  *call.comm = model;
-  *call.handle = call.parent ? NULL : call.comm;
-  rh_defer(state, &call);
-  return ncclSuccess;
-}
-
-static ncclResult_t init_rank(rh_lookalike *state, const char *call, ncclComm_t *comm, int ranks,
-                              ncclUniqueId id, int rank, rh_gpu *gpu, const ncclConfig_t *config) {
-  if (!comm || rank < 0 || rank >= ranks || ranks > RH_MAX_DEVICES)
-    return rh_warn(state, ncclInvalidArgument, "the rank is out of range, or the output is NULL");
-  return defer_joining(state, (rh_deferred){call, .id = id, .handle = comm, .key = rank},
-                       (struct ncclComm){gpu, rank, .count = ranks}, config);
-}
-
-static ncclResult_t init_here(const char *call, ncclComm_t *comm, int ranks, ncclUniqueId id,
-                              int rank, const ncclConfig_t *config) {
-  rh_lookalike *state = rh_lookalike_enter();
-  return rh_leave_grouped(
-      state, NULL, init_rank(state, call, comm, ranks, id, rank, rh_current_gpu(state), config));
-}
-
-ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank) {
-  return init_here(__func__, comm, ranks, id, rank, NULL);
-}
-
-ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank,
-                                    ncclConfig_t *config) {
-  return init_here(__func__, comm, ranks, id, rank, config);
-}
-
-ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int ranks, int rank, int id_count,
-                                      ncclUniqueId *ids, ncclConfig_t *config) {
-  return ids && id_count > 0 ? init_here(__func__, comm, ranks, *ids, rank, config)
-                             : ncclInvalidArgument;
-}
-
-ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices) {
-  ncclUniqueId id;
-  ncclGetUniqueId(&id);
-  rh_lookalike *state = rh_lookalike_enter();
-  ncclResult_t result = comms && count >= 0 ? ncclSuccess : ncclInvalidArgument;
-  for (int rank = 0; result == ncclSuccess && rank < count; rank++) {
-    const int ordinal = devices ? devices[rank] : rank;
-    result = ordinal < 0 || ordinal >= state->gpu_count
-                 ? rh_warn(state, ncclInvalidArgument, "there is no such device")
-                 : init_rank(state, __func__, &comms[rank], count, id, rank, &state->gpus[ordinal],
-                             NULL);
-  }
-  return rh_leave_grouped(state, NULL, result);
-}
-
-ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
-                           ncclConfig_t *config) {
-  rh_lookalike *state = rh_lookalike_enter();
-  ncclResult_t result = child ? rh_check_comm(state, comm) : ncclInvalidArgument;
-  if (result == ncclSuccess)
-    result = defer_joining(
-        state, (rh_deferred){__func__, .parent = comm, .handle = child, .color = color, .key = key},
-        (struct ncclComm){comm->gpu, .is_nonblocking = comm->is_nonblocking}, config);
-  return rh_leave_grouped(state, comm, result);
+static bool is_busy(ncclComm_t comm) {
+  return comm->ready && ((const rh_virtual_communicator *)comm->ready)->queue.first;
 }
 
 static bool is_idle(const rh_waiter *waiter) {
-  const rh_virtual_communicator *communicator = waiter->object;
-  return !communicator || !communicator->queue.first;
+  return !is_busy(waiter->object);
 }
 
-static ncclResult_t end_life(ncclComm_t comm, const char *call, bool aborts, bool destroys) {
-  rh_lookalike *state = rh_lookalike_enter();
-  if (!comm)
-    return rh_nccl_leave(state, ncclSuccess);
-  if (comm->is_destroyed || (comm->is_finalized && !destroys))
-    return rh_nccl_leave(state, rh_warn(state, ncclInvalidArgument,
-                                        "the communicator has been finalized or destroyed"));
-  comm->is_finalized = true;
-  if (aborts && comm->ready) {
-    RH_INSIST(state, rh_communicator_abort(comm->ready));
+// An abort with nothing to end is left out of the journal: a scenario's host would come to it
+// early, and end calls that had finished here.
+void rh_stop_comm(rh_lookalike *state, ncclComm_t comm) {
+  if (!comm->ready || comm->is_stopped)
+    return;
+  if (is_busy(comm))
     rh_journal_write(state, "thunk\t%d\tabort: {clique: c%u}", comm->gpu->ordinal, comm->clique);
-  }
-  rh_block_thread(state, (rh_waiter){call, comm->gpu, comm->ready, .is_over = is_idle});
-  comm->is_destroyed = destroys;
+  comm->is_stopped = true;
+  RH_INSIST(state, rh_communicator_abort(comm->ready));
+}
+
+static ncclResult_t refuse_ended(rh_lookalike *state) {
+  return rh_nccl_leave(state, rh_warn(state, ncclInvalidArgument,
+                                      "the communicator has been finalized, revoked or destroyed"));
+}
+
+// Leaves the call, once the communicator's work is done.
+static ncclResult_t drain(rh_lookalike *state, ncclComm_t comm, const char *call) {
+  rh_block_thread(state, (rh_waiter){call, comm->gpu, comm, .is_over = is_idle});
   return rh_nccl_leave(state, ncclSuccess);
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  return end_life(comm, __func__, false, false);
+  if (!comm)
+    return ncclSuccess;
+  rh_lookalike *state = rh_lookalike_enter();
+  if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
+    return refuse_ended(state);
+  comm->is_finalized = true;
+  return comm->is_nonblocking && is_busy(comm) ? rh_nccl_leave(state, ncclInProgress)
+                                               : drain(state, comm, __func__);
+}
+
+ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
+  if (!comm || flags)
+    return comm ? ncclInvalidArgument : ncclSuccess;
+  rh_lookalike *state = rh_lookalike_enter();
+  if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
+    return refuse_ended(state);
+  rh_stop_comm(state, comm);
+  return drain(state, comm, __func__);
+}
+
+// Its memory stays, so that a later use is an error code and no crash.
+static ncclResult_t destroy(ncclComm_t comm, const char *call, bool aborts) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (comm->is_destroyed)
+    return refuse_ended(state);
+  if (aborts)
+    rh_stop_comm(state, comm);
+  comm->is_destroyed = true;
+  return drain(state, comm, call);
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  return end_life(comm, __func__, false, true);
+  return comm ? destroy(comm, __func__, false) : ncclSuccess;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  return end_life(comm, __func__, true, true);
+  return comm ? destroy(comm, __func__, true) : ncclSuccess;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
   rh_lookalike *state = rh_lookalike_enter();
   if (!comm || comm->is_destroyed || !error)
     return rh_nccl_leave(state, ncclInvalidArgument);
-  *error = comm->error == ncclSuccess && (!comm->ready || comm->unfinished_splits) ? ncclInProgress
-                                                                                   : comm->error;
+  const bool is_under_way =
+      !comm->ready || comm->unfinished_splits || (comm->is_finalized && is_busy(comm));
+  *error = comm->error == ncclSuccess && is_under_way ? ncclInProgress : comm->error;
   if (*error == ncclInProgress)
-    rh_note_poll(state, __func__, comm->gpu);
+    rh_note_poll(state, (rh_waiter){__func__, comm->gpu, comm, .journal = rh_journal_assembly});
   return (ncclResult_t)rh_lookalike_leave_unchanged(state, ncclSuccess);
 }
 
@@ -214,6 +177,19 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle) {
   return check_query(comm, &handle);
 }
 
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes,
+                                    ncclWindow_t *window, int flags) {
+  (void)bytes;
+  (void)flags;
+  if (window)
+    *window = address;
+  return check_query(comm, window);
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
+  return ncclCommDeregister(comm, window);
+}
+
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
                                       ncclScalarResidence_t residence, ncclComm_t comm) {
   rh_lookalike *state = rh_lookalike_enter();
@@ -222,8 +198,9 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
                                   : ncclInvalidArgument;
   if (result != ncclSuccess)
     return rh_nccl_leave(state, result);
-  rh_scaling scaling = { *op = (ncclRedOp_t)(ncclNumOps + state->op_count++), type,
-                         .on_device = residence == ncclScalarDevice ? scalar : NULL};
+  // Far from the built-in ones, so that one just out of their range is unknown.
+  *op = (ncclRedOp_t)(FIRST_USER_OP + state->op_count++);
+  rh_scaling scaling = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
   if (!scaling.on_device)
     memcpy(&scaling.value, scalar, rh_type_size(rh_types_of_nccl[type]));
   RH_INSIST(state, RH_PUSH(&state->arena, comm->scalings, scaling));

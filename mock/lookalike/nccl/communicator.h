@@ -3,6 +3,8 @@
 #define RH_LOOKALIKE_NCCL_COMMUNICATOR_H
 
 #include "base/element.h"
+#include "base/ranges.h"
+#include "lookalike/blocking.h"
 #include "lookalike/streams.h"
 
 // ncclRedOpCreatePreMulSum's.
@@ -20,9 +22,11 @@ struct ncclComm {
   bool is_nonblocking;
   bool is_finalized;
   bool is_destroyed;
-  ncclResult_t error;     // the asynchronous one
-  rh_communicator *ready; // NULL until all ranks have come
-  uint32_t clique;        // its number in the journal
+  bool is_stopped;              // by an abort, a revoke or a shrink
+  struct rh_assembly *assembly; // the latest that it came to, to be made or to make a child
+  ncclResult_t error;           // the asynchronous one
+  rh_communicator *ready;       // NULL until all ranks have come
+  uint32_t clique;              // its number in the journal
   uint32_t splits;
   uint32_t unfinished_splits;
   RH_VECTOR(rh_scaling) scalings;
@@ -33,12 +37,12 @@ typedef struct rh_deferred {
   const char *call;
   ncclComm_t comm;
 
-  struct rh_assembly *assembly; // once it has joined
   ncclUniqueId id;
   ncclComm_t parent;
   ncclComm_t *handle; // NULL for communication
   int color;
   int key;
+  rh_device_set survivors; // of a shrink
 
   rh_operation operation;
   cudaStream_t stream;
@@ -51,6 +55,12 @@ ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reaso
 
 // ncclInvalidArgument for one that is NULL, destroyed or not yet made.
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm);
+
+// Makes its calls end where they are, with their outputs undefined.
+void rh_stop_comm(rh_lookalike *state, ncclComm_t comm);
+
+// A waiter's `journal`, for an `object` that is a communicator whose assembly may never be whole.
+void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter);
 
 // Adds to the thread's group.
 void rh_defer(rh_lookalike *state, const rh_deferred *deferred);

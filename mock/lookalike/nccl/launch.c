@@ -94,14 +94,14 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_deferred *calls
       rh_stream_order(state, calls[i].stream);
   if (state->journal >= 0)
     journal_calls(state, gpu, calls, count);
-  RH_INSIST(state, rh_collectives_begin_group(collectives, gpu->host));
-  for (rh_deferred *call = calls; call < calls + count; call++) {
+  for (rh_deferred *call = calls; call < calls + count; call++)
     if (is_on(call, gpu) && call->is_scaled)
       scale_input(state, call);
+  RH_INSIST(state, rh_collectives_begin_group(collectives, gpu->host));
+  for (rh_deferred *call = calls; call < calls + count; call++)
     if (is_on(call, gpu))
       RH_INSIST(state, rh_communicator_launch(call->comm->ready, &call->stream->queue->base,
                                               &call->operation));
-  }
   RH_INSIST(state, rh_collectives_end_group(collectives, gpu->host));
   for (rh_deferred *call = calls; call < calls + count; call++) {
     if (is_on(call, gpu) && call->is_scaled)
@@ -116,9 +116,9 @@ ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count
   for (const rh_deferred *call = calls; count && call < calls + count; call++) {
     if (call->handle)
       continue;
-    if (call->comm->is_destroyed)
+    if (call->comm->is_destroyed || call->comm->is_stopped)
       return rh_warn(state, ncclInvalidArgument,
-                     "a communicator was destroyed while its group was open");
+                     "a communicator was ended while its group was open");
     const bool is_message =
         call->operation.kind == RH_THUNK_SEND || call->operation.kind == RH_THUNK_RECV;
     if (is_message && call->operation.peer.value == call->comm->rank &&

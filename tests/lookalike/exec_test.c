@@ -1,0 +1,106 @@
+// How `rehearse exec` runs, records and reports a program.
+#include "lookalike/guest.h"
+#include "support/database.h"
+
+static void a_clean_run_is_recorded_as_the_lookalikes(void **state) {
+  const reply printed = exec_guest(0, "--tag mine", "threads");
+  assert_contains(printed.out, "OK on 4 GPUs\nPASS  lookalike_guest on lookalike: completed");
+  assert_answer("SELECT backend, clock, outcome, tag FROM runs", "lookalike,host,completed,mine");
+  assert_answer("SELECT count(*) FROM ops WHERE kind = 'all_reduce'", "4");
+}
+
+static void json_has_standard_output_to_itself(void **state) {
+  const reply printed = shell_expecting(0, "rehearse exec --json -- " GUEST " threads");
+  assert_lines(printed, "{'backend': 'lookalike', 'outcome': 'completed', 'passed': true}");
+  assert_contains(printed.err, "OK on 8 GPUs");
+}
+
+static void every_call_is_written_to_a_scenario_that_runs(void **state) {
+  exec_guest(0, "", "everything");
+  assert_lines(shell_expecting(0, "rehearse run calls.yaml --json --db replay.db"),
+               "{'outcome': 'completed'}");
+  assert_answer("SELECT group_concat(kind, ' ') FROM (SELECT DISTINCT kind FROM ops WHERE clique "
+                "IS NOT NULL AND kind != 'acquire' ORDER BY kind)",
+                "all_gather all_to_all broadcast recv reduce reduce_scatter send");
+}
+
+static void assert_error(const char *behaviour, const char *part) {
+  const reply printed = exec_guest(1, "--json", behaviour);
+  assert_lines(printed, "{'outcome': 'error', 'passed': false}");
+  assert_contains(printed.out, part);
+}
+
+static void a_program_that_fails_or_crashes_is_an_error(void **state) {
+  assert_error("fail", "the program exited with status 3");
+  assert_error("crash", "the program died of signal 6");
+}
+
+static void a_buffer_that_is_too_small_is_an_error(void **state) {
+  assert_error("overrun",
+               "ncclAllReduce uses 20 bytes, which run past the end of an allocation of 16");
+}
+
+static void a_kernel_launch_ends_the_program(void **state) {
+  const reply printed = exec_guest(1, "", "kernel");
+  assert_contains(printed.out, "cudaLaunchKernel: the look-alike cannot run a CUDA kernel");
+  assert_null(strstr(printed.out, "OK"));
+  assert_contains(shell_expecting(70, GUEST " kernel").err, "cannot run a CUDA kernel");
+}
+
+static void a_wrapper_cannot_hide_a_refusal(void **state) {
+  assert_contains(
+      shell_expecting(1, "rehearse exec -- sh -c '" GUEST " kernel; " GUEST " threads'").out,
+      "cannot run a CUDA kernel");
+}
+
+static void processes_may_follow_each_other_but_not_share_the_gpus(void **state) {
+  shell_expecting(0, "rehearse exec -- sh -c '" GUEST " everything && " GUEST " threads'");
+  assert_error("fork", "a second process uses CUDA");
+}
+
+// `cat` ends only once no process holds the pipe.
+static void a_timeout_leaves_no_process_behind(void **state) {
+  const reply printed =
+      shell("rehearse exec --timeout 10ms -- sh -c '(sleep 20; echo survived) & wait' | cat");
+  assert_contains(printed.out, "the program did not end within 10");
+  assert_null(strstr(printed.out, "survived"));
+}
+
+static void a_program_that_never_calls_it_gets_a_hint(void **state) {
+  assert_contains(shell_expecting(0, "rehearse exec -- true").err,
+                  "made no call of the look-alike");
+}
+
+static void bad_usage_is_refused(void **state) {
+  assert_contains(shell_expecting(2, "rehearse exec -- ./absent").err, "./absent: No such file");
+  assert_contains(shell_expecting(2, "rehearse exec --devices 0 -- true").err, "--devices");
+  assert_contains(shell_expecting(2, "rehearse exec --devices 1025 -- true").err, "limit of 1024");
+  shell_expecting(2, "rehearse exec");
+}
+
+static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **state) {
+  write_file("sum.yaml", "scenario: 1\ndevices: 4\n"
+                         "buffers: {x: {type: i32, count: 2, init: device + 1}}\n"
+                         "thunks: [all_reduce: {in: x, out: x}]\n"
+                         "expect: {buffers: {x: 10}}\n");
+  shell_expecting(0, "rehearse exec --devices 4 -- rehearse run sum.yaml sum.yaml --backend nccl");
+  assert_answer("SELECT DISTINCT backend, clock, outcome FROM runs", "lookalike,host,completed");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(a_clean_run_is_recorded_as_the_lookalikes),
+      shell_test(json_has_standard_output_to_itself),
+      shell_test(every_call_is_written_to_a_scenario_that_runs),
+      shell_test(a_program_that_fails_or_crashes_is_an_error),
+      shell_test(a_buffer_that_is_too_small_is_an_error),
+      shell_test(a_kernel_launch_ends_the_program),
+      shell_test(a_wrapper_cannot_hide_a_refusal),
+      shell_test(processes_may_follow_each_other_but_not_share_the_gpus),
+      shell_test(a_timeout_leaves_no_process_behind),
+      shell_test(a_program_that_never_calls_it_gets_a_hint),
+      shell_test(bad_usage_is_refused),
+      shell_test(the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

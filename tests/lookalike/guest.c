@@ -1,0 +1,245 @@
+// An NCCL program for `rehearse exec` to run, on all the GPUs it finds. Its argument says how it
+// behaves, or misbehaves.
+#include <dlfcn.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "nccl/abi.h"
+
+enum {
+  MOST_RANKS = 8,
+  COUNT = 4,
+  LATENESS_MS = 400 // several times what it takes to prove a deadlock
+};
+
+typedef struct rank {
+  int index;
+  ncclComm_t comm;
+  cudaStream_t stream;
+  void *buffer;
+  pthread_t thread;
+} rank;
+
+static const char *behaviour;
+static int rank_count;
+static rank ranks[MOST_RANKS];
+static ncclUniqueId id;
+
+#define CHECK(call) insist((call) == 0, #call)
+
+static void insist(bool holds, const char *what) {
+  if (holds)
+    return;
+  fprintf(stderr, "guest: failed: %s\n", what);
+  abort();
+}
+
+static bool is(const char *name) {
+  return strcmp(behaviour, name) == 0;
+}
+
+static void join(rank *r) {
+  const int values[COUNT] = {r->index + 1};
+  CHECK(cudaSetDevice(r->index));
+  CHECK(cudaStreamCreate(&r->stream));
+  CHECK(cudaMalloc(&r->buffer, sizeof values));
+  CHECK(cudaMemcpy(r->buffer, values, sizeof values, cudaMemcpyHostToDevice));
+  CHECK(ncclCommInitRank(&r->comm, rank_count, id, r->index));
+}
+
+static void all_reduce(const rank *r, size_t count) {
+  CHECK(ncclAllReduce(r->buffer, r->buffer, count, ncclInt32, ncclSum, r->comm, r->stream));
+}
+
+static void check_sum(const rank *r) {
+  int sum;
+  CHECK(cudaMemcpy(&sum, r->buffer, sizeof sum, cudaMemcpyDeviceToHost));
+  insist(sum == rank_count * (rank_count + 1) / 2, "the sum");
+}
+
+// In each way that a thread can be late.
+static void dawdle(void) {
+  struct timespec until;
+  sem_t never;
+  poll(NULL, 0, LATENESS_MS);
+  for (const clock_t start = clock(); (clock() - start) * 1000 < LATENESS_MS * CLOCKS_PER_SEC;)
+    continue;
+  sem_init(&never, 0, 0);
+  clock_gettime(CLOCK_REALTIME, &until);
+  until.tv_sec++;
+  sem_timedwait(&never, &until);
+}
+
+static void *run_rank(void *argument) {
+  rank *r = argument;
+  const bool is_last = r->index == rank_count - 1;
+  join(r);
+  if (is_last &&
+      (is("skip") || is("skip-and-exit-thread") || is("skip-and-poll") || is("skip-and-mismatch")))
+    return NULL;
+  if (is_last && is("late"))
+    dawdle();
+  if (is("split-alone") && !is_last)
+    CHECK(ncclCommSplit(r->comm, 0, 0, &(ncclComm_t){NULL}, NULL));
+  if (is("send-send")) {
+    CHECK(ncclSend(r->buffer, 1, ncclInt32, (r->index + 1) % rank_count, r->comm, r->stream));
+    CHECK(ncclRecv(r->buffer, 1, ncclInt32, (r->index + rank_count - 1) % rank_count, r->comm,
+                   r->stream));
+  }
+  all_reduce(r, r->index == 1 && (is("mismatch") || is("skip-and-mismatch")) ? 2 : COUNT);
+  while (is("skip-and-poll") && cudaStreamQuery(r->stream) == cudaErrorNotReady)
+    poll(NULL, 0, 1);
+  CHECK(cudaStreamSynchronize(r->stream));
+  check_sum(r);
+  CHECK(ncclCommDestroy(r->comm));
+  return NULL;
+}
+
+static void use_a_thread_each(void) {
+  for (int i = 0; i < rank_count; i++)
+    CHECK(pthread_create(&ranks[i].thread, NULL, run_rank, &ranks[i]));
+  if (is("skip-and-exit-thread"))
+    pthread_exit(NULL);
+  for (int i = 0; i < rank_count; i++)
+    CHECK(pthread_join(ranks[i].thread, NULL));
+}
+
+static void join_all(void) {
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < rank_count; i++)
+    join(&ranks[i]);
+  CHECK(ncclGroupEnd());
+}
+
+static void init_with_no_group(void) {
+  for (int i = 0; i < rank_count; i++)
+    join(&ranks[i]);
+}
+
+static void poll_init_alone(void) {
+  ncclConfig_t config = {sizeof config, 0xcafebeef, 0, 0, INT_MIN, INT_MIN, INT_MIN};
+  ncclResult_t result = ncclCommInitRankConfig(&ranks[0].comm, rank_count, id, 0, &config);
+  while (result == ncclInProgress && poll(NULL, 0, 1) == 0)
+    CHECK(ncclCommGetAsyncError(ranks[0].comm, &result));
+}
+
+static void free_too_soon(void) {
+  join_all();
+  all_reduce(&ranks[0], COUNT);
+  CHECK(cudaFree(ranks[0].buffer));
+}
+
+// Only the last rank's stream is waited for, so nothing but the order of the calls says that the
+// first rank's work is done.
+static void abort_when_done(void) {
+  join_all();
+  for (int i = 0; i < rank_count; i++)
+    all_reduce(&ranks[i], COUNT);
+  CHECK(ncclCommAbort(ranks[0].comm));
+  CHECK(cudaStreamSynchronize(ranks[rank_count - 1].stream));
+  check_sum(&ranks[0]);
+}
+
+// Device 1's call waits for an event that comes after device 0's.
+static void wait_for_own_effect(void) {
+  cudaEvent_t event;
+  join_all();
+  CHECK(cudaSetDevice(0));
+  CHECK(cudaEventCreate(&event));
+  all_reduce(&ranks[0], COUNT);
+  CHECK(cudaEventRecord(event, ranks[0].stream));
+  CHECK(cudaStreamWaitEvent(ranks[1].stream, event, 0));
+  for (int i = 1; i < rank_count; i++)
+    all_reduce(&ranks[i], COUNT);
+  CHECK(cudaEventSynchronize(event));
+}
+
+// Every kind of call that the scenario has a spelling for.
+static void call_everything(void) {
+  void *wide[MOST_RANKS] = {NULL};
+  cudaEvent_t event;
+  join_all();
+  for (int i = 0; i < rank_count; i++) {
+    const rank *r = &ranks[i];
+    CHECK(cudaSetDevice(i));
+    CHECK(cudaMalloc(&wide[i], sizeof(int) * 2 * MOST_RANKS));
+    int *half = (int *)wide[i] + MOST_RANKS;
+    CHECK(cudaEventCreate(&event));
+    CHECK(cudaStreamWaitEvent(r->stream, event, 0));
+    CHECK(cudaEventSynchronize(event));
+    CHECK(ncclAllGather(half + i, half, 1, ncclInt32, r->comm, r->stream));
+    CHECK(ncclReduceScatter(half, r->buffer, 1, ncclFloat32, ncclAvg, r->comm, NULL));
+    CHECK(ncclAlltoAll(half, wide[i], 1, ncclInt32, r->comm, r->stream));
+    CHECK(ncclReduce(r->buffer, i ? NULL : half, 1, ncclInt32, ncclMax, 0, r->comm, r->stream));
+    CHECK(ncclBroadcast(i ? NULL : half, r->buffer, 1, ncclInt32, 0, r->comm, r->stream));
+    CHECK(ncclGather(half, half, 1, ncclInt32, 0, r->comm, r->stream));
+    CHECK(ncclGroupStart());
+    CHECK(ncclSend(NULL, 0, ncclInt8, (i + 1) % rank_count, r->comm, r->stream));
+    CHECK(ncclRecv(NULL, 0, ncclInt8, (i + rank_count - 1) % rank_count, r->comm, r->stream));
+    CHECK(ncclGroupEnd());
+    CHECK(cudaEventRecord(event, r->stream));
+    CHECK(cudaStreamWaitEvent(NULL, event, 0));
+    if (i == rank_count - 1)
+      CHECK(cudaEventSynchronize(event));
+  }
+}
+
+static void overrun(void) {
+  join_all();
+  all_reduce(&ranks[0], COUNT + 1);
+}
+
+// The call never looks at its arguments.
+static void launch_kernel(void) {
+  void (*launch)(void);
+  const void *symbol = dlsym(RTLD_DEFAULT, "cudaLaunchKernel");
+  memcpy(&launch, &symbol, sizeof launch);
+  launch();
+}
+
+static void join_from_a_child(void) {
+  if (fork() == 0)
+    join(&ranks[1]);
+  wait(NULL);
+}
+
+static const struct {
+  const char *name;
+  void (*run)(void);
+} single_threaded[] = {
+    {"ungrouped-init", init_with_no_group},
+    {"poll-init", poll_init_alone},
+    {"free", free_too_soon},
+    {"abort-when-done", abort_when_done},
+    {"event", wait_for_own_effect},
+    {"everything", call_everything},
+    {"overrun", overrun},
+    {"kernel", launch_kernel},
+    {"fork", join_from_a_child},
+    {"crash", abort},
+};
+
+int main(int argc, char **argv) {
+  void (*run)(void) = use_a_thread_each;
+  behaviour = argc > 1 ? argv[1] : "";
+  CHECK(cudaGetDeviceCount(&rank_count));
+  insist(rank_count > 1 && rank_count <= MOST_RANKS, "the number of GPUs");
+  CHECK(ncclGetUniqueId(&id));
+  for (int i = 0; i < rank_count; i++)
+    ranks[i].index = i;
+  for (size_t i = 0; i < sizeof single_threaded / sizeof *single_threaded; i++)
+    if (is(single_threaded[i].name))
+      run = single_threaded[i].run;
+  run();
+  printf("OK on %d GPUs\n", rank_count);
+  return is("fail") ? 3 : 0;
+}

@@ -1,0 +1,93 @@
+// What `rehearse exec` says of programs that hang or disagree, and of those that only seem to.
+#include "lookalike/guest.h"
+
+// The program ends that way, and so does its scenario on the mock.
+static const char *assert_outcome(const char *behaviour, const char *outcome) {
+  const rh_phrase pattern = rh_phrase_of(
+      "{'outcome': '%s', 'passed': false, 'findings': [{'kind': '%s'}]}", outcome, outcome);
+  const reply printed = exec_guest(1, "--json", behaviour);
+  assert_lines(printed, pattern.text);
+  assert_lines(shell_expecting(1, "rehearse run calls.yaml --json"), pattern.text);
+  return printed.out;
+}
+
+static void sends_that_wait_for_each_other_are_a_deadlock(void **state) {
+  assert_contains(assert_outcome("send-send", "deadlock"),
+                  "a thread waits in cudaStreamSynchronize on device 2");
+}
+
+static void a_rank_that_skips_a_call_is_named_while_the_main_thread_joins(void **state) {
+  assert_contains(assert_outcome("skip", "deadlock"), "device 3");
+}
+
+static void a_main_thread_that_has_exited_cannot_help(void **state) {
+  assert_outcome("skip-and-exit-thread", "deadlock");
+}
+
+static void one_thread_cannot_init_ranks_in_turn(void **state) {
+  assert_contains(assert_outcome("ungrouped-init", "deadlock"),
+                  "1 of 4 ranks called ncclCommInitRank");
+}
+
+static void a_split_needs_every_rank(void **state) {
+  assert_contains(assert_outcome("split-alone", "deadlock"), "3 of 4 ranks called ncclCommSplit");
+}
+
+static void freeing_waits_for_the_device(void **state) {
+  assert_contains(assert_outcome("free", "deadlock"), "a thread waits in cudaFree on device 0");
+}
+
+static void a_hang_that_no_scenario_can_express_is_still_found(void **state) {
+  const reply printed = exec_guest(1, "--json", "event");
+  assert_lines(printed, "{'outcome': 'deadlock', 'findings': [{'kind': 'deadlock'}]}");
+  assert_contains(printed.out, "a thread waits in cudaEventSynchronize on device 0");
+}
+
+static void a_mismatch_names_the_odd_rank(void **state) {
+  const char *report = assert_outcome("mismatch", "mismatch");
+  assert_contains(report, "differ in count; the odd one out: device 1");
+}
+
+static void a_mismatch_is_found_though_a_rank_is_absent(void **state) {
+  assert_contains(assert_outcome("skip-and-mismatch", "mismatch"), "device 3: never arrived");
+}
+
+static void a_thread_that_sleeps_computes_or_waits_with_a_timeout_is_only_late(void **state) {
+  assert_lines(exec_guest(0, "--json", "late"), "{'outcome': 'completed', 'findings': []}");
+}
+
+static void an_abort_after_the_work_is_no_hang(void **state) {
+  assert_lines(exec_guest(0, "--json", "abort-when-done"),
+               "{'outcome': 'completed', 'findings': []}");
+}
+
+static void polling_ends_at_the_timeout_with_a_diagnosis(void **state) {
+  const reply printed = exec_guest(1, "--json --timeout 3s", "skip-and-poll");
+  assert_lines(printed, "{'outcome': 'timeout', 'findings': [{'kind': 'deadlock'}]}");
+  assert_contains(printed.out, "a thread polls with cudaStreamQuery");
+}
+
+static void polling_an_init_does_too(void **state) {
+  const reply printed = exec_guest(1, "--json --timeout 2s", "poll-init");
+  assert_lines(printed, "{'outcome': 'timeout', 'findings': [{'kind': 'deadlock'}]}");
+  assert_contains(printed.out, "1 of 4 ranks called ncclCommInitRankConfig");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(sends_that_wait_for_each_other_are_a_deadlock),
+      shell_test(a_rank_that_skips_a_call_is_named_while_the_main_thread_joins),
+      shell_test(a_main_thread_that_has_exited_cannot_help),
+      shell_test(one_thread_cannot_init_ranks_in_turn),
+      shell_test(a_split_needs_every_rank),
+      shell_test(freeing_waits_for_the_device),
+      shell_test(a_hang_that_no_scenario_can_express_is_still_found),
+      shell_test(a_mismatch_names_the_odd_rank),
+      shell_test(a_mismatch_is_found_though_a_rank_is_absent),
+      shell_test(a_thread_that_sleeps_computes_or_waits_with_a_timeout_is_only_late),
+      shell_test(an_abort_after_the_work_is_no_hang),
+      shell_test(polling_ends_at_the_timeout_with_a_diagnosis),
+      shell_test(polling_an_init_does_too),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
