@@ -53,6 +53,9 @@ static rh_status apply_ending(const replay *r, rh_result *result) {
   const rh_journal *journal = &r->journal;
   if (journal->ending == RH_OUTCOME_COMPLETED)
     return RH_OK;
+  // A program that dies leaves calls unmatched, which is no hang.
+  if (journal->ending == RH_OUTCOME_ERROR && result->outcome == RH_OUTCOME_DEADLOCK)
+    result->findings.count = 0;
   if (journal->ending == RH_OUTCOME_DEADLOCK && result->findings.count == 0) {
     rh_draft draft = {RH_FINDING_DEADLOCK, .message.arena = &r->call->arena};
     rh_text_add(&draft.message, "the threads wait for something that no scenario can express, such "
@@ -85,10 +88,14 @@ static rh_status execute(replay *r) {
   const char *output = rh_option_value(call, "output");
   rh_guest guest;
   RH_TRY(read_guest(call, &guest));
+  // A path that cannot be written is better found before a long run than after.
+  if (output)
+    RH_TRY(write_scenario(output, ""));
   RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
   if (!r->journal.has_started)
-    rh_print_error("rehearse: the program made no call of the look-alike; it must load "
-                   "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
+    rh_print_error(
+        "rehearse: no CUDA or NCCL call was recorded; a program that makes any must load "
+        "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
   if (output)
     RH_TRY(write_scenario(output, r->journal.scenario));
 

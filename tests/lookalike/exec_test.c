@@ -26,7 +26,7 @@ static void every_call_is_written_to_a_scenario_that_runs(void **state) {
 
 static void assert_error(const char *behaviour, const char *part) {
   const reply printed = exec_guest(1, "--json", behaviour);
-  assert_lines(printed, "{'outcome': 'error', 'passed': false}");
+  assert_lines(printed, "{'outcome': 'error', 'passed': false, 'findings': []}");
   assert_contains(printed.out, part);
 }
 
@@ -68,7 +68,7 @@ static void a_timeout_leaves_no_process_behind(void **state) {
 
 static void a_program_that_never_calls_it_gets_a_hint(void **state) {
   assert_contains(shell_expecting(0, "rehearse exec -- true").err,
-                  "made no call of the look-alike");
+                  "no CUDA or NCCL call was recorded");
 }
 
 static void bad_usage_is_refused(void **state) {
@@ -76,6 +76,7 @@ static void bad_usage_is_refused(void **state) {
   assert_contains(shell_expecting(2, "rehearse exec --devices 0 -- true").err, "--devices");
   assert_contains(shell_expecting(2, "rehearse exec --devices 1025 -- true").err, "limit of 1024");
   shell_expecting(2, "rehearse exec");
+  assert_string_equal(shell_expecting(4, "rehearse exec -o absent/calls.yaml -- echo ran").out, "");
 }
 
 static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **state) {

@@ -193,6 +193,12 @@ static void call_everything(void) {
   }
 }
 
+static void crash_midway(void) {
+  join_all();
+  all_reduce(&ranks[0], COUNT);
+  abort();
+}
+
 static void overrun(void) {
   join_all();
   all_reduce(&ranks[0], COUNT + 1);
@@ -225,7 +231,7 @@ static const struct {
     {"overrun", overrun},
     {"kernel", launch_kernel},
     {"fork", join_from_a_child},
-    {"crash", abort},
+    {"crash", crash_midway},
 };
 
 int main(int argc, char **argv) {
