@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "real/on_backends.h"
 #include "rehearse/scenario.h"
 #include "runtime/thunk.h"
 #include "support/shell.h"
@@ -19,12 +20,13 @@ typedef struct backend {
   const char *name;
   bool has_collectives;
   bool holds_values;
+  bool is_real;
 } backend;
 
 static const backend backends[] = {
-    {"mock", true, true},
-    {"sim", true, false},
-    {"stub", false, true},
+    {"mock", true, true},      {"sim", true, false},
+    {"stub", false, true},     {"lookalike", true, true, true},
+    {"mpi", true, true, true},
 };
 
 static glob_t files;
@@ -49,10 +51,25 @@ static void assert_passed(const backend *tried, const json_t *run) {
   }
 }
 
+static bool is_built(const backend *tried) {
+  return strcmp(tried->name, "mpi") != 0 || has_mpi();
+}
+
+// This covers all buffers, also those that the scenario does not pin.
+static void assert_agrees_with_mock(const backend *tried) {
+  const json_t *pairs =
+      json_lines(shell_expecting(0, "rehearse compare mock %s --db db --json", tried->name));
+  assert_true(json_array_size(pairs) > 0);
+  for (size_t i = 0; i < json_array_size(pairs); i++)
+    assert_true(json_is_true(json_object_get(json_array_get(pairs, i), "values_agree")));
+}
+
 static void conforms(void **state) {
   const char *path = *state;
   const bool is_local = strstr(strrchr(path, '/'), "/local-") != NULL;
   for (const backend *tried = backends; tried < backends + RH_LENGTH(backends); tried++) {
+    if (!is_built(tried))
+      continue;
     const bool can_run = is_local || tried->has_collectives;
     const json_t *run = json_array_get(
         json_lines(shell_expecting(can_run ? 0 : 4, "rehearse run '%s' --backend %s --db db --json",
@@ -62,6 +79,8 @@ static void conforms(void **state) {
       assert_passed(tried, run);
     else
       assert_contains(text_of(run, "message"), "unimplemented");
+    if (tried->is_real)
+      assert_agrees_with_mock(tried);
   }
 }
 
@@ -71,16 +90,22 @@ static void the_values_do_not_depend_on_the_seed(void **state) {
     shell_expecting(0, "rehearse run \"$SOURCE/tests/conformance\" --seed %d --db db", seed);
 }
 
-static void the_mock_computes_what_jax_does(void **state) {
+static void the_backends_compute_what_jax_does(void **state) {
   if (access(JAX_FOLDER, R_OK) != 0) {
     print_message("there is no %s\n", JAX_FOLDER);
     skip();
   }
-  const json_t *runs =
-      json_lines(shell_expecting(0, "rehearse run '%s' --db db --json", JAX_FOLDER));
-  assert_true(json_array_size(runs) > 0);
-  for (size_t i = 0; i < json_array_size(runs); i++)
-    assert_passed(&backends[0], json_array_get(runs, i));
+  for (const backend *tried = backends; tried < backends + RH_LENGTH(backends); tried++) {
+    if (!tried->has_collectives || !tried->holds_values || !is_built(tried))
+      continue;
+    const json_t *runs = json_lines(shell_expecting(
+        0, "rehearse run '%s' --backend %s --db db --json", JAX_FOLDER, tried->name));
+    assert_true(json_array_size(runs) > 0);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+      assert_passed(tried, json_array_get(runs, i));
+    if (tried->is_real)
+      assert_agrees_with_mock(tried);
+  }
 }
 
 typedef struct coverage {
@@ -124,9 +149,11 @@ int main(void) {
   struct CMUnitTest tests[MOST_TESTS] = {
       cmocka_unit_test(the_scenarios_use_every_thunk_type_and_op),
       shell_test(the_values_do_not_depend_on_the_seed),
-      shell_test(the_mock_computes_what_jax_does),
+      shell_test(the_backends_compute_what_jax_does),
   };
   size_t count = 0;
+  if (!has_mpi())
+    print_message("this build has no MPI, so the mpi backend is left out\n");
   while (tests[count].name)
     count++;
   require(glob(SOURCE_FOLDER "/tests/conformance/*.yaml", 0, NULL, &files) == 0 &&

@@ -1,0 +1,111 @@
+// `rehearse run` started under mpirun, as it would be on several hosts.
+#include "real/descendants.h"
+#include "real/on_backends.h"
+#include "real/samples.h"
+#include "support/database.h"
+#include "support/json_match.h"
+
+// Open MPI leaks, and is held to shared memory so that it needs no network.
+static reply launch(int status, int ranks, const char *arguments) {
+  skip_without_mpi();
+  const reply printed = shell_expecting(
+      status,
+      "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "
+      "--bind-to none --timeout 100 --mca pml ob1 --mca btl self,vader "
+      "--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0 "
+      "-n %d rehearse run --json %s",
+      ranks, arguments);
+  await(no_process_is_left());
+  return printed;
+}
+
+static void the_ranks_record_one_run_and_spare_ones_stand_by(void **state) {
+  write_file("s.yaml", SUM);
+  assert_lines(launch(0, 3, "s.yaml --backend mpi"), "{'backend': 'mpi', 'passed': true}");
+  assert_answer("SELECT count(DISTINCT id), count(DISTINCT device) FROM runs, ops", "1,2");
+}
+
+static void a_virtual_backend_runs_once(void **state) {
+  write_file("s.yaml", SUM);
+  assert_lines(launch(0, 2, "s.yaml --backend mock"), "{'backend': 'mock'}");
+  assert_answer("SELECT count(*) FROM runs", "1");
+}
+
+static void too_few_ranks_are_refused(void **state) {
+  write_file("s.yaml", SUM);
+  assert_contains(launch(4, 1, "s.yaml --backend mpi").err,
+                  "the scenario needs 2 processes, but the launcher started 1");
+  assert_answer("SELECT count(*) FROM runs", "0");
+}
+
+// The ranks themselves are the workers here, so whatever they are in must be given up.
+static void the_next_scenario_runs_after_a_timeout_or_an_error(void **state) {
+  write_file("1.yaml", SEND_SEND);
+  write_file("2.yaml", SCENARIO_ON(2, "thunks:\n"
+                                      "  - compute: {time: 3600s, when: device == 1}\n"
+                                      "  - barrier: {when: device == 0}\n"
+                                      "expect: {outcome: timeout}\n"));
+  write_file("3.yaml", SCENARIO_ON(2, "thunks: [broadcast: {in: x, root: 2 * device}]\n"
+                                      "expect: {outcome: error}\n"));
+  write_file("4.yaml", SUM);
+  assert_lines(launch(0, 2, ". --backend mpi --timeout 2"),
+               "{'outcome': 'timeout'}, {'outcome': 'timeout'}, {'outcome': 'error'}, "
+               "{'outcome': 'completed'}");
+}
+
+// Nothing gets a rank out of MPI_Comm_create_group, so none may enter it without the others. Here
+// device 1 fails after it has asked for the clique, and before device 0 has.
+static void a_rank_that_fails_while_a_clique_forms_strands_no_other(void **state) {
+  write_file(
+      "1.yaml",
+      SCENARIO_ON(
+          2,
+          "acquire: lazy\n"
+          "programs:\n"
+          "  - thunks: [sleep: {time: 20ms, when: device == 0}, acquire: {}, sleep: {time: 60s}]\n"
+          "  - where: device == 1\n"
+          "    thunks: [sleep: {time: 19ms}, fill: {out: \"y[:3]\", value: 0}]\n"
+          "expect: {outcome: error}\n"));
+  write_file("2.yaml", SUM);
+  launch(0, 2, ". --backend mpi --repeat 20");
+  assert_answer("SELECT outcome, count(*) FROM runs GROUP BY 1", "completed,20\nerror,20");
+}
+
+static void a_large_buffer_comes_back_from_another_rank(void **state) {
+  write_file("s.yaml", LARGE);
+  assert_lines(launch(0, 2, "s.yaml --backend mock,mpi"), "{}, {'values_agree': true}");
+}
+
+// Each rank has more devices than the look-alike has GPUs by default.
+static void the_look_alike_runs_local_cliques_and_a_barrier_across_processes(void **state) {
+  write_file("s.yaml", SCENARIO_ON(20, "cliques: {local: \"[2,10]<=[20]\"}\n"
+                                       "thunks:\n"
+                                       "  - sleep: {time: 200ms, when: device == 19}\n"
+                                       "  - barrier: {}\n"
+                                       "  - all_reduce: {in: x, clique: local}\n"
+                                       "expect: {buffers: {x: 55 + device / 10 * 100}}\n"));
+  assert_lines(launch(0, 2, "s.yaml --backend lookalike"), "{'backend': 'lookalike'}");
+  assert_answer("SELECT count(*), min(finished_us) > 190000 FROM ops WHERE kind = 'barrier'",
+                "20,1");
+}
+
+static void the_look_alike_refuses_a_clique_across_processes(void **state) {
+  write_file("s.yaml", SEND_SEND);
+  assert_contains(text_in(launch(4, 2, "s.yaml --backend lookalike"), 0, "message"),
+                  "a clique spans several processes");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(the_ranks_record_one_run_and_spare_ones_stand_by),
+      shell_test(a_virtual_backend_runs_once),
+      shell_test(too_few_ranks_are_refused),
+      shell_test(the_next_scenario_runs_after_a_timeout_or_an_error),
+      shell_test(a_rank_that_fails_while_a_clique_forms_strands_no_other),
+      shell_test(a_large_buffer_comes_back_from_another_rank),
+      shell_test(the_look_alike_runs_local_cliques_and_a_barrier_across_processes),
+      shell_test(the_look_alike_refuses_a_clique_across_processes),
+  };
+  adopt_orphans();
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
