@@ -20,6 +20,9 @@ foreach(source ${suites})
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
 
+# Part of the program, and not of the library that tests link.
+target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
+
 # Built as a user's program is: it sees the public headers only.
 add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)

@@ -78,18 +78,23 @@ static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **d
   return RH_PUSH(&real->arena, real->devices, opened);
 }
 
-// Called on a host's thread, whose own device is selected again by the next launch.
+static rh_status enable_all_pairs(rh_real_backend *real, const rh_device_list *devices) {
+  for (uint32_t i = 0; i < devices->count; i++) {
+    RH_TRY(RH_DRIVER(real, select, ordinal_of(real, devices->ids[i])));
+    for (uint32_t peer = 0; peer < devices->count; peer++)
+      if (peer != i && !RH_DRIVER(real, enable_peer_access, ordinal_of(real, devices->ids[peer])))
+        return RH_FAIL(RH_UNAVAILABLE, "no peer access");
+  }
+  return RH_OK;
+}
+
+// Called on a host's thread, whose own device is selected again by its next call. It may wait for a
+// kernel that another host has yet to release, so it lets go of the lock.
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
   rh_real_backend *real = (rh_real_backend *)backend;
-  bool is_enabled = true;
-  for (uint32_t i = 0; i < devices->count; i++) {
-    const rh_status selected = RH_DRIVER(real, select, ordinal_of(real, devices->ids[i]));
-    is_enabled &= !rh_failed(selected);
-    rh_status_free(selected);
-    for (uint32_t peer = 0; is_enabled && peer < devices->count; peer++)
-      is_enabled =
-          peer == i || RH_DRIVER(real, enable_peer_access, ordinal_of(real, devices->ids[peer]));
-  }
+  const rh_status status = RH_UNLOCKED(real, enable_all_pairs(real, devices));
+  const bool is_enabled = !rh_failed(status);
+  rh_status_free(status);
   return is_enabled;
 }
 
@@ -135,13 +140,18 @@ static rh_status select_device(const rh_host *host) {
   return RH_DRIVER(rh_real_of(host), select, ((const rh_real_device *)host->device)->ordinal);
 }
 
+// A program that runs again gets its old streams, with the scratch memory and events that they have
+// gathered. So a warm-up keeps allocation out of the times of the next pass.
 static rh_status create_stream(rh_host *host, const char *name, rh_stream **stream) {
   rh_real_backend *real = rh_real_of(host);
   rh_real_stream *created;
-  RH_TRY(RH_NEW(&real->arena, created, 1));
+  // Each program has its own copy of a name, so the address tells their streams apart.
+  RH_TRY(
+      RH_ENSURE(&real->streams, &real->arena, rh_key_of(name, (uintptr_t)host->device), created));
   created->base = (rh_stream){host, name};
   RH_TRY(select_device(host));
-  RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, create_stream, &created->handle)));
+  if (!created->handle)
+    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, create_stream, &created->handle)));
   *stream = &created->base;
   return RH_PUSH(&real->arena, ((rh_real_host *)host)->streams, created);
 }
@@ -152,6 +162,7 @@ static rh_status create_event(rh_host *host, rh_event **event) {
   RH_TRY(RH_NEW(&real->arena, created, 1));
   created->base.host = host;
   *event = &created->base;
+  RH_TRY(select_device(host));
   return RH_UNLOCKED(real, RH_DRIVER(real, create_event, &created->handle));
 }
 

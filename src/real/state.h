@@ -100,6 +100,7 @@ typedef struct rh_real_backend {
 
   RH_VECTOR(rh_real_device *) devices;
   RH_VECTOR(rh_real_host *) hosts;
+  rh_map streams; // by name and device
   size_t unfinished_hosts;
   rh_map gatherings; // by ticket
   uint64_t ticket_count;

@@ -1,8 +1,7 @@
 // How many workers a job gets, for machines that the tests do not have.
+#include "launch/staffing.h"
+#include "runtime/job.h"
 #include "support/check.h"
-
-// It is part of the program, not of the library that tests link.
-#include "launch/staffing.c" // NOLINT(bugprone-suspicious-include)
 
 typedef struct site {
   const char *backend;
