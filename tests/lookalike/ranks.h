@@ -33,7 +33,8 @@ static rank ranks[RANKS];
 static inline int *new_ints(void) {
   void *address;
   assert_success(cudaMallocManaged(&address, ROOM * sizeof(int), 1));
-  return memset(address, 0, ROOM * sizeof(int));
+  assert_success(cudaMemset(address, 0, ROOM * sizeof(int)));
+  return address;
 }
 
 static inline int make_ranks(void **state) {
