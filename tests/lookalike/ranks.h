@@ -33,7 +33,7 @@ static rank ranks[RANKS];
 static inline int *new_ints(void) {
   void *address;
   assert_success(cudaMallocManaged(&address, ROOM * sizeof(int), 1));
-  assert_success(cudaMemset(address, 0, ROOM * sizeof(int)));
+  memset(address, 0, ROOM * sizeof(int));
   return address;
 }
 
