@@ -16,10 +16,10 @@ const char *rh_absence_phrase(rh_absence absence) {
 
 static rh_phrase actor_of(const rh_wait_node *node) {
   const rh_program *program = node->host->base.executor->program;
+  const rh_virtual_device *device = (const rh_virtual_device *)node->host->base.device;
   const rh_phrase actor =
       node->stream ? rh_phrase_of("stream %s", node->stream->base.name) : rh_phrase_of("host");
-  return program->job->programs.count > 1 ? rh_phrase_of("%s of %s", actor.text, program->name)
-                                          : actor;
+  return device->hosts.count > 1 ? rh_phrase_of("%s of %s", actor.text, program->name) : actor;
 }
 
 // The host or stream of the same device that a node waits for.

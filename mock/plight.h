@@ -6,7 +6,7 @@
 #include "mock/wait_graph.h"
 
 typedef struct rh_plight {
-  rh_phrase actor;       // "host" or "stream comm", with the program if the job has several
+  rh_phrase actor;       // "host" or "stream comm", with the program if the device runs several
   rh_site site;          // has no thunk before a program's first and after its last
   bool is_ahead_of_site; // it acquires a clique for that thunk
   rh_phrase doing;       // "all_reduce on dp", "the end of the program"

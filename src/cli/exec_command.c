@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/present.h"
 #include "launch/guest.h"
@@ -40,8 +41,8 @@ static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
   return rh_option_time(call, "timeout", &guest->deadline);
 }
 
-static rh_status write_scenario(const char *path, const char *text) {
-  FILE *file = fopen(path, "w");
+static rh_status write_scenario(const char *path, const char *mode, const char *text) {
+  FILE *file = fopen(path, mode);
   const bool is_written = file && fputs(text, file) >= 0;
   if ((file && fclose(file) != 0) || !is_written)
     return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, strerror(errno));
@@ -90,14 +91,16 @@ static rh_status execute(replay *r) {
   RH_TRY(read_guest(call, &guest));
   // A path that cannot be written is better found before a long run than after.
   if (output)
-    RH_TRY(write_scenario(output, ""));
+    RH_TRY(write_scenario(output, "a", ""));
+  const rh_nanoseconds start = rh_host_time();
   RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
+  const rh_nanoseconds life = rh_host_time() - start;
   if (!r->journal.has_started)
     rh_print_error(
         "rehearse: no CUDA or NCCL call was recorded; a program that makes any must load "
         "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
   if (output)
-    RH_TRY(write_scenario(output, r->journal.scenario));
+    RH_TRY(write_scenario(output, "w", r->journal.scenario));
 
   const char *slash = strrchr(guest.words[0], '/');
   rh_job *job;
@@ -109,6 +112,9 @@ static rh_status execute(replay *r) {
                           .tag = rh_option_value(call, "tag"),
                           .backend = "lookalike"};
   RH_TRY(diagnose(r, record.path, &job));
+  // How long the replay took is of no interest.
+  r->cluster->result->first_start = 0;
+  r->cluster->result->last_end = life;
   record.job = job;
   record.result = r->cluster->result;
   rh_invocation_note(call, record.result->passed ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED);

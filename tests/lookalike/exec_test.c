@@ -9,6 +9,17 @@ static void a_clean_run_is_recorded_as_the_lookalikes(void **state) {
   assert_answer("SELECT count(*) FROM ops WHERE kind = 'all_reduce'", "4");
 }
 
+static void the_time_is_the_programs_and_not_the_replays(void **state) {
+  shell_expecting(0, "rehearse exec -- sleep 0.05");
+  assert_answer("SELECT time_us >= 50000 FROM runs", "1");
+}
+
+static void a_program_that_cannot_start_leaves_the_old_scenario(void **state) {
+  write_file("calls.yaml", "old");
+  shell_expecting(2, "rehearse exec -o calls.yaml -- ./missing");
+  assert_string_equal(shell_expecting(0, "cat calls.yaml").out, "old");
+}
+
 static void json_has_standard_output_to_itself(void **state) {
   const reply printed = shell_expecting(0, "rehearse exec --json -- " GUEST " threads");
   assert_lines(printed, "{'backend': 'lookalike', 'outcome': 'completed', 'passed': true}");
@@ -91,6 +102,8 @@ static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **stat
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_clean_run_is_recorded_as_the_lookalikes),
+      shell_test(the_time_is_the_programs_and_not_the_replays),
+      shell_test(a_program_that_cannot_start_leaves_the_old_scenario),
       shell_test(json_has_standard_output_to_itself),
       shell_test(every_call_is_written_to_a_scenario_that_runs),
       shell_test(a_program_that_fails_or_crashes_is_an_error),
