@@ -6,6 +6,7 @@
 #define RH_MOCK_CALL_H
 
 #include "mock/world.h"
+#include "runtime/thunk.h"
 
 typedef struct rh_place {
   rh_queue *queue; // NULL if another call of the launch holds the place
@@ -88,7 +89,7 @@ rh_status rh_call_finish(rh_world *world, rh_call *call);
 rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);
 
 static inline bool rh_call_is_message(const rh_call *call) {
-  return call->signature.kind == RH_THUNK_SEND || call->signature.kind == RH_THUNK_RECV;
+  return rh_is_message(call->signature.kind);
 }
 
 #endif

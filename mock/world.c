@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "base/units.h"
 #include "mock/barrier.h"
 #include "mock/call.h"
@@ -17,11 +18,6 @@ enum {
 
 enum {
   FIRST_WINDOW = 32
-};
-
-// Memory that nothing wrote must not pass for zeros.
-enum {
-  UNDEFINED_BYTE = 0xa5
 };
 
 rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time) {
@@ -78,7 +74,7 @@ static bool enable_peer_access(rh_backend *backend, const rh_device_list *device
 static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
   RH_TRY(rh_allocated(*address = rh_arena_allocate(&((rh_world *)device->backend)->state.arena,
                                                    bytes, 1)));
-  memset(*address, UNDEFINED_BYTE, bytes);
+  memset(*address, RH_UNDEFINED_BYTE, bytes);
   return RH_OK;
 }
 

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/element.h"
 #include "lookalike/streams.h"
 
 #define GPU_MEMORY (UINT64_C(80) << 30)
 
 enum {
   ALIGNMENT = 256,
-  UNDEFINED_BYTE = 0xa5,
   MOST_UNDEFINED_BYTES = 16 << 20 // so that a large allocation costs only what is used of it
 };
 
@@ -74,7 +74,7 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
   if (wanted.bytes > GPU_MEMORY - (wanted.gpu ? wanted.gpu->bytes_in_use : 0) ||
       posix_memalign(address, ALIGNMENT, wanted.bytes + 1) != 0)
     return rh_cuda_leave(state, cudaErrorMemoryAllocation);
-  wanted.start = memset(*address, UNDEFINED_BYTE, RH_LESSER(wanted.bytes, MOST_UNDEFINED_BYTES));
+  wanted.start = memset(*address, RH_UNDEFINED_BYTE, RH_LESSER(wanted.bytes, MOST_UNDEFINED_BYTES));
   wanted.number = wanted.gpu ? wanted.gpu->allocation_count++ : 0;
   add(state, wanted);
   return rh_cuda_leave(state, cudaSuccess);

@@ -4,6 +4,10 @@
 
 #include "base/number.h"
 
+// What every backend leaves in memory that nothing wrote, so that it cannot pass for zeros and yet
+// compares equal between them.
+#define RH_UNDEFINED_BYTE 0xa5
+
 // Room for one element of any type.
 typedef union rh_element {
   uint16_t u16;

@@ -2,13 +2,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/element.h"
 #include "base/units.h"
 #include "real/launch.h"
-
-// The mock's, so that buffers which nothing wrote compare equal.
-enum {
-  UNDEFINED_BYTE = 0xa5
-};
 
 enum {
   PRIORITY = 100
@@ -103,7 +99,7 @@ static rh_status allocate(rh_device *base, uint64_t bytes, void **address) {
   const rh_real_device *device = (rh_real_device *)base;
   RH_TRY(RH_DRIVER(real, select, device->ordinal));
   RH_TRY(RH_DRIVER(real, allocate, RH_GREATER(bytes, 1), false, address));
-  RH_TRY(RH_DRIVER(real, set, device->stream, *address, UNDEFINED_BYTE, bytes));
+  RH_TRY(RH_DRIVER(real, set, device->stream, *address, RH_UNDEFINED_BYTE, bytes));
   return RH_DRIVER(real, synchronize, device->stream);
 }
 

@@ -75,6 +75,10 @@ static inline bool rh_communicates(rh_thunk_kind kind) {
   return kind <= RH_THUNK_RECV;
 }
 
+static inline bool rh_is_message(rh_thunk_kind kind) {
+  return kind == RH_THUNK_SEND || kind == RH_THUNK_RECV;
+}
+
 // The names that the thunk's arguments may use.
 rh_names rh_thunk_names(const rh_thunk *thunk);
 

@@ -3,6 +3,7 @@
 
 #include "lookalike/nccl/communicator.h"
 #include "nccl/types.h"
+#include "runtime/thunk.h"
 
 typedef struct request {
   const char *call;
@@ -16,10 +17,6 @@ typedef struct request {
   ncclComm_t comm;
   cudaStream_t stream;
 } request;
-
-static bool is_message(rh_thunk_kind kind) {
-  return kind == RH_THUNK_SEND || kind == RH_THUNK_RECV;
-}
 
 static ncclResult_t check(rh_lookalike *state, const request *r, rh_deferred *call) {
   const ncclResult_t result = rh_check_comm(state, r->comm);
@@ -66,7 +63,7 @@ static ncclResult_t defer(rh_lookalike *state, const request *r) {
   rh_deferred call = {r->call, .comm = r->comm};
   const ncclResult_t result = check(state, r, &call);
   // A collective of no elements is dropped, and is no barrier. A message of none must be received.
-  if (result != ncclSuccess || (r->count == 0 && !is_message(r->kind)))
+  if (result != ncclSuccess || (r->count == 0 && !rh_is_message(r->kind)))
     return result;
   const rh_thunk_kind kind = r->kind;
   const bool is_root = r->peer == r->comm->rank;

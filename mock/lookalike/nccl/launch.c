@@ -5,7 +5,7 @@
 #include "host/reduce.h"
 #include "lookalike/journal.h"
 #include "lookalike/nccl/communicator.h"
-#include "runtime/arguments.h"
+#include "runtime/thunk.h"
 
 static bool is_on(const rh_deferred *call, const rh_gpu *gpu) {
   return !call->handle && call->comm && call->comm->gpu == gpu;
@@ -119,9 +119,7 @@ ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count
     if (call->comm->is_destroyed || call->comm->is_stopped)
       return rh_warn(state, ncclInvalidArgument,
                      "a communicator was ended while its group was open");
-    const bool is_message =
-        call->operation.kind == RH_THUNK_SEND || call->operation.kind == RH_THUNK_RECV;
-    if (is_message && call->operation.peer.value == call->comm->rank &&
+    if (rh_is_message(call->operation.kind) && call->operation.peer.value == call->comm->rank &&
         !pairs_with_itself(calls, count, call->comm))
       return rh_warn(state, ncclInvalidUsage,
                      "a send to the same rank needs its receive in the same group");
