@@ -2,6 +2,7 @@
 #ifndef REHEARSE_RESULT_H
 #define REHEARSE_RESULT_H
 
+#include "rehearse/answers.h"
 #include "rehearse/operation.h"
 #include "rehearse/outcome.h"
 
@@ -114,6 +115,7 @@ typedef struct rh_result {
     rh_buffer_record *items;
     size_t count, capacity;
   } buffers;
+  const rh_answers *answers; // NULL unless the run was simulated
 } rh_result;
 
 #define RH_OP_ROWS 100000
