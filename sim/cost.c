@@ -2,36 +2,8 @@
 
 #include <math.h>
 
-#include "mock/routes.h"
-#include "runtime/context.h"
-
 static double time_at(double amount, double rate) {
   return amount / rate * 1e9;
-}
-
-static int32_t node_of(const rh_machine *machine, rh_device_id device) {
-  return device.value / (int32_t)machine->gpus_per_node;
-}
-
-bool rh_same_node(const rh_machine *machine, rh_device_id a, rh_device_id b) {
-  return node_of(machine, a) == node_of(machine, b);
-}
-
-rh_spread rh_spread_of(const rh_machine *machine, const rh_device_list *devices) {
-  rh_spread spread = {.ranks = devices->count, .fewest = devices->count};
-  uint32_t on_node = 0;
-  for (uint32_t i = 0; i < devices->count; i++) {
-    on_node++;
-    if (i + 1 < devices->count &&
-        rh_same_node(machine, devices->ids[rh_device_list_position(devices, i)],
-                     devices->ids[rh_device_list_position(devices, i + 1)]))
-      continue;
-    spread.nodes++;
-    spread.fewest = RH_LESSER(spread.fewest, on_node);
-    spread.most = RH_GREATER(spread.most, on_node);
-    on_node = 0;
-  }
-  return spread;
 }
 
 double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation) {
@@ -46,114 +18,48 @@ double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation) 
          fmax(time_at(operation->flops, machine->flops), time_at(bytes, machine->memory_bandwidth));
 }
 
-// What some GPUs of one node can send to other nodes: their share of its NICs, and at most one
-// each.
-static double network_bandwidth(const rh_machine *machine, double gpus) {
-  return machine->nic_bandwidth * gpus * fmin(machine->nic_count / machine->gpus_per_node, 1);
+double rh_launch_cost(const rh_machine *machine, uint64_t messages) {
+  (void)messages;
+  return machine->launch_time * machine->gpus_per_thread;
 }
 
-// One GPU sends to its own node and to others at once.
-static double direct_cost(const rh_machine *machine, double near_bytes, double far_bytes,
-                          bool leaves_node) {
-  return machine->latency + (leaves_node ? machine->nic_hop_latency : machine->nvlink_hop_latency) +
-         fmax(time_at(near_bytes, machine->nvlink_bandwidth),
-              time_at(far_bytes, network_bandwidth(machine, 1)));
+double rh_nvlink_rate(const rh_machine *machine) {
+  return machine->nvlink_bandwidth;
 }
 
-static double message_cost(const rh_machine *machine, const rh_call *from, const rh_call *to) {
-  const double bytes = (double)from->op.bytes;
-  if (from->op.device.value == to->op.device.value)
-    return machine->latency + time_at(2 * bytes, machine->memory_bandwidth);
-  const bool is_near = rh_same_node(machine, from->op.device, to->op.device);
-  return direct_cost(machine, is_near ? bytes : 0, is_near ? 0 : bytes, !is_near);
+double rh_nic_rate(const rh_machine *machine) {
+  return machine->nic_bandwidth;
 }
 
-static double permute_cost(const rh_machine *machine, const rh_match *match) {
-  double slowest = machine->latency;
-  for (uint32_t rank = 0; rank < match->size; rank++)
-    if (match->calls[rank]->source)
-      slowest =
-          fmax(slowest, message_cost(machine, match->calls[rank]->source, match->calls[rank]));
-  return slowest;
+rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes) {
+  const double hops[] = {0, machine->nvlink_hop_latency, machine->nic_hop_latency};
+  const double rates[] = {machine->memory_bandwidth / 2, machine->nvlink_bandwidth,
+                          machine->nic_bandwidth};
+  return (rh_price){
+      {RH_DIRECT, RH_SIMPLE}, machine->latency + hops[reach], time_at(bytes, rates[reach]), 1};
 }
 
-// The busiest sender or receiver sets the pace.
-static double ragged_cost(const rh_machine *machine, const rh_match *match,
-                          const rh_spread *spread) {
-  const double size = (double)rh_type_size(match->signature.type);
-  double slowest = 0;
-  for (uint32_t rank = 0; rank < match->size; rank++) {
-    const rh_call *call = match->calls[rank];
-    double sent[2] = {0}; // near, then far
-    double received[2] = {0};
-    for (uint64_t entry = 0; entry < match->size * match->signature.count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
-      if (piece.target == rank)
-        continue;
-      const bool is_far =
-          !rh_same_node(machine, call->op.device, match->calls[piece.target]->op.device);
-      sent[is_far] += size * (double)piece.count;
-      received[is_far] += size * (double)call->attachment->tables[RH_RAGGED_RECV_SIZES][entry];
-    }
-    slowest = fmax(slowest, direct_cost(machine, fmax(sent[0], received[0]),
-                                        fmax(sent[1], received[1]), spread->nodes > 1));
-  }
-  return slowest;
-}
-
-// `laps` times round a ring, in each of which every link carries `bytes`. Parallel rings leave a
-// node through different NICs, so all those of the clique's GPUs are used.
-static double ring_cost(const rh_machine *machine, const rh_spread *spread, double laps,
-                        double bytes) {
-  const double hops = (spread->ranks - spread->nodes) * machine->nvlink_hop_latency +
-                      (spread->nodes - 1) * machine->nic_hop_latency;
-  double bandwidth = spread->most > 1 ? machine->nvlink_bandwidth : INFINITY;
-  if (spread->nodes > 1)
-    bandwidth = fmin(bandwidth, network_bandwidth(machine, spread->fewest));
-  return machine->latency + laps * (hops + time_at(bytes, bandwidth));
-}
-
-// Up and down a binary tree of nodes, with a chain inside each.
-static double tree_cost(const rh_machine *machine, const rh_spread *spread, double bytes) {
-  const double hops = (spread->most - 1) * machine->nvlink_hop_latency +
-                      ceil(log2(spread->nodes)) * machine->nic_hop_latency;
+rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
+                             const rh_request *request) {
+  const bool is_rooted = request->kind == RH_THUNK_BROADCAST || request->kind == RH_THUNK_REDUCE;
+  const double block = request->bytes / layout->ranks;
+  const double laps = request->kind == RH_THUNK_ALL_REDUCE ? 2 : 1;
+  const double hops = (layout->ranks - layout->domains) * machine->nvlink_hop_latency +
+                      (layout->domains - 1) * machine->nic_hop_latency;
+  const double network = machine->nic_bandwidth * layout->nics;
+  if (layout->ranks == 1)
+    return rh_price_message(machine, RH_REACH_SELF, request->bytes);
+  if (request->kind == RH_THUNK_ALL_TO_ALL)
+    return (rh_price){
+        {RH_DIRECT, RH_SIMPLE},
+        machine->latency,
+        fmax(time_at(block * (layout->most - 1), machine->nvlink_bandwidth),
+             time_at(block * layout->fewest * (layout->ranks - layout->fewest), network)),
+        1};
   const double bandwidth =
-      fmin(machine->nvlink_bandwidth, network_bandwidth(machine, spread->fewest));
-  return machine->latency + 2 * (hops + time_at(bytes, bandwidth));
-}
-
-static double all_reduce_cost(const rh_machine *machine, const rh_spread *spread, double bytes,
-                              double ring_bytes) {
-  const double ring = ring_cost(machine, spread, 2, ring_bytes);
-  if (spread->nodes > 1)
-    return fmin(ring, tree_cost(machine, spread, bytes));
-  if (machine->switch_reduction_bandwidth == 0)
-    return ring;
-  return fmin(ring, machine->switch_reduction_latency +
-                        time_at(bytes, machine->switch_reduction_bandwidth));
-}
-
-double rh_transfer_cost(const rh_machine *machine, const rh_match *match, const rh_spread *spread) {
-  const double bytes = (double)match->calls[0]->op.bytes;
-  const double block = bytes / spread->ranks;
-  if (match->size == 1)
-    return machine->kernel_time + time_at(2 * bytes, machine->memory_bandwidth);
-  switch (match->signature.kind) {
-  case RH_THUNK_SEND:
-    return message_cost(machine, match->calls[0], match->calls[1]);
-  case RH_THUNK_PERMUTE:
-    return permute_cost(machine, match);
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
-    return ragged_cost(machine, match, spread);
-  case RH_THUNK_ALL_TO_ALL:
-    return direct_cost(machine, block * (spread->most - 1),
-                       block * (spread->ranks - spread->fewest), spread->nodes > 1);
-  case RH_THUNK_ALL_REDUCE:
-    return all_reduce_cost(machine, spread, bytes, bytes - block);
-  case RH_THUNK_ALL_GATHER:
-  case RH_THUNK_REDUCE_SCATTER:
-    return ring_cost(machine, spread, 1, bytes - block);
-  default:
-    return ring_cost(machine, spread, 1, bytes);
-  }
+      fmin(machine->nvlink_bandwidth, layout->domains > 1 ? network : INFINITY);
+  return (rh_price){{RH_RING, RH_SIMPLE},
+                    machine->latency + laps * hops,
+                    laps * time_at(request->bytes - (is_rooted ? 0 : block), bandwidth),
+                    1};
 }

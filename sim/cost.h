@@ -1,25 +1,48 @@
-// How long work takes on a machine, from latencies and bandwidths. Each transfer is priced as if it
-// had its links to itself. docs/simulator.md gives the formulae.
+// How long work takes on a healthy machine that does nothing else. network.h slows transfers that
+// share a link. Times are in nanoseconds, and docs/machines.md gives the formulae.
 #ifndef RH_SIM_COST_H
 #define RH_SIM_COST_H
 
-#include "mock/match.h"
 #include "sim/machine.h"
 
-// How a clique lies on the nodes.
-typedef struct rh_spread {
-  uint32_t ranks;
-  uint32_t nodes;
-  uint32_t fewest; // ranks on one node
-  uint32_t most;
-} rh_spread;
+// A collective whose ranks all do the same: any but a permute or a ragged all-to-all.
+typedef struct rh_request {
+  rh_thunk_kind kind;
+  rh_type type;
+  rh_reduction op;
+  double bytes; // nccl-tests' size: the larger of a rank's input and output
+} rh_request;
 
-rh_spread rh_spread_of(const rh_machine *machine, const rh_device_list *devices);
+// How far a message goes.
+typedef enum rh_reach {
+  RH_REACH_SELF,
+  RH_REACH_DOMAIN,
+  RH_REACH_NETWORK,
+} rh_reach;
 
-bool rh_same_node(const rh_machine *machine, rh_device_id a, rh_device_id b);
+// A transfer takes `latency + wire_time` from when its last rank has started it.
+typedef struct rh_price {
+  rh_method method;
+  double latency;   // the part that a busy link does not lengthen
+  double wire_time; // the part that it does
+  double inflation; // bytes on the wire for each byte of payload, counted against the rates below
+  double nic_time;  // how long each of its messages keeps a NIC busy, beside its bytes
+} rh_price;
 
-// Both in nanoseconds.
+rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
+                             const rh_request *request);
+
+// A send with its receive. Permutes and ragged all-to-alls are priced as their messages.
+rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes);
+
+// The most that all transfers together get from one direction of a link, in bytes a second.
+double rh_nvlink_rate(const rh_machine *machine);
+double rh_nic_rate(const rh_machine *machine);
+
+// What a host spends to enqueue one kernel, wait, call or group. `messages` counts the sends and
+// receives in it, with two for each rank of an all-to-all.
+double rh_launch_cost(const rh_machine *machine, uint64_t messages);
+
 double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation);
-double rh_transfer_cost(const rh_machine *machine, const rh_match *match, const rh_spread *spread);
 
 #endif

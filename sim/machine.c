@@ -10,6 +10,7 @@
 #include "document/fields.h"
 #include "expression/expression.h"
 #include "runtime/context.h"
+#include "sim/wiring.h"
 
 #define DEFAULT_PRESET "h100"
 
@@ -18,6 +19,9 @@ extern const rh_embedded_file rh_presets[];
 
 typedef enum figure_form {
   COUNT,
+  COUNT_OR_ZERO,
+  RATIO, // at least 1
+  SWITCH,
   TIME,
   RATE,
   RATE_OR_ZERO
@@ -34,7 +38,9 @@ static const struct figure {
   size_t offset;
 } figures[] = {
     FIGURE(NULL, "gpus_per_node", COUNT, gpus_per_node),
+    FIGURE(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use),
     FIGURE("host", "launch_time", TIME, launch_time),
+    FIGURE("host", "gpus_per_thread", COUNT, gpus_per_thread),
     FIGURE("gpu", "flops", RATE, flops),
     FIGURE("gpu", "memory_bandwidth", RATE, memory_bandwidth),
     FIGURE("gpu", "kernel_time", TIME, kernel_time),
@@ -43,17 +49,18 @@ static const struct figure {
     FIGURE("nvlink", "bandwidth", RATE, nvlink_bandwidth),
     FIGURE("nvlink", "switch_reduction_bandwidth", RATE_OR_ZERO, switch_reduction_bandwidth),
     FIGURE("nvlink", "switch_reduction_latency", TIME, switch_reduction_latency),
+    FIGURE("nvlink", "nodes_per_domain", COUNT, nodes_per_domain),
     FIGURE("nic", "count", COUNT, nic_count),
     FIGURE("nic", "hop_latency", TIME, nic_hop_latency),
     FIGURE("nic", "bandwidth", RATE, nic_bandwidth),
+    FIGURE("network", "nodes_per_leaf", COUNT, nodes_per_leaf),
+    FIGURE("network", "rails", SWITCH, has_rails),
+    FIGURE("network", "oversubscription", RATIO, oversubscription),
+    FIGURE("measured", "devices", COUNT, measured_devices),
+    FIGURE("measured", "nodes", COUNT, measured_nodes),
 };
 
-typedef struct reader {
-  rh_arena *arena;
-  const rh_document *document;
-  const rh_constants *constants;
-  rh_machine *machine;
-} reader;
+typedef rh_machine_reader reader;
 
 static rh_status read_map(const reader *r, const rh_node *map, bool is_preset);
 
@@ -84,30 +91,30 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
   return status;
 }
 
-// Data sheets give links in bits a second, and "did you mean GB" would be wrong eightfold.
-static rh_status read_rate(const reader *r, const char *text, const char *what, double *value) {
-  const rh_status status = rh_read_amount(r->constants, text, what, value);
-  if (!rh_failed(status) || !(strstr(text, "Gb") || strstr(text, "B/s") || strstr(text, "b/s")))
-    return status;
-  rh_status_free(status);
-  return RH_FAIL_AT(text, "%s is in bytes a second, with no '/s'; write 400 Gb/s as 50GB", what);
-}
-
 static rh_status parse_figure(const reader *r, const struct figure *figure, const char *text,
                               double *value) {
+  static const char *const switches[] = {"false", "true"};
   const rh_phrase what = rh_phrase_of("'%s'", figure->key);
   int64_t whole = 0;
-  if (figure->form == RATE || figure->form == RATE_OR_ZERO) {
-    RH_TRY(read_rate(r, text, what.text, value));
-    // A rate below this is a figure in GB/s that has lost its unit.
-    if (*value < 1e5 && (*value > 0 || figure->form == RATE))
-      return RH_FAIL_AT(text, "%s is %g a second; write it in full, as in 50GB or 989e12",
-                        what.text, *value);
-    return RH_OK;
+  size_t position = 0;
+  switch (figure->form) {
+  case RATE:
+  case RATE_OR_ZERO:
+    return rh_read_rate(r->constants, text, what.text, figure->form == RATE_OR_ZERO, value);
+  case RATIO:
+    RH_TRY(rh_read_amount(r->constants, text, what.text, value));
+    return *value >= 1 ? RH_OK : RH_FAIL_AT(text, "%s must be at least 1", what.text);
+  case SWITCH:
+    RH_TRY(rh_choose(text, "value", switches, RH_LENGTH(switches), &position));
+    whole = (int64_t)position;
+    break;
+  case TIME:
+    RH_TRY(rh_read_time(r->constants, text, &whole));
+    break;
+  default:
+    RH_TRY(rh_read_whole(r->constants, text,
+                         (rh_span){what.text, figure->form == COUNT, RH_MAX_DEVICES}, &whole));
   }
-  RH_TRY(figure->form == TIME
-             ? rh_read_time(r->constants, text, &whole)
-             : rh_read_whole(r->constants, text, (rh_span){what.text, 1, RH_MAX_DEVICES}, &whole));
   *value = (double)whole;
   return RH_OK;
 }
@@ -120,9 +127,11 @@ static rh_status read_figure(const reader *r, const rh_node *map, const struct f
   const rh_node *section = figure->section ? rh_node_get(map, figure->section) : map;
   if (section && figure->section) {
     const char *keys[RH_LENGTH(figures) + 1] = {0};
-    for (size_t i = 0, count = 0; i < RH_LENGTH(figures); i++)
+    size_t count = 0;
+    for (size_t i = 0; i < RH_LENGTH(figures); i++)
       if (same_section(figure, &figures[i]))
         keys[count++] = figures[i].key;
+    keys[count] = strcmp(figure->section, "nic") == 0 ? "of_gpu" : NULL;
     RH_TRY(
         rh_node_check_keys(r->document, section, rh_phrase_of("'%s'", figure->section).text, keys));
   }
@@ -133,11 +142,25 @@ static rh_status read_figure(const reader *r, const rh_node *map, const struct f
               : RH_OK;
 }
 
+static rh_status read_forced(const reader *r, const rh_node *nccl) {
+  static const char *const keys[] = {"algorithm", "protocol", NULL};
+  const char *algorithm = NULL;
+  const char *protocol = NULL;
+  if (!nccl)
+    return RH_OK;
+  RH_TRY(rh_node_check_keys(r->document, nccl, "'nccl'", keys));
+  RH_TRY(rh_node_get_text(r->document, nccl, "algorithm", &algorithm));
+  RH_TRY(rh_node_get_text(r->document, nccl, "protocol", &protocol));
+  return rh_document_place(r->document, nccl,
+                           rh_method_parse(algorithm, protocol, &r->machine->forced));
+}
+
 // A preset gives every figure. Anything else starts from one, so files stay valid as figures are
 // added.
 static rh_status read_map(const reader *r, const rh_node *map, bool is_preset) {
-  static const char *const keys[] = {"machine", "name", "preset", "gpus_per_node", "host", "gpu",
-                                     "nvlink",  "nic",  NULL};
+  static const char *const keys[] = {
+      "machine", "name", "preset",  "gpus_per_node", "gpus_in_use", "host",     "gpu",
+      "nvlink",  "nic",  "network", "links",         "nccl",        "measured", NULL};
   const char *version = "1";
   const char *base = DEFAULT_PRESET;
   const char *name = NULL;
@@ -157,7 +180,12 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_preset) {
                        &r->machine->name));
   for (size_t i = 0; i < RH_LENGTH(figures); i++)
     RH_TRY(read_figure(r, map, &figures[i]));
-  return RH_OK;
+  if (r->machine->gpus_in_use > r->machine->gpus_per_node)
+    return RH_FAIL_NODE(r->document, rh_node_get(map, "gpus_in_use"),
+                        "'gpus_in_use' is more than the %.0f GPUs of a node",
+                        r->machine->gpus_per_node);
+  RH_TRY(read_forced(r, rh_node_get(map, "nccl")));
+  return rh_wiring_read(r, map);
 }
 
 static rh_status begin(rh_context *context, reader *r, const rh_machine **machine) {
@@ -198,6 +226,20 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
   return read_file(&r, NULL, path);
 }
 
+rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,
+                           const rh_machine **adapted) {
+  reader r = {0};
+  RH_TRY(begin(context, &r, adapted));
+  *r.machine = *machine;
+  if (use.gpus_per_node > machine->gpus_per_node)
+    r.machine->gpus_per_node = use.gpus_per_node;
+  if (use.gpus_per_node)
+    r.machine->gpus_in_use = use.gpus_per_node;
+  if (use.gpus_per_thread)
+    r.machine->gpus_per_thread = use.gpus_per_thread;
+  return rh_method_parse(use.algorithm, use.protocol, &r.machine->forced);
+}
+
 rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, const char **json) {
   rh_text text = {.arena = &context->arena};
   rh_text_add(&text, "{\"machine\": 1");
@@ -209,11 +251,18 @@ rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, co
       rh_text_add(&text, "\"%s\": {", figure->section);
     if (figure->form == TIME)
       rh_text_add(&text, "\"%s\": \"%.0fns\"", figure->key, value);
+    else if (figure->form == SWITCH)
+      rh_text_add(&text, "\"%s\": %s", figure->key, value ? "true" : "false");
     else
       rh_text_add(&text, "\"%s\": %.17g", figure->key, value);
+    if (figure->offset == offsetof(rh_machine, nic_count))
+      rh_wiring_describe_nics(&machine->wiring, &text);
     if (figure->section && (i + 1 == RH_LENGTH(figures) || !same_section(figure, figure + 1)))
       rh_text_add(&text, "}");
   }
-  rh_text_add(&text, "}");
+  rh_wiring_describe_links(&machine->wiring, &text);
+  rh_text_add(&text, ", \"nccl\": {\"algorithm\": \"%s\", \"protocol\": \"%s\"}}",
+              rh_algorithm_name(machine->forced.algorithm),
+              rh_protocol_name(machine->forced.protocol));
   return rh_text_finish(&text, json);
 }

@@ -5,6 +5,7 @@ gpus_per_node: 8
 
 host:
   launch_time: 2us # an estimate
+  gpus_per_thread: 1
 
 gpu:
   flops: 989e12 # NVIDIA's figure for dense bf16; real kernels reach less
@@ -17,8 +18,16 @@ nvlink:
   bandwidth: 360GB # the same model's ring: 12 channels of 30 GB/s
   switch_reduction_bandwidth: 272GB # the same model's NVLS all-reduce
   switch_reduction_latency: 25us # likewise
+  nodes_per_domain: 1
 
 nic:
   count: 8
   hop_latency: 2.7us # the same model's network hop
   bandwidth: 50GB # 400 Gb/s
+
+network: # NVIDIA's DGX SuperPOD reference design
+  nodes_per_leaf: 32
+  rails: true
+  oversubscription: 1
+
+measured: {devices: 8, nodes: 1}
