@@ -78,6 +78,7 @@ typedef struct column {
   rh_phrase title;
   bool is_time;
   bool is_size;
+  bool is_percent;
   bool is_number;
   size_t width;
 } column;
@@ -96,9 +97,10 @@ static const char *cell_text(const column *c, const json_t *value, bool has_unit
   if (!has_units || !json_is_real(value))
     return rh_json_text(value, room);
   const double real = json_real_value(value);
-  *room = c->is_time   ? rh_time_phrase(real * 1000)
-          : c->is_size ? rh_size_phrase(real)
-                       : rh_phrase_of("%.4g", real);
+  *room = c->is_time      ? rh_time_phrase(real * 1000)
+          : c->is_size    ? rh_size_phrase(real)
+          : c->is_percent ? rh_phrase_of("%.1f%%", real)
+                          : rh_phrase_of("%.4g", real);
   return room->text;
 }
 
@@ -130,6 +132,7 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
     laid->title = rh_phrase_of("%s", json_string_value(json_array_get(columns, c)));
     laid->is_time = has_units && cut_ending(laid->title.text, "_us");
     laid->is_size = has_units && strstr(laid->title.text, "bytes");
+    laid->is_percent = has_units && cut_ending(laid->title.text, "_percent");
     laid->width = put(NULL, laid->title.text, false);
     for (size_t r = 0; r < json_array_size(rows); r++) {
       rh_phrase room;

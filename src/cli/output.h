@@ -17,7 +17,7 @@ void rh_print_json(const json_t *json);
 const char *rh_json_text(const json_t *value, rh_phrase *room);
 
 // Aligns an array of rows, each an array, under `columns`. Numbers are set to the right. With
-// `has_units`, columns named *_us and *_bytes are shown as times and sizes.
+// `has_units`, columns named *_us, *_bytes and *_percent are shown in those units.
 rh_status rh_print_table(const char *indent, const json_t *columns, const json_t *rows,
                          bool has_units);
 

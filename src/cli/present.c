@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "results/statement.h"
+#include "results/runs.h"
 
 rh_phrase rh_parameters_phrase(const json_t *parameters) {
   rh_phrase phrase = {""};
@@ -56,6 +56,21 @@ static void print_expectations(const json_t *expectations, bool shows_passed) {
   }
 }
 
+static rh_phrase scale_phrase(rh_scale scale) {
+  const rh_phrase nodes =
+      rh_phrase_of(" on %lld node%s", (long long)scale.nodes, rh_plural((uint64_t)scale.nodes));
+  return rh_phrase_of("%lld device%s%s", (long long)scale.devices,
+                      rh_plural((uint64_t)scale.devices), scale.nodes ? nodes.text : "");
+}
+
+void rh_present_scale(const json_t *machine, int64_t devices) {
+  if (rh_is_beyond_measured_scale(machine, devices))
+    rh_print("  beyond the measured scale: this predicts %s from figures fitted on at most %s; "
+             "'rehearse calibrate' fits them to larger runs\n",
+             scale_phrase(rh_simulated_scale(machine, devices)).text,
+             scale_phrase(rh_measured_scale(machine)).text);
+}
+
 void rh_present_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
   const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
@@ -71,6 +86,8 @@ void rh_present_run(const json_t *run, bool shows_passed) {
   for (size_t i = 0; i < json_array_size(findings); i++)
     print_finding(path, json_array_get(findings, i));
   print_expectations(json_object_get(run, "expectations"), shows_passed);
+  rh_present_scale(json_object_get(run, "machine"),
+                   json_integer_value(json_object_get(run, "devices")));
   if (rh_row_text(run, "ops_sample"))
     rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
              json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));

@@ -13,6 +13,10 @@ rh_phrase rh_parameters_phrase(const json_t *parameters);
 // Its verdict and findings, and the expectations that did not pass, or all of them.
 void rh_present_run(const json_t *run, bool shows_passed);
 
+// A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
+// on.
+void rh_present_scale(const json_t *machine, int64_t devices);
+
 rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
 
 #endif

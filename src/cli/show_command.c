@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/present.h"
+#include "cli/present_answers.h"
 #include "results/runs.h"
 
 static rh_status print_section(const json_t *run, const char *key, const char *const *columns) {
@@ -13,7 +14,7 @@ static rh_status print_section(const json_t *run, const char *key, const char *c
 static rh_status print_run(const json_t *run) {
   static const char *const thunk_columns[] = {"line",   "kind",       "name",    "clique",
                                               "calls",  "mean_bytes", "mean_us", "waiting_us",
-                                              "max_us", NULL};
+                                              "max_us", "algorithm",  NULL};
   static const char *const buffer_columns[] = {"name", "type", "count",           "variants",
                                                "min",  "max",  "on_first_device", NULL};
   const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
@@ -28,6 +29,7 @@ static rh_status print_run(const json_t *run) {
   if (rh_row_text(run, "tag"))
     rh_print(", tag %s", rh_row_text(run, "tag"));
   rh_print("\n");
+  RH_TRY(rh_present_answers(run));
   RH_TRY(print_section(run, "thunks", thunk_columns));
   return print_section(run, "buffers", buffer_columns);
 }
@@ -37,6 +39,8 @@ static rh_status show_run(const rh_invocation *call, const char *id) {
   rh_status status = rh_run_describe(&call->store, id, &run);
   if (!rh_failed(status))
     status = rh_run_add_detail(&call->store, run);
+  if (!rh_failed(status) && call->is_json)
+    status = rh_run_add_long_lists(&call->store, run);
   if (!rh_failed(status) && call->is_json)
     rh_print_json(run);
   else if (!rh_failed(status))

@@ -9,9 +9,10 @@
 
 #include "base/element.h"
 #include "base/ranges.h"
-#include "results/statement.h"
+#include "base/text.h"
+#include "results/record_answers.h"
+#include "results/rows.h"
 #include "runtime/job.h"
-#include "runtime/site.h"
 
 enum {
   PREVIEW_ELEMENTS = 8
@@ -23,6 +24,7 @@ typedef struct writer {
   const char *id;
   rh_phrase scenario_hash;
   rh_arena scratch;
+  rh_iteration_memo iteration;
 } writer;
 
 static rh_uuid new_uuid(void) {
@@ -34,10 +36,6 @@ static rh_uuid new_uuid(void) {
            bits[0] >> 16 & 0xffff, bits[0] & 0xfff, 0x8000 | bits[1] >> 50,
            bits[1] & 0xffffffffffff);
   return id;
-}
-
-static void bind_time(rh_statement *statement, rh_nanoseconds time) {
-  rh_bind_real(statement, time == RH_NEVER ? NAN : (double)time / 1000);
 }
 
 // Takes ownership of `json`.
@@ -117,8 +115,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, result->message);
   rh_bind_integer(statement, result->passed);
   rh_bind_text(statement, rh_clock_name(result->clock));
-  bind_time(statement, rh_result_time(result));
-  bind_time(statement, result->first_start);
+  rh_bind_time(statement, rh_result_time(result));
+  rh_bind_time(statement, result->first_start);
   rh_bind_integer(statement, (int64_t)result->op_total);
   rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
   bind_json(statement, with_facts(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
@@ -128,54 +126,45 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   return rh_statement_run(statement);
 }
 
-static rh_status insert_thunks(rh_statement *statement, void *state) {
+static rh_status bind_thunk(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
-  for (size_t i = 0; i < w->result->thunks.count; i++) {
-    const rh_thunk_total *total = &w->result->thunks.items[i];
-    const rh_thunk_info *info = rh_thunk_get_info(total->thunk);
-    const double calls = total->calls ? (double)total->calls : NAN;
-    rh_bind_text(statement, w->id);
-    rh_bind_integer(statement, info->index);
-    rh_bind_text(statement, info->program);
-    rh_bind_integer(statement, info->line);
-    rh_bind_text(statement, rh_thunk_kind_name(info->kind));
-    rh_bind_text(statement, info->name);
-    rh_bind_text(statement, info->clique);
-    rh_bind_integer(statement, (int64_t)total->calls);
-    rh_bind_real(statement, total->bytes / calls);
-    rh_bind_real(statement, total->time / calls / 1000);
-    rh_bind_real(statement, total->waiting / calls / 1000);
-    bind_time(statement, total->calls ? total->shortest : RH_NEVER);
-    bind_time(statement, total->calls ? total->longest : RH_NEVER);
-    RH_TRY(rh_statement_run(statement));
-  }
+  const rh_thunk_total *total = &w->result->thunks.items[row];
+  const rh_thunk_info *info = rh_thunk_get_info(total->thunk);
+  const double calls = total->calls ? (double)total->calls : NAN;
+  rh_bind_integer(statement, info->index);
+  rh_bind_lasting_text(statement, info->program);
+  rh_bind_integer(statement, info->line);
+  rh_bind_lasting_text(statement, rh_thunk_kind_name(info->kind));
+  rh_bind_lasting_text(statement, info->name);
+  rh_bind_lasting_text(statement, info->clique);
+  rh_bind_integer(statement, (int64_t)total->calls);
+  rh_bind_real(statement, total->bytes / calls);
+  rh_bind_real(statement, total->time / calls / 1000);
+  rh_bind_real(statement, total->waiting / calls / 1000);
+  rh_bind_time(statement, total->calls ? total->shortest : RH_NEVER);
+  rh_bind_time(statement, total->calls ? total->longest : RH_NEVER);
   return RH_OK;
 }
 
-static rh_status insert_ops(rh_statement *statement, void *state) {
-  const writer *w = state;
-  for (size_t i = 0; i < w->result->ops.count; i++) {
-    const rh_op *op = &w->result->ops.items[i];
-    const rh_thunk_info *info = rh_thunk_get_info(op->site.thunk);
-    const rh_phrase iteration = rh_site_iterations(op->site);
-    rh_bind_text(statement, w->id);
-    rh_bind_integer(statement, (int64_t)i);
-    rh_bind_integer(statement, op->device.value);
-    rh_bind_text(statement, op->stream);
-    rh_bind_integer(statement, info->index);
-    rh_bind_integer(statement, info->line);
-    rh_bind_text(statement, rh_thunk_kind_name(info->kind));
-    rh_bind_text(statement, info->name);
-    rh_bind_text(statement, *iteration.text ? iteration.text : NULL);
-    rh_bind_text(statement, info->clique);
-    rh_bind_positive(statement, op->ranks);
-    rh_bind_integer(statement, (int64_t)op->bytes);
-    bind_time(statement, op->enqueued);
-    bind_time(statement, op->started);
-    bind_time(statement, op->arrived);
-    bind_time(statement, op->finished);
-    RH_TRY(rh_statement_run(statement));
-  }
+static rh_status bind_op(rh_statement *statement, void *state, size_t row) {
+  writer *w = state;
+  const rh_op *op = &w->result->ops.items[row];
+  const rh_thunk_info *info = rh_thunk_get_info(op->site.thunk);
+  rh_bind_integer(statement, (int64_t)row);
+  rh_bind_integer(statement, op->device.value);
+  rh_bind_lasting_text(statement, op->stream);
+  rh_bind_integer(statement, info->index);
+  rh_bind_integer(statement, info->line);
+  rh_bind_lasting_text(statement, rh_thunk_kind_name(info->kind));
+  rh_bind_lasting_text(statement, info->name);
+  RH_TRY(rh_bind_iteration(statement, &w->iteration, op->site));
+  rh_bind_lasting_text(statement, info->clique);
+  rh_bind_positive(statement, op->ranks);
+  rh_bind_integer(statement, (int64_t)op->bytes);
+  rh_bind_time(statement, op->enqueued);
+  rh_bind_time(statement, op->started);
+  rh_bind_time(statement, op->arrived);
+  rh_bind_time(statement, op->finished);
   return RH_OK;
 }
 
@@ -208,24 +197,20 @@ static rh_phrase preview_of(const rh_contents *contents) {
   return shown < contents->count ? rh_phrase_of("%s, ...", preview.text) : preview;
 }
 
-static rh_status insert_buffers(rh_statement *statement, void *state) {
+static rh_status bind_buffer(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
-  for (size_t i = 0; i < w->result->buffers.count; i++) {
-    const rh_buffer_record *buffer = &w->result->buffers.items[i];
-    const rh_contents *contents = buffer->contents;
-    rh_bind_text(statement, w->id);
-    rh_bind_text(statement, buffer->name);
-    rh_bind_integer(statement, buffer->device.value);
-    rh_bind_text(statement, rh_type_name(contents->type));
-    rh_bind_integer(statement, (int64_t)contents->count);
-    rh_bind_text(statement, contents->digest);
-    rh_bind_real(statement, contents->least);
-    rh_bind_real(statement, contents->most);
-    rh_bind_real(statement, contents->sum);
-    rh_bind_real(statement, buffer->bound);
-    rh_bind_text(statement, preview_of(contents).text);
-    RH_TRY(rh_statement_run(statement));
-  }
+  const rh_buffer_record *buffer = &w->result->buffers.items[row];
+  const rh_contents *contents = buffer->contents;
+  rh_bind_lasting_text(statement, buffer->name);
+  rh_bind_integer(statement, buffer->device.value);
+  rh_bind_lasting_text(statement, rh_type_name(contents->type));
+  rh_bind_integer(statement, (int64_t)contents->count);
+  rh_bind_lasting_text(statement, contents->digest);
+  rh_bind_real(statement, contents->least);
+  rh_bind_real(statement, contents->most);
+  rh_bind_real(statement, contents->sum);
+  rh_bind_real(statement, buffer->bound);
+  rh_bind_text(statement, preview_of(contents).text);
   return RH_OK;
 }
 
@@ -239,66 +224,67 @@ static rh_status bind_ranges(rh_statement *statement, rh_arena *scratch,
   return RH_OK;
 }
 
-static rh_status insert_findings(rh_statement *statement, void *state) {
+static rh_status bind_finding(rh_statement *statement, void *state, size_t row) {
   writer *w = state;
-  for (size_t i = 0; i < w->result->findings.count; i++) {
-    const rh_finding *finding = &w->result->findings.items[i];
-    rh_bind_text(statement, w->id);
-    rh_bind_integer(statement, (int64_t)i);
-    rh_bind_text(statement, rh_finding_kind_name(finding->kind));
-    RH_TRY(bind_ranges(statement, &w->scratch, finding->devices));
-    RH_TRY(bind_ranges(statement, &w->scratch, finding->culprits));
-    rh_bind_positive(statement, finding->line);
-    rh_bind_text(statement, finding->message);
-    RH_TRY(rh_statement_run(statement));
-  }
+  const rh_finding *finding = &w->result->findings.items[row];
+  rh_bind_integer(statement, (int64_t)row);
+  rh_bind_lasting_text(statement, rh_finding_kind_name(finding->kind));
+  RH_TRY(bind_ranges(statement, &w->scratch, finding->devices));
+  RH_TRY(bind_ranges(statement, &w->scratch, finding->culprits));
+  rh_bind_positive(statement, finding->line);
+  rh_bind_lasting_text(statement, finding->message);
   return RH_OK;
 }
 
-static rh_status insert_expectations(rh_statement *statement, void *state) {
+static rh_status bind_expectation(rh_statement *statement, void *state, size_t row) {
   static const char *const verdicts[] = {
       [RH_PASSED] = "passed", [RH_FAILED] = "failed", [RH_NOT_CHECKED] = "not checked"};
   const writer *w = state;
-  for (size_t i = 0; i < w->result->checks.count; i++) {
-    const rh_check *check = &w->result->checks.items[i];
-    rh_bind_text(statement, w->id);
-    rh_bind_integer(statement, (int64_t)i);
-    rh_bind_text(statement, check->subject);
-    rh_bind_text(statement, verdicts[check->verdict]);
-    rh_bind_text(statement, check->detail);
-    RH_TRY(rh_statement_run(statement));
-  }
+  const rh_check *check = &w->result->checks.items[row];
+  rh_bind_integer(statement, (int64_t)row);
+  rh_bind_lasting_text(statement, check->subject);
+  rh_bind_lasting_text(statement, verdicts[check->verdict]);
+  rh_bind_lasting_text(statement, check->detail);
   return RH_OK;
 }
 
+// Each table after those that it refers to.
 static rh_status insert_all(const rh_store *store, writer *w) {
-  static const struct {
-    const char *sql;
-    rh_status (*insert)(rh_statement *statement, void *state);
-  } tables[] = {
-      {"INSERT OR IGNORE INTO scenarios VALUES (?, ?)", insert_scenario},
-      {"INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, ?, ?, "
-       "json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-       insert_run},
-      {"INSERT INTO thunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_thunks},
-      {"INSERT INTO ops VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_ops},
-      {"INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS, insert_contents},
-      {"INSERT INTO buffers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", insert_buffers},
-      {"INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", insert_findings},
-      {"INSERT INTO expectations VALUES (?, ?, ?, ?, ?)", insert_expectations},
+  const rh_result *result = w->result;
+  const rh_rows tables[] = {
+      {"thunks", 12, result->thunks.count, bind_thunk},
+      {"ops", 15, result->ops.count, bind_op},
+      {"buffers", 10, result->buffers.count, bind_buffer},
+      {"findings", 6, result->findings.count, bind_finding},
+      {"expectations", 4, result->checks.count, bind_expectation},
   };
-  for (size_t i = 0; i < RH_LENGTH(tables); i++)
-    RH_TRY(rh_with_statement(store, tables[i].sql, tables[i].insert, w));
-  return RH_OK;
+  RH_TRY(rh_with_statement(store, "INSERT OR IGNORE INTO scenarios VALUES (?, ?)", insert_scenario,
+                           w));
+  RH_TRY(rh_with_statement(
+      store,
+      "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      insert_run, w));
+  RH_TRY(rh_with_statement(store,
+                           "INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS,
+                           insert_contents, w));
+  RH_TRY(rh_insert_rows(store, w->id, tables, RH_LENGTH(tables), w));
+  return result->answers ? rh_record_answers(store, w->id, result->answers, w->record->keeps_all)
+                         : RH_OK;
 }
 
 rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id) {
   const rh_key hash = rh_key_of_bytes(record->source, record->source_size, 0);
   *id = new_uuid();
   writer w = {record, record->result, id->text,
-              .scenario_hash = rh_phrase_of("%016" PRIx64 "%016" PRIx64, hash.high, hash.low)};
-  RH_TRY(rh_store_begin(store));
-  const rh_status status = rh_store_end(store, insert_all(store, &w));
+              .scenario_hash = rh_phrase_of("%016" PRIx64 "%016" PRIx64, hash.high, hash.low),
+              .iteration = {&w.scratch}};
+  // These rows refer only to what the same transaction wrote, so none needs looking up.
+  RH_TRY(rh_store_execute(store, "PRAGMA foreign_keys = OFF"));
+  rh_status status = rh_store_begin(store);
+  if (!rh_failed(status))
+    status = rh_store_end(store, insert_all(store, &w));
+  sqlite3_exec(store->db, "PRAGMA foreign_keys = ON", NULL, NULL, NULL);
   rh_arena_free(&w.scratch);
   return status;
 }

@@ -23,7 +23,8 @@ typedef struct rh_run_record {
   int64_t seed;
   const char *machine_name; // both NULL unless it was simulated
   const char *machine_figures;
-  json_t *facts; // or NULL; its `versions` and `hardware` are added to this process's own
+  json_t *facts;  // or NULL; its `versions` and `hardware` are added to this process's own
+  bool keeps_all; // --record all
   const rh_job *job;
   const rh_result *result;
 } rh_run_record;

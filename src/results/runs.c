@@ -2,8 +2,10 @@
 
 #include "base/ranges.h"
 
-#define SELECT_RUNS "SELECT id AS run, * FROM runs"
-#define OLDEST_FIRST " ORDER BY recorded_at, rowid"
+#define SELECT_RUNS                                                                    \
+  "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
+  " FROM runs LEFT JOIN time_splits ON run_id = id"
+#define OLDEST_FIRST " ORDER BY recorded_at, runs.rowid"
 #define LATEST_OF_EACH                                                      \
   "SELECT first_value(id) OVER (PARTITION BY scenario, parameters, backend" \
   " ORDER BY recorded_at DESC, rowid DESC) FROM runs"
@@ -14,7 +16,7 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
     bool is_id;
   } ways[] = {
       {SELECT_RUNS
-       " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, rowid DESC LIMIT 1",
+       " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, runs.rowid DESC LIMIT 1",
        true},
       {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE tag = ?1)" OLDEST_FIRST, false},
       {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE backend = ?1)" OLDEST_FIRST, false},
@@ -40,6 +42,23 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
                  store->path, selector);
 }
 
+rh_scale rh_measured_scale(const json_t *machine) {
+  const json_t *measured = json_object_get(machine, "measured");
+  return (rh_scale){(int64_t)json_number_value(json_object_get(measured, "devices")),
+                    (int64_t)json_number_value(json_object_get(measured, "nodes"))};
+}
+
+rh_scale rh_simulated_scale(const json_t *machine, int64_t devices) {
+  const int64_t per_node = (int64_t)json_number_value(json_object_get(machine, "gpus_per_node"));
+  return (rh_scale){devices, per_node > 0 ? (devices + per_node - 1) / per_node : 0};
+}
+
+bool rh_is_beyond_measured_scale(const json_t *machine, int64_t devices) {
+  const rh_scale measured = rh_measured_scale(machine);
+  return (measured.devices && devices > measured.devices) ||
+         (measured.nodes && rh_simulated_scale(machine, devices).nodes > measured.nodes);
+}
+
 // Gives the columns that SQLite has no type for their JSON form.
 static rh_status refine_run(json_t *run) {
   static const char *const objects[] = {"parameters", "machine", "versions", "hardware"};
@@ -48,6 +67,10 @@ static rh_status refine_run(json_t *run) {
     if (parsed)
       RH_TRY(rh_json_set(run, objects[i], parsed));
   }
+  RH_TRY(rh_json_set(
+      run, "beyond_measured_scale",
+      json_boolean(rh_is_beyond_measured_scale(
+          json_object_get(run, "machine"), json_integer_value(json_object_get(run, "devices"))))));
   return rh_json_set(run, "passed",
                      json_boolean(json_integer_value(json_object_get(run, "passed"))));
 }
@@ -106,15 +129,54 @@ rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run) {
   return status;
 }
 
+#define EXTREME(part, order, name)                                                \
+  " (SELECT " part "_us AS " name "_us, device AS " name "_on FROM device_splits" \
+  " WHERE run_id = ?1 ORDER BY 1 " order ", 2 LIMIT 1)"
+#define PART(part)                                                                      \
+  "SELECT '" part "' AS part, " part "_us AS mean_us,"                                  \
+  " 100 * " part "_us / (compute_us + communication_us + waiting_us) AS share_percent," \
+  " least_us, least_on, most_us, most_on FROM time_splits," EXTREME(                    \
+      part, "ASC", "least") "," EXTREME(part, "DESC", "most") " WHERE run_id = ?1"
+
+static rh_status add_answers(const rh_store *store, json_t *run) {
+  RH_TRY(
+      add_rows(store, run, "split",
+               PART("compute") " UNION ALL " PART("communication") " UNION ALL " PART("waiting")));
+  RH_TRY(add_rows(store, run, "critical_thunks",
+                  "SELECT line, kind, name, clique, activity, calls, time_us, share_percent"
+                  " FROM critical_thunks WHERE run_id = ?1 ORDER BY time_us DESC, thunk"));
+  RH_TRY(add_rows(store, run, "links",
+                  "SELECT link, bytes, utilisation_percent, shared_us FROM links"
+                  " WHERE run_id = ?1 ORDER BY sequence"));
+  return add_rows(store, run, "algorithms",
+                  "SELECT line, kind, name, clique, algorithm, protocol, transfers"
+                  " FROM algorithms JOIN thunks USING (run_id, thunk) WHERE run_id = ?1"
+                  " ORDER BY thunk, transfers DESC");
+}
+
 rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
+  RH_TRY(add_answers(store, run));
   RH_TRY(add_rows(store, run, "thunks",
                   "SELECT line, program, kind, name, clique, calls, mean_bytes, mean_us, "
-                  "waiting_us, min_us, max_us"
-                  " FROM thunks WHERE run_id = ?1 AND calls > 0 ORDER BY thunk"));
+                  "waiting_us, min_us, max_us, algorithm FROM thunks LEFT JOIN"
+                  " (SELECT thunk, group_concat(algorithm || coalesce('/' || protocol, ''), ', ')"
+                  " AS algorithm FROM (SELECT * FROM algorithms WHERE run_id = ?1"
+                  " ORDER BY thunk, transfers DESC) GROUP BY thunk) USING (thunk)"
+                  " WHERE run_id = ?1 AND calls > 0 ORDER BY thunk"));
   return add_rows(store, run, "buffers",
                   "SELECT name, type, max(count) AS count, count(DISTINCT digest) AS variants, "
                   "min(min) AS min, max(max) AS max,"
                   " (SELECT preview FROM buffers AS first WHERE (run_id, name) = (?1, "
                   "buffers.name) ORDER BY device LIMIT 1) AS on_first_device"
                   " FROM buffers WHERE run_id = ?1 GROUP BY name");
+}
+
+rh_status rh_run_add_long_lists(const rh_store *store, json_t *run) {
+  RH_TRY(add_rows(store, run, "device_splits",
+                  "SELECT device, compute_us, communication_us, waiting_us"
+                  " FROM device_splits WHERE run_id = ?1 ORDER BY device"));
+  return add_rows(store, run, "critical_path",
+                  "SELECT line, kind, name, clique, iteration, device, activity, step.calls,"
+                  " started_us, time_us FROM critical_path AS step JOIN thunks"
+                  " USING (run_id, thunk) WHERE run_id = ?1 ORDER BY sequence");
 }

@@ -23,6 +23,11 @@ void rh_bind_text(rh_statement *statement, const char *text) {
        sqlite3_bind_text(statement->handle, ++statement->bound, text, -1, SQLITE_TRANSIENT));
 }
 
+void rh_bind_lasting_text(rh_statement *statement, const char *text) {
+  note(statement,
+       sqlite3_bind_text(statement->handle, ++statement->bound, text, -1, SQLITE_STATIC));
+}
+
 void rh_bind_blob(rh_statement *statement, const void *bytes, size_t size) {
   note(statement,
        sqlite3_bind_blob64(statement->handle, ++statement->bound, bytes, size, SQLITE_TRANSIENT));

@@ -24,6 +24,9 @@ void rh_bind_blob(rh_statement *statement, const void *bytes, size_t size);
 void rh_bind_integer(rh_statement *statement, int64_t value);
 void rh_bind_real(rh_statement *statement, double value);
 
+// Makes no copy, so the text has to last until the statement has run.
+void rh_bind_lasting_text(rh_statement *statement, const char *text);
+
 // Binds 0 as NULL.
 void rh_bind_positive(rh_statement *statement, int64_t value);
 

@@ -97,6 +97,12 @@ static rh_status make_folders(char *path) {
   return RH_OK;
 }
 
+// One thread uses a store, so it goes without the lock that each bound value would take.
+static int open_file(const char *name, sqlite3 **db) {
+  return sqlite3_open_v2(name, db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
+                         NULL);
+}
+
 static rh_status connect(rh_store *store, rh_store_mode mode) {
   struct stat about;
   const bool exists = stat(store->path, &about) == 0;
@@ -104,16 +110,33 @@ static rh_status connect(rh_store *store, rh_store_mode mode) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: this is a folder; name a database file", store->path);
   store->is_missing = mode == RH_STORE_READ && (!exists || about.st_size == 0);
   if (store->is_missing)
-    return rh_store_check(store, sqlite3_open(":memory:", &store->db));
+    return rh_store_check(store, open_file(":memory:", &store->db));
   // With a folder in front, SQLite gives no name a meaning of its own, as it does to ":memory:".
   char *path = sqlite3_mprintf("%s%s", *store->path == '/' ? "" : "./", store->path);
   RH_TRY(rh_allocated(path));
   rh_status status = exists ? RH_OK : make_folders(path);
   // A reader needs to write too, to roll back what a killed writer left.
   if (!rh_failed(status))
-    status = rh_store_check(store, sqlite3_open(path, &store->db));
+    status = rh_store_check(store, open_file(path, &store->db));
   sqlite3_free(path);
   return status;
+}
+
+// Goes on with a temporary copy, which SQLite removes when it is closed.
+static rh_status switch_to_copy(rh_store *store) {
+  rh_store copy = {.path = store->path};
+  int code = open_file("", &copy.db);
+  if (code == SQLITE_OK) {
+    sqlite3_backup *backup = sqlite3_backup_init(copy.db, "main", store->db, "main");
+    code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy.db);
+    sqlite3_backup_finish(backup);
+  }
+  rh_store_close(store);
+  *store = copy;
+  const rh_status status = rh_store_check(store, code);
+  return rh_failed(status)
+             ? RH_PREFIX(status, "cannot make a temporary copy of an older database: ")
+             : status;
 }
 
 rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode) {
@@ -121,13 +144,17 @@ rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode) {
   *store = (rh_store){.path = path};
   RH_TRY(connect(store, mode));
   sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+  // It holds only for a new file. Larger pages are split less often as rows go in.
+  RH_TRY(rh_store_execute(store, "PRAGMA page_size = 16384"));
   RH_TRY(read_version(store, &version));
+  if (mode == RH_STORE_WRITE && sqlite3_db_readonly(store->db, "main"))
+    return RH_FAIL(RH_UNAVAILABLE, "%s: this database is read-only; name another file", path);
   if (version < latest_version()) {
+    if (mode == RH_STORE_READ && !store->is_missing)
+      RH_TRY(switch_to_copy(store));
     RH_TRY(rh_store_begin(store));
     RH_TRY(rh_store_end(store, migrate(store)));
   }
-  if (mode == RH_STORE_WRITE && sqlite3_db_readonly(store->db, "main"))
-    return RH_FAIL(RH_UNAVAILABLE, "%s: this database is read-only; name another file", path);
   return rh_store_execute(store, mode == RH_STORE_READ ? "PRAGMA query_only = ON"
                                                        : "PRAGMA foreign_keys = ON");
 }

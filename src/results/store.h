@@ -17,8 +17,9 @@ typedef enum rh_store_mode {
   RH_STORE_WRITE, // creates the file and its folder
 } rh_store_mode;
 
-// Brings an older database up to date. Refuses, untouched, one of a later release or of another
-// program. The caller closes the store whatever happens.
+// Brings an older database up to date: for writing the file itself, for reading a private copy.
+// Refuses, untouched, one of a later release or of another program. The caller closes the store
+// whatever happens.
 rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode);
 void rh_store_close(rh_store *store);
 

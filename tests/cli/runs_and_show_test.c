@@ -49,6 +49,34 @@ static void an_id_may_be_cut_short_while_it_names_one_run(void **state) {
   assert_contains(shell_expecting(2, "rehearse show %%").err, "'rehearse runs' lists them");
 }
 
+static void a_prediction_beyond_the_measured_scale_says_so(void **state) {
+  static const struct {
+    const char *machine;
+    const char *words; // or NULL if two devices are within its scale
+  } cases[] = {
+      {"'{\"gpus_per_node\": 8}'", NULL},
+      {"'{\"gpus_per_node\": 8, \"measured\": {\"devices\": 2, \"nodes\": 1}}'", NULL},
+      {"'{\"gpus_per_node\": 8, \"measured\": {\"devices\": 1, \"nodes\": 1}}'",
+       "2 devices on 1 node from figures fitted on at most 1 device on 1 node; 'rehearse "
+       "calibrate'"},
+      {"'{\"gpus_per_node\": 1, \"measured\": {\"devices\": 8, \"nodes\": 1}}'",
+       "2 devices on 2 nodes from figures fitted on at most 8 devices on 1 node"},
+  };
+  write_sum();
+  shell_expecting(0, "rehearse run sum.yaml --backend sim");
+  for (size_t i = 0; i < RH_LENGTH(cases); i++) {
+    alter(DATABASE, rh_phrase_of("UPDATE runs SET machine = %s", cases[i].machine).text);
+    const char *shown = shell_expecting(0, "rehearse show").out;
+    if (cases[i].words)
+      assert_contains(shown, cases[i].words);
+    else
+      assert_null(strstr(shown, "measured scale"));
+    assert_lines(shell_expecting(0, "rehearse show --json"),
+                 cases[i].words ? "{'beyond_measured_scale': true}"
+                                : "{'beyond_measured_scale': false}");
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(runs_are_listed_oldest_first),
@@ -56,6 +84,7 @@ int main(void) {
       shell_test(show_gives_thunks_and_buffers),
       shell_test(show_defaults_to_the_latest_run_and_exits_0_for_a_failed_one),
       shell_test(an_id_may_be_cut_short_while_it_names_one_run),
+      shell_test(a_prediction_beyond_the_measured_scale_says_so),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 // The database as a file: its form, who may open it, and what a run leaves in it.
 #include "support/database.h"
+#include "support/json_match.h"
 
 static void write_step(void) {
   write_file("step.yaml", "scenario: 1\n"
@@ -18,7 +19,7 @@ static void the_schema_is_strict_versioned_and_linked(void **state) {
   shell_expecting(0, "rehearse run step.yaml");
   assert_answer("SELECT printf('%x', application_id), user_version"
                 " FROM pragma_application_id, pragma_user_version",
-                "52485253,1");
+                "52485253,2");
   assert_answer("SELECT min(strict) FROM pragma_table_list"
                 " WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
                 "1");
@@ -102,6 +103,54 @@ static void past_100000_ops_a_sample_of_devices_is_kept(void **state) {
                 "100100,100100,34034,34,the ops of one device in 3\n100100,100100,100100,100,");
 }
 
+// Its 78 ops fill two batches of rows and leave some over.
+static void each_op_keeps_its_own_iteration_and_thunk(void **state) {
+  write_file("loops.yaml", "scenario: 1\n"
+                           "devices: 3\n"
+                           "thunks:\n"
+                           "  - repeat: {times: 1, do: [compute: {time: 1us, name: a}]}\n"
+                           "  - repeat:\n"
+                           "      times: 2\n"
+                           "      do: [repeat: {times: 12, do: [compute: {time: 1us, name: b}]}]\n"
+                           "  - compute: {time: 1us, name: c}\n");
+  shell_expecting(0, "rehearse run loops.yaml --backend sim");
+  assert_answer("SELECT name, count(*), count(DISTINCT device || ' ' || iteration), min(iteration),"
+                " max(iteration) FROM ops GROUP BY name",
+                "a,3,3,0,0\nb,72,72,\"0,0\",\"1,9\"\nc,3,0,,");
+}
+
+// The last run of this dump is a deadlock. The first two are tagged `old`, on mock and on sim.
+static void restore_first_release(const char *path) {
+  alter(path, shell_expecting(0, "cat \"$SOURCE\"/tests/results/version-1.sql").out);
+}
+
+static void a_first_release_database_is_read_whole_and_left_as_it_is(void **state) {
+  restore_first_release("old.db");
+  shell_expecting(0, "cp old.db before.db && chmod a-w old.db");
+  assert_lines(shell_expecting(0, "rehearse runs --db old.db --json"),
+               "{'backend': 'mock'}, {'backend': 'sim', 'compute_us': null}, {'scenario': 'hang'}");
+  assert_lines(shell_expecting(0, "rehearse show old --db old.db --json"),
+               "{'buffers': [{'on_first_device': '3, 3, 3, 3'}]},"
+               " {'thunks': [{'name': 'total', 'calls': 2}], 'critical_path': []}");
+  assert_contains(shell_expecting(0, "rehearse show --db old.db").out, "hang.yaml:5: deadlock: ");
+  assert_contains(shell_expecting(0, "rehearse compare old old --db old.db").out, "values agree");
+  assert_lines(shell_expecting(0, "rehearse query --db old.db --json"
+                                  " 'SELECT count(*) AS count FROM critical_thunks'"),
+               "{'count': 0}");
+  assert_lines(shell_expecting(0, "rehearse merge old.db --json"), "{'added': 3}");
+  assert_answer("SELECT count(*), (SELECT count(*) FROM findings) FROM ops", "6,1");
+  shell_expecting(0, "cmp old.db before.db");
+}
+
+static void a_first_release_database_takes_new_runs(void **state) {
+  shell_expecting(0, "mkdir results");
+  restore_first_release(DATABASE);
+  write_step();
+  shell_expecting(0, "rehearse run step.yaml --backend sim");
+  assert_answer("SELECT count(*), (SELECT count(*) FROM ops) FROM runs", "4,14");
+  assert_string_equal(answer("PRAGMA foreign_key_check"), "");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(the_schema_is_strict_versioned_and_linked),
@@ -111,6 +160,9 @@ int main(void) {
       shell_test(many_writers_can_start_one_database),
       shell_test(the_same_seed_gives_the_same_rows),
       shell_test(past_100000_ops_a_sample_of_devices_is_kept),
+      shell_test(each_op_keeps_its_own_iteration_and_thunk),
+      shell_test(a_first_release_database_is_read_whole_and_left_as_it_is),
+      shell_test(a_first_release_database_takes_new_runs),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 // The views, and the example queries in results/.
+#include "example.h"
 #include "support/database.h"
 
 // Device 2 comes 1 ms late to the first collective.
@@ -12,10 +13,6 @@ static void record_late_device(const char *options) {
                           "  - all_gather: {in: part, out: all}\n"
                           "  - broadcast: {in: all}\n");
   shell_expecting(0, "rehearse run late.yaml %s", options);
-}
-
-static const char *example(const char *name) {
-  return shell_expecting(0, "rehearse query --csv \"$(cat \"$SOURCE\"/results/%s.sql)\"", name).out;
 }
 
 static void bus_bandwidth_follows_nccl_tests(void **state) {
