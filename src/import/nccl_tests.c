@@ -1,0 +1,105 @@
+#include "import/nccl_tests.h"
+
+#include <string.h>
+
+#include "import/table_row.h"
+
+static bool is_json(const rh_source *source) {
+  const char *start = source->text + strspn(source->text, " \t\r\n");
+  return *start == '{' && (strstr(start, "\"out_of_place\"") || strstr(start, "\"minimum_bytes\""));
+}
+
+bool rh_nccl_tests_recognise(const rh_source *source) {
+  if (is_json(source))
+    return true;
+  rh_line line = {0};
+  for (const char *text = source->text; rh_line_next(&line, &text);)
+    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_after(&line, "minBytes"))
+      return true;
+  return false;
+}
+
+// A remark that an earlier sweep of the file has made is not made again.
+static rh_status remark(rh_arena *arena, rh_remarks *remarks, const char *path, uint32_t line,
+                        const char *message) {
+  const size_t place = strlen(path) + 1;
+  for (size_t i = remarks->count; i-- > 0 && i + 16 > remarks->count;)
+    if (strcmp(strchr(remarks->items[i] + place, ' ') + 1, message) == 0)
+      return RH_OK;
+  rh_text text = {.arena = arena};
+  const char *whole;
+  rh_text_add(&text, "%s:%u: %s", path, line, message);
+  RH_TRY(rh_text_finish(&text, &whole));
+  return RH_PUSH(arena, *remarks, whole);
+}
+
+static bool same_text(const char *a, const char *b) {
+  return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+// A script that starts the program once for each size has still made one sweep.
+static bool continues(const rh_measured_sweep *a, const rh_measured_sweep *b) {
+  return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 && a->nodes == b->nodes &&
+         rh_sweep_method_is_plain(a->method) && rh_sweep_method_is_plain(b->method) &&
+         a->clock == b->clock && a->iterations == b->iterations && !a->has_failed &&
+         !b->has_failed && same_text(a->backend, b->backend) && same_text(a->gpu, b->gpu) &&
+         same_text(a->nccl_version, b->nccl_version) && same_text(a->algorithm, b->algorithm) &&
+         same_text(a->protocol, b->protocol) &&
+         a->rows.items[a->rows.count - 1].bytes <= b->rows.items[0].bytes;
+}
+
+static rh_status add_sweep(rh_arena *arena, const rh_measured_sweep *sweep, rh_nccl_tests *tests) {
+  rh_measured_sweep *last =
+      tests->sweeps.count ? &tests->sweeps.items[tests->sweeps.count - 1] : NULL;
+  if (!last || !continues(last, sweep))
+    return RH_PUSH(arena, tests->sweeps, *sweep);
+  for (size_t i = 0; i < sweep->rows.count; i++)
+    RH_TRY(RH_PUSH(arena, last->rows, sweep->rows.items[i]));
+  return RH_OK;
+}
+
+static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
+                           rh_sweep_draft *draft, rh_nccl_tests *tests) {
+  const uint32_t line = draft->sweep.line;
+  rh_text notes = {.arena = arena};
+  const char *note;
+  if (draft->lost_rows)
+    RH_TRY(
+        remark(arena, &tests->notes, path, draft->first_lost_line,
+               rh_phrase_of("passed over %u row%s with no time that can be read, from line %u",
+                            draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
+                   .text));
+  if (!draft->sweep.rows.count)
+    return RH_OK;
+  const rh_status settled = rh_sweep_draft_settle(draft, path, given, &notes);
+  if (settled.code == RH_INVALID_ARGUMENT) {
+    const rh_status status =
+        remark(arena, &tests->refusals, path, line, rh_status_message(settled));
+    rh_status_free(settled);
+    return status;
+  }
+  RH_TRY(settled);
+  RH_TRY(rh_text_finish(&notes, &note));
+  if (notes.length)
+    RH_TRY(remark(arena, &tests->notes, path, line, note));
+  return add_sweep(arena, &draft->sweep, tests);
+}
+
+rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
+                             rh_nccl_tests *tests) {
+  rh_sweep_drafts drafts = {0};
+  *tests = (rh_nccl_tests){0};
+  RH_TRY(is_json(source) ? rh_sweep_drafts_from_json(arena, source, &drafts)
+                         : rh_sweep_drafts_from_text(arena, source, &drafts));
+  for (size_t i = 0; i < drafts.count; i++)
+    RH_TRY(add_draft(arena, source->path, given, &drafts.items[i], tests));
+  if (tests->sweeps.count || tests->refusals.count)
+    return RH_OK;
+  if (drafts.count)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s:%u: no row has a time, an algbw and a busbw that can be read", source->path,
+                   drafts.items[0].first_lost_line);
+  return RH_FAIL(RH_INVALID_ARGUMENT,
+                 "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",
+                 source->path);
+}

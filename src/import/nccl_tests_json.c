@@ -1,0 +1,129 @@
+// Reads what nccl-tests writes under -J. Its `env` holds secrets, and is never looked at.
+#include <jansson.h>
+#include <string.h>
+
+#include "import/sweep_draft.h"
+#include "import/words.h"
+
+// Roots, booleans and NaN come as strings.
+static double number_at(const json_t *object, const char *key) {
+  const json_t *value = json_object_get(object, key);
+  const char *text = json_string_value(value);
+  if (text)
+    return strcmp(text, "true") == 0 ? 1 : rh_word_number(text + strspn(text, " "));
+  return json_is_number(value) ? json_number_value(value) : json_is_true(value) ? 1 : NAN;
+}
+
+static uint32_t count_at(const json_t *object, const char *key) {
+  const double number = number_at(object, key);
+  return number >= 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
+static const char *text_at(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+static rh_timing timing_of(const json_t *half, rh_sweep_method *method) {
+  const bool is_cpu_time = json_object_get(half, "cpu_time");
+  const double time_us = number_at(half, is_cpu_time ? "cpu_time" : "time");
+  method->is_cpu_time |= is_cpu_time;
+  return time_us > 0 ? (rh_timing){time_us, number_at(half, "alg_bw"), number_at(half, "bus_bw"),
+                                   number_at(half, "nwrong")}
+                     : RH_NO_TIMING;
+}
+
+static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_draft *draft) {
+  const double bytes = number_at(result, "size");
+  const double count = number_at(result, "count");
+  const double root = number_at(result, "root");
+  const char *type = text_at(result, "type");
+  const char *op = text_at(result, "redop");
+  rh_measured_row row = {
+      .line = draft->sweep.line,
+      .root = root >= 0 && root < RH_MAX_DEVICES ? (int32_t)root : -1,
+      .out_of_place = timing_of(json_object_get(result, "out_of_place"), &draft->sweep.method),
+      .in_place = timing_of(json_object_get(result, "in_place"), &draft->sweep.method)};
+  const rh_status typed = rh_type_parse(type ? type : "", &row.type);
+  const bool is_whole = !rh_failed(typed) && bytes >= 0 && bytes < 0x1p62 && count >= 0 &&
+                        count < 0x1p62 &&
+                        !(isnan(row.out_of_place.time_us) && isnan(row.in_place.time_us));
+  rh_status_free(typed);
+  if (!is_whole) {
+    draft->lost_rows++;
+    draft->first_lost_line = row.line;
+    return RH_OK;
+  }
+  row.bytes = (uint64_t)bytes;
+  row.count = (uint64_t)count;
+  RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
+  draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
+  draft->skips_in_place |=
+      row.out_of_place.wrong >= 0 && row.in_place.time_us > 0 && isnan(row.in_place.wrong);
+  return RH_PUSH(arena, draft->sweep.rows, row);
+}
+
+// Only the first GPU of each process is there.
+static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_draft *draft) {
+  const json_t *devices = json_object_get(config, "devices");
+  const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
+  if (each > RH_MAX_DEVICES / RH_GREATER(json_array_size(devices), 1))
+    return RH_OK;
+  for (size_t i = 0; i < json_array_size(devices); i++) {
+    const json_t *device = json_array_get(devices, i);
+    const char *host = text_at(device, "hostname");
+    rh_listed_rank listed = {.group = count_at(device, "group")};
+    RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
+    for (listed.rank = (uint32_t)(i * each); listed.rank < (i + 1) * each; listed.rank++)
+      RH_TRY(RH_PUSH(arena, draft->listed, listed));
+  }
+  return rh_arena_keep(arena, text_at(json_array_get(devices, 0), "device_info"),
+                       &draft->sweep.gpu);
+}
+
+static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t line,
+                               rh_sweep_drafts *drafts) {
+  const json_t *config = json_object_get(document, "config");
+  const json_t *results = json_object_get(document, "results");
+  const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
+  const uint32_t aggregated = count_at(config, "aggregated_iterations");
+  const uint32_t version = count_at(document, "nccl_version");
+  rh_sweep_draft draft = rh_sweep_draft_start(line);
+  rh_measured_sweep *sweep = &draft.sweep;
+  sweep->shape.gpus_per_thread = count_at(config, "ngpus");
+  sweep->iterations = count_at(config, "iterations");
+  sweep->method = (rh_sweep_method){.aggregated = aggregated > 1 ? aggregated : 0,
+                                    .graph_launches = count_at(config, "graph"),
+                                    .is_blocking = count_at(config, "blocking_collectives") > 0};
+  sweep->has_failed = count_at(json_object_get(document, "out_of_bounds"), "count") > 0;
+  if (version)
+    RH_TRY(rh_arena_keep(arena, rh_nccl_version_phrase(version).text, &sweep->nccl_version));
+  RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &draft.program));
+  RH_TRY(read_devices(arena, config, &draft));
+  for (size_t i = 0; i < json_array_size(results); i++)
+    RH_TRY(read_result(arena, json_array_get(results, i), &draft));
+  return json_array_size(results) ? RH_PUSH(arena, *drafts, draft) : RH_OK;
+}
+
+rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
+                                    rh_sweep_drafts *drafts) {
+  uint32_t line = 1;
+  for (const char *at = source->text; at[strspn(at, " \t\r\n")];) {
+    json_error_t error;
+    json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
+    // The library's own message would quote the file, and so perhaps the environment.
+    if (!document)
+      return RH_FAIL(
+          RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
+          line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column,
+          json_error_code(&error) == json_error_premature_end_of_input
+              ? "the JSON stops short, as when its run is killed; import the text instead"
+          : json_error_code(&error) == json_error_invalid_utf8 ? "this is not UTF-8"
+                                                               : "this is not valid JSON");
+    const rh_status status = read_document(arena, document, line, drafts);
+    json_decref(document);
+    RH_TRY(status);
+    for (const char *end = at + error.position; at < end; at++)
+      line += *at == '\n';
+  }
+  return RH_OK;
+}

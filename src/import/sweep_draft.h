@@ -1,0 +1,54 @@
+// A sweep as its file gives it, before what is left out has been worked out.
+#ifndef RH_IMPORT_SWEEP_DRAFT_H
+#define RH_IMPORT_SWEEP_DRAFT_H
+
+#include <math.h>
+
+#include "import/nccl_tests.h"
+
+#define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})
+
+typedef struct rh_listed_rank {
+  uint32_t rank;
+  uint32_t group;
+  const char *host;
+  const char *gpu; // tells it from its host's others; NULL if the file cannot
+} rh_listed_rank;
+
+typedef struct rh_sweep_draft {
+  rh_measured_sweep sweep; // its rows' ops and roots are as printed
+  const char *program;     // that the header names
+  rh_benchmark mentioned;  // by a command line or a log line nearby
+  uint32_t logged_ranks;   // by NCCL
+  uint32_t logged_nodes;
+  RH_VECTOR(rh_listed_rank) listed;
+  bool has_heading;
+  bool has_op_column;
+  bool lacks_root_column; // which all tests have since 2.13
+  bool checks_in_place;   // some row has a check of that half
+  bool skips_in_place;    // some row has a check of the other half only
+  uint32_t lost_rows;     // that began, but whose times could not be read
+  uint32_t first_lost_line;
+} rh_sweep_draft;
+
+typedef RH_VECTOR(rh_sweep_draft) rh_sweep_drafts;
+
+static inline rh_sweep_draft rh_sweep_draft_start(uint32_t line) {
+  return (rh_sweep_draft){.sweep = {.line = line, .clock = RH_CLOCK_GPU, .backend = "nccl"}};
+}
+
+// Each appends the drafts that have rows, or lost some.
+rh_status rh_sweep_drafts_from_text(rh_arena *arena, const rh_source *source,
+                                    rh_sweep_drafts *drafts);
+rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
+                                    rh_sweep_drafts *drafts);
+
+// "2.27.3" for 22703.
+rh_phrase rh_nccl_version_phrase(uint32_t code);
+
+// Completes the sweep's shape, and says in `notes` what was not stated. RH_INVALID_ARGUMENT names
+// the flags that are needed.
+rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_sweep_shape given,
+                                rh_text *notes);
+
+#endif
