@@ -2,3 +2,17 @@ add_executable(bench_enqueue enqueue.c bare_loop.c)
 target_link_libraries(bench_enqueue PRIVATE rehearse_nccl rehearse_real rehearse)
 set_target_properties(bench_enqueue PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(bench_enqueue rehearse_program)
+
+# What the scripts `ring` and `step` need.
+foreach(name measure unrecorded)
+  add_executable(bench_${name} ${name}.c)
+  target_link_libraries(bench_${name} PRIVATE rehearse_base rehearse)
+  set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
+add_custom_target(bench_speed DEPENDS bench_measure bench_unrecorded rehearse_program)
+
+# `ring` builds this with SimGrid's compiler. Here it only gets the flags that the linter needs.
+if(TARGET MPI::MPI_C)
+  add_executable(bench_ring_mpi EXCLUDE_FROM_ALL ring_mpi.c)
+  target_link_libraries(bench_ring_mpi PRIVATE MPI::MPI_C)
+endif()
