@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "sim/algorithms.h"
+
 static double time_at(double amount, double rate) {
   return amount / rate * 1e9;
 }
@@ -19,8 +21,8 @@ double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation) 
 }
 
 double rh_launch_cost(const rh_machine *machine, uint64_t messages) {
-  (void)messages;
-  return machine->launch_time * machine->gpus_per_thread;
+  return (machine->launch_time + (double)messages * machine->message_launch_time) *
+         machine->gpus_per_thread;
 }
 
 double rh_nvlink_rate(const rh_machine *machine) {
@@ -28,38 +30,22 @@ double rh_nvlink_rate(const rh_machine *machine) {
 }
 
 double rh_nic_rate(const rh_machine *machine) {
-  return machine->nic_bandwidth;
+  return machine->nic_bandwidth * machine->nic_efficiency;
+}
+
+static rh_price price_copy(const rh_machine *machine, double latency, double bytes) {
+  return (rh_price){
+      {RH_DIRECT, RH_SIMPLE}, latency, time_at(2 * bytes, machine->memory_bandwidth), 1};
 }
 
 rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes) {
-  const double hops[] = {0, machine->nvlink_hop_latency, machine->nic_hop_latency};
-  const double rates[] = {machine->memory_bandwidth / 2, machine->nvlink_bandwidth,
-                          machine->nic_bandwidth};
-  return (rh_price){
-      {RH_DIRECT, RH_SIMPLE}, machine->latency + hops[reach], time_at(bytes, rates[reach]), 1};
+  return reach == RH_REACH_SELF ? price_copy(machine, machine->latency, bytes)
+                                : rh_price_send(machine, reach == RH_REACH_NETWORK, bytes);
 }
 
 rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
                              const rh_request *request) {
-  const bool is_rooted = request->kind == RH_THUNK_BROADCAST || request->kind == RH_THUNK_REDUCE;
-  const double block = request->bytes / layout->ranks;
-  const double laps = request->kind == RH_THUNK_ALL_REDUCE ? 2 : 1;
-  const double hops = (layout->ranks - layout->domains) * machine->nvlink_hop_latency +
-                      (layout->domains - 1) * machine->nic_hop_latency;
-  const double network = machine->nic_bandwidth * layout->nics;
   if (layout->ranks == 1)
-    return rh_price_message(machine, RH_REACH_SELF, request->bytes);
-  if (request->kind == RH_THUNK_ALL_TO_ALL)
-    return (rh_price){
-        {RH_DIRECT, RH_SIMPLE},
-        machine->latency,
-        fmax(time_at(block * (layout->most - 1), machine->nvlink_bandwidth),
-             time_at(block * layout->fewest * (layout->ranks - layout->fewest), network)),
-        1};
-  const double bandwidth =
-      fmin(machine->nvlink_bandwidth, layout->domains > 1 ? network : INFINITY);
-  return (rh_price){{RH_RING, RH_SIMPLE},
-                    machine->latency + laps * hops,
-                    laps * time_at(request->bytes - (is_rooted ? 0 : block), bandwidth),
-                    1};
+    return price_copy(machine, machine->kernel_time, request->bytes);
+  return rh_price_plan(machine, layout, request, rh_plan_collective(machine, layout, request));
 }

@@ -10,6 +10,7 @@
 #include "document/fields.h"
 #include "expression/expression.h"
 #include "runtime/context.h"
+#include "sim/figures.h"
 #include "sim/wiring.h"
 
 #define DEFAULT_PRESET "h100"
@@ -17,52 +18,9 @@
 // The files of machines/.
 extern const rh_embedded_file rh_presets[];
 
-typedef enum figure_form {
-  COUNT,
-  COUNT_OR_ZERO,
-  RATIO, // at least 1
-  SWITCH,
-  TIME,
-  RATE,
-  RATE_OR_ZERO
-} figure_form;
-
-#define FIGURE(section, key, form, field) \
-  { section, key, form, offsetof(rh_machine, field) }
-
-// Those of one section stand together.
-static const struct figure {
-  const char *section; // NULL at the top level
-  const char *key;
-  figure_form form;
-  size_t offset;
-} figures[] = {
-    FIGURE(NULL, "gpus_per_node", COUNT, gpus_per_node),
-    FIGURE(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use),
-    FIGURE("host", "launch_time", TIME, launch_time),
-    FIGURE("host", "gpus_per_thread", COUNT, gpus_per_thread),
-    FIGURE("gpu", "flops", RATE, flops),
-    FIGURE("gpu", "memory_bandwidth", RATE, memory_bandwidth),
-    FIGURE("gpu", "kernel_time", TIME, kernel_time),
-    FIGURE("nvlink", "latency", TIME, latency),
-    FIGURE("nvlink", "hop_latency", TIME, nvlink_hop_latency),
-    FIGURE("nvlink", "bandwidth", RATE, nvlink_bandwidth),
-    FIGURE("nvlink", "switch_reduction_bandwidth", RATE_OR_ZERO, switch_reduction_bandwidth),
-    FIGURE("nvlink", "switch_reduction_latency", TIME, switch_reduction_latency),
-    FIGURE("nvlink", "nodes_per_domain", COUNT, nodes_per_domain),
-    FIGURE("nic", "count", COUNT, nic_count),
-    FIGURE("nic", "hop_latency", TIME, nic_hop_latency),
-    FIGURE("nic", "bandwidth", RATE, nic_bandwidth),
-    FIGURE("network", "nodes_per_leaf", COUNT, nodes_per_leaf),
-    FIGURE("network", "rails", SWITCH, has_rails),
-    FIGURE("network", "oversubscription", RATIO, oversubscription),
-    FIGURE("measured", "devices", COUNT, measured_devices),
-    FIGURE("measured", "nodes", COUNT, measured_nodes),
-};
-
 typedef rh_machine_reader reader;
 
-static rh_status read_map(const reader *r, const rh_node *map, bool is_preset);
+static rh_status read_map(const reader *r, const rh_node *map, bool is_root);
 
 static const rh_embedded_file *find_preset(const char *name) {
   for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
@@ -86,81 +44,104 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
       preset ? rh_document_parse(&document, preset->name, preset->text, strlen(preset->text))
              : rh_document_read(&document, path);
   if (!rh_failed(status))
-    status = read_map(&r, document.root, preset != NULL);
+    status = read_map(&r, document.root, preset == find_preset(DEFAULT_PRESET));
   rh_arena_free(&document.arena);
   return status;
 }
 
-static rh_status parse_figure(const reader *r, const struct figure *figure, const char *text,
+static rh_status read_amount(const reader *r, const rh_figure *figure, const char *text,
+                             const char *what, double *value) {
+  RH_TRY(rh_read_amount(r->constants, text, what, value));
+  if (figure->form == RH_FIGURE_RATIO && *value < 1)
+    return RH_FAIL_AT(text, "%s must be at least 1", what);
+  if (figure->form == RH_FIGURE_FRACTION && (*value < 1e-6 || *value > 1))
+    return RH_FAIL_AT(text, "%s must be above 0 and at most 1, as in 0.9", what);
+  if (figure->form == RH_FIGURE_FACTOR && *value > RH_LARGEST_FACTOR)
+    return RH_FAIL_AT(text, "%s must be at most %d", what, RH_LARGEST_FACTOR);
+  return RH_OK;
+}
+
+static rh_status parse_figure(const reader *r, const rh_figure *figure, const char *text,
                               double *value) {
-  static const char *const switches[] = {"false", "true"};
   const rh_phrase what = rh_phrase_of("'%s'", figure->key);
   int64_t whole = 0;
   size_t position = 0;
   switch (figure->form) {
-  case RATE:
-  case RATE_OR_ZERO:
-    return rh_read_rate(r->constants, text, what.text, figure->form == RATE_OR_ZERO, value);
-  case RATIO:
-    RH_TRY(rh_read_amount(r->constants, text, what.text, value));
-    return *value >= 1 ? RH_OK : RH_FAIL_AT(text, "%s must be at least 1", what.text);
-  case SWITCH:
-    RH_TRY(rh_choose(text, "value", switches, RH_LENGTH(switches), &position));
-    whole = (int64_t)position;
+  case RH_FIGURE_RATE:
+  case RH_FIGURE_RATE_OR_ZERO:
+    return rh_read_rate(r->constants, text, what.text, figure->form != RH_FIGURE_RATE, value);
+  case RH_FIGURE_COUNT:
+  case RH_FIGURE_COUNT_OR_ZERO:
+    RH_TRY(rh_read_whole(r->constants, text,
+                         (rh_span){what.text, figure->form == RH_FIGURE_COUNT, RH_MAX_DEVICES},
+                         &whole));
     break;
-  case TIME:
+  case RH_FIGURE_TIME:
     RH_TRY(rh_read_time(r->constants, text, &whole));
     break;
+  case RH_FIGURE_CHOICE:
+    while (figure->choices[position])
+      position++;
+    RH_TRY(rh_choose(text, "value", figure->choices, position, &position));
+    whole = (int64_t)position;
+    break;
   default:
-    RH_TRY(rh_read_whole(r->constants, text,
-                         (rh_span){what.text, figure->form == COUNT, RH_MAX_DEVICES}, &whole));
+    return read_amount(r, figure, text, what.text, value);
   }
   *value = (double)whole;
   return RH_OK;
 }
 
-static bool same_section(const struct figure *a, const struct figure *b) {
-  return a->section && b->section && strcmp(a->section, b->section) == 0;
+// Checks the keys of the section that `first` opens, or with NULL those of the top level.
+static rh_status check_keys(const reader *r, const rh_node *map, const rh_figure *first) {
+  const char *keys[RH_MOST_FIGURES] = {0};
+  size_t count = 0;
+  if (!first) {
+    static const char *const others[] = {"machine", "name", "preset", "links"};
+    for (; count < RH_LENGTH(others); count++)
+      keys[count] = others[count];
+    for (const rh_figure *figure = rh_figures; figure->key; figure++)
+      if (!figure->section || rh_figure_opens_section(figure))
+        keys[count++] = figure->section ? figure->section : figure->key;
+    return rh_node_check_keys(r->document, map, "the machine", keys);
+  }
+  do
+    keys[count] = first[count].key;
+  while (!rh_figure_closes_section(&first[count++]));
+  if (strcmp(first->section, "nic") == 0)
+    keys[count] = "of_gpu";
+  if (strcmp(first->section, "nccl") == 0) {
+    keys[count] = "algorithm";
+    keys[count + 1] = "protocol";
+  }
+  return rh_node_check_keys(r->document, map, rh_phrase_of("'%s'", first->section).text, keys);
 }
 
-static rh_status read_figure(const reader *r, const rh_node *map, const struct figure *figure) {
+static rh_status read_figure(const reader *r, const rh_node *map, const rh_figure *figure) {
   const rh_node *section = figure->section ? rh_node_get(map, figure->section) : map;
-  if (section && figure->section) {
-    const char *keys[RH_LENGTH(figures) + 1] = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < RH_LENGTH(figures); i++)
-      if (same_section(figure, &figures[i]))
-        keys[count++] = figures[i].key;
-    keys[count] = strcmp(figure->section, "nic") == 0 ? "of_gpu" : NULL;
-    RH_TRY(
-        rh_node_check_keys(r->document, section, rh_phrase_of("'%s'", figure->section).text, keys));
-  }
+  if (section && rh_figure_opens_section(figure))
+    RH_TRY(check_keys(r, section, figure));
   const char *text = NULL;
   RH_TRY(rh_node_get_text(r->document, section, figure->key, &text));
-  void *field = (char *)r->machine + figure->offset;
-  return text ? rh_document_place(r->document, section, parse_figure(r, figure, text, field))
+  return text ? rh_document_place(r->document, section,
+                                  parse_figure(r, figure, text, rh_figure_in(r->machine, figure)))
               : RH_OK;
 }
 
 static rh_status read_forced(const reader *r, const rh_node *nccl) {
-  static const char *const keys[] = {"algorithm", "protocol", NULL};
   const char *algorithm = NULL;
   const char *protocol = NULL;
   if (!nccl)
     return RH_OK;
-  RH_TRY(rh_node_check_keys(r->document, nccl, "'nccl'", keys));
   RH_TRY(rh_node_get_text(r->document, nccl, "algorithm", &algorithm));
   RH_TRY(rh_node_get_text(r->document, nccl, "protocol", &protocol));
   return rh_document_place(r->document, nccl,
                            rh_method_parse(algorithm, protocol, &r->machine->forced));
 }
 
-// A preset gives every figure. Anything else starts from one, so files stay valid as figures are
-// added.
-static rh_status read_map(const reader *r, const rh_node *map, bool is_preset) {
-  static const char *const keys[] = {
-      "machine", "name", "preset",  "gpus_per_node", "gpus_in_use", "host",     "gpu",
-      "nvlink",  "nic",  "network", "links",         "nccl",        "measured", NULL};
+// The default preset gives every figure. Anything else starts from a preset, so files stay valid as
+// figures are added.
+static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   const char *version = "1";
   const char *base = DEFAULT_PRESET;
   const char *name = NULL;
@@ -168,18 +149,18 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_preset) {
   if (strcmp(version, "1") != 0)
     return RH_FAIL_NODE(r->document, rh_node_get(map, "machine"),
                         "the format version is '%s', but this release reads 'machine: 1'", version);
-  RH_TRY(rh_node_check_keys(r->document, map, "the machine", keys));
+  RH_TRY(check_keys(r, map, NULL));
   RH_TRY(rh_node_get_text(r->document, map, "preset", &base));
   if (!find_preset(base))
     return RH_FAIL_NODE(r->document, rh_node_get(map, "preset"), "unknown preset '%s'; %s", base,
                         preset_hint(base).text);
-  if (!is_preset)
+  if (!is_root)
     RH_TRY(read_file(r, find_preset(base), NULL));
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
   RH_TRY(rh_arena_keep(r->arena, name ? name : rh_phrase_of("%s, modified", base).text,
                        &r->machine->name));
-  for (size_t i = 0; i < RH_LENGTH(figures); i++)
-    RH_TRY(read_figure(r, map, &figures[i]));
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    RH_TRY(read_figure(r, map, figure));
   if (r->machine->gpus_in_use > r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, rh_node_get(map, "gpus_in_use"),
                         "'gpus_in_use' is more than the %.0f GPUs of a node",
@@ -243,26 +224,29 @@ rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_ma
 rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, const char **json) {
   rh_text text = {.arena = &context->arena};
   rh_text_add(&text, "{\"machine\": 1");
-  for (size_t i = 0; i < RH_LENGTH(figures); i++) {
-    const struct figure *figure = &figures[i];
-    const double value = *(const double *)(const void *)((const char *)machine + figure->offset);
+  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
+    const double value = rh_figure_of(machine, figure);
     rh_text_add(&text, ", ");
-    if (figure->section && !same_section(figure, figure - 1))
+    if (rh_figure_opens_section(figure))
       rh_text_add(&text, "\"%s\": {", figure->section);
-    if (figure->form == TIME)
-      rh_text_add(&text, "\"%s\": \"%.0fns\"", figure->key, value);
-    else if (figure->form == SWITCH)
-      rh_text_add(&text, "\"%s\": %s", figure->key, value ? "true" : "false");
+    rh_text_add(&text, "\"%s\": ", figure->key);
+    if (figure->form == RH_FIGURE_TIME)
+      rh_text_add(&text, "\"%.0fns\"", value);
+    else if (figure->form == RH_FIGURE_CHOICE)
+      rh_text_add(&text, figure->choices == rh_switch_names ? "%s" : "\"%s\"",
+                  figure->choices[(size_t)value]);
     else
-      rh_text_add(&text, "\"%s\": %.17g", figure->key, value);
+      rh_text_add(&text, "%.17g", value);
     if (figure->offset == offsetof(rh_machine, nic_count))
       rh_wiring_describe_nics(&machine->wiring, &text);
-    if (figure->section && (i + 1 == RH_LENGTH(figures) || !same_section(figure, figure + 1)))
+    if (figure->offset == offsetof(rh_machine, has_old_tuning))
+      rh_text_add(&text, ", \"algorithm\": \"%s\", \"protocol\": \"%s\"",
+                  rh_algorithm_name(machine->forced.algorithm),
+                  rh_protocol_name(machine->forced.protocol));
+    if (rh_figure_closes_section(figure))
       rh_text_add(&text, "}");
   }
   rh_wiring_describe_links(&machine->wiring, &text);
-  rh_text_add(&text, ", \"nccl\": {\"algorithm\": \"%s\", \"protocol\": \"%s\"}}",
-              rh_algorithm_name(machine->forced.algorithm),
-              rh_protocol_name(machine->forced.protocol));
+  rh_text_add(&text, "}");
   return rh_text_finish(&text, json);
 }

@@ -7,28 +7,81 @@
 #include "sim/method.h"
 #include "sim/topology.h"
 
-// Times are in nanoseconds, and rates per second. docs/machines.md says what each figure means.
+typedef enum rh_generation {
+  RH_VOLTA,
+  RH_AMPERE,
+  RH_HOPPER,
+  RH_BLACKWELL,
+} rh_generation;
+
+// What joins the GPUs of a node.
+typedef enum rh_fabric {
+  RH_FABRIC_SWITCH,
+  RH_FABRIC_MESH, // NVLinks from GPU to GPU, of which part of a node can use only part
+  RH_FABRIC_PCIE,
+} rh_fabric;
+
+typedef struct rh_protocol_figures {
+  double latency;
+  double hop_factor;
+  double fill_time;
+  double efficiency;
+  double network_latency;
+  double network_hop_factor;
+  double network_efficiency;
+  double network_channel_bandwidth;
+} rh_protocol_figures;
+
+// Times are in nanoseconds, and rates per second. Every figure is a double, even a choice, so that
+// figures.h can list them all. docs/machines.md says what each means.
 struct rh_machine {
   const char *name;
   double gpus_per_node;
   double gpus_in_use; // of a node's; 0 is all
   double launch_time;
+  double message_launch_time;
   double gpus_per_thread;
+  double is_amd;
+  double generation;
   double flops;
   double memory_bandwidth;
   double kernel_time;
+  double fabric;
   double latency;
   double nvlink_hop_latency;
   double nvlink_bandwidth;
+  double crowding;
   double switch_reduction_bandwidth;
   double switch_reduction_latency;
+  double switch_reduction_fill_time;
+  double switch_reduction_fill_size;
   double nodes_per_domain;
   double nic_count;
   double nic_hop_latency;
   double nic_bandwidth;
+  double nic_efficiency;
+  double nic_rendezvous_time;
+  double nic_message_time;
+  double nic_concurrency;
+  double nic_reported_latency;
+  double nic_has_ll128;
   double nodes_per_leaf;
   double has_rails;
   double oversubscription;
+  rh_protocol_figures protocols[RH_PROTOCOL_COUNT];
+  struct {
+    double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding;
+  } ring;
+  struct {
+    double hop_factor, efficiency, network_efficiency, forwarding;
+  } tree;
+  struct {
+    double latency, fill_time, efficiency, network_efficiency, message_factor, tiny_factor;
+  } send;
+  struct {
+    double peer_time, fill_time, fill_size, own_block, efficiency, network_efficiency;
+  } all_to_all;
+  double has_old_tuning;
   double measured_devices;
   double measured_nodes;
   rh_method forced;

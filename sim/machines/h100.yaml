@@ -1,33 +1,113 @@
-# Eight H100 SXM GPUs a node on NVSwitch, each with a 400 Gb/s NIC of its own.
+# Eight H100 SXM GPUs a node on NVSwitch, each with a 400 Gb/s InfiniBand NIC of its own. This is the
+# default machine. It gives every figure, and the other presets give what differs.
+#
+# "aiconfigurator" is a fit to that project's nccl-tests tables for 2, 4 and 8 H100s and H200s under
+# NCCL 2.29.2 (ai-dynamo/aiconfigurator, Apache-2.0). They end at 512 MiB, so the fit also aimed at
+# estimated bus bandwidths for 8 GiB: 363 GB/s for rings and 343 GB/s for all-to-all.
+# "Polaris" and "Echo" are estimates guided by fits to those clusters of A100s
+# (argonne-lcf/alcf-nccl-tests and NetX-lab/Echo). No figure for a network was measured on H100s.
 machine: 1
 name: h100
-gpus_per_node: 8
+gpus_per_node: 8 # NVIDIA's DGX H100
 
 host:
-  launch_time: 2us # an estimate
+  launch_time: 4.2us # the floor of Echo's and SuperBench's runs with 2 to 8 A100s a thread
+  message_launch_time: 0.2us # aiconfigurator: the most that its small all-to-alls allow
   gpus_per_thread: 1
+  amd: false # the DGX H100 has Xeons
 
 gpu:
+  generation: hopper
   flops: 989e12 # NVIDIA's figure for dense bf16; real kernels reach less
   memory_bandwidth: 3350GB # NVIDIA's figure for HBM3
   kernel_time: 1us # an estimate
 
 nvlink:
-  latency: 6.6us # NCCL 2.28's tuning model: the base of a ring with the LL protocol
-  hop_latency: 0.6us # the same model's NVLink hop
-  bandwidth: 360GB # the same model's ring: 12 channels of 30 GB/s
-  switch_reduction_bandwidth: 272GB # the same model's NVLS all-reduce
-  switch_reduction_latency: 25us # likewise
+  fabric: switch
+  latency: 4.49us # aiconfigurator
+  hop_latency: 0.828us # aiconfigurator
+  bandwidth: 388GB # aiconfigurator; the links' raw rate is 450 GB/s
+  crowding: 0
+  switch_reduction_bandwidth: 273.5GB # aiconfigurator; NCCL's tuning model has 272 GB/s
+  switch_reduction_latency: 20.3us # aiconfigurator
+  switch_reduction_fill_time: 72.4us # aiconfigurator
+  switch_reduction_fill_size: 13.8MB # aiconfigurator
   nodes_per_domain: 1
 
 nic:
-  count: 8
-  hop_latency: 2.7us # the same model's network hop
-  bandwidth: 50GB # 400 Gb/s
+  count: 8 # the DGX H100
+  hop_latency: 6us # Echo
+  bandwidth: 50GB # the DGX H100's 400 Gb/s
+  efficiency: 0.96 # NCCL's tuning model, which rates such a NIC at 48 GB/s
+  rendezvous_time: 2us # Echo
+  message_time: 1.6us # Echo; the tuning model has 1 to 2 us
+  concurrency: 0.8 # Echo
+  reported_latency: 0us # NCCL's own InfiniBand transport reports none
+  ll128: true # NCCL's default where a NIC shares its GPU's PCIe switch
 
 network: # NVIDIA's DGX SuperPOD reference design
   nodes_per_leaf: 32
   rails: true
   oversubscription: 1
+
+ll:
+  latency: 0us # `nvlink.latency` and the hop latencies are LL's
+  hop_factor: 1
+  fill_time: 0.515us # aiconfigurator
+  efficiency: 1 # aiconfigurator
+  network_latency: 0us
+  network_hop_factor: 1
+  network_efficiency: 0.4 # Polaris and Echo
+  network_channel_bandwidth: 3GB # Polaris and Echo
+
+ll128:
+  latency: 5.45us # aiconfigurator
+  hop_factor: 1.09 # aiconfigurator
+  fill_time: 1.37us # aiconfigurator
+  efficiency: 0.99 # aiconfigurator
+  network_latency: 2us # an estimate
+  network_hop_factor: 1.4 # Echo; the tuning model has 1.5 to 1.7
+  network_efficiency: 0.98 # Echo
+  network_channel_bandwidth: 25GB # Echo
+
+simple:
+  latency: 3.33us # aiconfigurator
+  hop_factor: 8.23 # aiconfigurator
+  fill_time: 9.8us # aiconfigurator
+  efficiency: 1 # the links' bandwidths are Simple's
+  network_latency: 10us # an estimate
+  network_hop_factor: 1.6 # Polaris and Echo
+  network_efficiency: 1
+  network_channel_bandwidth: 30GB # Polaris and Echo
+
+ring:
+  all_reduce_ends: 0.35 # aiconfigurator
+  all_gather_ends: 0.431 # aiconfigurator
+  reduce_scatter_ends: 0.452 # aiconfigurator
+  forwarding: 0.01 # SuperBench's broadcast and reduce on A100s (microsoft/superbenchmark, MIT)
+
+tree:
+  hop_factor: 1 # the tuning model
+  efficiency: 0.85 # the tuning model has 0.72 to 0.92
+  network_efficiency: 0.92 # the tuning model; Polaris and Echo agree
+  forwarding: 0.6 # Polaris and Echo
+
+send:
+  latency: 1.96us # aiconfigurator's all-to-all
+  fill_time: 5.85us # likewise
+  efficiency: 0.95 # an estimate, between a ring's and an all-to-all's
+  network_efficiency: 0.9 # an estimate
+  message_factor: 1.3 # Polaris
+  tiny_factor: 1 # only Polaris showed more
+
+all_to_all:
+  peer_time: 0.145us # aiconfigurator
+  fill_time: 105us # aiconfigurator
+  fill_size: 143MB # aiconfigurator
+  own_block: 0.05 # aiconfigurator
+  efficiency: 0.894 # aiconfigurator
+  network_efficiency: 0.9 # an estimate
+
+nccl: {old_tuning: false}
 
 measured: {devices: 8, nodes: 1}

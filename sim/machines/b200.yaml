@@ -1,0 +1,31 @@
+# Eight B200 GPUs a node on NVSwitch, each with a 400 Gb/s InfiniBand NIC of its own (NVIDIA's DGX
+# B200).
+#
+# "Fitted" is to ai-dynamo/aiconfigurator's tables for 2, 4 and 8 B200s and 2 and 4 GB200s (NCCL
+# 2.29.2, Apache-2.0). They end at 512 MiB, so the fit also aimed at estimated bus bandwidths for
+# 8 GiB: 660 GB/s for rings and 630 GB/s for all-to-all.
+machine: 1
+name: b200
+preset: h100
+
+gpu:
+  generation: blackwell
+  flops: 2250e12 # NVIDIA's figure for dense bf16
+  memory_bandwidth: 8000GB # NVIDIA's figure for HBM3e
+
+nvlink:
+  latency: 7.91us # fitted
+  hop_latency: 1.24us # fitted
+  bandwidth: 724GB # fitted; NCCL's tuning model has 722 GB/s
+  switch_reduction_bandwidth: 474GB # the tuning model, for 8 channels of 80 GB/s
+  switch_reduction_latency: 30.8us # fitted
+  switch_reduction_fill_time: 138us # fitted
+  switch_reduction_fill_size: 40.2MB # fitted
+
+# All fitted.
+ll: {fill_time: 0.47us}
+simple: {latency: 2.63us, hop_factor: 9.27, fill_time: 2.75us}
+ring: {all_reduce_ends: 0.652, all_gather_ends: 0.626, reduce_scatter_ends: 0.682}
+send: {latency: 1.18us, fill_time: 6.4us}
+all_to_all:
+  {peer_time: 0.427us, fill_time: 83.7us, fill_size: 194MB, own_block: 0.907, efficiency: 0.99}

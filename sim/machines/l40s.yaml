@@ -1,0 +1,32 @@
+# Eight L40S GPUs a node on PCIe 4, with no NVLink. The `nvlink` figures describe PCIe.
+#
+# "Fitted" is to ai-dynamo/aiconfigurator's table for 2, 4 and 8 GPUs (NCCL 2.27.3, Apache-2.0).
+# That host slows sharply as more of its GPUs take part. PCIe hosts differ widely, so calibrate.
+machine: 1
+name: l40s
+preset: h100
+
+gpu:
+  generation: ampere # NCCL tunes Ada as Ampere
+  flops: 362e12 # NVIDIA's figure for dense bf16
+  memory_bandwidth: 864GB # NVIDIA's figure for GDDR6
+
+nvlink:
+  fabric: pcie
+  latency: 4.2us # fitted
+  hop_latency: 1.1us # fitted
+  bandwidth: 20.8GB # fitted, for a pair of GPUs
+  crowding: 2.015 # fitted
+  switch_reduction_bandwidth: 0
+
+nic: {count: 2, bandwidth: 25GB, ll128: false} # an estimate: 200 Gb/s for each socket
+
+network: {rails: false, nodes_per_leaf: 16} # an estimate
+
+# All fitted.
+ll: {fill_time: 0.186us}
+simple: {latency: 10.5us, hop_factor: 10.45, fill_time: 2.17us}
+ring: {all_reduce_ends: 0.047, all_gather_ends: 0.063, reduce_scatter_ends: 0.101}
+send: {latency: 4.57us, fill_time: 4.45us}
+all_to_all:
+  {peer_time: 0.167us, fill_time: 37us, fill_size: 89.3MB, own_block: 0.015, efficiency: 0.904}
