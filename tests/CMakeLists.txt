@@ -22,6 +22,7 @@ endforeach()
 
 # Part of the program, and not of the library that tests link.
 target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
+target_sources(cli_bench_test PRIVATE ../src/cli/bench_scenario.c ../src/import/benchmark.c)
 target_link_libraries(results_answers_test PRIVATE rehearse_results)
 
 # Built as a user's program is: it sees the public headers only.

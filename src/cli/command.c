@@ -10,7 +10,7 @@
 #define DEFAULT_DATABASE "results/rehearse.db"
 
 enum {
-  MOST_OPTIONS = 32,
+  MOST_OPTIONS = 48,
   FIRST_OPTION_CODE = 256,
   OPERAND_CODE = 1
 };
@@ -38,17 +38,35 @@ void rh_command_print_help(const rh_command *command) {
            *command->operands ? " " : "", command->operands, command->summary);
   for (size_t i = 0; i < count; i++)
     rh_print("  %-24s%s\n",
-             rh_phrase_of("--%s %s", all[i]->name, all[i]->value ? all[i]->value : "").text,
+             rh_phrase_of("%s--%s %s",
+                          all[i]->letter ? rh_phrase_of("-%c, ", all[i]->letter).text : "",
+                          all[i]->name, all[i]->value ? all[i]->value : "")
+                 .text,
              all[i]->help);
   rh_print("\nExample:\n  rehearse %s %s\n", command->name, command->example);
+}
+
+static const rh_option *find_option(int code, const rh_option *const *all, size_t count) {
+  for (size_t i = 0; code && i < count; i++)
+    if (code == all[i]->letter || code == FIRST_OPTION_CODE + (int)i)
+      return all[i];
+  return NULL;
+}
+
+static rh_phrase letters_of(const rh_command *command) {
+  rh_phrase letters = rh_phrase_of("%s", command->letters ? command->letters : "-h");
+  for (const rh_option *option = command->options; option && option->name; option++)
+    if (option->letter)
+      letters = rh_phrase_of("%s%c%s", letters.text, option->letter, option->value ? ":" : "");
+  return letters;
 }
 
 static rh_status refuse_option(const rh_command *command, const char *word,
                                const rh_option *const *all, size_t count) {
   if (optopt == 'o' && command->letters)
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o needs a value: FILE");
-  if (optopt >= FIRST_OPTION_CODE) {
-    const rh_option *option = all[optopt - FIRST_OPTION_CODE];
+  const rh_option *option = find_option(optopt, all, count);
+  if (option) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s%s", option->name,
                    option->value ? "needs a value: " : "takes no value",
                    option->value ? option->value : "");
@@ -79,18 +97,17 @@ rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, in
   for (size_t i = 0; i < count; i++)
     table[i] = (struct option){all[i]->name, all[i]->value ? required_argument : no_argument, NULL,
                                FIRST_OPTION_CODE + (int)i};
+  const rh_phrase letters = letters_of(command);
   opterr = 0;
-  for (int code;
-       (code = next_code(argc, argv, command->letters ? command->letters : "-h", table)) != -1;) {
+  for (int code; (code = next_code(argc, argv, letters.text, table)) != -1;) {
     if (code == '?')
       return refuse_option(command, argv[optind - 1], all, count);
     if (code == OPERAND_CODE) {
       RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
       continue;
     }
-    const char *name = code == 'h'   ? "help"
-                       : code == 'o' ? "output"
-                                     : all[code - FIRST_OPTION_CODE]->name;
+    const rh_option *option = find_option(code, all, count);
+    const char *name = option ? option->name : code == 'h' ? "help" : "output";
     if (optarg && !*optarg)
       return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", name);
     RH_TRY(RH_PUSH(&call->arena, call->options, (rh_given_option){name, optarg ? optarg : ""}));
@@ -125,6 +142,17 @@ rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t l
   return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
                                 name, text)
               : RH_OK;
+}
+
+rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_t least,
+                            uint32_t most, uint32_t *value) {
+  const char *text = rh_option_value(call, name);
+  int64_t whole = *value;
+  if (text)
+    RH_TRY(rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, most}, &whole), name,
+                           text));
+  *value = (uint32_t)whole;
+  return RH_OK;
 }
 
 // On a command line a bare number is seconds, as for timeout(1).

@@ -18,6 +18,7 @@ typedef struct rh_option {
   const char *name;
   const char *value; // its placeholder in the help; NULL for a switch
   const char *help;
+  char letter; // its short form, or 0
 } rh_option;
 
 typedef struct rh_given_option {
@@ -42,12 +43,12 @@ typedef struct rh_command {
   const char *summary;
   const char *example;
   const rh_option *options; // its own, up to one with no name
-  const char *letters;      // getopt's, if not "-h"; -o is --output
+  const char *letters;      // getopt's, if not "-h"; -o is --output unless an option has it
   rh_status (*run)(rh_invocation *call);
 } rh_command;
 
 extern const rh_command rh_run_command, rh_compare_command, rh_runs_command, rh_show_command,
-    rh_query_command, rh_merge_command, rh_exec_command;
+    rh_query_command, rh_merge_command, rh_exec_command, rh_bench_command, rh_import_command;
 
 // Fills in the options and operands. `argv[0]` is the command's name.
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
@@ -58,9 +59,11 @@ void rh_command_print_help(const rh_command *command);
 // The last value given for it, "" for a switch, or NULL.
 const char *rh_option_value(const rh_invocation *call, const char *name);
 
-// Both leave the value as it is if the option was not given.
+// These leave the value as it is if the option was not given.
 rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t least,
                           int64_t *value);
+rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_t least,
+                            uint32_t most, uint32_t *value);
 rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanoseconds *time);
 
 // Puts the option in front of a failure's message.

@@ -29,9 +29,17 @@ static bool is_machine_file(const char *path) {
   return is_machine;
 }
 
-static rh_status add_folder(rh_arena *arena, const char *folder, rh_words *paths);
+static bool is_scenario_file(const char *path) {
+  return has_scenario_ending(path) && !is_machine_file(path);
+}
 
-static rh_status add_entry(rh_arena *arena, const char *folder, const char *name, rh_words *paths) {
+bool rh_is_folder(const char *path) {
+  struct stat about;
+  return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+static rh_status add_entry(rh_arena *arena, const char *folder, const char *name,
+                           bool (*is_wanted)(const char *path), rh_words *paths) {
   rh_text joined = {.arena = arena};
   const char *path;
   struct stat about;
@@ -39,11 +47,12 @@ static rh_status add_entry(rh_arena *arena, const char *folder, const char *name
   RH_TRY(rh_text_finish(&joined, &path));
   // Links to folders are not followed, since they can lead in circles.
   if (lstat(path, &about) == 0 && S_ISDIR(about.st_mode))
-    return add_folder(arena, path, paths);
-  return has_scenario_ending(name) && !is_machine_file(path) ? RH_PUSH(arena, *paths, path) : RH_OK;
+    return rh_find_files(arena, path, is_wanted, paths);
+  return is_wanted(path) ? RH_PUSH(arena, *paths, path) : RH_OK;
 }
 
-static rh_status add_folder(rh_arena *arena, const char *folder, rh_words *paths) {
+rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
+                        rh_words *paths) {
   struct dirent **entries;
   const int count = scandir(folder, &entries, NULL, alphasort);
   if (count < 0)
@@ -51,7 +60,7 @@ static rh_status add_folder(rh_arena *arena, const char *folder, rh_words *paths
   rh_status status = RH_OK;
   for (int i = 0; i < count; i++) {
     if (!rh_failed(status) && entries[i]->d_name[0] != '.')
-      status = add_entry(arena, folder, entries[i]->d_name, paths);
+      status = add_entry(arena, folder, entries[i]->d_name, is_wanted, paths);
     free(entries[i]);
   }
   free(entries);
@@ -62,9 +71,8 @@ rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths) {
   for (size_t i = 0; i < call->operands.count; i++) {
     const char *operand = call->operands.items[i];
     const size_t known = paths->count;
-    struct stat about;
-    if (stat(operand, &about) == 0 && S_ISDIR(about.st_mode))
-      RH_TRY(add_folder(&call->arena, operand, paths));
+    if (rh_is_folder(operand))
+      RH_TRY(rh_find_files(&call->arena, operand, is_scenario_file, paths));
     else
       RH_TRY(RH_PUSH(&call->arena, *paths, operand));
     if (paths->count == known)

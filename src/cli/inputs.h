@@ -7,6 +7,12 @@
 
 typedef RH_VECTOR(const char *) rh_words;
 
+bool rh_is_folder(const char *path);
+
+// Appends the files of a folder, at any depth and in order of name, but for hidden ones.
+rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
+                        rh_words *paths);
+
 // Files stay as they are. Folders give their .yaml, .yml and .json files, at any depth and in order
 // of name, but for machine files and hidden ones. An operand that gives nothing is reported.
 rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths);

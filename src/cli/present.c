@@ -63,12 +63,28 @@ static rh_phrase scale_phrase(rh_scale scale) {
                       rh_plural((uint64_t)scale.devices), scale.nodes ? nodes.text : "");
 }
 
-void rh_present_scale(const json_t *machine, int64_t devices) {
+void rh_present_scale(const json_t *machine, int64_t devices,
+                      void (*print)(const char *format, ...), const char *prefix) {
   if (rh_is_beyond_measured_scale(machine, devices))
-    rh_print("  beyond the measured scale: this predicts %s from figures fitted on at most %s; "
-             "'rehearse calibrate' fits them to larger runs\n",
-             scale_phrase(rh_simulated_scale(machine, devices)).text,
-             scale_phrase(rh_measured_scale(machine)).text);
+    print("%s beyond the measured scale: this predicts %s from figures fitted on at most %s; "
+          "'rehearse calibrate' fits them to larger runs\n",
+          prefix, scale_phrase(rh_simulated_scale(machine, devices)).text,
+          scale_phrase(rh_measured_scale(machine)).text);
+}
+
+static void print_measurement(const json_t *measurement) {
+  const json_t *in_place = json_object_get(measurement, "in_place_us");
+  const json_t *wrong = json_object_get(measurement, "wrong");
+  if (!json_is_number(json_object_get(measurement, "busbw")))
+    return;
+  rh_print("  one call of a sweep: algbw %.2f GB/s, busbw %.2f GB/s",
+           json_number_value(json_object_get(measurement, "algbw")),
+           json_number_value(json_object_get(measurement, "busbw")));
+  if (json_is_number(in_place))
+    rh_print("; in place %s", rh_time_phrase(1000 * json_number_value(in_place)).text);
+  if (json_is_integer(wrong))
+    rh_print("; %lld wrong", json_integer_value(wrong));
+  rh_print("\n");
 }
 
 void rh_present_run(const json_t *run, bool shows_passed) {
@@ -85,9 +101,10 @@ void rh_present_run(const json_t *run, bool shows_passed) {
     rh_print("%s: %s: %s\n", path, outcome, rh_row_text(run, "message"));
   for (size_t i = 0; i < json_array_size(findings); i++)
     print_finding(path, json_array_get(findings, i));
+  print_measurement(json_object_get(run, "measurement"));
   print_expectations(json_object_get(run, "expectations"), shows_passed);
   rh_present_scale(json_object_get(run, "machine"),
-                   json_integer_value(json_object_get(run, "devices")));
+                   json_integer_value(json_object_get(run, "devices")), rh_print, " ");
   if (rh_row_text(run, "ops_sample"))
     rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
              json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));

@@ -15,7 +15,8 @@ void rh_present_run(const json_t *run, bool shows_passed);
 
 // A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
 // on.
-void rh_present_scale(const json_t *machine, int64_t devices);
+void rh_present_scale(const json_t *machine, int64_t devices,
+                      void (*print)(const char *format, ...), const char *prefix);
 
 rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
 

@@ -2,13 +2,11 @@
 
 #include "cli/present.h"
 #include "cli/run_plan.h"
-#include "launch/launcher.h"
 #include "results/compare.h"
 #include "results/record.h"
 #include "results/runs.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
 
 // One scenario with one set of parameters, on all the backends.
 typedef struct trial {
@@ -23,14 +21,6 @@ typedef struct trial {
   json_t *reference; // the first run, with which those of other backends are compared
   size_t reference_backend;
 } trial;
-
-static rh_exit exit_of(const rh_result *result) {
-  if (result->passed)
-    return RH_EXIT_AS_EXPECTED;
-  if (result->code == RH_UNIMPLEMENTED || result->code == RH_UNAVAILABLE)
-    return RH_EXIT_FAILED;
-  return result->outcome == RH_OUTCOME_LIMIT ? RH_EXIT_INCONCLUSIVE : RH_EXIT_UNEXPECTED;
-}
 
 static rh_status record(const trial *t, const rh_real_report *report, rh_uuid *id) {
   const rh_result *result = report->result;
@@ -52,21 +42,15 @@ static rh_status record(const trial *t, const rh_real_report *report, rh_uuid *i
     run.machine_name = t->machine->name;
     RH_TRY(rh_machine_describe(t->context, t->machine, &run.machine_figures));
   }
-  rh_invocation_note(t->call, exit_of(result));
+  rh_invocation_note(t->call, rh_exit_of(result));
   return rh_store_record(&t->call->store, &run, id);
 }
 
 // Leaves `id` empty if the backend could not run it, which has been reported.
 static rh_status run_and_record(const trial *t, const rh_backend_choice *choice, rh_uuid *id) {
-  const rh_run_plan *plan = t->plan;
-  const rh_real_run run = {.launcher = plan->launcher,
-                           .scenario = t->scenario,
-                           .settings = t->settings,
-                           .setting_count = t->setting_count,
-                           .job = t->job,
-                           .options = plan->options,
-                           .warmups = plan->warmups,
-                           .shares_gpu = plan->shares_gpu};
+  rh_real_run run = rh_run_plan_prepare(t->plan, t->scenario, t->job);
+  run.settings = t->settings;
+  run.setting_count = t->setting_count;
   rh_real_report report;
   const rh_status ran = rh_backend_run(choice, t->machine, run, &report);
   const rh_status status = rh_failed(ran) ? RH_OK : record(t, &report, id);
@@ -123,10 +107,8 @@ static rh_status load(trial *t, const rh_sweep *sweep) {
     t->settings[i] =
         (rh_setting){sweep->items[i].name, sweep->items[i].values.items[sweep->items[i].at]};
   RH_TRY(rh_scenario_build(t->scenario, t->context, t->settings, sweep->count, &t->job));
-  if (t->plan->machine)
-    return rh_machine_load(t->context, t->plan->machine, &t->machine);
-  return rh_machine_read(t->context, document, rh_node_get(document->root, "machine"),
-                         &t->job->constants, &t->machine);
+  return rh_run_plan_machine(t->plan, t->context, document, &t->job->constants, t->plan->use,
+                             &t->machine);
 }
 
 static bool is_skipped(const trial *t, const rh_backend_choice *choice) {
@@ -173,8 +155,9 @@ static rh_status run_sweep(rh_invocation *call, const rh_run_plan *plan,
 
 static rh_status run_files(rh_invocation *call, const rh_mpi *launcher) {
   rh_run_plan plan;
-  RH_TRY(rh_run_plan_read(call, &plan));
-  plan.launcher = launcher;
+  RH_TRY(rh_run_plan_read_options(call, launcher, &plan));
+  RH_TRY(rh_find_scenarios(call, &plan.paths));
+  RH_TRY(rh_sweep_read(call, &plan.paths, &plan.sweep));
   for (size_t i = 0; i < plan.paths.count; i++) {
     rh_scenario *scenario = NULL;
     rh_invocation_report(call, rh_scenario_read(plan.paths.items[i], &scenario));
@@ -186,12 +169,7 @@ static rh_status run_files(rh_invocation *call, const rh_mpi *launcher) {
 }
 
 static rh_status run(rh_invocation *call) {
-  rh_mpi mpi;
-  rh_status status = rh_launcher_join(&mpi);
-  if (!rh_failed(status))
-    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : run_files(call, mpi.table ? &mpi : NULL);
-  rh_launcher_leave(&mpi);
-  return status;
+  return rh_run_on_all_ranks(call, run_files);
 }
 
 const rh_command rh_run_command = {

@@ -1,14 +1,17 @@
 #include "cli/run_plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/spelling.h"
+#include "document/fields.h"
+#include "launch/launcher.h"
 
 const rh_option rh_run_options_table[] = {
     {"backend", "B[,B..]",
      "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
     {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},
-    {"machine", "M", "what sim simulates: a preset's name or a machine file"},
+    RH_MACHINE_OPTIONS,
     {"seed", "N", "order what happens at the same moment (default 0)"},
     {"repeat", "N", "run and record each N times"},
     {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
@@ -17,8 +20,7 @@ const rh_option rh_run_options_table[] = {
     {"force", NULL, "run a scenario that expects a mismatch on a real backend too"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
-    {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"},
-    {"max-memory", "SIZE", "end a run before it takes more (default 3/4 of this machine's)"},
+    RH_LIMIT_OPTIONS,
     {0},
 };
 
@@ -46,12 +48,15 @@ static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
   return rh_option_time(call, "timeout", &limits->time);
 }
 
-rh_status rh_run_plan_read(rh_invocation *call, rh_run_plan *plan) {
+rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan) {
   static const char *const amounts[] = {"sample", "all"};
   const char *record = rh_option_value(call, "record");
   size_t amount = 0;
   int64_t seed = 0;
   *plan = (rh_run_plan){.machine = rh_option_value(call, "machine"),
+                        .use = {.algorithm = rh_option_value(call, "algorithm"),
+                                .protocol = rh_option_value(call, "protocol")},
+                        .launcher = launcher,
                         .tag = rh_option_value(call, "tag"),
                         .repeat = 1,
                         .warmups = -1,
@@ -64,7 +69,56 @@ rh_status rh_run_plan_read(rh_invocation *call, rh_run_plan *plan) {
   RH_TRY(rh_option_whole(call, "seed", 0, &seed));
   plan->options = (rh_cluster_options){.seed = (uint64_t)seed, .record_all = amount == 1};
   RH_TRY(read_limits(call, &plan->options.limits));
-  RH_TRY(read_backends(call, plan));
-  RH_TRY(rh_find_scenarios(call, &plan->paths));
-  return rh_sweep_read(call, &plan->paths, &plan->sweep);
+  RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &(rh_method){0}));
+  return read_backends(call, plan);
+}
+
+rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
+                              const rh_document *document, const rh_constants *constants,
+                              rh_machine_use use, const rh_machine **machine) {
+  const rh_machine *found;
+  RH_TRY(plan->machine ? rh_machine_load(context, plan->machine, &found)
+                       : rh_machine_read(context, document,
+                                         document ? rh_node_get(document->root, "machine") : NULL,
+                                         constants, &found));
+  return rh_machine_adapt(context, found, use, machine);
+}
+
+rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scenario, rh_job *job) {
+  return (rh_real_run){.launcher = plan->launcher,
+                       .scenario = scenario,
+                       .job = job,
+                       .options = plan->options,
+                       .warmups = plan->warmups,
+                       .shares_gpu = plan->shares_gpu};
+}
+
+// Each rank's worker inherits it. A name that is none is left for rank 0 to report, once.
+static void force_nccl(const rh_invocation *call) {
+  rh_method method = {0};
+  rh_status_free(rh_method_parse(rh_option_value(call, "algorithm"),
+                                 rh_option_value(call, "protocol"), &method));
+  if (method.algorithm)
+    setenv("NCCL_ALGO", rh_algorithm_name(method.algorithm), 1);
+  if (method.protocol)
+    setenv("NCCL_PROTO", rh_protocol_name(method.protocol), 1);
+}
+
+rh_status rh_run_on_all_ranks(rh_invocation *call,
+                              rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher)) {
+  rh_mpi mpi;
+  force_nccl(call);
+  rh_status status = rh_launcher_join(&mpi);
+  if (!rh_failed(status))
+    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(call, mpi.table ? &mpi : NULL);
+  rh_launcher_leave(&mpi);
+  return status;
+}
+
+rh_exit rh_exit_of(const rh_result *result) {
+  if (result->passed)
+    return RH_EXIT_AS_EXPECTED;
+  if (result->code == RH_UNIMPLEMENTED || result->code == RH_UNAVAILABLE)
+    return RH_EXIT_FAILED;
+  return result->outcome == RH_OUTCOME_LIMIT ? RH_EXIT_INCONCLUSIVE : RH_EXIT_UNEXPECTED;
 }

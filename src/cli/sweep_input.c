@@ -2,24 +2,14 @@
 
 #include "cli/output.h"
 
-static rh_status read_count(const rh_invocation *call, const char *name, uint32_t *count) {
-  int64_t value = 0;
-  RH_TRY(rh_option_whole(call, name, 1, &value));
-  if (value > RH_MAX_DEVICES)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s: it must be at most %d", name,
-                   rh_option_value(call, name), RH_MAX_DEVICES);
-  *count = (uint32_t)value;
-  return RH_OK;
-}
-
 rh_status rh_sweep_shape_read(const rh_invocation *call, rh_sweep_shape *given) {
   const char *collective = rh_option_value(call, "collective");
   *given = (rh_sweep_shape){0};
   if (collective)
     RH_TRY(rh_benchmark_parse(collective, &given->collective));
-  RH_TRY(read_count(call, "devices", &given->ranks));
-  RH_TRY(read_count(call, "gpus-per-node", &given->gpus_per_node));
-  return read_count(call, "gpus-per-thread", &given->gpus_per_thread);
+  RH_TRY(rh_option_between(call, "devices", 1, RH_MAX_DEVICES, &given->ranks));
+  RH_TRY(rh_option_between(call, "gpus-per-node", 1, RH_MAX_DEVICES, &given->gpus_per_node));
+  return rh_option_between(call, "gpus-per-thread", 1, RH_MAX_DEVICES, &given->gpus_per_thread);
 }
 
 // Names the flag that a sweep contradicts, if any.

@@ -2,6 +2,8 @@
 #ifndef RH_IMPORT_NCCL_TESTS_H
 #define RH_IMPORT_NCCL_TESTS_H
 
+#include <math.h>
+
 #include "base/text.h"
 #include "import/benchmark.h"
 #include "import/source.h"
@@ -14,6 +16,8 @@ typedef struct rh_timing {
   double busbw;
   double wrong; // elements; before 2.13, nccl-tests did not count them
 } rh_timing;
+
+#define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})
 
 // It has at least one of its halves.
 typedef struct rh_measured_row {

@@ -111,6 +111,15 @@ static rh_status read_rank(reader *r, size_t end) {
   return RH_PUSH(r->arena, r->draft.listed, listed);
 }
 
+static rh_status read_bench_header(reader *r) {
+  if (count_after(r, "devices:")) {
+    r->draft.logged_ranks = count_after(r, "devices:");
+    r->draft.logged_per_node = count_after(r, "each node:");
+  }
+  RH_TRY(keep(r, rh_line_after(&r->line, "Forced algorithm:"), &r->draft.sweep.algorithm));
+  return keep(r, rh_line_after(&r->line, "Forced protocol:"), &r->draft.sweep.protocol);
+}
+
 // `bench` names its clock above the table, in its heading and below it.
 static rh_status read_clock(reader *r) {
   for (rh_clock clock = 0; clock <= RH_CLOCK_SHARED_GPU; clock++) {
@@ -176,9 +185,9 @@ static rh_status read_log(reader *r) {
     RH_TRY(keep(r, rh_line_after(&r->line, "NCCL_PROTO set by environment to"), &sweep->protocol));
   if (!draft->mentioned && call != SIZE_MAX && call > 0)
     draft->mentioned = rh_benchmark_within(r->line.words[call - 1]);
-  if (!draft->logged_nodes && count_after(r, "nNodes")) {
+  if (!draft->logged_per_node && count_after(r, "nNodes")) {
     draft->logged_ranks = count_after(r, "nRanks");
-    draft->logged_nodes = count_after(r, "nNodes");
+    draft->logged_per_node = (draft->logged_ranks - 1) / count_after(r, "nNodes") + 1;
   }
   return RH_OK;
 }
@@ -234,6 +243,8 @@ static rh_status read_line(reader *r) {
     RH_TRY(read_settings(r));
   } else if (pid < end && has(r, "Rank") && !strcasecmp(rh_line_word(&r->line, pid + 2), "on")) {
     RH_TRY(read_rank(r, end));
+  } else if (has(r, "Using devices:") || has(r, "Forced")) {
+    RH_TRY(read_bench_header(r));
   } else if (is_heading(r)) {
     RH_TRY(enter(r, PART_HEADING));
     rh_table_read_heading(&r->line, &r->layout, &r->draft);

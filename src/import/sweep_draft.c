@@ -173,6 +173,11 @@ static void infer_collective(settler *s) {
   const rh_benchmark named = rh_benchmark_within(basename(s->path));
   unsigned candidates = candidates_for(s, stated_ranks(s) ? stated_ranks(s) : s->given.ranks);
   candidates = candidates ? candidates : candidates_for(s, 0);
+  // Bandwidths that fit nothing have been edited, or are counted another way.
+  if (!candidates) {
+    s->evidence.bus_factor = (span){0, INFINITY};
+    candidates = candidates_for(s, stated_ranks(s));
+  }
   rh_phrase names = {""};
   for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_COUNT; c++) {
     if (candidates == 1U << c)
@@ -219,7 +224,8 @@ static void settle_ranks(settler *s) {
     allowed = ranks_allowed(&s->evidence, collective);
   else if (s->evidence.shares > 1 && s->evidence.shares <= RH_MAX_DEVICES)
     allowed = (span){(double)s->evidence.shares, (double)s->evidence.shares};
-  if (allowed.least > allowed.most)
+  // A list can have lost ranks on its way here, but not gained any.
+  if (allowed.least > allowed.most || (stated > allowed.most && s->evidence.shares <= 1))
     allowed = (span){1, RH_MAX_DEVICES};
   if (holds(allowed, stated) || holds(allowed, s->given.ranks)) {
     s->shape->ranks = holds(allowed, stated) ? stated : s->given.ranks;
@@ -242,7 +248,7 @@ static void settle_nodes(settler *s) {
   rh_measured_sweep *sweep = &s->draft->sweep;
   const roster *r = &s->roster;
   const uint32_t ranks = s->shape->ranks;
-  const uint32_t logged = s->draft->logged_ranks == ranks ? s->draft->logged_nodes : 0;
+  const uint32_t logged = s->draft->logged_ranks == ranks ? s->draft->logged_per_node : 0;
   uint32_t each = s->given.gpus_per_node;
   if (ranks && r->ranks == ranks && r->nodes == 1 && r->gpus > 1 && r->gpus < ranks) {
     each = r->gpus;
@@ -254,7 +260,7 @@ static void settle_nodes(settler *s) {
     if (r->gpus == 1 && ranks > 1 && sweep->clock == RH_CLOCK_GPU)
       sweep->clock = RH_CLOCK_SHARED_GPU;
   } else if (r->first_node || logged || ranks == 1) {
-    each = r->first_node ? r->first_node : logged ? (ranks - 1) / logged + 1 : 1;
+    each = r->first_node ? r->first_node : RH_GREATER(logged, 1);
   } else if (!each) {
     ADD_CLAUSE(&s->needs, "give --gpus-per-node, since %s",
                r->ranks ? "its Rank lines are not all there" : "no Rank lines name the hosts");

@@ -2,11 +2,7 @@
 #ifndef RH_IMPORT_SWEEP_DRAFT_H
 #define RH_IMPORT_SWEEP_DRAFT_H
 
-#include <math.h>
-
 #include "import/nccl_tests.h"
-
-#define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})
 
 typedef struct rh_listed_rank {
   uint32_t rank;
@@ -19,8 +15,8 @@ typedef struct rh_sweep_draft {
   rh_measured_sweep sweep; // its rows' ops and roots are as printed
   const char *program;     // that the header names
   rh_benchmark mentioned;  // by a command line or a log line nearby
-  uint32_t logged_ranks;   // by NCCL
-  uint32_t logged_nodes;
+  uint32_t logged_ranks;   // by NCCL or by `bench`
+  uint32_t logged_per_node;
   RH_VECTOR(rh_listed_rank) listed;
   bool has_heading;
   bool has_op_column;

@@ -13,15 +13,51 @@ static bool is(const json_t *run, const char *column, const char *text) {
   return strcmp(rh_row_text(run, column), text) == 0;
 }
 
-const json_t *rh_find_partner(const json_t *run, const json_t *candidates) {
-  const json_t *partner = NULL;
+static size_t count_differences(json_t *a, const json_t *b) {
+  size_t count = json_object_size(b);
+  for (void *at = json_object_iter(a); at; at = json_object_iter_next(a, at)) {
+    const json_t *other = json_object_get(b, json_object_iter_key(at));
+    count += !other;
+    count -= (size_t)json_equal(json_object_iter_value(at), other);
+  }
+  return count;
+}
+
+// In how many parameters two runs differ. SIZE_MAX if they are not to be compared.
+static size_t distance_between(const json_t *a, const json_t *b) {
+  json_t *first = json_object_get(a, "parameters");
+  const json_t *second = json_object_get(b, "parameters");
+  if (!same(a, b, "scenario"))
+    return SIZE_MAX;
+  if (!same(json_object_get(a, "measurement"), json_object_get(b, "measurement"), "subject"))
+    return json_equal(first, second) ? 0 : SIZE_MAX;
+  if (json_object_get(first, "gpus_per_node") && json_object_get(second, "gpus_per_node") &&
+      !same(first, second, "gpus_per_node"))
+    return SIZE_MAX;
+  return count_differences(first, second);
+}
+
+static const json_t *find_nearest(const json_t *run, const json_t *candidates, size_t *distance) {
+  const json_t *nearest = NULL;
+  *distance = SIZE_MAX;
   for (size_t i = 0; i < json_array_size(candidates); i++) {
     const json_t *candidate = json_array_get(candidates, i);
-    if (same(run, candidate, "scenario") && same(run, candidate, "parameters") &&
-        !(partner && same(run, partner, "backend")))
-      partner = candidate;
+    const size_t own = distance_between(run, candidate);
+    if (own < *distance || (nearest && own == *distance && !same(run, nearest, "backend"))) {
+      nearest = candidate;
+      *distance = own;
+    }
   }
-  return partner;
+  return nearest;
+}
+
+const json_t *rh_find_partner(const json_t *run, const json_t *own_side, const json_t *candidates) {
+  size_t distance;
+  size_t rival = 0;
+  const json_t *nearest = find_nearest(run, candidates, &distance);
+  if (nearest && distance > 0)
+    find_nearest(nearest, own_side, &rival);
+  return rival < distance ? NULL : nearest;
 }
 
 // A real backend cannot prove a deadlock; it can only run out of time.
@@ -68,7 +104,10 @@ static rh_status compare_times(const rh_store *store, const json_t *a, const jso
 static json_t *side_of(const json_t *run) {
   static const char *const columns[] = {"run",     "scenario", "parameters", "backend",
                                         "outcome", "clock",    "time_us"};
-  json_t *side = json_object();
+  json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
+  json_t *side =
+      json_pack("{s:O?}", "ran_on",
+                machine ? machine : json_object_get(json_object_get(run, "hardware"), "gpu"));
   for (size_t i = 0; side && i < RH_LENGTH(columns); i++) {
     if (json_object_set(side, columns[i], json_object_get(run, columns[i])) != 0) {
       json_decref(side);
@@ -78,6 +117,18 @@ static json_t *side_of(const json_t *run) {
   return side;
 }
 
+// A measurement keeps no values, only how many were wrong.
+static rh_status compare_wrong_counts(const json_t *a, const json_t *b, json_t *comparison) {
+  const json_t *first = json_object_get(json_object_get(a, "measurement"), "wrong");
+  const json_t *second = json_object_get(json_object_get(b, "measurement"), "wrong");
+  const json_int_t wrong = json_integer_value(first) + json_integer_value(second);
+  if (!wrong && !(json_is_integer(first) && json_is_integer(second)))
+    return RH_OK;
+  RH_TRY(rh_json_set(comparison, "values_agree", json_boolean(!wrong)));
+  return rh_json_set(comparison, "values",
+                     json_sprintf("their own checks found %lld wrong", wrong));
+}
+
 rh_status rh_compare_runs(const rh_store *store, const json_t *a, const json_t *b,
                           json_t **comparison) {
   const bool outcome_agrees = same(a, b, "outcome") || (hung(a) && hung(b));
@@ -85,6 +136,7 @@ rh_status rh_compare_runs(const rh_store *store, const json_t *a, const json_t *
                           side_of(a), "b", side_of(b), "outcome_agrees", outcome_agrees);
   RH_TRY(rh_allocated(*comparison));
   RH_TRY(rh_compare_values(store, rh_row_text(a, "run"), rh_row_text(b, "run"), *comparison));
+  RH_TRY(compare_wrong_counts(a, b, *comparison));
   RH_TRY(rh_json_set(*comparison, "agree",
                      json_boolean(outcome_agrees &&
                                   !json_is_false(json_object_get(*comparison, "values_agree")))));

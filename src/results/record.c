@@ -10,6 +10,7 @@
 #include "base/element.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "results/measurement.h"
 #include "results/record_answers.h"
 #include "results/rows.h"
 #include "runtime/job.h"
@@ -27,9 +28,8 @@ typedef struct writer {
   rh_iteration_memo iteration;
 } writer;
 
-static rh_uuid new_uuid(void) {
-  uint64_t bits[2];
-  sqlite3_randomness(sizeof bits, bits);
+rh_uuid rh_uuid_of(uint64_t high, uint64_t low) {
+  const uint64_t bits[] = {high, low};
   rh_uuid id;
   snprintf(id.text, sizeof id.text,
            "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, bits[0] >> 32,
@@ -80,6 +80,8 @@ static json_t *with_facts(json_t *own, const rh_run_record *record, const char *
 }
 
 static rh_phrase sample_of(const rh_result *result) {
+  if (result->ops.count == 0)
+    return rh_phrase_of("none");
   if (result->ops_cut_short)
     return rh_phrase_of("the first %zu ops of the first device", result->ops.count);
   return rh_phrase_of("the ops of one device in %u", result->device_stride);
@@ -99,13 +101,14 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const writer *w = state;
   const rh_run_record *record = w->record;
   const rh_result *result = w->result;
+  const rh_measurement *measured = record->measurement;
   const rh_phrase sample = sample_of(result);
   rh_bind_text(statement, w->id);
   rh_bind_text(statement, record->tag);
   rh_bind_text(statement, record->scenario);
-  rh_bind_text(statement, w->scenario_hash.text);
+  rh_bind_text(statement, record->source ? w->scenario_hash.text : NULL);
   rh_bind_text(statement, record->path);
-  bind_json(statement, parameters_of(record->job));
+  bind_json(statement, measured ? json_incref(measured->parameters) : parameters_of(record->job));
   rh_bind_text(statement, record->backend);
   rh_bind_integer(statement, record->seed);
   rh_bind_text(statement, record->machine_figures);
@@ -115,14 +118,17 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, result->message);
   rh_bind_integer(statement, result->passed);
   rh_bind_text(statement, rh_clock_name(result->clock));
-  rh_bind_time(statement, rh_result_time(result));
+  if (measured && !isnan(measured->time_us))
+    rh_bind_real(statement, measured->time_us);
+  else
+    rh_bind_time(statement, rh_result_time(result));
   rh_bind_time(statement, result->first_start);
   rh_bind_integer(statement, (int64_t)result->op_total);
   rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
   bind_json(statement, with_facts(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
                                             sqlite3_libversion()),
                                   record, "versions"));
-  bind_json(statement, with_facts(hardware(), record, "hardware"));
+  bind_json(statement, with_facts(record->source ? hardware() : json_object(), record, "hardware"));
   return rh_statement_run(statement);
 }
 
@@ -258,8 +264,9 @@ static rh_status insert_all(const rh_store *store, writer *w) {
       {"findings", 6, result->findings.count, bind_finding},
       {"expectations", 4, result->checks.count, bind_expectation},
   };
-  RH_TRY(rh_with_statement(store, "INSERT OR IGNORE INTO scenarios VALUES (?, ?)", insert_scenario,
-                           w));
+  if (w->record->source)
+    RH_TRY(rh_with_statement(store, "INSERT OR IGNORE INTO scenarios VALUES (?, ?)",
+                             insert_scenario, w));
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
@@ -269,22 +276,31 @@ static rh_status insert_all(const rh_store *store, writer *w) {
                            "INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS,
                            insert_contents, w));
   RH_TRY(rh_insert_rows(store, w->id, tables, RH_LENGTH(tables), w));
+  if (w->record->measurement)
+    RH_TRY(rh_measurement_insert(store, w->id, w->record->measurement));
   return result->answers ? rh_record_answers(store, w->id, result->answers, w->record->keeps_all)
                          : RH_OK;
 }
 
-rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id) {
+rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id) {
   const rh_key hash = rh_key_of_bytes(record->source, record->source_size, 0);
-  *id = new_uuid();
   writer w = {record, record->result, id->text,
               .scenario_hash = rh_phrase_of("%016" PRIx64 "%016" PRIx64, hash.high, hash.low),
               .iteration = {&w.scratch}};
+  const rh_status status = insert_all(store, &w);
+  rh_arena_free(&w.scratch);
+  return status;
+}
+
+rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id) {
+  uint64_t bits[2];
+  sqlite3_randomness(sizeof bits, bits);
+  *id = rh_uuid_of(bits[0], bits[1]);
   // These rows refer only to what the same transaction wrote, so none needs looking up.
   RH_TRY(rh_store_execute(store, "PRAGMA foreign_keys = OFF"));
   rh_status status = rh_store_begin(store);
   if (!rh_failed(status))
-    status = rh_store_end(store, insert_all(store, &w));
+    status = rh_store_end(store, rh_store_insert(store, record, id));
   sqlite3_exec(store->db, "PRAGMA foreign_keys = ON", NULL, NULL, NULL);
-  rh_arena_free(&w.scratch);
   return status;
 }

@@ -12,10 +12,15 @@ typedef struct rh_uuid {
   char text[37];
 } rh_uuid;
 
+// Six of the bits are dropped.
+rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
+
+typedef struct rh_measurement rh_measurement;
+
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
-  const char *source;
+  const char *source; // NULL for an imported run
   size_t source_size;
   bool source_is_utf16;
   const char *tag; // or NULL
@@ -27,10 +32,14 @@ typedef struct rh_run_record {
   bool keeps_all; // --record all
   const rh_job *job;
   const rh_result *result;
+  const rh_measurement *measurement; // or NULL; with one, no job is needed
 } rh_run_record;
 
 // One transaction: the run is there whole, or not at all.
 rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id);
+
+// The same inside the caller's transaction, under the caller's id.
+rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id);
 
 // Ends an INSERT into `contents`. Runs share a row, and a whole copy replaces a sample.
 #define RH_KEEP_FULLER_CONTENTS                                                        \

@@ -1,6 +1,7 @@
 #include "results/runs.h"
 
 #include "base/ranges.h"
+#include "results/measurement.h"
 
 #define SELECT_RUNS                                                                    \
   "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
@@ -104,6 +105,7 @@ static rh_status add_rows(const rh_store *store, json_t *run, const char *key, c
 
 static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *run) {
   RH_TRY(refine_run(run));
+  RH_TRY(rh_measurement_attach(store, run));
   RH_TRY(add_rows(
       store, run, "expectations",
       "SELECT subject, verdict, detail FROM expectations WHERE run_id = ?1 ORDER BY sequence"));

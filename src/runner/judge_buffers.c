@@ -155,8 +155,10 @@ static rh_status try_buffer(trial *t) {
         rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
   RH_TRY(report_wrong(t));
   const bool is_expected = t->evidence->job->expected.findings & 1U << RH_FINDING_WRONG_VALUE;
-  return rh_add_check(result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
-                      is_expected ? "wrong, as 'findings' expects" : t->first_wrong.text);
+  RH_TRY(rh_add_check(result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
+                      is_expected ? "wrong, as 'findings' expects" : t->first_wrong.text));
+  result->checks.items[result->checks.count - 1].wrong_elements = t->wrong;
+  return RH_OK;
 }
 
 rh_status rh_judge_buffers(const rh_evidence *evidence) {

@@ -48,6 +48,7 @@ typedef struct rh_check {
   const char *subject; // "outcome", "findings", "time", or "buffer " and a slice
   rh_verdict verdict;
   const char *detail;
+  uint64_t wrong_elements; // of a buffer, over all devices
 } rh_check;
 
 // Stands in for a stretch of a buffer that is too large to keep.

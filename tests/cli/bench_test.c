@@ -1,0 +1,195 @@
+// `bench`: its sizes, its times, its checks and its table.
+#include <math.h>
+
+#include "cli/bench_scenario.h"
+#include "real/on_backends.h"
+#include "rehearse/mock.h"
+#include "rehearse/run.h"
+#include "support/database.h"
+#include "support/json_match.h"
+
+static const char *const collectives[] = {"all_reduce", "all_gather", "reduce_scatter", "alltoall",
+                                          "broadcast",  "reduce",     "sendrecv"};
+
+static double number_in(reply printed, size_t line, const char *key) {
+  const json_t *number = json_object_get(json_array_get(json_lines(printed), line), key);
+  require(json_is_number(number), "line %zu has no number '%s':\n%s", line, key, printed.out);
+  return json_number_value(number);
+}
+
+static void sizes_follow_nccl_tests(void **state) {
+  assert_lines(
+      shell_expecting(0, "rehearse bench all_gather --devices 3 -b 40 -e 1k -f 4 -d half --json"),
+      "{'bytes': 0, 'count': 0, 'run': null}, {'bytes': 144, 'count': 24, 'type': 'half'},"
+      " {'bytes': 624, 'count': 104}");
+  assert_lines(shell_expecting(0, "rehearse bench AllReduce -g 2 --backend sim --minbytes 1.5M"
+                                  " --maxbytes=3M --json"),
+               "{'bytes': 1572864, 'devices': 2}, {'bytes': 2621440}");
+  assert_lines(shell_expecting(0, "rehearse bench reduce_perf --devices 2 --backend sim --json"),
+               "{'bytes': 33554432, 'type': 'float', 'op': 'sum', 'root': 0}");
+  assert_answer("SELECT count(*) FROM measurements", "5");
+}
+
+static void bandwidths_follow_from_the_time(void **state) {
+  const double factors[] = {1.5, 0.75, 0.75, 0.75, 1, 1, 1};
+  for (size_t i = 0; i < RH_LENGTH(collectives); i++) {
+    const reply printed =
+        shell_expecting(0, "rehearse bench %s --devices 4 --backend sim --json", collectives[i]);
+    const double algbw = (32 << 20) / number_in(printed, 0, "time_us") / 1000;
+    assert_true(fabs(number_in(printed, 0, "algbw") / algbw - 1) < 1e-9);
+    assert_true(fabs(number_in(printed, 0, "busbw") / algbw - factors[i]) < 1e-9);
+  }
+}
+
+static double simulated_us(const char *options) {
+  return number_in(
+      shell_expecting(0, "rehearse bench all_reduce --devices 8 --backend sim --json %s", options),
+      0, "time_us");
+}
+
+static void the_simulated_time_is_the_steady_pace(void **state) {
+  write_file("calls.yaml", "{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 8MiB}},"
+                           " thunks: [repeat: {times: n, do: [all_reduce: {in: x}]}]}");
+  const reply runs = shell_expecting(0, "rehearse run calls.yaml --backend sim --set n=5,6 --json");
+  const double one_more = number_in(runs, 1, "time_us") - number_in(runs, 0, "time_us");
+  assert_true(fabs(simulated_us("") - one_more) < 0.01);
+  assert_true(fabs(simulated_us("-n 1 -w 0") - one_more) < 0.01);
+  assert_true(simulated_us("-z 1") > one_more + 0.1);
+  assert_true(simulated_us("--gpus-per-node 2") > 1.5 * one_more);
+  assert_true(simulated_us("-b 8 -e 8 --gpus-per-thread 8") > simulated_us("-b 8 -e 8"));
+}
+
+static void a_sample_of_devices_gives_the_time_and_no_op_is_kept(void **state) {
+  const char *const bench = "rehearse bench all_reduce --devices 64 --backend sim --json -n";
+  assert_true(fabs(number_in(shell_expecting(0, "%s 1000", bench), 0, "time_us") -
+                   number_in(shell_expecting(0, "%s 2", bench), 0, "time_us")) < 0.01);
+  assert_answer("SELECT count(*) FROM ops", "0");
+  shell_expecting(0, "%s 2 --record all", bench);
+  assert_answer("SELECT count(*) FROM ops WHERE name = 'out of place'", "128");
+}
+
+static void every_type_and_op_checks_out(void **state) {
+  for (size_t i = 0; i < RH_LENGTH(collectives); i++)
+    shell_expecting(
+        0,
+        "rehearse bench %s --devices 9 -b 1K -e 1K -n 2 -d all -o all -r 4 --db :memory:"
+        " >types && rehearse bench %s --devices 3 -b 300K -e 300K -n 1 -o all -r 1",
+        collectives[i], collectives[i]);
+  assert_answer("SELECT count(*), count(wrong), sum(wrong) FROM measurements", "19,19,0");
+}
+
+static void real_backends_time_and_check(void **state) {
+  const char *backend = backend_of(state);
+  const reply printed = shell_expecting(
+      0, "rehearse bench all_gather --devices 2 -b 1K -e 1K -n 3 --json --backend %s", backend);
+  assert_lines(printed, "{'clock': 'host', 'wrong': 0, 'in_place': {'wrong': 0}}");
+  assert_string_equal(text_in(printed, 0, "backend"), backend);
+  assert_true(number_in(printed, 0, "time_us") > 0);
+}
+
+static void a_launcher_gives_the_ranks_and_one_table(void **state) {
+  skip_without_mpi();
+  assert_lines(
+      shell_expecting(0, "mpirun --allow-run-as-root --oversubscribe -n 2"
+                         " rehearse bench sendrecv --backend mpi -b 8 -e 16 -f 2 --json"),
+      "{'devices': 2, 'bytes': 8, 'wrong': 0, 'in_place': {'wrong': null}}, {'bytes': 16}");
+}
+
+// Runs a broadcast from rank 1 whose timed calls name rank 0.
+static void wrong_elements_are_counted_for_each_half(void **state) {
+  const rh_bench_plan plan = {
+      .sweep = {.shape = {RH_BENCH_BROADCAST, 3}, .iterations = 2}, .processes = 3, .checks = true};
+  rh_measured_row row = {.bytes = 40, .count = 10, .root = 1};
+  rh_arena arena = {0};
+  const char *text;
+  assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &text));
+  char *root = strstr(strstr(text, "out of place"), "root}");
+  for (size_t i = 0; i < strlen("root"); i++)
+    root[i] = i ? ' ' : '0';
+  rh_scenario *scenario;
+  rh_context *context;
+  rh_job *job;
+  rh_backend *mock;
+  rh_result *result;
+  assert_ok(rh_scenario_parse("bench", text, strlen(text), &scenario));
+  assert_ok(rh_context_create(&context));
+  assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
+  assert_ok(rh_mock_create(context, &mock));
+  assert_ok(rh_run(job, mock, NULL, NULL, &result));
+  assert_ok(rh_bench_scenario_time(&arena, &plan, result, &row));
+  assert_true(row.out_of_place.wrong == 30 && row.in_place.wrong == 0);
+  rh_result_destroy(result);
+  rh_backend_destroy(mock);
+  rh_context_destroy(context);
+  rh_scenario_destroy(scenario);
+  rh_arena_free(&arena);
+}
+
+static void its_table_comes_back_under_its_own_clock(void **state) {
+  shell_expecting(
+      0, "rehearse bench alltoall --devices 12 --backend sim -b 8 -e 1G -f 8 -z 1"
+         " --protocol LL --tag run >sim && rehearse bench reduce --devices 2 -e 8 -b 8 >mock");
+  assert_string_equal(shell_expecting(0, "grep -v '^#' sim | awk '{print NF}' | uniq").out, "13\n");
+  assert_lines(shell_expecting(0, "rehearse import sim mock --tag read --json"),
+               "{'rows': 10, 'sweeps': [{'collective': 'alltoall', 'devices': 12, 'nodes': 2,"
+               " 'gpus_per_node': 8, 'backend': 'sim', 'clock': 'simulated'}]},"
+               " {'rows': 1, 'sweeps': [{'backend': 'mock', 'clock': 'host'}]}");
+  assert_answer(
+      "SELECT count(*) FROM runs AS a JOIN runs AS b USING (scenario, parameters)"
+      " WHERE a.tag = 'run' AND b.tag = 'read' AND abs(a.time_us / b.time_us - 1) < 0.002",
+      "8");
+  shell_expecting(0, "grep -e '(us)' -e float mock >top && sed -n '/float/,$p' mock >bottom &&"
+                     " rehearse import top bottom --devices 2 --gpus-per-node 1");
+  assert_answer("SELECT count(*) FROM runs WHERE clock = 'gpu' OR backend = 'nccl'", "0");
+}
+
+static void a_prediction_beyond_the_measured_scale_says_so_once(void **state) {
+  write_file("small.yaml", "{machine: 1, preset: h100, measured: {devices: 4, nodes: 1}}");
+  const char *const bench = "rehearse bench reduce --backend sim --machine small.yaml -b 8 -f 64";
+  assert_string_equal(shell("%s --devices 5 | grep -c '^# beyond'", bench).out, "1\n");
+  assert_string_equal(shell("%s --devices 4 | grep -c beyond", bench).out, "0\n");
+}
+
+static void what_cannot_run_is_refused(void **state) {
+  static const char *const cases[][2] = {
+      {"all_reduce", "--devices"},
+      {"all_reduc --devices 2", "did you mean 'all_reduce'"},
+      {"scatter --devices 2", "bench has no scatter"},
+      {"reduce --devices 2 -e 1M", "both are 32M"},
+      {"reduce --devices 2 -b 0 -f 2", "never grow"},
+      {"reduce --devices 2 -b 1X", "--minbytes 1X"},
+      {"reduce --devices 2 -b 1 -e 1G -i 1", "over 100000 rows"},
+      {"reduce --devices 2 -r 2", "--root 2"},
+      {"reduce --devices 2 -d flaot", "did you mean 'float'"},
+      {"reduce --devices 2 -n 0", "--iters 0"},
+      {"reduce --devices 2 -o", "--op needs a value"},
+      {"reduce --devices 2 -g 4", "cannot have 4 GPUs"},
+      {"reduce --devices 2 --algorithm rng", "did you mean 'ring'"},
+      {"reduce --devices 2 --backend mock,sim", "one backend"},
+  };
+  for (size_t i = 0; i < RH_LENGTH(cases); i++)
+    assert_contains(shell_expecting(2, "rehearse bench %s", cases[i][0]).err, cases[i][1]);
+  shell_expecting(1, "test -e results");
+  const reply stub =
+      shell_expecting(4, "rehearse bench reduce --devices 2 -b 8 -f 2 --backend stub");
+  assert_string_equal(stub.out, "");
+  assert_answer("SELECT outcome FROM runs", "error");
+  shell_expecting(3, "rehearse bench reduce --devices 2 --max-memory 1MiB");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(sizes_follow_nccl_tests),
+      shell_test(bandwidths_follow_from_the_time),
+      shell_test(the_simulated_time_is_the_steady_pace),
+      shell_test(a_sample_of_devices_gives_the_time_and_no_op_is_kept),
+      shell_test(every_type_and_op_checks_out),
+      test_on_both(real_backends_time_and_check),
+      shell_test(a_launcher_gives_the_ranks_and_one_table),
+      cmocka_unit_test(wrong_elements_are_counted_for_each_half),
+      shell_test(its_table_comes_back_under_its_own_clock),
+      shell_test(a_prediction_beyond_the_measured_scale_says_so_once),
+      shell_test(what_cannot_run_is_refused),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
