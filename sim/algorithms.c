@@ -52,22 +52,22 @@ static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
                             const rh_request *request, rh_plan plan) {
   const rh_protocol_figures *figures = &machine->protocols[plan.method.protocol];
   const struct format *format = &formats[plan.method.protocol];
-  return (transfer){
-      machine,
-      figures,
-      format,
-      plan,
-      request->kind,
-      request->bytes,
-      layout->ranks,
-      layout->domains,
-      layout->most,
-      layout->nics,
-      .near_hop = machine->nvlink_hop_latency * figures->hop_factor,
-      .near_rate = domain_rate(machine, layout->most) * figures->efficiency / format->inflation,
-      .far_rate = layout->nics * rh_nic_rate(machine) / 1e9 * figures->network_efficiency /
-                  format->inflation,
-      .proxies = fmax(layout->nics * machine->nic_concurrency, 1)};
+  return (transfer){machine,
+                    figures,
+                    format,
+                    plan,
+                    request->kind,
+                    request->bytes,
+                    layout->ranks,
+                    layout->domains,
+                    layout->most,
+                    layout->nics,
+                    .near_hop = machine->nvlink_hop_latency * figures->hop_factor,
+                    .near_rate = domain_rate(machine, layout->most) * figures->efficiency /
+                                 format->inflation,
+                    .far_rate = layout->nics * rh_nic_rate(machine) / 1e9 *
+                                figures->network_efficiency / format->inflation,
+                    .proxies = fmax(layout->nics * machine->nic_concurrency, 1)};
 }
 
 // What a GPU takes to pass a chunk on, before the pipeline is full.
@@ -76,15 +76,19 @@ static double stage_time(const transfer *t, double chunk) {
 }
 
 // Above about 2 KiB a message is no longer sent eagerly.
+static double message_latency(const rh_machine *machine, double factor, double bytes) {
+  return machine->nic_hop_latency * factor +
+         machine->nic_rendezvous_time * saturation(bytes, 2 * KIB);
+}
+
 static double far_hop(const transfer *t, double chunk) {
-  return t->machine->nic_hop_latency * t->figures->network_hop_factor +
-         t->machine->nic_rendezvous_time * saturation(chunk, 2 * KIB) +
+  return message_latency(t->machine, t->figures->network_hop_factor, chunk) +
          chunk / (t->figures->network_channel_bandwidth / 1e9);
 }
 
 static double setup_time(const transfer *t) {
   return t->machine->latency + t->figures->latency +
-         (t->domains > 1 ? t->figures->network_latency : 0);
+         (t->plan.channels - 1) * t->machine->channel_time;
 }
 
 static rh_price price_of(const transfer *t, double time, double wire_time) {
@@ -117,7 +121,7 @@ static rh_price price_ring(const transfer *t) {
   const double wire = steps * block * ring_pace(t);
   const double in_turn = fmin(wire, (steps - crossings) * block / t->near_rate +
                                         crossings * t->plan.channels * slice / t->far_rate);
-  const double copies = t->domains == 1 ? ends * block / t->near_rate : 0;
+  const double ending = t->domains == 1 ? ends * block / t->near_rate : t->figures->network_latency;
   double hops = (steps - crossings) * t->near_hop + crossings * far_hop(t, slice);
   // With two slices in flight, one moves while the other waits.
   if (is_simple)
@@ -129,7 +133,7 @@ static rh_price price_ring(const transfer *t) {
                                     machine->nic_message_time * (is_simple ? 1.5 : 1);
   const double rest = soft_max(hops + (steps + END_STAGES) * stage_time(t, chunk), wire - in_turn,
                                messages - in_turn);
-  return price_of(t, setup_time(t) + copies + in_turn + rest, wire);
+  return price_of(t, setup_time(t) + ending + in_turn + rest, wire);
 }
 
 // The first chunk goes down the chain, and the rest follow it. Under LL a GPU is done once its data
@@ -178,17 +182,18 @@ static double tree_chunk(const transfer *t) {
   return fmin(chunk, share);
 }
 
-// Inside a domain the tree is a chain, whose links carry the data both ways.
+// Inside a domain the tree is a chain, whose links carry the data both ways. Only LL, whose every
+// flag a proxy must check, is held back by its messages.
 static rh_price price_tree(const transfer *t) {
   const rh_machine *machine = t->machine;
   const double chunk = tree_chunk(t);
   const double round = chunk * t->plan.channels;
   const double near = t->most > 1 ? 2 * t->bytes / (t->near_rate * machine->tree.efficiency) : 0;
   const double wire = fmax(near, t->domains > 1 ? t->bytes / tree_far_rate(t) : 0);
-  const double messages = t->domains > 1 && chunk > 0
-                              ? (t->bytes - round) / chunk * tree_traffic(t) *
-                                    machine->nic_message_time / t->proxies
-                              : 0;
+  const double messages =
+      t->domains > 1 && chunk > 0 && t->plan.method.protocol == RH_LL
+          ? (t->bytes - round) / chunk * tree_traffic(t) * machine->nic_message_time / t->proxies
+          : 0;
   const double chain =
       2 * (t->most - 1) * (t->near_hop * machine->tree.hop_factor + stage_time(t, chunk));
   return price_of(
@@ -208,7 +213,7 @@ static rh_price price_nvls(const transfer *t) {
   if (t->domains > 1) {
     const double chunk = fmin(t->bytes / (16 * t->nics), 32 * KIB);
     rate = fmin(0.97 * rate, tree_far_rate(t));
-    latency += t->figures->network_latency + tree_climb(t, chunk, chunk * 16 * t->nics);
+    latency += tree_climb(t, chunk, chunk * 16 * t->nics);
   }
   return price_of(t, latency + t->bytes / rate, t->bytes / rate);
 }
@@ -225,25 +230,22 @@ static double send_proxy_time(const rh_machine *machine, double bytes) {
          (bytes <= 192 ? machine->send.tiny_factor : fmin(fmax(bytes / (32 * KIB), 1), 2));
 }
 
-static double send_far_hop(const rh_machine *machine) {
-  return machine->nic_hop_latency * machine->protocols[RH_SIMPLE].network_hop_factor;
-}
-
 // A GPU sends to its own domain and to the others at once.
 static rh_price price_all_to_all(const transfer *t, double fewest) {
   const rh_machine *machine = t->machine;
   const double block = t->bytes / t->ranks;
   const double near = (t->most - 1) * block / (t->near_rate * machine->all_to_all.efficiency);
-  const double far = block * fewest * (t->ranks - fewest) /
-                     (t->far_rate * machine->all_to_all.network_efficiency);
+  const double far =
+      block * fewest * (t->ranks - fewest) / (t->far_rate * machine->all_to_all.network_efficiency);
   const double inside =
       near + machine->all_to_all.own_block * block / t->near_rate +
       machine->all_to_all.fill_time * saturation(block * t->most, machine->all_to_all.fill_size);
   const double latency = send_setup_time(machine, block) +
                          (t->most - 1) * machine->all_to_all.peer_time +
-                         (t->domains > 1 ? send_far_hop(machine) : 0);
+                         (t->domains > 1 ? message_latency(machine, 1, block) : 0);
   const double messages = (t->ranks - fewest) * send_proxy_time(machine, block);
-  return price_of(t, latency + soft_max(inside, far, messages), fmax(near, far));
+  return price_of(t, latency + soft_max(inside, sqrt(far * far + messages * messages), 0),
+                  fmax(near, far));
 }
 
 rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
@@ -264,14 +266,15 @@ rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
 rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes) {
   rh_price price = {{RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
   if (is_network) {
-    price.latency += send_far_hop(machine);
+    price.latency += message_latency(machine, 1, bytes);
     price.wire_time = bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
     price.nic_time = send_proxy_time(machine, bytes);
     return price;
   }
-  price.latency += machine->nvlink_hop_latency +
-                   END_STAGES * machine->protocols[RH_SIMPLE].fill_time *
-                       saturation(bytes / rh_domain_channels(machine), formats[RH_SIMPLE].fill_size);
+  price.latency +=
+      machine->nvlink_hop_latency +
+      END_STAGES * machine->protocols[RH_SIMPLE].fill_time *
+          saturation(bytes / rh_domain_channels(machine), formats[RH_SIMPLE].fill_size);
   price.wire_time = bytes / (domain_rate(machine, 2) * machine->send.efficiency);
   return price;
 }

@@ -24,7 +24,7 @@ typedef struct search {
   const rh_machine *base; // with the measured node
   rh_fitter *fitter;
   bool spans_network;
-  double least_bandwidth; // that a node's NICs must have had; 0 if no row shows it
+  double least_bandwidth;         // that a node's NICs must have had; 0 if no row shows it
   candidate finalists[FINALISTS]; // the best first
 } search;
 
@@ -32,12 +32,13 @@ typedef struct search {
 static double penalty(const search *s, const rh_machine *machine) {
   const rh_machine *base = s->base;
   return 1.5 * (machine->nic_count != base->nic_count) +
-         1.5 * (machine->nic_bandwidth != base->nic_bandwidth) +
+         2.5 * (machine->nic_bandwidth != base->nic_bandwidth) +
          1.5 * (machine->nic_has_ll128 != base->nic_has_ll128) +
          1.0 * (machine->has_old_tuning != base->has_old_tuning) +
          0.5 * (machine->is_amd != base->is_amd) +
          3.0 * (machine->nic_reported_latency != base->nic_reported_latency) +
-         3.0 * ((machine->switch_reduction_bandwidth > 0) != (base->switch_reduction_bandwidth > 0)) +
+         3.0 *
+             ((machine->switch_reduction_bandwidth > 0) != (base->switch_reduction_bandwidth > 0)) +
          6.0 * (machine->fabric != base->fabric);
 }
 
@@ -61,8 +62,8 @@ static void enter(search *s, candidate c) {
     }
 }
 
-// Small rings are bound either by latency or by the proxies, and a fit does not cross from one
-// explanation to the other, so it starts from both.
+// A time that is the greater of two says nothing of the lesser, so a fit does not cross from one
+// explanation to the other. Small rings are bound by latency or by the proxies: this tries both.
 static void try_both_starts(search *s, const rh_machine *prior) {
   for (int has_slow_proxies = 0; has_slow_proxies <= s->spans_network; has_slow_proxies++) {
     candidate c = {*prior, *prior};
@@ -125,6 +126,31 @@ static void try_change(search *s, size_t offset, double value) {
   }
 }
 
+// Small calls are bound by the GPU or by the host. This starts from the slowest host that the rows
+// allow, for a call and then for the messages in one.
+static void try_slow_host(search *s, const rh_measurements *rows) {
+  candidate c = {s->finalists[0].prior, s->finalists[0].prior};
+  double call = INFINITY;
+  double message = INFINITY;
+  for (size_t i = 0; i < rows->count; i++)
+    if (rows->items[i].gpus_per_thread > 1)
+      call = fmin(call, rows->items[i].time / rows->items[i].gpus_per_thread);
+  if (isinf(call))
+    return;
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    if (row->gpus_per_thread > 1 && row->request.kind == RH_THUNK_ALL_TO_ALL)
+      message = fmin(message, (row->time / row->gpus_per_thread - call) / (2.0 * row->ranks));
+  }
+  if (c.prior.launch_time > 0)
+    c.machine.launch_time = call;
+  if (c.prior.message_launch_time > 0 && isfinite(message) && message > 1)
+    c.machine.message_launch_time = message;
+  approach(s, &c);
+  polish(s, &c);
+  enter(s, c);
+}
+
 static void try_changes(search *s) {
   // What network plugins are known to report.
   static const double reported_latencies[] = {0, 35e3, 75e3, 150e3};
@@ -140,7 +166,7 @@ static void try_changes(search *s) {
   try_change(s, offsetof(rh_machine, is_amd), !best->is_amd);
 }
 
-static void find_best(search *s) {
+static void find_best(search *s, const rh_measurements *rows) {
   candidate rough[FINALISTS];
   for (size_t i = 0; i < FINALISTS; i++)
     s->finalists[i] = (candidate){*s->base, *s->base, INFINITY};
@@ -156,6 +182,7 @@ static void find_best(search *s) {
     polish(s, &rough[i]);
     enter(s, rough[i]);
   }
+  try_slow_host(s, rows);
   try_changes(s);
 }
 
@@ -245,30 +272,39 @@ static void round_figures(const rh_machine *prior, rh_machine *machine) {
   }
 }
 
-rh_status rh_calibrate(rh_arena *arena, const rh_machine *base, const rh_measurements *rows,
-                       rh_calibration *calibration) {
-  rh_machine shaped = *base;
+static rh_status fit(rh_arena *arena, const rh_machine *base, const rh_measurements *rows,
+                     rh_machine *machine) {
   rh_measurements searched = {0};
   rh_measurements fitted = {0};
   search *s;
-  *calibration = (rh_calibration){0};
-  RH_TRY(shape_node(rows, &shaped));
-  for (size_t i = 0; i < rows->count; i++) {
-    rh_measurements *part = i % RH_HELD_BACK_EVERY == RH_HELD_BACK_EVERY / 2
-                                ? &calibration->held_back
-                                : &calibration->fitted;
-    RH_TRY(RH_PUSH(arena, *part, rows->items[i]));
-  }
-  RH_TRY(thin(arena, &calibration->fitted, MOST_SEARCHED_ROWS, &searched));
-  RH_TRY(thin(arena, &calibration->fitted, MOST_FITTED_ROWS, &fitted));
+  RH_TRY(thin(arena, rows, MOST_SEARCHED_ROWS, &searched));
+  RH_TRY(thin(arena, rows, MOST_FITTED_ROWS, &fitted));
   RH_TRY(RH_NEW(arena, s, 1));
-  s->base = &shaped;
-  RH_TRY(survey(s, arena, &calibration->fitted));
+  s->base = base;
+  RH_TRY(survey(s, arena, rows));
   RH_TRY(rh_fitter_create(arena, &searched, &s->fitter));
-  find_best(s);
+  find_best(s, &searched);
   RH_TRY(rh_fitter_create(arena, &fitted, &s->fitter));
   polish(s, &s->finalists[0]);
-  calibration->machine = s->finalists[0].machine;
-  round_figures(&s->finalists[0].prior, &calibration->machine);
+  *machine = s->finalists[0].machine;
+  round_figures(&s->finalists[0].prior, machine);
+  return RH_OK;
+}
+
+rh_status rh_calibrate(const rh_machine *base, const rh_measurements *rows, rh_machine *machine) {
+  rh_arena arena = {0};
+  rh_machine shaped = *base;
+  RH_TRY(shape_node(rows, &shaped));
+  const rh_status status = fit(&arena, &shaped, rows, machine);
+  rh_arena_free(&arena);
+  return status;
+}
+
+rh_status rh_hold_back(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
+                       rh_measurements *held_back) {
+  for (size_t i = 0; i < rows->count; i++) {
+    rh_measurements *part = i % 5 == 2 ? held_back : kept;
+    RH_TRY(RH_PUSH(arena, *part, rows->items[i]));
+  }
   return RH_OK;
 }

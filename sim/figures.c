@@ -13,18 +13,20 @@ static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
 #define MEMBER(section, key, form, spread) FIGURE(#section, #key, form, section.key, spread)
 
 // The machine's own latencies are LL's, and its bandwidths Simple's, so those are not fitted twice.
-#define PROTOCOL(section, id)                                                                      \
-  FIGURE(section, "latency", TIME, protocols[id].latency, 0.5),                                    \
-      FIGURE(section, "hop_factor", FACTOR, protocols[id].hop_factor, (id) == RH_LL ? 0 : 0.3),    \
-      FIGURE(section, "fill_time", TIME, protocols[id].fill_time, 0.5),                            \
-      FIGURE(section, "efficiency", FRACTION, protocols[id].efficiency,                            \
-             (id) == RH_SIMPLE ? 0 : 0.2),                                                         \
-      FIGURE(section, "network_latency", TIME, protocols[id].network_latency, 1.5),                \
-      FIGURE(section, "network_hop_factor", FACTOR, protocols[id].network_hop_factor,              \
-             (id) == RH_LL ? 0 : 0.25),                                                            \
-      FIGURE(section, "network_efficiency", FRACTION, protocols[id].network_efficiency,            \
-             (id) == RH_SIMPLE ? 0 : (id) == RH_LL ? 0.6 : 0.1),                                   \
-      FIGURE(section, "network_channel_bandwidth", RATE, protocols[id].network_channel_bandwidth,  \
+#define PROTOCOL(section, id)                                                                     \
+  FIGURE(section, "latency", TIME, protocols[id].latency, 0.5),                                   \
+      FIGURE(section, "hop_factor", FACTOR, protocols[id].hop_factor, (id) == RH_LL ? 0 : 0.3),   \
+      FIGURE(section, "fill_time", TIME, protocols[id].fill_time, 0.5),                           \
+      FIGURE(section, "efficiency", FRACTION, protocols[id].efficiency,                           \
+             (id) == RH_SIMPLE ? 0 : 0.2),                                                        \
+      FIGURE(section, "network_latency", TIME, protocols[id].network_latency, 1.5),               \
+      FIGURE(section, "network_hop_factor", FACTOR, protocols[id].network_hop_factor,             \
+             (id) == RH_LL ? 0 : 0.25),                                                           \
+      FIGURE(section, "network_efficiency", FRACTION, protocols[id].network_efficiency,           \
+             (id) == RH_SIMPLE ? 0                                                                \
+             : (id) == RH_LL   ? 0.6                                                              \
+                               : 0.1),                                                              \
+      FIGURE(section, "network_channel_bandwidth", RATE, protocols[id].network_channel_bandwidth, \
              0.4)
 
 const rh_figure rh_figures[] = {
@@ -40,7 +42,8 @@ const rh_figure rh_figures[] = {
     FIGURE("gpu", "kernel_time", TIME, kernel_time, 0),
     CHOICE("nvlink", "fabric", fabric, fabrics),
     FIGURE("nvlink", "latency", TIME, latency, 0.3),
-    FIGURE("nvlink", "hop_latency", TIME, nvlink_hop_latency, 0.25),
+    FIGURE("nvlink", "channel_time", TIME, channel_time, 2),
+    FIGURE("nvlink", "hop_latency", TIME, nvlink_hop_latency, 0.2),
     FIGURE("nvlink", "bandwidth", RATE, nvlink_bandwidth, 0.15),
     FIGURE("nvlink", "crowding", FACTOR, crowding, 1),
     FIGURE("nvlink", "switch_reduction_bandwidth", RATE_OR_ZERO, switch_reduction_bandwidth, 0.15),
@@ -54,7 +57,7 @@ const rh_figure rh_figures[] = {
     FIGURE("nic", "efficiency", FRACTION, nic_efficiency, 0.5),
     FIGURE("nic", "rendezvous_time", TIME, nic_rendezvous_time, 0.8),
     FIGURE("nic", "message_time", TIME, nic_message_time, 1),
-    FIGURE("nic", "concurrency", FRACTION, nic_concurrency, 0.7),
+    FIGURE("nic", "concurrency", FRACTION, nic_concurrency, 1),
     FIGURE("nic", "reported_latency", TIME, nic_reported_latency, 0),
     CHOICE("nic", "ll128", nic_has_ll128, rh_switch_names),
     FIGURE("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
@@ -67,7 +70,7 @@ const rh_figure rh_figures[] = {
     MEMBER(ring, all_gather_ends, FACTOR, 0.4),
     MEMBER(ring, reduce_scatter_ends, FACTOR, 0.4),
     MEMBER(ring, forwarding, FACTOR, 0.7),
-    MEMBER(tree, hop_factor, FACTOR, 0.25),
+    MEMBER(tree, hop_factor, FACTOR, 0.15),
     MEMBER(tree, efficiency, FRACTION, 0.25),
     MEMBER(tree, network_efficiency, FRACTION, 0.08),
     MEMBER(tree, forwarding, FACTOR, 0.3),

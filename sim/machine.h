@@ -48,6 +48,7 @@ struct rh_machine {
   double kernel_time;
   double fabric;
   double latency;
+  double channel_time;
   double nvlink_hop_latency;
   double nvlink_bandwidth;
   double crowding;

@@ -26,7 +26,8 @@ void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_set
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    used.forced.algorithm = row->forced.algorithm ? row->forced.algorithm : machine->forced.algorithm;
+    used.forced.algorithm =
+        row->forced.algorithm ? row->forced.algorithm : machine->forced.algorithm;
     used.forced.protocol = row->forced.protocol ? row->forced.protocol : machine->forced.protocol;
     if (is_planned(row))
       settings[i].plan = rh_plan_collective(&used, &settings[i].layout, &row->request);
@@ -47,9 +48,9 @@ static double device_time(const rh_machine *machine, const rh_measurement *row,
     return whole_time(rh_price_collective(machine, layout, &row->request));
   if (row->ranks == 1)
     return whole_time(rh_price_message(machine, RH_REACH_SELF, bytes));
-  return fmax(
-      layout->most > 1 ? whole_time(rh_price_message(machine, RH_REACH_DOMAIN, bytes)) : 0,
-      layout->domains > 1 ? whole_time(rh_price_message(machine, RH_REACH_NETWORK, bytes)) : 0);
+  return fmax(layout->most > 1 ? whole_time(rh_price_message(machine, RH_REACH_DOMAIN, bytes)) : 0,
+              layout->domains > 1 ? whole_time(rh_price_message(machine, RH_REACH_NETWORK, bytes))
+                                  : 0);
 }
 
 void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
@@ -57,9 +58,8 @@ void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    const uint64_t peers = row->request.kind == RH_THUNK_ALL_TO_ALL
-                               ? row->ranks
-                               : row->request.kind == RH_THUNK_SEND;
+    const uint64_t peers =
+        row->request.kind == RH_THUNK_ALL_TO_ALL ? row->ranks : row->request.kind == RH_THUNK_SEND;
     used.gpus_per_thread = row->gpus_per_thread;
     times[i] = fmax(rh_launch_cost(&used, 2 * peers), device_time(&used, row, &settings[i]));
   }

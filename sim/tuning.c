@@ -17,7 +17,8 @@ static const struct generation {
     [RH_HOPPER] =
         {12, 141, {36.7, 36.7, 36.7}, {36.7, 36.7, 29}, {38.7, 41.4, 36}, {0, 57.7, 45.5}},
     // 2.28 has 73.4 for a ring in one node, but B200s under 2.29 leave LL128 where 34.6 would.
-    [RH_BLACKWELL] = {16, 282, {34.6, 34.6, 73.4}, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 43.8}},
+    [RH_BLACKWELL] =
+        {16, 282, {34.6, 34.6, 73.4}, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 43.8}},
 };
 
 // A tree's bandwidth in tenths, for 64 bytes, 128 bytes and so on.
@@ -54,9 +55,9 @@ static graph graph_of(const rh_machine *machine, const rh_layout *layout,
   static const double ll_limits[2][3] = {{0, 39, 20.4}, {0, 22.5, 19}};
   graph g = {machine, layout, request, &generations[(size_t)machine->generation],
              .scale = RH_LESSER(layout->domains - 1, 2)};
-  const double inside =
-      layout->most > 1 ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
-                       : INFINITY;
+  const double inside = layout->most > 1
+                            ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
+                            : INFINITY;
   g.is_pcie = machine->fabric == RH_FABRIC_PCIE;
   g.channels = searched_channels(machine);
   g.ring_speed = g.tree_speed = inside / g.channels;
@@ -99,8 +100,8 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
       fmin(whole / 2, g->ll_limit),
       fmin(0.92 * whole, g->channels * g->generation->ring_ll128_limit[g->scale]), whole};
   const double wire = g->request->bytes / 1e3 / speeds[p];
-  const double far = g->layout->most == 1 ? tree_hop(g, protocol, true)
-                                          : network_hop(g, protocol, hops[2][p]);
+  const double far =
+      g->layout->most == 1 ? tree_hop(g, protocol, true) : network_hop(g, protocol, hops[2][p]);
   double near = hops[g->is_pcie][p];
   if (rh_is_rooted(g->request->kind))
     return bases[p] + (g->scale ? far : near) + wire;
@@ -200,7 +201,8 @@ rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
     return (rh_plan){{RH_DIRECT, RH_SIMPLE}, rh_domain_channels(machine)};
   const graph g = graph_of(machine, layout, request);
   const rh_method method = choose(&g);
-  const double least = least_bytes[method.protocol - RH_LL] *
-                       (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
+  const double least =
+      least_bytes[method.protocol - RH_LL] *
+      (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
   return (rh_plan){method, fmax(fmin(2 * g.channels, floor(request->bytes / least)), 1)};
 }

@@ -25,6 +25,7 @@ gpu:
 nvlink:
   fabric: switch
   latency: 4.49us # aiconfigurator
+  channel_time: 0.02us # an estimate; Echo's older NCCL shows 1.4 us
   hop_latency: 0.828us # aiconfigurator
   bandwidth: 388GB # aiconfigurator; the links' raw rate is 450 GB/s
   crowding: 0
@@ -66,8 +67,8 @@ ll128:
   fill_time: 1.37us # aiconfigurator
   efficiency: 0.99 # aiconfigurator
   network_latency: 2us # an estimate
-  network_hop_factor: 1.4 # Echo; the tuning model has 1.5 to 1.7
-  network_efficiency: 0.98 # Echo
+  network_hop_factor: 1.25 # Echo; the tuning model has 1.5 to 1.7
+  network_efficiency: 1 # Echo
   network_channel_bandwidth: 25GB # Echo
 
 simple:
@@ -89,7 +90,7 @@ ring:
 tree:
   hop_factor: 1 # the tuning model
   efficiency: 0.85 # the tuning model has 0.72 to 0.92
-  network_efficiency: 0.92 # the tuning model; Polaris and Echo agree
+  network_efficiency: 0.9 # Polaris and Echo; the tuning model has 0.92
   forwarding: 0.6 # Polaris and Echo
 
 send:

@@ -8,15 +8,16 @@
 #include "launch/worker.h"
 
 static const rh_command *const commands[] = {
-    &rh_run_command,   &rh_compare_command, &rh_runs_command,  &rh_show_command,  &rh_query_command,
-    &rh_merge_command, &rh_exec_command,    &rh_bench_command, &rh_import_command};
+    &rh_run_command,    &rh_compare_command,  &rh_runs_command, &rh_show_command,
+    &rh_query_command,  &rh_merge_command,    &rh_exec_command, &rh_bench_command,
+    &rh_import_command, &rh_calibrate_command};
 
 static void print_help(void (*print)(const char *format, ...)) {
   print("Usage: rehearse COMMAND [ARGUMENT]...\n\n"
         "Finds collectives that hang, corrupt data or run slowly, before the cluster "
         "does.\n\nCommands:\n");
   for (size_t i = 0; i < RH_LENGTH(commands); i++)
-    print("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+    print("  %-11s%s\n", commands[i]->name, commands[i]->summary);
   print("\n'rehearse COMMAND --help' lists a command's options; 'rehearse --version' gives the "
         "release.\n\n"
         "Exit status: 0 as expected; 1 not as expected, or runs differ; 2 bad input or usage;\n"

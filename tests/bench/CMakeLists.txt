@@ -16,3 +16,11 @@ if(TARGET MPI::MPI_C)
   add_executable(bench_ring_mpi EXCLUDE_FROM_ALL ring_mpi.c)
   target_link_libraries(bench_ring_mpi PRIVATE MPI::MPI_C)
 endif()
+
+add_executable(bench_accuracy accuracy.c accuracy_data.c ../../src/cli/sweep_measurements.c)
+target_include_directories(
+  bench_accuracy PRIVATE $<TARGET_PROPERTY:rehearse_cli,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(bench_accuracy PRIVATE rehearse_import rehearse PkgConfig::JANSSON m)
+set_target_properties(bench_accuracy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_test(NAME sim/accuracy COMMAND bench_accuracy ${PROJECT_SOURCE_DIR}/../shared/data --quick)
+set_tests_properties(sim/accuracy PROPERTIES SKIP_RETURN_CODE 77)

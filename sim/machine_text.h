@@ -1,0 +1,10 @@
+// A machine as the text of a file.
+#ifndef RH_SIM_MACHINE_TEXT_H
+#define RH_SIM_MACHINE_TEXT_H
+
+#include "sim/machine.h"
+
+// Adds every figure and list as YAML, but no name. Where `base` differs, a comment says so.
+void rh_machine_add_text(rh_text *text, const rh_machine *machine, const rh_machine *base);
+
+#endif

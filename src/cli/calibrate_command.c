@@ -1,0 +1,213 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/output.h"
+#include "cli/replace_file.h"
+#include "cli/sweep_input.h"
+#include "cli/sweep_measurements.h"
+#include "sim/calibration.h"
+#include "sim/figures.h"
+#include "sim/machine_text.h"
+
+#define NAME_ENDING ", calibrated"
+
+typedef struct work {
+  rh_invocation *call;
+  const char *output;
+  rh_context *context;
+  const rh_machine *base;
+  rh_machine start; // the base, with what the files say of NCCL
+  const char *gpu;  // as the first file names it
+  rh_measurements rows;
+  rh_machine machine;
+  rh_errors before, after; // on the rows held back
+  json_t *report;
+} work;
+
+// Its tuning model changed between 2.20 and 2.28. This is only where the search starts.
+static void heed_version(work *w, const char *version) {
+  if (version && strncmp(version, "2.", 2) == 0)
+    w->start.has_old_tuning = strtol(version + 2, NULL, 10) < 23;
+}
+
+static rh_status take_sweep(work *w, const char *path, const rh_measured_sweep *sweep) {
+  const char *omission;
+  RH_TRY(rh_sweep_measurements(&w->call->arena, sweep, &w->rows, &omission));
+  if (omission)
+    rh_print_error("%s:%u: %s\n", path, sweep->line, omission);
+  if (sweep->gpu && w->gpu && strcmp(sweep->gpu, w->gpu) != 0)
+    rh_print_error("%s:%u: this ran on %s and an earlier sweep on %s, but one machine is fitted to "
+                   "both\n",
+                   path, sweep->line, sweep->gpu, w->gpu);
+  w->gpu = w->gpu ? w->gpu : sweep->gpu;
+  heed_version(w, sweep->nccl_version);
+  return RH_OK;
+}
+
+static rh_status take_file(work *w, const char *path, rh_sweep_shape given) {
+  struct stat input;
+  struct stat output;
+  rh_source source;
+  rh_nccl_tests tests = {0};
+  if (stat(path, &input) == 0 && stat(w->output, &output) == 0 && S_ISREG(input.st_mode) &&
+      input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements", w->output);
+  RH_TRY(rh_source_read(&w->call->arena, path, &source));
+  RH_TRY(rh_sweeps_load(w->call, &w->call->arena, &source, given, &tests));
+  for (size_t i = 0; i < tests.sweeps.count; i++)
+    RH_TRY(take_sweep(w, path, &tests.sweeps.items[i]));
+  return RH_OK;
+}
+
+// In double quotes, so that it stays one text on one line.
+static void add_quoted(rh_text *text, const char *words, size_t flags) {
+  json_t *string = json_string(words);
+  char *quoted = json_dumps(string, JSON_ENCODE_ANY | flags);
+  rh_text_add(text, "%s", quoted ? quoted : "\"?\"");
+  free(quoted);
+  json_decref(string);
+}
+
+static rh_phrase verdict(const work *w) {
+  if (!w->after.rows)
+    return rh_phrase_of("There were too few rows to hold any back.");
+  return rh_phrase_of(
+      "Median error on %zu row%s held back from a trial fit: %.1f%% before, %.1f%% after.",
+      w->after.rows, rh_plural(w->after.rows), 100 * w->before.median, 100 * w->after.median);
+}
+
+static rh_status write_machine(const work *w) {
+  const rh_invocation *call = w->call;
+  rh_text text = {.arena = &w->call->arena};
+  const char *finished;
+  rh_text_add(&text, "# Fitted by `rehearse calibrate` to %zu row%s of:\n", w->rows.count,
+              rh_plural(w->rows.count));
+  for (size_t i = 0; i < call->operands.count; i++) {
+    rh_text_add(&text, "#   ");
+    add_quoted(&text, call->operands.items[i], JSON_ENSURE_ASCII);
+    rh_text_add(&text, "\n");
+  }
+  rh_text_add(&text, "# %s\n# A figure with no comment is the base machine's.\nmachine: 1\nname: ",
+              verdict(w).text);
+  const char *name = w->base->name;
+  add_quoted(&text, rh_phrase_of("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text,
+             0);
+  rh_text_add(&text, "\n");
+  rh_machine_add_text(&text, &w->machine, w->base);
+  RH_TRY(rh_text_finish(&text, &finished));
+  return rh_replace_file(w->output, finished);
+}
+
+static json_t *percent(double share) {
+  return isfinite(share) ? json_real(round(1e4 * share) / 100) : json_null();
+}
+
+static rh_status make_report(work *w) {
+  const rh_machine *machine = &w->machine;
+  w->report = json_pack(
+      "{s:o?, s:I, s:I, s:o, s:o, s:o, s:o, s:i, s:i, s:f, s:i, s:i, s:[]}", "output",
+      json_string(w->output), "rows", (json_int_t)w->rows.count, "held_back",
+      (json_int_t)w->after.rows, "median_error_before_percent", percent(w->before.median),
+      "median_error_percent", percent(w->after.median), "p90_error_before_percent",
+      percent(w->before.ninetieth), "p90_error_percent", percent(w->after.ninetieth),
+      "gpus_per_node", (int)machine->gpus_per_node, "nic_count", (int)machine->nic_count,
+      "nic_bandwidth", machine->nic_bandwidth, "measured_devices", (int)machine->measured_devices,
+      "measured_nodes", (int)machine->measured_nodes, "changes");
+  RH_TRY(rh_allocated(w->report));
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    if (rh_figure_of(machine, figure) != rh_figure_of(w->base, figure) &&
+        json_array_append_new(json_object_get(w->report, "changes"),
+                              json_pack("{s:s, s:s, s:s}", "figure", rh_figure_name(figure).text,
+                                        "before", rh_figure_phrase(w->base, figure).text, "after",
+                                        rh_figure_phrase(machine, figure).text)) != 0)
+      return RH_OUT_OF_MEMORY;
+  return RH_OK;
+}
+
+static rh_status print_report(const work *w) {
+  static const char *const keys[] = {"figure", "before", "after", NULL};
+  const rh_machine *machine = &w->machine;
+  const json_t *changes = json_object_get(w->report, "changes");
+  if (w->call->is_json) {
+    rh_print_json(w->report);
+    return RH_OK;
+  }
+  if (json_array_size(changes))
+    RH_TRY(rh_print_rows("", changes, keys));
+  rh_print("\n%s: fitted to %zu row%s, on up to %.0f devices in %.0f node%s.\n%s\n", w->output,
+           w->rows.count, rh_plural(w->rows.count), machine->measured_devices,
+           machine->measured_nodes, rh_plural((uint64_t)machine->measured_nodes), verdict(w).text);
+  if (w->after.rows)
+    rh_print("90th percentile: %.1f%% before, %.1f%% after.\n", 100 * w->before.ninetieth,
+             100 * w->after.ninetieth);
+  if (machine->measured_nodes <= machine->nodes_per_domain)
+    rh_print("No run crossed the network, so its figures are still the base machine's.\n");
+  else if (machine->measured_nodes <= 2 * machine->nodes_per_domain)
+    rh_print("A run on four or more nodes would improve predictions for large jobs.\n");
+  return RH_OK;
+}
+
+// The machine that is written has seen every row, so another is fitted to judge the method.
+static rh_status cross_check(work *w) {
+  rh_measurements kept = {0};
+  rh_measurements held_back = {0};
+  rh_machine trial;
+  RH_TRY(rh_hold_back(&w->call->arena, &w->rows, &kept, &held_back));
+  RH_TRY(rh_calibrate(&w->start, &kept, &trial));
+  RH_TRY(rh_errors_of(w->base, &held_back, 0, &w->before));
+  return rh_errors_of(&trial, &held_back, 0, &w->after);
+}
+
+static rh_status fit(work *w) {
+  rh_invocation *call = w->call;
+  const char *base = rh_option_value(call, "machine");
+  rh_sweep_shape given;
+  if (!base || !w->output)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "calibrate needs %s; for example: rehearse calibrate %s",
+                   base ? "-o, the file to write" : "--machine, the machine to start from",
+                   rh_calibrate_command.example);
+  RH_TRY(rh_sweep_shape_read(call, &given));
+  RH_TRY(rh_context_create(&w->context));
+  RH_TRY(rh_machine_load(w->context, base, &w->base));
+  w->start = *w->base;
+  for (size_t i = 0; i < call->operands.count; i++)
+    rh_invocation_report(call, take_file(w, call->operands.items[i], given));
+  if (call->exit != RH_EXIT_AS_EXPECTED || !w->rows.count)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s, so %s was not written",
+                   call->exit ? "not every file could be used" : "there is no row to fit",
+                   w->output);
+  RH_TRY(rh_calibrate(&w->start, &w->rows, &w->machine));
+  RH_TRY(cross_check(w));
+  RH_TRY(make_report(w));
+  RH_TRY(write_machine(w));
+  return print_report(w);
+}
+
+static rh_status calibrate(rh_invocation *call) {
+  work w = {call, rh_option_value(call, "output")};
+  const rh_status status = fit(&w);
+  json_decref(w.report);
+  rh_context_destroy(w.context);
+  return status;
+}
+
+static const rh_option options[] = {
+    {"machine", "BASE", "the preset or machine file to start from"},
+    {"output", "FILE", "the machine file to write; -o for short"},
+    RH_SWEEP_OPTIONS,
+    {0},
+};
+
+const rh_command rh_calibrate_command = {
+    .name = "calibrate",
+    .operands = "FILE...",
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .summary = "Fits a machine to the output of nccl-tests",
+    .example = "logs/*.txt --machine h100 -o cluster.yaml",
+    .options = options,
+    .letters = "-ho:",
+    .run = calibrate,
+};

@@ -1,0 +1,10 @@
+// Writes a whole file, or leaves the old one as it was.
+#ifndef RH_CLI_REPLACE_FILE_H
+#define RH_CLI_REPLACE_FILE_H
+
+#include "rehearse/status.h"
+
+// Follows a link, and keeps an old file's permissions. A pipe or a device is written to directly.
+rh_status rh_replace_file(const char *path, const char *text);
+
+#endif

@@ -1,0 +1,17 @@
+// The public measurements that docs/accuracy.md lists, read from their folder.
+#ifndef TESTS_BENCH_ACCURACY_DATA_H
+#define TESTS_BENCH_ACCURACY_DATA_H
+
+#include "sim/measurement.h"
+
+typedef struct sample {
+  const char *gpu;    // a preset's name, if there is one
+  const char *source; // who measured it
+  rh_measurement row;
+} sample;
+
+typedef RH_VECTOR(sample) samples;
+
+rh_status read_samples(rh_arena *arena, const char *folder, samples *all);
+
+#endif
