@@ -266,9 +266,10 @@ rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
 rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes) {
   rh_price price = {{RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
   if (is_network) {
-    price.latency += message_latency(machine, 1, bytes);
-    price.wire_time = bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
+    // The proxy's time is a part of the hop's, and the part that other messages must wait for.
     price.nic_time = send_proxy_time(machine, bytes);
+    price.latency += fmax(message_latency(machine, 1, bytes) - price.nic_time, 0);
+    price.wire_time = price.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
     return price;
   }
   price.latency +=

@@ -1,110 +1,222 @@
-// The formulae of docs/simulator.md, on a machine whose figures make them easy to work out.
+// The formulae of docs/machines.md, and NCCL's choice among them.
+#include <math.h>
 #include <stdio.h>
 
+#include "../base/draw.h"
 #include "base/units.h"
+#include "sim/cost.h"
 #include "support/rehearsal.h"
 
-// In a microsecond, memory moves 10,000 bytes, NVLink 1,000 and a NIC 100.
-static const char round_machine[] =
-    "scenario: 1\n"
-    "params: {nics: %d, switch: %s}\n"
-    "devices: %d\n"
-    "machine:\n"
-    "  gpus_per_node: %d\n"
-    "  gpu: {flops: 1e12, memory_bandwidth: 10GB, kernel_time: 1us}\n"
-    "  nvlink: {latency: 10us, hop_latency: 2us, bandwidth: 1GB,\n"
-    "           switch_reduction_bandwidth: switch, switch_reduction_latency: 30us}\n"
-    "  nic: {count: nics, hop_latency: 5us, bandwidth: 100MB}\n"
-    "buffers:\n"
-    "  x: {type: u8, count: 40000}\n"
-    "  y: {type: u8, count: 40000}\n"
-    "  sizes: {type: i64, count: devices, init: 1000 * i}\n"
-    "  mine: {type: i64, count: devices, init: 1000 * device}\n"
-    "thunks: [%s]";
+#define KIB 1024.0
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
 
-typedef struct cluster {
-  int devices;
-  int gpus_per_node;
-  int nics;
-  const char *switch_bandwidth;
-} cluster;
+static rh_context *context;
 
-static const cluster one_gpu = {1, 4, 4, "0"};
-static const cluster one_node = {4, 4, 4, "0"};
-static const cluster two_nodes = {4, 2, 2, "0"};
+static int open_context(void **state) {
+  return rh_failed(rh_context_create(&context));
+}
 
-static void assert_takes(cluster on, const char *thunk, int microseconds) {
-  char scenario[1024];
-  snprintf(scenario, sizeof scenario, round_machine, on.nics, on.switch_bandwidth, on.devices,
-           on.gpus_per_node, thunk);
+static int close_context(void **state) {
+  rh_context_destroy(context);
+  return 0;
+}
+
+static const rh_machine *machine_of(const char *text) {
+  rh_document document = {0};
+  const rh_machine *machine;
+  assert_ok(rh_document_parse(&document, "machine", text, strlen(text)));
+  assert_ok(rh_machine_read(context, &document, document.root, NULL, &machine));
+  rh_arena_free(&document.arena);
+  return machine;
+}
+
+static rh_price price(const rh_machine *machine, uint32_t ranks, rh_request request) {
+  const rh_layout layout = rh_layout_of(machine, NULL, ranks);
+  return rh_price_collective(machine, &layout, &request);
+}
+
+static double time_of(const rh_machine *machine, rh_thunk_kind kind, uint32_t ranks, double bytes) {
+  const rh_price p = price(machine, ranks, (rh_request){kind, .bytes = bytes});
+  return p.latency + p.wire_time;
+}
+
+#define assert_near(value, expected, share)                                                \
+  require(fabs((value) / (expected)-1) <= (share), "%s is %.6g, not %.6g", #value, (value), \
+          (double)(expected))
+
+static void assert_kernel_takes(const char *thunk, int microseconds) {
+  char scenario[512];
+  snprintf(scenario, sizeof scenario,
+           "scenario: 1\ndevices: 1\n"
+           "machine: {gpu: {flops: 1e12, memory_bandwidth: 10GB, kernel_time: 1us}}\n"
+           "buffers: {x: {type: u8, count: 40000}, y: {type: u8, count: 40000}}\nthunks: [%s]",
+           thunk);
   rehearsal run = rehearse("sim", scenario, NULL);
   const rh_op *op = &run.result->ops.items[0];
-  require(run.result->passed && op->finished - op->arrived == microseconds * RH_MICROSECOND,
-          "%s took %lld ns, not %d us", thunk, (long long)(op->finished - op->arrived),
-          microseconds);
+  assert_true(run.result->passed);
+  assert_int_equal(op->finished - op->arrived, microseconds * RH_MICROSECOND);
   rehearsal_free(&run);
 }
 
 static void a_kernel_takes_its_time_or_its_slower_resource(void **state) {
-  assert_takes(one_gpu, "compute: {time: 7us}", 7);
-  assert_takes(one_gpu, "compute: {flops: 9e6, bytes: 20000}", 1 + 9);
-  assert_takes(one_gpu, "compute: {flops: 1e6, bytes: 20000}", 1 + 2);
-  assert_takes(one_gpu, "fill: {out: x, value: 0}", 1 + 4);
-  assert_takes(one_gpu, "copy: {in: x, out: y}", 1 + 2 * 4);
-  assert_takes(one_gpu, "combine: {in: x, out: y}", 1 + 3 * 4);
-  assert_takes(one_gpu, "all_reduce: {in: x}", 1 + 2 * 4);
+  assert_kernel_takes("compute: {time: 7us}", 7);
+  assert_kernel_takes("compute: {flops: 9e6, bytes: 20000}", 1 + 9);
+  assert_kernel_takes("compute: {flops: 1e6, bytes: 20000}", 1 + 2);
+  assert_kernel_takes("fill: {out: x, value: 0}", 1 + 4);
+  assert_kernel_takes("copy: {in: x, out: y}", 1 + 2 * 4);
+  assert_kernel_takes("combine: {in: x, out: y}", 1 + 3 * 4);
+  assert_kernel_takes("all_reduce: {in: x}", 1 + 2 * 4);
 }
 
-static void rings_in_a_node_run_at_the_speed_of_nvlink(void **state) {
-  assert_takes(one_node, "all_reduce: {in: x}", 10 + 2 * (3 * 2 + 30));
-  assert_takes(one_node, "all_gather: {in: 'x[0:10000]', out: y}", 10 + 3 * 2 + 30);
-  assert_takes(one_node, "reduce_scatter: {in: x, out: 'y[0:10000]'}", 10 + 3 * 2 + 30);
-  assert_takes(one_node, "broadcast: {in: x}", 10 + 3 * 2 + 40);
+// In a microsecond NVLink moves 1,000 bytes of LL's payload, and a NIC 100.
+static rh_machine round_machine(rh_algorithm algorithm) {
+  rh_machine machine = *machine_of(
+      "gpus_per_node: 4\n"
+      "nvlink: {latency: 10us, channel_time: 0us, hop_latency: 2us, bandwidth: 2GB}\n"
+      "nic: {count: 1, hop_latency: 5us, bandwidth: 200MB, efficiency: 1, rendezvous_time: 0us,\n"
+      "      message_time: 0us}\n"
+      "ll: {fill_time: 0us, efficiency: 1, network_efficiency: 1, network_channel_bandwidth: 1e18}\n"
+      "ring: {all_reduce_ends: 0, all_gather_ends: 1, reduce_scatter_ends: 0, forwarding: 0}\n"
+      "tree: {hop_factor: 1, efficiency: 1, network_efficiency: 1, forwarding: 0}\n");
+  machine.forced = (rh_method){algorithm, RH_LL};
+  return machine;
 }
 
-static void the_switch_reduces_only_where_that_is_faster(void **state) {
-  const cluster switched = {4, 4, 4, "2GB"};
-  assert_takes(switched, "all_reduce: {in: x}", 30 + 20);
-  assert_takes(switched, "all_reduce: {in: 'x[0:2000]'}", 10 + 2 * 3 * 2 + 3);
+static void a_ring_takes_its_hops_and_its_bytes(void **state) {
+  rh_machine m = round_machine(RH_RING);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 4, 40000), 1e3 * (10 + 6 * (2 + 10)), 1e-9);
+  assert_near(time_of(&m, RH_THUNK_REDUCE_SCATTER, 4, 40000), 1e3 * (10 + 3 * (2 + 10)), 1e-9);
+  assert_near(time_of(&m, RH_THUNK_ALL_GATHER, 4, 40000), 1e3 * (10 + 3 * (2 + 10) + 10), 1e-9);
+  assert_near(time_of(&m, RH_THUNK_BROADCAST, 4, 97000), 1e3 * (10 + 2 + 100), 1e-9);
+  assert_near(time_of(&m, RH_THUNK_ALL_GATHER, 12, 0), 1e3 * (10 + 9 * 2 + 2 * 5), 1e-9);
+  assert_near(time_of(&m, RH_THUNK_ALL_GATHER, 12, 12e6), 11e6 * 10, 1e-3);
+  m.nic_message_time = 100e3;
+  assert_near(time_of(&m, RH_THUNK_ALL_GATHER, 12, 0), 1e3 * (10 + 11 * 100), 1e-3);
 }
 
-static void rings_across_nodes_run_at_the_speed_of_their_nics(void **state) {
-  assert_takes(two_nodes, "all_reduce: {in: x}", 10 + 2 * (2 * 2 + 5 + 150));
-  assert_takes((cluster){4, 2, 1, "0"}, "all_reduce: {in: x}", 10 + 2 * (2 * 2 + 5 + 300));
+static void a_tree_grows_with_its_depth_and_two_nodes_need_half_the_traffic(void **state) {
+  const rh_machine m = round_machine(RH_TREE);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 8, 1000), 1e3 * (10 + 12 + 2 * 5 + 10), 1e-6);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 16, 1000), 1e3 * (10 + 12 + 4 * 5 + 20), 1e-6);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 20, 1000), 1e3 * (10 + 12 + 6 * 5 + 20), 1e-6);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 4096, 1000), 1e3 * (10 + 12 + 20 * 5 + 20), 1e-6);
 }
 
-static void a_small_sum_over_many_nodes_takes_the_tree(void **state) {
-  assert_takes((cluster){32, 2, 2, "0"}, "all_reduce: {in: 'x[0:200]'}", 10 + 2 * (2 + 4 * 5 + 1));
+static void an_all_to_all_pays_for_each_peer_and_a_host_for_each_gpu(void **state) {
+  const rh_machine *m = machine_of("{nic: {message_time: 10us}, send: {message_factor: 1},"
+                                   " host: {launch_time: 4us, message_launch_time: 1us,"
+                                   " gpus_per_thread: 8}}");
+  assert_near(time_of(m, RH_THUNK_ALL_TO_ALL, 2008, 2008 * 256.0) -
+                  time_of(m, RH_THUNK_ALL_TO_ALL, 1008, 1008 * 256.0),
+              1000 * 10e3, 1e-3);
+  assert_near(rh_launch_cost(m, 0), 32e3, 0);
+  assert_near(rh_launch_cost(m, 16), 160e3, 0);
 }
 
-static void direct_transfers_take_their_slowest_link(void **state) {
-  const char *exchange =
-      "group: {do: [send: {in: x, peer: rank ^ 2}, recv: {out: y, peer: rank ^ 2}]}";
-  assert_takes(one_node, exchange, 10 + 2 + 40);
-  assert_takes(two_nodes, exchange, 10 + 5 + 400);
-  assert_takes(two_nodes, "permute: {in: x, out: y, to: rank ^ 1}", 10 + 2 + 40);
-  assert_takes(two_nodes, "permute: {in: x, out: y, to: (rank + 1) % 4}", 10 + 5 + 400);
-  assert_takes(one_node, "all_to_all: {in: x, out: y}", 10 + 2 + 30);
-  assert_takes(two_nodes, "all_to_all: {in: x, out: y}", 10 + 5 + 200);
+static void nccl_chooses_by_size_scale_and_type(void **state) {
+  static const struct {
+    const char *machine;
+    uint32_t ranks;
+    rh_request request;
+    rh_method method;
+  } cases[] = {
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, .bytes = MIB}, {RH_RING, RH_LL}},
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, .bytes = 2 * MIB}, {RH_NVLS, RH_SIMPLE}},
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, RH_BF16, RH_MAX, GIB}, {RH_NVLS, RH_SIMPLE}},
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, RH_F32, RH_MAX, GIB}, {RH_RING, RH_SIMPLE}},
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, RH_I8, RH_SUM, GIB}, {RH_RING, RH_SIMPLE}},
+      {"h100", 4, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_RING, RH_SIMPLE}},
+      {"h100", 8, {RH_THUNK_ALL_GATHER, .bytes = 8 * MIB}, {RH_RING, RH_LL128}},
+      {"h100", 16, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_NVLS_TREE, RH_SIMPLE}},
+      {"h100", 1024, {RH_THUNK_ALL_REDUCE, .bytes = KIB}, {RH_TREE, RH_LL}},
+      {"h100", 1024, {RH_THUNK_ALL_REDUCE, .bytes = 4 * MIB}, {RH_TREE, RH_LL128}},
+      {"gb200", 72, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_NVLS, RH_SIMPLE}},
+      {"a100", 8, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_RING, RH_SIMPLE}},
+      {"l40s", 8, {RH_THUNK_ALL_GATHER, .bytes = MIB}, {RH_RING, RH_SIMPLE}},
+      {"nccl: {algorithm: tree}", 8, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_TREE, RH_SIMPLE}},
+      {"nccl: {algorithm: tree}", 8, {RH_THUNK_BROADCAST, .bytes = GIB}, {RH_RING, RH_SIMPLE}},
+      {"nccl: {algorithm: nvls}", 8, {RH_THUNK_ALL_GATHER, .bytes = KIB}, {RH_NVLS, RH_SIMPLE}},
+      {"nccl: {protocol: ll}", 8, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_RING, RH_LL}},
+  };
+  for (size_t i = 0; i < RH_LENGTH(cases); i++) {
+    const rh_method method =
+        price(machine_of(cases[i].machine), cases[i].ranks, cases[i].request).method;
+    require(method.algorithm == cases[i].method.algorithm &&
+                method.protocol == cases[i].method.protocol,
+            "case %zu took %s with %s", i, rh_algorithm_name(method.algorithm),
+            rh_protocol_name(method.protocol));
+  }
 }
 
-// Rank 3 receives 3,000 bytes from each of the three others.
-static void the_busiest_rank_paces_a_ragged_exchange(void **state) {
-  assert_takes(one_node,
-               "ragged_all_to_all: {in: x, out: y, input_offsets: sizes, send_sizes: sizes, "
-               "output_offsets: sizes, recv_sizes: mine}",
-               10 + 2 + 9);
+static void slower_links_slow_large_transfers_in_proportion(void **state) {
+  const rh_machine *fast = machine_of("{nic: {bandwidth: 25GB}, nvlink: {bandwidth: 400GB}}");
+  const rh_machine *slow = machine_of("{nic: {bandwidth: 12.5GB}, nvlink: {bandwidth: 200GB}}");
+  for (rh_thunk_kind kind = RH_THUNK_ALL_REDUCE; kind <= RH_THUNK_ALL_TO_ALL; kind++) {
+    assert_near(time_of(slow, kind, 4, 8 * GIB) / time_of(fast, kind, 4, 8 * GIB), 2, 0.03);
+    assert_near(time_of(slow, kind, 32, 8 * GIB) / time_of(fast, kind, 32, 8 * GIB), 2, 0.03);
+  }
+}
+
+static double simulated_time(int nodes, const char *thunks) {
+  char scenario[512];
+  snprintf(scenario, sizeof scenario,
+           "scenario: 1\ndevices: 8\nmachine: {gpus_per_node: %d, nccl: {algorithm: ring}}\n"
+           "buffers: {x: {type: u8, count: 8GiB}, y: {type: u8, count: 1GiB}}\nthunks: [%s]",
+           8 / nodes, thunks);
+  rehearsal run = rehearse("sim", scenario, NULL);
+  assert_true(run.result->passed);
+  const double time = (double)run.result->time;
+  rehearsal_free(&run);
+  return time;
+}
+
+static void a_ring_of_sends_takes_about_as_long_as_the_collective(void **state) {
+  static const char sends[] =
+      "repeat: {times: 14, do: [group: {do: [send: {in: 'x[0:1GiB]', peer: (rank + 1) % 8},"
+      " recv: {out: y, peer: (rank + 7) % 8}]}]}";
+  for (int nodes = 1; nodes <= 8; nodes *= 8)
+    assert_near(simulated_time(nodes, sends), simulated_time(nodes, "all_reduce: {in: x}"), 0.08);
+}
+
+static void any_placement_has_a_price_that_grows_with_its_bytes(void **state) {
+  static const char *const presets[] = {"a100", "h100", "h200", "b200", "gb200", "v100", "l40s"};
+  uint64_t seed = 1;
+  for (size_t trial = 0; trial < 20 * RH_LENGTH(presets); trial++) {
+    rh_machine machine = *machine_of(presets[trial % RH_LENGTH(presets)]);
+    rh_device_id ids[200] = {{0}};
+    const rh_device_list devices = {ids, 2 + (uint32_t)(draw(&seed) % 199)};
+    const uint64_t gap = 1 + draw(&seed) % 12;
+    for (uint32_t i = 1; i < devices.count; i++)
+      ids[i].value = ids[i - 1].value + 1 + (int32_t)(draw(&seed) % gap);
+    const rh_layout layout = rh_layout_of(&machine, &devices, devices.count);
+    machine.forced.algorithm = (rh_algorithm)(draw(&seed) % RH_DIRECT);
+    machine.forced.protocol = (rh_protocol)(draw(&seed) % RH_PROTOCOL_COUNT);
+    for (rh_thunk_kind kind = RH_THUNK_ALL_REDUCE; kind <= RH_THUNK_ALL_TO_ALL; kind++) {
+      static const double sizes[] = {0, 1, 64 * MIB, 64 * GIB, 1e18};
+      double last = 0;
+      for (size_t i = 0; i < RH_LENGTH(sizes); i++) {
+        const rh_price p =
+            rh_price_collective(&machine, &layout, &(rh_request){kind, .bytes = sizes[i]});
+        const double time = p.latency + p.wire_time;
+        require(isfinite(time) && p.latency >= 0 && p.wire_time >= 0 && time > 0 && time >= last,
+                "trial %zu, kind %d, %g bytes: %g ns after %g", trial, kind, sizes[i], time, last);
+        last = time;
+      }
+    }
+  }
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_kernel_takes_its_time_or_its_slower_resource),
-      cmocka_unit_test(rings_in_a_node_run_at_the_speed_of_nvlink),
-      cmocka_unit_test(the_switch_reduces_only_where_that_is_faster),
-      cmocka_unit_test(rings_across_nodes_run_at_the_speed_of_their_nics),
-      cmocka_unit_test(a_small_sum_over_many_nodes_takes_the_tree),
-      cmocka_unit_test(direct_transfers_take_their_slowest_link),
-      cmocka_unit_test(the_busiest_rank_paces_a_ragged_exchange),
+      cmocka_unit_test(a_ring_takes_its_hops_and_its_bytes),
+      cmocka_unit_test(a_tree_grows_with_its_depth_and_two_nodes_need_half_the_traffic),
+      cmocka_unit_test(an_all_to_all_pays_for_each_peer_and_a_host_for_each_gpu),
+      cmocka_unit_test(nccl_chooses_by_size_scale_and_type),
+      cmocka_unit_test(slower_links_slow_large_transfers_in_proportion),
+      cmocka_unit_test(a_ring_of_sends_takes_about_as_long_as_the_collective),
+      cmocka_unit_test(any_placement_has_a_price_that_grows_with_its_bytes),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, open_context, close_context);
 }

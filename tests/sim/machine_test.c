@@ -29,7 +29,7 @@ static void a_file_changes_only_what_it_names(void **state) {
   assert_string_equal(changed->name, "slow");
   assert_true(preset->nic_bandwidth == 50e9 && preset->nic_count == 8);
   assert_true(changed->nic_bandwidth == 12.5e9 && changed->nic_count == 4);
-  assert_true(changed->nic_hop_latency == 2700 && changed->nvlink_bandwidth == 360e9);
+  assert_true(changed->nic_hop_latency == preset->nic_hop_latency && changed->nvlink_bandwidth == preset->nvlink_bandwidth);
   rh_context_destroy(context);
 }
 
@@ -47,6 +47,20 @@ static void a_described_machine_reads_back_the_same(void **state) {
   assert_ok(rh_machine_describe(context, machine, &second));
   assert_string_equal(first, second);
   assert_true(machine->launch_time == 1500 && machine->flops == 1e15 / 3);
+  rh_context_destroy(context);
+}
+
+static void presets_build_on_each_other(void **state) {
+  rh_context *context;
+  const rh_machine *b200;
+  const rh_machine *rack;
+  write_file("rack.yaml", "preset: GB200\nnvlink: {nodes_per_domain: 9}\n");
+  assert_ok(rh_context_create(&context));
+  assert_ok(rh_machine_load(context, "b200", &b200));
+  assert_ok(rh_machine_load(context, "rack.yaml", &rack));
+  assert_true(rack->nvlink_bandwidth == b200->nvlink_bandwidth && rack->nic_bandwidth == 50e9);
+  const rh_layout layout = rh_layout_of(rack, NULL, 72);
+  assert_true(layout.nodes == 18 && layout.domains == 2 && layout.nics == 36);
   rh_context_destroy(context);
 }
 
@@ -68,7 +82,7 @@ static void a_file_is_found_beside_its_scenario_and_the_option_wins(void **state
 static void a_wrong_file_is_refused_at_its_place(void **state) {
   static const char *const cases[][3] = {
       {"machine: 2", "m.yaml:1:10:", "this release reads 'machine: 1'"},
-      {"preset: a100", "m.yaml:1:9:", "the presets are: h100"},
+      {"preset: a200", "m.yaml:1:9:", "the presets are: a100, b200, gb200, h100, h200, l40s, v100"},
       {"nvlnk: {}", "m.yaml:1:1:", "nvlink"},
       {"nic: {bandwith: 50GB}", "m.yaml:1:7:", "bandwidth"},
       {"nic: {bandwidth: 50}", "m.yaml:1:18:", "write it in full, as in 50GB"},
@@ -80,6 +94,12 @@ static void a_wrong_file_is_refused_at_its_place(void **state) {
       {"nic: 8", "m.yaml:1:6:", "'nic'"},
       {"gpus_per_node: 2.5", "m.yaml:1:16:", "'gpus_per_node'"},
       {"host: {launch_time: -1us}", "m.yaml:1:21:", "time"},
+      {"nic: {efficiency: 96}", "m.yaml:1:19:", "at most 1, as in 0.9"},
+      {"nic: {efficiency: 0}", "m.yaml:1:19:", "above 0"},
+      {"tree: {forwarding: 1e9}", "m.yaml:1:20:", "at most 1000"},
+      {"gpu: {generation: hoper}", "m.yaml:1:19:", "hopper"},
+      {"simple: {hop: 2}", "m.yaml:1:10:", "hop_factor"},
+      {"nccl: {algoritm: ring}", "m.yaml:1:8:", "algorithm"},
       {"[h100]", "m.yaml:1:1:", "map"},
   };
   rh_context *context;
@@ -96,18 +116,19 @@ static void a_wrong_file_is_refused_at_its_place(void **state) {
 }
 
 static void an_unknown_machine_is_bad_input(void **state) {
-  write_scenario("s.yaml", "h200");
+  write_scenario("s.yaml", "h300");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim").err,
-                  "s.yaml:4:10: the machine 'h200' is no preset, and there is no file h200");
+                  "s.yaml:4:10: the machine 'h300' is no preset, and there is no file h300");
   write_scenario("s.yaml", "h100");
-  assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim --machine h200").err,
-                  "the presets are: h100");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim --machine h300").err,
+                  "the presets are: a100, b200");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_file_changes_only_what_it_names),
       shell_test(a_described_machine_reads_back_the_same),
+      shell_test(presets_build_on_each_other),
       shell_test(overrides_may_use_parameters),
       shell_test(a_file_is_found_beside_its_scenario_and_the_option_wins),
       shell_test(a_wrong_file_is_refused_at_its_place),
