@@ -204,9 +204,8 @@ static rh_price price_tree(const transfer *t) {
 // shares climb a tree, in chunks of 32 KiB on 16 channels for each NIC.
 static rh_price price_nvls(const transfer *t) {
   const rh_machine *machine = t->machine;
-  const double payload = t->most / (t->most + 1);
-  double rate = fmin(machine->switch_reduction_bandwidth / 1e9 * fmin(payload * 9 / 8, 1),
-                     t->near_rate * payload);
+  double rate =
+      machine->switch_reduction_bandwidth / 1e9 * fmin(t->most / (t->most + 1) * 9 / 8, 1);
   double latency = machine->switch_reduction_latency +
                    machine->switch_reduction_fill_time *
                        saturation(t->bytes, machine->switch_reduction_fill_size);
@@ -269,7 +268,8 @@ rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes)
     // The proxy's time is a part of the hop's, and the part that other messages must wait for.
     price.nic_time = send_proxy_time(machine, bytes);
     price.latency += fmax(message_latency(machine, 1, bytes) - price.nic_time, 0);
-    price.wire_time = price.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
+    price.wire_time =
+        price.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
     return price;
   }
   price.latency +=

@@ -159,8 +159,12 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
   RH_TRY(rh_arena_keep(r->arena, name ? name : rh_phrase_of("%s, modified", base).text,
                        &r->machine->name));
+  const double old_bandwidth = r->machine->nvlink_bandwidth;
   for (const rh_figure *figure = rh_figures; figure->key; figure++)
     RH_TRY(read_figure(r, map, figure));
+  // The switch gets its data over the same links.
+  if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
+    r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
   if (r->machine->gpus_in_use > r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, rh_node_get(map, "gpus_in_use"),
                         "'gpus_in_use' is more than the %.0f GPUs of a node",

@@ -97,7 +97,7 @@ send:
   latency: 1.96us # aiconfigurator's all-to-all
   fill_time: 5.85us # likewise
   efficiency: 0.95 # an estimate, between a ring's and an all-to-all's
-  network_efficiency: 0.9 # an estimate
+  network_efficiency: 0.95 # an estimate
   message_factor: 1.3 # Polaris
   tiny_factor: 1 # only Polaris showed more
 

@@ -17,12 +17,9 @@ static const char odd_machine[] =
 static const struct collective {
   const char *name;
   rh_thunk_kind kind;
-} collectives[] = {{"all_reduce", RH_THUNK_ALL_REDUCE},
-                   {"all_gather", RH_THUNK_ALL_GATHER},
-                   {"alltoall", RH_THUNK_ALL_TO_ALL},
-                   {"reduce_scatter", RH_THUNK_REDUCE_SCATTER},
-                   {"broadcast", RH_THUNK_BROADCAST},
-                   {"reduce", RH_THUNK_REDUCE},
+} collectives[] = {{"all_reduce", RH_THUNK_ALL_REDUCE}, {"all_gather", RH_THUNK_ALL_GATHER},
+                   {"alltoall", RH_THUNK_ALL_TO_ALL},   {"reduce_scatter", RH_THUNK_REDUCE_SCATTER},
+                   {"broadcast", RH_THUNK_BROADCAST},   {"reduce", RH_THUNK_REDUCE},
                    {"sendrecv", RH_THUNK_SEND}};
 
 static rh_machine load(const char *name) {
@@ -105,7 +102,7 @@ static void sixteen_gpus_predict_two_thousand_despite_outliers(void **state) {
       measure("runs.txt", &truth, collective, ranks, 1);
   const reply printed =
       shell_expecting(0, "rehearse calibrate runs.txt --machine a100 -o m.yaml --json");
-  assert_lines(printed, "{'rows': 69, 'held_back': 14, 'gpus_per_node': 4, 'nic_count': 2,"
+  assert_lines(printed, "{'rows': 66, 'held_back': 13, 'gpus_per_node': 4, 'nic_count': 2,"
                         " 'nic_bandwidth': 12.5e9, 'measured_devices': 16, 'measured_nodes': 4}");
   const json_t *line = json_array_get(json_lines(printed), 0);
   assert_true(json_number_value(json_object_get(line, "median_error_before_percent")) > 50);
@@ -123,8 +120,9 @@ static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   const rh_machine truth = load("true.yaml");
   const rh_machine base = load("base.yaml");
   measure("runs.txt", &truth, 0, 8, 8);
-  assert_contains(shell_expecting(0, "rehearse calibrate runs.txt --machine base.yaml -o m.yaml").out,
-                  "No run crossed the network");
+  assert_contains(
+      shell_expecting(0, "rehearse calibrate runs.txt --machine base.yaml -o m.yaml").out,
+      "No run crossed the network");
   const rh_machine fitted = load("m.yaml");
   assert_predicts(&fitted, &truth, 0, 8, 8);
   assert_predicts(&fitted, &truth, 0, 4, 4);
@@ -155,7 +153,8 @@ static void a_failure_leaves_the_old_file(void **state) {
   for (size_t i = 0; i < RH_LENGTH(cases); i++)
     assert_contains(shell_expecting(2, "rehearse calibrate %s", cases[i][0]).err, cases[i][1]);
   // With no room to write, as on a full disk.
-  shell_expecting(4, "trap '' XFSZ; ulimit -f 1; rehearse calibrate runs.txt --machine h100 -o m.yaml");
+  shell_expecting(
+      4, "trap '' XFSZ; ulimit -f 1; rehearse calibrate runs.txt --machine h100 -o m.yaml");
   assert_string_equal(shell_expecting(0, "cat m.yaml*").out, "name: old\n");
 }
 
@@ -177,8 +176,9 @@ static void bench_gives_the_times_that_are_fitted(void **state) {
     assert_int_equal(json_array_size(lines), rows.count);
     for (size_t row = 0; row < rows.count; row++) {
       const double time = json_number_value(json_object_get(json_array_get(lines, row), "time_us"));
-      require(fabs(time * 1e3 / rows.items[row].time - 1) < 0.051, "%s on %u, row %zu: %g us, not %g",
-              c->name, shape[0], row, time, rows.items[row].time / 1e3);
+      require(fabs(time * 1e3 / rows.items[row].time - 1) < 0.051,
+              "%s on %u, row %zu: %g us, not %g", c->name, shape[0], row, time,
+              rows.items[row].time / 1e3);
     }
   }
   rh_arena_free(&arena);

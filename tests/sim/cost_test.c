@@ -41,7 +41,7 @@ static double time_of(const rh_machine *machine, rh_thunk_kind kind, uint32_t ra
   return p.latency + p.wire_time;
 }
 
-#define assert_near(value, expected, share)                                                \
+#define assert_near(value, expected, share)                                                 \
   require(fabs((value) / (expected)-1) <= (share), "%s is %.6g, not %.6g", #value, (value), \
           (double)(expected))
 
@@ -76,7 +76,8 @@ static rh_machine round_machine(rh_algorithm algorithm) {
       "nvlink: {latency: 10us, channel_time: 0us, hop_latency: 2us, bandwidth: 2GB}\n"
       "nic: {count: 1, hop_latency: 5us, bandwidth: 200MB, efficiency: 1, rendezvous_time: 0us,\n"
       "      message_time: 0us}\n"
-      "ll: {fill_time: 0us, efficiency: 1, network_efficiency: 1, network_channel_bandwidth: 1e18}\n"
+      "ll: {fill_time: 0us, efficiency: 1, network_efficiency: 1, network_channel_bandwidth: "
+      "1e18}\n"
       "ring: {all_reduce_ends: 0, all_gather_ends: 1, reduce_scatter_ends: 0, forwarding: 0}\n"
       "tree: {hop_factor: 1, efficiency: 1, network_efficiency: 1, forwarding: 0}\n");
   machine.forced = (rh_method){algorithm, RH_LL};
@@ -153,8 +154,9 @@ static void slower_links_slow_large_transfers_in_proportion(void **state) {
   const rh_machine *fast = machine_of("{nic: {bandwidth: 25GB}, nvlink: {bandwidth: 400GB}}");
   const rh_machine *slow = machine_of("{nic: {bandwidth: 12.5GB}, nvlink: {bandwidth: 200GB}}");
   for (rh_thunk_kind kind = RH_THUNK_ALL_REDUCE; kind <= RH_THUNK_ALL_TO_ALL; kind++) {
-    assert_near(time_of(slow, kind, 4, 8 * GIB) / time_of(fast, kind, 4, 8 * GIB), 2, 0.03);
-    assert_near(time_of(slow, kind, 32, 8 * GIB) / time_of(fast, kind, 32, 8 * GIB), 2, 0.03);
+    for (uint32_t ranks = 4; ranks <= 32; ranks *= 2)
+      assert_near(time_of(slow, kind, ranks, 8 * GIB) / time_of(fast, kind, ranks, 8 * GIB), 2,
+                  0.03);
   }
 }
 
@@ -166,7 +168,7 @@ static double simulated_time(int nodes, const char *thunks) {
            8 / nodes, thunks);
   rehearsal run = rehearse("sim", scenario, NULL);
   assert_true(run.result->passed);
-  const double time = (double)run.result->time;
+  const double time = (double)rh_result_time(run.result);
   rehearsal_free(&run);
   return time;
 }

@@ -29,7 +29,8 @@ static void a_file_changes_only_what_it_names(void **state) {
   assert_string_equal(changed->name, "slow");
   assert_true(preset->nic_bandwidth == 50e9 && preset->nic_count == 8);
   assert_true(changed->nic_bandwidth == 12.5e9 && changed->nic_count == 4);
-  assert_true(changed->nic_hop_latency == preset->nic_hop_latency && changed->nvlink_bandwidth == preset->nvlink_bandwidth);
+  assert_true(changed->nic_hop_latency == preset->nic_hop_latency &&
+              changed->nvlink_bandwidth == preset->nvlink_bandwidth);
   rh_context_destroy(context);
 }
 
