@@ -25,7 +25,7 @@ typedef struct bench {
 typedef struct trial {
   rh_measured_row row;
   rh_arena arena;
-  const char *text;
+  rh_text text;
   rh_scenario *scenario;
   rh_context *context;
   rh_job *job;
@@ -38,7 +38,7 @@ static rh_status simulate_layout(bench *b) {
   rh_measured_sweep *sweep = &b->plan.sweep;
   rh_sweep_shape *shape = &sweep->shape;
   const rh_machine *machine = b->machine;
-  const double per_node = machine->gpus_in_use ? machine->gpus_in_use : machine->gpus_per_node;
+  const double per_node = machine->gpus_in_use > 0 ? machine->gpus_in_use : machine->gpus_per_node;
   shape->gpus_per_node = RH_LESSER((uint32_t)per_node, shape->ranks);
   shape->gpus_per_thread = RH_LESSER((uint32_t)machine->gpus_per_thread, shape->gpus_per_node);
   sweep->clock = RH_CLOCK_SIMULATED;
@@ -86,8 +86,9 @@ static rh_status settle_layout(bench *b) {
 
 static rh_status run_row(const bench *b, trial *t) {
   const rh_bench_plan *plan = &b->plan;
-  RH_TRY(rh_bench_scenario_write(&t->arena, plan, &t->row, &t->text));
-  RH_TRY(rh_scenario_parse("bench", t->text, strlen(t->text), &t->scenario));
+  t->text.arena = &t->arena;
+  RH_TRY(rh_bench_scenario_write(&t->text, plan, &t->row));
+  RH_TRY(rh_scenario_parse("bench", t->text.data, t->text.length, &t->scenario));
   RH_TRY(rh_context_create(&t->context));
   RH_TRY(rh_scenario_build(t->scenario, t->context, NULL, 0, &t->job));
   rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
@@ -108,8 +109,8 @@ static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *us
   t->measurement.algorithm = use ? use->algorithm : NULL;
   t->measurement.protocol = use ? use->protocol : NULL;
   const rh_run_record record = {.scenario = scenario.text,
-                                .source = t->text,
-                                .source_size = strlen(t->text),
+                                .source = t->text.data,
+                                .source_size = t->text.length,
                                 .tag = plan->tag,
                                 .backend = t->report.backend,
                                 .machine_name = b->table.machine_name,

@@ -126,32 +126,31 @@ static void add_checks(rh_text *text, rh_benchmark collective, const rh_measured
                 output_of(collective, row, true).text);
 }
 
-rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
-                                  const rh_measured_row *row, const char **text) {
+rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
+                                  const rh_measured_row *row) {
   const rh_sweep_shape *shape = &plan->sweep.shape;
   const char *type = rh_type_name(row->type);
   const char *whole = rh_benchmarks[shape->collective].is_split ? "count * devices" : "count";
   const bool checks = plan->checks && row->count;
   // The simulator's pace is that between two calls.
   const uint32_t fewest = plan->sweep.clock == RH_CLOCK_SIMULATED ? 2 : 1;
-  rh_text yaml = {.arena = arena};
-  rh_text_add(&yaml,
+  rh_text_add(text,
               "scenario: 1\nparams: {count: %" PRIu64 ", root: %d, warmups: %u, iterations: %u}\n"
               "devices: %u\nprocesses: %u\nbuffers:\n",
               row->count, RH_GREATER(row->root, 0), plan->warmups,
               RH_GREATER(plan->sweep.iterations, fewest), shape->ranks, plan->processes);
-  rh_text_add(&yaml, "  sent: {type: %s, count: %s, init: \"%s\"}\n", type,
+  rh_text_add(text, "  sent: {type: %s, count: %s, init: \"%s\"}\n", type,
               shape->collective == RH_BENCH_ALL_GATHER ? "count" : whole,
               checks ? input_of(row).text : "0");
-  rh_text_add(&yaml, "  received: {type: %s, count: %s, init: 0}\n", type,
+  rh_text_add(text, "  received: {type: %s, count: %s, init: 0}\n", type,
               shape->collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole);
-  rh_text_add(&yaml, "  both: {type: %s, count: %s, init: 0}\n", type, whole);
-  rh_text_add(&yaml, "  token: {count: 1, init: 0}\nthunks:\n");
-  add_half(&yaml, plan, row, false);
-  add_half(&yaml, plan, row, true);
+  rh_text_add(text, "  both: {type: %s, count: %s, init: 0}\n", type, whole);
+  rh_text_add(text, "  token: {count: 1, init: 0}\nthunks:\n");
+  add_half(text, plan, row, false);
+  add_half(text, plan, row, true);
   if (checks)
-    add_checks(&yaml, shape->collective, row);
-  return rh_text_finish(&yaml, text);
+    add_checks(text, shape->collective, row);
+  return text->failed ? RH_OUT_OF_MEMORY : RH_OK;
 }
 
 static bool is_named(const rh_thunk *thunk, const char *name) {

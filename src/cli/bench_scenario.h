@@ -4,8 +4,8 @@
 
 #include "cli/bench_plan.h"
 
-rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
-                                  const rh_measured_row *row, const char **text);
+rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
+                                  const rh_measured_row *row);
 
 // Fills in both halves of the row, from a run that completed.
 rh_status rh_bench_scenario_time(rh_arena *scratch, const rh_bench_plan *plan,

@@ -132,7 +132,7 @@ void rh_bench_table_end(const rh_bench_table *table) {
   if (table->is_json)
     return;
   rh_print("# Out of bounds values : %.0f %s%s\n# Avg bus bandwidth    : %g\n#\n", table->wrong,
-           table->wrong ? "FAILED" : "OK", table->is_checked ? "" : " (none were checked)",
+           table->wrong > 0 ? "FAILED" : "OK", table->is_checked ? "" : " (none were checked)",
            table->busbw_sum / 2 / (double)table->rows);
   if (table->methods.length)
     rh_print("# Algorithms: %s\n", table->methods.data);

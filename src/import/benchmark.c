@@ -60,7 +60,7 @@ rh_benchmark rh_benchmark_within(const char *text) {
 
 double rh_benchmark_bus_factor(rh_benchmark benchmark, uint32_t ranks) {
   const double weight = rh_benchmarks[benchmark].bus_weight;
-  return weight ? weight * (ranks - 1) / ranks : 1;
+  return weight > 0 ? weight * (ranks - 1) / ranks : 1;
 }
 
 const char *rh_benchmark_type_name(rh_type type) {

@@ -5,8 +5,8 @@
 #include "import/table_row.h"
 
 static bool is_json(const rh_source *source) {
-  const char *start = source->text + strspn(source->text, " \t\r\n");
-  return *start == '{' && (strstr(start, "\"out_of_place\"") || strstr(start, "\"minimum_bytes\""));
+  const char *start = rh_find_json_object(source->text);
+  return start && (strstr(start, "\"alg_bw\"") || strstr(start, "\"minimum_bytes\""));
 }
 
 bool rh_nccl_tests_recognise(const rh_source *source) {
@@ -49,10 +49,10 @@ static bool continues(const rh_measured_sweep *a, const rh_measured_sweep *b) {
 }
 
 static rh_status add_sweep(rh_arena *arena, const rh_measured_sweep *sweep, rh_nccl_tests *tests) {
-  rh_measured_sweep *last =
-      tests->sweeps.count ? &tests->sweeps.items[tests->sweeps.count - 1] : NULL;
-  if (!last || !continues(last, sweep))
+  const size_t count = tests->sweeps.count;
+  if (count == 0 || !continues(&tests->sweeps.items[count - 1], sweep))
     return RH_PUSH(arena, tests->sweeps, *sweep);
+  rh_measured_sweep *last = &tests->sweeps.items[count - 1];
   for (size_t i = 0; i < sweep->rows.count; i++)
     RH_TRY(RH_PUSH(arena, last->rows, sweep->rows.items[i]));
   return RH_OK;
@@ -64,11 +64,11 @@ static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape giv
   rh_text notes = {.arena = arena};
   const char *note;
   if (draft->lost_rows)
-    RH_TRY(
-        remark(arena, &tests->notes, path, draft->first_lost_line,
-               rh_phrase_of("passed over %u row%s with no time that can be read, from line %u",
-                            draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
-                   .text));
+    RH_TRY(remark(
+        arena, &tests->notes, path, draft->first_lost_line,
+        rh_phrase_of("passed over %u row%s whose size, type or time cannot be read, from line %u",
+                     draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
+            .text));
   if (!draft->sweep.rows.count)
     return RH_OK;
   const rh_status settled = rh_sweep_draft_settle(draft, path, given, &notes);
@@ -97,7 +97,7 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
     return RH_OK;
   if (drafts.count)
     return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "%s:%u: no row has a time, an algbw and a busbw that can be read", source->path,
+                   "%s:%u: no row has a size, a type and a time that can be read", source->path,
                    drafts.items[0].first_lost_line);
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",

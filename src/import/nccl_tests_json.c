@@ -43,18 +43,16 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_dra
       .root = root >= 0 && root < RH_MAX_DEVICES ? (int32_t)root : -1,
       .out_of_place = timing_of(json_object_get(result, "out_of_place"), &draft->sweep.method),
       .in_place = timing_of(json_object_get(result, "in_place"), &draft->sweep.method)};
-  const rh_status typed = rh_type_parse(type ? type : "", &row.type);
-  const bool is_whole = !rh_failed(typed) && bytes >= 0 && bytes < 0x1p62 && count >= 0 &&
-                        count < 0x1p62 &&
-                        !(isnan(row.out_of_place.time_us) && isnan(row.in_place.time_us));
-  rh_status_free(typed);
-  if (!is_whole) {
+  rh_status_free(rh_type_parse(type ? type : "", &row.type));
+  const bool is_in_range = bytes >= 0 && bytes < 0x1p62 && count >= 0 && count < 0x1p62;
+  row.bytes = is_in_range ? (uint64_t)bytes : 0;
+  row.count = is_in_range ? (uint64_t)count : 0;
+  if (!is_in_range || !rh_measured_row_has_sizes(&row) ||
+      (isnan(row.out_of_place.time_us) && isnan(row.in_place.time_us))) {
     draft->lost_rows++;
     draft->first_lost_line = row.line;
     return RH_OK;
   }
-  row.bytes = (uint64_t)bytes;
-  row.count = (uint64_t)count;
   RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
   draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
   draft->skips_in_place |=
@@ -104,10 +102,22 @@ static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t
   return json_array_size(results) ? RH_PUSH(arena, *drafts, draft) : RH_OK;
 }
 
+const char *rh_find_json_object(const char *text) {
+  for (; text; text = strchr(text, '\n')) {
+    text += strspn(text, " \t\r\n");
+    if (*text == '{')
+      break;
+  }
+  return text;
+}
+
 rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
                                     rh_sweep_drafts *drafts) {
   uint32_t line = 1;
-  for (const char *at = source->text; at[strspn(at, " \t\r\n")];) {
+  const char *counted = source->text;
+  for (const char *at = source->text; (at = rh_find_json_object(at));) {
+    for (; counted < at; counted++)
+      line += *counted == '\n';
     json_error_t error;
     json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
     // The library's own message would quote the file, and so perhaps the environment.
@@ -122,8 +132,7 @@ rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
     const rh_status status = read_document(arena, document, line, drafts);
     json_decref(document);
     RH_TRY(status);
-    for (const char *end = at + error.position; at < end; at++)
-      line += *at == '\n';
+    at += error.position;
   }
   return RH_OK;
 }

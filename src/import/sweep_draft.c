@@ -118,9 +118,9 @@ static span ranks_allowed(const evidence *e, rh_benchmark collective) {
   const double weight = traits->bus_weight;
   const span factor = e->bus_factor;
   span ranks = {1, RH_MAX_DEVICES};
-  if (weight ? factor.least >= weight : factor.least > 1 || factor.most < 1)
+  if (weight > 0 ? factor.least >= weight : factor.least > 1 || factor.most < 1)
     return (span){1, 0};
-  if (weight)
+  if (weight > 0)
     ranks = (span){ceil(weight / (weight - factor.least) - 1e-9),
                    factor.most < weight ? floor(weight / (weight - factor.most)) : RH_MAX_DEVICES};
   if (e->shares && traits->is_split)

@@ -33,6 +33,16 @@ static inline rh_sweep_draft rh_sweep_draft_start(uint32_t line) {
   return (rh_sweep_draft){.sweep = {.line = line, .clock = RH_CLOCK_GPU, .backend = "nccl"}};
 }
 
+// Whether its type is known, and its size a multiple of its count of elements.
+static inline bool rh_measured_row_has_sizes(const rh_measured_row *row) {
+  return row->type < RH_TYPE_COUNT &&
+         (!row->bytes || (row->count && row->bytes % row->count == 0 &&
+                          row->bytes / row->count % rh_type_size(row->type) == 0));
+}
+
+// The first brace that starts a line, or NULL.
+const char *rh_find_json_object(const char *text);
+
 // Each appends the drafts that have rows, or lost some.
 rh_status rh_sweep_drafts_from_text(rh_arena *arena, const rh_source *source,
                                     rh_sweep_drafts *drafts);

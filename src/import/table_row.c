@@ -67,19 +67,31 @@ static bool read_type(const char *word, rh_type *type) {
   return false;
 }
 
+static const char *op_in(const char *word) {
+  static const char *const ops[] = {"sum", "prod", "max", "min", "avg", "mulsum", "none"};
+  for (size_t i = 0; i < RH_LENGTH(ops); i++)
+    if (is(word, ops[i]))
+      return ops[i];
+  return NULL;
+}
+
+// A row of an unknown type is found by its op and root, so that it is not lost without a word.
 size_t rh_table_row_find(const rh_line *line) {
   rh_type type;
   for (size_t i = 0; i + 2 < line->count; i++)
     if (is_size(rh_word_number(line->words[i + 1])) && is_size(size_in(line->words[i])) &&
-        read_type(line->words[i + 2], &type))
+        (read_type(line->words[i + 2], &type) ||
+         (op_in(rh_line_word(line, i + 3)) && rh_word_number(rh_line_word(line, i + 4)) >= -1)))
       return i;
   return SIZE_MAX;
 }
 
-// Whether an algbw is what the time makes it, or, as hypercube counts, down to half of that.
+// Whether an algbw is what the time makes it, or down to half of that for hypercube, which has no
+// op.
 static bool fits(const rh_table_row *row, double time_us, double algbw) {
   const double expected = (double)row->row.bytes / time_us / 1000;
-  return time_us > 0 && algbw <= expected * 1.02 + 0.01 && algbw >= expected * 0.49 - 0.01;
+  const double least = expected * (row->row.op ? 0.98 : 0.49);
+  return time_us > 0 && algbw <= expected * 1.02 + 0.01 && algbw >= least - 0.01;
 }
 
 static bool is_field(const char *word) {
@@ -100,16 +112,13 @@ static void take_fields(rh_table_row *row, const rh_table_layout *layout, const 
 
 void rh_table_row_start(rh_table_row *row, const rh_table_layout *layout, const rh_line *line,
                         size_t start, size_t end) {
-  static const char *const ops[] = {"sum", "prod", "max", "min", "avg", "mulsum", "none"};
   *row = (rh_table_row){{.line = line->number,
                          .bytes = (uint64_t)size_in(line->words[start]),
                          .count = (uint64_t)rh_word_number(line->words[start + 1]),
                          .root = -1}};
   read_type(line->words[start + 2], &row->row.type);
   size_t at = start + 3;
-  for (size_t i = 0; i < RH_LENGTH(ops) && at < end; i++)
-    if (is(line->words[at], ops[i]))
-      row->row.op = ops[i];
+  row->row.op = at < end ? op_in(line->words[at]) : NULL;
   at += row->row.op != NULL;
   const char *word = at < end ? line->words[at] : "";
   const double root = strchr(word, '.') ? NAN : rh_word_number(word);
@@ -122,7 +131,10 @@ void rh_table_row_start(rh_table_row *row, const rh_table_layout *layout, const 
     at++;
   }
   take_fields(row, layout, line, at + layout->leading, end);
-  row->on_first_line = row->count;
+  // Figures without one decimal point have been cut at decimal commas.
+  for (; at < end; at++)
+    row->on_first_line = strchr(line->words[at], '.') ? row->count : row->on_first_line;
+  row->count = row->on_first_line > 0 || row->count == 1 ? row->count : 0;
 }
 
 void rh_table_row_continue(rh_table_row *row, const rh_table_layout *layout, const rh_line *line,
@@ -182,7 +194,7 @@ rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, 
   const rh_timing second = timing_at(row, layout, layout->width, is_cpu_time, &is_checked[1]);
   rh_measured_row whole = row->row;
   row->row.line = 0;
-  if (isnan(first.time_us) && isnan(second.time_us)) {
+  if (!rh_measured_row_has_sizes(&whole) || (isnan(first.time_us) && isnan(second.time_us))) {
     if (draft->lost_rows++ == 0)
       draft->first_lost_line = whole.line;
     return RH_OK;

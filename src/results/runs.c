@@ -50,7 +50,9 @@ rh_scale rh_measured_scale(const json_t *machine) {
 }
 
 rh_scale rh_simulated_scale(const json_t *machine, int64_t devices) {
-  const int64_t per_node = (int64_t)json_number_value(json_object_get(machine, "gpus_per_node"));
+  const double in_use = json_number_value(json_object_get(machine, "gpus_in_use"));
+  const int64_t per_node =
+      (int64_t)(in_use > 0 ? in_use : json_number_value(json_object_get(machine, "gpus_per_node")));
   return (rh_scale){devices, per_node > 0 ? (devices + per_node - 1) / per_node : 0};
 }
 

@@ -59,6 +59,22 @@ static void the_simulated_time_is_the_steady_pace(void **state) {
   assert_true(simulated_us("-b 8 -e 8 --gpus-per-thread 8") > simulated_us("-b 8 -e 8"));
 }
 
+static void an_algorithm_and_a_protocol_can_be_forced(void **state) {
+  assert_true(simulated_us("--algorithm ring --protocol ll") >
+              1.3 * simulated_us("--algorithm Ring --protocol simple"));
+  write_file(
+      "one.yaml",
+      "{scenario: 1, devices: 8, buffers: {x: {count: 8MiB}}, thunks: [all_reduce: {in: x}]}");
+  const char *const run = "rehearse run one.yaml --backend sim --json --algorithm ring --protocol";
+  assert_true(number_in(shell_expecting(0, "%s ll", run), 0, "time_us") >
+              1.3 * number_in(shell_expecting(0, "%s simple", run), 0, "time_us"));
+  shell_expecting(
+      0, "rehearse bench reduce --devices 2 -b 8 -e 8 --backend lookalike --protocol LL128");
+  assert_answer("SELECT json_extract(versions, '$.settings.NCCL_PROTO') FROM runs WHERE backend = "
+                "'lookalike'",
+                "ll128");
+}
+
 static void a_sample_of_devices_gives_the_time_and_no_op_is_kept(void **state) {
   const char *const bench = "rehearse bench all_reduce --devices 64 --backend sim --json -n";
   assert_true(fabs(number_in(shell_expecting(0, "%s 1000", bench), 0, "time_us") -
@@ -72,7 +88,7 @@ static void every_type_and_op_checks_out(void **state) {
   for (size_t i = 0; i < RH_LENGTH(collectives); i++)
     shell_expecting(
         0,
-        "rehearse bench %s --devices 9 -b 1K -e 1K -n 2 -d all -o all -r 4 --db :memory:"
+        "rehearse bench %s --devices 9 -b 1K -e 1K -n 2 -d all -o all -r 4 --db other.db"
         " >types && rehearse bench %s --devices 3 -b 300K -e 300K -n 1 -o all -r 1",
         collectives[i], collectives[i]);
   assert_answer("SELECT count(*), count(wrong), sum(wrong) FROM measurements", "19,19,0");
@@ -90,8 +106,8 @@ static void real_backends_time_and_check(void **state) {
 static void a_launcher_gives_the_ranks_and_one_table(void **state) {
   skip_without_mpi();
   assert_lines(
-      shell_expecting(0, "mpirun --allow-run-as-root --oversubscribe -n 2"
-                         " rehearse bench sendrecv --backend mpi -b 8 -e 16 -f 2 --json"),
+      shell_expecting(0, MPIRUN "-n 2"
+                                " rehearse bench sendrecv --backend mpi -b 8 -e 16 -f 2 --json"),
       "{'devices': 2, 'bytes': 8, 'wrong': 0, 'in_place': {'wrong': null}}, {'bytes': 16}");
 }
 
@@ -101,9 +117,9 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
       .sweep = {.shape = {RH_BENCH_BROADCAST, 3}, .iterations = 2}, .processes = 3, .checks = true};
   rh_measured_row row = {.bytes = 40, .count = 10, .root = 1};
   rh_arena arena = {0};
-  const char *text;
-  assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &text));
-  char *root = strstr(strstr(text, "out of place"), "root}");
+  rh_text text = {.arena = &arena};
+  assert_ok(rh_bench_scenario_write(&text, &plan, &row));
+  char *root = strstr(strstr(text.data, "out of place"), "root}");
   for (size_t i = 0; i < strlen("root"); i++)
     root[i] = i ? ' ' : '0';
   rh_scenario *scenario;
@@ -111,7 +127,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   rh_job *job;
   rh_backend *mock;
   rh_result *result;
-  assert_ok(rh_scenario_parse("bench", text, strlen(text), &scenario));
+  assert_ok(rh_scenario_parse("bench", text.data, text.length, &scenario));
   assert_ok(rh_context_create(&context));
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   assert_ok(rh_mock_create(context, &mock));
@@ -147,6 +163,7 @@ static void a_prediction_beyond_the_measured_scale_says_so_once(void **state) {
   write_file("small.yaml", "{machine: 1, preset: h100, measured: {devices: 4, nodes: 1}}");
   const char *const bench = "rehearse bench reduce --backend sim --machine small.yaml -b 8 -f 64";
   assert_string_equal(shell("%s --devices 5 | grep -c '^# beyond'", bench).out, "1\n");
+  assert_string_equal(shell("%s --devices 4 --gpus-per-node 2 | grep -c beyond", bench).out, "1\n");
   assert_string_equal(shell("%s --devices 4 | grep -c beyond", bench).out, "0\n");
 }
 
@@ -182,6 +199,7 @@ int main(void) {
       shell_test(sizes_follow_nccl_tests),
       shell_test(bandwidths_follow_from_the_time),
       shell_test(the_simulated_time_is_the_steady_pace),
+      shell_test(an_algorithm_and_a_protocol_can_be_forced),
       shell_test(a_sample_of_devices_gives_the_time_and_no_op_is_kept),
       shell_test(every_type_and_op_checks_out),
       test_on_both(real_backends_time_and_check),

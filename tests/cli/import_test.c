@@ -61,6 +61,15 @@ static void torn_rows_are_put_together_or_passed_over(void **state) {
   assert_answer("SELECT passed FROM runs ORDER BY time_us", "0\n1");
 }
 
+static void rows_that_would_be_misread_are_passed_over(void **state) {
+  write_file("log", HEADER HEADING ROWS " 8000000 2000000 float sum -1 100,5 79,60 119,40 0\n"
+                                        " 9,000,000 2,250,000 float sum -1 100.0 90.00 135.00 0\n"
+                                        " 9000001 2250000 float sum -1 100.0 90.00 135.00 0\n"
+                                        " 9000000 9000000 fp4 sum -1 100.0 90.00 135.00 0\n");
+  assert_contains(shell_expecting(0, "rehearse import log").err, "log:9: passed over 4 rows");
+  assert_answer("SELECT count(*) FROM runs", "2");
+}
+
 static void columns_and_numbers_name_the_collective(void **state) {
   static const char *const cases[][3] = {
       {"type redop", "8000000 2000000 float sum 100.0 80.00 80.00 2e-07", "all_reduce"},
@@ -152,6 +161,9 @@ static void json_is_read_without_its_environment(void **state) {
   assert_answer("SELECT time_us, json_extract(parameters, '$.root'), json_extract(versions, "
                 "'$.nccl') FROM runs",
                 "7.5,3,2.27.3");
+  assert_lines(shell_expecting(
+                   0, "(echo '```json'; cat a.json a.json; echo '```') | rehearse import - --json"),
+               "{'rows': 2}");
   assert_contains(shell_expecting(2, "head -c 300 a.json | rehearse import -").err, "stops short");
   shell_expecting(2, "sed 's/hunter2/&\\\\q/' a.json | rehearse import - 2>error");
   shell_expecting(1, "grep -r hunter2 error results");
@@ -226,7 +238,7 @@ static void real_files_give_what_their_names_say(void **state) {
       shell_expecting(
           0,
           "for file in $SOURCE/../shared/data/nccl-tests/* $SOURCE/../shared/data/nccl-logs/*; do"
-          " rehearse import - --gpus-per-node 8 --db :memory: <$file >out || exit; "
+          " rehearse import - --gpus-per-node 8 --db other.db <$file >out || exit; "
           " set -- $(head -n 1 out | tr -d _,); rows=$(grep -cE '[0-9] +float' $file);"
           " case $file in *-$4x$7-*$2-*) ;; *) echo $file $*;; esac;"
           " case $file in *logs/*) ;; *) grep -q \" $rows rows\" out || echo $file $rows;; esac; "
@@ -239,6 +251,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(however_it_was_saved_it_is_the_same_sweep),
       shell_test(torn_rows_are_put_together_or_passed_over),
+      shell_test(rows_that_would_be_misread_are_passed_over),
       shell_test(columns_and_numbers_name_the_collective),
       shell_test(what_is_left_out_is_inferred_or_asked_for),
       shell_test(sweeps_in_one_file_keep_their_own_headers),

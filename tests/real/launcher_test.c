@@ -5,16 +5,10 @@
 #include "support/database.h"
 #include "support/json_match.h"
 
-// Open MPI leaks, and is held to shared memory so that it needs no network.
 static reply launch(int status, int ranks, const char *arguments) {
   skip_without_mpi();
-  const reply printed = shell_expecting(
-      status,
-      "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe "
-      "--bind-to none --timeout 100 --mca pml ob1 --mca btl self,vader "
-      "--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0 "
-      "-n %d rehearse run --json %s",
-      ranks, arguments);
+  const reply printed =
+      shell_expecting(status, MPIRUN "-n %d rehearse run --json %s", ranks, arguments);
   await(no_process_is_left());
   return printed;
 }

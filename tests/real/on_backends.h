@@ -15,6 +15,12 @@
 
 #define test_on_both(test) test_on("lookalike", test), test_on("mpi", test)
 
+// Open MPI leaks, and is held to shared memory so that it needs no network.
+#define MPIRUN                                                                            \
+  "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 mpirun --allow-run-as-root --oversubscribe " \
+  "--bind-to none --timeout 100 --mca pml ob1 --mca btl self,vader "                      \
+  "--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0 "
+
 static inline bool has_mpi(void) {
   return access(BUILD_FOLDER "/rehearse-mpi.so", F_OK) == 0;
 }
