@@ -158,8 +158,9 @@ static double tree_traffic(const transfer *t) {
   return fmin(t->domains, 4) / 2;
 }
 
+// Between two domains the trees are one stream each way, and nothing contends.
 static double tree_far_rate(const transfer *t) {
-  return t->far_rate * t->machine->tree.network_efficiency / tree_traffic(t);
+  return t->far_rate * (t->domains > 2 ? t->machine->tree.network_efficiency : 1) / tree_traffic(t);
 }
 
 // Up a tree of domains and down again, with `round` bytes on all channels together.
@@ -167,8 +168,12 @@ static double tree_climb(const transfer *t, double chunk, double round) {
   const double queueing =
       0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
   const double depth = t->domains > 1 ? ilogb(t->domains - 1) + 1 : 0;
-  return 2 * depth *
-         (far_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_far_rate(t));
+  const double hop =
+      far_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_far_rate(t);
+  // The upper levels join nodes that are far apart.
+  const double under_leaf =
+      log2(fmax(t->machine->nodes_per_leaf / t->machine->nodes_per_domain, 1));
+  return 2 * (depth * hop + fmax(depth - ceil(under_leaf), 0) * t->machine->spine_latency);
 }
 
 // Under LL128, NCCL halves the chunk until there are enough to fill the tree.

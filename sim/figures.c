@@ -63,6 +63,7 @@ const rh_figure rh_figures[] = {
     FIGURE("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
     CHOICE("network", "rails", has_rails, rh_switch_names),
     FIGURE("network", "oversubscription", RATIO, oversubscription, 0),
+    FIGURE("network", "spine_latency", TIME, spine_latency, 0.8),
     PROTOCOL("ll", RH_LL),
     PROTOCOL("ll128", RH_LL128),
     PROTOCOL("simple", RH_SIMPLE),

@@ -69,6 +69,7 @@ struct rh_machine {
   double nodes_per_leaf;
   double has_rails;
   double oversubscription;
+  double spine_latency;
   rh_protocol_figures protocols[RH_PROTOCOL_COUNT];
   struct {
     double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding;

@@ -50,6 +50,7 @@ network: # NVIDIA's DGX SuperPOD reference design
   nodes_per_leaf: 32
   rails: true
   oversubscription: 1
+  spine_latency: 1us # an estimate, for two more switches and their cables; Polaris agrees
 
 ll:
   latency: 0us # `nvlink.latency` and the hop latencies are LL's

@@ -132,6 +132,7 @@ static rh_status study_scaling(study *s, bool is_quick) {
   static const char base[] =
       "{preset: a100, nic: {hop_latency: 5us, rendezvous_time: 1us, message_time: 2us,"
       " concurrency: 1}, send: {message_factor: 1}, tree: {forwarding: 1},"
+      " network: {spine_latency: 0.5us},"
       " ll: {network_efficiency: 0.5, network_channel_bandwidth: 5GB},"
       " ll128: {network_hop_factor: 1.7, network_channel_bandwidth: 20GB},"
       " simple: {network_hop_factor: 2.8, network_channel_bandwidth: 20GB}}";

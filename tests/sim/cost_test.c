@@ -76,6 +76,7 @@ static rh_machine round_machine(rh_algorithm algorithm) {
       "nvlink: {latency: 10us, channel_time: 0us, hop_latency: 2us, bandwidth: 2GB}\n"
       "nic: {count: 1, hop_latency: 5us, bandwidth: 200MB, efficiency: 1, rendezvous_time: 0us,\n"
       "      message_time: 0us}\n"
+      "network: {nodes_per_leaf: 32, spine_latency: 1us}\n"
       "ll: {fill_time: 0us, efficiency: 1, network_efficiency: 1, network_channel_bandwidth: "
       "1e18}\n"
       "ring: {all_reduce_ends: 0, all_gather_ends: 1, reduce_scatter_ends: 0, forwarding: 0}\n"
@@ -101,7 +102,8 @@ static void a_tree_grows_with_its_depth_and_two_nodes_need_half_the_traffic(void
   assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 8, 1000), 1e3 * (10 + 12 + 2 * 5 + 10), 1e-6);
   assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 16, 1000), 1e3 * (10 + 12 + 4 * 5 + 20), 1e-6);
   assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 20, 1000), 1e3 * (10 + 12 + 6 * 5 + 20), 1e-6);
-  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 4096, 1000), 1e3 * (10 + 12 + 20 * 5 + 20), 1e-6);
+  assert_near(time_of(&m, RH_THUNK_ALL_REDUCE, 4096, 1000), 1e3 * (10 + 12 + 20 * 5 + 10 + 20),
+              1e-6);
 }
 
 static void an_all_to_all_pays_for_each_peer_and_a_host_for_each_gpu(void **state) {
