@@ -161,9 +161,9 @@ static void try_changes(search *s) {
     return;
   for (size_t i = 0; i < RH_LENGTH(reported_latencies); i++)
     try_change(s, offsetof(rh_machine, nic_reported_latency), reported_latencies[i]);
-  try_change(s, offsetof(rh_machine, nic_has_ll128), !best->nic_has_ll128);
-  try_change(s, offsetof(rh_machine, has_old_tuning), !best->has_old_tuning);
-  try_change(s, offsetof(rh_machine, is_amd), !best->is_amd);
+  try_change(s, offsetof(rh_machine, nic_has_ll128), 1 - best->nic_has_ll128);
+  try_change(s, offsetof(rh_machine, has_old_tuning), 1 - best->has_old_tuning);
+  try_change(s, offsetof(rh_machine, is_amd), 1 - best->is_amd);
 }
 
 static void find_best(search *s, const rh_measurements *rows) {

@@ -84,7 +84,7 @@ static double network_hop(const graph *g, rh_protocol protocol, double hop) {
 
 static double tree_hop(const graph *g, rh_protocol protocol, bool is_network) {
   static const double hops[3][3] = {{0.6, 1.25, 4}, {1, 1.9, 4}, {5, 8.5, 14}};
-  const double hop = protocol == RH_SIMPLE && g->machine->has_old_tuning
+  const double hop = protocol == RH_SIMPLE && g->machine->has_old_tuning != 0
                          ? 28
                          : hops[is_network ? 2 : g->is_pcie][protocol - RH_LL];
   return is_network ? network_hop(g, protocol, hop) : hop;
@@ -106,7 +106,7 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
   if (rh_is_rooted(g->request->kind))
     return bases[p] + (g->scale ? far : near) + wire;
   if (g->scale)
-    near = fmax(near, (g->machine->is_amd ? 2 : 1) * (protocol == RH_SIMPLE ? 3 : 1));
+    near = fmax(near, (g->machine->is_amd != 0 ? 2 : 1) * (protocol == RH_SIMPLE ? 3 : 1));
   const double laps = rh_ring_laps(g->request->kind);
   double latency =
       bases[p] + laps * ((ranks - g->layout->domains) * near + (g->layout->domains - 1) * far);
@@ -117,7 +117,7 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
 }
 
 static double tree_estimate(const graph *g, rh_protocol protocol) {
-  const double bases[3] = {6.8, 14, g->machine->has_old_tuning ? 0 : 8.4};
+  const double bases[3] = {6.8, 14, g->machine->has_old_tuning != 0 ? 0 : 8.4};
   const size_t p = protocol - RH_LL;
   const double whole =
       g->channels * fmin(0.92 * g->tree_speed, g->generation->tree_limit[g->scale]);
@@ -165,7 +165,7 @@ static bool switch_can_do(const graph *g) {
 static bool is_allowed(const graph *g, rh_protocol protocol) {
   if (g->machine->forced.protocol != RH_ANY_PROTOCOL)
     return protocol == g->machine->forced.protocol;
-  return protocol != RH_LL128 || (!g->is_pcie && (!g->scale || g->machine->nic_has_ll128));
+  return protocol != RH_LL128 || (!g->is_pcie && (!g->scale || g->machine->nic_has_ll128 != 0));
 }
 
 // A forced algorithm that the collective cannot use leaves the choice open.

@@ -4,7 +4,7 @@
 
 #include "rehearse/backend.h"
 
-// The figures of a cluster. docs/simulator.md describes the file.
+// The figures of a cluster. docs/machines.md describes the file.
 typedef struct rh_machine rh_machine;
 
 // Reads a preset, such as "h100", or else a file. The context owns the machine.
