@@ -182,6 +182,9 @@ static rh_status fit(work *w) {
   RH_TRY(cross_check(w));
   RH_TRY(make_report(w));
   RH_TRY(write_machine(w));
+  if (w->after.median > 0.25)
+    rh_print_error("rehearse: the fit is poor; check that the runs are of one healthy cluster, and "
+                   "that --machine is like it\n");
   return print_report(w);
 }
 

@@ -136,6 +136,19 @@ static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   assert_contains(written, "{\"node\": 3, \"nic\": 2, \"factor\": 2}");
 }
 
+static void runs_that_contradict_each_other_get_a_warning(void **state) {
+  rh_machine machine = load("a100");
+  for (int run = 0; run < 4; run++) {
+    measure("runs.txt", &machine, 0, 2, 2);
+    const reply printed =
+        shell_expecting(0, "rehearse calibrate runs.txt --machine a100 -o m.yaml");
+    if (run == 0 || run == 3)
+      assert_int_equal(strstr(printed.err, "the fit is poor") != NULL, run == 3);
+    machine.launch_time *= 4;
+    machine.nvlink_bandwidth /= 4;
+  }
+}
+
 static void a_failure_leaves_the_old_file(void **state) {
   static const char *const cases[][2] = {
       {"runs.txt -o m.yaml", "needs --machine"},
@@ -188,6 +201,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sixteen_gpus_predict_two_thousand_despite_outliers),
       shell_test(one_node_teaches_its_host_and_links_and_nothing_else),
+      shell_test(runs_that_contradict_each_other_get_a_warning),
       shell_test(a_failure_leaves_the_old_file),
       shell_test(bench_gives_the_times_that_are_fitted),
   };
