@@ -1,7 +1,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/output.h"
 #include "cli/replace_file.h"
@@ -47,12 +46,9 @@ static rh_status take_sweep(work *w, const char *path, const rh_measured_sweep *
 }
 
 static rh_status take_file(work *w, const char *path, rh_sweep_shape given) {
-  struct stat input;
-  struct stat output;
   rh_source source;
   rh_nccl_tests tests = {0};
-  if (stat(path, &input) == 0 && stat(w->output, &output) == 0 && S_ISREG(input.st_mode) &&
-      input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+  if (rh_is_same_file(path, w->output))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements", w->output);
   RH_TRY(rh_source_read(&w->call->arena, path, &source));
   RH_TRY(rh_sweeps_load(w->call, &w->call->arena, &source, given, &tests));

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "cli/import_job.h"
 #include "cli/inputs.h"
 #include "cli/measured_run.h"
 #include "cli/output.h"
@@ -130,42 +131,66 @@ static rh_status import_nccl_tests(input *in) {
   return RH_OK;
 }
 
-// A file is of the first kind that recognises what it holds.
+// A file is of the first kind that recognises what it holds. A kind imports each file as it comes,
+// or is given all of its files at the end, since a job can be spread over many.
 static const struct kind {
   const char *name;
   bool (*recognise)(const rh_source *source);
   rh_status (*import)(input *in);
+  rh_status (*import_jobs)(const rh_claims *claims);
 } kinds[] = {
     {"nccl-tests", rh_nccl_tests_recognise, import_nccl_tests},
 };
 
-#define KNOWN_KINDS "output of nccl-tests"
+#define KNOWN_KINDS "output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
 
-static rh_status import_input(input *in, const char *path, bool *is_known) {
+typedef struct importer {
+  rh_invocation *call;
+  rh_sweep_shape given;
+  rh_claims claims[RH_LENGTH(kinds)];
+} importer;
+
+static bool is_plain_file(const char *path) {
+  struct stat about;
+  return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand) {
+  rh_arena *arena = &claims->call->arena;
+  rh_claim claim = {source->path, operand};
+  RH_TRY(rh_output_check_apart(claims->call, source->path));
+  if (strcmp(source->path, "-") == 0 || !is_plain_file(source->path)) {
+    claim.kept = *source;
+    RH_TRY(rh_arena_keep(arena, source->text, &claim.kept.text));
+  }
+  return RH_PUSH(arena, claims->files, claim);
+}
+
+static rh_status import_input(importer *all, input *in, const char *path, const char *operand,
+                              bool *is_known) {
   RH_TRY(rh_source_read(&in->arena, path, &in->source));
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     if (!kinds[i].recognise(&in->source))
       continue;
     *is_known = true;
+    if (kinds[i].import_jobs)
+      return add_claim(&all->claims[i], &in->source, operand);
+    RH_TRY(rh_output_check_apart(in->call, path));
     in->report = json_pack("{s:o?, s:s}", "source", json_string(path), "kind", kinds[i].name);
     RH_TRY(rh_allocated(in->report));
     return kinds[i].import(in);
   }
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
-                 in->source.size ? "this is no " KNOWN_KINDS
-                                   ": no line has a size, a count, a type "
-                                   "and times"
-                                 : "the file is empty");
+                 in->source.size ? "this is no " KNOWN_KINDS : "the file is empty");
 }
 
 // A folder may hold other things too.
-static bool import_file(rh_invocation *call, rh_sweep_shape given, const char *path,
-                        bool is_named) {
-  input in = {call, given};
+static bool import_file(importer *all, const char *path, const char *operand) {
+  input in = {all->call, all->given};
   bool is_known = false;
-  const rh_status status = import_input(&in, path, &is_known);
-  if (is_known || is_named || status.code != RH_INVALID_ARGUMENT) {
-    rh_invocation_report(call, status);
+  const rh_status status = import_input(all, &in, path, operand, &is_known);
+  if (is_known || path == operand || status.code != RH_INVALID_ARGUMENT) {
+    rh_invocation_report(all->call, status);
   } else {
     rh_print_error("rehearse: skipped %s\n", rh_status_message(status));
     rh_status_free(status);
@@ -175,42 +200,46 @@ static bool import_file(rh_invocation *call, rh_sweep_shape given, const char *p
   return is_known;
 }
 
-static bool is_plain_file(const char *path) {
-  struct stat about;
-  return stat(path, &about) == 0 && S_ISREG(about.st_mode);
-}
-
-static rh_status import_folder(rh_invocation *call, rh_sweep_shape given, const char *folder) {
+static rh_status import_folder(importer *all, const char *folder) {
   rh_words paths = {0};
   bool has_any = false;
-  RH_TRY(rh_find_files(&call->arena, folder, is_plain_file, &paths));
+  RH_TRY(rh_find_files(&all->call->arena, folder, is_plain_file, &paths));
   for (size_t i = 0; i < paths.count; i++)
-    has_any |= import_file(call, given, paths.items[i], false);
+    has_any |= import_file(all, paths.items[i], folder);
   return has_any ? RH_OK : RH_FAIL(RH_NOT_FOUND, "%s: this folder has no " KNOWN_KINDS, folder);
 }
 
 static rh_status import(rh_invocation *call) {
-  rh_sweep_shape given;
-  RH_TRY(rh_sweep_shape_read(call, &given));
+  importer all = {call};
+  rh_deliveries deliveries = {0};
+  RH_TRY(rh_sweep_shape_read(call, &all.given));
+  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
+    all.claims[i] = (rh_claims){call, kinds[i].name, .deliveries = &deliveries};
   for (size_t i = 0; i < call->operands.count; i++) {
     const char *path = call->operands.items[i];
     if (rh_is_folder(path))
-      rh_invocation_report(call, import_folder(call, given, path));
+      rh_invocation_report(call, import_folder(&all, path));
     else
-      import_file(call, given, path, true);
+      import_file(&all, path, path);
   }
-  return RH_OK;
+  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
+    if (all.claims[i].files.count)
+      rh_invocation_report(call, kinds[i].import_jobs(&all.claims[i]));
+  return rh_deliveries_finish(call, &deliveries);
 }
 
 static const rh_option options[] = {
-    RH_SWEEP_OPTIONS, {"tag", "NAME", "label the runs, for compare and show"}, {0}};
+    {"output", "SCENARIO", "the file to write, a folder for several jobs, or -", 'o'},
+    RH_SWEEP_OPTIONS,
+    {"tag", "NAME", "label the runs, for compare and show"},
+    {0}};
 
 const rh_command rh_import_command = {
     .name = "import",
     .operands = "PATH...",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary = "Records the output of nccl-tests as runs, to compare with those of bench",
+    .summary = "Records nccl-tests output as runs, and turns HLO, logs and dumps into a scenario",
     .example = "all_reduce.log --gpus-per-node 8 --tag cluster",
     .options = options,
     .run = import,

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "base/ranges.h"
+#include "import/scenario_text.h"
 
 typedef struct buffer {
   const char *entry;
@@ -99,19 +99,10 @@ static rh_status read_line(reader *r, char *line) {
 }
 
 static void add_program(rh_text *text, const program *p) {
-  const rh_device_id *ids = p->devices.items;
   rh_text_add(text, "  - name: device%s ", rh_plural(p->devices.count));
-  rh_text_add_ranges(text, ids, p->devices.count);
+  rh_text_add_ranges(text, p->devices.items, p->devices.count);
   rh_text_add(text, "\n    where: ");
-  for (size_t first = 0, last = 0; first < p->devices.count; first = ++last) {
-    while (last + 1 < p->devices.count && ids[last + 1].value == ids[last].value + 1)
-      last++;
-    rh_text_add(text, "%s", first ? " || " : "");
-    if (first == last)
-      rh_text_add(text, "device == %d", ids[first].value);
-    else
-      rh_text_add(text, "device >= %d && device <= %d", ids[first].value, ids[last].value);
-  }
+  rh_text_add_device_condition(text, &p->devices);
   rh_text_add(text, "\n    thunks:\n%s", p->thunks);
 }
 

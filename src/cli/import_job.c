@@ -1,0 +1,148 @@
+#include "cli/import_job.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "cli/inputs.h"
+#include "cli/output.h"
+#include "cli/replace_file.h"
+#include "results/statement.h"
+
+rh_status rh_claim_read(rh_arena *arena, const rh_claim *claim, rh_source *source) {
+  *source = claim->kept;
+  return source->text ? RH_OK : rh_source_read(arena, claim->path, source);
+}
+
+// The last part of a path, without its ending.
+static const char *stem_of(rh_arena *arena, const char *path) {
+  const char *end = path + strlen(path);
+  while (end > path && end[-1] == '/')
+    end--;
+  const char *start = end;
+  while (start > path && start[-1] != '/')
+    start--;
+  const char *dot = memrchr(start, '.', (size_t)(end - start));
+  end = dot && !rh_is_folder(path) ? dot : end;
+  if (start == end || *start == '.' || *start == '-')
+    return "imported";
+  return rh_arena_copy_text(arena, start, (size_t)(end - start));
+}
+
+rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
+                            const rh_imported *imported, json_t *details) {
+  rh_arena *arena = &claims->call->arena;
+  json_t *counts = json_object();
+  json_t *notes = json_array();
+  bool is_whole = true;
+  for (size_t i = 0; i < imported->collectives.count; i++) {
+    const rh_call_count *calls = &imported->collectives.items[i];
+    is_whole &= !json_object_set_new(counts, calls->kind, json_integer((json_int_t)calls->count));
+  }
+  // A note that is not UTF-8 is left out of the JSON.
+  for (size_t i = 0; i < imported->notes.count; i++)
+    json_array_append_new(notes, json_string(imported->notes.items[i]));
+  json_t *report =
+      json_pack("{s:o?, s:s, s:i, s:o, s:o}", "source", json_string(source), "kind", claims->kind,
+                "devices", (int)imported->devices, "collectives", counts, "notes", notes);
+  is_whole &= report && (!details || json_object_update(report, details) == 0);
+  json_decref(details);
+  const rh_delivery delivery = {source, stem_of(arena, source), *imported, report};
+  const rh_status status =
+      is_whole && delivery.name ? RH_PUSH(arena, *claims->deliveries, delivery) : RH_OUT_OF_MEMORY;
+  if (rh_failed(status))
+    json_decref(report);
+  return status;
+}
+
+rh_status rh_output_check_apart(const rh_invocation *call, const char *path) {
+  const char *output = rh_option_value(call, "output");
+  return output && rh_is_same_file(path, output)
+             ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
+             : RH_OK;
+}
+
+static void summarise(const rh_delivery *delivery, const char *path,
+                      void (*print)(const char *format, ...) RH_PRINTF(1, 2)) {
+  const rh_imported *imported = &delivery->imported;
+  print("%s: %s, %u device%s", delivery->source,
+        json_string_value(json_object_get(delivery->report, "kind")), imported->devices,
+        rh_plural(imported->devices));
+  for (size_t i = 0; i < imported->collectives.count; i++)
+    print("%s %zu %s", i ? "," : ";", (size_t)imported->collectives.items[i].count,
+          imported->collectives.items[i].kind);
+  print("%s\n", imported->collectives.count ? "" : "; no collectives");
+  for (size_t i = 0; i < imported->notes.count; i++)
+    print("  %s\n", imported->notes.items[i]);
+  if (!path)
+    print("  Nothing was written; -o FILE writes the scenario.\n");
+  else if (strcmp(path, "-") != 0)
+    print("  Wrote %s\n", path);
+}
+
+static rh_status write_out(const rh_invocation *call, const rh_delivery *delivery,
+                           const char *path) {
+  const bool is_piped = path && strcmp(path, "-") == 0;
+  if (path)
+    RH_TRY(is_piped ? RH_OK : rh_replace_file(path, delivery->imported.scenario));
+  if (is_piped)
+    fputs(delivery->imported.scenario, stdout);
+  if (!call->is_json) {
+    summarise(delivery, path, is_piped ? rh_print_error : rh_print);
+    return RH_OK;
+  }
+  json_t *output = path ? json_string(path) : NULL;
+  RH_TRY(rh_json_set(delivery->report, "output", output ? output : json_null()));
+  rh_print_json(delivery->report);
+  return RH_OK;
+}
+
+// Jobs of one name are numbered from the second on.
+static rh_status place_in(rh_arena *arena, const char *folder, const char *name, rh_map *taken,
+                          const char **path) {
+  for (size_t turn = 1;; turn++) {
+    rh_text text = {.arena = arena};
+    rh_text_add(&text, "%s%s%s%s.yaml", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name,
+                turn > 1 ? rh_phrase_of("-%zu", turn).text : "");
+    RH_TRY(rh_text_finish(&text, path));
+    if (!rh_map_get(taken, rh_key_of_text(*path)))
+      return rh_map_put(taken, arena, rh_key_of_text(*path), text.data);
+  }
+}
+
+static rh_status write_all(rh_invocation *call, const rh_deliveries *deliveries) {
+  const char *output = rh_option_value(call, "output");
+  const bool is_folder = output && strcmp(output, "-") != 0 && rh_is_folder(output);
+  rh_map taken = {0};
+  if (output && !is_folder) {
+    if (call->exit != RH_EXIT_AS_EXPECTED) {
+      rh_print_error("rehearse: nothing was written to %s\n", output);
+      return RH_OK;
+    }
+    if (deliveries->count > 1)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "-o %s: %s and %s are different jobs; import one, or give -o a folder that "
+                     "exists",
+                     output, deliveries->items[0].source, deliveries->items[1].source);
+    if (call->is_json && strcmp(output, "-") == 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
+  }
+  if (output && !deliveries->count && call->exit == RH_EXIT_AS_EXPECTED)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "-o %s was not written: output of nccl-tests becomes runs, not a scenario",
+                   output);
+  for (size_t i = 0; i < deliveries->count; i++) {
+    const char *path = output;
+    if (is_folder)
+      RH_TRY(place_in(&call->arena, output, deliveries->items[i].name, &taken, &path));
+    RH_TRY(write_out(call, &deliveries->items[i], path));
+  }
+  return RH_OK;
+}
+
+rh_status rh_deliveries_finish(rh_invocation *call, rh_deliveries *deliveries) {
+  const rh_status status = write_all(call, deliveries);
+  for (size_t i = 0; i < deliveries->count; i++)
+    json_decref(deliveries->items[i].report);
+  return status;
+}

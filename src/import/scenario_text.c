@@ -1,0 +1,82 @@
+#include "import/scenario_text.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+
+rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *kind,
+                            uint64_t count) {
+  for (size_t i = 0; i < imported->collectives.count; i++) {
+    if (strcmp(imported->collectives.items[i].kind, kind) == 0) {
+      imported->collectives.items[i].count += count;
+      return RH_OK;
+    }
+  }
+  return RH_PUSH(arena, imported->collectives, (rh_call_count){kind, count});
+}
+
+// The length of the UTF-8 character at `at`, or 0 if it is malformed.
+static int decode(const unsigned char *at, uint32_t *code) {
+  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+  const int length = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
+  *code = length == 1 ? *at : *at & (0xffU >> length);
+  for (int i = 1; i < length; i++) {
+    if ((at[i] & 0xc0) != 0x80)
+      return 0;
+    *code = *code << 6 | (at[i] & 0x3fU);
+  }
+  const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+  return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+// YAML refuses these, or takes them for the end of a line.
+static bool is_unprintable(uint32_t code) {
+  return code < ' ' || (code >= 0x7f && code <= 0xa0) || code == 0x2028 || code == 0x2029 ||
+         code == 0xfeff || code == 0xfffe || code == 0xffff;
+}
+
+void rh_text_add_escaped(rh_text *text, const char *value) {
+  while (*value) {
+    uint32_t code;
+    const int length = decode((const unsigned char *)value, &code);
+    if (!length || is_unprintable(code))
+      rh_text_add(text, "\\u%04x", length ? code : 0xfffd);
+    else
+      rh_text_add(text, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", length, value);
+    value += length ? length : 1;
+  }
+}
+
+static bool is_plain(const char *value) {
+  static const char *const words[] = {"null", "true", "false", "yes", "no", "on", "off"};
+  if (!strspn(value, LETTERS) || value[strspn(value, LETTERS "0123456789.-/")])
+    return false;
+  for (size_t i = 0; i < RH_LENGTH(words); i++)
+    if (strcasecmp(value, words[i]) == 0)
+      return false;
+  return true;
+}
+
+void rh_text_add_yaml(rh_text *text, const char *value) {
+  if (is_plain(value)) {
+    rh_text_add(text, "%s", value);
+    return;
+  }
+  rh_text_add(text, "\"");
+  rh_text_add_escaped(text, value);
+  rh_text_add(text, "\"");
+}
+
+void rh_text_add_device_condition(rh_text *text, const rh_device_set *set) {
+  const rh_device_id *ids = set->items;
+  for (size_t first = 0, last = 0; first < set->count; first = ++last) {
+    while (last + 1 < set->count && ids[last + 1].value == ids[last].value + 1)
+      last++;
+    rh_text_add(text, "%s", first ? " || " : "");
+    if (first == last)
+      rh_text_add(text, "device == %d", ids[first].value);
+    else
+      rh_text_add(text, "device >= %d && device <= %d", ids[first].value, ids[last].value);
+  }
+}
