@@ -171,7 +171,6 @@ static void a_failure_leaves_the_old_file(void **state) {
   assert_string_equal(shell_expecting(0, "cat m.yaml*").out, "name: old\n");
 }
 
-// The first call of a sweep waits for its launch, which is the one difference.
 static void bench_gives_the_times_that_are_fitted(void **state) {
   static const uint32_t shapes[][2] = {{4, 4}, {12, 1}}; // ranks, and GPUs a thread
   rh_arena arena = {0};
@@ -189,7 +188,7 @@ static void bench_gives_the_times_that_are_fitted(void **state) {
     assert_int_equal(json_array_size(lines), rows.count);
     for (size_t row = 0; row < rows.count; row++) {
       const double time = json_number_value(json_object_get(json_array_get(lines, row), "time_us"));
-      require(fabs(time * 1e3 / rows.items[row].time - 1) < 0.051,
+      require(fabs(time * 1e3 / rows.items[row].time - 1) < 0.005,
               "%s on %u, row %zu: %g us, not %g", c->name, shape[0], row, time,
               rows.items[row].time / 1e3);
     }
