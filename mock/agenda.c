@@ -6,7 +6,11 @@ static bool is_before(const rh_appointment *a, const rh_appointment *b) {
   return a->time != b->time ? a->time < b->time : a->order < b->order;
 }
 
-rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
+static struct rh_tail *tail_for(rh_agenda *agenda, rh_nanoseconds time) {
+  return &agenda->tails[(uint64_t)time * 0x9e3779b97f4a7c15U >> (64 - RH_AGENDA_TAIL_BITS)];
+}
+
+static rh_status add_appointment(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
   const uint64_t number = agenda->added++;
   const rh_appointment added = {
       task->time, agenda->seed ? rh_mix(rh_mix(agenda->seed) + number) : number, task};
@@ -19,11 +23,19 @@ rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
   return RH_OK;
 }
 
-rh_task *rh_agenda_take(rh_agenda *agenda) {
-  if (agenda->heap.count == 0)
-    return NULL;
+rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
+  struct rh_tail *tail = tail_for(agenda, task->time);
+  task->next = NULL;
+  if (tail->task && tail->time == task->time && !agenda->seed)
+    tail->task->next = task;
+  else
+    RH_TRY(add_appointment(agenda, arena, task));
+  *tail = (struct rh_tail){task->time, task};
+  return RH_OK;
+}
+
+static void remove_first_appointment(rh_agenda *agenda) {
   rh_appointment *heap = agenda->heap.items;
-  rh_task *first = heap[0].task;
   const size_t count = --agenda->heap.count;
   size_t at = 0;
   for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
@@ -33,5 +45,22 @@ rh_task *rh_agenda_take(rh_agenda *agenda) {
     heap[at] = heap[child];
   }
   heap[at] = heap[count];
-  return first;
+}
+
+rh_task *rh_agenda_take(rh_agenda *agenda) {
+  if (agenda->heap.count == 0)
+    return NULL;
+  rh_appointment *earliest = agenda->heap.items;
+  rh_task *task = earliest->first;
+  agenda->latest = RH_GREATER(agenda->latest, earliest->time);
+  earliest->first = task->next;
+  if (task->next) {
+    __builtin_prefetch(task->next);
+    return task;
+  }
+  struct rh_tail *tail = tail_for(agenda, earliest->time);
+  if (tail->task == task)
+    tail->task = NULL;
+  remove_first_appointment(agenda);
+  return task;
 }

@@ -11,19 +11,29 @@ typedef struct rh_world rh_world;
 typedef struct rh_task {
   rh_status (*run)(rh_world *world, struct rh_task *task);
   rh_nanoseconds time;
-  struct rh_task *next; // while it waits for a fence
+  struct rh_task *next; // of the same time, or waiting for the same fence
 } rh_task;
 
+// Tasks of one time. Devices mostly move in step, so there are far fewer of these than tasks.
 typedef struct rh_appointment {
   rh_nanoseconds time;
   uint64_t order; // among those of one time
-  rh_task *task;
+  rh_task *first;
 } rh_appointment;
+
+#define RH_AGENDA_TAIL_BITS 6
 
 typedef struct rh_agenda {
   RH_VECTOR(rh_appointment) heap;
   uint64_t added;
-  uint64_t seed; // 0 keeps ties in the order added; any other shuffles them
+  uint64_t seed;         // 0 keeps ties in the order added; any other shuffles them
+  rh_nanoseconds latest; // of the tasks taken so far
+
+  // By a hash of the time: the task added last, if it has not been taken.
+  struct rh_tail {
+    rh_nanoseconds time;
+    rh_task *task;
+  } tails[1 << RH_AGENDA_TAIL_BITS];
 } rh_agenda;
 
 rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task);

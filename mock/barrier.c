@@ -25,14 +25,16 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
   rh_meeting *meeting = *link;
   meeting->key = *key;
   meeting->hosts[rank] = entrant;
-  meeting->latest = RH_GREATER(meeting->latest, entrant->clock);
+  if (!meeting->latest || entrant->clock.time > meeting->latest->clock.time)
+    meeting->latest = entrant;
   entrant->meeting = meeting;
   entrant->completion = done;
   if (++meeting->arrived < size)
     return RH_OK;
   for (uint32_t i = 0; i < size; i++) {
     rh_virtual_host *leaver = meeting->hosts[i];
-    RH_TRY(rh_host_sleep(&leaver->base, meeting->latest - leaver->clock, leaver->completion));
+    rh_moment_reach(&state->trail, &leaver->clock, meeting->latest->clock);
+    RH_TRY(rh_host_set_alarm(leaver, leaver->clock.time, leaver->completion));
   }
   *link = meeting->next;
   rh_pool_give(&b->pool, meeting);

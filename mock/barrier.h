@@ -9,7 +9,7 @@ typedef struct rh_meeting {
   struct rh_meeting *next;
   rh_clique_key key;
   uint32_t arrived;
-  rh_nanoseconds latest;
+  const rh_virtual_host *latest;
   rh_virtual_host *hosts[]; // by rank
 } rh_meeting;
 

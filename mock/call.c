@@ -4,15 +4,6 @@
 #include <string.h>
 
 #include "mock/fence.h"
-#include "mock/payload.h"
-
-// The end of a call that involves no other: a kernel, a wait, or one that was aborted.
-static rh_status end_alone(rh_world *world, rh_task *task) {
-  rh_call *call = RH_CONTAINER(task, rh_call, end);
-  if (!call->communicator)
-    RH_TRY(rh_payload_run_kernel(call));
-  return rh_call_finish(world, call);
-}
 
 static rh_status attach(rh_world *world, rh_call *call, const rh_operation *operation) {
   const bool fills = operation->kind == RH_THUNK_FILL && operation->out.address;
@@ -36,7 +27,6 @@ static rh_status create(rh_stream *stream, const rh_operation *operation, rh_cal
   const bool has_root = operation->kind == RH_THUNK_REDUCE || operation->kind == RH_THUNK_BROADCAST;
   rh_call *call;
   RH_TRY(RH_TAKE(&world->state.calls, &world->state.arena, call));
-  call->end.run = end_alone;
   call->signature = (rh_signature){operation->kind, operation->type, operation->op,
                                    has_root ? operation->peer.value : -1, operation->count};
   call->peer = operation->peer;

@@ -69,7 +69,8 @@ struct rh_call {
   rh_call *sibling;
   uint32_t places_behind; // how many of its places are not yet first
   uint32_t unfinished;
-  rh_nanoseconds time; // when it could start, and later when its latest call ended
+  rh_moment start;
+  rh_moment latest_end; // of its calls so far
 };
 
 // Entries of the backend and collectives tables.
@@ -83,7 +84,16 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
 
 // Records the call as ending now. If it is its launch's last, what was queued behind moves up.
-rh_status rh_call_finish(rh_world *world, rh_call *call);
+rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause);
+
+// Has a call that was started on an aborted communicator end at `time`, with nothing done.
+rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time);
+
+// Does a kernel's work and finishes it. The task is its `end`.
+rh_status rh_kernel_end(rh_world *world, rh_task *task);
+
+// Adds the call, which ends now, to the trail. NULL if none is kept.
+rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step);
 
 // Launches the calls that the host has gathered in a group.
 rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);

@@ -14,6 +14,13 @@ enum {
   CHEAP_BYTES = 2 << 20
 };
 
+// A narrow window keeps the pending calls in the processor's cache.
+enum {
+  FIRST_WINDOW = 4,
+  WIDEST_WINDOW = 4096,
+  WIDE_BYTES = 64 << 20
+};
+
 rh_status rh_world_run_agenda(rh_world *world) {
   rh_world_state *state = &world->state;
   const rh_nanoseconds limit = state->setup.time_limit;
@@ -37,8 +44,9 @@ static rh_status widen_window(rh_world *world) {
   if (world->state.window > UINT32_MAX / 2)
     return RH_OUT_OF_MEMORY;
   world->state.window *= 2;
+  world->state.wide_window = RH_GREATER(world->state.wide_window, world->state.window);
   for (size_t i = 0; i < world->state.hosts.count; i++)
-    RH_TRY(rh_host_relieve(world->state.hosts.items[i]));
+    RH_TRY(rh_host_relieve(world, world->state.hosts.items[i]));
   return RH_OK;
 }
 
@@ -81,8 +89,20 @@ static rh_status record_unfinished(rh_world *world) {
   return RH_OK;
 }
 
+// Only simulated times gain from the wide window.
+static void choose_windows(rh_world *world) {
+  rh_world_state *state = &world->state;
+  const uint64_t spare = RH_LESSER(state->setup.budget->memory / 16, WIDE_BYTES);
+  const uint64_t affordable = spare / sizeof(rh_call) / RH_GREATER(state->unfinished_hosts, 1);
+  state->window = state->wide_window = FIRST_WINDOW;
+  if (world->model.clock == RH_CLOCK_SIMULATED)
+    state->wide_window =
+        (uint32_t)RH_LESSER(RH_GREATER(affordable, 2 * FIRST_WINDOW), WIDEST_WINDOW);
+}
+
 rh_status rh_world_drive(rh_backend *backend) {
   rh_world *world = (rh_world *)backend;
+  choose_windows(world);
   RH_TRY(rh_world_run_agenda(world));
   while (world->state.unfinished_hosts && !rh_world_has_stopped(world)) {
     RH_TRY(handle_stall(world));
@@ -90,6 +110,7 @@ rh_status rh_world_drive(rh_backend *backend) {
   }
   // Programs that are started next begin when the last of these has ended.
   for (size_t i = 0; i < world->state.hosts.count; i++)
-    world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock);
-  return record_unfinished(world);
+    world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);
+  RH_TRY(record_unfinished(world));
+  return world->model.conclude ? world->model.conclude(world) : RH_OK;
 }

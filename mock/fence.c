@@ -7,10 +7,9 @@ rh_status rh_fence_insert(rh_world *world, rh_virtual_stream *stream, rh_fence *
   *fence = last ? last->fence_after : NULL;
   if (!*fence) {
     RH_TRY(RH_TAKE(&world->state.fences, &world->state.arena, *fence));
-    **fence = (rh_fence){.stream = stream,
-                         .references = last ? 1 : 0,
-                         .is_passed = !last,
-                         .time = stream->queue.free_since};
+    **fence = (rh_fence){.stream = stream, .references = last ? 1 : 0, .is_passed = !last};
+    if (!last)
+      rh_moment_reach(&world->state.trail, &(*fence)->passed, stream->queue.free_since);
   }
   if (last)
     last->fence_after = *fence;
@@ -19,13 +18,15 @@ rh_status rh_fence_insert(rh_world *world, rh_virtual_stream *stream, rh_fence *
 }
 
 void rh_fence_release(rh_world *world, rh_fence *fence) {
-  if (fence && --fence->references == 0)
-    rh_pool_give(&world->state.fences, fence);
+  if (!fence || --fence->references)
+    return;
+  rh_trail_refer(&world->state.trail, &fence->passed.cause, NULL);
+  rh_pool_give(&world->state.fences, fence);
 }
 
 rh_status rh_fence_await(rh_world *world, rh_fence *fence, rh_task *task, rh_nanoseconds earliest) {
   if (fence->is_passed)
-    return rh_world_schedule(world, task, RH_GREATER(earliest, fence->time));
+    return rh_world_schedule(world, task, RH_GREATER(earliest, fence->passed.time));
   task->time = earliest;
   task->next = NULL;
   *(fence->last_waiter ? &fence->last_waiter->next : &fence->first_waiter) = task;
@@ -33,11 +34,13 @@ rh_status rh_fence_await(rh_world *world, rh_fence *fence, rh_task *task, rh_nan
   return RH_OK;
 }
 
-rh_status rh_fence_pass(rh_world *world, rh_fence *fence, rh_nanoseconds time) {
+rh_status rh_fence_pass(rh_world *world, rh_fence *fence, rh_moment moment) {
   fence->is_passed = true;
-  fence->time = time;
-  for (rh_task *task = fence->first_waiter; task; task = task->next)
+  rh_moment_reach(&world->state.trail, &fence->passed, moment);
+  for (rh_task *task = fence->first_waiter, *next; task; task = next) {
+    next = task->next;
     RH_TRY(rh_fence_await(world, fence, task, task->time));
+  }
   rh_fence_release(world, fence);
   return RH_OK;
 }

@@ -9,7 +9,7 @@ struct rh_fence {
   const rh_virtual_stream *stream;
   uint32_t references;
   bool is_passed;
-  rh_nanoseconds time; // when it was passed
+  rh_moment passed;
   rh_task *first_waiter;
   rh_task *last_waiter;
 };
@@ -24,6 +24,6 @@ void rh_fence_release(rh_world *world, rh_fence *fence);
 rh_status rh_fence_await(rh_world *world, rh_fence *fence, rh_task *task, rh_nanoseconds earliest);
 
 // The stream has reached the fence, and lets go of it.
-rh_status rh_fence_pass(rh_world *world, rh_fence *fence, rh_nanoseconds time);
+rh_status rh_fence_pass(rh_world *world, rh_fence *fence, rh_moment moment);
 
 #endif

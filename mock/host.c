@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "mock/fence.h"
-#include "rehearse/executor.h"
+#include "runtime/executor.h"
 
 // More syncs than this at one instant are a loop that polls a buffer.
 enum {
@@ -12,8 +12,11 @@ enum {
 static rh_status resume(rh_world *world, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, resume);
   rh_wait wait;
-  host->base.should_yield = host->pending >= world->state.window;
-  RH_TRY(rh_executor_resume(host->base.executor, &wait));
+  host->base.should_yield = rh_host_is_far_ahead(world, host);
+  world->state.running = host;
+  const rh_status status = rh_executor_resume(host->base.executor, &wait);
+  world->state.running = NULL;
+  RH_TRY(status);
   if (wait.kind == RH_WAIT_FINISHED) {
     host->is_finished = true;
     world->state.unfinished_hosts--;
@@ -21,7 +24,7 @@ static rh_status resume(rh_world *world, rh_task *task) {
   if (wait.kind != RH_WAIT_NOTHING)
     return RH_OK;
   host->is_held_back = host->base.should_yield;
-  return host->is_held_back ? RH_OK : rh_world_schedule(world, task, host->clock);
+  return host->is_held_back ? RH_OK : rh_world_schedule(world, task, host->clock.time);
 }
 
 rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **host) {
@@ -30,41 +33,34 @@ rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **hos
   rh_virtual_host *created;
   RH_TRY(RH_NEW(&state->arena, created, 1));
   *created = (rh_virtual_host){
-      .base = {device, executor, false}, .resume.run = resume, .clock = state->now};
+      .base = {device, executor, false}, .resume.run = resume, .clock.time = state->now};
   RH_TRY(RH_PUSH(&state->arena, ((rh_virtual_device *)device)->hosts, created));
   RH_TRY(RH_PUSH(&state->arena, state->hosts, created));
   *host = &created->base;
   if (!executor)
     return RH_OK; // a thread of the look-alike's program plays this host
   state->unfinished_hosts++;
-  return rh_world_schedule(world, &created->resume, created->clock);
+  return rh_world_schedule(world, &created->resume, created->clock.time);
 }
 
 rh_nanoseconds rh_host_now(const rh_host *host) {
-  return rh_world_stamp(rh_world_of(host), ((const rh_virtual_host *)host)->clock);
+  return rh_world_stamp(rh_world_of(host), ((const rh_virtual_host *)host)->clock.time);
 }
 
 void rh_host_wake(rh_host *host) {
-  rh_world *world = rh_world_of(host);
+  rh_world_state *state = &rh_world_of(host)->state;
   rh_virtual_host *woken = (rh_virtual_host *)host;
-  woken->clock = RH_GREATER(woken->clock, world->state.now);
-  if (!rh_failed(world->state.failure))
-    world->state.failure = rh_world_schedule(world, &woken->resume, woken->clock);
+  rh_moment_reach(&state->trail, &woken->clock,
+                  (rh_moment){state->now, state->running ? state->running->clock.cause : NULL});
+  if (!rh_failed(state->failure))
+    state->failure = rh_world_schedule(rh_world_of(host), &woken->resume, woken->clock.time);
 }
 
-void rh_host_note_launch(rh_virtual_host *host) {
-  rh_world *world = rh_world_of(&host->base);
-  host->clock = rh_time_after(host->clock, world->model.launch_time);
-  world->state.now = host->clock;
-  host->base.should_yield = ++host->pending >= world->state.window;
-}
-
-rh_status rh_host_relieve(rh_virtual_host *host) {
-  rh_world *world = rh_world_of(&host->base);
-  if (!host->is_held_back || host->pending > world->state.window / 2)
+rh_status rh_host_relieve(rh_world *world, rh_virtual_host *host) {
+  if (!host->is_held_back || host->pending > rh_host_window(world, host) - world->state.window / 2)
     return RH_OK;
   host->is_held_back = false;
-  return rh_world_schedule(world, &host->resume, host->clock);
+  return rh_world_schedule(world, &host->resume, host->clock.time);
 }
 
 // Waits for the host's fences one after another, and then ends its call.
@@ -72,20 +68,38 @@ static rh_status ring(rh_world *world, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, alarm);
   while (host->fences.count) {
     rh_fence *fence = host->fences.items[host->fences.count - 1];
-    if (!fence->is_passed || fence->time > task->time)
+    if (!fence->is_passed || fence->passed.time > task->time)
       return rh_fence_await(world, fence, task, task->time);
+    rh_moment_reach(&world->state.trail, &host->clock, fence->passed);
     rh_fence_release(world, fence);
     host->fences.count--;
   }
+  host->clock.time = task->time;
   rh_completion_finish(host->completion, RH_OK);
   return RH_OK;
 }
 
+rh_status rh_host_set_alarm(rh_virtual_host *host, rh_nanoseconds time, rh_completion *done) {
+  host->completion = done;
+  host->alarm.run = ring;
+  return rh_world_schedule(rh_world_of(&host->base), &host->alarm, time);
+}
+
 rh_status rh_host_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done) {
   rh_virtual_host *sleeper = (rh_virtual_host *)host;
-  sleeper->completion = done;
-  sleeper->alarm.run = ring;
-  return rh_world_schedule(rh_world_of(host), &sleeper->alarm, rh_time_after(sleeper->clock, time));
+  rh_trail *trail = &rh_world_of(host)->state.trail;
+  const rh_nanoseconds end = rh_time_after(sleeper->clock.time, time);
+  const rh_thunk *thunk =
+      trail->result && host->executor ? rh_executor_thunk(host->executor) : NULL;
+  if (thunk) {
+    rh_step *step;
+    RH_TRY(rh_trail_add(trail,
+                        &(rh_step){sleeper->clock.cause, end, end - sleeper->clock.time,
+                                   rh_executor_site(host->executor, thunk), host->device->id},
+                        &step));
+    rh_trail_refer(trail, &sleeper->clock.cause, step);
+  }
+  return rh_host_set_alarm(sleeper, end, done);
 }
 
 static rh_status await_stream(rh_virtual_host *host, rh_virtual_stream *stream) {
@@ -96,11 +110,11 @@ static rh_status await_stream(rh_virtual_host *host, rh_virtual_stream *stream) 
 }
 
 // A sync is free, but polling must take time, or what it polls for would never happen.
-static rh_nanoseconds polling_time(rh_virtual_host *host) {
-  host->idle_syncs = host->clock == host->last_sync ? host->idle_syncs + 1 : 0;
+static rh_nanoseconds time_after_polling(rh_virtual_host *host) {
+  host->idle_syncs = host->clock.time == host->last_sync ? host->idle_syncs + 1 : 0;
   const rh_nanoseconds time = host->idle_syncs > MOST_FREE_SYNCS ? RH_MICROSECOND : 0;
-  host->last_sync = rh_time_after(host->clock, time);
-  return time;
+  host->last_sync = rh_time_after(host->clock.time, time);
+  return host->last_sync;
 }
 
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
@@ -110,5 +124,6 @@ rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *d
   for (size_t h = 0; !stream && h < device->hosts.count; h++)
     for (size_t s = 0; s < device->hosts.items[h]->streams.count; s++)
       RH_TRY(await_stream((rh_virtual_host *)host, device->hosts.items[h]->streams.items[s]));
-  return rh_host_sleep(host, polling_time((rh_virtual_host *)host), done);
+  return rh_host_set_alarm((rh_virtual_host *)host, time_after_polling((rh_virtual_host *)host),
+                           done);
 }

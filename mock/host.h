@@ -11,11 +11,22 @@ rh_status rh_host_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done)
 rh_nanoseconds rh_host_now(const rh_host *host);
 void rh_host_wake(rh_host *host);
 
-// A host that runs far ahead of its streams is held back, so that memory does not grow with the
-// length of a run. Its clock is not moved by this, so it changes no time.
-void rh_host_note_launch(rh_virtual_host *host);
+// Ends the host's call once it has reached `time`, and its fences are passed.
+rh_status rh_host_set_alarm(rh_virtual_host *host, rh_nanoseconds time, rh_completion *done);
 
-// Lets a host that was held back go on, if half its window is free.
-rh_status rh_host_relieve(rh_virtual_host *host);
+// What a host enqueues on a busy stream cannot start yet, so holding it back loses nothing. On an
+// idle stream it could have started already, so then the host gets much further.
+static inline uint32_t rh_host_window(const rh_world *world, const rh_virtual_host *host) {
+  return host->busy_streams < host->streams.count ? world->state.wide_window : world->state.window;
+}
+
+// Such a host is held back, so that memory does not grow with the length of a run. Its clock is not
+// moved by this.
+static inline bool rh_host_is_far_ahead(const rh_world *world, const rh_virtual_host *host) {
+  return host->base.executor && host->pending >= rh_host_window(world, host);
+}
+
+// Lets a host that was held back go on, if enough of its window is free.
+rh_status rh_host_relieve(rh_world *world, rh_virtual_host *host);
 
 #endif

@@ -4,92 +4,157 @@
 #include "mock/fence.h"
 #include "mock/host.h"
 #include "mock/match.h"
+#include "mock/payload.h"
 
-static rh_status start(rh_world *world, rh_call *launch) {
-  const rh_nanoseconds stamp = rh_world_stamp(world, launch->time);
-  for (rh_call *call = launch; call; call = call->sibling) {
-    call->op.started = stamp;
-    call->end.time = launch->time;
+static rh_status end_wait(rh_world *world, rh_task *task) {
+  rh_call *call = RH_CONTAINER(task, rh_call, end);
+  const rh_moment *passed = &call->awaited->passed;
+  return rh_call_finish(world, call,
+                        passed->time > call->start.time ? passed->cause : call->start.cause);
+}
+
+static rh_status end_aborted(rh_world *world, rh_task *task) {
+  rh_call *call = RH_CONTAINER(task, rh_call, end);
+  return rh_call_finish(world, call, call->launch->start.cause);
+}
+
+rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time) {
+  call->end.run = end_aborted;
+  return rh_world_schedule(world, &call->end, time);
+}
+
+rh_status rh_kernel_end(rh_world *world, rh_task *task) {
+  rh_call *call = RH_CONTAINER(task, rh_call, end);
+  rh_step *step;
+  RH_TRY(rh_payload_run_kernel(call));
+  RH_TRY(rh_call_add_step(world, call, &step));
+  return rh_call_finish(world, call, step);
+}
+
+static rh_status start(rh_world *world, rh_task *task) {
+  rh_call *launch = RH_CONTAINER(task, rh_call, end);
+  const rh_nanoseconds time = launch->start.time;
+  const rh_nanoseconds stamp = rh_world_stamp(world, time);
+  launch->op.started = stamp;
+  if (launch->signature.kind == RH_THUNK_WAIT) {
+    task->run = end_wait;
+    return rh_fence_await(world, launch->awaited, task, time);
   }
-  if (launch->signature.kind == RH_THUNK_WAIT)
-    return rh_fence_await(world, launch->awaited, &launch->end, launch->time);
   if (!launch->communicator) {
     launch->op.arrived = stamp;
-    return rh_world_schedule(world, &launch->end, rh_time_after(launch->time, launch->duration));
+    return world->model.begin_kernel(world, launch);
   }
-  for (rh_call *call = launch; call; call = call->sibling)
-    RH_TRY(call->communicator->is_aborted ? rh_world_schedule(world, &call->end, launch->time)
+  for (rh_call *call = launch; call; call = call->sibling) {
+    call->op.started = stamp;
+    RH_TRY(call->communicator->is_aborted ? rh_call_abandon(world, call, time)
                                           : rh_match_arrive(world, call));
+  }
   return RH_OK;
 }
 
-static void take_place(rh_call *launch, rh_place *place, rh_queue *queue) {
+// A host's clock runs ahead of the agenda, but work begins in order of time, or it would take links
+// from work that comes before it.
+static rh_status start_when_due(rh_world *world, rh_call *launch) {
+  if (launch->start.time <= world->state.agenda.latest)
+    return start(world, &launch->end);
+  launch->end.run = start;
+  return rh_world_schedule(world, &launch->end, launch->start.time);
+}
+
+static void take_place(rh_trail *trail, rh_call *launch, rh_place *place, rh_queue *queue) {
   if (queue->last && queue->last->launch == launch)
     return;
   *place = (rh_place){.queue = queue, .launch = launch};
-  if (queue->last)
+  if (queue->last) {
     launch->places_behind++;
-  launch->time = RH_GREATER(launch->time, queue->free_since);
-  *(queue->last ? &queue->last->next : &queue->first) = place;
+    queue->last->next = place;
+  } else {
+    rh_moment_reach(trail, &launch->start, queue->free_since);
+    queue->first = place;
+  }
   queue->last = place;
 }
 
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
+  rh_trail *trail = &world->state.trail;
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
-  rh_host_note_launch(host);
-  launch->time = host->clock;
-  const rh_nanoseconds stamp = rh_world_stamp(world, host->clock);
+  host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, launch));
+  world->state.now = host->clock.time;
+  rh_moment_reach(trail, &launch->start, host->clock);
+  const rh_nanoseconds stamp = rh_world_stamp(world, host->clock.time);
   for (rh_call *call = launch; call; call = call->sibling) {
     call->op.enqueued = stamp;
     launch->unfinished++;
-    take_place(launch, &call->on_stream, &call->stream->queue);
+    host->busy_streams += !call->stream->queue.last;
+    take_place(trail, launch, &call->on_stream, &call->stream->queue);
     if (call->communicator)
-      take_place(launch, &call->on_communicator, &call->communicator->queue);
+      take_place(trail, launch, &call->on_communicator, &call->communicator->queue);
   }
-  return launch->places_behind ? RH_OK : start(world, launch);
+  host->pending++;
+  host->base.should_yield = rh_host_is_far_ahead(world, host);
+  return launch->places_behind ? RH_OK : start_when_due(world, launch);
 }
 
-static rh_status leave_place(rh_world *world, const rh_place *place, rh_nanoseconds time) {
+static rh_status leave_place(rh_world *world, const rh_place *place, rh_moment end) {
   rh_queue *queue = place->queue;
-  if (!queue)
-    return RH_OK;
-  queue->free_since = time;
   queue->first = place->next;
   if (!queue->first) {
     queue->last = NULL;
+    rh_moment_reach(&world->state.trail, &queue->free_since, end);
     return RH_OK;
   }
   rh_call *next = queue->first->launch;
-  next->time = RH_GREATER(next->time, time);
-  return --next->places_behind ? RH_OK : start(world, next);
+  rh_moment_reach(&world->state.trail, &next->start, end);
+  return --next->places_behind ? RH_OK : start_when_due(world, next);
 }
 
-static rh_status retire(rh_world *world, rh_call *launch) {
+static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
-  const rh_nanoseconds time = launch->time;
+  for (rh_call *call = launch; call; call = call->sibling) {
+    if (call->fence_after)
+      RH_TRY(rh_fence_pass(world, call->fence_after, end));
+    if (call->on_stream.queue) {
+      host->busy_streams -= !call->on_stream.next;
+      RH_TRY(leave_place(world, &call->on_stream, end));
+    }
+    if (call->on_communicator.queue)
+      RH_TRY(leave_place(world, &call->on_communicator, end));
+  }
   if (launch->signature.kind == RH_THUNK_WAIT)
     rh_fence_release(world, launch->awaited);
+  rh_trail_refer(&world->state.trail, &launch->start.cause, NULL);
+  rh_trail_refer(&world->state.trail, &launch->latest_end.cause, NULL);
   for (rh_call *call = launch, *sibling; call; call = sibling) {
     sibling = call->sibling;
-    if (call->fence_after)
-      RH_TRY(rh_fence_pass(world, call->fence_after, time));
-    RH_TRY(leave_place(world, &call->on_stream, time));
-    RH_TRY(leave_place(world, &call->on_communicator, time));
     if (call->attachment)
       rh_pool_give(&world->state.attachments, call->attachment);
     rh_pool_give(&world->state.calls, call);
   }
   host->pending--;
-  return rh_host_relieve(host);
+  return host->is_held_back ? rh_host_relieve(world, host) : RH_OK;
 }
 
-rh_status rh_call_finish(rh_world *world, rh_call *call) {
+rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause) {
   rh_call *launch = call->launch;
+  const rh_moment end = {world->state.now, cause};
   call->is_finished = true;
-  call->op.finished = rh_world_stamp(world, world->state.now);
+  call->op.finished = rh_world_stamp(world, end.time);
   if (call->signature.kind == RH_THUNK_WAIT)
     call->op.arrived = call->op.finished;
   RH_TRY(rh_result_add_op(world->state.setup.result, &call->op));
-  launch->time = RH_GREATER(launch->time, world->state.now);
-  return --launch->unfinished ? RH_OK : retire(world, launch);
+  if (--launch->unfinished == 0)
+    return retire(world, launch, launch->latest_end.time > end.time ? launch->latest_end : end);
+  rh_moment_reach(&world->state.trail, &launch->latest_end, end);
+  return RH_OK;
+}
+
+rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step) {
+  const rh_moment *start = &call->launch->start;
+  const rh_nanoseconds now = world->state.now;
+  *step = NULL;
+  if (!world->state.trail.result)
+    return RH_OK;
+  return rh_trail_add(
+      &world->state.trail,
+      &(rh_step){start->cause, now, now - start->time, call->op.site, call->op.device}, step);
 }

@@ -13,11 +13,16 @@ struct rh_match {
   bool disagrees;
   uint32_t size;
   uint32_t arrived;
-  rh_call *calls[]; // by rank, or a send and its receive; NULL for those yet to start
+  const rh_call *latest; // to start, once all have
+  void *model;           // for the model's own use
+  rh_call *calls[];      // by rank, or a send and its receive; NULL for those yet to start
 };
 
 // The call has started. If it is the last of its match, the match is timed and scheduled.
 rh_status rh_match_arrive(rh_world *world, rh_call *call);
+
+// Moves the data and finishes the calls. The task is the match's `end`.
+rh_status rh_match_end(rh_world *world, rh_task *task);
 
 // Ends the calls of an aborted communicator that wait for others, with their outputs unwritten.
 rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicator);

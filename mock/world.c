@@ -16,14 +16,6 @@ enum {
   STUB_PRIORITY = 1
 };
 
-enum {
-  FIRST_WINDOW = 32
-};
-
-rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time) {
-  return world->model.clock == RH_CLOCK_HOST ? rh_host_time() - world->state.epoch : time;
-}
-
 const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id) {
   return rh_map_get(&world->state.devices, rh_key_of(NULL, (uint64_t)id.value));
 }
@@ -37,9 +29,11 @@ static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) 
   world->state = (rh_world_state){.setup = *setup,
                                   .arena.budget = setup->budget,
                                   .agenda.seed = setup->seed,
-                                  .epoch = rh_host_time(),
-                                  .window = FIRST_WINDOW};
-  return RH_OK;
+                                  .epoch = rh_host_time()};
+  const rh_status status = world->model.open ? world->model.open(world) : RH_OK;
+  if (rh_failed(status))
+    backend->table->close(backend);
+  return status;
 }
 
 static void close_world(rh_backend *backend) {
@@ -58,12 +52,14 @@ static void destroy(rh_backend *backend) {
 }
 
 static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **device) {
-  rh_world_state *state = &((rh_world *)backend)->state;
+  rh_world *world = (rh_world *)backend;
+  rh_world_state *state = &world->state;
   rh_virtual_device *opened;
   RH_TRY(RH_ENSURE(&state->devices, &state->arena, rh_key_of(NULL, (uint64_t)id.value), opened));
   opened->base = (rh_device){backend, id};
   *device = &opened->base;
-  return RH_OK;
+  return world->model.open_device && !opened->model ? world->model.open_device(world, opened)
+                                                    : RH_OK;
 }
 
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
@@ -97,6 +93,7 @@ static rh_status create_stream(rh_host *host, const char *name, rh_stream **stre
   rh_virtual_stream *created;
   RH_TRY(RH_NEW(arena, created, 1));
   created->base = (rh_stream){host, name};
+  created->device = (rh_virtual_device *)host->device;
   *stream = &created->base;
   return RH_PUSH(arena, ((rh_virtual_host *)host)->streams, created);
 }

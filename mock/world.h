@@ -4,7 +4,9 @@
 #define RH_MOCK_WORLD_H
 
 #include "base/map.h"
+#include "base/units.h"
 #include "mock/agenda.h"
+#include "mock/trail.h"
 #include "rehearse/collectives.h"
 
 typedef struct rh_call rh_call;
@@ -15,17 +17,19 @@ typedef struct rh_match rh_match;
 typedef struct rh_queue {
   struct rh_place *first;
   struct rh_place *last;
-  rh_nanoseconds free_since;
-  rh_call *grouped; // while a group is being launched, its first call on this queue
+  rh_moment free_since; // while it is empty
+  rh_call *grouped;     // while a group is being launched, its first call on this queue
 } rh_queue;
 
 typedef struct rh_virtual_device {
   rh_device base;
   RH_VECTOR(struct rh_virtual_host *) hosts;
+  void *model; // for the model's own use
 } rh_virtual_device;
 
 typedef struct rh_virtual_stream {
   rh_stream base;
+  rh_virtual_device *device;
   rh_queue queue;
 } rh_virtual_stream;
 
@@ -37,10 +41,11 @@ typedef struct rh_virtual_event {
 typedef struct rh_virtual_host {
   rh_host base;
   rh_task resume;
-  rh_nanoseconds clock; // its own, which runs ahead of the world's while it enqueues
+  rh_moment clock; // its own, which runs ahead of the world's while it enqueues
   RH_VECTOR(rh_virtual_stream *) streams;
-  uint32_t pending;  // launches that have not finished
-  bool is_held_back; // by too many of them
+  uint32_t pending; // launches that have not finished
+  uint32_t busy_streams;
+  bool is_held_back; // by too many pending launches
   bool is_finished;
   uint32_t idle_syncs; // in a row, with no time passing
   rh_nanoseconds last_sync;
@@ -59,6 +64,7 @@ typedef struct rh_virtual_communicator {
   rh_communicator base;
   struct rh_virtual_clique *clique;
   rh_queue queue;
+  rh_call *inbox; // a route to this rank on which calls wait; any others are in `messages`
   uint64_t collective_count; // started so far
   uint32_t split_count;      // joined so far
   bool is_aborted;
@@ -81,9 +87,19 @@ typedef struct rh_world_model {
   rh_clock clock;
   bool holds_values;
   const void *machine;
-  rh_nanoseconds launch_time; // on the host
+
+  // These three may be NULL. `conclude` follows each drive.
+  rh_status (*open)(rh_world *world);
+  rh_status (*open_device)(rh_world *world, rh_virtual_device *device);
+  rh_status (*conclude)(rh_world *world);
+
+  rh_nanoseconds (*launch_time)(const rh_world *world, const rh_call *launch); // on the host
   rh_nanoseconds (*kernel_time)(const rh_world *world, const rh_operation *operation);
-  rh_status (*transfer_time)(rh_world *world, const rh_match *match, rh_nanoseconds *time);
+
+  // Each schedules a task that leads to rh_kernel_end or rh_match_end.
+  rh_status (*begin_kernel)(rh_world *world, rh_call *call);
+  rh_status (*begin_transfer)(rh_world *world, rh_match *match);
+
   bool (*share_memory)(const rh_world *world, const rh_device_list *devices);
 } rh_world_model;
 
@@ -95,18 +111,23 @@ typedef struct rh_world_state {
   rh_nanoseconds now;   // of whatever is running
   rh_nanoseconds epoch; // on this machine's clock
   rh_status failure;    // of a call that cannot return one
-  uint32_t window;      // how many pending launches hold a host back
+  rh_trail trail;
+  void *model; // for the model's own use
+  const rh_virtual_host *running;
+
+  // How many pending launches hold a host back: if all its streams have work, and if not.
+  uint32_t window;
+  uint32_t wide_window;
 
   rh_map devices; // by id
   RH_VECTOR(rh_virtual_host *) hosts;
   size_t unfinished_hosts;
 
-  rh_map matches;     // collectives by clique and number
-  rh_map messages;    // waiting sends or receives, by clique and pair of ranks
-  rh_map formations;  // by clique id or parent, and by each completion that waits for one
-  rh_map barriers;    // by key
-  rh_map crossings;   // pairs of thunks already reported
-  rh_map model_notes; // for the model's own use
+  rh_map matches;    // collectives by clique and number
+  rh_map messages;   // waiting sends or receives, by clique and pair of ranks
+  rh_map formations; // by clique id or parent, and by each completion that waits for one
+  rh_map barriers;   // by key
+  rh_map crossings;  // pairs of thunks already reported
   const rh_match *disagreement;
 
   rh_pool calls;
@@ -148,7 +169,9 @@ static inline bool rh_world_has_stopped(const rh_world *world) {
 
 // What is recorded for something that happens at `time`: that, or for the mock this machine's
 // clock.
-rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time);
+static inline rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time) {
+  return world->model.clock == RH_CLOCK_HOST ? rh_host_time() - world->state.epoch : time;
+}
 
 // NULL if it was never opened.
 const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);

@@ -13,7 +13,7 @@ rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
                            ? machine->wiring.nic_of_gpu.items[gpu]
                            : (uint32_t)((uint64_t)gpu * nics / gpus);
   const uint32_t pod = node / (uint32_t)machine->nodes_per_leaf;
-  return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic,
+  return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic, pod,
                        machine->has_rails ? pod * nics + nic : pod};
 }
 

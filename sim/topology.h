@@ -9,7 +9,8 @@ typedef struct rh_position {
   uint32_t node;
   uint32_t domain; // the GPUs of one reach each other over NVLink
   uint32_t nic;    // among its node's
-  uint32_t leaf;   // the switch of that NIC
+  uint32_t pod;    // the nodes of one reach each other without the spine
+  uint32_t leaf;   // the switch of its NIC
 } rh_position;
 
 typedef enum rh_link_kind {

@@ -5,7 +5,7 @@
 
 static void finish(rh_action *action) {
   rh_world *world = action->state->world;
-  RH_INSIST(action->state, rh_fence_pass(world, action->gate, world->state.now));
+  RH_INSIST(action->state, rh_fence_pass(world, action->gate, (rh_moment){world->state.now}));
   free(action->owned);
   free(action);
 }

@@ -19,10 +19,6 @@ struct rh_chunk {
   max_align_t data[];
 };
 
-struct rh_spare {
-  struct rh_spare *next;
-};
-
 static char *add_chunk(rh_arena *arena, size_t bytes) {
   if (arena->budget && bytes > arena->budget->memory) {
     arena->budget->memory_ran_out = true;
@@ -95,18 +91,4 @@ bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size)
   memcpy(items, &larger, sizeof larger);
   *capacity = grown;
   return true;
-}
-
-void *rh_pool_take(rh_pool *pool, rh_arena *arena, size_t size) {
-  struct rh_spare *spare = pool->spares;
-  if (!spare)
-    return rh_arena_allocate(arena, 1, size);
-  pool->spares = spare->next;
-  return memset(spare, 0, size);
-}
-
-void rh_pool_give(rh_pool *pool, void *object) {
-  struct rh_spare *spare = object;
-  spare->next = pool->spares;
-  pool->spares = spare;
 }

@@ -3,6 +3,7 @@
 #define RH_BASE_ARENA_H
 
 #include <stdint.h>
+#include <string.h>
 
 #include "rehearse/budget.h"
 #include "rehearse/status.h"
@@ -66,12 +67,28 @@ bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size)
 
 // Reuses objects of one size, so that memory follows what is alive and not how long a run is.
 typedef struct rh_pool {
-  struct rh_spare *spares;
+  void *spares; // each begins with a pointer to the next
 } rh_pool;
 
-// Zeroed. NULL if memory has run out.
-void *rh_pool_take(rh_pool *pool, rh_arena *arena, size_t size);
-void rh_pool_give(rh_pool *pool, void *object);
+// Its content is undefined. NULL if memory has run out.
+static inline void *rh_pool_reuse(rh_pool *pool, rh_arena *arena, size_t size) {
+  void *spare = pool->spares;
+  if (!spare)
+    return rh_arena_allocate(arena, 1, size);
+  memcpy(&pool->spares, spare, sizeof spare);
+  return spare;
+}
+
+// The same, zeroed.
+static inline void *rh_pool_take(rh_pool *pool, rh_arena *arena, size_t size) {
+  void *object = rh_pool_reuse(pool, arena, size);
+  return object ? memset(object, 0, size) : NULL;
+}
+
+static inline void rh_pool_give(rh_pool *pool, void *object) {
+  memcpy(object, &pool->spares, sizeof object);
+  pool->spares = object;
+}
 
 #define RH_TAKE(pool, arena, pointer) \
   rh_allocated((pointer) = rh_pool_take((pool), (arena), sizeof *(pointer)))

@@ -1,0 +1,51 @@
+#include "sim/station.h"
+
+rh_status rh_simulation_open(rh_world *world) {
+  const rh_machine *machine = world->model.machine;
+  rh_world_state *state = &world->state;
+  rh_simulation *sim;
+  RH_TRY(RH_NEW(&state->arena, sim, 1));
+  *sim = (rh_simulation){machine, &state->arena, .network.world = world,
+                         .has_narrow_spine = machine->oversubscription > 1};
+  state->model = sim;
+  for (size_t i = 0; i < machine->wiring.odd_links.count; i++)
+    sim->has_narrow_spine |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
+  for (rh_reach reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
+    sim->quotes[reach].price = rh_price_message(machine, reach, 0);
+  RH_TRY(RH_NEW(&state->arena, sim->transfers, state->setup.result->thunks.count));
+  return rh_trail_begin(&state->trail, &state->arena, state->setup.result);
+}
+
+static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
+  link->id = id;
+  link->slowness = rh_link_slowness(sim->machine, id);
+  link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
+  return RH_PUSH(sim->arena, sim->links, link);
+}
+
+static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex **link) {
+  RH_TRY(RH_ENSURE(&sim->shared_links, sim->arena,
+                   ((rh_key){id.kind, (uint64_t)id.number << 32 | id.nic}), *link));
+  return (*link)->slowness ? RH_OK : lay_link(sim, id, rate, *link);
+}
+
+rh_status rh_station_open(rh_world *world, rh_virtual_device *device) {
+  rh_simulation *sim = rh_simulation_of(world);
+  const rh_machine *machine = sim->machine;
+  const rh_device_id id = device->base.id;
+  const rh_position at = rh_position_of(machine, id);
+  rh_station *station;
+  RH_TRY(RH_NEW(sim->arena, station, 1));
+  station->id = id;
+  station->position = at;
+  device->model = station;
+  RH_TRY(RH_PUSH(sim->arena, sim->stations, station));
+  RH_TRY(lay_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
+                  &station->port));
+  RH_TRY(find_link(sim, (rh_link_id){RH_LINK_NIC, at.node, at.nic}, rh_nic_rate(machine),
+                   &station->nic));
+  if (!sim->has_narrow_spine)
+    return RH_OK;
+  return find_link(sim, (rh_link_id){RH_LINK_LEAF, at.leaf},
+                   rh_nic_rate(machine) * rh_leaf_width(machine), &station->leaf);
+}
