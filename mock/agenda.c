@@ -54,10 +54,8 @@ rh_task *rh_agenda_take(rh_agenda *agenda) {
   rh_task *task = earliest->first;
   agenda->latest = RH_GREATER(agenda->latest, earliest->time);
   earliest->first = task->next;
-  if (task->next) {
-    __builtin_prefetch(task->next);
+  if (task->next)
     return task;
-  }
   struct rh_tail *tail = tail_for(agenda, earliest->time);
   if (tail->task == task)
     tail->task = NULL;

@@ -7,11 +7,18 @@
 
 typedef struct rh_world rh_world;
 
+typedef enum rh_task_owner {
+  RH_OWNED_BY_OTHER,
+  RH_OWNED_BY_CALL,
+  RH_OWNED_BY_MATCH,
+} rh_task_owner;
+
 // Lives inside whatever it acts on.
 typedef struct rh_task {
   rh_status (*run)(rh_world *world, struct rh_task *task);
   rh_nanoseconds time;
   struct rh_task *next; // of the same time, or waiting for the same fence
+  rh_task_owner owner;
 } rh_task;
 
 // Tasks of one time. Devices mostly move in step, so there are far fewer of these than tasks.

@@ -9,7 +9,6 @@
 #include "runtime/thunk.h"
 
 typedef struct rh_place {
-  rh_queue *queue; // NULL if another call of the launch holds the place
   rh_call *launch;
   struct rh_place *next;
 } rh_place;
@@ -38,22 +37,32 @@ typedef union rh_attachment {
   const int64_t *tables[RH_RAGGED_REGION_COUNT];
 } rh_attachment;
 
-struct rh_call {
-  rh_task end;
-  rh_signature signature;
-  rh_rank peer;
-  bool overlaps; // see rh_operation_overlaps
-  bool is_finished;
+// The memory that a call works on.
+typedef struct rh_operands {
   rh_elements in;
   rh_elements out;
+  bool overlaps; // see rh_operation_overlaps
   rh_attachment *attachment;
-  rh_op op; // as it will be recorded
+} rh_operands;
 
+// Those of every call on buffers that are not held.
+extern const rh_operands rh_no_operands;
+
+struct rh_call {
+  rh_op op; // as it will be recorded
+  rh_signature signature;
+  rh_rank peer;
+  bool is_finished;
+  bool is_on_stream; // it holds the launch's place there, and no sibling does
+  bool is_on_communicator;
+  union {
+    const rh_operands *operands;
+    rh_operands *own_operands;
+  };
   rh_virtual_stream *stream;
   rh_virtual_communicator *communicator;
-  rh_place on_stream;
-  rh_place on_communicator;
-  rh_fence *fence_after;
+  rh_call *launch;
+  rh_call *sibling;
   union {
     rh_nanoseconds duration; // a kernel's
     rh_fence *awaited;       // a wait's
@@ -64,13 +73,17 @@ struct rh_call {
     rh_call *source;       // of a permute, once its match is whole
   };
 
+  // The rest is undefined until it is needed, and most calls of a group never touch it.
+  rh_place on_stream;
+  rh_fence *fence_after;
+  rh_place on_communicator;
+
   // A launch is its first call, and these fields of it.
-  rh_call *launch;
-  rh_call *sibling;
   uint32_t places_behind; // how many of its places are not yet first
   uint32_t unfinished;
   rh_moment start;
   rh_moment latest_end; // of its calls so far
+  rh_task end;          // any call's, if it is aborted
 };
 
 // Entries of the backend and collectives tables.
@@ -79,6 +92,9 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
 rh_status rh_record_event(rh_stream *stream, rh_event *event);
 rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation);
+
+// For a call that has its own.
+void rh_call_release_operands(rh_world *world, rh_call *call);
 
 // Puts a launch, whose calls are linked by `sibling`, on its queues.
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
@@ -93,7 +109,10 @@ rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time);
 rh_status rh_kernel_end(rh_world *world, rh_task *task);
 
 // Adds the call, which ends now, to the trail. NULL if none is kept.
-rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step);
+static inline rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step) {
+  return rh_trail_add(&world->state.trail, &call->op.site, call->op.device, call->launch->start,
+                      world->state.now, step);
+}
 
 // Launches the calls that the host has gathered in a group.
 rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);

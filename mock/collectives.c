@@ -56,12 +56,12 @@ static rh_status release(rh_collectives *collectives, void *address) {
 
 static rh_status begin_group(rh_collectives *collectives, rh_host *host) {
   (void)collectives;
-  ((rh_virtual_host *)host)->is_grouping = true;
+  rh_virtual_host *grouper = (rh_virtual_host *)host;
+  grouper->group_end = &grouper->group;
   return RH_OK;
 }
 
 static rh_status end_group(rh_collectives *collectives, rh_host *host) {
-  ((rh_virtual_host *)host)->is_grouping = false;
   return rh_group_launch(world_of(collectives), (rh_virtual_host *)host);
 }
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "mock/deadlock.h"
 #include "mock/disagreement.h"
+#include "mock/foresight.h"
 #include "mock/host.h"
 
 // A task can be a host's whole turn, so the clock is read often.
@@ -11,12 +12,16 @@ enum {
 };
 
 enum {
+  MOST_HOSTS_IN_CACHE = 256
+};
+
+enum {
   CHEAP_BYTES = 2 << 20
 };
 
 // A narrow window keeps the pending calls in the processor's cache.
 enum {
-  FIRST_WINDOW = 4,
+  FIRST_WINDOW = 2,
   WIDEST_WINDOW = 4096,
   WIDE_BYTES = 64 << 20
 };
@@ -29,6 +34,8 @@ rh_status rh_world_run_agenda(rh_world *world) {
     if (!task)
       break;
     state->now = task->time;
+    if (state->hosts.count > MOST_HOSTS_IN_CACHE)
+      rh_foresee(world, task);
     RH_TRY(task->run(world, task));
     const rh_status failure = state->failure;
     state->failure = RH_OK;

@@ -21,27 +21,50 @@ static void join_on(rh_queue *queue, rh_call *call) {
   a->launch = b->launch = a->unfinished < b->unfinished ? a : b;
 }
 
-rh_status rh_group_launch(rh_world *world, rh_virtual_host *host) {
-  rh_call **calls = host->group.items;
-  const size_t count = host->group.count;
-  host->group.count = 0;
-  for (size_t i = 0; i < count; i++) {
-    calls[i]->unfinished = (uint32_t)i;
-    join_on(&calls[i]->stream->queue, calls[i]);
-    join_on(&calls[i]->communicator->queue, calls[i]);
+static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
+  rh_call *reversed = NULL;
+  uint32_t position = 0;
+  for (rh_call *call = first; call; call = call->sibling) {
+    call->unfinished = position++;
+    join_on(&call->stream->queue, call);
+    join_on(&call->communicator->queue, call);
+    call->source = reversed;
+    reversed = call;
   }
-  for (size_t i = count; i-- > 0;) {
-    rh_call *call = calls[i];
+  for (rh_call *call = reversed; call; call = call->source)
+    call->sibling = NULL;
+  // From the last call back, each goes to the front of its launch, or of the list of launches.
+  rh_call *launches = NULL;
+  for (rh_call *call = reversed, *earlier; call; call = earlier) {
+    rh_call *launch = call->launch = find_launch(call);
+    earlier = call->source;
     call->stream->queue.grouped = call->communicator->queue.grouped = NULL;
-    call->unfinished = 0;
-    call->launch = find_launch(call);
-    if (call->launch != call) {
-      call->sibling = call->launch->sibling;
-      call->launch->sibling = call;
+    call->source = launch == call ? launches : NULL;
+    if (launch == call) {
+      launches = call;
+    } else {
+      call->sibling = launch->sibling;
+      launch->sibling = call;
     }
   }
-  for (size_t i = 0; i < count; i++)
-    if (calls[i]->launch == calls[i])
-      RH_TRY(rh_launch_enqueue(world, calls[i]));
+  for (rh_call *launch = launches, *later; launch; launch = later) {
+    later = launch->source;
+    launch->source = NULL;
+    RH_TRY(rh_launch_enqueue(world, launch));
+  }
   return RH_OK;
+}
+
+rh_status rh_group_launch(rh_world *world, rh_virtual_host *host) {
+  rh_call *first = host->group;
+  host->group = NULL;
+  host->group_end = NULL;
+  if (!first)
+    return RH_OK;
+  for (rh_call *call = first->sibling; call; call = call->sibling) {
+    if (call->stream != first->stream)
+      return cut(world, first);
+    call->launch = first;
+  }
+  return rh_launch_enqueue(world, first);
 }

@@ -32,8 +32,10 @@ rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **hos
   rh_world_state *state = &world->state;
   rh_virtual_host *created;
   RH_TRY(RH_NEW(&state->arena, created, 1));
-  *created = (rh_virtual_host){
-      .base = {device, executor, false}, .resume.run = resume, .clock.time = state->now};
+  *created = (rh_virtual_host){.base = {device, executor, false},
+                               .world = world,
+                               .resume.run = resume,
+                               .clock.time = state->now};
   RH_TRY(RH_PUSH(&state->arena, ((rh_virtual_device *)device)->hosts, created));
   RH_TRY(RH_PUSH(&state->arena, state->hosts, created));
   *host = &created->base;
@@ -54,13 +56,6 @@ void rh_host_wake(rh_host *host) {
                   (rh_moment){state->now, state->running ? state->running->clock.cause : NULL});
   if (!rh_failed(state->failure))
     state->failure = rh_world_schedule(rh_world_of(host), &woken->resume, woken->clock.time);
-}
-
-rh_status rh_host_relieve(rh_world *world, rh_virtual_host *host) {
-  if (!host->is_held_back || host->pending > rh_host_window(world, host) - world->state.window / 2)
-    return RH_OK;
-  host->is_held_back = false;
-  return rh_world_schedule(world, &host->resume, host->clock.time);
 }
 
 // Waits for the host's fences one after another, and then ends its call.
@@ -89,16 +84,13 @@ rh_status rh_host_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done)
   rh_virtual_host *sleeper = (rh_virtual_host *)host;
   rh_trail *trail = &rh_world_of(host)->state.trail;
   const rh_nanoseconds end = rh_time_after(sleeper->clock.time, time);
-  const rh_thunk *thunk =
-      trail->result && host->executor ? rh_executor_thunk(host->executor) : NULL;
-  if (thunk) {
-    rh_step *step;
-    RH_TRY(rh_trail_add(trail,
-                        &(rh_step){sleeper->clock.cause, end, end - sleeper->clock.time,
-                                   rh_executor_site(host->executor, thunk), host->device->id},
-                        &step));
-    rh_trail_refer(trail, &sleeper->clock.cause, step);
-  }
+  const rh_site site = host->executor
+                           ? rh_executor_site(host->executor, rh_executor_thunk(host->executor))
+                           : (rh_site){0};
+  rh_step *step = NULL;
+  if (site.thunk)
+    RH_TRY(rh_trail_add(trail, &site, host->device->id, sleeper->clock, end, &step));
+  rh_trail_refer(trail, &sleeper->clock.cause, step);
   return rh_host_set_alarm(sleeper, end, done);
 }
 

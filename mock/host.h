@@ -26,7 +26,17 @@ static inline bool rh_host_is_far_ahead(const rh_world *world, const rh_virtual_
   return host->base.executor && host->pending >= rh_host_window(world, host);
 }
 
+// A host that was held back goes on once it has no more launches pending than this.
+static inline uint32_t rh_host_low_water(const rh_world *world, const rh_virtual_host *host) {
+  return rh_host_window(world, host) - world->state.window / 2 - 1;
+}
+
 // Lets a host that was held back go on, if enough of its window is free.
-rh_status rh_host_relieve(rh_world *world, rh_virtual_host *host);
+static inline rh_status rh_host_relieve(rh_world *world, rh_virtual_host *host) {
+  if (!host->is_held_back || host->pending > rh_host_low_water(world, host))
+    return RH_OK;
+  host->is_held_back = false;
+  return rh_world_schedule(world, &host->resume, host->clock.time);
+}
 
 #endif

@@ -19,7 +19,7 @@ static rh_status end_aborted(rh_world *world, rh_task *task) {
 }
 
 rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time) {
-  call->end.run = end_aborted;
+  call->end = (rh_task){.run = end_aborted};
   return rh_world_schedule(world, &call->end, time);
 }
 
@@ -61,10 +61,11 @@ static rh_status start_when_due(rh_world *world, rh_call *launch) {
   return rh_world_schedule(world, &launch->end, launch->start.time);
 }
 
-static void take_place(rh_trail *trail, rh_call *launch, rh_place *place, rh_queue *queue) {
+// False if a sibling has taken it.
+static inline bool take_place(rh_trail *trail, rh_call *launch, rh_place *place, rh_queue *queue) {
   if (queue->last && queue->last->launch == launch)
-    return;
-  *place = (rh_place){.queue = queue, .launch = launch};
+    return false;
+  *place = (rh_place){.launch = launch};
   if (queue->last) {
     launch->places_behind++;
     queue->last->next = place;
@@ -73,6 +74,7 @@ static void take_place(rh_trail *trail, rh_call *launch, rh_place *place, rh_que
     queue->first = place;
   }
   queue->last = place;
+  return true;
 }
 
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
@@ -80,24 +82,29 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, launch));
   world->state.now = host->clock.time;
+  launch->end.owner = RH_OWNED_BY_CALL;
+  launch->places_behind = launch->unfinished = 0;
+  launch->start = launch->latest_end = (rh_moment){0};
   rh_moment_reach(trail, &launch->start, host->clock);
   const rh_nanoseconds stamp = rh_world_stamp(world, host->clock.time);
   for (rh_call *call = launch; call; call = call->sibling) {
     call->op.enqueued = stamp;
     launch->unfinished++;
     host->busy_streams += !call->stream->queue.last;
-    take_place(trail, launch, &call->on_stream, &call->stream->queue);
+    call->is_on_stream = take_place(trail, launch, &call->on_stream, &call->stream->queue);
+    if (call->is_on_stream)
+      call->fence_after = NULL;
     if (call->communicator)
-      take_place(trail, launch, &call->on_communicator, &call->communicator->queue);
+      call->is_on_communicator =
+          take_place(trail, launch, &call->on_communicator, &call->communicator->queue);
   }
   host->pending++;
   host->base.should_yield = rh_host_is_far_ahead(world, host);
   return launch->places_behind ? RH_OK : start_when_due(world, launch);
 }
 
-static rh_status leave_place(rh_world *world, const rh_place *place, rh_moment end) {
-  rh_queue *queue = place->queue;
-  queue->first = place->next;
+static inline rh_status leave_place(rh_world *world, rh_queue *queue, rh_moment end) {
+  queue->first = queue->first->next;
   if (!queue->first) {
     queue->last = NULL;
     rh_moment_reach(&world->state.trail, &queue->free_since, end);
@@ -111,14 +118,14 @@ static rh_status leave_place(rh_world *world, const rh_place *place, rh_moment e
 static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   for (rh_call *call = launch; call; call = call->sibling) {
-    if (call->fence_after)
-      RH_TRY(rh_fence_pass(world, call->fence_after, end));
-    if (call->on_stream.queue) {
+    if (call->is_on_stream) {
+      if (call->fence_after)
+        RH_TRY(rh_fence_pass(world, call->fence_after, end));
       host->busy_streams -= !call->on_stream.next;
-      RH_TRY(leave_place(world, &call->on_stream, end));
+      RH_TRY(leave_place(world, &call->stream->queue, end));
     }
-    if (call->on_communicator.queue)
-      RH_TRY(leave_place(world, &call->on_communicator, end));
+    if (call->is_on_communicator)
+      RH_TRY(leave_place(world, &call->communicator->queue, end));
   }
   if (launch->signature.kind == RH_THUNK_WAIT)
     rh_fence_release(world, launch->awaited);
@@ -126,12 +133,12 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
   rh_trail_refer(&world->state.trail, &launch->latest_end.cause, NULL);
   for (rh_call *call = launch, *sibling; call; call = sibling) {
     sibling = call->sibling;
-    if (call->attachment)
-      rh_pool_give(&world->state.attachments, call->attachment);
+    if (call->operands != &rh_no_operands)
+      rh_call_release_operands(world, call);
     rh_pool_give(&world->state.calls, call);
   }
   host->pending--;
-  return host->is_held_back ? rh_host_relieve(world, host) : RH_OK;
+  return rh_host_relieve(world, host);
 }
 
 rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause) {
@@ -146,15 +153,4 @@ rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause) {
     return retire(world, launch, launch->latest_end.time > end.time ? launch->latest_end : end);
   rh_moment_reach(&world->state.trail, &launch->latest_end, end);
   return RH_OK;
-}
-
-rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step) {
-  const rh_moment *start = &call->launch->start;
-  const rh_nanoseconds now = world->state.now;
-  *step = NULL;
-  if (!world->state.trail.result)
-    return RH_OK;
-  return rh_trail_add(
-      &world->state.trail,
-      &(rh_step){start->cause, now, now - start->time, call->op.site, call->op.device}, step);
 }

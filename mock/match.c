@@ -25,7 +25,8 @@ rh_status rh_match_end(rh_world *world, rh_task *task) {
     RH_TRY(rh_routes_check(world, match));
   if (rh_world_has_stopped(world))
     return RH_OK;
-  RH_TRY(rh_payload_exchange(match, world->state.setup.budget));
+  if (match->has_output)
+    RH_TRY(rh_payload_exchange(match, world->state.setup.budget));
   rh_step *step;
   RH_TRY(rh_call_add_step(world, match->latest, &step));
   for (uint32_t i = 0; i < match->size; i++)
@@ -34,43 +35,61 @@ rh_status rh_match_end(rh_world *world, rh_task *task) {
   return RH_OK;
 }
 
-static rh_status create(rh_world *world, const rh_call *first, uint32_t size, rh_match **match) {
+static inline rh_status create(rh_world *world, const rh_call *first, uint32_t size,
+                               rh_match **created) {
   rh_virtual_clique *clique = first->communicator->clique;
-  *match = rh_pool_take(pool_of(world, clique, &first->signature), &world->state.arena,
-                        sizeof **match + size * sizeof(rh_call *));
-  RH_TRY(rh_allocated(*match));
-  **match = (rh_match){.clique = clique, .signature = first->signature, .size = size};
+  rh_match *match = *created =
+      rh_pool_reuse(pool_of(world, clique, &first->signature), &world->state.arena,
+                    sizeof *match + size * sizeof(rh_call *));
+  RH_TRY(rh_allocated(match));
+  match->end.owner = RH_OWNED_BY_MATCH;
+  match->model = NULL;
+  match->clique = clique;
+  match->disagrees = match->is_mixed = match->has_output = false;
+  match->size = size;
+  match->arrived = 0;
   return RH_OK;
 }
 
-static rh_status begin_transfer(rh_world *world, rh_match *match) {
+static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
+  const rh_thunk_kind kind = match->signature.kind;
   if (match->disagrees)
     return rh_report_mismatch(world, match);
-  RH_TRY(rh_routes_check(world, match));
-  if (rh_world_has_stopped(world))
-    return RH_OK;
-  RH_TRY(rh_report_if_crossed(world, match));
-  match->latest = match->calls[0];
-  for (uint32_t i = 1; i < match->size; i++)
-    if (match->calls[i]->launch->start.time > match->latest->launch->start.time)
-      match->latest = match->calls[i];
+  if (kind == RH_THUNK_PERMUTE || kind == RH_THUNK_RAGGED_ALL_TO_ALL) {
+    RH_TRY(rh_routes_check(world, match));
+    if (rh_world_has_stopped(world))
+      return RH_OK;
+  }
   const rh_nanoseconds stamp = rh_world_stamp(world, match->latest->launch->start.time);
-  for (uint32_t i = 0; i < match->size; i++)
+  bool has_label = false;
+  for (uint32_t i = 0; i < match->size; i++) {
     match->calls[i]->op.arrived = stamp;
+    has_label |= match->calls[i]->op.site.thunk->info.label != NULL;
+  }
+  if (has_label && match->is_mixed)
+    RH_TRY(rh_report_if_crossed(world, match));
   return world->model.begin_transfer(world, match);
 }
 
 // A disagreement is reported once no more ranks will come, so that the majority is known.
-static rh_status seat(rh_world *world, rh_match *match, uint32_t position, rh_call *call) {
+static inline void seat(rh_world *world, rh_match *match, uint32_t position, rh_call *call) {
   match->calls[position] = call;
+  match->has_output |= call->operands->out.address != NULL;
   call->match = match;
   // An abort may have withdrawn every call that came before.
-  if (match->arrived == 0)
+  if (match->arrived++ == 0) {
     match->signature = call->signature;
-  match->disagrees |= !rh_signatures_agree(&match->signature, &call->signature);
-  if (match->disagrees && !world->state.disagreement)
+    match->latest = call;
+    return;
+  }
+  match->is_mixed |= call->op.site.thunk != match->latest->op.site.thunk;
+  if (call->launch->start.time > match->latest->launch->start.time)
+    match->latest = call;
+  if (rh_signatures_agree(&match->signature, &call->signature))
+    return;
+  match->disagrees = true;
+  if (!world->state.disagreement)
     world->state.disagreement = match;
-  return ++match->arrived == match->size ? begin_transfer(world, match) : RH_OK;
 }
 
 static rh_status arrive_at_collective(rh_world *world, rh_call *call) {
@@ -79,66 +98,67 @@ static rh_status arrive_at_collective(rh_world *world, rh_call *call) {
   rh_match *match = rh_map_get(&world->state.matches, key);
   if (!match) {
     RH_TRY(create(world, call, call->op.ranks, &match));
+    memset(match->calls, 0, match->size * sizeof(rh_call *));
     RH_TRY(rh_map_put(&world->state.matches, &world->state.arena, key, match));
   }
-  if (match->arrived + 1 == match->size)
-    rh_map_remove(&world->state.matches, key);
-  return seat(world, match, (uint32_t)communicator->base.rank.value, call);
+  seat(world, match, (uint32_t)communicator->base.rank.value, call);
+  if (match->arrived < match->size)
+    return RH_OK;
+  rh_map_remove(&world->state.matches, key);
+  return begin_transfer(world, match);
 }
 
-static uint64_t route_of(const rh_call *call) {
-  const uint64_t own = (uint64_t)call->communicator->base.rank.value;
-  const uint64_t peer = (uint64_t)call->peer.value;
-  return call->signature.kind == RH_THUNK_SEND ? own << 32 | peer : peer << 32 | own;
+// Where the sends or the receives that wait between two ranks are kept. They form a ring, held by
+// the latest. A rank mostly has one such route towards it, so that one needs no search.
+typedef struct route {
+  rh_virtual_communicator *receiver;
+  int32_t sender;
+  rh_call *latest;
+} route;
+
+static inline route find_route(const rh_world *world, const rh_call *call) {
+  rh_virtual_communicator *own = call->communicator;
+  route r = {own, call->peer.value};
+  if (call->signature.kind == RH_THUNK_SEND)
+    r = (route){&own->clique->ranks[call->peer.value], own->base.rank.value};
+  if (r.receiver->inbox && r.receiver->inbox_sender == r.sender)
+    r.latest = r.receiver->inbox;
+  else if (world->state.messages.count)
+    r.latest = rh_map_get(&world->state.messages, rh_key_of(r.receiver, (uint64_t)r.sender));
+  return r;
 }
 
-static rh_call **inbox_of(const rh_call *call, uint64_t route) {
-  return &call->communicator->clique->ranks[(uint32_t)route].inbox;
-}
-
-// The calls that wait on a route are all sends or all receives. They form a ring, held by the
-// latest. A rank mostly has one such route, so that one needs no search.
-static rh_call *get_latest(const rh_world *world, const rh_call *call) {
-  const uint64_t route = route_of(call);
-  rh_call *inbox = *inbox_of(call, route);
-  if (inbox && route_of(inbox) == route)
-    return inbox;
-  return world->state.messages.count
-             ? rh_map_get(&world->state.messages, rh_key_of(call->communicator->clique, route))
-             : NULL;
-}
-
-static rh_status set_latest(rh_world *world, const rh_call *call, rh_call *latest) {
-  rh_map *others = &world->state.messages;
-  const uint64_t route = route_of(call);
-  const rh_key key = rh_key_of(call->communicator->clique, route);
-  rh_call **inbox = inbox_of(call, route);
-  if (*inbox ? route_of(*inbox) == route : !others->count || !rh_map_get(others, key))
-    *inbox = latest;
-  else if (latest)
-    return rh_map_put(others, &world->state.arena, key, latest);
-  else
-    rh_map_remove(others, key);
+static inline rh_status set_latest(rh_world *world, route r, rh_call *latest) {
+  const rh_key key = rh_key_of(r.receiver, (uint64_t)r.sender);
+  if (r.receiver->inbox == r.latest) {
+    r.receiver->inbox = latest;
+    r.receiver->inbox_sender = r.sender;
+  } else if (latest) {
+    return rh_map_put(&world->state.messages, &world->state.arena, key, latest);
+  } else {
+    rh_map_remove(&world->state.messages, key);
+  }
   return RH_OK;
 }
 
 static rh_status arrive_with_message(rh_world *world, rh_call *call) {
-  rh_call *latest = get_latest(world, call);
-  if (!latest || latest->signature.kind == call->signature.kind) {
-    call->next_message = latest ? latest->next_message : call;
-    if (latest)
-      latest->next_message = call;
-    return set_latest(world, call, call);
+  const route r = find_route(world, call);
+  if (!r.latest || r.latest->signature.kind == call->signature.kind) {
+    call->next_message = r.latest ? r.latest->next_message : call;
+    if (r.latest)
+      r.latest->next_message = call;
+    return set_latest(world, r, call);
   }
-  rh_call *earliest = latest->next_message;
-  latest->next_message = earliest->next_message;
-  if (earliest == latest)
-    RH_TRY(set_latest(world, call, NULL));
+  rh_call *earliest = r.latest->next_message;
+  r.latest->next_message = earliest->next_message;
+  if (earliest == r.latest)
+    RH_TRY(set_latest(world, r, NULL));
   rh_call *send = call->signature.kind == RH_THUNK_SEND ? call : earliest;
   rh_match *match;
   RH_TRY(create(world, send, 2, &match));
-  RH_TRY(seat(world, match, 0, send));
-  return seat(world, match, 1, send == call ? earliest : call);
+  seat(world, match, 0, send);
+  seat(world, match, 1, send == call ? earliest : call);
+  return begin_transfer(world, match);
 }
 
 rh_status rh_match_arrive(rh_world *world, rh_call *call) {
@@ -146,6 +166,16 @@ rh_status rh_match_arrive(rh_world *world, rh_call *call) {
     return RH_OK;
   return rh_call_is_message(call) ? arrive_with_message(world, call)
                                   : arrive_at_collective(world, call);
+}
+
+static void unseat(rh_match *match, uint32_t position) {
+  const rh_call *call = match->calls[position];
+  match->calls[position] = NULL;
+  match->arrived--;
+  // The match will never be whole, so any call that is still there will do.
+  for (uint32_t i = match->size; match->latest == call && i-- > 0;)
+    if (match->calls[i])
+      match->latest = match->calls[i];
 }
 
 rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicator) {
@@ -156,12 +186,11 @@ rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicat
       continue;
     if (rh_call_is_message(call)) {
       // All that wait on the route are this launch's, and all are being withdrawn.
-      RH_TRY(set_latest(world, call, NULL));
+      RH_TRY(set_latest(world, find_route(world, call), NULL));
     } else if (call->match && call->match->disagrees) {
       return rh_report_mismatch(world, call->match);
     } else if (call->match) {
-      call->match->calls[communicator->base.rank.value] = NULL;
-      call->match->arrived--;
+      unseat(call->match, (uint32_t)communicator->base.rank.value);
     }
     RH_TRY(rh_call_abandon(world, call, RH_GREATER(world->state.now, launch->start.time)));
   }

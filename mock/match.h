@@ -11,9 +11,11 @@ struct rh_match {
   rh_virtual_clique *clique;
   rh_signature signature; // of the first to arrive; a pair's kind is RH_THUNK_SEND
   bool disagrees;
+  bool is_mixed; // its calls come from several thunks
+  bool has_output;
   uint32_t size;
   uint32_t arrived;
-  const rh_call *latest; // to start, once all have
+  const rh_call *latest; // to start
   void *model;           // for the model's own use
   rh_call *calls[];      // by rank, or a send and its receive; NULL for those yet to start
 };

@@ -15,42 +15,44 @@ typedef struct exchange {
 
 // The call's input, or a copy of it if its output would overwrite it too soon.
 static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void **input) {
-  *input = call->in.address;
-  if (!call->overlaps)
+  *input = call->operands->in.address;
+  if (!call->operands->overlaps)
     return RH_OK;
-  return rh_allocated(*input =
-                          rh_arena_copy_text(scratch, call->in.address,
-                                             call->in.count * rh_type_size(call->signature.type)));
+  return rh_allocated(
+      *input = rh_arena_copy_text(scratch, call->operands->in.address,
+                                  call->operands->in.count * rh_type_size(call->signature.type)));
 }
 
 static rh_status combine(const rh_call *call) {
   rh_arena scratch = {.budget = rh_world_of(call->stream->base.host)->state.setup.budget};
-  const void *inputs[2] = {call->out.address};
+  const void *inputs[2] = {call->operands->out.address};
   const rh_status status = safe_input(&scratch, call, &inputs[1]);
   if (!rh_failed(status))
     rh_reduce(&(rh_reduce_task){call->signature.type, call->signature.op, call->signature.count,
-                                inputs, 2, 0, &call->out.address, 1});
+                                inputs, 2, 0, &call->operands->out.address, 1});
   rh_arena_free(&scratch);
   return status;
 }
 
 rh_status rh_payload_run_kernel(const rh_call *call) {
   const rh_type type = call->signature.type;
-  if (!call->out.address)
+  if (!call->operands->out.address)
     return RH_OK;
   if (call->signature.kind == RH_THUNK_FILL)
-    return rh_site_blame(
-        rh_fill_write(&call->attachment->fill, type, &call->attachment->region, call->out.address),
-        call->op.site, call->op.device);
+    return rh_site_blame(rh_fill_write(&call->operands->attachment->fill, type,
+                                       &call->operands->attachment->region,
+                                       call->operands->out.address),
+                         call->op.site, call->op.device);
   if (call->signature.kind == RH_THUNK_COMBINE)
     return combine(call);
-  memmove(call->out.address, call->in.address, call->signature.count * rh_type_size(type));
+  memmove(call->operands->out.address, call->operands->in.address,
+          call->signature.count * rh_type_size(type));
   return RH_OK;
 }
 
 static void move(const exchange *x, uint32_t source, uint64_t from, uint32_t target, uint64_t to,
                  uint64_t count) {
-  char *output = x->match->calls[target]->out.address;
+  char *output = x->match->calls[target]->operands->out.address;
   if (output && count)
     memmove(output + to * x->size, (const char *)x->inputs[source] + from * x->size,
             count * x->size);
@@ -64,9 +66,9 @@ static rh_status reduce(exchange *x) {
   rh_reduce_task task = {
       signature->type, signature->op, signature->count, x->inputs, match->size, 0, outputs, 0};
   for (uint32_t rank = 0; rank < match->size; rank++) {
-    if (!match->calls[rank]->out.address)
+    if (!match->calls[rank]->operands->out.address)
       continue;
-    outputs[task.output_count++] = match->calls[rank]->out.address;
+    outputs[task.output_count++] = match->calls[rank]->operands->out.address;
     if (signature->kind == RH_THUNK_REDUCE_SCATTER) {
       task.input_offset = rank * signature->count;
       rh_reduce(&task);
@@ -90,8 +92,8 @@ static void move_for(const exchange *x, uint32_t rank) {
   case RH_THUNK_PERMUTE:
     if (call->source)
       move(x, (uint32_t)call->source->communicator->base.rank.value, 0, rank, 0, count);
-    else if (call->out.address)
-      memset(call->out.address, 0, count * x->size);
+    else if (call->operands->out.address)
+      memset(call->operands->out.address, 0, count * x->size);
     break;
   case RH_THUNK_RAGGED_ALL_TO_ALL:
     for (uint64_t entry = 0; entry < match->size * count; entry++) {
@@ -100,7 +102,7 @@ static void move_for(const exchange *x, uint32_t rank) {
     }
     break;
   default:
-    for (uint32_t source = 0; call->out.address && source < match->size; source++)
+    for (uint32_t source = 0; call->operands->out.address && source < match->size; source++)
       move(x, source, match->signature.kind == RH_THUNK_ALL_TO_ALL ? rank * count : 0, rank,
            source * count, count);
   }
@@ -112,7 +114,8 @@ static rh_status freeze_tables(exchange *x, const rh_call *call) {
   for (size_t i = 0; i < RH_RAGGED_REGION_COUNT; i++) {
     int64_t *copy;
     RH_TRY(rh_allocated(copy = rh_arena_allocate(&x->scratch, bytes, 1)));
-    call->attachment->tables[i] = memcpy(copy, call->attachment->tables[i], bytes);
+    call->operands->attachment->tables[i] =
+        memcpy(copy, call->operands->attachment->tables[i], bytes);
   }
   return RH_OK;
 }
@@ -133,14 +136,11 @@ static rh_status run_collective(exchange *x) {
 }
 
 rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
-  bool has_output = false;
-  for (uint32_t i = 0; i < match->size; i++)
-    has_output |= match->calls[i]->out.address != NULL;
-  if (!has_output || match->signature.count == 0)
+  if (match->signature.count == 0)
     return RH_OK;
   exchange x = {match, .scratch.budget = budget, .size = rh_type_size(match->signature.type)};
   if (match->signature.kind == RH_THUNK_SEND) {
-    x.inputs = (const void *[]){match->calls[0]->in.address};
+    x.inputs = (const void *[]){match->calls[0]->operands->in.address};
     move(&x, 0, 0, 1, 0, match->signature.count);
     return RH_OK;
   }

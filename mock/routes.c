@@ -6,7 +6,7 @@
 #include "runtime/site.h"
 
 rh_piece rh_ragged_piece(const rh_match *match, uint32_t rank, uint64_t entry) {
-  const int64_t *const *tables = match->calls[rank]->attachment->tables;
+  const int64_t *const *tables = match->calls[rank]->operands->attachment->tables;
   return (rh_piece){(uint32_t)(entry / match->signature.count),
                     tables[RH_RAGGED_INPUT_OFFSETS][entry], tables[RH_RAGGED_OUTPUT_OFFSETS][entry],
                     tables[RH_RAGGED_SEND_SIZES][entry]};
@@ -32,13 +32,14 @@ static rh_status check_ragged(rh_world *world, const rh_match *match) {
       const rh_piece piece = rh_ragged_piece(match, rank, entry);
       const rh_call *receiver = match->calls[piece.target];
       const int64_t awaited =
-          receiver->attachment->tables[RH_RAGGED_RECV_SIZES][rank * per_rank + entry % per_rank];
+          receiver->operands->attachment
+              ->tables[RH_RAGGED_RECV_SIZES][rank * per_rank + entry % per_rank];
       if (awaited != piece.count)
         return rh_report_ragged_mismatch(world, sender, piece.count, receiver, awaited);
-      RH_TRY(check_fit(sender, "'in'", piece.from, piece.count, sender->in.count));
+      RH_TRY(check_fit(sender, "'in'", piece.from, piece.count, sender->operands->in.count));
       RH_TRY(check_fit(sender,
                        rh_phrase_of("the 'out' of device %d", receiver->op.device.value).text,
-                       piece.to, piece.count, receiver->out.count));
+                       piece.to, piece.count, receiver->operands->out.count));
       sender->op.bytes += (uint64_t)piece.count * rh_type_size(match->signature.type);
     }
   }

@@ -1,5 +1,6 @@
 #include "mock/trail.h"
 
+#include "base/map.h"
 #include "runtime/thunk.h"
 
 enum {
@@ -8,7 +9,6 @@ enum {
 
 rh_status rh_trail_begin(rh_trail *trail, rh_arena *arena, const rh_result *result) {
   *trail = (rh_trail){.arena = arena, .result = result};
-  RH_TRY(RH_NEW(arena, trail->newest, result->thunks.count));
   return RH_NEW(arena, trail->sums, result->thunks.count);
 }
 
@@ -57,27 +57,44 @@ static rh_status fold(rh_trail *trail, rh_step *folded) {
 // Many kernels follow one transfer, so folding there saves each from folding for itself.
 static bool is_too_deep(const rh_trail *trail, const rh_step *step) {
   const size_t deepest = 2 * trail->result->thunks.count + SHORTEST_FOLDED;
-  return step->depth > (rh_communicates(step->site.thunk->info.kind) ? deepest : 2 * deepest);
+  return step->depth > deepest &&
+         (step->depth > 2 * deepest || rh_communicates(step->site.thunk->info.kind));
 }
 
-rh_status rh_trail_add(rh_trail *trail, const rh_step *model, rh_step **step) {
-  rh_step **newest = &trail->newest[model->site.thunk->info.index];
-  const bool is_sampled = trail->result->ops.count < trail->result->op_total;
-  // In a run too large to record whole, devices that move in step share one chain.
-  *step = *newest;
-  if (is_sampled && *step && (*step)->cause == model->cause && (*step)->end == model->end &&
-      (*step)->time == model->time)
+static bool is_sampled(const rh_trail *trail) {
+  return trail->result->ops.count < trail->result->op_total;
+}
+
+static RH_COLD rh_status add_step(rh_trail *trail, const rh_step *model, rh_step **recent) {
+  rh_step *cause = model->cause;
+  rh_step *step = rh_pool_reuse(&trail->steps, trail->arena, sizeof *step);
+  RH_TRY(rh_allocated(step));
+  *step = *model;
+  if (cause && is_too_deep(trail, cause) && is_sampled(trail))
+    RH_TRY(fold(trail, cause));
+  if (cause)
+    cause->references++;
+  step->depth = cause ? cause->depth + 1 : 1;
+  rh_trail_refer(trail, recent, step);
+  if (!trail->last || step->end > trail->last->end)
+    rh_trail_refer(trail, &trail->last, step);
+  return RH_OK;
+}
+
+rh_status rh_trail_add(rh_trail *trail, const rh_site *site, rh_device_id device, rh_moment start,
+                       rh_nanoseconds end, rh_step **step) {
+  *step = NULL;
+  if (!trail->result)
     return RH_OK;
-  RH_TRY(RH_TAKE(&trail->steps, trail->arena, *step));
-  **step =
-      (rh_step){NULL,        model->end,    model->time,
-                model->site, model->device, .depth = model->cause ? model->cause->depth + 1 : 1};
-  rh_trail_refer(trail, &(*step)->cause, model->cause);
-  if (is_sampled && model->cause && is_too_deep(trail, model->cause))
-    RH_TRY(fold(trail, model->cause));
-  rh_trail_refer(trail, newest, *step);
-  if (!trail->last || model->end > trail->last->end)
-    rh_trail_refer(trail, &trail->last, *step);
+  const uint64_t before = start.cause ? start.cause->history : 0;
+  const uint64_t history = rh_mix(rh_mix(before + (uint64_t)start.time) + (uint64_t)end * 0x10001U +
+                                  site->thunk->info.index);
+  rh_step **recent = &trail->recent[history >> (64 - RH_TRAIL_RECENT_BITS)];
+  // In a run too large to record whole, devices that have done the same share one chain.
+  if (!*recent || (*recent)->history != history || !is_sampled(trail))
+    RH_TRY(add_step(trail, &(rh_step){start.cause, end, end - start.time, *site, history, device},
+                    recent));
+  *step = *recent;
   return RH_OK;
 }
 

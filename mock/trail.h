@@ -12,6 +12,7 @@ typedef struct rh_step {
   rh_nanoseconds end;
   rh_nanoseconds time;
   rh_site site;
+  uint64_t history; // a hash of the thunks and times of the whole chain
   rh_device_id device;
   uint32_t references;
   uint32_t depth;
@@ -23,21 +24,24 @@ typedef struct rh_moment {
   rh_step *cause; // owned; NULL if nothing but a host came before, or if no trail is kept
 } rh_moment;
 
+#define RH_TRAIL_RECENT_BITS 8
+
 // All zero keeps no trail.
 typedef struct rh_trail {
   rh_arena *arena;
   const rh_result *result;
   rh_pool steps;
-  rh_step **newest; // by thunk, as is this:
-  rh_step **sums;   // while a chain is being folded
-  rh_step *last;    // to end
+  rh_step **sums;                             // by thunk, while a chain is being folded
+  rh_step *last;                              // to end
+  rh_step *recent[1 << RH_TRAIL_RECENT_BITS]; // by a hash
 } rh_trail;
 
 rh_status rh_trail_begin(rh_trail *trail, rh_arena *arena, const rh_result *result);
 
-// Points `*step` at a step like `model`, of which the first five fields count. The trail keeps it
-// until the next one of its thunk.
-rh_status rh_trail_add(rh_trail *trail, const rh_step *model, rh_step **step);
+// Points `*step` at the step of that work, which the trail keeps until the next is added, or
+// at NULL if no trail is kept.
+rh_status rh_trail_add(rh_trail *trail, const rh_site *site, rh_device_id device, rh_moment start,
+                       rh_nanoseconds end, rh_step **step);
 
 // Frees a step that has no reference left, and the causes that only it had.
 void rh_trail_drop(rh_trail *trail, rh_step *step);

@@ -148,10 +148,11 @@ static rh_status expand_started(waiter w, const rh_call *call) {
 }
 
 static rh_status expand_queued(waiter w, const rh_call *call) {
-  const rh_place *const places[] = {&call->on_stream, &call->on_communicator};
-  for (size_t i = 0; i < RH_LENGTH(places); i++)
-    if (places[i]->queue && places[i]->queue->first != places[i])
-      RH_TRY(need_stream(w, places[i]->queue->first->launch->stream));
+  const rh_queue *const queues[] = {call->is_on_stream ? &call->stream->queue : NULL,
+                                    call->is_on_communicator ? &call->communicator->queue : NULL};
+  for (size_t i = 0; i < RH_LENGTH(queues); i++)
+    if (queues[i] && queues[i]->first->launch != call->launch)
+      RH_TRY(need_stream(w, queues[i]->first->launch->stream));
   return RH_OK;
 }
 

@@ -93,7 +93,8 @@ static rh_status create_stream(rh_host *host, const char *name, rh_stream **stre
   rh_virtual_stream *created;
   RH_TRY(RH_NEW(arena, created, 1));
   created->base = (rh_stream){host, name};
-  created->device = (rh_virtual_device *)host->device;
+  created->device = host->device->id;
+  created->model = ((rh_virtual_device *)host->device)->model;
   *stream = &created->base;
   return RH_PUSH(arena, ((rh_virtual_host *)host)->streams, created);
 }
@@ -138,6 +139,8 @@ rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_b
       .context = context,
       .model = *model,
   };
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
+    world->type_sizes[type] = (uint8_t)rh_type_size(type);
   rh_status status =
       rh_registry_add(context, model->name, model->name, OWN_PRIORITY, &world->collectives);
   if (!rh_failed(status))

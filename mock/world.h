@@ -29,7 +29,8 @@ typedef struct rh_virtual_device {
 
 typedef struct rh_virtual_stream {
   rh_stream base;
-  rh_virtual_device *device;
+  rh_device_id device;
+  void *model; // its device's
   rh_queue queue;
 } rh_virtual_stream;
 
@@ -40,18 +41,18 @@ typedef struct rh_virtual_event {
 
 typedef struct rh_virtual_host {
   rh_host base;
-  rh_task resume;
-  rh_moment clock; // its own, which runs ahead of the world's while it enqueues
-  RH_VECTOR(rh_virtual_stream *) streams;
+  rh_world *world;
+  rh_moment clock;  // its own, which runs ahead of the world's while it enqueues
   uint32_t pending; // launches that have not finished
   uint32_t busy_streams;
   bool is_held_back; // by too many pending launches
   bool is_finished;
+  rh_call *group;      // the calls of an open one, linked by `sibling`
+  rh_call **group_end; // NULL if none is open
+  rh_task resume;
+  RH_VECTOR(rh_virtual_stream *) streams;
   uint32_t idle_syncs; // in a row, with no time passing
   rh_nanoseconds last_sync;
-
-  bool is_grouping;
-  RH_VECTOR(rh_call *) group;
 
   // What it is blocked in.
   rh_completion *completion;
@@ -64,9 +65,10 @@ typedef struct rh_virtual_communicator {
   rh_communicator base;
   struct rh_virtual_clique *clique;
   rh_queue queue;
-  rh_call *inbox; // a route to this rank on which calls wait; any others are in `messages`
-  uint64_t collective_count; // started so far
+  rh_call *inbox; // the calls that wait between it and one sender; others are in `messages`
+  int32_t inbox_sender;
   uint32_t split_count;      // joined so far
+  uint64_t collective_count; // started so far
   bool is_aborted;
 } rh_virtual_communicator;
 
@@ -124,13 +126,14 @@ typedef struct rh_world_state {
   size_t unfinished_hosts;
 
   rh_map matches;    // collectives by clique and number
-  rh_map messages;   // waiting sends or receives, by clique and pair of ranks
+  rh_map messages;   // waiting sends or receives, by receiver and sending rank
   rh_map formations; // by clique id or parent, and by each completion that waits for one
   rh_map barriers;   // by key
   rh_map crossings;  // pairs of thunks already reported
   const rh_match *disagreement;
 
   rh_pool calls;
+  rh_pool operands;
   rh_pool attachments;
   rh_pool fences;
   rh_pool pairs;
@@ -141,6 +144,7 @@ struct rh_world {
   rh_collectives collectives;
   rh_context *context;
   rh_world_model model;
+  uint8_t type_sizes[RH_TYPE_COUNT];
   bool is_open;
   rh_world_state state;
   uint64_t clique_id_count;
@@ -151,7 +155,7 @@ struct rh_world {
 rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend);
 
 static inline rh_world *rh_world_of(const rh_host *host) {
-  return (rh_world *)host->device->backend;
+  return ((const rh_virtual_host *)host)->world;
 }
 
 static inline rh_virtual_host *rh_virtual_host_of(const rh_stream *stream) {

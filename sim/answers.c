@@ -81,10 +81,10 @@ static rh_status list_algorithms(const rh_simulation *sim, const rh_result *resu
   for (size_t t = 0; t < result->thunks.count; t++)
     for (rh_algorithm a = RH_RING; a < RH_ALGORITHM_COUNT; a++)
       for (rh_protocol p = RH_LL; p < RH_PROTOCOL_COUNT; p++)
-        if (sim->transfers[t][a][p])
+        if (sim->tallies[t].transfers[a][p])
           RH_TRY(RH_PUSH(arena, answers->algorithms,
                          (rh_algorithm_use){result->thunks.items[t].thunk, rh_algorithm_name(a),
-                                            rh_protocol_name(p), sim->transfers[t][a][p]}));
+                                            rh_protocol_name(p), sim->tallies[t].transfers[a][p]}));
   return RH_OK;
 }
 

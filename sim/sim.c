@@ -54,14 +54,15 @@ static rh_status begin_transfer(rh_world *world, rh_match *match) {
   rh_flow *flow;
   rh_price price;
   RH_TRY(rh_traffic_of(world, match, &flow, &price));
-  const rh_thunk *counted = NULL;
-  for (uint32_t i = 0; i < match->size; i++) {
-    const rh_thunk *thunk = match->calls[i]->op.site.thunk;
+  for (uint32_t i = 0; i < match->size; i++)
     rh_coverage_open(&rh_station_of(match->calls[i])->busy, start);
-    if (thunk != counted && (i == 0 || thunk != match->calls[0]->op.site.thunk))
-      sim->transfers[thunk->info.index][price.method.algorithm][price.method.protocol]++;
-    counted = thunk;
+  for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++) {
+    rh_method_tally *tally = &sim->tallies[match->calls[i]->op.site.thunk->info.index];
+    tally->transfers[price.method.algorithm][price.method.protocol] +=
+        tally->counted != sim->transfers + 1;
+    tally->counted = sim->transfers + 1;
   }
+  sim->transfers++;
   match->model = flow;
   match->end.run = end_transfer;
   return rh_flow_start(&sim->network, flow, start, price.wire_time, price.latency, &match->end);

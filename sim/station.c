@@ -12,7 +12,7 @@ rh_status rh_simulation_open(rh_world *world) {
     sim->has_narrow_spine |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
   for (rh_reach reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
     sim->quotes[reach].price = rh_price_message(machine, reach, 0);
-  RH_TRY(RH_NEW(&state->arena, sim->transfers, state->setup.result->thunks.count));
+  RH_TRY(RH_NEW(&state->arena, sim->tallies, state->setup.result->thunks.count));
   return rh_trail_begin(&state->trail, &state->arena, state->setup.result);
 }
 

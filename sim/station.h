@@ -35,6 +35,11 @@ typedef struct rh_quote {
   rh_price price;
 } rh_quote;
 
+typedef struct rh_method_tally {
+  uint64_t counted; // the latest transfer, so that each counts once
+  uint64_t transfers[RH_ALGORITHM_COUNT][RH_PROTOCOL_COUNT];
+} rh_method_tally;
+
 typedef struct rh_simulation {
   const rh_machine *machine;
   rh_arena *arena;
@@ -45,7 +50,8 @@ typedef struct rh_simulation {
   rh_map placements;   // by device list
   bool has_narrow_spine;
   rh_quote quotes[RH_REACH_NETWORK + 1];
-  uint64_t (*transfers)[RH_ALGORITHM_COUNT][RH_PROTOCOL_COUNT]; // by thunk
+  rh_method_tally *tallies; // by thunk
+  uint64_t transfers;
 } rh_simulation;
 
 static inline rh_simulation *rh_simulation_of(const rh_world *world) {

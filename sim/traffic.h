@@ -10,7 +10,7 @@
 rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, rh_price *price);
 
 static inline rh_station *rh_station_of(const rh_call *call) {
-  return call->stream->device->model;
+  return call->stream->model;
 }
 
 #endif

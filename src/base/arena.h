@@ -12,6 +12,9 @@
 #define RH_LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define RH_GREATER(a, b) ((a) > (b) ? (a) : (b))
 
+// Keeps a function out of a hot one that seldom calls it.
+#define RH_COLD __attribute__((noinline))
+
 // -1, 0 or 1, for comparison functions.
 #define RH_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -1,11 +1,6 @@
 #include "base/units.h"
 
-#include <math.h>
 #include <time.h>
-
-rh_nanoseconds rh_time_of(double nanoseconds) {
-  return nanoseconds < (double)RH_END_OF_TIME ? llround(nanoseconds) : RH_END_OF_TIME;
-}
 
 static rh_phrase scaled(double value, double step, const char *const *units, size_t unit_count) {
   size_t unit = 0;

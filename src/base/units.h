@@ -14,8 +14,11 @@ static inline rh_nanoseconds rh_time_after(rh_nanoseconds time, rh_nanoseconds d
   return RH_LESSER(time + delay, RH_END_OF_TIME);
 }
 
-// Rounds to whole nanoseconds, up to the end of time.
-rh_nanoseconds rh_time_of(double nanoseconds);
+// Rounds a time that is not negative to whole nanoseconds, up to the end of time.
+static inline rh_nanoseconds rh_time_of(double nanoseconds) {
+  return nanoseconds < (double)RH_END_OF_TIME ? (rh_nanoseconds)(nanoseconds + 0.5)
+                                              : RH_END_OF_TIME;
+}
 
 rh_phrase rh_time_phrase(double nanoseconds);
 rh_phrase rh_size_phrase(double bytes);

@@ -31,7 +31,7 @@ static const char *shift(rh_operator operation, int64_t a, int64_t b, int64_t *r
   return b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, result) ? overflow : NULL;
 }
 
-const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
+const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
   switch (operation) {
   case RH_ADD:
     return __builtin_add_overflow(a, b, result) ? overflow : NULL;

@@ -27,7 +27,22 @@ typedef enum rh_operator {
 
 // Each returns NULL, or what is wrong.
 const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result);
-const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result);
+const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result);
+
+// The same, but without a call for what peers and slices are mostly made of.
+static inline const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b,
+                                               int64_t *result) {
+  if (operation == RH_ADD && !__builtin_add_overflow(a, b, result))
+    return NULL;
+  if (operation == RH_SUBTRACT && !__builtin_sub_overflow(a, b, result))
+    return NULL;
+  if (operation == RH_MULTIPLY && !__builtin_mul_overflow(a, b, result))
+    return NULL;
+  if (operation != RH_REMAINDER || b <= 0 || a >= b || a < -b)
+    return rh_apply_to_any_integers(operation, a, b, result);
+  *result = a < 0 ? a + b : a;
+  return NULL;
+}
 const char *rh_negate(rh_number *number);
 
 #endif

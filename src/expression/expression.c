@@ -5,25 +5,33 @@
 
 #include "base/units.h"
 
+static const char *try_integral(const rh_expression *expression, const int64_t *variables,
+                                int64_t *result);
+
+static inline const char *try_operand(const rh_expression *operand, const int64_t *variables,
+                                      int64_t *result) {
+  if (operand->form > RH_FORM_VARIABLE)
+    return try_integral(operand, variables, result);
+  *result =
+      operand->form == RH_FORM_CONSTANT ? operand->constant.integer : variables[operand->variable];
+  return NULL;
+}
+
 // Nearly all expressions are of integers, and this is several times faster than passing numbers
 // about.
 static const char *try_integral(const rh_expression *expression, const int64_t *variables,
                                 int64_t *result) {
-  if (expression->form <= RH_FORM_VARIABLE) {
-    *result = expression->form == RH_FORM_CONSTANT ? expression->constant.integer
-                                                   : variables[expression->variable];
-    return NULL;
-  }
-  int64_t second = -1; // which makes a product a negation
-  const char *fault = try_integral(expression->operands[0], variables, result);
-  if (!fault && expression->form == RH_FORM_CHOICE)
-    return try_integral(expression->operands[*result ? 1 : 2], variables, result);
-  if (!fault && expression->form == RH_FORM_BINARY)
-    fault = try_integral(expression->operands[1], variables, &second);
-  return fault ? fault
-               : rh_apply_to_integers(expression->form == RH_FORM_BINARY ? expression->operation
-                                                                         : RH_MULTIPLY,
-                                      *result, second, result);
+  int64_t first;
+  int64_t second;
+  const char *fault = try_operand(expression->operands[0], variables, &first);
+  if (fault)
+    return fault;
+  if (expression->form == RH_FORM_CHOICE)
+    return try_operand(expression->operands[first ? 1 : 2], variables, result);
+  if (expression->form == RH_FORM_NEGATION)
+    return rh_apply_to_integers(RH_SUBTRACT, 0, first, result);
+  fault = try_operand(expression->operands[1], variables, &second);
+  return fault ? fault : rh_apply_to_integers(expression->operation, first, second, result);
 }
 
 const char *rh_expression_try(const rh_expression *expression, const int64_t *variables,
@@ -51,6 +59,11 @@ const char *rh_expression_try(const rh_expression *expression, const int64_t *va
   rh_number second;
   fault = rh_expression_try(expression->operands[1], variables, &second);
   return fault ? fault : rh_apply(expression->operation, *result, second, result);
+}
+
+bool rh_evaluate_quickly(const rh_expression *expression, const int64_t *variables,
+                         int64_t *result) {
+  return rh_yields_integers(expression) && !try_operand(expression, variables, result);
 }
 
 rh_status rh_evaluate(const rh_expression *expression, const int64_t *variables,
@@ -94,6 +107,9 @@ static rh_status check_amount(rh_number number, const char *what, double *result
 
 rh_status rh_evaluate_whole(const rh_expression *expression, const int64_t *variables, rh_span span,
                             int64_t *result) {
+  if (rh_evaluate_quickly(expression, variables, result) && *result >= span.least &&
+      *result <= span.most)
+    return RH_OK;
   rh_number number;
   RH_TRY(rh_evaluate(expression, variables, &number));
   return check_whole(number, span, result);

@@ -28,6 +28,12 @@ typedef struct rh_expression {
   };
 } rh_expression;
 
+static inline bool rh_yields_integers(const rh_expression *expression) {
+  if (expression->form == RH_FORM_CONSTANT)
+    return expression->constant.kind == RH_NUMBER_INTEGER;
+  return expression->is_integral || expression->form == RH_FORM_VARIABLE;
+}
+
 // Parses all of `text`. A NULL text gives a NULL expression.
 rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char *text,
                               const rh_expression **expression);
@@ -45,6 +51,10 @@ const char *rh_expression_try(const rh_expression *expression, const int64_t *va
                               rh_number *result);
 
 rh_status rh_evaluate(const rh_expression *expression, const int64_t *variables, rh_number *result);
+
+// For hot paths. False, with no word of why, unless it is all integers and nothing is wrong.
+bool rh_evaluate_quickly(const rh_expression *expression, const int64_t *variables,
+                         int64_t *result);
 
 // A NULL condition holds.
 rh_status rh_evaluate_condition(const rh_expression *expression, const int64_t *variables,

@@ -46,12 +46,6 @@ typedef struct parser {
 
 static rh_status parse_choice(parser *p, rh_expression **result);
 
-static bool yields_integers(const rh_expression *node) {
-  if (node->form == RH_FORM_CONSTANT)
-    return node->constant.kind == RH_NUMBER_INTEGER;
-  return node->form == RH_FORM_VARIABLE || node->is_integral;
-}
-
 // Makes `node` the result, folded if it is constant. One that fails, such as 1 / 0, stays as it is:
 // it is an error only if it is reached.
 static rh_status combine(parser *p, rh_expression node, rh_expression **result) {
@@ -61,7 +55,7 @@ static rh_status combine(parser *p, rh_expression node, rh_expression **result) 
     node.reads |= node.operands[i]->reads;
     node.height = RH_GREATER(node.height, (uint16_t)(node.operands[i]->height + 1));
     is_constant &= node.operands[i]->form == RH_FORM_CONSTANT;
-    node.is_integral &= yields_integers(node.operands[i]);
+    node.is_integral &= rh_yields_integers(node.operands[i]);
   }
   if (node.height > TALLEST_TREE)
     return RH_FAIL_AT(p->at, "this expression is past the limit of %d chained operators",

@@ -37,7 +37,6 @@ rh_status rh_cliques_prepare(rh_executor *executor) {
   const rh_device_id device = executor->host->device->id;
   rh_cliques *cliques = &executor->cliques;
   cliques->requests.arena = executor->arena;
-  RH_TRY(RH_NEW(executor->arena, cliques->bindings, program->slots.count));
   for (size_t slot = 0; slot < program->slots.count; slot++) {
     rh_binding *binding = &cliques->bindings[slot];
     binding->devices = rh_device_groups_find(program->slots.items[slot].family->groups, device);

@@ -43,6 +43,7 @@ rh_status rh_seat_find(rh_executor *executor, const rh_clique_key *key, rh_seat 
       clique, rh_clique_find_rank(clique, (rh_rank){rh_device_list_find(key->devices, device)})};
   if (seat->local == key->local_count)
     return RH_FAIL(RH_INTERNAL, "device %d is not a local device of the clique", device.value);
+  seat->communicator = &clique->communicators[seat->local];
   return RH_OK;
 }
 
@@ -135,6 +136,6 @@ rh_status rh_seat_abort(rh_seat seat) {
   rh_communicator *communicator = rh_seat_communicator(seat);
   if (!communicator)
     return RH_OK;
-  seat.clique->communicators[seat.local] = NULL;
+  *seat.communicator = NULL;
   return rh_communicator_abort(communicator);
 }

@@ -27,10 +27,11 @@ typedef struct rh_clique {
 typedef struct rh_seat {
   rh_clique *clique;
   uint32_t local;
+  rh_communicator **communicator; // its entry in the clique, which saves every call a step
 } rh_seat;
 
 static inline rh_communicator *rh_seat_communicator(rh_seat seat) {
-  return seat.clique ? seat.clique->communicators[seat.local] : NULL;
+  return seat.communicator ? *seat.communicator : NULL;
 }
 
 // The index of `rank` among the local ranks, or their count.

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/executor.h"
+#include "runtime/operation.h"
 
 static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->home->program->job->arena;
@@ -24,10 +24,11 @@ static uint64_t ranks_of(const rh_executor *executor) {
 }
 
 // Sets the operation's peer, which is 0 if there is no expression.
-static rh_status evaluate_peer(const rh_executor *executor, const rh_expression *expression,
-                               const char *what, rh_rank *peer) {
+static inline rh_status evaluate_peer(const rh_executor *executor, const rh_expression *expression,
+                                      const char *what, rh_rank *peer) {
   int64_t rank = 0;
-  if (expression)
+  if (expression && (!rh_evaluate_quickly(expression, executor->variables, &rank) ||
+                     (uint64_t)rank >= ranks_of(executor)))
     RH_TRY(rh_evaluate_whole(expression, executor->variables,
                              (rh_span){what, 0, (int64_t)ranks_of(executor) - 1}, &rank));
   peer->value = (int32_t)rank;
@@ -43,8 +44,8 @@ static rh_status resolve_both(const rh_executor *executor, const rh_thunk *thunk
 }
 
 // For a rank that only reads, or only writes.
-static rh_status resolve_one(const rh_executor *executor, const rh_thunk *thunk,
-                             rh_operation *operation, bool reads) {
+static inline rh_status resolve_one(const rh_executor *executor, const rh_thunk *thunk,
+                                    rh_operation *operation, bool reads) {
   rh_region *region = reads ? &operation->in : &operation->out;
   RH_TRY(rh_executor_resolve(executor, reads ? thunk->in : thunk->out, region));
   operation->count = region->count;
@@ -168,10 +169,10 @@ static rh_status shape(const rh_executor *executor, const rh_thunk *thunk, rh_op
 static rh_status find_communicator(rh_executor *executor, const rh_thunk *thunk,
                                    rh_communicator **communicator) {
   const rh_seat *seat = &executor->cliques.bindings[thunk->slot].seat;
-  const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
   *communicator = rh_seat_communicator(*seat);
   if (*communicator)
     return RH_OK;
+  const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
   RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
                  : rh_cliques_seat(executor, thunk->slot));
   *communicator = rh_seat_communicator(*seat);

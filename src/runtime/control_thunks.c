@@ -1,6 +1,6 @@
 // Thunks that hold others: groups, loops and branches. Loops are never unrolled.
 #include "base/element.h"
-#include "runtime/executor.h"
+#include "runtime/operation.h"
 
 // The stages of a thunk that looks at a buffer.
 enum {

@@ -50,8 +50,11 @@ rh_status rh_executor_create(const rh_executor_spec *spec, rh_executor **executo
       .budget = spec->budget,
   };
   RH_TRY(complete_options(spec, &created->options));
+  // What each step reads lies together.
   RH_TRY(RH_NEW(created->arena, created->variables, program->variable_count));
   RH_TRY(RH_NEW(created->arena, created->frames, program->deepest_block + 1));
+  RH_TRY(RH_NEW(created->arena, created->cliques.bindings, program->slots.count));
+  RH_TRY(RH_NEW(created->arena, created->streams, program->streams.count));
   rh_job_bind_device(program->job, id.replica * assignment->partitions + id.partition,
                      created->variables);
   *executor = created;
@@ -71,16 +74,10 @@ const rh_thunk *rh_executor_thunk(const rh_executor *executor) {
 }
 
 rh_site rh_executor_site(const rh_executor *executor, const rh_thunk *thunk) {
-  rh_site site = {.thunk = thunk};
-  const rh_loop *loop = thunk ? thunk->home->loop : NULL;
-  for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
-    site.iterations[i] = (uint32_t)RH_LESSER(executor->variables[loop->variable], UINT32_MAX);
+  rh_site site = {0};
+  if (thunk)
+    rh_executor_locate(executor, thunk, &site);
   return site;
-}
-
-void rh_executor_enter(rh_executor *executor, const rh_thunk *thunk, size_t block) {
-  executor->frames[executor->depth++] =
-      (rh_frame){.thunk = block < thunk->blocks.count ? thunk->blocks.items[block]->first : NULL};
 }
 
 rh_status rh_executor_synchronize(rh_executor *executor, rh_stream *stream) {
@@ -103,7 +100,6 @@ static rh_status follow(rh_executor *executor) {
 
 static rh_status initialize(rh_executor *executor) {
   const rh_program *program = executor->program;
-  RH_TRY(RH_NEW(executor->arena, executor->streams, program->streams.count));
   RH_TRY(RH_NEW(executor->arena, executor->events, program->event_count));
   RH_TRY(RH_NEW(executor->arena, executor->is_in_flight, program->event_count));
   RH_TRY(RH_NEW(executor->arena, executor->compute_regions, program->most_compute_slices));
@@ -116,28 +112,34 @@ static rh_status initialize(rh_executor *executor) {
   return RH_OK;
 }
 
-// Binds `rank` and `ranks`, and decides whether the thunk runs on this device.
+static rh_status admit_outsider(const rh_executor *executor, const rh_thunk *thunk) {
+  bool runs = false;
+  if (!thunk->when || !(thunk->when->reads & RH_BY_RANK))
+    RH_TRY(rh_evaluate_condition(thunk->when, executor->variables, &runs));
+  if (!runs)
+    return RH_OK;
+  return RH_FAIL(RH_INTERNAL,
+                 "the device has no group in clique %s; add it to one, or skip the thunk with "
+                 "'when: rank >= 0'",
+                 thunk->family->name);
+}
+
+// Binds `rank` and `ranks`, and clears `*runs` if the thunk does not run on this device.
 static rh_status admit(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
-  const rh_binding *binding = thunk->family ? &executor->cliques.bindings[thunk->slot] : NULL;
-  const bool is_outside = binding && !binding->devices;
-  *runs = false;
-  if (binding && executor->options.skip_collectives && thunk->info.kind != RH_THUNK_BARRIER)
-    return RH_OK;
-  if (is_outside && thunk->when && thunk->when->reads & RH_BY_RANK)
-    return RH_OK;
-  if (binding && !is_outside) {
+  if (thunk->family) {
+    const rh_binding *binding = &executor->cliques.bindings[thunk->slot];
+    const bool is_skipped =
+        executor->options.skip_collectives && thunk->info.kind != RH_THUNK_BARRIER;
+    if (is_skipped || !binding->devices) {
+      *runs = false;
+      return is_skipped ? RH_OK : admit_outsider(executor, thunk);
+    }
     executor->variables[RH_VARIABLE_RANK] = binding->rank.value;
     executor->variables[RH_VARIABLE_RANKS] = binding->devices->count;
   }
-  RH_TRY(rh_evaluate_condition(thunk->when, executor->variables, runs));
-  if (*runs && is_outside)
-    return RH_FAIL(RH_INTERNAL,
-                   "the device has no group in clique %s; add it to one, or skip the thunk with "
-                   "'when: rank >= 0'",
-                   thunk->family->name);
   if (thunk->class->place == RH_ON_HOST)
     executor->host_thunk_start = executor->backend->now(executor->host);
-  return RH_OK;
+  return thunk->when ? rh_evaluate_condition(thunk->when, executor->variables, runs) : RH_OK;
 }
 
 static rh_status record_host_thunk(rh_executor *executor, const rh_thunk *thunk) {
@@ -154,39 +156,44 @@ static rh_status record_host_thunk(rh_executor *executor, const rh_thunk *thunk)
   return rh_result_add_op(executor->result, &op);
 }
 
-static rh_status step(rh_executor *executor, rh_frame *frame) {
-  const rh_thunk *thunk = frame->thunk;
+// Leaves `*frame` at the frame that is innermost afterwards, or at NULL if the executor is parked.
+static inline rh_status step(rh_executor *executor, rh_frame **frame) {
+  rh_frame *own = *frame;
+  const rh_thunk *thunk = own->thunk;
   const uint32_t depth = executor->depth;
   bool runs = true;
-  if (frame->stage == 0)
+  if (own->stage == 0)
     RH_TRY(admit(executor, thunk, &runs));
   if (runs) {
-    RH_TRY(thunk->class->execute(executor, thunk, frame));
+    RH_TRY(thunk->class->execute(executor, thunk, own));
     if (rh_is_parked(executor) || executor->depth > depth) {
-      frame->stage = RH_GREATER(frame->stage, 1);
+      own->stage += own->stage == 0;
+      *frame = rh_is_parked(executor) ? NULL : own + 1;
       return RH_OK;
     }
     if (thunk->class->place == RH_ON_HOST)
       RH_TRY(record_host_thunk(executor, thunk));
   }
-  *frame = (rh_frame){.thunk = thunk->next};
+  own->thunk = thunk->next;
+  own->stage = 0;
   return RH_OK;
 }
 
 static rh_status execute(rh_executor *executor) {
-  for (int steps = 0; executor->depth && steps < STEPS_PER_TURN; steps++) {
-    rh_frame *frame = &executor->frames[executor->depth - 1];
-    if (!frame->thunk) {
-      executor->depth--;
-      continue;
-    }
-    if (rh_is_parked(executor) || executor->host->should_yield)
+  const rh_host *host = executor->host;
+  rh_budget *budget = executor->budget;
+  rh_frame *frame = executor->depth ? &executor->frames[executor->depth - 1] : NULL;
+  for (int steps = STEPS_PER_TURN; frame; steps--) {
+    if (!frame->thunk && --executor->depth == 0)
       break;
-    if (executor->budget->steps == 0)
+    frame -= !frame->thunk;
+    if (host->should_yield || steps == 0)
+      break;
+    if (budget->steps == 0)
       return RH_FAIL(RH_RESOURCE_EXHAUSTED,
                      "the step limit ran out; if no loop is endless, raise --max-steps");
-    executor->budget->steps--;
-    RH_TRY(step(executor, frame));
+    budget->steps--;
+    RH_TRY(step(executor, &frame));
   }
   return RH_OK;
 }
@@ -215,7 +222,8 @@ static rh_status advance(rh_executor *executor) {
       [RH_PHASE_UNLOCK] = unlock,
       [RH_PHASE_DRAIN] = drain,
   };
-  RH_TRY(rh_completion_status(&executor->call));
+  if (executor->call.code != RH_CODE_OK)
+    return rh_completion_status(&executor->call);
   for (; executor->phase < RH_PHASE_FINISHED; executor->phase++, executor->progress = 0) {
     RH_TRY(phases[executor->phase](executor));
     if (rh_is_parked(executor) || (executor->phase == RH_PHASE_EXECUTE && executor->depth))
@@ -228,9 +236,10 @@ static rh_status advance(rh_executor *executor) {
 
 rh_status rh_executor_resume(rh_executor *executor, rh_wait *wait) {
   const rh_status status = rh_is_parked(executor) ? RH_OK : advance(executor);
-  if (rh_failed(status))
-    executor->wait = (rh_wait){.kind = RH_WAIT_FINISHED};
   *wait = executor->wait;
-  const rh_thunk *thunk = rh_failed(status) ? rh_executor_thunk(executor) : NULL;
-  return rh_site_blame(status, rh_executor_site(executor, thunk), executor->host->device->id);
+  if (!rh_failed(status))
+    return RH_OK;
+  *wait = executor->wait = (rh_wait){.kind = RH_WAIT_FINISHED};
+  return rh_site_blame(status, rh_executor_site(executor, rh_executor_thunk(executor)),
+                       executor->host->device->id);
 }

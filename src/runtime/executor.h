@@ -16,38 +16,37 @@ typedef enum rh_phase {
   RH_PHASE_FINISHED,
 } rh_phase;
 
+// What every step reads comes first, to share cache lines.
 struct rh_executor {
-  const rh_program *program;
+  rh_frame *frames;
+  int64_t *variables;
+  rh_host *host;
+  const rh_region *buffers;
+  rh_budget *budget;
+  rh_stream **streams;
+  rh_phase phase;
+  uint32_t depth;
+  uint32_t group_depth;
+  bool is_group_begun; // the collectives have been told
   rh_run_id run_id;
+  rh_wait wait;
   rh_run_options options; // with the collectives chosen, and the program's own flags added
+  rh_completion call;
+  rh_cliques cliques;
+
+  const rh_program *program;
   rh_process *process;
   rh_arena *arena;
   const rh_backend_table *backend;
-  rh_host *host;
-  const rh_region *buffers;
   rh_result *result;
-  rh_budget *budget;
-
-  rh_phase phase;
   uint32_t progress; // through the programs to follow, or the streams to drain
   RH_VECTOR(rh_executor *) earlier;
   rh_waiters followers;
   rh_executor *next_gpu_holder;
-
-  rh_wait wait;
   rh_executor *next_waiter;
-  rh_completion call;
-
-  rh_cliques cliques;
-  rh_stream **streams;
   rh_event **events;
   bool *is_in_flight; // by event: an async_start that has had no async_done
-  int64_t *variables;
   rh_region *compute_regions;
-  rh_frame *frames;
-  uint32_t depth;
-  uint32_t group_depth;
-  bool is_group_begun; // the collectives have been told
   rh_nanoseconds host_thunk_start;
 };
 
@@ -58,23 +57,25 @@ static inline bool rh_is_parked(const rh_executor *executor) {
 // The thunk that the executor is at; NULL before the first and after the last.
 const rh_thunk *rh_executor_thunk(const rh_executor *executor);
 
+// Sets a site that is all zero.
+static inline void rh_executor_locate(const rh_executor *executor, const rh_thunk *thunk,
+                                      rh_site *site) {
+  site->thunk = thunk;
+  const rh_loop *loop = thunk->home->loop;
+  for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
+    site->iterations[i] = (uint32_t)RH_LESSER(executor->variables[loop->variable], UINT32_MAX);
+}
+
+// `thunk` may be NULL.
 rh_site rh_executor_site(const rh_executor *executor, const rh_thunk *thunk);
 
 // Runs one of the thunk's blocks next, if it has it, and then the thunk again.
-void rh_executor_enter(rh_executor *executor, const rh_thunk *thunk, size_t block);
-
-rh_status rh_executor_resolve(const rh_executor *executor, const rh_slice *slice,
-                              rh_region *region);
+static inline void rh_executor_enter(rh_executor *executor, const rh_thunk *thunk, size_t block) {
+  executor->frames[executor->depth++] =
+      (rh_frame){.thunk = block < thunk->blocks.count ? thunk->blocks.items[block]->first : NULL};
+}
 
 // Has the host wait for `stream`, or for the device if that is NULL.
 rh_status rh_executor_synchronize(rh_executor *executor, rh_stream *stream);
-
-// Starts an operation of the thunk, and checks that its `in` and `out` have one type.
-rh_status rh_operation_begin(const rh_executor *executor, const rh_thunk *thunk,
-                             rh_operation *operation);
-
-// Refuses an operation whose `in` times `in_factor` is not as long as its `out` times `out_factor`.
-rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_factor,
-                                    uint64_t out_factor);
 
 #endif

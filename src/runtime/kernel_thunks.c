@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "runtime/executor.h"
+#include "runtime/operation.h"
 
 static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,
                         const rh_operation *operation) {

@@ -1,37 +1,21 @@
-// What all thunks that launch work do to turn their arguments into an operation.
+#include "runtime/operation.h"
+
 #include <inttypes.h>
 
-#include "base/element.h"
-#include "runtime/executor.h"
-
-rh_status rh_executor_resolve(const rh_executor *executor, const rh_slice *slice,
-                              rh_region *region) {
-  return rh_slice_resolve(slice, &executor->buffers[slice->buffer->index], executor->variables,
-                          region);
-}
-
-rh_status rh_operation_begin(const rh_executor *executor, const rh_thunk *thunk,
-                             rh_operation *operation) {
-  const rh_slice *typed = thunk->out ? thunk->out : thunk->in;
-  *operation = (rh_operation){
-      .kind = thunk->info.kind,
-      .site = rh_executor_site(executor, thunk),
-      .type = typed ? typed->buffer->type : RH_U8,
-      .op = thunk->op,
-  };
-  if (thunk->in && thunk->in->buffer->type != operation->type)
+rh_status rh_refuse_types(const rh_thunk *thunk) {
+  if (thunk->in && thunk->in->buffer->type != thunk->type)
     return RH_FAIL(RH_INVALID_ARGUMENT, "'in' is %s but 'out' is %s; they must have one type",
-                   rh_type_name(thunk->in->buffer->type), rh_type_name(operation->type));
-  if ((thunk->op == RH_MIN || thunk->op == RH_MAX) && rh_type_is_complex(operation->type))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "complex numbers have no %s", rh_reduction_name(thunk->op));
-  return RH_OK;
+                   rh_type_name(thunk->in->buffer->type), rh_type_name(thunk->type));
+  return RH_FAIL(RH_INVALID_ARGUMENT, "complex numbers have no %s", rh_reduction_name(thunk->op));
 }
 
 rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_factor,
                                     uint64_t out_factor) {
   const uint64_t in = operation->in.count;
   const uint64_t out = operation->out.count;
-  if (in % out_factor == 0 && out % in_factor == 0 && in / out_factor == out / in_factor)
+  if (in_factor == out_factor
+          ? in == out
+          : in % out_factor == 0 && out % in_factor == 0 && in / out_factor == out / in_factor)
     return RH_OK;
   const rh_phrase counts =
       rh_phrase_of("'in' has %" PRIu64 " element%s and 'out' has %" PRIu64, in, rh_plural(in), out);

@@ -13,6 +13,7 @@ typedef struct recorder {
   rh_result result;
   rh_arena arena;
   const rh_device_list *devices;
+  bool ids_are_positions;
   bool record_all;
 } recorder;
 
@@ -25,6 +26,8 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
   recorder *r = calloc(1, sizeof *r);
   RH_TRY(rh_allocated(r));
   *r = (recorder){.devices = job->assignment.devices, .record_all = record_all};
+  r->ids_are_positions = !r->devices->by_id && r->devices->ids[r->devices->count - 1].value ==
+                                                   (int32_t)r->devices->count - 1;
   r->result = (rh_result){
       .clock = backend->clock,
       .holds_values = backend->holds_values,
@@ -68,8 +71,8 @@ void rh_result_stop(rh_result *result, rh_status status) {
 }
 
 static void add_to_totals(rh_result *result, const rh_op *op) {
-  if (op->started != RH_NEVER &&
-      (result->first_start == RH_NEVER || op->started < result->first_start))
+  // As unsigned, RH_NEVER is later than any time.
+  if ((uint64_t)op->started < (uint64_t)result->first_start)
     result->first_start = op->started;
   if (op->finished == RH_NEVER)
     return;
@@ -80,12 +83,14 @@ static void add_to_totals(rh_result *result, const rh_op *op) {
   total->longest = RH_GREATER(total->longest, time);
   total->bytes += (double)op->bytes;
   total->time += (double)time;
-  if (op->arrived != RH_NEVER)
+  if (op->arrived > op->started)
     total->waiting += (double)(op->arrived - op->started);
 }
 
 static bool is_sampled(const recorder *r, const rh_op *op) {
-  return (uint32_t)rh_device_list_find(r->devices, op->device) % r->result.device_stride == 0;
+  const int32_t position =
+      r->ids_are_positions ? op->device.value : rh_device_list_find(r->devices, op->device);
+  return (uint32_t)position % r->result.device_stride == 0;
 }
 
 static void thin(recorder *r) {
@@ -100,18 +105,21 @@ static void thin(recorder *r) {
   result->ops_cut_short = result->ops.count == RH_OP_ROWS;
 }
 
-rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
-  recorder *r = recorder_of(result);
-  result->op_total++;
-  add_to_totals(result, op);
-  if (result->ops_cut_short || !is_sampled(r, op))
-    return RH_OK;
+static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
+  rh_result *result = &r->result;
   if (result->ops.count == RH_OP_ROWS && !r->record_all) {
     thin(r);
     if (result->ops_cut_short || !is_sampled(r, op))
       return RH_OK;
   }
   return RH_PUSH(&r->arena, result->ops, *op);
+}
+
+rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
+  recorder *r = recorder_of(result);
+  result->op_total++;
+  add_to_totals(result, op);
+  return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
 }
 
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {

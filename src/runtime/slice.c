@@ -11,8 +11,9 @@ rh_status rh_slice_parse(const rh_job *job, const rh_names *names, const char *t
   size_t length = (size_t)(at - text);
   while (*at && length && text[length - 1] == ' ')
     length--;
-  *slice = (rh_slice){.access = access};
+  *slice = (rh_slice){0};
   RH_TRY(rh_job_find_buffer(job, text, length, &slice->buffer));
+  slice->use = (rh_buffer_use){slice->buffer->index, access};
   if (!rh_accept(&at, "["))
     return RH_OK;
   if (*at != ':')
@@ -27,28 +28,24 @@ rh_status rh_slice_parse(const rh_job *job, const rh_names *names, const char *t
   return *at ? rh_expected(at, "the end of the slice") : RH_OK;
 }
 
-rh_status rh_slice_resolve(const rh_slice *slice, const rh_region *whole, const int64_t *variables,
-                           rh_region *region) {
+rh_status rh_slice_narrow(const rh_slice *slice, const int64_t *variables, rh_region *region) {
   static const rh_span bound = {"a slice's bound", INT64_MIN, INT64_MAX};
+  const uint64_t count = region->count;
   int64_t low = 0;
-  int64_t high = (int64_t)whole->count;
-  if (slice->low)
+  int64_t high = (int64_t)count;
+  if (slice->low && !rh_evaluate_quickly(slice->low, variables, &low))
     RH_TRY(rh_evaluate_whole(slice->low, variables, bound, &low));
-  if (slice->high)
+  if (slice->high && !rh_evaluate_quickly(slice->high, variables, &high))
     RH_TRY(rh_evaluate_whole(slice->high, variables, bound, &high));
-  if (low < 0 || low > high || (uint64_t)high > whole->count)
-    return RH_FAIL(
-        RH_OUT_OF_RANGE,
-        "the slice %s[%" PRId64 ":%" PRId64 "] is out of range: %s has %" PRIu64 " element%s",
-        slice->buffer->name, low, high, slice->buffer->name, whole->count, rh_plural(whole->count));
-  *region = (rh_region){
-      .address = whole->address
-                     ? (char *)whole->address + (size_t)low * rh_type_size(slice->buffer->type)
-                     : NULL,
-      .count = (uint64_t)(high - low),
-      .offset = (uint64_t)low,
-      .use = {slice->buffer->index, slice->access},
-  };
+  if (low < 0 || low > high || (uint64_t)high > count)
+    return RH_FAIL(RH_OUT_OF_RANGE,
+                   "the slice %s[%" PRId64 ":%" PRId64 "] is out of range: %s has %" PRIu64
+                   " element%s",
+                   slice->buffer->name, low, high, slice->buffer->name, count, rh_plural(count));
+  if (region->address)
+    region->address = (char *)region->address + (size_t)low * rh_type_size(slice->buffer->type);
+  region->count = (uint64_t)(high - low);
+  region->offset = (uint64_t)low;
   return RH_OK;
 }
 

@@ -1,6 +1,7 @@
 // Builds thunks from their specs.
 #include "runtime/thunk.h"
 
+#include "base/element.h"
 enum {
   DEEPEST_BLOCK = RH_MAX_VARIABLES - RH_VARIABLE_LOOPS - 1
 };
@@ -27,8 +28,7 @@ size_t rh_thunk_use_count(const rh_thunk *thunk) {
 }
 
 rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index) {
-  return (rh_buffer_use){thunk->slices.items[index].buffer->index,
-                         thunk->slices.items[index].access};
+  return thunk->slices.items[index].use;
 }
 
 rh_names rh_thunk_names(const rh_thunk *thunk) {
@@ -71,6 +71,11 @@ static rh_status declare_uses(rh_thunk *thunk, const rh_thunk_spec *spec) {
     thunk->out = &thunk->slices.items[thunk->slices.count - 1];
   if (in)
     thunk->in = &thunk->slices.items[thunk->slices.count - (out ? 2 : 1)];
+  const rh_slice *typed = out ? thunk->out : thunk->in;
+  thunk->type = typed ? typed->buffer->type : RH_U8;
+  thunk->is_well_typed =
+      (!in || thunk->in->buffer->type == thunk->type) &&
+      !((thunk->op == RH_MIN || thunk->op == RH_MAX) && rh_type_is_complex(thunk->type));
   return RH_OK;
 }
 

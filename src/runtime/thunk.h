@@ -57,6 +57,8 @@ struct rh_thunk {
   RH_VECTOR(rh_slice) slices;
   const rh_slice *in;
   const rh_slice *out;
+  rh_type type;
+  bool is_well_typed; // if not, reaching it is an error
 
   rh_reduction op;
   const rh_expression *peer; // or root, or `to`

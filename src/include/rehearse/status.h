@@ -50,7 +50,7 @@ typedef struct rh_status {
   } while (0)
 
 static inline bool rh_failed(rh_status status) {
-  return status.code != RH_CODE_OK;
+  return __builtin_expect(status.code != RH_CODE_OK, 0);
 }
 
 // The cause, in a sentence. Valid until the status is freed.
@@ -64,7 +64,7 @@ void rh_status_free(rh_status status);
 
 // For the macros above.
 rh_status_detail *rh_status_detail_format(const char *culprit, const char *format, ...)
-    RH_PRINTF(2, 3);
+    RH_PRINTF(2, 3) __attribute__((cold));
 rh_status_detail *rh_status_detail_prefix(rh_status status, const char *format, ...)
     RH_PRINTF(2, 3);
 
