@@ -5,6 +5,7 @@
 #include "mock/disagreement.h"
 #include "mock/foresight.h"
 #include "mock/host.h"
+#include "runtime/executor.h"
 
 // A task can be a host's whole turn, so the clock is read often.
 enum {
@@ -21,7 +22,9 @@ enum {
 
 // A narrow window keeps the pending calls in the processor's cache.
 enum {
-  FIRST_WINDOW = 2,
+  NARROW_WINDOW = 2,
+  LEAST_WIDE_WINDOW = 8,
+  WIDEST_WITH_VALUES = 64,
   WIDEST_WINDOW = 4096,
   WIDE_BYTES = 64 << 20
 };
@@ -96,15 +99,24 @@ static rh_status record_unfinished(rh_world *world) {
   return RH_OK;
 }
 
-// Only simulated times gain from the wide window.
+// Holding a host back changes no time, but it does change the order in which hosts act.
+static bool does_order_matter(const rh_world_state *state) {
+  for (size_t i = 0; i < state->hosts.count; i++) {
+    const rh_program *program = state->hosts.items[i]->base.executor->program;
+    if (program != state->hosts.items[0]->base.executor->program || program->aborts ||
+        program->locks)
+      return true;
+  }
+  return false;
+}
+
 static void choose_windows(rh_world *world) {
   rh_world_state *state = &world->state;
   const uint64_t spare = RH_LESSER(state->setup.budget->memory / 16, WIDE_BYTES);
   const uint64_t affordable = spare / sizeof(rh_call) / RH_GREATER(state->unfinished_hosts, 1);
-  state->window = state->wide_window = FIRST_WINDOW;
-  if (world->model.clock == RH_CLOCK_SIMULATED)
-    state->wide_window =
-        (uint32_t)RH_LESSER(RH_GREATER(affordable, 2 * FIRST_WINDOW), WIDEST_WINDOW);
+  const uint32_t widest = world->model.holds_values ? WIDEST_WITH_VALUES : WIDEST_WINDOW;
+  state->wide_window = (uint32_t)RH_LESSER(RH_GREATER(affordable, LEAST_WIDE_WINDOW), widest);
+  state->window = does_order_matter(state) ? state->wide_window : NARROW_WINDOW;
 }
 
 rh_status rh_world_drive(rh_backend *backend) {

@@ -35,6 +35,7 @@ static rh_status record(const trial *t, const rh_real_report *report, rh_uuid *i
       .backend = report->backend,
       .facts = report->facts,
       .seed = (int64_t)t->plan->options.seed,
+      .keeps_all = t->plan->options.record_all,
       .job = t->job,
       .result = result,
   };

@@ -9,6 +9,7 @@ static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  thunk->home->program->locks = true;
   return rh_arena_keep(thunk->home->program->job->arena, spec->mutex, &thunk->subject);
 }
 

@@ -41,6 +41,7 @@ struct rh_program {
   uint32_t variable_count;
   size_t most_compute_slices;
   bool aborts;
+  bool locks; // a mutex
 };
 
 rh_status rh_program_slot(rh_program *program, const rh_family *family, uint32_t *slot);

@@ -8,12 +8,13 @@
   "  host: {launch_time: 0us}\n" \
   "  nvlink: {latency: 100us, hop_latency: 0us, bandwidth: 1e15, switch_reduction_bandwidth: 0}\n"
 
+// In whole microseconds, since even these transfers spend a nanosecond on the wire.
 static rh_nanoseconds time_of(const char *scenario) {
   rehearsal run = rehearse("sim", scenario, NULL);
   assert_true(run.result->passed);
   const rh_nanoseconds time = rh_result_time(run.result);
   rehearsal_free(&run);
-  return time;
+  return time - time % RH_MICROSECOND;
 }
 
 // Azure's AI-benchmarking-guide measured 4029 us on the eight H100s of an ND H100 v5.
@@ -95,7 +96,7 @@ static void only_what_steers_is_computed(void **state) {
                   "- conditional: {buffer: y, branches: [[], [], [], [compute: {time: 1ms}], []]}\n"
                   "expect: {buffers: {y: 3, z: 99}}");
   rehearsal run = rehearse("sim", scenario, NULL);
-  assert_int_equal(rh_result_time(run.result), 1100 * RH_MICROSECOND);
+  assert_int_equal(rh_result_time(run.result) / RH_MICROSECOND, 1100);
   assert_int_equal(verdict_on(run.result, "buffer y"), RH_PASSED);
   assert_int_equal(verdict_on(run.result, "buffer z"), RH_NOT_CHECKED);
   rehearsal_free(&run);
