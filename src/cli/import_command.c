@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "cli/import_hlo.h"
 #include "cli/import_job.h"
 #include "cli/inputs.h"
 #include "cli/measured_run.h"
@@ -139,6 +140,7 @@ static const struct kind {
   rh_status (*import)(input *in);
   rh_status (*import_jobs)(const rh_claims *claims);
 } kinds[] = {
+    {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
     {"nccl-tests", rh_nccl_tests_recognise, import_nccl_tests},
 };
 

@@ -68,15 +68,16 @@ void rh_text_add_yaml(rh_text *text, const char *value) {
   rh_text_add(text, "\"");
 }
 
-void rh_text_add_device_condition(rh_text *text, const rh_device_set *set) {
+void rh_text_add_condition(rh_text *text, const char *variable, const rh_device_set *set) {
   const rh_device_id *ids = set->items;
   for (size_t first = 0, last = 0; first < set->count; first = ++last) {
     while (last + 1 < set->count && ids[last + 1].value == ids[last].value + 1)
       last++;
     rh_text_add(text, "%s", first ? " || " : "");
     if (first == last)
-      rh_text_add(text, "device == %d", ids[first].value);
+      rh_text_add(text, "%s == %d", variable, ids[first].value);
     else
-      rh_text_add(text, "device >= %d && device <= %d", ids[first].value, ids[last].value);
+      rh_text_add(text, "%s >= %d && %s <= %d", variable, ids[first].value, variable,
+                  ids[last].value);
   }
 }

@@ -27,7 +27,11 @@ void rh_text_add_yaml(rh_text *text, const char *value);
 // Any bytes, escaped in the same way but with no quotes, for the rest of a comment's line.
 void rh_text_add_escaped(rh_text *text, const char *value);
 
-// A condition that holds on just these devices. The set is sorted and not empty.
-void rh_text_add_device_condition(rh_text *text, const rh_device_set *set);
+// A condition that holds where `variable` is in the set. That is sorted, and not empty.
+void rh_text_add_condition(rh_text *text, const char *variable, const rh_device_set *set);
+
+static inline void rh_text_add_device_condition(rh_text *text, const rh_device_set *set) {
+  rh_text_add_condition(text, "device", set);
+}
 
 #endif

@@ -10,6 +10,13 @@ enum {
   MOST_AXES = 32
 };
 
+const char *const rh_group_mode_names[RH_GROUP_MODE_COUNT] = {
+    [RH_FLATTENED_ID] = "flattened_id",
+    [RH_CROSS_REPLICA] = "cross_replica",
+    [RH_CROSS_PARTITION] = "cross_partition",
+    [RH_CROSS_REPLICA_AND_PARTITION] = "cross_replica_and_partition",
+};
+
 typedef RH_VECTOR(uint32_t) number_list;
 
 typedef struct parser {

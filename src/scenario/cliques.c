@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "runtime/group_text.h"
 #include "scenario/reader.h"
 
 #define NOT_GROUPS "a clique is a list of groups, each a list; for one group, write [[0, 1]]"
@@ -37,17 +38,11 @@ static rh_status read_group_list(rh_reader *reader, const rh_node *list,
 
 static rh_status read_options(const rh_reader *reader, const rh_node *map, rh_clique_spec *spec) {
   static const char *const keys[] = {"groups", "mode", "split_from", "id", NULL};
-  static const char *const modes[RH_GROUP_MODE_COUNT] = {
-      [RH_FLATTENED_ID] = "flattened_id",
-      [RH_CROSS_REPLICA] = "cross_replica",
-      [RH_CROSS_PARTITION] = "cross_partition",
-      [RH_CROSS_REPLICA_AND_PARTITION] = "cross_replica_and_partition",
-  };
   const rh_node *id = rh_node_get(map, "id");
   size_t mode = RH_FLATTENED_ID;
   RH_TRY(rh_node_check_keys(reader->document, map, "a clique", keys));
-  RH_TRY(
-      rh_read_choice(reader, rh_node_get(map, "mode"), "mode", modes, RH_GROUP_MODE_COUNT, &mode));
+  RH_TRY(rh_read_choice(reader, rh_node_get(map, "mode"), "mode", rh_group_mode_names,
+                        RH_GROUP_MODE_COUNT, &mode));
   spec->mode = (rh_group_mode)mode;
   if (id)
     RH_TRY(rh_read_node_whole(reader, id, (rh_span){"'id'", 0, UINT32_MAX}, &spec->id));
