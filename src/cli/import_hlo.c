@@ -82,6 +82,11 @@ static rh_status import_job(const rh_claims *claims, rh_arena *scratch, const jo
                    "%s: no file of this dump ends in after_optimizations.txt; dump with "
                    "--xla_dump_hlo_as_text, or name one module's file",
                    j->folder);
+  const rh_claim *first = j->files.items[0];
+  if (first->path != first->operand && claims->files.count > 1 && rh_hlo_is_mlir(sources)) {
+    rh_print_error("rehearse: skipped %s: this is MLIR, not HLO text\n", sources->path);
+    return RH_OK;
+  }
   RH_TRY(rh_hlo_import_sources(&claims->call->arena, sources, count, &made));
   return deliver(claims, j->files.count == 1 ? sources->path : j->folder, &made);
 }

@@ -127,6 +127,9 @@ rh_status rh_lower_start(rh_lowering *l, const rh_activation *a, const rh_hlo_in
     RH_TRY(rh_yield_tuple(l, 0, &(*result)->items[i]));
     (*result)->items[i]->flight = flight;
   }
+  // In a group a receive has no done of its own, and its data is taken from here.
+  if (!flight->is_open && rh_hlo_is(each, "recv") && flight->result)
+    (*result)->items[0]->array = flight->result->array;
   return RH_OK;
 }
 

@@ -43,6 +43,11 @@ bool rh_hlo_recognise(const rh_source *source) {
   return find_start(source->text) != NULL;
 }
 
+bool rh_hlo_is_mlir(const rh_source *source) {
+  const char *start = find_start(source->text);
+  return start && is_mlir(start);
+}
+
 static rh_status read_modules(rh_lowering *l, const rh_source *source, candidates *all) {
   const char *at = find_start(source->text);
   if (!at)

@@ -7,6 +7,7 @@
 
 // Whether it starts as HLO text does, or as MLIR does, which rh_hlo_import refuses by name.
 bool rh_hlo_recognise(const rh_source *source);
+bool rh_hlo_is_mlir(const rh_source *source);
 
 typedef struct rh_hlo_import {
   rh_imported imported;

@@ -67,6 +67,7 @@ struct rh_hlo_computation {
   rh_hlo_instruction *root;
   uint32_t depth;     // of the calls below it
   double collectives; // its own and its callees'
+  double inlined;     // instructions, with those of its calls, loops and branches
   double flops;       // from rh_hlo_measure
 };
 

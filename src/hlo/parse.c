@@ -86,6 +86,7 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
       const rh_hlo_computation *callee = found;
       RH_TRY(RH_PUSH(p->s.arena, p->callees, found));
       caller->collectives += callee->collectives;
+      caller->inlined += rh_hlo_is(made, "call async while conditional") ? callee->inlined : 0;
       caller->depth = RH_GREATER(caller->depth, callee->depth + 1);
     }
   }
@@ -114,7 +115,9 @@ static rh_status read_opcode(parser *p, rh_hlo_instruction *made) {
   // Most starts are (operands, result, context...).
   const uint32_t position = !rh_hlo_is(made, "copy send recv");
   made->result = &made->shape;
-  if (made->phase != RH_HLO_START || rh_hlo_is(made, "all-reduce"))
+  const bool lists_operands =
+      made->shape.is_tuple && made->shape.count && made->shape.items->is_tuple;
+  if (made->phase != RH_HLO_START || (rh_hlo_is(made, "all-reduce") && !lists_operands))
     return RH_OK;
   if (!made->shape.is_tuple || made->shape.count <= position)
     return RH_FAIL_AT(made->place, "%s starts something, so its shape must be a tuple", made->name);
@@ -183,6 +186,7 @@ static rh_status read_instruction(parser *p, rh_hlo_computation *computation) {
   RH_TRY(rh_allocated(made->attributes));
   RH_TRY(read_callees(p, computation, made));
   made->collective = collective_of(made);
+  computation->inlined++;
   computation->collectives += made->collective != NULL;
   RH_TRY(check_counts(made));
   if (rh_hlo_is(made, "parameter"))

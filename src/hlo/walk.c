@@ -81,7 +81,8 @@ rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computa
   for (size_t i = 0; i < count; i++) {
     const rh_hlo_instruction *each = computation->instructions.items[i];
     l->script.now++;
-    if (++l->knower.work > RH_HLO_MOST_WORK || l->script.text.length > LONGEST_SCRIPT)
+    if (++l->knower.work > RH_HLO_MOST_WORK || computation->inlined > RH_HLO_MOST_WORK ||
+        l->script.text.length > LONGEST_SCRIPT)
       return RH_FAIL_AT(each->place,
                         "with its calls inlined, the module is past the limit of %d instructions "
                         "and operands, or of %d MiB of thunks",
