@@ -54,7 +54,7 @@ static rh_phrase stream_of(rh_lowering *l, const rh_hlo_instruction *start) {
   return rh_phrase_of("p2p%d", rh_excerpt_is(annotation(start, "_xla_send_recv_pipeline"), "1"));
 }
 
-// XLA launches the collectives of one asynchronous computation as one NCCL group.
+// Collectives that are marked as a group, or that are all sends and receives, launch together.
 static rh_status lower_grouped(rh_lowering *l, const rh_activation *a,
                                const rh_hlo_instruction *each, rh_yield **result) {
   bool is_group = each->callee_count && each->callees[0]->collectives > 1;
@@ -62,9 +62,8 @@ static rh_status lower_grouped(rh_lowering *l, const rh_activation *a,
     const rh_hlo_instructions *inner = &each->callees[0]->instructions;
     for (size_t i = 0; i < inner->count; i++)
       is_group &=
-          inner->items[i]->collective ||
           rh_hlo_is(inner->items[i],
-                    "parameter constant tuple get-tuple-element bitcast after-all send recv");
+                    "send recv parameter constant tuple get-tuple-element bitcast after-all");
   }
   if (!is_group)
     return rh_lower_work(l, a, each, result);

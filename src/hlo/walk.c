@@ -2,7 +2,7 @@
 #include "hlo/lowering.h"
 
 enum {
-  LONGEST_SCRIPT = 48 << 20 // keeps a scenario within the size and the nodes that `run` reads
+  LONGEST_SCRIPT = 48 << 20 // about as many nodes as a scenario may have
 };
 
 // These yield their operand as it is. An unoptimised module's reshapes and copies mostly vanish.
