@@ -3,12 +3,16 @@
 
 #include <string.h>
 
+#include "mock/faults.h"
 #include "mock/fence.h"
+#include "mock/holes.h"
+#include "mock/ordering.h"
+#include "mock/races.h"
 
 const rh_operands rh_no_operands = {0};
 
 static rh_status attach(rh_world *world, rh_operands *operands, const rh_operation *operation) {
-  const bool fills = operation->kind == RH_THUNK_FILL;
+  const bool fills = operation->kind == RH_THUNK_FILL && operation->out.address;
   if (!fills && operation->kind != RH_THUNK_RAGGED_ALL_TO_ALL)
     return RH_OK;
   RH_TRY(RH_TAKE(&world->state.attachments, &world->state.arena, operands->attachment));
@@ -24,13 +28,48 @@ static rh_status attach(rh_world *world, rh_operands *operands, const rh_operati
   return RH_OK;
 }
 
+static rh_status keep_elements(rh_call *call, const rh_region *region, rh_elements *elements) {
+  *elements = (rh_elements){region->address, region->count, region->offset};
+  return call->op.site.thunk->is_tracked
+             ? rh_holes_of(call->stream->base.host->device, region, &elements->holes)
+             : RH_OK;
+}
+
+// A compute moves no values, but counts as writing its outputs.
+static rh_status keep_written(rh_world *world, rh_call *call, const rh_operation *operation) {
+  for (size_t i = 0; i < operation->other_count; i++) {
+    rh_elements out;
+    RH_TRY(keep_elements(call, &operation->others[i], &out));
+    if (!out.holes || operation->others[i].use.access == RH_READ)
+      continue;
+    rh_operands *more;
+    RH_TRY(RH_TAKE(&world->state.operands, &world->state.arena, more));
+    *more = (rh_operands){.out = out, .more = call->own_operands->more};
+    call->own_operands->more = more;
+  }
+  return RH_OK;
+}
+
+static bool needs_operands(const rh_operation *operation) {
+  return operation->in.address || operation->out.address ||
+         operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL;
+}
+
 static RH_COLD rh_status keep_operands(rh_world *world, rh_call *call,
                                        const rh_operation *operation) {
+  const rh_thunk *thunk = operation->site.thunk;
   const rh_rank rank = call->communicator ? call->communicator->base.rank : (rh_rank){0};
+  call->is_watched = thunk->is_watched && world->state.finds_races;
+  if (call->is_watched)
+    RH_TRY(rh_races_note(world, call, operation));
+  if (!thunk->is_tracked && !needs_operands(operation))
+    return RH_OK;
   RH_TRY(RH_TAKE(&world->state.operands, &world->state.arena, call->own_operands));
-  *call->own_operands = (rh_operands){{operation->in.address, operation->in.count},
-                                      {operation->out.address, operation->out.count},
-                                      rh_operation_overlaps(operation, rank)};
+  call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
+  RH_TRY(keep_elements(call, &operation->in, &call->own_operands->in));
+  RH_TRY(keep_elements(call, &operation->out, &call->own_operands->out));
+  if (operation->kind == RH_THUNK_COMPUTE)
+    RH_TRY(keep_written(world, call, operation));
   return attach(world, call->own_operands, operation);
 }
 
@@ -51,14 +90,14 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   call->op.started = call->op.arrived = call->op.finished = RH_NEVER;
   call->peer = operation->peer;
   call->is_finished = call->is_on_stream = call->is_on_communicator = false;
+  call->is_parcel = call->is_watched = false;
   call->operands = &rh_no_operands;
   call->stream = (rh_virtual_stream *)stream;
   call->communicator = (rh_virtual_communicator *)communicator;
   call->launch = call;
   call->sibling = call->source = NULL;
   call->match = NULL;
-  return operation->in.address || operation->out.address ||
-                 operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL
+  return needs_operands(operation) || operation->site.thunk->is_watched
              ? keep_operands(world, call, operation)
              : RH_OK;
 }
@@ -66,7 +105,10 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
 void rh_call_release_operands(rh_world *world, rh_call *call) {
   if (call->operands->attachment)
     rh_pool_give(&world->state.attachments, call->operands->attachment);
-  rh_pool_give(&world->state.operands, call->own_operands);
+  for (rh_operands *operands = call->own_operands, *more; operands; operands = more) {
+    more = operands->more;
+    rh_pool_give(&world->state.operands, operands);
+  }
 }
 
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
@@ -74,6 +116,8 @@ rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
   rh_call *call;
   RH_TRY(create(world, stream, NULL, operation, &call));
   call->duration = world->model.kernel_time(world, operation);
+  if (world->state.stretches_kernels)
+    call->duration = rh_faults_stretch(rh_virtual_host_of(stream), operation->kind, call->duration);
   return rh_launch_enqueue(world, call);
 }
 
@@ -81,6 +125,8 @@ rh_status rh_record_event(rh_stream *stream, rh_event *event) {
   rh_world *world = rh_world_of(stream->host);
   rh_virtual_event *recorded = (rh_virtual_event *)event;
   rh_fence_release(world, recorded->fence);
+  if (rh_virtual_host_of(stream)->known)
+    RH_TRY(rh_ordering_record((rh_virtual_stream *)stream, recorded));
   return rh_fence_insert(world, (rh_virtual_stream *)stream, &recorded->fence);
 }
 
@@ -89,6 +135,8 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
   rh_fence *fence = ((rh_virtual_event *)event)->fence;
   if (!fence)
     return RH_OK;
+  if (rh_virtual_host_of(stream)->known)
+    RH_TRY(rh_ordering_wait((rh_virtual_stream *)stream, (rh_virtual_event *)event));
   rh_call *call;
   RH_TRY(create(world, stream, NULL, &(rh_operation){.kind = RH_THUNK_WAIT, .site = *site}, &call));
   call->awaited = fence;
@@ -100,8 +148,7 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation) {
   rh_virtual_host *host = rh_virtual_host_of(stream);
   rh_call *call;
-  if (((rh_virtual_communicator *)communicator)->is_aborted)
-    return rh_communicator_check_health(communicator);
+  RH_TRY(rh_refuse_if_aborted(communicator));
   RH_TRY(create(host->world, stream, communicator, operation, &call));
   if (!host->group_end)
     return rh_launch_enqueue(host->world, call);

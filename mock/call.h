@@ -25,6 +25,8 @@ typedef struct rh_signature {
 typedef struct rh_elements {
   void *address;
   uint64_t count;
+  uint64_t offset;
+  rh_spans *holes; // of its buffer, if they are followed
 } rh_elements;
 
 // What only a few calls have.
@@ -43,9 +45,10 @@ typedef struct rh_operands {
   rh_elements out;
   bool overlaps; // see rh_operation_overlaps
   rh_attachment *attachment;
+  struct rh_operands *more; // the further outputs of a compute
 } rh_operands;
 
-// Those of every call on buffers that are not held.
+// Those of every call on buffers that are neither held nor followed.
 extern const rh_operands rh_no_operands;
 
 struct rh_call {
@@ -55,6 +58,8 @@ struct rh_call {
   bool is_finished;
   bool is_on_stream; // it holds the launch's place there, and no sibling does
   bool is_on_communicator;
+  bool is_parcel : 1;  // see buffering.h
+  bool is_watched : 1; // for races
   union {
     const rh_operands *operands;
     rh_operands *own_operands;
@@ -102,8 +107,9 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
 // Records the call as ending now. If it is its launch's last, what was queued behind moves up.
 rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause);
 
-// Has a call that was started on an aborted communicator end at `time`, with nothing done.
-rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time);
+// Has a call that has started end at `time`, by itself. On an aborted communicator that leaves its
+// output undefined.
+rh_status rh_call_cut_short(rh_world *world, rh_call *call, rh_nanoseconds time);
 
 // Does a kernel's work and finishes it. The task is its `end`.
 rh_status rh_kernel_end(rh_world *world, rh_task *task);

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mock/faults.h"
 #include "mock/formation.h"
+#include "mock/gate.h"
 #include "mock/match.h"
 
 static rh_world *world_of(const rh_collectives *collectives) {
@@ -66,14 +68,19 @@ static rh_status end_group(rh_collectives *collectives, rh_host *host) {
 }
 
 static rh_status check_health(rh_communicator *communicator) {
-  if (((rh_virtual_communicator *)communicator)->is_aborted)
-    return RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted");
-  return RH_OK;
+  const rh_virtual_device *killed =
+      rh_faults_find_killed(world_of(communicator->collectives), communicator->key.devices);
+  RH_TRY(rh_refuse_if_aborted(communicator));
+  return killed ? RH_FAIL(RH_UNAVAILABLE, "device %d of the clique is gone", killed->base.id.value)
+                : RH_OK;
 }
 
 static rh_status abort_communicator(rh_communicator *communicator) {
-  RH_TRY(check_health(communicator));
+  const rh_virtual_device *device = (rh_virtual_device *)communicator->device;
+  RH_TRY(rh_refuse_if_aborted(communicator));
   ((rh_virtual_communicator *)communicator)->is_aborted = true;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    rh_gate_nudge(device->hosts.items[i], RH_WAIT_CONNECTION);
   return rh_match_withdraw(world_of(communicator->collectives),
                            (rh_virtual_communicator *)communicator);
 }

@@ -3,8 +3,12 @@
 #include "base/units.h"
 #include "mock/deadlock.h"
 #include "mock/disagreement.h"
+#include "mock/faults.h"
 #include "mock/foresight.h"
+#include "mock/hazard_report.h"
 #include "mock/host.h"
+#include "mock/ordering.h"
+#include "mock/turns.h"
 #include "runtime/executor.h"
 
 // A task can be a host's whole turn, so the clock is read often.
@@ -29,9 +33,16 @@ enum {
   WIDE_BYTES = 64 << 20
 };
 
+static rh_status check_time(const rh_world_state *state) {
+  const rh_nanoseconds limit = state->setup.time_limit;
+  if (limit && rh_host_time() - state->epoch > limit)
+    return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the time limit of %s ran out; raise --timeout",
+                   rh_time_phrase((double)limit).text);
+  return RH_OK;
+}
+
 rh_status rh_world_run_agenda(rh_world *world) {
   rh_world_state *state = &world->state;
-  const rh_nanoseconds limit = state->setup.time_limit;
   for (uint64_t count = 1; !rh_world_has_stopped(world); count++) {
     rh_task *task = rh_agenda_take(&state->agenda);
     if (!task)
@@ -43,9 +54,8 @@ rh_status rh_world_run_agenda(rh_world *world) {
     const rh_status failure = state->failure;
     state->failure = RH_OK;
     RH_TRY(failure);
-    if (limit && count % TASKS_PER_LOOK_AT_CLOCK == 0 && rh_host_time() - state->epoch > limit)
-      return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the time limit of %s ran out; raise --timeout",
-                     rh_time_phrase((double)limit).text);
+    if (count % TASKS_PER_LOOK_AT_CLOCK == 0)
+      RH_TRY(check_time(state));
   }
   return RH_OK;
 }
@@ -84,6 +94,15 @@ static rh_status handle_stall(rh_world *world) {
   return status;
 }
 
+// A host that is held back may yet come to compete with those that wait.
+static rh_status handle_fork(rh_world *world) {
+  for (size_t i = 0; i < world->state.hosts.count; i++)
+    if (world->state.hosts.items[i]->is_held_back)
+      return widen_window(world);
+  RH_TRY(check_time(&world->state));
+  return rh_turns_grant(world);
+}
+
 static rh_status record_stream(rh_world *world, const rh_virtual_stream *stream) {
   for (const rh_place *place = stream->queue.first; place; place = place->next)
     for (const rh_call *call = place->launch; call; call = call->sibling)
@@ -103,8 +122,8 @@ static rh_status record_unfinished(rh_world *world) {
 static bool does_order_matter(const rh_world_state *state) {
   for (size_t i = 0; i < state->hosts.count; i++) {
     const rh_program *program = state->hosts.items[i]->base.executor->program;
-    if (program != state->hosts.items[0]->base.executor->program || program->aborts ||
-        program->locks)
+    if (program != state->hosts.items[0]->base.executor->program || program->job->faults.count ||
+        program->aborts || program->locks)
       return true;
   }
   return false;
@@ -117,19 +136,40 @@ static void choose_windows(rh_world *world) {
   const uint32_t widest = world->model.holds_values ? WIDEST_WITH_VALUES : WIDEST_WINDOW;
   state->wide_window = (uint32_t)RH_LESSER(RH_GREATER(affordable, LEAST_WIDE_WINDOW), widest);
   state->window = does_order_matter(state) ? state->wide_window : NARROW_WINDOW;
+  // A host that a full queue would block must not be held back sooner, or its clock would miss
+  // that.
+  const uint64_t queue = state->assumed.values[RH_LAUNCH_QUEUE];
+  if (queue < RH_LESSER(affordable, WIDEST_WINDOW) && !state->setup.experiment)
+    state->window = state->wide_window = RH_GREATER(state->wide_window, 2 * (uint32_t)queue + 2);
+}
+
+static rh_status begin(rh_world *world) {
+  rh_world_state *state = &world->state;
+  choose_windows(world);
+  if (!state->setup.job)
+    return RH_OK;
+  if (!state->has_begun)
+    RH_TRY(rh_faults_begin(world));
+  state->has_begun = true;
+  for (size_t i = 0;
+       state->finds_races && state->setup.job->may_race_across && i < state->hosts.count; i++)
+    if (!state->hosts.items[i]->is_finished && !state->hosts.items[i]->known)
+      RH_TRY(rh_ordering_begin(world, (rh_virtual_device *)state->hosts.items[i]->base.device));
+  return rh_gates_begin(world);
 }
 
 rh_status rh_world_drive(rh_backend *backend) {
   rh_world *world = (rh_world *)backend;
-  choose_windows(world);
+  RH_TRY(begin(world));
   RH_TRY(rh_world_run_agenda(world));
   while (world->state.unfinished_hosts && !rh_world_has_stopped(world)) {
-    RH_TRY(handle_stall(world));
+    RH_TRY(world->state.turns.waiting.count ? handle_fork(world) : handle_stall(world));
     RH_TRY(rh_world_run_agenda(world));
   }
   // Programs that are started next begin when the last of these has ended.
   for (size_t i = 0; i < world->state.hosts.count; i++)
     world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);
   RH_TRY(record_unfinished(world));
+  RH_TRY(rh_hazards_submit(world));
   return world->model.conclude ? world->model.conclude(world) : RH_OK;
 }

@@ -12,6 +12,9 @@ rh_communicator *rh_virtual_clique_join(rh_world *world, rh_virtual_clique *cliq
   rh_virtual_communicator *communicator = &clique->ranks[rank.value];
   *communicator = (rh_virtual_communicator){.base = {&world->collectives, device, *key, rank},
                                             .clique = clique};
+  communicator->queue = world->state.assumed.values[RH_KERNEL_OVERLAP]
+                            ? &communicator->own_queue
+                            : &((rh_virtual_device *)device)->calls;
   return &communicator->base;
 }
 
@@ -84,7 +87,7 @@ rh_status rh_formation_split(rh_collectives *collectives, const rh_clique_plan *
                              rh_completion *done) {
   rh_world *world = (rh_world *)collectives->backend;
   for (uint32_t i = 0; i < plan->key.local_count; i++)
-    RH_TRY(rh_communicator_check_health(plan->ranks[i].parent));
+    RH_TRY(rh_refuse_if_aborted(plan->ranks[i].parent));
   rh_virtual_clique *parent = ((rh_virtual_communicator *)plan->ranks[0].parent)->clique;
   rh_formation *whole;
   RH_TRY(

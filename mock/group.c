@@ -27,7 +27,7 @@ static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
   for (rh_call *call = first; call; call = call->sibling) {
     call->unfinished = position++;
     join_on(&call->stream->queue, call);
-    join_on(&call->communicator->queue, call);
+    join_on(call->communicator->queue, call);
     call->source = reversed;
     reversed = call;
   }
@@ -38,7 +38,7 @@ static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
   for (rh_call *call = reversed, *earlier; call; call = earlier) {
     rh_call *launch = call->launch = find_launch(call);
     earlier = call->source;
-    call->stream->queue.grouped = call->communicator->queue.grouped = NULL;
+    call->stream->queue.grouped = call->communicator->queue->grouped = NULL;
     call->source = launch == call ? launches : NULL;
     if (launch == call) {
       launches = call;
@@ -50,6 +50,7 @@ static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
   for (rh_call *launch = launches, *later; launch; launch = later) {
     later = launch->source;
     launch->source = NULL;
+    launch->is_watched = world->state.finds_races; // it orders its streams, whatever it touches
     RH_TRY(rh_launch_enqueue(world, launch));
   }
   return RH_OK;

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "mock/fence.h"
+#include "mock/ordering.h"
 #include "runtime/executor.h"
 
 // More syncs than this at one instant are a loop that polls a buffer.
@@ -12,6 +13,8 @@ enum {
 static rh_status resume(rh_world *world, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, resume);
   rh_wait wait;
+  if (host->is_finished)
+    return RH_OK; // its device was lost
   host->base.should_yield = rh_host_is_far_ahead(world, host);
   world->state.running = host;
   const rh_status status = rh_executor_resume(host->base.executor, &wait);
@@ -111,6 +114,8 @@ static rh_nanoseconds time_after_polling(rh_virtual_host *host) {
 
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
   const rh_virtual_device *device = (rh_virtual_device *)host->device;
+  if (((rh_virtual_host *)host)->known)
+    rh_ordering_synchronize((rh_virtual_host *)host, (rh_virtual_stream *)stream);
   if (stream)
     RH_TRY(await_stream((rh_virtual_host *)host, (rh_virtual_stream *)stream));
   for (size_t h = 0; !stream && h < device->hosts.count; h++)

@@ -1,10 +1,18 @@
 // The life of a launch on its queues.
 #include "base/units.h"
 #include "mock/call.h"
+#include "mock/faults.h"
 #include "mock/fence.h"
+#include "mock/gate.h"
+#include "mock/holes.h"
 #include "mock/host.h"
 #include "mock/match.h"
 #include "mock/payload.h"
+#include "mock/races.h"
+
+static bool is_lost(const rh_world *world, const rh_call *call) {
+  return world->state.has_losses && rh_is_lost(call->stream->base.host->device);
+}
 
 static rh_status end_wait(rh_world *world, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
@@ -13,20 +21,27 @@ static rh_status end_wait(rh_world *world, rh_task *task) {
                         passed->time > call->start.time ? passed->cause : call->start.cause);
 }
 
-static rh_status end_aborted(rh_world *world, rh_task *task) {
+static rh_status end_short(rh_world *world, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
+  if (call->communicator->is_aborted)
+    RH_TRY(rh_holes_abandon(world, call));
   return rh_call_finish(world, call, call->launch->start.cause);
 }
 
-rh_status rh_call_abandon(rh_world *world, rh_call *call, rh_nanoseconds time) {
-  call->end = (rh_task){.run = end_aborted};
+rh_status rh_call_cut_short(rh_world *world, rh_call *call, rh_nanoseconds time) {
+  call->end = (rh_task){.run = end_short};
   return rh_world_schedule(world, &call->end, time);
 }
 
 rh_status rh_kernel_end(rh_world *world, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
   rh_step *step;
-  RH_TRY(rh_payload_run_kernel(call));
+  if (is_lost(world, call))
+    return RH_OK;
+  if (call->operands != &rh_no_operands) {
+    RH_TRY(rh_payload_run_kernel(call));
+    RH_TRY(rh_holes_run_kernel(world, call));
+  }
   RH_TRY(rh_call_add_step(world, call, &step));
   return rh_call_finish(world, call, step);
 }
@@ -35,6 +50,8 @@ static rh_status start(rh_world *world, rh_task *task) {
   rh_call *launch = RH_CONTAINER(task, rh_call, end);
   const rh_nanoseconds time = launch->start.time;
   const rh_nanoseconds stamp = rh_world_stamp(world, time);
+  if (is_lost(world, launch))
+    return RH_OK;
   launch->op.started = stamp;
   if (launch->signature.kind == RH_THUNK_WAIT) {
     task->run = end_wait;
@@ -46,7 +63,7 @@ static rh_status start(rh_world *world, rh_task *task) {
   }
   for (rh_call *call = launch; call; call = call->sibling) {
     call->op.started = stamp;
-    RH_TRY(call->communicator->is_aborted ? rh_call_abandon(world, call, time)
+    RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(world, call, time)
                                           : rh_match_arrive(world, call));
   }
   return RH_OK;
@@ -87,7 +104,9 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   launch->start = launch->latest_end = (rh_moment){0};
   rh_moment_reach(trail, &launch->start, host->clock);
   const rh_nanoseconds stamp = rh_world_stamp(world, host->clock.time);
+  bool is_watched = false;
   for (rh_call *call = launch; call; call = call->sibling) {
+    is_watched |= call->is_watched;
     call->op.enqueued = stamp;
     launch->unfinished++;
     host->busy_streams += !call->stream->queue.last;
@@ -96,8 +115,12 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
       call->fence_after = NULL;
     if (call->communicator)
       call->is_on_communicator =
-          take_place(trail, launch, &call->on_communicator, &call->communicator->queue);
+          take_place(trail, launch, &call->on_communicator, call->communicator->queue);
   }
+  if (is_watched)
+    RH_TRY(rh_races_check_launch(launch));
+  if (world->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+    RH_TRY(rh_gate_greet(world, launch));
   host->pending++;
   host->base.should_yield = rh_host_is_far_ahead(world, host);
   return launch->places_behind ? RH_OK : start_when_due(world, launch);
@@ -125,7 +148,7 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
       RH_TRY(leave_place(world, &call->stream->queue, end));
     }
     if (call->is_on_communicator)
-      RH_TRY(leave_place(world, &call->communicator->queue, end));
+      RH_TRY(leave_place(world, call->communicator->queue, end));
   }
   if (launch->signature.kind == RH_THUNK_WAIT)
     rh_fence_release(world, launch->awaited);
@@ -137,7 +160,8 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
       rh_call_release_operands(world, call);
     rh_pool_give(&world->state.calls, call);
   }
-  host->pending--;
+  if (host->pending-- == world->state.assumed.values[RH_LAUNCH_QUEUE])
+    rh_gate_nudge(host, RH_WAIT_LAUNCH_QUEUE);
   return rh_host_relieve(world, host);
 }
 

@@ -1,7 +1,10 @@
 #include "mock/match.h"
 
 #include "base/units.h"
+#include "mock/buffering.h"
 #include "mock/disagreement.h"
+#include "mock/faults.h"
+#include "mock/holes.h"
 #include "mock/payload.h"
 #include "mock/routes.h"
 
@@ -18,19 +21,60 @@ static rh_pool *pool_of(rh_world *world, rh_virtual_clique *clique, const rh_sig
   return kind_to_match(signature) == RH_THUNK_SEND ? &world->state.pairs : &clique->matches;
 }
 
+static void unseat(rh_match *match, uint32_t position) {
+  const rh_call *call = match->calls[position];
+  match->calls[position] = NULL;
+  match->arrived--;
+  // The match will never be whole, so any call that is still there will do.
+  for (uint32_t i = match->size; match->latest == call && i-- > 0;)
+    if (match->calls[i])
+      match->latest = match->calls[i];
+}
+
+// The ranks that are left go back to waiting, where an abort can reach them.
+static RH_COLD rh_status unseat_lost(rh_world *world, rh_match *match) {
+  for (uint32_t i = 0; i < match->size; i++)
+    if (!match->calls[i]->is_parcel && rh_is_lost(match->calls[i]->communicator->base.device))
+      unseat(match, i);
+  for (uint32_t i = 0; match->arrived < match->size && i < match->size; i++) {
+    rh_call *call = match->calls[i];
+    if (!call || call->is_parcel)
+      continue;
+    call->op.arrived = RH_NEVER;
+    if (call->communicator->is_aborted)
+      RH_TRY(rh_call_cut_short(world, call, world->state.now));
+  }
+  return RH_OK;
+}
+
+static inline rh_status break_if_lost(rh_world *world, rh_match *match, bool *is_broken) {
+  const rh_status status = world->state.has_losses ? unseat_lost(world, match) : RH_OK;
+  *is_broken = match->arrived < match->size;
+  return status;
+}
+
 rh_status rh_match_end(rh_world *world, rh_task *task) {
   rh_match *match = RH_CONTAINER(task, rh_match, end);
+  bool is_broken;
+  RH_TRY(break_if_lost(world, match, &is_broken));
+  if (is_broken)
+    return RH_OK;
   // A racing stream may have rewritten a ragged call's tables since the match began.
   if (match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
     RH_TRY(rh_routes_check(world, match));
   if (rh_world_has_stopped(world))
     return RH_OK;
-  if (match->has_output)
+  if (match->has_output) {
+    RH_TRY(rh_holes_exchange(world, match));
     RH_TRY(rh_payload_exchange(match, world->state.setup.budget));
+  }
   rh_step *step;
   RH_TRY(rh_call_add_step(world, match->latest, &step));
-  for (uint32_t i = 0; i < match->size; i++)
+  const bool has_parcel = match->calls[0]->is_parcel;
+  for (uint32_t i = has_parcel; i < match->size; i++)
     RH_TRY(rh_call_finish(world, match->calls[i], step));
+  if (has_parcel)
+    rh_parcel_release(world, match->calls[0]);
   rh_pool_give(pool_of(world, match->clique, &match->signature), match);
   return RH_OK;
 }
@@ -53,8 +97,12 @@ static inline rh_status create(rh_world *world, const rh_call *first, uint32_t s
 
 static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
   const rh_thunk_kind kind = match->signature.kind;
+  bool is_broken;
   if (match->disagrees)
     return rh_report_mismatch(world, match);
+  RH_TRY(break_if_lost(world, match, &is_broken));
+  if (is_broken)
+    return RH_OK;
   if (kind == RH_THUNK_PERMUTE || kind == RH_THUNK_RAGGED_ALL_TO_ALL) {
     RH_TRY(rh_routes_check(world, match));
     if (rh_world_has_stopped(world))
@@ -74,7 +122,7 @@ static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
 // A disagreement is reported once no more ranks will come, so that the majority is known.
 static inline void seat(rh_world *world, rh_match *match, uint32_t position, rh_call *call) {
   match->calls[position] = call;
-  match->has_output |= call->operands->out.address != NULL;
+  match->has_output |= call->operands->out.address || call->operands->out.holes;
   call->match = match;
   // An abort may have withdrawn every call that came before.
   if (match->arrived++ == 0) {
@@ -141,24 +189,53 @@ static inline rh_status set_latest(rh_world *world, route r, rh_call *latest) {
   return RH_OK;
 }
 
-static rh_status arrive_with_message(rh_world *world, rh_call *call) {
-  const route r = find_route(world, call);
-  if (!r.latest || r.latest->signature.kind == call->signature.kind) {
-    call->next_message = r.latest ? r.latest->next_message : call;
-    if (r.latest)
-      r.latest->next_message = call;
-    return set_latest(world, r, call);
-  }
-  rh_call *earliest = r.latest->next_message;
-  r.latest->next_message = earliest->next_message;
-  if (earliest == r.latest)
-    RH_TRY(set_latest(world, r, NULL));
-  rh_call *send = call->signature.kind == RH_THUNK_SEND ? call : earliest;
+static inline rh_status take_earliest(rh_world *world, route r, rh_call **earliest) {
+  *earliest = r.latest->next_message;
+  r.latest->next_message = (*earliest)->next_message;
+  return *earliest == r.latest ? set_latest(world, r, NULL) : RH_OK;
+}
+
+static inline rh_status pair(rh_world *world, rh_call *send, rh_call *receive) {
   rh_match *match;
   RH_TRY(create(world, send, 2, &match));
   seat(world, match, 0, send);
-  seat(world, match, 1, send == call ? earliest : call);
+  seat(world, match, 1, receive);
   return begin_transfer(world, match);
+}
+
+// Buffers the sends that wait on the call's route, in their order, while there is room.
+static RH_COLD rh_status buffer_sends(rh_world *world, const rh_call *call) {
+  for (bool is_taken = true; is_taken;) {
+    const route r = find_route(world, call);
+    if (!r.latest || r.latest->signature.kind != RH_THUNK_SEND)
+      return RH_OK;
+    rh_call *send = r.latest->next_message;
+    RH_TRY(rh_buffering_offer(world, send, &is_taken));
+    if (is_taken)
+      RH_TRY(take_earliest(world, r, &send));
+  }
+  return RH_OK;
+}
+
+static rh_status arrive_with_message(rh_world *world, rh_call *call) {
+  const bool sends = call->signature.kind == RH_THUNK_SEND;
+  const bool buffers = world->state.assumed.values[RH_SEND_BUFFERING];
+  rh_call *other = buffers && !sends ? rh_buffering_take(world, call) : NULL;
+  if (other) {
+    RH_TRY(pair(world, other, call));
+    return buffer_sends(world, call);
+  }
+  const route r = find_route(world, call);
+  if (r.latest && r.latest->signature.kind != call->signature.kind) {
+    RH_TRY(take_earliest(world, r, &other));
+    RH_TRY(pair(world, sends ? call : other, sends ? other : call));
+  } else {
+    call->next_message = r.latest ? r.latest->next_message : call;
+    if (r.latest)
+      r.latest->next_message = call;
+    RH_TRY(set_latest(world, r, call));
+  }
+  return buffers ? buffer_sends(world, call) : RH_OK;
 }
 
 rh_status rh_match_arrive(rh_world *world, rh_call *call) {
@@ -168,18 +245,8 @@ rh_status rh_match_arrive(rh_world *world, rh_call *call) {
                                   : arrive_at_collective(world, call);
 }
 
-static void unseat(rh_match *match, uint32_t position) {
-  const rh_call *call = match->calls[position];
-  match->calls[position] = NULL;
-  match->arrived--;
-  // The match will never be whole, so any call that is still there will do.
-  for (uint32_t i = match->size; match->latest == call && i-- > 0;)
-    if (match->calls[i])
-      match->latest = match->calls[i];
-}
-
 rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicator) {
-  rh_call *launch = communicator->queue.first ? communicator->queue.first->launch : NULL;
+  rh_call *launch = communicator->queue->first ? communicator->queue->first->launch : NULL;
   for (rh_call *call = launch && launch->op.started != RH_NEVER ? launch : NULL; call;
        call = call->sibling) {
     if (call->communicator != communicator || call->op.arrived != RH_NEVER)
@@ -192,7 +259,7 @@ rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicat
     } else if (call->match) {
       unseat(call->match, (uint32_t)communicator->base.rank.value);
     }
-    RH_TRY(rh_call_abandon(world, call, RH_GREATER(world->state.now, launch->start.time)));
+    RH_TRY(rh_call_cut_short(world, call, RH_GREATER(world->state.now, launch->start.time)));
   }
   return RH_OK;
 }

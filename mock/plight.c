@@ -1,5 +1,6 @@
 #include "mock/plight.h"
 
+#include "mock/gate.h"
 #include "runtime/executor.h"
 #include "runtime/site.h"
 
@@ -10,6 +11,8 @@ const char *rh_absence_phrase(rh_absence absence) {
       [RH_ABSENT_NOT_RUN] = "runs no program that could arrive",
       [RH_ABSENT_ABORTED] = "aborted the communicator",
       [RH_ABSENT_KEPT_LOCK] = "finished without unlocking the mutex",
+      [RH_ABSENT_KILLED] = "was killed",
+      [RH_ABSENT_FROZEN] = "is frozen",
   };
   return phrases[absence];
 }
@@ -26,7 +29,7 @@ static rh_phrase actor_of(const rh_wait_node *node) {
 static rh_phrase first_needed(const rh_wait_node *node) {
   do
     node = node->needs.items[0];
-  while (node->kind == RH_NODE_ALL);
+  while (node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY);
   return actor_of(node);
 }
 
@@ -35,7 +38,11 @@ static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
   plight->site = call->op.site;
   if (call->launch->places_behind) {
     plight->waiting = rh_phrase_of("is queued behind %s", first_needed(node).text);
-    plight->advice = "calls on one communicator run in the order issued, even on different streams";
+    const bool overlaps = node->host->world->state.assumed.values[RH_KERNEL_OVERLAP];
+    plight->advice =
+        overlaps ? "calls on one communicator run in the order issued, even on different streams"
+                 : "kernels that cannot overlap run in the order issued, so all devices must issue "
+                   "their calls in one order, across cliques and streams";
   } else if (!call->communicator) {
     plight->waiting = rh_phrase_of("waits for %s", first_needed(node).text);
   } else {
@@ -85,15 +92,24 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
       [RH_WAIT_MUTEX] =
           {"waits for mutex ", ", held on",
            "while holding a mutex, neither take it again nor wait for those who need it"},
+      [RH_WAIT_CONNECTION] =
+          {"is the first with its peer, and blocks", " for",
+           "put the first sends and receives of a host in one group, or give both sides one order"},
   };
   const rh_executor *executor = node->host->base.executor;
   const rh_wait *wait = &executor->wait;
   plight->site = rh_executor_site(executor, rh_executor_thunk(executor));
+  if (wait->kind == RH_WAIT_CONNECTION)
+    plight->site = rh_gate_awaited(node->host->gate)->site;
   plight->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
   if (plight->names_devices) {
-    plight->waiting =
-        rh_phrase_of("%s%s%s", waits[wait->kind].before, wait->name, waits[wait->kind].after);
+    plight->waiting = rh_phrase_of("%s%s%s", waits[wait->kind].before, wait->name ? wait->name : "",
+                                   waits[wait->kind].after);
     plight->advice = waits[wait->kind].advice;
+  } else if (wait->kind == RH_WAIT_LAUNCH_QUEUE) {
+    plight->waiting =
+        rh_phrase_of("finds the launch queue full, and waits for %s", first_needed(node).text);
+    plight->advice = "issue the call that the stream waits for before the queue fills behind it";
   } else {
     plight->waiting = rh_phrase_of(
         "waits for %s%s", wait->kind == RH_WAIT_GPU_LOCK ? "the GPU's lock, held by the " : "",
@@ -125,6 +141,9 @@ rh_plight rh_plight_of(const rh_wait_node *node) {
 rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter) {
   const rh_wait *wait = &waiter->host->base.executor->wait;
   const rh_wait_kind kind = waiter->stream ? RH_WAIT_NOTHING : wait->kind;
+  if (absence >= RH_ABSENT_KILLED)
+    return rh_phrase_of("%s, and is awaited by %s", rh_absence_phrase(absence),
+                        rh_plight_of(waiter).doing.text);
   if (absence == RH_ABSENT_KEPT_LOCK)
     return rh_phrase_of("never unlocked mutex %s", wait->name);
   if (kind == RH_WAIT_SPLIT)
@@ -137,6 +156,8 @@ rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter) {
 }
 
 const char *rh_absence_advice(rh_absence absence, const rh_wait_node *waiter) {
+  if (absence >= RH_ABSENT_KILLED)
+    return "the others merely wait; to go on, they have to abort the clique and use one without it";
   if (absence == RH_ABSENT_KEPT_LOCK)
     return "unlock every mutex before the program ends";
   if (absence == RH_ABSENT_ABORTED)

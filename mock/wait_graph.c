@@ -1,8 +1,10 @@
 #include "mock/wait_graph.h"
 
 #include "mock/barrier.h"
+#include "mock/faults.h"
 #include "mock/fence.h"
 #include "mock/formation.h"
+#include "mock/gate.h"
 #include "mock/match.h"
 #include "runtime/blockers.h"
 #include "runtime/executor.h"
@@ -59,14 +61,14 @@ static rh_status need_absentee(waiter w, rh_device_id device, rh_absence absence
               (rh_wait_node){RH_NODE_ABSENTEE, device, .absence = absence}, NULL);
 }
 
-static bool names_clique(const rh_program *program, const rh_blocker *awaited) {
-  for (size_t i = 0; i < program->slots.count; i++) {
-    const rh_family *family = program->slots.items[i].family;
-    if (family->id == awaited->key->communication_id &&
-        rh_device_groups_find(family->groups, awaited->device) == awaited->key->devices)
-      return true;
-  }
-  return false;
+static rh_status need_lost(waiter w, const rh_device *device) {
+  const bool was_killed = ((const rh_virtual_device *)device)->loss->kind == RH_FAULT_KILL;
+  return need_absentee(w, device->id, was_killed ? RH_ABSENT_KILLED : RH_ABSENT_FROZEN);
+}
+
+static rh_status need_any(waiter w, waiter *inner) {
+  return need(w, rh_key_of(NULL, (uint64_t)1 << 32 | w.graph->nodes.count),
+              (rh_wait_node){.kind = RH_NODE_ANY}, inner);
 }
 
 static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stream) {
@@ -101,13 +103,15 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
   const rh_virtual_device *device = rh_world_device(w.graph->world, awaited->device);
   rh_absence absence = RH_ABSENT_NOT_RUN;
   waiter any;
-  RH_TRY(need(w, rh_key_of(NULL, (uint64_t)1 << 32 | w.graph->nodes.count),
-              (rh_wait_node){.kind = RH_NODE_ANY}, &any));
+  if (device && device->loss)
+    return need_lost(w, &device->base);
+  RH_TRY(need_any(w, &any));
   for (size_t i = 0; device && i < device->hosts.count; i++) {
     const rh_virtual_host *host = device->hosts.items[i];
     const rh_executor *executor = host->base.executor;
-    if (awaited->program ? executor->program != awaited->program
-                         : !names_clique(executor->program, awaited))
+    if (awaited->program
+            ? executor->program != awaited->program
+            : !rh_program_find_clique(executor->program, awaited->device, awaited->key))
       continue;
     if (executor->phase > RH_PHASE_EXECUTE)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
@@ -127,10 +131,12 @@ static rh_status need_rank(waiter w, const rh_clique_key *key, uint32_t rank, bo
 // A rank has yet to start a call. Whatever is first on its communicator has to end before that.
 static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t rank) {
   const rh_virtual_communicator *peer = &clique->ranks[rank];
+  if (rh_is_lost(peer->base.device))
+    return need_lost(w, peer->base.device);
   if (peer->is_aborted)
     return need_absentee(w, peer->base.device->id, RH_ABSENT_ABORTED);
-  if (peer->queue.first)
-    return need_stream(w, peer->queue.first->launch->stream);
+  if (peer->queue->first)
+    return need_stream(w, peer->queue->first->launch->stream);
   return need_rank(w, &clique->key, rank, true);
 }
 
@@ -149,7 +155,7 @@ static rh_status expand_started(waiter w, const rh_call *call) {
 
 static rh_status expand_queued(waiter w, const rh_call *call) {
   const rh_queue *const queues[] = {call->is_on_stream ? &call->stream->queue : NULL,
-                                    call->is_on_communicator ? &call->communicator->queue : NULL};
+                                    call->is_on_communicator ? call->communicator->queue : NULL};
   for (size_t i = 0; i < RH_LENGTH(queues); i++)
     if (queues[i] && queues[i]->first->launch != call->launch)
       RH_TRY(need_stream(w, queues[i]->first->launch->stream));
@@ -189,8 +195,20 @@ static rh_status add_blocker(void *state, const rh_blocker *blocker) {
   if (!blocker->executor)
     return need_arrival(*w, blocker, false);
   const rh_virtual_host *host = (const rh_virtual_host *)blocker->executor->host;
+  if (rh_is_lost(host->base.device))
+    return need_lost(*w, host->base.device);
   return host->is_finished ? need_absentee(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
                            : need_host(*w, host);
+}
+
+static rh_status expand_full_queue(waiter w) {
+  const rh_virtual_host *host = w.node->host;
+  waiter any;
+  RH_TRY(need_any(w, &any));
+  for (size_t i = 0; i < host->streams.count; i++)
+    if (host->streams.items[i]->queue.first)
+      RH_TRY(need_stream(any, host->streams.items[i]));
+  return RH_OK;
 }
 
 static rh_status expand_host(waiter w) {
@@ -199,6 +217,13 @@ static rh_status expand_host(waiter w) {
   const rh_formation *formation = rh_formation_awaited(w.graph->world, executor->wait.object);
   if (formation)
     return expand_formation(w, formation);
+  if (executor->wait.kind == RH_WAIT_LAUNCH_QUEUE)
+    return expand_full_queue(w);
+  if (executor->wait.kind == RH_WAIT_CONNECTION) {
+    const rh_greeting *greeting = rh_gate_awaited(host->gate);
+    return need_rank(w, &greeting->communicator->clique->key, (uint32_t)greeting->peer.value,
+                     false);
+  }
   if (executor->wait.kind == RH_WAIT_BARRIER)
     return expand_barrier(w, host->meeting);
   for (size_t i = 0; i < host->fences.count; i++)
@@ -244,7 +269,7 @@ rh_status rh_wait_graph_build(const rh_world *world, rh_wait_graph *graph) {
   graph->world = world;
   for (size_t h = 0; h < world->state.hosts.count; h++) {
     const rh_virtual_host *host = world->state.hosts.items[h];
-    for (size_t s = 0; s < host->streams.count; s++)
+    for (size_t s = 0; s < host->streams.count && !rh_is_lost(host->base.device); s++)
       if (host->streams.items[s]->queue.first)
         RH_TRY(need_stream(nobody, host->streams.items[s]));
     if (!host->is_finished)

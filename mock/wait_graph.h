@@ -18,6 +18,8 @@ typedef enum rh_absence {
   RH_ABSENT_NOT_RUN,
   RH_ABSENT_ABORTED,
   RH_ABSENT_KEPT_LOCK,
+  RH_ABSENT_KILLED,
+  RH_ABSENT_FROZEN,
 } rh_absence;
 
 typedef struct rh_wait_node {

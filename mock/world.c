@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "mock/barrier.h"
 #include "mock/call.h"
+#include "mock/gate.h"
 #include "mock/host.h"
 
 // XLA's priorities.
@@ -30,6 +31,13 @@ static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) 
                                   .arena.budget = setup->budget,
                                   .agenda.seed = setup->seed,
                                   .epoch = rh_host_time()};
+  const rh_experiment *experiment = setup->experiment;
+  rh_world_state *state = &world->state;
+  state->assumed = experiment   ? experiment->assumptions
+                   : setup->job ? setup->job->assumptions
+                                : rh_default_assumptions();
+  state->follows_holes = setup->job && !(experiment && experiment->asks_only_if_it_hangs);
+  state->finds_races = state->follows_holes && !setup->skips_races;
   const rh_status status = world->model.open ? world->model.open(world) : RH_OK;
   if (rh_failed(status))
     backend->table->close(backend);
@@ -76,7 +84,9 @@ static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
 
 static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type type,
                               const rh_region *region) {
-  (void)device;
+  rh_spans *const *holes = ((rh_virtual_device *)device)->holes;
+  if (holes && holes[region->use.buffer])
+    holes[region->use.buffer]->count = 0;
   return rh_fill_write(fill, type, region, region->address);
 }
 
@@ -94,6 +104,7 @@ static rh_status create_stream(rh_host *host, const char *name, rh_stream **stre
   RH_TRY(RH_NEW(arena, created, 1));
   created->base = (rh_stream){host, name};
   created->device = host->device->id;
+  created->index = (uint32_t)((rh_virtual_host *)host)->streams.count;
   created->model = ((rh_virtual_device *)host->device)->model;
   *stream = &created->base;
   return RH_PUSH(arena, ((rh_virtual_host *)host)->streams, created);
@@ -134,7 +145,7 @@ rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_b
   rh_world *world = calloc(1, sizeof *world);
   RH_TRY(rh_allocated(world));
   *world = (rh_world){
-      .backend = {&table, model->name, model->clock, model->holds_values},
+      .backend = {&table, model->name, model->clock, model->holds_values, &rh_virtual_watcher},
       .collectives = {&rh_virtual_collectives, model->name, .backend = &world->backend},
       .context = context,
       .model = *model,

@@ -6,8 +6,10 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "mock/agenda.h"
+#include "mock/spans.h"
 #include "mock/trail.h"
 #include "rehearse/collectives.h"
+#include "runtime/experiment.h"
 
 typedef struct rh_call rh_call;
 typedef struct rh_fence rh_fence;
@@ -24,19 +26,27 @@ typedef struct rh_queue {
 typedef struct rh_virtual_device {
   rh_device base;
   RH_VECTOR(struct rh_virtual_host *) hosts;
-  void *model; // for the model's own use
+  void *model;    // for the model's own use
+  rh_queue calls; // of all its communicators, if kernels cannot overlap
+  struct rh_ordering *ordering;
+  rh_spans **holes;     // by buffer
+  bool is_doomed;       // a fault may stop it
+  const rh_fault *loss; // the one that has
 } rh_virtual_device;
 
 typedef struct rh_virtual_stream {
   rh_stream base;
   rh_device_id device;
-  void *model; // its device's
+  uint32_t index; // among its host's
+  void *model;    // its device's
   rh_queue queue;
+  uint64_t *clock; // see ordering.h
 } rh_virtual_stream;
 
 typedef struct rh_virtual_event {
   rh_event base;
   rh_fence *fence; // of the latest record
+  uint64_t *clock;
 } rh_virtual_event;
 
 typedef struct rh_virtual_host {
@@ -51,7 +61,12 @@ typedef struct rh_virtual_host {
   rh_call **group_end; // NULL if none is open
   rh_task resume;
   RH_VECTOR(rh_virtual_stream *) streams;
-  uint32_t idle_syncs; // in a row, with no time passing
+  struct rh_gate *gate; // or NULL
+  uint64_t *known;      // its clocks, or NULL if no buffer can race across streams
+  uint32_t timeline;
+  RH_VECTOR(struct rh_touch) touches; // of calls that are yet to be launched
+  uint64_t draws;                     // of jitter
+  uint32_t idle_syncs;                // in a row, with no time passing
   rh_nanoseconds last_sync;
 
   // What it is blocked in.
@@ -64,7 +79,8 @@ typedef struct rh_virtual_host {
 typedef struct rh_virtual_communicator {
   rh_communicator base;
   struct rh_virtual_clique *clique;
-  rh_queue queue;
+  rh_queue *queue; // its own, or its device's
+  rh_queue own_queue;
   rh_call *inbox; // the calls that wait between it and one sender; others are in `messages`
   int32_t inbox_sender;
   uint32_t split_count;      // joined so far
@@ -132,6 +148,32 @@ typedef struct rh_world_state {
   rh_map crossings;  // pairs of thunks already reported
   const rh_match *disagreement;
 
+  rh_assumptions assumed;
+  bool has_begun;
+  bool has_losses;
+  bool stretches_kernels;
+  bool finds_races;
+  bool follows_holes;
+  rh_map connections; // by sender and receiver
+  rh_map mailboxes;   // by receiver and sending rank
+  rh_map clocks;      // of locks and communicators, by those and the device's ordering
+  RH_VECTOR(struct rh_hole_edit) hole_edits;
+  rh_spans holes_of_result;
+  struct {
+    rh_map drafts;
+    RH_VECTOR(struct rh_draft *) pending;
+    uint32_t counts[RH_FINDING_KIND_COUNT];
+  } hazards;
+  struct {
+    rh_map processes;
+    RH_VECTOR(rh_candidate) waiting;
+    size_t forks;
+    rh_key state;
+    uint64_t visits;
+  } turns;
+
+  rh_pool parcels;
+  rh_pool parcel_data[64]; // by the logarithm of its size
   rh_pool calls;
   rh_pool operands;
   rh_pool attachments;
@@ -169,6 +211,12 @@ static inline rh_status rh_world_schedule(rh_world *world, rh_task *task, rh_nan
 
 static inline bool rh_world_has_stopped(const rh_world *world) {
   return world->state.setup.result->outcome != RH_OUTCOME_COMPLETED;
+}
+
+static inline rh_status rh_refuse_if_aborted(const rh_communicator *communicator) {
+  return ((const rh_virtual_communicator *)communicator)->is_aborted
+             ? RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted")
+             : RH_OK;
 }
 
 // What is recorded for something that happens at `time`: that, or for the mock this machine's

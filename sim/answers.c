@@ -1,5 +1,6 @@
 #include "sim/answers.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "runtime/result.h"
@@ -18,8 +19,8 @@ static rh_status split_time(const rh_simulation *sim, double time, rh_arena *are
   answers->devices.count = answers->devices.capacity = count;
   for (size_t i = 0; i < count; i++) {
     const rh_station *station = sim->stations.items[i];
-    const double compute = (double)station->computing.total;
-    const double busy = RH_GREATER((double)station->busy.total, compute);
+    const double compute = fmin((double)station->computing.total, time);
+    const double busy = fmin(fmax((double)station->busy.total, compute), time);
     answers->devices.items[i] =
         (rh_device_split){station->id, {compute, busy - compute, time - busy}};
     sum = (rh_time_split){sum.compute + compute, sum.communication + (busy - compute),

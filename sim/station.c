@@ -19,6 +19,12 @@ rh_status rh_simulation_open(rh_world *world) {
 static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
   link->id = id;
   link->slowness = rh_link_slowness(sim->machine, id);
+  const rh_job *job = sim->network.world->state.setup.job;
+  for (size_t i = 0; job && id.kind == RH_LINK_NIC && i < job->faults.count; i++) {
+    const rh_fault *fault = &job->faults.items[i];
+    if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)
+      link->slowness *= fault->amount;
+  }
   link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
   return RH_PUSH(sim->arena, sim->links, link);
 }

@@ -15,6 +15,9 @@ const char *rh_finding_kind_name(rh_finding_kind kind) {
       [RH_FINDING_MISMATCH] = "mismatch",
       [RH_FINDING_CROSSED] = "crossed",
       [RH_FINDING_WRONG_VALUE] = "wrong_value",
+      [RH_FINDING_RACE] = "race",
+      [RH_FINDING_UNDEFINED_READ] = "undefined_read",
+      [RH_FINDING_DEVICE_LOST] = "device_lost",
   };
   return names[kind];
 }

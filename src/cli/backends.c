@@ -29,8 +29,11 @@ rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice) 
 }
 
 rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *machine,
-                         rh_real_run run, rh_real_report *report) {
+                         rh_real_run run, const rh_schedule *schedule, rh_real_report *report) {
   *report = (rh_real_report){.backend = choice->name};
+  if (schedule && (!choice->create || strcmp(choice->name, "stub") == 0))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "only mock and sim can follow a schedule, and %s cannot",
+                   choice->name);
   if (!choice->create) {
     run.backend = choice->name;
     run.flops = machine->flops;
@@ -40,8 +43,9 @@ rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *mach
   rh_backend *backend;
   RH_TRY(choice->create(run.job->context, machine, &backend));
   const rh_status status =
-      rh_run(run.job, backend, &run.options, &(rh_run_options){.collectives_name = choice->name},
-             &report->result);
+      schedule ? rh_replay(run.job, backend, &run.options, schedule, &report->result)
+               : rh_run(run.job, backend, &run.options,
+                        &(rh_run_options){.collectives_name = choice->name}, &report->result);
   rh_backend_destroy(backend);
   return status;
 }

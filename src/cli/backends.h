@@ -3,6 +3,7 @@
 #define RH_CLI_BACKENDS_H
 
 #include "launch/supervisor.h"
+#include "rehearse/search.h"
 #include "rehearse/sim.h"
 
 typedef struct rh_backend_choice {
@@ -14,9 +15,10 @@ typedef struct rh_backend_choice {
 
 rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice);
 
-// Runs a job on any backend. A virtual one needs only the job and the options of `run`.
-// RH_UNAVAILABLE if the backend cannot run it here: it is never replaced by another.
+// Runs a job on any backend. A virtual one needs only the job and the options of `run`, and can
+// follow a schedule, which may be NULL. RH_UNAVAILABLE if the backend cannot run it here: it is
+// never replaced by another.
 rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *machine,
-                         rh_real_run run, rh_real_report *report);
+                         rh_real_run run, const rh_schedule *schedule, rh_real_report *report);
 
 #endif

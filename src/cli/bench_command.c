@@ -94,7 +94,7 @@ static rh_status run_row(const bench *b, trial *t) {
   rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
   // The times come from whole devices' ops, of which a sample must hold at least one's.
   run.options.record_all |= plan->warmups + plan->sweep.iterations > RH_OP_ROWS / 5;
-  return rh_backend_run(plan->run.backends.items[0], b->machine, run, &t->report);
+  return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
 }
 
 static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *use) {

@@ -76,7 +76,8 @@ static rh_status diagnose(replay *r, const char *path, rh_job **job) {
   RH_TRY(rh_scenario_build(r->scenario, r->context, NULL, 0, job));
   RH_TRY(rh_mock_create(r->context, &r->backend));
   r->backend->holds_values = false;
-  RH_TRY(rh_cluster_create(*job, r->backend, NULL, &r->cluster));
+  RH_TRY(
+      rh_cluster_create(*job, r->backend, &(rh_cluster_options){.skips_races = true}, &r->cluster));
   for (size_t i = 0; i < (*job)->programs.count; i++)
     rh_cluster_start(r->cluster, (*job)->programs.items[i], NULL);
   rh_cluster_drive(r->cluster);

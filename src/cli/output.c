@@ -61,6 +61,19 @@ void rh_print_error(const char *format, ...) {
   va_end(arguments);
 }
 
+void rh_print_word(const char *word) {
+  static const char plain[] =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
+  if (*word && !word[strspn(word, plain)]) {
+    rh_print(" %s", word);
+    return;
+  }
+  rh_print(" '");
+  for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+    rh_print("%.*s'\\''", (int)(quote - word), word);
+  rh_print("%s'", word);
+}
+
 void rh_print_json(const json_t *json) {
   json_dumpf(json, stdout, JSON_REAL_PRECISION(15));
   putchar('\n');

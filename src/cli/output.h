@@ -10,6 +10,9 @@
 void rh_print(const char *format, ...) RH_PRINTF(1, 2);
 void rh_print_error(const char *format, ...) RH_PRINTF(1, 2);
 
+// After a space, and in quotes if a shell needs them.
+void rh_print_word(const char *word);
+
 // On a line of its own.
 void rh_print_json(const json_t *json);
 

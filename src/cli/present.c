@@ -18,7 +18,7 @@ rh_phrase rh_parameters_phrase(const json_t *parameters) {
   return phrase;
 }
 
-static void print_title(const json_t *run) {
+void rh_present_title(const json_t *run) {
   const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
   rh_print("%s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "", parameters.text,
            *parameters.text ? ")" : "");
@@ -31,15 +31,24 @@ static rh_phrase time_of(const json_t *run) {
       rh_row_text(run, "clock"));
 }
 
-static void print_finding(const char *path, const json_t *finding) {
-  const json_t *line = json_object_get(finding, "line");
-  rh_print("%s%s: %s: %s\n", path,
-           json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
-           rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+void rh_present_findings(const json_t *run, const char *prefix) {
+  const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
+  const json_t *findings = json_object_get(run, "findings");
+  if (rh_row_text(run, "message"))
+    rh_print("%s: %s%s: %s\n", path, prefix, rh_row_text(run, "outcome"),
+             rh_row_text(run, "message"));
+  for (size_t i = 0; i < json_array_size(findings); i++) {
+    const json_t *finding = json_array_get(findings, i);
+    const json_t *line = json_object_get(finding, "line");
+    rh_print("%s%s: %s%s: %s\n", path,
+             json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
+             prefix, rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+  }
 }
 
 // Expectations that were left unchecked for one reason share a line.
-static void print_expectations(const json_t *expectations, bool shows_passed) {
+void rh_present_expectations(const json_t *run, bool shows_passed) {
+  const json_t *expectations = json_object_get(run, "expectations");
   bool continues = false;
   for (size_t i = 0; i < json_array_size(expectations); i++) {
     const json_t *expectation = json_array_get(expectations, i);
@@ -89,20 +98,15 @@ static void print_measurement(const json_t *measurement) {
 
 void rh_present_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
-  const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
-  const json_t *findings = json_object_get(run, "findings");
   rh_print("%s  ", json_is_true(json_object_get(run, "passed")) ? "PASS" : "FAIL");
-  print_title(run);
+  rh_present_title(run);
   rh_print(" on %s: %s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
            strcmp(outcome, "completed") ? "" : time_of(run).text, RH_SHORT_ID,
            rh_row_text(run, "run"));
-  if (rh_row_text(run, "message"))
-    rh_print("%s: %s: %s\n", path, outcome, rh_row_text(run, "message"));
-  for (size_t i = 0; i < json_array_size(findings); i++)
-    print_finding(path, json_array_get(findings, i));
+  rh_present_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
-  print_expectations(json_object_get(run, "expectations"), shows_passed);
+  rh_present_expectations(run, shows_passed);
   rh_present_scale(json_object_get(run, "machine"),
                    json_integer_value(json_object_get(run, "devices")), rh_print, " ");
   if (rh_row_text(run, "ops_sample"))
@@ -118,7 +122,7 @@ rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   const json_t *values_agree = json_object_get(comparison, "values_agree");
   const json_t *ratio = json_object_get(comparison, "time_ratio");
   rh_print("%s  ", json_is_true(json_object_get(comparison, "agree")) ? "AGREE" : "DIFFER");
-  print_title(a);
+  rh_present_title(a);
   rh_print(": %s %.*s against %s %.*s\n", rh_row_text(a, "backend"), RH_SHORT_ID,
            rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
   rh_print("  outcomes %s: %s against %s\n",

@@ -13,6 +13,11 @@ rh_phrase rh_parameters_phrase(const json_t *parameters);
 // Its verdict and findings, and the expectations that did not pass, or all of them.
 void rh_present_run(const json_t *run, bool shows_passed);
 
+// The parts of that. `prefix` comes before each finding's kind.
+void rh_present_title(const json_t *run);
+void rh_present_findings(const json_t *run, const char *prefix);
+void rh_present_expectations(const json_t *run, bool shows_passed);
+
 // A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
 // on.
 void rh_present_scale(const json_t *machine, int64_t devices,

@@ -10,14 +10,16 @@
 const rh_option rh_run_options_table[] = {
     {"backend", "B[,B..]",
      "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
-    {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},
+    RH_SCENARIO_OPTIONS,
     RH_MACHINE_OPTIONS,
-    {"seed", "N", "order what happens at the same moment (default 0)"},
+    {"seed", "N", "vary the schedule, and draw the jitter (default 0)"},
+    {"schedule", "FILE", "replay a failure that check found, on mock or sim"},
+    {"no-races", NULL, "do not look for races"},
     {"repeat", "N", "run and record each N times"},
     {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
     {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
     {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
-    {"force", NULL, "run a scenario that expects a mismatch on a real backend too"},
+    {"force", NULL, "run on a real backend what it would skip"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
     RH_LIMIT_OPTIONS,
@@ -35,6 +37,25 @@ static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
     const rh_backend_choice *choice;
     RH_TRY(rh_backend_choose(names.items[i], &choice));
     RH_TRY(RH_PUSH(&call->arena, plan->backends, choice));
+  }
+  return RH_OK;
+}
+
+static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
+  rh_words parts = {0};
+  for (size_t i = 0; i < call->options.count; i++)
+    if (strcmp(call->options.items[i].name, "assume") == 0)
+      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, &parts));
+  for (size_t i = 0; i < parts.count; i++) {
+    const char *equals = strchr(parts.items[i], '=');
+    if (!equals)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "--assume %s: write a key and a value, as in kernel_overlap=false",
+                     parts.items[i]);
+    const char *key =
+        rh_arena_copy_text(&call->arena, parts.items[i], (size_t)(equals - parts.items[i]));
+    RH_TRY(rh_allocated(key));
+    RH_TRY(RH_PUSH(&call->arena, plan->assumptions, (rh_setting){key, equals + 1}));
   }
   return RH_OK;
 }
@@ -67,9 +88,12 @@ rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, 
   RH_TRY(rh_option_whole(call, "repeat", 1, &plan->repeat));
   RH_TRY(rh_option_whole(call, "warmup", 0, &plan->warmups));
   RH_TRY(rh_option_whole(call, "seed", 0, &seed));
-  plan->options = (rh_cluster_options){.seed = (uint64_t)seed, .record_all = amount == 1};
+  plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
+                                       .record_all = amount == 1,
+                                       .skips_races = rh_option_value(call, "no-races")};
   RH_TRY(read_limits(call, &plan->options.limits));
   RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &(rh_method){0}));
+  RH_TRY(read_assumptions(call, plan));
   return read_backends(call, plan);
 }
 

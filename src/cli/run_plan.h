@@ -13,6 +13,9 @@
   {"machine", "M", "what sim simulates: a preset's name or a machine file"},            \
   {"algorithm", "A", "force ring, tree, nvls or nvlstree, on sim and nccl"},            \
   {"protocol", "P", "force ll, ll128 or simple, likewise"}
+#define RH_SCENARIO_OPTIONS                                                             \
+  {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},            \
+  {"assume", "K=V[,..]", "send_buffering, kernel_overlap, first_use_blocks_host or launch_queue"}
 #define RH_LIMIT_OPTIONS                                                                \
   {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"}, \
   {"max-memory", "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
@@ -21,6 +24,7 @@
 typedef struct rh_run_plan {
   rh_words paths;
   rh_sweep sweep;
+  RH_VECTOR(rh_setting) assumptions;
   RH_VECTOR(const rh_backend_choice *) backends;
   const char *machine;
   rh_machine_use use;

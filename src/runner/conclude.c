@@ -41,6 +41,8 @@ rh_status rh_conclude(const rh_evidence *evidence, bool record_all) {
   const rh_job *job = evidence->job;
   RH_TRY(rh_judge_buffers(evidence));
   RH_TRY(rh_judge_run(evidence));
+  if (evidence->is_brief)
+    return RH_OK;
   // What buffers hold after a run that stopped early depends on the schedule, and is not kept.
   keeper k = {evidence, .room = record_all ? UINT64_MAX : USUAL_ROOM};
   for (size_t b = 0; evidence->result->outcome == RH_OUTCOME_COMPLETED && b < job->buffers.count;

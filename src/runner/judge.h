@@ -2,6 +2,7 @@
 #ifndef RH_RUNNER_JUDGE_H
 #define RH_RUNNER_JUDGE_H
 
+#include "runtime/experiment.h"
 #include "runtime/result.h"
 
 // A run that has ended, and a way to its buffers.
@@ -14,10 +15,15 @@ typedef struct rh_evidence {
   // Reads a region, whose address is not set. The contents are valid until the next call.
   rh_status (*view)(void *state, uint32_t flattened_id, const rh_region *region,
                     const void **contents);
+
+  // As a watcher's. NULL where that is not known.
+  void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why);
+  rh_holding holding;
+  bool is_brief; // no buffer is summed up
 } rh_evidence;
 
 static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffer *buffer) {
-  return evidence->result->holds_values || buffer->steers;
+  return rh_is_held(buffer, evidence->holding);
 }
 
 // Checks all that the job expects, and keeps what the buffers hold.

@@ -22,6 +22,7 @@ typedef struct trial {
   uint64_t wrong;
   rh_phrase first_wrong;
   rh_draft draft;
+  bool is_undefined; // so `draft` is of that finding
 } trial;
 
 double rh_buffer_bound(const rh_buffer *buffer) {
@@ -98,6 +99,52 @@ static rh_status try_elements(trial *t, rh_device_id device, rh_value_reader *re
   return RH_OK;
 }
 
+static bool is_lost(const rh_result *result, rh_device_id device) {
+  for (size_t i = 0; i < result->findings.count; i++)
+    if (result->findings.items[i].kind == RH_FINDING_DEVICE_LOST &&
+        rh_device_list_find(result->findings.items[i].devices, device) >= 0)
+      return true;
+  return false;
+}
+
+// Moves the start of a stretch to the first element that the expectation covers.
+static rh_status skip_uncovered(const trial *t, int64_t *variables, rh_region *stretch) {
+  const rh_expression *where = t->expected->where;
+  for (; stretch->count && where && where->reads & RH_BY_INDEX;
+       stretch->offset++, stretch->count--) {
+    bool applies;
+    variables[RH_VARIABLE_INDEX] = (int64_t)stretch->offset;
+    RH_TRY(rh_evaluate_condition(where, variables, &applies));
+    if (applies)
+      break;
+  }
+  return RH_OK;
+}
+
+static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variables,
+                                rh_region rest) {
+  const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
+  const uint64_t end = rest.offset + rest.count;
+  rh_phrase why;
+  for (;; rest.count = end - rest.offset) {
+    t->evidence->find_undefined(t->evidence->state, flattened_id, &rest, &why);
+    if (rest.count == 0)
+      return RH_OK;
+    RH_TRY(skip_uncovered(t, variables, &rest));
+    if (rest.count)
+      break;
+  }
+  if (!t->is_undefined) {
+    t->draft.devices.count = 0;
+    t->first_wrong = rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
+                                  t->expected->slice.buffer->name, rest.offset,
+                                  rest.offset + rest.count, device.value);
+    rh_text_add(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
+  }
+  t->is_undefined = true;
+  return RH_PUSH(&t->arena, t->draft.devices, device);
+}
+
 static rh_status try_device(trial *t, uint32_t flattened_id) {
   const rh_expected_buffer *expected = t->expected;
 
@@ -105,7 +152,8 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
   bool applies;
   rh_job_bind_device(t->evidence->job, flattened_id, variables);
   RH_TRY(rh_expected_buffer_applies(expected, variables, &applies));
-  if (!applies)
+  if (!applies ||
+      is_lost(t->evidence->result, t->evidence->job->assignment.devices->ids[flattened_id]))
     return RH_OK;
   rh_region whole;
   rh_region region;
@@ -113,6 +161,10 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
   const void *contents;
   RH_TRY(rh_buffer_region(expected->slice.buffer, variables, &whole));
   RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
+  if (t->evidence->find_undefined && expected->slice.buffer->is_tracked)
+    RH_TRY(try_definition(t, flattened_id, variables, region));
+  if (t->is_undefined || !rh_evidence_holds(t->evidence, expected->slice.buffer))
+    return RH_OK;
   RH_TRY(rh_value_reader_open(&reader, &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
                               &region));
   RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
@@ -123,6 +175,12 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
 static rh_status report_wrong(trial *t) {
   rh_device_set_sort(&t->draft.devices);
   t->draft.culprits = t->draft.devices;
+  if (t->is_undefined) {
+    t->draft.kind = RH_FINDING_UNDEFINED_READ;
+    rh_text_add(&t->draft.message, "\n  undefined on %s",
+                rh_devices_phrase(&t->draft.devices).text);
+    return rh_draft_submit(&t->draft, t->evidence->job->context, t->evidence->result);
+  }
   rh_text_add(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
               t->first_wrong.text, t->wrong, t->checked, rh_devices_phrase(&t->draft.devices).text);
   if (rh_type_precision(t->type) && t->expected->tolerance < 0 && t->expected->slice.buffer->terms)
@@ -135,10 +193,10 @@ static rh_status report_wrong(trial *t) {
 static rh_status try_buffer(trial *t) {
   rh_result *result = t->evidence->result;
   const rh_phrase subject = rh_phrase_of("buffer %s", t->expected->text);
-  for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < result->device_count; d++) {
-    if (!rh_evidence_holds(t->evidence, t->expected->slice.buffer))
-      return rh_add_check(result, subject.text, RH_NOT_CHECKED,
-                          "this backend holds no values for it");
+  const bool is_held = rh_evidence_holds(t->evidence, t->expected->slice.buffer);
+  const uint32_t devices =
+      is_held || t->expected->slice.buffer->is_tracked ? result->device_count : 0;
+  for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < devices; d++) {
     const rh_status status = try_device(t, d);
     if (rh_failed(status))
       rh_result_stop(result,
@@ -147,16 +205,22 @@ static rh_status try_buffer(trial *t) {
   }
   if (result->outcome != RH_OUTCOME_COMPLETED)
     return rh_add_check(result, subject.text, RH_NOT_CHECKED, "the run did not complete");
-  if (t->checked == 0)
+  if (!is_held && !t->is_undefined)
+    return rh_add_check(result, subject.text, RH_NOT_CHECKED,
+                        "this backend holds no values for it");
+  if (t->checked == 0 && !t->is_undefined)
     return rh_add_check(result, subject.text, RH_NOT_CHECKED, "it covers no element");
-  if (t->wrong == 0)
+  if (t->wrong == 0 && !t->is_undefined)
     return rh_add_check(
         result, subject.text, RH_PASSED,
         rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
   RH_TRY(report_wrong(t));
-  const bool is_expected = t->evidence->job->expected.findings & 1U << RH_FINDING_WRONG_VALUE;
-  RH_TRY(rh_add_check(result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
-                      is_expected ? "wrong, as 'findings' expects" : t->first_wrong.text));
+  const bool is_expected = t->evidence->job->expected.findings & 1U << t->draft.kind;
+  RH_TRY(rh_add_check(
+      result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
+      is_expected
+          ? rh_phrase_of("%s, as 'findings' expects", t->is_undefined ? "undefined" : "wrong").text
+          : t->first_wrong.text));
   result->checks.items[result->checks.count - 1].wrong_elements = t->wrong;
   return RH_OK;
 }

@@ -1,5 +1,6 @@
 #include "rehearse/run.h"
 
+#include "runner/explain.h"
 #include "runner/judge.h"
 #include "runtime/cluster.h"
 
@@ -8,22 +9,54 @@ static rh_status view(void *cluster, uint32_t flattened_id, const rh_region *reg
   return rh_cluster_view(cluster, flattened_id, region, contents);
 }
 
-rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *cluster_options,
-                 const rh_run_options *run_options, rh_result **result) {
-  if (cluster_options && cluster_options->devices)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "a run is judged on all its devices; for some of them, use a cluster");
+static void find_undefined(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why) {
+  const rh_cluster *cluster = state;
+  cluster->backend->watcher->find_undefined(cluster->devices[flattened_id].device, region, why);
+}
+
+static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
+                          const rh_run_options *run_options, rh_result **result) {
+  const rh_experiment *experiment = options->experiment;
   rh_cluster *cluster;
-  RH_TRY(rh_cluster_create(job, backend, cluster_options, &cluster));
+  RH_TRY(rh_cluster_create(job, backend, options, &cluster));
   for (size_t i = 0; i < job->programs.count; i++)
     rh_cluster_start(cluster, job->programs.items[i], run_options);
   rh_cluster_drive(cluster);
-  const rh_evidence evidence = {job, cluster->result, .state = cluster, .view = view};
-  const rh_status status = rh_conclude(&evidence, cluster_options && cluster_options->record_all);
+  const rh_evidence evidence = {job,
+                                cluster->result,
+                                .holding = cluster->holding,
+                                .is_brief = experiment && experiment->is_brief,
+                                .state = cluster,
+                                .view = view,
+                                .find_undefined = backend->watcher ? find_undefined : NULL};
+  const rh_status status = experiment && experiment->asks_only_if_it_hangs
+                               ? RH_OK
+                               : rh_conclude(&evidence, options->record_all);
   if (!rh_failed(status)) {
     *result = cluster->result;
     cluster->result = NULL;
   }
   rh_cluster_destroy(cluster);
+  return status;
+}
+
+rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *cluster_options,
+                 const rh_run_options *run_options, rh_result **result) {
+  const rh_cluster_options options = cluster_options ? *cluster_options : (rh_cluster_options){0};
+  if (options.devices)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "a run is judged on all its devices; for some of them, use a cluster");
+  rh_result *ran = NULL;
+  RH_TRY(run_once(job, backend, &options, run_options, &ran));
+  // A caller's own collectives or callback would not expect a second run.
+  const bool may_repeat =
+      backend->watcher && !(options.experiment && options.experiment->is_brief) &&
+      !(run_options && (run_options->collectives || run_options->clique_id_callback.function));
+  const rh_status status =
+      may_repeat ? rh_explain_hang(job, backend, options, run_options, ran) : RH_OK;
+  if (rh_failed(status))
+    rh_result_destroy(ran);
+  else
+    *result = ran;
   return status;
 }

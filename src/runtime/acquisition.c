@@ -102,6 +102,7 @@ rh_status rh_cliques_acquire(rh_executor *executor) {
       break;
     RH_TRY(RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){seat, cliques->pending}));
     cliques->pending = NULL;
+    rh_executor_note_taken(executor, seat.clique);
   }
   return RH_OK;
 }
@@ -123,10 +124,14 @@ rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot) {
   return RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){.seat = seat});
 }
 
-void rh_cliques_unlock(rh_cliques *cliques) {
-  for (size_t i = 0; i < cliques->acquired.count; i++)
-    if (cliques->acquired.items[i].hold)
-      rh_hold_release(cliques->acquired.items[i].hold, cliques->acquired.items[i].seat);
+void rh_cliques_unlock(rh_executor *executor) {
+  for (size_t i = 0; i < executor->cliques.acquired.count; i++) {
+    const rh_acquired *acquired = &executor->cliques.acquired.items[i];
+    if (!acquired->hold)
+      continue;
+    rh_executor_note_given(executor, acquired->seat.clique);
+    rh_hold_release(acquired->hold, acquired->seat);
+  }
 }
 
 bool rh_cliques_is_empty(const rh_cliques *cliques) {

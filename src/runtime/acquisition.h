@@ -40,6 +40,6 @@ rh_status rh_cliques_seat(rh_executor *executor, uint32_t slot);
 
 rh_status rh_cliques_key(const rh_executor *executor, uint32_t slot, rh_clique_key *key);
 
-void rh_cliques_unlock(rh_cliques *cliques);
+void rh_cliques_unlock(rh_executor *executor);
 
 #endif

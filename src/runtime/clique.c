@@ -33,9 +33,13 @@ rh_status rh_seat_find(rh_executor *executor, const rh_clique_key *key, rh_seat 
   RH_TRY(RH_ENSURE(&executor->process->cliques, executor->arena, rh_key_of_clique(key, collectives),
                    clique));
   if (!clique->ranks) {
-    *clique = (rh_clique){.key = *key, .collectives = collectives, .made.arena = executor->arena};
+    *clique = (rh_clique){.key = *key,
+                          .collectives = collectives,
+                          .made.arena = executor->arena,
+                          .older = executor->process->newest_clique};
     RH_TRY(RH_NEW(executor->arena, clique->communicators, key->local_count));
     RH_TRY(RH_NEW(executor->arena, clique->ranks, key->local_count));
+    executor->process->newest_clique = clique;
     list_local_ranks(clique, executor->options.global_device_ids);
   }
   const rh_device_id device = executor->host->device->id;
@@ -130,6 +134,28 @@ void rh_clique_evict_if_unfit(rh_clique *clique, const rh_clique *parent) {
     is_fit &= clique->communicators[i] != NULL;
   for (uint32_t i = 0; !is_fit && i < clique->key.local_count; i++)
     clique->communicators[i] = NULL;
+}
+
+bool rh_clique_drop_if_failed(rh_clique *clique) {
+  bool has_failed = false;
+  for (uint32_t i = 0; clique->collectives->table->check_health && i < clique->key.local_count;
+       i++) {
+    const rh_status health =
+        clique->communicators[i] ? rh_communicator_check_health(clique->communicators[i]) : RH_OK;
+    has_failed |= rh_failed(health);
+    rh_status_free(health);
+  }
+  // A communicator that cannot be aborted is dropped all the same.
+  for (uint32_t i = 0; has_failed && i < clique->key.local_count; i++)
+    rh_status_free(rh_seat_abort((rh_seat){clique, i, &clique->communicators[i]}));
+  return has_failed;
+}
+
+uint32_t rh_process_drop_failed_cliques(rh_process *process) {
+  uint32_t dropped = 0;
+  for (rh_clique *clique = process->newest_clique; clique; clique = clique->older)
+    dropped += rh_clique_drop_if_failed(clique);
+  return dropped;
 }
 
 rh_status rh_seat_abort(rh_seat seat) {

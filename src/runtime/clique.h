@@ -8,6 +8,7 @@
 typedef struct rh_clique {
   rh_clique_key key;
   rh_collectives *collectives;
+  struct rh_clique *older; // in its process's cache
 
   // Both by local rank, in rank order. A rank that has joined the next making has its device set.
   rh_communicator **communicators; // NULL until made, and after an abort or eviction
@@ -47,6 +48,9 @@ rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint
 
 // Drops cached communicators that would keep this process out of a making that others enter.
 void rh_clique_evict_if_unfit(rh_clique *clique, const rh_clique *parent);
+
+// Aborts and drops all its communicators if one is in error, and says whether one was.
+bool rh_clique_drop_if_failed(rh_clique *clique);
 
 // Aborts this rank's communicator, if it has one, and drops it from the cache.
 rh_status rh_seat_abort(rh_seat seat);

@@ -8,6 +8,7 @@ static void pass_lock(rh_clique *clique) {
   if (!hold)
     return;
   clique->contenders = hold->next_contender;
+  rh_clique_drop_if_failed(clique);
   rh_clique_evict_if_unfit(clique, hold->parent);
   rh_wake_all(&hold->waiters);
 }
@@ -24,8 +25,9 @@ static void contend(rh_hold *hold) {
   rh_wake_all(&hold->waiters);
 }
 
+// Leaves `*joined` NULL if it has parked the executor.
 static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *parent,
-                      rh_hold **joined) {
+                      const char *name, rh_hold **joined) {
   const rh_key key = rh_key_of(seat.clique, (uint64_t)executor->run_id.value);
   const uint32_t local_count = seat.clique->key.local_count;
   rh_hold *hold;
@@ -34,6 +36,11 @@ static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *pare
     *hold = (rh_hold){.clique = seat.clique, .parent = parent};
     RH_TRY(RH_NEW(executor->arena, hold->users, local_count));
   }
+  if (hold->user_count + 1 == local_count)
+    RH_TRY(rh_executor_ask(
+        executor, (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &seat.clique->key, .name = name}));
+  if (rh_is_parked(executor))
+    return RH_OK;
   hold->users[seat.local] = executor;
   if (++hold->user_count == local_count) {
     rh_map_remove(&executor->process->holds, key);
@@ -46,8 +53,8 @@ static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *pare
 rh_status rh_hold_take(rh_executor *executor, rh_seat seat, const rh_clique *parent,
                        const char *name, rh_hold **hold) {
   if (!*hold)
-    RH_TRY(join(executor, seat, parent, hold));
-  if (seat.clique->holder != *hold)
+    RH_TRY(join(executor, seat, parent, name, hold));
+  if (*hold && seat.clique->holder != *hold)
     rh_park(
         executor, &(*hold)->waiters,
         (rh_wait){(*hold)->is_gathered ? RH_WAIT_CLIQUE_LOCK : RH_WAIT_LOCAL_RANKS, name, *hold});

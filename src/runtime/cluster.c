@@ -32,14 +32,10 @@ static void stop(rh_cluster *cluster, rh_status status) {
   rh_result_stop(cluster->result, status);
 }
 
-bool rh_cluster_holds(const rh_cluster *cluster, const rh_buffer *buffer) {
-  return cluster->backend->holds_values || buffer->steers;
-}
-
 static rh_status check_memory(const rh_cluster *cluster) {
   double bytes = 0;
   for (size_t i = 0; i < cluster->job->buffers.count; i++)
-    if (rh_cluster_holds(cluster, cluster->job->buffers.items[i]))
+    if (rh_is_held(cluster->job->buffers.items[i], cluster->holding))
       bytes += cluster->job->buffers.items[i]->total_bytes;
   bytes *= (double)cluster->local->count / cluster->job->assignment.devices->count;
   if (bytes <= (double)cluster->budget.memory)
@@ -57,7 +53,7 @@ static rh_status set_up_buffer(const rh_cluster *cluster, rh_device *device,
   const rh_backend_table *table = cluster->backend->table;
   const rh_fill init = {buffer->init, variables, RH_VARIABLE_LOOPS};
   RH_TRY(rh_buffer_region(buffer, variables, region));
-  if (!rh_cluster_holds(cluster, buffer))
+  if (!rh_is_held(buffer, cluster->holding))
     return buffer->init ? rh_fill_try(&init, buffer->type, region) : RH_OK;
   RH_TRY(table->allocate(device, region->count * rh_type_size(buffer->type), &region->address));
   return buffer->init ? table->write(device, &init, buffer->type, region) : RH_OK;
@@ -125,8 +121,10 @@ static rh_status set_up(rh_cluster *cluster) {
 
 static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *options) {
   RH_TRY(rh_result_create(cluster->job, cluster->backend, options->record_all, &cluster->result));
-  const rh_backend_setup setup = {cluster->result, &cluster->budget, options->limits.time,
-                                  options->seed};
+  const rh_backend_setup setup = {cluster->result,     &cluster->budget, options->limits.time,
+                                  options->seed,       cluster->job,     options->experiment,
+                                  options->skips_races};
+  cluster->result->holds_values = cluster->holding == RH_HOLD_ALL;
   RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
   cluster->is_open = true;
   return RH_OK;
@@ -143,6 +141,9 @@ rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_o
                           .arena.budget = &created->budget,
                           .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
   created->local = chosen.devices ? chosen.devices : job->assignment.devices;
+  created->holding = !backend->holds_values ? RH_HOLD_STEERING
+                     : chosen.experiment    ? chosen.experiment->holding
+                                            : RH_HOLD_ALL;
   created->memory_limit = created->budget.memory;
   const rh_status status = open_backend(created, &chosen);
   if (rh_failed(status)) {
@@ -161,7 +162,7 @@ static rh_status reset_buffers(const rh_cluster *cluster) {
     rh_job_bind_device(cluster->job, d, variables);
     for (size_t b = 0; device->device && b < cluster->job->buffers.count; b++) {
       const rh_buffer *buffer = cluster->job->buffers.items[b];
-      if (buffer->init && rh_cluster_holds(cluster, buffer))
+      if (buffer->init && rh_is_held(buffer, cluster->holding))
         RH_TRY(cluster->backend->table->write(
             device->device, &(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS}, buffer->type,
             &device->buffers[b]));
@@ -293,7 +294,7 @@ rh_status rh_cluster_read(rh_cluster *cluster, const char *buffer, rh_device_id 
   const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
   if (rh_device_list_find(cluster->local, device) < 0)
     return RH_FAIL(RH_NOT_FOUND, "the cluster has no device %d", device.value);
-  if (!cluster->processes || !rh_cluster_holds(cluster, found))
+  if (!cluster->processes || !rh_is_held(found, cluster->holding))
     return RH_FAIL(RH_UNAVAILABLE, "the backend holds no values for %s", buffer);
   const rh_region *region = &cluster->devices[position].buffers[found->index];
   *count = region->count;

@@ -2,6 +2,7 @@
 #define RH_RUNTIME_CLUSTER_H
 
 #include "rehearse/cluster.h"
+#include "runtime/experiment.h"
 #include "runtime/process.h"
 #include "runtime/result.h"
 
@@ -22,6 +23,7 @@ struct rh_cluster {
   rh_job *job;
   rh_backend *backend;
   const rh_device_list *local; // the devices that run here
+  rh_holding holding;
   bool is_open;
   rh_arena arena;
   rh_budget budget;
@@ -31,9 +33,6 @@ struct rh_cluster {
   rh_process *processes;
   rh_start *starts; // by program
 };
-
-// Whether the backend keeps the buffer's values.
-bool rh_cluster_holds(const rh_cluster *cluster, const rh_buffer *buffer);
 
 // Reads a region, whose address is not needed, of a buffer that it holds. The contents are valid
 // until the next read.

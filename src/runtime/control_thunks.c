@@ -70,9 +70,14 @@ static rh_status look(rh_executor *executor, const rh_thunk *thunk, rh_frame *fr
   }
   const rh_type type = thunk->in->buffer->type;
   const void *contents;
+  bool is_defined = true;
+  if (executor->watcher && thunk->is_watched)
+    RH_TRY(executor->watcher->look(executor, thunk, &region, &is_defined));
   RH_TRY(executor->backend->read(executor->host->device, region.address, rh_type_size(type),
                                  &contents));
-  *value = rh_element_load(type, contents, 0);
+  // What nothing wrote may be anything, so a loop on it might as well end.
+  *value = is_defined || thunk->info.kind != RH_THUNK_WHILE ? rh_element_load(type, contents, 0)
+                                                            : rh_integer(0);
   frame->stage = BLOCK_ENDED;
   return RH_OK;
 }

@@ -9,6 +9,8 @@
 // A buffer, or a channel between calls that could be matched with one another.
 typedef struct node {
   bool steers;
+  bool is_observed;
+  bool may_be_undefined;
   uint32_t terms;
   RH_VECTOR(struct node *) sources;
   RH_VECTOR(struct node *) targets;
@@ -77,7 +79,8 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
   return RH_OK;
 }
 
-// `steers` spreads back to sources, and `terms` on to targets, until nothing rises.
+// `steers` and `is_observed` spread back to sources, and the rest on to targets, until nothing
+// rises.
 static rh_status spread(flow *f, size_t buffer_count) {
   RH_VECTOR(node *) risen = {0};
   for (size_t i = 0; i < buffer_count; i++)
@@ -86,15 +89,17 @@ static rh_status spread(flow *f, size_t buffer_count) {
     const node *from = risen.items[--risen.count];
     for (size_t i = 0; i < from->sources.count; i++) {
       node *source = from->sources.items[i];
-      if (from->steers && !source->steers) {
-        source->steers = true;
+      if (from->steers > source->steers || from->is_observed > source->is_observed) {
+        source->steers |= from->steers;
+        source->is_observed |= from->is_observed;
         RH_TRY(RH_PUSH(f->arena, risen, source));
       }
     }
     for (size_t i = 0; i < from->targets.count; i++) {
       node *target = from->targets.items[i];
-      if (target->terms < from->terms) {
-        target->terms = from->terms;
+      if (from->terms > target->terms || from->may_be_undefined > target->may_be_undefined) {
+        target->terms = RH_GREATER(target->terms, from->terms);
+        target->may_be_undefined |= from->may_be_undefined;
         RH_TRY(RH_PUSH(f->arena, risen, target));
       }
     }
@@ -107,10 +112,23 @@ rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
   RH_TRY(RH_NEW(scratch, f.buffers, job->buffers.count));
   for (size_t i = 0; i < job->thunks.count; i++)
     RH_TRY(add_thunk(&f, job, job->thunks.items[i]));
+  // An abort leaves the outputs of pending calls undefined.
+  bool aborts = false;
+  for (size_t i = 0; i < job->programs.count; i++)
+    aborts |= job->programs.items[i]->aborts;
+  for (size_t i = 0; i < job->buffers.count; i++) {
+    f.buffers[i].is_observed = f.buffers[i].steers;
+    f.buffers[i].may_be_undefined = aborts || !job->buffers.items[i]->init;
+  }
+  for (size_t i = 0; i < job->expected.buffers.count; i++)
+    f.buffers[job->expected.buffers.items[i].slice.use.buffer].is_observed = true;
   RH_TRY(spread(&f, job->buffers.count));
   for (size_t i = 0; i < job->buffers.count; i++) {
-    job->buffers.items[i]->steers = f.buffers[i].steers;
-    job->buffers.items[i]->terms = f.buffers[i].terms;
+    rh_buffer *buffer = job->buffers.items[i];
+    buffer->steers = f.buffers[i].steers;
+    buffer->is_observed = f.buffers[i].is_observed;
+    buffer->is_tracked = f.buffers[i].is_observed && f.buffers[i].may_be_undefined;
+    buffer->terms = f.buffers[i].terms;
   }
   return RH_OK;
 }

@@ -1,9 +1,11 @@
-// Follows values from buffer to buffer through a job's thunks, to learn two things of each buffer:
+// Follows values from buffer to buffer through a job's thunks, to learn this of each buffer:
 //
-//   steers  whether a branch, a loop or a ragged size depends on it, so that even the simulator
-//           has to hold its values
-//   terms   the most values that one sum, product or average flowing into it takes in, or 0; its
-//           bound for rounding errors follows from this
+//   steers       whether a branch, a loop or a ragged size depends on it, so that even the
+//                simulator has to hold its values
+//   is_observed  whether it steers, or an expectation depends on it
+//   is_tracked   whether it is observed, and could hold elements that nothing wrote
+//   terms        the most values that one sum, product or average flowing into it takes in, or 0;
+//                its bound for rounding errors follows from this
 #ifndef RH_RUNTIME_DATAFLOW_H
 #define RH_RUNTIME_DATAFLOW_H
 

@@ -45,6 +45,7 @@ rh_status rh_executor_create(const rh_executor_spec *spec, rh_executor **executo
       .process = spec->process,
       .arena = spec->process->arena,
       .backend = spec->device->backend->table,
+      .watcher = spec->device->backend->watcher,
       .buffers = spec->buffers,
       .result = spec->result,
       .budget = spec->budget,
@@ -94,6 +95,7 @@ static rh_status follow(rh_executor *executor) {
               (rh_wait){RH_WAIT_PROGRAM, earlier->program->name, earlier});
       break;
     }
+    rh_executor_note_taken(executor, earlier);
   }
   return RH_OK;
 }
@@ -164,6 +166,13 @@ static inline rh_status step(rh_executor *executor, rh_frame **frame) {
   bool runs = true;
   if (own->stage == 0)
     RH_TRY(admit(executor, thunk, &runs));
+  if (runs && executor->is_gated) {
+    RH_TRY(rh_executor_ask(executor, (rh_host_action){RH_ACTION_THUNK, thunk, own->stage}));
+    if (rh_is_parked(executor)) {
+      *frame = NULL;
+      return RH_OK;
+    }
+  }
   if (runs) {
     RH_TRY(thunk->class->execute(executor, thunk, own));
     if (rh_is_parked(executor) || executor->depth > depth) {
@@ -200,7 +209,7 @@ static rh_status execute(rh_executor *executor) {
 
 // As in XLA, the locks go once the work is enqueued, not once it is done.
 static rh_status unlock(rh_executor *executor) {
-  rh_cliques_unlock(&executor->cliques);
+  rh_cliques_unlock(executor);
   rh_gpu_lock_release(executor);
   return RH_OK;
 }
@@ -230,6 +239,7 @@ static rh_status advance(rh_executor *executor) {
       return RH_OK;
   }
   executor->wait.kind = RH_WAIT_FINISHED;
+  rh_executor_note_given(executor, executor);
   rh_wake_all(&executor->followers);
   return RH_OK;
 }

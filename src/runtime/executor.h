@@ -3,6 +3,7 @@
 
 #include "runtime/acquisition.h"
 #include "runtime/thunk.h"
+#include "runtime/watcher.h"
 
 typedef enum rh_phase {
   RH_PHASE_FOLLOW, // wait for the programs that come first
@@ -28,6 +29,8 @@ struct rh_executor {
   uint32_t depth;
   uint32_t group_depth;
   bool is_group_begun; // the collectives have been told
+  bool is_gated;       // the watcher is asked before each action
+  bool is_lost;        // with its device, and never runs again
   rh_run_id run_id;
   rh_wait wait;
   rh_run_options options; // with the collectives chosen, and the program's own flags added
@@ -38,6 +41,7 @@ struct rh_executor {
   rh_process *process;
   rh_arena *arena;
   const rh_backend_table *backend;
+  const rh_watcher *watcher; // or NULL
   rh_result *result;
   uint32_t progress; // through the programs to follow, or the streams to drain
   RH_VECTOR(rh_executor *) earlier;
@@ -52,6 +56,21 @@ struct rh_executor {
 
 static inline bool rh_is_parked(const rh_executor *executor) {
   return executor->wait.kind != RH_WAIT_NOTHING;
+}
+
+// Leaves the executor parked if it may not take the action yet.
+static inline rh_status rh_executor_ask(rh_executor *executor, rh_host_action action) {
+  return executor->is_gated ? executor->watcher->before(executor, &action) : RH_OK;
+}
+
+static inline void rh_executor_note_given(rh_executor *executor, const void *lock) {
+  if (executor->watcher)
+    executor->watcher->give(executor, lock);
+}
+
+static inline void rh_executor_note_taken(rh_executor *executor, const void *lock) {
+  if (executor->watcher)
+    executor->watcher->take(executor, lock);
 }
 
 // The thunk that the executor is at; NULL before the first and after the last.

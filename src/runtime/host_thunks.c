@@ -9,8 +9,11 @@ static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  thunk->home->program->locks = true;
-  return rh_arena_keep(thunk->home->program->job->arena, spec->mutex, &thunk->subject);
+  rh_program *program = thunk->home->program;
+  program->locks = true;
+  RH_TRY(rh_map_put(&program->numbers, program->job->arena,
+                    rh_key_of_name(RH_NAMES_OF_MUTEXES, spec->mutex, strlen(spec->mutex)), thunk));
+  return rh_arena_keep(program->job->arena, spec->mutex, &thunk->subject);
 }
 
 static rh_status prepare_abort(rh_thunk *thunk) {

@@ -7,6 +7,7 @@
 #include "runtime/context.h"
 #include "runtime/dataflow.h"
 #include "runtime/group_text.h"
+#include "runtime/hazards.h"
 #include "runtime/program.h"
 
 enum {
@@ -24,6 +25,7 @@ rh_status rh_job_create(rh_context *context, rh_job **job) {
       .expected = {.outcomes = 1U << RH_OUTCOME_COMPLETED,
                    .least_time = RH_NEVER,
                    .most_time = RH_NEVER},
+      .assumptions = rh_default_assumptions(),
   };
   return RH_OK;
 }
@@ -231,6 +233,8 @@ rh_status rh_job_seal(rh_job *job) {
   RH_TRY(rh_job_check_open(job));
   rh_arena scratch = {0};
   rh_status status = rh_dataflow_analyze(job, &scratch);
+  if (!rh_failed(status))
+    status = rh_hazards_analyze(job, &scratch);
   for (size_t i = 0; !rh_failed(status) && i < job->programs.count; i++)
     status = rh_program_plan_splits(job->programs.items[i], &scratch);
   rh_arena_free(&scratch);

@@ -2,6 +2,7 @@
 #define RH_RUNTIME_JOB_H
 
 #include "rehearse/job.h"
+#include "runtime/conditions.h"
 #include "runtime/slice.h"
 #include "runtime/values.h"
 
@@ -21,8 +22,12 @@ struct rh_buffer {
   double total_bytes; // over all devices
   const rh_values *init;
 
-  // Found when the job is sealed. See dataflow.h.
+  // Found when the job is sealed. See dataflow.h and hazards.h.
   bool steers;
+  bool is_observed;
+  bool is_tracked;
+  bool races_across; // streams or programs
+  bool races_in_group;
   uint32_t terms;
 };
 
@@ -55,8 +60,11 @@ struct rh_job {
   RH_VECTOR(const rh_family *) families;
   RH_VECTOR(rh_buffer *) buffers;
   RH_VECTOR(rh_program *) programs;
-  RH_VECTOR(const rh_thunk *) thunks;
+  RH_VECTOR(rh_thunk *) thunks;
   rh_expectations expected;
+  rh_assumptions assumptions;
+  RH_VECTOR(rh_fault) faults;
+  bool may_race_across;
   bool is_sealed;
 };
 
@@ -69,6 +77,7 @@ typedef enum rh_namespace {
   RH_NAMES_OF_EVENTS,
   RH_NAMES_OF_ASYNC,
   RH_NAMES_OF_SCRATCH,
+  RH_NAMES_OF_MUTEXES,
 } rh_namespace;
 
 rh_key rh_key_of_name(rh_namespace space, const char *name, size_t length);

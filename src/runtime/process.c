@@ -16,6 +16,19 @@ void rh_process_release(rh_process *process) {
   *process = (rh_process){.context = process->context, .arena = process->arena};
 }
 
+const rh_executor *rh_mutex_owner(const rh_executor *executor, const char *name) {
+  const rh_mutex *mutex = rh_map_get(&executor->process->locks, rh_key_of_text(name));
+  return mutex ? mutex->owner : NULL;
+}
+
+const rh_executor *rh_gpu_lock_blocker(const rh_executor *executor) {
+  const rh_gpu_lock *lock =
+      rh_map_get(&executor->process->locks, rh_key_of(executor->host->device, 0));
+  const rh_executor *holder = lock ? lock->holders : NULL;
+  return holder && (executor->options.exclusive_lock || holder->options.exclusive_lock) ? holder
+                                                                                        : NULL;
+}
+
 rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
   rh_mutex *mutex;
   RH_TRY(RH_ENSURE(&executor->process->locks, executor->arena, rh_key_of_text(name), mutex));
@@ -23,6 +36,8 @@ rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
     rh_park(executor, &mutex->waiters, (rh_wait){RH_WAIT_MUTEX, name, mutex});
   else
     mutex->owner = executor;
+  if (!rh_is_parked(executor))
+    rh_executor_note_taken(executor, mutex);
   return RH_OK;
 }
 
@@ -31,21 +46,30 @@ rh_status rh_mutex_unlock(rh_executor *executor, const char *name) {
   if (!mutex || mutex->owner != executor)
     return RH_FAIL(RH_FAILED_PRECONDITION, "this host does not hold mutex %s", name);
   mutex->owner = NULL;
+  rh_executor_note_given(executor, mutex);
+  while (mutex->waiters.first && mutex->waiters.first->is_lost)
+    rh_wake_first(&mutex->waiters);
   rh_wake_first(&mutex->waiters);
   return RH_OK;
 }
 
 rh_status rh_gpu_lock_take(rh_executor *executor) {
   rh_gpu_lock *lock;
+  RH_TRY(rh_executor_ask(executor, (rh_host_action){RH_ACTION_GPU_LOCK}));
+  if (rh_is_parked(executor))
+    return RH_OK;
   RH_TRY(RH_ENSURE(&executor->process->locks, executor->arena, rh_key_of(executor->host->device, 0),
                    lock));
-  if (lock->holders &&
-      (executor->options.exclusive_lock || lock->holders->options.exclusive_lock)) {
+  if (rh_gpu_lock_blocker(executor)) {
     rh_park(executor, &lock->waiters, (rh_wait){RH_WAIT_GPU_LOCK, NULL, lock});
     return RH_OK;
   }
   executor->next_gpu_holder = lock->holders;
   lock->holders = executor;
+  // Those who share the lock learn nothing from one another, so they give under another name.
+  rh_executor_note_taken(executor, lock);
+  if (executor->options.exclusive_lock)
+    rh_executor_note_taken(executor, &lock->waiters);
   return RH_OK;
 }
 
@@ -55,6 +79,8 @@ void rh_gpu_lock_release(rh_executor *executor) {
   while (*link != executor)
     link = &(*link)->next_gpu_holder;
   *link = executor->next_gpu_holder;
+  rh_executor_note_given(executor,
+                         executor->options.exclusive_lock ? (void *)lock : &lock->waiters);
   if (!lock->holders)
     rh_wake_all(&lock->waiters);
 }

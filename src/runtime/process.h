@@ -9,8 +9,9 @@ struct rh_process {
   rh_context *context;
   rh_arena *arena;
   rh_map cliques; // by key and collectives
-  rh_map holds;   // by clique and run id, while the local ranks gather
-  rh_map locks;   // mutexes by name, and GPU locks by device
+  struct rh_clique *newest_clique;
+  rh_map holds; // by clique and run id, while the local ranks gather
+  rh_map locks; // mutexes by name, and GPU locks by device
 
   // All that it ever had. One that was evicted or aborted may still have work on a stream.
   RH_VECTOR(rh_communicator *) communicators;
@@ -25,6 +26,10 @@ typedef struct rh_gpu_lock {
   rh_executor *holders; // linked by `next_gpu_holder`
   rh_waiters waiters;
 } rh_gpu_lock;
+
+// Who keeps the executor from taking the lock now, or NULL.
+const rh_executor *rh_mutex_owner(const rh_executor *executor, const char *name);
+const rh_executor *rh_gpu_lock_blocker(const rh_executor *executor);
 
 // Each takes the lock or parks the executor.
 rh_status rh_mutex_lock(rh_executor *executor, const char *name);

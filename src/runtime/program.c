@@ -157,3 +157,19 @@ rh_status rh_program_plan_splits(rh_program *program, rh_arena *scratch) {
   }
   return RH_OK;
 }
+
+const rh_slot_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
+                                          const rh_clique_key *key) {
+  const rh_slot_use *found = NULL;
+  for (size_t i = 0; i < program->slots.count && !(found && found->is_requested); i++) {
+    const rh_family *family = program->slots.items[i].family;
+    if (family->id == key->communication_id &&
+        rh_device_groups_find(family->groups, device) == key->devices)
+      found = &program->slots.items[i];
+  }
+  return found;
+}
+
+bool rh_program_locks(const rh_program *program, const char *mutex) {
+  return rh_map_get(&program->numbers, rh_key_of_name(RH_NAMES_OF_MUTEXES, mutex, strlen(mutex)));
+}

@@ -10,6 +10,7 @@ struct rh_block {
   rh_thunk *last;
   const char *stream; // for thunks that name none
   const rh_loop *loop;
+  const rh_thunk *group; // the outermost that it is in
   uint32_t depth;
 };
 
@@ -32,7 +33,7 @@ struct rh_program {
   RH_VECTOR(const rh_program *) after;
   rh_block block;
 
-  rh_map numbers; // of slots, streams and events, by name
+  rh_map numbers; // of slots, streams, events and mutexes, by name
   RH_VECTOR(rh_slot_use) slots;
   RH_VECTOR(uint32_t) requests; // slots, in order of first mention
   RH_VECTOR(const char *) streams;
@@ -41,6 +42,8 @@ struct rh_program {
   uint32_t variable_count;
   size_t most_compute_slices;
   bool aborts;
+  bool has_barrier;
+  bool syncs_device;
   bool locks; // a mutex
 };
 
@@ -52,6 +55,12 @@ rh_status rh_program_request(rh_program *program, uint32_t slot);
 rh_status rh_program_stream(rh_program *program, const char *name, uint32_t *stream);
 rh_status rh_program_event(rh_program *program, rh_namespace space, const char *name,
                            uint32_t *event);
+
+// Its use of the clique on that device, or NULL.
+const rh_slot_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
+                                          const rh_clique_key *key);
+
+bool rh_program_locks(const rh_program *program, const char *mutex);
 
 // Sets `may_split` of each slot.
 rh_status rh_program_plan_splits(rh_program *program, rh_arena *scratch);

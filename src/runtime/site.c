@@ -12,9 +12,13 @@ rh_phrase rh_site_place(rh_site first, rh_site last) {
     loops = rh_phrase_of(", %s %u%s%s", name.text, first.iterations[i],
                          last.iterations[i] == first.iterations[i] ? "" : until.text, loops.text);
   }
-  const rh_thunk_info *info = &first.thunk->info;
-  return rh_phrase_of("%s %u%s", info->line ? "line" : "thunk",
-                      info->line ? info->line : info->index, loops.text);
+  return rh_phrase_of("%s%s", rh_site_line(first.thunk).text, loops.text);
+}
+
+rh_phrase rh_site_line(const rh_thunk *thunk) {
+  const rh_thunk_info *info = &thunk->info;
+  return rh_phrase_of("%s %u", info->line ? "line" : "thunk",
+                      info->line ? info->line : info->index);
 }
 
 rh_phrase rh_site_thunk(const rh_thunk *thunk) {

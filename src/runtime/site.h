@@ -8,6 +8,9 @@
 // "line 12, step = 3", for the sites from `first` to `last`, which share a thunk.
 rh_phrase rh_site_place(rh_site first, rh_site last);
 
+// "line 12".
+rh_phrase rh_site_line(const rh_thunk *thunk);
+
 // "all_reduce 'grads' on dp".
 rh_phrase rh_site_thunk(const rh_thunk *thunk);
 

@@ -89,6 +89,8 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   // An executor takes a frame for the thunk's block even if it is never given one.
   if (thunk->class->needs & (RH_ARG_DO | RH_ARG_BRANCHES))
     program->deepest_block = RH_GREATER(program->deepest_block, thunk->home->depth + 1);
+  program->has_barrier |= spec->kind == RH_THUNK_BARRIER;
+  program->syncs_device |= spec->kind == RH_THUNK_SYNC && !spec->stream;
   thunk->names_stream = spec->stream != NULL;
   thunk->stream_name = spec->kind == RH_THUNK_ASYNC_START ? "comm" : thunk->home->stream;
   if (spec->stream)
@@ -146,6 +148,9 @@ rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
   **block = (rh_block){.program = program,
                        .stream = thunk->stream_name,
                        .loop = thunk->loop,
+                       .group = thunk->home->group || thunk->info.kind != RH_THUNK_GROUP
+                                    ? thunk->home->group
+                                    : thunk,
                        .depth = thunk->home->depth + 1};
   return RH_PUSH(program->job->arena, thunk->blocks, *block);
 }

@@ -58,7 +58,10 @@ struct rh_thunk {
   const rh_slice *in;
   const rh_slice *out;
   rh_type type;
-  bool is_well_typed; // if not, reaching it is an error
+  bool is_watched;          // for races or undefined elements. See hazards.h.
+  bool is_tracked;          // for the latter
+  bool shares_communicator; // perhaps, with another stream
+  bool is_well_typed;       // if not, reaching it is an error
 
   rh_reduction op;
   const rh_expression *peer; // or root, or `to`

@@ -1,6 +1,4 @@
 // `expect`.
-#include <strings.h>
-
 #include "scenario/reader.h"
 
 static rh_status read_set(const rh_reader *reader, const rh_node *node, const char *what,
@@ -28,15 +26,6 @@ static rh_status read_outcomes(const rh_reader *reader, const rh_node *node) {
 }
 
 static rh_status read_findings(const rh_reader *reader, const rh_node *node) {
-  static const char *const unsupported[] = {"race", "undefined_read", "device_lost"};
-  for (size_t i = 0; i < rh_node_item_count(node); i++) {
-    const rh_node *item = rh_node_item(node, i);
-    for (size_t u = 0; item->form == RH_SCALAR && u < RH_LENGTH(unsupported); u++)
-      if (strcasecmp(item->text, unsupported[u]) == 0)
-        return RH_FAIL_NODE(reader->document, item,
-                            "the finding '%s' is not supported in this release; remove it",
-                            unsupported[u]);
-  }
   const char *names[RH_FINDING_KIND_COUNT];
   uint32_t kinds;
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++)

@@ -20,6 +20,7 @@ rh_status rh_read_devices(rh_reader *reader);
 rh_status rh_read_cliques(rh_reader *reader);
 rh_status rh_read_buffers(rh_reader *reader);
 rh_status rh_read_programs(rh_reader *reader);
+rh_status rh_read_conditions(const rh_reader *reader);
 rh_status rh_read_expectations(rh_reader *reader);
 rh_status rh_read_thunks(rh_reader *reader, const rh_node *list, rh_block *block);
 

@@ -6,9 +6,9 @@
 #include "scenario/reader.h"
 
 static rh_status check_top_level(const rh_document *document) {
-  static const char *const keys[] = {"scenario",  "name",    "description", "params",  "devices",
-                                     "processes", "machine", "cliques",     "buffers", "thunks",
-                                     "programs",  "acquire", "expect",      NULL};
+  static const char *const keys[] = {
+      "scenario", "name",   "description", "params",  "devices", "processes", "machine", "cliques",
+      "buffers",  "thunks", "programs",    "acquire", "expect",  "faults",    "assume",  NULL};
   const rh_node *root = document->root;
   if (root->form != RH_MAP)
     return RH_FAIL_NODE(document, root,
@@ -20,12 +20,6 @@ static rh_status check_top_level(const rh_document *document) {
     return RH_FAIL_NODE(document, rh_node_get(root, "scenario"),
                         "the format version is '%s', but this release reads 'scenario: 1'",
                         version);
-  for (size_t i = 0; i < root->count; i++) {
-    const rh_node *key = rh_node_key(root, i);
-    if (strcmp(key->text, "faults") == 0 || strcmp(key->text, "assume") == 0)
-      return RH_FAIL_NODE(document, key, "'%s' is not supported in this release; remove it",
-                          key->text);
-  }
   RH_TRY(rh_node_check_keys(document, root, "the scenario", keys));
   return version ? RH_OK
                  : RH_FAIL_NODE(document, root, "the format version is missing; add 'scenario: 1'");
@@ -124,6 +118,7 @@ static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t 
   RH_TRY(rh_read_cliques(reader));
   RH_TRY(rh_read_buffers(reader));
   RH_TRY(rh_read_programs(reader));
+  RH_TRY(rh_read_conditions(reader));
   return rh_read_expectations(reader);
 }
 

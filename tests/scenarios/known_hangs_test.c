@@ -12,36 +12,48 @@ static const char *text_at(const json_t *line, const char *key) {
   return text;
 }
 
-// Cases that inject faults, make assumptions or expect a race need what the mock does not do.
-static json_t *run_cases(const char *backend) {
-  return json_lines(shell("grep -LE '^(faults|assume):|findings:.*(race|undefined_read)' "
-                          "'%s'/*.broken.yaml '%s'/*.fixed.yaml |"
-                          "xargs -d '\\n' rehearse run --json --backend %s",
-                          CASES, CASES, backend));
-}
-
-static void each_passes_on_mock_and_ends_the_same_on_sim(void **state) {
+static const json_t *run_cases(const char *command, const char *patterns) {
   if (access(CASES, F_OK) != 0) {
     print_message("there is no folder %s\n", CASES);
     skip();
   }
-  const json_t *mock = run_cases("mock");
-  const json_t *sim = run_cases("sim");
-  assert_true(json_array_size(mock) > 0);
-  assert_int_equal(json_array_size(mock), json_array_size(sim));
-  for (size_t i = 0; i < json_array_size(mock); i++) {
-    const json_t *run = json_array_get(mock, i);
-    const char *simulated = text_at(json_array_get(sim, i), "outcome");
-    require(json_is_true(json_object_get(run, "passed")), "%s fails on mock",
-            text_at(run, "scenario"));
-    require(strcmp(text_at(run, "outcome"), simulated) == 0, "%s ends as %s on sim",
-            text_at(run, "scenario"), simulated);
+  const json_t *lines =
+      json_lines(shell("cp '%s'/*.yaml . && rehearse %s --json %s", CASES, command, patterns));
+  assert_true(json_array_size(lines) > 0);
+  for (size_t i = 0; i < json_array_size(lines); i++)
+    require(json_is_true(json_object_get(json_array_get(lines, i), "passed")), "%s fails with %s",
+            text_at(json_array_get(lines, i), "scenario"), command);
+  return lines;
+}
+
+static void one_run_finds_each_broken_one(void **state) {
+  run_cases("run", "*.broken.yaml *.fixed.yaml *.slow.yaml");
+  run_cases("run --backend sim", "*.broken.yaml *.fixed.yaml *.slow.yaml");
+}
+
+static void the_search_finds_the_rest_and_raises_no_false_alarm(void **state) {
+  const json_t *lines = run_cases("check --strict", "*.yaml");
+  for (size_t i = 0; i < json_array_size(lines); i++) {
+    const char *name = text_at(json_array_get(lines, i), "scenario");
+    const bool is_sound = strstr(name, ".fixed") || strstr(name, ".slow");
+    assert_string_equal(text_at(json_array_get(lines, i), "verdict"), is_sound ? "clean" : "fails");
   }
+}
+
+static void each_slow_one_is_slower_than_its_twin(void **state) {
+  const json_t *slow = run_cases("run --backend sim", "*.slow.yaml");
+  const json_t *fixed =
+      run_cases("run --backend sim", "$(ls *.slow.yaml | sed s/slow.yaml/fixed.yaml/)");
+  for (size_t i = 0; i < json_array_size(slow); i++)
+    assert_true(json_number_value(json_object_get(json_array_get(slow, i), "time_us")) >
+                1.1 * json_number_value(json_object_get(json_array_get(fixed, i), "time_us")));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      shell_test(each_passes_on_mock_and_ends_the_same_on_sim),
+      shell_test(one_run_finds_each_broken_one),
+      shell_test(the_search_finds_the_rest_and_raises_no_false_alarm),
+      shell_test(each_slow_one_is_slower_than_its_twin),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

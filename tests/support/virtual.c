@@ -29,8 +29,10 @@ void assert_report(const char *scenario, rh_finding_kind kind, const char *repor
   for (size_t b = 0; b < RH_LENGTH(backends); b++) {
     rehearsal run = rehearse(backends[b], scenario, &(rh_cluster_options){small_limits});
     const char *message = finding_of(&run, kind)->message;
-    require(strcmp(message, report) == 0, "%s reports:\n%s\ninstead of:\n%s", backends[b], message,
-            report);
+    const char *verdict = strstr(report, "\n  verdict") ? NULL : strstr(message, "\n  verdict");
+    const size_t length = verdict ? (size_t)(verdict - message) : strlen(message);
+    require(length == strlen(report) && memcmp(message, report, length) == 0,
+            "%s reports:\n%s\ninstead of:\n%s", backends[b], message, report);
     rehearsal_free(&run);
   }
 }

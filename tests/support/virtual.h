@@ -17,7 +17,8 @@ extern const rh_limits small_limits;
 // The run meets the scenario's `expect`, under several seeds and within `small_limits`.
 void assert_always_passes(const char *scenario);
 
-// The first finding of that kind, within `small_limits`, reads exactly `report`.
+// The first finding of that kind, within `small_limits`, reads exactly `report`, which may leave
+// out a hang's verdict.
 void assert_report(const char *scenario, rh_finding_kind kind, const char *report);
 
 // The run ends with that outcome, and `part` is in its message.

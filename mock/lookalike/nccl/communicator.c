@@ -60,7 +60,7 @@ ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
 }
 
 static bool is_busy(ncclComm_t comm) {
-  return comm->ready && ((const rh_virtual_communicator *)comm->ready)->queue.first;
+  return comm->ready && ((const rh_virtual_communicator *)comm->ready)->queue->first;
 }
 
 static bool is_idle(const rh_waiter *waiter) {

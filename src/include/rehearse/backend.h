@@ -52,6 +52,11 @@ typedef struct rh_backend_setup {
   rh_budget *budget;
   rh_nanoseconds time_limit; // 0 for none
   uint64_t seed;
+
+  // For the library's own backends.
+  const struct rh_job *job;
+  const struct rh_experiment *experiment;
+  bool skips_races;
 } rh_backend_setup;
 
 // All entries are required. The backend owns what it hands out, until `close`.
@@ -107,7 +112,8 @@ struct rh_backend {
   const rh_backend_table *table;
   const char *platform; // its collectives are registered under this name
   rh_clock clock;
-  bool holds_values; // if not, only the buffers that steer a program are allocated
+  bool holds_values;                // if not, only the buffers that steer a program are allocated
+  const struct rh_watcher *watcher; // the library's own; leave it NULL
 };
 
 // For a permute that `host` is launching: the rank that sends to it, or a negative one. It takes

@@ -14,6 +14,11 @@ rh_status rh_process_create(rh_context *context, rh_process **process);
 // Destroys every communicator of the process. Call it before its backend closes.
 void rh_process_release(rh_process *process);
 
+// XLA's health monitor, once: aborts every cached clique that has a communicator in error, and
+// drops it from the cache. Acquiring a clique does the same for that one. Returns how many it
+// dropped.
+uint32_t rh_process_drop_failed_cliques(rh_process *process);
+
 typedef struct rh_cliques rh_cliques;
 
 bool rh_cliques_is_empty(const rh_cliques *cliques);

@@ -10,6 +10,8 @@ typedef struct rh_cluster_options {
   uint64_t seed;   // orders what happens at the same moment; 0 is first come, first served
   bool record_all; // keep every op and value, however many
   const rh_device_list *devices; // the whole processes that run here, if others run elsewhere
+  bool skips_races;              // virtual GPUs do not look for them
+  const struct rh_experiment *experiment; // the library's own; leave it NULL
 } rh_cluster_options;
 
 typedef struct rh_cluster rh_cluster;

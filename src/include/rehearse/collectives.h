@@ -115,7 +115,7 @@ rh_status rh_collectives_end_group(rh_collectives *collectives, rh_host *host);
 rh_status rh_communicator_launch(rh_communicator *communicator, rh_stream *stream,
                                  const rh_operation *operation);
 
-// ncclCommGetAsyncError.
+// ncclCommGetAsyncError. On virtual GPUs it is RH_UNAVAILABLE once a rank has been killed.
 rh_status rh_communicator_check_health(rh_communicator *communicator);
 
 // ncclCommAbort, for this rank alone. Every later call on it is RH_FAILED_PRECONDITION.

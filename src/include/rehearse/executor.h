@@ -64,6 +64,10 @@ typedef enum rh_wait_kind {
   RH_WAIT_SLEEP,
   RH_WAIT_BARRIER,
   RH_WAIT_MUTEX,
+  RH_WAIT_LAUNCH_QUEUE, // the rest arise only on virtual GPUs
+  RH_WAIT_CONNECTION,
+  RH_WAIT_TURN,     // of a schedule
+  RH_WAIT_FOR_EVER, // its device is lost
 } rh_wait_kind;
 
 typedef struct rh_wait {

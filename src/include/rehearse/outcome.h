@@ -17,6 +17,9 @@ typedef enum rh_finding_kind {
   RH_FINDING_MISMATCH,
   RH_FINDING_CROSSED, // matched calls agree, but their labels differ
   RH_FINDING_WRONG_VALUE,
+  RH_FINDING_RACE, // two accesses to the same elements, one a write, with no ordering between them
+  RH_FINDING_UNDEFINED_READ,
+  RH_FINDING_DEVICE_LOST,
   RH_FINDING_KIND_COUNT,
 } rh_finding_kind;
 

@@ -2,6 +2,7 @@
 #ifndef REHEARSE_REHEARSE_H
 #define REHEARSE_REHEARSE_H
 
+#include "rehearse/answers.h"
 #include "rehearse/assignment.h"
 #include "rehearse/backend.h"
 #include "rehearse/budget.h"
@@ -10,6 +11,7 @@
 #include "rehearse/cliques.h"
 #include "rehearse/cluster.h"
 #include "rehearse/collectives.h"
+#include "rehearse/conditions.h"
 #include "rehearse/context.h"
 #include "rehearse/executor.h"
 #include "rehearse/groups.h"
@@ -20,6 +22,7 @@
 #include "rehearse/result.h"
 #include "rehearse/run.h"
 #include "rehearse/scenario.h"
+#include "rehearse/search.h"
 #include "rehearse/sim.h"
 #include "rehearse/status.h"
 #include "rehearse/thunk.h"

@@ -1,0 +1,125 @@
+#include "mock/hazard_report.h"
+
+#include <inttypes.h>
+
+#include "runtime/executor.h"
+#include "runtime/finding.h"
+#include "runtime/site.h"
+
+enum {
+  MOST_OF_A_KIND = 20
+};
+
+// Adds the host's device to the draft about two thunks. The lowest device is the example, so
+// `*fresh` is the draft if its message is to be written now, and else NULL.
+static rh_status find_draft(const rh_virtual_host *host, rh_finding_kind kind, const rh_thunk *a,
+                            const rh_thunk *b, rh_draft **fresh) {
+  rh_world_state *state = &host->world->state;
+  const rh_device_id device = host->base.device->id;
+  const uint64_t pair = (uint64_t)RH_LESSER(a->info.index, b->info.index) << 32 |
+                        RH_GREATER(a->info.index, b->info.index);
+  rh_draft *draft = rh_map_get(&state->hazards.drafts, (rh_key){kind, pair});
+  *fresh = NULL;
+  if (!draft) {
+    if (state->hazards.counts[kind] == MOST_OF_A_KIND)
+      return RH_OK;
+    state->hazards.counts[kind]++;
+    RH_TRY(RH_ENSURE(&state->hazards.drafts, &state->arena, ((rh_key){kind, pair}), draft));
+    *draft = (rh_draft){kind, .message.arena = &state->arena};
+    RH_TRY(RH_PUSH(&state->arena, state->hazards.pending, draft));
+  }
+  const rh_key seen = rh_key_of(draft, (uint64_t)device.value);
+  if (rh_map_get(&state->hazards.drafts, seen))
+    return RH_OK;
+  RH_TRY(rh_map_put(&state->hazards.drafts, &state->arena, seen, draft));
+  RH_TRY(RH_PUSH(&state->arena, draft->devices, device));
+  rh_device_id *devices = draft->devices.items;
+  if (device.value > devices[0].value)
+    return RH_OK;
+  devices[draft->devices.count - 1] = devices[0];
+  devices[0] = device;
+  draft->message.length = 0;
+  draft->line = b->info.line;
+  *fresh = draft;
+  return RH_OK;
+}
+
+static bool is_read_by_host(const rh_thunk *thunk) {
+  return thunk->info.kind == RH_THUNK_WHILE || thunk->info.kind == RH_THUNK_CONDITIONAL;
+}
+
+static void add_side(rh_text *text, const rh_job *job, const rh_touch *touch, bool has_iterations) {
+  const rh_thunk *thunk = touch->site.thunk;
+  rh_text_add(text, "\n  %s%s", is_read_by_host(thunk) ? "host" : "stream ",
+              is_read_by_host(thunk) ? "" : thunk->stream_name);
+  if (job->programs.count > 1)
+    rh_text_add(text, " of %s", thunk->info.program);
+  rh_text_add(text, ": %s (%s) %s %s[%" PRIu64 ":%" PRIu64 "]", rh_site_thunk(thunk).text,
+              has_iterations ? rh_site_place(touch->site, touch->site).text
+                             : rh_site_line(thunk).text,
+              touch->writes ? "writes" : "reads", job->buffers.items[touch->buffer]->name,
+              touch->low, touch->high);
+}
+
+static void add_remedy(rh_text *text, const rh_touch *earlier, const rh_thunk *later) {
+  const rh_thunk *first = earlier->site.thunk;
+  const rh_thunk *group = rh_communicates(later->info.kind) ? later->home->group : NULL;
+  const rh_phrase place = rh_site_line(group ? group : later);
+  rh_text_add(text, "\n  hint: ");
+  if (earlier->call)
+    rh_text_add(text,
+                "the calls of a group run at once; give them separate slices, or separate groups");
+  else if (first->home->program != later->home->program)
+    rh_text_add(text, "give program %s 'after: [%s]', or have both hold one mutex until a sync",
+                later->info.program, first->info.program);
+  else if (is_read_by_host(later))
+    rh_text_add(text, "put 'sync: {stream: %s}' before %s", first->stream_name, place.text);
+  else
+    rh_text_add(text, "put 'wait: {stream: %s, for: %s}' before %s", later->stream_name,
+                first->stream_name, place.text);
+}
+
+rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
+                         const rh_touch *later) {
+  const rh_job *job = host->world->state.setup.job;
+  rh_draft *draft;
+  RH_TRY(find_draft(host, RH_FINDING_RACE, earlier->site.thunk, later->site.thunk, &draft));
+  if (!draft)
+    return RH_OK;
+  rh_text_add(&draft->message,
+              "nothing orders %s and %s, which both use %s[%" PRIu64 ":%" PRIu64 "] on device %d",
+              rh_site_line(earlier->site.thunk).text, rh_site_line(later->site.thunk).text,
+              job->buffers.items[later->buffer]->name, RH_GREATER(earlier->low, later->low),
+              RH_LESSER(earlier->high, later->high), host->base.device->id.value);
+  add_side(&draft->message, job, earlier, earlier->call);
+  add_side(&draft->message, job, later, true);
+  add_remedy(&draft->message, earlier, later->site.thunk);
+  return RH_OK;
+}
+
+rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk,
+                              const rh_region *region, const char *why) {
+  const rh_site site = rh_executor_site(host->base.executor, thunk);
+  rh_draft *draft;
+  RH_TRY(find_draft(host, RH_FINDING_UNDEFINED_READ, thunk, thunk, &draft));
+  if (draft)
+    rh_text_add(&draft->message,
+                "%s (%s) reads %s[%" PRIu64 ":%" PRIu64 "] on device %d, which is undefined: %s",
+                rh_site_thunk(thunk).text, rh_site_place(site, site).text, thunk->in->buffer->name,
+                region->offset, region->offset + 1, host->base.device->id.value, why);
+  return RH_OK;
+}
+
+rh_status rh_hazards_submit(rh_world *world) {
+  rh_world_state *state = &world->state;
+  for (size_t i = 0; i < state->hazards.pending.count; i++) {
+    rh_draft *draft = state->hazards.pending.items[i];
+    rh_device_set_sort(&draft->devices);
+    draft->culprits = draft->devices;
+    if (draft->devices.count > 1)
+      rh_text_add(&draft->message, "\n  the same on %s", rh_devices_phrase(&draft->devices).text);
+    RH_TRY(rh_draft_submit(draft, world->context, state->setup.result));
+  }
+  state->hazards.pending.count = 0;
+  return RH_OK;
+}

@@ -1,0 +1,128 @@
+#include "mock/rivals.h"
+
+#include "runtime/executor.h"
+
+static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
+  return action->thunk && action->thunk->info.kind == kind;
+}
+
+bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
+  const rh_thunk *thunk = action->thunk;
+  if (!thunk)
+    return true;
+  switch (thunk->info.kind) {
+  case RH_THUNK_LOCK:
+  case RH_THUNK_BARRIER:
+  case RH_THUNK_ACQUIRE:
+  case RH_THUNK_ABORT:
+    return action->stage == 0;
+  case RH_THUNK_SYNC:
+    return action->stage == 0 && !thunk->names_stream;
+  case RH_THUNK_GROUP:
+    return rh_is_launch(executor, action);
+  default:
+    // Within a group, a call only makes its clique.
+    return rh_communicates(thunk->info.kind) &&
+           !(executor->group_depth &&
+             rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat));
+  }
+}
+
+// Whether `later` cannot begin before `earlier` has finished. Only unfinished programs lead there.
+static bool follows(const rh_executor *later, const rh_executor *earlier, uint64_t visit) {
+  rh_gate *gate = ((const rh_virtual_host *)later->host)->gate;
+  if (later->phase != RH_PHASE_FOLLOW || !gate || gate->search == visit)
+    return false;
+  gate->search = visit;
+  for (size_t i = later->earlier.count; i-- > 0;)
+    if (later->earlier.items[i] == earlier || follows(later->earlier.items[i], earlier, visit))
+      return true;
+  return false;
+}
+
+static bool requests(const rh_executor *other, const rh_clique_key *key) {
+  const rh_slot_use *use = rh_program_find_clique(other->program, other->host->device->id, key);
+  return use && use->is_requested && !other->options.skip_collectives;
+}
+
+// Whether `own` holds a lock that `other`, on the same device, needs before its first thunk.
+static bool locks_out(const rh_executor *own, const rh_executor *other) {
+  if (own->phase > RH_PHASE_LOCK_GPU &&
+      (own->options.exclusive_lock || other->options.exclusive_lock))
+    return true;
+  for (size_t i = 0;
+       other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++)
+    if (own->cliques.acquired.items[i].hold &&
+        requests(other, &own->cliques.acquired.items[i].seat.clique->key))
+      return true;
+  return false;
+}
+
+static rh_clique_key key_of_slot(const rh_executor *executor, uint32_t slot) {
+  return (rh_clique_key){.devices = executor->cliques.bindings[slot].devices,
+                         .communication_id = executor->program->slots.items[slot].family->id};
+}
+
+// Making a clique may split its parents, so those count too.
+static bool shares_clique(const rh_executor *own, const rh_executor *other, uint32_t slot) {
+  const rh_slot_use *use = &own->program->slots.items[slot];
+  const rh_clique_key key = key_of_slot(own, slot);
+  return requests(other, &key) ||
+         (use->family->parent && shares_clique(own, other, use->parent_slot));
+}
+
+static bool communicates(const rh_executor *executor) {
+  return executor->program->requests.count && !executor->options.skip_collectives;
+}
+
+static bool minds_call(const rh_virtual_host *host, const rh_executor *other,
+                       const rh_thunk *thunk) {
+  const bool overlaps = host->world->state.assumed.values[RH_KERNEL_OVERLAP];
+  return other->program->syncs_device || (!overlaps && communicates(other)) ||
+         shares_clique(host->base.executor, other, thunk->slot);
+}
+
+// For two hosts of one device.
+static bool minds(const rh_virtual_host *host, const rh_host_action *action,
+                  const rh_executor *other) {
+  const rh_executor *own = host->base.executor;
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return own->options.exclusive_lock || other->options.exclusive_lock;
+  if (action->kind == RH_ACTION_CLIQUE_LOCK)
+    return requests(other, action->key);
+  if (is_thunk(action, RH_THUNK_SYNC))
+    return communicates(other);
+  if (is_thunk(action, RH_THUNK_BARRIER)) {
+    const rh_clique_key key = key_of_slot(own, action->thunk->slot);
+    return other->program->has_barrier &&
+           rh_program_find_clique(other->program, host->base.device->id, &key);
+  }
+  if (!is_thunk(action, RH_THUNK_GROUP))
+    return minds_call(host, other, action->thunk);
+  for (const rh_call *call = host->group; call; call = call->sibling)
+    if (minds_call(host, other, call->op.site.thunk))
+      return true;
+  return false;
+}
+
+rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action *action,
+                               size_t *cursor) {
+  const rh_executor *own = host->base.executor;
+  const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
+  // Every rank of a process comes for a clique's lock, so a mutex alone reaches past the device.
+  const bool is_mutex = is_thunk(action, RH_THUNK_LOCK);
+  rh_virtual_host *const *hosts = is_mutex ? host->gate->process->hosts.items : device->hosts.items;
+  const size_t count = is_mutex ? host->gate->process->hosts.count : device->hosts.count;
+  while (*cursor < count) {
+    rh_virtual_host *rival = hosts[(*cursor)++];
+    const rh_executor *other = rival->base.executor;
+    if (rival == host || rival->is_finished || other->phase > RH_PHASE_EXECUTE ||
+        !(is_mutex ? rh_program_locks(other->program, action->thunk->subject)
+                   : minds(host, action, other)))
+      continue;
+    if (rival->base.device != host->base.device ||
+        !(locks_out(own, other) || follows(other, own, ++host->world->state.turns.visits)))
+      return rival;
+  }
+  return NULL;
+}

@@ -1,0 +1,147 @@
+#include "runtime/conditions.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/spelling.h"
+#include "runtime/thunk.h"
+
+#define LARGEST_FACTOR 1e9
+
+static const char *const assumption_names[RH_ASSUMPTION_COUNT] = {
+    "send_buffering", "kernel_overlap", "first_use_blocks_host", "launch_queue"};
+
+static bool is_switch(size_t assumption) {
+  return assumption == RH_KERNEL_OVERLAP || assumption == RH_FIRST_USE_BLOCKS_HOST;
+}
+
+rh_assumptions rh_default_assumptions(void) {
+  return (rh_assumptions){{[RH_KERNEL_OVERLAP] = true, [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
+}
+
+const char *rh_assumption_name(rh_assumption assumption) {
+  return assumption_names[assumption];
+}
+
+rh_phrase rh_assumption_phrase(const rh_assumptions *assumptions, rh_assumption assumption) {
+  const uint64_t value = assumptions->values[assumption];
+  if (is_switch(assumption))
+    return rh_phrase_of(value ? "true" : "false");
+  return value == RH_UNLIMITED ? rh_phrase_of("unlimited") : rh_phrase_of("%" PRIu64, value);
+}
+
+rh_status rh_job_assume(rh_job *job, const char *key, const char *value) {
+  size_t which;
+  int64_t whole = -1;
+  RH_TRY(rh_choose(key, "assumption", assumption_names, RH_ASSUMPTION_COUNT, &which));
+  const rh_phrase what = rh_phrase_of("'%s'", assumption_names[which]);
+  if (is_switch(which) || strcasecmp(value, "unlimited") != 0) {
+    const rh_span span = {what.text, which == RH_LAUNCH_QUEUE, is_switch(which) ? 1 : INT64_MAX};
+    const rh_status status = rh_read_whole(&job->constants, value, span, &whole);
+    if (rh_failed(status))
+      return is_switch(which) ? RH_PREFIX(status, "%s is true or false: ", what.text) : status;
+  }
+  job->assumptions.values[which] = (uint64_t)whole;
+  return RH_OK;
+}
+
+const char *rh_fault_name(rh_fault_kind kind) {
+  static const char *const names[RH_FAULT_KIND_COUNT] = {"kill", "freeze", "slow_device",
+                                                         "slow_link", "jitter"};
+  return names[kind];
+}
+
+static rh_status read_index(const rh_job *job, const rh_fault_spec *spec, const char *key,
+                            const char *text, uint32_t *index) {
+  int64_t whole = 0;
+  if (!text)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs %s", rh_fault_name(spec->kind), key);
+  RH_TRY(rh_read_whole(&job->constants, text, (rh_span){key, 0, INT32_MAX}, &whole));
+  *index = (uint32_t)whole;
+  return RH_OK;
+}
+
+static rh_status read_device(const rh_job *job, const rh_fault_spec *spec, rh_device_id *device) {
+  uint32_t id = 0;
+  RH_TRY(read_index(job, spec, "'device'", spec->device, &id));
+  device->value = (int32_t)id;
+  return rh_device_list_find(job->assignment.devices, *device) < 0
+             ? RH_FAIL_AT(spec->device, "the job has no device %u", id)
+             : RH_OK;
+}
+
+static rh_status read_moment(const rh_job *job, const rh_fault_spec *spec, rh_fault *fault) {
+  if (!spec->at == !spec->before)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs either 'at' or 'before'",
+                   rh_fault_name(spec->kind));
+  if (spec->at)
+    return rh_read_time(&job->constants, spec->at, &fault->at);
+  rh_speller speller = {.word = spec->before};
+  for (size_t i = 0; i < job->thunks.count; i++) {
+    fault->before = job->thunks.items[i]->info.name;
+    if (fault->before && strcmp(fault->before, spec->before) == 0)
+      return RH_OK;
+    if (fault->before)
+      rh_speller_offer(&speller, fault->before);
+  }
+  return speller.offered ? RH_FAIL_UNKNOWN(&speller, "thunk name")
+                         : RH_FAIL_AT(spec->before, "no thunk has a name; give one 'name: %s'",
+                                      rh_phrase_of("%s", spec->before).text);
+}
+
+static rh_status read_amount(const rh_job *job, const rh_fault_spec *spec, double *amount) {
+  const bool is_jitter = spec->kind == RH_FAULT_JITTER;
+  const char *key = is_jitter ? "'compute'" : "'factor'";
+  const char *text = is_jitter ? spec->compute : spec->factor;
+  if (!text)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs %s", rh_fault_name(spec->kind), key);
+  RH_TRY(rh_read_amount(&job->constants, text, key, amount));
+  if (is_jitter)
+    return *amount <= 1 ? RH_OK : RH_FAIL_AT(text, "%s is a fraction; write 5%% as 0.05", key);
+  return *amount >= 1 / LARGEST_FACTOR && *amount <= LARGEST_FACTOR
+             ? RH_OK
+             : RH_FAIL_AT(text, "%s must be from 1e-9 to 1e9; 2 is twice as slow", key);
+}
+
+rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec) {
+  rh_fault fault = {spec->kind, .line = spec->line};
+  RH_TRY(rh_job_check_open(job));
+  if (spec->kind >= RH_FAULT_KIND_COUNT)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "there is no such kind of fault");
+  if (spec->kind <= RH_FAULT_SLOW_DEVICE)
+    RH_TRY(read_device(job, spec, &fault.device));
+  if (spec->kind == RH_FAULT_SLOW_LINK) {
+    RH_TRY(read_index(job, spec, "'node'", spec->node, &fault.node));
+    RH_TRY(read_index(job, spec, "'nic'", spec->nic, &fault.nic));
+  }
+  RH_TRY(spec->kind <= RH_FAULT_FREEZE ? read_moment(job, spec, &fault)
+                                       : read_amount(job, spec, &fault.amount));
+  return RH_PUSH(job->arena, job->faults, fault);
+}
+
+bool rh_job_has_conditions(const rh_job *job) {
+  const rh_assumptions usual = rh_default_assumptions();
+  return job->faults.count || memcmp(&usual, &job->assumptions, sizeof usual) != 0;
+}
+
+bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
+  const rh_thunk *first_call = NULL;
+  for (size_t i = 0; i < job->thunks.count; i++) {
+    const rh_thunk *thunk = job->thunks.items[i];
+    if (!rh_communicates(thunk->info.kind))
+      continue;
+    first_call = first_call ? first_call : thunk;
+    const bool is_beside =
+        thunk->home->program != first_call->home->program || thunk->stream != first_call->stream;
+    if (assumption == RH_LAUNCH_QUEUE ||
+        (assumption == RH_KERNEL_OVERLAP ? is_beside : rh_is_message(thunk->info.kind)))
+      return true;
+  }
+  return false;
+}
+
+bool rh_job_has_contention(const rh_job *job) {
+  return job->programs.count > 1 || (job->programs.count && job->programs.items[0]->locks &&
+                                     job->process_count < job->assignment.devices->count);
+}

@@ -1,0 +1,81 @@
+#include "runtime/hazards.h"
+
+#include "runtime/thunk.h"
+
+// The thunks that use one buffer or communicator.
+typedef struct users {
+  const rh_thunk *first;
+  const rh_thunk *first_grouped;
+  bool span_streams;
+  bool meet_in_group;
+  bool write;
+  bool write_in_group;
+} users;
+
+static void add_user(users *u, const rh_thunk *thunk, bool writes) {
+  u->first = u->first ? u->first : thunk;
+  u->span_streams |=
+      thunk->home->program != u->first->home->program || thunk->stream != u->first->stream;
+  u->write |= writes;
+  const rh_thunk *group = rh_communicates(thunk->info.kind) ? thunk->home->group : NULL;
+  if (!group)
+    return;
+  u->first_grouped = u->first_grouped ? u->first_grouped : thunk;
+  u->meet_in_group |= thunk != u->first_grouped || thunk->home->loop != group->home->loop;
+  u->write_in_group |= writes;
+}
+
+// Two names can stand for one communicator only if they have one id, and groups of one size.
+static rh_status find_users(rh_arena *scratch, rh_map *communicators, bool are_groups_even,
+                            const rh_family *family, users **found) {
+  return RH_ENSURE(communicators, scratch,
+                   ((rh_key){family->id, are_groups_even ? family->groups->largest : 0}), *found);
+}
+
+static rh_status mark_communicators(rh_job *job, rh_arena *scratch) {
+  rh_map communicators = {0};
+  bool are_even = true;
+  for (size_t i = 0; i < job->families.count; i++)
+    are_even &= job->families.items[i]->groups->is_even;
+  // The second pass tells each thunk what the first has found.
+  for (size_t i = 0; i < 2 * job->thunks.count; i++) {
+    rh_thunk *thunk = job->thunks.items[i % job->thunks.count];
+    users *u;
+    if (!rh_communicates(thunk->info.kind))
+      continue;
+    RH_TRY(find_users(scratch, &communicators, are_even, thunk->family, &u));
+    add_user(u, thunk, false);
+    thunk->shares_communicator = u->span_streams;
+  }
+  return RH_OK;
+}
+
+rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
+  users *buffers;
+  RH_TRY(RH_NEW(scratch, buffers, job->buffers.count));
+  for (size_t t = 0; t < job->thunks.count; t++) {
+    const rh_thunk *thunk = job->thunks.items[t];
+    for (const rh_slice *s = thunk->slices.items;
+         s && s < thunk->slices.items + thunk->slices.count; s++)
+      add_user(&buffers[s->use.buffer], thunk, s->use.access != RH_READ);
+  }
+  for (size_t b = 0; b < job->buffers.count; b++) {
+    rh_buffer *buffer = job->buffers.items[b];
+    buffer->races_across = buffers[b].write && buffers[b].span_streams;
+    buffer->races_in_group = buffers[b].write_in_group && buffers[b].meet_in_group;
+    job->may_race_across |= buffer->races_across;
+  }
+  if (job->may_race_across)
+    RH_TRY(mark_communicators(job, scratch));
+  for (size_t t = 0; t < job->thunks.count; t++) {
+    rh_thunk *thunk = job->thunks.items[t];
+    thunk->is_watched = thunk->shares_communicator;
+    for (size_t s = 0; s < thunk->slices.count; s++) {
+      const rh_buffer *buffer = thunk->slices.items[s].buffer;
+      thunk->is_tracked |= buffer->is_tracked;
+      thunk->is_watched |= buffer->races_across || buffer->is_tracked ||
+                           (buffer->races_in_group && thunk->home->group);
+    }
+  }
+  return RH_OK;
+}

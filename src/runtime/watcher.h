@@ -1,0 +1,41 @@
+// What virtual GPUs need to see of a host beyond its calls into the backend table: its locks, its
+// reads, and the moments at which they may hold it up.
+#ifndef RH_RUNTIME_WATCHER_H
+#define RH_RUNTIME_WATCHER_H
+
+#include "base/text.h"
+#include "rehearse/executor.h"
+
+typedef enum rh_action_kind {
+  RH_ACTION_THUNK,
+  RH_ACTION_GPU_LOCK,
+  RH_ACTION_CLIQUE_LOCK, // by the last of its process's ranks to come for it
+} rh_action_kind;
+
+typedef struct rh_host_action {
+  rh_action_kind kind;
+  const rh_thunk *thunk;
+  uint32_t stage; // of the thunk
+  const rh_clique_key *key;
+  const char *name; // of that clique
+} rh_host_action;
+
+typedef struct rh_watcher {
+  // Called only on an executor that `is_gated`. If it parks the executor, the action is not taken,
+  // and comes here again once the executor is woken.
+  rh_status (*before)(rh_executor *executor, const rh_host_action *action);
+
+  // All that a host had waited for when it gave up a lock is known to whoever takes it next.
+  void (*give)(rh_executor *executor, const void *lock);
+  void (*take)(rh_executor *executor, const void *lock);
+
+  // The host reads the region's first element, for a branch or a loop.
+  rh_status (*look)(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
+                    bool *is_defined);
+
+  // Narrows the region to its first stretch that nothing has written, or to nothing. `why` says how
+  // that came about.
+  void (*find_undefined)(rh_device *device, rh_region *region, rh_phrase *why);
+} rh_watcher;
+
+#endif

@@ -1,0 +1,125 @@
+#include "search/explorer.h"
+
+#include "base/units.h"
+#include "rehearse/run.h"
+#include "runtime/executor.h"
+
+// Past this many states, more are not remembered; they are only searched again.
+enum {
+  MOST_STATES = 1 << 22
+};
+
+// Every other run gives each host a fixed rank, which lets one get far ahead of another. A fair
+// coin almost never does that.
+static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
+  const uint64_t seed = rh_mix(rh_mix(e->options->seed + 1) + e->schedules);
+  if (e->schedules % 2)
+    return rh_mix(seed + fork->depth + 1) % fork->count;
+  size_t best = 0;
+  uint64_t highest = 0;
+  for (size_t i = 0; i < fork->count; i++) {
+    const rh_executor *executor = fork->candidates[i].executor;
+    const uint64_t rank = rh_mix(
+        seed + ((uint64_t)executor->host->device->id.value << 32 | executor->program->index));
+    best = rank > highest ? i : best;
+    highest = RH_GREATER(highest, rank);
+  }
+  return best;
+}
+
+static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, size_t *choice) {
+  rh_explorer *e = experiment->state;
+  const bool is_new = fork->depth == e->path.count;
+  if (is_new && !e->is_random && !experiment->is_plain) {
+    e->met_known_state = rh_map_get(&e->states, fork->state);
+    if (e->met_known_state)
+      return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the rest of this run has been searched");
+    if (e->states.count < MOST_STATES)
+      RH_TRY(rh_map_put(&e->states, &e->arena, fork->state, e));
+  }
+  if (is_new)
+    RH_TRY(RH_PUSH(&e->arena, e->path,
+                   (rh_decision){.choice = e->is_random ? choose_at_random(e, fork) : 0}));
+  *choice = e->path.items[fork->depth].choice;
+  if (*choice >= fork->count)
+    return RH_FAIL(RH_INTERNAL, "the same choices led to another run");
+  const rh_candidate *chosen = &fork->candidates[*choice];
+  e->path.items[fork->depth] =
+      (rh_decision){chosen->executor->host->device->id, chosen->executor->program->index,
+                    chosen->action, *choice, fork->needed};
+  return RH_OK;
+}
+
+static rh_status keep(rh_explorer *e, rh_result **result) {
+  rh_result_destroy(e->result);
+  e->result = *result;
+  *result = NULL;
+  e->witness.count = 0;
+  for (size_t i = 0; i < e->path.count; i++)
+    RH_TRY(RH_PUSH(&e->arena, e->witness, e->path.items[i]));
+  return RH_OK;
+}
+
+static rh_status weigh(rh_explorer *e, rh_result **ran) {
+  const rh_result *result = *ran;
+  uint32_t findings = 0;
+  for (size_t i = 0; i < result->findings.count; i++)
+    findings |= 1U << result->findings.items[i].kind;
+  const bool is_limit = result->outcome == RH_OUTCOME_LIMIT;
+  if (is_limit && !e->limit)
+    RH_TRY(rh_arena_keep(&e->arena, result->message, &e->limit));
+  e->outcomes |= is_limit ? 0 : 1U << result->outcome;
+  e->findings |= findings;
+  // A fault that was asked for is no failure, if the job gets over it.
+  findings &= ~(1U << RH_FINDING_DEVICE_LOST);
+  const bool fails = (!is_limit && result->outcome != RH_OUTCOME_COMPLETED) ||
+                     (findings && !e->experiment.asks_only_if_it_hangs);
+  const bool is_kept = !e->result || (fails && !e->has_failed);
+  e->has_failed |= fails;
+  return is_kept ? keep(e, ran) : RH_OK;
+}
+
+static rh_status run_once(rh_explorer *e) {
+  rh_cluster_options options = {e->options->limits, .experiment = &e->experiment};
+  const rh_nanoseconds left = RH_GREATER(e->deadline - rh_host_time(), 1);
+  options.limits.time = options.limits.time ? RH_LESSER(options.limits.time, left) : left;
+  rh_result *result;
+  e->met_known_state = false;
+  RH_TRY(rh_run(e->job, e->backend, &options, NULL, &result));
+  e->schedules++;
+  const rh_status status = e->met_known_state ? RH_OK : weigh(e, &result);
+  rh_result_destroy(result);
+  return status;
+}
+
+// Leaves the path at the last fork that has a choice left, with that choice made.
+static bool turn_back(rh_explorer *e) {
+  for (; e->path.count; e->path.count--) {
+    rh_decision *last = &e->path.items[e->path.count - 1];
+    if (++last->choice < last->needed)
+      return true;
+  }
+  return false;
+}
+
+rh_status rh_explore(rh_explorer *e) {
+  const uint64_t most = e->options->most_schedules ? e->options->most_schedules : UINT64_MAX;
+  const rh_nanoseconds start = rh_host_time();
+  e->experiment.choose = choose;
+  e->experiment.state = e;
+  for (;;) {
+    RH_TRY(run_once(e));
+    if (e->has_failed && !e->options->sees_all)
+      return RH_OK;
+    if (!e->is_random && !turn_back(e)) {
+      e->is_exhausted = !e->limit;
+      return RH_OK;
+    }
+    const rh_nanoseconds now = rh_host_time();
+    if (now >= e->deadline || e->schedules >= most)
+      return RH_OK;
+    e->is_random |= now - start > (e->deadline - start) / 2 || e->schedules > most / 2;
+    if (e->is_random)
+      e->path.count = 0;
+  }
+}

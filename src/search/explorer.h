@@ -1,0 +1,44 @@
+// Runs a job again and again under one set of assumptions, each time with other choices.
+#ifndef RH_SEARCH_EXPLORER_H
+#define RH_SEARCH_EXPLORER_H
+
+#include "rehearse/search.h"
+#include "runtime/experiment.h"
+
+// A choice that was made.
+typedef struct rh_decision {
+  rh_device_id device;
+  uint32_t program;
+  rh_host_action action;
+  size_t choice;
+  size_t needed;
+} rh_decision;
+
+// Set the first group of fields, and free the arena afterwards.
+typedef struct rh_explorer {
+  rh_job *job;
+  rh_backend *backend;
+  const rh_search_options *options;
+  rh_experiment experiment;
+  rh_nanoseconds deadline; // on this machine's clock
+
+  rh_arena arena;
+  uint64_t schedules;
+  uint32_t outcomes;
+  uint32_t findings;
+  bool is_exhausted;
+  bool has_failed;
+  const char *limit; // that a run met, if any did
+  rh_result *result; // of the first failure, or else of the first run; the caller takes it
+  RH_VECTOR(rh_decision) witness; // its choices
+
+  RH_VECTOR(rh_decision) path; // of the run under way
+  rh_map states;
+  bool is_random;
+  bool met_known_state;
+} rh_explorer;
+
+// Tries the schedules in order, and if half the budget does not exhaust them, random ones.
+rh_status rh_explore(rh_explorer *explorer);
+
+#endif

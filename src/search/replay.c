@@ -1,0 +1,52 @@
+#include "rehearse/run.h"
+#include "rehearse/search.h"
+#include "runtime/executor.h"
+#include "runtime/experiment.h"
+#include "runtime/result.h"
+
+typedef struct replay {
+  const rh_schedule *schedule;
+  size_t taken;
+} replay;
+
+static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, size_t *choice) {
+  replay *r = experiment->state;
+  const rh_turn *turn =
+      fork->depth < r->schedule->turn_count ? &r->schedule->turns[fork->depth] : NULL;
+  for (*choice = 0; turn && *choice < fork->count; ++*choice) {
+    const rh_executor *executor = fork->candidates[*choice].executor;
+    if (executor->host->device->id.value == turn->device.value &&
+        executor->program->index == turn->program) {
+      r->taken += !experiment->asks_only_if_it_hangs;
+      return RH_OK;
+    }
+  }
+  // A run that only tries other assumptions keeps to the schedule as far as it can.
+  *choice = 0;
+  if (experiment->asks_only_if_it_hangs)
+    return RH_OK;
+  return RH_FAIL(RH_FAILED_PRECONDITION, "the schedule does not fit this scenario: %s step %zu",
+                 turn ? "another host must act at" : "it ends before", fork->depth + 1);
+}
+
+rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
+                    const rh_schedule *schedule, rh_result **result) {
+  if (!backend->watcher)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "only the mock and the simulator can follow a schedule");
+  rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
+  replay r = {schedule};
+  rh_experiment experiment = chosen.experiment ? *chosen.experiment : (rh_experiment){0};
+  experiment.assumptions = schedule->assumptions;
+  experiment.choose = choose;
+  experiment.state = &r;
+  chosen.experiment = &experiment;
+  RH_TRY(rh_run(job, backend, &chosen, NULL, result));
+  if (r.taken < schedule->turn_count && (*result)->outcome == RH_OUTCOME_COMPLETED) {
+    rh_result_stop(*result,
+                   RH_FAIL(RH_FAILED_PRECONDITION,
+                           "the schedule does not fit this scenario: the run ends before step %zu",
+                           r.taken + 1));
+    (*result)->passed = false;
+  }
+  return RH_OK;
+}

@@ -1,0 +1,170 @@
+// A search under the job's own assumptions, and then under harsher ones.
+#include "rehearse/search.h"
+
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "rehearse/mock.h"
+#include "runtime/site.h"
+#include "runtime/thunk.h"
+#include "search/explorer.h"
+
+#define DEFAULT_BUDGET (30 * RH_SECOND)
+
+// Each schedule fills the buffers anew, so larger ones are left out.
+#define MOST_BYTES_OF_VALUES 256e6
+
+// CUDA's launch queue holds about a thousand.
+static const rh_assumptions harshest = {
+    {[RH_FIRST_USE_BLOCKS_HOST] = true, [RH_LAUNCH_QUEUE] = 1024}};
+
+typedef struct searcher {
+  rh_search search;
+  rh_arena arena;
+  rh_explorer blank; // what all its explorers start from
+} searcher;
+
+static rh_phrase action_phrase(const rh_host_action *action) {
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return rh_phrase_of("takes the GPU's lock");
+  if (action->kind == RH_ACTION_CLIQUE_LOCK)
+    return rh_phrase_of("asks for the lock of clique %s", action->name);
+  const rh_thunk *thunk = action->thunk;
+  const bool is_mutex = thunk->info.kind == RH_THUNK_LOCK;
+  return rh_phrase_of("%s%s%s (%s)", rh_site_thunk(thunk).text, is_mutex ? " " : "",
+                      is_mutex ? thunk->subject : "", rh_site_line(thunk).text);
+}
+
+// A failure is run once more, as `run --schedule` would, which also explains a hang.
+static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) {
+  rh_turn *turns;
+  RH_TRY(RH_NEW(&s->arena, turns, e->witness.count));
+  for (size_t i = 0; i < e->witness.count; i++) {
+    const rh_decision *decision = &e->witness.items[i];
+    turns[i] = (rh_turn){decision->device, decision->program};
+    RH_TRY(rh_arena_keep(&s->arena, action_phrase(&decision->action).text, &turns[i].action));
+  }
+  witness->schedule = (rh_schedule){e->experiment.assumptions, turns, e->witness.count};
+  if (!e->has_failed || e->result->outcome == RH_OUTCOME_LIMIT) {
+    witness->result = e->result;
+    e->result = NULL;
+    return RH_OK;
+  }
+  const rh_experiment experiment = {.holding = s->blank.experiment.holding,
+                                    .is_plain = e->experiment.is_plain};
+  return rh_replay(e->job, e->backend,
+                   &(rh_cluster_options){e->options->limits, .experiment = &experiment},
+                   &witness->schedule, &witness->result);
+}
+
+static rh_status close_explorer(rh_explorer *e, rh_status status) {
+  rh_result_destroy(e->result);
+  rh_arena_free(&e->arena);
+  return status;
+}
+
+static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
+  rh_search *search = &s->search;
+  RH_TRY(rh_explore(e));
+  search->verdict = e->has_failed ? RH_FAILS : e->is_exhausted ? RH_CLEAN : RH_INCONCLUSIVE;
+  search->schedules = e->schedules;
+  search->outcomes = e->outcomes;
+  search->findings = e->findings;
+  const bool is_late = rh_host_time() >= e->deadline;
+  if (search->verdict == RH_INCONCLUSIVE)
+    RH_TRY(rh_arena_keep(&s->arena,
+                         e->limit && !is_late ? e->limit : "the budget ran out; raise --budget",
+                         &search->caveat));
+  return take_witness(s, e, &search->witness);
+}
+
+// `harsher` is a set of `1U << assumption`. A failure becomes a warning if `is_kept`.
+static rh_status search_harsher(searcher *s, uint32_t harsher, bool is_kept, bool *fails) {
+  rh_explorer e = s->blank;
+  e.experiment.holding = RH_HOLD_STEERING;
+  e.experiment.asks_only_if_it_hangs = true;
+  for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
+    if (harsher & 1U << a)
+      e.experiment.assumptions.values[a] = harshest.values[a];
+  rh_status status = rh_explore(&e);
+  *fails = e.has_failed;
+  s->search.are_warnings_exhaustive &= e.has_failed || e.is_exhausted;
+  if (!rh_failed(status) && e.has_failed && is_kept)
+    status = take_witness(s, &e, &s->search.warnings[s->search.warning_count++]);
+  return close_explorer(&e, status);
+}
+
+// Most jobs stand all at once, and then one search tells.
+static rh_status find_warnings(searcher *s) {
+  const rh_job *job = s->blank.job;
+  uint32_t all = 0;
+  bool fails = false;
+  for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++) {
+    const uint64_t own = job->assumptions.values[a];
+    const bool is_harsher = a == RH_FIRST_USE_BLOCKS_HOST ? !own : own > harshest.values[a];
+    all |= is_harsher && rh_job_depends_on(job, a) ? 1U << a : 0;
+  }
+  const bool is_one = !(all & (all - 1));
+  s->search.are_warnings_exhaustive = true;
+  if (all)
+    RH_TRY(search_harsher(s, all, is_one, &fails));
+  if (!fails || is_one)
+    return RH_OK;
+  for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
+    if (all & 1U << a)
+      RH_TRY(search_harsher(s, 1U << a, true, &fails));
+  return s->search.warning_count ? RH_OK : search_harsher(s, all, true, &fails);
+}
+
+static bool are_values_affordable(const rh_job *job) {
+  double bytes = 0;
+  for (size_t i = 0; i < job->buffers.count; i++)
+    if (job->buffers.items[i]->is_observed && !job->buffers.items[i]->steers)
+      bytes += job->buffers.items[i]->total_bytes;
+  return bytes <= MOST_BYTES_OF_VALUES;
+}
+
+static rh_status search_job(searcher *s) {
+  rh_job *job = s->blank.job;
+  const rh_search_options *options = s->blank.options;
+  RH_TRY(rh_job_seal(job));
+  RH_TRY(rh_mock_create(job->context, &s->blank.backend));
+  s->blank.deadline =
+      rh_time_after(rh_host_time(), options->budget ? options->budget : DEFAULT_BUDGET);
+  s->blank.experiment = (rh_experiment){job->assumptions, RH_HOLD_OBSERVED, .is_brief = true,
+                                        .is_plain = options->is_plain};
+  if (!are_values_affordable(job)) {
+    s->blank.experiment.holding = RH_HOLD_STEERING;
+    s->search.caveat =
+        "the expected buffers and their sources pass 256 MB, so their values are not checked";
+  }
+  rh_explorer e = s->blank;
+  RH_TRY(close_explorer(&e, search_as_assumed(s, &e)));
+  return s->search.verdict == RH_CLEAN && !options->skips_harsher ? find_warnings(s) : RH_OK;
+}
+
+rh_status rh_search_job(rh_job *job, const rh_search_options *options, rh_search **search) {
+  const rh_search_options chosen = options ? *options : (rh_search_options){0};
+  searcher *s = calloc(1, sizeof *s);
+  RH_TRY(rh_allocated(s));
+  s->blank = (rh_explorer){job, .options = &chosen};
+  const rh_status status = search_job(s);
+  rh_backend_destroy(s->blank.backend);
+  s->blank = (rh_explorer){0};
+  if (rh_failed(status))
+    rh_search_destroy(&s->search);
+  else
+    *search = &s->search;
+  return status;
+}
+
+void rh_search_destroy(rh_search *search) {
+  if (!search)
+    return;
+  searcher *s = RH_CONTAINER(search, searcher, search);
+  rh_result_destroy(search->witness.result);
+  for (size_t i = 0; i < search->warning_count; i++)
+    rh_result_destroy(search->warnings[i].result);
+  rh_arena_free(&s->arena);
+  free(s);
+}
