@@ -134,10 +134,20 @@ static int compare_by_start(const void *a, const void *b) {
              : RH_ORDER(first->site.thunk->info.index, second->site.thunk->info.index);
 }
 
+static bool is_with_itself(const rh_call *call) {
+  return rh_call_is_message(call) && call->peer.value == call->communicator->base.rank.value;
+}
+
+// NCCL skips a message from a slice to itself, as in a gather in place.
+static bool is_skipped(const rh_touch *a, const rh_touch *b) {
+  return a->low == b->low && a->writes != b->writes && is_with_itself(a->call) &&
+         is_with_itself(b->call);
+}
+
 static bool collides(const rh_touch *earlier, const rh_touch *touch) {
   return earlier && earlier->buffer == touch->buffer && earlier->high > touch->low &&
          touch->high > earlier->low && earlier->call != touch->call &&
-         (earlier->writes || touch->writes);
+         (earlier->writes || touch->writes) && !is_skipped(earlier, touch);
 }
 
 // The calls of one launch run at once. Each access is held against the read and the write that

@@ -220,14 +220,21 @@ static void bad_expectations(void **state) {
   assert_refused(EXPECT, rows);
 }
 
-static void what_is_not_supported_is_refused_by_name(void **state) {
+static void bad_faults_and_assumptions(void **state) {
   static const refusal rows[] = {
-      {"@faults: []", "'faults' is not supported"},
-      {"@assume: {}", "'assume' is not supported"},
-      {"expect: {findings: [crossed, @race]}", "'race' is not supported"},
-      {"expect: {findings: @undefined_read}", "'undefined_read' is not supported"},
+      {"assume: {@send_bufering: 1}", "did you mean 'send_buffering'?"},
+      {"assume: {kernel_overlap: @maybe}", "is true or false"},
+      {"assume: {launch_queue: @0}", "at least 1"},
+      {"faults: [@{kill: {device: 0}}]", "either 'at' or 'before'"},
+      {"faults: [{@kil: {device: 0}}]", "did you mean 'kill'?"},
+      {"faults: [{kill: {device: @99, at: 1ms}}]", "no device 99"},
+      {"faults: [{freeze: {device: 0, before: @sume}}]", "did you mean 'sum'?"},
+      {"faults: [{slow_device: {device: 0, factor: @0}}]", "twice as slow"},
+      {"faults: [@{slow_link: {node: 0, factor: 2}}]", "needs 'nic'"},
+      {"faults: [{jitter: {compute: @5}}]", "write 5% as 0.05"},
+      {"faults: [@kill]", "a map with one key"},
   };
-  assert_refused(HEAD "thunks: []\n", rows);
+  assert_refused(HEAD "thunks: [sync: {name: sum}]\n", rows);
 }
 
 int main(void) {
@@ -246,7 +253,7 @@ int main(void) {
       cmocka_unit_test(bad_buffers),
       cmocka_unit_test(bad_programs),
       cmocka_unit_test(bad_expectations),
-      cmocka_unit_test(what_is_not_supported_is_refused_by_name),
+      cmocka_unit_test(bad_faults_and_assumptions),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
