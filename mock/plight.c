@@ -93,7 +93,7 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
           {"waits for mutex ", ", held on",
            "while holding a mutex, neither take it again nor wait for those who need it"},
       [RH_WAIT_CONNECTION] =
-          {"is the first with its peer, and blocks", " for",
+          {"is its first with that peer, so the host waits", " for",
            "put the first sends and receives of a host in one group, or give both sides one order"},
   };
   const rh_executor *executor = node->host->base.executor;

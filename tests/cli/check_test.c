@@ -1,0 +1,149 @@
+// `check`, and replaying what it finds.
+#include "support/json_match.h"
+#include "support/shell.h"
+
+#define HEAD                                        \
+  "scenario: 1\nparams: {gpus: 2}\ndevices: gpus\n" \
+  "buffers: {x: {type: i32, count: 1, init: 1}, y: {type: i32, count: 2, init: 1}}\n"
+
+// Whichever program locks the clique first in one process may come second in another.
+#define TWO_PROGRAMS                                                                              \
+  HEAD "programs: [{name: \"a: 'b\", thunks: [all_reduce: {in: x}]}, {thunks: [all_reduce: {in: " \
+       "y}]}]\n"
+
+#define TAKES_A_MUTEX                                                                      \
+  HEAD "processes: 1\nthunks: [lock: {mutex: m}, sleep: {time: 1us}, unlock: {mutex: m}, " \
+       "all_reduce: {in: x}]\n"
+
+static void a_single_program_needs_one_schedule(void **state) {
+  assert_lines(shell_expecting(
+                   0, "rehearse check $SOURCE/scenarios/pipeline-1f1b.yaml --set gpus=64 --json"),
+               "{'scenario': 'pipeline-1f1b', 'verdict': 'clean', 'schedules': 1, 'findings': [], "
+               "'schedule': null}");
+}
+
+static void programs_that_share_nothing_need_one_too(void **state) {
+  write_file(
+      "s.yaml", HEAD
+      "cliques: {own: {groups: '[1,gpus]<=[gpus]', id: 1}}\n"
+      "programs: [{thunks: [all_reduce: {in: x}]}, {thunks: [all_reduce: {in: y, clique: own}]}]");
+  assert_lines(shell_expecting(0, "rehearse check s.yaml --set gpus=256 --json"),
+               "{'verdict': 'clean', 'schedules': 1}");
+}
+
+static void a_failure_that_a_run_misses_is_found_and_replayed(void **state) {
+  write_file("my file.yaml", TWO_PROGRAMS);
+  shell_expecting(0, "rehearse run 'my file.yaml' --set gpus=100");
+  const reply checked = shell_expecting(
+      1,
+      "rehearse check 'my file.yaml' --set gpus=100 >report; status=$?; cat report; exit $status");
+  assert_contains(checked.out, "fails after 2 schedules");
+  const char *found =
+      "{'outcome': 'mismatch', 'findings': [{'kind': 'mismatch', 'culprits': [99]}]}";
+  assert_lines(shell_expecting(1, "eval \"$(sed -n 's/  replay: //p' report) --json\""), found);
+  assert_lines(shell_expecting(
+                   1, "eval \"$(sed -n 's/  replay: //p' report) --json --backend sim --seed 5\""),
+               found);
+}
+
+static void what_is_expected_decides_the_exit_and_not_the_verdict(void **state) {
+  write_file("expected.yaml", TWO_PROGRAMS "expect: {outcome: mismatch}");
+  write_file("absent.yaml", TAKES_A_MUTEX "expect: {outcome: deadlock}");
+  assert_lines(shell_expecting(0, "rehearse check expected.yaml --json"),
+               "{'verdict': 'fails', 'passed': true}");
+  assert_lines(shell_expecting(1, "rehearse check absent.yaml --json"),
+               "{'verdict': 'clean', 'passed': false}");
+}
+
+static void a_value_that_depends_on_the_order_is_found(void **state) {
+#define GUARDED(thunk) \
+  "{thunks: [lock: {mutex: m}, " thunk ", sync: {stream: main}, unlock: {mutex: m}]}"
+  write_file("s.yaml", HEAD "programs: [" GUARDED("fill: {out: x, value: 2}") ", " GUARDED(
+                           "combine: {in: x, out: x}") "]\n"
+                                                       "expect: {buffers: {x: 4}}");
+  shell_expecting(0, "rehearse run s.yaml");
+  assert_lines(shell_expecting(1, "rehearse check s.yaml --json"),
+               "{'verdict': 'fails', 'findings': [{'kind': 'wrong_value'}]}");
+}
+
+// 8 hosts have 40,320 orders, but only 256 states.
+static void the_order_of_a_mutex_across_devices_is_forgotten(void **state) {
+  write_file("s.yaml", TAKES_A_MUTEX);
+  const json_t *report = json_array_get(
+      json_lines(shell_expecting(0, "rehearse check s.yaml --set gpus=8 --json")), 0);
+  assert_in_range(json_integer_value(json_object_get(report, "schedules")), 1, 1024);
+}
+
+static void an_unfinished_search_is_never_clean(void **state) {
+  write_file("wide.yaml", TAKES_A_MUTEX);
+  write_file("endless.yaml", HEAD "thunks: [while: {buffer: x, do: []}]");
+  assert_lines(shell_expecting(3, "rehearse check wide.yaml --set gpus=40 --budget 0.2 --json"),
+               "{'verdict': 'inconclusive', 'passed': false, 'caveat': 'the budget ran out; raise "
+               "--budget'}");
+  assert_contains(shell_expecting(3, "rehearse check endless.yaml --max-steps 1000").out,
+                  "raise --max-steps");
+}
+
+static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
+  write_file(
+      "s.yaml", HEAD
+      "cliques: {twin: {groups: [[0, 1]], id: 1}}\n"
+      "thunks: [all_reduce: {in: x, when: device}, all_reduce: {in: y, clique: twin, stream: side},"
+      " all_reduce: {in: x, when: 1 - device}]");
+  assert_contains(shell_expecting(0, "rehearse check s.yaml").out, "warning: deadlock");
+  assert_lines(shell_expecting(0, "rehearse check s.yaml --json"),
+               "{'verdict': 'clean', 'findings': [], 'warnings': [{'outcome': 'deadlock'}]}");
+  assert_contains(shell_expecting(1, "rehearse check s.yaml --strict --schedule found").out,
+                  "hangs if these two kernels cannot overlap");
+  assert_lines(shell_expecting(1, "rehearse run s.yaml --schedule found --json"),
+               "{'outcome': 'deadlock'}");
+  assert_lines(
+      shell_expecting(1, "rehearse run s.yaml --assume kernel_overlap=false,launch_queue=9 --json"),
+      "{'outcome': 'deadlock'}");
+}
+
+static void seeds_vary_the_schedule_of_a_run(void **state) {
+  write_file("s.yaml", TWO_PROGRAMS);
+  assert_string_equal(shell("for seed in 1 2 3 4 5 6 7 8 9 10 11 12; do rehearse run s.yaml --seed "
+                            "$seed; done | cut -c1-4 | grep -E 'PASS|FAIL' | sort -u")
+                          .out,
+                      "FAIL\nPASS\n");
+}
+
+static void a_schedule_must_fit(void **state) {
+  write_file("s.yaml", TWO_PROGRAMS);
+  shell_expecting(1, "rehearse check s.yaml --schedule found");
+  assert_contains(shell_expecting(1, "rehearse run s.yaml --schedule found --set gpus=3").out,
+                  "does not fit");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --schedule s.yaml").err,
+                  "s.yaml:1:1: this release reads a schedule");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --schedule found --backend mpi").err,
+                  "only mock and sim");
+  assert_contains(shell_expecting(2, "rehearse check s.yaml --schedule ./s.yaml").err,
+                  "is the scenario itself");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --assume kernel_overlap").err,
+                  "a key and a value");
+}
+
+static void real_backends_skip_what_they_cannot_honour(void **state) {
+  write_file("s.yaml", HEAD "thunks: []\nfaults: [kill: {device: 0, at: 1ms}]");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend lookalike").err,
+                  "skipped on lookalike");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(a_single_program_needs_one_schedule),
+      shell_test(programs_that_share_nothing_need_one_too),
+      shell_test(a_failure_that_a_run_misses_is_found_and_replayed),
+      shell_test(what_is_expected_decides_the_exit_and_not_the_verdict),
+      shell_test(a_value_that_depends_on_the_order_is_found),
+      shell_test(the_order_of_a_mutex_across_devices_is_forgotten),
+      shell_test(an_unfinished_search_is_never_clean),
+      shell_test(a_hang_under_a_harsher_assumption_is_a_warning),
+      shell_test(seeds_vary_the_schedule_of_a_run),
+      shell_test(a_schedule_must_fit),
+      shell_test(real_backends_skip_what_they_cannot_honour),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
