@@ -1,11 +1,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/map.h"
 #include "cli/import_hlo.h"
 #include "cli/import_job.h"
+#include "cli/import_trace.h"
 #include "cli/inputs.h"
 #include "cli/measured_run.h"
 #include "cli/output.h"
@@ -140,7 +140,9 @@ static const struct kind {
   rh_status (*import)(input *in);
   rh_status (*import_jobs)(const rh_claims *claims);
 } kinds[] = {
+    {RH_KIND_OF_DUMPS, rh_dump_recognise, .import_jobs = rh_import_traces},
     {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
+    {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
     {"nccl-tests", rh_nccl_tests_recognise, import_nccl_tests},
 };
 
@@ -152,16 +154,11 @@ typedef struct importer {
   rh_claims claims[RH_LENGTH(kinds)];
 } importer;
 
-static bool is_plain_file(const char *path) {
-  struct stat about;
-  return stat(path, &about) == 0 && S_ISREG(about.st_mode);
-}
-
 static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand) {
   rh_arena *arena = &claims->call->arena;
   rh_claim claim = {source->path, operand};
   RH_TRY(rh_output_check_apart(claims->call, source->path));
-  if (strcmp(source->path, "-") == 0 || !is_plain_file(source->path)) {
+  if (strcmp(source->path, "-") == 0 || !rh_is_plain_file(source->path)) {
     claim.kept = *source;
     RH_TRY(rh_arena_keep(arena, source->text, &claim.kept.text));
   }
@@ -205,7 +202,7 @@ static bool import_file(importer *all, const char *path, const char *operand) {
 static rh_status import_folder(importer *all, const char *folder) {
   rh_words paths = {0};
   bool has_any = false;
-  RH_TRY(rh_find_files(&all->call->arena, folder, is_plain_file, &paths));
+  RH_TRY(rh_find_files(&all->call->arena, folder, rh_is_plain_file, &paths));
   for (size_t i = 0; i < paths.count; i++)
     has_any |= import_file(all, paths.items[i], folder);
   return has_any ? RH_OK : RH_FAIL(RH_NOT_FOUND, "%s: this folder has no " KNOWN_KINDS, folder);

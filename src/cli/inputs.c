@@ -38,6 +38,11 @@ bool rh_is_folder(const char *path) {
   return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
+bool rh_is_plain_file(const char *path) {
+  struct stat about;
+  return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
 static rh_status add_entry(rh_arena *arena, const char *folder, const char *name,
                            bool (*is_wanted)(const char *path), rh_words *paths) {
   rh_text joined = {.arena = arena};

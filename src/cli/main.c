@@ -8,9 +8,9 @@
 #include "launch/worker.h"
 
 static const rh_command *const commands[] = {
-    &rh_run_command,   &rh_check_command,  &rh_compare_command,  &rh_runs_command,
-    &rh_show_command,  &rh_query_command,  &rh_merge_command,    &rh_exec_command,
-    &rh_bench_command, &rh_import_command, &rh_calibrate_command};
+    &rh_run_command,   &rh_check_command,  &rh_compare_command,   &rh_runs_command,
+    &rh_show_command,  &rh_query_command,  &rh_merge_command,     &rh_exec_command,
+    &rh_bench_command, &rh_import_command, &rh_calibrate_command, &rh_diagnose_command};
 
 static void print_help(void (*print)(const char *format, ...)) {
   print("Usage: rehearse COMMAND [ARGUMENT]...\n\n"

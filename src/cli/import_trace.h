@@ -1,0 +1,22 @@
+// `import` of NCCL's logs and of Flight Recorder dumps, and what `diagnose` shares with it.
+#ifndef RH_CLI_IMPORT_TRACE_H
+#define RH_CLI_IMPORT_TRACE_H
+
+#include "cli/import_job.h"
+#include "traces/load.h"
+
+#define RH_KIND_OF_LOGS "nccl-log"
+#define RH_KIND_OF_DUMPS "flight-recorder"
+
+// Output of nccl-tests counts as a log only if it has lines of calls.
+bool rh_is_nccl_log(const rh_source *source);
+
+// The files that are named make one job, and so does each folder, unless they prove to be
+// several.
+rh_status rh_import_traces(const rh_claims *claims);
+
+// Bytes that are not UTF-8 become question marks. NULL for NULL.
+json_t *rh_json_of_bytes(const char *text);
+json_t *rh_json_of_texts(const rh_trace_texts *texts);
+
+#endif

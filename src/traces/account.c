@@ -1,0 +1,309 @@
+#include "traces/account.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  MOST_CULPRITS = 3,
+  MOST_HOSTS = 4,
+  MOST_WAITS = 5,
+  MOST_HOPS = 6
+};
+
+// The ranks that are stuck in one meeting.
+typedef struct wait {
+  const rh_trace_call *call;
+  rh_device_set ranks;
+  rh_device_set awaited;
+  bool is_near; // it waits for a culprit, or has one
+  bool is_next; // it comes right after a culprit's last call
+} wait;
+
+typedef struct teller {
+  const rh_diagnosis *diagnosis;
+  rh_trace *trace;
+  rh_account *account;
+  rh_text text;
+  rh_map by_meeting;
+  RH_VECTOR(wait *) waits; // nearest to the cause first
+} teller;
+
+// "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
+static rh_phrase name_call(const rh_trace_call *call, const rh_trace_shape *shape) {
+  const rh_trace_group *group = call->group;
+  rh_phrase which = {""};
+  if (rh_trace_is_transfer(call) && shape->root < group->members.count)
+    which = rh_phrase_of(" %s rank %u", shape->kind == RH_TRACE_SEND ? "to" : "from",
+                         rh_call_peer(call));
+  else if (call->number && !group->is_renumbered)
+    which = rh_phrase_of(" #%" PRIu64, call->number);
+  return rh_phrase_of("%s%s %s %s%s", rh_trace_kind_name(shape->kind), which.text,
+                      shape->kind == RH_TRACE_INIT ? "of" : "on", group->name,
+                      group->description ? rh_phrase_of(" (%s)", group->description).text : "");
+}
+
+static void add_call(rh_text *text, const rh_trace_call *call) {
+  const rh_trace_shape *shape = call->shape;
+  rh_text_add(text, "%s", name_call(call, shape).text);
+  if (shape->count)
+    rh_text_add(text, ", %" PRIu64 " x %s", shape->count, rh_type_name(shape->type));
+  if (shape->op != RH_SUM)
+    rh_text_add(text, ", %s", rh_reduction_name(shape->op));
+  if (shape->root && !rh_trace_is_transfer(call))
+    rh_text_add(text, ", root %u", shape->root);
+  if (call->site)
+    rh_text_add(text, ", at %s", call->site);
+}
+
+// Where the rank is, if it is in a call.
+static const rh_trace_call *present_call(const teller *t, uint32_t rank) {
+  const rh_trace_call *stuck = rh_rank_stuck_call(&t->trace->ranks[rank]);
+  return stuck ? stuck : rh_unfinished_call(t->trace, rank);
+}
+
+static int compare_waits(const void *a, const void *b) {
+  const wait *x = *(wait *const *)a, *y = *(wait *const *)b;
+  if (x->is_near != y->is_near)
+    return y->is_near - x->is_near;
+  if (x->is_near && x->is_next != y->is_next)
+    return y->is_next - x->is_next;
+  const int by_size = RH_ORDER(x->ranks.count, y->ranks.count) * (x->is_near ? 1 : -1);
+  return by_size ? by_size : RH_ORDER(x->call->rank, y->call->rank);
+}
+
+static rh_status gather_waits(teller *t) {
+  rh_arena *arena = t->trace->arena;
+  const rh_device_set *culprits = &t->diagnosis->culprits;
+  rh_map lasts = {0};
+  for (size_t i = 0; i < culprits->count; i++) {
+    const rh_trace_rank *rank = &t->trace->ranks[culprits->items[i].value];
+    const rh_meeting *last =
+        rank->calls.count ? rank->calls.items[rank->calls.count - 1].meeting : NULL;
+    if (last)
+      RH_TRY(rh_map_put(&lasts, arena, rh_key_of(last, 0), t));
+  }
+  for (uint32_t i = 0; i < t->trace->rank_count; i++) {
+    const rh_trace_call *call = present_call(t, i);
+    wait *w;
+    if (!call)
+      continue;
+    RH_TRY(RH_ENSURE(&t->by_meeting, arena, rh_key_of(call->meeting, 0), w));
+    if (!w->call) {
+      w->call = call;
+      RH_TRY(RH_PUSH(arena, t->waits, w));
+      if (!call->meeting->is_settled)
+        RH_TRY(rh_meeting_awaited(t->trace, call->meeting, &w->awaited));
+      for (size_t a = 0; a < w->awaited.count; a++)
+        w->is_near |= rh_ranks_have(culprits, (uint32_t)w->awaited.items[a].value);
+    }
+    w->is_near |= rh_ranks_have(culprits, i);
+    w->is_next |=
+        call > t->trace->ranks[i].calls.items && rh_map_get(&lasts, rh_key_of(call[-1].meeting, 0));
+    RH_TRY(RH_PUSH(arena, w->ranks, (rh_device_id){(int32_t)i}));
+  }
+  if (t->waits.count)
+    qsort(t->waits.items, t->waits.count, sizeof *t->waits.items, compare_waits);
+  return RH_OK;
+}
+
+static const wait *wait_of(const teller *t, uint32_t rank) {
+  const rh_trace_call *call = rh_rank_stuck_call(&t->trace->ranks[rank]);
+  return call ? rh_map_get(&t->by_meeting, rh_key_of(call->meeting, 0)) : NULL;
+}
+
+// A stuck rank that this one waits for, a culprit if it can be. Itself if there is none.
+static uint32_t next_in_cycle(const teller *t, uint32_t rank) {
+  const wait *w = wait_of(t, rank);
+  uint32_t next = rank;
+  for (size_t i = 0; w && i < w->awaited.count; i++) {
+    const uint32_t other = (uint32_t)w->awaited.items[i].value;
+    if ((next == rank || rh_ranks_have(&t->diagnosis->culprits, other)) && wait_of(t, other))
+      next = other;
+  }
+  return next;
+}
+
+static rh_status tell_cycle(teller *t) {
+  bool *is_seen;
+  uint32_t start = (uint32_t)t->diagnosis->culprits.items[0].value;
+  RH_TRY(RH_NEW(t->trace->arena, is_seen, t->trace->rank_count));
+  for (; !is_seen[start]; start = next_in_cycle(t, start))
+    is_seen[start] = true;
+  size_t hops = 0;
+  rh_text_add(&t->text, "wait cycle: ");
+  for (uint32_t rank = start; hops == 0 || rank != start; rank = next_in_cycle(t, rank))
+    if (hops++ < MOST_HOPS)
+      rh_text_add(&t->text, "rank %u -> ", rank);
+  if (hops > MOST_HOPS)
+    rh_text_add(&t->text, "%zu more -> ", hops - MOST_HOPS);
+  rh_text_add(&t->text, "rank %u", start);
+  return RH_OK;
+}
+
+static const char *difference_of(const rh_meeting *meeting) {
+  const rh_trace_call *odd = meeting->calls;
+  while (odd->fellow && rh_shapes_agree(odd->shape, meeting->usual))
+    odd = odd->fellow;
+  const rh_trace_shape *a = odd->shape, *b = meeting->usual;
+  if (a->kind != b->kind && a->kind < RH_TRACE_SEND)
+    return "kind";
+  if (a->count != b->count && !a->is_uneven)
+    return "count";
+  return a->type != b->type ? "type" : a->op != b->op ? "op" : "root";
+}
+
+// One line for each way in which ranks made the call, the culprits' first.
+static rh_status tell_mismatch(teller *t) {
+  const rh_meeting *meeting = t->diagnosis->mismatch;
+  rh_arena *arena = t->trace->arena;
+  rh_map by_shape = {0};
+  t->waits.count = 0;
+  rh_text_add(&t->text, "matched calls on %s differ in %s", meeting->group->name,
+              difference_of(meeting));
+  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow) {
+    wait *w;
+    RH_TRY(RH_ENSURE(&by_shape, arena, rh_key_of(call->shape, (uintptr_t)call->site), w));
+    if (!w->call)
+      RH_TRY(RH_PUSH(arena, t->waits, w));
+    w->call = call;
+    w->is_near |= rh_ranks_have(&t->diagnosis->culprits, call->rank);
+    RH_TRY(RH_PUSH(arena, w->ranks, (rh_device_id){(int32_t)call->rank}));
+  }
+  if (t->waits.count)
+    qsort(t->waits.items, t->waits.count, sizeof *t->waits.items, compare_waits);
+  return RH_OK;
+}
+
+static rh_status tell_cause(teller *t) {
+  const rh_diagnosis *d = t->diagnosis;
+  const rh_phrase culprits = rh_ranks_phrase(&d->culprits);
+  const rh_trace_call *near = t->waits.count ? t->waits.items[0]->call : NULL;
+  for (size_t i = t->waits.count; d->cause == RH_CAUSE_ABSENT && i-- > 0;)
+    if (t->waits.items[i]->is_near && t->waits.items[i]->awaited.count)
+      near = t->waits.items[i]->call;
+  t->account->source = near ? near->site : NULL;
+  if (d->cause == RH_CAUSE_CYCLE)
+    return tell_cycle(t);
+  if (d->cause == RH_CAUSE_MISMATCH)
+    return tell_mismatch(t);
+  if (d->cause == RH_CAUSE_MISSING)
+    rh_text_add(&t->text, "%s left no %s, and nothing else explains why the job stopped",
+                culprits.text, t->trace->is_dumps ? "dump" : "log");
+  else if (near && d->cause == RH_CAUSE_ABSENT)
+    rh_text_add(&t->text, "%s never arrived for %s%s", culprits.text,
+                rh_trace_is_transfer(near) ? rh_phrase_of("rank %u's ", near->rank).text : "",
+                name_call(near, near->meeting->usual).text);
+  else if (near)
+    rh_text_add(&t->text, "all calls match, but %s never finished %s", culprits.text,
+                name_call(near, near->shape).text);
+  return RH_OK;
+}
+
+static rh_status tell_hosts(teller *t) {
+  const rh_device_set *culprits = &t->diagnosis->culprits;
+  rh_trace_texts *hosts = &t->account->hosts;
+  rh_map seen = {0};
+  rh_text_add(&t->text, "\n  %s%s: %s", t->diagnosis->doubt ? "suspect" : "culprit",
+              rh_plural(culprits->count), rh_ranks_phrase(culprits).text);
+  for (size_t i = 0; i < culprits->count; i++) {
+    const char *host = t->trace->ranks[culprits->items[i].value].host;
+    if (!host || rh_map_get(&seen, rh_key_of_text(host)))
+      continue;
+    RH_TRY(rh_map_put(&seen, t->trace->arena, rh_key_of_text(host), t));
+    RH_TRY(RH_PUSH(t->trace->arena, *hosts, host));
+    if (hosts->count <= MOST_HOSTS)
+      rh_text_add(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", host);
+  }
+  if (hosts->count > MOST_HOSTS)
+    rh_text_add(&t->text, " and %zu more hosts", hosts->count - MOST_HOSTS);
+  return RH_OK;
+}
+
+// Culprits that are in a call have a line among the waits.
+static void tell_culprits(teller *t) {
+  const rh_diagnosis *d = t->diagnosis;
+  for (size_t i = 0; i < RH_LESSER(d->culprits.count, MOST_CULPRITS); i++) {
+    const uint32_t index = (uint32_t)d->culprits.items[i].value;
+    const rh_trace_rank *rank = &t->trace->ranks[index];
+    const rh_trace_call *call = present_call(t, index);
+    if (i == 0 && call && call->site)
+      t->account->source = call->site;
+    if (call || d->cause != RH_CAUSE_ABSENT)
+      continue;
+    rh_text_add(&t->text, "\n  rank %u: %s", index,
+                rank->calls.count ? "its last call was " : "made no call");
+    if (rank->calls.count)
+      add_call(&t->text, &rank->calls.items[rank->calls.count - 1]);
+    if (rank->has_closed)
+      rh_text_add(&t->text, "; it closed a communicator");
+  }
+}
+
+static void tell_waits(teller *t) {
+  const bool is_mismatch = t->diagnosis->cause == RH_CAUSE_MISMATCH;
+  for (size_t i = 0; i < t->waits.count; i++) {
+    wait *w = t->waits.items[i];
+    // The last of a mismatch's versions is the majority's, or near it.
+    if (i >= MOST_WAITS && !(is_mismatch && i + 1 == t->waits.count))
+      continue;
+    rh_device_set_sort(&w->ranks);
+    rh_text_add(&t->text, "\n  %s: ", rh_ranks_phrase(&w->ranks).text);
+    add_call(&t->text, w->call);
+    if (w->awaited.count)
+      rh_text_add(&t->text, ", waits for %s", rh_ranks_phrase(&w->awaited).text);
+    else if (!is_mismatch)
+      rh_text_add(&t->text, ", is unfinished%s",
+                  w->call->meeting->is_settled ? ", though others finished it"
+                  : w->call->meeting->has_begun && !w->call->is_started ? ", and not started"
+                                                                        : "");
+  }
+  const size_t shown = (size_t)MOST_WAITS + is_mismatch;
+  if (t->waits.count > shown)
+    rh_text_add(&t->text, "\n  and %zu more %s", t->waits.count - shown,
+                is_mismatch ? "versions of the call" : "calls that ranks are stuck in");
+  const size_t others = t->diagnosis->waiting.count;
+  if (others)
+    rh_text_add(&t->text, "\n  %zu other rank%s merely wait%s", others, rh_plural(others),
+                others == 1 ? "s" : "");
+}
+
+static void tell_health(teller *t) {
+  const rh_diagnosis *d = t->diagnosis;
+  size_t calls = 0;
+  for (uint32_t i = 0; i < t->trace->rank_count; i++)
+    calls += t->trace->ranks[i].calls.count;
+  if (calls == 0) {
+    rh_text_add(&t->text, "there are no calls to compare");
+    return;
+  }
+  rh_text_add(&t->text, "all calls match: %zu on %zu rank%s", calls,
+              t->trace->rank_count - d->missing.count,
+              rh_plural(t->trace->rank_count - d->missing.count));
+  if (d->unfinished.count == 0)
+    rh_text_add(&t->text, ", and every rank finished");
+  else if (t->trace->is_dumps)
+    rh_text_add(&t->text, "\n  %s had not finished a call when dumped",
+                rh_ranks_phrase(&d->unfinished).text);
+  else
+    rh_text_add(
+        &t->text,
+        "\n  %s closed no communicator, so the logs do not show that the last calls finished",
+        rh_ranks_phrase(&d->unfinished).text);
+}
+
+rh_status rh_account_write(const rh_diagnosis *diagnosis, rh_account *account) {
+  teller t = {diagnosis, diagnosis->trace, account, {.arena = diagnosis->trace->arena}};
+  *account = (rh_account){0};
+  if (diagnosis->cause == RH_CAUSE_NONE) {
+    tell_health(&t);
+  } else {
+    RH_TRY(gather_waits(&t));
+    RH_TRY(tell_cause(&t));
+    RH_TRY(tell_hosts(&t));
+    tell_culprits(&t);
+    tell_waits(&t);
+  }
+  RH_TRY(rh_text_finish(&t.text, &account->message));
+  return rh_account_advise(diagnosis, account);
+}

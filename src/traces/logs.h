@@ -1,0 +1,88 @@
+// NCCL's logs: one file for all processes, one for each, or anything between.
+#ifndef RH_TRACES_LOGS_H
+#define RH_TRACES_LOGS_H
+
+#include "import/source.h"
+#include "traces/log_line.h"
+
+typedef struct rh_log_process {
+  const char *host;
+  const char *path;
+  uint64_t id;
+  bool has_sure_host; // the name was seen at the start of a line
+  bool is_damaged;
+  struct rh_log_process *namesake; // the next with the same id
+  RH_VECTOR(struct rh_log_handle *) handles;
+} rh_log_process;
+
+// One rank's handle of a communicator, from its making to its end.
+typedef struct rh_log_handle {
+  rh_log_process *process;
+  rh_log_line made; // of RH_LOG_CALL, if no line shows the making
+  rh_key identity;  // the same on all ranks
+  size_t order;
+  uint32_t role;
+  bool is_complete;
+  rh_log_event ending;
+  uint64_t last_stream;
+  uint64_t collectives;
+  size_t first_call, last_call; // between which it lives, among the calls of the logs
+  // Once they are joined:
+  struct rh_log_gpu *gpu;
+  struct rh_log_communicator *communicator; // NULL if its fellows could not be found
+  uint32_t position;                        // among the members whose ranks are known
+} rh_log_handle;
+
+typedef struct rh_log_gpu {
+  const rh_log_handle *first;
+  int64_t rank; // or -1
+} rh_log_gpu;
+
+typedef struct rh_log_communicator {
+  rh_trace_group group;
+  uint32_t size;
+  uint32_t found;
+  const char *path;    // of its first handle
+  rh_map handles;      // by NCCL's rank
+  uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
+  uint64_t most_collectives;
+  bool has_formed;                  // on any rank
+  struct rh_log_communicator *twin; // the next of the same identity
+} rh_log_communicator;
+
+typedef struct rh_log_call {
+  rh_log_process *process;
+  rh_log_handle *handle; // NULL if the line is torn
+  const rh_trace_shape *shape;
+  uint64_t launches;
+  uint64_t stream;
+  uint32_t device; // the thread's current one
+} rh_log_call;
+
+// Start with `{trace}`.
+typedef struct rh_logs {
+  rh_trace *trace;
+  RH_VECTOR(rh_log_handle *) handles;
+  RH_VECTOR(rh_log_call) calls;
+  rh_map processes; // by host and id, and by id alone
+  rh_map live;      // handles by process and address, and by address alone
+  rh_map makings;   // counts, by who made what
+  size_t file_count;
+  size_t lost_calls; // whose process is unknown
+} rh_logs;
+
+// A text with none of NCCL's lines is only searched for PyTorch's word of a timeout.
+rh_status rh_log_read(rh_logs *logs, const rh_source *source);
+
+// Gives the trace its ranks and groups, and each handle its place in them.
+rh_status rh_logs_join(rh_logs *logs);
+
+// Then gives the ranks their calls.
+rh_status rh_logs_deal_calls(rh_logs *logs);
+
+// Adds 1 to the count under `key`, and gives what it was.
+rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before);
+
+rh_key rh_key_with(rh_key key, uint64_t detail);
+
+#endif
