@@ -106,10 +106,8 @@ static rh_status take_off(rh_lowering *l, const rh_activation *a, const rh_hlo_i
 
 // Work within asynchronous work stays on its stream.
 static bool is_synchronous(const rh_lowering *l, const rh_hlo_instruction *start) {
-  for (const rh_scope *scope = l->script.scope; scope; scope = scope->outer)
-    if (scope->is_in_flight)
-      return true;
-  return rh_excerpt_starts(rh_hlo_setting(start, "is_sync"), "true") ||
+  return rh_script_is_in_flight(&l->script) ||
+         rh_excerpt_starts(rh_hlo_setting(start, "is_sync"), "true") ||
          (!start->collective && rh_hlo_is(start, "send recv"));
 }
 
@@ -173,18 +171,25 @@ rh_status rh_lower_done(rh_lowering *l, const rh_activation *a, const rh_hlo_ins
   return RH_OK;
 }
 
-// The work runs on into the next turn, so what it uses is its own for the whole loop. An input
-// that the next turn writes before it waits is replaced, much as XLA would copy it.
+// An input that the next turn could write before it waits is replaced, much as XLA would copy it.
+static rh_status replace_inputs(rh_script *script, rh_flight *flight, uint64_t wait_time) {
+  for (const rh_flight *start = flight; start; start = start->previous) {
+    for (size_t i = start->first_hole; i < start->last_hole; i++) {
+      rh_hole *hole = &script->holes.items[i];
+      if (!hole->array || hole->array->birth > wait_time)
+        continue;
+      RH_TRY(rh_script_new_array(script, hole->array->room, &hole->array));
+      hole->array->is_mentioned = true;
+      RH_TRY(rh_scope_hold(script, &flight->scope, hole->array));
+    }
+  }
+  return RH_OK;
+}
+
+// The work runs on into the next turn, so what it uses is its own for the whole loop.
 static rh_status carry(rh_lowering *l, rh_flight *old, rh_flight *new, uint64_t loop_start) {
   rh_script *script = &l->script;
-  for (size_t i = new->first_hole; i < new->last_hole; i++) {
-    rh_hole *hole = &script->holes.items[i];
-    if (!hole->array || hole->array->birth > old->inner_done.time)
-      continue;
-    RH_TRY(rh_script_new_array(script, hole->array->room, &hole->array));
-    hole->array->is_mentioned = true;
-    RH_TRY(rh_scope_hold(script, &new->scope, hole->array));
-  }
+  RH_TRY(replace_inputs(script, new, old->inner_done.time));
   for (size_t i = 0; i < new->scope.held.count; i++)
     new->scope.held.items[i]->birth = RH_LESSER(new->scope.held.items[i]->birth, loop_start);
   // A loop may have no turn at all, and then the first start is the one that is done after it.
@@ -195,6 +200,7 @@ static rh_status carry(rh_lowering *l, rh_flight *old, rh_flight *new, uint64_t 
   script->holes.items[old->inner_done.hole + 1].text = &old->name;
   old->is_open = false;
   new->depth = old->depth;
+  new->scope.start = old->scope.start;
   for (new->name = old->name; new->previous; new->name = old->name)
     new = new->previous;
   new->previous = old;

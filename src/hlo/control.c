@@ -51,7 +51,7 @@ static rh_status lower_turn(rh_lowering *l, const rh_hlo_instruction *loop, rh_y
   l->depth--;
   rh_yield_share(l, loop->result, state, *result, scope.start, 0);
   rh_scope_release(script, &scope);
-  return RH_OK;
+  return rh_yield_detach(l, loop->result, result);
 }
 
 rh_status rh_lower_while(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
@@ -146,5 +146,5 @@ rh_status rh_lower_conditional(rh_lowering *l, const rh_activation *a,
     *result = i == busiest ? yielded : *result;
   }
   l->depth--;
-  return RH_OK;
+  return rh_yield_detach(l, each->result, result);
 }

@@ -149,7 +149,7 @@ static rh_status survey(rh_lowering *l, const rh_hlo_module *module) {
       const rh_hlo_instruction *each = all->items[i];
       const rh_excerpt target = rh_hlo_target(each);
       is_sharded |= rh_excerpt_is(target, "Sharding") || rh_excerpt_starts(target, "xla.sdy.") ||
-                    (!module->entry->collectives &&
+                    (module->entry->collectives < 1 &&
                      rh_excerpt_after(rh_hlo_attribute_of(each, "sharding"), "devices=").start);
       if (each->collective)
         RH_TRY(rh_imported_count(l->arena, l->imported, each->collective, 1));

@@ -83,7 +83,7 @@ static const rh_known *look_up(rh_knower *k, const rh_known *table, const rh_kno
   uint32_t period = 1;
   while (stride < table->count && items[stride]->low == items[0]->low)
     stride++;
-  while (period * stride < table->count && items[period * stride]->low != items[0]->low)
+  while (period * stride < table->count && items[(size_t)period * stride]->low != items[0]->low)
     period++;
   const int64_t step = stride < table->count ? items[stride]->low : 0;
   for (uint32_t i = 0; i < table->count; i++)

@@ -79,6 +79,10 @@ rh_status rh_yield_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *y
 void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier, rh_yield *later,
                     uint64_t since, uint64_t earliest);
 
+// For the result of a loop or a branch, which may not run: replaces the outputs of work that only
+// a done inside it waited for.
+rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **yield);
+
 // remarks.c
 
 // A name for use in expressions that nothing else has, made of `stem` and `ending`.

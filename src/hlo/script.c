@@ -30,7 +30,8 @@ rh_status rh_script_add_later(rh_script *script, const char *const *text) {
 
 rh_status rh_script_new_array(rh_script *script, rh_room room, rh_array **array) {
   RH_TRY(RH_NEW(script->text.arena, *array, 1));
-  **array = (rh_array){room, .birth = script->now, .last_use = script->now};
+  **array = (rh_array){room, .is_made_in_flight = rh_script_is_in_flight(script),
+                       .birth = script->now, .last_use = script->now};
   return RH_PUSH(script->text.arena, script->arrays, *array);
 }
 
@@ -70,12 +71,16 @@ rh_status rh_script_mention(rh_script *script, rh_array *array) {
   return RH_PUSH(script->text.arena, script->holes, (rh_hole){script->text.length, array});
 }
 
-bool rh_script_may_overwrite(const rh_script *script, rh_array *array) {
+bool rh_script_is_in_flight(const rh_script *script) {
   for (const rh_scope *scope = script->scope; scope; scope = scope->outer)
     if (scope->is_in_flight)
-      return false;
+      return true;
+  return false;
+}
+
+bool rh_script_may_overwrite(const rh_script *script, rh_array *array) {
   array = rh_array_resolve(array);
-  return array && !array->is_constant && !array->holds;
+  return array && !array->is_constant && !array->holds && !rh_script_is_in_flight(script);
 }
 
 rh_status rh_script_render(const rh_script *script, rh_text *text) {

@@ -22,6 +22,7 @@ typedef struct rh_array {
   rh_room room;
   bool is_constant; // nothing writes it, and kernels do not list it
   bool is_mentioned;
+  bool is_made_in_flight;
   uint64_t birth;
   uint64_t last_use;
   uint64_t listed_in;      // the last list of a kernel that named it
@@ -70,6 +71,8 @@ rh_array *rh_array_resolve(rh_array *array);
 // Keeps the array alive until now. Mentioning it also writes its buffer's name.
 rh_status rh_script_touch(rh_script *script, rh_array *array);
 rh_status rh_script_mention(rh_script *script, rh_array *array);
+
+bool rh_script_is_in_flight(const rh_script *script);
 
 // Whether a thunk written now could write the array without racing with work in flight.
 bool rh_script_may_overwrite(const rh_script *script, rh_array *array);

@@ -65,3 +65,20 @@ void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier
   old->last_use = l->script.now;
   new->merged = old;
 }
+
+rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **yield) {
+  const rh_yield *old = *yield;
+  if (!old || old->flight || rh_script_is_in_flight(&l->script))
+    return RH_OK;
+  if (!shape->is_tuple) {
+    const rh_array *array = rh_array_resolve(old->array);
+    return array && array->is_made_in_flight && array->holds ? rh_yield_new(l, shape, false, yield)
+                                                             : RH_OK;
+  }
+  RH_TRY(rh_yield_tuple(l, shape->count, yield));
+  for (uint32_t i = 0; i < shape->count; i++) {
+    (*yield)->items[i] = rh_yield_item(old, i);
+    RH_TRY(rh_yield_detach(l, &shape->items[i], &(*yield)->items[i]));
+  }
+  return RH_OK;
+}

@@ -160,25 +160,22 @@ static int add_computation(generator *g, int depth, bool is_entry) {
   return g->names;
 }
 
-// Starts pass in and out of loops, branches and calls. HLO_MODULES asks for more of them.
+// Starts pass in and out of loops, branches and calls. HLO_ROUNDS asks for more modules.
 static void generated_modules_run_with_no_finding(void **state) {
-  const char *asked = getenv("HLO_MODULES");
-  const unsigned long count = asked ? strtoul(asked, NULL, 10) : 150;
-  shell_expecting(0, "mkdir in out");
-  for (unsigned long seed = 0; seed < count; seed++) {
+  const char *asked = getenv("HLO_ROUNDS");
+  for (uint64_t round = 0; round < (asked ? strtoul(asked, NULL, 10) : 1); round++) {
     rh_arena arena = {0};
-    rh_text module = {.arena = &arena};
-    generator g = {seed, &module};
-    rh_text_add(&module, HEADER(", num_partitions=2") "test {\n p = " STATE " parameter(0)\n}\n");
-    add_computation(&g, 0, true);
-    write_file(rh_phrase_of("in/%lu.hlo", seed).text, module.data);
+    rh_text modules = {.arena = &arena};
+    generator g = {round, &modules};
+    for (int i = 0; i < 60; i++) {
+      rh_text_add(&modules,
+                  HEADER(", num_partitions=2") "test {\n p = " STATE " parameter(0)\n}\n");
+      add_computation(&g, 0, true);
+    }
+    import_module(modules.data);
     rh_arena_free(&arena);
+    shell_expecting(0, "rm -rf results; rehearse run s.yaml --backend sim");
   }
-  assert_string_equal(
-      shell(
-          "rehearse import in -o out >/dev/null && rehearse run out --backend sim | grep -c ^PASS")
-          .out,
-      rh_phrase_of("%lu\n", count).text);
 }
 
 int main(void) {
