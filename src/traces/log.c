@@ -18,7 +18,8 @@ typedef struct reader {
 } reader;
 
 rh_key rh_key_with(rh_key key, uint64_t detail) {
-  return rh_key_of_bytes(&key, sizeof key, detail);
+  const uint64_t parts[] = {key.high, key.low, detail};
+  return rh_key_of_bytes(parts, sizeof parts, 0);
 }
 
 rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before) {
@@ -58,14 +59,20 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   return RH_OK;
 }
 
-// Communicators of one id, or of one parent and color, are told apart by the order of their
+// Communicators of one id are told apart by the order of their
 // making. So are those of releases that log no id, whose jobs may follow each other on a GPU.
 static rh_status identify(rh_logs *logs, rh_log_handle *handle) {
   const rh_log_line *made = &handle->made;
-  const rh_log_handle *parent =
+  rh_log_handle *parent =
       made->parent ? rh_map_get(&logs->live, rh_key_of(handle->process, made->parent)) : NULL;
+  // Releases that do not number a parent's splits still say when a rank stays out of one.
+  if (parent) {
+    parent->splits += 1 + handle->process->splits_declined;
+    handle->process->splits_declined = 0;
+  }
+  const uint64_t split = parent && !made->split ? parent->splits : made->split;
   rh_key key = parent ? parent->identity : (rh_key){.low = made->id};
-  key = rh_key_with(rh_key_with(rh_key_with(key, made->split), made->color), made->size);
+  key = rh_key_with(rh_key_with(rh_key_with(key, split), made->color), made->size);
   const rh_key process = rh_key_of(handle->process, made->bus);
   const rh_key maker =
       parent || made->id ? process : rh_key_with(rh_key_of_text(handle->process->host), made->bus);
@@ -99,6 +106,7 @@ static rh_status add_handle(reader *r, rh_log_process *process, const rh_log_lin
 static rh_status follow_life(reader *r, rh_log_process *process, const rh_log_line *line) {
   const rh_key key = rh_key_of(process, line->communicator);
   rh_log_handle *handle = rh_map_get(&r->logs->live, key);
+  process->splits_declined += line->event == RH_LOG_NO_COLOR;
   if (line->event == RH_LOG_INIT_START ||
       (line->event == RH_LOG_INIT_COMPLETE && (!handle || handle->is_complete)))
     RH_TRY(add_handle(r, process, line, &handle));

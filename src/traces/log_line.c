@@ -130,6 +130,8 @@ static rh_log_event event_of(const char *body) {
 rh_log_line rh_log_line_read(const char *body) {
   rh_log_line line = {RH_LOG_OTHER};
   uint64_t position, size, device;
+  if (strncmp(body, "Rank ", strlen("Rank ")) == 0 && strstr(body, "NCCL_SPLIT_NOCOLOR"))
+    line.event = RH_LOG_NO_COLOR;
   if (read_call(body, &line) || !find_field(body, "comm ", 16, &line.communicator) ||
       !find_field(body, " rank ", 10, &position) || !find_field(body, " nranks ", 10, &size) ||
       !find_field(body, " cudaDev ", 10, &device) || position >= size || size > RH_MAX_DEVICES)

@@ -11,6 +11,7 @@ typedef struct rh_log_process {
   uint64_t id;
   bool has_sure_host; // the name was seen at the start of a line
   bool is_damaged;
+  uint64_t splits_declined; // since its last split
   struct rh_log_process *namesake; // the next with the same id
   RH_VECTOR(struct rh_log_handle *) handles;
 } rh_log_process;
@@ -24,6 +25,7 @@ typedef struct rh_log_handle {
   uint32_t role;
   bool is_complete;
   rh_log_event ending;
+  uint64_t splits;
   uint64_t last_stream;
   uint64_t collectives;
   size_t first_call, last_call; // between which it lives, among the calls of the logs

@@ -1,4 +1,6 @@
 // Reads the opcodes that make plain data, in protocols 2 to 5, and refuses every other.
+#include <endian.h>
+
 #include "traces/datum.h"
 
 enum {
@@ -73,10 +75,13 @@ static rh_status refuse(const char *cause) {
 
 static inline uint64_t take(machine *m, size_t size) {
   uint64_t number = 0;
-  for (size_t i = 0; i < size; i++)
-    number |= (uint64_t)m->at[i] << 8 * i;
+  // A copy of a fixed size has no branches to guess.
+  if (m->end - m->at >= (ptrdiff_t)sizeof number)
+    memcpy(&number, m->at, sizeof number);
+  else
+    memcpy(&number, m->at, size);
   m->at += size;
-  return number;
+  return le64toh(number) & (((uint64_t)1 << 4 * size << 4 * size) - 1);
 }
 
 static inline rh_status push(machine *m, rh_datum datum) {
@@ -244,12 +249,34 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
   }
 }
 
+// Most of a dump is keys and names from the memo, and small numbers. This takes a run of those,
+// and leaves all that needs a second look to `obey`.
+static void take_commonest(machine *m) {
+  const unsigned char *at = m->at;
+  const rh_datum *memo = m->memo.items;
+  const size_t known = m->memo.count;
+  size_t top = m->stack.count;
+  rh_datum *stack = m->stack.items;
+  for (size_t left = RH_LESSER(m->stack.capacity - top, (size_t)(m->end - at) / 2); left; left--) {
+    if (at[0] == BINGET && at[1] < known)
+      stack[top++] = memo[at[1]];
+    else if (at[0] == BININT1)
+      stack[top++] = (rh_datum){RH_DATUM_WHOLE, .whole = at[1]};
+    else
+      break;
+    at += 2;
+  }
+  m->at = at;
+  m->stack.count = top;
+}
+
 rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_datum *root) {
   const unsigned char *start = (const unsigned char *)bytes;
   machine m = {arena, start, start + size};
   const unsigned char *place = start;
   rh_status status = RH_OK;
   while (!rh_failed(status)) {
+    take_commonest(&m);
     place = m.at;
     if (m.at == m.end || argument_sizes[*m.at] >= m.end - m.at) {
       status = refuse(CUT_SHORT);
