@@ -25,6 +25,15 @@ target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
 target_sources(cli_bench_test PRIVATE ../src/cli/bench_scenario.c ../src/import/benchmark.c)
 target_link_libraries(results_answers_test PRIVATE rehearse_results)
 
+# What the suites of generated programs share.
+file(GLOB generator_sources CONFIGURE_DEPENDS generated/*.c)
+list(FILTER generator_sources EXCLUDE REGEX "_test\\.c$")
+add_library(test_generator STATIC ${generator_sources})
+target_link_libraries(test_generator PUBLIC test_support)
+foreach(name programs reduction wrong_programs)
+  target_link_libraries(generated_${name}_test PRIVATE test_generator)
+endforeach()
+
 # Built as a user's program is: it sees the public headers only.
 add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)

@@ -62,6 +62,8 @@ static rh_status keep(rh_explorer *e, rh_result **result) {
 
 static rh_status weigh(rh_explorer *e, rh_result **ran) {
   const rh_result *result = *ran;
+  if (e->observe)
+    RH_TRY(e->observe(e, result));
   uint32_t findings = 0;
   for (size_t i = 0; i < result->findings.count; i++)
     findings |= 1U << result->findings.items[i].kind;

@@ -21,6 +21,8 @@ typedef struct rh_explorer {
   const rh_search_options *options;
   rh_experiment experiment;
   rh_nanoseconds deadline; // on this machine's clock
+  // If set, it is shown each run that is not cut short at a known state.
+  rh_status (*observe)(struct rh_explorer *explorer, const rh_result *result);
 
   rh_arena arena;
   uint64_t schedules;

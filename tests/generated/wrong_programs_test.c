@@ -1,8 +1,6 @@
 // Random programs, most of them wrong. With one host a device and no branch, mutex or abort, the
 // outcome follows from the text: every backend and seed must find the same one.
-#include "base/map.h"
-#include "base/text.h"
-#include "support/virtual.h"
+#include "generated/trial.h"
 
 enum {
   PROGRAMS = 150,
@@ -10,16 +8,9 @@ enum {
 };
 
 typedef struct writer {
-  rh_text text;
-  uint64_t state;
+  trial *t;
   bool is_unruly; // it also writes what makes the outcome depend on the schedule
 } writer;
-
-static uint32_t below(writer *w, size_t bound) {
-  return (uint32_t)(rh_mix(++w->state) % bound);
-}
-
-#define PICK(w, choices) (choices)[below(w, RH_LENGTH(choices))]
 
 static void add_block(writer *w, int depth, bool is_grouped);
 
@@ -27,10 +18,10 @@ static void add_block(writer *w, int depth, bool is_grouped);
 static void add_common_arguments(writer *w) {
   static const char *const streams[] = {"main", "main", "comm", "side"};
   static const char *const conditions[] = {"device == 0", "device != 1", "device < 2"};
-  rh_text_add(&w->text, "stream: %s", PICK(w, streams));
-  if (below(w, 10) == 0)
-    rh_text_add(&w->text, ", when: %s", PICK(w, conditions));
-  rh_text_add(&w->text, "}");
+  ADD(w->t, "stream: %s", PICK(w->t, streams));
+  if (below(w->t, 10) == 0)
+    ADD(w->t, ", when: %s", PICK(w->t, conditions));
+  ADD(w->t, "}");
 }
 
 static void add_call(writer *w) {
@@ -44,14 +35,14 @@ static void add_call(writer *w) {
       "reduce_scatter: {in: 'y[0:ranks]', out: 'x[1:2]'",
       "permute: {in: x, out: y, to: (rank + 1) % ranks",
   };
-  const char *clique = PICK(w, cliques);
-  if (below(w, 4)) {
-    rh_text_add(&w->text, "%s, clique: %s, ", PICK(w, calls), clique);
+  const char *clique = PICK(w->t, cliques);
+  if (below(w->t, 4)) {
+    ADD(w->t, "%s, clique: %s, ", PICK(w->t, calls), clique);
   } else {
-    rh_text_add(&w->text, "%s: {do: [send: {in: x, peer: rank ^ 1, clique: %s, ",
-                below(w, 8) ? "group" : "sequential", clique);
+    ADD(w->t, "%s: {do: [send: {in: x, peer: rank ^ 1, clique: %s, ",
+                below(w->t, 8) ? "group" : "sequential", clique);
     add_common_arguments(w);
-    rh_text_add(&w->text, ", recv: {out: y, peer: rank ^ 1, clique: %s}], ", clique);
+    ADD(w->t, ", recv: {out: y, peer: rank ^ 1, clique: %s}], ", clique);
   }
   add_common_arguments(w);
 }
@@ -76,12 +67,12 @@ static void add_local_thunk(writer *w) {
       "conditional: {buffer: x, branches: [[], [barrier: {}]]",
       "sequential: {do: [lock: {mutex: n}, sync: {}, unlock: {mutex: n}]",
   };
-  rh_text_add(&w->text, "%s, ", w->is_unruly && below(w, 2) ? PICK(w, unruly) : PICK(w, orderly));
+  ADD(w->t, "%s, ", w->is_unruly && below(w->t, 2) ? PICK(w->t, unruly) : PICK(w->t, orderly));
   add_common_arguments(w);
 }
 
 static void add_thunk(writer *w, int depth, bool is_grouped) {
-  const uint32_t choice = below(w, depth < DEEPEST_BLOCK ? 10 : 8);
+  const uint32_t choice = below(w->t, depth < DEEPEST_BLOCK ? 10 : 8);
   if (is_grouped || choice < 4) {
     add_call(w);
   } else if (choice < 8) {
@@ -89,26 +80,25 @@ static void add_thunk(writer *w, int depth, bool is_grouped) {
   } else {
     // The longer loop gets its host held back.
     static const char *const blocks[] = {"group: {", "repeat: {times: 2, ", "repeat: {times: 20, "};
-    const uint32_t block = below(w, depth == 0 ? 3 : 2);
-    rh_text_add(&w->text, "%sdo: ", blocks[block]);
+    const uint32_t block = below(w->t, depth == 0 ? 3 : 2);
+    ADD(w->t, "%sdo: ", blocks[block]);
     add_block(w, depth + 1, block == 0);
-    rh_text_add(&w->text, ", ");
+    ADD(w->t, ", ");
     add_common_arguments(w);
   }
 }
 
 static void add_block(writer *w, int depth, bool is_grouped) {
-  rh_text_add(&w->text, "[");
-  for (uint32_t left = 1 + below(w, depth ? 3 : 7); left > 0; left--) {
+  ADD(w->t, "[");
+  for (uint32_t left = 1 + below(w->t, depth ? 3 : 7); left > 0; left--) {
     add_thunk(w, depth, is_grouped);
-    rh_text_add(&w->text, ",\n    ");
+    ADD(w->t, ",\n    ");
   }
-  rh_text_add(&w->text, "%s]", depth ? "" : "record: {event: e}");
+  ADD(w->t, "%s]", depth ? "" : "record: {event: e}");
 }
 
-static const char *write_scenario(writer *w) {
-  const char *scenario;
-  rh_text_add(&w->text,
+static void load_scenario(writer *w) {
+  ADD(w->t,
               "scenario: 1\ndevices: 4\nprocesses: %d\n"
               "cliques:\n"
               "  twin: {groups: [[0, 1, 2, 3]], id: 1}\n"
@@ -116,53 +106,60 @@ static const char *write_scenario(writer *w) {
               "  column: {groups: [[2, 0], [3, 1]], split_from: world}\n"
               "buffers: {x: {type: u8, count: 4, init: i}, y: {type: u8, count: 4, init: 1}}\n"
               "programs:\n",
-              1 << below(w, 3));
-  for (uint32_t left = w->is_unruly ? 1 + below(w, 3) : 1; left > 0; left--) {
-    rh_text_add(&w->text, "- name: p%u\n  acquire: %s\n", left, below(w, 2) ? "lazy" : "prepare");
-    if (w->is_unruly && below(w, 5) == 0)
-      rh_text_add(&w->text, "  %s\n", below(w, 2) ? "exclusive_lock: true" : "where: device > 0");
-    rh_text_add(&w->text, "  thunks: ");
+              1 << below(w->t, 3));
+  for (uint32_t left = w->is_unruly ? 1 + below(w->t, 3) : 1; left > 0; left--) {
+    ADD(w->t, "- name: p%u\n  acquire: %s\n", left, below(w->t, 2) ? "lazy" : "prepare");
+    if (w->is_unruly && below(w->t, 5) == 0)
+      ADD(w->t, "  %s\n", below(w->t, 2) ? "exclusive_lock: true" : "where: device > 0");
+    ADD(w->t, "  thunks: ");
     add_block(w, 0, false);
-    rh_text_add(&w->text, "\n");
+    ADD(w->t, "\n");
   }
-  assert_ok(rh_text_finish(&w->text, &scenario));
-  return scenario;
+  trial_load(w->t);
 }
 
 // The only error that these programs can make is to use a clique that they aborted.
-static rh_outcome outcome_of(const char *scenario, const char *backend, uint64_t seed) {
-  rehearsal run = rehearse(backend, scenario, &(rh_cluster_options){small_limits, seed});
-  const rh_outcome outcome = run.result->outcome;
+static rh_outcome outcome_of(trial *t, const char *backend, uint64_t seed) {
+  rh_result *result = trial_run(t, backend, seed, NULL);
+  const rh_outcome outcome = result->outcome;
   if (outcome == RH_OUTCOME_ERROR || outcome == RH_OUTCOME_LIMIT)
-    require(strstr(run.result->message, "aborted"), "%s on %s, seed %d, in:\n%s",
-            run.result->message, backend, (int)seed, scenario);
-  rehearsal_free(&run);
+    trial_require(t, strstr(result->message, "aborted"), "%s on %s", result->message, backend);
+  rh_result_destroy(result);
   return outcome;
 }
 
+static void try_orderly(trial *t, void *state) {
+  load_scenario(&(writer){t, false});
+  const rh_outcome outcome = outcome_of(t, "mock", 0);
+  trial_require(t, outcome_of(t, "sim", t->seed) == outcome, "only mock gives %s",
+                rh_outcome_name(outcome));
+  rh_search *search = trial_search(t, (rh_search_options){.sees_all = true});
+  trial_require(t, search->outcomes == 1U << outcome && search->schedules == 1,
+                "a run gives %s, and a search %s", rh_outcome_name(outcome),
+                trial_describe(t, search->witness.result));
+  rh_search_destroy(search);
+  *(uint32_t *)state |= 1U << outcome;
+}
+
+static void try_unruly(trial *t, void *state) {
+  load_scenario(&(writer){t, true});
+  *(uint32_t *)state |= 1U << outcome_of(t, t->seed % 2 ? "mock" : "sim", t->seed % 3);
+}
+
+static void assert_meets_the_outcomes(void (*test)(trial *t, void *state)) {
+  const uint32_t wanted =
+      1U << RH_OUTCOME_COMPLETED | 1U << RH_OUTCOME_DEADLOCK | 1U << RH_OUTCOME_MISMATCH;
+  uint32_t seen = 0;
+  if (for_each_trial(PROGRAMS, test, &seen))
+    assert_int_equal(seen & wanted, wanted);
+}
+
 static void backends_and_seeds_agree_on_the_outcome(void **state) {
-  int seen[RH_OUTCOME_COUNT] = {0};
-  for (uint64_t number = 1; number <= PROGRAMS; number++) {
-    rh_arena arena = {0};
-    const char *scenario = write_scenario(&(writer){{&arena}, number << 32, false});
-    const rh_outcome outcome = outcome_of(scenario, "mock", 0);
-    require(outcome_of(scenario, "sim", number) == outcome, "only mock gives %s for:\n%s",
-            rh_outcome_name(outcome), scenario);
-    seen[outcome]++;
-    rh_arena_free(&arena);
-  }
-  assert_true(seen[RH_OUTCOME_COMPLETED] && seen[RH_OUTCOME_DEADLOCK] && seen[RH_OUTCOME_MISMATCH]);
+  assert_meets_the_outcomes(try_orderly);
 }
 
 static void programs_that_depend_on_the_schedule_end_in_a_verdict(void **state) {
-  int seen[RH_OUTCOME_COUNT] = {0};
-  for (uint64_t number = 1; number <= PROGRAMS; number++) {
-    rh_arena arena = {0};
-    const char *scenario = write_scenario(&(writer){{&arena}, number << 32, true});
-    seen[outcome_of(scenario, number % 2 ? "mock" : "sim", number % 3)]++;
-    rh_arena_free(&arena);
-  }
-  assert_true(seen[RH_OUTCOME_COMPLETED] && seen[RH_OUTCOME_DEADLOCK] && seen[RH_OUTCOME_MISMATCH]);
+  assert_meets_the_outcomes(try_unruly);
 }
 
 int main(void) {

@@ -1,0 +1,278 @@
+// The reduced search must reach every ending that the plain one does. The programs are small, obey
+// no rule, and are written so that who went first shows in which thunks run.
+#include "base/units.h"
+#include "generated/trial.h"
+#include "runtime/thunk.h"
+#include "search/explorer.h"
+
+enum {
+  PROGRAMS = 150,
+  MOST_REDUCED = 3000,
+  MOST_PLAIN = 200, // half in order, and if that does not exhaust them, half at random
+};
+
+typedef enum feature {
+  CALLS,
+  MUTEXES,
+  SYNCS,
+  BARRIERS,
+  KERNELS,
+  MESSAGES,
+  EXCLUSIVE_LOCKS,
+  AFTER,
+  FEATURE_COUNT
+} feature;
+
+typedef struct writer {
+  trial *t;
+  uint32_t devices;
+  uint32_t features; // each scenario has a few, so that they meet often
+  uint32_t cliques;
+  uint32_t program;
+} writer;
+
+static const char *const cliques[] = {"world", "twin", "child", "alone"};
+
+// Which branch is taken tells whose number the buffer holds.
+static void add_telltale(trial *t, const char *buffer) {
+  ADD(t,
+      "  - conditional: {buffer: %s, branches: [[sleep: {time: 1us}], [sleep: {time: 1us}], "
+      "[sleep: {time: 1us}]]}\n",
+      buffer);
+}
+
+static void end_thunk(const writer *w) {
+  if (one_in(w->t, 12))
+    ADD(w->t, ", when: device == %u", below(w->t, w->devices));
+  ADD(w->t, "}\n");
+}
+
+static void add_call(const writer *w, bool is_message) {
+  trial *t = w->t;
+  const char *clique = cliques[below(t, w->cliques)];
+  const bool is_aside = one_in(t, 3);
+  const rh_phrase common = rh_phrase_of("clique: %s, stream: %s, label: p%u", clique,
+                                        is_aside ? "comm" : "main", w->program);
+  const rh_phrase buffer = rh_phrase_of("%s%u", is_aside ? "aside" : "own", w->program);
+  if (is_message) {
+    ADD(t, "  - group: {do: [send: {in: fixed, peer: (rank + 1) %% ranks, %s}, ", common.text);
+    ADD(t, "recv: {out: %s, peer: (rank - 1) %% ranks, %s}]", buffer.text, common.text);
+  } else if (one_in(t, 10)) {
+    ADD(t, "  - acquire: {clique: %s", clique);
+  } else if (one_in(t, 8)) {
+    ADD(t, "  - group: {do: [broadcast: {in: %s, %s}, ", buffer.text, common.text);
+    ADD(t, "broadcast: {in: second%u, clique: %s}]", w->program, cliques[below(t, w->cliques)]);
+  } else {
+    ADD(t, "  - %s: {in: %s, %s", one_in(t, 20) ? "reduce" : "broadcast", buffer.text, common.text);
+  }
+  end_thunk(w);
+}
+
+static void add_thunk(const writer *w, uint32_t held);
+
+static void add_critical_section(const writer *w, uint32_t held) {
+  trial *t = w->t;
+  const uint32_t mutex = held ? held == 1 : one_in(t, 3);
+  ADD(t, "  - lock: {mutex: m%u}\n", mutex);
+  if (one_in(t, 2)) {
+    add_telltale(t, mutex ? "last1" : "last0");
+    ADD(t, "  - fill: {out: last%u, value: %u}\n  - sync: {stream: main}\n", mutex, w->program);
+  }
+  if (!one_in(t, 3))
+    add_thunk(w, held | 1U << mutex);
+  ADD(t, "  - unlock: {mutex: m%u}\n", mutex);
+}
+
+// `held` is a set of mutexes.
+static void add_thunk(const writer *w, uint32_t held) {
+  trial *t = w->t;
+  feature chosen;
+  do
+    chosen = below(t, EXCLUSIVE_LOCKS);
+  while (!(w->features & 1U << chosen));
+  if (chosen == CALLS || chosen == MESSAGES) {
+    add_call(w, chosen == MESSAGES);
+  } else if (chosen == MUTEXES && held != 3) {
+    add_critical_section(w, held);
+  } else {
+    if (chosen == SYNCS)
+      ADD(t, "  - sync: {%s", one_in(t, 4) ? "stream: main" : "name: all");
+    else if (chosen == BARRIERS)
+      ADD(t, "  - barrier: {clique: %s", cliques[below(t, w->cliques)]);
+    else
+      ADD(t, "  - compute: {time: %uus, %s: [shared]", below(t, 9), one_in(t, 3) ? "in" : "out");
+    end_thunk(w);
+  }
+}
+
+static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
+  trial *t = w->t;
+  ADD(t, "- name: p%u\n  acquire: %s\n", w->program, is_lazy ? "lazy" : "prepare");
+  if (w->features & 1U << EXCLUSIVE_LOCKS && one_in(t, 2))
+    ADD(t, "  exclusive_lock: true\n");
+  if (w->features & 1U << AFTER && w->program && one_in(t, 2))
+    ADD(t, "  after: [p%u]\n", below(t, w->program));
+  if (w->program && one_in(t, 8))
+    ADD(t, "  where: device == %u\n", below(t, w->devices));
+  ADD(t, "  thunks:\n");
+  for (uint32_t left = 1 + below(t, longest); left > 0; left--)
+    add_thunk(w, 0);
+  if (one_in(t, 3))
+    add_telltale(t, rh_phrase_of("own%u", w->program).text);
+}
+
+static void write_scenario(trial *t) {
+  static const uint32_t device_counts[] = {1, 2, 2, 2, 2, 3};
+  static const char *const assumptions[] = {"kernel_overlap: false", "launch_queue: 1",
+                                            "first_use_blocks_host: true", "send_buffering: 4"};
+  writer w = {t, PICK(t, device_counts)};
+  w.cliques = 1 + below(t, RH_LENGTH(cliques));
+  w.features = 1U << below(t, EXCLUSIVE_LOCKS);
+  for (feature f = 0; f < FEATURE_COUNT; f++)
+    w.features |= (uint32_t)one_in(t, f == CALLS ? 2 : 3) << f;
+  const uint32_t programs = w.devices == 3 ? 1 + below(t, 2) : 2U + one_in(t, 3);
+  ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices, one_in(t, 2) ? 1 : w.devices);
+  if (one_in(t, 3))
+    ADD(t, "assume: {%s}\n", PICK(t, assumptions));
+  ADD(t,
+      "cliques:\n  twin: {groups: '[1,%u]<=[%u]', id: 1}\n  alone: '[%u,1]<=[%u]'\n"
+      "  child: {groups: %s, split_from: world}\n",
+      w.devices, w.devices, w.devices, w.devices,
+      (const char *[]){"[[0]], id: 2", "[[1, 0]]", "[[2, 0], [1]]"}[w.devices - 1]);
+  ADD(t, "buffers:\n  fixed: &zero {type: i32, count: 1, init: 0}\n"
+         "  shared: *zero\n  last0: *zero\n  last1: *zero\n");
+  for (uint32_t p = 0; p < programs; p++)
+    ADD(t, "  own%u: {type: i32, count: 1, init: %u}\n  aside%u: *zero\n  second%u: *zero\n", p, p,
+        p, p);
+  ADD(t, "programs:\n");
+  const uint32_t laziness = below(t, 3);
+  for (; w.program < programs; w.program++)
+    add_program(&w, below(t, 2) < laziness, programs * w.devices > 4 ? 2 : 3);
+}
+
+typedef struct ending {
+  rh_key key;
+  const char *description;
+} ending;
+
+typedef struct census {
+  rh_explorer explorer;
+  trial *t;
+  rh_map by_key;
+  RH_VECTOR(ending) endings;
+} census;
+
+// An ending is its outcome, what was found on which devices, and which thunks finished where. A
+// mismatch stops a run wherever it happens to be.
+static rh_key key_of_ending(const rh_result *result) {
+  rh_key key = {result->outcome};
+  if (result->outcome == RH_OUTCOME_MISMATCH)
+    return key;
+  key.high |= (uint64_t)findings_of(result) << 8;
+  for (size_t i = 0; i < result->findings.count; i++) {
+    const rh_finding *finding = &result->findings.items[i];
+    for (uint32_t d = 0; finding->kind == RH_FINDING_RACE && d < finding->devices->count; d++)
+      key.high |= (uint64_t)1 << (32 + finding->devices->ids[d].value);
+  }
+  for (const rh_op *op = result->ops.items; op && op < result->ops.items + result->ops.count; op++)
+    if (op->finished != RH_NEVER)
+      key.low += rh_mix(((uint64_t)op->site.thunk->info.index << 8) + (uint64_t)op->device.value + 1);
+  return key;
+}
+
+static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
+  census *c = RH_CONTAINER(explorer, census, explorer);
+  trial *t = c->t;
+  const rh_key key = key_of_ending(result);
+  trial_require(t, result->outcome <= RH_OUTCOME_MISMATCH, "%s", trial_describe(t, result));
+  if (rh_map_get(&c->by_key, key))
+    return RH_OK;
+  rh_text text = {&t->arena};
+  rh_text_add(&text, "%s\nafter the turns (device.program):", trial_describe(t, result));
+  for (size_t i = 0; i < explorer->path.count; i++)
+    rh_text_add(&text, " %d.%u", explorer->path.items[i].device.value,
+                explorer->path.items[i].program);
+  RH_TRY(rh_map_put(&c->by_key, &t->arena, key, c));
+  return RH_PUSH(&t->arena, c->endings, (ending){key, text.data});
+}
+
+static census take_census(trial *t, bool is_plain) {
+  const rh_search_options options = {.most_schedules = is_plain ? MOST_PLAIN : MOST_REDUCED,
+                                     .seed = t->seed,
+                                     .limits = small_limits,
+                                     .sees_all = true};
+  census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
+               .observe = count_ending},
+              t};
+  c.explorer.experiment =
+      (rh_experiment){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
+  assert_ok(rh_mock_create(t->context, &c.explorer.backend));
+  assert_ok(rh_explore(&c.explorer));
+  rh_backend_destroy(c.explorer.backend);
+  rh_result_destroy(c.explorer.result);
+  rh_arena_free(&c.explorer.arena);
+  c.explorer.options = NULL;
+  return c;
+}
+
+static void assert_among(const census *some, const census *all, const char *lacking) {
+  for (size_t i = 0; i < some->endings.count; i++)
+    trial_require(all->t, rh_map_get(&all->by_key, some->endings.items[i].key),
+                  "the %s search never reaches %s", lacking, some->endings.items[i].description);
+}
+
+// An ordinary run is one of the schedules too, whatever its timing.
+static void assert_covers_runs(trial *t, const census *reduced) {
+  for (uint64_t seed = 0; seed < 4; seed++) {
+    rh_result *result = trial_run(t, seed % 2 ? "sim" : "mock", seed, NULL);
+    trial_require(t, rh_map_get(&reduced->by_key, key_of_ending(result)),
+                  "the search never reaches what a run with seed %d does: %s", (int)seed,
+                  trial_describe(t, result));
+    rh_result_destroy(result);
+  }
+}
+
+typedef struct tally {
+  int exact, sampled, too_large, with_several_endings;
+} tally;
+
+static void compare_searches(trial *t, void *state) {
+  tally *counts = state;
+  write_scenario(t);
+  trial_load(t);
+  assert_ok(rh_job_seal(t->job));
+  const census reduced = take_census(t, false);
+  if (!reduced.explorer.is_exhausted) {
+    counts->too_large++;
+    return;
+  }
+  const census plain = take_census(t, true);
+  assert_among(&plain, &reduced, "reduced");
+  if (plain.explorer.is_exhausted)
+    assert_among(&reduced, &plain, "plain");
+  assert_covers_runs(t, &reduced);
+  ++*(plain.explorer.is_exhausted ? &counts->exact : &counts->sampled);
+  counts->with_several_endings += reduced.endings.count > 1;
+
+  rh_search *search = trial_search(t, (rh_search_options){.skips_harsher = true});
+  trial_require(t, search->verdict == (reduced.explorer.has_failed ? RH_FAILS : RH_CLEAN),
+                "the verdict is %d", search->verdict);
+  assert_replays(t, &search->witness);
+  rh_search_destroy(search);
+}
+
+static void the_reduced_search_reaches_the_endings_of_the_plain_one(void **state) {
+  tally counts = {0};
+  if (for_each_trial(PROGRAMS, compare_searches, &counts))
+    assert_true(counts.exact > PROGRAMS / 10 && counts.with_several_endings > PROGRAMS / 5);
+  print_message("%d against every plain schedule, %d against a sample, %d too large; %d have "
+                "several endings\n",
+                counts.exact, counts.sampled, counts.too_large, counts.with_several_endings);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(the_reduced_search_reaches_the_endings_of_the_plain_one),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
