@@ -6,6 +6,10 @@ static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
   return action->thunk && action->thunk->info.kind == kind;
 }
 
+static bool lacks_clique(const rh_executor *executor, const rh_thunk *thunk) {
+  return !rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+}
+
 bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
   const rh_thunk *thunk = action->thunk;
   if (!thunk)
@@ -13,9 +17,10 @@ bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action
   switch (thunk->info.kind) {
   case RH_THUNK_LOCK:
   case RH_THUNK_BARRIER:
-  case RH_THUNK_ACQUIRE:
   case RH_THUNK_ABORT:
     return action->stage == 0;
+  case RH_THUNK_ACQUIRE:
+    return action->stage == 0 || lacks_clique(executor, thunk);
   case RH_THUNK_SYNC:
     return action->stage == 0 && !thunk->names_stream;
   case RH_THUNK_GROUP:
@@ -23,8 +28,7 @@ bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action
   default:
     // Within a group, a call only makes its clique.
     return rh_communicates(thunk->info.kind) &&
-           !(executor->group_depth &&
-             rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat));
+           (!executor->group_depth || lacks_clique(executor, thunk));
   }
 }
 
@@ -45,16 +49,38 @@ static bool requests(const rh_executor *other, const rh_clique_key *key) {
   return use && use->is_requested && !other->options.skip_collectives;
 }
 
-// Whether `own` holds a lock that `other`, on the same device, needs before its first thunk.
-static bool locks_out(const rh_executor *own, const rh_executor *other) {
+// For two cliques that it requests: the larger first, or else the first that it mentions.
+static bool acquires_sooner(const rh_executor *other, const rh_clique_key *a,
+                            const rh_clique_key *b) {
+  const rh_program *program = other->program;
+  if (a->devices->count != b->devices->count)
+    return a->devices->count > b->devices->count;
+  for (size_t i = 0; i < program->requests.count; i++) {
+    const rh_family *family = program->slots.items[program->requests.items[i]].family;
+    const rh_device_list *devices = rh_device_groups_find(family->groups, other->host->device->id);
+    if (devices == a->devices && family->id == a->communication_id)
+      return true;
+    if (devices == b->devices && family->id == b->communication_id)
+      break;
+  }
+  return false;
+}
+
+// Whether `own` holds a lock that `other`, on the same device, needs before it can get in the way
+// of the action: before that clique's lock, or else before its first thunk.
+static bool locks_out(const rh_executor *own, const rh_host_action *action,
+                      const rh_executor *other) {
   if (own->phase > RH_PHASE_LOCK_GPU &&
       (own->options.exclusive_lock || other->options.exclusive_lock))
     return true;
   for (size_t i = 0;
-       other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++)
-    if (own->cliques.acquired.items[i].hold &&
-        requests(other, &own->cliques.acquired.items[i].seat.clique->key))
+       other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++) {
+    const rh_acquired *held = &own->cliques.acquired.items[i];
+    if (held->hold && requests(other, &held->seat.clique->key) &&
+        (action->kind != RH_ACTION_CLIQUE_LOCK ||
+         acquires_sooner(other, &held->seat.clique->key, action->key)))
       return true;
+  }
   return false;
 }
 
@@ -121,7 +147,7 @@ rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action
                    : minds(host, action, other)))
       continue;
     if (rival->base.device != host->base.device ||
-        !(locks_out(own, other) || follows(other, own, ++host->world->state.turns.visits)))
+        !(locks_out(own, action, other) || follows(other, own, ++host->world->state.turns.visits)))
       return rival;
   }
   return NULL;

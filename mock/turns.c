@@ -37,6 +37,13 @@ static uint64_t progress_of(const rh_virtual_host *host) {
   return rh_mix(rh_mix(who + 1) + host->gate->actions);
 }
 
+static void mix_in(rh_virtual_host *host, uint64_t tag, uint64_t detail) {
+  const uint64_t signature[] = {progress_of(host), tag, detail};
+  const rh_key added = rh_key_of_bytes(signature, sizeof signature, 0);
+  rh_key *state = &host->world->state.turns.state;
+  *state = (rh_key){state->high + added.high, state->low + added.low};
+}
+
 // A state is known by the actions so far, and for each that was chosen, by how far the other hosts
 // of its device had got. Who had a mutex first leaves no trace on another device, so n devices that
 // take one make 2^n states, and not n! of them.
@@ -46,10 +53,7 @@ static void add_to_state(rh_virtual_host *host, const rh_host_action *action, bo
   for (size_t i = 0; was_chosen && i < device->hosts.count; i++)
     if (device->hosts.items[i] != host && device->hosts.items[i]->gate)
       others += progress_of(device->hosts.items[i]);
-  const uint64_t signature[] = {progress_of(host), others};
-  const rh_key added = rh_key_of_bytes(signature, sizeof signature, 0);
-  rh_key *state = &host->world->state.turns.state;
-  *state = (rh_key){state->high + added.high, state->low + added.low};
+  mix_in(host, 0, others);
   host->gate->actions++;
   host->gate->process->clique_locks += was_chosen && action->kind == RH_ACTION_CLIQUE_LOCK;
 }
@@ -65,6 +69,10 @@ rh_status rh_turns_ask(rh_virtual_host *host, const rh_host_action *action) {
   }
   if (!rh_is_contestable(executor, action) && !(is_plain && rh_is_launch(executor, action)))
     return RH_OK;
+  // Counting actions does not tell where a host is: a call that finds its clique not yet made takes
+  // two, and whether it does depends on other devices.
+  if (action->thunk)
+    mix_in(host, (uint64_t)action->thunk->info.index + 1, action->stage);
   if (!is_plain && !has_rival(host, action)) {
     add_to_state(host, action, false);
     return RH_OK;

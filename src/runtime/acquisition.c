@@ -117,11 +117,16 @@ rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot) {
     RH_TRY(rh_cliques_acquire_one(executor, use->parent_slot));
     parent = cliques->bindings[use->parent_slot].seat;
   }
+  const bool joins = !rh_seat_communicator(seat) && !seat.clique->ranks[seat.local].device;
   if (!rh_is_parked(executor))
     RH_TRY(rh_seat_fill(executor, seat, parent, 0, use->family->name));
-  if (rh_is_parked(executor) || find_acquired(cliques, &seat.clique->key))
+  if (rh_is_parked(executor))
     return RH_OK;
-  return RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){.seat = seat});
+  if (!find_acquired(cliques, &seat.clique->key))
+    RH_TRY(RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){.seat = seat}));
+  // The last rank to join has not waited, but another host may come before its next step as well.
+  const rh_host_action next = {RH_ACTION_THUNK, rh_executor_thunk(executor), .stage = 1};
+  return joins ? rh_executor_ask(executor, next) : RH_OK;
 }
 
 void rh_cliques_unlock(rh_executor *executor) {

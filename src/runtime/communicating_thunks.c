@@ -175,7 +175,7 @@ static rh_status find_communicator(rh_executor *executor, const rh_thunk *thunk,
   const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
   RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
                  : rh_cliques_seat(executor, thunk->slot));
-  *communicator = rh_seat_communicator(*seat);
+  *communicator = rh_is_parked(executor) ? NULL : rh_seat_communicator(*seat);
   if (!*communicator && !is_lazy)
     return RH_FAIL(RH_FAILED_PRECONDITION, "clique %s was aborted; acquire it again first",
                    thunk->family->name);

@@ -192,7 +192,10 @@ static bool shape_family(generator *g, family *f) {
 static void add_family(generator *g, family *f, uint32_t index) {
   const uint32_t first = index - index % FAMILIES;
   f->index = index;
-  const bool splits = shape_family(g, f) && index != first && one_in(g->t, 3);
+  // Under `prepare` the largest go first, so uneven groups would come to their splits in no one
+  // order.
+  const bool splits = shape_family(g, f) && index != first && one_in(g->t, 2) &&
+                      (g->are_all_lazy || f->largest * f->group_count == g->devices);
   WRITE(g, "  c%u: {groups: [", index);
   for (uint32_t group = 0, at = 0; group < f->group_count; group++) {
     for (uint32_t rank = 0; rank < f->sizes[group]; rank++)
@@ -263,7 +266,10 @@ void generate(generator *g) {
   suit_fault(g);
   // The orders of hosts at a mutex multiply with the devices.
   g->devices = g->arrangement == BY_MUTEX && g->devices > 4 ? 3 + below(t, 2) : g->devices;
-  g->programs = g->arrangement == ONE_PROGRAM ? 1 : 2 + below(t, g->arrangement == BY_MUTEX ? 1 : 2);
+  g->programs =
+      g->arrangement == ONE_PROGRAM ? 1 : 2 + below(t, g->arrangement == BY_MUTEX ? 1 : 2);
+  g->are_all_lazy =
+      g->fault == UNORDERED_PROGRAMS || (g->arrangement != BY_CLIQUE_LOCKS && one_in(t, 4));
   g->victim = below(t, g->devices);
   g->active = (1U << g->devices) - 1;
   uint32_t processes = g->arrangement == BY_CLIQUE_LOCKS ? 1 : 1 + below(t, g->devices);
@@ -282,8 +288,7 @@ void generate(generator *g) {
   const uint32_t faulty = g->is_fault_last ? g->programs - 1 : below(t, g->programs);
   for (g->program = 0; g->program < g->programs; g->program++)
     add_program(g, g->fault && (g->program == faulty || is_fault_in_every_program(g)),
-                g->fault == UNORDERED_PROGRAMS ||
-                    (g->arrangement != BY_CLIQUE_LOCKS && one_in(t, 2)));
+                g->are_all_lazy || (g->arrangement != BY_CLIQUE_LOCKS && one_in(t, 2)));
   declare_fault(g);
   for (uint32_t i = 0; i < buffers; i++)
     expect_buffer(g, &g->all_buffers[i]);

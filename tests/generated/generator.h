@@ -68,6 +68,7 @@ typedef struct generator {
   uint32_t devices;
   uint32_t programs;
   arrangement arrangement;
+  bool are_all_lazy;
   family all_families[MOST_PROGRAMS * FAMILIES];
   buffer all_buffers[MOST_PROGRAMS * BUFFERS];
   rh_text declarations; // of buffers

@@ -37,9 +37,9 @@ static rh_phrase on_others(const generator *g) {
 
 static void plant_mismatch(generator *g) {
   static const step_kind rooted[] = {REDUCE, BROADCAST};
-  const step_kind kind = g->fault == OTHER_ROOT ? PICK(g->t, rooted)
-                                                : below(g->t, g->fault == OTHER_OP ? BROADCAST
-                                                                                   : RAGGED_ALL_TO_ALL);
+  const step_kind kind = g->fault == OTHER_ROOT
+                             ? PICK(g->t, rooted)
+                             : below(g->t, g->fault == OTHER_OP ? BROADCAST : RAGGED_ALL_TO_ALL);
   step usual;
   do
     usual = random_step(g, kind, g->families);
@@ -101,10 +101,9 @@ static void plant_wrong_op(generator *g) {
 }
 
 static void plant_send_send(generator *g) {
-  const rh_phrase pair =
-      rh_phrase_of("clique: trap, peer: %u - rank, when: rank == %u || rank == %u",
-                   g->victim + (g->victim + 1) % g->devices, g->victim,
-                   (g->victim + 1) % g->devices);
+  const rh_phrase pair = rh_phrase_of(
+      "clique: trap, peer: %u - rank, when: rank == %u || rank == %u",
+      g->victim + (g->victim + 1) % g->devices, g->victim, (g->victim + 1) % g->devices);
   WRITE(g, "  send: {in: u, %s},\n  recv: {out: v, %s},\n", pair.text, pair.text);
 }
 
@@ -157,11 +156,12 @@ void plant_fault(generator *g) {
     plant_send_send(g);
     break;
   case LOCK_ORDER:
-    WRITE(g, "  lock: {mutex: m%u}, lock: {mutex: m%u}, unlock: {mutex: m0}, unlock: {mutex: m1},\n",
+    WRITE(g,
+          "  lock: {mutex: m%u}, lock: {mutex: m%u}, unlock: {mutex: m0}, unlock: {mutex: m1},\n",
           g->program, 1 - g->program);
     break;
   case UNORDERED_PROGRAMS:
-    WRITE(g, "  all_reduce: {in: %c, clique: trap, label: p%u},\n", "uv"[g->program], g->program);
+    WRITE(g, "  all_reduce: {in: %c, clique: trap, label: p%u},\n", "uv"[g->program], g -> program);
     break;
   case KILL:
   case FREEZE:

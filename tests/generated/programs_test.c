@@ -101,10 +101,9 @@ static const rh_witness *find_warning(const generator *g, const rh_search *searc
   assert_clean(g, search);
   trial_require(g->t, search->warning_count == count, "%zu warnings", search->warning_count);
   const rh_witness *last = &search->warnings[count - 1];
-  trial_require(g->t,
-                last->schedule.assumptions.values[needed] !=
-                    rh_default_assumptions().values[needed],
-                "the warning is not about %s", rh_assumption_name(needed));
+  trial_require(
+      g->t, last->schedule.assumptions.values[needed] != rh_default_assumptions().values[needed],
+      "the warning is not about %s", rh_assumption_name(needed));
   return last;
 }
 
@@ -114,9 +113,9 @@ static void check_planted(const generator *g, const rh_search *search) {
   const bool only_warns = needed_assumption(g->fault) < RH_ASSUMPTION_COUNT && !g->is_assumed;
   const rh_witness *witness = only_warns ? find_warning(g, search) : &search->witness;
   const rh_result *result = witness->result;
-  trial_require(t, (only_warns || search->verdict == RH_FAILS) &&
-                       findings_of(result) == symptom->findings,
-                "'%s' is missed: %s", symptom->name, trial_describe(t, result));
+  trial_require(
+      t, (only_warns || search->verdict == RH_FAILS) && findings_of(result) == symptom->findings,
+      "'%s' is missed: %s", symptom->name, trial_describe(t, result));
   for (size_t i = 0; i < result->findings.count; i++) {
     const rh_finding *finding = &result->findings.items[i];
     trial_require(t, is_blamed_rightly(g, finding) && strstr(finding->message, symptom->words),

@@ -176,7 +176,8 @@ static rh_key key_of_ending(const rh_result *result) {
   }
   for (const rh_op *op = result->ops.items; op && op < result->ops.items + result->ops.count; op++)
     if (op->finished != RH_NEVER)
-      key.low += rh_mix(((uint64_t)op->site.thunk->info.index << 8) + (uint64_t)op->device.value + 1);
+      key.low +=
+          rh_mix(((uint64_t)op->site.thunk->info.index << 8) + (uint64_t)op->device.value + 1);
   return key;
 }
 

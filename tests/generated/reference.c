@@ -3,10 +3,10 @@
 #include <math.h>
 
 const element_type element_types[TYPE_COUNT] = {
-    {"pred", PREDICATE, 1}, {"i8", SIGNED, 8},     {"u8", UNSIGNED, 8},   {"i16", SIGNED, 16},
-    {"u16", UNSIGNED, 16},  {"i32", SIGNED, 32},   {"u32", UNSIGNED, 32}, {"i64", SIGNED, 64},
-    {"u64", UNSIGNED, 64},  {"f16", REAL, 11},     {"bf16", REAL, 8},     {"f32", REAL, 24},
-    {"f64", REAL, 53},      {"f8e4m3", REAL, 4},   {"f8e5m2", REAL, 3},   {"c64", COMPLEX, 24},
+    {"pred", PREDICATE, 1}, {"i8", SIGNED, 8},   {"u8", UNSIGNED, 8},   {"i16", SIGNED, 16},
+    {"u16", UNSIGNED, 16},  {"i32", SIGNED, 32}, {"u32", UNSIGNED, 32}, {"i64", SIGNED, 64},
+    {"u64", UNSIGNED, 64},  {"f16", REAL, 11},   {"bf16", REAL, 8},     {"f32", REAL, 24},
+    {"f64", REAL, 53},      {"f8e4m3", REAL, 4}, {"f8e5m2", REAL, 3},   {"c64", COMPLEX, 24},
     {"c128", COMPLEX, 53},
 };
 

@@ -33,11 +33,15 @@ static inline bool one_in(trial *t, size_t odds) {
 
 #define ADD(t, ...) rh_text_add(&(t)->text, __VA_ARGS__)
 
-#define trial_require(t, condition, format, ...)                                 \
-  do {                                                                           \
-    if (!(condition))                                                            \
-      fprintf(stderr, "%s\n", (t)->text.data); /* cmocka would cut it short */   \
-    require(condition, "seed %" PRIu64 ": " format, (t)->seed, __VA_ARGS__);     \
+// cmocka would cut long texts short.
+#define trial_require(t, condition, format, ...)                                       \
+  do {                                                                                 \
+    if (!(condition)) {                                                                \
+      fprintf(stderr, "%s\nseed %" PRIu64 ": " format "\n", (t)->text.data, (t)->seed, \
+              __VA_ARGS__);                                                            \
+      fail();                                                                          \
+      abort();                                                                         \
+    }                                                                                  \
   } while (0)
 
 // Makes a job of the text.

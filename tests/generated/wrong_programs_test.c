@@ -40,7 +40,7 @@ static void add_call(writer *w) {
     ADD(w->t, "%s, clique: %s, ", PICK(w->t, calls), clique);
   } else {
     ADD(w->t, "%s: {do: [send: {in: x, peer: rank ^ 1, clique: %s, ",
-                below(w->t, 8) ? "group" : "sequential", clique);
+        below(w->t, 8) ? "group" : "sequential", clique);
     add_common_arguments(w);
     ADD(w->t, ", recv: {out: y, peer: rank ^ 1, clique: %s}], ", clique);
   }
@@ -99,14 +99,14 @@ static void add_block(writer *w, int depth, bool is_grouped) {
 
 static void load_scenario(writer *w) {
   ADD(w->t,
-              "scenario: 1\ndevices: 4\nprocesses: %d\n"
-              "cliques:\n"
-              "  twin: {groups: [[0, 1, 2, 3]], id: 1}\n"
-              "  row: [[0, 1], [2, 3]]\n"
-              "  column: {groups: [[2, 0], [3, 1]], split_from: world}\n"
-              "buffers: {x: {type: u8, count: 4, init: i}, y: {type: u8, count: 4, init: 1}}\n"
-              "programs:\n",
-              1 << below(w->t, 3));
+      "scenario: 1\ndevices: 4\nprocesses: %d\n"
+      "cliques:\n"
+      "  twin: {groups: [[0, 1, 2, 3]], id: 1}\n"
+      "  row: [[0, 1], [2, 3]]\n"
+      "  column: {groups: [[2, 0], [3, 1]], split_from: world}\n"
+      "buffers: {x: {type: u8, count: 4, init: i}, y: {type: u8, count: 4, init: 1}}\n"
+      "programs:\n",
+      1 << below(w->t, 3));
   for (uint32_t left = w->is_unruly ? 1 + below(w->t, 3) : 1; left > 0; left--) {
     ADD(w->t, "- name: p%u\n  acquire: %s\n", left, below(w->t, 2) ? "lazy" : "prepare");
     if (w->is_unruly && below(w->t, 5) == 0)

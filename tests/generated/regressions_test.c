@@ -1,0 +1,47 @@
+// Small cases, written by hand, of what generated programs have brought to light.
+#include "generated/trial.h"
+
+static void assert_search_finds(const char *scenario, rh_finding_kind kind) {
+  trial t = {.text.arena = &t.arena};
+  ADD(&t, "%s", scenario);
+  trial_load(&t);
+  rh_search *search = trial_search(&t, (rh_search_options){0});
+  assert_int_equal(search->verdict, RH_FAILS);
+  assert_int_equal(findings_of(search->witness.result), 1U << kind);
+  assert_replays(&t, &search->witness);
+  rh_search_destroy(search);
+  rh_context_destroy(t.context);
+  rh_arena_free(&t.arena);
+}
+
+static void a_program_that_needs_a_held_lock_can_still_take_another_first(void **state) {
+  assert_search_finds(
+      SCENARIO_ON(1, "cliques: {twin: {groups: [[0]], id: 1}}\n"
+                     "programs:\n"
+                     "- {name: a, thunks: [acquire: {clique: world}, acquire: {clique: twin}]}\n"
+                     "- {name: b, thunks: [acquire: {clique: twin}, acquire: {clique: world}]}\n"),
+      RH_FINDING_DEADLOCK);
+}
+
+// The barrier is passed once `early` has joined the clique, which is before it makes its call.
+static void a_call_can_come_between_making_a_clique_and_using_it(void **state) {
+  assert_search_finds(
+      SCENARIO_ON(2,
+                  "acquire: lazy\n"
+                  "programs:\n"
+                  "- {name: early, where: device == 1, thunks: [all_reduce: {in: x, label: x}]}\n"
+                  "- name: late\n"
+                  "  thunks:\n"
+                  "  - all_reduce: {in: x, label: x, when: device == 0}\n"
+                  "  - barrier: {}\n"
+                  "  - all_reduce: {in: y, label: y}\n"),
+      RH_FINDING_CROSSED);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_program_that_needs_a_held_lock_can_still_take_another_first),
+      cmocka_unit_test(a_call_can_come_between_making_a_clique_and_using_it),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
