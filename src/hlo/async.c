@@ -30,7 +30,7 @@ static const char *const waiting = "wait";
 
 // Looks through async-start and call to what they run.
 static const rh_hlo_instruction *wrapped_by(const rh_hlo_instruction *each) {
-  while (rh_hlo_is(each, "async call"))
+  while (each->callee_count && rh_hlo_is(each, "async call"))
     each = each->callees[0]->root;
   return each;
 }

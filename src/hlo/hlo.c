@@ -2,116 +2,8 @@
 
 #include <string.h>
 
-#include "hlo/cliques.h"
 #include "hlo/cost.h"
-
-enum {
-  MOST_LEADING_LINES = 100
-};
-
-typedef struct candidate {
-  rh_hlo_module module;
-  rh_hlo_devices devices;
-  size_t size; // of its text
-} candidate;
-
-typedef RH_VECTOR(candidate) candidates;
-
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
-static bool is_mlir(const char *line) {
-  return starts_with(line, "module @") || starts_with(line, "module attributes") ||
-         starts_with(line, "#loc");
-}
-
-// Comments and a Markdown fence may come first. NULL if no module does.
-static const char *find_start(const char *text) {
-  for (int line = 0; *text && line < MOST_LEADING_LINES; line++) {
-    text += strspn(text, " \t\r\n");
-    if (starts_with(text, "HloModule ") || starts_with(text, "ENTRY ") || is_mlir(text))
-      return text;
-    if (!starts_with(text, "//") && !starts_with(text, "```") && !starts_with(text, "# "))
-      break;
-    text += strcspn(text, "\r\n");
-  }
-  return NULL;
-}
-
-bool rh_hlo_recognise(const rh_source *source) {
-  return find_start(source->text) != NULL;
-}
-
-bool rh_hlo_is_mlir(const rh_source *source) {
-  const char *start = find_start(source->text);
-  return start && is_mlir(start);
-}
-
-static rh_status read_modules(rh_lowering *l, const rh_source *source, candidates *all) {
-  const char *at = find_start(source->text);
-  if (!at)
-    return RH_FAIL_AT(source->text, "expected 'HloModule'%s",
-                      *source->text ? "" : "; the file is empty");
-  if (is_mlir(at))
-    return RH_FAIL_AT(at, "this is MLIR, not HLO text; in JAX, take lowered.compile().as_text()");
-  while (*at) {
-    const char *start = at;
-    candidate read;
-    RH_TRY(rh_hlo_parse(l->arena, &at, &read.module));
-    RH_TRY(rh_hlo_count_devices(l, &read.module, &read.devices));
-    read.module.path = source->path;
-    read.size = (size_t)(at - start);
-    RH_TRY(RH_PUSH(l->arena, *all, read));
-  }
-  return RH_OK;
-}
-
-static bool communicates(const candidate *c) {
-  return c->module.entry->collectives > 0;
-}
-
-static bool outranks(const candidate *a, const candidate *b) {
-  const uint32_t devices[] = {a->devices.replicas * a->devices.partitions,
-                              b->devices.replicas * b->devices.partitions};
-  if (communicates(a) != communicates(b))
-    return communicates(a);
-  return devices[0] != devices[1] ? devices[0] > devices[1] : a->size > b->size;
-}
-
-static const char *file_name(const char *path) {
-  return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
-static rh_status choose(rh_lowering *l, candidates *all) {
-  const candidate *best = all->items;
-  for (size_t i = 1; i < all->count; i++)
-    best = outranks(&all->items[i], best) ? &all->items[i] : best;
-  l->devices = best->devices;
-  const size_t count = all->count;
-  size_t silent = 0;
-  all->count = 0;
-  for (size_t i = 0; i < count; i++) {
-    const candidate c = all->items[i];
-    const bool fits =
-        c.devices.replicas == l->devices.replicas && c.devices.partitions == l->devices.partitions;
-    if (!communicates(&c) && &all->items[i] != best) {
-      silent++;
-      continue;
-    }
-    if (fits)
-      all->items[all->count++] = c;
-    if (count > 1)
-      RH_TRY(rh_lowering_note(
-          l, fits ? rh_phrase_of("Took %s from %s", c.module.name, file_name(c.module.path))
-                  : rh_phrase_of("Left out %s, which has %u x %u devices; import %s by itself",
-                                 c.module.name, c.devices.replicas, c.devices.partitions,
-                                 file_name(c.module.path))));
-  }
-  return silent ? rh_lowering_note(l, rh_phrase_of("Left out %zu module%s with no collective",
-                                                   silent, rh_plural(silent)))
-                : RH_OK;
-}
+#include "hlo/selection.h"
 
 static rh_status add_count(rh_lowering *l, rh_text *text, const char *parameter, uint32_t count,
                            bool is_assumed) {
@@ -188,7 +80,7 @@ static rh_status lower_module(rh_lowering *l, const rh_hlo_module *module) {
   return RH_OK;
 }
 
-static rh_status lower_programs(rh_lowering *l, const candidates *chosen) {
+static rh_status lower_programs(rh_lowering *l, const rh_candidates *chosen) {
   rh_text *text = &l->script.text;
   const int indent = chosen->count > 1 ? 6 : 2;
   const char *previous = NULL;
@@ -226,7 +118,7 @@ static rh_status compose(rh_lowering *l, const rh_text *devices, rh_arena *arena
   result->live_bytes = placement.live_bytes;
   rh_text_add(&text, "# Written by `rehearse import`. Buffers are reused, and hold zeros.");
   for (size_t i = 0; i < l->imported->notes.count; i++) {
-    if (starts_with(l->imported->notes.items[i], "Assumed"))
+    if (strncmp(l->imported->notes.items[i], "Assumed ", 8) == 0)
       continue;
     rh_text_add(&text, "\n# ");
     rh_text_add_escaped(&text, l->imported->notes.items[i]);
@@ -245,13 +137,9 @@ static rh_status compose(rh_lowering *l, const rh_text *devices, rh_arena *arena
 
 static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, rh_arena *arena,
                         rh_hlo_import *result) {
-  candidates all = {0};
+  rh_candidates all = {0};
   rh_text devices = {.arena = l->arena};
-  for (size_t i = 0; i < count; i++)
-    RH_TRY(read_modules(l, &sources[i], &all));
-  if (!all.count)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "there is no module to import");
-  RH_TRY(choose(l, &all));
+  RH_TRY(rh_hlo_select(l, sources, count, &all));
   RH_TRY(settle_devices(l, &devices));
   RH_TRY(lower_programs(l, &all));
   for (size_t i = 0; i < all.count; i++) {

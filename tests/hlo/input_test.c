@@ -98,6 +98,15 @@ static void a_dump_is_one_job_of_its_optimised_modules(void **state) {
       "{'modules': ['early'], 'output': null}");
 }
 
+static void a_wrapper_may_end_in_a_done(void **state) {
+  import_module(FOUR "inner { x = f32[4] parameter(0) y = f32[4] all-reduce(x) }\n"
+                     "outer { x = f32[4] parameter(0) s = ((f32[4]), f32[4]) async-start(x),"
+                     " calls=inner d = f32[4] async-done(s) }\n" ENTRY(
+                         " s = ((f32[4]), f32[4]) call-start(x), to_apply=outer"));
+  run_scenario("");
+  assert_answer("SELECT stream FROM ops WHERE device = 0 AND name = 'y'", "comm");
+}
+
 static void several_jobs_need_a_folder(void **state) {
   import_module(FOUR REDUCING);
   shell_expecting(0, "mkdir in out; cp m.hlo in; echo 'module @m {}' >in/m.mlir; cp m.hlo copy");
@@ -138,6 +147,7 @@ int main(void) {
       shell_test(a_fault_is_named_with_its_place_and_spares_the_old_scenario),
       shell_test(limits_refuse_by_name),
       shell_test(a_dump_is_one_job_of_its_optimised_modules),
+      shell_test(a_wrapper_may_end_in_a_done),
       shell_test(several_jobs_need_a_folder),
       shell_test(names_stay_text),
       shell_test(real_modules_import_and_run),
