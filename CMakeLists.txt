@@ -73,6 +73,7 @@ add_layer(src/host rehearse_base)
 add_layer(src/runtime rehearse_expression)
 add_layer(src/runner rehearse_runtime rehearse_host)
 add_layer(src/scenario rehearse_runtime rehearse_document)
+add_layer(src/shrink rehearse_scenario)
 add_layer(mock rehearse_runtime rehearse_host)
 add_layer(sim rehearse_mock rehearse_document)
 add_layer(src/search rehearse_mock rehearse_runner)
@@ -86,7 +87,7 @@ add_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
 add_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
           PkgConfig::JANSSON)
 add_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
-          rehearse_sim)
+          rehearse_shrink rehearse_sim)
 add_layer(mock/lookalike rehearse_mock rehearse_nccl)
 embed_files(sim rh_presets sim/machines/*.yaml)
 embed_files(results rh_migrations src/results/migrations/*.sql)
@@ -102,7 +103,7 @@ set_target_properties(rehearse_program PROPERTIES OUTPUT_NAME rehearse)
 target_link_libraries(
   rehearse_program PRIVATE rehearse_cli rehearse_results rehearse_launch rehearse_import
                            rehearse_hlo rehearse_traces rehearse_real rehearse_nccl rehearse_mpi
-                           rehearse)
+                           rehearse_shrink rehearse)
 
 # The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
 set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)

@@ -1,6 +1,7 @@
 #include "mock/deadlock.h"
 
 #include "mock/plight.h"
+#include "runtime/executor.h"
 #include "runtime/finding.h"
 #include "runtime/site.h"
 
@@ -169,6 +170,13 @@ static rh_status add_lines(report *r) {
   return RH_OK;
 }
 
+// The low byte says what a host or a stream waits for.
+static uint32_t way_of(const rh_wait_node *node) {
+  if (!node->stream)
+    return node->host->base.executor->wait.kind;
+  return rh_stream_current_call(node->stream)->launch->places_behind ? 0xfe : 0xff;
+}
+
 static rh_status tell_absence(report *r, rh_plight *nearest) {
   for (size_t i = 0; i < r->causes.count; i++)
     RH_TRY(RH_PUSH(r->arena, r->draft.culprits, r->causes.items[i]->device));
@@ -179,6 +187,9 @@ static rh_status tell_absence(report *r, rh_plight *nearest) {
   while (is_junction(waiter));
   *nearest = rh_plight_of(waiter);
   const rh_absence absence = r->causes.items[0]->absence;
+  // Whether a device that has issued everything has also finished is no part of the fault.
+  RH_TRY(rh_draft_add_cause(&r->draft, nearest->site.thunk,
+                            way_of(waiter) | RH_GREATER(absence, RH_ABSENT_ISSUED_ALL) << 8));
   const char *advice = rh_absence_advice(absence, waiter);
   nearest->advice = advice ? advice : nearest->advice;
   rh_text_add(&r->draft.message, "%s %s", rh_devices_phrase(&r->draft.culprits).text,
@@ -197,6 +208,7 @@ static rh_status tell_cycle(report *r, rh_plight *nearest) {
   for (size_t i = 0; i < r->causes.count; i++) {
     const rh_wait_node *node = r->causes.items[i];
     const crowd *c = crowd_of(r, node);
+    RH_TRY(rh_draft_add_cause(&r->draft, c->plight.site.thunk, way_of(node)));
     if (c->devices.count == rarest)
       RH_TRY(RH_PUSH(r->arena, r->draft.culprits, node->device));
     if (!nearest->site.thunk && c->devices.count == rarest)

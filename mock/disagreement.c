@@ -147,9 +147,12 @@ static rh_status describe(tally *t, const rh_match *match) {
   rh_text *text = &t->draft.message;
   rh_device_set_sort(&t->draft.culprits);
   t->draft.line = odd->op.site.thunk->info.line;
+  const char *difference = first_difference(&usual->signature, &odd->signature);
+  RH_TRY(rh_draft_add_cause(&t->draft, usual->op.site.thunk, rh_way_of(difference)));
+  RH_TRY(rh_draft_add_cause(&t->draft, odd->op.site.thunk, rh_way_of(difference)));
   rh_text_add(text, "matched calls on %s ", odd->op.site.thunk->info.clique);
   if (t->draft.kind == RH_FINDING_MISMATCH)
-    rh_text_add(text, "differ in %s", first_difference(&usual->signature, &odd->signature));
+    rh_text_add(text, "differ in %s", difference);
   else
     rh_text_add(text, "agree in shape, but carry different labels, so the wrong data meets");
   if (2 * t->draft.culprits.count < t->draft.devices.count)

@@ -94,7 +94,8 @@ rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
   add_side(&draft->message, job, earlier, earlier->call);
   add_side(&draft->message, job, later, true);
   add_remedy(&draft->message, earlier, later->site.thunk);
-  return RH_OK;
+  RH_TRY(rh_draft_add_cause(draft, earlier->site.thunk, 0));
+  return rh_draft_add_cause(draft, later->site.thunk, 0);
 }
 
 rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk,
@@ -107,7 +108,7 @@ rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk
                 "%s (%s) reads %s[%" PRIu64 ":%" PRIu64 "] on device %d, which is undefined: %s",
                 rh_site_thunk(thunk).text, rh_site_place(site, site).text, thunk->in->buffer->name,
                 region->offset, region->offset + 1, host->base.device->id.value, why);
-  return RH_OK;
+  return draft ? rh_draft_add_cause(draft, thunk, rh_way_of(why)) : RH_OK;
 }
 
 rh_status rh_hazards_submit(rh_world *world) {

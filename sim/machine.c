@@ -29,6 +29,10 @@ static const rh_embedded_file *find_preset(const char *name) {
   return NULL;
 }
 
+bool rh_machine_is_preset(const char *name) {
+  return find_preset(name) != NULL;
+}
+
 static rh_phrase preset_hint(const char *name) {
   rh_speller speller = {.word = name};
   for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)

@@ -5,7 +5,7 @@
 #include "cli/present.h"
 #include "cli/replace_file.h"
 #include "cli/schedule_file.h"
-#include "cli/trial.h"
+#include "cli/shrink.h"
 #include "results/runs.h"
 #include "results/statement.h"
 #include "runtime/job.h"
@@ -18,6 +18,7 @@ static const rh_option options[] = {
     RH_SCENARIO_OPTIONS,
     {"seed", "N", "of the random schedules that follow if half the budget is not enough"},
     {"tag", "NAME", "label the recorded runs"},
+    RH_SHRINK_OPTIONS,
     RH_LIMIT_OPTIONS,
     {0},
 };
@@ -143,6 +144,9 @@ static rh_status check_trial(const rh_trial *t) {
   else if (!rh_failed(status))
     print_report(t, report, search->schedules);
   fflush(stdout);
+  if (!rh_failed(status) && strcmp(rh_row_text(report, "verdict"), verdicts[RH_FAILS]) == 0)
+    rh_shrink_search(t, &chosen, search->schedules,
+                     search->verdict == RH_FAILS ? &search->witness : &search->warnings[0]);
   json_decref(report);
   rh_search_destroy(search);
   return status;

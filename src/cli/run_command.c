@@ -2,11 +2,12 @@
 
 #include "cli/present.h"
 #include "cli/schedule_file.h"
-#include "cli/trial.h"
+#include "cli/shrink.h"
 #include "results/compare.h"
 #include "results/runs.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
+#include "shrink/likeness.h"
 
 // A trial on all the backends.
 typedef struct series {
@@ -14,10 +15,11 @@ typedef struct series {
   const rh_schedule *schedule; // or NULL
   json_t *reference;           // the first run, with which those of other backends are compared
   size_t reference_backend;
+  bool can_shrink; // the latest run
 } series;
 
 // Leaves `id` empty if the backend could not run it, which has been reported.
-static rh_status run_and_record(const series *s, const rh_backend_choice *choice, rh_uuid *id) {
+static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_uuid *id) {
   const rh_trial *t = s->trial;
   rh_real_run run = rh_run_plan_prepare(t->plan, t->scenario, t->job);
   run.settings = t->settings;
@@ -30,6 +32,7 @@ static rh_status run_and_record(const series *s, const rh_backend_choice *choice
     rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
   else
     rh_invocation_note(t->call, rh_exit_of(report.result));
+  s->can_shrink = choice->create && !rh_failed(ran) && rh_has_failure(report.result);
   rh_result_destroy(report.result);
   json_decref(report.facts);
   return status;
@@ -70,6 +73,8 @@ static rh_status run_once(series *s, size_t backend) {
   json_decref(comparison);
   json_decref(run);
   fflush(stdout);
+  if (s->can_shrink)
+    rh_shrink_run(t, t->plan->backends.items[backend]);
   return status;
 }
 
@@ -101,6 +106,9 @@ static rh_status run_series(series *s) {
 static rh_status run_trial(const rh_trial *t) {
   const char *path = rh_option_value(t->call, "schedule");
   rh_schedule schedule;
+  if (path && t->shrink->path)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a schedule fits only the scenario that it came from; to "
+                                        "shrink its failure, use 'check --shrink'");
   if (path)
     RH_TRY(rh_schedule_read(path, t->job, &schedule));
   series s = {t, path ? &schedule : NULL};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "cli/shrink.h"
 #include "document/fields.h"
 #include "launch/launcher.h"
 
@@ -22,6 +23,7 @@ const rh_option rh_run_options_table[] = {
     {"force", NULL, "run on a real backend what it would skip"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
+    RH_SHRINK_OPTIONS,
     RH_LIMIT_OPTIONS,
     {0},
 };

@@ -1,5 +1,6 @@
 #include "cli/trial.h"
 
+#include "cli/shrink.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
 
@@ -67,13 +68,16 @@ rh_status rh_each_trial(rh_invocation *call, rh_run_plan *plan,
                         rh_status (*visit)(const rh_trial *trial)) {
   RH_TRY(rh_find_scenarios(call, &plan->paths));
   RH_TRY(rh_sweep_read(call, &plan->paths, &plan->sweep));
+  rh_shrink_order shrink;
+  RH_TRY(rh_shrink_order_read(call, plan, &shrink));
   for (size_t i = 0; i < plan->paths.count; i++) {
     rh_scenario *scenario = NULL;
     rh_invocation_report(call, rh_scenario_read(plan->paths.items[i], &scenario));
     const rh_status status =
-        scenario ? visit_sweep((rh_trial){call, plan, scenario}, visit) : RH_OK;
+        scenario ? visit_sweep((rh_trial){call, plan, scenario, &shrink}, visit) : RH_OK;
     rh_scenario_destroy(scenario);
     RH_TRY(status);
   }
+  rh_shrink_order_close(call, &shrink);
   return RH_OK;
 }

@@ -9,6 +9,7 @@ typedef struct rh_trial {
   rh_invocation *call;
   const rh_run_plan *plan;
   const rh_scenario *scenario;
+  struct rh_shrink_order *shrink;
   rh_setting *settings;
   size_t setting_count;
   rh_context *context;

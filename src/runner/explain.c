@@ -49,7 +49,8 @@ static rh_phrase condition_of(rh_assumption assumption, uint64_t value) {
 
 // Takes back one relaxation after another, while the job still gets past the hang. Buffering goes
 // first, since the others are the job's own choice.
-static rh_status name_conditions(const inquiry *q, uint32_t relaxed, rh_text *text) {
+static rh_status name_conditions(const inquiry *q, uint32_t relaxed, rh_text *text,
+                                 uint32_t *named) {
   const char *joint = "";
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++) {
     const uint32_t rest = relaxed & ~(1U << a);
@@ -64,6 +65,7 @@ static rh_status name_conditions(const inquiry *q, uint32_t relaxed, rh_text *te
     }
     rh_text_add(text, "%s%s (assume: %s)", joint,
                 condition_of(a, q->experiment.assumptions.values[a]).text, rh_assumption_name(a));
+    *named |= 1U << a;
     joint = ", and ";
   }
   return RH_OK;
@@ -104,7 +106,7 @@ static rh_status explain(const inquiry *q, rh_result *result, rh_finding *deadlo
   rh_text text = {.arena = rh_result_arena(result)};
   rh_text_add(&text, "%s\n  verdict: hangs ", deadlock->message);
   if (outcome == RH_OUTCOME_COMPLETED)
-    RH_TRY(name_conditions(q, relaxed, &text));
+    RH_TRY(name_conditions(q, relaxed, &text, &deadlock->conditions));
   else if (outcome != RH_OUTCOME_DEADLOCK)
     rh_text_add(&text, "as assumed here, and ends in %s otherwise", rh_outcome_name(outcome));
   else

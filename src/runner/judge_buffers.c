@@ -64,6 +64,8 @@ static bool is_right(const trial *t, rh_number value, rh_number reference) {
 static rh_status note_wrong(trial *t, rh_device_id device, uint64_t index, rh_number value,
                             rh_number stated) {
   rh_device_set *devices = &t->draft.devices;
+  if (t->wrong == 0)
+    t->draft.wrongness = (rh_wrongness){rh_number_real(value), rh_number_real(stated)};
   if (t->wrong++ == 0)
     t->first_wrong = rh_phrase_of(
         "%s[%" PRIu64 "] on device %d is %s, expected %s", t->expected->slice.buffer->name, index,
@@ -140,6 +142,7 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
                                   t->expected->slice.buffer->name, rest.offset,
                                   rest.offset + rest.count, device.value);
     rh_text_add(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
+    RH_TRY(RH_PUSH(&t->arena, t->draft.causes, (rh_suspect){t->draft.line, rh_way_of(why.text)}));
   }
   t->is_undefined = true;
   return RH_PUSH(&t->arena, t->draft.devices, device);
@@ -175,6 +178,7 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
 static rh_status report_wrong(trial *t) {
   rh_device_set_sort(&t->draft.devices);
   t->draft.culprits = t->draft.devices;
+  t->draft.wrongness.is_partial = t->wrong < t->checked;
   if (t->is_undefined) {
     t->draft.kind = RH_FINDING_UNDEFINED_READ;
     rh_text_add(&t->draft.message, "\n  undefined on %s",

@@ -1,12 +1,32 @@
 #include "runtime/finding.h"
 
+#include <ctype.h>
+
+#include "base/map.h"
+
 static rh_status intern(rh_context *context, rh_device_set *set, const rh_device_list **list) {
   rh_device_set_sort(set);
   return rh_device_list_intern(context, set->items, set->count, list);
 }
 
+rh_status rh_draft_add_cause(rh_draft *draft, const rh_thunk *thunk, uint32_t way) {
+  return RH_PUSH(draft->message.arena, draft->causes,
+                 (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, way});
+}
+
+uint32_t rh_way_of(const char *words) {
+  uint64_t way = 0;
+  for (; *words; words++)
+    way = isdigit((unsigned char)*words) ? way : rh_mix(way + (unsigned char)*words);
+  return (uint32_t)way;
+}
+
 rh_status rh_draft_submit(rh_draft *draft, rh_context *context, rh_result *result) {
-  rh_finding finding = {.kind = draft->kind, .line = draft->line};
+  rh_finding finding = {.kind = draft->kind,
+                        .line = draft->line,
+                        .causes = draft->causes.items,
+                        .cause_count = draft->causes.count,
+                        .wrongness = draft->wrongness};
   RH_TRY(intern(context, &draft->devices, &finding.devices));
   RH_TRY(intern(context, &draft->culprits, &finding.culprits));
   RH_TRY(rh_text_finish(&draft->message, &finding.message));

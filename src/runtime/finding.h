@@ -12,7 +12,15 @@ typedef struct rh_draft {
   rh_device_set devices;
   rh_device_set culprits;
   rh_text message;
+  RH_VECTOR(rh_suspect) causes;
+  rh_wrongness wrongness;
 } rh_draft;
+
+// `thunk` may be NULL.
+rh_status rh_draft_add_cause(rh_draft *draft, const rh_thunk *thunk, uint32_t way);
+
+// A way, from words that say it. Numbers in them count for nothing.
+uint32_t rh_way_of(const char *words);
 
 rh_status rh_draft_submit(rh_draft *draft, rh_context *context, rh_result *result);
 

@@ -125,6 +125,11 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   rh_finding kept = *finding;
   RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));
+  rh_suspect *causes;
+  RH_TRY(RH_NEW(rh_result_arena(result), causes, finding->cause_count));
+  for (size_t i = 0; i < finding->cause_count; i++)
+    causes[i] = finding->causes[i];
+  kept.causes = causes;
   RH_TRY(RH_PUSH(rh_result_arena(result), result->findings, kept));
   if (finding->kind == RH_FINDING_DEADLOCK)
     result->outcome = RH_OUTCOME_DEADLOCK;

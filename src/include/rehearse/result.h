@@ -30,12 +30,31 @@ typedef struct rh_thunk_total {
   rh_nanoseconds longest;
 } rh_thunk_total;
 
+// A thunk that is at fault.
+typedef struct rh_suspect {
+  uint32_t line; // 0 at the start or end of a program
+  uint32_t way;  // equal for two that are stuck or wrong in the same way; it has no other meaning
+} rh_suspect;
+
+// Of a `wrong_value`.
+typedef struct rh_wrongness {
+  double found; // the real parts of the first wrong element, and of what it should be
+  double expected;
+  bool is_partial; // other elements are right
+} rh_wrongness;
+
 typedef struct rh_finding {
   rh_finding_kind kind;
   const rh_device_list *devices;  // all that are involved, ascending
   const rh_device_list *culprits; // those to look at first
   uint32_t line;                  // or 0
   const char *message;            // a headline, then lines of detail
+
+  // What tells this failure from another of its kind. With no causes, `line` does.
+  const rh_suspect *causes;
+  size_t cause_count;
+  uint32_t conditions; // the assumptions without which it would not hang, as `1U << assumption`
+  rh_wrongness wrongness;
 } rh_finding;
 
 typedef enum rh_verdict {
@@ -127,7 +146,7 @@ rh_nanoseconds rh_result_time(const rh_result *result);
 // Accepts NULL.
 void rh_result_destroy(rh_result *result);
 
-// For backends. The message is copied.
+// For backends. The message and the causes are copied.
 rh_status rh_result_add_op(rh_result *result, const rh_op *op);
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding);
 

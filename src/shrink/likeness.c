@@ -1,0 +1,148 @@
+#include "shrink/likeness.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "runtime/thunk.h"
+
+bool rh_has_failure(const rh_result *result) {
+  if (result->outcome == RH_OUTCOME_ERROR)
+    return result->code != RH_UNIMPLEMENTED && result->code != RH_UNAVAILABLE;
+  bool has_finding = false;
+  for (size_t i = 0; i < result->findings.count; i++)
+    has_finding |= result->findings.items[i].kind != RH_FINDING_DEVICE_LOST;
+  return has_finding && result->outcome != RH_OUTCOME_LIMIT;
+}
+
+const rh_finding *rh_first_finding(const rh_result *result, rh_finding_kind kind) {
+  for (size_t i = 0; i < result->findings.count; i++)
+    if (result->findings.items[i].kind == kind)
+      return &result->findings.items[i];
+  return NULL;
+}
+
+static bool has_causes_of(const rh_finding *whole, const rh_finding *part) {
+  for (size_t p = 0; p < part->cause_count; p++) {
+    size_t w = 0;
+    while (w < whole->cause_count && (whole->causes[w].line != part->causes[p].line ||
+                                      whole->causes[w].way != part->causes[p].way))
+      w++;
+    if (w == whole->cause_count)
+      return false;
+  }
+  return true;
+}
+
+// Without the work that computes it any value is wrong, so it has to stay wrong by as much. An
+// element that stays right shows that the expectation still fits the scenario.
+static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after, rh_leeway leeway) {
+  if (before->is_partial != after->is_partial)
+    return false;
+  const bool has_same_value =
+      before->found == after->found || (isnan(before->found) && isnan(after->found));
+  if (has_same_value && (before->expected == after->expected || leeway == RH_OTHER_DEVICES))
+    return true;
+  return leeway != RH_SAME_WORK && before->expected != after->expected &&
+         (before->found - before->expected == after->found - after->expected ||
+          before->found * after->expected == after->found * before->expected);
+}
+
+static bool is_same_finding(const rh_finding *before, const rh_finding *after, rh_leeway leeway) {
+  if (before->conditions & ~after->conditions)
+    return false;
+  // Among several causes, who counts as the culprit depends on who is in the minority.
+  if (before->cause_count <= 1 && after->culprits->count > before->culprits->count)
+    return false;
+  if (before->cause_count == 0)
+    return before->line == after->line &&
+           (before->kind != RH_FINDING_WRONG_VALUE ||
+            is_as_wrong(&before->wrongness, &after->wrongness, leeway));
+  // A wait cycle may lose waits that only passed it on, but may not close on itself.
+  return after->cause_count >= RH_LESSER(before->cause_count, 2) && has_causes_of(before, after) &&
+         (before->kind == RH_FINDING_DEADLOCK || has_causes_of(after, before));
+}
+
+static bool has_same_finding(const rh_result *result, const rh_finding *finding, rh_leeway leeway) {
+  for (size_t i = 0; i < result->findings.count; i++)
+    if (result->findings.items[i].kind == finding->kind &&
+        is_same_finding(finding, &result->findings.items[i], leeway))
+      return true;
+  return false;
+}
+
+// Such a message starts with its line, and ends with a cause in which numbers may differ.
+static bool is_same_error(const char *before, const char *after) {
+  const char *colons[] = {strchr(before, ':'), strchr(after, ':')};
+  if (!colons[0] || !colons[1] || strncmp(before, after, strcspn(before, " ") + 1) != 0 ||
+      (strncmp(before, "line ", 5) == 0 && strncmp(before, after, strcspn(before, ",") + 1) != 0))
+    return strcmp(before, after) == 0;
+  for (before = colons[0], after = colons[1];; before++, after++) {
+    // An "s" may be that of a plural.
+    while (*before && (!isalpha((unsigned char)*before) || *before == 's'))
+      before++;
+    while (*after && (!isalpha((unsigned char)*after) || *after == 's'))
+      after++;
+    if (*before != *after || !*before)
+      return *before == *after;
+  }
+}
+
+// Deleting one side of a healthy call makes a new hang, in which the other side no longer ends.
+static bool ends_as_many_calls(const rh_thunk_total *before, const rh_thunk_total *after) {
+  const rh_thunk_kind kind = after->thunk->info.kind;
+  return (!rh_communicates(kind) && kind != RH_THUNK_BARRIER) || after->calls >= before->calls;
+}
+
+// A call among fewer devices has no reason to give what was expected of all.
+static bool has_as_many_ranks(const rh_thunk_total *before, const rh_thunk_total *after) {
+  const rh_thunk *thunk = after->thunk;
+  if (!rh_communicates(thunk->info.kind))
+    return true;
+  const rh_device_groups *groups = before->thunk->family->groups;
+  return thunk->family->groups->largest == groups->largest &&
+         thunk->family->groups->is_even == groups->is_even;
+}
+
+// Edits keep the order of the thunks that they leave.
+static bool holds_for_each_thunk(const rh_result *before, const rh_result *after,
+                                 bool (*holds)(const rh_thunk_total *, const rh_thunk_total *)) {
+  size_t b = 0;
+  for (size_t a = 0; a < after->thunks.count; a++) {
+    const rh_thunk_total *total = &after->thunks.items[a];
+    while (b < before->thunks.count &&
+           before->thunks.items[b].thunk->info.line != total->thunk->info.line)
+      b++;
+    if (b == before->thunks.count || !holds(&before->thunks.items[b], total))
+      return false;
+  }
+  return true;
+}
+
+// A `lock` that has lost its `unlock` is one side of a healthy pair too.
+static size_t count_open_locks(const rh_result *result) {
+  size_t counts[RH_THUNK_KIND_COUNT] = {0};
+  for (size_t i = 0; i < result->thunks.count; i++)
+    counts[result->thunks.items[i].thunk->info.kind]++;
+  return counts[RH_THUNK_LOCK] - RH_LESSER(counts[RH_THUNK_LOCK], counts[RH_THUNK_UNLOCK]);
+}
+
+bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_leeway leeway) {
+  if (before->outcome != after->outcome || count_open_locks(after) > count_open_locks(before))
+    return false;
+  for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
+    const rh_finding *first = rh_first_finding(before, kind);
+    if (first ? !has_same_finding(after, first, leeway) : rh_first_finding(after, kind) != NULL)
+      return false;
+  }
+  const rh_finding *wrong = rh_first_finding(before, RH_FINDING_WRONG_VALUE);
+  if (wrong && !wrong->wrongness.is_partial &&
+      wrong->wrongness.expected ==
+          rh_first_finding(after, RH_FINDING_WRONG_VALUE)->wrongness.expected &&
+      !holds_for_each_thunk(before, after, has_as_many_ranks))
+    return false;
+  if (before->outcome == RH_OUTCOME_ERROR)
+    return before->code == after->code && is_same_error(before->message, after->message);
+  return before->outcome != RH_OUTCOME_DEADLOCK || leeway != RH_SAME_WORK ||
+         holds_for_each_thunk(before, after, ends_as_many_calls);
+}

@@ -1,0 +1,160 @@
+#include "shrink/shrinker.h"
+
+#include "base/units.h"
+#include "runtime/job.h"
+
+enum {
+  FEWEST_STEPS = 1 << 12,
+  STEP_MARGIN = 4
+};
+
+bool rh_shrinker_is_over(const rh_shrinker *s) {
+  return rh_failed(s->status) || (s->deadline && rh_host_time() >= s->deadline);
+}
+
+bool rh_shrinker_note(rh_shrinker *s, rh_status status) {
+  const bool is_fine = !rh_failed(status);
+  if (rh_failed(s->status))
+    rh_status_free(status);
+  else
+    s->status = status;
+  return is_fine;
+}
+
+// Most edits give a scenario that is refused, which is no failure of the tool.
+static bool is_accepted(rh_shrinker *s, rh_status status) {
+  if (!rh_failed(status) || status.code == RH_RESOURCE_EXHAUSTED || !s->best.result)
+    return rh_shrinker_note(s, status);
+  rh_status_free(status);
+  return false;
+}
+
+static void free_sketch(rh_sketch *sketch) {
+  rh_arena_free(&sketch->arena);
+  *sketch = (rh_sketch){0};
+}
+
+void rh_shrinker_discard(rh_shrinker *s) {
+  free_sketch(&s->draft);
+}
+
+rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part) {
+  if (!s->draft.parts.count)
+    s->draft.failed |=
+        !rh_shrinker_note(s, rh_sketch_open(&s->draft, s->best.scenario.document.root));
+  s->draft.spare = (rh_part){.key = "", .text = ""};
+  return s->draft.failed ? &s->draft.spare : s->draft.parts.items[part->index];
+}
+
+void rh_specimen_free(rh_specimen *candidate) {
+  rh_result_destroy(candidate->result);
+  rh_context_destroy(candidate->context);
+  rh_arena_free(&candidate->scenario.document.arena);
+  *candidate = (rh_specimen){0};
+}
+
+static bool write_down(rh_shrinker *s, rh_specimen *candidate) {
+  rh_document *document = &candidate->scenario.document;
+  candidate->scenario.name = s->original->name;
+  document->path = s->original->document.path;
+  return rh_shrinker_note(
+      s, rh_sketch_finish(&s->draft, &document->arena, &document->root, &candidate->fingerprint));
+}
+
+static void build(rh_shrinker *s, rh_specimen *candidate) {
+  if (!rh_shrinker_note(s, rh_context_create(&candidate->context)) ||
+      !is_accepted(
+          s, rh_scenario_build(&candidate->scenario, candidate->context, NULL, 0, &candidate->job)))
+    candidate->job = NULL;
+}
+
+void rh_shrinker_build(rh_shrinker *s, rh_specimen *candidate) {
+  if (write_down(s, candidate))
+    build(s, candidate);
+}
+
+// NULL if it shows nothing.
+static rh_result *run(rh_shrinker *s, const rh_specimen *candidate) {
+  rh_limits limits = s->options->limits;
+  rh_result *result = NULL;
+  if (s->steps && (!limits.steps || s->steps < limits.steps))
+    limits.steps = s->steps;
+  const rh_nanoseconds left = RH_GREATER(s->deadline - rh_host_time(), 1);
+  if (s->deadline && (!limits.time || left < limits.time))
+    limits.time = left;
+  s->runs++;
+  is_accepted(s, s->options->test(s->options->state, &candidate->scenario, candidate->job, limits,
+                                  &result));
+  return result;
+}
+
+static bool adopt(rh_shrinker *s, rh_specimen *candidate) {
+  rh_sketch view = {0};
+  if (!rh_shrinker_note(s, rh_sketch_open(&view, candidate->scenario.document.root))) {
+    free_sketch(&view);
+    return false;
+  }
+  free_sketch(&s->view);
+  rh_specimen_free(&s->best);
+  rh_arena_free(&s->arena);
+  s->view = view;
+  s->best = *candidate;
+  s->tried = (rh_map){0};
+  s->successes++;
+  *candidate = (rh_specimen){0};
+  return true;
+}
+
+static bool is_new(rh_shrinker *s, const rh_specimen *candidate, rh_leeway leeway) {
+  const rh_key key = {candidate->fingerprint, leeway};
+  return candidate->fingerprint != s->best.fingerprint && !rh_map_get(&s->tried, key) &&
+         rh_shrinker_note(s, rh_map_put(&s->tried, &s->arena, key, s));
+}
+
+bool rh_shrinker_try(rh_shrinker *s, rh_leeway leeway) {
+  rh_specimen candidate = {0};
+  if (s->draft.parts.count && !rh_shrinker_is_over(s) && write_down(s, &candidate) &&
+      is_new(s, &candidate, leeway))
+    build(s, &candidate);
+  rh_shrinker_discard(s);
+  // A smaller number in `devices: 16 - 8` makes a larger scenario.
+  if (candidate.job &&
+      candidate.job->assignment.devices->count <= s->best.job->assignment.devices->count)
+    candidate.result = run(s, &candidate);
+  const bool is_kept = candidate.result &&
+                       rh_fails_alike(s->best.result, candidate.result, leeway) &&
+                       adopt(s, &candidate);
+  rh_specimen_free(&candidate);
+  return is_kept;
+}
+
+rh_status rh_shrinker_begin(rh_shrinker *s) {
+  rh_specimen candidate = {0};
+  rh_shrinker_build(s, &candidate);
+  rh_shrinker_discard(s);
+  candidate.result = candidate.job ? run(s, &candidate) : NULL;
+  if (candidate.result && rh_has_failure(candidate.result))
+    adopt(s, &candidate);
+  else
+    rh_shrinker_note(s, RH_FAIL(RH_FAILED_PRECONDITION, "the failure did not show a second time"));
+  rh_specimen_free(&candidate);
+  const rh_status status = s->status;
+  s->status = RH_OK;
+  return status;
+}
+
+void rh_shrinker_fit_steps(rh_shrinker *s) {
+  s->steps = RH_GREATER(FEWEST_STEPS, 2 * s->best.result->op_total);
+  for (bool fits = false; !fits && !rh_shrinker_is_over(s); s->steps *= STEP_MARGIN) {
+    rh_result *result = run(s, &s->best);
+    fits = (result && result->outcome == s->best.result->outcome) || s->steps > UINT64_MAX >> 8;
+    rh_result_destroy(result);
+  }
+}
+
+void rh_shrinker_free(rh_shrinker *s) {
+  free_sketch(&s->draft);
+  free_sketch(&s->view);
+  rh_specimen_free(&s->best);
+  rh_arena_free(&s->arena);
+}

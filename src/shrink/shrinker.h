@@ -1,0 +1,78 @@
+// The smallest failing scenario so far, and the trial of edits to it.
+#ifndef RH_SHRINK_SHRINKER_H
+#define RH_SHRINK_SHRINKER_H
+
+#include "base/map.h"
+#include "shrink/likeness.h"
+#include "shrink/shrink.h"
+#include "shrink/sketch.h"
+
+// A scenario, and what came of it. All zero is empty.
+typedef struct rh_specimen {
+  rh_scenario scenario;
+  uint64_t fingerprint;
+  rh_context *context;
+  rh_job *job; // NULL if the scenario is refused
+  rh_result *result;
+} rh_specimen;
+
+typedef struct rh_shrinker {
+  const rh_shrink_options *options;
+  const rh_scenario *original;
+  rh_status status; // the first failure of the tool itself
+  rh_nanoseconds deadline;
+  uint64_t steps; // past which a candidate counts as endless
+  rh_specimen best;
+  rh_sketch view;  // of the best, which no one edits
+  rh_sketch draft; // a copy with the edits since the last trial, or empty
+  rh_arena arena;
+  rh_map tried; // since the last success
+  uint64_t successes;
+  uint64_t runs;
+} rh_shrinker;
+
+// Time has run out, or the tool has failed. All that follows does nothing.
+bool rh_shrinker_is_over(const rh_shrinker *s);
+
+// The draft's copy of a part of the view.
+rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part);
+
+// Runs the draft, and makes it the best if it fails alike. Then the view is new, and only the
+// indices of its parts before the edit still hold. Either way the draft is emptied.
+bool rh_shrinker_try(rh_shrinker *s, rh_leeway leeway);
+
+void rh_shrinker_discard(rh_shrinker *s);
+
+// Builds the draft's job, and does not run it.
+void rh_shrinker_build(rh_shrinker *s, rh_specimen *candidate);
+void rh_specimen_free(rh_specimen *candidate);
+
+// Runs the draft with no deadline, and makes it the first best.
+rh_status rh_shrinker_begin(rh_shrinker *s);
+
+// Finds a step limit that the best keeps well within.
+void rh_shrinker_fit_steps(rh_shrinker *s);
+
+// Keeps the first failure. True if `status` is none.
+bool rh_shrinker_note(rh_shrinker *s, rh_status status);
+
+void rh_shrinker_free(rh_shrinker *s);
+
+// The passes. Each tries one family of edits all over the scenario.
+void rh_remove_thunks(rh_shrinker *s);
+void rh_remove_thunk_pairs(rh_shrinker *s);
+void rh_remove_declarations(rh_shrinker *s);
+void rh_remove_options(rh_shrinker *s);
+void rh_unwrap_blocks(rh_shrinker *s);
+void rh_inline_parameters(rh_shrinker *s);
+void rh_simplify_expressions(rh_shrinker *s);
+void rh_lower_numbers(rh_shrinker *s);
+void rh_remove_devices(rh_shrinker *s);
+
+// How long the stretches are that a pass tries to remove after those of length `size`. The lengths
+// vary, so that one of them fits whatever pattern repeats.
+static inline size_t rh_next_stretch(size_t size) {
+  return size > 8 ? size * 2 / 3 : size - 1;
+}
+
+#endif
