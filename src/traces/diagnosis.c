@@ -91,7 +91,7 @@ static rh_status consult(rh_diagnosis *d, rh_reading reading) {
   bool is_stuck = false;
   *d =
       (rh_diagnosis){trace, .reading = reading, .missing = d->missing, .unfinished = d->unfinished};
-  RH_TRY(rh_replay(trace, reading, false));
+  RH_TRY(rh_trace_replay(trace, reading, false));
   for (size_t i = 0; i < trace->meetings.count; i++)
     is_stuck |= rh_meeting_is_open(trace->meetings.items[i]);
   if (!is_stuck)
@@ -231,7 +231,7 @@ static bool stops_soon(const rh_trace *trace) {
 // where ranks take communicators in opposite orders, that may be why.
 static rh_status try_serial(rh_diagnosis *d) {
   bool has_evidence = false;
-  RH_TRY(rh_replay(d->trace, (rh_reading){.is_serial = true}, false));
+  RH_TRY(rh_trace_replay(d->trace, (rh_reading){.is_serial = true}, false));
   RH_TRY(consult(d, (rh_reading){.is_serial = stops_soon(d->trace)}));
   if (d->cause == RH_CAUSE_CYCLE)
     RH_TRY(blame_cycle(d, &has_evidence));

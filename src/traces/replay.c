@@ -118,7 +118,7 @@ static rh_status play(player *p) {
   return RH_OK;
 }
 
-rh_status rh_replay(rh_trace *trace, rh_reading reading, bool plays_settled) {
+rh_status rh_trace_replay(rh_trace *trace, rh_reading reading, bool plays_settled) {
   player p = {trace, reading, plays_settled};
   const rh_status status = play(&p);
   rh_arena_free(&p.arena);

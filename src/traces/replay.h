@@ -13,7 +13,7 @@ typedef struct rh_reading {
 
 // Plays either the settled meetings or the others. Sets their `is_met`, and their calls' `launch`
 // and `has_run`.
-rh_status rh_replay(rh_trace *trace, rh_reading reading, bool plays_settled);
+rh_status rh_trace_replay(rh_trace *trace, rh_reading reading, bool plays_settled);
 
 // It has begun, and cannot end.
 static inline bool rh_call_is_stuck(const rh_trace_call *call) {

@@ -234,7 +234,7 @@ static rh_status compose(writer *w, const char **scenario) {
   w->shrinks = needs_shrinking(w);
   RH_TRY(rh_trace_find_cliques(trace));
   if (w->is_whole)
-    RH_TRY(rh_replay(trace, w->reading, true));
+    RH_TRY(rh_trace_replay(trace, w->reading, true));
   RH_TRY(find_debts(w));
   for (uint32_t i = 0; i < trace->rank_count; i++)
     RH_TRY(add_rank(w, i));
