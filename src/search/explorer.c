@@ -9,12 +9,12 @@ enum {
   MOST_STATES = 1 << 22
 };
 
-// Every other run gives each host a fixed rank, which lets one get far ahead of another. A fair
-// coin almost never does that.
+// Each host gets a rank, and the highest goes first. Some runs draw the ranks anew at each fork, like
+// a fair coin, and others keep them for longer, which lets one host get far ahead of another.
 static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
-  const uint64_t seed = rh_mix(rh_mix(e->options->seed + 1) + e->schedules);
-  if (e->schedules % 2)
-    return rh_mix(seed + fork->depth + 1) % fork->count;
+  static const size_t lifetimes[] = {1, SIZE_MAX, 3, 8, 1, SIZE_MAX, 5, 64};
+  const uint64_t draws = fork->depth / lifetimes[e->schedules % RH_LENGTH(lifetimes)];
+  const uint64_t seed = rh_mix(rh_mix(rh_mix(e->options->seed + 1) + e->schedules) + draws);
   size_t best = 0;
   uint64_t highest = 0;
   for (size_t i = 0; i < fork->count; i++) {

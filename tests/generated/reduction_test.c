@@ -7,8 +7,10 @@
 
 enum {
   PROGRAMS = 150,
-  MOST_REDUCED = 3000,
-  MOST_PLAIN = 200, // half in order, and if that does not exhaust them, half at random
+  MOST_REDUCED = 1000,
+  MOST_PLAIN = 600,
+  LONGEST_PLAIN = 10, // turns, past which the plain schedules are only sampled
+  SAMPLES = 100
 };
 
 typedef enum feature {
@@ -31,7 +33,7 @@ typedef struct writer {
   uint32_t program;
 } writer;
 
-static const char *const cliques[] = {"world", "twin", "child", "alone"};
+static const char *const cliques[] = {"world", "twin", "child", "cousin", "alone"};
 
 // Which branch is taken tells whose number the buffer holds.
 static void add_telltale(trial *t, const char *buffer) {
@@ -54,6 +56,12 @@ static void add_call(const writer *w, bool is_message) {
   const rh_phrase common = rh_phrase_of("clique: %s, stream: %s, label: p%u", clique,
                                         is_aside ? "comm" : "main", w->program);
   const rh_phrase buffer = rh_phrase_of("%s%u", is_aside ? "aside" : "own", w->program);
+  if (is_message && one_in(t, 2)) {
+    const uint32_t sender = below(t, 2);
+    ADD(t, "  - send: {in: fixed, peer: %u, %s, when: ranks > 1 && rank == %u}\n", 1 - sender, common.text, sender);
+    ADD(t, "  - recv: {out: %s, peer: %u, %s, when: ranks > 1 && rank == %u}\n", buffer.text, sender, common.text, 1 - sender);
+    return;
+  }
   if (is_message) {
     ADD(t, "  - group: {do: [send: {in: fixed, peer: (rank + 1) %% ranks, %s}, ", common.text);
     ADD(t, "recv: {out: %s, peer: (rank - 1) %% ranks, %s}]", buffer.text, common.text);
@@ -80,7 +88,7 @@ static void add_critical_section(const writer *w, uint32_t held) {
   }
   if (!one_in(t, 3))
     add_thunk(w, held | 1U << mutex);
-  ADD(t, "  - unlock: {mutex: m%u}\n", mutex);
+  ADD(t, "  - unlock: {mutex: m%u%s}\n", mutex, one_in(t, 20) ? ", when: device > 0" : "");
 }
 
 // `held` is a set of mutexes.
@@ -99,6 +107,8 @@ static void add_thunk(const writer *w, uint32_t held) {
       ADD(t, "  - sync: {%s", one_in(t, 4) ? "stream: main" : "name: all");
     else if (chosen == BARRIERS)
       ADD(t, "  - barrier: {clique: %s", cliques[below(t, w->cliques)]);
+    else if (one_in(t, 5))
+      ADD(t, "  - wait: {for: comm");
     else
       ADD(t, "  - compute: {time: %uus, %s: [shared]", below(t, 9), one_in(t, 3) ? "in" : "out");
     end_thunk(w);
@@ -114,6 +124,8 @@ static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
     ADD(t, "  after: [p%u]\n", below(t, w->program));
   if (w->program && one_in(t, 8))
     ADD(t, "  where: device == %u\n", below(t, w->devices));
+  if (one_in(t, 30))
+    ADD(t, "  skip_collectives: true\n");
   ADD(t, "  thunks:\n");
   for (uint32_t left = 1 + below(t, longest); left > 0; left--)
     add_thunk(w, 0);
@@ -122,7 +134,7 @@ static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
 }
 
 static void write_scenario(trial *t) {
-  static const uint32_t device_counts[] = {1, 2, 2, 2, 2, 3};
+  static const uint32_t device_counts[] = {1, 1, 2, 2, 2, 2, 2, 2, 3, 4};
   static const char *const assumptions[] = {"kernel_overlap: false", "launch_queue: 1",
                                             "first_use_blocks_host: true", "send_buffering: 4"};
   writer w = {t, PICK(t, device_counts)};
@@ -130,15 +142,16 @@ static void write_scenario(trial *t) {
   w.features = 1U << below(t, EXCLUSIVE_LOCKS);
   for (feature f = 0; f < FEATURE_COUNT; f++)
     w.features |= (uint32_t)one_in(t, f == CALLS ? 2 : 3) << f;
-  const uint32_t programs = w.devices == 3 ? 1 + below(t, 2) : 2U + one_in(t, 3);
-  ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices, one_in(t, 2) ? 1 : w.devices);
+  const uint32_t programs = w.devices > 2 ? 1 + below(t, 2) : 2U + one_in(t, 3);
+  ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices, one_in(t, 2) ? 1 : w.devices == 4 ? 2 : w.devices);
   if (one_in(t, 3))
     ADD(t, "assume: {%s}\n", PICK(t, assumptions));
   ADD(t,
       "cliques:\n  twin: {groups: '[1,%u]<=[%u]', id: 1}\n  alone: '[%u,1]<=[%u]'\n"
-      "  child: {groups: %s, split_from: world}\n",
+      "  child: {groups: &split %s, split_from: world, id: 2}\n"
+ "  cousin: {groups: *split, split_from: world, id: 3}\n",
       w.devices, w.devices, w.devices, w.devices,
-      (const char *[]){"[[0]], id: 2", "[[1, 0]]", "[[2, 0], [1]]"}[w.devices - 1]);
+      (const char *[]){"[[0]]", "[[1, 0]]", "[[2, 0], [1]]", "[[2, 0], [1, 3]]"}[w.devices - 1]);
   ADD(t, "buffers:\n  fixed: &zero {type: i32, count: 1, init: 0}\n"
          "  shared: *zero\n  last0: *zero\n  last1: *zero\n");
   for (uint32_t p = 0; p < programs; p++)
@@ -197,13 +210,13 @@ static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
   return RH_PUSH(&t->arena, c->endings, (ending){key, text.data});
 }
 
-static census take_census(trial *t, bool is_plain) {
-  const rh_search_options options = {.most_schedules = is_plain ? MOST_PLAIN : MOST_REDUCED,
+static census take_census(trial *t, bool is_plain, bool is_random, uint64_t most) {
+  const rh_search_options options = {.most_schedules = most,
                                      .seed = t->seed,
                                      .limits = small_limits,
                                      .sees_all = true};
   census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
-               .observe = count_ending},
+               .observe = count_ending, .is_random = is_random},
               t};
   c.explorer.experiment =
       (rh_experiment){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
@@ -242,12 +255,13 @@ static void compare_searches(trial *t, void *state) {
   write_scenario(t);
   trial_load(t);
   assert_ok(rh_job_seal(t->job));
-  const census reduced = take_census(t, false);
+  const census reduced = take_census(t, false, false, MOST_REDUCED);
   if (!reduced.explorer.is_exhausted) {
     counts->too_large++;
     return;
   }
-  const census plain = take_census(t, true);
+  const bool is_long = take_census(t, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
+  const census plain = take_census(t, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
   assert_among(&plain, &reduced, "reduced");
   if (plain.explorer.is_exhausted)
     assert_among(&reduced, &plain, "plain");
