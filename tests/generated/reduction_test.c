@@ -22,6 +22,9 @@ typedef enum feature {
   MESSAGES,
   EXCLUSIVE_LOCKS,
   AFTER,
+  SETUP,       // a program comes first, and makes the cliques
+  OWN_CLIQUES, // so that only the subtler rivalries are left
+  LOPSIDED,    // many thunks run on one device alone
   FEATURE_COUNT
 } feature;
 
@@ -35,6 +38,14 @@ typedef struct writer {
 
 static const char *const cliques[] = {"world", "twin", "child", "cousin", "alone"};
 
+static bool has(const writer *w, feature f) {
+  return w->features & 1U << f;
+}
+
+static const char *any_clique(const writer *w) {
+  return cliques[has(w, OWN_CLIQUES) ? (w->cliques + w->program) % 4 : below(w->t, w->cliques)];
+}
+
 // Which branch is taken tells whose number the buffer holds.
 static void add_telltale(trial *t, const char *buffer) {
   ADD(t,
@@ -44,14 +55,14 @@ static void add_telltale(trial *t, const char *buffer) {
 }
 
 static void end_thunk(const writer *w) {
-  if (one_in(w->t, 12))
+  if (one_in(w->t, has(w, LOPSIDED) ? 2 : 20))
     ADD(w->t, ", when: device == %u", below(w->t, w->devices));
   ADD(w->t, "}\n");
 }
 
 static void add_call(const writer *w, bool is_message) {
   trial *t = w->t;
-  const char *clique = cliques[below(t, w->cliques)];
+  const char *clique = any_clique(w);
   const bool is_aside = one_in(t, 3);
   const rh_phrase common = rh_phrase_of("clique: %s, stream: %s, label: p%u", clique,
                                         is_aside ? "comm" : "main", w->program);
@@ -67,7 +78,7 @@ static void add_call(const writer *w, bool is_message) {
     ADD(t, "recv: {out: %s, peer: (rank - 1) %% ranks, %s}]", buffer.text, common.text);
   } else if (one_in(t, 10)) {
     ADD(t, "  - acquire: {clique: %s", clique);
-  } else if (one_in(t, 8)) {
+  } else if (one_in(t, 4)) {
     ADD(t, "  - group: {do: [broadcast: {in: %s, %s}, ", buffer.text, common.text);
     ADD(t, "broadcast: {in: second%u, clique: %s}]", w->program, cliques[below(t, w->cliques)]);
   } else {
@@ -97,7 +108,7 @@ static void add_thunk(const writer *w, uint32_t held) {
   feature chosen;
   do
     chosen = below(t, EXCLUSIVE_LOCKS);
-  while (!(w->features & 1U << chosen));
+  while (!has(w, chosen));
   if (chosen == CALLS || chosen == MESSAGES) {
     add_call(w, chosen == MESSAGES);
   } else if (chosen == MUTEXES && held != 3) {
@@ -106,7 +117,7 @@ static void add_thunk(const writer *w, uint32_t held) {
     if (chosen == SYNCS)
       ADD(t, "  - sync: {%s", one_in(t, 4) ? "stream: main" : "name: all");
     else if (chosen == BARRIERS)
-      ADD(t, "  - barrier: {clique: %s", cliques[below(t, w->cliques)]);
+      ADD(t, "  - barrier: {clique: %s", any_clique(w));
     else if (one_in(t, 5))
       ADD(t, "  - wait: {for: comm");
     else
@@ -118,10 +129,12 @@ static void add_thunk(const writer *w, uint32_t held) {
 static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
   trial *t = w->t;
   ADD(t, "- name: p%u\n  acquire: %s\n", w->program, is_lazy ? "lazy" : "prepare");
-  if (w->features & 1U << EXCLUSIVE_LOCKS && one_in(t, 2))
+  if (has(w, EXCLUSIVE_LOCKS) && one_in(t, 2))
     ADD(t, "  exclusive_lock: true\n");
-  if (w->features & 1U << AFTER && w->program && one_in(t, 2))
+  if (has(w, AFTER) && w->program && one_in(t, 2))
     ADD(t, "  after: [p%u]\n", below(t, w->program));
+  else if (has(w, SETUP))
+    ADD(t, "  after: [setup]\n");
   if (w->program && one_in(t, 8))
     ADD(t, "  where: device == %u\n", below(t, w->devices));
   if (one_in(t, 30))
@@ -133,15 +146,24 @@ static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
     add_telltale(t, rh_phrase_of("own%u", w->program).text);
 }
 
+// Which device ends it first differs between the mock and the simulator.
+static void add_setup(const writer *w) {
+  ADD(w->t, "- name: setup\n  acquire: lazy\n  thunks:\n");
+  for (uint32_t i = 0; i < w->cliques; i++)
+    ADD(w->t, "  - acquire: {clique: %s}\n", cliques[i]);
+  ADD(w->t, "  - sleep: {time: 100ns, when: device == 0}\n"
+            "  - fill: {out: fixed, value: 0, when: device == 1}\n");
+}
+
 static void write_scenario(trial *t) {
   static const uint32_t device_counts[] = {1, 1, 2, 2, 2, 2, 2, 2, 3, 4};
-  static const char *const assumptions[] = {"kernel_overlap: false", "launch_queue: 1",
+  static const char *const assumptions[] = {"kernel_overlap: false", "kernel_overlap: false", "launch_queue: 1",
                                             "first_use_blocks_host: true", "send_buffering: 4"};
   writer w = {t, PICK(t, device_counts)};
   w.cliques = 1 + below(t, RH_LENGTH(cliques));
-  w.features = 1U << below(t, EXCLUSIVE_LOCKS);
+  w.features = 1U << below(t, KERNELS);
   for (feature f = 0; f < FEATURE_COUNT; f++)
-    w.features |= (uint32_t)one_in(t, f == CALLS ? 2 : 3) << f;
+    w.features |= (uint32_t)one_in(t, f == CALLS || f >= OWN_CLIQUES ? 2 : 4) << f;
   const uint32_t programs = w.devices > 2 ? 1 + below(t, 2) : 2U + one_in(t, 3);
   ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices, one_in(t, 2) ? 1 : w.devices == 4 ? 2 : w.devices);
   if (one_in(t, 3))
@@ -158,6 +180,8 @@ static void write_scenario(trial *t) {
     ADD(t, "  own%u: {type: i32, count: 1, init: %u}\n  aside%u: *zero\n  second%u: *zero\n", p, p,
         p, p);
   ADD(t, "programs:\n");
+  if (has(&w, SETUP))
+    add_setup(&w);
   const uint32_t laziness = below(t, 3);
   for (; w.program < programs; w.program++)
     add_program(&w, below(t, 2) < laziness, programs * w.devices > 4 ? 2 : 3);
