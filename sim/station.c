@@ -1,9 +1,30 @@
 #include "sim/station.h"
 
+#include "runtime/context.h"
+
+static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) {
+  for (size_t i = 0; job && i < job->faults.count; i++) {
+    const rh_fault *fault = &job->faults.items[i];
+    const rh_device_list *devices = job->assignment.devices;
+    const uint32_t last_node =
+        rh_position_of(machine, devices->ids[rh_device_list_position(devices, devices->count - 1)])
+            .node;
+    if (fault->kind == RH_FAULT_SLOW_LINK &&
+        (fault->node > last_node || fault->nic >= machine->nic_count))
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "line %u: slow_link names NIC %u of node %u, but the job ends at node %u, and "
+                     "a node of %s has %.0f NICs",
+                     fault->line, fault->nic, fault->node, last_node, machine->name,
+                     machine->nic_count);
+  }
+  return RH_OK;
+}
+
 rh_status rh_simulation_open(rh_world *world) {
   const rh_machine *machine = world->model.machine;
   rh_world_state *state = &world->state;
   rh_simulation *sim;
+  RH_TRY(check_slow_links(machine, state->setup.job));
   RH_TRY(RH_NEW(&state->arena, sim, 1));
   *sim = (rh_simulation){machine, &state->arena, .network.world = world,
                          .has_narrow_spine = machine->oversubscription > 1};

@@ -125,6 +125,13 @@ static void a_schedule_must_fit(void **state) {
                   "a key and a value");
 }
 
+static void a_slow_link_must_exist(void **state) {
+  write_file("s.yaml", HEAD "thunks: []\nfaults: [slow_link: {node: 1, nic: 7, factor: 2}]");
+  shell_expecting(0, "rehearse run s.yaml --backend sim --set gpus=9");
+  assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim").err,
+                  "line 6: slow_link names NIC 7 of node 1");
+}
+
 static void real_backends_skip_what_they_cannot_honour(void **state) {
   write_file("s.yaml", HEAD "thunks: []\nfaults: [kill: {device: 0, at: 1ms}]");
   assert_contains(shell_expecting(0, "rehearse run s.yaml --backend lookalike").err,
@@ -143,6 +150,7 @@ int main(void) {
       shell_test(a_hang_under_a_harsher_assumption_is_a_warning),
       shell_test(seeds_vary_the_schedule_of_a_run),
       shell_test(a_schedule_must_fit),
+      shell_test(a_slow_link_must_exist),
       shell_test(real_backends_skip_what_they_cannot_honour),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -21,7 +21,7 @@ static void a_race_names_both_lines_the_range_and_the_wait(void **state) {
 
 #define AROUND(between)                                                                         \
   SCENARIO_ON(2, "thunks: [all_reduce: {in: x, stream: side}, " between ", copy: {in: x, out: " \
-                                                                        "y}]")
+                 "y}]")
 
 static void each_kind_of_wait_orders_and_the_wrong_one_does_not(void **state) {
   assert_always_passes(AROUND("wait: {for: side}"));
