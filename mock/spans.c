@@ -1,5 +1,7 @@
 #include "mock/spans.h"
 
+#include <assert.h>
+
 size_t rh_spans_find(const rh_spans *spans, uint64_t element) {
   size_t low = 0;
   for (size_t high = spans->count; low < high;) {
@@ -13,8 +15,11 @@ size_t rh_spans_find(const rh_spans *spans, uint64_t element) {
 }
 
 static rh_status insert(rh_spans *spans, rh_arena *arena, size_t at, rh_extent extent) {
-  RH_TRY(RH_PUSH(arena, *spans, extent));
-  memmove(&spans->items[at + 1], &spans->items[at], (spans->count - 1 - at) * sizeof extent);
+  if (spans->count == spans->capacity &&
+      !rh_vector_grow(arena, &spans->items, &spans->capacity, sizeof extent))
+    return RH_OUT_OF_MEMORY;
+  assert(spans->items);
+  memmove(&spans->items[at + 1], &spans->items[at], (spans->count++ - at) * sizeof extent);
   spans->items[at] = extent;
   return RH_OK;
 }

@@ -29,13 +29,14 @@ static void close_domain(rh_member *members, rh_run_of_members run, bool uses_ni
 
 static void group_members(rh_member *members, const rh_layout *layout) {
   for (uint32_t end = 1, domain = 0, pod = 0; end <= layout->ranks; end++) {
-    const rh_position *own = &members[end - 1].station->position;
-    const rh_position *next = end < layout->ranks ? &members[end].station->position : NULL;
-    if (!next || next->domain != own->domain) {
+    const bool is_last = end == layout->ranks;
+    const rh_position own = members[end - 1].station->position;
+    const rh_position next = members[end - is_last].station->position;
+    if (is_last || next.domain != own.domain) {
       close_domain(members, (rh_run_of_members){domain, end - domain}, layout->domains > 1);
       domain = end;
     }
-    for (const uint32_t count = end - pod; (!next || next->pod != own->pod) && pod < end; pod++)
+    for (const uint32_t count = end - pod; (is_last || next.pod != own.pod) && pod < end; pod++)
       members[pod].in_pod = count;
   }
 }
@@ -50,7 +51,7 @@ rh_status rh_placement_find(rh_world *world, const rh_device_list *devices,
     return RH_OK;
   found->layout = rh_layout_of(sim->machine, devices, devices->count);
   RH_TRY(RH_NEW(sim->arena, found->members, devices->count));
-  for (uint32_t i = 0; i < devices->count; i++)
+  for (uint32_t i = 0; i < found->layout.ranks; i++)
     found->members[i].station =
         rh_world_device(world, devices->ids[rh_device_list_position(devices, i)])->model;
   group_members(found->members, &found->layout);

@@ -53,7 +53,7 @@ static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_dup
 static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex **link) {
   RH_TRY(RH_ENSURE(&sim->shared_links, sim->arena,
                    ((rh_key){id.kind, (uint64_t)id.number << 32 | id.nic}), *link));
-  return (*link)->slowness ? RH_OK : lay_link(sim, id, rate, *link);
+  return (*link)->slowness > 0 ? RH_OK : lay_link(sim, id, rate, *link);
 }
 
 rh_status rh_station_open(rh_world *world, rh_virtual_device *device) {

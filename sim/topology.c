@@ -5,7 +5,8 @@
 
 rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
   const uint64_t gpus = (uint64_t)machine->gpus_per_node;
-  const uint32_t in_use = (uint32_t)(machine->gpus_in_use ? machine->gpus_in_use : (double)gpus);
+  const uint32_t in_use =
+      (uint32_t)(machine->gpus_in_use > 0 ? machine->gpus_in_use : (double)gpus);
   const uint32_t nics = (uint32_t)machine->nic_count;
   const uint32_t node = (uint32_t)device.value / in_use;
   const uint32_t gpu = (uint32_t)device.value % in_use;
@@ -14,7 +15,7 @@ rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
                            : (uint32_t)((uint64_t)gpu * nics / gpus);
   const uint32_t pod = node / (uint32_t)machine->nodes_per_leaf;
   return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic, pod,
-                       machine->has_rails ? pod * nics + nic : pod};
+                       machine->has_rails > 0 ? pod * nics + nic : pod};
 }
 
 static rh_position position_at(const rh_machine *machine, const rh_device_list *devices,
@@ -60,7 +61,7 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
 }
 
 double rh_leaf_width(const rh_machine *machine) {
-  return machine->nodes_per_leaf * (machine->has_rails ? 1 : machine->nic_count) /
+  return machine->nodes_per_leaf * (machine->has_rails > 0 ? 1 : machine->nic_count) /
          machine->oversubscription;
 }
 
@@ -75,7 +76,8 @@ double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
   for (size_t i = 0; i < machine->wiring.odd_links.count; i++) {
     const rh_odd_link *odd = &machine->wiring.odd_links.items[i];
     if (odd->id.kind == link.kind && odd->id.number == link.number && odd->id.nic == link.nic)
-      slowness *= odd->factor ? odd->factor : usual_bandwidth(machine, link.kind) / odd->bandwidth;
+      slowness *=
+          odd->factor > 0 ? odd->factor : usual_bandwidth(machine, link.kind) / odd->bandwidth;
   }
   return slowness;
 }

@@ -77,7 +77,8 @@ static rh_status parse_speed(const rh_machine_reader *r, const char *factor, con
   if (bandwidth)
     return rh_read_rate(r->constants, bandwidth, "'bandwidth'", false, &link->bandwidth);
   RH_TRY(rh_read_amount(r->constants, factor, "'factor'", &link->factor));
-  return link->factor ? RH_OK : RH_FAIL_AT(factor, "'factor' must be above 0; 2 is twice as slow");
+  return link->factor > 0 ? RH_OK
+                          : RH_FAIL_AT(factor, "'factor' must be above 0; 2 is twice as slow");
 }
 
 static rh_status read_link(const rh_machine_reader *r, const rh_node *map) {
@@ -115,8 +116,8 @@ void rh_wiring_describe_links(const rh_wiring *wiring, rh_text *text) {
                 link->id.number);
     if (link->id.kind == RH_LINK_NIC)
       rh_text_add(text, ", \"nic\": %u", link->id.nic);
-    rh_text_add(text, ", \"%s\": %.17g}%s", link->factor ? "factor" : "bandwidth",
-                link->factor ? link->factor : link->bandwidth,
+    rh_text_add(text, ", \"%s\": %.17g}%s", link->factor > 0 ? "factor" : "bandwidth",
+                link->factor > 0 ? link->factor : link->bandwidth,
                 i + 1 == wiring->odd_links.count ? "]" : "");
   }
 }

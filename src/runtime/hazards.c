@@ -55,9 +55,9 @@ rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
   RH_TRY(RH_NEW(scratch, buffers, job->buffers.count));
   for (size_t t = 0; t < job->thunks.count; t++) {
     const rh_thunk *thunk = job->thunks.items[t];
-    for (const rh_slice *s = thunk->slices.items;
-         s && s < thunk->slices.items + thunk->slices.count; s++)
-      add_user(&buffers[s->use.buffer], thunk, s->use.access != RH_READ);
+    for (size_t s = 0; s < rh_thunk_use_count(thunk); s++)
+      add_user(&buffers[rh_thunk_use(thunk, s).buffer], thunk,
+               rh_thunk_use(thunk, s).access != RH_READ);
   }
   for (size_t b = 0; b < job->buffers.count; b++) {
     rh_buffer *buffer = job->buffers.items[b];
