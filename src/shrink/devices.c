@@ -221,13 +221,15 @@ static bool try_cut(cut *c) {
   return rh_shrinker_try(s, RH_OTHER_DEVICES);
 }
 
-void rh_remove_devices(rh_shrinker *s) {
+// Gives up once the devices would fall into more stretches than `most_stretches`.
+static void remove_stretches(rh_shrinker *s, uint32_t most_stretches) {
   rh_arena arena = {0};
   uint32_t count = s->best.job->assignment.devices->count;
   cut c = {s, &s->draft};
   rh_shrinker_note(s, RH_NEW(&arena, c.wanted, count));
   rh_shrinker_note(s, RH_NEW(&arena, c.found, count));
-  for (uint32_t size = (count + 1) / 2; size; size = size > 8 ? (size + 1) / 2 : size - 1)
+  for (uint32_t size = (count + 1) / 2; size && count / size <= most_stretches;
+       size = size > 8 ? (size + 1) / 2 : size - 1)
     for (c.end = count; c.end && size < count && !rh_shrinker_is_over(s); c.end = c.start) {
       c.start = c.end - RH_LESSER(size, c.end);
       c.keeps_duties = true;
@@ -238,4 +240,12 @@ void rh_remove_devices(rh_shrinker *s) {
       count = s->best.job->assignment.devices->count;
     }
   rh_arena_free(&arena);
+}
+
+void rh_remove_device_blocks(rh_shrinker *s) {
+  remove_stretches(s, 4);
+}
+
+void rh_remove_devices(rh_shrinker *s) {
+  remove_stretches(s, UINT32_MAX);
 }

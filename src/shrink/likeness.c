@@ -63,14 +63,6 @@ static bool is_same_finding(const rh_finding *before, const rh_finding *after, r
          (before->kind == RH_FINDING_DEADLOCK || has_causes_of(after, before));
 }
 
-static bool has_same_finding(const rh_result *result, const rh_finding *finding, rh_leeway leeway) {
-  for (size_t i = 0; i < result->findings.count; i++)
-    if (result->findings.items[i].kind == finding->kind &&
-        is_same_finding(finding, &result->findings.items[i], leeway))
-      return true;
-  return false;
-}
-
 // Such a message starts with its line, and ends with a cause in which numbers may differ.
 static bool is_same_error(const char *before, const char *after) {
   const char *colons[] = {strchr(before, ':'), strchr(after, ':')};
@@ -119,6 +111,33 @@ static bool holds_for_each_thunk(const rh_result *before, const rh_result *after
   return true;
 }
 
+// The line of the last call into the buffer that the finding is about, or 0.
+static uint32_t last_call_into(const rh_result *result, const rh_finding *wrong) {
+  for (size_t t = result->thunks.count; t-- > 0;) {
+    const rh_thunk *thunk = result->thunks.items[t].thunk;
+    const rh_expectations *expected = &thunk->home->program->job->expected;
+    if (!rh_communicates(thunk->info.kind) || !thunk->out || !result->thunks.items[t].calls)
+      continue;
+    for (size_t e = 0; e < expected->buffers.count; e++)
+      if (expected->buffers.items[e].line == wrong->line &&
+          expected->buffers.items[e].slice.buffer == thunk->out->buffer)
+        return thunk->info.line;
+  }
+  return 0;
+}
+
+// With no right element to vouch for the expectation, the call that was to meet it has to stay,
+// even if it changes nothing, as a `max` in the place of a `sum` may not.
+static bool expectation_still_fits(const rh_result *before, const rh_result *after) {
+  const rh_finding *wrong = rh_first_finding(before, RH_FINDING_WRONG_VALUE);
+  const rh_finding *other = rh_first_finding(after, RH_FINDING_WRONG_VALUE);
+  if (!wrong || !other || wrong->wrongness.is_partial)
+    return true;
+  return last_call_into(before, wrong) == last_call_into(after, other) &&
+         (wrong->wrongness.expected != other->wrongness.expected ||
+          holds_for_each_thunk(before, after, has_as_many_ranks));
+}
+
 // A `lock` that has lost its `unlock` is one side of a healthy pair too.
 static size_t count_open_locks(const rh_result *result) {
   size_t counts[RH_THUNK_KIND_COUNT] = {0};
@@ -132,14 +151,11 @@ bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_leeway l
     return false;
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
     const rh_finding *first = rh_first_finding(before, kind);
-    if (first ? !has_same_finding(after, first, leeway) : rh_first_finding(after, kind) != NULL)
+    const rh_finding *other = rh_first_finding(after, kind);
+    if (first && other ? !is_same_finding(first, other, leeway) : first != other)
       return false;
   }
-  const rh_finding *wrong = rh_first_finding(before, RH_FINDING_WRONG_VALUE);
-  if (wrong && !wrong->wrongness.is_partial &&
-      wrong->wrongness.expected ==
-          rh_first_finding(after, RH_FINDING_WRONG_VALUE)->wrongness.expected &&
-      !holds_for_each_thunk(before, after, has_as_many_ranks))
+  if (!expectation_still_fits(before, after))
     return false;
   if (before->outcome == RH_OUTCOME_ERROR)
     return before->code == after->code && is_same_error(before->message, after->message);

@@ -119,6 +119,11 @@ static int64_t next_value(int64_t to, int64_t from) {
 static bool try_values(lowering *l) {
   const rh_part *part = l->shrinker->view.parts.items[l->part];
   const bool may_be_zero = rh_part_is_condition(part) || rh_part_is_slice(part);
+  // Outside a loop a small number names a device or a rank, and another would gain nothing.
+  const rh_part *thunk = rh_part_within(part, RH_ROLE_THUNK);
+  if (rh_part_is_condition(part) && l->from < 4 &&
+      !(thunk && rh_part_within(thunk->parent, RH_ROLE_THUNK)))
+    return false;
   for (l->to = !may_be_zero; l->to < l->from; l->to = next_value(l->to, l->from))
     for (l->company = 0; l->company < COMPANY_COUNT; l->company++) {
       if (l->to == 0 && (l->company == EQUALS || l->company == MULTIPLES))

@@ -97,11 +97,16 @@ void rh_remove_thunk_pairs(rh_shrinker *s) {
   rh_arena_free(&arena);
 }
 
+void rh_remove_circumstances(rh_shrinker *s) {
+  remove_stretches(s, RH_ROLE_EXPECTATION, list_as_written);
+  remove_stretches(s, RH_ROLE_FAULT, list_as_written);
+  remove_stretches(s, RH_ROLE_ASSUMPTION, list_as_written);
+}
+
 void rh_remove_declarations(rh_shrinker *s) {
-  static const rh_role roles[] = {RH_ROLE_EXPECTATION, RH_ROLE_FAULT,  RH_ROLE_ASSUMPTION,
-                                  RH_ROLE_BUFFER,      RH_ROLE_CLIQUE, RH_ROLE_PARAMETER};
-  for (size_t i = 0; i < RH_LENGTH(roles); i++)
-    remove_stretches(s, roles[i], list_as_written);
+  remove_stretches(s, RH_ROLE_BUFFER, list_as_written);
+  remove_stretches(s, RH_ROLE_CLIQUE, list_as_written);
+  remove_stretches(s, RH_ROLE_PARAMETER, list_as_written);
 }
 
 // Names stay, for they tell people where a thunk came from. Without `init`, `after` or a condition

@@ -13,15 +13,14 @@ enum {
 
 typedef void pass(rh_shrinker *s);
 
-// What makes runs cheaper comes first. Parameters are kept until nothing else gives, since one of
-// them lowers many numbers at once.
+// What makes runs cheaper comes first. What takes many runs waits until nothing else gives, and so
+// do the parameters, since one of them lowers many numbers at once.
 static void take_passes(rh_shrinker *s) {
   static pass *const usual[] = {
-      rh_shrinker_fit_steps, rh_remove_thunks, rh_remove_declarations, rh_remove_devices,
-      rh_lower_numbers,      rh_unwrap_blocks, rh_remove_options,
-  };
-  static pass *const late[] = {rh_remove_thunk_pairs, rh_inline_parameters,
-                               rh_simplify_expressions};
+      rh_shrinker_fit_steps,  rh_remove_circumstances, rh_remove_device_blocks, rh_remove_thunks,
+      rh_remove_declarations, rh_lower_numbers,        rh_unwrap_blocks,        rh_remove_options};
+  static pass *const late[] = {rh_inline_parameters, rh_simplify_expressions, rh_remove_thunk_pairs,
+                               rh_remove_devices};
   for (uint64_t known = 0; known != s->successes && !rh_shrinker_is_over(s);) {
     known = s->successes;
     for (size_t i = 0; i < RH_LENGTH(usual); i++)

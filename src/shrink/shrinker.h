@@ -61,12 +61,14 @@ void rh_shrinker_free(rh_shrinker *s);
 // The passes. Each tries one family of edits all over the scenario.
 void rh_remove_thunks(rh_shrinker *s);
 void rh_remove_thunk_pairs(rh_shrinker *s);
+void rh_remove_circumstances(rh_shrinker *s); // expected buffers, faults and assumptions
 void rh_remove_declarations(rh_shrinker *s);
 void rh_remove_options(rh_shrinker *s);
 void rh_unwrap_blocks(rh_shrinker *s);
 void rh_inline_parameters(rh_shrinker *s);
 void rh_simplify_expressions(rh_shrinker *s);
 void rh_lower_numbers(rh_shrinker *s);
+void rh_remove_device_blocks(rh_shrinker *s); // a quarter of them or more at a time
 void rh_remove_devices(rh_shrinker *s);
 
 // How long the stretches are that a pass tries to remove after those of length `size`. The lengths

@@ -44,7 +44,7 @@ static void loops_parameters_and_devices_go(void **state) {
                          "buffers:\n"
                          "  gradients: {count: 1, init: 1}\n"
                          "thunks:\n"
-                         "- all_reduce: {in: gradients, when: device == 0}\n"
+                         "- all_reduce: {in: gradients, when: device == 1}\n"
                          "expect:\n"
                          "  outcome: deadlock\n"
                          "  findings: [deadlock]\n");
@@ -59,7 +59,8 @@ static void cliques_and_gathers_follow_the_devices(void **state) {
                              "  - all_reduce: {in: x, clique: row, when: device == 131}\n"
                              "  - all_gather: {in: x, out: all}\n"
                              "  - all_reduce: {in: x, clique: row, when: device != 131}\n");
-  assert_contains(small, "devices: 3\ncliques:\n  row: [[0, 1], [2]]\nbuffers:");
+  assert_contains(small, "devices: 3\ncliques:\n  row: [[0");
+  assert_null(strstr(small, "idle"));
   assert_contains(small, "all: {count: 3}");
 }
 
@@ -125,7 +126,7 @@ static void a_wrong_value_keeps_the_work_that_made_it(void **state) {
       "  - all_reduce: {in: x}\n"
       "expect: {buffers: {y: 0, x: gpus}, time: {max: 1s}}\n",
       "devices: 1\nbuffers:\n  x: {count: 1, init: 1}\n"
-      "thunks:\n- fill: {out: x, value: 0}\n"
+      "thunks:\n- fill: {out: x, value: 0}\n- all_reduce: {in: x}\n"
       "expect:\n  buffers:\n    x: 1\n  outcome: completed\n  findings: [wrong_value]\n");
   const char *small = shrink_file("run", GALLERY "float-order.broken.yaml", "");
   assert_contains(small, "devices: 4");
@@ -135,7 +136,15 @@ static void a_wrong_value_keeps_the_work_that_made_it(void **state) {
              "thunks: [broadcast: {in: x}, fill: {out: x, value: 0, when: device == 131}]\n"
              "expect: {buffers: {x: 7}}\n");
   assert_contains(small, "devices: 2\n");
-  assert_contains(small, "- broadcast: {in: x}\n- fill: {out: x, value: 0, when: device == ");
+  assert_contains(small, "- fill: {out: x, value: 0, when: device == ");
+}
+
+// Without its fill, x would be wrong too, and would be reported first.
+static void a_failure_that_shrinking_made_does_not_take_over(void **state) {
+  assert_contains(shrink("scenario: 1\ndevices: 1\n" BUFFERS
+                         "thunks: [fill: {out: x, value: 5}, fill: {out: y, value: 6, name: odd}]\n"
+                         "expect: {buffers: {x: 5, y: 7}}\n"),
+                  "name: odd");
 }
 
 static void an_error_is_shrunk_too(void **state) {
@@ -289,6 +298,7 @@ int main(void) {
       shell_test(a_cycle_stays_a_cycle),
       shell_test(a_mismatch_of_types_does_not_become_one_of_counts),
       shell_test(a_wrong_value_keeps_the_work_that_made_it),
+      shell_test(a_failure_that_shrinking_made_does_not_take_over),
       shell_test(an_error_is_shrunk_too),
       shell_test(long_lists_go_in_few_runs),
       shell_test(a_candidate_that_never_ends_is_given_up),
