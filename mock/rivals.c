@@ -131,23 +131,46 @@ static bool minds(const rh_virtual_host *host, const rh_host_action *action,
   return false;
 }
 
+// The host that takes the action along with `host` on the rival's device, or NULL. The last to come
+// asks for a clique's lock on behalf of all local ranks, and who that is depends on timing.
+static const rh_virtual_host *actor_beside(const rh_virtual_host *host,
+                                           const rh_host_action *action,
+                                           const rh_virtual_host *rival) {
+  const rh_virtual_device *device = (const rh_virtual_device *)rival->base.device;
+  if (rival->base.device == host->base.device)
+    return host;
+  if (rh_device_list_find(action->key->devices, device->base.id) < 0)
+    return NULL;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    if (device->hosts.items[i]->base.executor->run_id.value == host->base.executor->run_id.value)
+      return device->hosts.items[i];
+  return NULL;
+}
+
+static bool is_rival(const rh_virtual_host *host, const rh_host_action *action,
+                     const rh_virtual_host *rival) {
+  const rh_executor *other = rival->base.executor;
+  const bool is_mutex = is_thunk(action, RH_THUNK_LOCK);
+  if (rival->is_finished || other->phase > RH_PHASE_EXECUTE ||
+      (is_mutex && !rh_program_locks(other->program, action->thunk->subject)))
+    return false;
+  if (is_mutex && rival->base.device != host->base.device)
+    return true;
+  const rh_virtual_host *actor = actor_beside(host, action, rival);
+  return actor && actor != rival && (is_mutex || minds(actor, action, other)) &&
+         !locks_out(actor->base.executor, action, other) &&
+         !follows(other, actor->base.executor, ++host->world->state.turns.visits);
+}
+
 rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action *action,
                                size_t *cursor) {
-  const rh_executor *own = host->base.executor;
   const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
-  // Every rank of a process comes for a clique's lock, so a mutex alone reaches past the device.
-  const bool is_mutex = is_thunk(action, RH_THUNK_LOCK);
-  rh_virtual_host *const *hosts = is_mutex ? host->gate->process->hosts.items : device->hosts.items;
-  const size_t count = is_mutex ? host->gate->process->hosts.count : device->hosts.count;
+  const bool is_wide = is_thunk(action, RH_THUNK_LOCK) || action->kind == RH_ACTION_CLIQUE_LOCK;
+  rh_virtual_host *const *hosts = is_wide ? host->gate->process->hosts.items : device->hosts.items;
+  const size_t count = is_wide ? host->gate->process->hosts.count : device->hosts.count;
   while (*cursor < count) {
     rh_virtual_host *rival = hosts[(*cursor)++];
-    const rh_executor *other = rival->base.executor;
-    if (rival == host || rival->is_finished || other->phase > RH_PHASE_EXECUTE ||
-        !(is_mutex ? rh_program_locks(other->program, action->thunk->subject)
-                   : minds(host, action, other)))
-      continue;
-    if (rival->base.device != host->base.device ||
-        !(locks_out(own, action, other) || follows(other, own, ++host->world->state.turns.visits)))
+    if (is_rival(host, action, rival))
       return rival;
   }
   return NULL;

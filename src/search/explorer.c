@@ -9,8 +9,8 @@ enum {
   MOST_STATES = 1 << 22
 };
 
-// Each host gets a rank, and the highest goes first. Some runs draw the ranks anew at each fork, like
-// a fair coin, and others keep them for longer, which lets one host get far ahead of another.
+// Each host gets a rank, and the highest goes first. Some runs draw the ranks anew at each fork,
+// like a fair coin, and others keep them for longer, which lets one host get far ahead of another.
 static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
   static const size_t lifetimes[] = {1, SIZE_MAX, 3, 8, 1, SIZE_MAX, 5, 64};
   const uint64_t draws = fork->depth / lifetimes[e->schedules % RH_LENGTH(lifetimes)];

@@ -9,14 +9,24 @@ typedef struct replay {
   size_t taken;
 } replay;
 
+// Whichever local rank comes last asks for a clique's lock, and timing decides that.
+static bool is_meant(const rh_turn *turn, const rh_candidate *candidate) {
+  const rh_executor *executor = candidate->executor;
+  const rh_device_list *locals = executor->options.global_device_ids;
+  if (executor->program->index != turn->program)
+    return false;
+  if (candidate->action.kind != RH_ACTION_CLIQUE_LOCK)
+    return executor->host->device->id.value == turn->device.value;
+  return rh_device_list_find(candidate->action.key->devices, turn->device) >= 0 &&
+         (!locals || rh_device_list_find(locals, turn->device) >= 0);
+}
+
 static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, size_t *choice) {
   replay *r = experiment->state;
   const rh_turn *turn =
       fork->depth < r->schedule->turn_count ? &r->schedule->turns[fork->depth] : NULL;
   for (*choice = 0; turn && *choice < fork->count; ++*choice) {
-    const rh_executor *executor = fork->candidates[*choice].executor;
-    if (executor->host->device->id.value == turn->device.value &&
-        executor->program->index == turn->program) {
+    if (is_meant(turn, &fork->candidates[*choice])) {
       r->taken += !experiment->asks_only_if_it_hangs;
       return RH_OK;
     }

@@ -69,8 +69,10 @@ static void add_call(const writer *w, bool is_message) {
   const rh_phrase buffer = rh_phrase_of("%s%u", is_aside ? "aside" : "own", w->program);
   if (is_message && one_in(t, 2)) {
     const uint32_t sender = below(t, 2);
-    ADD(t, "  - send: {in: fixed, peer: %u, %s, when: ranks > 1 && rank == %u}\n", 1 - sender, common.text, sender);
-    ADD(t, "  - recv: {out: %s, peer: %u, %s, when: ranks > 1 && rank == %u}\n", buffer.text, sender, common.text, 1 - sender);
+    ADD(t, "  - send: {in: fixed, peer: %u, %s, when: ranks > 1 && rank == %u}\n", 1 - sender,
+        common.text, sender);
+    ADD(t, "  - recv: {out: %s, peer: %u, %s, when: ranks > 1 && rank == %u}\n", buffer.text,
+        sender, common.text, 1 - sender);
     return;
   }
   if (is_message) {
@@ -151,27 +153,31 @@ static void add_setup(const writer *w) {
   ADD(w->t, "- name: setup\n  acquire: lazy\n  thunks:\n");
   for (uint32_t i = 0; i < w->cliques; i++)
     ADD(w->t, "  - acquire: {clique: %s}\n", cliques[i]);
-  ADD(w->t, "  - sleep: {time: 100ns, when: device == 0}\n"
+  ADD(w->t, "  - sleep: {time: 2us, when: device == 0}\n"
             "  - fill: {out: fixed, value: 0, when: device == 1}\n");
 }
 
 static void write_scenario(trial *t) {
   static const uint32_t device_counts[] = {1, 1, 2, 2, 2, 2, 2, 2, 3, 4};
-  static const char *const assumptions[] = {"kernel_overlap: false", "kernel_overlap: false", "launch_queue: 1",
-                                            "first_use_blocks_host: true", "send_buffering: 4"};
+  static const char *const assumptions[] = {"kernel_overlap: false", "kernel_overlap: false",
+                                            "launch_queue: 1", "first_use_blocks_host: true",
+                                            "send_buffering: 4"};
   writer w = {t, PICK(t, device_counts)};
   w.cliques = 1 + below(t, RH_LENGTH(cliques));
   w.features = 1U << below(t, KERNELS);
   for (feature f = 0; f < FEATURE_COUNT; f++)
     w.features |= (uint32_t)one_in(t, f == CALLS || f >= OWN_CLIQUES ? 2 : 4) << f;
   const uint32_t programs = w.devices > 2 ? 1 + below(t, 2) : 2U + one_in(t, 3);
-  ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices, one_in(t, 2) ? 1 : w.devices == 4 ? 2 : w.devices);
+  ADD(t, "scenario: 1\ndevices: %u\nprocesses: %u\n", w.devices,
+      one_in(t, 2)     ? 1
+      : w.devices == 4 ? 2
+                       : w.devices);
   if (one_in(t, 3))
     ADD(t, "assume: {%s}\n", PICK(t, assumptions));
   ADD(t,
       "cliques:\n  twin: {groups: '[1,%u]<=[%u]', id: 1}\n  alone: '[%u,1]<=[%u]'\n"
       "  child: {groups: &split %s, split_from: world, id: 2}\n"
- "  cousin: {groups: *split, split_from: world, id: 3}\n",
+      "  cousin: {groups: *split, split_from: world, id: 3}\n",
       w.devices, w.devices, w.devices, w.devices,
       (const char *[]){"[[0]]", "[[1, 0]]", "[[2, 0], [1]]", "[[2, 0], [1, 3]]"}[w.devices - 1]);
   ADD(t, "buffers:\n  fixed: &zero {type: i32, count: 1, init: 0}\n"
@@ -235,10 +241,8 @@ static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
 }
 
 static census take_census(trial *t, bool is_plain, bool is_random, uint64_t most) {
-  const rh_search_options options = {.most_schedules = most,
-                                     .seed = t->seed,
-                                     .limits = small_limits,
-                                     .sees_all = true};
+  const rh_search_options options = {
+      .most_schedules = most, .seed = t->seed, .limits = small_limits, .sees_all = true};
   census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
                .observe = count_ending, .is_random = is_random},
               t};

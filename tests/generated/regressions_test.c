@@ -38,10 +38,27 @@ static void a_call_can_come_between_making_a_clique_and_using_it(void **state) {
       RH_FINDING_CROSSED);
 }
 
+// Device 0 comes last on the mock, and device 1, whose kernel is long, on the simulator.
+static void a_schedule_fits_whichever_device_comes_last_for_a_lock(void **state) {
+  assert_search_finds(
+      SCENARIO_ON(2,
+                  "processes: 1\n"
+                  "cliques: {twin: {groups: [[0, 1]], id: 1}}\n"
+                  "programs:\n"
+                  "- name: setup\n"
+                  "  thunks:\n"
+                  "  - sleep: {time: 20us, when: device == 0}\n"
+                  "  - compute: {flops: 1e12, bytes: 1GB, when: device == 1}\n"
+                  "- {name: a, after: [setup], thunks: [acquire: {}, acquire: {clique: twin}]}\n"
+                  "- {name: b, after: [setup], thunks: [acquire: {clique: twin}, acquire: {}]}\n"),
+      RH_FINDING_DEADLOCK);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_program_that_needs_a_held_lock_can_still_take_another_first),
       cmocka_unit_test(a_call_can_come_between_making_a_clique_and_using_it),
+      cmocka_unit_test(a_schedule_fits_whichever_device_comes_last_for_a_lock),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
