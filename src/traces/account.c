@@ -188,7 +188,7 @@ static rh_status tell_cause(teller *t) {
   if (d->cause == RH_CAUSE_MISMATCH)
     return tell_mismatch(t);
   if (d->cause == RH_CAUSE_MISSING)
-    rh_text_add(&t->text, "%s left no %s, and nothing else explains why the job stopped",
+    rh_text_add(&t->text, "%s left no readable %s, and nothing else explains why the job stopped",
                 culprits.text, t->trace->is_dumps ? "dump" : "log");
   else if (near && d->cause == RH_CAUSE_ABSENT)
     rh_text_add(&t->text, "%s never arrived for %s%s", culprits.text,
@@ -197,6 +197,9 @@ static rh_status tell_cause(teller *t) {
   else if (near)
     rh_text_add(&t->text, "all calls match, but %s never finished %s", culprits.text,
                 name_call(near, near->shape).text);
+  else
+    rh_text_add(&t->text, "all calls match, but one timed out, and %s never finished",
+                culprits.text);
   return RH_OK;
 }
 

@@ -41,7 +41,7 @@ static rh_status add_notes(const rh_diagnosis *d) {
     if (trace->ranks[i].is_stale)
       RH_TRY(RH_PUSH(trace->arena, stale, (rh_device_id){(int32_t)i}));
   if (d->missing.count)
-    RH_TRY(rh_trace_note(trace, "there is no %s of %s", trace->is_dumps ? "dump" : "log",
+    RH_TRY(rh_trace_note(trace, "there is no readable %s of %s", trace->is_dumps ? "dump" : "log",
                          rh_ranks_phrase(&d->missing).text));
   if (stale.count)
     RH_TRY(rh_trace_note(trace, "others finished calls that the %s of %s did not yet have",

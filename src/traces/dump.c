@@ -10,6 +10,7 @@ typedef struct reader {
   rh_dump *dump;
   rh_entry_reader entries;
   rh_map groups; // that this dump has used so far
+  rh_map named;  // or has named
   rh_dump_entry last;
   size_t batch; // the index of the first call that the next closer would end
   bool has_timeout;
@@ -20,17 +21,36 @@ bool rh_is_dump(rh_datum root) {
          (rh_datum_get(root, "version").kind && rh_datum_get(root, "entries").kind);
 }
 
-static rh_status find_group(rh_dumps *dumps, rh_datum name, rh_datum description,
+static uint64_t digest_of(rh_datum ranks) {
+  const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
+  uint64_t digest = 0;
+  for (uint32_t i = 0; i < listed.count; i++)
+    digest = rh_mix(digest + 1 +
+                    (listed.items[i].kind == RH_DATUM_WHOLE ? (uint64_t)listed.items[i].whole : 0));
+  return ranks.kind == RH_DATUM_TEXT && ranks.length > strlen("[]")
+             ? rh_key_of_bytes(ranks.text, ranks.length, 0).low
+             : digest;
+}
+
+// The groups of one split can share a name, so their ranks tell them apart.
+static rh_status find_group(reader *r, rh_datum name, rh_datum description, rh_datum ranks,
                             rh_dump_group **found) {
+  rh_dumps *dumps = r->dumps;
   rh_arena *arena = dumps->trace->arena;
   const rh_phrase key = rh_datum_phrase(name);
-  RH_TRY(RH_ENSURE(&dumps->groups, arena, rh_key_of_text(key.text), *found));
+  const bool is_default = strcmp(key.text, "0") == 0 || rh_datum_is(description, "default_pg");
+  if ((*found = rh_map_get(&r->named, rh_key_of_text(key.text))))
+    return RH_OK;
+  RH_TRY(RH_ENSURE(&dumps->groups, arena,
+                   rh_key_of_bytes(key.text, strlen(key.text), is_default ? 0 : digest_of(ranks)),
+                   *found));
+  RH_TRY(rh_map_put(&r->named, r->entries.scratch, rh_key_of_text(key.text), *found));
   rh_trace_group *group = &(*found)->group;
   if (!group->name) {
     RH_TRY(rh_arena_keep(arena, rh_phrase_of("group %s", key.text).text, &group->name));
     RH_TRY(RH_PUSH(arena, dumps->trace->groups, group));
   }
-  (*found)->is_default |= strcmp(key.text, "0") == 0 || rh_datum_is(description, "default_pg");
+  (*found)->is_default |= is_default;
   if (group->description || description.kind != RH_DATUM_TEXT || description.length == 0 ||
       rh_datum_is(description, "undefined"))
     return RH_OK;
@@ -50,7 +70,6 @@ static rh_status read_members(reader *r, rh_datum ranks, rh_trace_group *group) 
   const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
   const uint32_t length = ranks.kind == RH_DATUM_TEXT ? ranks.length : 0;
   group->members.count = 0;
-  RH_TRY(rh_entry_reader_spend(&r->entries, listed.count + length));
   for (uint32_t i = 0; i < listed.count; i++)
     RH_TRY(add_member(arena, group,
                       listed.items[i].kind == RH_DATUM_WHOLE ? listed.items[i].whole : -1));
@@ -69,13 +88,16 @@ static rh_status read_configuration(reader *r, rh_datum configuration) {
   const rh_container all = rh_datum_items(configuration, RH_DATUM_DICT);
   for (uint32_t i = 0; i < all.count; i += 2) {
     const rh_datum about = all.items[i + 1];
+    const rh_datum ranks = rh_datum_get(about, "ranks");
     rh_dump_group *group;
-    RH_TRY(rh_entry_reader_spend(&r->entries, rh_datum_items(about, RH_DATUM_DICT).count));
+    RH_TRY(rh_entry_reader_spend(&r->entries, (size_t)rh_datum_items(about, RH_DATUM_DICT).count +
+                                                  ranks.length +
+                                                  rh_datum_items(ranks, RH_DATUM_LIST).count));
     if (rh_datum_is(all.items[i], ""))
       continue;
-    RH_TRY(find_group(r->dumps, all.items[i], rh_datum_get(about, "desc"), &group));
+    RH_TRY(find_group(r, all.items[i], rh_datum_get(about, "desc"), ranks, &group));
     if (!group->is_listed)
-      RH_TRY(read_members(r, rh_datum_get(about, "ranks"), &group->group));
+      RH_TRY(read_members(r, ranks, &group->group));
     group->is_listed = group->group.members.count > 0;
   }
   return RH_OK;
@@ -88,7 +110,7 @@ static rh_status group_of(reader *r, const rh_dump_entry *entry, rh_dump_group *
           : (rh_key){.low = (uint64_t)entry->group.whole};
   if ((*group = rh_map_get(&r->groups, key)))
     return RH_OK;
-  RH_TRY(find_group(r->dumps, entry->group, entry->description, group));
+  RH_TRY(find_group(r, entry->group, entry->description, (rh_datum){0}, group));
   (*group)->group.role = (uint32_t)entry->local_group;
   (*group)->number = r->dump->rank.is_wrapped ? entry->number : 0;
   RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->groups, *group));
@@ -108,6 +130,9 @@ static void close_batch(reader *r, const rh_dump_entry *closer) {
 // The collectives of a batch share a number, so they count as one call of all their elements.
 static rh_status merge(reader *r, rh_trace_call *call, const rh_dump_entry *entry) {
   rh_trace_shape shape = *call->shape;
+  call->is_batched = true;
+  call->is_started |= entry->is_started;
+  call->is_finished |= entry->is_finished;
   shape.count =
       RH_LESSER(shape.count + entry->shape.count, (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
   return rh_trace_intern(r->dumps->trace, &shape, &call->shape);
@@ -117,25 +142,24 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
   rh_trace_rank *rank = &r->dump->rank;
   rh_dump_group *group;
   RH_TRY(group_of(r, entry, &group));
-  rh_trace_call *last =
-      r->batch < rank->calls.count ? &rank->calls.items[rank->calls.count - 1] : NULL;
+  const size_t count = rank->calls.count;
   const bool is_transfer = entry->shape.kind >= RH_TRACE_SEND;
-  const bool continues = last && last->group == &group->group && !entry->is_gloo &&
-                         !r->last.is_finished && entry->number == r->last.number &&
-                         entry->transfer == r->last.transfer;
+  const bool continues = r->batch < count && rank->calls.items[count - 1].group == &group->group &&
+                         !entry->is_gloo && !r->last.is_finished &&
+                         entry->number == r->last.number && entry->transfer == r->last.transfer;
   // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
-  group->group.is_renumbered |= is_transfer && entry->number != group->number;
-  const bool is_new_number = entry->number != group->number;
-  group->number = entry->number;
+  const bool is_new_number = entry->number > group->number;
+  group->group.is_renumbered |= is_transfer && is_new_number;
+  group->number = RH_GREATER(group->number, entry->number);
   r->last = *entry;
   if (!continues)
-    r->batch = rank->calls.count;
+    r->batch = count;
   if (entry->is_closer && (continues || !is_new_number)) {
     close_batch(r, entry);
     return RH_OK;
   }
-  if (continues && !is_transfer && !rh_trace_is_transfer(last))
-    return merge(r, last, entry);
+  if (continues && !is_transfer && !rh_trace_is_transfer(&rank->calls.items[count - 1]))
+    return merge(r, &rank->calls.items[count - 1], entry);
   rh_trace_call call = {&group->group,
                         .site = entry->site,
                         .number = entry->number,

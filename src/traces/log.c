@@ -42,13 +42,17 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   const rh_key key = rh_key_of_bytes(prefix->host, prefix->host_length, prefix->process);
   rh_log_process *p = rh_map_get(all, key);
   if (!p) {
-    rh_log_process *first = rh_map_get(all, (rh_key){.low = prefix->process});
+    // In containers every host has the same process ids, so the name's end shortens the search.
+    const size_t tail = RH_LESSER(prefix->host_length, 2);
+    const rh_key alike =
+        rh_key_of_bytes(prefix->host + prefix->host_length - tail, tail, ~prefix->process);
+    rh_log_process *first = rh_map_get(all, alike);
     for (p = first; p && !is_same_host(p->host, prefix);)
       p = p->namesake;
     if (!p) {
       RH_TRY(RH_NEW(r->arena, p, 1));
-      *p = (rh_log_process){.path = r->path, .id = prefix->process, .namesake = first};
-      RH_TRY(rh_map_put(all, r->arena, (rh_key){.low = prefix->process}, p));
+      *p = (rh_log_process){.path = r->path, .namesake = first};
+      RH_TRY(rh_map_put(all, r->arena, alike, p));
     }
     RH_TRY(rh_map_put(all, r->arena, key, p));
   }

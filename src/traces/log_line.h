@@ -21,7 +21,7 @@ typedef enum rh_log_event {
   RH_LOG_OTHER,
   RH_LOG_CALL,
   RH_LOG_TORN_CALL, // only the kind is known, and may be RH_TRACE_UNKNOWN
-  RH_LOG_NO_COLOR, // the rank stays out of a split
+  RH_LOG_NO_COLOR,  // the rank stays out of a split
   RH_LOG_INIT_START,
   RH_LOG_INIT_COMPLETE,
   RH_LOG_DESTROY,

@@ -8,11 +8,10 @@
 typedef struct rh_log_process {
   const char *host;
   const char *path;
-  uint64_t id;
   bool has_sure_host; // the name was seen at the start of a line
   bool is_damaged;
-  uint64_t splits_declined; // since its last split
-  struct rh_log_process *namesake; // the next with the same id
+  uint64_t splits_declined;        // since its last split
+  struct rh_log_process *namesake; // the next that may be the same
   RH_VECTOR(struct rh_log_handle *) handles;
 } rh_log_process;
 
@@ -66,7 +65,7 @@ typedef struct rh_logs {
   rh_trace *trace;
   RH_VECTOR(rh_log_handle *) handles;
   RH_VECTOR(rh_log_call) calls;
-  rh_map processes; // by host and id, and by id alone
+  rh_map processes; // by host and id, and by the host's end and id
   rh_map live;      // handles by process and address, and by address alone
   rh_map makings;   // counts, by who made what
   size_t file_count;

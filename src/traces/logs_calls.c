@@ -105,7 +105,8 @@ static rh_status deal(dealer *d, const rh_log_call *logged) {
 // A making that never ended is the last thing that its rank waits for.
 static rh_status conclude(dealer *d, rh_log_handle *handle) {
   rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
-  rank->has_closed |= handle->ending != RH_LOG_OTHER;
+  rank->has_closed |= handle->ending == RH_LOG_DESTROY ||
+                      (handle->ending == RH_LOG_ABORT && !d->trace->has_timeout);
   rank->is_damaged |= handle->process->is_damaged;
   if (handle->is_complete || !handle->communicator || handle->communicator->has_formed)
     return RH_OK;

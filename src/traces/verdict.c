@@ -145,6 +145,11 @@ void rh_diagnosis_weigh(rh_diagnosis *d) {
     d->cause = RH_CAUSE_MISSING;
     d->culprits = d->missing;
   }
+  if (d->cause == RH_CAUSE_NONE && d->trace->has_timeout && d->unfinished.count &&
+      d->trace->meetings.count) {
+    d->cause = RH_CAUSE_UNFINISHED;
+    d->culprits = d->unfinished;
+  }
   const char *thin = doubt_of_input(d);
   if (thin)
     d->doubt = thin;

@@ -8,7 +8,8 @@
 // Four ranks: group 0 has all, 1 and 2 are the rows {0,1} and {2,3}, and 3 and 4 the columns.
 #define MESH                                                                                   \
   "{\"0\": {\"desc\": \"default_pg\", \"ranks\": \"[0, 1, 2, 3]\"}, \"1\": {\"ranks\": \"[0, " \
-  "1]\"}, \"2\": {\"ranks\": \"[2, 3]\"}, \"3\": {\"ranks\": \"[0, 2]\"}, \"4\": {\"ranks\": \"[1, 3]\"}}"
+  "1]\"}, \"2\": {\"ranks\": \"[2, 3]\"}, \"3\": {\"ranks\": \"[0, 2]\"}, \"4\": {\"ranks\": " \
+  "\"[1, 3]\"}}"
 
 typedef struct style {
   const char *path; // up to the rank
@@ -53,31 +54,35 @@ static json_t *sizes_of(long count) {
 // A call is "GROUP STATE NAME/IN/OUT". GROUP is w, r or c: the world, the rank's row or its column.
 // STATE is . completed, s started, q queued, t timed out, or + for one of a batch, which the next
 // entry continues. The source line is 10 times the group's place in "wrc", plus 10.
-static json_t *entry_of(const style *s, int rank, char *call, int *numbers, bool continues) {
+static json_t *entry_of(const style *s, int rank, char *call, int (*numbers)[2], bool continues) {
   const int local = (int)strcspn("wrc", (char[]){call[0], 0});
   const int rows = s->configuration ? 2 : 1000;
-  const int group = local == 0 ? 0 : local == 1 ? 1 + rank / s->columns : 1 + rows + rank % s->columns;
+  const int group = local == 0   ? 0
+                    : local == 1 ? 1 + rank / s->columns
+                                 : 1 + rows + rank % s->columns;
   char *sizes = call + strcspn(call, "/");
   const long in = *sizes ? strtol(sizes + 1, NULL, 10) : 0;
   const long out = *sizes ? strtol(strrchr(sizes, '/') + 1, NULL, 10) : 0;
   const bool is_gloo = strcmp(s->backend, "gloo") == 0;
   *sizes = '\0';
-  numbers[2 * local + (strpbrk(call, "<>") != NULL)] += !continues;
+  numbers[local][strpbrk(call, "<>") != NULL] += !continues;
   return json_pack(
       "{s:[{s:s, s:i}, {s:s, s:i}], s:i, s:[s, s], s:i, s:i, s:s++, s:o, s:[s], s:o, s:s, s:b}",
       "frames", "filename", "/env/site-packages/torch/distributed/distributed_c10d.py", "line", 1,
       "filename", "train.py", "line", 10 * local + 10, "pg_id", local, "process_group",
-      rh_phrase_of("%d", group).text, "undefined", "collective_seq_id", numbers[2 * local],
-      "p2p_seq_id", numbers[2 * local + 1], "profiling_name", s->backend, ":", call + 2,
-      "input_sizes", sizes_of(in), "input_dtypes", "Float", "output_sizes", sizes_of(out), "state",
-      call[1] == '.' && !is_gloo ? "completed" : call[1] == 's' ? "started" : "scheduled",
+      rh_phrase_of("%d", group).text, "undefined", "collective_seq_id", numbers[local][0],
+      "p2p_seq_id", numbers[local][1], "profiling_name", s->backend, ":", call + 2, "input_sizes",
+      sizes_of(in), "input_dtypes", "Float", "output_sizes", sizes_of(out), "state",
+      call[1] == '.' && !is_gloo ? "completed"
+      : call[1] == 's'           ? "started"
+                                 : "scheduled",
       "retired", call[1] == '.' || call[1] == 't');
 }
 
 // Each call ends with a semicolon. A path with ".json" in it gets JSON, and any other a pickle.
 static void dump_as(const style *s, int rank, const char *path, const char *calls) {
   char *copy = strdup(calls), *rest = copy;
-  int numbers[6] = {0};
+  int numbers[3][2] = {{0}};
   json_t *entries = json_array();
   bool continues = false;
   json_int_t record = 0;
@@ -89,7 +94,8 @@ static void dump_as(const style *s, int rank, const char *path, const char *call
       json_array_remove(entries, 0);
   }
   json_t *root = json_pack("{s:s, s:o, s:o}", "version", "2.10", "pg_config",
-                           json_loads(s->configuration ? s->configuration : "{}", 0, NULL), "entries", entries);
+                           json_loads(s->configuration ? s->configuration : "{}", 0, NULL),
+                           "entries", entries);
   FILE *file = fopen(path, "wb");
   require(file && root, "%s cannot be written", path);
   if (strstr(path, ".json")) {
@@ -130,7 +136,8 @@ static void dump_four(const style *s, const char *history, const char *a, const 
 
 static void a_healthy_job_becomes_one_loop_for_all_ranks(void **state) {
   dump_four(&usual, STEPS, "", "", "", "");
-  assert_diagnosis(0, "{'verdict': 'healthy', 'culprits': [], 'findings': [], 'notes': []}", "completed");
+  assert_diagnosis(0, "{'verdict': 'healthy', 'culprits': [], 'findings': [], 'notes': []}",
+                   "completed");
   assert_lines(shell_expecting(0, "rehearse import job --json"),
                "{'kind': 'flight-recorder', 'devices': 4, 'collectives': {'all_reduce': 20}}");
   assert_string_equal(shell("grep -c -e all_reduce -e when: whole.yaml; grep times whole.yaml").out,
@@ -138,14 +145,18 @@ static void a_healthy_job_becomes_one_loop_for_all_ranks(void **state) {
 }
 
 static void the_rank_that_stalled_is_told_from_those_it_holds_up(void **state) {
-  const style styles[] = {usual, {"job/trace_", "gloo", NULL, 2, 1000}, {"job/r", "nccl", NULL, 2, 5}};
+  const style styles[] = {
+      usual, {"job/trace_", "gloo", NULL, 2, 1000}, {"job/r", "nccl", NULL, 2, 5}};
   for (size_t i = 0; i < RH_LENGTH(styles); i++) {
     dump_four(&styles[i], STEPS, ROW(".") COLUMN("q"), ROW(".") COLUMN(".") WORLD("q"), ROW("."),
               ROW(".") COLUMN(".") WORLD("q"));
-    assert_diagnosis(1, "{'verdict': 'hang', 'cause': 'absent', 'culprits': [2], 'waiting': [0, 1, 3],"
-                     " 'findings': [{'kind': 'deadlock', 'source': 'train.py:30'}]}", "deadlock");
+    assert_diagnosis(1,
+                     "{'verdict': 'hang', 'cause': 'absent', 'culprits': [2], 'waiting': [0, 1, 3],"
+                     " 'findings': [{'kind': 'deadlock', 'source': 'train.py:30'}]}",
+                     "deadlock");
   }
-  assert_contains(screen(1), "rank 2: its last call was all_reduce #5 on group 2, 8 x f32, at train.py:20");
+  assert_contains(screen(1),
+                  "rank 2: its last call was all_reduce #5 on group 2, 8 x f32, at train.py:20");
   assert_contains(screen(1), "3 other ranks merely wait");
   assert_lines(shell_expecting(1, "rehearse run small.yaml --json"),
                "{'findings': [{'kind': 'deadlock'}]}");
@@ -157,13 +168,16 @@ static void those_who_left_their_order_are_blamed_for_a_cycle(void **state) {
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1, 2], 'waiting': [0, 3]}", "deadlock");
   assert_contains(screen(1), "rank 1 -> rank 3 -> rank 2 -> rank 0 -> rank 1");
   // The hosts ran ahead, so every call is there.
-  dump_four(&usual, STEPS, COLUMN("s") ROW("q"), ROW("s") COLUMN("q"), ROW("s") COLUMN("q"), COLUMN("s") ROW("q"));
+  dump_four(&usual, STEPS, COLUMN("s") ROW("q"), ROW("s") COLUMN("q"), ROW("s") COLUMN("q"),
+            COLUMN("s") ROW("q"));
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [0, 3]}", "deadlock");
 }
 
 static void the_first_disagreement_is_found(void **state) {
-  dump_four(&usual, STEPS, WORLD("s") WORLD("q"), "wsall_reduce/2;" WORLD("q"), WORLD("s") "wqbroadcast/1;", WORLD("s"));
-  assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [1], 'findings': [{'kind': 'mismatch'}]}", "mismatch");
+  dump_four(&usual, STEPS, WORLD("s") WORLD("q"), "wsall_reduce/2;" WORLD("q"),
+            WORLD("s") "wqbroadcast/1;", WORLD("s"));
+  assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [1], 'findings': [{'kind': 'mismatch'}]}",
+                   "mismatch");
   assert_contains(screen(1), "differ in count");
   // Of two, the one that changed.
   dump_four(&usual, STEPS, "rsall_reduce/4000000000;", ROW("s"), "", "");
@@ -174,10 +188,11 @@ static void the_first_disagreement_is_found(void **state) {
 }
 
 static void sizes_that_may_differ_are_no_mismatch(void **state) {
-#define UNEVEN(part) \
+#define UNEVEN(part)                                                               \
   "w.all_to_all/" part "/9;w.all_gather/" part "/10;w.reduce_scatter/10/" part ";" \
   "w+_broadcast_oop/1;w+_broadcast_oop/9;w.coalesced;w+_reduce_oop/3;w.REDUCE_SCATTER_coalesced;"
-  dump_four(&usual, STEP, UNEVEN("1") "w.gather/2/8;", UNEVEN("2") "w.gather/2/0;", UNEVEN("3") "w.gather/2/0;", UNEVEN("4") "w.gather/2/0;");
+  dump_four(&usual, STEP, UNEVEN("1") "w.gather/2/8;", UNEVEN("2") "w.gather/2/0;",
+            UNEVEN("3") "w.gather/2/0;", UNEVEN("4") "w.gather/2/0;");
   assert_diagnosis(0, "{'verdict': 'healthy'}", "completed");
 }
 
@@ -205,7 +220,8 @@ static void if_all_calls_match_it_names_who_never_finished(void **state) {
   assert_contains(screen(1), "all calls match, but rank 2 never finished all_reduce #5 on group 0");
   dump_four(&usual, STEPS, WORLD("s"), WORLD("q"), WORLD("s"), WORLD("s"));
   assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': [1]}", NULL);
-  dump_four(&usual, STEPS, ROW(".") WORLD("q"), ROW(".") WORLD("q"), ROW("q") WORLD("q"), ROW("q") WORLD("q"));
+  dump_four(&usual, STEPS, ROW(".") WORLD("q"), ROW(".") WORLD("q"), ROW("q") WORLD("q"),
+            ROW("q") WORLD("q"));
   assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': [2, 3], 'waiting': [0, 1]}", NULL);
 }
 
@@ -223,6 +239,29 @@ static void a_missing_rank_is_blamed_only_if_no_other_is(void **state) {
   assert_contains(screen(3), "TORCH_NCCL_DUMP_ON_TIMEOUT=1");
   dump_four(&usual, "", "", "", "", "");
   assert_contains(screen(3), "the dumps have no entries");
+}
+
+static void groups_of_one_name_are_told_apart_by_their_ranks(void **state) {
+  start_job();
+  for (int rank = 0; rank < 4; rank++) {
+    const style split = {
+        "job/trace_", "nccl",
+        rank < 2 ? "{\"1\": {\"ranks\": \"[0, 1]\"}}" : "{\"1\": {\"ranks\": [2, 3]}}", 4, 1000};
+    dump(&split, rank, WORLD("."), rank < 2 ? "r.all_reduce/0;r.all_to_all/0/0;" : ROW("."));
+  }
+  assert_diagnosis(0, "{'verdict': 'healthy', 'notes': []}", "completed");
+}
+
+// PyTorch 2.4 counts a batch of sends as a collective.
+static void numbers_that_drift_apart_are_not_trusted(void **state) {
+  start_job();
+  for (int rank = 0; rank < 4; rank++)
+    dump_as(&usual, rank, rh_phrase_of("job/%d.json", rank).text,
+            rank > 1 ? WORLD(".") "w.broadcast/3;"
+            : rank   ? WORLD(".") "w.gather/5;w.broadcast/3;"
+                     : WORLD(".") "w.scatter/5;w.broadcast/3;");
+  shell_expecting(0, "sed -i 's/:scatter/:send 0->1/; s/:gather/:recv 1<-0/' job/*");
+  assert_diagnosis(0, "{'verdict': 'healthy', 'notes': []}", "completed");
 }
 
 static void dumps_of_different_moments_are_no_hang(void **state) {
@@ -245,12 +284,14 @@ static void ranks_and_hosts_come_from_any_names(void **state) {
   for (size_t i = 0; i < RH_LENGTH(names); i++) {
     shell_expecting(0, "rm -rf job && mkdir -p job/gpu7 job/gpu12 && echo notes >job/README");
     for (int rank = 0; rank < 4; rank++)
-      dump_as(&usual, rank, rh_phrase_of("job/%s", names[i][rank]).text, rank == 2 ? STEP : STEP WORLD("s"));
+      dump_as(&usual, rank, rh_phrase_of("job/%s", names[i][rank]).text,
+              rank == 2 ? STEP : STEP WORLD("s"));
     assert_diagnosis(1, "{'culprits': [2], 'hosts': ['gpu12'], 'unreadable': []}", NULL);
   }
   shell_expecting(0, "mkdir two && cp -r job/gpu7 two/a && cp -r job/gpu7 two/b");
   assert_contains(shell_expecting(2, "rehearse diagnose two").err, "are both dumps of rank 0");
-  assert_lines(shell_expecting(0, "rehearse import two --json"), "{'source': 'two/a/'}, {'source': 'two/b/'}");
+  assert_lines(shell_expecting(0, "rehearse import two --json"),
+               "{'source': 'two/a/'}, {'source': 'two/b/'}");
 }
 
 static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
@@ -259,7 +300,8 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
     const char *fault;
   } cases[] = {
       {"head -c 40 job/trace_0", "byte 40: the pickle is cut short"},
-      {"printf '\\200\\2cbuiltins\\nlen\\n.'", "byte 2: opcode 0x63 would build an object or call something"},
+      {"printf '\\200\\2cbuiltins\\nlen\\n.'",
+       "byte 2: opcode 0x63 would build an object or call something"},
       {"printf '\\200\\2))R.'", "byte 4: opcode 0x52 would build"},
       {"printf '\\200\\2'; yes '(' | head -99 | tr -d '\\n'", "past the nesting limit"},
       {"printf '\\200\\2N'; yes | head -99 | tr -d '\\n' | tr y '\\205'", "past the nesting limit"},
@@ -279,23 +321,29 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
     assert_contains(said, cases[i].fault);
   }
   shell_expecting(0, "head -c 40 job/trace_0 >job/trace_3");
-  assert_contains(shell_expecting(0, "rehearse import job").out, "unreadable: job/trace_3: byte 40");
+  assert_contains(shell_expecting(0, "rehearse import job").out,
+                  "unreadable: job/trace_3: byte 40");
   assert_contains(shell_expecting(2, "rehearse diagnose job/trace_3").err, "job/trace_3: byte 40");
-  assert_contains(shell_expecting(2, "rehearse diagnose job -o job/trace_0").err, "would replace one of the inputs");
+  assert_contains(shell_expecting(2, "rehearse diagnose job -o job/trace_0").err,
+                  "would replace one of the inputs");
 }
 
 // A mesh of any shape, in which one rank stalls, and ring buffers of any length.
 static void a_planted_stall_is_found_in_any_mesh(void **state) {
   for (uint64_t seed = 1; seed <= 12; seed++) {
-    const int columns = 2 + (int)(rh_mix(seed) % 7), ranks = columns * (seed == 1 ? 60 : 2 + (int)(seed % 4));
+    const int columns = 2 + (int)(rh_mix(seed) % 7),
+              ranks = columns * (seed == 1 ? 60 : 2 + (int)(seed % 4));
     const int stalled = (int)(rh_mix(seed + 100) % (uint64_t)ranks);
     start_job();
     for (int rank = 0; rank < ranks; rank++) {
       const style s = {"job/trace_", "nccl", NULL, columns, 4 + rh_mix(seed + (uint64_t)rank) % 12};
       dump(&s, rank, STEPS,
-           rank == stalled ? "" : rank / columns == stalled / columns ? ROW("s") COLUMN("q") : ROW(".") COLUMN("s") WORLD("q"));
+           rank == stalled                       ? ""
+           : rank / columns == stalled / columns ? ROW("s") COLUMN("q")
+                                                 : ROW(".") COLUMN("s") WORLD("q"));
     }
-    assert_diagnosis(1, rh_phrase_of("{'cause': 'absent', 'culprits': [%d]}", stalled).text, seed < 3 ? "deadlock" : NULL);
+    assert_diagnosis(1, rh_phrase_of("{'cause': 'absent', 'culprits': [%d]}", stalled).text,
+                     seed < 3 ? "deadlock" : NULL);
     assert_in_range(strtol(shell("rehearse diagnose job | wc -l").out, NULL, 10), 6, 16);
   }
 }
@@ -305,8 +353,10 @@ static void real_dumps_are_diagnosed_as_they_happened(void **state) {
     print_message("../shared/data is absent\n");
     skip();
   }
-  static const char *const cases[][3] = {{"healthy", "[]", "completed"}, {"absent-rank", "[2]", "deadlock"},
-                                         {"absent-rank-json", "[2]", "deadlock"}, {"cycle", "[1, 2]", "deadlock"}};
+  static const char *const cases[][3] = {{"healthy", "[]", "completed"},
+                                         {"absent-rank", "[2]", "deadlock"},
+                                         {"absent-rank-json", "[2]", "deadlock"},
+                                         {"cycle", "[1, 2]", "deadlock"}};
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
     shell_expecting(0, "ln -sfn $SOURCE/../shared/data/flight-recorder/%s job", cases[i][0]);
     assert_diagnosis(i > 0, rh_phrase_of("{'culprits': %s}", cases[i][1]).text, cases[i][2]);
@@ -323,6 +373,8 @@ int main(void) {
       shell_test(batches_of_sends_and_receives_run_together),
       shell_test(if_all_calls_match_it_names_who_never_finished),
       shell_test(a_missing_rank_is_blamed_only_if_no_other_is),
+      shell_test(groups_of_one_name_are_told_apart_by_their_ranks),
+      shell_test(numbers_that_drift_apart_are_not_trusted),
       shell_test(dumps_of_different_moments_are_no_hang),
       shell_test(ranks_and_hosts_come_from_any_names),
       shell_test(a_bad_dump_is_listed_and_does_not_stop_the_rest),

@@ -14,7 +14,9 @@ typedef struct place {
 } place;
 
 static place place_of(char name, int rank) {
-  return name == 'w' ? (place){0, rank, 4, 0} : name == 'r' ? (place){1, rank % 2, 2, rank / 2} : (place){2, rank / 2, 2, rank % 2};
+  return name == 'w'   ? (place){0, rank, 4, 0}
+         : name == 'r' ? (place){1, rank % 2, 2, rank / 2}
+                       : (place){2, rank / 2, 2, rank % 2};
 }
 
 static void put_prefix(FILE *file, int rank) {
@@ -37,13 +39,18 @@ static void put_life(FILE *file, int release, int rank, place p, const char *eve
   if (release > 4)
     fprintf(file, "busId %d000 ", 3 + rank % 2);
   if (is_split && is_making)
-    fprintf(file, "parent 0xa00 %scolor %d key %d", release < 24 ? "" : rh_phrase_of("%sCount %d ", release < 29 ? "split" : "child", p.index).text, p.color, rank);
+    fprintf(file, "parent 0xa00 %scolor %d key %d",
+            release < 24
+                ? ""
+                : rh_phrase_of("%sCount %d ", release < 29 ? "split" : "child", p.index).text,
+            p.color, rank);
   else if (release >= 16 && is_making)
     fprintf(file, "commId 0x%x ", release == 18 && p.index ? 0xf : 0x100 + 16 * p.index + p.color);
   fprintf(file, "- %s\n", event);
 }
 
-// A script is a list of words, each a letter for what happens, one for the communicator, and a count.
+// A script is a list of words, each a letter for what happens, one for the communicator, and a
+// count.
 //   i made, b only begun, n declined, d destroyed; A AllReduce, G AllGather, M AllReduce by max;
 //   S Send and R Recv, with the other rank of two; l a new launch; o another stream
 static void put_log(FILE *file, int release, int rank, const char *script) {
@@ -63,14 +70,21 @@ static void put_log(FILE *file, int release, int rank, const char *script) {
     if (!strchr("AGMSR", *at))
       continue;
     put_prefix(file, rank);
-    fprintf(file, "%s: opCount %x sendbuff (nil) recvbuff 0x7f00 count %ld datatype 7 op %d root %d comm 0xa%d0 [nranks=%d] stream 0x5%d\n",
-            *at == 'G' ? "AllGather" : *at == 'S' ? "Send" : *at == 'R' ? "Recv" : "AllReduce", launches,
-            strtol(at + 2, NULL, 10), *at == 'M' ? 2 : 0, *at == 'S' || *at == 'R' ? 1 - p.position : 0, p.index, p.size, stream);
+    fprintf(file,
+            "%s: opCount %x sendbuff (nil) recvbuff 0x7f00 count %ld datatype 7 op %d root %d comm "
+            "0xa%d0 [nranks=%d] stream 0x5%d\n",
+            *at == 'G'   ? "AllGather"
+            : *at == 'S' ? "Send"
+            : *at == 'R' ? "Recv"
+                         : "AllReduce",
+            launches, strtol(at + 2, NULL, 10), *at == 'M' ? 2 : 0,
+            *at == 'S' || *at == 'R' ? 1 - p.position : 0, p.index, p.size, stream);
   }
 }
 
 // NULL leaves a rank without a log.
-static void log_four(int release, const char *history, const char *a, const char *b, const char *c, const char *d) {
+static void log_four(int release, const char *history, const char *a, const char *b, const char *c,
+                     const char *d) {
   const char *const endings[] = {a, b, c, d};
   start_job();
   for (int rank = 0; rank < 4; rank++) {
@@ -91,9 +105,11 @@ static void every_release_gives_the_same_cliques(void **state) {
   static const int releases[] = {4, 12, 16, 18, 21, 23, 24, 29};
   for (size_t i = 0; i < RH_LENGTH(releases); i++) {
     log_four(releases[i], START, END, END, END, END);
-    assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [], 'notes': []}", i ? NULL : "completed");
-    assert_lines(shell_expecting(0, "rehearse import job --json -o whole.yaml"),
-                 "{'kind': 'nccl-log', 'devices': 4, 'collectives': {'all_reduce': 9, 'all_gather': 6}}");
+    assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [], 'notes': []}",
+                     i ? NULL : "completed");
+    assert_lines(
+        shell_expecting(0, "rehearse import job --json -o whole.yaml"),
+        "{'kind': 'nccl-log', 'devices': 4, 'collectives': {'all_reduce': 9, 'all_gather': 6}}");
     const char *scenario = shell("cat whole.yaml").out;
     assert_contains(scenario, "[[0, 1], [2, 3]]");
     assert_contains(scenario, "[[0, 2], [1, 3]]");
@@ -122,13 +138,16 @@ static void however_it_was_saved_it_is_the_same_hang(void **state) {
   for (size_t i = 0; i < RH_LENGTH(changes); i++) {
     log_four(i == 9 ? 16 : 27, START, "Ar8 Gc16", STEP, "Ar8", STEP);
     shell_expecting(0, "cat job/* | %s >all && rm job/* && mv all job", changes[i]);
-    assert_diagnosis(1, "{'cause': 'absent', 'culprits': [2], 'hosts': ['node10'], 'waiting': [0, 1, 3]}", i ? NULL : "deadlock");
+    assert_diagnosis(
+        1, "{'cause': 'absent', 'culprits': [2], 'hosts': ['node10'], 'waiting': [0, 1, 3]}",
+        i ? NULL : "deadlock");
   }
 }
 
 static void cycles_and_mismatches_cross_communicators(void **state) {
   log_four(27, START, "Ar8 Gc16", "Gc16 Ar8", "Gc16 Ar8", "Ar8 Gc16");
-  assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1, 2], 'hosts': ['node9', 'node10']}", "deadlock");
+  assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1, 2], 'hosts': ['node9', 'node10']}",
+                   "deadlock");
   log_four(27, START, "Aw1", "Aw1", "Aw1", "Mw1");
   assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [3]}", "mismatch");
   assert_contains(screen(1), "differ in op");
@@ -153,7 +172,7 @@ static void opposite_orders_on_two_streams_hang_only_with_evidence(void **state)
 }
 
 static void sends_and_receives_are_grouped_where_they_must_have_been(void **state) {
-  log_four(27, START "Sr9 Rr9 Sr9 Rr9 Sr9 Rr9 Sc9 l Rc9 ", "", "", "", "");
+  log_four(27, START "Sr9 Rr9 Sr9 Rr9 Sr9 Rr9 Sc0 l Rc0 ", "", "", "", "");
   assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [0, 1, 2, 3]}", "completed");
   assert_contains(shell("cat whole.yaml").out, "times: 3\n            do:\n              - group:");
   log_four(27, START, "Sr2000000 l Rr2000000", "Sr2000000 l Rr2000000", "", "");
@@ -180,6 +199,8 @@ static void thin_logs_are_inconclusive(void **state) {
   assert_diagnosis(3, "{'culprits': [], 'missing': [1]}", "completed");
   log_four(27, START, END, END, "", END);
   assert_diagnosis(3, "{'culprits': [], 'unfinished': [2]}", "completed");
+  write_file("job/stderr", "Watchdog caught collective operation timeout\n");
+  assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': [2]}", NULL);
   log_four(27, START, "", "Aw1", "Aw1 Aw1", "Aw1 Aw1");
   assert_contains(screen(3), "stop at many different calls");
   log_four(27, STEP, "", "", "", "");
@@ -196,9 +217,11 @@ static void real_logs_are_healthy(void **state) {
     skip();
   }
   assert_lines(shell_expecting(0, "rehearse import $SOURCE/../shared/data/nccl-logs -o . --json"),
-               "{'devices': 2, 'collectives': {'all_reduce': 495}}, {'devices': 32, 'collectives': {'all_reduce': 94}}");
+               "{'devices': 2, 'collectives': {'all_reduce': 495}}, {'devices': 32, 'collectives': "
+               "{'all_reduce': 94}}");
   shell_expecting(0, "rehearse run *.yaml --backend sim");
-  shell_expecting(0, "for log in $SOURCE/../shared/data/nccl-logs/*; do rehearse diagnose $log || exit; done");
+  shell_expecting(
+      0, "for log in $SOURCE/../shared/data/nccl-logs/*; do rehearse diagnose $log || exit; done");
 }
 
 int main(void) {
