@@ -142,8 +142,8 @@ static const struct kind {
 } kinds[] = {
     {RH_KIND_OF_DUMPS, rh_dump_recognise, .import_jobs = rh_import_traces},
     {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
-    {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
     {"nccl-tests", rh_nccl_tests_recognise, import_nccl_tests},
+    {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
 };
 
 #define KNOWN_KINDS "output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
@@ -168,8 +168,10 @@ static rh_status add_claim(rh_claims *claims, const rh_source *source, const cha
 static rh_status import_input(importer *all, input *in, const char *path, const char *operand,
                               bool *is_known) {
   RH_TRY(rh_source_read(&in->arena, path, &in->source));
+  // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
+  const bool wants_job = rh_option_value(in->call, "output") && rh_log_recognise(&in->source, true);
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
-    if (!kinds[i].recognise(&in->source))
+    if ((wants_job && !kinds[i].import_jobs) || !kinds[i].recognise(&in->source))
       continue;
     *is_known = true;
     if (kinds[i].import_jobs)

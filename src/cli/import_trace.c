@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/nccl_tests.h"
 #include "traces/account.h"
 #include "traces/dump_names.h"
 #include "traces/script.h"
@@ -17,8 +16,7 @@ typedef struct job {
 typedef RH_VECTOR(job *) job_list;
 
 bool rh_is_nccl_log(const rh_source *source) {
-  return rh_log_recognise(source, true) ||
-         (rh_log_recognise(source, false) && !rh_nccl_tests_recognise(source));
+  return rh_log_recognise(source, false);
 }
 
 json_t *rh_json_of_bytes(const char *text) {

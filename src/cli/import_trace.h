@@ -8,7 +8,6 @@
 #define RH_KIND_OF_LOGS "nccl-log"
 #define RH_KIND_OF_DUMPS "flight-recorder"
 
-// Output of nccl-tests counts as a log only if it has lines of calls.
 bool rh_is_nccl_log(const rh_source *source);
 
 // The files that are named make one job, and so does each folder, unless they prove to be
