@@ -39,8 +39,9 @@ static bool emit_text(yaml_emitter_t *emitter, const char *text, bool is_quoted)
 static bool is_left_out(const rh_part *part) {
   const bool is_section =
       part->parent->role == RH_ROLE_ROOT || part->parent->role == RH_ROLE_EXPECT;
-  return part->is_removed || (is_section && part->form != RH_SCALAR && !part->first &&
-                              part->role != RH_ROLE_BLOCK && part->role != RH_ROLE_PROGRAMS);
+  return part->is_removed ||
+         (is_section && part->form != RH_SCALAR && !part->first && part->role != RH_ROLE_BLOCK &&
+          part->role != RH_ROLE_OPTION && part->role != RH_ROLE_PROGRAMS);
 }
 
 static bool takes_one_line(const rh_part *part) {
