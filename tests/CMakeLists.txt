@@ -23,6 +23,7 @@ endforeach()
 # Part of the program, and not of the library that tests link.
 target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
 target_sources(cli_bench_test PRIVATE ../src/cli/bench_scenario.c ../src/import/benchmark.c)
+target_sources(shrink_shrink_test PRIVATE ../src/shrink/likeness.c)
 target_link_libraries(results_answers_test PRIVATE rehearse_results)
 
 # What the suites of generated programs share.

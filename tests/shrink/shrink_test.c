@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "shrink/likeness.h"
+#include "support/rehearsal.h"
 #include "support/shell.h"
 
 #define GALLERY SOURCE_FOLDER "/scenarios/gallery/"
@@ -99,6 +101,20 @@ static void one_side_of_a_healthy_call_is_not_taken_for_the_fault(void **state) 
                  "      recv: {out: y, peer: 0, when: rank == 1, name: culprit}]}\n");
   assert_contains(small, "name: culprit");
   assert_contains(shrink_file("check", GALLERY "sync-under-lock.broken.yaml", ""), "- unlock:");
+}
+
+// Without the send, the same receive waits for the same device, but from its first turn on.
+static void a_call_that_used_to_end_must_still_end(void **state) {
+#define LOOP(line)                                                                    \
+  "scenario: 1\ndevices: 2\n" BUFFERS "thunks:\n- repeat:\n    times: 3\n    as: n\n" \
+  "    do:\n" line "\n    - recv: {out: y, peer: 0, when: rank == 1}\n"
+  rehearsal whole =
+      rehearse("mock", LOOP("    - send: {in: x, peer: 1, when: rank == 0 && n < 2}"), NULL);
+  rehearsal halved = rehearse("mock", LOOP(""), NULL);
+  assert_true(rh_fails_alike(whole.result, halved.result, RH_OTHER_NUMBERS));
+  assert_false(rh_fails_alike(whole.result, halved.result, RH_SAME_WORK));
+  rehearsal_free(&whole);
+  rehearsal_free(&halved);
 }
 
 static void a_cycle_stays_a_cycle(void **state) {
@@ -294,6 +310,7 @@ int main(void) {
       shell_test(cliques_and_gathers_follow_the_devices),
       shell_test(replicas_processes_and_rings_follow_too),
       shell_test(one_side_of_a_healthy_call_is_not_taken_for_the_fault),
+      cmocka_unit_test(a_call_that_used_to_end_must_still_end),
       shell_test(a_cycle_stays_a_cycle),
       shell_test(a_mismatch_of_types_does_not_become_one_of_counts),
       shell_test(a_wrong_value_keeps_the_work_that_made_it),
