@@ -1,10 +1,12 @@
 // Reads the opcodes that make plain data, in protocols 2 to 5, and refuses every other.
+#include <assert.h>
 #include <endian.h>
 
 #include "traces/datum.h"
 
 enum {
   DEEPEST = 64,
+  SPARE_VALUES = 1024,
   MOST_VALUES = 1 << 25, // some 500,000 entries of a dump
   LARGEST_MEMO = 1 << 23,
 };
@@ -61,6 +63,8 @@ typedef struct machine {
   RH_VECTOR(rh_datum) memo;
   size_t marks[DEEPEST];
   size_t mark_count;
+  rh_datum *spare; // drawn from the arena in bulk, since most containers are tiny
+  size_t spare_count;
   size_t stored; // values in containers
 } machine;
 
@@ -112,12 +116,26 @@ static rh_status push_long(machine *m, uint64_t size) {
   return push_whole(m, (int64_t)((take(m, size) ^ sign) - sign));
 }
 
-static rh_status make_container(machine *m, rh_datum_kind kind, rh_datum *datum) {
-  *datum = (rh_datum){kind, 1};
-  return RH_NEW(m->arena, datum->container, 1);
+static_assert(sizeof(rh_container) <= sizeof(rh_datum), "a container takes the room of one value");
+
+// NULL if memory has run out.
+static inline void *draw(machine *m, size_t count) {
+  if (count > m->spare_count) {
+    m->spare_count = count + SPARE_VALUES;
+    if (!(m->spare = rh_arena_allocate(m->arena, m->spare_count, sizeof *m->spare)))
+      return NULL;
+  }
+  m->spare += count;
+  m->spare_count -= count;
+  return m->spare - count;
 }
 
-static rh_status push_container(machine *m, rh_datum_kind kind) {
+static inline rh_status make_container(machine *m, rh_datum_kind kind, rh_datum *datum) {
+  *datum = (rh_datum){kind, 1, .container = draw(m, 1)};
+  return rh_allocated(datum->container);
+}
+
+static inline rh_status push_container(machine *m, rh_datum_kind kind) {
   rh_datum datum;
   RH_TRY(make_container(m, kind, &datum));
   return push(m, datum);
@@ -131,7 +149,7 @@ static rh_status move_into(machine *m, rh_datum *target, size_t count) {
   if (all->count + count > all->capacity) {
     const rh_datum *old = all->items;
     all->capacity = 2 * all->count + (uint32_t)count;
-    RH_TRY(RH_NEW(m->arena, all->items, all->capacity));
+    RH_TRY(rh_allocated(all->items = draw(m, all->capacity)));
     if (all->count)
       memcpy(all->items, old, all->count * sizeof *old);
   }
@@ -249,8 +267,8 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
   }
 }
 
-// Most of a dump is keys and names from the memo, and small numbers. This takes a run of those,
-// and leaves all that needs a second look to `obey`.
+// Most of a dump is keys and names from the memo, small numbers and short lists. This takes a run
+// of those, and leaves all that needs a second look to `obey`.
 static void take_commonest(machine *m) {
   const unsigned char *at = m->at;
   const rh_datum *memo = m->memo.items;
@@ -258,12 +276,16 @@ static void take_commonest(machine *m) {
   size_t top = m->stack.count;
   rh_datum *stack = m->stack.items;
   for (size_t left = RH_LESSER(m->stack.capacity - top, (size_t)(m->end - at) / 2); left; left--) {
-    if (at[0] == BINGET && at[1] < known)
+    if (at[0] == BINGET && at[1] < known) {
       stack[top++] = memo[at[1]];
-    else if (at[0] == BININT1)
+    } else if (at[0] == BININT1) {
       stack[top++] = (rh_datum){RH_DATUM_WHOLE, .whole = at[1]};
-    else
+    } else if (at[0] == EMPTY_LIST && at[1] == MARK && m->spare_count && m->mark_count < DEEPEST) {
+      stack[top++] = (rh_datum){RH_DATUM_LIST, 1, .container = draw(m, 1)};
+      m->marks[m->mark_count++] = top;
+    } else {
       break;
+    }
     at += 2;
   }
   m->at = at;
