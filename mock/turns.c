@@ -37,6 +37,14 @@ static uint64_t progress_of(const rh_virtual_host *host) {
   return rh_mix(rh_mix(who + 1) + host->gate->actions);
 }
 
+// Who has to move before the action can be taken, or NULL.
+static const rh_executor *blocker_of(const rh_executor *executor, const rh_host_action *action) {
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return rh_gpu_lock_blocker(executor);
+  const bool is_mutex = action->thunk && action->thunk->info.kind == RH_THUNK_LOCK;
+  return is_mutex ? rh_mutex_owner(executor, action->thunk->subject) : NULL;
+}
+
 static void mix_in(rh_virtual_host *host, uint64_t tag, uint64_t detail) {
   const uint64_t signature[] = {progress_of(host), tag, detail};
   const rh_key added = rh_key_of_bytes(signature, sizeof signature, 0);
@@ -53,7 +61,8 @@ static void add_to_state(rh_virtual_host *host, const rh_host_action *action, bo
   for (size_t i = 0; was_chosen && i < device->hosts.count; i++)
     if (device->hosts.items[i] != host && device->hosts.items[i]->gate)
       others += progress_of(device->hosts.items[i]);
-  mix_in(host, 0, others);
+  // A mutex whose owner has finished has no rival, and yet is not taken.
+  mix_in(host, blocker_of(host->base.executor, action) ? UINT64_MAX : 0, others);
   host->gate->actions++;
   host->gate->process->clique_locks += was_chosen && action->kind == RH_ACTION_CLIQUE_LOCK;
 }
@@ -90,15 +99,6 @@ static rh_virtual_host *host_of(const rh_executor *executor) {
   return (rh_virtual_host *)executor->host;
 }
 
-// Who has to move before a host that waits for its turn can use it, or NULL.
-static const rh_executor *blocker_of(const rh_executor *executor) {
-  const rh_host_action *action = &host_of(executor)->gate->action;
-  if (action->kind == RH_ACTION_GPU_LOCK)
-    return rh_gpu_lock_blocker(executor);
-  const bool is_mutex = action->thunk && action->thunk->info.kind == RH_THUNK_LOCK;
-  return is_mutex ? rh_mutex_owner(executor, action->thunk->subject) : NULL;
-}
-
 static void release(const rh_executor *executor, bool was_chosen) {
   rh_virtual_host *host = host_of(executor);
   add_to_state(host, &host->gate->action, was_chosen);
@@ -117,8 +117,9 @@ static bool gather(const rh_executor *executor, uint64_t visit) {
     return gather(executor->wait.object, visit);
   if (executor->wait.kind != RH_WAIT_TURN)
     return false;
-  if (blocker_of(executor))
-    return gather(blocker_of(executor), visit);
+  const rh_executor *blocker = blocker_of(executor, &host->gate->action);
+  if (blocker)
+    return gather(blocker, visit);
   size_t cursor = 0;
   for (const rh_virtual_host *rival; (rival = rh_next_rival(host, &host->gate->action, &cursor));)
     if (!gather(rival->base.executor, visit))
@@ -147,7 +148,7 @@ static bool was_visited(const rh_candidate *candidate, uint64_t visit) {
 
 static bool can_act(const rh_candidate *candidate, uint64_t visit) {
   (void)visit;
-  return !blocker_of(candidate->executor);
+  return !blocker_of(candidate->executor, &candidate->action);
 }
 
 // A persistent set: no run of the other hosts alone can get in the way of any of its actions, so

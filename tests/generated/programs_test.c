@@ -2,7 +2,7 @@
 #include "generated/generator.h"
 
 enum {
-  PROGRAMS = 4 * (FAULT_COUNT - 1)
+  PROGRAMS = 10 * (FAULT_COUNT - 1)
 };
 
 #define FOUND(kind) (1U << RH_FINDING_##kind)

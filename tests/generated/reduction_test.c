@@ -42,8 +42,8 @@ static bool has(const writer *w, feature f) {
   return w->features & 1U << f;
 }
 
-static const char *any_clique(const writer *w) {
-  return cliques[has(w, OWN_CLIQUES) ? (w->cliques + w->program) % 4 : below(w->t, w->cliques)];
+static const char *any_clique(const writer *w, uint32_t owner) {
+  return cliques[has(w, OWN_CLIQUES) ? (w->cliques + owner) % 4 : below(w->t, w->cliques)];
 }
 
 // Which branch is taken tells whose number the buffer holds.
@@ -62,7 +62,7 @@ static void end_thunk(const writer *w) {
 
 static void add_call(const writer *w, bool is_message) {
   trial *t = w->t;
-  const char *clique = any_clique(w);
+  const char *clique = any_clique(w, w->program);
   const bool is_aside = one_in(t, 3);
   const rh_phrase common = rh_phrase_of("clique: %s, stream: %s, label: p%u", clique,
                                         is_aside ? "comm" : "main", w->program);
@@ -82,7 +82,8 @@ static void add_call(const writer *w, bool is_message) {
     ADD(t, "  - acquire: {clique: %s", clique);
   } else if (one_in(t, 4)) {
     ADD(t, "  - group: {do: [broadcast: {in: %s, %s}, ", buffer.text, common.text);
-    ADD(t, "broadcast: {in: second%u, clique: %s}]", w->program, cliques[below(t, w->cliques)]);
+    ADD(t, "broadcast: {in: second%u, clique: %s, label: second}]", w->program,
+        any_clique(w, !w->program));
   } else {
     ADD(t, "  - %s: {in: %s, %s", one_in(t, 20) ? "reduce" : "broadcast", buffer.text, common.text);
   }
@@ -119,7 +120,7 @@ static void add_thunk(const writer *w, uint32_t held) {
     if (chosen == SYNCS)
       ADD(t, "  - sync: {%s", one_in(t, 4) ? "stream: main" : "name: all");
     else if (chosen == BARRIERS)
-      ADD(t, "  - barrier: {clique: %s", any_clique(w));
+      ADD(t, "  - barrier: {clique: %s", any_clique(w, w->program));
     else if (one_in(t, 5))
       ADD(t, "  - wait: {for: comm");
     else
@@ -274,6 +275,21 @@ static void assert_covers_runs(trial *t, const census *reduced) {
   }
 }
 
+// The same through the public interface, which tells less of each ending.
+static void assert_searches_agree(trial *t) {
+  rh_search_options options = {.skips_harsher = true, .sees_all = true};
+  rh_search *reduced = trial_search(t, options);
+  options.is_plain = true;
+  rh_search *plain = trial_search(t, options);
+  const bool stops_early = plain->outcomes & 1U << RH_OUTCOME_MISMATCH;
+  trial_require(t,
+                reduced->verdict == plain->verdict && reduced->outcomes == plain->outcomes &&
+                    (stops_early || reduced->findings == plain->findings),
+                "the findings are %#x, and not %#x", reduced->findings, plain->findings);
+  rh_search_destroy(plain);
+  rh_search_destroy(reduced);
+}
+
 typedef struct tally {
   int exact, sampled, too_large, with_several_endings;
 } tally;
@@ -291,8 +307,10 @@ static void compare_searches(trial *t, void *state) {
   const bool is_long = take_census(t, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
   const census plain = take_census(t, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
   assert_among(&plain, &reduced, "reduced");
-  if (plain.explorer.is_exhausted)
+  if (plain.explorer.is_exhausted) {
     assert_among(&reduced, &plain, "plain");
+    assert_searches_agree(t);
+  }
   assert_covers_runs(t, &reduced);
   ++*(plain.explorer.is_exhausted ? &counts->exact : &counts->sampled);
   counts->with_several_endings += reduced.endings.count > 1;

@@ -54,11 +54,22 @@ static void a_schedule_fits_whichever_device_comes_last_for_a_lock(void **state)
       RH_FINDING_DEADLOCK);
 }
 
+// Device 1 keeps the mutex, so device 0 hangs if it comes second. Both orders have the same
+// actions, and the other process then makes the search compare them.
+static void a_mutex_that_is_waited_for_does_not_count_as_taken(void **state) {
+  assert_search_finds(SCENARIO_ON(4, "processes: 2\n"
+                                     "thunks:\n"
+                                     "- lock: {mutex: m}\n"
+                                     "- unlock: {mutex: m, when: device != 1}\n"),
+                      RH_FINDING_DEADLOCK);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_program_that_needs_a_held_lock_can_still_take_another_first),
       cmocka_unit_test(a_call_can_come_between_making_a_clique_and_using_it),
       cmocka_unit_test(a_schedule_fits_whichever_device_comes_last_for_a_lock),
+      cmocka_unit_test(a_mutex_that_is_waited_for_does_not_count_as_taken),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

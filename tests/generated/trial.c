@@ -5,11 +5,17 @@
 #include "scenario/scenario.h"
 #include "sim/machine.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#define SLOWDOWN 5
+#else
+#define SLOWDOWN 1
+#endif
+
 bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *state) {
   const char *first_text = getenv("REHEARSE_FIRST_SEED");
   const char *count_text = getenv("REHEARSE_PROGRAMS");
   const uint64_t first = first_text ? strtoull(first_text, NULL, 10) : 1;
-  count = count_text ? strtoull(count_text, NULL, 10) : count;
+  count = count_text ? strtoull(count_text, NULL, 10) : count / SLOWDOWN;
   require(count > 0, "REHEARSE_PROGRAMS must be a number above 0");
   for (uint64_t seed = first; seed - first < count; seed++) {
     trial t = {seed, rh_mix(seed), .text.arena = &t.arena};
@@ -17,7 +23,7 @@ bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *s
     rh_context_destroy(t.context);
     rh_arena_free(&t.arena);
   }
-  return !first_text && !count_text;
+  return !first_text && !count_text && SLOWDOWN == 1;
 }
 
 uint32_t below(trial *t, size_t bound) {

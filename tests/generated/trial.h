@@ -19,8 +19,8 @@ typedef struct trial {
   const rh_machine *machine;
 } trial;
 
-// Calls `test` for the seeds from 1 to `count`. REHEARSE_FIRST_SEED and REHEARSE_PROGRAMS replace
-// those, and then it returns false: a test cannot expect to have met every kind of case.
+// Calls `test` for the seeds from 1 to `count`. The sanitizers take fewer, and REHEARSE_FIRST_SEED
+// and REHEARSE_PROGRAMS others. Then it returns false, as not every kind of case need have come up.
 bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *state);
 
 uint32_t below(trial *t, size_t bound);

@@ -97,6 +97,18 @@ static void add_block(writer *w, int depth, bool is_grouped) {
   ADD(w->t, "%s]", depth ? "" : "record: {event: e}");
 }
 
+static void add_conditions(trial *t) {
+  static const char *const assumptions[] = {"send_buffering: 4", "kernel_overlap: false",
+                                            "first_use_blocks_host: true", "launch_queue: 2"};
+  static const char *const moments[] = {"at: 0us", "at: 2us", "at: 9us", "before: s"};
+  if (one_in(t, 2))
+    ADD(t, "assume: {%s}\n", PICK(t, assumptions));
+  if (one_in(t, 3)) {
+    const char *moment = moments[below(t, strstr(t->text.data, "name: s") ? 4 : 3)];
+    ADD(t, "faults: [%s: {device: 1, %s}]\n", one_in(t, 2) ? "kill" : "freeze", moment);
+  }
+}
+
 static void load_scenario(writer *w) {
   ADD(w->t,
       "scenario: 1\ndevices: 4\nprocesses: %d\n"
@@ -115,15 +127,21 @@ static void load_scenario(writer *w) {
     add_block(w, 0, false);
     ADD(w->t, "\n");
   }
+  if (w->is_unruly)
+    add_conditions(w->t);
   trial_load(w->t);
 }
 
-// The only error that these programs can make is to use a clique that they aborted.
+// The only error that these programs can make is to use a clique that was aborted.
+static void assert_is_verdict(trial *t, const rh_result *result) {
+  if (result->outcome == RH_OUTCOME_ERROR || result->outcome == RH_OUTCOME_LIMIT)
+    trial_require(t, strstr(result->message, "aborted"), "%s", trial_describe(t, result));
+}
+
 static rh_outcome outcome_of(trial *t, const char *backend, uint64_t seed) {
   rh_result *result = trial_run(t, backend, seed, NULL);
   const rh_outcome outcome = result->outcome;
-  if (outcome == RH_OUTCOME_ERROR || outcome == RH_OUTCOME_LIMIT)
-    trial_require(t, strstr(result->message, "aborted"), "%s on %s", result->message, backend);
+  assert_is_verdict(t, result);
   rh_result_destroy(result);
   return outcome;
 }
@@ -144,6 +162,14 @@ static void try_orderly(trial *t, void *state) {
 static void try_unruly(trial *t, void *state) {
   load_scenario(&(writer){t, true});
   *(uint32_t *)state |= 1U << outcome_of(t, t->seed % 2 ? "mock" : "sim", t->seed % 3);
+  rh_search *search = trial_search(t, (rh_search_options){.most_schedules = 8});
+  const rh_result *found = search->witness.result;
+  assert_is_verdict(t, found);
+  trial_require(t,
+                search->verdict != RH_FAILS || found->outcome != RH_OUTCOME_COMPLETED ||
+                    findings_of(found) & ~(1U << RH_FINDING_DEVICE_LOST),
+                "the witness of a failure is %s", trial_describe(t, found));
+  rh_search_destroy(search);
 }
 
 static void assert_meets_the_outcomes(void (*test)(trial *t, void *state)) {
