@@ -56,10 +56,22 @@ static rh_status find_cycle(report *r) {
              : RH_FAIL(RH_INTERNAL, "hosts wait for a call that their collectives never finished");
 }
 
+// The three ways of never arriving count as one.
+static rh_absence gravity_of(const rh_wait_node *absentee) {
+  return RH_GREATER(absentee->absence, RH_ABSENT_NOT_RUN);
+}
+
+// Of the absentees, those with the gravest reason. Where one was killed, others stay away for that.
 static rh_status find_causes(report *r) {
-  for (size_t i = 0; i < r->graph->nodes.count; i++)
-    if (r->graph->nodes.items[i]->kind == RH_NODE_ABSENTEE)
-      RH_TRY(RH_PUSH(r->arena, r->causes, r->graph->nodes.items[i]));
+  for (size_t i = 0; i < r->graph->nodes.count; i++) {
+    rh_wait_node *node = r->graph->nodes.items[i];
+    if (node->kind != RH_NODE_ABSENTEE ||
+        (r->causes.count && gravity_of(node) < gravity_of(r->causes.items[0])))
+      continue;
+    if (r->causes.count && gravity_of(node) > gravity_of(r->causes.items[0]))
+      r->causes.count = 0;
+    RH_TRY(RH_PUSH(r->arena, r->causes, node));
+  }
   return r->causes.count ? RH_OK : find_cycle(r);
 }
 

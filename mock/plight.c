@@ -38,11 +38,7 @@ static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
   plight->site = call->op.site;
   if (call->launch->places_behind) {
     plight->waiting = rh_phrase_of("is queued behind %s", first_needed(node).text);
-    const bool overlaps = node->host->world->state.assumed.values[RH_KERNEL_OVERLAP];
-    plight->advice =
-        overlaps ? "calls on one communicator run in the order issued, even on different streams"
-                 : "kernels that cannot overlap run in the order issued, so all devices must issue "
-                   "their calls in one order, across cliques and streams";
+    plight->advice = "calls on one communicator run in the order issued, even on different streams";
   } else if (!call->communicator) {
     plight->waiting = rh_phrase_of("waits for %s", first_needed(node).text);
   } else {
@@ -56,6 +52,13 @@ static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
                          : "every rank of a clique must make the same calls, and all devices must "
                            "use their cliques in one order";
   }
+  // With no overlap, it holds up the calls of other cliques and streams.
+  const rh_place *behind = call->is_on_communicator ? call->on_communicator.next : NULL;
+  if (behind && behind->launch->communicator != call->communicator &&
+      behind->launch->stream != call->stream &&
+      !node->host->world->state.assumed.values[RH_KERNEL_OVERLAP])
+    plight->advice = "kernels that cannot overlap run in the order issued, so all devices must "
+                     "issue their calls in one order, across cliques and streams";
 }
 
 // While a program acquires it is at no thunk, so the first that needs the clique stands in.

@@ -12,6 +12,7 @@ typedef enum rh_node_kind {
   RH_NODE_ANY, // the hosts of one device, of which any could make an awaited call
 } rh_node_kind;
 
+// The graver reasons come later.
 typedef enum rh_absence {
   RH_ABSENT_FINISHED,
   RH_ABSENT_ISSUED_ALL,

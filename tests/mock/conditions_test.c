@@ -112,6 +112,18 @@ static void one_lost_device_is_told_from_the_hundreds_that_wait(void **state) {
   assert_always_passes(STEPS(2, "kill: {device: 1, at: 1s}"));
 }
 
+static void a_rank_that_aborts_for_a_lost_one_is_no_culprit(void **state) {
+  rehearsal run = rehearse("mock",
+                           SCENARIO_ON(3, "thunks: [all_reduce: {in: x, name: sum}, sleep: {time: "
+                                          "1ms}, abort: {when: device == 0}]\n"
+                                          "faults: [kill: {device: 2, before: sum}]"),
+                           NULL);
+  const rh_finding *deadlock = finding_of(&run, RH_FINDING_DEADLOCK);
+  assert_contains(deadlock->message, "device 2 was killed, and is awaited");
+  assert_int_equal(deadlock->culprits->count, 1);
+  rehearsal_free(&run);
+}
+
 static void a_kill_breaks_a_transfer_that_is_under_way(void **state) {
   assert_passes(
       "sim", "scenario: 1\ndevices: 8\nbuffers: {x: {count: 1GiB}}\nthunks: [all_reduce: {in: x}]\n"
@@ -214,6 +226,7 @@ int main(void) {
       cmocka_unit_test(only_the_first_message_blocks_its_host),
       cmocka_unit_test(a_full_launch_queue_blocks_the_host),
       cmocka_unit_test(one_lost_device_is_told_from_the_hundreds_that_wait),
+      cmocka_unit_test(a_rank_that_aborts_for_a_lost_one_is_no_culprit),
       cmocka_unit_test(a_kill_breaks_a_transfer_that_is_under_way),
       cmocka_unit_test(the_survivors_can_abort_and_go_on),
       cmocka_unit_test(the_health_check_sees_a_kill_but_not_a_freeze),
