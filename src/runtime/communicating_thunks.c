@@ -156,55 +156,70 @@ static rh_status shape(const rh_executor *executor, const rh_thunk *thunk, rh_op
   case RH_THUNK_PERMUTE:
     RH_TRY(find_target(executor, thunk, &operation->peer));
     return resolve_both(executor, thunk, operation, 1, 1);
-  case RH_THUNK_SEND:
-  case RH_THUNK_RECV:
-    RH_TRY(evaluate_peer(executor, thunk->peer, "the peer", &operation->peer));
-    return resolve_one(executor, thunk, operation, operation->kind == RH_THUNK_SEND);
   default:
     return resolve_both(executor, thunk, operation, 1, 1);
   }
 }
 
 // Leaves `*communicator` NULL if it has parked the executor.
-static rh_status find_communicator(rh_executor *executor, const rh_thunk *thunk,
-                                   rh_communicator **communicator) {
-  const rh_seat *seat = &executor->cliques.bindings[thunk->slot].seat;
-  *communicator = rh_seat_communicator(*seat);
-  if (*communicator)
-    return RH_OK;
+static RH_COLD rh_status obtain_communicator(rh_executor *executor, const rh_thunk *thunk,
+                                             rh_communicator **communicator) {
   const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
   RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
                  : rh_cliques_seat(executor, thunk->slot));
-  *communicator = rh_is_parked(executor) ? NULL : rh_seat_communicator(*seat);
+  *communicator = rh_is_parked(executor)
+                      ? NULL
+                      : rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
   if (!*communicator && !is_lazy)
     return RH_FAIL(RH_FAILED_PRECONDITION, "clique %s was aborted; acquire it again first",
                    thunk->family->name);
   return RH_OK;
 }
 
-static rh_status communicate(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
-  (void)frame;
-  rh_operation operation;
-  rh_region tables[RH_RAGGED_REGION_COUNT];
-  rh_communicator *communicator;
-  RH_TRY(rh_operation_begin(executor, thunk, &operation));
-  RH_TRY(shape(executor, thunk, &operation, tables));
-  RH_TRY(find_communicator(executor, thunk, &communicator));
+static inline rh_status launch(rh_executor *executor, const rh_thunk *thunk,
+                               rh_operation *operation) {
+  rh_communicator *communicator =
+      rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+  if (!communicator)
+    RH_TRY(obtain_communicator(executor, thunk, &communicator));
   if (!communicator)
     return RH_OK;
   if (executor->group_depth && !executor->is_group_begun) {
     RH_TRY(rh_collectives_begin_group(executor->options.collectives, executor->host));
     executor->is_group_begun = true;
   }
-  operation.rendezvous =
+  operation->rendezvous =
       (rh_rendezvous){executor->run_id, thunk->info.index, executor->options.collective_timeout};
-  return rh_communicator_launch(communicator, executor->streams[thunk->stream], &operation);
+  return rh_communicator_launch(communicator, executor->streams[thunk->stream], operation);
+}
+
+static rh_status collective(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  rh_operation operation;
+  rh_region tables[RH_RAGGED_REGION_COUNT];
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  RH_TRY(shape(executor, thunk, &operation, tables));
+  return launch(executor, thunk, &operation);
+}
+
+static rh_status message(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
+  (void)frame;
+  struct rh_known_peer *known = &executor->peers[thunk->info.index % RH_LENGTH(executor->peers)];
+  if (known->thunk != thunk->info.index + 1) {
+    RH_TRY(evaluate_peer(executor, thunk->peer, "the peer", &known->peer));
+    known->thunk = thunk->peer->reads & RH_BY_LOOP ? 0 : thunk->info.index + 1;
+  }
+  rh_operation operation;
+  RH_TRY(rh_operation_begin(executor, thunk, &operation));
+  operation.peer = known->peer;
+  RH_TRY(resolve_one(executor, thunk, &operation, operation.kind == RH_THUNK_SEND));
+  return launch(executor, thunk, &operation);
 }
 
 #define COMMUNICATING(name, needs, may_have)                                                       \
   {                                                                                                \
     name, needs, (may_have) | RH_ARG_CLIQUE | RH_ARG_LABEL, RH_ON_STREAM, rh_thunk_request_clique, \
-        read_peers, communicate                                                                    \
+        read_peers, (needs)&RH_ARG_PEER ? message : collective                                     \
   }
 
 enum {

@@ -32,6 +32,12 @@ struct rh_executor {
   bool is_gated;       // the watcher is asked before each action
   bool is_lost;        // with its device, and never runs again
   rh_run_id run_id;
+  // The peers of its latest sends and receives, unless they depend on a loop. By the thunk's index,
+  // which is kept plus 1.
+  struct rh_known_peer {
+    uint32_t thunk;
+    rh_rank peer;
+  } peers[4];
   rh_wait wait;
   rh_run_options options; // with the collectives chosen, and the program's own flags added
   rh_completion call;
