@@ -180,7 +180,7 @@ void declare_fault(generator *g) {
   static const char *const harsher[RH_ASSUMPTION_COUNT] = {
       [RH_KERNEL_OVERLAP] = "false", [RH_FIRST_USE_BLOCKS_HOST] = "true", [RH_LAUNCH_QUEUE] = "8"};
   const rh_assumption needed = needed_assumption(g->fault);
-  if (g->is_assumed)
+  if (needed < RH_ASSUMPTION_COUNT && g->is_assumed)
     WRITE(g, "assume: {%s: %s}\n", rh_assumption_name(needed), harsher[needed]);
   if (g->fault == KILL || g->fault == FREEZE)
     WRITE(g, "faults: [%s: {device: %u, before: last}]\n", g->fault == KILL ? "kill" : "freeze",

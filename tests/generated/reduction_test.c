@@ -43,7 +43,8 @@ static bool has(const writer *w, feature f) {
 }
 
 static const char *any_clique(const writer *w, uint32_t owner) {
-  return cliques[has(w, OWN_CLIQUES) ? (w->cliques + owner) % 4 : below(w->t, w->cliques)];
+  return cliques[has(w, OWN_CLIQUES) ? (w->cliques + owner) % (RH_LENGTH(cliques) - 1)
+                                     : below(w->t, w->cliques)];
 }
 
 // Which branch is taken tells whose number the buffer holds.
@@ -152,7 +153,7 @@ static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
 // Which device ends it first differs between the mock and the simulator.
 static void add_setup(const writer *w) {
   ADD(w->t, "- name: setup\n  acquire: lazy\n  thunks:\n");
-  for (uint32_t i = 0; i < w->cliques; i++)
+  for (uint32_t i = 0; i < RH_LENGTH(cliques); i++)
     ADD(w->t, "  - acquire: {clique: %s}\n", cliques[i]);
   ADD(w->t, "  - sleep: {time: 2us, when: device == 0}\n"
             "  - fill: {out: fixed, value: 0, when: device == 1}\n");

@@ -1,4 +1,5 @@
-// Small cases, written by hand, of what generated programs have brought to light.
+// Small cases, written by hand, of orders that a search has missed, or that few generated programs
+// depend on.
 #include "generated/trial.h"
 
 static void assert_search_finds(const char *scenario, rh_finding_kind kind) {
@@ -64,12 +65,47 @@ static void a_mutex_that_is_waited_for_does_not_count_as_taken(void **state) {
                       RH_FINDING_DEADLOCK);
 }
 
+// Only `last` competes with `first`, and it cannot start until another contest is decided.
+static void a_rival_that_has_yet_to_start_can_come_first(void **state) {
+  assert_search_finds(
+      SCENARIO_ON(1, "programs:\n"
+                     "- {name: first, thunks: [lock: {mutex: m}, unlock: {mutex: m}]}\n"
+                     "- {name: a, thunks: &contest [lock: {mutex: n}, unlock: {mutex: n}]}\n"
+                     "- {name: b, thunks: *contest}\n"
+                     "- {name: last, after: [a], thunks: [lock: {mutex: m}]}\n"),
+      RH_FINDING_DEADLOCK);
+}
+
+// The barriers keep `b` from its call until `a` has only its group left, on both devices.
+static void any_call_of_a_group_can_have_a_rival(void **state) {
+  assert_search_finds(
+      SCENARIO_ON(2,
+                  "acquire: lazy\n"
+                  "cliques: {twin: {groups: [[0, 1]], id: 1}, back: [[1, 0]]}\n"
+                  "programs:\n"
+                  "- name: a\n"
+                  "  thunks:\n"
+                  "  - acquire: {clique: world}\n"
+                  "  - acquire: {clique: twin}\n"
+                  "  - barrier: {clique: twin, when: device == 0}\n"
+                  "  - group:\n"
+                  "      do: [all_reduce: {in: z, clique: twin}, all_reduce: {in: x, label: x}]\n"
+                  "- name: b\n"
+                  "  thunks:\n"
+                  "  - barrier: {clique: twin, when: device == 1}\n"
+                  "  - barrier: {clique: back}\n"
+                  "  - all_reduce: {in: y, label: y}\n"),
+      RH_FINDING_CROSSED);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_program_that_needs_a_held_lock_can_still_take_another_first),
       cmocka_unit_test(a_call_can_come_between_making_a_clique_and_using_it),
       cmocka_unit_test(a_schedule_fits_whichever_device_comes_last_for_a_lock),
       cmocka_unit_test(a_mutex_that_is_waited_for_does_not_count_as_taken),
+      cmocka_unit_test(a_rival_that_has_yet_to_start_can_come_first),
+      cmocka_unit_test(any_call_of_a_group_can_have_a_rival),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
