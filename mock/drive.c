@@ -27,7 +27,7 @@ enum {
 // A narrow window keeps the pending calls in the processor's cache.
 enum {
   NARROW_WINDOW = 2,
-  LEAST_WIDE_WINDOW = 8,
+  LEAST_WIDE_WINDOW = 6,
   WIDEST_WITH_VALUES = 64,
   WIDEST_WINDOW = 4096,
   WIDE_BYTES = 64 << 20
