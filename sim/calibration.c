@@ -99,7 +99,8 @@ static void try_nics(search *s) {
       rh_machine prior = *base;
       prior.nic_count = count;
       prior.nic_bandwidth = speeds[i];
-      const double whole = speeds[i] * fmin(count, base->gpus_per_node) * base->nodes_per_domain;
+      const double whole = speeds[i] * fmin(count, base->gpus_per_node) * rh_nics_per_link(&prior) *
+                           base->nodes_per_domain;
       if (whole >= 0.95 * s->least_bandwidth && whole <= 4 * s->least_bandwidth &&
           penalty(s, &prior) > 0)
         try_tunings(s, prior);

@@ -30,7 +30,7 @@ double rh_nvlink_rate(const rh_machine *machine) {
 }
 
 double rh_nic_rate(const rh_machine *machine) {
-  return machine->nic_bandwidth * machine->nic_efficiency;
+  return machine->nic_bandwidth * rh_nics_per_link(machine) * machine->nic_efficiency;
 }
 
 static rh_price price_copy(const rh_machine *machine, double latency, double bytes) {

@@ -86,6 +86,10 @@ static rh_status parse_figure(const reader *r, const rh_figure *figure, const ch
   case RH_FIGURE_CHOICE:
     while (figure->choices[position])
       position++;
+    // The nearest spelling to 'yes' is 'false'.
+    if (figure->choices == rh_switch_names && strcasecmp(text, "true") != 0 &&
+        strcasecmp(text, "false") != 0)
+      return RH_FAIL_AT(text, "%s is true or false", what.text);
     RH_TRY(rh_choose(text, "value", figure->choices, position, &position));
     whole = (int64_t)position;
     break;
@@ -169,6 +173,10 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   // The switch gets its data over the same links.
   if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
     r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
+  // A smaller node has only its own GPUs' NICs, unless the file says otherwise.
+  const rh_node *nic = rh_node_get(map, "nic");
+  if (!rh_node_get(nic, "count") && !rh_node_get(nic, "of_gpu"))
+    r->machine->nic_count = RH_LESSER(r->machine->nic_count, r->machine->gpus_per_node);
   if (r->machine->gpus_in_use > r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, rh_node_get(map, "gpus_in_use"),
                         "'gpus_in_use' is more than the %.0f GPUs of a node",

@@ -1,5 +1,7 @@
 #include "sim/station.h"
 
+#include <math.h>
+
 #include "runtime/context.h"
 
 static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) {
@@ -37,15 +39,24 @@ rh_status rh_simulation_open(rh_world *world) {
   return rh_trail_begin(&state->trail, &state->arena, state->setup.result);
 }
 
-static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
-  link->id = id;
-  link->slowness = rh_link_slowness(sim->machine, id);
+static double slowness_of(const rh_simulation *sim, rh_link_id id) {
+  double slowness = rh_link_slowness(sim->machine, id);
   const rh_job *job = sim->network.world->state.setup.job;
   for (size_t i = 0; job && id.kind == RH_LINK_NIC && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)
-      link->slowness *= fault->amount;
+      slowness *= fault->amount;
   }
+  return slowness;
+}
+
+static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
+  link->id = id;
+  link->slowness = slowness_of(sim, id);
+  // Stripes are of one size, so the slowest NIC sets the pace.
+  const uint32_t end = id.kind == RH_LINK_NIC ? rh_nic_run_end(sim->machine, id.nic) : 0;
+  for (id.nic++; id.nic < end; id.nic++)
+    link->slowness = fmax(link->slowness, slowness_of(sim, id));
   link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
   return RH_PUSH(sim->arena, sim->links, link);
 }

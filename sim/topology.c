@@ -60,15 +60,31 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
   return layout;
 }
 
+double rh_nics_per_link(const rh_machine *machine) {
+  return machine->wiring.nic_of_gpu.count
+             ? 1
+             : RH_GREATER(machine->nic_count / machine->gpus_per_node, 1);
+}
+
+uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first) {
+  if (rh_nics_per_link(machine) == 1)
+    return first + 1;
+  const uint64_t gpus = (uint64_t)machine->gpus_per_node;
+  const uint64_t nics = (uint64_t)machine->nic_count;
+  const uint64_t gpu = (first * gpus + nics - 1) / nics;
+  return (uint32_t)((gpu + 1) * nics / gpus);
+}
+
 double rh_leaf_width(const rh_machine *machine) {
-  return machine->nodes_per_leaf * (machine->has_rails > 0 ? 1 : machine->nic_count) /
-         machine->oversubscription;
+  const double links = machine->has_rails > 0 ? 1 : machine->nic_count / rh_nics_per_link(machine);
+  return machine->nodes_per_leaf * links / machine->oversubscription;
 }
 
 static double usual_bandwidth(const rh_machine *machine, rh_link_kind kind) {
   if (kind == RH_LINK_NVLINK)
     return machine->nvlink_bandwidth;
-  return machine->nic_bandwidth * (kind == RH_LINK_LEAF ? rh_leaf_width(machine) : 1);
+  return machine->nic_bandwidth *
+         (kind == RH_LINK_LEAF ? rh_nics_per_link(machine) * rh_leaf_width(machine) : 1);
 }
 
 double rh_link_slowness(const rh_machine *machine, rh_link_id link) {

@@ -56,7 +56,14 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
 // How many times slower than the others of its kind a link is.
 double rh_link_slowness(const rh_machine *machine, rh_link_id link);
 
-// How many NICs' worth of traffic a leaf can exchange with the spine.
+// Above 1 where a node has more NICs than GPUs. Each GPU then stripes its traffic over its own run
+// of them, which counts as one link, named after the first.
+double rh_nics_per_link(const rh_machine *machine);
+
+// One past the last NIC of the run that begins at `first`.
+uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first);
+
+// How many such links' worth of traffic a leaf can exchange with the spine.
 double rh_leaf_width(const rh_machine *machine);
 
 rh_phrase rh_link_phrase(rh_link_id link);

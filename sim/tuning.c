@@ -61,7 +61,7 @@ static graph graph_of(const rh_machine *machine, const rh_layout *layout,
   g.is_pcie = machine->fabric == RH_FABRIC_PCIE;
   g.channels = searched_channels(machine);
   g.ring_speed = g.tree_speed = inside / g.channels;
-  g.nic_speed = 0.96 * machine->nic_bandwidth / 1e9;
+  g.nic_speed = 0.96 * machine->nic_bandwidth * rh_nics_per_link(machine) / 1e9;
   g.ll_limit = g.scale ? ll_limits[machine->is_amd != 0][g.scale] : g.generation->ll_limit;
   if (layout->domains == 1)
     return g;

@@ -99,6 +99,7 @@ static void a_wrong_file_is_refused_at_its_place(void **state) {
       {"nic: {efficiency: 0}", "m.yaml:1:19:", "above 0"},
       {"tree: {forwarding: 1e9}", "m.yaml:1:20:", "at most 1000"},
       {"gpu: {generation: hoper}", "m.yaml:1:19:", "hopper"},
+      {"network: {rails: yes}", "m.yaml:1:18:", "'rails' is true or false"},
       {"simple: {hop: 2}", "m.yaml:1:10:", "hop_factor"},
       {"nccl: {algoritm: ring}", "m.yaml:1:8:", "algorithm"},
       {"[h100]", "m.yaml:1:1:", "map"},

@@ -83,6 +83,25 @@ static void a_slow_link_slows_only_what_crosses_it(void **state) {
               4 * time_on("h100", 8, "thunks: [all_gather: {in: \"a[0:128MiB]\", out: b}]"), 0.1);
 }
 
+#define HALF_SPINE "network: {rails: false, nodes_per_leaf: 1, oversubscription: 2}"
+#define STRIPED "nic: {count: 32, bandwidth: 12.5GB}"
+
+static void a_gpu_uses_all_of_its_nics(void **state) {
+  const char *one = RAILS "thunks:\n" SUM_ON("one", "a", "s");
+  const char *shift = "thunks: [permute: {in: a, out: b, to: (rank + 8) % ranks}]";
+  const double usual = time_on("h100", 16, one);
+  assert_near(time_on("{" STRIPED "}", 16, one), usual, 0.001);
+  assert_near(time_on("{" STRIPED ", links: [{node: 1, nic: 2, factor: 2}, {node: 1, nic: 3, "
+                      "bandwidth: 6.25GB}, {node: 1, nic: 4, factor: 9}]}",
+                      16, one),
+              2 * usual, 0.05);
+  assert_near(time_on("{" STRIPED
+                      ", network: {rails: false, nodes_per_leaf: 1, oversubscription: 2}}",
+                      16, shift),
+              time_on("{" HALF_SPINE "}", 16, shift), 0.001);
+  assert_near(time_on("{gpus_per_node: 4}", 16, shift), time_on("h100", 16, shift), 0.001);
+}
+
 // Each leaf reaches the spine with a quarter of its NICs' bandwidth.
 static void an_oversubscribed_spine_slows_what_crosses_it(void **state) {
   const char *narrow = "{network: {nodes_per_leaf: 4, oversubscription: 4}}";
@@ -240,6 +259,7 @@ int main(void) {
       cmocka_unit_test(a_transfer_launched_after_a_long_loop_still_shares),
       cmocka_unit_test(directions_are_separate_and_a_receiver_is_shared),
       cmocka_unit_test(a_slow_link_slows_only_what_crosses_it),
+      cmocka_unit_test(a_gpu_uses_all_of_its_nics),
       cmocka_unit_test(an_oversubscribed_spine_slows_what_crosses_it),
       cmocka_unit_test(the_order_of_ranks_does_not_matter_but_their_nodes_do),
       cmocka_unit_test(a_ring_costs_what_its_messages_do),
