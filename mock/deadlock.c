@@ -78,7 +78,7 @@ static rh_status find_causes(report *r) {
 static rh_status join_crowd(report *r, rh_wait_node *node) {
   rh_plight plight = {0};
   if (node->kind == RH_NODE_ABSENTEE)
-    plight.waiting = rh_phrase_of("%s", rh_absence_phrase(node->absence));
+    plight.waiting = rh_phrase_of("%s", rh_absence_phrase(node->absence, 1));
   else
     plight = rh_plight_of(node);
   const rh_key key = rh_key_of(plight.site.thunk, rh_key_of_text(plight.actor.text).low ^
@@ -150,7 +150,7 @@ static rh_status add_line(report *r, const crowd *c) {
   rh_text *text = &r->draft.message;
   rh_text_add(text, "\n  %s", rh_devices_phrase(&c->devices).text);
   if (c->nodes.items[0]->kind == RH_NODE_ABSENTEE) {
-    rh_text_add(text, ": %s", c->plight.waiting.text);
+    rh_text_add(text, ": %s", rh_absence_phrase(c->nodes.items[0]->absence, c->devices.count));
     return RH_OK;
   }
   rh_text_add(text, ", %s: %s %s", c->plight.actor.text, doing_where(&c->plight, c->last).text,
@@ -205,7 +205,7 @@ static rh_status tell_absence(report *r, rh_plight *nearest) {
   const char *advice = rh_absence_advice(absence, waiter);
   nearest->advice = advice ? advice : nearest->advice;
   rh_text_add(&r->draft.message, "%s %s", rh_devices_phrase(&r->draft.culprits).text,
-              rh_omission_phrase(absence, waiter).text);
+              rh_omission_phrase(absence, r->draft.culprits.count, waiter).text);
   if (nearest->site.thunk)
     rh_text_add(&r->draft.message, " (%s)", rh_site_place(nearest->site, nearest->site).text);
   return RH_OK;

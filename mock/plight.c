@@ -4,7 +4,7 @@
 #include "runtime/executor.h"
 #include "runtime/site.h"
 
-const char *rh_absence_phrase(rh_absence absence) {
+const char *rh_absence_phrase(rh_absence absence, size_t devices) {
   static const char *const phrases[] = {
       [RH_ABSENT_FINISHED] = "finished without arriving",
       [RH_ABSENT_ISSUED_ALL] = "issued every thunk without arriving",
@@ -14,7 +14,12 @@ const char *rh_absence_phrase(rh_absence absence) {
       [RH_ABSENT_KILLED] = "was killed",
       [RH_ABSENT_FROZEN] = "is frozen",
   };
-  return phrases[absence];
+  static const char *const plurals[RH_LENGTH(phrases)] = {
+      [RH_ABSENT_NOT_RUN] = "run no program that could arrive",
+      [RH_ABSENT_KILLED] = "were killed",
+      [RH_ABSENT_FROZEN] = "are frozen",
+  };
+  return devices > 1 && plurals[absence] ? plurals[absence] : phrases[absence];
 }
 
 static rh_phrase actor_of(const rh_wait_node *node) {
@@ -141,12 +146,12 @@ rh_plight rh_plight_of(const rh_wait_node *node) {
   return plight;
 }
 
-rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter) {
+rh_phrase rh_omission_phrase(rh_absence absence, size_t devices, const rh_wait_node *waiter) {
   const rh_wait *wait = &waiter->host->base.executor->wait;
   const rh_wait_kind kind = waiter->stream ? RH_WAIT_NOTHING : wait->kind;
   if (absence >= RH_ABSENT_KILLED)
-    return rh_phrase_of("%s, and is awaited by %s", rh_absence_phrase(absence),
-                        rh_plight_of(waiter).doing.text);
+    return rh_phrase_of("%s, and %s awaited by %s", rh_absence_phrase(absence, devices),
+                        devices > 1 ? "are" : "is", rh_plight_of(waiter).doing.text);
   if (absence == RH_ABSENT_KEPT_LOCK)
     return rh_phrase_of("never unlocked mutex %s", wait->name);
   if (kind == RH_WAIT_SPLIT)

@@ -19,11 +19,11 @@ typedef struct rh_plight {
 // For a host or a stream.
 rh_plight rh_plight_of(const rh_wait_node *node);
 
-const char *rh_absence_phrase(rh_absence absence);
+const char *rh_absence_phrase(rh_absence absence, size_t devices);
 
 // What an absent device failed to do for the host or stream that waits for it: "never arrived
 // for barrier on world".
-rh_phrase rh_omission_phrase(rh_absence absence, const rh_wait_node *waiter);
+rh_phrase rh_omission_phrase(rh_absence absence, size_t devices, const rh_wait_node *waiter);
 
 // NULL where the waiter's own advice is better.
 const char *rh_absence_advice(rh_absence absence, const rh_wait_node *waiter);

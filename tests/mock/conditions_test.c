@@ -112,6 +112,15 @@ static void one_lost_device_is_told_from_the_hundreds_that_wait(void **state) {
   assert_always_passes(STEPS(2, "kill: {device: 1, at: 1s}"));
 }
 
+static void all_the_lost_devices_are_culprits(void **state) {
+  rehearsal run = rehearse(
+      "mock", STEPS(8, "kill: {device: 1, at: 2.5ms}, kill: {device: 2, at: 2.5ms}"), NULL);
+  const char *message = finding_of(&run, RH_FINDING_DEADLOCK)->message;
+  assert_contains(message, "devices 1-2 were killed, and are awaited by all_reduce");
+  assert_contains(message, "\n  devices 1-2: were killed\n");
+  rehearsal_free(&run);
+}
+
 static void a_rank_that_aborts_for_a_lost_one_is_no_culprit(void **state) {
   rehearsal run = rehearse("mock",
                            SCENARIO_ON(3, "thunks: [all_reduce: {in: x, name: sum}, sleep: {time: "
@@ -226,6 +235,7 @@ int main(void) {
       cmocka_unit_test(only_the_first_message_blocks_its_host),
       cmocka_unit_test(a_full_launch_queue_blocks_the_host),
       cmocka_unit_test(one_lost_device_is_told_from_the_hundreds_that_wait),
+      cmocka_unit_test(all_the_lost_devices_are_culprits),
       cmocka_unit_test(a_rank_that_aborts_for_a_lost_one_is_no_culprit),
       cmocka_unit_test(a_kill_breaks_a_transfer_that_is_under_way),
       cmocka_unit_test(the_survivors_can_abort_and_go_on),
