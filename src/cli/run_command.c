@@ -15,7 +15,8 @@ typedef struct series {
   const rh_schedule *schedule; // or NULL
   json_t *reference;           // the first run, with which those of other backends are compared
   size_t reference_backend;
-  bool can_shrink; // the latest run
+  bool can_shrink;    // the latest run
+  rh_outcome outcome; // of that run, if so
 } series;
 
 // Leaves `id` empty if the backend could not run it, which has been reported.
@@ -33,6 +34,8 @@ static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_u
   else
     rh_invocation_note(t->call, rh_exit_of(report.result));
   s->can_shrink = choice->create && !rh_failed(ran) && rh_has_failure(report.result);
+  if (s->can_shrink)
+    s->outcome = report.result->outcome;
   rh_result_destroy(report.result);
   json_decref(report.facts);
   return status;
@@ -74,7 +77,7 @@ static rh_status run_once(series *s, size_t backend) {
   json_decref(run);
   fflush(stdout);
   if (s->can_shrink)
-    rh_shrink_run(t, t->plan->backends.items[backend]);
+    rh_shrink_run(t, t->plan->backends.items[backend], s->outcome);
   return status;
 }
 

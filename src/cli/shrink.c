@@ -11,19 +11,22 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/replace_file.h"
+#include "runtime/experiment.h"
 #include "runtime/job.h"
 #include "shrink/shrink.h"
 
 enum {
   DEFAULT_SECONDS = 30,
   FEWEST_SCHEDULES = 1000, // that the search of a candidate may take
-  MOST_LINES_SHOWN = 12
+  MOST_LINES_SHOWN = 12,
+  MOST_BYTES_HELD = 1 << 20 // past which a candidate's run holds only the values that matter
 };
 
 typedef struct errand {
   const rh_trial *trial;
   rh_assumptions assumptions;       // under which it failed
   const rh_backend_choice *backend; // or NULL, to search
+  bool needs_all_values;
   rh_search_options search;
   RH_VECTOR(rh_override) overrides;
 } errand;
@@ -67,6 +70,13 @@ rh_status rh_shrink_order_read(const rh_invocation *call, const rh_run_plan *pla
                      : RH_OK;
 }
 
+static bool is_bulky(const rh_job *job) {
+  double bytes = 0;
+  for (size_t i = 0; i < job->buffers.count; i++)
+    bytes += job->buffers.items[i]->total_bytes;
+  return bytes > MOST_BYTES_HELD;
+}
+
 static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *job,
                              rh_limits limits, rh_result **result) {
   const errand *e = state;
@@ -75,6 +85,9 @@ static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *
   rh_real_report report;
   plan.machine = NULL;
   plan.options.limits = limits;
+  const rh_experiment light = {job->assumptions, RH_HOLD_OBSERVED};
+  if (!e->needs_all_values && is_bulky(job))
+    plan.options.experiment = &light;
   RH_TRY(rh_run_plan_machine(&plan, job->context, &candidate->document, &job->constants, plan.use,
                              &machine));
   RH_TRY(rh_backend_run(e->backend, machine, rh_run_plan_prepare(&plan, candidate, job), NULL,
@@ -211,8 +224,9 @@ static void carry_out(errand e) {
   e.trial->shrink->path = NULL;
 }
 
-void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend) {
-  carry_out((errand){trial, trial->job->assumptions, backend});
+void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend, rh_outcome outcome) {
+  // An error may be an overflow in any buffer's values.
+  carry_out((errand){trial, trial->job->assumptions, backend, outcome == RH_OUTCOME_ERROR});
 }
 
 void rh_shrink_search(const rh_trial *trial, const rh_search_options *options, uint64_t schedules,

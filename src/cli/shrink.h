@@ -21,7 +21,7 @@ rh_status rh_shrink_order_read(const rh_invocation *call, const rh_run_plan *pla
                                rh_shrink_order *order);
 
 // These shrink the first trial that they are given, which has failed, and report what goes wrong.
-void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend);
+void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend, rh_outcome outcome);
 void rh_shrink_search(const rh_trial *trial, const rh_search_options *options, uint64_t schedules,
                       const rh_witness *witness);
 

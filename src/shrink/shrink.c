@@ -100,9 +100,12 @@ static rh_status write_down(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) 
     if (rh_first_finding(s->best.result, kind))
       rh_part_set_text(rh_sketch_add(sketch, findings, "", RH_SCALAR), rh_finding_kind_name(kind));
   rh_part_set_text(rh_sketch_add(sketch, root, "description", RH_SCALAR), s->options->description);
-  for (size_t i = 0; i < sketch->parts.count; i++)
-    if (sketch->parts.items[i]->role == RH_ROLE_THUNK)
-      RH_TRY(RH_PUSH(arena, shrunk->lines, sketch->parts.items[i]->line));
+  for (size_t i = 0; i < sketch->parts.count; i++) {
+    const rh_part *part = sketch->parts.items[i];
+    if (part->role == RH_ROLE_THUNK &&
+        (!shrunk->lines.count || shrunk->lines.items[shrunk->lines.count - 1] != part->line))
+      RH_TRY(RH_PUSH(arena, shrunk->lines, part->line));
+  }
   return sketch->failed ? RH_OUT_OF_MEMORY : rh_yaml_text(root, arena, &shrunk->text);
 }
 

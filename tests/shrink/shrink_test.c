@@ -184,6 +184,17 @@ static void long_lists_go_in_few_runs(void **state) {
   assert_in_range(strtol(strstr(told, "after ") + 6, NULL, 10), 1, 100);
 }
 
+static void a_large_job_is_shrunk_without_the_values_that_do_not_matter(void **state) {
+  write_file("large.yaml", "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1MiB, init: i}}\n"
+                           "thunks: [repeat: {times: 3 + device, do: [all_reduce: {in: x}]}]\n");
+  assert_contains(shrink_file("run", "large.yaml", ""), "x: {count: 1,");
+  write_file("lines.yaml", "scenario: 1\ndevices: 1\nthunks: [lock: {mutex: m}, lock: {mutex: m}]");
+  assert_contains(shell("rehearse run lines.yaml --shrink small.yaml").err, "come from line 3\n");
+  assert_contains(shrink("scenario: 1\ndevices: 2\nbuffers: {x: {count: 1MiB}}\n"
+                         "thunks: [fill: {out: x, value: 1 / (i - 5)}]\n"),
+                  "outcome: error");
+}
+
 static void a_candidate_that_never_ends_is_given_up(void **state) {
   assert_contains(shrink("scenario: 1\ndevices: 4\n"
                          "buffers:\n"
@@ -317,6 +328,7 @@ int main(void) {
       shell_test(a_failure_that_shrinking_made_does_not_take_over),
       shell_test(an_error_is_shrunk_too),
       shell_test(long_lists_go_in_few_runs),
+      shell_test(a_large_job_is_shrunk_without_the_values_that_do_not_matter),
       shell_test(a_candidate_that_never_ends_is_given_up),
       shell_test(texts_stay_as_they_were),
       shell_test(the_command_line_is_written_into_the_file),
