@@ -150,8 +150,10 @@ rh_phrase rh_omission_phrase(rh_absence absence, size_t devices, const rh_wait_n
   const rh_wait *wait = &waiter->host->base.executor->wait;
   const rh_wait_kind kind = waiter->stream ? RH_WAIT_NOTHING : wait->kind;
   if (absence >= RH_ABSENT_KILLED)
-    return rh_phrase_of("%s, and %s awaited by %s", rh_absence_phrase(absence, devices),
-                        devices > 1 ? "are" : "is", rh_plight_of(waiter).doing.text);
+    return rh_phrase_of("%s, and %s awaited by %s%s", rh_absence_phrase(absence, devices),
+                        devices > 1 ? "are" : "is",
+                        rh_plight_of(waiter).is_ahead_of_site ? "a host " : "",
+                        rh_plight_of(waiter).doing.text);
   if (absence == RH_ABSENT_KEPT_LOCK)
     return rh_phrase_of("never unlocked mutex %s", wait->name);
   if (kind == RH_WAIT_SPLIT)

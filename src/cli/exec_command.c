@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/present.h"
+#include "cli/replace_file.h"
 #include "launch/guest.h"
 #include "rehearse/mock.h"
 #include "rehearse/scenario.h"
@@ -91,8 +92,10 @@ static rh_status execute(replay *r) {
   rh_guest guest;
   RH_TRY(read_guest(call, &guest));
   // A path that cannot be written is better found before a long run than after.
-  if (output)
+  if (output) {
+    RH_TRY(rh_spare_database(output));
     RH_TRY(write_scenario(output, "a", ""));
+  }
   const rh_nanoseconds start = rh_host_time();
   RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
   const rh_nanoseconds life = rh_host_time() - start;

@@ -35,8 +35,25 @@ static bool replace(const char *path, const struct stat *old, const char *text) 
   return false;
 }
 
+rh_status rh_spare_database(const char *path) {
+  static const char magic[] = "SQLite format 3";
+  char head[sizeof magic] = "";
+  struct stat old;
+  const int file =
+      stat(path, &old) == 0 && S_ISREG(old.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  if (file < 0)
+    return RH_OK;
+  const bool is_database =
+      read(file, head, sizeof head) > 0 && memcmp(head, magic, sizeof head) == 0;
+  close(file);
+  return is_database ? RH_FAIL(RH_INVALID_ARGUMENT,
+                               "that would overwrite the database %s; name another file", path)
+                     : RH_OK;
+}
+
 rh_status rh_replace_file(const char *path, const char *text) {
   struct stat old;
+  RH_TRY(rh_spare_database(path));
   const bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)
           ? write_and_close(open(path, O_WRONLY | O_CLOEXEC), text, false)

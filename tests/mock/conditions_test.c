@@ -119,6 +119,10 @@ static void all_the_lost_devices_are_culprits(void **state) {
   assert_contains(message, "devices 1-2 were killed, and are awaited by all_reduce");
   assert_contains(message, "\n  devices 1-2: were killed\n");
   rehearsal_free(&run);
+  run = rehearse("mock", STEPS(2, "kill: {device: 1, at: 0ms}"), NULL);
+  assert_contains(finding_of(&run, RH_FINDING_DEADLOCK)->message,
+                  "awaited by a host preparing for");
+  rehearsal_free(&run);
 }
 
 static void a_rank_that_aborts_for_a_lost_one_is_no_culprit(void **state) {

@@ -157,6 +157,7 @@ static void a_failure_leaves_the_old_file(void **state) {
       {"runs.txt absent.txt --machine h100 -o m.yaml", "absent.txt"},
       {"m.yaml runs.txt --machine h100 -o m.yaml", "would replace one of the measurements"},
       {"simulated.txt --machine h100 -o m.yaml", "not timed on a GPU"},
+      {"runs.txt --machine h100 -o results/rehearse.db", "would overwrite the database"},
       {"runs.txt --machine h100 -o absent/m.yaml", "cannot write absent/m.yaml"},
   };
   const rh_machine truth = load("h100");
