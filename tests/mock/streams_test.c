@@ -6,7 +6,7 @@ static void streams_do_not_wait_for_one_another(void **state) {
                                         "- compute: {time: 1ms, stream: slow}\n"
                                         "- fill: {out: y, value: 1, stream: slow}\n"
                                         "- fill: {out: y, value: 2}\n"
-                                        "expect: {buffers: {y: 1}}");
+                                        "expect: {findings: [race], buffers: {y: 1}}");
   assert_always_passes(scenario);
 }
 
@@ -69,7 +69,7 @@ static void a_sync_of_the_device_waits_for_other_programs(void **state) {
       1, "programs:\n"
          "- {name: writer, thunks: [compute: {time: 5ms}, fill: {out: y, value: 7}]}\n"
          "- {name: reader, thunks: [sleep: {time: 1ms}, sync: {}, copy: {in: y, out: z}]}\n"
-         "expect: {buffers: {z: 7}}");
+         "expect: {findings: [race], buffers: {z: 7}}");
   assert_always_passes(scenario);
 }
 
@@ -77,7 +77,8 @@ static void a_loop_that_only_polls_lets_time_pass(void **state) {
   const char *scenario =
       SCENARIO_ON(1, "programs:\n"
                      "- {name: poller, thunks: [while: {buffer: x, do: []}]}\n"
-                     "- {name: sleeper, thunks: [sleep: {time: 1ms}, fill: {out: x, value: 0}]}");
+                     "- {name: sleeper, thunks: [sleep: {time: 1ms}, fill: {out: x, value: 0}]}\n"
+                     "expect: {findings: [race]}");
   assert_always_passes(scenario);
 }
 
