@@ -108,7 +108,7 @@ static void a_single_communicator_has_one_rank(void **state) {
   rh_communicator_destroy(single);
 }
 
-static void an_abort_ends_one_rank_and_later_runs_find_it_dead(void **state) {
+static void an_abort_ends_one_rank_and_a_later_run_makes_the_clique_anew(void **state) {
   use_devices(2, 1);
   rh_program *program = SUMS_OVER("world");
   run(program, NULL);
@@ -118,7 +118,10 @@ static void an_abort_ends_one_rank_and_later_runs_find_it_dead(void **state) {
   assert_fails(rh_communicator_check_health(aborted), RH_FAILED_PRECONDITION, "aborted");
   assert_fails(rh_communicator_abort(aborted), RH_FAILED_PRECONDITION, "aborted");
   assert_ok(rh_communicator_check_health(communicator_of(program, 1, KEY(0, 1))));
-  assert_run_fails(program, NULL, RH_FAILED_PRECONDITION, "aborted");
+  const int32_t before = x_on(0);
+  run(program, NULL);
+  assert_int_equal(x_on(0), 2 * before);
+  assert_ok(rh_communicator_check_health(communicator_of(program, 0, KEY(0, 1))));
 }
 
 static void a_clique_that_a_thunk_aborted_must_be_acquired_again(void **state) {
@@ -192,7 +195,7 @@ int main(void) {
       stage_test(clique_ids_are_unique_and_shared_by_a_callback),
       stage_test(collectives_allocate_memory_of_their_own),
       stage_test(a_single_communicator_has_one_rank),
-      stage_test(an_abort_ends_one_rank_and_later_runs_find_it_dead),
+      stage_test(an_abort_ends_one_rank_and_a_later_run_makes_the_clique_anew),
       stage_test(a_clique_that_a_thunk_aborted_must_be_acquired_again),
       stage_test(a_communicator_is_found_by_rank_or_by_device),
       stage_test(only_a_local_clique_has_peer_access),
