@@ -5,11 +5,11 @@
 // The thunks that use one buffer or communicator.
 typedef struct users {
   const rh_thunk *first;
-  const rh_thunk *first_grouped;
+  const rh_thunk *first_grouped; // in the latest group
   bool span_streams;
-  bool meet_in_group;
+  bool meet_in_group; // and one of them writes
   bool write;
-  bool write_in_group;
+  bool group_writes;
 } users;
 
 static void add_user(users *u, const rh_thunk *thunk, bool writes) {
@@ -20,9 +20,14 @@ static void add_user(users *u, const rh_thunk *thunk, bool writes) {
   const rh_thunk *group = rh_communicates(thunk->info.kind) ? thunk->home->group : NULL;
   if (!group)
     return;
-  u->first_grouped = u->first_grouped ? u->first_grouped : thunk;
-  u->meet_in_group |= thunk != u->first_grouped || thunk->home->loop != group->home->loop;
-  u->write_in_group |= writes;
+  // The thunks of one group come in a row.
+  if (!u->first_grouped || u->first_grouped->home->group != group) {
+    u->first_grouped = thunk;
+    u->group_writes = false;
+  }
+  u->group_writes |= writes;
+  u->meet_in_group |=
+      u->group_writes && (thunk != u->first_grouped || thunk->home->loop != group->home->loop);
 }
 
 // Two names can stand for one communicator only if they have one id, and groups of one size.
@@ -62,7 +67,7 @@ rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
   for (size_t b = 0; b < job->buffers.count; b++) {
     rh_buffer *buffer = job->buffers.items[b];
     buffer->races_across = buffers[b].write && buffers[b].span_streams;
-    buffer->races_in_group = buffers[b].write_in_group && buffers[b].meet_in_group;
+    buffer->races_in_group = buffers[b].meet_in_group;
     job->may_race_across |= buffer->races_across;
   }
   if (job->may_race_across)
