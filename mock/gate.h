@@ -22,6 +22,7 @@ typedef struct rh_gate {
   // See turns.h.
   rh_host_action action; // that it waits to take
   bool has_turn;
+  rh_task reentry; // under a seed, which shuffles it among the tasks of its moment
   uint64_t actions;
   uint64_t visit; // marks for two walks, of which one runs inside the other
   uint64_t search;

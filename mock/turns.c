@@ -67,6 +67,14 @@ static void add_to_state(rh_virtual_host *host, const rh_host_action *action, bo
   host->gate->process->clique_locks += was_chosen && action->kind == RH_ACTION_CLIQUE_LOCK;
 }
 
+static rh_status reenter(rh_world *world, rh_task *task) {
+  (void)world;
+  rh_gate *gate = RH_CONTAINER(task, rh_gate, reentry);
+  gate->has_turn = true;
+  rh_wake_all(&gate->waiters);
+  return RH_OK;
+}
+
 rh_status rh_turns_ask(rh_virtual_host *host, const rh_host_action *action) {
   rh_world_state *state = &host->world->state;
   rh_executor *executor = host->base.executor;
@@ -90,9 +98,8 @@ rh_status rh_turns_ask(rh_virtual_host *host, const rh_host_action *action) {
   rh_park(executor, &host->gate->waiters, (rh_wait){RH_WAIT_TURN, NULL, host->gate});
   if (chooser)
     return RH_PUSH(&state->arena, state->turns.waiting, (rh_candidate){executor, *action});
-  host->gate->has_turn = true;
-  rh_wake_all(&host->gate->waiters);
-  return RH_OK;
+  host->gate->reentry.run = reenter;
+  return rh_world_schedule(host->world, &host->gate->reentry, host->clock.time);
 }
 
 static rh_virtual_host *host_of(const rh_executor *executor) {

@@ -102,12 +102,20 @@ static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
       "{'outcome': 'deadlock'}");
 }
 
+// The second hangs only if a host is overtaken between two of its locks.
 static void seeds_vary_the_schedule_of_a_run(void **state) {
-  write_file("s.yaml", TWO_PROGRAMS);
-  assert_string_equal(shell("for seed in 1 2 3 4 5 6 7 8 9 10 11 12; do rehearse run s.yaml --seed "
-                            "$seed; done | cut -c1-4 | grep -E 'PASS|FAIL' | sort -u")
-                          .out,
-                      "FAIL\nPASS\n");
+  const char *const scenarios[] = {
+      TWO_PROGRAMS,
+      HEAD "processes: 1\n"
+           "thunks: [lock: {mutex: a, when: device == 0}, lock: {mutex: b}, "
+           "lock: {mutex: a, when: device == 1}, unlock: {mutex: a}, unlock: {mutex: b}]"};
+  for (size_t i = 0; i < RH_LENGTH(scenarios); i++) {
+    write_file("s.yaml", scenarios[i]);
+    assert_string_equal(shell("for seed in $(seq 16); do rehearse run s.yaml --seed $seed; done |"
+                              "cut -c1-4 | grep -E 'PASS|FAIL' | sort -u")
+                            .out,
+                        "FAIL\nPASS\n");
+  }
 }
 
 static void a_schedule_must_fit(void **state) {
