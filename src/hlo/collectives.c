@@ -1,4 +1,5 @@
 // Each operand of a collective becomes one thunk, and several of them a group.
+#include <assert.h>
 #include <inttypes.h>
 
 #include "hlo/cliques.h"
@@ -85,6 +86,7 @@ static rh_status add_thunk(const call *c, rh_leaf in, rh_leaf out) {
       gathers || scatters || is_kind(c, "all_to_all ragged_all_to_all") ? BLOCKS : ALL;
   const uint64_t elements = (gathers ? out : in).shape->elements;
   const uint64_t other = (gathers ? in : out).shape->elements;
+  assert(c->ranks > 0);
   if (whole == BLOCKS && !c->clique->groups->is_even)
     return RH_FAIL_AT(c->each->place, "the groups of %s must be of one size", c->each->name);
   if ((whole == BLOCKS && elements % c->ranks) ||
