@@ -30,9 +30,7 @@ static rh_status copy_input(rh_world_state *state, const rh_call *send, parcel *
   }
   if (!in->address)
     return RH_OK;
-  p->size_class = 3;
-  while ((uint64_t)1 << p->size_class < send->op.bytes)
-    p->size_class++;
+  p->size_class = rh_size_class(send->op.bytes, 3);
   RH_TRY(rh_allocated(p->operands.in.address =
                           rh_pool_reuse(&state->parcel_data[p->size_class], &state->arena,
                                         (size_t)1 << p->size_class)));

@@ -88,8 +88,7 @@ rh_status rh_faults_stop_host(rh_virtual_host *host, const rh_host_action *actio
 
 // From -1 to 1. It depends on the seed and on which kernel this is, and not on the schedule.
 static double draw(rh_virtual_host *host) {
-  const uint64_t who =
-      (uint64_t)host->base.device->id.value << 32 | host->base.executor->program->index;
+  const uint64_t who = rh_executor_identity(host->base.executor);
   const uint64_t bits =
       rh_mix(rh_mix(rh_mix(host->world->state.setup.seed + 1) + who) + ++host->draws);
   return (double)(bits >> 11) * 0x1p-52 - 1;

@@ -64,10 +64,10 @@ rh_status rh_match_end(rh_world *world, rh_task *task) {
     RH_TRY(rh_routes_check(world, match));
   if (rh_world_has_stopped(world))
     return RH_OK;
-  if (match->has_output) {
+  if (match->moves_holes)
     RH_TRY(rh_holes_exchange(world, match));
+  if (match->moves_values)
     RH_TRY(rh_payload_exchange(match, world->state.setup.budget));
-  }
   rh_step *step;
   RH_TRY(rh_call_add_step(world, match->latest, &step));
   const bool has_parcel = match->calls[0]->is_parcel;
@@ -89,7 +89,7 @@ static inline rh_status create(rh_world *world, const rh_call *first, uint32_t s
   match->end.owner = RH_OWNED_BY_MATCH;
   match->model = NULL;
   match->clique = clique;
-  match->disagrees = match->is_mixed = match->has_output = false;
+  match->disagrees = match->is_mixed = match->moves_values = match->moves_holes = false;
   match->size = size;
   match->arrived = 0;
   return RH_OK;
@@ -122,7 +122,8 @@ static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
 // A disagreement is reported once no more ranks will come, so that the majority is known.
 static inline void seat(rh_world *world, rh_match *match, uint32_t position, rh_call *call) {
   match->calls[position] = call;
-  match->has_output |= call->operands->out.address || call->operands->out.holes;
+  match->moves_values |= call->operands->out.address != NULL;
+  match->moves_holes |= call->operands->out.holes != NULL;
   call->match = match;
   // An abort may have withdrawn every call that came before.
   if (match->arrived++ == 0) {

@@ -11,8 +11,9 @@ struct rh_match {
   rh_virtual_clique *clique;
   rh_signature signature; // of the first to arrive; a pair's kind is RH_THUNK_SEND
   bool disagrees;
-  bool is_mixed;   // its calls come from several thunks
-  bool has_output; // whose values or holes are kept
+  bool is_mixed; // its calls come from several thunks
+  bool moves_values;
+  bool moves_holes;
   uint32_t size;
   uint32_t arrived;
   const rh_call *latest; // to start

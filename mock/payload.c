@@ -136,10 +136,7 @@ static rh_status run_collective(exchange *x) {
 }
 
 rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
-  bool has_output = false;
-  for (uint32_t i = 0; i < match->size; i++)
-    has_output |= match->calls[i]->operands->out.address != NULL;
-  if (!has_output || match->signature.count == 0)
+  if (match->signature.count == 0)
     return RH_OK;
   exchange x = {match, .scratch.budget = budget, .size = rh_type_size(match->signature.type)};
   if (match->signature.kind == RH_THUNK_SEND) {

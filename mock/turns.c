@@ -32,8 +32,7 @@ static bool has_rival(const rh_virtual_host *host, const rh_host_action *action)
 }
 
 static uint64_t progress_of(const rh_virtual_host *host) {
-  const uint64_t who =
-      (uint64_t)host->base.device->id.value << 32 | host->base.executor->program->index;
+  const uint64_t who = rh_executor_identity(host->base.executor);
   return rh_mix(rh_mix(who + 1) + host->gate->actions);
 }
 

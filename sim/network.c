@@ -166,9 +166,7 @@ static rh_status ring(rh_world *world, rh_task *task) {
 }
 
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow) {
-  uint8_t size_class = 1;
-  while ((size_t)1 << size_class < most_links)
-    size_class++;
+  const uint8_t size_class = rh_size_class(most_links, 1);
   RH_TRY(
       rh_allocated(*flow = rh_pool_reuse(&network->flows[size_class], &network->world->state.arena,
                                          sizeof **flow + (sizeof(rh_share) << size_class))));

@@ -93,6 +93,13 @@ static inline void rh_pool_give(rh_pool *pool, void *object) {
   pool->spares = object;
 }
 
+// For a row of pools of doubling sizes: the first from `least` on whose power of two holds `count`.
+static inline uint8_t rh_size_class(uint64_t count, uint8_t least) {
+  while ((uint64_t)1 << least < count)
+    least++;
+  return least;
+}
+
 #define RH_TAKE(pool, arena, pointer) \
   rh_allocated((pointer) = rh_pool_take((pool), (arena), sizeof *(pointer)))
 

@@ -64,6 +64,11 @@ static inline bool rh_is_parked(const rh_executor *executor) {
   return executor->wait.kind != RH_WAIT_NOTHING;
 }
 
+// Its device and program in one number, which is the same in every run of the job.
+static inline uint64_t rh_executor_identity(const rh_executor *executor) {
+  return (uint64_t)executor->host->device->id.value << 32 | executor->program->index;
+}
+
 // Leaves the executor parked if it may not take the action yet.
 static inline rh_status rh_executor_ask(rh_executor *executor, rh_host_action action) {
   return executor->is_gated ? executor->watcher->before(executor, &action) : RH_OK;

@@ -32,12 +32,12 @@ const rh_executor *rh_gpu_lock_blocker(const rh_executor *executor) {
 rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
   rh_mutex *mutex;
   RH_TRY(RH_ENSURE(&executor->process->locks, executor->arena, rh_key_of_text(name), mutex));
-  if (mutex->owner)
+  if (mutex->owner) {
     rh_park(executor, &mutex->waiters, (rh_wait){RH_WAIT_MUTEX, name, mutex});
-  else
-    mutex->owner = executor;
-  if (!rh_is_parked(executor))
-    rh_executor_note_taken(executor, mutex);
+    return RH_OK;
+  }
+  mutex->owner = executor;
+  rh_executor_note_taken(executor, mutex);
   return RH_OK;
 }
 

@@ -19,8 +19,7 @@ static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
   uint64_t highest = 0;
   for (size_t i = 0; i < fork->count; i++) {
     const rh_executor *executor = fork->candidates[i].executor;
-    const uint64_t rank = rh_mix(
-        seed + ((uint64_t)executor->host->device->id.value << 32 | executor->program->index));
+    const uint64_t rank = rh_mix(seed + rh_executor_identity(executor));
     best = rank > highest ? i : best;
     highest = RH_GREATER(highest, rank);
   }
