@@ -40,4 +40,5 @@ add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)
 add_test(NAME example/all_reduce COMMAND example_all_reduce)
 
+add_subdirectory(fuzz)
 add_subdirectory(lookalike)
