@@ -78,6 +78,7 @@ add_layer(mock rehearse_runtime rehearse_host)
 add_layer(sim rehearse_mock rehearse_document)
 add_layer(src/search rehearse_mock rehearse_runner)
 add_layer(src/results rehearse_runtime rehearse_host PkgConfig::SQLITE PkgConfig::JANSSON)
+add_layer(src/report rehearse_results)
 add_layer(src/import rehearse_base PkgConfig::JANSSON)
 add_layer(src/hlo rehearse_import rehearse_runtime)
 add_layer(src/traces rehearse_import rehearse_runtime)
@@ -87,7 +88,7 @@ add_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
 add_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
           PkgConfig::JANSSON)
 add_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
-          rehearse_shrink rehearse_sim)
+          rehearse_shrink rehearse_sim rehearse_report)
 add_layer(mock/lookalike rehearse_mock rehearse_nccl)
 embed_files(sim rh_presets sim/machines/*.yaml)
 embed_files(results rh_migrations src/results/migrations/*.sql)
@@ -103,7 +104,7 @@ set_target_properties(rehearse_program PROPERTIES OUTPUT_NAME rehearse)
 target_link_libraries(
   rehearse_program PRIVATE rehearse_cli rehearse_results rehearse_launch rehearse_import
                            rehearse_hlo rehearse_traces rehearse_real rehearse_nccl rehearse_mpi
-                           rehearse_shrink rehearse)
+                           rehearse_shrink rehearse_report rehearse)
 
 # The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
 set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)

@@ -25,6 +25,7 @@ target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
 target_sources(cli_bench_test PRIVATE ../src/cli/bench_scenario.c ../src/import/benchmark.c)
 target_sources(shrink_shrink_test PRIVATE ../src/shrink/likeness.c)
 target_link_libraries(results_answers_test PRIVATE rehearse_results)
+target_link_libraries(report_trace_test PRIVATE rehearse_report rehearse_results)
 
 # What the suites of generated programs share.
 file(GLOB generator_sources CONFIGURE_DEPENDS generated/*.c)

@@ -1,0 +1,141 @@
+#include "report/timeline.h"
+
+#include "base/map.h"
+#include "base/units.h"
+
+// The first seven describe the thunk.
+enum column {
+  LINE,
+  PROGRAM,
+  STREAM,
+  KIND,
+  NAME,
+  CLIQUE,
+  ROLE,
+  THUNK,
+  DEVICE,
+  RANKS,
+  ITERATION,
+  BYTES,
+  ENQUEUED,
+  STARTED,
+  ARRIVED,
+  FINISHED,
+  IS_CRITICAL,
+};
+
+static const char select_ops[] =
+    "SELECT ops.line AS line, program, stream, ops.kind AS kind, ops.name AS name,"
+    " ops.clique AS clique,"
+    " CASE WHEN ops.kind IN ('wait', 'async_start', 'async_done', 'sync', 'barrier', 'lock')"
+    " THEN 'waiting' WHEN stream IS NULL THEN 'host' WHEN ranks THEN 'communication'"
+    " ELSE 'compute' END AS role,"
+    " thunk, device, ranks, iteration, bytes, enqueued_us, started_us,"
+    " arrived_us, finished_us, (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
+    " (SELECT thunk, device, coalesce(iteration, ''), activity = 'host' FROM critical_path"
+    " WHERE run_id = ?1 AND calls = 1) FROM ops JOIN thunks USING (run_id, thunk)"
+    " WHERE run_id = ?1 ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us,"
+    " thunk, sequence";
+
+typedef struct reader {
+  rh_timeline *timeline;
+  const char *run;
+  rh_map places;     // of thunks in `thunks`, each counted from 1
+  size_t first_lane; // the track of the current host or stream
+  bool is_open;      // some op never finished
+} reader;
+
+static rh_status place_thunk(reader *r, sqlite3_stmt *row, uint32_t *place) {
+  uint32_t *known;
+  RH_TRY(RH_ENSURE(&r->places, &r->timeline->arena,
+                   rh_key_of(NULL, (uint64_t)sqlite3_column_int64(row, THUNK)), known));
+  if (!*known) {
+    json_t *thunk = json_object();
+    RH_TRY(json_array_append_new(r->timeline->thunks, thunk) ? RH_OUT_OF_MEMORY : RH_OK);
+    for (int c = LINE; c <= ROLE; c++)
+      RH_TRY(rh_json_set(thunk, sqlite3_column_name(row, c), rh_column_json(row, c)));
+    *known = (uint32_t)json_array_size(r->timeline->thunks);
+  }
+  *place = *known - 1;
+  return RH_OK;
+}
+
+static rh_nanoseconds read_time(rh_timeline *timeline, sqlite3_stmt *row, int column) {
+  if (sqlite3_column_type(row, column) == SQLITE_NULL)
+    return RH_NEVER;
+  const rh_nanoseconds time = rh_time_of(RH_GREATER(1000 * sqlite3_column_double(row, column), 0));
+  timeline->first = RH_LESSER(timeline->first, time);
+  timeline->last = RH_GREATER(timeline->last, time);
+  return time;
+}
+
+static bool has_room(const rh_track *track, const rh_bar *bar) {
+  const rh_nanoseconds busy_until = track->bars.items[track->bars.count - 1].finished;
+  return bar->started == RH_NEVER || (busy_until != RH_NEVER && busy_until <= bar->started);
+}
+
+static rh_status add_bar(reader *r, rh_device_id device, const rh_bar *bar) {
+  rh_timeline *t = r->timeline;
+  const json_t *thunk = json_array_get(t->thunks, bar->thunk);
+  rh_track track = {device, json_object_get(thunk, "program"), json_object_get(thunk, "stream")};
+  if (t->tracks.count) {
+    const rh_track *last = &t->tracks.items[t->tracks.count - 1];
+    const bool is_same_program = json_equal(last->program, track.program);
+    t->has_several_programs |= !is_same_program;
+    if (last->device.value != device.value || !is_same_program ||
+        !json_equal(last->stream, track.stream))
+      r->first_lane = t->tracks.count;
+  }
+  size_t at = r->first_lane;
+  while (at < t->tracks.count && !has_room(&t->tracks.items[at], bar))
+    at++;
+  track.lane = (uint32_t)(at - r->first_lane);
+  if (at == t->tracks.count)
+    RH_TRY(RH_PUSH(&t->arena, t->tracks, track));
+  return RH_PUSH(&t->arena, t->tracks.items[at].bars, *bar);
+}
+
+static rh_status read_op(reader *r, sqlite3_stmt *row) {
+  rh_timeline *t = r->timeline;
+  rh_bar bar = {.ranks = (uint32_t)sqlite3_column_int(row, RANKS),
+                .bytes = sqlite3_column_int64(row, BYTES),
+                .is_critical = sqlite3_column_int(row, IS_CRITICAL)};
+  bar.enqueued = read_time(t, row, ENQUEUED);
+  bar.started = read_time(t, row, STARTED);
+  bar.arrived = read_time(t, row, ARRIVED);
+  bar.finished = read_time(t, row, FINISHED);
+  r->is_open |= bar.finished == RH_NEVER;
+  RH_TRY(place_thunk(r, row, &bar.thunk));
+  RH_TRY(
+      rh_arena_keep(&t->arena, (const char *)sqlite3_column_text(row, ITERATION), &bar.iteration));
+  return add_bar(r, (rh_device_id){sqlite3_column_int(row, DEVICE)}, &bar);
+}
+
+static rh_status read_ops(rh_statement *statement, void *state) {
+  reader *r = state;
+  rh_bind_text(statement, r->run);
+  for (;;) {
+    bool has_row;
+    RH_TRY(rh_statement_step(statement, &has_row));
+    if (!has_row)
+      return RH_OK;
+    RH_TRY(read_op(r, statement->handle));
+  }
+}
+
+rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *timeline) {
+  reader r = {timeline, run};
+  *timeline = (rh_timeline){.thunks = json_array(), .first = RH_END_OF_TIME};
+  RH_TRY(rh_allocated(timeline->thunks));
+  RH_TRY(rh_with_statement(store, select_ops, read_ops, &r));
+  timeline->first = RH_LESSER(timeline->first, timeline->last);
+  const rh_nanoseconds beyond = RH_GREATER((timeline->last - timeline->first) / 6, RH_MICROSECOND);
+  timeline->horizon = timeline->last + (r.is_open ? beyond : 0);
+  return RH_OK;
+}
+
+void rh_timeline_free(rh_timeline *timeline) {
+  json_decref(timeline->thunks);
+  rh_arena_free(&timeline->arena);
+  *timeline = (rh_timeline){0};
+}
