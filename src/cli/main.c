@@ -4,6 +4,7 @@
 
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/exhaustion.h"
 #include "cli/output.h"
 #include "launch/worker.h"
 
@@ -69,6 +70,7 @@ static rh_status dispatch(rh_invocation *call, int argc, char **argv) {
 
 int main(int argc, char **argv) {
   rh_invocation call = {0};
+  rh_prepare_for_exhaustion();
   rh_invocation_report(&call, dispatch(&call, argc, argv));
   if (fflush(stdout) != 0 || ferror(stdout))
     rh_invocation_report(&call,

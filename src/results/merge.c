@@ -1,5 +1,7 @@
 #include "results/merge.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "results/record.h"
 #include "results/statement.h"
@@ -80,13 +82,40 @@ static rh_status merge_run(const rh_store *store, const rh_store *source, const 
   return RH_OK;
 }
 
-rh_status rh_store_merge(const rh_store *store, const rh_store *source, rh_merge_count *count) {
+static rh_status merge_runs(const rh_store *store, const rh_store *source, rh_merge_count *count) {
   json_t *runs;
-  *count = (rh_merge_count){0};
   RH_TRY(rh_select(source, "SELECT id FROM runs ORDER BY recorded_at, rowid", NULL, NULL, &runs));
-  rh_status status = rh_store_begin(store);
+  rh_status status = RH_OK;
   for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++)
     status = merge_run(store, source, rh_row_text(json_array_get(runs, i), "id"), count);
   json_decref(runs);
-  return rh_store_end(store, status);
+  return status;
+}
+
+// 0 if they are one file.
+static int order_of(const rh_store *store, const rh_store *source) {
+  struct stat a;
+  struct stat b;
+  if (stat(store->path, &a) != 0 || stat(source->path, &b) != 0)
+    return 1;
+  // Hosts that share a disk agree on a file's inode, but not on its device.
+  return a.st_ino != b.st_ino ? RH_ORDER(a.st_ino, b.st_ino) : RH_ORDER(a.st_dev, b.st_dev);
+}
+
+// Both locks are taken first, and in one order, so that two merges in opposite directions do not
+// each hold the file that the other waits for.
+static rh_status lock_both(const rh_store *store, const rh_store *source, int order) {
+  RH_TRY(order < 0 ? rh_store_begin_alone(store) : rh_store_begin_reading(source));
+  return order < 0 ? rh_store_begin_reading(source) : rh_store_begin_alone(store);
+}
+
+rh_status rh_store_merge(const rh_store *store, const rh_store *source, rh_merge_count *count) {
+  const int order = order_of(store, source);
+  *count = (rh_merge_count){0};
+  if (order == 0)
+    return merge_runs(store, store, count);
+  rh_status status = lock_both(store, source, order);
+  if (!rh_failed(status))
+    status = merge_runs(store, source, count);
+  return rh_store_end(store, rh_store_end(source, status));
 }

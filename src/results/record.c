@@ -13,6 +13,7 @@
 #include "results/measurement.h"
 #include "results/record_answers.h"
 #include "results/rows.h"
+#include "results/spare.h"
 #include "runtime/job.h"
 
 enum {
@@ -292,15 +293,25 @@ rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, co
   return status;
 }
 
-rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id) {
+typedef struct named_record {
+  const rh_run_record *record;
+  const rh_uuid *id;
+} named_record;
+
+static rh_status write_record(const rh_store *store, const void *state) {
+  const named_record *named = state;
+  // These rows refer only to what the same transaction wrote, so none needs looking up.
+  sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, false, NULL);
+  rh_status status = rh_store_begin(store);
+  if (!rh_failed(status))
+    status = rh_store_end(store, rh_store_insert(store, named->record, named->id));
+  sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, true, NULL);
+  return status;
+}
+
+rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid *id) {
   uint64_t bits[2];
   sqlite3_randomness(sizeof bits, bits);
   *id = rh_uuid_of(bits[0], bits[1]);
-  // These rows refer only to what the same transaction wrote, so none needs looking up.
-  RH_TRY(rh_store_execute(store, "PRAGMA foreign_keys = OFF"));
-  rh_status status = rh_store_begin(store);
-  if (!rh_failed(status))
-    status = rh_store_end(store, rh_store_insert(store, record, id));
-  sqlite3_exec(store->db, "PRAGMA foreign_keys = ON", NULL, NULL, NULL);
-  return status;
+  return rh_store_write_or_spare(store, write_record, &(named_record){record, id});
 }

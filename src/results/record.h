@@ -35,8 +35,9 @@ typedef struct rh_run_record {
   const rh_measurement *measurement; // or NULL; with one, no job is needed
 } rh_run_record;
 
-// One transaction: the run is there whole, or not at all.
-rh_status rh_store_record(const rh_store *store, const rh_run_record *record, rh_uuid *id);
+// One transaction: the run is there whole, or not at all. A store with a listener may go on in
+// a spare database: see spare.h.
+rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid *id);
 
 // The same inside the caller's transaction, under the caller's id.
 rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id);
