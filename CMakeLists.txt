@@ -1,9 +1,16 @@
 cmake_minimum_required(VERSION 3.16)
 project(rehearse LANGUAGES C)
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo" FORCE)
+string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} is_top_level)
+if(is_top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release or RelWithDebInfo" FORCE)
+  endif()
 endif()
+option(REHEARSE_PROGRAM "Build the program as well as the library" ${is_top_level})
+option(REHEARSE_TESTS "Build the tests and benchmarks, with the program" ${is_top_level})
+option(REHEARSE_INSTALL "Give 'cmake --install' something to install" ${is_top_level})
 option(REHEARSE_MPI "Build the mpi backend, if MPI is installed" ON)
 option(REHEARSE_STRICT "Treat warnings as errors" OFF)
 option(REHEARSE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -12,11 +19,14 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_compile_definitions(_GNU_SOURCE)
-# Assertions stay on in every build.
-add_compile_options(-UNDEBUG)
+# Assertions stay on in every build, and name their file from the project's root.
+add_compile_options(-UNDEBUG -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=
+                    -fmacro-prefix-map=${PROJECT_BINARY_DIR}/=)
+# src/package/library.cmake hides the private names, which it can only in machine code.
+add_compile_options(-fno-lto)
 # Without contraction a float's bits do not depend on the instruction set.
 add_compile_options(
   -ffp-contract=off -fno-semantic-interposition
@@ -31,16 +41,15 @@ if(REHEARSE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Functions and what pkg-config finds are seen by a parent project too, hence their prefixes.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.37)
+pkg_check_modules(REHEARSE_YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(REHEARSE_XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 # Makes a folder the target rehearse_NAME. Its headers, as "NAME/file.h", are found only by the layers
 # that use it, so an include that points the wrong way fails to build.
-function(add_layer folder)
+function(rehearse_layer folder)
   get_filename_component(name ${folder} NAME)
   set(window ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${window})
@@ -49,10 +58,11 @@ function(add_layer folder)
   add_library(rehearse_${name} OBJECT ${sources})
   target_include_directories(rehearse_${name} PUBLIC ${window} src/include)
   target_link_libraries(rehearse_${name} PUBLIC ${ARGN})
+  set(layers ${layers} rehearse_${name} PARENT_SCOPE)
 endfunction()
 
 # Adds files to a layer as `const rh_embedded_file SYMBOL[]`, which ends with an entry of no name.
-function(embed_files layer symbol pattern)
+function(rehearse_embed layer symbol pattern)
   file(GLOB files CONFIGURE_DEPENDS ${pattern})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(code "#include \"base/embedded_file.h\"\nconst rh_embedded_file ${symbol}[] = {\n")
@@ -66,51 +76,59 @@ function(embed_files layer symbol pattern)
   target_sources(rehearse_${layer} PRIVATE ${PROJECT_BINARY_DIR}/${symbol}.c)
 endfunction()
 
-add_layer(src/base PkgConfig::XXHASH m)
-add_layer(src/expression rehearse_base)
-add_layer(src/document rehearse_base PkgConfig::YAML)
-add_layer(src/host rehearse_base)
-add_layer(src/runtime rehearse_expression)
-add_layer(src/runner rehearse_runtime rehearse_host)
-add_layer(src/scenario rehearse_runtime rehearse_document)
-add_layer(src/shrink rehearse_scenario)
-add_layer(mock rehearse_runtime rehearse_host)
-add_layer(sim rehearse_mock rehearse_document)
-add_layer(src/search rehearse_mock rehearse_runner)
-add_layer(src/results rehearse_runtime rehearse_host PkgConfig::SQLITE PkgConfig::JANSSON)
-add_layer(src/report rehearse_results)
-add_layer(src/import rehearse_base PkgConfig::JANSSON)
-add_layer(src/hlo rehearse_import rehearse_runtime)
-add_layer(src/traces rehearse_import rehearse_runtime)
-add_layer(src/real rehearse_runtime rehearse_host Threads::Threads)
-add_layer(src/nccl rehearse_real ${CMAKE_DL_LIBS})
-add_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
-add_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
-          PkgConfig::JANSSON)
-add_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
-          rehearse_shrink rehearse_sim rehearse_report)
-add_layer(mock/lookalike rehearse_mock rehearse_nccl)
-embed_files(sim rh_presets sim/machines/*.yaml)
-embed_files(results rh_migrations src/results/migrations/*.sql)
+set(layers "")
+rehearse_layer(src/base PkgConfig::REHEARSE_XXHASH m)
+rehearse_layer(src/expression rehearse_base)
+rehearse_layer(src/document rehearse_base PkgConfig::REHEARSE_YAML)
+rehearse_layer(src/host rehearse_base)
+rehearse_layer(src/runtime rehearse_expression)
+rehearse_layer(src/runner rehearse_runtime rehearse_host)
+rehearse_layer(src/scenario rehearse_runtime rehearse_document)
+rehearse_layer(src/shrink rehearse_scenario)
+rehearse_layer(mock rehearse_runtime rehearse_host)
+rehearse_layer(sim rehearse_mock rehearse_document)
+rehearse_layer(src/search rehearse_mock rehearse_runner)
+rehearse_embed(sim rh_presets sim/machines/*.yaml)
 
-set(library_layers base expression document host runtime runner scenario mock sim search)
-list(TRANSFORM library_layers REPLACE "(.+)" "$<TARGET_OBJECTS:rehearse_\\1>")
-add_library(rehearse STATIC ${library_layers})
-target_include_directories(rehearse PUBLIC src/include)
-target_link_libraries(rehearse PRIVATE PkgConfig::XXHASH PkgConfig::YAML m)
+# The layers so far are the library.
+include(src/package/library.cmake)
+if(NOT REHEARSE_PROGRAM)
+  return()
+endif()
 
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.37)
+rehearse_layer(src/results rehearse_runtime rehearse_host PkgConfig::SQLITE PkgConfig::JANSSON)
+rehearse_layer(src/report rehearse_results)
+rehearse_layer(src/import rehearse_base PkgConfig::JANSSON)
+rehearse_layer(src/hlo rehearse_import rehearse_runtime)
+rehearse_layer(src/traces rehearse_import rehearse_runtime)
+rehearse_layer(src/real rehearse_runtime rehearse_host Threads::Threads)
+rehearse_layer(src/nccl rehearse_real ${CMAKE_DL_LIBS})
+rehearse_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
+rehearse_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
+               PkgConfig::JANSSON)
+rehearse_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
+               rehearse_shrink rehearse_sim rehearse_report)
+rehearse_embed(results rh_migrations src/results/migrations/*.sql)
+
+# It takes every object of every layer, so a name that two of them define does not link.
 add_executable(rehearse_program)
 set_target_properties(rehearse_program PROPERTIES OUTPUT_NAME rehearse)
-target_link_libraries(
-  rehearse_program PRIVATE rehearse_cli rehearse_results rehearse_launch rehearse_import
-                           rehearse_hlo rehearse_traces rehearse_real rehearse_nccl rehearse_mpi
-                           rehearse_shrink rehearse_report rehearse)
+target_link_libraries(rehearse_program PRIVATE ${layers})
+add_dependencies(rehearse_program rehearse rehearse_shared)
+
+# The same with the private names and headers of all layers, for tests and benchmarks.
+add_library(rehearse_internal STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(rehearse_internal PUBLIC ${layers})
 
 # The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
+rehearse_layer(mock/lookalike rehearse_mock rehearse_nccl)
 set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)
 file(GLOB nccl_sources CONFIGURE_DEPENDS mock/lookalike/nccl/*.c)
 add_library(lookalike_cudart SHARED)
-target_link_libraries(lookalike_cudart PRIVATE rehearse_lookalike rehearse)
+target_link_libraries(lookalike_cudart PRIVATE rehearse_lookalike rehearse_mock rehearse_runtime
+                                               rehearse_host rehearse_expression rehearse_base)
 target_link_options(lookalike_cudart PRIVATE LINKER:--version-script=${symbols},-Bsymbolic)
 add_library(lookalike_nccl SHARED ${nccl_sources})
 target_include_directories(
@@ -118,7 +136,8 @@ target_include_directories(
 target_link_libraries(lookalike_nccl PUBLIC lookalike_cudart)
 target_link_options(lookalike_nccl PRIVATE LINKER:--no-undefined)
 set_target_properties(lookalike_cudart PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
-set_target_properties(lookalike_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 BUILD_RPATH_USE_ORIGIN ON)
+set_target_properties(lookalike_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 BUILD_RPATH_USE_ORIGIN ON
+                                                INSTALL_RPATH $ORIGIN)
 set_target_properties(lookalike_cudart lookalike_nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY lookalike)
 add_dependencies(rehearse_program lookalike_nccl)
 
@@ -136,8 +155,12 @@ else()
   file(REMOVE ${PROJECT_BINARY_DIR}/rehearse-mpi.so)
 endif()
 
-pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(REHEARSE_INSTALL)
+  include(src/package/program.cmake)
+endif()
+
+if(REHEARSE_TESTS)
+  pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
   enable_testing()
   add_subdirectory(tests/bench)
   add_subdirectory(tests/gpu)

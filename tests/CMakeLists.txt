@@ -1,10 +1,8 @@
 # Each AREA/NAME_test.c is a cmocka suite, known to CTest as AREA/NAME. Tests may see every layer.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(
-  test_support PUBLIC . $<TARGET_PROPERTY:rehearse_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(
-  test_support PUBLIC rehearse PkgConfig::CMOCKA PkgConfig::JANSSON PkgConfig::SQLITE m)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC rehearse_internal PkgConfig::CMOCKA)
 target_compile_definitions(
   test_support PUBLIC SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 # A cmocka test takes a state, which most have no use for.
@@ -19,13 +17,6 @@ foreach(source ${suites})
   add_dependencies(${target} rehearse_program)
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
-
-# Part of the program, and not of the library that tests link.
-target_sources(real_staffing_test PRIVATE ../src/launch/staffing.c)
-target_sources(cli_bench_test PRIVATE ../src/cli/bench_scenario.c ../src/import/benchmark.c)
-target_sources(shrink_shrink_test PRIVATE ../src/shrink/likeness.c)
-target_link_libraries(results_answers_test PRIVATE rehearse_results)
-target_link_libraries(report_trace_test PRIVATE rehearse_report rehearse_results)
 
 # What the suites of generated programs share.
 file(GLOB generator_sources CONFIGURE_DEPENDS generated/*.c)

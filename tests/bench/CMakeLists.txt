@@ -1,12 +1,12 @@
 add_executable(bench_enqueue enqueue.c bare_loop.c)
-target_link_libraries(bench_enqueue PRIVATE rehearse_nccl rehearse_real rehearse)
+target_link_libraries(bench_enqueue PRIVATE rehearse_internal)
 set_target_properties(bench_enqueue PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(bench_enqueue rehearse_program)
 
 # What the scripts `ring` and `step` need.
 foreach(name measure unrecorded)
   add_executable(bench_${name} ${name}.c)
-  target_link_libraries(bench_${name} PRIVATE rehearse_base rehearse)
+  target_link_libraries(bench_${name} PRIVATE rehearse_internal)
   set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 add_custom_target(bench_speed DEPENDS bench_measure bench_unrecorded rehearse_program)
@@ -17,10 +17,8 @@ if(TARGET MPI::MPI_C)
   target_link_libraries(bench_ring_mpi PRIVATE MPI::MPI_C)
 endif()
 
-add_executable(bench_accuracy accuracy.c accuracy_data.c ../../src/cli/sweep_measurements.c)
-target_include_directories(
-  bench_accuracy PRIVATE $<TARGET_PROPERTY:rehearse_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(bench_accuracy PRIVATE rehearse_import rehearse PkgConfig::JANSSON m)
+add_executable(bench_accuracy accuracy.c accuracy_data.c)
+target_link_libraries(bench_accuracy PRIVATE rehearse_internal)
 set_target_properties(bench_accuracy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test(NAME sim/accuracy COMMAND bench_accuracy ${PROJECT_SOURCE_DIR}/../shared/data --quick)
 set_tests_properties(sim/accuracy PROPERTIES SKIP_RETURN_CODE 77)

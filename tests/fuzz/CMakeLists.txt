@@ -1,9 +1,8 @@
 # Each NAME_target.c is the program fuzz_NAME, and the test fuzz/NAME, which replays corpus/NAME.
 # tests/fuzz/run sets REHEARSE_FUZZ, which puts libFuzzer's main in place of the replay's.
 add_library(fuzz_support STATIC replay.c)
-target_include_directories(
-  fuzz_support PUBLIC .. $<TARGET_PROPERTY:rehearse_cli,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(fuzz_support PUBLIC rehearse_import rehearse_hlo rehearse_traces rehearse)
+target_include_directories(fuzz_support PUBLIC ..)
+target_link_libraries(fuzz_support PUBLIC rehearse_internal)
 if(REHEARSE_FUZZ)
   target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
 endif()

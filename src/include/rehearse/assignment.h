@@ -4,6 +4,8 @@
 
 #include "rehearse/context.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef struct rh_assignment {
   uint32_t replicas;
   uint32_t partitions;
@@ -31,5 +33,7 @@ rh_status rh_assignment_find(const rh_assignment *assignment, rh_device_id devic
 
 // Whether the table, read row by row, counts up in steps of one.
 bool rh_assignment_is_consecutive(const rh_assignment *assignment);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -6,6 +6,8 @@
 #include "rehearse/operation.h"
 #include "rehearse/result.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef struct rh_backend rh_backend;
 typedef struct rh_executor rh_executor;
 
@@ -122,5 +124,7 @@ rh_status rh_permute_source(const rh_host *host, const rh_operation *operation, 
 
 // Accepts NULL.
 void rh_backend_destroy(rh_backend *backend);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rehearse/context.h"
 
+RH_BEGIN_DECLARATIONS
+
 // A value, cheap to copy. `incarnations` must live as long as any copy.
 typedef struct rh_clique_key {
   const rh_device_list *devices; // in rank order, never sorted: [0,1] and [1,0] are two cliques
@@ -36,5 +38,7 @@ int32_t rh_clique_key_color(const rh_clique_key *key);
 
 // XLA's printed form. The context owns the text.
 rh_status rh_clique_key_format(rh_context *context, const rh_clique_key *key, const char **text);
+
+RH_END_DECLARATIONS
 
 #endif

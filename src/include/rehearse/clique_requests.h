@@ -5,6 +5,8 @@
 #include "rehearse/clique_key.h"
 #include "rehearse/groups.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef struct rh_clique_request {
   rh_clique_key key;
   const rh_device_groups *groups; // all the groups of the collective; NULL forbids automatic splits
@@ -25,5 +27,7 @@ size_t rh_clique_requests_count(const rh_clique_requests *requests);
 
 // Request `index` in the order of acquisition: more devices first, then first asked for.
 const rh_clique_request *rh_clique_requests_ordered(rh_clique_requests *requests, size_t index);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rehearse/collectives.h"
 
+RH_BEGIN_DECLARATIONS
+
 // What the devices of one operating-system process share: the clique cache, its locks and the
 // mutexes. Cached cliques outlive runs. Virtual GPUs play many processes in one.
 typedef struct rh_process rh_process;
@@ -34,5 +36,7 @@ rh_status rh_cliques_find_for_device(const rh_cliques *cliques, const rh_clique_
 // True only for a local clique whose devices can all reach one another's memory.
 rh_status rh_cliques_peer_access_enabled(const rh_cliques *cliques, const rh_clique_key *key,
                                          bool *enabled);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rehearse/executor.h"
 
+RH_BEGIN_DECLARATIONS
+
 // All zero is valid.
 typedef struct rh_cluster_options {
   rh_limits limits;
@@ -51,5 +53,7 @@ const rh_result *rh_cluster_result(const rh_cluster *cluster);
 
 // Closes the backend. Accepts NULL.
 void rh_cluster_destroy(rh_cluster *cluster);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "rehearse/backend.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef struct rh_collectives rh_collectives;
 
 // ncclUniqueId.
@@ -136,5 +138,7 @@ void rh_registry_remove(rh_context *context, const rh_collectives *collectives);
 // RH_INTERNAL if there is none.
 rh_status rh_registry_find(const rh_context *context, const char *platform, const char *name,
                            rh_collectives **collectives);
+
+RH_END_DECLARATIONS
 
 #endif

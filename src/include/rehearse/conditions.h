@@ -4,6 +4,8 @@
 
 #include "rehearse/job.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef enum rh_assumption {
   RH_SEND_BUFFERING,        // bytes between two ranks that may be sent before they are received
   RH_KERNEL_OVERLAP,        // if 0, a device's calls run one at a time, in the order issued
@@ -52,5 +54,7 @@ typedef struct rh_fault_spec {
 
 // After the thunks have been added.
 rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rehearse/types.h"
 
+RH_BEGIN_DECLARATIONS
+
 // Owns the registry of collectives and every list, group, job and process made from it. It, and all
 // that it owns, is used by one thread at a time.
 typedef struct rh_context rh_context;
@@ -34,5 +36,7 @@ int32_t rh_device_list_find(const rh_device_list *list, rh_device_id device);
 
 // Whether `whole` holds every device of `part`, in any order.
 bool rh_device_list_is_subset(const rh_device_list *part, const rh_device_list *whole);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -5,6 +5,8 @@
 #include "rehearse/cliques.h"
 #include "rehearse/job.h"
 
+RH_BEGIN_DECLARATIONS
+
 // XLA's GpuExecutableRunOptions. All zero is valid.
 typedef struct rh_run_options {
   // The devices of this process, by local ordinal. Without it an ordinal is its global id, and
@@ -82,5 +84,7 @@ typedef struct rh_wait {
 rh_status rh_executor_resume(rh_executor *executor, rh_wait *wait);
 
 const rh_cliques *rh_executor_cliques(const rh_executor *executor);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rehearse/assignment.h"
 
+RH_BEGIN_DECLARATIONS
+
 // What the ids in replica groups count.
 typedef enum rh_group_mode {
   RH_FLATTENED_ID,                // replica * partitions + partition
@@ -58,5 +60,7 @@ rh_status rh_device_groups_create(rh_context *context, const rh_assignment *assi
 
 // The group that holds `device`, or NULL.
 const rh_device_list *rh_device_groups_find(const rh_device_groups *groups, rh_device_id device);
+
+RH_END_DECLARATIONS
 
 #endif

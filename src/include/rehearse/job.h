@@ -6,6 +6,8 @@
 #include "rehearse/outcome.h"
 #include "rehearse/thunk.h"
 
+RH_BEGIN_DECLARATIONS
+
 // Built in the order of the calls below, and frozen once an executor is made from it. Every text is
 // copied. If one is at fault, rh_status_culprit points into it.
 typedef struct rh_job rh_job;
@@ -79,5 +81,7 @@ void rh_job_expect_findings(rh_job *job, uint32_t kinds);
 
 // Either bound may be NULL.
 rh_status rh_job_expect_time(rh_job *job, const char *least, const char *most);
+
+RH_END_DECLARATIONS
 
 #endif

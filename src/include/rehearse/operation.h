@@ -5,6 +5,8 @@
 #include "rehearse/clique_key.h"
 #include "rehearse/thunk.h"
 
+RH_BEGIN_DECLARATIONS
+
 #define RH_SITE_LOOPS 4
 
 // A place in a run: a thunk, and the turns of the innermost loops around it, innermost first.
@@ -75,5 +77,7 @@ bool rh_operation_overlaps(const rh_operation *operation, rh_rank rank);
 // Computes the elements of `region` into host memory at `destination`.
 rh_status rh_fill_write(const rh_fill *fill, rh_type type, const rh_region *region,
                         void *destination);
+
+RH_END_DECLARATIONS
 
 #endif

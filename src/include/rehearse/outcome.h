@@ -2,6 +2,10 @@
 #ifndef REHEARSE_OUTCOME_H
 #define REHEARSE_OUTCOME_H
 
+#include "rehearse/status.h"
+
+RH_BEGIN_DECLARATIONS
+
 typedef enum rh_outcome {
   RH_OUTCOME_COMPLETED,
   RH_OUTCOME_DEADLOCK, // proved by the wait graph
@@ -34,5 +38,7 @@ typedef enum rh_clock {
 const char *rh_outcome_name(rh_outcome outcome);
 const char *rh_finding_kind_name(rh_finding_kind kind);
 const char *rh_clock_name(rh_clock clock);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -6,6 +6,8 @@
 #include "rehearse/operation.h"
 #include "rehearse/outcome.h"
 
+RH_BEGIN_DECLARATIONS
+
 // One thunk on one device. Times that had not come when the run stopped are RH_NEVER.
 typedef struct rh_op {
   rh_site site;
@@ -149,5 +151,7 @@ void rh_result_destroy(rh_result *result);
 // For backends. The message and the causes are copied.
 rh_status rh_result_add_op(rh_result *result, const rh_op *op);
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding);
+
+RH_END_DECLARATIONS
 
 #endif

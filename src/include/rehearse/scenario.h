@@ -4,6 +4,8 @@
 
 #include "rehearse/job.h"
 
+RH_BEGIN_DECLARATIONS
+
 typedef struct rh_scenario rh_scenario;
 
 // Replaces the expression of one of the file's `params`.
@@ -28,5 +30,7 @@ bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name);
 // Checks all but `machine`, and builds the job, which does not need the scenario afterwards.
 rh_status rh_scenario_build(const rh_scenario *scenario, rh_context *context,
                             const rh_setting *settings, size_t setting_count, rh_job **job);
+
+RH_END_DECLARATIONS
 
 #endif

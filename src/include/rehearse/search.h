@@ -5,6 +5,8 @@
 #include "rehearse/cluster.h"
 #include "rehearse/conditions.h"
 
+RH_BEGIN_DECLARATIONS
+
 // One step of a schedule: this host goes next.
 typedef struct rh_turn {
   rh_device_id device;
@@ -67,5 +69,7 @@ rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *
 
 // Accepts NULL.
 void rh_search_destroy(rh_search *search);
+
+RH_END_DECLARATIONS
 
 #endif

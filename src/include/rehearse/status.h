@@ -7,6 +7,19 @@
 
 #define RH_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+// C++ needs to be told of C's linkage, and has no compound literals.
+#ifdef __cplusplus
+#define RH_BEGIN_DECLARATIONS extern "C" {
+#define RH_END_DECLARATIONS }
+#define RH_STATUS(code, detail) (rh_status{(code), (detail)})
+#else
+#define RH_BEGIN_DECLARATIONS
+#define RH_END_DECLARATIONS
+#define RH_STATUS(code, detail) ((rh_status){(code), (detail)})
+#endif
+
+RH_BEGIN_DECLARATIONS
+
 // The codes mean what absl's do, which XLA uses.
 typedef enum rh_code {
   RH_CODE_OK,
@@ -28,18 +41,18 @@ typedef struct rh_status {
   rh_status_detail *detail;
 } rh_status;
 
-#define RH_OK ((rh_status){RH_CODE_OK, NULL})
+#define RH_OK RH_STATUS(RH_CODE_OK, NULL)
 
 // A failure with a printf message.
-#define RH_FAIL(code, ...) ((rh_status){(code), rh_status_detail_format(NULL, __VA_ARGS__)})
+#define RH_FAIL(code, ...) RH_STATUS((code), rh_status_detail_format(NULL, __VA_ARGS__))
 
 // Bad input, caused by the character that `culprit` points at in text that the caller passed.
 #define RH_FAIL_AT(culprit, ...) \
-  ((rh_status){RH_INVALID_ARGUMENT, rh_status_detail_format((culprit), __VA_ARGS__)})
+  RH_STATUS(RH_INVALID_ARGUMENT, rh_status_detail_format((culprit), __VA_ARGS__))
 
 // Puts printf text in front of the message of `status`, a variable that holds a failure.
 #define RH_PREFIX(status, ...) \
-  ((rh_status){(status).code, rh_status_detail_prefix((status), __VA_ARGS__)})
+  RH_STATUS((status).code, rh_status_detail_prefix((status), __VA_ARGS__))
 
 // Returns from the enclosing function if `call` fails.
 #define RH_TRY(call)                   \
@@ -67,5 +80,7 @@ rh_status_detail *rh_status_detail_format(const char *culprit, const char *forma
     RH_PRINTF(2, 3) __attribute__((cold));
 rh_status_detail *rh_status_detail_prefix(rh_status status, const char *format, ...)
     RH_PRINTF(2, 3);
+
+RH_END_DECLARATIONS
 
 #endif

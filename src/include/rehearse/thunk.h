@@ -4,6 +4,8 @@
 
 #include "rehearse/types.h"
 
+RH_BEGIN_DECLARATIONS
+
 // docs/format.md says what each does.
 typedef enum rh_thunk_kind {
   RH_THUNK_ALL_REDUCE,
@@ -130,5 +132,7 @@ typedef struct rh_buffer_use {
 // The thunk's own uses, not those of its blocks.
 size_t rh_thunk_use_count(const rh_thunk *thunk);
 rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index);
+
+RH_END_DECLARATIONS
 
 #endif

@@ -7,6 +7,8 @@
 
 #include "rehearse/status.h"
 
+RH_BEGIN_DECLARATIONS
+
 #define RH_VERSION "0.1.0"
 #define RH_MAX_DEVICES 1048576
 
@@ -64,5 +66,7 @@ rh_status rh_type_parse(const char *text, rh_type *type);
 
 const char *rh_reduction_name(rh_reduction reduction);
 rh_status rh_reduction_parse(const char *text, rh_reduction *reduction);
+
+RH_END_DECLARATIONS
 
 #endif
