@@ -1,0 +1,1 @@
+nic: {bandwidth: 400 Gb/s}

@@ -1,0 +1,70 @@
+// Machine files. A refusal names a place. What loads is described as JSON that loads the same, is
+// written as a file that loads, and carries a job over several nodes to its end.
+#include "fuzz/yaml_input.h"
+#include "sim/machine_text.h"
+
+static const char job_text[] = "scenario: 1\n"
+                               "devices: 12\n"
+                               "cliques: {pairs: '[6,2]<=[2,6]T(1,0)'}\n"
+                               "buffers: {x: {count: 12MiB}, y: {count: 12MiB}}\n"
+                               "thunks:\n"
+                               "- compute: {flops: 1e9, bytes: 1MB}\n"
+                               "- all_reduce: {in: x}\n"
+                               "- all_reduce: {in: 'x[:1]', clique: pairs}\n"
+                               "- all_gather: {in: 'x[:1KiB]', out: 'y[:12KiB]'}\n"
+                               "- all_to_all: {in: x, out: y}\n"
+                               "- permute: {in: x, out: y, to: (rank + 5) % ranks}\n";
+
+// A file that is one word would be taken for a path, and a target opens no file.
+static rh_status load(rh_context *context, const char *text, size_t size,
+                      const rh_machine **machine) {
+  rh_document document = {0};
+  rh_status status = rh_document_parse(&document, INPUT_NAME, text, size);
+  if (!rh_failed(status))
+    status = rh_machine_read(
+        context, &document, document.root->form == RH_SCALAR ? NULL : document.root, NULL, machine);
+  rh_arena_free(&document.arena);
+  return status;
+}
+
+static void check_round_trips(rh_context *context, const rh_machine *machine) {
+  const char *json;
+  const char *json_again;
+  const rh_machine *again = NULL;
+  insist_ok(rh_machine_describe(context, machine, &json));
+  insist_ok(load(context, json, strlen(json), &again));
+  insist_ok(rh_machine_describe(context, again, &json_again));
+  insist(strcmp(json, json_again) == 0, "%s\n%s", json, json_again);
+
+  rh_text text = {.arena = &(rh_arena){0}};
+  rh_machine_add_text(&text, machine, machine);
+  insist_ok(load(context, text.data, text.length, &again));
+  rh_arena_free(text.arena);
+}
+
+static void check_run(rh_context *context, const rh_machine *machine) {
+  rh_scenario *scenario;
+  rh_job *job;
+  insist_ok(rh_scenario_parse("job.yaml", job_text, strlen(job_text), &scenario));
+  insist_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
+  rh_scenario_destroy(scenario);
+  rh_result *result = run_briefly(context, job, machine);
+  insist(result->outcome == RH_OUTCOME_COMPLETED || result->outcome == RH_OUTCOME_LIMIT, "%s: %s",
+         rh_outcome_name(result->outcome), result->message ? result->message : "");
+  rh_result_destroy(result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  rh_context *context;
+  const rh_machine *machine = NULL;
+  insist_ok(rh_context_create(&context));
+  const rh_status status = load(context, (const char *)data, size, &machine);
+  if (rh_failed(status)) {
+    insist_placed(status, size);
+  } else {
+    check_round_trips(context, machine);
+    check_run(context, machine);
+  }
+  rh_context_destroy(context);
+  return 0;
+}
