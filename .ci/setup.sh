@@ -9,6 +9,7 @@ provides() {
     libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
     libclang-rt-dev) echo 'int main(void) {}' | "${CC:-cc}" -fsanitize=address,undefined -x c -o /dev/null - ;;
     openmpi-bin) command -v mpirun ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;
     libyaml-dev) pkg-config --exists yaml-0.1 ;;
     libxxhash-dev) pkg-config --exists libxxhash ;;

@@ -32,5 +32,10 @@ add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)
 add_test(NAME example/all_reduce COMMAND example_all_reduce)
 
+# The project in that folder is a user's, which .ci/install builds.
+add_test(NAME package/interface
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interface ${PROJECT_SOURCE_DIR}/src/include
+                 $<TARGET_FILE:rehearse> $<TARGET_FILE:rehearse_shared>)
+
 add_subdirectory(fuzz)
 add_subdirectory(lookalike)

@@ -33,3 +33,12 @@ install(DIRECTORY docs DESTINATION ${manual})
 rehearse_install_link(${manual}/scenarios ${data}/scenarios)
 rehearse_install_link(${manual}/results ${data}/queries)
 rehearse_install_link(${manual}/sim/machines ${data}/machines)
+
+# The program writes these, which it cannot where it is built for another machine.
+install(FILES ${PROJECT_BINARY_DIR}/rehearse.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 OPTIONAL)
+install(FILES ${PROJECT_BINARY_DIR}/rehearse.bash RENAME rehearse
+        DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions OPTIONAL)
+
+if(is_top_level)
+  include(${CMAKE_CURRENT_LIST_DIR}/deb.cmake)
+endif()

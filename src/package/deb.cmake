@@ -1,0 +1,32 @@
+# What `cpack` needs to make a Debian package of all that is installed.
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_PACKAGE_VERSION ${version})
+set(CPACK_PACKAGE_CONTACT "rehearse <nobody@rehearse.invalid>" CACHE STRING "The .deb's maintainer")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds GPU collectives that hang, corrupt data or run slowly")
+set(CPACK_PACKAGE_DESCRIPTION [[
+Runs a job's collectives on a mock with real values, in a simulator, through
+MPI or through NCCL, and records every outcome in SQLite. This package has the
+program, the C library with its headers, examples and the manual.]])
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libyaml-dev, libxxhash-dev") # to link the static library
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+
+set(CPACK_REHEARSE_SQLITE_VERSION ${oldest_sqlite})
+if(TARGET mpi_module)
+  list(GET MPI_C_LIBRARIES 0 mpi_library)
+  get_filename_component(CPACK_REHEARSE_MPI_LIBRARY ${mpi_library} REALPATH)
+endif()
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb_depends.cmake)
+
+# The shlibs that CPack would write offer the look-alike to other packages as NCCL and CUDA.
+file(WRITE ${staging}/shlibs "librehearse ${abi_version} rehearse (>= ${version})\n")
+file(WRITE ${staging}/triggers "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${staging}/shlibs ${staging}/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
+include(CPack)
