@@ -9,6 +9,11 @@ const char *rh_outcome_name(rh_outcome outcome) {
   return names[outcome];
 }
 
+unsigned rh_outcomes_like(rh_outcome outcome) {
+  const unsigned hangs = 1U << RH_OUTCOME_DEADLOCK | 1U << RH_OUTCOME_TIMEOUT;
+  return hangs & 1U << outcome ? hangs : 1U << outcome;
+}
+
 const char *rh_finding_kind_name(rh_finding_kind kind) {
   static const char *const names[RH_FINDING_KIND_COUNT] = {
       [RH_FINDING_DEADLOCK] = "deadlock",

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "rehearse/outcome.h"
 #include "results/compare_values.h"
 
 static bool same(const json_t *a, const json_t *b, const char *column) {
@@ -60,9 +61,12 @@ const json_t *rh_find_partner(const json_t *run, const json_t *own_side, const j
   return rival < distance ? NULL : nearest;
 }
 
-// A real backend cannot prove a deadlock; it can only run out of time.
-static bool hung(const json_t *run) {
-  return is(run, "outcome", "deadlock") || is(run, "outcome", "timeout");
+// 0 for an outcome that this release does not know.
+static unsigned outcomes_like(const json_t *run) {
+  for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
+    if (is(run, "outcome", rh_outcome_name(outcome)))
+      return rh_outcomes_like(outcome);
+  return 0;
 }
 
 static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {
@@ -131,7 +135,7 @@ static rh_status compare_wrong_counts(const json_t *a, const json_t *b, json_t *
 
 rh_status rh_compare_runs(const rh_store *store, const json_t *a, const json_t *b,
                           json_t **comparison) {
-  const bool outcome_agrees = same(a, b, "outcome") || (hung(a) && hung(b));
+  const bool outcome_agrees = same(a, b, "outcome") || outcomes_like(a) & outcomes_like(b);
   *comparison = json_pack("{s:O, s:o, s:o, s:b}", "scenario", json_object_get(a, "scenario"), "a",
                           side_of(a), "b", side_of(b), "outcome_agrees", outcome_agrees);
   RH_TRY(rh_allocated(*comparison));

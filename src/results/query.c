@@ -55,7 +55,7 @@ static rh_status visit_row(sqlite3_stmt *handle, json_t *columns, rh_row_visitor
 static rh_status visit_rows(const rh_store *store, sqlite3_stmt *handle, json_t *columns,
                             rh_row_visitor *visit, void *state) {
   for (int c = 0; c < sqlite3_column_count(handle); c++)
-    RH_TRY(append(columns, json_string(sqlite3_column_name(handle, c))));
+    RH_TRY(append(columns, rh_column_name_json(handle, c)));
   RH_TRY(visit(state, columns, NULL));
   int code;
   while ((code = sqlite3_step(handle)) == SQLITE_ROW)

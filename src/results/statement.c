@@ -74,6 +74,12 @@ static json_t *hex_of(const unsigned char *bytes, int size) {
   return json;
 }
 
+json_t *rh_column_name_json(sqlite3_stmt *handle, int column) {
+  const char *name = sqlite3_column_name(handle, column);
+  json_t *text = json_string(name);
+  return text || !name ? text : hex_of((const unsigned char *)name, (int)strlen(name));
+}
+
 json_t *rh_column_json(sqlite3_stmt *handle, int column) {
   const int type = sqlite3_column_type(handle, column);
   if (type == SQLITE_NULL)
@@ -85,6 +91,8 @@ json_t *rh_column_json(sqlite3_stmt *handle, int column) {
   const unsigned char *bytes = type == SQLITE_BLOB ? sqlite3_column_blob(handle, column)
                                                    : sqlite3_column_text(handle, column);
   const int size = sqlite3_column_bytes(handle, column);
+  if (!bytes && sqlite3_errcode(sqlite3_db_handle(handle)) == SQLITE_NOMEM)
+    return NULL;
   json_t *text = type == SQLITE_BLOB ? NULL : json_stringn((const char *)bytes, (size_t)size);
   return text ? text : hex_of(bytes, size);
 }

@@ -39,6 +39,7 @@ rh_status rh_statement_run(rh_statement *statement);
 // A column of the current row. Blobs, and texts that are not UTF-8, come in hex. NULL if memory ran
 // out.
 json_t *rh_column_json(sqlite3_stmt *handle, int column);
+json_t *rh_column_name_json(sqlite3_stmt *handle, int column);
 
 // All the rows, as an array of objects that the caller releases. The SQL may use ?1 and ?2.
 rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,

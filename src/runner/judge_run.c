@@ -22,10 +22,7 @@ static rh_status judge_outcome(const rh_expectations *expected, rh_result *resul
     if (expected->outcomes & 1U << outcome)
       allowed = rh_phrase_of("%s%s%s", allowed.text, *allowed.text ? " or " : "",
                              rh_outcome_name(outcome));
-  // A real backend cannot prove a deadlock; it can only run out of time.
-  const uint32_t hangs = 1U << RH_OUTCOME_DEADLOCK | 1U << RH_OUTCOME_TIMEOUT;
-  const uint32_t met = hangs & 1U << result->outcome ? hangs : 1U << result->outcome;
-  return add_comparison(result, "outcome", expected->outcomes & met,
+  return add_comparison(result, "outcome", expected->outcomes & rh_outcomes_like(result->outcome),
                         rh_outcome_name(result->outcome), allowed.text);
 }
 

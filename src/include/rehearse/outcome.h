@@ -39,6 +39,10 @@ const char *rh_outcome_name(rh_outcome outcome);
 const char *rh_finding_kind_name(rh_finding_kind kind);
 const char *rh_clock_name(rh_clock clock);
 
+// The outcomes that stand for this one, itself too, as `1U << outcome`. A real backend cannot prove
+// a deadlock; it can only run out of time.
+unsigned rh_outcomes_like(rh_outcome outcome);
+
 RH_END_DECLARATIONS
 
 #endif
