@@ -21,6 +21,7 @@ static const struct table {
     {"ops", "run_id = ?1", ""},
     {"buffers", "run_id = ?1", ""},
     {"findings", "run_id = ?1", ""},
+    {"waits", "run_id = ?1", ""},
     {"expectations", "run_id = ?1", ""},
     {"measurements", "run_id = ?1", ""},
     {"time_splits", "run_id = ?1", ""},

@@ -243,6 +243,24 @@ static rh_status bind_finding(rh_statement *statement, void *state, size_t row) 
   return RH_OK;
 }
 
+static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
+  writer *w = state;
+  const rh_wait_group *wait = &w->result->waits.items[row];
+  rh_phrase awaits = {""};
+  for (size_t i = 0; i < w->result->waits.count; i++)
+    if (wait->awaits >> i & 1)
+      awaits = rh_phrase_of("%s%s%zu", awaits.text, *awaits.text ? "," : "", i);
+  rh_bind_integer(statement, (int64_t)row);
+  RH_TRY(bind_ranges(statement, &w->scratch, wait->devices));
+  rh_bind_lasting_text(statement, wait->actor);
+  rh_bind_positive(statement, wait->line);
+  rh_bind_lasting_text(statement, wait->doing);
+  rh_bind_lasting_text(statement, wait->state);
+  rh_bind_integer(statement, wait->is_cause);
+  rh_bind_text(statement, rh_phrase_of("[%s]", awaits.text).text);
+  return RH_OK;
+}
+
 static rh_status bind_expectation(rh_statement *statement, void *state, size_t row) {
   static const char *const verdicts[] = {
       [RH_PASSED] = "passed", [RH_FAILED] = "failed", [RH_NOT_CHECKED] = "not checked"};
@@ -263,6 +281,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
       {"ops", 15, result->ops.count, bind_op},
       {"buffers", 10, result->buffers.count, bind_buffer},
       {"findings", 6, result->findings.count, bind_finding},
+      {"waits", 8, result->outcome == RH_OUTCOME_DEADLOCK ? result->waits.count : 0, bind_wait},
       {"expectations", 4, result->checks.count, bind_expectation},
   };
   if (w->record->source)

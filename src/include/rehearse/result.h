@@ -59,6 +59,17 @@ typedef struct rh_finding {
   rh_wrongness wrongness;
 } rh_finding;
 
+// A node of a deadlock's wait graph: hosts or streams that are stuck in one way, or absent devices.
+typedef struct rh_wait_group {
+  const rh_device_list *devices;
+  const char *actor; // "host" or "stream comm"; NULL for absent devices, as is `doing`
+  const char *doing; // "all_reduce on dp (line 12)"
+  const char *state; // "waits for device 3" or "was killed"
+  uint32_t line;     // or 0
+  uint32_t awaits;   // the groups that it waits for, as `1U << index`
+  bool is_cause;     // it is absent, or on the cycle
+} rh_wait_group;
+
 typedef enum rh_verdict {
   RH_PASSED,
   RH_FAILED,
@@ -138,6 +149,10 @@ typedef struct rh_result {
     size_t count, capacity;
   } buffers;
   const rh_answers *answers; // NULL unless the run was simulated
+  struct {
+    const rh_wait_group *items; // the causes first; in a large graph the last sums up the rest
+    size_t count;
+  } waits; // of a deadlock on virtual GPUs
 } rh_result;
 
 #define RH_OP_ROWS 100000
