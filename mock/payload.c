@@ -2,25 +2,36 @@
 
 #include <string.h>
 
+#include "host/bytes.h"
 #include "host/reduce.h"
 #include "mock/routes.h"
+#include "runtime/context.h"
+#include "runtime/fill.h"
 #include "runtime/site.h"
 
 typedef struct exchange {
   const rh_match *match;
+  rh_cpu *cpu;
   rh_arena scratch;
   size_t size;         // of an element
   const void **inputs; // by rank
 } exchange;
+
+static rh_cpu *cpu_of(const rh_call *call) {
+  return rh_world_of(call->stream->base.host)->context->cpu;
+}
 
 // The call's input, or a copy of it if its output would overwrite it too soon.
 static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void **input) {
   *input = call->operands->in.address;
   if (!call->operands->overlaps)
     return RH_OK;
-  return rh_allocated(
-      *input = rh_arena_copy_text(scratch, call->operands->in.address,
-                                  call->operands->in.count * rh_type_size(call->signature.type)));
+  const uint64_t bytes = call->operands->in.count * rh_type_size(call->signature.type);
+  char *copy;
+  RH_TRY(RH_NEW(scratch, copy, bytes));
+  rh_move_bytes(cpu_of(call), copy, *input, bytes);
+  *input = copy;
+  return RH_OK;
 }
 
 static rh_status combine(const rh_call *call) {
@@ -28,7 +39,8 @@ static rh_status combine(const rh_call *call) {
   const void *inputs[2] = {call->operands->out.address};
   const rh_status status = safe_input(&scratch, call, &inputs[1]);
   if (!rh_failed(status))
-    rh_reduce(&(rh_reduce_task){call->signature.type, call->signature.op, call->signature.count,
+    rh_reduce(cpu_of(call),
+              &(rh_reduce_task){call->signature.type, call->signature.op, call->signature.count,
                                 inputs, 2, 0, &call->operands->out.address, 1});
   rh_arena_free(&scratch);
   return status;
@@ -39,14 +51,14 @@ rh_status rh_payload_run_kernel(const rh_call *call) {
   if (!call->operands->out.address)
     return RH_OK;
   if (call->signature.kind == RH_THUNK_FILL)
-    return rh_site_blame(rh_fill_write(&call->operands->attachment->fill, type,
-                                       &call->operands->attachment->region,
-                                       call->operands->out.address),
+    return rh_site_blame(rh_fill_write_on(cpu_of(call), &call->operands->attachment->fill, type,
+                                          &call->operands->attachment->region,
+                                          call->operands->out.address),
                          call->op.site, call->op.device);
   if (call->signature.kind == RH_THUNK_COMBINE)
     return combine(call);
-  memmove(call->operands->out.address, call->operands->in.address,
-          call->signature.count * rh_type_size(type));
+  rh_move_bytes(cpu_of(call), call->operands->out.address, call->operands->in.address,
+                call->signature.count * rh_type_size(type));
   return RH_OK;
 }
 
@@ -54,8 +66,8 @@ static void move(const exchange *x, uint32_t source, uint64_t from, uint32_t tar
                  uint64_t count) {
   char *output = x->match->calls[target]->operands->out.address;
   if (output && count)
-    memmove(output + to * x->size, (const char *)x->inputs[source] + from * x->size,
-            count * x->size);
+    rh_move_bytes(x->cpu, output + to * x->size, (const char *)x->inputs[source] + from * x->size,
+                  count * x->size);
 }
 
 static rh_status reduce(exchange *x) {
@@ -71,40 +83,51 @@ static rh_status reduce(exchange *x) {
     outputs[task.output_count++] = match->calls[rank]->operands->out.address;
     if (signature->kind == RH_THUNK_REDUCE_SCATTER) {
       task.input_offset = rank * signature->count;
-      rh_reduce(&task);
+      rh_reduce(x->cpu, &task);
       task.output_count = 0;
     }
   }
   if (task.output_count)
-    rh_reduce(&task);
+    rh_reduce(x->cpu, &task);
   return RH_OK;
 }
 
-// Moves what one rank receives, or for a ragged all-to-all what it sends.
-static void move_for(const exchange *x, uint32_t rank) {
+// The items are the elements of a block, for each source in turn. A part is read once, and stays in
+// the cache while it goes to every rank.
+static void spread_part(void *job, uint64_t first, uint64_t count) {
+  exchange x = *(const exchange *)job;
+  const rh_match *match = x.match;
+  const rh_thunk_kind kind = match->signature.kind;
+  const uint64_t block = match->signature.count;
+  x.cpu = NULL;
+  while (count) {
+    const uint64_t at = first % block;
+    const uint64_t length = RH_LESSER(count, block - at);
+    const uint32_t source =
+        kind == RH_THUNK_BROADCAST ? (uint32_t)match->signature.root : (uint32_t)(first / block);
+    for (uint32_t rank = 0; rank < match->size; rank++)
+      move(&x, source, kind == RH_THUNK_ALL_TO_ALL ? rank * block + at : at, rank, first, length);
+    first += length;
+    count -= length;
+  }
+}
+
+// A broadcast, all-gather or all-to-all.
+static void spread(exchange *x) {
   const rh_match *match = x->match;
-  const rh_call *call = match->calls[rank];
-  const uint64_t count = match->signature.count;
-  switch (match->signature.kind) {
-  case RH_THUNK_BROADCAST:
-    move(x, (uint32_t)match->signature.root, 0, rank, 0, count);
-    break;
-  case RH_THUNK_PERMUTE:
+  const uint64_t sources = match->signature.kind == RH_THUNK_BROADCAST ? 1 : match->size;
+  rh_cpu_share(x->cpu, spread_part, x, sources * match->signature.count,
+               rh_grain_of(match->size * x->size));
+}
+
+static void permute(const exchange *x) {
+  const uint64_t count = x->match->signature.count;
+  for (uint32_t rank = 0; rank < x->match->size; rank++) {
+    const rh_call *call = x->match->calls[rank];
     if (call->source)
       move(x, (uint32_t)call->source->communicator->base.rank.value, 0, rank, 0, count);
     else if (call->operands->out.address)
-      memset(call->operands->out.address, 0, count * x->size);
-    break;
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
-    for (uint64_t entry = 0; entry < match->size * count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
-      move(x, rank, (uint64_t)piece.from, piece.target, (uint64_t)piece.to, (uint64_t)piece.count);
-    }
-    break;
-  default:
-    for (uint32_t source = 0; call->operands->out.address && source < match->size; source++)
-      move(x, source, match->signature.kind == RH_THUNK_ALL_TO_ALL ? rank * count : 0, rank,
-           source * count, count);
+      rh_repeat_element(x->cpu, call->operands->out.address, &(uint8_t){0}, 1, count * x->size);
   }
 }
 
@@ -120,25 +143,49 @@ static rh_status freeze_tables(exchange *x, const rh_call *call) {
   return RH_OK;
 }
 
-static rh_status run_collective(exchange *x) {
+// Pieces may land on one another, so they go in order.
+static rh_status exchange_ragged(exchange *x) {
   const rh_match *match = x->match;
-  const rh_thunk_kind kind = match->signature.kind;
-  RH_TRY(RH_NEW(&x->scratch, x->inputs, match->size));
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(safe_input(&x->scratch, match->calls[rank], &x->inputs[rank]));
-  if (kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_REDUCE || kind == RH_THUNK_REDUCE_SCATTER)
-    return reduce(x);
-  for (uint32_t rank = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && rank < match->size; rank++)
     RH_TRY(freeze_tables(x, match->calls[rank]));
   for (uint32_t rank = 0; rank < match->size; rank++)
-    move_for(x, rank);
+    for (uint64_t entry = 0; entry < match->size * match->signature.count; entry++) {
+      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      move(x, rank, (uint64_t)piece.from, piece.target, (uint64_t)piece.to, (uint64_t)piece.count);
+    }
   return RH_OK;
+}
+
+static rh_status run_collective(exchange *x) {
+  const rh_match *match = x->match;
+  bool has_output = false;
+  RH_TRY(RH_NEW(&x->scratch, x->inputs, match->size));
+  for (uint32_t rank = 0; rank < match->size; rank++) {
+    RH_TRY(safe_input(&x->scratch, match->calls[rank], &x->inputs[rank]));
+    has_output |= match->calls[rank]->operands->out.address != NULL;
+  }
+  switch (match->signature.kind) {
+  case RH_THUNK_ALL_REDUCE:
+  case RH_THUNK_REDUCE:
+  case RH_THUNK_REDUCE_SCATTER:
+    return reduce(x);
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+    return exchange_ragged(x);
+  case RH_THUNK_PERMUTE:
+    permute(x);
+    return RH_OK;
+  default:
+    if (has_output)
+      spread(x);
+    return RH_OK;
+  }
 }
 
 rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
   if (match->signature.count == 0)
     return RH_OK;
-  exchange x = {match, .scratch.budget = budget, .size = rh_type_size(match->signature.type)};
+  exchange x = {match, cpu_of(match->latest), .scratch.budget = budget,
+                .size = rh_type_size(match->signature.type)};
   if (match->signature.kind == RH_THUNK_SEND) {
     x.inputs = (const void *[]){match->calls[0]->operands->in.address};
     move(&x, 0, 0, 1, 0, match->signature.count);

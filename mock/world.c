@@ -2,14 +2,16 @@
 #include "mock/world.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/element.h"
 #include "base/units.h"
+#include "host/bytes.h"
 #include "mock/barrier.h"
 #include "mock/call.h"
 #include "mock/gate.h"
 #include "mock/host.h"
+#include "runtime/context.h"
+#include "runtime/fill.h"
 
 // XLA's priorities.
 enum {
@@ -75,10 +77,14 @@ static bool enable_peer_access(rh_backend *backend, const rh_device_list *device
   return world->model.share_memory(world, devices);
 }
 
+static rh_cpu *cpu_of(const rh_device *device) {
+  return ((const rh_world *)device->backend)->context->cpu;
+}
+
 static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
   RH_TRY(rh_allocated(*address = rh_arena_allocate(&((rh_world *)device->backend)->state.arena,
                                                    bytes, 1)));
-  memset(*address, RH_UNDEFINED_BYTE, bytes);
+  rh_repeat_element(cpu_of(device), *address, &(uint8_t){RH_UNDEFINED_BYTE}, 1, bytes);
   return RH_OK;
 }
 
@@ -87,7 +93,7 @@ static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type ty
   rh_spans *const *holes = ((rh_virtual_device *)device)->holes;
   if (holes && holes[region->use.buffer])
     holes[region->use.buffer]->count = 0;
-  return rh_fill_write(fill, type, region, region->address);
+  return rh_fill_write_on(cpu_of(device), fill, type, region, region->address);
 }
 
 static rh_status read_memory(rh_device *device, const void *address, uint64_t bytes,

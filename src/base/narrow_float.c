@@ -8,27 +8,6 @@ enum {
   DOUBLE_BIAS = 1023
 };
 
-typedef struct layout {
-  int fraction_bits;
-  int bias;
-  uint16_t sign;
-  uint16_t overflow; // the first pattern past the largest finite value
-  uint16_t nan;
-} layout;
-
-static layout layout_of(rh_type type) {
-  switch (type) {
-  case RH_F16:
-    return (layout){10, 15, 0x8000, 0x7c00, 0x7e00};
-  case RH_BF16:
-    return (layout){7, 127, 0x8000, 0x7f80, 0x7fc0};
-  case RH_F8E4M3:
-    return (layout){3, 7, 0x80, 0x7f, 0x7f};
-  default:
-    return (layout){2, 15, 0x80, 0x7c, 0x7e};
-  }
-}
-
 static double power_of_two(int exponent) {
   const uint64_t bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS;
   double power;
@@ -37,7 +16,7 @@ static double power_of_two(int exponent) {
 }
 
 float rh_narrow_decode(rh_type type, uint16_t bits) {
-  const layout format = layout_of(type);
+  const rh_narrow_layout format = rh_narrow_layout_of(type);
   const int magnitude = bits & (format.sign - 1);
   double value = magnitude == format.overflow && magnitude != format.nan ? INFINITY : NAN;
   if (magnitude < format.overflow) {
@@ -50,7 +29,7 @@ float rh_narrow_decode(rh_type type, uint16_t bits) {
 }
 
 uint16_t rh_narrow_encode(rh_type type, double value) {
-  const layout format = layout_of(type);
+  const rh_narrow_layout format = rh_narrow_layout_of(type);
   if (isnan(value))
     return format.nan;
   const uint16_t sign = signbit(value) ? format.sign : 0;

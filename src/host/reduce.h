@@ -2,7 +2,7 @@
 #ifndef RH_HOST_REDUCE_H
 #define RH_HOST_REDUCE_H
 
-#include "rehearse/types.h"
+#include "host/cpu.h"
 
 typedef struct rh_reduce_task {
   rh_type type;
@@ -20,7 +20,8 @@ typedef struct rh_reduce_task {
 //
 // Integers wrap. Floats of 16 and 8 bits are folded as f32 and rounded once. For pred, sum is "or".
 // Averages are NCCL's: integers are summed and then divided, rounding toward zero; floats are first
-// multiplied by 1/n, which is itself rounded to their type.
-void rh_reduce(const rh_reduce_task *task);
+// multiplied by 1/n, which is itself rounded to their type. A NaN comes out as the plain,
+// positive one.
+void rh_reduce(rh_cpu *cpu, const rh_reduce_task *task);
 
 #endif

@@ -61,8 +61,8 @@ static void fold_staged(void *argument) {
   const uint64_t block = operation->kind == RH_THUNK_REDUCE_SCATTER
                              ? (uint64_t)launch->communicator->base.rank.value
                              : 0;
-  rh_reduce(&(rh_reduce_task){operation->type, operation->op, operation->count, inputs,
-                              ranks_of(launch), block * operation->count, &output, 1});
+  rh_reduce(NULL, &(rh_reduce_task){operation->type, operation->op, operation->count, inputs,
+                                    ranks_of(launch), block * operation->count, &output, 1});
   free(inputs);
 }
 

@@ -28,8 +28,8 @@ static void combine_staged(void *argument) {
   const rh_operation *operation = &launch->operation;
   const void *inputs[] = {launch->staged, launch->staged + bytes_of(launch)};
   void *output = launch->staged;
-  rh_reduce(&(rh_reduce_task){operation->type, operation->op, operation->count, inputs, 2, 0,
-                              &output, 1});
+  rh_reduce(NULL, &(rh_reduce_task){operation->type, operation->op, operation->count, inputs, 2, 0,
+                                    &output, 1});
 }
 
 static void occupy(void *argument) {

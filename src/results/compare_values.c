@@ -128,8 +128,8 @@ static rh_status compare_pair(const rh_store *store, pair *p) {
     return compare_elements(p, 0, p->sides[0].count);
   for (rh_contents *side = p->sides; side < p->sides + 2; side++)
     if (side->stride == 1)
-      RH_TRY(
-          rh_summarize(&p->arena, side->type, side->kept, side->count, (rh_key){0}, false, side));
+      RH_TRY(rh_summarize(NULL, &p->arena, (rh_array){side->type, side->kept, side->count}, false,
+                          side));
   if (p->sides[0].stride != p->sides[1].stride)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the samples of buffer %s do not line up", store->path,
                    rh_row_text(row, "name"));

@@ -1,5 +1,6 @@
 #include "host/digest.h"
 #include "runner/judge.h"
+#include "runtime/context.h"
 
 // How many bytes of distinct contents a run keeps whole, and the most that SQLite takes in one
 // value.
@@ -8,33 +9,57 @@ enum {
   LARGEST_KEPT = 512 << 20
 };
 
+// How many devices' buffers are digested side by side.
+enum {
+  MOST_AT_ONCE = 256
+};
+
 typedef struct keeper {
   const rh_evidence *evidence;
   rh_map by_digest;
   uint64_t room;
 } keeper;
 
-static rh_status keep_buffer(keeper *k, const rh_buffer *buffer, uint32_t flattened_id) {
-  const rh_evidence *evidence = k->evidence;
-  rh_arena *arena = rh_result_arena(evidence->result);
+static rh_status view(const rh_evidence *evidence, const rh_buffer *buffer, uint32_t flattened_id,
+                      rh_array *array) {
   int64_t variables[RH_VARIABLE_LOOPS];
   rh_region region;
-  const void *elements;
   rh_job_bind_device(evidence->job, flattened_id, variables);
   RH_TRY(rh_buffer_region(buffer, variables, &region));
-  RH_TRY(evidence->view(evidence->state, flattened_id, &region, &elements));
-  const rh_key digest = rh_digest(buffer->type, elements, region.count);
+  *array = (rh_array){buffer->type, .count = region.count};
+  return evidence->view(evidence->state, flattened_id, &region, &array->elements);
+}
+
+static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id, rh_array array) {
+  const rh_evidence *evidence = k->evidence;
+  rh_arena *arena = rh_result_arena(evidence->result);
   rh_contents *contents;
-  RH_TRY(RH_ENSURE(&k->by_digest, arena, digest, contents));
+  RH_TRY(RH_ENSURE(&k->by_digest, arena, array.digest, contents));
   if (!contents->kept) {
-    const uint64_t bytes = region.count * rh_type_size(buffer->type);
+    const uint64_t bytes = array.count * rh_type_size(buffer->type);
     const bool fits = bytes <= RH_LESSER(k->room, LARGEST_KEPT);
     k->room -= fits ? bytes : 0;
-    RH_TRY(rh_summarize(arena, buffer->type, elements, region.count, digest, fits, contents));
+    RH_TRY(rh_summarize(evidence->job->context->cpu, arena, array, fits, contents));
   }
   const rh_device_id device = evidence->job->assignment.devices->ids[flattened_id];
   return RH_PUSH(arena, evidence->result->buffers,
                  (rh_buffer_record){buffer->name, device, rh_buffer_bound(buffer), contents});
+}
+
+static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {
+  const rh_evidence *evidence = k->evidence;
+  const uint32_t devices = evidence->job->assignment.devices->count;
+  const uint32_t at_once = evidence->views_last ? MOST_AT_ONCE : 1;
+  for (uint32_t first = 0; first < devices; first += at_once) {
+    const uint32_t count = RH_LESSER(at_once, devices - first);
+    rh_array arrays[MOST_AT_ONCE];
+    for (uint32_t i = 0; i < count; i++)
+      RH_TRY(view(evidence, buffer, first + i, &arrays[i]));
+    rh_digest(evidence->job->context->cpu, arrays, count);
+    for (uint32_t i = 0; i < count; i++)
+      RH_TRY(keep(k, buffer, first + i, arrays[i]));
+  }
+  return RH_OK;
 }
 
 rh_status rh_conclude(const rh_evidence *evidence, bool record_all) {
@@ -47,9 +72,7 @@ rh_status rh_conclude(const rh_evidence *evidence, bool record_all) {
   keeper k = {evidence, .room = record_all ? UINT64_MAX : USUAL_ROOM};
   for (size_t b = 0; evidence->result->outcome == RH_OUTCOME_COMPLETED && b < job->buffers.count;
        b++)
-    for (uint32_t d = 0;
-         rh_evidence_holds(evidence, job->buffers.items[b]) && d < job->assignment.devices->count;
-         d++)
-      RH_TRY(keep_buffer(&k, job->buffers.items[b], d));
+    if (rh_evidence_holds(evidence, job->buffers.items[b]))
+      RH_TRY(keep_buffer(&k, job->buffers.items[b]));
   return RH_OK;
 }

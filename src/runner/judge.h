@@ -15,6 +15,7 @@ typedef struct rh_evidence {
   // Reads a region, whose address is not set. The contents are valid until the next call.
   rh_status (*view)(void *state, uint32_t flattened_id, const rh_region *region,
                     const void **contents);
+  bool views_last; // they stay valid after that
 
   // As a watcher's. NULL where that is not known.
   void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why);

@@ -3,6 +3,8 @@
 
 #include "base/element.h"
 #include "runner/judge.h"
+#include "runner/tally.h"
+#include "runtime/context.h"
 #include "runtime/finding.h"
 
 // Past this a bound would pass nearly anything.
@@ -33,72 +35,20 @@ double rh_buffer_bound(const rh_buffer *buffer) {
   return fmin(ldexp(roundings, -precision) + ERROR_OF_EXPRESSIONS, WIDEST_BOUND);
 }
 
-// What an element should be compared with, if the scenario says `stated`.
-static rh_number reference_of(const trial *t, rh_number stated) {
-  rh_number whole = stated;
-  const bool is_whole = rh_number_make_whole(&whole);
-  if (t->type == RH_PRED)
-    return rh_integer(rh_number_is_true(stated));
-  if (!rh_type_precision(t->type))
-    return t->type == RH_U64 && is_whole ? rh_unsigned((uint64_t)whole.integer) : whole;
-  // A float is rounded to the type, so that 0.1 can be met. But overflow and underflow are faults
-  // to be found, and so, under a tolerance of the user's own, is a whole number that the type
-  // cannot hold.
-  rh_element element;
-  if ((is_whole && t->expected->tolerance >= 0) || !rh_element_store(t->type, &element, 0, stated))
-    return stated;
-  const rh_number rounded = rh_element_load(t->type, &element, 0);
-  return isfinite(rounded.real) && isfinite(rounded.imaginary) && rh_number_is_true(rounded)
-             ? rounded
-             : stated;
-}
-
-static bool is_right(const trial *t, rh_number value, rh_number reference) {
-  // Around 0 a tolerance is absolute, however wide: there is no other way to allow for
-  // cancellation.
-  if (t->expected->tolerance >= 0 && !rh_number_is_true(reference))
-    return hypot(rh_number_real(value), value.imaginary) <= t->bound;
-  return rh_number_is_near(value, reference, t->bound);
-}
-
-static rh_status note_wrong(trial *t, rh_device_id device, uint64_t index, rh_number value,
-                            rh_number stated) {
-  rh_device_set *devices = &t->draft.devices;
-  if (t->wrong == 0)
-    t->draft.wrongness = (rh_wrongness){rh_number_real(value), rh_number_real(stated)};
-  if (t->wrong++ == 0)
-    t->first_wrong = rh_phrase_of(
-        "%s[%" PRIu64 "] on device %d is %s, expected %s", t->expected->slice.buffer->name, index,
-        device.value, rh_element_phrase(t->type, value).text, rh_number_phrase(stated, 17).text);
-  const bool is_noted = devices->count && devices->items[devices->count - 1].value == device.value;
-  return is_noted ? RH_OK : RH_PUSH(&t->arena, *devices, device);
-}
-
-static rh_status try_elements(trial *t, rh_device_id device, rh_value_reader *reader,
+static rh_status try_elements(trial *t, rh_device_id device, const rh_ruler *ruler,
                               const rh_region *region, const void *contents) {
-  const rh_expression *where = t->expected->where;
-  const bool is_uniform = rh_value_reader_is_uniform(reader);
-  bool has_reference = false;
-  rh_number stated = {0};
-  rh_number reference = {0};
-  for (uint64_t i = 0; i < region->count; i++) {
-    bool applies = true;
-    reader->variables[RH_VARIABLE_INDEX] = (int64_t)(region->offset + i);
-    if (where && where->reads & RH_BY_INDEX)
-      RH_TRY(rh_evaluate_condition(where, reader->variables, &applies));
-    if (!applies)
-      continue;
-    if (!has_reference || !is_uniform) {
-      RH_TRY(rh_value_reader_get(reader, i, &stated));
-      reference = reference_of(t, stated);
-      has_reference = true;
-    }
-    const rh_number value = rh_element_load(t->type, contents, i);
-    t->checked++;
-    if (!is_right(t, value, reference))
-      RH_TRY(note_wrong(t, device, region->offset + i, value, stated));
+  rh_tally tally;
+  RH_TRY(rh_tally_elements(t->evidence->job->context->cpu, ruler, contents, region->count, &tally));
+  if (tally.wrong && t->wrong == 0) {
+    t->draft.wrongness = (rh_wrongness){rh_number_real(tally.found), rh_number_real(tally.stated)};
+    t->first_wrong = rh_phrase_of(
+        "%s[%" PRIu64 "] on device %d is %s, expected %s", t->expected->slice.buffer->name,
+        region->offset + tally.first_wrong, device.value,
+        rh_element_phrase(t->type, tally.found).text, rh_number_phrase(tally.stated, 17).text);
   }
-  return RH_OK;
+  t->checked += tally.checked;
+  t->wrong += tally.wrong;
+  return tally.wrong ? RH_PUSH(&t->arena, t->draft.devices, device) : RH_OK;
 }
 
 static bool is_lost(const rh_result *result, rh_device_id device) {
@@ -160,7 +110,6 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
     return RH_OK;
   rh_region whole;
   rh_region region;
-  rh_value_reader reader;
   const void *contents;
   RH_TRY(rh_buffer_region(expected->slice.buffer, variables, &whole));
   RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
@@ -168,10 +117,13 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
     RH_TRY(try_definition(t, flattened_id, variables, region));
   if (t->is_undefined || !rh_evidence_holds(t->evidence, expected->slice.buffer))
     return RH_OK;
-  RH_TRY(rh_value_reader_open(&reader, &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
-                              &region));
+  const bool is_by_index = expected->where && expected->where->reads & RH_BY_INDEX;
+  rh_ruler ruler = {t->type, .where = is_by_index ? expected->where : NULL, t->bound,
+                    expected->tolerance >= 0};
+  RH_TRY(rh_value_reader_open(&ruler.equals,
+                              &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS}, &region));
   RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
-  return try_elements(t, t->evidence->job->assignment.devices->ids[flattened_id], &reader, &region,
+  return try_elements(t, t->evidence->job->assignment.devices->ids[flattened_id], &ruler, &region,
                       contents);
 }
 

@@ -4,15 +4,25 @@
 
 rh_status rh_context_create(rh_context **context) {
   static const rh_collectives_table nothing = {0};
-  *context = calloc(1, sizeof **context);
-  RH_TRY(rh_allocated(*context));
-  (*context)->stub = (rh_collectives){.table = &nothing, .name = "stub"};
+  rh_cpu_options options;
+  rh_cpu *cpu;
+  *context = NULL;
+  RH_TRY(rh_cpu_options_from_environment(&options));
+  RH_TRY(rh_cpu_create(options, &cpu));
+  *context = malloc(sizeof **context);
+  if (!*context) {
+    rh_cpu_destroy(cpu);
+    return RH_OUT_OF_MEMORY;
+  }
+  **context = (rh_context){.stub = {.table = &nothing, .name = "stub"}, .cpu = cpu};
   return RH_OK;
 }
 
 void rh_context_destroy(rh_context *context) {
-  if (context)
-    rh_arena_free(&context->arena);
+  if (!context)
+    return;
+  rh_cpu_destroy(context->cpu);
+  rh_arena_free(&context->arena);
   free(context);
 }
 

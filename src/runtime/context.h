@@ -2,6 +2,7 @@
 #define RH_RUNTIME_CONTEXT_H
 
 #include "base/map.h"
+#include "host/cpu.h"
 #include "rehearse/collectives.h"
 
 typedef struct rh_registration {
@@ -18,6 +19,7 @@ struct rh_context {
   RH_VECTOR(rh_registration) registry;
   rh_collectives stub;
   int64_t run_count;
+  rh_cpu *cpu;
 };
 
 // How many devices two lists without repeats share.

@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "runtime/context.h"
 #include "runtime/dataflow.h"
+#include "runtime/fill.h"
 #include "runtime/group_text.h"
 #include "runtime/hazards.h"
 #include "runtime/program.h"

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "runtime/fill.h"
 #include "runtime/operation.h"
 
 static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,

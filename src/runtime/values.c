@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/element.h"
-
 const char *rh_values_spec_text(const rh_values_spec *spec, uint32_t flattened_id) {
   if (spec->expression)
     return spec->expression;
@@ -66,50 +64,20 @@ bool rh_value_reader_is_uniform(const rh_value_reader *reader) {
   return reader->expression && !(reader->expression->reads & RH_BY_INDEX);
 }
 
-rh_status rh_value_reader_get(rh_value_reader *reader, uint64_t index, rh_number *number) {
+void rh_value_reader_seek(rh_value_reader *reader, uint64_t index) {
   reader->variables[RH_VARIABLE_INDEX] = (int64_t)(reader->offset + index);
-  return rh_evaluate(reader->list ? reader->list->items[index] : reader->expression,
-                     reader->variables, number);
 }
 
-static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, void *element) {
-  rh_number number;
-  RH_TRY(rh_value_reader_get(reader, index, &number));
-  if (!rh_element_store(type, element, 0, number))
-    return RH_FAIL(RH_OUT_OF_RANGE, "element %" PRIu64 " is to be %s, which %s cannot hold",
-                   reader->offset + index, rh_number_phrase(number, 17).text, rh_type_name(type));
-  return RH_OK;
+static const rh_expression *expression_at(rh_value_reader *reader, uint64_t index) {
+  rh_value_reader_seek(reader, index);
+  return reader->list ? reader->list->items[index] : reader->expression;
 }
 
-rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region) {
-  rh_value_reader reader;
-  rh_element element;
-  RH_TRY(rh_value_reader_open(&reader, fill, region));
-  for (uint64_t i = 0; i < (reader.list ? region->count : RH_LESSER(region->count, 1)); i++)
-    RH_TRY(store(&reader, i, type, &element));
-  return RH_OK;
+rh_status rh_value_reader_get(rh_value_reader *reader, uint64_t index, rh_number *number) {
+  return rh_evaluate(expression_at(reader, index), reader->variables, number);
 }
 
-// Repeats the first `filled` bytes until there are `size`.
-static void repeat_bytes(char *bytes, size_t filled, size_t size) {
-  enum {
-    IN_CACHE = 1 << 15
-  };
-  while (filled < size) {
-    const size_t step = RH_LESSER(RH_LESSER(filled, IN_CACHE), size - filled);
-    memcpy(bytes + filled, bytes, step);
-    filled += step;
-  }
-}
-
-rh_status rh_fill_write(const rh_fill *fill, rh_type type, const rh_region *region,
-                        void *destination) {
-  rh_value_reader reader;
-  RH_TRY(rh_value_reader_open(&reader, fill, region));
-  const uint64_t distinct =
-      rh_value_reader_is_uniform(&reader) ? RH_LESSER(region->count, 1) : region->count;
-  for (uint64_t i = 0; i < distinct; i++)
-    RH_TRY(store(&reader, i, type, (char *)destination + i * rh_type_size(type)));
-  repeat_bytes(destination, distinct * rh_type_size(type), region->count * rh_type_size(type));
-  return RH_OK;
+bool rh_value_reader_get_batch(rh_value_reader *reader, const rh_loops *loops, uint64_t index,
+                               rh_batch *batch) {
+  return !reader->list && loops->evaluate(expression_at(reader, index), reader->variables, batch);
 }

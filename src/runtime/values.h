@@ -2,7 +2,7 @@
 #ifndef RH_RUNTIME_VALUES_H
 #define RH_RUNTIME_VALUES_H
 
-#include "expression/expression.h"
+#include "host/loops.h"
 #include "rehearse/assignment.h"
 #include "rehearse/operation.h"
 
@@ -24,8 +24,8 @@ rh_status rh_values_parse(rh_arena *arena, rh_names names, const rh_assignment *
 // A text of the spec on which to blame a fault of that device's values, or NULL.
 const char *rh_values_spec_text(const rh_values_spec *spec, uint32_t flattened_id);
 
-// Fails as rh_fill_write would, for all of a list and for the first element of an expression.
-rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region);
+// Working out a value takes about as long as touching this many bytes.
+#define RH_COST_OF_VALUE 16
 
 // Walks the values of one region on one device.
 typedef struct rh_value_reader {
@@ -44,5 +44,12 @@ bool rh_value_reader_is_uniform(const rh_value_reader *reader);
 
 // `index` counts from the start of the region.
 rh_status rh_value_reader_get(rh_value_reader *reader, uint64_t index, rh_number *number);
+
+// The values from `index` on, unless they have to be read one by one.
+bool rh_value_reader_get_batch(rh_value_reader *reader, const rh_loops *loops, uint64_t index,
+                               rh_batch *batch);
+
+// Sets `i` among the variables, as reading does.
+void rh_value_reader_seek(rh_value_reader *reader, uint64_t index);
 
 #endif

@@ -3,7 +3,7 @@ target_link_libraries(bench_enqueue PRIVATE rehearse_internal)
 set_target_properties(bench_enqueue PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(bench_enqueue rehearse_program)
 
-# What the scripts `ring` and `step` need.
+# What the scripts here need.
 foreach(name measure unrecorded)
   add_executable(bench_${name} ${name}.c)
   target_link_libraries(bench_${name} PRIVATE rehearse_internal)
@@ -11,10 +11,13 @@ foreach(name measure unrecorded)
 endforeach()
 add_custom_target(bench_speed DEPENDS bench_measure bench_unrecorded rehearse_program)
 
-# `ring` builds this with SimGrid's compiler. Here it only gets the flags that the linter needs.
+# `ring` builds its peer with SimGrid's compiler. Here that one only gets the linter's flags.
 if(TARGET MPI::MPI_C)
-  add_executable(bench_ring_mpi EXCLUDE_FROM_ALL ring_mpi.c)
-  target_link_libraries(bench_ring_mpi PRIVATE MPI::MPI_C)
+  foreach(name ring_mpi peer_mpi)
+    add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.c)
+    target_link_libraries(bench_${name} PRIVATE MPI::MPI_C)
+    set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  endforeach()
 endif()
 
 add_executable(bench_accuracy accuracy.c accuracy_data.c)

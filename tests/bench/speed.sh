@@ -1,4 +1,4 @@
-# Sourced by `ring`, `step` and `check`, which docs/speed.md describes.
+# Sourced by the benchmarks, which docs/speed.md describes.
 
 source "$(dirname "${BASH_SOURCE[0]}")/../../.ci/setup.sh"
 export LC_ALL=C

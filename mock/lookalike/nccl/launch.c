@@ -26,7 +26,7 @@ static void scale(rh_action *action) {
   for (size_t i = 0; i < action->size; i++) {
     const void *inputs[] = {(const char *)action->from + i * size, action->factor};
     void *output = (char *)action->to + i * size;
-    rh_reduce(&(rh_reduce_task){action->type, RH_PROD, 1, inputs, 2, 0, &output, 1});
+    rh_reduce(NULL, &(rh_reduce_task){action->type, RH_PROD, 1, inputs, 2, 0, &output, 1});
   }
 }
 

@@ -1,15 +1,15 @@
 // The host's kernels: reductions against a naive reference, and summaries of buffers.
 #include <math.h>
 
+#include "base/draw.h"
 #include "base/element.h"
-#include "draw.h"
 #include "host/digest.h"
 #include "host/reduce.h"
 #include "support/check.h"
 
 enum {
   INPUTS = 4,
-  COUNT = 1100, // past one of the kernel's blocks
+  COUNT = 1100, // several strips, and part of one
   OFFSET = 3
 };
 
@@ -71,7 +71,8 @@ static void every_type_and_op_agrees_with_the_reference(void **state) {
     for (rh_reduction op = 0; op < RH_REDUCTION_COUNT; op++) {
       if (rh_type_is_complex(type) && (op == RH_MIN || op == RH_MAX))
         continue;
-      rh_reduce(&(rh_reduce_task){type, op, COUNT,
+      rh_reduce(NULL,
+                &(rh_reduce_task){type, op, COUNT,
                                   (const void *[]){inputs[0], inputs[1], inputs[2], inputs[3]},
                                   INPUTS, OFFSET, (void *[]){outputs[0], outputs[1]}, 2});
       assert_memory_equal(outputs[0], outputs[1], COUNT * rh_type_size(type));
@@ -89,7 +90,8 @@ static double reduce_three(rh_type type, rh_reduction op, double a, double b, do
   rh_element elements[3];
   for (size_t i = 0; i < 3; i++)
     assert_true(rh_element_store(type, &elements[i], 0, rh_real(values[i])));
-  rh_reduce(&(rh_reduce_task){type, op, 1, (const void *[]){elements, elements + 1, elements + 2},
+  rh_reduce(NULL,
+            &(rh_reduce_task){type, op, 1, (const void *[]){elements, elements + 1, elements + 2},
                               3, 0, (void *[]){elements + 2}, 1});
   return rh_number_real(rh_element_load(type, elements + 2, 0));
 }
@@ -117,19 +119,20 @@ static void a_summary_finds_a_change_that_its_sample_misses(void **state) {
   rh_contents after;
   for (int32_t i = 0; i < 1000; i++)
     values[i] = i;
-  assert_ok(
-      rh_summarize(&arena, RH_I32, values, 1000, rh_digest(RH_I32, values, 1000), false, &before));
+  rh_array arrays[] = {{RH_I32, values, 1000}, {RH_U32, values, 1000}};
+  rh_digest(NULL, arrays, 2);
+  assert_int_not_equal(arrays[0].digest.low, arrays[1].digest.low);
+  assert_ok(rh_summarize(NULL, &arena, arrays[0], false, &before));
   assert_true(before.least == 0 && before.most == 999 && before.sum == 499500);
   assert_int_equal(((const int32_t *)before.kept)[2], 2 * before.stride);
   values[998]++;
-  assert_ok(
-      rh_summarize(&arena, RH_I32, values, 1000, rh_digest(RH_I32, values, 1000), false, &after));
+  rh_digest(NULL, arrays, 1);
+  assert_ok(rh_summarize(NULL, &arena, arrays[0], false, &after));
   assert_memory_equal(before.kept, after.kept, before.kept_count * sizeof *values);
   assert_string_not_equal(before.digest, after.digest);
   for (size_t s = 0; s < before.stretch_count; s++)
     assert_int_equal(before.stretches[s].digest != after.stretches[s].digest,
                      s == 998 / before.stretch_length);
-  assert_int_not_equal(rh_digest(RH_I32, values, 9).low, rh_digest(RH_U32, values, 9).low);
   rh_arena_free(&arena);
 }
 

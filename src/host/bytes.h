@@ -1,0 +1,12 @@
+// memmove and memset, on all cores.
+#ifndef RH_HOST_BYTES_H
+#define RH_HOST_BYTES_H
+
+#include "host/cpu.h"
+
+void rh_move_bytes(rh_cpu *cpu, void *to, const void *from, uint64_t size);
+
+// Writes `count` copies of an element, whose size is a power of two up to 16.
+void rh_repeat_element(rh_cpu *cpu, void *to, const void *element, size_t size, uint64_t count);
+
+#endif

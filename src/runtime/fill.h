@@ -1,0 +1,15 @@
+// Writes a scenario's values into memory.
+#ifndef RH_RUNTIME_FILL_H
+#define RH_RUNTIME_FILL_H
+
+#include "host/cpu.h"
+#include "runtime/values.h"
+
+// rh_fill_write, on all of `cpu`.
+rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const rh_region *region,
+                           void *destination);
+
+// Fails as that would, for all of a list and for the first element of an expression.
+rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region);
+
+#endif
