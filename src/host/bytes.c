@@ -3,7 +3,7 @@
 #include "base/arena.h"
 
 enum {
-  PATTERN = 4096
+  PATTERN = 16384 // long enough that memcpy writes whole lines without reading them first
 };
 
 typedef struct transfer {

@@ -77,7 +77,7 @@ static inline uint16_t narrow(rh_type type, float real) {
   const int dropped = FLOAT_FRACTION_BITS - format.fraction_bits;
   const int32_t rebias = (FLOAT_BIAS - format.bias) << FLOAT_FRACTION_BITS;
   const int32_t size = bits_of(fabsf(real));
-  const uint32_t half_or_less = (1U << (dropped - 1)) - 1 + (size >> dropped & 1);
+  const uint32_t half_or_less = (1U << (dropped - 1)) - 1 + (bits_of(real) >> dropped & 1);
   const uint32_t rounded =
       (uint32_t)(type == RH_BF16 ? bits_of(real) : size - rebias) + half_or_less;
   int32_t bits = (int32_t)(rounded >> dropped);
@@ -98,7 +98,7 @@ static inline float settle(float real) {
   return real != real ? NAN : real;
 }
 
-// No compiler finds F16C by itself. `count` is a multiple of 8.
+// No compiler finds F16C by itself. `count` is a multiple of 16.
 static inline void widen_halves(float *restrict reals, const uint16_t *restrict halves,
                                 size_t count) {
 #ifdef __F16C__
@@ -113,11 +113,15 @@ static inline void widen_halves(float *restrict reals, const uint16_t *restrict 
 static inline void narrow_halves(uint16_t *restrict halves, const float *restrict reals,
                                  size_t count) {
 #ifdef __F16C__
-  for (size_t i = 0; i < count; i += 8) {
-    const __m256 eight = _mm256_loadu_ps(reals + i);
-    const __m256 settled =
-        _mm256_blendv_ps(eight, _mm256_set1_ps(NAN), _mm256_cmp_ps(eight, eight, _CMP_UNORD_Q));
-    _mm_storeu_si128((void *)(halves + i), _mm256_cvtps_ph(settled, _MM_FROUND_TO_NEAREST_INT));
+  const rh_narrow_layout format = rh_narrow_layout_of(RH_F16);
+  for (size_t i = 0; i < count; i += 16) {
+    const __m256i bits =
+        _mm256_set_m128i(_mm256_cvtps_ph(_mm256_loadu_ps(reals + i + 8), _MM_FROUND_TO_NEAREST_INT),
+                         _mm256_cvtps_ph(_mm256_loadu_ps(reals + i), _MM_FROUND_TO_NEAREST_INT));
+    const __m256i is_nan = _mm256_cmpgt_epi16(_mm256_and_si256(bits, _mm256_set1_epi16(INT16_MAX)),
+                                              _mm256_set1_epi16((int16_t)format.overflow));
+    _mm256_storeu_si256((void *)(halves + i),
+                        _mm256_blendv_epi8(bits, _mm256_set1_epi16((int16_t)format.nan), is_nan));
   }
 #else
   EACH(i, count)

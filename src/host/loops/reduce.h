@@ -28,7 +28,7 @@ typedef union strip {
 typedef struct folding {
   rh_reduction op;
   bool is_first;
-  double factor; // of an average of floats
+  double factor; // 1, but in an average of floats
   size_t input_count;
 } folding;
 
@@ -39,33 +39,29 @@ typedef const void *finish_function(const folding *how, strip *restrict total,
                                     strip *restrict room);
 
 // `b` is the input's element `i`. `wide` is what sums and products are taken in: for integers an
-// unsigned type, which may wrap and has no 0.5. `a != a` makes min and max pass over a NaN, as
+// unsigned type, which may wrap. `a != a` makes min and max pass over a NaN, as
 // CUDA's do.
-#define FOLD(item, wide, count, b)                            \
-  typedef item kept;                                          \
-  kept *a = total;                                            \
-  const bool is_scaled = (wide)0.5 != 0 && how->op == RH_AVG; \
-  const wide factor = is_scaled ? (wide)how->factor : 1;      \
-  if (how->is_first && is_scaled)                             \
-    EACH(i, count)                                            \
-      a[i] = (item)((wide)(b)*factor);                        \
-  else if (how->is_first)                                     \
-    EACH(i, count)                                            \
-      a[i] = (b);                                             \
-  else if (is_scaled)                                         \
-    EACH(i, count)                                            \
-      a[i] = (item)((wide)a[i] + (wide)(b)*factor);           \
-  else if (how->op == RH_MIN)                                 \
-    EACH(i, count)                                            \
-      a[i] = ((b) < a[i]) | (a[i] != a[i]) ? (b) : a[i];      \
-  else if (how->op == RH_MAX)                                 \
-    EACH(i, count)                                            \
-      a[i] = ((b) > a[i]) | (a[i] != a[i]) ? (b) : a[i];      \
-  else if (how->op == RH_PROD)                                \
-    EACH(i, count)                                            \
-      a[i] = (item)((wide)a[i] * (wide)(b));                  \
-  else                                                        \
-    EACH(i, count)                                            \
+#define FOLD(item, wide, count, b)                       \
+  typedef item kept;                                     \
+  kept *a = total;                                       \
+  const wide factor = (wide)how->factor;                 \
+  if (how->is_first)                                     \
+    EACH(i, count)                                       \
+      a[i] = (item)((wide)(b)*factor);                   \
+  else if (how->op == RH_AVG)                            \
+    EACH(i, count)                                       \
+      a[i] = (item)((wide)a[i] + (wide)(b)*factor);      \
+  else if (how->op == RH_MIN)                            \
+    EACH(i, count)                                       \
+      a[i] = ((b) < a[i]) | (a[i] != a[i]) ? (b) : a[i]; \
+  else if (how->op == RH_MAX)                            \
+    EACH(i, count)                                       \
+      a[i] = ((b) > a[i]) | (a[i] != a[i]) ? (b) : a[i]; \
+  else if (how->op == RH_PROD)                           \
+    EACH(i, count)                                       \
+      a[i] = (item)((wide)a[i] * (wide)(b));             \
+  else                                                   \
+    EACH(i, count)                                       \
     a[i] = (item)((wide)a[i] + (wide)(b))
 
 #define DEFINE_FOLD(name, item, wide)                                                     \
@@ -143,10 +139,13 @@ static const void *finish_bf16(const folding *how, strip *restrict total, strip 
   return room;
 }
 
+// A line at a time, which fits in registers.
 static void fold_f16(const folding *how, void *restrict total, const void *restrict from) {
-  float wide[STRIP / 2];
-  widen_halves(wide, from, STRIP / 2);
-  FOLD(float, float, STRIP / 2, wide[i]);
+  for (size_t at = 0; at < STRIP / 2; at += LINE / 2, total = (float *)total + LINE / 2) {
+    float wide[LINE / 2];
+    widen_halves(wide, (const uint16_t *)from + at, LINE / 2);
+    FOLD(float, float, LINE / 2, wide[i]);
+  }
 }
 
 static const void *finish_f16(const folding *how, strip *restrict total, strip *restrict room) {
@@ -193,7 +192,7 @@ static const struct {
 };
 
 static folding folding_of(const rh_reduce_task *task) {
-  folding how = {task->op, .input_count = task->input_count};
+  folding how = {task->op, .factor = 1, .input_count = task->input_count};
   // The average of ones and zeros, rounded toward zero, is their "and".
   if (task->type == RH_PRED)
     how.op = task->op == RH_SUM || task->op == RH_MAX ? RH_MAX : RH_MIN;
@@ -208,7 +207,7 @@ static folding folding_of(const rh_reduce_task *task) {
 // Past the end of a buffer a prefetch is harmless, but a pointer would not be.
 static inline void fetch_ahead(const char *bytes) {
   for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += LINE)
-    __builtin_prefetch((const void *)((uintptr_t)bytes + line), 0, 2);
+    __builtin_prefetch((const void *)((uintptr_t)bytes + line));
 }
 
 static void reduce(const rh_reduce_task *task, uint64_t first, uint64_t count) {
