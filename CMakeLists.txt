@@ -116,6 +116,7 @@ rehearse_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_sc
                PkgConfig::JANSSON)
 rehearse_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
                rehearse_shrink rehearse_sim rehearse_report)
+rehearse_embed(cli rh_help_texts src/cli/texts/*)
 rehearse_embed(results rh_migrations src/results/migrations/*.sql)
 
 # It takes every object of every layer, so a name that two of them define does not link.
@@ -127,6 +128,15 @@ add_dependencies(rehearse_program rehearse rehearse_shared)
 # The same with the private names and headers of all layers, for tests and benchmarks.
 add_library(rehearse_internal STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(rehearse_internal PUBLIC ${layers})
+
+# The program writes its own man page and completion, so they cannot drift from its options.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(
+    TARGET rehearse_program POST_BUILD
+    COMMAND rehearse_program help --man > rehearse.1
+    COMMAND rehearse_program help --bash-completion > rehearse.bash
+    BYPRODUCTS rehearse.1 rehearse.bash)
+endif()
 
 # The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
 rehearse_layer(mock/lookalike rehearse_mock rehearse_nccl)

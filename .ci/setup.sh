@@ -8,6 +8,8 @@ provides() {
     gcc) command -v "${CC:-cc}" ;;
     libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
     libclang-rt-dev) echo 'int main(void) {}' | "${CC:-cc}" -fsanitize=address,undefined -x c -o /dev/null - ;;
+    groff-base) command -v groff ;;
+    libxml2-utils) command -v xmllint ;;
     openmpi-bin) command -v mpirun ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;

@@ -11,20 +11,23 @@ static rh_status create_mock(rh_context *context, const rh_machine *machine, rh_
   return rh_mock_create(context, backend);
 }
 
-static const rh_backend_choice choices[] = {
-    {"mock", create_mock}, {"sim", rh_sim_create},
+const rh_backend_choice rh_backend_choices[] = {
+    {"mock", create_mock},
+    {"sim", rh_sim_create},
     {"stub", create_mock}, // it is collectives only, and borrows the mock's devices
-    {"nccl", NULL},        {"mpi", NULL},
+    {"nccl", NULL},
+    {"mpi", NULL},
     {"lookalike", NULL}, // the nccl backend, over the look-alike's libraries
+    {0},
 };
 
 rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice) {
-  const char *names[RH_LENGTH(choices)];
+  const char *names[RH_LENGTH(rh_backend_choices) - 1];
   size_t index;
-  for (size_t i = 0; i < RH_LENGTH(choices); i++)
-    names[i] = choices[i].name;
-  RH_TRY(rh_choose(name, "backend", names, RH_LENGTH(choices), &index));
-  *choice = &choices[index];
+  for (size_t i = 0; i < RH_LENGTH(names); i++)
+    names[i] = rh_backend_choices[i].name;
+  RH_TRY(rh_choose(name, "backend", names, RH_LENGTH(names), &index));
+  *choice = &rh_backend_choices[index];
   return RH_OK;
 }
 

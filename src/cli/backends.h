@@ -13,6 +13,9 @@ typedef struct rh_backend_choice {
   rh_status (*create)(rh_context *context, const rh_machine *machine, rh_backend **backend);
 } rh_backend_choice;
 
+// Up to one with no name.
+extern const rh_backend_choice rh_backend_choices[];
+
 rh_status rh_backend_choose(const char *name, const rh_backend_choice **choice);
 
 // Runs a job on any backend. A virtual one needs only the job and the options of `run`, and can

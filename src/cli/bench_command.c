@@ -1,12 +1,13 @@
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/bench_scenario.h"
 #include "cli/bench_table.h"
 #include "cli/measured_run.h"
 #include "cli/present.h"
+#include "cli/progress.h"
 #include "results/runs.h"
 #include "results/statement.h"
 
@@ -119,20 +120,22 @@ static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *us
                                 .keeps_all = plan->options.record_all,
                                 .result = &kept,
                                 .measurement = &t->measurement};
-  RH_TRY(rh_invocation_open_store(b->call, RH_STORE_WRITE));
   return rh_store_record(&b->call->store, &record, &t->id);
+}
+
+static void report_fault(const trial *t, const char *kind, const char *message) {
+  rh_print_error("rehearse: at %llu bytes on %s: %s: ", (unsigned long long)t->row.bytes,
+                 t->report.backend, kind);
+  rh_print_message(rh_print_error, message);
 }
 
 static void report_faults(const trial *t) {
   const rh_result *result = t->report.result;
-  const unsigned long long bytes = t->row.bytes;
   if (result->message)
-    rh_print_error("rehearse: at %llu bytes on %s: %s: %s\n", bytes, t->report.backend,
-                   rh_outcome_name(result->outcome), result->message);
+    report_fault(t, rh_outcome_name(result->outcome), result->message);
   for (size_t i = 0; i < result->findings.count; i++)
-    rh_print_error("rehearse: at %llu bytes on %s: %s: %s\n", bytes, t->report.backend,
-                   rh_finding_kind_name(result->findings.items[i].kind),
-                   result->findings.items[i].message);
+    report_fault(t, rh_finding_kind_name(result->findings.items[i].kind),
+                 result->findings.items[i].message);
 }
 
 static rh_status measure(bench *b, trial *t) {
@@ -155,8 +158,12 @@ static rh_status measure(bench *b, trial *t) {
 
 static rh_status sweep_sizes(bench *b) {
   RH_TRY(settle_layout(b));
+  RH_TRY(rh_invocation_open_store(b->call, RH_STORE_WRITE));
   for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
     trial t = {b->plan.sweep.rows.items[i]};
+    rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
+                     rh_benchmarks[b->plan.sweep.shape.collective].name,
+                     rh_size_phrase((double)t.row.bytes).text);
     const rh_status status = measure(b, &t);
     json_decref(t.measurement.parameters);
     json_decref(t.report.facts);
@@ -164,12 +171,10 @@ static rh_status sweep_sizes(bench *b) {
     rh_context_destroy(t.context);
     rh_scenario_destroy(t.scenario);
     rh_arena_free(&t.arena);
-    fflush(stdout);
     RH_TRY(status);
   }
   if (!b->has_stopped)
     rh_bench_table_end(&b->table);
-  fflush(stdout);
   rh_present_scale(b->description, b->plan.sweep.shape.ranks,
                    b->call->is_json ? rh_print_error : rh_print,
                    b->call->is_json ? "rehearse:" : "#");

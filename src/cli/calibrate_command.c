@@ -2,10 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "cli/sweep_input.h"
 #include "cli/sweep_measurements.h"
+#include "cli/table.h"
 #include "sim/calibration.h"
 #include "sim/figures.h"
 #include "sim/machine_text.h"
@@ -59,7 +60,7 @@ static rh_status take_file(work *w, const char *path, rh_sweep_shape given) {
 
 // In double quotes, so that it stays one text on one line.
 static void add_quoted(rh_text *text, const char *words, size_t flags) {
-  json_t *string = json_string(words);
+  json_t *string = rh_json_string(words);
   char *quoted = json_dumps(string, JSON_ENCODE_ANY | flags);
   rh_text_add(text, "%s", quoted ? quoted : "\"?\"");
   free(quoted);
@@ -104,7 +105,7 @@ static rh_status make_report(work *w) {
   const rh_machine *machine = &w->machine;
   w->report = json_pack(
       "{s:o?, s:I, s:I, s:o, s:o, s:o, s:o, s:i, s:i, s:f, s:i, s:i, s:[]}", "output",
-      json_string(w->output), "rows", (json_int_t)w->rows.count, "held_back",
+      rh_json_string(w->output), "rows", (json_int_t)w->rows.count, "held_back",
       (json_int_t)w->after.rows, "median_error_before_percent", percent(w->before.median),
       "median_error_percent", percent(w->after.median), "p90_error_before_percent",
       percent(w->before.ninetieth), "p90_error_percent", percent(w->after.ninetieth),
@@ -174,6 +175,7 @@ static rh_status fit(work *w) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s, so %s was not written",
                    call->exit ? "not every file could be used" : "there is no row to fit",
                    w->output);
+  rh_progress_show("fitting %zu rows", w->rows.count);
   RH_TRY(rh_calibrate(&w->start, &w->rows, &w->machine));
   RH_TRY(cross_check(w));
   RH_TRY(make_report(w));
@@ -194,7 +196,7 @@ static rh_status calibrate(rh_invocation *call) {
 
 static const rh_option options[] = {
     {"machine", "BASE", "the preset or machine file to start from"},
-    {"output", "FILE", "the machine file to write; -o for short"},
+    {"output", "FILE", "the machine file to write", 'o'},
     RH_SWEEP_OPTIONS,
     {0},
 };
@@ -207,6 +209,5 @@ const rh_command rh_calibrate_command = {
     .summary = "Fits a machine to the output of nccl-tests",
     .example = "logs/*.txt --machine h100 -o cluster.yaml",
     .options = options,
-    .letters = "-ho:",
     .run = calibrate,
 };

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <assert.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -15,57 +16,46 @@ enum {
   OPERAND_CODE = 1
 };
 
-static const rh_option common_options[] = {
+const rh_option rh_common_options[] = {
     {"db", "FILE", "the results database (default " DEFAULT_DATABASE ")"},
     {"json", NULL, "print one JSON object a line"},
-    {"help", NULL, "print this"},
+    {"help", NULL, "print the command's options", 'h'},
     {0},
 };
 
-static size_t list_options(const rh_command *command, const rh_option *all[MOST_OPTIONS]) {
-  size_t count = 0;
-  for (const rh_option *option = command->options; option && option->name; option++)
-    all[count++] = option;
-  for (const rh_option *option = common_options; option->name; option++)
-    all[count++] = option;
-  return count;
+const rh_option *rh_command_option(const rh_command *command, size_t index) {
+  size_t own = 0;
+  while (command->options && command->options[own].name)
+    own++;
+  const rh_option *option =
+      index < own ? &command->options[index] : &rh_common_options[index - own];
+  return option->name ? option : NULL;
 }
 
-void rh_command_print_help(const rh_command *command) {
-  const rh_option *all[MOST_OPTIONS];
-  const size_t count = list_options(command, all);
-  rh_print("Usage: rehearse %s [OPTION]...%s%s\n\n%s.\n\nOptions:\n", command->name,
-           *command->operands ? " " : "", command->operands, command->summary);
-  for (size_t i = 0; i < count; i++)
-    rh_print("  %-24s%s\n",
-             rh_phrase_of("%s--%s %s",
-                          all[i]->letter ? rh_phrase_of("-%c, ", all[i]->letter).text : "",
-                          all[i]->name, all[i]->value ? all[i]->value : "")
-                 .text,
-             all[i]->help);
-  rh_print("\nExample:\n  rehearse %s %s\n", command->name, command->example);
-}
-
-static const rh_option *find_option(int code, const rh_option *const *all, size_t count) {
-  for (size_t i = 0; code && i < count; i++)
-    if (code == all[i]->letter || code == FIRST_OPTION_CODE + (int)i)
-      return all[i];
+static const rh_option *find_option(const rh_command *command, int code) {
+  const rh_option *option;
+  for (size_t i = 0; code && (option = rh_command_option(command, i)); i++)
+    if (code == option->letter || code == FIRST_OPTION_CODE + (int)i)
+      return option;
   return NULL;
 }
 
-static rh_phrase letters_of(const rh_command *command) {
-  rh_phrase letters = rh_phrase_of("%s", command->letters ? command->letters : "-h");
-  for (const rh_option *option = command->options; option && option->name; option++)
+// Returns getopt's letters.
+static rh_phrase fill_table(const rh_command *command, struct option table[MOST_OPTIONS]) {
+  rh_phrase letters = rh_phrase_of("%s", command->ends_options_at_operand ? "+" : "-");
+  const rh_option *option;
+  for (size_t i = 0; (option = rh_command_option(command, i)); i++) {
+    assert(i < MOST_OPTIONS);
+    table[i] = (struct option){option->name, option->value ? required_argument : no_argument, NULL,
+                               FIRST_OPTION_CODE + (int)i};
     if (option->letter)
       letters = rh_phrase_of("%s%c%s", letters.text, option->letter, option->value ? ":" : "");
+  }
   return letters;
 }
 
-static rh_status refuse_option(const rh_command *command, const char *word,
-                               const rh_option *const *all, size_t count) {
-  if (optopt == 'o' && command->letters)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "-o needs a value: FILE");
-  const rh_option *option = find_option(optopt, all, count);
+static rh_status refuse_option(const rh_command *command, const char *word) {
+  const rh_option *option = find_option(command, optopt);
   if (option) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s%s", option->name,
                    option->value ? "needs a value: " : "takes no value",
@@ -74,8 +64,8 @@ static rh_status refuse_option(const rh_command *command, const char *word,
   const rh_phrase given =
       optopt ? rh_phrase_of("-%c", optopt) : rh_phrase_of("%.*s", (int)strcspn(word, "="), word);
   rh_speller speller = {.word = given.text + strspn(given.text, "-")};
-  for (size_t i = 0; i < count; i++)
-    rh_speller_offer(&speller, all[i]->name);
+  for (size_t i = 0; (option = rh_command_option(command, i)); i++)
+    rh_speller_offer(&speller, option->name);
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s has no option %s; %s", command->name, given.text,
                  rh_speller_hint(&speller).text);
 }
@@ -91,23 +81,17 @@ static int next_code(int argc, char **argv, const char *letters, const struct op
 
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
                               char **argv) {
-  const rh_option *all[MOST_OPTIONS];
   struct option table[MOST_OPTIONS + 1] = {{0}};
-  const size_t count = list_options(command, all);
-  for (size_t i = 0; i < count; i++)
-    table[i] = (struct option){all[i]->name, all[i]->value ? required_argument : no_argument, NULL,
-                               FIRST_OPTION_CODE + (int)i};
-  const rh_phrase letters = letters_of(command);
+  const rh_phrase letters = fill_table(command, table);
   opterr = 0;
   for (int code; (code = next_code(argc, argv, letters.text, table)) != -1;) {
     if (code == '?')
-      return refuse_option(command, argv[optind - 1], all, count);
+      return refuse_option(command, argv[optind - 1]);
     if (code == OPERAND_CODE) {
       RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
       continue;
     }
-    const rh_option *option = find_option(code, all, count);
-    const char *name = option ? option->name : code == 'h' ? "help" : "output";
+    const char *name = find_option(command, code)->name;
     if (optarg && !*optarg)
       return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", name);
     RH_TRY(RH_PUSH(&call->arena, call->options, (rh_given_option){name, optarg ? optarg : ""}));
@@ -167,11 +151,20 @@ rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanosec
   return text ? rh_option_blame(read_time(text, time), name, text) : RH_OK;
 }
 
-rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
+const char *rh_invocation_database(const rh_invocation *call) {
   const char *path = rh_option_value(call, "db");
+  return path ? path : DEFAULT_DATABASE;
+}
+
+static void report_trouble(void *call, rh_status status) {
+  rh_invocation_report(call, status);
+}
+
+rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
   if (call->store.db)
     return RH_OK;
-  const rh_status status = rh_store_open(&call->store, path ? path : DEFAULT_DATABASE, mode);
+  const rh_status status = rh_store_open(&call->store, rh_invocation_database(call), mode);
+  call->store.listener = (rh_store_listener){report_trouble, call};
   if (rh_failed(status))
     rh_store_close(&call->store);
   else if (call->store.is_missing)
@@ -179,13 +172,16 @@ rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
   return status;
 }
 
-void rh_invocation_note(rh_invocation *call, rh_exit exit) {
+rh_exit rh_graver_exit(rh_exit a, rh_exit b) {
   static const int weights[] = {[RH_EXIT_INCONCLUSIVE] = 1,
                                 [RH_EXIT_UNEXPECTED] = 2,
                                 [RH_EXIT_FAILED] = 3,
                                 [RH_EXIT_BAD_INPUT] = 4};
-  if (weights[exit] > weights[call->exit])
-    call->exit = exit;
+  return weights[b] > weights[a] ? b : a;
+}
+
+void rh_invocation_note(rh_invocation *call, rh_exit exit) {
+  call->exit = rh_graver_exit(call->exit, exit);
 }
 
 void rh_invocation_report(rh_invocation *call, rh_status status) {
@@ -199,5 +195,7 @@ void rh_invocation_report(rh_invocation *call, rh_status status) {
   rh_invocation_note(call, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
                                ? RH_EXIT_BAD_INPUT
                                : RH_EXIT_FAILED);
+  if (!rh_failed(rh_arena_keep(&call->arena, message, &message)))
+    rh_status_free(RH_PUSH(&call->arena, call->failures, message));
   rh_status_free(status);
 }

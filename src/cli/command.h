@@ -34,6 +34,7 @@ typedef struct rh_invocation {
   bool has_written_schedule;
   rh_store store;
   rh_exit exit;
+  RH_VECTOR(const char *) failures; // the messages that were reported
 } rh_invocation;
 
 typedef struct rh_command {
@@ -44,7 +45,7 @@ typedef struct rh_command {
   const char *summary;
   const char *example;
   const rh_option *options; // its own, up to one with no name
-  const char *letters;      // getopt's, if not "-h"; -o is --output unless an option has it
+  bool ends_options_at_operand;
   rh_status (*run)(rh_invocation *call);
 } rh_command;
 
@@ -56,7 +57,11 @@ extern const rh_command rh_run_command, rh_check_command, rh_compare_command, rh
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
                               char **argv);
 
-void rh_command_print_help(const rh_command *command);
+// Up to one with no name.
+extern const rh_option rh_common_options[];
+
+// Its own and then the common ones. NULL after the last.
+const rh_option *rh_command_option(const rh_command *command, size_t index);
 
 // The last value given for it, "" for a switch, or NULL.
 const char *rh_option_value(const rh_invocation *call, const char *name);
@@ -71,10 +76,15 @@ rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanosec
 // Puts the option in front of a failure's message.
 rh_status rh_option_blame(rh_status status, const char *name, const char *value);
 
+const char *rh_invocation_database(const rh_invocation *call);
+
 // Opens the database of --db, unless it is open.
 rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode);
 
-// Keeps the status that matters most.
+// The status that matters more.
+rh_exit rh_graver_exit(rh_exit a, rh_exit b);
+
+// Keeps the gravest.
 void rh_invocation_note(rh_invocation *call, rh_exit exit);
 
 // Tells the user of a failure, notes its exit status and frees it. Accepts RH_OK.

@@ -193,7 +193,7 @@ const rh_command rh_compare_command = {
     .fewest_operands = 2,
     .most_operands = 2,
     .summary = "Compares outcomes, values and times; A and B are run ids, tags or backends",
-    .example = "before after --fail-slower 5",
+    .example = "mock sim",
     .options = options,
     .run = compare,
 };

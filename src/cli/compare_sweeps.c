@@ -1,10 +1,12 @@
 #include "cli/compare_sweeps.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/units.h"
 #include "cli/present.h"
+#include "cli/table.h"
 #include "results/statement.h"
 
 static json_int_t bytes_of(const json_t *run) {
@@ -64,8 +66,7 @@ static double median_of(double *values, size_t count) {
   return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-rh_status rh_present_ratios(const json_t *comparisons, const char *title,
-                            void (*print)(const char *format, ...)) {
+rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_printer *print) {
   double *percents = calloc(json_array_size(comparisons) + 1, sizeof *percents);
   size_t count = 0;
   RH_TRY(rh_allocated(percents));
@@ -97,7 +98,15 @@ static const char *remark_on(const json_t *comparison) {
   return json_is_true(json_object_get(comparison, "too_slow")) ? "too slow" : NULL;
 }
 
-static rh_status show_table(const char *name, const json_t *comparisons) {
+static void print_side(const json_t *comparison, const char *side) {
+  const json_t *run = json_object_get(comparison, side);
+  json_t *name = sweep_of(run);
+  rh_print("%c: %s, %s clock\n", toupper(*side), name ? json_string_value(name) : "?",
+           rh_row_text(run, "clock"));
+  json_decref(name);
+}
+
+static rh_status show_table(const json_t *comparisons) {
   static const char *const keys[] = {"bytes", "a_us", "b_us", "ratio", "remark", NULL};
   json_t *rows = json_array();
   rh_status status = RH_OK;
@@ -111,7 +120,8 @@ static rh_status show_table(const char *name, const json_t *comparisons) {
                   json_object_get(comparison, "time_ratio"), "remark", remark_on(comparison));
     status = json_array_append_new(rows, row) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
   }
-  rh_print("%s\n", name);
+  print_side(json_array_get(comparisons, 0), "a");
+  print_side(json_array_get(comparisons, 0), "b");
   if (!rh_failed(status))
     status = rh_print_rows("  ", rows, keys);
   json_decref(rows);
@@ -124,7 +134,7 @@ rh_status rh_present_compared_sweeps(const json_t *comparisons, size_t *count) {
   *count = json_object_size(groups);
   for (void *at = json_object_iter(groups); !rh_failed(status) && at;
        at = json_object_iter_next(groups, at))
-    status = show_table(json_object_iter_key(at), json_object_iter_value(at));
+    status = show_table(json_object_iter_value(at));
   json_decref(groups);
   return status;
 }

@@ -3,16 +3,13 @@
 #ifndef RH_CLI_COMPARE_SWEEPS_H
 #define RH_CLI_COMPARE_SWEEPS_H
 
-#include <jansson.h>
-
-#include "rehearse/status.h"
+#include "cli/output.h"
 
 // `comparisons` is an array of what `compare --json` prints. Counts the tables.
 rh_status rh_present_compared_sweeps(const json_t *comparisons, size_t *count);
 
 // One line on how far their times lie apart, if at least two have a ratio.
-rh_status rh_present_ratios(const json_t *comparisons, const char *title,
-                            void (*print)(const char *format, ...));
+rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_printer *print);
 
 // `runs` is an array of measurements for which `selector` has no partner.
 rh_status rh_present_unpaired_sizes(const json_t *runs, const char *selector);

@@ -1,10 +1,9 @@
 // Runs a program over the look-alike, and then its calls as a scenario, so that a hang or a
 // mismatch gets the same diagnosis as in `run`.
-#include <errno.h>
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/outputs.h"
 #include "cli/present.h"
 #include "cli/replace_file.h"
 #include "launch/guest.h"
@@ -42,12 +41,12 @@ static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
   return rh_option_time(call, "timeout", &guest->deadline);
 }
 
-static rh_status write_scenario(const char *path, const char *mode, const char *text) {
-  FILE *file = fopen(path, mode);
-  const bool is_written = file && fputs(text, file) >= 0;
-  if ((file && fclose(file) != 0) || !is_written)
-    return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, strerror(errno));
-  return RH_OK;
+// A path that cannot be written is better found before a long run than after.
+static rh_status check_output(rh_invocation *call) {
+  RH_TRY(rh_check_output_apart(call, "output", call->operands.items, call->operands.count));
+  rh_status status = rh_check_output(call, "output", NULL, 0);
+  status.code = rh_failed(status) ? RH_UNAVAILABLE : RH_CODE_OK;
+  return status;
 }
 
 // The look-alike saw the program itself, so its word on how it ended comes first.
@@ -91,11 +90,8 @@ static rh_status execute(replay *r) {
   const char *output = rh_option_value(call, "output");
   rh_guest guest;
   RH_TRY(read_guest(call, &guest));
-  // A path that cannot be written is better found before a long run than after.
-  if (output) {
-    RH_TRY(rh_spare_database(output));
-    RH_TRY(write_scenario(output, "a", ""));
-  }
+  RH_TRY(check_output(call));
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
   const rh_nanoseconds start = rh_host_time();
   RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
   const rh_nanoseconds life = rh_host_time() - start;
@@ -104,7 +100,7 @@ static rh_status execute(replay *r) {
         "rehearse: no CUDA or NCCL call was recorded; a program that makes any must load "
         "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
   if (output)
-    RH_TRY(write_scenario(output, "w", r->journal.scenario));
+    rh_invocation_report(call, rh_replace_file(output, r->journal.scenario));
 
   const char *slash = strrchr(guest.words[0], '/');
   rh_job *job;
@@ -122,7 +118,6 @@ static rh_status execute(replay *r) {
   record.job = job;
   record.result = r->cluster->result;
   rh_invocation_note(call, record.result->passed ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED);
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
   RH_TRY(rh_store_record(&call->store, &record, &id));
   RH_TRY(rh_run_describe(&call->store, id.text, &r->run));
   if (call->is_json)
@@ -147,7 +142,7 @@ static rh_status exec(rh_invocation *call) {
 
 static const rh_option options[] = {
     {"devices", "N", "how many GPUs the program finds (default 8)"},
-    {"output", "FILE", "write its calls as a scenario; -o for short"},
+    {"output", "FILE", "write its calls as a scenario", 'o'},
     {"timeout", "T", "end it after this long (default: after 30s of waiting with no progress)"},
     {"tag", "NAME", "label the run"},
     {0},
@@ -161,6 +156,6 @@ const rh_command rh_exec_command = {
     .summary = "Runs an NCCL program on mock GPUs, and diagnoses a hang",
     .example = "--devices 4 -o calls.yaml -- ./train --steps 3",
     .options = options,
-    .letters = "+ho:",
+    .ends_options_at_operand = true,
     .run = exec,
 };

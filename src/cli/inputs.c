@@ -11,26 +11,43 @@
 #include "expression/cursor.h"
 #include "expression/names.h"
 
-static bool has_scenario_ending(const char *name) {
-  const char *dot = strrchr(name, '.');
-  return dot &&
-         (!strcasecmp(dot, ".yaml") || !strcasecmp(dot, ".yml") || !strcasecmp(dot, ".json"));
+static bool has_ending(const char *path, const char *ending) {
+  const char *dot = strrchr(path, '.');
+  return dot && strcasecmp(dot, ending) == 0;
 }
 
-static bool is_machine_file(const char *path) {
+static bool has_yaml_ending(const char *path) {
+  return has_ending(path, ".yaml") || has_ending(path, ".yml");
+}
+
+typedef enum content {
+  UNKNOWN,
+  SCENARIO,
+  MACHINE
+} content;
+
+static content content_of(const char *path) {
   rh_document document = {0};
   const rh_status status = rh_document_read(&document, path);
-  const bool is_machine =
-      !rh_failed(status) && !rh_node_get(document.root, "scenario") &&
-      !rh_node_get(document.root, "devices") &&
-      (rh_node_get(document.root, "machine") || rh_node_get(document.root, "preset"));
+  const rh_node *root = rh_failed(status) ? NULL : document.root;
+  const content found = !root                                                           ? UNKNOWN
+                        : rh_node_get(root, "scenario") || rh_node_get(root, "devices") ? SCENARIO
+                        : rh_node_get(root, "machine") || rh_node_get(root, "preset")   ? MACHINE
+                                                                                        : UNKNOWN;
   rh_status_free(status);
   rh_arena_free(&document.arena);
-  return is_machine;
+  return found;
 }
 
 static bool is_scenario_file(const char *path) {
-  return has_scenario_ending(path) && !is_machine_file(path);
+  return (has_yaml_ending(path) || has_ending(path, ".json")) && content_of(path) != MACHINE;
+}
+
+// An earlier trace can be large, and is not worth parsing.
+bool rh_is_users_document(const char *path) {
+  struct stat about;
+  return stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+         (has_yaml_ending(path) || (about.st_size < 1 << 20 && content_of(path) != UNKNOWN));
 }
 
 bool rh_is_folder(const char *path) {

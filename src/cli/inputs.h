@@ -10,6 +10,9 @@ typedef RH_VECTOR(const char *) rh_words;
 bool rh_is_folder(const char *path);
 bool rh_is_plain_file(const char *path);
 
+// Whether a file is there that is YAML by its name, or a scenario or a machine by its keys.
+bool rh_is_users_document(const char *path);
+
 // Appends the files of a folder, at any depth and in order of name, but for hidden ones.
 rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
                         rh_words *paths);

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "results/merge.h"
 
 static rh_status merge_file(rh_invocation *call, const char *path, rh_store *source) {
@@ -8,13 +9,14 @@ static rh_status merge_file(rh_invocation *call, const char *path, rh_store *sou
   if (source->is_missing)
     return RH_FAIL(RH_NOT_FOUND, "%s: there is no such database", path);
   RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
+  rh_progress_show("merging %s", path);
   RH_TRY(rh_store_merge(&call->store, source, &count));
   if (!call->is_json) {
     rh_print("%s: %lld run%s added, %lld already there\n", path, (long long)count.added,
              rh_plural((uint64_t)count.added), (long long)count.present);
     return RH_OK;
   }
-  json_t *line = json_pack("{s:o?, s:I, s:I}", "source", json_string(path), "added",
+  json_t *line = json_pack("{s:o?, s:I, s:I}", "source", rh_json_string(path), "added",
                            (json_int_t)count.added, "present", (json_int_t)count.present);
   RH_TRY(rh_allocated(line));
   rh_print_json(line);

@@ -1,48 +1,93 @@
 #include "cli/output.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
-#include "base/units.h"
+#include "base/utf8.h"
+#include "cli/escape.h"
+#include "cli/progress.h"
 
-// The bytes of a control character at `at`, which C1 controls have two of in UTF-8; else 0.
-static size_t control_length(const char *at) {
-  const unsigned char byte = (unsigned char)*at;
-  if (byte == 0xc2 && ((unsigned char)at[1] & 0xe0) == 0x80)
-    return 2;
-  return byte < ' ' || byte == 0x7f;
+static struct {
+  bool is_terminal;
+  bool has_colour;
+  bool has_lost_text; // for want of memory
+  rh_text *capture;
+} output;
+
+void rh_output_start(bool is_json) {
+  const char *refusal = getenv("NO_COLOR");
+  output.is_terminal = isatty(STDOUT_FILENO);
+  output.has_colour = !is_json && !(refusal && *refusal) && rh_is_screen(STDOUT_FILENO);
 }
 
-// Writes `text` if there is a file, and returns its width.
-static size_t put(FILE *file, const char *text, bool keeps_lines) {
-  size_t width = 0;
-  for (const char *at = text; *at; at++) {
-    const size_t length = *at == '\n' && keeps_lines ? 0 : control_length(at);
-    if (length) {
-      at += length - 1;
-      const rh_phrase escape =
-          *at == '\n' ? rh_phrase_of("\\n") : rh_phrase_of("\\x%02x", (unsigned char)*at);
-      width += put(file, escape.text, false);
-      continue;
-    }
-    width += (*at & 0xc0) != 0x80;
-    if (file)
-      putc(*at, file);
+rh_status rh_output_flush(void) {
+  const bool has_failed = fflush(stdout) != 0 || ferror(stdout);
+  const int cause = has_failed ? errno : output.has_lost_text ? ENOMEM : 0;
+  clearerr(stdout);
+  output.has_lost_text = false;
+  return has_failed || cause
+             ? RH_FAIL(RH_UNAVAILABLE, "cannot write the output: %s", strerror(cause))
+             : RH_OK;
+}
+
+void rh_output_capture(rh_text *text) {
+  output.capture = text;
+}
+
+static void emit(FILE *file, const char *bytes, size_t size) {
+  if (output.capture && file == stdout) {
+    rh_text_add(output.capture, "%.*s", (int)size, bytes);
+    return;
   }
-  return width;
+  rh_progress_hide();
+  if (file == stderr)
+    fflush(stdout);
+  fwrite(bytes, 1, size, file);
 }
 
+// A line end stays one if there is no `twin`, or where that text of the same length has none.
+static void put(FILE *file, const char *text, const char *twin) {
+  const char *unwritten = text;
+  const char *at = text;
+  while (*at) {
+    const rh_glyph glyph = rh_glyph_at(at);
+    if (glyph.is_escaped &&
+        (*at != '\n' || (twin && twin[at - text] == '\n' && strncmp(at, "\n  ", 3) != 0))) {
+      emit(file, unwritten, (size_t)(at - unwritten));
+      emit(file, glyph.shown, strlen(glyph.shown));
+      unwritten = at + glyph.length;
+    }
+    at += glyph.length;
+  }
+  emit(file, unwritten, (size_t)(at - unwritten));
+}
+
+// Formats the text a second time with the format's own line ends blanked, to tell those from any in
+// the arguments.
 RH_PRINTF(2, 0) static void print_to(FILE *file, const char *format, va_list arguments) {
   char *text = NULL;
-  size_t size;
-  FILE *memory = open_memstream(&text, &size);
-  if (memory) {
-    vfprintf(memory, format, arguments);
-    fclose(memory);
-  }
-  put(file, text ? text : "(out of memory)\n", true);
+  char *twin = NULL;
+  char *blanked = strdup(format);
+  for (char *at = blanked; at && (at = strchr(at, '\n'));)
+    *at = ' ';
+  va_list again;
+  va_copy(again, arguments);
+  if (vasprintf(&text, format, arguments) < 0)
+    text = NULL;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+  if (!blanked || vasprintf(&twin, blanked, again) < 0)
+    twin = NULL;
+#pragma GCC diagnostic pop
+  va_end(again);
+  if (text && twin)
+    put(file, text, twin);
+  output.has_lost_text |= !text || !twin;
+  free(blanked);
+  free(twin);
   free(text);
 }
 
@@ -56,27 +101,74 @@ void rh_print(const char *format, ...) {
 void rh_print_error(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  fflush(stdout);
   print_to(stderr, format, arguments);
   va_end(arguments);
 }
 
-void rh_print_word(const char *word) {
-  static const char plain[] =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
-  if (*word && !word[strspn(word, plain)]) {
-    rh_print(" %s", word);
-    return;
+void rh_print_data(const char *text, bool keeps_lines) {
+  if (output.is_terminal)
+    put(stdout, text, keeps_lines ? NULL : text);
+  else
+    emit(stdout, text, strlen(text));
+}
+
+void rh_print_message(rh_printer *print, const char *message) {
+  for (const char *end; (end = strstr(message, "\n  ")); message = end + 1)
+    print("%.*s\n", (int)(end - message), message);
+  print("%s\n", message);
+}
+
+void rh_print_styled(rh_style style, const char *text) {
+  static const char *const starts[] = {[RH_HEADING] = "\033[1m",
+                                       [RH_GOOD] = "\033[32m",
+                                       [RH_BAD] = "\033[1;31m",
+                                       [RH_DOUBTFUL] = "\033[33m"};
+  static const char end[] = "\033[0m";
+  const bool is_styled = style != RH_PLAIN && output.has_colour && !output.capture;
+  if (is_styled)
+    emit(stdout, starts[style], strlen(starts[style]));
+  put(stdout, text, text);
+  if (is_styled)
+    emit(stdout, end, strlen(end));
+}
+
+// Jansson escapes the C0 controls, hands over whole characters, and leaves the rest to this.
+static int put_json(const char *bytes, size_t size, void *unused) {
+  (void)unused;
+  const char *const end = bytes + size;
+  for (const char *at = bytes; at < end;) {
+    const rh_glyph glyph = (unsigned char)*at > '~' ? rh_glyph_at(at) : (rh_glyph){1};
+    if (glyph.is_escaped) {
+      fwrite(bytes, 1, (size_t)(at - bytes), stdout);
+      printf("\\u%04x", glyph.code);
+      bytes = at + glyph.length;
+    }
+    at += glyph.length;
   }
-  rh_print(" '");
-  for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
-    rh_print("%.*s'\\''", (int)(quote - word), word);
-  rh_print("%s'", word);
+  fwrite(bytes, 1, (size_t)(end - bytes), stdout);
+  return 0;
 }
 
 void rh_print_json(const json_t *json) {
-  json_dumpf(json, stdout, JSON_REAL_PRECISION(15));
+  rh_progress_hide();
+  output.has_lost_text |= json_dump_callback(json, put_json, NULL, JSON_REAL_PRECISION(15)) != 0;
   putchar('\n');
+}
+
+json_t *rh_json_string(const char *text) {
+  rh_arena arena = {0};
+  rh_text mended = {.arena = &arena};
+  json_t *json = json_string(text);
+  if (json || !text)
+    return json;
+  for (uint32_t code; *text;) {
+    const int length = rh_utf8_decode(text, &code);
+    rh_text_add(&mended, "%.*s", length ? length : 3, length ? text : "\xef\xbf\xbd");
+    text += RH_GREATER(length, 1);
+  }
+  json = mended.failed ? NULL : json_string(mended.data);
+  rh_arena_free(&arena);
+  return json;
 }
 
 const char *rh_json_text(const json_t *value, rh_phrase *room) {
@@ -85,109 +177,4 @@ const char *rh_json_text(const json_t *value, rh_phrase *room) {
   else
     *room = json_is_real(value) ? rh_phrase_of("%.15g", json_real_value(value)) : (rh_phrase){""};
   return json_is_string(value) ? json_string_value(value) : room->text;
-}
-
-typedef struct column {
-  rh_phrase title;
-  bool is_time;
-  bool is_size;
-  bool is_percent;
-  bool is_number;
-  size_t width;
-} column;
-
-static bool cut_ending(char *text, const char *ending) {
-  const size_t length = strlen(text);
-  const bool has_ending =
-      length > strlen(ending) && strcmp(text + length - strlen(ending), ending) == 0;
-  if (has_ending)
-    text[length - strlen(ending)] = '\0';
-  return has_ending;
-}
-
-static const char *cell_text(const column *c, const json_t *value, bool has_units,
-                             rh_phrase *room) {
-  if (!has_units || !json_is_real(value))
-    return rh_json_text(value, room);
-  const double real = json_real_value(value);
-  *room = c->is_time      ? rh_time_phrase(real * 1000)
-          : c->is_size    ? rh_size_phrase(real)
-          : c->is_percent ? rh_phrase_of("%.1f%%", real)
-                          : rh_phrase_of("%.4g", real);
-  return room->text;
-}
-
-// A NULL row is the heading.
-static void print_line(const char *indent, const column *columns, size_t count, const json_t *row,
-                       bool has_units) {
-  size_t spaces = strlen(indent);
-  for (size_t c = 0; c < count; c++) {
-    rh_phrase room;
-    const char *text = row ? cell_text(&columns[c], json_array_get(row, c), has_units, &room)
-                           : columns[c].title.text;
-    const size_t padding = columns[c].width - put(NULL, text, false);
-    spaces += columns[c].is_number ? padding : 0;
-    for (; *text && spaces; spaces--)
-      putchar(' ');
-    put(stdout, text, false);
-    spaces += (columns[c].is_number ? 0 : padding) + 2;
-  }
-  putchar('\n');
-}
-
-rh_status rh_print_table(const char *indent, const json_t *columns, const json_t *rows,
-                         bool has_units) {
-  const size_t count = json_array_size(columns);
-  column *layout = calloc(count + 1, sizeof *layout);
-  RH_TRY(rh_allocated(layout));
-  for (size_t c = 0; c < count; c++) {
-    column *laid = &layout[c];
-    laid->title = rh_phrase_of("%s", json_string_value(json_array_get(columns, c)));
-    laid->is_time = has_units && cut_ending(laid->title.text, "_us");
-    laid->is_size = has_units && strstr(laid->title.text, "bytes");
-    laid->is_percent = has_units && cut_ending(laid->title.text, "_percent");
-    laid->width = put(NULL, laid->title.text, false);
-    for (size_t r = 0; r < json_array_size(rows); r++) {
-      rh_phrase room;
-      const json_t *value = json_array_get(json_array_get(rows, r), c);
-      const size_t width = put(NULL, cell_text(laid, value, has_units, &room), false);
-      laid->is_number |= json_is_number(value);
-      laid->width = RH_GREATER(laid->width, width);
-    }
-  }
-  print_line(indent, layout, count, NULL, has_units);
-  for (size_t r = 0; r < json_array_size(rows); r++)
-    print_line(indent, layout, count, json_array_get(rows, r), has_units);
-  free(layout);
-  return RH_OK;
-}
-
-static bool any_has(const json_t *rows, const char *key) {
-  rh_phrase room;
-  for (size_t r = 0; r < json_array_size(rows); r++)
-    if (*rh_json_text(json_object_get(json_array_get(rows, r), key), &room))
-      return true;
-  return false;
-}
-
-rh_status rh_print_rows(const char *indent, const json_t *rows, const char *const *keys) {
-  json_t *columns = json_array();
-  json_t *cells = json_array();
-  int failed = 0;
-  for (size_t r = 0; r < json_array_size(rows); r++)
-    failed |= json_array_append_new(cells, json_array());
-  for (; *keys; keys++) {
-    if (!any_has(rows, *keys))
-      continue;
-    failed |= json_array_append_new(columns, json_string(*keys));
-    for (size_t r = 0; r < json_array_size(rows); r++)
-      failed |= json_array_append(json_array_get(cells, r),
-                                  json_object_get(json_array_get(rows, r), *keys));
-  }
-  rh_status status = failed ? RH_OUT_OF_MEMORY : RH_OK;
-  if (!failed && json_array_size(rows))
-    status = rh_print_table(indent, columns, cells, true);
-  json_decref(columns);
-  json_decref(cells);
-  return status;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "cli/table.h"
 #include "results/runs.h"
 
 rh_phrase rh_parameters_phrase(const json_t *parameters) {
@@ -18,10 +19,27 @@ rh_phrase rh_parameters_phrase(const json_t *parameters) {
   return phrase;
 }
 
-void rh_present_title(const json_t *run) {
+void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
   const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
-  rh_print("%s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "", parameters.text,
-           *parameters.text ? ")" : "");
+  rh_print_styled(style, verdict);
+  rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
+           parameters.text, *parameters.text ? ")" : "");
+}
+
+rh_phrase rh_cause_phrase(const json_t *run) {
+  const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
+  const json_t *expectations = json_object_get(run, "expectations");
+  if (rh_row_text(run, "message"))
+    return rh_phrase_of("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
+  if (finding)
+    return rh_phrase_of("%s: %s", rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+  for (size_t i = 0; i < json_array_size(expectations); i++) {
+    const json_t *expectation = json_array_get(expectations, i);
+    if (strcmp(rh_row_text(expectation, "verdict"), "failed") == 0)
+      return rh_phrase_of("%s: %s", rh_row_text(expectation, "subject"),
+                          rh_row_text(expectation, "detail"));
+  }
+  return rh_phrase_of("%s", rh_row_text(run, "outcome"));
 }
 
 static rh_phrase time_of(const json_t *run) {
@@ -34,15 +52,17 @@ static rh_phrase time_of(const json_t *run) {
 void rh_present_findings(const json_t *run, const char *prefix) {
   const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
   const json_t *findings = json_object_get(run, "findings");
-  if (rh_row_text(run, "message"))
-    rh_print("%s: %s%s: %s\n", path, prefix, rh_row_text(run, "outcome"),
-             rh_row_text(run, "message"));
+  if (rh_row_text(run, "message")) {
+    rh_print("%s: %s%s: ", path, prefix, rh_row_text(run, "outcome"));
+    rh_print_message(rh_print, rh_row_text(run, "message"));
+  }
   for (size_t i = 0; i < json_array_size(findings); i++) {
     const json_t *finding = json_array_get(findings, i);
     const json_t *line = json_object_get(finding, "line");
-    rh_print("%s%s: %s%s: %s\n", path,
+    rh_print("%s%s: %s%s: ", path,
              json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
-             prefix, rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+             prefix, rh_row_text(finding, "kind"));
+    rh_print_message(rh_print, rh_row_text(finding, "message"));
   }
 }
 
@@ -72,8 +92,8 @@ static rh_phrase scale_phrase(rh_scale scale) {
                       rh_plural((uint64_t)scale.devices), scale.nodes ? nodes.text : "");
 }
 
-void rh_present_scale(const json_t *machine, int64_t devices,
-                      void (*print)(const char *format, ...), const char *prefix) {
+void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
+                      const char *prefix) {
   if (rh_is_beyond_measured_scale(machine, devices))
     print("%s beyond the measured scale: this predicts %s from figures fitted on at most %s; "
           "'rehearse calibrate' fits them to larger runs\n",
@@ -98,8 +118,8 @@ static void print_measurement(const json_t *measurement) {
 
 void rh_present_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
-  rh_print("%s  ", json_is_true(json_object_get(run, "passed")) ? "PASS" : "FAIL");
-  rh_present_title(run);
+  const bool passed = json_is_true(json_object_get(run, "passed"));
+  rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
   rh_print(" on %s: %s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
            strcmp(outcome, "completed") ? "" : time_of(run).text, RH_SHORT_ID,
@@ -121,8 +141,8 @@ rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   const json_t *b = json_object_get(comparison, "b");
   const json_t *values_agree = json_object_get(comparison, "values_agree");
   const json_t *ratio = json_object_get(comparison, "time_ratio");
-  rh_print("%s  ", json_is_true(json_object_get(comparison, "agree")) ? "AGREE" : "DIFFER");
-  rh_present_title(a);
+  const bool agree = json_is_true(json_object_get(comparison, "agree"));
+  rh_present_title(agree ? RH_GOOD : RH_BAD, agree ? "AGREE" : "DIFFER", a);
   rh_print(": %s %.*s against %s %.*s\n", rh_row_text(a, "backend"), RH_SHORT_ID,
            rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
   rh_print("  outcomes %s: %s against %s\n",

@@ -10,18 +10,21 @@
 // "count=1024 steps=2".
 rh_phrase rh_parameters_phrase(const json_t *parameters);
 
+// The first thing that went wrong in a run.
+rh_phrase rh_cause_phrase(const json_t *run);
+
 // Its verdict and findings, and the expectations that did not pass, or all of them.
 void rh_present_run(const json_t *run, bool shows_passed);
 
 // The parts of that. `prefix` comes before each finding's kind.
-void rh_present_title(const json_t *run);
+void rh_present_title(rh_style style, const char *verdict, const json_t *run);
 void rh_present_findings(const json_t *run, const char *prefix);
 void rh_present_expectations(const json_t *run, bool shows_passed);
 
 // A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
 // on.
-void rh_present_scale(const json_t *machine, int64_t devices,
-                      void (*print)(const char *format, ...), const char *prefix);
+void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
+                      const char *prefix);
 
 rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
 

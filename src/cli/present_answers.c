@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/table.h"
 #include "results/statement.h"
 
 enum {

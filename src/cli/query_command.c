@@ -1,9 +1,6 @@
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/csv.h"
+#include "cli/table.h"
 #include "results/query.h"
 
 typedef struct table {
@@ -37,28 +34,9 @@ static rh_status print_json_row(void *state, json_t *columns, json_t *row) {
   return status;
 }
 
-static void print_csv_field(const json_t *value) {
-  rh_phrase room;
-  const char *text = rh_json_text(value, &room);
-  // A spreadsheet would run a text that starts like a formula.
-  const bool is_formula = json_is_string(value) && *text && strchr("=+-@\t\r", *text);
-  const bool is_quoted = is_formula || strpbrk(text, ",;\"\t\r\n");
-  printf("%s%s", is_quoted ? "\"" : "", is_formula ? "'" : "");
-  for (; *text; text++) {
-    if (*text == '"')
-      putchar('"');
-    putchar(*text);
-  }
-  printf("%s", is_quoted ? "\"" : "");
-}
-
 static rh_status print_csv_row(void *state, json_t *columns, json_t *row) {
   (void)state;
-  for (size_t c = 0; c < json_array_size(columns); c++) {
-    print_csv_field(json_array_get(row ? row : columns, c));
-    putchar(c + 1 < json_array_size(columns) ? ',' : '\n');
-  }
-  return RH_OK;
+  return rh_print_csv(row ? row : columns);
 }
 
 static rh_status query(rh_invocation *call) {

@@ -18,21 +18,48 @@ static bool write_and_close(int file, const char *text, bool must_last) {
   return close(file) == 0 && is_written;
 }
 
-static bool replace(const char *path, const struct stat *old, const char *text) {
+typedef struct draft {
   char target[PATH_MAX];
-  char draft[PATH_MAX + 32];
-  if (old && (!realpath(path, target) || access(target, W_OK) != 0))
+  char path[PATH_MAX + 32];
+} draft;
+
+// Beside the file that `path` leads to, which must be writable if it exists.
+static int open_draft(const char *path, bool exists, draft *d) {
+  if (exists && (!realpath(path, d->target) || access(d->target, W_OK) != 0))
+    return -1;
+  snprintf(d->path, sizeof d->path, "%s.%ld.draft", exists ? d->target : path, (long)getpid());
+  return open(d->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+static bool replace(const char *path, const struct stat *old, const char *text) {
+  draft d;
+  const int file = open_draft(path, old, &d);
+  if (file < 0)
     return false;
-  snprintf(draft, sizeof draft, "%s.%ld.draft", old ? target : path, (long)getpid());
-  const int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (write_and_close(file, text, true) && (!old || chmod(draft, old->st_mode & 0777) == 0) &&
-      rename(draft, old ? target : path) == 0)
+  if (write_and_close(file, text, true) && (!old || chmod(d.path, old->st_mode & 0777) == 0) &&
+      rename(d.path, old ? d.target : path) == 0)
     return true;
   const int cause = errno;
-  if (file >= 0)
-    unlink(draft);
+  unlink(d.path);
   errno = cause;
   return false;
+}
+
+rh_status rh_check_writable(const char *path) {
+  struct stat old;
+  draft d;
+  const bool exists = stat(path, &old) == 0;
+  if (exists && S_ISDIR(old.st_mode))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "this is a folder; name a file");
+  const bool is_special = exists && !S_ISREG(old.st_mode);
+  const int file = is_special ? -1 : open_draft(path, exists, &d);
+  if (is_special ? access(path, W_OK) != 0 : file < 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "cannot write there: %s", strerror(errno));
+  if (file >= 0) {
+    close(file);
+    unlink(d.path);
+  }
+  return RH_OK;
 }
 
 rh_status rh_spare_database(const char *path) {

@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "cli/present.h"
 #include "cli/schedule_file.h"
 #include "cli/shrink.h"
@@ -15,7 +13,8 @@ typedef struct series {
   const rh_schedule *schedule; // or NULL
   json_t *reference;           // the first run, with which those of other backends are compared
   size_t reference_backend;
-  bool can_shrink;    // the latest run
+  rh_exit exit;       // that the latest run earns
+  bool can_shrink;    // that run
   rh_outcome outcome; // of that run, if so
 } series;
 
@@ -32,7 +31,7 @@ static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_u
   if (rh_failed(ran))
     rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
   else
-    rh_invocation_note(t->call, rh_exit_of(report.result));
+    rh_invocation_note(t->call, s->exit = rh_exit_of(report.result));
   s->can_shrink = choice->create && !rh_failed(ran) && rh_has_failure(report.result);
   if (s->can_shrink)
     s->outcome = report.result->outcome;
@@ -41,17 +40,33 @@ static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_u
   return status;
 }
 
-// In JSON the comparison's keys join the run's, so that each line is still one run.
-static rh_status print_run(const rh_trial *t, json_t *run, json_t *comparison) {
-  if (comparison && !json_is_true(json_object_get(comparison, "agree")))
-    rh_invocation_note(t->call, RH_EXIT_UNEXPECTED);
-  if (!t->call->is_json) {
-    rh_present_run(run, false);
-    return comparison ? rh_present_comparison(comparison, false) : RH_OK;
-  }
-  if (comparison && json_object_update_missing(run, comparison) != 0)
+typedef struct account {
+  json_t *run;
+  json_t *comparison; // or NULL
+} account;
+
+static rh_status present(const void *subject) {
+  const account *a = subject;
+  rh_present_run(a->run, false);
+  return a->comparison ? rh_present_comparison(a->comparison, false) : RH_OK;
+}
+
+static rh_status tell(const series *s, const account *a) {
+  const rh_trial *t = s->trial;
+  const bool differs = a->comparison && !json_is_true(json_object_get(a->comparison, "agree"));
+  const rh_exit exit = rh_graver_exit(s->exit, differs ? RH_EXIT_UNEXPECTED : RH_EXIT_AS_EXPECTED);
+  const rh_phrase cause = exit == s->exit ? rh_cause_phrase(a->run)
+                                          : rh_phrase_of("it differs from the run on %s",
+                                                         rh_row_text(s->reference, "backend"));
+  rh_invocation_note(t->call, exit);
+  RH_TRY(rh_exports_add_run(t->exports, rh_row_text(a->run, "run")));
+  RH_TRY(rh_exports_end_case(t->exports, exit, cause.text, present, a));
+  if (!t->call->is_json)
+    return present(a);
+  // The comparison's keys join the run's, so that each line is still one run.
+  if (a->comparison && json_object_update_missing(a->run, a->comparison) != 0)
     return RH_OUT_OF_MEMORY;
-  rh_print_json(run);
+  rh_print_json(a->run);
   return RH_OK;
 }
 
@@ -61,6 +76,8 @@ static rh_status run_once(series *s, size_t backend) {
   json_t *run = NULL;
   json_t *comparison = NULL;
   rh_uuid id = {""};
+  RH_TRY(rh_trial_begin(t, "running", t->plan->backends.items[backend]->name));
+  RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
   RH_TRY(run_and_record(s, t->plan->backends.items[backend], &id));
   if (!*id.text)
     return RH_OK;
@@ -68,39 +85,42 @@ static rh_status run_once(series *s, size_t backend) {
   if (!rh_failed(status) && s->reference && backend != s->reference_backend)
     status = rh_compare_runs(store, s->reference, run, &comparison);
   if (!rh_failed(status))
-    status = print_run(t, run, comparison);
+    status = tell(s, &(account){run, comparison});
   if (!s->reference) {
     s->reference = json_incref(run);
     s->reference_backend = backend;
   }
   json_decref(comparison);
   json_decref(run);
-  fflush(stdout);
   if (s->can_shrink)
     rh_shrink_run(t, t->plan->backends.items[backend], s->outcome);
   return status;
 }
 
-static bool is_skipped(const rh_trial *t, const rh_backend_choice *choice) {
-  const char *reason = NULL;
-  if (t->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH)
-    reason = "it expects a mismatch, after which anything may happen; --force runs it";
+static const char *reason_to_skip(const rh_trial *t, const rh_backend_choice *choice) {
+  if (choice->create || t->plan->is_forced)
+    return NULL;
   if (rh_job_has_conditions(t->job))
-    reason = "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";
-  if (choice->create || t->plan->is_forced || !reason)
-    return false;
-  rh_print_error("rehearse: %s: skipped on %s, since %s\n", t->scenario->name, choice->name,
-                 reason);
-  return true;
+    return "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";
+  return t->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH
+             ? "it expects a mismatch, after which anything may happen; --force runs it"
+             : NULL;
+}
+
+static rh_status skip(const rh_trial *t, const char *backend, const char *reason) {
+  RH_TRY(rh_trial_begin(t, "skipping", backend));
+  rh_print_error("rehearse: %s: skipped on %s, since %s\n", t->scenario->name, backend, reason);
+  t->tally->done += (double)t->plan->repeat;
+  return rh_exports_skip_case(t->exports, reason);
 }
 
 static rh_status run_series(series *s) {
   const rh_trial *t = s->trial;
   for (size_t backend = 0; backend < t->plan->backends.count; backend++) {
-    if (is_skipped(t, t->plan->backends.items[backend]))
-      continue;
-    RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
-    for (int64_t i = 0; i < t->plan->repeat; i++)
+    const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
+    if (reason)
+      RH_TRY(skip(t, t->plan->backends.items[backend]->name, reason));
+    for (int64_t i = 0; !reason && i < t->plan->repeat; i++, t->tally->done++)
       RH_TRY(run_once(s, backend));
   }
   return RH_OK;
@@ -121,9 +141,7 @@ static rh_status run_trial(const rh_trial *t) {
 }
 
 static rh_status run_files(rh_invocation *call, const rh_mpi *launcher) {
-  rh_run_plan plan;
-  RH_TRY(rh_run_plan_read_options(call, launcher, &plan));
-  return rh_each_trial(call, &plan, run_trial);
+  return rh_each_trial(call, launcher, run_trial);
 }
 
 static rh_status run(rh_invocation *call) {

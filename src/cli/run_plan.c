@@ -23,6 +23,8 @@ const rh_option rh_run_options_table[] = {
     {"force", NULL, "run on a real backend what it would skip"},
     {"tag", "NAME", "label the runs, for compare and show"},
     {"record", "all", "keep every op and value, not a sample of large runs"},
+    RH_JUNIT_OPTION,
+    RH_TRACE_OPTION,
     RH_SHRINK_OPTIONS,
     RH_LIMIT_OPTIONS,
     {0},

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/present.h"
+#include "cli/table.h"
 #include "results/runs.h"
 
 // Cuts a run down to what a table can show.
@@ -9,7 +10,7 @@ static rh_status abbreviate(json_t *run) {
                      json_string(json_is_true(json_object_get(run, "passed")) ? "yes" : "no")));
   RH_TRY(rh_json_set(run, "recorded_at", json_sprintf("%.19sZ", rh_row_text(run, "recorded_at"))));
   return rh_json_set(run, "parameters",
-                     json_string(rh_parameters_phrase(json_object_get(run, "parameters")).text));
+                     rh_json_string(rh_parameters_phrase(json_object_get(run, "parameters")).text));
 }
 
 static rh_status print_runs(const rh_invocation *call, const json_t *runs) {

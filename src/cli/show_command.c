@@ -1,7 +1,8 @@
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/exports.h"
 #include "cli/present.h"
 #include "cli/present_answers.h"
+#include "cli/table.h"
 #include "results/runs.h"
 
 static rh_status print_section(const json_t *run, const char *key, const char *const *columns) {
@@ -34,8 +35,10 @@ static rh_status print_run(const json_t *run) {
   return print_section(run, "buffers", buffer_columns);
 }
 
-static rh_status show_run(const rh_invocation *call, const char *id) {
+static rh_status show_run(rh_exports *exports, const char *id) {
+  const rh_invocation *call = exports->call;
   json_t *run = NULL;
+  RH_TRY(rh_exports_add_run(exports, id));
   rh_status status = rh_run_describe(&call->store, id, &run);
   if (!rh_failed(status))
     status = rh_run_add_detail(&call->store, run);
@@ -51,23 +54,29 @@ static rh_status show_run(const rh_invocation *call, const char *id) {
 
 static rh_status show(rh_invocation *call) {
   json_t *runs;
+  rh_exports exports;
   RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  RH_TRY(rh_exports_open(&exports, call, NULL));
   RH_TRY(rh_runs_select(&call->store, call->operands.count ? call->operands.items[0] : NULL, &runs,
                         NULL));
   for (size_t i = 0; i < json_array_size(runs); i++) {
     if (i && !call->is_json)
       rh_print("\n");
-    rh_invocation_report(call, show_run(call, rh_row_text(json_array_get(runs, i), "run")));
+    rh_invocation_report(call, show_run(&exports, rh_row_text(json_array_get(runs, i), "run")));
   }
   json_decref(runs);
+  rh_exports_close(&exports, RH_OK);
   return RH_OK;
 }
+
+static const rh_option options[] = {RH_TRACE_OPTION, {0}};
 
 const rh_command rh_show_command = {
     .name = "show",
     .operands = "[RUN]",
     .most_operands = 1,
     .summary = "Shows a run, by id, tag or backend; with none, the latest",
-    .example = "3f2a9c1b",
+    .example = "sim --trace sim.json",
+    .options = options,
     .run = show,
 };

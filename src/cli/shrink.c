@@ -1,15 +1,15 @@
 #include "cli/shrink.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/units.h"
+#include "cli/escape.h"
 #include "cli/output.h"
+#include "cli/outputs.h"
+#include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "runtime/experiment.h"
 #include "runtime/job.h"
@@ -31,20 +31,7 @@ typedef struct errand {
   RH_VECTOR(rh_override) overrides;
 } errand;
 
-static rh_status check_target(const char *path, const char *const *inputs, size_t count) {
-  char folder[PATH_MAX];
-  snprintf(folder, sizeof folder, "%s", path);
-  for (size_t i = 0; i < count; i++)
-    if (inputs[i] && rh_is_same_file(path, inputs[i]))
-      return RH_FAIL(RH_INVALID_ARGUMENT, "that would overwrite %s; name another file", inputs[i]);
-  if (!*path || rh_is_folder(path))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "name a file, such as small.yaml");
-  if (access(access(path, F_OK) == 0 ? path : dirname(folder), W_OK) != 0)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "cannot write there: %s", strerror(errno));
-  return RH_OK;
-}
-
-static rh_status check_order(const rh_invocation *call, const rh_run_plan *plan, const char *path) {
+static rh_status check_order(const rh_run_plan *plan) {
   if (plan->paths.count > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT, "it takes one scenario, and there are %zu",
                    plan->paths.count);
@@ -55,19 +42,18 @@ static rh_status check_order(const rh_invocation *call, const rh_run_plan *plan,
     return RH_FAIL(
         RH_INVALID_ARGUMENT,
         "a real backend cannot tell one hang from another; add mock or sim to --backend");
-  const char *const inputs[] = {plan->paths.count ? *plan->paths.items : NULL, plan->machine,
-                                rh_option_value(call, "db")};
-  return check_target(path, inputs, RH_LENGTH(inputs));
+  return RH_OK;
 }
 
-rh_status rh_shrink_order_read(const rh_invocation *call, const rh_run_plan *plan,
+rh_status rh_shrink_order_read(rh_invocation *call, const rh_run_plan *plan,
                                rh_shrink_order *order) {
   *order = (rh_shrink_order){rh_option_value(call, "shrink"), DEFAULT_SECONDS * RH_SECOND};
   if (!order->path && rh_option_value(call, "shrink-budget"))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--shrink-budget needs --shrink OUT.yaml");
   RH_TRY(rh_option_time(call, "shrink-budget", &order->budget));
-  return order->path ? rh_option_blame(check_order(call, plan, order->path), "shrink", order->path)
-                     : RH_OK;
+  if (order->path)
+    RH_TRY(rh_option_blame(check_order(plan), "shrink", order->path));
+  return rh_check_output(call, "shrink", plan->paths.items, plan->paths.count);
 }
 
 static bool is_bulky(const rh_job *job) {
@@ -146,34 +132,36 @@ static rh_status override_assumptions(errand *e) {
 }
 
 static rh_status gather_overrides(errand *e) {
-  const char *inputs[] = {NULL, e->trial->call->store.path,
-                          rh_option_value(e->trial->call, "schedule")};
+  const char *machine_file = NULL;
   for (size_t i = 0; i < e->trial->setting_count; i++)
     RH_TRY(
         RH_PUSH(&e->trial->call->arena, e->overrides,
                 (rh_override){"params", e->trial->settings[i].name, e->trial->settings[i].value}));
   RH_TRY(override_assumptions(e));
-  RH_TRY(override_machine(e, &inputs[0]));
-  return rh_option_blame(check_target(e->trial->shrink->path, inputs, RH_LENGTH(inputs)), "shrink",
-                         e->trial->shrink->path);
+  RH_TRY(override_machine(e, &machine_file));
+  return rh_check_output_apart(e->trial->call, "shrink", &machine_file, 1);
 }
 
-// What a scenario file has no key for.
-static rh_phrase command_of(const errand *e) {
+// With what a scenario file has no key for.
+static rh_text command_of(const errand *e) {
   static const char *const options[] = {"seed", "algorithm", "protocol"};
-  rh_phrase command = rh_phrase_of("rehearse %s", e->backend ? "run" : "check");
+  rh_text command = {.arena = &e->trial->call->arena};
+  rh_text_add(&command, "rehearse %s", e->backend ? "run" : "check");
   if (e->backend && strcmp(e->backend->name, "mock") != 0)
-    command = rh_phrase_of("%s --backend %s", command.text, e->backend->name);
+    rh_text_add(&command, " --backend %s", e->backend->name);
   if (rh_option_value(e->trial->call, "no-races"))
-    command = rh_phrase_of("%s --no-races", command.text);
-  for (size_t i = 0; i < RH_LENGTH(options); i++)
-    if (rh_option_value(e->trial->call, options[i]))
-      command = rh_phrase_of("%s --%s %s", command.text, options[i],
-                             rh_option_value(e->trial->call, options[i]));
+    rh_text_add(&command, " --no-races");
+  for (size_t i = 0; i < RH_LENGTH(options); i++) {
+    const char *value = rh_option_value(e->trial->call, options[i]);
+    if (!value)
+      continue;
+    rh_text_add(&command, " --%s", options[i]);
+    rh_text_add_word(&command, value);
+  }
   return command;
 }
 
-static void tell(const errand *e, const rh_shrunk *shrunk) {
+static void tell(const errand *e, const rh_shrunk *shrunk, const char *command) {
   rh_print_error("wrote %s: %s, after %" PRIu64 " runs\n", e->trial->shrink->path,
                  shrunk->is_minimal ? "minimal" : "not minimal, since --shrink-budget ran out",
                  shrunk->candidates);
@@ -186,19 +174,23 @@ static void tell(const errand *e, const rh_shrunk *shrunk) {
                    count->after);
     joint = ",";
   }
-  rh_print_error("%s", *joint == ',' ? "\n" : "");
+  if (*joint == ',')
+    rh_print_error("\n");
   if (shrunk->lines.count && shrunk->lines.count <= MOST_LINES_SHOWN) {
     rh_print_error("  its thunks come from line%s", rh_plural(shrunk->lines.count));
     for (size_t i = 0; i < shrunk->lines.count; i++)
       rh_print_error("%s %u", i ? "," : "", shrunk->lines.items[i]);
     rh_print_error("\n");
   }
-  rh_print_error("  to see the failure: %s %s\n", command_of(e).text, e->trial->shrink->path);
+  rh_print_error("  to see the failure: %s\n", command);
 }
 
 static rh_status write_shrunk(errand *e) {
+  rh_text text = command_of(e);
+  const char *command;
+  RH_TRY(rh_text_finish(&text, &command));
   const rh_phrase description =
-      rh_phrase_of("Shrunk from a larger scenario. '%s' shows the failure.", command_of(e).text);
+      rh_phrase_of("Shrunk from a larger scenario. '%s' shows the failure.", command);
   rh_shrunk shrunk;
   RH_TRY(gather_overrides(e));
   const rh_shrink_options options = {.test = e->backend ? test_by_run : test_by_search,
@@ -212,14 +204,16 @@ static rh_status write_shrunk(errand *e) {
   if (rh_failed(status))
     return RH_PREFIX(status, "cannot shrink %s: ", e->trial->scenario->document.path);
   RH_TRY(rh_replace_file(e->trial->shrink->path, shrunk.text));
-  tell(e, &shrunk);
+  rh_text_add_path(&text, e->trial->shrink->path);
+  RH_TRY(rh_text_finish(&text, &command));
+  tell(e, &shrunk, command);
   return RH_OK;
 }
 
 static void carry_out(errand e) {
   if (!e.trial->shrink->path)
     return;
-  fflush(stdout);
+  rh_progress_show("shrinking %s", e.trial->scenario->name);
   rh_invocation_report(e.trial->call, write_shrunk(&e));
   e.trial->shrink->path = NULL;
 }

@@ -17,7 +17,7 @@ typedef struct rh_shrink_order {
 } rh_shrink_order;
 
 // Refuses now what would fail after the runs. The plan has its paths.
-rh_status rh_shrink_order_read(const rh_invocation *call, const rh_run_plan *plan,
+rh_status rh_shrink_order_read(rh_invocation *call, const rh_run_plan *plan,
                                rh_shrink_order *order);
 
 // These shrink the first trial that they are given, which has failed, and report what goes wrong.

@@ -2,14 +2,24 @@
 #ifndef RH_CLI_TRIAL_H
 #define RH_CLI_TRIAL_H
 
+#include "cli/exports.h"
 #include "cli/run_plan.h"
 #include "results/record.h"
+
+// How far the command is. A sweep can have more runs than an integer holds.
+typedef struct rh_tally {
+  size_t file;
+  double done; // of that file's runs
+  double total;
+} rh_tally;
 
 typedef struct rh_trial {
   rh_invocation *call;
   const rh_run_plan *plan;
   const rh_scenario *scenario;
   struct rh_shrink_order *shrink;
+  rh_exports *exports;
+  rh_tally *tally;
   rh_setting *settings;
   size_t setting_count;
   rh_context *context;
@@ -17,12 +27,15 @@ typedef struct rh_trial {
   const rh_machine *machine;
 } rh_trial;
 
-// Finds the plan's paths and sweep, and visits each trial. Bad input is reported, and stops neither
-// the other values nor the other files. A failure of `visit` stops everything.
-rh_status rh_each_trial(rh_invocation *call, rh_run_plan *plan,
+// Reads the plan, visits each trial and writes the exports. Bad input is reported, and stops
+// neither the other values nor the other files. A failure of `visit` stops everything.
+rh_status rh_each_trial(rh_invocation *call, const rh_mpi *launcher,
                         rh_status (*visit)(const rh_trial *trial));
 
-// Opens the database if need be. `facts` may be NULL.
+// Names the work that starts, for the progress and as a test case. `backend` may be NULL.
+rh_status rh_trial_begin(const rh_trial *trial, const char *verb, const char *backend);
+
+// The database is open. `facts` may be NULL.
 rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_result *result,
                           json_t *facts, rh_uuid *id);
 

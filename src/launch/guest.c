@@ -14,8 +14,11 @@
 static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *journal) {
   const rh_path folder = rh_lookalike_folder();
   if (access(folder.text, F_OK) != 0)
+    return RH_FAIL(RH_UNAVAILABLE, "%s: the look-alike is missing; build or install rehearse again",
+                   folder.text);
+  if (strpbrk(folder.text, ":;"))
     return RH_FAIL(RH_UNAVAILABLE,
-                   "%s: the look-alike is missing; build it with 'cmake --build build'",
+                   "%s: LD_LIBRARY_PATH cannot hold a path with ':' or ';'; move rehearse",
                    folder.text);
   const char *others = getenv("LD_LIBRARY_PATH");
   rh_text text = {.arena = arena};

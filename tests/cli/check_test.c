@@ -128,7 +128,7 @@ static void a_schedule_must_fit(void **state) {
   assert_contains(shell_expecting(2, "rehearse run s.yaml --schedule found --backend mpi").err,
                   "only mock and sim");
   assert_contains(shell_expecting(2, "rehearse check s.yaml --schedule ./s.yaml").err,
-                  "is the scenario itself");
+                  "would overwrite s.yaml");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --assume kernel_overlap").err,
                   "a key and a value");
 }

@@ -15,6 +15,10 @@ static void csv_keeps_text_as_text(void **state) {
   assert_answer("SELECT 'a,b', 'say \"hi\"', 'x' || char(10) || 'y'",
                 "\"a,b\",\"say \"\"hi\"\"\",\"x\ny\"");
   assert_answer("SELECT '=1+1', '@x', '-x', -1", "\"'=1+1\",\"'@x\",\"'-x\",-1");
+  assert_answer("SELECT '+1', ' =A1', char(9) || 'x', char(13) || 'x', '-1+1', '-inf'",
+                "\"'+1\",\"' =A1\",\"'\tx\",\"'\rx\",\"'-1+1\",\"'-inf\"");
+  assert_answer("SELECT -0.5, -1e-20, printf('%.2f', -3)", "-0.5,-1e-20,-3.00");
+  assert_contains(shell_expecting(0, "rehearse query --csv 'SELECT 1 AS \"=A1\"'").out, "\"'=A1\"");
 }
 
 static void sql_may_start_with_a_comment(void **state) {

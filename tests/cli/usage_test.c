@@ -1,20 +1,5 @@
-// Help, and command lines that are wrong.
-#include "base/text.h"
+// Command lines that are wrong, or doubtful.
 #include "samples.h"
-
-static void every_command_has_help(void **state) {
-  static const char *const commands[] = {"run", "compare", "runs", "show", "query", "merge"};
-  const reply overview = shell_expecting(0, "rehearse --help");
-  for (size_t i = 0; i < RH_LENGTH(commands); i++) {
-    const reply help = shell_expecting(0, "rehearse %s --help", commands[i]);
-    assert_contains(overview.out, rh_phrase_of("\n  %s ", commands[i]).text);
-    assert_contains(help.out, rh_phrase_of("Usage: rehearse %s ", commands[i]).text);
-    assert_contains(help.out, "--db FILE");
-    assert_contains(help.out, "--json");
-  }
-  assert_contains(shell_expecting(0, "rehearse help query").out, "--csv");
-  assert_contains(shell_expecting(0, "rehearse --version").out, "rehearse " RH_VERSION);
-}
 
 static void bad_usage_exits_2_and_creates_nothing(void **state) {
   static const char *const rows[][2] = {
@@ -65,20 +50,21 @@ static void output_that_cannot_be_written_exits_4(void **state) {
   assert_contains(shell_expecting(4, "rehearse --help >/dev/full").err, "cannot write the output");
 }
 
-static void names_cannot_steer_the_terminal(void **state) {
-  write_file("odd.yaml", "scenario: 1\nname: \"a\\e[2Jb\"\ndevices: 1\nthunks: []\n");
-  const reply printed = shell_expecting(0, "rehearse run odd.yaml && rehearse runs && rehearse show"
-                                           " && rehearse query 'SELECT scenario FROM runs'");
-  assert_contains(printed.out, "a\\x1b[2Jb");
-  assert_null(strchr(printed.out, '\x1b'));
+static void calibrate_warns_of_different_gpus(void **state) {
+  write_measurements("a.txt", "NVIDIA H100");
+  write_measurements("b.txt", "NVIDIA A100");
+  assert_contains(shell_expecting(0, "rehearse calibrate a.txt b.txt --machine h100 -o m.yaml").err,
+                  "this ran on NVIDIA A100 and an earlier sweep on NVIDIA H100");
+  assert_null(
+      strstr(shell_expecting(0, "rehearse calibrate a.txt a.txt --machine h100 -o m.yaml").err,
+             "an earlier sweep"));
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      shell_test(every_command_has_help),
       shell_test(bad_usage_exits_2_and_creates_nothing),
       shell_test(output_that_cannot_be_written_exits_4),
-      shell_test(names_cannot_steer_the_terminal),
+      shell_test(calibrate_warns_of_different_gpus),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
