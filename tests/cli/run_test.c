@@ -62,7 +62,6 @@ static void a_backend_that_cannot_run_exits_4(void **state) {
       shell_expecting(4, "CUDA_VISIBLE_DEVICES= rehearse run sum.yaml --backend nccl --json"), "");
   assert_lines(shell_expecting(4, "rehearse run sum.yaml --backend stub --json"),
                "{'backend': 'stub', 'outcome': 'error'}");
-  shell_expecting(4, "rehearse run sum.yaml --db sum.yaml/results.db");
 }
 
 static void the_first_of_2_4_1_3_0_wins(void **state) {

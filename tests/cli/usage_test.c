@@ -20,6 +20,7 @@ static void bad_usage_exits_2_and_creates_nothing(void **state) {
       {"run sum.yaml --record al", "did you mean 'all'?"},
       {"run sum.yaml --machine absent", "the presets are"},
       {"run sum.yaml --db empty", "this is a folder"},
+      {"run sum.yaml --db sum.yaml/results.db", "is a file, not a folder"},
       {"run sum.yaml --set count", "write NAME=VALUE"},
       {"run sum.yaml --set cont=1", "did you mean 'count'?"},
       {"run sum.yaml sum.yaml --set cont=1", "none of these scenarios"},
