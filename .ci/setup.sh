@@ -39,13 +39,14 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# build FOLDER TARGET [CMAKE_OPTION]...: silent unless it fails.
+# build FOLDER "TARGET..." [CMAKE_OPTION]...: silent unless it fails.
 build() {
-  local folder=$root/$1 target=$2 log
+  local folder=$root/$1 targets log
+  read -ra targets <<<"$2"
   shift 2
   echo "Building in $folder" >&2
   log=$(cmake -S "$root" -B "$folder" "$@" 2>&1 &&
-    cmake --build "$folder" --target "$target" --parallel "$(nproc)" 2>&1) || {
+    cmake --build "$folder" --target "${targets[@]}" --parallel "$(nproc)" 2>&1) || {
     echo "$log" >&2
     exit 4
   }
