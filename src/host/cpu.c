@@ -48,7 +48,7 @@ rh_status rh_cpu_options_from_environment(rh_cpu_options *options) {
   if (rh_failed(status))
     return RH_PREFIX(status, "REHEARSE_THREADS=%s: ", threads);
   *options = (rh_cpu_options){(uint32_t)count, vectors && *vectors};
-  if (options->is_portable && strcasecmp(vectors, "portable") != 0)
+  if (vectors && *vectors && strcasecmp(vectors, "portable") != 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_VECTORS=%s: it must be 'portable', or unset",
                    vectors);
   return RH_OK;

@@ -154,7 +154,7 @@ static void assert_tallies_one_by_one(rh_ruler ruler, const char *elements) {
             ruler.equals.expression->text, rh_type_name(ruler.type), ruler.bound);
 }
 
-// Each buffer is what a fill would make it, but that one of its bits may be flipped.
+// Most buffers are what a fill would make them, but that one of their bits may be flipped.
 static void a_batch_passes_only_if_each_element_does(void **state) {
   static const char *const texts[] = {"i % 2",       "i % 5 - 2",       "i * 0.1",
                                       "257 + i * 2", "1e-60 * (i + 1)", "1e60 * (i + 1)",
@@ -173,7 +173,7 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
     for (size_t i = 0; i < RH_BATCH; i++) {
       rh_number number;
       assert_ok(rh_value_reader_get(&ruler.equals, i, &number));
-      rh_element_store(type, elements, i, number);
+      rh_element_store(type, elements, i, round % 8 ? number : rh_integer(1));
     }
     const uint64_t bit = draw(&seed) % (8 * rh_type_size(type) * RH_BATCH);
     ((uint8_t *)elements)[bit / 8] ^= (uint8_t)(draw(&seed) % 2 << bit % 8);

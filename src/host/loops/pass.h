@@ -21,7 +21,7 @@ static bool are_near(const double *values, const double *references, double larg
     const double error = fabs(values[i] - references[i]);
     const bool is_near = (error <= bound * size) & (error <= DBL_MAX) & (size <= largest) &
                          ((size != 0) | (stated[i] == 0));
-    is_doubtful |= is_near | (applies[i] == 0) ? 0 : 1;
+    is_doubtful |= (is_near | (applies[i] == 0)) ? 0 : 1;
   }
   return !is_doubtful;
 }

@@ -41,27 +41,27 @@ typedef const void *finish_function(const folding *how, strip *restrict total,
 // `b` is the input's element `i`. `wide` is what sums and products are taken in: for integers an
 // unsigned type, which may wrap. `a != a` makes min and max pass over a NaN, as
 // CUDA's do.
-#define FOLD(item, wide, count, b)                       \
-  typedef item kept;                                     \
-  kept *a = total;                                       \
-  const wide factor = (wide)how->factor;                 \
-  if (how->is_first)                                     \
-    EACH(i, count)                                       \
-      a[i] = (item)((wide)(b)*factor);                   \
-  else if (how->op == RH_AVG)                            \
-    EACH(i, count)                                       \
-      a[i] = (item)((wide)a[i] + (wide)(b)*factor);      \
-  else if (how->op == RH_MIN)                            \
-    EACH(i, count)                                       \
-      a[i] = ((b) < a[i]) | (a[i] != a[i]) ? (b) : a[i]; \
-  else if (how->op == RH_MAX)                            \
-    EACH(i, count)                                       \
-      a[i] = ((b) > a[i]) | (a[i] != a[i]) ? (b) : a[i]; \
-  else if (how->op == RH_PROD)                           \
-    EACH(i, count)                                       \
-      a[i] = (item)((wide)a[i] * (wide)(b));             \
-  else                                                   \
-    EACH(i, count)                                       \
+#define FOLD(item, wide, count, b)                         \
+  typedef item kept;                                       \
+  kept *a = total;                                         \
+  const wide factor = (wide)how->factor;                   \
+  if (how->is_first)                                       \
+    EACH(i, count)                                         \
+      a[i] = (item)((wide)(b)*factor);                     \
+  else if (how->op == RH_AVG)                              \
+    EACH(i, count)                                         \
+      a[i] = (item)((wide)a[i] + (wide)(b)*factor);        \
+  else if (how->op == RH_MIN)                              \
+    EACH(i, count)                                         \
+      a[i] = (((b) < a[i]) | (a[i] != a[i])) ? (b) : a[i]; \
+  else if (how->op == RH_MAX)                              \
+    EACH(i, count)                                         \
+      a[i] = (((b) > a[i]) | (a[i] != a[i])) ? (b) : a[i]; \
+  else if (how->op == RH_PROD)                             \
+    EACH(i, count)                                         \
+      a[i] = (item)((wide)a[i] * (wide)(b));               \
+  else                                                     \
+    EACH(i, count)                                         \
     a[i] = (item)((wide)a[i] + (wide)(b))
 
 #define DEFINE_FOLD(name, item, wide)                                                     \
@@ -134,8 +134,8 @@ static void fold_bf16(const folding *how, void *restrict total, const void *rest
 static const void *finish_bf16(const folding *how, strip *restrict total, strip *restrict room) {
   (void)how;
   EACH(i, STRIP / 4)
-    room->u32[i] = narrow(RH_BF16, total->f32[i]) | narrow(RH_BF16, total->f32[STRIP / 4 + i])
-                                                        << 16;
+    room->u32[i] =
+        narrow(RH_BF16, total->f32[i]) | (uint32_t)narrow(RH_BF16, total->f32[STRIP / 4 + i]) << 16;
   return room;
 }
 
