@@ -160,7 +160,7 @@ static rh_status add_claim(rh_claims *claims, const rh_source *source, const cha
   RH_TRY(rh_output_check_apart(claims->call, source->path));
   if (strcmp(source->path, "-") == 0 || !rh_is_plain_file(source->path)) {
     claim.kept = *source;
-    RH_TRY(rh_arena_keep(arena, source->text, &claim.kept.text));
+    RH_TRY(rh_allocated(claim.kept.text = rh_arena_copy_text(arena, source->text, source->size)));
   }
   return RH_PUSH(arena, claims->files, claim);
 }

@@ -1,6 +1,7 @@
 #include "import/source.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,53 +16,89 @@ static rh_status check_size(const char *path, size_t size) {
              : RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is past the size limit of 1 GiB", path);
 }
 
-static rh_status check_encoding(const char *path, const char *bytes) {
-  static const struct {
-    const char *mark;
-    const char *fault;
-  } marks[] = {{"\xff\xfe", "in UTF-16; save it as UTF-8"},
-               {"\xfe\xff", "in UTF-16; save it as UTF-8"},
-               {"\x1f\x8b", "compressed; unpack it with gunzip"}};
-  for (size_t i = 0; i < RH_LENGTH(marks); i++)
-    if (strncmp(bytes, marks[i].mark, 2) == 0)
-      return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is %s", path, marks[i].fault);
+static bool starts_with(const char *bytes, const char *mark) {
+  return strncmp(bytes, mark, strlen(mark)) == 0;
+}
+
+static rh_status check_is_text(const char *path, const char *bytes, size_t size) {
+  static const char *const packers[][2] = {{"\x1f\x8b", "gunzip"},
+                                           {"\x28\xb5\x2f\xfd", "unzstd"},
+                                           {"\xfd\x37zXZ", "unxz"},
+                                           {"BZh9", "bunzip2"},
+                                           {"PK\x03\x04", "unzip"}};
+  for (size_t i = 0; i < RH_LENGTH(packers); i++)
+    if (starts_with(bytes, packers[i][0]))
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is compressed; unpack it with %s", path,
+                     packers[i][1]);
+  // Otherwise the logs in an archive would be read as one, and its dumps passed over.
+  if (size > 262 && memcmp(bytes + 257, "ustar", 5) == 0 && memchr(bytes, '\0', 257))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is an archive; unpack it with tar", path);
+  if (size >= 4 && !bytes[0] != !bytes[1] && !bytes[2] != !bytes[3])
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is in UTF-16 or UTF-32; save it as UTF-8",
+                   path);
   return RH_OK;
 }
 
-static rh_status read_text(rh_arena *arena, FILE *file, rh_source *source) {
+// Windows PowerShell's > writes it. A file that is cut inside a character ends before that.
+static rh_status convert_from_utf16(rh_arena *arena, const char *path, char **bytes, size_t *size) {
+  char *in = *bytes;
+  size_t room = *size / 2 * 3;
+  RH_TRY(RH_NEW(arena, *bytes, room + 1));
+  char *out = *bytes;
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  const bool is_open = (intptr_t)converter != -1;
+  const bool is_read =
+      is_open && (iconv(converter, &in, size, &out, &room) != SIZE_MAX || errno == EINVAL);
+  if (is_open)
+    iconv_close(converter);
+  *size = (size_t)(out - *bytes);
+  return is_read ? RH_OK
+                 : RH_FAIL(RH_INVALID_ARGUMENT,
+                           "%s: the file is in UTF-16 that cannot be read; save it as UTF-8", path);
+}
+
+rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_t size,
+                           rh_source *source) {
+  *source = (rh_source){path, bytes, size};
+  if (rh_source_is_pickle(source))
+    return RH_OK;
+  if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff"))
+    RH_TRY(convert_from_utf16(arena, path, &bytes, &size));
+  RH_TRY(check_is_text(path, bytes, size));
+  // A log that several hosts wrote over NFS can have holes.
+  for (char *hole = bytes; (hole = memchr(hole, '\0', size - (size_t)(hole - bytes)));)
+    *hole = ' ';
+  const size_t mark = starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
+  *source = (rh_source){path, bytes + mark, size - mark};
+  return RH_OK;
+}
+
+static rh_status read_file(rh_arena *arena, FILE *file, const char *path, rh_source *source) {
   struct stat about;
   RH_VECTOR(char) bytes = {0};
   bytes.capacity = (fstat(fileno(file), &about) == 0 ? (size_t)about.st_size : 0) + 1;
-  RH_TRY(check_size(source->path, bytes.capacity - 1));
+  RH_TRY(check_size(path, bytes.capacity - 1));
   RH_TRY(RH_NEW(arena, bytes.items, bytes.capacity));
   // A pipe has no size to go by.
   while ((bytes.count += fread(bytes.items + bytes.count, 1, bytes.capacity - bytes.count, file)) ==
          bytes.capacity) {
-    RH_TRY(check_size(source->path, bytes.count));
+    RH_TRY(check_size(path, bytes.count + 1));
     if (!rh_vector_grow(arena, &bytes.items, &bytes.capacity, 1))
       return RH_OUT_OF_MEMORY;
   }
   if (ferror(file))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", source->path, strerror(errno));
-  // A log that several hosts wrote over NFS can have holes.
-  for (size_t i = 0; i < bytes.count; i++)
-    if (!bytes.items[i])
-      bytes.items[i] = ' ';
-  bytes.items[bytes.count] = '\0';
-  const size_t mark = strncmp(bytes.items, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-  source->text = bytes.items + mark;
-  source->size = bytes.count - mark;
-  return check_encoding(source->path, source->text);
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
+  return rh_source_decode(arena, path, bytes.items, bytes.count, source);
 }
 
 rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source) {
   *source = (rh_source){.path = path};
   if (strcmp(path, "-") == 0)
-    return read_text(arena, stdin, source);
+    return read_file(arena, stdin, path, source);
   FILE *file = fopen(path, "rb");
   if (!file)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
-  const rh_status status = read_text(arena, file, source);
+  const rh_status status = read_file(arena, file, path, source);
   fclose(file);
   return status;
 }

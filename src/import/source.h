@@ -1,4 +1,4 @@
-// A file that another tool wrote, as text.
+// A file that another tool wrote: text, or a pickle.
 #ifndef RH_IMPORT_SOURCE_H
 #define RH_IMPORT_SOURCE_H
 
@@ -6,11 +6,20 @@
 
 typedef struct rh_source {
   const char *path;
-  const char *text; // ends with its only NUL, and has no byte order mark
+  const char *text; // ends with a NUL, which but in a pickle is its only one; no byte order mark
   size_t size;
 } rh_source;
 
 // The text lives in `arena`. "-" is standard input.
 rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source);
+
+// The same for a file's bytes, which it changes. A NUL must follow them.
+rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_t size,
+                           rh_source *source);
+
+// From protocol 2 on they start with this byte, which no text in UTF-8 does.
+static inline bool rh_source_is_pickle(const rh_source *source) {
+  return *source->text == '\x80';
+}
 
 #endif

@@ -1,18 +1,11 @@
 #include "traces/load.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "traces/dump_names.h"
 #include "traces/dumps.h"
 #include "traces/logs.h"
 #include "traces/meetings.h"
-
-#define PICKLE_START '\x80'
-#define LARGEST_PICKLE ((off_t)1 << 30)
 
 typedef struct loader {
   rh_trace of_dumps, of_logs;
@@ -27,7 +20,7 @@ bool rh_dump_recognise(const rh_source *source) {
        i++)
     if (strstr(source->text, keys[i]))
       return true;
-  return *source->text == PICKLE_START;
+  return rh_source_is_pickle(source);
 }
 
 bool rh_log_recognise(const rh_source *source, bool needs_calls) {
@@ -44,7 +37,12 @@ static rh_status add_dump(loader *l, const char *path, rh_dump **dump) {
 static rh_status parse_dump(loader *l, const rh_source *source) {
   rh_datum root = {0};
   rh_dump *dump;
-  RH_TRY(*source->text == PICKLE_START
+  struct stat about;
+  // A shell names a pipe by its descriptor, which would be taken for the rank.
+  if (strcmp(source->path, "-") == 0 ||
+      (stat(source->path, &about) == 0 && S_ISFIFO(about.st_mode)))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a dump must be a file, whose name has its rank");
+  RH_TRY(rh_source_is_pickle(source)
              ? rh_pickle_read(&l->scratch, source->text, source->size, &root)
              : rh_json_read(&l->scratch, source->text, &root));
   if (!rh_is_dump(root))
@@ -62,43 +60,10 @@ static rh_status read_dump(loader *l, const rh_source *source) {
   return rh_failed(status) ? RH_PREFIX(status, "%s: ", source->path) : RH_OK;
 }
 
-// A pickle is not text. `*is_binary` stays false for what may be.
-static rh_status read_binary(loader *l, const char *path, bool *is_binary) {
-  struct stat about;
-  char start[2] = "";
-  if (stat(path, &about) != 0 || !S_ISREG(about.st_mode))
-    return RH_OK;
-  const int file = open(path, O_RDONLY);
-  if (file < 0)
-    return RH_OK;
-  rh_status status = RH_OK;
-  *is_binary = read(file, start, sizeof start) > 0 && *start == PICKLE_START;
-  if (*is_binary && about.st_size > LARGEST_PICKLE) {
-    status = RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is past the size limit of 1 GiB", path);
-  } else if (*is_binary) {
-    const size_t size = (size_t)about.st_size;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
-    status = bytes == MAP_FAILED ? RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno))
-                                 : read_dump(l, &(rh_source){path, bytes, size});
-    if (bytes != MAP_FAILED)
-      munmap(bytes, size);
-  }
-  close(file);
-  return status;
-}
-
 // RH_NOT_FOUND, with no message, for a file of some other kind.
 static rh_status read_file(loader *l, rh_source source) {
-  bool is_binary = false;
-  if (!source.text)
-    RH_TRY(read_binary(l, source.path, &is_binary));
-  if (is_binary)
-    return RH_OK;
   if (!source.text)
     RH_TRY(rh_source_read(&l->scratch, source.path, &source));
-  if (*source.text == PICKLE_START)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: a pickle must be a file, whose name has its rank",
-                   source.path);
   if (rh_dump_recognise(&source))
     return read_dump(l, &source);
   RH_TRY(rh_log_read(&l->logs, &source));
