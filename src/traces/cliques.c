@@ -12,6 +12,7 @@ enum {
 
 typedef struct finder {
   rh_arena *arena;
+  uint32_t rank_count;
   rh_map by_role;
   rh_map taken; // ranks, by clique
   rh_map names;
@@ -27,7 +28,8 @@ static bool fits(const finder *f, const rh_trace_clique *clique, const rh_trace_
 
 static rh_status place(finder *f, rh_trace_group *group) {
   const rh_key role = {group->role, group->members.count};
-  rh_trace_clique *first = rh_map_get(&f->by_role, role), *clique = first;
+  const bool leaves_room = 2 * group->members.count <= f->rank_count;
+  rh_trace_clique *first = leaves_room ? rh_map_get(&f->by_role, role) : NULL, *clique = first;
   for (int tried = 1; clique && !fits(f, clique, group); tried++)
     clique = tried < RIVALS_TRIED ? clique->rival : NULL;
   if (!clique) {
@@ -36,7 +38,7 @@ static rh_status place(finder *f, rh_trace_group *group) {
     RH_TRY(RH_PUSH(f->arena, f->cliques, clique));
     RH_TRY(rh_map_put(&f->by_role, f->arena, role, clique));
   }
-  for (size_t i = 0; i < group->members.count; i++)
+  for (size_t i = 0; leaves_room && i < group->members.count; i++)
     RH_TRY(rh_map_put(&f->taken, f->arena, rh_key_of(clique, group->members.items[i].rank), f));
   group->clique = clique;
   return RH_PUSH(f->arena, clique->groups, group);
@@ -62,7 +64,7 @@ static rh_status name_clique(finder *f, rh_trace_clique *clique, bool is_dumps) 
 }
 
 rh_status rh_trace_find_cliques(rh_trace *trace) {
-  finder f = {trace->arena};
+  finder f = {trace->arena, trace->rank_count};
   for (size_t i = 0; i < trace->groups.count; i++)
     if (trace->groups.items[i]->members.count && !trace->groups.items[i]->clique)
       RH_TRY(place(&f, trace->groups.items[i]));

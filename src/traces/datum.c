@@ -41,7 +41,7 @@ rh_status rh_json_read(rh_arena *arena, const char *text, rh_datum *root) {
   json_t *json = json_loads(text, 0, &error);
   if (!json)
     return RH_FAIL(RH_INVALID_ARGUMENT, "line %d, column %d: %s", error.line, error.column,
-                   error.text);
+                   json_error_code(&error) == json_error_stack_overflow ? "the JSON is past the nesting limit of 2048" : error.text);
   const rh_status status = convert(arena, json, root);
   json_decref(json);
   return status;

@@ -10,7 +10,9 @@
 
 enum {
   // A host that is held up stops within about this many calls, when its launch queue is full.
-  MOST_CALLS_AHEAD = 1024
+  MOST_CALLS_AHEAD = 1024,
+  // Each takes a few KiB in the simulator, and one line of a log can claim a million.
+  MOST_MISSING_SIMULATED = 1 << 17
 };
 
 typedef struct simulation {
@@ -96,6 +98,11 @@ static rh_status consult(rh_diagnosis *d, rh_reading reading) {
     is_stuck |= rh_meeting_is_open(trace->meetings.items[i]);
   if (!is_stuck)
     return RH_OK;
+  if (d->missing.count > MOST_MISSING_SIMULATED)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "the job is past the limit of %d ranks that left nothing to read; give every "
+                   "rank's file",
+                   MOST_MISSING_SIMULATED);
   RH_TRY(rh_script_write(trace, reading, false, &d->reproducer));
   simulation s = {0};
   const rh_status status = simulate(&s, d);

@@ -47,7 +47,7 @@ rh_phrase rh_datum_phrase(rh_datum datum) {
 
 rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values) {
   if (values > reader->allowance)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "the file refers to far more values than it holds");
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the file is past the limit of 64 references to values for each of its bytes");
   reader->allowance -= values;
   return RH_OK;
 }

@@ -70,35 +70,48 @@ static rh_key key_of_member(const rh_trace_group *group, uint32_t rank) {
   return rh_key_of(group, rank);
 }
 
-// Whether pg_config names each member once, and all who use the group. Some releases give a split
-// group's ranks within its parent.
-static rh_status is_list_sound(rh_trace *trace, rh_dump_group *group, bool *is_sound) {
-  rh_map listed = {0};
-  for (size_t i = 0; i < group->group.members.count; i++)
-    RH_TRY(rh_map_put(&listed, trace->arena, (rh_key){group->group.members.items[i].rank}, group));
-  *is_sound = group->is_listed && listed.count == group->group.members.count;
-  for (size_t i = 0; i < group->users.count; i++)
-    *is_sound &= rh_map_get(&listed, (rh_key){(uint64_t)group->users.items[i].value}) != NULL;
-  return RH_OK;
+// Sets each member's seat to its position plus 1, or back to 0. False if a rank comes twice.
+static bool mark_seats(const rh_trace_group *group, uint32_t *seats, bool are_taken) {
+  bool are_distinct = true;
+  for (uint32_t i = 0; i < group->members.count; i++) {
+    are_distinct &= !seats[group->members.items[i].rank];
+    seats[group->members.items[i].rank] = are_taken ? i + 1 : 0;
+  }
+  return are_distinct;
 }
 
-static rh_status find_members(rh_trace *trace, rh_dump_group *found, rh_map *members) {
+// Whether pg_config names each member once, and all who use the group. Some releases give a split
+// group's ranks within its parent.
+static bool is_list_sound(const rh_dump_group *found, uint32_t *seats) {
+  bool is_sound = mark_seats(&found->group, seats, true) && found->is_listed;
+  for (size_t i = 0; i < found->users.count; i++)
+    is_sound &= seats[found->users.items[i].value] > 0;
+  mark_seats(&found->group, seats, false);
+  return is_sound;
+}
+
+// Puts those that use the group into `members`. `seats` has a zero for each rank.
+static rh_status find_members(rh_trace *trace, rh_dump_group *found, uint32_t *seats,
+                              rh_map *members) {
   rh_trace_group *group = &found->group;
-  bool is_sound;
+  const rh_device_set *users = &found->users;
   rh_device_set_sort(&found->users);
-  RH_TRY(is_list_sound(trace, found, &is_sound));
-  if (!is_sound) {
-    const size_t count = found->is_default ? trace->rank_count : found->users.count;
+  if (!is_list_sound(found, seats)) {
+    const size_t count = found->is_default ? trace->rank_count : users->count;
+    RH_TRY(rh_trace_admit_unseen(trace, count - users->count));
+    RH_TRY(RH_NEW(trace->arena, group->members.items, count));
     group->is_inferred = !found->is_default;
-    group->members.count = 0;
+    group->members.count = group->members.capacity = count;
     for (uint32_t i = 0; i < count; i++)
-      RH_TRY(RH_PUSH(
-          trace->arena, group->members,
-          (rh_trace_member){found->is_default ? i : (uint32_t)found->users.items[i].value}));
+      group->members.items[i].rank = found->is_default ? i : (uint32_t)users->items[i].value;
   }
-  for (size_t i = 0; i < group->members.count; i++)
-    RH_TRY(rh_map_put(members, trace->arena, key_of_member(group, group->members.items[i].rank),
-                      &group->members.items[i]));
+  mark_seats(group, seats, true);
+  for (size_t i = 0; i < users->count; i++) {
+    const uint32_t rank = (uint32_t)users->items[i].value;
+    RH_TRY(rh_map_put(members, trace->arena, key_of_member(group, rank),
+                      &group->members.items[seats[rank] - 1]));
+  }
+  mark_seats(group, seats, false);
   return RH_OK;
 }
 
@@ -161,8 +174,10 @@ rh_status rh_dumps_join(rh_dumps *dumps) {
   bool is_inferred = false;
   trace->is_dumps = true;
   RH_TRY(seat_ranks(dumps));
+  uint32_t *seats;
+  RH_TRY(RH_NEW(trace->arena, seats, trace->rank_count));
   for (size_t i = 0; i < trace->groups.count; i++) {
-    RH_TRY(find_members(trace, dump_group_of(trace->groups.items[i]), &members));
+    RH_TRY(find_members(trace, dump_group_of(trace->groups.items[i]), seats, &members));
     is_inferred |= trace->groups.items[i]->is_inferred;
   }
   for (uint32_t i = 0; i < trace->rank_count; i++)

@@ -5,7 +5,8 @@
 #include "traces/logs.h"
 
 enum {
-  LONGEST_LINE = 1024 // NCCL's own limit
+  LONGEST_LINE = 1024, // NCCL's own limit
+  NAMESAKES_TRIED = 64
 };
 
 typedef struct reader {
@@ -36,6 +37,22 @@ static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
                 length) == 0;
 }
 
+// The process of the same id whose host's name is the end of this one. Failing that, this name may
+// be the end of a recent one's.
+static rh_log_process *find_namesake(const rh_map *all, const rh_log_prefix *prefix,
+                                     rh_log_process *latest) {
+  for (size_t skipped = 1; latest && skipped < prefix->host_length; skipped++) {
+    rh_log_process *p = rh_map_get(all, rh_key_of_bytes(prefix->host + skipped,
+                                                        prefix->host_length - skipped, prefix->process));
+    if (p && is_same_host(p->host, prefix))
+      return p;
+  }
+  for (int tried = 0; latest && tried < NAMESAKES_TRIED; tried++, latest = latest->namesake)
+    if (is_same_host(latest->host, prefix))
+      return latest;
+  return NULL;
+}
+
 static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool starts_line,
                               rh_log_process **found) {
   rh_map *all = &r->logs->processes;
@@ -47,9 +64,7 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
     const rh_key alike =
         rh_key_of_bytes(prefix->host + prefix->host_length - tail, tail, ~prefix->process);
     rh_log_process *first = rh_map_get(all, alike);
-    for (p = first; p && !is_same_host(p->host, prefix);)
-      p = p->namesake;
-    if (!p) {
+    if (!(p = find_namesake(all, prefix, first))) {
       RH_TRY(RH_NEW(r->arena, p, 1));
       *p = (rh_log_process){.path = r->path, .namesake = first};
       RH_TRY(rh_map_put(all, r->arena, alike, p));
@@ -93,12 +108,16 @@ static rh_status add_handle(reader *r, rh_log_process *process, const rh_log_lin
   rh_logs *logs = r->logs;
   rh_log_handle *handle;
   RH_TRY(RH_NEW(r->arena, handle, 1));
-  *handle = (rh_log_handle){process, *line, .order = logs->handles.count,
+  *handle = (rh_log_handle){process, .made = *line, .order = logs->handles.count,
                             .first_call = logs->calls.count, .last_call = SIZE_MAX};
-  if (line->event != RH_LOG_CALL)
+  if (line->event != RH_LOG_CALL) {
     RH_TRY(identify(logs, handle));
+    RH_TRY(rh_map_put(&logs->last_made, r->arena, rh_key_of(process, line->device), handle));
+    process->first_made = process->first_made ? process->first_made : handle;
+  }
   RH_TRY(RH_PUSH(r->arena, logs->handles, handle));
-  RH_TRY(RH_PUSH(r->arena, process->handles, handle));
+  *(process->handles ? &process->last_handle->next : &process->handles) = handle;
+  process->last_handle = handle;
   // An address that two processes use says nothing, which the map's own address stands for.
   const rh_key address = rh_key_of(NULL, line->communicator);
   RH_TRY(rh_map_put(&logs->live, r->arena, address,

@@ -12,12 +12,14 @@ typedef struct rh_log_process {
   bool is_damaged;
   uint64_t splits_declined;        // since its last split
   struct rh_log_process *namesake; // the next that may be the same
-  RH_VECTOR(struct rh_log_handle *) handles;
+  struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their making
+  const struct rh_log_handle *first_made;      // whose making is logged
 } rh_log_process;
 
 // One rank's handle of a communicator, from its making to its end.
 typedef struct rh_log_handle {
   rh_log_process *process;
+  struct rh_log_handle *next;
   rh_log_line made; // of RH_LOG_CALL, if no line shows the making
   rh_key identity;  // the same on all ranks
   size_t order;
@@ -49,6 +51,7 @@ typedef struct rh_log_communicator {
   uint64_t most_collectives;
   bool has_formed;                  // on any rank
   struct rh_log_communicator *twin; // the next of the same identity
+  struct rh_log_communicator *next_with_gap; // of the same size
 } rh_log_communicator;
 
 typedef struct rh_log_call {
@@ -67,6 +70,7 @@ typedef struct rh_logs {
   RH_VECTOR(rh_log_call) calls;
   rh_map processes; // by host and id, and by the host's end and id
   rh_map live;      // handles by process and address, and by address alone
+  rh_map last_made; // handles whose making is logged, by process and device
   rh_map makings;   // counts, by who made what
   size_t file_count;
   size_t lost_calls; // whose process is unknown

@@ -4,6 +4,10 @@
 // NCCL's buffer for a peer. A send that fits can end before its receive begins.
 #define LARGEST_BUFFERED_SEND ((uint64_t)4 << 20)
 
+enum {
+  MOST_CANDIDATES = 64 // for the place of a torn call
+};
+
 typedef struct dealer {
   rh_logs *logs;
   rh_trace *trace;
@@ -35,13 +39,18 @@ static rh_status place_torn(dealer *d, size_t index) {
   rh_log_process *process = call->process;
   size_t candidates = 0;
   process->is_damaged |= call->shape->kind >= RH_TRACE_SEND;
-  for (size_t i = 0; call->shape->kind < RH_TRACE_SEND && i < process->handles.count; i++) {
-    rh_log_handle *handle = process->handles.items[i];
-    if (!handle->communicator || index < handle->first_call || index >= handle->last_call ||
-        handle->collectives >= handle->communicator->most_collectives)
+  for (rh_log_handle **link = &process->handles, *handle;
+       call->shape->kind < RH_TRACE_SEND && candidates < MOST_CANDIDATES && (handle = *link) &&
+       handle->first_call <= index;) {
+    // Torn calls come in order, so a handle that has ended or caught up is out for good.
+    if (!handle->communicator || index >= handle->last_call ||
+        handle->collectives >= handle->communicator->most_collectives) {
+      *link = handle->next;
       continue;
+    }
     if (!candidates++ || handle->made.device == call->device)
       call->handle = handle;
+    link = &handle->next;
   }
   process->is_damaged |= candidates > 1;
   if (!call->handle)

@@ -19,6 +19,8 @@ typedef struct joiner {
   rh_map gpus_by_key;
   RH_VECTOR(rh_log_gpu *) gpus; // by host and device
   rh_map by_identity;
+  rh_map last_taker; // the twin that last took a rank, by identity and rank
+  rh_map with_gap;   // lists of communicators that lack one member, by size; and each GPU's place in those
   RH_VECTOR(rh_log_communicator *) communicators;
   uint32_t largest;
 } joiner;
@@ -48,14 +50,12 @@ static rh_key key_of_gpu(const rh_log_handle *handle, keying way) {
 }
 
 // A handle whose making is not logged is on its process's only GPU, or else on the current one.
-static const rh_log_handle *stand_in_for(const rh_log_handle *handle) {
-  const rh_log_handle *found = handle;
-  for (size_t i = 0; is_bare(handle) && i < handle->process->handles.count; i++) {
-    const rh_log_handle *other = handle->process->handles.items[i];
-    if (!is_bare(other) && (found == handle || other->made.device == handle->made.device))
-      found = other;
-  }
-  return found;
+static const rh_log_handle *stand_in_for(const rh_logs *logs, const rh_log_handle *handle) {
+  if (!is_bare(handle) || !handle->process->first_made)
+    return handle;
+  const rh_log_handle *found =
+      rh_map_get(&logs->last_made, rh_key_of(handle->process, handle->made.device));
+  return found ? found : handle->process->first_made;
 }
 
 // The coarsest keying that gives the ranks of a communicator different GPUs, and enough of them.
@@ -85,7 +85,7 @@ static rh_status find_gpus(joiner *j) {
   RH_TRY(choose_keying(j, &way));
   for (size_t i = 0; i < j->logs->handles.count; i++) {
     rh_log_handle *handle = j->logs->handles.items[i];
-    RH_TRY(RH_ENSURE(&j->gpus_by_key, j->trace->arena, key_of_gpu(stand_in_for(handle), way),
+    RH_TRY(RH_ENSURE(&j->gpus_by_key, j->trace->arena, key_of_gpu(stand_in_for(j->logs, handle), way),
                      handle->gpu));
     if (!handle->gpu->first) {
       *handle->gpu = (rh_log_gpu){handle, -1};
@@ -128,22 +128,42 @@ static rh_status join_by_identity(joiner *j, rh_log_handle *handle) {
   rh_log_communicator **link;
   RH_TRY(RH_ENSURE(&j->by_identity, j->trace->arena, handle->identity, link));
   const uint32_t position = is_bare(handle) ? (*link ? (*link)->found : 0) : handle->made.position;
-  bool is_guessed = is_bare(handle);
-  for (; *link && handle_at(*link, position); link = &(*link)->twin)
-    is_guessed = (*link)->group.is_guessed = true;
+  const rh_key seat = rh_key_with(handle->identity, position);
+  rh_log_communicator *taker = rh_map_get(&j->last_taker, seat);
+  if (taker) {
+    taker->group.is_guessed = true;
+    link = &taker->twin;
+  }
   if (!*link)
     RH_TRY(add_communicator(j, handle, link));
-  (*link)->group.is_guessed |= is_guessed;
+  (*link)->group.is_guessed |= taker || is_bare(handle);
+  RH_TRY(rh_map_put(&j->last_taker, j->trace->arena, seat, *link));
   return admit(j, *link, handle, position);
 }
 
+// The first of that size that lacks one member, and has none on this GPU; or NULL. What a GPU has
+// passed over once is of no use to it later.
+static rh_status find_gap(joiner *j, const rh_log_handle *handle, rh_log_communicator **found) {
+  rh_log_communicator ***place;
+  RH_TRY(RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(handle->gpu, handle->made.size), place));
+  if (!*place)
+    RH_TRY(RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(NULL, handle->made.size), *place));
+  while ((*found = **place)) {
+    if ((*found)->found == (*found)->size)
+      **place = (*found)->next_with_gap;
+    else if (rh_map_get(&j->gpus_by_key, rh_key_of(*found, (uintptr_t)handle->gpu)))
+      *place = &(*found)->next_with_gap;
+    else
+      break;
+  }
+  return RH_OK;
+}
+
 // It fills the one gap that a torn line left, or else is of a communicator of all GPUs.
-static rh_status join_bare(joiner *j, rh_log_handle *handle, size_t named, size_t bare_gpus) {
-  for (size_t i = 0; i < named; i++) {
-    rh_log_communicator *c = j->communicators.items[i];
-    if (c->size != handle->made.size || c->found + 1 != c->size ||
-        rh_map_get(&j->gpus_by_key, rh_key_of(c, (uintptr_t)handle->gpu)))
-      continue;
+static rh_status join_bare(joiner *j, rh_log_handle *handle, size_t bare_gpus) {
+  rh_log_communicator *c;
+  RH_TRY(find_gap(j, handle, &c));
+  if (c) {
     uint32_t gap = 0;
     while (handle_at(c, gap))
       gap++;
@@ -164,10 +184,17 @@ static rh_status find_communicators(joiner *j) {
     RH_TRY(is_bare(handle) ? rh_map_put(&bare_gpus, j->trace->arena, rh_key_of(handle->gpu, 0), j)
                            : join_by_identity(j, handle));
   }
-  const size_t named = j->communicators.count;
+  for (size_t i = j->communicators.count; i-- > 0;) {
+    rh_log_communicator *c = j->communicators.items[i], **list;
+    if (c->found + 1 != c->size)
+      continue;
+    RH_TRY(RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(NULL, c->size), list));
+    c->next_with_gap = *list;
+    *list = c;
+  }
   for (size_t i = 0; i < j->logs->handles.count; i++)
     if (is_bare(j->logs->handles.items[i]))
-      RH_TRY(join_bare(j, j->logs->handles.items[i], named, bare_gpus.count));
+      RH_TRY(join_bare(j, j->logs->handles.items[i], bare_gpus.count));
   return RH_OK;
 }
 
@@ -243,7 +270,6 @@ static bool are_files_apart(const joiner *j) {
 
 rh_status rh_logs_join(rh_logs *logs) {
   joiner j = {logs, logs->trace};
-  uint64_t seats = 0;
   if (logs->handles.count)
     qsort(logs->handles.items, logs->handles.count, sizeof *logs->handles.items, compare_handles);
   for (size_t i = 0; i < logs->handles.count; i++)
@@ -251,12 +277,9 @@ rh_status rh_logs_join(rh_logs *logs) {
   RH_TRY(find_gpus(&j));
   RH_TRY(find_communicators(&j));
   for (size_t i = 0; i < j.communicators.count; i++)
-    seats += j.communicators.items[i]->size;
-  if (seats > 64 * (uint64_t)RH_MAX_DEVICES || j.gpus.count > RH_MAX_DEVICES)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "the logs are past the limit of %d GPUs, or of 64 times as many members of all "
-                   "communicators",
-                   RH_MAX_DEVICES);
+    RH_TRY(rh_trace_admit_unseen(j.trace, j.communicators.items[i]->size - j.communicators.items[i]->found));
+  if (j.gpus.count > RH_MAX_DEVICES)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the job is past the limit of %d ranks", RH_MAX_DEVICES);
   RH_TRY(number_gpus(&j));
   for (size_t i = 0; i < j.communicators.count; i++)
     RH_TRY(list_members(logs->trace, j.communicators.items[i]));

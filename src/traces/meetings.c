@@ -1,5 +1,7 @@
 #include "traces/meetings.h"
 
+#include <stdlib.h>
+
 // The sends and receives from one rank to another, in that order.
 typedef struct channel {
   uint64_t finished[2];
@@ -152,33 +154,39 @@ static bool may_have_failed(const rh_trace *trace, const rh_meeting *meeting) {
   return true;
 }
 
-static rh_status judge_incomplete(rh_trace *trace, rh_meeting *meeting, rh_positions *absent) {
+// How many ranks that left a trace have not come to an incomplete meeting yet.
+static uint32_t count_behind(const rh_meeting *meeting) {
+  if (rh_trace_is_transfer(meeting->calls))
+    return 1;
+  uint32_t low = 0;
+  for (uint32_t high = meeting->group->present; low < high;) {
+    const uint32_t middle = (low + high) / 2;
+    if (meeting->group->by_progress[middle]->passed <= meeting->calls->number)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static void judge_incomplete(const rh_trace *trace, rh_meeting *meeting) {
   const bool has_finished = meeting->is_settled;
   bool have_all_finished = true;
-  uint32_t behind = 0;
-  absent->count = 0;
-  RH_TRY(rh_meeting_absentees(trace->arena, meeting, absent));
-  for (size_t i = 0; i < absent->count; i++)
-    behind += trace->ranks[meeting->group->members.items[absent->items[i]].rank].path != NULL;
   for (const rh_trace_call *call = meeting->calls; call; call = call->fellow)
     have_all_finished &= call->is_finished;
-  const bool is_overwritten = meeting->arrived + behind < meeting->expected;
+  const bool is_overwritten = meeting->arrived + count_behind(meeting) < meeting->expected;
   const bool needs_all = meeting->usual->kind <= RH_TRACE_INIT;
   meeting->is_settled = false;
   meeting->is_doubtful = has_finished && may_have_failed(trace, meeting);
   if (!is_overwritten && (meeting->disagrees || meeting->is_doubtful ||
                           !(needs_all ? has_finished : have_all_finished)))
-    return RH_OK;
-  for (size_t i = 0; has_finished && needs_all && i < absent->count; i++) {
-    const rh_trace_member *member = &meeting->group->members.items[absent->items[i]];
-    rh_trace_rank *rank = &trace->ranks[member->rank];
-    rank->is_stale |= rank->path && (member->passed || !rank->is_wrapped);
-  }
+    return;
+  if (has_finished && needs_all)
+    meeting->group->overtaken = RH_GREATER(meeting->group->overtaken, meeting->calls->number + 1);
   disband(meeting);
-  return RH_OK;
 }
 
-static rh_status judge(rh_trace *trace, rh_meeting *meeting, rh_positions *scratch) {
+static void judge(const rh_trace *trace, rh_meeting *meeting) {
   const rh_trace_call *first = meeting->calls;
   const rh_trace_group *group = meeting->group;
   const bool is_transfer = rh_trace_is_transfer(first);
@@ -194,18 +202,35 @@ static rh_status judge(rh_trace *trace, rh_meeting *meeting, rh_positions *scrat
   if (is_transfer && meeting->has_missing && meeting->is_settled)
     disband(meeting);
   else if (meeting->arrived < meeting->expected)
-    return judge_incomplete(trace, meeting, scratch);
+    judge_incomplete(trace, meeting);
   meeting->is_settled &= !meeting->disagrees;
+}
+
+static int compare_progress(const void *a, const void *b) {
+  return RH_ORDER((*(rh_trace_member *const *)a)->passed, (*(rh_trace_member *const *)b)->passed);
+}
+
+static rh_status line_up(const rh_trace *trace, rh_trace_group *group) {
+  RH_VECTOR(rh_trace_member *) present = {0};
+  for (size_t i = 0; i < group->members.count; i++)
+    if (trace->ranks[group->members.items[i].rank].path)
+      RH_TRY(RH_PUSH(trace->arena, present, &group->members.items[i]));
+  if (present.count)
+    qsort(present.items, present.count, sizeof *present.items, compare_progress);
+  group->by_progress = present.items;
+  group->present = (uint32_t)present.count;
   return RH_OK;
+}
+
+static void mark_stale(rh_trace *trace, const rh_trace_group *group) {
+  for (uint32_t i = 0; i < group->present && group->by_progress[i]->passed < group->overtaken; i++) {
+    rh_trace_rank *rank = &trace->ranks[group->by_progress[i]->rank];
+    rank->is_stale |= group->by_progress[i]->passed || !rank->is_wrapped;
+  }
 }
 
 rh_status rh_meetings_find(rh_trace *trace) {
   matcher m = {trace};
-  for (size_t g = 0; g < trace->groups.count; g++) {
-    rh_trace_group *group = trace->groups.items[g];
-    for (size_t i = 0; i < group->members.count; i++)
-      group->present += trace->ranks[group->members.items[i].rank].path != NULL;
-  }
   for (uint32_t r = 0; trace->is_wrapped && r < trace->rank_count; r++)
     RH_TRY(count_finished_transfers(&m, &trace->ranks[r]));
   for (uint32_t r = 0; r < trace->rank_count; r++)
@@ -213,9 +238,12 @@ rh_status rh_meetings_find(rh_trace *trace) {
       trace->ranks[r].calls.items[i].rank = r;
       RH_TRY(arrive(&m, &trace->ranks[r].calls.items[i]));
     }
-  rh_positions scratch = {0};
+  for (size_t g = 0; g < trace->groups.count; g++)
+    RH_TRY(line_up(trace, trace->groups.items[g]));
   for (size_t i = 0; i < trace->meetings.count; i++)
-    RH_TRY(judge(trace, trace->meetings.items[i], &scratch));
+    judge(trace, trace->meetings.items[i]);
+  for (size_t g = 0; g < trace->groups.count; g++)
+    mark_stale(trace, trace->groups.items[g]);
   drop_disbanded(trace);
   return m.peerless
              ? rh_trace_note(trace, "%zu sends and receives are left out: their peers are unknown",

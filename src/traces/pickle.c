@@ -58,7 +58,7 @@ static const uint8_t argument_sizes[256] = {
 
 typedef struct machine {
   rh_arena *arena;
-  const unsigned char *at, *end;
+  const unsigned char *start, *at, *end;
   RH_VECTOR(rh_datum) stack;
   RH_VECTOR(rh_datum) memo;
   size_t marks[DEEPEST];
@@ -198,8 +198,10 @@ static size_t take_mark(machine *m) {
 static rh_status remember(machine *m, uint64_t index) {
   if (m->stack.count == 0)
     return refuse(DAMAGED);
-  if (index >= LARGEST_MEMO || index > m->memo.count + UINT8_MAX)
-    return refuse("the pickle's memo skips ahead, or is past the limit of 8 million values");
+  if (index > (size_t)(m->at - m->start) + UINT8_MAX)
+    return refuse("the pickle's memo skips ahead");
+  if (index >= LARGEST_MEMO)
+    return refuse("the pickle's memo is past the limit of 8 million values");
   while (m->memo.count <= index)
     RH_TRY(RH_PUSH(m->arena, m->memo, (rh_datum){0}));
   m->memo.items[index] = m->stack.items[m->stack.count - 1];
@@ -294,7 +296,7 @@ static void take_commonest(machine *m) {
 
 rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_datum *root) {
   const unsigned char *start = (const unsigned char *)bytes;
-  machine m = {arena, start, start + size};
+  machine m = {arena, start, start, start + size};
   const unsigned char *place = start;
   rh_status status = RH_OK;
   while (!rh_failed(status)) {

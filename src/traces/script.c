@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "import/scenario_text.h"
+#include "traces/debts.h"
 #include "traces/thunks.h"
 
 // What a reproducer's buffers may take on all devices, so that the mock can run it.
@@ -11,12 +12,6 @@
 enum {
   MOST_RANGES = 512
 };
-
-// A call that a rank has not made, at its position in the group.
-typedef struct debt {
-  const rh_meeting *meeting;
-  uint32_t position;
-} debt;
 
 // Ranks that do the same.
 typedef struct crowd {
@@ -32,7 +27,8 @@ typedef struct writer {
   rh_arena arena;
   rh_thunk_writer thunks;
   rh_folder folder;
-  RH_VECTOR(debt) * debts; // by rank
+  rh_debtor *debtors; // these two by rank
+  crowd **crowd_of;
   rh_map by_pieces;
   RH_VECTOR(crowd *) crowds;
   // Of the rank being written:
@@ -42,36 +38,6 @@ typedef struct writer {
 } writer;
 
 static const rh_piece synchronize = {"sync: {}"};
-
-// A send to a rank that left no trace is left out, unless that rank is to blame.
-static bool is_written(const writer *w, const rh_meeting *meeting) {
-  return (w->is_whole || rh_meeting_is_open(meeting)) &&
-         !(rh_trace_is_transfer(meeting->calls) && meeting->has_missing &&
-           !w->reading.blames_missing);
-}
-
-static rh_status find_debts(writer *w) {
-  const rh_trace *trace = w->trace;
-  rh_positions absent = {0};
-  bool *is_stuck;
-  RH_TRY(RH_NEW(&w->arena, w->debts, trace->rank_count));
-  RH_TRY(RH_NEW(&w->arena, is_stuck, trace->rank_count));
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    is_stuck[i] = rh_rank_stuck_call(&trace->ranks[i]) != NULL;
-  for (size_t m = 0; m < trace->meetings.count; m++) {
-    const rh_meeting *meeting = trace->meetings.items[m];
-    absent.count = 0;
-    if (is_written(w, meeting))
-      RH_TRY(rh_meeting_absentees(&w->arena, meeting, &absent));
-    for (size_t i = 0; i < absent.count; i++) {
-      const uint32_t rank = meeting->group->members.items[absent.items[i]].rank;
-      if (trace->ranks[rank].path ? is_stuck[rank]
-                                  : !w->reading.blames_missing || !rh_meeting_is_open(meeting))
-        RH_TRY(RH_PUSH(&w->arena, w->debts[rank], (debt){meeting, absent.items[i]}));
-    }
-  }
-  return RH_OK;
-}
 
 static bool needs_shrinking(const writer *w) {
   uint64_t elements = 0;
@@ -137,7 +103,7 @@ static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settle
   const rh_trace_call *last = NULL;
   for (size_t i = 0; i < rank->calls.count; i++) {
     const rh_trace_call *call = &rank->calls.items[i];
-    if (!call->meeting || call->meeting->is_settled != are_settled || !is_written(w, call->meeting))
+    if (!call->meeting || call->meeting->is_settled != are_settled || !rh_meeting_is_written(call->meeting, w->reading, w->is_whole))
       continue;
     if (!last && w->pieces.count)
       RH_TRY(add_sync(w));
@@ -155,10 +121,10 @@ static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settle
 
 static rh_status add_debts(writer *w, uint32_t index) {
   const bool is_missing = !w->trace->ranks[index].path;
-  if (!is_missing && w->debts[index].count)
+  if (!is_missing && w->debtors[index].debts.count)
     RH_TRY(add_sync(w));
-  for (size_t i = 0; i < w->debts[index].count; i++) {
-    const debt *d = &w->debts[index].items[i];
+  for (size_t i = 0; i < w->debtors[index].debts.count; i++) {
+    const rh_debt *d = &w->debtors[index].debts.items[i];
     const rh_trace_call *other = d->meeting->calls;
     RH_TRY(add_thunk(w, d->meeting, d->meeting->usual,
                      (rh_thunk_order){.name = is_missing ? "assumed" : "not reached",
@@ -172,7 +138,8 @@ static rh_status add_debts(writer *w, uint32_t index) {
   return end_launch(w);
 }
 
-static rh_status add_rank(writer *w, uint32_t index) {
+// A rank that does nothing has none.
+static rh_status find_crowd(writer *w, uint32_t index) {
   w->pieces.count = w->launch = 0;
   if (w->is_whole)
     RH_TRY(add_calls(w, &w->trace->ranks[index], true));
@@ -189,7 +156,16 @@ static rh_status add_rank(writer *w, uint32_t index) {
     w->pieces = (rh_pieces){0};
     RH_TRY(RH_PUSH(&w->arena, w->crowds, c));
   }
-  return RH_PUSH(&w->arena, c->ranks, (rh_device_id){(int32_t)index});
+  w->crowd_of[index] = c;
+  return RH_OK;
+}
+
+static rh_status add_rank(writer *w, uint32_t index) {
+  const uint32_t model = w->debtors[index].model;
+  if (model == index)
+    RH_TRY(find_crowd(w, index));
+  crowd *c = w->crowd_of[model];
+  return c ? RH_PUSH(&w->arena, c->ranks, (rh_device_id){(int32_t)index}) : RH_OK;
 }
 
 // Writes the condition for the first of these ranks, as many as one expression can take.
@@ -235,7 +211,8 @@ static rh_status compose(writer *w, const char **scenario) {
   RH_TRY(rh_trace_find_cliques(trace));
   if (w->is_whole)
     RH_TRY(rh_trace_replay(trace, w->reading, true));
-  RH_TRY(find_debts(w));
+  RH_TRY(rh_debts_find(&w->arena, trace, w->reading, w->is_whole, &w->debtors));
+  RH_TRY(RH_NEW(&w->arena, w->crowd_of, trace->rank_count));
   for (uint32_t i = 0; i < trace->rank_count; i++)
     RH_TRY(add_rank(w, i));
   rh_text_add(&text,

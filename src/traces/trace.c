@@ -31,6 +31,14 @@ rh_status rh_trace_note(rh_trace *trace, const char *format, ...) {
   return RH_PUSH(trace->arena, trace->notes, note);
 }
 
+rh_status rh_trace_admit_unseen(rh_trace *trace, uint64_t count) {
+  if ((trace->unseen += count) > RH_TRACE_MOST_UNSEEN)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "the job is past the limit of 8 million members, over all its groups, that no "
+                   "file shows; give every rank's file");
+  return RH_OK;
+}
+
 rh_status rh_trace_forgive(rh_trace *trace, rh_status status) {
   if (status.code != RH_INVALID_ARGUMENT)
     return status;

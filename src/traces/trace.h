@@ -23,7 +23,8 @@ typedef enum rh_trace_kind {
 } rh_trace_kind;
 
 enum {
-  RH_TRACE_LARGEST_COUNT_BITS = 40
+  RH_TRACE_LARGEST_COUNT_BITS = 40,
+  RH_TRACE_MOST_UNSEEN = 8000000 // members of all groups that are there only by a group's size
 };
 
 // Where counting cannot start at the first call, the last finished one gets this number.
@@ -57,6 +58,8 @@ typedef struct rh_trace_group {
   bool is_inferred;   // its members are those who use it, and there may be more
   bool is_guessed;    // it may have the wrong members
   bool is_renumbered; // its finished calls may be matched wrongly
+  uint64_t overtaken; // a member that has not passed this many missed a call that others finished
+  struct rh_trace_member **by_progress; // those that are present, the least advanced first
   struct rh_trace_clique *clique; // its name in a scenario
 } rh_trace_group;
 
@@ -104,6 +107,7 @@ typedef struct rh_trace {
   RH_VECTOR(struct rh_meeting *) meetings;
   rh_map shapes;
   size_t file_count;
+  uint64_t unseen;
   bool has_timeout;          // something says that a call timed out
   bool is_partial;           // calls are left out, since their groups could not be rebuilt
   bool is_wrapped;           // on any rank
@@ -124,6 +128,9 @@ rh_status rh_trace_intern(rh_trace *trace, const rh_trace_shape *shape,
                           const rh_trace_shape **interned);
 
 rh_status rh_trace_note(rh_trace *trace, const char *format, ...) RH_PRINTF(2, 3);
+
+// Adds to the members that nothing shows but a size, which costs the input a few bytes.
+rh_status rh_trace_admit_unseen(rh_trace *trace, uint64_t count);
 
 // Lists a file that could not be read, and frees the status. Other failures are passed on.
 rh_status rh_trace_forgive(rh_trace *trace, rh_status status);

@@ -21,7 +21,7 @@ static inline void insist_diagnoses(rh_trace *trace) {
   rh_diagnosis d;
   rh_account account;
   const char *scenario;
-  if (!is_accepted(rh_diagnose(trace, &d), "the calls are past"))
+  if (!is_accepted(rh_diagnose(trace, &d), "the job is past"))
     return;
   insist_ok(rh_account_write(&d, &account));
   insist((d.cause == RH_CAUSE_NONE) == (d.culprits.count == 0), "%s", account.message);
@@ -32,7 +32,7 @@ static inline void insist_diagnoses(rh_trace *trace) {
   if (d.cause == RH_CAUSE_NONE)
     rh_meetings_drop_open(trace);
   if (trace->meetings.count &&
-      is_accepted(rh_script_write(trace, d.reading, true, &scenario), "the calls are past"))
+      is_accepted(rh_script_write(trace, d.reading, true, &scenario), "the job is past"))
     insist_loads(scenario);
 }
 
