@@ -193,9 +193,10 @@ static rh_status carry(rh_lowering *l, rh_flight *old, rh_flight *new, uint64_t 
   for (size_t i = 0; i < new->scope.held.count; i++)
     new->scope.held.items[i]->birth = RH_LESSER(new->scope.held.items[i]->birth, loop_start);
   // A loop may have no turn at all, and then the first start is the one that is done after it.
-  for (size_t i = 0; i < old->scope.held.count; i++)
-    RH_TRY(rh_scope_hold(script, &new->scope, old->scope.held.items[i]));
-  rh_scope_release(script, &old->scope);
+  for (size_t i = 0; i < new->scope.held.count; i++)
+    RH_TRY(RH_PUSH(l->arena, old->scope.held, new->scope.held.items[i]));
+  new->scope.held = old->scope.held;
+  old->scope.held = (rh_arrays){0};
   script->holes.items[old->inner_done.hole].text = &finishing;
   script->holes.items[old->inner_done.hole + 1].text = &old->name;
   old->is_open = false;

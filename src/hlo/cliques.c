@@ -52,11 +52,8 @@ static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each, con
   const uint32_t total = found->groups.starts[found->groups.count];
   for (uint32_t i = 0; i < total; i++)
     found->id_count = RH_GREATER(found->id_count, found->groups.ids[i] + 1);
-  l->knower.work += total / 4;
-  return l->knower.work <= RH_HLO_MOST_WORK
-             ? RH_OK
-             : RH_FAIL_AT(text.start, "the module's groups are past the limit of %d ids in all",
-                          4 * RH_HLO_MOST_WORK);
+  l->place = text.start;
+  return rh_lowering_spend(l, total / 4 + found->groups.count);
 }
 
 // Where no group is listed, the shapes may still tell how many take part.
@@ -169,9 +166,11 @@ rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
   const rh_device_groups *groups;
   RH_TRY(rh_assignment_create(l->context, l->devices.replicas, l->devices.partitions, NULL,
                               &assignment));
-  l->knower.work += assignment.devices->count / 4;
+  RH_TRY(rh_lowering_spend(l, assignment.devices->count / 4));
   RH_TRY(rh_blame(rh_device_groups_create(l->context, &assignment, &read->groups, mode, &groups),
                   collective->place));
+  // The mode can repeat each listed group for every replica or partition.
+  RH_TRY(rh_lowering_spend(l, groups->count - RH_LESSER(read->groups.count, groups->count)));
   rh_hlo_clique *made;
   const rh_key meaning = {groups->ranked_fingerprint, has_pairs(collective) ? mode + 1 : 0};
   RH_TRY(RH_ENSURE(&l->memory, l->arena, meaning, made));

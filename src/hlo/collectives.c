@@ -45,6 +45,7 @@ static rh_status add_slice(const call *c, const char *key, rh_leaf leaf, uint64_
                         part == BLOCKS && !is_elastic ? c->ranks : 1,
                         elements / (part == BLOCK ? c->ranks : 1) * rh_type_size(type),
                         is_elastic && part == BLOCK ? elements : 0};
+  RH_TRY(rh_lowering_spend(l, 0));
   rh_array *array = leaf.yield ? rh_array_resolve(leaf.yield->array) : NULL;
   if (!array || array->room.type != type)
     RH_TRY(rh_script_new_array(&l->script, room, &array));
@@ -62,8 +63,10 @@ static rh_status add_slice(const call *c, const char *key, rh_leaf leaf, uint64_
 static rh_status add_reduction(const call *c, rh_type type) {
   const rh_hlo_instruction *root = c->each->callee_count ? c->each->callees[0]->root : NULL;
   while (root && (rh_hlo_is(root, "fusion call") ||
-                  (root->operand_count && rh_hlo_is(root, "copy convert bitcast reshape tuple"))))
+                  (root->operand_count && rh_hlo_is(root, "copy convert bitcast reshape tuple")))) {
+    RH_TRY(rh_lowering_spend(c->l, 1));
     root = root->callee_count ? root->callees[0]->root : root->operands[0];
+  }
   const char *op = NULL;
   if (root && rh_hlo_is(root, "multiply"))
     op = "prod";
@@ -134,6 +137,7 @@ static rh_status add_tuple_all_to_all(const call *c) {
 // Whether a device's rank is device / stride % ranks.
 static bool is_strided(const call *c, int32_t *stride) {
   const rh_device_groups *groups = c->clique->groups;
+  c->l->knower.work += groups->members->count / 4;
   *stride = c->ranks > 1 && groups->is_even
                 ? groups->groups[0]->ids[1].value - groups->groups[0]->ids[0].value
                 : 1;
@@ -141,7 +145,6 @@ static bool is_strided(const call *c, int32_t *stride) {
     for (uint32_t i = 0; i < groups->groups[g]->count; i++)
       if ((uint32_t)(groups->groups[g]->ids[i].value / *stride) % c->ranks != i)
         return false;
-  c->l->knower.work += groups->members->count / 4;
   return *stride > 0 && groups->is_even;
 }
 
@@ -194,6 +197,7 @@ static rh_status add_transfers(const call *c) {
   for (size_t i = 0; i < routes.count * data->count; i++) {
     const rh_hlo_route *route = routes.items[i % routes.count];
     const rh_leaf leaf = data->items[i / routes.count];
+    RH_TRY(rh_lowering_spend(c->l, 1));
     if (!leaf.shape->elements)
       continue;
     begin(c, c->each->collective);

@@ -65,6 +65,7 @@ static rh_status lower_module(rh_lowering *l, const rh_hlo_module *module) {
   rh_yield *result;
   rh_leaves results = {0};
   l->module = module;
+  l->place = entry->root->place;
   l->script.now++;
   RH_TRY(survey(l, module));
   RH_TRY(rh_hlo_measure(l->arena, module));

@@ -79,6 +79,7 @@ static const rh_known *look_up(rh_knower *k, const rh_known *table, const rh_kno
   if (rh_known_is_constant(index))
     return table->items[index->low];
   const rh_known *const *items = table->items;
+  k->work += table->count;
   uint32_t stride = 1;
   uint32_t period = 1;
   while (stride < table->count && items[stride]->low == items[0]->low)
@@ -89,7 +90,6 @@ static const rh_known *look_up(rh_knower *k, const rh_known *table, const rh_kno
   for (uint32_t i = 0; i < table->count; i++)
     if (step < 0 || items[i]->low != i / stride % period * step)
       return NULL;
-  k->work += table->count;
   return rh_known_number(
       k, 0, (double)((period - 1) * step),
       rh_phrase_of("(%s / %u %% %u * %lld)", index->text, stride, period, (long long)step));
@@ -140,6 +140,7 @@ const rh_known *rh_know_computation(rh_knower *k, const rh_hlo_computation *comp
           : rh_known_list(k, RH_KNOWN_TUPLE, (uint32_t)computation->instructions.count);
   for (uint32_t i = 0; all && i < all->count; i++) {
     const rh_hlo_instruction *each = computation->instructions.items[i];
+    k->work += each->weight - 1;
     all->items[i] = rh_hlo_is(each, "parameter") ? rh_known_item(arguments, each->parameter)
                                                  : rh_know_instruction(k, each, all->items);
   }

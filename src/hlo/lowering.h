@@ -36,6 +36,7 @@ typedef struct rh_lowering {
   rh_context *context;
   rh_imported *imported;
   const rh_hlo_module *module;
+  const char *place; // of the instruction at hand
   rh_hlo_devices devices;
   rh_script script;
   rh_knower knower;
@@ -99,6 +100,9 @@ rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const
 void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name);
 
 // walk.c
+
+// Counts work, and refuses a module that is past the limit of that or of the thunks' text.
+rh_status rh_lowering_spend(rh_lowering *l, uint64_t work);
 
 rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
                                rh_yield *arguments, const rh_known *known_arguments,

@@ -41,6 +41,7 @@ typedef struct rh_hlo_instruction {
   const char *opcode; // without -start, -update or -done; a send or a recv is a start
   rh_hlo_phase phase;
   uint32_t index;
+  uint32_t weight; // in the limit on a module's size: 1, and more for a long text
   rh_hlo_shape shape;
   const rh_hlo_shape *result; // for a start, the part of `shape` that its work yields
   rh_excerpt literal;         // of a constant
@@ -67,7 +68,7 @@ struct rh_hlo_computation {
   rh_hlo_instruction *root;
   uint32_t depth;     // of the calls below it
   double collectives; // its own and its callees'
-  double inlined;     // instructions, with those of its calls, loops and branches
+  double inlined;     // the weight of its instructions, with that of all that they call
   double flops;       // from rh_hlo_measure
 };
 

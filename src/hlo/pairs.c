@@ -38,7 +38,6 @@ static rh_status read_pairs(rh_lowering *l, const rh_hlo_instruction *each, uint
     }
     RH_TRY(RH_PUSH(l->arena, *pairs, p));
   }
-  l->knower.work += pairs->count / 4;
   return RH_OK;
 }
 
@@ -86,8 +85,8 @@ static bool add_shift(rh_text *text, const pair_list *pairs, int64_t ranks) {
   return true;
 }
 
-rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks) {
-  rh_text *text = &l->script.text;
+static rh_status write_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
+                               rh_text *text) {
   pair_list pairs = {0};
   RH_TRY(read_pairs(l, permute, ranks, &pairs));
   if (!pairs.count)
@@ -101,8 +100,22 @@ rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, 
   return RH_OK;
 }
 
+// A call or a tuple has one instruction written many times, and its pairs are read once.
+rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks) {
+  rh_text *kept;
+  const char *targets;
+  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of(permute, 'p'), kept));
+  if (!kept->arena) {
+    kept->arena = l->arena;
+    RH_TRY(write_targets(l, permute, ranks, kept));
+  }
+  RH_TRY(rh_text_finish(kept, &targets));
+  rh_text_add(&l->script.text, "%s", targets);
+  return RH_OK;
+}
+
 // _xla_send_recv_validation gives each pair the turns in which it is used, or is "invalid".
-rh_status rh_hlo_find_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
+static rh_status read_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
                              rh_hlo_routes *routes) {
   rh_excerpt bounds = rh_hlo_frontend_attribute(transfer, "_xla_send_recv_validation");
   const bool sends = rh_hlo_is(transfer, "send");
@@ -127,5 +140,15 @@ rh_status rh_hlo_find_routes(rh_lowering *l, const rh_hlo_instruction *transfer,
   }
   for (size_t i = 0; i < routes->count; i++)
     rh_device_set_sort(&routes->items[i]->ranks);
+  return RH_OK;
+}
+
+rh_status rh_hlo_find_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
+                             rh_hlo_routes *routes) {
+  rh_hlo_routes *kept;
+  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of(transfer, 'p'), kept));
+  if (!kept->count)
+    RH_TRY(read_routes(l, transfer, ranks, kept));
+  *routes = *kept;
   return RH_OK;
 }

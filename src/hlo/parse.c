@@ -17,6 +17,10 @@ enum {
   COMPUTATIONS // the scope of their names; a computation's own is its number, from 1
 };
 
+enum {
+  BYTES_A_WEIGHT = 128
+};
+
 static rh_key key_of(rh_excerpt name, size_t scope) {
   return rh_key_of_bytes(name.start, (size_t)(name.end - name.start), scope);
 }
@@ -86,7 +90,7 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
       const rh_hlo_computation *callee = found;
       RH_TRY(RH_PUSH(p->s.arena, p->callees, found));
       caller->collectives += callee->collectives;
-      caller->inlined += rh_hlo_is(made, "call async while conditional") ? callee->inlined : 0;
+      caller->inlined += callee->inlined;
       caller->depth = RH_GREATER(caller->depth, callee->depth + 1);
     }
   }
@@ -186,7 +190,8 @@ static rh_status read_instruction(parser *p, rh_hlo_computation *computation) {
   RH_TRY(rh_allocated(made->attributes));
   RH_TRY(read_callees(p, computation, made));
   made->collective = collective_of(made);
-  computation->inlined++;
+  made->weight = 1 + (uint32_t)((s->at - made->place) / BYTES_A_WEIGHT);
+  computation->inlined += made->weight;
   computation->collectives += made->collective != NULL;
   RH_TRY(check_counts(made));
   if (rh_hlo_is(made, "parameter"))

@@ -5,6 +5,20 @@ enum {
   LONGEST_SCRIPT = 48 << 20 // about as many nodes as a scenario may have
 };
 
+static rh_status refuse_size(const rh_lowering *l) {
+  return RH_FAIL_AT(l->place,
+                    "with its calls inlined, the module is past the limit of 10 million "
+                    "instructions, operands and members of groups");
+}
+
+rh_status rh_lowering_spend(rh_lowering *l, uint64_t work) {
+  if (l->script.text.length > LONGEST_SCRIPT)
+    return RH_FAIL_AT(l->place,
+                      "with its calls inlined, the module is past the limit of %d MiB of thunks",
+                      LONGEST_SCRIPT >> 20);
+  return (l->knower.work += work) > RH_HLO_MOST_WORK ? refuse_size(l) : RH_OK;
+}
+
 // These yield their operand as it is. An unoptimised module's reshapes and copies mostly vanish.
 static bool is_alias(const rh_lowering *l, const rh_hlo_instruction *each) {
   if (!each->operand_count || each->phase || each->operands[0]->is_folded)
@@ -81,12 +95,9 @@ rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computa
   for (size_t i = 0; i < count; i++) {
     const rh_hlo_instruction *each = computation->instructions.items[i];
     l->script.now++;
-    if (++l->knower.work > RH_HLO_MOST_WORK || computation->inlined > RH_HLO_MOST_WORK ||
-        l->script.text.length > LONGEST_SCRIPT)
-      return RH_FAIL_AT(each->place,
-                        "with its calls inlined, the module is past the limit of %d instructions "
-                        "and operands, or of %d MiB of thunks",
-                        RH_HLO_MOST_WORK, LONGEST_SCRIPT >> 20);
+    l->place = each->place;
+    RH_TRY(computation->inlined > RH_HLO_MOST_WORK ? refuse_size(l)
+                                                   : rh_lowering_spend(l, each->weight));
     if (rh_hlo_is(each, "parameter")) {
       a.yields[i] = rh_yield_item(arguments, each->parameter);
       a.knowns[i] = rh_known_item(known_arguments, each->parameter);

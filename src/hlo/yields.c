@@ -7,7 +7,7 @@ rh_yield *rh_yield_item(const rh_yield *tuple, int64_t index) {
 }
 
 rh_status rh_yield_tuple(rh_lowering *l, uint32_t count, rh_yield **tuple) {
-  l->knower.work += count;
+  RH_TRY(rh_lowering_spend(l, count));
   RH_TRY(RH_NEW(l->arena, *tuple, 1));
   (*tuple)->count = count;
   return rh_allocated((*tuple)->items = rh_arena_allocate(l->arena, count, sizeof(rh_yield *)));
@@ -36,7 +36,7 @@ rh_status rh_yield_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_consta
 
 rh_status rh_yield_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *yield,
                           rh_leaves *leaves) {
-  l->knower.work++;
+  RH_TRY(rh_lowering_spend(l, 1));
   if (!shape->is_tuple)
     return RH_PUSH(l->arena, *leaves, (rh_leaf){shape, yield});
   for (uint32_t i = 0; i < shape->count; i++)
@@ -48,6 +48,7 @@ void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier
                     uint64_t since, uint64_t earliest) {
   if (!earlier || !later)
     return;
+  l->knower.work += shape->is_tuple ? shape->count : 0;
   for (uint32_t i = 0; shape->is_tuple && i < shape->count; i++)
     rh_yield_share(l, &shape->items[i], rh_yield_item(earlier, i), rh_yield_item(later, i), since,
                    earliest);
