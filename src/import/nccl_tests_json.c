@@ -44,35 +44,34 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_dra
       .out_of_place = timing_of(json_object_get(result, "out_of_place"), &draft->sweep.method),
       .in_place = timing_of(json_object_get(result, "in_place"), &draft->sweep.method)};
   rh_status_free(rh_type_parse(type ? type : "", &row.type));
-  const bool is_in_range = bytes >= 0 && bytes < 0x1p62 && count >= 0 && count < 0x1p62;
-  row.bytes = is_in_range ? (uint64_t)bytes : 0;
-  row.count = is_in_range ? (uint64_t)count : 0;
-  if (!is_in_range || !rh_measured_row_has_sizes(&row) ||
-      (isnan(row.out_of_place.time_us) && isnan(row.in_place.time_us))) {
-    draft->lost_rows++;
-    draft->first_lost_line = row.line;
-    return RH_OK;
+  if (bytes >= 0 && bytes < 0x1p62 && count >= 0 && count < 0x1p62) {
+    row.bytes = (uint64_t)bytes;
+    row.count = (uint64_t)count;
+  } else {
+    row.type = RH_TYPE_COUNT;
   }
+  bool is_added;
   RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
+  RH_TRY(rh_sweep_draft_add(arena, draft, row, &is_added));
+  if (!is_added)
+    return RH_OK;
   draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
   draft->skips_in_place |=
       row.out_of_place.wrong >= 0 && row.in_place.time_us > 0 && isnan(row.in_place.wrong);
-  return RH_PUSH(arena, draft->sweep.rows, row);
+  return RH_OK;
 }
 
 // Only the first GPU of each process is there.
 static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_draft *draft) {
   const json_t *devices = json_object_get(config, "devices");
   const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
-  if (each > RH_MAX_DEVICES / RH_GREATER(json_array_size(devices), 1))
-    return RH_OK;
-  for (size_t i = 0; i < json_array_size(devices); i++) {
+  const uint32_t capped = (uint32_t)RH_LESSER(each, RH_MAX_DEVICES + 1);
+  for (size_t i = 0; capped && i < json_array_size(devices) && i * capped <= RH_MAX_DEVICES; i++) {
     const json_t *device = json_array_get(devices, i);
     const char *host = text_at(device, "hostname");
-    rh_listed_rank listed = {.group = count_at(device, "group")};
+    rh_listed_rank listed = {(uint32_t)i * capped, count_at(device, "group"), .others = capped - 1};
     RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
-    for (listed.rank = (uint32_t)(i * each); listed.rank < (i + 1) * each; listed.rank++)
-      RH_TRY(RH_PUSH(arena, draft->listed, listed));
+    RH_TRY(RH_PUSH(arena, draft->listed, listed));
   }
   return rh_arena_keep(arena, text_at(json_array_get(devices, 0), "device_info"),
                        &draft->sweep.gpu);
@@ -111,6 +110,20 @@ const char *rh_find_json_object(const char *text) {
   return text;
 }
 
+// The library's own message would quote the file, and so perhaps the environment.
+static const char *cause_of(const json_error_t *error) {
+  switch (json_error_code(error)) {
+  case json_error_premature_end_of_input:
+    return "the JSON stops short, as when its run is killed; import the text instead";
+  case json_error_invalid_utf8:
+    return "this is not UTF-8";
+  case json_error_stack_overflow:
+    return "the JSON is past the nesting limit of 2048";
+  default:
+    return "this is not valid JSON";
+  }
+}
+
 rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
                                     rh_sweep_drafts *drafts) {
   uint32_t line = 1;
@@ -120,15 +133,9 @@ rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
       line += *counted == '\n';
     json_error_t error;
     json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
-    // The library's own message would quote the file, and so perhaps the environment.
     if (!document)
-      return RH_FAIL(
-          RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
-          line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column,
-          json_error_code(&error) == json_error_premature_end_of_input
-              ? "the JSON stops short, as when its run is killed; import the text instead"
-          : json_error_code(&error) == json_error_invalid_utf8 ? "this is not UTF-8"
-                                                               : "this is not valid JSON");
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
+                     line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column, cause_of(&error));
     const rh_status status = read_document(arena, document, line, drafts);
     json_decref(document);
     RH_TRY(status);

@@ -135,7 +135,7 @@ static rh_status read_clock(reader *r) {
 static size_t length_before_host(const reader *r, const char *word) {
   static const char *const endings[] = {"-1",  "N/A", "none", "mulsum", "sum",    "prod",    "max",
                                         "min", "avg", "half", "float",  "double", "bfloat16"};
-  for (size_t length = 0; word[length]; length++)
+  for (size_t length = strlen(word) - RH_LESSER(strlen(word), UINT8_MAX); word[length]; length++)
     if (rh_map_get(&r->hosts, rh_key_of_text(word + length)))
       return length;
   for (size_t i = 0; i < RH_LENGTH(endings); i++)

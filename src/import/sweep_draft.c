@@ -6,6 +6,8 @@
 
 #include "base/map.h"
 
+#define SHORTEST_TIME_US 1e-6
+
 typedef struct span {
   double least;
   double most;
@@ -77,10 +79,10 @@ static evidence evidence_of(const rh_measured_sweep *sweep) {
   return e;
 }
 
-static rh_status tally(rh_arena *scratch, rh_map *map, rh_key key, uint32_t *count) {
+static rh_status tally(rh_arena *scratch, rh_map *map, rh_key key, uint32_t more, uint32_t *count) {
   uint32_t *seen;
   RH_TRY(RH_ENSURE(map, scratch, key, seen));
-  *count = ++*seen;
+  *count = *seen += more;
   return RH_OK;
 }
 
@@ -90,24 +92,25 @@ static rh_status read_roster(rh_arena *scratch, const rh_sweep_draft *draft, ros
     const rh_listed_rank *listed = &draft->listed.items[i];
     const rh_key host = rh_key_of_text(listed->host);
     uint32_t count;
-    RH_TRY(tally(scratch, &seen, (rh_key){1, listed->group}, &count));
+    RH_TRY(tally(scratch, &seen, (rh_key){1, listed->group}, 1, &count));
     r->groups += count == 1;
     if (listed->group != draft->listed.items[0].group)
       continue;
-    RH_TRY(tally(scratch, &seen, (rh_key){2, listed->rank}, &count));
+    RH_TRY(tally(scratch, &seen, (rh_key){2, listed->rank}, 1, &count));
     if (count > 1)
       continue;
-    RH_TRY(tally(scratch, &seen, host, &count));
-    r->nodes += count == 1;
+    const uint32_t ranks = 1 + listed->others;
+    RH_TRY(tally(scratch, &seen, host, ranks, &count));
+    r->nodes += count == ranks;
     r->fullest_node = RH_GREATER(r->fullest_node, count);
-    if (count == 1 && r->nodes == 2 && listed->rank == r->ranks)
+    if (count == ranks && r->nodes == 2 && listed->rank == r->ranks)
       r->first_node = r->ranks;
-    r->ranks++;
-    r->highest = RH_GREATER(r->highest, listed->rank);
+    r->ranks += ranks;
+    r->highest = RH_GREATER(r->highest, listed->rank + listed->others);
     if (listed->gpu)
-      RH_TRY(tally(scratch, &seen, rh_key_of_bytes(listed->gpu, strlen(listed->gpu), host.low),
+      RH_TRY(tally(scratch, &seen, rh_key_of_bytes(listed->gpu, strlen(listed->gpu), host.low), 1,
                    &count));
-    r->gpus += !listed->gpu || count == 1;
+    r->gpus += listed->gpu ? count == 1 : ranks;
   }
   return RH_OK;
 }
@@ -274,6 +277,8 @@ static void settle_nodes(settler *s) {
 static rh_status settle(settler *s) {
   rh_measured_sweep *sweep = &s->draft->sweep;
   RH_TRY(read_roster(s->needs.arena, s->draft, &s->roster));
+  if (stated_ranks(s) > RH_MAX_DEVICES)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
   settle_collective(s);
   settle_ranks(s);
   settle_nodes(s);
@@ -309,6 +314,30 @@ rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_swee
   const rh_status status = settle(&s);
   rh_arena_free(&scratch);
   return status;
+}
+
+// Whether its type is known, and its size a multiple of its count of elements.
+static bool has_sizes(const rh_measured_row *row) {
+  return row->type < RH_TYPE_COUNT &&
+         (!row->bytes || (row->count && row->bytes % row->count == 0 &&
+                          row->bytes / row->count % rh_type_size(row->type) == 0));
+}
+
+// A row of no bytes can take no time. Any other gets a bandwidth from it.
+static rh_timing if_usable(rh_timing timing, uint64_t bytes) {
+  return timing.time_us >= (bytes ? SHORTEST_TIME_US : 0) ? timing : RH_NO_TIMING;
+}
+
+rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured_row row,
+                             bool *is_added) {
+  row.out_of_place = if_usable(row.out_of_place, row.bytes);
+  row.in_place = if_usable(row.in_place, row.bytes);
+  *is_added = has_sizes(&row) && !(isnan(row.out_of_place.time_us) && isnan(row.in_place.time_us));
+  if (*is_added)
+    return RH_PUSH(arena, draft->sweep.rows, row);
+  if (draft->lost_rows++ == 0)
+    draft->first_lost_line = row.line;
+  return RH_OK;
 }
 
 rh_phrase rh_nccl_version_phrase(uint32_t code) {

@@ -9,6 +9,7 @@ typedef struct rh_listed_rank {
   uint32_t group;
   const char *host;
   const char *gpu; // tells it from its host's others; NULL if the file cannot
+  uint32_t others; // that follow it in the same process, and are not listed
 } rh_listed_rank;
 
 typedef struct rh_sweep_draft {
@@ -33,12 +34,9 @@ static inline rh_sweep_draft rh_sweep_draft_start(uint32_t line) {
   return (rh_sweep_draft){.sweep = {.line = line, .clock = RH_CLOCK_GPU, .backend = "nccl"}};
 }
 
-// Whether its type is known, and its size a multiple of its count of elements.
-static inline bool rh_measured_row_has_sizes(const rh_measured_row *row) {
-  return row->type < RH_TYPE_COUNT &&
-         (!row->bytes || (row->count && row->bytes % row->count == 0 &&
-                          row->bytes / row->count % rh_type_size(row->type) == 0));
-}
+// Adds the row, or counts it as lost if its sizes disagree or it has no time.
+rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured_row row,
+                             bool *is_added);
 
 // The first brace that starts a line, or NULL.
 const char *rh_find_json_object(const char *text);

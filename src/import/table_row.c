@@ -194,16 +194,15 @@ rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, 
   const rh_timing second = timing_at(row, layout, layout->width, is_cpu_time, &is_checked[1]);
   rh_measured_row whole = row->row;
   row->row.line = 0;
-  if (!rh_measured_row_has_sizes(&whole) || (isnan(first.time_us) && isnan(second.time_us))) {
-    if (draft->lost_rows++ == 0)
-      draft->first_lost_line = whole.line;
-    return RH_OK;
-  }
   whole.out_of_place = layout->is_in_place_only ? RH_NO_TIMING : first;
   whole.in_place = layout->is_in_place_only ? first : second;
+  bool is_added;
+  RH_TRY(rh_sweep_draft_add(arena, draft, whole, &is_added));
+  if (!is_added)
+    return RH_OK;
   draft->lacks_root_column = !row->has_root_field;
   draft->checks_in_place |= is_checked[1] && whole.bytes;
   draft->skips_in_place |=
       is_checked[0] && !is_checked[1] && row->count > layout->width + layout->check;
-  return RH_PUSH(arena, draft->sweep.rows, whole);
+  return RH_OK;
 }

@@ -175,7 +175,7 @@ static void a_bad_file_does_not_stop_the_rest(void **state) {
   write_file("crashed", HEADER);
   assert_contains(shell_expecting(0, "rehearse import logs --db first.db").err,
                   "skipped logs/notes");
-  shell_expecting(0, "iconv -t UTF-16 logs/deep/run >wide && gzip <crashed >packed");
+  shell_expecting(0, "iconv -t UTF-16LE logs/deep/run >wide && gzip <crashed >packed");
   const reply printed = shell_expecting(
       2, "rehearse import absent none empty crashed wide packed logs/notes logs/deep/run --json");
   assert_lines(printed, "{'source': 'logs/deep/run', 'added': 2}");
