@@ -5,6 +5,7 @@
 #include "cli/import_trace.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "traces/account.h"
 #include "traces/load.h"
@@ -18,9 +19,11 @@ static const struct {
   const char *name;
   const char *title;
   rh_exit exit;
-} verdicts[] = {[RH_TRACE_HEALTHY] = {"healthy", "HEALTHY", RH_EXIT_AS_EXPECTED},
-                [RH_TRACE_HANG] = {"hang", "HANG", RH_EXIT_UNEXPECTED},
-                [RH_TRACE_INCONCLUSIVE] = {"inconclusive", "INCONCLUSIVE", RH_EXIT_INCONCLUSIVE}};
+  rh_style style;
+} verdicts[] = {
+    [RH_TRACE_HEALTHY] = {"healthy", "HEALTHY", RH_EXIT_AS_EXPECTED, RH_GOOD},
+    [RH_TRACE_HANG] = {"hang", "HANG", RH_EXIT_UNEXPECTED, RH_BAD},
+    [RH_TRACE_INCONCLUSIVE] = {"inconclusive", "INCONCLUSIVE", RH_EXIT_INCONCLUSIVE, RH_DOUBTFUL}};
 
 static const struct {
   const char *name;
@@ -42,6 +45,8 @@ static rh_status load(rh_invocation *call, rh_trace *trace) {
     for (size_t p = 0; p < paths.count; p++)
       RH_TRY(RH_PUSH(&call->arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));
   }
+  if (call->operands.count > 1 || strcmp(call->operands.items[0], "-") != 0)
+    rh_progress_show("diagnosing %zu file%s", files.count, rh_plural(files.count));
   const rh_status status = rh_trace_load(&call->arena, files.items, files.count, trace);
   if (status.code != RH_NOT_FOUND) {
     RH_TRY(status);
@@ -76,18 +81,17 @@ static rh_status print_json(const rh_diagnosis *d, const rh_account *account, co
           : json_pack("[{s:s, s:o, s:o, s:o?, s:o?, s:o}]", "kind", causes[d->cause].finding,
                       "devices", json_of_ranks(&involved), "culprits", json_of_ranks(&d->culprits),
                       "line", d->reproducer ? json_integer(d->line) : NULL, "source",
-                      rh_json_of_bytes(account->source), "message",
-                      rh_json_of_bytes(account->message));
+                      rh_json_string(account->source), "message", rh_json_string(account->message));
   json_t *report = json_pack(
       "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}",
       "verdict", verdicts[d->verdict].name, "culprits", json_of_ranks(&d->culprits), "findings",
       findings, "cause", causes[d->cause].name, "doubt", d->doubt, "message",
-      rh_json_of_bytes(account->message), "kind",
+      rh_json_string(account->message), "kind",
       trace->is_dumps ? RH_KIND_OF_DUMPS : RH_KIND_OF_LOGS, "devices", (int)trace->rank_count,
       "hosts", rh_json_of_texts(&account->hosts), "waiting", json_of_ranks(&d->waiting),
       "unfinished", json_of_ranks(&d->unfinished), "missing", json_of_ranks(&d->missing),
       "unreadable", rh_json_of_texts(&trace->unreadable), "notes", rh_json_of_texts(&trace->notes),
-      "advice", rh_json_of_texts(&account->advice), "output", rh_json_of_bytes(output));
+      "advice", rh_json_of_texts(&account->advice), "output", rh_json_string(output));
   RH_TRY(rh_allocated(report));
   rh_print_json(report);
   json_decref(report);
@@ -96,10 +100,11 @@ static rh_status print_json(const rh_diagnosis *d, const rh_account *account, co
 
 static void print_screen(const rh_diagnosis *d, const rh_account *account) {
   const rh_trace *trace = d->trace;
-  rh_print("%s  ", verdicts[d->verdict].title);
+  rh_print_styled(verdicts[d->verdict].style, verdicts[d->verdict].title);
+  rh_print("  ");
   if (d->doubt)
     rh_print("%s\n  as far as it goes: ", d->doubt);
-  rh_print("%s\n", account->message);
+  rh_print_message(rh_print, account->message);
   for (size_t i = 0; i < account->advice.count; i++)
     rh_print("  next: %s\n", account->advice.items[i]);
   rh_print("Read %zu %s%s, of a job of %u rank%s.\n", trace->file_count,

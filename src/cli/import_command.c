@@ -9,6 +9,7 @@
 #include "cli/inputs.h"
 #include "cli/measured_run.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/sweep_input.h"
 #include "results/statement.h"
 
@@ -64,10 +65,10 @@ static rh_status record_row(input *in, const rh_measured_sweep *sweep, json_t *f
 }
 
 static rh_status record_sweep(input *in, const rh_measured_sweep *sweep) {
-  json_t *facts =
-      json_pack("{s:{s:o*, s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
-                json_string(sweep->nccl_version), "nccl_tests", json_string(sweep->tests_version),
-                "hardware", "gpu", json_string(sweep->gpu), "nodes", (int)sweep->nodes);
+  json_t *facts = json_pack("{s:{s:o*, s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
+                            rh_json_string(sweep->nccl_version), "nccl_tests",
+                            rh_json_string(sweep->tests_version), "hardware", "gpu",
+                            rh_json_string(sweep->gpu), "nodes", (int)sweep->nodes);
   rh_status status = rh_allocated(facts);
   rh_key key = {0};
   for (size_t i = 0; !rh_failed(status) && i < sweep->rows.count; i++) {
@@ -90,12 +91,12 @@ static rh_status describe_sweep(const input *in, const rh_measured_sweep *sweep,
              shape->gpus_per_node, sweep->gpu ? " x " : "", sweep->gpu ? sweep->gpu : "",
              sweep->rows.count, rh_plural(sweep->rows.count), sweep->backend,
              rh_clock_name(sweep->clock));
-  json_t *entry = json_pack("{s:s, s:i, s:i, s:i, s:i, s:o?, s:o?, s:s, s:I, s:I}", "collective",
-                            collective, "devices", (int)shape->ranks, "nodes", (int)sweep->nodes,
-                            "gpus_per_node", (int)shape->gpus_per_node, "gpus_per_thread",
-                            (int)shape->gpus_per_thread, "gpu", json_string(sweep->gpu), "backend",
-                            json_string(sweep->backend), "clock", rh_clock_name(sweep->clock),
-                            "line", (json_int_t)sweep->line, "rows", (json_int_t)sweep->rows.count);
+  json_t *entry = json_pack(
+      "{s:s, s:i, s:i, s:i, s:i, s:o?, s:o?, s:s, s:I, s:I}", "collective", collective, "devices",
+      (int)shape->ranks, "nodes", (int)sweep->nodes, "gpus_per_node", (int)shape->gpus_per_node,
+      "gpus_per_thread", (int)shape->gpus_per_thread, "gpu", rh_json_string(sweep->gpu), "backend",
+      rh_json_string(sweep->backend), "clock", rh_clock_name(sweep->clock), "line",
+      (json_int_t)sweep->line, "rows", (json_int_t)sweep->rows.count);
   return json_array_append_new(sweeps, entry) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
 }
 
@@ -167,6 +168,8 @@ static rh_status add_claim(rh_claims *claims, const rh_source *source, const cha
 
 static rh_status import_input(importer *all, input *in, const char *path, const char *operand,
                               bool *is_known) {
+  if (strcmp(path, "-") != 0)
+    rh_progress_show("reading %s", path);
   RH_TRY(rh_source_read(&in->arena, path, &in->source));
   // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
   const bool wants_job = rh_option_value(in->call, "output") && rh_log_recognise(&in->source, true);
@@ -177,7 +180,7 @@ static rh_status import_input(importer *all, input *in, const char *path, const 
     if (kinds[i].import_jobs)
       return add_claim(&all->claims[i], &in->source, operand);
     RH_TRY(rh_output_check_apart(in->call, path));
-    in->report = json_pack("{s:o?, s:s}", "source", json_string(path), "kind", kinds[i].name);
+    in->report = json_pack("{s:o?, s:s}", "source", rh_json_string(path), "kind", kinds[i].name);
     RH_TRY(rh_allocated(in->report));
     return kinds[i].import(in);
   }

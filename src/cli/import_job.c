@@ -1,6 +1,5 @@
 #include "cli/import_job.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -39,12 +38,11 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
     const rh_call_count *calls = &imported->collectives.items[i];
     is_whole &= !json_object_set_new(counts, calls->kind, json_integer((json_int_t)calls->count));
   }
-  // A note that is not UTF-8 is left out of the JSON.
   for (size_t i = 0; i < imported->notes.count; i++)
-    json_array_append_new(notes, json_string(imported->notes.items[i]));
-  json_t *report =
-      json_pack("{s:o?, s:s, s:i, s:o, s:o}", "source", json_string(source), "kind", claims->kind,
-                "devices", (int)imported->devices, "collectives", counts, "notes", notes);
+    is_whole &= !json_array_append_new(notes, rh_json_string(imported->notes.items[i]));
+  json_t *report = json_pack("{s:o?, s:s, s:i, s:o, s:o}", "source", rh_json_string(source), "kind",
+                             claims->kind, "devices", (int)imported->devices, "collectives", counts,
+                             "notes", notes);
   is_whole &= report && (!details || json_object_update(report, details) == 0);
   json_decref(details);
   const rh_delivery delivery = {source, stem_of(arena, source), *imported, report};
@@ -62,8 +60,7 @@ rh_status rh_output_check_apart(const rh_invocation *call, const char *path) {
              : RH_OK;
 }
 
-static void summarise(const rh_delivery *delivery, const char *path,
-                      void (*print)(const char *format, ...) RH_PRINTF(1, 2)) {
+static void summarise(const rh_delivery *delivery, const char *path, rh_printer *print) {
   const rh_imported *imported = &delivery->imported;
   print("%s: %s, %u device%s", delivery->source,
         json_string_value(json_object_get(delivery->report, "kind")), imported->devices,
@@ -86,12 +83,12 @@ static rh_status write_out(const rh_invocation *call, const rh_delivery *deliver
   if (path)
     RH_TRY(is_piped ? RH_OK : rh_replace_file(path, delivery->imported.scenario));
   if (is_piped)
-    fputs(delivery->imported.scenario, stdout);
+    rh_print_data(delivery->imported.scenario, true);
   if (!call->is_json) {
     summarise(delivery, path, is_piped ? rh_print_error : rh_print);
     return RH_OK;
   }
-  json_t *output = path ? json_string(path) : NULL;
+  json_t *output = path ? rh_json_string(path) : NULL;
   RH_TRY(rh_json_set(delivery->report, "output", output ? output : json_null()));
   rh_print_json(delivery->report);
   return RH_OK;

@@ -1,10 +1,10 @@
 #include "cli/import_trace.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "cli/output.h"
+#include "cli/progress.h"
 #include "traces/account.h"
-#include "traces/dump_names.h"
 #include "traces/script.h"
 
 typedef struct job {
@@ -19,21 +19,10 @@ bool rh_is_nccl_log(const rh_source *source) {
   return rh_log_recognise(source, false);
 }
 
-json_t *rh_json_of_bytes(const char *text) {
-  json_t *json = json_string(text);
-  char *copy = text && !json ? strdup(text) : NULL;
-  for (char *at = copy; at && *at; at++)
-    if (*at & 0x80)
-      *at = '?';
-  json = copy ? json_string(copy) : json;
-  free(copy);
-  return json;
-}
-
 json_t *rh_json_of_texts(const rh_trace_texts *texts) {
   json_t *array = json_array();
   for (size_t i = 0; i < texts->count; i++)
-    json_array_append_new(array, rh_json_of_bytes(texts->items[i]));
+    json_array_append_new(array, rh_json_string(texts->items[i]));
   return array;
 }
 
@@ -58,6 +47,7 @@ static rh_status import_job(const rh_claims *claims, job *j) {
   rh_trace trace;
   rh_diagnosis d;
   rh_account account;
+  rh_progress_show("importing %s", j->source);
   const rh_status status =
       rh_trace_load(&claims->call->arena, j->files.items, j->files.count, &trace);
   j->is_mixed = trace.is_mixed;
@@ -112,7 +102,7 @@ static rh_status import_apart(const rh_claims *claims, const job *all, rh_status
     const char *path = all->files.items[i].source.path;
     const char *folder = strcmp(claims->kind, RH_KIND_OF_LOGS) == 0
                              ? path
-                             : rh_arena_copy_text(arena, path, (size_t)(rh_file_name(path) - path));
+                             : rh_arena_copy_text(arena, path, (size_t)(basename(path) - path));
     status = folder ? add_file(arena, &by_folder, &jobs, folder, *folder ? folder : ".",
                                all->files.items[i])
                     : RH_OUT_OF_MEMORY;

@@ -14,8 +14,6 @@ bool rh_is_nccl_log(const rh_source *source);
 // several.
 rh_status rh_import_traces(const rh_claims *claims);
 
-// Bytes that are not UTF-8 become question marks. NULL for NULL.
-json_t *rh_json_of_bytes(const char *text);
 json_t *rh_json_of_texts(const rh_trace_texts *texts);
 
 #endif

@@ -71,10 +71,6 @@ static bool outranks(const rh_candidate *a, const rh_candidate *b) {
   return devices[0] != devices[1] ? devices[0] > devices[1] : a->size > b->size;
 }
 
-static const char *file_name(const char *path) {
-  return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static rh_status choose(rh_lowering *l, rh_candidates *all) {
   const rh_candidate *best = all->items;
   for (size_t i = 1; i < all->count; i++)
@@ -95,10 +91,10 @@ static rh_status choose(rh_lowering *l, rh_candidates *all) {
       all->items[all->count++] = c;
     if (count > 1)
       RH_TRY(rh_lowering_note(
-          l, fits ? rh_phrase_of("Took %s from %s", c.module.name, file_name(c.module.path))
+          l, fits ? rh_phrase_of("Took %s from %s", c.module.name, basename(c.module.path))
                   : rh_phrase_of("Left out %s, which has %u x %u devices; import %s by itself",
                                  c.module.name, c.devices.replicas, c.devices.partitions,
-                                 file_name(c.module.path))));
+                                 basename(c.module.path))));
   }
   return silent ? rh_lowering_note(l, rh_phrase_of("Left out %zu module%s with no collective",
                                                    silent, rh_plural(silent)))

@@ -6,9 +6,8 @@ enum {
 };
 
 static rh_status refuse_size(const rh_lowering *l) {
-  return RH_FAIL_AT(l->place,
-                    "with its calls inlined, the module is past the limit of 10 million "
-                    "instructions, operands and members of groups");
+  return RH_FAIL_AT(l->place, "with its calls inlined, the module is past the limit of 10 million "
+                              "instructions, operands and members of groups");
 }
 
 rh_status rh_lowering_spend(rh_lowering *l, uint64_t work) {

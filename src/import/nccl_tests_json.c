@@ -135,7 +135,8 @@ rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
     json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
     if (!document)
       return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
-                     line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column, cause_of(&error));
+                     line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column,
+                     cause_of(&error));
     const rh_status status = read_document(arena, document, line, drafts);
     json_decref(document);
     RH_TRY(status);

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/utf8.h"
+
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
 rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *kind,
@@ -16,20 +18,6 @@ rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *
   return RH_PUSH(arena, imported->collectives, (rh_call_count){kind, count});
 }
 
-// The length of the UTF-8 character at `at`, or 0 if it is malformed.
-static int decode(const unsigned char *at, uint32_t *code) {
-  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  const int length = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-  *code = length == 1 ? *at : *at & (0xffU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((at[i] & 0xc0) != 0x80)
-      return 0;
-    *code = *code << 6 | (at[i] & 0x3fU);
-  }
-  const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-  return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
-}
-
 // YAML refuses these, or takes them for the end of a line.
 static bool is_unprintable(uint32_t code) {
   return code < ' ' || (code >= 0x7f && code <= 0xa0) || code == 0x2028 || code == 0x2029 ||
@@ -39,7 +27,7 @@ static bool is_unprintable(uint32_t code) {
 void rh_text_add_escaped(rh_text *text, const char *value) {
   while (*value) {
     uint32_t code;
-    const int length = decode((const unsigned char *)value, &code);
+    const int length = rh_utf8_decode(value, &code);
     if (!length || is_unprintable(code))
       rh_text_add(text, "\\u%04x", length ? code : 0xfffd);
     else

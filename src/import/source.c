@@ -24,8 +24,7 @@ static rh_status check_is_text(const char *path, const char *bytes, size_t size)
   static const char *const packers[][2] = {{"\x1f\x8b", "gunzip"},
                                            {"\x28\xb5\x2f\xfd", "unzstd"},
                                            {"\xfd\x37zXZ", "unxz"},
-                                           {"BZh9", "bunzip2"},
-                                           {"PK\x03\x04", "unzip"}};
+                                           {"BZh9", "bunzip2"}};
   for (size_t i = 0; i < RH_LENGTH(packers); i++)
     if (starts_with(bytes, packers[i][0]))
       return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is compressed; unpack it with %s", path,

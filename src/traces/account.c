@@ -1,8 +1,9 @@
 #include "traces/account.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "traces/waits.h"
 
 enum {
   MOST_CULPRITS = 3,
@@ -11,23 +12,21 @@ enum {
   MOST_HOPS = 6
 };
 
-// The ranks that are stuck in one meeting.
-typedef struct wait {
-  const rh_trace_call *call;
-  rh_device_set ranks;
-  rh_device_set awaited;
-  bool is_near; // it waits for a culprit, or has one
-  bool is_next; // it comes right after a culprit's last call
-} wait;
-
 typedef struct teller {
   const rh_diagnosis *diagnosis;
   rh_trace *trace;
   rh_account *account;
   rh_text text;
-  rh_map by_meeting;
-  RH_VECTOR(wait *) waits; // nearest to the cause first
+  rh_waits waits;
 } teller;
+
+// A name from a file must not pass for a further line of the message.
+static rh_phrase on_one_line(const char *name) {
+  rh_phrase line = rh_phrase_of("%s", name);
+  for (char *at = line.text; (at = strchr(at, '\n'));)
+    *at = ' ';
+  return line;
+}
 
 // "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
 static rh_phrase name_call(const rh_trace_call *call, const rh_trace_shape *shape) {
@@ -38,9 +37,11 @@ static rh_phrase name_call(const rh_trace_call *call, const rh_trace_shape *shap
                          rh_call_peer(call));
   else if (call->number && !group->is_renumbered)
     which = rh_phrase_of(" #%" PRIu64, call->number);
-  return rh_phrase_of("%s%s %s %s%s", rh_trace_kind_name(shape->kind), which.text,
-                      shape->kind == RH_TRACE_INIT ? "of" : "on", group->name,
-                      group->description ? rh_phrase_of(" (%s)", group->description).text : "");
+  const rh_phrase name =
+      rh_phrase_of("%s%s %s %s%s", rh_trace_kind_name(shape->kind), which.text,
+                   shape->kind == RH_TRACE_INIT ? "of" : "on", group->name,
+                   group->description ? rh_phrase_of(" (%s)", group->description).text : "");
+  return on_one_line(name.text);
 }
 
 static void add_call(rh_text *text, const rh_trace_call *call) {
@@ -53,86 +54,19 @@ static void add_call(rh_text *text, const rh_trace_call *call) {
   if (shape->root && !rh_trace_is_transfer(call))
     rh_text_add(text, ", root %u", shape->root);
   if (call->site)
-    rh_text_add(text, ", at %s", call->site);
-}
-
-// Where the rank is, if it is in a call.
-static const rh_trace_call *present_call(const teller *t, uint32_t rank) {
-  const rh_trace_call *stuck = rh_rank_stuck_call(&t->trace->ranks[rank]);
-  return stuck ? stuck : rh_unfinished_call(t->trace, rank);
-}
-
-static int compare_waits(const void *a, const void *b) {
-  const wait *x = *(wait *const *)a, *y = *(wait *const *)b;
-  if (x->is_near != y->is_near)
-    return y->is_near - x->is_near;
-  if (x->is_near && x->is_next != y->is_next)
-    return y->is_next - x->is_next;
-  const int by_size = RH_ORDER(x->ranks.count, y->ranks.count) * (x->is_near ? 1 : -1);
-  return by_size ? by_size : RH_ORDER(x->call->rank, y->call->rank);
-}
-
-static rh_status gather_waits(teller *t) {
-  rh_arena *arena = t->trace->arena;
-  const rh_device_set *culprits = &t->diagnosis->culprits;
-  rh_map lasts = {0};
-  for (size_t i = 0; i < culprits->count; i++) {
-    const rh_trace_rank *rank = &t->trace->ranks[culprits->items[i].value];
-    const rh_meeting *last =
-        rank->calls.count ? rank->calls.items[rank->calls.count - 1].meeting : NULL;
-    if (last)
-      RH_TRY(rh_map_put(&lasts, arena, rh_key_of(last, 0), t));
-  }
-  for (uint32_t i = 0; i < t->trace->rank_count; i++) {
-    const rh_trace_call *call = present_call(t, i);
-    wait *w;
-    if (!call)
-      continue;
-    RH_TRY(RH_ENSURE(&t->by_meeting, arena, rh_key_of(call->meeting, 0), w));
-    if (!w->call) {
-      w->call = call;
-      RH_TRY(RH_PUSH(arena, t->waits, w));
-      if (!call->meeting->is_settled)
-        RH_TRY(rh_meeting_awaited(t->trace, call->meeting, &w->awaited));
-      for (size_t a = 0; a < w->awaited.count; a++)
-        w->is_near |= rh_ranks_have(culprits, (uint32_t)w->awaited.items[a].value);
-    }
-    w->is_near |= rh_ranks_have(culprits, i);
-    w->is_next |=
-        call > t->trace->ranks[i].calls.items && rh_map_get(&lasts, rh_key_of(call[-1].meeting, 0));
-    RH_TRY(RH_PUSH(arena, w->ranks, (rh_device_id){(int32_t)i}));
-  }
-  if (t->waits.count)
-    qsort(t->waits.items, t->waits.count, sizeof *t->waits.items, compare_waits);
-  return RH_OK;
-}
-
-static const wait *wait_of(const teller *t, uint32_t rank) {
-  const rh_trace_call *call = rh_rank_stuck_call(&t->trace->ranks[rank]);
-  return call ? rh_map_get(&t->by_meeting, rh_key_of(call->meeting, 0)) : NULL;
-}
-
-// A stuck rank that this one waits for, a culprit if it can be. Itself if there is none.
-static uint32_t next_in_cycle(const teller *t, uint32_t rank) {
-  const wait *w = wait_of(t, rank);
-  uint32_t next = rank;
-  for (size_t i = 0; w && i < w->awaited.count; i++) {
-    const uint32_t other = (uint32_t)w->awaited.items[i].value;
-    if ((next == rank || rh_ranks_have(&t->diagnosis->culprits, other)) && wait_of(t, other))
-      next = other;
-  }
-  return next;
+    rh_text_add(text, ", at %s", on_one_line(call->site).text);
 }
 
 static rh_status tell_cycle(teller *t) {
   bool *is_seen;
   uint32_t start = (uint32_t)t->diagnosis->culprits.items[0].value;
   RH_TRY(RH_NEW(t->trace->arena, is_seen, t->trace->rank_count));
-  for (; !is_seen[start]; start = next_in_cycle(t, start))
+  for (; !is_seen[start]; start = rh_waits_next_in_cycle(t->diagnosis, &t->waits, start))
     is_seen[start] = true;
   size_t hops = 0;
   rh_text_add(&t->text, "wait cycle: ");
-  for (uint32_t rank = start; hops == 0 || rank != start; rank = next_in_cycle(t, rank))
+  for (uint32_t rank = start; hops == 0 || rank != start;
+       rank = rh_waits_next_in_cycle(t->diagnosis, &t->waits, rank))
     if (hops++ < MOST_HOPS)
       rh_text_add(&t->text, "rank %u -> ", rank);
   if (hops > MOST_HOPS)
@@ -153,35 +87,20 @@ static const char *difference_of(const rh_meeting *meeting) {
   return a->type != b->type ? "type" : a->op != b->op ? "op" : "root";
 }
 
-// One line for each way in which ranks made the call, the culprits' first.
 static rh_status tell_mismatch(teller *t) {
   const rh_meeting *meeting = t->diagnosis->mismatch;
-  rh_arena *arena = t->trace->arena;
-  rh_map by_shape = {0};
-  t->waits.count = 0;
-  rh_text_add(&t->text, "matched calls on %s differ in %s", meeting->group->name,
+  rh_text_add(&t->text, "matched calls on %s differ in %s", on_one_line(meeting->group->name).text,
               difference_of(meeting));
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow) {
-    wait *w;
-    RH_TRY(RH_ENSURE(&by_shape, arena, rh_key_of(call->shape, (uintptr_t)call->site), w));
-    if (!w->call)
-      RH_TRY(RH_PUSH(arena, t->waits, w));
-    w->call = call;
-    w->is_near |= rh_ranks_have(&t->diagnosis->culprits, call->rank);
-    RH_TRY(RH_PUSH(arena, w->ranks, (rh_device_id){(int32_t)call->rank}));
-  }
-  if (t->waits.count)
-    qsort(t->waits.items, t->waits.count, sizeof *t->waits.items, compare_waits);
-  return RH_OK;
+  return rh_waits_gather_versions(t->diagnosis, &t->waits);
 }
 
 static rh_status tell_cause(teller *t) {
   const rh_diagnosis *d = t->diagnosis;
   const rh_phrase culprits = rh_ranks_phrase(&d->culprits);
-  const rh_trace_call *near = t->waits.count ? t->waits.items[0]->call : NULL;
-  for (size_t i = t->waits.count; d->cause == RH_CAUSE_ABSENT && i-- > 0;)
-    if (t->waits.items[i]->is_near && t->waits.items[i]->awaited.count)
-      near = t->waits.items[i]->call;
+  const rh_trace_call *near = t->waits.all.count ? t->waits.all.items[0]->call : NULL;
+  for (size_t i = t->waits.all.count; d->cause == RH_CAUSE_ABSENT && i-- > 0;)
+    if (t->waits.all.items[i]->is_near && t->waits.all.items[i]->awaited.count)
+      near = t->waits.all.items[i]->call;
   t->account->source = near ? near->site : NULL;
   if (d->cause == RH_CAUSE_CYCLE)
     return tell_cycle(t);
@@ -216,7 +135,7 @@ static rh_status tell_hosts(teller *t) {
     RH_TRY(rh_map_put(&seen, t->trace->arena, rh_key_of_text(host), t));
     RH_TRY(RH_PUSH(t->trace->arena, *hosts, host));
     if (hosts->count <= MOST_HOSTS)
-      rh_text_add(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", host);
+      rh_text_add(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", on_one_line(host).text);
   }
   if (hosts->count > MOST_HOSTS)
     rh_text_add(&t->text, " and %zu more hosts", hosts->count - MOST_HOSTS);
@@ -229,7 +148,7 @@ static void tell_culprits(teller *t) {
   for (size_t i = 0; i < RH_LESSER(d->culprits.count, MOST_CULPRITS); i++) {
     const uint32_t index = (uint32_t)d->culprits.items[i].value;
     const rh_trace_rank *rank = &t->trace->ranks[index];
-    const rh_trace_call *call = present_call(t, index);
+    const rh_trace_call *call = rh_present_call(t->trace, index);
     if (i == 0 && call && call->site)
       t->account->source = call->site;
     if (call || d->cause != RH_CAUSE_ABSENT)
@@ -245,10 +164,10 @@ static void tell_culprits(teller *t) {
 
 static void tell_waits(teller *t) {
   const bool is_mismatch = t->diagnosis->cause == RH_CAUSE_MISMATCH;
-  for (size_t i = 0; i < t->waits.count; i++) {
-    wait *w = t->waits.items[i];
+  for (size_t i = 0; i < t->waits.all.count; i++) {
+    rh_wait *w = t->waits.all.items[i];
     // The last of a mismatch's versions is the majority's, or near it.
-    if (i >= MOST_WAITS && !(is_mismatch && i + 1 == t->waits.count))
+    if (i >= MOST_WAITS && !(is_mismatch && i + 1 == t->waits.all.count))
       continue;
     rh_device_set_sort(&w->ranks);
     rh_text_add(&t->text, "\n  %s: ", rh_ranks_phrase(&w->ranks).text);
@@ -262,8 +181,8 @@ static void tell_waits(teller *t) {
                                                                         : "");
   }
   const size_t shown = (size_t)MOST_WAITS + is_mismatch;
-  if (t->waits.count > shown)
-    rh_text_add(&t->text, "\n  and %zu more %s", t->waits.count - shown,
+  if (t->waits.all.count > shown)
+    rh_text_add(&t->text, "\n  and %zu more %s", t->waits.all.count - shown,
                 is_mismatch ? "versions of the call" : "calls that ranks are stuck in");
   const size_t others = t->diagnosis->waiting.count;
   if (others)
@@ -301,7 +220,7 @@ rh_status rh_account_write(const rh_diagnosis *diagnosis, rh_account *account) {
   if (diagnosis->cause == RH_CAUSE_NONE) {
     tell_health(&t);
   } else {
-    RH_TRY(gather_waits(&t));
+    RH_TRY(rh_waits_gather(diagnosis, &t.waits));
     RH_TRY(tell_cause(&t));
     RH_TRY(tell_hosts(&t));
     tell_culprits(&t);

@@ -1,5 +1,6 @@
 #include "traces/datum.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 
 rh_datum rh_datum_get(rh_datum dict, const char *key) {
@@ -8,6 +9,14 @@ rh_datum rh_datum_get(rh_datum dict, const char *key) {
     if (rh_datum_is(members.items[i], key))
       return members.items[i + 1];
   return (rh_datum){0};
+}
+
+rh_phrase rh_datum_phrase(rh_datum datum) {
+  if (datum.kind == RH_DATUM_WHOLE)
+    return rh_phrase_of("%" PRId64, datum.whole);
+  return datum.kind == RH_DATUM_TEXT
+             ? rh_phrase_of("%.*s", (int)RH_LESSER(datum.length, sizeof(rh_phrase)), datum.text)
+             : (rh_phrase){""};
 }
 
 static rh_status convert_text(rh_arena *arena, const char *text, rh_datum *datum) {
@@ -41,7 +50,9 @@ rh_status rh_json_read(rh_arena *arena, const char *text, rh_datum *root) {
   json_t *json = json_loads(text, 0, &error);
   if (!json)
     return RH_FAIL(RH_INVALID_ARGUMENT, "line %d, column %d: %s", error.line, error.column,
-                   json_error_code(&error) == json_error_stack_overflow ? "the JSON is past the nesting limit of 2048" : error.text);
+                   json_error_code(&error) == json_error_stack_overflow
+                       ? "the JSON is past the nesting limit of 2048"
+                       : error.text);
   const rh_status status = convert(arena, json, root);
   json_decref(json);
   return status;

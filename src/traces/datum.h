@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/arena.h"
+#include "base/text.h"
 
 typedef enum rh_datum_kind {
   RH_DATUM_NONE,  // fractions too, which nothing here has a use for
@@ -44,6 +44,9 @@ static inline bool rh_datum_is(rh_datum datum, const char *text) {
   return datum.kind == RH_DATUM_TEXT && datum.length == strlen(text) &&
          memcmp(datum.text, text, datum.length) == 0;
 }
+
+// A text or a number, cut to fit; otherwise empty.
+rh_phrase rh_datum_phrase(rh_datum datum);
 
 // RH_DATUM_NONE if absent.
 rh_datum rh_datum_get(rh_datum dict, const char *key);

@@ -4,10 +4,12 @@ enum {
   MOST_DEBTS = 4000000 // beyond the number of calls that were made
 };
 
+typedef RH_VECTOR(uint32_t) positions;
+
 // Who may owe a group's collectives.
 typedef struct circle {
-  rh_positions stuck;   // the least advanced first
-  rh_positions missing; // models only
+  positions stuck;   // the least advanced first
+  positions missing; // models only
   bool is_known;
 } circle;
 
@@ -48,7 +50,8 @@ static rh_status find_circle(finder *f, const rh_trace_group *group, circle **c)
   (*c)->is_known = true;
   for (uint32_t i = 0; i < group->present; i++)
     if (f->is_stuck[group->by_progress[i]->rank])
-      RH_TRY(RH_PUSH(f->arena, (*c)->stuck, (uint32_t)(group->by_progress[i] - group->members.items)));
+      RH_TRY(
+          RH_PUSH(f->arena, (*c)->stuck, (uint32_t)(group->by_progress[i] - group->members.items)));
   for (uint32_t i = 0; i < group->members.count; i++) {
     const uint32_t rank = group->members.items[i].rank;
     if (!f->trace->ranks[rank].path && f->debtors[rank].model == rank)

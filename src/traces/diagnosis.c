@@ -48,20 +48,6 @@ const rh_trace_call *rh_unfinished_call(const rh_trace *trace, uint32_t rank) {
   return NULL;
 }
 
-rh_status rh_meeting_awaited(rh_trace *trace, const rh_meeting *meeting, rh_device_set *awaited) {
-  rh_positions absent = {0};
-  awaited->count = 0;
-  RH_TRY(rh_meeting_absentees(trace->arena, meeting, &absent));
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow)
-    if (!call->has_run)
-      RH_TRY(RH_PUSH(trace->arena, absent, call->position));
-  for (size_t i = 0; i < absent.count; i++)
-    RH_TRY(RH_PUSH(trace->arena, *awaited,
-                   (rh_device_id){(int32_t)meeting->group->members.items[absent.items[i]].rank}));
-  rh_device_set_sort(awaited);
-  return RH_OK;
-}
-
 static rh_status simulate(simulation *s, rh_diagnosis *d) {
   const rh_machine *machine;
   rh_job *job;

@@ -44,9 +44,6 @@ void rh_diagnosis_weigh(rh_diagnosis *diagnosis);
 // the making of a communicator.
 const rh_trace_call *rh_unfinished_call(const rh_trace *trace, uint32_t rank);
 
-// Sets `*awaited` to the ranks that have not begun their side of a meeting, in order.
-rh_status rh_meeting_awaited(rh_trace *trace, const rh_meeting *meeting, rh_device_set *awaited);
-
 bool rh_ranks_have(const rh_device_set *ranks, uint32_t rank);
 
 #endif

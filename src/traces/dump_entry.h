@@ -38,8 +38,8 @@ typedef struct rh_entry_reader {
 
 rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_entry *entry);
 
-// A text or a number, cut to fit; otherwise empty.
-rh_phrase rh_datum_phrase(rh_datum datum);
+// The innermost frame of the user's own, or else of a library other than PyTorch.
+rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **site);
 
 // Takes from the allowance.
 rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values);

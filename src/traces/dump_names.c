@@ -20,13 +20,8 @@ enum {
   WAYS = FROM_START + PLACES
 };
 
-const char *rh_file_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 bool rh_names_are_alike(const char *a, const char *b) {
-  for (a = rh_file_name(a), b = rh_file_name(b);; a++, b++) {
+  for (a = basename(a), b = basename(b);; a++, b++) {
     a += strspn(a, DIGITS);
     b += strspn(b, DIGITS);
     if (*a != *b || !*a)
@@ -47,7 +42,7 @@ static const char *pick(const char *path, int way) {
   if (way == AFTER_WORD)
     return after_word(path);
   const bool is_backward = way < FROM_START;
-  const char *start = is_backward ? path : rh_file_name(path);
+  const char *start = is_backward ? path : basename(path);
   const size_t length = strlen(start);
   int skipped = way - (is_backward ? FROM_END : FROM_START);
   for (size_t i = 0; i < length; i++) {

@@ -13,8 +13,6 @@ typedef struct rh_dump_name {
 // Fills in the ranks and hosts, by comparing all the paths.
 rh_status rh_dump_names_read(rh_arena *arena, rh_dump_name *names, size_t count);
 
-const char *rh_file_name(const char *path);
-
 // Whether two files' names differ in their digits alone.
 bool rh_names_are_alike(const char *a, const char *b);
 

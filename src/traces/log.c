@@ -42,8 +42,9 @@ static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
 static rh_log_process *find_namesake(const rh_map *all, const rh_log_prefix *prefix,
                                      rh_log_process *latest) {
   for (size_t skipped = 1; latest && skipped < prefix->host_length; skipped++) {
-    rh_log_process *p = rh_map_get(all, rh_key_of_bytes(prefix->host + skipped,
-                                                        prefix->host_length - skipped, prefix->process));
+    rh_log_process *p =
+        rh_map_get(all, rh_key_of_bytes(prefix->host + skipped, prefix->host_length - skipped,
+                                        prefix->process));
     if (p && is_same_host(p->host, prefix))
       return p;
   }

@@ -10,8 +10,8 @@ typedef struct rh_log_process {
   const char *path;
   bool has_sure_host; // the name was seen at the start of a line
   bool is_damaged;
-  uint64_t splits_declined;        // since its last split
-  struct rh_log_process *namesake; // the next that may be the same
+  uint64_t splits_declined;                    // since its last split
+  struct rh_log_process *namesake;             // the next that may be the same
   struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their making
   const struct rh_log_handle *first_made;      // whose making is logged
 } rh_log_process;
@@ -49,8 +49,8 @@ typedef struct rh_log_communicator {
   rh_map handles;      // by NCCL's rank
   uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
   uint64_t most_collectives;
-  bool has_formed;                  // on any rank
-  struct rh_log_communicator *twin; // the next of the same identity
+  bool has_formed;                           // on any rank
+  struct rh_log_communicator *twin;          // the next of the same identity
   struct rh_log_communicator *next_with_gap; // of the same size
 } rh_log_communicator;
 

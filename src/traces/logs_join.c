@@ -20,7 +20,8 @@ typedef struct joiner {
   RH_VECTOR(rh_log_gpu *) gpus; // by host and device
   rh_map by_identity;
   rh_map last_taker; // the twin that last took a rank, by identity and rank
-  rh_map with_gap;   // lists of communicators that lack one member, by size; and each GPU's place in those
+  rh_map with_gap; // lists of communicators that lack one member, by size; and each GPU's place in
+                   // those
   RH_VECTOR(rh_log_communicator *) communicators;
   uint32_t largest;
 } joiner;
@@ -85,8 +86,8 @@ static rh_status find_gpus(joiner *j) {
   RH_TRY(choose_keying(j, &way));
   for (size_t i = 0; i < j->logs->handles.count; i++) {
     rh_log_handle *handle = j->logs->handles.items[i];
-    RH_TRY(RH_ENSURE(&j->gpus_by_key, j->trace->arena, key_of_gpu(stand_in_for(j->logs, handle), way),
-                     handle->gpu));
+    RH_TRY(RH_ENSURE(&j->gpus_by_key, j->trace->arena,
+                     key_of_gpu(stand_in_for(j->logs, handle), way), handle->gpu));
     if (!handle->gpu->first) {
       *handle->gpu = (rh_log_gpu){handle, -1};
       RH_TRY(RH_PUSH(j->trace->arena, j->gpus, handle->gpu));
@@ -145,7 +146,8 @@ static rh_status join_by_identity(joiner *j, rh_log_handle *handle) {
 // passed over once is of no use to it later.
 static rh_status find_gap(joiner *j, const rh_log_handle *handle, rh_log_communicator **found) {
   rh_log_communicator ***place;
-  RH_TRY(RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(handle->gpu, handle->made.size), place));
+  RH_TRY(
+      RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(handle->gpu, handle->made.size), place));
   if (!*place)
     RH_TRY(RH_ENSURE(&j->with_gap, j->trace->arena, rh_key_of(NULL, handle->made.size), *place));
   while ((*found = **place)) {
@@ -277,7 +279,8 @@ rh_status rh_logs_join(rh_logs *logs) {
   RH_TRY(find_gpus(&j));
   RH_TRY(find_communicators(&j));
   for (size_t i = 0; i < j.communicators.count; i++)
-    RH_TRY(rh_trace_admit_unseen(j.trace, j.communicators.items[i]->size - j.communicators.items[i]->found));
+    RH_TRY(rh_trace_admit_unseen(j.trace,
+                                 j.communicators.items[i]->size - j.communicators.items[i]->found));
   if (j.gpus.count > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the job is past the limit of %d ranks", RH_MAX_DEVICES);
   RH_TRY(number_gpus(&j));

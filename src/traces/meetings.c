@@ -29,17 +29,6 @@ bool rh_shapes_agree(const rh_trace_shape *a, const rh_trace_shape *b) {
   return a->count * rh_type_size(a->type) == b->count * rh_type_size(b->type);
 }
 
-rh_status rh_meeting_absentees(rh_arena *arena, const rh_meeting *meeting, rh_positions *absent) {
-  const rh_trace_call *call = meeting->calls;
-  if (rh_trace_is_transfer(call))
-    return meeting->arrived == 1 ? RH_PUSH(arena, *absent, call->shape->root) : RH_OK;
-  for (uint32_t i = 0;
-       meeting->arrived < meeting->group->members.count && i < meeting->group->members.count; i++)
-    if (meeting->group->members.items[i].passed <= call->number)
-      RH_TRY(RH_PUSH(arena, *absent, i));
-  return RH_OK;
-}
-
 static bool has_peer(const rh_trace *trace, const rh_trace_call *call) {
   return call->shape->root < call->group->members.count &&
          (!trace->is_dumps || call->shape->caller == call->position);
@@ -223,7 +212,8 @@ static rh_status line_up(const rh_trace *trace, rh_trace_group *group) {
 }
 
 static void mark_stale(rh_trace *trace, const rh_trace_group *group) {
-  for (uint32_t i = 0; i < group->present && group->by_progress[i]->passed < group->overtaken; i++) {
+  for (uint32_t i = 0; i < group->present && group->by_progress[i]->passed < group->overtaken;
+       i++) {
     rh_trace_rank *rank = &trace->ranks[group->by_progress[i]->rank];
     rank->is_stale |= group->by_progress[i]->passed || !rank->is_wrapped;
   }

@@ -41,8 +41,4 @@ static inline uint32_t rh_call_peer(const rh_trace_call *call) {
   return call->group->members.items[call->shape->root].rank;
 }
 
-// Appends the positions of the members that have made no call for it, with a trace or not.
-typedef RH_VECTOR(uint32_t) rh_positions;
-rh_status rh_meeting_absentees(rh_arena *arena, const rh_meeting *meeting, rh_positions *absent);
-
 #endif

@@ -103,7 +103,8 @@ static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settle
   const rh_trace_call *last = NULL;
   for (size_t i = 0; i < rank->calls.count; i++) {
     const rh_trace_call *call = &rank->calls.items[i];
-    if (!call->meeting || call->meeting->is_settled != are_settled || !rh_meeting_is_written(call->meeting, w->reading, w->is_whole))
+    if (!call->meeting || call->meeting->is_settled != are_settled ||
+        !rh_meeting_is_written(call->meeting, w->reading, w->is_whole))
       continue;
     if (!last && w->pieces.count)
       RH_TRY(add_sync(w));

@@ -60,7 +60,7 @@ typedef struct rh_trace_group {
   bool is_renumbered; // its finished calls may be matched wrongly
   uint64_t overtaken; // a member that has not passed this many missed a call that others finished
   struct rh_trace_member **by_progress; // those that are present, the least advanced first
-  struct rh_trace_clique *clique; // its name in a scenario
+  struct rh_trace_clique *clique;       // its name in a scenario
 } rh_trace_group;
 
 typedef struct rh_trace_call {
