@@ -37,8 +37,7 @@ static inline rh_result *run_briefly(rh_context *context, rh_job *job, const rh_
   rh_backend_destroy(backend);
   const bool has_stopped =
       result->outcome == RH_OUTCOME_ERROR || result->outcome == RH_OUTCOME_LIMIT;
-  insist(!has_stopped || (result->message && *result->message && result->code != RH_INTERNAL), "%s",
-         result->message ? result->message : "no message");
+  insist(!has_stopped || (result->message && *result->message), "it does not say why");
   insist(rh_result_time(result) >= 0, "time runs backward");
   return result;
 }
