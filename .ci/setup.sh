@@ -11,6 +11,7 @@ provides() {
     groff-base) command -v groff ;;
     libxml2-utils) command -v xmllint ;;
     openmpi-bin) command -v mpirun ;;
+    python3-*) /usr/bin/python3 -c "import ${1#python3-}" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;
     libyaml-dev) pkg-config --exists yaml-0.1 ;;

@@ -39,3 +39,14 @@ add_test(NAME package/interface
 
 add_subdirectory(fuzz)
 add_subdirectory(lookalike)
+
+# Debian's python3-* packages are for the system's Python, which need not be first on the path.
+find_program(REHEARSE_PYTHON python3 HINTS /usr/bin)
+add_executable(scenario_verdicts scenario/verdicts.c)
+target_link_libraries(scenario_verdicts PRIVATE rehearse_internal)
+if(REHEARSE_PYTHON)
+  add_test(NAME scenario/schema
+           COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/scenario/schema_test.py
+                   $<TARGET_FILE:scenario_verdicts>)
+  set_tests_properties(scenario/schema PROPERTIES SKIP_RETURN_CODE 77)
+endif()
