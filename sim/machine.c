@@ -153,8 +153,10 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   const char *version = "1";
   const char *base = DEFAULT_PRESET;
   const char *name = NULL;
+  if (rh_node_get(map, "scenario"))
+    return RH_FAIL_NODE(r->document, map, "this is a scenario, where a machine is wanted");
   RH_TRY(rh_node_get_text(r->document, map, "machine", &version));
-  if (strcmp(version, "1") != 0)
+  if (!rh_is_version_1(version))
     return RH_FAIL_NODE(r->document, rh_node_get(map, "machine"),
                         "the format version is '%s', but this release reads 'machine: 1'", version);
   RH_TRY(check_keys(r, map, NULL));

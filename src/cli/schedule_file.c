@@ -51,7 +51,7 @@ static rh_status read_schedule(const rh_reader *reader, rh_schedule *schedule) {
   static const char *const keys[] = {"schedule", "assume", "steps", NULL};
   const rh_node *version = rh_node_get(reader->root, "schedule");
   const rh_node *steps;
-  if (!version || version->form != RH_SCALAR || strcmp(version->text, "1") != 0)
+  if (!version || version->form != RH_SCALAR || !rh_is_version_1(version->text))
     return RH_FAIL_NODE(
         reader->document, version ? version : reader->root,
         "this release reads a schedule with 'schedule: 1', as 'rehearse check' writes it");

@@ -3,45 +3,69 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "document/limits.h"
+#include "document/odd_characters.h"
 
-static rh_status read_all(rh_document *document, const char *path, FILE *file, rh_arena *scratch) {
+enum {
+  FIRST_READ = 64 << 10
+};
+
+// The caller frees `*bytes` whatever happens.
+static rh_status read_all(const char *path, FILE *file, char **bytes, size_t *size) {
   struct stat about;
-  RH_VECTOR(char) bytes = {0};
   const size_t known_size = fstat(fileno(file), &about) == 0 ? (size_t)about.st_size : 0;
   RH_TRY(rh_check_file_size(path, known_size));
-  bytes.capacity = known_size + 1;
-  RH_TRY(RH_NEW(scratch, bytes.items, bytes.capacity));
-  // A pipe has no size to go by.
-  while ((bytes.count += fread(bytes.items + bytes.count, 1, bytes.capacity - bytes.count, file)) ==
-         bytes.capacity) {
-    RH_TRY(rh_check_file_size(path, bytes.count));
-    if (!rh_vector_grow(scratch, &bytes.items, &bytes.capacity, 1))
-      return RH_OUT_OF_MEMORY;
+  // A pipe has no size to go by, and may never end.
+  for (size_t room = known_size + FIRST_READ; !feof(file);
+       room = RH_LESSER(2 * room, RH_LARGEST_FILE + FIRST_READ)) {
+    char *larger = realloc(*bytes, room);
+    RH_TRY(rh_allocated(larger));
+    *bytes = larger;
+    *size += fread(larger + *size, 1, room - *size, file);
+    if (ferror(file))
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
+    RH_TRY(rh_check_file_size(path, *size));
   }
-  if (ferror(file))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
-  return rh_document_parse(document, path, bytes.items, bytes.count);
+  return RH_OK;
 }
 
 rh_status rh_document_read(rh_document *document, const char *path) {
   FILE *file = fopen(path, "rb");
   if (!file)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
-  rh_arena scratch = {0};
-  const rh_status status = read_all(document, path, file, &scratch);
-  rh_arena_free(&scratch);
+    return errno == ENOMEM ? RH_OUT_OF_MEMORY
+                           : RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
+  char *bytes = NULL;
+  size_t size = 0;
+  rh_status status = read_all(path, file, &bytes, &size);
   fclose(file);
+  if (!rh_failed(status))
+    status = rh_document_parse(document, path, bytes, size);
+  free(bytes);
   return status;
+}
+
+const char *rh_document_line(const rh_document *document, size_t line) {
+  const char *at = document->source && !document->is_utf16 ? document->source : "";
+  if (strncmp(at, u8"\ufeff", 3) == 0)
+    at += 3;
+  for (; line > 1 && *at; at++)
+    line -= *at == '\n' || (*at == '\r' && at[1] != '\n');
+  return at;
 }
 
 rh_status_detail *rh_document_detail(const rh_document *document, const rh_node *node,
                                      rh_status_detail *cause) {
-  return rh_status_detail_prefix((rh_status){RH_INVALID_ARGUMENT, cause},
-                                 "%s:%u:%u: ", document->path, node->line, node->column);
+  const rh_status status = {RH_INVALID_ARGUMENT, cause};
+  const char *odd = rh_odd_character(rh_document_line(document, node->line));
+  rh_status_detail *detail = rh_status_detail_format(
+      rh_status_culprit(status), "%s:%u:%u: %s%s%s%s", document->path, node->line, node->column,
+      rh_status_message(status), odd ? " (this line holds " : "", odd ? odd : "", odd ? ")" : "");
+  rh_status_free(status);
+  return detail;
 }
 
 static const rh_node *find_owner(const rh_node *node, const char *culprit) {

@@ -21,6 +21,7 @@ typedef struct rh_node {
   uint32_t column;
   uint32_t count;  // of items, or of a map's pairs
   uint32_t weight; // nodes, with aliases expanded
+  uint32_t size;   // bytes of their texts
   union {
     const char *text;
     const struct rh_node *const *items; // a map's keys and values alternate
@@ -40,6 +41,9 @@ typedef struct rh_document {
 // are texts, and none is repeated.
 rh_status rh_document_read(rh_document *document, const char *path);
 rh_status rh_document_parse(rh_document *document, const char *path, const char *text, size_t size);
+
+// Where a line starts, counted from 1. Past the last, and in UTF-16, it gives an empty text.
+const char *rh_document_line(const rh_document *document, size_t line);
 
 // Bad input at a node.
 #define RH_FAIL_NODE(document, node, ...) \

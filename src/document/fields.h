@@ -29,6 +29,11 @@ rh_status rh_node_require(const rh_document *document, const rh_node *map, const
 rh_status rh_node_get_text(const rh_document *document, const rh_node *map, const char *key,
                            const char **text);
 
+// Some writers of JSON put a point in every number.
+static inline bool rh_is_version_1(const char *text) {
+  return strcmp(text, "1") == 0 || strcmp(text, "1.0") == 0;
+}
+
 // A list's items, or any other node as a list of one.
 static inline size_t rh_node_item_count(const rh_node *node) {
   return !node || node->form == RH_NULL ? 0 : node->form == RH_LIST ? node->count : 1;

@@ -7,7 +7,8 @@
 enum {
   RH_LARGEST_FILE = 256 << 20,
   RH_DEEPEST_NESTING = 128,
-  RH_MOST_NODES = 10000000
+  RH_MOST_NODES = 10000000,
+  RH_MOST_DIRECTIVES = 1000
 };
 
 static inline rh_status rh_check_file_size(const char *path, size_t size) {

@@ -1,10 +1,9 @@
 // Builds the tree from libyaml's events. Its own document API takes 25 times a file's size.
 #include <assert.h>
 #include <string.h>
-#include <yaml.h>
 
 #include "base/map.h"
-#include "document/document.h"
+#include "document/events.h"
 #include "document/limits.h"
 #include "document/quoting.h"
 
@@ -24,19 +23,22 @@ typedef struct builder {
   open_node open[RH_DEEPEST_NESTING];
   uint32_t depth;
   uint64_t weight;
+  uint64_t size;
 } builder;
 
-static rh_node place_of(yaml_mark_t mark) {
-  return (rh_node){.line = (uint32_t)mark.line + 1, .column = (uint32_t)mark.column + 1};
-}
-
-static rh_status check_limits(builder *b, const rh_node *place, uint32_t weight, uint32_t height) {
-  b->weight += weight;
+// `place` is where `added`, or an alias of it, stands.
+static rh_status check_limits(builder *b, const rh_node *place, const rh_node *added) {
+  b->weight += added->weight;
+  b->size += added->size;
+  if (b->size > RH_LARGEST_FILE)
+    return RH_FAIL_NODE(b->document, place,
+                        "with aliases expanded, the file is past the size limit of 256 MiB; "
+                        "use 'repeat' and params");
   if (b->weight > RH_MOST_NODES)
     return RH_FAIL_NODE(b->document, place,
                         "with aliases expanded, the file is past the limit of 10 million nodes; "
                         "use 'repeat' and expressions");
-  if (b->depth + height > RH_DEEPEST_NESTING)
+  if (b->depth + added->height > RH_DEEPEST_NESTING)
     return RH_FAIL_NODE(b->document, place, "the file is past the nesting limit of %d",
                         RH_DEEPEST_NESTING);
   return RH_OK;
@@ -45,16 +47,17 @@ static rh_status check_limits(builder *b, const rh_node *place, uint32_t weight,
 static rh_status begin_node(builder *b, const yaml_event_t *event, const yaml_char_t *tag,
                             rh_node_form form, rh_node **node) {
   RH_TRY(RH_NEW(&b->document->arena, *node, 1));
-  **node = place_of(event->start_mark);
+  **node = rh_place_of(event->start_mark);
   (*node)->form = (uint8_t)form;
   (*node)->weight = 1;
+  (*node)->size = form == RH_SCALAR ? (uint32_t)event->data.scalar.length : 0;
   (*node)->height = form != RH_SCALAR;
   (*node)->is_in_flow = b->depth && b->open[b->depth - 1].is_flow;
   if (tag)
     return RH_FAIL_NODE(
         b->document, *node,
         "YAML tags are not allowed; a value that starts with ! needs quotes, as in \"!(a)\"");
-  return check_limits(b, *node, 1, (*node)->height);
+  return check_limits(b, *node, *node);
 }
 
 static rh_status attach(builder *b, const rh_node *node) {
@@ -92,12 +95,12 @@ static rh_status add_scalar(builder *b, const yaml_event_t *event) {
 
 static rh_status add_alias(builder *b, const yaml_event_t *event) {
   const char *anchor = (const char *)event->data.alias.anchor;
-  const rh_node place = place_of(event->start_mark);
+  const rh_node place = rh_place_of(event->start_mark);
   const rh_node *node = rh_map_get(&b->anchors, rh_key_of_text(anchor));
   if (!node)
     return RH_FAIL_NODE(b->document, &place, "the alias *%s has no anchor &%s that ends before it",
                         anchor, anchor);
-  RH_TRY(check_limits(b, &place, node->weight, node->height));
+  RH_TRY(check_limits(b, &place, node));
   return attach(b, node);
 }
 
@@ -187,6 +190,7 @@ static rh_status close_collection(builder *b) {
   for (size_t i = 0; i < count; i++) {
     items[i] = b->stack.items[first + i];
     node->weight += items[i]->weight;
+    node->size += items[i]->size;
     node->height = RH_GREATER(node->height, (uint8_t)(items[i]->height + 1));
   }
   b->stack.count = first;
@@ -218,31 +222,10 @@ static rh_status take_event(builder *b, const yaml_event_t *event) {
   }
 }
 
-static rh_status syntax_error(const rh_document *document, const yaml_parser_t *parser) {
-  if (parser->error == YAML_MEMORY_ERROR)
-    return RH_OUT_OF_MEMORY;
-  if (parser->error != YAML_READER_ERROR) {
-    const rh_node place = place_of(parser->problem_mark);
-    const bool began_earlier = parser->context && parser->context_mark.line + 1 < place.line;
-    const rh_phrase context = began_earlier ? rh_phrase_of(" %s from line %zu", parser->context,
-                                                           parser->context_mark.line + 1)
-                                            : (rh_phrase){""};
-    return RH_FAIL_NODE(document, &place, "this is not valid YAML (%s%s); %s", parser->problem,
-                        context.text, rh_syntax_hint(document, place.line));
-  }
-  rh_node place = {.line = 1, .column = 1};
-  for (size_t i = 0; i < parser->problem_offset && i < document->size; i++) {
-    place.line += document->source[i] == '\n';
-    place.column = document->source[i] == '\n' ? 1 : place.column + 1;
-  }
-  return RH_FAIL_NODE(document, &place, "%s; save the file as UTF-8 text", parser->problem);
-}
-
-static rh_status take_events(builder *b, yaml_parser_t *parser) {
+static rh_status take_events(builder *b, rh_yaml *yaml) {
   for (bool has_ended = false; !has_ended;) {
     yaml_event_t event;
-    if (!yaml_parser_parse(parser, &event))
-      return syntax_error(b->document, parser);
+    RH_TRY(rh_yaml_next(yaml, &event));
     const rh_status status = take_event(b, &event);
     has_ended = event.type == YAML_STREAM_END_EVENT;
     yaml_event_delete(&event);
@@ -259,13 +242,11 @@ rh_status rh_document_parse(rh_document *document, const char *path, const char 
   RH_TRY(rh_arena_keep(&document->arena, path, &document->path));
   RH_TRY(rh_allocated(document->source = rh_arena_copy_text(&document->arena, text, size)));
   document->size = size;
-  yaml_parser_t parser;
-  if (!yaml_parser_initialize(&parser))
-    return RH_OUT_OF_MEMORY;
-  yaml_parser_set_input_string(&parser, (const unsigned char *)document->source, size);
+  rh_yaml yaml;
+  RH_TRY(rh_yaml_open(&yaml, document));
   builder b = {.document = document};
-  const rh_status status = take_events(&b, &parser);
+  const rh_status status = take_events(&b, &yaml);
   rh_arena_free(&b.scratch);
-  yaml_parser_delete(&parser);
+  yaml_parser_delete(&yaml.parser);
   return status;
 }

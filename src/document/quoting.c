@@ -34,7 +34,7 @@ static const char *hint_at(const char *at, char before, bool is_indent) {
   if (*at == '\t' && is_indent)
     return "indent with spaces, not tabs";
   if (starts_with(at, "```"))
-    return "remove the Markdown fence around the scenario";
+    return "remove the Markdown fence around the text";
   if (*at == '?')
     return RH_QUOTE_CHOICES;
   if (*at == '<' && before == ']')
@@ -56,12 +56,10 @@ static const char *hint_in_quotes(const char *at) {
 }
 
 const char *rh_syntax_hint(const rh_document *document, size_t line) {
-  const char *at = document->source;
-  for (; line > 1 && *at; at++)
-    line -= *at == '\n';
+  const char *at = rh_document_line(document, line);
   bool is_indent = true;
   char quote = '\0';
-  for (char before = ' '; *at && *at != '\n' && (quote || *at != '#'); before = *at++) {
+  for (char before = ' '; !strchr("\r\n", *at) && (quote || *at != '#'); before = *at++) {
     const char *hint = quote ? hint_in_quotes(at) : hint_at(at, before, is_indent);
     if (hint)
       return hint;

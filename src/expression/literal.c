@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +54,14 @@ static const char *skip_fraction_and_exponent(const char *at) {
   return is_digit(*exponent, false) ? skip_digits(exponent, false) : at;
 }
 
+rh_status rh_real_read(const char *text, double *real) {
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  RH_TRY(rh_allocated(plain));
+  *real = strtod_l(text, NULL, plain);
+  freelocale(plain);
+  return RH_OK;
+}
+
 static rh_status read_digits(const char **cursor, rh_number *number) {
   const char *start = *cursor;
   const bool hexadecimal = start[0] == '0' && (start[1] | 0x20) == 'x' && is_digit(start[2], true);
@@ -68,7 +77,8 @@ static rh_status read_digits(const char **cursor, rh_number *number) {
       *end++ = *at;
   *end = '\0';
   if (*cursor != whole_end) {
-    *number = rh_real(strtod(digits, NULL));
+    *number = rh_real(0);
+    RH_TRY(rh_real_read(digits, &number->real));
     return isinf(number->real) ? RH_FAIL_AT(start, "%s overflows a 64-bit float", digits) : RH_OK;
   }
   errno = 0;
@@ -96,7 +106,7 @@ static rh_status scale(const char *start, int64_t factor, rh_number *number) {
 rh_status rh_literal_read(const char **cursor, rh_number *number) {
   const char *start = *cursor;
   RH_TRY(read_digits(cursor, number));
-  const char *suffix = *cursor + strspn(*cursor, " ");
+  const char *suffix = *cursor + strspn(*cursor, " \t");
   const size_t length = rh_name_length(suffix);
   if (length == 0)
     return RH_OK;

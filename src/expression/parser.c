@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "expression/cursor.h"
 #include "expression/expression.h"
@@ -171,6 +170,8 @@ static rh_status parse_binary(parser *p, int lowest_level, rh_expression **resul
   for (size_t i;
        (i = peek_operator(p)) < RH_LENGTH(operators) && operators[i].level >= lowest_level;) {
     const int level = operators[i].level;
+    if (strncmp(p->at, "**", 2) == 0)
+      return RH_FAIL_AT(p->at, "there is no operator for powers; write 2**10 as 1 << 10");
     p->at += strlen(operators[i].token);
     rh_expression *right;
     RH_TRY(parse_binary(p, level + 1, &right));
@@ -222,12 +223,17 @@ rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char
     return RH_FAIL_AT(text, "'=' is no operator; to compare, write '=='");
   if (*text == ',')
     return RH_FAIL_AT(text, "a number has no comma; write 1000 or 1_000, and 0.5 for a fraction");
+  if (strspn(text, "0123456789") == 3)
+    return RH_FAIL_AT(text, "expected an operator; a number has no space, so write 1000 or 1_000");
   return *text ? rh_expected(text, "an operator") : RH_OK;
 }
 
 rh_status rh_expression_parse_time(rh_arena *arena, const rh_names *names, const char *text,
                                    const rh_expression **expression) {
-  if (text && !text[strspn(text, "0123456789._eE+- ")] && strtod(text, NULL) != 0)
+  double bare = 0;
+  if (text && !text[strspn(text, "0123456789._eE+- ")])
+    RH_TRY(rh_real_read(text, &bare));
+  if (bare != 0)
     return RH_FAIL_AT(text, "the time %s has no unit; add ns, us, ms or s", text);
   return rh_expression_parse(arena, names, text, expression);
 }

@@ -42,8 +42,9 @@ static expansion expansion_of(const rh_assignment *assignment, rh_group_mode mod
 }
 
 static rh_status verify(rh_arena *scratch, const rh_replica_groups *groups, const expansion *mode) {
-  bool *seen;
-  RH_TRY(RH_NEW(scratch, seen, mode->id_count));
+  // In bits, since a job of a million devices may have thousands of small cliques.
+  uint8_t *seen;
+  RH_TRY(RH_NEW(scratch, seen, mode->id_count / 8 + 1));
   for (uint32_t g = 0; g < groups->count; g++) {
     if (groups->starts[g] == groups->starts[g + 1])
       return RH_FAIL(RH_INVALID_ARGUMENT, "group %u is empty; remove it", g);
@@ -52,11 +53,11 @@ static rh_status verify(rh_arena *scratch, const rh_replica_groups *groups, cons
       if (id >= mode->id_count)
         return RH_FAIL(RH_INVALID_ARGUMENT, "group %u names %s %u, but the ids run from 0 to %u", g,
                        mode->noun, id, mode->id_count - 1);
-      if (seen[id])
+      if (seen[id / 8] >> id % 8 & 1)
         return RH_FAIL(RH_INVALID_ARGUMENT,
                        "%s %u is listed twice; each belongs to at most one group of a clique",
                        mode->noun, id);
-      seen[id] = true;
+      seen[id / 8] |= (uint8_t)(1U << id % 8);
     }
   }
   return RH_OK;
@@ -106,7 +107,8 @@ static rh_status expand(rh_context *context, rh_arena *scratch, const rh_assignm
   rh_device_set members = {0};
   result->count = groups.count * mode.copies;
   RH_TRY(RH_NEW(&context->arena, lists, result->count));
-  RH_TRY(RH_NEW(scratch, members.items, assignment->devices->count));
+  RH_TRY(RH_NEW(scratch, members.items,
+                (size_t)groups.starts[groups.count] * mode.copies * mode.width));
   for (uint32_t l = 0; l < result->count; l++) {
     const uint32_t g = l / mode.copies;
     const size_t start = members.count;

@@ -236,8 +236,10 @@ rh_status rh_job_seal(rh_job *job) {
   rh_status status = rh_dataflow_analyze(job, &scratch);
   if (!rh_failed(status))
     status = rh_hazards_analyze(job, &scratch);
-  for (size_t i = 0; !rh_failed(status) && i < job->programs.count; i++)
+  for (size_t i = 0; !rh_failed(status) && i < job->programs.count; i++) {
+    rh_arena_free(&scratch);
     status = rh_program_plan_splits(job->programs.items[i], &scratch);
+  }
   rh_arena_free(&scratch);
   job->is_sealed = !rh_failed(status);
   return status;

@@ -49,12 +49,16 @@ static rh_status read_expected_value(rh_reader *reader, const rh_node *key, cons
   return rh_document_place(reader->document, key, rh_job_expect_buffer(reader->job, &spec));
 }
 
+bool rh_has_cases(const rh_node *entry) {
+  const rh_node *first = entry->form == RH_LIST && entry->count ? entry->items[0] : NULL;
+  return rh_node_get(first, "equals") || rh_node_get(first, "where");
+}
+
 static rh_status read_expected_buffers(rh_reader *reader, const rh_node *map) {
   RH_TRY(rh_node_expect(reader->document, map, RH_MAP, "'buffers'"));
   for (size_t i = 0; i < map->count; i++) {
     const rh_node *value = rh_node_value(map, i);
-    const rh_node *first = value->form == RH_LIST && value->count ? value->items[0] : NULL;
-    const bool has_cases = rh_node_get(first, "equals") || rh_node_get(first, "where");
+    const bool has_cases = rh_has_cases(value);
     for (size_t c = 0; c < (has_cases ? value->count : 1); c++)
       RH_TRY(read_expected_value(reader, rh_node_key(map, i), has_cases ? value->items[c] : value));
   }

@@ -17,6 +17,7 @@ typedef struct rh_reader {
 #define RH_TRY_AT(reader, node, call) RH_TRY(rh_document_place((reader)->document, (node), (call)))
 
 rh_status rh_read_devices(rh_reader *reader);
+rh_status rh_check_workload(const rh_reader *reader);
 rh_status rh_read_cliques(rh_reader *reader);
 rh_status rh_read_buffers(rh_reader *reader);
 rh_status rh_read_programs(rh_reader *reader);
@@ -31,6 +32,9 @@ rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_sp
 rh_status rh_read_texts(rh_reader *reader, const rh_node *node, const char *what, rh_texts *texts);
 
 rh_status rh_read_values(rh_reader *reader, const rh_node *node, rh_values_spec *values);
+
+// Whether an expected buffer's entry is a list of `{equals, where}`, and not one of values.
+bool rh_has_cases(const rh_node *entry);
 
 // Leaves `*index` as it is if `node` is NULL.
 rh_status rh_read_choice(const rh_reader *reader, const rh_node *node, const char *what,

@@ -3,7 +3,14 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "base/units.h"
+#include "document/odd_characters.h"
+#include "runtime/context.h"
 #include "scenario/reader.h"
+
+enum {
+  LEAST_JOB_MEMORY = 256 << 20
+};
 
 static rh_status check_top_level(const rh_document *document) {
   static const char *const keys[] = {
@@ -15,8 +22,10 @@ static rh_status check_top_level(const rh_document *document) {
                         "this is no scenario: one is a map that starts with 'scenario: 1'");
   const char *version = NULL;
   RH_TRY(rh_node_get_text(document, root, "scenario", &version));
+  if (!version && (rh_node_get(root, "preset") || rh_node_get(root, "gpus_per_node")))
+    return RH_FAIL_NODE(document, root, "this is a machine file; give it to --machine");
   // The version comes first, since a later format may have keys that this one lacks.
-  if (version && strcmp(version, "1") != 0 && strcmp(version, "1.0") != 0)
+  if (version && !rh_is_version_1(version))
     return RH_FAIL_NODE(document, rh_node_get(root, "scenario"),
                         "the format version is '%s', but this release reads 'scenario: 1'",
                         version);
@@ -79,12 +88,18 @@ bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name) {
   return rh_node_get(rh_node_get(scenario->document.root, "params"), name) != NULL;
 }
 
+// To follow a mention of `text` in a message.
+static rh_phrase oddity_of(const char *text) {
+  const char *odd = rh_odd_character(text);
+  return odd ? rh_phrase_of(" (which holds %s)", odd) : (rh_phrase){""};
+}
+
 static rh_status refuse_setting(const rh_reader *reader, const rh_node *params, const char *name) {
   rh_speller speller = {.word = name};
   for (size_t i = 0; params && i < params->count; i++)
     rh_speller_offer(&speller, rh_node_key(params, i)->text);
   return RH_FAIL_NODE(reader->document, params ? params : reader->root,
-                      "there is no parameter '%s' to set; %s", name,
+                      "there is no parameter '%s'%s to set; %s", name, oddity_of(name).text,
                       rh_speller_hint(&speller).text);
 }
 
@@ -106,7 +121,8 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
     rh_status status =
         rh_job_add_parameter(reader->job, key->text, setting ? setting->value : value->text);
     if (rh_failed(status) && setting)
-      status = RH_PREFIX(status, "as set by %s=%s: ", setting->name, setting->value);
+      status = RH_PREFIX(status, "as set by %s=%s%s: ", setting->name, setting->value,
+                         oddity_of(setting->value).text);
     RH_TRY_AT(reader, key, status);
   }
   return RH_OK;
@@ -115,6 +131,7 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
 static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t setting_count) {
   RH_TRY(read_parameters(reader, settings, setting_count));
   RH_TRY(rh_read_devices(reader));
+  RH_TRY(rh_check_workload(reader));
   RH_TRY(rh_read_cliques(reader));
   RH_TRY(rh_read_buffers(reader));
   RH_TRY(rh_read_programs(reader));
@@ -129,4 +146,20 @@ rh_status rh_scenario_build(const rh_scenario *scenario, rh_context *context,
   const rh_status status = read_job(&reader, settings, setting_count);
   rh_arena_free(&reader.scratch);
   return status;
+}
+
+rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *context,
+                                   const rh_setting *settings, size_t setting_count,
+                                   uint64_t memory, rh_job **job) {
+  const uint64_t limit = RH_GREATER(memory, LEAST_JOB_MEMORY);
+  rh_budget budget = {.memory = limit};
+  context->arena.budget = memory ? &budget : NULL;
+  const rh_status status = rh_scenario_build(scenario, context, settings, setting_count, job);
+  context->arena.budget = NULL;
+  if (!budget.memory_ran_out)
+    return status;
+  rh_status_free(status);
+  return RH_FAIL(RH_RESOURCE_EXHAUSTED,
+                 "%s:1:1: the scenario alone is past the memory limit of %s; raise --max-memory",
+                 scenario->document.path, rh_size_phrase((double)limit).text);
 }

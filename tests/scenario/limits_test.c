@@ -3,22 +3,56 @@
 #include "support/shell.h"
 
 #define EMPTY_SCENARIO "scenario: 1\ndevices: 1\nthunks: []\n"
+#define MILLION_DEVICES "scenario: 1\ndevices: 1048576\nthunks: []\n"
+
+// Only a sanitizer build defines this. AddressSanitizer reserves terabytes of address space.
+#ifdef RH_LARGEST_CHUNK
+#define CAPS "ulimit -t 60; "
+#else
+#define CAPS "ulimit -t 10; ulimit -v 500000; "
+#endif
 
 static void add_copies(rh_text *text, const char *piece, int count) {
   for (int i = 0; i < count; i++)
     rh_text_add(text, "%s", piece);
 }
 
-static void assert_past(const rh_text *text, const char *limit) {
+// Runs the program on the text as test.yaml. The caps are far above what it needs, and far below
+// what the text would take if the limit or the bound under test were gone.
+static reply run_capped(int status, const rh_text *text, const char *options) {
   require(!text->failed, "out of memory");
-  assert_fails(load(text->data, text->length), RH_INVALID_ARGUMENT, limit);
+  write_file("test.yaml", text->data);
   rh_arena_free(text->arena);
+  return shell_expecting(status, CAPS "rehearse run test.yaml %s 2>&1", options);
 }
 
-static void a_file_past_256_mib_is_refused(void **state) {
-  const reply printed =
-      shell_expecting(2, "truncate -s 268435457 large.yaml && rehearse run large.yaml");
-  assert_contains(printed.err, "large.yaml:1:1: the file is past the size limit of 256 MiB");
+static void assert_past(const rh_text *text, const char *limit) {
+  assert_contains(run_capped(2, text, "").out, limit);
+}
+
+static rh_text text_from(rh_arena *arena, const char *opening) {
+  rh_text text = {.arena = arena};
+  rh_text_add(&text, "%s", opening);
+  return text;
+}
+
+// Lines of `before`, a number that counts up, and `after`.
+static void add_numbered(rh_text *text, const char *before, const char *after, int count) {
+  for (int i = 0; i < count; i++)
+    rh_text_add(text, "%s%d%s\n", before, i, after);
+}
+
+static void input_past_256_mib_is_refused_even_if_it_never_ends(void **state) {
+  static const char *const commands[] = {
+      "truncate -s 268435457 large.yaml && rehearse run large.yaml",
+      "rehearse run test.yaml --schedule large.yaml",
+      "rehearse run test.yaml --backend sim --machine /dev/zero",
+      "mkfifo pipe; cat /dev/zero >pipe & rehearse run pipe",
+  };
+  write_file("test.yaml", EMPTY_SCENARIO);
+  for (size_t i = 0; i < RH_LENGTH(commands); i++)
+    assert_contains(shell_expecting(2, CAPS "%s", commands[i]).err,
+                    ":1:1: the file is past the size limit of 256 MiB");
 }
 
 static void a_pipe_longer_than_its_first_buffer_is_read_whole(void **state) {
@@ -70,6 +104,88 @@ static void expressions_have_a_nesting_limit_too(void **state) {
   rh_text_add(&text, EMPTY_SCENARIO "processes: ");
   add_copies(&text, "(", 10000);
   assert_past(&text, "this expression is past the nesting limit of 128");
+  text = text_from(text.arena, EMPTY_SCENARIO "buffers: {x: {count: 1");
+  add_copies(&text, "+device", 5000);
+  rh_text_add(&text, "}}");
+  assert_past(&text, "this expression is past the limit of 4096 chained operators");
+}
+
+static void aliases_of_a_long_text_meet_the_size_limit(void **state) {
+  rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\ndescription: &long ");
+  add_copies(&text, "xxxxxxxxxx", 10000);
+  rh_text_add(&text, "\nthunks:\n- &step {sync: {name: *long}}\n");
+  add_copies(&text, "- *step\n", 100000);
+  assert_past(&text, "with aliases expanded, the file is past the size limit of 256 MiB");
+}
+
+static void tag_directives_have_a_limit(void **state) {
+  rh_text text = {.arena = &(rh_arena){0}};
+  add_numbered(&text, "%TAG !t", "! u", 200000);
+  assert_past(&text, "past the limit of 1000 %TAG directives");
+}
+
+static void groups_and_splits_have_limits(void **state) {
+  rh_text text = text_from(&(rh_arena){0},
+                           EMPTY_SCENARIO "cliques: {a: '[1048576,1048576]<=[1048576,1048576]'}");
+  assert_past(&text, "these groups are past the device limit of 1048576");
+  text = text_from(text.arena, EMPTY_SCENARIO "cliques: {a: 'mesh[x=1048576,y=4096] {x}'}");
+  assert_past(&text, "these groups are past the device limit of 1048576");
+  text = text_from(text.arena, EMPTY_SCENARIO "cliques:\n  c0: {}\n");
+  for (int i = 0; i < 65; i++)
+    rh_text_add(&text, "  c%d: {split_from: c%d}\n", i + 1, i);
+  assert_past(&text, "past the limit of 64 splits in a row");
+}
+
+static void work_for_each_of_a_million_devices_is_added_up_first(void **state) {
+  static const struct {
+    const char *opening, *before, *after, *closing, *limit;
+  } rows[] = {
+      {"cliques:\n", "  c", ": '[524288,2]<=[1048576]'", "", "limit of 2^28 members"},
+      {"cliques:\n", "  c", ": {groups: [[0]], mode: cross_partition}", "",
+       "limit of 2^28 members"},
+      {"buffers:\n", "  b", ": {count: device}", "", "limit of 2^32"},
+      {"buffers: {x: {count: 5000, init: [\n", "", ",", "]}}", "limit of 2^32"},
+      {"buffers: {x: {count: 'min(\n", "device + ", ",", "0)'}}", "limit of 2^32"},
+      {"buffers: {x: {count: 1}}\nexpect: {buffers: {x: [\n", "equals: ", ",", "]}}",
+       "limit of 2^32"},
+  };
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    rh_text text = text_from(&(rh_arena){0}, MILLION_DEVICES);
+    rh_text_add(&text, "%s", rows[i].opening);
+    add_numbered(&text, rows[i].before, rows[i].after, 5000);
+    rh_text_add(&text, "%s", rows[i].closing);
+    assert_past(&text, rows[i].limit);
+  }
+}
+
+// The last line is wrong, so that all is read and nothing runs.
+static void many_keys_and_small_cliques_take_no_time_to_speak_of(void **state) {
+  rh_text text = text_from(&(rh_arena){0}, MILLION_DEVICES "params:\n");
+  add_numbered(&text, "  p", ": 1", 100000);
+  rh_text_add(&text, "cliques:\n");
+  add_numbered(&text, "  c", ": [[0, 1]]", 1000);
+  rh_text_add(&text, "acquire: never\n");
+  assert_past(&text, "test.yaml:101006:10: unknown way to acquire 'never'");
+}
+
+static void a_run_ends_at_its_limits(void **state) {
+  static const struct {
+    const char *thunk, *options, *words;
+  } rows[] = {
+      {"repeat: {times: 1 << 62, do: []}", "--max-steps 1e5", "the step limit ran out"},
+      {"while: {buffer: x, do: []}", "--max-steps 1e5", "the step limit ran out"},
+      {"while: {buffer: x, do: [all_reduce: {in: x, op: max}]}", "--max-steps 1e4 --backend sim",
+       "the step limit ran out"},
+      {"repeat: {times: 1 << 62, do: []}", "--max-steps 1e18 --timeout 20ms", "--timeout"},
+      {"group: {do: [repeat: {times: 1 << 62, do: [all_reduce: {in: x}]}]}", "--max-memory 4MiB",
+       "the memory limit of 4 MiB ran out"},
+      {"sync: {}", "--set count=1e16", "past the memory limit of"},
+  };
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 2\nparams: {count: 1}\n");
+    rh_text_add(&text, "buffers: {x: {count: count, init: 1}}\nthunks: [%s]", rows[i].thunk);
+    assert_contains(run_capped(3, &text, rows[i].options).out, rows[i].words);
+  }
 }
 
 static void devices_end_at_1048576(void **state) {
@@ -81,17 +197,25 @@ static void devices_end_at_1048576(void **state) {
   static const char most[] = "scenario: 1\nthunks: []\ndevices: 1048576";
   assert_refused("scenario: 1\nthunks: []\ndevices: ", rows);
   assert_ok(load(most, strlen(most)));
+  const rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 4e9\nthunks: []");
+  assert_past(&text, "device limit of 1048576");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      shell_test(a_file_past_256_mib_is_refused),
+      shell_test(input_past_256_mib_is_refused_even_if_it_never_ends),
       shell_test(a_pipe_longer_than_its_first_buffer_is_read_whole),
       shell_test(nesting_ends_at_128),
       shell_test(brackets_that_never_close_meet_the_nesting_limit),
       shell_test(aliases_count_toward_nesting),
       shell_test(alias_bombs_meet_the_node_limit),
       shell_test(expressions_have_a_nesting_limit_too),
+      shell_test(aliases_of_a_long_text_meet_the_size_limit),
+      shell_test(tag_directives_have_a_limit),
+      shell_test(groups_and_splits_have_limits),
+      shell_test(work_for_each_of_a_million_devices_is_added_up_first),
+      shell_test(many_keys_and_small_cliques_take_no_time_to_speak_of),
+      shell_test(a_run_ends_at_its_limits),
       shell_test(devices_end_at_1048576),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,7 @@
 // However a scenario is written and saved, it means the same.
+#include <locale.h>
+
+#include "refusal.h"
 #include "support/database.h"
 #include "support/rehearsal.h"
 
@@ -35,6 +38,64 @@ static void files_as_editors_save_them(void **state) {
                 " JOIN buffers ON run_id = id AND device = 0 WHERE scenario = 'répétition'"
                 " AND instr(text, 'name: répétition') AND preview = '1, 3, 5'",
                 "10");
+}
+
+static void files_that_cannot_be_read_name_the_cause(void **state) {
+  static const char *const rows[][2] = {
+      {"iconv -f UTF-8 -t LATIN1", ":2:9: invalid trailing UTF-8 octet; save the file as UTF-8"},
+      {"iconv -f UTF-8 -t UTF-16LE", ":1:2: here is a NUL byte, as in a binary file, UTF-32, or"},
+      {"sed 's/tion$/&\\x1a/'", ":2:17: here is the control character U+001A"},
+      {"sed 's/tion$/&\\x1a/' | iconv -f UTF-8 -t UTF-16", ":2:17: here is the control character"},
+      {"sed 's/^  - /\\t- /' | tr '\\n' '\\r'", "indent with spaces, not tabs"},
+      {"sed 's/^devices/\\xef\\xbb\\xbf&/'", "(this line holds an invisible byte order mark)"},
+      {"sed 's/e: 3/&\\xc2\\xa0KiB/'", "(this line holds a no-break space)"},
+      {"sed 's/ + / − /'", "(this line holds a minus sign in place of -)"},
+      {"sed 's/in: données/in: “données”/'", "(this line holds a curly quote)"},
+      {"sed 's/in: donné/in: donne\\xcc\\x81/'", "holds an accent that is stored apart"},
+      {"sed 's/e: 3/& 000/'", "a number has no space"},
+      {"sed 's/e: 3/&**2/'", "there is no operator for powers"},
+      {"echo 'preset: a100'", "this is a machine file; give it to --machine"},
+  };
+  write_file("plain.yaml", plain);
+  for (size_t i = 0; i < RH_LENGTH(rows); i++)
+    assert_contains(
+        shell_expecting(2, "(%s) <plain.yaml >odd.yaml; rehearse run odd.yaml", rows[i][0]).err,
+        rows[i][1]);
+  assert_contains(shell_expecting(2, "rehearse run plain.yaml --set größe=3\u200b").err,
+                  "(which holds an invisible character of no width)");
+  assert_contains(
+      shell_expecting(2, "rehearse run plain.yaml --backend sim --machine plain.yaml").err,
+      "this is a scenario, where a machine is wanted");
+}
+
+static void machines_and_schedules_as_editors_save_them(void **state) {
+  write_file("plain.yaml", plain);
+  write_file("machine.in", "machine: 1.0\nname: café\npreset: A100\n\nnic:\n  bandwidth: 25\tGB\n");
+  write_file("schedule.in", "schedule: 1.0\n\nassume: {launch_queue: 1_0}\nsteps: []\n");
+  shell_expecting(0, "for name in machine schedule; do"
+                     "  sed 's/$/\\r/' $name.in | iconv -f UTF-8 -t UTF-16 >$name; done;"
+                     "rehearse run plain.yaml --backend sim --machine machine --schedule schedule");
+  assert_answer("SELECT machine_name, machine ->> '$.nic.bandwidth' FROM runs", "café,25000000000");
+}
+
+// A program that links the library may have called setlocale. Few machines have a locale with a
+// decimal comma, so this builds one.
+static void a_point_is_the_decimal_sign_in_any_locale(void **state) {
+  static const refusal bare[] = {{"thunks: [sleep: {time: @0.5}]", "has no unit"}};
+  write_file("signs", "<code_set_name> ASCII\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n");
+  write_file("rules", "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\ngrouping -1\n"
+                      "END LC_NUMERIC\n");
+  shell("localedef -c -f ./signs -i ./rules ./comma");
+  setenv("LOCPATH", ".", 1);
+  const bool is_set = setlocale(LC_NUMERIC, "comma") != NULL;
+  unsetenv("LOCPATH");
+  if (!is_set)
+    skip();
+  assert_string_equal(localeconv()->decimal_point, ",");
+  assert_passes("mock", "scenario: 1\ndevices: 1\nthunks: []\n"
+                        "buffers: {x: {count: 1, init: 4 * 0.25}}\nexpect: {buffers: {x: 1}}");
+  assert_refused("scenario: 1\ndevices: 1\n", bare);
+  setlocale(LC_NUMERIC, "C");
 }
 
 static void json_is_yaml(void **state) {
@@ -104,6 +165,9 @@ static void expected_values_may_be_slices_and_cases(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(files_as_editors_save_them),
+      shell_test(files_that_cannot_be_read_name_the_cause),
+      shell_test(machines_and_schedules_as_editors_save_them),
+      shell_test(a_point_is_the_decimal_sign_in_any_locale),
       shell_test(json_is_yaml),
       shell_test(anchors_and_merge_keys),
       shell_test(numbers_as_people_type_them),
