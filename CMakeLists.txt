@@ -118,6 +118,8 @@ rehearse_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_se
                rehearse_shrink rehearse_sim rehearse_report)
 rehearse_embed(cli rh_help_texts src/cli/texts/*)
 rehearse_embed(results rh_migrations src/results/migrations/*.sql)
+rehearse_embed(report rh_page_styles src/report/styles/*.css)
+rehearse_embed(report rh_page_scripts src/report/scripts/*.js)
 
 # It takes every object of every layer, so a name that two of them define does not link.
 add_executable(rehearse_program)

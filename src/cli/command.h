@@ -51,7 +51,7 @@ typedef struct rh_command {
 
 extern const rh_command rh_run_command, rh_check_command, rh_compare_command, rh_runs_command,
     rh_show_command, rh_query_command, rh_merge_command, rh_exec_command, rh_bench_command,
-    rh_import_command, rh_calibrate_command, rh_diagnose_command;
+    rh_import_command, rh_calibrate_command, rh_diagnose_command, rh_report_command;
 
 // Fills in the options and operands. `argv[0]` is the command's name.
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,

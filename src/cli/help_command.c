@@ -11,13 +11,12 @@ enum {
 
 extern const rh_embedded_file rh_help_texts[];
 
-const rh_command *const rh_commands[] = {&rh_run_command,       &rh_check_command,
-                                         &rh_compare_command,   &rh_runs_command,
-                                         &rh_show_command,      &rh_query_command,
-                                         &rh_merge_command,     &rh_exec_command,
-                                         &rh_bench_command,     &rh_import_command,
-                                         &rh_calibrate_command, &rh_diagnose_command,
-                                         &rh_help_command,      NULL};
+const rh_command *const rh_commands[] = {
+    &rh_run_command,    &rh_check_command,     &rh_compare_command,
+    &rh_runs_command,   &rh_show_command,      &rh_query_command,
+    &rh_merge_command,  &rh_exec_command,      &rh_bench_command,
+    &rh_import_command, &rh_calibrate_command, &rh_diagnose_command,
+    &rh_report_command, &rh_help_command,      NULL};
 
 const char *const rh_exit_meanings[] = {
     [RH_EXIT_AS_EXPECTED] = "all went as expected",

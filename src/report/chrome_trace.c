@@ -162,6 +162,22 @@ static void add_summary(tracer *t) {
   }
 }
 
+static void add_path(tracer *t) {
+  const rh_track *path = &t->timeline.path;
+  const int64_t thread =
+      path->bars.count ? open_track(t, "thread", json_string("critical path")) : 0;
+  for (size_t i = 0; i < path->bars.count; i++) {
+    const rh_bar *bar = &path->bars.items[i];
+    const json_t *thunk = json_array_get(t->timeline.thunks, bar->thunk);
+    const char *role = rh_row_text(thunk, "role");
+    add_event(t, thread, &(span){bar->started, bar->finished},
+              json_pack("{s:o, s:s, s:o}", "name",
+                        label_of(thunk, strcmp(role, "host") ? "" : "host: ",
+                                 rh_phrase_of(" on device %d", bar->device.value).text),
+                        "cat", role, "args", arguments_of(thunk, bar)));
+  }
+}
+
 static rh_status add_run(tracer *t, const rh_store *store, const char *id) {
   RH_TRY(rh_run_describe(store, id, &t->run));
   RH_TRY(rh_select(store,
@@ -170,6 +186,7 @@ static rh_status add_run(tracer *t, const rh_store *store, const char *id) {
                    id, NULL, &t->findings));
   RH_TRY(rh_timeline_read(store, id, &t->timeline));
   add_summary(t);
+  add_path(t);
   add_devices(t);
   return RH_OK;
 }

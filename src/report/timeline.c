@@ -30,25 +30,34 @@ static const char select_ops[] =
     " CASE WHEN ops.kind IN ('wait', 'async_start', 'async_done', 'sync', 'barrier', 'lock')"
     " THEN 'waiting' WHEN stream IS NULL THEN 'host' WHEN ranks THEN 'communication'"
     " ELSE 'compute' END AS role,"
-    " thunk, device, ranks, iteration, bytes, enqueued_us, started_us,"
-    " arrived_us, finished_us, (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
+    " thunk, device, ranks, iteration, bytes, enqueued_us, started_us, arrived_us, finished_us,"
+    " (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
     " (SELECT thunk, device, coalesce(iteration, ''), activity = 'host' FROM critical_path"
-    " WHERE run_id = ?1 AND calls = 1) FROM ops JOIN thunks USING (run_id, thunk)"
-    " WHERE run_id = ?1 ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us,"
-    " thunk, sequence";
+    " WHERE run_id = ?1 AND calls = 1)"
+    " FROM ops JOIN thunks USING (run_id, thunk) WHERE run_id = ?1"
+    " ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us, thunk, sequence";
+
+// In the same columns. A step that sums up several calls has no place in time.
+static const char select_path[] =
+    "SELECT line, program, NULL AS stream, kind, name, clique, activity AS role, thunk, device,"
+    " NULL, iteration, 0, NULL, started_us, NULL, started_us + time_us, FALSE"
+    " FROM critical_path JOIN thunks USING (run_id, thunk)"
+    " WHERE run_id = ?1 AND started_us IS NOT NULL ORDER BY sequence";
 
 typedef struct reader {
   rh_timeline *timeline;
   const char *run;
   rh_map places;     // of thunks in `thunks`, each counted from 1
   size_t first_lane; // the track of the current host or stream
-  bool is_open;      // some op never finished
+  bool is_at_path;
+  bool is_open; // some op never finished
 } reader;
 
 static rh_status place_thunk(reader *r, sqlite3_stmt *row, uint32_t *place) {
   uint32_t *known;
-  RH_TRY(RH_ENSURE(&r->places, &r->timeline->arena,
-                   rh_key_of(NULL, (uint64_t)sqlite3_column_int64(row, THUNK)), known));
+  const rh_key key = {rh_key_of_text((const char *)sqlite3_column_text(row, ROLE)).high,
+                      (uint64_t)sqlite3_column_int64(row, THUNK)};
+  RH_TRY(RH_ENSURE(&r->places, &r->timeline->arena, key, known));
   if (!*known) {
     json_t *thunk = json_object();
     RH_TRY(json_array_append_new(r->timeline->thunks, thunk) ? RH_OUT_OF_MEMORY : RH_OK);
@@ -74,15 +83,16 @@ static bool has_room(const rh_track *track, const rh_bar *bar) {
   return bar->started == RH_NEVER || (busy_until != RH_NEVER && busy_until <= bar->started);
 }
 
-static rh_status add_bar(reader *r, rh_device_id device, const rh_bar *bar) {
+static rh_status add_bar(reader *r, const rh_bar *bar) {
   rh_timeline *t = r->timeline;
   const json_t *thunk = json_array_get(t->thunks, bar->thunk);
-  rh_track track = {device, json_object_get(thunk, "program"), json_object_get(thunk, "stream")};
+  rh_track track = {bar->device, json_object_get(thunk, "program"),
+                    json_object_get(thunk, "stream")};
   if (t->tracks.count) {
     const rh_track *last = &t->tracks.items[t->tracks.count - 1];
     const bool is_same_program = json_equal(last->program, track.program);
     t->has_several_programs |= !is_same_program;
-    if (last->device.value != device.value || !is_same_program ||
+    if (last->device.value != bar->device.value || !is_same_program ||
         !json_equal(last->stream, track.stream))
       r->first_lane = t->tracks.count;
   }
@@ -97,7 +107,8 @@ static rh_status add_bar(reader *r, rh_device_id device, const rh_bar *bar) {
 
 static rh_status read_op(reader *r, sqlite3_stmt *row) {
   rh_timeline *t = r->timeline;
-  rh_bar bar = {.ranks = (uint32_t)sqlite3_column_int(row, RANKS),
+  rh_bar bar = {.device = {sqlite3_column_int(row, DEVICE)},
+                .ranks = (uint32_t)sqlite3_column_int(row, RANKS),
                 .bytes = sqlite3_column_int64(row, BYTES),
                 .is_critical = sqlite3_column_int(row, IS_CRITICAL)};
   bar.enqueued = read_time(t, row, ENQUEUED);
@@ -108,7 +119,7 @@ static rh_status read_op(reader *r, sqlite3_stmt *row) {
   RH_TRY(place_thunk(r, row, &bar.thunk));
   RH_TRY(
       rh_arena_keep(&t->arena, (const char *)sqlite3_column_text(row, ITERATION), &bar.iteration));
-  return add_bar(r, (rh_device_id){sqlite3_column_int(row, DEVICE)}, &bar);
+  return r->is_at_path ? RH_PUSH(&t->arena, t->path.bars, bar) : add_bar(r, &bar);
 }
 
 static rh_status read_ops(rh_statement *statement, void *state) {
@@ -128,6 +139,8 @@ rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *
   *timeline = (rh_timeline){.thunks = json_array(), .first = RH_END_OF_TIME};
   RH_TRY(rh_allocated(timeline->thunks));
   RH_TRY(rh_with_statement(store, select_ops, read_ops, &r));
+  r.is_at_path = true;
+  RH_TRY(rh_with_statement(store, select_path, read_ops, &r));
   timeline->first = RH_LESSER(timeline->first, timeline->last);
   const rh_nanoseconds beyond = RH_GREATER((timeline->last - timeline->first) / 6, RH_MICROSECOND);
   timeline->horizon = timeline->last + (r.is_open ? beyond : 0);

@@ -9,6 +9,7 @@
 // An op. Times that had not come when the run stopped are RH_NEVER.
 typedef struct rh_bar {
   uint32_t thunk; // its place in the timeline's `thunks`
+  rh_device_id device;
   uint32_t ranks;
   const char *iteration; // NULL outside loops
   int64_t bytes;
@@ -35,6 +36,7 @@ typedef struct rh_timeline {
   // is "compute", "communication", "waiting" or "host".
   json_t *thunks;
   RH_VECTOR(rh_track) tracks; // by device, program, stream and lane; a host before its streams
+  rh_track path;              // only bars: the steps of the critical path that have a place in time
   bool has_several_programs;
   rh_nanoseconds first;   // the earliest time of any op
   rh_nanoseconds last;    // and the latest

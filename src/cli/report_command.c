@@ -1,0 +1,61 @@
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/outputs.h"
+#include "cli/progress.h"
+#include "cli/replace_file.h"
+#include "report/page.h"
+
+static void print_summary(const char *path, const json_t *summary) {
+  const json_t *left_out = json_object_get(summary, "left_out");
+  const json_int_t runs = json_integer_value(json_object_get(summary, "runs"));
+  const json_int_t curves = json_integer_value(json_object_get(summary, "curves"));
+  rh_print("wrote %s (%s): %lld run%s and %lld bandwidth curve%s\n", path,
+           rh_size_phrase(json_number_value(json_object_get(summary, "bytes"))).text, runs,
+           rh_plural((uint64_t)runs), curves, rh_plural((uint64_t)curves));
+  for (size_t i = 0; i < json_array_size(left_out); i++)
+    rh_print("  left out: %s\n", json_string_value(json_array_get(left_out, i)));
+}
+
+static rh_status deliver(const rh_invocation *call, const char *path, const char *text,
+                         json_t *summary) {
+  RH_TRY(rh_replace_file(path, text));
+  if (!call->is_json) {
+    print_summary(path, summary);
+    return RH_OK;
+  }
+  RH_TRY(rh_json_set(summary, "output", rh_json_string(path)));
+  rh_print_json(summary);
+  return RH_OK;
+}
+
+static rh_status report(rh_invocation *call) {
+  const char *path = rh_option_value(call, "output");
+  const char *text;
+  json_t *summary;
+  if (!path)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "say where the page goes, as in '-o report.html'");
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  RH_TRY(rh_check_output(call, "output", NULL, 0));
+  rh_progress_show("writing %s", path);
+  RH_TRY(rh_page_write(&call->store, call->operands.items, call->operands.count, &call->arena,
+                       &text, &summary));
+  const rh_status status = deliver(call, path, text, summary);
+  json_decref(summary);
+  return status;
+}
+
+static const rh_option options[] = {
+    {"output", "OUT.html", "the page to write", 'o'},
+    {0},
+};
+
+const rh_command rh_report_command = {
+    .name = "report",
+    .operands = "[RUN]...",
+    .most_operands = SIZE_MAX,
+    .summary = "Writes one HTML page about runs, by id, tag or backend; with none, the latest",
+    .example = "-o report.html",
+    .options = options,
+    .run = report,
+};

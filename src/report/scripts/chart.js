@@ -1,0 +1,133 @@
+// A chart of lines. A series is {name, isSimulated, style, points}, and a point {x, y, text}.
+// An axis is {title, text, isLog}; x may have `ticks` and `marks`, and y a `reference`.
+
+const MOST_SERIES = 6;
+const MARGIN = {left: 52, right: 22, top: 28, bottom: 44};
+
+// Shape tells series apart as well as colour.
+const MARKERS = [
+  'm-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0', 'm-3 -3h6v6h-6z', 'm0 -4.5l4 7.5h-8z',
+  'm0 -4.5l4.5 4.5l-4.5 4.5l-4.5 -4.5z', 'm0 4.5l4 -7.5h-8z', 'm4.5 0l-7.5 4v-8z',
+];
+
+// In portions that one chart can tell apart, each series with its style.
+function portionsOf(series) {
+  const styled = series.map((one, i) => ({...one, style: i % MOST_SERIES, portion: i / MOST_SERIES}));
+  return groupsOf(styled, one => Math.floor(one.portion));
+}
+
+// A prediction is dashed and hollow.
+function seriesDrawing(series, places, marked = places) {
+  return svg('g', {class: `series series-${series.style} ${series.isSimulated ? 'simulated' : ''}`},
+      svg('path', {class: 'curve', d: `M${places.join('L')}`}),
+      svg('path', {class: 'markers', d: marked.map(at => `M${at}${MARKERS[series.style]}`).join('')}));
+}
+
+// From values to pixels. A single value stands in the middle.
+function scaleOf(isLog, low, high, from, to) {
+  const bend = isLog ? Math.log : Number;
+  const share = value => low === high ? 0.5 : (bend(value) - bend(low)) / (bend(high) - bend(low));
+  return value => Math.round(10 * (from + (to - from) * share(value))) / 10;
+}
+
+// They reach past the values.
+function verticalTicks(axis, values, count) {
+  const most = Math.max(...values, axis.reference ?? 0) || 1;
+  if (axis.isLog) {
+    const first = Math.floor(Math.log10(Math.min(...values)));
+    return Array.from({length: Math.ceil(Math.log10(most)) - first + 1}, (_, i) => 10 ** (first + i));
+  }
+  const ticks = ticksOf(0, most, count);
+  return ticks.at(-1) < most ? [...ticks, ticks.at(-1) + ticks[1]] : ticks;
+}
+
+// Those whose labels do not touch.
+function horizontalTicks(axis, values, xOf) {
+  let taken = -Infinity;
+  return (axis.ticks ?? values).filter(value => {
+    const half = axis.text(value).length * LETTER_WIDTH / 2 + 8;
+    if (xOf(value) - half < taken) return false;
+    taken = xOf(value) + half;
+    return true;
+  });
+}
+
+function chartDrawing({x, y, series, height}, values, xOf, width) {
+  const bottom = height - MARGIN.bottom;
+  const right = width - MARGIN.right;
+  const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)), height / 60);
+  const yOf = scaleOf(y.isLog, rungs[0], rungs.at(-1), bottom, MARGIN.top);
+  const ticks = horizontalTicks(x, values, xOf);
+  const level = value => `M${MARGIN.left} ${Math.round(yOf(value)) + 0.5}H${right}`;
+  const text = (kind, left, top, anchor, words) =>
+      svg('text', {class: kind, x: left, y: top, 'text-anchor': anchor}, words);
+  return [
+    svg('path', {class: 'grid', d: rungs.map(level).join('') +
+        ticks.map(value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`).join('')}),
+    svg('path', {class: 'baseline', d: level(y.reference ?? rungs[0])}),
+    rungs.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
+    ticks.map(value => text('tick', xOf(value), bottom + 18, 'middle', x.text(value))),
+    text('axis-title', 0, 13, 'start', y.title),
+    text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle', cutText(x.title, width - 60)),
+    series.map(one => seriesDrawing(one, one.points.map(point => [xOf(point.x), yOf(point.y)]))),
+    x.marks?.map(mark => text('culprit', xOf(mark.x), bottom + 4, 'middle', '✕')),
+  ];
+}
+
+function chart(plan) {
+  const {x, series, height} = plan;
+  const marks = x.marks ?? [];
+  const values = distinct([...series.flatMap(one => one.points), ...marks].map(point => point.x))
+      .sort((a, b) => a - b);
+  const plot = svg('svg', {height});
+  const cursor = svg('path', {class: 'stop'});
+  let xOf;
+  let chosen = -1;
+  const choose = index => {
+    const value = values[chosen = clamp(index, 0, values.length - 1)];
+    const {left, top} = plot.getBoundingClientRect();
+    const rows = (name, points) =>
+        points.filter(point => point.x === value).map(point => [name ?? point.name, point.text]);
+    cursor.setAttribute('d', `M${xOf(value)} ${MARGIN.top}V${height - MARGIN.bottom}`);
+    showTooltip(left + xOf(value), top + MARGIN.top, `${x.name} ${x.text(value)}`,
+        [...series.flatMap(one => rows(one.name, one.points)), ...rows(null, marks)]);
+  };
+  const hover = event => {
+    const gaps = values.map(
+        value => Math.abs(plot.getBoundingClientRect().left + xOf(value) - event.clientX));
+    choose(gaps.indexOf(Math.min(...gaps)));
+  };
+  const leave = event => {
+    if (event.pointerType === 'touch') return;
+    cursor.removeAttribute('d');
+    hideTooltip();
+  };
+  const keydown = event => {
+    const step = {ArrowLeft: -1, ArrowRight: 1}[event.key];
+    if (step) choose(chosen + step);
+    if (event.key === 'Escape') leave(event);
+  };
+  const node = html('div', {
+    class: 'chart', tabindex: 0, role: 'application',
+    'aria-label': `${plan.y.title} against ${x.title}. The arrow keys read its points.`,
+    pointermove: hover, pointerdown: hover, pointerleave: leave, blur: leave, keydown,
+  }, plot);
+  return whenSized(node, width => {
+    xOf = scaleOf(x.isLog, values[0], values.at(-1), MARGIN.left + 8, width - MARGIN.right - 8);
+    refill(plot, chartDrawing(plan, values, xOf, width), cursor);
+  });
+}
+
+function seriesLegend(series) {
+  return legend(series.map(one => [seriesDrawing(one, [[0, 7], [26, 7]], [[13, 7]]), one.name]));
+}
+
+// The same numbers, for copying and for those who cannot see the chart.
+function numbersOf(x, series) {
+  const rows = series.flatMap(one => one.points.map(point => ({...point, name: one.name})));
+  const open = event => event.target.childElementCount === 1 && event.target.append(table('Numbers', [
+    ['Series', row => row.name, 'wide'], [x.name, row => x.text(row.x), 'number'],
+    ['Value', row => row.text, 'number'],
+  ], rows));
+  return html('details', {toggle: open}, html('summary', {}, 'The numbers'));
+}

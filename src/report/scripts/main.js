@@ -1,0 +1,85 @@
+// The page as a whole.
+
+function section(id, title, ...children) {
+  return html('section', {id, 'aria-label': title}, html('h2', {}, title), children);
+}
+
+function headline(data) {
+  const {chosen, failed, listed} = data.counts[0];
+  if (chosen === 1 && data.runs.length) return `${data.runs[0].scenario}: ${outcomeText(data.runs[0])}`;
+  if (failed) return `${countText(failed)} of ${countText(chosen, 'run')} failed`;
+  if (!listed) return countText(chosen, 'benchmark row');
+  return `${countText(listed, 'run')} ended as expected`;
+}
+
+function overview(data) {
+  const days = distinct(data.runs.map(run => run.recorded_at.slice(0, 10))).sort();
+  const outcomes = groupsOf(data.runs, run => run.outcome)
+      .map(runs => `${countText(runs.length)} ${runs[0].outcome}`);
+  const found = data.runs.filter(run => run.outcome === 'completed' && run.finding_count).length;
+  return [
+    outcomes.length && `Outcomes: ${outcomes.join(', ')}`,
+    found && `${countText(found, 'completed run')} with findings`,
+    data.curves.length && countText(data.curves.length, 'bandwidth curve'),
+    data.left_out.length && 'some are left out, as the end of the page says',
+    days.length && `recorded ${distinct([days[0], days.at(-1)]).join(' to ')}`,
+  ].filter(Boolean).join(' · ');
+}
+
+function aboutSection(data) {
+  const clocks = distinct([...data.runs, ...data.curves].map(run => run.clock));
+  return section('about', 'About this page',
+      html('h3', {}, 'What its times are'),
+      html('dl', {class: 'pairs'}, clocks.map(clock => [
+        html('dt', {}, clockBadge(clock)),
+        html('dd', {}, `${capitalised(data.clocks[clock] ?? 'unknown')}.`)])),
+      html('h3', {}, 'What it leaves out'),
+      data.left_out.length
+          ? html('ul', {id: 'left-out'}, data.left_out.map(text => html('li', {}, `${text}.`)))
+          : html('p', {}, 'No run: all of the database’s are here.'),
+      note(`Written by rehearse ${data.version}. It works offline, and makes no request.`));
+}
+
+function showPage(data) {
+  const viewer = html('section', {id: 'run', tabindex: -1, 'aria-label': 'The chosen run'});
+  const sections = [runsSection(data), data.runs.length && viewer, sweepsSection(data),
+                    bandwidthSection(data), aboutSection(data)].filter(Boolean);
+  const names = {runs: 'Runs', run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth',
+                 about: 'About'};
+  // These leave the address alone, since it names the chosen run.
+  const links = sections.map(target => html('a', {
+    href: `#${target.id}`,
+    click: event => {
+      event.preventDefault();
+      visit(target);
+    },
+  }, names[target.id]));
+  fill(document.body, {}, [
+    drawingPatterns(),
+    html('header', {},
+        html('p', {class: 'kicker'}, 'rehearse report'),
+        html('h1', {}, headline(data)),
+        html('p', {}, overview(data)),
+        html('nav', {'aria-label': 'Sections'}, links)),
+    html('main', {}, sections),
+    tooltip,
+  ]);
+  document.title = `rehearse: ${headline(data)}`;
+  const follow = () => {
+    const named = data.runs.find(run => `#${run.run}` === location.hash);
+    if (data.runs.length) showRun(viewer, named ?? data.runs[0], data);
+    if (named) visit(viewer);
+  };
+  addEventListener('hashchange', follow);
+  addEventListener('scroll', hideTooltip);
+  follow();
+}
+
+function visit(target) {
+  target.tabIndex = -1;
+  target.focus({preventScroll: true});
+  target.scrollIntoView();
+}
+
+addEventListener('DOMContentLoaded',
+    () => showPage(JSON.parse(document.getElementById('data').textContent)));

@@ -1,0 +1,64 @@
+// The table of runs.
+
+const FEW_RUNS = 8;
+
+function verdictBadge(run) {
+  return html('span', {class: `badge ${run.passed ? 'good' : 'bad'}`},
+      run.passed ? '✓ pass' : '✕ fail');
+}
+
+function clockBadge(clock) {
+  return html('span', {class: 'badge clock', 'data-clock': clock}, clockText(clock));
+}
+
+function outcomeText(run) {
+  const others = (run.finding_kinds?.split(',') ?? []).filter(kind => kind !== run.outcome);
+  return [run.outcome, ...others].join(', ').replaceAll('_', ' ');
+}
+
+// Of a scenario's parameters, those that tell its runs apart.
+function varyingNames(runs) {
+  return distinct(runs.flatMap(run => Object.keys(run.parameters)))
+      .filter(name => runs.some(run => run.parameters[name] !== runs[0].parameters[name]));
+}
+
+function runsSection(data) {
+  if (!data.runs.length) {
+    return section('runs', 'Runs', emptyState(
+        'Only benchmark rows were chosen. A scenario’s run brings a timeline and its findings:',
+        'rehearse run job.yaml --backend sim'));
+  }
+  const varying = new Map(groupsOf(data.runs, run => run.scenario)
+      .map(runs => [runs[0].scenario, varyingNames(runs)]));
+  const name = run => [
+    html('a', {href: `#${run.run}`, 'data-run': run.run}, run.scenario), ' ',
+    html('span', {class: 'quiet'}, parametersText(Object.entries(run.parameters)
+        .filter(([key]) => varying.get(run.scenario).includes(key)))),
+  ];
+  const list = table('Runs', [
+    ['Verdict', verdictBadge],
+    ['Scenario', name, 'wide'],
+    ['Outcome', run => html('span', {class: run.finding_count ? 'loud' : null}, outcomeText(run))],
+    ['Backend', run => run.backend + (run.machine ? ` (${run.machine})` : '')],
+    ['Devices', run => countText(run.devices), 'number'],
+    ['Time', run => run.outcome === 'completed' ? microsecondsText(run.time_us) : '–', 'number'],
+    ['Clock', run => clockBadge(run.clock)],
+    data.runs.some(run => run.tag) && ['Tag', run => run.tag],
+    ['Run', run => html('code', {}, run.run.slice(0, 8))],
+  ].filter(Boolean), data.runs);
+  const shown = html('span', {class: 'quiet', role: 'status'}, countText(data.runs.length, 'run'));
+  const filter = event => {
+    const words = event.target.value.toLowerCase().split(' ');
+    const rows = [...list.querySelectorAll('tbody tr')];
+    for (const row of rows)
+      row.hidden = !words.every(word => row.textContent.toLowerCase().includes(word));
+    shown.textContent = `${rows.filter(row => !row.hidden).length} of ${rows.length} match`;
+  };
+  return section('runs', 'Runs',
+      note('A run passes if it ends as its scenario expects, even in a deadlock. ',
+          data.runs.length > 1 && 'Failures and findings come first; choose a run to see it below.'),
+      data.runs.length > FEW_RUNS && html('p', {class: 'controls'}, html('input',
+          {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter the runs', input: filter}),
+          shown),
+      list);
+}

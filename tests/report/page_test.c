@@ -1,0 +1,194 @@
+// What goes into a page. pages.py looks at how a browser draws it.
+#include "report/excerpt.h"
+#include "results/statement.h"
+#include "support/database.h"
+#include "support/json_match.h"
+
+#define HANG "$SOURCE/scenarios/hang.yaml"
+#define GALLERY "$SOURCE/scenarios/gallery/"
+
+// The data of the page that `report` writes. Valid until the test ends.
+static json_t *page_of(const char *selectors) {
+  shell_expecting(0, "rehearse report %s -o page.html && test $(wc -c <page.html) -lt 5000000",
+                  selectors);
+  return json_array_get(json_lines(shell_expecting(
+                            0, "sed -n 's/.*id=\"data\">\\([^<]*\\)<.script>$/\\1/p' page.html")),
+                        0);
+}
+
+static json_t *at(const json_t *object, const char *list, size_t index) {
+  return json_array_get(json_object_get(object, list), index);
+}
+
+static json_t *timeline_of(const json_t *page, size_t run) {
+  const char *id = rh_row_text(at(page, "runs", run), "run");
+  return json_object_get(json_object_get(json_object_get(page, "details"), id), "timeline");
+}
+
+static json_int_t integer_of(const json_t *object, const char *key) {
+  return json_integer_value(json_object_get(object, key));
+}
+
+// The pattern has ' in place of ".
+static void assert_matches(json_t *value, const char *pattern) {
+  char *text = json_dumps(value, JSON_ENCODE_ANY);
+  require(text, "nothing is there to match %s", pattern);
+  write_file("value.json", text);
+  free(text);
+  assert_lines(shell_expecting(0, "echo '{\"it\":' | cat - value.json | tr -d '\\n'; echo '}'"),
+               rh_phrase_of("{'it': %s}", pattern).text);
+}
+
+static void it_takes_the_latest_or_what_is_named(void **state) {
+  shell_expecting(1, "rehearse run " HANG " --set steps=0;"
+                     " rehearse run " HANG " --set steps=0");
+  shell_expecting(0, "rehearse run " HANG " --tag kept --backend mock,sim");
+  assert_lines(shell_expecting(0, "rehearse report -o page.html --json"),
+               "{'output': 'page.html', 'runs': 3, 'timelines': 3, 'curves': 0, 'left_out': ['1"
+               " earlier run with the scenario, parameters, backend, machine and tag of a later"
+               " one, of which 1 failed']}");
+  assert_matches(json_object_get(page_of(""), "runs"),
+                 "[{'passed': 0}, {'backend': 'sim', 'machine': 'h100'}, {'backend': 'mock'}]");
+  assert_matches(page_of("kept sim"),
+                 "{'runs': [{'tag': 'kept'}, {'tag': 'kept'}],"
+                 " 'left_out': ['2 other runs in the database, of which 2 failed']}");
+}
+
+static void a_refusal_spares_the_old_page_and_the_database(void **state) {
+  assert_contains(shell_expecting(2, "rehearse report -o page.html").err, "has no runs");
+  shell_expecting(0, "test ! -e results && rehearse run " HANG " && cp " DATABASE " before.db"
+                     " && ln -s " DATABASE " link.html && echo old >page.html");
+  assert_contains(shell_expecting(2, "rehearse report").err, "-o report.html");
+  assert_contains(shell_expecting(2, "rehearse report mock absent -o page.html").err, "'absent'");
+  assert_contains(shell_expecting(2, "rehearse report -o link.html").err, "database");
+  assert_contains(shell_expecting(2, "rehearse report -o nowhere/page.html").err, "nowhere");
+  assert_string_equal(shell_expecting(0, "cmp before.db " DATABASE " && cat page.html").out,
+                      "old\n");
+}
+
+static void the_wait_graph_is_recorded_with_its_edges(void **state) {
+  write_file("ring.yaml", "scenario: 1\ndevices: 100\nbuffers: {x: {count: 1}}\n"
+                          "thunks: [send: {in: x, peer: (rank + 1) % ranks},\n"
+                          "         recv: {out: x, peer: (rank + 99) % ranks}]\n");
+  shell_expecting(1, "rehearse run ring.yaml " GALLERY "recovery.broken.yaml");
+#define WAITS(scenario)                                                                     \
+  "SELECT replace(waits.devices || ' ' || coalesce(actor, state) || ' ' || is_cause || ' '" \
+  " || awaits, ',', ';') FROM waits JOIN runs ON id = run_id WHERE scenario = '" scenario   \
+  "' ORDER BY sequence"
+  assert_answer(WAITS("ring"), "0 stream main 1 [1]\n1 stream main 1 [2]\n2 stream main 1 [3]\n"
+                               "3 stream main 1 [4]\n4 stream main 1 [5]\n5 stream main 1 [6]\n"
+                               "6-99 stream main 1 [0;6]\n0-99 host 0 [0;1;2;3;4;5;6]");
+  assert_answer(WAITS("recovery.broken"),
+                "3 was killed 1 []\n1-2 stream main 0 [0;4]\n0-2 host 0 [1;3]\n"
+                "0 stream main 0 [1]\n0 aborted the communicator 0 []");
+}
+
+static void too_many_ways_are_summed_up(void **state) {
+  shell_expecting(1, "{ printf 'scenario: 1\\ndevices: 41\\nbuffers: {x: {count: 1}}\\nthunks:\\n';"
+                     " seq 40 | sed 's/.*/- all_reduce: {in: x, when: device == &}/'; } >each.yaml;"
+                     " rehearse run each.yaml");
+  assert_answer(
+      "SELECT count(*), max(sequence || ' ' || iif(sequence = 23, state, NULL)) FROM waits",
+      "24,23 19 more waits");
+  const json_t *timeline = timeline_of(page_of(""), 0);
+  assert_int_equal(json_array_size(json_object_get(timeline, "folds")), 32);
+  assert_int_equal(integer_of(timeline, "devices_left_out"), 8);
+}
+
+static void devices_fold_by_their_times(void **state) {
+  write_file("fold.yaml", "scenario: 1\nparams: {gpus: 64, drift: 0}\ndevices: gpus\n"
+                          "buffers: {x: {count: 1}}\nthunks:\n"
+                          "- compute: {time: 1ms + 1ms * (device == 5) + drift * device}\n"
+                          "- all_reduce: {in: x}\n");
+  shell_expecting(0, "rehearse run fold.yaml --backend sim --set gpus=8,64 --set drift=0,10");
+  const json_t *page = page_of("");
+  size_t checked = 0;
+  for (size_t i = 0; i < 4; i++) {
+    const json_t *parameters = json_object_get(at(page, "runs", i), "parameters");
+    json_t *timeline = timeline_of(page, i);
+    json_t *folds = json_object_get(timeline, "folds");
+    if (integer_of(parameters, "gpus") == 8) {
+      assert_int_equal(json_array_size(folds), 8);
+    } else if (integer_of(parameters, "drift") == 0) {
+      assert_matches(timeline,
+                     "{'spread': 0, 'folds': [{'devices': 'devices 0-4,6-63', 'count': 63},"
+                     " {'devices': 'device 5'}]}");
+      checked++;
+    } else {
+      assert_in_range(json_array_size(folds), 3, 16);
+      assert_in_range(integer_of(timeline, "spread"), 10, 630);
+      assert_matches(json_array_get(folds, 1), "{'devices': 'device 5'}");
+      checked++;
+    }
+  }
+  assert_int_equal(checked, 2);
+}
+
+// Every '<' takes six bytes in a page.
+static void a_page_is_small_whatever_the_database_holds(void **state) {
+  shell_expecting(0, "rehearse run " HANG " --backend sim --set gpus=2 --set steps=200");
+  alter(
+      DATABASE,
+      "CREATE TEMP TABLE copy AS WITH RECURSIVE n(i) AS (VALUES (1) UNION SELECT i + 1 FROM n"
+      " WHERE i < 2500) SELECT i, printf('%08d', i) AS new FROM n;"
+      "INSERT INTO runs SELECT new, recorded_at, new, printf('%.60c', '<'), scenario_hash, path,"
+      " parameters, backend, seed, NULL, devices, outcome, printf('%.4000c', '<'), i <> 7, clock,"
+      " time_us, setup_us, op_count, ops_sample, versions, hardware FROM runs, copy;"
+      "INSERT INTO thunks SELECT new, thunk, program, line, kind, name, clique, calls, mean_bytes,"
+      " mean_us, waiting_us, min_us, max_us FROM thunks, copy WHERE i = 7;"
+      "INSERT INTO ops SELECT '00000007', sequence + 1000 * i, device, stream, thunk, line, kind,"
+      " name, iteration, clique, ranks, bytes, enqueued_us, started_us + i * 1e6,"
+      " arrived_us + i * 1e6, coalesce(finished_us, started_us) + i * 1e6 FROM ops, copy"
+      " WHERE i < 8;"
+      "UPDATE runs SET parameters = json_object('huge', printf('%.2000000c', '<'))"
+      " WHERE id = '00002500'");
+  const json_t *page = page_of("");
+  assert_matches(at(page, "runs", 0), "{'run': '00000007'}");
+  assert_true(json_is_array(json_object_get(timeline_of(page, 0), "gap")));
+  const size_t listed = json_array_size(json_object_get(page, "runs"));
+  assert_in_range(listed, 1000, 1999);
+  assert_contains(json_string_value(at(page, "left_out", 0)),
+                  rh_phrase_of("%zu runs that the table has no room for", 2501 - listed).text);
+  assert_contains(json_string_value(at(page, "left_out", 1)),
+                  rh_phrase_of("%zu timelines", listed - 60).text);
+}
+
+static void assert_excerpt(const char *source, json_int_t marked_line, size_t index,
+                           const char *line, size_t kept, size_t all) {
+  json_t *marked = json_pack("[{s:I}]", "line", marked_line);
+  json_t *lines = json_array();
+  size_t count;
+  assert_ok(rh_excerpt(source, marked, lines, &count));
+  assert_int_equal(count, all);
+  assert_int_equal(json_array_size(lines), kept);
+  assert_matches(json_array_get(lines, index), line);
+  json_decref(marked);
+  json_decref(lines);
+}
+
+static void lines_are_counted_as_yaml_counts_them(void **state) {
+  const char *saved = "\xef\xbb\xbfone\r\ntwo\rthree\xc2\x85\xc2\xb5s\xe2\x80\xa8\nsix";
+  assert_excerpt(saved, 0, 0, "[1, 'one']", 6, 6);
+  assert_excerpt(saved, 0, 3, "[4, '\xc2\xb5s']", 6, 6);
+  assert_excerpt(shell_expecting(0, "seq 1000").out, 500, 30, "[495, '495']", 41, 1000);
+  // The cut falls inside a character.
+  const char *wide = shell_expecting(0, "printf x; yes \xc2\xb5 | head -200 | tr -d '\\n'").out;
+  json_t *lines = json_array();
+  size_t count;
+  assert_ok(rh_excerpt(wide, NULL, lines, &count));
+  assert_int_equal(json_string_length(json_array_get(json_array_get(lines, 0), 1)), 299 + 4);
+  json_decref(lines);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(it_takes_the_latest_or_what_is_named),
+      shell_test(a_refusal_spares_the_old_page_and_the_database),
+      shell_test(the_wait_graph_is_recorded_with_its_edges),
+      shell_test(too_many_ways_are_summed_up),
+      shell_test(devices_fold_by_their_times),
+      shell_test(a_page_is_small_whatever_the_database_holds),
+      shell_test(lines_are_counted_as_yaml_counts_them),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

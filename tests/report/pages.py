@@ -1,0 +1,241 @@
+"""What a browser shows of the pages that `rehearse report` writes. Start it through `browser`."""
+
+import json
+import os
+import pathlib
+import re
+import sqlite3
+import subprocess
+import tempfile
+import unittest
+from typing import Any
+
+from chromium import Chromium
+
+SCENARIOS = pathlib.Path(__file__).resolve().parents[2] / "scenarios"
+HOSTILE = "</script><img src=//invalid/ onerror=alert(1)><!--<script>"
+
+# Device 0 waits 1 ms for device 1, and then they exchange data.
+LATE = """scenario: 1
+devices: 2
+buffers: {x: {count: 64000000}}
+thunks:
+  - compute: {time: 1ms, when: device == 1}
+  - all_reduce: {in: x, name: gradients}
+"""
+
+HOSTILE_SCENARIO = """scenario: 1
+name: NAME
+# COMMENT
+devices: 2
+thunks:
+  - compute: {time: 1ms, name: NAME}
+  - barrier: {name: NAME, when: device == 0}
+""".replace("NAME", json.dumps(HOSTILE)).replace("COMMENT", HOSTILE)
+
+# Made-up figures in the layout of nccl-tests.
+MEASURED = """# Collective test starting: all_reduce_perf
+#  size count type redop root time algbw busbw #wrong time algbw busbw #wrong
+   1048576   262144 float sum -1 104.86 10.00  17.50 0 104.86 10.00  17.50 0
+  16777216  4194304 float sum -1 167.77 100.0 175.00 0 167.77 100.0 175.00 0
+ 268435456 67108864 float sum -1 1342.2 200.0 350.00 0 1342.2 200.0 350.00 0
+"""
+
+
+class Pages(unittest.TestCase):
+    browser: Chromium
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        cls.addClassCleanup(profile.cleanup)
+        cls.browser = Chromium(pathlib.Path(profile.name))
+        cls.addClassCleanup(cls.browser.close)
+
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = pathlib.Path(folder.name)
+        self.page = self.folder / "report.html"
+
+    def tearDown(self) -> None:
+        if folder := os.environ.get("SCREENSHOTS"):
+            os.makedirs(folder, exist_ok=True)
+            self.browser.photograph("body", pathlib.Path(folder, f"{self._testMethodName}.png"))
+        self.assertEqual(self.browser.complaints, [])
+        self.assertEqual([url for url in self.browser.requests if url != self.page.as_uri()], [])
+        self.assertNotRegex(self.browser.evaluate("document.querySelector('main').outerHTML"),
+                            r"NaN|undefined\b(?! read)|Infinity|\[object")
+
+    def rehearse(self, *arguments: Any, status: int = 0) -> str:
+        done = subprocess.run(["rehearse", *arguments], cwd=self.folder, capture_output=True,
+                              errors="replace", check=False)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout
+
+    def simulate(self, scenario: str, *arguments: Any, status: int = 0) -> list[Any]:
+        """`scenario` is an example's path, or a text."""
+        path = self.folder / "job.yaml" if "\n" in scenario else SCENARIOS / scenario
+        if "\n" in scenario:
+            path.write_text(scenario)
+        printed = self.rehearse("run", path, "--backend", "sim", "--json", *arguments, status=status)
+        return [json.loads(line) for line in printed.splitlines()]
+
+    def alter(self, sql: str) -> None:
+        database = sqlite3.connect(self.folder / "results/rehearse.db")
+        database.executescript(sql)
+        database.close()
+
+    def show(self, **view: Any) -> None:
+        self.rehearse("report", "-o", self.page)
+        self.assertLess(self.page.stat().st_size, 5_000_000)
+        self.browser.open(self.page, **view)
+
+    def each(self, selector: str, expression: str = "node.textContent") -> Any:
+        return self.browser.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(node => {expression})")
+
+    def text(self, selector: str) -> str:
+        return " ".join(self.each(selector)).replace("\xa0", " ")
+
+    def boxes(self, selector: str) -> Any:
+        return self.each(selector, "node.getBoundingClientRect().toJSON()")
+
+    def edges(self, selector: str) -> list[str]:
+        return sorted(self.each(selector, "node.dataset.from + '>' + node.dataset.to"))
+
+    def test_a_timeline_is_to_scale_and_can_be_steered(self) -> None:
+        [run] = self.simulate(LATE)
+        self.show()
+        self.each(".timeline", "node.scrollIntoView({block: 'center'})")
+        self.browser.settle()
+        self.assertEqual(self.each(".plot .fold"), ["critical path", "Device 0", "Device 1"])
+        self.assertIn("Simulated time (ms)", self.text(".axis"))
+        [waiting], [_, transfer, _] = self.boxes(".plot .waiting"), self.boxes(".plot .transfer")
+        self.assertEqual(waiting["y"], transfer["y"])
+        self.assertAlmostEqual(waiting["right"], transfer["left"], delta=0.5)
+        self.assertAlmostEqual(waiting["width"] / (transfer["right"] - waiting["left"]),
+                               1000 / run["time_us"], delta=0.005)
+        late, mark = self.boxes(".plot .compute")[-1], self.boxes(".plot .critical")[-1]
+        self.assertAlmostEqual(mark["left"], late["left"], delta=0.5)
+        self.assertAlmostEqual(mark["top"], late["bottom"], delta=2)
+
+        point = waiting["x"] + waiting["width"] / 2, waiting["y"] + 5
+        self.browser.mouse("mouseMoved", *point)
+        self.assertRegex(self.text("#tooltip *:not(dl)"),
+                         "all_reduce 'gradients' on world Line 6 Device 0 .*Waiting 1 ms Transfer")
+        ticks = self.each(".axis .tick")
+        self.browser.mouse("mouseWheel", *point, deltaX=0, deltaY=-50, modifiers=2)
+        self.assertGreater(self.boxes(".plot .transfer")[1]["left"], transfer["left"] + 20)
+        self.each(".timeline", "node.focus()")
+        self.browser.press("0", "ArrowRight", "ArrowDown", "ArrowDown", "Home")
+        self.assertEqual(self.each(".axis .tick"), ticks)
+        self.assertRegex(self.text("#tooltip *:not(dl)"), "compute Line 5 Device 1 .*Critical yes")
+        self.browser.press("+", "+")
+        self.assertNotEqual(self.each(".axis .tick"), ticks)
+        self.assertIn("--set gpus=", self.text("#sweeps .empty"))
+        self.assertIn("rehearse bench", self.text("#bandwidth .empty"))
+
+    def test_a_cycle_is_drawn_beside_its_lines(self) -> None:
+        self.simulate("gallery/clique-order.broken.yaml")
+        self.show()
+        self.assertEqual(self.each(".wait strong"),
+                         ["Device 0", "Device 2", "Device 3", "Device 1", "Devices 0-3"])
+        self.assertEqual(self.edges(".edge.cause"), ["0>1", "1>2", "2>3", "3>0"])
+        self.assertEqual(self.edges(".edge:not(.cause)"), ["4>0", "4>1", "4>2", "4>3"])
+        cards, arrows = self.boxes(".wait"), self.boxes(".edge.cause path")
+        self.assertAlmostEqual(arrows[0]["top"], cards[0]["bottom"], delta=3)
+        self.assertAlmostEqual(arrows[0]["bottom"], cards[1]["top"], delta=3)
+        self.assertEqual(self.each(".line.cause .letters"), ["AC", "BD"])
+        self.assertIn("clique: row", self.each(".line.cause code")[1])
+        self.assertGreater(self.boxes(".source")[0]["left"], cards[0]["right"])
+
+    def test_a_run_of_the_first_release_still_shows_its_hang(self) -> None:
+        self.simulate("hang.yaml")
+        self.alter("DROP TABLE waits; PRAGMA user_version = 3")
+        self.show()
+        self.assertIn("device 3: finished without arriving", self.each(".finding li"))
+        self.assertIn("No wait graph was recorded", self.text(".finding"))
+        self.assertEqual(self.each(".line.cause .line-number"), ["13"])
+        self.assertEqual(len(self.each(".plot .stuck")), 3)
+
+    def test_4096_devices_fold(self) -> None:
+        [step] = self.simulate("data-parallel.yaml", "--set", "gpus=4096")
+        self.simulate("hang.yaml", "--set", "gpus=4096")
+        self.show(scheme="dark")
+        self.assertEqual(self.each(".wait strong")[:2], ["Device 131", "Devices 0-130,132-4095"])
+        self.assertEqual(self.edges(".edge.cause"), ["1>0"])
+        self.assertEqual(self.each(".plot .fold")[1:],
+                         ["Devices 0-130,132-4095 · 4,095 alike", "Device 131culprit"])
+        self.assertIn("4,096 devices are folded into 2 groups", self.text("#timeline"))
+        self.assertEqual(self.each("body", "getComputedStyle(node).backgroundColor"),
+                         ["rgb(17, 21, 26)"])
+        self.each(f"[data-run='{step['run']}']", "node.click()")
+        self.browser.settle()
+        self.assertIn("data-parallel", self.text("#run h2"))
+        self.assertIn(f"kept {step['ops_sample']}", self.text("#timeline"))
+        self.assertLess(self.boxes(".plot")[0]["height"], 300)
+
+    def test_a_long_run_keeps_both_ends(self) -> None:
+        self.simulate("hang.yaml", "--set", "gpus=2", "--set", "steps=6000")
+        self.show()
+        [gap], [stuck] = self.boxes(".plot .gap"), self.boxes(".plot .stuck")
+        self.assertLess(self.boxes(".plot .compute")[1]["left"], gap["left"] - 50)
+        self.assertLess(gap["right"], stuck["left"] - 50)
+        self.assertIn("no room for the ops that start from", self.text("#timeline"))
+
+    def test_charts_keep_clocks_apart_on_a_phone(self) -> None:
+        (self.folder / "measured.log").write_text(MEASURED)
+        self.rehearse("import", "measured.log", "--devices", "8", "--gpus-per-node", "8")
+        bench = ["bench", "all_reduce", "--devices", "8", "-b", "1M", "-f", "16", "--json"]
+        last = json.loads(self.rehearse(*bench, "-e", "256M", "--backend", "sim").splitlines()[-1])
+        self.rehearse(*bench, "-e", "1M", "-n", "1")
+        sweep = self.simulate("data-parallel.yaml", "--set", "layers=2,4,6")
+        self.show(width=360)
+        self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
+        self.assertCountEqual(
+            self.each("#bandwidth .card", "[...node.querySelectorAll('li')].map(li => li.textContent)"),
+            [["measured on GPUs, nccl", "simulated, h100"], ["host clock, mock"]])
+        card = "#bandwidth .card:has(.simulated)"
+        self.assertEqual(self.each(f"{card} .chart .curve", "getComputedStyle(node).strokeDasharray"),
+                         ["none", "5px, 4px", "5px, 4px"])
+        self.each(f"{card} .legend + .chart", "node.focus()")
+        self.browser.settle()
+        self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")
+        self.assertRegex(self.text("#tooltip *:not(dl)"),
+                         f"Size 256 MiB measured on GPUs, nccl 350 GB/s .* h100 {last['busbw']:.4g} GB/s")
+        self.each(f"{card} .chart + .chart", "node.focus()")
+        self.browser.settle()
+        self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")
+        self.assertIn(f"{last['busbw'] / 350:.3g}×", self.text("#tooltip"))
+
+        self.assertEqual(self.each("#sweeps .axis-title"), ["Time (ms), simulated", "layers"])
+        [path] = self.each("#sweeps .chart .curve", "node.getAttribute('d')")
+        floor = self.each("#sweeps .baseline", "node.getBBox().y")[0]
+        heights = [floor - float(y) for y in re.findall(r",([\d.]+)", path)]
+        for height, run in zip(heights, sweep, strict=True):
+            self.assertAlmostEqual(height / heights[-1], run["time_us"] / sweep[-1]["time_us"],
+                                   delta=0.01)
+
+    def test_hostile_names_stay_text(self) -> None:
+        self.simulate(HOSTILE_SCENARIO, "--tag", HOSTILE, status=1)
+        self.alter("UPDATE runs SET path = CAST(x'3cff' AS TEXT), backend = '<b>',"
+                   " parameters = json_object('__proto__', '<i>')")
+        self.show()
+        self.assertEqual(self.each("img, b, i, script", "node.tagName"), ["SCRIPT", "SCRIPT"])
+        for place in "h1", "#runs a", "#run h2", ".finding h4", ".wait", ".source", "#facts", ".label":
+            self.assertIn(HOSTILE, self.text(place), place)
+        self.assertIn("__proto__=<i>", self.text("#run"))
+
+        # The policy is a second guard.
+        self.assertEqual(self.browser.complaints, [])
+        self.browser.evaluate("document.body.insertAdjacentHTML('beforeend',"
+                              " '<hr onclick=\"document.title = 1\">');"
+                              " document.querySelector('hr').click()")
+        self.assertIn(HOSTILE, self.text("title"))
+        self.browser.settle()
+        self.assertIn("Content Security Policy", json.dumps(self.browser.complaints.pop()))
+
+
+if __name__ == "__main__":
+    unittest.main()
