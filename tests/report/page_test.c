@@ -60,7 +60,7 @@ static void a_refusal_spares_the_old_page_and_the_database(void **state) {
                      " && ln -s " DATABASE " link.html && echo old >page.html");
   assert_contains(shell_expecting(2, "rehearse report").err, "-o report.html");
   assert_contains(shell_expecting(2, "rehearse report mock absent -o page.html").err, "'absent'");
-  assert_contains(shell_expecting(2, "rehearse report -o link.html").err, "database");
+  assert_contains(shell_expecting(2, "rehearse report -o link.html").err, "would overwrite");
   assert_contains(shell_expecting(2, "rehearse report -o nowhere/page.html").err, "nowhere");
   assert_string_equal(shell_expecting(0, "cmp before.db " DATABASE " && cat page.html").out,
                       "old\n");
@@ -73,13 +73,13 @@ static void the_wait_graph_is_recorded_with_its_edges(void **state) {
   shell_expecting(1, "rehearse run ring.yaml " GALLERY "recovery.broken.yaml");
 #define WAITS(scenario)                                                                     \
   "SELECT replace(waits.devices || ' ' || coalesce(actor, state) || ' ' || is_cause || ' '" \
-  " || awaits, ',', ';') FROM waits JOIN runs ON id = run_id WHERE scenario = '" scenario   \
+  " || awaits, ',', '+') FROM waits JOIN runs ON id = run_id WHERE scenario = '" scenario   \
   "' ORDER BY sequence"
   assert_answer(WAITS("ring"), "0 stream main 1 [1]\n1 stream main 1 [2]\n2 stream main 1 [3]\n"
                                "3 stream main 1 [4]\n4 stream main 1 [5]\n5 stream main 1 [6]\n"
-                               "6-99 stream main 1 [0;6]\n0-99 host 0 [0;1;2;3;4;5;6]");
+                               "6-99 stream main 1 [0+6]\n0-99 host 0 [0+1+2+3+4+5+6]");
   assert_answer(WAITS("recovery.broken"),
-                "3 was killed 1 []\n1-2 stream main 0 [0;4]\n0-2 host 0 [1;3]\n"
+                "3 was killed 1 []\n1-2 stream main 0 [0+4]\n0-2 host 0 [1+3]\n"
                 "0 stream main 0 [1]\n0 aborted the communicator 0 []");
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 from chromium import Chromium
 
 SCENARIOS = pathlib.Path(__file__).resolve().parents[2] / "scenarios"
-HOSTILE = "</script><img src=//invalid/ onerror=alert(1)><!--<script>"
+HOSTILE = "</script><img src=x onerror=alert(1)><!--<script>"
 
 # Device 0 waits 1 ms for device 1, and then they exchange data.
 LATE = """scenario: 1

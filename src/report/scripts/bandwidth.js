@@ -19,20 +19,17 @@ function ratioSeries(simulated, measured) {
   const points = simulated.points.filter(point => known.get(point.x)).map(({x, y}) =>
       ({x, y: y / known.get(x), text: `${digits(y / known.get(x), 3)}×`}));
   return points.length && distinct(nodes.filter(Boolean)).length < 2 &&
-      {name: `${simulated.name} ÷ ${measured.name}`, isSimulated: true, points};
+      {name: `${simulated.name} ÷ ${measured.name}`, isSimulated: true, style: simulated.style, points};
 }
 
 function ratioParts(series, x) {
-  const ratios = series.filter(one => one.isSimulated)
-      .flatMap(simulated => series.filter(one => !one.isSimulated).map(measured => {
-        const ratio = ratioSeries(simulated, measured);
-        const hasRival = series.filter(one => one.isSimulated).length > 1;
-        return ratio && {...ratio, style: (hasRival ? simulated : measured).style};
-      })).filter(Boolean);
+  const ratios = series.filter(one => one.isSimulated).flatMap(simulated =>
+      series.filter(one => !one.isSimulated).map(measured => ratioSeries(simulated, measured)))
+      .filter(Boolean);
   const y = {title: 'Simulated ÷ measured bandwidth', text: value => `${digits(value)}×`, reference: 1};
   return ratios.length && [
-    chart({x, y, series: ratios, height: 190}),
-    ratios.length > 1 && seriesLegend(ratios),
+    (ratios.length > 1 ? portionsOf(ratios) : [ratios]).map(portion =>
+        [chart({x, y, series: portion, height: 200}), ratios.length > 1 && seriesLegend(portion)]),
     note('Above 1× the simulator is too hopeful.'),
   ];
 }
@@ -63,8 +60,9 @@ function bandwidthFigure(series) {
 }
 
 function bandwidthSection(data) {
-  const order = (a, b) => a.scenario.localeCompare(b.scenario) || a.devices - b.devices ||
-      (a.clock === 'simulated') - (b.clock === 'simulated');
+  const isAside = curve => axisOf(curve.clock) !== 'gpu';
+  const order = (a, b) => isAside(a) - isAside(b) || a.scenario.localeCompare(b.scenario) ||
+      a.devices - b.devices || (a.clock === 'simulated') - (b.clock === 'simulated');
   const figures = groupsOf([...data.curves].sort(order),
       curve => [curve.scenario, curve.subject_parameters, axisOf(curve.clock)])
       .flatMap(curves => portionsOf(curves.map(curve => bandwidthSeries(curve, varyingNames(curves)))))

@@ -58,6 +58,8 @@ function chartDrawing({x, y, series, height}, values, xOf, width) {
   const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)), height / 60);
   const yOf = scaleOf(y.isLog, rungs[0], rungs.at(-1), bottom, MARGIN.top);
   const ticks = horizontalTicks(x, values, xOf);
+  const labelled = y.reference
+      ? [y.reference, ...rungs.filter(value => Math.abs(yOf(value) - yOf(y.reference)) > 14)] : rungs;
   const level = value => `M${MARGIN.left} ${Math.round(yOf(value)) + 0.5}H${right}`;
   const text = (kind, left, top, anchor, words) =>
       svg('text', {class: kind, x: left, y: top, 'text-anchor': anchor}, words);
@@ -65,7 +67,7 @@ function chartDrawing({x, y, series, height}, values, xOf, width) {
     svg('path', {class: 'grid', d: rungs.map(level).join('') +
         ticks.map(value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`).join('')}),
     svg('path', {class: 'baseline', d: level(y.reference ?? rungs[0])}),
-    rungs.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
+    labelled.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
     ticks.map(value => text('tick', xOf(value), bottom + 18, 'middle', x.text(value))),
     text('axis-title', 0, 13, 'start', y.title),
     text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle', cutText(x.title, width - 60)),
@@ -114,6 +116,7 @@ function chart(plan) {
   }, plot);
   return whenSized(node, width => {
     xOf = scaleOf(x.isLog, values[0], values.at(-1), MARGIN.left + 8, width - MARGIN.right - 8);
+    cursor.removeAttribute('d');
     refill(plot, chartDrawing(plan, values, xOf, width), cursor);
   });
 }

@@ -104,7 +104,7 @@ function timelineNotes(run, detail, model) {
     timeline.ops_left_out && `There is no room for ${countText(timeline.ops_left_out, 'op')} on ` +
         'further streams, or in large groups of calls.',
     model.gap && `There is no room for the ops that start from ${timeText(model.gap[0])} to ` +
-        `${timeText(model.gap[1])}; --trace writes them all.`,
+        `${timeText(model.gap[1])}; ‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has them.`,
     facts.summed_steps && `${countText(facts.summed_steps, 'early step')} of the critical path ` +
         'were kept only as sums, which the table below has.',
     model.rows.some(row => row.lane) &&

@@ -65,7 +65,7 @@ class TimelineView {
 
   draw() {
     const [unit, size] = unitFor(TIME_UNITS, this.to);
-    const ticks = ticksOf(this.from, this.to, this.width / 100);
+    const ticks = ticksOf(this.from, this.to, Math.max(this.width / 100, 4));
     const title = this.clock === 'simulated' ? 'Simulated time' : `Time, ${clockText(this.clock)}`;
     refill(this.axis,
         svg('text', {class: 'axis-title', x: this.left, y: 15}, `${title} (${unit})`),
@@ -105,7 +105,8 @@ class TimelineView {
   }
 
   headingDrawing({fold, top}) {
-    const text = capitalised(fold.devices) + (fold.count > 1 ? ` · ${countText(fold.count)} alike` : '');
+    const text = capitalised(fold.devices).replace(/ \(\d+ in all\)/, '') +
+        (fold.count > 1 ? ` · ${countText(fold.count)} alike` : '');
     return [
       svg('path', {class: 'rule', d: `M0 ${top - HEADING_HEIGHT + 1.5}h${this.left + this.width + 12}`}),
       svg('text', {class: 'fold', x: 10, y: top - 6}, cutText(text, this.left + this.width - 80),
@@ -127,10 +128,11 @@ class TimelineView {
       add('critical', box(left, row.top + BAR_HEIGHT + 1, marked - left, 3));
     }
     const name = row.lane ? `  #${row.lane + 1}` : rowName(row);
+    const shown = cutText(name, this.left - (row.fold ? 22 : 10));
     return svg('g', {class: 'row'},
         row.opensFold && this.headingDrawing(row),
         svg('text', {class: row.fold ? 'tick' : 'fold', x: row.fold ? 18 : 10, y: row.top + 13},
-            cutText(name, this.left - (row.fold ? 22 : 10)), svg('title', {}, rowName(row))),
+            shown, shown !== name && svg('title', {}, name)),
         [...Object.keys(PIECE_NAMES), 'critical'].map(
             kind => shapes.has(kind) && svg('path', {class: kind, d: shapes.get(kind)})),
         bars.map(bar => this.labelDrawing(row, bar)));
@@ -152,7 +154,9 @@ class TimelineView {
     const columns = Array.from({length: this.width + 1}, () => new Map());
     for (const [kind, start, end] of bars.flatMap(bar => bar.pieces)) {
       const [left, right] = [start, end].map(time => this.xOf(time) - this.left);
-      for (let x = Math.floor(left); x < right; x++) {
+      const isWide = right - left > 4;
+      if (isWide) add(kind, box(this.left + left, row.top, right - left, BAR_HEIGHT));
+      for (let x = Math.floor(left); x < right && !isWide; x++) {
         const share = Math.min(right, x + 1) - Math.max(left, x);
         columns[x].set(kind, (columns[x].get(kind) ?? 0) + share);
       }
