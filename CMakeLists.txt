@@ -20,6 +20,9 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# A parent's would hide the public names, and make static names collide.
+unset(CMAKE_C_VISIBILITY_PRESET)
+set(CMAKE_UNITY_BUILD OFF)
 
 add_compile_definitions(_GNU_SOURCE)
 # Assertions stay on in every build, and name their file from the project's root.

@@ -1,5 +1,4 @@
 # Makes librehearse, static and shared, from the objects of `layers`, and installs it.
-include(GNUInstallDirs)
 set(headers ${PROJECT_SOURCE_DIR}/src/include)
 set(staging ${PROJECT_BINARY_DIR}/package)
 file(MAKE_DIRECTORY ${staging})
@@ -50,6 +49,7 @@ if(NOT REHEARSE_INSTALL)
   return()
 endif()
 
+include(GNUInstallDirs)
 install(TARGETS rehearse rehearse_shared EXPORT rehearse-targets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${public_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rehearse)
