@@ -14,14 +14,15 @@ program, the C library with its headers, examples and the manual.]])
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libyaml-dev, libxxhash-dev") # to link the static library
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
-set(CPACK_REHEARSE_SQLITE_VERSION ${oldest_sqlite})
-if(TARGET mpi_module)
-  list(GET MPI_C_LIBRARIES 0 mpi_library)
-  get_filename_component(CPACK_REHEARSE_MPI_LIBRARY ${mpi_library} REALPATH)
-endif()
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb_depends.cmake)
+# The database's SQL needs a later SQLite than the program's symbols do.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0 (>= ${oldest_sqlite})")
+# Only one backend loads MPI.
+if(TARGET mpi_module AND MPI_C_LIBRARIES MATCHES "openmpi")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
+endif()
 
 # The shlibs that CPack would write offer the look-alike to other packages as NCCL and CUDA.
 file(WRITE ${staging}/shlibs "librehearse ${abi_version} rehearse (>= ${version})\n")
