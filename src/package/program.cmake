@@ -16,6 +16,7 @@ install(FILES ${staging}/rehearse DESTINATION ${CMAKE_INSTALL_BINDIR})
 set(data ${CMAKE_INSTALL_DATADIR}/rehearse)
 install(DIRECTORY scenarios DESTINATION ${data} FILES_MATCHING PATTERN *.yaml)
 install(DIRECTORY sim/machines DESTINATION ${data})
+install(FILES src/scenario/scenario.schema.json DESTINATION ${data})
 file(GLOB queries CONFIGURE_DEPENDS results/*.sql)
 install(FILES ${queries} DESTINATION ${data}/queries)
 
