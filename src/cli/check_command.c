@@ -201,7 +201,7 @@ const rh_command rh_check_command = {
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .summary = "Searches every schedule of scenarios for a hang, a race or a wrong value",
-    .example = "scenarios/gallery --budget 10s --junit check.xml",
+    .example = "scenarios/shared-clique.yaml --budget 10s --junit check.xml",
     .options = options,
     .run = check,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "document/fields.h"
 #include "expression/cursor.h"
@@ -39,8 +40,10 @@ static content content_of(const char *path) {
   return found;
 }
 
+// Opening a pipe could block for ever. A broken link is kept, to be reported.
 static bool is_scenario_file(const char *path) {
-  return (has_yaml_ending(path) || has_ending(path, ".json")) && content_of(path) != MACHINE;
+  return (has_yaml_ending(path) || has_ending(path, ".json")) &&
+         (rh_is_plain_file(path) || access(path, F_OK) != 0) && content_of(path) != MACHINE;
 }
 
 // An earlier trace can be large, and is not worth parsing.
@@ -136,6 +139,7 @@ static rh_status check_after_comma(const char *value) {
 }
 
 static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
+  rh_skip_spaces(&text);
   const char *equals = strchr(text, '=');
   if (!equals || equals == text)
     return RH_FAIL(RH_INVALID_ARGUMENT, "write NAME=VALUE, or NAME=VALUE,VALUE for a sweep");

@@ -26,20 +26,24 @@ void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
            parameters.text, *parameters.text ? ")" : "");
 }
 
+static const json_t *first_failed(const json_t *expectations) {
+  for (size_t i = 0; i < json_array_size(expectations); i++)
+    if (strcmp(rh_row_text(json_array_get(expectations, i), "verdict"), "failed") == 0)
+      return json_array_get(expectations, i);
+  return NULL;
+}
+
+// A finding says more than the outcome that it led to, but one that was expected is no cause.
 rh_phrase rh_cause_phrase(const json_t *run) {
   const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
-  const json_t *expectations = json_object_get(run, "expectations");
+  const json_t *failed = first_failed(json_object_get(run, "expectations"));
+  const char *subject = failed ? rh_row_text(failed, "subject") : "outcome";
   if (rh_row_text(run, "message"))
     return rh_phrase_of("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
-  if (finding)
+  if (finding && (strcmp(subject, "outcome") == 0 || strcmp(subject, "findings") == 0))
     return rh_phrase_of("%s: %s", rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
-  for (size_t i = 0; i < json_array_size(expectations); i++) {
-    const json_t *expectation = json_array_get(expectations, i);
-    if (strcmp(rh_row_text(expectation, "verdict"), "failed") == 0)
-      return rh_phrase_of("%s: %s", rh_row_text(expectation, "subject"),
-                          rh_row_text(expectation, "detail"));
-  }
-  return rh_phrase_of("%s", rh_row_text(run, "outcome"));
+  return rh_phrase_of("%s: %s", subject,
+                      failed ? rh_row_text(failed, "detail") : rh_row_text(run, "outcome"));
 }
 
 static rh_phrase time_of(const json_t *run) {

@@ -51,6 +51,13 @@ static void output_that_cannot_be_written_exits_4(void **state) {
   assert_contains(shell_expecting(4, "rehearse --help >/dev/full").err, "cannot write the output");
 }
 
+static void a_folder_may_hold_a_pipe(void **state) {
+  write_sum();
+  assert_lines(
+      shell_expecting(0, "mkfifo a.yaml; timeout 20 rehearse run . --set ' count=8' --json"),
+      "{'scenario': 'sum', 'parameters': {'count': 8}}");
+}
+
 static void calibrate_warns_of_different_gpus(void **state) {
   write_measurements("a.txt", "NVIDIA H100");
   write_measurements("b.txt", "NVIDIA A100");
@@ -65,6 +72,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(bad_usage_exits_2_and_creates_nothing),
       shell_test(output_that_cannot_be_written_exits_4),
+      shell_test(a_folder_may_hold_a_pipe),
       shell_test(calibrate_warns_of_different_gpus),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
