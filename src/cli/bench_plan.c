@@ -41,7 +41,7 @@ const rh_option rh_bench_options[] = {
     {"ngpus", "T", "the same as --gpus-per-thread", 'g'},
     {"timeout", "T", "end a size after this long (default on real backends: 30s)", 'T'},
     {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
-    {"tag", "NAME", "label the runs, for compare and show"},
+    RH_TAG_OPTION,
     {"record", "all", "keep each run's ops, values and answers too"},
     RH_LIMIT_OPTIONS,
     {0},

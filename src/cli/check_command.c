@@ -16,7 +16,7 @@ static const rh_option options[] = {
     {"schedule", "FILE", "write a failure's schedule here (default: beside the database)"},
     RH_SCENARIO_OPTIONS,
     {"seed", "N", "of the random schedules that follow if half the budget is not enough"},
-    {"tag", "NAME", "label the recorded runs"},
+    RH_TAG_OPTION,
     RH_JUNIT_OPTION,
     RH_SHRINK_OPTIONS,
     RH_LIMIT_OPTIONS,

@@ -21,6 +21,10 @@ typedef struct rh_option {
   char letter; // its short form, or 0
 } rh_option;
 
+// clang-format off
+#define RH_TAG_OPTION {"tag", "NAME", "label what is recorded, for compare and show"}
+// clang-format on
+
 typedef struct rh_given_option {
   const char *name;
   const char *value;

@@ -25,14 +25,20 @@ static json_t *sweep_of(const json_t *run) {
   return name;
 }
 
+static json_t *side_of(const json_t *comparison, const char *side) {
+  const json_t *run = json_object_get(comparison, side);
+  json_t *sweep = sweep_of(run);
+  json_t *name = sweep ? json_sprintf("%c: %s, %s clock", toupper(*side), json_string_value(sweep),
+                                      rh_row_text(run, "clock"))
+                       : NULL;
+  json_decref(sweep);
+  return name;
+}
+
 static json_t *sweeps_of(const json_t *comparison) {
-  json_t *a = sweep_of(json_object_get(comparison, "a"));
-  json_t *b = sweep_of(json_object_get(comparison, "b"));
-  json_t *name = a && b ? json_sprintf("A: %s, %s clock\nB: %s, %s clock", json_string_value(a),
-                                       rh_row_text(json_object_get(comparison, "a"), "clock"),
-                                       json_string_value(b),
-                                       rh_row_text(json_object_get(comparison, "b"), "clock"))
-                        : NULL;
+  json_t *a = side_of(comparison, "a");
+  json_t *b = side_of(comparison, "b");
+  json_t *name = a && b ? json_sprintf("%s\n%s", json_string_value(a), json_string_value(b)) : NULL;
   json_decref(a);
   json_decref(b);
   return name;
@@ -99,10 +105,8 @@ static const char *remark_on(const json_t *comparison) {
 }
 
 static void print_side(const json_t *comparison, const char *side) {
-  const json_t *run = json_object_get(comparison, side);
-  json_t *name = sweep_of(run);
-  rh_print("%c: %s, %s clock\n", toupper(*side), name ? json_string_value(name) : "?",
-           rh_row_text(run, "clock"));
+  json_t *name = side_of(comparison, side);
+  rh_print("%s\n", json_string_value(name));
   json_decref(name);
 }
 

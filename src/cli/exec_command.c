@@ -144,7 +144,7 @@ static const rh_option options[] = {
     {"devices", "N", "how many GPUs the program finds (default 8)"},
     {"output", "FILE", "write its calls as a scenario", 'o'},
     {"timeout", "T", "end it after this long (default: after 30s of waiting with no progress)"},
-    {"tag", "NAME", "label the run"},
+    RH_TAG_OPTION,
     {0},
 };
 

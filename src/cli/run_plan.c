@@ -21,7 +21,7 @@ const rh_option rh_run_options_table[] = {
     {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
     {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
     {"force", NULL, "run on a real backend what it would skip"},
-    {"tag", "NAME", "label the runs, for compare and show"},
+    RH_TAG_OPTION,
     {"record", "all", "keep every op and value, not a sample of large runs"},
     RH_JUNIT_OPTION,
     RH_TRACE_OPTION,
@@ -30,11 +30,17 @@ const rh_option rh_run_options_table[] = {
     {0},
 };
 
+// The items of an option that takes commas, and may be given again.
+static rh_status read_list(rh_invocation *call, const char *name, rh_words *items) {
+  for (size_t i = 0; i < call->options.count; i++)
+    if (strcmp(call->options.items[i].name, name) == 0)
+      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, items));
+  return RH_OK;
+}
+
 static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
   rh_words names = {0};
-  for (size_t i = 0; i < call->options.count; i++)
-    if (strcmp(call->options.items[i].name, "backend") == 0)
-      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, &names));
+  RH_TRY(read_list(call, "backend", &names));
   if (names.count == 0)
     RH_TRY(RH_PUSH(&call->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {
@@ -47,9 +53,7 @@ static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
 
 static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
   rh_words parts = {0};
-  for (size_t i = 0; i < call->options.count; i++)
-    if (strcmp(call->options.items[i].name, "assume") == 0)
-      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, &parts));
+  RH_TRY(read_list(call, "assume", &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const char *equals = strchr(parts.items[i], '=');
     if (!equals)
