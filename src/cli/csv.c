@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cli/escape.h"
+
 // As SQL's printf gives one.
 static bool is_negative_number(const char *text) {
   char *end;
@@ -15,30 +17,26 @@ static bool is_formula(const char *text) {
   return first && strchr("=+-@\t\r", first) && !is_negative_number(text);
 }
 
-static void add_field(rh_text *line, const char *text) {
+static void print_field(const char *text) {
   const bool is_guarded = is_formula(text);
-  const char *quote = is_guarded || strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
-  rh_text_add(line, "%s%s", quote, is_guarded ? "'" : "");
-  for (const char *inner; (inner = strchr(text, '"')); text = inner + 1)
-    rh_text_add(line, "%.*s\"\"", (int)(inner - text), text);
-  rh_text_add(line, "%s%s", text, quote);
+  if (!is_guarded && !strpbrk(text, ",;\"\t\r\n")) {
+    rh_print_data(text, false);
+    return;
+  }
+  rh_print_data(is_guarded ? "\"'" : "\"", false);
+  while (*text) {
+    char character[sizeof "\U0010ffff"] = "";
+    const size_t length = rh_glyph_at(text).length;
+    rh_print_data(*text == '"' ? "\"\"" : memcpy(character, text, length), false);
+    text += length;
+  }
+  rh_print_data("\"", false);
 }
 
-rh_status rh_print_csv(const json_t *row) {
-  rh_arena arena = {0};
-  rh_text line = {.arena = &arena};
-  const char *finished;
+void rh_print_csv(const json_t *row) {
   for (size_t c = 0; c < json_array_size(row); c++) {
     rh_phrase room;
-    if (c)
-      rh_text_add(&line, ",");
-    add_field(&line, rh_json_text(json_array_get(row, c), &room));
+    print_field(rh_json_text(json_array_get(row, c), &room));
+    rh_print_data(c + 1 < json_array_size(row) ? "," : "\n", true);
   }
-  const rh_status status = rh_text_finish(&line, &finished);
-  if (!rh_failed(status)) {
-    rh_print_data(finished, false);
-    rh_print_data("\n", true);
-  }
-  rh_arena_free(&arena);
-  return status;
 }

@@ -5,6 +5,6 @@
 #include "cli/output.h"
 
 // Prints an array as one line.
-rh_status rh_print_csv(const json_t *row);
+void rh_print_csv(const json_t *row);
 
 #endif

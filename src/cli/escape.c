@@ -23,9 +23,7 @@ static size_t columns_of_code(uint32_t code) {
   return columns < 0 ? 1 : (size_t)columns;
 }
 
-rh_glyph rh_glyph_at(const char *at) {
-  if (*at >= ' ' && *at <= '~')
-    return (rh_glyph){1, 1, .code = (uint32_t)*at, .shown = {*at}};
+rh_glyph rh_unusual_glyph_at(const char *at) {
   rh_glyph glyph = {0};
   const size_t length = (size_t)rh_utf8_decode(at, &glyph.code);
   glyph.length = RH_GREATER(length, 1);

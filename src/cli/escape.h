@@ -13,7 +13,12 @@ typedef struct rh_glyph {
   char shown[sizeof "\\u202e"];
 } rh_glyph;
 
-rh_glyph rh_glyph_at(const char *at);
+rh_glyph rh_unusual_glyph_at(const char *at);
+
+static inline rh_glyph rh_glyph_at(const char *at) {
+  return *at >= ' ' && *at <= '~' ? (rh_glyph){1, 1, .code = (uint32_t)*at, .shown = {*at}}
+                                  : rh_unusual_glyph_at(at);
+}
 
 size_t rh_columns_of(const char *text);
 

@@ -135,17 +135,14 @@ void rh_print_styled(rh_style style, const char *text) {
 // Jansson escapes the C0 controls, hands over whole characters, and leaves the rest to this.
 static int put_json(const char *bytes, size_t size, void *unused) {
   (void)unused;
-  const char *const end = bytes + size;
-  for (const char *at = bytes; at < end;) {
-    const rh_glyph glyph = (unsigned char)*at > '~' ? rh_glyph_at(at) : (rh_glyph){1};
-    if (glyph.is_escaped) {
-      fwrite(bytes, 1, (size_t)(at - bytes), stdout);
+  for (size_t at = 0; at < size;) {
+    const rh_glyph glyph = rh_glyph_at(bytes + at);
+    if (glyph.is_escaped)
       printf("\\u%04x", glyph.code);
-      bytes = at + glyph.length;
-    }
+    for (size_t i = 0; !glyph.is_escaped && i < glyph.length; i++)
+      putchar_unlocked(bytes[at + i]);
     at += glyph.length;
   }
-  fwrite(bytes, 1, (size_t)(end - bytes), stdout);
   return 0;
 }
 

@@ -36,7 +36,8 @@ static rh_status print_json_row(void *state, json_t *columns, json_t *row) {
 
 static rh_status print_csv_row(void *state, json_t *columns, json_t *row) {
   (void)state;
-  return rh_print_csv(row ? row : columns);
+  rh_print_csv(row ? row : columns);
+  return RH_OK;
 }
 
 static rh_status query(rh_invocation *call) {

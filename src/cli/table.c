@@ -35,6 +35,12 @@ static const char *cell_text(const column *c, const json_t *value, bool has_unit
   return room->text;
 }
 
+static void print_spaces(size_t count) {
+  static const char spaces[] = "                ";
+  for (size_t now; (now = RH_LESSER(count, sizeof spaces - 1)); count -= now)
+    rh_print_styled(RH_PLAIN, spaces + sizeof spaces - 1 - now);
+}
+
 // A NULL row is the heading.
 static void print_line(const char *indent, const column *columns, size_t count, const json_t *row,
                        bool has_units) {
@@ -46,7 +52,7 @@ static void print_line(const char *indent, const column *columns, size_t count, 
     const size_t padding = columns[c].width - rh_columns_of(text);
     spaces += columns[c].is_number ? padding : 0;
     if (*text) {
-      rh_print("%*s", (int)spaces, "");
+      print_spaces(spaces);
       rh_print_styled(row ? RH_PLAIN : RH_HEADING, text);
       spaces = 0;
     }
