@@ -81,7 +81,8 @@ rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(c
   struct dirent **entries;
   const int count = scandir(folder, &entries, NULL, alphasort);
   if (count < 0)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", folder, strerror(errno));
+    return errno == ENOMEM ? RH_OUT_OF_MEMORY
+                           : RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", folder, strerror(errno));
   rh_status status = RH_OK;
   for (int i = 0; i < count; i++) {
     if (!rh_failed(status) && entries[i]->d_name[0] != '.')
