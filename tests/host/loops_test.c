@@ -182,6 +182,16 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
   }
 }
 
+static void infinity_is_not_within_a_bound_that_overflows(void **state) {
+  rh_arena arena = {0};
+  double elements[RH_BATCH];
+  for (size_t i = 0; i < RH_BATCH; i++)
+    elements[i] = INFINITY;
+  assert_tallies_one_by_one((rh_ruler){RH_F64, {parse(&arena, "1e308 + i")}, NULL, 2, true},
+                            (const char *)elements);
+  rh_arena_free(&arena);
+}
+
 // Any bits at all, so NaNs of every kind meet.
 static void reductions_of_random_bits_agree(void **state) {
   static uint64_t inputs[3][700];
@@ -209,6 +219,7 @@ int main(void) {
       cmocka_unit_test(narrow_floats_round_once_at_every_tie_and_beside_it),
       cmocka_unit_test(a_batch_has_the_values_of_its_expression),
       cmocka_unit_test(a_batch_passes_only_if_each_element_does),
+      cmocka_unit_test(infinity_is_not_within_a_bound_that_overflows),
       cmocka_unit_test(reductions_of_random_bits_agree),
   };
   return cmocka_run_group_tests(tests, open_cpus, close_cpus);

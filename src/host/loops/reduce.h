@@ -21,6 +21,7 @@ typedef union strip {
   _Alignas(LINE) uint8_t u8[STRIP];
   uint16_t u16[STRIP / 2];
   uint32_t u32[STRIP / 4];
+  uint64_t u64[STRIP / 8];
   float f32[STRIP]; // of narrow floats, up to four times the strip's size
   double f64[STRIP / 8];
 } strip;
@@ -39,8 +40,7 @@ typedef const void *finish_function(const folding *how, strip *restrict total,
                                     strip *restrict room);
 
 // `b` is the input's element `i`. `wide` is what sums and products are taken in: for integers an
-// unsigned type, which may wrap. `a != a` makes min and max pass over a NaN, as
-// CUDA's do.
+// unsigned type, which may wrap. `a != a` makes min and max pass over a NaN, as CUDA's do.
 #define FOLD(item, wide, count, b)                         \
   typedef item kept;                                       \
   kept *a = total;                                         \
