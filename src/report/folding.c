@@ -6,7 +6,9 @@
 
 enum {
   FEW_DEVICES = 8,
-  MOST_SPLITS = 15,    // folds, beyond one for each different sequence of ops
+  // Folds, beyond one for each different sequence of ops. Exact ones tell more, and may be more.
+  MOST_EXACT_SPLITS = 31,
+  MOST_SPLITS = 7,
   FINEST_SHARE = 4096, // of the run: the first tolerance that is tried after none
 };
 
@@ -108,7 +110,8 @@ rh_status rh_fold_devices(rh_timeline *timeline, const rh_device_set *culprits,
   RH_TRY(find_alike(arena, &devices, &shapes));
   const rh_nanoseconds finest = (timeline->last - timeline->first) / FINEST_SHARE + 1;
   rh_nanoseconds tolerance = devices.count > FEW_DEVICES ? 0 : -1;
-  while (!choose_leaders(&devices, tolerance, shapes + MOST_SPLITS))
+  while (!choose_leaders(&devices, tolerance,
+                         shapes + (tolerance > 0 ? MOST_SPLITS : MOST_EXACT_SPLITS)))
     tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_GREATER(2 * tolerance, finest);
   for (device *d = devices.items; d < devices.items + devices.count; d++) {
     d->fold = d->leader == d ? folding->folds.count : d->leader->fold;

@@ -17,50 +17,50 @@ enum {
   MOST_DETAILS = 60,
 };
 
-// ?1 is the array of the chosen runs' ids.
-#define CHOSEN " id IN (SELECT value FROM json_each(?1))"
-#define IS_POINT " (busbw IS NOT NULL AND outcome = 'completed')"
-#define IS_LISTED " (NOT" IS_POINT " OR NOT passed)"
-#define MEASURED " FROM runs LEFT JOIN measurements ON measurements.run_id = id"
+// ?1 is the array of the chosen runs' ids. A benchmark's row is listed only if it went wrong.
+#define WITH_EVERY_RUN                                                                         \
+  "WITH every AS (SELECT *, runs.rowid AS serial, id IN (SELECT value FROM json_each(?1)) AS " \
+  "is_chosen,"                                                                                 \
+  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                                  \
+  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                        \
+  " FROM runs LEFT JOIN measurements ON run_id = id)"
 
+// An imported run has no scenario's text, and its file may be all that tells its cluster.
 static const char select_latest[] =
     "SELECT DISTINCT first_value(id) OVER (PARTITION BY scenario, parameters, backend, tag,"
-    " json_extract(machine, '$.name'), json_extract(hardware, '$.gpu')"
+    " json_extract(machine, '$.name'), iif(scenario_hash IS NULL, path, NULL)"
     " ORDER BY recorded_at DESC, rowid DESC) AS run FROM runs";
 
 // What matters most comes first, since the end is what a full page loses.
-static const char select_runs[] =
-    "SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
+static const char select_runs[] = WITH_EVERY_RUN
+    " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
     " passed, clock, time_us, compute_us, communication_us, waiting_us,"
-    " (SELECT count(*) FROM findings WHERE findings.run_id = id) AS finding_count,"
-    " (SELECT group_concat(DISTINCT kind) FROM findings WHERE findings.run_id = id) AS "
-    "finding_kinds" MEASURED " LEFT JOIN time_splits ON time_splits.run_id = id WHERE" CHOSEN
-    " AND" IS_LISTED
-    " ORDER BY passed, outcome = 'completed', finding_count = 0, recorded_at DESC, runs.rowid DESC"
+    " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
+    " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
+    " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
+    " ORDER BY passed, outcome = 'completed', finding_count = 0, recorded_at DESC, serial DESC"
     " LIMIT 2000";
 
-// A curve keeps at most 256 of its sizes, evenly spaced.
-static const char select_curves[] =
-    "WITH point AS (SELECT *, json_remove(parameters, '$.bytes') AS but_size,"
-    " json_extract(machine, '$.name') AS machine_name, json_extract(hardware, '$.gpu') AS "
-    "gpu" MEASURED " WHERE" CHOSEN " AND" IS_POINT "),"
+// Each imported file has curves of its own, unless it has one size. A curve keeps up to 256 sizes.
+static const char select_curves[] = WITH_EVERY_RUN
+    ", point AS (SELECT *, json_array(scenario, json_remove(parameters, '$.bytes'), backend, clock,"
+    " tag, json_extract(machine, '$.name'), json_extract(hardware, '$.gpu')) AS series"
+    " FROM every WHERE is_chosen AND is_point),"
+    " filed AS (SELECT *, iif(count(*) OVER (PARTITION BY series, path) > 1, path, NULL) AS file"
+    " FROM point),"
     " placed AS (SELECT *, row_number() OVER (curve ORDER BY bytes) - 1 AS place,"
-    " count(*) OVER curve AS size_count FROM point"
-    " WINDOW curve AS (PARTITION BY scenario, but_size, backend, clock, tag, machine_name, gpu))"
+    " count(*) OVER curve AS size_count FROM filed WINDOW curve AS (PARTITION BY series, file))"
     " SELECT scenario, json_remove(subject, '$.bytes') AS subject_parameters,"
-    " but_size AS parameters, backend, clock, tag, machine, gpu, devices, size_count,"
-    " json_group_array(json_array(bytes, busbw, time_us,"
-    " algorithm || coalesce('/' || protocol, ''))) AS points"
+    " json_remove(parameters, '$.bytes') AS parameters, backend, clock, tag, machine,"
+    " json_extract(hardware, '$.gpu') AS gpu, file, devices, size_count, json_group_array("
+    "json_array(bytes, busbw, time_us, algorithm || coalesce('/' || protocol, ''))) AS points"
     " FROM placed WHERE place % ((size_count + 255) / 256) = 0"
-    " GROUP BY scenario, but_size, backend, clock, tag, machine_name, gpu"
-    " ORDER BY max(recorded_at) DESC";
+    " GROUP BY series, file ORDER BY max(recorded_at) DESC";
 
-static const char select_counts[] =
-    "SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND NOT passed) AS others_failed,"
+static const char select_counts[] = WITH_EVERY_RUN
+    " SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND NOT passed) AS others_failed,"
     " total(is_chosen AND is_listed) AS listed, total(is_chosen AND is_point) AS points,"
-    " total(is_chosen AND NOT passed) AS failed, total(is_chosen) AS chosen"
-    " FROM (SELECT passed," CHOSEN " AS is_chosen," IS_LISTED " AS is_listed," IS_POINT
-    " AS is_point" MEASURED ")";
+    " total(is_chosen AND NOT passed) AS failed, total(is_chosen) AS chosen FROM every";
 
 // Releases the rows.
 static rh_status add_ids(json_t *rows, json_t *ids) {

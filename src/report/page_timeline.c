@@ -132,11 +132,11 @@ static rh_status add_track(const drawer *d, const rh_track *track, json_t *track
 
 static rh_status add_fold(const drawer *d, const rh_fold *fold) {
   json_t *tracks = json_array();
-  RH_TRY(rh_page_append(
-      json_object_get(d->json, "folds"),
-      json_pack("{s:s, s:i, s:I, s:b, s:o}", "devices", rh_devices_phrase(&fold->devices).text,
-                "first", fold->devices.items[0].value, "count", (json_int_t)fold->devices.count,
-                "is_culprit", fold->is_culprit, "tracks", tracks)));
+  RH_TRY(rh_page_append(json_object_get(d->json, "folds"),
+                        json_pack("{s:s, s:I, s:b, s:o}", "devices",
+                                  rh_devices_phrase(&fold->devices).text, "count",
+                                  (json_int_t)fold->devices.count, "is_culprit", fold->is_culprit,
+                                  "tracks", tracks)));
   for (size_t t = 0; t < fold->track_count; t++)
     RH_TRY(add_track(d, &fold->tracks[t], tracks));
   return RH_OK;
@@ -148,10 +148,9 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
   d->gap[0] = is_cut ? d->starts.items[most_bars / 2] : RH_NEVER;
   d->gap[1] = is_cut ? d->starts.items[d->starts.count - 1 - most_bars / 2] : RH_NEVER;
   d->json = json_pack(
-      "{s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:[], s:[], s:[]}", "first", (json_int_t)t->first,
-      "last", (json_int_t)t->last, "horizon", (json_int_t)t->horizon, "spread",
-      (json_int_t)d->folding.spread, "devices_left_out", (json_int_t)d->devices_left_out,
-      "ops_left_out", (json_int_t)d->ops_left_out, "gap",
+      "{s:I, s:I, s:I, s:I, s:I, s:o, s:[], s:[], s:[]}", "last", (json_int_t)t->last, "horizon",
+      (json_int_t)t->horizon, "spread", (json_int_t)d->folding.spread, "devices_left_out",
+      (json_int_t)d->devices_left_out, "ops_left_out", (json_int_t)d->ops_left_out, "gap",
       is_cut ? json_pack("[I, I]", (json_int_t)d->gap[0], (json_int_t)d->gap[1]) : json_null(),
       "thunks", "path", "folds");
   RH_TRY(rh_json_set(detail, "timeline", d->json));

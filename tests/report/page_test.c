@@ -115,13 +115,40 @@ static void devices_fold_by_their_times(void **state) {
                      " {'devices': 'device 5'}]}");
       checked++;
     } else {
-      assert_in_range(json_array_size(folds), 3, 16);
+      assert_in_range(json_array_size(folds), 3, 8);
       assert_in_range(integer_of(timeline, "spread"), 10, 630);
       assert_matches(json_array_get(folds, 1), "{'devices': 'device 5'}");
       checked++;
     }
   }
   assert_int_equal(checked, 2);
+}
+
+// The figures are made up.
+static void files_of_two_clusters_are_two_curves(void **state) {
+  write_file("slow.log",
+             "1048576 262144 float sum -1 104.86 10.00 17.50 0 104.86 10.00 17.50 0\n"
+             "4194304 1048576 float sum -1 419.43 10.00 17.50 0 419.43 10.00 17.50 0\n");
+  write_file("fast.log", "1048576 262144 float sum -1 52.43 20.00 35.00 0 52.43 20.00 35.00 0\n"
+                         "2097152 524288 float sum -1 104.86 20.00 35.00 0 104.86 20.00 35.00 0\n");
+  shell_expecting(0, "for log in slow.log fast.log; do rehearse import $log --devices 8"
+                     " --gpus-per-node 8 --collective all_reduce || exit; done");
+  json_t *page = page_of("");
+  assert_matches(page, "{'runs': [], 'left_out': [], 'curves': [{'file': 'fast.log'},"
+                       " {'file': 'slow.log', 'clock': 'gpu', 'size_count': 2}]}");
+  const json_t *point = at(at(page, "curves", 1), "points", 1);
+  assert_in_range(100 * json_number_value(json_array_get(point, 1)), 1749, 1751);
+}
+
+static void a_long_scenario_shows_the_lines_that_a_message_names(void **state) {
+  shell_expecting(
+      1, "{ printf 'scenario: 1\\ndevices: 1\\nthunks:\\n'; yes -- '- sync: {}' | head -300;"
+         " echo '- sleep: {time: 1 / device}'; } >long.yaml; rehearse run long.yaml");
+  const json_t *page = page_of("");
+  const json_t *detail =
+      json_object_get(json_object_get(page, "details"), rh_row_text(at(page, "runs", 0), "run"));
+  assert_matches(at(detail, "involved", 0), "{'line': 304}");
+  assert_matches(at(detail, "lines", 35), "[304, '- sleep: {time: 1 / device}']");
 }
 
 // Every '<' takes six bytes in a page.
@@ -187,6 +214,8 @@ int main(void) {
       shell_test(the_wait_graph_is_recorded_with_its_edges),
       shell_test(too_many_ways_are_summed_up),
       shell_test(devices_fold_by_their_times),
+      shell_test(files_of_two_clusters_are_two_curves),
+      shell_test(a_long_scenario_shows_the_lines_that_a_message_names),
       shell_test(a_page_is_small_whatever_the_database_holds),
       shell_test(lines_are_counted_as_yaml_counts_them),
   };

@@ -65,7 +65,7 @@ class Pages(unittest.TestCase):
         self.assertEqual(self.browser.complaints, [])
         self.assertEqual([url for url in self.browser.requests if url != self.page.as_uri()], [])
         self.assertNotRegex(self.browser.evaluate("document.querySelector('main').outerHTML"),
-                            r"NaN|undefined\b(?! read)|Infinity|\[object")
+                            r"NaN|undefined|Infinity|\[object")
 
     def rehearse(self, *arguments: Any, status: int = 0) -> str:
         done = subprocess.run(["rehearse", *arguments], cwd=self.folder, capture_output=True,
@@ -166,7 +166,7 @@ class Pages(unittest.TestCase):
         self.assertEqual(self.each(".wait strong")[:2], ["Device 131", "Devices 0-130,132-4095"])
         self.assertEqual(self.edges(".edge.cause"), ["1>0"])
         self.assertEqual(self.each(".plot .fold")[1:],
-                         ["Devices 0-130,132-4095 · 4,095 alike", "Device 131culprit"])
+                         ["Device 131culprit", "Devices 0-130,132-4095 · 4,095 alike"])
         self.assertIn("4,096 devices are folded into 2 groups", self.text("#timeline"))
         self.assertEqual(self.each("body", "getComputedStyle(node).backgroundColor"),
                          ["rgb(17, 21, 26)"])
@@ -195,7 +195,7 @@ class Pages(unittest.TestCase):
         self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
         self.assertCountEqual(
             self.each("#bandwidth .card", "[...node.querySelectorAll('li')].map(li => li.textContent)"),
-            [["measured on GPUs, nccl", "simulated, h100"], ["host clock, mock"]])
+            [["measured on GPUs, measured.log", "simulated, h100"], ["host clock, mock"]])
         card = "#bandwidth .card:has(.simulated)"
         self.assertEqual(self.each(f"{card} .chart .curve", "getComputedStyle(node).strokeDasharray"),
                          ["none", "5px, 4px", "5px, 4px"])
@@ -203,7 +203,7 @@ class Pages(unittest.TestCase):
         self.browser.settle()
         self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")
         self.assertRegex(self.text("#tooltip *:not(dl)"),
-                         f"Size 256 MiB measured on GPUs, nccl 350 GB/s .* h100 {last['busbw']:.4g} GB/s")
+                         f"Size 256 MiB measured on GPUs, measured.log 350 GB/s .* h100 {last['busbw']:.4g} GB/s")
         self.each(f"{card} .chart + .chart", "node.focus()")
         self.browser.settle()
         self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")

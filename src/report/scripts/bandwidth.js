@@ -4,7 +4,8 @@ function bandwidthSeries(curve, varying) {
   const differences = Object.entries(curve.parameters).filter(([name]) => varying.includes(name));
   return {
     curve,
-    name: [originText(curve), parametersText(differences)].filter(Boolean).join(', '),
+    name: [originText(curve), curve.file?.split('/').pop(), parametersText(differences)]
+        .filter(Boolean).join(', '),
     isSimulated: curve.clock === 'simulated',
     points: curve.points.map(([x, y, time, algorithm]) => ({
       x, y, text: [`${digits(y)} GB/s`, microsecondsText(time), algorithm].filter(Boolean).join(' · '),
@@ -16,7 +17,7 @@ function bandwidthSeries(curve, varying) {
 function ratioSeries(simulated, measured) {
   const nodes = [simulated, measured].map(one => one.curve.parameters.gpus_per_node);
   const known = new Map(measured.points.map(point => [point.x, point.y]));
-  const points = simulated.points.filter(point => known.get(point.x)).map(({x, y}) =>
+  const points = simulated.points.filter(point => point.y && known.get(point.x)).map(({x, y}) =>
       ({x, y: y / known.get(x), text: `${digits(y / known.get(x), 3)}×`}));
   return points.length && distinct(nodes.filter(Boolean)).length < 2 &&
       {name: `${simulated.name} ÷ ${measured.name}`, isSimulated: true, style: simulated.style, points};
@@ -26,11 +27,12 @@ function ratioParts(series, x) {
   const ratios = series.filter(one => one.isSimulated).flatMap(simulated =>
       series.filter(one => !one.isSimulated).map(measured => ratioSeries(simulated, measured)))
       .filter(Boolean);
-  const y = {title: 'Simulated ÷ measured bandwidth', text: value => `${digits(value)}×`, reference: 1};
+  const y = {title: 'Simulated ÷ measured bandwidth', text: value => `${digits(value)}×`, isLog: true,
+             reference: 1};
   return ratios.length && [
     (ratios.length > 1 ? portionsOf(ratios) : [ratios]).map(portion =>
         [chart({x, y, series: portion, height: 200}), ratios.length > 1 && seriesLegend(portion)]),
-    note('Above 1× the simulator is too hopeful.'),
+    note('Above 1× the simulation is faster than the measurement.'),
   ];
 }
 

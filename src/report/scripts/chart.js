@@ -34,8 +34,11 @@ function scaleOf(isLog, low, high, from, to) {
 function verticalTicks(axis, values, count) {
   const most = Math.max(...values, axis.reference ?? 0) || 1;
   if (axis.isLog) {
-    const first = Math.floor(Math.log10(Math.min(...values)));
-    return Array.from({length: Math.ceil(Math.log10(most)) - first + 1}, (_, i) => 10 ** (first + i));
+    const least = Math.min(...values, axis.reference ?? Infinity);
+    const base = most / least <= 32 ? 2 : 10;
+    const power = value => Math.log(value) / Math.log(base);
+    const first = Math.floor(power(least));
+    return Array.from({length: Math.ceil(power(most)) - first + 1}, (_, i) => base ** (first + i));
   }
   const ticks = ticksOf(0, most, count);
   return ticks.at(-1) < most ? [...ticks, ticks.at(-1) + ticks[1]] : ticks;
@@ -58,8 +61,6 @@ function chartDrawing({x, y, series, height}, values, xOf, width) {
   const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)), height / 60);
   const yOf = scaleOf(y.isLog, rungs[0], rungs.at(-1), bottom, MARGIN.top);
   const ticks = horizontalTicks(x, values, xOf);
-  const labelled = y.reference
-      ? [y.reference, ...rungs.filter(value => Math.abs(yOf(value) - yOf(y.reference)) > 14)] : rungs;
   const level = value => `M${MARGIN.left} ${Math.round(yOf(value)) + 0.5}H${right}`;
   const text = (kind, left, top, anchor, words) =>
       svg('text', {class: kind, x: left, y: top, 'text-anchor': anchor}, words);
@@ -67,7 +68,7 @@ function chartDrawing({x, y, series, height}, values, xOf, width) {
     svg('path', {class: 'grid', d: rungs.map(level).join('') +
         ticks.map(value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`).join('')}),
     svg('path', {class: 'baseline', d: level(y.reference ?? rungs[0])}),
-    labelled.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
+    rungs.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
     ticks.map(value => text('tick', xOf(value), bottom + 18, 'middle', x.text(value))),
     text('axis-title', 0, 13, 'start', y.title),
     text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle', cutText(x.title, width - 60)),

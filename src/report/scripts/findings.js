@@ -32,11 +32,8 @@ function marksOf(detail) {
     known.letters.push(letter);
     marks.set(line, known);
   };
-  for (const finding of detail.findings) {
-    mark(finding.line, true);
-    for (const [, line] of finding.message.matchAll(/\bline (\d+)/g)) mark(Number(line), false);
-  }
-  detail.stuck.forEach(({line}) => mark(line, false));
+  detail.findings.forEach(({line}) => mark(line, true));
+  detail.involved.forEach(({line}) => mark(line, false));
   detail.waits.forEach((wait, i) => mark(wait.line, wait.is_cause, waitLetter(wait, i)));
   return marks;
 }
@@ -66,7 +63,7 @@ function findingsPart(run, detail) {
   if (message && !findings.some(finding => finding.kind === run.outcome))
     findings.unshift({kind: run.outcome, message});
   if (!findings.length) return null;
-  const source = detail.lines.length && sourceView(detail, marksOf({...detail, findings}));
+  const source = detail.lines.length && sourceView(detail, marksOf(detail));
   const point = event => {
     const line = event.target.closest('[data-line]')?.dataset.line;
     for (const node of both.querySelectorAll('[data-line]'))

@@ -18,7 +18,7 @@ function tiles(run) {
       html('div', {}, html('dt', {}, name), html('dd', {}, html('strong', {}, value), more));
   return html('dl', {class: 'tiles'},
       tile('Outcome', run.outcome, run.passed ? 'as expected' : 'expectations not met'),
-      tile(run.outcome === 'completed' ? 'Time' : 'Stopped after', microsecondsText(run.time_us),
+      tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op', microsecondsText(run.time_us),
           clockBadge(run.clock)),
       tile('Devices', countText(run.devices)),
       tile('Backend', run.backend, run.machine));
@@ -88,14 +88,15 @@ function part(id, title, ...children) {
 
 function detailParts(run, detail) {
   const expectations = expectationsPart(detail);
+  const findings = findingsPart(run, detail);
   return [
-    findingsPart(run, detail),
+    findings,
     !run.passed && expectations,
     timelinePart(run, detail),
     detail.thunks.length && part('time', ['Where the time went ', clockBadge(run.clock)],
         run.compute_us != null && splitBar(run), timeTables(detail)),
     run.passed && expectations,
-    !detail.findings.length && detail.lines.length && html('details', {class: 'part'},
+    !findings && detail.lines.length && html('details', {class: 'part'},
         html('summary', {}, 'The scenario'), sourceView(detail, new Map())),
   ];
 }

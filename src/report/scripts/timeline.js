@@ -38,6 +38,13 @@ function piecesOf(bar, isOnPath) {
   return [arrived > start && ['waiting', start, arrived], ['transfer', arrived, end]].filter(Boolean);
 }
 
+// Among folded devices a culprit or a straggler is hard to find, so it goes first.
+function foldsInOrder({folds}) {
+  const rank = fold => fold.is_culprit ? 0
+      : fold.tracks.some(track => track.bars.some(bar => bar.at(-1))) ? 1 : 2;
+  return folds.some(fold => fold.count > 1) ? [...folds].sort((a, b) => rank(a) - rank(b)) : folds;
+}
+
 // Times count from the first op's start.
 function readTimeline(timeline) {
   const tracks = [...timeline.path, ...timeline.folds.flatMap(fold => fold.tracks)];
@@ -58,7 +65,7 @@ function readTimeline(timeline) {
   });
   return {
     rows: [...timeline.path.map(track => rowOf(track)),
-           ...timeline.folds.flatMap(fold => fold.tracks.map(track => rowOf(track, fold)))],
+           ...foldsInOrder(timeline).flatMap(fold => fold.tracks.map(track => rowOf(track, fold)))],
     length: Math.max(timeline.horizon - origin, 1),
     stop: timeline.horizon > timeline.last ? timeline.last - origin : null,
     gap: timeline.gap?.map(time => time - origin),

@@ -1,6 +1,6 @@
 // A deadlock's wait graph. The nodes stand in one column, so that their text can wrap on any screen.
-// A cycle runs down the column and back up on the left. All other arrows into a node join one
-// trunk on the right.
+// A cycle runs down the column and back up on the left. On the right, the arrows into one node share
+// a trunk, as do those out of a node that has many.
 
 const TRUNK_PITCH = 12;
 
@@ -34,7 +34,9 @@ function routeEdges(waits) {
 // Gives each edge a `lane`, the short trunks innermost, and returns how many there are.
 function placeTrunks(edges) {
   const lanes = [];
-  const trunks = groupsOf(edges, edge => edge.to).map(joined => {
+  for (const fan of groupsOf(edges.filter(edge => !edge.isCause), edge => edge.from))
+    for (const edge of fan) edge.fansOut = fan.length > 2;
+  const trunks = groupsOf(edges, edge => edge.fansOut ? [edge.from] : edge.to).map(joined => {
     const ends = joined.flatMap(edge => [edge.from, edge.to]);
     return {joined, top: Math.min(...ends), bottom: Math.max(...ends)};
   });
@@ -62,7 +64,7 @@ function edgeDrawing(edge, cards, pitch) {
   return svg('g', {class: `edge ${edge.isCause ? 'cause' : ''}`, 'data-from': edge.from,
                    'data-to': edge.to},
       svg('path', {d: paths[edge.route], 'marker-end': `url(#arrow${edge.isCause ? '-cause' : ''})`}),
-      edge.route === 'trunk' && svg('circle', {cx: trunk, cy: at(from, 0.7), r: 2.5}));
+      edge.route === 'trunk' && svg('circle', {cx: trunk, cy: edge.fansOut ? at(to, 0.3) : at(from, 0.7), r: 2.5}));
 }
 
 function waitGraph(waits) {
@@ -72,7 +74,7 @@ function waitGraph(waits) {
   const hasCycle = edges.some(edge => edge.route === 'back');
   const cards = waits.map(waitCard);
   const arrows = svg('svg', {'aria-hidden': true});
-  const padding = `0 ${lanes ? 14 + pitch * lanes : 0}px 0 ${hasCycle ? 24 : 0}px`;
+  const padding = `0 ${lanes ? 24 + pitch * (lanes - 1) : 0}px 0 ${hasCycle ? 24 : 0}px`;
   const graph = html('div', {class: 'wait-graph'}, html('ol', {style: {padding}}, cards), arrows);
   whenSized(graph, () => refill(arrows, edges.map(edge => edgeDrawing(edge, cards, pitch))));
   return html('figure', {}, graph, html('figcaption', {class: 'note'},

@@ -69,7 +69,8 @@ function thunkText(thunk) {
 
 // Where a run or a curve comes from: "simulated, h100, tag before".
 function originText(run) {
-  return [clockText(run.clock), run.machine ?? run.gpu ?? run.backend, run.tag && `tag ${run.tag}`]
+  return [clockText(run.clock), run.machine ?? run.gpu ?? (!run.file && run.backend),
+          run.tag && `tag ${run.tag}`]
       .filter(Boolean).join(', ');
 }
 
