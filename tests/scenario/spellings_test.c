@@ -75,7 +75,8 @@ static void machines_and_schedules_as_editors_save_them(void **state) {
   shell_expecting(0, "for name in machine schedule; do"
                      "  sed 's/$/\\r/' $name.in | iconv -f UTF-8 -t UTF-16 >$name; done;"
                      "rehearse run plain.yaml --backend sim --machine machine --schedule schedule");
-  assert_answer("SELECT machine_name, machine ->> '$.nic.bandwidth' FROM runs", "café,25000000000");
+  assert_answer("SELECT machine ->> '$.gpu.generation', machine ->> '$.nic.bandwidth' FROM runs",
+                "ampere,25000000000");
 }
 
 // A program that links the library may have called setlocale. Few machines have a locale with a
