@@ -3,6 +3,11 @@
 #include "runtime/context.h"
 #include "runtime/executor.h"
 
+// Most runs have a few cliques, and a map for each of a million hosts would only take memory.
+enum {
+  MOST_SCANNED = 16
+};
+
 rh_status rh_cliques_key(const rh_executor *executor, uint32_t slot, rh_clique_key *key) {
   const rh_device_list *devices = executor->cliques.bindings[slot].devices;
   const rh_device_list *locals = executor->options.global_device_ids;
@@ -29,7 +34,12 @@ static rh_status file_request(rh_executor *executor, uint32_t slot) {
   RH_TRY(rh_cliques_key(executor, slot, &request.key));
   if (use->family->parent)
     RH_TRY(rh_cliques_key(executor, use->parent_slot, &request.parent));
-  return rh_clique_requests_add(&executor->cliques.requests, &request);
+  rh_clique_requests *requests = &executor->cliques.requests;
+  const size_t known = requests->filed.count;
+  RH_TRY(rh_clique_requests_add(requests, &request));
+  if (requests->filed.count > known)
+    requests->filed.items[known]->name = use->family->name;
+  return RH_OK;
 }
 
 rh_status rh_cliques_prepare(rh_executor *executor) {
@@ -51,39 +61,49 @@ rh_status rh_cliques_prepare(rh_executor *executor) {
   return RH_OK;
 }
 
-static const rh_acquired *find_acquired(const rh_cliques *cliques, const rh_clique_key *key) {
-  for (size_t i = 0; i < cliques->acquired.count; i++)
-    if (rh_clique_key_compare(&cliques->acquired.items[i].seat.clique->key, key) == 0)
-      return &cliques->acquired.items[i];
-  return NULL;
+static rh_key key_in_run(const rh_device_list *devices, uint32_t communication_id) {
+  return (rh_key){devices->hash, communication_id};
+}
+
+static rh_status note_acquired(rh_executor *executor, rh_acquired acquired) {
+  rh_cliques *cliques = &executor->cliques;
+  const rh_clique_key *key = &acquired.seat.clique->key;
+  RH_TRY(RH_PUSH(executor->arena, cliques->acquired, acquired));
+  if (cliques->acquired.count <= MOST_SCANNED)
+    return RH_OK;
+  rh_seat *seat;
+  RH_TRY(RH_ENSURE(&cliques->later_seats, executor->arena,
+                   key_in_run(key->devices, key->communication_id), seat));
+  *seat = acquired.seat;
+  return RH_OK;
+}
+
+// Within one run, these two tell cliques apart. The seat has no clique if there is none.
+static rh_seat find_seat(const rh_cliques *cliques, const rh_device_list *devices,
+                         uint32_t communication_id) {
+  for (size_t i = 0; i < RH_LESSER(cliques->acquired.count, MOST_SCANNED); i++) {
+    const rh_seat seat = cliques->acquired.items[i].seat;
+    if (seat.clique->key.devices->hash == devices->hash &&
+        seat.clique->key.communication_id == communication_id)
+      return seat;
+  }
+  const rh_seat *later = rh_map_get(&cliques->later_seats, key_in_run(devices, communication_id));
+  return later ? *later : (rh_seat){0};
+}
+
+static rh_seat find_acquired(const rh_cliques *cliques, const rh_clique_key *key) {
+  const rh_seat seat = find_seat(cliques, key->devices, key->communication_id);
+  return seat.clique && rh_clique_key_compare(&seat.clique->key, key) == 0 ? seat : (rh_seat){0};
 }
 
 // Every rank of a parent has to join its split, so only a clique of this run whose devices are
 // exactly those of all the groups will do.
 static rh_seat find_parent(const rh_cliques *cliques, const rh_clique_request *request) {
-  const rh_acquired *forced =
-      request->parent.devices ? find_acquired(cliques, &request->parent) : NULL;
-  if (forced)
-    return forced->seat;
-  for (size_t i = 0; request->groups && i < cliques->acquired.count; i++) {
-    const rh_seat seat = cliques->acquired.items[i].seat;
-    if (seat.clique->key.devices == request->groups->members &&
-        seat.clique->key.communication_id == request->key.communication_id)
-      return seat;
-  }
-  return (rh_seat){0};
-}
-
-static const char *name_of(const rh_executor *executor, const rh_clique_key *key) {
-  const rh_program *program = executor->program;
-  for (size_t i = 0; i < program->requests.count; i++) {
-    const uint32_t slot = program->requests.items[i];
-    const rh_family *family = program->slots.items[slot].family;
-    if (executor->cliques.bindings[slot].devices == key->devices &&
-        family->id == key->communication_id)
-      return family->name;
-  }
-  return NULL;
+  const rh_seat forced =
+      request->parent.devices ? find_acquired(cliques, &request->parent) : (rh_seat){0};
+  if (forced.clique || !request->groups)
+    return forced;
+  return find_seat(cliques, request->groups->members, request->key.communication_id);
 }
 
 rh_status rh_cliques_acquire(rh_executor *executor) {
@@ -91,7 +111,7 @@ rh_status rh_cliques_acquire(rh_executor *executor) {
   while (cliques->acquired.count < rh_clique_requests_count(&cliques->requests)) {
     const rh_clique_request *request =
         rh_clique_requests_ordered(&cliques->requests, cliques->acquired.count);
-    const char *name = name_of(executor, &request->key);
+    const char *name = cliques->requests.filed.items[cliques->acquired.count]->name;
     const rh_seat parent = find_parent(cliques, request);
     rh_seat seat;
     RH_TRY(rh_seat_find(executor, &request->key, &seat));
@@ -100,7 +120,7 @@ rh_status rh_cliques_acquire(rh_executor *executor) {
       RH_TRY(rh_seat_fill(executor, seat, parent, request->requirements, name));
     if (rh_is_parked(executor))
       break;
-    RH_TRY(RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){seat, cliques->pending}));
+    RH_TRY(note_acquired(executor, (rh_acquired){seat, cliques->pending}));
     cliques->pending = NULL;
     rh_executor_note_taken(executor, seat.clique);
   }
@@ -122,8 +142,8 @@ rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot) {
     RH_TRY(rh_seat_fill(executor, seat, parent, 0, use->family->name));
   if (rh_is_parked(executor))
     return RH_OK;
-  if (!find_acquired(cliques, &seat.clique->key))
-    RH_TRY(RH_PUSH(executor->arena, cliques->acquired, (rh_acquired){.seat = seat}));
+  if (!find_acquired(cliques, &seat.clique->key).clique)
+    RH_TRY(note_acquired(executor, (rh_acquired){.seat = seat}));
   // The last rank to join has not waited, but another host may come before its next step as well.
   const rh_host_action next = {RH_ACTION_THUNK, rh_executor_thunk(executor), .stage = 1};
   return joins ? rh_executor_ask(executor, next) : RH_OK;
@@ -145,11 +165,8 @@ bool rh_cliques_is_empty(const rh_cliques *cliques) {
 
 static rh_status find_clique(const rh_cliques *cliques, const rh_clique_key *key,
                              const rh_clique **clique) {
-  const rh_acquired *acquired = find_acquired(cliques, key);
-  if (!acquired)
-    return RH_FAIL(RH_NOT_FOUND, "this run did not acquire that clique");
-  *clique = acquired->seat.clique;
-  return RH_OK;
+  *clique = find_acquired(cliques, key).clique;
+  return *clique ? RH_OK : RH_FAIL(RH_NOT_FOUND, "this run did not acquire that clique");
 }
 
 rh_status rh_cliques_find(const rh_cliques *cliques, const rh_clique_key *key, rh_rank rank,

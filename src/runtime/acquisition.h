@@ -22,7 +22,8 @@ struct rh_cliques {
   rh_binding *bindings; // by the program's slots
   rh_clique_requests requests;
   RH_VECTOR(rh_acquired) acquired;
-  rh_hold *pending; // of the request that is being acquired
+  rh_map later_seats; // those past the first few of `acquired`
+  rh_hold *pending;   // of the request that is being acquired
 };
 
 // Binds the program's cliques, and files a request for each that is acquired before the first

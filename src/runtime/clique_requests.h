@@ -6,7 +6,8 @@
 
 typedef struct rh_filed_request {
   rh_clique_request request;
-  size_t number; // how many keys were filed before it
+  size_t number;    // how many keys were filed before it
+  const char *name; // in a program, the first under which it was asked for
 } rh_filed_request;
 
 // Start with `{.arena = arena}`.

@@ -39,8 +39,10 @@ rh_status rh_job_assume(rh_job *job, const char *key, const char *value) {
   if (is_switch(which) || strcasecmp(value, "unlimited") != 0) {
     const rh_span span = {what.text, which == RH_LAUNCH_QUEUE, is_switch(which) ? 1 : INT64_MAX};
     const rh_status status = rh_read_whole(&job->constants, value, span, &whole);
-    if (rh_failed(status))
-      return is_switch(which) ? RH_PREFIX(status, "%s is true or false: ", what.text) : status;
+    if (rh_failed(status) && status.code != RH_RESOURCE_EXHAUSTED)
+      return RH_PREFIX(status, "%s is %s: ", what.text,
+                       is_switch(which) ? "true or false" : "a number or unlimited");
+    RH_TRY(status);
   }
   job->assumptions.values[which] = (uint64_t)whole;
   return RH_OK;
@@ -71,20 +73,35 @@ static rh_status read_device(const rh_job *job, const rh_fault_spec *spec, rh_de
              : RH_OK;
 }
 
-static rh_status read_moment(const rh_job *job, const rh_fault_spec *spec, rh_fault *fault) {
+// Few jobs have a fault that needs the names of thunks, so they are gathered only then.
+static rh_status gather_names(rh_job *job) {
+  for (; job->gathered_thunks < job->thunks.count; job->gathered_thunks++) {
+    rh_thunk *thunk = job->thunks.items[job->gathered_thunks];
+    const char *name = thunk->info.name;
+    if (name)
+      RH_TRY(rh_map_put(&job->by_name, job->arena,
+                        rh_key_of_name(RH_NAMES_OF_THUNKS, name, strlen(name)), thunk));
+  }
+  return RH_OK;
+}
+
+static rh_status read_moment(rh_job *job, const rh_fault_spec *spec, rh_fault *fault) {
   if (!spec->at == !spec->before)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs either 'at' or 'before'",
                    rh_fault_name(spec->kind));
   if (spec->at)
     return rh_read_time(&job->constants, spec->at, &fault->at);
-  rh_speller speller = {.word = spec->before};
-  for (size_t i = 0; i < job->thunks.count; i++) {
-    fault->before = job->thunks.items[i]->info.name;
-    if (fault->before && strcmp(fault->before, spec->before) == 0)
-      return RH_OK;
-    if (fault->before)
-      rh_speller_offer(&speller, fault->before);
+  RH_TRY(gather_names(job));
+  const rh_thunk *named = rh_map_get(
+      &job->by_name, rh_key_of_name(RH_NAMES_OF_THUNKS, spec->before, strlen(spec->before)));
+  if (named) {
+    fault->before = named->info.name;
+    return RH_OK;
   }
+  rh_speller speller = {.word = spec->before};
+  for (size_t i = 0; i < job->thunks.count; i++)
+    if (job->thunks.items[i]->info.name)
+      rh_speller_offer(&speller, job->thunks.items[i]->info.name);
   return speller.offered ? RH_FAIL_UNKNOWN(&speller, "thunk name")
                          : RH_FAIL_AT(spec->before, "no thunk has a name; give one 'name: %s'",
                                       rh_phrase_of("%s", spec->before).text);

@@ -61,6 +61,7 @@ struct rh_job {
   RH_VECTOR(rh_buffer *) buffers;
   RH_VECTOR(rh_program *) programs;
   RH_VECTOR(rh_thunk *) thunks;
+  size_t gathered_thunks; // how many have their names in `by_name`
   rh_expectations expected;
   rh_assumptions assumptions;
   RH_VECTOR(rh_fault) faults;
@@ -78,6 +79,7 @@ typedef enum rh_namespace {
   RH_NAMES_OF_ASYNC,
   RH_NAMES_OF_SCRATCH,
   RH_NAMES_OF_MUTEXES,
+  RH_NAMES_OF_THUNKS,
 } rh_namespace;
 
 rh_key rh_key_of_name(rh_namespace space, const char *name, size_t length);

@@ -53,7 +53,7 @@ rh_status rh_program_run_after(rh_program *program, const char *earlier) {
   RH_TRY(rh_job_check_open(job));
   if (!earlier)
     return RH_FAIL(RH_INVALID_ARGUMENT, "'after' needs the name of a program");
-  const rh_program *other =
+  rh_program *other =
       rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_PROGRAMS, earlier, strlen(earlier)));
   if (!other) {
     rh_speller speller = {.word = earlier};
@@ -62,8 +62,11 @@ rh_status rh_program_run_after(rh_program *program, const char *earlier) {
     return RH_FAIL_UNKNOWN(&speller, "program");
   }
   rh_arena scratch = {0};
-  bool is_cycle = false;
-  const rh_status status = follows(&scratch, other, program, &is_cycle);
+  bool is_cycle = other == program;
+  // A new link at either end of a chain closes no cycle, so a long chain is not walked for each.
+  const rh_status status = program->is_followed && other->after.count
+                               ? follows(&scratch, other, program, &is_cycle)
+                               : RH_OK;
   rh_arena_free(&scratch);
   RH_TRY(status);
   if (is_cycle)
@@ -71,6 +74,7 @@ rh_status rh_program_run_after(rh_program *program, const char *earlier) {
         earlier,
         "'%s' after '%s' makes a cycle in which no program could start; remove one 'after'",
         program->name, earlier);
+  other->is_followed = true;
   return RH_PUSH(job->arena, program->after, other);
 }
 

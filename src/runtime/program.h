@@ -41,6 +41,7 @@ struct rh_program {
   uint32_t deepest_block;
   uint32_t variable_count;
   size_t most_compute_slices;
+  bool is_followed; // another program runs after it
   bool aborts;
   bool has_barrier;
   bool syncs_device;

@@ -71,6 +71,25 @@ static void case_17_each_implementation_has_cliques_of_its_own(void **state) {
   assert_ptr_equal(communicator_of(program, 0, KEY(0, 1)), of_the_mock);
 }
 
+// A run scans its first few cliques, and keeps the others in a map.
+static void a_parent_is_found_among_many_cliques(void **state) {
+  watch_devices(4, 4);
+  rh_program *program = add_program((rh_program_spec){0});
+  for (uint32_t id = 1; id <= 20; id++) {
+    const rh_phrase name = rh_phrase_of("other %u", id);
+    assert_ok(rh_job_add_clique(
+        stage.job, &(rh_clique_spec){.name = name.text, .text = "{{1,2,3}}", .id = id}));
+    add_sums(program, (const char *[]){name.text}, 1);
+  }
+  add_clique("reversed", "{{1,0}}");
+  add_sums(program, (const char *[]){"lone", "reversed"}, 2);
+  run(program, &watcher.options);
+  assert_journal(watcher, 0, "create [0,1]; split [1,0]");
+  const rh_clique_key key = {KEY(1, 0).devices, .local_count = 1};
+  rh_communicator *found;
+  assert_ok(rh_cliques_find(cliques_of(program, 1), &key, (rh_rank){0}, &found));
+}
+
 static void larger_cliques_come_first_so_that_smaller_can_be_split(void **state) {
   watch_devices(4, 4);
   run(SUMS_OVER("pairs", "world"), &watcher.options);
@@ -206,6 +225,7 @@ int main(void) {
       stage_test(case_15_groups_that_leave_ranks_out_are_created),
       stage_test(case_16_a_clique_split_from_a_superset_is_reused),
       stage_test(case_17_each_implementation_has_cliques_of_its_own),
+      stage_test(a_parent_is_found_among_many_cliques),
       stage_test(larger_cliques_come_first_so_that_smaller_can_be_split),
       stage_test(ties_follow_the_program_so_that_no_two_splits_wait_for_each_other),
       stage_test(uneven_groups_are_created_since_their_ranks_would_split_at_other_times),

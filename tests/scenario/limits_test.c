@@ -168,6 +168,19 @@ static void many_keys_and_small_cliques_take_no_time_to_speak_of(void **state) {
   assert_past(&text, "test.yaml:101006:10: unknown way to acquire 'never'");
 }
 
+static void so_do_long_chains_of_programs_and_many_faults(void **state) {
+  enum {
+    LENGTH = 60000
+  };
+  rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\nprograms:\n");
+  for (int i = 0; i < LENGTH; i++)
+    rh_text_add(&text, "- {name: p%d, after: p%d, thunks: [sync: {name: s%d}]}\n", i + 1, i, i);
+  rh_text_add(&text, "- {name: p0, thunks: [sync: {name: last}]}\nfaults:\n");
+  add_copies(&text, "- kill: {device: 0, before: last}\n", LENGTH / 10);
+  rh_text_add(&text, "assume: {}\nexpect: never");
+  assert_past(&text, "'expect' is a single value");
+}
+
 static void a_run_ends_at_its_limits(void **state) {
   static const struct {
     const char *thunk, *options, *words;
@@ -215,6 +228,7 @@ int main(void) {
       shell_test(groups_and_splits_have_limits),
       shell_test(work_for_each_of_a_million_devices_is_added_up_first),
       shell_test(many_keys_and_small_cliques_take_no_time_to_speak_of),
+      shell_test(so_do_long_chains_of_programs_and_many_faults),
       shell_test(a_run_ends_at_its_limits),
       shell_test(devices_end_at_1048576),
   };
