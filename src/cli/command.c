@@ -156,8 +156,21 @@ const char *rh_invocation_database(const rh_invocation *call) {
   return path ? path : DEFAULT_DATABASE;
 }
 
+static void note_failure(rh_invocation *call, rh_status status) {
+  const char *message = rh_status_message(status);
+  rh_invocation_note(call, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
+                               ? RH_EXIT_BAD_INPUT
+                               : RH_EXIT_FAILED);
+  if (!rh_failed(rh_arena_keep(&call->arena, message, &message)))
+    rh_status_free(RH_PUSH(&call->arena, call->failures, message));
+  rh_status_free(status);
+}
+
+// The store adds a line of advice.
 static void report_trouble(void *call, rh_status status) {
-  rh_invocation_report(call, status);
+  rh_print_error("rehearse: ");
+  rh_print_message(rh_print_error, rh_status_message(status));
+  note_failure(call, status);
 }
 
 rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
@@ -192,10 +205,5 @@ void rh_invocation_report(rh_invocation *call, rh_status status) {
   const char *colon = strchr(message, ':');
   const bool has_place = colon && colon[1] >= '1' && colon[1] <= '9';
   rh_print_error("%s%s\n", has_place ? "" : "rehearse: ", message);
-  rh_invocation_note(call, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
-                               ? RH_EXIT_BAD_INPUT
-                               : RH_EXIT_FAILED);
-  if (!rh_failed(rh_arena_keep(&call->arena, message, &message)))
-    rh_status_free(RH_PUSH(&call->arena, call->failures, message));
-  rh_status_free(status);
+  note_failure(call, status);
 }

@@ -54,8 +54,7 @@ static void put(FILE *file, const char *text, const char *twin) {
   const char *at = text;
   while (*at) {
     const rh_glyph glyph = rh_glyph_at(at);
-    if (glyph.is_escaped &&
-        (*at != '\n' || (twin && twin[at - text] == '\n' && strncmp(at, "\n  ", 3) != 0))) {
+    if (glyph.is_escaped && (*at != '\n' || (twin && twin[at - text] == '\n'))) {
       emit(file, unwritten, (size_t)(at - unwritten));
       emit(file, glyph.shown, strlen(glyph.shown));
       unwritten = at + glyph.length;

@@ -120,8 +120,10 @@ static rh_status run_series(series *s) {
     const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
     if (reason)
       RH_TRY(skip(t, t->plan->backends.items[backend]->name, reason));
-    for (int64_t i = 0; !reason && i < t->plan->repeat; i++, t->tally->done++)
+    for (int64_t i = 0; !reason && i < t->plan->repeat; i++) {
       RH_TRY(run_once(s, backend));
+      t->tally->done++;
+    }
   }
   return RH_OK;
 }

@@ -64,7 +64,8 @@ static rh_status load(rh_trial *t, const rh_sweep *sweep) {
         (rh_setting){sweep->items[i].name, sweep->items[i].values.items[sweep->items[i].at]};
   RH_TRY(rh_trial_begin(t, "loading", NULL));
   RH_TRY(rh_context_create(&t->context));
-  RH_TRY(rh_scenario_build(t->scenario, t->context, t->settings, sweep->count, &t->job));
+  RH_TRY(rh_scenario_build_within(t->scenario, t->context, t->settings, sweep->count,
+                                  t->plan->options.limits.memory, &t->job));
   for (size_t i = 0; i < t->plan->assumptions.count; i++) {
     const rh_setting *assumed = &t->plan->assumptions.items[i];
     RH_TRY(rh_option_blame(rh_job_assume(t->job, assumed->name, assumed->value), "assume",

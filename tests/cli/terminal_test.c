@@ -123,7 +123,7 @@ static void tables_count_columns_and_not_bytes(void **state) {
 #define ODD_IN_YAML "\"=\\e[2J\\a\\u009b\\u202e\\rFORGED\\nFORGED');--$(touch made)\""
 
 static void assert_harmless(const char *command) {
-  static const char *const harms[] = {"\033", "\a",  "\xc2\x9b", "\xe2\x80\xae",
+  static const char *const harms[] = {"\033", "\a",  "\xc2\x9b", "\xe2\x80",
                                       "\xff", "\rF", "\nFORGED"};
   const screen *seen = on_terminal(rh_phrase_of("NO_COLOR=1 rehearse %s", command).text, NULL);
   require(strstr(seen->text, "[2J"), "%s showed no name:\n%s", command, seen->text);
@@ -149,6 +149,7 @@ static void no_command_lets_a_name_steer(void **state) {
       "run ./*.yaml --set \"$ODD=1\"",
       "check ./*.yaml --set gone=1 --schedule \"$ODD.schedule\"",
       "runs",
+      "report -o \"$ODD.html\"",
       "show sim",
       "compare mock sim",
       "query 'SELECT scenario, tag FROM runs'",
@@ -163,7 +164,7 @@ static void no_command_lets_a_name_steer(void **state) {
   };
   setenv("ODD", ODD "\xff", 1);
   write_odd_scenario(ODD ".yaml");
-  write_measurements(ODD ".txt", "\033[2J\xe2\x80\xae\xff");
+  write_measurements(ODD ".txt", "\033[2J\xe2\x80\x8f\xff");
   write_hung_log(ODD ".log", "n\033[2J\xff");
   shell_expecting(0, "rehearse run ./*.yaml --db \"$ODD.db\"");
   for (size_t i = 0; i < RH_LENGTH(commands); i++) {
@@ -179,6 +180,12 @@ static void no_command_lets_a_name_steer(void **state) {
   assert_string_equal(json_string_value(json_object_get(run, "scenario")), ODD);
   assert_string_equal(json_string_value(json_object_get(run, "schedule")), ODD "\ufffd");
   assert_int_equal(access("made", F_OK), -1);
+}
+
+static void a_name_cannot_add_an_indented_line(void **state) {
+  write_file("s.yaml", "scenario: 1\nname: \"a\\n  failed: b\"\ndevices: 1\nthunks: []\n");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml").out, "PASS  a\\n  failed: b on mock");
+  assert_contains(shell_expecting(2, "rehearse run 'a\n  b'").err, "a\\n  b: No such file");
 }
 
 static void a_name_is_one_value_to_sql_a_shell_and_a_worker(void **state) {
@@ -205,6 +212,7 @@ int main(void) {
       shell_test(long_work_shows_and_can_be_interrupted),
       shell_test(tables_count_columns_and_not_bytes),
       shell_test(no_command_lets_a_name_steer),
+      shell_test(a_name_cannot_add_an_indented_line),
       shell_test(a_name_is_one_value_to_sql_a_shell_and_a_worker),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
