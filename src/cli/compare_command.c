@@ -17,6 +17,7 @@ typedef struct comparer {
   json_t *compared;
   json_t *measured;    // those of the comparisons that are shown together, at the end
   json_t *unpaired[2]; // measurements, likewise
+  json_t *strays[2];   // the other runs that have no partner
 } comparer;
 
 static rh_status read_limit(const rh_invocation *call, double *percent) {
@@ -28,22 +29,31 @@ static rh_status read_limit(const rh_invocation *call, double *percent) {
   return RH_OK;
 }
 
-static rh_status judge_speed(const comparer *c, json_t *comparison, bool is_shown) {
+static double percent_slower(const json_t *comparison) {
+  return 100 * (json_number_value(json_object_get(comparison, "time_ratio")) - 1);
+}
+
+static rh_status judge_speed(const comparer *c, json_t *comparison) {
   const json_t *ratio = json_object_get(comparison, "time_ratio");
-  const double percent = 100 * (json_number_value(ratio) - 1);
   // A ratio of 1.05 is a hair over 5% in binary.
-  const bool is_too_slow = percent > c->most_slower + 1e-9;
+  const bool is_too_slow = percent_slower(comparison) > c->most_slower + 1e-9;
   if (json_is_null(ratio)) {
     rh_print_error("rehearse: %s: the times are not comparable, so --fail-slower was not checked\n",
                    rh_row_text(comparison, "scenario"));
     rh_invocation_note(c->call, RH_EXIT_INCONCLUSIVE);
   } else if (is_too_slow) {
     rh_invocation_note(c->call, RH_EXIT_UNEXPECTED);
-    if (is_shown)
-      rh_print("  too slow: by %.3g%%, where %g%% is allowed\n", percent, c->most_slower);
   }
   return rh_json_set(comparison, "too_slow",
                      json_is_null(ratio) ? json_null() : json_boolean(is_too_slow));
+}
+
+static rh_status show(const comparer *c, const json_t *comparison) {
+  RH_TRY(rh_present_comparison(comparison, true));
+  if (json_is_true(json_object_get(comparison, "too_slow")))
+    rh_print("  too slow: by %.3g%%, where %g%% is allowed\n", percent_slower(comparison),
+             c->most_slower);
+  return RH_OK;
 }
 
 static rh_status append(json_t *array, json_t *item) {
@@ -64,12 +74,12 @@ static rh_status compare_pair(comparer *c, const json_t *a, const json_t *b) {
     rh_invocation_note(c->call, RH_EXIT_UNEXPECTED);
   const bool is_shown = !c->call->is_json && !(is_measurement(a) && !(c->is_id[0] && c->is_id[1]));
   RH_TRY(append(c->compared, comparison));
+  if (c->most_slower >= 0)
+    RH_TRY(judge_speed(c, comparison));
   if (is_shown)
-    RH_TRY(rh_present_comparison(comparison, true));
+    RH_TRY(show(c, comparison));
   else if (is_measurement(a))
     RH_TRY(append(c->measured, comparison));
-  if (c->most_slower >= 0)
-    RH_TRY(judge_speed(c, comparison, is_shown));
   if (c->call->is_json)
     rh_print_json(comparison);
   return RH_OK;
@@ -103,7 +113,27 @@ static rh_status report_unpaired(const comparer *c, size_t side, json_t *run) {
                  rh_row_text(run, "scenario"), json_object_size(parameters) ? " with " : "",
                  rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
                  c->call->operands.items[!side]);
-  return RH_OK;
+  return append(c->strays[side], run);
+}
+
+// A change to a parameter parts a scenario's runs, and must not slip past the limit that way. A
+// scenario or a size that was only added or removed has nothing to be slower than.
+static void judge_strays(const comparer *c) {
+  for (size_t i = 0; i < json_array_size(c->strays[0]); i++) {
+    const json_t *a = json_array_get(c->strays[0], i);
+    for (size_t j = 0; j < json_array_size(c->strays[1]); j++) {
+      const json_t *b = json_array_get(c->strays[1], j);
+      if (strcmp(rh_row_text(a, "scenario"), rh_row_text(b, "scenario")) != 0)
+        continue;
+      rh_print_error("rehearse: %s: the parameters differ, so --fail-slower was not checked; to "
+                     "compare anyway, name the runs %.*s and %.*s\n",
+                     rh_row_text(a, "scenario"), RH_SHORT_ID, rh_row_text(a, "run"), RH_SHORT_ID,
+                     rh_row_text(b, "run"));
+      rh_invocation_note(c->call, RH_EXIT_INCONCLUSIVE);
+      json_array_remove(c->strays[1], j);
+      break;
+    }
+  }
 }
 
 static rh_status select_side(comparer *c, size_t side) {
@@ -164,6 +194,8 @@ static rh_status compare_sides(comparer *c) {
                    "'%s' and '%s' have no scenario with the same parameters in common; name two "
                    "run ids to compare those anyway",
                    selectors[0], selectors[1]);
+  if (c->most_slower >= 0)
+    judge_strays(c);
   return RH_OK;
 }
 
@@ -171,12 +203,14 @@ static rh_status compare(rh_invocation *call) {
   comparer c = {.call = call};
   RH_TRY(read_limit(call, &c.most_slower));
   RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  json_t *lists = json_pack("[[], [], [], []]");
+  json_t *lists = json_pack("[[], [], [], [], [], []]");
   RH_TRY(rh_allocated(lists));
   c.compared = json_array_get(lists, 0);
   c.measured = json_array_get(lists, 1);
-  c.unpaired[0] = json_array_get(lists, 2);
-  c.unpaired[1] = json_array_get(lists, 3);
+  for (size_t side = 0; side < 2; side++) {
+    c.unpaired[side] = json_array_get(lists, 2 + side);
+    c.strays[side] = json_array_get(lists, 4 + side);
+  }
   const rh_status status = compare_sides(&c);
   json_decref(lists);
   json_decref(c.sides[0]);

@@ -17,10 +17,10 @@ static json_int_t bytes_of(const json_t *run) {
 static json_t *sweep_of(const json_t *run) {
   json_t *parameters = json_deep_copy(json_object_get(run, "parameters"));
   json_object_del(parameters, "bytes");
-  const char *on = rh_row_text(run, "ran_on");
+  const rh_phrase on = rh_platform_phrase(run);
   json_t *name = json_sprintf("%s (%s) on %s%s%s", rh_row_text(run, "scenario"),
                               rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
-                              on ? ", " : "", on ? on : "");
+                              *on.text ? ", " : "", on.text);
   json_decref(parameters);
   return name;
 }

@@ -138,6 +138,20 @@ void rh_present_run(const json_t *run, bool shows_passed) {
              json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));
 }
 
+rh_phrase rh_platform_phrase(const json_t *side) {
+  const char *on = rh_row_text(side, "ran_on");
+  const char *nccl = rh_row_text(side, "nccl");
+  return rh_phrase_of("%s%s%s%s", on ? on : "", on && nccl ? ", " : "", nccl ? "NCCL " : "",
+                      nccl ? nccl : "");
+}
+
+static void print_platforms(const json_t *a, const json_t *b) {
+  const rh_phrase first = rh_platform_phrase(a);
+  const rh_phrase second = rh_platform_phrase(b);
+  if (*first.text && *second.text && strcmp(first.text, second.text) != 0)
+    rh_print("  ran on: %s against %s\n", first.text, second.text);
+}
+
 rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
                                            "a_us", "b_us", "ratio", NULL};
@@ -146,9 +160,12 @@ rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   const json_t *values_agree = json_object_get(comparison, "values_agree");
   const json_t *ratio = json_object_get(comparison, "time_ratio");
   const bool agree = json_is_true(json_object_get(comparison, "agree"));
-  rh_present_title(agree ? RH_GOOD : RH_BAD, agree ? "AGREE" : "DIFFER", a);
+  const bool is_slow = json_is_true(json_object_get(comparison, "too_slow"));
+  const char *verdict = is_slow ? "SLOWER" : "AGREE";
+  rh_present_title(agree && !is_slow ? RH_GOOD : RH_BAD, agree ? verdict : "DIFFER", a);
   rh_print(": %s %.*s against %s %.*s\n", rh_row_text(a, "backend"), RH_SHORT_ID,
            rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
+  print_platforms(a, b);
   rh_print("  outcomes %s: %s against %s\n",
            json_is_true(json_object_get(comparison, "outcome_agrees")) ? "agree" : "differ",
            rh_row_text(a, "outcome"), rh_row_text(b, "outcome"));

@@ -10,6 +10,9 @@
 // "count=1024 steps=2".
 rh_phrase rh_parameters_phrase(const json_t *parameters);
 
+// "H100, NCCL 2.21.5": what is known of where a side of a comparison ran. It may be empty.
+rh_phrase rh_platform_phrase(const json_t *side);
+
 // The first thing that went wrong in a run.
 rh_phrase rh_cause_phrase(const json_t *run);
 

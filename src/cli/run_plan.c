@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "cli/output.h"
 #include "cli/shrink.h"
 #include "document/fields.h"
 #include "launch/launcher.h"
@@ -41,6 +42,8 @@ static rh_status read_list(rh_invocation *call, const char *name, rh_words *item
 static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
   rh_words names = {0};
   RH_TRY(read_list(call, "backend", &names));
+  if (names.count == 0 && plan->machine)
+    rh_print_error("rehearse: --machine has no effect on mock, the default; add --backend sim\n");
   if (names.count == 0)
     RH_TRY(RH_PUSH(&call->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {

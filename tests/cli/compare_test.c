@@ -24,11 +24,41 @@ static void times_are_compared_thunk_by_thunk(void **state) {
 static void fail_slower_allows_just_its_percentage(void **state) {
   record_step("before", "compute: {time: 100us}");
   record_step("after", "compute: {time: 105us}");
-  assert_contains(shell_expecting(1, "rehearse compare before after --fail-slower 4.9").out,
-                  "too slow: by 5%");
+  const reply refused = shell_expecting(1, "rehearse compare before after --fail-slower 4.9");
+  assert_contains(refused.out, "SLOWER  step");
+  assert_contains(refused.out, "too slow: by 5%");
   assert_lines(shell_expecting(0, "rehearse compare before after --fail-slower 5%% --json"),
                "{'too_slow': false}");
   shell_expecting(0, "rehearse compare after before --fail-slower 0");
+}
+
+static void a_changed_parameter_does_not_slip_past_fail_slower(void **state) {
+  write_sum();
+  shell_expecting(0, "rehearse run sum.yaml --backend sim --set count=1,2 --tag before"
+                     " && rehearse run sum.yaml --backend sim --set count=1,2,1MiB --tag added"
+                     " && rehearse run sum.yaml --backend sim --set count=1,1MiB --tag changed");
+  assert_contains(shell_expecting(3, "rehearse compare before changed --fail-slower 5").err,
+                  "sum: the parameters differ, so --fail-slower was not checked");
+  shell_expecting(0, "rehearse compare before changed");
+  shell_expecting(0, "rehearse compare before added --fail-slower 5");
+  shell_expecting(0, "rehearse compare added before --fail-slower 5");
+}
+
+static void machines_are_named_where_they_differ(void **state) {
+  write_sum();
+  shell_expecting(0, "for m in a100 h100; do"
+                     " rehearse run sum.yaml --backend sim --machine $m --tag $m; done");
+  assert_contains(shell_expecting(0, "rehearse compare a100 h100").out,
+                  "\n  ran on: a100 against h100\n");
+  assert_null(strstr(shell_expecting(0, "rehearse compare a100 a100").out, "ran on"));
+}
+
+static void a_machine_without_a_backend_earns_a_hint(void **state) {
+  write_sum();
+  assert_contains(shell_expecting(0, "rehearse run sum.yaml --machine a100").err,
+                  "add --backend sim");
+  assert_string_equal(shell_expecting(0, "rehearse run sum.yaml --machine a100 --backend sim").err,
+                      "");
 }
 
 static void the_hosts_clock_is_not_compared_with_another(void **state) {
@@ -80,6 +110,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(times_are_compared_thunk_by_thunk),
       shell_test(fail_slower_allows_just_its_percentage),
+      shell_test(a_changed_parameter_does_not_slip_past_fail_slower),
+      shell_test(machines_are_named_where_they_differ),
+      shell_test(a_machine_without_a_backend_earns_a_hint),
       shell_test(the_hosts_clock_is_not_compared_with_another),
       shell_test(backends_pair_their_latest_runs_by_scenario_and_parameters),
       shell_test(tags_pair_runs_of_the_same_backend),
