@@ -49,4 +49,8 @@ if(REHEARSE_PYTHON)
            COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/scenario/schema_test.py
                    $<TARGET_FILE:scenario_verdicts>)
   set_tests_properties(scenario/schema PROPERTIES SKIP_RETURN_CODE 77)
+  if(NOT REHEARSE_SANITIZE)
+    add_test(NAME guides/run COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guides/run
+                                     --build ${PROJECT_BINARY_DIR})
+  endif()
 endif()
