@@ -40,7 +40,7 @@ static rh_status parse_dump(loader *l, const rh_source *source) {
   struct stat about;
   // A shell names a pipe by its descriptor, which would be taken for the rank.
   if (strcmp(source->path, "-") == 0 ||
-      (stat(source->path, &about) == 0 && S_ISFIFO(about.st_mode)))
+      (strstr(source->path, "/fd/") && stat(source->path, &about) == 0 && S_ISFIFO(about.st_mode)))
     return RH_FAIL(RH_INVALID_ARGUMENT, "a dump must be a file, whose name has its rank");
   RH_TRY(rh_source_is_pickle(source)
              ? rh_pickle_read(&l->scratch, source->text, source->size, &root)

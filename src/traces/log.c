@@ -168,6 +168,7 @@ static rh_status read_record(reader *r, rh_log_process *process, uint32_t device
   memcpy(body, start, length);
   body[length] = '\0';
   const rh_log_line line = rh_log_line_read(body);
+  r->logs->is_past_limit |= line.is_past_limit;
   if (line.event != RH_LOG_CALL && line.event != RH_LOG_TORN_CALL)
     return process && line.event != RH_LOG_OTHER ? follow_life(r, process, &line) : RH_OK;
   if (!process) {

@@ -74,8 +74,10 @@ static bool read_arguments(const char *at, rh_log_line *line) {
   if (!read_next(&at, " count ", 10, &count) || !read_next(&at, " datatype ", 10, &type) ||
       !read_next(&at, " op ", 10, &op) || !read_next(&at, " root ", 10, &root) ||
       !read_next(&at, " comm ", 16, &line->communicator) ||
-      !read_next(&at, " [nranks=", 10, &size) || *at != ']' || size == 0 || size > RH_MAX_DEVICES ||
-      root >= size || count >> RH_TRACE_LARGEST_COUNT_BITS)
+      !read_next(&at, " [nranks=", 10, &size) || *at != ']' || root >= size ||
+      count >> RH_TRACE_LARGEST_COUNT_BITS)
+    return false;
+  if ((line->is_past_limit = size > RH_MAX_DEVICES))
     return false;
   if (!read_next(&at, "] stream ", 16, &line->stream))
     line->stream = UINT64_MAX;
@@ -84,7 +86,7 @@ static bool read_arguments(const char *at, rh_log_line *line) {
   line->shape.type = type < RH_LENGTH(types) ? types[type] : RH_U8;
   // A user's op has another number on each rank.
   line->shape.op = op < RH_LENGTH(ops) ? ops[op] : RH_SUM;
-  line->shape.root = (uint32_t)root;
+  line->shape.root = line->shape.kind >= RH_TRACE_BROADCAST ? (uint32_t)root : 0;
   return true;
 }
 
@@ -134,7 +136,9 @@ rh_log_line rh_log_line_read(const char *body) {
     line.event = RH_LOG_NO_COLOR;
   if (read_call(body, &line) || !find_field(body, "comm ", 16, &line.communicator) ||
       !find_field(body, " rank ", 10, &position) || !find_field(body, " nranks ", 10, &size) ||
-      !find_field(body, " cudaDev ", 10, &device) || position >= size || size > RH_MAX_DEVICES)
+      !find_field(body, " cudaDev ", 10, &device) || position >= size)
+    return line;
+  if ((line.is_past_limit = size > RH_MAX_DEVICES))
     return line;
   line.event = event_of(body);
   line.position = (uint32_t)position;

@@ -32,6 +32,7 @@ typedef struct rh_log_line {
   rh_log_event event;
   uint64_t communicator;
   uint32_t size;
+  bool is_past_limit; // of ranks; the event then says nothing
   // Of a call:
   rh_trace_shape shape;
   uint64_t launches; // opCount

@@ -73,7 +73,8 @@ typedef struct rh_logs {
   rh_map last_made; // handles whose making is logged, by process and device
   rh_map makings;   // counts, by who made what
   size_t file_count;
-  size_t lost_calls; // whose process is unknown
+  size_t lost_calls;  // whose process is unknown
+  bool is_past_limit; // a line claims too many ranks
 } rh_logs;
 
 // A text with none of NCCL's lines is only searched for PyTorch's word of a timeout.

@@ -281,7 +281,7 @@ rh_status rh_logs_join(rh_logs *logs) {
   for (size_t i = 0; i < j.communicators.count; i++)
     RH_TRY(rh_trace_admit_unseen(j.trace,
                                  j.communicators.items[i]->size - j.communicators.items[i]->found));
-  if (j.gpus.count > RH_MAX_DEVICES)
+  if (logs->is_past_limit || j.gpus.count > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the job is past the limit of %d ranks", RH_MAX_DEVICES);
   RH_TRY(number_gpus(&j));
   for (size_t i = 0; i < j.communicators.count; i++)

@@ -53,15 +53,13 @@ static bool needs_shrinking(const writer *w) {
   return false;
 }
 
-// Calls that NCCL would match are written alike, since a scenario is stricter.
-static rh_status add_thunk(writer *w, const rh_meeting *meeting, const rh_trace_shape *own,
-                           rh_thunk_order order) {
-  const rh_trace_shape *usual = meeting->usual;
-  const rh_trace_shape *shape = meeting->disagrees && !rh_shapes_agree(own, usual) ? own : usual;
+static rh_thunk_order with_shape(const writer *w, const rh_meeting *meeting,
+                                 const rh_trace_shape *shape, rh_thunk_order order) {
   const uint64_t size = meeting->group->members.count;
-  const rh_piece *piece;
   order.clique = meeting->group->clique;
-  order.count = w->shrinks ? (shape->count == usual->count ? size : 2 * size) : shape->count;
+  order.count = !w->shrinks                             ? shape->count
+                : shape->count == meeting->usual->count ? size
+                                                        : 2 * size;
   order.type = shape->type;
   order.op = shape->op;
   if (shape->kind < RH_TRACE_SEND) {
@@ -72,6 +70,21 @@ static rh_status add_thunk(writer *w, const rh_meeting *meeting, const rh_trace_
       shape->kind != RH_TRACE_ALL_REDUCE) {
     order.count = 1;
     order.type = RH_PRED;
+  }
+  return order;
+}
+
+// Calls that NCCL would match are written alike, since a scenario is stricter. Those that it would
+// not must differ, even where one thunk stands for both or their counts round to the same blocks.
+static rh_status add_thunk(writer *w, const rh_meeting *meeting, const rh_trace_shape *own,
+                           rh_thunk_order order) {
+  const uint64_t size = meeting->group->members.count;
+  const rh_piece *piece;
+  order = with_shape(w, meeting, meeting->usual, order);
+  if (meeting->disagrees && !rh_shapes_agree(own, meeting->usual)) {
+    const rh_thunk_order usual = order;
+    order = with_shape(w, meeting, own, order);
+    order.count += rh_thunks_match(&order, &usual) ? size : 0;
   }
   order.offset = order.kind == RH_TRACE_SEND ? 0 : w->offset;
   w->offset +=

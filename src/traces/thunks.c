@@ -33,25 +33,51 @@ static rh_status add_slice(rh_thunk_writer *w, rh_text *text, const char *key, r
   return RH_OK;
 }
 
+typedef struct counts {
+  uint64_t in;
+  uint64_t out;
+} counts;
+
+static counts counts_of(const rh_thunk_order *order) {
+  const rh_trace_kind kind = order->kind;
+  const uint64_t size = order->clique->groups.items[0]->members.count;
+  const uint64_t block = (order->count + size - 1) / size;
+  if (kind == RH_TRACE_GATHER || kind == RH_TRACE_SCATTER)
+    return (counts){block, block};
+  if (kind != RH_TRACE_ALL_GATHER && kind != RH_TRACE_REDUCE_SCATTER && kind != RH_TRACE_ALL_TO_ALL)
+    return (counts){order->count, order->count};
+  return (counts){kind == RH_TRACE_ALL_GATHER ? block : block * size,
+                  kind == RH_TRACE_REDUCE_SCATTER ? block : block * size};
+}
+
+static int64_t root_of(const rh_thunk_order *order) {
+  return order->kind >= RH_TRACE_BROADCAST && order->kind <= RH_TRACE_SCATTER ? order->root : 0;
+}
+
+static rh_reduction op_of(const rh_thunk_order *order) {
+  const rh_trace_kind kind = order->kind;
+  return kind == RH_TRACE_ALL_REDUCE || kind == RH_TRACE_REDUCE_SCATTER || kind == RH_TRACE_REDUCE
+             ? order->op
+             : RH_SUM;
+}
+
+bool rh_thunks_match(const rh_thunk_order *a, const rh_thunk_order *b) {
+  return strcmp(rh_thunk_kind_for(a->kind), rh_thunk_kind_for(b->kind)) == 0 &&
+         counts_of(a).in == counts_of(b).in && a->type == b->type && root_of(a) == root_of(b) &&
+         op_of(a) == op_of(b);
+}
+
 // Nothing writes the inputs, and each stream has outputs of its own, so there is no race.
 static rh_status add_slices(rh_thunk_writer *w, rh_text *text, const rh_thunk_order *order,
                             const char *stream) {
   const rh_trace_kind kind = order->kind;
-  const uint64_t size = order->clique->groups.items[0]->members.count;
-  const uint64_t block = (order->count + size - 1) / size;
-  uint64_t in = order->count, out = order->count;
-  if (kind == RH_TRACE_ALL_GATHER || kind == RH_TRACE_REDUCE_SCATTER || kind == RH_TRACE_ALL_TO_ALL)
-    in = out = block * size;
-  if (kind == RH_TRACE_ALL_GATHER || kind == RH_TRACE_GATHER || kind == RH_TRACE_SCATTER)
-    in = block;
-  if (kind == RH_TRACE_REDUCE_SCATTER || kind == RH_TRACE_GATHER || kind == RH_TRACE_SCATTER)
-    out = block;
+  const counts sizes = counts_of(order);
   const char *type = rh_type_name(order->type);
   if (kind != RH_TRACE_RECV)
-    RH_TRY(add_slice(w, text, "in", rh_phrase_of("in_%s", type), order->type, 0, in));
+    RH_TRY(add_slice(w, text, "in", rh_phrase_of("in_%s", type), order->type, 0, sizes.in));
   return kind == RH_TRACE_SEND ? RH_OK
                                : add_slice(w, text, "out", rh_phrase_of("%s_%s", stream, type),
-                                           order->type, order->offset, out);
+                                           order->type, order->offset, sizes.out);
 }
 
 static rh_status compose(rh_thunk_writer *w, const rh_thunk_order *order, const char **thunk) {
@@ -67,10 +93,9 @@ static rh_status compose(rh_thunk_writer *w, const rh_thunk_order *order, const 
   if (kind >= RH_TRACE_SEND)
     rh_text_add(&text, ", peer: rank %c %" PRId64, order->root < 0 ? '-' : '+',
                 imaxabs(order->root));
-  if (kind >= RH_TRACE_BROADCAST && kind <= RH_TRACE_SCATTER && order->root)
+  if (root_of(order))
     rh_text_add(&text, ", root: %" PRId64, order->root);
-  if (order->op != RH_SUM &&
-      (kind == RH_TRACE_ALL_REDUCE || kind == RH_TRACE_REDUCE_SCATTER || kind == RH_TRACE_REDUCE))
+  if (op_of(order) != RH_SUM)
     rh_text_add(&text, ", op: %s", rh_reduction_name(order->op));
   if (!is_main)
     rh_text_add(&text, ", stream: %s", stream.text);

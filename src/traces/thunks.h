@@ -34,6 +34,9 @@ typedef struct rh_thunk_writer {
 // `all_reduce`.
 const char *rh_thunk_kind_for(rh_trace_kind kind);
 
+// Whether a scenario would see no difference between the two.
+bool rh_thunks_match(const rh_thunk_order *a, const rh_thunk_order *b);
+
 rh_status rh_thunk_write(rh_thunk_writer *writer, const rh_thunk_order *order,
                          const rh_piece **piece);
 

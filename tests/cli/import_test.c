@@ -30,6 +30,7 @@ static void however_it_was_saved_it_is_the_same_sweep(void **state) {
       "sed 's/^ */ 0:/'",
       "sed 's/^/2025-01-02T03:04:05Z [pod-0] /; G'",
       "tr -d '#'",
+      "iconv -t UTF-16",
       "sed '/size/d'",
       "sed '/float/s/ /|/g; 1s/^/```\\n/'",
       "sed '/float/s/$/ 2025-01-02 03:04:05/'",

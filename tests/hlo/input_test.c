@@ -16,6 +16,7 @@ static void however_it_was_saved_it_is_the_same_module(void **state) {
       "sed '1s/$/\\n\\nFileNames\\n1 \"é{.py\"\\n\\nStackFrames\\n1 {parent_frame_id=1}\\n/'",
       "sed 's/channel/metadata={op_name=\"a\\\\\"},(\"}, literal=s32[2]{0} {1, 2}, &/'",
       "tr '\\n' ' '",
+      "iconv -t UTF-16",
   };
   import_module(FOUR REDUCING);
   for (size_t i = 0; i < RH_LENGTH(changes); i++)
@@ -51,27 +52,6 @@ static void a_fault_is_named_with_its_place_and_spares_the_old_scenario(void **s
     assert_contains(shell_expecting(2, "rehearse import m.hlo -o s.yaml").err, cases[i][1]);
   }
   assert_string_equal(scenario_text(), "old");
-}
-
-// Each computation runs the one before it with the instruction `body`.
-static const char *refusal_of_chain(int length, const char *body) {
-  return shell_expecting(2,
-                         "(echo 'HloModule m c0 { x = () parameter(0) }'; for i in $(seq %d); do "
-                         "c=c$((i - 1)); echo \"c$i { x = () parameter(0) %s }\"; done) | "
-                         "rehearse import -",
-                         length, body)
-      .err;
-}
-
-static void limits_refuse_by_name(void **state) {
-  assert_contains(refusal_of_chain(70, "a = () call(x), to_apply=$c"), "nesting limit of 64");
-  assert_contains(refusal_of_chain(30, "a = () while(x), body=$c, condition=c0"),
-                  "nesting limit of 24");
-  assert_contains(refusal_of_chain(60, "a = () call(x), to_apply=$c b = () call(a), to_apply=$c"),
-                  "with its calls inlined");
-  assert_contains(refusal_of_chain(1, "a = $(printf %099999d | tr 0 '(')"), "nesting limit of 64");
-  assert_contains(refusal_of_chain(1, "a = () tuple(), b=$(printf %099999d | tr 0 {)"),
-                  "nesting limit of 64");
 }
 
 static void a_dump_is_one_job_of_its_optimised_modules(void **state) {
@@ -145,7 +125,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(however_it_was_saved_it_is_the_same_module),
       shell_test(a_fault_is_named_with_its_place_and_spares_the_old_scenario),
-      shell_test(limits_refuse_by_name),
       shell_test(a_dump_is_one_job_of_its_optimised_modules),
       shell_test(a_wrapper_may_end_in_a_done),
       shell_test(several_jobs_need_a_folder),

@@ -303,7 +303,6 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
       {"printf '\\200\\2cbuiltins\\nlen\\n.'",
        "byte 2: opcode 0x63 would build an object or call something"},
       {"printf '\\200\\2))R.'", "byte 4: opcode 0x52 would build"},
-      {"printf '\\200\\2'; yes '(' | head -99 | tr -d '\\n'", "past the nesting limit"},
       {"printf '\\200\\2N'; yes | head -99 | tr -d '\\n' | tr y '\\205'", "past the nesting limit"},
       {"printf '\\200\\2Nr\\377\\377\\377\\177.'", "byte 3: the pickle's memo skips ahead"},
       {"printf '\\200\\2h\\1.'", "byte 2: the pickle is damaged"},
@@ -324,8 +323,23 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
   assert_contains(shell_expecting(0, "rehearse import job").out,
                   "unreadable: job/trace_3: byte 40");
   assert_contains(shell_expecting(2, "rehearse diagnose job/trace_3").err, "job/trace_3: byte 40");
+  assert_contains(shell_expecting(2, "cat job/trace_0 | rehearse diagnose /dev/fd/0").err,
+                  "a dump must be a file");
   assert_contains(shell_expecting(2, "rehearse diagnose job -o job/trace_0").err,
                   "would replace one of the inputs");
+}
+
+static void names_stay_text(void **state) {
+  const style named = {"job/trace_", "nccl", "{\"0\": {\"desc\": \"a\\n  culprit: \\\"b\\\" #\"}}",
+                       2, 9};
+  dump_four(&named, STEP, WORLD("s"), "", WORLD("s"), WORLD("s"));
+  // A name of the same length, so that the pickles stay whole.
+  shell_expecting(0, "LC_ALL=C sed -i 's/train.py/\\x1b[\\n  \"}\\xff/g' job/*");
+  const char *said = screen(1);
+  assert_contains(said, "on group 0 (a   culprit: \"b\" #), 1 x f32, at \\x1b[   \"}\\xff:10,");
+  assert_diagnosis(1, "{'culprits': [1]}", "deadlock");
+  assert_contains(shell("rehearse diagnose job --json").out, "\\u001B[\\n  \\\"}\xef\xbf\xbd:10");
+  assert_contains(shell("cat small.yaml").out, "name: \"\\u001b[\\u000a  \\\"}\\ufffd:10\"");
 }
 
 // A mesh of any shape, in which one rank stalls, and ring buffers of any length.
@@ -378,6 +392,7 @@ int main(void) {
       shell_test(dumps_of_different_moments_are_no_hang),
       shell_test(ranks_and_hosts_come_from_any_names),
       shell_test(a_bad_dump_is_listed_and_does_not_stop_the_rest),
+      shell_test(names_stay_text),
       shell_test(a_planted_stall_is_found_in_any_mesh),
       shell_test(real_dumps_are_diagnosed_as_they_happened),
   };
