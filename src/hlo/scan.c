@@ -46,8 +46,6 @@ bool rh_scan_keyword(rh_scanner *s, const char *word) {
 rh_status rh_scan_refuse(const rh_scanner *s, const char *expected) {
   if (!*s->at)
     return RH_FAIL_AT(s->at, "expected %s, but the file ends; was it cut short?", expected);
-  if (strncmp(s->at, "\xc2\xa0", 2) == 0)
-    return RH_FAIL_AT(s->at, "this is a no-break space, as text from a web page can have");
   int length = 0;
   while (length < 24 ? !strchr("\r\n", s->at[length]) : (s->at[length] & 0xc0) == 0x80)
     length++;

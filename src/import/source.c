@@ -1,5 +1,6 @@
 #include "import/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <stdio.h>
@@ -56,6 +57,53 @@ static rh_status convert_from_utf16(rh_arena *arena, const char *path, char **by
                            "%s: the file is in UTF-16 that cannot be read; save it as UTF-8", path);
 }
 
+// The length of a byte order mark or of a terminal's colour code; else 0.
+static size_t invisible_length(const char *at) {
+  if (starts_with(at, "\xef\xbb\xbf"))
+    return 3;
+  const size_t length = starts_with(at, "\x1b[") ? 2 + strspn(at + 2, "0123456789;") : 0;
+  return length && isalpha((unsigned char)at[length]) ? length + 1 : 0;
+}
+
+// Where a tag of mpirun's starts, if the text ends with the `[1,0]` of one; else NULL.
+static char *find_tag(const char *text, char *end) {
+  char *at = end > text && end[-1] == ']' ? end - 1 : NULL;
+  while (at && at > text && !strchr("[] \r\n", at[-1]))
+    at--;
+  return at && at > text && at[-1] == '[' ? at - 1 : NULL;
+}
+
+// Takes out what terminals, mpirun and web pages put in, which can land even inside a word. Gives
+// the new length.
+static size_t remove_insertions(char *text) {
+  char *to = text;
+  for (const char *from = text;;) {
+    const size_t plain = strcspn(from, "\x1b<\xc2\xef");
+    if (to != from)
+      memmove(to, from, plain);
+    to += plain;
+    if (!*(from += plain))
+      break;
+    const size_t invisible = invisible_length(from);
+    char *tag = starts_with(from, "<stdout>:") || starts_with(from, "<stderr>:")
+                    ? find_tag(text, to)
+                    : NULL;
+    if (invisible) {
+      from += invisible;
+    } else if (tag) {
+      to = tag;
+      from += strlen("<stdout>:");
+    } else if (starts_with(from, "\xc2\xa0")) {
+      *to++ = ' ';
+      from += 2;
+    } else {
+      *to++ = *from++;
+    }
+  }
+  *to = '\0';
+  return (size_t)(to - text);
+}
+
 rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_t size,
                            rh_source *source) {
   *source = (rh_source){path, bytes, size};
@@ -67,8 +115,7 @@ rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_
   // A log that several hosts wrote over NFS can have holes.
   for (char *hole = bytes; (hole = memchr(hole, '\0', size - (size_t)(hole - bytes)));)
     *hole = ' ';
-  const size_t mark = starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
-  *source = (rh_source){path, bytes + mark, size - mark};
+  *source = (rh_source){path, bytes, remove_insertions(bytes)};
   return RH_OK;
 }
 

@@ -6,11 +6,12 @@
 
 typedef struct rh_source {
   const char *path;
-  const char *text; // ends with a NUL, which but in a pickle is its only one; no byte order mark
+  const char *text; // ends with a NUL; only a pickle has others
   size_t size;
 } rh_source;
 
-// The text lives in `arena`. "-" is standard input.
+// The text lives in `arena`, without byte order marks, colours, tags of mpirun's or no-break
+// spaces. "-" is standard input.
 rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source);
 
 // The same for a file's bytes, which it changes. A NUL must follow them.

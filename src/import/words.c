@@ -7,28 +7,11 @@
 
 #define DIGITS "0123456789"
 
-// A colour, or a tag of mpirun's such as `[1,0]<stdout>:`, which can land even inside a word.
-static size_t insertion_length(const char *at) {
-  if (at[0] == '\x1b' && at[1] == '[') {
-    const size_t length = 2 + strspn(at + 2, DIGITS ";");
-    return length + (at[length] > ' ');
-  }
-  if (*at != '[')
-    return 0;
-  const char *close = at + 1 + strcspn(at + 1, "[] \r\n");
-  const bool is_tag = !strncmp(close, "]<stdout>:", 10) || !strncmp(close, "]<stderr>:", 10);
-  return is_tag ? (size_t)(close - at) + 10 : 0;
-}
-
-// Besides spaces: comment marks, what markdown and spreadsheets put between cells, a no-break
-// space, a byte order mark, and a rank in brackets as MPICH prints it.
+// Besides spaces: comment marks, what markdown and spreadsheets put between cells, and a rank in
+// brackets as MPICH prints it.
 static size_t separator_length(const char *at) {
   if (strchr(" \t\f#|*`\",;", *at))
     return 1;
-  if (strncmp(at, "\xc2\xa0", 2) == 0)
-    return 2;
-  if (strncmp(at, "\xef\xbb\xbf", 3) == 0)
-    return 3;
   const size_t digits = *at == '[' ? strspn(at + 1, DIGITS) : 0;
   return digits && at[digits + 1] == ']' ? digits + 2 : 0;
 }
@@ -42,13 +25,12 @@ bool rh_line_next(rh_line *line, const char **text) {
   line->number++;
   line->count = 0;
   for (bool is_in_word = false; at < end && length + 1 < RH_LONGEST_LINE;) {
-    const size_t insertion = insertion_length(at);
     const size_t separator = separator_length(at);
-    if (insertion || separator) {
-      if (is_in_word && !insertion)
+    if (separator) {
+      if (is_in_word)
         line->room[length++] = '\0';
-      is_in_word &= insertion > 0;
-      at += insertion ? insertion : separator;
+      is_in_word = false;
+      at += separator;
       continue;
     }
     if (!is_in_word && line->count == RH_MOST_WORDS)

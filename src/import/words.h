@@ -1,4 +1,4 @@
-// The words of a line of output, without what launchers, terminals and documents put around them.
+// The words of a line of output, without what launchers and documents put around them.
 #ifndef RH_IMPORT_WORDS_H
 #define RH_IMPORT_WORDS_H
 

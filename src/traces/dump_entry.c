@@ -63,14 +63,26 @@ static rh_status recall(rh_entry_reader *r, rh_datum text, field use, meaning **
   return RH_ENSURE(&r->meanings, r->scratch, key, *m);
 }
 
+// Only the first of each sort is named, so that the notes fit a screen.
+static rh_status note_unknown(rh_entry_reader *r, const char *sort, rh_datum name,
+                              const char *guess) {
+  const rh_key key = rh_key_of(sort, 0);
+  if (rh_map_get(r->sites, key))
+    return RH_OK;
+  RH_TRY(rh_map_put(r->sites, r->trace->arena, key, r->trace));
+  return rh_trace_note(r->trace, "unknown %s, such as '%s', are taken %s", sort,
+                       rh_datum_phrase(name).text, guess);
+}
+
 static rh_status read_type(rh_entry_reader *r, rh_datum types, rh_type *type) {
   const rh_container all = rh_datum_items(types, RH_DATUM_LIST);
   if (all.count == 0 || all.items[0].kind != RH_DATUM_TEXT)
     return RH_OK;
   meaning *m;
   RH_TRY(recall(r, all.items[0], IN_TYPES, &m));
-  if (!m->is_known)
-    *m = (meaning){true, .call.shape.type = rh_torch_type_of(rh_datum_phrase(all.items[0]))};
+  if (!m->is_known && !rh_torch_type_of(rh_datum_phrase(all.items[0]), &m->call.shape.type))
+    RH_TRY(note_unknown(r, "types", all.items[0], "as bytes"));
+  m->is_known = true;
   *type = m->call.shape.type;
   return RH_OK;
 }
@@ -99,6 +111,8 @@ static rh_status read_shape(rh_entry_reader *r, const rh_datum *fields, rh_dump_
   RH_TRY(recall(r, fields[NAME], NAME, &m));
   if (!m->is_known)
     *m = (meaning){true, rh_torch_call_of(rh_datum_phrase(fields[NAME]))};
+  if (m->call.shape.kind == RH_TRACE_UNKNOWN && !m->call.is_coalesced)
+    RH_TRY(note_unknown(r, "calls", fields[NAME], "to match any other"));
   RH_TRY(count_elements(r, fields[IN_SIZES], &in));
   RH_TRY(count_elements(r, fields[OUT_SIZES], &out));
   entry->shape = m->call.shape;

@@ -28,7 +28,7 @@ enum {
 // For one file. A pickle stores each key, name and frame once, so each is looked at once.
 typedef struct rh_entry_reader {
   rh_trace *trace;
-  rh_map *sites; // of all files
+  rh_map *sites; // of all files; also the sorts of unknown words that have a note
   rh_arena *scratch;
   size_t allowance; // of values to visit, since a pickle can refer to a long list many times
   rh_map meanings;

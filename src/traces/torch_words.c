@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 // The spellings differ by backend and release: _all_gather_base, allgather_coalesced...
 rh_torch_call rh_torch_call_of(rh_phrase name) {
@@ -42,7 +43,7 @@ rh_torch_call rh_torch_call_of(rh_phrase name) {
   return call;
 }
 
-rh_type rh_torch_type_of(rh_phrase name) {
+bool rh_torch_type_of(rh_phrase name, rh_type *type) {
   static const struct {
     const char *start;
     rh_type type;
@@ -51,9 +52,11 @@ rh_type rh_torch_type_of(rh_phrase name) {
                {"BFloat16", RH_BF16},      {"Long", RH_I64},      {"Int", RH_I32},
                {"Short", RH_I16},          {"Char", RH_I8},       {"ComplexFloat", RH_C64},
                {"ComplexDouble", RH_C128}, {"UInt16", RH_U16},    {"UInt32", RH_U32},
-               {"UInt64", RH_U64}};
-  for (size_t i = 0; i < RH_LENGTH(types); i++)
-    if (strncmp(name.text, types[i].start, strlen(types[i].start)) == 0)
-      return types[i].type;
-  return RH_U8; // Byte, and Bool, which NCCL takes as that
+               {"UInt64", RH_U64},         {"Byte", RH_U8},       {"Bool", RH_U8}};
+  size_t i = 0;
+  while (i < RH_LENGTH(types) &&
+         strncasecmp(name.text, types[i].start, strlen(types[i].start)) != 0)
+    i++;
+  *type = i < RH_LENGTH(types) ? types[i].type : RH_U8;
+  return i < RH_LENGTH(types);
 }

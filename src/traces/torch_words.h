@@ -13,6 +13,7 @@ typedef struct rh_torch_call {
 // From a `profiling_name`, such as "nccl:send 0->1".
 rh_torch_call rh_torch_call_of(rh_phrase name);
 
-rh_type rh_torch_type_of(rh_phrase name);
+// False for an unknown one, which is taken as a byte.
+bool rh_torch_type_of(rh_phrase name, rh_type *type);
 
 #endif

@@ -329,6 +329,15 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
                   "would replace one of the inputs");
 }
 
+static void unknown_words_are_noted(void **state) {
+  dump_four(&usual, "w.shuffle/1;" STEP, "", "", "", "");
+  shell_expecting(0, "LC_ALL=C sed -i 's/Float/Posit/g' job/*");
+  const char *said = screen(0);
+  assert_contains(said,
+                  "  note: unknown calls, such as 'nccl:shuffle', are taken to match any other\n"
+                  "  note: unknown types, such as 'Posit', are taken as bytes\n");
+}
+
 static void names_stay_text(void **state) {
   const style named = {"job/trace_", "nccl", "{\"0\": {\"desc\": \"a\\n  culprit: \\\"b\\\" #\"}}",
                        2, 9};
@@ -392,6 +401,7 @@ int main(void) {
       shell_test(dumps_of_different_moments_are_no_hang),
       shell_test(ranks_and_hosts_come_from_any_names),
       shell_test(a_bad_dump_is_listed_and_does_not_stop_the_rest),
+      shell_test(unknown_words_are_noted),
       shell_test(names_stay_text),
       shell_test(a_planted_stall_is_found_in_any_mesh),
       shell_test(real_dumps_are_diagnosed_as_they_happened),

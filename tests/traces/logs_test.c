@@ -134,7 +134,10 @@ static void however_it_was_saved_it_is_the_same_hang(void **state) {
       "sed '10s/ count.*//'",
       "sed '11s/duce.*//; 1d'",
       "sed '/rank 1 nranks 4/d'",
-      "sed '5a node9:70:80 [0] NCCL INFO AllReduce: 64 Bytes -> Algo RING'"};
+      "sed '5a node9:70:80 [0] NCCL INFO AllReduce: 64 Bytes -> Algo RING'",
+      "sed 's/NCCL/\\x1b[01;31m\\x1b[K&\\x1b[m/; s/^/\\x1b[0m/'",
+      "sed 's/ count/\\xc2\\xa0count/; s/buff/[1,0]<stdout>:&/'",
+      "iconv -t UTF-16"};
   for (size_t i = 0; i < RH_LENGTH(changes); i++) {
     log_four(i == 9 ? 16 : 27, START, "Ar8 Gc16", STEP, "Ar8", STEP);
     shell_expecting(0, "cat job/* | %s >all && rm job/* && mv all job", changes[i]);
