@@ -25,7 +25,8 @@ class Chromium:
                  f"--user-data-dir={profile}"]
         self._process = subprocess.Popen(
             ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *flags],
-            stdin=commands, stdout=replies)
+            stdin=commands, stdout=replies,
+            env={**os.environ, "XDG_CONFIG_HOME": str(profile), "XDG_CACHE_HOME": str(profile)})
         os.close(commands)
         os.close(replies)
         self._unread = b""

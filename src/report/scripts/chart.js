@@ -16,8 +16,14 @@ function portionsOf(series) {
   return groupsOf(styled, one => Math.floor(one.portion));
 }
 
+// The places whose markers would not run together.
+function spacedOut(places) {
+  let last = [-Infinity, 0];
+  return places.filter(at => Math.hypot(at[0] - last[0], at[1] - last[1]) > 12 && (last = at));
+}
+
 // A prediction is dashed and hollow.
-function seriesDrawing(series, places, marked = places) {
+function seriesDrawing(series, places, marked = spacedOut(places)) {
   return svg('g', {class: `series series-${series.style} ${series.isSimulated ? 'simulated' : ''}`},
       svg('path', {class: 'curve', d: `M${places.join('L')}`}),
       svg('path', {class: 'markers', d: marked.map(at => `M${at}${MARKERS[series.style]}`).join('')}));
