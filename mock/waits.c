@@ -85,12 +85,12 @@ rh_status rh_keep_waits(rh_crowds *crowds, rh_context *context, rh_result *resul
   keeper k = {crowds, context, rh_result_arena(result)};
   if (crowds->causes.items[0]->kind != RH_NODE_ABSENTEE)
     RH_TRY(open_cycle(crowds));
-  const size_t count = RH_LESSER(crowds->all.count, MOST_WAITS);
-  RH_TRY(RH_NEW(k.arena, k.waits, count));
+  RH_TRY(RH_NEW(k.arena, k.waits, MOST_WAITS));
   for (size_t i = 0; i < crowds->causes.count; i++)
     RH_TRY(place(&k, rh_crowd_of(crowds, crowds->causes.items[i]), true));
   for (size_t i = 0; i < crowds->all.count; i++)
     RH_TRY(place(&k, crowds->all.items[i], false));
+  const size_t count = RH_LESSER(k.ordered.count, MOST_WAITS);
   for (size_t i = 0; i < count; i++)
     RH_TRY(fill(&k, i, i + 1 < count ? i + 1 : k.ordered.count));
   result->waits.items = k.waits;

@@ -19,7 +19,8 @@ class Chromium:
         commands, self._commands = os.pipe()
         self._replies, replies = os.pipe()
         # The sandbox needs privileges that containers lack, and the pages are the test's own.
-        flags = ["--headless", "--hide-scrollbars", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+        flags = ["--headless", "--hide-scrollbars", "--no-sandbox", "--disable-gpu",
+                 "--disable-dev-shm-usage",
                  "--disable-background-networking", "--disable-component-update",
                  "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe",
                  f"--user-data-dir={profile}"]

@@ -11,9 +11,9 @@
 static json_t *page_of(const char *selectors) {
   shell_expecting(0, "rehearse report %s -o page.html && test $(wc -c <page.html) -lt 5000000",
                   selectors);
-  return json_array_get(json_lines(shell_expecting(
-                            0, "sed -n 's/.*id=\"data\">\\([^<]*\\)<.script>$/\\1/p' page.html")),
-                        0);
+  const reply data =
+      shell_expecting(0, "grep -F 'id=\"data\">' page.html | cut -d'>' -f2- | cut -d'<' -f1");
+  return json_array_get(json_lines(data), 0);
 }
 
 static json_t *at(const json_t *object, const char *list, size_t index) {

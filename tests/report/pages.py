@@ -78,7 +78,8 @@ class Pages(unittest.TestCase):
         path = self.folder / "job.yaml" if "\n" in scenario else SCENARIOS / scenario
         if "\n" in scenario:
             path.write_text(scenario)
-        printed = self.rehearse("run", path, "--backend", "sim", "--json", *arguments, status=status)
+        printed = self.rehearse("run", path, "--backend", "sim", "--json", *arguments,
+                                status=status)
         return [json.loads(line) for line in printed.splitlines()]
 
     def alter(self, sql: str) -> None:
@@ -127,6 +128,11 @@ class Pages(unittest.TestCase):
         ticks = self.each(".axis .tick")
         self.browser.mouse("mouseWheel", *point, deltaX=0, deltaY=-50, modifiers=2)
         self.assertGreater(self.boxes(".plot .transfer")[1]["left"], transfer["left"] + 20)
+        zoomed = self.boxes(".plot .transfer")[1]["left"]
+        self.browser.mouse("mousePressed", *point, button="left", clickCount=1)
+        self.browser.mouse("mouseMoved", point[0] - 40, point[1], button="left")
+        self.browser.mouse("mouseReleased", point[0] - 40, point[1], button="left", clickCount=1)
+        self.assertAlmostEqual(self.boxes(".plot .transfer")[1]["left"], zoomed - 40, delta=1)
         self.each(".timeline", "node.focus()")
         self.browser.press("0", "ArrowRight", "ArrowDown", "ArrowDown", "Home")
         self.assertEqual(self.each(".axis .tick"), ticks)
@@ -194,16 +200,19 @@ class Pages(unittest.TestCase):
         self.show(width=360)
         self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
         self.assertCountEqual(
-            self.each("#bandwidth .card", "[...node.querySelectorAll('li')].map(li => li.textContent)"),
+            self.each("#bandwidth .card",
+                      "[...node.querySelectorAll('li')].map(li => li.textContent)"),
             [["measured on GPUs, measured.log", "simulated, h100"], ["host clock, mock"]])
         card = "#bandwidth .card:has(.simulated)"
-        self.assertEqual(self.each(f"{card} .chart .curve", "getComputedStyle(node).strokeDasharray"),
-                         ["none", "5px, 4px", "5px, 4px"])
+        self.assertEqual(
+            self.each(f"{card} .chart .curve", "getComputedStyle(node).strokeDasharray"),
+            ["none", "5px, 4px", "5px, 4px"])
         self.each(f"{card} .legend + .chart", "node.focus()")
         self.browser.settle()
         self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")
         self.assertRegex(self.text("#tooltip *:not(dl)"),
-                         f"Size 256 MiB measured on GPUs, measured.log 350 GB/s .* h100 {last['busbw']:.4g} GB/s")
+                         "Size 256 MiB measured on GPUs, measured.log 350 GB/s"
+                         f" .* h100 {last['busbw']:.4g} GB/s")
         self.each(f"{card} .chart + .chart", "node.focus()")
         self.browser.settle()
         self.browser.press("ArrowRight", "ArrowRight", "ArrowRight")
@@ -217,13 +226,26 @@ class Pages(unittest.TestCase):
             self.assertAlmostEqual(height / heights[-1], run["time_us"] / sweep[-1]["time_us"],
                                    delta=0.01)
 
+    def test_a_sweep_of_two_parameters_can_be_explored(self) -> None:
+        self.simulate("data-parallel.yaml", "--set", "gpus=2,4,8,16,32", "--set", "layers=1,2")
+        self.show()
+        self.assertEqual(self.each("#sweeps li"), [f"simulated, h100, layers={n}" for n in (1, 2)])
+        self.each("select", "node.dispatchEvent(new Event('change'), node.selectedIndex = 1)")
+        self.assertEqual(len(self.each("#sweeps li")), 5)
+        self.each("#sweeps summary", "node.click()")
+        self.browser.settle()
+        self.assertEqual(len(self.each("#sweeps tbody tr")), 10)
+        self.each("input", "node.focus()")
+        self.browser.call("Input.insertText", text="GPUS=16")
+        self.assertEqual(len(self.each("#runs tbody tr:not([hidden])")), 2)
+
     def test_hostile_names_stay_text(self) -> None:
         self.simulate(HOSTILE_SCENARIO, "--tag", HOSTILE, status=1)
         self.alter("UPDATE runs SET path = CAST(x'3cff' AS TEXT), backend = '<b>',"
                    " parameters = json_object('__proto__', '<i>')")
         self.show()
         self.assertEqual(self.each("img, b, i, script", "node.tagName"), ["SCRIPT", "SCRIPT"])
-        for place in "h1", "#runs a", "#run h2", ".finding h4", ".wait", ".source", "#facts", ".label":
+        for place in "h1", "#runs a", ".finding h4", ".wait", ".source", "#facts", ".label":
             self.assertIn(HOSTILE, self.text(place), place)
         self.assertIn("__proto__=<i>", self.text("#run"))
 

@@ -8,7 +8,9 @@ function bandwidthSeries(curve, varying) {
         .filter(Boolean).join(', '),
     isSimulated: curve.clock === 'simulated',
     points: curve.points.map(([x, y, time, algorithm]) => ({
-      x, y, text: [`${digits(y)} GB/s`, microsecondsText(time), algorithm].filter(Boolean).join(' · '),
+      x,
+      y,
+      text: [`${digits(y)} GB/s`, microsecondsText(time), algorithm].filter(Boolean).join(' · '),
     })).sort((a, b) => a.x - b.x),
   };
 }
@@ -20,15 +22,16 @@ function ratioSeries(simulated, measured) {
   const points = simulated.points.filter(point => point.y && known.get(point.x)).map(({x, y}) =>
       ({x, y: y / known.get(x), text: `${digits(y / known.get(x), 3)}×`}));
   return points.length && distinct(nodes.filter(Boolean)).length < 2 &&
-      {name: `${simulated.name} ÷ ${measured.name}`, isSimulated: true, style: simulated.style, points};
+      {name: `${simulated.name} ÷ ${measured.name}`, isSimulated: true, style: simulated.style,
+          points};
 }
 
 function ratioParts(series, x) {
   const ratios = series.filter(one => one.isSimulated).flatMap(simulated =>
       series.filter(one => !one.isSimulated).map(measured => ratioSeries(simulated, measured)))
       .filter(Boolean);
-  const y = {title: 'Simulated ÷ measured bandwidth', text: value => `${digits(value)}×`, isLog: true,
-             reference: 1};
+  const y = {title: 'Simulated ÷ measured bandwidth', text: value => `${digits(value)}×`,
+             isLog: true, reference: 1};
   return ratios.length && [
     (ratios.length > 1 ? portionsOf(ratios) : [ratios]).map(portion =>
         [chart({x, y, series: portion, height: 200}), ratios.length > 1 && seriesLegend(portion)]),
@@ -41,7 +44,8 @@ function bandwidthFigure(series) {
   const {scenario, devices, clock, subject_parameters: subject} = curves[0];
   const sizes = series.flatMap(one => one.points.map(point => point.x));
   const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
-  const powers = Array.from({length: 63}, (_, i) => 2 ** i).filter(size => size >= least && size <= most);
+  const powers = Array.from({length: 63}, (_, i) => 2 ** i)
+      .filter(size => size >= least && size <= most);
   const step = powers.length > 12 ? 5 : 1;
   const ticks = powers.length > 1 ? powers.filter(size => Math.log2(size) % step === 0) : null;
   const x = {name: 'Size', title: 'Size (logarithmic)', text: sizeText, isLog: true, ticks};
@@ -67,12 +71,13 @@ function bandwidthSection(data) {
       a.devices - b.devices || (a.clock === 'simulated') - (b.clock === 'simulated');
   const figures = groupsOf([...data.curves].sort(order),
       curve => [curve.scenario, curve.subject_parameters, axisOf(curve.clock)])
-      .flatMap(curves => portionsOf(curves.map(curve => bandwidthSeries(curve, varyingNames(curves)))))
+      .flatMap(curves => portionsOf(curves.map(curve =>
+          bandwidthSeries(curve, varyingNames(curves)))))
       .map(bandwidthFigure);
   return section('bandwidth', 'Bus bandwidth', figures.length
       ? [note('As nccl-tests counts it, out of place. Dashed lines are simulated.'),
          html('div', {class: 'cards'}, figures)]
-      : emptyState('No benchmark was chosen. Import a log of nccl-tests, and simulate the same sizes:',
+      : emptyState('No benchmark was chosen. Import a log of nccl-tests, and simulate it:',
                    'rehearse import all_reduce.log\n' +
                    'rehearse bench all_reduce --backend sim --devices 16 -b 8 -e 8G -f 2'));
 }

@@ -12,7 +12,8 @@ const MARKERS = [
 
 // In portions that one chart can tell apart, each series with its style.
 function portionsOf(series) {
-  const styled = series.map((one, i) => ({...one, style: i % MOST_SERIES, portion: i / MOST_SERIES}));
+  const styled = series.map((one, i) =>
+      ({...one, style: i % MOST_SERIES, portion: i / MOST_SERIES}));
   return groupsOf(styled, one => Math.floor(one.portion));
 }
 
@@ -26,7 +27,8 @@ function spacedOut(places) {
 function seriesDrawing(series, places, marked = spacedOut(places)) {
   return svg('g', {class: `series series-${series.style} ${series.isSimulated ? 'simulated' : ''}`},
       svg('path', {class: 'curve', d: `M${places.join('L')}`}),
-      svg('path', {class: 'markers', d: marked.map(at => `M${at}${MARKERS[series.style]}`).join('')}));
+      svg('path', {class: 'markers',
+          d: marked.map(at => `M${at}${MARKERS[series.style]}`).join('')}));
 }
 
 // From values to pixels. A single value stands in the middle.
@@ -64,20 +66,22 @@ function horizontalTicks(axis, values, xOf) {
 function chartDrawing({x, y, series, height}, values, xOf, width) {
   const bottom = height - MARGIN.bottom;
   const right = width - MARGIN.right;
-  const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)), height / 60);
+  const rungs = verticalTicks(y, series.flatMap(one => one.points.map(point => point.y)),
+      height / 60);
   const yOf = scaleOf(y.isLog, rungs[0], rungs.at(-1), bottom, MARGIN.top);
   const ticks = horizontalTicks(x, values, xOf);
   const level = value => `M${MARGIN.left} ${Math.round(yOf(value)) + 0.5}H${right}`;
+  const upright = value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`;
   const text = (kind, left, top, anchor, words) =>
       svg('text', {class: kind, x: left, y: top, 'text-anchor': anchor}, words);
   return [
-    svg('path', {class: 'grid', d: rungs.map(level).join('') +
-        ticks.map(value => `M${Math.round(xOf(value)) + 0.5} ${MARGIN.top}V${bottom + 4}`).join('')}),
+    svg('path', {class: 'grid', d: rungs.map(level).join('') + ticks.map(upright).join('')}),
     svg('path', {class: 'baseline', d: level(y.reference ?? rungs[0])}),
     rungs.map(value => text('tick', MARGIN.left - 8, yOf(value) + 4, 'end', y.text(value))),
     ticks.map(value => text('tick', xOf(value), bottom + 18, 'middle', x.text(value))),
     text('axis-title', 0, 13, 'start', y.title),
-    text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle', cutText(x.title, width - 60)),
+    text('axis-title', (MARGIN.left + right) / 2, height - 6, 'middle',
+        cutText(x.title, width - 60)),
     series.map(one => seriesDrawing(one, one.points.map(point => [xOf(point.x), yOf(point.y)]))),
     x.marks?.map(mark => text('culprit', xOf(mark.x), bottom + 4, 'middle', '✕')),
   ];
@@ -135,9 +139,9 @@ function seriesLegend(series) {
 // The same numbers, for copying and for those who cannot see the chart.
 function numbersOf(x, series) {
   const rows = series.flatMap(one => one.points.map(point => ({...point, name: one.name})));
-  const open = event => event.target.childElementCount === 1 && event.target.append(table('Numbers', [
-    ['Series', row => row.name, 'wide'], [x.name, row => x.text(row.x), 'number'],
-    ['Value', row => row.text, 'number'],
-  ], rows));
+  const columns = [['Series', row => row.name, 'wide'], [x.name, row => x.text(row.x), 'number'],
+                   ['Value', row => row.text, 'number']];
+  const open = ({target}) =>
+      target.childElementCount === 1 && target.append(table('Numbers', columns, rows));
   return html('details', {toggle: open}, html('summary', {}, 'The numbers'));
 }

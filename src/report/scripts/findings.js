@@ -2,7 +2,8 @@
 
 // `marks` gives a line's {isCause, letters}.
 function sourceView(detail, marks) {
-  const skipped = count => count > 0 && html('div', {class: 'skipped'}, `⋯ ${countText(count, 'line')}`);
+  const skipped = count => count > 0 &&
+      html('div', {class: 'skipped'}, `⋯ ${countText(count, 'line')}`);
   let previous = 0;
   const rows = detail.lines.map(([number, text]) => {
     const mark = marks.get(number);

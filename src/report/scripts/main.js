@@ -6,7 +6,8 @@ function section(id, title, ...children) {
 
 function headline(data) {
   const {chosen, failed, listed} = data.counts[0];
-  if (chosen === 1 && data.runs.length) return `${data.runs[0].scenario}: ${outcomeText(data.runs[0])}`;
+  if (chosen === 1 && data.runs.length)
+    return `${data.runs[0].scenario}: ${outcomeText(data.runs[0])}`;
   if (failed) return `${countText(failed)} of ${countText(chosen, 'run')} failed`;
   if (!listed) return countText(chosen, 'benchmark row');
   return `${countText(listed, 'run')} ended as expected`;

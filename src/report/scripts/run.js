@@ -18,7 +18,8 @@ function tiles(run) {
       html('div', {}, html('dt', {}, name), html('dd', {}, html('strong', {}, value), more));
   return html('dl', {class: 'tiles'},
       tile('Outcome', run.outcome, run.passed ? 'as expected' : 'expectations not met'),
-      tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op', microsecondsText(run.time_us),
+      tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op',
+          microsecondsText(run.time_us),
           clockBadge(run.clock)),
       tile('Devices', countText(run.devices)),
       tile('Backend', run.backend, run.machine));
@@ -53,7 +54,8 @@ function timeTables(detail) {
   const titled = (title, columns, rows) => {
     const open = isFirst ? '' : null;
     isFirst &&= !rows.length;
-    return rows.length && html('details', {open}, html('summary', {}, title), table(title, columns, rows));
+    return rows.length &&
+        html('details', {open}, html('summary', {}, title), table(title, columns, rows));
   };
   return [
     titled('The largest parts of the critical path', [...thunk, ['Activity', row => row.activity],
@@ -74,7 +76,8 @@ function expectationsPart(detail) {
   const count = detail.facts[0].expectation_count;
   return count && part('expectations', 'Expectations',
       table('Expectations', [
-        ['Verdict', row => html('span', {class: `badge ${classes[row.verdict] ?? ''}`}, row.verdict)],
+        ['Verdict',
+         row => html('span', {class: `badge ${classes[row.verdict] ?? ''}`}, row.verdict)],
         ['Subject', row => row.subject],
         ['Detail', row => row.detail, 'wide'],
       ], detail.expectations),
@@ -110,8 +113,9 @@ function showRun(viewer, run, data) {
       html('p', {class: 'quiet'}, `Run ${run.run.slice(0, 8)} `,
           html('code', {}, parametersText(Object.entries(run.parameters)))),
       tiles(run),
-      run.clock !== 'gpu' && note(`Its times are ${data.clocks[run.clock]}. `, run.is_beyond_scale &&
-          'It is also larger than any run that the machine’s figures were fitted on.'),
+      run.clock !== 'gpu' && note(`Its times are ${data.clocks[run.clock]}. `,
+          run.is_beyond_scale &&
+              'It is also larger than any run that the machine’s figures were fitted on.'),
       detail ? detailParts(run, detail)
              : emptyState('This page had no room for this run’s details. For a page of its own:',
                           `rehearse report ${run.run.slice(0, 8)} -o run.html`),

@@ -56,7 +56,8 @@ function runsSection(data) {
   };
   return section('runs', 'Runs',
       note('A run passes if it ends as its scenario expects, even in a deadlock. ',
-          data.runs.length > 1 && 'Failures and findings come first; choose a run to see it below.'),
+          data.runs.length > 1 &&
+              'Failures and findings come first; choose a run to see it below.'),
       data.runs.length > FEW_RUNS && html('p', {class: 'controls'}, html('input',
           {type: 'search', placeholder: 'Filter', 'aria-label': 'Filter the runs', input: filter}),
           shown),

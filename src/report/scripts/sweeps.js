@@ -5,9 +5,11 @@ function valuesOf(runs, name) {
 }
 
 function sweepSeries(runs, name, splitters) {
-  const nameOf = run => [originText(run), parametersText(splitters.map(key => [key, run.parameters[key]]))]
-      .filter(Boolean).join(', ');
-  return groupsOf([...runs].sort((a, b) => a.parameters[name] - b.parameters[name]), nameOf).map(same => ({
+  const nameOf = run =>
+      [originText(run), parametersText(splitters.map(key => [key, run.parameters[key]]))]
+          .filter(Boolean).join(', ');
+  const ascending = [...runs].sort((a, b) => a.parameters[name] - b.parameters[name]);
+  return groupsOf(ascending, nameOf).map(same => ({
     runs: same,
     name: nameOf(same[0]),
     isSimulated: same[0].clock === 'simulated',
@@ -65,13 +67,15 @@ function sweepFigure(runs) {
   const change = event => refill(charts, sweepCharts(runs, names[event.target.selectedIndex]));
   return html('figure', {class: 'card'},
       html('h3', {}, `${runs[0].scenario}: time against `, names.length === 1 ? names[0] :
-          html('select', {'aria-label': 'Parameter', change}, names.map(name => html('option', {}, name)))),
+          html('select', {'aria-label': 'Parameter', change},
+              names.map(name => html('option', {}, name)))),
       charts);
 }
 
 function sweepsSection(data) {
   const figures = groupsOf(data.runs, run => [run.scenario, axisOf(run.clock)])
-      .filter(runs => runs.some(run => run.outcome === 'completed')).map(sweepFigure).filter(Boolean);
+      .filter(runs => runs.some(run => run.outcome === 'completed'))
+      .map(sweepFigure).filter(Boolean);
   return section('sweeps', 'Sweeps', figures.length
       ? html('div', {class: 'cards'}, figures)
       : emptyState('No scenario here completed with several values of a parameter. For a curve:',

@@ -25,17 +25,20 @@ function drawingPatterns() {
       {id, viewBox: '0 0 10 10', refX: 8, refY: 5, markerWidth: 10, markerHeight: 10,
        markerUnits: 'userSpaceOnUse', orient: 'auto'}, svg('path', {d: 'M0 0L10 5L0 10z'}));
   return svg('svg', {id: 'patterns', 'aria-hidden': true},
-      svg('defs', {}, hatch('waiting', 45), hatch('stuck', -45), arrow('arrow'), arrow('arrow-cause')));
+      svg('defs', {}, hatch('waiting', 45), hatch('stuck', -45), arrow('arrow'),
+          arrow('arrow-cause')));
 }
 
 // Each is [kind, start, end].
 function piecesOf(bar, isOnPath) {
   const {thunk: {role}, start, arrived, end} = bar;
   if (bar.isStuck) return [['stuck', start, end]];
-  if (role !== 'communication') return role === 'waiting' && end === start ? [] : [[role, start, end]];
+  if (role === 'waiting' && end === start) return [];
+  if (role !== 'communication') return [[role, start, end]];
   if (isOnPath) return [['transfer', start, end]];
   if (arrived == null) return [['call', start, end]];
-  return [arrived > start && ['waiting', start, arrived], ['transfer', arrived, end]].filter(Boolean);
+  const transfer = ['transfer', arrived, end];
+  return arrived > start ? [['waiting', start, arrived], transfer] : [transfer];
 }
 
 // Among folded devices a culprit or a straggler is hard to find, so it goes first.
@@ -52,7 +55,8 @@ function readTimeline(timeline) {
   const rowOf = (track, fold) => ({
     ...track,
     fold,
-    bars: track.bars.map(([thunk, device, iteration, bytes, started, arrived, finished, isCritical]) => {
+    bars: track.bars.map(packed => {
+      const [thunk, device, iteration, bytes, started, arrived, finished, isCritical] = packed;
       const bar = {
         thunk: timeline.thunks[thunk], device, iteration, bytes, isCritical,
         start: started - origin,
@@ -73,7 +77,8 @@ function readTimeline(timeline) {
 }
 
 function rowName(row) {
-  return row.fold ? (row.stream ?? 'host') + (row.program ? ` (${row.program})` : '') : 'critical path';
+  if (!row.fold) return 'critical path';
+  return (row.stream ?? 'host') + (row.program ? ` (${row.program})` : '');
 }
 
 function barTitle(row, bar) {
@@ -101,22 +106,25 @@ function timelineNotes(run, detail, model) {
   const folded = timeline.folds.reduce((sum, fold) => sum + fold.count, 0);
   return [
     folded > timeline.folds.length &&
-        `${countText(folded, 'device')} are folded into ${countText(timeline.folds.length, 'group')}: ` +
-        'the devices of a group ran the same ops ' +
-        (timeline.spread ? `within ${timeText(timeline.spread)} of the one drawn.` : 'at the same times.'),
-    facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}, so ` +
-        'the rest cannot be drawn; --record all keeps every one.',
+        `${countText(folded, 'device')} are folded into ` +
+        `${countText(timeline.folds.length, 'group')}: the devices of a group ran the same ops ` +
+        (timeline.spread ? `within ${timeText(timeline.spread)} of the one drawn.`
+                         : 'at the same times.'),
+    facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}, ` +
+        'so the rest cannot be drawn; --record all keeps every one.',
     timeline.devices_left_out &&
         `There is no room for ${countText(timeline.devices_left_out, 'further device')}.`,
     timeline.ops_left_out && `There is no room for ${countText(timeline.ops_left_out, 'op')} on ` +
         'further streams, or in large groups of calls.',
     model.gap && `There is no room for the ops that start from ${timeText(model.gap[0])} to ` +
-        `${timeText(model.gap[1])}; ‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has them.`,
+        `${timeText(model.gap[1])}; ` +
+        `‘rehearse show ${run.run.slice(0, 8)} --trace trace.json’ has them.`,
     facts.summed_steps && `${countText(facts.summed_steps, 'early step')} of the critical path ` +
         'were kept only as sums, which the table below has.',
     model.rows.some(row => row.lane) &&
         'Calls in one group run at once, so their stream has further lanes: #2 and so on.',
-    !timeline.path.length && run.clock !== 'simulated' && 'Only a simulated run has a critical path.',
+    !timeline.path.length && run.clock !== 'simulated' &&
+        'Only a simulated run has a critical path.',
   ].filter(Boolean);
 }
 
@@ -140,5 +148,6 @@ function timelinePart(run, detail) {
       view.node,
       note('Drag to move. Ctrl and the wheel, or a double click, zoom. With the focus on it, the ' +
            'arrow keys go from op to op, + and − zoom, and 0 shows all.'),
-      html('ul', {class: 'note'}, timelineNotes(run, detail, model).map(text => html('li', {}, text))));
+      html('ul', {class: 'note'},
+          timelineNotes(run, detail, model).map(text => html('li', {}, text))));
 }

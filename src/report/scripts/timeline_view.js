@@ -95,20 +95,22 @@ class TimelineView {
 
   stopDrawing() {
     const {stop} = this.model;
-    return stop > this.from && stop < this.to && svg('path', {class: 'stop', d: this.upright(stop)});
+    return stop > this.from && stop < this.to &&
+        svg('path', {class: 'stop', d: this.upright(stop)});
   }
 
   cursorDrawing({row, bar}) {
     const left = this.xOf(bar.start);
-    return bar.end >= this.from && bar.start <= this.to && svg('path',
-        {class: 'cursor', d: box(left - 1, row.top - 1, this.xOf(bar.end) - left + 2, BAR_HEIGHT + 2)});
+    const d = box(left - 1, row.top - 1, this.xOf(bar.end) - left + 2, BAR_HEIGHT + 2);
+    return bar.end >= this.from && bar.start <= this.to && svg('path', {class: 'cursor', d});
   }
 
   headingDrawing({fold, top}) {
     const text = capitalised(fold.devices).replace(/ \(\d+ in all\)/, '') +
         (fold.count > 1 ? ` · ${countText(fold.count)} alike` : '');
     return [
-      svg('path', {class: 'rule', d: `M0 ${top - HEADING_HEIGHT + 1.5}h${this.left + this.width + 12}`}),
+      svg('path', {class: 'rule',
+          d: `M0 ${top - HEADING_HEIGHT + 1.5}h${this.left + this.width + 12}`}),
       svg('text', {class: 'fold', x: 10, y: top - 6}, cutText(text, this.left + this.width - 80),
           fold.is_culprit && svg('tspan', {class: 'culprit', dx: 8}, 'culprit')),
     ];
@@ -178,7 +180,8 @@ class TimelineView {
     const text = cutText(bar.thunk.name ?? bar.thunk.kind, widthOf(piece) - 8);
     const left = this.xOf(piece[1]) + 5;
     return svg('g', {class: `label on-${piece[0]}`},
-        svg('path', {d: box(left - 2, row.top + 2, text.length * LETTER_WIDTH + 4, BAR_HEIGHT - 4)}),
+        svg('path',
+            {d: box(left - 2, row.top + 2, text.length * LETTER_WIDTH + 4, BAR_HEIGHT - 4)}),
         svg('text', {x: left, y: row.top + 13}, text));
   }
 }

@@ -1,6 +1,6 @@
-// A deadlock's wait graph. The nodes stand in one column, so that their text can wrap on any screen.
-// A cycle runs down the column and back up on the left. On the right, the arrows into one node share
-// a trunk, as do those out of a node that has many.
+// A deadlock's wait graph. The nodes stand in one column, so that their text can wrap on any
+// screen. A cycle runs down the column and back up on the left. On the right, the arrows into one
+// node share a trunk, as do those out of a node that has many.
 
 const TRUNK_PITCH = 12;
 
@@ -42,7 +42,8 @@ function placeTrunks(edges) {
   });
   for (const trunk of trunks.sort((a, b) => a.bottom - a.top - (b.bottom - b.top))) {
     let lane = 0;
-    while (lanes[lane]?.some(other => other.top <= trunk.bottom && trunk.top <= other.bottom)) lane++;
+    while (lanes[lane]?.some(other => other.top <= trunk.bottom && trunk.top <= other.bottom))
+      lane++;
     (lanes[lane] ??= []).push(trunk);
     for (const edge of trunk.joined) edge.lane = lane;
   }
@@ -63,8 +64,10 @@ function edgeDrawing(edge, cards, pitch) {
   };
   return svg('g', {class: `edge ${edge.isCause ? 'cause' : ''}`, 'data-from': edge.from,
                    'data-to': edge.to},
-      svg('path', {d: paths[edge.route], 'marker-end': `url(#arrow${edge.isCause ? '-cause' : ''})`}),
-      edge.route === 'trunk' && svg('circle', {cx: trunk, cy: edge.fansOut ? at(to, 0.3) : at(from, 0.7), r: 2.5}));
+      svg('path', {d: paths[edge.route],
+          'marker-end': `url(#arrow${edge.isCause ? '-cause' : ''})`}),
+      edge.route === 'trunk' &&
+          svg('circle', {cx: trunk, cy: edge.fansOut ? at(to, 0.3) : at(from, 0.7), r: 2.5}));
 }
 
 function waitGraph(waits) {
