@@ -159,7 +159,7 @@ rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *cont
   if (!budget.memory_ran_out)
     return status;
   rh_status_free(status);
-  return RH_FAIL(RH_RESOURCE_EXHAUSTED,
-                 "%s:1:1: the scenario alone is past the memory limit of %s; raise --max-memory",
-                 scenario->document.path, rh_size_phrase((double)limit).text);
+  return RH_FAIL_NODE(&scenario->document, scenario->document.root,
+                      "the scenario alone is past the memory limit of %s; raise --max-memory",
+                      rh_size_phrase((double)limit).text);
 }

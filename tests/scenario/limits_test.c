@@ -201,6 +201,17 @@ static void a_run_ends_at_its_limits(void **state) {
   }
 }
 
+static void the_memory_limit_covers_reading(void **state) {
+  // A thunk keeps the text of an expression, and a tree that is far larger.
+  rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\ndescription: &long device");
+  add_copies(&text, "+1", 1000);
+  add_copies(&text, "          ", 10000);
+  rh_text_add(&text, "+1\nthunks:\n");
+  add_copies(&text, "- sync: {when: *long}\n", 2500);
+  assert_contains(run_capped(2, &text, "--max-memory 1MiB").out,
+                  "the scenario alone is past the memory limit of 256 MiB");
+}
+
 static void devices_end_at_1048576(void **state) {
   static const refusal rows[] = {
       {"@1048577", "device limit of 1048576"},
@@ -230,6 +241,7 @@ int main(void) {
       shell_test(many_keys_and_small_cliques_take_no_time_to_speak_of),
       shell_test(so_do_long_chains_of_programs_and_many_faults),
       shell_test(a_run_ends_at_its_limits),
+      shell_test(the_memory_limit_covers_reading),
       shell_test(devices_end_at_1048576),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@ import sys
 import unittest
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, Tuple, Union
 
 try:
     import jsonschema
@@ -26,7 +26,7 @@ SCHEMA = json.loads((ROOT / "src/scenario/scenario.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 VERDICTS = sys.argv.pop()
 GONE = object()
-Place = tuple[Union[str, int], ...]
+Place = Tuple[Union[str, int], ...]
 
 # Refusals that turn on a name, an expression or a number, which no schema can follow.
 BEYOND_SHAPE = re.compile(
@@ -40,7 +40,9 @@ UNKNOWN_KEY = re.compile("unknown (key|thunk|fault) '|this is a scenario, where"
 def verdicts(documents: Iterable[Any]) -> list[str]:
     lines = "".join(json.dumps(document) + "\n" for document in documents)
     done = subprocess.run([VERDICTS], input=lines, stdout=subprocess.PIPE, text=True, check=True)
-    return done.stdout.splitlines()
+    said = done.stdout.splitlines()
+    assert len(said) == lines.count("\n")
+    return said
 
 
 def words_in(*patterns: str) -> set[str]:
@@ -51,9 +53,7 @@ def words_in(*patterns: str) -> set[str]:
 
 
 def known_words(place: Place) -> set[str]:
-    if place[:1] == ("machine",):
-        return MACHINE_WORDS
-    return SCENARIO_WORDS
+    return MACHINE_WORDS if place[:1] == ("machine",) else SCENARIO_WORDS
 
 
 SCENARIO_WORDS = words_in(
@@ -82,7 +82,7 @@ def alternatives(schema: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield from alternatives(part)
 
 
-def walk(value: Any, schemas: list[Any], place: Place = ()) -> Iterator[tuple[Place, Any, list[Any]]]:
+def walk(value: Any, schemas: list[Any], place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
     """Each part of a document, with the schemas that could describe it."""
     options = [option for schema in schemas if schema for option in alternatives(schema)]
     yield place, value, options
@@ -91,7 +91,10 @@ def walk(value: Any, schemas: list[Any], place: Place = ()) -> Iterator[tuple[Pl
             yield from walk(item, [option.get("items") for option in options], (*place, index))
     if isinstance(value, dict):
         for key, item in value.items():
-            inner = [o.get("properties", {}).get(key, o.get("additionalProperties")) for o in options]
+            inner = [
+                option.get("properties", {}).get(key, option.get("additionalProperties"))
+                for option in options
+            ]
             yield from walk(item, inner, (*place, key))
 
 
@@ -130,7 +133,8 @@ class SchemaTest(unittest.TestCase):
         wanted = {id(schema): schema for schema in schemas_within(SCHEMA) if keyword in schema}
         for document, place, value, options in PARTS:
             for option in options:
-                fits = isinstance(value, dict) if keyword == "properties" else value in option.get("enum", [])
+                is_word = value in option.get("enum", [])
+                fits = is_word if keyword == "enum" else isinstance(value, dict)
                 if fits and wanted.pop(id(option), None):
                     yield document, place, value, option
         self.assertEqual(list(wanted.values()), [], "no sample reaches these")
@@ -156,7 +160,8 @@ class SchemaTest(unittest.TestCase):
             listed = {word for word in schema["enum"] if isinstance(word, str)}
             words = sorted(known_words(place) | listed)
             said = verdicts(replaced(document, place, word) for word in words)
-            self.assertEqual({w for w, verdict in zip(words, said) if verdict == "ok"}, listed, place)
+            taken = {word for word, verdict in zip(words, said) if verdict == "ok"}
+            self.assertEqual(taken, listed, place)
             near = [form for word in listed for form in (word.upper(), word + "x", "x" + word)]
             self.assert_agree([replaced(document, place, word) for word in near])
 
