@@ -49,6 +49,7 @@ static void check_run(rh_context *context, const rh_machine *machine) {
   insist_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   rh_scenario_destroy(scenario);
   rh_result *result = run_briefly(context, job, machine);
+  insist(result, "the job has no fault");
   insist(result->outcome == RH_OUTCOME_COMPLETED || result->outcome == RH_OUTCOME_LIMIT, "%s: %s",
          rh_outcome_name(result->outcome), result->message ? result->message : "");
   rh_result_destroy(result);

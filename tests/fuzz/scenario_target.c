@@ -59,7 +59,8 @@ static void build_and_run(const rh_scenario *scenario) {
   } else {
     rh_result *mock = run_briefly(context, job, NULL);
     rh_result *sim = run_briefly(context, job, machine);
-    compare(job, mock, sim);
+    if (sim)
+      compare(job, mock, sim);
     rh_result_destroy(mock);
     rh_result_destroy(sim);
   }

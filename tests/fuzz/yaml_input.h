@@ -26,15 +26,22 @@ static inline void insist_placed(rh_status status, size_t file_size) {
   rh_status_free(status);
 }
 
-// Runs on the simulator, or with no machine on the mock. The caller destroys the result.
+// Runs on the simulator, or with no machine on the mock. The caller destroys the result, which is
+// NULL if the job names a link that the machine lacks.
 static inline rh_result *run_briefly(rh_context *context, rh_job *job, const rh_machine *machine) {
   static const rh_cluster_options options = {.limits = {.steps = 2000, .memory = 1 << 20}};
   rh_backend *backend;
-  rh_result *result;
+  rh_result *result = NULL;
   insist_ok(machine ? rh_sim_create(context, machine, &backend)
                     : rh_mock_create(context, &backend));
-  insist_ok(rh_run(job, backend, &options, NULL, &result));
+  const rh_status status = rh_run(job, backend, &options, NULL, &result);
   rh_backend_destroy(backend);
+  if (machine && status.code == RH_INVALID_ARGUMENT &&
+      strstr(rh_status_message(status), "slow_link")) {
+    rh_status_free(status);
+    return NULL;
+  }
+  insist_ok(status);
   const bool has_stopped =
       result->outcome == RH_OUTCOME_ERROR || result->outcome == RH_OUTCOME_LIMIT;
   insist(!has_stopped || (result->message && *result->message), "it does not say why");
