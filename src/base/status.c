@@ -37,6 +37,9 @@ rh_status_detail *rh_status_detail_format(const char *culprit, const char *forma
 }
 
 rh_status_detail *rh_status_detail_prefix(rh_status status, const char *format, ...) {
+  // A lack of memory stays bare, so that no reader takes it for a fault at some place in a file.
+  if (status.code == RH_RESOURCE_EXHAUSTED && !status.detail)
+    return NULL;
   va_list arguments;
   va_start(arguments, format);
   rh_status_detail *detail =

@@ -29,6 +29,9 @@ static void stop(rh_cluster *cluster, rh_status status) {
     rh_status_free(status);
     status = RH_FAIL(RH_RESOURCE_EXHAUSTED, "the memory limit of %s ran out; raise --max-memory",
                      rh_size_phrase((double)cluster->memory_limit).text);
+  } else if (rh_means_no_memory(status.code, rh_status_message(status))) {
+    // It overrides a hang that was found first, whose report would lack ops and findings.
+    cluster->result->outcome = RH_OUTCOME_COMPLETED;
   }
   rh_result_stop(cluster->result, status);
 }
