@@ -1,5 +1,5 @@
-// The database as a file: its form, who may open it, and what a run leaves in it.
-#include "support/database.h"
+// The database as a file: its form, and what a run leaves in it.
+#include "support/inspection.h"
 #include "support/json_match.h"
 
 static void write_step(void) {
@@ -42,42 +42,14 @@ static void a_run_leaves_its_text_ops_and_buffers(void **state) {
   assert_answer("SELECT count(*), min, max, sum FROM buffers GROUP BY digest", "4,3,6,18");
 }
 
-static void assert_refused_untouched(const char *words) {
-  static const char *const commands[] = {"run step.yaml --db", "runs --db", "query 'SELECT 1' --db",
-                                         "merge"};
-  shell_expecting(0, "cp other.db before.db");
-  for (size_t i = 0; i < RH_LENGTH(commands); i++)
-    assert_contains(shell_expecting(2, "rehearse %s other.db", commands[i]).err, words);
-  shell_expecting(0, "cmp other.db before.db && rm other.db");
-}
-
-static void other_files_are_refused_untouched(void **state) {
-  write_step();
-  write_file("other.db", "These are somebody's notes, and no database.\n");
-  assert_refused_untouched("not a results database");
-  alter("other.db", "CREATE TABLE runs (distance REAL)");
-  assert_refused_untouched("another program's");
-  shell_expecting(0, "rehearse run step.yaml --db other.db");
-  alter("other.db", "PRAGMA user_version = 99");
-  assert_refused_untouched("version 99, from a later release");
-}
-
 static void a_run_is_recorded_whole_or_not_at_all(void **state) {
   write_step();
   shell_expecting(0, "rehearse run step.yaml");
   alter(DATABASE, "CREATE TRIGGER fault BEFORE INSERT ON expectations"
                   " BEGIN SELECT raise(FAIL, 'the last write fails'); END");
-  assert_contains(shell_expecting(4, "rehearse run step.yaml").err, "the last write fails");
+  assert_contains(shell_expecting(4, "TMPDIR=. rehearse run step.yaml").err,
+                  "the last write fails");
   assert_answer("SELECT count(*), (SELECT count(*) FROM ops) FROM runs", "1,8");
-}
-
-static void many_writers_can_start_one_database(void **state) {
-  write_step();
-  shell_expecting(0, "seq 16 | xargs -P 16 -n 1 rehearse run step.yaml --repeat 3"
-                     " --db new/folder/all.db --seed && mv new/folder results"
-                     " && mv results/all.db " DATABASE);
-  assert_answer("SELECT count(*), count(DISTINCT seed), (SELECT count(*) FROM ops) FROM runs",
-                "48,16,384");
 }
 
 static void the_same_seed_gives_the_same_rows(void **state) {
@@ -120,12 +92,8 @@ static void each_op_keeps_its_own_iteration_and_thunk(void **state) {
 }
 
 // The last run of this dump is a deadlock. The first two are tagged `old`, on mock and on sim.
-static void restore_first_release(const char *path) {
-  alter(path, shell_expecting(0, "cat \"$SOURCE\"/tests/results/version-1.sql").out);
-}
-
 static void a_first_release_database_is_read_whole_and_left_as_it_is(void **state) {
-  restore_first_release("old.db");
+  restore_release(1, "old.db");
   shell_expecting(0, "cp old.db before.db && chmod a-w old.db");
   assert_lines(shell_expecting(0, "rehearse runs --db old.db --json"),
                "{'backend': 'mock'}, {'backend': 'sim', 'compute_us': null}, {'scenario': 'hang'}");
@@ -144,7 +112,7 @@ static void a_first_release_database_is_read_whole_and_left_as_it_is(void **stat
 
 static void a_first_release_database_takes_new_runs(void **state) {
   shell_expecting(0, "mkdir results");
-  restore_first_release(DATABASE);
+  restore_release(1, DATABASE);
   write_step();
   shell_expecting(0, "rehearse run step.yaml --backend sim");
   assert_answer("SELECT count(*), (SELECT count(*) FROM ops) FROM runs", "4,14");
@@ -155,9 +123,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(the_schema_is_strict_versioned_and_linked),
       shell_test(a_run_leaves_its_text_ops_and_buffers),
-      shell_test(other_files_are_refused_untouched),
       shell_test(a_run_is_recorded_whole_or_not_at_all),
-      shell_test(many_writers_can_start_one_database),
       shell_test(the_same_seed_gives_the_same_rows),
       shell_test(past_100000_ops_a_sample_of_devices_is_kept),
       shell_test(each_op_keeps_its_own_iteration_and_thunk),
