@@ -27,6 +27,26 @@ foreach(name programs races reduction regressions wrong_programs)
   target_link_libraries(generated_${name}_test PRIVATE test_generator)
 endforeach()
 
+# For suites that call the program's `main`, with faults around it.
+add_library(test_main STATIC ../src/cli/main.c)
+target_compile_definitions(test_main PRIVATE main=rehearse_main)
+target_compile_options(test_main PRIVATE -Wno-missing-prototypes)
+target_link_libraries(test_main PUBLIC rehearse_internal)
+foreach(name results_hardship results_writes memory_commands)
+  target_link_libraries(${name}_test PRIVATE test_main)
+endforeach()
+
+# It runs before a sanitizer has started, and must not have its calls turned into calls of itself.
+add_library(test_allocator OBJECT memory/allocator.c)
+target_compile_options(test_allocator PRIVATE -fno-sanitize=all -fno-builtin)
+# In any build, these suites have arenas that allocate each object, so that each can fail.
+add_library(test_arena OBJECT ../src/base/arena.c)
+target_compile_definitions(test_arena PRIVATE RH_LARGEST_CHUNK=1)
+target_link_libraries(test_arena PRIVATE rehearse_base)
+foreach(name library commands)
+  target_link_libraries(memory_${name}_test PRIVATE test_allocator test_arena)
+endforeach()
+
 # Built as a user's program is: it sees the public headers only.
 add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)

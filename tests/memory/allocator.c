@@ -1,0 +1,68 @@
+#include "allocator.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The allocator beneath is AddressSanitizer's if it is there, or else the C library's.
+#define BENEATH(result, name, ...)                                                            \
+  result sanitizer_##name(__VA_ARGS__) __asm__("__interceptor_" #name) __attribute__((weak)); \
+  result library_##name(__VA_ARGS__) __asm__("__libc_" #name)
+#define PASS_ON(name, ...) (sanitizer_##name ? sanitizer_##name : library_##name)(__VA_ARGS__)
+
+BENEATH(void *, malloc, size_t size);
+BENEATH(void *, calloc, size_t count, size_t size);
+BENEATH(void *, realloc, void *old, size_t size);
+BENEATH(void *, memalign, size_t alignment, size_t size);
+BENEATH(void, free, void *memory);
+
+volatile allocator_state allocator;
+
+static bool fails(void) {
+  if (!allocator.is_counting || ++allocator.count != allocator.failing)
+    return false;
+  errno = ENOMEM;
+  return true;
+}
+
+static void *counted(void *memory) {
+  allocator.live += memory != NULL;
+  return memory;
+}
+
+// The names of the parameters in the C library's headers are reserved.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+void *malloc(size_t size) {
+  return fails() ? NULL : counted(PASS_ON(malloc, size));
+}
+
+void *calloc(size_t count, size_t size) {
+  return fails() ? NULL : counted(PASS_ON(calloc, count, size));
+}
+
+void *realloc(void *old, size_t size) {
+  if (!old)
+    return malloc(size);
+  return fails() ? NULL : PASS_ON(realloc, old, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+  return fails() ? NULL : counted(PASS_ON(memalign, alignment, size));
+}
+
+void free(void *memory) {
+  allocator.live -= memory != NULL;
+  PASS_ON(free, memory);
+}
+
+// AddressSanitizer's own versions of these would go around `malloc`.
+char *strndup(const char *text, size_t most) {
+  const size_t length = strnlen(text, most);
+  char *copy = calloc(length + 1, 1);
+  return copy ? memcpy(copy, text, length) : NULL;
+}
+
+char *strdup(const char *text) {
+  return strndup(text, strlen(text));
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
