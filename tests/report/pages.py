@@ -166,7 +166,7 @@ class Pages(unittest.TestCase):
         self.assertEqual(len(self.each(".plot .stuck")), 3)
 
     def test_4096_devices_fold(self) -> None:
-        [step] = self.simulate("data-parallel.yaml", "--set", "gpus=4096")
+        [step] = self.simulate("data-parallel.yaml", "--set", "gpus=4096", "--set", "steps=2")
         self.simulate("hang.yaml", "--set", "gpus=4096")
         self.show(scheme="dark")
         self.assertEqual(self.each(".wait strong")[:2], ["Device 131", "Devices 0-130,132-4095"])

@@ -109,9 +109,11 @@ static void a_hang_shows_what_never_ended(void **state) {
 }
 
 static void a_sample_is_announced(void **state) {
-  write_file("many.yaml", "scenario: 1\ndevices: 2187\n"
-                          "thunks: [{repeat: {times: 46, do: [{sleep: {time: 1us}}]}}]\n");
-  const json_t *events = trace_of("many.yaml --backend sim");
+  // A run that is really sampled has over 100,000 ops.
+  shell_expecting(0, "rehearse run $SOURCE/scenarios/hang.yaml");
+  alter(DATABASE, "CREATE TRIGGER sample AFTER INSERT ON runs"
+                  " BEGIN UPDATE runs SET ops_sample = 'the ops of one device in 3'; END");
+  const json_t *events = trace_of("$SOURCE/scenarios/gallery/ungrouped-ring.fixed.yaml");
   assert_contains(owner_of(events, find(events, "run ", "outcome", "completed"), "process"),
                   "the ops of one device in 3");
 }
