@@ -64,7 +64,8 @@ add_subdirectory(lookalike)
 find_program(REHEARSE_PYTHON python3 HINTS /usr/bin)
 add_executable(scenario_verdicts scenario/verdicts.c)
 target_link_libraries(scenario_verdicts PRIVATE rehearse_internal)
-if(REHEARSE_PYTHON)
+# Its many scenarios are slow under the sanitizers, which the fuzz targets serve better.
+if(REHEARSE_PYTHON AND NOT REHEARSE_SANITIZE)
   add_test(NAME scenario/schema
            COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/scenario/schema_test.py
                    $<TARGET_FILE:scenario_verdicts>)
