@@ -110,8 +110,9 @@ static json_t *side_of(const json_t *run) {
                                         "outcome", "clock",    "time_us"};
   json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
   json_t *side =
-      json_pack("{s:O?}", "ran_on",
-                machine ? machine : json_object_get(json_object_get(run, "hardware"), "gpu"));
+      json_pack("{s:O?, s:O?}", "ran_on",
+                machine ? machine : json_object_get(json_object_get(run, "hardware"), "gpu"),
+                "nccl", json_object_get(json_object_get(run, "versions"), "nccl"));
   for (size_t i = 0; side && i < RH_LENGTH(columns); i++) {
     if (json_object_set(side, columns[i], json_object_get(run, columns[i])) != 0) {
       json_decref(side);

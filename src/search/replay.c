@@ -9,6 +9,13 @@ typedef struct replay {
   size_t taken;
 } replay;
 
+static rh_status misfit(const char *how, size_t step) {
+  return RH_FAIL(RH_FAILED_PRECONDITION,
+                 "the schedule does not fit this scenario: %s step %zu; once a scenario has "
+                 "changed, 'rehearse check' searches it anew",
+                 how, step);
+}
+
 // Whichever local rank comes last asks for a clique's lock, and timing decides that.
 static bool is_meant(const rh_turn *turn, const rh_candidate *candidate) {
   const rh_executor *executor = candidate->executor;
@@ -35,8 +42,7 @@ static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, si
   *choice = 0;
   if (experiment->asks_only_if_it_hangs)
     return RH_OK;
-  return RH_FAIL(RH_FAILED_PRECONDITION, "the schedule does not fit this scenario: %s step %zu",
-                 turn ? "another host must act at" : "it ends before", fork->depth + 1);
+  return misfit(turn ? "another host must act at" : "it ends before", fork->depth + 1);
 }
 
 rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
@@ -52,10 +58,7 @@ rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *
   chosen.experiment = &experiment;
   RH_TRY(rh_run(job, backend, &chosen, NULL, result));
   if (r.taken < schedule->turn_count && (*result)->outcome == RH_OUTCOME_COMPLETED) {
-    rh_result_stop(*result,
-                   RH_FAIL(RH_FAILED_PRECONDITION,
-                           "the schedule does not fit this scenario: the run ends before step %zu",
-                           r.taken + 1));
+    rh_result_stop(*result, misfit("the run ends before", r.taken + 1));
     (*result)->passed = false;
   }
   return RH_OK;

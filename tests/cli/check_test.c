@@ -121,8 +121,9 @@ static void seeds_vary_the_schedule_of_a_run(void **state) {
 static void a_schedule_must_fit(void **state) {
   write_file("s.yaml", TWO_PROGRAMS);
   shell_expecting(1, "rehearse check s.yaml --schedule found");
-  assert_contains(shell_expecting(1, "rehearse run s.yaml --schedule found --set gpus=3").out,
-                  "does not fit");
+  const reply changed = shell_expecting(1, "rehearse run s.yaml --schedule found --set gpus=3");
+  assert_contains(changed.out, "does not fit");
+  assert_contains(changed.out, "'rehearse check' searches it anew");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --schedule s.yaml").err,
                   "s.yaml:1:1: this release reads a schedule");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --schedule found --backend mpi").err,

@@ -53,6 +53,15 @@ static void machines_are_named_where_they_differ(void **state) {
   assert_null(strstr(shell_expecting(0, "rehearse compare a100 a100").out, "ran on"));
 }
 
+static void each_sides_release_of_nccl_is_named(void **state) {
+  write_measurements("rows.txt", "H100");
+  shell_expecting(0, "for v in 2.20.5 2.28.3; do"
+                     " (echo NCCL version $v; cat rows.txt) | rehearse import - --tag $v; done");
+  assert_contains(shell_expecting(0, "rehearse compare 2.20.5 2.28.3").out, "H100, NCCL 2.28.3");
+  assert_lines(shell_expecting(0, "rehearse compare 2.20.5 2.28.3 --json"),
+               "{'a': {'nccl': '2.20.5'}, 'b': {'nccl': '2.28.3'}}");
+}
+
 static void a_machine_without_a_backend_earns_a_hint(void **state) {
   write_sum();
   assert_contains(shell_expecting(0, "rehearse run sum.yaml --machine a100").err,
@@ -112,6 +121,7 @@ int main(void) {
       shell_test(fail_slower_allows_just_its_percentage),
       shell_test(a_changed_parameter_does_not_slip_past_fail_slower),
       shell_test(machines_are_named_where_they_differ),
+      shell_test(each_sides_release_of_nccl_is_named),
       shell_test(a_machine_without_a_backend_earns_a_hint),
       shell_test(the_hosts_clock_is_not_compared_with_another),
       shell_test(backends_pair_their_latest_runs_by_scenario_and_parameters),
