@@ -75,7 +75,9 @@ rh_status rh_store_query(const rh_store *store, const char *sql, rh_row_visitor 
       !sqlite3_stmt_readonly(handle))
     status = refuse(store, was_denied || handle);
   else if (!handle || sqlite3_prepare_v2(store->db, sql, -1, &second, NULL) != SQLITE_OK || second)
-    status = RH_FAIL(RH_INVALID_ARGUMENT, "query takes exactly one SQL statement");
+    status = sqlite3_errcode(store->db) == SQLITE_NOMEM
+                 ? RH_OUT_OF_MEMORY
+                 : RH_FAIL(RH_INVALID_ARGUMENT, "query takes exactly one SQL statement");
   else
     status = visit_rows(store, handle, columns, visit, state);
   json_decref(columns);
