@@ -33,7 +33,8 @@ typedef struct listing {
 
 // A module repeats a few texts very often, and each can stand for many ids.
 static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each, const listing **read) {
-  const rh_excerpt text = rh_hlo_attribute_of(each, "replica_groups");
+  const rh_excerpt text =
+      has_pairs(each) ? (rh_excerpt){0} : rh_hlo_attribute_of(each, "replica_groups");
   listing *found;
   RH_TRY(RH_ENSURE(&l->memory, l->arena, key_of(text, 'g'), found));
   *read = found;

@@ -78,30 +78,35 @@ static rh_status add_ragged(const rh_hlo_call *c) {
   return RH_OK;
 }
 
-static rh_status add_transfers(const rh_hlo_call *c) {
+// One thunk, unless its ranks are too scattered for one condition.
+static rh_status add_route(const rh_hlo_call *c, const rh_hlo_route *route, rh_leaf leaf) {
   rh_text *text = &c->l->script.text;
-  const bool sends = rh_call_is(c, "send");
-  const rh_leaves *data = sends ? &c->in : &c->out;
   const char *turn = c->l->turn ? c->l->turn : "0";
-  rh_hlo_routes routes = {0};
-  RH_TRY(rh_hlo_find_routes(c->l, c->each, c->ranks, &routes));
-  for (size_t i = 0; i < routes.count * data->count; i++) {
-    const rh_hlo_route *route = routes.items[i % routes.count];
-    const rh_leaf leaf = data->items[i / routes.count];
-    RH_TRY(rh_lowering_spend(c->l, 1));
-    if (!leaf.shape->elements)
-      continue;
+  for (size_t at = 0; leaf.shape->elements && at < route->ranks.count;) {
     rh_call_begin(c, c->each->collective);
-    RH_TRY(rh_call_add_slice(c, sends ? "in" : "out", leaf, leaf.shape->elements, RH_SLICE_ALL));
+    RH_TRY(rh_call_add_slice(c, rh_call_is(c, "send") ? "in" : "out", leaf, leaf.shape->elements,
+                             RH_SLICE_ALL));
     rh_text_add(text, ", peer: rank %c %" PRId64 ", when: %s", route->distance < 0 ? '-' : '+',
-                route->distance < 0 ? -route->distance : route->distance,
-                route->turns[0] < 0 ? "" : "(");
-    rh_text_add_condition(text, "rank", &route->ranks);
+                imaxabs(route->distance), route->turns[0] < 0 ? "" : "(");
+    // More ranks than are listed may come with a larger device count, and must not match.
+    at += rh_text_add_first_condition(
+        text, "rank", route->ranks.items + at, route->ranks.count - at,
+        c->l->devices.assumes_replicas || c->l->devices.assumes_partitions ? UINT32_MAX : c->ranks);
     if (route->turns[0] >= 0)
       rh_text_add(text, ") && %s >= %" PRId64 " && %s <= %" PRId64, turn, route->turns[0], turn,
                   route->turns[1]);
     rh_text_add(text, "}");
   }
+  return RH_OK;
+}
+
+static rh_status add_transfers(const rh_hlo_call *c) {
+  const rh_leaves *data = rh_call_is(c, "send") ? &c->in : &c->out;
+  rh_hlo_routes routes = {0};
+  RH_TRY(rh_hlo_find_routes(c->l, c->each, c->ranks, &routes));
+  RH_TRY(rh_lowering_spend(c->l, routes.count * data->count));
+  for (size_t i = 0; i < routes.count * data->count; i++)
+    RH_TRY(add_route(c, routes.items[i % routes.count], data->items[i / routes.count]));
   return RH_OK;
 }
 

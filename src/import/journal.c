@@ -102,7 +102,7 @@ static void add_program(rh_text *text, const program *p) {
   rh_text_add(text, "  - name: device%s ", rh_plural(p->devices.count));
   rh_text_add_ranges(text, p->devices.items, p->devices.count);
   rh_text_add(text, "\n    where: ");
-  rh_text_add_device_condition(text, &p->devices);
+  rh_text_add_condition(text, "device", &p->devices);
   rh_text_add(text, "\n    thunks:\n%s", p->thunks);
 }
 

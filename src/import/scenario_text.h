@@ -30,8 +30,9 @@ void rh_text_add_escaped(rh_text *text, const char *value);
 // A condition that holds where `variable` is in the set. That is sorted, and not empty.
 void rh_text_add_condition(rh_text *text, const char *variable, const rh_device_set *set);
 
-static inline void rh_text_add_device_condition(rh_text *text, const rh_device_set *set) {
-  rh_text_add_condition(text, "device", set);
-}
+// The same for as many of the first ids as one expression can take, which it returns. The variable
+// runs from 0 to below `total`.
+size_t rh_text_add_first_condition(rh_text *text, const char *variable, rh_device_id *ids,
+                                   size_t count, uint32_t total);
 
 #endif

@@ -9,10 +9,6 @@
 // What a reproducer's buffers may take on all devices, so that the mock can run it.
 #define REPRODUCER_BYTES ((uint64_t)128 << 20)
 
-enum {
-  MOST_RANGES = 512
-};
-
 // Ranks that do the same.
 typedef struct crowd {
   rh_pieces pieces;
@@ -182,24 +178,6 @@ static rh_status add_rank(writer *w, uint32_t index) {
   return c ? RH_PUSH(&w->arena, c->ranks, (rh_device_id){(int32_t)index}) : RH_OK;
 }
 
-// Writes the condition for the first of these ranks, as many as one expression can take.
-static size_t add_condition(rh_text *text, rh_device_id *ids, size_t count, uint32_t devices) {
-  const int32_t stride = count > 2 ? ids[1].value - ids[0].value : 1;
-  bool is_strided =
-      stride > 1 && ids[0].value < stride && (uint32_t)(ids[count - 1].value + stride) >= devices;
-  size_t taken = 1;
-  for (size_t i = 1; i < count; i++)
-    is_strided &= ids[i].value - ids[i - 1].value == stride;
-  if (is_strided) {
-    rh_text_add(text, "device %% %d == %d", stride, ids[0].value);
-    return count;
-  }
-  for (size_t ranges = 1; taken < count && ranges < MOST_RANGES; taken++)
-    ranges += ids[taken].value != ids[taken - 1].value + 1;
-  rh_text_add_device_condition(text, &(rh_device_set){ids, taken});
-  return taken;
-}
-
 // One program, so that every device acquires the cliques whatever else it fails to do.
 static void add_crowds(const writer *w, rh_text *text) {
   const uint32_t devices = w->trace->rank_count;
@@ -210,7 +188,8 @@ static void add_crowds(const writer *w, rh_text *text) {
       rh_text_add_pieces(text, &c->pieces, 2);
     for (size_t at = 0; c->ranks.count < devices && at < c->ranks.count;) {
       rh_text_add(text, "  - sequential:\n      when: ");
-      at += add_condition(text, c->ranks.items + at, c->ranks.count - at, devices);
+      at += rh_text_add_first_condition(text, "device", c->ranks.items + at, c->ranks.count - at,
+                                        devices);
       rh_text_add(text, "\n      do:\n");
       rh_text_add_pieces(text, &c->pieces, 8);
     }

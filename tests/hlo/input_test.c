@@ -87,6 +87,23 @@ static void a_wrapper_may_end_in_a_done(void **state) {
   assert_answer("SELECT stream FROM ops WHERE device = 0 AND name = 'y'", "comm");
 }
 
+// One expression cannot list the 5,000 senders.
+static void scattered_senders_take_several_thunks(void **state) {
+  rh_arena arena = {0};
+  rh_text pairs = {.arena = &arena}, module = {.arena = &arena};
+  for (int rank = 2; rank <= 10000; rank += 2)
+    rh_text_add(&pairs, "{%d,%d}", rank, rank - 1);
+#define PAIRS "frontend_attributes={_xla_send_recv_source_target_pairs={%s}}"
+  rh_text_add(&module,
+              HEADER("") ENTRY(" s = (f32[4]) send(x), " PAIRS "\n r = (f32[4]) recv(), " PAIRS),
+              pairs.data, pairs.data);
+  import_module(module.data);
+  rh_arena_free(&arena);
+  assert_string_equal(shell("grep -o 'rank == [0-9]*' s.yaml | sort -u | wc -l").out, "10000\n");
+  assert_lines(shell("rehearse run s.yaml --backend sim --max-steps 1 --json"),
+               "{'outcome': 'limit'}");
+}
+
 static void several_jobs_need_a_folder(void **state) {
   import_module(FOUR REDUCING);
   shell_expecting(0, "mkdir in out; cp m.hlo in; echo 'module @m {}' >in/m.mlir; cp m.hlo copy");
@@ -127,6 +144,7 @@ int main(void) {
       shell_test(a_fault_is_named_with_its_place_and_spares_the_old_scenario),
       shell_test(a_dump_is_one_job_of_its_optimised_modules),
       shell_test(a_wrapper_may_end_in_a_done),
+      shell_test(scattered_senders_take_several_thunks),
       shell_test(several_jobs_need_a_folder),
       shell_test(names_stay_text),
       shell_test(real_modules_import_and_run),
