@@ -77,10 +77,11 @@ static rh_status read_assignment(rh_reader *reader, const rh_node *node,
 rh_status rh_read_devices(rh_reader *reader) {
   const rh_node *devices;
   const rh_node *processes = rh_node_get(reader->root, "processes");
-  rh_assignment assignment;
+  rh_assignment assignment = {0};
   uint32_t process_count = 0;
   RH_TRY(rh_node_require(reader->document, reader->root, "the scenario", "devices", &devices));
   RH_TRY(read_assignment(reader, devices, &assignment));
+  RH_TRY(rh_check_workload(reader, assignment.replicas * assignment.partitions));
   RH_TRY_AT(reader, devices, rh_job_set_devices(reader->job, &assignment));
   if (!processes)
     return RH_OK;

@@ -131,7 +131,6 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
 static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t setting_count) {
   RH_TRY(read_parameters(reader, settings, setting_count));
   RH_TRY(rh_read_devices(reader));
-  RH_TRY(rh_check_workload(reader));
   RH_TRY(rh_read_cliques(reader));
   RH_TRY(rh_read_buffers(reader));
   RH_TRY(rh_read_programs(reader));

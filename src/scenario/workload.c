@@ -79,13 +79,12 @@ static rh_status check_cliques(const rh_reader *reader, uint32_t device_count) {
                       count, device_count);
 }
 
-rh_status rh_check_workload(const rh_reader *reader) {
-  const uint32_t device_count = reader->job->assignment.devices->count;
+rh_status rh_check_workload(const rh_reader *reader, uint32_t device_count) {
   const rh_node *root = reader->root;
   const uint64_t terms = terms_of_buffers(rh_node_get(root, "buffers")) +
                          terms_of_programs(rh_node_get(root, "programs")) +
                          terms_of_expectations(rh_node_get(rh_node_get(root, "expect"), "buffers"));
-  if (terms <= MOST_VALUES / device_count)
+  if (terms * device_count <= MOST_VALUES)
     return check_cliques(reader, device_count);
   return RH_FAIL_NODE(reader->document, rh_node_get(root, "devices"),
                       "buffers, programs and expected buffers have %" PRIu64

@@ -202,12 +202,13 @@ static void a_run_ends_at_its_limits(void **state) {
 }
 
 static void the_memory_limit_covers_reading(void **state) {
-  // A thunk keeps the text of an expression, and a tree that is far larger.
-  rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\ndescription: &long device");
-  add_copies(&text, "+1", 200);
-  add_copies(&text, "          ", 10000);
-  rh_text_add(&text, "+1\nthunks:\n");
-  add_copies(&text, "- sync: {when: *long}\n", 2600);
+  // Each thunk keeps its name, and a tree that is far larger than the text of its `when`.
+  rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\nthunks:\n- &a {sync: {name: ");
+  add_copies(&text, "xxxxxxxxxx", 10000);
+  rh_text_add(&text, ", when: device");
+  add_copies(&text, "+1", 100);
+  rh_text_add(&text, "}}\n");
+  add_copies(&text, "- *a\n", 2600);
   assert_contains(run_capped(2, &text, "--max-memory 1MiB").out,
                   "the scenario alone is past the memory limit of 256 MiB");
 }
