@@ -194,6 +194,16 @@ static void a_bad_file_does_not_stop_the_rest(void **state) {
                      "second.db | grep '2 already'");
 }
 
+static void names_stay_text(void **state) {
+  write_file("\xff\n", "# Rank 0 Pid 1 on a device 0 G\xe9')--\x1b]0\n" HEADING
+                       "4 1 float sum -1 1.00 0.00 0.00 0\n");
+  assert_contains(shell_expecting(0, "rehearse import ?? --collective all_reduce").out,
+                  "\\xff\\n:1: all_reduce on 1 node of 1 x G\\xe9')--\\x1b]0,");
+  assert_lines(shell_expecting(0, "rehearse import ?? --collective all_reduce --json"),
+               "{'source': '\\ufffd\\n', 'present': 1}");
+  assert_answer("SELECT hex(json_extract(hardware, '$.gpu')) FROM runs", "47EFBFBD27292D2D1B5D30");
+}
+
 static void a_tag_labels_rows_that_are_there(void **state) {
   write_file("run", HEADER ROWS);
   shell_expecting(
@@ -259,6 +269,7 @@ int main(void) {
       shell_test(what_changes_the_meaning_of_a_time_is_filed_with_it),
       shell_test(json_is_read_without_its_environment),
       shell_test(a_bad_file_does_not_stop_the_rest),
+      shell_test(names_stay_text),
       shell_test(a_tag_labels_rows_that_are_there),
       shell_test(imported_rows_pair_with_those_of_bench),
       shell_test(real_files_give_what_their_names_say),

@@ -58,15 +58,6 @@ static void a_small_module_cannot_stand_for_a_huge_one(void **state) {
       {CHAIN(60, TWICE("call")), "limit of 10 million instructions"},
       {CHAIN(60, TWICE("fusion")), "limit of 10 million instructions"},
       {LONG(", a=b", 13) CHAIN(16, TWICE("call") "\" long \""), "limit of 10 million"},
-      {LONG(",x", 14) "shape = long; gsub(/x/, \"s8[]\", shape);" ENTRY(
-           "x = (s8[]\" shape \") parameter(0) y = s8[] add(x\" long \")"),
-       "limit of 10 million"},
-      {LONG("0", 16) "shape = substr(long, 1, 999); gsub(/0/, \",s8[]\", shape);" ENTRY(
-           "x = (s8[]\" shape \") parameter(0) y\" long \" = (s8[]\" shape \") all-reduce(x)"),
-       "limit of 48 MiB of thunks"},
-      {EACH(99, "all = all \" y = s8[] all-reduce(x), replica_groups=[\" 999000 + i \",1]<=[\" "
-                "999000 + i \"]\"") ENTRY("x = s8[] parameter(0)\" all \""),
-       "members of groups"},
       {ENTRY("x = s8[] parameter(0) y = s8[] all-reduce(x), replica_groups={{0,1}}"),
        "past the device limit of 1048576"}};
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
@@ -80,9 +71,6 @@ static void a_small_log_cannot_stand_for_a_huge_job(void **state) {
       {EACH(60, INIT("0", "i", "1000000") CALL("0", "i", "1000000")), "limit of 8 million members"},
       {INIT("0", "1", "1000000") INIT("1", "1", "1000000") CALL("0", "1", "1000000"),
        "limit of 131072 ranks that left nothing"},
-      {EACH(5000, INIT("i", "1", "5001") CALL("i", "1", "5001")) INIT("0", "1", "5001")
-           EACH(5000, CALL("1", "1", "5001")),
-       "limit of 4 million more calls"},
       {INIT("0", "1", "1048577"), "limit of 1048576 ranks"}};
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
     write_with_awk(cases[i][0]);
@@ -105,8 +93,6 @@ static void a_small_dump_cannot_stand_for_a_huge_one(void **state) {
   static const char *const cases[][2] = {
       {PICKLE REPEAT("(", 99), "nesting limit of 64"},
       {"printf '{\"pg_config\": ';" REPEAT("[", 99999), "nesting limit of 2048"},
-      {PICKLE "printf N; head -c 8400000 /dev/zero | tr '\\0' '\\224'",
-       "limit of 8 million values"},
       {PICKLE "printf '}(U\\7versionK\\1U\\7entries](}qq';" REPEAT("hq", 200000) "printf eu.",
        "limit of 64 references"},
       {"echo '{\"pg_config\": {\"0\": {\"ranks\": [1048576]}}}'", "limit of 1048576 ranks"},
@@ -119,7 +105,30 @@ static void a_small_dump_cannot_stand_for_a_huge_one(void **state) {
   }
 }
 
-static void a_pickle_of_too_many_values_is_refused(void **state) {
+static void limits_that_show_only_when_they_are_reached(void **state) {
+#ifdef __SANITIZE_ADDRESS__
+  print_message("these take half a minute under the sanitizers\n");
+  skip();
+#endif
+  static const char *const cases[][2] = {
+      {LONG(",x", 14) "shape = long; gsub(/x/, \"s8[]\", shape);" ENTRY(
+           "x = (s8[]\" shape \") parameter(0) y = s8[] add(x\" long \")"),
+       "limit of 10 million"},
+      {LONG("0", 16) "shape = substr(long, 1, 999); gsub(/0/, \",s8[]\", shape);" ENTRY(
+           "x = (s8[]\" shape \") parameter(0) y\" long \" = (s8[]\" shape \") all-reduce(x)"),
+       "limit of 48 MiB of thunks"},
+      {EACH(99, "all = all \" y = s8[] all-reduce(x), replica_groups=[\" 999000 + i \",1]<=[\" "
+                "999000 + i \"]\"") ENTRY("x = s8[] parameter(0)\" all \""),
+       "members of groups"},
+      {EACH(5000, INIT("i", "1", "5001") CALL("i", "1", "5001")) INIT("0", "1", "5001")
+           EACH(5000, CALL("1", "1", "5001")),
+       "limit of 4 million more calls"}};
+  for (size_t i = 0; i < RH_LENGTH(cases); i++) {
+    write_with_awk(cases[i][0]);
+    assert_refused("import", cases[i][1]);
+  }
+  shell_expecting(0, "(" PICKLE "printf N; head -c 8400000 /dev/zero | tr '\\0' '\\224') >in_0");
+  assert_refused("diagnose", "limit of 8 million values");
   shell_expecting(0, "(" PICKLE
                      "yes \"($(printf %%01000d | tr 0 N)t\" | head -n 33600 | tr -d '\\n') >in_0");
   assert_refused("diagnose", "limit of 33 million values");
@@ -148,7 +157,7 @@ int main(void) {
       shell_test(a_small_log_cannot_stand_for_a_huge_job),
       shell_test(one_log_of_a_large_job_is_imported),
       shell_test(a_small_dump_cannot_stand_for_a_huge_one),
-      shell_test(a_pickle_of_too_many_values_is_refused),
+      shell_test(limits_that_show_only_when_they_are_reached),
       shell_test(a_sweep_costs_nothing_for_the_ranks_that_it_claims),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
