@@ -108,7 +108,7 @@ static void assert_is_expression(const rh_batch *batch, const rh_expression *exp
     require(!rh_expression_try(expression, variables, &number), "%s fails at %d", text, (int)i);
     const double real = rh_number_real(number);
     require(batch->is_integer == (number.kind == RH_NUMBER_INTEGER) && batch->values[i] == real &&
-                (!signbit(batch->values[i]) == !signbit(real) || strstr(text, "m")),
+                !signbit(batch->values[i]) == !signbit(real),
             "%s is %a at %ld, not %a", text, real, (long)(first + i), batch->values[i]);
   }
 }
@@ -135,6 +135,23 @@ static void a_batch_has_the_values_of_its_expression(void **state) {
     rh_arena_free(&arena);
   }
   assert_in_range(batched, 2000, 8000);
+}
+
+// Otherwise an element's bits would depend on whether it lies in a whole batch.
+static void of_two_zeros_min_and_max_give_the_first(void **state) {
+  static const char *const texts[] = {"min(0.0 * i, -0.0 * i)", "min(-0.0 * i, 0.0 * i)",
+                                      "max(0.0 * i, -0.0 * i)", "max(-0.0 * i, 0.0 * i)"};
+  for (size_t t = 0; t < RH_LENGTH(texts) * CPU_COUNT; t++) {
+    const char *text = texts[t / CPU_COUNT];
+    rh_arena arena = {0};
+    rh_batch batch;
+    const rh_expression *expression = parse(&arena, text);
+    assert_true(rh_cpu_loops(cpus[t % CPU_COUNT])
+                    ->evaluate(expression, (int64_t[RH_VARIABLE_LOOPS]){0}, &batch));
+    assert_int_equal(signbit(batch.values[1]) != 0, text[strlen("min(")] == '-');
+    assert_is_expression(&batch, expression, 0, text);
+    rh_arena_free(&arena);
+  }
 }
 
 static void assert_tallies_one_by_one(rh_ruler ruler, const char *elements) {
@@ -218,6 +235,7 @@ int main(void) {
       cmocka_unit_test(every_narrow_float_loads_as_it_decodes),
       cmocka_unit_test(narrow_floats_round_once_at_every_tie_and_beside_it),
       cmocka_unit_test(a_batch_has_the_values_of_its_expression),
+      cmocka_unit_test(of_two_zeros_min_and_max_give_the_first),
       cmocka_unit_test(a_batch_passes_only_if_each_element_does),
       cmocka_unit_test(infinity_is_not_within_a_bound_that_overflows),
       cmocka_unit_test(reductions_of_random_bits_agree),
