@@ -1,6 +1,7 @@
 #include "host/thread_pool.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 
@@ -48,6 +49,7 @@ static void start_helpers(rh_thread_pool *pool, uint32_t wanted) {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  pool->process = getpid();
   while (pool->helper_count < wanted &&
          pthread_create(&pool->helpers[pool->helper_count], &attributes, help, pool) == 0)
     pool->helper_count++;
@@ -57,7 +59,14 @@ static void start_helpers(rh_thread_pool *pool, uint32_t wanted) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+// A forked child has none of the helpers, and would wait for ever for those that it thinks wait.
+static void forget_helpers_of_parent(rh_thread_pool *pool) {
+  if (pool->helper_count && pool->process != getpid())
+    rh_thread_pool_open(pool, pool->most_helpers + 1);
+}
+
 void rh_thread_pool_run(rh_thread_pool *pool, rh_parts parts) {
+  forget_helpers_of_parent(pool);
   const uint32_t wanted = (uint32_t)RH_LESSER(parts.count / parts.grain - 1, pool->most_helpers);
   if (pool->helper_count < wanted)
     start_helpers(pool, wanted);
@@ -72,6 +81,7 @@ void rh_thread_pool_run(rh_thread_pool *pool, rh_parts parts) {
 }
 
 void rh_thread_pool_close(rh_thread_pool *pool) {
+  forget_helpers_of_parent(pool);
   pthread_mutex_lock(&pool->lock);
   pool->is_closing = true;
   pthread_cond_broadcast(&pool->has_parts);

@@ -3,6 +3,7 @@
 #define RH_HOST_THREAD_POOL_H
 
 #include <pthread.h>
+#include <sys/types.h>
 
 #include "host/cpu.h"
 
@@ -25,6 +26,7 @@ typedef struct rh_thread_pool {
   pthread_cond_t is_idle;
   uint32_t most_helpers;
   uint32_t helper_count;
+  pid_t process; // that started them
   pthread_t helpers[RH_MOST_THREADS - 1];
 } rh_thread_pool;
 

@@ -1,8 +1,11 @@
 // The host's kernels: reductions against a naive reference, and summaries of buffers.
 #include <math.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/draw.h"
 #include "base/element.h"
+#include "host/bytes.h"
 #include "host/digest.h"
 #include "host/reduce.h"
 #include "support/check.h"
@@ -136,6 +139,29 @@ static void a_summary_finds_a_change_that_its_sample_misses(void **state) {
   rh_arena_free(&arena);
 }
 
+// Not among the tests of threads, since TSan lets no such child start one.
+static void a_forked_child_can_use_and_destroy_what_had_threads(void **state) {
+  static uint8_t bytes[4 << 20];
+  rh_cpu *cpu;
+  assert_ok(rh_cpu_create((rh_cpu_options){.threads = 3}, &cpu));
+  for (uint8_t uses = 0; uses < 2; uses++) {
+    rh_repeat_element(cpu, bytes, &(uint8_t){0}, 1, sizeof bytes);
+    usleep(20000); // for the helpers to be waiting, which is what a child could hang on
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      if (uses)
+        rh_repeat_element(cpu, bytes, &uses, 1, sizeof bytes);
+      rh_cpu_destroy(cpu);
+      _exit(bytes[sizeof bytes - 1] != uses);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+  }
+  rh_cpu_destroy(cpu);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_type_and_op_agrees_with_the_reference),
@@ -143,6 +169,7 @@ int main(void) {
       cmocka_unit_test(min_and_max_pass_over_a_nan),
       cmocka_unit_test(an_average_of_floats_is_scaled_first_so_it_does_not_overflow),
       cmocka_unit_test(a_summary_finds_a_change_that_its_sample_misses),
+      cmocka_unit_test(a_forked_child_can_use_and_destroy_what_had_threads),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
