@@ -118,6 +118,29 @@ static void a_device_scalar_is_read_when_the_call_runs(void **state) {
   assert_ints(ranks[0].out, 100, 10000);
 }
 
+// Large enough for threads, and no whole number of parts.
+static void a_scalar_scales_every_element_of_a_large_buffer(void **state) {
+  enum {
+    COUNT = 300001
+  };
+  void *buffers[RANKS];
+  for (const rank *r = ranks; r < ranks + RANKS; r++) {
+    int scalar = r->index;
+    ncclRedOp_t op;
+    assert_success(cudaMallocManaged(&buffers[r->index], COUNT * sizeof(int), 1));
+    int *values = buffers[r->index];
+    for (int i = 0; i < COUNT; i++)
+      values[i] = i;
+    assert_success(
+        ncclRedOpCreatePreMulSum(&op, &scalar, ncclInt32, ncclScalarHostImmediate, r->comm));
+    assert_success(ncclAllReduce(values, values, COUNT, ncclInt32, op, r->comm, r->stream));
+  }
+  for (int i = 0; i < COUNT; i++)
+    assert_int_equal(((int *)buffers[1])[i], 6 * i);
+  for (int index = 0; index < RANKS; index++)
+    assert_success(cudaFree(buffers[index]));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ranks_test(all_reduce_applies_each_op),
@@ -131,6 +154,7 @@ int main(void) {
       ranks_test(messages_of_a_group_pass_each_other),
       ranks_test(a_host_scalar_is_copied_at_once_and_its_op_may_go_early),
       ranks_test(a_device_scalar_is_read_when_the_call_runs),
+      ranks_test(a_scalar_scales_every_element_of_a_large_buffer),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

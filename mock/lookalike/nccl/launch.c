@@ -2,9 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/bytes.h"
 #include "host/reduce.h"
 #include "lookalike/journal.h"
 #include "lookalike/nccl/communicator.h"
+#include "runtime/context.h"
 #include "runtime/thunk.h"
 
 static bool is_on(const rh_deferred *call, const rh_gpu *gpu) {
@@ -22,12 +24,11 @@ static bool pairs_with_itself(const rh_deferred *calls, size_t count, ncclComm_t
 }
 
 static void scale(rh_action *action) {
-  const size_t size = rh_type_size(action->type);
-  for (size_t i = 0; i < action->size; i++) {
-    const void *inputs[] = {(const char *)action->from + i * size, action->factor};
-    void *output = (char *)action->to + i * size;
-    rh_reduce(NULL, &(rh_reduce_task){action->type, RH_PROD, 1, inputs, 2, 0, &output, 1});
-  }
+  rh_cpu *cpu = action->state->context->cpu;
+  const void *inputs[] = {action->from, action->to};
+  rh_repeat_element(cpu, action->to, action->factor, rh_type_size(action->type), action->size);
+  rh_reduce(cpu,
+            &(rh_reduce_task){action->type, RH_PROD, action->size, inputs, 2, 0, &action->to, 1});
 }
 
 static void do_nothing(rh_action *action) {
