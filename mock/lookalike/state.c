@@ -8,13 +8,12 @@
 
 #include "lookalike/journal.h"
 #include "lookalike/streams.h"
+#include "nccl/lookalike.h"
 #include "rehearse/mock.h"
 #include "runtime/arguments.h"
 #include "runtime/result.h"
 
 enum {
-  DEFAULT_GPU_COUNT = 8,
-  MOST_GPUS = 4096,
   EXIT_STATUS = 70
 };
 
@@ -59,9 +58,10 @@ static void note_fork(void) {
 
 static rh_status set_up(rh_lookalike *state) {
   const char *count = getenv("REHEARSE_DEVICES");
-  const long gpu_count = count ? strtol(count, NULL, 10) : DEFAULT_GPU_COUNT;
-  if (gpu_count < 1 || gpu_count > MOST_GPUS)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_DEVICES must be from 1 to %d", MOST_GPUS);
+  const long gpu_count = count ? strtol(count, NULL, 10) : RH_DEFAULT_LOOKALIKE_DEVICES;
+  if (gpu_count < 1 || gpu_count > RH_MOST_LOOKALIKE_DEVICES_BY_HAND)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_DEVICES must be from 1 to %d",
+                   RH_MOST_LOOKALIKE_DEVICES_BY_HAND);
   state->gpu_count = (int)gpu_count;
   const char *deadline = getenv("REHEARSE_DEADLINE");
   state->deadline = deadline ? strtoll(deadline, NULL, 10) : 0;

@@ -7,6 +7,7 @@
 #include "cli/present.h"
 #include "cli/replace_file.h"
 #include "launch/guest.h"
+#include "nccl/lookalike.h"
 #include "rehearse/mock.h"
 #include "rehearse/scenario.h"
 #include "results/record.h"
@@ -14,11 +15,6 @@
 #include "runner/judge.h"
 #include "runtime/cluster.h"
 #include "runtime/finding.h"
-
-enum {
-  DEFAULT_DEVICES = 8,
-  MOST_DEVICES = 1024
-};
 
 typedef struct replay {
   rh_invocation *call;
@@ -31,11 +27,11 @@ typedef struct replay {
 } replay;
 
 static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
-  int64_t devices = DEFAULT_DEVICES;
+  int64_t devices = RH_DEFAULT_LOOKALIKE_DEVICES;
   RH_TRY(rh_option_whole(call, "devices", 1, &devices));
-  if (devices > MOST_DEVICES)
+  if (devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--devices is past the look-alike's limit of %d",
-                   MOST_DEVICES);
+                   RH_MOST_LOOKALIKE_DEVICES);
   RH_TRY(RH_PUSH(&call->arena, call->operands, NULL));
   *guest = (rh_guest){call->operands.items, (uint32_t)devices, .diverts_output = call->is_json};
   return rh_option_time(call, "timeout", &guest->deadline);

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "nccl/lookalike.h"
 #include "runtime/job.h"
 
-// Past these, one host's processes or threads would only crawl.
+// Past this, one host's processes would only crawl.
 enum {
-  MOST_LOCAL_WORKERS = 64,
-  MOST_LOOKALIKE_DEVICES = 1024
+  MOST_LOCAL_WORKERS = 64
 };
 
 static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_terms *terms) {
@@ -42,11 +42,11 @@ rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_j
   // The look-alike's GPUs exist within one process only.
   if (found->is_lookalike)
     terms->worker_count = 1;
-  if (terms->worker_count > MOST_LOCAL_WORKERS || devices > MOST_LOOKALIKE_DEVICES)
+  if (terms->worker_count > MOST_LOCAL_WORKERS || devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_UNAVAILABLE,
                    "%u devices are past the limit of %d on one host; start it under mpirun or "
                    "srun, or use fewer",
-                   devices, found->is_lookalike ? MOST_LOOKALIKE_DEVICES : MOST_LOCAL_WORKERS);
+                   devices, found->is_lookalike ? RH_MOST_LOOKALIKE_DEVICES : MOST_LOCAL_WORKERS);
   if (!is_one_each && devices > (uint32_t)found->gpu_count)
     return RH_FAIL(RH_UNAVAILABLE,
                    "the scenario has %u devices, but this host has %d GPU%s; add --share-gpu, or "
