@@ -76,7 +76,7 @@ static RH_COLD rh_status keep_operands(rh_world *world, rh_call *call,
 // Sets each field by itself, since clearing the whole call would take longer than all the rest.
 static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicator *communicator,
                                const rh_operation *operation, rh_call **created) {
-  const bool has_root = operation->kind == RH_THUNK_REDUCE || operation->kind == RH_THUNK_BROADCAST;
+  const bool has_root = rh_is_rooted(operation->kind);
   rh_call *call = *created = rh_pool_reuse(&world->state.calls, &world->state.arena, sizeof *call);
   RH_TRY(rh_allocated(call));
   call->signature = (rh_signature){operation->kind, operation->type, operation->op,

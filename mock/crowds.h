@@ -40,10 +40,6 @@ rh_phrase rh_crowd_doing(const rh_crowd *crowd);
 // "waits for device 3", or "was killed".
 rh_status rh_crowd_add_state(const rh_crowds *crowds, const rh_crowd *crowd, rh_text *text);
 
-static inline bool rh_is_junction(const rh_wait_node *node) {
-  return node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY;
-}
-
 static inline bool rh_crowd_is_absent(const rh_crowd *crowd) {
   return crowd->nodes.items[0]->kind == RH_NODE_ABSENTEE;
 }

@@ -9,10 +9,6 @@ typedef struct timer {
   const rh_fault *fault;
 } timer;
 
-static rh_virtual_device *device_of(rh_world *world, const rh_fault *fault) {
-  return rh_map_get(&world->state.devices, rh_key_of(NULL, (uint64_t)fault->device.value));
-}
-
 // Its hosts count as finished, and nothing more starts or ends on its streams.
 static rh_status lose(rh_world *world, rh_virtual_device *device, const rh_fault *fault,
                       const char *when) {
@@ -40,7 +36,7 @@ static rh_status lose(rh_world *world, rh_virtual_device *device, const rh_fault
 
 static rh_status strike(rh_world *world, rh_task *task) {
   const rh_fault *fault = RH_CONTAINER(task, timer, task)->fault;
-  return lose(world, device_of(world, fault), fault,
+  return lose(world, rh_world_device(world, fault->device), fault,
               rh_phrase_of("at %s", rh_time_phrase((double)fault->at).text).text);
 }
 
@@ -48,7 +44,8 @@ rh_status rh_faults_begin(rh_world *world) {
   const rh_job *job = world->state.setup.job;
   for (size_t i = 0; i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
-    rh_virtual_device *device = fault->kind <= RH_FAULT_FREEZE ? device_of(world, fault) : NULL;
+    rh_virtual_device *device =
+        fault->kind <= RH_FAULT_FREEZE ? rh_world_device(world, fault->device) : NULL;
     world->state.stretches_kernels |=
         fault->kind == RH_FAULT_SLOW_DEVICE || fault->kind == RH_FAULT_JITTER;
     if (device)

@@ -161,7 +161,7 @@ rh_status rh_holes_exchange(rh_world *world, const rh_match *match) {
     RH_TRY(move(state, in_of(match, 0), 0, out_of(match, 1), 0, match->signature.count));
   else if (kind == RH_THUNK_ALL_TO_ALL)
     RH_TRY(exchange_blocks(state, match));
-  else if (kind == RH_THUNK_PERMUTE || kind == RH_THUNK_RAGGED_ALL_TO_ALL)
+  else if (rh_is_routed(kind))
     RH_TRY(exchange_routed(state, match));
   else
     RH_TRY(exchange_through_result(state, match));

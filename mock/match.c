@@ -8,17 +8,14 @@
 #include "mock/payload.h"
 #include "mock/routes.h"
 
-static rh_thunk_kind kind_to_match(const rh_signature *signature) {
-  return signature->kind == RH_THUNK_RECV ? RH_THUNK_SEND : signature->kind;
-}
-
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
-  return kind_to_match(a) == kind_to_match(b) && a->count == b->count && a->type == b->type &&
-         a->op == b->op && a->root == b->root;
+  return rh_kind_to_match(a->kind) == rh_kind_to_match(b->kind) && a->count == b->count &&
+         a->type == b->type && a->op == b->op && a->root == b->root;
 }
 
 static rh_pool *pool_of(rh_world *world, rh_virtual_clique *clique, const rh_signature *signature) {
-  return kind_to_match(signature) == RH_THUNK_SEND ? &world->state.pairs : &clique->matches;
+  return rh_kind_to_match(signature->kind) == RH_THUNK_SEND ? &world->state.pairs
+                                                            : &clique->matches;
 }
 
 static void unseat(rh_match *match, uint32_t position) {
@@ -103,7 +100,7 @@ static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
   RH_TRY(break_if_lost(world, match, &is_broken));
   if (is_broken)
     return RH_OK;
-  if (kind == RH_THUNK_PERMUTE || kind == RH_THUNK_RAGGED_ALL_TO_ALL) {
+  if (rh_is_routed(kind)) {
     RH_TRY(rh_routes_check(world, match));
     if (rh_world_has_stopped(world))
       return RH_OK;

@@ -34,7 +34,7 @@ static rh_phrase actor_of(const rh_wait_node *node) {
 static rh_phrase first_needed(const rh_wait_node *node) {
   do
     node = node->needs.items[0];
-  while (node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY);
+  while (rh_is_junction(node));
   return actor_of(node);
 }
 

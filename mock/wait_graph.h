@@ -36,6 +36,10 @@ typedef struct rh_wait_node {
   const void *mark; // for walks
 } rh_wait_node;
 
+static inline bool rh_is_junction(const rh_wait_node *node) {
+  return node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY;
+}
+
 typedef struct rh_wait_graph {
   rh_arena arena;
   const rh_world *world;

@@ -19,7 +19,7 @@ enum {
   STUB_PRIORITY = 1
 };
 
-const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id) {
+rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id) {
   return rh_map_get(&world->state.devices, rh_key_of(NULL, (uint64_t)id.value));
 }
 

@@ -226,7 +226,7 @@ static inline rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanosecond
 }
 
 // NULL if it was never opened.
-const rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);
+rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);
 
 // Runs tasks until none is left, or the run has stopped.
 rh_status rh_world_run_agenda(rh_world *world);

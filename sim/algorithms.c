@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "runtime/thunk.h"
+
 #define KIB 1024.0
 
 // The stages that a chunk passes at a ring's two ends, beside one for each step.

@@ -105,7 +105,7 @@ static volume volume_of(const rh_layout *layout, const rh_request *request,
   const double laps = request->kind == RH_THUNK_ALL_REDUCE ? 2 : 1;
   // Each of NCCL's two trees takes half the data, and a node has children in only one of them.
   const double tree = layout->domains > 2 ? laps * bytes : bytes;
-  if (request->kind == RH_THUNK_BROADCAST || request->kind == RH_THUNK_REDUCE)
+  if (rh_is_rooted(request->kind))
     return (volume){bytes, bytes};
   if (algorithm == RH_NVLS || algorithm == RH_NVLS_TREE)
     return (volume){bytes + (laps - 1) * bytes / layout->most, tree};
@@ -195,7 +195,7 @@ rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, 
   }
   const size_t links = sim->has_narrow_spine ? LINKS_PER_DEVICE : LINKS_PER_DEVICE - 2;
   RH_TRY(rh_flow_create(&sim->network, links * match->size, flow));
-  if (kind != RH_THUNK_PERMUTE && kind != RH_THUNK_RAGGED_ALL_TO_ALL)
+  if (!rh_is_routed(kind))
     return load_collective(world, *flow, match, price);
   load_messages(sim, *flow, match, price);
   return RH_OK;

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "runtime/thunk.h"
+
 static const struct generation {
   double channels; // that the search finds in one node; twice as many run
   double ll_limit;

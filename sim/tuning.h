@@ -22,10 +22,6 @@ static inline double rh_ring_laps(rh_thunk_kind kind) {
   return kind == RH_THUNK_ALL_REDUCE ? 2 : 1;
 }
 
-static inline bool rh_is_rooted(rh_thunk_kind kind) {
-  return kind == RH_THUNK_BROADCAST || kind == RH_THUNK_REDUCE;
-}
-
 // What `ranks` GPUs of a domain can each send to the others, as a share of `nvlink.bandwidth`.
 static inline double rh_mesh_share(const rh_machine *machine, double ranks) {
   return machine->fabric == RH_FABRIC_MESH ? RH_LESSER(ranks / machine->gpus_per_node, 1) : 1;

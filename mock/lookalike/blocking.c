@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -112,10 +111,7 @@ void rh_note_poll(rh_lookalike *state, rh_waiter poller) {
 static void wait_until_over(rh_lookalike *state, const rh_waiter *waiter) {
   uint64_t stall = 0;
   for (int looks = 0; !waiter->is_over(waiter);) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + LOOK_EVERY) / RH_SECOND;
-    until.tv_nsec = (until.tv_nsec + LOOK_EVERY) % RH_SECOND;
+    const struct timespec until = rh_wall_time_after(LOOK_EVERY);
     // One waiter looks for all.
     if (pthread_cond_timedwait(&state->change, &state->lock, &until) == 0 || state->journal < 0 ||
         state->waiters != waiter)

@@ -12,6 +12,7 @@
 #include "rehearse/mock.h"
 #include "runtime/arguments.h"
 #include "runtime/result.h"
+#include "runtime/thunk.h"
 
 enum {
   EXIT_STATUS = 70
@@ -31,7 +32,7 @@ static rh_status add_stand_ins(rh_lookalike *state, rh_job *job) {
                                 .out = needed & RH_ARG_OUT ? "x" : NULL,
                                 .peer = needed & RH_ARG_PEER ? "0" : NULL};
     rh_thunk *thunk = NULL;
-    if (kind != RH_THUNK_PERMUTE && kind != RH_THUNK_RAGGED_ALL_TO_ALL)
+    if (!rh_is_routed(kind))
       RH_TRY(rh_block_add(rh_program_block(program), &spec, &thunk));
     state->thunks[kind] = thunk;
   }

@@ -1,4 +1,4 @@
-// A text file that the build has put into the program: see embed_files in CMakeLists.txt.
+// A text file that the build has put into the program: see rehearse_embed in CMakeLists.txt.
 #ifndef RH_BASE_EMBEDDED_FILE_H
 #define RH_BASE_EMBEDDED_FILE_H
 

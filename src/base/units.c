@@ -1,7 +1,5 @@
 #include "base/units.h"
 
-#include <time.h>
-
 static rh_phrase scaled(double value, double step, const char *const *units, size_t unit_count) {
   size_t unit = 0;
   for (; unit + 1 < unit_count && value >= step; unit++)
@@ -19,8 +17,21 @@ rh_phrase rh_size_phrase(double bytes) {
   return scaled(bytes, 1024, units, RH_LENGTH(units));
 }
 
-rh_nanoseconds rh_host_time(void) {
+static rh_nanoseconds read_clock(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return now.tv_sec * RH_SECOND + now.tv_nsec;
+}
+
+rh_nanoseconds rh_host_time(void) {
+  return read_clock(CLOCK_MONOTONIC);
+}
+
+rh_nanoseconds rh_wall_time(void) {
+  return read_clock(CLOCK_REALTIME);
+}
+
+struct timespec rh_wall_time_after(rh_nanoseconds delay) {
+  const rh_nanoseconds end = rh_time_after(rh_wall_time(), delay);
+  return (struct timespec){end / RH_SECOND, end % RH_SECOND};
 }

@@ -1,6 +1,8 @@
-// Times and sizes for people, and this machine's clock.
+// Times and sizes for people, and this machine's clocks.
 #ifndef RH_BASE_UNITS_H
 #define RH_BASE_UNITS_H
+
+#include <time.h>
 
 #include "base/text.h"
 
@@ -25,5 +27,11 @@ rh_phrase rh_size_phrase(double bytes);
 
 // Monotonic.
 rh_nanoseconds rh_host_time(void);
+
+// The clock that all hosts share.
+rh_nanoseconds rh_wall_time(void);
+
+// A deadline as pthread_cond_timedwait takes it.
+struct timespec rh_wall_time_after(rh_nanoseconds delay);
 
 #endif

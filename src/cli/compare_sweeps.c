@@ -122,7 +122,7 @@ static rh_status show_table(const json_t *comparisons) {
         json_pack("{s:I, s:O, s:O, s:O, s:s?}", "bytes", bytes_of(a), "a_us",
                   json_object_get(a, "time_us"), "b_us", json_object_get(b, "time_us"), "ratio",
                   json_object_get(comparison, "time_ratio"), "remark", remark_on(comparison));
-    status = json_array_append_new(rows, row) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
+    status = rh_json_append(rows, row);
   }
   print_side(json_array_get(comparisons, 0), "a");
   print_side(json_array_get(comparisons, 0), "b");

@@ -5,7 +5,8 @@
 #include "real/launch.h"
 #include "runtime/executor.h"
 
-void rh_real_stop(rh_real_backend *real, rh_status failure) {
+// Takes ownership of `failure`, and tells all threads to end.
+static void stop(rh_real_backend *real, rh_status failure) {
   if (real->is_stopping)
     rh_status_free(failure);
   else
@@ -27,7 +28,7 @@ static void *run_host(void *argument) {
     host->is_woken = false;
     const rh_status status = rh_executor_resume(host->base.executor, &wait);
     if (rh_failed(status))
-      rh_real_stop(real, status);
+      stop(real, status);
     if (wait.kind == RH_WAIT_NOTHING)
       rh_status_free(RH_UNLOCKED(real, RH_OK));
     while (wait.kind > RH_WAIT_FINISHED && !host->is_woken && !real->is_stopping)
@@ -56,8 +57,7 @@ void rh_real_wake(rh_host *host) {
 
 rh_status rh_real_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done) {
   rh_real_backend *real = rh_real_of(host);
-  const rh_nanoseconds end = rh_time_after(rh_wall_time(), time);
-  const struct timespec until = {end / RH_SECOND, end % RH_SECOND};
+  const struct timespec until = rh_wall_time_after(time);
   while (!real->is_stopping && pthread_cond_timedwait(&real->news, &real->lock, &until) == 0)
     continue;
   RH_TRY(RH_UNLOCKED(real, RH_OK));
@@ -159,7 +159,7 @@ rh_status rh_real_drive(rh_backend *backend) {
   pthread_mutex_lock(&real->lock);
   const rh_status status = start_and_watch(real);
   if (rh_failed(status))
-    rh_real_stop(real, status);
+    stop(real, status);
   const rh_status failure = real->failure;
   real->failure = RH_OK;
   pthread_mutex_unlock(&real->lock);

@@ -1,6 +1,5 @@
 // Devices, memory, streams and events.
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/element.h"
 #include "base/units.h"
@@ -9,12 +8,6 @@
 enum {
   PRIORITY = 100
 };
-
-rh_nanoseconds rh_wall_time(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  return now.tv_sec * RH_SECOND + now.tv_nsec;
-}
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real) {
   return RH_GREATER(rh_host_time() - real->epoch, 0);

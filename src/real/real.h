@@ -62,10 +62,8 @@ typedef struct rh_real_setup {
 // be blocked: end the process or, if the driver can be interrupted, call rh_real_join_hosts.
 rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend);
 
-// Times count from `epoch`, on the wall clock that all hosts share. Call it before each drive.
+// Times count from `epoch`, on the clock of rh_wall_time. Call it before each drive.
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch);
-
-rh_nanoseconds rh_wall_time(void);
 
 // `gathering` has the ticket that was announced, and the id if anyone brought one.
 void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering);

@@ -127,9 +127,6 @@ rh_status rh_real_relock(rh_real_backend *real, rh_status status);
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real);
 
-// Takes ownership of `failure`, and tells all threads to end.
-void rh_real_stop(rh_real_backend *real, rh_status failure);
-
 // Blocks until all its ranks have come, and sets its id.
 rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering);
 

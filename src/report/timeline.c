@@ -60,7 +60,7 @@ static rh_status place_thunk(reader *r, sqlite3_stmt *row, uint32_t *place) {
   RH_TRY(RH_ENSURE(&r->places, &r->timeline->arena, key, known));
   if (!*known) {
     json_t *thunk = json_object();
-    RH_TRY(json_array_append_new(r->timeline->thunks, thunk) ? RH_OUT_OF_MEMORY : RH_OK);
+    RH_TRY(rh_json_append(r->timeline->thunks, thunk));
     for (int c = LINE; c <= ROLE; c++)
       RH_TRY(rh_json_set(thunk, sqlite3_column_name(row, c), rh_column_json(row, c)));
     *known = (uint32_t)json_array_size(r->timeline->thunks);

@@ -36,16 +36,12 @@ static rh_status refuse(const rh_store *store, bool writes) {
   return rh_store_check(store, code);
 }
 
-static rh_status append(json_t *array, json_t *value) {
-  return json_array_append_new(array, value) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
-}
-
 static rh_status visit_row(sqlite3_stmt *handle, json_t *columns, rh_row_visitor *visit,
                            void *state) {
   json_t *row = json_array();
   rh_status status = RH_OK;
   for (int c = 0; !rh_failed(status) && c < sqlite3_column_count(handle); c++)
-    status = append(row, rh_column_json(handle, c));
+    status = rh_json_append(row, rh_column_json(handle, c));
   if (!rh_failed(status))
     status = visit(state, columns, row);
   json_decref(row);
@@ -55,7 +51,7 @@ static rh_status visit_row(sqlite3_stmt *handle, json_t *columns, rh_row_visitor
 static rh_status visit_rows(const rh_store *store, sqlite3_stmt *handle, json_t *columns,
                             rh_row_visitor *visit, void *state) {
   for (int c = 0; c < sqlite3_column_count(handle); c++)
-    RH_TRY(append(columns, rh_column_name_json(handle, c)));
+    RH_TRY(rh_json_append(columns, rh_column_name_json(handle, c)));
   RH_TRY(visit(state, columns, NULL));
   int code;
   while ((code = sqlite3_step(handle)) == SQLITE_ROW)

@@ -94,8 +94,7 @@ static rh_status expand_ranges(rh_arena *scratch, json_t *finding, const char *c
   json_t *ids = json_array();
   RH_TRY(rh_json_set(finding, column, ids));
   for (size_t i = 0; i < devices.count; i++)
-    if (json_array_append_new(ids, json_integer(devices.items[i].value)) != 0)
-      return RH_OUT_OF_MEMORY;
+    RH_TRY(rh_json_append(ids, json_integer(devices.items[i].value)));
   return RH_OK;
 }
 

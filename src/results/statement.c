@@ -101,6 +101,10 @@ rh_status rh_json_set(json_t *object, const char *key, json_t *value) {
   return json_object_set_new(object, key, value) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
 }
 
+rh_status rh_json_append(json_t *array, json_t *value) {
+  return json_array_append_new(array, value) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
+}
+
 typedef struct selection {
   const char *parameters[2];
   json_t *rows;
@@ -118,8 +122,7 @@ static rh_status collect_rows(rh_statement *statement, void *state) {
     if (!has_row)
       return RH_OK;
     json_t *row = json_object();
-    if (json_array_append_new(s->rows, row) != 0)
-      return RH_OUT_OF_MEMORY;
+    RH_TRY(rh_json_append(s->rows, row));
     for (int c = 0; c < sqlite3_column_count(statement->handle); c++)
       RH_TRY(rh_json_set(row, sqlite3_column_name(statement->handle, c),
                          rh_column_json(statement->handle, c)));

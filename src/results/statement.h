@@ -50,7 +50,8 @@ static inline const char *rh_row_text(const json_t *row, const char *column) {
   return json_string_value(json_object_get(row, column));
 }
 
-// Sets a member, taking ownership of `value`, which is NULL if there was no memory for it.
+// Both take ownership of `value`, which is NULL if there was no memory for it.
 rh_status rh_json_set(json_t *object, const char *key, json_t *value);
+rh_status rh_json_append(json_t *array, json_t *value);
 
 #endif

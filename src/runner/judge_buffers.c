@@ -61,9 +61,8 @@ static bool is_lost(const rh_result *result, rh_device_id device) {
 
 // Moves the start of a stretch to the first element that the expectation covers.
 static rh_status skip_uncovered(const trial *t, int64_t *variables, rh_region *stretch) {
-  const rh_expression *where = t->expected->where;
-  for (; stretch->count && where && where->reads & RH_BY_INDEX;
-       stretch->offset++, stretch->count--) {
+  const rh_expression *where = rh_element_condition(t->expected);
+  for (; stretch->count && where; stretch->offset++, stretch->count--) {
     bool applies;
     variables[RH_VARIABLE_INDEX] = (int64_t)stretch->offset;
     RH_TRY(rh_evaluate_condition(where, variables, &applies));
@@ -100,7 +99,6 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
 
 static rh_status try_device(trial *t, uint32_t flattened_id) {
   const rh_expected_buffer *expected = t->expected;
-
   int64_t variables[RH_VARIABLE_LOOPS];
   bool applies;
   rh_job_bind_device(t->evidence->job, flattened_id, variables);
@@ -117,8 +115,7 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
     RH_TRY(try_definition(t, flattened_id, variables, region));
   if (t->is_undefined || !rh_evidence_holds(t->evidence, expected->slice.buffer))
     return RH_OK;
-  const bool is_by_index = expected->where && expected->where->reads & RH_BY_INDEX;
-  rh_ruler ruler = {t->type, .where = is_by_index ? expected->where : NULL, t->bound,
+  rh_ruler ruler = {t->type, .where = rh_element_condition(expected), t->bound,
                     expected->tolerance >= 0};
   RH_TRY(rh_value_reader_open(&ruler.equals,
                               &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS}, &region));

@@ -29,7 +29,7 @@ static rh_status connect(flow *f, node *source, node *target) {
 
 static rh_status find_channel(flow *f, const rh_thunk *thunk, rh_type type, uint64_t count,
                               node **channel) {
-  const rh_thunk_kind kind = thunk->info.kind == RH_THUNK_RECV ? RH_THUNK_SEND : thunk->info.kind;
+  const rh_thunk_kind kind = rh_kind_to_match(thunk->info.kind);
   return RH_ENSURE(&f->channels, f->arena, ((rh_key){(uint64_t)kind * RH_TYPE_COUNT + type, count}),
                    *channel);
 }

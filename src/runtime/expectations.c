@@ -1,10 +1,14 @@
 // What a job is expected to do. src/runner holds a run to it.
 #include "runtime/job.h"
 
+const rh_expression *rh_element_condition(const rh_expected_buffer *expected) {
+  return expected->where && expected->where->reads & RH_BY_INDEX ? expected->where : NULL;
+}
+
 rh_status rh_expected_buffer_applies(const rh_expected_buffer *expected, const int64_t *variables,
                                      bool *applies) {
-  const bool is_by_element = expected->where && expected->where->reads & RH_BY_INDEX;
-  return rh_evaluate_condition(is_by_element ? NULL : expected->where, variables, applies);
+  return rh_evaluate_condition(rh_element_condition(expected) ? NULL : expected->where, variables,
+                               applies);
 }
 
 // A list of the wrong length is the file's fault, whatever the run does.

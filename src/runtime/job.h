@@ -105,6 +105,9 @@ void rh_job_bind_device(const rh_job *job, uint32_t flattened_id,
 // All of `buffer` on that device, with no address yet.
 rh_status rh_buffer_region(const rh_buffer *buffer, const int64_t *variables, rh_region *region);
 
+// Its `where` if that depends on the index, and else NULL.
+const rh_expression *rh_element_condition(const rh_expected_buffer *expected);
+
 // Whether any element of the device may be covered.
 rh_status rh_expected_buffer_applies(const rh_expected_buffer *expected, const int64_t *variables,
                                      bool *applies);

@@ -84,6 +84,20 @@ static inline bool rh_is_message(rh_thunk_kind kind) {
   return kind == RH_THUNK_SEND || kind == RH_THUNK_RECV;
 }
 
+static inline bool rh_is_rooted(rh_thunk_kind kind) {
+  return kind == RH_THUNK_REDUCE || kind == RH_THUNK_BROADCAST;
+}
+
+// Whether each rank says for itself where its data goes.
+static inline bool rh_is_routed(rh_thunk_kind kind) {
+  return kind == RH_THUNK_PERMUTE || kind == RH_THUNK_RAGGED_ALL_TO_ALL;
+}
+
+// Calls can meet only if this is the same for them.
+static inline rh_thunk_kind rh_kind_to_match(rh_thunk_kind kind) {
+  return kind == RH_THUNK_RECV ? RH_THUNK_SEND : kind;
+}
+
 // The names that the thunk's arguments may use.
 rh_names rh_thunk_names(const rh_thunk *thunk);
 

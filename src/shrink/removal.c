@@ -52,12 +52,18 @@ static void remove_part(rh_shrinker *s, const rh_part *part) {
     remove_mentions(s, "after", name);
 }
 
+// How long the stretches are to try after those of length `size`. The lengths
+// vary, so that one of them fits whatever pattern repeats.
+static size_t next_stretch(size_t size) {
+  return size > 8 ? size * 2 / 3 : size - 1;
+}
+
 // Tries all of them, then ever shorter stretches, down to single ones.
 static void remove_stretches(rh_shrinker *s, rh_role role, lister *list) {
   rh_arena arena = {0};
   part_list parts = {0};
   rh_shrinker_note(s, list(s, role, &arena, &parts));
-  for (size_t size = parts.count; size; size = RH_LESSER(rh_next_stretch(size), parts.count)) {
+  for (size_t size = parts.count; size; size = RH_LESSER(next_stretch(size), parts.count)) {
     // From the end, since what comes later depends on what comes earlier.
     for (size_t end = parts.count; end && !rh_shrinker_is_over(s);) {
       const size_t start = end - RH_LESSER(size, end);

@@ -71,10 +71,4 @@ void rh_lower_numbers(rh_shrinker *s);
 void rh_remove_device_blocks(rh_shrinker *s); // a quarter of them or more at a time
 void rh_remove_devices(rh_shrinker *s);
 
-// How long the stretches are that a pass tries to remove after those of length `size`. The lengths
-// vary, so that one of them fits whatever pattern repeats.
-static inline size_t rh_next_stretch(size_t size) {
-  return size > 8 ? size * 2 / 3 : size - 1;
-}
-
 #endif

@@ -10,6 +10,7 @@
 
 #include "bare_loop.h"
 #include "base/arena.h"
+#include "base/units.h"
 #include "nccl/driver.h"
 #include "real/real.h"
 #include "rehearse/rehearse.h"
