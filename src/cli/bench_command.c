@@ -31,7 +31,7 @@ typedef struct trial {
   rh_context *context;
   rh_job *job;
   rh_real_report report;
-  rh_measurement measurement;
+  rh_measurement_record measurement;
   rh_uuid id;
 } trial;
 

@@ -27,7 +27,7 @@ typedef struct input {
 // A row is known by what it and those before it say, so neither the file's name nor its line ends
 // matter, and a file that has grown adds only its new rows.
 static rh_status extend_fingerprint(rh_key *key, const rh_measured_sweep *sweep,
-                                    const rh_measurement *m) {
+                                    const rh_measurement_record *m) {
   char *parameters = json_dumps(m->parameters, JSON_SORT_KEYS);
   RH_TRY(rh_allocated(parameters));
   const rh_phrase times = rh_phrase_of("%s %.9g %.9g", rh_measured_scenario(sweep).text, m->time_us,
@@ -41,7 +41,7 @@ static rh_status extend_fingerprint(rh_key *key, const rh_measured_sweep *sweep,
 }
 
 static rh_status record_row(input *in, const rh_measured_sweep *sweep, json_t *facts,
-                            rh_measurement m, rh_key *key) {
+                            rh_measurement_record m, rh_key *key) {
   RH_TRY(extend_fingerprint(key, sweep, &m));
   const rh_phrase fingerprint = rh_phrase_of("%016" PRIx64 "%016" PRIx64, key->high, key->low);
   const rh_phrase scenario = rh_measured_scenario(sweep);
@@ -72,7 +72,7 @@ static rh_status record_sweep(input *in, const rh_measured_sweep *sweep) {
   rh_status status = rh_allocated(facts);
   rh_key key = {0};
   for (size_t i = 0; !rh_failed(status) && i < sweep->rows.count; i++) {
-    rh_measurement m;
+    rh_measurement_record m;
     status = rh_measurement_of(sweep, &sweep->rows.items[i], &m);
     if (!rh_failed(status) && m.bytes)
       status = record_row(in, sweep, facts, m, &key);

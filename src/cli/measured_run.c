@@ -52,7 +52,7 @@ static json_t *parameters_of(const rh_measured_sweep *sweep, const rh_measured_r
 }
 
 rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_row *row,
-                            rh_measurement *measurement) {
+                            rh_measurement_record *measurement) {
   const bool is_in_place = isnan(row->out_of_place.time_us) && !isnan(row->in_place.time_us);
   const rh_timing timing = is_in_place ? row->in_place : row->out_of_place;
   const double wrong = row->out_of_place.wrong + row->in_place.wrong;
@@ -62,7 +62,7 @@ rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_ro
       !sweep->method.is_cpu_time && sweep->shape.collective != RH_BENCH_HYPERCUBE;
   const double algbw = (double)row->bytes / timing.time_us / 1000;
   const double factor = rh_benchmark_bus_factor(sweep->shape.collective, sweep->shape.ranks);
-  *measurement = (rh_measurement){
+  *measurement = (rh_measurement_record){
       .parameters = parameters_of(sweep, row, is_in_place),
       .bytes = row->bytes,
       .time_us = timing.time_us,

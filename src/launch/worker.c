@@ -236,7 +236,7 @@ bool rh_worker_serve(const rh_worker_spec *spec) {
   if (w.backend)
     rh_real_join_hosts(w.backend);
   if (w.driver == &w.cpu.base)
-    rh_cpu_stop(&w.cpu.device);
+    rh_mpi_stop(&w.cpu.device);
   rh_cluster_destroy(w.cluster);
   rh_backend_destroy(w.backend);
   if (w.driver)

@@ -5,16 +5,16 @@
 #include "base/units.h"
 
 typedef struct event {
-  rh_cpu_mark mark;
+  rh_mpi_mark mark;
   rh_nanoseconds time;
 } event;
 
-static rh_cpu_device *device_of(rh_driver *driver) {
+static rh_mpi_device *device_of(rh_driver *driver) {
   return &((rh_mpi_driver *)driver)->device;
 }
 
 static void destroy(rh_driver *driver) {
-  rh_cpu_stop(device_of(driver));
+  rh_mpi_stop(device_of(driver));
   rh_arena_free(&device_of(driver)->arena);
 }
 
@@ -32,33 +32,33 @@ static bool enable_peer_access(rh_driver *driver, int peer) {
 
 static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_staging, void **address) {
   (void)is_staging;
-  return rh_cpu_allocate(device_of(driver), bytes, address);
+  return rh_mpi_allocate(device_of(driver), bytes, address);
 }
 
 static rh_status create_stream(rh_driver *driver, void **stream) {
-  rh_cpu_stream *created = NULL;
-  RH_TRY(rh_cpu_stream_create(device_of(driver), &created));
+  rh_mpi_stream *created = NULL;
+  RH_TRY(rh_mpi_stream_create(device_of(driver), &created));
   *stream = created;
   return RH_OK;
 }
 
 static rh_status create_event(rh_driver *driver, void **created) {
-  return rh_cpu_allocate(device_of(driver), sizeof(event), created);
+  return rh_mpi_allocate(device_of(driver), sizeof(event), created);
 }
 
 static rh_status copy(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes) {
   (void)driver;
-  return rh_cpu_enqueue(stream, (rh_cpu_job){.to = to, .from = from, .bytes = bytes}, NULL);
+  return rh_mpi_enqueue(stream, (rh_mpi_job){.to = to, .from = from, .bytes = bytes}, NULL);
 }
 
 static rh_status set(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes) {
   (void)driver;
-  return rh_cpu_enqueue(stream, (rh_cpu_job){.to = to, .byte = byte, .bytes = bytes}, NULL);
+  return rh_mpi_enqueue(stream, (rh_mpi_job){.to = to, .byte = byte, .bytes = bytes}, NULL);
 }
 
 static rh_status call(rh_driver *driver, void *stream, void (*function)(void *), void *argument) {
   (void)driver;
-  return rh_cpu_enqueue(stream, (rh_cpu_job){.function = function, .argument = argument}, NULL);
+  return rh_mpi_enqueue(stream, (rh_mpi_job){.function = function, .argument = argument}, NULL);
 }
 
 static void stamp(void *stamped) {
@@ -67,12 +67,12 @@ static void stamp(void *stamped) {
 
 static rh_status record(rh_driver *driver, void *stream, void *recorded) {
   (void)driver;
-  return rh_cpu_enqueue(stream, (rh_cpu_job){.function = stamp, .argument = recorded},
+  return rh_mpi_enqueue(stream, (rh_mpi_job){.function = stamp, .argument = recorded},
                         &((event *)recorded)->mark);
 }
 
-static rh_status follow(rh_driver *driver, void *stream, const rh_cpu_mark *mark) {
-  return rh_cpu_enqueue(stream, (rh_cpu_job){.after = rh_cpu_mark_read(device_of(driver), mark)},
+static rh_status follow(rh_driver *driver, void *stream, const rh_mpi_mark *mark) {
+  return rh_mpi_enqueue(stream, (rh_mpi_job){.after = rh_mpi_mark_read(device_of(driver), mark)},
                         NULL);
 }
 
@@ -81,11 +81,11 @@ static rh_status wait(rh_driver *driver, void *stream, void *awaited) {
 }
 
 static rh_status synchronize(rh_driver *driver, void *stream) {
-  return rh_cpu_synchronize(device_of(driver), stream);
+  return rh_mpi_synchronize(device_of(driver), stream);
 }
 
 static rh_status has_passed(rh_driver *driver, void *asked, bool *passed) {
-  *passed = rh_cpu_has_passed(device_of(driver), &((event *)asked)->mark);
+  *passed = rh_mpi_has_passed(device_of(driver), &((event *)asked)->mark);
   return RH_OK;
 }
 
@@ -101,8 +101,8 @@ static rh_status create(rh_driver *driver, const rh_clique_plan *plan, const int
   const rh_mpi_driver *own = (rh_mpi_driver *)driver;
   const rh_device_list *members = plan->key.devices;
   void *memory;
-  RH_TRY(rh_cpu_allocate(device_of(driver), members->count * sizeof(int), &memory));
-  RH_TRY(rh_cpu_allocate(device_of(driver), sizeof(rh_mpi_communicator), handles));
+  RH_TRY(rh_mpi_allocate(device_of(driver), members->count * sizeof(int), &memory));
+  RH_TRY(rh_mpi_allocate(device_of(driver), sizeof(rh_mpi_communicator), handles));
   int *ranks = memory;
   for (uint32_t i = 0; i < members->count; i++)
     ranks[i] = rh_device_list_find(own->devices, members->ids[i]);
@@ -122,24 +122,24 @@ static bool can_reduce(const rh_driver *driver, rh_type type, rh_reduction op) {
 // The group runs on its first stream. As in NCCL, it follows the earlier work of all its streams
 // and communicators, and their later work follows it.
 static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_t count) {
-  rh_cpu_stream *stream = transfers[0].stream;
-  rh_cpu_mark mark;
+  rh_mpi_stream *stream = transfers[0].stream;
+  rh_mpi_mark mark;
   for (size_t i = 0; i < count; i++) {
     if (i == 0 || transfers[i].handle != transfers[i - 1].handle)
       RH_TRY(follow(driver, stream, &((rh_mpi_communicator *)transfers[i].handle)->last));
     if (transfers[i].stream == stream)
       continue;
-    RH_TRY(rh_cpu_enqueue(transfers[i].stream, (rh_cpu_job){0}, &mark));
+    RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_job){0}, &mark));
     RH_TRY(follow(driver, stream, &mark));
   }
-  rh_cpu_job job;
+  rh_mpi_job job;
   RH_TRY(rh_exchange_create(((rh_mpi_driver *)driver)->mpi, device_of(driver), transfers, count,
                             &job));
-  RH_TRY(rh_cpu_enqueue(stream, job, &mark));
+  RH_TRY(rh_mpi_enqueue(stream, job, &mark));
   for (size_t i = 0; i < count; i++)
     if (i == 0 || transfers[i].handle != transfers[i - 1].handle ||
         transfers[i].stream != transfers[i - 1].stream)
-      RH_TRY(rh_cpu_enqueue(transfers[i].stream, (rh_cpu_job){.after = mark},
+      RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_job){.after = mark},
                             &((rh_mpi_communicator *)transfers[i].handle)->last));
   return RH_OK;
 }
@@ -163,7 +163,7 @@ static void destroy_communicator(rh_driver *driver, void *handle) {
 }
 
 static void interrupt(rh_driver *driver) {
-  rh_cpu_interrupt(device_of(driver));
+  rh_mpi_interrupt(device_of(driver));
 }
 
 static const rh_driver_table table = {
@@ -191,5 +191,5 @@ static const rh_driver_table table = {
 };
 
 void rh_mpi_driver_open(const rh_mpi *mpi, const rh_device_list *devices, rh_mpi_driver *driver) {
-  *driver = (rh_mpi_driver){{&table, "mpi"}, mpi, devices, RH_CPU_DEVICE_INITIALIZER};
+  *driver = (rh_mpi_driver){{&table, "mpi"}, mpi, devices, RH_MPI_DEVICE_INITIALIZER};
 }

@@ -9,7 +9,7 @@ typedef struct rh_mpi_driver {
   rh_driver base;
   const rh_mpi *mpi;
   const rh_device_list *devices; // all the job's, by world rank
-  rh_cpu_device device;
+  rh_mpi_device device;
 } rh_mpi_driver;
 
 void rh_mpi_driver_open(const rh_mpi *mpi, const rh_device_list *devices, rh_mpi_driver *driver);

@@ -31,7 +31,7 @@ typedef struct piece {
 
 typedef struct exchange {
   const rh_mpi *mpi;
-  rh_cpu_device *device;
+  rh_mpi_device *device;
   size_t count;
   piece pieces[];
 } exchange;
@@ -147,8 +147,8 @@ static void run(void *argument) {
   free(x);
 }
 
-rh_status rh_exchange_create(const rh_mpi *mpi, rh_cpu_device *device, const rh_transfer *transfers,
-                             size_t count, rh_cpu_job *job) {
+rh_status rh_exchange_create(const rh_mpi *mpi, rh_mpi_device *device, const rh_transfer *transfers,
+                             size_t count, rh_mpi_job *job) {
   for (size_t i = 0; i < count; i++)
     if (transfers[i].count > INT_MAX)
       return RH_FAIL(RH_UNIMPLEMENTED, "a count of %" PRIu64 " is past MPI's limit of %d",
@@ -158,6 +158,6 @@ rh_status rh_exchange_create(const rh_mpi *mpi, rh_cpu_device *device, const rh_
   *x = (exchange){mpi, device, count};
   for (size_t i = 0; i < count; i++)
     x->pieces[i] = piece_of(&transfers[i]);
-  *job = (rh_cpu_job){.function = run, .argument = x};
+  *job = (rh_mpi_job){.function = run, .argument = x};
   return RH_OK;
 }

@@ -10,12 +10,12 @@
 
 typedef struct insertion {
   const char *id;
-  const rh_measurement *measurement;
+  const rh_measurement_record *measurement;
 } insertion;
 
 static rh_status insert(rh_statement *statement, void *state) {
   const insertion *in = state;
-  const rh_measurement *m = in->measurement;
+  const rh_measurement_record *m = in->measurement;
   rh_bind_integer(statement, (int64_t)m->bytes);
   rh_bind_real(statement, m->algbw);
   rh_bind_real(statement, m->busbw);
@@ -30,7 +30,7 @@ static rh_status insert(rh_statement *statement, void *state) {
 }
 
 rh_status rh_measurement_insert(const rh_store *store, const char *id,
-                                const rh_measurement *measurement) {
+                                const rh_measurement_record *measurement) {
   return rh_with_statement(
       store,
       "INSERT INTO measurements SELECT id, json_remove(parameters, " CIRCUMSTANCES

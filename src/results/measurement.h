@@ -5,7 +5,7 @@
 #include "results/record.h"
 
 // What is not known is NaN, 0 or NULL.
-struct rh_measurement {
+struct rh_measurement_record {
   json_t *parameters; // in place of the job's
   uint64_t bytes;
   double time_us; // of one call
@@ -21,7 +21,7 @@ struct rh_measurement {
 
 // For a run that has just been inserted.
 rh_status rh_measurement_insert(const rh_store *store, const char *id,
-                                const rh_measurement *measurement);
+                                const rh_measurement_record *measurement);
 
 // Inside a transaction. A row that is there is not added again, unless it is under another tag; if
 // it has no tag, it takes the record's.

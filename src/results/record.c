@@ -102,7 +102,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const writer *w = state;
   const rh_run_record *record = w->record;
   const rh_result *result = w->result;
-  const rh_measurement *measured = record->measurement;
+  const rh_measurement_record *measured = record->measurement;
   const rh_phrase sample = sample_of(result);
   rh_bind_text(statement, w->id);
   rh_bind_text(statement, record->tag);

@@ -15,7 +15,7 @@ typedef struct rh_uuid {
 // Six of the bits are dropped.
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
 
-typedef struct rh_measurement rh_measurement;
+typedef struct rh_measurement_record rh_measurement_record;
 
 typedef struct rh_run_record {
   const char *scenario; // its name
@@ -32,7 +32,7 @@ typedef struct rh_run_record {
   bool keeps_all; // --record all
   const rh_job *job;
   const rh_result *result;
-  const rh_measurement *measurement; // or NULL; with one, no job is needed
+  const rh_measurement_record *measurement; // or NULL; with one, no job is needed
 } rh_run_record;
 
 // One transaction: the run is there whole, or not at all. A store with a listener may go on in
