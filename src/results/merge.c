@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "results/record.h"
+#include "results/record_lists.h"
 #include "results/statement.h"
 
 // Each table after those that it refers to.

@@ -42,10 +42,4 @@ rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid 
 // The same inside the caller's transaction, under the caller's id.
 rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id);
 
-// Ends an INSERT into `contents`. Runs share a row, and a whole copy replaces a sample.
-#define RH_KEEP_FULLER_CONTENTS                                                        \
-  " ON CONFLICT DO UPDATE SET stride = excluded.stride, elements = excluded.elements," \
-  " stretch_length = excluded.stretch_length, stretches = excluded.stretches WHERE "   \
-  "excluded.stride < stride"
-
 #endif

@@ -34,6 +34,12 @@ struct rh_cluster {
   rh_start *starts; // by program
 };
 
+// Opens the devices that run here, gives them their buffers, and deals all devices to processes.
+rh_status rh_cluster_set_up_devices(rh_cluster *cluster);
+
+// Writes each `init` again.
+rh_status rh_cluster_write_inits(const rh_cluster *cluster);
+
 // Reads a region, whose address is not needed, of a buffer that it holds. The contents are valid
 // until the next read.
 rh_status rh_cluster_view(const rh_cluster *cluster, uint32_t flattened_id, const rh_region *region,
