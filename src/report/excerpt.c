@@ -52,7 +52,7 @@ rh_status rh_excerpt(const char *source, const json_t *marked, json_t *lines, si
     size_t kept = RH_LESSER(length, LONGEST_LINE);
     while (kept > 0 && (line[kept] & 0xc0) == 0x80)
       kept--;
-    RH_TRY(rh_page_append(
+    RH_TRY(rh_json_append(
         lines, json_pack("[I, s%+]", (json_int_t)number, line, kept, kept < length ? " ..." : "")));
   }
   return RH_OK;

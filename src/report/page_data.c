@@ -66,7 +66,7 @@ static const char select_counts[] = WITH_EVERY_RUN
 static rh_status add_ids(json_t *rows, json_t *ids) {
   rh_status status = RH_OK;
   for (size_t i = 0; !rh_failed(status) && i < json_array_size(rows); i++)
-    status = rh_page_append(ids, json_incref(json_object_get(json_array_get(rows, i), "run")));
+    status = rh_json_append(ids, json_incref(json_object_get(json_array_get(rows, i), "run")));
   json_decref(rows);
   return status;
 }
@@ -112,7 +112,7 @@ static size_t count_of(const json_t *data, const char *key) {
 }
 
 static rh_status add_omission(json_t *data, size_t count, const char *noun, const char *rest) {
-  return count ? rh_page_append(json_object_get(data, "left_out"),
+  return count ? rh_json_append(json_object_get(data, "left_out"),
                                 json_sprintf("%zu %s%s %s", count, noun, rh_plural(count), rest))
                : RH_OK;
 }

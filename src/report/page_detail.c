@@ -60,7 +60,7 @@ static rh_status add_mentions(const json_t *rows, json_t *mentions) {
     while (at && (at = strstr(at, word)) && json_array_size(mentions) < MOST_MENTIONS) {
       const long line = strtol(at += strlen(word), NULL, 10);
       if (line > 0 && line <= INT32_MAX)
-        RH_TRY(rh_page_append(mentions, json_pack("{s:i}", "line", (int)line)));
+        RH_TRY(rh_json_append(mentions, json_pack("{s:i}", "line", (int)line)));
     }
   }
   return RH_OK;

@@ -47,10 +47,6 @@ rh_status rh_page_select(const rh_store *store, const char *sql, const char *par
   return RH_OK;
 }
 
-rh_status rh_page_append(json_t *array, json_t *item) {
-  return json_array_append_new(array, item) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
-}
-
 void rh_page_add_json(rh_text *text, const json_t *json) {
   char *dumped = json_dumps(json, FORM);
   text->failed |= !dumped;

@@ -10,9 +10,6 @@
 rh_status rh_page_select(const rh_store *store, const char *sql, const char *parameter,
                          json_t *object, const char *key);
 
-// Takes ownership of `item`, which is NULL if there was no memory for it.
-rh_status rh_page_append(json_t *array, json_t *item);
-
 // With no '<', so that nothing in it can end the element that holds it.
 void rh_page_add_json(rh_text *text, const json_t *json);
 

@@ -104,10 +104,10 @@ static json_t *time_json(rh_nanoseconds time) {
 static rh_status add_bar(const drawer *d, const rh_bar *bar, json_t *bars) {
   json_t *thunks = json_object_get(d->json, "thunks");
   if (!d->places[bar->thunk]) {
-    RH_TRY(rh_page_append(thunks, json_incref(json_array_get(d->timeline.thunks, bar->thunk))));
+    RH_TRY(rh_json_append(thunks, json_incref(json_array_get(d->timeline.thunks, bar->thunk))));
     d->places[bar->thunk] = (uint32_t)json_array_size(thunks);
   }
-  return rh_page_append(bars, json_pack("[i, i, s?, I, o, o, o, i]", (int)d->places[bar->thunk] - 1,
+  return rh_json_append(bars, json_pack("[i, i, s?, I, o, o, o, i]", (int)d->places[bar->thunk] - 1,
                                         bar->device.value, bar->iteration, (json_int_t)bar->bytes,
                                         time_json(bar->started), time_json(bar->arrived),
                                         time_json(bar->finished), bar->is_critical));
@@ -118,7 +118,7 @@ static rh_status add_track(const drawer *d, const rh_track *track, json_t *track
   json_t *json = json_pack("{s:O?, s:O?, s:i, s:o}", "program",
                            d->timeline.has_several_programs ? track->program : NULL, "stream",
                            track->stream, "lane", (int)track->lane, "bars", bars);
-  RH_TRY(rh_page_append(tracks, json));
+  RH_TRY(rh_json_append(tracks, json));
   json_int_t queued = 0;
   for (size_t i = 0; i < track->bars.count; i++) {
     const rh_bar *bar = &track->bars.items[i];
@@ -132,7 +132,7 @@ static rh_status add_track(const drawer *d, const rh_track *track, json_t *track
 
 static rh_status add_fold(const drawer *d, const rh_fold *fold) {
   json_t *tracks = json_array();
-  RH_TRY(rh_page_append(json_object_get(d->json, "folds"),
+  RH_TRY(rh_json_append(json_object_get(d->json, "folds"),
                         json_pack("{s:s, s:I, s:b, s:o}", "devices",
                                   rh_devices_phrase(&fold->devices).text, "count",
                                   (json_int_t)fold->devices.count, "is_culprit", fold->is_culprit,
