@@ -1,5 +1,5 @@
 // What it costs a host to enqueue a small all-reduce through the runtime, as a ratio to a bare NCCL
-// loop in the same run. docs/gpu-tests.md has the method.
+// loop in the same run. docs/testing.md has the method.
 //
 // Usage: bench_enqueue [FOLDER]    FOLDER holds libcudart and libnccl, if not the system's.
 #include <poll.h>

@@ -1,4 +1,4 @@
-// What a NAME_target.c defines and may use. docs/generated-tests.md describes the frame.
+// What a NAME_target.c defines and may use. docs/testing.md describes the frame.
 #ifndef TESTS_FUZZ_TARGET_H
 #define TESTS_FUZZ_TARGET_H
 
