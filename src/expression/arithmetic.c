@@ -119,11 +119,12 @@ static const char *apply_to_reals(rh_operator operation, double a, double b, rh_
   case RH_UNEQUAL:
     *result = rh_integer(a != b);
     break;
+  // Of 0 and -0 these two give the first. fmin and fmax may give either.
   case RH_LEAST:
-    *result = rh_real(fmin(a, b));
+    *result = rh_real(b < a || isnan(a) ? b : a);
     break;
   case RH_MOST:
-    *result = rh_real(fmax(a, b));
+    *result = rh_real(b > a || isnan(a) ? b : a);
     break;
   default:
     return "a bitwise operator on a float";

@@ -83,7 +83,6 @@ static bool apply(rh_operator operation, rh_batch *restrict left, const rh_batch
     SET_EACH(a[i] == b[i] ? 1.0 : 0.0);
   case RH_UNEQUAL:
     SET_EACH(a[i] != b[i] ? 1.0 : 0.0);
-  // Of 0 and -0 these two give the first.
   case RH_LEAST:
     SET_EACH(RH_LESSER(b[i], a[i]));
   case RH_MOST:
