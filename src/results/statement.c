@@ -91,8 +91,9 @@ json_t *rh_column_json(sqlite3_stmt *handle, int column) {
   const unsigned char *bytes = type == SQLITE_BLOB ? sqlite3_column_blob(handle, column)
                                                    : sqlite3_column_text(handle, column);
   const int size = sqlite3_column_bytes(handle, column);
-  if (!bytes && sqlite3_errcode(sqlite3_db_handle(handle)) == SQLITE_NOMEM)
-    return NULL;
+  // An empty blob has no address.
+  if (!bytes)
+    return sqlite3_errcode(sqlite3_db_handle(handle)) == SQLITE_NOMEM ? NULL : json_string("");
   json_t *text = type == SQLITE_BLOB ? NULL : json_stringn((const char *)bytes, (size_t)size);
   return text ? text : hex_of(bytes, size);
 }
