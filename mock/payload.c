@@ -92,21 +92,31 @@ static rh_status reduce(exchange *x) {
   return RH_OK;
 }
 
+// The elements that each rank receives.
+static uint64_t spread_count(const rh_match *match) {
+  return (match->signature.kind == RH_THUNK_BROADCAST ? 1 : match->size) * match->signature.count;
+}
+
 // The items are the elements of a block, for each source in turn. A part is read once, and stays in
 // the cache while it goes to every rank.
 static void spread_part(void *job, uint64_t first, uint64_t count) {
-  exchange x = *(const exchange *)job;
-  const rh_match *match = x.match;
+  const exchange *x = job;
+  const rh_match *match = x->match;
   const rh_thunk_kind kind = match->signature.kind;
   const uint64_t block = match->signature.count;
-  x.cpu = NULL;
+  const uint64_t total = spread_count(match) * match->size * x->size;
   while (count) {
     const uint64_t at = first % block;
     const uint64_t length = RH_LESSER(count, block - at);
     const uint32_t source =
         kind == RH_THUNK_BROADCAST ? (uint32_t)match->signature.root : (uint32_t)(first / block);
-    for (uint32_t rank = 0; rank < match->size; rank++)
-      move(&x, source, kind == RH_THUNK_ALL_TO_ALL ? rank * block + at : at, rank, first, length);
+    for (uint32_t rank = 0; rank < match->size; rank++) {
+      char *output = match->calls[rank]->operands->out.address;
+      const uint64_t from = kind == RH_THUNK_ALL_TO_ALL ? rank * block + at : at;
+      if (output)
+        rh_move_piece(output + first * x->size, (const char *)x->inputs[source] + from * x->size,
+                      length * x->size, total);
+    }
     first += length;
     count -= length;
   }
@@ -114,10 +124,8 @@ static void spread_part(void *job, uint64_t first, uint64_t count) {
 
 // A broadcast, all-gather or all-to-all.
 static void spread(exchange *x) {
-  const rh_match *match = x->match;
-  const uint64_t sources = match->signature.kind == RH_THUNK_BROADCAST ? 1 : match->size;
-  rh_cpu_share(x->cpu, spread_part, x, sources * match->signature.count,
-               rh_grain_of(match->size * x->size));
+  rh_cpu_share(x->cpu, spread_part, x, spread_count(x->match),
+               rh_grain_of(x->match->size * x->size));
 }
 
 static void permute(const exchange *x) {

@@ -5,6 +5,7 @@
 
 #include "base/element.h"
 #include "base/units.h"
+#include "host/bypass.h"
 #include "host/bytes.h"
 #include "mock/barrier.h"
 #include "mock/call.h"
@@ -81,9 +82,23 @@ static rh_cpu *cpu_of(const rh_device *device) {
   return ((const rh_world *)device->backend)->context->cpu;
 }
 
+// A large buffer starts on a line, so that stores can bypass the cache. And each starts at another
+// place in its page, or the strips of one reduction would all compete for a few of the cache's
+// sets.
+static char *place_buffer(rh_world *world, uint64_t bytes) {
+  enum {
+    LARGE = 1 << 20,
+    PAGE = 4096,
+    STEP = 5 * RH_LINE
+  };
+  if (bytes < LARGE)
+    return rh_arena_allocate(&world->state.arena, bytes, 1);
+  char *memory = rh_arena_allocate(&world->state.arena, bytes / PAGE + 2, PAGE);
+  return memory ? memory + (world->large_buffer_count++ * STEP - (uintptr_t)memory) % PAGE : NULL;
+}
+
 static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
-  RH_TRY(rh_allocated(*address = rh_arena_allocate(&((rh_world *)device->backend)->state.arena,
-                                                   bytes, 1)));
+  RH_TRY(rh_allocated(*address = place_buffer((rh_world *)device->backend, bytes)));
   rh_repeat_element(cpu_of(device), *address, &(uint8_t){RH_UNDEFINED_BYTE}, 1, bytes);
   return RH_OK;
 }

@@ -189,6 +189,7 @@ struct rh_world {
   uint8_t type_sizes[RH_TYPE_COUNT];
   bool is_open;
   rh_world_state state;
+  uint64_t large_buffer_count;
   uint64_t clique_id_count;
   rh_clique_id clique_id; // the id callback's latest answer
 };

@@ -6,19 +6,19 @@
 #include <complex.h>
 
 #include "base/element.h"
+#include "host/bypass.h"
 #include "host/loops.h"
 #include "host/loops/bits.h"
 
 // Short strips keep reads and writes of all the buffers in flight at once. The processor's own
 // prefetcher loses track of so many.
 enum {
-  LINE = 64,
   STRIP = 256, // bytes
   AHEAD = 4 * STRIP
 };
 
 typedef union strip {
-  _Alignas(LINE) uint8_t u8[STRIP];
+  _Alignas(RH_LINE) uint8_t u8[STRIP];
   uint16_t u16[STRIP / 2];
   uint32_t u32[STRIP / 4];
   uint64_t u64[STRIP / 8];
@@ -141,10 +141,10 @@ static const void *finish_bf16(const folding *how, strip *restrict total, strip 
 
 // A line at a time, which fits in registers.
 static void fold_f16(const folding *how, void *restrict total, const void *restrict from) {
-  for (size_t at = 0; at < STRIP / 2; at += LINE / 2, total = (float *)total + LINE / 2) {
-    float wide[LINE / 2];
-    widen_halves(wide, (const uint16_t *)from + at, LINE / 2);
-    FOLD(float, float, LINE / 2, wide[i]);
+  for (size_t at = 0; at < STRIP / 2; at += RH_LINE / 2, total = (float *)total + RH_LINE / 2) {
+    float wide[RH_LINE / 2];
+    widen_halves(wide, (const uint16_t *)from + at, RH_LINE / 2);
+    FOLD(float, float, RH_LINE / 2, wide[i]);
   }
 }
 
@@ -206,13 +206,30 @@ static folding folding_of(const rh_reduce_task *task) {
 
 // Past the end of a buffer a prefetch is harmless, but a pointer would not be.
 static inline void fetch_ahead(const char *bytes) {
-  for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += LINE)
+  for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += RH_LINE)
     __builtin_prefetch((const void *)((uintptr_t)bytes + line));
+}
+
+// An output that is also an input is in the cache already.
+static bool bypasses_cache(const rh_reduce_task *task, size_t size) {
+  return task->count * size * task->output_count >= RH_BYPASS_FROM &&
+         task->outputs[0] != (const char *)task->inputs[0] + task->input_offset * size;
+}
+
+static inline void write_strip(char *to, const char *result, bool bypasses) {
+  if (bypasses && (uintptr_t)to % RH_LINE == 0) {
+    rh_bypass_cache(to, result, STRIP);
+    return;
+  }
+  fetch_ahead(to);
+  EACH(i, STRIP / 32)
+    memcpy(to + 32 * i, result + 32 * i, 32);
 }
 
 static void reduce(const rh_reduce_task *task, uint64_t first, uint64_t count) {
   const size_t size = rh_type_size(task->type);
   const uint64_t end = (first + count) * size;
+  const bool bypasses = bypasses_cache(task, size);
   folding how = folding_of(task);
   strip total;
   strip room;
@@ -230,15 +247,14 @@ static void reduce(const rh_reduce_task *task, uint64_t first, uint64_t count) {
     const char *result = reducers[task->type].finish(&how, &total, &room);
     EACH(output, task->output_count) {
       char *to = (char *)task->outputs[output] + at;
-      if (!is_whole) {
+      if (is_whole)
+        write_strip(to, result, bypasses);
+      else
         memcpy(to, result, end - at);
-        continue;
-      }
-      fetch_ahead(to);
-      EACH(i, STRIP / 32)
-        memcpy(to + 32 * i, result + 32 * i, 32);
     }
   }
+  if (bypasses)
+    rh_end_bypass();
 }
 
 #endif
