@@ -11,6 +11,7 @@
 #include "document/fields.h"
 #include "expression/cursor.h"
 #include "expression/names.h"
+#include "import/source.h"
 
 static bool has_ending(const char *path, const char *ending) {
   const char *dot = strrchr(path, '.');
@@ -81,8 +82,7 @@ rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(c
   struct dirent **entries;
   const int count = scandir(folder, &entries, NULL, alphasort);
   if (count < 0)
-    return errno == ENOMEM ? RH_OUT_OF_MEMORY
-                           : RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", folder, strerror(errno));
+    return rh_input_failure(folder, errno);
   rh_status status = RH_OK;
   for (int i = 0; i < count; i++) {
     if (!rh_failed(status) && entries[i]->d_name[0] != '.')

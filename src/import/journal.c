@@ -1,5 +1,6 @@
 #include "import/journal.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -149,8 +150,11 @@ rh_status rh_journal_read(rh_arena *arena, FILE *file, uint32_t device_count, rh
     line[length - 1] = '\0';
     status = read_line(&r, line);
   }
+  const int error = errno;
   free(line);
   RH_TRY(status);
+  if (!feof(file))
+    return RH_FAIL(RH_UNAVAILABLE, "cannot read the program's calls: %s", strerror(error));
   const char *notes;
   rh_text message = {.arena = arena};
   RH_TRY(rh_text_finish(&r.notes, &notes));

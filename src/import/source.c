@@ -11,6 +11,11 @@ enum {
   LARGEST_SOURCE = 1 << 30
 };
 
+rh_status rh_input_failure(const char *path, int error) {
+  return error == ENOMEM ? RH_OUT_OF_MEMORY
+                         : RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(error));
+}
+
 static rh_status check_size(const char *path, size_t size) {
   return size <= LARGEST_SOURCE
              ? RH_OK
@@ -46,11 +51,10 @@ static rh_status convert_from_utf16(rh_arena *arena, const char *path, char **by
   RH_TRY(RH_NEW(arena, *bytes, room + 1));
   char *out = *bytes;
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  const bool is_open = (intptr_t)converter != -1;
-  const bool is_read =
-      is_open && (iconv(converter, &in, size, &out, &room) != SIZE_MAX || errno == EINVAL);
-  if (is_open)
-    iconv_close(converter);
+  if ((intptr_t)converter == -1)
+    return RH_FAIL(RH_UNAVAILABLE, "%s: cannot convert UTF-16: %s", path, strerror(errno));
+  const bool is_read = iconv(converter, &in, size, &out, &room) != SIZE_MAX || errno == EINVAL;
+  iconv_close(converter);
   *size = (size_t)(out - *bytes);
   return is_read ? RH_OK
                  : RH_FAIL(RH_INVALID_ARGUMENT,
@@ -133,7 +137,7 @@ static rh_status read_file(rh_arena *arena, FILE *file, const char *path, rh_sou
       return RH_OUT_OF_MEMORY;
   }
   if (ferror(file))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
+    return rh_input_failure(path, errno);
   return rh_source_decode(arena, path, bytes.items, bytes.count, source);
 }
 
@@ -143,7 +147,7 @@ rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source) {
     return read_file(arena, stdin, path, source);
   FILE *file = fopen(path, "rb");
   if (!file)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(errno));
+    return rh_input_failure(path, errno);
   const rh_status status = read_file(arena, file, path, source);
   fclose(file);
   return status;

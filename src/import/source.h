@@ -18,6 +18,10 @@ rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source);
 rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_t size,
                            rh_source *source);
 
+// For the errno of a call on something that the user named. A lack of memory is not that thing's
+// fault, and must not get it skipped as unreadable.
+rh_status rh_input_failure(const char *path, int error);
+
 // From protocol 2 on they start with this byte, which no text in UTF-8 does.
 static inline bool rh_source_is_pickle(const rh_source *source) {
   return *source->text == '\x80';

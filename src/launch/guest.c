@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "import/source.h"
 #include "launch/installation.h"
 #include "launch/process.h"
 
@@ -61,7 +62,7 @@ static rh_status run(rh_arena *arena, const rh_guest *guest, FILE *file, rh_jour
       (rh_process_options){.diverts_output = guest->diverts_output, .signal_if_orphaned = SIGKILL},
       &child);
   if (error)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", guest->words[0], strerror(error));
+    return rh_input_failure(guest->words[0], error);
   // The look-alike is given a moment more, since it can say where the threads wait.
   const bool is_late = !rh_process_reap(
       child, guest->deadline ? rh_time_after(guest->deadline, RH_SECOND) : RH_END_OF_TIME, &ending);

@@ -3,6 +3,7 @@
 #include "allocator.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "import/journal.h"
 #include "support/inspection.h"
 #include "support/program.h"
 
@@ -87,8 +88,6 @@ static bool says_no_memory(const char *text) {
 // A run that memory ends is recorded with the outcome `limit`, and exits with 3.
 static bool assert_honest(reply printed, reply usual, const char *words, long failing) {
   const bool is_usual = printed.status == usual.status && strcmp(printed.out, usual.out) == 0;
-  if (!is_usual && strstr(printed.err, ": Cannot allocate memory")) // fopen: an unreadable input
-    return false;                                                   // fopen
   require(is_usual || (printed.status == 4 && says_no_memory(printed.err)) ||
               (printed.status == 3 && says_no_memory(printed.out)),
           "%s, without allocation %ld, exited with %d:\n%s%s", words, failing, printed.status,
@@ -203,6 +202,27 @@ static void reading_dumps(void **state) {
   sweep(OPENS, "import json -o -", "broadcast");
 }
 
+static void a_journal_is_read_whole_or_not_at_all(void **state) {
+  char calls[] = "start\nthunk\t0\tsync: {}\n";
+  long failing = 0;
+  do {
+    rh_arena arena = {0};
+    rh_journal journal;
+    FILE *file = fmemopen(calls, strlen(calls), "r");
+    require(file, "cannot open the journal");
+    fail_allocation(++failing);
+    const rh_status status = rh_journal_read(&arena, file, 1, &journal);
+    allocator.is_counting = false;
+    if (rh_failed(status))
+      assert_true(says_no_memory(rh_status_message(status)));
+    else
+      assert_contains(journal.scenario, "sync: {}");
+    rh_status_free(status);
+    rh_arena_free(&arena);
+    fclose(file);
+  } while (allocator.count >= failing);
+}
+
 static long *count_in_child;
 
 static int call_short_of_memory(const char *words) {
@@ -241,8 +261,13 @@ int main(void) {
   sqlite3_config(SQLITE_CONFIG_MALLOC, &methods);
   json_set_alloc_funcs(allocate_for_jansson, free);
   const struct CMUnitTest tests[] = {
-      shell_test(recording),         shell_test(describing),   shell_test(comparing),
-      shell_test(importing_hlo),     shell_test(reading_logs), shell_test(reading_dumps),
+      shell_test(recording),
+      shell_test(describing),
+      shell_test(comparing),
+      shell_test(importing_hlo),
+      shell_test(reading_logs),
+      shell_test(reading_dumps),
+      cmocka_unit_test(a_journal_is_read_whole_or_not_at_all),
       shell_test(the_whole_program),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
