@@ -5,10 +5,11 @@
 #include "base/units.h"
 #include "cli/bench_scenario.h"
 #include "cli/bench_table.h"
+#include "cli/bench_timing.h"
 #include "cli/measured_run.h"
 #include "cli/present.h"
 #include "cli/progress.h"
-#include "results/runs.h"
+#include "results/scale.h"
 #include "results/statement.h"
 
 typedef struct bench {
@@ -141,7 +142,7 @@ static void report_faults(const trial *t) {
 static rh_status measure(bench *b, trial *t) {
   RH_TRY(run_row(b, t));
   const rh_result *result = t->report.result;
-  const rh_algorithm_use *use = rh_bench_scenario_algorithm(result);
+  const rh_algorithm_use *use = rh_bench_algorithm(result);
   b->plan.sweep.backend = t->report.backend;
   b->plan.sweep.clock = result->clock;
   // What stopped this size would stop the next.
@@ -150,7 +151,7 @@ static rh_status measure(bench *b, trial *t) {
   report_faults(t);
   t->row.out_of_place = t->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
-    RH_TRY(rh_bench_scenario_time(&t->arena, &b->plan, result, &t->row));
+    RH_TRY(rh_bench_time_row(&t->arena, &b->plan, result, &t->row));
   if (t->row.bytes || b->has_stopped)
     RH_TRY(record_row(b, t, use));
   return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &t->row, t->id.text, use);

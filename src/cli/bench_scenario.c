@@ -1,20 +1,12 @@
 #include "cli/bench_scenario.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/element.h"
-#include "base/map.h"
 
-// The names of the thunks that bound and make up each half of a row.
-static const struct half {
-  const char *buffer; // that has its result
-  const char *start;
-  const char *call;
-  const char *end;
-} halves[] = {{"received", "start", "out of place", "end"},
-              {"both", "start in place", "in place", "end in place"}};
+const rh_bench_half rh_bench_halves[] = {{"received", "start", "out of place", "end"},
+                                         {"both", "start in place", "in place", "end in place"}};
 
 #define OWN_SHARE "both[device * count:(device + 1) * count]"
 
@@ -94,7 +86,7 @@ static void add_call(rh_text *text, rh_benchmark collective, const rh_measured_r
 static void add_half(rh_text *text, const rh_bench_plan *plan, const rh_measured_row *row,
                      bool is_in_place) {
   const rh_benchmark collective = plan->sweep.shape.collective;
-  const struct half *half = &halves[is_in_place];
+  const rh_bench_half *half = &rh_bench_halves[is_in_place];
   rh_text_add(text, "  - repeat: {times: warmups, do: [");
   add_call(text, collective, row, is_in_place, "warm-up");
   rh_text_add(text,
@@ -151,100 +143,4 @@ rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
   if (checks)
     add_checks(text, shape->collective, row);
   return text->failed ? RH_OUT_OF_MEMORY : RH_OK;
-}
-
-static bool is_named(const rh_thunk *thunk, const char *name) {
-  const char *own = rh_thunk_get_info(thunk)->name;
-  return own && strcmp(own, name) == 0;
-}
-
-// On one device.
-typedef struct window {
-  rh_device_id device;
-  rh_nanoseconds start;
-  rh_nanoseconds end;
-  uint32_t calls;
-} window;
-
-typedef RH_VECTOR(window *) windows;
-
-// A host times its calls from before the first to after its wait for the last. The simulator goes
-// from the end of the first to that of the last, which is the steady pace however few they are.
-static rh_status find_windows(rh_arena *scratch, const rh_result *result, const struct half *half,
-                              windows *found) {
-  const bool is_steady = result->clock == RH_CLOCK_SIMULATED;
-  rh_map by_device = {0};
-  for (size_t i = 0; i < result->ops.count; i++) {
-    const rh_op *op = &result->ops.items[i];
-    const bool is_call = is_named(op->site.thunk, half->call);
-    const bool starts =
-        is_steady ? is_call && op->site.iterations[0] == 0 : is_named(op->site.thunk, half->start);
-    if (!is_call && !starts && (is_steady || !is_named(op->site.thunk, half->end)))
-      continue;
-    window *w;
-    RH_TRY(RH_ENSURE(&by_device, scratch, rh_key_of(NULL, (uint64_t)op->device.value), w));
-    if (by_device.count > found->count)
-      RH_TRY(RH_PUSH(scratch, *found, w));
-    w->device = op->device;
-    w->calls += is_call && !starts;
-    if (starts)
-      w->start = op->finished;
-    else if (is_call == is_steady)
-      w->end = RH_GREATER(w->end, op->finished);
-  }
-  return RH_OK;
-}
-
-static double average_of(const windows *all, rh_average average) {
-  double shown = average == RH_AVERAGE_MEAN ? 0 : NAN;
-  for (size_t i = 0; i < all->count; i++) {
-    const window *w = all->items[i];
-    const double time_us = (double)(w->end - w->start) / w->calls / 1000;
-    if (average == RH_AVERAGE_MEAN)
-      shown += (time_us - shown) / (double)(i + 1);
-    else if (average != RH_AVERAGE_FIRST)
-      shown = average == RH_AVERAGE_LEAST ? fmin(shown, time_us) : fmax(shown, time_us);
-    else if (w->device.value == 0)
-      shown = time_us;
-  }
-  return shown;
-}
-
-static double wrong_in(const rh_result *result, const struct half *half) {
-  const rh_phrase subject = rh_phrase_of("buffer %s", half->buffer);
-  for (size_t i = 0; i < result->checks.count; i++) {
-    const rh_check *check = &result->checks.items[i];
-    if (strncmp(check->subject, subject.text, strlen(subject.text)) == 0)
-      return check->verdict == RH_NOT_CHECKED ? NAN : (double)check->wrong_elements;
-  }
-  return NAN;
-}
-
-rh_status rh_bench_scenario_time(rh_arena *scratch, const rh_bench_plan *plan,
-                                 const rh_result *result, rh_measured_row *row) {
-  const rh_sweep_shape *shape = &plan->sweep.shape;
-  rh_timing *const timings[] = {&row->out_of_place, &row->in_place};
-  for (size_t i = 0; i < RH_LENGTH(halves); i++) {
-    windows all = {0};
-    RH_TRY(find_windows(scratch, result, &halves[i], &all));
-    if (all.count == 0 || result->ops_cut_short)
-      return RH_FAIL(RH_INTERNAL, "the run has not kept the times of its calls");
-    const double time_us = average_of(&all, plan->average);
-    const double algbw = time_us > 0 ? (double)row->bytes / time_us / 1000 : 0;
-    *timings[i] = (rh_timing){time_us, algbw,
-                              algbw * rh_benchmark_bus_factor(shape->collective, shape->ranks),
-                              wrong_in(result, &halves[i])};
-  }
-  return RH_OK;
-}
-
-const rh_algorithm_use *rh_bench_scenario_algorithm(const rh_result *result) {
-  const rh_algorithm_use *commonest = NULL;
-  for (size_t i = 0; result->answers && i < result->answers->algorithms.count; i++) {
-    const rh_algorithm_use *use = &result->answers->algorithms.items[i];
-    if (is_named(use->thunk, halves[0].call) &&
-        (!commonest || use->transfers > commonest->transfers))
-      commonest = use;
-  }
-  return commonest;
 }

@@ -1,17 +1,21 @@
-// The scenario that measures one row of `bench`, and the times that its result holds.
+// The scenario that measures one row of `bench`.
 #ifndef RH_CLI_BENCH_SCENARIO_H
 #define RH_CLI_BENCH_SCENARIO_H
 
 #include "cli/bench_plan.h"
 
+// The names by which a result tells of one half of a row.
+typedef struct rh_bench_half {
+  const char *buffer; // that has its output
+  const char *start;  // these three are thunks
+  const char *call;
+  const char *end;
+} rh_bench_half;
+
+// Out of place, and then in place.
+extern const rh_bench_half rh_bench_halves[2];
+
 rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
                                   const rh_measured_row *row);
-
-// Fills in both halves of the row, from a run that completed.
-rh_status rh_bench_scenario_time(rh_arena *scratch, const rh_bench_plan *plan,
-                                 const rh_result *result, rh_measured_row *row);
-
-// How the simulator did the timed calls. NULL if the result does not say.
-const rh_algorithm_use *rh_bench_scenario_algorithm(const rh_result *result);
 
 #endif

@@ -25,6 +25,8 @@ typedef struct rh_option {
 #define RH_TAG_OPTION {"tag", "NAME", "label what is recorded, for compare and show"}
 // clang-format on
 
+typedef RH_VECTOR(const char *) rh_words;
+
 typedef struct rh_given_option {
   const char *name;
   const char *value;
@@ -33,12 +35,12 @@ typedef struct rh_given_option {
 typedef struct rh_invocation {
   rh_arena arena;
   RH_VECTOR(rh_given_option) options;
-  RH_VECTOR(const char *) operands;
+  rh_words operands;
   bool is_json;
   bool has_written_schedule;
   rh_store store;
   rh_exit exit;
-  RH_VECTOR(const char *) failures; // the messages that were reported
+  rh_words failures; // the messages that were reported
 } rh_invocation;
 
 typedef struct rh_command {

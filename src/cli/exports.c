@@ -1,6 +1,7 @@
 #include "cli/exports.h"
 
 #include "base/units.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/outputs.h"
 #include "cli/progress.h"

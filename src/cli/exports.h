@@ -3,7 +3,7 @@
 #define RH_CLI_EXPORTS_H
 
 #include "base/text.h"
-#include "cli/inputs.h"
+#include "cli/command.h"
 #include "report/junit.h"
 
 // Entries for a command's table of options.

@@ -4,7 +4,8 @@
 
 #include "base/units.h"
 #include "cli/table.h"
-#include "results/runs.h"
+#include "results/scale.h"
+#include "results/statement.h"
 
 rh_phrase rh_parameters_phrase(const json_t *parameters) {
   rh_phrase phrase = {""};

@@ -3,7 +3,7 @@
 #define RH_CLI_RUN_PLAN_H
 
 #include "cli/backends.h"
-#include "cli/inputs.h"
+#include "cli/settings.h"
 #include "rehearse/cluster.h"
 #include "sim/machine.h"
 

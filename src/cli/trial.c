@@ -1,5 +1,6 @@
 #include "cli/trial.h"
 
+#include "cli/inputs.h"
 #include "cli/progress.h"
 #include "cli/shrink.h"
 #include "runtime/job.h"

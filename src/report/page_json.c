@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/ranges.h"
-#include "results/runs.h"
+#include "results/scale.h"
 
 #define FORM (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9))
 #define LESS_THAN "\\u003c"

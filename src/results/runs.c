@@ -2,6 +2,7 @@
 
 #include "base/ranges.h"
 #include "results/measurement.h"
+#include "results/scale.h"
 
 #define SELECT_RUNS                                                                    \
   "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
@@ -41,25 +42,6 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
   return RH_FAIL(RH_NOT_FOUND,
                  "no run in %s has the id, tag or backend '%s'; 'rehearse runs' lists them",
                  store->path, selector);
-}
-
-rh_scale rh_measured_scale(const json_t *machine) {
-  const json_t *measured = json_object_get(machine, "measured");
-  return (rh_scale){(int64_t)json_number_value(json_object_get(measured, "devices")),
-                    (int64_t)json_number_value(json_object_get(measured, "nodes"))};
-}
-
-rh_scale rh_simulated_scale(const json_t *machine, int64_t devices) {
-  const double in_use = json_number_value(json_object_get(machine, "gpus_in_use"));
-  const int64_t per_node =
-      (int64_t)(in_use > 0 ? in_use : json_number_value(json_object_get(machine, "gpus_per_node")));
-  return (rh_scale){devices, per_node > 0 ? (devices + per_node - 1) / per_node : 0};
-}
-
-bool rh_is_beyond_measured_scale(const json_t *machine, int64_t devices) {
-  const rh_scale measured = rh_measured_scale(machine);
-  return (measured.devices && devices > measured.devices) ||
-         (measured.nodes && rh_simulated_scale(machine, devices).nodes > measured.nodes);
 }
 
 // Gives the columns that SQLite has no type for their JSON form.

@@ -21,15 +21,4 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run);
 // Adds `device_splits` and `critical_path`, which the detail only sums up.
 rh_status rh_run_add_long_lists(const rh_store *store, json_t *run);
 
-typedef struct rh_scale {
-  int64_t devices;
-  int64_t nodes;
-} rh_scale;
-
-// These take a run's `machine`, which may be NULL. What it does not say is 0, and nothing lies
-// beyond that.
-rh_scale rh_measured_scale(const json_t *machine);
-rh_scale rh_simulated_scale(const json_t *machine, int64_t devices);
-bool rh_is_beyond_measured_scale(const json_t *machine, int64_t devices);
-
 #endif

@@ -75,7 +75,21 @@ typedef struct rh_logs {
   size_t file_count;
   size_t lost_calls;  // whose process is unknown
   bool is_past_limit; // a line claims too many ranks
+  // Once they are joined:
+  RH_VECTOR(rh_log_gpu *) gpus; // by host and device
+  RH_VECTOR(rh_log_communicator *) communicators;
+  uint32_t largest; // size of a communicator
 } rh_logs;
+
+// No line shows its making.
+static inline bool rh_log_handle_is_bare(const rh_log_handle *handle) {
+  return handle->made.event == RH_LOG_CALL;
+}
+
+// NULL if no log shows that member.
+static inline rh_log_handle *rh_log_handle_at(const rh_log_communicator *c, uint32_t position) {
+  return rh_map_get(&c->handles, (rh_key){position});
+}
 
 // A text with none of NCCL's lines is only searched for PyTorch's word of a timeout.
 rh_status rh_log_read(rh_logs *logs, const rh_source *source);
@@ -83,7 +97,12 @@ rh_status rh_log_read(rh_logs *logs, const rh_source *source);
 // Gives the trace its ranks and groups, and each handle its place in them.
 rh_status rh_logs_join(rh_logs *logs);
 
-// Then gives the ranks their calls.
+// Its steps, in order.
+rh_status rh_logs_find_gpus(rh_logs *logs);
+rh_status rh_logs_find_communicators(rh_logs *logs);
+rh_status rh_logs_number_gpus(rh_logs *logs);
+
+// After the join, gives the ranks their calls.
 rh_status rh_logs_deal_calls(rh_logs *logs);
 
 // Adds 1 to the count under `key`, and gives what it was.

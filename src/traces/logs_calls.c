@@ -99,8 +99,7 @@ static rh_status deal(dealer *d, const rh_log_call *logged) {
   const bool is_transfer = rh_trace_is_transfer(&call);
   if (!is_transfer)
     call.number = ++handle->collectives;
-  if (c->group.unnamed ||
-      (is_transfer && handle->made.event == RH_LOG_CALL && c->group.is_guessed)) {
+  if (c->group.unnamed || (is_transfer && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
     rh_trace_shape shape = *call.shape;
     shape.root = c->group.unnamed ? c->positions[shape.root] : UINT32_MAX;
     shape.root = !is_transfer && shape.root == UINT32_MAX ? 0 : shape.root;

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cli/bench_scenario.h"
+#include "cli/bench_timing.h"
 #include "real/on_backends.h"
 #include "rehearse/mock.h"
 #include "rehearse/run.h"
@@ -132,7 +133,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   assert_ok(rh_mock_create(context, &mock));
   assert_ok(rh_run(job, mock, NULL, NULL, &result));
-  assert_ok(rh_bench_scenario_time(&arena, &plan, result, &row));
+  assert_ok(rh_bench_time_row(&arena, &plan, result, &row));
   assert_true(row.out_of_place.wrong == 30 && row.in_place.wrong == 0);
   rh_result_destroy(result);
   rh_backend_destroy(mock);

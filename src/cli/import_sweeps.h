@@ -1,0 +1,13 @@
+// Output of nccl-tests as a kind of `import`. Each row becomes a run.
+#ifndef RH_CLI_IMPORT_SWEEPS_H
+#define RH_CLI_IMPORT_SWEEPS_H
+
+#include "cli/sweep_input.h"
+
+#define RH_KIND_OF_SWEEPS "nccl-tests"
+
+// Records all of the file or none of it, and says what was added.
+rh_status rh_import_sweeps(rh_invocation *call, rh_arena *scratch, const rh_source *source,
+                           rh_sweep_shape given);
+
+#endif
