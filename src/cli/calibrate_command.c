@@ -2,11 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "cli/sweep_input.h"
 #include "cli/sweep_measurements.h"
 #include "cli/table.h"
+#include "import/scenario_text.h"
+#include "results/statement.h"
 #include "sim/calibration.h"
 #include "sim/figures.h"
 #include "sim/machine_text.h"
@@ -58,15 +61,6 @@ static rh_status take_file(work *w, const char *path, rh_sweep_shape given) {
   return RH_OK;
 }
 
-// In double quotes, so that it stays one text on one line.
-static void add_quoted(rh_text *text, const char *words, size_t flags) {
-  json_t *string = rh_json_string(words);
-  char *quoted = json_dumps(string, JSON_ENCODE_ANY | flags);
-  rh_text_add(text, "%s", quoted ? quoted : "\"?\"");
-  free(quoted);
-  json_decref(string);
-}
-
 static rh_phrase verdict(const work *w) {
   if (!w->after.rows)
     return rh_phrase_of("There were too few rows to hold any back.");
@@ -83,14 +77,14 @@ static rh_status write_machine(const work *w) {
               rh_plural(w->rows.count));
   for (size_t i = 0; i < call->operands.count; i++) {
     rh_text_add(&text, "#   ");
-    add_quoted(&text, call->operands.items[i], JSON_ENSURE_ASCII);
+    rh_text_add_escaped(&text, call->operands.items[i]);
     rh_text_add(&text, "\n");
   }
   rh_text_add(&text, "# %s\n# A figure with no comment is the base machine's.\nmachine: 1\nname: ",
               verdict(w).text);
   const char *name = w->base->name;
-  add_quoted(&text, rh_phrase_of("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text,
-             0);
+  rh_text_add_yaml(&text,
+                   rh_phrase_of("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text);
   rh_text_add(&text, "\n");
   rh_machine_add_text(&text, &w->machine, w->base);
   RH_TRY(rh_text_finish(&text, &finished));
@@ -114,12 +108,11 @@ static rh_status make_report(work *w) {
       "measured_nodes", (int)machine->measured_nodes, "changes");
   RH_TRY(rh_allocated(w->report));
   for (const rh_figure *figure = rh_figures; figure->key; figure++)
-    if (rh_figure_of(machine, figure) != rh_figure_of(w->base, figure) &&
-        json_array_append_new(json_object_get(w->report, "changes"),
-                              json_pack("{s:s, s:s, s:s}", "figure", rh_figure_name(figure).text,
-                                        "before", rh_figure_phrase(w->base, figure).text, "after",
-                                        rh_figure_phrase(machine, figure).text)) != 0)
-      return RH_OUT_OF_MEMORY;
+    if (rh_figure_of(machine, figure) != rh_figure_of(w->base, figure))
+      RH_TRY(rh_json_append(json_object_get(w->report, "changes"),
+                            json_pack("{s:s, s:s, s:s}", "figure", rh_figure_name(figure).text,
+                                      "before", rh_figure_phrase(w->base, figure).text, "after",
+                                      rh_figure_phrase(machine, figure).text)));
   return RH_OK;
 }
 

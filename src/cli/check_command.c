@@ -1,7 +1,8 @@
 #include <ctype.h>
 
+#include "cli/destinations.h"
 #include "cli/escape.h"
-#include "cli/outputs.h"
+#include "cli/paths.h"
 #include "cli/present.h"
 #include "cli/schedule_file.h"
 #include "cli/shrink.h"
@@ -36,14 +37,13 @@ typedef struct account {
 // A scenario's name is the user's text, so only its plain characters go into a file's name.
 static rh_status default_path(const rh_trial *t, const rh_uuid *id, const char **path) {
   const char *database = t->call->store.path;
-  const char *slash = strrchr(database, '/');
   rh_phrase name = rh_phrase_of("%.80s", t->scenario->name);
   for (char *c = name.text; *c; c++)
     if (!isalnum((unsigned char)*c) && (c == name.text || !strchr("-.", *c)))
       *c = '_';
   rh_text text = {.arena = &t->call->arena};
-  rh_text_add(&text, "%.*s%s-%.*s.schedule", slash ? (int)(slash + 1 - database) : 0, database,
-              name.text, RH_SHORT_ID, id->text);
+  rh_text_add(&text, "%.*s%s-%.*s.schedule", rh_folder_length(database), database, name.text,
+              RH_SHORT_ID, id->text);
   return rh_text_finish(&text, path);
 }
 

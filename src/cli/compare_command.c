@@ -57,7 +57,7 @@ static rh_status show(const comparer *c, const json_t *comparison) {
 }
 
 static rh_status append(json_t *array, json_t *item) {
-  return json_array_append(array, item) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
+  return rh_json_append(array, json_incref(item));
 }
 
 static bool is_measurement(const json_t *run) {

@@ -1,10 +1,11 @@
 // Says from NCCL's logs or PyTorch's dumps why a job hung.
 #include <string.h>
 
-#include "cli/import_job.h"
+#include "cli/destinations.h"
 #include "cli/import_trace.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "traces/account.h"
@@ -53,7 +54,7 @@ static rh_status load(rh_invocation *call, rh_trace *trace) {
     // An earlier reproducer may lie among the inputs.
     for (size_t i = 0; i < files.count; i++)
       if (files.items[i].is_used)
-        RH_TRY(rh_output_check_apart(call, files.items[i].source.path));
+        RH_TRY(rh_spare_input(call, files.items[i].source.path));
     return RH_OK;
   }
   for (size_t i = 0; i < trace->unreadable.count; i++)
@@ -88,10 +89,13 @@ static rh_status print_json(const rh_diagnosis *d, const rh_account *account, co
       findings, "cause", causes[d->cause].name, "doubt", d->doubt, "message",
       rh_json_string(account->message), "kind",
       trace->is_dumps ? RH_KIND_OF_DUMPS : RH_KIND_OF_LOGS, "devices", (int)trace->rank_count,
-      "hosts", rh_json_of_texts(&account->hosts), "waiting", json_of_ranks(&d->waiting),
-      "unfinished", json_of_ranks(&d->unfinished), "missing", json_of_ranks(&d->missing),
-      "unreadable", rh_json_of_texts(&trace->unreadable), "notes", rh_json_of_texts(&trace->notes),
-      "advice", rh_json_of_texts(&account->advice), "output", rh_json_string(output));
+      "hosts", rh_json_strings(account->hosts.items, account->hosts.count), "waiting",
+      json_of_ranks(&d->waiting), "unfinished", json_of_ranks(&d->unfinished), "missing",
+      json_of_ranks(&d->missing), "unreadable",
+      rh_json_strings(trace->unreadable.items, trace->unreadable.count), "notes",
+      rh_json_strings(trace->notes.items, trace->notes.count), "advice",
+      rh_json_strings(account->advice.items, account->advice.count), "output",
+      rh_json_string(output));
   RH_TRY(rh_allocated(report));
   rh_print_json(report);
   json_decref(report);

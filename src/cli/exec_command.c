@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/outputs.h"
+#include "cli/destinations.h"
 #include "cli/present.h"
 #include "cli/replace_file.h"
 #include "launch/guest.h"
@@ -98,10 +98,9 @@ static rh_status execute(replay *r) {
   if (output)
     rh_invocation_report(call, rh_replace_file(output, r->journal.scenario));
 
-  const char *slash = strrchr(guest.words[0], '/');
   rh_job *job;
   rh_uuid id;
-  rh_run_record record = {.scenario = slash ? slash + 1 : guest.words[0],
+  rh_run_record record = {.scenario = basename(guest.words[0]),
                           .path = output ? output : "calls",
                           .source = r->journal.scenario,
                           .source_size = strlen(r->journal.scenario),

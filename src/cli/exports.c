@@ -1,9 +1,9 @@
 #include "cli/exports.h"
 
 #include "base/units.h"
+#include "cli/destinations.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
-#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "report/chrome_trace.h"

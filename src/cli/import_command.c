@@ -1,11 +1,13 @@
 #include <string.h>
 
+#include "cli/destinations.h"
 #include "cli/import_hlo.h"
 #include "cli/import_job.h"
 #include "cli/import_sweeps.h"
 #include "cli/import_trace.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 
 // A file is of the first kind that recognises what it holds. A kind imports each file as it comes,
@@ -53,7 +55,7 @@ static rh_status import_input(importer *all, rh_arena *scratch, const char *path
     if ((wants_job && !kinds[i].import_jobs) || !kinds[i].recognise(&source))
       continue;
     *is_known = true;
-    RH_TRY(rh_output_check_apart(all->call, path));
+    RH_TRY(rh_spare_input(all->call, path));
     return kinds[i].import_jobs ? add_claim(&all->claims[i], &source, operand)
                                 : kinds[i].import(all->call, scratch, &source, all->given);
   }

@@ -6,17 +6,13 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "cli/paths.h"
 #include "hlo/hlo.h"
 
 typedef struct job {
   const char *folder;
   RH_VECTOR(const rh_claim *) files;
 } job;
-
-static size_t folder_length(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? (size_t)(slash + 1 - path) : 0;
-}
 
 // module_0012.jit_step.sm_9.0_gpu_after_optimizations.txt, perhaps with a time in front.
 static bool has_dumped_name(const char *name) {
@@ -26,12 +22,12 @@ static bool has_dumped_name(const char *name) {
 }
 
 static bool is_dumped(const char *path) {
-  return has_dumped_name(path + folder_length(path));
+  return has_dumped_name(basename(path));
 }
 
 // XLA also gives a module a folder of such a name, for what it was compiled from.
 static bool is_in_module_folder(const char *path) {
-  const size_t length = folder_length(path);
+  const size_t length = (size_t)rh_folder_length(path);
   const char *slash = length > 1 ? memrchr(path, '/', length - 1) : NULL;
   return length && has_dumped_name(slash ? slash + 1 : path);
 }
@@ -60,11 +56,9 @@ static rh_status deliver(const rh_claims *claims, const char *source, rh_hlo_imp
                            .text,
                        &note));
   RH_TRY(RH_PUSH(arena, made->imported.notes, note));
-  json_t *modules = json_array();
-  for (size_t i = 0; i < made->modules.count; i++)
-    json_array_append_new(modules, json_string(made->modules.items[i]));
-  json_t *details = json_pack("{s:o, s:f, s:f}", "modules", modules, "buffer_bytes",
-                              made->buffer_bytes, "live_bytes", made->live_bytes);
+  json_t *details = json_pack("{s:o, s:f, s:f}", "modules",
+                              rh_json_strings(made->modules.items, made->modules.count),
+                              "buffer_bytes", made->buffer_bytes, "live_bytes", made->live_bytes);
   RH_TRY(rh_allocated(details));
   return rh_claims_deliver(claims, source, &made->imported, details);
 }
@@ -97,7 +91,7 @@ rh_status rh_import_hlo(const rh_claims *claims) {
   rh_map by_place = {0};
   for (size_t i = 0; i < claims->files.count; i++) {
     const rh_claim *file = &claims->files.items[i];
-    const size_t length = folder_length(file->path);
+    const size_t length = (size_t)rh_folder_length(file->path);
     job *j;
     if (file->path != file->operand && !is_dumped(file->path) && is_in_module_folder(file->path))
       continue;

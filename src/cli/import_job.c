@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/paths.h"
 #include "cli/replace_file.h"
 #include "results/statement.h"
 
@@ -32,17 +32,15 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
                             const rh_imported *imported, json_t *details) {
   rh_arena *arena = &claims->call->arena;
   json_t *counts = json_object();
-  json_t *notes = json_array();
   bool is_whole = true;
   for (size_t i = 0; i < imported->collectives.count; i++) {
     const rh_call_count *calls = &imported->collectives.items[i];
     is_whole &= !json_object_set_new(counts, calls->kind, json_integer((json_int_t)calls->count));
   }
-  for (size_t i = 0; i < imported->notes.count; i++)
-    is_whole &= !json_array_append_new(notes, rh_json_string(imported->notes.items[i]));
-  json_t *report = json_pack("{s:o?, s:s, s:i, s:o, s:o}", "source", rh_json_string(source), "kind",
-                             claims->kind, "devices", (int)imported->devices, "collectives", counts,
-                             "notes", notes);
+  json_t *report =
+      json_pack("{s:o?, s:s, s:i, s:o, s:o}", "source", rh_json_string(source), "kind",
+                claims->kind, "devices", (int)imported->devices, "collectives", counts, "notes",
+                rh_json_strings(imported->notes.items, imported->notes.count));
   is_whole &= report && (!details || json_object_update(report, details) == 0);
   json_decref(details);
   const rh_delivery delivery = {source, stem_of(arena, source), *imported, report};
@@ -51,13 +49,6 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
   if (rh_failed(status))
     json_decref(report);
   return status;
-}
-
-rh_status rh_output_check_apart(const rh_invocation *call, const char *path) {
-  const char *output = rh_option_value(call, "output");
-  return output && rh_is_same_file(path, output)
-             ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
-             : RH_OK;
 }
 
 static void summarise(const rh_delivery *delivery, const char *path, rh_printer *print) {

@@ -39,9 +39,6 @@ rh_status rh_claim_read(rh_arena *arena, const rh_claim *claim, rh_source *sourc
 rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
                             const rh_imported *imported, json_t *details);
 
-// Refuses an -o that is the file at `path`.
-rh_status rh_output_check_apart(const rh_invocation *call, const char *path);
-
 // Writes the scenarios where -o says, reports each, and frees their JSON.
 rh_status rh_deliveries_finish(rh_invocation *call, rh_deliveries *deliveries);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/output.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "traces/account.h"
 #include "traces/script.h"
@@ -17,13 +18,6 @@ typedef RH_VECTOR(job *) job_list;
 
 bool rh_is_nccl_log(const rh_source *source) {
   return rh_log_recognise(source, false);
-}
-
-json_t *rh_json_of_texts(const rh_trace_texts *texts) {
-  json_t *array = json_array();
-  for (size_t i = 0; i < texts->count; i++)
-    json_array_append_new(array, rh_json_string(texts->items[i]));
-  return array;
 }
 
 // A collective counts once for all its ranks, and each send and each receive once.
@@ -76,9 +70,10 @@ static rh_status import_job(const rh_claims *claims, job *j) {
     RH_TRY(rh_trace_note(&trace, "unreadable: %s", trace.unreadable.items[i]));
   for (size_t i = 0; i < trace.notes.count; i++)
     RH_TRY(RH_PUSH(trace.arena, imported.notes, trace.notes.items[i]));
-  return rh_claims_deliver(claims, j->source, &imported,
-                           json_pack("{s:I, s:o}", "files", (json_int_t)trace.file_count,
-                                     "unreadable", rh_json_of_texts(&trace.unreadable)));
+  return rh_claims_deliver(
+      claims, j->source, &imported,
+      json_pack("{s:I, s:o}", "files", (json_int_t)trace.file_count, "unreadable",
+                rh_json_strings(trace.unreadable.items, trace.unreadable.count)));
 }
 
 static rh_status add_file(rh_arena *arena, rh_map *by_key, job_list *jobs, const char *key,
@@ -102,7 +97,7 @@ static rh_status import_apart(const rh_claims *claims, const job *all, rh_status
     const char *path = all->files.items[i].source.path;
     const char *folder = strcmp(claims->kind, RH_KIND_OF_LOGS) == 0
                              ? path
-                             : rh_arena_copy_text(arena, path, (size_t)(basename(path) - path));
+                             : rh_arena_copy_text(arena, path, (size_t)rh_folder_length(path));
     status = folder ? add_file(arena, &by_folder, &jobs, folder, *folder ? folder : ".",
                                all->files.items[i])
                     : RH_OUT_OF_MEMORY;

@@ -14,6 +14,4 @@ bool rh_is_nccl_log(const rh_source *source);
 // several.
 rh_status rh_import_traces(const rh_claims *claims);
 
-json_t *rh_json_of_texts(const rh_trace_texts *texts);
-
 #endif

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/paths.h"
 #include "document/fields.h"
 #include "import/source.h"
 
@@ -50,16 +51,6 @@ bool rh_is_users_document(const char *path) {
   struct stat about;
   return stat(path, &about) == 0 && S_ISREG(about.st_mode) &&
          (has_yaml_ending(path) || (about.st_size < 1 << 20 && content_of(path) != UNKNOWN));
-}
-
-bool rh_is_folder(const char *path) {
-  struct stat about;
-  return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
-
-bool rh_is_plain_file(const char *path) {
-  struct stat about;
-  return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
 static rh_status add_entry(rh_arena *arena, const char *folder, const char *name,

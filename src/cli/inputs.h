@@ -4,9 +4,6 @@
 
 #include "cli/command.h"
 
-bool rh_is_folder(const char *path);
-bool rh_is_plain_file(const char *path);
-
 // Whether a file is there that is YAML by its name, or a scenario or a machine by its keys.
 bool rh_is_users_document(const char *path);
 

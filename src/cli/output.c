@@ -167,6 +167,17 @@ json_t *rh_json_string(const char *text) {
   return json;
 }
 
+json_t *rh_json_strings(const char *const *texts, size_t count) {
+  json_t *array = json_array();
+  for (size_t i = 0; i < count; i++) {
+    if (json_array_append_new(array, rh_json_string(texts[i])) != 0) {
+      json_decref(array);
+      return NULL;
+    }
+  }
+  return array;
+}
+
 const char *rh_json_text(const json_t *value, rh_phrase *room) {
   if (json_is_integer(value))
     *room = rh_phrase_of("%lld", json_integer_value(value));

@@ -44,6 +44,9 @@ void rh_print_json(const json_t *json);
 // Like json_string, but what is not UTF-8, as in a path, becomes U+FFFD.
 json_t *rh_json_string(const char *text);
 
+// An array of those. NULL if memory ran out.
+json_t *rh_json_strings(const char *const *texts, size_t count);
+
 // A text as it is, a number in digits, and nothing for null. `room` holds the digits.
 const char *rh_json_text(const json_t *value, rh_phrase *room);
 

@@ -2,6 +2,7 @@
 #include "cli/csv.h"
 #include "cli/table.h"
 #include "results/query.h"
+#include "results/statement.h"
 
 typedef struct table {
   json_t *columns;
@@ -12,7 +13,7 @@ static rh_status gather_row(void *state, json_t *columns, json_t *row) {
   table *t = state;
   if (!row)
     t->columns = json_incref(columns);
-  return row && json_array_append(t->rows, row) != 0 ? RH_OUT_OF_MEMORY : RH_OK;
+  return row ? rh_json_append(t->rows, json_incref(row)) : RH_OK;
 }
 
 static rh_status print_json_row(void *state, json_t *columns, json_t *row) {

@@ -91,10 +91,3 @@ rh_status rh_replace_file(const char *path, const char *text) {
   return RH_FAIL(is_misnamed ? RH_INVALID_ARGUMENT : RH_UNAVAILABLE, "cannot write %s: %s", path,
                  strerror(errno));
 }
-
-bool rh_is_same_file(const char *path, const char *other) {
-  struct stat a;
-  struct stat b;
-  return stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}

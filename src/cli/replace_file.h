@@ -13,7 +13,4 @@ rh_status rh_check_writable(const char *path);
 // Follows a link, and keeps an old file's permissions. A pipe or a device is written to directly.
 rh_status rh_replace_file(const char *path, const char *text);
 
-// Whether both paths lead to one plain file.
-bool rh_is_same_file(const char *path, const char *other);
-
 #endif

@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/destinations.h"
 #include "cli/output.h"
-#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "report/page.h"

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "cli/destinations.h"
 #include "cli/escape.h"
 #include "cli/output.h"
-#include "cli/outputs.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "runtime/experiment.h"
@@ -109,9 +110,8 @@ static rh_status override_machine(errand *e, const char **file) {
   char full[PATH_MAX];
   if (!name)
     return RH_OK;
-  const char *slash = given || *name == '/' ? NULL : strrchr(document->path, '/');
-  snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - document->path) : 0,
-           document->path, name);
+  snprintf(path, sizeof path, "%.*s%s",
+           given || *name == '/' ? 0 : rh_folder_length(document->path), document->path, name);
   if (!rh_machine_is_preset(name) && realpath(path, full))
     RH_TRY(rh_arena_keep(&e->trial->call->arena, full, file));
   return RH_PUSH(&e->trial->call->arena, e->overrides,

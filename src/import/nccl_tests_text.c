@@ -219,11 +219,9 @@ static bool is_heading(const reader *r) {
 }
 
 static void read_other(reader *r, size_t end) {
-  for (size_t i = 0; i < end && !has(r, "test concluded:"); i++) {
-    const char *slash = strrchr(r->line.words[i], '/');
+  for (size_t i = 0; i < end && !has(r, "test concluded:"); i++)
     if (strstr(r->line.words[i], "_perf") && (r->reached == PART_NONE || r->reached >= PART_ROWS))
-      r->commanded = rh_benchmark_within(slash ? slash : r->line.words[i]);
-  }
+      r->commanded = rh_benchmark_within(basename(r->line.words[i]));
   r->draft.sweep.method.is_blocking |= has(r, "Blocking Enabled:");
   rh_table_row_continue(&r->row, &r->layout, &r->line, end, r->draft.sweep.method.is_cpu_time);
 }

@@ -23,12 +23,10 @@ typedef struct writer {
 } writer;
 
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low) {
-  const uint64_t bits[] = {high, low};
   rh_uuid id;
   snprintf(id.text, sizeof id.text,
-           "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, bits[0] >> 32,
-           bits[0] >> 16 & 0xffff, bits[0] & 0xfff, 0x8000 | bits[1] >> 50,
-           bits[1] & 0xffffffffffff);
+           "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-%04" PRIx64 "-%012" PRIx64, high >> 32,
+           high >> 16 & 0xffff, high & 0xfff, 0x8000 | low >> 50, low & 0xffffffffffff);
   return id;
 }
 

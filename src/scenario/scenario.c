@@ -43,8 +43,7 @@ static rh_status read_heading(rh_scenario *scenario) {
   RH_TRY(rh_node_get_text(document, document->root, "name", &scenario->name));
   if (scenario->name)
     return RH_OK;
-  const char *slash = strrchr(document->path, '/');
-  const char *file = slash ? slash + 1 : document->path;
+  const char *file = basename(document->path);
   const char *dot = strrchr(file, '.');
   return rh_allocated(
       scenario->name = rh_arena_copy_text(&document->arena, file,

@@ -1,23 +1,19 @@
-#include "cli/outputs.h"
+#include "cli/destinations.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cli/paths.h"
 #include "cli/replace_file.h"
 
 typedef struct place {
   char text[2 * PATH_MAX];
 } place;
 
-static int folder_length(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? (int)(slash + 1 - path) : 0;
-}
-
 // One spelling for a file that need not exist yet.
 static place place_of(const char *path, const char *ending) {
-  const int length = folder_length(path);
+  const int length = rh_folder_length(path);
   char folder[PATH_MAX];
   place found;
   snprintf(found.text, sizeof found.text, "%.*s.", length, path);
@@ -64,11 +60,18 @@ rh_status rh_check_output(rh_invocation *call, const char *option, const char *c
     return RH_OK;
   RH_TRY(rh_check_output_apart(call, option, inputs, count));
   rh_status status = rh_check_writable(path);
-  const size_t length = (size_t)folder_length(path);
+  const size_t length = (size_t)rh_folder_length(path);
   if (rh_failed(status) && length && strncmp(path, rh_invocation_database(call), length) == 0) {
     rh_status_free(status);
     RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
     status = rh_check_writable(path);
   }
   return rh_option_blame(status, option, path);
+}
+
+rh_status rh_spare_input(const rh_invocation *call, const char *path) {
+  const char *output = rh_option_value(call, "output");
+  return output && rh_is_same_file(path, output)
+             ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
+             : RH_OK;
 }

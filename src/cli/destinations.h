@@ -1,6 +1,6 @@
 // Finds out before any work that a file to be written would fail, or would destroy something.
-#ifndef RH_CLI_OUTPUTS_H
-#define RH_CLI_OUTPUTS_H
+#ifndef RH_CLI_DESTINATIONS_H
+#define RH_CLI_DESTINATIONS_H
 
 #include "cli/command.h"
 
@@ -13,5 +13,8 @@ rh_status rh_check_output_apart(const rh_invocation *call, const char *option,
 // is yet to bring, and that is not open, it is opened for writing.
 rh_status rh_check_output(rh_invocation *call, const char *option, const char *const *inputs,
                           size_t count);
+
+// Refuses an -o that is the input at `path`. It is cheap enough for each of thousands.
+rh_status rh_spare_input(const rh_invocation *call, const char *path);
 
 #endif
