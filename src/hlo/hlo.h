@@ -5,7 +5,7 @@
 #include "import/scenario_text.h"
 #include "import/source.h"
 
-// Whether it starts as HLO text does, or as MLIR does, which rh_hlo_import refuses by name.
+// Whether it starts as HLO text does, or as MLIR does, which importing refuses by name.
 bool rh_hlo_recognise(const rh_source *source);
 bool rh_hlo_is_mlir(const rh_source *source);
 

@@ -60,7 +60,7 @@ const rh_known *rh_know_operands(rh_knower *k, const rh_hlo_instruction *each,
 const rh_known *rh_know_computation(rh_knower *k, const rh_hlo_computation *computation,
                                     const rh_known *arguments);
 
-// An operation on numbers, whose result has `type`.
+// NULL where XLA and a scenario could disagree on the result.
 const rh_known *rh_know_arithmetic(rh_knower *k, const rh_hlo_instruction *instruction,
                                    const rh_known *const operands[3]);
 

@@ -7,8 +7,8 @@
 #include "base/ranges.h"
 #include "base/units.h"
 #include "launch/interruption.h"
-#include "launch/progress.h"
 #include "launch/staffing.h"
+#include "launch/standings.h"
 #include "launch/team.h"
 #include "launch/terms.h"
 #include "real/real.h"
@@ -37,7 +37,7 @@ typedef struct supervisor {
   rh_job_terms terms;
   rh_arena arena;
   rh_map meetings;
-  rh_progress progress;
+  rh_standings standings;
   rh_message *latest;
   bool is_lookalike;
   bool has_timed_out;
@@ -94,9 +94,9 @@ static rh_status take_news(supervisor *s, const rh_message *message) {
   case RH_MESSAGE_GATHER:
     return gather(s, message->worker, payload);
   case RH_MESSAGE_OPS:
-    return rh_progress_take_ops(&s->progress, message, s->report->result);
+    return rh_standings_take_ops(&s->standings, message, s->report->result);
   case RH_MESSAGE_PROGRESS:
-    return rh_progress_take(&s->progress, message);
+    return rh_standings_take(&s->standings, message);
   case RH_MESSAGE_LOST:
     return name_loss(s, message);
   case RH_MESSAGE_FAILED: {
@@ -159,9 +159,9 @@ static rh_status hire(supervisor *s) {
 
 static rh_status renew_result(supervisor *s) {
   rh_result_destroy(s->report->result);
-  rh_arena_free(&s->progress.arena);
+  rh_arena_free(&s->standings.arena);
   s->report->result = NULL;
-  s->progress = (rh_progress){.job = s->run->job};
+  s->standings = (rh_standings){.job = s->run->job};
   return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
                           s->run->options.record_all, &s->report->result);
 }
@@ -199,7 +199,7 @@ static rh_status end_early(supervisor *s, rh_status cause) {
   if (!s->has_timed_out && result->code != RH_UNAVAILABLE)
     return RH_OK;
   rh_text_add(&text, "%s", result->message);
-  RH_TRY(rh_progress_describe(&s->progress, &text));
+  RH_TRY(rh_standings_describe(&s->standings, &text));
   if (s->has_timed_out)
     rh_text_add(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
                        "is none, raise --timeout");
@@ -248,7 +248,7 @@ rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
   const rh_status status = supervise(&s);
   rh_team_dismiss(&s.team, !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
   rh_interruptions_release(&s.interruptions);
-  rh_arena_free(&s.progress.arena);
+  rh_arena_free(&s.standings.arena);
   rh_arena_free(&s.arena);
   free(s.latest);
   free(s.readout);

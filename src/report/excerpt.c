@@ -37,7 +37,8 @@ static bool is_near(const json_t *marked, size_t number) {
   return false;
 }
 
-rh_status rh_excerpt(const char *source, const json_t *marked, json_t *lines, size_t *line_count) {
+rh_status rh_page_add_excerpt(const char *source, const json_t *marked, json_t *lines,
+                              size_t *line_count) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
   if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
     source += strlen(byte_order_mark);

@@ -85,7 +85,7 @@ static rh_status fill(const rh_store *store, const char *run, json_t *scratch, j
   json_t *lines = json_array();
   size_t line_count;
   RH_TRY(rh_json_set(detail, "lines", lines));
-  RH_TRY(rh_excerpt(source ? source : "", marked, lines, &line_count));
+  RH_TRY(rh_page_add_excerpt(source ? source : "", marked, lines, &line_count));
   return rh_json_set(detail, "line_count", json_integer((json_int_t)line_count));
 }
 

@@ -32,7 +32,7 @@ rh_status rh_piece_of_list(rh_folder *folder, const rh_piece *const *pieces, siz
   memcpy(kept->body.items, pieces, count * sizeof *pieces);
   kept->body.count = kept->body.capacity = count;
   kept->times = times;
-  return times ? rh_fold(folder, &kept->body) : RH_OK;
+  return times ? rh_pieces_fold(folder, &kept->body) : RH_OK;
 }
 
 static rh_status prepare(rh_arena *arena, scan *s) {
@@ -90,7 +90,7 @@ static rh_status fold_once(rh_folder *folder, rh_arena *scratch, rh_pieces *piec
   return RH_OK;
 }
 
-rh_status rh_fold(rh_folder *folder, rh_pieces *pieces) {
+rh_status rh_pieces_fold(rh_folder *folder, rh_pieces *pieces) {
   for (size_t pass = 0, before = 0; pass < MOST_PASSES && pieces->count != before; pass++) {
     rh_arena scratch = {0};
     before = pieces->count;

@@ -25,7 +25,7 @@ rh_status rh_piece_of_list(rh_folder *folder, const rh_piece *const *pieces, siz
                            uint64_t times, const rh_piece **list);
 
 // In place, in time that grows with the length and little faster.
-rh_status rh_fold(rh_folder *folder, rh_pieces *pieces);
+rh_status rh_pieces_fold(rh_folder *folder, rh_pieces *pieces);
 
 void rh_text_add_pieces(rh_text *text, const rh_pieces *pieces, int indent);
 

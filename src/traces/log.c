@@ -79,8 +79,8 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   return RH_OK;
 }
 
-// Communicators of one id are told apart by the order of their
-// making. So are those of releases that log no id, whose jobs may follow each other on a GPU.
+// Communicators of one id are told apart by the order of their making. So are those of releases
+// that log no id, whose jobs may follow each other on a GPU.
 static rh_status identify(rh_logs *logs, rh_log_handle *handle) {
   const rh_log_line *made = &handle->made;
   rh_log_handle *parent =

@@ -161,7 +161,7 @@ static rh_status find_crowd(writer *w, uint32_t index) {
   const size_t size = w->pieces.count * sizeof *w->pieces.items;
   RH_TRY(RH_ENSURE(&w->by_pieces, &w->arena, rh_key_of_bytes(w->pieces.items, size, 0), c));
   if (c->ranks.count == 0) {
-    RH_TRY(rh_fold(&w->folder, &w->pieces));
+    RH_TRY(rh_pieces_fold(&w->folder, &w->pieces));
     c->pieces = w->pieces;
     w->pieces = (rh_pieces){0};
     RH_TRY(RH_PUSH(&w->arena, w->crowds, c));

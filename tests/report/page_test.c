@@ -185,7 +185,7 @@ static void assert_excerpt(const char *source, json_int_t marked_line, size_t in
   json_t *marked = json_pack("[{s:I}]", "line", marked_line);
   json_t *lines = json_array();
   size_t count;
-  assert_ok(rh_excerpt(source, marked, lines, &count));
+  assert_ok(rh_page_add_excerpt(source, marked, lines, &count));
   assert_int_equal(count, all);
   assert_int_equal(json_array_size(lines), kept);
   assert_matches(json_array_get(lines, index), line);
@@ -202,7 +202,7 @@ static void lines_are_counted_as_yaml_counts_them(void **state) {
   const char *wide = shell_expecting(0, "printf x; yes \xc2\xb5 | head -200 | tr -d '\\n'").out;
   json_t *lines = json_array();
   size_t count;
-  assert_ok(rh_excerpt(wide, NULL, lines, &count));
+  assert_ok(rh_page_add_excerpt(wide, NULL, lines, &count));
   assert_int_equal(json_string_length(json_array_get(json_array_get(lines, 0), 1)), 299 + 4);
   json_decref(lines);
 }

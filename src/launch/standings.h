@@ -1,24 +1,25 @@
 // How far each host of a real run has got, as its worker last said.
-#ifndef RH_LAUNCH_PROGRESS_H
-#define RH_LAUNCH_PROGRESS_H
+#ifndef RH_LAUNCH_STANDINGS_H
+#define RH_LAUNCH_STANDINGS_H
 
 #include "launch/message.h"
 #include "runtime/result.h"
 
 // Start with the job set, and free the arena afterwards.
-typedef struct rh_progress {
+typedef struct rh_standings {
   const rh_job *job;
   rh_arena arena;
   rh_map by_host;
   RH_VECTOR(struct rh_standing *) hosts;
-} rh_progress;
+} rh_standings;
 
-rh_status rh_progress_take(rh_progress *progress, const rh_message *message);
+rh_status rh_standings_take(rh_standings *standings, const rh_message *message);
 
 // Also adds the ops to `result`.
-rh_status rh_progress_take_ops(rh_progress *progress, const rh_message *message, rh_result *result);
+rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *message,
+                                rh_result *result);
 
 // Appends a line for each set of hosts that stand at the same place.
-rh_status rh_progress_describe(rh_progress *progress, rh_text *text);
+rh_status rh_standings_describe(rh_standings *standings, rh_text *text);
 
 #endif

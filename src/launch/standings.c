@@ -1,4 +1,4 @@
-#include "launch/progress.h"
+#include "launch/standings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,40 +25,40 @@ static rh_site from_wire(const rh_job *job, rh_wire_site wire) {
   return site;
 }
 
-static rh_status find_standing(rh_progress *progress, rh_device_id device, uint32_t program,
+static rh_status find_standing(rh_standings *standings, rh_device_id device, uint32_t program,
                                standing **found) {
-  const uint32_t known = progress->by_host.count;
-  RH_TRY(RH_ENSURE(&progress->by_host, &progress->arena,
+  const uint32_t known = standings->by_host.count;
+  RH_TRY(RH_ENSURE(&standings->by_host, &standings->arena,
                    ((rh_key){program, (uint64_t)device.value}), *found));
-  if (progress->by_host.count == known)
+  if (standings->by_host.count == known)
     return RH_OK;
   **found =
       (standing){{device, program, .enqueued.thunk = RH_NO_THUNK, .current.thunk = RH_NO_THUNK},
                  .finished.thunk = RH_NO_THUNK};
-  return RH_PUSH(&progress->arena, progress->hosts, *found);
+  return RH_PUSH(&standings->arena, standings->hosts, *found);
 }
 
-rh_status rh_progress_take(rh_progress *progress, const rh_message *message) {
+rh_status rh_standings_take(rh_standings *standings, const rh_message *message) {
   const rh_wire_progress *hosts = (const void *)message->payload;
   for (size_t i = 0; i < message->size / sizeof *hosts; i++) {
     standing *s;
-    RH_TRY(find_standing(progress, hosts[i].device, hosts[i].program, &s));
+    RH_TRY(find_standing(standings, hosts[i].device, hosts[i].program, &s));
     s->host = hosts[i];
   }
   return RH_OK;
 }
 
-rh_status rh_progress_take_ops(rh_progress *progress, const rh_message *message,
-                               rh_result *result) {
+rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *message,
+                                rh_result *result) {
   const rh_wire_op *ops = (const void *)message->payload;
   for (size_t i = 0; i < message->size / sizeof *ops; i++) {
     const rh_wire_op *op = &ops[i];
-    const rh_site site = from_wire(progress->job, op->site);
+    const rh_site site = from_wire(standings->job, op->site);
     if (!site.thunk)
       return RH_FAIL(RH_INTERNAL,
                      "a worker reports a thunk that the job lacks; do all hosts run one release?");
     standing *s;
-    RH_TRY(find_standing(progress, op->device, site.thunk->home->program->index, &s));
+    RH_TRY(find_standing(standings, op->device, site.thunk->home->program->index, &s));
     if (op->is_on_stream && op->finished >= s->finished_at) {
       s->finished = op->site;
       s->finished_at = op->finished;
@@ -94,15 +94,15 @@ static void add_line(const rh_job *job, crowd *c, rh_text *text) {
     rh_text_add(text, "; the host is in %s", phrase_of(job, s->host.current).text);
 }
 
-static rh_status add_unheard(rh_progress *progress, rh_text *text) {
-  const rh_device_list *all = progress->job->assignment.devices;
+static rh_status add_unheard(rh_standings *standings, rh_text *text) {
+  const rh_device_list *all = standings->job->assignment.devices;
   rh_device_set devices = {0};
   for (uint32_t d = 0; d < all->count; d++) {
     bool is_heard = false;
-    for (size_t p = 0; p < progress->job->programs.count; p++)
-      is_heard |= rh_map_get(&progress->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
+    for (size_t p = 0; p < standings->job->programs.count; p++)
+      is_heard |= rh_map_get(&standings->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
     if (!is_heard)
-      RH_TRY(RH_PUSH(&progress->arena, devices, all->ids[d]));
+      RH_TRY(RH_PUSH(&standings->arena, devices, all->ids[d]));
   }
   if (devices.count == 0)
     return RH_OK;
@@ -118,24 +118,24 @@ static int compare_hosts(const void *a, const void *b) {
                                            : RH_ORDER(first->device.value, second->device.value);
 }
 
-rh_status rh_progress_describe(rh_progress *progress, rh_text *text) {
+rh_status rh_standings_describe(rh_standings *standings, rh_text *text) {
   rh_map by_place = {0};
   RH_VECTOR(crowd *) crowds = {0};
-  if (progress->hosts.count)
-    qsort(progress->hosts.items, progress->hosts.count, sizeof(standing *), compare_hosts);
-  for (size_t i = 0; i < progress->hosts.count; i++) {
-    const standing *s = progress->hosts.items[i];
+  if (standings->hosts.count)
+    qsort(standings->hosts.items, standings->hosts.count, sizeof(standing *), compare_hosts);
+  for (size_t i = 0; i < standings->hosts.count; i++) {
+    const standing *s = standings->hosts.items[i];
     const rh_wire_site place[] = {s->host.enqueued, s->host.current, s->finished};
     crowd *c;
     RH_TRY(RH_ENSURE(
-        &by_place, &progress->arena,
+        &by_place, &standings->arena,
         rh_key_of_bytes(place, sizeof place, (uint64_t)s->host.program << 32 | s->host.stage), c));
     if (!c->first)
-      RH_TRY(RH_PUSH(&progress->arena, crowds, c));
+      RH_TRY(RH_PUSH(&standings->arena, crowds, c));
     c->first = s;
-    RH_TRY(RH_PUSH(&progress->arena, c->devices, s->host.device));
+    RH_TRY(RH_PUSH(&standings->arena, c->devices, s->host.device));
   }
   for (size_t i = 0; i < crowds.count; i++)
-    add_line(progress->job, crowds.items[i], text);
-  return add_unheard(progress, text);
+    add_line(standings->job, crowds.items[i], text);
+  return add_unheard(standings, text);
 }
