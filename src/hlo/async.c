@@ -187,35 +187,35 @@ static rh_status replace_inputs(rh_script *script, rh_flight *flight, uint64_t w
 }
 
 // The work runs on into the next turn, so what it uses is its own for the whole loop.
-static rh_status carry(rh_lowering *l, rh_flight *old, rh_flight *new, uint64_t loop_start) {
+static rh_status carry(rh_lowering *l, rh_flight *old, rh_flight *next, uint64_t loop_start) {
   rh_script *script = &l->script;
-  RH_TRY(replace_inputs(script, new, old->inner_done.time));
-  for (size_t i = 0; i < new->scope.held.count; i++)
-    new->scope.held.items[i]->birth = RH_LESSER(new->scope.held.items[i]->birth, loop_start);
+  RH_TRY(replace_inputs(script, next, old->inner_done.time));
+  for (size_t i = 0; i < next->scope.held.count; i++)
+    next->scope.held.items[i]->birth = RH_LESSER(next->scope.held.items[i]->birth, loop_start);
   // A loop may have no turn at all, and then the first start is the one that is done after it.
-  for (size_t i = 0; i < new->scope.held.count; i++)
-    RH_TRY(RH_PUSH(l->arena, old->scope.held, new->scope.held.items[i]));
-  new->scope.held = old->scope.held;
+  for (size_t i = 0; i < next->scope.held.count; i++)
+    RH_TRY(RH_PUSH(l->arena, old->scope.held, next->scope.held.items[i]));
+  next->scope.held = old->scope.held;
   old->scope.held = (rh_arrays){0};
   script->holes.items[old->inner_done.hole].text = &finishing;
   script->holes.items[old->inner_done.hole + 1].text = &old->name;
   old->is_open = false;
-  new->depth = old->depth;
-  new->scope.start = old->scope.start;
-  for (new->name = old->name; new->previous; new->name = old->name)
-    new = new->previous;
-  new->previous = old;
+  next->depth = old->depth;
+  next->scope.start = old->scope.start;
+  for (next->name = old->name; next->previous; next->name = old->name)
+    next = next->previous;
+  next->previous = old;
   return RH_OK;
 }
 
 rh_status rh_flights_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *before,
                            rh_yield *after, uint64_t loop_start) {
   rh_flight *old = before ? before->flight : NULL;
-  rh_flight *new = after ? after->flight : NULL;
-  if (old && new && old->is_open &&new->is_open &&
-      old->depth + 1 == l->depth &&new->depth == l->depth && old->inner_done.depth == l->depth &&
-      old->inner_done.time > loop_start && old->inner_done.time < new->scope.start)
-    return carry(l, old, new, loop_start);
+  rh_flight *next = after ? after->flight : NULL;
+  if (old && next && old->is_open && next->is_open && old->depth + 1 == l->depth &&
+      next->depth == l->depth && old->inner_done.depth == l->depth &&
+      old->inner_done.time > loop_start && old->inner_done.time < next->scope.start)
+    return carry(l, old, next, loop_start);
   for (uint32_t i = 0; shape->is_tuple && i < shape->count; i++)
     RH_TRY(rh_flights_carry(l, &shape->items[i], rh_yield_item(before, i), rh_yield_item(after, i),
                             loop_start));
