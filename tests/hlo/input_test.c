@@ -1,6 +1,4 @@
 // Files and folders as they come, and where the scenarios go.
-#include <unistd.h>
-
 #include "hlo/modules.h"
 
 #define ENTRY(lines) "ENTRY e {\n x = f32[4]{0} parameter(0)\n" lines "\n}\n"
@@ -126,10 +124,7 @@ static void names_stay_text(void **state) {
 }
 
 static void real_modules_import_and_run(void **state) {
-  if (access(SOURCE_FOLDER "/../shared/data/hlo", R_OK) != 0) {
-    print_message("../shared/data/hlo is absent\n");
-    skip();
-  }
+  skip_without_shared("data/hlo");
   assert_lines(shell_expecting(0, "rehearse import $SOURCE/../shared/data/hlo -o . --json"),
                "{'devices': 512, 'collectives': {'all_gather': 16, 'all_reduce': 50}},"
                "{'devices': 4, 'collectives': {'all_gather': 18, 'all_reduce': 50, 'permute': 11}},"

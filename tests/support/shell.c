@@ -39,6 +39,13 @@ void write_file(const char *path, const char *text) {
   assert_int_equal(fclose(file), 0);
 }
 
+void skip_without_shared(const char *path) {
+  if (shell("test -r \"$SOURCE\"/../shared/%s", path).status == 0)
+    return;
+  print_message("../shared/%s is absent\n", path);
+  skip();
+}
+
 static const char *read_and_close(FILE *file) {
   char *text;
   fseek(file, 0, SEEK_END);

@@ -15,6 +15,9 @@ int leave_scratch_folder(void **state);
 
 void write_file(const char *path, const char *text);
 
+// For other projects' files, which lie in ../shared and not in the checkout.
+void skip_without_shared(const char *path);
+
 // Valid until the test ends.
 typedef struct reply {
   int status;

@@ -1,6 +1,5 @@
 // `diagnose` and `import` of NCCL's logs, which the tests write themselves.
 #include <stdio.h>
-#include <unistd.h>
 
 #include "diagnoses.h"
 
@@ -215,10 +214,7 @@ static void thin_logs_are_inconclusive(void **state) {
 }
 
 static void real_logs_are_healthy(void **state) {
-  if (access(SOURCE_FOLDER "/../shared/data/nccl-logs", R_OK) != 0) {
-    print_message("../shared/data is absent\n");
-    skip();
-  }
+  skip_without_shared("data/nccl-logs");
   assert_lines(shell_expecting(0, "rehearse import $SOURCE/../shared/data/nccl-logs -o . --json"),
                "{'devices': 2, 'collectives': {'all_reduce': 495}}, {'devices': 32, 'collectives': "
                "{'all_reduce': 94}}");
