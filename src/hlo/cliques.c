@@ -11,7 +11,7 @@ static bool has_pairs(const rh_hlo_instruction *each) {
 
 static rh_status mode_of(const rh_hlo_instruction *each, rh_group_mode *mode) {
   const int64_t channel = rh_excerpt_number(rh_hlo_attribute_of(each, "channel_id"), -1);
-  const bool is_global = rh_excerpt_is(rh_hlo_attribute_of(each, "use_global_device_ids"), "true");
+  const bool is_global = rh_excerpt_is_true(rh_hlo_attribute_of(each, "use_global_device_ids"));
   const bool may_be_global = rh_is_among(each->collective, "all_reduce all_gather reduce_scatter");
   const rh_status status = rh_group_mode_of(channel >= rh_hlo_is(each, "send recv"),
                                             !may_be_global ? RH_GLOBAL_IDS_LACKING

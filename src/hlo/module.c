@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 bool rh_is_among(const char *word, const char *words) {
   const size_t length = strlen(word);
@@ -19,6 +20,12 @@ bool rh_excerpt_starts(rh_excerpt excerpt, const char *text) {
 
 bool rh_excerpt_is(rh_excerpt excerpt, const char *text) {
   return rh_excerpt_starts(excerpt, text) && excerpt.start + strlen(text) == excerpt.end;
+}
+
+bool rh_excerpt_is_true(rh_excerpt excerpt) {
+  const size_t length = strlen("true");
+  return excerpt.start && (size_t)(excerpt.end - excerpt.start) == length &&
+         strncasecmp(excerpt.start, "true", length) == 0;
 }
 
 rh_excerpt rh_excerpt_after(rh_excerpt excerpt, const char *text) {

@@ -103,6 +103,9 @@ rh_excerpt rh_hlo_setting(const rh_hlo_instruction *instruction, const char *key
 bool rh_excerpt_is(rh_excerpt excerpt, const char *text);
 bool rh_excerpt_starts(rh_excerpt excerpt, const char *text);
 
+// In any letter case, since a module that was written from Python has `True`.
+bool rh_excerpt_is_true(rh_excerpt excerpt);
+
 // What follows the first `text`, or what comes before the first of `stops`.
 rh_excerpt rh_excerpt_after(rh_excerpt excerpt, const char *text);
 rh_excerpt rh_excerpt_until(rh_excerpt excerpt, const char *stops);

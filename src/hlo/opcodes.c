@@ -44,7 +44,7 @@ const char *rh_hlo_collective_of(const rh_hlo_instruction *instruction) {
                                          {"send", "send"},
                                          {"recv", "recv"}};
   if (instruction->phase > RH_HLO_START ||
-      rh_excerpt_is(rh_hlo_attribute_of(instruction, "is_host_transfer"), "true"))
+      rh_excerpt_is_true(rh_hlo_attribute_of(instruction, "is_host_transfer")))
     return NULL;
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     if (strcmp(instruction->opcode, kinds[i][0]) == 0)

@@ -193,12 +193,14 @@ static rh_status read_header(parser *p) {
   for (size_t i = 0; i < p->s.attributes.count; i++) {
     const rh_hlo_attribute a = p->s.attributes.items[i];
     const bool is_replicas = rh_excerpt_is(a.key, "replica_count");
-    module->is_scheduled |= rh_excerpt_is(a.key, "is_scheduled") && rh_excerpt_is(a.value, "true");
+    module->is_scheduled |= rh_excerpt_is(a.key, "is_scheduled") && rh_excerpt_is_true(a.value);
     if (!is_replicas && !rh_excerpt_is(a.key, "num_partitions"))
       continue;
     const int64_t count = rh_excerpt_number(a.value, 0);
-    if (count < 1 || count > RH_MAX_DEVICES)
-      return RH_FAIL_AT(a.value.start, "this must be from 1 to the device limit of %d",
+    if (count < 1 || count > RH_MAX_DEVICES ||
+        a.value.start + strspn(a.value.start, "0123456789") != a.value.end)
+      return RH_FAIL_AT(a.value.start,
+                        "this must be in plain digits, from 1 to the device limit of %d",
                         RH_MAX_DEVICES);
     *(is_replicas ? &module->replicas : &module->partitions) = (uint32_t)count;
   }

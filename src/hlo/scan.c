@@ -11,7 +11,7 @@ static bool skip_comment(rh_scanner *s) {
     return false;
   const bool is_line = s->at[1] == '/';
   s->at += 2;
-  while (*s->at && (is_line ? *s->at != '\n' : s->at[0] != '*' || s->at[1] != '/'))
+  while (*s->at && (is_line ? !strchr("\r\n", *s->at) : s->at[0] != '*' || s->at[1] != '/'))
     s->at++;
   s->at += *s->at && !is_line ? 2 : 0;
   return true;
@@ -194,7 +194,7 @@ static rh_status read_value(rh_scanner *s, rh_hlo_attribute *attribute) {
   rh_scan_peek(s);
   attribute->value.start = s->at;
   if (strncmp(s->at, "mesh[", 5) == 0) {
-    s->at += strcspn(s->at, "{\n");
+    s->at += strcspn(s->at, "{\r\n");
     RH_TRY(rh_scan_brackets(s));
   }
   while (!strchr(ends, *s->at)) {

@@ -14,6 +14,8 @@ static void however_it_was_saved_it_is_the_same_module(void **state) {
       "sed '1s/$/\\n\\nFileNames\\n1 \"é{.py\"\\n\\nStackFrames\\n1 {parent_frame_id=1}\\n/'",
       "sed 's/channel/metadata={op_name=\"a\\\\\"},(\"}, literal=s32[2]{0} {1, 2}, &/'",
       "tr '\\n' ' '",
+      "sed 's/=true/=True/'",
+      "(sed 's,(a. b),& // sum,' | tr '\\n' '\\r')",
       "iconv -t UTF-16",
   };
   import_module(FOUR REDUCING);
@@ -38,8 +40,8 @@ static void a_fault_is_named_with_its_place_and_spares_the_old_scenario(void **s
       {FOUR ENTRY(" y = f32[4] collective-permute(x), source_target_pairs={{0,1},{2,1}}"),
        "1 is the target of two pairs"},
       {FOUR ENTRY(" y = f32[99999999,99999999] iota()"), "past the limit of 2^52 elements"},
-      {HEADER(", num_partitions=9999999") ENTRY(""),
-       "m.hlo:1:48: this must be from 1 to the device"},
+      {HEADER(", num_partitions=9999999") ENTRY(""), "in plain digits, from 1 to the device limit"},
+      {HEADER(", num_partitions=1e3") ENTRY(""), "m.hlo:1:48: this must be in plain digits"},
       {FOUR SUM, "expected the ENTRY computation, but the file ends"},
       {FOUR "ENTRY e {\n x = f32[4] para", "m.hlo:3:17: expected '(', but the file ends"},
       {"module @jit_f attributes {", "this is MLIR"},
