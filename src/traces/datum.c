@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "base/number.h"
+
 rh_datum rh_datum_get(rh_datum dict, const char *key) {
   const rh_container members = rh_datum_items(dict, RH_DATUM_DICT);
   for (uint32_t i = 0; i < members.count; i += 2)
@@ -30,6 +32,9 @@ static rh_status convert(rh_arena *arena, json_t *json, rh_datum *datum) {
     return convert_text(arena, json_string_value(json), datum);
   if (json_is_integer(json) || json_is_boolean(json))
     *datum = (rh_datum){RH_DATUM_WHOLE, .whole = json_integer_value(json) + json_is_true(json)};
+  rh_number number = rh_real(json_real_value(json));
+  if (json_is_real(json) && rh_number_make_whole(&number) && number.kind == RH_NUMBER_INTEGER)
+    *datum = (rh_datum){RH_DATUM_WHOLE, .whole = number.integer};
   if (!json_is_array(json) && !json_is_object(json))
     return RH_OK;
   rh_container *all;

@@ -147,7 +147,10 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_en
                         : !entry->group.kind || entry->group.kind > RH_DATUM_TEXT ? GROUP
                                                                                   : OTHER;
   if (lacking != OTHER)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "it has no %s", field_names[lacking]);
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   fields[lacking].kind ? "its %s has a value that PyTorch never writes"
+                                        : "it has no %s",
+                   field_names[lacking]);
   RH_TRY(read_shape(reader, fields, entry));
   // Gloo never changes the state. NCCL's watchdog retires a call that completes or times out.
   const bool is_retired = whole_of(fields[RETIRED]);

@@ -35,6 +35,8 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
       {"printf '\\200\\2]q\\0h\\0a.'", "this is no Flight Recorder dump"},
       {"printf '{\"pg_config\": {},\\n \"entries\": [{]}'", "line 2, column 15"},
       {"printf '{\"pg_config\": {}, \"entries\": [{}]}'", "entry 0: it has no profiling_name"},
+      {"printf '{\"pg_config\": {}, \"entries\": [{\"profiling_name\": 1}]}'",
+       "entry 0: its profiling_name has a value that PyTorch never writes"},
       {"true", "the file is empty"},
       {"echo Killed", "this is no pickle or JSON"}};
   dump_four(&usual, STEP, WORLD("s"), "", WORLD("s"), NULL);
@@ -53,6 +55,17 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
                   "a dump must be a file");
   assert_contains(shell_expecting(2, "rehearse diagnose job -o job/trace_0").err,
                   "would replace one of the inputs");
+}
+
+// Some tools that rewrite JSON put a point in every number.
+static void a_whole_number_may_have_a_point(void **state) {
+  start_job();
+  for (int rank = 0; rank < 4; rank++)
+    dump_as(&usual, rank, rh_phrase_of("job/%d.json", rank).text,
+            rank == 2 ? STEP : STEP WORLD("s"));
+  const char *plain = screen(1);
+  shell_expecting(0, "sed -Ei 's/( [0-9]+)(,?)$/\\1.0\\2/' job/* && grep -q ' 16.0$' job/0.json");
+  assert_string_equal(screen(1), plain);
 }
 
 static void unknown_words_are_noted(void **state) {
@@ -81,6 +94,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(ranks_and_hosts_come_from_any_names),
       shell_test(a_bad_dump_is_listed_and_does_not_stop_the_rest),
+      shell_test(a_whole_number_may_have_a_point),
       shell_test(unknown_words_are_noted),
       shell_test(names_stay_text),
   };
