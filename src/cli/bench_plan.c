@@ -47,17 +47,27 @@ const rh_option rh_bench_options[] = {
     {0},
 };
 
+static rh_phrase without_underscores(const char *text) {
+  rh_phrase bare = {""};
+  for (size_t length = 0; *text && length + 1 < sizeof bare.text; text++)
+    if (*text != '_')
+      bare.text[length++] = *text;
+  return bare;
+}
+
+// Not a scenario's number, since to nccl-tests 1M and 1MB are both 2^20.
 static rh_status read_size(const rh_invocation *call, const char *name, uint64_t *bytes) {
   static const char units[] = "KMGT";
   const char *text = rh_option_value(call, name);
   if (!text)
     return RH_OK;
+  const rh_phrase bare = without_underscores(text);
   char *end;
-  double size = strtod(text, &end);
+  double size = strtod(bare.text, &end);
   end += strspn(end, " ");
   const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
   size = unit ? ldexp(size, 10 * (int)(unit - units + 1)) : size;
-  end += unit ? 1 + (end[1] == 'i') : 0;
+  end += unit ? 1 + (toupper((unsigned char)end[1]) == 'I') : 0;
   if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "B") != 0) || size > 0x1p50)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s: give a size up to 1024T, such as 8, 64K or 1.5G",
                    name, text);

@@ -141,7 +141,7 @@ rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_
 
 // On a command line a bare number is seconds, as for timeout(1).
 static rh_status read_time(const char *text, rh_nanoseconds *time) {
-  const bool is_bare = !text[strspn(text, "0123456789.")];
+  const bool is_bare = !text[strspn(text, "0123456789_.eE+-")];
   RH_TRY(rh_read_time(NULL, rh_phrase_of("%s%s", text, is_bare ? "s" : "").text, time));
   return *time ? RH_OK : RH_FAIL(RH_INVALID_ARGUMENT, "it must be more than 0");
 }

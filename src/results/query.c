@@ -73,7 +73,9 @@ rh_status rh_store_query(const rh_store *store, const char *sql, rh_row_visitor 
   else if (!handle || sqlite3_prepare_v2(store->db, sql, -1, &second, NULL) != SQLITE_OK || second)
     status = sqlite3_errcode(store->db) == SQLITE_NOMEM
                  ? RH_OUT_OF_MEMORY
-                 : RH_FAIL(RH_INVALID_ARGUMENT, "query takes exactly one SQL statement");
+                 : RH_FAIL(RH_INVALID_ARGUMENT,
+                           "query takes exactly one SQL statement, and was given %s",
+                           handle ? "more" : "none");
   else
     status = visit_rows(store, handle, columns, visit, state);
   json_decref(columns);

@@ -21,7 +21,9 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
        " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, runs.rowid DESC LIMIT 1",
        true},
       {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE tag = ?1)" OLDEST_FIRST, false},
-      {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE backend = ?1)" OLDEST_FIRST, false},
+      {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH
+                   " WHERE backend = ?1 COLLATE NOCASE)" OLDEST_FIRST,
+       false},
       {SELECT_RUNS " WHERE length(?1) >= 4 AND substr(id, 1, length(?1)) = lower(?1)", true},
   };
   for (size_t i = 0; i < RH_LENGTH(ways); i++) {

@@ -29,6 +29,9 @@ static void sizes_follow_nccl_tests(void **state) {
   assert_lines(shell_expecting(0, "rehearse bench reduce_perf --devices 2 --backend sim --json"),
                "{'bytes': 33554432, 'type': 'float', 'op': 'sum', 'root': 0}");
   assert_answer("SELECT count(*) FROM measurements", "5");
+  assert_lines(shell_expecting(0, "rehearse bench reduce --devices 2 --backend sim -b 1_000 -i 1e6"
+                                  " -e '1 MIB' --json"),
+               "{'bytes': 1000}, {'bytes': 1001000}");
 }
 
 static void bandwidths_follow_from_the_time(void **state) {

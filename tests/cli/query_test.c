@@ -58,7 +58,7 @@ static void wrong_sql_is_bad_input(void **state) {
       {"SELEC 1", "syntax error"},
       {"SELECT 1 LIMIT 'a'", "datatype mismatch"},
       {"SELECT zeroblob(2e9)", "too big"},
-      {" ", "exactly one"},
+      {"-- SELECT 1", "exactly one SQL statement, and was given none"},
   };
   for (size_t i = 0; i < RH_LENGTH(rows); i++)
     assert_contains(shell_expecting(2, "rehearse query \"%s\"", rows[i][0]).err, rows[i][1]);

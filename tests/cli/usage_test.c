@@ -47,6 +47,12 @@ static void bad_usage_exits_2_and_creates_nothing(void **state) {
   assert_string_equal(shell("ls").out, "empty\nsum.yaml\n");
 }
 
+static void numbers_and_backends_are_spelt_as_in_a_scenario(void **state) {
+  write_sum();
+  shell_expecting(0, "rehearse run sum.yaml --backend SIM --timeout 1_0e+1 --max-steps 1e6");
+  assert_lines(shell_expecting(0, "rehearse show SIM --json"), "{'backend': 'sim'}");
+}
+
 static void output_that_cannot_be_written_exits_4(void **state) {
   assert_contains(shell_expecting(4, "rehearse --help >/dev/full").err, "cannot write the output");
 }
@@ -71,6 +77,7 @@ static void calibrate_warns_of_different_gpus(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(bad_usage_exits_2_and_creates_nothing),
+      shell_test(numbers_and_backends_are_spelt_as_in_a_scenario),
       shell_test(output_that_cannot_be_written_exits_4),
       shell_test(a_folder_may_hold_a_pipe),
       shell_test(calibrate_warns_of_different_gpus),
