@@ -67,10 +67,10 @@ static rh_status read_digits(const char **cursor, rh_number *number) {
   const bool hexadecimal = start[0] == '0' && (start[1] | 0x20) == 'x' && is_digit(start[2], true);
   const char *whole_end = skip_digits(start + (hexadecimal ? 2 : 0), hexadecimal);
   *cursor = hexadecimal ? whole_end : skip_fraction_and_exponent(whole_end);
-  if (*cursor - start >= LONGEST_LITERAL)
+  if (*cursor - start > LONGEST_LITERAL)
     return RH_FAIL_AT(start, "this number has more than %d digits", LONGEST_LITERAL);
 
-  char digits[LONGEST_LITERAL];
+  char digits[LONGEST_LITERAL + 1];
   char *end = digits;
   for (const char *at = start; at < *cursor; at++)
     if (*at != '_')

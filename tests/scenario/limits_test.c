@@ -113,6 +113,15 @@ static void expressions_have_a_nesting_limit_too(void **state) {
   assert_past(&text, "this expression is past the limit of 4096 chained operators");
 }
 
+static void a_number_may_have_400_digits(void **state) {
+  rh_text text = text_from(&(rh_arena){0}, EMPTY_SCENARIO "processes: ");
+  rh_text_add(&text, "%0400d", 1);
+  run_capped(0, &text, "");
+  text = text_from(text.arena, EMPTY_SCENARIO "processes: ");
+  rh_text_add(&text, "%0401d", 1);
+  assert_past(&text, "this number has more than 400 digits");
+}
+
 static void aliases_of_a_long_text_meet_the_size_limit(void **state) {
   rh_text text = text_from(&(rh_arena){0}, "scenario: 1\ndevices: 1\ndescription: &long ");
   add_copies(&text, "xxxxxxxxxx", 10000);
@@ -235,6 +244,7 @@ int main(void) {
       shell_test(aliases_count_toward_nesting),
       shell_test(alias_bombs_meet_the_node_limit),
       shell_test(expressions_have_a_nesting_limit_too),
+      shell_test(a_number_may_have_400_digits),
       shell_test(aliases_of_a_long_text_meet_the_size_limit),
       shell_test(tag_directives_have_a_limit),
       shell_test(groups_and_splits_have_limits),
