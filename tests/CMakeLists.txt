@@ -64,14 +64,12 @@ add_subdirectory(lookalike)
 find_program(REHEARSE_PYTHON python3 HINTS /usr/bin)
 add_executable(scenario_verdicts scenario/verdicts.c)
 target_link_libraries(scenario_verdicts PRIVATE rehearse_internal)
-# Its many scenarios are slow under the sanitizers, which the fuzz targets serve better.
+# These start so many runs that they are slow under the sanitizers.
 if(REHEARSE_PYTHON AND NOT REHEARSE_SANITIZE)
   add_test(NAME scenario/schema
            COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/scenario/schema_test.py
                    $<TARGET_FILE:scenario_verdicts>)
   set_tests_properties(scenario/schema PROPERTIES SKIP_RETURN_CODE 77)
-  if(NOT REHEARSE_SANITIZE)
-    add_test(NAME guides/run COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guides/run
-                                     --build ${PROJECT_BINARY_DIR})
-  endif()
+  add_test(NAME guides/run COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guides/run
+                                   --build ${PROJECT_BINARY_DIR})
 endif()

@@ -48,9 +48,11 @@ static void a_cycle_in_a_billion_turns_is_found_at_once(void **state) {
       SCENARIO_ON(2, "thunks:\n"
                      "- repeat:\n"
                      "    times: 1000000000\n"
-                     "    do: [send: {in: x, peer: 1 - rank}, recv: {out: y, peer: 1 - rank}]\n"
-                     "expect: {outcome: deadlock}");
-  assert_always_passes(scenario);
+                     "    do: [send: {in: x, peer: 1 - rank}, recv: {out: y, peer: 1 - rank}]");
+  // The search for a verdict, with sends buffered, goes on until the steps run out.
+  rehearsal run = rehearse("sim", scenario, &(rh_cluster_options){.limits.steps = 50000});
+  assert_contains(finding_of(&run, RH_FINDING_DEADLOCK)->message, "wait cycle");
+  rehearsal_free(&run);
 }
 
 // Device 1 may yet call on `other`, but only behind a stream that is stuck.
