@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/units.h"
+#include "expression/expression.h"
 #include "host/cpu.h"
 #include "support/rehearsal.h"
 
@@ -98,6 +99,29 @@ static void parts_run_side_by_side(void **state) {
   rh_cpu_destroy(cpu);
 }
 
+static void evaluate_side_by_side(void *job, uint64_t first, uint64_t count) {
+  static atomic_int arrived;
+  rh_number number;
+  meet(&arrived, first, count);
+  rh_expression_try(job, (int64_t[RH_VARIABLE_LOOPS]){0}, &number);
+}
+
+static void a_helper_has_stack_for_the_tallest_expression(void **state) {
+  rh_arena arena = {0};
+  rh_text text = {.arena = &arena};
+  rh_cpu *cpu;
+  const rh_expression *tallest;
+  for (int height = 0; height <= 4096; height++)
+    rh_text_add(&text, height ? "+0.5" : "i");
+  assert_ok(
+      rh_expression_parse(&arena, &(rh_names){.variables = RH_BY_INDEX}, text.data, &tallest));
+  assert_ok(rh_cpu_create((rh_cpu_options){.threads = 2}, &cpu));
+  rh_expression root = *tallest;
+  rh_cpu_share(cpu, evaluate_side_by_side, &root, 2, 1);
+  rh_cpu_destroy(cpu);
+  rh_arena_free(&arena);
+}
+
 static void a_bad_setting_is_refused_by_name(void **state) {
   rh_context *context;
   setenv("REHEARSE_THREADS", "0", true);
@@ -113,6 +137,7 @@ int main(void) {
       cmocka_unit_test(the_first_wrong_element_is_named_and_all_are_counted),
       cmocka_unit_test(the_first_fault_is_the_one_reported),
       cmocka_unit_test(parts_run_side_by_side),
+      cmocka_unit_test(a_helper_has_stack_for_the_tallest_expression),
       cmocka_unit_test(a_bad_setting_is_refused_by_name),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
