@@ -23,7 +23,7 @@ static rh_status shape_node(const rh_measurements *rows, rh_machine *machine) {
     machine->measured_devices = fmax(machine->measured_devices, row->ranks);
     machine->measured_nodes = fmax(machine->measured_nodes, nodes_of(row));
   }
-  const bool is_wired = machine->wiring.nic_of_gpu.count || machine->wiring.odd_links.count;
+  const bool is_wired = rh_is_wired(&machine->wiring);
   if (gpus > machine->gpus_per_node && is_wired)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the runs have %.0f GPUs a node, but the machine lists the NICs or links of "

@@ -1,4 +1,4 @@
-// Machine files, and a scenario's `machine`.
+// Reads machine files, and a scenario's `machine`.
 #include "sim/machine.h"
 
 #include <string.h>
@@ -237,34 +237,4 @@ rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_ma
   if (use.gpus_per_thread)
     r.machine->gpus_per_thread = use.gpus_per_thread;
   return rh_method_parse(use.algorithm, use.protocol, &r.machine->forced);
-}
-
-rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, const char **json) {
-  rh_text text = {.arena = &context->arena};
-  rh_text_add(&text, "{\"machine\": 1");
-  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
-    const double value = rh_figure_of(machine, figure);
-    rh_text_add(&text, ", ");
-    if (rh_figure_opens_section(figure))
-      rh_text_add(&text, "\"%s\": {", figure->section);
-    rh_text_add(&text, "\"%s\": ", figure->key);
-    if (figure->form == RH_FIGURE_TIME)
-      rh_text_add(&text, "\"%.0fns\"", value);
-    else if (figure->form == RH_FIGURE_CHOICE)
-      rh_text_add(&text, figure->choices == rh_switch_names ? "%s" : "\"%s\"",
-                  figure->choices[(size_t)value]);
-    else
-      rh_text_add(&text, "%.17g", value);
-    if (figure->offset == offsetof(rh_machine, nic_count))
-      rh_wiring_describe_nics(&machine->wiring, &text);
-    if (figure->offset == offsetof(rh_machine, has_old_tuning))
-      rh_text_add(&text, ", \"algorithm\": \"%s\", \"protocol\": \"%s\"",
-                  rh_algorithm_name(machine->forced.algorithm),
-                  rh_protocol_name(machine->forced.protocol));
-    if (rh_figure_closes_section(figure))
-      rh_text_add(&text, "}");
-  }
-  rh_wiring_describe_links(&machine->wiring, &text);
-  rh_text_add(&text, "}");
-  return rh_text_finish(&text, json);
 }

@@ -107,9 +107,6 @@ typedef struct rh_machine_use {
 rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,
                            const rh_machine **adapted);
 
-// All its figures, as one JSON object. They are in the units of a machine file, so that it is one.
-rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, const char **json);
-
 bool rh_machine_is_preset(const char *name);
 
 #endif

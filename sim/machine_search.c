@@ -79,15 +79,13 @@ static void try_tunings(search *s, rh_machine prior) {
   }
 }
 
-// Lists that name NICs fix their number.
 static void try_nics(search *s) {
   static const double speeds[] = {0.125e9, 1.25e9, 3.125e9, 5e9, 12.5e9, 25e9, 50e9, 100e9, 200e9};
   const rh_machine *base = s->base;
-  const bool is_wired = base->wiring.nic_of_gpu.count || base->wiring.odd_links.count;
   try_tunings(s, *base);
   for (uint32_t count = 1; count <= 16; count++) {
     if (count != base->nic_count &&
-        (is_wired || count > base->gpus_per_node || (count & (count - 1)) != 0))
+        (rh_is_wired(&base->wiring) || count > base->gpus_per_node || (count & (count - 1)) != 0))
       continue;
     for (size_t i = 0; i < RH_LENGTH(speeds); i++) {
       rh_machine prior = *base;

@@ -1,5 +1,6 @@
 #include "sim/machine_text.h"
 
+#include "runtime/context.h"
 #include "sim/figures.h"
 #include "sim/wiring.h"
 
@@ -30,4 +31,34 @@ void rh_machine_add_text(rh_text *text, const rh_machine *machine, const rh_mach
                   rh_protocol_name(machine->forced.protocol));
   }
   add_list(text, "\n", &machine->wiring, rh_wiring_describe_links);
+}
+
+rh_status rh_machine_describe(rh_context *context, const rh_machine *machine, const char **json) {
+  rh_text text = {.arena = &context->arena};
+  rh_text_add(&text, "{\"machine\": 1");
+  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
+    const double value = rh_figure_of(machine, figure);
+    rh_text_add(&text, ", ");
+    if (rh_figure_opens_section(figure))
+      rh_text_add(&text, "\"%s\": {", figure->section);
+    rh_text_add(&text, "\"%s\": ", figure->key);
+    if (figure->form == RH_FIGURE_TIME)
+      rh_text_add(&text, "\"%.0fns\"", value);
+    else if (figure->form == RH_FIGURE_CHOICE)
+      rh_text_add(&text, figure->choices == rh_switch_names ? "%s" : "\"%s\"",
+                  figure->choices[(size_t)value]);
+    else
+      rh_text_add(&text, "%.17g", value);
+    if (figure->offset == offsetof(rh_machine, nic_count))
+      rh_wiring_describe_nics(&machine->wiring, &text);
+    if (figure->offset == offsetof(rh_machine, has_old_tuning))
+      rh_text_add(&text, ", \"algorithm\": \"%s\", \"protocol\": \"%s\"",
+                  rh_algorithm_name(machine->forced.algorithm),
+                  rh_protocol_name(machine->forced.protocol));
+    if (rh_figure_closes_section(figure))
+      rh_text_add(&text, "}");
+  }
+  rh_wiring_describe_links(&machine->wiring, &text);
+  rh_text_add(&text, "}");
+  return rh_text_finish(&text, json);
 }

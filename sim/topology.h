@@ -38,6 +38,11 @@ typedef struct rh_wiring {
   RH_VECTOR(rh_odd_link) odd_links;
 } rh_wiring;
 
+// Lists that name NICs or links fix the shape of a node.
+static inline bool rh_is_wired(const rh_wiring *wiring) {
+  return wiring->nic_of_gpu.count || wiring->odd_links.count;
+}
+
 // How a clique lies on the machine.
 typedef struct rh_layout {
   uint32_t ranks;

@@ -2,6 +2,7 @@
 
 #include "mock/routes.h"
 #include "sim/placement.h"
+#include "sim/tuning.h"
 
 // A port, a NIC and a leaf, each both ways.
 enum {
@@ -102,7 +103,7 @@ typedef struct volume {
 static volume volume_of(const rh_layout *layout, const rh_request *request,
                         rh_algorithm algorithm) {
   const double bytes = request->bytes;
-  const double laps = request->kind == RH_THUNK_ALL_REDUCE ? 2 : 1;
+  const double laps = rh_ring_laps(request->kind);
   // Each of NCCL's two trees takes half the data, and a node has children in only one of them.
   const double tree = layout->domains > 2 ? laps * bytes : bytes;
   if (rh_is_rooted(request->kind))

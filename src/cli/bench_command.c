@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "results/scale.h"
 #include "results/statement.h"
+#include "sim/machine_text.h"
 
 typedef struct bench {
   rh_invocation *call;

@@ -5,6 +5,7 @@
 #include "cli/shrink.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
+#include "sim/machine_text.h"
 
 rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_result *result,
                           json_t *facts, rh_uuid *id) {
