@@ -11,16 +11,9 @@
 #include "mock/turns.h"
 #include "runtime/executor.h"
 
-// A task can be a host's whole turn, so the clock is read often.
 enum {
-  TASKS_PER_LOOK_AT_CLOCK = 64
-};
-
-enum {
-  MOST_HOSTS_IN_CACHE = 256
-};
-
-enum {
+  TASKS_PER_LOOK_AT_CLOCK = 64, // few, since a task can be a host's whole turn
+  MOST_HOSTS_IN_CACHE = 256,
   CHEAP_BYTES = 2 << 20
 };
 

@@ -64,7 +64,7 @@ rh_status rh_match_end(rh_world *world, rh_task *task) {
   if (match->moves_holes)
     RH_TRY(rh_holes_exchange(world, match));
   if (match->moves_values)
-    RH_TRY(rh_payload_exchange(match, world->state.setup.budget));
+    RH_TRY(rh_payload_exchange(match));
   rh_step *step;
   RH_TRY(rh_call_add_step(world, match->latest, &step));
   const bool has_parcel = match->calls[0]->is_parcel;

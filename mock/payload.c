@@ -21,6 +21,10 @@ static rh_cpu *cpu_of(const rh_call *call) {
   return rh_world_of(call->stream->base.host)->context->cpu;
 }
 
+static rh_arena scratch_for(const rh_call *call) {
+  return (rh_arena){.budget = rh_world_of(call->stream->base.host)->state.setup.budget};
+}
+
 // The call's input, or a copy of it if its output would overwrite it too soon.
 static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void **input) {
   *input = call->operands->in.address;
@@ -35,7 +39,7 @@ static rh_status safe_input(rh_arena *scratch, const rh_call *call, const void *
 }
 
 static rh_status combine(const rh_call *call) {
-  rh_arena scratch = {.budget = rh_world_of(call->stream->base.host)->state.setup.budget};
+  rh_arena scratch = scratch_for(call);
   const void *inputs[2] = {call->operands->out.address};
   const rh_status status = safe_input(&scratch, call, &inputs[1]);
   if (!rh_failed(status))
@@ -166,12 +170,9 @@ static rh_status exchange_ragged(exchange *x) {
 
 static rh_status run_collective(exchange *x) {
   const rh_match *match = x->match;
-  bool has_output = false;
   RH_TRY(RH_NEW(&x->scratch, x->inputs, match->size));
-  for (uint32_t rank = 0; rank < match->size; rank++) {
+  for (uint32_t rank = 0; rank < match->size; rank++)
     RH_TRY(safe_input(&x->scratch, match->calls[rank], &x->inputs[rank]));
-    has_output |= match->calls[rank]->operands->out.address != NULL;
-  }
   switch (match->signature.kind) {
   case RH_THUNK_ALL_REDUCE:
   case RH_THUNK_REDUCE:
@@ -183,17 +184,16 @@ static rh_status run_collective(exchange *x) {
     permute(x);
     return RH_OK;
   default:
-    if (has_output)
-      spread(x);
+    spread(x);
     return RH_OK;
   }
 }
 
-rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget) {
+rh_status rh_payload_exchange(const rh_match *match) {
   if (match->signature.count == 0)
     return RH_OK;
-  exchange x = {match, cpu_of(match->latest), .scratch.budget = budget,
-                .size = rh_type_size(match->signature.type)};
+  exchange x = {match, cpu_of(match->latest), scratch_for(match->latest),
+                rh_type_size(match->signature.type)};
   if (match->signature.kind == RH_THUNK_SEND) {
     x.inputs = (const void *[]){match->calls[0]->operands->in.address};
     move(&x, 0, 0, 1, 0, match->signature.count);

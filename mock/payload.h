@@ -6,6 +6,6 @@
 
 // Both act as if every input were read before any output is written.
 rh_status rh_payload_run_kernel(const rh_call *call);
-rh_status rh_payload_exchange(const rh_match *match, rh_budget *budget);
+rh_status rh_payload_exchange(const rh_match *match);
 
 #endif

@@ -63,7 +63,6 @@ static rh_status check_permute(const rh_match *match) {
 }
 
 rh_status rh_routes_check(rh_world *world, const rh_match *match) {
-  if (match->signature.kind == RH_THUNK_PERMUTE)
-    return check_permute(match);
-  return match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL ? check_ragged(world, match) : RH_OK;
+  return match->signature.kind == RH_THUNK_PERMUTE ? check_permute(match)
+                                                   : check_ragged(world, match);
 }
