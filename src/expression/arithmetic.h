@@ -26,6 +26,7 @@ typedef enum rh_operator {
 } rh_operator;
 
 // Each returns NULL, or what is wrong.
+const char *rh_negate(rh_number *number);
 const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result);
 const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result);
 
@@ -43,6 +44,5 @@ static inline const char *rh_apply_to_integers(rh_operator operation, int64_t a,
   *result = a < 0 ? a + b : a;
   return NULL;
 }
-const char *rh_negate(rh_number *number);
 
 #endif

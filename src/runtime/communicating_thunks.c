@@ -23,7 +23,7 @@ static uint64_t ranks_of(const rh_executor *executor) {
   return (uint64_t)executor->variables[RH_VARIABLE_RANKS];
 }
 
-// Sets the operation's peer, which is 0 if there is no expression.
+// With no expression it is rank 0.
 static inline rh_status evaluate_peer(const rh_executor *executor, const rh_expression *expression,
                                       const char *what, rh_rank *peer) {
   int64_t rank = 0;

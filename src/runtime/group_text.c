@@ -1,9 +1,9 @@
 #include "runtime/group_text.h"
 
-#include "expression/cursor.h"
-#include "expression/expression.h"
 #include <assert.h>
 
+#include "expression/cursor.h"
+#include "expression/expression.h"
 #include "runtime/context.h"
 
 enum {

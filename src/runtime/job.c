@@ -132,9 +132,9 @@ static rh_status expand_groups(rh_job *job, rh_arena *scratch, const rh_clique_s
   rh_group_mode mode = spec->mode;
   if (spec->text)
     RH_TRY(rh_group_text_parse(scratch, &job->constants, spec->text, &groups));
-  else if (!spec->groups && mode == RH_FLATTENED_ID)
-    mode =
-        RH_CROSS_REPLICA_AND_PARTITION; // which, given no groups, is all devices in flattened order
+  // Given no groups, this other mode is all devices in flattened order.
+  if (!spec->text && !spec->groups && mode == RH_FLATTENED_ID)
+    mode = RH_CROSS_REPLICA_AND_PARTITION;
   return rh_device_groups_create(job->context, &job->assignment, &groups, mode, &family->groups);
 }
 

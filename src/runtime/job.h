@@ -56,7 +56,7 @@ struct rh_job {
   size_t parameter_count;
   rh_assignment assignment;
   uint32_t process_count;
-  rh_map by_name; // families, buffers and programs
+  rh_map by_name; // families, buffers, programs and thunks
   RH_VECTOR(const rh_family *) families;
   RH_VECTOR(rh_buffer *) buffers;
   RH_VECTOR(rh_program *) programs;

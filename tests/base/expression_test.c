@@ -40,6 +40,7 @@ static void operators_bind_as_in_c(void **state) {
   assert_value("!device + ~0", "-1");
   assert_value("0 ? 1 : device >= 5 ? 2 : 3", "2");
   assert_value("min(count, device, 9) * max(1, 1.5)", "7.5");
+  assert_value("min(nan, 1, nan) + max(nan, 2, nan)", "3");
 }
 
 static void numbers_take_the_forms_that_people_type(void **state) {
