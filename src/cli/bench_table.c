@@ -125,7 +125,7 @@ rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, 
   print_timing(row->out_of_place);
   print_timing(row->in_place);
   rh_print("\n");
-  return RH_OK;
+  return table->methods.failed ? RH_OUT_OF_MEMORY : RH_OK;
 }
 
 void rh_bench_table_end(const rh_bench_table *table) {

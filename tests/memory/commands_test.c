@@ -1,6 +1,7 @@
 // Allocations fail in turn under the program's commands. A command prints what it usually does, or
 // exits with 4 and says that memory ran out. Nothing leaks, and no run is half recorded.
 #include "allocator.h"
+#include "cli/bench_table.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "import/journal.h"
@@ -223,6 +224,15 @@ static void a_journal_is_read_whole_or_not_at_all(void **state) {
   } while (allocator.count >= failing);
 }
 
+static void a_table_does_not_lose_its_algorithms(void **state) {
+  rh_budget none = {0};
+  rh_arena arena = {.budget = &none};
+  rh_bench_table table = {.methods.arena = &arena, .rows = 1};
+  const rh_measured_row row = {.bytes = 8, .type = RH_F32};
+  assert_fails(rh_bench_table_add(&table, &row, "", &(rh_algorithm_use){.algorithm = "ring"}),
+               RH_RESOURCE_EXHAUSTED, "out of memory");
+}
+
 static long *count_in_child;
 
 static int call_short_of_memory(const char *words) {
@@ -268,6 +278,7 @@ int main(void) {
       shell_test(reading_logs),
       shell_test(reading_dumps),
       cmocka_unit_test(a_journal_is_read_whole_or_not_at_all),
+      cmocka_unit_test(a_table_does_not_lose_its_algorithms),
       shell_test(the_whole_program),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
