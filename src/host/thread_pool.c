@@ -6,7 +6,7 @@
 #include "base/arena.h"
 
 // Room for the tallest expression. The usual 8 MiB a core would strain a cap on address space.
-#ifdef RH_LARGEST_CHUNK // the sanitizer build, whose frames are up to six times as large
+#ifdef RH_SANITIZED // frames are up to six times as large
 #define STACK_BYTES ((size_t)8 << 20)
 #else
 #define STACK_BYTES ((size_t)1 << 20)

@@ -5,7 +5,7 @@
 #include "scenario/scenario.h"
 #include "sim/machine.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RH_SANITIZED
 #define SLOWDOWN 5
 #else
 #define SLOWDOWN 1

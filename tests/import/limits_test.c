@@ -1,7 +1,7 @@
 // What `import` and `diagnose` refuse, by the limit's name and under a cap on time and memory.
 #include "support/shell.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RH_SANITIZED
 #define CAPS "ulimit -t 60; "
 #else
 #define CAPS "ulimit -t 5; ulimit -v 1000000; "
@@ -106,7 +106,7 @@ static void a_small_dump_cannot_stand_for_a_huge_one(void **state) {
 }
 
 static void limits_that_show_only_when_they_are_reached(void **state) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RH_SANITIZED
   print_message("these take half a minute under the sanitizers\n");
   skip();
 #endif

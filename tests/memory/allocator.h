@@ -24,7 +24,7 @@ static inline void fail_allocation(long failing) {
 static inline long stride(long usual, long sanitized) {
   if (getenv("EVERY_ALLOCATION"))
     return 1;
-#ifdef RH_LARGEST_CHUNK
+#ifdef RH_SANITIZED
   (void)usual;
   return sanitized;
 #else

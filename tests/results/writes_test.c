@@ -8,7 +8,7 @@
 #define FAULTY "faulty.db"
 
 // A child takes ten times as long under the sanitizers, so they get a sample of the steps.
-#ifdef RH_LARGEST_CHUNK
+#ifdef RH_SANITIZED
 #define STRIDE 7
 #else
 #define STRIDE 1

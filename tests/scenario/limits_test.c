@@ -5,9 +5,9 @@
 #define EMPTY_SCENARIO "scenario: 1\ndevices: 1\nthunks: []\n"
 #define MILLION_DEVICES "scenario: 1\ndevices: 1048576\nthunks: []\n"
 
-// Only a sanitizer build defines this. AddressSanitizer reserves terabytes of address space, and
-// is too slow for inputs that are long enough to tell linear time from quadratic.
-#ifdef RH_LARGEST_CHUNK
+// AddressSanitizer reserves terabytes of address space, and is too slow for inputs that are long
+// enough to tell linear time from quadratic.
+#ifdef RH_SANITIZED
 #define CAPS "ulimit -t 60; "
 #define MANY 2000
 #else

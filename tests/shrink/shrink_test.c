@@ -307,10 +307,7 @@ static void the_gallery_keeps_its_findings(void **state) {
 }
 
 static void the_reported_failures_keep_theirs(void **state) {
-  if (access(SOURCE_FOLDER "/../shared/cases/hangs", F_OK) != 0) {
-    print_message("there is no folder ../shared/cases/hangs\n");
-    skip();
-  }
+  skip_without_shared("cases/hangs");
   assert_all_keep_their_findings(
       SOURCE_FOLDER "/../shared/cases/hangs/{17*.broken,19*.broken,14*.sometimes}.yaml");
 }
