@@ -136,6 +136,7 @@ static void bad_slices_and_expressions(void **state) {
       {"sync: {when: @i}", "name a loop's variable with 'as'"},
       {"sync: {when: @abs(1)}", "there are min and max"},
       {"sleep: {time: @5}", "add ns, us, ms or s"},
+      {"sleep: {time: 5@m}", "or a time in ns, us, ms or s"},
       {"sleep: {time: 5 @sec}", "unknown unit 'sec'"},
       {"repeat: {times: 1,@000, do: []}", "write 1000 or 1_000"},
   };
