@@ -105,7 +105,7 @@ static void add_version(rh_text *text, version *v) {
   if (signature->root >= 0)
     rh_text_add(text, ", root %d", signature->root);
   if (thunk->info.label)
-    rh_text_add(text, ", label '%s'", thunk->info.label);
+    rh_text_add(text, ", label '%s'", rh_one_line(thunk->info.label).text);
   rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
 }
 
@@ -150,7 +150,7 @@ static rh_status describe(tally *t, const rh_match *match) {
   const char *difference = first_difference(&usual->signature, &odd->signature);
   RH_TRY(rh_draft_add_cause(&t->draft, usual->op.site.thunk, rh_way_of(difference)));
   RH_TRY(rh_draft_add_cause(&t->draft, odd->op.site.thunk, rh_way_of(difference)));
-  rh_text_add(text, "matched calls on %s ", odd->op.site.thunk->info.clique);
+  rh_text_add(text, "matched calls on %s ", rh_one_line(odd->op.site.thunk->info.clique).text);
   if (t->draft.kind == RH_FINDING_MISMATCH)
     rh_text_add(text, "differ in %s", difference);
   else

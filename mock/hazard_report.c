@@ -51,14 +51,14 @@ static bool is_read_by_host(const rh_thunk *thunk) {
 static void add_side(rh_text *text, const rh_job *job, const rh_touch *touch, bool has_iterations) {
   const rh_thunk *thunk = touch->site.thunk;
   rh_text_add(text, "\n  %s%s", is_read_by_host(thunk) ? "host" : "stream ",
-              is_read_by_host(thunk) ? "" : thunk->stream_name);
+              is_read_by_host(thunk) ? "" : rh_one_line(thunk->stream_name).text);
   if (job->programs.count > 1)
-    rh_text_add(text, " of %s", thunk->info.program);
+    rh_text_add(text, " of %s", rh_one_line(thunk->info.program).text);
   rh_text_add(text, ": %s (%s) %s %s[%" PRIu64 ":%" PRIu64 "]", rh_site_thunk(thunk).text,
               has_iterations ? rh_site_place(touch->site, touch->site).text
                              : rh_site_line(thunk).text,
-              touch->writes ? "writes" : "reads", job->buffers.items[touch->buffer]->name,
-              touch->low, touch->high);
+              touch->writes ? "writes" : "reads",
+              rh_one_line(job->buffers.items[touch->buffer]->name).text, touch->low, touch->high);
 }
 
 static void add_remedy(rh_text *text, const rh_touch *earlier, const rh_thunk *later) {
@@ -71,12 +71,14 @@ static void add_remedy(rh_text *text, const rh_touch *earlier, const rh_thunk *l
                 "the calls of a group run at once; give them separate slices, or separate groups");
   else if (first->home->program != later->home->program)
     rh_text_add(text, "give program %s 'after: [%s]', or have both hold one mutex until a sync",
-                later->info.program, first->info.program);
+                rh_one_line(later->info.program).text, rh_one_line(first->info.program).text);
   else if (is_read_by_host(later))
-    rh_text_add(text, "put 'sync: {stream: %s}' before %s", first->stream_name, place.text);
+    rh_text_add(text, "put 'sync: {stream: %s}' before %s", rh_one_line(first->stream_name).text,
+                place.text);
   else
-    rh_text_add(text, "put 'wait: {stream: %s, for: %s}' before %s", later->stream_name,
-                first->stream_name, place.text);
+    rh_text_add(text, "put 'wait: {stream: %s, for: %s}' before %s",
+                rh_one_line(later->stream_name).text, rh_one_line(first->stream_name).text,
+                place.text);
 }
 
 rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
@@ -89,8 +91,9 @@ rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
   rh_text_add(&draft->message,
               "nothing orders %s and %s, which both use %s[%" PRIu64 ":%" PRIu64 "] on device %d",
               rh_site_line(earlier->site.thunk).text, rh_site_line(later->site.thunk).text,
-              job->buffers.items[later->buffer]->name, RH_GREATER(earlier->low, later->low),
-              RH_LESSER(earlier->high, later->high), host->base.device->id.value);
+              rh_one_line(job->buffers.items[later->buffer]->name).text,
+              RH_GREATER(earlier->low, later->low), RH_LESSER(earlier->high, later->high),
+              host->base.device->id.value);
   add_side(&draft->message, job, earlier, earlier->call);
   add_side(&draft->message, job, later, true);
   add_remedy(&draft->message, earlier, later->site.thunk);
@@ -106,8 +109,9 @@ rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk
   if (draft)
     rh_text_add(&draft->message,
                 "%s (%s) reads %s[%" PRIu64 ":%" PRIu64 "] on device %d, which is undefined: %s",
-                rh_site_thunk(thunk).text, rh_site_place(site, site).text, thunk->in->buffer->name,
-                region->offset, region->offset + 1, host->base.device->id.value, why);
+                rh_site_thunk(thunk).text, rh_site_place(site, site).text,
+                rh_one_line(thunk->in->buffer->name).text, region->offset, region->offset + 1,
+                host->base.device->id.value, why);
   return draft ? rh_draft_add_cause(draft, thunk, rh_way_of(why)) : RH_OK;
 }
 

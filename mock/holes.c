@@ -183,9 +183,9 @@ static rh_phrase origin_of(const rh_job *job, const rh_device *device, const rh_
                         rh_site_line(thunk).text, hole.device.value);
   }
   if (hole.mark == buffer->index && hole.device.value == device->id.value)
-    return rh_phrase_of("nothing wrote it, and %s has no 'init'", buffer->name);
+    return rh_phrase_of("nothing wrote it, and %s has no 'init'", rh_one_line(buffer->name).text);
   return rh_phrase_of("it comes from %s on device %d, which nothing had written",
-                      job->buffers.items[hole.mark]->name, hole.device.value);
+                      rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value);
 }
 
 void rh_holes_find(rh_device *device, rh_region *region, rh_phrase *why) {

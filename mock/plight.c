@@ -25,9 +25,12 @@ const char *rh_absence_phrase(rh_absence absence, size_t devices) {
 static rh_phrase actor_of(const rh_wait_node *node) {
   const rh_program *program = node->host->base.executor->program;
   const rh_virtual_device *device = (const rh_virtual_device *)node->host->base.device;
-  const rh_phrase actor =
-      node->stream ? rh_phrase_of("stream %s", node->stream->base.name) : rh_phrase_of("host");
-  return device->hosts.count > 1 ? rh_phrase_of("%s of %s", actor.text, program->name) : actor;
+  const rh_phrase actor = node->stream
+                              ? rh_phrase_of("stream %s", rh_one_line(node->stream->base.name).text)
+                              : rh_phrase_of("host");
+  return device->hosts.count > 1
+             ? rh_phrase_of("%s of %s", actor.text, rh_one_line(program->name).text)
+             : actor;
 }
 
 // The host or stream of the same device that a node waits for.
@@ -111,8 +114,9 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
     plight->site = rh_gate_awaited(node->host->gate)->site;
   plight->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
   if (plight->names_devices) {
-    plight->waiting = rh_phrase_of("%s%s%s", waits[wait->kind].before, wait->name ? wait->name : "",
-                                   waits[wait->kind].after);
+    plight->waiting =
+        rh_phrase_of("%s%s%s", waits[wait->kind].before,
+                     wait->name ? rh_one_line(wait->name).text : "", waits[wait->kind].after);
     plight->advice = waits[wait->kind].advice;
   } else if (wait->kind == RH_WAIT_LAUNCH_QUEUE) {
     plight->waiting =
@@ -155,11 +159,11 @@ rh_phrase rh_omission_phrase(rh_absence absence, size_t devices, const rh_wait_n
                         rh_plight_of(waiter).is_ahead_of_site ? "a host " : "",
                         rh_plight_of(waiter).doing.text);
   if (absence == RH_ABSENT_KEPT_LOCK)
-    return rh_phrase_of("never unlocked mutex %s", wait->name);
+    return rh_phrase_of("never unlocked mutex %s", rh_one_line(wait->name).text);
   if (kind == RH_WAIT_SPLIT)
-    return rh_phrase_of("never arrived to split off clique %s", wait->name);
+    return rh_phrase_of("never arrived to split off clique %s", rh_one_line(wait->name).text);
   if (kind == RH_WAIT_CREATE || kind == RH_WAIT_LOCAL_RANKS)
-    return rh_phrase_of("never arrived to acquire clique %s", wait->name);
+    return rh_phrase_of("never arrived to acquire clique %s", rh_one_line(wait->name).text);
   return rh_phrase_of("%s for %s",
                       absence == RH_ABSENT_ABORTED ? "aborted, and will not come" : "never arrived",
                       rh_plight_of(waiter).doing.text);

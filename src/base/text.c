@@ -39,3 +39,10 @@ rh_phrase rh_phrase_of(const char *format, ...) {
   }
   return phrase;
 }
+
+rh_phrase rh_one_line(const char *name) {
+  rh_phrase line = rh_phrase_of("%s", name);
+  for (char *at = line.text; (at = strchr(at, '\n'));)
+    *at = ' ';
+  return line;
+}

@@ -26,6 +26,9 @@ typedef struct rh_phrase {
 // Cuts what does not fit, between characters.
 rh_phrase rh_phrase_of(const char *format, ...) RH_PRINTF(1, 2);
 
+// A user's name, which must not pass for a further line of a message.
+rh_phrase rh_one_line(const char *name);
+
 // The "s" of a plural.
 static inline const char *rh_plural(uint64_t count) {
   return count == 1 ? "" : "s";

@@ -83,7 +83,7 @@ static void add_line(const rh_job *job, crowd *c, rh_text *text) {
   rh_device_set_sort(&c->devices);
   rh_text_add(text, "\n  %s", rh_devices_phrase(&c->devices).text);
   if (job->programs.count > 1)
-    rh_text_add(text, ", %s", job->programs.items[s->host.program]->name);
+    rh_text_add(text, ", %s", rh_one_line(job->programs.items[s->host.program]->name).text);
   rh_text_add(text, ": last enqueued %s; last finished %s", phrase_of(job, s->host.enqueued).text,
               phrase_of(job, s->finished).text);
   if (s->host.stage == RH_HOST_ACQUIRING)

@@ -41,10 +41,11 @@ static rh_status try_elements(trial *t, rh_device_id device, const rh_ruler *rul
   RH_TRY(rh_tally_elements(t->evidence->job->context->cpu, ruler, contents, region->count, &tally));
   if (tally.wrong && t->wrong == 0) {
     t->draft.wrongness = (rh_wrongness){rh_number_real(tally.found), rh_number_real(tally.stated)};
-    t->first_wrong = rh_phrase_of(
-        "%s[%" PRIu64 "] on device %d is %s, expected %s", t->expected->slice.buffer->name,
-        region->offset + tally.first_wrong, device.value,
-        rh_element_phrase(t->type, tally.found).text, rh_number_phrase(tally.stated, 17).text);
+    t->first_wrong = rh_phrase_of("%s[%" PRIu64 "] on device %d is %s, expected %s",
+                                  rh_one_line(t->expected->slice.buffer->name).text,
+                                  region->offset + tally.first_wrong, device.value,
+                                  rh_element_phrase(t->type, tally.found).text,
+                                  rh_number_phrase(tally.stated, 17).text);
   }
   t->checked += tally.checked;
   t->wrong += tally.wrong;
@@ -88,7 +89,7 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
   if (!t->is_undefined) {
     t->draft.devices.count = 0;
     t->first_wrong = rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
-                                  t->expected->slice.buffer->name, rest.offset,
+                                  rh_one_line(t->expected->slice.buffer->name).text, rest.offset,
                                   rest.offset + rest.count, device.value);
     rh_text_add(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
     RH_TRY(RH_PUSH(&t->arena, t->draft.causes, (rh_suspect){t->draft.line, rh_way_of(why.text)}));

@@ -24,8 +24,9 @@ rh_phrase rh_site_line(const rh_thunk *thunk) {
 rh_phrase rh_site_thunk(const rh_thunk *thunk) {
   const rh_thunk_info *info = &thunk->info;
   return rh_phrase_of("%s%s%s%s", thunk->class->name,
-                      info->name ? rh_phrase_of(" '%s'", info->name).text : "",
-                      info->clique ? " on " : "", info->clique ? info->clique : "");
+                      info->name ? rh_phrase_of(" '%s'", rh_one_line(info->name).text).text : "",
+                      info->clique ? " on " : "",
+                      info->clique ? rh_one_line(info->clique).text : "");
 }
 
 rh_phrase rh_site_iterations(rh_site site) {

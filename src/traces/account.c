@@ -20,14 +20,6 @@ typedef struct teller {
   rh_waits waits;
 } teller;
 
-// A name from a file must not pass for a further line of the message.
-static rh_phrase on_one_line(const char *name) {
-  rh_phrase line = rh_phrase_of("%s", name);
-  for (char *at = line.text; (at = strchr(at, '\n'));)
-    *at = ' ';
-  return line;
-}
-
 // "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
 static rh_phrase name_call(const rh_trace_call *call, const rh_trace_shape *shape) {
   const rh_trace_group *group = call->group;
@@ -41,7 +33,7 @@ static rh_phrase name_call(const rh_trace_call *call, const rh_trace_shape *shap
       rh_phrase_of("%s%s %s %s%s", rh_trace_kind_name(shape->kind), which.text,
                    shape->kind == RH_TRACE_INIT ? "of" : "on", group->name,
                    group->description ? rh_phrase_of(" (%s)", group->description).text : "");
-  return on_one_line(name.text);
+  return rh_one_line(name.text);
 }
 
 static void add_call(rh_text *text, const rh_trace_call *call) {
@@ -54,7 +46,7 @@ static void add_call(rh_text *text, const rh_trace_call *call) {
   if (shape->root && !rh_trace_is_transfer(call))
     rh_text_add(text, ", root %u", shape->root);
   if (call->site)
-    rh_text_add(text, ", at %s", on_one_line(call->site).text);
+    rh_text_add(text, ", at %s", rh_one_line(call->site).text);
 }
 
 static rh_status tell_cycle(teller *t) {
@@ -89,7 +81,7 @@ static const char *difference_of(const rh_meeting *meeting) {
 
 static rh_status tell_mismatch(teller *t) {
   const rh_meeting *meeting = t->diagnosis->mismatch;
-  rh_text_add(&t->text, "matched calls on %s differ in %s", on_one_line(meeting->group->name).text,
+  rh_text_add(&t->text, "matched calls on %s differ in %s", rh_one_line(meeting->group->name).text,
               difference_of(meeting));
   return rh_waits_gather_versions(t->diagnosis, &t->waits);
 }
@@ -135,7 +127,7 @@ static rh_status tell_hosts(teller *t) {
     RH_TRY(rh_map_put(&seen, t->trace->arena, rh_key_of_text(host), t));
     RH_TRY(RH_PUSH(t->trace->arena, *hosts, host));
     if (hosts->count <= MOST_HOSTS)
-      rh_text_add(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", on_one_line(host).text);
+      rh_text_add(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", rh_one_line(host).text);
   }
   if (hosts->count > MOST_HOSTS)
     rh_text_add(&t->text, " and %zu more hosts", hosts->count - MOST_HOSTS);

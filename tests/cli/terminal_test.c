@@ -188,6 +188,37 @@ static void a_name_cannot_add_an_indented_line(void **state) {
   assert_contains(shell_expecting(2, "rehearse run 'a\n  b'").err, "a\\n  b: No such file");
 }
 
+#define FORGED(name) "\"" name "\\n  FORGED\""
+#define ODD_BUFFER FORGED("x")
+#define ODD_CLIQUE FORGED("c")
+#define ODD_LOCK "thunks: [lock: {mutex: " FORGED("m") "}]"
+#define ODD_CALL "all_reduce: {clique: " ODD_CLIQUE ", name: " FORGED("t") ", stream: " FORGED("s")
+
+static void a_name_cannot_add_a_line_to_a_finding(void **state) {
+  static const char *const findings[][2] = {
+      {"waits for device", "thunks: [" ODD_CALL ", in: y, when: device == 0}]"},
+      {"mismatch: ", "thunks: [" ODD_CALL ", in: 'y[0:device + 1]', label: " FORGED("l") "}]"},
+      {"race: ",
+       "thunks: [" ODD_CALL ", in: " ODD_BUFFER "}, fill: {out: " ODD_BUFFER ", value: 1}]"},
+      {"nothing wrote it", "thunks: []\nexpect: {buffers: {" ODD_BUFFER ": 1}}"},
+      {"waits for mutex",
+       "programs: [{name: " FORGED("p") ", " ODD_LOCK "}, {name: q, " ODD_LOCK "}]"},
+  };
+  for (size_t i = 0; i < RH_LENGTH(findings); i++) {
+    rh_text text = {.arena = &(rh_arena){0}};
+    rh_text_add(&text,
+                "scenario: 1\ndevices: 2\ncliques: {%s: [[0, 1]]}\n"
+                "buffers: {%s: {count: 2}, y: {count: 2, init: 0}}\n%s\n",
+                ODD_CLIQUE, ODD_BUFFER, findings[i][1]);
+    write_file("s.yaml", text.data);
+    rh_arena_free(text.arena);
+    const char *out =
+        shell_expecting(0, "rehearse run s.yaml; rehearse check s.yaml; rehearse show mock").out;
+    assert_contains(out, findings[i][0]);
+    require(!strstr(out, "\n  FORGED"), "a name starts a line:\n%s", out);
+  }
+}
+
 static void a_name_is_one_value_to_sql_a_shell_and_a_worker(void **state) {
   setenv("ODD", ODD, 1);
   write_odd_scenario("-n 2 " ODD);
@@ -213,6 +244,7 @@ int main(void) {
       shell_test(tables_count_columns_and_not_bytes),
       shell_test(no_command_lets_a_name_steer),
       shell_test(a_name_cannot_add_an_indented_line),
+      shell_test(a_name_cannot_add_a_line_to_a_finding),
       shell_test(a_name_is_one_value_to_sql_a_shell_and_a_worker),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
