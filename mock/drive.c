@@ -26,7 +26,8 @@ enum {
   WIDE_BYTES = 64 << 20
 };
 
-static rh_status check_time(const rh_world_state *state) {
+rh_status rh_world_check_time(const rh_world *world) {
+  const rh_world_state *state = &world->state;
   const rh_nanoseconds limit = state->setup.time_limit;
   if (limit && rh_host_time() - state->epoch > limit)
     return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the time limit of %s ran out; raise --timeout",
@@ -48,7 +49,7 @@ rh_status rh_world_run_agenda(rh_world *world) {
     state->failure = RH_OK;
     RH_TRY(failure);
     if (count % TASKS_PER_LOOK_AT_CLOCK == 0)
-      RH_TRY(check_time(state));
+      RH_TRY(rh_world_check_time(world));
   }
   return RH_OK;
 }
@@ -92,7 +93,7 @@ static rh_status handle_fork(rh_world *world) {
   for (size_t i = 0; i < world->state.hosts.count; i++)
     if (world->state.hosts.items[i]->is_held_back)
       return widen_window(world);
-  RH_TRY(check_time(&world->state));
+  RH_TRY(rh_world_check_time(world));
   return rh_turns_grant(world);
 }
 

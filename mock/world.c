@@ -66,6 +66,8 @@ static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **d
   rh_world *world = (rh_world *)backend;
   rh_world_state *state = &world->state;
   rh_virtual_device *opened;
+  // Filling the buffers of many devices can take longer than the run.
+  RH_TRY(rh_world_check_time(world));
   RH_TRY(RH_ENSURE(&state->devices, &state->arena, rh_key_of(NULL, (uint64_t)id.value), opened));
   opened->base = (rh_device){backend, id};
   *device = &opened->base;

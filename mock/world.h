@@ -232,6 +232,9 @@ rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);
 // Runs tasks until none is left, or the run has stopped.
 rh_status rh_world_run_agenda(rh_world *world);
 
+// Fails once the run has used up its real time.
+rh_status rh_world_check_time(const rh_world *world);
+
 // The backend table's `drive`.
 rh_status rh_world_drive(rh_backend *backend);
 

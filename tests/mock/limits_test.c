@@ -99,7 +99,15 @@ static void an_endless_loop_runs_out_of_steps(void **state) {
 }
 
 static void an_endless_loop_runs_out_of_time(void **state) {
-  assert_stops(ENDLESS, (rh_limits){.steps = 1000000, .time = 1}, RH_OUTCOME_LIMIT, "--timeout");
+  assert_stops(ENDLESS, (rh_limits){.steps = 100000000, .time = 2000000}, RH_OUTCOME_LIMIT,
+               "--timeout");
+}
+
+// The last device would fail to set up.
+static void setting_up_runs_out_of_time(void **state) {
+  assert_stops("scenario: 1\ndevices: 4096\nthunks: []\n"
+               "buffers: {x: {type: i8, count: 1, init: 'device == 4095 ? 0.5 : 0'}}",
+               (rh_limits){.time = 1}, RH_OUTCOME_LIMIT, "--timeout");
 }
 
 static void calls_that_pile_up_run_out_of_memory(void **state) {
@@ -134,6 +142,7 @@ int main(void) {
       cmocka_unit_test(memory_does_not_grow_with_the_turns_of_a_loop),
       cmocka_unit_test(an_endless_loop_runs_out_of_steps),
       cmocka_unit_test(an_endless_loop_runs_out_of_time),
+      cmocka_unit_test(setting_up_runs_out_of_time),
       cmocka_unit_test(calls_that_pile_up_run_out_of_memory),
       cmocka_unit_test(the_copy_of_an_overlapping_input_counts_against_the_limit),
   };
