@@ -28,8 +28,7 @@ rh_status rh_node_expect(const rh_document *document, const rh_node *node, rh_no
                       wanted[form]);
 }
 
-static rh_status refuse_key(const rh_document *document, const rh_node *map, size_t index,
-                            const char *what, const char *const *known) {
+rh_status rh_node_check_comma(const rh_document *document, const rh_node *map, size_t index) {
   const rh_node *key = rh_node_key(map, index);
   const bool has_no_value = rh_node_value(map, index)->form == RH_NULL;
   if (index > 0 && has_no_value && key->is_in_flow && isdigit((unsigned char)*key->text))
@@ -37,7 +36,14 @@ static rh_status refuse_key(const rh_document *document, const rh_node *map, siz
         document, key,
         "a comma ends the value before '%s'; write 1000 or 1_000, and 0.5 for a fraction",
         key->text);
-  if (has_no_value && strchr(key->text, ':'))
+  return RH_OK;
+}
+
+static rh_status refuse_key(const rh_document *document, const rh_node *map, size_t index,
+                            const char *what, const char *const *known) {
+  const rh_node *key = rh_node_key(map, index);
+  RH_TRY(rh_node_check_comma(document, map, index));
+  if (rh_node_value(map, index)->form == RH_NULL && strchr(key->text, ':'))
     return RH_FAIL_NODE(document, key, "unknown key '%s' in %s; put a space after the colon",
                         key->text, what);
   rh_speller speller = {.word = key->text};

@@ -18,6 +18,9 @@ const rh_node *rh_node_get(const rh_node *map, const char *key);
 rh_status rh_node_expect(const rh_document *document, const rh_node *node, rh_node_form form,
                          const char *what);
 
+// Refuses the key that YAML makes of the end of a number, as in `{count: 1,000}`.
+rh_status rh_node_check_comma(const rh_document *document, const rh_node *map, size_t index);
+
 // Expects a map with no keys but `known`, which ends with NULL.
 rh_status rh_node_check_keys(const rh_document *document, const rh_node *map, const char *what,
                              const char *const *known);

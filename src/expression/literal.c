@@ -124,13 +124,12 @@ rh_status rh_literal_read(const char **cursor, rh_number *number) {
   for (size_t i = 0; i < RH_LENGTH(units); i++)
     if (strcmp(unit.text, units[i].name) == 0)
       return scale(start, units[i].factor, number);
-  // One letter is as near to a size as to a time.
-  if (length == 1)
-    return RH_FAIL_AT(
-        suffix, "unknown unit '%s'; write a size such as 5MB or 5MiB, or a time in ns, us, ms or s",
-        unit.text);
+  // A mere likeness misleads: 'min' is nearest to 'MiB'.
   rh_speller speller = {.word = unit.text};
   for (size_t i = 0; i < RH_LENGTH(units); i++)
     rh_speller_offer(&speller, units[i].name);
-  return RH_FAIL_AT(suffix, "unknown unit '%s'; %s", unit.text, rh_speller_hint(&speller).text);
+  return RH_FAIL_AT(suffix, "unknown unit '%s'; %s", unit.text,
+                    speller.distance
+                        ? "write a size such as 5MB or 5MiB, or a time in ns, us, ms or s"
+                        : rh_speller_hint(&speller).text);
 }

@@ -116,6 +116,7 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
     const rh_setting *setting = NULL;
     for (size_t s = 0; s < setting_count; s++)
       setting = strcmp(settings[s].name, key->text) == 0 ? &settings[s] : setting;
+    RH_TRY(rh_node_check_comma(reader->document, params, i));
     RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "a parameter"));
     rh_status status =
         rh_job_add_parameter(reader->job, key->text, setting ? setting->value : value->text);

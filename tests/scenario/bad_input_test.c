@@ -136,7 +136,7 @@ static void bad_slices_and_expressions(void **state) {
       {"sync: {when: @i}", "name a loop's variable with 'as'"},
       {"sync: {when: @abs(1)}", "there are min and max"},
       {"sleep: {time: @5}", "add ns, us, ms or s"},
-      {"sleep: {time: 5@m}", "or a time in ns, us, ms or s"},
+      {"sleep: {time: 5@min}", "or a time in ns, us, ms or s"},
       {"sleep: {time: 5 @sec}", "unknown unit 'sec'"},
       {"repeat: {times: 1,@000, do: []}", "write 1000 or 1_000"},
   };
@@ -164,6 +164,7 @@ static void bad_groups(void **state) {
 static void bad_parameters_and_devices(void **state) {
   static const refusal rows[] = {
       {"params: {a: @b, b: 1}", "above its use"},
+      {"params: {n: 1,@000}", "a comma ends the value"},
       {"params: {@a-b: 1}", "letters, digits and _"},
       {"params: {a: @[1]}", "must be a single value"},
       {"devices: @0", "at least 1"},
