@@ -31,6 +31,7 @@ static const char *const verdicts[] = {
 typedef struct account {
   const rh_trial *trial;
   json_t *report;
+  json_t *warnings;
   const char *replays[1 + RH_ASSUMPTION_COUNT]; // of the verdict and of each warning, or NULL
 } account;
 
@@ -81,13 +82,27 @@ static rh_status write_schedule(const rh_trial *t, const rh_witness *witness, co
 }
 
 // Records the witness, and describes it as `run` would. Only a failure comes with `replay`.
-static rh_status record(const rh_trial *t, const rh_witness *witness, bool is_warning, json_t **run,
-                        const char **replay) {
+static rh_status record(const rh_trial *t, const rh_witness *witness, const rh_search_record *found,
+                        json_t **run, const char **replay) {
   rh_uuid id;
-  RH_TRY(rh_trial_record(t, "check", witness->result, NULL, &id));
+  RH_TRY(rh_trial_record(t, "check", witness->result, NULL, found, &id));
   RH_TRY(rh_run_describe(&t->call->store, id.text, run));
-  return replay ? write_schedule(t, witness, &id, is_warning, *run, replay)
+  return replay ? write_schedule(t, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
                 : rh_json_set(*run, "schedule", json_null());
+}
+
+static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t count,
+                                 const rh_search_record *found) {
+  const rh_search_record warning = {"warning", found->passed, found->schedules};
+  for (size_t i = 0; i < count; i++) {
+    json_t *run = NULL;
+    const rh_status status = record(a->trial, &witnesses[i], &warning, &run, &a->replays[1 + i]);
+    const bool is_kept = json_array_append_new(a->warnings, run) == 0;
+    RH_TRY(status);
+    if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
+      return RH_OUT_OF_MEMORY;
+  }
+  return RH_OK;
 }
 
 static rh_status describe(account *a, const rh_search *search) {
@@ -101,25 +116,21 @@ static rh_status describe(account *a, const rh_search *search) {
     caveat = "under harsher assumptions the budget ran out; raise --budget";
     verdict = is_strict ? RH_INCONCLUSIVE : verdict;
   }
-  RH_TRY(record(t, witness, false, &a->report, verdict == RH_FAILS ? a->replays : NULL));
-  const bool passed = verdict != RH_INCONCLUSIVE && witness->result->passed;
-  json_t *warnings = json_array();
-  RH_TRY(rh_json_set(a->report, "warnings", warnings));
-  for (size_t i = promoted; i < search->warning_count; i++) {
-    json_t *run = NULL;
-    const rh_status status =
-        record(t, &search->warnings[i], true, &run, &a->replays[1 + i - promoted]);
-    json_array_append_new(warnings, run);
-    RH_TRY(status);
-  }
-  RH_TRY(rh_json_set(a->report, "passed", json_boolean(passed)));
-  RH_TRY(rh_json_set(a->report, "verdict", json_string(verdicts[verdict])));
-  RH_TRY(rh_json_set(a->report, "caveat", caveat ? rh_json_string(caveat) : json_null()));
-  return rh_json_set(a->report, "schedules", json_integer((json_int_t)search->schedules));
+  const rh_search_record found = {verdicts[verdict],
+                                  verdict != RH_INCONCLUSIVE && witness->result->passed,
+                                  search->schedules, caveat, json_array()};
+  // The verdict's run comes last, so that whatever takes the latest run takes that one.
+  rh_status status =
+      record_warnings(a, search->warnings + promoted, search->warning_count - promoted, &found);
+  if (!rh_failed(status))
+    status = record(t, witness, &found, &a->report, verdict == RH_FAILS ? a->replays : NULL);
+  json_decref(found.warnings);
+  RH_TRY(status);
+  return rh_json_set(a->report, "warnings", json_incref(a->warnings));
 }
 
 static rh_exit exit_of(const json_t *report) {
-  if (strcmp(rh_row_text(report, "verdict"), verdicts[RH_INCONCLUSIVE]) == 0)
+  if (rh_has_verdict(report, verdicts[RH_INCONCLUSIVE]))
     return RH_EXIT_INCONCLUSIVE;
   return json_is_true(json_object_get(report, "passed")) ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED;
 }
@@ -131,25 +142,10 @@ static void print_replay(const char *command) {
 
 static rh_status present(const void *subject) {
   const account *a = subject;
-  const json_t *report = a->report;
-  const json_t *warnings = json_object_get(report, "warnings");
-  const json_int_t schedules = json_integer_value(json_object_get(report, "schedules"));
-  const rh_exit exit = exit_of(report);
-  if (exit == RH_EXIT_INCONCLUSIVE)
-    rh_present_title(RH_DOUBTFUL, "OPEN", report);
-  else
-    rh_present_title(exit ? RH_BAD : RH_GOOD, exit ? "FAIL" : "PASS", report);
-  rh_print(": %s after %lld schedule%s, run %.*s\n", rh_row_text(report, "verdict"), schedules,
-           rh_plural((uint64_t)schedules), RH_SHORT_ID, rh_row_text(report, "run"));
-  if (exit != RH_EXIT_INCONCLUSIVE) {
-    rh_present_findings(report, "");
-    rh_present_expectations(report, false);
-  }
-  if (rh_row_text(report, "caveat"))
-    rh_print("  %s\n", rh_row_text(report, "caveat"));
+  rh_present_search(a->report, false);
   print_replay(a->replays[0]);
-  for (size_t i = 0; i < json_array_size(warnings); i++) {
-    rh_present_findings(json_array_get(warnings, i), "warning: ");
+  for (size_t i = 0; i < json_array_size(a->warnings); i++) {
+    rh_present_findings(json_array_get(a->warnings, i), "warning: ");
     print_replay(a->replays[1 + i]);
   }
   return RH_OK;
@@ -173,20 +169,21 @@ static rh_status tell(const account *a) {
 static rh_status check_trial(const rh_trial *t) {
   rh_search_options chosen = {.seed = t->plan->options.seed, .limits = t->plan->options.limits};
   rh_search *search;
-  account a = {t};
   RH_TRY(rh_option_time(t->call, "budget", &chosen.budget));
   if (!t->call->has_written_schedule)
     RH_TRY(rh_check_output(t->call, "schedule", t->plan->paths.items, t->plan->paths.count));
   RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
   RH_TRY(rh_trial_begin(t, "searching the schedules of", NULL));
   RH_TRY(rh_search_job(t->job, &chosen, &search));
+  account a = {t, .warnings = json_array()};
   rh_status status = describe(&a, search);
   if (!rh_failed(status))
     status = tell(&a);
-  if (!rh_failed(status) && strcmp(rh_row_text(a.report, "verdict"), verdicts[RH_FAILS]) == 0)
+  if (!rh_failed(status) && rh_has_verdict(a.report, verdicts[RH_FAILS]))
     rh_shrink_search(t, &chosen, search->schedules,
                      search->verdict == RH_FAILS ? &search->witness : &search->warnings[0]);
   json_decref(a.report);
+  json_decref(a.warnings);
   rh_search_destroy(search);
   return status;
 }

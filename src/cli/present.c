@@ -139,6 +139,35 @@ void rh_present_run(const json_t *run, bool shows_passed) {
              json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));
 }
 
+bool rh_has_verdict(const json_t *run, const char *verdict) {
+  return rh_row_text(run, "verdict") && strcmp(rh_row_text(run, "verdict"), verdict) == 0;
+}
+
+void rh_present_search(const json_t *run, bool shows_passed) {
+  const json_int_t schedules = json_integer_value(json_object_get(run, "schedules"));
+  const bool passed = json_is_true(json_object_get(run, "passed"));
+  const bool is_open = rh_has_verdict(run, "inconclusive");
+  if (rh_has_verdict(run, "warning")) {
+    rh_present_title(RH_DOUBTFUL, "WARN", run);
+    rh_print(": fails only under a harsher assumption, run %.*s\n", RH_SHORT_ID,
+             rh_row_text(run, "run"));
+    rh_present_findings(run, "warning: ");
+    return;
+  }
+  if (is_open)
+    rh_present_title(RH_DOUBTFUL, "OPEN", run);
+  else
+    rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
+  rh_print(": %s after %lld schedule%s, run %.*s\n", rh_row_text(run, "verdict"), schedules,
+           rh_plural((uint64_t)schedules), RH_SHORT_ID, rh_row_text(run, "run"));
+  if (!is_open) {
+    rh_present_findings(run, "");
+    rh_present_expectations(run, shows_passed);
+  }
+  if (rh_row_text(run, "caveat"))
+    rh_print("  %s\n", rh_row_text(run, "caveat"));
+}
+
 rh_phrase rh_platform_phrase(const json_t *side) {
   const char *on = rh_row_text(side, "ran_on");
   const char *nccl = rh_row_text(side, "nccl");

@@ -19,7 +19,13 @@ rh_phrase rh_cause_phrase(const json_t *run);
 // Its verdict and findings, and the expectations that did not pass, or all of them.
 void rh_present_run(const json_t *run, bool shows_passed);
 
-// The parts of that. `prefix` comes before each finding's kind.
+// Whether `check` recorded the run, and with this verdict.
+bool rh_has_verdict(const json_t *run, const char *verdict);
+
+// In place of rh_present_run, for a run that has a verdict. It leaves out the warnings.
+void rh_present_search(const json_t *run, bool shows_passed);
+
+// The parts of those. `prefix` comes before each finding's kind.
 void rh_present_title(rh_style style, const char *verdict, const json_t *run);
 void rh_present_findings(const json_t *run, const char *prefix);
 void rh_present_expectations(const json_t *run, bool shows_passed);

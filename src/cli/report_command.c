@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/destinations.h"
@@ -6,22 +8,31 @@
 #include "cli/replace_file.h"
 #include "report/page.h"
 
-static void print_summary(const char *path, const json_t *summary) {
+static void print_summary(rh_printer *print, const char *path, const json_t *summary) {
   const json_t *left_out = json_object_get(summary, "left_out");
   const json_int_t runs = json_integer_value(json_object_get(summary, "runs"));
   const json_int_t curves = json_integer_value(json_object_get(summary, "curves"));
-  rh_print("wrote %s (%s): %lld run%s and %lld bandwidth curve%s\n", path,
-           rh_size_phrase(json_number_value(json_object_get(summary, "bytes"))).text, runs,
-           rh_plural((uint64_t)runs), curves, rh_plural((uint64_t)curves));
+  print("wrote %s (%s): %lld run%s and %lld bandwidth curve%s\n", path,
+        rh_size_phrase(json_number_value(json_object_get(summary, "bytes"))).text, runs,
+        rh_plural((uint64_t)runs), curves, rh_plural((uint64_t)curves));
   for (size_t i = 0; i < json_array_size(left_out); i++)
-    rh_print("  left out: %s\n", json_string_value(json_array_get(left_out, i)));
+    print("  left out: %s\n", json_string_value(json_array_get(left_out, i)));
+}
+
+static bool is_piped(const char *path) {
+  return strcmp(path, "-") == 0;
 }
 
 static rh_status deliver(const rh_invocation *call, const char *path, const char *text,
                          json_t *summary) {
+  if (is_piped(path)) {
+    rh_print_data(text, true);
+    print_summary(rh_print_error, "standard output", summary);
+    return RH_OK;
+  }
   RH_TRY(rh_replace_file(path, text));
   if (!call->is_json) {
-    print_summary(path, summary);
+    print_summary(rh_print, path, summary);
     return RH_OK;
   }
   RH_TRY(rh_json_set(summary, "output", rh_json_string(path)));
@@ -35,8 +46,11 @@ static rh_status report(rh_invocation *call) {
   json_t *summary;
   if (!path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "say where the page goes, as in '-o report.html'");
+  if (is_piped(path) && call->is_json)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
   RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  RH_TRY(rh_check_output(call, "output", NULL, 0));
+  if (!is_piped(path))
+    RH_TRY(rh_check_output(call, "output", NULL, 0));
   rh_progress_show("writing %s", path);
   RH_TRY(rh_page_write(&call->store, call->operands.items, call->operands.count, &call->arena,
                        &text, &summary));
@@ -46,7 +60,7 @@ static rh_status report(rh_invocation *call) {
 }
 
 static const rh_option options[] = {
-    {"output", "OUT.html", "the page to write", 'o'},
+    {"output", "OUT.html", "the page to write, or - for standard output", 'o'},
     {0},
 };
 

@@ -27,7 +27,8 @@ static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_u
   rh_real_report report;
   const rh_status ran = rh_backend_run(choice, t->machine, run, s->schedule, &report);
   const rh_status status =
-      rh_failed(ran) ? RH_OK : rh_trial_record(t, report.backend, report.result, report.facts, id);
+      rh_failed(ran) ? RH_OK
+                     : rh_trial_record(t, report.backend, report.result, report.facts, NULL, id);
   if (rh_failed(ran))
     rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
   else

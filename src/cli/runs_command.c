@@ -14,9 +14,9 @@ static rh_status abbreviate(json_t *run) {
 }
 
 static rh_status print_runs(const rh_invocation *call, const json_t *runs) {
-  static const char *const keys[] = {"run",     "recorded_at", "tag",    "scenario",
-                                     "backend", "outcome",     "passed", "time_us",
-                                     "clock",   "parameters",  NULL};
+  static const char *const keys[] = {"run",     "recorded_at", "tag",        "scenario",
+                                     "backend", "outcome",     "verdict",    "passed",
+                                     "time_us", "clock",       "parameters", NULL};
   for (size_t i = 0; i < json_array_size(runs); i++) {
     if (call->is_json)
       rh_print_json(json_array_get(runs, i));

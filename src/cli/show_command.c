@@ -19,7 +19,13 @@ static rh_status print_run(const json_t *run) {
   static const char *const buffer_columns[] = {"name", "type", "count",           "variants",
                                                "min",  "max",  "on_first_device", NULL};
   const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
-  rh_present_run(run, true);
+  const json_t *warnings = json_object_get(run, "warnings");
+  if (rh_row_text(run, "verdict"))
+    rh_present_search(run, true);
+  else
+    rh_present_run(run, true);
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    rh_present_findings(json_array_get(warnings, i), "warning: ");
   rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
   rh_print("devices %lld, seed %lld, set-up %s",
            json_integer_value(json_object_get(run, "devices")),

@@ -106,9 +106,10 @@ rh_status rh_print_rows(const char *indent, const json_t *rows, const char *cons
     if (!any_has(rows, *keys))
       continue;
     failed |= json_array_append_new(columns, json_string(*keys));
-    for (size_t r = 0; r < json_array_size(rows); r++)
-      failed |= json_array_append(json_array_get(cells, r),
-                                  json_object_get(json_array_get(rows, r), *keys));
+    for (size_t r = 0; r < json_array_size(rows); r++) {
+      json_t *cell = json_object_get(json_array_get(rows, r), *keys);
+      failed |= json_array_append(json_array_get(cells, r), cell ? cell : json_null());
+    }
   }
   rh_status status = failed ? RH_OUT_OF_MEMORY : RH_OK;
   if (!failed && json_array_size(rows))

@@ -10,7 +10,7 @@
 #include "sim/machine_text.h"
 
 rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_result *result,
-                          json_t *facts, rh_uuid *id) {
+                          json_t *facts, const rh_search_record *search, rh_uuid *id) {
   const rh_document *document = &trial->scenario->document;
   rh_run_record run = {
       .scenario = trial->scenario->name,
@@ -25,6 +25,7 @@ rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_r
       .keeps_all = trial->plan->options.record_all,
       .job = trial->job,
       .result = result,
+      .search = search,
   };
   if (result->clock == RH_CLOCK_SIMULATED) {
     run.machine_name = trial->machine->name;

@@ -35,8 +35,8 @@ rh_status rh_each_trial(rh_invocation *call, const rh_mpi *launcher,
 // Names the work that starts, for the progress and as a test case. `backend` may be NULL.
 rh_status rh_trial_begin(const rh_trial *trial, const char *verb, const char *backend);
 
-// The database is open. `facts` may be NULL.
+// The database is open. `facts` and `search` may be NULL.
 rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_result *result,
-                          json_t *facts, rh_uuid *id);
+                          json_t *facts, const rh_search_record *search, rh_uuid *id);
 
 #endif

@@ -132,6 +132,17 @@ static void add_devices(tracer *t) {
   }
 }
 
+// A viewer hides a process that has no event.
+static void add_unseen_culprits(tracer *t) {
+  const bool is_sampled = rh_row_text(t->run, "ops_sample");
+  open_track(t, "process",
+             json_sprintf("%s of run %.8s", rh_devices_phrase(&t->timeline.unseen).text,
+                          rh_row_text(t->run, "run")));
+  add_event(t, open_track(t, "thread", json_string("culprit")), &(span){t->timeline.last, RH_NEVER},
+            json_pack("{s:s+, s:s}", "name", "no op was recorded",
+                      is_sampled ? "; --record all keeps every one" : "", "cat", "finding"));
+}
+
 // A process for the run as a whole: its outcome, its clock, and what was found.
 static void add_summary(tracer *t) {
   const json_t *run = t->run;
@@ -187,6 +198,8 @@ static rh_status add_run(tracer *t, const rh_store *store, const char *id) {
   RH_TRY(rh_timeline_read(store, id, &t->timeline));
   add_summary(t);
   add_path(t);
+  if (t->timeline.unseen.count)
+    add_unseen_culprits(t);
   add_devices(t);
   return RH_OK;
 }

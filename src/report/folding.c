@@ -34,8 +34,8 @@ static uint64_t shape_of(const rh_fold *own) {
   return shape;
 }
 
-static rh_status list_devices(rh_timeline *timeline, const rh_device_set *culprits,
-                              device_list *devices) {
+static rh_status list_devices(rh_timeline *timeline, device_list *devices) {
+  const rh_device_set *culprits = &timeline->culprits;
   for (size_t i = 0, culprit = 0; i < timeline->tracks.count; i++) {
     rh_track *track = &timeline->tracks.items[i];
     const int32_t id = track->device.value;
@@ -98,13 +98,12 @@ static void pass_on_critical(const rh_fold *from, const rh_fold *to) {
       to->tracks[t].bars.items[i].is_critical |= from->tracks[t].bars.items[i].is_critical;
 }
 
-rh_status rh_fold_devices(rh_timeline *timeline, const rh_device_set *culprits,
-                          rh_folding *folding) {
+rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding) {
   rh_arena *arena = &timeline->arena;
   device_list devices = {0};
   size_t shapes;
   *folding = (rh_folding){0};
-  RH_TRY(list_devices(timeline, culprits, &devices));
+  RH_TRY(list_devices(timeline, &devices));
   if (devices.count == 0)
     return RH_OK;
   RH_TRY(find_alike(arena, &devices, &shapes));

@@ -20,7 +20,6 @@ typedef struct rh_folding {
 
 // A few devices stay apart. For more, it allows the least difference in time that leaves few folds.
 // Culprits fold only with each other. All lives in the timeline's arena.
-rh_status rh_fold_devices(rh_timeline *timeline, const rh_device_set *culprits,
-                          rh_folding *folding);
+rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding);
 
 #endif

@@ -6,6 +6,7 @@
 #include "rehearse/types.h"
 #include "report/clocks.h"
 #include "report/page_detail.h"
+#include "report/page_differences.h"
 #include "report/page_json.h"
 #include "results/runs.h"
 
@@ -14,16 +15,21 @@ enum {
   DATA_ROOM = 4600000,
   RUNS_ROOM = 1000000,
   CURVES_ROOM = 800000,
+  DIFFERENCES_ROOM = 200000,
   MOST_DETAILS = 60,
 };
 
-// ?1 is the array of the chosen runs' ids. A benchmark's row is listed only if it went wrong.
-#define WITH_EVERY_RUN                                                                         \
-  "WITH every AS (SELECT *, runs.rowid AS serial, id IN (SELECT value FROM json_each(?1)) AS " \
-  "is_chosen,"                                                                                 \
-  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                                  \
-  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                        \
-  " FROM runs LEFT JOIN measurements ON run_id = id)"
+// ?1 is an array of runs' ids, and a check brings its warnings. A benchmark's row is listed only
+// if it went wrong.
+#define WITH_EVERY_RUN                                                                      \
+  "WITH named AS (SELECT value AS id FROM json_each(?1)),"                                  \
+  " warning AS (SELECT value FROM searches, json_each(warnings) WHERE run_id IN named),"    \
+  " every AS (SELECT *, runs.rowid AS serial, id IN named OR id IN warning AS is_chosen,"   \
+  " NOT passed AND coalesce(verdict, '') NOT IN ('inconclusive', 'warning') AS has_failed," \
+  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                               \
+  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                     \
+  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                           \
+  " LEFT JOIN searches ON searches.run_id = id)"
 
 // An imported run has no scenario's text, and its file may be all that tells its cluster.
 static const char select_latest[] =
@@ -34,12 +40,12 @@ static const char select_latest[] =
 // What matters most comes first, since the end is what a full page loses.
 static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
-    " passed, clock, time_us, compute_us, communication_us, waiting_us,"
+    " passed, verdict, schedules, clock, time_us, compute_us, communication_us, waiting_us,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
-    " ORDER BY passed, outcome = 'completed', finding_count = 0, recorded_at DESC, serial DESC"
-    " LIMIT 2000";
+    " ORDER BY NOT has_failed, passed, outcome = 'completed', finding_count = 0,"
+    " recorded_at DESC, serial DESC LIMIT 2000";
 
 // Each imported file has curves of its own, unless it has one size. A curve keeps up to 256 sizes.
 static const char select_curves[] = WITH_EVERY_RUN
@@ -58,9 +64,11 @@ static const char select_curves[] = WITH_EVERY_RUN
     " GROUP BY series, file ORDER BY max(recorded_at) DESC";
 
 static const char select_counts[] = WITH_EVERY_RUN
-    " SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND NOT passed) AS others_failed,"
+    " SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND has_failed) AS others_failed,"
     " total(is_chosen AND is_listed) AS listed, total(is_chosen AND is_point) AS points,"
-    " total(is_chosen AND NOT passed) AS failed, total(is_chosen) AS chosen FROM every";
+    " total(is_chosen AND has_failed) AS failed, total(is_chosen) AS chosen,"
+    " total(is_chosen AND verdict = 'inconclusive') AS inconclusive,"
+    " total(is_chosen AND verdict = 'warning') AS warnings FROM every";
 
 // Releases the rows.
 static rh_status add_ids(json_t *rows, json_t *ids) {
@@ -135,6 +143,8 @@ static rh_status add_omissions(json_t *data, bool is_latest) {
           .text));
   RH_TRY(add_omission(data, count_of(data, "listed") - listed, "run",
                       "that the table has no room for; failures and later runs came first"));
+  RH_TRY(add_omission(data, (size_t)json_integer_value(json_object_get(data, "uncompared")),
+                      "comparison", "of runs that may differ between backends; name fewer runs"));
   RH_TRY(add_omission(data, count_of(data, "points") - points, "benchmark row",
                       "that the charts have no room for"));
   return add_omission(data, listed - json_object_size(json_object_get(data, "details")), "timeline",
@@ -156,8 +166,10 @@ static rh_status fill(const rh_store *store, const char *ids, bool is_latest, js
   RH_TRY(add_clocks(data));
   RH_TRY(rh_page_select(store, select_counts, ids, data, "counts"));
   RH_TRY(rh_page_select(store, select_runs, ids, data, "runs"));
+  RH_TRY(rh_page_add_differences(store, ids, data));
   RH_TRY(rh_page_select(store, select_curves, ids, data, "curves"));
   const size_t used = rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
+                      rh_page_trim(json_object_get(data, "differences"), DIFFERENCES_ROOM) +
                       rh_page_trim(json_object_get(data, "curves"), CURVES_ROOM);
   RH_TRY(add_details(store, DATA_ROOM - used, data));
   return add_omissions(data, is_latest);

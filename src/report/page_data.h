@@ -5,7 +5,7 @@
 #include "results/statement.h"
 
 // Fills an empty object with `runs`, `details` (by run), `curves` (sweeps of `bench` and `import`),
-// `clocks`, and `left_out` (sentences). With no selector it takes the latest runs.
+// `differences`, `clocks`, and `left_out` (sentences). With no selector it takes the latest runs.
 rh_status rh_page_fill(const rh_store *store, const char *const *selectors, size_t selector_count,
                        json_t *data);
 

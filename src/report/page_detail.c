@@ -19,6 +19,7 @@ static const struct {
     {"facts", false,
      "SELECT path, seed, substr(message, 1, 4000) AS message, setup_us, op_count, ops_sample,"
      " json_remove(versions, '$.settings') AS versions, hardware,"
+     " (SELECT substr(caveat, 1, 1000) FROM searches WHERE run_id = ?1) AS caveat,"
      " (SELECT count(*) FROM expectations WHERE run_id = ?1) AS expectation_count,"
      " (SELECT sum(calls) FROM critical_path WHERE run_id = ?1 AND started_us IS NULL)"
      " AS summed_steps FROM runs WHERE id = ?1"},

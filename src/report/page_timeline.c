@@ -24,20 +24,6 @@ typedef struct drawer {
   uint32_t *places; // of the timeline's thunks among those of `json`, each counted from 1
 } drawer;
 
-static rh_status fold(drawer *d, const rh_store *store, const char *run) {
-  json_t *rows;
-  rh_device_set culprits = {0};
-  RH_TRY(rh_select(store,
-                   "SELECT culprits FROM findings WHERE run_id = ?1"
-                   " AND kind IN ('deadlock', 'mismatch') LIMIT 1",
-                   run, NULL, &rows));
-  const char *ranges = rh_row_text(json_array_get(rows, 0), "culprits");
-  const rh_status status = rh_ranges_parse(&d->timeline.arena, ranges ? ranges : "", &culprits);
-  json_decref(rows);
-  RH_TRY(status);
-  return rh_fold_devices(&d->timeline, &culprits, &d->folding);
-}
-
 static int interest_of(const rh_fold *fold) {
   bool stands_out = false;
   for (size_t t = 0; t < fold->track_count; t++)
@@ -154,6 +140,8 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
       is_cut ? json_pack("[I, I]", (json_int_t)d->gap[0], (json_int_t)d->gap[1]) : json_null(),
       "thunks", "path", "folds");
   RH_TRY(rh_json_set(detail, "timeline", d->json));
+  if (t->unseen.count)
+    RH_TRY(rh_json_set(d->json, "unseen", json_string(rh_devices_phrase(&t->unseen).text)));
   RH_TRY(RH_NEW(&t->arena, d->places, json_array_size(t->thunks) + 1));
   if (t->path.bars.count)
     RH_TRY(add_track(d, &t->path, json_object_get(d->json, "path")));
@@ -165,7 +153,7 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
 static rh_status fit(drawer *d, const rh_store *store, const char *run, size_t room,
                      json_t *detail) {
   RH_TRY(rh_timeline_read(store, run, &d->timeline));
-  RH_TRY(fold(d, store, run));
+  RH_TRY(rh_fold_devices(&d->timeline, &d->folding));
   RH_TRY(choose_tracks(d));
   for (size_t bars = RH_LESSER(room / BAR_BYTES, MOST_BARS);; bars = bars * 2 / 3) {
     RH_TRY(draw(d, bars, detail));

@@ -134,6 +134,26 @@ static rh_status read_ops(rh_statement *statement, void *state) {
   }
 }
 
+static rh_status read_culprits(const rh_store *store, const char *run, rh_timeline *t) {
+  json_t *rows;
+  RH_TRY(rh_select(store,
+                   "SELECT culprits FROM findings WHERE run_id = ?1"
+                   " AND kind IN ('deadlock', 'mismatch') LIMIT 1",
+                   run, NULL, &rows));
+  const char *ranges = rh_row_text(json_array_get(rows, 0), "culprits");
+  const rh_status status = rh_ranges_parse(&t->arena, ranges ? ranges : "", &t->culprits);
+  json_decref(rows);
+  RH_TRY(status);
+  for (size_t i = 0, track = 0; i < t->culprits.count; i++) {
+    const rh_device_id culprit = t->culprits.items[i];
+    while (track < t->tracks.count && t->tracks.items[track].device.value < culprit.value)
+      track++;
+    if (track == t->tracks.count || t->tracks.items[track].device.value != culprit.value)
+      RH_TRY(RH_PUSH(&t->arena, t->unseen, culprit));
+  }
+  return RH_OK;
+}
+
 rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *timeline) {
   reader r = {timeline, run};
   *timeline = (rh_timeline){.thunks = json_array(), .first = RH_END_OF_TIME};
@@ -144,7 +164,7 @@ rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *
   timeline->first = RH_LESSER(timeline->first, timeline->last);
   const rh_nanoseconds beyond = RH_GREATER((timeline->last - timeline->first) / 6, RH_MICROSECOND);
   timeline->horizon = timeline->last + (r.is_open ? beyond : 0);
-  return RH_OK;
+  return read_culprits(store, run, timeline);
 }
 
 void rh_timeline_free(rh_timeline *timeline) {

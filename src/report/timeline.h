@@ -3,6 +3,7 @@
 #define RH_REPORT_TIMELINE_H
 
 #include "base/arena.h"
+#include "base/ranges.h"
 #include "rehearse/types.h"
 #include "results/statement.h"
 
@@ -37,6 +38,8 @@ typedef struct rh_timeline {
   json_t *thunks;
   RH_VECTOR(rh_track) tracks; // by device, program, stream and lane; a host before its streams
   rh_track path;              // only bars: the steps of the critical path that have a place in time
+  rh_device_set culprits;     // of its deadlock or mismatch
+  rh_device_set unseen;       // those of them that have no track
   bool has_several_programs;
   rh_nanoseconds first;   // the earliest time of any op
   rh_nanoseconds last;    // and the latest

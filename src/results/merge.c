@@ -24,6 +24,7 @@ static const struct table {
     {"waits", "run_id = ?1", ""},
     {"expectations", "run_id = ?1", ""},
     {"measurements", "run_id = ?1", ""},
+    {"searches", "run_id = ?1", ""},
     {"time_splits", "run_id = ?1", ""},
     {"device_splits", "run_id = ?1", ""},
     {"critical_path", "run_id = ?1", ""},

@@ -76,7 +76,10 @@ static rh_phrase sample_of(const rh_result *result) {
     return rh_phrase_of("none");
   if (result->ops_cut_short)
     return rh_phrase_of("the first %zu ops of the first device", result->ops.count);
-  return rh_phrase_of("the ops of one device in %u", result->device_stride);
+  const bool has_culprits =
+      result->outcome == RH_OUTCOME_DEADLOCK || result->outcome == RH_OUTCOME_MISMATCH;
+  return rh_phrase_of("the ops of one device in %u%s", result->device_stride,
+                      has_culprits ? ", and those that culprits had not finished" : "");
 }
 
 static rh_status insert_scenario(rh_statement *statement, void *state) {
@@ -108,7 +111,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_integer(statement, result->device_count);
   rh_bind_text(statement, rh_outcome_name(result->outcome));
   rh_bind_text(statement, result->message);
-  rh_bind_integer(statement, result->passed);
+  rh_bind_integer(statement, record->search ? record->search->passed : result->passed);
   rh_bind_text(statement, rh_clock_name(result->clock));
   if (measured && !isnan(measured->time_us))
     rh_bind_real(statement, measured->time_us);
@@ -121,6 +124,17 @@ static rh_status insert_run(rh_statement *statement, void *state) {
                                             sqlite3_libversion()),
                                   record, "versions"));
   bind_json(statement, with_facts(record->source ? hardware() : json_object(), record, "hardware"));
+  return rh_statement_run(statement);
+}
+
+static rh_status insert_search(rh_statement *statement, void *state) {
+  const writer *w = state;
+  const rh_search_record *search = w->record->search;
+  rh_bind_text(statement, w->id);
+  rh_bind_text(statement, search->verdict);
+  rh_bind_integer(statement, (int64_t)search->schedules);
+  rh_bind_text(statement, search->caveat);
+  bind_json(statement, search->warnings ? json_incref(search->warnings) : json_array());
   return rh_statement_run(statement);
 }
 
@@ -138,6 +152,9 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)
     RH_TRY(rh_measurement_insert(store, w->id, w->record->measurement));
+  if (w->record->search)
+    RH_TRY(
+        rh_with_statement(store, "INSERT INTO searches VALUES (?, ?, ?, ?, ?)", insert_search, w));
   return result->answers ? rh_record_answers(store, w->id, result->answers, w->record->keeps_all)
                          : RH_OK;
 }

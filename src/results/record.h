@@ -17,6 +17,15 @@ rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
 
 typedef struct rh_measurement_record rh_measurement_record;
 
+// What `check` made of a run: a row of `searches`.
+typedef struct rh_search_record {
+  const char *verdict;
+  bool passed; // stands in for the result's
+  uint64_t schedules;
+  const char *caveat; // or NULL
+  json_t *warnings;   // the ids of their runs, or NULL
+} rh_search_record;
+
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
@@ -33,6 +42,7 @@ typedef struct rh_run_record {
   const rh_job *job;
   const rh_result *result;
   const rh_measurement_record *measurement; // or NULL; with one, no job is needed
+  const rh_search_record *search;           // or NULL
 } rh_run_record;
 
 // One transaction: the run is there whole, or not at all. A store with a listener may go on in

@@ -1,5 +1,7 @@
 #include "results/runs.h"
 
+#include <string.h>
+
 #include "base/ranges.h"
 #include "results/measurement.h"
 #include "results/scale.h"
@@ -46,9 +48,20 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
                  store->path, selector);
 }
 
-// Gives the columns that SQLite has no type for their JSON form.
-static rh_status refine_run(json_t *run) {
+static rh_status add_search(const rh_store *store, json_t *run) {
+  json_t *rows;
+  RH_TRY(rh_select(store, "SELECT verdict, schedules, caveat FROM searches WHERE run_id = ?1",
+                   rh_row_text(run, "run"), NULL, &rows));
+  const bool failed = json_array_size(rows) && json_object_update(run, json_array_get(rows, 0));
+  json_decref(rows);
+  return failed ? RH_OUT_OF_MEMORY : RH_OK;
+}
+
+// Gives the columns that SQLite has no type for their JSON form, and a run of `check` its verdict.
+static rh_status refine_run(const rh_store *store, json_t *run) {
   static const char *const objects[] = {"parameters", "machine", "versions", "hardware"};
+  if (strcmp(rh_row_text(run, "backend"), "check") == 0)
+    RH_TRY(add_search(store, run));
   for (size_t i = 0; i < RH_LENGTH(objects); i++) {
     json_t *parsed = json_loads(rh_row_text(run, objects[i]), 0, NULL);
     if (parsed)
@@ -68,7 +81,7 @@ rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs) {
                                "DESC LIMIT ?1)" OLDEST_FIRST,
                    rh_phrase_of("%lld", (long long)most).text, NULL, runs));
   for (size_t i = 0; i < json_array_size(*runs); i++)
-    RH_TRY(refine_run(json_array_get(*runs, i)));
+    RH_TRY(refine_run(store, json_array_get(*runs, i)));
   return RH_OK;
 }
 
@@ -89,7 +102,7 @@ static rh_status add_rows(const rh_store *store, json_t *run, const char *key, c
 }
 
 static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *run) {
-  RH_TRY(refine_run(run));
+  RH_TRY(refine_run(store, run));
   RH_TRY(rh_measurement_attach(store, run));
   RH_TRY(add_rows(
       store, run, "expectations",
@@ -105,15 +118,19 @@ static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *
   return RH_OK;
 }
 
+static rh_status complete(const rh_store *store, json_t *run) {
+  rh_arena scratch = {0};
+  const rh_status status = add_verdicts(store, &scratch, run);
+  rh_arena_free(&scratch);
+  return status;
+}
+
 rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run) {
   json_t *rows;
   RH_TRY(rh_runs_select(store, id, &rows, NULL));
   *run = json_incref(json_array_get(rows, 0));
   json_decref(rows);
-  rh_arena scratch = {0};
-  const rh_status status = add_verdicts(store, &scratch, *run);
-  rh_arena_free(&scratch);
-  return status;
+  return complete(store, *run);
 }
 
 #define EXTREME(part, order, name)                                                \
@@ -141,7 +158,19 @@ static rh_status add_answers(const rh_store *store, json_t *run) {
                   " ORDER BY thunk, transfers DESC");
 }
 
+static rh_status add_warnings(const rh_store *store, json_t *run) {
+  RH_TRY(add_rows(store, run, "warnings",
+                  SELECT_RUNS " WHERE id IN (SELECT value FROM searches, json_each(warnings)"
+                              " WHERE searches.run_id = ?1)" OLDEST_FIRST));
+  const json_t *warnings = json_object_get(run, "warnings");
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    RH_TRY(complete(store, json_array_get(warnings, i)));
+  return RH_OK;
+}
+
 rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
+  if (rh_row_text(run, "verdict"))
+    RH_TRY(add_warnings(store, run));
   RH_TRY(add_answers(store, run));
   RH_TRY(add_rows(store, run, "thunks",
                   "SELECT line, program, kind, name, clique, calls, mean_bytes, mean_us, "

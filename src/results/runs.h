@@ -15,7 +15,7 @@ rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs);
 // What `run --json` prints: the run's columns, its findings and its expectations.
 rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run);
 
-// Adds `thunks`, `buffers` and the answers of a simulated run to such a description.
+// Adds `thunks`, `buffers`, a simulated run's answers and a check's `warnings` to a description.
 rh_status rh_run_add_detail(const rh_store *store, json_t *run);
 
 // Adds `device_splits` and `critical_path`, which the detail only sums up.

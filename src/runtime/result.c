@@ -4,15 +4,16 @@
 
 #include "runtime/thunk.h"
 
-// Odd, so that a sample does not pick the same rank of every group of 2, 4 or 8.
 enum {
-  THINNING = 3
+  THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8
+  MOST_CULPRITS = 16, // whose unfinished ops a sample keeps
 };
 
 typedef struct recorder {
   rh_result result;
   rh_arena arena;
   const rh_device_list *devices;
+  const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
   bool ids_are_positions;
   bool record_all;
 } recorder;
@@ -87,10 +88,17 @@ static void add_to_totals(rh_result *result, const rh_op *op) {
     total->waiting += (double)(op->arrived - op->started);
 }
 
+// Culprits are known only at the end, when just their unfinished ops are still to come.
+static RH_COLD bool is_of_culprit(const recorder *r, const rh_op *op) {
+  const int32_t place = r->culprits ? rh_device_list_find(r->culprits, op->device) : -1;
+  return place >= 0 && place < MOST_CULPRITS;
+}
+
 static bool is_sampled(const recorder *r, const rh_op *op) {
   const int32_t position =
       r->ids_are_positions ? op->device.value : rh_device_list_find(r->devices, op->device);
-  return (uint32_t)position % r->result.device_stride == 0;
+  return (uint32_t)position % r->result.device_stride == 0 ||
+         (op->finished == RH_NEVER && is_of_culprit(r, op));
 }
 
 static void thin(recorder *r) {
@@ -131,9 +139,10 @@ rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
     causes[i] = finding->causes[i];
   kept.causes = causes;
   RH_TRY(RH_PUSH(rh_result_arena(result), result->findings, kept));
-  if (finding->kind == RH_FINDING_DEADLOCK)
-    result->outcome = RH_OUTCOME_DEADLOCK;
-  if (finding->kind == RH_FINDING_MISMATCH)
-    result->outcome = RH_OUTCOME_MISMATCH;
+  if (finding->kind == RH_FINDING_DEADLOCK || finding->kind == RH_FINDING_MISMATCH) {
+    result->outcome =
+        finding->kind == RH_FINDING_DEADLOCK ? RH_OUTCOME_DEADLOCK : RH_OUTCOME_MISMATCH;
+    recorder_of(result)->culprits = finding->culprits;
+  }
   return RH_OK;
 }

@@ -15,6 +15,12 @@
   HEAD "processes: 1\nthunks: [lock: {mutex: m}, sleep: {time: 1us}, unlock: {mutex: m}, " \
        "all_reduce: {in: x}]\n"
 
+// Only if kernels cannot overlap.
+#define MAY_HANG                                                                                   \
+  HEAD "cliques: {twin: {groups: [[0, 1]], id: 1}}\n"                                              \
+       "thunks: [all_reduce: {in: x, when: device}, all_reduce: {in: y, clique: twin, stream: s}," \
+       " all_reduce: {in: x, when: 1 - device}]"
+
 static void a_single_program_needs_one_schedule(void **state) {
   assert_lines(shell_expecting(
                    0, "rehearse check $SOURCE/scenarios/pipeline-1f1b.yaml --set gpus=64 --json"),
@@ -85,11 +91,7 @@ static void an_unfinished_search_is_never_clean(void **state) {
 }
 
 static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
-  write_file(
-      "s.yaml", HEAD
-      "cliques: {twin: {groups: [[0, 1]], id: 1}}\n"
-      "thunks: [all_reduce: {in: x, when: device}, all_reduce: {in: y, clique: twin, stream: side},"
-      " all_reduce: {in: x, when: 1 - device}]");
+  write_file("s.yaml", MAY_HANG);
   assert_contains(shell_expecting(0, "rehearse check s.yaml").out, "warning: deadlock");
   assert_lines(shell_expecting(0, "rehearse check s.yaml --json"),
                "{'verdict': 'clean', 'findings': [], 'warnings': [{'outcome': 'deadlock'}]}");
@@ -100,6 +102,32 @@ static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
   assert_lines(
       shell_expecting(1, "rehearse run s.yaml --assume kernel_overlap=false,launch_queue=9 --json"),
       "{'outcome': 'deadlock'}");
+}
+
+static void what_is_recorded_agrees_with_the_exit_status(void **state) {
+  write_file("s.yaml", MAY_HANG);
+  write_file("wide.yaml", TAKES_A_MUTEX);
+  static const struct {
+    const char *words;
+    int status;
+    const char *line;
+  } rows[] = {
+      {"s.yaml", 0, "PASS  s (gpus=2): clean after 1 schedule"},
+      {"s.yaml --strict", 1, "FAIL  s (gpus=2): fails after 1 schedule"},
+      {"wide.yaml --set gpus=40 --budget 10ms", 3, "OPEN  wide (gpus=40): inconclusive after"},
+  };
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    shell_expecting(rows[i].status, "rehearse check %s --db a.db", rows[i].words);
+    assert_contains(shell_expecting(0, "rehearse merge a.db && rehearse show").out, rows[i].line);
+  }
+  assert_lines(shell_expecting(0, "rehearse runs --json"),
+               "{'verdict': 'warning', 'passed': true}, {'verdict': 'clean', 'passed': true},"
+               " {'verdict': 'fails', 'passed': false}, {'verdict': 'inconclusive', 'passed':"
+               " false, 'caveat': 'the budget ran out; raise --budget'}");
+  assert_contains(shell_expecting(0, "rehearse runs").out, "completed  inconclusive  no");
+#define SHOW(verdict) "rehearse show $(rehearse runs | awk '/ " verdict " / {print $1}')"
+  assert_contains(shell_expecting(0, SHOW("clean")).out, "warning: deadlock");
+  assert_contains(shell_expecting(0, SHOW("warning")).out, "WARN  s (gpus=2)");
 }
 
 // The second hangs only if a host is overtaken between two of its locks.
@@ -157,6 +185,7 @@ int main(void) {
       shell_test(the_order_of_a_mutex_across_devices_is_forgotten),
       shell_test(an_unfinished_search_is_never_clean),
       shell_test(a_hang_under_a_harsher_assumption_is_a_warning),
+      shell_test(what_is_recorded_agrees_with_the_exit_status),
       shell_test(seeds_vary_the_schedule_of_a_run),
       shell_test(a_schedule_must_fit),
       shell_test(a_slow_link_must_exist),

@@ -66,6 +66,36 @@ static void a_refusal_spares_the_old_page_and_the_database(void **state) {
                       "old\n");
 }
 
+static void the_page_can_go_to_standard_output(void **state) {
+  shell_expecting(0, "rehearse run " HANG " && rehearse report -o page.html");
+  assert_contains(shell_expecting(0, "rehearse report -o - | cmp - page.html && test ! -e -").err,
+                  "wrote standard output");
+  assert_contains(shell_expecting(2, "rehearse report -o - --json").err, "both want");
+}
+
+// The stub ends in an error. A run with other values is passed off as one on mpi.
+static void backends_that_differ_are_named(void **state) {
+#define SUM(init)                                                                       \
+  "scenario: 1\nparams: {n: 1}\ndevices: 2\nbuffers: {x: {count: 1, init: " init "}}\n" \
+  "thunks: [all_reduce: {in: x}]\nexpect: {outcome: [completed, error]}\n"
+  write_file("s.yaml", SUM("n"));
+  shell_expecting(0,
+                  "rehearse run s.yaml --backend mock,sim; rehearse run s.yaml --set n=2 --tag 2;"
+                  " rehearse check s.yaml");
+  write_file("s.yaml", SUM("3"));
+  shell_expecting(0, "rehearse run s.yaml --backend stub --tag edited");
+  assert_matches(page_of(""), "{'differences': []}");
+  alter(DATABASE, "UPDATE runs SET backend = 'mpi', parameters = replace(parameters, '2', '1')"
+                  " WHERE tag = '2'");
+  shell_expecting(0, "rehearse run s.yaml --tag edited");
+  const json_t *page = page_of("");
+  assert_int_equal(json_array_size(json_object_get(page, "differences")), 2);
+  assert_matches(at(page, "differences", 0), "{'a': {'backend': 'stub'}, 'b': {'backend': 'mock'},"
+                                             " 'what': 'the outcome is error against completed'}");
+  assert_contains(rh_row_text(at(page, "differences", 1), "what"),
+                  "x[0] on device 0 is 2 against 4");
+}
+
 static void the_wait_graph_is_recorded_with_its_edges(void **state) {
   write_file("ring.yaml", "scenario: 1\ndevices: 100\nbuffers: {x: {count: 1}}\n"
                           "thunks: [send: {in: x, peer: (rank + 1) % ranks},\n"
@@ -211,6 +241,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(it_takes_the_latest_or_what_is_named),
       shell_test(a_refusal_spares_the_old_page_and_the_database),
+      shell_test(the_page_can_go_to_standard_output),
+      shell_test(backends_that_differ_are_named),
       shell_test(the_wait_graph_is_recorded_with_its_edges),
       shell_test(too_many_ways_are_summed_up),
       shell_test(devices_fold_by_their_times),

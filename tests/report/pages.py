@@ -24,6 +24,14 @@ thunks:
   - all_reduce: {in: x, name: gradients}
 """
 
+# It hangs only if a send waits for its receiver, as it does under two harsher assumptions.
+MAY_HANG = """scenario: 1
+devices: 2
+assume: {send_buffering: 1MiB}
+buffers: {x: {count: 1, init: 1}}
+thunks: [send: {in: x, peer: 1 - device}, recv: {out: x, peer: 1 - device}]
+"""
+
 HOSTILE_SCENARIO = """scenario: 1
 name: NAME
 # COMMENT
@@ -158,7 +166,7 @@ class Pages(unittest.TestCase):
 
     def test_a_run_of_the_first_release_still_shows_its_hang(self) -> None:
         self.simulate("hang.yaml")
-        self.alter("DROP TABLE waits; PRAGMA user_version = 3")
+        self.alter("DROP TABLE waits; DROP TABLE searches; PRAGMA user_version = 3")
         self.show()
         self.assertIn("device 3: finished without arriving", self.each(".finding li"))
         self.assertIn("No wait graph was recorded", self.text(".finding"))
@@ -181,6 +189,36 @@ class Pages(unittest.TestCase):
         self.assertIn("data-parallel", self.text("#run h2"))
         self.assertIn(f"kept {step['ops_sample']}", self.text("#timeline"))
         self.assertLess(self.boxes(".plot")[0]["height"], 300)
+
+    def test_a_culprit_outside_the_sample_has_a_row(self) -> None:
+        self.simulate("hang.yaml")
+        self.alter("DELETE FROM ops WHERE device = 3; UPDATE runs SET ops_sample = 'a few'")
+        self.show()
+        self.assertIn("Device 3 · no op recordedculprit", self.each(".plot .fold"))
+        self.assertRegex(self.text("#timeline"), "culprit’s empty row.*--record all")
+
+    def test_the_verdict_is_that_of_check(self) -> None:
+        (self.folder / "job.yaml").write_text(MAY_HANG)
+        self.rehearse("check", "job.yaml")
+        self.show()
+        self.assertEqual(self.text("h1"), "job: clean; 2 warnings")
+        self.assertEqual(self.each("#runs .badge:not(.clock)"), ["! warning"] * 2 + ["✓ pass"])
+        self.assertIn("only under a harsher assumption", self.text(".tiles"))
+        self.rehearse("check", SCENARIOS / "data-parallel.yaml", "--max-steps", "1", status=3)
+        self.show()
+        self.assertEqual(self.text("h1"), "1 check is inconclusive; 2 warnings")
+        self.assertEqual(self.text("#run h2 .badge"), "? open")
+        self.assertIn("raise --max-steps", self.text("#caveat"))
+
+    def test_backends_that_differ_head_the_page(self) -> None:
+        (self.folder / "job.yaml").write_text(LATE.replace("64000000", "1, init: 1") +
+                                              "expect: {outcome: [completed, error]}")
+        self.rehearse("run", "job.yaml", "--backend", "mock,stub", status=1)
+        self.show()
+        self.assertEqual(self.text("h1"), "Backends differ on job")
+        self.assertRegex(self.text("#differences td"),
+                         "job +mock .* stub .* the outcome is completed against error")
+        self.assertEqual(self.each("#runs .badge.bad"), ["≠ differs"] * 2)
 
     def test_a_long_run_keeps_both_ends(self) -> None:
         self.simulate("hang.yaml", "--set", "gpus=2", "--set", "steps=6000")

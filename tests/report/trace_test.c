@@ -118,6 +118,12 @@ static void a_sample_is_announced(void **state) {
                   "the ops of one device in 3");
 }
 
+static void a_culprit_with_no_ops_is_there(void **state) {
+  write_file("s.yaml", "scenario: 1\ndevices: 3\nbuffers: {x: {count: 1}}\n"
+                       "thunks: [all_reduce: {in: x, when: device != 1}]\n");
+  assert_non_null(find(trace_of("s.yaml"), "device 1 of", "culprit", "no op was recorded"));
+}
+
 // In whole nanoseconds, as a reader gets them that drops the fraction and one that rounds it.
 static void assert_nesting(const json_t *events, double (*whole)(double)) {
   double ends[8];
@@ -155,9 +161,8 @@ static void slices_nest_even_in_a_group(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      trace_test(waiting_is_told_from_transfer),
-      trace_test(a_hang_shows_what_never_ended),
-      trace_test(a_sample_is_announced),
+      trace_test(waiting_is_told_from_transfer), trace_test(a_hang_shows_what_never_ended),
+      trace_test(a_sample_is_announced),         trace_test(a_culprit_with_no_ops_is_there),
       trace_test(slices_nest_even_in_a_group),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,7 +19,7 @@ static void the_schema_is_strict_versioned_and_linked(void **state) {
   shell_expecting(0, "rehearse run step.yaml");
   assert_answer("SELECT printf('%x', application_id), user_version"
                 " FROM pragma_application_id, pragma_user_version",
-                "52485253,4");
+                "52485253,5");
   assert_answer("SELECT min(strict) FROM pragma_table_list"
                 " WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
                 "1");
@@ -75,6 +75,21 @@ static void past_100000_ops_a_sample_of_devices_is_kept(void **state) {
                 "100100,100100,34034,34,the ops of one device in 3\n100100,100100,100100,100,");
 }
 
+static void a_sample_keeps_what_a_culprit_had_not_finished(void **state) {
+  write_file("s.yaml", "scenario: 1\ndevices: 100\nbuffers: {x: {count: 2}}\n"
+                       "cliques: {pair: '[50,2]<=[100]'}\n"
+                       "thunks:\n"
+                       "  - repeat: {times: 1001, do: [compute: {time: 1us}]}\n"
+                       "  - all_reduce: {in: x, clique: pair, when: device != 5}\n"
+                       "  - all_reduce: {in: x}\n");
+  assert_contains(shell_expecting(1, "rehearse run s.yaml --backend sim").out,
+                  "one device in 3, and those that culprits had not finished");
+  assert_answer("SELECT device, line, finished_us FROM ops WHERE device % 3", "5,8,");
+  // As if it had been killed in the transfer.
+  alter(DATABASE, "UPDATE ops SET arrived_us = started_us WHERE device = 5");
+  assert_answer("SELECT count(*) FROM stragglers WHERE device = 5", "0");
+}
+
 // Its 78 ops fill two batches of rows and leave some over.
 static void each_op_keeps_its_own_iteration_and_thunk(void **state) {
   write_file("loops.yaml", "scenario: 1\n"
@@ -126,6 +141,7 @@ int main(void) {
       shell_test(a_run_is_recorded_whole_or_not_at_all),
       shell_test(the_same_seed_gives_the_same_rows),
       shell_test(past_100000_ops_a_sample_of_devices_is_kept),
+      shell_test(a_sample_keeps_what_a_culprit_had_not_finished),
       shell_test(each_op_keeps_its_own_iteration_and_thunk),
       shell_test(a_first_release_database_is_read_whole_and_left_as_it_is),
       shell_test(a_first_release_database_takes_new_runs),

@@ -126,8 +126,9 @@ typedef struct rh_result {
   rh_nanoseconds last_end;
 
   uint64_t op_total;      // past RH_OP_ROWS, `ops` keeps only some:
-  uint32_t device_stride; // those of devices whose flattened id is a multiple of this,
-  bool ops_cut_short;     // and, if one device alone has too many, its first
+  uint32_t device_stride; // those of devices whose flattened id is a multiple of this, with the
+                          // unfinished ones of a few culprits;
+  bool ops_cut_short;     // or, if one device alone has too many, its first
   struct {
     rh_op *items;
     size_t count, capacity;

@@ -4,19 +4,32 @@ function section(id, title, ...children) {
   return html('section', {id, 'aria-label': title}, html('h2', {}, title), children);
 }
 
+function troubles(data) {
+  const {chosen, failed, inconclusive} = data.counts[0];
+  const differing = distinct(data.differences.map(({scenario}) => scenario));
+  return capitalised([
+    failed && `${countText(failed)} of ${countText(chosen, 'run')} failed`,
+    differing.length && 'backends differ on ' +
+        (differing.length > 1 ? countText(differing.length, 'scenario') : differing[0]),
+    inconclusive &&
+        `${countText(inconclusive, 'check')} ${inconclusive > 1 ? 'are' : 'is'} inconclusive`,
+  ].filter(Boolean).join('; '));
+}
+
 function headline(data) {
-  const {chosen, failed, listed} = data.counts[0];
-  if (chosen === 1 && data.runs.length)
-    return `${data.runs[0].scenario}: ${outcomeText(data.runs[0])}`;
-  if (failed) return `${countText(failed)} of ${countText(chosen, 'run')} failed`;
+  const {chosen, listed, warnings} = data.counts[0];
+  const only = chosen - warnings === 1 && data.runs.find(run => run.verdict !== 'warning');
   if (!listed) return countText(chosen, 'benchmark row');
-  return `${countText(listed, 'run')} ended as expected`;
+  if (chosen === warnings) return countText(warnings, 'warning');
+  const text = only ? `${only.scenario}: ${outcomeText(only)}`
+                    : troubles(data) || `${countText(listed - warnings, 'run')} ended as expected`;
+  return warnings ? `${text}; ${countText(warnings, 'warning')}` : text;
 }
 
 function overview(data) {
   const days = distinct(data.runs.map(run => run.recorded_at.slice(0, 10))).sort();
-  const outcomes = groupsOf(data.runs, run => run.outcome)
-      .map(runs => `${countText(runs.length)} ${runs[0].outcome}`);
+  const outcomes = groupsOf(data.runs.filter(run => run.verdict !== 'warning'), outcomeOf)
+      .map(runs => `${countText(runs.length)} ${outcomeOf(runs[0])}`);
   const found = data.runs.filter(run => run.outcome === 'completed' && run.finding_count).length;
   return [
     outcomes.length && `Outcomes: ${outcomes.join(', ')}`,
@@ -43,10 +56,12 @@ function aboutSection(data) {
 
 function showPage(data) {
   const viewer = html('section', {id: 'run', tabindex: -1, 'aria-label': 'The chosen run'});
-  const sections = [runsSection(data), data.runs.length && viewer, sweepsSection(data),
-                    bandwidthSection(data), aboutSection(data)].filter(Boolean);
-  const names = {runs: 'Runs', run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth',
-                 about: 'About'};
+  for (const run of data.runs)
+    run.differs = data.differences.some(({a, b}) => run.run === a.run || run.run === b.run);
+  const sections = [differencesSection(data), runsSection(data), data.runs.length && viewer,
+                    sweepsSection(data), bandwidthSection(data), aboutSection(data)].filter(Boolean);
+  const names = {differences: 'Differences', runs: 'Runs', run: 'Chosen run', sweeps: 'Sweeps',
+                 bandwidth: 'Bandwidth', about: 'About'};
   // These leave the address alone, since it names the chosen run.
   const links = sections.map(target => html('a', {
     href: `#${target.id}`,

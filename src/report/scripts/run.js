@@ -17,12 +17,14 @@ function tiles(run) {
   const tile = (name, value, more) =>
       html('div', {}, html('dt', {}, name), html('dd', {}, html('strong', {}, value), more));
   return html('dl', {class: 'tiles'},
-      tile('Outcome', run.outcome, run.passed ? 'as expected' : 'expectations not met'),
+      tile('Outcome', outcomeOf(run), standingOf(run)[2]),
       tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op',
           microsecondsText(run.time_us),
           clockBadge(run.clock)),
       tile('Devices', countText(run.devices)),
-      tile('Backend', run.backend, run.machine));
+      tile('Backend', run.backend,
+          run.verdict && run.verdict !== 'warning' ? countText(run.schedules, 'schedule')
+                                                   : run.machine));
 }
 
 function splitBar(run) {
@@ -90,7 +92,8 @@ function part(id, title, ...children) {
 }
 
 function detailParts(run, detail) {
-  const expectations = expectationsPart(detail);
+  // An unfinished search has judged nothing, and a warning is not held to the scenario.
+  const expectations = standingOf(run)[0] !== 'doubtful' && expectationsPart(detail);
   const findings = findingsPart(run, detail);
   return [
     findings,
@@ -106,6 +109,7 @@ function detailParts(run, detail) {
 
 function showRun(viewer, run, data) {
   const detail = data.details[run.run];
+  const caveat = detail?.facts[0].caveat;
   for (const link of document.querySelectorAll('[data-run]'))
     link.closest('tr').setAttribute('aria-current', link.dataset.run === run.run);
   refill(viewer,
@@ -113,6 +117,7 @@ function showRun(viewer, run, data) {
       html('p', {class: 'quiet'}, `Run ${run.run.slice(0, 8)} `,
           html('code', {}, parametersText(Object.entries(run.parameters)))),
       tiles(run),
+      caveat && html('p', {id: 'caveat', class: 'advice'}, `${capitalised(caveat)}.`),
       run.clock !== 'gpu' && note(`Its times are ${data.clocks[run.clock]}. `,
           run.is_beyond_scale &&
               'It is also larger than any run that the machine’s figures were fitted on.'),

@@ -2,24 +2,54 @@
 
 const FEW_RUNS = 8;
 
+// The badge's class, its text, and what it means.
+function standingOf(run) {
+  if (run.verdict === 'warning') return ['doubtful', '! warning', 'only under a harsher assumption'];
+  if (run.verdict === 'inconclusive') return ['doubtful', '? open', 'the search did not finish'];
+  if (!run.passed) return ['bad', '✕ fail', 'expectations not met'];
+  if (run.differs) return ['bad', '≠ differs', 'as expected, but unlike another backend'];
+  return ['good', '✓ pass', 'as expected'];
+}
+
 function verdictBadge(run) {
-  return html('span', {class: `badge ${run.passed ? 'good' : 'bad'}`},
-      run.passed ? '✓ pass' : '✕ fail');
+  const [kind, text] = standingOf(run);
+  return html('span', {class: `badge ${kind}`}, text);
 }
 
 function clockBadge(clock) {
   return html('span', {class: 'badge clock', 'data-clock': clock}, clockText(clock));
 }
 
+// Where a search found no failure, its run is only the first of many.
+function outcomeOf(run) {
+  return ['clean', 'inconclusive'].includes(run.verdict) ? run.verdict : run.outcome;
+}
+
 function outcomeText(run) {
   const others = (run.finding_kinds?.split(',') ?? []).filter(kind => kind !== run.outcome);
-  return [run.outcome, ...others].join(', ').replaceAll('_', ' ');
+  return [outcomeOf(run), ...others].join(', ').replaceAll('_', ' ');
 }
 
 // Of a scenario's parameters, those that tell its runs apart.
 function varyingNames(runs) {
   return distinct(runs.flatMap(run => Object.keys(run.parameters)))
       .filter(name => runs.some(run => run.parameters[name] !== runs[0].parameters[name]));
+}
+
+function differencesSection(data) {
+  const runs = new Map(data.runs.map(run => [run.run, run]));
+  const side = ({run, backend}) =>
+      html(runs.has(run) ? 'a' : 'span', {href: `#${run}`}, `${backend} ${run.slice(0, 8)}`);
+  const name = ({scenario, a}) => [scenario, ' ', html('span', {class: 'quiet'},
+      parametersText(Object.entries(runs.get(a.run)?.parameters ?? {})))];
+  return data.differences.length && section('differences', 'Backends that differ',
+      note('These runs share a scenario’s text and parameters. ‘rehearse compare’ tells more.'),
+      table('Backends that differ', [
+        ['Scenario', name],
+        ['Run', row => side(row.a)],
+        ['Against', row => side(row.b)],
+        ['Difference', row => row.what, 'wide'],
+      ], data.differences));
 }
 
 function runsSection(data) {

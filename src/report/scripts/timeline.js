@@ -67,8 +67,10 @@ function readTimeline(timeline) {
       return Object.assign(bar, {pieces: piecesOf(bar, !fold)});
     }),
   });
+  const unseen = timeline.unseen
+      ? [{fold: {devices: `${timeline.unseen} · no op recorded`, is_culprit: true}, bars: []}] : [];
   return {
-    rows: [...timeline.path.map(track => rowOf(track)),
+    rows: [...timeline.path.map(track => rowOf(track)), ...unseen,
            ...foldsInOrder(timeline).flatMap(fold => fold.tracks.map(track => rowOf(track, fold)))],
     length: Math.max(timeline.horizon - origin, 1),
     stop: timeline.horizon > timeline.last ? timeline.last - origin : null,
@@ -110,8 +112,10 @@ function timelineNotes(run, detail, model) {
         `${countText(timeline.folds.length, 'group')}: the devices of a group ran the same ops ` +
         (timeline.spread ? `within ${timeText(timeline.spread)} of the one drawn.`
                          : 'at the same times.'),
-    facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}, ` +
-        'so the rest cannot be drawn; --record all keeps every one.',
+    facts.ops_sample && `Of ${countText(facts.op_count, 'op')} the run kept ${facts.ops_sample}. ` +
+        (timeline.unseen || timeline.folds.some(fold => fold.is_culprit)
+            ? 'So a culprit’s empty row, or its empty start, need not mean that it was idle. '
+            : '') + 'To draw the rest, run it again with --record all.',
     timeline.devices_left_out &&
         `There is no room for ${countText(timeline.devices_left_out, 'further device')}.`,
     timeline.ops_left_out && `There is no room for ${countText(timeline.ops_left_out, 'op')} on ` +
