@@ -101,6 +101,8 @@ static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t
     RH_TRY(status);
     if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
       return RH_OUT_OF_MEMORY;
+    // In this command's JSON it is the run's own, and not the check's as in the database.
+    RH_TRY(rh_json_set(run, "passed", json_boolean(witnesses[i].result->passed)));
   }
   return RH_OK;
 }

@@ -94,7 +94,8 @@ static void a_hang_under_a_harsher_assumption_is_a_warning(void **state) {
   write_file("s.yaml", MAY_HANG);
   assert_contains(shell_expecting(0, "rehearse check s.yaml").out, "warning: deadlock");
   assert_lines(shell_expecting(0, "rehearse check s.yaml --json"),
-               "{'verdict': 'clean', 'findings': [], 'warnings': [{'outcome': 'deadlock'}]}");
+               "{'verdict': 'clean', 'findings': [], 'passed': true,"
+               " 'warnings': [{'outcome': 'deadlock', 'passed': false}]}");
   assert_contains(shell_expecting(1, "rehearse check s.yaml --strict --schedule found").out,
                   "hangs if these two kernels cannot overlap");
   assert_lines(shell_expecting(1, "rehearse run s.yaml --schedule found --json"),
