@@ -24,7 +24,7 @@ static void a_version_3_database_gives_the_answers_that_it_gave(void **state) {
 }
 
 static void no_row_is_lost_in_a_migration_or_a_merge(void **state) {
-  static const int versions[] = {1, 3};
+  static const int versions[] = {1, 3, 5};
   for (size_t i = 0; i < RH_LENGTH(versions); i++) {
     restore_release(versions[i], "old.db");
     shell_expecting(0, "cp old.db migrated.db && rehearse merge old.db --db migrated.db"
