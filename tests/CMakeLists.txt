@@ -14,6 +14,7 @@ foreach(source ${suites})
   string(REPLACE "/" "_" target ${name}_test)
   add_executable(${target} ${source})
   target_link_libraries(${target} PRIVATE test_support)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>) # quicker to build
   add_dependencies(${target} rehearse_program)
   add_test(NAME ${name} COMMAND ${target})
 endforeach()
