@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -60,6 +61,8 @@ rh_status rh_crew_hire_through_mpirun(rh_crew *crew, uint32_t count) {
   };
   for (size_t i = 0; i < RH_LENGTH(settings); i++)
     setenv(settings[i][0], settings[i][1], 0);
+  // mpirun can exit before its ranks have died. They then fall to this process, to wait for.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   RH_TRY(open_crew(crew));
   return spawn(crew,
                (const char *const[]){"mpirun", "--allow-run-as-root", "--oversubscribe",
@@ -201,6 +204,8 @@ void rh_crew_dismiss(rh_crew *crew, bool are_idle) {
     if (!reap(child, child->index < 0 ? GRACE : 0, &status))
       rh_process_kill(child->process);
   }
+  for (size_t i = 0; i < crew->members.count; i++)
+    reap(&crew->members.items[i], deadline - rh_host_time(), &status);
   if (crew->has_thread)
     pthread_join(crew->thread, NULL);
   rh_arena_free(&crew->arena);
