@@ -35,9 +35,16 @@ static void *allocate_for_jansson(size_t size) {
   return memory;
 }
 
+static int id_count;
+
+// Runs get the same ids each time. A seed would not do, since SQLite draws on its own generator
+// too, and a failure that it gets over can change how often. Hidden, this one is not SQLite's.
+__attribute__((visibility("hidden"))) void sqlite3_randomness(int N, void *P) {
+  memset(P, ++id_count, (size_t)N);
+}
+
 static void start_failing(long failing) {
-  // Runs get the same ids each time.
-  sqlite3_test_control(SQLITE_TESTCTRL_PRNG_SEED, 1, NULL);
+  id_count = 0;
   sqlite_count = 0;
   fail_allocation(failing);
 }
