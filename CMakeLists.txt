@@ -113,7 +113,7 @@ rehearse_layer(src/import rehearse_base PkgConfig::JANSSON)
 rehearse_layer(src/hlo rehearse_import rehearse_runtime)
 rehearse_layer(src/traces rehearse_import rehearse_runtime)
 rehearse_layer(src/real rehearse_runtime Threads::Threads)
-rehearse_layer(src/nccl rehearse_real ${CMAKE_DL_LIBS})
+include(src/nccl/nccl.cmake)
 rehearse_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
 rehearse_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
                PkgConfig::JANSSON)
@@ -143,24 +143,7 @@ if(NOT CMAKE_CROSSCOMPILING)
     BYPRODUCTS rehearse.1 rehearse.bash)
 endif()
 
-# The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
-rehearse_layer(mock/lookalike rehearse_mock rehearse_nccl)
-set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)
-file(GLOB nccl_sources CONFIGURE_DEPENDS mock/lookalike/nccl/*.c)
-add_library(lookalike_cudart SHARED)
-target_link_libraries(lookalike_cudart PRIVATE rehearse_lookalike rehearse_mock rehearse_runtime
-                                               rehearse_host rehearse_expression rehearse_base)
-target_link_options(lookalike_cudart PRIVATE LINKER:--version-script=${symbols},-Bsymbolic)
-add_library(lookalike_nccl SHARED ${nccl_sources})
-target_include_directories(
-  lookalike_nccl PRIVATE $<TARGET_PROPERTY:rehearse_lookalike,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(lookalike_nccl PUBLIC lookalike_cudart)
-target_link_options(lookalike_nccl PRIVATE LINKER:--no-undefined)
-set_target_properties(lookalike_cudart PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
-set_target_properties(lookalike_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 BUILD_RPATH_USE_ORIGIN ON
-                                                INSTALL_RPATH $ORIGIN)
-set_target_properties(lookalike_cudart lookalike_nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY lookalike)
-add_dependencies(rehearse_program lookalike_nccl)
+include(mock/lookalike/lookalike.cmake)
 
 if(REHEARSE_MPI)
   find_package(MPI QUIET COMPONENTS C)

@@ -1,0 +1,1 @@
+rehearse_layer(src/nccl rehearse_real ${CMAKE_DL_LIBS})
