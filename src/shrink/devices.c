@@ -6,7 +6,7 @@
 // The devices from `start` up to `end` go. Devices are flattened ids here.
 typedef struct cut {
   rh_shrinker *shrinker;
-  rh_sketch *draft;
+  rh_tree *draft;
   const rh_job *before;
   const rh_job *after;
   uint32_t start;
@@ -30,7 +30,7 @@ static int64_t new_number(const cut *c, rh_device_id id) {
 }
 
 static void set_number(const cut *c, rh_part *part, int64_t number) {
-  rh_part_set_text(part, rh_sketch_text(c->draft, "%lld", (long long)number));
+  rh_part_set_text(part, rh_tree_text(c->draft, "%lld", (long long)number));
 }
 
 static void cut_clique(const cut *c, rh_part *clique) {
@@ -40,7 +40,7 @@ static void cut_clique(const cut *c, rh_part *clique) {
   if (mode)
     mode->is_removed = true;
   const bool has_options = rh_part_get(clique, "id") || rh_part_get(clique, "split_from");
-  rh_part *groups = has_options ? rh_sketch_ensure(c->draft, clique, "groups", RH_LIST) : clique;
+  rh_part *groups = has_options ? rh_tree_ensure(c->draft, clique, "groups", RH_LIST) : clique;
   rh_part_reset(groups, RH_LIST);
   for (uint32_t g = 0; family && g < family->groups->count; g++) {
     const rh_device_list *members = family->groups->groups[g];
@@ -49,8 +49,8 @@ static void cut_clique(const cut *c, rh_part *clique) {
       const int64_t device = new_number(c, members->ids[m]);
       if (device < 0)
         continue;
-      group = group ? group : rh_sketch_add(c->draft, groups, "", RH_LIST);
-      set_number(c, rh_sketch_add(c->draft, group, "", RH_SCALAR), device);
+      group = group ? group : rh_tree_add(c->draft, groups, "", RH_LIST);
+      set_number(c, rh_tree_add(c->draft, group, "", RH_SCALAR), device);
     }
   }
 }
@@ -127,7 +127,7 @@ static bool tabulate_before(const cut *c, rh_token term) {
 static const char *fit(const cut *c, rh_token term) {
   if (rh_tabulate(c->after, rh_family_around(c->after, c->part), term, c->found) &&
       rh_table_fits(c->wanted, c->found, c->count))
-    return rh_sketch_text(c->draft, "%.*s", (int)term.length, term.start);
+    return rh_tree_text(c->draft, "%.*s", (int)term.length, term.start);
   return rh_table_text(c->draft, c->part, c->wanted, c->count);
 }
 
@@ -202,7 +202,7 @@ static void cut_expression(cut *c, rh_part *part) {
 static bool try_cut(cut *c) {
   rh_shrinker *s = c->shrinker;
   rh_part *root = rh_shrinker_edit(s, *s->view.parts.items);
-  rh_part *devices = rh_sketch_ensure(c->draft, root, "devices", RH_SCALAR);
+  rh_part *devices = rh_tree_ensure(c->draft, root, "devices", RH_SCALAR);
   rh_part *parameter = rh_part_get(rh_part_get(root, "params"), devices->text);
   rh_specimen skeleton = {0};
   c->before = s->best.job;

@@ -86,7 +86,7 @@ static const char *lower_word(void *state, rh_token word) {
   // Elsewhere a zero would empty a buffer, a slice or a loop.
   if (value == 0 && !rh_part_is_condition(l->scanned) && word.start[word.length] != ':')
     return NULL;
-  return rh_sketch_text(&l->shrinker->draft, "%lld", (long long)value);
+  return rh_tree_text(&l->shrinker->draft, "%lld", (long long)value);
 }
 
 static bool try_lowering(lowering *l) {

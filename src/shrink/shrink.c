@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 #include "runtime/job.h"
+#include "scenario/writer.h"
 #include "shrink/shrinker.h"
-#include "shrink/yaml_text.h"
 
 // Each candidate is a copy, which takes about 200 bytes a node.
 enum {
@@ -42,15 +42,15 @@ static rh_status prepare(rh_shrinker *s) {
     return RH_FAIL(
         RH_INVALID_ARGUMENT,
         "with aliases expanded, the file is past the shrinking limit of 2 million nodes");
-  RH_TRY(rh_sketch_open(&s->draft, document->root));
+  RH_TRY(rh_tree_open(&s->draft, document->root));
   rh_part *root = *s->draft.parts.items;
   for (size_t i = 0; i < s->draft.parts.count; i++)
     s->draft.parts.items[i]->identity = (uint32_t)i;
   for (size_t i = 0; i < s->options->override_count; i++) {
     const rh_override *override = &s->options->overrides[i];
     rh_part *map =
-        override->section ? rh_sketch_ensure(&s->draft, root, override->section, RH_MAP) : root;
-    rh_part_set_text(rh_sketch_ensure(&s->draft, map, override->key, RH_SCALAR), override->value);
+        override->section ? rh_tree_ensure(&s->draft, root, override->section, RH_MAP) : root;
+    rh_part_set_text(rh_tree_ensure(&s->draft, map, override->key, RH_SCALAR), override->value);
   }
   remove_key(root, "name");
   remove_key(root, "description");
@@ -90,23 +90,23 @@ static rh_status take_counts(const rh_shrinker *s, rh_arena *arena, rh_shrunk *s
 }
 
 static rh_status write_down(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
-  rh_sketch *sketch = &s->view;
-  rh_part *root = *sketch->parts.items;
-  rh_part *expect = rh_sketch_ensure(sketch, root, "expect", RH_MAP);
-  rh_part_set_text(rh_sketch_add(sketch, expect, "outcome", RH_SCALAR),
+  rh_tree *tree = &s->view;
+  rh_part *root = *tree->parts.items;
+  rh_part *expect = rh_tree_ensure(tree, root, "expect", RH_MAP);
+  rh_part_set_text(rh_tree_add(tree, expect, "outcome", RH_SCALAR),
                    rh_outcome_name(s->best.result->outcome));
-  rh_part *findings = rh_sketch_add(sketch, expect, "findings", RH_LIST);
+  rh_part *findings = rh_tree_add(tree, expect, "findings", RH_LIST);
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++)
     if (rh_first_finding(s->best.result, kind))
-      rh_part_set_text(rh_sketch_add(sketch, findings, "", RH_SCALAR), rh_finding_kind_name(kind));
-  rh_part_set_text(rh_sketch_add(sketch, root, "description", RH_SCALAR), s->options->description);
-  for (size_t i = 0; i < sketch->parts.count; i++) {
-    const rh_part *part = sketch->parts.items[i];
+      rh_part_set_text(rh_tree_add(tree, findings, "", RH_SCALAR), rh_finding_kind_name(kind));
+  rh_part_set_text(rh_tree_add(tree, root, "description", RH_SCALAR), s->options->description);
+  for (size_t i = 0; i < tree->parts.count; i++) {
+    const rh_part *part = tree->parts.items[i];
     if (part->role == RH_ROLE_THUNK &&
         (!shrunk->lines.count || shrunk->lines.items[shrunk->lines.count - 1] != part->line))
       RH_TRY(RH_PUSH(arena, shrunk->lines, part->line));
   }
-  return sketch->failed ? RH_OUT_OF_MEMORY : rh_yaml_text(root, arena, &shrunk->text);
+  return rh_tree_write(tree, arena, &shrunk->text);
 }
 
 static rh_status shrink(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {

@@ -29,19 +29,19 @@ static bool is_accepted(rh_shrinker *s, rh_status status) {
   return false;
 }
 
-static void free_sketch(rh_sketch *sketch) {
-  rh_arena_free(&sketch->arena);
-  *sketch = (rh_sketch){0};
+static void free_tree(rh_tree *tree) {
+  rh_arena_free(&tree->arena);
+  *tree = (rh_tree){0};
 }
 
 void rh_shrinker_discard(rh_shrinker *s) {
-  free_sketch(&s->draft);
+  free_tree(&s->draft);
 }
 
 rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part) {
   if (!s->draft.parts.count)
     s->draft.failed |=
-        !rh_shrinker_note(s, rh_sketch_open(&s->draft, s->best.scenario.document.root));
+        !rh_shrinker_note(s, rh_tree_open(&s->draft, s->best.scenario.document.root));
   s->draft.spare = (rh_part){.key = "", .text = ""};
   return s->draft.failed ? &s->draft.spare : s->draft.parts.items[part->index];
 }
@@ -58,7 +58,7 @@ static bool write_down(rh_shrinker *s, rh_specimen *candidate) {
   candidate->scenario.name = s->original->name;
   document->path = s->original->document.path;
   return rh_shrinker_note(
-      s, rh_sketch_finish(&s->draft, &document->arena, &document->root, &candidate->fingerprint));
+      s, rh_tree_finish(&s->draft, &document->arena, &document->root, &candidate->fingerprint));
 }
 
 static void build(rh_shrinker *s, rh_specimen *candidate) {
@@ -89,12 +89,12 @@ static rh_result *run(rh_shrinker *s, const rh_specimen *candidate) {
 }
 
 static bool adopt(rh_shrinker *s, rh_specimen *candidate) {
-  rh_sketch view = {0};
-  if (!rh_shrinker_note(s, rh_sketch_open(&view, candidate->scenario.document.root))) {
-    free_sketch(&view);
+  rh_tree view = {0};
+  if (!rh_shrinker_note(s, rh_tree_open(&view, candidate->scenario.document.root))) {
+    free_tree(&view);
     return false;
   }
-  free_sketch(&s->view);
+  free_tree(&s->view);
   rh_specimen_free(&s->best);
   rh_arena_free(&s->arena);
   s->view = view;
@@ -153,8 +153,8 @@ void rh_shrinker_fit_steps(rh_shrinker *s) {
 }
 
 void rh_shrinker_free(rh_shrinker *s) {
-  free_sketch(&s->draft);
-  free_sketch(&s->view);
+  free_tree(&s->draft);
+  free_tree(&s->view);
   rh_specimen_free(&s->best);
   rh_arena_free(&s->arena);
 }

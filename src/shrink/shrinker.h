@@ -3,9 +3,9 @@
 #define RH_SHRINK_SHRINKER_H
 
 #include "base/map.h"
+#include "scenario/tree.h"
 #include "shrink/likeness.h"
 #include "shrink/shrink.h"
-#include "shrink/sketch.h"
 
 // A scenario, and what came of it. All zero is empty.
 typedef struct rh_specimen {
@@ -23,8 +23,8 @@ typedef struct rh_shrinker {
   rh_nanoseconds deadline;
   uint64_t steps; // past which a candidate counts as endless
   rh_specimen best;
-  rh_sketch view;  // of the best, which no one edits
-  rh_sketch draft; // a copy with the edits since the last trial, or empty
+  rh_tree view;  // of the best, which no one edits
+  rh_tree draft; // a copy with the edits since the last trial, or empty
   rh_arena arena;
   rh_map tried; // since the last success
   uint64_t successes;

@@ -2,17 +2,17 @@
 #include "shrink/shrinker.h"
 #include "shrink/table.h"
 
-static void hand_down(rh_sketch *draft, const rh_part *arguments, rh_part *heir) {
+static void hand_down(rh_tree *draft, const rh_part *arguments, rh_part *heir) {
   const char *stream = rh_part_get_text(arguments, "stream");
   const char *when = rh_part_get_text(arguments, "when");
   const char *own_when = rh_part_get_text(heir, "when");
   if (!stream && strcmp(arguments->key, "async_start") == 0)
     stream = "comm";
   if (stream && !rh_part_get(heir, "stream"))
-    rh_part_set_text(rh_sketch_add(draft, heir, "stream", RH_SCALAR), stream);
+    rh_part_set_text(rh_tree_add(draft, heir, "stream", RH_SCALAR), stream);
   if (when)
-    rh_part_set_text(rh_sketch_ensure(draft, heir, "when", RH_SCALAR),
-                     own_when ? rh_sketch_text(draft, "(%s) && (%s)", when, own_when) : when);
+    rh_part_set_text(rh_tree_ensure(draft, heir, "when", RH_SCALAR),
+                     own_when ? rh_tree_text(draft, "(%s) && (%s)", when, own_when) : when);
 }
 
 static void unwrap_block(rh_shrinker *s, const rh_part *part) {
@@ -33,7 +33,7 @@ static void unwrap_program(rh_shrinker *s, const rh_part *program) {
   rh_shrinker_edit(s, program->parent)->key = "thunks";
   rh_shrinker_edit(s, program)->stand_in = rh_shrinker_edit(s, rh_part_get(program, "thunks"));
   if (acquire)
-    rh_part_set_text(rh_sketch_ensure(&s->draft, root, "acquire", RH_SCALAR), acquire);
+    rh_part_set_text(rh_tree_ensure(&s->draft, root, "acquire", RH_SCALAR), acquire);
 }
 
 void rh_unwrap_blocks(rh_shrinker *s) {
@@ -87,11 +87,11 @@ static bool try_fewer_terms(rh_shrinker *s, const rh_part *part) {
   const char *text = part->text;
   const int length = (int)strlen(text);
   if (*text == '(' && text[length - 1] == ')' &&
-      try_text(s, part, rh_sketch_text(&s->view, "%.*s", length - 2, text + 1)))
+      try_text(s, part, rh_tree_text(&s->view, "%.*s", length - 2, text + 1)))
     return true;
   for (const char *at = text + rh_term_length(text); *at; at += rh_term_length(at)) {
     const char *rest = at + RH_GREATER(strspn(at, " \n&|?:"), 1);
-    if (try_text(s, part, rh_sketch_text(&s->view, "%.*s", (int)(at - text), text)) ||
+    if (try_text(s, part, rh_tree_text(&s->view, "%.*s", (int)(at - text), text)) ||
         try_text(s, part, rest))
       return true;
     at = rest;
@@ -117,7 +117,7 @@ static bool simplify(folding *f) {
     return false;
   const int name_length = (int)strcspn(part->text, "[");
   if (rh_part_is_slice(part) && part->text[name_length] &&
-      try_text(s, part, rh_sketch_text(&s->view, "%.*s", name_length, part->text)))
+      try_text(s, part, rh_tree_text(&s->view, "%.*s", name_length, part->text)))
     return true;
   return try_text(s, part, rh_replace_terms(&s->view, part->text, fold_term, f)) ||
          (!must_stay && try_fewer_terms(s, part));

@@ -78,7 +78,7 @@ typedef struct run {
   int64_t value;
 } run;
 
-static const char *line_text(rh_sketch *sketch, const int64_t *values, uint32_t count, run first) {
+static const char *line_text(rh_tree *tree, const int64_t *values, uint32_t count, run first) {
   if (first.value < INT32_MIN || first.value > INT32_MAX)
     return NULL;
   bool rises = true;
@@ -89,16 +89,15 @@ static const char *line_text(rh_sketch *sketch, const int64_t *values, uint32_t 
   }
   const int64_t offset = first.value - first.start;
   if (rises)
-    return offset ? rh_sketch_text(sketch, "device %c %" PRId64, offset < 0 ? '-' : '+',
-                                   imaxabs(offset))
-                  : "device";
-  return falls ? rh_sketch_text(sketch, "%" PRId64 " - device", first.value + first.start) : NULL;
+    return offset
+               ? rh_tree_text(tree, "device %c %" PRId64, offset < 0 ? '-' : '+', imaxabs(offset))
+               : "device";
+  return falls ? rh_tree_text(tree, "%" PRId64 " - device", first.value + first.start) : NULL;
 }
 
-static const char *choice_text(rh_sketch *sketch, const run *runs, size_t run_count,
-                               uint32_t count) {
+static const char *choice_text(rh_tree *tree, const run *runs, size_t run_count, uint32_t count) {
   if (run_count == 1)
-    return rh_sketch_text(sketch, "%" PRId64, runs[0].value);
+    return rh_tree_text(tree, "%" PRId64, runs[0].value);
   const bool is_island =
       run_count == 3 && runs[0].value == runs[2].value && runs[2].start == runs[1].start + 1;
   const bool is_last = run_count == 2 && runs[1].start == count - 1 && (count > 2 || runs[1].value);
@@ -109,14 +108,14 @@ static const char *choice_text(rh_sketch *sketch, const run *runs, size_t run_co
   const uint32_t bound = is_single ? odd->start : runs[1].start;
   const char *comparison = is_single ? "==" : "<";
   if (rest_count == 1 && odd->value == 0 && rest->value == 1)
-    return rh_sketch_text(sketch, "device %s %u", is_single ? "!=" : ">=", bound);
+    return rh_tree_text(tree, "device %s %u", is_single ? "!=" : ">=", bound);
   if (rest_count == 1 && odd->value == 1 && rest->value == 0)
-    return rh_sketch_text(sketch, "device %s %u", comparison, bound);
-  return rh_sketch_text(sketch, "device %s %u ? %" PRId64 " : %s", comparison, bound, odd->value,
-                        choice_text(sketch, rest, rest_count, count));
+    return rh_tree_text(tree, "device %s %u", comparison, bound);
+  return rh_tree_text(tree, "device %s %u ? %" PRId64 " : %s", comparison, bound, odd->value,
+                      choice_text(tree, rest, rest_count, count));
 }
 
-const char *rh_table_text(rh_sketch *sketch, const rh_part *part, const int64_t *values,
+const char *rh_table_text(rh_tree *tree, const rh_part *part, const int64_t *values,
                           uint32_t count) {
   run runs[MOST_RUNS + 1];
   size_t run_count = 0;
@@ -129,6 +128,6 @@ const char *rh_table_text(rh_sketch *sketch, const rh_part *part, const int64_t 
   if (run_count == 0)
     return "0";
   const char *line =
-      run_count > 1 && !is_condition ? line_text(sketch, values, count, runs[0]) : NULL;
-  return line || run_count > MOST_RUNS ? line : choice_text(sketch, runs, run_count, count);
+      run_count > 1 && !is_condition ? line_text(tree, values, count, runs[0]) : NULL;
+  return line || run_count > MOST_RUNS ? line : choice_text(tree, runs, run_count, count);
 }

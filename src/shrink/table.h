@@ -22,7 +22,7 @@ bool rh_tabulate(const rh_job *job, const rh_family *family, rh_token term, int6
 bool rh_table_fits(const int64_t *wanted, const int64_t *values, uint32_t count);
 
 // For a term of `part`, on devices that count up from 0. NULL if it would be long.
-const char *rh_table_text(rh_sketch *sketch, const rh_part *part, const int64_t *values,
+const char *rh_table_text(rh_tree *tree, const rh_part *part, const int64_t *values,
                           uint32_t count);
 
 #endif

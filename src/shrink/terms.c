@@ -29,9 +29,9 @@ static size_t word_length(const char *text) {
   return (size_t)(end - text);
 }
 
-const char *rh_replace_words(rh_sketch *sketch, const char *text, bool is_slice,
-                             rh_replacer *replace, void *state) {
-  rh_text built = {.arena = &sketch->arena};
+const char *rh_replace_words(rh_tree *tree, const char *text, bool is_slice, rh_replacer *replace,
+                             void *state) {
+  rh_text built = {.arena = &tree->arena};
   const char *copied = text;
   for (const char *at = is_slice ? text + strcspn(text, "[") : text; *at;) {
     const size_t length = word_length(at);
@@ -47,7 +47,7 @@ const char *rh_replace_words(rh_sketch *sketch, const char *text, bool is_slice,
   if (copied == text)
     return text;
   rh_text_add(&built, "%s", copied);
-  return rh_sketch_keep(sketch, &built);
+  return rh_tree_keep(tree, &built);
 }
 
 static size_t joint_length(const char *text) {
@@ -65,12 +65,11 @@ size_t rh_term_length(const char *text) {
   return (size_t)(at - text);
 }
 
-const char *rh_replace_terms(rh_sketch *sketch, const char *text, rh_replacer *replace,
-                             void *state) {
+const char *rh_replace_terms(rh_tree *tree, const char *text, rh_replacer *replace, void *state) {
   const char *whole = replace(state, (rh_token){text, strlen(text)});
   if (whole)
     return whole;
-  rh_text built = {.arena = &sketch->arena};
+  rh_text built = {.arena = &tree->arena};
   const char *copied = text;
   for (const char *at = text; *at;) {
     at += strspn(at, " \n");
@@ -89,7 +88,7 @@ const char *rh_replace_terms(rh_sketch *sketch, const char *text, rh_replacer *r
   if (copied == text)
     return text;
   rh_text_add(&built, "%s", copied);
-  return rh_sketch_keep(sketch, &built);
+  return rh_tree_keep(tree, &built);
 }
 
 typedef struct substitution {
@@ -104,12 +103,11 @@ static const char *replace_name(void *state, rh_token word) {
                                                                                  : NULL;
 }
 
-static void substitute(rh_sketch *sketch, rh_part *part, substitution *s) {
+static void substitute(rh_tree *tree, rh_part *part, substitution *s) {
   if (part->role == RH_ROLE_EXPECTATION)
-    part->key = rh_replace_words(sketch, part->key, true, replace_name, s);
+    part->key = rh_replace_words(tree, part->key, true, replace_name, s);
   if (rh_part_has_expression(part)) {
-    const char *text =
-        rh_replace_words(sketch, part->text, rh_part_is_slice(part), replace_name, s);
+    const char *text = rh_replace_words(tree, part->text, rh_part_is_slice(part), replace_name, s);
     rh_part_set_text(part,
                      text != part->text && strcmp(part->text, s->name) == 0 ? s->value : text);
   }
@@ -117,11 +115,11 @@ static void substitute(rh_sketch *sketch, rh_part *part, substitution *s) {
   const bool is_hidden = variable && !strcmp(variable, s->name) && !strcmp(part->key, "repeat");
   for (rh_part *item = part->first; item; item = item->next)
     if (!is_hidden || item->role != RH_ROLE_BLOCK)
-      substitute(sketch, item, s);
+      substitute(tree, item, s);
 }
 
-void rh_substitute(rh_sketch *sketch, rh_part *part, const char *name, const char *value) {
+void rh_substitute(rh_tree *tree, rh_part *part, const char *name, const char *value) {
   const bool is_word = word_length(value) == strlen(value);
-  substitute(sketch, part,
-             &(substitution){name, value, is_word ? value : rh_sketch_text(sketch, "(%s)", value)});
+  substitute(tree, part,
+             &(substitution){name, value, is_word ? value : rh_tree_text(tree, "(%s)", value)});
 }

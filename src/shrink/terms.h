@@ -2,7 +2,7 @@
 #ifndef RH_SHRINK_TERMS_H
 #define RH_SHRINK_TERMS_H
 
-#include "shrink/sketch.h"
+#include "scenario/tree.h"
 
 typedef struct rh_token {
   const char *start;
@@ -18,18 +18,17 @@ bool rh_part_is_slice(const rh_part *part);
 bool rh_part_is_condition(const rh_part *part);
 
 // Offers each name and number. With `is_slice`, the buffer's name is passed over.
-const char *rh_replace_words(rh_sketch *sketch, const char *text, bool is_slice,
-                             rh_replacer *replace, void *state);
+const char *rh_replace_words(rh_tree *tree, const char *text, bool is_slice, rh_replacer *replace,
+                             void *state);
 
 // Offers the whole, and then each term: what stands between brackets, commas, `&&`, `||`, `?` and
 // `:`. A term that is left is searched for terms of its own.
-const char *rh_replace_terms(rh_sketch *sketch, const char *text, rh_replacer *replace,
-                             void *state);
+const char *rh_replace_terms(rh_tree *tree, const char *text, rh_replacer *replace, void *state);
 
 // The length of the term that `text` starts with.
 size_t rh_term_length(const char *text);
 
 // Puts `value` in the place of `name` in every expression of a part and of all within it.
-void rh_substitute(rh_sketch *sketch, rh_part *part, const char *name, const char *value);
+void rh_substitute(rh_tree *tree, rh_part *part, const char *name, const char *value);
 
 #endif

@@ -1,11 +1,11 @@
-#include "shrink/yaml_text.h"
+#include "scenario/writer.h"
 
 #include <strings.h>
 #include <yaml.h>
 
-static const char *const sections[] = {"scenario", "description", "params", "devices", "processes",
-                                       "machine",  "acquire",     "assume", "cliques", "buffers",
-                                       "thunks",   "programs",    "faults", "expect"};
+static const char *const sections[] = {"scenario",  "name",    "description", "params", "devices",
+                                       "processes", "machine", "acquire",     "assume", "cliques",
+                                       "buffers",   "thunks",  "programs",    "faults", "expect"};
 
 // The top level comes in the usual order, and all else as it is.
 static size_t place_of(const rh_part *part) {
@@ -80,7 +80,10 @@ static bool emit_part(yaml_emitter_t *emitter, const rh_part *part) {
          yaml_emitter_emit(emitter, &event);
 }
 
-rh_status rh_yaml_text(const rh_part *root, rh_arena *arena, const char **text) {
+rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text) {
+  if (tree->failed)
+    return RH_OUT_OF_MEMORY;
+  const rh_part *root = *tree->parts.items;
   rh_text built = {.arena = arena};
   yaml_emitter_t emitter;
   yaml_event_t event;

@@ -1,6 +1,6 @@
 // A scenario as a tree that can be edited, and whose parts know what they are for.
-#ifndef RH_SHRINK_SKETCH_H
-#define RH_SHRINK_SKETCH_H
+#ifndef RH_SCENARIO_TREE_H
+#define RH_SCENARIO_TREE_H
 
 #include "document/fields.h"
 
@@ -35,7 +35,7 @@ typedef struct rh_part {
   rh_node_form form;
   bool is_quoted;
   bool is_removed;
-  uint32_t index; // among the parts of the sketch
+  uint32_t index; // among the parts of the tree
   uint32_t line;  // in the user's file
   // Stands as the line of its key, and so tells apart in reports what shares a line or an anchor.
   uint32_t identity;
@@ -48,31 +48,31 @@ typedef struct rh_part {
   const struct rh_part *stand_in; // a list whose items take this part's place
 } rh_part;
 
-// Running out of memory in an edit is reported once, by rh_sketch_finish.
-typedef struct rh_sketch {
+// Running out of memory in an edit is reported once, by rh_tree_finish.
+typedef struct rh_tree {
   rh_arena arena;
   RH_VECTOR(rh_part *) parts; // in the file's order, without those added since; the root is first
   rh_part spare;              // takes the place of a part that there was no memory for
   bool failed;
-} rh_sketch;
+} rh_tree;
 
-// Starts from a zeroed sketch, which points at the texts of `root`. Aliases are expanded.
-rh_status rh_sketch_open(rh_sketch *sketch, const rh_node *root);
+// Starts from a zeroed tree, which points at the texts of `root`. Aliases are expanded.
+rh_status rh_tree_open(rh_tree *tree, const rh_node *root);
 
 // Builds a tree of its own in `arena`. Equal trees have equal fingerprints.
-rh_status rh_sketch_finish(const rh_sketch *sketch, rh_arena *arena, const rh_node **root,
-                           uint64_t *fingerprint);
+rh_status rh_tree_finish(const rh_tree *tree, rh_arena *arena, const rh_node **root,
+                         uint64_t *fingerprint);
 
-const char *rh_sketch_text(rh_sketch *sketch, const char *format, ...) RH_PRINTF(2, 3);
+const char *rh_tree_text(rh_tree *tree, const char *format, ...) RH_PRINTF(2, 3);
 
-// The text that `built` holds, which lives in the sketch's arena.
-const char *rh_sketch_keep(rh_sketch *sketch, const rh_text *built);
+// The text that `built` holds, which lives in the tree's arena.
+const char *rh_tree_keep(rh_tree *tree, const rh_text *built);
 
 // Appends an empty part. `key` is "" in a list.
-rh_part *rh_sketch_add(rh_sketch *sketch, rh_part *parent, const char *key, rh_node_form form);
+rh_part *rh_tree_add(rh_tree *tree, rh_part *parent, const char *key, rh_node_form form);
 
 // The part of `map` under `key`, which is added if it is absent.
-rh_part *rh_sketch_ensure(rh_sketch *sketch, rh_part *map, const char *key, rh_node_form form);
+rh_part *rh_tree_ensure(rh_tree *tree, rh_part *map, const char *key, rh_node_form form);
 
 // Empties a part, and gives it another form.
 void rh_part_reset(rh_part *part, rh_node_form form);

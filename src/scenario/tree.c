@@ -1,4 +1,4 @@
-#include "shrink/sketch.h"
+#include "scenario/tree.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -50,11 +50,11 @@ static rh_role role_in(const rh_part *parent, const char *key) {
   return parent ? RH_ROLE_DETAIL : RH_ROLE_ROOT;
 }
 
-rh_part *rh_sketch_add(rh_sketch *sketch, rh_part *parent, const char *key, rh_node_form form) {
-  rh_part *part = rh_arena_allocate(&sketch->arena, 1, sizeof *part);
-  sketch->failed |= !part;
-  if (sketch->failed)
-    return &sketch->spare;
+rh_part *rh_tree_add(rh_tree *tree, rh_part *parent, const char *key, rh_node_form form) {
+  rh_part *part = rh_arena_allocate(&tree->arena, 1, sizeof *part);
+  tree->failed |= !part;
+  if (tree->failed)
+    return &tree->spare;
   *part = (rh_part){role_in(parent, key), form, .key = key, .text = "", .parent = parent};
   if (parent) {
     *(parent->last ? &parent->last->next : &parent->first) = part;
@@ -63,12 +63,12 @@ rh_part *rh_sketch_add(rh_sketch *sketch, rh_part *parent, const char *key, rh_n
   return part;
 }
 
-static rh_status copy_node(rh_sketch *sketch, rh_part *parent, const rh_node *key,
+static rh_status copy_node(rh_tree *tree, rh_part *parent, const rh_node *key,
                            const rh_node *node) {
-  rh_part *part = rh_sketch_add(sketch, parent, key ? key->text : "", node->form);
-  if (sketch->failed)
+  rh_part *part = rh_tree_add(tree, parent, key ? key->text : "", node->form);
+  if (tree->failed)
     return RH_OUT_OF_MEMORY;
-  part->index = (uint32_t)sketch->parts.count;
+  part->index = (uint32_t)tree->parts.count;
   part->line = node->line;
   part->identity = key ? key->line : 0;
   part->is_quoted = node->is_quoted;
@@ -76,16 +76,16 @@ static rh_status copy_node(rh_sketch *sketch, rh_part *parent, const rh_node *ke
     part->text = node->text;
   if (node->form == RH_NULL && (part->role == RH_ROLE_ARGUMENTS || part->role == RH_ROLE_BLOCK))
     part->form = part->role == RH_ROLE_BLOCK ? RH_LIST : RH_MAP;
-  RH_TRY(RH_PUSH(&sketch->arena, sketch->parts, part));
+  RH_TRY(RH_PUSH(&tree->arena, tree->parts, part));
   for (size_t i = 0; node->form > RH_SCALAR && i < node->count; i++)
     RH_TRY(node->form == RH_MAP
-               ? copy_node(sketch, part, rh_node_key(node, i), rh_node_value(node, i))
-               : copy_node(sketch, part, NULL, node->items[i]));
+               ? copy_node(tree, part, rh_node_key(node, i), rh_node_value(node, i))
+               : copy_node(tree, part, NULL, node->items[i]));
   return RH_OK;
 }
 
-rh_status rh_sketch_open(rh_sketch *sketch, const rh_node *root) {
-  return copy_node(sketch, NULL, NULL, root);
+rh_status rh_tree_open(rh_tree *tree, const rh_node *root) {
+  return copy_node(tree, NULL, NULL, root);
 }
 
 typedef struct finisher {
@@ -136,10 +136,10 @@ static rh_status push_part(finisher *f, const rh_part *part) {
   return push_node(f, node);
 }
 
-rh_status rh_sketch_finish(const rh_sketch *sketch, rh_arena *arena, const rh_node **root,
-                           uint64_t *fingerprint) {
+rh_status rh_tree_finish(const rh_tree *tree, rh_arena *arena, const rh_node **root,
+                         uint64_t *fingerprint) {
   finisher f = {.arena = arena};
-  const rh_status status = sketch->failed ? RH_OUT_OF_MEMORY : push_part(&f, *sketch->parts.items);
+  const rh_status status = tree->failed ? RH_OUT_OF_MEMORY : push_part(&f, *tree->parts.items);
   if (!rh_failed(status))
     *root = *f.stack.items;
   *fingerprint = f.fingerprint;
@@ -147,30 +147,30 @@ rh_status rh_sketch_finish(const rh_sketch *sketch, rh_arena *arena, const rh_no
   return status;
 }
 
-const char *rh_sketch_text(rh_sketch *sketch, const char *format, ...) {
+const char *rh_tree_text(rh_tree *tree, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
   va_end(arguments);
-  char *text = rh_arena_allocate(&sketch->arena, size, 1);
-  sketch->failed |= !text;
+  char *text = rh_arena_allocate(&tree->arena, size, 1);
+  tree->failed |= !text;
   va_start(arguments, format);
   vsnprintf(text, text ? size : 0, format, arguments);
   va_end(arguments);
   return text ? text : "";
 }
 
-const char *rh_sketch_keep(rh_sketch *sketch, const rh_text *built) {
+const char *rh_tree_keep(rh_tree *tree, const rh_text *built) {
   const char *text = "";
-  sketch->failed |= rh_failed(rh_text_finish(built, &text));
-  return sketch->failed ? "" : text;
+  tree->failed |= rh_failed(rh_text_finish(built, &text));
+  return tree->failed ? "" : text;
 }
 
-rh_part *rh_sketch_ensure(rh_sketch *sketch, rh_part *map, const char *key, rh_node_form form) {
+rh_part *rh_tree_ensure(rh_tree *tree, rh_part *map, const char *key, rh_node_form form) {
   rh_part *part = rh_part_get(map, key);
   if (part && part->form != form)
     rh_part_reset(part, form);
-  return part ? part : rh_sketch_add(sketch, map, key, form);
+  return part ? part : rh_tree_add(tree, map, key, form);
 }
 
 void rh_part_reset(rh_part *part, rh_node_form form) {
