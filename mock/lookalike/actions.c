@@ -1,7 +1,7 @@
 // Puts actions on streams, and runs them.
 #include <stdlib.h>
 
-#include "lookalike/streams.h"
+#include "lookalike/capture.h"
 
 static void finish(rh_action *action) {
   rh_world *world = action->state->world;
@@ -51,7 +51,7 @@ static rh_status reach(rh_world *world, rh_task *task) {
   return RH_OK;
 }
 
-void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
+void rh_action_enqueue(rh_lookalike *state, cudaStream_t stream, rh_action action) {
   rh_world_state *world = &state->world->state;
   action.state = state;
   action.task.run = reach;
@@ -67,6 +67,39 @@ void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
   rh_fence_release(state->world, before);
 }
 
+static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
+  rh_action action = *(const rh_action *)node->object;
+  action.owned = NULL;
+  rh_action_enqueue(state, streams[node->branch], action);
+}
+
+static void release(rh_lookalike *state, const rh_node *node) {
+  (void)state;
+  free(((rh_action *)node->object)->owned);
+}
+
+static void capture(rh_lookalike *state, cudaStream_t stream, rh_action action) {
+  rh_action *kept;
+  RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, kept, 1));
+  *kept = action;
+  rh_capture_add(state, stream, (rh_node){RH_NODE_WORK, kept, replay, .release = release});
+  if (action.is_callback)
+    return;
+  rh_capture_use(state, stream, action.to);
+  rh_capture_use(state, stream, action.from);
+}
+
+cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
+  const cudaError_t error = rh_stream_check(state, stream);
+  if (error != cudaSuccess)
+    free(action.owned);
+  else if (stream->capture)
+    capture(state, stream, action);
+  else
+    rh_action_enqueue(state, stream, action);
+  return error;
+}
+
 static void call_back(rh_action *action) {
   if (action->function)
     action->function(action->to);
@@ -79,8 +112,10 @@ static cudaError_t add_callback(rh_action action) {
   cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), action.handle);
   if (!stream || (!action.function && !action.callback))
     return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
-  rh_stream_act(state, stream, action);
-  return rh_cuda_leave(state, cudaSuccess);
+  if (action.callback && stream->capture)
+    return rh_cuda_leave(state,
+                         rh_capture_fail(stream->capture, cudaErrorStreamCaptureUnsupported));
+  return rh_cuda_leave(state, rh_stream_act(state, stream, action));
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {

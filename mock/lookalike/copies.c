@@ -18,7 +18,7 @@ static bool is_on_gpu(const rh_lookalike *state, const void *address) {
 }
 
 // As in CUDA, pageable memory is read before the call returns, and a copy into it makes the host
-// wait.
+// wait. A graph does both whenever it runs.
 static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t stream,
                         bool is_asynchronous, const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
@@ -27,17 +27,19 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!to || !from || !rh_fits(state, to, bytes) || !rh_fits(state, from, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
+  rh_action action = {copy_bytes, .to = to, .from = from, .size = bytes};
+  if (stream->capture)
+    return rh_cuda_leave(state, rh_stream_act(state, stream, action));
   const bool waits = is_asynchronous ? !rh_find_allocation(state, to)
                                      : !is_on_gpu(state, to) || !is_on_gpu(state, from);
-  rh_action action = {copy_bytes, .to = to, .from = from, .size = bytes};
   if (!waits && !rh_find_allocation(state, from)) {
     RH_INSIST(state, rh_allocated(action.owned = malloc(bytes)));
     action.from = memcpy(action.owned, from, bytes);
   }
-  rh_stream_act(state, stream, action);
-  if (waits)
+  const cudaError_t error = rh_stream_act(state, stream, action);
+  if (waits && error == cudaSuccess)
     rh_stream_synchronize(state, stream, call);
-  return rh_cuda_leave(state, cudaSuccess);
+  return rh_cuda_leave(state, error);
 }
 
 // The addresses tell the direction, so any valid one is taken.
@@ -85,8 +87,8 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!rh_find_allocation(state, to) || !rh_fits(state, to, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  rh_stream_act(state, stream, (rh_action){set_bytes, .to = to, .size = bytes, .byte = byte});
-  return rh_cuda_leave(state, cudaSuccess);
+  const rh_action action = {set_bytes, .to = to, .size = bytes, .byte = byte};
+  return rh_cuda_leave(state, rh_stream_act(state, stream, action));
 }
 
 cudaError_t cudaMemset(void *to, int byte, size_t bytes) {

@@ -1,7 +1,7 @@
 // CUDA's devices, versions and errors.
 #include <stdio.h>
 
-#include "lookalike/streams.h"
+#include "lookalike/capture.h"
 
 enum {
   CUDA_VERSION = 13000,
@@ -156,8 +156,10 @@ cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device) {
 
 static cudaError_t synchronize(const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
-  rh_gpu_synchronize(state, rh_current_gpu(state), call);
-  return rh_cuda_leave(state, cudaSuccess);
+  const cudaError_t error = rh_check_gpu_wait(rh_current_gpu(state));
+  if (error == cudaSuccess)
+    rh_gpu_synchronize(state, rh_current_gpu(state), call);
+  return rh_cuda_leave(state, error);
 }
 
 cudaError_t cudaDeviceSynchronize(void) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/element.h"
-#include "lookalike/streams.h"
+#include "lookalike/capture.h"
 
 #define GPU_MEMORY (UINT64_C(80) << 30)
 
@@ -49,6 +49,7 @@ void rh_check_bounds(rh_lookalike *state, const char *call, const void *address,
 
 static void add(rh_lookalike *state, rh_allocation added) {
   const size_t at = count_up_to(state, added.start);
+  added.serial = state->allocation_count++;
   RH_INSIST(state, RH_PUSH(&state->arena, state->allocations, added));
   rh_allocation *all = state->allocations.items;
   memmove(all + at + 1, all + at, (state->allocations.count - 1 - at) * sizeof *all);
@@ -80,15 +81,28 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
   return rh_cuda_leave(state, cudaSuccess);
 }
 
+// The same for a call that no stream orders, and that a capture would therefore miss.
+static cudaError_t allocate_now(rh_lookalike *state, void **address, rh_allocation wanted) {
+  const cudaError_t error = rh_check_unsafe_call(state);
+  return error == cudaSuccess ? allocate(state, address, wanted) : rh_cuda_leave(state, error);
+}
+
+static void refuse_if_captured(rh_lookalike *state, cudaStream_t stream, const char *call) {
+  if (stream && stream->capture)
+    rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                     "%s: the look-alike cannot capture allocations in a graph", call);
+}
+
 cudaError_t cudaMalloc(void **address, size_t bytes) {
   rh_lookalike *state = rh_lookalike_enter();
-  return allocate(state, address, (rh_allocation){.bytes = bytes, .gpu = rh_current_gpu(state)});
+  return allocate_now(state, address,
+                      (rh_allocation){.bytes = bytes, .gpu = rh_current_gpu(state)});
 }
 
 cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags) {
   (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
-  return allocate(
+  return allocate_now(
       state, address,
       (rh_allocation){.bytes = bytes, .gpu = rh_current_gpu(state), .is_managed = true});
 }
@@ -96,12 +110,13 @@ cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags) {
 cudaError_t cudaMallocAsync(void **address, size_t bytes, cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  refuse_if_captured(state, stream, __func__);
   return stream ? allocate(state, address, (rh_allocation){.bytes = bytes, .gpu = stream->gpu})
                 : rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
 }
 
 cudaError_t cudaMallocHost(void **address, size_t bytes) {
-  return allocate(rh_lookalike_enter(), address, (rh_allocation){.bytes = bytes});
+  return allocate_now(rh_lookalike_enter(), address, (rh_allocation){.bytes = bytes});
 }
 
 cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags) {
@@ -124,6 +139,9 @@ static const rh_allocation *claim(rh_lookalike *state, const void *address) {
 // Freeing waits for the whole GPU, which is behind many real hangs.
 static cudaError_t release(void *address, const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
+  const cudaError_t error = rh_check_unsafe_call(state);
+  if (error != cudaSuccess)
+    return rh_cuda_leave(state, error);
   const rh_allocation *allocation = claim(state, address);
   if (!allocation)
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
@@ -147,19 +165,22 @@ static void drop_in_turn(rh_action *action) {
 cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
-  if (!stream)
-    return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+  refuse_if_captured(state, stream, __func__);
+  const cudaError_t error = rh_stream_check(state, stream);
+  if (error != cudaSuccess)
+    return rh_cuda_leave(state, error);
   if (!claim(state, address))
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
-  rh_stream_act(state, stream, (rh_action){drop_in_turn, .to = address});
+  rh_action_enqueue(state, stream, (rh_action){drop_in_turn, .to = address});
   return rh_cuda_leave(state, cudaSuccess);
 }
 
 cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned flags) {
   (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
-  if (!address || bytes == 0)
-    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  const cudaError_t error = address && bytes ? rh_check_unsafe_call(state) : cudaErrorInvalidValue;
+  if (error != cudaSuccess)
+    return rh_cuda_leave(state, error);
   if (rh_find_allocation(state, address) ||
       count_up_to(state, (char *)address + bytes - 1) != count_up_to(state, address))
     return rh_cuda_leave(state, cudaErrorHostMemoryAlreadyRegistered);

@@ -19,7 +19,7 @@
 
 #define RUN_KERNELS \
   "run a CUDA kernel; use a mode of the program that launches none, such as nccl-tests' -c 0"
-#define USE_GRAPHS "capture or launch CUDA graphs"
+#define EDIT_GRAPHS "make or change a CUDA graph other than by capturing a stream"
 #define USE_SYMBOLS "reach the variables of device code"
 #define SHARE_MEMORY "share memory with another process"
 
@@ -32,14 +32,10 @@ REFUSE(cudaFuncSetAttribute, RUN_KERNELS)
 REFUSE(__cudaGetKernel, RUN_KERNELS)
 REFUSE(__cudaPushCallConfiguration, RUN_KERNELS)
 REFUSE(__cudaPopCallConfiguration, RUN_KERNELS)
-REFUSE(cudaStreamBeginCapture, USE_GRAPHS)
-REFUSE(cudaStreamEndCapture, USE_GRAPHS)
-REFUSE(cudaGraphInstantiate, USE_GRAPHS)
-REFUSE(cudaGraphLaunch, USE_GRAPHS)
-REFUSE(cudaGraphDestroy, USE_GRAPHS)
-REFUSE(cudaGraphExecDestroy, USE_GRAPHS)
-REFUSE(cudaGraphCreate, USE_GRAPHS)
-REFUSE(cudaGraphInstantiateWithFlags, USE_GRAPHS)
+REFUSE(cudaGraphCreate, EDIT_GRAPHS)
+REFUSE(cudaGraphExecUpdate, EDIT_GRAPHS)
+REFUSE(cudaStreamBeginCaptureToGraph, EDIT_GRAPHS)
+REFUSE(cudaStreamUpdateCaptureDependencies, EDIT_GRAPHS)
 REFUSE(cudaMemcpyToSymbol, USE_SYMBOLS)
 REFUSE(cudaMemcpyFromSymbol, USE_SYMBOLS)
 REFUSE(cudaGetSymbolAddress, USE_SYMBOLS)

@@ -29,6 +29,8 @@ struct CUstream_st {
   uint32_t number;
   bool is_blocking; // it is ordered with the legacy default stream
   bool is_destroyed;
+  struct rh_capture *capture; // NULL unless it is being captured
+  uint32_t branch;            // its number in that capture
 };
 
 typedef struct rh_allocation {
@@ -36,6 +38,7 @@ typedef struct rh_allocation {
   size_t bytes;
   rh_gpu *gpu; // NULL for pinned host memory
   uint32_t number;
+  uint64_t serial; // tells it from a later one at the same address
   bool is_managed;
   bool is_registered; // the program's own memory, which it has pinned
   bool is_going;      // a stream will free it
@@ -54,6 +57,9 @@ typedef struct rh_lookalike {
   rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread
   rh_map peer_access;                   // by GPU and peer
   RH_VECTOR(rh_allocation) allocations; // by address
+  uint64_t allocation_count;
+  struct rh_capture *captures; // that have not ended
+  uint64_t capture_count;
 
   int journal; // negative outside `rehearse exec`
   rh_map journaled_buffers;

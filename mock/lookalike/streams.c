@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lookalike/blocking.h"
+#include "lookalike/capture.h"
 #include "lookalike/journal.h"
 #include "mock/call.h"
 
@@ -20,8 +21,8 @@ cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) 
   rh_stream *queue;
   RH_INSIST(state, RH_NEW(&state->arena, stream, 1));
   RH_INSIST(state, state->world->backend.table->create_stream(gpu->host, "", &queue));
-  *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++, is_blocking,
-                                 false};
+  *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++,
+                                 .is_blocking = is_blocking};
   RH_INSIST(state, RH_PUSH(&state->arena, gpu->streams, stream));
   return stream;
 }
@@ -129,16 +130,21 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
   return cudaStreamCreateWithFlags(stream, flags);
 }
 
+void rh_stream_close(cudaStream_t stream) {
+  rh_gpu *gpu = stream->gpu;
+  stream->is_destroyed = true;
+  for (size_t i = gpu->streams.count; i-- > 0;)
+    if (gpu->streams.items[i]->is_destroyed && !is_busy(gpu->streams.items[i]))
+      gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
   if ((uintptr_t)stream <= PER_THREAD_HANDLE || stream->is_destroyed)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
-  stream->is_destroyed = true;
-  // One that still has work goes on with it.
-  rh_gpu *gpu = stream->gpu;
-  for (size_t i = gpu->streams.count; i-- > 0;)
-    if (gpu->streams.items[i]->is_destroyed && !is_busy(gpu->streams.items[i]))
-      gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
+  if (stream->capture && stream->branch == 0)
+    rh_graph_release(state, rh_capture_end(state, stream->capture));
+  rh_stream_close(stream);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -154,8 +160,9 @@ static bool has_work_ahead(cudaStream_t stream) {
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
-  if (!stream)
-    return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
+  const cudaError_t error = rh_check_stream_wait(state, stream);
+  if (error != cudaSuccess)
+    return rh_cuda_leave(state, error);
   if (!has_work_ahead(stream))
     return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
   rh_note_poll(state, (rh_waiter){__func__, .gpu = stream->gpu});
@@ -165,7 +172,8 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   rh_lookalike *state = rh_lookalike_enter();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
-  if (stream)
+  const cudaError_t error = rh_check_stream_wait(state, stream);
+  if (error == cudaSuccess)
     rh_stream_synchronize(state, stream, __func__);
-  return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
+  return rh_cuda_leave(state, error);
 }

@@ -17,7 +17,7 @@ typedef struct rh_action {
   cudaHostFn_t function;
   cudaStreamCallback_t callback;
   cudaStream_t handle; // as the program gave it
-  void *owned;         // freed afterwards
+  void *owned;         // freed afterwards, or with the graph that captured the action
 
   rh_lookalike *state;
   rh_task task;
@@ -38,7 +38,16 @@ void rh_stream_order(rh_lookalike *state, cudaStream_t stream);
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream);
 
 void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence);
-void rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// Enqueues the action, or adds it to the stream's capture, in which case it runs once for each
+// launch of the graph. Fails as rh_stream_check does, and then frees what the action owns.
+cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// For a stream that is known not to be captured.
+void rh_action_enqueue(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// Its work goes on.
+void rh_stream_close(cudaStream_t stream);
 
 // Both block. `call` names the caller in reports.
 void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call);

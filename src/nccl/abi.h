@@ -11,10 +11,31 @@
 #define RH_CUDA_CONSTANTS(X) \
   X(cudaSuccess, 0) X(cudaErrorInvalidValue, 1) X(cudaErrorMemoryAllocation, 2) \
   X(cudaErrorInvalidMemcpyDirection, 21) X(cudaErrorInvalidDevice, 101) \
-  X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorNotReady, 600) \
+  X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorIllegalState, 401) X(cudaErrorNotReady, 600) \
   X(cudaErrorPeerAccessAlreadyEnabled, 704) X(cudaErrorPeerAccessNotEnabled, 705) \
   X(cudaErrorHostMemoryAlreadyRegistered, 712) X(cudaErrorHostMemoryNotRegistered, 713) \
-  X(cudaErrorLaunchFailure, 719) X(cudaErrorNotSupported, 801)
+  X(cudaErrorLaunchFailure, 719) X(cudaErrorNotPermitted, 800) X(cudaErrorNotSupported, 801) \
+  X(cudaErrorStreamCaptureUnsupported, 900) X(cudaErrorStreamCaptureInvalidated, 901) \
+  X(cudaErrorStreamCaptureMerge, 902) X(cudaErrorStreamCaptureUnmatched, 903) \
+  X(cudaErrorStreamCaptureUnjoined, 904) X(cudaErrorStreamCaptureIsolation, 905) \
+  X(cudaErrorStreamCaptureImplicit, 906) X(cudaErrorCapturedEvent, 907) \
+  X(cudaErrorStreamCaptureWrongThread, 908)
+
+#define RH_CUDA_CAPTURE_MODES(X) \
+  X(cudaStreamCaptureModeGlobal, 0) X(cudaStreamCaptureModeThreadLocal, 1) \
+  X(cudaStreamCaptureModeRelaxed, 2)
+
+#define RH_CUDA_CAPTURE_STATUSES(X) \
+  X(cudaStreamCaptureStatusNone, 0) X(cudaStreamCaptureStatusActive, 1) \
+  X(cudaStreamCaptureStatusInvalidated, 2)
+
+#define RH_FLAGS(X) \
+  X(cudaStreamNonBlocking, 1) X(cudaHostAllocPortable, 1) X(cudaHostAllocMapped, 2) \
+  X(cudaHostAllocWriteCombined, 4) X(cudaHostRegisterReadOnly, 8) X(cudaMemAttachGlobal, 1) \
+  X(cudaMemAttachHost, 2) X(cudaEventBlockingSync, 1) X(cudaEventDisableTiming, 2) \
+  X(cudaEventInterprocess, 4) X(cudaEventRecordExternal, 1) X(cudaEventWaitExternal, 1) \
+  X(cudaGraphInstantiateFlagAutoFreeOnLaunch, 1) X(cudaGraphInstantiateFlagUseNodePriority, 8) \
+  X(NCCL_SPLIT_NOCOLOR, -1) X(NCCL_SHRINK_ABORT, 1)
 
 #define RH_CUDA_COPY_KINDS(X) \
   X(cudaMemcpyHostToDevice, 1) X(cudaMemcpyDeviceToHost, 2) X(cudaMemcpyDefault, 4)
@@ -49,6 +70,9 @@
 RH_CUDA_CONSTANTS(RH_CONSTANT)
 RH_CUDA_COPY_KINDS(RH_CONSTANT)
 RH_CUDA_ATTRIBUTES(RH_CONSTANT)
+RH_CUDA_CAPTURE_MODES(RH_CONSTANT)
+RH_CUDA_CAPTURE_STATUSES(RH_CONSTANT)
+RH_FLAGS(RH_CONSTANT)
 RH_NCCL_RESULTS(RH_CONSTANT)
 RH_NCCL_TYPES(RH_CONSTANT)
 RH_NCCL_OPS(RH_CONSTANT)
@@ -66,6 +90,12 @@ enum cudaMemcpyKind {
 enum cudaDeviceAttr {
   RH_CUDA_ATTRIBUTES(RH_CONSTANT)
 };
+enum cudaStreamCaptureMode {
+  RH_CUDA_CAPTURE_MODES(RH_CONSTANT)
+};
+enum cudaStreamCaptureStatus {
+  RH_CUDA_CAPTURE_STATUSES(RH_CONSTANT)
+};
 typedef enum {
   RH_NCCL_RESULTS(RH_CONSTANT)
 } ncclResult_t;
@@ -80,15 +110,15 @@ typedef enum {
 } ncclScalarResidence_t;
 
 enum {
-  cudaStreamNonBlocking = 1,
-  cudaHostAllocPortable = 1,
-  cudaEventDisableTiming = 2,
-  NCCL_SPLIT_NOCOLOR = -1,
-  NCCL_SHRINK_ABORT = 1
+  RH_FLAGS(RH_CONSTANT)
 };
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
+typedef struct CUgraph_st *cudaGraph_t;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
+typedef struct CUgraphNode_st *cudaGraphNode_t;
+typedef struct cudaGraphEdgeData_st cudaGraphEdgeData;
 typedef struct ncclComm *ncclComm_t;
 typedef struct ncclWindow_vidmem *ncclWindow_t;
 typedef void (*cudaHostFn_t)(void *);
@@ -146,10 +176,6 @@ _Static_assert(sizeof(struct cudaDeviceProp) == 1008 &&
                    offsetof(struct cudaDeviceProp, multiProcessorCount) == 384,
                "cudaDeviceProp");
 _Static_assert(offsetof(struct cudaPointerAttributes, hostPointer) == 16, "cudaPointerAttributes");
-_Static_assert(cudaStreamNonBlocking == 1 && cudaEventDisableTiming == 2 &&
-                   NCCL_SHRINK_ABORT == 1 && cudaHostAllocPortable == 1 &&
-                   NCCL_SPLIT_NOCOLOR + 1 == 0,
-               "flags");
 
 const char *cudaGetErrorString(cudaError_t error);
 const char *cudaGetErrorName(cudaError_t error);
@@ -210,6 +236,23 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 cudaError_t cudaEventQuery(cudaEvent_t event);
 cudaError_t cudaEventSynchronize(cudaEvent_t event);
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end);
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status);
+// CUDA 13's. In CUDA 12 this symbol takes only the first three arguments.
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
+                                     unsigned long long *id, cudaGraph_t *graph,
+                                     const cudaGraphNode_t **dependencies,
+                                     const cudaGraphEdgeData **edges, size_t *dependency_count);
+cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode);
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                 unsigned long long flags);
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                          unsigned long long flags);
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 
 const char *ncclGetErrorString(ncclResult_t result);
 const char *ncclGetLastError(ncclComm_t comm);

@@ -1,5 +1,5 @@
 # The suites are declared in the folder above. These call the look-alike from their own process.
-foreach(name values rules lifetime streams memory)
+foreach(name values rules lifetime streams memory graphs capture)
   target_link_libraries(lookalike_${name}_test PRIVATE lookalike_nccl Threads::Threads)
 endforeach()
 

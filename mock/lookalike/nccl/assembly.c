@@ -55,11 +55,15 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
   const uint32_t number = state->clique_count++;
   RH_INSIST(state, rh_virtual_clique_create(state->world, &key, &clique));
   journal_clique(state, number, &devices);
+  rh_siblings *siblings;
+  RH_INSIST(state, RH_NEW(&state->arena, siblings, 1));
+  siblings->undestroyed = count;
   for (int rank = 0; rank < count; rank++) {
     ncclComm_t comm = members[rank].comm;
     comm->rank = rank;
     comm->count = count;
     comm->clique = number;
+    comm->siblings = siblings;
     comm->ready = rh_virtual_clique_join(state->world, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
     // Any other handle was set by its call, and may have gone out of scope since.

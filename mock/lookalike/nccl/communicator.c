@@ -63,8 +63,24 @@ static bool is_busy(ncclComm_t comm) {
   return comm->ready && ((const rh_virtual_communicator *)comm->ready)->queue->first;
 }
 
+// NCCL keeps a captured call's resources until its graph is gone. Finalizing waits for that, and so
+// does the last of a process's ranks to be destroyed or aborted, on behalf of them all.
+static bool awaits_graphs(ncclComm_t comm) {
+  if (comm->is_destroyed)
+    return comm->siblings && !comm->siblings->undestroyed && comm->siblings->captured_calls;
+  return comm->is_finalized && comm->captured_calls;
+}
+
 static bool is_idle(const rh_waiter *waiter) {
-  return !is_busy(waiter->object);
+  return !is_busy(waiter->object) && !awaits_graphs(waiter->object);
+}
+
+static void journal_drain(rh_lookalike *state, const rh_waiter *waiter) {
+  if (awaits_graphs(waiter->object))
+    rh_journal_write(state,
+                     "note\t%s waits for the graphs that captured calls of the communicator; "
+                     "destroy them, and their executables, first",
+                     waiter->call);
 }
 
 // An abort with nothing to end is left out of the journal: a scenario's host would come to it
@@ -85,7 +101,7 @@ static ncclResult_t refuse_ended(rh_lookalike *state) {
 
 // Leaves the call, once the communicator's work is done.
 static ncclResult_t drain(rh_lookalike *state, ncclComm_t comm, const char *call) {
-  rh_block_thread(state, (rh_waiter){call, comm->gpu, comm, .is_over = is_idle});
+  rh_block_thread(state, (rh_waiter){call, comm->gpu, comm, is_idle, .journal = journal_drain});
   return rh_nccl_leave(state, ncclSuccess);
 }
 
@@ -118,6 +134,8 @@ static ncclResult_t destroy(ncclComm_t comm, const char *call, bool aborts) {
   if (aborts)
     rh_stop_comm(state, comm);
   comm->is_destroyed = true;
+  if (comm->siblings)
+    comm->siblings->undestroyed--;
   return drain(state, comm, call);
 }
 

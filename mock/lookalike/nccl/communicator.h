@@ -5,7 +5,7 @@
 #include "base/element.h"
 #include "base/ranges.h"
 #include "lookalike/blocking.h"
-#include "lookalike/streams.h"
+#include "lookalike/capture.h"
 
 // ncclRedOpCreatePreMulSum's.
 typedef struct rh_scaling {
@@ -14,6 +14,12 @@ typedef struct rh_scaling {
   const void *on_device; // read when the call runs; else `value` is used
   rh_element value;
 } rh_scaling;
+
+// What the ranks of a communicator share.
+typedef struct rh_siblings {
+  int undestroyed;
+  uint64_t captured_calls;
+} rh_siblings;
 
 struct ncclComm {
   rh_gpu *gpu;
@@ -27,6 +33,8 @@ struct ncclComm {
   ncclResult_t error;           // the asynchronous one
   rh_communicator *ready;       // NULL until all ranks have come
   uint32_t clique;              // its number in the journal
+  rh_siblings *siblings;
+  uint64_t captured_calls; // in graphs that still exist
   uint32_t splits;
   uint32_t unfinished_splits;
   RH_VECTOR(rh_scaling) scalings;
@@ -46,6 +54,7 @@ typedef struct rh_deferred {
 
   rh_operation operation;
   cudaStream_t stream;
+  uint32_t branch; // of the stream, once the call is captured
   bool is_scaled;
   rh_scaling scaling;
 } rh_deferred;
@@ -71,6 +80,15 @@ ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t
 // Carry out a group's calls, of either sort.
 ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count);
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count);
+
+// Launches calls whose streams are not captured, and strikes them off.
+void rh_launch_calls(rh_lookalike *state, rh_deferred *calls, size_t count);
+
+// Checks that the streams of a group's communication can take it.
+ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, size_t count);
+
+// Adds the calls whose streams are captured to their graphs, and strikes them off.
+void rh_capture_calls(rh_lookalike *state, rh_deferred *calls, size_t count);
 
 static inline ncclResult_t rh_nccl_leave(rh_lookalike *state, ncclResult_t result) {
   return (ncclResult_t)rh_lookalike_leave(state, (int)result);

@@ -42,10 +42,11 @@ static void scale_input(rh_lookalike *state, rh_deferred *call) {
   char *copy = malloc(bytes + sizeof call->scaling.value);
   RH_INSIST(state, rh_allocated(copy));
   const void *factor = memcpy(copy + bytes, &call->scaling.value, sizeof call->scaling.value);
-  rh_stream_act(state, call->stream,
-                (rh_action){scale, .to = copy, .from = in->address, .size = in->count,
-                            .type = call->operation.type,
-                            .factor = call->scaling.on_device ? call->scaling.on_device : factor});
+  rh_action_enqueue(
+      state, call->stream,
+      (rh_action){scale, .to = copy, .from = in->address, .size = in->count,
+                  .type = call->operation.type,
+                  .factor = call->scaling.on_device ? call->scaling.on_device : factor});
   in->address = copy;
 }
 
@@ -106,11 +107,17 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_deferred *calls
   RH_INSIST(state, rh_collectives_end_group(collectives, gpu->host));
   for (rh_deferred *call = calls; call < calls + count; call++) {
     if (is_on(call, gpu) && call->is_scaled)
-      rh_stream_act(state, call->stream,
-                    (rh_action){do_nothing, .owned = call->operation.in.address});
+      rh_action_enqueue(state, call->stream,
+                        (rh_action){do_nothing, .owned = call->operation.in.address});
     if (is_on(call, gpu))
       call->comm = NULL;
   }
+}
+
+void rh_launch_calls(rh_lookalike *state, rh_deferred *calls, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (!calls[i].handle && calls[i].comm)
+      launch_on(state, calls[i].comm->gpu, calls + i, count - i);
 }
 
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
@@ -125,8 +132,10 @@ ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count
       return rh_warn(state, ncclInvalidUsage,
                      "a send to the same rank needs its receive in the same group");
   }
-  for (size_t i = 0; i < count; i++)
-    if (!calls[i].handle && calls[i].comm)
-      launch_on(state, calls[i].comm->gpu, calls + i, count - i);
+  const ncclResult_t result = rh_check_streams(state, calls, count);
+  if (result != ncclSuccess)
+    return result;
+  rh_capture_calls(state, calls, count);
+  rh_launch_calls(state, calls, count);
   return ncclSuccess;
 }

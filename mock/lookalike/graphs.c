@@ -1,0 +1,155 @@
+// Instantiates, launches and destroys captured graphs.
+#include "lookalike/capture.h"
+#include "lookalike/journal.h"
+
+struct CUgraphExec_st {
+  cudaGraph_t graph;     // NULL once it is destroyed
+  cudaStream_t *streams; // for each branch; NULL until a launch needs it
+  cudaStream_t latest;   // the stream of its latest launch
+  rh_fence *end;         // of that launch
+};
+
+// The struct stays, so that a later use is an error code and no crash.
+void rh_graph_release(rh_lookalike *state, cudaGraph_t graph) {
+  if (--graph->references)
+    return;
+  for (size_t i = 0; i < graph->nodes.count; i++)
+    if (graph->nodes.items[i].release)
+      graph->nodes.items[i].release(state, &graph->nodes.items[i]);
+  rh_arena_free(&graph->arena);
+  *graph = (struct CUgraph_st){0};
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!graph || !graph->has_handle)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  graph->has_handle = false;
+  rh_graph_release(state, graph);
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+// The two flags that it takes change nothing, with no allocations in graphs and one priority.
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  const unsigned long long known =
+      cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!executable || !graph || !graph->has_handle || flags & ~known)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  RH_INSIST(state, RH_NEW(&state->arena, *executable, 1));
+  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
+  (*executable)->graph = graph;
+  graph->references++;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                 unsigned long long flags) {
+  return cudaGraphInstantiateWithFlags(executable, graph, flags);
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!executable || !executable->graph)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  for (size_t i = 0; i < executable->graph->branches.count; i++)
+    if (executable->streams[i])
+      rh_stream_close(executable->streams[i]);
+  rh_fence_release(state->world, executable->end);
+  rh_graph_release(state, executable->graph);
+  executable->graph = NULL;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+static void check_allocations(rh_lookalike *state, cudaGraph_t graph) {
+  for (size_t i = 0; i < graph->allocations.count; i++) {
+    const rh_allocation *used = &graph->allocations.items[i];
+    const rh_allocation *found = rh_find_allocation(state, used->start);
+    if (!found || found->serial != used->serial)
+      rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                       "cudaGraphLaunch: the graph uses an allocation of %zu bytes that was freed",
+                       used->bytes);
+  }
+}
+
+static void follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
+  if (stream == other)
+    return;
+  rh_fence *fence = rh_stream_fence(state, other);
+  rh_stream_wait(state, stream, fence);
+  rh_fence_release(state->world, fence);
+}
+
+// An executable runs once at a time. A scenario can say so only while nothing else has followed the
+// launch before.
+static void follow_latest_launch(rh_lookalike *state, cudaGraphExec_t executable,
+                                 cudaStream_t stream) {
+  cudaStream_t latest = executable->latest;
+  if (!latest || latest == stream || executable->end->is_passed)
+    return;
+  rh_stream_wait(state, stream, executable->end);
+  rh_fence *tail = rh_stream_fence(state, latest);
+  if (tail == executable->end && latest->gpu == stream->gpu)
+    rh_journal_write(state, "thunk\t%d\twait: {stream: %s, for: %s}", stream->gpu->ordinal,
+                     rh_stream_name(stream).text, rh_stream_name(latest).text);
+  rh_fence_release(state->world, tail);
+}
+
+static void end_launch(rh_action *action) {
+  rh_graph_release(action->state, action->to);
+}
+
+// The first branch runs on the caller's stream, unless that is another GPU's.
+static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t stream) {
+  cudaGraph_t graph = executable->graph;
+  cudaStream_t *streams = executable->streams;
+  const bool is_at_home = graph->branches.items[0]->gpu == stream->gpu;
+  check_allocations(state, graph);
+  for (size_t i = is_at_home; i < graph->branches.count; i++)
+    if (!streams[i])
+      streams[i] = rh_stream_open(state, graph->branches.items[i]->gpu, false);
+  cudaStream_t own = streams[0];
+  if (is_at_home)
+    streams[0] = stream;
+  rh_stream_order(state, stream);
+  follow_latest_launch(state, executable, stream);
+  follow(state, streams[0], stream);
+  for (size_t i = 0; i < graph->nodes.count; i++)
+    if (graph->nodes.items[i].replay)
+      graph->nodes.items[i].replay(state, &graph->nodes.items[i], streams);
+  follow(state, stream, streams[0]);
+  streams[0] = own;
+  graph->references++;
+  rh_action_enqueue(state, stream, (rh_action){end_launch, .to = graph});
+  rh_fence_release(state->world, executable->end);
+  executable->end = rh_stream_fence(state, stream);
+  executable->latest = stream;
+}
+
+static cudaError_t check_launch(rh_lookalike *state, cudaGraphExec_t executable,
+                                cudaStream_t stream) {
+  if (!executable || !executable->graph)
+    return cudaErrorInvalidValue;
+  if (stream && stream->capture)
+    return rh_capture_fail(stream->capture, cudaErrorStreamCaptureUnsupported);
+  return rh_stream_check(state, stream);
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  const cudaError_t error = check_launch(state, executable, stream);
+  if (error == cudaSuccess)
+    launch(state, executable, stream);
+  return rh_cuda_leave(state, error);
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  const cudaError_t error = check_launch(state, executable, stream);
+  if (error == cudaSuccess)
+    follow_latest_launch(state, executable, stream);
+  return rh_cuda_leave(state, error);
+}

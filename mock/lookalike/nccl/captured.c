@@ -1,0 +1,101 @@
+// NCCL's calls in CUDA graphs.
+#include <stdlib.h>
+
+#include "lookalike/nccl/communicator.h"
+
+// The calls of one group that one graph captured.
+typedef RH_VECTOR(rh_deferred) captured_group;
+
+static bool communicates(const rh_deferred *call) {
+  return !call->handle && call->comm;
+}
+
+static ncclResult_t check_mixing(rh_lookalike *state, const rh_deferred *a, const rh_deferred *b) {
+  if (a->comm == b->comm && a->stream->capture != b->stream->capture)
+    return rh_warn(
+        state, ncclInvalidUsage,
+        "a communicator's streams in a group must all be captured by one graph, or none");
+  if (a->comm->siblings == b->comm->siblings && !a->stream->capture != !b->stream->capture)
+    return rh_warn(state, ncclInvalidUsage,
+                   "the ranks of a communicator in a group must all be captured, or none");
+  return ncclSuccess;
+}
+
+ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, size_t count) {
+  rh_arena scratch = {0};
+  rh_map firsts = {0}; // by rank, and by what the ranks share
+  ncclResult_t result = ncclSuccess;
+  for (size_t i = 0; state->captures && i < count && result == ncclSuccess; i++) {
+    if (!communicates(&calls[i]))
+      continue;
+    const cudaError_t error = rh_stream_check(state, calls[i].stream);
+    if (error != cudaSuccess)
+      result = rh_warn(state, ncclUnhandledCudaError, cudaGetErrorName(error));
+    const void *owners[] = {calls[i].comm, calls[i].comm->siblings};
+    for (size_t k = 0; k < RH_LENGTH(owners) && result == ncclSuccess; k++) {
+      const rh_deferred **first;
+      RH_INSIST(state, RH_ENSURE(&firsts, &scratch, rh_key_of(owners[k], 0), first));
+      *first = *first ? *first : &calls[i];
+      result = check_mixing(state, *first, &calls[i]);
+    }
+  }
+  rh_arena_free(&scratch);
+  return result;
+}
+
+static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
+  const captured_group *group = node->object;
+  rh_deferred *calls = malloc(group->count * sizeof *calls);
+  RH_INSIST(state, rh_allocated(calls));
+  for (size_t i = 0; i < group->count; i++) {
+    calls[i] = group->items[i];
+    calls[i].stream = streams[calls[i].branch];
+    if (calls[i].comm->is_destroyed || calls[i].comm->is_stopped)
+      rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                       "cudaGraphLaunch: the graph has a call of %s on a communicator that was "
+                       "destroyed, aborted or revoked",
+                       calls[i].call);
+  }
+  rh_launch_calls(state, calls, group->count);
+  free(calls);
+}
+
+static void release(rh_lookalike *state, const rh_node *node) {
+  (void)state;
+  const captured_group *group = node->object;
+  for (size_t i = 0; i < group->count; i++) {
+    group->items[i].comm->captured_calls--;
+    group->items[i].comm->siblings->captured_calls--;
+  }
+}
+
+// A communicator's kernel comes after all the streams of its calls and before them all, and after
+// its earlier kernels. One node launches the whole group.
+static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_deferred *calls,
+                          size_t count) {
+  rh_arena *arena = &capture->graph->arena;
+  captured_group *group;
+  RH_INSIST(state, RH_NEW(arena, group, 1));
+  for (rh_deferred *call = calls; call < calls + count; call++) {
+    if (!communicates(call) || call->stream->capture != capture)
+      continue;
+    call->branch = call->stream->branch;
+    call->comm->captured_calls++;
+    call->comm->siblings->captured_calls++;
+    rh_capture_use(state, call->stream, call->operation.in.address);
+    rh_capture_use(state, call->stream, call->operation.out.address);
+    rh_capture_add(state, call->stream, (rh_node){RH_NODE_WORK, .link = call->comm});
+    RH_INSIST(state, RH_PUSH(arena, *group, *call));
+    call->comm = NULL;
+  }
+  for (size_t i = 0; i < group->count; i++)
+    rh_capture_add(state, group->items[i].stream,
+                   (rh_node){RH_NODE_TIE, .link = group->items[i].comm});
+  rh_capture_add(state, calls->stream, (rh_node){RH_NODE_TIE, group, replay, .release = release});
+}
+
+void rh_capture_calls(rh_lookalike *state, rh_deferred *calls, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (communicates(&calls[i]) && calls[i].stream->capture)
+      capture_group(state, calls[i].stream->capture, calls + i, count - i);
+}
