@@ -1,6 +1,8 @@
 // Puts actions on streams, and runs them.
+#include <errno.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "lookalike/capture.h"
 
 static void finish(rh_action *action) {
@@ -19,21 +21,45 @@ static void *run_callbacks(void *unused) {
       pthread_cond_wait(&state->change, &state->lock);
     rh_action *action = state->callbacks;
     state->callbacks = action->next;
-    state->is_in_callback = true;
+    state->running_actions++;
     pthread_mutex_unlock(&state->lock);
     action->run(action);
     pthread_mutex_lock(&state->lock);
-    state->is_in_callback = false;
+    state->running_actions--;
     finish(action);
     rh_lookalike_advance(state);
   }
   return NULL;
 }
 
+static void *hold_stream(void *argument) {
+  rh_action *action = argument;
+  while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &action->held_until, NULL) == EINTR)
+    continue;
+  rh_lookalike *state = rh_lookalike_enter();
+  state->running_actions--;
+  finish(action);
+  rh_lookalike_leave(state, 0);
+  return NULL;
+}
+
+static rh_status start_thread(void *(*run)(void *), void *argument) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run, argument) != 0 || pthread_detach(thread) != 0)
+    return RH_FAIL(RH_UNAVAILABLE, "cannot start a thread for a stream's work");
+  return RH_OK;
+}
+
 static rh_status reach(rh_world *world, rh_task *task) {
   (void)world;
   rh_action *action = RH_CONTAINER(task, rh_action, task);
   rh_lookalike *state = action->state;
+  if (action->hold) {
+    action->held_until = rh_wall_time_after(action->hold);
+    action->run(action);
+    state->running_actions++;
+    return start_thread(hold_stream, action);
+  }
   if (!action->is_callback) {
     action->run(action);
     finish(action);
@@ -43,10 +69,8 @@ static rh_status reach(rh_world *world, rh_task *task) {
   while (*link)
     link = &(*link)->next;
   *link = action;
-  pthread_t thread;
-  if (!state->has_callback_thread &&
-      (pthread_create(&thread, NULL, run_callbacks, NULL) != 0 || pthread_detach(thread) != 0))
-    return RH_FAIL(RH_UNAVAILABLE, "cannot start a thread for host functions");
+  if (!state->has_callback_thread)
+    RH_TRY(start_thread(run_callbacks, NULL));
   state->has_callback_thread = true;
   return RH_OK;
 }
@@ -82,7 +106,8 @@ static void capture(rh_lookalike *state, cudaStream_t stream, rh_action action) 
   rh_action *kept;
   RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, kept, 1));
   *kept = action;
-  rh_capture_add(state, stream, (rh_node){RH_NODE_WORK, kept, replay, .release = release});
+  rh_capture_add(state, stream,
+                 (rh_node){RH_NODE_WORK, kept, replay, release, .type = action.node_type});
   if (action.is_callback)
     return;
   rh_capture_use(state, stream, action.to);
@@ -119,8 +144,8 @@ static cudaError_t add_callback(rh_action action) {
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-  return add_callback(
-      (rh_action){call_back, true, .to = argument, .function = function, .handle = stream});
+  return add_callback((rh_action){call_back, true, .node_type = cudaGraphNodeTypeHost,
+                                  .to = argument, .function = function, .handle = stream});
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,

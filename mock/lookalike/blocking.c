@@ -88,7 +88,7 @@ static rh_phrase check_time(const rh_lookalike *state) {
   if (state->deadline)
     return rh_phrase_of(
         "%s", now < state->deadline ? "" : "the program was still waiting when --timeout passed");
-  if (!since || activity != state->activity || state->is_in_callback)
+  if (!since || activity != state->activity || state->running_actions)
     since = now;
   activity = state->activity;
   if (now - since < PATIENCE)

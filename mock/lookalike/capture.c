@@ -191,8 +191,8 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
             : capture->is_invalid ? cudaStreamCaptureStatusInvalidated
                                   : cudaStreamCaptureStatusActive;
   if (capture && (dependencies || edges || dependency_count))
-    rh_lookalike_end(state, RH_OUTCOME_ERROR, "%s: the look-alike cannot list a graph's nodes",
-                     __func__);
+    rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                     "%s: the look-alike cannot list a capture's dependencies", __func__);
   if (capture && id)
     *id = capture->id;
   if (capture && graph)

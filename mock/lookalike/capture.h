@@ -13,15 +13,17 @@ typedef enum rh_node_role {
   RH_NODE_WAIT    // the branch comes after the link
 } rh_node_role;
 
-typedef struct rh_node {
+typedef struct CUgraphNode_st {
   rh_node_role role;
   void *object;
 
   // Either may be NULL. `streams` has a stream for each branch.
-  void (*replay)(rh_lookalike *state, const struct rh_node *node, const cudaStream_t *streams);
-  void (*release)(rh_lookalike *state, const struct rh_node *node);
+  void (*replay)(rh_lookalike *state, const struct CUgraphNode_st *node,
+                 const cudaStream_t *streams);
+  void (*release)(rh_lookalike *state, const struct CUgraphNode_st *node);
 
   const void *link;
+  enum cudaGraphNodeType type; // of work, which alone is a node to the program
   uint32_t branch;
 } rh_node;
 
@@ -62,6 +64,12 @@ cudaError_t rh_capture_fail(rh_capture *capture, cudaError_t error);
 
 void rh_capture_join(rh_lookalike *state, rh_capture *capture, cudaStream_t stream);
 void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_node node);
+
+// Adds a record of an event that is none of the program's, as NCCL does after each of its kernels.
+void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link);
+
+// Whether the event exists, and could be recorded in place of `recorded`.
+bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded);
 
 // Notes that the stream's graph uses the allocation at `address`, if there is one, so that a launch
 // after it is freed is caught.

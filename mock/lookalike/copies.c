@@ -27,7 +27,8 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!to || !from || !rh_fits(state, to, bytes) || !rh_fits(state, from, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  rh_action action = {copy_bytes, .to = to, .from = from, .size = bytes};
+  rh_action action = {copy_bytes, .node_type = cudaGraphNodeTypeMemcpy, .to = to, .from = from,
+                      .size = bytes};
   if (stream->capture)
     return rh_cuda_leave(state, rh_stream_act(state, stream, action));
   const bool waits = is_asynchronous ? !rh_find_allocation(state, to)
@@ -87,7 +88,8 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!rh_find_allocation(state, to) || !rh_fits(state, to, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  const rh_action action = {set_bytes, .to = to, .size = bytes, .byte = byte};
+  const rh_action action = {set_bytes, .node_type = cudaGraphNodeTypeMemset, .to = to,
+                            .size = bytes, .byte = byte};
   return rh_cuda_leave(state, rh_stream_act(state, stream, action));
 }
 

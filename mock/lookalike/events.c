@@ -107,6 +107,19 @@ static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t 
       (rh_node){RH_NODE_RECORD, event->edge, replay_record, release_edge, .link = event->edge});
 }
 
+void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link) {
+  cudaEvent_t event;
+  RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, event, 1));
+  event->gpu = stream->gpu;
+  rh_capture_add(
+      state, stream,
+      (rh_node){RH_NODE_WORK, event, .link = link, .type = cudaGraphNodeTypeEventRecord});
+}
+
+bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded) {
+  return exists(event) && event->gpu == recorded->gpu;
+}
+
 // The flags of a record and of a wait have the same one bit, which needs a capture.
 static cudaError_t check_use(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream,
                              unsigned flags) {
@@ -126,7 +139,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   if (stream->gpu != event->gpu)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   if (flags)
-    rh_capture_add(state, stream, (rh_node){RH_NODE_WORK, event, .replay = replay_record});
+    rh_capture_add(
+        state, stream,
+        (rh_node){RH_NODE_WORK, event, replay_record, .type = cudaGraphNodeTypeEventRecord});
   else if (stream->capture)
     capture_record(state, event, stream);
   else
@@ -163,7 +178,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
   if (flags)
-    rh_capture_add(state, stream, (rh_node){RH_NODE_WORK, event, .replay = replay_wait});
+    rh_capture_add(state, stream,
+                   (rh_node){RH_NODE_WORK, event, replay_wait, .type = cudaGraphNodeTypeWaitEvent});
   else if (event->capture)
     error = capture_wait(state, event, stream);
   else if (stream->capture && event->fence)

@@ -5,6 +5,7 @@
 struct CUgraphExec_st {
   cudaGraph_t graph;     // NULL once it is destroyed
   cudaStream_t *streams; // for each branch; NULL until a launch needs it
+  void **objects;        // for each node, in place of its own; NULL unless it was changed
   cudaStream_t latest;   // the stream of its latest launch
   rh_fence *end;         // of that launch
 };
@@ -39,6 +40,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   RH_INSIST(state, RH_NEW(&state->arena, *executable, 1));
   RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
+  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->objects, graph->nodes.count));
   (*executable)->graph = graph;
   graph->references++;
   return rh_cuda_leave(state, cudaSuccess);
@@ -115,9 +117,13 @@ static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t
   rh_stream_order(state, stream);
   follow_latest_launch(state, executable, stream);
   follow(state, streams[0], stream);
-  for (size_t i = 0; i < graph->nodes.count; i++)
-    if (graph->nodes.items[i].replay)
-      graph->nodes.items[i].replay(state, &graph->nodes.items[i], streams);
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    rh_node node = graph->nodes.items[i];
+    if (executable->objects[i])
+      node.object = executable->objects[i];
+    if (node.replay)
+      node.replay(state, &node, streams);
+  }
   follow(state, stream, streams[0]);
   streams[0] = own;
   graph->references++;
@@ -152,4 +158,52 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
   if (error == cudaSuccess)
     follow_latest_launch(state, executable, stream);
   return rh_cuda_leave(state, error);
+}
+
+// CUDA promises no order. The last comes first here, so that a program that expects one fails.
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!graph || !graph->has_handle || !count)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  const size_t room = nodes ? *count : SIZE_MAX;
+  *count = 0;
+  for (size_t i = graph->nodes.count; i-- > 0 && *count < room;) {
+    if (graph->nodes.items[i].role != RH_NODE_WORK)
+      continue;
+    if (nodes)
+      nodes[*count] = &graph->nodes.items[i];
+    ++*count;
+  }
+  for (size_t i = *count; nodes && i < room; i++)
+    nodes[i] = NULL;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *type) {
+  if (!node || !type)
+    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+  *type = node->type;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event) {
+  if (!node || !event || node->type != cudaGraphNodeTypeEventRecord)
+    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+  *event = node->object;
+  return cudaSuccess;
+}
+
+// The node is the graph's, so it is gone once the program has destroyed that.
+cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                                 cudaEvent_t event) {
+  rh_lookalike *state = rh_lookalike_enter();
+  cudaGraph_t graph = executable ? executable->graph : NULL;
+  if (!graph || !graph->has_handle)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  const size_t index = ((uintptr_t)node - (uintptr_t)graph->nodes.items) / sizeof *node;
+  if (index >= graph->nodes.count || node->type != cudaGraphNodeTypeEventRecord ||
+      !rh_event_can_replace(event, node->object))
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  executable->objects[index] = event;
+  return rh_cuda_leave(state, cudaSuccess);
 }

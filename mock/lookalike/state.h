@@ -69,7 +69,7 @@ typedef struct rh_lookalike {
   struct rh_waiter *waiters;
   struct rh_action *callbacks; // whose turn has come
   bool has_callback_thread;
-  bool is_in_callback;
+  uint32_t running_actions; // that take their time on other threads
 
   rh_map formations;
   uint32_t clique_count;

@@ -7,7 +7,9 @@
 // Something that this process does when a stream reaches it, and that the stream waits for.
 typedef struct rh_action {
   void (*run)(struct rh_action *action);
-  bool is_callback; // it is the program's own, so it runs on a thread apart, without the lock
+  bool is_callback;    // it is the program's own, so it runs on a thread apart, without the lock
+  rh_nanoseconds hold; // the stream stays busy this long from the start of `run`; not for callbacks
+  enum cudaGraphNodeType node_type;
   void *to;
   const void *from;
   size_t size;
@@ -22,6 +24,7 @@ typedef struct rh_action {
   rh_lookalike *state;
   rh_task task;
   rh_fence *gate;
+  struct timespec held_until;
   struct rh_action *next;
 } rh_action;
 

@@ -29,6 +29,10 @@
   X(cudaStreamCaptureStatusNone, 0) X(cudaStreamCaptureStatusActive, 1) \
   X(cudaStreamCaptureStatusInvalidated, 2)
 
+#define RH_CUDA_NODE_TYPES(X) \
+  X(cudaGraphNodeTypeKernel, 0) X(cudaGraphNodeTypeMemcpy, 1) X(cudaGraphNodeTypeMemset, 2) \
+  X(cudaGraphNodeTypeHost, 3) X(cudaGraphNodeTypeWaitEvent, 6) X(cudaGraphNodeTypeEventRecord, 7)
+
 #define RH_FLAGS(X) \
   X(cudaStreamNonBlocking, 1) X(cudaHostAllocPortable, 1) X(cudaHostAllocMapped, 2) \
   X(cudaHostAllocWriteCombined, 4) X(cudaHostRegisterReadOnly, 8) X(cudaMemAttachGlobal, 1) \
@@ -72,6 +76,7 @@ RH_CUDA_COPY_KINDS(RH_CONSTANT)
 RH_CUDA_ATTRIBUTES(RH_CONSTANT)
 RH_CUDA_CAPTURE_MODES(RH_CONSTANT)
 RH_CUDA_CAPTURE_STATUSES(RH_CONSTANT)
+RH_CUDA_NODE_TYPES(RH_CONSTANT)
 RH_FLAGS(RH_CONSTANT)
 RH_NCCL_RESULTS(RH_CONSTANT)
 RH_NCCL_TYPES(RH_CONSTANT)
@@ -89,6 +94,9 @@ enum cudaMemcpyKind {
 };
 enum cudaDeviceAttr {
   RH_CUDA_ATTRIBUTES(RH_CONSTANT)
+};
+enum cudaGraphNodeType {
+  RH_CUDA_NODE_TYPES(RH_CONSTANT)
 };
 enum cudaStreamCaptureMode {
   RH_CUDA_CAPTURE_MODES(RH_CONSTANT)
@@ -249,6 +257,11 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
                                  unsigned long long flags);
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
                                           unsigned long long flags);
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count);
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *type);
+cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event);
+cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                                 cudaEvent_t event);
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream);
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);

@@ -143,6 +143,37 @@ static void destroyed_handles_and_unknown_flags_are_refused(void **state) {
   assert_int_equal(cudaGraphExecDestroy(executable), cudaErrorInvalidValue);
 }
 
+static void an_executable_records_the_event_that_was_set_for_its_launch(void **state) {
+  const rank *r = &ranks[0];
+  cudaEvent_t events[] = {new_event(), new_event(), NULL};
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  cudaGraphNode_t nodes[3];
+  size_t count = 3;
+  enum cudaGraphNodeType type;
+  begin(r->stream);
+  assert_success(cudaMemsetAsync(r->out, 0, 4, r->stream));
+  assert_success(cudaEventRecordWithFlags(events[0], r->stream, cudaEventRecordExternal));
+  assert_success(cudaStreamEndCapture(r->stream, &graph));
+  assert_success(cudaGraphInstantiate(&executable, graph, 0));
+  assert_success(cudaGraphGetNodes(graph, nodes, &count));
+  assert_int_equal(count, 2);
+  assert_success(cudaGraphNodeGetType(nodes[1], &type));
+  assert_int_equal(type, cudaGraphNodeTypeMemset);
+  assert_success(cudaGraphEventRecordNodeGetEvent(nodes[0], &events[2]));
+  assert_ptr_equal(events[2], events[0]);
+  assert_int_equal(cudaGraphExecEventRecordNodeSetEvent(executable, nodes[1], events[1]),
+                   cudaErrorInvalidValue);
+  assert_success(cudaGraphExecEventRecordNodeSetEvent(executable, nodes[0], events[1]));
+  hold();
+  assert_success(cudaGraphLaunch(executable, r->stream));
+  assert_success(cudaEventQuery(events[0]));
+  assert_int_equal(cudaEventQuery(events[1]), cudaErrorNotReady);
+  assert_success(cudaGraphDestroy(graph));
+  assert_int_equal(cudaGraphExecEventRecordNodeSetEvent(executable, nodes[0], events[0]),
+                   cudaErrorInvalidValue);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ranks_test(a_capture_runs_nothing_and_each_launch_runs_all),
@@ -153,6 +184,7 @@ int main(void) {
       ranks_test(external_events_are_recorded_and_awaited_at_each_launch),
       ranks_test(a_scaled_sum_reads_its_device_factor_at_each_launch),
       ranks_test(destroyed_handles_and_unknown_flags_are_refused),
+      ranks_test(an_executable_records_the_event_that_was_set_for_its_launch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,6 +85,7 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_def
     rh_capture_use(state, call->stream, call->operation.in.address);
     rh_capture_use(state, call->stream, call->operation.out.address);
     rh_capture_add(state, call->stream, (rh_node){RH_NODE_WORK, .link = call->comm});
+    rh_capture_private_record(state, call->stream, call->comm);
     RH_INSIST(state, RH_PUSH(arena, *group, *call));
     call->comm = NULL;
   }
