@@ -115,7 +115,7 @@ rehearse_layer(src/traces rehearse_import rehearse_runtime)
 rehearse_layer(src/real rehearse_runtime Threads::Threads)
 include(src/nccl/nccl.cmake)
 rehearse_layer(src/mpi rehearse_real ${CMAKE_DL_LIBS})
-rehearse_layer(src/launch rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
+rehearse_layer(src/launch rehearse_sim rehearse_nccl rehearse_mpi rehearse_runner rehearse_scenario rehearse_import
                PkgConfig::JANSSON)
 rehearse_layer(src/cli rehearse_hlo rehearse_traces rehearse_results rehearse_search rehearse_launch
                rehearse_shrink rehearse_sim rehearse_report)
