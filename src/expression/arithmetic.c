@@ -136,6 +136,19 @@ static double complex complex_of(rh_number number) {
   return rh_number_real(number) + number.imaginary * (double complex)I;
 }
 
+// Smith's rule, written out so that every compiler, and a GPU's kernel, gives the same bits.
+static double complex divide_complex(double complex a, double complex b) {
+  const double p = creal(a);
+  const double q = cimag(a);
+  const double r = creal(b);
+  const double s = cimag(b);
+  const bool is_steep = fabs(r) < fabs(s);
+  const double t = is_steep ? r / s : s / r;
+  const double d = is_steep ? r * t + s : s * t + r;
+  return is_steep ? CMPLX((p * t + q) / d, (q * t - p) / d)
+                  : CMPLX((q * t + p) / d, (q - p * t) / d);
+}
+
 static const char *apply_to_complex(rh_operator operation, double complex a, double complex b,
                                     rh_number *result) {
   switch (operation) {
@@ -151,7 +164,7 @@ static const char *apply_to_complex(rh_operator operation, double complex a, dou
   case RH_DIVIDE:
     if (b == 0)
       return by_zero;
-    a /= b;
+    a = divide_complex(a, b);
     break;
   default:
     return "an operator other than + - * / on a complex number";
