@@ -26,6 +26,14 @@ static inline rh_narrow_layout rh_narrow_layout_of(rh_type type) {
   }
 }
 
+// NCCL ends each step of a reduction of 8-bit floats with CUDA's __NV_SATFINITE conversion. So a
+// total past the largest finite value, even an infinite one, becomes that value. A NaN stays.
+static inline float rh_f8_saturate(rh_type type, float total) {
+  const float largest = type == RH_F8E4M3 ? 448 : 57344;
+  total = total > largest ? largest : total;
+  return total < -largest ? -largest : total;
+}
+
 float rh_narrow_decode(rh_type type, uint16_t bits);
 
 // Rounds to nearest, ties to even. Too large a value becomes infinity, or NaN in f8e4m3, which has

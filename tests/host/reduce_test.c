@@ -47,6 +47,8 @@ static rh_number reference(rh_type type, rh_reduction op, uint64_t index) {
   for (size_t i = 1; i < INPUTS; i++) {
     const rh_number next = rh_element_load(type, inputs[i], index);
     total = is_float ? fold_floats(op, total, next) : fold_integers(type, op, total, next);
+    if (op != RH_AVG && (type == RH_F8E4M3 || type == RH_F8E5M2))
+      total.real = copysign(fmin(fabs(total.real), type == RH_F8E4M3 ? 448 : 57344), total.real);
   }
   if (op != RH_AVG)
     return as_element(type, total);
@@ -103,6 +105,15 @@ static void floats_fold_in_order_and_narrow_ones_round_once(void **state) {
   assert_true(reduce_three(RH_F32, RH_SUM, 1e8, 1, -1e8) == 0);
   assert_true(reduce_three(RH_F32, RH_SUM, 1e8, -1e8, 1) == 1);
   assert_true(reduce_three(RH_BF16, RH_SUM, 256, 1, 1) == 258);
+}
+
+static void each_step_saturates_in_8_bit_floats(void **state) {
+  assert_true(reduce_three(RH_F8E4M3, RH_SUM, 256, 256, 0) == 448);
+  assert_true(reduce_three(RH_F8E4M3, RH_SUM, -256, -256, 256) == -192);
+  assert_true(reduce_three(RH_F8E5M2, RH_SUM, 40960, 40960, 0) == 57344);
+  assert_true(reduce_three(RH_F8E5M2, RH_MAX, 1, INFINITY, 2) == 57344);
+  assert_true(isnan(reduce_three(RH_F8E4M3, RH_SUM, 1, NAN, 2)));
+  assert_true(isinf(reduce_three(RH_F16, RH_SUM, 40960, 40960, 0)));
 }
 
 static void min_and_max_pass_over_a_nan(void **state) {
@@ -166,6 +177,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_type_and_op_agrees_with_the_reference),
       cmocka_unit_test(floats_fold_in_order_and_narrow_ones_round_once),
+      cmocka_unit_test(each_step_saturates_in_8_bit_floats),
       cmocka_unit_test(min_and_max_pass_over_a_nan),
       cmocka_unit_test(an_average_of_floats_is_scaled_first_so_it_does_not_overflow),
       cmocka_unit_test(a_summary_finds_a_change_that_its_sample_misses),

@@ -6,6 +6,7 @@
 #include <complex.h>
 
 #include "base/element.h"
+#include "base/narrow_float.h"
 #include "host/bypass.h"
 #include "host/loops.h"
 #include "host/loops/bits.h"
@@ -98,6 +99,9 @@ typedef const void *finish_function(const folding *how, strip *restrict total,
       wide.f32[i] = widen(type, ((const uint8_t *)from)[i]);                                     \
     for (size_t i = 0; i < STRIP; i += STRIP / 4)                                                \
       fold_f32(how, (float *)total + i, wide.f32 + i);                                           \
+    if (!how->is_first)                                                                          \
+      EACH(i, STRIP)                                                                             \
+        ((float *)total)[i] = rh_f8_saturate(type, ((float *)total)[i]);                         \
   }                                                                                              \
   static const void *finish_##name(const folding *how, strip *restrict total,                    \
                                    strip *restrict room) {                                       \
