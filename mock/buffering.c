@@ -55,6 +55,7 @@ rh_status rh_buffering_offer(rh_world *world, rh_call *send, bool *is_taken) {
                       .signature = send->signature,
                       .peer = send->peer,
                       .is_parcel = true,
+                      .duration = send->duration,
                       .own_operands = &p->operands,
                       .stream = send->stream,
                       .communicator = send->communicator,

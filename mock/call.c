@@ -79,8 +79,9 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   const bool has_root = rh_is_rooted(operation->kind);
   rh_call *call = *created = rh_pool_reuse(&world->state.calls, &world->state.arena, sizeof *call);
   RH_TRY(rh_allocated(call));
-  call->signature = (rh_signature){operation->kind, operation->type, operation->op,
-                                   has_root ? operation->peer.value : -1, operation->count};
+  call->signature = (rh_signature){operation->kind,  operation->type,
+                                   operation->op,    has_root ? operation->peer.value : -1,
+                                   operation->count, operation->method};
   call->op.site = operation->site;
   call->op.device = ((rh_virtual_stream *)stream)->device;
   call->op.ranks = communicator ? communicator->key.devices->count : 0;
@@ -90,7 +91,7 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   call->op.started = call->op.arrived = call->op.finished = RH_NEVER;
   call->peer = operation->peer;
   call->is_finished = call->is_on_stream = call->is_on_communicator = false;
-  call->is_parcel = call->is_watched = false;
+  call->is_parcel = call->is_watched = call->has_queue_entry = false;
   call->operands = &rh_no_operands;
   call->stream = (rh_virtual_stream *)stream;
   call->communicator = (rh_virtual_communicator *)communicator;
@@ -150,6 +151,7 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
   rh_call *call;
   RH_TRY(rh_refuse_if_aborted(communicator));
   RH_TRY(create(host->world, stream, communicator, operation, &call));
+  call->duration = operation->site.thunk->amount ? operation->time : RH_NEVER;
   if (!host->group_end)
     return rh_launch_enqueue(host->world, call);
   *host->group_end = call;

@@ -20,6 +20,7 @@ typedef struct rh_signature {
   rh_reduction op;
   int32_t root;
   uint64_t count;
+  rh_method method;
 } rh_signature;
 
 typedef struct rh_elements {
@@ -58,8 +59,9 @@ struct rh_call {
   bool is_finished;
   bool is_on_stream; // it holds the launch's place there, and no sibling does
   bool is_on_communicator;
-  bool is_parcel : 1;  // see buffering.h
-  bool is_watched : 1; // for races
+  bool is_parcel : 1;       // see buffering.h
+  bool is_watched : 1;      // for races
+  bool has_queue_entry : 1; // in the launch queue; of a graph's launches, only the last has one
   union {
     const rh_operands *operands;
     rh_operands *own_operands;
@@ -68,10 +70,10 @@ struct rh_call {
   rh_virtual_communicator *communicator;
   rh_call *launch;
   rh_call *sibling;
+  rh_nanoseconds duration; // a kernel's, or the one given for a transfer, which may be RH_NEVER
   union {
-    rh_nanoseconds duration; // a kernel's
-    rh_fence *awaited;       // a wait's
-    rh_match *match;         // a collective's, once started; a send's or receive's, once paired
+    rh_fence *awaited; // a wait's
+    rh_match *match;   // a collective's, once started; a send's or receive's, once paired
   };
   union {
     rh_call *next_message; // while a send or receive waits
@@ -95,6 +97,9 @@ struct rh_call {
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation);
 rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site);
 rh_status rh_record_event(rh_stream *stream, rh_event *event);
+rh_status rh_begin_graph(rh_stream *stream, const rh_site *site, bool may_replay,
+                         bool *has_launched);
+rh_status rh_end_graph(rh_stream *stream);
 rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation);
 

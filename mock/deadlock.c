@@ -113,7 +113,7 @@ rh_status rh_report_deadlock(rh_world *world, rh_wait_graph *graph) {
     rh_text_add(&r.draft.message, "\n  hint: %s", nearest.advice);
   for (size_t i = 0; !nearest.site.thunk && i < r.crowds.all.count; i++)
     nearest.site = r.crowds.all.items[i]->plight.site;
-  r.draft.line = nearest.site.thunk ? rh_thunk_get_info(nearest.site.thunk)->line : 0;
+  rh_draft_locate(&r.draft, nearest.site.thunk);
   RH_TRY(rh_keep_waits(&r.crowds, world->context, world->state.setup.result));
   return rh_draft_submit(&r.draft, world->context, world->state.setup.result);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "runtime/finding.h"
+#include "runtime/method.h"
 #include "runtime/site.h"
 #include "runtime/thunk.h"
 
@@ -91,7 +92,11 @@ static const char *first_difference(const rh_signature *a, const rh_signature *b
     return "count";
   if (a->type != b->type)
     return "type";
-  return a->op != b->op ? "op" : "root";
+  if (a->op != b->op)
+    return "op";
+  if (a->method.algorithm != b->method.algorithm)
+    return "algorithm";
+  return a->method.protocol != b->method.protocol ? "protocol" : "root";
 }
 
 static void add_version(rh_text *text, version *v) {
@@ -100,10 +105,14 @@ static void add_version(rh_text *text, version *v) {
   rh_device_set_sort(&v->devices);
   rh_text_add(text, "\n  %s: %s, %" PRIu64 " x %s", rh_devices_phrase(&v->devices).text,
               rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
-  if (thunk->class->may_have & RH_ARG_OP)
+  if (rh_thunk_takes(signature->kind, RH_ARGUMENT_OP))
     rh_text_add(text, ", %s", rh_reduction_name(signature->op));
   if (signature->root >= 0)
     rh_text_add(text, ", root %d", signature->root);
+  if (signature->method.algorithm != RH_ANY_ALGORITHM)
+    rh_text_add(text, ", algorithm %s", rh_algorithm_name(signature->method.algorithm));
+  if (signature->method.protocol != RH_ANY_PROTOCOL)
+    rh_text_add(text, ", protocol %s", rh_protocol_name(signature->method.protocol));
   if (thunk->info.label)
     rh_text_add(text, ", label '%s'", rh_one_line(thunk->info.label).text);
   rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
@@ -146,7 +155,7 @@ static rh_status describe(tally *t, const rh_match *match) {
 
   rh_text *text = &t->draft.message;
   rh_device_set_sort(&t->draft.culprits);
-  t->draft.line = odd->op.site.thunk->info.line;
+  rh_draft_locate(&t->draft, odd->op.site.thunk);
   const char *difference = first_difference(&usual->signature, &odd->signature);
   RH_TRY(rh_draft_add_cause(&t->draft, usual->op.site.thunk, rh_way_of(difference)));
   RH_TRY(rh_draft_add_cause(&t->draft, odd->op.site.thunk, rh_way_of(difference)));
@@ -195,7 +204,8 @@ static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64
 rh_status rh_report_ragged_mismatch(rh_world *world, const rh_call *sender, int64_t sent,
                                     const rh_call *receiver, int64_t awaited) {
   const rh_thunk *thunk = sender->op.site.thunk;
-  tally t = {.draft = {RH_FINDING_MISMATCH, thunk->info.line, .message.arena = &t.arena}};
+  tally t = {.draft = {RH_FINDING_MISMATCH, .message.arena = &t.arena}};
+  rh_draft_locate(&t.draft, thunk);
   rh_text_add(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
               rh_site_thunk(thunk).text);
   const rh_status status = add_side(&t, sender, "sends", sent, receiver);

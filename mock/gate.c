@@ -6,6 +6,7 @@
 #include "mock/ordering.h"
 #include "mock/turns.h"
 #include "runtime/executor.h"
+#include "runtime/graph.h"
 
 // From one rank to another. Each array has the receiver's side, then the sender's.
 typedef struct rh_connection {
@@ -71,9 +72,11 @@ static bool awaits_connection(rh_virtual_host *host) {
 }
 
 bool rh_is_launch(const rh_executor *executor, const rh_host_action *action) {
-  if (!action->thunk)
+  if (!action->thunk || action->thunk->home->graph)
     return false;
   switch (action->thunk->info.kind) {
+  case RH_THUNK_GRAPH:
+    return action->stage == RH_GRAPH_LAUNCH;
   case RH_THUNK_GROUP:
     return action->stage > 0 && executor->group_depth == 1 && executor->is_group_begun;
   case RH_THUNK_ASYNC_START:
@@ -97,7 +100,7 @@ static rh_status before(rh_executor *executor, const rh_host_action *action) {
     RH_TRY(rh_faults_stop_host(host, action, &stops));
   if (stops)
     wait = RH_WAIT_FOR_EVER;
-  if (!wait && host->pending >= queue && rh_is_launch(executor, action))
+  if (!wait && host->queue_entries >= queue && rh_is_launch(executor, action))
     wait = RH_WAIT_LAUNCH_QUEUE;
   if (!wait)
     return host->gate->process ? rh_turns_ask(host, action) : RH_OK;

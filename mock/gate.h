@@ -42,7 +42,7 @@ rh_status rh_gate_greet(rh_world *world, const rh_call *launch);
 // Has the host look again, if it waits at its gate for that.
 void rh_gate_nudge(rh_virtual_host *host, rh_wait_kind kind);
 
-// Whether the action enqueues a kernel, a wait, a call or a group.
+// Whether the action enqueues a kernel, a wait, a call, a group or a graph.
 bool rh_is_launch(const rh_executor *executor, const rh_host_action *action);
 
 extern const rh_watcher rh_virtual_watcher;

@@ -39,7 +39,7 @@ static rh_status find_draft(const rh_virtual_host *host, rh_finding_kind kind, c
   devices[draft->devices.count - 1] = devices[0];
   devices[0] = device;
   draft->message.length = 0;
-  draft->line = b->info.line;
+  rh_draft_locate(draft, b);
   *fresh = draft;
   return RH_OK;
 }
@@ -55,8 +55,9 @@ static void add_side(rh_text *text, const rh_job *job, const rh_touch *touch, bo
   if (job->programs.count > 1)
     rh_text_add(text, " of %s", rh_one_line(thunk->info.program).text);
   rh_text_add(text, ": %s (%s) %s %s[%" PRIu64 ":%" PRIu64 "]", rh_site_thunk(thunk).text,
-              has_iterations ? rh_site_place(touch->site, touch->site).text
-                             : rh_site_line(thunk).text,
+              has_iterations
+                  ? rh_site_place(touch->site, touch->site).text
+                  : rh_phrase_of("%s%s", rh_site_line(thunk).text, rh_site_source(thunk).text).text,
               touch->writes ? "writes" : "reads",
               rh_one_line(job->buffers.items[touch->buffer]->name).text, touch->low, touch->high);
 }

@@ -1,4 +1,6 @@
 // The life of a launch on its queues.
+#include <assert.h>
+
 #include "base/units.h"
 #include "mock/call.h"
 #include "mock/faults.h"
@@ -94,10 +96,43 @@ static inline bool take_place(rh_trail *trail, rh_call *launch, rh_place *place,
   return true;
 }
 
+static inline void take_queue_entry(rh_virtual_host *host, rh_call *launch) {
+  launch->has_queue_entry = true;
+  host->queue_entries++;
+}
+
+// Virtual GPUs keep no copy of a graph. They take its block each time, at the cost of one launch.
+rh_status rh_begin_graph(rh_stream *stream, const rh_site *site, bool may_replay,
+                         bool *has_launched) {
+  (void)site;
+  (void)may_replay;
+  rh_virtual_host *host = rh_virtual_host_of(stream);
+  assert(!host->is_in_graph && !host->group_end);
+  host->is_in_graph = true;
+  host->clock.time =
+      rh_time_after(host->clock.time, host->world->model.launch_time(host->world, NULL));
+  *has_launched = false;
+  return RH_OK;
+}
+
+// The side streams have joined, so the graph ends when the last launch on its own stream does.
+rh_status rh_end_graph(rh_stream *stream) {
+  rh_virtual_host *host = rh_virtual_host_of(stream);
+  const rh_place *last = ((rh_virtual_stream *)stream)->queue.last;
+  assert(host->is_in_graph && !host->group_end);
+  host->is_in_graph = false;
+  if (last && !last->launch->has_queue_entry)
+    take_queue_entry(host, last->launch);
+  return RH_OK;
+}
+
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   rh_trail *trail = &world->state.trail;
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
-  host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, launch));
+  if (!host->is_in_graph) {
+    host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, launch));
+    take_queue_entry(host, launch);
+  }
   world->state.now = host->clock.time;
   launch->end.owner = RH_OWNED_BY_CALL;
   launch->places_behind = launch->unfinished = 0;
@@ -150,6 +185,9 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
     if (call->is_on_communicator)
       RH_TRY(leave_place(world, call->communicator->queue, end));
   }
+  if (launch->has_queue_entry &&
+      host->queue_entries-- == world->state.assumed.values[RH_LAUNCH_QUEUE])
+    rh_gate_nudge(host, RH_WAIT_LAUNCH_QUEUE);
   if (launch->signature.kind == RH_THUNK_WAIT)
     rh_fence_release(world, launch->awaited);
   rh_trail_refer(&world->state.trail, &launch->start.cause, NULL);
@@ -160,8 +198,7 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
       rh_call_release_operands(world, call);
     rh_pool_give(&world->state.calls, call);
   }
-  if (host->pending-- == world->state.assumed.values[RH_LAUNCH_QUEUE])
-    rh_gate_nudge(host, RH_WAIT_LAUNCH_QUEUE);
+  host->pending--;
   return rh_host_relieve(world, host);
 }
 

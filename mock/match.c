@@ -10,7 +10,8 @@
 
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
   return rh_kind_to_match(a->kind) == rh_kind_to_match(b->kind) && a->count == b->count &&
-         a->type == b->type && a->op == b->op && a->root == b->root;
+         a->type == b->type && a->op == b->op && a->root == b->root &&
+         a->method.algorithm == b->method.algorithm && a->method.protocol == b->method.protocol;
 }
 
 static rh_pool *pool_of(rh_world *world, rh_virtual_clique *clique, const rh_signature *signature) {
@@ -89,6 +90,7 @@ static inline rh_status create(rh_world *world, const rh_call *first, uint32_t s
   match->disagrees = match->is_mixed = match->moves_values = match->moves_holes = false;
   match->size = size;
   match->arrived = 0;
+  match->duration = RH_NEVER;
   return RH_OK;
 }
 
@@ -121,6 +123,7 @@ static inline void seat(rh_world *world, rh_match *match, uint32_t position, rh_
   match->calls[position] = call;
   match->moves_values |= call->operands->out.address != NULL;
   match->moves_holes |= call->operands->out.holes != NULL;
+  match->duration = RH_GREATER(match->duration, call->duration);
   call->match = match;
   // An abort may have withdrawn every call that came before.
   if (match->arrived++ == 0) {

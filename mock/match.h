@@ -16,9 +16,10 @@ struct rh_match {
   bool moves_holes;
   uint32_t size;
   uint32_t arrived;
-  const rh_call *latest; // to start
-  void *model;           // for the model's own use
-  rh_call *calls[];      // by rank, or a send and its receive; NULL for those yet to start
+  rh_nanoseconds duration; // the longest that any of its calls was given, or RH_NEVER
+  const rh_call *latest;   // to start
+  void *model;             // for the model's own use
+  rh_call *calls[];        // by rank, or a send and its receive; NULL for those yet to start
 };
 
 // The call has started. If it is the last of its match, the match is timed and scheduled.

@@ -24,8 +24,9 @@ static rh_status begin_kernel(rh_world *world, rh_call *call) {
 
 static rh_status begin_transfer(rh_world *world, rh_match *match) {
   match->end.run = rh_match_end;
-  return rh_world_schedule(world, &match->end,
-                           rh_time_after(match->latest->launch->start.time, TOKEN_TIME));
+  return rh_world_schedule(
+      world, &match->end,
+      rh_time_after(match->latest->launch->start.time, RH_GREATER(match->duration, TOKEN_TIME)));
 }
 
 static bool share_memory(const rh_world *world, const rh_device_list *devices) {

@@ -1,6 +1,7 @@
 #include "mock/rivals.h"
 
 #include "runtime/executor.h"
+#include "runtime/graph.h"
 
 static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
   return action->thunk && action->thunk->info.kind == kind;
@@ -14,7 +15,12 @@ bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action
   const rh_thunk *thunk = action->thunk;
   if (!thunk)
     return true;
+  // A graph is launched as a whole, but its dry run makes cliques and connections one by one.
+  if (thunk->home->graph)
+    return executor->is_dry_run && rh_communicates(thunk->info.kind);
   switch (thunk->info.kind) {
+  case RH_THUNK_GRAPH:
+    return action->stage != RH_GRAPH_END && thunk->graph->slots.count;
   case RH_THUNK_LOCK:
   case RH_THUNK_BARRIER:
   case RH_THUNK_ABORT:
@@ -101,11 +107,19 @@ static bool communicates(const rh_executor *executor) {
   return executor->program->requests.count && !executor->options.skip_collectives;
 }
 
-static bool minds_call(const rh_virtual_host *host, const rh_executor *other,
-                       const rh_thunk *thunk) {
+static bool minds_call(const rh_virtual_host *host, const rh_executor *other, uint32_t slot) {
   const bool overlaps = host->world->state.assumed.values[RH_KERNEL_OVERLAP];
   return other->program->syncs_device || (!overlaps && communicates(other)) ||
-         shares_clique(host->base.executor, other, thunk->slot);
+         shares_clique(host->base.executor, other, slot);
+}
+
+static bool minds_graph(const rh_virtual_host *host, const rh_executor *other,
+                        const rh_graph *graph) {
+  const rh_binding *bindings = host->base.executor->cliques.bindings;
+  for (size_t i = 0; i < graph->slots.count; i++)
+    if (bindings[graph->slots.items[i]].devices && minds_call(host, other, graph->slots.items[i]))
+      return true;
+  return false;
 }
 
 // For two hosts of one device.
@@ -123,10 +137,12 @@ static bool minds(const rh_virtual_host *host, const rh_host_action *action,
     return other->program->has_barrier &&
            rh_program_find_clique(other->program, host->base.device->id, &key);
   }
+  if (is_thunk(action, RH_THUNK_GRAPH))
+    return minds_graph(host, other, action->thunk->graph);
   if (!is_thunk(action, RH_THUNK_GROUP))
-    return minds_call(host, other, action->thunk);
+    return minds_call(host, other, action->thunk->slot);
   for (const rh_call *call = host->group; call; call = call->sibling)
-    if (minds_call(host, other, call->op.site.thunk))
+    if (minds_call(host, other, call->op.site.thunk->slot))
       return true;
   return false;
 }

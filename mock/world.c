@@ -162,6 +162,8 @@ static const rh_backend_table table = {
     .now = rh_host_now,
     .wake = rh_host_wake,
     .drive = rh_world_drive,
+    .begin_graph = rh_begin_graph,
+    .end_graph = rh_end_graph,
 };
 
 rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend) {

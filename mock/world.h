@@ -52,9 +52,11 @@ typedef struct rh_virtual_event {
 typedef struct rh_virtual_host {
   rh_host base;
   rh_world *world;
-  rh_moment clock;  // its own, which runs ahead of the world's while it enqueues
-  uint32_t pending; // launches that have not finished
+  rh_moment clock;        // its own, which runs ahead of the world's while it enqueues
+  uint32_t pending;       // launches that have not finished
+  uint32_t queue_entries; // those of them that count against `launch_queue`
   uint32_t busy_streams;
+  bool is_in_graph;
   bool is_held_back; // by too many pending launches
   bool is_finished;
   rh_call *group;      // the calls of an open one, linked by `sibling`
@@ -111,7 +113,8 @@ typedef struct rh_world_model {
   rh_status (*open_device)(rh_world *world, rh_virtual_device *device);
   rh_status (*conclude)(rh_world *world);
 
-  rh_nanoseconds (*launch_time)(const rh_world *world, const rh_call *launch); // on the host
+  // On the host. A NULL launch stands for a whole graph.
+  rh_nanoseconds (*launch_time)(const rh_world *world, const rh_call *launch);
   rh_nanoseconds (*kernel_time)(const rh_world *world, const rh_operation *operation);
 
   // Each schedules a task that leads to rh_kernel_end or rh_match_end.

@@ -10,7 +10,8 @@ typedef struct rh_request {
   rh_thunk_kind kind;
   rh_type type;
   rh_reduction op;
-  double bytes; // nccl-tests' size: the larger of a rank's input and output
+  double bytes;     // nccl-tests' size: the larger of a rank's input and output
+  rh_method forced; // by the call, which overrides the machine
 } rh_request;
 
 // How far a message goes.

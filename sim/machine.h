@@ -4,7 +4,7 @@
 #include "document/document.h"
 #include "expression/names.h"
 #include "rehearse/sim.h"
-#include "sim/method.h"
+#include "runtime/method.h"
 #include "sim/topology.h"
 
 typedef enum rh_generation {

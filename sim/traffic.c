@@ -167,7 +167,8 @@ static void load_chain(loader *l, const rh_placement *placement, volume v, const
 static rh_status load_collective(rh_world *world, rh_flow *flow, const rh_match *match,
                                  rh_price *price) {
   const rh_signature *call = &match->signature;
-  const rh_request request = {call->kind, call->type, call->op, (double)match->calls[0]->op.bytes};
+  const rh_request request = {call->kind, call->type, call->op, (double)match->calls[0]->op.bytes,
+                              call->method};
   const rh_placement *placement;
   RH_TRY(rh_placement_find(world, match->clique->key.devices, &placement));
   *price = rh_price_collective(world->model.machine, &placement->layout, &request);
@@ -185,7 +186,8 @@ static rh_status load_collective(rh_world *world, rh_flow *flow, const rh_match 
   return RH_OK;
 }
 
-rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, rh_price *price) {
+static inline rh_status load_links(rh_world *world, const rh_match *match, rh_flow **flow,
+                                   rh_price *price) {
   rh_simulation *sim = rh_simulation_of(world);
   const rh_thunk_kind kind = match->signature.kind;
   if (kind == RH_THUNK_SEND) {
@@ -199,5 +201,24 @@ rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, 
   if (!rh_is_routed(kind))
     return load_collective(world, *flow, match, price);
   load_messages(sim, *flow, match, price);
+  return RH_OK;
+}
+
+// The given time replaces the formula's. The flow still loads its links, though never so much that
+// they would hold it up when it is alone.
+static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_price *price) {
+  double longest = 0;
+  for (uint32_t i = 0; i < flow->share_count; i++)
+    longest = RH_GREATER(longest, flow->shares[i].demand);
+  for (uint32_t i = 0; longest > duration && i < flow->share_count; i++)
+    flow->shares[i].demand = flow->shares[i].demand / longest * duration;
+  price->latency = 0;
+  price->wire_time = duration;
+}
+
+rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, rh_price *price) {
+  RH_TRY(load_links(world, match, flow, price));
+  if (match->duration != RH_NEVER)
+    impose_duration(*flow, (double)match->duration, price);
   return RH_OK;
 }

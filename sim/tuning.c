@@ -34,6 +34,7 @@ typedef struct graph {
   const rh_machine *machine;
   const rh_layout *layout;
   const rh_request *request;
+  rh_method forced;
   const struct generation *generation;
   size_t scale; // into a triple by nodes
   bool is_pcie;
@@ -55,7 +56,14 @@ double rh_domain_channels(const rh_machine *machine) {
 static graph graph_of(const rh_machine *machine, const rh_layout *layout,
                       const rh_request *request) {
   static const double ll_limits[2][3] = {{0, 39, 20.4}, {0, 22.5, 19}};
-  graph g = {machine, layout, request, &generations[(size_t)machine->generation],
+  const rh_method own = request->forced;
+  const rh_method forced = {own.algorithm ? own.algorithm : machine->forced.algorithm,
+                            own.protocol ? own.protocol : machine->forced.protocol};
+  graph g = {machine,
+             layout,
+             request,
+             forced,
+             &generations[(size_t)machine->generation],
              .scale = RH_LESSER(layout->domains - 1, 2)};
   const double inside = layout->most > 1
                             ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
@@ -165,8 +173,8 @@ static bool switch_can_do(const graph *g) {
 }
 
 static bool is_allowed(const graph *g, rh_protocol protocol) {
-  if (g->machine->forced.protocol != RH_ANY_PROTOCOL)
-    return protocol == g->machine->forced.protocol;
+  if (g->forced.protocol != RH_ANY_PROTOCOL)
+    return protocol == g->forced.protocol;
   return protocol != RH_LL128 || (!g->is_pcie && (!g->scale || g->machine->nic_has_ll128 != 0));
 }
 
@@ -174,7 +182,7 @@ static bool is_allowed(const graph *g, rh_protocol protocol) {
 static rh_method choose(const graph *g) {
   const rh_method nvls = {g->scale ? RH_NVLS_TREE : RH_NVLS, RH_SIMPLE};
   const bool is_all_reduce = g->request->kind == RH_THUNK_ALL_REDUCE;
-  const rh_algorithm forced = g->machine->forced.algorithm;
+  const rh_algorithm forced = g->forced.algorithm;
   if ((forced == RH_NVLS || forced == RH_NVLS_TREE) && switch_can_do(g))
     return nvls;
   rh_method best = {RH_RING, RH_SIMPLE};

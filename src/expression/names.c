@@ -73,6 +73,8 @@ rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer) {
     if (spells(text, length, loop->name)) {
       *meaning = (rh_meaning){.variable = loop->variable};
+      if (names->loops_read)
+        names->loops_read[loop->variable] = true;
       return RH_OK;
     }
   }

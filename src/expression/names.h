@@ -45,6 +45,7 @@ typedef struct rh_names {
   const rh_constants *constants; // or NULL
   const rh_loop *loop;
   uint32_t variables; // the built-in ones that have a value here
+  bool *loops_read;   // or NULL; by variable, set for each loop that an expression names
 } rh_names;
 
 typedef struct rh_meaning {

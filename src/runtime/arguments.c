@@ -2,61 +2,86 @@
 
 #include "runtime/thunk.h"
 
-#define FIELD(key, form, field) \
-  { key, RH_ARGUMENT_##form, offsetof(rh_thunk_spec, field) }
+#define FIELD(key, type, field) \
+  { key, RH_FIELD_##type, offsetof(rh_thunk_spec, field) }
 
-const rh_argument rh_arguments[RH_ARGUMENT_COUNT] = {
-    FIELD("in", TEXT, in),
-    FIELD("out", TEXT, out),
-    FIELD("op", REDUCTION, op),
-    FIELD("root", TEXT, root),
-    FIELD("peer", TEXT, peer),
-    FIELD("to", TEXT, to),
-    FIELD("pairs", PAIRS, pairs),
-    FIELD("input_offsets", TEXT, input_offsets),
-    FIELD("send_sizes", TEXT, send_sizes),
-    FIELD("output_offsets", TEXT, output_offsets),
-    FIELD("recv_sizes", TEXT, recv_sizes),
-    FIELD("value", VALUES, value),
-    FIELD("time", TEXT, time),
-    FIELD("flops", TEXT, flops),
-    FIELD("bytes", TEXT, bytes),
-    FIELD("in", TEXTS, reads),
-    FIELD("out", TEXTS, writes),
-    FIELD("times", TEXT, times),
-    FIELD("as", TEXT, as),
-    FIELD("buffer", TEXT, buffer),
-    FIELD("event", TEXT, event),
-    FIELD("for", TEXT, wait_for),
-    FIELD("mutex", TEXT, mutex),
-    {"do", RH_ARGUMENT_BLOCK, 0},
-    {"branches", RH_ARGUMENT_BLOCKS, 0},
-    FIELD("clique", TEXT, clique),
-    FIELD("label", TEXT, label),
-    FIELD("when", TEXT, when),
-    FIELD("name", TEXT, name),
-    FIELD("stream", TEXT, stream),
+const rh_argument_field rh_argument_fields[RH_ARGUMENT_COUNT] = {
+    [RH_ARGUMENT_IN] = FIELD("in", TEXT, in),
+    [RH_ARGUMENT_OUT] = FIELD("out", TEXT, out),
+    [RH_ARGUMENT_OP] = FIELD("op", REDUCTION, op),
+    [RH_ARGUMENT_ROOT] = FIELD("root", TEXT, root),
+    [RH_ARGUMENT_PEER] = FIELD("peer", TEXT, peer),
+    [RH_ARGUMENT_TO] = FIELD("to", TEXT, to),
+    [RH_ARGUMENT_PAIRS] = FIELD("pairs", PAIRS, pairs),
+    [RH_ARGUMENT_INPUT_OFFSETS] = FIELD("input_offsets", TEXT, input_offsets),
+    [RH_ARGUMENT_SEND_SIZES] = FIELD("send_sizes", TEXT, send_sizes),
+    [RH_ARGUMENT_OUTPUT_OFFSETS] = FIELD("output_offsets", TEXT, output_offsets),
+    [RH_ARGUMENT_RECV_SIZES] = FIELD("recv_sizes", TEXT, recv_sizes),
+    [RH_ARGUMENT_VALUE] = FIELD("value", VALUES, value),
+    [RH_ARGUMENT_TIME] = FIELD("time", TEXT, time),
+    [RH_ARGUMENT_FLOPS] = FIELD("flops", TEXT, flops),
+    [RH_ARGUMENT_BYTES] = FIELD("bytes", TEXT, bytes),
+    [RH_ARGUMENT_READS] = FIELD("in", TEXTS, reads),
+    [RH_ARGUMENT_WRITES] = FIELD("out", TEXTS, writes),
+    [RH_ARGUMENT_TIMES] = FIELD("times", TEXT, times),
+    [RH_ARGUMENT_AS] = FIELD("as", TEXT, as),
+    [RH_ARGUMENT_BUFFER] = FIELD("buffer", TEXT, buffer),
+    [RH_ARGUMENT_EVENT] = FIELD("event", TEXT, event),
+    [RH_ARGUMENT_FOR] = FIELD("for", TEXT, wait_for),
+    [RH_ARGUMENT_MUTEX] = FIELD("mutex", TEXT, mutex),
+    [RH_ARGUMENT_DO] = {"do", RH_FIELD_NONE},
+    [RH_ARGUMENT_BRANCHES] = {"branches", RH_FIELD_NONE},
+    [RH_ARGUMENT_ALGORITHM] = FIELD("algorithm", TEXT, algorithm),
+    [RH_ARGUMENT_PROTOCOL] = FIELD("protocol", TEXT, protocol),
+    [RH_ARGUMENT_CLIQUE] = FIELD("clique", TEXT, clique),
+    [RH_ARGUMENT_LABEL] = FIELD("label", TEXT, label),
+    [RH_ARGUMENT_WHEN] = FIELD("when", TEXT, when),
+    [RH_ARGUMENT_NAME] = FIELD("name", TEXT, name),
+    [RH_ARGUMENT_STREAM] = FIELD("stream", TEXT, stream),
+    [RH_ARGUMENT_SOURCE] = FIELD("source", TEXT, source),
 };
 
+static const rh_argument_rule common_rules[RH_ARGUMENT_COUNT] = {
+    [RH_ARGUMENT_WHEN] = RH_OPTIONAL,
+    [RH_ARGUMENT_NAME] = RH_OPTIONAL,
+    [RH_ARGUMENT_STREAM] = RH_OPTIONAL,
+    [RH_ARGUMENT_SOURCE] = RH_OPTIONAL,
+};
+
+bool rh_thunk_takes(rh_thunk_kind kind, rh_argument argument) {
+  return common_rules[argument] != RH_NOT_TAKEN ||
+         rh_thunk_class_of(kind)->arguments[argument] != RH_NOT_TAKEN;
+}
+
+bool rh_thunk_requires(rh_thunk_kind kind, rh_argument argument) {
+  return rh_thunk_class_of(kind)->arguments[argument] == RH_REQUIRED;
+}
+
 uint32_t rh_arguments_needed(rh_thunk_kind kind) {
-  return rh_thunk_class_of(kind)->needs;
+  uint32_t mask = 0;
+  for (rh_argument argument = 0; argument <= RH_ARGUMENT_PEER; argument++)
+    mask |= (uint32_t)rh_thunk_requires(kind, argument) << argument;
+  return mask;
 }
 
 uint32_t rh_arguments_taken(rh_thunk_kind kind) {
-  return rh_arguments_needed(kind) | rh_thunk_class_of(kind)->may_have | RH_ARG_COMMON;
+  uint32_t mask = 0;
+  for (rh_argument argument = 0; argument <= RH_ARGUMENT_PEER; argument++)
+    mask |= (uint32_t)rh_thunk_takes(kind, argument) << argument;
+  return mask;
 }
 
-static bool is_given(const rh_thunk_spec *spec, const rh_argument *argument) {
-  const void *field = (const char *)spec + argument->offset;
-  switch (argument->form) {
-  case RH_ARGUMENT_TEXT:
-    return *(const char *const *)field != NULL;
-  case RH_ARGUMENT_VALUES:
+static bool is_given(const rh_thunk_spec *spec, const rh_argument_field *field) {
+  const void *value = (const char *)spec + field->offset;
+  switch (field->type) {
+  case RH_FIELD_TEXT:
+    return *(const char *const *)value != NULL;
+  case RH_FIELD_VALUES:
     return spec->value.expression || spec->value.list.items || spec->value.per_device;
-  case RH_ARGUMENT_REDUCTION:
+  case RH_FIELD_REDUCTION:
     return spec->op != RH_SUM;
   default:
-    return ((const rh_texts *)field)->items != NULL;
+    return ((const rh_texts *)value)->items != NULL;
   }
 }
 
@@ -64,15 +89,15 @@ rh_status rh_arguments_check(const rh_thunk_spec *spec) {
   if (spec->kind >= RH_THUNK_KIND_COUNT || spec->op >= RH_REDUCTION_COUNT)
     return RH_FAIL(RH_INVALID_ARGUMENT, "there is no such kind of thunk or op");
   const char *kind = rh_thunk_kind_name(spec->kind);
-  for (uint32_t i = 0; i < RH_ARGUMENT_COUNT; i++) {
-    const rh_argument *argument = &rh_arguments[i];
-    if (argument->form >= RH_ARGUMENT_BLOCK)
+  for (rh_argument argument = 0; argument < RH_ARGUMENT_COUNT; argument++) {
+    const rh_argument_field *field = &rh_argument_fields[argument];
+    if (field->type == RH_FIELD_NONE)
       continue;
-    const bool given = is_given(spec, argument);
-    if (!given && rh_arguments_needed(spec->kind) & 1U << i)
-      return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs '%s'", kind, argument->key);
-    if (given && !(rh_arguments_taken(spec->kind) & 1U << i))
-      return RH_FAIL(RH_INVALID_ARGUMENT, "%s takes no '%s'", kind, argument->key);
+    const bool given = is_given(spec, field);
+    if (!given && rh_thunk_requires(spec->kind, argument))
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs '%s'", kind, field->key);
+    if (given && !rh_thunk_takes(spec->kind, argument))
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s takes no '%s'", kind, field->key);
   }
   return RH_OK;
 }

@@ -4,55 +4,80 @@
 
 #include "rehearse/thunk.h"
 
-typedef enum rh_argument_form {
-  RH_ARGUMENT_TEXT,
-  RH_ARGUMENT_TEXTS,
+typedef enum rh_argument {
+  RH_ARGUMENT_IN,
+  RH_ARGUMENT_OUT,
+  RH_ARGUMENT_OP,
+  RH_ARGUMENT_ROOT,
+  RH_ARGUMENT_PEER,
+  RH_ARGUMENT_TO,
   RH_ARGUMENT_PAIRS,
-  RH_ARGUMENT_VALUES,
-  RH_ARGUMENT_REDUCTION,
-  RH_ARGUMENT_BLOCK, // these two have no field: see rh_thunk_add_block
-  RH_ARGUMENT_BLOCKS,
-} rh_argument_form;
-
-// One bit for each entry of rh_arguments, in its order.
-enum {
-  RH_ARG_IN = 1 << 0,
-  RH_ARG_OUT = 1 << 1,
-  RH_ARG_OP = 1 << 2,
-  RH_ARG_ROOT = 1 << 3,
-  RH_ARG_PEER = 1 << 4,
-  RH_ARG_TO = 1 << 5,
-  RH_ARG_PAIRS = 1 << 6,
-  RH_ARG_RAGGED = 0xf << 7,
-  RH_ARG_VALUE = 1 << 11,
-  RH_ARG_TIME = 1 << 12,
-  RH_ARG_FLOPS = 1 << 13,
-  RH_ARG_BYTES = 1 << 14,
-  RH_ARG_READS = 1 << 15,
-  RH_ARG_WRITES = 1 << 16,
-  RH_ARG_TIMES = 1 << 17,
-  RH_ARG_AS = 1 << 18,
-  RH_ARG_BUFFER = 1 << 19,
-  RH_ARG_EVENT = 1 << 20,
-  RH_ARG_FOR = 1 << 21,
-  RH_ARG_MUTEX = 1 << 22,
-  RH_ARG_DO = 1 << 23,
-  RH_ARG_BRANCHES = 1 << 24,
-  RH_ARG_CLIQUE = 1 << 25,
-  RH_ARG_LABEL = 1 << 26,
-  RH_ARG_COMMON = 0x7 << 27, // when, name and stream
-  RH_ARGUMENT_COUNT = 30,
-};
-
-typedef struct rh_argument {
-  const char *key;
-  rh_argument_form form;
-  size_t offset;
+  RH_ARGUMENT_INPUT_OFFSETS,
+  RH_ARGUMENT_SEND_SIZES,
+  RH_ARGUMENT_OUTPUT_OFFSETS,
+  RH_ARGUMENT_RECV_SIZES,
+  RH_ARGUMENT_VALUE,
+  RH_ARGUMENT_TIME,
+  RH_ARGUMENT_FLOPS,
+  RH_ARGUMENT_BYTES,
+  RH_ARGUMENT_READS,
+  RH_ARGUMENT_WRITES,
+  RH_ARGUMENT_TIMES,
+  RH_ARGUMENT_AS,
+  RH_ARGUMENT_BUFFER,
+  RH_ARGUMENT_EVENT,
+  RH_ARGUMENT_FOR,
+  RH_ARGUMENT_MUTEX,
+  RH_ARGUMENT_DO,
+  RH_ARGUMENT_BRANCHES,
+  RH_ARGUMENT_ALGORITHM,
+  RH_ARGUMENT_PROTOCOL,
+  RH_ARGUMENT_CLIQUE,
+  RH_ARGUMENT_LABEL,
+  RH_ARGUMENT_WHEN,
+  RH_ARGUMENT_NAME,
+  RH_ARGUMENT_STREAM,
+  RH_ARGUMENT_SOURCE,
+  RH_ARGUMENT_COUNT,
 } rh_argument;
 
-extern const rh_argument rh_arguments[RH_ARGUMENT_COUNT];
+// The type of an argument's field.
+typedef enum rh_field_type {
+  RH_FIELD_TEXT,
+  RH_FIELD_TEXTS,
+  RH_FIELD_PAIRS,
+  RH_FIELD_VALUES,
+  RH_FIELD_REDUCTION,
+  RH_FIELD_NONE, // blocks are added by rh_thunk_add_block
+} rh_field_type;
 
-// All that a kind of thunk takes, and those of them that it cannot do without.
+typedef struct rh_argument_field {
+  const char *key;
+  rh_field_type type;
+  size_t offset;
+} rh_argument_field;
+
+extern const rh_argument_field rh_argument_fields[RH_ARGUMENT_COUNT];
+
+// Each class of thunk has a table of these, by argument.
+typedef enum rh_argument_rule {
+  RH_NOT_TAKEN,
+  RH_OPTIONAL,
+  RH_REQUIRED,
+} rh_argument_rule;
+
+// These two also know the arguments that every kind takes.
+bool rh_thunk_takes(rh_thunk_kind kind, rh_argument argument);
+bool rh_thunk_requires(rh_thunk_kind kind, rh_argument argument);
+
+// The same as masks, for the callers that have yet to use the two above.
+enum {
+  RH_ARG_IN = 1 << RH_ARGUMENT_IN,
+  RH_ARG_OUT = 1 << RH_ARGUMENT_OUT,
+  RH_ARG_OP = 1 << RH_ARGUMENT_OP,
+  RH_ARG_ROOT = 1 << RH_ARGUMENT_ROOT,
+  RH_ARG_PEER = 1 << RH_ARGUMENT_PEER,
+};
 uint32_t rh_arguments_taken(rh_thunk_kind kind);
 uint32_t rh_arguments_needed(rh_thunk_kind kind);
 

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/units.h"
+#include "runtime/method.h"
 #include "runtime/operation.h"
 
 static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
@@ -17,6 +19,31 @@ static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
     RH_TRY(rh_expression_parse(arena, &names, spec->pairs.items[i], &thunk->pairs.items[i]));
   const char *peer = spec->peer ? spec->peer : spec->root;
   return rh_expression_parse(arena, &names, peer ? peer : spec->to, &thunk->peer);
+}
+
+static rh_status read_method(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  RH_TRY(rh_method_parse(spec->algorithm, spec->protocol, &thunk->method));
+  const rh_algorithm algorithm = thunk->method.algorithm;
+  if (algorithm != RH_ANY_ALGORITHM && !(rh_algorithms_for(spec->kind) & 1U << algorithm))
+    return RH_FAIL_AT(spec->algorithm, "NCCL cannot do %s with the algorithm %s; use ring",
+                      thunk->class->name, rh_algorithm_name(algorithm));
+  const rh_protocol protocol = thunk->method.protocol;
+  if ((algorithm == RH_NVLS || algorithm == RH_NVLS_TREE) &&
+      (protocol == RH_LL || protocol == RH_LL128))
+    return RH_FAIL_AT(spec->protocol, "the algorithm %s has only the protocol simple",
+                      rh_algorithm_name(algorithm));
+  return RH_OK;
+}
+
+static rh_status read_arguments(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_arena *arena = thunk->home->program->job->arena;
+  const rh_names names = rh_thunk_names(thunk);
+  RH_TRY(read_peers(thunk, spec));
+  RH_TRY(read_method(thunk, spec));
+  // A negative time stands for none, so it needs no unit.
+  const bool is_negative = spec->time && spec->time[0] == '-';
+  return is_negative ? rh_expression_parse(arena, &names, spec->time, &thunk->amount)
+                     : rh_expression_parse_time(arena, &names, spec->time, &thunk->amount);
 }
 
 static uint64_t ranks_of(const rh_executor *executor) {
@@ -164,7 +191,9 @@ static rh_status shape(const rh_executor *executor, const rh_thunk *thunk, rh_op
 // Leaves `*communicator` NULL if it has parked the executor.
 static RH_COLD rh_status obtain_communicator(rh_executor *executor, const rh_thunk *thunk,
                                              rh_communicator **communicator) {
-  const bool is_lazy = executor->program->acquire == RH_ACQUIRE_LAZY;
+  // A graph's dry run has made its cliques, and none can be made while it is captured.
+  const bool is_lazy =
+      executor->program->acquire == RH_ACQUIRE_LAZY && (!thunk->graph || executor->is_dry_run);
   RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
                  : rh_cliques_seat(executor, thunk->slot));
   *communicator = rh_is_parked(executor)
@@ -176,14 +205,29 @@ static RH_COLD rh_status obtain_communicator(rh_executor *executor, const rh_thu
   return RH_OK;
 }
 
+static RH_COLD rh_status evaluate_time(const rh_executor *executor, const rh_thunk *thunk,
+                                       rh_operation *operation) {
+  rh_number number;
+  double time;
+  RH_TRY(rh_evaluate(thunk->amount, executor->variables, &number));
+  if (rh_number_real(number) < 0)
+    return RH_OK;
+  RH_TRY(rh_evaluate_amount(thunk->amount, executor->variables, "the time", &time));
+  operation->time = rh_time_of(time);
+  return RH_OK;
+}
+
 static inline rh_status launch(rh_executor *executor, const rh_thunk *thunk,
                                rh_operation *operation) {
   rh_communicator *communicator =
       rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
   if (!communicator)
     RH_TRY(obtain_communicator(executor, thunk, &communicator));
-  if (!communicator)
+  if (!communicator || executor->is_dry_run)
     return RH_OK;
+  operation->time = RH_NEVER;
+  if (thunk->amount)
+    RH_TRY(evaluate_time(executor, thunk, operation));
   if (executor->group_depth && !executor->is_group_begun) {
     RH_TRY(rh_collectives_begin_group(executor->options.collectives, executor->host));
     executor->is_group_begun = true;
@@ -216,26 +260,29 @@ static rh_status message(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   return launch(executor, thunk, &operation);
 }
 
-#define COMMUNICATING(name, needs, may_have)                                                       \
-  {                                                                                                \
-    name, needs, (may_have) | RH_ARG_CLIQUE | RH_ARG_LABEL, RH_ON_STREAM, rh_thunk_request_clique, \
-        read_peers, (needs)&RH_ARG_PEER ? message : collective                                     \
+#define COMMUNICATING(name, execute, ...)                                                 \
+  {                                                                                       \
+    name, {__VA_ARGS__, RH_TAKES(CLIQUE), RH_TAKES(LABEL), RH_TAKES(TIME)}, RH_ON_STREAM, \
+        rh_thunk_request_clique, read_arguments, execute                                  \
   }
 
-enum {
-  IN_AND_OUT = RH_ARG_IN | RH_ARG_OUT
-};
+// The collectives for which NCCL has several algorithms.
+#define TUNED(name, ...)                                                                 \
+  COMMUNICATING(name, collective, RH_NEEDS(IN), RH_TAKES(ALGORITHM), RH_TAKES(PROTOCOL), \
+                __VA_ARGS__)
 
 const rh_thunk_class rh_communicating_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_ALL_REDUCE] = COMMUNICATING("all_reduce", RH_ARG_IN, RH_ARG_OUT | RH_ARG_OP),
-    [RH_THUNK_REDUCE] = COMMUNICATING("reduce", RH_ARG_IN, RH_ARG_OUT | RH_ARG_OP | RH_ARG_ROOT),
-    [RH_THUNK_BROADCAST] = COMMUNICATING("broadcast", RH_ARG_IN, RH_ARG_OUT | RH_ARG_ROOT),
-    [RH_THUNK_ALL_GATHER] = COMMUNICATING("all_gather", IN_AND_OUT, 0),
-    [RH_THUNK_REDUCE_SCATTER] = COMMUNICATING("reduce_scatter", IN_AND_OUT, RH_ARG_OP),
-    [RH_THUNK_ALL_TO_ALL] = COMMUNICATING("all_to_all", IN_AND_OUT, 0),
-    [RH_THUNK_RAGGED_ALL_TO_ALL] =
-        COMMUNICATING("ragged_all_to_all", IN_AND_OUT | RH_ARG_RAGGED, 0),
-    [RH_THUNK_PERMUTE] = COMMUNICATING("permute", IN_AND_OUT, RH_ARG_PAIRS | RH_ARG_TO),
-    [RH_THUNK_SEND] = COMMUNICATING("send", RH_ARG_IN | RH_ARG_PEER, 0),
-    [RH_THUNK_RECV] = COMMUNICATING("recv", RH_ARG_OUT | RH_ARG_PEER, 0),
+    [RH_THUNK_ALL_REDUCE] = TUNED("all_reduce", RH_TAKES(OUT), RH_TAKES(OP)),
+    [RH_THUNK_REDUCE] = TUNED("reduce", RH_TAKES(OUT), RH_TAKES(OP), RH_TAKES(ROOT)),
+    [RH_THUNK_BROADCAST] = TUNED("broadcast", RH_TAKES(OUT), RH_TAKES(ROOT)),
+    [RH_THUNK_ALL_GATHER] = TUNED("all_gather", RH_NEEDS(OUT)),
+    [RH_THUNK_REDUCE_SCATTER] = TUNED("reduce_scatter", RH_NEEDS(OUT), RH_TAKES(OP)),
+    [RH_THUNK_ALL_TO_ALL] = COMMUNICATING("all_to_all", collective, RH_NEEDS(IN), RH_NEEDS(OUT)),
+    [RH_THUNK_RAGGED_ALL_TO_ALL] = COMMUNICATING(
+        "ragged_all_to_all", collective, RH_NEEDS(IN), RH_NEEDS(OUT), RH_NEEDS(INPUT_OFFSETS),
+        RH_NEEDS(SEND_SIZES), RH_NEEDS(OUTPUT_OFFSETS), RH_NEEDS(RECV_SIZES)),
+    [RH_THUNK_PERMUTE] = COMMUNICATING("permute", collective, RH_NEEDS(IN), RH_NEEDS(OUT),
+                                       RH_TAKES(PAIRS), RH_TAKES(TO)),
+    [RH_THUNK_SEND] = COMMUNICATING("send", message, RH_NEEDS(IN), RH_NEEDS(PEER)),
+    [RH_THUNK_RECV] = COMMUNICATING("recv", message, RH_NEEDS(OUT), RH_NEEDS(PEER)),
 };

@@ -109,13 +109,21 @@ static rh_status conditional(rh_executor *executor, const rh_thunk *thunk, rh_fr
 }
 
 const rh_thunk_class rh_control_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_SEQUENTIAL] = {"sequential", RH_ARG_DO, .place = RH_ON_NOTHING,
+    [RH_THUNK_SEQUENTIAL] = {"sequential",
+                             {RH_NEEDS(DO)},
+                             .place = RH_ON_NOTHING,
                              .execute = sequential},
-    [RH_THUNK_GROUP] = {"group", RH_ARG_DO, .place = RH_ON_NOTHING, .execute = group},
-    [RH_THUNK_REPEAT] = {"repeat", RH_ARG_TIMES | RH_ARG_DO, RH_ARG_AS, RH_ON_NOTHING,
-                         .initialize = open_loop, .execute = repeat},
-    [RH_THUNK_WHILE] = {"while", RH_ARG_BUFFER | RH_ARG_DO, .initialize = open_loop,
+    [RH_THUNK_GROUP] = {"group", {RH_NEEDS(DO)}, .place = RH_ON_NOTHING, .execute = group},
+    [RH_THUNK_REPEAT] = {"repeat",
+                         {RH_NEEDS(TIMES), RH_NEEDS(DO), RH_TAKES(AS)},
+                         RH_ON_NOTHING,
+                         .initialize = open_loop,
+                         .execute = repeat},
+    [RH_THUNK_WHILE] = {"while",
+                        {RH_NEEDS(BUFFER), RH_NEEDS(DO)},
+                        .initialize = open_loop,
                         .execute = loop_while},
-    [RH_THUNK_CONDITIONAL] = {"conditional", RH_ARG_BUFFER | RH_ARG_BRANCHES,
+    [RH_THUNK_CONDITIONAL] = {"conditional",
+                              {RH_NEEDS(BUFFER), RH_NEEDS(BRANCHES)},
                               .execute = conditional},
 };

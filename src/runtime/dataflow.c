@@ -64,7 +64,7 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
     f->buffers[thunk->in->buffer->index].steers = true;
   for (size_t i = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && i < RH_RAGGED_REGION_COUNT; i++)
     f->buffers[thunk->slices.items[i].buffer->index].steers = true;
-  if (thunk->class->may_have & RH_ARG_OP && thunk->op != RH_MIN && thunk->op != RH_MAX) {
+  if (rh_thunk_takes(kind, RH_ARGUMENT_OP) && thunk->op != RH_MIN && thunk->op != RH_MAX) {
     // Combines are how a reduction over all devices is written out by hand.
     const uint32_t terms =
         thunk->family ? thunk->family->groups->largest : job->assignment.devices->count;

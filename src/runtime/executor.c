@@ -103,7 +103,8 @@ static rh_status follow(rh_executor *executor) {
 static rh_status initialize(rh_executor *executor) {
   const rh_program *program = executor->program;
   RH_TRY(RH_NEW(executor->arena, executor->events, program->event_count));
-  RH_TRY(RH_NEW(executor->arena, executor->is_in_flight, program->event_count));
+  RH_TRY(RH_NEW(executor->arena, executor->is_recorded, program->event_count));
+  RH_TRY(RH_NEW(executor->arena, executor->graph_inputs, program->graph_count));
   RH_TRY(RH_NEW(executor->arena, executor->compute_regions, program->most_compute_slices));
   for (size_t i = 0; i < program->streams.count; i++)
     RH_TRY(executor->backend->create_stream(executor->host, program->streams.items[i],

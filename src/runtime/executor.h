@@ -31,6 +31,7 @@ struct rh_executor {
   bool is_group_begun; // the collectives have been told
   bool is_gated;       // the watcher is asked before each action
   bool is_lost;        // with its device, and never runs again
+  bool is_dry_run;     // see graph.h
   rh_run_id run_id;
   // The peers of its latest sends and receives, unless they depend on a loop. By the thunk's index,
   // which is kept plus 1.
@@ -55,7 +56,8 @@ struct rh_executor {
   rh_executor *next_gpu_holder;
   rh_executor *next_waiter;
   rh_event **events;
-  bool *is_in_flight; // by event: an async_start that has had no async_done
+  bool *is_recorded;    // by event; an async_done clears it, and so does the end of its graph
+  rh_key *graph_inputs; // by graph: a hash of what its latest launch depended on, or zero
   rh_region *compute_regions;
   rh_nanoseconds host_thunk_start;
 };

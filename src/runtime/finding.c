@@ -9,6 +9,11 @@ static rh_status intern(rh_context *context, rh_device_set *set, const rh_device
   return rh_device_list_intern(context, set->items, set->count, list);
 }
 
+void rh_draft_locate(rh_draft *draft, const rh_thunk *thunk) {
+  draft->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
+  draft->source = thunk ? rh_thunk_get_info(thunk)->source : NULL;
+}
+
 rh_status rh_draft_add_cause(rh_draft *draft, const rh_thunk *thunk, uint32_t way) {
   return RH_PUSH(draft->message.arena, draft->causes,
                  (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, way});
@@ -26,7 +31,8 @@ rh_status rh_draft_submit(rh_draft *draft, rh_context *context, rh_result *resul
                         .line = draft->line,
                         .causes = draft->causes.items,
                         .cause_count = draft->causes.count,
-                        .wrongness = draft->wrongness};
+                        .wrongness = draft->wrongness,
+                        .source = draft->source};
   RH_TRY(intern(context, &draft->devices, &finding.devices));
   RH_TRY(intern(context, &draft->culprits, &finding.culprits));
   RH_TRY(rh_text_finish(&draft->message, &finding.message));

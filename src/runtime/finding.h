@@ -14,7 +14,11 @@ typedef struct rh_draft {
   rh_text message;
   RH_VECTOR(rh_suspect) causes;
   rh_wrongness wrongness;
+  const char *source;
 } rh_draft;
+
+// Sets the line and the source to those of the thunk, which may be NULL.
+void rh_draft_locate(rh_draft *draft, const rh_thunk *thunk);
 
 // `thunk` may be NULL.
 rh_status rh_draft_add_cause(rh_draft *draft, const rh_thunk *thunk, uint32_t way);

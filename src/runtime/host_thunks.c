@@ -68,16 +68,16 @@ static rh_status abort_clique(rh_executor *executor, const rh_thunk *thunk, rh_f
 }
 
 const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_SYNC] = {"sync", 0, 0, RH_ON_HOST, .execute = synchronize},
-    [RH_THUNK_SLEEP] = {"sleep", RH_ARG_TIME, 0, RH_ON_HOST, .initialize = read_time,
-                        .execute = pause_host},
-    [RH_THUNK_BARRIER] = {"barrier", 0, RH_ARG_CLIQUE, RH_ON_HOST, .execute = barrier},
-    [RH_THUNK_LOCK] = {"lock", RH_ARG_MUTEX, 0, RH_ON_HOST, .initialize = read_mutex,
-                       .execute = lock},
-    [RH_THUNK_UNLOCK] = {"unlock", RH_ARG_MUTEX, 0, RH_ON_HOST, .initialize = read_mutex,
-                         .execute = unlock},
-    [RH_THUNK_ACQUIRE] = {"acquire", 0, RH_ARG_CLIQUE, RH_ON_HOST, rh_thunk_request_clique,
-                          .execute = acquire},
-    [RH_THUNK_ABORT] = {"abort", 0, RH_ARG_CLIQUE, RH_ON_HOST, prepare_abort,
-                        .execute = abort_clique},
+    [RH_THUNK_SYNC] = {"sync", {0}, RH_ON_HOST, .execute = synchronize},
+    [RH_THUNK_SLEEP] =
+        {"sleep", {RH_NEEDS(TIME)}, RH_ON_HOST, .initialize = read_time, .execute = pause_host},
+    [RH_THUNK_BARRIER] = {"barrier", {RH_TAKES(CLIQUE)}, RH_ON_HOST, .execute = barrier},
+    [RH_THUNK_LOCK] =
+        {"lock", {RH_NEEDS(MUTEX)}, RH_ON_HOST, .initialize = read_mutex, .execute = lock},
+    [RH_THUNK_UNLOCK] =
+        {"unlock", {RH_NEEDS(MUTEX)}, RH_ON_HOST, .initialize = read_mutex, .execute = unlock},
+    [RH_THUNK_ACQUIRE] =
+        {"acquire", {RH_TAKES(CLIQUE)}, RH_ON_HOST, rh_thunk_request_clique, .execute = acquire},
+    [RH_THUNK_ABORT] =
+        {"abort", {RH_TAKES(CLIQUE)}, RH_ON_HOST, prepare_abort, .execute = abort_clique},
 };

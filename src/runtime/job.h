@@ -80,6 +80,8 @@ typedef enum rh_namespace {
   RH_NAMES_OF_SCRATCH,
   RH_NAMES_OF_MUTEXES,
   RH_NAMES_OF_THUNKS,
+  RH_NAMES_OF_EVENT_USES, // see graph.c
+  RH_NAMES_OF_ASYNC_USES,
 } rh_namespace;
 
 rh_key rh_key_of_name(rh_namespace space, const char *name, size_t length);

@@ -7,7 +7,9 @@
 
 static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,
                         const rh_operation *operation) {
-  return executor->backend->launch(executor->streams[thunk->stream], operation);
+  return executor->is_dry_run
+             ? RH_OK
+             : executor->backend->launch(executor->streams[thunk->stream], operation);
 }
 
 static rh_status read_value(rh_thunk *thunk, const rh_thunk_spec *spec) {
@@ -86,15 +88,25 @@ static rh_status compute(rh_executor *executor, const rh_thunk *thunk, rh_frame 
 }
 
 const rh_thunk_class rh_kernel_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_FILL] = {"fill", RH_ARG_OUT | RH_ARG_VALUE, .initialize = read_value,
+    [RH_THUNK_FILL] = {"fill",
+                       {RH_NEEDS(OUT), RH_NEEDS(VALUE)},
+                       .initialize = read_value,
                        .execute = fill},
-    [RH_THUNK_REPLICA_ID] = {"replica_id", RH_ARG_OUT, .initialize = read_logical_id,
+    [RH_THUNK_REPLICA_ID] = {"replica_id",
+                             {RH_NEEDS(OUT)},
+                             .initialize = read_logical_id,
                              .execute = fill},
-    [RH_THUNK_PARTITION_ID] = {"partition_id", RH_ARG_OUT, .initialize = read_logical_id,
+    [RH_THUNK_PARTITION_ID] = {"partition_id",
+                               {RH_NEEDS(OUT)},
+                               .initialize = read_logical_id,
                                .execute = fill},
-    [RH_THUNK_COPY] = {"copy", RH_ARG_IN | RH_ARG_OUT, .execute = copy_or_combine},
-    [RH_THUNK_COMBINE] = {"combine", RH_ARG_IN | RH_ARG_OUT, RH_ARG_OP, .execute = copy_or_combine},
-    [RH_THUNK_COMPUTE] = {"compute", 0,
-                          RH_ARG_TIME | RH_ARG_FLOPS | RH_ARG_BYTES | RH_ARG_READS | RH_ARG_WRITES,
-                          .initialize = read_cost, .execute = compute},
+    [RH_THUNK_COPY] = {"copy", {RH_NEEDS(IN), RH_NEEDS(OUT)}, .execute = copy_or_combine},
+    [RH_THUNK_COMBINE] = {"combine",
+                          {RH_NEEDS(IN), RH_NEEDS(OUT), RH_TAKES(OP)},
+                          .execute = copy_or_combine},
+    [RH_THUNK_COMPUTE] = {"compute",
+                          {RH_TAKES(TIME), RH_TAKES(FLOPS), RH_TAKES(BYTES), RH_TAKES(READS),
+                           RH_TAKES(WRITES)},
+                          .initialize = read_cost,
+                          .execute = compute},
 };

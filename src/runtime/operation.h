@@ -22,6 +22,7 @@ static inline rh_status rh_operation_begin(const rh_executor *executor, const rh
   operation->site = (rh_site){0};
   operation->type = thunk->type;
   operation->op = thunk->op;
+  operation->method = thunk->method;
   operation->peer = (rh_rank){0};
   operation->count = operation->other_count = 0;
   operation->in = operation->out = (rh_region){0};

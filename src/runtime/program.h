@@ -4,6 +4,8 @@
 
 #include "runtime/job.h"
 
+typedef struct rh_graph rh_graph;
+
 struct rh_block {
   rh_program *program;
   rh_thunk *first;
@@ -11,6 +13,8 @@ struct rh_block {
   const char *stream; // for thunks that name none
   const rh_loop *loop;
   const rh_thunk *group; // the outermost that it is in
+  rh_graph *graph;       // that it is in, or NULL
+  const char *source;    // for thunks that name none
   uint32_t depth;
 };
 
@@ -37,7 +41,9 @@ struct rh_program {
   RH_VECTOR(rh_slot_use) slots;
   RH_VECTOR(uint32_t) requests; // slots, in order of first mention
   RH_VECTOR(const char *) streams;
+  RH_VECTOR(uint32_t) stream_origins; // by stream; see graph.h
   uint32_t event_count;
+  uint32_t graph_count;
   uint32_t deepest_block;
   uint32_t variable_count;
   size_t most_compute_slices;

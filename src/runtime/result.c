@@ -133,6 +133,7 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   rh_finding kept = *finding;
   RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));
+  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->source, &kept.source));
   rh_suspect *causes;
   RH_TRY(RH_NEW(rh_result_arena(result), causes, finding->cause_count));
   for (size_t i = 0; i < finding->cause_count; i++)

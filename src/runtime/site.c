@@ -1,5 +1,7 @@
 #include "runtime/site.h"
 
+#include <string.h>
+
 #include "runtime/thunk.h"
 
 rh_phrase rh_site_place(rh_site first, rh_site last) {
@@ -12,7 +14,23 @@ rh_phrase rh_site_place(rh_site first, rh_site last) {
     loops = rh_phrase_of(", %s %u%s%s", name.text, first.iterations[i],
                          last.iterations[i] == first.iterations[i] ? "" : until.text, loops.text);
   }
-  return rh_phrase_of("%s%s", rh_site_line(first.thunk).text, loops.text);
+  return rh_phrase_of("%s%s%s", rh_site_line(first.thunk).text, loops.text,
+                      rh_site_source(first.thunk).text);
+}
+
+rh_phrase rh_site_source(const rh_thunk *thunk) {
+  enum {
+    LONGEST_SHOWN = 80
+  };
+  const char *source = thunk->info.source;
+  if (!source)
+    return rh_phrase_of("%s", "");
+  // The end of a long path says the most. The cut falls between characters.
+  const size_t length = strlen(source);
+  const char *shown = length > LONGEST_SHOWN ? source + length - LONGEST_SHOWN : source;
+  while (shown > source && ((unsigned char)*shown & 0xc0) == 0x80)
+    shown++;
+  return rh_phrase_of(", from %s%s", shown > source ? "..." : "", rh_one_line(shown).text);
 }
 
 rh_phrase rh_site_line(const rh_thunk *thunk) {

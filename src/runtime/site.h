@@ -5,8 +5,11 @@
 #include "base/text.h"
 #include "rehearse/operation.h"
 
-// "line 12, step = 3", for the sites from `first` to `last`, which share a thunk.
+// "line 12, step = 3, from train.py:27", for the sites from `first` to `last`, which share a thunk.
 rh_phrase rh_site_place(rh_site first, rh_site last);
+
+// ", from train.py:27", or nothing if the thunk has no source.
+rh_phrase rh_site_source(const rh_thunk *thunk);
 
 // "line 12".
 rh_phrase rh_site_line(const rh_thunk *thunk);

@@ -2,13 +2,16 @@
 #include "runtime/thunk.h"
 
 #include "base/element.h"
+#include "runtime/graph.h"
+
 enum {
   DEEPEST_BLOCK = RH_MAX_VARIABLES - RH_VARIABLE_LOOPS - 1
 };
 
 const rh_thunk_class *rh_thunk_class_of(rh_thunk_kind kind) {
   static const rh_thunk_class *const families[] = {rh_communicating_thunks, rh_kernel_thunks,
-                                                   rh_control_thunks, rh_event_thunks};
+                                                   rh_control_thunks, rh_event_thunks,
+                                                   rh_graph_thunks};
   for (size_t i = 0; i < RH_LENGTH(families); i++)
     if (families[i][kind].name)
       return &families[i][kind];
@@ -34,12 +37,19 @@ rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index) {
 rh_names rh_thunk_names(const rh_thunk *thunk) {
   rh_names names = rh_job_names(thunk->home->program->job);
   names.loop = thunk->home->loop;
+  names.loops_read = thunk->home->graph ? thunk->home->graph->loops_read : NULL;
   if (thunk->family)
     names.variables |= RH_BY_RANK;
   return names;
 }
 
+rh_status rh_thunk_use_stream(const rh_thunk *thunk, const char *name, uint32_t *stream) {
+  RH_TRY(rh_program_stream(thunk->home->program, name, stream));
+  return rh_graph_note_stream(thunk, *stream);
+}
+
 rh_status rh_thunk_request_clique(rh_thunk *thunk) {
+  RH_TRY(rh_graph_note_clique(thunk));
   return rh_program_request(thunk->home->program, thunk->slot);
 }
 
@@ -64,7 +74,7 @@ static rh_status declare_uses(rh_thunk *thunk, const rh_thunk_spec *spec) {
     RH_TRY(add_slice(thunk, spec->writes.items[i], RH_WRITE));
 
   const char *in = spec->in ? spec->in : spec->buffer;
-  const char *out = !spec->out && thunk->class->may_have & RH_ARG_OUT ? in : spec->out;
+  const char *out = !spec->out && rh_thunk_takes(spec->kind, RH_ARGUMENT_OUT) ? in : spec->out;
   RH_TRY(add_slice(thunk, in, RH_READ));
   RH_TRY(add_slice(thunk, out, spec->kind == RH_THUNK_COMBINE ? RH_READ_WRITE : RH_WRITE));
   if (out)
@@ -81,13 +91,14 @@ static rh_status declare_uses(rh_thunk *thunk, const rh_thunk_spec *spec) {
 
 static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_program *program = thunk->home->program;
-  if (thunk->class->may_have & RH_ARG_CLIQUE) {
+  if (rh_thunk_takes(spec->kind, RH_ARGUMENT_CLIQUE)) {
     RH_TRY(rh_job_find_family(program->job, spec->clique ? spec->clique : "world", &thunk->family));
     RH_TRY(rh_program_slot(program, thunk->family, &thunk->slot));
     thunk->info.clique = thunk->family->name;
   }
   // An executor takes a frame for the thunk's block even if it is never given one.
-  if (thunk->class->needs & (RH_ARG_DO | RH_ARG_BRANCHES))
+  if (rh_thunk_takes(spec->kind, RH_ARGUMENT_DO) ||
+      rh_thunk_takes(spec->kind, RH_ARGUMENT_BRANCHES))
     program->deepest_block = RH_GREATER(program->deepest_block, thunk->home->depth + 1);
   program->has_barrier |= spec->kind == RH_THUNK_BARRIER;
   program->syncs_device |= spec->kind == RH_THUNK_SYNC && !spec->stream;
@@ -96,7 +107,7 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   if (spec->stream)
     RH_TRY(rh_arena_keep(program->job->arena, spec->stream, &thunk->stream_name));
   if (thunk->class->place == RH_ON_STREAM || (spec->kind == RH_THUNK_SYNC && spec->stream))
-    RH_TRY(rh_program_stream(program, thunk->stream_name, &thunk->stream));
+    RH_TRY(rh_thunk_use_stream(thunk, thunk->stream_name, &thunk->stream));
   return RH_OK;
 }
 
@@ -104,6 +115,9 @@ static rh_status build(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->home->program->job->arena;
   RH_TRY(rh_arena_keep(arena, spec->name, &thunk->info.name));
   RH_TRY(rh_arena_keep(arena, spec->label, &thunk->info.label));
+  thunk->info.source = thunk->home->source;
+  if (spec->source)
+    RH_TRY(rh_arena_keep(arena, spec->source, &thunk->info.source));
   RH_TRY(place(thunk, spec));
   const rh_names names = rh_thunk_names(thunk);
   RH_TRY(rh_expression_parse(arena, &names, spec->when, &thunk->when));
@@ -117,6 +131,7 @@ rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **th
   rh_job *job = block->program->job;
   RH_TRY(rh_job_check_open(job));
   RH_TRY(rh_arguments_check(spec));
+  RH_TRY(rh_graph_check_place(block, spec->kind));
   rh_thunk *added;
   RH_TRY(RH_NEW(job->arena, added, 1));
   *added = (rh_thunk){
@@ -126,6 +141,7 @@ rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **th
       .home = block,
       .op = spec->op,
       .loop = block->loop,
+      .graph = block->graph,
   };
   RH_TRY(build(added, spec));
   RH_TRY(RH_PUSH(job->arena, job->thunks, added));
@@ -139,8 +155,8 @@ rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **th
 rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
   rh_program *program = thunk->home->program;
   RH_TRY(rh_job_check_open(program->job));
-  if (!(thunk->class->needs &
-        (thunk->blocks.count ? RH_ARG_BRANCHES : RH_ARG_DO | RH_ARG_BRANCHES)))
+  if (!rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_BRANCHES) &&
+      (thunk->blocks.count || !rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_DO)))
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s takes no further block", thunk->class->name);
   if (thunk->home->depth == DEEPEST_BLOCK)
     return RH_FAIL(RH_INVALID_ARGUMENT, "thunks are past the nesting limit of %d", DEEPEST_BLOCK);
@@ -151,6 +167,8 @@ rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
                        .group = thunk->home->group || thunk->info.kind != RH_THUNK_GROUP
                                     ? thunk->home->group
                                     : thunk,
+                       .graph = thunk->graph,
+                       .source = thunk->info.source,
                        .depth = thunk->home->depth + 1};
   return RH_PUSH(program->job->arena, thunk->blocks, *block);
 }

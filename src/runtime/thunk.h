@@ -22,8 +22,7 @@ typedef enum rh_thunk_place {
 // they run once, as the thunk is added, and declare what each executor then acquires and creates.
 typedef struct rh_thunk_class {
   const char *name;
-  uint32_t needs;
-  uint32_t may_have;
+  uint8_t arguments[RH_ARGUMENT_COUNT]; // an rh_argument_rule for each
   rh_thunk_place place;
 
   // Declares its cliques. May be NULL.
@@ -35,6 +34,10 @@ typedef struct rh_thunk_class {
   // Enqueues its work. If it parks the executor or enters a block, it is called again afterwards.
   rh_status (*execute)(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame);
 } rh_thunk_class;
+
+// Entries of a class's `arguments`.
+#define RH_NEEDS(argument) [RH_ARGUMENT_##argument] = RH_REQUIRED
+#define RH_TAKES(argument) [RH_ARGUMENT_##argument] = RH_OPTIONAL
 
 struct rh_thunk {
   rh_thunk_info info;
@@ -64,6 +67,7 @@ struct rh_thunk {
   bool is_well_typed;       // if not, reaching it is an error
 
   rh_reduction op;
+  rh_method method;
   const rh_expression *peer; // or root, or `to`
   rh_value_list pairs;
   const rh_values *value;
@@ -71,13 +75,28 @@ struct rh_thunk {
   const rh_expression *flops;
   const rh_expression *bytes;
   const rh_loop *loop; // that its blocks are in
+  rh_graph *graph;     // likewise, or NULL
   RH_VECTOR(const rh_block *) blocks;
 };
 
 const rh_thunk_class *rh_thunk_class_of(rh_thunk_kind kind);
 
 static inline bool rh_communicates(rh_thunk_kind kind) {
-  return kind <= RH_THUNK_RECV;
+  switch (kind) {
+  case RH_THUNK_ALL_REDUCE:
+  case RH_THUNK_REDUCE:
+  case RH_THUNK_BROADCAST:
+  case RH_THUNK_ALL_GATHER:
+  case RH_THUNK_REDUCE_SCATTER:
+  case RH_THUNK_ALL_TO_ALL:
+  case RH_THUNK_RAGGED_ALL_TO_ALL:
+  case RH_THUNK_PERMUTE:
+  case RH_THUNK_SEND:
+  case RH_THUNK_RECV:
+    return true;
+  default:
+    return false;
+  }
 }
 
 static inline bool rh_is_message(rh_thunk_kind kind) {
@@ -101,6 +120,9 @@ static inline rh_thunk_kind rh_kind_to_match(rh_thunk_kind kind) {
 // The names that the thunk's arguments may use.
 rh_names rh_thunk_names(const rh_thunk *thunk);
 
+// Declares a stream that the thunk enqueues work on or waits for.
+rh_status rh_thunk_use_stream(const rh_thunk *thunk, const char *name, uint32_t *stream);
+
 // The `prepare` of every thunk that needs a communicator.
 rh_status rh_thunk_request_clique(rh_thunk *thunk);
 
@@ -109,6 +131,7 @@ extern const rh_thunk_class rh_communicating_thunks[RH_THUNK_KIND_COUNT];
 extern const rh_thunk_class rh_kernel_thunks[RH_THUNK_KIND_COUNT];
 extern const rh_thunk_class rh_control_thunks[RH_THUNK_KIND_COUNT];
 extern const rh_thunk_class rh_event_thunks[RH_THUNK_KIND_COUNT];
+extern const rh_thunk_class rh_graph_thunks[RH_THUNK_KIND_COUNT];
 extern const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT];
 
 #endif

@@ -30,9 +30,10 @@ static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thun
 
 static rh_status check_keys(const rh_reader *reader, const rh_node *arguments, rh_thunk_kind kind) {
   const char *known[RH_ARGUMENT_COUNT + 1] = {0};
-  for (uint32_t i = 0, count = 0; i < RH_ARGUMENT_COUNT; i++)
-    if (rh_arguments_taken(kind) & 1U << i)
-      known[count++] = rh_arguments[i].key;
+  size_t count = 0;
+  for (rh_argument argument = 0; argument < RH_ARGUMENT_COUNT; argument++)
+    if (rh_thunk_takes(kind, argument))
+      known[count++] = rh_argument_fields[argument].key;
   return rh_node_check_keys(reader->document, arguments, rh_thunk_kind_name(kind), known);
 }
 
@@ -54,19 +55,19 @@ static rh_status read_pairs(rh_reader *reader, const rh_node *list, rh_texts *pa
 }
 
 static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
-                               const rh_argument *argument, rh_thunk_spec *spec) {
+                               const rh_argument_field *argument, rh_thunk_spec *spec) {
   const rh_node *value = rh_node_get(arguments, argument->key);
   void *field = (char *)spec + argument->offset;
-  switch (argument->form) {
-  case RH_ARGUMENT_TEXT:
+  switch (argument->type) {
+  case RH_FIELD_TEXT:
     return rh_node_get_text(reader->document, arguments, argument->key, field);
-  case RH_ARGUMENT_TEXTS:
+  case RH_FIELD_TEXTS:
     return rh_read_texts(reader, value, "a slice", field);
-  case RH_ARGUMENT_PAIRS:
+  case RH_FIELD_PAIRS:
     return read_pairs(reader, value, field);
-  case RH_ARGUMENT_VALUES:
+  case RH_FIELD_VALUES:
     return rh_read_values(reader, value, field);
-  case RH_ARGUMENT_REDUCTION:
+  case RH_FIELD_REDUCTION:
     RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "'op'"));
     return rh_document_place(reader->document, value, rh_reduction_parse(value->text, field));
   default:
@@ -98,16 +99,15 @@ static rh_status read_thunk(rh_reader *reader, const rh_node *item, rh_block *bl
   RH_TRY(read_kind(reader, item, &spec.kind));
   const rh_node *key = rh_node_key(item, 0);
   const rh_node *arguments = rh_node_value(item, 0);
-  const uint32_t taken = rh_arguments_taken(spec.kind);
-  const uint32_t needed = rh_arguments_needed(spec.kind);
   spec.line = key->line;
   RH_TRY(check_keys(reader, arguments, spec.kind));
-  for (uint32_t i = 0; i < RH_ARGUMENT_COUNT; i++) {
-    if (taken & 1U << i && rh_node_get(arguments, rh_arguments[i].key))
-      RH_TRY(read_argument(reader, arguments, &rh_arguments[i], &spec));
-    else if (needed & 1U << i)
+  for (rh_argument argument = 0; argument < RH_ARGUMENT_COUNT; argument++) {
+    const rh_argument_field *field = &rh_argument_fields[argument];
+    if (rh_thunk_takes(spec.kind, argument) && rh_node_get(arguments, field->key))
+      RH_TRY(read_argument(reader, arguments, field, &spec));
+    else if (rh_thunk_requires(spec.kind, argument))
       return RH_FAIL_NODE(reader->document, key, "%s needs the key '%s'; add it", key->text,
-                          rh_arguments[i].key);
+                          field->key);
   }
   rh_thunk *thunk = NULL;
   RH_TRY_AT(reader, key, rh_block_add(block, &spec, &thunk));

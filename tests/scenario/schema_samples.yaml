@@ -27,6 +27,7 @@ scenarios:
   - machine: {ll: {}, ll128: {}, simple: {}, ring: {}, tree: {}, send: {}, all_to_all: {}, measured: {}}
 thunks:
   - all_reduce: {in: x, out: x, op: sum, clique: world, label: a, when: 1, name: a, stream: a}
+  - all_reduce: {in: x, algorithm: auto, protocol: auto, time: 1ms, source: a}
   - reduce: {in: x, root: 0}
   - broadcast: {in: x}
   - all_gather: {in: x, out: x}
@@ -46,6 +47,7 @@ thunks:
   - compute: {flops: 1, bytes: 1}
   - sequential: {do: [sync: {}]}
   - group: {do: []}
+  - graph: {do: []}
   - repeat: {times: 1, as: k, do: []}
   - while: {buffer: x, do: []}
   - conditional: {buffer: x, branches: [[]]}

@@ -59,7 +59,7 @@ def known_words(place: Place) -> set[str]:
 SCENARIO_WORDS = words_in(
     "src/scenario/*.c", "src/runtime/*.c", "src/base/types.c", "src/base/outcome.c"
 )
-MACHINE_WORDS = words_in("sim/machine.c", "sim/figures.c", "sim/wiring.c", "sim/method.c")
+MACHINE_WORDS = words_in("sim/machine.c", "sim/figures.c", "sim/wiring.c", "src/runtime/method.c")
 MACHINE_WORDS |= {path.stem for path in ROOT.glob("sim/machines/*.yaml")}
 
 

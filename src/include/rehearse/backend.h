@@ -61,7 +61,7 @@ typedef struct rh_backend_setup {
   bool skips_races;
 } rh_backend_setup;
 
-// All entries are required. The backend owns what it hands out, until `close`.
+// All entries but the last two are required. The backend owns what it hands out, until `close`.
 typedef struct rh_backend_table {
   void (*destroy)(rh_backend *backend);
   rh_status (*open)(rh_backend *backend, const rh_backend_setup *setup);
@@ -108,6 +108,16 @@ typedef struct rh_backend_table {
   // Resumes the executors of all hosts until they finish or cannot. A deadlock or a mismatch goes
   // into the result and is no failure.
   rh_status (*drive)(rh_backend *backend);
+
+  // A `graph` at `site` begins on `stream`. If `may_replay`, its block would enqueue just what it
+  // did when this host last began it, and a backend that kept that may launch it and set
+  // `*has_launched`. Otherwise the block's launches, records and waits follow, and then
+  // `end_graph`, which launches them. Their other streams fork from `stream` and join it again,
+  // and the host neither blocks nor makes a communicator meanwhile. A failure in the block ends the
+  // executor with no `end_graph`. A backend without these two gets the same work as it comes.
+  rh_status (*begin_graph)(rh_stream *stream, const rh_site *site, bool may_replay,
+                           bool *has_launched);
+  rh_status (*end_graph)(rh_stream *stream);
 } rh_backend_table;
 
 struct rh_backend {

@@ -51,6 +51,30 @@ typedef struct rh_rendezvous {
   rh_nanoseconds timeout;
 } rh_rendezvous;
 
+typedef enum rh_algorithm {
+  RH_ANY_ALGORITHM,
+  RH_RING,
+  RH_TREE,
+  RH_NVLS,
+  RH_NVLS_TREE,
+  RH_DIRECT, // sends and receives; it cannot be forced
+  RH_ALGORITHM_COUNT,
+} rh_algorithm;
+
+typedef enum rh_protocol {
+  RH_ANY_PROTOCOL,
+  RH_LL,
+  RH_LL128,
+  RH_SIMPLE,
+  RH_PROTOCOL_COUNT,
+} rh_protocol;
+
+// How NCCL does a transfer. All zero leaves the choice to NCCL.
+typedef struct rh_method {
+  rh_algorithm algorithm;
+  rh_protocol protocol;
+} rh_method;
+
 // Valid during the launch only. The runtime has checked ranges, types and counts.
 typedef struct rh_operation {
   rh_thunk_kind kind; // one that communicates, or fill, copy, combine or compute
@@ -64,10 +88,11 @@ typedef struct rh_operation {
   const rh_region *others; // a compute's slices, or a ragged all-to-all's four
   size_t other_count;
   rh_fill fill;
-  rh_nanoseconds time; // a compute takes this long, or, if it is RH_NEVER, does this much:
-  double flops;
+  rh_nanoseconds time; // the thunk's `time`, or RH_NEVER if that is left to the machine
+  double flops;        // these two are the work of a compute that has no time
   double bytes;
   rh_rendezvous rendezvous;
+  rh_method method; // what a collective forces
 } rh_operation;
 
 // Whether the input overlaps the output in any but NCCL's in-place way, so that a backend has to

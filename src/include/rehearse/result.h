@@ -57,6 +57,8 @@ typedef struct rh_finding {
   size_t cause_count;
   uint32_t conditions; // the assumptions without which it would not hang, as `1U << assumption`
   rh_wrongness wrongness;
+
+  const char *source; // that of the thunk at `line`, or NULL
 } rh_finding;
 
 // A node of a deadlock's wait graph: hosts or streams that are stuck in one way, or absent devices.
@@ -164,7 +166,7 @@ rh_nanoseconds rh_result_time(const rh_result *result);
 // Accepts NULL.
 void rh_result_destroy(rh_result *result);
 
-// For backends. The message and the causes are copied.
+// For backends. The texts and the causes are copied.
 rh_status rh_result_add_op(rh_result *result, const rh_op *op);
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding);
 

@@ -40,6 +40,7 @@ typedef enum rh_thunk_kind {
   RH_THUNK_UNLOCK,
   RH_THUNK_ACQUIRE,
   RH_THUNK_ABORT,
+  RH_THUNK_GRAPH,
   RH_THUNK_KIND_COUNT,
 } rh_thunk_kind;
 
@@ -89,6 +90,9 @@ typedef struct rh_thunk_spec {
   const char *event;
   const char *wait_for; // `for`
   const char *mutex;
+  const char *algorithm;
+  const char *protocol;
+  const char *source;
 } rh_thunk_spec;
 
 typedef struct rh_thunk rh_thunk;
@@ -113,6 +117,7 @@ typedef struct rh_thunk_info {
   const char *name;
   const char *clique;
   const char *label;
+  const char *source; // such as "train.py:27": its own, or that of the nearest thunk around it
 } rh_thunk_info;
 
 const rh_thunk_info *rh_thunk_get_info(const rh_thunk *thunk);

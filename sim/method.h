@@ -1,0 +1,2 @@
+// Include runtime/method.h instead.
+#include "runtime/method.h"
