@@ -39,8 +39,7 @@ rh_status rh_backend_run(const rh_backend_choice *choice, const rh_machine *mach
                    choice->name);
   if (!choice->create) {
     run.backend = choice->name;
-    run.flops = machine->flops;
-    run.memory_bandwidth = machine->memory_bandwidth;
+    run.machine = machine;
     return rh_supervise(&run, report);
   }
   rh_backend *backend;

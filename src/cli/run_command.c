@@ -3,7 +3,7 @@
 #include "cli/shrink.h"
 #include "results/compare.h"
 #include "results/runs.h"
-#include "runtime/job.h"
+#include "runtime/thunk.h"
 #include "scenario/scenario.h"
 #include "shrink/likeness.h"
 
@@ -98,11 +98,20 @@ static rh_status run_once(series *s, size_t backend) {
   return status;
 }
 
+static bool forces_method(const rh_job *job) {
+  for (size_t i = 0; i < job->thunks.count; i++)
+    if (job->thunks.items[i]->method.algorithm || job->thunks.items[i]->method.protocol)
+      return true;
+  return false;
+}
+
 static const char *reason_to_skip(const rh_trial *t, const rh_backend_choice *choice) {
   if (choice->create || t->plan->is_forced)
     return NULL;
   if (rh_job_has_conditions(t->job))
     return "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";
+  if (strcmp(choice->name, "mpi") == 0 && forces_method(t->job))
+    return "MPI has none of NCCL's algorithms and protocols; --force runs it without them";
   return t->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH
              ? "it expects a mismatch, after which anything may happen; --force runs it"
              : NULL;
@@ -121,6 +130,10 @@ static rh_status run_series(series *s) {
     const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
     if (reason)
       RH_TRY(skip(t, t->plan->backends.items[backend]->name, reason));
+    else if (!t->plan->backends.items[backend]->create && t->plan->warmups > 0 &&
+             !rh_can_warm_up(t->job))
+      rh_print_error("rehearse: %s: no warm-up on %s, since a job that aborts runs only once\n",
+                     t->scenario->name, t->plan->backends.items[backend]->name);
     for (int64_t i = 0; !reason && i < t->plan->repeat; i++) {
       RH_TRY(run_once(s, backend));
       t->tally->done++;

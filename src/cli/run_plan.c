@@ -1,6 +1,5 @@
 #include "cli/run_plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/spelling.h"
@@ -8,6 +7,7 @@
 #include "cli/shrink.h"
 #include "document/fields.h"
 #include "launch/launcher.h"
+#include "runtime/method.h"
 
 const rh_option rh_run_options_table[] = {
     {"backend", "B[,B..]",
@@ -20,6 +20,7 @@ const rh_option rh_run_options_table[] = {
     {"repeat", "N", "run and record each N times"},
     {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
     {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
+    RH_TIMING_OPTION,
     {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
     {"force", NULL, "run on a real backend what it would skip"},
     RH_TAG_OPTION,
@@ -80,6 +81,17 @@ static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
   return rh_option_time(call, "timeout", &limits->time);
 }
 
+static rh_status read_timing(const rh_invocation *call, rh_timing_policy *timing) {
+  static const char *const names[] = {
+      [RH_TIME_OPS] = "op", [RH_TIME_GRAPHS] = "graph", [RH_TIME_NOTHING] = "none"};
+  const char *name = rh_option_value(call, "timing");
+  size_t index = RH_TIME_OPS;
+  if (name)
+    RH_TRY(rh_choose(name, "value of --timing", names, RH_LENGTH(names), &index));
+  *timing = (rh_timing_policy)index;
+  return RH_OK;
+}
+
 rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan) {
   static const char *const amounts[] = {"sample", "all"};
   const char *record = rh_option_value(call, "record");
@@ -103,7 +115,8 @@ rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, 
                                        .record_all = amount == 1,
                                        .skips_races = rh_option_value(call, "no-races")};
   RH_TRY(read_limits(call, &plan->options.limits));
-  RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &(rh_method){0}));
+  RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
+  RH_TRY(read_timing(call, &plan->timing));
   RH_TRY(read_assumptions(call, plan));
   return read_backends(call, plan);
 }
@@ -125,24 +138,14 @@ rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scen
                        .job = job,
                        .options = plan->options,
                        .warmups = plan->warmups,
-                       .shares_gpu = plan->shares_gpu};
-}
-
-// Each rank's worker inherits it. A name that is none is left for rank 0 to report, once.
-static void force_nccl(const rh_invocation *call) {
-  rh_method method = {0};
-  rh_status_free(rh_method_parse(rh_option_value(call, "algorithm"),
-                                 rh_option_value(call, "protocol"), &method));
-  if (method.algorithm)
-    setenv("NCCL_ALGO", rh_algorithm_name(method.algorithm), 1);
-  if (method.protocol)
-    setenv("NCCL_PROTO", rh_protocol_name(method.protocol), 1);
+                       .shares_gpu = plan->shares_gpu,
+                       .timing = plan->timing,
+                       .method = plan->method};
 }
 
 rh_status rh_run_on_all_ranks(rh_invocation *call,
                               rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher)) {
   rh_mpi mpi;
-  force_nccl(call);
   rh_status status = rh_launcher_join(&mpi);
   if (!rh_failed(status))
     status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(call, mpi.table ? &mpi : NULL);

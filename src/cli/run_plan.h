@@ -16,6 +16,8 @@
 #define RH_SCENARIO_OPTIONS                                                             \
   {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},            \
   {"assume", "K=V[,..]", "send_buffering, kernel_overlap, first_use_blocks_host or launch_queue"}
+#define RH_TIMING_OPTION                                                                \
+  {"timing", "WHAT", "what a real backend times: each op (default), each graph, or none"}
 #define RH_LIMIT_OPTIONS                                                                \
   {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"}, \
   {"max-memory", "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
@@ -31,6 +33,8 @@ typedef struct rh_run_plan {
   const char *tag;
   int64_t repeat;
   int64_t warmups; // negative if not given
+  rh_timing_policy timing;
+  rh_method method; // of --algorithm and --protocol
   bool shares_gpu;
   bool is_forced;
   const rh_mpi *launcher; // NULL unless mpirun or srun started this process

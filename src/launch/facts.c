@@ -39,7 +39,7 @@ static json_t *kernel_driver(void) {
 }
 
 char *rh_facts_of_nccl(const rh_nccl_driver *driver) {
-  const int nccl = driver->nccl_version;
+  const int nccl = driver->features.nccl_version;
   return dump(json_pack("{s:{s:o, s:o, s:o, s:o, s:o}, s:{s:s, s:i}}", "versions", "driver",
                         kernel_driver(), "driver_cuda", cuda_version(driver->driver_version),
                         "cuda", cuda_version(driver->cuda_version), "nccl",

@@ -1,29 +1,32 @@
 // What a supervisor and its workers say to one another. All run one binary, so structs go as they
 // are.
 //
-//   worker      HELLO       READY      GATHER, OPS, PROGRESS... DONE        DATA
-//   supervisor        JOB          GO        GATHERED...              READ        QUIT
+//   worker      HELLO       GPUS READY      GATHER, OPS, PROGRESS... DONE        DATA
+//   supervisor        JOB               GO        GATHERED...              READ        QUIT
 //
 // GO to DONE is one pass. Warm-ups are passes whose results are dropped.
 #ifndef RH_LAUNCH_MESSAGE_H
 #define RH_LAUNCH_MESSAGE_H
 
 #include "base/arena.h"
-#include "rehearse/operation.h"
+#include "nccl/features.h"
+#include "real/timing.h"
 #include "rehearse/outcome.h"
+#include "sim/machine.h"
 
 typedef enum rh_message_kind {
   RH_MESSAGE_NONE,     // nothing came in time
   RH_MESSAGE_HELLO,    // rh_hello
   RH_MESSAGE_JOB,      // rh_job_terms, the scenario, and the name and value of each setting
+  RH_MESSAGE_GPUS,     // the rh_gpu_uuid of each that it takes, unless GPUs are shared or faked
   RH_MESSAGE_READY,    // JSON: versions and hardware
   RH_MESSAGE_GO,       // the epoch
   RH_MESSAGE_GATHER,   // rh_gathering
   RH_MESSAGE_GATHERED, // likewise
   RH_MESSAGE_OPS,      // rh_wire_op...
   RH_MESSAGE_PROGRESS, // rh_wire_progress...
-  RH_MESSAGE_DONE,
-  RH_MESSAGE_READ, // rh_read_request
+  RH_MESSAGE_DONE,     // the rh_interval of its work
+  RH_MESSAGE_READ,     // rh_read_request
   RH_MESSAGE_DATA,
   RH_MESSAGE_QUIT,
   RH_MESSAGE_FAILED, // an rh_code and a text, at any time
@@ -55,6 +58,7 @@ typedef struct rh_vacancy {
 typedef struct rh_hello {
   int32_t gpu_count;
   bool is_lookalike;
+  rh_nccl_features features;
 } rh_hello;
 
 typedef struct rh_job_terms {
@@ -63,8 +67,9 @@ typedef struct rh_job_terms {
   bool shares_gpu;
   rh_clock clock;
   rh_limits limits;
-  double flops;
-  double memory_bandwidth;
+  rh_timing_policy timing;
+  rh_nccl_settings nccl;
+  rh_machine machine; // only its figures: the pointers are NULL
   uint64_t source_size;
 } rh_job_terms;
 

@@ -11,8 +11,8 @@
 
 #include "base/units.h"
 
-// posix_spawn cannot ask for a signal at the parent's death, so it is fork, and a pipe for the
-// error.
+// posix_spawn cannot ask for a signal at the parent's death, so this does what it would, with a
+// pipe for the error. It runs in the parent's memory, so it makes system calls only.
 static _Noreturn void become(const char *const *words, rh_process_options options, pid_t parent,
                              int errors) {
   char *const *arguments;
@@ -31,14 +31,20 @@ static _Noreturn void become(const char *const *words, rh_process_options option
   _exit(write(errors, &error, sizeof error) < 0 ? 126 : 127);
 }
 
+// Some fabrics forbid fork after MPI_Init, since it makes their registered pages copy-on-write.
+static pid_t start(const char *const *words, rh_process_options options, pid_t parent, int errors) {
+  const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  if (child == 0)
+    become(words, options, parent, errors); // NOLINT(clang-analyzer-unix.Vfork)
+  return child;
+}
+
 int rh_process_start(const char *const *words, rh_process_options options, int *child) {
   const pid_t parent = getpid();
   int errors[2];
   if (pipe2(errors, O_CLOEXEC) != 0)
     return errno;
-  *child = fork();
-  if (*child == 0)
-    become(words, options, parent, errors[1]);
+  *child = start(words, options, parent, errors[1]);
   int error = *child < 0 ? errno : 0;
   close(errors[1]);
   if (*child > 0 && read(errors[0], &error, sizeof error) > 0)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "nccl/driver.h"
 #include "nccl/lookalike.h"
 #include "runtime/job.h"
 
@@ -10,6 +11,21 @@
 enum {
   MOST_LOCAL_WORKERS = 64
 };
+
+rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus) {
+  for (size_t at = 0; at < gpus->size; at += sizeof(rh_gpu_uuid)) {
+    uint32_t *owner; // plus 1
+    RH_TRY(RH_ENSURE(owners, arena, rh_key_of_bytes(gpus->payload + at, sizeof(rh_gpu_uuid), 0),
+                     owner));
+    if (*owner)
+      return RH_FAIL(RH_UNAVAILABLE,
+                     "workers %u and %u would share a GPU; start fewer ranks on each host, or add "
+                     "--share-gpu",
+                     RH_LESSER(*owner - 1, gpus->worker), RH_GREATER(*owner - 1, gpus->worker));
+    *owner = gpus->worker + 1;
+  }
+  return RH_OK;
+}
 
 static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_terms *terms) {
   const uint32_t ranks = (uint32_t)run->launcher->size;
@@ -34,8 +50,7 @@ rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_j
                : run->shares_gpu ? RH_CLOCK_SHARED_GPU
                                  : RH_CLOCK_GPU,
       .limits = run->options.limits,
-      .flops = run->flops,
-      .memory_bandwidth = run->memory_bandwidth,
+      .timing = run->timing,
   };
   if (run->launcher)
     return fit_launcher(run, is_one_each, terms);

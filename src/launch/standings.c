@@ -78,14 +78,18 @@ static rh_phrase phrase_of(const rh_job *job, rh_wire_site wire) {
                     : rh_phrase_of("nothing");
 }
 
-static void add_line(const rh_job *job, crowd *c, rh_text *text) {
+static void add_line(const rh_standings *standings, crowd *c, rh_text *text) {
+  const rh_job *job = standings->job;
   const standing *s = c->first;
   rh_device_set_sort(&c->devices);
   rh_text_add(text, "\n  %s", rh_devices_phrase(&c->devices).text);
   if (job->programs.count > 1)
     rh_text_add(text, ", %s", rh_one_line(job->programs.items[s->host.program]->name).text);
-  rh_text_add(text, ": last enqueued %s; last finished %s", phrase_of(job, s->host.enqueued).text,
-              phrase_of(job, s->finished).text);
+  rh_text_add(text, ": last enqueued %s", phrase_of(job, s->host.enqueued).text);
+  if (standings->timing == RH_TIME_OPS)
+    rh_text_add(text, "; last finished %s", phrase_of(job, s->finished).text);
+  else if (s->finished.thunk != RH_NO_THUNK)
+    rh_text_add(text, "; last seen to finish %s", phrase_of(job, s->finished).text);
   if (s->host.stage == RH_HOST_ACQUIRING)
     rh_text_add(text, "; the host is acquiring its cliques");
   else if (s->host.stage == RH_HOST_FINISHED)
@@ -136,6 +140,9 @@ rh_status rh_standings_describe(rh_standings *standings, rh_text *text) {
     RH_TRY(RH_PUSH(&standings->arena, c->devices, s->host.device));
   }
   for (size_t i = 0; i < crowds.count; i++)
-    add_line(standings->job, crowds.items[i], text);
-  return add_unheard(standings, text);
+    add_line(standings, crowds.items[i], text);
+  RH_TRY(add_unheard(standings, text));
+  if (standings->timing != RH_TIME_OPS)
+    rh_text_add(text, "\n  hint: --timing op also tells which op each device finished last");
+  return RH_OK;
 }

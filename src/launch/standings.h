@@ -8,6 +8,7 @@
 // Start with the job set, and free the arena afterwards.
 typedef struct rh_standings {
   const rh_job *job;
+  rh_timing_policy timing;
   rh_arena arena;
   rh_map by_host;
   RH_VECTOR(struct rh_standing *) hosts;

@@ -13,6 +13,7 @@
 #include "launch/terms.h"
 #include "real/real.h"
 #include "runner/judge.h"
+#include "runtime/program.h"
 
 #define DEFAULT_DEADLINE (30 * RH_SECOND)
 
@@ -37,10 +38,12 @@ typedef struct supervisor {
   rh_job_terms terms;
   rh_arena arena;
   rh_map meetings;
+  rh_map gpu_owners;
   rh_standings standings;
   rh_message *latest;
   bool is_lookalike;
   bool has_timed_out;
+  bool is_refused; // for a cause that the workers showed, but that is no outcome of the job
   char *readout;
 } supervisor;
 
@@ -97,6 +100,14 @@ static rh_status take_news(supervisor *s, const rh_message *message) {
     return rh_standings_take_ops(&s->standings, message, s->report->result);
   case RH_MESSAGE_PROGRESS:
     return rh_standings_take(&s->standings, message);
+  case RH_MESSAGE_GPUS: {
+    const rh_status status = rh_claim_gpus(&s->gpu_owners, &s->arena, message);
+    s->is_refused = rh_failed(status);
+    return status;
+  }
+  case RH_MESSAGE_DONE:
+    rh_result_cover(s->report->result, *(const rh_interval *)payload);
+    return RH_OK;
   case RH_MESSAGE_LOST:
     return name_loss(s, message);
   case RH_MESSAGE_FAILED: {
@@ -143,10 +154,19 @@ static rh_status grow(supervisor *s, uint32_t size) {
   return await(s, RH_MESSAGE_HELLO, size - known, PATIENCE);
 }
 
+static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
+  const rh_real_run *run = s->run;
+  const bool is_one_node =
+      !s->terms.shares_gpu && (!run->launcher || run->launcher->is_on_one_host);
+  RH_TRY(rh_nccl_check_kernels(features, run->job));
+  return rh_nccl_choose_settings(features, run->job, run->method, is_one_node, &s->terms.nccl);
+}
+
 // How many workers a job with GPUs needs depends on what the first one finds.
 static rh_status hire(supervisor *s) {
   rh_hello found = {0};
-  if (strcmp(s->run->backend, "mpi") != 0) {
+  const bool uses_nccl = strcmp(s->run->backend, "mpi") != 0;
+  if (uses_nccl) {
     RH_TRY(grow(s, 1));
     memcpy(&found, s->latest->payload, sizeof found);
   }
@@ -154,6 +174,11 @@ static rh_status hire(supervisor *s) {
   if (s->is_lookalike)
     s->report->backend = "lookalike";
   RH_TRY(rh_decide_staffing(s->run, &found, &s->terms));
+  s->terms.machine = *s->run->machine;
+  s->terms.machine.name = NULL;
+  s->terms.machine.wiring = (rh_wiring){0};
+  if (uses_nccl)
+    RH_TRY(prepare_nccl(s, &found.features));
   return grow(s, s->terms.worker_count);
 }
 
@@ -161,9 +186,16 @@ static rh_status renew_result(supervisor *s) {
   rh_result_destroy(s->report->result);
   rh_arena_free(&s->standings.arena);
   s->report->result = NULL;
-  s->standings = (rh_standings){.job = s->run->job};
+  s->standings = (rh_standings){.job = s->run->job, .timing = s->run->timing};
   return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
                           s->run->options.record_all, &s->report->result);
+}
+
+bool rh_can_warm_up(const rh_job *job) {
+  for (size_t i = 0; i < job->programs.count; i++)
+    if (job->programs.items[i]->aborts)
+      return false;
+  return true;
 }
 
 static rh_status run_passes(supervisor *s) {
@@ -175,8 +207,9 @@ static rh_status run_passes(supervisor *s) {
   RH_TRY(sent);
   RH_TRY(await(s, RH_MESSAGE_READY, s->team.size, PATIENCE));
   s->report->facts = json_loads(s->latest->payload, 0, NULL);
-  // NCCL connects and loads kernels at first use, which is no part of a step's time.
-  const int64_t warmups = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
+  // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
+  const int64_t wanted = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
+  const int64_t warmups = rh_can_warm_up(run->job) ? wanted : 0;
   for (int64_t pass = 0; pass <= warmups; pass++) {
     RH_TRY(renew_result(s));
     const rh_nanoseconds epoch = rh_wall_time();
@@ -234,7 +267,7 @@ static rh_status supervise(supervisor *s) {
   RH_TRY(hire(s));
   RH_TRY(renew_result(s));
   const rh_status status = run_passes(s);
-  if (rh_failed(status) && !s->report->result)
+  if (rh_failed(status) && (!s->report->result || s->is_refused))
     return status;
   if (rh_failed(status))
     RH_TRY(end_early(s, status));

@@ -6,8 +6,10 @@
 #include <jansson.h>
 
 #include "mpi/library.h"
+#include "real/timing.h"
 #include "rehearse/cluster.h"
 #include "rehearse/scenario.h"
+#include "rehearse/sim.h"
 
 typedef struct rh_real_run {
   const char *backend;    // "nccl", "lookalike" or "mpi"
@@ -19,8 +21,9 @@ typedef struct rh_real_run {
   rh_cluster_options options; // the time limit is each pass's deadline
   int64_t warmups;            // negative leaves it to the backend
   bool shares_gpu;
-  double flops; // for a compute that gives no time
-  double memory_bandwidth;
+  rh_timing_policy timing;
+  rh_method method;          // for the collectives that can use it and have none of their own
+  const rh_machine *machine; // prices a compute that gives no time
 } rh_real_run;
 
 typedef struct rh_real_report {
@@ -28,6 +31,10 @@ typedef struct rh_real_report {
   json_t *facts;       // `versions` and `hardware`; NULL if no worker got that far
   const char *backend; // "lookalike" if that is what the nccl backend found
 } rh_real_report;
+
+// A rank that has aborted makes its clique anew when the job runs again, and would wait for ever
+// for the ranks that have not. So a job with an `abort` gets no warm-up.
+bool rh_can_warm_up(const rh_job *job);
 
 // RH_UNAVAILABLE if the backend cannot run the job here. A timeout or a lost worker is a result.
 // The caller frees the report's result and facts whatever happens. No worker is left afterwards.

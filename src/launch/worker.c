@@ -15,6 +15,7 @@
 #include "real/real.h"
 #include "runtime/cluster.h"
 #include "runtime/thunk.h"
+#include "sim/cost.h"
 
 enum {
   LISTEN_MILLISECONDS = 5
@@ -29,6 +30,7 @@ typedef struct worker {
   rh_driver *driver;
   rh_context *context;
   rh_job *job;
+  rh_machine machine;
   rh_backend *backend;
   rh_cluster *cluster;
   uint32_t passes;
@@ -116,31 +118,50 @@ static rh_status outcome_of(const worker *w) {
                                                  : RH_FAIL(result->code, "%s", result->message);
 }
 
+static double price(const void *machine, const rh_operation *compute) {
+  return rh_kernel_cost(machine, compute);
+}
+
+// The ranks of a host take its GPUs in order. One that a launcher shows only its own starts at 0.
+static rh_status take_gpus(worker *w, rh_real_setup *setup) {
+  const uint32_t share = setup->devices->count;
+  const int count = w->nccl.gpu_count;
+  if (share > (uint32_t)count)
+    return RH_FAIL(RH_UNAVAILABLE, "worker %u has %u devices to run, but finds %d GPU%s",
+                   w->spec->index, share, count, rh_plural((uint64_t)count));
+  setup->first_ordinal = (int)(w->spec->index_on_host * share);
+  setup->ordinal_count = count;
+  for (int i = 0; !w->nccl.library.is_lookalike && i < (int)share; i++) {
+    rh_gpu_uuid uuid;
+    RH_TRY(rh_nccl_gpu_uuid(&w->nccl, (setup->first_ordinal + i) % count, &uuid));
+    RH_TRY(tell(w, RH_MESSAGE_GPUS, &uuid, sizeof uuid));
+  }
+  return RH_OK;
+}
+
 static rh_status take_job(worker *w, const rh_message *message) {
   const rh_job_terms *terms = (const void *)message->payload;
+  w->machine = terms->machine;
   rh_real_setup setup = {.link = {w, announce, report, listen_in_pass},
                          .ordinal_count = 1,
                          .clock = terms->clock,
-                         .flops = terms->flops,
-                         .memory_bandwidth = terms->memory_bandwidth};
+                         .timing = terms->timing,
+                         .price = price,
+                         .machine = &w->machine};
   RH_TRY(rh_context_create(&w->context));
   RH_TRY(rh_terms_build_job(message, w->context, &w->job));
   const rh_device_list *all = rh_devices_in_order(w->job);
   const size_t share = all->count / terms->worker_count;
   RH_TRY(
       rh_device_list_intern(w->context, all->ids + w->spec->index * share, share, &setup.devices));
+  rh_nccl_apply_settings(&terms->nccl);
   if (w->spec->mpi) {
     rh_mpi_driver_open(w->spec->mpi, all, &w->cpu);
     w->driver = &w->cpu.base;
   } else if (terms->shares_gpu) {
     rh_nccl_share_gpu(w->spec->index);
-  } else if (share > (size_t)w->nccl.gpu_count) {
-    return RH_FAIL(RH_UNAVAILABLE, "worker %u has %zu devices to run, but finds %d GPU%s",
-                   w->spec->index, share, w->nccl.gpu_count,
-                   rh_plural((uint64_t)w->nccl.gpu_count));
   } else {
-    setup.first_ordinal = (int)(w->spec->index_on_host * share);
-    setup.ordinal_count = w->nccl.gpu_count;
+    RH_TRY(take_gpus(w, &setup));
   }
   setup.driver = w->driver;
   RH_TRY(rh_real_create(w->context, &setup, &w->backend));
@@ -166,7 +187,9 @@ static rh_status run_pass(worker *w, rh_nanoseconds epoch) {
     rh_cluster_start(w->cluster, w->job->programs.items[i], NULL);
   rh_cluster_drive(w->cluster);
   RH_TRY(outcome_of(w));
-  return tell(w, RH_MESSAGE_DONE, NULL, 0);
+  const rh_result *result = rh_cluster_result(w->cluster);
+  const rh_interval work = {result->first_start, result->last_end};
+  return tell(w, RH_MESSAGE_DONE, &work, sizeof work);
 }
 
 static rh_status send_data(worker *w, const rh_read_request *request) {
@@ -192,12 +215,15 @@ static rh_status obey(worker *w, const rh_message *message) {
 
 static rh_status serve(worker *w) {
   RH_TRY(rh_socket_connect(w->spec->address, &w->socket));
+  if (w->spec->mpi && !w->spec->mpi->allows_threads)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "this MPI lacks MPI_THREAD_MULTIPLE, and each stream is a thread");
   if (!w->spec->mpi) {
     RH_TRY(rh_nccl_driver_open(
         strcmp(w->spec->backend, "lookalike") == 0 ? rh_lookalike_folder().text : NULL, &w->nccl));
     w->driver = &w->nccl.base;
   }
-  const rh_hello hello = {w->nccl.gpu_count, w->nccl.library.is_lookalike};
+  const rh_hello hello = {w->nccl.gpu_count, w->nccl.library.is_lookalike, w->nccl.features};
   RH_TRY(tell(w, RH_MESSAGE_HELLO, &hello, sizeof hello));
   while (!w->is_told_to_quit) {
     rh_message *message;

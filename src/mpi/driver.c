@@ -3,6 +3,18 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "real/kernels/cpu.h"
+
+// A sleep can overrun by this much, so the end of a compute is spent spinning.
+#define SLEEP_MARGIN (200 * RH_MICROSECOND)
+
+// How soon a compute notices that its run was stopped.
+#define LONGEST_SLEEP (RH_SECOND / 20)
+
+typedef struct kernel_job {
+  const rh_mpi_device *device;
+  rh_cpu_launch launch;
+} kernel_job;
 
 typedef struct event {
   rh_mpi_mark mark;
@@ -30,8 +42,8 @@ static bool enable_peer_access(rh_driver *driver, int peer) {
   return false;
 }
 
-static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_staging, void **address) {
-  (void)is_staging;
+static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_pinned, void **address) {
+  (void)is_pinned;
   return rh_mpi_allocate(device_of(driver), bytes, address);
 }
 
@@ -56,9 +68,40 @@ static rh_status set(rh_driver *driver, void *stream, void *to, uint8_t byte, ui
   return rh_mpi_enqueue(stream, (rh_mpi_job){.to = to, .byte = byte, .bytes = bytes}, NULL);
 }
 
-static rh_status call(rh_driver *driver, void *stream, void (*function)(void *), void *argument) {
+static rh_status load_kernels(rh_driver *driver, const void *kernels[RH_KERNEL_COUNT]) {
   (void)driver;
-  return rh_mpi_enqueue(stream, (rh_mpi_job){.function = function, .argument = argument}, NULL);
+  for (size_t i = 0; i < RH_KERNEL_COUNT; i++)
+    kernels[i] = &rh_cpu_kernels[i];
+  return RH_OK;
+}
+
+static void hold_stream(const rh_mpi_device *device, rh_nanoseconds left) {
+  const rh_nanoseconds end = rh_time_after(rh_host_time(), left);
+  for (; left > 0 && !device->is_interrupted; left = end - rh_host_time())
+    if (left > SLEEP_MARGIN)
+      nanosleep(&(struct timespec){0, RH_LESSER(left - SLEEP_MARGIN, LONGEST_SLEEP)}, NULL);
+}
+
+static void run_kernel(void *argument) {
+  kernel_job *job = argument;
+  if (job->launch.kernel == RH_KERNEL_SPIN)
+    hold_stream(job->device, job->launch.arguments.spin.time);
+  else
+    rh_cpu_launch_run(&job->launch);
+  free(job);
+}
+
+static rh_status launch(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
+                        void *arguments) {
+  kernel_job *job = malloc(sizeof *job);
+  RH_TRY(rh_allocated(job));
+  job->device = device_of(driver);
+  rh_cpu_launch_set(&job->launch, kernel, grid, arguments);
+  const rh_status status =
+      rh_mpi_enqueue(stream, (rh_mpi_job){.function = run_kernel, .argument = job}, NULL);
+  if (rh_failed(status))
+    free(job);
+  return status;
 }
 
 static void stamp(void *stamped) {
@@ -171,11 +214,12 @@ static const rh_driver_table table = {
     .select = select_device,
     .enable_peer_access = enable_peer_access,
     .allocate = allocate,
+    .load_kernels = load_kernels,
     .create_stream = create_stream,
     .create_event = create_event,
     .copy = copy,
     .set = set,
-    .call = call,
+    .launch = launch,
     .record = record,
     .wait = wait,
     .synchronize = synchronize,

@@ -37,7 +37,7 @@ typedef struct exchange {
 } exchange;
 
 static bool reduces(const rh_transfer *transfer) {
-  return rh_arguments_taken(transfer->kind) & RH_ARG_OP;
+  return rh_thunk_takes(transfer->kind, RH_ARGUMENT_OP);
 }
 
 // MPI has no floats under 32 bits, and Open MPI's vector code saturates small integers.

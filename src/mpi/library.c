@@ -22,7 +22,15 @@ rh_status rh_mpi_load(const char *path, rh_mpi *mpi) {
 }
 
 rh_status rh_mpi_start(rh_mpi *mpi) {
-  return rh_mpi_check(mpi, mpi->table->start(&mpi->rank, &mpi->size, &mpi->rank_on_host));
+  rh_mpi_place place = {0};
+  RH_TRY(rh_mpi_check(mpi, mpi->table->start(&place)));
+  *mpi = (rh_mpi){mpi->table,
+                  place.rank,
+                  place.size,
+                  place.rank_on_host,
+                  place.size_on_host == place.size,
+                  place.allows_threads};
+  return RH_OK;
 }
 
 rh_status rh_mpi_check(const rh_mpi *mpi, int error) {

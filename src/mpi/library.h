@@ -9,6 +9,8 @@ typedef struct rh_mpi {
   int rank;
   int size;
   int rank_on_host;
+  bool is_on_one_host;
+  bool allows_threads;
 } rh_mpi;
 
 // RH_UNAVAILABLE if the module was not built.

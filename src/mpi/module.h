@@ -15,9 +15,18 @@ typedef struct rh_mpi_call {
   void *out;
 } rh_mpi_call;
 
+// This process's place in the job.
+typedef struct rh_mpi_place {
+  int rank;
+  int size;
+  int rank_on_host;
+  int size_on_host;
+  bool allows_threads; // several may call MPI at once
+} rh_mpi_place;
+
 // Calls return 0 or an MPI error. Communicators and requests go by their Fortran handles.
 typedef struct rh_mpi_table {
-  int (*start)(int *rank, int *size, int *rank_on_host);
+  int (*start)(rh_mpi_place *place);
   void (*finish)(void);
   void (*describe_error)(int error, char *text, size_t size);
   void (*describe_library)(char *text, size_t size);

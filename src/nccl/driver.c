@@ -3,22 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/element.h"
 #include "base/units.h"
+#include "nccl/graph.h"
 #include "nccl/types.h"
 
-// NCCL reduces 8-bit floats from Hopper and its own 2.24 on.
-enum {
-  FIRST_CAPABILITY_WITH_FP8 = 9,
-  FIRST_NCCL_WITH_FP8 = 22400
-};
-
-static const rh_nccl_library *library_of(const rh_driver *driver) {
-  return &((const rh_nccl_driver *)driver)->library;
-}
-
-#define CUDA(...) RH_CUDA(library_of(driver), __VA_ARGS__)
-#define NCCL(...) RH_NCCL(library_of(driver), __VA_ARGS__)
+#define CUDA(...) RH_CUDA(rh_nccl_library_of(driver), __VA_ARGS__)
+#define CUDA_DRIVER(...) RH_CUDA_DRIVER(rh_nccl_library_of(driver), __VA_ARGS__)
+#define NCCL(...) RH_NCCL(rh_nccl_library_of(driver), __VA_ARGS__)
 
 static void destroy(rh_driver *driver) {
   (void)driver;
@@ -29,14 +20,32 @@ static rh_status select_gpu(rh_driver *driver, int ordinal) {
 }
 
 static bool enable_peer_access(rh_driver *driver, int peer) {
-  const cudaError_t error = library_of(driver)->cudaDeviceEnablePeerAccess(peer, 0);
-  library_of(driver)->cudaGetLastError();
+  const cudaError_t error = rh_nccl_library_of(driver)->cudaDeviceEnablePeerAccess(peer, 0);
+  rh_nccl_library_of(driver)->cudaGetLastError();
   return error == cudaSuccess || error == cudaErrorPeerAccessAlreadyEnabled;
 }
 
-static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_staging, void **address) {
-  return is_staging ? CUDA(cudaHostAlloc, address, bytes, cudaHostAllocPortable)
-                    : NCCL(ncclMemAlloc, address, bytes);
+// With unified addressing, which NCCL needs too, kernels reach pinned memory at its own address.
+static rh_status allocate(rh_driver *driver, uint64_t bytes, bool is_pinned, void **address) {
+  return is_pinned ? CUDA(cudaHostAlloc, address, bytes, cudaHostAllocPortable)
+                   : NCCL(ncclMemAlloc, address, bytes);
+}
+
+// cudaSetDevice has made the GPU's context current. CUDA loads a kernel lazily, but at the latest
+// in cuModuleGetFunction.
+static rh_status load_kernels(rh_driver *driver, const void *kernels[RH_KERNEL_COUNT]) {
+#define KERNEL_NAME(name, NAME) "rh_" #name,
+  static const char *const names[RH_KERNEL_COUNT] = {RH_KERNELS(KERNEL_NAME)};
+  CUmodule module;
+  if (!((const rh_nccl_driver *)driver)->features.has_kernels)
+    return RH_OK;
+  RH_TRY(CUDA_DRIVER(cuModuleLoadData, &module, rh_kernel_image));
+  for (size_t i = 0; i < RH_KERNEL_COUNT; i++) {
+    CUfunction function;
+    RH_TRY(CUDA_DRIVER(cuModuleGetFunction, &function, module, names[i]));
+    kernels[i] = function;
+  }
+  return RH_OK;
 }
 
 static rh_status create_stream(rh_driver *driver, void **stream) {
@@ -61,8 +70,10 @@ static rh_status set(rh_driver *driver, void *stream, void *to, uint8_t byte, ui
   return CUDA(cudaMemsetAsync, to, byte, bytes, stream);
 }
 
-static rh_status call(rh_driver *driver, void *stream, void (*function)(void *), void *argument) {
-  return CUDA(cudaLaunchHostFunc, stream, function, argument);
+static rh_status launch(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
+                        void *arguments) {
+  return CUDA_DRIVER(cuLaunchKernel, (CUfunction)(uintptr_t)kernel, grid.blocks, 1, 1, grid.threads,
+                     1, 1, 0, stream, &arguments, NULL);
 }
 
 static rh_status record(rh_driver *driver, void *stream, void *event) {
@@ -74,15 +85,15 @@ static rh_status wait(rh_driver *driver, void *stream, void *event) {
 }
 
 static rh_status synchronize(rh_driver *driver, void *stream) {
-  const rh_nccl_library *library = library_of(driver);
+  const rh_nccl_library *library = rh_nccl_library_of(driver);
   return stream ? CUDA(cudaStreamSynchronize, stream)
                 : rh_cuda_check(library, "cudaDeviceSynchronize", library->cudaDeviceSynchronize());
 }
 
 static rh_status has_passed(rh_driver *driver, void *event, bool *passed) {
-  const cudaError_t error = library_of(driver)->cudaEventQuery(event);
+  const cudaError_t error = rh_nccl_library_of(driver)->cudaEventQuery(event);
   *passed = error == cudaSuccess;
-  return rh_cuda_check(library_of(driver), "cudaEventQuery",
+  return rh_cuda_check(rh_nccl_library_of(driver), "cudaEventQuery",
                        error == cudaErrorNotReady ? cudaSuccess : error);
 }
 
@@ -101,13 +112,15 @@ static rh_status create_clique_id(rh_driver *driver, rh_clique_id *id) {
 }
 
 static rh_status start_group(const rh_driver *driver) {
-  return rh_nccl_check(library_of(driver), "ncclGroupStart", library_of(driver)->ncclGroupStart());
+  return rh_nccl_check(rh_nccl_library_of(driver), "ncclGroupStart",
+                       rh_nccl_library_of(driver)->ncclGroupStart());
 }
 
 // Ends the group whether or not a call in it failed.
 static rh_status end_group(const rh_driver *driver, rh_status status) {
-  const ncclResult_t result = library_of(driver)->ncclGroupEnd();
-  return rh_failed(status) ? status : rh_nccl_check(library_of(driver), "ncclGroupEnd", result);
+  const ncclResult_t result = rh_nccl_library_of(driver)->ncclGroupEnd();
+  return rh_failed(status) ? status
+                           : rh_nccl_check(rh_nccl_library_of(driver), "ncclGroupEnd", result);
 }
 
 static rh_status join(rh_driver *driver, const rh_clique_plan *plan, rh_rank rank, int ordinal,
@@ -137,10 +150,7 @@ static rh_status make(rh_driver *driver, const rh_clique_plan *plan, const int *
 }
 
 static bool can_reduce(const rh_driver *driver, rh_type type, rh_reduction op) {
-  const rh_nccl_driver *own = (const rh_nccl_driver *)driver;
-  if (type == RH_F8E4M3 || type == RH_F8E5M2)
-    return own->capability >= FIRST_CAPABILITY_WITH_FP8 && own->nccl_version >= FIRST_NCCL_WITH_FP8;
-  return rh_type_is_complex(type) ? op != RH_PROD : type != RH_I16 && type != RH_U16;
+  return rh_nccl_can_reduce(&((const rh_nccl_driver *)driver)->features, type, op);
 }
 
 // ncclAlltoAll came only with 2.28, and is this inside.
@@ -195,7 +205,7 @@ static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_
 static rh_status check_health(rh_driver *driver, void *handle) {
   ncclResult_t error;
   RH_TRY(NCCL(ncclCommGetAsyncError, handle, &error));
-  return rh_nccl_check(library_of(driver), "asynchronous error",
+  return rh_nccl_check(rh_nccl_library_of(driver), "asynchronous error",
                        error == ncclInProgress ? ncclSuccess : error);
 }
 
@@ -204,7 +214,7 @@ static rh_status abort_communicator(rh_driver *driver, void *handle) {
 }
 
 static void destroy_communicator(rh_driver *driver, void *handle) {
-  library_of(driver)->ncclCommDestroy(handle);
+  rh_nccl_library_of(driver)->ncclCommDestroy(handle);
 }
 
 static const rh_driver_table table = {
@@ -212,13 +222,19 @@ static const rh_driver_table table = {
     .select = select_gpu,
     .enable_peer_access = enable_peer_access,
     .allocate = allocate,
+    .load_kernels = load_kernels,
     .create_stream = create_stream,
     .create_event = create_event,
     .copy = copy,
     .set = set,
-    .call = call,
+    .launch = launch,
     .record = record,
     .wait = wait,
+    .begin_capture = rh_nccl_begin_capture,
+    .record_in_graph = rh_nccl_record_in_graph,
+    .end_capture = rh_nccl_end_capture,
+    .launch_graph = rh_nccl_launch_graph,
+    .destroy_graph = rh_nccl_destroy_graph,
     .synchronize = synchronize,
     .has_passed = has_passed,
     .elapsed = elapsed,
@@ -231,6 +247,16 @@ static const rh_driver_table table = {
     .abort = abort_communicator,
     .destroy_communicator = destroy_communicator,
 };
+
+// Other versions of CUDA have a longer struct, which starts with the same name and UUID.
+typedef struct cudaDeviceProp properties_with_room[4];
+
+rh_status rh_nccl_gpu_uuid(const rh_nccl_driver *driver, int ordinal, rh_gpu_uuid *uuid) {
+  properties_with_room properties;
+  RH_TRY(RH_CUDA(&driver->library, cudaGetDeviceProperties, properties, ordinal));
+  memcpy(uuid, (const char *)properties + sizeof properties->name, sizeof *uuid);
+  return RH_OK;
+}
 
 rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
   const rh_nccl_library *library = &driver->library;
@@ -245,14 +271,15 @@ rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
   if (rh_failed(counted))
     return RH_PREFIX(counted, "no GPU can be used: %s",
                      driver->driver_version ? "" : "NVIDIA's driver is not installed; ");
-  // Other versions of CUDA have a longer struct.
-  struct cudaDeviceProp properties[4];
+  RH_TRY(rh_nccl_library_load_driver(&driver->library));
+  driver->features.has_kernels = library->is_lookalike || *rh_kernel_image;
+  properties_with_room properties;
   RH_TRY(RH_CUDA(library, cudaGetDeviceProperties, properties, 0));
   memcpy(driver->gpu_name, properties->name, sizeof driver->gpu_name - 1);
-  RH_TRY(RH_CUDA(library, cudaDeviceGetAttribute, &driver->capability,
+  RH_TRY(RH_CUDA(library, cudaDeviceGetAttribute, &driver->features.capability,
                  cudaDevAttrComputeCapabilityMajor, 0));
   RH_TRY(RH_CUDA(library, cudaRuntimeGetVersion, &driver->cuda_version));
-  return RH_NCCL(library, ncclGetVersion, &driver->nccl_version);
+  return RH_NCCL(library, ncclGetVersion, &driver->features.nccl_version);
 }
 
 void rh_nccl_share_gpu(uint32_t worker) {

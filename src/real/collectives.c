@@ -1,5 +1,8 @@
 // The communicating half of the backend table.
-#include "real/launch.h"
+#include <string.h>
+
+#include "real/commands.h"
+#include "real/graphs.h"
 
 static rh_real_backend *real_of(const rh_collectives *collectives) {
   return (rh_real_backend *)collectives->backend;
@@ -50,6 +53,7 @@ static rh_status make(rh_real_backend *real, const rh_clique_plan *plan, maker *
                      ? ((const rh_real_communicator *)plan->ranks[i].parent)->handle
                      : NULL;
   }
+  real->selections++;
   RH_TRY(RH_UNLOCKED(real, make_handles(real->driver, plan, ordinals, handles)));
   for (uint32_t i = 0; i < count; i++) {
     communicators[i] = (rh_real_communicator){
@@ -94,9 +98,24 @@ static rh_status end_group(rh_collectives *collectives, rh_host *base) {
   rh_real_host *host = (rh_real_host *)base;
   const size_t count = host->group.count;
   host->is_grouping = false;
-  host->group.count = 0;
-  return rh_launch_submit(real_of(collectives), host->group.items, count, rh_enqueue_communication,
-                          NULL);
+  host->group.count = host->grouped_operations.count = 0;
+  for (size_t i = 0; i < count; i++) {
+    rh_grouped_operation *kept = &host->grouped_operations.items[i];
+    kept->operation.others = kept->tables;
+    host->group.items[i].operation = &kept->operation;
+  }
+  return count ? rh_real_submit(real_of(collectives), host->group.items, count,
+                                rh_enqueue_communication, NULL)
+               : RH_OK;
+}
+
+static rh_status add_to_group(rh_real_backend *real, rh_real_host *host,
+                              const rh_command *command) {
+  rh_grouped_operation kept = {*command->operation};
+  if (kept.operation.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
+    memcpy(kept.tables, kept.operation.others, sizeof kept.tables);
+  RH_TRY(RH_PUSH(&real->arena, host->grouped_operations, kept));
+  return RH_PUSH(&real->arena, host->group, *command);
 }
 
 static rh_status check_alive(const rh_communicator *communicator) {
@@ -109,15 +128,12 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *stream,
                              const rh_operation *operation) {
   rh_real_backend *real = real_of(communicator->collectives);
   rh_real_host *host = (rh_real_host *)stream->host;
-  rh_launch *launch;
+  rh_command command = {operation, (rh_real_stream *)stream, (rh_real_communicator *)communicator};
   RH_TRY(check_alive(communicator));
-  RH_TRY(rh_launch_prepare(stream, operation, &launch));
-  launch->communicator = (rh_real_communicator *)communicator;
-  launch->op.ranks = communicator->key.devices->count;
   if (operation->kind == RH_THUNK_PERMUTE)
-    RH_TRY(rh_permute_source(stream->host, operation, &launch->source));
-  return host->is_grouping ? RH_PUSH(&real->arena, host->group, launch)
-                           : rh_launch_submit(real, &launch, 1, rh_enqueue_communication, NULL);
+    RH_TRY(rh_permute_source(stream->host, operation, &command.source));
+  return host->is_grouping ? add_to_group(real, host, &command)
+                           : rh_real_submit(real, &command, 1, rh_enqueue_communication, NULL);
 }
 
 static rh_status ask_health(rh_real_backend *real, const rh_real_communicator *communicator) {
@@ -150,11 +166,14 @@ static rh_status abort_communicator(rh_communicator *base) {
   pthread_mutex_lock(&real->health_lock);
   communicator->handle = NULL;
   pthread_mutex_unlock(&real->health_lock);
+  RH_TRY(rh_real_drop_graphs_of(real, communicator));
+  real->selections++;
   return RH_UNLOCKED(real, RH_DRIVER(real, abort, handle));
 }
 
 static void destroy_communicator(rh_communicator *communicator) {
   void *handle = ((rh_real_communicator *)communicator)->handle;
+  rh_real_destroy_graphs(real_of(communicator->collectives));
   if (handle)
     RH_DRIVER(real_of(communicator->collectives), destroy_communicator, handle);
 }

@@ -3,6 +3,7 @@
 #ifndef RH_REAL_DRIVER_H
 #define RH_REAL_DRIVER_H
 
+#include "real/kernels/arguments.h"
 #include "rehearse/collectives.h"
 
 typedef struct rh_driver rh_driver;
@@ -29,17 +30,31 @@ typedef struct rh_driver_table {
   rh_status (*select)(rh_driver *driver, int ordinal);
   bool (*enable_peer_access)(rh_driver *driver, int peer);
 
-  // Staging memory is what host functions can read and write.
-  rh_status (*allocate)(rh_driver *driver, uint64_t bytes, bool is_staging, void **address);
+  // Pinned memory is the host's, and kernels can write it.
+  rh_status (*allocate)(rh_driver *driver, uint64_t bytes, bool is_pinned, void **address);
+
+  // Leaves them NULL if the driver has none.
+  rh_status (*load_kernels)(rh_driver *driver, const void *kernels[RH_KERNEL_COUNT]);
   rh_status (*create_stream)(rh_driver *driver, void **stream);
   rh_status (*create_event)(rh_driver *driver, void **event);
 
   // These five enqueue.
   rh_status (*copy)(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes);
   rh_status (*set)(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes);
-  rh_status (*call)(rh_driver *driver, void *stream, void (*function)(void *), void *argument);
+  rh_status (*launch)(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
+                      void *arguments);
   rh_status (*record)(rh_driver *driver, void *stream, void *event);
   rh_status (*wait)(rh_driver *driver, void *stream, void *event);
+
+  // All five are NULL where there are no graphs. In a capture, `record` only orders streams, and an
+  // event that is to be timed takes `record_in_graph`. `end_capture` gets all of those, and each
+  // launch gets as many others to record in their place. A graph may be destroyed while it runs.
+  rh_status (*begin_capture)(rh_driver *driver, void *stream);
+  rh_status (*record_in_graph)(rh_driver *driver, void *stream, void *event);
+  rh_status (*end_capture)(rh_driver *driver, void *stream, void *const *events, size_t event_count,
+                           void **graph);
+  rh_status (*launch_graph)(rh_driver *driver, void *stream, void *graph, void *const *events);
+  void (*destroy_graph)(rh_driver *driver, void *graph);
 
   // A NULL stream is the whole device.
   rh_status (*synchronize)(rh_driver *driver, void *stream);

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "real/launch.h"
+#include "real/commands.h"
+#include "real/timed_ops.h"
 #include "runtime/executor.h"
 
 // Takes ownership of `failure`, and tells all threads to end.
@@ -127,9 +128,12 @@ static rh_status watch(rh_real_backend *real, size_t first_host) {
   for (bool is_last = false; !is_last;) {
     RH_TRY(RH_UNLOCKED(real, real->setup.link.listen(real->setup.link.state)));
     is_last = real->unfinished_hosts == 0;
-    for (size_t h = first_host; h < real->hosts.count; h++)
-      for (size_t s = 0; s < real->hosts.items[h]->streams.count; s++)
+    for (size_t h = first_host; h < real->hosts.count; h++) {
+      for (size_t s = 0; s < real->hosts.items[h]->streams.count; s++) {
+        RH_TRY(rh_real_check_fills(real, real->hosts.items[h]->streams.items[s]));
         RH_TRY(rh_real_reap(real, real->hosts.items[h]->streams.items[s]));
+      }
+    }
     rh_arena scratch = {0};
     const rh_status status = report(real, first_host, &scratch);
     rh_arena_free(&scratch);
@@ -157,9 +161,11 @@ static rh_status start_and_watch(rh_real_backend *real) {
 rh_status rh_real_drive(rh_backend *backend) {
   rh_real_backend *real = (rh_real_backend *)backend;
   pthread_mutex_lock(&real->lock);
+  real->is_driving = true;
   const rh_status status = start_and_watch(real);
   if (rh_failed(status))
     stop(real, status);
+  real->is_driving = real->is_stopping;
   const rh_status failure = real->failure;
   real->failure = RH_OK;
   pthread_mutex_unlock(&real->lock);

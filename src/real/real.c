@@ -1,9 +1,13 @@
-// Devices, memory, streams and events.
+// Devices, streams and events.
+#include <assert.h>
 #include <stdlib.h>
 
-#include "base/element.h"
 #include "base/units.h"
-#include "real/launch.h"
+#include "real/commands.h"
+#include "real/graphs.h"
+#include "real/memory.h"
+#include "real/timed_ops.h"
+#include "runtime/executor.h"
 
 enum {
   PRIORITY = 100
@@ -13,14 +17,10 @@ rh_nanoseconds rh_real_now(const rh_real_backend *real) {
   return RH_GREATER(rh_host_time() - real->epoch, 0);
 }
 
-rh_status rh_real_relock(rh_real_backend *real, rh_status status) {
-  pthread_mutex_lock(&real->lock);
-  return real->is_stopping && !rh_failed(status) ? RH_STOPPED : status;
-}
-
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
   rh_real_backend *real = (rh_real_backend *)backend;
   real->epoch = epoch - rh_wall_time() + rh_host_time();
+  real->result->first_start = real->result->last_end = RH_NEVER;
   for (size_t i = 0; i < real->devices.count; i++) {
     rh_real_device *device = real->devices.items[i];
     RH_TRY(RH_DRIVER(real, select, device->ordinal));
@@ -36,12 +36,18 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
   if (real->result)
     return RH_FAIL(RH_FAILED_PRECONDITION, "a real backend serves one cluster in its life");
   real->result = setup->result;
+  real->job = setup->job;
+  real->most_steps = setup->budget->steps;
+  for (size_t i = 0; real->driver->table->begin_capture && i < real->job->programs.count; i++)
+    real->may_capture_beside_host |=
+        real->job->programs.count > 1 && real->job->programs.items[i]->graph_count > 0;
   return RH_OK;
 }
 
 static void destroy(rh_backend *backend) {
   rh_real_backend *real = (rh_real_backend *)backend;
   rh_registry_remove(real->context, &real->collectives);
+  rh_real_destroy_graphs(real);
   for (size_t i = 0; i < real->hosts.count; i++)
     rh_arena_free(&real->hosts.items[i]->arena);
   rh_status_free(real->failure);
@@ -55,14 +61,57 @@ static int ordinal_of(const rh_real_backend *real, rh_device_id id) {
          real->setup.ordinal_count;
 }
 
+// Each program has its own copy of a name, so the address tells their streams apart.
+static rh_key key_of_stream(const rh_device *device, const char *name) {
+  return rh_key_of(name, (uintptr_t)device);
+}
+
+static rh_status open_streams(rh_real_backend *real, rh_real_device *device,
+                              const rh_program *program) {
+  for (size_t i = 0; i < program->streams.count; i++) {
+    const char *name = program->streams.items[i];
+    rh_real_stream *stream;
+    RH_TRY(RH_ENSURE(&real->streams, &real->arena, key_of_stream(&device->base, name), stream));
+    RH_TRY(RH_PUSH(&real->arena, device->streams, stream));
+    RH_TRY(RH_DRIVER(real, create_stream, &stream->handle));
+    if (program->graph_count && real->driver->table->begin_capture)
+      RH_TRY(RH_DRIVER(real, create_stream, &stream->capture_handle));
+  }
+  return RH_OK;
+}
+
+static rh_status equip_device(rh_real_backend *real, rh_real_device *device, rh_memory_plan *plan) {
+  RH_TRY(RH_DRIVER(real, select, device->ordinal));
+  RH_TRY(RH_DRIVER(real, create_stream, &device->stream));
+  RH_TRY(RH_DRIVER(real, create_event, &device->origin));
+  RH_TRY(RH_DRIVER(real, load_kernels, device->kernels));
+  RH_TRY(rh_memory_plan_begin(plan, real, device));
+  for (size_t i = 0; i < real->job->programs.count; i++) {
+    const rh_program *program = real->job->programs.items[i];
+    const size_t first_stream = device->streams.count;
+    bool runs = false;
+    // Starting the program reports a fault in its condition.
+    rh_status_free(rh_evaluate_condition(program->where, plan->variables, &runs));
+    if (!runs)
+      continue;
+    RH_TRY(open_streams(real, device, program));
+    RH_TRY(rh_memory_plan_add(plan, program, first_stream));
+  }
+  return rh_memory_plan_allocate(plan);
+}
+
+// Allocating memory or loading a kernel can wait for a kernel that spins, and so cause a hang that
+// no scenario wrote. All of that is done here, before the first launch.
 static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **device) {
   rh_real_backend *real = (rh_real_backend *)backend;
   rh_real_device *opened;
+  rh_memory_plan plan = {0};
   RH_TRY(RH_NEW(&real->arena, opened, 1));
-  *opened = (rh_real_device){.base = {backend, id}, .ordinal = ordinal_of(real, id)};
-  RH_TRY(RH_DRIVER(real, select, opened->ordinal));
-  RH_TRY(RH_DRIVER(real, create_stream, &opened->stream));
-  RH_TRY(RH_DRIVER(real, create_event, &opened->origin));
+  *opened = (rh_real_device){
+      .base = {backend, id}, .ordinal = ordinal_of(real, id), .reading = PTHREAD_MUTEX_INITIALIZER};
+  const rh_status status = equip_device(real, opened, &plan);
+  rh_arena_free(&plan.arena);
+  RH_TRY(status);
   *device = &opened->base;
   return RH_PUSH(&real->arena, real->devices, opened);
 }
@@ -77,72 +126,27 @@ static rh_status enable_all_pairs(rh_real_backend *real, const rh_device_list *d
   return RH_OK;
 }
 
-// Called on a host's thread, whose own device is selected again by its next call. It may wait for a
-// kernel that another host has yet to release, so it lets go of the lock.
+// It may wait for a kernel that another host has yet to release, so it lets go of the lock.
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
   rh_real_backend *real = (rh_real_backend *)backend;
+  real->selections++;
   const rh_status status = RH_UNLOCKED(real, enable_all_pairs(real, devices));
   const bool is_enabled = !rh_failed(status);
   rh_status_free(status);
   return is_enabled;
 }
 
-static rh_status allocate(rh_device *base, uint64_t bytes, void **address) {
-  rh_real_backend *real = (rh_real_backend *)base->backend;
-  const rh_real_device *device = (rh_real_device *)base;
-  RH_TRY(RH_DRIVER(real, select, device->ordinal));
-  RH_TRY(RH_DRIVER(real, allocate, RH_GREATER(bytes, 1), false, address));
-  RH_TRY(RH_DRIVER(real, set, device->stream, *address, RH_UNDEFINED_BYTE, bytes));
-  return RH_DRIVER(real, synchronize, device->stream);
-}
-
-static rh_status copy_now(rh_real_backend *real, const rh_real_device *device, void *to,
-                          const void *from, uint64_t bytes) {
-  RH_TRY(RH_DRIVER(real, select, device->ordinal));
-  RH_TRY(RH_DRIVER(real, copy, device->stream, to, from, bytes));
-  return RH_DRIVER(real, synchronize, device->stream);
-}
-
-static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type type,
-                              const rh_region *region) {
-  const uint64_t bytes = region->count * rh_type_size(type);
-  void *values = malloc(RH_GREATER(bytes, 1));
-  RH_TRY(rh_allocated(values));
-  rh_status status = rh_fill_write(fill, type, region, values);
-  if (!rh_failed(status))
-    status = copy_now((rh_real_backend *)device->backend, (rh_real_device *)device, region->address,
-                      values, bytes);
-  free(values);
-  return status;
-}
-
-// Keeps the lock, which is what makes one readout enough.
-static rh_status read_memory(rh_device *device, const void *address, uint64_t bytes,
-                             const void **contents) {
-  rh_real_backend *real = (rh_real_backend *)device->backend;
-  free(real->readout);
-  RH_TRY(rh_allocated(*contents = real->readout = malloc(RH_GREATER(bytes, 1))));
-  return copy_now(real, (rh_real_device *)device, real->readout, address, bytes);
-}
-
-static rh_status select_device(const rh_host *host) {
-  return RH_DRIVER(rh_real_of(host), select, ((const rh_real_device *)host->device)->ordinal);
-}
-
-// A program that runs again gets its old streams, with the scratch memory and events that they have
-// gathered. So a warm-up keeps allocation out of the times of the next pass.
+// A program that runs again gets its old streams, with the events that they have gathered.
 static rh_status create_stream(rh_host *host, const char *name, rh_stream **stream) {
   rh_real_backend *real = rh_real_of(host);
-  rh_real_stream *created;
-  // Each program has its own copy of a name, so the address tells their streams apart.
-  RH_TRY(
-      RH_ENSURE(&real->streams, &real->arena, rh_key_of(name, (uintptr_t)host->device), created));
-  created->base = (rh_stream){host, name};
-  RH_TRY(select_device(host));
-  if (!created->handle)
-    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, create_stream, &created->handle)));
-  *stream = &created->base;
-  return RH_PUSH(&real->arena, ((rh_real_host *)host)->streams, created);
+  rh_real_host *own = (rh_real_host *)host;
+  rh_real_stream *found = rh_map_get(&real->streams, key_of_stream(host->device, name));
+  assert(found);
+  found->base = (rh_stream){host, name};
+  *stream = &found->base;
+  if (own->streams.count == 0)
+    rh_real_inherit_graphs(own);
+  return RH_PUSH(&real->arena, own->streams, found);
 }
 
 static rh_status create_event(rh_host *host, rh_event **event) {
@@ -151,21 +155,41 @@ static rh_status create_event(rh_host *host, rh_event **event) {
   RH_TRY(RH_NEW(&real->arena, created, 1));
   created->base.host = host;
   *event = &created->base;
-  RH_TRY(select_device(host));
+  RH_TRY(rh_real_select(real, (rh_real_host *)host));
   return RH_UNLOCKED(real, RH_DRIVER(real, create_event, &created->handle));
 }
 
 static rh_status record(rh_stream *stream, rh_event *event) {
   rh_real_backend *real = rh_real_of(stream->host);
-  return RH_UNLOCKED(real, RH_DRIVER(real, record, ((rh_real_stream *)stream)->handle,
+  RH_TRY(rh_real_select(real, (rh_real_host *)stream->host));
+  return RH_UNLOCKED(real, RH_DRIVER(real, record, rh_stream_handle((rh_real_stream *)stream),
                                      ((rh_real_event *)event)->handle));
+}
+
+// cudaDeviceSynchronize would fail, and ruin the capture, if another host were capturing a graph.
+static rh_status wait_for_all_streams(rh_real_backend *real, rh_real_host *host) {
+  const rh_real_device *device = (const rh_real_device *)host->base.device;
+  if (!host->drain_event) {
+    RH_TRY(RH_DRIVER(real, create_stream, &host->drain_stream));
+    RH_TRY(RH_DRIVER(real, create_event, &host->drain_event));
+  }
+  for (size_t i = 0; i < device->streams.count; i++) {
+    RH_TRY(RH_DRIVER(real, record, device->streams.items[i]->handle, host->drain_event));
+    RH_TRY(RH_DRIVER(real, wait, host->drain_stream, host->drain_event));
+  }
+  return RH_DRIVER(real, synchronize, host->drain_stream);
 }
 
 static rh_status synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
   rh_real_backend *real = rh_real_of(host);
-  RH_TRY(select_device(host));
-  RH_TRY(RH_UNLOCKED(
-      real, RH_DRIVER(real, synchronize, stream ? ((rh_real_stream *)stream)->handle : NULL)));
+  rh_real_host *own = (rh_real_host *)host;
+  void *handle = stream ? ((rh_real_stream *)stream)->handle : NULL;
+  RH_TRY(rh_real_select(real, own));
+  if (host->executor->phase == RH_PHASE_DRAIN && host->executor->progress == 1)
+    RH_TRY(rh_spans_close(real, own));
+  RH_TRY(RH_UNLOCKED(real, !stream && real->may_capture_beside_host
+                               ? wait_for_all_streams(real, own)
+                               : RH_DRIVER(real, synchronize, handle)));
   rh_completion_finish(done, RH_OK);
   return RH_OK;
 }
@@ -188,9 +212,9 @@ static const rh_backend_table table = {
     .close = rh_real_join_hosts,
     .open_device = open_device,
     .enable_peer_access = enable_peer_access,
-    .allocate = allocate,
-    .write = write_memory,
-    .read = read_memory,
+    .allocate = rh_real_allocate,
+    .write = rh_real_write_memory,
+    .read = rh_real_read_memory,
     .create_host = rh_real_create_host,
     .create_stream = create_stream,
     .create_event = create_event,
@@ -203,6 +227,8 @@ static const rh_backend_table table = {
     .now = now,
     .wake = rh_real_wake,
     .drive = rh_real_drive,
+    .begin_graph = rh_real_begin_graph,
+    .end_graph = rh_real_end_graph,
 };
 
 rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend) {
@@ -216,7 +242,9 @@ rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_bac
       .context = context,
       .setup = *setup,
       .driver = setup->driver,
-      .lock = PTHREAD_MUTEX_INITIALIZER,
+      .selections = 1,
+      // It is held for far less time than a sleep and a wake-up take.
+      .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
       .news = PTHREAD_COND_INITIALIZER,
       .health_lock = PTHREAD_MUTEX_INITIALIZER,
   };

@@ -3,6 +3,7 @@
 #define RH_REAL_REAL_H
 
 #include "real/driver.h"
+#include "real/timing.h"
 #include "rehearse/executor.h"
 
 typedef enum rh_host_stage {
@@ -52,18 +53,29 @@ typedef struct rh_real_setup {
   int first_ordinal; // the devices take the following ones, round and round
   int ordinal_count;
   rh_clock clock;
+  rh_timing_policy timing;
 
-  // How fast a compute that gives no time is taken to go, per second.
-  double flops;
-  double memory_bandwidth;
+  // The nanoseconds that a compute takes which gives no time.
+  double (*price)(const void *machine, const rh_operation *compute);
+  const void *machine;
 } rh_real_setup;
 
 // Registers its collectives under the driver's name. After a run has failed, its threads may still
 // be blocked: end the process or, if the driver can be interrupted, call rh_real_join_hosts.
 rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_backend **backend);
 
-// Times count from `epoch`, on the clock of rh_wall_time. Call it before each drive.
+// Times count from `epoch`, on the clock of rh_wall_time. Call it before each drive. After the
+// drive, the result's `first_start` and `last_end` also cover the work that was not timed op by op.
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch);
+
+// Both are RH_NEVER for an empty one.
+typedef struct rh_interval {
+  rh_nanoseconds start;
+  rh_nanoseconds end;
+} rh_interval;
+
+// Extends the run's time to include the interval.
+void rh_result_cover(rh_result *result, rh_interval interval);
 
 // `gathering` has the ticket that was announced, and the id if anyone brought one.
 void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering);

@@ -10,30 +10,47 @@
 #include "base/map.h"
 #include "real/real.h"
 
+// Part of an allocation, which is handed out from its start.
+typedef struct rh_memory {
+  char *start;
+  uint64_t size;
+  uint64_t used;
+} rh_memory;
+
 typedef struct rh_real_device {
   rh_device base;
   int ordinal;
   void *stream; // for set-up and reading
   void *origin; // an event, at `origin_time`
   rh_nanoseconds origin_time;
-} rh_real_device;
+  RH_VECTOR(struct rh_real_stream *) streams; // of all its programs
 
-// Memory that the work of one launch uses in passing. A stream runs its launches in turn, so each
-// can use all of it again.
-typedef struct rh_scratch {
-  char *memory;
-  uint64_t size;
-  uint64_t used;
-} rh_scratch;
+  const void *kernels[RH_KERNEL_COUNT];
+  rh_memory buffers;
+  const rh_instruction *code; // of its fills, on the device
+  rh_map code_tables;         // by thunk: the uint32_t that its launches pass as `table`
+
+  pthread_mutex_t reading; // guards the next
+  rh_memory readout;       // pinned
+} rh_real_device;
 
 typedef struct rh_real_stream {
   rh_stream base;
   void *handle;
-  rh_scratch on_device;
-  rh_scratch staging;
-  struct rh_launch *first; // that have not been seen to finish
-  struct rh_launch *last;
-  struct rh_launch *spare;
+
+  // Stands in for it while a graph is captured, since CUDA lets no other thread wait for a stream
+  // that is being captured. NULL unless its program has a graph.
+  void *capture_handle;
+
+  // A stream runs its work in turn, so each call or group can use all of these again.
+  rh_memory scratch;
+  rh_memory pinned_scratch;
+  rh_fill_fault *fault; // pinned
+
+  struct rh_timed_op *first; // that have not been seen to finish
+  struct rh_timed_op *last;
+  struct rh_timed_op *spare;
+  struct rh_timed_op *span; // open since its first work, unless each op is timed
 } rh_real_stream;
 
 typedef struct rh_real_event {
@@ -46,26 +63,31 @@ typedef struct rh_real_communicator {
   void *_Atomic handle; // NULL once aborted
 } rh_real_communicator;
 
-// An operation on a stream, between two events.
-typedef struct rh_launch {
-  struct rh_launch *next;
+// Work on a stream, between two events.
+typedef struct rh_timed_op {
+  struct rh_timed_op *next;
   rh_real_stream *stream;
   void *start;
   void *end;
-  rh_op op;
-  rh_operation operation;
-  rh_real_communicator *communicator;
+  rh_op op; // with no thunk for a span, which only counts toward the run's time
+} rh_timed_op;
 
-  // What its work on the stream needs to know.
-  union {
-    int64_t variables[RH_MAX_VARIABLES];
-    rh_region tables[RH_RAGGED_REGION_COUNT];
-  };
-  rh_rank source; // a permute's
-  char *gathered; // every rank's input, for a reduction that the driver cannot do
-  char *staged;
-  rh_status failure; // of its host function
-} rh_launch;
+// An operation on its way to a stream.
+typedef struct rh_command {
+  const rh_operation *operation;
+  rh_real_stream *stream;
+  rh_real_communicator *communicator; // or NULL
+  void *handle;                       // of the stream, or of its stand-in during a capture
+  rh_timed_op *timed;                 // or NULL
+  rh_rank source;                     // a permute's
+  char *gathered;                     // every rank's input, for a reduction that the driver lacks
+} rh_command;
+
+// What the command of an open group points at.
+typedef struct rh_grouped_operation {
+  rh_operation operation;
+  rh_region tables[RH_RAGGED_REGION_COUNT];
+} rh_grouped_operation;
 
 typedef struct rh_real_host {
   rh_host base;
@@ -76,9 +98,19 @@ typedef struct rh_real_host {
   rh_arena arena; // its thread's own, for use without the lock
   RH_VECTOR(rh_real_stream *) streams;
   rh_host_progress progress;
+  uint64_t selection; // the backend's `selections` when its thread last selected its device
   bool is_grouping;
-  RH_VECTOR(rh_launch *) group;
+  RH_VECTOR(rh_command) group;
+  RH_VECTOR(rh_grouped_operation) grouped_operations;
   RH_VECTOR(rh_transfer) transfers;
+
+  struct rh_real_graph *capture; // or NULL
+  rh_timed_op *graph_op;         // of the graph that it is in, where that is not captured
+  RH_VECTOR(void *) graph_events;
+
+  // For waiting for the whole device while another host may be capturing.
+  void *drain_stream;
+  void *drain_event;
 } rh_real_host;
 
 typedef struct rh_real_backend {
@@ -92,15 +124,22 @@ typedef struct rh_real_backend {
   pthread_mutex_t lock;
   pthread_cond_t news; // a gathering is complete, or the run is stopping
   rh_arena arena;
+  const struct rh_job *job;
   rh_result *result;
-  rh_nanoseconds epoch;     // on the monotonic clock
-  _Atomic bool is_stopping; // a compute reads it without the lock
-  bool is_cut_off;          // no gathering will be answered any more
-  rh_status failure;        // the first
+  uint64_t most_steps;
+  rh_nanoseconds epoch; // on the monotonic clock
+  bool is_driving;
+  bool is_stopping;
+  bool is_cut_off;   // no gathering will be answered any more
+  rh_status failure; // the first
 
   RH_VECTOR(rh_real_device *) devices;
   RH_VECTOR(rh_real_host *) hosts;
-  rh_map streams; // by name and device
+  rh_map streams;         // by name and device
+  rh_map graphs_by_thunk; // and device
+  RH_VECTOR(struct rh_real_graph *) graphs;
+  bool may_capture_beside_host; // one host may capture a graph while another uses its device
+  uint64_t selections;          // counts the calls that may leave their thread on another device
   size_t unfinished_hosts;
   rh_map gatherings; // by ticket
   uint64_t ticket_count;
@@ -123,7 +162,23 @@ static inline rh_real_backend *rh_real_of(const rh_host *host) {
 // on.
 #define RH_UNLOCKED(real, call) \
   (pthread_mutex_unlock(&(real)->lock), rh_real_relock((real), (call)))
-rh_status rh_real_relock(rh_real_backend *real, rh_status status);
+static inline rh_status rh_real_relock(rh_real_backend *real, rh_status status) {
+  pthread_mutex_lock(&real->lock);
+  return real->is_stopping && !rh_failed(status) ? RH_STOPPED : status;
+}
+
+// Has the host's thread, which calls this, select its device, unless it still has.
+static inline rh_status rh_real_select(rh_real_backend *real, rh_real_host *host) {
+  if (host->selection == real->selections)
+    return RH_OK;
+  host->selection = real->selections;
+  return RH_DRIVER(real, select, ((const rh_real_device *)host->base.device)->ordinal);
+}
+
+static inline void *rh_stream_handle(const rh_real_stream *stream) {
+  return ((const rh_real_host *)stream->base.host)->capture ? stream->capture_handle
+                                                            : stream->handle;
+}
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real);
 

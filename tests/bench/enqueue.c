@@ -166,7 +166,7 @@ static rh_status run(const char *folder) {
   static rh_nccl_driver driver;
   RH_TRY(rh_nccl_driver_open(folder, &driver));
   printf("Enqueuing all-reduces of %zu bytes, with NCCL %d and CUDA %d\n", ELEMENTS * sizeof(float),
-         driver.nccl_version, driver.cuda_version);
+         driver.features.nccl_version, driver.cuda_version);
   if (driver.library.is_lookalike)
     printf("These are the look-alike's figures, which say nothing about a GPU\n");
   for (int ranks = 1; ranks <= MOST_RANKS && ranks <= driver.gpu_count; ranks++)

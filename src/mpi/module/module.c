@@ -15,17 +15,18 @@ enum {
   MESSAGE_TAG = 32767
 };
 
-static int start(int *rank, int *size, int *rank_on_host) {
+// Only the mpi backend needs threads. For the others, one thread relays messages.
+static int start(rh_mpi_place *place) {
   int level;
   MPI_Comm host;
   TRY(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level));
-  if (level < MPI_THREAD_MULTIPLE)
-    return MPI_ERR_UNSUPPORTED_OPERATION;
+  place->allows_threads = level == MPI_THREAD_MULTIPLE;
   TRY(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-  TRY(MPI_Comm_rank(MPI_COMM_WORLD, rank));
-  TRY(MPI_Comm_size(MPI_COMM_WORLD, size));
-  TRY(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, *rank, MPI_INFO_NULL, &host));
-  TRY(MPI_Comm_rank(host, rank_on_host));
+  TRY(MPI_Comm_rank(MPI_COMM_WORLD, &place->rank));
+  TRY(MPI_Comm_size(MPI_COMM_WORLD, &place->size));
+  TRY(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, place->rank, MPI_INFO_NULL, &host));
+  TRY(MPI_Comm_rank(host, &place->rank_on_host));
+  TRY(MPI_Comm_size(host, &place->size_on_host));
   return MPI_Comm_free(&host);
 }
 

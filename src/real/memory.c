@@ -1,0 +1,169 @@
+#include "real/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "base/element.h"
+#include "base/units.h"
+#include "runtime/site.h"
+#include "runtime/thunk.h"
+
+enum {
+  LARGEST_READOUT = 1 << 20
+};
+
+static char *take(rh_memory *memory, uint64_t bytes) {
+  char *piece = memory->start + memory->used;
+  memory->used += rh_piece_size(bytes);
+  assert(memory->used <= memory->size);
+  return piece;
+}
+
+rh_status rh_scratch_take(rh_memory *scratch, uint64_t bytes, char **piece) {
+  if (rh_piece_size(bytes) > scratch->size - scratch->used)
+    return RH_FAIL(RH_UNIMPLEMENTED, "a 'while' in this group makes calls whose scratch memory "
+                                     "cannot be set aside in advance; put the group in the loop");
+  *piece = take(scratch, bytes);
+  return RH_OK;
+}
+
+rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real,
+                               rh_real_device *device) {
+  const rh_job *job = real->job;
+  plan->real = real;
+  plan->device = device;
+  plan->code.arena = &plan->arena;
+  rh_job_bind_device(job, (uint32_t)rh_device_list_find(job->assignment.devices, device->base.id),
+                     plan->variables);
+  RH_TRY(RH_NEW(&plan->arena, plan->buffers, job->buffers.count));
+  for (size_t i = 0; i < job->buffers.count; i++) {
+    const rh_buffer *buffer = job->buffers.items[i];
+    // The cluster reports a fault in a count, when it comes to that buffer.
+    rh_status_free(rh_buffer_region(buffer, plan->variables, &plan->buffers[i]));
+    const uint64_t size = rh_piece_size(plan->buffers[i].count * rh_type_size(buffer->type));
+    device->buffers.size += size;
+    device->readout.size = RH_GREATER(device->readout.size, RH_LESSER(size, LARGEST_READOUT));
+  }
+  return RH_OK;
+}
+
+static rh_status compile_fills(rh_memory_plan *plan, const rh_block *block) {
+  rh_real_device *device = plan->device;
+  for (const rh_thunk *thunk = block->first; thunk; thunk = thunk->next) {
+    for (size_t i = 0; i < thunk->blocks.count; i++)
+      RH_TRY(compile_fills(plan, thunk->blocks.items[i]));
+    if (!thunk->value || !rh_fill_needs_code(thunk->value))
+      continue;
+    uint32_t *table;
+    RH_TRY(RH_ENSURE(&device->code_tables, &plan->real->arena, rh_key_of(thunk, 0), table));
+    RH_TRY(rh_site_blame(rh_fill_code_add(&plan->code, thunk->value, plan->variables, table),
+                         (rh_site){thunk}, device->base.id));
+  }
+  return RH_OK;
+}
+
+rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, size_t first_stream) {
+  if (program->streams.count == 0)
+    return RH_OK;
+  RH_TRY(compile_fills(plan, &program->block));
+  return rh_size_scratch(plan, program, plan->device->streams.items + first_stream);
+}
+
+static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_memory *memory) {
+  void *start = NULL;
+  const rh_status status = RH_DRIVER(real, allocate, memory->size, is_pinned, &start);
+  memory->start = start;
+  return rh_failed(status)
+             ? RH_PREFIX(status,
+                         "cannot allocate %s %s: ", rh_size_phrase((double)memory->size).text,
+                         is_pinned ? "of pinned memory" : "for buffers and scratch memory")
+             : RH_OK;
+}
+
+rh_status rh_memory_plan_allocate(rh_memory_plan *plan) {
+  rh_real_backend *real = plan->real;
+  rh_real_device *device = plan->device;
+  const uint64_t code_size = plan->code.instructions.count * sizeof(rh_instruction);
+  rh_memory own = {.size = rh_piece_size(device->buffers.size) + rh_piece_size(code_size)};
+  rh_memory pinned = {.size = rh_piece_size(device->readout.size)};
+  for (size_t i = 0; i < device->streams.count; i++) {
+    const rh_real_stream *stream = device->streams.items[i];
+    own.size += rh_piece_size(stream->scratch.size);
+    pinned.size +=
+        rh_piece_size(stream->pinned_scratch.size) + rh_piece_size(sizeof *stream->fault);
+  }
+  RH_TRY(allocate(real, false, &own));
+  RH_TRY(allocate(real, true, &pinned));
+  memset(pinned.start, 0, pinned.size);
+  device->buffers.start = take(&own, device->buffers.size);
+  device->readout.start = take(&pinned, device->readout.size);
+  for (size_t i = 0; i < device->streams.count; i++) {
+    rh_real_stream *stream = device->streams.items[i];
+    stream->scratch.start = take(&own, stream->scratch.size);
+    stream->pinned_scratch.start = take(&pinned, stream->pinned_scratch.size);
+    stream->fault = (void *)take(&pinned, sizeof *stream->fault);
+  }
+  void *code = take(&own, code_size);
+  device->code = code;
+  if (code_size)
+    RH_TRY(RH_DRIVER(real, copy, device->stream, code, plan->code.instructions.items, code_size));
+  RH_TRY(RH_DRIVER(real, set, device->stream, device->buffers.start, RH_UNDEFINED_BYTE,
+                   device->buffers.size));
+  return RH_DRIVER(real, synchronize, device->stream);
+}
+
+rh_status rh_real_allocate(rh_device *device, uint64_t bytes, void **address) {
+  *address = take(&((rh_real_device *)device)->buffers, bytes);
+  return RH_OK;
+}
+
+static rh_status copy_now(rh_real_backend *real, const rh_real_device *device, void *to,
+                          const void *from, uint64_t bytes) {
+  RH_TRY(RH_DRIVER(real, select, device->ordinal));
+  RH_TRY(RH_DRIVER(real, copy, device->stream, to, from, bytes));
+  return RH_DRIVER(real, synchronize, device->stream);
+}
+
+// It is called only between passes, when no kernel runs, so pageable memory will do.
+rh_status rh_real_write_memory(rh_device *device, const rh_fill *fill, rh_type type,
+                               const rh_region *region) {
+  const uint64_t bytes = region->count * rh_type_size(type);
+  void *values = malloc(RH_GREATER(bytes, 1));
+  RH_TRY(rh_allocated(values));
+  rh_status status = rh_fill_write(fill, type, region, values);
+  if (!rh_failed(status))
+    status = copy_now((rh_real_backend *)device->backend, (rh_real_device *)device, region->address,
+                      values, bytes);
+  free(values);
+  return status;
+}
+
+// A copy into pageable memory may wait for the work of other streams, so it goes through pinned.
+static rh_status read_in_parts(rh_real_backend *real, rh_real_device *device, char *to,
+                               const char *from, uint64_t bytes) {
+  rh_status status = RH_OK;
+  pthread_mutex_lock(&device->reading);
+  for (uint64_t at = 0; at < bytes && !rh_failed(status); at += device->readout.size) {
+    const uint64_t part = RH_LESSER(bytes - at, device->readout.size);
+    status = copy_now(real, device, device->readout.start, from + at, part);
+    if (!rh_failed(status))
+      memcpy(to + at, device->readout.start, part);
+  }
+  pthread_mutex_unlock(&device->reading);
+  return status;
+}
+
+// In a drive the caller is a host, which holds the lock until it has used the contents.
+rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t bytes,
+                              const void **contents) {
+  rh_real_backend *real = (rh_real_backend *)device->backend;
+  rh_real_device *own = (rh_real_device *)device;
+  char *read = malloc(RH_GREATER(bytes, 1));
+  RH_TRY(rh_allocated(read));
+  const rh_status status = real->is_driving
+                               ? RH_UNLOCKED(real, read_in_parts(real, own, read, address, bytes))
+                               : read_in_parts(real, own, read, address, bytes);
+  free(real->readout);
+  *contents = real->readout = read;
+  return status;
+}

@@ -1,0 +1,45 @@
+// A device's memory. All of it is one allocation on the device and one that is pinned, whose sizes
+// are worked out from the job.
+#ifndef RH_REAL_MEMORY_H
+#define RH_REAL_MEMORY_H
+
+#include "real/fill_code.h"
+#include "real/state.h"
+
+// Start with all zero, and free the arena at the end.
+typedef struct rh_memory_plan {
+  rh_arena arena;
+  rh_real_backend *real;
+  rh_real_device *device;
+  int64_t variables[RH_MAX_VARIABLES];
+  rh_region *buffers; // with no addresses
+  rh_fill_code code;
+} rh_memory_plan;
+
+rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real, rh_real_device *device);
+
+// For each program that the device runs. Its streams are the device's from `first_stream` on.
+rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, size_t first_stream);
+
+rh_status rh_memory_plan_allocate(rh_memory_plan *plan);
+
+// What a piece of that size takes, aligned as by cudaMalloc. Even an empty one has its own address.
+static inline uint64_t rh_piece_size(uint64_t bytes) {
+  const uint64_t alignment = 256;
+  return (RH_GREATER(bytes, 1) + alignment - 1) / alignment * alignment;
+}
+
+// From scratch.c. Sets the sizes of the scratch memory of the program's streams.
+rh_status rh_size_scratch(rh_memory_plan *plan, const rh_program *program,
+                          rh_real_stream *const *streams);
+
+rh_status rh_scratch_take(rh_memory *scratch, uint64_t bytes, char **piece);
+
+// Entries of the backend table.
+rh_status rh_real_allocate(rh_device *device, uint64_t bytes, void **address);
+rh_status rh_real_write_memory(rh_device *device, const rh_fill *fill, rh_type type,
+                               const rh_region *region);
+rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t bytes,
+                              const void **contents);
+
+#endif

@@ -1,0 +1,176 @@
+// Finds the most scratch memory that each stream will need, by going through a program ahead of its
+// run. It takes every branch, and goes through a loop's turns only if the need differs among them.
+// What cannot be evaluated needs nothing, since the run will stop there.
+#include "real/memory.h"
+#include "runtime/thunk.h"
+
+typedef struct need {
+  uint64_t on_device;
+  uint64_t pinned;
+} need;
+
+typedef struct walk {
+  rh_memory_plan *plan;
+  rh_real_stream *const *streams;
+  need *grouped; // by stream: the calls of an open group have their scratch memory all at once
+  uint64_t steps_left;
+} walk;
+
+// More than any device has, and small enough that sums of it do not wrap.
+#define MOST_BYTES (UINT64_C(1) << 46)
+
+static bool succeeds(rh_status status) {
+  const bool has_failed = rh_failed(status);
+  rh_status_free(status);
+  return !has_failed;
+}
+
+static bool gathers(const walk *w, const rh_thunk *thunk) {
+  return rh_communicates(thunk->info.kind) && rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_OP) &&
+         !RH_DRIVER(w->plan->real, can_reduce, thunk->type, thunk->op);
+}
+
+static bool may_need(const walk *w, const rh_thunk *thunk) {
+  const rh_slice *in = thunk->in;
+  const rh_slice *out = thunk->out;
+  if (!in || !out)
+    return false;
+  const bool is_in_place = in->low == out->low && in->high == out->high &&
+                           !rh_thunk_requires(thunk->info.kind, RH_ARGUMENT_OUT);
+  return thunk->info.kind == RH_THUNK_RAGGED_ALL_TO_ALL || gathers(w, thunk) ||
+         (in->buffer == out->buffer && !is_in_place);
+}
+
+static bool reads_loop(const rh_expression *expression) {
+  return expression && expression->reads & RH_BY_LOOP;
+}
+
+typedef enum dependence {
+  NEEDS_NONE,
+  NEEDS_THE_SAME,
+  NEEDS_BY_TURN,
+} dependence;
+
+static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
+  dependence found = may_need(w, thunk) ? NEEDS_THE_SAME : NEEDS_NONE;
+  for (size_t i = 0; found && i < thunk->slices.count; i++)
+    if (reads_loop(thunk->slices.items[i].low) || reads_loop(thunk->slices.items[i].high))
+      found = NEEDS_BY_TURN;
+  for (size_t i = 0; i < thunk->blocks.count; i++) {
+    for (const rh_thunk *inner = thunk->blocks.items[i]->first; inner; inner = inner->next) {
+      const dependence its = dependence_of(w, inner);
+      found = RH_GREATER(found, its);
+    }
+  }
+  const bool varies = reads_loop(thunk->when) || (thunk->blocks.count && reads_loop(thunk->amount));
+  return found && varies ? NEEDS_BY_TURN : found;
+}
+
+// Its address is as if the buffer started at 1, which is enough to tell overlaps.
+static rh_region resolve(const walk *w, const rh_slice *slice) {
+  rh_region region;
+  if (!succeeds(rh_slice_resolve(slice, &w->plan->buffers[slice->use.buffer], w->plan->variables,
+                                 &region)))
+    return (rh_region){0};
+  region.address = (void *)(uintptr_t)(1 + region.offset * rh_type_size(slice->buffer->type));
+  return region;
+}
+
+// This follows what communication.c and local_work.c take.
+static need need_of(const walk *w, const rh_thunk *thunk) {
+  const int64_t *variables = w->plan->variables;
+  rh_operation operation = {thunk->info.kind, .type = thunk->type, .in = resolve(w, thunk->in),
+                            .out = resolve(w, thunk->out)};
+  operation.count = RH_LESSER(operation.in.count, operation.out.count);
+  const uint64_t in_bytes = operation.in.count * rh_type_size(thunk->type);
+  need found = {0};
+  if (thunk->in->buffer == thunk->out->buffer &&
+      rh_operation_overlaps(&operation, (rh_rank){(int32_t)variables[RH_VARIABLE_RANK]}))
+    found.on_device += rh_piece_size(in_bytes);
+  if (gathers(w, thunk))
+    found.on_device += rh_piece_size((uint64_t)variables[RH_VARIABLE_RANKS] * in_bytes);
+  if (thunk->info.kind == RH_THUNK_RAGGED_ALL_TO_ALL) {
+    const uint64_t table = rh_piece_size(resolve(w, thunk->slices.items).count * sizeof(int64_t));
+    found.on_device += table;
+    found.pinned += RH_RAGGED_REGION_COUNT * table;
+  }
+  return found;
+}
+
+static uint64_t add_times(uint64_t total, uint64_t bytes, double times) {
+  const double sum = (double)total + (double)bytes * times;
+  return sum < (double)MOST_BYTES ? (uint64_t)sum : MOST_BYTES;
+}
+
+static void add_need(walk *w, const rh_thunk *thunk, double times) {
+  need found = need_of(w, thunk);
+  rh_real_stream *stream = w->streams[thunk->stream];
+  if (thunk->home->group && rh_communicates(thunk->info.kind)) {
+    need *grouped = &w->grouped[thunk->stream];
+    found = *grouped = (need){add_times(grouped->on_device, found.on_device, times),
+                              add_times(grouped->pinned, found.pinned, times)};
+  }
+  stream->scratch.size = RH_GREATER(stream->scratch.size, found.on_device);
+  stream->pinned_scratch.size = RH_GREATER(stream->pinned_scratch.size, found.pinned);
+}
+
+// Binds `rank` and `ranks`, as the executor does.
+static bool runs(walk *w, const rh_thunk *thunk) {
+  int64_t *variables = w->plan->variables;
+  if (thunk->family) {
+    const rh_device_id id = w->plan->device->base.id;
+    const rh_device_list *group = rh_device_groups_find(thunk->family->groups, id);
+    if (!group)
+      return false;
+    variables[RH_VARIABLE_RANK] = rh_device_list_find(group, id);
+    variables[RH_VARIABLE_RANKS] = group->count;
+  }
+  bool holds = false;
+  return succeeds(rh_evaluate_condition(thunk->when, variables, &holds)) && holds;
+}
+
+// `times` is how often the block is repeated within its group.
+static void walk_block(walk *w, const rh_block *block, double times);
+
+static void walk_repeat(walk *w, const rh_thunk *repeat, double times) {
+  const dependence kind = dependence_of(w, repeat);
+  int64_t turns = 0;
+  if (kind == NEEDS_NONE ||
+      !succeeds(rh_evaluate_whole(repeat->amount, w->plan->variables,
+                                  (rh_span){"'times'", 1, INT64_MAX}, &turns)))
+    return;
+  const int64_t walked = kind == NEEDS_BY_TURN ? turns : 1;
+  if (kind == NEEDS_THE_SAME && repeat->home->group)
+    times *= (double)turns;
+  for (int64_t turn = 0; turn < walked && w->steps_left; turn++) {
+    w->plan->variables[repeat->loop->variable] = turn;
+    walk_block(w, repeat->blocks.items[0], times);
+  }
+}
+
+static void walk_block(walk *w, const rh_block *block, double times) {
+  for (const rh_thunk *thunk = block->first; thunk && w->steps_left; thunk = thunk->next) {
+    w->steps_left--;
+    if ((!thunk->blocks.count && !may_need(w, thunk)) || !runs(w, thunk))
+      continue;
+    if (thunk->info.kind == RH_THUNK_GROUP && !block->group)
+      memset(w->grouped, 0, block->program->streams.count * sizeof *w->grouped);
+    if (!thunk->blocks.count)
+      add_need(w, thunk, times);
+    else if (thunk->info.kind == RH_THUNK_REPEAT)
+      walk_repeat(w, thunk, times);
+    else
+      for (size_t i = 0; i < thunk->blocks.count; i++)
+        walk_block(w, thunk->blocks.items[i], times);
+  }
+}
+
+rh_status rh_size_scratch(rh_memory_plan *plan, const rh_program *program,
+                          rh_real_stream *const *streams) {
+  walk w = {plan, streams, .steps_left = plan->real->most_steps};
+  RH_TRY(RH_NEW(&plan->arena, w.grouped, program->streams.count));
+  walk_block(&w, &program->block, 1);
+  return w.steps_left ? RH_OK
+                      : RH_FAIL(RH_RESOURCE_EXHAUSTED,
+                                "the step limit ran out; if no loop is endless, raise --max-steps");
+}

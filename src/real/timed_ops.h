@@ -1,0 +1,36 @@
+// The times of work on streams, from pairs of events. These need the lock, but for
+// rh_timed_op_create_events.
+#ifndef RH_REAL_TIMED_OPS_H
+#define RH_REAL_TIMED_OPS_H
+
+#include "real/state.h"
+
+// For work that is enqueued now. It keeps the events of its earlier use, if it had one.
+rh_status rh_timed_op_take(rh_real_backend *real, rh_real_stream *stream, const rh_site *site,
+                           rh_timed_op **timed);
+void rh_timed_op_release(rh_timed_op *timed);
+
+// Does nothing if it has them.
+rh_status rh_timed_op_create_events(rh_real_backend *real, rh_timed_op *timed);
+
+// These two bracket work that is not captured.
+rh_status rh_timed_op_begin(rh_real_backend *real, rh_real_stream *stream, const rh_site *site,
+                            rh_timed_op **timed);
+rh_status rh_timed_op_end(rh_real_backend *real, rh_timed_op *timed);
+
+// Leaves it to rh_real_reap, once both its events are enqueued.
+void rh_timed_op_watch(rh_timed_op *timed);
+
+// Where ops are not timed, a span runs from a stream's first work to the end of its program.
+static inline rh_status rh_span_open(rh_real_backend *real, rh_real_stream *stream) {
+  return stream->span || real->setup.timing == RH_TIME_OPS
+             ? RH_OK
+             : rh_timed_op_begin(real, stream, &(rh_site){0}, &stream->span);
+}
+
+rh_status rh_spans_close(rh_real_backend *real, const rh_real_host *host);
+
+// Puts the stream's ops that have finished into the result.
+rh_status rh_real_reap(rh_real_backend *real, rh_real_stream *stream);
+
+#endif
