@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "mock/connections.h"
 #include "mock/faults.h"
 #include "mock/fence.h"
 #include "mock/holes.h"
@@ -91,7 +92,7 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   call->op.started = call->op.arrived = call->op.finished = RH_NEVER;
   call->peer = operation->peer;
   call->is_finished = call->is_on_stream = call->is_on_communicator = false;
-  call->is_parcel = call->is_watched = call->has_queue_entry = false;
+  call->is_parcel = call->is_watched = call->may_connect = call->has_queue_entry = false;
   call->operands = &rh_no_operands;
   call->stream = (rh_virtual_stream *)stream;
   call->communicator = (rh_virtual_communicator *)communicator;
@@ -145,12 +146,35 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
   return rh_launch_enqueue(world, call);
 }
 
+// It costs its host a call, and takes no place on the stream.
+static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
+                                        const rh_stream *stream, const rh_operation *operation) {
+  rh_virtual_host *host = rh_virtual_host_of(stream);
+  rh_world *world = host->world;
+  const rh_nanoseconds start = rh_world_stamp(world, host->clock.time);
+  if (!host->is_in_graph && !host->group_end)
+    host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, NULL));
+  const rh_op op = {.site = operation->site,
+                    .device = communicator->device->id,
+                    .ranks = communicator->key.devices->count,
+                    .stream = stream->name,
+                    .enqueued = start,
+                    .started = start,
+                    .arrived = start,
+                    .finished = rh_world_stamp(world, host->clock.time)};
+  return rh_result_add_op(world->state.setup.result, &op);
+}
+
 rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation) {
   rh_virtual_host *host = rh_virtual_host_of(stream);
   rh_call *call;
   RH_TRY(rh_refuse_if_aborted(communicator));
+  if (rh_is_dropped(operation))
+    return record_dropped(communicator, stream, operation);
   RH_TRY(create(host->world, stream, communicator, operation, &call));
+  if (rh_may_connect(call->communicator, operation))
+    call->may_connect = host->world->state.connections.are_lazy;
   call->duration = operation->site.thunk->amount ? operation->time : RH_NEVER;
   if (!host->group_end)
     return rh_launch_enqueue(host->world, call);

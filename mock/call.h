@@ -61,6 +61,7 @@ struct rh_call {
   bool is_on_communicator;
   bool is_parcel : 1;       // see buffering.h
   bool is_watched : 1;      // for races
+  bool may_connect : 1;     // see connections.h
   bool has_queue_entry : 1; // in the launch queue; of a graph's launches, only the last has one
   union {
     const rh_operands *operands;
@@ -92,6 +93,11 @@ struct rh_call {
   rh_moment latest_end; // of its calls so far
   rh_task end;          // any call's, if it is aborted
 };
+
+// NCCL drops a collective of no elements. What it does as sends and receives is never dropped.
+static inline bool rh_is_dropped(const rh_operation *operation) {
+  return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
+}
 
 // Entries of the backend and collectives tables.
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation);

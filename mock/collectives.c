@@ -76,11 +76,12 @@ static rh_status check_health(rh_communicator *communicator) {
 }
 
 static rh_status abort_communicator(rh_communicator *communicator) {
-  const rh_virtual_device *device = (rh_virtual_device *)communicator->device;
+  rh_virtual_clique *clique = ((rh_virtual_communicator *)communicator)->clique;
   RH_TRY(rh_refuse_if_aborted(communicator));
   ((rh_virtual_communicator *)communicator)->is_aborted = true;
-  for (size_t i = 0; i < device->hosts.count; i++)
-    rh_gate_nudge(device->hosts.items[i], RH_WAIT_CONNECTION);
+  if (!clique->has_aborted_rank)
+    rh_connections_wake(clique);
+  clique->has_aborted_rank = true;
   return rh_match_withdraw(world_of(communicator->collectives),
                            (rh_virtual_communicator *)communicator);
 }

@@ -1,5 +1,6 @@
 #include "mock/faults.h"
 
+#include "mock/gate.h"
 #include "runtime/executor.h"
 #include "runtime/finding.h"
 #include "runtime/site.h"
@@ -26,6 +27,8 @@ static rh_status lose(rh_world *world, rh_virtual_device *device, const rh_fault
     return RH_OK;
   device->loss = fault;
   state->has_losses = true;
+  for (size_t i = 0; fault->kind == RH_FAULT_KILL && i < state->hosts.count; i++)
+    rh_gate_nudge(state->hosts.items[i], RH_WAIT_CONNECTION);
   rh_draft draft = {RH_FINDING_DEVICE_LOST, fault->line, .message.arena = &state->arena};
   RH_TRY(RH_PUSH(&state->arena, draft.devices, fault->device));
   draft.culprits = draft.devices;

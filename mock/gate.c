@@ -8,23 +8,26 @@
 #include "runtime/executor.h"
 #include "runtime/graph.h"
 
-// From one rank to another. Each array has the receiver's side, then the sender's.
-typedef struct rh_connection {
-  rh_virtual_host *hosts[2];
-  rh_nanoseconds times[2];
-} connection;
+rh_status rh_gate_ensure(rh_virtual_host *host) {
+  if (!host->gate)
+    RH_TRY(RH_NEW(&host->world->state.arena, host->gate, 1));
+  host->base.executor->is_gated = true;
+  return RH_OK;
+}
 
 rh_status rh_gates_begin(rh_world *world) {
   rh_world_state *state = &world->state;
   const bool takes_turns = rh_turns_are_taken(world);
-  const bool is_for_all = takes_turns || state->assumed.values[RH_FIRST_USE_BLOCKS_HOST] ||
-                          state->assumed.values[RH_LAUNCH_QUEUE] != RH_UNLIMITED;
+  const bool is_for_all = takes_turns || state->assumed.values[RH_LAUNCH_QUEUE] != RH_UNLIMITED;
+  state->turns.may_fill_queue =
+      takes_turns &&
+      rh_job_may_fill_queue(state->setup.job, state->assumed.values[RH_LAUNCH_QUEUE]);
   for (size_t i = 0; i < state->hosts.count; i++) {
     rh_virtual_host *host = state->hosts.items[i];
     if (host->is_finished || !(is_for_all || ((rh_virtual_device *)host->base.device)->is_doomed))
       continue;
-    RH_TRY(RH_NEW(&state->arena, host->gate, 1));
-    host->base.executor->is_gated = true;
+    RH_TRY(rh_gate_ensure(host));
+    host->gate->is_permanent = true;
     if (takes_turns)
       RH_TRY(rh_turns_join(host));
   }
@@ -34,41 +37,6 @@ rh_status rh_gates_begin(rh_world *world) {
 void rh_gate_nudge(rh_virtual_host *host, rh_wait_kind kind) {
   if (host->gate && host->base.executor->wait.kind == kind)
     rh_wake_all(&host->gate->waiters);
-}
-
-rh_status rh_gate_greet(rh_world *world, const rh_call *launch) {
-  rh_world_state *state = &world->state;
-  rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
-  for (const rh_call *call = launch; call; call = call->sibling) {
-    if (!rh_call_is_message(call) || call->peer.value == call->communicator->base.rank.value)
-      continue;
-    const bool sends = call->signature.kind == RH_THUNK_SEND;
-    const rh_virtual_communicator *own = call->communicator;
-    const rh_virtual_communicator *peer = &own->clique->ranks[call->peer.value];
-    connection *c;
-    RH_TRY(RH_ENSURE(&state->connections, &state->arena,
-                     rh_key_of(sends ? own : peer, (uintptr_t)(sends ? peer : own)), c));
-    if (c->hosts[sends])
-      continue;
-    c->hosts[sends] = host;
-    c->times[sends] = host->clock.time;
-    RH_TRY(RH_PUSH(&state->arena, host->gate->greetings,
-                   (rh_greeting){c, own, call->peer, call->op.site}));
-    if (c->hosts[!sends])
-      rh_gate_nudge(c->hosts[!sends], RH_WAIT_CONNECTION);
-  }
-  return RH_OK;
-}
-
-static bool awaits_connection(rh_virtual_host *host) {
-  for (; host->gate->greetings.count; host->gate->greetings.count--) {
-    const rh_greeting *last = rh_gate_awaited(host->gate);
-    const connection *c = last->connection;
-    if (!(c->hosts[0] && c->hosts[1]) && !last->communicator->is_aborted)
-      return true;
-    host->clock.time = RH_GREATER(host->clock.time, RH_GREATER(c->times[0], c->times[1]));
-  }
-  return false;
 }
 
 bool rh_is_launch(const rh_executor *executor, const rh_host_action *action) {
@@ -91,21 +59,36 @@ bool rh_is_launch(const rh_executor *executor, const rh_host_action *action) {
   }
 }
 
+bool rh_finds_queue_full(const rh_executor *executor, const rh_host_action *action) {
+  const rh_virtual_device *device = (const rh_virtual_device *)executor->host->device;
+  return device->queue_entries >=
+             rh_world_of(executor->host)->state.assumed.values[RH_LAUNCH_QUEUE] &&
+         rh_is_launch(executor, action);
+}
+
+static rh_status hold(rh_virtual_host *host, rh_wait_kind kind) {
+  rh_park(host->base.executor, &host->gate->waiters, (rh_wait){kind, NULL, host->gate});
+  return RH_OK;
+}
+
 static rh_status before(rh_executor *executor, const rh_host_action *action) {
   rh_virtual_host *host = (rh_virtual_host *)executor->host;
-  const uint64_t queue = host->world->state.assumed.values[RH_LAUNCH_QUEUE];
-  rh_wait_kind wait = awaits_connection(host) ? RH_WAIT_CONNECTION : RH_WAIT_NOTHING;
+  if (host->gate->connects.count && rh_connections_block(host))
+    return hold(host, RH_WAIT_CONNECTION);
+  executor->is_gated = host->gate->is_permanent || host->gate->connects.count;
+  if (!host->gate->is_permanent || action->kind == RH_ACTION_END)
+    return RH_OK;
   bool stops = false;
-  if (!wait)
-    RH_TRY(rh_faults_stop_host(host, action, &stops));
+  RH_TRY(rh_faults_stop_host(host, action, &stops));
   if (stops)
-    wait = RH_WAIT_FOR_EVER;
-  if (!wait && host->queue_entries >= queue && rh_is_launch(executor, action))
-    wait = RH_WAIT_LAUNCH_QUEUE;
-  if (!wait)
-    return host->gate->process ? rh_turns_ask(host, action) : RH_OK;
-  rh_park(executor, &host->gate->waiters, (rh_wait){wait, NULL, host->gate});
-  return RH_OK;
+    return hold(host, RH_WAIT_FOR_EVER);
+  if (rh_finds_queue_full(executor, action))
+    return hold(host, RH_WAIT_LAUNCH_QUEUE);
+  return host->gate->process ? rh_turns_ask(host, action) : RH_OK;
+}
+
+static bool does_abort_wait(const rh_executor *executor) {
+  return rh_world_of(executor->host)->state.assumed.values[RH_ABORT_WAITS_FOR_DEVICE];
 }
 
 static rh_status look(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
@@ -120,5 +103,6 @@ static rh_status look(rh_executor *executor, const rh_thunk *thunk, const rh_reg
   return rh_races_check_look(host, thunk, region);
 }
 
-const rh_watcher rh_virtual_watcher = {before, rh_ordering_give, rh_ordering_take, look,
-                                       rh_holes_find};
+const rh_watcher rh_virtual_watcher = {
+    before,        rh_ordering_give,    rh_ordering_take, look,
+    rh_holes_find, rh_connect_captured, does_abort_wait,  rh_connections_warm_up};

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "mock/fence.h"
+#include "mock/gate.h"
 #include "mock/ordering.h"
 #include "runtime/executor.h"
 
@@ -55,8 +56,9 @@ rh_nanoseconds rh_host_now(const rh_host *host) {
 void rh_host_wake(rh_host *host) {
   rh_world_state *state = &rh_world_of(host)->state;
   rh_virtual_host *woken = (rh_virtual_host *)host;
-  rh_moment_reach(&state->trail, &woken->clock,
-                  (rh_moment){state->now, state->running ? state->running->clock.cause : NULL});
+  if (!(woken->gate && woken->gate->is_connecting))
+    rh_moment_reach(&state->trail, &woken->clock,
+                    (rh_moment){state->now, state->running ? state->running->clock.cause : NULL});
   if (!rh_failed(state->failure))
     state->failure = rh_world_schedule(rh_world_of(host), &woken->resume, woken->clock.time);
 }

@@ -98,7 +98,15 @@ static inline bool take_place(rh_trail *trail, rh_call *launch, rh_place *place,
 
 static inline void take_queue_entry(rh_virtual_host *host, rh_call *launch) {
   launch->has_queue_entry = true;
-  host->queue_entries++;
+  ((rh_virtual_device *)host->base.device)->queue_entries++;
+}
+
+static inline void free_queue_entry(const rh_virtual_host *host) {
+  rh_virtual_device *device = (rh_virtual_device *)host->base.device;
+  if (device->queue_entries-- != host->world->state.assumed.values[RH_LAUNCH_QUEUE])
+    return;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    rh_gate_nudge(device->hosts.items[i], RH_WAIT_LAUNCH_QUEUE);
 }
 
 // Virtual GPUs keep no copy of a graph. They take its block each time, at the cost of one launch.
@@ -140,8 +148,10 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   rh_moment_reach(trail, &launch->start, host->clock);
   const rh_nanoseconds stamp = rh_world_stamp(world, host->clock.time);
   bool is_watched = false;
+  bool may_connect = false;
   for (rh_call *call = launch; call; call = call->sibling) {
     is_watched |= call->is_watched;
+    may_connect |= call->may_connect;
     call->op.enqueued = stamp;
     launch->unfinished++;
     host->busy_streams += !call->stream->queue.last;
@@ -154,8 +164,8 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   }
   if (is_watched)
     RH_TRY(rh_races_check_launch(launch));
-  if (world->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
-    RH_TRY(rh_gate_greet(world, launch));
+  if (may_connect)
+    RH_TRY(rh_connect_launch(launch));
   host->pending++;
   host->base.should_yield = rh_host_is_far_ahead(world, host);
   return launch->places_behind ? RH_OK : start_when_due(world, launch);
@@ -185,9 +195,8 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
     if (call->is_on_communicator)
       RH_TRY(leave_place(world, call->communicator->queue, end));
   }
-  if (launch->has_queue_entry &&
-      host->queue_entries-- == world->state.assumed.values[RH_LAUNCH_QUEUE])
-    rh_gate_nudge(host, RH_WAIT_LAUNCH_QUEUE);
+  if (launch->has_queue_entry)
+    free_queue_entry(host);
   if (launch->signature.kind == RH_THUNK_WAIT)
     rh_fence_release(world, launch->awaited);
   rh_trail_refer(&world->state.trail, &launch->start.cause, NULL);

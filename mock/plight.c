@@ -80,6 +80,19 @@ static const rh_thunk *first_mention(const rh_program *program, const char *cliq
   return NULL;
 }
 
+static void describe_connection(const rh_pending_connect *pending, rh_plight *plight) {
+  plight->site = pending->site;
+  plight->names_devices = true;
+  plight->waiting = rh_phrase_of("%s, so the host waits for",
+                                 pending->pair ? "is its first with that peer"
+                                               : "is the first to need its connections");
+  plight->advice =
+      pending->pair
+          ? "put the first sends and receives of a host in one group, or give both sides one order"
+          : "a first collective blocks its host until every rank has called; use the cliques in "
+            "one order, and let no rank wait for another host before its call";
+}
+
 static void describe_host(const rh_wait_node *node, rh_plight *plight) {
   static const struct {
     const char *before; // the wait's name
@@ -103,17 +116,14 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
       [RH_WAIT_MUTEX] =
           {"waits for mutex ", ", held on",
            "while holding a mutex, neither take it again nor wait for those who need it"},
-      [RH_WAIT_CONNECTION] =
-          {"is its first with that peer, so the host waits", " for",
-           "put the first sends and receives of a host in one group, or give both sides one order"},
   };
   const rh_executor *executor = node->host->base.executor;
   const rh_wait *wait = &executor->wait;
   plight->site = rh_executor_site(executor, rh_executor_thunk(executor));
-  if (wait->kind == RH_WAIT_CONNECTION)
-    plight->site = rh_gate_awaited(node->host->gate)->site;
   plight->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
-  if (plight->names_devices) {
+  if (wait->kind == RH_WAIT_CONNECTION) {
+    describe_connection(rh_connection_awaited(node->host), plight);
+  } else if (plight->names_devices) {
     plight->waiting =
         rh_phrase_of("%s%s%s", waits[wait->kind].before,
                      wait->name ? rh_one_line(wait->name).text : "", waits[wait->kind].after);
@@ -129,6 +139,8 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
     if (wait->kind == RH_WAIT_GPU_LOCK)
       plight->advice = "a program with exclusive_lock shares its GPU with no other until it has "
                        "enqueued everything";
+    else if (plight->site.thunk && plight->site.thunk->info.kind == RH_THUNK_ABORT)
+      plight->advice = "an abort may wait for the whole device; abort all cliques in one group";
   }
   plight->doing =
       rh_phrase_of("the %s of the program", executor->phase > RH_PHASE_EXECUTE ? "end" : "start");

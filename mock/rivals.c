@@ -11,7 +11,58 @@ static bool lacks_clique(const rh_executor *executor, const rh_thunk *thunk) {
   return !rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
 }
 
-bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
+static bool communicates(const rh_executor *executor) {
+  return executor->program->requests.count && !executor->options.skip_collectives;
+}
+
+static bool does_abort_wait(const rh_executor *executor) {
+  return executor->watcher->does_abort_wait(executor);
+}
+
+static bool waits_for_device(const rh_executor *executor, const rh_host_action *action) {
+  if (is_thunk(action, RH_THUNK_GROUP))
+    return action->stage > 0 && executor->group_depth == 1 && executor->has_abort_to_finish;
+  return is_thunk(action, RH_THUNK_SYNC) ||
+         (is_thunk(action, RH_THUNK_ABORT) && does_abort_wait(executor));
+}
+
+// The launches of such a host all end by themselves, and nothing waits for it. So its place in the
+// launch queue cannot decide whether a run hangs.
+static bool is_bystander(const rh_executor *executor) {
+  const rh_program *program = executor->program;
+  const rh_virtual_device *device = (const rh_virtual_device *)executor->host->device;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    if (device->hosts.items[i]->base.executor->options.exclusive_lock)
+      return false;
+  return !communicates(executor) && !program->locks && !program->has_barrier &&
+         !program->is_followed;
+}
+
+// Whether the host is between the first and the last turn of a loop of kernels alone. Two hosts
+// that a full queue stops in such turns are also stopped, by another schedule, with one of them in
+// a first or a last turn.
+static bool is_amid_kernel_loop(const rh_executor *executor) {
+  const rh_frame *outer = executor->depth > 1 ? &executor->frames[executor->depth - 2] : NULL;
+  if (!outer || outer->thunk->info.kind != RH_THUNK_REPEAT)
+    return false;
+  const int64_t turn = executor->variables[outer->thunk->loop->variable];
+  if (turn == 0 || turn == outer->times - 1)
+    return false;
+  for (const rh_thunk *thunk = outer->thunk->blocks.items[0]->first; thunk; thunk = thunk->next)
+    if (!rh_kernel_thunks[thunk->info.kind].name ||
+        (thunk->when && thunk->when->reads & RH_BY_LOOP))
+      return false;
+  return true;
+}
+
+static bool competes_for_queue(const rh_executor *executor, const rh_host_action *action) {
+  return rh_world_of(executor->host)->state.turns.may_fill_queue &&
+         rh_is_launch(executor, action) && !is_bystander(executor) &&
+         !is_amid_kernel_loop(executor);
+}
+
+// Apart from the launch queue.
+static bool may_conflict(const rh_executor *executor, const rh_host_action *action) {
   const rh_thunk *thunk = action->thunk;
   if (!thunk)
     return true;
@@ -30,12 +81,16 @@ bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action
   case RH_THUNK_SYNC:
     return action->stage == 0 && !thunk->names_stream;
   case RH_THUNK_GROUP:
-    return rh_is_launch(executor, action);
+    return rh_is_launch(executor, action) || waits_for_device(executor, action);
   default:
     // Within a group, a call only makes its clique.
     return rh_communicates(thunk->info.kind) &&
            (!executor->group_depth || lacks_clique(executor, thunk));
   }
+}
+
+bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
+  return may_conflict(executor, action) || competes_for_queue(executor, action);
 }
 
 // Whether `later` cannot begin before `earlier` has finished. Only unfinished programs lead there.
@@ -103,14 +158,10 @@ static bool shares_clique(const rh_executor *own, const rh_executor *other, uint
          (use->family->parent && shares_clique(own, other, use->parent_slot));
 }
 
-static bool communicates(const rh_executor *executor) {
-  return executor->program->requests.count && !executor->options.skip_collectives;
-}
-
 static bool minds_call(const rh_virtual_host *host, const rh_executor *other, uint32_t slot) {
   const bool overlaps = host->world->state.assumed.values[RH_KERNEL_OVERLAP];
-  return other->program->syncs_device || (!overlaps && communicates(other)) ||
-         shares_clique(host->base.executor, other, slot);
+  return other->program->syncs_device || (other->program->aborts && does_abort_wait(other)) ||
+         (!overlaps && communicates(other)) || shares_clique(host->base.executor, other, slot);
 }
 
 static bool minds_graph(const rh_virtual_host *host, const rh_executor *other,
@@ -130,8 +181,12 @@ static bool minds(const rh_virtual_host *host, const rh_host_action *action,
     return own->options.exclusive_lock || other->options.exclusive_lock;
   if (action->kind == RH_ACTION_CLIQUE_LOCK)
     return requests(other, action->key);
-  if (is_thunk(action, RH_THUNK_SYNC))
-    return communicates(other);
+  if (competes_for_queue(host->base.executor, action) && !is_bystander(other))
+    return true;
+  if (waits_for_device(own, action) && communicates(other))
+    return true;
+  if (is_thunk(action, RH_THUNK_SYNC) || !may_conflict(own, action))
+    return false;
   if (is_thunk(action, RH_THUNK_BARRIER)) {
     const rh_clique_key key = key_of_slot(own, action->thunk->slot);
     return other->program->has_barrier &&

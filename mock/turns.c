@@ -121,7 +121,7 @@ static bool gather(const rh_executor *executor, uint64_t visit) {
   host->gate->visit = visit;
   if (executor->wait.kind == RH_WAIT_PROGRAM)
     return gather(executor->wait.object, visit);
-  if (executor->wait.kind != RH_WAIT_TURN)
+  if (executor->wait.kind != RH_WAIT_TURN || rh_finds_queue_full(executor, &host->gate->action))
     return false;
   const rh_executor *blocker = blocker_of(executor, &host->gate->action);
   if (blocker)
@@ -154,7 +154,8 @@ static bool was_visited(const rh_candidate *candidate, uint64_t visit) {
 
 static bool can_act(const rh_candidate *candidate, uint64_t visit) {
   (void)visit;
-  return !blocker_of(candidate->executor, &candidate->action);
+  return !blocker_of(candidate->executor, &candidate->action) &&
+         !rh_finds_queue_full(candidate->executor, &candidate->action);
 }
 
 // A persistent set: no run of the other hosts alone can get in the way of any of its actions, so
@@ -195,7 +196,7 @@ rh_status rh_turns_grant(rh_world *world) {
   rh_candidate *candidates = state->turns.waiting.items;
   const size_t count = sift(candidates, state->turns.waiting.count, can_act, 0);
   if (count == 0) {
-    // They go on to wait for the locks themselves, where the wait graph can see them.
+    // They go on to wait for the locks or the queue, where the wait graph can see them.
     for (; state->turns.waiting.count; state->turns.waiting.count--)
       release(candidates[state->turns.waiting.count - 1].executor, false);
     return RH_OK;

@@ -78,8 +78,8 @@ static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stre
   return false;
 }
 
-// Whatever a host that is held back still enqueues on a clique goes behind the work on its stream,
-// so letting it go on helps only if a stream on which it uses the clique can move.
+// Whatever a host that is held back or connecting still enqueues on a clique goes behind the work
+// on its stream, so letting it go on helps only if a stream on which it uses the clique can move.
 static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_clique_key *key) {
   const rh_executor *executor = host->base.executor;
   const rh_job *job = executor->program->job;
@@ -116,7 +116,7 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
     if (executor->phase > RH_PHASE_EXECUTE)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
                                                                      : RH_ABSENT_ISSUED_ALL;
-    else if (on_stream && host->is_held_back)
+    else if (on_stream && (host->is_held_back || executor->wait.kind == RH_WAIT_CONNECTION))
       RH_TRY(need_launch(any, host, awaited->key));
     else
       RH_TRY(need_host(any, host));
@@ -202,12 +202,27 @@ static rh_status add_blocker(void *state, const rh_blocker *blocker) {
 }
 
 static rh_status expand_full_queue(waiter w) {
-  const rh_virtual_host *host = w.node->host;
+  const rh_virtual_device *device = (const rh_virtual_device *)w.node->host->base.device;
   waiter any;
   RH_TRY(need_any(w, &any));
-  for (size_t i = 0; i < host->streams.count; i++)
-    if (host->streams.items[i]->queue.first)
-      RH_TRY(need_stream(any, host->streams.items[i]));
+  for (size_t h = 0; h < device->hosts.count; h++) {
+    const rh_virtual_host *host = device->hosts.items[h];
+    for (size_t s = 0; s < host->streams.count; s++)
+      if (host->streams.items[s]->queue.first)
+        RH_TRY(need_stream(any, host->streams.items[s]));
+  }
+  return RH_OK;
+}
+
+static rh_status expand_connection(waiter w, const rh_pending_connect *pending) {
+  const rh_virtual_clique *clique = pending->communicator->clique;
+  if (pending->pair)
+    return need_rank(w, &clique->key, (uint32_t)pending->peer.value, false);
+  waiter all;
+  RH_TRY(need_all(w, clique->ranks_connecting, pending->round, &all));
+  for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
+    if (clique->ranks[rank].connect_rounds <= pending->round)
+      RH_TRY(need_rank(all, &clique->key, rank, false));
   return RH_OK;
 }
 
@@ -219,11 +234,8 @@ static rh_status expand_host(waiter w) {
     return expand_formation(w, formation);
   if (executor->wait.kind == RH_WAIT_LAUNCH_QUEUE)
     return expand_full_queue(w);
-  if (executor->wait.kind == RH_WAIT_CONNECTION) {
-    const rh_greeting *greeting = rh_gate_awaited(host->gate);
-    return need_rank(w, &greeting->communicator->clique->key, (uint32_t)greeting->peer.value,
-                     false);
-  }
+  if (executor->wait.kind == RH_WAIT_CONNECTION)
+    return expand_connection(w, rh_connection_awaited(host));
   if (executor->wait.kind == RH_WAIT_BARRIER)
     return expand_barrier(w, host->meeting);
   for (size_t i = 0; i < host->fences.count; i++)

@@ -39,6 +39,10 @@ static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) 
   state->assumed = experiment   ? experiment->assumptions
                    : setup->job ? setup->job->assumptions
                                 : rh_default_assumptions();
+  state->connections.are_lazy = setup->job && !world->starts_connected &&
+                                (state->assumed.values[RH_RUNTIME_CONNECT] ||
+                                 state->assumed.values[RH_FIRST_USE_BLOCKS_HOST]);
+  world->starts_connected = world->needs_warm_run = false;
   state->follows_holes = setup->job && !(experiment && experiment->asks_only_if_it_hangs);
   state->finds_races = state->follows_holes && !setup->skips_races;
   const rh_status status = world->model.open ? world->model.open(world) : RH_OK;

@@ -29,9 +29,10 @@ typedef struct rh_virtual_device {
   void *model;    // for the model's own use
   rh_queue calls; // of all its communicators, if kernels cannot overlap
   struct rh_ordering *ordering;
-  rh_spans **holes;     // by buffer
-  bool is_doomed;       // a fault may stop it
-  const rh_fault *loss; // the one that has
+  rh_spans **holes;       // by buffer
+  uint64_t queue_entries; // in the launch queue, which its hosts share
+  bool is_doomed;         // a fault may stop it
+  const rh_fault *loss;   // the one that has
 } rh_virtual_device;
 
 typedef struct rh_virtual_stream {
@@ -52,9 +53,8 @@ typedef struct rh_virtual_event {
 typedef struct rh_virtual_host {
   rh_host base;
   rh_world *world;
-  rh_moment clock;        // its own, which runs ahead of the world's while it enqueues
-  uint32_t pending;       // launches that have not finished
-  uint32_t queue_entries; // those of them that count against `launch_queue`
+  rh_moment clock;  // its own, which runs ahead of the world's while it enqueues
+  uint32_t pending; // launches that have not finished
   uint32_t busy_streams;
   bool is_in_graph;
   bool is_held_back; // by too many pending launches
@@ -88,6 +88,12 @@ typedef struct rh_virtual_communicator {
   uint32_t split_count;      // joined so far
   uint64_t collective_count; // started so far
   bool is_aborted;
+
+  // See connections.h.
+  bool has_permuted;
+  uint8_t algorithms; // that may be connected, as `1U << algorithm`
+  uint8_t connect_rounds;
+  int32_t latest_peers[2]; // of a receive and of a send, plus 1
 } rh_virtual_communicator;
 
 // One making of a clique: all its ranks, across processes.
@@ -95,6 +101,9 @@ typedef struct rh_virtual_clique {
   rh_clique_key key;
   rh_virtual_communicator *ranks;
   rh_pool matches;
+
+  uint32_t ranks_connecting[RH_ALGORITHM_COUNT]; // that have come to each round of connecting
+  bool has_aborted_rank;
 
   uint32_t splits_done;
   uint32_t ranks_in_split;                   // that have joined the next one
@@ -113,7 +122,7 @@ typedef struct rh_world_model {
   rh_status (*open_device)(rh_world *world, rh_virtual_device *device);
   rh_status (*conclude)(rh_world *world);
 
-  // On the host. A NULL launch stands for a whole graph.
+  // On the host. A NULL launch stands for a whole graph, or a call that is dropped.
   rh_nanoseconds (*launch_time)(const rh_world *world, const rh_call *launch);
   rh_nanoseconds (*kernel_time)(const rh_world *world, const rh_operation *operation);
 
@@ -157,9 +166,14 @@ typedef struct rh_world_state {
   bool stretches_kernels;
   bool finds_races;
   bool follows_holes;
-  rh_map connections; // by sender and receiver
-  rh_map mailboxes;   // by receiver and sending rank
-  rh_map clocks;      // of locks and communicators, by those and the device's ordering
+  struct {
+    bool are_lazy;
+    rh_map pairs;                // by sender and receiver
+    rh_nanoseconds latest_delay; // the end of the latest wait for one during which time passed
+    bool have_changed_times;
+  } connections;
+  rh_map mailboxes; // by receiver and sending rank
+  rh_map clocks;    // of locks and communicators, by those and the device's ordering
   RH_VECTOR(struct rh_hole_edit) hole_edits;
   rh_spans holes_of_result;
   struct {
@@ -173,6 +187,7 @@ typedef struct rh_world_state {
     size_t forks;
     rh_key state;
     uint64_t visits;
+    bool may_fill_queue;
   } turns;
 
   rh_pool parcels;
@@ -191,6 +206,8 @@ struct rh_world {
   rh_world_model model;
   uint8_t type_sizes[RH_TYPE_COUNT];
   bool is_open;
+  bool needs_warm_run; // after the latest drive; see the watcher's `warm_up`
+  bool starts_connected;
   rh_world_state state;
   uint64_t large_buffer_count;
   uint64_t clique_id_count;

@@ -2,6 +2,7 @@
 #include "rehearse/sim.h"
 
 #include "base/units.h"
+#include "mock/connections.h"
 #include "sim/answers.h"
 #include "sim/traffic.h"
 
@@ -31,6 +32,7 @@ static rh_status end_kernel(rh_world *world, rh_task *task) {
 
 static rh_status begin_kernel(rh_world *world, rh_call *call) {
   rh_station *station = rh_station_of(call);
+  rh_connections_note_start(world, call->start.time);
   rh_coverage_open(&station->computing, call->start.time);
   rh_coverage_open(&station->busy, call->start.time);
   call->end.run = end_kernel;
@@ -53,6 +55,7 @@ static rh_status begin_transfer(rh_world *world, rh_match *match) {
   const rh_nanoseconds start = match->latest->launch->start.time;
   rh_flow *flow;
   rh_price price;
+  rh_connections_note_start(world, start);
   RH_TRY(rh_traffic_of(world, match, &flow, &price));
   for (uint32_t i = 0; i < match->size; i++)
     rh_coverage_open(&rh_station_of(match->calls[i])->busy, start);

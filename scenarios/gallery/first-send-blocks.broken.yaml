@@ -3,7 +3,6 @@ description: >-
   Two stages send on one stream and receive on another, so the GPUs could do both at once. But the
   first send to a peer holds the host until the peer calls its receive, and both hosts send first.
 devices: 2
-assume: {first_use_blocks_host: true}
 cliques:
   forward: {id: 1}
   backward: {id: 2}

@@ -2,7 +2,6 @@ scenario: 1
 description: >-
   Both hosts go through the two messages in the same order, so each send meets its receive.
 devices: 2
-assume: {first_use_blocks_host: true}
 cliques:
   forward: {id: 1}
   backward: {id: 2}

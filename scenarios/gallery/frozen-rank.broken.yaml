@@ -8,6 +8,8 @@ buffers:
 faults:
   - freeze: {device: 1, before: step}
 thunks:
+  - all_reduce: {in: gradient, name: warm-up}
+  - sync: {}
   - all_reduce: {in: gradient, name: step}
   - sync: {}
   - abort: {}

@@ -7,6 +7,8 @@ buffers:
 faults:
   - freeze: {device: 1, before: step}
 thunks:
+  - all_reduce: {in: gradient, name: warm-up}
+  - sync: {}
   - all_reduce: {in: gradient, name: step}
   - sleep: {time: 10s, name: deadline}
   - abort: {}

@@ -10,6 +10,8 @@ buffers:
   their_header: {type: i32, count: 4}
   their_body: {type: i32, count: 4096}
 thunks:
+  # The first calls make the connections.
+  - group: {do: [send: {in: header, peer: 1 - rank}, recv: {out: their_header, peer: 1 - rank}]}
   - send: {in: header, peer: 1 - rank}
   - recv: {out: their_header, peer: 1 - rank}
   - send: {in: body, peer: 1 - rank}

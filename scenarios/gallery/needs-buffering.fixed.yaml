@@ -9,6 +9,8 @@ buffers:
   their_header: {type: i32, count: 4}
   their_body: {type: i32, count: 4096}
 thunks:
+  # The first calls make the connections.
+  - group: {do: [send: {in: header, peer: 1 - rank}, recv: {out: their_header, peer: 1 - rank}]}
   - group:
       do:
         - send: {in: header, peer: 1 - rank}

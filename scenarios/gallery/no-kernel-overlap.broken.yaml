@@ -11,6 +11,9 @@ buffers:
   weight: {type: i32, count: 8, init: device + 1}
   gradient: {type: i32, count: 8, init: device + 1}
 thunks:
+  # The first calls make the connections.
+  - broadcast: {clique: weights, in: weight, stream: prefetch}
+  - all_reduce: {clique: gradients, in: gradient, op: max, stream: reduce}
   - broadcast: {clique: weights, in: weight, stream: prefetch, when: device == 0}
   - all_reduce: {clique: gradients, in: gradient, stream: reduce}
   - broadcast: {clique: weights, in: weight, stream: prefetch, when: device == 1}

@@ -132,7 +132,8 @@ static rh_status compose(rh_lowering *l, const rh_text *devices, rh_arena *arena
   RH_TRY(add_section(&text, "\ncliques:", &l->cliques));
   RH_TRY(add_section(&text, "\nbuffers:", &l->buffers));
   RH_TRY(rh_script_render(&l->script, &text));
-  rh_text_add(&text, "\n");
+  rh_text_add(&text, "\nassume: {runtime_connect: false, first_use_blocks_host: false} # a step of "
+                     "a job that is under way\n");
   return rh_text_finish(&text, &l->imported->scenario);
 }
 

@@ -16,6 +16,7 @@ typedef struct inquiry {
   rh_cluster_options options;
   const rh_run_options *run_options;
   rh_experiment experiment; // as the hang was found
+  bool has_lost_device;
 } inquiry;
 
 // `relaxed` is a set of `1U << assumption`.
@@ -42,6 +43,10 @@ static rh_phrase condition_of(rh_assumption assumption, uint64_t value) {
     return rh_phrase_of("if these two kernels cannot overlap");
   case RH_FIRST_USE_BLOCKS_HOST:
     return rh_phrase_of("if the first send or receive to a peer blocks the host");
+  case RH_RUNTIME_CONNECT:
+    return rh_phrase_of("if the first collective of a clique blocks the host");
+  case RH_ABORT_WAITS_FOR_DEVICE:
+    return rh_phrase_of("if an abort waits for the whole device");
   default:
     return rh_phrase_of("if the launch queue is full at %" PRIu64, value);
   }
@@ -98,7 +103,8 @@ static rh_status explain(const inquiry *q, rh_result *result, rh_finding *deadlo
   rh_outcome outcome = RH_OUTCOME_DEADLOCK;
   if (relaxed)
     RH_TRY(try_with(q, relaxed, &outcome));
-  if (outcome == RH_OUTCOME_LIMIT)
+  // A lost device is cause enough, unless an assumption keeps the others from getting over it.
+  if (outcome == RH_OUTCOME_LIMIT || (q->has_lost_device && outcome != RH_OUTCOME_COMPLETED))
     return RH_OK;
   bool is_certain = false;
   if (outcome == RH_OUTCOME_DEADLOCK)
@@ -124,8 +130,7 @@ rh_status rh_explain_hang(rh_job *job, rh_backend *backend, rh_cluster_options o
   q.options.record_all = false;
   rh_finding *deadlock = NULL;
   for (size_t i = 0; i < result->findings.count; i++) {
-    if (result->findings.items[i].kind == RH_FINDING_DEVICE_LOST)
-      return RH_OK;
+    q.has_lost_device |= result->findings.items[i].kind == RH_FINDING_DEVICE_LOST;
     if (result->findings.items[i].kind == RH_FINDING_DEADLOCK)
       deadlock = &result->findings.items[i];
   }

@@ -57,6 +57,11 @@ rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *clu
   const bool may_repeat =
       backend->watcher && !(options.experiment && options.experiment->is_brief) &&
       !(run_options && (run_options->collectives || run_options->clique_id_callback.function));
+  if (may_repeat && !options.experiment && ran->outcome == RH_OUTCOME_COMPLETED &&
+      backend->watcher->warm_up(backend)) {
+    rh_result_destroy(ran);
+    RH_TRY(run_once(job, backend, &options, run_options, &ran));
+  }
   const rh_status status =
       may_repeat ? rh_explain_hang(job, backend, options, run_options, ran) : RH_OK;
   if (rh_failed(status))

@@ -223,8 +223,11 @@ static inline rh_status launch(rh_executor *executor, const rh_thunk *thunk,
       rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
   if (!communicator)
     RH_TRY(obtain_communicator(executor, thunk, &communicator));
-  if (!communicator || executor->is_dry_run)
+  if (!communicator)
     return RH_OK;
+  if (executor->is_dry_run)
+    return executor->watcher ? executor->watcher->connect(executor, communicator, operation)
+                             : RH_OK;
   operation->time = RH_NEVER;
   if (thunk->amount)
     RH_TRY(evaluate_time(executor, thunk, operation));
@@ -246,6 +249,17 @@ static rh_status collective(rh_executor *executor, const rh_thunk *thunk, rh_fra
   return launch(executor, thunk, &operation);
 }
 
+static RH_COLD rh_status launch_with_self(rh_executor *executor, const rh_thunk *thunk,
+                                          rh_operation *operation) {
+  if (!executor->group_depth)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the peer is this rank itself, which NCCL refuses unless "
+                                        "the send and its recv are in one group");
+  RH_TRY(launch(executor, thunk, operation));
+  if (!rh_is_parked(executor))
+    executor->unmatched_self_sends += operation->kind == RH_THUNK_SEND ? 1 : -1;
+  return RH_OK;
+}
+
 static rh_status message(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
   (void)frame;
   struct rh_known_peer *known = &executor->peers[thunk->info.index % RH_LENGTH(executor->peers)];
@@ -257,6 +271,8 @@ static rh_status message(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   RH_TRY(rh_operation_begin(executor, thunk, &operation));
   operation.peer = known->peer;
   RH_TRY(resolve_one(executor, thunk, &operation, operation.kind == RH_THUNK_SEND));
+  if (operation.peer.value == executor->variables[RH_VARIABLE_RANK])
+    return launch_with_self(executor, thunk, &operation);
   return launch(executor, thunk, &operation);
 }
 

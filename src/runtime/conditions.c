@@ -1,23 +1,29 @@
 #include "runtime/conditions.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/spelling.h"
-#include "runtime/thunk.h"
+#include "runtime/graph.h"
+#include "runtime/method.h"
 
 #define LARGEST_FACTOR 1e9
 
 static const char *const assumption_names[RH_ASSUMPTION_COUNT] = {
-    "send_buffering", "kernel_overlap", "first_use_blocks_host", "launch_queue"};
+    "send_buffering", "kernel_overlap",  "first_use_blocks_host",
+    "launch_queue",   "runtime_connect", "abort_waits_for_device"};
 
 static bool is_switch(size_t assumption) {
-  return assumption == RH_KERNEL_OVERLAP || assumption == RH_FIRST_USE_BLOCKS_HOST;
+  return assumption != RH_SEND_BUFFERING && assumption != RH_LAUNCH_QUEUE;
 }
 
 rh_assumptions rh_default_assumptions(void) {
-  return (rh_assumptions){{[RH_KERNEL_OVERLAP] = true, [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
+  return (rh_assumptions){{[RH_KERNEL_OVERLAP] = true,
+                           [RH_FIRST_USE_BLOCKS_HOST] = true,
+                           [RH_LAUNCH_QUEUE] = RH_UNLIMITED,
+                           [RH_RUNTIME_CONNECT] = true}};
 }
 
 const char *rh_assumption_name(rh_assumption assumption) {
@@ -138,24 +144,74 @@ rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec) {
 }
 
 bool rh_job_has_conditions(const rh_job *job) {
-  const rh_assumptions usual = rh_default_assumptions();
+  rh_assumptions usual = rh_default_assumptions();
+  // These two say only whether the job stands for one that is under way.
+  usual.values[RH_FIRST_USE_BLOCKS_HOST] = job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST];
+  usual.values[RH_RUNTIME_CONNECT] = job->assumptions.values[RH_RUNTIME_CONNECT];
   return job->faults.count || memcmp(&usual, &job->assumptions, sizeof usual) != 0;
 }
 
+static bool concerns(rh_assumption assumption, const rh_thunk *call, const rh_thunk *first_call) {
+  const rh_thunk_kind kind = call->info.kind;
+  switch (assumption) {
+  case RH_SEND_BUFFERING:
+    return rh_is_message(kind);
+  case RH_KERNEL_OVERLAP:
+    return call->home->program != first_call->home->program || call->stream != first_call->stream;
+  case RH_FIRST_USE_BLOCKS_HOST:
+    return !rh_algorithms_for(kind);
+  case RH_RUNTIME_CONNECT:
+    return rh_algorithms_for(kind) != 0;
+  default:
+    return true;
+  }
+}
+
 bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
+  bool aborts = false;
+  for (size_t i = 0; i < job->programs.count; i++)
+    aborts |= job->programs.items[i]->aborts;
+  if (assumption == RH_ABORT_WAITS_FOR_DEVICE && !aborts)
+    return false;
   const rh_thunk *first_call = NULL;
   for (size_t i = 0; i < job->thunks.count; i++) {
     const rh_thunk *thunk = job->thunks.items[i];
     if (!rh_communicates(thunk->info.kind))
       continue;
     first_call = first_call ? first_call : thunk;
-    const bool is_beside =
-        thunk->home->program != first_call->home->program || thunk->stream != first_call->stream;
-    if (assumption == RH_LAUNCH_QUEUE ||
-        (assumption == RH_KERNEL_OVERLAP ? is_beside : rh_is_message(thunk->info.kind)))
+    if (concerns(assumption, thunk, first_call))
       return true;
   }
   return false;
+}
+
+static double most_turns(const rh_thunk *thunk) {
+  if (thunk->info.kind == RH_THUNK_REPEAT && thunk->amount->form == RH_FORM_CONSTANT)
+    return rh_number_real(thunk->amount->constant);
+  return thunk->loop == thunk->home->loop ? 1 : INFINITY;
+}
+
+static double most_launches(const rh_block *block) {
+  double launches = 0;
+  for (const rh_thunk *thunk = block->first; thunk; thunk = thunk->next) {
+    launches += thunk->class->place == RH_ON_STREAM;
+    if (thunk->graph) {
+      launches += 2 * (double)thunk->graph->side_streams.count;
+      continue;
+    }
+    for (size_t i = 0; i < thunk->blocks.count; i++) {
+      const double inner = most_launches(thunk->blocks.items[i]);
+      launches += inner > 0 && most_turns(thunk) > 0 ? most_turns(thunk) * inner : 0;
+    }
+  }
+  return launches;
+}
+
+bool rh_job_may_fill_queue(const rh_job *job, uint64_t queue) {
+  double launches = 0;
+  for (size_t i = 0; queue != RH_UNLIMITED && i < job->programs.count; i++)
+    launches += most_launches(&job->programs.items[i]->block);
+  return launches > (double)queue;
 }
 
 bool rh_job_has_contention(const rh_job *job) {

@@ -26,6 +26,9 @@ bool rh_job_has_conditions(const rh_job *job);
 // False only if the assumption can make no difference to whether the job hangs.
 bool rh_job_depends_on(const rh_job *job, rh_assumption assumption);
 
+// False only if no launch can find a launch queue of that size full.
+bool rh_job_may_fill_queue(const rh_job *job, uint64_t queue);
+
 // Whether the order in which hosts act can make a difference.
 bool rh_job_has_contention(const rh_job *job);
 

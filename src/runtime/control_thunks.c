@@ -2,7 +2,7 @@
 #include "base/element.h"
 #include "runtime/operation.h"
 
-// The stages of a thunk that looks at a buffer.
+// The stages of a thunk that has a block and may wait for the device.
 enum {
   STARTING,
   SYNCHRONIZED,
@@ -15,17 +15,34 @@ static rh_status sequential(rh_executor *executor, const rh_thunk *thunk, rh_fra
   return RH_OK;
 }
 
+static RH_COLD rh_status refuse_unmatched_self(const rh_executor *executor) {
+  const bool sends = executor->unmatched_self_sends > 0;
+  return RH_FAIL(RH_INVALID_ARGUMENT,
+                 "the rank has a %s with itself but no %s for it in this group, which NCCL refuses",
+                 sends ? "send" : "recv", sends ? "recv" : "send");
+}
+
 // As in NCCL, groups nest, and only the end of the outermost launches.
 static rh_status group(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
-  if (frame->stage == 0) {
+  if (frame->stage == STARTING) {
     executor->group_depth++;
+    frame->stage = BLOCK_ENDED;
     rh_executor_enter(executor, thunk, 0);
     return RH_OK;
   }
-  if (--executor->group_depth > 0 || !executor->is_group_begun)
+  if (frame->stage == SYNCHRONIZED || --executor->group_depth > 0)
     return RH_OK;
-  executor->is_group_begun = false;
-  return rh_collectives_end_group(executor->options.collectives, executor->host);
+  if (executor->unmatched_self_sends)
+    return refuse_unmatched_self(executor);
+  if (executor->is_group_begun) {
+    executor->is_group_begun = false;
+    RH_TRY(rh_collectives_end_group(executor->options.collectives, executor->host));
+  }
+  if (!executor->has_abort_to_finish)
+    return RH_OK;
+  executor->has_abort_to_finish = false;
+  frame->stage = SYNCHRONIZED;
+  return rh_executor_synchronize(executor, NULL);
 }
 
 static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {

@@ -210,6 +210,11 @@ static rh_status execute(rh_executor *executor) {
 
 // As in XLA, the locks go once the work is enqueued, not once it is done.
 static rh_status unlock(rh_executor *executor) {
+  // The last call may still block the host, which only another program can notice.
+  if (executor->program->job->programs.count > 1)
+    RH_TRY(rh_executor_ask(executor, (rh_host_action){.kind = RH_ACTION_END}));
+  if (rh_is_parked(executor))
+    return RH_OK;
   rh_cliques_unlock(executor);
   rh_gpu_lock_release(executor);
   return RH_OK;

@@ -50,7 +50,9 @@ struct rh_executor {
   const rh_backend_table *backend;
   const rh_watcher *watcher; // or NULL
   rh_result *result;
-  uint32_t progress; // through the programs to follow, or the streams to drain
+  int64_t unmatched_self_sends; // in the open group; a receive counts as -1
+  bool has_abort_to_finish;     // at the end of the open group, by waiting for the device
+  uint32_t progress;            // through the programs to follow, or the streams to drain
   RH_VECTOR(rh_executor *) earlier;
   rh_waiters followers;
   rh_executor *next_gpu_holder;

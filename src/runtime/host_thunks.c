@@ -61,10 +61,18 @@ static rh_status acquire(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   return rh_cliques_acquire_one(executor, thunk->slot);
 }
 
+// NCCL stops the communicator's kernels at once, and frees its memory when the group ends. Freeing
+// may wait for the whole device.
 static rh_status abort_clique(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
-  (void)frame;
+  if (frame->stage > 0)
+    return RH_OK;
   RH_TRY(rh_cliques_seat(executor, thunk->slot));
-  return rh_seat_abort(executor->cliques.bindings[thunk->slot].seat);
+  const rh_seat seat = executor->cliques.bindings[thunk->slot].seat;
+  const bool waits = rh_seat_communicator(seat) && executor->watcher &&
+                     executor->watcher->does_abort_wait(executor);
+  RH_TRY(rh_seat_abort(seat));
+  executor->has_abort_to_finish |= waits && executor->group_depth;
+  return waits && !executor->group_depth ? rh_executor_synchronize(executor, NULL) : RH_OK;
 }
 
 const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT] = {

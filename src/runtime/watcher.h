@@ -10,6 +10,7 @@ typedef enum rh_action_kind {
   RH_ACTION_THUNK,
   RH_ACTION_GPU_LOCK,
   RH_ACTION_CLIQUE_LOCK, // by the last of its process's ranks to come for it
+  RH_ACTION_END,         // of the program, which lets go of its locks
 } rh_action_kind;
 
 typedef struct rh_host_action {
@@ -36,6 +37,16 @@ typedef struct rh_watcher {
   // Narrows the region to its first stretch that nothing has written, or to nothing. `why` says how
   // that came about.
   void (*find_undefined)(rh_device *device, rh_region *region, rh_phrase *why);
+
+  // A graph's dry run has come to the call, which makes the connections that it needs.
+  rh_status (*connect)(rh_executor *executor, rh_communicator *communicator,
+                       const rh_operation *operation);
+
+  bool (*does_abort_wait)(const rh_executor *executor);
+
+  // Simulated times stand for a job whose connections are made. True if making them has changed the
+  // times of the run that has just ended; the next run then starts with them made.
+  bool (*warm_up)(rh_backend *backend);
 } rh_watcher;
 
 #endif

@@ -14,9 +14,11 @@
 // Each schedule fills the buffers anew, so larger ones are left out.
 #define MOST_BYTES_OF_VALUES 256e6
 
-// CUDA's launch queue holds about a thousand.
-static const rh_assumptions harshest = {
-    {[RH_FIRST_USE_BLOCKS_HOST] = true, [RH_LAUNCH_QUEUE] = 1024}};
+// CUDA's launch queue holds about a thousand. A job that turns `runtime_connect` off is believed,
+// since NCCL has a setting for that.
+static const rh_assumptions harshest = {{[RH_FIRST_USE_BLOCKS_HOST] = true,
+                                         [RH_LAUNCH_QUEUE] = 1024,
+                                         [RH_ABORT_WAITS_FOR_DEVICE] = true}};
 
 typedef struct searcher {
   rh_search search;
@@ -63,9 +65,45 @@ static rh_status close_explorer(rh_explorer *e, rh_status status) {
   return status;
 }
 
+// A host that waits for a connection cannot get ahead of its peers, which rules out schedules that
+// the job has once it is warmed up.
+static bool do_connections_hide_schedules(const rh_explorer *e) {
+  const uint64_t *assumed = e->experiment.assumptions.values;
+  return rh_job_has_contention(e->job) &&
+         ((assumed[RH_RUNTIME_CONNECT] && rh_job_depends_on(e->job, RH_RUNTIME_CONNECT)) ||
+          (assumed[RH_FIRST_USE_BLOCKS_HOST] &&
+           rh_job_depends_on(e->job, RH_FIRST_USE_BLOCKS_HOST)));
+}
+
+// Leaves the explorer with the assumptions of its witness.
+static rh_status explore_cold_and_warm(rh_explorer *e) {
+  if (!do_connections_hide_schedules(e))
+    return rh_explore(e);
+  const rh_nanoseconds deadline = e->deadline;
+  const rh_assumptions cold = e->experiment.assumptions;
+  e->deadline -= (deadline - rh_host_time()) / 2;
+  RH_TRY(rh_explore(e));
+  const bool has_failed_cold = e->has_failed;
+  const bool is_exhausted_cold = e->is_exhausted;
+  e->deadline = deadline;
+  // Hosts that never competed have one schedule, warm or cold.
+  if ((has_failed_cold && !e->options->sees_all) || (e->schedules == 1 && !e->witness.count))
+    return RH_OK;
+  e->experiment.assumptions.values[RH_RUNTIME_CONNECT] = false;
+  e->experiment.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
+  e->is_exhausted = e->is_random = false;
+  e->path.count = 0;
+  e->states = (rh_map){0};
+  RH_TRY(rh_explore(e));
+  e->is_exhausted &= is_exhausted_cold;
+  if (has_failed_cold || !e->has_failed)
+    e->experiment.assumptions = cold;
+  return RH_OK;
+}
+
 static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
   rh_search *search = &s->search;
-  RH_TRY(rh_explore(e));
+  RH_TRY(explore_cold_and_warm(e));
   search->verdict = e->has_failed ? RH_FAILS : e->is_exhausted ? RH_CLEAN : RH_INCONCLUSIVE;
   search->schedules = e->schedules;
   search->outcomes = e->outcomes;
@@ -86,7 +124,7 @@ static rh_status search_harsher(searcher *s, uint32_t harsher, bool is_kept, boo
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
     if (harsher & 1U << a)
       e.experiment.assumptions.values[a] = harshest.values[a];
-  rh_status status = rh_explore(&e);
+  rh_status status = explore_cold_and_warm(&e);
   *fails = e.has_failed;
   s->search.are_warnings_exhaustive &= e.has_failed || e.is_exhausted;
   if (!rh_failed(status) && e.has_failed && is_kept)
@@ -101,7 +139,9 @@ static rh_status find_warnings(searcher *s) {
   bool fails = false;
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++) {
     const uint64_t own = job->assumptions.values[a];
-    const bool is_harsher = a == RH_FIRST_USE_BLOCKS_HOST ? !own : own > harshest.values[a];
+    const bool blocks_if_set =
+        a == RH_FIRST_USE_BLOCKS_HOST || a == RH_RUNTIME_CONNECT || a == RH_ABORT_WAITS_FOR_DEVICE;
+    const bool is_harsher = blocks_if_set ? own < harshest.values[a] : own > harshest.values[a];
     all |= is_harsher && rh_job_depends_on(job, a) ? 1U << a : 0;
   }
   const bool is_one = !(all & (all - 1));

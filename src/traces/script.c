@@ -216,6 +216,8 @@ static rh_status compose(writer *w, const char **scenario) {
               w->shrinks ? " Counts are scaled down." : "", trace->rank_count);
   rh_text_add_declarations(&text, &w->thunks);
   add_crowds(w, &text);
+  rh_text_add(&text, "%s # the job was under way\n",
+              "assume: {runtime_connect: false, first_use_blocks_host: false}");
   return rh_text_finish(&text, scenario);
 }
 

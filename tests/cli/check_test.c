@@ -19,7 +19,7 @@
 #define MAY_HANG                                                                                   \
   HEAD "cliques: {twin: {groups: [[0, 1]], id: 1}}\n"                                              \
        "thunks: [all_reduce: {in: x, when: device}, all_reduce: {in: y, clique: twin, stream: s}," \
-       " all_reduce: {in: x, when: 1 - device}]"
+       " all_reduce: {in: x, when: 1 - device}]\nassume: {runtime_connect: false}"
 
 static void a_single_program_needs_one_schedule(void **state) {
   assert_lines(shell_expecting(
@@ -77,7 +77,7 @@ static void the_order_of_a_mutex_across_devices_is_forgotten(void **state) {
   write_file("s.yaml", TAKES_A_MUTEX);
   const json_t *report = json_array_get(
       json_lines(shell_expecting(0, "rehearse check s.yaml --set gpus=8 --json")), 0);
-  assert_in_range(json_integer_value(json_object_get(report, "schedules")), 1, 1024);
+  assert_in_range(json_integer_value(json_object_get(report, "schedules")), 1, 2 * 1024);
 }
 
 static void an_unfinished_search_is_never_clean(void **state) {

@@ -80,9 +80,23 @@ static void add_conditional(generator *g, uint32_t depth, bool is_local) {
   g->active = active;
 }
 
+static void add_graph(generator *g, uint32_t depth, bool is_local) {
+  WRITE(g, "  graph: {do: [\n");
+  g->is_in_graph = true;
+  add_body(g, depth, is_local, 1, false);
+  g->is_in_graph = false;
+  WRITE(g, "  ]},\n");
+}
+
+// One of the kinds before `end`. A pair comes with an `acquire`, which no graph can hold.
+static step_kind any_call(generator *g, step_kind end) {
+  const step_kind kind = below(g->t, end);
+  return g->is_in_graph && (kind == PAIR || kind == RAGGED_ALL_TO_ALL) ? ALL_REDUCE : kind;
+}
+
 static step any_step(generator *g, bool is_local) {
   const step_kind kernel = FILL + below(g->t, STEP_KIND_COUNT - FILL);
-  return random_step(g, is_local || one_in(g->t, 4) ? kernel : below(g->t, FILL), NULL);
+  return random_step(g, is_local || one_in(g->t, 4) ? kernel : any_call(g, FILL), NULL);
 }
 
 static void add_async_pair(generator *g, bool is_local) {
@@ -105,7 +119,7 @@ static void add_group(generator *g) {
   footprint prints[2];
   do {
     for (size_t i = 0; i < 2; i++) {
-      calls[i] = random_step(g, below(g->t, PAIR), NULL);
+      calls[i] = random_step(g, any_call(g, PAIR), NULL);
       prints[i] = footprint_of(&calls[i]);
     }
   } while (conflict(&prints[0], &prints[1]));
@@ -121,19 +135,26 @@ static void add_group(generator *g) {
 
 static void add_thunks(generator *g, uint32_t depth, bool is_local) {
   static void (*const blocks[])(generator *, uint32_t, bool) = {add_repeat, add_while,
-                                                                add_conditional};
+                                                                add_conditional, add_graph};
   const uint32_t choice = below(g->t, 16);
   if (choice < RH_LENGTH(blocks) && depth < DEEPEST) {
-    blocks[choice](g, depth, is_local);
-  } else if (choice == 3) {
+    blocks[g->is_in_graph ? 0 : choice](g, depth, is_local);
+  } else if (choice == 6) {
     add_async_pair(g, is_local);
   } else if (choice == 4 && !is_local) {
     add_group(g);
-  } else if (choice == 5) {
+  } else if (choice == 5 && !g->is_in_graph) {
     const uint32_t clique = g->families[below(g->t, FAMILIES)].index;
     WRITE(g, "  sleep: {time: device %% 2 * 30us},\n");
     if (!is_local)
       WRITE(g, "  barrier: {clique: c%u, when: rank >= 0},\n", clique);
+  } else if (choice == 7 && !is_local && !g->is_in_graph) {
+    // NCCL drops an empty collective, so one device may make it alone.
+    const uint32_t clique = g->families[0].index;
+    WRITE(g,
+          "  acquire: {clique: c%u}, all_reduce: {in: 'one[0:0]', clique: c%u, when: device == "
+          "%u},\n",
+          clique, clique, g->victim);
   } else {
     const step s = any_step(g, is_local);
     add_step(g, &s);

@@ -31,6 +31,7 @@ typedef enum fault {
   OTHER_TYPE,
   OTHER_OP,
   OTHER_ROOT,
+  OTHER_ALGORITHM,
   CROSSED_LABELS,
   MISSING_WAIT,
   MISSING_INIT,
@@ -40,8 +41,9 @@ typedef enum fault {
   UNORDERED_PROGRAMS,
   KILL,
   FREEZE,
+  FIRST_SEND_BLOCKS,
+  FIRST_COLLECTIVE_BLOCKS,
   NEEDS_OVERLAP,
-  NEEDS_EAGER_CONNECTION,
   NEEDS_LONG_QUEUE,
   FAULT_COUNT
 } fault;
@@ -83,6 +85,7 @@ typedef struct generator {
   uint32_t active; // the devices that get here
   uint32_t turn;
   bool is_in_loop;
+  bool is_in_graph;
   bool is_muted;
 } generator;
 

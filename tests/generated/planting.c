@@ -5,8 +5,6 @@
 rh_assumption needed_assumption(fault planted) {
   if (planted == NEEDS_OVERLAP)
     return RH_KERNEL_OVERLAP;
-  if (planted == NEEDS_EAGER_CONNECTION)
-    return RH_FIRST_USE_BLOCKS_HOST;
   return planted == NEEDS_LONG_QUEUE ? RH_LAUNCH_QUEUE : RH_ASSUMPTION_COUNT;
 }
 
@@ -110,12 +108,31 @@ static void plant_send_send(generator *g) {
 // The victim gets to the barrier only if it can leave its call pending.
 static void plant_call_before_barrier(generator *g) {
   const uint32_t peer = (g->victim + 1) % g->devices;
+  if (g->fault == NEEDS_LONG_QUEUE)
+    WRITE(g,
+          "  send: {in: 'u[0:0]', clique: trap, peer: %u, when: %s},\n"
+          "  recv: {out: 'u[0:0]', clique: trap, peer: %u, when: device == %u},\n",
+          peer, on_victim(g).text, g->victim, peer);
   WRITE(g, "  send: {in: u, clique: trap, peer: %u, when: %s},\n", peer, on_victim(g).text);
   if (g->fault == NEEDS_LONG_QUEUE)
     WRITE(g, "  repeat: {times: %d, do: [compute: {time: 1us}], when: %s},\n",
           g->is_assumed ? 8 : 1024, on_victim(g).text);
   WRITE(g, "  barrier: {clique: trap},\n");
   WRITE(g, "  recv: {out: u, clique: trap, peer: %u, when: device == %u},\n", g->victim, peer);
+}
+
+static void plant_collective_before_barrier(generator *g) {
+  WRITE(g,
+        "  all_reduce: {in: u, clique: trap, when: %s}, barrier: {clique: trap},\n"
+        "  all_reduce: {in: u, clique: trap, when: %s},\n",
+        on_victim(g).text, on_others(g).text);
+}
+
+static void plant_other_algorithm(generator *g) {
+  WRITE(g,
+        "  all_reduce: {in: u, clique: trap, algorithm: tree, when: %s},\n"
+        "  all_reduce: {in: u, clique: trap, algorithm: ring, when: %s},\n",
+        on_victim(g).text, on_others(g).text);
 }
 
 static void plant_loss(generator *g) {
@@ -140,7 +157,14 @@ void plant_fault(generator *g) {
   case CROSSED_LABELS:
     plant_swap(g, "in: u, clique: trap, label: u", "in: v, clique: trap, label: v");
     break;
+  case OTHER_ALGORITHM:
+    plant_other_algorithm(g);
+    break;
+  case FIRST_COLLECTIVE_BLOCKS:
+    plant_collective_before_barrier(g);
+    break;
   case NEEDS_OVERLAP:
+    WRITE(g, "  all_reduce: {in: u, clique: trap}, all_reduce: {in: v, clique: snare},\n");
     plant_swap(g, "in: u, clique: trap", "in: v, clique: snare, stream: comm");
     break;
   case MISSING_WAIT:
@@ -167,7 +191,7 @@ void plant_fault(generator *g) {
   case FREEZE:
     plant_loss(g);
     break;
-  case NEEDS_EAGER_CONNECTION:
+  case FIRST_SEND_BLOCKS:
   case NEEDS_LONG_QUEUE:
     plant_call_before_barrier(g);
     break;
@@ -178,7 +202,7 @@ void plant_fault(generator *g) {
 
 void declare_fault(generator *g) {
   static const char *const harsher[RH_ASSUMPTION_COUNT] = {
-      [RH_KERNEL_OVERLAP] = "false", [RH_FIRST_USE_BLOCKS_HOST] = "true", [RH_LAUNCH_QUEUE] = "8"};
+      [RH_KERNEL_OVERLAP] = "false", [RH_LAUNCH_QUEUE] = "8"};
   const rh_assumption needed = needed_assumption(g->fault);
   if (needed < RH_ASSUMPTION_COUNT && g->is_assumed)
     WRITE(g, "assume: {%s: %s}\n", rh_assumption_name(needed), harsher[needed]);

@@ -38,8 +38,11 @@ static const struct symptom {
     [KILL] = {"kill", FOUND(DEADLOCK) | FOUND(DEVICE_LOST), VICTIM_ALONE, ""},
     [FREEZE] = {"freeze", FOUND(DEADLOCK) | FOUND(DEVICE_LOST), VICTIM_ALONE, ""},
     [NEEDS_OVERLAP] = {"needs overlap", FOUND(DEADLOCK), VICTIM_INVOLVED, "kernel_overlap"},
-    [NEEDS_EAGER_CONNECTION] = {"needs an eager connection", FOUND(DEADLOCK), VICTIM_INVOLVED,
-                                "first_use_blocks_host"},
+    [OTHER_ALGORITHM] = {"other algorithm", FOUND(MISMATCH), VICTIM_ALONE, "differ in algorithm"},
+    [FIRST_SEND_BLOCKS] = {"first send blocks", FOUND(DEADLOCK), VICTIM_INVOLVED,
+                           "first_use_blocks_host"},
+    [FIRST_COLLECTIVE_BLOCKS] = {"first collective blocks", FOUND(DEADLOCK), VICTIM_INVOLVED,
+                                 "runtime_connect"},
     [NEEDS_LONG_QUEUE] = {"needs a long queue", FOUND(DEADLOCK), VICTIM_INVOLVED, "launch_queue"},
 };
 
@@ -82,7 +85,9 @@ static void check_correct(const generator *g, const rh_search *search) {
   assert_runs_well(t, 0);
   assert_runs_well(t, t->seed);
   assert_ok(rh_job_assume(t->job, "send_buffering", one_in(t, 2) ? "unlimited" : "16"));
-  assert_ok(rh_job_assume(t->job, "launch_queue", one_in(t, 2) ? "unlimited" : "2"));
+  // Programs that run at once can fill a short queue for each other.
+  assert_ok(rh_job_assume(t->job, "launch_queue",
+                          one_in(t, 2) || g->arrangement == BY_MUTEX ? "unlimited" : "2"));
   assert_runs_well(t, t->seed % 3);
 }
 
@@ -94,13 +99,11 @@ static bool is_blamed_rightly(const generator *g, const rh_finding *finding) {
   return wanted == ANYONE || rh_device_list_find(finding->devices, victim) >= 0;
 }
 
-// A queue that is too short needs a pending send, which needs an eager connection too.
 static const rh_witness *find_warning(const generator *g, const rh_search *search) {
   const rh_assumption needed = needed_assumption(g->fault);
-  const size_t count = g->fault == NEEDS_LONG_QUEUE ? 2 : 1;
   assert_clean(g, search);
-  trial_require(g->t, search->warning_count == count, "%zu warnings", search->warning_count);
-  const rh_witness *last = &search->warnings[count - 1];
+  trial_require(g->t, search->warning_count == 1, "%zu warnings", search->warning_count);
+  const rh_witness *last = &search->warnings[0];
   trial_require(
       g->t, last->schedule.assumptions.values[needed] != rh_default_assumptions().values[needed],
       "the warning is not about %s", rh_assumption_name(needed));
@@ -148,6 +151,7 @@ static void correct_programs_are_clean_and_planted_faults_are_found(void **state
   for_each_trial(PROGRAMS, try_program, &counts);
   for (fault planted = 0; planted < FAULT_COUNT; planted++)
     print_message("%6d %s\n", counts.programs[planted], symptoms[planted].name);
+  assert_true(counts.checked_elements >= 100 * (uint64_t)counts.programs[NO_FAULT] / 2);
   print_message("%" PRIu64 " elements are as in the reference; %" PRIu64 " may be rounded\n",
                 counts.checked_elements, counts.rounded_elements);
 }

@@ -24,7 +24,8 @@ typedef enum feature {
   AFTER,
   SETUP,       // a program comes first, and makes the cliques
   OWN_CLIQUES, // so that only the subtler rivalries are left
-  LOPSIDED,    // many thunks run on one device alone
+  GRAPHS,
+  LOPSIDED, // many thunks run on one device alone
   FEATURE_COUNT
 } feature;
 
@@ -81,8 +82,9 @@ static void add_call(const writer *w, bool is_message) {
     ADD(t, "recv: {out: %s, peer: (rank - 1) %% ranks, %s}]", buffer.text, common.text);
   } else if (one_in(t, 10)) {
     ADD(t, "  - acquire: {clique: %s", clique);
-  } else if (one_in(t, 4)) {
-    ADD(t, "  - group: {do: [broadcast: {in: %s, %s}, ", buffer.text, common.text);
+  } else if (one_in(t, has(w, GRAPHS) ? 2 : 4)) {
+    ADD(t, "  - %s: {do: [broadcast: {in: %s, %s}, ", has(w, GRAPHS) ? "graph" : "group",
+        buffer.text, common.text);
     ADD(t, "broadcast: {in: second%u, clique: %s, label: second}]", w->program,
         any_clique(w, !w->program));
   } else {
@@ -162,7 +164,7 @@ static void add_setup(const writer *w) {
 static void write_scenario(trial *t) {
   static const uint32_t device_counts[] = {1, 1, 2, 2, 2, 2, 2, 2, 3, 4};
   static const char *const assumptions[] = {"kernel_overlap: false", "kernel_overlap: false",
-                                            "launch_queue: 1", "first_use_blocks_host: true",
+                                            "launch_queue: 1", "launch_queue: 2",
                                             "send_buffering: 4"};
   writer w = {t, PICK(t, device_counts)};
   w.cliques = 1 + below(t, RH_LENGTH(cliques));
@@ -174,8 +176,8 @@ static void write_scenario(trial *t) {
       one_in(t, 2)     ? 1
       : w.devices == 4 ? 2
                        : w.devices);
-  if (one_in(t, 3))
-    ADD(t, "assume: {%s}\n", PICK(t, assumptions));
+  const char *connected = one_in(t, 2) ? CONNECTED ", " : "";
+  ADD(t, "assume: {%s%s}\n", connected, one_in(t, 3) ? PICK(t, assumptions) : "");
   ADD(t,
       "cliques:\n  twin: {groups: '[1,%u]<=[%u]', id: 1}\n  alone: '[%u,1]<=[%u]'\n"
       "  child: {groups: &split %s, split_from: world, id: 2}\n"
@@ -207,11 +209,23 @@ typedef struct census {
   RH_VECTOR(ending) endings;
 } census;
 
+static bool may_stop_bystander(const rh_job *job) {
+  bool has_bystander = false;
+  for (size_t i = 0; i < job->programs.count; i++) {
+    const rh_program *p = job->programs.items[i];
+    has_bystander |= (!p->requests.count || p->skip_collectives) && !p->locks && !p->has_barrier &&
+                     !p->is_followed;
+  }
+  return has_bystander && job->assumptions.values[RH_LAUNCH_QUEUE] != RH_UNLIMITED;
+}
+
 // An ending is its outcome, what was found on which devices, and which thunks finished where. A
 // mismatch stops a run wherever it happens to be.
-static rh_key key_of_ending(const rh_result *result) {
+// And a full launch queue stops a bystander wherever that happens to be.
+static rh_key key_of_ending(const rh_job *job, const rh_result *result) {
   rh_key key = {result->outcome};
-  if (result->outcome == RH_OUTCOME_MISMATCH)
+  if (result->outcome == RH_OUTCOME_MISMATCH ||
+      (result->outcome == RH_OUTCOME_DEADLOCK && may_stop_bystander(job)))
     return key;
   key.high |= (uint64_t)findings_of(result) << 8;
   for (size_t i = 0; i < result->findings.count; i++) {
@@ -229,7 +243,7 @@ static rh_key key_of_ending(const rh_result *result) {
 static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
   census *c = RH_CONTAINER(explorer, census, explorer);
   trial *t = c->t;
-  const rh_key key = key_of_ending(result);
+  const rh_key key = key_of_ending(t->job, result);
   trial_require(t, result->outcome <= RH_OUTCOME_MISMATCH, "%s", trial_describe(t, result));
   if (rh_map_get(&c->by_key, key))
     return RH_OK;
@@ -265,11 +279,22 @@ static void assert_among(const census *some, const census *all, const char *lack
                   "the %s search never reaches %s", lacking, some->endings.items[i].description);
 }
 
-// An ordinary run is one of the schedules too, whatever its timing.
-static void assert_covers_runs(trial *t, const census *reduced) {
+static census take_warm_census(trial *t) {
+  const rh_assumptions own = t->job->assumptions;
+  t->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
+  t->job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
+  const census warm = take_census(t, false, false, MOST_REDUCED);
+  t->job->assumptions = own;
+  return warm;
+}
+
+// An ordinary run is one of the schedules too, whatever its timing. The simulator's may be warm.
+static void assert_covers_runs(trial *t, const census *reduced, const census *warm) {
   for (uint64_t seed = 0; seed < 4; seed++) {
     rh_result *result = trial_run(t, seed % 2 ? "sim" : "mock", seed, NULL);
-    trial_require(t, rh_map_get(&reduced->by_key, key_of_ending(result)),
+    const rh_key key = key_of_ending(t->job, result);
+    trial_require(t,
+                  rh_map_get(&reduced->by_key, key) || (seed % 2 && rh_map_get(&warm->by_key, key)),
                   "the search never reaches what a run with seed %d does: %s", (int)seed,
                   trial_describe(t, result));
     rh_result_destroy(result);
@@ -301,7 +326,9 @@ static void compare_searches(trial *t, void *state) {
   trial_load(t);
   assert_ok(rh_job_seal(t->job));
   const census reduced = take_census(t, false, false, MOST_REDUCED);
-  if (!reduced.explorer.is_exhausted) {
+  const census warm =
+      t->job->assumptions.values[RH_RUNTIME_CONNECT] ? take_warm_census(t) : reduced;
+  if (!reduced.explorer.is_exhausted || !warm.explorer.is_exhausted) {
     counts->too_large++;
     return;
   }
@@ -310,14 +337,17 @@ static void compare_searches(trial *t, void *state) {
   assert_among(&plain, &reduced, "reduced");
   if (plain.explorer.is_exhausted) {
     assert_among(&reduced, &plain, "plain");
-    assert_searches_agree(t);
+    if (!t->job->assumptions.values[RH_RUNTIME_CONNECT])
+      assert_searches_agree(t);
   }
-  assert_covers_runs(t, &reduced);
+  assert_covers_runs(t, &reduced, &warm);
   ++*(plain.explorer.is_exhausted ? &counts->exact : &counts->sampled);
   counts->with_several_endings += reduced.endings.count > 1;
 
   rh_search *search = trial_search(t, (rh_search_options){.skips_harsher = true});
-  trial_require(t, search->verdict == (reduced.explorer.has_failed ? RH_FAILS : RH_CLEAN),
+  trial_require(t,
+                search->verdict ==
+                    (reduced.explorer.has_failed || warm.explorer.has_failed ? RH_FAILS : RH_CLEAN),
                 "the verdict is %d", search->verdict);
   assert_replays(t, &search->witness);
   rh_search_destroy(search);

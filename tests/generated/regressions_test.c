@@ -27,15 +27,15 @@ static void a_program_that_needs_a_held_lock_can_still_take_another_first(void *
 // The barrier is passed once `early` has joined the clique, which is before it makes its call.
 static void a_call_can_come_between_making_a_clique_and_using_it(void **state) {
   assert_search_finds(
-      SCENARIO_ON(2,
-                  "acquire: lazy\n"
-                  "programs:\n"
-                  "- {name: early, where: device == 1, thunks: [all_reduce: {in: x, label: x}]}\n"
-                  "- name: late\n"
-                  "  thunks:\n"
-                  "  - all_reduce: {in: x, label: x, when: device == 0}\n"
-                  "  - barrier: {}\n"
-                  "  - all_reduce: {in: y, label: y}\n"),
+      WARM_SCENARIO_ON(
+          2, "acquire: lazy\n"
+             "programs:\n"
+             "- {name: early, where: device == 1, thunks: [all_reduce: {in: x, label: x}]}\n"
+             "- name: late\n"
+             "  thunks:\n"
+             "  - all_reduce: {in: x, label: x, when: device == 0}\n"
+             "  - barrier: {}\n"
+             "  - all_reduce: {in: y, label: y}\n"),
       RH_FINDING_CROSSED);
 }
 

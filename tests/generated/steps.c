@@ -55,7 +55,7 @@ void order_streams(generator *g, uint32_t waiter, uint32_t stream) {
   const char *const own = stream_names[waiter];
   const char *const other = stream_names[stream];
   // Beside another program's calls, a sync of the whole device can hang.
-  const uint32_t way = below(g->t, g->arrangement == BY_MUTEX ? 7 : 8);
+  const uint32_t way = below(g->t, g->is_in_graph ? 6 : g->arrangement == BY_MUTEX ? 7 : 8);
   if (way < 3)
     WRITE(g, "  wait: {stream: %s, for: %s},\n", own, other);
   else if (way < 6)

@@ -35,10 +35,10 @@ static void a_pipeline_of_512_stages_fits_a_few_lines(void **state) {
 
 static void waits_are_followed_through_events_to_the_host(void **state) {
   const char *scenario =
-      SCENARIO_ON(2, "thunks:\n"
-                     "- all_reduce: {in: x, stream: comm, name: loss, when: device == 0}\n"
-                     "- wait: {for: comm}\n"
-                     "- while: {buffer: y, do: []}");
+      WARM_SCENARIO_ON(2, "thunks:\n"
+                          "- all_reduce: {in: x, stream: comm, name: loss, when: device == 0}\n"
+                          "- wait: {for: comm}\n"
+                          "- while: {buffer: y, do: []}");
   assert_report(
       scenario, RH_FINDING_DEADLOCK,
       "device 1 never arrived for all_reduce 'loss' on world (line 5)\n"

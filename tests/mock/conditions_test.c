@@ -15,7 +15,7 @@ static void assert_verdict(const char *scenario, const char *verdict) {
 
 // Each sends 8 bytes, changes them, sends them again, and only then receives.
 #define SENDS_FIRST(assume)                                                                      \
-  SCENARIO_ON(2, "assume: {" assume "}\n"                                                        \
+  SCENARIO_ON(2, "assume: {" CONNECTED ", " assume "}\n"                                         \
                  "thunks: [send: {in: x, peer: 1 - rank}, fill: {out: x, value: 7}, send: {in: " \
                  "x, peer: 1 - rank},\n"                                                         \
                  "         recv: {out: y, peer: 1 - rank}, recv: {out: z, peer: 1 - rank}]\n"    \
@@ -46,12 +46,13 @@ static void no_buffering_helps_two_receives(void **state) {
       "hangs always");
 }
 
-#define TWO_CLIQUES(assume, late)                                                     \
-  SCENARIO_ON(2, "assume: {" assume "}\ncliques: {twin: {groups: [[0, 1]], id: 1}}\n" \
-                 "thunks:\n"                                                          \
-                 "- all_reduce: {in: x, when: '!(" late ")'}\n"                       \
-                 "- all_reduce: {in: y, clique: twin, stream: side}\n"                \
-                 "- all_reduce: {in: x, when: " late "}")
+#define TWO_CLIQUES(assume, late)                                                                 \
+  SCENARIO_ON(2,                                                                                  \
+              "assume: {" CONNECTED ", " assume "}\ncliques: {twin: {groups: [[0, 1]], id: 1}}\n" \
+              "thunks:\n"                                                                         \
+              "- all_reduce: {in: x, when: '!(" late ")'}\n"                                      \
+              "- all_reduce: {in: y, clique: twin, stream: side}\n"                               \
+              "- all_reduce: {in: x, when: " late "}")
 
 static void kernels_that_cannot_overlap_need_one_order(void **state) {
   assert_always_passes(TWO_CLIQUES("", "device"));
@@ -60,8 +61,7 @@ static void kernels_that_cannot_overlap_need_one_order(void **state) {
                  "hangs if these two kernels cannot overlap (assume: kernel_overlap)");
 }
 
-#define GREETS(assume, thunks) \
-  SCENARIO_ON(2, "assume: {first_use_blocks_host: true, " assume "}\nthunks: [" thunks "]")
+#define GREETS(assume, thunks) SCENARIO_ON(2, "assume: {" assume "}\nthunks: [" thunks "]")
 #define SEND_THEN_RECEIVE "send: {in: x, peer: 1 - rank}, recv: {out: y, peer: 1 - rank}"
 
 static void only_the_first_message_blocks_its_host(void **state) {
@@ -82,7 +82,7 @@ static void only_the_first_message_blocks_its_host(void **state) {
 }
 
 #define QUEUES(size)                                                    \
-  SCENARIO_ON(2, "assume: {launch_queue: " size "}\n"                   \
+  SCENARIO_ON(2, "assume: {" CONNECTED ", launch_queue: " size "}\n"    \
                  "thunks:\n"                                            \
                  "- all_reduce: {in: x, when: device == 0}\n"           \
                  "- repeat: {times: 200, do: [compute: {time: 1us}]}\n" \

@@ -4,11 +4,11 @@
 
 static void one_of_512_devices_takes_its_cliques_in_another_order(void **state) {
   const char *scenario =
-      SCENARIO_ON(512, "cliques: {row: \"[64,8]<=[512]\"}\n"
-                       "thunks:\n"
-                       "- all_reduce: {in: x, clique: row, when: device == 131}\n"
-                       "- all_reduce: {in: x}\n"
-                       "- all_reduce: {in: x, clique: row, when: device != 131}");
+      WARM_SCENARIO_ON(512, "cliques: {row: \"[64,8]<=[512]\"}\n"
+                            "thunks:\n"
+                            "- all_reduce: {in: x, clique: row, when: device == 131}\n"
+                            "- all_reduce: {in: x}\n"
+                            "- all_reduce: {in: x, clique: row, when: device != 131}");
   assert_report(
       scenario, RH_FINDING_DEADLOCK,
       "wait cycle: device 131 stream main -> device 128 stream main -> device 131 stream main\n"
@@ -20,9 +20,9 @@ static void one_of_512_devices_takes_its_cliques_in_another_order(void **state) 
 }
 
 static void a_long_ring_of_sends_is_cut_short(void **state) {
-  const char *scenario = SCENARIO_ON(512, "thunks:\n"
-                                          "- send: {in: x, peer: (rank + 1) % ranks}\n"
-                                          "- recv: {out: y, peer: (rank - 1) % ranks}");
+  const char *scenario = WARM_SCENARIO_ON(512, "thunks:\n"
+                                               "- send: {in: x, peer: (rank + 1) % ranks}\n"
+                                               "- recv: {out: y, peer: (rank - 1) % ranks}");
   assert_report(
       scenario, RH_FINDING_DEADLOCK,
       "wait cycle: device 0 stream main -> device 1 stream main -> device 2 stream main -> device "
@@ -34,9 +34,9 @@ static void a_long_ring_of_sends_is_cut_short(void **state) {
 }
 
 static void a_second_stream_does_not_get_past_the_communicator(void **state) {
-  const char *scenario = SCENARIO_ON(2, "thunks:\n"
-                                        "- send: {in: x, peer: 1 - rank, stream: tx}\n"
-                                        "- recv: {out: y, peer: 1 - rank, stream: rx}");
+  const char *scenario = WARM_SCENARIO_ON(2, "thunks:\n"
+                                             "- send: {in: x, peer: 1 - rank, stream: tx}\n"
+                                             "- recv: {out: y, peer: 1 - rank, stream: rx}");
   assert_report(
       scenario, RH_FINDING_DEADLOCK,
       "wait cycle: device 0 stream tx -> device 1 stream tx -> device 0 stream tx\n"
@@ -64,12 +64,12 @@ static void cliques_are_made_in_opposite_orders(void **state) {
 }
 
 static void a_host_syncs_while_it_holds_a_mutex(void **state) {
-  const char *scenario = SCENARIO_ON(2, "processes: 1\n"
-                                        "thunks:\n"
-                                        "- lock: {mutex: driver}\n"
-                                        "- all_reduce: {in: x}\n"
-                                        "- sync: {}\n"
-                                        "- unlock: {mutex: driver}");
+  const char *scenario = WARM_SCENARIO_ON(2, "processes: 1\n"
+                                             "thunks:\n"
+                                             "- lock: {mutex: driver}\n"
+                                             "- all_reduce: {in: x}\n"
+                                             "- sync: {}\n"
+                                             "- unlock: {mutex: driver}");
   assert_report(
       scenario, RH_FINDING_DEADLOCK,
       "wait cycle: device 0 stream main -> device 1 host -> device 0 host -> device 0 stream main\n"

@@ -37,11 +37,11 @@ static void a_lazy_program_takes_no_clique_lock(void **state) {
 // The first program's send cannot end until the second has run.
 static void a_clique_lock_goes_once_the_work_is_enqueued(void **state) {
   const char *scenario =
-      SCENARIO_ON(2, "processes: 1\n"
-                     "programs:\n"
-                     "- {name: a, thunks: [send: {in: x, peer: 1, when: rank == 0}]}\n"
-                     "- {name: b, thunks: [recv: {out: y, peer: 0, when: rank == 1}]}\n"
-                     "expect: {buffers: {y: device}}");
+      WARM_SCENARIO_ON(2, "processes: 1\n"
+                          "programs:\n"
+                          "- {name: a, thunks: [send: {in: x, peer: 1, when: rank == 0}]}\n"
+                          "- {name: b, thunks: [recv: {out: y, peer: 0, when: rank == 1}]}\n"
+                          "expect: {buffers: {y: device}}");
   assert_always_passes(scenario);
 }
 
@@ -74,11 +74,11 @@ static void a_mutex_passes_to_every_waiter_in_turn(void **state) {
 }
 
 static void a_barrier_waits_for_hosts_and_not_for_streams(void **state) {
-  const char *scenario = SCENARIO_ON(2, "thunks:\n"
-                                        "- all_reduce: {in: x, when: device == 0}\n"
-                                        "- barrier: {}\n"
-                                        "- all_reduce: {in: x, when: device == 1}\n"
-                                        "expect: {buffers: {x: 3}}");
+  const char *scenario = WARM_SCENARIO_ON(2, "thunks:\n"
+                                             "- all_reduce: {in: x, when: device == 0}\n"
+                                             "- barrier: {}\n"
+                                             "- all_reduce: {in: x, when: device == 1}\n"
+                                             "expect: {buffers: {x: 3}}");
   assert_always_passes(scenario);
 }
 
@@ -156,12 +156,12 @@ static void a_clique_made_after_an_abort_starts_afresh(void **state) {
 }
 
 static void a_withdrawn_call_disagrees_with_nobody(void **state) {
-  const char *scenario =
-      SCENARIO_ON(2, "thunks:\n"
-                     "- sequential: {when: device == 0, do: [all_reduce: {in: x}, abort: {}]}\n"
-                     "- sleep: {time: 1ms}\n"
-                     "- broadcast: {in: x, when: device == 1}\n"
-                     "expect: {outcome: deadlock}");
+  const char *scenario = WARM_SCENARIO_ON(
+      2, "thunks:\n"
+         "- sequential: {when: device == 0, do: [all_reduce: {in: x}, abort: {}]}\n"
+         "- sleep: {time: 1ms}\n"
+         "- broadcast: {in: x, when: device == 1}\n"
+         "expect: {outcome: deadlock}");
   assert_always_passes(scenario);
 }
 

@@ -5,31 +5,31 @@
 // Five thousand calls are more than a host is let go for without the wait graph's say.
 static void a_host_may_run_far_ahead_of_a_peer_that_waits_for_it(void **state) {
   const char *scenario =
-      SCENARIO_ON(2, "thunks:\n"
-                     "- repeat: {times: 5000, when: device == 0, do: [all_reduce: {in: y}]}\n"
-                     "- barrier: {}\n"
-                     "- repeat: {times: 5000, when: device == 1, do: [all_reduce: {in: y}]}");
+      WARM_SCENARIO_ON(2, "thunks:\n"
+                          "- repeat: {times: 5000, when: device == 0, do: [all_reduce: {in: y}]}\n"
+                          "- barrier: {}\n"
+                          "- repeat: {times: 5000, when: device == 1, do: [all_reduce: {in: y}]}");
   assert_always_passes(scenario);
 }
 
 static void the_awaited_call_may_lie_far_ahead_on_another_stream(void **state) {
   const char *scenario =
-      SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
-                     "thunks:\n"
-                     "- all_reduce: {in: x, clique: other, when: device == 1}\n"
-                     "- repeat: {times: 5000, do: [all_reduce: {in: y}]}\n"
-                     "- all_reduce: {in: x, clique: other, stream: side, when: device == 0}\n"
-                     "expect: {buffers: {x: 3}}");
+      WARM_SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
+                          "thunks:\n"
+                          "- all_reduce: {in: x, clique: other, when: device == 1}\n"
+                          "- repeat: {times: 5000, do: [all_reduce: {in: y}]}\n"
+                          "- all_reduce: {in: x, clique: other, stream: side, when: device == 0}\n"
+                          "expect: {buffers: {x: 3}}");
   assert_always_passes(scenario);
 }
 
 static void a_mismatch_is_not_hidden_by_a_hang_that_holds_the_hosts_back(void **state) {
   const char *scenario =
-      SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
-                     "thunks:\n"
-                     "- repeat: {times: 100, do: [send: {in: x, peer: 1 - rank}]}\n"
-                     "- broadcast: {in: y, root: rank, clique: other, stream: side}\n"
-                     "expect: {outcome: mismatch}");
+      WARM_SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
+                          "thunks:\n"
+                          "- repeat: {times: 100, do: [send: {in: x, peer: 1 - rank}]}\n"
+                          "- broadcast: {in: y, root: rank, clique: other, stream: side}\n"
+                          "expect: {outcome: mismatch}");
   assert_always_passes(scenario);
 }
 
@@ -44,11 +44,11 @@ static void a_hang_in_a_billion_turns_is_found_at_once(void **state) {
 }
 
 static void a_cycle_in_a_billion_turns_is_found_at_once(void **state) {
-  const char *scenario =
-      SCENARIO_ON(2, "thunks:\n"
-                     "- repeat:\n"
-                     "    times: 1000000000\n"
-                     "    do: [send: {in: x, peer: 1 - rank}, recv: {out: y, peer: 1 - rank}]");
+  const char *scenario = WARM_SCENARIO_ON(
+      2, "thunks:\n"
+         "- repeat:\n"
+         "    times: 1000000000\n"
+         "    do: [send: {in: x, peer: 1 - rank}, recv: {out: y, peer: 1 - rank}]");
   // The search for a verdict, with sends buffered, goes on until the steps run out.
   rehearsal run = rehearse("sim", scenario, &(rh_cluster_options){.limits.steps = 50000});
   assert_contains(finding_of(&run, RH_FINDING_DEADLOCK)->message, "wait cycle");
@@ -111,11 +111,11 @@ static void setting_up_runs_out_of_time(void **state) {
 }
 
 static void calls_that_pile_up_run_out_of_memory(void **state) {
-  const char *scenario =
-      SCENARIO_ON(2, "thunks:\n"
-                     "- repeat: {times: 1000000000, when: device == 0, do: [all_reduce: {in: y}]}\n"
-                     "- barrier: {}\n"
-                     "- all_reduce: {in: y}");
+  const char *scenario = WARM_SCENARIO_ON(
+      2, "thunks:\n"
+         "- repeat: {times: 1000000000, when: device == 0, do: [all_reduce: {in: y}]}\n"
+         "- barrier: {}\n"
+         "- all_reduce: {in: y}");
   assert_stops(scenario, (rh_limits){.memory = 1 << 20}, RH_OUTCOME_LIMIT, "--max-memory");
 }
 

@@ -55,12 +55,13 @@ static void an_async_pair_orders_both_ends(void **state) {
 }
 
 static void a_sync_of_one_stream_ignores_the_others(void **state) {
-  const char *scenario = SCENARIO_ON(2, "thunks:\n"
-                                        "- all_reduce: {in: x, stream: comm, when: device == 0}\n"
-                                        "- sync: {stream: main}\n"
-                                        "- barrier: {}\n"
-                                        "- all_reduce: {in: x, stream: comm, when: device == 1}\n"
-                                        "expect: {buffers: {x: 3}}");
+  const char *scenario =
+      WARM_SCENARIO_ON(2, "thunks:\n"
+                          "- all_reduce: {in: x, stream: comm, when: device == 0}\n"
+                          "- sync: {stream: main}\n"
+                          "- barrier: {}\n"
+                          "- all_reduce: {in: x, stream: comm, when: device == 1}\n"
+                          "expect: {buffers: {x: 3}}");
   assert_always_passes(scenario);
 }
 
@@ -112,12 +113,12 @@ static void two_names_for_the_same_devices_share_a_communicator(void **state) {
 }
 
 static void communicators_with_other_ids_run_side_by_side(void **state) {
-  const char *scenario = SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
-                                        "thunks:\n"
-                                        "- all_reduce: {in: x, stream: a, when: device == 0}\n"
-                                        "- all_reduce: {in: y, stream: b, clique: other}\n"
-                                        "- all_reduce: {in: x, stream: a, when: device == 1}\n"
-                                        "expect: {buffers: {x: 3}}");
+  const char *scenario = WARM_SCENARIO_ON(2, "cliques: {other: {groups: [[0, 1]], id: 1}}\n"
+                                             "thunks:\n"
+                                             "- all_reduce: {in: x, stream: a, when: device == 0}\n"
+                                             "- all_reduce: {in: y, stream: b, clique: other}\n"
+                                             "- all_reduce: {in: x, stream: a, when: device == 1}\n"
+                                             "expect: {buffers: {x: 3}}");
   assert_always_passes(scenario);
 }
 

@@ -99,7 +99,8 @@ static void backends_that_differ_are_named(void **state) {
 static void the_wait_graph_is_recorded_with_its_edges(void **state) {
   write_file("ring.yaml", "scenario: 1\ndevices: 100\nbuffers: {x: {count: 1}}\n"
                           "thunks: [send: {in: x, peer: (rank + 1) % ranks},\n"
-                          "         recv: {out: x, peer: (rank + 99) % ranks}]\n");
+                          "         recv: {out: x, peer: (rank + 99) % ranks}]\n"
+                          "assume: {first_use_blocks_host: false}\n");
   shell_expecting(1, "rehearse run ring.yaml " GALLERY "recovery.broken.yaml");
 #define WAITS(scenario)                                                                     \
   "SELECT replace(waits.devices || ' ' || coalesce(actor, state) || ' ' || is_cause || ' '" \

@@ -96,7 +96,8 @@ static void waiting_is_told_from_transfer(void **state) {
 }
 
 static void a_hang_shows_what_never_ended(void **state) {
-  const json_t *events = trace_of("$SOURCE/scenarios/gallery/ungrouped-ring.broken.yaml");
+  const json_t *events = trace_of(
+      "$SOURCE/scenarios/gallery/ungrouped-ring.broken.yaml --assume first_use_blocks_host=false");
   assert_true(number_of(find(events, "device 2", "stream main", "send (never finished)"), "dur") >
               0);
   assert_non_null(find(events, "device 2", "host", "enqueue recv (never started)"));

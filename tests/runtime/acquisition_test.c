@@ -208,6 +208,7 @@ static void the_lock_keeps_two_runs_from_interleaving_on_a_clique(void **state) 
 // second can send, and the second for the lock.
 static void the_lock_goes_once_the_work_is_enqueued(void **state) {
   use_devices(2, 1);
+  assert_ok(rh_job_assume(stage.job, "first_use_blocks_host", "false"));
   add_buffer("y", RH_I32, "1", "7");
   rh_program *receiver = add_program((rh_program_spec){0});
   ADD_THUNK(receiver, RH_THUNK_RECV, .out = "x", .peer = "1", .when = "rank == 0");

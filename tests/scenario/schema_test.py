@@ -49,7 +49,7 @@ def words_in(*patterns: str) -> set[str]:
     """Every word that those sources spell as a string, and so all that they could compare with."""
     code = "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
     members = re.findall(r"MEMBER\((\w+), (\w+)", code)
-    return {*re.findall(r'"([a-z0-9_]+)"', code), *(word for pair in members for word in pair)}
+    return {*re.findall(r'"([a-z_][a-z0-9_]*)"', code), *(word for pair in members for word in pair)}
 
 
 def known_words(place: Place) -> set[str]:

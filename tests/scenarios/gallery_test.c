@@ -7,8 +7,10 @@ static const struct {
   const char *name;
   const char *report; // of `check` on the broken one; NULL if it is only slow
 } pairs[] = {
+    {"abort-waits", "verdict: hangs if an abort waits for the whole device"},
     {"clique-order", "deadlock: wait cycle: device 0 stream main -> device 2"},
     {"extra-call", "mismatch: matched calls on world differ in kind; the odd one out: device 0"},
+    {"first-collective-blocks", "(assume: runtime_connect)"},
     {"first-send-blocks", "(assume: first_use_blocks_host)"},
     {"float-order", "wrong_value: gradient[0] on device 0 is 0, expected 1"},
     {"frozen-rank", "deadlock: device 1 is frozen"},
@@ -19,9 +21,11 @@ static const struct {
     {"moving-straggler"},
     {"needs-buffering", "hangs unless sends are buffered beyond"},
     {"no-kernel-overlap", "(assume: kernel_overlap)"},
+    {"other-algorithm", "mismatch: matched calls on world differ in algorithm"},
     {"other-type", "mismatch: matched calls on world differ in type"},
     {"rank-is-not-device", "wrong_value: weights[0] on device 0 is 0, expected 7"},
     {"recovery", "device 0: aborted the communicator"},
+    {"shared-launch-queue", "finds the launch queue full"},
     {"skipped-split", "deadlock: devices 0-1 never arrived to split off"},
     {"slow-nic"},
     {"swapped-buckets", "crossed: "},
@@ -67,10 +71,10 @@ static void the_slow_ones_are_slower(void **state) {
 }
 
 static void one_run_misses_what_needs_a_schedule(void **state) {
-  assert_string_equal(shell("cd " GALLERY " && rehearse run two-*.broken.yaml sync-*.broken.yaml "
+  assert_string_equal(shell("cd " GALLERY " && rehearse run two-*.broken.yaml s[hy]*.broken.yaml "
                             "--db \"$OLDPWD/runs.db\" | grep -c ': completed in'")
                           .out,
-                      "3\n");
+                      "4\n");
 }
 
 static void the_whole_folder_passes_a_check(void **state) {

@@ -11,6 +11,10 @@
   "buffers: {x: {type: i32, count: 2, init: device + 1}, y: {type: i32, count: 2, init: 0}, " \
   "z: {type: i32, count: 2, init: 0}}\n" text
 
+// The same for a job whose connections are made, so that no first call blocks its host.
+#define CONNECTED "runtime_connect: false, first_use_blocks_host: false"
+#define WARM_SCENARIO_ON(devices, text) SCENARIO_ON(devices, text "\nassume: {" CONNECTED "}\n")
+
 // Enough for small scenarios, so that a test that would run away fails soon.
 extern const rh_limits small_limits;
 

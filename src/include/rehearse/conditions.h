@@ -10,7 +10,9 @@ typedef enum rh_assumption {
   RH_SEND_BUFFERING,        // bytes between two ranks that may be sent before they are received
   RH_KERNEL_OVERLAP,        // if 0, a device's calls run one at a time, in the order issued
   RH_FIRST_USE_BLOCKS_HOST, // if 1, until the peer issues its first call of the other direction
-  RH_LAUNCH_QUEUE,          // pending launches at which a host's next one blocks
+  RH_LAUNCH_QUEUE,          // pending launches of a device at which the next one blocks its host
+  RH_RUNTIME_CONNECT, // if 1, a collective that needs new connections blocks until all ranks call
+  RH_ABORT_WAITS_FOR_DEVICE, // if 1, an abort, or the end of its group, waits for all streams
   RH_ASSUMPTION_COUNT,
 } rh_assumption;
 
@@ -20,7 +22,7 @@ typedef struct rh_assumptions {
   uint64_t values[RH_ASSUMPTION_COUNT];
 } rh_assumptions;
 
-// No buffering, and nothing that blocks.
+// No buffering, and nothing blocks a host but NCCL's making of connections.
 rh_assumptions rh_default_assumptions(void);
 
 // Its key in a scenario file.
