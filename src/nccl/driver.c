@@ -164,14 +164,24 @@ static rh_status all_to_all(rh_driver *driver, const rh_transfer *t) {
   return RH_OK;
 }
 
-static rh_status issue(rh_driver *driver, const rh_transfer *t) {
-  // A complex sum is that of the parts, and pred's ops are the min and max of a byte.
-  const rh_type part = t->type == RH_C64 ? RH_F32 : t->type == RH_C128 ? RH_F64 : t->type;
-  const ncclDataType_t type = rh_nccl_type(part == RH_PRED ? RH_U8 : part);
-  const ncclRedOp_t op = part != RH_PRED                      ? rh_nccl_op(t->op)
-                         : t->op == RH_SUM || t->op == RH_MAX ? ncclMax
-                                                              : ncclMin;
-  const size_t count = part == t->type ? t->count : 2 * t->count;
+// A complex sum is that of the parts, and pred's ops are the min and max of a byte.
+static void map_reductions(rh_nccl_driver *driver) {
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++) {
+    const rh_type part = type == RH_C64 ? RH_F32 : type == RH_C128 ? RH_F64 : type;
+    for (rh_reduction op = 0; op < RH_REDUCTION_COUNT; op++) {
+      const rh_reduction of_bytes = op == RH_SUM || op == RH_MAX ? RH_MAX : RH_MIN;
+      driver->reductions[type][op] =
+          (rh_nccl_reduction){rh_nccl_type(type == RH_PRED ? RH_U8 : part),
+                              rh_nccl_op(type == RH_PRED ? of_bytes : op), part == type ? 1 : 2};
+    }
+  }
+}
+
+static inline rh_status issue(rh_driver *driver, const rh_transfer *t) {
+  const rh_nccl_reduction *mapped = &((const rh_nccl_driver *)driver)->reductions[t->type][t->op];
+  const ncclDataType_t type = mapped->type;
+  const ncclRedOp_t op = mapped->op;
+  const size_t count = t->count * mapped->parts;
   switch (t->kind) {
   case RH_THUNK_ALL_REDUCE:
     return NCCL(ncclAllReduce, t->in, t->out, count, type, op, t->handle, t->stream);
@@ -192,14 +202,19 @@ static rh_status issue(rh_driver *driver, const rh_transfer *t) {
   }
 }
 
-static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_t count) {
-  if (count == 1 && transfers->kind != RH_THUNK_ALL_TO_ALL)
-    return issue(driver, transfers);
+static RH_COLD rh_status issue_group(rh_driver *driver, const rh_transfer *transfers,
+                                     size_t count) {
   RH_TRY(start_group(driver));
   rh_status status = RH_OK;
   for (size_t i = 0; !rh_failed(status) && i < count; i++)
     status = issue(driver, &transfers[i]);
   return end_group(driver, status);
+}
+
+static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_t count) {
+  return count == 1 && transfers->kind != RH_THUNK_ALL_TO_ALL
+             ? issue(driver, transfers)
+             : issue_group(driver, transfers, count);
 }
 
 static rh_status check_health(rh_driver *driver, void *handle) {
@@ -261,6 +276,7 @@ rh_status rh_nccl_gpu_uuid(const rh_nccl_driver *driver, int ordinal, rh_gpu_uui
 rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
   const rh_nccl_library *library = &driver->library;
   *driver = (rh_nccl_driver){.base = {&table, "nccl"}};
+  map_reductions(driver);
   // Streams share this many hardware queues, by default 8, and NCCL's own streams count. Work that
   // shares one with a spinning kernel can wait for it: a deadlock that no scenario wrote.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);

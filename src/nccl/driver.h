@@ -6,9 +6,16 @@
 #include "nccl/library.h"
 #include "real/driver.h"
 
+typedef struct rh_nccl_reduction {
+  ncclDataType_t type;
+  ncclRedOp_t op;
+  uint32_t parts; // of NCCL's elements in one of this project's
+} rh_nccl_reduction;
+
 typedef struct rh_nccl_driver {
   rh_driver base;
   rh_nccl_library library;
+  rh_nccl_reduction reductions[RH_TYPE_COUNT][RH_REDUCTION_COUNT];
   int gpu_count;
   char gpu_name[256]; // this and the capability are of the first GPU
   rh_nccl_features features;

@@ -90,9 +90,7 @@ rh_status rh_cuda_check(const rh_nccl_library *library, const char *call, cudaEr
                  "%s: %s", call, library->cudaGetErrorString(error));
 }
 
-rh_status rh_nccl_check(const rh_nccl_library *library, const char *call, ncclResult_t result) {
-  if (result == ncclSuccess)
-    return RH_OK;
+rh_status rh_nccl_failure(const rh_nccl_library *library, const char *call, ncclResult_t result) {
   const bool is_misuse = result == ncclInvalidArgument || result == ncclInvalidUsage;
   return RH_FAIL(is_misuse ? RH_FAILED_PRECONDITION : RH_UNAVAILABLE, "%s: %s. %s", call,
                  library->ncclGetErrorString(result), library->ncclGetLastError(NULL));

@@ -45,7 +45,12 @@ rh_status rh_nccl_library_load_driver(rh_nccl_library *library);
 
 rh_status rh_cuda_driver_check(const rh_nccl_library *library, const char *call, CUresult result);
 rh_status rh_cuda_check(const rh_nccl_library *library, const char *call, cudaError_t error);
-rh_status rh_nccl_check(const rh_nccl_library *library, const char *call, ncclResult_t result);
+rh_status rh_nccl_failure(const rh_nccl_library *library, const char *call, ncclResult_t result);
+
+static inline rh_status rh_nccl_check(const rh_nccl_library *library, const char *call,
+                                      ncclResult_t result) {
+  return result == ncclSuccess ? RH_OK : rh_nccl_failure(library, call, result);
+}
 
 // Each makes a call, and yields a status.
 #define RH_CUDA(library, call, ...) rh_cuda_check((library), #call, (library)->call(__VA_ARGS__))

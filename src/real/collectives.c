@@ -129,7 +129,16 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *stream,
   rh_real_backend *real = real_of(communicator->collectives);
   rh_real_host *host = (rh_real_host *)stream->host;
   rh_command command = {operation, (rh_real_stream *)stream, (rh_real_communicator *)communicator};
+  rh_transfer transfer;
   RH_TRY(check_alive(communicator));
+  // A span is open only where ops are not timed. Then most calls need nothing but the driver.
+  if (command.stream->span && !host->is_grouping && !host->capture &&
+      rh_is_one_transfer(real, &command, &transfer)) {
+    RH_TRY(rh_real_select(real, host));
+    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
+    host->progress.enqueued = operation->site;
+    return RH_OK;
+  }
   if (operation->kind == RH_THUNK_PERMUTE)
     RH_TRY(rh_permute_source(stream->host, operation, &command.source));
   return host->is_grouping ? add_to_group(real, host, &command)

@@ -15,8 +15,12 @@ typedef rh_status rh_enqueuer(rh_real_backend *real, rh_command *commands, size_
 rh_status rh_real_submit(rh_real_backend *real, rh_command *commands, size_t count,
                          rh_enqueuer *enqueue, void *argument);
 
-// From communication.c.
+// These two are from communication.c.
 rh_enqueuer rh_enqueue_communication;
+
+// True if the command is that transfer on its own stream, with nothing before or after it.
+bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
+                        rh_transfer *transfer);
 
 // The rest is from local_work.c.
 rh_enqueuer rh_enqueue_local_work;

@@ -32,16 +32,45 @@ static rh_status add(const rh_command *command, rh_transfer transfer) {
   return RH_PUSH(&host->arena, host->transfers, transfer);
 }
 
-// What the driver cannot reduce is gathered whole, and reduced by a kernel afterwards.
-static rh_status plan_reduction(rh_real_backend *real, rh_command *command, const void *in) {
+static bool reduces(rh_thunk_kind kind) {
+  return kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_REDUCE || kind == RH_THUNK_REDUCE_SCATTER;
+}
+
+static bool needs_kernel(const rh_real_backend *real, const rh_operation *operation) {
+  return reduces(operation->kind) && !real->can_reduce[operation->type][operation->op];
+}
+
+// NCCL drops an empty collective, so its rank meets no other.
+static bool is_dropped(const rh_operation *operation) {
+  return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
+}
+
+// For an operation that is one call of the driver's.
+static inline void set_transfer(const rh_command *command, const void *in, rh_transfer *transfer) {
   const rh_operation *operation = command->operation;
-  if (RH_DRIVER(real, can_reduce, operation->type, operation->op)) {
-    rh_transfer transfer = bytes_transfer(command, operation->kind, operation->peer.value, in,
-                                          operation->out.address, operation->count);
-    transfer.type = operation->type;
-    transfer.op = operation->op;
-    return add(command, transfer);
+  *transfer = bytes_transfer(command, operation->kind, operation->peer.value, in,
+                             operation->out.address, operation->count);
+  if (reduces(operation->kind)) {
+    transfer->type = operation->type;
+    transfer->op = operation->op;
+  } else {
+    transfer->count *= rh_type_size(operation->type);
   }
+}
+
+bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
+                        rh_transfer *transfer) {
+  const rh_operation *operation = command->operation;
+  const bool is_one_buffer = operation->in.use.buffer == operation->out.use.buffer;
+  set_transfer(command, operation->in.address, transfer);
+  transfer->stream = command->stream->handle;
+  return !rh_is_routed(operation->kind) && !is_dropped(operation) &&
+         !needs_kernel(real, operation) &&
+         !(is_one_buffer && rh_operation_overlaps(operation, command->communicator->base.rank));
+}
+
+// What the driver cannot reduce is gathered whole, and reduced by a kernel afterwards.
+static rh_status plan_gathering(rh_command *command, const void *in) {
   RH_TRY(rh_scratch_take(&command->stream->scratch, ranks_of(command) * in_bytes(command),
                          &command->gathered));
   return add(command, bytes_transfer(command, RH_THUNK_ALL_GATHER, 0, in, command->gathered,
@@ -125,27 +154,21 @@ static rh_status plan_ragged(rh_real_backend *real, rh_command *command, char *i
 static rh_status plan(rh_real_backend *real, rh_command *command) {
   const rh_operation *operation = command->operation;
   char *in = operation->in.address;
-  // NCCL drops an empty collective, so its rank meets no other.
-  if (operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind))
+  if (is_dropped(operation))
     return RH_OK;
   if (rh_operation_overlaps(operation, command->communicator->base.rank)) {
     RH_TRY(rh_scratch_take(&command->stream->scratch, in_bytes(command), &in));
     RH_TRY(RH_DRIVER(real, copy, command->handle, in, operation->in.address, in_bytes(command)));
   }
-  switch (operation->kind) {
-  case RH_THUNK_ALL_REDUCE:
-  case RH_THUNK_REDUCE:
-  case RH_THUNK_REDUCE_SCATTER:
-    return plan_reduction(real, command, in);
-  case RH_THUNK_PERMUTE:
+  if (needs_kernel(real, operation))
+    return plan_gathering(command, in);
+  if (operation->kind == RH_THUNK_PERMUTE)
     return plan_permute(real, command, in);
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
+  if (operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL)
     return plan_ragged(real, command, in);
-  default:
-    return add(command, bytes_transfer(command, operation->kind, operation->peer.value, in,
-                                       operation->out.address,
-                                       operation->count * rh_type_size(operation->type)));
-  }
+  rh_transfer transfer;
+  set_transfer(command, in, &transfer);
+  return add(command, transfer);
 }
 
 rh_status rh_enqueue_communication(rh_real_backend *real, rh_command *commands, size_t count,

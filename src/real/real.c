@@ -248,6 +248,9 @@ rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_bac
       .news = PTHREAD_COND_INITIALIZER,
       .health_lock = PTHREAD_MUTEX_INITIALIZER,
   };
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
+    for (rh_reduction op = 0; op < RH_REDUCTION_COUNT; op++)
+      real->can_reduce[type][op] = RH_DRIVER(real, can_reduce, type, op);
   *backend = &real->backend;
   return rh_registry_add(context, name, name, PRIORITY, &real->collectives);
 }

@@ -27,7 +27,7 @@ static bool succeeds(rh_status status) {
 
 static bool gathers(const walk *w, const rh_thunk *thunk) {
   return rh_communicates(thunk->info.kind) && rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_OP) &&
-         !RH_DRIVER(w->plan->real, can_reduce, thunk->type, thunk->op);
+         !w->plan->real->can_reduce[thunk->type][thunk->op];
 }
 
 static bool may_need(const walk *w, const rh_thunk *thunk) {

@@ -120,6 +120,7 @@ typedef struct rh_real_backend {
   rh_context *context;
   rh_real_setup setup;
   rh_driver *driver;
+  bool can_reduce[RH_TYPE_COUNT][RH_REDUCTION_COUNT]; // the driver
 
   pthread_mutex_t lock;
   pthread_cond_t news; // a gathering is complete, or the run is stopping

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/units.h"
 
@@ -41,8 +40,6 @@ rh_status bare_loop_open(bare_loop *loop, const rh_nccl_library *library, int ra
 static rh_status burst(bare_rank *rank) {
   const rh_nanoseconds start = rh_host_time();
   for (int i = 0; i < BURST; i++) {
-    if (i == BURST - 1)
-      rank->span = rh_host_time() - start;
     if (rank->records_events)
       RH_TRY(CUDA(cudaEventRecord, rank->events[i][0], rank->stream));
     RH_TRY(NCCL(ncclAllReduce, rank->in, rank->out, ELEMENTS, ncclFloat32, ncclSum, rank->comm,
@@ -50,9 +47,8 @@ static rh_status burst(bare_rank *rank) {
     if (rank->records_events)
       RH_TRY(CUDA(cudaEventRecord, rank->events[i][1], rank->stream));
   }
-  RH_TRY(CUDA(cudaStreamSynchronize, rank->stream));
-  nanosleep(&(struct timespec){.tv_nsec = PAUSE_MILLISECONDS * (RH_SECOND / 1000)}, NULL);
-  return RH_OK;
+  rank->span = rh_host_time() - start;
+  return CUDA(cudaStreamSynchronize, rank->stream);
 }
 
 static void *run_rank(void *argument) {

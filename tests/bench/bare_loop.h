@@ -5,12 +5,11 @@
 #include "nccl/library.h"
 #include "rehearse/types.h"
 
-// A round is two bursts, each followed by a sync and a pause, and only the second is timed. A burst
-// fits into CUDA's launch queue: a longer one would measure the GPU, not the host.
+// A round is two bursts, each followed by a sync, and only the second is timed. A burst fits
+// into CUDA's launch queue: a longer one would measure the GPU, not the host.
 enum {
   BURST = 128,
   ELEMENTS = 256,
-  PAUSE_MILLISECONDS = 15,
   MOST_RANKS = 2
 };
 
@@ -36,7 +35,7 @@ typedef struct bare_loop {
 
 rh_status bare_loop_open(bare_loop *loop, const rh_nccl_library *library, int rank_count);
 
-// `span` is the time from a burst's first call to its last, summed over the ranks.
+// `span` is the time that the calls of a burst took, summed over the ranks.
 rh_status bare_loop_round(bare_loop *loop, bool records_events, rh_nanoseconds *span);
 
 #endif

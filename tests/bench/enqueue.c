@@ -19,19 +19,18 @@
 #define BAR 1.1
 
 enum {
-  ROUNDS = 31,
+  ROUNDS = 201,
   LISTEN_MILLISECONDS = 5, // a worker's
   EXIT_UNAVAILABLE = 4
 };
 
-// Out of place, since NCCL does nothing for one rank in place. The pause lets the backend collect
-// the first burst's events, which the second then uses again, as in a long run.
+// Out of place, since NCCL does nothing for one rank in place.
 #define SCENARIO                                                               \
   "{scenario: 1, devices: %d, processes: 1,"                                   \
   " buffers: {x: {type: f32, count: %d, init: 0}, y: {type: f32, count: %d}}," \
   " thunks: [{repeat: {times: 2, do: ["                                        \
   "   {repeat: {times: %d, do: [{all_reduce: {in: x, out: y}}]}},"             \
-  "   {sync: {}}, {sleep: {time: %dms}}]}}]}"
+  "   {sync: {stream: main}}]}}]}"
 
 typedef struct runtime_loop {
   int rank_count;
@@ -41,24 +40,21 @@ typedef struct runtime_loop {
   rh_cluster *cluster;
 
   // Of the latest round.
-  int calls[MOST_RANKS];
+  int stamps;
   rh_nanoseconds span;
 } runtime_loop;
 
-// A stream's ops come in order.
+// The second burst lies between the two syncs, which are timed under any policy.
 static rh_status take_ops(void *state, const rh_op *ops, size_t op_count,
                           const rh_host_progress *hosts, size_t host_count) {
   (void)hosts;
   (void)host_count;
   runtime_loop *loop = state;
-  for (size_t i = 0; i < op_count; i++) {
-    if (!ops[i].ranks || !ops[i].stream)
+  for (const rh_op *op = ops; op < ops + op_count; op++) {
+    if (rh_thunk_get_info(op->site.thunk)->kind != RH_THUNK_SYNC)
       continue;
-    const int call = loop->calls[ops[i].device.value]++;
-    if (call == BURST)
-      loop->span -= ops[i].enqueued;
-    if (call == 2 * BURST - 1)
-      loop->span += ops[i].enqueued;
+    loop->span += op->site.iterations[0] == 0 ? -op->finished : op->started;
+    loop->stamps++;
   }
   return RH_OK;
 }
@@ -78,8 +74,7 @@ static rh_status outcome_of(const runtime_loop *loop) {
 static rh_status build_job(runtime_loop *loop) {
   char text[sizeof SCENARIO + 64];
   rh_scenario *scenario;
-  snprintf(text, sizeof text, SCENARIO, loop->rank_count, ELEMENTS, ELEMENTS, BURST,
-           PAUSE_MILLISECONDS);
+  snprintf(text, sizeof text, SCENARIO, loop->rank_count, ELEMENTS, ELEMENTS, BURST);
   RH_TRY(rh_scenario_parse("enqueue", text, strlen(text), &scenario));
   const rh_status status = rh_scenario_build(scenario, loop->context, NULL, 0, &loop->job);
   rh_scenario_destroy(scenario);
@@ -87,7 +82,8 @@ static rh_status build_job(runtime_loop *loop) {
 }
 
 // All ranks are in this process, so there is nobody to announce anything to.
-static rh_status runtime_loop_open(runtime_loop *loop, rh_nccl_driver *driver, int rank_count) {
+static rh_status runtime_loop_open(runtime_loop *loop, rh_nccl_driver *driver, int rank_count,
+                                   rh_timing_policy timing) {
   *loop = (runtime_loop){rank_count};
   RH_TRY(rh_context_create(&loop->context));
   RH_TRY(build_job(loop));
@@ -95,7 +91,8 @@ static rh_status runtime_loop_open(runtime_loop *loop, rh_nccl_driver *driver, i
                                .link = {loop, .report = take_ops, .listen = idle},
                                .devices = loop->job->assignment.devices,
                                .ordinal_count = rank_count,
-                               .clock = RH_CLOCK_GPU};
+                               .clock = RH_CLOCK_GPU,
+                               .timing = timing};
   RH_TRY(rh_real_create(loop->context, &setup, &loop->backend));
   RH_TRY(rh_cluster_create(loop->job, loop->backend, &(rh_cluster_options){.record_all = true},
                            &loop->cluster));
@@ -103,15 +100,13 @@ static rh_status runtime_loop_open(runtime_loop *loop, rh_nccl_driver *driver, i
 }
 
 static rh_status runtime_loop_round(runtime_loop *loop, rh_nanoseconds *span) {
-  memset(loop->calls, 0, sizeof loop->calls);
-  loop->span = 0;
+  loop->span = loop->stamps = 0;
   RH_TRY(rh_real_set_epoch(loop->backend, rh_wall_time()));
   rh_cluster_start(loop->cluster, loop->job->programs.items[0], NULL);
   rh_cluster_drive(loop->cluster);
   RH_TRY(outcome_of(loop));
-  for (int i = 0; i < loop->rank_count; i++)
-    if (loop->calls[i] != 2 * BURST)
-      return RH_FAIL(RH_INTERNAL, "rank %d finished %d calls of %d", i, loop->calls[i], 2 * BURST);
+  if (loop->stamps != 2 * loop->rank_count)
+    return RH_FAIL(RH_INTERNAL, "%d ranks gave %d times", loop->rank_count, loop->stamps);
   *span = loop->span;
   return RH_OK;
 }
@@ -132,34 +127,39 @@ static void print_line(const char *what, double values[ROUNDS]) {
          values[ROUNDS - 1 - ROUNDS / 4], what);
 }
 
-// The three take turns, so that a change in the machine's speed touches all of them.
-static rh_status measure(rh_nccl_driver *driver, int rank_count) {
-  static bare_loop bare; // a failure can leave threads that use these
-  static runtime_loop runtime;
-  double costs[3][ROUNDS];
-  double ratios[2][ROUNDS];
-  RH_TRY(bare_loop_open(&bare, &driver->library, rank_count));
-  RH_TRY(runtime_loop_open(&runtime, driver, rank_count));
+static rh_status measure_policy(rh_nccl_driver *driver, bare_loop *bare, rh_timing_policy timing) {
+  static runtime_loop runtime; // a failure can leave threads that use it
+  const bool has_events = timing == RH_TIME_OPS;
+  double bare_costs[ROUNDS];
+  double costs[ROUNDS];
+  double ratios[ROUNDS];
+  RH_TRY(runtime_loop_open(&runtime, driver, bare->rank_count, timing));
+  // The two take turns, so that a change in the machine's speed touches both.
   for (int round = 0; round < ROUNDS; round++) {
-    rh_nanoseconds spans[3] = {0};
-    RH_TRY(bare_loop_round(&bare, false, &spans[0]));
-    RH_TRY(bare_loop_round(&bare, true, &spans[1]));
-    RH_TRY(runtime_loop_round(&runtime, &spans[2]));
-    for (int i = 0; i < 3; i++)
-      costs[i][round] = (double)spans[i] / 1e3 / rank_count / (BURST - 1);
-    for (int i = 0; i < 2; i++)
-      ratios[i][round] = costs[2][round] / costs[i][round];
+    rh_nanoseconds bare_span = 0;
+    rh_nanoseconds span = 0;
+    RH_TRY(bare_loop_round(bare, has_events, &bare_span));
+    RH_TRY(runtime_loop_round(&runtime, &span));
+    bare_costs[round] = (double)bare_span / 1e3 / bare->rank_count / BURST;
+    costs[round] = (double)span / 1e3 / bare->rank_count / BURST;
+    ratios[round] = costs[round] / bare_costs[round];
   }
   runtime_loop_close(&runtime);
-  printf("%d x %s: median (and quartiles) of %d rounds; the bar is %g times\n", rank_count,
-         driver->gpu_name, ROUNDS, BAR);
-  print_line("us a call in the plain loop", costs[0]);
-  print_line("us a call in the loop with events", costs[1]);
-  print_line("us a call in the runtime", costs[2]);
-  print_line("times the plain loop", ratios[0]);
-  print_line("times the loop with events", ratios[1]);
+  print_line(has_events ? "us a call in the loop with events" : "us a call in the plain loop",
+             bare_costs);
+  print_line(has_events ? "us a call under --timing op" : "us a call under --timing none", costs);
+  print_line(has_events ? "times the loop with events" : "times the plain loop", ratios);
   fflush(stdout);
   return RH_OK;
+}
+
+static rh_status measure(rh_nccl_driver *driver, int rank_count) {
+  static bare_loop bare; // a failure can leave threads that use it
+  printf("%d x %s: median (and quartiles) of %d rounds; the bar is %g times\n", rank_count,
+         driver->gpu_name, ROUNDS, BAR);
+  RH_TRY(bare_loop_open(&bare, &driver->library, rank_count));
+  RH_TRY(measure_policy(driver, &bare, RH_TIME_NOTHING));
+  return measure_policy(driver, &bare, RH_TIME_OPS);
 }
 
 static rh_status run(const char *folder) {
