@@ -15,7 +15,7 @@
   {"protocol", "P", "force ll, ll128 or simple, likewise"}
 #define RH_SCENARIO_OPTIONS                                                             \
   {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},            \
-  {"assume", "K=V[,..]", "send_buffering, kernel_overlap, first_use_blocks_host or launch_queue"}
+  {"assume", "K=V[,..]", "override an assumption, such as kernel_overlap or runtime_connect"}
 #define RH_TIMING_OPTION                                                                \
   {"timing", "WHAT", "what a real backend times: each op (default), each graph, or none"}
 #define RH_LIMIT_OPTIONS                                                                \

@@ -145,7 +145,9 @@ static rh_status list_by_function(const rh_nccl_features *features, const rh_job
 rh_status rh_nccl_choose_settings(const rh_nccl_features *features, const rh_job *job,
                                   rh_method preferred, bool is_one_node,
                                   rh_nccl_settings *settings) {
-  *settings = (rh_nccl_settings){.connects_at_creation = false};
+  *settings =
+      (rh_nccl_settings){.connects_at_creation = !job->assumptions.values[RH_RUNTIME_CONNECT],
+                         .has_connected_peers = !job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST]};
   for (size_t i = 0; i < job->thunks.count; i++)
     RH_TRY(check_own_method(features, job->thunks.items[i]));
   if (features->nccl_version >= FIRST_NCCL_WITH_FUNCTIONS)
@@ -164,4 +166,6 @@ void rh_nccl_apply_settings(const rh_nccl_settings *settings) {
     setenv("NCCL_PROTO", settings->protocols.text, 1);
   if (settings->connects_at_creation)
     setenv("NCCL_RUNTIME_CONNECT", "0", 1);
+  if (settings->has_connected_peers)
+    setenv("REHEARSE_FIRST_USE_BLOCKS_HOST", "0", 1);
 }

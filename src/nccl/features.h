@@ -22,6 +22,7 @@ typedef struct rh_nccl_settings {
   rh_phrase algorithms; // NCCL_ALGO
   rh_phrase protocols;  // NCCL_PROTO
   bool connects_at_creation;
+  bool has_connected_peers; // only the look-alike can be told this
 } rh_nccl_settings;
 
 // Finds the settings that force each thunk's own method, and `preferred` on the other collectives

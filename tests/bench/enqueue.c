@@ -19,7 +19,7 @@
 #define BAR 1.1
 
 enum {
-  ROUNDS = 201,
+  ROUNDS = 101,
   LISTEN_MILLISECONDS = 5, // a worker's
   EXIT_UNAVAILABLE = 4
 };

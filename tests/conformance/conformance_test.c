@@ -90,6 +90,13 @@ static void the_values_do_not_depend_on_the_seed(void **state) {
     shell_expecting(0, "rehearse run \"$SOURCE/tests/conformance\" --seed %d --db db", seed);
 }
 
+// Untimed calls take a shorter way to the driver.
+static void the_values_do_not_depend_on_the_timing(void **state) {
+  shell_expecting(
+      0,
+      "rehearse run \"$SOURCE/tests/conformance\" --backend mock,lookalike --timing none --db db");
+}
+
 static void the_backends_compute_what_jax_does(void **state) {
   if (access(JAX_FOLDER, R_OK) != 0) {
     print_message("there is no %s\n", JAX_FOLDER);
@@ -149,6 +156,7 @@ int main(void) {
   struct CMUnitTest tests[MOST_TESTS] = {
       cmocka_unit_test(the_scenarios_use_every_thunk_type_and_op),
       shell_test(the_values_do_not_depend_on_the_seed),
+      shell_test(the_values_do_not_depend_on_the_timing),
       shell_test(the_backends_compute_what_jax_does),
   };
   size_t count = 0;

@@ -1,6 +1,5 @@
 // Holds the kernels' source to the mock's arithmetic, bit for bit.
 #include <math.h>
-#include <stdio.h>
 
 #include "base/element.h"
 #include "host/reduce.h"
@@ -242,45 +241,13 @@ static void deep_nesting_fits_the_stack(void **state) {
   rh_arena_free(&arena);
 }
 
-static void write_buffers(FILE *file, rh_type type, rh_reduction op) {
-  static const char *const names[] = {"a", "b", "c"};
-  for (size_t i = 0; exists(type, op) && i < RH_LENGTH(names); i++)
-    fprintf(file, "  %s_%s_%s: {type: %s, count: %d}\n", names[i], rh_type_name(type),
-            rh_reduction_name(op), rh_type_name(type), RH_BLOCK_THREADS * RH_THREAD_ELEMENTS + 7);
-}
-
-static void write_thunks(FILE *file, uint64_t *seed, rh_type type, rh_reduction op) {
-  static const char *const reals[] = {"0.37", "-1e-3", "6e-8", "1e-42", "29.5", "3e35"};
-  const rh_phrase name = rh_phrase_of("%s_%s", rh_type_name(type), rh_reduction_name(op));
-  for (const char *buffer = "ab"; exists(type, op) && *buffer; buffer++)
-    fprintf(file, "  - fill: {out: %c_%s, value: \"(i * %u %% 4099 - 2000 + device) * %s%s\"}\n",
-            *buffer, name.text, draw(seed, 100000),
-            rh_type_precision(type) ? PICK(seed, reals) : "123456789012345",
-            rh_type_is_complex(type) ? " * (1 + 0.3j)" : "");
-  if (exists(type, op))
-    fprintf(file, "  - combine: {in: a_%s, out: b_%s, op: %s}\n", name.text, name.text,
-            rh_reduction_name(op));
-  if (!rh_nccl_can_reduce(&(rh_nccl_features){INT32_MAX, INT32_MAX}, type, op))
-    fprintf(file, "  - all_reduce: {in: a_%s, out: c_%s, op: %s}\n", name.text, name.text,
-            rh_reduction_name(op));
-}
-
 static void the_look_alike_loads_and_launches_them_for_every_type_and_op(void **state) {
-  FILE *file = fopen("s.yaml", "w");
-  uint64_t seed = 0;
-  assert_non_null(file);
-  fprintf(file, "scenario: 1\ndevices: 3\nbuffers:\n");
-  for (int i = 0; i < RH_TYPE_COUNT * RH_REDUCTION_COUNT; i++)
-    write_buffers(file, (rh_type)(i / RH_REDUCTION_COUNT), (rh_reduction)(i % RH_REDUCTION_COUNT));
-  fprintf(file, "thunks:\n");
-  for (int i = 0; i < RH_TYPE_COUNT * RH_REDUCTION_COUNT; i++)
-    write_thunks(file, &seed, (rh_type)(i / RH_REDUCTION_COUNT),
-                 (rh_reduction)(i % RH_REDUCTION_COUNT));
-  fclose(file);
-  shell_expecting(0, "rehearse run s.yaml --backend mock,lookalike");
-  assert_answer("SELECT count(*) FROM (SELECT 1 FROM buffers GROUP BY name, device "
-                "HAVING count(*) = 2 AND count(DISTINCT digest) = 1)",
-                "729");
+  shell_expecting(0, "\"$SOURCE/tests/gpu/kernel-scenario\" > s.yaml && "
+                     "rehearse run s.yaml --backend mock,lookalike");
+  assert_answer(
+      "SELECT count(*), count(DISTINCT type) FROM (SELECT type FROM buffers GROUP BY name, device "
+      "HAVING count(*) = 2 AND count(DISTINCT digest) = 1)",
+      "324,17");
 }
 
 // A GPU's results can equal the CPU's only if these hold.
