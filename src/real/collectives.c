@@ -124,25 +124,31 @@ static rh_status check_alive(const rh_communicator *communicator) {
              : RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted");
 }
 
-static rh_status launch_call(rh_communicator *communicator, rh_stream *stream,
-                             const rh_operation *operation) {
-  rh_real_backend *real = real_of(communicator->collectives);
-  rh_real_host *host = (rh_real_host *)stream->host;
-  rh_command command = {operation, (rh_real_stream *)stream, (rh_real_communicator *)communicator};
-  rh_transfer transfer;
-  RH_TRY(check_alive(communicator));
-  // A span is open only where ops are not timed. Then most calls need nothing but the driver.
-  if (command.stream->span && !host->is_grouping && !host->capture &&
-      rh_is_one_transfer(real, &command, &transfer)) {
-    RH_TRY(rh_real_select(real, host));
-    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
-    host->progress.enqueued = operation->site;
-    return RH_OK;
-  }
-  if (operation->kind == RH_THUNK_PERMUTE)
-    RH_TRY(rh_permute_source(stream->host, operation, &command.source));
+static RH_COLD rh_status submit_call(rh_real_backend *real, rh_command command) {
+  rh_real_host *host = (rh_real_host *)command.stream->base.host;
+  RH_TRY(check_alive(&command.communicator->base));
+  if (command.operation->kind == RH_THUNK_PERMUTE)
+    RH_TRY(rh_permute_source(&host->base, command.operation, &command.source));
   return host->is_grouping ? add_to_group(real, host, &command)
                            : rh_real_submit(real, &command, 1, rh_enqueue_communication, NULL);
+}
+
+// A span is open only where ops are not timed. Most calls then need
+// nothing but the driver's call.
+static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
+                             const rh_operation *operation) {
+  rh_real_backend *real = real_of(communicator->collectives);
+  rh_real_communicator *own = (rh_real_communicator *)communicator;
+  rh_real_stream *stream = (rh_real_stream *)base;
+  rh_real_host *host = (rh_real_host *)base->host;
+  rh_transfer transfer;
+  if (!stream->span || host->is_grouping || host->capture || host->selection != real->selections ||
+      !rh_is_one_transfer(real, &(rh_command){operation, stream, own, stream->handle}, &transfer) ||
+      !transfer.handle)
+    return submit_call(real, (rh_command){operation, stream, own});
+  RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
+  host->progress.enqueued = operation->site;
+  return RH_OK;
 }
 
 static rh_status ask_health(rh_real_backend *real, const rh_real_communicator *communicator) {

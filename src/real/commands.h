@@ -18,7 +18,7 @@ rh_status rh_real_submit(rh_real_backend *real, rh_command *commands, size_t cou
 // These two are from communication.c.
 rh_enqueuer rh_enqueue_communication;
 
-// True if the command is that transfer on its own stream, with nothing before or after it.
+// True if the command is that transfer, with nothing before or after it.
 bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
                         rh_transfer *transfer);
 

@@ -63,7 +63,6 @@ bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
   const rh_operation *operation = command->operation;
   const bool is_one_buffer = operation->in.use.buffer == operation->out.use.buffer;
   set_transfer(command, operation->in.address, transfer);
-  transfer->stream = command->stream->handle;
   return !rh_is_routed(operation->kind) && !is_dropped(operation) &&
          !needs_kernel(real, operation) &&
          !(is_one_buffer && rh_operation_overlaps(operation, command->communicator->base.rank));

@@ -11,8 +11,9 @@
 static rh_status equip(bare_rank *rank) {
   RH_TRY(CUDA(cudaSetDevice, rank->ordinal));
   RH_TRY(CUDA(cudaStreamCreateWithFlags, &rank->stream, cudaStreamNonBlocking));
-  RH_TRY(NCCL(ncclMemAlloc, &rank->in, ELEMENTS * sizeof(float)));
-  RH_TRY(NCCL(ncclMemAlloc, &rank->out, ELEMENTS * sizeof(float)));
+  // In one allocation, as the backend has them.
+  RH_TRY(NCCL(ncclMemAlloc, &rank->in, sizeof(float[2][ELEMENTS])));
+  rank->out = (float *)rank->in + ELEMENTS;
   RH_TRY(CUDA(cudaMemsetAsync, rank->in, 0, ELEMENTS * sizeof(float), rank->stream));
   for (int i = 0; i < BURST; i++) {
     RH_TRY(CUDA(cudaEventCreate, &rank->events[i][0]));
