@@ -1,5 +1,6 @@
 #include "scenario/writer.h"
 
+#include <errno.h>
 #include <strings.h>
 #include <yaml.h>
 
@@ -29,10 +30,13 @@ static bool needs_quotes(const char *text) {
 }
 
 static bool emit_text(yaml_emitter_t *emitter, const char *text, bool is_quoted) {
+  // libyaml falls back to quotes where lines cannot stand as they are.
+  const yaml_scalar_style_t style = strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
+                                    : is_quoted        ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
+                                                       : YAML_ANY_SCALAR_STYLE;
   yaml_event_t event;
   return yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, 1, 1,
-                                      is_quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
-                                                : YAML_ANY_SCALAR_STYLE) &&
+                                      style) &&
          yaml_emitter_emit(emitter, &event);
 }
 
@@ -89,6 +93,7 @@ rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text)
   yaml_event_t event;
   if (!yaml_emitter_initialize(&emitter))
     return RH_OUT_OF_MEMORY;
+  errno = 0;
   yaml_emitter_set_output(&emitter, append, &built);
   yaml_emitter_set_unicode(&emitter, 1);
   yaml_emitter_set_width(&emitter, -1);
@@ -98,7 +103,11 @@ rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text)
                           yaml_emitter_emit(&emitter, &event) && emit_part(&emitter, root) &&
                           yaml_document_end_event_initialize(&event, 1) &&
                           yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
+  // Only errno tells why libyaml could not make an event.
+  const bool lacked_memory = !is_written && errno == ENOMEM;
   yaml_emitter_delete(&emitter);
+  if (lacked_memory)
+    return RH_OUT_OF_MEMORY;
   return is_written
              ? rh_text_finish(&built, text)
              : RH_FAIL(RH_INVALID_ARGUMENT, "a text cannot be written as YAML; is it UTF-8?");
