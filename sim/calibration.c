@@ -19,7 +19,8 @@ static rh_status shape_node(const rh_measurements *rows, rh_machine *machine) {
   machine->measured_devices = machine->measured_nodes = 1;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    gpus = fmax(gpus, RH_LESSER(row->gpus_per_node, row->ranks));
+    gpus =
+        fmax(gpus, RH_GREATER(row->job_gpus_per_node, RH_LESSER(row->gpus_per_node, row->ranks)));
     machine->measured_devices = fmax(machine->measured_devices, row->ranks);
     machine->measured_nodes = fmax(machine->measured_nodes, nodes_of(row));
   }

@@ -9,8 +9,9 @@ typedef struct rh_measurement {
   uint32_t ranks;
   uint32_t gpus_per_node;
   uint32_t gpus_per_thread;
-  rh_method forced; // over the machine's own
-  double time;      // in nanoseconds; above 0
+  rh_method forced;           // over the machine's own
+  double time;                // in nanoseconds; above 0
+  uint32_t job_gpus_per_node; // if its ranks were only one group of a larger job; else 0
 } rh_measurement;
 
 typedef RH_VECTOR(rh_measurement) rh_measurements;

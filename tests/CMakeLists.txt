@@ -28,6 +28,12 @@ foreach(name programs races reduction regressions wrong_programs)
   target_link_libraries(generated_${name}_test PRIVATE test_generator)
 endforeach()
 
+add_library(test_traced_job STATIC profiler/traced_job.c)
+target_link_libraries(test_traced_job PUBLIC test_support)
+foreach(name files measured replay)
+  target_link_libraries(profiler_${name}_test PRIVATE test_traced_job)
+endforeach()
+
 # For suites that call the program's `main`, with faults around it.
 add_library(test_main STATIC ../src/cli/main.c)
 target_compile_definitions(test_main PRIVATE main=rehearse_main)
@@ -39,6 +45,7 @@ endforeach()
 
 # It runs before a sanitizer has started, and must not have its calls turned into calls of itself.
 add_library(test_allocator OBJECT memory/allocator.c)
+target_link_libraries(test_allocator PUBLIC ${CMAKE_DL_LIBS})
 target_compile_options(test_allocator PRIVATE -fno-sanitize=all -fno-builtin)
 # In any build, these suites have arenas that allocate each object, so that each can fail.
 add_library(test_arena OBJECT ../src/base/arena.c)

@@ -1,8 +1,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "cli/destinations.h"
 #include "cli/paths.h"
+#include "cli/profile_measurements.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
 #include "cli/sweep_input.h"
@@ -35,29 +38,65 @@ static void heed_version(work *w, const char *version) {
     w->start.has_old_tuning = strtol(version + 2, NULL, 10) < 23;
 }
 
+// `place` is a file, with its line if it has several sweeps.
+static void heed_platform(work *w, const char *place, const char *gpu, const char *nccl_version) {
+  if (gpu && w->gpu && strcmp(gpu, w->gpu) != 0)
+    rh_print_error("%s: this ran on %s and an earlier sweep on %s, but one machine is fitted to "
+                   "both\n",
+                   place, gpu, w->gpu);
+  w->gpu = w->gpu ? w->gpu : gpu;
+  heed_version(w, nccl_version);
+}
+
 static rh_status take_sweep(work *w, const char *path, const rh_measured_sweep *sweep) {
-  const char *omission;
+  const char *omission, *place;
+  rh_text text = {.arena = &w->call->arena};
+  rh_text_add(&text, "%s:%u", path, sweep->line);
+  RH_TRY(rh_text_finish(&text, &place));
   RH_TRY(rh_sweep_measurements(&w->call->arena, sweep, &w->rows, &omission));
   if (omission)
-    rh_print_error("%s:%u: %s\n", path, sweep->line, omission);
-  if (sweep->gpu && w->gpu && strcmp(sweep->gpu, w->gpu) != 0)
-    rh_print_error("%s:%u: this ran on %s and an earlier sweep on %s, but one machine is fitted to "
-                   "both\n",
-                   path, sweep->line, sweep->gpu, w->gpu);
-  w->gpu = w->gpu ? w->gpu : sweep->gpu;
-  heed_version(w, sweep->nccl_version);
+    rh_print_error("%s: %s\n", place, omission);
+  heed_platform(w, place, sweep->gpu, sweep->nccl_version);
   return RH_OK;
 }
 
 static rh_status take_file(work *w, const char *path, rh_sweep_shape given) {
   rh_source source;
   rh_nccl_tests tests = {0};
-  if (rh_is_same_file(path, w->output))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements", w->output);
   RH_TRY(rh_source_read(&w->call->arena, path, &source));
   RH_TRY(rh_sweeps_load(w->call, &w->call->arena, &source, given, &tests));
   for (size_t i = 0; i < tests.sweeps.count; i++)
     RH_TRY(take_sweep(w, path, &tests.sweeps.items[i]));
+  return RH_OK;
+}
+
+// What names no file may name imported runs.
+static rh_status take_operand(work *w, const char *operand, rh_sweep_shape given, rh_claims *traces,
+                              rh_profiled_jobs *jobs) {
+  const size_t known = jobs->count;
+  bool is_taken;
+  if (rh_is_same_file(operand, w->output))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements", w->output);
+  RH_TRY(rh_claim_profiles(traces, operand, &is_taken));
+  if (!is_taken && strcmp(operand, "-") != 0 && access(operand, F_OK) != 0)
+    RH_TRY(rh_measure_stored_profiles(w->call, operand, jobs));
+  return is_taken || jobs->count > known ? RH_OK : take_file(w, operand, given);
+}
+
+static rh_status take_operands(work *w, rh_sweep_shape given) {
+  rh_invocation *call = w->call;
+  rh_claims traces = {call};
+  rh_profiled_jobs jobs = {0};
+  for (size_t i = 0; i < call->operands.count; i++)
+    rh_invocation_report(call, take_operand(w, call->operands.items[i], given, &traces, &jobs));
+  for (size_t i = 0; i < traces.files.count; i++)
+    RH_TRY(rh_spare_input(call, traces.files.items[i].path));
+  RH_TRY(rh_measure_claimed_profiles(&traces, &jobs));
+  for (const rh_profiled_job *job = jobs.items; job < jobs.items + jobs.count; job++) {
+    heed_platform(w, job->source, job->gpu, job->nccl_version);
+    for (size_t i = 0; i < job->rows.count; i++)
+      RH_TRY(RH_PUSH(&call->arena, w->rows, job->rows.items[i]));
+  }
   return RH_OK;
 }
 
@@ -162,8 +201,7 @@ static rh_status fit(work *w) {
   RH_TRY(rh_context_create(&w->context));
   RH_TRY(rh_machine_load(w->context, base, &w->base));
   w->start = *w->base;
-  for (size_t i = 0; i < call->operands.count; i++)
-    rh_invocation_report(call, take_file(w, call->operands.items[i], given));
+  RH_TRY(take_operands(w, given));
   if (call->exit != RH_EXIT_AS_EXPECTED || !w->rows.count)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s, so %s was not written",
                    call->exit ? "not every file could be used" : "there is no row to fit",
@@ -196,10 +234,10 @@ static const rh_option options[] = {
 
 const rh_command rh_calibrate_command = {
     .name = "calibrate",
-    .operands = "FILE...",
+    .operands = "PATH...",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary = "Fits a machine to the output of nccl-tests",
+    .summary = "Fits a machine to the output of nccl-tests, or to profiler traces",
     .example = "logs/*.txt --machine h100 -o cluster.yaml",
     .options = options,
     .run = calibrate,

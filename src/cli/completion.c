@@ -4,7 +4,7 @@
 #include "cli/help.h"
 #include "import/benchmark.h"
 #include "rehearse/conditions.h"
-#include "sim/method.h"
+#include "runtime/method.h"
 
 extern const rh_embedded_file rh_presets[];
 

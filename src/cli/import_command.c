@@ -3,6 +3,7 @@
 #include "cli/destinations.h"
 #include "cli/import_hlo.h"
 #include "cli/import_job.h"
+#include "cli/import_profile.h"
 #include "cli/import_sweeps.h"
 #include "cli/import_trace.h"
 #include "cli/inputs.h"
@@ -19,13 +20,19 @@ static const struct kind {
                       rh_sweep_shape given);
   rh_status (*import_jobs)(const rh_claims *claims);
 } kinds[] = {
+    {RH_KIND_OF_PROFILES, rh_is_profile_text, .import_jobs = rh_import_profiles},
     {RH_KIND_OF_DUMPS, rh_dump_recognise, .import_jobs = rh_import_traces},
     {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
     {RH_KIND_OF_SWEEPS, rh_nccl_tests_recognise, rh_import_sweeps},
     {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
 };
 
-#define KNOWN_KINDS "output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
+enum {
+  PROFILES = 0
+};
+
+#define KNOWN_KINDS \
+  "profiler trace, output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
 
 typedef struct importer {
   rh_invocation *call;
@@ -33,10 +40,11 @@ typedef struct importer {
   rh_claims claims[RH_LENGTH(kinds)];
 } importer;
 
-static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand) {
+static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand,
+                           bool keeps_text) {
   rh_arena *arena = &claims->call->arena;
   rh_claim claim = {source->path, operand};
-  if (strcmp(source->path, "-") == 0 || !rh_is_plain_file(source->path)) {
+  if (keeps_text) {
     claim.kept = *source;
     RH_TRY(rh_allocated(claim.kept.text = rh_arena_copy_text(arena, source->text, source->size)));
   }
@@ -45,9 +53,17 @@ static rh_status add_claim(rh_claims *claims, const rh_source *source, const cha
 
 static rh_status import_input(importer *all, rh_arena *scratch, const char *path,
                               const char *operand, bool *is_known) {
-  rh_source source;
+  rh_source source = {path};
+  const bool is_plain_file = strcmp(path, "-") != 0 && rh_is_plain_file(path);
   if (strcmp(path, "-") != 0)
     rh_progress_show("reading %s", path);
+  // A trace can be far larger than memory, so it is told by its start and later read as a stream.
+  if (is_plain_file)
+    RH_TRY(rh_profile_recognise_file(path, is_known));
+  if (*is_known) {
+    RH_TRY(rh_spare_input(all->call, path));
+    return add_claim(&all->claims[PROFILES], &source, operand, false);
+  }
   RH_TRY(rh_source_read(scratch, path, &source));
   // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
   const bool wants_job = rh_option_value(all->call, "output") && rh_log_recognise(&source, true);
@@ -56,8 +72,9 @@ static rh_status import_input(importer *all, rh_arena *scratch, const char *path
       continue;
     *is_known = true;
     RH_TRY(rh_spare_input(all->call, path));
-    return kinds[i].import_jobs ? add_claim(&all->claims[i], &source, operand)
-                                : kinds[i].import(all->call, scratch, &source, all->given);
+    return kinds[i].import_jobs
+               ? add_claim(&all->claims[i], &source, operand, !is_plain_file || i == PROFILES)
+               : kinds[i].import(all->call, scratch, &source, all->given);
   }
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
                  source.size ? "this is no " KNOWN_KINDS : "the file is empty");
@@ -117,7 +134,8 @@ const rh_command rh_import_command = {
     .operands = "PATH...",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary = "Records nccl-tests output as runs, and turns HLO, logs and dumps into a scenario",
+    .summary =
+        "Makes runs and scenarios of profiler traces, nccl-tests output, HLO, logs and dumps",
     .example = "all_reduce.log --gpus-per-node 8 --tag cluster",
     .options = options,
     .run = import,

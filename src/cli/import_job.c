@@ -1,10 +1,14 @@
 #include "cli/import_job.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
+#include "base/units.h"
 #include "cli/output.h"
 #include "cli/paths.h"
+#include "cli/present.h"
 #include "cli/replace_file.h"
 #include "results/statement.h"
 
@@ -13,16 +17,25 @@ rh_status rh_claim_read(rh_arena *arena, const rh_claim *claim, rh_source *sourc
   return source->text ? RH_OK : rh_source_read(arena, claim->path, source);
 }
 
-// The last part of a path, without its ending.
-static const char *stem_of(rh_arena *arena, const char *path) {
-  const char *end = path + strlen(path);
+// The folder that "." stands for has a name of its own. A compressed file has two endings.
+const char *rh_job_name_of(rh_arena *arena, const char *path) {
+  static const char *const endings[] = {".gz", ".zst", ".xz", ".bz2"};
+  char whole[PATH_MAX];
+  const bool is_folder = rh_is_folder(path);
+  const size_t length = strlen(path);
+  const char *end = path + length;
   while (end > path && end[-1] == '/')
     end--;
   const char *start = end;
   while (start > path && start[-1] != '/')
     start--;
+  if (is_folder && *start == '.' && realpath(path, whole) && *basename(whole) != '.')
+    return rh_job_name_of(arena, whole);
+  for (size_t i = 0; !is_folder && i < RH_LENGTH(endings); i++)
+    if (length > strlen(endings[i]) && strcmp(path + length - strlen(endings[i]), endings[i]) == 0)
+      end = RH_GREATER(end - strlen(endings[i]), start);
   const char *dot = memrchr(start, '.', (size_t)(end - start));
-  end = dot && !rh_is_folder(path) ? dot : end;
+  end = dot && !is_folder ? dot : end;
   if (start == end || *start == '.' || *start == '-')
     return "imported";
   return rh_arena_copy_text(arena, start, (size_t)(end - start));
@@ -43,7 +56,7 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
                 rh_json_strings(imported->notes.items, imported->notes.count));
   is_whole &= report && (!details || json_object_update(report, details) == 0);
   json_decref(details);
-  const rh_delivery delivery = {source, stem_of(arena, source), *imported, report};
+  const rh_delivery delivery = {source, rh_job_name_of(arena, source), *imported, report};
   const rh_status status =
       is_whole && delivery.name ? RH_PUSH(arena, *claims->deliveries, delivery) : RH_OUT_OF_MEMORY;
   if (rh_failed(status))
@@ -53,6 +66,7 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
 
 static void summarise(const rh_delivery *delivery, const char *path, rh_printer *print) {
   const rh_imported *imported = &delivery->imported;
+  const char *run = rh_row_text(delivery->report, "run");
   print("%s: %s, %u device%s", delivery->source,
         json_string_value(json_object_get(delivery->report, "kind")), imported->devices,
         rh_plural(imported->devices));
@@ -62,7 +76,13 @@ static void summarise(const rh_delivery *delivery, const char *path, rh_printer 
   print("%s\n", imported->collectives.count ? "" : "; no collectives");
   for (size_t i = 0; i < imported->notes.count; i++)
     print("  %s\n", imported->notes.items[i]);
-  if (!path)
+  if (run)
+    print("  Recorded run %.*s, which took %s\n", RH_SHORT_ID, run,
+          rh_time_phrase(1000 * json_number_value(json_object_get(delivery->report, "time_us")))
+              .text);
+  if (!path && run)
+    print("  -o FILE writes its scenario.\n");
+  else if (!path)
     print("  Nothing was written; -o FILE writes the scenario.\n");
   else if (strcmp(path, "-") != 0)
     print("  Wrote %s\n", path);

@@ -34,6 +34,9 @@ typedef struct rh_claims {
 
 rh_status rh_claim_read(rh_arena *arena, const rh_claim *claim, rh_source *source);
 
+// The last part of a path, without its ending. NULL if memory ran out.
+const char *rh_job_name_of(rh_arena *arena, const char *path);
+
 // Hands in one job's scenario, which must live in the call's arena. `source` is the file or folder
 // that it came from. `details`, if not NULL, is consumed, and adds keys to the line of JSON.
 rh_status rh_claims_deliver(const rh_claims *claims, const char *source,

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "cli/present_profile.h"
 #include "cli/table.h"
+#include "results/profile.h"
 #include "results/scale.h"
 #include "results/statement.h"
 
@@ -124,7 +126,11 @@ static void print_measurement(const json_t *measurement) {
 void rh_present_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
   const bool passed = json_is_true(json_object_get(run, "passed"));
-  rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
+  // Nothing was expected of a job that was only watched, so it has not passed anything.
+  if (rh_is_profiled(run))
+    rh_present_title(RH_HEADING, "REAL", run);
+  else
+    rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
   rh_print(" on %s: %s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
            strcmp(outcome, "completed") ? "" : time_of(run).text, RH_SHORT_ID,
@@ -207,6 +213,8 @@ rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   rh_print("  times: %s against %s, %s\n", time_of(a).text, time_of(b).text,
            json_is_null(ratio) ? "not comparable"
                                : rh_phrase_of("a ratio of %.3f", json_real_value(ratio)).text);
+  if (json_object_get(comparison, "transfers"))
+    return rh_present_transfers(comparison);
   return shows_thunks ? rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys)
                       : RH_OK;
 }

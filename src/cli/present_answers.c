@@ -10,16 +10,6 @@ enum {
   SHOWN_LINKS = 5
 };
 
-static rh_status print_first(const json_t *rows, size_t most, const char *const *keys) {
-  json_t *first = json_array();
-  int failed = 0;
-  for (size_t i = 0; i < most && i < json_array_size(rows); i++)
-    failed |= json_array_append(first, json_array_get(rows, i));
-  const rh_status status = failed ? RH_OUT_OF_MEMORY : rh_print_rows("  ", first, keys);
-  json_decref(first);
-  return status;
-}
-
 static rh_status print_split(const json_t *run) {
   static const char *const keys[] = {"part",     "mean_us", "share_percent", "least_us",
                                      "least_on", "most_us", "most_on",       NULL};
@@ -54,7 +44,7 @@ static rh_status print_critical_path(const json_t *rows) {
   rh_print("\ncritical path: %.1f%% compute, %.1f%% communication, %.1f%% host\n",
            share_of(rows, 0, "compute"), share_of(rows, 0, "communication"),
            share_of(rows, 0, "host"));
-  RH_TRY(print_first(rows, SHOWN_THUNKS, keys));
+  RH_TRY(rh_print_first_rows("  ", rows, SHOWN_THUNKS, keys));
   if (count > SHOWN_THUNKS)
     rh_print("  and %.1f%% in %zu more; --json gives every step\n",
              share_of(rows, SHOWN_THUNKS, NULL), count - SHOWN_THUNKS);
@@ -69,5 +59,5 @@ rh_status rh_present_answers(const json_t *run) {
   RH_TRY(print_critical_path(json_object_get(run, "critical_thunks")));
   if (json_array_size(links))
     rh_print("\nbusiest links:\n");
-  return print_first(links, SHOWN_LINKS, link_keys);
+  return rh_print_first_rows("  ", links, SHOWN_LINKS, link_keys);
 }

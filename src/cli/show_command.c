@@ -1,24 +1,73 @@
+#include <stdlib.h>
+
 #include "base/units.h"
 #include "cli/exports.h"
 #include "cli/present.h"
 #include "cli/present_answers.h"
+#include "cli/present_profile.h"
 #include "cli/table.h"
 #include "results/runs.h"
 
-static rh_status print_section(const json_t *run, const char *key, const char *const *columns) {
-  const json_t *rows = json_object_get(run, key);
-  if (json_array_size(rows))
-    rh_print("\n%s:\n", key);
-  return rh_print_rows("  ", rows, columns);
+enum {
+  SHOWN_THUNKS = 40
+};
+
+static double total_time(const json_t *thunk) {
+  return json_number_value(json_object_get(thunk, "calls")) *
+         json_number_value(json_object_get(thunk, "mean_us"));
+}
+
+static int compare_longest_first(const void *a, const void *b) {
+  return RH_ORDER(*(const double *)b, *(const double *)a);
+}
+
+// Those that took longest in all, in the scenario's order.
+static rh_status choose_thunks(const json_t *thunks, json_t *chosen) {
+  const size_t count = json_array_size(thunks);
+  double *times = calloc(count, sizeof *times);
+  if (!times)
+    return RH_OUT_OF_MEMORY;
+  for (size_t i = 0; i < count; i++)
+    times[i] = total_time(json_array_get(thunks, i));
+  qsort(times, count, sizeof *times, compare_longest_first);
+  const double least = times[RH_LESSER(count, SHOWN_THUNKS) - 1];
+  size_t ties = 0;
+  for (size_t i = 0; i < RH_LESSER(count, SHOWN_THUNKS); i++)
+    ties += times[i] == least;
+  free(times);
+  for (size_t i = 0; i < count; i++) {
+    json_t *thunk = json_array_get(thunks, i);
+    const bool takes_tie = total_time(thunk) == least && ties > 0;
+    ties -= takes_tie;
+    if (takes_tie || total_time(thunk) > least)
+      RH_TRY(rh_json_append(chosen, json_incref(thunk)));
+  }
+  return RH_OK;
+}
+
+static rh_status print_thunks(const json_t *thunks) {
+  static const char *const columns[] = {"line",       "source", "kind",       "name",
+                                        "clique",     "calls",  "mean_bytes", "mean_us",
+                                        "waiting_us", "max_us", "algorithm",  NULL};
+  const size_t count = json_array_size(thunks);
+  if (!count)
+    return RH_OK;
+  json_t *chosen = json_array();
+  rh_status status = choose_thunks(thunks, chosen);
+  rh_print("\nthunks:\n");
+  if (!rh_failed(status))
+    status = rh_print_rows("  ", chosen, columns);
+  json_decref(chosen);
+  if (count > SHOWN_THUNKS)
+    rh_print("  and %zu more that took less time; --json gives them all\n", count - SHOWN_THUNKS);
+  return status;
 }
 
 static rh_status print_run(const json_t *run) {
-  static const char *const thunk_columns[] = {"line",   "kind",       "name",    "clique",
-                                              "calls",  "mean_bytes", "mean_us", "waiting_us",
-                                              "max_us", "algorithm",  NULL};
   static const char *const buffer_columns[] = {"name", "type", "count",           "variants",
                                                "min",  "max",  "on_first_device", NULL};
   const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
+  const json_t *buffers = json_object_get(run, "buffers");
   const json_t *warnings = json_object_get(run, "warnings");
   if (rh_row_text(run, "verdict"))
     rh_present_search(run, true);
@@ -36,9 +85,12 @@ static rh_status print_run(const json_t *run) {
   if (rh_row_text(run, "tag"))
     rh_print(", tag %s", rh_row_text(run, "tag"));
   rh_print("\n");
+  RH_TRY(rh_present_profile(run));
   RH_TRY(rh_present_answers(run));
-  RH_TRY(print_section(run, "thunks", thunk_columns));
-  return print_section(run, "buffers", buffer_columns);
+  RH_TRY(print_thunks(json_object_get(run, "thunks")));
+  if (json_array_size(buffers))
+    rh_print("\nbuffers:\n");
+  return rh_print_rows("  ", buffers, buffer_columns);
 }
 
 static rh_status show_run(rh_exports *exports, const char *id) {

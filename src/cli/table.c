@@ -118,3 +118,14 @@ rh_status rh_print_rows(const char *indent, const json_t *rows, const char *cons
   json_decref(cells);
   return status;
 }
+
+rh_status rh_print_first_rows(const char *indent, const json_t *rows, size_t most,
+                              const char *const *keys) {
+  json_t *first = json_array();
+  int failed = 0;
+  for (size_t i = 0; i < most && i < json_array_size(rows); i++)
+    failed |= json_array_append(first, json_array_get(rows, i));
+  const rh_status status = failed ? RH_OUT_OF_MEMORY : rh_print_rows(indent, first, keys);
+  json_decref(first);
+  return status;
+}

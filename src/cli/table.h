@@ -13,4 +13,8 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
 // NULL, but for those that no row has a value for.
 rh_status rh_print_rows(const char *indent, const json_t *rows, const char *const *keys);
 
+// The same for only the first rows.
+rh_status rh_print_first_rows(const char *indent, const json_t *rows, size_t most,
+                              const char *const *keys);
+
 #endif

@@ -8,6 +8,7 @@
 #include "report/page_detail.h"
 #include "report/page_differences.h"
 #include "report/page_json.h"
+#include "report/page_predictions.h"
 #include "results/runs.h"
 
 // In bytes. With the scripts and styles, a page stays under 5 MB.
@@ -167,8 +168,10 @@ static rh_status fill(const rh_store *store, const char *ids, bool is_latest, js
   RH_TRY(rh_page_select(store, select_counts, ids, data, "counts"));
   RH_TRY(rh_page_select(store, select_runs, ids, data, "runs"));
   RH_TRY(rh_page_add_differences(store, ids, data));
+  RH_TRY(rh_page_add_predictions(store, ids, data));
   RH_TRY(rh_page_select(store, select_curves, ids, data, "curves"));
-  const size_t used = rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
+  const size_t used = rh_page_size(json_object_get(data, "predictions")) +
+                      rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
                       rh_page_trim(json_object_get(data, "differences"), DIFFERENCES_ROOM) +
                       rh_page_trim(json_object_get(data, "curves"), CURVES_ROOM);
   RH_TRY(add_details(store, DATA_ROOM - used, data));

@@ -45,9 +45,11 @@ static const struct {
      "SELECT line, kind, name, clique, sum(calls) AS calls, max(max_us) AS max_us,"
      " sum(calls * mean_bytes) / sum(calls) AS mean_bytes,"
      " sum(calls * mean_us) / sum(calls) AS mean_us,"
-     " iif(clock = 'simulated' OR backend = 'mock', sum(calls * waiting_us) / sum(calls), NULL)"
+     " iif(clock = 'simulated' OR backend IN ('mock', 'profiler'), sum(calls * waiting_us) / "
+     "sum(calls), NULL)"
      " AS waiting_us FROM thunks JOIN runs ON id = run_id WHERE run_id = ?1 AND calls > 0"
      " GROUP BY line, kind, name, clique ORDER BY sum(calls * mean_us) DESC LIMIT 10"},
+    {"notes", false, "SELECT note FROM notes WHERE run_id = ?1 ORDER BY sequence LIMIT 20"},
     {"links", false,
      "SELECT link, bytes, utilisation_percent, shared_us FROM links WHERE run_id = ?1"
      " ORDER BY sequence LIMIT 5"},

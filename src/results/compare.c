@@ -4,7 +4,9 @@
 
 #include "base/arena.h"
 #include "rehearse/outcome.h"
+#include "results/compare_transfers.h"
 #include "results/compare_values.h"
+#include "results/profile.h"
 
 static bool same(const json_t *a, const json_t *b, const char *column) {
   return json_equal(json_object_get(a, column), json_object_get(b, column));
@@ -145,5 +147,7 @@ rh_status rh_compare_runs(const rh_store *store, const json_t *a, const json_t *
   RH_TRY(rh_json_set(*comparison, "agree",
                      json_boolean(outcome_agrees &&
                                   !json_is_false(json_object_get(*comparison, "values_agree")))));
+  if (rh_is_profiled(a) || rh_is_profiled(b))
+    RH_TRY(rh_compare_transfers(store, rh_row_text(a, "run"), rh_row_text(b, "run"), *comparison));
   return compare_times(store, a, b, *comparison);
 }

@@ -30,6 +30,10 @@ static const struct table {
     {"critical_path", "run_id = ?1", ""},
     {"links", "run_id = ?1", ""},
     {"algorithms", "run_id = ?1", ""},
+    {"notes", "run_id = ?1", ""},
+    {"steps", "run_id = ?1", ""},
+    {"transfers", "run_id = ?1", ""},
+    {"arrivals", "run_id = ?1", ""},
 };
 
 typedef struct copy {

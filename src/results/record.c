@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "results/measurement.h"
+#include "results/profile.h"
 #include "results/record_answers.h"
 #include "results/record_lists.h"
 #include "results/rows.h"
@@ -123,7 +124,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   bind_json(statement, with_facts(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
                                             sqlite3_libversion()),
                                   record, "versions"));
-  bind_json(statement, with_facts(record->source ? hardware() : json_object(), record, "hardware"));
+  const bool ran_here = record->source && !record->profile;
+  bind_json(statement, with_facts(ran_here ? hardware() : json_object(), record, "hardware"));
   return rh_statement_run(statement);
 }
 
@@ -152,6 +154,8 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)
     RH_TRY(rh_measurement_insert(store, w->id, w->record->measurement));
+  if (w->record->profile)
+    RH_TRY(rh_profile_insert(store, w->id, w->record->profile));
   if (w->record->search)
     RH_TRY(
         rh_with_statement(store, "INSERT INTO searches VALUES (?, ?, ?, ?, ?)", insert_search, w));

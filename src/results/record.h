@@ -16,6 +16,7 @@ typedef struct rh_uuid {
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
 
 typedef struct rh_measurement_record rh_measurement_record;
+typedef struct rh_profile_record rh_profile_record;
 
 // What `check` made of a run: a row of `searches`.
 typedef struct rh_search_record {
@@ -43,6 +44,7 @@ typedef struct rh_run_record {
   const rh_result *result;
   const rh_measurement_record *measurement; // or NULL; with one, no job is needed
   const rh_search_record *search;           // or NULL
+  const rh_profile_record *profile;         // or NULL
 } rh_run_record;
 
 // One transaction: the run is there whole, or not at all. A store with a listener may go on in

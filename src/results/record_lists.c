@@ -34,6 +34,7 @@ static rh_status bind_thunk(rh_statement *statement, void *state, size_t row) {
   rh_bind_real(statement, total->waiting / calls / 1000);
   rh_bind_time(statement, total->calls ? total->shortest : RH_NEVER);
   rh_bind_time(statement, total->calls ? total->longest : RH_NEVER);
+  rh_bind_lasting_text(statement, info->source);
   return RH_OK;
 }
 
@@ -124,6 +125,7 @@ static rh_status bind_finding(rh_statement *statement, void *state, size_t row) 
   RH_TRY(bind_ranges(statement, &w->scratch, finding->culprits));
   rh_bind_positive(statement, finding->line);
   rh_bind_lasting_text(statement, finding->message);
+  rh_bind_lasting_text(statement, finding->source);
   return RH_OK;
 }
 
@@ -159,10 +161,10 @@ static rh_status bind_expectation(rh_statement *statement, void *state, size_t r
 
 rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_result *result) {
   const rh_rows tables[] = {
-      {"thunks", 12, result->thunks.count, bind_thunk},
+      {"thunks", 13, result->thunks.count, bind_thunk},
       {"ops", 15, result->ops.count, bind_op},
       {"buffers", 10, result->buffers.count, bind_buffer},
-      {"findings", 6, result->findings.count, bind_finding},
+      {"findings", 7, result->findings.count, bind_finding},
       {"waits", 8, result->outcome == RH_OUTCOME_DEADLOCK ? result->waits.count : 0, bind_wait},
       {"expectations", 4, result->checks.count, bind_expectation},
   };

@@ -4,6 +4,7 @@
 
 #include "base/ranges.h"
 #include "results/measurement.h"
+#include "results/profile.h"
 #include "results/scale.h"
 
 #define SELECT_RUNS                                                                    \
@@ -107,9 +108,10 @@ static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *
   RH_TRY(add_rows(
       store, run, "expectations",
       "SELECT subject, verdict, detail FROM expectations WHERE run_id = ?1 ORDER BY sequence"));
-  RH_TRY(add_rows(store, run, "findings",
-                  "SELECT kind, devices, culprits, line, message FROM findings WHERE run_id = ?1 "
-                  "ORDER BY sequence"));
+  RH_TRY(add_rows(
+      store, run, "findings",
+      "SELECT kind, devices, culprits, line, source, message FROM findings WHERE run_id = ?1 "
+      "ORDER BY sequence"));
   const json_t *findings = json_object_get(run, "findings");
   for (size_t i = 0; i < json_array_size(findings); i++) {
     RH_TRY(expand_ranges(scratch, json_array_get(findings, i), "devices"));
@@ -171,9 +173,11 @@ static rh_status add_warnings(const rh_store *store, json_t *run) {
 rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
   if (rh_row_text(run, "verdict"))
     RH_TRY(add_warnings(store, run));
+  if (rh_is_profiled(run))
+    RH_TRY(rh_profile_attach(store, run));
   RH_TRY(add_answers(store, run));
   RH_TRY(add_rows(store, run, "thunks",
-                  "SELECT line, program, kind, name, clique, calls, mean_bytes, mean_us, "
+                  "SELECT line, source, program, kind, name, clique, calls, mean_bytes, mean_us, "
                   "waiting_us, min_us, max_us, algorithm FROM thunks LEFT JOIN"
                   " (SELECT thunk, group_concat(algorithm || coalesce('/' || protocol, ''), ', ')"
                   " AS algorithm FROM (SELECT * FROM algorithms WHERE run_id = ?1"

@@ -132,8 +132,18 @@ static void backends_that_differ_exit_1_though_each_passes(void **state) {
                "{'passed': true}, {'passed': true, 'agree': false}");
 }
 
+static void a_finding_gives_its_source(void **state) {
+  write_file("job.yaml",
+             "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1, init: 1}}\n"
+             "thunks: [all_reduce: {in: x, when: device == 0, source: \"train.py:27\"}]\n");
+  assert_lines(shell_expecting(1, "rehearse run job.yaml --json"),
+               "{'findings': [{'source': 'train.py:27'}]}");
+  assert_answer("SELECT source FROM thunks", "train.py:27");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      shell_test(a_finding_gives_its_source),
       shell_test(a_run_is_printed_and_recorded),
       shell_test(a_wrong_value_exits_1),
       shell_test(what_was_not_checked_is_always_shown),

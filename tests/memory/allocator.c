@@ -1,6 +1,8 @@
 #include "allocator.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +20,24 @@ BENEATH(void, free, void *memory);
 
 volatile allocator_state allocator;
 
+// libarchive ends the process when some of its allocations fail, so none of them does.
+static bool is_inside_libarchive(void) {
+  void *frames[16];
+  const int count = backtrace(frames, sizeof frames / sizeof *frames);
+  Dl_info place;
+  for (int i = 0; i < count; i++)
+    if (dladdr(frames[i], &place) && strstr(place.dli_fname, "libarchive"))
+      return true;
+  return false;
+}
+
+// The first backtrace loads a library, which must not count as the test's own allocations.
+__attribute__((constructor)) static void load_unwinder(void) {
+  is_inside_libarchive();
+}
+
 static bool fails(void) {
-  if (!allocator.is_counting || ++allocator.count != allocator.failing)
+  if (!allocator.is_counting || ++allocator.count != allocator.failing || is_inside_libarchive())
     return false;
   errno = ENOMEM;
   return true;

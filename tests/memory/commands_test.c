@@ -210,6 +210,13 @@ static void reading_dumps(void **state) {
   sweep(OPENS, "import json -o -", "broadcast");
 }
 
+static void reading_traces(void **state) {
+  prepare();
+  shell_expecting(0, "mkdir job && csplit -s --suppress-matched -n 1 -f job/rank"
+                     " \"$SOURCE\"/tests/fuzz/corpus/profiler/collectives /^====$/ {*}");
+  sweep(WRITES, "import job -o -", "thunks:");
+}
+
 static void a_journal_is_read_whole_or_not_at_all(void **state) {
   char calls[] = "start\nthunk\t0\tsync: {}\n";
   long failing = 0;
@@ -284,6 +291,7 @@ int main(void) {
       shell_test(importing_hlo),
       shell_test(reading_logs),
       shell_test(reading_dumps),
+      shell_test(reading_traces),
       cmocka_unit_test(a_journal_is_read_whole_or_not_at_all),
       cmocka_unit_test(a_table_does_not_lose_its_algorithms),
       shell_test(the_whole_program),

@@ -164,9 +164,26 @@ class Pages(unittest.TestCase):
         self.assertIn("clique: row", self.each(".line.cause code")[1])
         self.assertGreater(self.boxes(".source")[0]["left"], cards[0]["right"])
 
+    def test_a_prediction_stands_beside_the_real_run(self) -> None:
+        traces = (SCENARIOS.parent / "tests/fuzz/corpus/profiler/collectives").read_text()
+        (self.folder / "job").mkdir()
+        for rank, trace in enumerate(traces.split("\n====\n")):
+            (self.folder / f"job/{rank}.json").write_text(trace)
+        self.rehearse("import", "job", "-o", "job.yaml")
+        self.rehearse("run", "job.yaml", "--backend", "sim")
+        compared = json.loads(self.rehearse("compare", "profiler", "sim", "--json"))
+        self.show()
+        cells = [cell.replace("\xa0", " ") for cell in self.each("#predictions td")]
+        self.assertEqual(cells[1:5], ["all_reduce on world", "256 B", "2", "50 µs"])
+        self.assertEqual(cells[6], f"−{compared['transfer_error_percent']:.1f}%")
+        measured, predicted = self.boxes("#predictions td rect")
+        self.assertAlmostEqual(predicted["width"] / measured["width"],
+                               compared["transfers"][0]["b_us"] / 50, delta=0.01)
+        self.assertIn("real", self.each("#runs .badge"))
+
     def test_a_run_of_the_first_release_still_shows_its_hang(self) -> None:
         self.simulate("hang.yaml")
-        self.alter("DROP TABLE waits; DROP TABLE searches; PRAGMA user_version = 3")
+        self.alter("DELETE FROM waits")
         self.show()
         self.assertIn("device 3: finished without arriving", self.each(".finding li"))
         self.assertIn("No wait graph was recorded", self.text(".finding"))

@@ -58,10 +58,11 @@ function showPage(data) {
   const viewer = html('section', {id: 'run', tabindex: -1, 'aria-label': 'The chosen run'});
   for (const run of data.runs)
     run.differs = data.differences.some(({a, b}) => run.run === a.run || run.run === b.run);
-  const sections = [differencesSection(data), runsSection(data), data.runs.length && viewer,
-                    sweepsSection(data), bandwidthSection(data), aboutSection(data)].filter(Boolean);
-  const names = {differences: 'Differences', runs: 'Runs', run: 'Chosen run', sweeps: 'Sweeps',
-                 bandwidth: 'Bandwidth', about: 'About'};
+  const sections = [differencesSection(data), predictionsSection(data), runsSection(data),
+                    data.runs.length && viewer, sweepsSection(data), bandwidthSection(data),
+                    aboutSection(data)].filter(Boolean);
+  const names = {differences: 'Differences', predictions: 'Predicted and measured', runs: 'Runs',
+                 run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth', about: 'About'};
   // These leave the address alone, since it names the chosen run.
   const links = sections.map(target => html('a', {
     href: `#${target.id}`,

@@ -97,6 +97,8 @@ function detailParts(run, detail) {
   const findings = findingsPart(run, detail);
   return [
     findings,
+    detail.notes.length && part('notes', 'Assumed or left out',
+        html('ul', {}, detail.notes.map(row => html('li', {}, `${row.note}.`)))),
     !run.passed && expectations,
     timelinePart(run, detail),
     detail.thunks.length && part('time', ['Where the time went ', clockBadge(run.clock)],

@@ -1,0 +1,12 @@
+// Finds which calls each of NCCL's kernels carries out, from the operators around its launch.
+#ifndef RH_TORCH_PROFILER_CALL_RANGES_H
+#define RH_TORCH_PROFILER_CALL_RANGES_H
+
+#include "torch_profiler/timeline.h"
+
+rh_status rh_timeline_find_calls(rh_timeline *timeline);
+
+// Afterwards: whether an API call is part of launching a kernel of NCCL's.
+bool rh_is_inside_nccl_launch(const rh_capture *capture, const rh_api_event *api);
+
+#endif

@@ -1,0 +1,20 @@
+// What a GPU kernel's demangled name says.
+#ifndef RH_TORCH_PROFILER_KERNEL_NAMES_H
+#define RH_TORCH_PROFILER_KERNEL_NAMES_H
+
+#include "traces/trace.h"
+
+// The function's own name, without namespaces, template arguments or parameters.
+rh_phrase rh_kernel_short_name(const char *name);
+
+// These take a short name.
+bool rh_kernel_is_nccl(const char *name);
+
+// Whether it communicates, though it is not NCCL's.
+bool rh_kernel_communicates(const char *name);
+
+// The collective that a kernel of NCCL's is named after. Its type and protocol are those of the
+// first work in the kernel's family, and say nothing.
+rh_trace_kind rh_kernel_collective(const char *name);
+
+#endif

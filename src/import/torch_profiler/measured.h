@@ -1,0 +1,12 @@
+// Sums up what the traces measured: transfers by shape, steps, and who came late.
+#ifndef RH_TORCH_PROFILER_MEASURED_H
+#define RH_TORCH_PROFILER_MEASURED_H
+
+#include "runtime/measured.h"
+#include "torch_profiler/profile.h"
+
+// Starts from a zeroed run.
+rh_status rh_profile_measure(const rh_profile *profile, uint32_t gpus_per_node,
+                             rh_measured_run *run);
+
+#endif

@@ -1,0 +1,12 @@
+// Says what an import assumed or left out.
+#ifndef RH_TORCH_PROFILER_NOTES_H
+#define RH_TORCH_PROFILER_NOTES_H
+
+#include "torch_profiler/machine.h"
+#include "torch_profiler/programs.h"
+
+// `clock_shift` is the largest correction of a clock.
+rh_status rh_profile_add_notes(rh_profile *profile, const rh_programs *programs,
+                               const rh_traced_machine *machine, rh_nanoseconds clock_shift);
+
+#endif

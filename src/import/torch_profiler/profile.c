@@ -1,0 +1,47 @@
+#include "torch_profiler/profile.h"
+
+#include <stdlib.h>
+
+void rh_profile_rank_shift(rh_profile_rank *rank, rh_nanoseconds shift) {
+  for (rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++) {
+    op->called += shift;
+    op->launched += shift;
+    op->started += shift;
+    op->finished += shift;
+  }
+}
+
+rh_interval rh_profile_rank_extent(const rh_profile_rank *rank) {
+  rh_interval extent = {INT64_MAX, INT64_MIN};
+  for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++) {
+    if (op->kind == RH_PROFILE_SYNC)
+      continue;
+    extent.start = RH_LESSER(extent.start, RH_LESSER(op->called, op->launched));
+    extent.end = RH_GREATER(extent.end, op->finished);
+  }
+  return extent;
+}
+
+static int compare_times(const void *a, const void *b) {
+  return RH_ORDER(*(const rh_nanoseconds *)a, *(const rh_nanoseconds *)b);
+}
+
+rh_nanoseconds rh_quantile(rh_nanoseconds *times, size_t count, double share) {
+  qsort(times, count, sizeof *times, compare_times);
+  return times[(size_t)(share * (double)(count - 1) + 0.5)];
+}
+
+static int compare_intervals(const void *a, const void *b) {
+  return RH_ORDER(((const rh_interval *)a)->start, ((const rh_interval *)b)->start);
+}
+
+rh_nanoseconds rh_covered_time(rh_intervals *list) {
+  rh_nanoseconds total = 0, reached = 0;
+  if (list->count)
+    qsort(list->items, list->count, sizeof *list->items, compare_intervals);
+  for (const rh_interval *i = list->items; i < list->items + list->count; i++) {
+    total += RH_GREATER(i->end - RH_GREATER(i->start, reached), 0);
+    reached = RH_GREATER(reached, i->end);
+  }
+  return total;
+}

@@ -1,0 +1,31 @@
+// Imports the PyTorch profiler's traces of one job. docs/profiler.md gives the method.
+#ifndef RH_TORCH_PROFILER_TORCH_PROFILER_H
+#define RH_TORCH_PROFILER_TORCH_PROFILER_H
+
+#include "import/scenario_text.h"
+#include "torch_profiler/load.h"
+#include "torch_profiler/machine.h"
+#include "torch_profiler/measured.h"
+#include "torch_profiler/programs.h"
+#include "torch_profiler/result.h"
+
+// All of it lives in the arena that it was made in.
+typedef struct rh_profile_import {
+  rh_profile profile;
+  rh_traced_machine machine;
+  rh_programs programs;
+  rh_measured_run measured;
+  rh_nanoseconds exact; // the run's time by the simulator's rules, with no time rounded
+
+  // These two come with the scenario.
+  rh_imported imported;
+  rh_nanoseconds replayed; // its time with `measured=1`
+} rh_profile_import;
+
+// Matches the ranks' calls, and finds what was measured. `gpus_per_node` is the user's, or 0.
+rh_status rh_profile_analyse(rh_arena *arena, const rh_profile_job *job, uint32_t gpus_per_node,
+                             rh_profile_import *import);
+
+rh_status rh_profile_make_scenario(rh_profile_import *import, const char *name);
+
+#endif
