@@ -49,7 +49,14 @@ static rh_status connect_pair(const request *r) {
   }
   // An all-to-all has connected every pair, and a permute perhaps this one.
   const bool is_connected = own->has_permuted || own->algorithms & 1U << RH_DIRECT;
-  return is_connected ? RH_OK : add_pending(r, (rh_pending_connect){.pair = pair, .peer = r->peer});
+  return is_connected
+             ? RH_OK
+             : add_pending(r, (rh_pending_connect){RH_CONNECT_PAIR, .pair = pair, .peer = r->peer});
+}
+
+// Whether earlier messages may have connected the pairs that an all-to-all or a permute needs.
+static bool has_pairs(const rh_virtual_communicator *own) {
+  return own->has_permuted || own->latest_peers[0] || own->latest_peers[1];
 }
 
 // Where NCCL is left to choose, a call blocks only if none of the algorithms that it might take can
@@ -69,16 +76,34 @@ static rh_status connect_collective(const request *r) {
     rh_connections_wake(own->clique);
     return RH_OK;
   }
-  // Earlier messages may have connected the pairs that an all-to-all needs.
-  const bool has_pairs = own->has_permuted || own->latest_peers[0] || own->latest_peers[1];
-  return !choices && has_pairs ? RH_OK : add_pending(r, (rh_pending_connect){.round = round});
+  return !choices && has_pairs(own)
+             ? RH_OK
+             : add_pending(r, (rh_pending_connect){RH_CONNECT_COLLECTIVE, .round = round});
+}
+
+// A rank does not know who sends to it, so only the sender waits, for its target's first permute.
+static rh_status connect_permute(const request *r) {
+  rh_virtual_communicator *own = r->communicator;
+  const bool is_first = !has_pairs(own) && !(own->algorithms & 1U << RH_DIRECT);
+  own->has_permuted = true;
+  if (own->permute_sender)
+    rh_gate_nudge(own->permute_sender, RH_WAIT_CONNECTION);
+  own->permute_sender = NULL;
+  if (!is_first || r->peer.value < 0 ||
+      !r->host->world->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+    return RH_OK;
+  // With two senders the permute is an error, which is found when they have all come.
+  rh_virtual_communicator *target = &own->clique->ranks[r->peer.value];
+  if (target->has_permuted || target->permute_sender)
+    return RH_OK;
+  target->permute_sender = r->host;
+  return add_pending(r, (rh_pending_connect){RH_CONNECT_PERMUTE, .peer = r->peer});
 }
 
 static rh_status connect(const request *r) {
-  if (r->kind != RH_THUNK_PERMUTE)
-    return rh_is_message(r->kind) ? connect_pair(r) : connect_collective(r);
-  r->communicator->has_permuted = true;
-  return RH_OK;
+  if (r->kind == RH_THUNK_PERMUTE)
+    return connect_permute(r);
+  return rh_is_message(r->kind) ? connect_pair(r) : connect_collective(r);
 }
 
 rh_status rh_connect_launch(const rh_call *launch) {
@@ -106,8 +131,11 @@ static bool is_over(const rh_world *world, const rh_pending_connect *pending) {
   const rh_virtual_clique *clique = pending->communicator->clique;
   if (clique->has_aborted_rank || rh_faults_find_killed(world, clique->key.devices))
     return true;
-  return pending->pair ? pending->pair->hosts[0] && pending->pair->hosts[1]
-                       : clique->ranks_connecting[pending->round] == clique->key.devices->count;
+  if (pending->kind == RH_CONNECT_PERMUTE)
+    return clique->ranks[pending->peer.value].has_permuted;
+  return pending->kind == RH_CONNECT_PAIR
+             ? pending->pair->hosts[0] && pending->pair->hosts[1]
+             : clique->ranks_connecting[pending->round] == clique->key.devices->count;
 }
 
 const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host) {

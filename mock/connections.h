@@ -6,12 +6,19 @@
 
 #include "mock/call.h"
 
+typedef enum rh_connect_kind {
+  RH_CONNECT_PAIR,
+  RH_CONNECT_PERMUTE,
+  RH_CONNECT_COLLECTIVE,
+} rh_connect_kind;
+
 // A connection that a host waits for.
 typedef struct rh_pending_connect {
+  rh_connect_kind kind;
   const rh_virtual_communicator *communicator;
-  const struct rh_pair_connection *pair; // NULL for a collective
-  rh_rank peer;                          // of a pair
-  uint32_t round;                        // of a collective: how many the rank had before
+  const struct rh_pair_connection *pair;
+  rh_rank peer;   // of a pair or a permute
+  uint32_t round; // of a collective: how many the rank had before
   rh_site site;
 } rh_pending_connect;
 

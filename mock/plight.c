@@ -81,13 +81,14 @@ static const rh_thunk *first_mention(const rh_program *program, const char *cliq
 }
 
 static void describe_connection(const rh_pending_connect *pending, rh_plight *plight) {
+  const bool is_with_peer = pending->kind != RH_CONNECT_COLLECTIVE;
   plight->site = pending->site;
   plight->names_devices = true;
   plight->waiting = rh_phrase_of("%s, so the host waits for",
-                                 pending->pair ? "is its first with that peer"
-                                               : "is the first to need its connections");
+                                 is_with_peer ? "is its first with that peer"
+                                              : "is the first to need its connections");
   plight->advice =
-      pending->pair
+      is_with_peer
           ? "put the first sends and receives of a host in one group, or give both sides one order"
           : "a first collective blocks its host until every rank has called; use the cliques in "
             "one order, and let no rank wait for another host before its call";

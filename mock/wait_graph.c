@@ -216,7 +216,7 @@ static rh_status expand_full_queue(waiter w) {
 
 static rh_status expand_connection(waiter w, const rh_pending_connect *pending) {
   const rh_virtual_clique *clique = pending->communicator->clique;
-  if (pending->pair)
+  if (pending->kind != RH_CONNECT_COLLECTIVE)
     return need_rank(w, &clique->key, (uint32_t)pending->peer.value, false);
   waiter all;
   RH_TRY(need_all(w, clique->ranks_connecting, pending->round, &all));

@@ -93,7 +93,8 @@ typedef struct rh_virtual_communicator {
   bool has_permuted;
   uint8_t algorithms; // that may be connected, as `1U << algorithm`
   uint8_t connect_rounds;
-  int32_t latest_peers[2]; // of a receive and of a send, plus 1
+  int32_t latest_peers[2];         // of a receive and of a send, plus 1
+  rh_virtual_host *permute_sender; // that waits for this rank's first permute
 } rh_virtual_communicator;
 
 // One making of a clique: all its ranks, across processes.

@@ -53,6 +53,10 @@ static void messages_have_connections_of_their_own(void **state) {
   assert_hangs_by(ON_TWO("all_reduce: {in: y}, " MESSAGE_APART), RH_FIRST_USE_BLOCKS_HOST);
   assert_hangs_by(ON_TWO("all_reduce: {in: y}, " APART("all_to_all", "in: x, out: y")),
                   RH_FIRST_USE_BLOCKS_HOST);
+  assert_hangs_by(ON_TWO(APART("permute", "in: x, out: y, to: 1 - rank")),
+                  RH_FIRST_USE_BLOCKS_HOST);
+  assert_always_passes(ON_TWO(
+      "permute: {in: x, out: z, to: 1 - rank}, " APART("permute", "in: x, out: y, to: 1 - rank")));
   assert_always_passes(ON_TWO("all_to_all: {in: x, out: y}, " MESSAGE_APART));
 }
 

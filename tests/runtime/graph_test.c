@@ -42,6 +42,16 @@ static void what_cuda_cannot_capture_is_refused(void **state) {
 #define GRAPH(thunks) "graph: {do: [" thunks "]}"
 #define THUNKS(thunks) ON_TWO("thunks: [" thunks "]")
 
+static void a_method_that_nccl_lacks_is_refused(void **state) {
+  assert_loading(ON_TWO("thunks: [broadcast: {in: x, algorithm: tree}]"),
+                 "g.yaml:4:40: NCCL cannot do broadcast with the algorithm tree");
+  assert_loading(ON_TWO("thunks: [all_reduce: {in: x, algorithm: nvls, protocol: ll}]"),
+                 "only the protocol simple");
+  assert_loading(ON_TWO("thunks: [all_reduce: {in: x, algorithm: rign}]"),
+                 "g.yaml:4:41: unknown algorithm");
+  assert_loading(ON_TWO("thunks: [all_reduce: {in: x, time: 5}]"), "has no unit");
+}
+
 static void an_event_cannot_cross_the_edge(void **state) {
   const char *crosses = "'e' crosses the edge of a graph";
   assert_loading(THUNKS(RECORD ", " GRAPH(WAIT)), crosses);
@@ -199,6 +209,7 @@ static void a_graph_is_one_entry_of_the_launch_queue(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(what_cuda_cannot_capture_is_refused),
+      cmocka_unit_test(a_method_that_nccl_lacks_is_refused),
       cmocka_unit_test(an_event_cannot_cross_the_edge),
       cmocka_unit_test(a_graph_is_captured_anew_only_when_its_inputs_change),
       cmocka_unit_test(side_streams_fork_and_join),
