@@ -137,7 +137,7 @@ static double complex complex_of(rh_number number) {
 }
 
 // Smith's rule, written out so that every compiler, and a GPU's kernel, gives the same bits.
-static double complex divide_complex(double complex a, double complex b) {
+static rh_number divide_complex(double complex a, double complex b) {
   const double p = creal(a);
   const double q = cimag(a);
   const double r = creal(b);
@@ -145,8 +145,8 @@ static double complex divide_complex(double complex a, double complex b) {
   const bool is_steep = fabs(r) < fabs(s);
   const double t = is_steep ? r / s : s / r;
   const double d = is_steep ? r * t + s : s * t + r;
-  return is_steep ? CMPLX((p * t + q) / d, (q * t - p) / d)
-                  : CMPLX((q * t + p) / d, (q - p * t) / d);
+  return is_steep ? rh_complex((p * t + q) / d, (q * t - p) / d)
+                  : rh_complex((q * t + p) / d, (q - p * t) / d);
 }
 
 static const char *apply_to_complex(rh_operator operation, double complex a, double complex b,
@@ -164,8 +164,8 @@ static const char *apply_to_complex(rh_operator operation, double complex a, dou
   case RH_DIVIDE:
     if (b == 0)
       return by_zero;
-    a = divide_complex(a, b);
-    break;
+    *result = divide_complex(a, b);
+    return NULL;
   default:
     return "an operator other than + - * / on a complex number";
   }
