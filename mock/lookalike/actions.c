@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "lookalike/capture.h"
 
+_Thread_local bool rh_is_callback_thread;
+
 static void finish(rh_action *action) {
   rh_world *world = action->state->world;
   RH_INSIST(action->state, rh_fence_pass(world, action->gate, (rh_moment){world->state.now}));
@@ -16,6 +18,7 @@ static void finish(rh_action *action) {
 static void *run_callbacks(void *unused) {
   (void)unused;
   rh_lookalike *state = rh_lookalike_enter();
+  rh_is_callback_thread = true;
   for (;;) {
     while (!state->callbacks)
       pthread_cond_wait(&state->change, &state->lock);
@@ -150,7 +153,8 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *argument, unsigned flags) {
-  (void)flags;
+  if (flags)
+    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
   return add_callback(
       (rh_action){call_back, true, .to = argument, .callback = callback, .handle = stream});
 }

@@ -15,6 +15,7 @@ static bool is_implied(cudaStream_t stream, cudaStream_t other) {
 cudaError_t rh_stream_check(rh_lookalike *state, cudaStream_t stream) {
   if (!stream)
     return cudaErrorInvalidResourceHandle;
+  rh_check_polled(state, stream);
   if (stream->capture)
     return stream->capture->is_invalid ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
   cudaError_t error = cudaSuccess;
@@ -46,11 +47,13 @@ cudaError_t rh_check_stream_wait(rh_lookalike *state, cudaStream_t stream) {
   return error == cudaSuccess ? rh_check_unsafe_call(state) : error;
 }
 
-cudaError_t rh_check_gpu_wait(const rh_gpu *gpu) {
+cudaError_t rh_check_gpu_wait(rh_lookalike *state, const rh_gpu *gpu) {
   cudaError_t error = cudaSuccess;
-  for (size_t i = 0; i < gpu->streams.count; i++)
+  for (size_t i = 0; i < gpu->streams.count; i++) {
+    rh_check_polled(state, gpu->streams.items[i]);
     if (gpu->streams.items[i]->capture)
       error = rh_capture_fail(gpu->streams.items[i]->capture, cudaErrorStreamCaptureUnsupported);
+  }
   return error;
 }
 
@@ -146,6 +149,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
 static cudaError_t end(rh_lookalike *state, cudaStream_t stream, cudaGraph_t *made) {
   if (!stream)
     return cudaErrorInvalidResourceHandle;
+  rh_check_polled(state, stream);
   rh_capture *capture = stream->capture;
   if (!capture)
     return cudaErrorIllegalState;

@@ -54,7 +54,7 @@ cudaError_t rh_stream_check(rh_lookalike *state, cudaStream_t stream);
 
 // Before the host waits for, or asks about, a stream or a whole GPU.
 cudaError_t rh_check_stream_wait(rh_lookalike *state, cudaStream_t stream);
-cudaError_t rh_check_gpu_wait(const rh_gpu *gpu);
+cudaError_t rh_check_gpu_wait(rh_lookalike *state, const rh_gpu *gpu);
 
 // Before a call that the capture modes govern: one that allocates, frees, waits or polls.
 cudaError_t rh_check_unsafe_call(rh_lookalike *state);

@@ -43,21 +43,28 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
   return rh_cuda_leave(state, error);
 }
 
-// The addresses tell the direction, so any valid one is taken.
-static cudaError_t check_kind(enum cudaMemcpyKind kind) {
-  return (unsigned)kind <= cudaMemcpyDefault
-             ? cudaSuccess
-             : rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidMemcpyDirection);
+// The addresses tell the direction, but what is said to be a device's must be within its reach.
+static cudaError_t check_kind(const void *to, const void *from, size_t bytes,
+                              enum cudaMemcpyKind kind) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if ((unsigned)kind > cudaMemcpyDefault)
+    return rh_cuda_leave(state, cudaErrorInvalidMemcpyDirection);
+  const bool writes_gpu = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
+  const bool reads_gpu = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
+  if (bytes && ((writes_gpu && !rh_find_allocation(state, to)) ||
+                (reads_gpu && !rh_find_allocation(state, from))))
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind) {
-  const cudaError_t error = check_kind(kind);
+  const cudaError_t error = check_kind(to, from, bytes, kind);
   return error == cudaSuccess ? copy(to, from, bytes, NULL, false, __func__) : error;
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  const cudaError_t error = check_kind(kind);
+  const cudaError_t error = check_kind(to, from, bytes, kind);
   return error == cudaSuccess ? copy(to, from, bytes, stream, true, __func__) : error;
 }
 

@@ -5,7 +5,8 @@
 
 enum {
   CUDA_VERSION = 13000,
-  CAPABILITY = 9, // this and the rest are an H100's
+  DEVICE_FLAGS = 0xff, // cudaDeviceMask
+  CAPABILITY = 9,      // this and the rest are an H100's
   PROCESSORS = 132,
   WARP_SIZE = 32,
   BLOCK_SIZE = 1024
@@ -114,8 +115,8 @@ static cudaError_t set_peer_access(int peer, bool enables) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-  (void)flags;
-  return set_peer_access(peer, true);
+  return flags ? rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue)
+               : set_peer_access(peer, true);
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) {
@@ -132,8 +133,8 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  (void)flags;
-  return cudaSuccess;
+  return flags > DEVICE_FLAGS ? rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue)
+                              : cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device) {
@@ -156,7 +157,7 @@ cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device) {
 
 static cudaError_t synchronize(const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
-  const cudaError_t error = rh_check_gpu_wait(rh_current_gpu(state));
+  const cudaError_t error = rh_check_gpu_wait(state, rh_current_gpu(state));
   if (error == cudaSuccess)
     rh_gpu_synchronize(state, rh_current_gpu(state), call);
   return rh_cuda_leave(state, error);

@@ -62,7 +62,7 @@ static void record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) 
   rh_fence_release(state->world, event->fence);
   event->fence = rh_stream_fence(state, stream);
   event->capture = NULL;
-  rh_journal_write(state, "thunk\t%d\trecord: {stream: %s, event: e%u}", stream->gpu->ordinal,
+  rh_journal_write(state, "thunk\t%d\trecord\tstream\t%s\tevent\te%u", stream->gpu->ordinal,
                    rh_stream_name(stream).text, event->number);
 }
 
@@ -73,7 +73,7 @@ static void wait_for(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream
   rh_stream_wait(state, stream, event->fence);
   // A scenario's events do not cross devices.
   if (stream->gpu == event->gpu)
-    rh_journal_write(state, "thunk\t%d\twait: {stream: %s, event: e%u}", stream->gpu->ordinal,
+    rh_journal_write(state, "thunk\t%d\twait\tstream\t%s\tevent\te%u", stream->gpu->ordinal,
                      rh_stream_name(stream).text, event->number);
 }
 
@@ -226,9 +226,9 @@ static bool is_over(const rh_waiter *waiter) {
 // A scenario's host waits for an event through a stream that does nothing else.
 static void journal_wait(rh_lookalike *state, const rh_waiter *waiter) {
   const int device = waiter->gpu->ordinal;
-  rh_journal_write(state, "thunk\t%d\twait: {stream: events, event: e%u}", device,
+  rh_journal_write(state, "thunk\t%d\twait\tstream\tevents\tevent\te%u", device,
                    ((cudaEvent_t)waiter->object)->number);
-  rh_journal_write(state, "thunk\t%d\tsync: {name: %s, stream: events}", device, waiter->call);
+  rh_journal_write(state, "thunk\t%d\tsync\tname\t%s\tstream\tevents", device, waiter->call);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

@@ -93,13 +93,45 @@ static void follow_latest_launch(rh_lookalike *state, cudaGraphExec_t executable
   rh_stream_wait(state, stream, executable->end);
   rh_fence *tail = rh_stream_fence(state, latest);
   if (tail == executable->end && latest->gpu == stream->gpu)
-    rh_journal_write(state, "thunk\t%d\twait: {stream: %s, for: %s}", stream->gpu->ordinal,
-                     rh_stream_name(stream).text, rh_stream_name(latest).text);
+    rh_journal_wait(state, stream, latest);
   rh_fence_release(state->world, tail);
 }
 
 static void end_launch(rh_action *action) {
   rh_graph_release(action->state, action->to);
+}
+
+// A scenario's graph is on one device, and shares no event with what is around it.
+static bool is_self_contained(cudaGraph_t graph) {
+  for (size_t i = 0; i < graph->branches.count; i++)
+    if (graph->branches.items[i]->gpu != graph->branches.items[0]->gpu)
+      return false;
+  for (const rh_node *node = graph->nodes.items;
+       node && node < graph->nodes.items + graph->nodes.count; node++)
+    if (node->replay &&
+        (node->type == cudaGraphNodeTypeEventRecord || node->type == cudaGraphNodeTypeWaitEvent))
+      return false;
+  return true;
+}
+
+static void replay(rh_lookalike *state, cudaGraphExec_t executable) {
+  cudaGraph_t graph = executable->graph;
+  cudaStream_t first = executable->streams[0];
+  const bool is_block = state->journal >= 0 && is_self_contained(graph);
+  if (is_block)
+    rh_journal_write(state, "open\t%d\tgraph\tstream\t%s", first->gpu->ordinal,
+                     rh_stream_name(first).text);
+  state->is_launching_graph = true;
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    rh_node node = graph->nodes.items[i];
+    if (executable->objects[i])
+      node.object = executable->objects[i];
+    if (node.replay)
+      node.replay(state, &node, executable->streams);
+  }
+  state->is_launching_graph = false;
+  if (is_block)
+    rh_journal_write(state, "close\t%d", first->gpu->ordinal);
 }
 
 // The first branch runs on the caller's stream, unless that is another GPU's.
@@ -117,13 +149,7 @@ static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t
   rh_stream_order(state, stream);
   follow_latest_launch(state, executable, stream);
   follow(state, streams[0], stream);
-  for (size_t i = 0; i < graph->nodes.count; i++) {
-    rh_node node = graph->nodes.items[i];
-    if (executable->objects[i])
-      node.object = executable->objects[i];
-    if (node.replay)
-      node.replay(state, &node, streams);
-  }
+  replay(state, executable);
   follow(state, stream, streams[0]);
   streams[0] = own;
   graph->references++;

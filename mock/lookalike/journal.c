@@ -55,9 +55,18 @@ rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t co
                      first + count);
     *declared = first + count + 1;
   }
-  return rh_phrase_of("\"%s[%" PRIu64 ":%" PRIu64 "]\"", name.text, first, first + count);
+  return rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "]", name.text, first, first + count);
 }
 
 rh_phrase rh_stream_name(cudaStream_t stream) {
   return stream->number ? rh_phrase_of("s%u", stream->number) : rh_phrase_of("main");
+}
+
+void rh_journal_wait(const rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
+  rh_journal_write(state, "thunk\t%d\twait\tstream\t%s\tfor\t%s", stream->gpu->ordinal,
+                   rh_stream_name(stream).text, rh_stream_name(other).text);
+}
+
+void rh_journal_no_wait(const rh_lookalike *state, const char *assumption) {
+  rh_journal_write(state, "assume\t%s\tfalse", assumption);
 }

@@ -72,6 +72,9 @@ static void drop(rh_lookalike *state, void *start) {
 static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation wanted) {
   if (!address)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
+  *address = NULL;
+  if (wanted.bytes == 0)
+    return rh_cuda_leave(state, cudaSuccess);
   if (wanted.bytes > GPU_MEMORY - (wanted.gpu ? wanted.gpu->bytes_in_use : 0) ||
       posix_memalign(address, ALIGNMENT, wanted.bytes + 1) != 0)
     return rh_cuda_leave(state, cudaErrorMemoryAllocation);
@@ -100,8 +103,9 @@ cudaError_t cudaMalloc(void **address, size_t bytes) {
 }
 
 cudaError_t cudaMallocManaged(void **address, size_t bytes, unsigned flags) {
-  (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
+  if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
   return allocate_now(
       state, address,
       (rh_allocation){.bytes = bytes, .gpu = rh_current_gpu(state), .is_managed = true});
@@ -120,29 +124,30 @@ cudaError_t cudaMallocHost(void **address, size_t bytes) {
 }
 
 cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags) {
-  (void)flags;
-  return cudaMallocHost(address, bytes);
+  return flags >= 2 * cudaHostAllocWriteCombined
+             ? rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue)
+             : cudaMallocHost(address, bytes);
 }
 
 // Marks the allocation that starts there as going, so that it is freed once only. NULL if there is
-// none to free.
-static const rh_allocation *claim(rh_lookalike *state, const void *address) {
+// none of that sort to free.
+static const rh_allocation *claim(rh_lookalike *state, const void *address, bool is_host) {
   const size_t count = count_up_to(state, address);
   rh_allocation *allocation = count ? &state->allocations.items[count - 1] : NULL;
   if (!allocation || allocation->start != address || allocation->is_registered ||
-      allocation->is_going)
+      allocation->is_going || is_host != !allocation->gpu)
     return NULL;
   allocation->is_going = true;
   return allocation;
 }
 
 // Freeing waits for the whole GPU, which is behind many real hangs.
-static cudaError_t release(void *address, const char *call) {
+static cudaError_t release(void *address, bool is_host, const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
   const cudaError_t error = rh_check_unsafe_call(state);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  const rh_allocation *allocation = claim(state, address);
+  const rh_allocation *allocation = claim(state, address, is_host);
   if (!allocation)
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
   rh_gpu_synchronize(state, allocation->gpu ? allocation->gpu : rh_current_gpu(state), call);
@@ -151,11 +156,11 @@ static cudaError_t release(void *address, const char *call) {
 }
 
 cudaError_t cudaFree(void *address) {
-  return release(address, __func__);
+  return release(address, false, __func__);
 }
 
 cudaError_t cudaFreeHost(void *address) {
-  return release(address, __func__);
+  return release(address, true, __func__);
 }
 
 static void drop_in_turn(rh_action *action) {
@@ -169,16 +174,17 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
   const cudaError_t error = rh_stream_check(state, stream);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  if (!claim(state, address))
+  if (!claim(state, address, false))
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
   rh_action_enqueue(state, stream, (rh_action){drop_in_turn, .to = address});
   return rh_cuda_leave(state, cudaSuccess);
 }
 
 cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned flags) {
-  (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
-  const cudaError_t error = address && bytes ? rh_check_unsafe_call(state) : cudaErrorInvalidValue;
+  const cudaError_t error = address && bytes && flags < 2 * cudaHostRegisterReadOnly
+                                ? rh_check_unsafe_call(state)
+                                : cudaErrorInvalidValue;
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
   if (rh_find_allocation(state, address) ||
@@ -198,9 +204,8 @@ cudaError_t cudaHostUnregister(void *address) {
 }
 
 cudaError_t cudaHostGetDevicePointer(void **on_device, void *address, unsigned flags) {
-  (void)flags;
   rh_lookalike *state = rh_lookalike_enter();
-  if (!on_device || !rh_find_allocation(state, address))
+  if (!on_device || flags || !rh_find_allocation(state, address))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   *on_device = address;
   return rh_cuda_leave(state, cudaSuccess);

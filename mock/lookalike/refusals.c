@@ -1,21 +1,6 @@
 // What programs link against but the look-alike cannot do. A call of one ends the program: if a
 // launch were ignored, or merely returned an error, a broken run could go on to print OK.
-#include "lookalike/state.h"
-
-// They take no arguments here, which the calling convention allows. The assembler names let C
-// define symbols that are reserved to compilers.
-#define REFUSE(symbol, what)                                                                 \
-  void refuse##symbol(void) __asm__(#symbol);                                                \
-  void refuse##symbol(void) {                                                                \
-    rh_lookalike_end(rh_lookalike_enter(), RH_OUTCOME_ERROR, "%s: the look-alike cannot %s", \
-                     #symbol, what);                                                         \
-  }
-
-#define ACCEPT(symbol, type, value)           \
-  type accept##symbol(void) __asm__(#symbol); \
-  type accept##symbol(void) {                 \
-    return value;                             \
-  }
+#include "lookalike/refusals.h"
 
 #define RUN_KERNELS \
   "run a CUDA kernel; use a mode of the program that launches none, such as nccl-tests' -c 0"

@@ -27,10 +27,9 @@ static rh_status add_stand_ins(rh_lookalike *state, rh_job *job) {
   RH_TRY(rh_job_add_buffer(job, &(rh_buffer_spec){.name = "x", .count = "0"}));
   RH_TRY(rh_job_add_program(job, &(rh_program_spec){.name = "main"}, &program));
   for (rh_thunk_kind kind = 0; kind <= RH_THUNK_RECV; kind++) {
-    const uint32_t needed = rh_arguments_needed(kind);
-    const rh_thunk_spec spec = {kind, .in = needed & RH_ARG_IN ? "x" : NULL,
-                                .out = needed & RH_ARG_OUT ? "x" : NULL,
-                                .peer = needed & RH_ARG_PEER ? "0" : NULL};
+    const rh_thunk_spec spec = {kind, .in = rh_thunk_requires(kind, RH_ARGUMENT_IN) ? "x" : NULL,
+                                .out = rh_thunk_requires(kind, RH_ARGUMENT_OUT) ? "x" : NULL,
+                                .peer = rh_thunk_requires(kind, RH_ARGUMENT_PEER) ? "0" : NULL};
     rh_thunk *thunk = NULL;
     if (!rh_is_routed(kind))
       RH_TRY(rh_block_add(rh_program_block(program), &spec, &thunk));
@@ -93,6 +92,8 @@ rh_lookalike *rh_lookalike_enter(void) {
   pthread_mutex_lock(&state->lock);
   if (!state->world)
     RH_INSIST(state, set_up(state));
+  if (rh_is_callback_thread)
+    rh_lookalike_misuse(state, "a host function calls CUDA or NCCL, which CUDA forbids");
   return state;
 }
 
@@ -134,6 +135,20 @@ void rh_lookalike_end(rh_lookalike *state, rh_outcome outcome, const char *forma
   if (ftrylockfile(stdout) == 0)
     fflush(stdout);
   _exit(EXIT_STATUS);
+}
+
+void rh_lookalike_misuse(rh_lookalike *state, const char *format, ...) {
+  if (state->is_misused)
+    return;
+  state->is_misused = true;
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  if (state->journal < 0)
+    fprintf(stderr, "rehearse look-alike: %s\n", message);
+  rh_journal_write(state, "misuse\t%s", message);
 }
 
 void rh_lookalike_fail(rh_lookalike *state, rh_status status) {

@@ -31,6 +31,12 @@ struct CUstream_st {
   bool is_destroyed;
   struct rh_capture *capture; // NULL unless it is being captured
   uint32_t branch;            // its number in that capture
+
+  // The latest nonblocking group that used it: `thread` must leave the stream alone while
+  // `*unpolled_group` is `group`.
+  const uint64_t *unpolled_group;
+  uint64_t group;
+  pthread_t thread;
 };
 
 typedef struct rh_allocation {
@@ -60,11 +66,13 @@ typedef struct rh_lookalike {
   uint64_t allocation_count;
   struct rh_capture *captures; // that have not ended
   uint64_t capture_count;
+  bool is_launching_graph; // which is ordered with the default stream as a whole
 
   int journal; // negative outside `rehearse exec`
   rh_map journaled_buffers;
   rh_nanoseconds deadline; // on this machine's clock; 0 for none
   bool is_forked;
+  bool is_misused;
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
   struct rh_action *callbacks; // whose turn has come
@@ -72,6 +80,10 @@ typedef struct rh_lookalike {
   uint32_t running_actions; // that take their time on other threads
 
   rh_map formations;
+  rh_map connections;
+  struct rh_waiting_group *waiting_groups; // oldest first
+  bool has_told_of_connections;
+  uint64_t nonblocking_groups;
   uint32_t clique_count;
   uint32_t id_count;
   uint32_t op_count;
@@ -92,6 +104,11 @@ void rh_lookalike_advance(rh_lookalike *state);
 // Ends the process, as `outcome` and with a message.
 _Noreturn void rh_lookalike_end(rh_lookalike *state, rh_outcome outcome, const char *format, ...)
     RH_PRINTF(3, 4);
+
+// Reports what CUDA or NCCL would not notice, but whose effect is undefined. The program goes on,
+// as it might on a GPU, and `rehearse exec` fails it. Only the first is reported.
+void rh_lookalike_misuse(rh_lookalike *state, const char *format, ...) RH_PRINTF(2, 3);
+
 _Noreturn void rh_lookalike_fail(rh_lookalike *state, rh_status status);
 
 #define RH_INSIST(state, call)                 \

@@ -40,6 +40,15 @@ cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle)
   return *own;
 }
 
+void rh_check_polled(rh_lookalike *state, cudaStream_t stream) {
+  if (stream->unpolled_group && *stream->unpolled_group == stream->group &&
+      pthread_equal(stream->thread, pthread_self()))
+    rh_lookalike_misuse(state,
+                        "a stream of device %d is used while a nonblocking NCCL call may not be on "
+                        "it yet; first poll ncclCommGetAsyncError until it gives ncclSuccess",
+                        stream->gpu->ordinal);
+}
+
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
   rh_fence *fence;
   RH_INSIST(state, rh_fence_insert(state->world, stream->queue, &fence));
@@ -54,6 +63,8 @@ void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence) {
 
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
   const rh_gpu *gpu = stream->gpu;
+  if (state->is_launching_graph)
+    return;
   for (size_t i = 0; stream->is_blocking && i < (stream->number ? 1 : gpu->streams.count); i++) {
     cudaStream_t other = gpu->streams.items[i];
     if (other == stream || !other->is_blocking || !is_busy(other))
@@ -61,8 +72,7 @@ void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
     rh_fence *fence = rh_stream_fence(state, other);
     rh_stream_wait(state, stream, fence);
     rh_fence_release(state->world, fence);
-    rh_journal_write(state, "thunk\t%d\twait: {stream: %s, for: %s}", gpu->ordinal,
-                     rh_stream_name(stream).text, rh_stream_name(other).text);
+    rh_journal_wait(state, stream, other);
   }
 }
 
@@ -88,8 +98,8 @@ static void journal_sync(rh_lookalike *state, const rh_waiter *waiter) {
   for (size_t i = 0; have_passed(waiter) && i < a->fences.count; i++)
     if (a->fences.items[i]->stream->queue.first)
       return;
-  rh_journal_write(state, "thunk\t%d\tsync: {name: %s%s%s}", waiter->gpu->ordinal, waiter->call,
-                   a->only ? ", stream: " : "", a->only ? rh_stream_name(a->only).text : "");
+  rh_journal_write(state, "thunk\t%d\tsync\tname\t%s%s%s", waiter->gpu->ordinal, waiter->call,
+                   a->only ? "\tstream\t" : "", a->only ? rh_stream_name(a->only).text : "");
 }
 
 static void synchronize(rh_lookalike *state, rh_gpu *gpu, cudaStream_t only, const char *call) {
@@ -115,7 +125,7 @@ void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call) {
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
   rh_lookalike *state = rh_lookalike_enter();
-  if (!stream)
+  if (!stream || flags > cudaStreamNonBlocking)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   *stream = rh_stream_open(state, rh_current_gpu(state), !(flags & cudaStreamNonBlocking));
   return rh_cuda_leave(state, cudaSuccess);

@@ -28,11 +28,16 @@ typedef struct rh_action {
   struct rh_action *next;
 } rh_action;
 
+extern _Thread_local bool rh_is_callback_thread;
+
 cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
 
 // What a handle means: NULL and CUDA's other two constants are default streams of `gpu`. NULL for a
 // stream that was destroyed.
 cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle);
+
+// Reports a use that races with the launch of a nonblocking NCCL call.
+void rh_check_polled(rh_lookalike *state, cudaStream_t stream);
 
 // Call before enqueuing: the default stream and the blocking ones wait for each other.
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream);

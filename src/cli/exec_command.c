@@ -56,7 +56,7 @@ static rh_status apply_ending(const replay *r, rh_result *result) {
   if (journal->ending == RH_OUTCOME_DEADLOCK && result->findings.count == 0) {
     rh_draft draft = {RH_FINDING_DEADLOCK, .message.arena = &r->call->arena};
     rh_text_add(&draft.message, "the threads wait for something that no scenario can express, such "
-                                "as another device's event");
+                                "as another device's event or the end of a graph");
     RH_TRY(rh_draft_submit(&draft, r->context, result));
   }
   // Ranks that disagree while another is absent look like a deadlock from inside the program.

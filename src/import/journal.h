@@ -9,8 +9,8 @@
 #include "rehearse/outcome.h"
 
 typedef struct rh_journal {
-  bool has_started;     // the program called the look-alike
-  rh_outcome ending;    // RH_OUTCOME_COMPLETED unless the look-alike ended the program
+  bool has_started;  // the program called the look-alike
+  rh_outcome ending; // RH_OUTCOME_COMPLETED unless the look-alike ended the program, or saw misuse
   const char *message;  // why it did, and where threads were stuck
   const char *scenario; // of the last process, or the first that the look-alike ended
 } rh_journal;

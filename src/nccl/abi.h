@@ -42,7 +42,8 @@
   X(NCCL_SPLIT_NOCOLOR, -1) X(NCCL_SHRINK_ABORT, 1)
 
 #define RH_CUDA_COPY_KINDS(X) \
-  X(cudaMemcpyHostToDevice, 1) X(cudaMemcpyDeviceToHost, 2) X(cudaMemcpyDefault, 4)
+  X(cudaMemcpyHostToDevice, 1) X(cudaMemcpyDeviceToHost, 2) X(cudaMemcpyDeviceToDevice, 3) \
+  X(cudaMemcpyDefault, 4)
 
 #define RH_CUDA_ATTRIBUTES(X) \
   X(cudaDevAttrMaxThreadsPerBlock, 1) X(cudaDevAttrWarpSize, 10) \
@@ -136,7 +137,7 @@ typedef struct {
   char internal[128];
 } ncclUniqueId;
 
-// Only the start of it, which every version shares.
+// That of 2.28. A program built against an earlier version passes fewer bytes, as `size` says.
 typedef struct {
   size_t size;
   unsigned magic;
@@ -145,6 +146,16 @@ typedef struct {
   int cgaClusterSize;
   int minCTAs;
   int maxCTAs;
+  const char *netName;
+  int splitShare;
+  int trafficClass;
+  const char *commName;
+  int collnetEnable;
+  int CTAPolicy;
+  int shrinkShare;
+  int nvlsCTAs;
+  int nChannelsPerNetPeer;
+  int nvlinkCentricSched;
 } ncclConfig_t;
 
 // CUDA 13's. Only the name is where it was in CUDA 12.
@@ -174,7 +185,8 @@ struct cudaPointerAttributes {
 #endif
 
 _Static_assert(sizeof(ncclUniqueId) == 128 && offsetof(ncclConfig_t, blocking) == 16 &&
-                   offsetof(ncclConfig_t, maxCTAs) == 28,
+                   offsetof(ncclConfig_t, splitShare) == 40 &&
+                   offsetof(ncclConfig_t, nvlinkCentricSched) == 76,
                "NCCL's structs");
 _Static_assert(sizeof(struct cudaDeviceProp) == 1008 &&
                    offsetof(struct cudaDeviceProp, totalGlobalMem) == 288 &&

@@ -1,10 +1,10 @@
 # The suites are declared in the folder above. These call the look-alike from their own process.
-foreach(name values rules lifetime streams memory graphs capture)
+foreach(name values rules lifetime streams memory graphs capture tuning)
   target_link_libraries(lookalike_${name}_test PRIVATE lookalike_nccl Threads::Threads)
 endforeach()
 
 add_executable(lookalike_guest guest.c)
-target_include_directories(lookalike_guest PRIVATE ${PROJECT_BINARY_DIR}/layers/nccl)
+target_include_directories(lookalike_guest PRIVATE ${PROJECT_BINARY_DIR}/layers/nccl ..)
 target_link_libraries(lookalike_guest PRIVATE lookalike_nccl Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(lookalike_exec_test lookalike_guest)
 add_dependencies(lookalike_hangs_test lookalike_guest)
@@ -22,7 +22,7 @@ if(NOT TARGET CUDA::cudart OR NOT NCCL_HEADERS OR NOT NCCL_LIBRARY)
 endif()
 add_executable(lookalike_vendor_guest guest.c)
 target_compile_definitions(lookalike_vendor_guest PRIVATE RH_VENDOR_HEADERS)
-target_include_directories(lookalike_vendor_guest PRIVATE ${PROJECT_BINARY_DIR}/layers/nccl)
+target_include_directories(lookalike_vendor_guest PRIVATE ${PROJECT_BINARY_DIR}/layers/nccl ..)
 target_include_directories(lookalike_vendor_guest SYSTEM PRIVATE ${NCCL_HEADERS})
 target_link_libraries(
   lookalike_vendor_guest PRIVATE CUDA::cudart ${NCCL_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})

@@ -99,6 +99,26 @@ static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **stat
   assert_answer("SELECT DISTINCT backend, clock, outcome FROM runs", "lookalike,host,completed");
 }
 
+static void a_launch_of_a_graph_is_a_graph_in_the_scenario(void **state) {
+  exec_guest(0, "", "graph");
+  assert_string_equal(shell_expecting(0, "grep -c graph: calls.yaml").out, "1\n");
+  shell_expecting(0, "rehearse run calls.yaml --backend mock,sim,lookalike");
+}
+
+static void what_nccl_leaves_undefined_is_an_error(void **state) {
+  assert_error("in-place", "the buffers of ncclAlltoAll on device 0 overlap");
+  assert_error("overlap", "the buffers of ncclGather on device 1 overlap");
+  assert_error("pageable", "a buffer that a GPU cannot reach");
+  assert_error("callback", "a host function calls CUDA");
+  assert_error("graph-freed", "an allocation of 16 bytes that was freed");
+  assert_error("unpolled", "a stream of device 1 is used while a nonblocking NCCL call");
+  exec_guest(0, "", "polled");
+}
+
+static void the_device_api_is_exported_but_refused(void **state) {
+  assert_error("device-api", "ncclDevCommCreate: the look-alike cannot");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_clean_run_is_recorded_as_the_lookalikes),
@@ -115,6 +135,9 @@ int main(void) {
       shell_test(a_program_that_never_calls_it_gets_a_hint),
       shell_test(bad_usage_is_refused),
       shell_test(the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu),
+      shell_test(a_launch_of_a_graph_is_a_graph_in_the_scenario),
+      shell_test(what_nccl_leaves_undefined_is_an_error),
+      shell_test(the_device_api_is_exported_but_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,6 @@
 // An NCCL program for `rehearse exec` to run, on all the GPUs it finds. Its argument says how it
 // behaves, or misbehaves.
 #include <dlfcn.h>
-#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -13,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "nccl/abi.h"
+#include "lookalike/config.h"
 
 enum {
   MOST_RANKS = 8,
@@ -33,6 +32,7 @@ static const char *behaviour;
 static int rank_count;
 static rank ranks[MOST_RANKS];
 static ncclUniqueId id;
+static pthread_barrier_t barrier;
 
 #define CHECK(call) insist((call) == 0, #call)
 
@@ -79,10 +79,62 @@ static void dawdle(void) {
   sem_timedwait(&never, &until);
 }
 
+// The ranks connect, so that their later collectives do not block the host.
+static void warm_up(const rank *r) {
+  CHECK(ncclBcast((int *)r->buffer + 1, 1, ncclInt32, 0, r->comm, r->stream));
+}
+
+static void order(cudaStream_t first, cudaStream_t second) {
+  cudaEvent_t event;
+  CHECK(cudaEventCreate(&event));
+  CHECK(cudaEventRecord(event, first));
+  CHECK(cudaStreamWaitEvent(second, event, 0));
+}
+
+// The sum is on a branch, and a second graph has nothing that a scenario keeps.
+static void run_graph(const rank *r, bool is_last) {
+  rank branch = *r;
+  cudaGraph_t graphs[2];
+  cudaGraphExec_t executables[2];
+  CHECK(cudaStreamCreate(&branch.stream));
+  for (int i = 0; i < 2; i++) {
+    CHECK(cudaStreamBeginCapture(r->stream, cudaStreamCaptureModeThreadLocal));
+    if (i == 0) {
+      order(r->stream, branch.stream);
+      all_reduce(&branch, COUNT);
+      order(branch.stream, r->stream);
+    }
+    CHECK(cudaStreamEndCapture(r->stream, &graphs[i]));
+    CHECK(cudaGraphInstantiate(&executables[i], graphs[i], 0));
+  }
+  if (is("graph-freed"))
+    CHECK(cudaFree(r->buffer));
+  for (int i = 0; i < 2; i++) {
+    if (!(is_last && is("graph-skip")))
+      CHECK(cudaGraphLaunch(executables[i], r->stream));
+    CHECK(cudaGraphDestroy(graphs[i]));
+    if (!is("graph-kept"))
+      CHECK(cudaGraphExecDestroy(executables[i]));
+  }
+  if (is_last && is("graph-skip"))
+    return;
+  CHECK(cudaStreamSynchronize(r->stream));
+  check_sum(r);
+  CHECK(ncclCommDestroy(r->comm));
+}
+
 static void *run_rank(void *argument) {
   rank *r = argument;
   const bool is_last = r->index == rank_count - 1;
   join(r);
+  if (strncmp(behaviour, "graph", 5) == 0) {
+    run_graph(r, is_last);
+    return NULL;
+  }
+  if (strncmp(behaviour, "skip", 4) == 0)
+    warm_up(r);
+  if (is("first-call") && r->index > 0)
+    pthread_barrier_wait(&barrier);
   if (is_last &&
       (is("skip") || is("skip-and-exit-thread") || is("skip-and-poll") || is("skip-and-mismatch")))
     return NULL;
@@ -96,6 +148,8 @@ static void *run_rank(void *argument) {
                    r->stream));
   }
   all_reduce(r, r->index == 1 && (is("mismatch") || is("skip-and-mismatch")) ? 2 : COUNT);
+  if (is("first-call") && r->index == 0)
+    pthread_barrier_wait(&barrier);
   while (is("skip-and-poll") && cudaStreamQuery(r->stream) == cudaErrorNotReady)
     poll(NULL, 0, 1);
   CHECK(cudaStreamSynchronize(r->stream));
@@ -105,6 +159,7 @@ static void *run_rank(void *argument) {
 }
 
 static void use_a_thread_each(void) {
+  CHECK(pthread_barrier_init(&barrier, NULL, (unsigned)rank_count));
   for (int i = 0; i < rank_count; i++)
     CHECK(pthread_create(&ranks[i].thread, NULL, run_rank, &ranks[i]));
   if (is("skip-and-exit-thread"))
@@ -118,6 +173,10 @@ static void join_all(void) {
   for (int i = 0; i < rank_count; i++)
     join(&ranks[i]);
   CHECK(ncclGroupEnd());
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < rank_count; i++)
+    warm_up(&ranks[i]);
+  CHECK(ncclGroupEnd());
 }
 
 static void init_with_no_group(void) {
@@ -126,7 +185,7 @@ static void init_with_no_group(void) {
 }
 
 static void poll_init_alone(void) {
-  ncclConfig_t config = {sizeof config, 0xcafebeef, 0, 0, INT_MIN, INT_MIN, INT_MIN};
+  ncclConfig_t config = config_with(0);
   ncclResult_t result = ncclCommInitRankConfig(&ranks[0].comm, rank_count, id, 0, &config);
   while (result == ncclInProgress && poll(NULL, 0, 1) == 0)
     CHECK(ncclCommGetAsyncError(ranks[0].comm, &result));
@@ -168,10 +227,16 @@ static void call_everything(void) {
   void *wide[MOST_RANKS] = {NULL};
   cudaEvent_t event;
   join_all();
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < rank_count; i++) {
+    CHECK(cudaSetDevice(i));
+    CHECK(cudaMalloc(&wide[i], sizeof(int) * 2 * MOST_RANKS));
+    CHECK(ncclAlltoAll(wide[i], (int *)wide[i] + MOST_RANKS, 1, ncclInt32, ranks[i].comm, NULL));
+  }
+  CHECK(ncclGroupEnd());
   for (int i = 0; i < rank_count; i++) {
     const rank *r = &ranks[i];
     CHECK(cudaSetDevice(i));
-    CHECK(cudaMalloc(&wide[i], sizeof(int) * 2 * MOST_RANKS));
     int *half = (int *)wide[i] + MOST_RANKS;
     CHECK(cudaEventCreate(&event));
     CHECK(cudaStreamWaitEvent(r->stream, event, 0));
@@ -193,6 +258,71 @@ static void call_everything(void) {
   }
 }
 
+// Rank 0 alone calls on two communicators, and gives both up.
+static void abort_two(void) {
+  ncclComm_t others[MOST_RANKS];
+  join_all();
+  CHECK(setenv("NCCL_RUNTIME_CONNECT", "0", 1));
+  CHECK(ncclCommInitAll(others, rank_count, NULL));
+  rank second = {.comm = others[0], .buffer = ranks[0].buffer};
+  CHECK(cudaSetDevice(0));
+  CHECK(cudaStreamCreate(&second.stream));
+  all_reduce(&ranks[0], COUNT);
+  all_reduce(&second, COUNT);
+  if (is("abort-in-a-group"))
+    CHECK(ncclGroupStart());
+  CHECK(ncclCommAbort(ranks[0].comm));
+  CHECK(ncclCommAbort(second.comm));
+  if (is("abort-in-a-group"))
+    CHECK(ncclGroupEnd());
+}
+
+// It would pass if the send returned before the receive was called.
+static void send_with_no_group(void) {
+  join_all();
+  CHECK(ncclSend(ranks[0].buffer, 1, ncclInt32, 1, ranks[0].comm, ranks[0].stream));
+  CHECK(ncclRecv(ranks[1].buffer, 1, ncclInt32, 0, ranks[1].comm, ranks[1].stream));
+}
+
+static void ask_for_device(void *device) {
+  CHECK(cudaGetDevice(device));
+}
+
+static void misuse(void) {
+  int pageable[COUNT] = {0};
+  join_all();
+  CHECK(ncclGroupStart());
+  for (const rank *r = ranks; r < ranks + rank_count; r++) {
+    if (is("in-place"))
+      CHECK(ncclAlltoAll(r->buffer, r->buffer, 1, ncclInt8, r->comm, r->stream));
+    if (is("overlap"))
+      CHECK(ncclGather(r->buffer, r->buffer, 1, ncclInt8, 1, r->comm, r->stream));
+    if (is("pageable"))
+      CHECK(ncclAllReduce(pageable, r->buffer, 1, ncclInt8, ncclSum, r->comm, r->stream));
+  }
+  CHECK(ncclGroupEnd());
+  if (is("callback"))
+    CHECK(cudaLaunchHostFunc(NULL, ask_for_device, pageable));
+  CHECK(cudaDeviceSynchronize());
+}
+
+static void sync_before_polling(void) {
+  ncclResult_t result;
+  CHECK(setenv("NCCL_COMM_BLOCKING", "0", 1));
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < rank_count; i++)
+    join(&ranks[i]);
+  insist(ncclGroupEnd() == ncclInProgress, "the init is in progress");
+  CHECK(ncclCommGetAsyncError(ranks[0].comm, &result));
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < rank_count; i++)
+    all_reduce(&ranks[i], COUNT);
+  insist(ncclGroupEnd() == ncclInProgress, "the sum is in progress");
+  if (is("polled"))
+    CHECK(ncclCommGetAsyncError(ranks[0].comm, &result));
+  CHECK(cudaStreamSynchronize(ranks[1].stream));
+}
+
 static void crash_midway(void) {
   join_all();
   all_reduce(&ranks[0], COUNT);
@@ -207,7 +337,7 @@ static void overrun(void) {
 // The call never looks at its arguments.
 static void launch_kernel(void) {
   void (*launch)(void);
-  const void *symbol = dlsym(RTLD_DEFAULT, "cudaLaunchKernel");
+  const void *symbol = dlsym(RTLD_DEFAULT, is("kernel") ? "cudaLaunchKernel" : "ncclDevCommCreate");
   memcpy(&launch, &symbol, sizeof launch);
   launch();
 }
@@ -230,6 +360,16 @@ static const struct {
     {"everything", call_everything},
     {"overrun", overrun},
     {"kernel", launch_kernel},
+    {"device-api", launch_kernel},
+    {"abort-in-turn", abort_two},
+    {"abort-in-a-group", abort_two},
+    {"ungrouped-send", send_with_no_group},
+    {"in-place", misuse},
+    {"overlap", misuse},
+    {"pageable", misuse},
+    {"callback", misuse},
+    {"unpolled", sync_before_polling},
+    {"polled", sync_before_polling},
     {"fork", join_from_a_child},
     {"crash", crash_midway},
 };

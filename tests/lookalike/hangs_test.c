@@ -13,7 +13,7 @@ static const char *assert_outcome(const char *behaviour, const char *outcome) {
 
 static void sends_that_wait_for_each_other_are_a_deadlock(void **state) {
   assert_contains(assert_outcome("send-send", "deadlock"),
-                  "a thread waits in cudaStreamSynchronize on device 2");
+                  "a thread waits in ncclSend on device 2");
 }
 
 static void a_rank_that_skips_a_call_is_named_while_the_main_thread_joins(void **state) {
@@ -73,6 +73,33 @@ static void polling_an_init_does_too(void **state) {
   assert_contains(printed.out, "1 of 4 ranks called ncclCommInitRankConfig");
 }
 
+static void a_first_collective_blocks_its_thread(void **state) {
+  assert_contains(assert_outcome("first-call", "deadlock"),
+                  "a thread waits in ncclAllReduce on device 0");
+  shell_expecting(0, "NCCL_RUNTIME_CONNECT=0 rehearse exec -o calls.yaml -- " GUEST " first-call");
+  assert_contains(shell_expecting(0, "cat calls.yaml").out, "runtime_connect: false");
+}
+
+static void a_first_message_does_too(void **state) {
+  assert_contains(assert_outcome("ungrouped-send", "deadlock"),
+                  "a thread waits in ncclSend on device 0");
+}
+
+static void an_abort_waits_for_the_device_unless_a_group_ends_all_its_calls(void **state) {
+  assert_contains(assert_outcome("abort-in-turn", "deadlock"),
+                  "a thread waits in ncclCommAbort on device 0");
+  exec_guest(0, "", "abort-in-a-group");
+}
+
+static void a_hang_in_a_graph_names_the_absent_rank(void **state) {
+  assert_contains(assert_outcome("graph-skip", "deadlock"),
+                  "device 3 never arrived for all_reduce");
+}
+
+static void a_destroy_waits_for_the_graphs_of_its_communicator(void **state) {
+  assert_contains(exec_guest(1, "", "graph-kept").out, "ncclCommDestroy waits for the graphs");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sends_that_wait_for_each_other_are_a_deadlock),
@@ -88,6 +115,11 @@ int main(void) {
       shell_test(an_abort_after_the_work_is_no_hang),
       shell_test(polling_ends_at_the_timeout_with_a_diagnosis),
       shell_test(polling_an_init_does_too),
+      shell_test(a_first_collective_blocks_its_thread),
+      shell_test(a_first_message_does_too),
+      shell_test(an_abort_waits_for_the_device_unless_a_group_ends_all_its_calls),
+      shell_test(a_hang_in_a_graph_names_the_absent_rank),
+      shell_test(a_destroy_waits_for_the_graphs_of_its_communicator),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

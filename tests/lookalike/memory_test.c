@@ -94,6 +94,44 @@ static void an_address_tells_its_device(void **state) {
   assert_null(found.devicePointer);
 }
 
+static void no_bytes_are_a_null_pointer(void **state) {
+  void *address = &address;
+  assert_success(cudaMalloc(&address, 0));
+  assert_null(address);
+}
+
+static void memory_is_freed_and_copied_as_what_it_is(void **state) {
+  void *pinned;
+  int pageable = 0;
+  assert_success(cudaMallocHost(&pinned, 4));
+  assert_int_equal(cudaFree(pinned), cudaErrorInvalidValue);
+  assert_int_equal(cudaFreeHost(ranks[0].in), cudaErrorInvalidValue);
+  assert_int_equal(cudaMemcpy(&pageable, ranks[0].in, 4, cudaMemcpyHostToDevice),
+                   cudaErrorInvalidValue);
+  assert_int_equal(cudaMemcpy(ranks[0].in, &pageable, 4, cudaMemcpyDeviceToHost),
+                   cudaErrorInvalidValue);
+  assert_success(cudaFreeHost(pinned));
+}
+
+static void unknown_flags_are_refused(void **state) {
+  void *address;
+  cudaEvent_t event;
+  assert_success(cudaEventCreate(&event));
+  const cudaError_t errors[] = {cudaStreamCreateWithFlags(&(cudaStream_t){NULL}, 2),
+                                cudaEventCreateWithFlags(&event, 8),
+                                cudaEventCreateWithFlags(&event, cudaEventInterprocess),
+                                cudaEventRecordWithFlags(event, NULL, 2),
+                                cudaStreamWaitEvent(NULL, event, 2),
+                                cudaHostAlloc(&address, 4, 8),
+                                cudaMallocManaged(&address, 4, 0),
+                                cudaHostRegister(&address, 4, 16),
+                                cudaHostGetDevicePointer(&address, ranks[0].in, 1),
+                                cudaDeviceEnablePeerAccess(2, 1),
+                                cudaSetDeviceFlags(256)};
+  for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
+    assert_int_equal(errors[i], cudaErrorInvalidValue);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ranks_test(an_error_is_kept_until_it_is_fetched),
@@ -104,6 +142,9 @@ int main(void) {
       ranks_test(pageable_memory_is_read_at_once_and_pinned_memory_in_turn),
       ranks_test(memory_is_copied_between_devices),
       ranks_test(an_address_tells_its_device),
+      ranks_test(no_bytes_are_a_null_pointer),
+      ranks_test(memory_is_freed_and_copied_as_what_it_is),
+      ranks_test(unknown_flags_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,9 +3,9 @@
 #ifndef TESTS_LOOKALIKE_RANKS_H
 #define TESTS_LOOKALIKE_RANKS_H
 
-#include <limits.h>
+#include <stdlib.h>
 
-#include "nccl/abi.h"
+#include "lookalike/config.h"
 #include "support/check.h"
 
 enum {
@@ -39,6 +39,9 @@ static inline int *new_ints(void) {
 
 static inline int make_ranks(void **state) {
   ncclComm_t comms[RANKS];
+  // One thread makes the ranks' calls in turn, so none may wait to connect.
+  assert_success(setenv("NCCL_RUNTIME_CONNECT", "0", 1));
+  assert_success(setenv("REHEARSE_FIRST_USE_BLOCKS_HOST", "0", 1));
   assert_success(ncclCommInitAll(comms, RANKS, NULL));
   for (int index = 0; index < RANKS; index++) {
     assert_success(cudaSetDevice(index));
@@ -65,8 +68,10 @@ static inline void release(void) {
     assert_success(sum_first(r, r->comm));
 }
 
-static inline ncclConfig_t config_with(int blocking) {
-  return (ncclConfig_t){sizeof(ncclConfig_t), 0xcafebeef, 0, blocking, INT_MIN, INT_MIN, INT_MIN};
+static inline ncclResult_t state_of(ncclComm_t comm) {
+  ncclResult_t error;
+  assert_success(ncclCommGetAsyncError(comm, &error));
+  return error;
 }
 
 #endif

@@ -133,6 +133,56 @@ static void a_group_cannot_mix_blocking_and_nonblocking_inits(void **state) {
   assert_invalid(ncclGroupEnd());
 }
 
+static ncclResult_t init_alone(ncclConfig_t config) {
+  ncclUniqueId id;
+  assert_success(ncclGetUniqueId(&id));
+  return ncclCommInitRankConfig(&(ncclComm_t){NULL}, 1, id, 0, &config);
+}
+
+static void each_field_of_a_config_has_its_range(void **state) {
+  ncclConfig_t c = config_with(1);
+  const struct {
+    int *field;
+    int wrong;
+    int right;
+  } cases[] = {
+      {&c.cgaClusterSize, -1, 0},   {&c.maxCTAs, 0, 1},       {&c.minCTAs, 0, 1},
+      {&c.splitShare, 5, 1},        {&c.collnetEnable, 2, 0}, {&c.CTAPolicy, 3, 2},
+      {&c.shrinkShare, -1, 1},      {&c.nvlsCTAs, 0, 1},      {&c.nChannelsPerNetPeer, 65, 64},
+      {&c.nvlinkCentricSched, 2, 1}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    *cases[i].field = cases[i].wrong;
+    assert_invalid(init_alone(c));
+    *cases[i].field = cases[i].right;
+    assert_success(init_alone(c));
+  }
+  c.nvlsCTAs = 0;
+  c.version = 22600;
+  assert_success(init_alone(c));
+  c.splitShare = 5;
+  c.size = offsetof(ncclConfig_t, splitShare);
+  assert_success(init_alone(c));
+}
+
+static void an_id_comes_from_nccl_and_serves_once(void **state) {
+  ncclComm_t comm;
+  ncclUniqueId id = {""};
+  assert_int_equal(ncclCommInitRank(&comm, 1, id, 0), ncclSystemError);
+  assert_success(ncclGetUniqueId(&id));
+  assert_success(ncclCommInitRank(&comm, 1, id, 0));
+  assert_int_equal(ncclCommInitRank(&comm, 1, id, 0), ncclRemoteError);
+}
+
+static void an_overlap_that_is_not_in_place_leaves_no_right_value(void **state) {
+  for (const rank *r = ranks; r < ranks + RANKS; r++) {
+    assert_success(ncclAllGather(r->in, r->in, 1, ncclInt32, r->comm, r->stream));
+    assert_success(ncclAlltoAll(r->in + 4, r->in + 4, 1, ncclInt32, r->comm, r->stream));
+  }
+  assert_ints(ranks[0].in, 10, 20, 30, 40);
+  assert_int_not_equal(ranks[1].in[0], 10);
+  assert_int_not_equal(ranks[0].in[4], 14);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ranks_test(null_handles_get_nccls_answers),
@@ -146,6 +196,9 @@ int main(void) {
       ranks_test(init_checks_its_arguments),
       ranks_test(init_checks_its_config),
       ranks_test(a_group_cannot_mix_blocking_and_nonblocking_inits),
+      ranks_test(each_field_of_a_config_has_its_range),
+      ranks_test(an_id_comes_from_nccl_and_serves_once),
+      ranks_test(an_overlap_that_is_not_in_place_leaves_no_right_value),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

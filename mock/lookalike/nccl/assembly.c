@@ -29,9 +29,9 @@ static void journal_clique(rh_lookalike *state, uint32_t number, const rh_device
   rh_text text = {.arena = &scratch};
   const char *list;
   for (size_t i = 0; i < devices->count; i++)
-    rh_text_add(&text, "%s%d", i ? ", " : "", devices->items[i].value);
+    rh_text_add(&text, "\t%d", devices->items[i].value);
   RH_INSIST(state, rh_text_finish(&text, &list));
-  rh_journal_write(state, "clique\tc%u: {groups: [[%s]], id: %u}", number, list, number);
+  rh_journal_write(state, "clique\t%u%s", number, list);
   rh_arena_free(&scratch);
 }
 
@@ -64,12 +64,13 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
     comm->count = count;
     comm->clique = number;
     comm->siblings = siblings;
+    comm->error = rh_read_environment(state, comm);
     comm->ready = rh_virtual_clique_join(state->world, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
     // Any other handle was set by its call, and may have gone out of scope since.
     if (members[rank].parent)
       *members[rank].handle = comm;
-    rh_journal_write(state, "thunk\t%d\tacquire: {clique: c%u}", comm->gpu->ordinal, number);
+    rh_journal_write(state, "thunk\t%d\tacquire\tclique\tc%u", comm->gpu->ordinal, number);
   }
 }
 
@@ -107,6 +108,8 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
   const int count = call->comm->count;
   const int position = call->comm->rank;
   const rh_key key = key_of(call);
+  if (!parent && !rh_is_known_id(state, &call->id))
+    return rh_warn(state, ncclSystemError, "the id is not one that ncclGetUniqueId gave");
   assembly *a;
   RH_INSIST(state, RH_ENSURE(&state->formations, &state->arena, key, a));
   if (!a->entrants) {
@@ -114,6 +117,10 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
                     .devices = call->survivors};
     RH_INSIST(state, RH_NEW(&state->arena, a->entrants, (size_t)count));
   }
+  // NCCL's root closes its socket once all ranks have come.
+  if (a->arrived == a->count)
+    return rh_warn(state, ncclRemoteError,
+                   "the id has made a communicator already; each needs a new ncclGetUniqueId");
   // NCCL would hang here, or lose a socket.
   if (a->count != count || a->entrants[position].comm)
     return rh_warn(state, ncclInvalidUsage,
@@ -126,7 +133,8 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
     parent->unfinished_splits++;
   }
   if (++a->arrived == count) {
-    rh_map_remove(&state->formations, key);
+    if (parent)
+      rh_map_remove(&state->formations, key);
     conclude(state, a);
   }
   return ncclSuccess;
@@ -175,42 +183,22 @@ void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter) {
     journal_clique(state, number, &a->devices);
   for (int rank = 0; is_writable && rank < a->count; rank++)
     if (a->entrants[rank].comm)
-      rh_journal_write(state, "thunk\t%d\t%s: {name: %s, clique: c%u}",
+      rh_journal_write(state, "thunk\t%d\t%s\tname\t%s\tclique\tc%u",
                        a->entrants[rank].comm->gpu->ordinal, a->split ? "barrier" : "acquire",
                        a->call, number);
 }
 
-static bool is_nonblocking(const rh_deferred *call) {
-  return (call->parent ? call->parent : call->comm)->is_nonblocking;
-}
-
-static bool mixes_modes(const rh_deferred *calls, size_t count) {
-  bool has_mode[2] = {false};
-  for (size_t i = 0; i < count; i++)
-    has_mode[is_nonblocking(&calls[i])] |= calls[i].handle != NULL;
-  return has_mode[0] && has_mode[1];
-}
-
-ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
-  if (mixes_modes(calls, count))
-    return rh_warn(state, ncclInvalidArgument,
-                   "a group mixes blocking and nonblocking communicators");
+ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks) {
   ncclResult_t result = ncclSuccess;
-  for (size_t i = 0; i < count && result == ncclSuccess; i++)
-    if (calls[i].handle)
-      result = arrive(state, &calls[i]);
-  for (size_t i = 0; i < count && (result == ncclSuccess || result == ncclInProgress); i++) {
-    rh_deferred *call = &calls[i];
-    if (!call->handle)
+  for (rh_deferred *call = calls; call < calls + count && result == ncclSuccess; call++)
+    if (call->kind == RH_DEFERRED_JOINING)
+      result = arrive(state, call);
+  for (rh_deferred *call = calls; blocks && call < calls + count && result == ncclSuccess; call++) {
+    if (call->kind != RH_DEFERRED_JOINING)
       continue;
-    if (is_nonblocking(call)) {
-      result = call->parent || call->comm->ready ? result : ncclInProgress;
-      continue;
-    }
     rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, is_whole,
                                        .journal = rh_journal_assembly});
-    if (call->comm->error != ncclSuccess)
-      result = call->comm->error;
+    result = call->comm->error;
   }
   return result;
 }

@@ -3,7 +3,6 @@
 
 #include "lookalike/nccl/communicator.h"
 #include "nccl/types.h"
-#include "runtime/thunk.h"
 
 typedef struct request {
   const char *call;
@@ -24,6 +23,8 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_deferred *ca
     return result;
   if (r->comm->is_stopped)
     return rh_warn(state, ncclInvalidUsage, "the communicator has been revoked");
+  if (r->comm->is_finalized)
+    return rh_warn(state, ncclInvalidUsage, "the communicator has been finalized");
   if ((unsigned)r->type >= ncclNumTypes || r->peer < 0 || r->peer >= r->comm->count ||
       r->count > SIZE_MAX / 8 / (size_t)r->comm->count)
     return rh_warn(state, ncclInvalidArgument, "the type, count, root or peer is out of range");
@@ -51,12 +52,37 @@ static rh_region region_of(rh_lookalike *state, const request *r, const void *ad
   if (region.count && !address)
     rh_lookalike_end(state, RH_OUTCOME_ERROR, "%s on device %d is given a NULL buffer", r->call,
                      r->comm->gpu->ordinal);
+  if (region.count && r->comm->count > 1 && !rh_find_allocation(state, address))
+    rh_lookalike_misuse(state,
+                        "%s on device %d is given a buffer that a GPU cannot reach: "
+                        "pageable host memory, or memory that was freed",
+                        r->call, r->comm->gpu->ordinal);
   if (region.count) {
     rh_check_bounds(state, r->call, address,
                     region.count * rh_type_size(rh_types_of_nccl[r->type]));
     memcpy(&region.address, &address, sizeof address); // a region does not tell inputs by const
   }
   return region;
+}
+
+// NCCL works in place only where the smaller buffer is this rank's block of the larger one.
+static bool overlaps_wrongly(rh_lookalike *state, const request *r, uint64_t in_count,
+                             uint64_t out_count) {
+  const size_t size = rh_type_size(rh_types_of_nccl[r->type]);
+  const uintptr_t in = (uintptr_t)r->in;
+  const uintptr_t out = (uintptr_t)r->out;
+  if (!in_count || !out_count || in >= out + out_count * size || out >= in + in_count * size)
+    return false;
+  const size_t block = (size_t)r->comm->rank * r->count * size;
+  const bool has_place = r->kind != RH_THUNK_ALL_TO_ALL || r->comm->count == 1;
+  if (has_place &&
+      in + (in_count > out_count ? block : 0) == out + (out_count > in_count ? block : 0))
+    return false;
+  rh_lookalike_misuse(
+      state, "the buffers of %s on device %d overlap, %s, so its output is undefined", r->call,
+      r->comm->gpu->ordinal,
+      has_place ? "but not as NCCL needs for a call in place" : "but it does not work in place");
+  return true;
 }
 
 static ncclResult_t defer(rh_lookalike *state, const request *r) {
@@ -81,6 +107,7 @@ static ncclResult_t defer(rh_lookalike *state, const request *r) {
           region_of(state, r, r->out, kind != RH_THUNK_SEND && (kind != RH_THUNK_REDUCE || is_root),
                     kind == RH_THUNK_ALL_GATHER || kind == RH_THUNK_ALL_TO_ALL),
   };
+  call.is_undefined = overlaps_wrongly(state, r, call.operation.in.count, call.operation.out.count);
   rh_defer(state, &call);
   return ncclSuccess;
 }
@@ -94,6 +121,11 @@ static ncclResult_t issue(request r) {
 static ncclResult_t issue_star(request r) {
   rh_lookalike *state = rh_lookalike_enter();
   ncclResult_t result = r.count ? defer(state, &r) : check(state, &r, &(rh_deferred){0});
+  if (result == ncclSuccess && r.peer == r.comm->rank) {
+    const uint64_t whole = r.count * (size_t)r.comm->count;
+    const bool gathers = r.kind == RH_THUNK_SEND;
+    overlaps_wrongly(state, &r, gathers ? r.count : whole, gathers ? whole : r.count);
+  }
   request at_root = r;
   at_root.kind = r.kind == RH_THUNK_SEND ? RH_THUNK_RECV : RH_THUNK_SEND;
   for (at_root.peer = 0;

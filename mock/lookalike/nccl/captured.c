@@ -6,10 +6,6 @@
 // The calls of one group that one graph captured.
 typedef RH_VECTOR(rh_deferred) captured_group;
 
-static bool communicates(const rh_deferred *call) {
-  return !call->handle && call->comm;
-}
-
 static ncclResult_t check_mixing(rh_lookalike *state, const rh_deferred *a, const rh_deferred *b) {
   if (a->comm == b->comm && a->stream->capture != b->stream->capture)
     return rh_warn(
@@ -26,7 +22,7 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, siz
   rh_map firsts = {0}; // by rank, and by what the ranks share
   ncclResult_t result = ncclSuccess;
   for (size_t i = 0; state->captures && i < count && result == ncclSuccess; i++) {
-    if (!communicates(&calls[i]))
+    if (!rh_is_communication(&calls[i]))
       continue;
     const cudaError_t error = rh_stream_check(state, calls[i].stream);
     if (error != cudaSuccess)
@@ -77,7 +73,7 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_def
   captured_group *group;
   RH_INSIST(state, RH_NEW(arena, group, 1));
   for (rh_deferred *call = calls; call < calls + count; call++) {
-    if (!communicates(call) || call->stream->capture != capture)
+    if (!rh_is_communication(call) || call->stream->capture != capture)
       continue;
     call->branch = call->stream->branch;
     call->comm->captured_calls++;
@@ -97,6 +93,6 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_def
 
 void rh_capture_calls(rh_lookalike *state, rh_deferred *calls, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (communicates(&calls[i]) && calls[i].stream->capture)
+    if (rh_is_communication(&calls[i]) && calls[i].stream->capture)
       capture_group(state, calls[i].stream->capture, calls + i, count - i);
 }

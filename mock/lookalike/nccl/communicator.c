@@ -1,11 +1,13 @@
-// The end of a communicator's life, and NCCL's other calls that move no data.
+// NCCL's calls that move no data, and neither make nor end a communicator.
 #include "lookalike/nccl/communicator.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "lookalike/journal.h"
 #include "nccl/types.h"
+
+#define ID_PREFIX "rehearse look-alike "
 
 enum {
   NCCL_VERSION = 22809,
@@ -38,10 +40,16 @@ ncclResult_t ncclGetVersion(int *version) {
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
   rh_lookalike *state = rh_lookalike_enter();
   ncclUniqueId made = {""};
-  snprintf(made.internal, sizeof made.internal, "rehearse look-alike %u", state->id_count++);
+  snprintf(made.internal, sizeof made.internal, ID_PREFIX "%u", state->id_count++);
   if (id)
     *id = made;
   return rh_nccl_leave(state, id ? ncclSuccess : ncclInvalidArgument);
+}
+
+bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id) {
+  const size_t start = strlen(ID_PREFIX);
+  return !id->internal[sizeof id->internal - 1] && strncmp(id->internal, ID_PREFIX, start) == 0 &&
+         strtoul(id->internal + start, NULL, 10) < state->id_count;
 }
 
 ncclResult_t ncclMemAlloc(void **address, size_t bytes) {
@@ -53,110 +61,14 @@ ncclResult_t ncclMemFree(void *address) {
 }
 
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
+  if (comm && !comm->is_destroyed && comm->unpolled_group)
+    return rh_warn(state, ncclInvalidArgument,
+                   "the communicator is used before ncclCommGetAsyncError gave ncclSuccess for its "
+                   "previous call");
   if (!comm || comm->is_destroyed || !comm->ready)
     return rh_warn(state, ncclInvalidArgument,
                    "the communicator is NULL, destroyed, or not yet made");
   return comm->error;
-}
-
-static bool is_busy(ncclComm_t comm) {
-  return comm->ready && ((const rh_virtual_communicator *)comm->ready)->queue->first;
-}
-
-// NCCL keeps a captured call's resources until its graph is gone. Finalizing waits for that, and so
-// does the last of a process's ranks to be destroyed or aborted, on behalf of them all.
-static bool awaits_graphs(ncclComm_t comm) {
-  if (comm->is_destroyed)
-    return comm->siblings && !comm->siblings->undestroyed && comm->siblings->captured_calls;
-  return comm->is_finalized && comm->captured_calls;
-}
-
-static bool is_idle(const rh_waiter *waiter) {
-  return !is_busy(waiter->object) && !awaits_graphs(waiter->object);
-}
-
-static void journal_drain(rh_lookalike *state, const rh_waiter *waiter) {
-  if (awaits_graphs(waiter->object))
-    rh_journal_write(state,
-                     "note\t%s waits for the graphs that captured calls of the communicator; "
-                     "destroy them, and their executables, first",
-                     waiter->call);
-}
-
-// An abort with nothing to end is left out of the journal: a scenario's host would come to it
-// early, and end calls that had finished here.
-void rh_stop_comm(rh_lookalike *state, ncclComm_t comm) {
-  if (!comm->ready || comm->is_stopped)
-    return;
-  if (is_busy(comm))
-    rh_journal_write(state, "thunk\t%d\tabort: {clique: c%u}", comm->gpu->ordinal, comm->clique);
-  comm->is_stopped = true;
-  RH_INSIST(state, rh_communicator_abort(comm->ready));
-}
-
-static ncclResult_t refuse_ended(rh_lookalike *state) {
-  return rh_nccl_leave(state, rh_warn(state, ncclInvalidArgument,
-                                      "the communicator has been finalized, revoked or destroyed"));
-}
-
-// Leaves the call, once the communicator's work is done.
-static ncclResult_t drain(rh_lookalike *state, ncclComm_t comm, const char *call) {
-  rh_block_thread(state, (rh_waiter){call, comm->gpu, comm, is_idle, .journal = journal_drain});
-  return rh_nccl_leave(state, ncclSuccess);
-}
-
-ncclResult_t ncclCommFinalize(ncclComm_t comm) {
-  if (!comm)
-    return ncclSuccess;
-  rh_lookalike *state = rh_lookalike_enter();
-  if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
-    return refuse_ended(state);
-  comm->is_finalized = true;
-  return comm->is_nonblocking && is_busy(comm) ? rh_nccl_leave(state, ncclInProgress)
-                                               : drain(state, comm, __func__);
-}
-
-ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
-  if (!comm || flags)
-    return comm ? ncclInvalidArgument : ncclSuccess;
-  rh_lookalike *state = rh_lookalike_enter();
-  if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
-    return refuse_ended(state);
-  rh_stop_comm(state, comm);
-  return drain(state, comm, __func__);
-}
-
-// Its memory stays, so that a later use is an error code and no crash.
-static ncclResult_t destroy(ncclComm_t comm, const char *call, bool aborts) {
-  rh_lookalike *state = rh_lookalike_enter();
-  if (comm->is_destroyed)
-    return refuse_ended(state);
-  if (aborts)
-    rh_stop_comm(state, comm);
-  comm->is_destroyed = true;
-  if (comm->siblings)
-    comm->siblings->undestroyed--;
-  return drain(state, comm, call);
-}
-
-ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  return comm ? destroy(comm, __func__, false) : ncclSuccess;
-}
-
-ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  return comm ? destroy(comm, __func__, true) : ncclSuccess;
-}
-
-ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
-  rh_lookalike *state = rh_lookalike_enter();
-  if (!comm || comm->is_destroyed || !error)
-    return rh_nccl_leave(state, ncclInvalidArgument);
-  const bool is_under_way =
-      !comm->ready || comm->unfinished_splits || (comm->is_finalized && is_busy(comm));
-  *error = comm->error == ncclSuccess && is_under_way ? ncclInProgress : comm->error;
-  if (*error == ncclInProgress)
-    rh_note_poll(state, (rh_waiter){__func__, comm->gpu, comm, .journal = rh_journal_assembly});
-  return (ncclResult_t)rh_lookalike_leave_unchanged(state, ncclSuccess);
 }
 
 static ncclResult_t check_query(ncclComm_t comm, const void *answer) {
@@ -197,11 +109,14 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle) {
 
 ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes,
                                     ncclWindow_t *window, int flags) {
-  (void)bytes;
   (void)flags;
-  if (window)
+  rh_lookalike *state = rh_lookalike_enter();
+  const ncclResult_t result = window ? rh_check_comm(state, comm) : ncclInvalidArgument;
+  if (window && result == ncclSuccess && address && bytes) {
     *window = address;
-  return check_query(comm, window);
+    rh_defer(state, &(rh_deferred){__func__, RH_DEFERRED_WINDOW, .comm = comm});
+  }
+  return rh_leave_grouped(state, comm, result);
 }
 
 ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {

@@ -6,6 +6,7 @@
 #include "base/ranges.h"
 #include "lookalike/blocking.h"
 #include "lookalike/capture.h"
+#include "runtime/thunk.h"
 
 // ncclRedOpCreatePreMulSum's.
 typedef struct rh_scaling {
@@ -21,6 +22,16 @@ typedef struct rh_siblings {
   uint64_t captured_calls;
 } rh_siblings;
 
+enum {
+  RH_TUNED_FUNCTIONS = 5
+};
+
+// What NCCL_ALGO and NCCL_PROTO leave to each collective, as sets of bits.
+typedef struct rh_tuning {
+  uint8_t algorithms[RH_TUNED_FUNCTIONS];
+  uint8_t protocols[RH_TUNED_FUNCTIONS];
+} rh_tuning;
+
 struct ncclComm {
   rh_gpu *gpu;
   int rank;
@@ -28,7 +39,7 @@ struct ncclComm {
   bool is_nonblocking;
   bool is_finalized;
   bool is_destroyed;
-  bool is_stopped;              // by an abort, a revoke or a shrink
+  bool is_stopped;              // by an abort or a revoke
   struct rh_assembly *assembly; // the latest that it came to, to be made or to make a child
   ncclResult_t error;           // the asynchronous one
   rh_communicator *ready;       // NULL until all ranks have come
@@ -38,16 +49,37 @@ struct ncclComm {
   uint32_t splits;
   uint32_t unfinished_splits;
   RH_VECTOR(rh_scaling) scalings;
+  rh_tuning tuning;
+
+  bool has_rings;            // it has made its first collective, or was connected when it was made
+  bool has_all_peers;        // it has made an all-to-all, or its messages need no connection
+  uint32_t peer_connections; // one for each peer and direction that it has used
+  uint32_t windows;
+  uint32_t waiting_calls; // in groups that wait for connections
+
+  // The number of its nonblocking group until a poll has seen that end, else 0. The communicators
+  // of the group form a ring.
+  uint64_t unpolled_group;
+  ncclComm_t next_in_group;
 };
 
-// A call that waits for the end of its group: a rank that joins a communicator, or communication.
+typedef enum rh_deferred_kind {
+  RH_DEFERRED_COMMUNICATION,
+  RH_DEFERRED_JOINING, // a rank that joins a communicator
+  RH_DEFERRED_WINDOW,
+  RH_DEFERRED_ENDING, // a finalize, revoke or destroy
+  RH_DEFERRED_ABORT
+} rh_deferred_kind;
+
+// A call that waits for the end of its group.
 typedef struct rh_deferred {
   const char *call;
-  ncclComm_t comm;
+  rh_deferred_kind kind;
+  ncclComm_t comm; // NULL once communication is launched
 
   ncclUniqueId id;
   ncclComm_t parent;
-  ncclComm_t *handle; // NULL for communication
+  ncclComm_t *handle;
   int color;
   int key;
   rh_device_set survivors; // of a shrink
@@ -56,20 +88,45 @@ typedef struct rh_deferred {
   cudaStream_t stream;
   uint32_t branch; // of the stream, once the call is captured
   bool is_scaled;
+  bool is_undefined; // its output is, since its buffers overlap
   rh_scaling scaling;
+
+  bool cuts_calls; // an abort that found calls unfinished
 } rh_deferred;
+
+static inline bool rh_is_communication(const rh_deferred *call) {
+  return call->kind == RH_DEFERRED_COMMUNICATION && call->comm;
+}
 
 // Keeps the reason for ncclGetLastError, and yields `result`.
 ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason);
 
-// ncclInvalidArgument for one that is NULL, destroyed or not yet made.
+// ncclInvalidArgument for one that is NULL, destroyed, not yet made, or still to be polled.
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm);
 
-// Makes its calls end where they are, with their outputs undefined.
-void rh_stop_comm(rh_lookalike *state, ncclComm_t comm);
+// Ends its calls where they are, and waits for that. It can be used again.
+void rh_interrupt_comm(rh_lookalike *state, ncclComm_t comm, const char *call);
 
-// A waiter's `journal`, for an `object` that is a communicator whose assembly may never be whole.
+// Whether it has yet to finish what a finalize, revoke or destroy waits for.
+bool rh_is_ending(ncclComm_t comm);
+
+// Whether ncclGetUniqueId gave it.
+bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id);
+
+// Reads the environment for a new communicator.
+ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm);
+
+// ncclInvalidUsage if no algorithm is left for the call.
+ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_deferred *call);
+
+// These two write what a communicator waits for, if it may never come: the rest of its ranks, or
+// its peers' first calls. The first is a waiter's `journal`, whose `object` is the communicator.
 void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter);
+void rh_journal_connections(rh_lookalike *state, ncclComm_t comm);
+
+// Writes the communication of a group that is for one GPU.
+void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_deferred *calls,
+                      size_t count);
 
 // Adds to the thread's group.
 void rh_defer(rh_lookalike *state, const rh_deferred *deferred);
@@ -77,8 +134,16 @@ void rh_defer(rh_lookalike *state, const rh_deferred *deferred);
 // Leaves a call that may have deferred something. Outside a group, it is a group of one.
 ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t result);
 
-// Carry out a group's calls, of either sort.
-ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count);
+// Each carries out a group's calls of its sort, and waits for them if the group `blocks`.
+ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks);
+ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks);
+void rh_end_all(rh_lookalike *state, const rh_deferred *calls, size_t count, bool blocks);
+
+// Launches the groups whose connections are made, and drops those that an abort has ended.
+void rh_resume_groups(rh_lookalike *state);
+
+// Checks a group's communication before it connects, and launches or captures it afterwards.
+ncclResult_t rh_check_calls(rh_lookalike *state, const rh_deferred *calls, size_t count);
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count);
 
 // Launches calls whose streams are not captured, and strikes them off.

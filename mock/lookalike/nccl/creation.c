@@ -1,27 +1,69 @@
 // NCCL's calls that make communicators: checks their arguments, and defers them to the end of their
 // group.
 #include <stdlib.h>
+#include <string.h>
 
 #include "lookalike/nccl/communicator.h"
 
 #define CONFIG_MAGIC 0xcafebeefU
 #define CONFIG_UNSET INT32_MIN
 
-// An unset maxCTAs is the least of all numbers, so NCCL refuses a minCTAs that stands alone.
-static bool is_valid(const ncclConfig_t *config) {
-  return config->magic == CONFIG_MAGIC &&
-         (config->blocking == CONFIG_UNSET || (unsigned)config->blocking <= 1) &&
-         config->minCTAs <= config->maxCTAs;
+enum {
+  MOST_CHANNELS = 64
+};
+
+// The fields that NCCL checks, each with the first version whose programs set it.
+static const struct {
+  const char *name;
+  size_t offset;
+  unsigned version;
+  int least;
+  int most;
+} fields[] = {
+#define FIELD(name, version, least, most) \
+  { #name, offsetof(ncclConfig_t, name), version, least, most }
+    FIELD(blocking, 21400, 0, 1),
+    FIELD(cgaClusterSize, 21700, 0, INT32_MAX),
+    FIELD(minCTAs, 21700, 1, INT32_MAX),
+    FIELD(maxCTAs, 21700, 1, INT32_MAX),
+    FIELD(splitShare, 0, 0, 1),
+    FIELD(collnetEnable, 22700, 0, 1),
+    FIELD(CTAPolicy, 22700, 0, 2),
+    FIELD(shrinkShare, 22700, 0, 1),
+    FIELD(nvlsCTAs, 22700, 1, INT32_MAX),
+    FIELD(nChannelsPerNetPeer, 22800, 1, MOST_CHANNELS),
+    FIELD(nvlinkCentricSched, 22800, 0, 1),
+};
+
+static ncclResult_t read_config(rh_lookalike *state, const ncclConfig_t *given, bool *blocks) {
+  if (given->size < offsetof(ncclConfig_t, blocking) || given->magic != CONFIG_MAGIC)
+    return rh_warn(state, ncclInvalidArgument, "the config lacks NCCL_CONFIG_INITIALIZER");
+  ncclConfig_t config = {0};
+  for (size_t i = 0; i < RH_LENGTH(fields); i++) {
+    int value = CONFIG_UNSET;
+    if (given->version >= fields[i].version && fields[i].offset + sizeof value <= given->size)
+      memcpy(&value, (const char *)given + fields[i].offset, sizeof value);
+    if (value != CONFIG_UNSET && (value < fields[i].least || value > fields[i].most))
+      return rh_warn(state, ncclInvalidArgument,
+                     rh_phrase_of("the config's %s cannot be %d", fields[i].name, value).text);
+    memcpy((char *)&config + fields[i].offset, &value, sizeof value);
+  }
+  // An unset maxCTAs is the least of all numbers, so NCCL refuses a minCTAs that stands alone.
+  if (config.minCTAs > config.maxCTAs)
+    return rh_warn(state, ncclInvalidArgument,
+                   "the config's minCTAs needs a maxCTAs that is no less");
+  *blocks = config.blocking != 0;
+  return ncclSuccess;
 }
 
 static ncclResult_t defer_joining(rh_lookalike *state, rh_deferred call, struct ncclComm model,
                                   const ncclConfig_t *config) {
-  if (config && !is_valid(config))
-    return rh_warn(state, ncclInvalidArgument,
-                   "the config lacks NCCL_CONFIG_INITIALIZER, `blocking` is not 0 or 1, or minCTAs "
-                   "is past maxCTAs");
-  if (config)
-    model.is_nonblocking = config->blocking == 0;
+  bool blocks = !model.is_nonblocking;
+  const ncclResult_t result = config ? read_config(state, config, &blocks) : ncclSuccess;
+  if (result != ncclSuccess)
+    return result;
+  model.is_nonblocking = !blocks;
+  call.kind = RH_DEFERRED_JOINING;
   const char *blocking = getenv("NCCL_COMM_BLOCKING");
   if (blocking && (*blocking == '0' || *blocking == '1'))
     model.is_nonblocking = *blocking == '0';
@@ -77,6 +119,12 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices) {
   return rh_leave_grouped(state, NULL, result);
 }
 
+// Unlike other calls, these answer success even if the parent has yet to be polled.
+static ncclResult_t leave_parent(rh_lookalike *state, ncclComm_t parent, ncclResult_t result) {
+  result = rh_leave_grouped(state, parent, result);
+  return result == ncclInProgress ? ncclSuccess : result;
+}
+
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
                            ncclConfig_t *config) {
   rh_lookalike *state = rh_lookalike_enter();
@@ -87,7 +135,7 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *chil
         (struct ncclComm){comm->gpu, comm->rank, comm->count,
                           .is_nonblocking = comm->is_nonblocking},
         config);
-  return rh_leave_grouped(state, comm, result);
+  return leave_parent(state, comm, result);
 }
 
 static int compare_ranks(const void *a, const void *b) {
@@ -124,6 +172,6 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int *excluded, int excluded_count, 
     result = shrink(state, (rh_deferred){__func__, .parent = comm, .handle = child}, excluded,
                     (size_t)excluded_count, config);
   if (result == ncclSuccess && (flags & NCCL_SHRINK_ABORT))
-    rh_stop_comm(state, comm);
-  return rh_leave_grouped(state, comm, result);
+    rh_interrupt_comm(state, comm, __func__);
+  return leave_parent(state, comm, result);
 }

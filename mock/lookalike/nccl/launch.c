@@ -6,11 +6,11 @@
 #include "host/reduce.h"
 #include "lookalike/journal.h"
 #include "lookalike/nccl/communicator.h"
+#include "runtime/arguments.h"
 #include "runtime/context.h"
-#include "runtime/thunk.h"
 
 static bool is_on(const rh_deferred *call, const rh_gpu *gpu) {
-  return !call->handle && call->comm && call->comm->gpu == gpu;
+  return rh_is_communication(call) && call->comm->gpu == gpu;
 }
 
 // A rank's messages to itself must pair up within their group.
@@ -50,42 +50,60 @@ static void scale_input(rh_lookalike *state, rh_deferred *call) {
   in->address = copy;
 }
 
-static void add_thunk(rh_lookalike *state, rh_text *text, const rh_deferred *call) {
+static void journal_call(rh_lookalike *state, const rh_deferred *call) {
   const rh_operation *operation = &call->operation;
-  const uint32_t taken = rh_arguments_taken(operation->kind);
+  const rh_thunk_kind kind = operation->kind;
   // A rank that only reads or only writes names that slice for both.
   const rh_region *in = operation->in.count ? &operation->in : &operation->out;
   const rh_region *out = operation->out.count ? &operation->out : in;
-  rh_text_add(text, "%s: {clique: c%u", rh_thunk_kind_name(operation->kind), call->comm->clique);
-  if (taken & RH_ARG_IN)
-    rh_text_add(text, ", in: %s",
-                rh_journal_slice(state, in->address, in->count, operation->type).text);
-  if (taken & RH_ARG_OUT)
-    rh_text_add(text, ", out: %s",
-                rh_journal_slice(state, out->address, out->count, operation->type).text);
-  if (operation->op != RH_SUM)
-    rh_text_add(text, ", op: %s", rh_reduction_name(operation->op));
-  if (taken & (RH_ARG_ROOT | RH_ARG_PEER))
-    rh_text_add(text, ", %s: %d", taken & RH_ARG_ROOT ? "root" : "peer", operation->peer.value);
-  rh_text_add(text, ", stream: %s}", rh_stream_name(call->stream).text);
-}
-
-static void journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_deferred *calls,
-                          size_t count) {
   rh_arena scratch = {0};
   rh_text text = {.arena = &scratch};
-  const char *thunks;
-  size_t added = 0;
-  for (size_t i = 0; i < count; i++) {
-    if (!is_on(&calls[i], gpu))
-      continue;
-    rh_text_add(&text, "%s", added++ ? ", " : "");
-    add_thunk(state, &text, &calls[i]);
-  }
-  RH_INSIST(state, rh_text_finish(&text, &thunks));
-  rh_journal_write(state, "thunk\t%d\t%s%s%s", gpu->ordinal, added > 1 ? "group: {do: [" : "",
-                   thunks, added > 1 ? "]}" : "");
+  const char *arguments;
+  rh_text_add(&text, "clique\tc%u", call->comm->clique);
+  if (rh_thunk_takes(kind, RH_ARGUMENT_IN))
+    rh_text_add(&text, "\tin\t%s",
+                rh_journal_slice(state, in->address, in->count, operation->type).text);
+  if (rh_thunk_takes(kind, RH_ARGUMENT_OUT))
+    rh_text_add(&text, "\tout\t%s",
+                rh_journal_slice(state, out->address, out->count, operation->type).text);
+  if (operation->op != RH_SUM)
+    rh_text_add(&text, "\top\t%s", rh_reduction_name(operation->op));
+  if (rh_is_message(kind) || rh_thunk_takes(kind, RH_ARGUMENT_ROOT))
+    rh_text_add(&text, "\t%s\t%d", rh_is_message(kind) ? "peer" : "root", operation->peer.value);
+  RH_INSIST(state, rh_text_finish(&text, &arguments));
+  rh_journal_write(state, "thunk\t%d\t%s\t%s\tstream\t%s", call->comm->gpu->ordinal,
+                   rh_thunk_kind_name(operation->kind), arguments,
+                   rh_stream_name(call->stream).text);
   rh_arena_free(&scratch);
+}
+
+void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_deferred *calls,
+                      size_t count) {
+  size_t own = 0;
+  for (size_t i = 0; i < count; i++)
+    own += is_on(&calls[i], gpu);
+  if (own > 1)
+    rh_journal_write(state, "open\t%d\tgroup", gpu->ordinal);
+  for (size_t i = 0; i < count; i++)
+    if (is_on(&calls[i], gpu))
+      journal_call(state, &calls[i]);
+  if (own > 1)
+    rh_journal_write(state, "close\t%d", gpu->ordinal);
+}
+
+static void spoil(rh_action *action) {
+  memset(action->to, RH_UNDEFINED_BYTE, action->size);
+}
+
+static void clean_up(rh_lookalike *state, rh_deferred *call) {
+  const rh_operation *operation = &call->operation;
+  if (call->is_scaled)
+    rh_action_enqueue(state, call->stream, (rh_action){do_nothing, .owned = operation->in.address});
+  if (call->is_undefined)
+    rh_action_enqueue(state, call->stream,
+                      (rh_action){spoil, .to = operation->out.address,
+                                  .size = operation->out.count * rh_type_size(operation->type)});
+  call->comm = NULL;
 }
 
 // Launches the calls that are for one GPU, and strikes them off.
@@ -95,7 +113,7 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_deferred *calls
     if (is_on(&calls[i], gpu))
       rh_stream_order(state, calls[i].stream);
   if (state->journal >= 0)
-    journal_calls(state, gpu, calls, count);
+    rh_journal_calls(state, gpu, calls, count);
   for (rh_deferred *call = calls; call < calls + count; call++)
     if (is_on(call, gpu) && call->is_scaled)
       scale_input(state, call);
@@ -105,24 +123,20 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_deferred *calls
       RH_INSIST(state, rh_communicator_launch(call->comm->ready, &call->stream->queue->base,
                                               &call->operation));
   RH_INSIST(state, rh_collectives_end_group(collectives, gpu->host));
-  for (rh_deferred *call = calls; call < calls + count; call++) {
-    if (is_on(call, gpu) && call->is_scaled)
-      rh_action_enqueue(state, call->stream,
-                        (rh_action){do_nothing, .owned = call->operation.in.address});
+  for (rh_deferred *call = calls; call < calls + count; call++)
     if (is_on(call, gpu))
-      call->comm = NULL;
-  }
+      clean_up(state, call);
 }
 
 void rh_launch_calls(rh_lookalike *state, rh_deferred *calls, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (!calls[i].handle && calls[i].comm)
+    if (rh_is_communication(&calls[i]))
       launch_on(state, calls[i].comm->gpu, calls + i, count - i);
 }
 
-ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
-  for (const rh_deferred *call = calls; count && call < calls + count; call++) {
-    if (call->handle)
+ncclResult_t rh_check_calls(rh_lookalike *state, const rh_deferred *calls, size_t count) {
+  for (const rh_deferred *call = calls; call < calls + count; call++) {
+    if (!rh_is_communication(call))
       continue;
     if (call->comm->is_destroyed || call->comm->is_stopped)
       return rh_warn(state, ncclInvalidArgument,
@@ -131,7 +145,15 @@ ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count
         !pairs_with_itself(calls, count, call->comm))
       return rh_warn(state, ncclInvalidUsage,
                      "a send to the same rank needs its receive in the same group");
+    rh_check_polled(state, call->stream);
+    const ncclResult_t result = rh_check_tuning(state, call);
+    if (result != ncclSuccess)
+      return result;
   }
+  return ncclSuccess;
+}
+
+ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
   const ncclResult_t result = rh_check_streams(state, calls, count);
   if (result != ncclSuccess)
     return result;
