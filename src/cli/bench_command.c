@@ -28,7 +28,7 @@ typedef struct bench {
 typedef struct trial {
   rh_measured_row row;
   rh_arena arena;
-  rh_text text;
+  const char *text;
   rh_scenario *scenario;
   rh_context *context;
   rh_job *job;
@@ -89,14 +89,16 @@ static rh_status settle_layout(bench *b) {
 
 static rh_status run_row(const bench *b, trial *t) {
   const rh_bench_plan *plan = &b->plan;
-  t->text.arena = &t->arena;
-  RH_TRY(rh_bench_scenario_write(&t->text, plan, &t->row));
-  RH_TRY(rh_scenario_parse("bench", t->text.data, t->text.length, &t->scenario));
+  RH_TRY(rh_bench_scenario_write(&t->arena, plan, &t->row, &t->text));
+  RH_TRY(rh_scenario_parse("bench", t->text, strlen(t->text), &t->scenario));
   RH_TRY(rh_context_create(&t->context));
   RH_TRY(rh_scenario_build(t->scenario, t->context, NULL, 0, &t->job));
   rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
   // The times come from whole devices' ops, of which a sample must hold at least one's.
-  run.options.record_all |= plan->warmups + plan->sweep.iterations > RH_OP_ROWS / 5;
+  const rh_bench_counts counts = rh_bench_counts_of(plan);
+  run.options.record_all |= plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
+  // As in nccl-tests, the calls of a group all write one buffer.
+  run.options.skips_races |= plan->sweep.method.aggregated > 0;
   return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
 }
 
@@ -112,8 +114,8 @@ static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *us
   t->measurement.algorithm = use ? use->algorithm : NULL;
   t->measurement.protocol = use ? use->protocol : NULL;
   const rh_run_record record = {.scenario = scenario.text,
-                                .source = t->text.data,
-                                .source_size = t->text.length,
+                                .source = t->text,
+                                .source_size = strlen(t->text),
                                 .tag = plan->tag,
                                 .backend = t->report.backend,
                                 .machine_name = b->table.machine_name,

@@ -30,6 +30,9 @@ const rh_option rh_bench_options[] = {
     {"stepfactor", "F", "multiply by this instead", 'f'},
     {"iters", "N", "timed calls for each size (default 20)", 'n'},
     {"warmup_iters", "N", "untimed calls before them (default 1)", 'w'},
+    {"agg_iters", "N", "make each of them a group of N calls (default 1)", 'm'},
+    {"cudagraph", "N", "capture the timed calls in a CUDA graph, and launch it N times", 'G'},
+    {"report_cputime", "0|1", "show the host's time to enqueue a call (default 0)", 'C'},
     {"datatype", "TYPE", "float (default), half, bfloat16, int8 and so on, or all", 'd'},
     {"op", "OP", "sum (default), prod, min, max, avg or all", 'o'},
     {"root", "RANK", "of broadcast and reduce (default 0), or all", 'r'},
@@ -138,6 +141,25 @@ static rh_status read_method(const rh_invocation *call, rh_bench_plan *plan) {
   return RH_OK;
 }
 
+static rh_status read_launching(const rh_invocation *call, rh_measured_sweep *sweep) {
+  rh_sweep_method *method = &sweep->method;
+  uint32_t aggregated = 1;
+  uint32_t is_cpu_time = 0;
+  RH_TRY(rh_option_between(call, "agg_iters", 1, MOST_ITERATIONS, &aggregated));
+  RH_TRY(rh_option_between(call, "cudagraph", 0, MOST_ITERATIONS, &method->graph_launches));
+  RH_TRY(rh_option_between(call, "report_cputime", 0, 1, &is_cpu_time));
+  method->aggregated = aggregated > 1 ? aggregated : 0;
+  method->is_cpu_time = is_cpu_time > 0;
+  if (method->graph_launches && method->is_blocking)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "-z 1 waits after each call, which the graph of -G cannot capture; drop one");
+  if ((uint64_t)sweep->iterations * aggregated * RH_GREATER(method->graph_launches, 1) >
+      MOST_ITERATIONS)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-n times -m times -G is over %d calls for each size",
+                   MOST_ITERATIONS);
+  return RH_OK;
+}
+
 static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row row) {
   const rh_sweep_shape *shape = &plan->sweep.shape;
   const bool is_split = rh_benchmarks[shape->collective].is_split;
@@ -217,5 +239,6 @@ rh_status rh_bench_plan_read(rh_invocation *call, const rh_mpi *launcher, rh_ben
   RH_TRY(read_shape(call, launcher, plan));
   RH_TRY(read_sizes(call, plan));
   RH_TRY(read_method(call, plan));
+  RH_TRY(read_launching(call, &plan->sweep));
   return add_types(call, plan);
 }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/element.h"
+#include "scenario/builder.h"
+#include "scenario/writer.h"
 
 const rh_bench_half rh_bench_halves[] = {{"received", "start", "out of place", "end"},
                                          {"both", "start in place", "in place", "end in place"}};
@@ -66,81 +68,152 @@ static rh_phrase output_of(rh_benchmark collective, const rh_measured_row *row, 
   }
 }
 
-static void add_call(rh_text *text, rh_benchmark collective, const rh_measured_row *row,
-                     bool is_in_place, const char *name) {
+typedef struct builder {
+  rh_tree tree;
+  const rh_bench_plan *plan;
+  const rh_measured_row *row;
+  rh_benchmark collective;
+} builder;
+
+static rh_part *put_named(builder *b, rh_part *block, const char *kind, const char *name) {
+  rh_part *arguments = rh_tree_put_thunk(&b->tree, block, kind);
+  rh_tree_put(&b->tree, arguments, "name", "%s", name);
+  return arguments;
+}
+
+// These two give the new thunk's block.
+static rh_part *put_block(builder *b, rh_part *block, const char *kind) {
+  return rh_tree_put_list(&b->tree, rh_tree_put_thunk(&b->tree, block, kind), "do");
+}
+
+static rh_part *put_loop(builder *b, rh_part *block, const char *times, const char *variable) {
+  rh_part *loop = rh_tree_put_thunk(&b->tree, block, "repeat");
+  rh_tree_put(&b->tree, loop, "times", "%s", times);
+  if (variable)
+    rh_tree_put(&b->tree, loop, "as", "%s", variable);
+  return rh_tree_put_list(&b->tree, loop, "do");
+}
+
+static void put_call(builder *b, rh_part *block, bool is_in_place, const char *name) {
+  rh_tree *tree = &b->tree;
+  const rh_benchmark collective = b->collective;
   const char *in = collective == RH_BENCH_ALL_GATHER ? OWN_SHARE : "both";
   const char *out = collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both";
-  rh_text_add(text, "%s: {name: %s, in: \"%s\", out: \"%s\"",
-              collective == RH_BENCH_SENDRECV   ? "permute"
-              : collective == RH_BENCH_ALLTOALL ? "all_to_all"
-                                                : rh_benchmarks[collective].name,
-              name, is_in_place ? in : "sent", is_in_place ? out : "received");
-  if (row->op)
-    rh_text_add(text, ", op: %s", row->op);
-  rh_text_add(text, "%s%s}", row->root >= 0 ? ", root: root" : "",
-              collective == RH_BENCH_SENDRECV ? ", to: (rank + 1) % ranks" : "");
+  const char *kind = collective == RH_BENCH_SENDRECV   ? "permute"
+                     : collective == RH_BENCH_ALLTOALL ? "all_to_all"
+                                                       : rh_benchmarks[collective].name;
+  rh_part *call = put_named(b, block, kind, name);
+  rh_tree_put(tree, call, "in", "%s", is_in_place ? in : "sent");
+  rh_tree_put(tree, call, "out", "%s", is_in_place ? out : "received");
+  if (b->row->op)
+    rh_tree_put(tree, call, "op", "%s", b->row->op);
+  if (b->row->root >= 0)
+    rh_tree_put(tree, call, "root", "root");
+  if (collective == RH_BENCH_SENDRECV)
+    rh_tree_put(tree, call, "to", "(rank + 1) %% ranks");
 }
 
 // The hosts set off together after a small all-reduce. A `barrier` would pass through a real
-// backend's supervisor, which lets them go one by one.
-static void add_half(rh_text *text, const rh_bench_plan *plan, const rh_measured_row *row,
-                     bool is_in_place) {
-  const rh_benchmark collective = plan->sweep.shape.collective;
+// backend's supervisor, which lets them go one by one. A graph is captured by its first launch, so
+// it gets a first round that is not timed.
+static void put_half(builder *b, rh_part *block, bool is_in_place) {
+  const rh_sweep_method *method = &b->plan->sweep.method;
   const rh_bench_half *half = &rh_bench_halves[is_in_place];
-  rh_text_add(text, "  - repeat: {times: warmups, do: [");
-  add_call(text, collective, row, is_in_place, "warm-up");
-  rh_text_add(text,
-              "]}\n  - all_reduce: {name: line up, in: token}\n  - sync: {name: %s}\n"
-              "  - repeat: {times: iterations, do: [",
-              half->start);
-  add_call(text, collective, row, is_in_place, half->call);
-  rh_text_add(text, "%s]}\n  - sync: {name: %s}\n",
-              plan->sweep.method.is_blocking ? ", sync: {}" : "", half->end);
+  put_call(b, put_loop(b, block, "warmups", NULL), is_in_place, "warm-up");
+  if (method->graph_launches)
+    block = put_loop(b, block, "2", "timed");
+  rh_tree_put(&b->tree, put_named(b, block, "all_reduce", "line up"), "in", "token");
+  put_named(b, block, "sync", half->start);
+  rh_part *calls = block;
+  if (method->graph_launches)
+    calls = put_block(b, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
+  calls = put_loop(b, calls, "iterations", NULL);
+  put_call(b, method->aggregated ? put_loop(b, put_block(b, calls, "group"), "aggregated", NULL) : calls,
+           is_in_place, half->call);
+  if (method->is_blocking)
+    rh_tree_put_thunk(&b->tree, calls, "sync");
+  put_named(b, block, "sync", half->end);
+}
+
+static void put_expectation(builder *b, rh_part *buffers, const char *slice, bool is_in_place) {
+  rh_part *expectation = rh_tree_put_map(&b->tree, buffers, slice);
+  if (b->collective == RH_BENCH_REDUCE)
+    rh_tree_put(&b->tree, expectation, "where", "device == root");
+  rh_tree_put(&b->tree, expectation, "equals", "%s", output_of(b->collective, b->row, is_in_place).text);
 }
 
 // Calls in place feed on their own output, so one more is made on known values.
-static void add_checks(rh_text *text, rh_benchmark collective, const rh_measured_row *row) {
-  const bool is_gather = collective == RH_BENCH_ALL_GATHER;
-  const bool checks_in_place = rh_benchmarks[collective].checks_in_place;
-  const rh_phrase input = is_gather ? value_of(row, "device", "i % count") : input_of(row);
-  const char *where = collective == RH_BENCH_REDUCE ? "where: device == root, " : "";
-  if (checks_in_place) {
-    rh_text_add(text, "  - fill: {out: \"%s\", value: \"%s\"}\n  - ",
-                is_gather ? OWN_SHARE : "both", input.text);
-    add_call(text, collective, row, true, "check");
-    rh_text_add(text, "\n");
-  }
-  rh_text_add(text, "expect:\n  buffers:\n    received: {%sequals: \"%s\"}\n", where,
-              output_of(collective, row, false).text);
-  if (checks_in_place)
-    rh_text_add(text, "    \"%s\": {%sequals: \"%s\"}\n",
-                collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", where,
-                output_of(collective, row, true).text);
+static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
+  rh_tree *tree = &b->tree;
+  rh_part *buffers = rh_tree_put_map(tree, rh_tree_put_map(tree, root, "expect"), "buffers");
+  put_expectation(b, buffers, "received", false);
+  if (!rh_benchmarks[b->collective].checks_in_place)
+    return;
+  const bool is_gather = b->collective == RH_BENCH_ALL_GATHER;
+  const rh_phrase input = is_gather ? value_of(b->row, "device", "i % count") : input_of(b->row);
+  rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
+  rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
+  rh_tree_put(tree, fill, "value", "%s", input.text);
+  put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true, "check");
+  put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
 }
 
-rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
-                                  const rh_measured_row *row) {
-  const rh_sweep_shape *shape = &plan->sweep.shape;
-  const char *type = rh_type_name(row->type);
-  const char *whole = rh_benchmarks[shape->collective].is_split ? "count * devices" : "count";
+rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
+  const rh_measured_sweep *sweep = &plan->sweep;
+  const uint32_t graphs = sweep->method.graph_launches;
+  // The simulator's pace is that between two launches.
+  const uint32_t fewest = sweep->clock == RH_CLOCK_SIMULATED ? 2 : 1;
+  return (rh_bench_counts){RH_GREATER(graphs ? graphs : sweep->iterations, fewest),
+                           RH_GREATER(sweep->method.aggregated, 1) * (graphs ? sweep->iterations : 1)};
+}
+
+static void put_parameters(builder *b, rh_part *parameters) {
+  rh_tree *tree = &b->tree;
+  const rh_measured_sweep *sweep = &b->plan->sweep;
+  const uint32_t launches = rh_bench_counts_of(b->plan).launches;
+  rh_tree_put(tree, parameters, "count", "%" PRIu64, b->row->count);
+  rh_tree_put(tree, parameters, "root", "%d", RH_GREATER(b->row->root, 0));
+  // Even with -w 0, nccl-tests makes one call first, in which NCCL connects.
+  rh_tree_put(tree, parameters, "warmups", "%u", RH_GREATER(b->plan->warmups, 1));
+  rh_tree_put(tree, parameters, "iterations", "%u",
+              sweep->method.graph_launches ? sweep->iterations : launches);
+  if (sweep->method.aggregated)
+    rh_tree_put(tree, parameters, "aggregated", "%u", sweep->method.aggregated);
+  if (sweep->method.graph_launches)
+    rh_tree_put(tree, parameters, "launches", "%u", launches);
+}
+
+static void put_buffer(builder *b, rh_part *buffers, const char *name, rh_type type,
+                       const char *count, const char *init) {
+  rh_part *buffer = rh_tree_put_map(&b->tree, buffers, name);
+  rh_tree_put(&b->tree, buffer, "type", "%s", rh_type_name(type));
+  rh_tree_put(&b->tree, buffer, "count", "%s", count);
+  rh_tree_put(&b->tree, buffer, "init", "%s", init);
+}
+
+rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
+                                  const rh_measured_row *row, const char **text) {
+  const rh_benchmark collective = plan->sweep.shape.collective;
+  const char *whole = rh_benchmarks[collective].is_split ? "count * devices" : "count";
   const bool checks = plan->checks && row->count;
-  // The simulator's pace is that between two calls.
-  const uint32_t fewest = plan->sweep.clock == RH_CLOCK_SIMULATED ? 2 : 1;
-  rh_text_add(text,
-              "scenario: 1\nparams: {count: %" PRIu64 ", root: %d, warmups: %u, iterations: %u}\n"
-              "devices: %u\nprocesses: %u\nbuffers:\n",
-              row->count, RH_GREATER(row->root, 0), plan->warmups,
-              RH_GREATER(plan->sweep.iterations, fewest), shape->ranks, plan->processes);
-  rh_text_add(text, "  sent: {type: %s, count: %s, init: \"%s\"}\n", type,
-              shape->collective == RH_BENCH_ALL_GATHER ? "count" : whole,
-              checks ? input_of(row).text : "0");
-  rh_text_add(text, "  received: {type: %s, count: %s, init: 0}\n", type,
-              shape->collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole);
-  rh_text_add(text, "  both: {type: %s, count: %s, init: 0}\n", type, whole);
-  rh_text_add(text, "  token: {count: 1, init: 0}\nthunks:\n");
-  add_half(text, plan, row, false);
-  add_half(text, plan, row, true);
+  builder b = {.plan = plan, .row = row, .collective = collective};
+  rh_part *root = rh_tree_begin(&b.tree);
+  put_parameters(&b, rh_tree_put_map(&b.tree, root, "params"));
+  rh_tree_put(&b.tree, root, "devices", "%u", plan->sweep.shape.ranks);
+  rh_tree_put(&b.tree, root, "processes", "%u", plan->processes);
+  rh_part *buffers = rh_tree_put_map(&b.tree, root, "buffers");
+  put_buffer(&b, buffers, "sent", row->type, collective == RH_BENCH_ALL_GATHER ? "count" : whole,
+             checks ? input_of(row).text : "0");
+  put_buffer(&b, buffers, "received", row->type,
+             collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole, "0");
+  put_buffer(&b, buffers, "both", row->type, whole, "0");
+  put_buffer(&b, buffers, "token", RH_F32, "1", "0");
+  rh_part *thunks = rh_tree_put_list(&b.tree, root, "thunks");
+  put_half(&b, thunks, false);
+  put_half(&b, thunks, true);
   if (checks)
-    add_checks(text, shape->collective, row);
-  return text->failed ? RH_OUT_OF_MEMORY : RH_OK;
+    put_checks(&b, root, thunks);
+  const rh_status status = rh_tree_write(&b.tree, arena, text);
+  rh_arena_free(&b.tree.arena);
+  return status;
 }

@@ -15,7 +15,16 @@ typedef struct rh_bench_half {
 // Out of place, and then in place.
 extern const rh_bench_half rh_bench_halves[2];
 
-rh_status rh_bench_scenario_write(rh_text *text, const rh_bench_plan *plan,
-                                  const rh_measured_row *row);
+// A half times `launches` launches, each of a graph or else of a call or a group.
+typedef struct rh_bench_counts {
+  uint32_t launches;
+  uint32_t calls_in_launch;
+} rh_bench_counts;
+
+rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan);
+
+// The text lives in `arena`.
+rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
+                                  const rh_measured_row *row, const char **text);
 
 #endif

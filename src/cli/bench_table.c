@@ -33,15 +33,16 @@ static void print_header(const rh_bench_table *table) {
   const rh_bench_plan *plan = table->plan;
   const rh_measured_sweep *sweep = &plan->sweep;
   const rh_sweep_shape *shape = &sweep->shape;
+  const char *time = sweep->method.is_cpu_time ? "cputime" : "time";
   const bool is_factor = plan->step_factor > 1;
   rh_print("# Collective test starting: %s\n", rh_measured_scenario(sweep).text);
   print_origin(table);
   rh_print("# nThread %u nGpus %u minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64
-           "(%s) warmup iters: %u iters: %u agg iters: 1 validation: %d graph: 0\n",
+           "(%s) warmup iters: %u iters: %u agg iters: %u validation: %d graph: %u\n",
            RH_GREATER(shape->ranks / plan->processes / shape->gpus_per_thread, 1),
            shape->gpus_per_thread, plan->least_bytes, plan->most_bytes,
            is_factor ? plan->step_factor : plan->step_bytes, is_factor ? "factor" : "bytes",
-           plan->warmups, sweep->iterations, plan->checks);
+           plan->warmups, sweep->iterations, RH_GREATER(sweep->method.aggregated, 1), plan->checks, sweep->method.graph_launches);
   if (sweep->method.is_blocking)
     rh_print("# Blocking Enabled: wait for completion after each collective\n");
   if (sweep->algorithm)
@@ -52,11 +53,11 @@ static void print_header(const rh_bench_table *table) {
   if (shape->gpus_per_node || !plan->run.launcher)
     rh_print(", on each node: %u", shape->gpus_per_node ? shape->gpus_per_node : shape->ranks);
   rh_print("\n#\n#%74s%31s\n", "out-of-place", "in-place");
-  rh_print("#       size         count      type   redop    root     time   algbw   busbw  #wrong"
-           "     time   algbw   busbw  #wrong\n"
+  rh_print("#       size         count      type   redop    root  %7s   algbw   busbw  #wrong"
+           "  %7s   algbw   busbw  #wrong\n"
            "#        (B)    (elements)                               (us)  (GB/s)  (GB/s)        "
            "     (us)  (GB/s)  (GB/s)          %s\n",
-           clock_of(sweep).text);
+           time, time, clock_of(sweep).text);
 }
 
 // Drops decimals until it fits, and then takes an exponent.
@@ -93,7 +94,12 @@ static rh_status print_json(const rh_bench_table *table, const rh_measured_row *
       "backend", sweep->backend, "clock", rh_clock_name(sweep->clock), "algorithm",
       use ? use->algorithm : NULL, "protocol", use ? use->protocol : NULL, "beyond_measured_scale",
       table->is_beyond_measured_scale, "run", *run ? run : NULL);
-  const bool is_whole = json_object_update_new(line, json_of(row->out_of_place)) == 0;
+  const rh_sweep_method *method = &sweep->method;
+  const bool is_whole =
+      json_object_update_new(line, json_of(row->out_of_place)) == 0 &&
+      json_object_update_new(line, json_pack("{s:i, s:i, s:b}", "aggregated", (int)RH_GREATER(method->aggregated, 1),
+                                             "graph_launches", (int)method->graph_launches,
+                                             "cpu_time", method->is_cpu_time)) == 0;
   if (is_whole)
     rh_print_json(line);
   json_decref(line);

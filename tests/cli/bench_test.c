@@ -1,5 +1,6 @@
 // `bench`: its sizes, its times, its checks and its table.
 #include <math.h>
+#include <stdlib.h>
 
 #include "cli/bench_scenario.h"
 #include "cli/bench_timing.h"
@@ -121,9 +122,10 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
       .sweep = {.shape = {RH_BENCH_BROADCAST, 3}, .iterations = 2}, .processes = 3, .checks = true};
   rh_measured_row row = {.bytes = 40, .count = 10, .root = 1};
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
-  assert_ok(rh_bench_scenario_write(&text, &plan, &row));
-  char *root = strstr(strstr(text.data, "out of place"), "root}");
+  const char *written;
+  assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &written));
+  char *text = strdup(written);
+  char *root = strstr(strstr(text, "out of place"), "root}");
   for (size_t i = 0; i < strlen("root"); i++)
     root[i] = i ? ' ' : '0';
   rh_scenario *scenario;
@@ -131,7 +133,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   rh_job *job;
   rh_backend *mock;
   rh_result *result;
-  assert_ok(rh_scenario_parse("bench", text.data, text.length, &scenario));
+  assert_ok(rh_scenario_parse("bench", text, strlen(text), &scenario));
   assert_ok(rh_context_create(&context));
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   assert_ok(rh_mock_create(context, &mock));
@@ -142,6 +144,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   rh_backend_destroy(mock);
   rh_context_destroy(context);
   rh_scenario_destroy(scenario);
+  free(text);
   rh_arena_free(&arena);
 }
 
@@ -183,6 +186,10 @@ static void what_cannot_run_is_refused(void **state) {
       {"reduce --devices 2 -r 2", "--root 2"},
       {"reduce --devices 2 -d flaot", "did you mean 'float'"},
       {"reduce --devices 2 -n 0", "--iters 0"},
+      {"reduce --devices 2 -m 0", "--agg_iters 0"},
+      {"reduce --devices 2 -C 2", "--report_cputime 2"},
+      {"reduce --devices 2 -G 1 -z 1", "cannot capture"},
+      {"reduce --devices 2 -G 1000 -m 1000", "over 1000000 calls"},
       {"reduce --devices 2 -o", "--op needs a value"},
       {"reduce --devices 2 -g 4", "cannot have 4 GPUs"},
       {"reduce --devices 2 --algorithm rng", "did you mean 'ring'"},
@@ -196,6 +203,49 @@ static void what_cannot_run_is_refused(void **state) {
   assert_string_equal(stub.out, "");
   assert_answer("SELECT outcome FROM runs", "error");
   shell_expecting(3, "rehearse bench reduce --devices 2 --max-memory 1MiB");
+}
+
+// How much longer the scenario takes with one more launch of the block.
+static double simulated_pace(const char *block) {
+  write_file("pace.yaml", rh_phrase_of("{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 2}},"
+                                       " thunks: [repeat: {times: n, do: [%s]}]}", block).text);
+  const reply runs = shell_expecting(0, "rehearse run pace.yaml --backend sim --set n=5,6 --json");
+  return number_in(runs, 1, "time_us") - number_in(runs, 0, "time_us");
+}
+
+static void groups_and_graphs_are_timed_for_each_call(void **state) {
+  const double group = simulated_pace(
+      "group: {do: [all_reduce: {in: \"x[0:1]\"}, all_reduce: {in: \"x[1:2]\"}]}");
+  assert_true(fabs(simulated_us("-b 4 -e 4 -m 2") - group / 2) < 0.01);
+  assert_true(fabs(simulated_us("-b 4 -e 4 -m 2 -G 1 -n 3") - group / 2) < 0.01);
+  const double graph = simulated_pace("graph: {do: [repeat: {times: 3, do: [all_reduce: {in: x}]}]}");
+  assert_true(fabs(simulated_us("-b 8 -e 8 -G 5 -n 3") - graph / 3) < 0.01);
+  // A thread that launches for eight GPUs is what limits small calls, until a graph relieves it.
+  assert_true(simulated_us("-b 8 -e 8 -g 8 -G 2") < 0.8 * simulated_us("-b 8 -e 8 -g 8"));
+}
+
+static void the_hosts_time_replaces_only_the_time(void **state) {
+  const char *const bench = "rehearse bench all_reduce --devices 8 --backend sim --json";
+  const reply host = shell_expecting(0, "%s -C 1", bench);
+  const double launch_us = number_in(host, 0, "time_us");
+  assert_lines(host, "{'cpu_time': true, 'aggregated': 1, 'graph_launches': 0}");
+  assert_true(launch_us > 0 && launch_us < simulated_us("") / 10);
+  assert_true(number_in(host, 0, "algbw") == number_in(shell_expecting(0, "%s", bench), 0, "algbw"));
+  // nccl-tests divides it by the calls of a graph, but not by its launches.
+  assert_true(simulated_us("-C 1 -G 1") < launch_us / 10);
+  assert_true(fabs(simulated_us("-C 1 -G 4") - 4 * simulated_us("-C 1 -G 1")) < 0.01);
+}
+
+static void groups_and_graphs_check_out_and_come_back_as_such(void **state) {
+  for (size_t i = 0; i < RH_LENGTH(collectives); i++)
+    for (int is_real = 0; is_real < 2; is_real++)
+      shell_expecting(0, "rehearse bench %s --devices 3 -b 1K -e 1K -n 2 -m 2 -G 3 -C 1 --tag run"
+                         " --backend %s >>tables", collectives[i], is_real ? "lookalike" : "mock");
+  assert_answer("SELECT count(wrong), sum(wrong) FROM measurements", "14,0");
+  shell_expecting(0, "rehearse import tables --tag read");
+  assert_answer("SELECT count(*), json_extract(parameters, '$.aggregated'),"
+                " json_extract(parameters, '$.graph_launches'), json_extract(parameters, '$.cpu_time')"
+                " FROM runs GROUP BY 2, 3, 4", "28,2,3,1");
 }
 
 int main(void) {
@@ -212,6 +262,9 @@ int main(void) {
       shell_test(its_table_comes_back_under_its_own_clock),
       shell_test(a_prediction_beyond_the_measured_scale_says_so_once),
       shell_test(what_cannot_run_is_refused),
+      shell_test(groups_and_graphs_are_timed_for_each_call),
+      shell_test(the_hosts_time_replaces_only_the_time),
+      shell_test(groups_and_graphs_check_out_and_come_back_as_such),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -139,6 +139,7 @@ static void a_first_collective_is_in_progress_until_its_peers_call(void **state)
   assert_ints(ranks[0].out, 30);
   assert_int_equal(sum_first(&ranks[0], comms[0]), ncclInProgress);
   assert_success(state_of(comms[0]));
+  assert_success(ncclCommAbort(comms[0]));
 }
 
 static void an_abort_drops_a_call_that_waits_to_connect(void **state) {
@@ -148,6 +149,7 @@ static void an_abort_drops_a_call_that_waits_to_connect(void **state) {
   assert_success(ncclCommAbort(comms[0]));
   assert_int_equal(sum_first(&ranks[1], comms[1]), ncclInProgress);
   assert_success(cudaStreamQuery(ranks[0].stream));
+  assert_success(ncclCommAbort(comms[1]));
   assert_ints(ranks[0].out, 0);
 }
 
