@@ -207,8 +207,10 @@ static void what_cannot_run_is_refused(void **state) {
 
 // How much longer the scenario takes with one more launch of the block.
 static double simulated_pace(const char *block) {
-  write_file("pace.yaml", rh_phrase_of("{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 2}},"
-                                       " thunks: [repeat: {times: n, do: [%s]}]}", block).text);
+  char text[512];
+  snprintf(text, sizeof text, "{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 2}},"
+                              " thunks: [repeat: {times: n, do: [%s]}]}", block);
+  write_file("pace.yaml", text);
   const reply runs = shell_expecting(0, "rehearse run pace.yaml --backend sim --set n=5,6 --json");
   return number_in(runs, 1, "time_us") - number_in(runs, 0, "time_us");
 }

@@ -119,6 +119,7 @@ static void make_nonblocking_pair(ncclComm_t *comms) {
   ncclUniqueId id;
   ncclConfig_t config = config_with(0);
   assert_success(unsetenv("NCCL_RUNTIME_CONNECT"));
+  assert_success(unsetenv("REHEARSE_FIRST_USE_BLOCKS_HOST"));
   assert_success(ncclGetUniqueId(&id));
   assert_success(ncclGroupStart());
   for (int i = 0; i < 2; i++) {
@@ -149,6 +150,7 @@ static void an_abort_drops_a_call_that_waits_to_connect(void **state) {
   assert_success(ncclCommAbort(comms[0]));
   assert_int_equal(sum_first(&ranks[1], comms[1]), ncclInProgress);
   assert_success(cudaStreamQuery(ranks[0].stream));
+  assert_success(state_of(comms[1]));
   assert_success(ncclCommAbort(comms[1]));
   assert_ints(ranks[0].out, 0);
 }
@@ -163,6 +165,15 @@ static void a_window_needs_every_rank(void **state) {
   assert_success(state_of(comms[0]));
 }
 
+static void a_peers_abort_fails_a_call_that_waits_to_connect(void **state) {
+  ncclComm_t comms[2];
+  make_nonblocking_pair(comms);
+  assert_int_equal(ncclSend(ranks[0].in, 1, ncclInt32, 1, comms[0], NULL), ncclInProgress);
+  assert_int_equal(state_of(comms[0]), ncclInProgress);
+  assert_success(ncclCommAbort(comms[1]));
+  assert_int_equal(state_of(comms[0]), ncclRemoteError);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ranks_test(a_split_orders_by_key_and_then_by_rank),
@@ -175,6 +186,7 @@ int main(void) {
       ranks_test(a_first_collective_is_in_progress_until_its_peers_call),
       ranks_test(an_abort_drops_a_call_that_waits_to_connect),
       ranks_test(a_window_needs_every_rank),
+      ranks_test(a_peers_abort_fails_a_call_that_waits_to_connect),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

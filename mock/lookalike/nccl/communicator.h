@@ -19,6 +19,7 @@ typedef struct rh_scaling {
 // What the ranks of a communicator share.
 typedef struct rh_siblings {
   int undestroyed;
+  bool has_stopped_rank;
   uint64_t captured_calls;
 } rh_siblings;
 

@@ -104,21 +104,22 @@ static bool is_connected(waiting_group *group) {
   return group->awaited.count == 0;
 }
 
-static bool is_stopped(const waiting_group *group) {
-  for (size_t i = 0; i < group->count; i++)
-    if (needs_peers(&group->calls[i]) && group->calls[i].comm->is_stopped)
-      return true;
-  return false;
+// A rank that aborts closes its sockets, which fails its peers' connecting as well as its own.
+static ncclResult_t find_abort(const waiting_group *group) {
+  for (const rh_deferred *call = group->calls; call < group->calls + group->count; call++)
+    if (needs_peers(call) && call->comm->siblings->has_stopped_rank)
+      return call->comm->is_stopped ? ncclInternalError : ncclRemoteError;
+  return ncclSuccess;
 }
 
 static void conclude(rh_lookalike *state, waiting_group *group) {
   for (size_t i = 0; i < group->count; i++)
     if (needs_peers(&group->calls[i]))
       group->calls[i].comm->waiting_calls--;
-  group->result = is_stopped(group)
-                      ? rh_warn(state, ncclInternalError,
-                                "the communicator was aborted while it waited to connect")
-                      : rh_launch_all(state, group->calls, group->count);
+  group->result = is_connected(group)
+                      ? rh_launch_all(state, group->calls, group->count)
+                      : rh_warn(state, find_abort(group),
+                                "a rank aborted the communicator while this one waited to connect");
   group->is_over = true;
   if (group->blocks)
     return;
@@ -131,7 +132,7 @@ static void conclude(rh_lookalike *state, waiting_group *group) {
 void rh_resume_groups(rh_lookalike *state) {
   for (waiting_group **link = &state->waiting_groups; *link;) {
     waiting_group *group = *link;
-    if (is_connected(group) || is_stopped(group)) {
+    if (is_connected(group) || find_abort(group) != ncclSuccess) {
       *link = group->next;
       conclude(state, group);
     } else {
@@ -188,7 +189,10 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
   while (*link)
     link = &(*link)->next;
   *link = group;
-  if (!group->blocks || !first)
+  const bool blocks = group->blocks;
+  if (find_abort(group) != ncclSuccess)
+    rh_resume_groups(state);
+  if (!blocks || !first)
     return ncclSuccess;
   rh_block_thread(
       state, (rh_waiter){first->call, first->comm->gpu, group, is_over, .journal = journal_wait});

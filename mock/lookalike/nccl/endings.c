@@ -54,6 +54,8 @@ static bool stop(rh_lookalike *state, ncclComm_t comm) {
   if (comm->is_stopped)
     return false;
   comm->is_stopped = true;
+  if (comm->siblings)
+    comm->siblings->has_stopped_rank = true;
   rh_resume_groups(state);
   return cut_calls(state, comm);
 }
