@@ -96,7 +96,8 @@ static rh_status run_row(const bench *b, trial *t) {
   rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
   // The times come from whole devices' ops, of which a sample must hold at least one's.
   const rh_bench_counts counts = rh_bench_counts_of(plan);
-  run.options.record_all |= plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
+  run.options.record_all |=
+      plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
   // As in nccl-tests, the calls of a group all write one buffer.
   run.options.skips_races |= plan->sweep.method.aggregated > 0;
   return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);

@@ -128,8 +128,9 @@ static void put_half(builder *b, rh_part *block, bool is_in_place) {
   if (method->graph_launches)
     calls = put_block(b, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
   calls = put_loop(b, calls, "iterations", NULL);
-  put_call(b, method->aggregated ? put_loop(b, put_block(b, calls, "group"), "aggregated", NULL) : calls,
-           is_in_place, half->call);
+  put_call(
+      b, method->aggregated ? put_loop(b, put_block(b, calls, "group"), "aggregated", NULL) : calls,
+      is_in_place, half->call);
   if (method->is_blocking)
     rh_tree_put_thunk(&b->tree, calls, "sync");
   put_named(b, block, "sync", half->end);
@@ -139,7 +140,8 @@ static void put_expectation(builder *b, rh_part *buffers, const char *slice, boo
   rh_part *expectation = rh_tree_put_map(&b->tree, buffers, slice);
   if (b->collective == RH_BENCH_REDUCE)
     rh_tree_put(&b->tree, expectation, "where", "device == root");
-  rh_tree_put(&b->tree, expectation, "equals", "%s", output_of(b->collective, b->row, is_in_place).text);
+  rh_tree_put(&b->tree, expectation, "equals", "%s",
+              output_of(b->collective, b->row, is_in_place).text);
 }
 
 // Calls in place feed on their own output, so one more is made on known values.
@@ -154,7 +156,8 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
   rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
-  put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true, "check");
+  put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true,
+           "check");
   put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
 }
 
@@ -164,7 +167,8 @@ rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
   // The simulator's pace is that between two launches.
   const uint32_t fewest = sweep->clock == RH_CLOCK_SIMULATED ? 2 : 1;
   return (rh_bench_counts){RH_GREATER(graphs ? graphs : sweep->iterations, fewest),
-                           RH_GREATER(sweep->method.aggregated, 1) * (graphs ? sweep->iterations : 1)};
+                           RH_GREATER(sweep->method.aggregated, 1) *
+                               (graphs ? sweep->iterations : 1)};
 }
 
 static void put_parameters(builder *b, rh_part *parameters) {

@@ -42,7 +42,8 @@ static void print_header(const rh_bench_table *table) {
            RH_GREATER(shape->ranks / plan->processes / shape->gpus_per_thread, 1),
            shape->gpus_per_thread, plan->least_bytes, plan->most_bytes,
            is_factor ? plan->step_factor : plan->step_bytes, is_factor ? "factor" : "bytes",
-           plan->warmups, sweep->iterations, RH_GREATER(sweep->method.aggregated, 1), plan->checks, sweep->method.graph_launches);
+           plan->warmups, sweep->iterations, RH_GREATER(sweep->method.aggregated, 1), plan->checks,
+           sweep->method.graph_launches);
   if (sweep->method.is_blocking)
     rh_print("# Blocking Enabled: wait for completion after each collective\n");
   if (sweep->algorithm)
@@ -97,7 +98,8 @@ static rh_status print_json(const rh_bench_table *table, const rh_measured_row *
   const rh_sweep_method *method = &sweep->method;
   const bool is_whole =
       json_object_update_new(line, json_of(row->out_of_place)) == 0 &&
-      json_object_update_new(line, json_pack("{s:i, s:i, s:b}", "aggregated", (int)RH_GREATER(method->aggregated, 1),
+      json_object_update_new(line, json_pack("{s:i, s:i, s:b}", "aggregated",
+                                             (int)RH_GREATER(method->aggregated, 1),
                                              "graph_launches", (int)method->graph_launches,
                                              "cpu_time", method->is_cpu_time)) == 0;
   if (is_whole)

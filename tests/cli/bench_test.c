@@ -208,19 +208,22 @@ static void what_cannot_run_is_refused(void **state) {
 // How much longer the scenario takes with one more launch of the block.
 static double simulated_pace(const char *block) {
   char text[512];
-  snprintf(text, sizeof text, "{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 2}},"
-                              " thunks: [repeat: {times: n, do: [%s]}]}", block);
+  snprintf(text, sizeof text,
+           "{scenario: 1, params: {n: 1}, devices: 8, buffers: {x: {count: 2}},"
+           " thunks: [repeat: {times: n, do: [%s]}]}",
+           block);
   write_file("pace.yaml", text);
   const reply runs = shell_expecting(0, "rehearse run pace.yaml --backend sim --set n=5,6 --json");
   return number_in(runs, 1, "time_us") - number_in(runs, 0, "time_us");
 }
 
 static void groups_and_graphs_are_timed_for_each_call(void **state) {
-  const double group = simulated_pace(
-      "group: {do: [all_reduce: {in: \"x[0:1]\"}, all_reduce: {in: \"x[1:2]\"}]}");
+  const double group =
+      simulated_pace("group: {do: [all_reduce: {in: \"x[0:1]\"}, all_reduce: {in: \"x[1:2]\"}]}");
   assert_true(fabs(simulated_us("-b 4 -e 4 -m 2") - group / 2) < 0.01);
   assert_true(fabs(simulated_us("-b 4 -e 4 -m 2 -G 1 -n 3") - group / 2) < 0.01);
-  const double graph = simulated_pace("graph: {do: [repeat: {times: 3, do: [all_reduce: {in: x}]}]}");
+  const double graph =
+      simulated_pace("graph: {do: [repeat: {times: 3, do: [all_reduce: {in: x}]}]}");
   assert_true(fabs(simulated_us("-b 8 -e 8 -G 5 -n 3") - graph / 3) < 0.01);
   // A thread that launches for eight GPUs is what limits small calls, until a graph relieves it.
   assert_true(simulated_us("-b 8 -e 8 -g 8 -G 2") < 0.8 * simulated_us("-b 8 -e 8 -g 8"));
@@ -232,7 +235,8 @@ static void the_hosts_time_replaces_only_the_time(void **state) {
   const double launch_us = number_in(host, 0, "time_us");
   assert_lines(host, "{'cpu_time': true, 'aggregated': 1, 'graph_launches': 0}");
   assert_true(launch_us > 0 && launch_us < simulated_us("") / 10);
-  assert_true(number_in(host, 0, "algbw") == number_in(shell_expecting(0, "%s", bench), 0, "algbw"));
+  assert_true(number_in(host, 0, "algbw") ==
+              number_in(shell_expecting(0, "%s", bench), 0, "algbw"));
   // nccl-tests divides it by the calls of a graph, but not by its launches.
   assert_true(simulated_us("-C 1 -G 1") < launch_us / 10);
   assert_true(fabs(simulated_us("-C 1 -G 4") - 4 * simulated_us("-C 1 -G 1")) < 0.01);
@@ -241,13 +245,17 @@ static void the_hosts_time_replaces_only_the_time(void **state) {
 static void groups_and_graphs_check_out_and_come_back_as_such(void **state) {
   for (size_t i = 0; i < RH_LENGTH(collectives); i++)
     for (int is_real = 0; is_real < 2; is_real++)
-      shell_expecting(0, "rehearse bench %s --devices 3 -b 1K -e 1K -n 2 -m 2 -G 3 -C 1 --tag run"
-                         " --backend %s >>tables", collectives[i], is_real ? "lookalike" : "mock");
+      shell_expecting(0,
+                      "rehearse bench %s --devices 3 -b 1K -e 1K -n 2 -m 2 -G 3 -C 1 --tag run"
+                      " --backend %s >>tables",
+                      collectives[i], is_real ? "lookalike" : "mock");
   assert_answer("SELECT count(wrong), sum(wrong) FROM measurements", "14,0");
   shell_expecting(0, "rehearse import tables --tag read");
-  assert_answer("SELECT count(*), json_extract(parameters, '$.aggregated'),"
-                " json_extract(parameters, '$.graph_launches'), json_extract(parameters, '$.cpu_time')"
-                " FROM runs GROUP BY 2, 3, 4", "28,2,3,1");
+  assert_answer(
+      "SELECT count(*), json_extract(parameters, '$.aggregated'),"
+      " json_extract(parameters, '$.graph_launches'), json_extract(parameters, '$.cpu_time')"
+      " FROM runs GROUP BY 2, 3, 4",
+      "28,2,3,1");
 }
 
 int main(void) {

@@ -98,7 +98,8 @@ static void buffers_are_read_from_the_worker_that_has_the_device(void **state) {
 static void an_aborted_clique_can_be_acquired_again(void **state) {
   write_file("s.yaml", SCENARIO_ON(2, "acquire: lazy\n"
                                       "thunks:\n"
-                                      "  - acquire: {}\n"
+                                      "  - all_reduce: {in: y}\n"
+                                      "  - sync: {}\n"
                                       "  - all_reduce: {in: y, when: device == 0}\n"
                                       "  - barrier: {}\n"
                                       "  - abort: {}\n"

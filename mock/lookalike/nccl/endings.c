@@ -87,13 +87,14 @@ static void journal_aborts(const rh_lookalike *state, const rh_deferred *calls, 
   }
 }
 
-// An abort frees the communicator's memory, and that waits for the whole GPU.
+// An abort frees the communicator's memory, which may wait for the whole GPU. `exec` looks for
+// hangs and so takes it that it does, as `check` does; `--backend lookalike` agrees with `run`.
 void rh_end_all(rh_lookalike *state, const rh_deferred *calls, size_t count, bool blocks) {
   journal_aborts(state, calls, count);
   for (const rh_deferred *call = calls; blocks && call < calls + count; call++) {
     if (call->kind != RH_DEFERRED_ENDING && call->kind != RH_DEFERRED_ABORT)
       continue;
-    if (call->kind == RH_DEFERRED_ABORT && call->comm->ready)
+    if (call->kind == RH_DEFERRED_ABORT && call->comm->ready && state->journal >= 0)
       rh_gpu_synchronize(state, call->comm->gpu, call->call);
     rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, has_ended,
                                        .journal = journal_ending});
