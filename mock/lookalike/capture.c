@@ -197,6 +197,8 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
   if (capture && (dependencies || edges || dependency_count))
     rh_lookalike_end(state, RH_OUTCOME_ERROR,
                      "%s: the look-alike cannot list a capture's dependencies", __func__);
+  if (dependency_count)
+    *dependency_count = 0;
   if (capture && id)
     *id = capture->id;
   if (capture && graph)

@@ -76,8 +76,10 @@ static rh_status settle_layout(bench *b) {
   shape->gpus_per_thread = 1;
   if (strcmp(choice->name, "nccl") != 0)
     return RH_OK;
-  sweep->algorithm = getenv("NCCL_ALGO");
-  sweep->protocol = getenv("NCCL_PROTO");
+  sweep->algorithm =
+      run->method.algorithm ? rh_algorithm_name(run->method.algorithm) : getenv("NCCL_ALGO");
+  sweep->protocol =
+      run->method.protocol ? rh_protocol_name(run->method.protocol) : getenv("NCCL_PROTO");
   if (!run->launcher && shape->gpus_per_node && shape->gpus_per_node < shape->ranks)
     return RH_FAIL(RH_UNAVAILABLE,
                    "the nccl backend is unavailable: %u devices with --gpus-per-node %u need "
@@ -165,7 +167,7 @@ static rh_status sweep_sizes(bench *b) {
   RH_TRY(settle_layout(b));
   RH_TRY(rh_invocation_open_store(b->call, RH_STORE_WRITE));
   for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
-    trial t = {b->plan.sweep.rows.items[i]};
+    trial t = {b->plan.sweep.rows.items[i], .text = ""};
     rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
                      rh_benchmarks[b->plan.sweep.shape.collective].name,
                      rh_size_phrase((double)t.row.bytes).text);

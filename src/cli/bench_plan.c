@@ -46,6 +46,7 @@ const rh_option rh_bench_options[] = {
     {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
     RH_TAG_OPTION,
     {"record", "all", "keep each run's ops, values and answers too"},
+    {"timing", "WHAT", "what else a real backend times: each op, each graph, or none (default)"},
     RH_LIMIT_OPTIONS,
     {0},
 };
@@ -236,6 +237,9 @@ rh_status rh_bench_plan_read(rh_invocation *call, const rh_mpi *launcher, rh_ben
   if (plan->run.backends.count > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench takes one backend; run it once for each, and then 'rehearse compare'");
+  // Events between the calls would slow them, so they are there only if the ops are asked for.
+  if (!rh_option_value(call, "timing") && !plan->run.options.record_all)
+    plan->run.timing = RH_TIME_NOTHING;
   RH_TRY(read_shape(call, launcher, plan));
   RH_TRY(read_sizes(call, plan));
   RH_TRY(read_method(call, plan));

@@ -258,6 +258,12 @@ static void groups_and_graphs_check_out_and_come_back_as_such(void **state) {
       "28,2,3,1");
 }
 
+static void a_real_backend_puts_no_events_between_the_calls(void **state) {
+  const char *const bench = "rehearse bench reduce --devices 2 -b 8 -e 8 --backend lookalike";
+  shell_expecting(0, "%s --tag plain && %s --timing op --tag timed", bench, bench);
+  assert_answer("SELECT tag FROM runs WHERE op_count > 80", "timed");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sizes_follow_nccl_tests),
@@ -275,6 +281,7 @@ int main(void) {
       shell_test(groups_and_graphs_are_timed_for_each_call),
       shell_test(the_hosts_time_replaces_only_the_time),
       shell_test(groups_and_graphs_check_out_and_come_back_as_such),
+      shell_test(a_real_backend_puts_no_events_between_the_calls),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -183,9 +183,9 @@ static void the_two_modes_decide_whether_a_thread_may_allocate(void **state) {
   const char *const forbidden[2][3] = {{"xx.", "xx.", "..."}, {"x..", "...", "..."}};
   cudaStream_t stream = new_stream();
   for (int i = 0; i < 2 * 3 * 3; i++) {
-    enum cudaStreamCaptureMode mode = i % 3;
+    enum cudaStreamCaptureMode mode = (enum cudaStreamCaptureMode)(i % 3);
     const bool is_forbidden = forbidden[i / 9][i / 3 % 3][i % 3] == 'x';
-    assert_success(cudaStreamBeginCapture(stream, i / 3 % 3));
+    assert_success(cudaStreamBeginCapture(stream, (enum cudaStreamCaptureMode)(i / 3 % 3)));
     assert_int_equal(i / 9 ? on_another_thread(allocate_in_mode, &mode)
                            : *(cudaError_t *)allocate_in_mode(&mode),
                      is_forbidden ? cudaErrorStreamCaptureUnsupported : cudaSuccess);

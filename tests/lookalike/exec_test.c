@@ -112,6 +112,8 @@ static void what_nccl_leaves_undefined_is_an_error(void **state) {
   assert_error("callback", "a host function calls CUDA");
   assert_error("graph-freed", "an allocation of 16 bytes that was freed");
   assert_error("unpolled", "a stream of device 1 is used while a nonblocking NCCL call");
+  assert_error("too-soon", "a nonblocking communicator is used before");
+  assert_error("reuse", "an id has made a communicator already");
   exec_guest(0, "", "polled");
 }
 

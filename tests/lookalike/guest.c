@@ -301,6 +301,8 @@ static void misuse(void) {
       CHECK(ncclAllReduce(pageable, r->buffer, 1, ncclInt8, ncclSum, r->comm, r->stream));
   }
   CHECK(ncclGroupEnd());
+  if (is("reuse"))
+    ncclCommInitRank(&ranks[0].comm, 1, id, 0);
   if (is("callback"))
     CHECK(cudaLaunchHostFunc(NULL, ask_for_device, pageable));
   CHECK(cudaDeviceSynchronize());
@@ -318,7 +320,9 @@ static void sync_before_polling(void) {
   for (int i = 0; i < rank_count; i++)
     all_reduce(&ranks[i], COUNT);
   insist(ncclGroupEnd() == ncclInProgress, "the sum is in progress");
-  if (is("polled"))
+  if (is("too-soon"))
+    ncclCommFinalize(ranks[0].comm);
+  if (!is("unpolled"))
     CHECK(ncclCommGetAsyncError(ranks[0].comm, &result));
   CHECK(cudaStreamSynchronize(ranks[1].stream));
 }
@@ -369,6 +373,8 @@ static const struct {
     {"pageable", misuse},
     {"callback", misuse},
     {"unpolled", sync_before_polling},
+    {"too-soon", sync_before_polling},
+    {"reuse", misuse},
     {"polled", sync_before_polling},
     {"fork", join_from_a_child},
     {"crash", crash_midway},

@@ -119,8 +119,9 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
   }
   // NCCL's root closes its socket once all ranks have come.
   if (a->arrived == a->count)
-    return rh_warn(state, ncclRemoteError,
-                   "the id has made a communicator already; each needs a new ncclGetUniqueId");
+    return rh_warn_of_misuse(
+        state, ncclRemoteError,
+        "an id has made a communicator already; each needs a new ncclGetUniqueId");
   // NCCL would hang here, or lose a socket.
   if (a->count != count || a->entrants[position].comm)
     return rh_warn(state, ncclInvalidUsage,

@@ -62,9 +62,10 @@ ncclResult_t ncclMemFree(void *address) {
 
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
   if (comm && !comm->is_destroyed && comm->unpolled_group)
-    return rh_warn(state, ncclInvalidArgument,
-                   "the communicator is used before ncclCommGetAsyncError gave ncclSuccess for its "
-                   "previous call");
+    return rh_warn_of_misuse(
+        state, ncclInvalidArgument,
+        "a nonblocking communicator is used before ncclCommGetAsyncError gave ncclSuccess for its "
+        "previous call");
   if (!comm || comm->is_destroyed || !comm->ready)
     return rh_warn(state, ncclInvalidArgument,
                    "the communicator is NULL, destroyed, or not yet made");

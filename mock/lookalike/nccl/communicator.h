@@ -102,6 +102,10 @@ static inline bool rh_is_communication(const rh_deferred *call) {
 // Keeps the reason for ncclGetLastError, and yields `result`.
 ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason);
 
+// The same for a mistake that NCCL reports only if the timing is right, and that hangs or races if
+// not. `rehearse exec` fails the program even if that ignores the result.
+ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const char *reason);
+
 // ncclInvalidArgument for one that is NULL, destroyed, not yet made, or still to be polled.
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm);
 

@@ -12,6 +12,11 @@ ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reaso
   return result;
 }
 
+ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const char *reason) {
+  rh_lookalike_misuse(state, "%s", reason);
+  return rh_warn(state, result, reason);
+}
+
 void rh_defer(rh_lookalike *state, const rh_deferred *deferred) {
   RH_INSIST(state, RH_PUSH(&state->arena, group.calls, *deferred));
 }
@@ -129,7 +134,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
        other = other->next_in_group)
     late = is_under_way(other) ? other : NULL;
   *error = late && comm->error == ncclSuccess ? ncclInProgress : comm->error;
-  if (*error == ncclInProgress)
+  if (late && *error == ncclInProgress)
     rh_note_poll(state, (rh_waiter){__func__, late->gpu, late, .journal = journal_poll});
   else
     forget_group(comm);
