@@ -145,7 +145,7 @@ ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t coun
 void rh_end_all(rh_lookalike *state, const rh_deferred *calls, size_t count, bool blocks);
 
 // Launches the groups whose connections are made, and drops those that an abort has ended.
-void rh_resume_groups(rh_lookalike *state);
+void rh_resume_groups(rh_lookalike *state, bool follows_abort);
 
 // Checks a group's communication before it connects, and launches or captures it afterwards.
 ncclResult_t rh_check_calls(rh_lookalike *state, const rh_deferred *calls, size_t count);

@@ -129,10 +129,10 @@ static void conclude(rh_lookalike *state, waiting_group *group) {
   free_group(group);
 }
 
-void rh_resume_groups(rh_lookalike *state) {
+void rh_resume_groups(rh_lookalike *state, bool follows_abort) {
   for (waiting_group **link = &state->waiting_groups; *link;) {
     waiting_group *group = *link;
-    if (is_connected(group) || find_abort(group) != ncclSuccess) {
+    if (is_connected(group) || (follows_abort && find_abort(group) != ncclSuccess)) {
       *link = group->next;
       conclude(state, group);
     } else {
@@ -191,7 +191,7 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
   *link = group;
   const bool blocks = group->blocks;
   if (find_abort(group) != ncclSuccess)
-    rh_resume_groups(state);
+    rh_resume_groups(state, true);
   if (!blocks || !first)
     return ncclSuccess;
   rh_block_thread(
@@ -211,7 +211,7 @@ ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t coun
       RH_INSIST(state, RH_PUSH(&group.arena, group.awaited, c));
   }
   if (has_completed_one)
-    rh_resume_groups(state);
+    rh_resume_groups(state, false);
   if (is_connected(&group)) {
     rh_arena_free(&group.arena);
     return rh_launch_all(state, calls, count);

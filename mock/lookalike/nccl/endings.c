@@ -56,7 +56,7 @@ static bool stop(rh_lookalike *state, ncclComm_t comm) {
   comm->is_stopped = true;
   if (comm->siblings)
     comm->siblings->has_stopped_rank = true;
-  rh_resume_groups(state);
+  rh_resume_groups(state, true);
   return cut_calls(state, comm);
 }
 
