@@ -77,7 +77,7 @@ static void an_algorithm_and_a_protocol_can_be_forced(void **state) {
       0, "rehearse bench reduce --devices 2 -b 8 -e 8 --backend lookalike --protocol LL128");
   assert_answer("SELECT json_extract(versions, '$.settings.NCCL_PROTO') FROM runs WHERE backend = "
                 "'lookalike'",
-                "reduce:ll128;allreduce:ll128");
+                "\"reduce:ll128;allreduce:ll128\"");
 }
 
 static void a_sample_of_devices_gives_the_time_and_no_op_is_kept(void **state) {
