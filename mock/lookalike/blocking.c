@@ -138,6 +138,8 @@ void rh_block_thread(rh_lookalike *state, rh_waiter waiter) {
   while (*link != &waiter)
     link = &(*link)->next;
   *link = waiter.next;
+  if (waiter.gpu->connecting_calls)
+    rh_journal_connected(state);
   if (waiter.journal)
     waiter.journal(state, &waiter);
 }

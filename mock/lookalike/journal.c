@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 rh_status rh_journal_open(rh_lookalike *state) {
   const char *path = getenv("REHEARSE_JOURNAL");
@@ -31,7 +32,9 @@ void rh_journal_write(const rh_lookalike *state, const char *format, ...) {
   va_start(arguments, format);
   const int length = vasprintf(&line, format, arguments);
   va_end(arguments);
-  if (length < 0 || dprintf(state->journal, "%s\n", line) < 0) {
+  if (length >= 0)
+    line[length] = '\n';
+  if (length < 0 || write(state->journal, line, (size_t)length + 1) <= length) {
     perror("rehearse look-alike: cannot write the journal");
     abort();
   }
@@ -69,4 +72,12 @@ void rh_journal_wait(const rh_lookalike *state, cudaStream_t stream, cudaStream_
 
 void rh_journal_no_wait(const rh_lookalike *state, const char *assumption) {
   rh_journal_write(state, "assume\t%s\tfalse", assumption);
+}
+
+void rh_journal_connected(rh_lookalike *state) {
+  if (state->is_scenario_connected)
+    return;
+  state->is_scenario_connected = true;
+  rh_journal_no_wait(state, "runtime_connect");
+  rh_journal_no_wait(state, "first_use_blocks_host");
 }

@@ -36,6 +36,11 @@ void rh_journal_wait(const rh_lookalike *state, cudaStream_t stream, cudaStream_
 // Writes that an assumption by which first calls block their hosts is false.
 void rh_journal_no_wait(const rh_lookalike *state, const char *assumption);
 
+// Has the scenario start with all connections made. It needs that once the program connects where
+// the scenario's one host for a device could not: in a capture, or beside other calls on the
+// device.
+void rh_journal_connected(rh_lookalike *state);
+
 rh_phrase rh_stream_name(cudaStream_t stream);
 
 #endif

@@ -21,6 +21,7 @@ typedef struct rh_gpu {
   uint32_t event_count;
   uint32_t allocation_count;
   uint64_t bytes_in_use;
+  uint32_t connecting_calls; // that wait for their peers before they are launched
 } rh_gpu;
 
 struct CUstream_st {
@@ -83,6 +84,7 @@ typedef struct rh_lookalike {
   rh_map connections;
   struct rh_waiting_group *waiting_groups; // oldest first
   bool has_told_of_connections;
+  bool is_scenario_connected;
   uint64_t nonblocking_groups;
   uint32_t clique_count;
   uint32_t id_count;

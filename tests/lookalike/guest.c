@@ -264,9 +264,10 @@ static void abort_two(void) {
   join_all();
   CHECK(setenv("NCCL_RUNTIME_CONNECT", "0", 1));
   CHECK(ncclCommInitAll(others, rank_count, NULL));
-  rank second = {.comm = others[0], .buffer = ranks[0].buffer};
+  rank second = {.comm = others[0]};
   CHECK(cudaSetDevice(0));
   CHECK(cudaStreamCreate(&second.stream));
+  CHECK(cudaMalloc(&second.buffer, COUNT * sizeof(int)));
   all_reduce(&ranks[0], COUNT);
   all_reduce(&second, COUNT);
   if (is("abort-in-a-group"))
@@ -282,6 +283,35 @@ static void send_with_no_group(void) {
   join_all();
   CHECK(ncclSend(ranks[0].buffer, 1, ncclInt32, 1, ranks[0].comm, ranks[0].stream));
   CHECK(ncclRecv(ranks[1].buffer, 1, ncclInt32, 0, ranks[1].comm, ranks[1].stream));
+}
+
+static void *send_to_two(void *unused) {
+  CHECK(ncclGroupStart());
+  for (int peer = 1; peer <= 2; peer++)
+    CHECK(ncclSend(ranks[0].buffer, 1, ncclInt32, peer, ranks[0].comm, ranks[0].stream));
+  CHECK(ncclGroupEnd());
+  return unused;
+}
+
+// Device 0's first sends wait for rank 2, and meanwhile a second thread sums on another
+// communicator. Rank 1 has made its receive before that sum.
+static void connect_beside_other_calls(void) {
+  ncclComm_t pair[2];
+  cudaStream_t streams[2];
+  join_all();
+  CHECK(ncclCommInitAll(pair, 2, NULL));
+  for (int i = 0; i < 2; i++) {
+    CHECK(cudaSetDevice(i));
+    CHECK(cudaStreamCreate(&streams[i]));
+  }
+  CHECK(pthread_create(&ranks[0].thread, NULL, send_to_two, NULL));
+  CHECK(ncclRecv(ranks[1].buffer, 1, ncclInt32, 0, ranks[1].comm, ranks[1].stream));
+  CHECK(ncclGroupStart());
+  for (int i = 0; i < 2; i++)
+    CHECK(ncclBcast((int *)ranks[i].buffer + 2, 1, ncclInt32, 0, pair[i], streams[i]));
+  CHECK(ncclGroupEnd());
+  CHECK(ncclRecv(ranks[2].buffer, 1, ncclInt32, 0, ranks[2].comm, ranks[2].stream));
+  CHECK(pthread_join(ranks[0].thread, NULL));
 }
 
 static void ask_for_device(void *device) {
@@ -368,6 +398,7 @@ static const struct {
     {"abort-in-turn", abort_two},
     {"abort-in-a-group", abort_two},
     {"ungrouped-send", send_with_no_group},
+    {"overtake", connect_beside_other_calls},
     {"in-place", misuse},
     {"overlap", misuse},
     {"pageable", misuse},

@@ -100,6 +100,10 @@ static void a_destroy_waits_for_the_graphs_of_its_communicator(void **state) {
   assert_contains(exec_guest(1, "", "graph-kept").out, "ncclCommDestroy waits for the graphs");
 }
 
+static void a_call_that_overtakes_another_threads_first_is_no_hang(void **state) {
+  assert_lines(exec_guest(0, "--json", "overtake"), "{'outcome': 'completed', 'findings': []}");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sends_that_wait_for_each_other_are_a_deadlock),
@@ -120,6 +124,7 @@ int main(void) {
       shell_test(an_abort_waits_for_the_device_unless_a_group_ends_all_its_calls),
       shell_test(a_hang_in_a_graph_names_the_absent_rank),
       shell_test(a_destroy_waits_for_the_graphs_of_its_communicator),
+      shell_test(a_call_that_overtakes_another_threads_first_is_no_hang),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

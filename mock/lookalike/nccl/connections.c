@@ -81,11 +81,8 @@ static const connection *connect_call(rh_lookalike *state, const rh_deferred *ca
                         : comm->has_rings
                             ? NULL
                             : come(find(state, comm, FOR_COLLECTIVES, 0), &comm->has_rings);
-  // The scenario has no capture, and its hosts would wrongly wait at the first launch.
-  if (c && call->stream->capture) {
-    rh_journal_no_wait(state, "runtime_connect");
-    rh_journal_no_wait(state, "first_use_blocks_host");
-  }
+  if ((c && call->stream->capture) || comm->gpu->connecting_calls)
+    rh_journal_connected(state);
   return c;
 }
 
@@ -113,9 +110,12 @@ static ncclResult_t find_abort(const waiting_group *group) {
 }
 
 static void conclude(rh_lookalike *state, waiting_group *group) {
-  for (size_t i = 0; i < group->count; i++)
-    if (needs_peers(&group->calls[i]))
+  for (size_t i = 0; i < group->count; i++) {
+    if (needs_peers(&group->calls[i])) {
       group->calls[i].comm->waiting_calls--;
+      group->calls[i].comm->gpu->connecting_calls--;
+    }
+  }
   group->result = is_connected(group)
                       ? rh_launch_all(state, group->calls, group->count)
                       : rh_warn(state, find_abort(group),
@@ -183,6 +183,7 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
     if (needs_peers(&group->calls[i])) {
       first = &group->calls[i];
       first->comm->waiting_calls++;
+      first->comm->gpu->connecting_calls++;
     }
   }
   waiting_group **link = &state->waiting_groups;
@@ -190,6 +191,8 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
     link = &(*link)->next;
   *link = group;
   const bool blocks = group->blocks;
+  if (!blocks)
+    rh_journal_connected(state);
   if (find_abort(group) != ncclSuccess)
     rh_resume_groups(state, true);
   if (!blocks || !first)
