@@ -218,7 +218,7 @@ static void reading_traces(void **state) {
 }
 
 static void a_journal_is_read_whole_or_not_at_all(void **state) {
-  char calls[] = "start\nthunk\t0\tsync: {}\n";
+  char calls[] = "start\nthunk\t0\tsync\n";
   long failing = 0;
   do {
     rh_arena arena = {0};
@@ -229,7 +229,7 @@ static void a_journal_is_read_whole_or_not_at_all(void **state) {
     const rh_status status = rh_journal_read(&arena, file, 1, &journal);
     allocator.is_counting = false;
     if (rh_failed(status))
-      assert_true(says_no_memory(rh_status_message(status)));
+      require(says_no_memory(rh_status_message(status)), "%s", rh_status_message(status));
     else
       assert_contains(journal.scenario, "sync: {}");
     rh_status_free(status);
