@@ -56,6 +56,10 @@ static rh_status read_schedule(const rh_reader *reader, rh_schedule *schedule) {
         reader->document, version ? version : reader->root,
         "this release reads a schedule with 'schedule: 1', as 'rehearse check' writes it");
   RH_TRY(rh_node_check_keys(reader->document, reader->root, "the schedule", keys));
+  // A schedule lists every assumption of its release. One that lacks this was found without it.
+  const rh_node *assume = rh_node_get(reader->root, "assume");
+  if (assume && !rh_node_get(assume, rh_assumption_name(RH_RUNTIME_CONNECT)))
+    reader->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
   RH_TRY(rh_read_conditions(reader));
   RH_TRY(rh_node_require(reader->document, reader->root, "the schedule", "steps", &steps));
   RH_TRY(rh_node_expect(reader->document, steps, RH_LIST, "'steps'"));

@@ -106,6 +106,7 @@ static bool turn_back(rh_explorer *e) {
 rh_status rh_explore(rh_explorer *e) {
   const uint64_t most = e->options->most_schedules ? e->options->most_schedules : UINT64_MAX;
   const rh_nanoseconds start = rh_host_time();
+  const rh_nanoseconds end = e->deadline - e->reserve;
   e->experiment.choose = choose;
   e->experiment.state = e;
   for (;;) {
@@ -117,9 +118,9 @@ rh_status rh_explore(rh_explorer *e) {
       return RH_OK;
     }
     const rh_nanoseconds now = rh_host_time();
-    if (now >= e->deadline || e->schedules >= most)
+    if (now >= end || e->schedules >= most)
       return RH_OK;
-    e->is_random |= now - start > (e->deadline - start) / 2 || e->schedules > most / 2;
+    e->is_random |= now - start > (end - start) / 2 || e->schedules > most / 2;
     if (e->is_random)
       e->path.count = 0;
   }

@@ -21,6 +21,7 @@ typedef struct rh_explorer {
   const rh_search_options *options;
   rh_experiment experiment;
   rh_nanoseconds deadline; // on this machine's clock
+  rh_nanoseconds reserve;  // before the deadline, in which a run may end but none begins
   // If set, it is shown each run that is not cut short at a known state.
   rh_status (*observe)(struct rh_explorer *explorer, const rh_result *result);
 

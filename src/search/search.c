@@ -79,15 +79,15 @@ static bool do_connections_hide_schedules(const rh_explorer *e) {
 static rh_status explore_cold_and_warm(rh_explorer *e) {
   if (!do_connections_hide_schedules(e))
     return rh_explore(e);
-  const rh_nanoseconds deadline = e->deadline;
   const rh_assumptions cold = e->experiment.assumptions;
-  e->deadline -= (deadline - rh_host_time()) / 2;
+  e->reserve = (e->deadline - rh_host_time()) / 2;
   RH_TRY(rh_explore(e));
   const bool has_failed_cold = e->has_failed;
   const bool is_exhausted_cold = e->is_exhausted;
-  e->deadline = deadline;
+  e->reserve = 0;
   // Hosts that never competed have one schedule, warm or cold.
-  if ((has_failed_cold && !e->options->sees_all) || (e->schedules == 1 && !e->witness.count))
+  const bool has_one_schedule = e->schedules == 1 && !e->witness.count;
+  if ((has_failed_cold && !e->options->sees_all) || has_one_schedule)
     return RH_OK;
   e->experiment.assumptions.values[RH_RUNTIME_CONNECT] = false;
   e->experiment.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;

@@ -163,6 +163,14 @@ static void a_schedule_must_fit(void **state) {
                   "a key and a value");
 }
 
+static void a_schedule_from_before_first_collectives_blocked_still_fits(void **state) {
+  write_file("s.yaml", HEAD "thunks: [all_reduce: {in: x, when: device}, barrier: {}, all_reduce: "
+                            "{in: x, when: 1 - device}]");
+  write_file("old.schedule", "schedule: 1\nassume: {first_use_blocks_host: false}\nsteps: []\n");
+  shell_expecting(1, "rehearse run s.yaml");
+  shell_expecting(0, "rehearse run s.yaml --schedule old.schedule");
+}
+
 static void a_slow_link_must_exist(void **state) {
   write_file("s.yaml", HEAD "thunks: []\nfaults: [slow_link: {node: 1, nic: 7, factor: 2}]");
   shell_expecting(0, "rehearse run s.yaml --backend sim --set gpus=9");
@@ -189,6 +197,7 @@ int main(void) {
       shell_test(what_is_recorded_agrees_with_the_exit_status),
       shell_test(seeds_vary_the_schedule_of_a_run),
       shell_test(a_schedule_must_fit),
+      shell_test(a_schedule_from_before_first_collectives_blocked_still_fits),
       shell_test(a_slow_link_must_exist),
       shell_test(real_backends_skip_what_they_cannot_honour),
   };

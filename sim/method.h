@@ -1,2 +1,0 @@
-// Include runtime/method.h instead.
-#include "runtime/method.h"
