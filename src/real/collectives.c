@@ -1,6 +1,7 @@
 // The communicating half of the backend table.
 #include <string.h>
 
+#include "real/command_list.h"
 #include "real/commands.h"
 #include "real/graphs.h"
 
@@ -126,6 +127,7 @@ static rh_status check_alive(const rh_communicator *communicator) {
 
 static RH_COLD rh_status submit_call(rh_real_backend *real, rh_command command) {
   rh_real_host *host = (rh_real_host *)command.stream->base.host;
+  host->list.next = NULL;
   RH_TRY(check_alive(&command.communicator->base));
   if (command.operation->kind == RH_THUNK_PERMUTE)
     RH_TRY(rh_permute_source(&host->base, command.operation, &command.source));
@@ -148,7 +150,9 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
     return submit_call(real, (rh_command){operation, stream, own});
   RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
   host->progress.enqueued = operation->site;
-  return RH_OK;
+  return rh_command_list_may_want(host, &operation->site)
+             ? rh_command_list_add(real, host, &operation->site, &transfer)
+             : RH_OK;
 }
 
 static rh_status ask_health(rh_real_backend *real, const rh_real_communicator *communicator) {

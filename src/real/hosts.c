@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "real/command_list.h"
 #include "real/commands.h"
 #include "real/timed_ops.h"
 #include "runtime/executor.h"
@@ -116,6 +117,7 @@ static rh_status report(rh_real_backend *real, size_t first_host, rh_arena *scra
     hosts[i].stage = stage_of(host->base.executor);
     hosts[i].current =
         rh_executor_site(host->base.executor, rh_executor_thunk(host->base.executor));
+    rh_command_list_locate(host, &hosts[i]);
   }
   for (size_t i = 0; i < op_count; i++)
     ops[i] = real->result->ops.items[i];

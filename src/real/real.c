@@ -38,9 +38,12 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
   real->result = setup->result;
   real->job = setup->job;
   real->most_steps = setup->budget->steps;
-  for (size_t i = 0; real->driver->table->begin_capture && i < real->job->programs.count; i++)
+  for (size_t i = 0; i < real->job->programs.count; i++) {
+    const rh_program *program = real->job->programs.items[i];
+    real->may_abort |= program->aborts;
     real->may_capture_beside_host |=
-        real->job->programs.count > 1 && real->job->programs.items[i]->graph_count > 0;
+        real->driver->table->begin_capture && real->job->programs.count > 1 && program->graph_count;
+  }
   return RH_OK;
 }
 

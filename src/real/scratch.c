@@ -45,6 +45,13 @@ static bool reads_loop(const rh_expression *expression) {
   return expression && expression->reads & RH_BY_LOOP;
 }
 
+bool rh_thunk_reads_loop(const rh_thunk *thunk) {
+  bool reads = reads_loop(thunk->when) || reads_loop(thunk->amount) || reads_loop(thunk->peer);
+  for (size_t i = 0; i < thunk->slices.count; i++)
+    reads |= reads_loop(thunk->slices.items[i].low) || reads_loop(thunk->slices.items[i].high);
+  return reads;
+}
+
 typedef enum dependence {
   NEEDS_NONE,
   NEEDS_THE_SAME,
@@ -53,17 +60,13 @@ typedef enum dependence {
 
 static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
   dependence found = may_need(w, thunk) ? NEEDS_THE_SAME : NEEDS_NONE;
-  for (size_t i = 0; found && i < thunk->slices.count; i++)
-    if (reads_loop(thunk->slices.items[i].low) || reads_loop(thunk->slices.items[i].high))
-      found = NEEDS_BY_TURN;
   for (size_t i = 0; i < thunk->blocks.count; i++) {
     for (const rh_thunk *inner = thunk->blocks.items[i]->first; inner; inner = inner->next) {
       const dependence its = dependence_of(w, inner);
       found = RH_GREATER(found, its);
     }
   }
-  const bool varies = reads_loop(thunk->when) || (thunk->blocks.count && reads_loop(thunk->amount));
-  return found && varies ? NEEDS_BY_TURN : found;
+  return found && rh_thunk_reads_loop(thunk) ? NEEDS_BY_TURN : found;
 }
 
 // Its address is as if the buffer started at 1, which is enough to tell overlaps.

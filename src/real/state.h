@@ -89,6 +89,19 @@ typedef struct rh_grouped_operation {
   rh_region tables[RH_RAGGED_REGION_COUNT];
 } rh_grouped_operation;
 
+typedef struct rh_listed_call {
+  rh_site site;
+  rh_transfer transfer;
+} rh_listed_call;
+
+// One turn of a loop. See command_list.h.
+typedef struct rh_command_list {
+  RH_VECTOR(rh_listed_call) calls;
+  const rh_thunk *next; // that continues the recording, or NULL
+  bool is_running;
+  _Atomic uint64_t submitted; // calls since it began to run; written without the lock
+} rh_command_list;
+
 typedef struct rh_real_host {
   rh_host base;
   pthread_t thread;
@@ -103,6 +116,7 @@ typedef struct rh_real_host {
   RH_VECTOR(rh_command) group;
   RH_VECTOR(rh_grouped_operation) grouped_operations;
   RH_VECTOR(rh_transfer) transfers;
+  rh_command_list list;
 
   struct rh_real_graph *capture; // or NULL
   rh_timed_op *graph_op;         // of the graph that it is in, where that is not captured
@@ -128,11 +142,12 @@ typedef struct rh_real_backend {
   const struct rh_job *job;
   rh_result *result;
   uint64_t most_steps;
+  bool may_abort;
   rh_nanoseconds epoch; // on the monotonic clock
   bool is_driving;
-  bool is_stopping;
-  bool is_cut_off;   // no gathering will be answered any more
-  rh_status failure; // the first
+  _Atomic bool is_stopping; // a command list reads it without the lock
+  bool is_cut_off;          // no gathering will be answered any more
+  rh_status failure;        // the first
 
   RH_VECTOR(rh_real_device *) devices;
   RH_VECTOR(rh_real_host *) hosts;
@@ -180,6 +195,9 @@ static inline void *rh_stream_handle(const rh_real_stream *stream) {
   return ((const rh_real_host *)stream->base.host)->capture ? stream->capture_handle
                                                             : stream->handle;
 }
+
+// Whether its own arguments or its condition may differ from one turn of a loop to the next.
+bool rh_thunk_reads_loop(const rh_thunk *thunk);
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real);
 

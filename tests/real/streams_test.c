@@ -46,7 +46,7 @@ static void a_value_that_a_kernel_cannot_write_is_the_mocks_error(void **state) 
                  "  - compute: {time: 40ms, stream: last}\n"                           \
                  "  - wait: {for: main, stream: last}\n"                               \
                  "  - compute: {time: 40ms, stream: last}\n"                           \
-                 "expect: {buffers: {x: 96}, time: {min: 100ms}}\n")
+                 "expect: {buffers: {x: 96}}\n")
 
 // The host is far ahead of the stream, so each launch must have had events of its own.
 static void each_op_of_a_replayed_graph_has_its_own_times(void **state) {
@@ -67,22 +67,34 @@ static void every_policy_gives_the_whole_time(void **state) {
   assert_answer("SELECT tag, kind, count(*), min(finished_us - started_us) >= 19990 "
                 "FROM ops JOIN runs ON id = run_id GROUP BY 1, 2",
                 "graph,graph,6,1");
+  assert_answer("SELECT time_us >= 99990 FROM runs", "1\n1");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --timing ops").err, "did you mean 'op'?");
 }
 
+// The first loop is interpreted, and the second is a command list.
 static void an_untimed_hang_says_what_was_enqueued(void **state) {
-  write_file("s.yaml", SCENARIO_ON(2, "thunks:\n"
-                                      "  - all_reduce: {in: x}\n"
-                                      "  - repeat: {times: 3, as: n, do: [\n"
-                                      "      all_reduce: {in: x, when: device == 0 || n < 2}]}\n"));
+  write_file("s.yaml",
+             SCENARIO_ON(2, "thunks:\n"
+                            "  - repeat: {times: 3, do: [all_reduce: {in: x}, sync: {}]}\n"
+                            "  - repeat: {times: 9 - 4 * device, as: n, do: [\n"
+                            "      all_reduce: {in: x},\n"
+                            "      all_reduce: {in: y}]}\n"));
   const char *message = text_in(
       shell_expecting(1, "rehearse run s.yaml --backend %s --timing none --timeout 2 --json",
                       backend_of(state)),
       0, "message");
-  assert_contains(message, "device 0: last enqueued all_reduce on world (line 7, n = 2)");
-  assert_contains(message, "device 1: last enqueued all_reduce on world (line 7, n = 1)");
+  assert_contains(message, "device 0: last enqueued all_reduce on world (line 8, n = 8)");
+  assert_contains(message, "device 1: last enqueued all_reduce on world (line 8, n = 4)");
   assert_contains(message, "--timing op");
   assert_null(strstr(message, "; last finished"));
+}
+
+// Each turn takes a step for each thunk, and one for the loop.
+static void a_command_list_counts_toward_the_step_limit(void **state) {
+  write_file("s.yaml",
+             SCENARIO_ON(1, "thunks: [repeat: {times: 100, do: [all_reduce: {in: x}]}]\n"));
+  shell_expecting(0, "rehearse run s.yaml --backend mock,lookalike --timing none --max-steps 201");
+  shell_expecting(3, "rehearse run s.yaml --backend lookalike --timing none --max-steps 200");
 }
 
 // Device 0 stays in its capture, connecting, until device 1 has slept.
@@ -121,6 +133,7 @@ int main(void) {
       test_on_both(each_op_of_a_replayed_graph_has_its_own_times),
       test_on_both(every_policy_gives_the_whole_time),
       test_on("lookalike", an_untimed_hang_says_what_was_enqueued),
+      shell_test(a_command_list_counts_toward_the_step_limit),
       shell_test(a_host_can_wait_for_a_device_on_which_another_captures),
       test_on_both(a_job_in_which_one_rank_aborts_gets_no_warm_up),
   };
