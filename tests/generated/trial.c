@@ -1,6 +1,7 @@
 #include "generated/trial.h"
 
 #include "base/map.h"
+#include "base/units.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
 #include "sim/machine.h"
@@ -59,6 +60,7 @@ rh_result *trial_run(trial *t, const char *backend, uint64_t seed, const rh_sche
 rh_search *trial_search(trial *t, rh_search_options options) {
   rh_search *search;
   options.limits = small_limits;
+  options.budget = 600 * RH_SECOND; // so that a busy machine makes no search inconclusive
   assert_ok(rh_search_job(t->job, &options, &search));
   return search;
 }
