@@ -130,6 +130,7 @@ static void a_group_is_captured_whole_or_not_at_all(void **state) {
   const rank *r = &ranks[0];
   cudaStream_t other = new_stream();
   begin(r->stream);
+  begin(other);
   for (int peer = 0; peer < 2; peer++) {
     assert_success(ncclGroupStart());
     assert_success(sum_first(r, r->comm));
@@ -137,6 +138,7 @@ static void a_group_is_captured_whole_or_not_at_all(void **state) {
                                  peer ? ranks[1].stream : other));
     assert_int_equal(ncclGroupEnd(), ncclInvalidUsage);
   }
+  assert_ends_with(other, cudaSuccess);
   assert_ends_with(r->stream, cudaSuccess);
 }
 
