@@ -93,7 +93,7 @@ static void run_kernel(void *argument) {
 
 static rh_status launch(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
                         void *arguments) {
-  kernel_job *job = malloc(sizeof *job);
+  kernel_job *job = calloc(1, sizeof *job);
   RH_TRY(rh_allocated(job));
   job->device = device_of(driver);
   rh_cpu_launch_set(&job->launch, kernel, grid, arguments);

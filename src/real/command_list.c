@@ -1,5 +1,6 @@
 #include "real/command_list.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 // The frame of the loop whose block the executor is in, or NULL if that block is no repeat's.
@@ -17,6 +18,7 @@ static bool is_same_in_every_turn(const rh_block *block) {
 
 // Of the call that follows so many that were submitted.
 static rh_site site_after(const rh_command_list *list, uint64_t submitted) {
+  assert(list->calls.count > 0);
   rh_site site = list->calls.items[submitted % list->calls.count].site;
   site.iterations[0] =
       (uint32_t)RH_LESSER(RH_RECORDED_TURN + 1 + submitted / list->calls.count, UINT32_MAX);
@@ -40,7 +42,9 @@ static rh_status run_other_turns(rh_real_backend *real, rh_real_host *host) {
   rh_command_list *list = &host->list;
   rh_frame *loop = loop_frame(executor);
   const uint64_t turns = (uint64_t)(loop->times - RH_RECORDED_TURN - 1);
-  const uint64_t steps_of_turn = list->calls.count + 1;
+  const size_t count = list->calls.count;
+  const uint64_t steps_of_turn = count + 1;
+  assert(count > 0);
   // The executor then meets the limit at the right place.
   if (turns == 0 || turns > executor->budget->steps / steps_of_turn)
     return RH_OK;
@@ -50,8 +54,8 @@ static rh_status run_other_turns(rh_real_backend *real, rh_real_host *host) {
   const rh_status status = RH_UNLOCKED(real, submit(real, list, turns));
   rh_command_list_locate(host, &host->progress);
   list->is_running = false;
-  const uint64_t last = RH_LESSER(list->submitted, turns * list->calls.count - 1);
-  executor->variables[loop->thunk->loop->variable] += 1 + (int64_t)(last / list->calls.count);
+  const uint64_t last = RH_LESSER(list->submitted, turns * count - 1);
+  executor->variables[loop->thunk->loop->variable] += 1 + (int64_t)(last / count);
   loop[1].thunk = site_after(list, last).thunk;
   return status;
 }

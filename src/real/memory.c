@@ -158,7 +158,7 @@ rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t b
                               const void **contents) {
   rh_real_backend *real = (rh_real_backend *)device->backend;
   rh_real_device *own = (rh_real_device *)device;
-  char *read = malloc(RH_GREATER(bytes, 1));
+  char *read = calloc(RH_GREATER(bytes, 1), 1);
   RH_TRY(rh_allocated(read));
   const rh_status status = real->is_driving
                                ? RH_UNLOCKED(real, read_in_parts(real, own, read, address, bytes))
