@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/tuning_settings.h"
 
 static char *dump(json_t *facts) {
   char *text = json_dumps(facts, 0);
@@ -17,9 +18,9 @@ static json_t *nccl_settings(void) {
   json_t *settings = json_object();
   for (char **entry = environ; *entry; entry++) {
     const size_t length = strcspn(*entry, "=");
-    if (strncmp(*entry, "NCCL_", strlen("NCCL_")) == 0 && (*entry)[length])
-      json_object_set_new(settings, rh_phrase_of("%.*s", (int)length, *entry).text,
-                          json_string(*entry + length + 1));
+    const rh_phrase name = rh_phrase_of("%.*s", (int)length, *entry);
+    if ((*entry)[length] && rh_is_tuning_setting(name.text, *entry + length + 1))
+      json_object_set_new(settings, name.text, json_string(*entry + length + 1));
   }
   return settings;
 }
