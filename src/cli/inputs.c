@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/map.h"
+#include "cli/output.h"
 #include "cli/paths.h"
 #include "document/fields.h"
 #include "import/source.h"
@@ -27,14 +29,19 @@ typedef enum content {
   MACHINE
 } content;
 
+static content content_of_root(const rh_node *root) {
+  static const char *const keys[] = {"scenario", "devices", "thunks", "programs"};
+  for (size_t i = 0; i < RH_LENGTH(keys); i++)
+    if (rh_node_get(root, keys[i]))
+      return SCENARIO;
+  return rh_node_get(root, "machine") || rh_node_get(root, "preset") ? MACHINE : UNKNOWN;
+}
+
 static content content_of(const char *path) {
   rh_document document = {0};
   const rh_status status = rh_document_read(&document, path);
-  const rh_node *root = rh_failed(status) ? NULL : document.root;
-  const content found = !root                                                           ? UNKNOWN
-                        : rh_node_get(root, "scenario") || rh_node_get(root, "devices") ? SCENARIO
-                        : rh_node_get(root, "machine") || rh_node_get(root, "preset")   ? MACHINE
-                                                                                        : UNKNOWN;
+  const content found =
+      rh_failed(status) || !document.root ? UNKNOWN : content_of_root(document.root);
   rh_status_free(status);
   rh_arena_free(&document.arena);
   return found;
@@ -53,21 +60,24 @@ bool rh_is_users_document(const char *path) {
          (has_yaml_ending(path) || (about.st_size < 1 << 20 && content_of(path) != UNKNOWN));
 }
 
-static rh_status add_entry(rh_arena *arena, const char *folder, const char *name,
-                           bool (*is_wanted)(const char *path), rh_words *paths) {
-  rh_text joined = {.arena = arena};
+typedef struct walk {
+  rh_arena *arena;
+  bool (*is_wanted)(const char *path);
+  rh_words *paths;
+  rh_map folders; // that were entered, since links can lead to one again
+} walk;
+
+static rh_status add_path(walk *w, const char *path);
+
+static rh_status add_entry(walk *w, const char *folder, const char *name) {
+  rh_text joined = {.arena = w->arena};
   const char *path;
-  struct stat about;
   rh_text_add(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
   RH_TRY(rh_text_finish(&joined, &path));
-  // Links to folders are not followed, since they can lead in circles.
-  if (lstat(path, &about) == 0 && S_ISDIR(about.st_mode))
-    return rh_find_files(arena, path, is_wanted, paths);
-  return is_wanted(path) ? RH_PUSH(arena, *paths, path) : RH_OK;
+  return add_path(w, path);
 }
 
-rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
-                        rh_words *paths) {
+static rh_status add_folder(walk *w, const char *folder) {
   struct dirent **entries;
   const int count = scandir(folder, &entries, NULL, alphasort);
   if (count < 0)
@@ -75,11 +85,34 @@ rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(c
   rh_status status = RH_OK;
   for (int i = 0; i < count; i++) {
     if (!rh_failed(status) && entries[i]->d_name[0] != '.')
-      status = add_entry(arena, folder, entries[i]->d_name, is_wanted, paths);
+      status = add_entry(w, folder, entries[i]->d_name);
     free(entries[i]);
   }
   free(entries);
   return status;
+}
+
+static rh_status add_path(walk *w, const char *path) {
+  struct stat about;
+  const int error = stat(path, &about) == 0 ? 0 : errno;
+  if (!error && S_ISDIR(about.st_mode)) {
+    const rh_key key = {about.st_dev, about.st_ino};
+    if (rh_map_get(&w->folders, key))
+      return RH_OK;
+    RH_TRY(rh_map_put(&w->folders, w->arena, key, w));
+    return add_folder(w, path);
+  }
+  if (w->is_wanted(path))
+    return RH_PUSH(w->arena, *w->paths, path);
+  if (error || !S_ISREG(about.st_mode))
+    rh_print_error("rehearse: skipped %s: %s\n", path,
+                   error ? strerror(error) : "this is no plain file");
+  return RH_OK;
+}
+
+rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
+                        rh_words *paths) {
+  return add_path(&(walk){arena, is_wanted, paths}, folder);
 }
 
 rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths) {

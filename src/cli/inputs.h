@@ -7,7 +7,8 @@
 // Whether a file is there that is YAML by its name, or a scenario or a machine by its keys.
 bool rh_is_users_document(const char *path);
 
-// Appends the files of a folder, at any depth and in order of name, but for hidden ones.
+// Appends the files of a folder, at any depth and in order of name, but for hidden ones. Links
+// are followed, and each folder counts once. A broken link or a pipe that is not wanted is named.
 rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
                         rh_words *paths);
 
