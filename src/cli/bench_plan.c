@@ -12,7 +12,6 @@
 enum {
   MOST_ROWS = 100000,
   MOST_ITERATIONS = 1000000,
-  SHARE_ALIGNMENT = 16,
   USUAL_BYTES = 32 << 20,
   USUAL_STEP = 1 << 20,
   USUAL_ITERATIONS = 20,
@@ -170,9 +169,8 @@ static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row
     if (plan->sweep.rows.count == MOST_ROWS)
       return RH_FAIL(RH_INVALID_ARGUMENT, "that is over %d rows; -f 2 doubles the size each time",
                      MOST_ROWS);
-    row.count =
-        (is_split ? size / shape->ranks / SHARE_ALIGNMENT * SHARE_ALIGNMENT : size) / element;
-    row.bytes = row.count * element * (is_split ? shape->ranks : 1);
+    row.bytes = rh_benchmark_bytes(shape->collective, shape->ranks, row.type, size);
+    row.count = row.bytes / element / (is_split ? shape->ranks : 1);
     RH_TRY(RH_PUSH(arena, plan->sweep.rows, row));
   }
   return RH_OK;

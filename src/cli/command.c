@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "cli/option_effects.h"
 #include "cli/output.h"
 #include "expression/expression.h"
 
@@ -79,6 +80,16 @@ static int next_code(int argc, char **argv, const char *letters, const struct op
   return OPERAND_CODE;
 }
 
+static rh_status add_option(rh_invocation *call, const rh_option *option, const char *value) {
+  const char *earlier = rh_option_value(call, option->name);
+  if (value && !*value)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", option->name);
+  if (value && earlier && strcmp(value, earlier) != 0 && !strstr(option->value, "..]"))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is given twice, as '%s' and '%s'; it takes one value",
+                   option->name, earlier, value);
+  return RH_PUSH(&call->arena, call->options, (rh_given_option){option->name, value ? value : ""});
+}
+
 rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
                               char **argv) {
   struct option table[MOST_OPTIONS + 1] = {{0}};
@@ -91,22 +102,20 @@ rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, in
       RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
       continue;
     }
-    const char *name = find_option(command, code)->name;
-    if (optarg && !*optarg)
-      return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", name);
-    RH_TRY(RH_PUSH(&call->arena, call->options, (rh_given_option){name, optarg ? optarg : ""}));
+    RH_TRY(add_option(call, find_option(command, code), optarg));
   }
   for (int i = optind; i < argc; i++)
     RH_TRY(RH_PUSH(&call->arena, call->operands, argv[i]));
   call->is_json = rh_option_value(call, "json") != NULL;
   const size_t operands = call->operands.count;
-  if (!rh_option_value(call, "help") &&
-      (operands < command->fewest_operands || operands > command->most_operands))
+  if (rh_option_value(call, "help"))
+    return RH_OK;
+  if (operands < command->fewest_operands || operands > command->most_operands)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "%s takes %s, but was given %zu operand%s; for example: rehearse %s %s",
                    command->name, *command->operands ? command->operands : "only options", operands,
                    rh_plural(operands), command->name, command->example);
-  return RH_OK;
+  return rh_check_option_effects(call, command);
 }
 
 const char *rh_option_value(const rh_invocation *call, const char *name) {

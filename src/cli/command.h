@@ -16,7 +16,9 @@ typedef enum rh_exit {
 
 typedef struct rh_option {
   const char *name;
-  const char *value; // its placeholder in the help; NULL for a switch
+  // Its placeholder in the help; NULL for a switch. One with "..]" marks a list, which may be given
+  // again; its reader must then take every value.
+  const char *value;
   const char *help;
   char letter; // its short form, or 0
 } rh_option;
@@ -69,7 +71,7 @@ extern const rh_option rh_common_options[];
 // Its own and then the common ones. NULL after the last.
 const rh_option *rh_command_option(const rh_command *command, size_t index);
 
-// The last value given for it, "" for a switch, or NULL.
+// The value given for it, or the last of a list; "" for a switch, or NULL.
 const char *rh_option_value(const rh_invocation *call, const char *name);
 
 // These leave the value as it is if the option was not given.

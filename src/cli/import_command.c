@@ -11,19 +11,17 @@
 #include "cli/paths.h"
 #include "cli/progress.h"
 
-// A file is of the first kind that recognises what it holds. A kind imports each file as it comes,
-// or is given all of its files at the end, since a job can be spread over many.
+// A file is of the first kind that recognises what it holds. A kind is given all of its files at
+// the end, since a job can be spread over many. Sweeps are no jobs, and are read as they come.
 static const struct kind {
   const char *name;
   bool (*recognise)(const rh_source *source);
-  rh_status (*import)(rh_invocation *call, rh_arena *scratch, const rh_source *source,
-                      rh_sweep_shape given);
   rh_status (*import_jobs)(const rh_claims *claims);
 } kinds[] = {
     {RH_KIND_OF_PROFILES, rh_is_profile_text, .import_jobs = rh_import_profiles},
     {RH_KIND_OF_DUMPS, rh_dump_recognise, .import_jobs = rh_import_traces},
     {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
-    {RH_KIND_OF_SWEEPS, rh_nccl_tests_recognise, rh_import_sweeps},
+    {RH_KIND_OF_SWEEPS, rh_nccl_tests_recognise},
     {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
 };
 
@@ -36,7 +34,7 @@ enum {
 
 typedef struct importer {
   rh_invocation *call;
-  rh_sweep_shape given;
+  rh_sweep_input sweeps;
   rh_claims claims[RH_LENGTH(kinds)];
 } importer;
 
@@ -74,7 +72,7 @@ static rh_status import_input(importer *all, rh_arena *scratch, const char *path
     RH_TRY(rh_spare_input(all->call, path));
     return kinds[i].import_jobs
                ? add_claim(&all->claims[i], &source, operand, !is_plain_file || i == PROFILES)
-               : kinds[i].import(all->call, scratch, &source, all->given);
+               : rh_sweep_input_add(all->call, &all->sweeps, &source);
   }
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
                  source.size ? "this is no " KNOWN_KINDS : "the file is empty");
@@ -104,10 +102,29 @@ static rh_status import_folder(importer *all, const char *folder) {
   return has_any ? RH_OK : RH_FAIL(RH_NOT_FOUND, "%s: this folder has no " KNOWN_KINDS, folder);
 }
 
+// Before anything is recorded or written. If no input could be read, that has been said.
+static rh_status check_options(const importer *all) {
+  const bool has_traces = all->claims[PROFILES].files.count > 0;
+  const char *output = rh_option_value(all->call, "output");
+  bool has_jobs = false;
+  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
+    has_jobs |= all->claims[i].files.count > 0;
+  if (!has_jobs && !all->sweeps.files.count)
+    return RH_OK;
+  if (output && !has_jobs)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "-o %s has no effect: output of nccl-tests becomes runs, not a scenario",
+                   output);
+  if (rh_option_value(all->call, "tag") && !has_traces && !all->sweeps.files.count)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "--tag has no effect: these inputs become a scenario, and record no run");
+  return rh_sweep_input_check_flags(&all->sweeps, has_traces);
+}
+
 static rh_status import(rh_invocation *call) {
   importer all = {call};
   rh_deliveries deliveries = {0};
-  RH_TRY(rh_sweep_shape_read(call, &all.given));
+  RH_TRY(rh_sweep_shape_read(call, &all.sweeps.given));
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     all.claims[i] = (rh_claims){call, kinds[i].name, .deliveries = &deliveries};
   for (size_t i = 0; i < call->operands.count; i++) {
@@ -117,6 +134,9 @@ static rh_status import(rh_invocation *call) {
     else
       import_file(&all, path, path);
   }
+  RH_TRY(check_options(&all));
+  for (size_t i = 0; i < all.sweeps.files.count; i++)
+    rh_invocation_report(call, rh_import_sweeps(call, &all.sweeps.files.items[i]));
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     if (all.claims[i].files.count)
       rh_invocation_report(call, kinds[i].import_jobs(&all.claims[i]));

@@ -7,7 +7,6 @@
 #define RH_KIND_OF_SWEEPS "nccl-tests"
 
 // Records all of the file or none of it, and says what was added.
-rh_status rh_import_sweeps(rh_invocation *call, rh_arena *scratch, const rh_source *source,
-                           rh_sweep_shape given);
+rh_status rh_import_sweeps(rh_invocation *call, const rh_sweep_file *file);
 
 #endif

@@ -21,13 +21,15 @@ static bool succeeds(rh_status status) {
 }
 
 static const char *objection(const rh_measured_sweep *sweep, rh_method *forced) {
+  if (!sweep->rows.count)
+    return "it is left out, since it has no rows";
   if (sweep->clock != RH_CLOCK_GPU)
     return "it is left out, since it was not timed on a GPU for each rank";
   if (rh_benchmark_kind(sweep->shape.collective) == RH_THUNK_KIND_COUNT)
-    return "it is left out, since gather, scatter and hypercube are not fitted";
+    return "it is left out, since gather, scatter, hypercube and alltoallv are not fitted";
   if (sweep->shape.ranks == 1)
     return "it is left out, since one rank uses no link";
-  if (sweep->has_failed)
+  if (sweep->has_wrong_values)
     return "it is left out, since it gave wrong values";
   if (sweep->method.is_cpu_time)
     return "it is left out, since -C gives the host's time";
@@ -59,7 +61,8 @@ rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
       taken.request.op = RH_AVG;
     if (row->bytes == 0)
       continue;
-    if (!(taken.time >= 1 && taken.time < 1e15) || half->wrong > 0)
+    if (!(taken.time >= 1 && taken.time < 1e15) || row->out_of_place.wrong > 0 ||
+        row->in_place.wrong > 0)
       *omission = "its rows with wrong values or no time are left out";
     else if ((sweep->method.aggregated || sweep->method.is_blocking) &&
              taken.request.bytes < RH_LARGE_BYTES)

@@ -5,6 +5,10 @@
 
 #include "base/spelling.h"
 
+enum {
+  SHARE_ALIGNMENT = 16
+};
+
 const rh_benchmark_traits rh_benchmarks[RH_BENCH_COUNT] = {
     [RH_BENCH_NONE] = {""},
     [RH_BENCH_ALL_REDUCE] = {"all_reduce", .reduces = true, .checks_in_place = true,
@@ -22,6 +26,7 @@ const rh_benchmark_traits rh_benchmarks[RH_BENCH_COUNT] = {
     [RH_BENCH_SCATTER] = {"scatter", .is_split = true, .has_root = true, .checks_in_place = true,
                           .bus_weight = 1},
     [RH_BENCH_HYPERCUBE] = {"hypercube", .is_split = true, .checks_in_place = true},
+    [RH_BENCH_ALLTOALLV] = {"alltoallv", .is_split = true, .bus_weight = 1},
 };
 
 static rh_phrase without_separators(const char *text) {
@@ -61,6 +66,12 @@ rh_benchmark rh_benchmark_within(const char *text) {
 double rh_benchmark_bus_factor(rh_benchmark benchmark, uint32_t ranks) {
   const double weight = rh_benchmarks[benchmark].bus_weight;
   return weight > 0 ? weight * (ranks - 1) / ranks : 1;
+}
+
+uint64_t rh_benchmark_bytes(rh_benchmark benchmark, uint32_t ranks, rh_type type, uint64_t bytes) {
+  const uint64_t unit =
+      rh_benchmarks[benchmark].is_split ? (uint64_t)ranks * SHARE_ALIGNMENT : rh_type_size(type);
+  return bytes / unit * unit;
 }
 
 const char *rh_benchmark_type_name(rh_type type) {

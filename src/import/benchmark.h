@@ -16,6 +16,7 @@ typedef enum rh_benchmark {
   RH_BENCH_GATHER,
   RH_BENCH_SCATTER,
   RH_BENCH_HYPERCUBE,
+  RH_BENCH_ALLTOALLV, // each pair has a size of its own, and a row has that of the busiest rank
   RH_BENCH_COUNT,
 } rh_benchmark;
 
@@ -38,6 +39,9 @@ rh_benchmark rh_benchmark_within(const char *text);
 
 // busbw / algbw.
 double rh_benchmark_bus_factor(rh_benchmark benchmark, uint32_t ranks);
+
+// The size that is run when `bytes` is asked for: a rank's share is rounded down.
+uint64_t rh_benchmark_bytes(rh_benchmark benchmark, uint32_t ranks, rh_type type, uint64_t bytes);
 
 // nccl-tests' name for a type. NULL if it has none.
 const char *rh_benchmark_type_name(rh_type type);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/units.h"
+#include "import/sweep_failure.h"
 #include "import/table_row.h"
 
 static bool is_json(const rh_source *source) {
@@ -13,8 +15,11 @@ bool rh_nccl_tests_recognise(const rh_source *source) {
   if (is_json(source))
     return true;
   rh_line line = {0};
+  const bool may_have_failure = strstr(source->text, ": Test ");
+  rh_failure_line failure;
   for (const char *text = source->text; rh_line_next(&line, &text);)
-    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_after(&line, "minBytes"))
+    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_after(&line, "minBytes") ||
+        (may_have_failure && rh_failure_line_find(&line, &failure) && failure.is_of_nccl_tests))
       return true;
   return false;
 }
@@ -37,14 +42,18 @@ static bool same_text(const char *a, const char *b) {
   return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool is_sound(const rh_measured_sweep *sweep) {
+  return !sweep->has_wrong_values && !sweep->failure.line && !sweep->stops_early;
+}
+
 // A script that starts the program once for each size has still made one sweep.
 static bool continues(const rh_measured_sweep *a, const rh_measured_sweep *b) {
   return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 && a->nodes == b->nodes &&
          rh_sweep_method_is_plain(a->method) && rh_sweep_method_is_plain(b->method) &&
-         a->clock == b->clock && a->iterations == b->iterations && !a->has_failed &&
-         !b->has_failed && same_text(a->backend, b->backend) && same_text(a->gpu, b->gpu) &&
-         same_text(a->nccl_version, b->nccl_version) && same_text(a->algorithm, b->algorithm) &&
-         same_text(a->protocol, b->protocol) &&
+         a->clock == b->clock && a->iterations == b->iterations && is_sound(a) && is_sound(b) &&
+         same_text(a->other_gpu, b->other_gpu) && same_text(a->backend, b->backend) &&
+         same_text(a->gpu, b->gpu) && same_text(a->nccl_version, b->nccl_version) &&
+         same_text(a->algorithm, b->algorithm) && same_text(a->protocol, b->protocol) &&
          a->rows.items[a->rows.count - 1].bytes <= b->rows.items[0].bytes;
 }
 
@@ -58,31 +67,72 @@ static rh_status add_sweep(rh_arena *arena, const rh_measured_sweep *sweep, rh_n
   return RH_OK;
 }
 
-static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
-                           rh_sweep_draft *draft, rh_nccl_tests *tests) {
-  const uint32_t line = draft->sweep.line;
-  rh_text notes = {.arena = arena};
-  const char *note;
+void rh_sweep_add_failure_text(rh_text *text, const rh_measured_sweep *sweep) {
+  const rh_sweep_failure *failure = &sweep->failure;
+  rh_text_add(text, "%s", failure->outcome == RH_OUTCOME_TIMEOUT ? "timed out" : "failed");
+  if (sweep->unfinished.bytes)
+    rh_text_add(text, " at %s", rh_size_phrase((double)sweep->unfinished.bytes).text);
+  else
+    rh_text_add(text, " %s row", sweep->rows.count ? "after its last" : "before its first");
+  rh_text_add(text, "%s%s: %s", failure->host ? " on " : "", failure->host ? failure->host : "",
+              failure->error);
+}
+
+// Takes ownership of `why`. The sweep's error is told all the same.
+static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_sweep *sweep,
+                        rh_status why, rh_nccl_tests *tests) {
+  rh_text text = {.arena = arena};
+  const char *message;
+  rh_text_add(&text, "%s", rh_status_message(why));
+  rh_status_free(why);
+  if (sweep->failure.line) {
+    rh_text_add(&text, "; the sweep ");
+    rh_sweep_add_failure_text(&text, sweep);
+  }
+  RH_TRY(rh_text_finish(&text, &message));
+  return remark(arena, &tests->refusals, path, sweep->line, message);
+}
+
+static rh_status remark_on_losses(rh_arena *arena, const char *path, const rh_sweep_draft *draft,
+                                  rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &draft->sweep;
   if (draft->lost_rows)
     RH_TRY(remark(
         arena, &tests->notes, path, draft->first_lost_line,
         rh_phrase_of("passed over %u row%s whose size, type or time cannot be read, from line %u",
                      draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
             .text));
-  if (!draft->sweep.rows.count)
+  if (!sweep->stops_early || sweep->failure.line)
     return RH_OK;
+  return remark(arena, &tests->gaps, path, sweep->line,
+                rh_phrase_of("the sweep from line %u stops before %s, with no footer and no error: "
+                             "it hung, was killed or is still running",
+                             sweep->line,
+                             sweep->rows.count
+                                 ? rh_size_phrase((double)sweep->unfinished.bytes).text
+                                 : "its first row")
+                    .text);
+}
+
+static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
+                           rh_sweep_draft *draft, rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &draft->sweep;
+  rh_text notes = {.arena = arena};
+  const char *note;
   const rh_status settled = rh_sweep_draft_settle(draft, path, given, &notes);
   if (settled.code == RH_INVALID_ARGUMENT) {
-    const rh_status status =
-        remark(arena, &tests->refusals, path, line, rh_status_message(settled));
-    rh_status_free(settled);
-    return status;
+    RH_TRY(refuse(arena, path, sweep, settled, tests));
+    return remark_on_losses(arena, path, draft, tests);
   }
   RH_TRY(settled);
+  rh_sweep_draft_find_end(draft);
+  RH_TRY(remark_on_losses(arena, path, draft, tests));
+  if (!sweep->rows.count && !sweep->failure.line)
+    return RH_OK;
   RH_TRY(rh_text_finish(&notes, &note));
   if (notes.length)
-    RH_TRY(remark(arena, &tests->notes, path, line, note));
-  return add_sweep(arena, &draft->sweep, tests);
+    RH_TRY(remark(arena, &tests->notes, path, sweep->line, note));
+  return add_sweep(arena, sweep, tests);
 }
 
 rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
@@ -95,10 +145,11 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
     RH_TRY(add_draft(arena, source->path, given, &drafts.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)
     return RH_OK;
-  if (drafts.count)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "%s:%u: no row has a size, a type and a time that can be read", source->path,
-                   drafts.items[0].first_lost_line);
+  for (size_t i = 0; i < drafts.count; i++)
+    if (drafts.items[i].lost_rows)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "%s:%u: no row has a size, a type and a time that can be read", source->path,
+                     drafts.items[i].first_lost_line);
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",
                  source->path);

@@ -73,8 +73,27 @@ static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_dr
     RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
     RH_TRY(RH_PUSH(arena, draft->listed, listed));
   }
-  return rh_arena_keep(arena, text_at(json_array_get(devices, 0), "device_info"),
-                       &draft->sweep.gpu);
+  for (size_t i = 0; i < json_array_size(devices); i++)
+    RH_TRY(
+        rh_sweep_draft_add_gpu(arena, draft, text_at(json_array_get(devices, i), "device_info")));
+  return RH_OK;
+}
+
+// After an error nccl-tests closes what is open, so the JSON is valid but has no footer.
+static void read_footer(const json_t *document, rh_sweep_draft *draft) {
+  const json_t *bounds = json_object_get(document, "out_of_bounds");
+  const json_t *bandwidth = json_object_get(document, "average_bus_bandwidth");
+  const json_t *okay = json_object_get(bandwidth, "okay");
+  const char *word = json_string_value(okay);
+  const char *error = NULL;
+  draft->has_footer = bounds != NULL;
+  draft->sweep.has_wrong_values = count_at(bounds, "count") > 0;
+  if (json_is_false(okay) || (word && strcmp(word, "false") == 0))
+    error = RH_TOO_SLOW;
+  else if (!bounds && draft->sizes.most > 0)
+    error = "the JSON was closed with no out_of_bounds; the text output has the error";
+  if (error)
+    draft->sweep.failure = (rh_sweep_failure){draft->sweep.line, RH_OUTCOME_ERROR, .error = error};
 }
 
 static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t line,
@@ -91,14 +110,18 @@ static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t
   sweep->method = (rh_sweep_method){.aggregated = aggregated > 1 ? aggregated : 0,
                                     .graph_launches = count_at(config, "graph"),
                                     .is_blocking = count_at(config, "blocking_collectives") > 0};
-  sweep->has_failed = count_at(json_object_get(document, "out_of_bounds"), "count") > 0;
+  const bool is_factor = json_object_get(config, "step_factor");
+  draft.sizes =
+      (rh_size_steps){number_at(config, "minimum_bytes"), number_at(config, "maximum_bytes"),
+                      number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
+  read_footer(document, &draft);
   if (version)
     RH_TRY(rh_arena_keep(arena, rh_nccl_version_phrase(version).text, &sweep->nccl_version));
   RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &draft.program));
   RH_TRY(read_devices(arena, config, &draft));
   for (size_t i = 0; i < json_array_size(results); i++)
     RH_TRY(read_result(arena, json_array_get(results, i), &draft));
-  return json_array_size(results) ? RH_PUSH(arena, *drafts, draft) : RH_OK;
+  return json_array_size(results) || sweep->failure.line ? RH_PUSH(arena, *drafts, draft) : RH_OK;
 }
 
 const char *rh_find_json_object(const char *text) {

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/map.h"
+#include "import/sweep_failure.h"
 #include "import/table_row.h"
 
 // The parts of a sweep, in the order in which they are printed.
@@ -27,6 +28,7 @@ typedef struct reader {
   part reached;
   bool has_header;
   rh_benchmark commanded; // by a command line, for the next sweep
+  unsigned failure_rank;  // of the line that the draft's failure comes from
   rh_map hosts;
   rh_table_layout layout;
   rh_table_row row;
@@ -35,12 +37,14 @@ typedef struct reader {
 
 static rh_status finish_sweep(reader *r) {
   RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
-  if (r->draft.sweep.rows.count || r->draft.lost_rows)
+  if (r->draft.sweep.rows.count || r->draft.lost_rows || r->draft.sweep.failure.line ||
+      r->draft.sizes.most > 0)
     RH_TRY(RH_PUSH(r->arena, *r->drafts, r->draft));
   r->draft = rh_sweep_draft_start(r->line.number);
   r->layout = (rh_table_layout){0};
   r->reached = PART_NONE;
   r->has_header = false;
+  r->failure_rank = 0;
   return RH_OK;
 }
 
@@ -90,6 +94,12 @@ static rh_status read_settings(reader *r) {
   sweep->iterations = warmups == SIZE_MAX ? 0 : rh_word_count(rh_line_word(&r->line, warmups + 4));
   sweep->method.aggregated = aggregated > 1 ? aggregated : 0;
   sweep->method.graph_launches = count_after(r, "graph:");
+  const char *step = rh_line_after(&r->line, "step:");
+  r->draft.sizes =
+      (rh_size_steps){rh_word_number(rh_line_after(&r->line, "minBytes")),
+                      rh_word_number(rh_line_after(&r->line, "maxBytes")),
+                      rh_word_number(rh_phrase_of("%.*s", (int)strcspn(step, "("), step).text),
+                      strstr(step, "(factor)") != NULL};
   return RH_OK;
 }
 
@@ -106,8 +116,7 @@ static rh_status read_rank(reader *r, size_t end) {
   rh_phrase name = {""};
   for (size_t i = pid + 6 + (*bus == '['); i < end; i++)
     name = rh_phrase_of("%s%s%s", name.text, *name.text ? " " : "", line->words[i]);
-  if (!r->draft.sweep.gpu)
-    RH_TRY(keep(r, name.text, &r->draft.sweep.gpu));
+  RH_TRY(rh_sweep_draft_add_gpu(r->arena, &r->draft, name.text));
   return RH_PUSH(r->arena, r->draft.listed, listed);
 }
 
@@ -203,6 +212,7 @@ static rh_status read_row(reader *r, size_t start, size_t end) {
     next.sweep.line = r->line.number;
     memset(&next.sweep.rows, 0, sizeof next.sweep.rows);
     next.lost_rows = 0;
+    next.sweep.failure = (rh_sweep_failure){0};
     next.checks_in_place = next.skips_in_place = false;
     RH_TRY(RH_PUSH(r->arena, *r->drafts, r->draft));
     r->draft = next;
@@ -222,11 +232,63 @@ static void read_other(reader *r, size_t end) {
   for (size_t i = 0; i < end && !has(r, "test concluded:"); i++)
     if (strstr(r->line.words[i], "_perf") && (r->reached == PART_NONE || r->reached >= PART_ROWS))
       r->commanded = rh_benchmark_within(basename(r->line.words[i]));
+  if (has(r, "Reducing maxBytes to"))
+    r->draft.sizes.most = rh_word_number(rh_line_after(&r->line, "maxBytes to"));
   r->draft.sweep.method.is_blocking |= has(r, "Blocking Enabled:");
   rh_table_row_continue(&r->row, &r->layout, &r->line, end, r->draft.sweep.method.is_cpu_time);
 }
 
+static rh_status read_footer(reader *r) {
+  rh_measured_sweep *sweep = &r->draft.sweep;
+  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
+  r->reached = PART_FOOTER;
+  r->draft.has_footer = true;
+  if (has(r, "FAILED") && has(r, "bounds"))
+    sweep->has_wrong_values = true;
+  else if (has(r, "FAILED") && !sweep->failure.line)
+    sweep->failure = (rh_sweep_failure){r->line.number, RH_OUTCOME_ERROR, .error = RH_TOO_SLOW};
+  return RH_OK;
+}
+
+// An error can follow a row on its line. Leaves the words before it, and gives the host's alone.
+static rh_status cut_at_failure(reader *r, const rh_failure_line *found,
+                                rh_sweep_failure *failure) {
+  rh_line *line = &r->line;
+  const size_t first = RH_LESSER(found->host, found->start);
+  const bool follows_row =
+      first > 0 && first == found->host &&
+      (rh_table_row_find(line) < first || !isnan(rh_word_number(line->words[first - 1])));
+  RH_TRY(rh_failure_line_read(r->arena, line, found, failure));
+  const size_t glued = follows_row && failure->host ? length_before_host(r, failure->host) : 0;
+  line->count = first + (glued > 0);
+  if (glued) {
+    line->words[first][glued] = '\0';
+    failure->host = failure->host[glued] ? failure->host + glued : NULL;
+  }
+  return RH_OK;
+}
+
+// An error with no header before it, or with only a command line, is that of a launch of its own.
+static rh_status read_failure(reader *r, const rh_failure_line *found) {
+  rh_measured_sweep *sweep = &r->draft.sweep;
+  rh_sweep_failure failure;
+  RH_TRY(cut_at_failure(r, found, &failure));
+  if (r->reached == PART_FOOTER && r->commanded && !sweep->failure.line)
+    RH_TRY(finish_sweep(r));
+  if (r->reached == PART_NONE)
+    RH_TRY(enter(r, PART_FOOTER));
+  if ((found->is_exit && sweep->has_wrong_values) ||
+      (sweep->failure.line && found->rank >= r->failure_rank))
+    return RH_OK;
+  sweep->failure = failure;
+  r->failure_rank = found->rank;
+  return RH_OK;
+}
+
 static rh_status read_line(reader *r) {
+  rh_failure_line failure;
+  if (rh_failure_line_find(&r->line, &failure))
+    RH_TRY(read_failure(r, &failure));
   const size_t end = cut_at_log(r);
   const size_t start = rh_table_row_find(&r->line);
   const size_t pid = rh_line_find(&r->line, "Pid");
@@ -250,9 +312,7 @@ static rh_status read_line(reader *r) {
     RH_TRY(enter(r, PART_TITLES));
     r->layout.is_in_place_only = !has(r, "out-of-place");
   } else if (has(r, "Out of bounds values") || has(r, "Avg bus bandwidth")) {
-    RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
-    r->reached = PART_FOOTER;
-    r->draft.sweep.has_failed |= has(r, "bounds") && has(r, "FAILED");
+    RH_TRY(read_footer(r));
   } else {
     read_other(r, end);
   }

@@ -4,6 +4,8 @@
 
 #include "import/nccl_tests.h"
 
+#define RH_TOO_SLOW "its average bus bandwidth is below NCCL_TESTS_MIN_BW"
+
 typedef struct rh_listed_rank {
   uint32_t rank;
   uint32_t group;
@@ -11,6 +13,14 @@ typedef struct rh_listed_rank {
   const char *gpu; // tells it from its host's others; NULL if the file cannot
   uint32_t others; // that follow it in the same process, and are not listed
 } rh_listed_rank;
+
+// -b, -e, -i and -f. All 0 if the header does not give them.
+typedef struct rh_size_steps {
+  double least;
+  double most;
+  double step;
+  bool is_factor;
+} rh_size_steps;
 
 typedef struct rh_sweep_draft {
   rh_measured_sweep sweep; // its rows' ops and roots are as printed
@@ -26,6 +36,9 @@ typedef struct rh_sweep_draft {
   bool skips_in_place;    // some row has a check of the other half only
   uint32_t lost_rows;     // that began, but whose times could not be read
   uint32_t first_lost_line;
+  rh_size_steps sizes;
+  rh_measured_row last_begun; // its line is 0 if no row has begun, or the last one's sizes disagree
+  bool has_footer;
 } rh_sweep_draft;
 
 typedef RH_VECTOR(rh_sweep_draft) rh_sweep_drafts;
@@ -38,10 +51,16 @@ static inline rh_sweep_draft rh_sweep_draft_start(uint32_t line) {
 rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured_row row,
                              bool *is_added);
 
+// Sets `stops_early` and `unfinished`, once the shape is settled.
+void rh_sweep_draft_find_end(rh_sweep_draft *draft);
+
+// Takes the model of a rank's GPU, which may be NULL or empty.
+rh_status rh_sweep_draft_add_gpu(rh_arena *arena, rh_sweep_draft *draft, const char *name);
+
 // The first brace that starts a line, or NULL.
 const char *rh_find_json_object(const char *text);
 
-// Each appends the drafts that have rows, or lost some.
+// Each appends the drafts that have rows, lost some, failed, or have a header with sizes.
 rh_status rh_sweep_drafts_from_text(rh_arena *arena, const rh_source *source,
                                     rh_sweep_drafts *drafts);
 rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,

@@ -40,10 +40,11 @@ static bool has_its_columns(const settler *s, rh_benchmark collective) {
   return collective != RH_BENCH_ALLTOALL || draft->has_op_column || !draft->has_heading;
 }
 
-// A bit for each collective that fits, and that fits `ranks` unless that is 0.
+// A bit for each collective that fits, and that fits `ranks` unless that is 0. No numbers tell
+// an alltoallv from an alltoall.
 static unsigned candidates_for(const settler *s, uint32_t ranks) {
   unsigned candidates = 0;
-  for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_COUNT; c++) {
+  for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_ALLTOALLV; c++) {
     const rh_interval allowed = rh_ranks_allowed(&s->evidence, c);
     if (has_its_columns(s, c) && holds(allowed, ranks ? ranks : allowed.least))
       candidates |= 1U << c;
@@ -91,17 +92,28 @@ static void infer_collective(settler *s) {
   }
 }
 
+// By a flag, a command or log line, or the file's name.
+static rh_benchmark hinted_collective(const settler *s) {
+  if (s->given.collective)
+    return s->given.collective;
+  return s->draft->mentioned ? s->draft->mentioned : rh_benchmark_within(basename(s->path));
+}
+
 static void settle_collective(settler *s) {
   const char *program = s->draft->program;
   if (!program) {
-    infer_collective(s);
+    const rh_benchmark hinted = hinted_collective(s);
+    if (!s->draft->sweep.rows.count || (hinted == RH_BENCH_ALLTOALLV && has_its_columns(s, hinted)))
+      s->shape->collective = hinted;
+    else
+      infer_collective(s);
     return;
   }
   rh_status_free(rh_benchmark_parse(program, &s->shape->collective));
   if (!s->shape->collective)
     s->shape->collective = s->given.collective;
   if (!s->shape->collective)
-    ADD_CLAUSE(&s->needs, "give --collective, since '%s' is no known test",
+    ADD_CLAUSE(&s->needs, "'%s' is no known test; give --collective if it was only renamed",
                rh_phrase_of("%s", program).text);
 }
 
@@ -166,8 +178,13 @@ static rh_status settle(settler *s) {
   if (stated_ranks(s) > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
   settle_collective(s);
+  if (s->shape->collective == RH_BENCH_ALLTOALLV)
+    s->evidence.shares = 0;
   settle_ranks(s);
   settle_nodes(s);
+  // A failure is worth recording with whatever is known of it.
+  if (!sweep->rows.count)
+    return RH_OK;
   if (s->needs.length || s->needs.failed) {
     const char *needs;
     RH_TRY(rh_text_finish(&s->needs, &needs));

@@ -90,12 +90,14 @@ static void a_sample_of_devices_gives_the_time_and_no_op_is_kept(void **state) {
 }
 
 static void every_type_and_op_checks_out(void **state) {
-  for (size_t i = 0; i < RH_LENGTH(collectives); i++)
+  for (size_t i = 0; i < RH_LENGTH(collectives); i++) {
+    const bool has_root = !strcmp(collectives[i], "broadcast") || !strcmp(collectives[i], "reduce");
     shell_expecting(
         0,
-        "rehearse bench %s --devices 9 -b 1K -e 1K -n 2 -d all -o all -r 4 --db other.db"
-        " >types && rehearse bench %s --devices 3 -b 300K -e 300K -n 1 -o all -r 1",
-        collectives[i], collectives[i]);
+        "rehearse bench %s --devices 9 -b 1K -e 1K -n 2 -d all -o all -r %d --db other.db"
+        " >types && rehearse bench %s --devices 3 -b 300K -e 300K -n 1 -o all -r %d",
+        collectives[i], has_root ? 4 : 0, collectives[i], has_root);
+  }
   assert_answer("SELECT count(*), count(wrong), sum(wrong) FROM measurements", "19,19,0");
 }
 
@@ -192,7 +194,7 @@ static void what_cannot_run_is_refused(void **state) {
       {"reduce --devices 2 -G 1000 -m 1000", "over 1000000 calls"},
       {"reduce --devices 2 -o", "--op needs a value"},
       {"reduce --devices 2 -g 4", "cannot have 4 GPUs"},
-      {"reduce --devices 2 --algorithm rng", "did you mean 'ring'"},
+      {"reduce --devices 2 --backend sim --algorithm rng", "did you mean 'ring'"},
       {"reduce --devices 2 --backend mock,sim", "one backend"},
   };
   for (size_t i = 0; i < RH_LENGTH(cases); i++)

@@ -68,7 +68,7 @@ static void imported_rows_pair_with_those_of_bench(void **state) {
   shell_expecting(0, "rehearse bench all_reduce --devices 4 -b 1K -e 1K");
   assert_lines(shell_expecting(0, "rehearse compare mock nccl --json"),
                "{'values_agree': true, 'time_ratio': null}");
-  shell_expecting(0, "sed 's/20.48 0.05 0.07 0/20.50 0.05 0.07 2/' run | rehearse import -");
+  shell_expecting(1, "sed 's/20.48 0.05 0.07 0/20.50 0.05 0.07 2/' run | rehearse import -");
   assert_lines(shell_expecting(1, "rehearse compare mock nccl --json"), "{'values_agree': false}");
 }
 

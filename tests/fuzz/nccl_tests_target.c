@@ -10,6 +10,10 @@ static void insist_is_time(double time_us, const rh_measured_row *row) {
 static void insist_is_whole(const rh_measured_sweep *sweep) {
   const rh_sweep_shape *shape = &sweep->shape;
   const rh_benchmark_traits *traits = &rh_benchmarks[shape->collective];
+  insist(!sweep->failure.line || *sweep->failure.error, "line %u", sweep->failure.line);
+  insist(!sweep->unfinished.bytes || sweep->unfinished.type < RH_TYPE_COUNT, "no type");
+  if (!sweep->rows.count && sweep->failure.line)
+    return;
   insist(shape->collective && sweep->rows.count && *sweep->backend, "line %u", sweep->line);
   insist(1 <= shape->gpus_per_thread && shape->gpus_per_thread <= shape->gpus_per_node &&
              shape->gpus_per_node <= shape->ranks && shape->ranks <= RH_MAX_DEVICES,

@@ -44,7 +44,7 @@ static void torn_rows_are_put_together_or_passed_over(void **state) {
                                    " 2048 512 float sum -1" LOG
                                    " 4096 1024 float sum -1[2025-01-02 03:04:05] " LOG
                                    " 40.96 0.10 0.15 0\n 8192 2048 float sum -1 4");
-  assert_contains(shell_expecting(0, "rehearse import log").err, "log:12: passed over 2 rows");
+  assert_contains(shell_expecting(1, "rehearse import log").err, "log:12: passed over 2 rows");
   assert_answer(TIMES, "1024,20.48,25.6,3\n4096,40.96,,0");
   assert_answer("SELECT passed FROM runs ORDER BY time_us", "0\n1");
 }
@@ -157,14 +157,15 @@ static void json_is_read_without_its_environment(void **state) {
   shell_expecting(1, "grep -r hunter2 error results");
 }
 
-// Their names say what they hold, so they are read from standard input.
+// Their names say what they hold, so they are read from standard input. One has launches that hung.
 static void real_files_give_what_their_names_say(void **state) {
   skip_without_shared("data/nccl-tests");
   assert_string_equal(
       shell_expecting(
           0,
           "for file in $SOURCE/../shared/data/nccl-tests/* $SOURCE/../shared/data/nccl-logs/*; do"
-          " rehearse import - --gpus-per-node 8 --db other.db <$file >out || exit; "
+          " rehearse import - --gpus-per-node 8 --db other.db <$file >out ||"
+          " case $?$file in 3*rtx3090-4x8*) ;; *) exit 1;; esac;"
           " set -- $(head -n 1 out | tr -d _,); rows=$(grep -cE '[0-9] +float' $file);"
           " case $file in *-$4x$7-*$2-*) ;; *) echo $file $*;; esac;"
           " case $file in *logs/*) ;; *) grep -q \" $rows rows\" out || echo $file $rows;; esac; "

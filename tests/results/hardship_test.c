@@ -161,7 +161,7 @@ static int call_with_no_room(const char *words) {
 
 static void a_file_that_cannot_be_written_keeps_its_old_text(void **state) {
   static const char *const commands[] = {"import m.hlo -o",
-                                         "calibrate all_reduce.txt --machine h100 -o",
+                                         "calibrate all_reduce.txt --machine a100 -o",
                                          "report -o",
                                          "check locks.yaml --schedule",
                                          "check locks.yaml --shrink",

@@ -136,17 +136,46 @@ static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   assert_contains(written, "{\"node\": 3, \"nic\": 2, \"factor\": 2}");
 }
 
-static void runs_that_contradict_each_other_get_a_warning(void **state) {
+static void a_poor_fit_is_inconclusive_and_is_not_written(void **state) {
   rh_machine machine = load("a100");
+  for (int run = 0; run < 4; run++)
+    measure("healthy.txt", &machine, 0, 2, 2);
+  shell_expecting(0, "rehearse calibrate healthy.txt --machine a100 -o good.yaml");
   for (int run = 0; run < 4; run++) {
-    measure("runs.txt", &machine, 0, 2, 2);
-    const reply printed =
-        shell_expecting(0, "rehearse calibrate runs.txt --machine a100 -o m.yaml");
-    if (run == 0 || run == 3)
-      assert_int_equal(strstr(printed.err, "the fit is poor") != NULL, run == 3);
     machine.launch_time *= 4;
     machine.nvlink_bandwidth /= 4;
+    measure(run ? "mixed.txt" : "slow.txt", &machine, 0, 2, 2);
   }
+  assert_contains(shell_expecting(3, "rehearse calibrate mixed.txt --machine a100 -o m.yaml").err,
+                  "the fit is poor, so m.yaml was not written");
+  // The median of all rows is good here, but one sweep is not explained at all.
+  const reply printed =
+      shell_expecting(3, "rehearse calibrate healthy.txt slow.txt --machine a100 -o m.yaml --json");
+  assert_contains(printed.err, "slow.txt:1: the best fit misses");
+  assert_lines(printed, "{'output': null}");
+  shell_expecting(0, "test ! -e m.yaml");
+}
+
+#define RANKS_ON(gpu) \
+  "(for r in 0 1; do echo \"# Rank $r Pid 1 on a device $r [0x1$r] " gpu "\"; done; cat rows)"
+
+static void different_gpus_are_not_fitted_as_one_machine(void **state) {
+  write_file("rows", "1000000 250000 float sum -1 20.00 50.00 50.00 0 20.00 50.00 50.00 0\n");
+  shell_expecting(0, RANKS_ON("NVIDIA A100-SXM4-40GB") " >new");
+  shell_expecting(0, RANKS_ON("A100-SXM4-40GB") " >old");
+  shell_expecting(0, RANKS_ON("NVIDIA A10") " >other && sed '1s/A10/A100/' other >both");
+  assert_contains(shell_expecting(2, "rehearse calibrate new other --machine h100 -o m.yaml").err,
+                  "other:1: this ran on NVIDIA A10, but new:1 on NVIDIA A100-SXM4-40GB");
+  assert_contains(shell_expecting(2, "rehearse calibrate both --machine h100 -o m.yaml").err,
+                  "ran on both NVIDIA A100 and NVIDIA A10");
+  shell_expecting(0, "test ! -e m.yaml && rehearse calibrate new old --machine h100 -o m.yaml");
+}
+
+static void advice_counts_nvlink_domains(void **state) {
+  const rh_machine machine = load("gb200");
+  measure("runs.txt", &machine, 0, 144, 1);
+  const reply printed = shell_expecting(0, "rehearse calibrate runs.txt --machine gb200 -o m.yaml");
+  assert_contains(printed.out, "two NVLink domains of 18 nodes. One on four domains, or 72 nodes");
 }
 
 static void a_failure_leaves_the_old_file(void **state) {
@@ -201,7 +230,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sixteen_gpus_predict_two_thousand_despite_outliers),
       shell_test(one_node_teaches_its_host_and_links_and_nothing_else),
-      shell_test(runs_that_contradict_each_other_get_a_warning),
+      shell_test(a_poor_fit_is_inconclusive_and_is_not_written),
+      shell_test(different_gpus_are_not_fitted_as_one_machine),
+      shell_test(advice_counts_nvlink_domains),
       shell_test(a_failure_leaves_the_old_file),
       shell_test(bench_gives_the_times_that_are_fitted),
   };
