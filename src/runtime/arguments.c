@@ -57,20 +57,6 @@ bool rh_thunk_requires(rh_thunk_kind kind, rh_argument argument) {
   return rh_thunk_class_of(kind)->arguments[argument] == RH_REQUIRED;
 }
 
-uint32_t rh_arguments_needed(rh_thunk_kind kind) {
-  uint32_t mask = 0;
-  for (rh_argument argument = 0; argument <= RH_ARGUMENT_PEER; argument++)
-    mask |= (uint32_t)rh_thunk_requires(kind, argument) << argument;
-  return mask;
-}
-
-uint32_t rh_arguments_taken(rh_thunk_kind kind) {
-  uint32_t mask = 0;
-  for (rh_argument argument = 0; argument <= RH_ARGUMENT_PEER; argument++)
-    mask |= (uint32_t)rh_thunk_takes(kind, argument) << argument;
-  return mask;
-}
-
 static bool is_given(const rh_thunk_spec *spec, const rh_argument_field *field) {
   const void *value = (const char *)spec + field->offset;
   switch (field->type) {

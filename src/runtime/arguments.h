@@ -70,17 +70,6 @@ typedef enum rh_argument_rule {
 bool rh_thunk_takes(rh_thunk_kind kind, rh_argument argument);
 bool rh_thunk_requires(rh_thunk_kind kind, rh_argument argument);
 
-// The same as masks, for the callers that have yet to use the two above.
-enum {
-  RH_ARG_IN = 1 << RH_ARGUMENT_IN,
-  RH_ARG_OUT = 1 << RH_ARGUMENT_OUT,
-  RH_ARG_OP = 1 << RH_ARGUMENT_OP,
-  RH_ARG_ROOT = 1 << RH_ARGUMENT_ROOT,
-  RH_ARG_PEER = 1 << RH_ARGUMENT_PEER,
-};
-uint32_t rh_arguments_taken(rh_thunk_kind kind);
-uint32_t rh_arguments_needed(rh_thunk_kind kind);
-
 // Refuses a spec that lacks an argument, or has one that its kind does not take.
 rh_status rh_arguments_check(const rh_thunk_spec *spec);
 
