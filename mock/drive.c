@@ -152,14 +152,23 @@ static rh_status begin(rh_world *world) {
   return rh_gates_begin(world);
 }
 
-rh_status rh_world_drive(rh_backend *backend) {
-  rh_world *world = (rh_world *)backend;
-  RH_TRY(begin(world));
+static rh_status run_hosts(rh_world *world) {
   RH_TRY(rh_world_run_agenda(world));
   while (world->state.unfinished_hosts && !rh_world_has_stopped(world)) {
     RH_TRY(world->state.turns.waiting.count ? handle_fork(world) : handle_stall(world));
     RH_TRY(rh_world_run_agenda(world));
   }
+  return RH_OK;
+}
+
+rh_status rh_world_drive(rh_backend *backend) {
+  rh_world *world = (rh_world *)backend;
+  RH_TRY(begin(world));
+  const rh_status status = run_hosts(world);
+  // A race stays a race however the run would have gone on.
+  if (rh_failed(status) && world->state.setup.budget->steps == 0)
+    rh_status_free(rh_hazards_submit(world));
+  RH_TRY(status);
   // Programs that are started next begin when the last of these has ended.
   for (size_t i = 0; i < world->state.hosts.count; i++)
     world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);

@@ -39,7 +39,10 @@ static void *hold_stream(void *argument) {
   rh_action *action = argument;
   while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &action->held_until, NULL) == EINTR)
     continue;
-  rh_lookalike *state = rh_lookalike_enter();
+  // TSan takes glibc's freeing of a detached thread's variables for a race, so this thread stays
+  // clear of rh_lookalike_enter, which has one.
+  rh_lookalike *state = action->state;
+  pthread_mutex_lock(&state->lock);
   state->running_actions--;
   finish(action);
   rh_lookalike_leave(state, 0);

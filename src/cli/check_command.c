@@ -6,6 +6,7 @@
 #include "cli/present.h"
 #include "cli/schedule_file.h"
 #include "cli/shrink.h"
+#include "cli/verdict.h"
 #include "results/runs.h"
 #include "results/statement.h"
 #include "runtime/job.h"
@@ -93,7 +94,7 @@ static rh_status record(const rh_trial *t, const rh_witness *witness, const rh_s
 
 static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t count,
                                  const rh_search_record *found) {
-  const rh_search_record warning = {"warning", found->passed, found->schedules};
+  const rh_search_record warning = {"warning", found->conclusion, found->schedules};
   for (size_t i = 0; i < count; i++) {
     json_t *run = NULL;
     const rh_status status = record(a->trial, &witnesses[i], &warning, &run, &a->replays[1 + i]);
@@ -119,7 +120,8 @@ static rh_status describe(account *a, const rh_search *search) {
     verdict = is_strict ? RH_INCONCLUSIVE : verdict;
   }
   const rh_search_record found = {verdicts[verdict],
-                                  verdict != RH_INCONCLUSIVE && witness->result->passed,
+                                  verdict == RH_INCONCLUSIVE ? RH_UNDECIDED
+                                                             : rh_result_verdict(witness->result),
                                   search->schedules, caveat, json_array()};
   // The verdict's run comes last, so that whatever takes the latest run takes that one.
   rh_status status =
@@ -129,12 +131,6 @@ static rh_status describe(account *a, const rh_search *search) {
   json_decref(found.warnings);
   RH_TRY(status);
   return rh_json_set(a->report, "warnings", json_incref(a->warnings));
-}
-
-static rh_exit exit_of(const json_t *report) {
-  if (rh_has_verdict(report, verdicts[RH_INCONCLUSIVE]))
-    return RH_EXIT_INCONCLUSIVE;
-  return json_is_true(json_object_get(report, "passed")) ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED;
 }
 
 static void print_replay(const char *command) {
@@ -155,13 +151,14 @@ static rh_status present(const void *subject) {
 
 static rh_status tell(const account *a) {
   const rh_trial *t = a->trial;
-  const rh_exit exit = exit_of(a->report);
+  const rh_exit exit = rh_exit_of_verdict(rh_conclusion_of(a->report));
   const char *caveat = rh_row_text(a->report, "caveat");
   rh_invocation_note(t->call, exit);
   RH_TRY(rh_exports_end_case(
       t->exports, exit,
       exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_cause_phrase(a->report).text, present,
       a));
+  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->report, "expectations")));
   if (!t->call->is_json)
     return present(a);
   rh_print_json(a->report);

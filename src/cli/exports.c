@@ -6,7 +6,9 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/replace_file.h"
+#include "cli/verdict.h"
 #include "report/chrome_trace.h"
+#include "results/statement.h"
 
 static rh_status check_path(rh_invocation *call, const char *option, const rh_words *inputs,
                             const char **path) {
@@ -84,6 +86,23 @@ rh_status rh_exports_end_case(rh_exports *exports, rh_exit exit, const char *mes
   RH_TRY(status);
   RH_TRY(rh_text_finish(&text, &detail));
   return add_case(exports, verdicts[exit], message, detail);
+}
+
+rh_status rh_exports_skip_unchecked(rh_exports *exports, const json_t *checks) {
+  const rh_junit_case whole = exports->current;
+  for (size_t i = 0; exports->junit && i < json_array_size(checks); i++) {
+    const json_t *check = json_array_get(checks, i);
+    if (rh_verdict_of_row(check) != RH_NOT_CHECKED)
+      continue;
+    rh_text name = {.arena = &exports->call->arena};
+    const char *detail;
+    rh_text_add(&name, "%s: %s", whole.name, rh_row_text(check, "subject"));
+    RH_TRY(rh_text_finish(&name, &exports->current.name));
+    RH_TRY(rh_arena_keep(name.arena, rh_row_text(check, "detail"), &detail));
+    RH_TRY(add_case(exports, RH_JUNIT_SKIPPED, detail, detail));
+  }
+  exports->current = whole;
+  return RH_OK;
 }
 
 rh_status rh_exports_skip_case(rh_exports *exports, const char *reason) {

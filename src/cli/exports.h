@@ -2,6 +2,8 @@
 #ifndef RH_CLI_EXPORTS_H
 #define RH_CLI_EXPORTS_H
 
+#include <jansson.h>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "report/junit.h"
@@ -33,6 +35,9 @@ rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const cha
 // Ends it with the exit status that it earns, and what `present` prints about `subject`.
 rh_status rh_exports_end_case(rh_exports *exports, rh_exit exit, const char *message,
                               rh_status (*present)(const void *subject), const void *subject);
+
+// After that: a skipped case for each of its checks that the backend does not judge.
+rh_status rh_exports_skip_unchecked(rh_exports *exports, const json_t *checks);
 
 rh_status rh_exports_skip_case(rh_exports *exports, const char *reason);
 

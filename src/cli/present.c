@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/present_profile.h"
 #include "cli/table.h"
+#include "cli/verdict.h"
 #include "results/profile.h"
 #include "results/scale.h"
 #include "results/statement.h"
@@ -29,9 +30,12 @@ void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
            parameters.text, *parameters.text ? ")" : "");
 }
 
-static const json_t *first_failed(const json_t *expectations) {
-  for (size_t i = 0; i < json_array_size(expectations); i++)
-    if (strcmp(rh_row_text(json_array_get(expectations, i), "verdict"), "failed") == 0)
+// The first expectation that has the run's own verdict.
+static const json_t *first_unmet(const json_t *run) {
+  const json_t *expectations = json_object_get(run, "expectations");
+  const rh_verdict conclusion = rh_conclusion_of(run);
+  for (size_t i = 0; conclusion != RH_PASSED && i < json_array_size(expectations); i++)
+    if (rh_verdict_of_row(json_array_get(expectations, i)) == conclusion)
       return json_array_get(expectations, i);
   return NULL;
 }
@@ -39,7 +43,7 @@ static const json_t *first_failed(const json_t *expectations) {
 // A finding says more than the outcome that it led to, but one that was expected is no cause.
 rh_phrase rh_cause_phrase(const json_t *run) {
   const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
-  const json_t *failed = first_failed(json_object_get(run, "expectations"));
+  const json_t *failed = first_unmet(run);
   const char *subject = failed ? rh_row_text(failed, "subject") : "outcome";
   if (rh_row_text(run, "message"))
     return rh_phrase_of("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
@@ -85,8 +89,10 @@ void rh_present_expectations(const json_t *run, bool shows_passed) {
       continue;
     rh_print("%s%s", continues ? ", " : rh_phrase_of("  %s: ", verdict).text,
              rh_row_text(expectation, "subject"));
-    continues = strcmp(verdict, "not checked") == 0 &&
-                json_equal(json_object_get(expectation, "detail"), json_object_get(next, "detail"));
+    continues =
+        rh_verdict_of_row(expectation) >= RH_NOT_CHECKED &&
+        json_equal(json_object_get(expectation, "verdict"), json_object_get(next, "verdict")) &&
+        json_equal(json_object_get(expectation, "detail"), json_object_get(next, "detail"));
     if (!continues)
       rh_print(": %s\n", rh_row_text(expectation, "detail"));
   }
@@ -123,18 +129,39 @@ static void print_measurement(const json_t *measurement) {
   rh_print("\n");
 }
 
+// A pass on a backend that cannot judge all that was asked says what it stands for.
+static rh_phrase judged_phrase(const json_t *run) {
+  const json_t *expectations = json_object_get(run, "expectations");
+  rh_phrase judged = {""};
+  bool is_partial = false, skips_buffers = false;
+  for (size_t i = 0; i < json_array_size(expectations); i++) {
+    const json_t *expectation = json_array_get(expectations, i);
+    const char *subject = rh_row_text(expectation, "subject");
+    const char *kind = strncmp(subject, "buffer ", strlen("buffer ")) == 0 ? "buffers" : subject;
+    is_partial |= rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    skips_buffers |= kind != subject && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    if (rh_verdict_of_row(expectation) == RH_PASSED && !strstr(judged.text, kind))
+      judged = rh_phrase_of("%s%s%s", judged.text, *judged.text ? " + " : "", kind);
+  }
+  return is_partial && rh_conclusion_of(run) == RH_PASSED
+             ? rh_phrase_of(", judged: %s%s",
+                            skips_buffers && strstr(judged.text, "buffers") ? "some " : "",
+                            judged.text)
+             : (rh_phrase){""};
+}
+
 void rh_present_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
-  const bool passed = json_is_true(json_object_get(run, "passed"));
+  const rh_verdict verdict = rh_conclusion_of(run);
   // Nothing was expected of a job that was only watched, so it has not passed anything.
   if (rh_is_profiled(run))
     rh_present_title(RH_HEADING, "REAL", run);
   else
-    rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
-  rh_print(" on %s: %s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
+    rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
+  rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
-           strcmp(outcome, "completed") ? "" : time_of(run).text, RH_SHORT_ID,
-           rh_row_text(run, "run"));
+           strcmp(outcome, "completed") ? "" : time_of(run).text, judged_phrase(run).text,
+           RH_SHORT_ID, rh_row_text(run, "run"));
   rh_present_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
   rh_present_expectations(run, shows_passed);
@@ -151,7 +178,7 @@ bool rh_has_verdict(const json_t *run, const char *verdict) {
 
 void rh_present_search(const json_t *run, bool shows_passed) {
   const json_int_t schedules = json_integer_value(json_object_get(run, "schedules"));
-  const bool passed = json_is_true(json_object_get(run, "passed"));
+  const rh_verdict verdict = rh_conclusion_of(run);
   const bool is_open = rh_has_verdict(run, "inconclusive");
   if (rh_has_verdict(run, "warning")) {
     rh_present_title(RH_DOUBTFUL, "WARN", run);
@@ -160,10 +187,7 @@ void rh_present_search(const json_t *run, bool shows_passed) {
     rh_present_findings(run, "warning: ");
     return;
   }
-  if (is_open)
-    rh_present_title(RH_DOUBTFUL, "OPEN", run);
-  else
-    rh_present_title(passed ? RH_GOOD : RH_BAD, passed ? "PASS" : "FAIL", run);
+  rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
   rh_print(": %s after %lld schedule%s, run %.*s\n", rh_row_text(run, "verdict"), schedules,
            rh_plural((uint64_t)schedules), RH_SHORT_ID, rh_row_text(run, "run"));
   if (!is_open) {

@@ -62,6 +62,7 @@ static rh_status tell(const series *s, const account *a) {
   rh_invocation_note(t->call, exit);
   RH_TRY(rh_exports_add_run(t->exports, rh_row_text(a->run, "run")));
   RH_TRY(rh_exports_end_case(t->exports, exit, cause.text, present, a));
+  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->run, "expectations")));
   if (!t->call->is_json)
     return present(a);
   // The comparison's keys join the run's, so that each line is still one run.
@@ -119,6 +120,7 @@ static const char *reason_to_skip(const rh_trial *t, const rh_backend_choice *ch
 
 static rh_status skip(const rh_trial *t, const char *backend, const char *reason) {
   RH_TRY(rh_trial_begin(t, "skipping", backend));
+  t->tally->has_skipped = true;
   rh_print_error("rehearse: %s: skipped on %s, since %s\n", t->scenario->name, backend, reason);
   t->tally->done += (double)t->plan->repeat;
   return rh_exports_skip_case(t->exports, reason);
@@ -128,6 +130,7 @@ static rh_status run_series(series *s) {
   const rh_trial *t = s->trial;
   for (size_t backend = 0; backend < t->plan->backends.count; backend++) {
     const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
+    t->tally->has_run |= !reason;
     if (reason)
       RH_TRY(skip(t, t->plan->backends.items[backend]->name, reason));
     else if (!t->plan->backends.items[backend]->create && t->plan->warmups > 0 &&

@@ -152,11 +152,3 @@ rh_status rh_run_on_all_ranks(rh_invocation *call,
   rh_launcher_leave(&mpi);
   return status;
 }
-
-rh_exit rh_exit_of(const rh_result *result) {
-  if (result->passed)
-    return RH_EXIT_AS_EXPECTED;
-  if (result->code == RH_UNIMPLEMENTED || result->code == RH_UNAVAILABLE)
-    return RH_EXIT_FAILED;
-  return result->outcome == RH_OUTCOME_LIMIT ? RH_EXIT_INCONCLUSIVE : RH_EXIT_UNEXPECTED;
-}

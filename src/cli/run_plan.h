@@ -4,6 +4,7 @@
 
 #include "cli/backends.h"
 #include "cli/settings.h"
+#include "cli/verdict.h"
 #include "rehearse/cluster.h"
 #include "sim/machine.h"
 
@@ -59,7 +60,5 @@ rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scen
 // if there is no launcher.
 rh_status rh_run_on_all_ranks(rh_invocation *call,
                               rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher));
-
-rh_exit rh_exit_of(const rh_result *result);
 
 #endif

@@ -127,7 +127,8 @@ static rh_status visit_files(rh_invocation *call, const rh_mpi *launcher, const 
   plan.paths = *paths;
   RH_TRY(rh_sweep_read(call, paths, &plan.sweep));
   RH_TRY(rh_shrink_order_read(call, &plan, &shrink));
-  for (rh_tally tally = {0}; tally.file < paths->count; tally.file++) {
+  rh_tally tally = {0};
+  for (; tally.file < paths->count; tally.file++) {
     const char *path = paths->items[tally.file];
     rh_scenario *scenario = NULL;
     RH_TRY(rh_exports_begin_case(exports, path, "rehearse", path));
@@ -141,6 +142,10 @@ static rh_status visit_files(rh_invocation *call, const rh_mpi *launcher, const 
     RH_TRY(status);
   }
   rh_shrink_order_close(call, &shrink);
+  if (tally.has_skipped && !tally.has_run) {
+    rh_print_error("rehearse: everything was skipped, so nothing is established\n");
+    rh_invocation_note(call, RH_EXIT_INCONCLUSIVE);
+  }
   return RH_OK;
 }
 

@@ -11,6 +11,8 @@ typedef struct rh_tally {
   size_t file;
   double done; // of that file's runs
   double total;
+  bool has_run; // these two are of all its files
+  bool has_skipped;
 } rh_tally;
 
 typedef struct rh_trial {

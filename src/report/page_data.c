@@ -22,14 +22,14 @@ enum {
 
 // ?1 is an array of runs' ids, and a check brings its warnings. A benchmark's row is listed only
 // if it went wrong.
-#define WITH_EVERY_RUN                                                                      \
-  "WITH named AS (SELECT value AS id FROM json_each(?1)),"                                  \
-  " warning AS (SELECT value FROM searches, json_each(warnings) WHERE run_id IN named),"    \
-  " every AS (SELECT *, runs.rowid AS serial, id IN named OR id IN warning AS is_chosen,"   \
-  " NOT passed AND coalesce(verdict, '') NOT IN ('inconclusive', 'warning') AS has_failed," \
-  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                               \
-  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                     \
-  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                           \
+#define WITH_EVERY_RUN                                                                    \
+  "WITH named AS (SELECT value AS id FROM json_each(?1)),"                                \
+  " warning AS (SELECT value FROM searches, json_each(warnings) WHERE run_id IN named),"  \
+  " every AS (SELECT *, runs.rowid AS serial, id IN named OR id IN warning AS is_chosen," \
+  " conclusion = 'failed' AND verdict IS NOT 'warning' AS has_failed,"                    \
+  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                             \
+  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                   \
+  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                         \
   " LEFT JOIN searches ON searches.run_id = id)"
 
 // An imported run has no scenario's text, and its file may be all that tells its cluster.
@@ -41,7 +41,8 @@ static const char select_latest[] =
 // What matters most comes first, since the end is what a full page loses.
 static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
-    " passed, verdict, schedules, clock, time_us, compute_us, communication_us, waiting_us,"
+    " passed, conclusion, verdict, schedules, clock, time_us, compute_us, communication_us, "
+    "waiting_us,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
@@ -68,7 +69,8 @@ static const char select_counts[] = WITH_EVERY_RUN
     " SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND has_failed) AS others_failed,"
     " total(is_chosen AND is_listed) AS listed, total(is_chosen AND is_point) AS points,"
     " total(is_chosen AND has_failed) AS failed, total(is_chosen) AS chosen,"
-    " total(is_chosen AND verdict = 'inconclusive') AS inconclusive,"
+    " total(is_chosen AND conclusion = 'inconclusive' AND verdict IS NOT 'warning') AS "
+    "inconclusive,"
     " total(is_chosen AND verdict = 'warning') AS warnings FROM every";
 
 // Releases the rows.

@@ -99,6 +99,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const rh_result *result = w->result;
   const rh_measurement_record *measured = record->measurement;
   const rh_phrase sample = sample_of(result);
+  const rh_verdict verdict =
+      record->search ? record->search->conclusion : rh_result_verdict(result);
   rh_bind_text(statement, w->id);
   rh_bind_text(statement, record->tag);
   rh_bind_text(statement, record->scenario);
@@ -112,7 +114,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_integer(statement, result->device_count);
   rh_bind_text(statement, rh_outcome_name(result->outcome));
   rh_bind_text(statement, result->message);
-  rh_bind_integer(statement, record->search ? record->search->passed : result->passed);
+  rh_bind_integer(statement, verdict == RH_PASSED);
   rh_bind_text(statement, rh_clock_name(result->clock));
   if (measured && !isnan(measured->time_us))
     rh_bind_real(statement, measured->time_us);
@@ -126,6 +128,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
                                   record, "versions"));
   const bool ran_here = record->source && !record->profile;
   bind_json(statement, with_facts(ran_here ? hardware() : json_object(), record, "hardware"));
+  rh_bind_text(statement, rh_verdict_name(verdict));
   return rh_statement_run(statement);
 }
 
@@ -149,7 +152,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
-      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       insert_run, w));
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)

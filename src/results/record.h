@@ -21,7 +21,7 @@ typedef struct rh_profile_record rh_profile_record;
 // What `check` made of a run: a row of `searches`.
 typedef struct rh_search_record {
   const char *verdict;
-  bool passed; // stands in for the result's
+  rh_verdict conclusion; // stands in for the result's
   uint64_t schedules;
   const char *caveat; // or NULL
   json_t *warnings;   // the ids of their runs, or NULL

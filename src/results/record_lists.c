@@ -1,6 +1,7 @@
 #include "results/record_lists.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/element.h"
 #include "base/map.h"
@@ -8,13 +9,15 @@
 #include "results/rows.h"
 
 enum {
-  PREVIEW_ELEMENTS = 8
+  PREVIEW_ELEMENTS = 8,
+  KEPT_DEVICE_TOTALS = 4096
 };
 
 typedef struct writer {
   const rh_result *result;
   rh_arena scratch;
   rh_iteration_memo iteration;
+  RH_VECTOR(rh_device_total) waits; // of the devices that get a row
 } writer;
 
 static rh_status bind_thunk(rh_statement *statement, void *state, size_t row) {
@@ -148,18 +151,48 @@ static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
 }
 
 static rh_status bind_expectation(rh_statement *statement, void *state, size_t row) {
-  static const char *const verdicts[] = {
-      [RH_PASSED] = "passed", [RH_FAILED] = "failed", [RH_NOT_CHECKED] = "not checked"};
   const writer *w = state;
   const rh_check *check = &w->result->checks.items[row];
   rh_bind_integer(statement, (int64_t)row);
   rh_bind_lasting_text(statement, check->subject);
-  rh_bind_lasting_text(statement, verdicts[check->verdict]);
+  rh_bind_lasting_text(statement, rh_verdict_name(check->verdict));
   rh_bind_lasting_text(statement, check->detail);
   return RH_OK;
 }
 
+static int compare_waiting(const void *first, const void *second) {
+  const rh_device_total *a = first, *b = second;
+  return a->waiting != b->waiting ? RH_ORDER(a->waiting, b->waiting)
+                                  : RH_ORDER(a->device.value, b->device.value);
+}
+
+// Those that waited least, which are the stragglers, and the one that waited most.
+static rh_status choose_device_totals(writer *w) {
+  const rh_device_total *totals = w->result->device_totals;
+  for (uint32_t i = 0; totals && i < w->result->device_count; i++)
+    if (totals[i].calls)
+      RH_TRY(RH_PUSH(&w->scratch, w->waits, totals[i]));
+  if (w->waits.count <= KEPT_DEVICE_TOTALS)
+    return RH_OK;
+  qsort(w->waits.items, w->waits.count, sizeof *totals, compare_waiting);
+  w->waits.items[KEPT_DEVICE_TOTALS - 1] = w->waits.items[w->waits.count - 1];
+  w->waits.count = KEPT_DEVICE_TOTALS;
+  return RH_OK;
+}
+
+static rh_status bind_device_total(rh_statement *statement, void *state, size_t row) {
+  const rh_device_total *total = &((const writer *)state)->waits.items[row];
+  rh_bind_integer(statement, total->device.value);
+  rh_bind_integer(statement, (int64_t)total->calls);
+  rh_bind_text(statement, NULL);
+  rh_bind_text(statement, NULL);
+  rh_bind_real(statement, total->waiting / 1000);
+  return RH_OK;
+}
+
 rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_result *result) {
+  writer w = {result, .iteration = {&w.scratch}};
+  rh_status status = choose_device_totals(&w);
   const rh_rows tables[] = {
       {"thunks", 13, result->thunks.count, bind_thunk},
       {"ops", 15, result->ops.count, bind_op},
@@ -167,11 +200,12 @@ rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_re
       {"findings", 7, result->findings.count, bind_finding},
       {"waits", 8, result->outcome == RH_OUTCOME_DEADLOCK ? result->waits.count : 0, bind_wait},
       {"expectations", 4, result->checks.count, bind_expectation},
+      {"arrivals", 5, w.waits.count, bind_device_total},
   };
-  writer w = {result, .iteration = {&w.scratch}};
-  rh_status status = rh_with_statement(
-      store, "INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS, insert_contents,
-      &w);
+  if (!rh_failed(status))
+    status = rh_with_statement(
+        store, "INSERT INTO contents VALUES (?, ?, ?, ?, ?)" RH_KEEP_FULLER_CONTENTS,
+        insert_contents, &w);
   if (!rh_failed(status))
     status = rh_insert_rows(store, run_id, tables, RH_LENGTH(tables), &w);
   rh_arena_free(&w.scratch);

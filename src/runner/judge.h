@@ -33,13 +33,10 @@ rh_status rh_conclude(const rh_evidence *evidence, bool record_all);
 // The relative error that rounding can explain in a buffer. docs/format.md gives the rule.
 double rh_buffer_bound(const rh_buffer *buffer);
 
-rh_status rh_add_check(rh_result *result, const char *subject, rh_verdict verdict,
-                       const char *detail);
-
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
 rh_status rh_judge_buffers(const rh_evidence *evidence);
 
-// Adds the other checks, and decides whether the run passed.
+// Adds the other checks.
 rh_status rh_judge_run(const rh_evidence *evidence);
 
 #endif

@@ -157,20 +157,25 @@ static rh_status try_buffer(trial *t) {
                      RH_PREFIX(status, "line %u, device %d, expected %s: ", t->expected->line,
                                t->evidence->job->assignment.devices->ids[d].value, subject.text));
   }
-  if (result->outcome != RH_OUTCOME_COMPLETED)
-    return rh_add_check(result, subject.text, RH_NOT_CHECKED, "the run did not complete");
+  // A backend that could hold the values, and was told not to, has not judged what it should.
   if (!is_held && !t->is_undefined)
-    return rh_add_check(result, subject.text, RH_NOT_CHECKED,
-                        "this backend holds no values for it");
+    return result->clock != RH_CLOCK_SIMULATED
+               ? rh_result_add_check(result, subject.text, RH_UNDECIDED,
+                                     "its values were not computed")
+               : rh_result_add_check(result, subject.text, RH_NOT_CHECKED,
+                                     "this backend holds no values for it");
+  if (result->outcome != RH_OUTCOME_COMPLETED)
+    return rh_result_add_check(result, subject.text, RH_UNDECIDED, "the run did not complete");
   if (t->checked == 0 && !t->is_undefined)
-    return rh_add_check(result, subject.text, RH_NOT_CHECKED, "it covers no element");
+    return rh_result_add_check(result, subject.text, RH_UNDECIDED,
+                               "it covers no element of a device that is left");
   if (t->wrong == 0 && !t->is_undefined)
-    return rh_add_check(
+    return rh_result_add_check(
         result, subject.text, RH_PASSED,
         rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
   RH_TRY(report_wrong(t));
   const bool is_expected = t->evidence->job->expected.findings & 1U << t->draft.kind;
-  RH_TRY(rh_add_check(
+  RH_TRY(rh_result_add_check(
       result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
       is_expected
           ? rh_phrase_of("%s, as 'findings' expects", t->is_undefined ? "undefined" : "wrong").text

@@ -1,19 +1,10 @@
 #include "base/units.h"
 #include "runner/judge.h"
 
-rh_status rh_add_check(rh_result *result, const char *subject, rh_verdict verdict,
-                       const char *detail) {
-  rh_arena *arena = rh_result_arena(result);
-  rh_check check = {.verdict = verdict};
-  RH_TRY(rh_arena_keep(arena, subject, &check.subject));
-  RH_TRY(rh_arena_keep(arena, detail, &check.detail));
-  return RH_PUSH(arena, result->checks, check);
-}
-
 static rh_status add_comparison(rh_result *result, const char *subject, bool holds,
                                 const char *found, const char *expected) {
-  return rh_add_check(result, subject, holds ? RH_PASSED : RH_FAILED,
-                      holds ? found : rh_phrase_of("%s, expected %s", found, expected).text);
+  return rh_result_add_check(result, subject, holds ? RH_PASSED : RH_FAILED,
+                             holds ? found : rh_phrase_of("%s, expected %s", found, expected).text);
 }
 
 static rh_status judge_outcome(const rh_expectations *expected, rh_result *result) {
@@ -22,6 +13,10 @@ static rh_status judge_outcome(const rh_expectations *expected, rh_result *resul
     if (expected->outcomes & 1U << outcome)
       allowed = rh_phrase_of("%s%s%s", allowed.text, *allowed.text ? " or " : "",
                              rh_outcome_name(outcome));
+  // A run that a limit cut short might have ended in any way.
+  if (result->outcome == RH_OUTCOME_LIMIT && !(expected->outcomes & 1U << RH_OUTCOME_LIMIT))
+    return rh_result_add_check(result, "outcome", RH_UNDECIDED,
+                               rh_phrase_of("limit, expected %s", allowed.text).text);
   return add_comparison(result, "outcome", expected->outcomes & rh_outcomes_like(result->outcome),
                         rh_outcome_name(result->outcome), allowed.text);
 }
@@ -42,9 +37,12 @@ static rh_status judge_findings(const rh_expectations *expected, uint32_t unseen
   uint32_t found = 0;
   for (size_t i = 0; i < result->findings.count; i++)
     found |= 1U << result->findings.items[i].kind;
+  if (result->outcome == RH_OUTCOME_LIMIT && found != expected->findings &&
+      !(found & ~expected->findings))
+    return rh_result_add_check(result, "findings", RH_UNDECIDED, "the run did not complete");
   const uint32_t excused = expected->findings & unseen & ~found;
   if (excused && (found | excused) == expected->findings)
-    return rh_add_check(
+    return rh_result_add_check(
         result, "findings", RH_NOT_CHECKED,
         rh_phrase_of("this backend cannot observe %s", kinds_phrase(excused).text).text);
   return add_comparison(result, "findings", found == expected->findings, kinds_phrase(found).text,
@@ -54,12 +52,13 @@ static rh_status judge_findings(const rh_expectations *expected, uint32_t unseen
 static rh_status judge_time(const rh_expectations *expected, rh_result *result) {
   if (expected->least_time == RH_NEVER && expected->most_time == RH_NEVER)
     return RH_OK;
-  if (result->outcome != RH_OUTCOME_COMPLETED)
-    return rh_add_check(result, "time", RH_NOT_CHECKED, "the run did not complete");
   if (result->clock == RH_CLOCK_SHARED_GPU)
-    return rh_add_check(result, "time", RH_NOT_CHECKED, "the ranks took turns on one GPU");
+    return rh_result_add_check(result, "time", RH_NOT_CHECKED, "the ranks took turns on one GPU");
   if (result->clock == RH_CLOCK_HOST)
-    return rh_add_check(result, "time", RH_NOT_CHECKED, "the host's clock says nothing about GPUs");
+    return rh_result_add_check(result, "time", RH_NOT_CHECKED,
+                               "the host's clock says nothing about GPUs");
+  if (result->outcome != RH_OUTCOME_COMPLETED)
+    return rh_result_add_check(result, "time", RH_UNDECIDED, "the run did not complete");
   const rh_nanoseconds time = rh_result_time(result);
   const bool is_short = time < expected->least_time;
   const bool is_long = expected->most_time != RH_NEVER && time > expected->most_time;
@@ -78,9 +77,5 @@ rh_status rh_judge_run(const rh_evidence *evidence) {
       unseen |= 1U << RH_FINDING_WRONG_VALUE;
   RH_TRY(judge_outcome(expected, result));
   RH_TRY(judge_findings(expected, unseen, result));
-  RH_TRY(judge_time(expected, result));
-  result->passed = true;
-  for (size_t i = 0; i < result->checks.count; i++)
-    result->passed &= result->checks.items[i].verdict != RH_FAILED;
-  return RH_OK;
+  return judge_time(expected, result);
 }

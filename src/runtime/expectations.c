@@ -11,9 +11,32 @@ rh_status rh_expected_buffer_applies(const rh_expected_buffer *expected, const i
                                applies);
 }
 
-// A list of the wrong length is the file's fault, whatever the run does.
-static rh_status check_lengths(const rh_job *job, const rh_expected_buffer_spec *spec,
-                               const rh_expected_buffer *expected) {
+// How many elements' `where` is tried on loading. Past them it is left to the run.
+enum {
+  MOST_ELEMENTS_TRIED = 1 << 22
+};
+
+typedef struct coverage {
+  uint64_t tried;
+  bool may_cover; // some element of some device
+} coverage;
+
+static rh_status try_coverage(const rh_expected_buffer *expected, const rh_region *region,
+                              int64_t *variables, coverage *c) {
+  const rh_expression *where = rh_element_condition(expected);
+  for (uint64_t i = 0; !c->may_cover && i < region->count; i++) {
+    variables[RH_VARIABLE_INDEX] = (int64_t)(region->offset + i);
+    RH_TRY(rh_evaluate_condition(where, variables, &c->may_cover));
+    c->may_cover |= ++c->tried == MOST_ELEMENTS_TRIED;
+  }
+  return RH_OK;
+}
+
+// A list of the wrong length is the file's fault, whatever the run does, and so is an expectation
+// that covers nothing.
+static rh_status check_elements(const rh_job *job, const rh_expected_buffer_spec *spec,
+                                const rh_expected_buffer *expected) {
+  coverage covered = {0};
   for (uint32_t device = 0; device < job->assignment.devices->count; device++) {
     int64_t variables[RH_VARIABLE_LOOPS];
     bool applies = true;
@@ -30,8 +53,16 @@ static rh_status check_lengths(const rh_job *job, const rh_expected_buffer_spec 
                                          &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
                                          &region),
                     rh_values_spec_text(&spec->equals, device)));
+    RH_TRY(rh_blame(try_coverage(expected, &region, variables, &covered), spec->where));
   }
-  return RH_OK;
+  if (covered.may_cover)
+    return RH_OK;
+  return spec->where
+             ? RH_FAIL_AT(
+                   spec->where,
+                   "this 'where' selects no element on any device, so nothing would be checked")
+             : RH_FAIL_AT(spec->slice,
+                          "this slice is empty on every device, so nothing would be checked");
 }
 
 rh_status rh_job_expect_buffer(rh_job *job, const rh_expected_buffer_spec *spec) {
@@ -47,7 +78,7 @@ rh_status rh_job_expect_buffer(rh_job *job, const rh_expected_buffer_spec *spec)
   RH_TRY(rh_expression_parse(job->arena, &names, spec->where, &expected.where));
   if (spec->tolerance)
     RH_TRY(rh_read_amount(&job->constants, spec->tolerance, "the tolerance", &expected.tolerance));
-  RH_TRY(check_lengths(job, spec, &expected));
+  RH_TRY(check_elements(job, spec, &expected));
   return RH_PUSH(job->arena, job->expected.buffers, expected);
 }
 

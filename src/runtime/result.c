@@ -14,8 +14,10 @@ typedef struct recorder {
   rh_arena arena;
   const rh_device_list *devices;
   const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
+  rh_device_total *device_totals;
   bool ids_are_positions;
   bool record_all;
+  bool has_unmet_check;
 } recorder;
 
 static recorder *recorder_of(rh_result *result) {
@@ -60,6 +62,28 @@ rh_nanoseconds rh_result_time(const rh_result *result) {
   return result->last_end == RH_NEVER ? 0 : result->last_end - result->first_start;
 }
 
+rh_verdict rh_result_verdict(const rh_result *result) {
+  if (result->passed)
+    return RH_PASSED;
+  const bool is_undecided =
+      result->checks.count &&
+      rh_verdict_of(result->checks.items, result->checks.count) == RH_UNDECIDED;
+  return is_undecided ? RH_UNDECIDED : RH_FAILED;
+}
+
+rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict verdict,
+                              const char *detail) {
+  rh_arena *arena = rh_result_arena(result);
+  recorder *r = recorder_of(result);
+  rh_check check = {.verdict = verdict};
+  RH_TRY(rh_arena_keep(arena, subject, &check.subject));
+  RH_TRY(rh_arena_keep(arena, detail, &check.detail));
+  RH_TRY(RH_PUSH(arena, result->checks, check));
+  r->has_unmet_check |= verdict == RH_FAILED || verdict == RH_UNDECIDED;
+  result->passed = !r->has_unmet_check && (result->passed || verdict == RH_PASSED);
+  return RH_OK;
+}
+
 void rh_result_stop(rh_result *result, rh_status status) {
   if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
     result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
@@ -94,10 +118,31 @@ static RH_COLD bool is_of_culprit(const recorder *r, const rh_op *op) {
   return place >= 0 && place < MOST_CULPRITS;
 }
 
+static uint32_t position_of(const recorder *r, rh_device_id device) {
+  return (uint32_t)(r->ids_are_positions ? device.value : rh_device_list_find(r->devices, device));
+}
+
+static void add_to_device_total(recorder *r, const rh_op *op) {
+  if (op->ranks < 2 || !op->stream || op->arrived == RH_NEVER || op->finished == RH_NEVER)
+    return;
+  rh_device_total *total = &r->device_totals[position_of(r, op->device)];
+  total->calls++;
+  total->waiting += (double)(op->arrived - op->started);
+}
+
+// Until the first op is dropped, the ops themselves say who waited.
+static rh_status begin_device_totals(recorder *r) {
+  RH_TRY(RH_NEW(&r->arena, r->device_totals, r->devices->count));
+  r->result.device_totals = r->device_totals;
+  for (uint32_t i = 0; i < r->devices->count; i++)
+    r->device_totals[i].device = r->devices->ids[i];
+  for (size_t i = 0; i < r->result.ops.count; i++)
+    add_to_device_total(r, &r->result.ops.items[i]);
+  return RH_OK;
+}
+
 static bool is_sampled(const recorder *r, const rh_op *op) {
-  const int32_t position =
-      r->ids_are_positions ? op->device.value : rh_device_list_find(r->devices, op->device);
-  return (uint32_t)position % r->result.device_stride == 0 ||
+  return position_of(r, op->device) % r->result.device_stride == 0 ||
          (op->finished == RH_NEVER && is_of_culprit(r, op));
 }
 
@@ -116,6 +161,10 @@ static void thin(recorder *r) {
 static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
   rh_result *result = &r->result;
   if (result->ops.count == RH_OP_ROWS && !r->record_all) {
+    if (!r->device_totals) {
+      RH_TRY(begin_device_totals(r));
+      add_to_device_total(r, op);
+    }
     thin(r);
     if (result->ops_cut_short || !is_sampled(r, op))
       return RH_OK;
@@ -127,6 +176,8 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
   recorder *r = recorder_of(result);
   result->op_total++;
   add_to_totals(result, op);
+  if (r->device_totals)
+    add_to_device_total(r, op);
   return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
 }
 

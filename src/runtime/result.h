@@ -10,6 +10,10 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
 // What the result holds lives here.
 rh_arena *rh_result_arena(rh_result *result);
 
+// Whatever is asked of a run ends as one of these, which alone decide whether it passed.
+rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict verdict,
+                              const char *detail);
+
 // Ends the run as an error or a limit, unless it has ended otherwise. Takes ownership of `status`.
 void rh_result_stop(rh_result *result, rh_status status);
 

@@ -1,4 +1,5 @@
 // `expect`.
+#include "runtime/job.h"
 #include "scenario/reader.h"
 
 static rh_status read_set(const rh_reader *reader, const rh_node *node, const char *what,
@@ -72,6 +73,9 @@ static rh_status read_time(const rh_reader *reader, const rh_node *map) {
   RH_TRY(rh_node_check_keys(reader->document, map, "the expected 'time'", keys));
   RH_TRY(rh_node_get_text(reader->document, map, "min", &least));
   RH_TRY(rh_node_get_text(reader->document, map, "max", &most));
+  if (!least && !most)
+    return RH_FAIL_NODE(reader->document, map,
+                        "'time' has no 'min' or 'max', so nothing would be checked");
   return rh_document_place(reader->document, map, rh_job_expect_time(reader->job, least, most));
 }
 
@@ -86,6 +90,11 @@ rh_status rh_read_expectations(rh_reader *reader) {
   const rh_node *buffers = rh_node_get(expect, "buffers");
   const rh_node *time = rh_node_get(expect, "time");
   RH_TRY(outcome ? read_outcomes(reader, outcome) : RH_OK);
+  const rh_node *of_completed = buffers && buffers->count ? buffers : time;
+  if (of_completed && !(reader->job->expected.outcomes & 1U << RH_OUTCOME_COMPLETED))
+    return RH_FAIL_NODE(reader->document, of_completed,
+                        "only a completed run has %s to check, and 'outcome' does not allow one",
+                        of_completed == time ? "a time" : "buffers");
   RH_TRY(findings ? read_findings(reader, findings) : RH_OK);
   RH_TRY(buffers ? read_expected_buffers(reader, buffers) : RH_OK);
   return time ? read_time(reader, time) : RH_OK;

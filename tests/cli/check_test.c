@@ -180,7 +180,7 @@ static void a_slow_link_must_exist(void **state) {
 
 static void real_backends_skip_what_they_cannot_honour(void **state) {
   write_file("s.yaml", HEAD "thunks: []\nfaults: [kill: {device: 0, at: 1ms}]");
-  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend lookalike").err,
+  assert_contains(shell_expecting(3, "rehearse run s.yaml --backend lookalike").err,
                   "skipped on lookalike");
 }
 

@@ -32,18 +32,20 @@ static void junit_agrees_with_the_exit_status(void **state) {
     const char *cases;
     const char *text;
   } rows[] = {
-      {"run sum.yaml --backend mock,sim", 0, "2 0 0 0", "AGREE  sum"},
+      {"run sum.yaml --backend mock,sim", 0, "3 0 0 1", "AGREE  sum"},
+      {"run sum.yaml --backend sim", 0, "2 0 0 1", "(judged: outcome, findings)"},
       {"run hang.yaml sum.yaml --json", 1, "2 1 0 0", "device 1 never arrived"},
       {"run sum.yaml --set sum=3,4", 1, "2 1 0 0", "expected 4"},
       {"run bad.yaml torn.yaml absent.yaml sum.yaml", 2, "4 0 3 0", "bad.yaml:2:"},
       {"run sum.yaml --set count=4,many", 2, "2 0 1 0", "count=many"},
       {"run sum.yaml --backend simm", 2, "1 0 1 0", "did you mean 'sim'?"},
       {"run sum.yaml --db hang.yaml", 2, "1 0 1 0", "not a results database"},
-      {"run sum.yaml --max-steps 1", 3, "1 0 0 1", "limit"},
+      {"run sum.yaml --max-steps 1", 3, "1 0 0 1", "OPEN  sum"},
       {"run sum.yaml --backend stub", 4, "1 0 1 0", "implemented"},
       {"run $SOURCE/scenarios/hang.yaml --set gpus=2000 --backend lookalike", 4, "1 0 1 0", "2000"},
       {"run sum.yaml >/dev/full", 4, "2 0 1 0", "cannot write the output"},
-      {"run assumes.yaml --backend lookalike", 0, "1 0 0 1", "--force"},
+      {"run assumes.yaml --backend lookalike", 3, "1 0 0 1", "--force"},
+      {"run assumes.yaml --backend mock,lookalike", 0, "2 0 0 1", "--force"},
       {"check sum.yaml hang.yaml", 1, "2 1 0 0", "replay: rehearse run hang.yaml --schedule"},
       {"check sum.yaml --max-steps 1", 3, "1 0 0 1", "inconclusive"},
       {"check $SOURCE/scenarios/hang.yaml bad.yaml", 2, "2 0 1 0", "PASS  hang"},
@@ -69,7 +71,7 @@ static void each_case_has_a_name_of_its_own(void **state) {
   write_samples();
   shell_expecting(1, "rehearse run sum.yaml hang.yaml --set count=1,2 --backend sim --repeat 2 "
                      "--junit out.xml");
-  assert_string_equal(xpath("//testcase/@name"),
+  assert_string_equal(xpath("//testcase[not(skipped)]/@name"),
                       " name=\"sum (count=1) on sim\"\n name=\"sum (count=1) on sim #2\"\n"
                       " name=\"sum (count=2) on sim\"\n name=\"sum (count=2) on sim #2\"\n"
                       " name=\"hang on sim\"\n name=\"hang on sim #2\"");

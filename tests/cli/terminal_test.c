@@ -73,7 +73,7 @@ static void progress_is_wiped_before_other_output(void **state) {
                          ->text;
   assert_contains(text, "] 2/2: running long\\x1b[2J0123");
   assert_null(strchr(text, '\033'));
-  const char *verdict = strstr(text, "\rFAIL");
+  const char *verdict = strstr(text, "\rOPEN");
   require(verdict, "no verdict in: %s", text);
   const char *blanks = memrchr(text, '\r', (size_t)(verdict - text));
   const char *line = memrchr(text, '\r', (size_t)(blanks - text));

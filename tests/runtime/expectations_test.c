@@ -95,7 +95,6 @@ static void where_picks_devices_and_elements(void **state) {
   assert_value("i32", "device", NOTHING, "{equals: 2, where: device == 2}", RH_PASSED);
   assert_value("i32", "i", NOTHING, "{equals: 1, where: i == 1}", RH_PASSED);
   assert_value("i32", "i", NOTHING, "{equals: 1, where: device == 1}", RH_FAILED);
-  assert_value("i32", "i", NOTHING, "{equals: 1, where: device == 9}", RH_NOT_CHECKED);
 }
 
 #define WRONG_VALUE                                                                             \
@@ -121,7 +120,7 @@ static void the_outcome_must_be_one_of_those_listed(void **state) {
   assert_check("mock", HANG "expect: {outcome: [error, deadlock]}", "outcome", RH_PASSED, "");
   assert_check("mock", HANG "expect: {outcome: deadlock, findings: []}", "findings", RH_FAILED, "");
   assert_check("mock", HANG "buffers: {x: {count: 1, init: 0}}, expect: {buffers: {x: 0}}",
-               "buffer x", RH_NOT_CHECKED, "did not complete");
+               "buffer x", RH_UNDECIDED, "did not complete");
 }
 
 #define A_SECOND "thunks: [{compute: {time: 1s}}], expect: {time: "

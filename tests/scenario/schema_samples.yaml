@@ -15,7 +15,8 @@ scenarios:
   - faults: [kill: {device: 0, at: 1ms}, jitter: {compute: 1}]
   - {thunks: [sync: {name: a}], faults: [freeze: {device: 0, before: a}]}
   - faults: [slow_device: {device: 0, factor: 2}, slow_link: {node: 0, nic: 0, factor: 2}]
-  - expect: {outcome: completed, findings: [race], time: {min: 1ms, max: 2ms}}
+  - expect: {outcome: completed, findings: [race]}
+  - expect: {time: {min: 1ms, max: 2ms}}
   - expect: {outcome: [completed], findings: race}
   - {buffers: {x: {count: 1}}, expect: {buffers: {x: {equals: 1, where: 1, tolerance: 1}}}}
   - {buffers: {x: {count: 1}}, expect: {buffers: {x: [equals: [1]], "x[:]": 1}}}

@@ -27,5 +27,6 @@
 #include "rehearse/status.h"
 #include "rehearse/thunk.h"
 #include "rehearse/types.h"
+#include "rehearse/verdict.h"
 
 #endif

@@ -5,6 +5,7 @@
 #include "rehearse/answers.h"
 #include "rehearse/operation.h"
 #include "rehearse/outcome.h"
+#include "rehearse/verdict.h"
 
 RH_BEGIN_DECLARATIONS
 
@@ -31,6 +32,13 @@ typedef struct rh_thunk_total {
   rh_nanoseconds shortest;
   rh_nanoseconds longest;
 } rh_thunk_total;
+
+// All the finished calls of one device that had other ranks to wait for.
+typedef struct rh_device_total {
+  rh_device_id device;
+  uint64_t calls;
+  double waiting; // nanoseconds before all ranks had arrived
+} rh_device_total;
 
 // A thunk that is at fault.
 typedef struct rh_suspect {
@@ -72,19 +80,6 @@ typedef struct rh_wait_group {
   bool is_cause;     // it is absent, or on the cycle
 } rh_wait_group;
 
-typedef enum rh_verdict {
-  RH_PASSED,
-  RH_FAILED,
-  RH_NOT_CHECKED,
-} rh_verdict;
-
-typedef struct rh_check {
-  const char *subject; // "outcome", "findings", "time", or "buffer " and a slice
-  rh_verdict verdict;
-  const char *detail;
-  uint64_t wrong_elements; // of a buffer, over all devices
-} rh_check;
-
 // Stands in for a stretch of a buffer that is too large to keep.
 typedef struct rh_stretch {
   uint64_t digest;
@@ -120,7 +115,7 @@ typedef struct rh_result {
   rh_outcome outcome;
   rh_code code; // for an error or a limit, with the message
   const char *message;
-  bool passed; // no check failed
+  bool passed; // its checks do: see rh_result_verdict
   rh_clock clock;
   bool holds_values;
   uint32_t device_count;
@@ -155,13 +150,17 @@ typedef struct rh_result {
   struct {
     const rh_wait_group *items; // the causes first; in a large graph the last sums up the rest
     size_t count;
-  } waits; // of a deadlock on virtual GPUs
+  } waits;                              // of a deadlock on virtual GPUs
+  const rh_device_total *device_totals; // by flattened id, and NULL unless `ops` is a sample
 } rh_result;
 
 #define RH_OP_ROWS 100000
 
 // From the first thunk's start to the last one's end.
 rh_nanoseconds rh_result_time(const rh_result *result);
+
+// Tells a run that failed from one that is undecided.
+rh_verdict rh_result_verdict(const rh_result *result);
 
 // Accepts NULL.
 void rh_result_destroy(rh_result *result);

@@ -12,7 +12,7 @@ function troubles(data) {
     differing.length && 'backends differ on ' +
         (differing.length > 1 ? countText(differing.length, 'scenario') : differing[0]),
     inconclusive &&
-        `${countText(inconclusive, 'check')} ${inconclusive > 1 ? 'are' : 'is'} inconclusive`,
+        `${countText(inconclusive, 'run')} ${inconclusive > 1 ? 'are' : 'is'} inconclusive`,
   ].filter(Boolean).join('; '));
 }
 

@@ -74,7 +74,7 @@ function timeTables(detail) {
 }
 
 function expectationsPart(detail) {
-  const classes = {passed: 'good', failed: 'bad'};
+  const classes = {passed: 'good', failed: 'bad', inconclusive: 'doubtful'};
   const count = detail.facts[0].expectation_count;
   return count && part('expectations', 'Expectations',
       table('Expectations', [
@@ -93,7 +93,8 @@ function part(id, title, ...children) {
 
 function detailParts(run, detail) {
   // An unfinished search has judged nothing, and a warning is not held to the scenario.
-  const expectations = standingOf(run)[0] !== 'doubtful' && expectationsPart(detail);
+  const expectations =
+      !['inconclusive', 'warning'].includes(run.verdict) && expectationsPart(detail);
   const findings = findingsPart(run, detail);
   return [
     findings,

@@ -5,7 +5,7 @@ const FEW_RUNS = 8;
 // The badge's class, its text, and what it means.
 function standingOf(run) {
   if (run.verdict === 'warning') return ['doubtful', '! warning', 'only under a harsher assumption'];
-  if (run.verdict === 'inconclusive') return ['doubtful', '? open', 'the search did not finish'];
+  if (run.conclusion === 'inconclusive') return ['doubtful', '? open', 'not all could be judged'];
   if (run.backend === 'profiler' && !run.differs) return ['', 'real', 'from profiler traces'];
   if (!run.passed) return ['bad', '✕ fail', 'expectations not met'];
   if (run.differs) return ['bad', '≠ differs', 'as expected, but unlike another backend'];

@@ -33,13 +33,14 @@ CREATE TABLE transfers (
   PRIMARY KEY (run_id, sequence)
 ) STRICT, WITHOUT ROWID;
 
--- Who came late to the collectives whose members were all traced.
+-- Who came late to the collectives whose members were all traced. A run whose ops are a sample has
+-- rows too, with only `calls` and `waiting_us`.
 CREATE TABLE arrivals (
   run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
   device INTEGER NOT NULL,
   calls INTEGER NOT NULL,
-  came_last INTEGER NOT NULL, -- to so many of them
-  delay_us REAL NOT NULL, -- how long the other ranks waited in those, on average over the ranks
+  came_last INTEGER, -- to so many of them
+  delay_us REAL, -- how long the other ranks waited in those, on average over the ranks
   waiting_us REAL NOT NULL, -- how long it waited itself
   PRIMARY KEY (run_id, device)
 ) STRICT, WITHOUT ROWID;

@@ -1,0 +1,99 @@
+// No command passes on what it did not establish.
+#include "base/text.h"
+#include "support/database.h"
+#include "support/json_match.h"
+
+#define JOB                                                      \
+  "scenario: 1\ndevices: 4\nbuffers: {x: {count: 8, init: 1}}\n" \
+  "thunks: [all_reduce: {in: x}]\n"
+
+static void an_expectation_that_can_never_apply_is_bad_input(void **state) {
+  static const char *const rows[][2] = {
+      {"{buffers: {x: {equals: 9, where: device == 4}}}",
+       "s.yaml:5:42: this 'where' selects no element"},
+      {"{buffers: {x: {equals: 9, where: i == 8}}}", "selects no element"},
+      {"{buffers: {\"x[:4]\": {equals: 9, where: i > 3}}}", "selects no element"},
+      {"{buffers: {x: [{equals: 4}, {equals: 9, where: 0}]}}", "selects no element"},
+      {"{buffers: {\"x[3:3]\": 9}}", "this slice is empty on every device"},
+      {"{outcome: deadlock, buffers: {x: 4}}", "only a completed run has buffers"},
+      {"{outcome: [error], time: {max: 1s}}", "only a completed run has a time"},
+      {"{time: {}}", "has no 'min' or 'max'"},
+  };
+  static const char *const commands[] = {"run", "run --backend sim", "check --strict"};
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    write_file("s.yaml", rh_phrase_of(JOB "expect: %s\n", rows[i][0]).text);
+    assert_contains(shell_expecting(2, "rehearse %s s.yaml", commands[i % RH_LENGTH(commands)]).err,
+                    rows[i][1]);
+  }
+  write_file("s.yaml", JOB "expect: {buffers: {x: {equals: 4, where: device == 3 && i == 7}}}\n");
+  shell_expecting(0, "rehearse run s.yaml");
+}
+
+static void what_could_not_be_judged_is_inconclusive(void **state) {
+  static const char *const jobs[] = {
+      "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1, init: 1}}\nthunks: [barrier: {when: device "
+      "== 0}]\n"
+      "expect: {outcome: [completed, deadlock], buffers: {x: 9}}\n",
+      "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1, init: 1}}\nthunks: [compute: {time: 1ms, "
+      "name: a}]\n"
+      "faults: [kill: {device: 1, before: a}]\n"
+      "expect: {findings: [device_lost], buffers: {x: {equals: 9, where: device == 1}}}\n",
+  };
+  for (size_t i = 0; i < RH_LENGTH(jobs); i++) {
+    write_file("s.yaml", jobs[i]);
+    const reply printed = shell_expecting(3, "rehearse run s.yaml");
+    assert_contains(printed.out, "OPEN  s on mock");
+    assert_contains(printed.out, "inconclusive: buffer x");
+    assert_lines(shell_expecting(0, "rehearse show --json"),
+                 "{'passed': false, 'conclusion': 'inconclusive'}");
+  }
+}
+
+static void a_limit_decides_nothing_but_does_not_hide_a_failure(void **state) {
+  write_file("s.yaml", "scenario: 1\ndevices: 1\nbuffers: {x: {count: 1}, y: {count: 1}}\n"
+                       "params: {races: 0}\nthunks:\n"
+                       "- copy: {in: x, out: y, when: races}\n"
+                       "- copy: {in: y, out: x, stream: b, when: races}\n"
+                       "- repeat: {times: 1000, do: [sync: {}, sync: {stream: b}]}\n"
+                       "expect: {findings: []}\n");
+  assert_lines(shell_expecting(3, "rehearse run s.yaml --max-steps 50 --json"),
+               "{'outcome': 'limit', 'conclusion': 'inconclusive'}");
+  assert_lines(shell_expecting(1, "rehearse run s.yaml --max-steps 50 --set races=1 --json"),
+               "{'outcome': 'limit', 'conclusion': 'failed'}");
+}
+
+static void a_backend_says_what_it_judged(void **state) {
+  write_file("s.yaml", JOB "expect: {buffers: {x: 4}, time: {max: 1s}}\n");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend sim").out,
+                  "clock), judged: outcome + findings + time, run ");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml").out,
+                  "clock), judged: buffers + outcome + findings, run ");
+  assert_answer("SELECT group_concat(subject, ' and ') FROM (SELECT * FROM expectations WHERE "
+                "verdict = 'not checked' ORDER BY 3)",
+                "buffer x and time");
+}
+
+// Device 131 is not a multiple of 3, so no sample has its ops. Its host is what is late.
+static void a_sample_does_not_hide_the_straggler(void **state) {
+  write_file("s.yaml",
+             "scenario: 1\ndevices: 256\nbuffers: {x: {count: 1, init: 1}}\n"
+             "thunks: [repeat: {times: 400, do: [sleep: {time: 1ms, when: device == 131},\n"
+             "  all_reduce: {in: x}, sync: {when: device == 131}]}]\n");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend sim").out, "and a sample");
+  assert_answer("SELECT device, calls, round(max(lateness_us) / 1e4) FROM stragglers",
+                "131,400,40");
+  assert_contains(
+      shell_expecting(0, "rehearse query \"$(cat \"$SOURCE\"/results/stragglers.sql)\"").out,
+      " 131 ");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      shell_test(an_expectation_that_can_never_apply_is_bad_input),
+      shell_test(what_could_not_be_judged_is_inconclusive),
+      shell_test(a_limit_decides_nothing_but_does_not_hide_a_failure),
+      shell_test(a_backend_says_what_it_judged),
+      shell_test(a_sample_does_not_hide_the_straggler),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
