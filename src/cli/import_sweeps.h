@@ -3,8 +3,7 @@
 #define RH_CLI_IMPORT_SWEEPS_H
 
 #include "cli/sweep_input.h"
-
-#define RH_KIND_OF_SWEEPS "nccl-tests"
+#include "cli/sweep_runs.h"
 
 // Records all of the file or none of it, and says what was added.
 rh_status rh_import_sweeps(rh_invocation *call, const rh_sweep_file *file);
