@@ -6,6 +6,7 @@
 #include "cli/destinations.h"
 #include "cli/present.h"
 #include "cli/replace_file.h"
+#include "cli/verdict.h"
 #include "launch/guest.h"
 #include "nccl/lookalike.h"
 #include "rehearse/mock.h"
@@ -66,6 +67,16 @@ static rh_status apply_ending(const replay *r, rh_result *result) {
   return RH_OK;
 }
 
+// A program that communicates some other way, as over Gloo, has shown nothing about its
+// collectives.
+static rh_status add_lack_of_calls(const rh_journal *journal, rh_result *result) {
+  return rh_result_add_check(
+      result, "calls", RH_UNDECIDED,
+      journal->has_started ? "the program called CUDA, but made no NCCL communicator"
+                           : "no CUDA or NCCL call was recorded; a program that makes any must "
+                             "load libcudart.so.13 and libnccl.so.2 as shared libraries");
+}
+
 static rh_status diagnose(replay *r, const char *path, rh_job **job) {
   RH_TRY(rh_context_create(&r->context));
   RH_TRY(rh_scenario_parse(path, r->journal.scenario, strlen(r->journal.scenario), &r->scenario));
@@ -78,7 +89,8 @@ static rh_status diagnose(replay *r, const char *path, rh_job **job) {
     rh_cluster_start(r->cluster, (*job)->programs.items[i], NULL);
   rh_cluster_drive(r->cluster);
   RH_TRY(apply_ending(r, r->cluster->result));
-  return rh_judge_run(&(rh_evidence){*job, .result = r->cluster->result});
+  RH_TRY(rh_judge_run(&(rh_evidence){*job, .result = r->cluster->result}));
+  return r->journal.has_clique ? RH_OK : add_lack_of_calls(&r->journal, r->cluster->result);
 }
 
 static rh_status execute(replay *r) {
@@ -91,10 +103,6 @@ static rh_status execute(replay *r) {
   const rh_nanoseconds start = rh_host_time();
   RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
   const rh_nanoseconds life = rh_host_time() - start;
-  if (!r->journal.has_started)
-    rh_print_error(
-        "rehearse: no CUDA or NCCL call was recorded; a program that makes any must load "
-        "libcudart.so.13 and libnccl.so.2 as shared libraries\n");
   if (output)
     rh_invocation_report(call, rh_replace_file(output, r->journal.scenario));
 
@@ -112,7 +120,7 @@ static rh_status execute(replay *r) {
   r->cluster->result->last_end = life;
   record.job = job;
   record.result = r->cluster->result;
-  rh_invocation_note(call, record.result->passed ? RH_EXIT_AS_EXPECTED : RH_EXIT_UNEXPECTED);
+  rh_invocation_note(call, rh_exit_of_verdict(rh_result_verdict(record.result)));
   RH_TRY(rh_store_record(&call->store, &record, &id));
   RH_TRY(rh_run_describe(&call->store, id.text, &r->run));
   if (call->is_json)

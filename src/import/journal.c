@@ -116,6 +116,7 @@ static rh_status read_line(reader *r, char *line) {
     return rh_arena_keep(r->arena, line, &r->misuse);
   if (strcmp(kind, "assume") == 0)
     read_assumption(r, line);
+  r->journal->has_clique |= strcmp(kind, "clique") == 0;
   if (strcmp(kind, "clique") == 0)
     read_clique(r, line);
   if (strcmp(kind, "note") == 0)

@@ -10,6 +10,7 @@
 
 typedef struct rh_journal {
   bool has_started;  // the program called the look-alike
+  bool has_clique;   // one of its processes made a communicator
   rh_outcome ending; // RH_OUTCOME_COMPLETED unless the look-alike ended the program, or saw misuse
   const char *message;  // why it did, and where threads were stuck
   const char *scenario; // of the last process, or the first that the look-alike ended

@@ -230,7 +230,7 @@ static void a_name_is_one_value_to_sql_a_shell_and_a_worker(void **state) {
   shell_expecting(1, "rehearse check --set 'gone=2 - 1' -- \"-n 2 $ODD\" >report");
   assert_lines(shell_expecting(1, "bash -c \"$(sed -n 's/^  replay: //p' report) --json\""),
                "{'outcome': 'deadlock'}");
-  shell_expecting(0, "rehearse exec -- sh -c 'printf %%s \"$2\" >word' sh --db \"$ODD\"");
+  shell_expecting(3, "rehearse exec -- sh -c 'printf %%s \"$2\" >word' sh --db \"$ODD\"");
   assert_string_equal(shell("cat word").out, ODD);
   assert_int_equal(access("made", F_OK), -1);
 }

@@ -10,7 +10,7 @@ static void a_clean_run_is_recorded_as_the_lookalikes(void **state) {
 }
 
 static void the_time_is_the_programs_and_not_the_replays(void **state) {
-  shell_expecting(0, "rehearse exec -- sleep 0.05");
+  shell_expecting(3, "rehearse exec -- sleep 0.05");
   assert_answer("SELECT time_us >= 50000 FROM runs", "1");
 }
 
@@ -77,9 +77,13 @@ static void a_timeout_leaves_no_process_behind(void **state) {
   assert_null(strstr(printed.out, "survived"));
 }
 
-static void a_program_that_never_calls_it_gets_a_hint(void **state) {
-  assert_contains(shell_expecting(0, "rehearse exec -- true").err,
-                  "no CUDA or NCCL call was recorded");
+static void a_program_with_no_communicator_is_inconclusive(void **state) {
+  assert_contains(shell_expecting(3, "rehearse exec -- true").out,
+                  "inconclusive: calls: no CUDA or NCCL call was recorded");
+  assert_contains(exec_guest(3, "", "cuda-only").out, "made no NCCL communicator");
+  assert_answer("SELECT conclusion, count(*) FROM runs GROUP BY 1", "inconclusive,2");
+  shell_expecting(1, "rehearse exec -- false");
+  shell_expecting(0, "rehearse exec -- sh -c '" GUEST " threads && " GUEST " cuda-only'");
 }
 
 static void bad_usage_is_refused(void **state) {
@@ -95,7 +99,9 @@ static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **stat
                          "buffers: {x: {type: i32, count: 2, init: device + 1}}\n"
                          "thunks: [all_reduce: {in: x, out: x}]\n"
                          "expect: {buffers: {x: 10}}\n");
-  shell_expecting(0, "rehearse exec --devices 4 -- rehearse run sum.yaml sum.yaml --backend nccl");
+  // Its workers keep no journal, so `exec` itself sees no call.
+  shell_expecting(3, "rehearse exec --devices 4 -- rehearse run sum.yaml sum.yaml --backend nccl");
+  assert_answer("SELECT count(*) FROM runs WHERE passed", "2");
   assert_answer("SELECT DISTINCT backend, clock, outcome FROM runs", "lookalike,host,completed");
 }
 
@@ -134,7 +140,7 @@ int main(void) {
       shell_test(a_wrapper_cannot_hide_a_refusal),
       shell_test(processes_may_follow_each_other_but_not_share_the_gpus),
       shell_test(a_timeout_leaves_no_process_behind),
-      shell_test(a_program_that_never_calls_it_gets_a_hint),
+      shell_test(a_program_with_no_communicator_is_inconclusive),
       shell_test(bad_usage_is_refused),
       shell_test(the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu),
       shell_test(a_launch_of_a_graph_is_a_graph_in_the_scenario),

@@ -376,6 +376,11 @@ static void launch_kernel(void) {
   launch();
 }
 
+static void count_devices(void) {
+  int count;
+  cudaGetDeviceCount(&count);
+}
+
 static void join_from_a_child(void) {
   if (fork() == 0)
     join(&ranks[1]);
@@ -393,6 +398,7 @@ static const struct {
     {"event", wait_for_own_effect},
     {"everything", call_everything},
     {"overrun", overrun},
+    {"cuda-only", count_devices},
     {"kernel", launch_kernel},
     {"device-api", launch_kernel},
     {"abort-in-turn", abort_two},
