@@ -4,10 +4,12 @@
 #include <strings.h>
 
 #include "cli/backends.h"
+#include "cli/output.h"
 #include "cli/settings.h"
 #include "import/benchmark.h"
 
-// The options that only some backends heed.
+// The options that only some backends heed. One command line may serve each backend in turn, so
+// such an option is pointed out and not refused.
 static const struct scope {
   const char *command;
   const char *option;
@@ -19,6 +21,7 @@ static const struct scope {
     {"run", "seed", "mock, sim or stub"},
     {"run", "no-races", "mock, sim or stub"},
     {"run", "warmup", "nccl, mpi or lookalike"},
+    {"run", "timing", "nccl, mpi or lookalike"},
     {"run", "force", "nccl, mpi or lookalike"},
     {"run", "share-gpu", "nccl or lookalike"},
     {"bench", "machine", "sim"},
@@ -28,30 +31,24 @@ static const struct scope {
     {"bench", "share-gpu", "nccl or lookalike"},
 };
 
-static rh_status read_list(rh_invocation *call, const char *name, rh_words *items) {
-  for (size_t i = 0; i < call->options.count; i++)
-    if (strcmp(call->options.items[i].name, name) == 0)
-      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, items));
-  return RH_OK;
-}
-
 static rh_status check_scope(rh_invocation *call, const struct scope *scope) {
   const rh_backend_choice *choice = NULL;
   rh_words names = {0};
-  RH_TRY(read_list(call, "backend", &names));
+  RH_TRY(rh_option_list(call, "backend", &names));
   for (size_t i = 0; i < RH_GREATER(names.count, 1); i++) {
     RH_TRY(rh_backend_choose(names.count ? names.items[i] : "mock", &choice));
     if (strstr(scope->backends, choice->name))
       return RH_OK;
   }
-  return RH_FAIL(RH_INVALID_ARGUMENT, "--%s has no effect on %s%s; it needs --backend %s",
-                 scope->option, names.count > 1 ? "these backends" : choice->name,
+  rh_print_error("rehearse: --%s has no effect on %s%s; it needs --backend %s\n", scope->option,
+                 names.count > 1 ? "these backends" : choice->name,
                  names.count ? "" : ", the default", scope->backends);
+  return RH_OK;
 }
 
 static rh_status check_assumptions(rh_invocation *call) {
   rh_words parts = {0};
-  RH_TRY(read_list(call, "assume", &parts));
+  RH_TRY(rh_option_list(call, "assume", &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const size_t key = strcspn(parts.items[i], "=");
     for (size_t j = 0; j < i; j++)
@@ -63,7 +60,7 @@ static rh_status check_assumptions(rh_invocation *call) {
   return RH_OK;
 }
 
-// Scripts pass nccl-tests' defaults to every test, and those ask for nothing.
+// Scripts pass the same flags to every test of nccl-tests, and its defaults ask for nothing.
 static bool asks_more_than(const rh_invocation *call, const char *option, const char *usual) {
   const char *value = rh_option_value(call, option);
   return value && strcasecmp(value, usual) != 0 && strcasecmp(value, "all") != 0;
@@ -75,11 +72,11 @@ static rh_status check_bench(const rh_invocation *call) {
   RH_TRY(rh_benchmark_parse(call->operands.items[0], &collective));
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
   if (!traits->reduces && asks_more_than(call, "op", "sum"))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "-o has no effect: %s reduces nothing", traits->name);
+    rh_print_error("rehearse: -o has no effect: %s reduces nothing\n", traits->name);
   if (!traits->has_root && asks_more_than(call, "root", "0"))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "-r has no effect: %s has no root", traits->name);
+    rh_print_error("rehearse: -r has no effect: %s has no root\n", traits->name);
   if (asks_more_than(call, "stepfactor", "1") && asks_more_than(call, "stepbytes", "1M"))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "-i has no effect, since -f multiplies the size; give one");
+    rh_print_error("rehearse: -i has no effect, since -f multiplies the size\n");
   if (gpus && asks_more_than(call, "gpus-per-thread", gpus))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-g and --gpus-per-thread are one option, but differ");
   return RH_OK;

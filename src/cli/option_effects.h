@@ -1,4 +1,4 @@
-// Refuses an option that the rest of the command line leaves with no effect.
+// Refuses options that contradict each other, and names those that a backend does not heed.
 #ifndef RH_CLI_OPTION_EFFECTS_H
 #define RH_CLI_OPTION_EFFECTS_H
 

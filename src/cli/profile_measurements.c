@@ -1,35 +1,8 @@
 #include "cli/profile_measurements.h"
 
 #include "cli/import_profile.h"
-#include "cli/inputs.h"
-#include "cli/paths.h"
 #include "results/profile.h"
 #include "results/runs.h"
-
-static rh_status claim_file(rh_claims *claims, const char *path, const char *operand) {
-  bool is_profile;
-  RH_TRY(rh_profile_recognise_file(path, &is_profile));
-  return is_profile ? RH_PUSH(&claims->call->arena, claims->files, (rh_claim){path, operand})
-                    : RH_OK;
-}
-
-rh_status rh_claim_profiles(rh_claims *claims, const char *operand, bool *is_taken) {
-  const size_t known = claims->files.count;
-  rh_words paths = {0};
-  *is_taken = rh_is_folder(operand);
-  if (*is_taken)
-    RH_TRY(rh_find_files(&claims->call->arena, operand, rh_is_plain_file, &paths));
-  else if (rh_is_plain_file(operand))
-    RH_TRY(claim_file(claims, operand, operand));
-  for (size_t i = 0; i < paths.count; i++)
-    RH_TRY(claim_file(claims, paths.items[i], operand));
-  if (*is_taken && claims->files.count == known)
-    return RH_FAIL(RH_NOT_FOUND,
-                   "%s: this folder has no profiler trace; name the files of nccl-tests one by one",
-                   operand);
-  *is_taken = claims->files.count > known;
-  return RH_OK;
-}
 
 static rh_status keep_unless_empty(rh_arena *arena, const char *text, const char **kept) {
   return rh_arena_keep(arena, text && *text ? text : NULL, kept);

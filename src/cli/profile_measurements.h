@@ -15,11 +15,7 @@ typedef struct rh_profiled_job {
 
 typedef RH_VECTOR(rh_profiled_job) rh_profiled_jobs;
 
-// Adds the traces that an operand names or holds to `claims`. `is_taken` says whether it was a
-// folder or a trace.
-rh_status rh_claim_profiles(rh_claims *claims, const char *operand, bool *is_taken);
-
-// Appends the jobs of those traces. One that cannot be used is reported.
+// Appends the jobs of the claimed traces. One that cannot be used is reported.
 rh_status rh_measure_claimed_profiles(const rh_claims *claims, rh_profiled_jobs *jobs);
 
 // Appends the runs from traces that an id, a tag or a backend selects, which may be none.

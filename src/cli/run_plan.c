@@ -32,19 +32,9 @@ const rh_option rh_run_options_table[] = {
     {0},
 };
 
-// The items of an option that takes commas, and may be given again.
-static rh_status read_list(rh_invocation *call, const char *name, rh_words *items) {
-  for (size_t i = 0; i < call->options.count; i++)
-    if (strcmp(call->options.items[i].name, name) == 0)
-      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, items));
-  return RH_OK;
-}
-
 static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
   rh_words names = {0};
-  RH_TRY(read_list(call, "backend", &names));
-  if (names.count == 0 && plan->machine)
-    rh_print_error("rehearse: --machine has no effect on mock, the default; add --backend sim\n");
+  RH_TRY(rh_option_list(call, "backend", &names));
   if (names.count == 0)
     RH_TRY(RH_PUSH(&call->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {
@@ -57,7 +47,7 @@ static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
 
 static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
   rh_words parts = {0};
-  RH_TRY(read_list(call, "assume", &parts));
+  RH_TRY(rh_option_list(call, "assume", &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const char *equals = strchr(parts.items[i], '=');
     if (!equals)

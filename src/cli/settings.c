@@ -23,6 +23,13 @@ rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts)
   }
 }
 
+rh_status rh_option_list(rh_invocation *call, const char *name, rh_words *items) {
+  for (size_t i = 0; i < call->options.count; i++)
+    if (strcmp(call->options.items[i].name, name) == 0)
+      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, items));
+  return RH_OK;
+}
+
 // Refuses what shows that the comma before it was not meant to make a sweep.
 static rh_status check_after_comma(const char *value) {
   const char *after_name = value + rh_name_length(value);

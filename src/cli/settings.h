@@ -7,6 +7,9 @@
 // Appends the parts of `text` between commas that no parentheses enclose.
 rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts);
 
+// Appends the items of an option that takes commas, and may be given again.
+rh_status rh_option_list(rh_invocation *call, const char *name, rh_words *items);
+
 // One --set, and where a sweep stands in its values.
 typedef struct rh_axis {
   const char *name;

@@ -64,7 +64,7 @@ static void each_sides_release_of_nccl_is_named(void **state) {
 
 static void a_machine_without_a_backend_earns_a_hint(void **state) {
   write_sum();
-  assert_contains(shell_expecting(2, "rehearse run sum.yaml --machine a100").err,
+  assert_contains(shell_expecting(0, "rehearse run sum.yaml --machine a100").err,
                   "it needs --backend sim");
   assert_string_equal(shell_expecting(0, "rehearse run sum.yaml --machine a100 --backend sim").err,
                       "");

@@ -33,7 +33,7 @@ static void junit_agrees_with_the_exit_status(void **state) {
     const char *text;
   } rows[] = {
       {"run sum.yaml --backend mock,sim", 0, "3 0 0 1", "AGREE  sum"},
-      {"run sum.yaml --backend sim", 0, "2 0 0 1", "(judged: outcome, findings)"},
+      {"run sum.yaml --backend sim", 0, "2 0 0 1", "judged: outcome + findings"},
       {"run hang.yaml sum.yaml --json", 1, "2 1 0 0", "device 1 never arrived"},
       {"run sum.yaml --set sum=3,4", 1, "2 1 0 0", "expected 4"},
       {"run bad.yaml torn.yaml absent.yaml sum.yaml", 2, "4 0 3 0", "bad.yaml:2:"},

@@ -64,20 +64,32 @@ static void a_folder_may_hold_a_pipe(void **state) {
       "{'scenario': 'sum', 'parameters': {'count': 8}}");
 }
 
+static void an_option_that_goes_unheeded_is_named(void **state) {
+  static const char *const rows[][2] = {
+      {"run sum.yaml --machine a100", "--machine has no effect on mock, the default"},
+      {"run sum.yaml --backend mock,stub --algorithm ring", "no effect on these backends"},
+      {"run sum.yaml --backend sim --warmup 2", "--warmup has no effect on sim;"},
+      {"run sum.yaml --timing none", "--timing has no effect on mock"},
+      {"run sum.yaml --backend lookalike --seed 2", "it needs --backend mock, sim or stub"},
+      {"bench reduce --devices 2 -e 8 -b 8 --share-gpu", "--share-gpu has no effect"},
+      {"bench all_gather --devices 2 -e 8 -b 8 -o max", "all_gather reduces nothing"},
+      {"bench all_reduce --devices 2 -e 8 -b 8 -r 1", "all_reduce has no root"},
+      {"bench reduce --devices 2 -e 8 -b 8 -f 2 -i 8", "-i has no effect"},
+  };
+  write_sum();
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    const reply printed = shell("rehearse %s", rows[i][0]);
+    assert_contains(printed.err, rows[i][1]);
+    assert_string_not_equal(printed.out, "");
+  }
+}
+
 static void an_option_with_no_effect_is_refused(void **state) {
   static const char *const rows[][2] = {
       {"run sum.yaml --tag a --tag b", "--tag is given twice, as 'a' and 'b'"},
       {"runs --db a.db --db b.db", "--db is given twice"},
       {"bench reduce --devices 2 -b 8 --minbytes 16", "--minbytes is given twice"},
       {"check sum.yaml --assume launch_queue=1 --assume launch_queue=2", "has both"},
-      {"run sum.yaml --machine a100", "--machine has no effect on mock, the default"},
-      {"run sum.yaml --backend mock,mpi --algorithm ring", "no effect on these backends"},
-      {"run sum.yaml --backend sim --warmup 2", "--warmup has no effect on sim;"},
-      {"run sum.yaml --backend mpi --seed 2", "it needs --backend mock, sim or stub"},
-      {"bench reduce --devices 2 --share-gpu", "--share-gpu has no effect"},
-      {"bench all_gather --devices 2 -o max", "all_gather reduces nothing"},
-      {"bench all_reduce --devices 2 -r 1", "all_reduce has no root"},
-      {"bench reduce --devices 2 -f 2 -i 8", "-i has no effect"},
       {"bench reduce --devices 2 -g 2 --gpus-per-thread 1", "one option, but differ"},
       {"help run --man", "help prints one thing"},
       {"import hung.log --devices 512 -o out.yaml", "--devices has no effect"},
@@ -141,6 +153,7 @@ int main(void) {
       shell_test(numbers_and_backends_are_spelt_as_in_a_scenario),
       shell_test(output_that_cannot_be_written_exits_4),
       shell_test(a_folder_may_hold_a_pipe),
+      shell_test(an_option_that_goes_unheeded_is_named),
       shell_test(an_option_with_no_effect_is_refused),
       shell_test(a_linked_folder_is_walked_once),
       shell_test(only_tuning_settings_of_nccl_are_stored),
