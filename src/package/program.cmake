@@ -23,7 +23,7 @@ install(FILES ${queries} DESTINATION ${data}/queries)
 # The pages link to the examples by their places in the repository. These are copies, because CPack
 # 3.16 makes a broken package of a link to a folder.
 set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/rehearse)
-install(FILES README.md DESTINATION ${manual})
+install(FILES README.md CHANGELOG.md DESTINATION ${manual})
 install(DIRECTORY docs DESTINATION ${manual})
 install(DIRECTORY scenarios DESTINATION ${manual} FILES_MATCHING PATTERN *.yaml)
 install(DIRECTORY sim/machines DESTINATION ${manual}/sim)
