@@ -45,6 +45,11 @@ typedef struct rh_agenda {
 
 rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task);
 
+// Whether the next task, if there is one, makes time pass.
+static inline bool rh_agenda_is_moment_over(const rh_agenda *agenda) {
+  return agenda->heap.count == 0 || agenda->heap.items[0].time > agenda->latest;
+}
+
 // The earliest task, or NULL.
 rh_task *rh_agenda_take(rh_agenda *agenda);
 

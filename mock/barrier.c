@@ -33,6 +33,7 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
     return RH_OK;
   for (uint32_t i = 0; i < size; i++) {
     rh_virtual_host *leaver = meeting->hosts[i];
+    leaver->meeting = NULL;
     rh_moment_reach(&state->trail, &leaver->clock, meeting->latest->clock);
     RH_TRY(rh_host_set_alarm(leaver, leaver->clock.time, leaver->completion));
   }

@@ -6,8 +6,8 @@
 #include "mock/faults.h"
 #include "mock/foresight.h"
 #include "mock/hazard_report.h"
-#include "mock/host.h"
 #include "mock/ordering.h"
+#include "mock/throttle.h"
 #include "mock/turns.h"
 #include "runtime/executor.h"
 
@@ -15,15 +15,6 @@ enum {
   TASKS_PER_LOOK_AT_CLOCK = 64, // few, since a task can be a host's whole turn
   MOST_HOSTS_IN_CACHE = 256,
   CHEAP_BYTES = 2 << 20
-};
-
-// A narrow window keeps the pending calls in the processor's cache.
-enum {
-  NARROW_WINDOW = 2,
-  LEAST_WIDE_WINDOW = 6,
-  WIDEST_WITH_VALUES = 64,
-  WIDEST_WINDOW = 4096,
-  WIDE_BYTES = 64 << 20
 };
 
 rh_status rh_world_check_time(const rh_world *world) {
@@ -35,9 +26,22 @@ rh_status rh_world_check_time(const rh_world *world) {
   return RH_OK;
 }
 
+// Does what must be done before time passes. That may add tasks to this moment.
+static rh_status end_moment(rh_world *world) {
+  rh_world_state *state = &world->state;
+  RH_TRY(rh_throttle_end_moment(world));
+  rh_task *last = state->last_of_moment;
+  if (!last || !rh_agenda_is_moment_over(&state->agenda))
+    return RH_OK;
+  state->last_of_moment = NULL;
+  return last->run(world, last);
+}
+
 rh_status rh_world_run_agenda(rh_world *world) {
   rh_world_state *state = &world->state;
   for (uint64_t count = 1; !rh_world_has_stopped(world); count++) {
+    if (rh_agenda_is_moment_over(&state->agenda))
+      RH_TRY(end_moment(world));
     rh_task *task = rh_agenda_take(&state->agenda);
     if (!task)
       break;
@@ -54,21 +58,11 @@ rh_status rh_world_run_agenda(rh_world *world) {
   return RH_OK;
 }
 
-static rh_status widen_window(rh_world *world) {
-  if (world->state.window > UINT32_MAX / 2)
-    return RH_OUT_OF_MEMORY;
-  world->state.window *= 2;
-  world->state.wide_window = RH_GREATER(world->state.wide_window, world->state.window);
-  for (size_t i = 0; i < world->state.hosts.count; i++)
-    RH_TRY(rh_host_relieve(world, world->state.hosts.items[i]));
-  return RH_OK;
-}
-
 // Even beside a proved deadlock, what hosts have yet to enqueue may hold a mismatch, which is the
 // better report. So they are let go for as long as that takes little memory.
 static bool is_cheap_to_widen(const rh_world_state *state) {
   const uint64_t spare = RH_LESSER(state->setup.budget->memory / 16, CHEAP_BYTES);
-  return state->hosts.count * state->window * sizeof(rh_call) < spare;
+  return state->hosts.count * state->throttle.window * sizeof(rh_call) < spare;
 }
 
 // Holding hosts back is this loop's own doing, so it is lifted unless the wait graph proves that
@@ -78,7 +72,7 @@ static rh_status handle_stall(rh_world *world) {
   rh_status status = rh_wait_graph_build(world, &graph);
   if (!rh_failed(status)) {
     if (!graph.is_deadlocked || is_cheap_to_widen(&world->state))
-      status = widen_window(world);
+      status = rh_throttle_widen(world);
     else if (world->state.disagreement)
       status = rh_report_mismatch(world, world->state.disagreement);
     else
@@ -92,7 +86,7 @@ static rh_status handle_stall(rh_world *world) {
 static rh_status handle_fork(rh_world *world) {
   for (size_t i = 0; i < world->state.hosts.count; i++)
     if (world->state.hosts.items[i]->is_held_back)
-      return widen_window(world);
+      return rh_throttle_widen(world);
   RH_TRY(rh_world_check_time(world));
   return rh_turns_grant(world);
 }
@@ -112,39 +106,14 @@ static rh_status record_unfinished(rh_world *world) {
   return RH_OK;
 }
 
-// Holding a host back changes no time, but it does change the order in which hosts act.
-static bool does_order_matter(const rh_world_state *state) {
-  for (size_t i = 0; i < state->hosts.count; i++) {
-    const rh_program *program = state->hosts.items[i]->base.executor->program;
-    if (program != state->hosts.items[0]->base.executor->program || program->job->faults.count ||
-        program->aborts || program->locks)
-      return true;
-  }
-  return false;
-}
-
-static void choose_windows(rh_world *world) {
-  rh_world_state *state = &world->state;
-  const uint64_t spare = RH_LESSER(state->setup.budget->memory / 16, WIDE_BYTES);
-  const uint64_t affordable = spare / sizeof(rh_call) / RH_GREATER(state->unfinished_hosts, 1);
-  const uint32_t widest = world->model.holds_values ? WIDEST_WITH_VALUES : WIDEST_WINDOW;
-  state->wide_window = (uint32_t)RH_LESSER(RH_GREATER(affordable, LEAST_WIDE_WINDOW), widest);
-  state->window = does_order_matter(state) ? state->wide_window : NARROW_WINDOW;
-  // A host that a full queue would block must not be held back sooner, or its clock would miss
-  // that.
-  const uint64_t queue = state->assumed.values[RH_LAUNCH_QUEUE];
-  if (queue < RH_LESSER(affordable, WIDEST_WINDOW) && !state->setup.experiment)
-    state->window = state->wide_window = RH_GREATER(state->wide_window, 2 * (uint32_t)queue + 2);
-}
-
 static rh_status begin(rh_world *world) {
   rh_world_state *state = &world->state;
-  choose_windows(world);
   if (!state->setup.job)
-    return RH_OK;
+    return rh_throttle_begin(world);
   if (!state->has_begun)
     RH_TRY(rh_faults_begin(world));
   state->has_begun = true;
+  RH_TRY(rh_throttle_begin(world));
   for (size_t i = 0;
        state->finds_races && state->setup.job->may_race_across && i < state->hosts.count; i++)
     if (!state->hosts.items[i]->is_finished && !state->hosts.items[i]->known)
@@ -169,12 +138,14 @@ rh_status rh_world_drive(rh_backend *backend) {
   if (rh_failed(status) && world->state.setup.budget->steps == 0)
     rh_status_free(rh_hazards_submit(world));
   RH_TRY(status);
+  assert(!world->state.throttle.is_hang_certain || rh_world_has_stopped(world));
   // Programs that are started next begin when the last of these has ended.
+  world->state.now = RH_GREATER(world->state.now, world->state.agenda.latest);
   for (size_t i = 0; i < world->state.hosts.count; i++)
     world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);
   world->needs_warm_run =
       world->model.clock == RH_CLOCK_SIMULATED && world->state.connections.latest_delay &&
-      (world->state.connections.have_changed_times || does_order_matter(&world->state));
+      (world->state.connections.have_changed_times || rh_does_order_matter(&world->state));
   RH_TRY(record_unfinished(world));
   RH_TRY(rh_hazards_submit(world));
   return world->model.conclude ? world->model.conclude(world) : RH_OK;

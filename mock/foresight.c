@@ -1,7 +1,7 @@
 #include "mock/foresight.h"
 
-#include "mock/host.h"
 #include "mock/match.h"
+#include "mock/throttle.h"
 #include "runtime/executor.h"
 
 enum {

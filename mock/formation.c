@@ -1,5 +1,7 @@
 #include "mock/formation.h"
 
+#include "runtime/executor.h"
+
 rh_status rh_virtual_clique_create(rh_world *world, const rh_clique_key *key,
                                    rh_virtual_clique **clique) {
   RH_TRY(RH_NEW(&world->state.arena, *clique, 1));
@@ -48,6 +50,17 @@ static rh_status arrive(rh_world *world, rh_key key, const rh_clique_plan *plan,
   return RH_OK;
 }
 
+// Hosts' clocks run ahead, so the last host to be run need not be the last to arrive. It wakes the
+// others at its own time, and so must first reach theirs.
+static void await_members(rh_world *world, const rh_formation *formation) {
+  rh_world_state *state = &world->state;
+  for (size_t i = 0; state->running && i < formation->waiting.count; i++)
+    for (const rh_executor *member = formation->waiting.items[i]->waiters.first; member;
+         member = member->next_waiter)
+      rh_moment_reach(&state->trail, &state->running->clock,
+                      ((const rh_virtual_host *)member->host)->clock);
+}
+
 static void release(rh_world *world, const rh_formation *formation) {
   for (size_t i = 0; i < formation->waiting.count; i++) {
     rh_map_remove(&world->state.formations, rh_key_of(formation->waiting.items[i], 0));
@@ -62,8 +75,10 @@ rh_status rh_formation_create(rh_collectives *collectives, const rh_clique_plan 
                                      rh_clique_key_hash(&plan->key));
   rh_formation *whole;
   RH_TRY(arrive(world, key, plan, NULL, done, &whole));
-  if (whole)
-    release(world, whole);
+  if (!whole)
+    return RH_OK;
+  await_members(world, whole);
+  release(world, whole);
   return RH_OK;
 }
 
@@ -72,6 +87,9 @@ static void end_round(rh_world *world, rh_virtual_clique *parent) {
   parent->ranks_in_split = 0;
   for (uint32_t rank = 0; rank < parent->key.devices->count; rank++)
     parent->ranks_in_split += parent->ranks[rank].split_count > parent->splits_done;
+  for (size_t i = 0; i < parent->children.count; i++)
+    if (parent->children.items[i]->round <= parent->splits_done)
+      await_members(world, parent->children.items[i]);
   size_t kept = 0;
   for (size_t i = 0; i < parent->children.count; i++) {
     rh_formation *child = parent->children.items[i];

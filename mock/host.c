@@ -4,6 +4,7 @@
 #include "mock/fence.h"
 #include "mock/gate.h"
 #include "mock/ordering.h"
+#include "mock/throttle.h"
 #include "runtime/executor.h"
 
 // More syncs than this at one instant are a loop that polls a buffer.
@@ -16,7 +17,10 @@ static rh_status resume(rh_world *world, rh_task *task) {
   rh_wait wait;
   if (host->is_finished)
     return RH_OK; // its device was lost
-  host->base.should_yield = rh_host_is_far_ahead(world, host);
+  bool is_admitted;
+  RH_TRY(rh_throttle_admit(world, host, &is_admitted));
+  if (!is_admitted)
+    return RH_OK;
   world->state.running = host;
   const rh_status status = rh_executor_resume(host->base.executor, &wait);
   world->state.running = NULL;
@@ -25,10 +29,7 @@ static rh_status resume(rh_world *world, rh_task *task) {
     host->is_finished = true;
     world->state.unfinished_hosts--;
   }
-  if (wait.kind != RH_WAIT_NOTHING)
-    return RH_OK;
-  host->is_held_back = host->base.should_yield;
-  return host->is_held_back ? RH_OK : rh_world_schedule(world, task, host->clock.time);
+  return rh_throttle_end_turn(world, host);
 }
 
 rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **host) {
@@ -58,7 +59,7 @@ void rh_host_wake(rh_host *host) {
   rh_virtual_host *woken = (rh_virtual_host *)host;
   if (!(woken->gate && woken->gate->is_connecting))
     rh_moment_reach(&state->trail, &woken->clock,
-                    (rh_moment){state->now, state->running ? state->running->clock.cause : NULL});
+                    state->running ? state->running->clock : (rh_moment){state->now});
   if (!rh_failed(state->failure))
     state->failure = rh_world_schedule(rh_world_of(host), &woken->resume, woken->clock.time);
 }

@@ -7,10 +7,10 @@
 #include "mock/fence.h"
 #include "mock/gate.h"
 #include "mock/holes.h"
-#include "mock/host.h"
 #include "mock/match.h"
 #include "mock/payload.h"
 #include "mock/races.h"
+#include "mock/throttle.h"
 
 static bool is_lost(const rh_world *world, const rh_call *call) {
   return world->state.has_losses && rh_is_lost(call->stream->base.host->device);
@@ -208,7 +208,7 @@ static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
     rh_pool_give(&world->state.calls, call);
   }
   host->pending--;
-  return rh_host_relieve(world, host);
+  return host->is_held_back || host->awaits_hosts ? rh_throttle_reconsider(world, host) : RH_OK;
 }
 
 rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause) {

@@ -116,7 +116,7 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
     if (executor->phase > RH_PHASE_EXECUTE)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
                                                                      : RH_ABSENT_ISSUED_ALL;
-    else if (on_stream && (host->is_held_back || executor->wait.kind == RH_WAIT_CONNECTION))
+    else if (on_stream && (!rh_is_parked(executor) || executor->wait.kind == RH_WAIT_CONNECTION))
       RH_TRY(need_launch(any, host, awaited->key));
     else
       RH_TRY(need_host(any, host));
@@ -142,7 +142,10 @@ static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t r
 
 static rh_status expand_started(waiter w, const rh_call *call) {
   if (call->signature.kind == RH_THUNK_WAIT)
-    return need_stream(w, call->awaited->stream);
+    return call->awaited->is_passed ? RH_OK : need_stream(w, call->awaited->stream);
+  if (!call->communicator || call->op.started == RH_NEVER || call->op.arrived != RH_NEVER ||
+      call->communicator->is_aborted)
+    return RH_OK; // it needs only time
   if (rh_call_is_message(call))
     return need_call(w, call->communicator->clique, (uint32_t)call->peer.value);
   waiter all;
@@ -237,7 +240,7 @@ static rh_status expand_host(waiter w) {
   if (executor->wait.kind == RH_WAIT_CONNECTION)
     return expand_connection(w, rh_connection_awaited(host));
   if (executor->wait.kind == RH_WAIT_BARRIER)
-    return expand_barrier(w, host->meeting);
+    return host->meeting ? expand_barrier(w, host->meeting) : RH_OK;
   for (size_t i = 0; i < host->fences.count; i++)
     if (!host->fences.items[i]->is_passed)
       RH_TRY(need_stream(w, host->fences.items[i]->stream));
@@ -256,7 +259,8 @@ static rh_status decide(rh_wait_graph *graph) {
   for (size_t i = 0; i < graph->nodes.count; i++) {
     rh_wait_node *node = graph->nodes.items[i];
     node->unmet = node->kind == RH_NODE_ANY ? 1 : node->needs.count;
-    node->may_move = node->kind == RH_NODE_HOST && node->host->is_held_back;
+    node->may_move = graph->is_running ? node->kind != RH_NODE_ABSENTEE && !node->needs.count
+                                       : node->kind == RH_NODE_HOST && node->host->is_held_back;
     may_abort |= node->kind == RH_NODE_HOST && node->host->base.executor->program->aborts;
     if (node->may_move)
       RH_TRY(RH_PUSH(&graph->arena, moving, node));

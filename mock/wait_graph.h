@@ -45,6 +45,7 @@ typedef struct rh_wait_graph {
   const rh_world *world;
   rh_map by_object;
   RH_VECTOR(rh_wait_node *) nodes;
+  bool is_running; // the caller sets this if tasks are left; then what needs nothing may move
   bool is_deadlocked;
 } rh_wait_graph;
 

@@ -58,11 +58,15 @@ typedef struct rh_virtual_host {
   uint32_t busy_streams;
   bool is_in_graph;
   bool is_held_back; // by too many pending launches
+  bool awaits_hosts; // in a barrier, or for a clique
+  bool is_urgent;    // it does, and could start work as soon as they come
+  bool is_listed;    // by the throttle
   bool is_finished;
   rh_call *group;      // the calls of an open one, linked by `sibling`
   rh_call **group_end; // NULL if none is open
   rh_task resume;
   RH_VECTOR(rh_virtual_stream *) streams;
+  struct rh_lookahead *lookahead;
   struct rh_gate *gate; // or NULL
   uint64_t *known;      // its clocks, or NULL if no buffer can race across streams
   uint32_t timeline;
@@ -134,6 +138,28 @@ typedef struct rh_world_model {
   bool (*share_memory)(const rh_world *world, const rh_device_list *devices);
 } rh_world_model;
 
+typedef enum rh_hold_policy {
+  RH_HOLD_ANY_HOST,      // no time is being predicted
+  RH_HOLD_GUARDED_HOSTS, // see lookahead.h
+  RH_HOLD_NO_HOST,       // the order in which they act decides times
+} rh_hold_policy;
+
+// See throttle.h.
+typedef struct rh_throttle {
+  rh_hold_policy policy;
+
+  // How many pending launches hold a host back: if all its streams have work, and if not.
+  uint32_t window;
+  uint32_t wide_window;
+
+  uint32_t urgent_hosts;
+  bool is_lifted; // for their sake
+  bool is_hang_certain;
+  uint64_t hang_check_at;              // pending launches of one host
+  RH_VECTOR(rh_virtual_host *) listed; // those that are held back, among others
+  rh_map lookaheads;                   // by job
+} rh_throttle;
+
 // All that lasts from `open` to `close`.
 typedef struct rh_world_state {
   rh_backend_setup setup;
@@ -144,11 +170,9 @@ typedef struct rh_world_state {
   rh_status failure;    // of a call that cannot return one
   rh_trail trail;
   void *model; // for the model's own use
-  const rh_virtual_host *running;
-
-  // How many pending launches hold a host back: if all its streams have work, and if not.
-  uint32_t window;
-  uint32_t wide_window;
+  rh_virtual_host *running;
+  rh_task *last_of_moment; // runs once no other task of this time is left, or NULL
+  rh_throttle throttle;
 
   rh_map devices; // by id
   RH_VECTOR(rh_virtual_host *) hosts;
@@ -209,6 +233,8 @@ struct rh_world {
   bool is_open;
   bool needs_warm_run; // after the latest drive; see the watcher's `warm_up`
   bool starts_connected;
+  uint32_t fixed_window; // lets a test choose the throttle's windows, unless it is 0
+  uint64_t hold_count;   // of hosts that were held back, in all runs
   rh_world_state state;
   uint64_t large_buffer_count;
   uint64_t clique_id_count;

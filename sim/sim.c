@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "mock/connections.h"
+#include "mock/throttle.h"
 #include "sim/answers.h"
 #include "sim/traffic.h"
 
@@ -32,6 +33,7 @@ static rh_status end_kernel(rh_world *world, rh_task *task) {
 
 static rh_status begin_kernel(rh_world *world, rh_call *call) {
   rh_station *station = rh_station_of(call);
+  rh_throttle_assert_on_time(world, call->start.time);
   rh_connections_note_start(world, call->start.time);
   rh_coverage_open(&station->computing, call->start.time);
   rh_coverage_open(&station->busy, call->start.time);
@@ -55,6 +57,7 @@ static rh_status begin_transfer(rh_world *world, rh_match *match) {
   const rh_nanoseconds start = match->latest->launch->start.time;
   rh_flow *flow;
   rh_price price;
+  rh_throttle_assert_on_time(world, start);
   rh_connections_note_start(world, start);
   RH_TRY(rh_traffic_of(world, match, &flow, &price));
   for (uint32_t i = 0; i < match->size; i++)
