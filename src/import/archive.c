@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <assert.h>
 #include <errno.h>
 
 #include "base/text.h"
@@ -24,14 +25,16 @@ static rh_status failure_of(struct archive *archive, const char *path) {
                        cause ? cause : "it is damaged or cut short");
 }
 
-rh_status rh_archive_advance(rh_archive_member *member) {
+rh_status rh_archive_advance(rh_archive_member *member, size_t kept) {
   char *block = RH_CONTAINER(member, reader, member)->block;
-  const la_ssize_t size = archive_read_data(member->archive, block, BLOCK_SIZE);
+  assert(kept <= member->size && kept < BLOCK_SIZE);
+  memmove(block, block + member->size - kept, kept);
+  const la_ssize_t size = archive_read_data(member->archive, block + kept, BLOCK_SIZE - kept);
   if (size < 0)
     return failure_of(member->archive, member->path);
-  block[size] = '\0';
   member->block = block;
-  member->size = (size_t)size;
+  member->size = kept + (size_t)size;
+  block[member->size] = '\0';
   return RH_OK;
 }
 
@@ -71,7 +74,7 @@ static la_ssize_t read_outer(struct archive *inner, void *state, const void **bl
 }
 
 static rh_status visit_data(const walk *w, reader *r) {
-  RH_TRY(rh_archive_advance(&r->member));
+  RH_TRY(rh_archive_advance(&r->member, 0));
   return w->visit(w->state, &r->member);
 }
 

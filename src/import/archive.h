@@ -5,9 +5,9 @@
 #include "import/source.h"
 
 typedef struct rh_archive_member {
-  const char *path;  // the archive's and then its own; valid during the visit
-  const char *block; // its next bytes, which a NUL follows
-  size_t size;       // 0 at its end
+  const char *path; // the archive's and then its own; valid during the visit
+  char *block;      // its next bytes, which a NUL follows
+  size_t size;
   struct archive *archive;
 } rh_archive_member;
 
@@ -17,7 +17,8 @@ typedef rh_status rh_member_visitor(void *state, rh_archive_member *member);
 // source's text is read if it has one, and otherwise its path.
 rh_status rh_archive_visit(const rh_source *source, rh_member_visitor *visit, void *state);
 
-// Moves on to the next block.
-rh_status rh_archive_advance(rh_archive_member *member);
+// Moves on to the next block, which begins with the last `kept` bytes of this one. At the member's
+// end it has no others.
+rh_status rh_archive_advance(rh_archive_member *member, size_t kept);
 
 #endif

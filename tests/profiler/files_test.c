@@ -22,6 +22,7 @@ static void every_way_of_keeping_them_gives_the_same_scenario(void **state) {
       "iconv -t UTF-16 job/rank0.json >wide && mv wide job/rank0.json",
       "echo notes >job/README && : >job/events.out",
       "sed -i 's/\"rank\": [01], //' job/*",
+      "sed -i 's|\"correlation\"|\"a\": inf, \"b\": -nan,\"c\":N/A , &|' job/*",
       "sed -i -E 's/\"(ts|dur|tid)\": ([0-9.]+)/\"\\1\": \"\\2\"/g' job/*",
       "sed -i 's/cuda\\([A-Z]\\)/hip\\1/; s/\"kernel\"/\"Kernel\"/; s/cuda_runtime/Runtime/' job/*",
       "sed -i 's/\"\\(.0, 1.\\)\"/\\1/' job/*",
@@ -37,6 +38,18 @@ static void every_way_of_keeping_them_gives_the_same_scenario(void **state) {
       0, "cd clean/job && rehearse import rank?.json -o - --db ../r.db | diff ../../clean.yaml -");
   assert_lines(shell_expecting(0, "cat clean/job/rank1.json | rehearse import - --json"),
                "{'kind': 'profiler', 'files': 1}");
+}
+
+// The reader's blocks end somewhere in each of these, at one shift or another.
+static void a_bare_word_may_lie_across_two_blocks(void **state) {
+  write_job("job", 1, 0);
+  shell_expecting(0, "rehearse import job -o clean.yaml && mv job/rank0.json plain");
+  for (int shift = 0; shift < 16; shift++)
+    shell_expecting(0,
+                    "{ printf '{\"traceEvents\": 0,%%%ds'; yes '\"a\": -Infinity,' | head -40000; "
+                    "tail -c +2 plain; } >job/rank0.json && rehearse import job -o job.yaml && "
+                    "diff clean.yaml job.yaml",
+                    shift + 1);
 }
 
 static void several_captures_are_told_apart(void **state) {
@@ -105,6 +118,7 @@ static void names_stay_text(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(every_way_of_keeping_them_gives_the_same_scenario),
+      shell_test(a_bare_word_may_lie_across_two_blocks),
       shell_test(several_captures_are_told_apart),
       shell_test(a_bad_file_is_named_and_nothing_is_written),
       shell_test(names_stay_text),

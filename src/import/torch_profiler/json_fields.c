@@ -7,6 +7,7 @@ enum {
   DEEPEST_NESTING = 64,
   LONGEST_VALUE = 16 << 20,
   RECOGNISED_WITHIN = 64 << 10,
+  LONGEST_BARE_WORD = sizeof "\": -Infinity",
 };
 
 // What a list or map holds.
@@ -256,14 +257,38 @@ static rh_status parse_block(parser *p, yajl_handle handle, const char *text, si
              : RH_OK;
 }
 
+// Kineto prints a quotient such as a bandwidth as C does, even where that is no JSON. Such a value
+// becomes an empty list of the same length, which no field takes for a number.
+static void blank_bare_words(char *text, const char *end) {
+  static const char *const words[] = {"inf", "nan", "N/A", "NaN", "Infinity"};
+  for (char *colon = text; (colon = memchr(colon, ':', (size_t)(end - colon))); colon++) {
+    char *value = colon + 1 + (colon[1] == ' ');
+    const char *word = value + (*value == '-');
+    if (*word < 'I' || colon == text || colon[-1] != '"')
+      continue;
+    for (size_t i = 0; i < RH_LENGTH(words); i++) {
+      const size_t length = strlen(words[i]);
+      if (strncmp(word, words[i], length) == 0 && word[length] && strchr(",} \r\n", word[length])) {
+        memset(value, ' ', (size_t)(word - value) + length);
+        value[0] = '[';
+        value[1] = ']';
+      }
+    }
+  }
+}
+
 static rh_status parse(parser *p, yajl_handle handle, rh_archive_member *member) {
   place at = {1, 1};
   rh_status status = RH_OK;
-  for (const char *text = skip_byte_order_mark(member->block); member->size; text = member->block) {
-    status = parse_block(p, handle, text, member->size - (size_t)(text - member->block), &at);
+  size_t skipped = (size_t)(skip_byte_order_mark(member->block) - member->block);
+  for (size_t kept = 0; member->size; skipped = 0) {
+    // A block's last bytes wait for the next, so that no word is seen in two halves.
+    kept = member->size == kept ? 0 : RH_LESSER(member->size - skipped, LONGEST_BARE_WORD);
+    blank_bare_words(member->block, member->block + member->size);
+    status = parse_block(p, handle, member->block + skipped, member->size - skipped - kept, &at);
     if (rh_failed(status))
       break;
-    RH_TRY(rh_archive_advance(member));
+    RH_TRY(rh_archive_advance(member, kept));
   }
   if (!rh_failed(status))
     status = p->depth ? RH_FAIL(RH_INVALID_ARGUMENT,
