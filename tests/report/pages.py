@@ -27,7 +27,7 @@ thunks:
 # It hangs only if a send waits for its receiver, as it does under two harsher assumptions.
 MAY_HANG = """scenario: 1
 devices: 2
-assume: {send_buffering: 1MiB}
+assume: {send_buffering: 1MiB, first_use_blocks_host: false}
 buffers: {x: {count: 1, init: 1}}
 thunks: [send: {in: x, peer: 1 - device}, recv: {out: x, peer: 1 - device}]
 """
@@ -151,7 +151,8 @@ class Pages(unittest.TestCase):
         self.assertIn("rehearse bench", self.text("#bandwidth .empty"))
 
     def test_a_cycle_is_drawn_beside_its_lines(self) -> None:
-        self.simulate("gallery/clique-order.broken.yaml")
+        self.rehearse("run", SCENARIOS / "gallery/clique-order.broken.yaml", "--backend", "sim",
+                      "--assume", "runtime_connect=false")
         self.show()
         self.assertEqual(self.each(".wait strong"),
                          ["Device 0", "Device 2", "Device 3", "Device 1", "Devices 0-3"])
@@ -223,7 +224,7 @@ class Pages(unittest.TestCase):
         self.assertIn("only under a harsher assumption", self.text(".tiles"))
         self.rehearse("check", SCENARIOS / "data-parallel.yaml", "--max-steps", "1", status=3)
         self.show()
-        self.assertEqual(self.text("h1"), "1 check is inconclusive; 2 warnings")
+        self.assertEqual(self.text("h1"), "1 run is inconclusive; 2 warnings")
         self.assertEqual(self.text("#run h2 .badge"), "? open")
         self.assertIn("raise --max-steps", self.text("#caveat"))
 
