@@ -18,8 +18,12 @@ enum {
   MOST_VARIED_BYTES = 256 << 10
 };
 
+static bool is_varied(const rh_measured_row *row) {
+  return row->bytes <= MOST_VARIED_BYTES;
+}
+
 static const char *varied(const rh_measured_row *row, const char *index) {
-  return row->bytes <= MOST_VARIED_BYTES ? index : "(devices - 1)";
+  return is_varied(row) ? index : "(devices - 1)";
 }
 
 // Small whole numbers, so that every type holds them and any order of reduction is exact. In a
@@ -35,13 +39,19 @@ static bool is_scaled_for_average(const rh_measured_row *row) {
   return strcmp(row->op, "avg") == 0 && rh_type_size(row->type) > 1;
 }
 
+static rh_phrase contribution_of(const rh_measured_row *row) {
+  return rh_phrase_of("(%s)%s", value_of(row, "0", "i").text,
+                      is_scaled_for_average(row) ? " * devices" : "");
+}
+
+// A large reduction's input starts neutral, and gets its contribution from a fill.
 static rh_phrase input_of(const rh_measured_row *row) {
   if (!row->op)
     return value_of(row, "device", "i");
   const int neutral = strcmp(row->op, "prod") == 0 ? 1 : strcmp(row->op, "min") == 0 ? 112 : 0;
-  return rh_phrase_of("%s %% devices == device ? (%s)%s : %d", varied(row, "i"),
-                      value_of(row, "0", "i").text, is_scaled_for_average(row) ? " * devices" : "",
-                      neutral);
+  return is_varied(row)
+             ? rh_phrase_of("i %% devices == device ? %s : %d", contribution_of(row).text, neutral)
+             : rh_phrase_of("%d", neutral);
 }
 
 static rh_phrase reduced_of(const rh_measured_row *row, const char *index) {
@@ -136,6 +146,24 @@ static void put_half(builder *b, rh_part *block, bool is_in_place) {
   put_named(b, block, "sync", half->end);
 }
 
+static const char *whole_count(rh_benchmark collective) {
+  return rh_benchmarks[collective].is_split ? "count * devices" : "count";
+}
+
+// Each rank contributes the part after its own, so the loss of any rank shows, also in a
+// reduce-scatter.
+static void put_contribution(builder *b, rh_part *thunks, const char *buffer) {
+  if (!b->row->op || is_varied(b->row))
+    return;
+  const char *whole = whole_count(b->collective);
+  rh_part *fill = rh_tree_put_thunk(&b->tree, thunks, "fill");
+  rh_tree_put(&b->tree, fill, "out",
+              "%s[(device + 1) %% devices * %s / devices:"
+              "((device + 1) %% devices + 1) * %s / devices]",
+              buffer, whole, whole);
+  rh_tree_put(&b->tree, fill, "value", "%s", contribution_of(b->row).text);
+}
+
 static void put_expectation(builder *b, rh_part *buffers, const char *slice, bool is_in_place) {
   rh_part *expectation = rh_tree_put_map(&b->tree, buffers, slice);
   if (b->collective == RH_BENCH_REDUCE)
@@ -156,6 +184,7 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
   rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
+  put_contribution(b, thunks, "both");
   put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true,
            "check");
   put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
@@ -198,7 +227,7 @@ static void put_buffer(builder *b, rh_part *buffers, const char *name, rh_type t
 rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
                                   const rh_measured_row *row, const char **text) {
   const rh_benchmark collective = plan->sweep.shape.collective;
-  const char *whole = rh_benchmarks[collective].is_split ? "count * devices" : "count";
+  const char *whole = whole_count(collective);
   const bool checks = plan->checks && row->count;
   builder b = {.plan = plan, .row = row, .collective = collective};
   rh_part *root = rh_tree_begin(&b.tree);
@@ -213,6 +242,8 @@ rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
   put_buffer(&b, buffers, "both", row->type, whole, "0");
   put_buffer(&b, buffers, "token", RH_F32, "1", "0");
   rh_part *thunks = rh_tree_put_list(&b.tree, root, "thunks");
+  if (checks)
+    put_contribution(&b, thunks, "sent");
   put_half(&b, thunks, false);
   put_half(&b, thunks, true);
   if (checks)

@@ -118,6 +118,27 @@ static void a_launcher_gives_the_ranks_and_one_table(void **state) {
       "{'devices': 2, 'bytes': 8, 'wrong': 0, 'in_place': {'wrong': null}}, {'bytes': 16}");
 }
 
+static void a_large_reduction_shows_the_loss_of_any_rank(void **state) {
+  static const rh_benchmark reductions[] = {RH_BENCH_ALL_REDUCE, RH_BENCH_REDUCE_SCATTER};
+  for (size_t i = 0; i < RH_LENGTH(reductions); i++) {
+    const rh_bench_plan plan = {
+        .sweep = {.shape = {reductions[i], 3}, .iterations = 1}, .processes = 3, .checks = true};
+    const rh_measured_row row = {
+        .bytes = 400000, .count = 100000, .type = RH_F32, .op = "sum", .root = -1};
+    rh_arena arena = {0};
+    const char *text;
+    assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &text));
+    write_file("row.yaml", text);
+    rh_arena_free(&arena);
+    shell_expecting(0, "rehearse run row.yaml");
+    for (int lost = 0; lost < 3; lost++)
+      shell_expecting(1,
+                      "sed 's/out: \"sent/when: device != %d, &/' row.yaml >lost.yaml; "
+                      "rehearse run lost.yaml",
+                      lost);
+  }
+}
+
 // Runs a broadcast from rank 1 whose timed calls name rank 0.
 static void wrong_elements_are_counted_for_each_half(void **state) {
   const rh_bench_plan plan = {
@@ -276,6 +297,7 @@ int main(void) {
       shell_test(every_type_and_op_checks_out),
       test_on_both(real_backends_time_and_check),
       shell_test(a_launcher_gives_the_ranks_and_one_table),
+      shell_test(a_large_reduction_shows_the_loss_of_any_rank),
       cmocka_unit_test(wrong_elements_are_counted_for_each_half),
       shell_test(its_table_comes_back_under_its_own_clock),
       shell_test(a_prediction_beyond_the_measured_scale_says_so_once),
