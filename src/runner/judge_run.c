@@ -30,8 +30,9 @@ static rh_phrase kinds_phrase(uint32_t kinds) {
   return kinds ? list : rh_phrase_of("none");
 }
 
-static rh_status judge_findings(const rh_expectations *expected, uint32_t unseen,
-                                rh_result *result) {
+static rh_status judge_findings(const rh_evidence *evidence, uint32_t unseen) {
+  const rh_expectations *expected = &evidence->job->expected;
+  rh_result *result = evidence->result;
   if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
     return RH_OK;
   uint32_t found = 0;
@@ -40,6 +41,11 @@ static rh_status judge_findings(const rh_expectations *expected, uint32_t unseen
   if (result->outcome == RH_OUTCOME_LIMIT && found != expected->findings &&
       !(found & ~expected->findings))
     return rh_result_add_check(result, "findings", RH_UNDECIDED, "the run did not complete");
+  // That nothing was seen establishes nothing about what cannot be seen.
+  if (evidence->is_real && !found && !expected->findings)
+    return expected->has_findings ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
+                                                        "this backend observes only wrong values")
+                                  : RH_OK;
   const uint32_t excused = expected->findings & unseen & ~found;
   if (excused && (found | excused) == expected->findings)
     return rh_result_add_check(
@@ -76,6 +82,6 @@ rh_status rh_judge_run(const rh_evidence *evidence) {
     if (!rh_evidence_holds(evidence, expected->buffers.items[i].slice.buffer))
       unseen |= 1U << RH_FINDING_WRONG_VALUE;
   RH_TRY(judge_outcome(expected, result));
-  RH_TRY(judge_findings(expected, unseen, result));
+  RH_TRY(judge_findings(evidence, unseen));
   return judge_time(expected, result);
 }

@@ -73,6 +73,15 @@ static void a_backend_says_what_it_judged(void **state) {
                 "buffer x and time");
 }
 
+static void a_real_backend_does_not_vouch_for_what_it_cannot_see(void **state) {
+  write_file("s.yaml", JOB "expect: {buffers: {x: 4}, findings: []}\n");
+  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend lookalike").out,
+                  "judged: buffers + outcome, run ");
+  write_file("s.yaml", JOB);
+  assert_lines(shell_expecting(0, "rehearse run s.yaml --backend lookalike --json"),
+               "{'expectations': [{'subject': 'outcome'}]}");
+}
+
 // Device 131 is not a multiple of 3, so no sample has its ops. Its host is what is late.
 static void a_sample_does_not_hide_the_straggler(void **state) {
   write_file("s.yaml",
@@ -93,6 +102,7 @@ int main(void) {
       shell_test(what_could_not_be_judged_is_inconclusive),
       shell_test(a_limit_decides_nothing_but_does_not_hide_a_failure),
       shell_test(a_backend_says_what_it_judged),
+      shell_test(a_real_backend_does_not_vouch_for_what_it_cannot_see),
       shell_test(a_sample_does_not_hide_the_straggler),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
