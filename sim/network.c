@@ -20,10 +20,22 @@ typedef struct alarm {
 } alarm;
 
 static rh_status ring(rh_world *world, rh_task *task);
+static rh_status settle(rh_world *world, rh_task *task);
 
-// The agenda can step back for a host that was held back, but the network cannot.
+// The agenda can step back for a host that is behind, but the network cannot.
 static rh_nanoseconds now_of(const rh_network *network) {
   return network->world->state.agenda.latest;
+}
+
+// Rounds to a multiple of 2^-32. Sums of those are exact up to 2^21, and so neither drift nor
+// depend on their order.
+static double on_grid(double fraction) {
+  const double shifted = fraction + 0x1p20;
+  return shifted - 0x1p20;
+}
+
+static double load_of(const rh_share *share) {
+  return on_grid(share->demand * share->flow->speed);
 }
 
 static rh_status set_alarm(rh_network *network, rh_nanoseconds time) {
@@ -41,13 +53,13 @@ static bool is_out_of_balance(const rh_link *link) {
   return link->used > 1 + SLACK || (link->limited && link->used < 1 - SLACK);
 }
 
-// Links are settled once all that happens at this moment has.
 static rh_status unsettle(rh_network *network, rh_link *link) {
   if (link->is_unsettled)
     return RH_OK;
   link->is_unsettled = true;
-  RH_TRY(RH_PUSH(&network->world->state.arena, network->unsettled, link));
-  return set_alarm(network, now_of(network));
+  network->settling.run = settle;
+  network->world->state.last_of_moment = &network->settling;
+  return RH_PUSH(&network->world->state.arena, network->unsettled, link);
 }
 
 static void note_shortage(const rh_network *network, rh_link *link) {
@@ -56,23 +68,15 @@ static void note_shortage(const rh_network *network, rh_link *link) {
   link->is_short = is_short;
 }
 
-static void set_bottleneck(rh_flow *flow, rh_link *link) {
-  if (flow->bottleneck)
-    flow->bottleneck->limited--;
-  if (link)
-    link->limited++;
-  flow->bottleneck = link;
-}
-
 static rh_status leave_wire(rh_network *network, rh_flow *flow) {
-  set_bottleneck(flow, NULL);
   for (const rh_share *share = flow->shares; share < flow->shares + flow->share_count; share++) {
     rh_link *link = share->link;
     *share->back = share->next;
     if (share->next)
       share->next->back = share->back;
-    link->asked = link->shares ? link->asked - share->demand : 0;
-    link->used = link->shares ? link->used - share->demand * flow->speed : 0;
+    link->asked -= share->demand;
+    link->used -= load_of(share);
+    link->limited -= share->is_limiting;
     if (link->is_short)
       note_shortage(network, link);
     if (link->limited && is_out_of_balance(link))
@@ -82,17 +86,30 @@ static rh_status leave_wire(rh_network *network, rh_flow *flow) {
   return RH_OK;
 }
 
-static rh_status set_speed(rh_network *network, rh_flow *flow, double speed, rh_link *cause) {
-  const double now = (double)now_of(network);
-  const double change = speed - flow->speed;
-  flow->wire_end = now + (flow->wire_end - now) * flow->speed / speed;
-  flow->speed = speed;
-  set_bottleneck(flow, speed < 1 ? cause : NULL);
-  for (const rh_share *share = flow->shares; share < flow->shares + flow->share_count; share++) {
-    share->link->used += share->demand * change;
-    if (is_out_of_balance(share->link))
-      RH_TRY(unsettle(network, share->link));
+// The most that a link lets a flow have after this round.
+static double speed_allowed(const rh_share *share) {
+  const rh_link *link = share->link;
+  const double kept = share->is_limiting ? share->flow->speed : 1;
+  if (link->fair_speed == 0)
+    return kept;
+  return link->visits < MOST_VISITS ? link->fair_speed : RH_LESSER(link->fair_speed, kept);
+}
+
+static rh_status update_speed(rh_network *network, rh_flow *flow) {
+  rh_share *const past_last = flow->shares + flow->share_count;
+  double speed = 1;
+  for (const rh_share *share = flow->shares; share < past_last; share++)
+    speed = RH_LESSER(speed, speed_allowed(share));
+  for (rh_share *share = flow->shares; share < past_last; share++) {
+    const bool is_limiting = speed < 1 && speed_allowed(share) == speed;
+    share->link->limited += (uint32_t)(is_limiting - share->is_limiting);
+    share->link->used += on_grid(share->demand * speed) - load_of(share);
+    share->is_limiting = is_limiting;
   }
+  const double now = (double)now_of(network);
+  if (!flow->is_timed && speed != flow->speed)
+    flow->wire_end = now + (flow->wire_end - now) * flow->speed / speed;
+  flow->speed = speed;
   return rh_flow_heap_place(network, flow);
 }
 
@@ -102,8 +119,8 @@ static double fair_speed(const rh_link *link) {
     double spare = 1;
     double demand = 0;
     for (const rh_share *share = link->shares; share; share = share->next) {
-      if (share->flow->bottleneck != link && share->flow->speed < speed)
-        spare -= share->demand * share->flow->speed;
+      if (!share->is_limiting && share->flow->speed < speed)
+        spare -= load_of(share);
       else
         demand += share->demand;
     }
@@ -115,25 +132,69 @@ static double fair_speed(const rh_link *link) {
   }
 }
 
-static rh_status settle(rh_network *network, rh_link *link) {
-  // A flow that was never slowed has no event for leaving the wire.
+// A flow that was never slowed has no event for leaving the wire.
+static rh_status drop_ended_flows(rh_network *network, rh_link *link) {
   for (rh_share *share = link->shares, *next; share; share = next) {
     next = share->next;
     if (!share->flow->heap_position && rh_time_of(share->flow->wire_end) <= now_of(network))
       RH_TRY(leave_wire(network, share->flow));
   }
+  return RH_OK;
+}
+
+// Finds the link's fair speed, and the flows that it changes.
+static rh_status review(rh_network *network, rh_link *link) {
   note_shortage(network, link);
+  link->is_unsettled = false;
   if (!is_out_of_balance(link))
     return RH_OK;
   link->visits =
       link->settling == network->settlings ? RH_LESSER(link->visits + 1, MOST_VISITS) : 0;
   link->settling = network->settlings;
-  const double speed = fair_speed(link);
-  for (const rh_share *share = link->shares; share; share = share->next)
-    if (share->flow->speed > speed ||
-        (share->flow->bottleneck == link && link->visits < MOST_VISITS))
-      RH_TRY(set_speed(network, share->flow, speed, link));
+  link->fair_speed = fair_speed(link);
+  for (const rh_share *share = link->shares; share; share = share->next) {
+    rh_flow *flow = share->flow;
+    if (flow->is_changing ||
+        (flow->speed <= link->fair_speed && !(share->is_limiting && link->visits < MOST_VISITS)))
+      continue;
+    flow->is_changing = true;
+    RH_TRY(RH_PUSH(&network->world->state.arena, network->changing, flow));
+  }
   return RH_OK;
+}
+
+// Each step is done for all links or flows before the next begins, so their order plays no part.
+static rh_status run_round(rh_network *network) {
+  for (size_t i = 0; i < network->unsettled.count; i++)
+    RH_TRY(drop_ended_flows(network, network->unsettled.items[i]));
+  for (size_t i = 0; i < network->unsettled.count; i++)
+    RH_TRY(review(network, network->unsettled.items[i]));
+  for (size_t i = 0; i < network->changing.count; i++)
+    RH_TRY(update_speed(network, network->changing.items[i]));
+  while (network->unsettled.count)
+    network->unsettled.items[--network->unsettled.count]->fair_speed = 0;
+  while (network->changing.count) {
+    rh_flow *flow = network->changing.items[--network->changing.count];
+    flow->is_changing = false;
+    for (const rh_share *share = flow->shares; share < flow->shares + flow->share_count; share++)
+      if (is_out_of_balance(share->link))
+        RH_TRY(unsettle(network, share->link));
+  }
+  return RH_OK;
+}
+
+static rh_status await_first_slowed(rh_network *network) {
+  return network->slowed.count ? set_alarm(network, rh_time_of(network->slowed.items[0]->wire_end))
+                               : RH_OK;
+}
+
+static rh_status settle(rh_world *world, rh_task *task) {
+  rh_network *network = RH_CONTAINER(task, rh_network, settling);
+  network->settlings++;
+  while (network->unsettled.count)
+    RH_TRY(run_round(network));
+  world->state.last_of_moment = NULL;
+  return await_first_slowed(network);
 }
 
 static rh_nanoseconds end_of(const rh_flow *flow) {
@@ -154,15 +215,8 @@ static rh_status ring(rh_world *world, rh_task *task) {
     if (flow->is_overdue)
       RH_TRY(rh_world_schedule(world, flow->end, end_of(flow)));
   }
-  network->settlings++;
-  for (size_t i = 0; i < network->unsettled.count; i++) {
-    RH_TRY(settle(network, network->unsettled.items[i]));
-    network->unsettled.items[i]->is_unsettled = false;
-  }
-  network->unsettled.count = 0;
   network->has_alarm = false;
-  return network->slowed.count ? set_alarm(network, rh_time_of(network->slowed.items[0]->wire_end))
-                               : RH_OK;
+  return await_first_slowed(network);
 }
 
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow) {
@@ -184,7 +238,7 @@ rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start
   flow->latency = latency;
   const double per_time = wire_time > 0 ? 1 / wire_time : 0;
   for (rh_share *share = flow->shares; share < past_last; share++) {
-    share->demand *= per_time;
+    share->demand = on_grid(share->demand * per_time);
     share->link->asked += share->demand;
     share->link->used += share->demand;
     if (share->link->asked > 1 + SLACK)

@@ -2,6 +2,9 @@
 // asked for more than it can carry, all flows are slowed to one fraction of their own speed, and
 // what a flow cannot use there goes to the others: max-min fairness. Flows that are never slowed,
 // which is most, cost no event and no search.
+//
+// No speed depends on the order in which the flows of one moment come and go, or on that of links.
+// Links are settled once, at the end of the moment, in rounds that treat them all alike.
 #ifndef RH_SIM_NETWORK_H
 #define RH_SIM_NETWORK_H
 
@@ -13,6 +16,7 @@ typedef struct rh_link {
   double byte_time;      // in nanoseconds
   double asked;          // by its flows at their own speed; 1 is all that it has
   double used;           // by them at their present speed
+  double fair_speed;     // that it gives its flows in this round, or 0 if it takes no part
   double bytes;          // that it has carried
   rh_nanoseconds shared; // for how long it was short; while it is, less the time when that began
   uint32_t limited;      // flows whose speed it sets
@@ -28,19 +32,21 @@ typedef struct rh_share {
   struct rh_flow *flow;
   struct rh_share *next;
   struct rh_share **back;
-  double demand; // nanoseconds of the link's time; once started, a fraction of the link
+  double demand;    // nanoseconds of the link's time; once started, a fraction of the link
+  bool is_limiting; // the link sets the flow's speed, perhaps with others
 } rh_share;
 
 typedef struct rh_flow {
   rh_task *end;
   double wire_end; // at its present speed
   double latency;
-  double speed; // 1 is as if alone
-  rh_link *bottleneck;
+  double speed;           // 1 is as if alone
   uint32_t heap_position; // from 1, among the slowed
   uint32_t share_count;   // 0 once it is off the wire
   uint8_t size_class;
-  bool is_overdue; // `end` has come, and waits to be scheduled again
+  bool is_timed;    // it takes its share of links, but ends on time whatever its speed
+  bool is_changing; // in this round
+  bool is_overdue;  // `end` has come, and waits to be scheduled again
   rh_share shares[];
 } rh_flow;
 
@@ -51,6 +57,8 @@ typedef struct rh_network {
   rh_pool alarms;
   RH_VECTOR(rh_flow *) slowed; // a heap, by `wire_end`
   RH_VECTOR(rh_link *) unsettled;
+  RH_VECTOR(rh_flow *) changing;
+  rh_task settling;
   rh_nanoseconds alarm_time;
   bool has_alarm;
   uint32_t settlings;

@@ -1,4 +1,5 @@
-// A clique's devices in the order in which NCCL joins them: node by node, whatever their ranks.
+// A clique's devices in the order in which NCCL joins them: node by node, as their first ranks
+// come.
 #ifndef RH_SIM_PLACEMENT_H
 #define RH_SIM_PLACEMENT_H
 
@@ -13,8 +14,9 @@ typedef struct rh_run_of_members {
 typedef struct rh_member {
   rh_station *station;
   rh_run_of_members domain;
-  uint32_t in_pod; // how many members can be reached without the spine
-  float nic_part;  // of what its domain exchanges with others, which is spread evenly over NICs
+  uint32_t order[3]; // the first rank of its domain, that of its node, and its own
+  uint32_t in_pod;   // how many members can be reached without the spine
+  float nic_part;    // of what its domain exchanges with others, which is spread evenly over NICs
 } rh_member;
 
 typedef struct rh_placement {

@@ -204,14 +204,15 @@ static inline rh_status load_links(rh_world *world, const rh_match *match, rh_fl
   return RH_OK;
 }
 
-// The given time replaces the formula's. The flow still loads its links, though never so much that
-// they would hold it up when it is alone.
+// The given time replaces the formula's, and already holds whatever slowed the transfer. The flow
+// still loads its links for the sake of others, with at most all that they carry.
 static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_price *price) {
   double longest = 0;
   for (uint32_t i = 0; i < flow->share_count; i++)
     longest = RH_GREATER(longest, flow->shares[i].demand);
   for (uint32_t i = 0; longest > duration && i < flow->share_count; i++)
     flow->shares[i].demand = flow->shares[i].demand / longest * duration;
+  flow->is_timed = true;
   price->latency = 0;
   price->wire_time = duration;
 }

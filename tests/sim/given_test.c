@@ -42,15 +42,22 @@ static void ranks_that_differ_take_the_longest(void **state) {
   assert_int_equal(transfer_time(ON(2, PAIR) "assume: {send_buffering: unlimited}"), 7000);
 }
 
-static void timed_transfers_share_a_link_only_if_they_fill_it(void **state) {
+// A measured time already holds what the transfer lost to others.
+static void timed_transfers_do_not_slow_each_other(void **state) {
   assert_int_equal(
       transfer_time(
-          ON(2, "group: {do: [all_reduce: {in: x, time: 1s}, all_reduce: {in: y, time: 1s}]}")),
-      1000000000);
-  assert_in_range(
-      transfer_time(
           ON(2, "group: {do: [all_reduce: {in: x, time: 1ms}, all_reduce: {in: y, time: 1ms}]}")),
-      1990000, 2010000);
+      1000000);
+}
+
+static void a_timed_transfer_slows_a_priced_one_and_keeps_its_own_time(void **state) {
+  const rh_nanoseconds alone = transfer_time(ON(2, "all_reduce: {in: x}"));
+  rehearsal run = rehearse(
+      "sim", ON(2, "group: {do: [all_reduce: {in: x}, all_reduce: {in: y, time: 1ms}]}"), NULL);
+  const rh_op *ops = run.result->ops.items;
+  assert_int_equal(ops[0].finished - ops[0].arrived, 1000000);
+  assert_in_range(ops[3].finished - ops[3].arrived, alone + 400000, alone + 501000);
+  rehearsal_free(&run);
 }
 
 static void a_call_forces_its_method_over_the_machine(void **state) {
@@ -107,7 +114,8 @@ int main(void) {
       cmocka_unit_test(a_given_time_is_exact_whatever_the_links_could_do),
       cmocka_unit_test(a_negative_time_is_left_to_the_machine),
       cmocka_unit_test(ranks_that_differ_take_the_longest),
-      cmocka_unit_test(timed_transfers_share_a_link_only_if_they_fill_it),
+      cmocka_unit_test(timed_transfers_do_not_slow_each_other),
+      cmocka_unit_test(a_timed_transfer_slows_a_priced_one_and_keeps_its_own_time),
       cmocka_unit_test(a_call_forces_its_method_over_the_machine),
       cmocka_unit_test(ranks_that_differ_in_method_are_a_mismatch_with_its_source),
       cmocka_unit_test(hangs_and_races_show_their_sources),
