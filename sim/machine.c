@@ -147,6 +147,28 @@ static rh_status read_forced(const reader *r, const rh_node *nccl) {
                            rh_method_parse(algorithm, protocol, &r->machine->forced));
 }
 
+// Puts the map's figures over those that the machine has.
+static rh_status read_figures(const reader *r, const rh_node *map) {
+  const double old_bandwidth = r->machine->nvlink_bandwidth;
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    RH_TRY(read_figure(r, map, figure));
+  // The switch gets its data over the same links.
+  if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
+    r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
+  // A smaller node has only its own GPUs' NICs, unless the file says otherwise.
+  const rh_node *nic = rh_node_get(map, "nic");
+  if (rh_node_get(map, "gpus_per_node") && !rh_node_get(nic, "count") &&
+      !rh_node_get(nic, "of_gpu"))
+    r->machine->nic_count = RH_LESSER(r->machine->nic_count, r->machine->gpus_per_node);
+  const rh_node *in_use = rh_node_get(map, "gpus_in_use");
+  if (r->machine->gpus_in_use > r->machine->gpus_per_node)
+    return RH_FAIL_NODE(r->document, in_use ? in_use : map,
+                        "'gpus_in_use' is more than the %.0f GPUs of a node",
+                        r->machine->gpus_per_node);
+  RH_TRY(read_forced(r, rh_node_get(map, "nccl")));
+  return rh_wiring_read(r, map);
+}
+
 // The default preset gives every figure. Anything else starts from a preset, so files stay valid as
 // figures are added.
 static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
@@ -169,22 +191,7 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
   RH_TRY(rh_arena_keep(r->arena, name ? name : rh_phrase_of("%s, modified", base).text,
                        &r->machine->name));
-  const double old_bandwidth = r->machine->nvlink_bandwidth;
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
-    RH_TRY(read_figure(r, map, figure));
-  // The switch gets its data over the same links.
-  if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
-    r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
-  // A smaller node has only its own GPUs' NICs, unless the file says otherwise.
-  const rh_node *nic = rh_node_get(map, "nic");
-  if (!rh_node_get(nic, "count") && !rh_node_get(nic, "of_gpu"))
-    r->machine->nic_count = RH_LESSER(r->machine->nic_count, r->machine->gpus_per_node);
-  if (r->machine->gpus_in_use > r->machine->gpus_per_node)
-    return RH_FAIL_NODE(r->document, rh_node_get(map, "gpus_in_use"),
-                        "'gpus_in_use' is more than the %.0f GPUs of a node",
-                        r->machine->gpus_per_node);
-  RH_TRY(read_forced(r, rh_node_get(map, "nccl")));
-  return rh_wiring_read(r, map);
+  return read_figures(r, map);
 }
 
 static rh_status begin(rh_context *context, reader *r, const rh_machine **machine) {
@@ -223,6 +230,65 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
                         "the machine '%s' is no preset, and there is no file %s; %s", node->text,
                         path, preset_hint(node->text).text);
   return read_file(&r, NULL, path);
+}
+
+bool rh_machine_has_own_figures(const rh_node *node) {
+  if (!node || node->form == RH_SCALAR)
+    return false;
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    if (rh_node_get(node, figure->section ? figure->section : figure->key))
+      return true;
+  return rh_node_get(node, "links") != NULL;
+}
+
+// Of a scenario's map, its preset, and the machine that is to replace that.
+typedef struct three_machines {
+  const rh_machine *own;
+  const rh_machine *preset;
+  const rh_machine *chosen;
+} three_machines;
+
+// What a launch costs its host depends on the job's framework, so there the scenario knows best.
+static rh_status refuse_conflicts(const rh_document *document, const rh_node *map,
+                                  three_machines m) {
+  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
+    const rh_node *node =
+        rh_node_get(figure->section ? rh_node_get(map, figure->section) : map, figure->key);
+    const double chosen = rh_figure_of(m.chosen, figure);
+    if (!node || (figure->section && strcmp(figure->section, "host") == 0) ||
+        chosen == rh_figure_of(m.preset, figure) || chosen == rh_figure_of(m.own, figure))
+      continue;
+    return RH_FAIL_NODE(document, node,
+                        "the scenario makes %s %s, but --machine makes it %s; remove it here, or "
+                        "change the scenario's 'preset' instead of giving --machine",
+                        rh_figure_name(figure).text, rh_figure_phrase(m.own, figure).text,
+                        rh_figure_phrase(m.chosen, figure).text);
+  }
+  return RH_OK;
+}
+
+rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
+                               const rh_node *node, const rh_constants *constants, const char *name,
+                               const rh_machine **machine) {
+  if (!rh_machine_has_own_figures(node))
+    return rh_machine_load(context, name, machine);
+  three_machines m;
+  const char *preset = DEFAULT_PRESET;
+  RH_TRY(rh_machine_load(context, name, &m.chosen));
+  RH_TRY(rh_machine_read(context, document, node, constants, &m.own));
+  RH_TRY(rh_node_get_text(document, node, "preset", &preset));
+  RH_TRY(rh_machine_load(context, preset, &m.preset));
+  RH_TRY(refuse_conflicts(document, node, m));
+  reader r = {.document = document, .constants = constants};
+  RH_TRY(begin(context, &r, machine));
+  *r.machine = *m.chosen;
+  // The scenario's own machine keeps its name, so that its runs still pair.
+  if (strcasecmp(name, preset) == 0)
+    r.machine->name = m.own->name;
+  else
+    RH_TRY(rh_arena_keep(r.arena, rh_phrase_of("%s, modified", m.chosen->name).text,
+                         &r.machine->name));
+  return read_figures(&r, node);
 }
 
 rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,

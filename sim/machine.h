@@ -95,6 +95,15 @@ struct rh_machine {
 rh_status rh_machine_read(rh_context *context, const rh_document *document, const rh_node *node,
                           const rh_constants *constants, const rh_machine **machine);
 
+// Whether a scenario's `machine`, which may be NULL, is a map that changes its preset.
+bool rh_machine_has_own_figures(const rh_node *node);
+
+// The same as rh_machine_read, with the preset or file `name` in place of the one that the scenario
+// names. Refuses a figure that the scenario and that machine change in different ways.
+rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
+                               const rh_node *node, const rh_constants *constants, const char *name,
+                               const rh_machine **machine);
+
 // How a job uses a machine. A zero or NULL leaves that as the machine has it.
 typedef struct rh_machine_use {
   uint32_t gpus_per_node; // fewer than a node has leaves the rest idle; more makes the node larger

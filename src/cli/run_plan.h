@@ -47,8 +47,8 @@ extern const rh_option rh_run_options_table[];
 // All but the paths and the sweep.
 rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan);
 
-// That of --machine, or else the document's, or else the default. Without a document there are no
-// constants.
+// The document's figures, over the machine of --machine, or else the document's, or else the
+// default. Without a document there are no constants.
 rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
                               const rh_document *document, const rh_constants *constants,
                               rh_machine_use use, const rh_machine **machine);

@@ -64,13 +64,19 @@ static bool is_bulky(const rh_job *job) {
   return bytes > MOST_BYTES_HELD;
 }
 
+// A scenario has no way to put figures of its own over a machine's file.
+static bool needs_machine_option(const errand *e) {
+  return e->trial->plan->machine &&
+         rh_machine_has_own_figures(rh_node_get(e->trial->scenario->document.root, "machine"));
+}
+
 static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *job,
                              rh_limits limits, rh_result **result) {
   const errand *e = state;
   rh_run_plan plan = *e->trial->plan;
   const rh_machine *machine;
   rh_real_report report;
-  plan.machine = NULL;
+  plan.machine = needs_machine_option(e) ? plan.machine : NULL;
   plan.options.limits = limits;
   const rh_experiment light = {job->assumptions, RH_HOLD_OBSERVED};
   if (!e->needs_all_values && is_bulky(job))
@@ -108,7 +114,7 @@ static rh_status override_machine(errand *e, const char **file) {
   const char *name = given ? given : node && node->form == RH_SCALAR ? node->text : NULL;
   char path[PATH_MAX];
   char full[PATH_MAX];
-  if (!name)
+  if (!name || needs_machine_option(e))
     return RH_OK;
   snprintf(path, sizeof path, "%.*s%s",
            given || *name == '/' ? 0 : rh_folder_length(document->path), document->path, name);
@@ -144,7 +150,7 @@ static rh_status gather_overrides(errand *e) {
 
 // With what a scenario file has no key for.
 static rh_text command_of(const errand *e) {
-  static const char *const options[] = {"seed", "algorithm", "protocol"};
+  static const char *const options[] = {"seed", "algorithm", "protocol", "machine"};
   rh_text command = {.arena = &e->trial->call->arena};
   rh_text_add(&command, "rehearse %s", e->backend ? "run" : "check");
   if (e->backend && strcmp(e->backend->name, "mock") != 0)
@@ -153,7 +159,7 @@ static rh_text command_of(const errand *e) {
     rh_text_add(&command, " --no-races");
   for (size_t i = 0; i < RH_LENGTH(options); i++) {
     const char *value = rh_option_value(e->trial->call, options[i]);
-    if (!value)
+    if (!value || (strcmp(options[i], "machine") == 0 && !needs_machine_option(e)))
       continue;
     rh_text_add(&command, " --%s", options[i]);
     rh_text_add_word(&command, value);

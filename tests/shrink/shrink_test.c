@@ -232,6 +232,9 @@ static void the_command_line_is_written_into_the_file(void **state) {
                          "thunks: [all_reduce: {in: x, when: device != late}]\n");
   assert_contains(shrink_file("run", "job.yaml", "--set late=98,3 --backend sim --machine a100"),
                   "'rehearse run --backend sim' shows");
+  shell_expecting(0, "echo 'machine: {nic: {count: 4}}' >>job.yaml");
+  assert_contains(shrink_file("run", "job.yaml", "--set late=3 --backend sim --machine a100"),
+                  "'rehearse run --backend sim --machine a100' shows");
   shell_expecting(
       0, "grep -v ^assume $SOURCE/scenarios/gallery/no-kernel-overlap.broken.yaml >job.yaml");
   assert_contains(shrink_file("run", "job.yaml", "--assume kernel_overlap=false"),
