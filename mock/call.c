@@ -9,6 +9,7 @@
 #include "mock/holes.h"
 #include "mock/ordering.h"
 #include "mock/races.h"
+#include "mock/throttle.h"
 
 const rh_operands rh_no_operands = {0};
 
@@ -154,6 +155,7 @@ static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
   const rh_nanoseconds start = rh_world_stamp(world, host->clock.time);
   if (!host->is_in_graph && !host->group_end)
     host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, NULL));
+  rh_throttle_note_launch(world, host);
   const rh_op op = {.site = operation->site,
                     .device = communicator->device->id,
                     .ranks = communicator->key.devices->count,

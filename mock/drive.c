@@ -143,9 +143,10 @@ rh_status rh_world_drive(rh_backend *backend) {
   world->state.now = RH_GREATER(world->state.now, world->state.agenda.latest);
   for (size_t i = 0; i < world->state.hosts.count; i++)
     world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);
-  world->needs_warm_run =
-      world->model.clock == RH_CLOCK_SIMULATED && world->state.connections.latest_delay &&
-      (world->state.connections.have_changed_times || rh_does_order_matter(&world->state));
+  world->needs_warm_run = world->model.clock == RH_CLOCK_SIMULATED &&
+                          world->state.connections.latest_delay &&
+                          (world->state.connections.have_changed_times ||
+                           world->state.throttle.policy == RH_HOLD_NO_HOST);
   RH_TRY(record_unfinished(world));
   RH_TRY(rh_hazards_submit(world));
   return world->model.conclude ? world->model.conclude(world) : RH_OK;

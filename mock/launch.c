@@ -131,6 +131,7 @@ rh_status rh_end_graph(rh_stream *stream) {
   host->is_in_graph = false;
   if (last && !last->launch->has_queue_entry)
     take_queue_entry(host, last->launch);
+  rh_throttle_note_launch(host->world, host);
   return RH_OK;
 }
 
@@ -167,7 +168,7 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
   if (may_connect)
     RH_TRY(rh_connect_launch(launch));
   host->pending++;
-  host->base.should_yield = rh_host_is_far_ahead(world, host);
+  rh_throttle_note_launch(world, host);
   return launch->places_behind ? RH_OK : start_when_due(world, launch);
 }
 

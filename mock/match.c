@@ -218,6 +218,16 @@ static RH_COLD rh_status buffer_sends(rh_world *world, const rh_call *call) {
   return RH_OK;
 }
 
+// A send that starts together with its receive is buffered, whichever of them was run first.
+static RH_COLD rh_status buffer_if_tied(rh_world *world, rh_call **send, const rh_call *receive) {
+  bool is_taken = false;
+  if ((*send)->launch->start.time == receive->launch->start.time)
+    RH_TRY(rh_buffering_offer(world, *send, &is_taken));
+  if (is_taken)
+    *send = rh_buffering_take(world, receive);
+  return RH_OK;
+}
+
 static rh_status arrive_with_message(rh_world *world, rh_call *call) {
   const bool sends = call->signature.kind == RH_THUNK_SEND;
   const bool buffers = world->state.assumed.values[RH_SEND_BUFFERING];
@@ -229,7 +239,10 @@ static rh_status arrive_with_message(rh_world *world, rh_call *call) {
   const route r = find_route(world, call);
   if (r.latest && r.latest->signature.kind != call->signature.kind) {
     RH_TRY(take_earliest(world, r, &other));
-    RH_TRY(pair(world, sends ? call : other, sends ? other : call));
+    rh_call *send = sends ? call : other;
+    if (buffers && sends)
+      RH_TRY(buffer_if_tied(world, &send, other));
+    RH_TRY(pair(world, send, sends ? other : call));
   } else {
     call->next_message = r.latest ? r.latest->next_message : call;
     if (r.latest)

@@ -16,7 +16,8 @@ enum {
   FEWEST_FOR_HANG_CHECK = 32 // pending launches, which cost about as much as the check
 };
 
-bool rh_does_order_matter(const rh_world_state *state) {
+// Holding a host back changes the order in which hosts act.
+static bool does_order_matter(const rh_world_state *state) {
   for (size_t i = 0; i < state->hosts.count; i++) {
     const rh_program *program = state->hosts.items[i]->base.executor->program;
     if (program != state->hosts.items[0]->base.executor->program || program->job->faults.count ||
@@ -74,7 +75,7 @@ static void choose_windows(rh_world *world) {
   const uint64_t affordable = spare / sizeof(rh_call) / RH_GREATER(state->unfinished_hosts, 1);
   const uint32_t widest = world->model.holds_values ? WIDEST_WITH_VALUES : WIDEST_WINDOW;
   throttle->wide_window = (uint32_t)RH_LESSER(RH_GREATER(affordable, LEAST_WIDE_WINDOW), widest);
-  throttle->window = rh_does_order_matter(state) ? throttle->wide_window : NARROW_WINDOW;
+  throttle->window = does_order_matter(state) ? throttle->wide_window : NARROW_WINDOW;
   // A host that a full queue would block must not be held back sooner, or it would miss that.
   const uint64_t queue = state->assumed.values[RH_LAUNCH_QUEUE];
   if (queue < RH_LESSER(affordable, WIDEST_WINDOW) && !state->setup.experiment)

@@ -13,18 +13,22 @@
 // Chooses the policy and the windows, as a drive begins.
 rh_status rh_throttle_begin(rh_world *world);
 
-// Whether the order in which hosts act can change what the job does.
-bool rh_does_order_matter(const rh_world_state *state);
-
 // A host with an idle stream gets further, since it may soon have work for that.
 static inline uint32_t rh_host_window(const rh_world *world, const rh_virtual_host *host) {
   const rh_throttle *throttle = &world->state.throttle;
   return host->busy_streams < host->streams.count ? throttle->wide_window : throttle->window;
 }
 
-// Such a host ends its turn.
 static inline bool rh_host_is_far_ahead(const rh_world *world, const rh_virtual_host *host) {
   return host->base.executor && host->pending >= rh_host_window(world, host);
+}
+
+// Call it when the running host has launched something. Where hosts compete, each acts only once
+// the agenda has reached its clock, so that the earlier one wins.
+static inline void rh_throttle_note_launch(const rh_world *world, rh_virtual_host *host) {
+  host->base.should_yield = rh_host_is_far_ahead(world, host) ||
+                            (world->state.throttle.policy == RH_HOLD_NO_HOST &&
+                             !host->is_in_graph && host->clock.time > world->state.agenda.latest);
 }
 
 // A host that was held back goes on once it has no more launches pending than this.

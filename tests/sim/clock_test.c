@@ -1,4 +1,6 @@
 // How the simulator puts costs together, and what it does without a payload.
+#include <stdio.h>
+
 #include "base/units.h"
 #include "support/virtual.h"
 
@@ -71,13 +73,44 @@ static void a_slow_host_starves_its_stream(void **state) {
   assert_int_equal(time_of(scenario), (99 * 10 + 1) * RH_MICROSECOND);
 }
 
-// The last kernel is launched at once, though its host is held back for most of the loop.
-static void holding_a_host_back_changes_no_time(void **state) {
-  const char *scenario = SCENARIO_ON(
-      2, PLAIN_MACHINE "thunks:\n"
-                       "- repeat: {times: 500, do: [all_reduce: {in: x, stream: comm}]}\n"
-                       "- compute: {time: 60ms}");
-  assert_int_equal(time_of(scenario), 60000 * RH_MICROSECOND);
+// The last rank to arrive is device 0, though its host is run first.
+static void a_clique_is_made_when_its_latest_rank_comes(void **state) {
+  const char *scenario =
+      WARM_SCENARIO_ON(2, "machine: {host: {launch_time: 10us}}\nacquire: lazy\n"
+                          "thunks:\n"
+                          "- repeat: {times: 5, when: device == 0, do: [compute: {time: 1us}]}\n"
+                          "- acquire: {}\n"
+                          "- sleep: {time: 1ms, when: device == 1}");
+  assert_int_equal(time_of(scenario), (5 * 10 + 1000) * RH_MICROSECOND);
+}
+
+// Whichever device has the launches to make, the other takes the mutex first.
+static void the_host_that_comes_first_gets_the_mutex(void **state) {
+  for (int late = 0; late < 2; late++) {
+    char scenario[1024];
+    snprintf(scenario, sizeof scenario,
+             SCENARIO_ON(2, "machine: {host: {launch_time: 10us}}\nprocesses: 1\n"
+                            "thunks:\n"
+                            "- repeat: {times: 5, when: device == %d, do: [compute: {time: 1us}]}\n"
+                            "- lock: {mutex: m}\n- sleep: {time: 1ms}\n- unlock: {mutex: m}"),
+             late);
+    assert_int_equal(time_of(scenario), 2000 * RH_MICROSECOND);
+  }
+}
+
+static void a_send_is_buffered_whichever_rank_is_run_first(void **state) {
+  for (int sender = 0; sender < 2; sender++) {
+    char scenario[1024];
+    snprintf(scenario, sizeof scenario,
+             SCENARIO_ON(2, PLAIN_MACHINE "params: {from: %d}\n"
+                                          "assume: {send_buffering: 1KiB, " CONNECTED "}\n"
+                                          "thunks:\n"
+                                          "- send: {in: x, peer: 1 - from, when: device == from}\n"
+                                          "- recv: {out: x, peer: from, when: device != from}\n"
+                                          "- compute: {time: 1ms, when: device == from}"),
+             sender);
+    assert_int_equal(time_of(scenario) / (10 * RH_MICROSECOND), 100);
+  }
 }
 
 static rh_verdict verdict_on(const rh_result *result, const char *subject) {
@@ -136,7 +169,9 @@ int main(void) {
       cmocka_unit_test(a_collective_waits_for_its_latest_rank),
       cmocka_unit_test(a_barrier_lets_go_when_the_last_host_comes),
       cmocka_unit_test(a_slow_host_starves_its_stream),
-      cmocka_unit_test(holding_a_host_back_changes_no_time),
+      cmocka_unit_test(a_clique_is_made_when_its_latest_rank_comes),
+      cmocka_unit_test(the_host_that_comes_first_gets_the_mutex),
+      cmocka_unit_test(a_send_is_buffered_whichever_rank_is_run_first),
       cmocka_unit_test(only_what_steers_is_computed),
       cmocka_unit_test(the_same_seed_gives_the_same_ops),
   };
