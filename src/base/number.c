@@ -21,6 +21,10 @@ static bool same_real(double a, double b) {
   return a == b || (isnan(a) && isnan(b));
 }
 
+double rh_slack_at_zero(double bound) {
+  return fmin(bound, WIDEST_AROUND_ZERO);
+}
+
 bool rh_number_is_near(rh_number value, rh_number reference, double bound) {
   if (value.kind <= RH_NUMBER_UNSIGNED && reference.kind <= RH_NUMBER_UNSIGNED)
     return value.kind == reference.kind && value.integer == reference.integer;
@@ -30,7 +34,7 @@ bool rh_number_is_near(rh_number value, rh_number reference, double bound) {
     return true;
   const double size = hypot(reference_real, reference.imaginary);
   const double error = hypot(real - reference_real, value.imaginary - reference.imaginary);
-  return isfinite(error) && error <= (size == 0 ? fmin(bound, WIDEST_AROUND_ZERO) : bound * size);
+  return isfinite(error) && error <= (size == 0 ? rh_slack_at_zero(bound) : bound * size);
 }
 
 static rh_phrase real_phrase(double real, int digits) {

@@ -55,6 +55,9 @@ bool rh_number_make_whole(rh_number *number);
 // at most 1e-6. Two integers must be equal. NaN matches NaN.
 bool rh_number_is_near(rh_number value, rh_number reference, double bound);
 
+// How far from a reference of zero that lets a value be.
+double rh_slack_at_zero(double bound);
+
 // Gives a real number up to `digits` significant digits.
 rh_phrase rh_number_phrase(rh_number number, int digits);
 

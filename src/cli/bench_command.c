@@ -9,6 +9,7 @@
 #include "cli/measured_run.h"
 #include "cli/present.h"
 #include "cli/progress.h"
+#include "cli/run_identity.h"
 #include "results/scale.h"
 #include "results/statement.h"
 #include "sim/machine_text.h"
@@ -116,18 +117,23 @@ static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *us
   RH_TRY(rh_measurement_of(&b->plan.sweep, &t->row, &t->measurement));
   t->measurement.algorithm = use ? use->algorithm : NULL;
   t->measurement.protocol = use ? use->protocol : NULL;
-  const rh_run_record record = {.scenario = scenario.text,
-                                .source = t->text,
-                                .source_size = strlen(t->text),
-                                .tag = plan->tag,
-                                .backend = t->report.backend,
-                                .machine_name = b->table.machine_name,
-                                .machine_figures = b->figures,
-                                .facts = t->report.facts,
-                                .keeps_all = plan->options.record_all,
-                                .result = &kept,
-                                .measurement = &t->measurement};
-  return rh_store_record(&b->call->store, &record, &t->id);
+  rh_run_record record = {.scenario = scenario.text,
+                          .source = t->text,
+                          .source_size = strlen(t->text),
+                          .tag = plan->tag,
+                          .backend = t->report.backend,
+                          .machine_name = b->table.machine_name,
+                          .machine_figures = b->figures,
+                          .facts = t->report.facts,
+                          .keeps_all = plan->options.record_all,
+                          .result = &kept,
+                          .measurement = &t->measurement};
+  rh_status status =
+      rh_run_options_json(b->call, plan, t->report.backend, NULL, NULL, &record.options);
+  if (!rh_failed(status))
+    status = rh_store_record(&b->call->store, &record, &t->id);
+  json_decref(record.options);
+  return status;
 }
 
 static void report_fault(const trial *t, const char *kind, const char *message) {

@@ -6,8 +6,10 @@
 
 #include "base/units.h"
 #include "cli/present.h"
+#include "cli/present_comparison.h"
 #include "cli/table.h"
-#include "results/statement.h"
+#include "cli/verdict.h"
+#include "results/compare.h"
 
 static json_int_t bytes_of(const json_t *run) {
   return json_integer_value(json_object_get(json_object_get(run, "parameters"), "bytes"));
@@ -18,9 +20,11 @@ static json_t *sweep_of(const json_t *run) {
   json_t *parameters = json_deep_copy(json_object_get(run, "parameters"));
   json_object_del(parameters, "bytes");
   const rh_phrase on = rh_platform_phrase(run);
-  json_t *name = json_sprintf("%s (%s) on %s%s%s", rh_row_text(run, "scenario"),
-                              rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
-                              *on.text ? ", " : "", on.text);
+  const char *path = rh_row_text(run, "path");
+  json_t *name =
+      json_sprintf("%s (%s) on %s%s%s%s%s", rh_row_text(run, "scenario"),
+                   rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
+                   *on.text ? ", " : "", on.text, path ? ", from " : "", path ? path : "");
   json_decref(parameters);
   return name;
 }
@@ -94,14 +98,17 @@ rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_pri
   return RH_OK;
 }
 
-static const char *remark_on(const json_t *comparison) {
-  if (!json_is_true(json_object_get(comparison, "outcome_agrees")))
-    return "DIFFER: one did not complete";
-  if (!json_is_true(json_object_get(comparison, "agree")))
-    return "DIFFER: wrong values";
-  if (json_is_null(json_object_get(comparison, "time_ratio")))
-    return "times not comparable";
-  return json_is_true(json_object_get(comparison, "too_slow")) ? "too slow" : NULL;
+static json_t *remark_on(const json_t *comparison) {
+  const json_t *cause = rh_comparison_cause(comparison);
+  if (!cause)
+    return json_is_null(json_object_get(comparison, "time_ratio"))
+               ? json_string("times not comparable")
+               : json_null();
+  if (cause == rh_comparison_check(comparison, "speed") && rh_verdict_of_row(cause) == RH_FAILED)
+    return json_string(strstr(rh_row_text(cause, "detail"), "in place") ? "too slow in place"
+                                                                        : "too slow");
+  return json_sprintf("%s in %s: %s", rh_comparison_word(comparison), rh_row_text(cause, "subject"),
+                      rh_row_text(cause, "detail"));
 }
 
 static void print_side(const json_t *comparison, const char *side) {
@@ -119,13 +126,14 @@ static rh_status show_table(const json_t *comparisons) {
     const json_t *a = json_object_get(comparison, "a");
     const json_t *b = json_object_get(comparison, "b");
     json_t *row =
-        json_pack("{s:I, s:O, s:O, s:O, s:s?}", "bytes", bytes_of(a), "a_us",
+        json_pack("{s:I, s:O, s:O, s:O, s:o}", "bytes", bytes_of(a), "a_us",
                   json_object_get(a, "time_us"), "b_us", json_object_get(b, "time_us"), "ratio",
                   json_object_get(comparison, "time_ratio"), "remark", remark_on(comparison));
     status = rh_json_append(rows, row);
   }
   print_side(json_array_get(comparisons, 0), "a");
   print_side(json_array_get(comparisons, 0), "b");
+  rh_present_changes(json_array_get(comparisons, 0));
   if (!rh_failed(status))
     status = rh_print_rows("  ", rows, keys);
   json_decref(rows);

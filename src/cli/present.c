@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/present_profile.h"
-#include "cli/table.h"
 #include "cli/verdict.h"
 #include "results/profile.h"
 #include "results/scale.h"
@@ -21,6 +19,18 @@ rh_phrase rh_parameters_phrase(const json_t *parameters) {
   }
   json_decref(copy);
   return phrase;
+}
+
+void rh_present_options(const json_t *run, rh_printer *print) {
+  json_t *options = json_object_get(run, "options");
+  for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
+    const json_t *value = json_object_iter_value(at);
+    rh_phrase room;
+    print(", %s%s%s", json_object_iter_key(at), json_is_true(value) ? "" : " ",
+          json_is_true(value)     ? ""
+          : json_is_object(value) ? rh_parameters_phrase(value).text
+                                  : rh_json_text(value, &room));
+  }
 }
 
 void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
@@ -53,7 +63,7 @@ rh_phrase rh_cause_phrase(const json_t *run) {
                       failed ? rh_row_text(failed, "detail") : rh_row_text(run, "outcome"));
 }
 
-static rh_phrase time_of(const json_t *run) {
+rh_phrase rh_run_time_phrase(const json_t *run) {
   return rh_phrase_of(
       "%s (%s clock)",
       rh_time_phrase(1000 * json_number_value(json_object_get(run, "time_us"))).text,
@@ -160,8 +170,8 @@ void rh_present_run(const json_t *run, bool shows_passed) {
     rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
   rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
-           strcmp(outcome, "completed") ? "" : time_of(run).text, judged_phrase(run).text,
-           RH_SHORT_ID, rh_row_text(run, "run"));
+           strcmp(outcome, "completed") ? "" : rh_run_time_phrase(run).text,
+           judged_phrase(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
   rh_present_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
   rh_present_expectations(run, shows_passed);
@@ -196,49 +206,4 @@ void rh_present_search(const json_t *run, bool shows_passed) {
   }
   if (rh_row_text(run, "caveat"))
     rh_print("  %s\n", rh_row_text(run, "caveat"));
-}
-
-rh_phrase rh_platform_phrase(const json_t *side) {
-  const char *on = rh_row_text(side, "ran_on");
-  const char *nccl = rh_row_text(side, "nccl");
-  return rh_phrase_of("%s%s%s%s", on ? on : "", on && nccl ? ", " : "", nccl ? "NCCL " : "",
-                      nccl ? nccl : "");
-}
-
-static void print_platforms(const json_t *a, const json_t *b) {
-  const rh_phrase first = rh_platform_phrase(a);
-  const rh_phrase second = rh_platform_phrase(b);
-  if (*first.text && *second.text && strcmp(first.text, second.text) != 0)
-    rh_print("  ran on: %s against %s\n", first.text, second.text);
-}
-
-rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
-  static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
-                                           "a_us", "b_us", "ratio", NULL};
-  const json_t *a = json_object_get(comparison, "a");
-  const json_t *b = json_object_get(comparison, "b");
-  const json_t *values_agree = json_object_get(comparison, "values_agree");
-  const json_t *ratio = json_object_get(comparison, "time_ratio");
-  const bool agree = json_is_true(json_object_get(comparison, "agree"));
-  const bool is_slow = json_is_true(json_object_get(comparison, "too_slow"));
-  const char *verdict = is_slow ? "SLOWER" : "AGREE";
-  rh_present_title(agree && !is_slow ? RH_GOOD : RH_BAD, agree ? verdict : "DIFFER", a);
-  rh_print(": %s %.*s against %s %.*s\n", rh_row_text(a, "backend"), RH_SHORT_ID,
-           rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
-  print_platforms(a, b);
-  rh_print("  outcomes %s: %s against %s\n",
-           json_is_true(json_object_get(comparison, "outcome_agrees")) ? "agree" : "differ",
-           rh_row_text(a, "outcome"), rh_row_text(b, "outcome"));
-  rh_print("  values %s: %s\n",
-           json_is_null(values_agree)   ? "not compared"
-           : json_is_true(values_agree) ? "agree"
-                                        : "differ",
-           rh_row_text(comparison, "values"));
-  rh_print("  times: %s against %s, %s\n", time_of(a).text, time_of(b).text,
-           json_is_null(ratio) ? "not comparable"
-                               : rh_phrase_of("a ratio of %.3f", json_real_value(ratio)).text);
-  if (json_object_get(comparison, "transfers"))
-    return rh_present_transfers(comparison);
-  return shows_thunks ? rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys)
-                      : RH_OK;
 }

@@ -1,4 +1,4 @@
-// Runs and comparisons, as people read them.
+// Runs, as people read them.
 #ifndef RH_CLI_PRESENT_H
 #define RH_CLI_PRESENT_H
 
@@ -10,8 +10,11 @@
 // "count=1024 steps=2".
 rh_phrase rh_parameters_phrase(const json_t *parameters);
 
-// "H100, NCCL 2.21.5": what is known of where a side of a comparison ran. It may be empty.
-rh_phrase rh_platform_phrase(const json_t *side);
+// "3.2 ms (simulated clock)".
+rh_phrase rh_run_time_phrase(const json_t *run);
+
+// ", no_races, warmup 2": each of a run's `options`, after a comma.
+void rh_present_options(const json_t *run, rh_printer *print);
 
 // The first thing that went wrong in a run.
 rh_phrase rh_cause_phrase(const json_t *run);
@@ -34,7 +37,5 @@ void rh_present_expectations(const json_t *run, bool shows_passed);
 // on.
 void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
                       const char *prefix);
-
-rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
 
 #endif

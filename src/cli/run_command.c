@@ -1,4 +1,5 @@
 #include "cli/present.h"
+#include "cli/present_comparison.h"
 #include "cli/schedule_file.h"
 #include "cli/shrink.h"
 #include "results/compare.h"
@@ -7,38 +8,56 @@
 #include "scenario/scenario.h"
 #include "shrink/likeness.h"
 
+typedef struct ended_run {
+  json_t *run;
+  rh_result *result; // NULL if the backend could not run it, which has been reported
+  size_t backend;
+} ended_run;
+
 // A trial on all the backends.
 typedef struct series {
   const rh_trial *trial;
-  const rh_schedule *schedule; // or NULL
-  json_t *reference;           // the first run, with which those of other backends are compared
-  size_t reference_backend;
-  rh_exit exit;       // that the latest run earns
-  bool can_shrink;    // that run
-  rh_outcome outcome; // of that run, if so
+  ended_run reference; // the first run, with which the later ones are compared
+  ended_run valued;    // if that one was simulated, the first that holds all values
 } series;
 
-// Leaves `id` empty if the backend could not run it, which has been reported.
-static rh_status run_and_record(series *s, const rh_backend_choice *choice, rh_uuid *id) {
-  const rh_trial *t = s->trial;
+static void release(ended_run *ended) {
+  rh_result_destroy(ended->result);
+  json_decref(ended->run);
+}
+
+static bool is_simulator(const rh_backend_choice *choice) {
+  return strcmp(choice->name, "sim") == 0;
+}
+
+static bool compares_values(const rh_run_plan *plan) {
+  size_t holders = 0;
+  for (size_t i = 0; i < plan->backends.count; i++)
+    holders += !is_simulator(plan->backends.items[i]);
+  return holders > 1;
+}
+
+static rh_status run_and_record(const rh_trial *t, ended_run *ended) {
   rh_real_run run = rh_run_plan_prepare(t->plan, t->scenario, t->job);
   run.settings = t->settings;
   run.setting_count = t->setting_count;
+  run.options.keeps_values = compares_values(t->plan);
   rh_real_report report;
-  const rh_status ran = rh_backend_run(choice, t->machine, run, s->schedule, &report);
-  const rh_status status =
-      rh_failed(ran) ? RH_OK
-                     : rh_trial_record(t, report.backend, report.result, report.facts, NULL, id);
-  if (rh_failed(ran))
+  rh_uuid id;
+  const rh_status ran = rh_backend_run(t->plan->backends.items[ended->backend], t->machine, run,
+                                       t->schedule, &report);
+  if (rh_failed(ran)) {
     rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
-  else
-    rh_invocation_note(t->call, s->exit = rh_exit_of(report.result));
-  s->can_shrink = choice->create && !rh_failed(ran) && rh_has_failure(report.result);
-  if (s->can_shrink)
-    s->outcome = report.result->outcome;
-  rh_result_destroy(report.result);
+    rh_result_destroy(report.result);
+    json_decref(report.facts);
+    return RH_OK;
+  }
+  ended->result = report.result;
+  rh_invocation_note(t->call, rh_exit_of(report.result));
+  const rh_status status =
+      rh_trial_record(t, report.backend, report.result, report.facts, NULL, &id);
   json_decref(report.facts);
-  return status;
+  return rh_failed(status) ? status : rh_run_describe(&t->call->store, id.text, &ended->run);
 }
 
 typedef struct account {
@@ -52,50 +71,82 @@ static rh_status present(const void *subject) {
   return a->comparison ? rh_present_comparison(a->comparison, false) : RH_OK;
 }
 
-static rh_status tell(const series *s, const account *a) {
+static rh_status tell(const series *s, rh_exit own, const account *a) {
   const rh_trial *t = s->trial;
-  const bool differs = a->comparison && !json_is_true(json_object_get(a->comparison, "agree"));
-  const rh_exit exit = rh_graver_exit(s->exit, differs ? RH_EXIT_UNEXPECTED : RH_EXIT_AS_EXPECTED);
-  const rh_phrase cause = exit == s->exit ? rh_cause_phrase(a->run)
-                                          : rh_phrase_of("it differs from the run on %s",
-                                                         rh_row_text(s->reference, "backend"));
+  const rh_verdict verdict = a->comparison ? rh_conclusion_of(a->comparison) : RH_PASSED;
+  const rh_exit exit = rh_graver_exit(own, rh_exit_of_verdict(verdict));
+  const rh_phrase cause =
+      exit == own ? rh_cause_phrase(a->run)
+                  : rh_phrase_of("it %s the run on %s",
+                                 verdict == RH_FAILED ? "differs from" : "could not be held to",
+                                 rh_row_text(s->reference.run, "backend"));
   rh_invocation_note(t->call, exit);
   RH_TRY(rh_exports_add_run(t->exports, rh_row_text(a->run, "run")));
   RH_TRY(rh_exports_end_case(t->exports, exit, cause.text, present, a));
   RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->run, "expectations")));
+  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->comparison, "checks")));
   if (!t->call->is_json)
     return present(a);
   // The comparison's keys join the run's, so that each line is still one run.
-  if (a->comparison && json_object_update_missing(a->run, a->comparison) != 0)
+  if (a->comparison &&
+      (json_object_update_missing(a->run, a->comparison) != 0 ||
+       json_object_set(a->run, "comparison", json_object_get(a->comparison, "conclusion")) != 0))
     return RH_OUT_OF_MEMORY;
   rh_print_json(a->run);
   return RH_OK;
 }
 
+// Virtual GPUs repeat themselves, but a real backend's repeats must each be held to something.
+static bool is_compared(const series *s, const ended_run *ended) {
+  const rh_run_plan *plan = s->trial->plan;
+  return s->reference.run &&
+         (ended->backend != s->reference.backend ||
+          (plan->backends.count > 1 && !plan->backends.items[ended->backend]->create));
+}
+
+static rh_status compare_and_tell(const series *s, const ended_run *ended) {
+  const rh_comparison_terms terms = {{s->reference.run, s->reference.result},
+                                     {ended->run, ended->result},
+                                     {s->valued.run, s->valued.result}};
+  json_t *comparison = NULL;
+  rh_status status =
+      is_compared(s, ended) ? rh_compare_runs(&s->trial->call->store, &terms, &comparison) : RH_OK;
+  if (!rh_failed(status))
+    status = tell(s, rh_exit_of(ended->result), &(account){ended->run, comparison});
+  json_decref(comparison);
+  return status;
+}
+
+// Keeps the run if later ones are compared with it.
+static void keep_or_release(series *s, ended_run *ended) {
+  const rh_run_plan *plan = s->trial->plan;
+  if (ended->run && !s->reference.run && plan->backends.count > 1)
+    s->reference = *ended;
+  else if (ended->run && s->reference.run && !s->valued.run &&
+           is_simulator(plan->backends.items[s->reference.backend]) && compares_values(plan) &&
+           ended->result->clock != RH_CLOCK_SIMULATED &&
+           ended->result->outcome == RH_OUTCOME_COMPLETED)
+    s->valued = *ended;
+  else
+    release(ended);
+}
+
 static rh_status run_once(series *s, size_t backend) {
   const rh_trial *t = s->trial;
-  const rh_store *store = &t->call->store;
-  json_t *run = NULL;
-  json_t *comparison = NULL;
-  rh_uuid id = {""};
-  RH_TRY(rh_trial_begin(t, "running", t->plan->backends.items[backend]->name));
+  const rh_backend_choice *choice = t->plan->backends.items[backend];
+  ended_run ended = {.backend = backend};
+  RH_TRY(rh_trial_begin(t, "running", choice->name));
   RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
-  RH_TRY(run_and_record(s, t->plan->backends.items[backend], &id));
-  if (!*id.text)
-    return RH_OK;
-  rh_status status = rh_run_describe(store, id.text, &run);
-  if (!rh_failed(status) && s->reference && backend != s->reference_backend)
-    status = rh_compare_runs(store, s->reference, run, &comparison);
+  rh_status status = run_and_record(t, &ended);
+  if (!ended.result)
+    return status;
   if (!rh_failed(status))
-    status = tell(s, &(account){run, comparison});
-  if (!s->reference) {
-    s->reference = json_incref(run);
-    s->reference_backend = backend;
-  }
-  json_decref(comparison);
-  json_decref(run);
-  if (s->can_shrink)
-    rh_shrink_run(t, t->plan->backends.items[backend], s->outcome);
+    status = compare_and_tell(s, &ended);
+  const bool can_shrink = ended.run && choice->create && rh_has_failure(ended.result);
+  const rh_outcome outcome = ended.result->outcome;
+  keep_or_release(s, &ended);
+  if (can_shrink)
+    rh_shrink_run(t, choice, outcome);
   return status;
 }
 
@@ -153,9 +204,12 @@ static rh_status run_trial(const rh_trial *t) {
                                         "shrink its failure, use 'check --shrink'");
   if (path)
     RH_TRY(rh_schedule_read(path, t->job, &schedule));
-  series s = {t, path ? &schedule : NULL};
+  rh_trial trial = *t;
+  trial.schedule = path ? &schedule : NULL;
+  series s = {&trial};
   const rh_status status = run_series(&s);
-  json_decref(s.reference);
+  release(&s.reference);
+  release(&s.valued);
   return status;
 }
 

@@ -82,6 +82,9 @@ static rh_status print_run(const json_t *run) {
            rh_time_phrase(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
   if (machine)
     rh_print(", machine %s", machine);
+  if (rh_row_text(run, "path"))
+    rh_print(", path %s", rh_row_text(run, "path"));
+  rh_present_options(run, rh_print);
   if (rh_row_text(run, "tag"))
     rh_print(", tag %s", rh_row_text(run, "tag"));
   rh_print("\n");

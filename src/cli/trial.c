@@ -2,8 +2,8 @@
 
 #include "cli/inputs.h"
 #include "cli/output.h"
-#include "cli/paths.h"
 #include "cli/progress.h"
+#include "cli/run_identity.h"
 #include "cli/shrink.h"
 #include "runtime/job.h"
 #include "scenario/scenario.h"
@@ -31,7 +31,13 @@ rh_status rh_trial_record(const rh_trial *trial, const char *backend, const rh_r
     run.machine_name = trial->machine->name;
     RH_TRY(rh_machine_describe(trial->context, trial->machine, &run.machine_figures));
   }
-  return rh_store_record(&trial->call->store, &run, id);
+  RH_TRY(rh_file_identity(trial->call, document->path, &run.file));
+  rh_status status = rh_run_options_json(trial->call, trial->plan, backend, trial->job,
+                                         trial->schedule, &run.options);
+  if (!rh_failed(status))
+    status = rh_store_record(&trial->call->store, &run, id);
+  json_decref(run.options);
+  return status;
 }
 
 rh_status rh_trial_begin(const rh_trial *trial, const char *verb, const char *backend) {
@@ -104,25 +110,10 @@ static rh_status visit_sweep(rh_trial blank, rh_status (*visit)(const rh_trial *
   return RH_OK;
 }
 
-// Results go by name, so of two files with one name only the later would be compared or reported.
-static rh_status warn_of_namesake(rh_arena *arena, rh_map *first_paths, const char *name,
-                                  const char *path) {
-  const char **first;
-  RH_TRY(RH_ENSURE(first_paths, arena, rh_key_of_text(name), first));
-  if (!*first)
-    *first = path;
-  else if (!rh_is_same_file(*first, path))
-    rh_print_error("rehearse: warning: %s and %s are both named '%s', so 'compare' and 'report' "
-                   "may see only the later; give each a 'name' of its own\n",
-                   *first, path, name);
-  return RH_OK;
-}
-
 static rh_status visit_files(rh_invocation *call, const rh_mpi *launcher, const rh_words *paths,
                              rh_exports *exports, rh_status (*visit)(const rh_trial *trial)) {
   rh_run_plan plan;
   rh_shrink_order shrink;
-  rh_map first_paths = {0};
   RH_TRY(rh_run_plan_read_options(call, launcher, &plan));
   plan.paths = *paths;
   RH_TRY(rh_sweep_read(call, paths, &plan.sweep));
@@ -135,9 +126,8 @@ static rh_status visit_files(rh_invocation *call, const rh_mpi *launcher, const 
     rh_invocation_report(call, rh_scenario_read(path, &scenario));
     if (!scenario)
       continue;
-    rh_status status = warn_of_namesake(&call->arena, &first_paths, scenario->name, path);
-    if (!rh_failed(status))
-      status = visit_sweep((rh_trial){call, &plan, scenario, &shrink, exports, &tally}, visit);
+    const rh_status status =
+        visit_sweep((rh_trial){call, &plan, scenario, &shrink, exports, &tally}, visit);
     rh_scenario_destroy(scenario);
     RH_TRY(status);
   }

@@ -27,6 +27,7 @@ typedef struct rh_trial {
   rh_context *context;
   rh_job *job; // with what --assume says
   const rh_machine *machine;
+  const rh_schedule *schedule; // that its runs follow, or NULL
 } rh_trial;
 
 // Reads the plan, visits each trial and writes the exports. Bad input is reported, and stops

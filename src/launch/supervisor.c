@@ -272,7 +272,7 @@ static rh_status supervise(supervisor *s) {
   if (rh_failed(status))
     RH_TRY(end_early(s, status));
   return rh_conclude(&(rh_evidence){s->run->job, s->report->result, true, s, fetch},
-                     s->run->options.record_all);
+                     &s->run->options);
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {

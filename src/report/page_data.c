@@ -32,11 +32,9 @@ enum {
   " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                         \
   " LEFT JOIN searches ON searches.run_id = id)"
 
-// An imported run has no scenario's text, and its file may be all that tells its cluster.
 static const char select_latest[] =
-    "SELECT DISTINCT first_value(id) OVER (PARTITION BY scenario, parameters, backend, tag,"
-    " json_extract(machine, '$.name'), iif(scenario_hash IS NULL, path, NULL)"
-    " ORDER BY recorded_at DESC, rowid DESC) AS run FROM runs";
+    "SELECT DISTINCT first_value(id) OVER (PARTITION BY identity, tag"
+    " ORDER BY recorded_at DESC, serial DESC) AS run FROM identified_runs";
 
 // What matters most comes first, since the end is what a full page loses.
 static const char select_runs[] = WITH_EVERY_RUN
@@ -138,11 +136,12 @@ static rh_status add_omissions(json_t *data, bool is_latest) {
   RH_TRY(rh_json_set(data, "left_out", json_array()));
   RH_TRY(add_omission(
       data, count_of(data, "others"), is_latest ? "earlier run" : "other run",
-      rh_phrase_of("%s%s",
-                   is_latest
-                       ? "with the scenario, parameters, backend, machine and tag of a later one"
-                       : "in the database",
-                   failed ? rh_phrase_of(", of which %zu failed", failed).text : "")
+      rh_phrase_of(
+          "%s%s",
+          is_latest
+              ? "with the scenario, parameters, backend, machine, options and tag of a later one"
+              : "in the database",
+          failed ? rh_phrase_of(", of which %zu failed", failed).text : "")
           .text));
   RH_TRY(add_omission(data, count_of(data, "listed") - listed, "run",
                       "that the table has no room for; failures and later runs came first"));

@@ -4,17 +4,21 @@
 #include "results/runs.h"
 
 // Each run meets only the latest of each other backend, which keeps the pairs few: if two runs
-// differ, so does such a pair. A run of `check` follows another schedule, and so may differ.
+// differ, so does such a pair. A run of `check` follows another schedule, and so may differ,
+// as may runs under different assumptions.
 // Only pairs that are not alike bit for bit are worth reading.
 static const char select_pairs[] =
-    "WITH chosen AS MATERIALIZED (SELECT id, scenario, scenario_hash, parameters, backend, outcome,"
-    " row_number() OVER (ORDER BY recorded_at, rowid) AS place, row_number() OVER"
-    " (PARTITION BY scenario_hash, parameters, backend ORDER BY recorded_at DESC, rowid DESC) = 1"
-    " AS is_latest FROM runs WHERE id IN (SELECT value FROM json_each(?1)) AND backend <> 'check'"
-    " AND id NOT IN (SELECT run_id FROM measurements)),"
+    "WITH named AS (SELECT *, rowid AS serial, json_array(scenario_hash, parameters,"
+    " json_extract(options, '$.assume'), json_extract(options, '$.schedule')) AS job FROM runs"
+    " WHERE id IN (SELECT value FROM json_each(?1)) AND backend <> 'check'"
+    " AND scenario_hash IS NOT NULL AND id NOT IN (SELECT run_id FROM measurements)),"
+    " chosen AS MATERIALIZED (SELECT id, scenario, job, backend, outcome,"
+    " row_number() OVER (ORDER BY recorded_at, serial) AS place, row_number() OVER"
+    " (PARTITION BY job, backend ORDER BY recorded_at DESC, serial DESC) = 1 AS is_latest FROM "
+    "named),"
     " latest AS MATERIALIZED (SELECT * FROM chosen WHERE is_latest)"
     " SELECT a.id AS a, b.id AS b, substr(a.scenario, 1, 200) AS scenario,"
-    " count(*) OVER () AS total FROM chosen AS a JOIN latest AS b USING (scenario_hash, parameters)"
+    " count(*) OVER () AS total FROM chosen AS a JOIN latest AS b USING (job)"
     " WHERE a.backend <> b.backend AND (NOT a.is_latest OR a.place < b.place)"
     " AND (a.outcome <> b.outcome OR EXISTS (SELECT * FROM buffers AS x JOIN buffers AS y"
     " USING (name, device) WHERE x.run_id = a.id AND y.run_id = b.id AND x.digest <> y.digest))"
@@ -28,13 +32,14 @@ static json_t *side_of(const json_t *run) {
 static rh_status add_difference(const json_t *pair, const json_t *comparison, json_t *differences) {
   const json_t *a = json_object_get(comparison, "a");
   const json_t *b = json_object_get(comparison, "b");
-  json_t *what = json_is_true(json_object_get(comparison, "outcome_agrees"))
-                     ? json_incref(json_object_get(comparison, "values"))
-                     : json_sprintf("the outcome is %s against %s", rh_row_text(a, "outcome"),
-                                    rh_row_text(b, "outcome"));
-  return rh_json_append(differences, json_pack("{s:O, s:o, s:o, s:o}", "scenario",
+  const json_t *cause = rh_comparison_cause(comparison);
+  json_t *what = json_sprintf(
+      "%s%s", cause == rh_comparison_check(comparison, "outcomes") ? "the outcome is " : "",
+      rh_row_text(cause, "detail"));
+  return rh_json_append(differences, json_pack("{s:O, s:o, s:o, s:o, s:O}", "scenario",
                                                json_object_get(pair, "scenario"), "a", side_of(a),
-                                               "b", side_of(b), "what", what));
+                                               "b", side_of(b), "what", what, "conclusion",
+                                               json_object_get(comparison, "conclusion")));
 }
 
 static rh_status compare(const rh_store *store, const json_t *pair, json_t *differences) {
@@ -45,8 +50,8 @@ static rh_status compare(const rh_store *store, const json_t *pair, json_t *diff
   if (!rh_failed(status))
     status = rh_run_describe(store, rh_row_text(pair, "b"), &b);
   if (!rh_failed(status))
-    status = rh_compare_runs(store, a, b, &comparison);
-  if (!rh_failed(status) && !json_is_true(json_object_get(comparison, "agree")))
+    status = rh_compare_runs(store, &(rh_comparison_terms){{a}, {b}}, &comparison);
+  if (!rh_failed(status) && rh_comparison_cause(comparison))
     status = add_difference(pair, comparison, differences);
   json_decref(a);
   json_decref(b);

@@ -1,16 +1,36 @@
-// Compares recorded runs: their outcomes, values and times.
+// Compares runs: their outcomes, values and times.
 #ifndef RH_RESULTS_COMPARE_H
 #define RH_RESULTS_COMPARE_H
 
+#include "rehearse/result.h"
 #include "results/statement.h"
 
-// `a` and `b` describe runs. Gives what `compare --json` prints, which the caller releases.
-rh_status rh_compare_runs(const rh_store *store, const json_t *a, const json_t *b,
+typedef struct rh_compared_run {
+  const json_t *run;       // as `rh_run_describe` gives it
+  const rh_result *result; // if it is at hand, its values stand in for the stored ones
+} rh_compared_run;
+
+// What is asked of a comparison.
+typedef struct rh_comparison_terms {
+  rh_compared_run a;
+  rh_compared_run b;
+  rh_compared_run values_of_a; // if it has a run, the values of B are held to that one's
+  bool limits_time;
+  double most_slower; // in percent
+} rh_comparison_terms;
+
+// Gives what `compare --json` prints, which the caller releases whatever happens. Its `checks` say
+// what was asked and established, and `conclusion` and the other verdicts follow from them.
+rh_status rh_compare_runs(const rh_store *store, const rh_comparison_terms *terms,
                           json_t **comparison);
 
-// The run of `candidates` to compare with `run`: the latest of its scenario and parameters, on the
-// same backend if there is one. A measurement takes the nearest of its subject, unless another run
-// of its own side is nearer to that. NULL if there is none. All have their parameters as objects.
-const json_t *rh_find_partner(const json_t *run, const json_t *own_side, const json_t *candidates);
+// For a run that has no partner: the `run`, and `why` as the only one of the `checks`.
+rh_status rh_compare_with_nothing(const json_t *run, rh_check why, json_t **comparison);
+
+// The check with this subject, or NULL.
+const json_t *rh_comparison_check(const json_t *comparison, const char *subject);
+
+// The first check that has the comparison's own verdict, or NULL if it passed.
+const json_t *rh_comparison_cause(const json_t *comparison);
 
 #endif

@@ -1,11 +1,13 @@
+// Compares what the buffers of two runs held.
 #ifndef RH_RESULTS_COMPARE_VALUES_H
 #define RH_RESULTS_COMPARE_VALUES_H
 
-#include "results/statement.h"
+#include "base/arena.h"
+#include "results/compare.h"
 
-// Compares what the buffers of two runs held: integers exactly, and floats within the wider of
-// their bounds. Sets `values_agree`, `values` (in words) and `first_difference` in `comparison`.
-rh_status rh_compare_values(const rh_store *store, const char *a, const char *b,
-                            json_t *comparison);
+// Integers must be equal, and floats within the sum of their bounds. The check's detail lives in
+// the arena. Sets `first_difference` in `comparison`.
+rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_run a,
+                            rh_compared_run b, rh_check *check, json_t *comparison);
 
 #endif

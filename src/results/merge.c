@@ -1,9 +1,11 @@
 #include "results/merge.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "results/record_lists.h"
+#include "results/shared_settings.h"
 #include "results/statement.h"
 
 // Each table after those that it refers to.
@@ -43,6 +45,15 @@ typedef struct copy {
   rh_statement *from;
 } copy;
 
+static rh_status copy_column(const copy *c, rh_statement *to, int column) {
+  sqlite3_value *value = sqlite3_column_value(c->from->handle, column);
+  const char *name = sqlite3_column_name(c->from->handle, column);
+  RH_TRY(rh_allocated(name));
+  return strcmp(name, "versions") == 0
+             ? rh_bind_shared_versions(to, column + 1, value)
+             : rh_store_check(to->store, sqlite3_bind_value(to->handle, column + 1, value));
+}
+
 static rh_status insert_rows(rh_statement *to, void *state) {
   const copy *c = state;
   for (;;) {
@@ -51,9 +62,7 @@ static rh_status insert_rows(rh_statement *to, void *state) {
     if (!has_row)
       return RH_OK;
     for (int i = 0; i < sqlite3_column_count(c->from->handle); i++)
-      RH_TRY(
-          rh_store_check(to->store, sqlite3_bind_value(to->handle, i + 1,
-                                                       sqlite3_column_value(c->from->handle, i))));
+      RH_TRY(copy_column(c, to, i));
     RH_TRY(rh_statement_run(to));
   }
 }

@@ -129,6 +129,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const bool ran_here = record->source && !record->profile;
   bind_json(statement, with_facts(ran_here ? hardware() : json_object(), record, "hardware"));
   rh_bind_text(statement, rh_verdict_name(verdict));
+  rh_bind_text(statement, record->file);
+  bind_json(statement, record->options ? json_incref(record->options) : json_object());
   return rh_statement_run(statement);
 }
 
@@ -152,7 +154,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
-      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       insert_run, w));
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)

@@ -30,6 +30,7 @@ typedef struct rh_search_record {
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
+  const char *file;   // or NULL
   const char *source; // NULL for an imported run
   size_t source_size;
   bool source_is_utf16;
@@ -38,8 +39,9 @@ typedef struct rh_run_record {
   int64_t seed;
   const char *machine_name; // both NULL unless it was simulated
   const char *machine_figures;
-  json_t *facts;  // or NULL; its `versions` and `hardware` are added to this process's own
-  bool keeps_all; // --record all
+  json_t *facts;   // or NULL; its `versions` and `hardware` are added to this process's own
+  json_t *options; // or NULL
+  bool keeps_all;  // --record all
   const rh_job *job;
   const rh_result *result;
   const rh_measurement_record *measurement; // or NULL; with one, no job is needed

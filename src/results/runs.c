@@ -6,22 +6,23 @@
 #include "results/measurement.h"
 #include "results/profile.h"
 #include "results/scale.h"
+#include "results/shared_settings.h"
 
 #define SELECT_RUNS                                                                    \
   "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
   " FROM runs LEFT JOIN time_splits ON run_id = id"
 #define OLDEST_FIRST " ORDER BY recorded_at, runs.rowid"
-#define LATEST_OF_EACH                                                      \
-  "SELECT first_value(id) OVER (PARTITION BY scenario, parameters, backend" \
-  " ORDER BY recorded_at DESC, rowid DESC) FROM runs"
+#define LATEST_OF_EACH                                                                         \
+  "SELECT first_value(id) OVER (PARTITION BY identity ORDER BY recorded_at DESC, serial DESC)" \
+  " FROM identified_runs"
 
 rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **runs, bool *is_id) {
   static const struct {
     const char *sql;
     bool is_id;
   } ways[] = {
-      {SELECT_RUNS
-       " WHERE id = lower(?1) OR ?1 IS NULL ORDER BY recorded_at DESC, runs.rowid DESC LIMIT 1",
+      {SELECT_RUNS " WHERE id = coalesce(lower(?1),"
+                   " (SELECT id FROM runs ORDER BY recorded_at DESC, rowid DESC LIMIT 1))",
        true},
       {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH " WHERE tag = ?1)" OLDEST_FIRST, false},
       {SELECT_RUNS " WHERE id IN (" LATEST_OF_EACH
@@ -60,7 +61,7 @@ static rh_status add_search(const rh_store *store, json_t *run) {
 
 // Gives the columns that SQLite has no type for their JSON form, and a run of `check` its verdict.
 static rh_status refine_run(const rh_store *store, json_t *run) {
-  static const char *const objects[] = {"parameters", "machine", "versions", "hardware"};
+  static const char *const objects[] = {"parameters", "machine", "versions", "hardware", "options"};
   if (strcmp(rh_row_text(run, "backend"), "check") == 0)
     RH_TRY(add_search(store, run));
   for (size_t i = 0; i < RH_LENGTH(objects); i++) {
@@ -68,6 +69,7 @@ static rh_status refine_run(const rh_store *store, json_t *run) {
     if (parsed)
       RH_TRY(rh_json_set(run, objects[i], parsed));
   }
+  rh_keep_tuning_settings(json_object_get(run, "versions"));
   RH_TRY(rh_json_set(
       run, "beyond_measured_scale",
       json_boolean(rh_is_beyond_measured_scale(
@@ -127,6 +129,12 @@ static rh_status complete(const rh_store *store, json_t *run) {
   return status;
 }
 
+rh_status rh_runs_describe(const rh_store *store, const json_t *runs) {
+  for (size_t i = 0; i < json_array_size(runs); i++)
+    RH_TRY(complete(store, json_array_get(runs, i)));
+  return RH_OK;
+}
+
 rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run) {
   json_t *rows;
   RH_TRY(rh_runs_select(store, id, &rows, NULL));
@@ -164,10 +172,7 @@ static rh_status add_warnings(const rh_store *store, json_t *run) {
   RH_TRY(add_rows(store, run, "warnings",
                   SELECT_RUNS " WHERE id IN (SELECT value FROM searches, json_each(warnings)"
                               " WHERE searches.run_id = ?1)" OLDEST_FIRST));
-  const json_t *warnings = json_object_get(run, "warnings");
-  for (size_t i = 0; i < json_array_size(warnings); i++)
-    RH_TRY(complete(store, json_array_get(warnings, i)));
-  return RH_OK;
+  return rh_runs_describe(store, json_object_get(run, "warnings"));
 }
 
 rh_status rh_run_add_detail(const rh_store *store, json_t *run) {

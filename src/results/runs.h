@@ -5,8 +5,8 @@
 #include "results/statement.h"
 
 // The rows of `runs` that a selector names, oldest first. It is a run's id, a tag, a backend or the
-// start of an id, tried in that order. A tag or a backend gives the latest run of each scenario,
-// parameters and backend. NULL is the latest run of all. `is_id` may be NULL.
+// start of an id, tried in that order. A tag or a backend gives the latest run of each identity.
+// NULL is the latest run of all. `is_id` may be NULL.
 rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **runs, bool *is_id);
 
 // The latest `most` runs, oldest first, each as `rh_run_describe` gives it but for its lists.
@@ -14,6 +14,9 @@ rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs);
 
 // What `run --json` prints: the run's columns, its findings and its expectations.
 rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run);
+
+// Makes each of the rows that `rh_runs_select` gave such a description.
+rh_status rh_runs_describe(const rh_store *store, const json_t *runs);
 
 // Adds `thunks`, `buffers`, a simulated run's answers and a check's `warnings` to a description.
 rh_status rh_run_add_detail(const rh_store *store, json_t *run);

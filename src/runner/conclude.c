@@ -18,6 +18,7 @@ typedef struct keeper {
   const rh_evidence *evidence;
   rh_map by_digest;
   uint64_t room;
+  bool keeps_values;
 } keeper;
 
 static rh_status view(const rh_evidence *evidence, const rh_buffer *buffer, uint32_t flattened_id,
@@ -40,6 +41,9 @@ static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id,
     const bool fits = bytes <= RH_LESSER(k->room, LARGEST_KEPT);
     k->room -= fits ? bytes : 0;
     RH_TRY(rh_summarize(evidence->job->context->cpu, arena, array, fits, contents));
+    // Without memory for a copy, a comparison has the sample to go by.
+    if (k->keeps_values && contents->stride > 1)
+      contents->every_element = rh_arena_copy_text(arena, array.elements, bytes);
   }
   const rh_device_id device = evidence->job->assignment.devices->ids[flattened_id];
   return RH_PUSH(arena, evidence->result->buffers,
@@ -62,14 +66,15 @@ static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {
   return RH_OK;
 }
 
-rh_status rh_conclude(const rh_evidence *evidence, bool record_all) {
+rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options) {
   const rh_job *job = evidence->job;
   RH_TRY(rh_judge_buffers(evidence));
   RH_TRY(rh_judge_run(evidence));
   if (evidence->is_brief)
     return RH_OK;
   // What buffers hold after a run that stopped early depends on the schedule, and is not kept.
-  keeper k = {evidence, .room = record_all ? UINT64_MAX : USUAL_ROOM};
+  keeper k = {evidence, .room = options->record_all ? UINT64_MAX : USUAL_ROOM,
+              .keeps_values = options->keeps_values};
   for (size_t b = 0; evidence->result->outcome == RH_OUTCOME_COMPLETED && b < job->buffers.count;
        b++)
     if (rh_evidence_holds(evidence, job->buffers.items[b]))

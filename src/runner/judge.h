@@ -2,6 +2,7 @@
 #ifndef RH_RUNNER_JUDGE_H
 #define RH_RUNNER_JUDGE_H
 
+#include "rehearse/cluster.h"
 #include "runtime/experiment.h"
 #include "runtime/result.h"
 
@@ -28,7 +29,7 @@ static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffe
 }
 
 // Checks all that the job expects, and keeps what the buffers hold.
-rh_status rh_conclude(const rh_evidence *evidence, bool record_all);
+rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options);
 
 // The relative error that rounding can explain in a buffer. docs/format.md gives the rule.
 double rh_buffer_bound(const rh_buffer *buffer);

@@ -30,9 +30,8 @@ static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_opt
                                 .view = view,
                                 .views_last = backend->watcher != NULL,
                                 .find_undefined = backend->watcher ? find_undefined : NULL};
-  rh_status status = experiment && experiment->asks_only_if_it_hangs
-                         ? RH_OK
-                         : rh_conclude(&evidence, options->record_all);
+  rh_status status =
+      experiment && experiment->asks_only_if_it_hangs ? RH_OK : rh_conclude(&evidence, options);
   // Those who experiment would take this for a fact about the job.
   if (!rh_failed(status) && experiment &&
       rh_means_no_memory(cluster->result->code, cluster->result->message))

@@ -32,7 +32,7 @@ static void junit_agrees_with_the_exit_status(void **state) {
     const char *cases;
     const char *text;
   } rows[] = {
-      {"run sum.yaml --backend mock,sim", 0, "3 0 0 1", "AGREE  sum"},
+      {"run sum.yaml --backend mock,sim", 0, "4 0 0 2", "AGREE  sum"},
       {"run sum.yaml --backend sim", 0, "2 0 0 1", "judged: outcome + findings"},
       {"run hang.yaml sum.yaml --json", 1, "2 1 0 0", "device 1 never arrived"},
       {"run sum.yaml --set sum=3,4", 1, "2 1 0 0", "expected 4"},
@@ -63,7 +63,7 @@ static void a_disagreement_is_a_failure(void **state) {
   write_file("s.yaml", "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1, init: 1}}\n"
                        "thunks: [all_reduce: {in: x}]\nexpect: {outcome: [completed, error]}\n");
   shell_expecting(1, "rehearse run s.yaml --backend mock,stub --junit out.xml");
-  assert_cases("2 1 0 0");
+  assert_cases("3 1 0 1");
   assert_string_equal(xpath("string(//failure/@message)"), "it differs from the run on mock");
 }
 

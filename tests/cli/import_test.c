@@ -52,7 +52,7 @@ static void imported_rows_pair_with_those_of_bench(void **state) {
   shell_expecting(0, "%s -e 16M -i 7998976 --gpus-per-node 2 --tag near", bench);
   alter(DATABASE,
         "UPDATE runs SET time_us = iif(parameters LIKE '%1024%', 25.6, 55) WHERE tag = 'near'");
-  const reply printed = shell_expecting(0, "rehearse compare nccl near");
+  const reply printed = shell_expecting(3, "rehearse compare nccl near");
   assert_contains(printed.out, "2 times: B is off A by a median of 35.0% and at most 45.0%; with "
                                "signs, the median is -10.0%");
   assert_contains(printed.err, "has no partner in 'nccl' at 15.26 MiB");
@@ -61,15 +61,16 @@ static void imported_rows_pair_with_those_of_bench(void **state) {
   assert_contains(shell_expecting(1, "rehearse compare nccl near --fail-slower 20").out,
                   "too slow");
   shell_expecting(0, "%s -e 1K --gpus-per-node 2 -g 2 && %s -e 1K --gpus-per-node 2", bench, bench);
-  assert_lines(shell_expecting(0, "rehearse compare sim nccl --json"),
+  assert_lines(shell_expecting(3, "rehearse compare sim nccl --json"),
                "{'a': {'parameters': {'bytes': 8000000, 'gpus_per_thread': 1}}},"
                " {'a': {'parameters': {'bytes': 1024, 'gpus_per_thread': 2}}}");
   assert_answer("SELECT count(*) FROM simulated_against_measured", "2");
   shell_expecting(0, "rehearse bench all_reduce --devices 4 -b 1K -e 1K");
-  assert_lines(shell_expecting(0, "rehearse compare mock nccl --json"),
+  assert_lines(shell_expecting(3, "rehearse compare mock nccl --json"),
                "{'values_agree': true, 'time_ratio': null}");
   shell_expecting(1, "sed 's/20.48 0.05 0.07 0/20.50 0.05 0.07 2/' run | rehearse import -");
-  assert_lines(shell_expecting(1, "rehearse compare mock nccl --json"), "{'values_agree': false}");
+  assert_lines(shell_expecting(1, "rehearse compare mock nccl --json"),
+               "{'values_agree': true}, {'values_agree': false}");
 }
 
 int main(void) {

@@ -110,13 +110,6 @@ static void a_folder_gives_its_scenarios_in_order(void **state) {
                "{'path': 'all/a.yaml'}, {'path': 'all/b/d.json'}, {'path': 'all/c.YML'}");
 }
 
-static void two_files_with_one_name_are_warned_of(void **state) {
-  write_file("step.yaml", "scenario: 1\ndevices: 1\nthunks: []\n");
-  assert_string_equal(shell_expecting(0, "rehearse run step.yaml ./step.yaml").err, "");
-  assert_contains(shell_expecting(0, "mkdir moe; cp step.yaml moe; rehearse run .").err,
-                  "./moe/step.yaml and ./step.yaml are both named 'step'");
-}
-
 static void several_backends_are_compared(void **state) {
   write_sum();
   assert_contains(shell_expecting(0, "rehearse run sum.yaml --backend mock,sim").out, "AGREE  sum");
@@ -155,7 +148,6 @@ int main(void) {
       shell_test(a_sweep_runs_every_combination),
       shell_test(a_sweep_passes_over_scenarios_without_the_parameter),
       shell_test(a_folder_gives_its_scenarios_in_order),
-      shell_test(two_files_with_one_name_are_warned_of),
       shell_test(several_backends_are_compared),
       shell_test(backends_that_differ_exit_1_though_each_passes),
   };

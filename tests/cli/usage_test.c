@@ -145,6 +145,11 @@ static void only_tuning_settings_of_nccl_are_stored(void **state) {
                      "rehearse run sum.yaml --backend lookalike --json >line");
   assert_answer("SELECT versions ->> '$.settings.NCCL_ALGO' FROM runs", "Ring");
   shell_expecting(1, "grep -r hunter2 line results");
+  alter(DATABASE, "UPDATE runs SET versions = json_set(versions, '$.settings.NCCL_X', 'hunter2')");
+  shell_expecting(0, "(rehearse runs --json && rehearse show --json && rehearse report -o - &&"
+                     " rehearse merge " DATABASE " --db copy.db) >out && grep -q Ring copy.db");
+  shell_expecting(1, "grep hunter2 out copy.db");
+  assert_answer("SELECT versions ->> '$.settings.NCCL_X' FROM runs", "hunter2");
 }
 
 int main(void) {

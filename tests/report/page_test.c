@@ -43,10 +43,11 @@ static void it_takes_the_latest_or_what_is_named(void **state) {
   shell_expecting(1, "rehearse run " HANG " --set steps=0;"
                      " rehearse run " HANG " --set steps=0");
   shell_expecting(0, "rehearse run " HANG " --tag kept --backend mock,sim");
-  assert_lines(shell_expecting(0, "rehearse report -o page.html --json"),
-               "{'output': 'page.html', 'runs': 3, 'timelines': 3, 'curves': 0, 'left_out': ['1"
-               " earlier run with the scenario, parameters, backend, machine and tag of a later"
-               " one, of which 1 failed']}");
+  assert_lines(
+      shell_expecting(0, "rehearse report -o page.html --json"),
+      "{'output': 'page.html', 'runs': 3, 'timelines': 3, 'curves': 0, 'left_out': ['1"
+      " earlier run with the scenario, parameters, backend, machine, options and tag of a later"
+      " one, of which 1 failed']}");
   assert_matches(json_object_get(page_of(""), "runs"),
                  "[{'passed': 0}, {'backend': 'sim', 'machine': 'h100'}, {'backend': 'mock'}]");
   assert_matches(page_of("kept sim"),
@@ -192,7 +193,7 @@ static void a_page_is_small_whatever_the_database_holds(void **state) {
       "INSERT INTO runs SELECT new, recorded_at, new, printf('%.60c', '<'), scenario_hash, path,"
       " parameters, backend, seed, NULL, devices, outcome, printf('%.4000c', '<'), i <> 7, clock,"
       " time_us, setup_us, op_count, ops_sample, versions, hardware,"
-      " iif(i = 7, 'failed', 'passed') FROM runs, copy;"
+      " iif(i = 7, 'failed', 'passed'), scenario_file, options FROM runs, copy;"
       "INSERT INTO thunks SELECT new, thunk, program, line, kind, name, clique, calls, mean_bytes,"
       " mean_us, waiting_us, min_us, max_us, source FROM thunks, copy WHERE i = 7;"
       "INSERT INTO ops SELECT '00000007', sequence + 1000 * i, device, stream, thunk, line, kind,"

@@ -13,7 +13,8 @@ static void a_version_3_database_gives_the_answers_that_it_gave(void **state) {
   shell_expecting(0, "cp " DATABASE " before.db");
   const reply now = shell_expecting(
       0, "for words in 'show wrong' 'show locks' 'show imported' 'show bench' 'compare large wrong'"
-         " 'compare mock sim' 'compare imported bench'; do rehearse $words --json; done");
+         " 'compare mock sim' 'compare imported bench --allow-unpaired'; do rehearse $words "
+         "--json; done");
   const json_t *lines = json_lines(now);
   const json_t *then = json_lines(shell_expecting(0, "cat answers.jsonl"));
   assert_int_equal(json_array_size(lines), 8);
@@ -54,7 +55,7 @@ static void released_scenarios_machines_and_schedules_run_as_they_did(void **sta
   shell_expecting(0, "rehearse run large.yaml --db fresh.db");
   alter("fresh.db", "PRAGMA foreign_keys = ON; DELETE FROM runs; DELETE FROM scenarios");
   assert_keeps(DATABASE, "fresh.db");
-  assert_lines(shell_expecting(0, "rehearse compare large new --json"),
+  assert_lines(shell_expecting(0, "rehearse compare large new --allow-unpaired --json"),
                "{'values': 'bit for bit'}");
   assert_answer("SELECT count(*) FROM (SELECT fullkey, atom FROM runs, json_tree(machine)"
                 " WHERE tag = 'key' EXCEPT SELECT fullkey, atom FROM runs, json_tree(machine)"

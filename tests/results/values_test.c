@@ -23,14 +23,36 @@ static void integers_must_be_equal(void **state) {
                   "x[5] on device 1 is 1152921504606846976 against 1152921504606846977");
 }
 
-// Two terms allow 4 roundings of 2^-24, which is two steps of an f32 just above 1.
-static void reduced_floats_agree_within_their_bound(void **state) {
-  record("a", "count: 1, init: 1", "all_reduce: {in: x}");
-  record("b", "count: 1, init: 1 + 2.0 / (1 << 23)", "all_reduce: {in: x}");
-  assert_lines(compare(0),
-               "{'values_agree': true, 'values': 'within a relative bound of 2.4e-07'}");
-  record("b", "count: 1, init: 1 + 3.0 / (1 << 23)", "all_reduce: {in: x}");
+static void set_bound(const char *bound) {
+  alter(DATABASE, rh_phrase_of("UPDATE buffers SET bound = %s", bound).text);
+}
+
+static void floats_agree_within_the_sum_of_their_bounds(void **state) {
+  record("a", "count: 1, init: 1000", "");
+  record("b", "count: 1, init: 1001", "");
+  set_bound("0.0005");
+  assert_lines(compare(0), "{'values_agree': true, 'values': 'within a relative bound of 0.001'}");
+  set_bound("0.00049");
   assert_lines(compare(1), "{'values_agree': false}");
+  set_bound("0.125");
+  assert_contains(compare(3).out, "wide enough to hide a lost rank");
+}
+
+static void rounding_explains_nothing_between_two_runs_of_the_same_arithmetic(void **state) {
+  record("a", "count: 1, init: 1000", "");
+  record("b", "count: 1, init: 1001", "");
+  set_bound("0.001");
+  alter(DATABASE, "UPDATE runs SET scenario_hash = (SELECT min(hash) FROM scenarios)");
+  compare(1);
+  alter(DATABASE, "UPDATE runs SET backend = 'mpi'");
+  compare(0);
+}
+
+static void a_buffer_that_one_run_lacks_is_a_difference(void **state) {
+  record("a", "count: 1, init: 1", "");
+  shell_expecting(
+      0, "echo '{scenario: 1, devices: 2, thunks: []}' >x.yaml && rehearse run x.yaml --tag b");
+  assert_lines(compare(1), "{'values': 'x on device 0 is 1 x f32 against absent'}");
 }
 
 static void floats_that_were_not_reduced_have_no_slack(void **state) {
@@ -76,14 +98,35 @@ static void one_wrong_integer_is_found_in_a_sampled_buffer(void **state) {
   assert_lines(compare(1), "{'first_difference': {'index': 40000}}");
 }
 
-static void sampled_floats_are_compared_by_their_sums(void **state) {
+static void a_sample_of_floats_can_show_a_difference_but_not_agreement(void **state) {
   record("a", "type: f64, " LARGE, "");
-  record("b", "type: f64, " LARGE, ONE_ELEMENT("1 + 4e-16"));
-  assert_contains(compare(0).out, "by samples and sums");
+  record("b", "type: f64, " LARGE, ONE_ELEMENT("1"));
+  assert_lines(compare(0), "{'values': 'bit for bit'}");
   record("b", "type: f64, " LARGE, ONE_ELEMENT("1.001"));
-  assert_lines(compare(1), "{'values_agree': false}");
+  set_bound("0.001");
+  assert_lines(compare(3), "{'agree': null, 'values_agree': null, 'conclusion': 'inconclusive'}");
+  set_bound("0.0001");
+  assert_contains(compare(1).out, "has a maximum of 1 against 1.001");
+  set_bound("0");
+  assert_contains(compare(1).out, "x[32769:65538] on device 0 differs");
   record("b", "type: f64, " LARGE, "fill: {out: \"x[1:]\", value: 2}");
   assert_contains(compare(1).out, "(the first in a sample)");
+}
+
+static void a_wiped_block_of_a_large_sum_is_found(void **state) {
+  const char *const buffer = "type: bf16, count: 9MiB, init: 1.1";
+  record("a", buffer, "all_reduce: {in: x}");
+  record("b", buffer, "all_reduce: {in: x}, fill: {out: \"x[1000:1100]\", value: 0}");
+  assert_lines(compare(1), "{'values_agree': false}");
+}
+
+// The simulator comes first and holds no values, so it is no yardstick for them.
+static void the_runs_of_one_command_are_compared_in_full(void **state) {
+  write_file("x.yaml",
+             "scenario: 1\ndevices: 2\nbuffers: {x: {type: f64, " LARGE "}}\nthunks: []\n");
+  assert_lines(shell_expecting(0, "rehearse run x.yaml --backend sim,mock,lookalike --json"),
+               "{}, {'values_agree': null}, {'comparison': 'passed',"
+               " 'values': 'bit for bit, with the run on mock as A'}");
 }
 
 static void damaged_contents_are_refused(void **state) {
@@ -96,13 +139,17 @@ static void damaged_contents_are_refused(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(integers_must_be_equal),
-      shell_test(reduced_floats_agree_within_their_bound),
+      shell_test(floats_agree_within_the_sum_of_their_bounds),
+      shell_test(rounding_explains_nothing_between_two_runs_of_the_same_arithmetic),
+      shell_test(a_buffer_that_one_run_lacks_is_a_difference),
       shell_test(floats_that_were_not_reduced_have_no_slack),
       shell_test(a_nan_agrees_only_with_a_nan),
       shell_test(another_type_or_count_differs),
       shell_test(the_simulator_is_compared_in_what_steers_a_run),
       shell_test(one_wrong_integer_is_found_in_a_sampled_buffer),
-      shell_test(sampled_floats_are_compared_by_their_sums),
+      shell_test(a_sample_of_floats_can_show_a_difference_but_not_agreement),
+      shell_test(a_wiped_block_of_a_large_sum_is_found),
+      shell_test(the_runs_of_one_command_are_compared_in_full),
       shell_test(damaged_contents_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,6 +14,7 @@ typedef struct rh_cluster_options {
   const rh_device_list *devices; // the whole processes that run here, if others run elsewhere
   bool skips_races;              // virtual GPUs do not look for them
   const struct rh_experiment *experiment; // the library's own; leave it NULL
+  bool keeps_values; // the result has every element in memory, also of the buffers that it samples
 } rh_cluster_options;
 
 typedef struct rh_cluster rh_cluster;

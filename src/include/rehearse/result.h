@@ -101,6 +101,7 @@ typedef struct rh_contents {
   uint64_t stretch_length; // if stride is not 1, all elements are summed up in stretches
   const rh_stretch *stretches;
   size_t stretch_count;
+  const void *every_element; // beside a sample, under `keeps_values`; or NULL
 } rh_contents;
 
 typedef struct rh_buffer_record {

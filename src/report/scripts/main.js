@@ -6,11 +6,16 @@ function section(id, title, ...children) {
 
 function troubles(data) {
   const {chosen, failed, inconclusive} = data.counts[0];
-  const differing = distinct(data.differences.map(({scenario}) => scenario));
+  const scenariosThat = wanted => {
+    const names = distinct(data.differences.filter(({conclusion}) => conclusion === wanted)
+        .map(({scenario}) => scenario));
+    return names.length > 1 ? countText(names.length, 'scenario') : names[0];
+  };
+  const [differing, doubtful] = ['failed', 'inconclusive'].map(scenariosThat);
   return capitalised([
     failed && `${countText(failed)} of ${countText(chosen, 'run')} failed`,
-    differing.length && 'backends differ on ' +
-        (differing.length > 1 ? countText(differing.length, 'scenario') : differing[0]),
+    differing && `backends differ on ${differing}`,
+    doubtful && `backends may differ on ${doubtful}`,
     inconclusive &&
         `${countText(inconclusive, 'run')} ${inconclusive > 1 ? 'are' : 'is'} inconclusive`,
   ].filter(Boolean).join('; '));
@@ -57,7 +62,8 @@ function aboutSection(data) {
 function showPage(data) {
   const viewer = html('section', {id: 'run', tabindex: -1, 'aria-label': 'The chosen run'});
   for (const run of data.runs)
-    run.differs = data.differences.some(({a, b}) => run.run === a.run || run.run === b.run);
+    run.differs = data.differences.some(({a, b, conclusion}) =>
+        conclusion === 'failed' && (run.run === a.run || run.run === b.run));
   const sections = [differencesSection(data), predictionsSection(data), runsSection(data),
                     data.runs.length && viewer, sweepsSection(data), bandwidthSection(data),
                     aboutSection(data)].filter(Boolean);

@@ -49,7 +49,8 @@ function differencesSection(data) {
         ['Scenario', name],
         ['Run', row => side(row.a)],
         ['Against', row => side(row.b)],
-        ['Difference', row => row.what, 'wide'],
+        ['Difference', row => (row.conclusion === 'failed' ? '' : 'inconclusive: ') + row.what,
+         'wide'],
       ], data.differences));
 }
 
