@@ -130,6 +130,14 @@ static rh_status run_hosts(rh_world *world) {
   return RH_OK;
 }
 
+// Where hosts compete or sends are buffered, the order of events counts, and not only their times.
+static bool may_connecting_have_changed_times(const rh_world *world) {
+  const rh_world_state *state = &world->state;
+  return world->model.clock == RH_CLOCK_SIMULATED && state->connections.latest_delay &&
+         (state->connections.have_changed_times || state->throttle.policy == RH_HOLD_NO_HOST ||
+          state->assumed.values[RH_SEND_BUFFERING]);
+}
+
 rh_status rh_world_drive(rh_backend *backend) {
   rh_world *world = (rh_world *)backend;
   RH_TRY(begin(world));
@@ -143,10 +151,7 @@ rh_status rh_world_drive(rh_backend *backend) {
   world->state.now = RH_GREATER(world->state.now, world->state.agenda.latest);
   for (size_t i = 0; i < world->state.hosts.count; i++)
     world->state.now = RH_GREATER(world->state.now, world->state.hosts.items[i]->clock.time);
-  world->needs_warm_run = world->model.clock == RH_CLOCK_SIMULATED &&
-                          world->state.connections.latest_delay &&
-                          (world->state.connections.have_changed_times ||
-                           world->state.throttle.policy == RH_HOLD_NO_HOST);
+  world->needs_warm_run = may_connecting_have_changed_times(world);
   RH_TRY(record_unfinished(world));
   RH_TRY(rh_hazards_submit(world));
   return world->model.conclude ? world->model.conclude(world) : RH_OK;

@@ -186,6 +186,8 @@ static uint32_t id_of(uint64_t seed, const variant *v, uint32_t replica) {
   return (leaves - 1 - leaf) * GPUS_PER_LEAF + (replica % GPUS_PER_LEAF ^ swaps);
 }
 
+// The runtime would split cliques of one id from `all` only where that is the whole job, which
+// makes one copy another job than each of several.
 static void add_devices(generator *g, uint64_t seed, const variant *v) {
   const uint32_t count = (v->copies + v->idle_copies) * GPUS;
   rh_text_add(g->text, "scenario: 1\nparams: {n: %u}\ndevices: {assignment: [", count / GPUS);
@@ -196,9 +198,9 @@ static void add_devices(generator *g, uint64_t seed, const variant *v) {
               "cliques:\n"
               "  all: '[n,8]<=[n*8]'\n"
               "  twin: {groups: '[n,8]<=[n,2,2,2]T(0,3,2,1)', id: 1}\n"
-              "  node: '[n*4,2]<=[n*8]'\n"
-              "  rail: '[n*2,4]<=[n,4,2]T(0,2,1)'\n"
-              "  far: '[n*4,2]<=[n,2,4]T(0,2,1)'\n"
+              "  node: {groups: '[n*4,2]<=[n*8]', split_from: all}\n"
+              "  rail: {groups: '[n*2,4]<=[n,4,2]T(0,2,1)', id: 2}\n"
+              "  far: {groups: '[n*4,2]<=[n,2,4]T(0,2,1)', id: 3}\n"
               "buffers: {x: {type: u8, count: 24MiB, init: 0}, y: {type: u8, count: 24MiB}, "
               "flag: {type: i32, count: 1, init: replica %% 2}}\n");
 }
