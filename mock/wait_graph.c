@@ -116,7 +116,8 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
     if (executor->phase > RH_PHASE_EXECUTE)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
                                                                      : RH_ABSENT_ISSUED_ALL;
-    else if (on_stream && (!rh_is_parked(executor) || executor->wait.kind == RH_WAIT_CONNECTION))
+    else if (on_stream && executor->phase == RH_PHASE_EXECUTE &&
+             (!rh_is_parked(executor) || executor->wait.kind == RH_WAIT_CONNECTION))
       RH_TRY(need_launch(any, host, awaited->key));
     else
       RH_TRY(need_host(any, host));
