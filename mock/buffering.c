@@ -1,9 +1,13 @@
 #include "mock/buffering.h"
 
+#include "mock/rounding.h"
+
 typedef struct parcel {
   rh_call call;
   rh_operands operands;
   rh_spans holes; // kept, with its room, while the parcel is spare
+  rh_roundings roundings;
+  rh_rounded_span rounded; // their only span
   uint8_t size_class;
 } parcel;
 
@@ -27,6 +31,11 @@ static rh_status copy_input(rh_world_state *state, const rh_call *send, parcel *
     for (size_t i = rh_spans_find(in->holes, in->offset);
          i < in->holes->count && in->holes->items[i].low < in->offset + in->count; i++)
       RH_TRY(RH_PUSH(&state->arena, p->holes, in->holes->items[i]));
+  }
+  if (in->roundings) {
+    p->rounded = (rh_rounded_span){0, rh_roundings_over(in)};
+    p->roundings = (rh_roundings){{.items = &p->rounded, .count = 1}, in->roundings->end};
+    p->operands.in.roundings = &p->roundings;
   }
   if (!in->address)
     return RH_OK;

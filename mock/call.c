@@ -9,12 +9,14 @@
 #include "mock/holes.h"
 #include "mock/ordering.h"
 #include "mock/races.h"
+#include "mock/rounding.h"
 #include "mock/throttle.h"
 
 const rh_operands rh_no_operands = {0};
 
 static rh_status attach(rh_world *world, rh_operands *operands, const rh_operation *operation) {
-  const bool fills = operation->kind == RH_THUNK_FILL && operation->out.address;
+  const bool fills =
+      operation->kind == RH_THUNK_FILL && (operation->out.address || operands->out.roundings);
   if (!fills && operation->kind != RH_THUNK_RAGGED_ALL_TO_ALL)
     return RH_OK;
   RH_TRY(RH_TAKE(&world->state.attachments, &world->state.arena, operands->attachment));
@@ -32,6 +34,8 @@ static rh_status attach(rh_world *world, rh_operands *operands, const rh_operati
 
 static rh_status keep_elements(rh_call *call, const rh_region *region, rh_elements *elements) {
   *elements = (rh_elements){region->address, region->count, region->offset};
+  if (rh_world_of(call->stream->base.host)->state.follows_rounding)
+    RH_TRY(rh_roundings_of(call->stream->base.host->device, region, &elements->roundings));
   return call->op.site.thunk->is_tracked
              ? rh_holes_of(call->stream->base.host->device, region, &elements->holes)
              : RH_OK;
@@ -52,8 +56,8 @@ static rh_status keep_written(rh_world *world, rh_call *call, const rh_operation
   return RH_OK;
 }
 
-static bool needs_operands(const rh_operation *operation) {
-  return operation->in.address || operation->out.address ||
+static bool needs_operands(const rh_world *world, const rh_operation *operation) {
+  return operation->in.address || operation->out.address || world->state.is_reference ||
          operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL;
 }
 
@@ -64,7 +68,7 @@ static RH_COLD rh_status keep_operands(rh_world *world, rh_call *call,
   call->is_watched = thunk->is_watched && world->state.finds_races;
   if (call->is_watched)
     RH_TRY(rh_races_note(world, call, operation));
-  if (!thunk->is_tracked && !needs_operands(operation))
+  if (!thunk->is_tracked && !needs_operands(world, operation))
     return RH_OK;
   RH_TRY(RH_TAKE(&world->state.operands, &world->state.arena, call->own_operands));
   call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
@@ -100,7 +104,7 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   call->launch = call;
   call->sibling = call->source = NULL;
   call->match = NULL;
-  return needs_operands(operation) || operation->site.thunk->is_watched
+  return needs_operands(world, operation) || operation->site.thunk->is_watched
              ? keep_operands(world, call, operation)
              : RH_OK;
 }

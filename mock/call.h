@@ -27,7 +27,8 @@ typedef struct rh_elements {
   void *address;
   uint64_t count;
   uint64_t offset;
-  rh_spans *holes; // of its buffer, if they are followed
+  rh_spans *holes;                // of its buffer, if they are followed
+  struct rh_roundings *roundings; // likewise
 } rh_elements;
 
 // What only a few calls have.

@@ -4,6 +4,7 @@
 #include "mock/hazard_report.h"
 #include "mock/holes.h"
 #include "mock/ordering.h"
+#include "mock/rounding.h"
 #include "mock/turns.h"
 #include "runtime/executor.h"
 #include "runtime/graph.h"
@@ -104,5 +105,6 @@ static rh_status look(rh_executor *executor, const rh_thunk *thunk, const rh_reg
 }
 
 const rh_watcher rh_virtual_watcher = {
-    before,        rh_ordering_give,    rh_ordering_take, look,
-    rh_holes_find, rh_connect_captured, does_abort_wait,  rh_connections_warm_up};
+    before,           rh_ordering_give,    rh_ordering_take, look,
+    rh_holes_find,    rh_connect_captured, does_abort_wait,  rh_connections_warm_up,
+    rh_roundings_find};

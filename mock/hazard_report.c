@@ -82,9 +82,16 @@ static void add_remedy(rh_text *text, const rh_touch *earlier, const rh_thunk *l
                 place.text);
 }
 
+static bool are_of_one_group(const rh_thunk *a, const rh_thunk *b) {
+  return a->home->group && a->home->group == b->home->group && rh_communicates(a->info.kind) &&
+         rh_communicates(b->info.kind);
+}
+
 rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
                          const rh_touch *later) {
   const rh_job *job = host->world->state.setup.job;
+  if (host->world->state.is_reference && !are_of_one_group(earlier->site.thunk, later->site.thunk))
+    return RH_OK;
   rh_draft *draft;
   RH_TRY(find_draft(host, RH_FINDING_RACE, earlier->site.thunk, later->site.thunk, &draft));
   if (!draft)
@@ -100,6 +107,45 @@ rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
   add_remedy(&draft->message, earlier, later->site.thunk);
   RH_TRY(rh_draft_add_cause(draft, earlier->site.thunk, 0));
   return rh_draft_add_cause(draft, later->site.thunk, 0);
+}
+
+static rh_phrase slice_phrase(const rh_thunk *thunk, rh_range range) {
+  return rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "]", rh_one_line(thunk->in->buffer->name).text,
+                      range.start, range.start + range.length);
+}
+
+static void add_form_in_place(rh_text *text, const rh_call *call, rh_range in, rh_range out) {
+  const rh_rank rank = call->communicator->base.rank;
+  const bool moves_in = in.length < out.length;
+  rh_range part = moves_in ? in : out;
+  part.start = rh_start_in_place(moves_in ? out : in, part.length, rank);
+  rh_text_add(text, "\n  hint: in place, '%s' is %s", moves_in ? "in" : "out",
+              slice_phrase(call->op.site.thunk, part).text);
+  if (in.length != out.length)
+    rh_text_add(text, ", which is rank * %" PRIu64 " into '%s' on rank %d", part.length,
+                moves_in ? "out" : "in", rank.value);
+  rh_text_add(text, "; or give the two separate slices");
+}
+
+rh_status rh_report_overlap(const rh_call *call, bool can_be_in_place, rh_range in, rh_range out) {
+  const rh_site site = call->op.site;
+  rh_draft *draft;
+  RH_TRY(find_draft(rh_virtual_host_of(&call->stream->base), RH_FINDING_RACE, site.thunk,
+                    site.thunk, &draft));
+  if (!draft)
+    return RH_OK;
+  rh_text_add(&draft->message,
+              "%s (%s) reads %s while it writes %s on device %d, which NCCL leaves undefined",
+              rh_site_thunk(site.thunk).text, rh_site_place(site, site).text,
+              slice_phrase(site.thunk, in).text, slice_phrase(site.thunk, out).text,
+              call->op.device.value);
+  if (can_be_in_place)
+    add_form_in_place(&draft->message, call, in, out);
+  else
+    rh_text_add(&draft->message,
+                "\n  hint: %s has no in-place form; give 'in' and 'out' separate slices",
+                rh_thunk_kind_name(call->signature.kind));
+  return rh_draft_add_cause(draft, site.thunk, 0);
 }
 
 rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk,

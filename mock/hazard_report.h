@@ -3,10 +3,14 @@
 #define RH_MOCK_HAZARD_REPORT_H
 
 #include "mock/races.h"
+#include "runtime/overlap.h"
 
 // `earlier` has a call only if both are of one launch.
 rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
                          const rh_touch *later);
+
+// The call's own input and output overlap, and not in place.
+rh_status rh_report_overlap(const rh_call *call, bool can_be_in_place, rh_range in, rh_range out);
 
 // A branch or a loop has read an element that is undefined for the reason `why`.
 rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk,

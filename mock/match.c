@@ -6,6 +6,7 @@
 #include "mock/faults.h"
 #include "mock/holes.h"
 #include "mock/payload.h"
+#include "mock/rounding.h"
 #include "mock/routes.h"
 
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
@@ -64,6 +65,8 @@ rh_status rh_match_end(rh_world *world, rh_task *task) {
     return RH_OK;
   if (match->moves_holes)
     RH_TRY(rh_holes_exchange(world, match));
+  if (world->state.follows_rounding)
+    RH_TRY(rh_roundings_exchange(world, match));
   if (match->moves_values)
     RH_TRY(rh_payload_exchange(match));
   rh_step *step;

@@ -4,6 +4,7 @@
 
 #include "host/bytes.h"
 #include "host/reduce.h"
+#include "mock/rounding.h"
 #include "mock/routes.h"
 #include "runtime/context.h"
 #include "runtime/fill.h"
@@ -50,15 +51,23 @@ static rh_status combine(const rh_call *call) {
   return status;
 }
 
+static rh_status fill(const rh_call *call) {
+  const rh_operands *o = call->operands;
+  rh_rounding written;
+  RH_TRY(rh_site_blame(rh_fill_write_on(cpu_of(call), &o->attachment->fill, call->signature.type,
+                                        &o->attachment->region, o->out.address,
+                                        o->out.roundings ? &written : NULL),
+                       call->op.site, call->op.device));
+  return rh_roundings_run_kernel(rh_world_of(call->stream->base.host), call, &written);
+}
+
 rh_status rh_payload_run_kernel(const rh_call *call) {
   const rh_type type = call->signature.type;
+  if (call->signature.kind == RH_THUNK_FILL)
+    return call->operands->attachment ? fill(call) : RH_OK;
+  RH_TRY(rh_roundings_run_kernel(rh_world_of(call->stream->base.host), call, NULL));
   if (!call->operands->out.address)
     return RH_OK;
-  if (call->signature.kind == RH_THUNK_FILL)
-    return rh_site_blame(rh_fill_write_on(cpu_of(call), &call->operands->attachment->fill, type,
-                                          &call->operands->attachment->region,
-                                          call->operands->out.address),
-                         call->op.site, call->op.device);
   if (call->signature.kind == RH_THUNK_COMBINE)
     return combine(call);
   rh_move_bytes(cpu_of(call), call->operands->out.address, call->operands->in.address,

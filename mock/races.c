@@ -5,6 +5,7 @@
 #include "mock/hazard_report.h"
 #include "mock/ordering.h"
 #include "runtime/executor.h"
+#include "runtime/overlap.h"
 
 enum {
   FEWEST_COMPACTED = 8
@@ -21,6 +22,10 @@ typedef struct rh_lane {
   rh_spans spans;
 } lane;
 
+static bool is_with_itself(const rh_call *call) {
+  return rh_call_is_message(call) && call->peer.value == call->communicator->base.rank.value;
+}
+
 static rh_status note(rh_world *world, const rh_call *call, const rh_region *region) {
   if (region->count == 0)
     return RH_OK;
@@ -30,7 +35,22 @@ static rh_status note(rh_world *world, const rh_call *call, const rh_region *reg
     return RH_OK;
   return RH_PUSH(&world->state.arena, host->touches,
                  (rh_touch){call, call->op.site, region->offset, region->offset + region->count,
-                            buffer->index, region->use.access != RH_READ});
+                            buffer->index, region->use.access != RH_READ, is_with_itself(call),
+                            call});
+}
+
+// A permute is a send and a receive, so its rank can have no send, or both with itself.
+static rh_status check_overlap(const rh_call *call, const rh_operation *operation) {
+  const rh_rank rank = call->communicator->base.rank;
+  const bool permutes = operation->kind == RH_THUNK_PERMUTE;
+  const bool can_be_in_place = rh_can_be_in_place(operation->kind, call->op.ranks) ||
+                               (permutes && call->peer.value == rank.value);
+  const rh_range in = {operation->in.offset,
+                       permutes && call->peer.value < 0 ? 0 : operation->in.count};
+  const rh_range out = {operation->out.offset, operation->out.count};
+  return rh_overlap_is_undefined(can_be_in_place, in, out, rank)
+             ? rh_report_overlap(call, can_be_in_place, in, out)
+             : RH_OK;
 }
 
 rh_status rh_races_note(rh_world *world, const rh_call *call, const rh_operation *operation) {
@@ -38,6 +58,8 @@ rh_status rh_races_note(rh_world *world, const rh_call *call, const rh_operation
   const rh_region *out = &operation->out;
   const bool is_in_place = in->use.buffer == out->use.buffer && in->offset >= out->offset &&
                            in->offset + in->count <= out->offset + out->count;
+  if (operation->site.thunk->may_overlap)
+    RH_TRY(check_overlap(call, operation));
   if (!is_in_place)
     RH_TRY(note(world, call, in));
   for (size_t i = 0; i < operation->other_count; i++)
@@ -134,37 +156,37 @@ static int compare_by_start(const void *a, const void *b) {
              : RH_ORDER(first->site.thunk->info.index, second->site.thunk->info.index);
 }
 
-static bool is_with_itself(const rh_call *call) {
-  return rh_call_is_message(call) && call->peer.value == call->communicator->base.rank.value;
-}
-
 // NCCL skips a message from a slice to itself, as in a gather in place.
 static bool is_skipped(const rh_touch *a, const rh_touch *b) {
-  return a->low == b->low && a->writes != b->writes && is_with_itself(a->call) &&
-         is_with_itself(b->call);
+  return a->low == b->low && a->writes != b->writes && a->is_with_itself && b->is_with_itself;
 }
 
 static bool collides(const rh_touch *earlier, const rh_touch *touch) {
   return earlier && earlier->buffer == touch->buffer && earlier->high > touch->low &&
-         touch->high > earlier->low && earlier->call != touch->call &&
+         touch->high > earlier->low && earlier->operation != touch->operation &&
          (earlier->writes || touch->writes) && !is_skipped(earlier, touch);
 }
 
-// The calls of one launch run at once. Each access is held against the read and the write that
-// reach furthest among those that start before it.
-static rh_status check_within(rh_virtual_host *host, rh_touch *touches, size_t count) {
+// Each access is held against the read and the write that reach furthest among those that start
+// before it.
+rh_status rh_touches_collide(rh_touch *touches, size_t count, rh_collision_function *report,
+                             void *state) {
   const rh_touch *furthest[2] = {0};
   if (count > 2)
     qsort(touches, count, sizeof *touches, compare_by_start);
   for (const rh_touch *touch = touches; touch < touches + count; touch++) {
     for (size_t i = 0; i < RH_LENGTH(furthest); i++)
       if (collides(furthest[i], touch))
-        RH_TRY(rh_report_race(host, furthest[i], touch));
+        RH_TRY(report(state, furthest[i], touch));
     const rh_touch **own = &furthest[touch->writes];
     if (!*own || (*own)->buffer != touch->buffer || (*own)->high < touch->high)
       *own = touch;
   }
   return RH_OK;
+}
+
+static rh_status report_within(void *host, const rh_touch *earlier, const rh_touch *later) {
+  return rh_report_race(host, earlier, later);
 }
 
 rh_status rh_races_check_launch(const rh_call *launch) {
@@ -182,7 +204,7 @@ rh_status rh_races_check_launch(const rh_call *launch) {
   const size_t count = all - host->touches.count;
   rh_touch *own = count ? touches + host->touches.count : &(rh_touch){0};
   if (launch->sibling)
-    RH_TRY(check_within(host, own, count));
+    RH_TRY(rh_touches_collide(own, count, report_within, host));
   return host->known ? check_across(host, launch, own, count) : RH_OK;
 }
 

@@ -11,8 +11,8 @@
 #include "mock/call.h"
 #include "mock/gate.h"
 #include "mock/host.h"
+#include "mock/rounding.h"
 #include "runtime/context.h"
-#include "runtime/fill.h"
 
 // XLA's priorities.
 enum {
@@ -44,6 +44,8 @@ static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) 
                                  state->assumed.values[RH_FIRST_USE_BLOCKS_HOST]);
   world->starts_connected = world->needs_warm_run = false;
   state->follows_holes = setup->job && !(experiment && experiment->asks_only_if_it_hangs);
+  state->follows_rounding = state->follows_holes && setup->job->may_round;
+  state->is_reference = experiment && experiment->is_reference;
   state->finds_races = state->follows_holes && !setup->skips_races;
   const rh_status status = world->model.open ? world->model.open(world) : RH_OK;
   if (rh_failed(status))
@@ -114,7 +116,7 @@ static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type ty
   rh_spans *const *holes = ((rh_virtual_device *)device)->holes;
   if (holes && holes[region->use.buffer])
     holes[region->use.buffer]->count = 0;
-  return rh_fill_write_on(cpu_of(device), fill, type, region, region->address);
+  return rh_roundings_write(device, fill, type, region);
 }
 
 static rh_status read_memory(rh_device *device, const void *address, uint64_t bytes,

@@ -29,10 +29,11 @@ typedef struct rh_virtual_device {
   void *model;    // for the model's own use
   rh_queue calls; // of all its communicators, if kernels cannot overlap
   struct rh_ordering *ordering;
-  rh_spans **holes;       // by buffer
-  uint64_t queue_entries; // in the launch queue, which its hosts share
-  bool is_doomed;         // a fault may stop it
-  const rh_fault *loss;   // the one that has
+  rh_spans **holes;               // by buffer
+  struct rh_roundings *roundings; // likewise
+  uint64_t queue_entries;         // in the launch queue, which its hosts share
+  bool is_doomed;                 // a fault may stop it
+  const rh_fault *loss;           // the one that has
 } rh_virtual_device;
 
 typedef struct rh_virtual_stream {
@@ -191,6 +192,8 @@ typedef struct rh_world_state {
   bool stretches_kernels;
   bool finds_races;
   bool follows_holes;
+  bool follows_rounding;
+  bool is_reference; // as its experiment is
   struct {
     bool are_lazy;
     rh_map pairs;                // by sender and receiver
@@ -201,6 +204,7 @@ typedef struct rh_world_state {
   rh_map clocks;    // of locks and communicators, by those and the device's ordering
   RH_VECTOR(struct rh_hole_edit) hole_edits;
   rh_spans holes_of_result;
+  struct rh_roundings *rounded; // of a result
   struct {
     rh_map drafts;
     RH_VECTOR(struct rh_draft *) pending;

@@ -47,9 +47,9 @@ rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t co
   const rh_allocation *allocation = rh_find_allocation(state, address);
   const uint64_t first =
       allocation ? (uint64_t)((const char *)address - allocation->start) / rh_type_size(type) : 0;
-  const rh_phrase name = allocation && allocation->gpu
-                             ? rh_phrase_of("m%u_%s", allocation->number, rh_type_name(type))
-                             : rh_phrase_of("host_%s", rh_type_name(type));
+  const rh_phrase name = allocation ? rh_phrase_of("%s%u_%s", allocation->gpu ? "m" : "host",
+                                                   allocation->number, rh_type_name(type))
+                                    : rh_phrase_of("host_%s", rh_type_name(type));
   uint64_t *declared;
   RH_INSIST(state, RH_ENSURE(&state->journaled_buffers, &state->arena, rh_key_of_text(name.text),
                              declared));

@@ -79,7 +79,7 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
       posix_memalign(address, ALIGNMENT, wanted.bytes + 1) != 0)
     return rh_cuda_leave(state, cudaErrorMemoryAllocation);
   wanted.start = memset(*address, RH_UNDEFINED_BYTE, RH_LESSER(wanted.bytes, MOST_UNDEFINED_BYTES));
-  wanted.number = wanted.gpu ? wanted.gpu->allocation_count++ : 0;
+  wanted.number = wanted.gpu ? wanted.gpu->allocation_count++ : state->host_allocation_count++;
   add(state, wanted);
   return rh_cuda_leave(state, cudaSuccess);
 }

@@ -63,6 +63,7 @@ static rh_status set_up(rh_lookalike *state) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "REHEARSE_DEVICES must be from 1 to %d",
                    RH_MOST_LOOKALIKE_DEVICES_BY_HAND);
   state->gpu_count = (int)gpu_count;
+  state->skips_races = getenv("REHEARSE_NO_RACES") != NULL;
   const char *deadline = getenv("REHEARSE_DEADLINE");
   state->deadline = deadline ? strtoll(deadline, NULL, 10) : 0;
   pthread_atfork(NULL, NULL, note_fork);

@@ -72,8 +72,10 @@ typedef struct rh_lookalike {
   int journal; // negative outside `rehearse exec`
   rh_map journaled_buffers;
   rh_nanoseconds deadline; // on this machine's clock; 0 for none
+  uint32_t host_allocation_count;
   bool is_forked;
   bool is_misused;
+  bool skips_races;  // so overlapping buffers are no misuse
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
   struct rh_action *callbacks; // whose turn has come

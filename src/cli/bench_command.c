@@ -101,8 +101,10 @@ static rh_status run_row(const bench *b, trial *t) {
   const rh_bench_counts counts = rh_bench_counts_of(plan);
   run.options.record_all |=
       plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
-  // As in nccl-tests, the calls of a group all write one buffer.
-  run.options.skips_races |= plan->sweep.method.aggregated > 0;
+  // As in nccl-tests, the calls of a group all write one buffer, and what NCCL cannot do in place
+  // is timed in place all the same.
+  run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
+                             !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
   return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
 }
 

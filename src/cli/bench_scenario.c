@@ -170,6 +170,11 @@ static void put_expectation(builder *b, rh_part *buffers, const char *slice, boo
     rh_tree_put(&b->tree, expectation, "where", "device == root");
   rh_tree_put(&b->tree, expectation, "equals", "%s",
               output_of(b->collective, b->row, is_in_place).text);
+  // The input, 1 / ranks and their product are each rounded. A lost rank would leave 0.
+  const int precision = rh_type_precision(b->row->type);
+  const uint32_t ranks = b->plan->sweep.shape.ranks;
+  if (precision && b->row->op && strcmp(b->row->op, "avg") == 0 && (ranks & (ranks - 1)))
+    rh_tree_put(&b->tree, expectation, "tolerance", "3.5 / (1 << %d)", precision);
 }
 
 // Calls in place feed on their own output, so one more is made on known values.

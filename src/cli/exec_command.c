@@ -34,7 +34,8 @@ static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "--devices is past the look-alike's limit of %d",
                    RH_MOST_LOOKALIKE_DEVICES);
   RH_TRY(RH_PUSH(&call->arena, call->operands, NULL));
-  *guest = (rh_guest){call->operands.items, (uint32_t)devices, .diverts_output = call->is_json};
+  *guest = (rh_guest){call->operands.items, (uint32_t)devices, .diverts_output = call->is_json,
+                      .skips_races = rh_option_value(call, "no-races")};
   return rh_option_time(call, "timeout", &guest->deadline);
 }
 
@@ -147,6 +148,7 @@ static const rh_option options[] = {
     {"devices", "N", "how many GPUs the program finds (default 8)"},
     {"output", "FILE", "write its calls as a scenario", 'o'},
     {"timeout", "T", "end it after this long (default: after 30s of waiting with no progress)"},
+    {"no-races", NULL, "do not fail it for NCCL calls whose buffers overlap"},
     RH_TAG_OPTION,
     {0},
 };

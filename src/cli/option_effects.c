@@ -19,7 +19,6 @@ static const struct scope {
     {"run", "algorithm", "sim, nccl or lookalike"},
     {"run", "protocol", "sim, nccl or lookalike"},
     {"run", "seed", "mock, sim or stub"},
-    {"run", "no-races", "mock, sim or stub"},
     {"run", "warmup", "nccl, mpi or lookalike"},
     {"run", "timing", "nccl, mpi or lookalike"},
     {"run", "force", "nccl, mpi or lookalike"},

@@ -5,10 +5,11 @@
 #include "host/loops/evaluate.h"
 #include "host/loops/pass.h"
 #include "host/loops/reduce.h"
+#include "host/loops/survey.h"
 
 static rh_key hash(const void *bytes, size_t size, uint64_t seed) {
   const XXH128_hash_t value = XXH3_128bits_withSeed(bytes, size, seed);
   return (rh_key){value.high64, value.low64};
 }
 
-const rh_loops rh_avx2_loops = {reduce, evaluate, store, load, pass, hash};
+const rh_loops rh_avx2_loops = {reduce, evaluate, store, load, pass, survey, hash};

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "expression/expression.h"
 #include "host/reduce.h"
+#include "host/survey.h"
 
 #define RH_BATCH 128
 
@@ -24,7 +25,8 @@ typedef struct rh_standard {
   const rh_batch *stated;
   const rh_batch *applies; // an element counts where this is not 0
   double bound;            // relative
-  bool is_rounded;         // whether it is enough to be near `stated` as the type rounds it
+  double absolute;         // a further bound
+  bool is_rounded;         // whether it is enough to be `stated` as the type rounds it
 } rh_standard;
 
 // A loop that returns false has met something unusual, such as a complex number, a huge integer or
@@ -41,6 +43,9 @@ typedef struct rh_loops {
 
   // True only if every element that counts is surely right. It then adds those to `*count`.
   bool (*pass)(rh_type type, const void *elements, const rh_standard *standard, uint64_t *count);
+
+  // Adds the batch's values.
+  void (*survey)(const rh_batch *batch, rh_survey *all);
 
   // The same as rh_key_of_bytes.
   rh_key (*hash)(const void *bytes, size_t size, uint64_t seed);

@@ -31,6 +31,10 @@ static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *j
   const rh_nanoseconds deadline =
       guest->deadline ? rh_time_after(rh_host_time(), guest->deadline) : 0;
   setenv("REHEARSE_DEADLINE", rh_phrase_of("%lld", (long long)deadline).text, 1);
+  if (guest->skips_races)
+    setenv("REHEARSE_NO_RACES", "1", 1);
+  else
+    unsetenv("REHEARSE_NO_RACES");
   // By this path it reaches a program whose wrapper script closes descriptors, and leaves no file
   // behind.
   setenv("REHEARSE_JOURNAL", rh_phrase_of("/proc/%d/fd/%d", getpid(), fileno(journal)).text, 1);

@@ -9,6 +9,7 @@ typedef struct rh_guest {
   uint32_t device_count;
   rh_nanoseconds deadline; // 0 for none
   bool diverts_output;     // to standard error
+  bool skips_races;
 } rh_guest;
 
 // The journal's ending and message also tell of a program that failed or ran past its deadline.

@@ -7,12 +7,12 @@
 #include "base/ranges.h"
 #include "base/units.h"
 #include "launch/interruption.h"
+#include "launch/reference.h"
 #include "launch/staffing.h"
 #include "launch/standings.h"
 #include "launch/team.h"
 #include "launch/terms.h"
 #include "real/real.h"
-#include "runner/judge.h"
 #include "runtime/program.h"
 
 #define DEFAULT_DEADLINE (30 * RH_SECOND)
@@ -271,8 +271,9 @@ static rh_status supervise(supervisor *s) {
     return status;
   if (rh_failed(status))
     RH_TRY(end_early(s, status));
-  return rh_conclude(&(rh_evidence){s->run->job, s->report->result, true, s, fetch},
-                     &s->run->options);
+  return rh_conclude_by_reference((rh_evidence){s->run->job, s->report->result, true, s, fetch},
+                                  s->run->job, &s->run->options, s->team.size,
+                                  strcmp(s->report->backend, "nccl") == 0);
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {

@@ -1,3 +1,4 @@
+#include "base/element.h"
 #include "host/digest.h"
 #include "runner/judge.h"
 #include "runtime/context.h"
@@ -31,6 +32,22 @@ static rh_status view(const rh_evidence *evidence, const rh_buffer *buffer, uint
   return evidence->view(evidence->state, flattened_id, &region, &array->elements);
 }
 
+// The widest in the buffer, from the true value as the type holds it.
+static rh_status find_bound(const rh_evidence *evidence, const rh_buffer *buffer,
+                            uint32_t flattened_id, uint64_t count, double *bound) {
+  *bound = 0;
+  for (rh_region rest = {.use.buffer = buffer->index}; rest.offset < count;
+       rest.offset += rest.count) {
+    rh_leeway leeway;
+    rest.count = count - rest.offset;
+    RH_TRY(rh_find_leeway(evidence, flattened_id, &rest, &leeway));
+    *bound = RH_GREATER(*bound, leeway.bound);
+  }
+  if (*bound > 0)
+    *bound = RH_LESSER(*bound + ldexp(1, -rh_type_precision(buffer->type)), RH_WIDEST_BOUND);
+  return RH_OK;
+}
+
 static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id, rh_array array) {
   const rh_evidence *evidence = k->evidence;
   rh_arena *arena = rh_result_arena(evidence->result);
@@ -45,9 +62,11 @@ static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id,
     if (k->keeps_values && contents->stride > 1)
       contents->every_element = rh_arena_copy_text(arena, array.elements, bytes);
   }
+  double bound;
+  RH_TRY(find_bound(evidence, buffer, flattened_id, array.count, &bound));
   const rh_device_id device = evidence->job->assignment.devices->ids[flattened_id];
   return RH_PUSH(arena, evidence->result->buffers,
-                 (rh_buffer_record){buffer->name, device, rh_buffer_bound(buffer), contents});
+                 (rh_buffer_record){buffer->name, device, bound, contents});
 }
 
 static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {

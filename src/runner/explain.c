@@ -6,10 +6,6 @@
 #include "runtime/experiment.h"
 #include "runtime/result.h"
 
-static const rh_assumptions kindest = {{[RH_SEND_BUFFERING] = RH_UNLIMITED,
-                                        [RH_KERNEL_OVERLAP] = true,
-                                        [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
-
 typedef struct inquiry {
   rh_job *job;
   rh_backend *backend;
@@ -26,7 +22,7 @@ static rh_status try_with(const inquiry *q, uint32_t relaxed, rh_outcome *outcom
   options.experiment = &experiment;
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
     if (relaxed & 1U << a)
-      experiment.assumptions.values[a] = kindest.values[a];
+      experiment.assumptions.values[a] = rh_kindest_assumptions().values[a];
   rh_result *result;
   RH_TRY(rh_run(q->job, q->backend, &options, q->run_options, &result));
   *outcome = result->outcome;
@@ -98,7 +94,8 @@ static rh_status hangs_in_any_order(const inquiry *q, uint32_t relaxed, bool *ha
 static rh_status explain(const inquiry *q, rh_result *result, rh_finding *deadlock) {
   uint32_t relaxed = 0;
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
-    if (q->experiment.assumptions.values[a] != kindest.values[a] && rh_job_depends_on(q->job, a))
+    if (q->experiment.assumptions.values[a] != rh_kindest_assumptions().values[a] &&
+        rh_job_depends_on(q->job, a))
       relaxed |= 1U << a;
   rh_outcome outcome = RH_OUTCOME_DEADLOCK;
   if (relaxed)

@@ -2,9 +2,7 @@
 #ifndef RH_RUNNER_JUDGE_H
 #define RH_RUNNER_JUDGE_H
 
-#include "rehearse/cluster.h"
-#include "runtime/experiment.h"
-#include "runtime/result.h"
+#include "runtime/cluster.h"
 
 // A run that has ended, and a way to its buffers.
 typedef struct rh_evidence {
@@ -20,6 +18,9 @@ typedef struct rh_evidence {
 
   // As a watcher's. NULL where that is not known.
   void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why);
+
+  // Virtual GPUs that ran the job to its end, and know its rounding; or NULL.
+  const rh_cluster *reference;
   rh_holding holding;
   bool is_brief; // no buffer is summed up
 } rh_evidence;
@@ -31,8 +32,9 @@ static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffe
 // Checks all that the job expects, and keeps what the buffers hold.
 rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options);
 
-// The relative error that rounding can explain in a buffer. docs/format.md gives the rule.
-double rh_buffer_bound(const rh_buffer *buffer);
+// Narrows a device's region to its first stretch of one leeway. docs/format.md gives the rule.
+rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_region *region,
+                         rh_leeway *leeway);
 
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
 rh_status rh_judge_buffers(const rh_evidence *evidence);

@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/element.h"
 #include "runner/judge.h"
@@ -7,49 +6,71 @@
 #include "runtime/context.h"
 #include "runtime/finding.h"
 
-// Past this a bound would pass nearly anything.
-#define WIDEST_BOUND 0.25
-
-// Expected values are themselves worked out in f64, in some order.
-#define ERROR_OF_EXPRESSIONS 0x1p-50
-
 // One expected buffer, as it is checked on every device.
 typedef struct trial {
   const rh_evidence *evidence;
   const rh_expected_buffer *expected;
   rh_type type;
-  double bound;
   rh_arena arena;
   uint64_t checked;
   uint64_t wrong;
-  rh_phrase first_wrong;
+  uint64_t doubtful;
+  rh_phrase first_wrong; // or else the first that is doubtful
+  double bound;          // on that one
   rh_draft draft;
   bool is_undefined; // so `draft` is of that finding
 } trial;
 
-double rh_buffer_bound(const rh_buffer *buffer) {
-  const int precision = rh_type_precision(buffer->type);
-  if (precision == 0)
-    return 0;
-  const double roundings = buffer->terms ? buffer->terms + 2 : 0;
-  return fmin(ldexp(roundings, -precision) + ERROR_OF_EXPRESSIONS, WIDEST_BOUND);
+rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_region *region,
+                         rh_leeway *leeway) {
+  const rh_buffer *buffer = evidence->job->buffers.items[region->use.buffer];
+  const rh_cluster *reference = evidence->reference;
+  rh_rounding rounding = RH_NO_ROUNDING;
+  if (reference && buffer->terms) {
+    const rh_cluster_device *device = &reference->devices[flattened_id];
+    rh_region stretch = *region;
+    stretch.address = device->buffers[buffer->index].address;
+    RH_TRY(reference->backend->watcher->find_rounding(device->device, &stretch, &rounding));
+    region->count = stretch.count;
+  }
+  *leeway = rh_leeway_of(buffer->type, rounding.terms ? &rounding : NULL, buffer->terms);
+  // That the job is right does not show that a real backend carried it out right.
+  if (evidence->is_real)
+    leeway->truth = NAN;
+  return RH_OK;
 }
 
-static rh_status try_elements(trial *t, rh_device_id device, const rh_ruler *ruler,
-                              const rh_region *region, const void *contents) {
+static rh_status try_stretch(trial *t, rh_device_id device, const rh_ruler *ruler,
+                             const rh_region *stretch, const void *contents) {
+  const uint64_t offset = ruler->equals.offset;
   rh_tally tally;
-  RH_TRY(rh_tally_elements(t->evidence->job->context->cpu, ruler, contents, region->count, &tally));
-  if (tally.wrong && t->wrong == 0) {
+  RH_TRY(rh_tally_elements(t->evidence->job->context->cpu, ruler, contents,
+                           stretch->offset - offset, stretch->count, &tally));
+  if (t->wrong == 0 && (tally.wrong || (tally.doubtful && t->doubtful == 0))) {
     t->draft.wrongness = (rh_wrongness){rh_number_real(tally.found), rh_number_real(tally.stated)};
-    t->first_wrong = rh_phrase_of("%s[%" PRIu64 "] on device %d is %s, expected %s",
-                                  rh_one_line(t->expected->slice.buffer->name).text,
-                                  region->offset + tally.first_wrong, device.value,
-                                  rh_element_phrase(t->type, tally.found).text,
-                                  rh_number_phrase(tally.stated, 17).text);
+    t->first_wrong = rh_phrase_of(
+        "%s[%" PRIu64 "] on device %d is %s, expected %s",
+        rh_one_line(t->expected->slice.buffer->name).text, offset + tally.first, device.value,
+        rh_element_phrase(t->type, tally.found).text, rh_number_phrase(tally.stated, 17).text);
+    t->bound = ruler->leeway.bound;
   }
   t->checked += tally.checked;
   t->wrong += tally.wrong;
+  t->doubtful += tally.doubtful;
   return tally.wrong ? RH_PUSH(&t->arena, t->draft.devices, device) : RH_OK;
+}
+
+static rh_status try_elements(trial *t, uint32_t flattened_id, rh_ruler *ruler, rh_region stretch,
+                              const void *contents) {
+  const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
+  for (const uint64_t end = stretch.offset + stretch.count; stretch.offset < end;
+       stretch.offset += stretch.count) {
+    stretch.count = end - stretch.offset;
+    if (!ruler->is_users_bound)
+      RH_TRY(rh_find_leeway(t->evidence, flattened_id, &stretch, &ruler->leeway));
+    RH_TRY(try_stretch(t, device, ruler, &stretch, contents));
+  }
+  return RH_OK;
 }
 
 static bool is_lost(const rh_result *result, rh_device_id device) {
@@ -116,13 +137,14 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
     RH_TRY(try_definition(t, flattened_id, variables, region));
   if (t->is_undefined || !rh_evidence_holds(t->evidence, expected->slice.buffer))
     return RH_OK;
-  rh_ruler ruler = {t->type, .where = rh_element_condition(expected), t->bound,
-                    expected->tolerance >= 0};
+  rh_ruler ruler = {t->type,
+                    .where = rh_element_condition(expected),
+                    {expected->tolerance},
+                    expected->tolerance >= 0 && rh_type_precision(t->type)};
   RH_TRY(rh_value_reader_open(&ruler.equals,
                               &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS}, &region));
   RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
-  return try_elements(t, t->evidence->job->assignment.devices->ids[flattened_id], &ruler, &region,
-                      contents);
+  return try_elements(t, flattened_id, &ruler, region, contents);
 }
 
 static rh_status report_wrong(trial *t) {
@@ -138,9 +160,9 @@ static rh_status report_wrong(trial *t) {
   rh_text_add(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
               t->first_wrong.text, t->wrong, t->checked, rh_devices_phrase(&t->draft.devices).text);
   if (rh_type_precision(t->type) && t->expected->tolerance < 0 && t->expected->slice.buffer->terms)
-    rh_text_add(&t->draft.message,
-                "\n  rounding explains a relative error of %.2g; 'tolerance' sets another bound",
-                t->bound);
+    rh_text_add(&t->draft.message, "\n  rounding explains %s; 'tolerance' sets another bound",
+                t->bound > 0 ? rh_phrase_of("a relative error of at most %.2g", t->bound).text
+                             : "no error here");
   return rh_draft_submit(&t->draft, t->evidence->job->context, t->evidence->result);
 }
 
@@ -169,6 +191,13 @@ static rh_status try_buffer(trial *t) {
   if (t->checked == 0 && !t->is_undefined)
     return rh_result_add_check(result, subject.text, RH_UNDECIDED,
                                "it covers no element of a device that is left");
+  if (t->wrong == 0 && t->doubtful && !t->is_undefined)
+    return rh_result_add_check(
+        result, subject.text, RH_UNDECIDED,
+        rh_phrase_of("%s, which rounding and a lost rank could both explain; use a wider type, "
+                     "values that sum exactly, or a 'tolerance'",
+                     t->first_wrong.text)
+            .text);
   if (t->wrong == 0 && !t->is_undefined)
     return rh_result_add_check(
         result, subject.text, RH_PASSED,
@@ -188,10 +217,7 @@ rh_status rh_judge_buffers(const rh_evidence *evidence) {
   const rh_expectations *all = &evidence->job->expected;
   for (size_t i = 0; i < all->buffers.count; i++) {
     const rh_expected_buffer *expected = &all->buffers.items[i];
-    const rh_buffer *buffer = expected->slice.buffer;
-    const bool has_tolerance = expected->tolerance >= 0 && rh_type_precision(buffer->type);
-    trial t = {evidence, expected, buffer->type,
-               has_tolerance ? expected->tolerance : rh_buffer_bound(buffer),
+    trial t = {evidence, expected, expected->slice.buffer->type,
                .draft = {RH_FINDING_WRONG_VALUE, expected->line, .message.arena = &t.arena}};
     const rh_status status = try_buffer(&t);
     rh_arena_free(&t.arena);

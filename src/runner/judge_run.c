@@ -43,9 +43,10 @@ static rh_status judge_findings(const rh_evidence *evidence, uint32_t unseen) {
     return rh_result_add_check(result, "findings", RH_UNDECIDED, "the run did not complete");
   // That nothing was seen establishes nothing about what cannot be seen.
   if (evidence->is_real && !found && !expected->findings)
-    return expected->has_findings ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
-                                                        "this backend observes only wrong values")
-                                  : RH_OK;
+    return expected->has_findings
+               ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
+                                     "this backend observes only wrong values and overlaps")
+               : RH_OK;
   const uint32_t excused = expected->findings & unseen & ~found;
   if (excused && (found | excused) == expected->findings)
     return rh_result_add_check(

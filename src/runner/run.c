@@ -28,6 +28,7 @@ static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_opt
                                 .is_brief = experiment && experiment->is_brief,
                                 .state = cluster,
                                 .view = view,
+                                .reference = backend->watcher ? cluster : NULL,
                                 .views_last = backend->watcher != NULL,
                                 .find_undefined = backend->watcher ? find_undefined : NULL};
   rh_status status =

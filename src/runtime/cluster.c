@@ -14,11 +14,15 @@ enum {
   DEFAULT_STEPS_PER_DEVICE = 1000
 };
 
+uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count) {
+  return limits->steps ? limits->steps
+                       : DEFAULT_STEPS + (uint64_t)DEFAULT_STEPS_PER_DEVICE * device_count;
+}
+
 static rh_budget budget_of(const rh_limits *limits, uint32_t device_count) {
   const uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
   return (rh_budget){
-      .steps = limits->steps ? limits->steps
-                             : DEFAULT_STEPS + (uint64_t)DEFAULT_STEPS_PER_DEVICE * device_count,
+      .steps = rh_step_limit(limits, device_count),
       .memory = limits->memory ? limits->memory : physical / 4 * 3,
   };
 }

@@ -34,6 +34,9 @@ struct rh_cluster {
   rh_start *starts; // by program
 };
 
+// The one that is set, or the default.
+uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count);
+
 // Opens the devices that run here, gives them their buffers, and deals all devices to processes.
 rh_status rh_cluster_set_up_devices(rh_cluster *cluster);
 

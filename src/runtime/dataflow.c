@@ -1,5 +1,6 @@
 #include "runtime/dataflow.h"
 
+#include "base/element.h"
 #include "runtime/thunk.h"
 
 // Stand-ins for a count.
@@ -10,6 +11,7 @@
 typedef struct node {
   bool steers;
   bool is_observed;
+  bool feeds_terms;
   bool may_be_undefined;
   uint32_t terms;
   RH_VECTOR(struct node *) sources;
@@ -79,17 +81,20 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
   return RH_OK;
 }
 
-// `steers` and `is_observed` spread back to sources, and the rest on to targets, until nothing
-// rises.
+// `steers`, `is_observed` and `feeds_terms` spread back to sources, and the rest on to targets,
+// until nothing rises.
 static rh_status spread(flow *f, size_t buffer_count) {
   RH_VECTOR(node *) risen = {0};
   for (size_t i = 0; i < buffer_count; i++)
     RH_TRY(RH_PUSH(f->arena, risen, &f->buffers[i]));
   while (risen.count) {
-    const node *from = risen.items[--risen.count];
+    node *from = risen.items[--risen.count];
+    from->feeds_terms |= from->terms > 0;
     for (size_t i = 0; i < from->sources.count; i++) {
       node *source = from->sources.items[i];
-      if (from->steers > source->steers || from->is_observed > source->is_observed) {
+      if (from->steers > source->steers || from->is_observed > source->is_observed ||
+          from->feeds_terms > source->feeds_terms) {
+        source->feeds_terms |= from->feeds_terms;
         source->steers |= from->steers;
         source->is_observed |= from->is_observed;
         RH_TRY(RH_PUSH(f->arena, risen, source));
@@ -129,6 +134,8 @@ rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
     buffer->is_observed = f.buffers[i].is_observed;
     buffer->is_tracked = f.buffers[i].is_observed && f.buffers[i].may_be_undefined;
     buffer->terms = f.buffers[i].terms;
+    buffer->feeds_rounding = f.buffers[i].feeds_terms && rh_type_precision(buffer->type);
+    job->may_round |= buffer->feeds_rounding;
   }
   return RH_OK;
 }

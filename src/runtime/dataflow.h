@@ -4,8 +4,8 @@
 //                simulator has to hold its values
 //   is_observed  whether it steers, or an expectation depends on it
 //   is_tracked   whether it is observed, and could hold elements that nothing wrote
-//   terms        the most values that one sum, product or average flowing into it takes in, or 0;
-//                its bound for rounding errors follows from this
+//   terms        the most values that one sum, product or average flowing into it takes in, or 0
+//   feeds_rounding  whether it is of floats, and it or a buffer that it flows into has terms
 #ifndef RH_RUNTIME_DATAFLOW_H
 #define RH_RUNTIME_DATAFLOW_H
 

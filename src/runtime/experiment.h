@@ -18,6 +18,13 @@ static inline bool rh_is_held(const rh_buffer *buffer, rh_holding holding) {
          (holding == RH_HOLD_OBSERVED ? buffer->is_observed : buffer->steers);
 }
 
+// Under these the fewest jobs hang.
+static inline rh_assumptions rh_kindest_assumptions(void) {
+  return (rh_assumptions){{[RH_SEND_BUFFERING] = RH_UNLIMITED,
+                           [RH_KERNEL_OVERLAP] = true,
+                           [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
+}
+
 // A host that waits for its turn.
 typedef struct rh_candidate {
   const rh_executor *executor;
@@ -38,6 +45,11 @@ typedef struct rh_experiment {
   rh_holding holding;
   bool asks_only_if_it_hangs; // so nothing is judged, and no race is looked for
   bool is_brief;              // a hang is not explained, and no buffer is summed up
+
+  // It stands beside a run on a real backend, to learn what that cannot see: the rounding of all
+  // buffers, held or not, and the races within one call or group.
+  bool is_reference;
+  bool rounds_each_step; // in that run's collectives
 
   // NULL lets hosts act as they come. A failure ends the run.
   rh_status (*choose)(const struct rh_experiment *experiment, const rh_fork *fork, size_t *choice);

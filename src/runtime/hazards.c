@@ -1,5 +1,8 @@
 #include "runtime/hazards.h"
 
+#include <string.h>
+
+#include "runtime/overlap.h"
 #include "runtime/thunk.h"
 
 // The thunks that use one buffer or communicator.
@@ -55,6 +58,23 @@ static rh_status mark_communicators(rh_job *job, rh_arena *scratch) {
   return RH_OK;
 }
 
+static bool is_same(const rh_expression *a, const rh_expression *b) {
+  if (!a || !b || a->form != b->form)
+    return a == b;
+  if (a->form == RH_FORM_CONSTANT)
+    return rh_yields_integers(a) && rh_yields_integers(b) &&
+           a->constant.integer == b->constant.integer;
+  return strcmp(a->text, b->text) == 0;
+}
+
+static bool may_overlap(const rh_thunk *thunk) {
+  const rh_slice *in = thunk->in;
+  const rh_slice *out = thunk->out;
+  return rh_communicates(thunk->info.kind) && in && out && in->buffer == out->buffer &&
+         !(rh_can_be_in_place(thunk->info.kind, 0) && is_same(in->low, out->low) &&
+           is_same(in->high, out->high));
+}
+
 rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
   users *buffers;
   RH_TRY(RH_NEW(scratch, buffers, job->buffers.count));
@@ -68,13 +88,16 @@ rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
     rh_buffer *buffer = job->buffers.items[b];
     buffer->races_across = buffers[b].write && buffers[b].span_streams;
     buffer->races_in_group = buffers[b].meet_in_group;
+    job->may_overlap |= buffer->races_in_group;
     job->may_race_across |= buffer->races_across;
   }
   if (job->may_race_across)
     RH_TRY(mark_communicators(job, scratch));
   for (size_t t = 0; t < job->thunks.count; t++) {
     rh_thunk *thunk = job->thunks.items[t];
-    thunk->is_watched = thunk->shares_communicator;
+    thunk->may_overlap = may_overlap(thunk);
+    job->may_overlap |= thunk->may_overlap;
+    thunk->is_watched = thunk->shares_communicator || thunk->may_overlap;
     for (size_t s = 0; s < thunk->slices.count; s++) {
       const rh_buffer *buffer = thunk->slices.items[s].buffer;
       thunk->is_tracked |= buffer->is_tracked;

@@ -28,6 +28,7 @@ struct rh_buffer {
   bool is_tracked;
   bool races_across; // streams or programs
   bool races_in_group;
+  bool feeds_rounding;
   uint32_t terms;
 };
 
@@ -66,6 +67,8 @@ struct rh_job {
   rh_assumptions assumptions;
   RH_VECTOR(rh_fault) faults;
   bool may_race_across;
+  bool may_overlap; // the buffers of one call, or of one group
+  bool may_round;
   bool is_sealed;
 };
 

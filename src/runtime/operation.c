@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "runtime/overlap.h"
+
 rh_status rh_refuse_types(const rh_thunk *thunk) {
   if (thunk->in && thunk->in->buffer->type != thunk->type)
     return RH_FAIL(RH_INVALID_ARGUMENT, "'in' is %s but 'out' is %s; they must have one type",
@@ -27,24 +29,13 @@ rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_f
                  counts.text, ranks, in_factor > 1 ? "out" : "in", ranks);
 }
 
+static rh_range bytes_of(const rh_region *region, rh_type type) {
+  return (rh_range){(uintptr_t)region->address,
+                    region->address ? region->count * rh_type_size(type) : 0};
+}
+
 bool rh_operation_overlaps(const rh_operation *operation, rh_rank rank) {
-  const size_t size = rh_type_size(operation->type);
-  const uintptr_t in = (uintptr_t)operation->in.address;
-  const uintptr_t out = (uintptr_t)operation->out.address;
-  if (!in || !out || in >= out + operation->out.count * size ||
-      out >= in + operation->in.count * size)
-    return false;
-  const uint64_t own_block = (uint64_t)rank.value * operation->count * size;
-  switch (operation->kind) {
-  case RH_THUNK_ALL_GATHER:
-    return in != out + own_block;
-  case RH_THUNK_REDUCE_SCATTER:
-    return out != in + own_block;
-  case RH_THUNK_ALL_TO_ALL:
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
-  case RH_THUNK_PERMUTE:
-    return true;
-  default:
-    return in != out;
-  }
+  return rh_overlap_is_undefined(rh_can_be_in_place(operation->kind, 0),
+                                 bytes_of(&operation->in, operation->type),
+                                 bytes_of(&operation->out, operation->type), rank);
 }

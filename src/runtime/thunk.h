@@ -63,6 +63,7 @@ struct rh_thunk {
   rh_type type;
   bool is_watched;          // for races or undefined elements. See hazards.h.
   bool is_tracked;          // for the latter
+  bool may_overlap;         // its `in` and `out`, other than in place
   bool shares_communicator; // perhaps, with another stream
   bool is_well_typed;       // if not, reaching it is an error
 

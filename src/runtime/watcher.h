@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "rehearse/executor.h"
+#include "runtime/rounding.h"
 
 typedef enum rh_action_kind {
   RH_ACTION_THUNK,
@@ -47,6 +48,9 @@ typedef struct rh_watcher {
   // Simulated times stand for a job whose connections are made. True if making them has changed the
   // times of the run that has just ended; the next run then starts with them made.
   bool (*warm_up)(rh_backend *backend);
+
+  // Narrows the region to its first stretch of one rounding, which has no terms if it is not known.
+  rh_status (*find_rounding)(rh_device *device, rh_region *region, rh_rounding *rounding);
 } rh_watcher;
 
 #endif

@@ -157,18 +157,20 @@ static void of_two_zeros_min_and_max_give_the_first(void **state) {
 static void assert_tallies_one_by_one(rh_ruler ruler, const char *elements) {
   rh_tally wholes[CPU_COUNT];
   for (size_t c = 0; c < CPU_COUNT; c++)
-    assert_ok(rh_tally_elements(cpus[c], &ruler, elements, RH_BATCH, &wholes[c]));
+    assert_ok(rh_tally_elements(cpus[c], &ruler, elements, 0, RH_BATCH, &wholes[c]));
   for (size_t i = 0; i < RH_BATCH; i++, ruler.equals.offset++) {
     rh_tally one;
-    assert_ok(rh_tally_elements(NULL, &ruler, elements + i * rh_type_size(ruler.type), 1, &one));
+    assert_ok(rh_tally_elements(NULL, &ruler, elements + i * rh_type_size(ruler.type), 0, 1, &one));
     for (size_t c = 0; c < CPU_COUNT; c++) {
       wholes[c].checked -= one.checked;
       wholes[c].wrong -= one.wrong;
+      wholes[c].doubtful -= one.doubtful;
     }
   }
   for (size_t c = 0; c < CPU_COUNT; c++)
-    require(wholes[c].checked == 0 && wholes[c].wrong == 0, "%s as %s, within %g",
-            ruler.equals.expression->text, rh_type_name(ruler.type), ruler.bound);
+    require(wholes[c].checked == 0 && wholes[c].wrong == 0 && wholes[c].doubtful == 0,
+            "%s as %s, within %g", ruler.equals.expression->text, rh_type_name(ruler.type),
+            ruler.leeway.bound);
 }
 
 // Most buffers are what a fill would make them, but that one of their bits may be flipped.
@@ -181,11 +183,13 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
   for (int round = 0; round < 1500; round++) {
     rh_arena arena = {0};
     const rh_type type = (rh_type)(draw(&seed) % RH_TYPE_COUNT);
-    rh_ruler ruler = {type,
-                      {parse(&arena, texts[draw(&seed) % RH_LENGTH(texts)]), .variables = {5}},
-                      draw(&seed) % 3 ? NULL : parse(&arena, "i % 2"),
-                      rh_type_precision(type) ? bounds[draw(&seed) % RH_LENGTH(bounds)] : 0,
-                      draw(&seed) % 2};
+    const double bound = rh_type_precision(type) ? bounds[draw(&seed) % RH_LENGTH(bounds)] : 0;
+    rh_ruler ruler = {
+        type,
+        {parse(&arena, texts[draw(&seed) % RH_LENGTH(texts)]), .variables = {5}},
+        draw(&seed) % 3 ? NULL : parse(&arena, "i % 2"),
+        {bound, draw(&seed) % 2 ? INFINITY : 0.01, bound / (double)(1 + draw(&seed) % 2), NAN},
+        draw(&seed) % 2};
     rh_element elements[RH_BATCH] = {{0}};
     for (size_t i = 0; i < RH_BATCH; i++) {
       rh_number number;
@@ -199,12 +203,24 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
   }
 }
 
+static void a_survey_of_a_batch_is_that_of_its_values(void **state) {
+  for (size_t c = 0; c < CPU_COUNT; c++) {
+    rh_batch batch = {{[3] = 12, [64] = -40, [RH_BATCH - 1] = 6.5}};
+    rh_survey survey = {0};
+    rh_cpu_loops(cpus[c])->survey(&batch, &survey);
+    const rh_rounding exact = rh_rounding_of_values(RH_F8E4M3, &survey, NAN);
+    assert_true(exact.above == 12 && exact.below == 40 && exact.quantum == 0.5);
+    assert_true(exact.relative == 0);
+    assert_true(rh_rounding_of_values(RH_F8E5M2, &survey, NAN).relative == 0.125);
+  }
+}
+
 static void infinity_is_not_within_a_bound_that_overflows(void **state) {
   rh_arena arena = {0};
   double elements[RH_BATCH];
   for (size_t i = 0; i < RH_BATCH; i++)
     elements[i] = INFINITY;
-  assert_tallies_one_by_one((rh_ruler){RH_F64, {parse(&arena, "1e308 + i")}, NULL, 2, true},
+  assert_tallies_one_by_one((rh_ruler){RH_F64, {parse(&arena, "1e308 + i")}, NULL, {2}, true},
                             (const char *)elements);
   rh_arena_free(&arena);
 }
@@ -237,6 +253,7 @@ int main(void) {
       cmocka_unit_test(a_batch_has_the_values_of_its_expression),
       cmocka_unit_test(of_two_zeros_min_and_max_give_the_first),
       cmocka_unit_test(a_batch_passes_only_if_each_element_does),
+      cmocka_unit_test(a_survey_of_a_batch_is_that_of_its_values),
       cmocka_unit_test(infinity_is_not_within_a_bound_that_overflows),
       cmocka_unit_test(reductions_of_random_bits_agree),
   };

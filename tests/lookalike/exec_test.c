@@ -114,6 +114,10 @@ static void a_launch_of_a_graph_is_a_graph_in_the_scenario(void **state) {
 static void what_nccl_leaves_undefined_is_an_error(void **state) {
   assert_error("in-place", "the buffers of ncclAlltoAll on device 0 overlap");
   assert_error("overlap", "the buffers of ncclGather on device 1 overlap");
+  assert_error("exchange", "that ncclRecv writes in the same group");
+  exec_guest(0, "--no-races", "in-place");
+  exec_guest(0, "--no-races", "exchange");
+  exec_guest(1, "--no-races", "pageable");
   assert_error("pageable", "a buffer that a GPU cannot reach");
   assert_error("callback", "a host function calls CUDA");
   assert_error("graph-freed", "an allocation of 16 bytes that was freed");

@@ -327,6 +327,10 @@ static void misuse(void) {
       CHECK(ncclAlltoAll(r->buffer, r->buffer, 1, ncclInt8, r->comm, r->stream));
     if (is("overlap"))
       CHECK(ncclGather(r->buffer, r->buffer, 1, ncclInt8, 1, r->comm, r->stream));
+    if (is("exchange")) {
+      CHECK(ncclSend(r->buffer, 4, ncclInt8, (int)(r - ranks) ^ 1, r->comm, r->stream));
+      CHECK(ncclRecv((char *)r->buffer + 3, 4, ncclInt8, (int)(r - ranks) ^ 1, r->comm, r->stream));
+    }
     if (is("pageable"))
       CHECK(ncclAllReduce(pageable, r->buffer, 1, ncclInt8, ncclSum, r->comm, r->stream));
   }
@@ -407,6 +411,7 @@ static const struct {
     {"overtake", connect_beside_other_calls},
     {"in-place", misuse},
     {"overlap", misuse},
+    {"exchange", misuse},
     {"pageable", misuse},
     {"callback", misuse},
     {"unpolled", sync_before_polling},

@@ -152,7 +152,7 @@ static void holes_move_as_the_values_would(void **state) {
   SPREADS("broadcast: {in: unset, out: set, root: 1}", "set", "i == 3");
   SPREADS("reduce_scatter: {in: unset, out: 'set[0:2]', op: max}", "set", "device == 1 && i == 1");
   SPREADS("all_to_all: {in: 'unset[2:4]', out: 'set[1:3]'}", "set", "device == 1 && i == 2");
-  SPREADS("permute: {in: unset, out: unset, to: 1 - rank}", "unset", "device == 0 && i == 3");
+  SPREADS("permute: {in: unset, out: set, to: 1 - rank}", "set", "device == 0 && i == 3");
   SPREADS("group: {do: [send: {in: unset, peer: 1 - rank}, recv: {out: set, peer: 1 - rank}]}",
           "set", "device == 0 && i == 3");
 }

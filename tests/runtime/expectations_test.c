@@ -64,23 +64,24 @@ static void a_float_that_was_never_summed_must_be_the_nearest(void **state) {
   assert_value("f32", "nan", NOTHING, "0", RH_FAILED);
 }
 
-// Four terms explain six roundings of 2^-24, which at 4 is 3 steps of 2^-21.
-static void a_sum_may_be_off_by_two_more_roundings_than_it_has_terms(void **state) {
-  assert_value("f32", "1", SUM, "4 + 3.0 / (1 << 21)", RH_PASSED);
-  assert_value("f32", "1", SUM, "4 + 4.0 / (1 << 21)", RH_FAILED);
+// The input and each of three additions explain one rounding of 2^-24.
+static void a_sum_may_be_off_by_the_roundings_that_it_had(void **state) {
+  assert_value("f32", "0.1", SUM, "0.4 * (1 + 3.0 / (1 << 24))", RH_PASSED);
+  assert_value("f32", "0.1", SUM, "0.4 * (1 + 5.0 / (1 << 24))", RH_FAILED);
+  assert_value("f32", "1", SUM, "4 + 1.0 / (1 << 21)", RH_FAILED);
   assert_value("c64", "1+1j", SUM, "4+4j", RH_PASSED);
   assert_value("c64", "1+1j", SUM, "4-4j", RH_FAILED);
 }
 
 static void the_bound_is_never_wider_than_a_quarter(void **state) {
-  assert_value("f8e5m2", "1", SUM, "5", RH_PASSED);
-  assert_value("f8e5m2", "1", SUM, "6", RH_FAILED);
+  assert_value("f8e5m2", "1.1", SUM, "4.6", RH_PASSED);
+  assert_value("f8e5m2", "1.1", SUM, "5.6", RH_FAILED);
 }
 
 static void the_bound_follows_a_sum_through_a_copy(void **state) {
   assert_check("mock",
-               "buffers: {x: {count: 1, init: 1}, y: {count: 1}}, "
-               "thunks: [{" SUM "}, {copy: {in: x, out: y}}], expect: {buffers: {y: 4.000001}}",
+               "buffers: {x: {count: 1, init: 0.1}, y: {count: 1}}, "
+               "thunks: [{" SUM "}, {copy: {in: x, out: y}}], expect: {buffers: {y: 0.40000007}}",
                "buffer y", RH_PASSED, "4 elements");
 }
 
@@ -138,7 +139,7 @@ int main(void) {
       cmocka_unit_test(an_overflow_or_underflow_is_found_and_not_excused),
       cmocka_unit_test(a_small_value_does_not_pass_for_zero),
       cmocka_unit_test(a_float_that_was_never_summed_must_be_the_nearest),
-      cmocka_unit_test(a_sum_may_be_off_by_two_more_roundings_than_it_has_terms),
+      cmocka_unit_test(a_sum_may_be_off_by_the_roundings_that_it_had),
       cmocka_unit_test(the_bound_is_never_wider_than_a_quarter),
       cmocka_unit_test(the_bound_follows_a_sum_through_a_copy),
       cmocka_unit_test(a_tolerance_replaces_the_bound),

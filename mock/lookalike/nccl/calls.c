@@ -3,6 +3,7 @@
 
 #include "lookalike/nccl/communicator.h"
 #include "nccl/types.h"
+#include "runtime/overlap.h"
 
 typedef struct request {
   const char *call;
@@ -65,23 +66,21 @@ static rh_region region_of(rh_lookalike *state, const request *r, const void *ad
   return region;
 }
 
-// NCCL works in place only where the smaller buffer is this rank's block of the larger one.
 static bool overlaps_wrongly(rh_lookalike *state, const request *r, uint64_t in_count,
                              uint64_t out_count) {
   const size_t size = rh_type_size(rh_types_of_nccl[r->type]);
-  const uintptr_t in = (uintptr_t)r->in;
-  const uintptr_t out = (uintptr_t)r->out;
-  if (!in_count || !out_count || in >= out + out_count * size || out >= in + in_count * size)
+  const bool has_place = rh_can_be_in_place(r->kind, (uint32_t)r->comm->count);
+  if (!rh_overlap_is_undefined(has_place, (rh_range){(uintptr_t)r->in, in_count * size},
+                               (rh_range){(uintptr_t)r->out, out_count * size},
+                               (rh_rank){r->comm->rank}))
     return false;
-  const size_t block = (size_t)r->comm->rank * r->count * size;
-  const bool has_place = r->kind != RH_THUNK_ALL_TO_ALL || r->comm->count == 1;
-  if (has_place &&
-      in + (in_count > out_count ? block : 0) == out + (out_count > in_count ? block : 0))
-    return false;
-  rh_lookalike_misuse(
-      state, "the buffers of %s on device %d overlap, %s, so its output is undefined", r->call,
-      r->comm->gpu->ordinal,
-      has_place ? "but not as NCCL needs for a call in place" : "but it does not work in place");
+  if (!state->skips_races)
+    rh_lookalike_misuse(state,
+                        "the buffers of %s on device %d overlap, %s, so its output is undefined; "
+                        "if nothing uses it, give --no-races",
+                        r->call, r->comm->gpu->ordinal,
+                        has_place ? "but not as NCCL needs for a call in place"
+                                  : "but it does not work in place");
   return true;
 }
 

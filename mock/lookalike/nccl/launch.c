@@ -6,6 +6,7 @@
 #include "host/reduce.h"
 #include "lookalike/journal.h"
 #include "lookalike/nccl/communicator.h"
+#include "mock/races.h"
 #include "runtime/arguments.h"
 #include "runtime/context.h"
 
@@ -153,10 +154,48 @@ ncclResult_t rh_check_calls(rh_lookalike *state, const rh_deferred *calls, size_
   return ncclSuccess;
 }
 
+static rh_status report_collision(void *state, const rh_touch *earlier, const rh_touch *later) {
+  const rh_deferred *first = earlier->operation;
+  const rh_deferred *second = later->operation;
+  rh_lookalike_misuse(state,
+                      "%s %s memory of device %d that %s %s in the same group, so the output is "
+                      "undefined; if nothing uses it, give --no-races",
+                      first->call, earlier->writes ? "writes" : "reads", first->comm->gpu->ordinal,
+                      second->call, later->writes ? "writes" : "reads");
+  return RH_OK;
+}
+
+// The calls of a group run at once. All GPUs' memory is in one address space, so as one buffer.
+static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch, const rh_deferred *calls,
+                                size_t count) {
+  RH_VECTOR(rh_touch) touches = {0};
+  for (const rh_deferred *call = calls; call < calls + count; call++) {
+    const rh_operation *operation = &call->operation;
+    for (int writes = 0; rh_is_communication(call) && writes < 2; writes++) {
+      const rh_region *region = writes ? &operation->out : &operation->in;
+      const uintptr_t low = (uintptr_t)region->address;
+      const bool is_with_itself =
+          rh_is_message(operation->kind) && operation->peer.value == call->comm->rank;
+      if (region->count)
+        RH_TRY(RH_PUSH(scratch, touches,
+                       (rh_touch){NULL, operation->site, low,
+                                  low + region->count * rh_type_size(operation->type), 0, writes,
+                                  is_with_itself, call}));
+    }
+  }
+  return touches.count ? rh_touches_collide(touches.items, touches.count, report_collision, state)
+                       : RH_OK;
+}
+
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count) {
   const ncclResult_t result = rh_check_streams(state, calls, count);
   if (result != ncclSuccess)
     return result;
+  if (count > 1 && state->journal >= 0 && !state->skips_races) {
+    rh_arena scratch = {0};
+    RH_INSIST(state, check_overlaps(state, &scratch, calls, count));
+    rh_arena_free(&scratch);
+  }
   rh_capture_calls(state, calls, count);
   rh_launch_calls(state, calls, count);
   return ncclSuccess;

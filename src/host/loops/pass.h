@@ -26,6 +26,24 @@ static bool are_near(const double *values, const double *references, double larg
   return !is_doubtful;
 }
 
+// Whether each value that counts is its stated number as the type rounds it, or is near that
+// number.
+static bool are_rounded(const double *values, const double *rounded, const rh_standard *standard) {
+  const double *stated = standard->stated->values;
+  const double *applies = standard->applies->values;
+  const double bound = standard->bound;
+  const double absolute = standard->absolute;
+  int64_t is_doubtful = 0;
+  EACH(i, RH_BATCH) {
+    const double error = fabs(values[i] - stated[i]);
+    const bool is_equal =
+        (values[i] == rounded[i]) & (error <= DBL_MAX) & ((rounded[i] != 0) | (stated[i] == 0));
+    const bool is_near = (error <= bound * fabs(stated[i])) & (error <= absolute);
+    is_doubtful |= (is_equal | is_near | (applies[i] == 0)) ? 0 : 1;
+  }
+  return !is_doubtful;
+}
+
 static bool pass(rh_type type, const void *elements, const rh_standard *standard, uint64_t *count) {
   const bool is_float = rh_type_precision(type) > 0;
   double values[RH_BATCH];
@@ -34,7 +52,8 @@ static bool pass(rh_type type, const void *elements, const rh_standard *standard
   if (!load(type, elements, values))
     return false;
   if (is_float && !(store(type, standard->stated, room) && load(type, room, rounded) &&
-                    are_near(values, rounded, DBL_MAX, standard)))
+                    (standard->is_rounded ? are_rounded(values, rounded, standard)
+                                          : are_near(values, rounded, DBL_MAX, standard))))
     return false;
   if (!(is_float && standard->is_rounded) &&
       !are_near(values, standard->stated->values, is_float ? DBL_MAX : RH_LARGEST_EXACT, standard))
