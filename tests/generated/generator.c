@@ -308,7 +308,7 @@ void generate(generator *g) {
   WRITE(g, "programs:\n");
   const uint32_t faulty = g->is_fault_last ? g->programs - 1 : below(t, g->programs);
   for (g->program = 0; g->program < g->programs; g->program++)
-    add_program(g, g->fault && (g->program == faulty || is_fault_in_every_program(g)),
+    add_program(g, (g->fault || g->twin) && (g->program == faulty || is_fault_in_every_program(g)),
                 g->are_all_lazy || (g->arrangement != BY_CLIQUE_LOCKS && one_in(t, 2)));
   declare_fault(g);
   for (uint32_t i = 0; i < buffers; i++)

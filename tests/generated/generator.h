@@ -45,6 +45,8 @@ typedef enum fault {
   FIRST_COLLECTIVE_BLOCKS,
   NEEDS_OVERLAP,
   NEEDS_LONG_QUEUE,
+  LOST_CONTRIBUTION, // this and the next have honest twins
+  UNDEFINED_OVERLAP,
   FAULT_COUNT
 } fault;
 
@@ -63,6 +65,7 @@ typedef struct progress {
 typedef struct generator {
   trial *t;
   fault fault;
+  fault twin; // a correct program has the thunks of this fault, but for the mistake
   uint32_t victim;
   bool is_fault_last; // nothing follows it
   bool is_assumed;    // the scenario itself assumes what the fault needs
@@ -91,7 +94,7 @@ typedef struct generator {
 
 #define WRITE(g, ...) ((g)->is_muted ? (void)0 : ADD((g)->t, __VA_ARGS__))
 
-// Set `t` and `fault`.
+// Set `t`, and `fault` or `twin`.
 void generate(generator *g);
 
 // steps.c
@@ -127,5 +130,11 @@ void declare_fault(generator *g);
 
 // That of the fault, or RH_ASSUMPTION_COUNT.
 rh_assumption needed_assumption(fault planted);
+
+// twins.c
+
+// Each writes its fault if that is the generator's, and otherwise the honest twin.
+void plant_float_reduction(generator *g);
+void plant_shared_buffer(generator *g);
 
 #endif

@@ -15,7 +15,7 @@ bool is_fault_in_every_program(const generator *g) {
 void suit_fault(generator *g) {
   const bool needs_assumption = needed_assumption(g->fault) < RH_ASSUMPTION_COUNT;
   // It takes three for one to be the odd one out.
-  if (g->fault && g->devices < 3)
+  if ((g->fault || g->twin) && g->devices < 3)
     g->devices += 2;
   if (is_fault_in_every_program(g))
     g->arrangement = BY_MUTEX;
@@ -144,7 +144,13 @@ static void plant_loss(generator *g) {
 void plant_fault(generator *g) {
   if (g->fault != UNORDERED_PROGRAMS && g->fault != LOCK_ORDER)
     WRITE(g, "  acquire: {clique: trap}, acquire: {clique: snare},\n");
-  switch (g->fault) {
+  switch (g->fault ? g->fault : g->twin) {
+  case LOST_CONTRIBUTION:
+    plant_float_reduction(g);
+    break;
+  case UNDEFINED_OVERLAP:
+    plant_shared_buffer(g);
+    break;
   case SKIPPED_CALL:
     WRITE(g, "  all_reduce: {in: u, clique: trap, when: %s},\n", on_others(g).text);
     break;

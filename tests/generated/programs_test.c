@@ -44,10 +44,13 @@ static const struct symptom {
     [FIRST_COLLECTIVE_BLOCKS] = {"first collective blocks", FOUND(DEADLOCK), VICTIM_INVOLVED,
                                  "runtime_connect"},
     [NEEDS_LONG_QUEUE] = {"needs a long queue", FOUND(DEADLOCK), VICTIM_INVOLVED, "launch_queue"},
+    [LOST_CONTRIBUTION] = {"lost contribution", FOUND(WRONG_VALUE), ANYONE, "total["},
+    [UNDEFINED_OVERLAP] = {"undefined overlap", FOUND(RACE), VICTIM_ALONE, "shared["},
 };
 
 typedef struct tally {
   int programs[FAULT_COUNT];
+  int twins[FAULT_COUNT];
   uint64_t checked_elements;
   uint64_t rounded_elements;
 } tally;
@@ -134,6 +137,8 @@ static void try_program(trial *t, void *state) {
   assert_ok(RH_NEW(&t->arena, g, 1));
   g->t = t;
   g->fault = t->seed % 2 ? NO_FAULT : 1 + t->seed / 2 % (FAULT_COUNT - 1);
+  static const fault twins[] = {NO_FAULT, LOST_CONTRIBUTION, NO_FAULT, UNDEFINED_OVERLAP};
+  g->twin = g->fault ? NO_FAULT : twins[t->seed / 2 % RH_LENGTH(twins)];
   generate(g);
   trial_load(t);
   // Programs that run at once do hang if their kernels cannot overlap.
@@ -142,6 +147,7 @@ static void try_program(trial *t, void *state) {
   (g->fault ? check_planted : check_correct)(g, search);
   rh_search_destroy(search);
   counts->programs[g->fault]++;
+  counts->twins[g->twin]++;
   counts->checked_elements += g->fault ? 0 : g->checked_elements;
   counts->rounded_elements += g->fault ? 0 : g->rounded_elements;
 }
@@ -151,6 +157,9 @@ static void correct_programs_are_clean_and_planted_faults_are_found(void **state
   for_each_trial(PROGRAMS, try_program, &counts);
   for (fault planted = 0; planted < FAULT_COUNT; planted++)
     print_message("%6d %s\n", counts.programs[planted], symptoms[planted].name);
+  for (fault planted = LOST_CONTRIBUTION; planted < FAULT_COUNT; planted++)
+    print_message("%6d of the correct are twins of %s\n", counts.twins[planted],
+                  symptoms[planted].name);
   assert_true(counts.checked_elements >= 100 * (uint64_t)counts.programs[NO_FAULT] / 2);
   print_message("%" PRIu64 " elements are as in the reference; %" PRIu64 " may be rounded\n",
                 counts.checked_elements, counts.rounded_elements);
