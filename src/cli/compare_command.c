@@ -102,17 +102,19 @@ static rh_status report_unpaired(comparer *c, size_t side, json_t *run, json_t *
   const char *message = rh_row_text(crash, "message");
   json_t *selector = rh_json_string(c->call->operands.items[!side]);
   rh_text text = {.arena = &c->call->arena, .failed = !selector};
-  rh_check why = {"partner", crash                                        ? RH_FAILED
-                             : rh_option_value(c->call, "allow-unpaired") ? RH_NOT_CHECKED
-                                                                          : RH_UNDECIDED};
+  const bool has_passed = rh_conclusion_of(run) == RH_PASSED;
+  const bool is_allowed = has_passed && rh_option_value(c->call, "allow-unpaired");
+  rh_check why = {"partner", crash ? RH_FAILED : is_allowed ? RH_NOT_CHECKED : RH_UNDECIDED};
   rh_text_add(&text, "has no partner in '%s'", selector ? json_string_value(selector) : "");
   json_decref(selector);
   if (crash)
     rh_text_add(&text, ", and %s sweep crashed: %s", crash == run ? "its own" : "that",
                 message ? message : rh_row_text(crash, "outcome"));
+  else if (!has_passed)
+    rh_text_add(&text, ", and did not pass");
   RH_TRY(rh_text_finish(&text, &why.detail));
   RH_TRY(rh_compare_with_nothing(run, why, comparison));
-  if (is_measurement(run) && crash != run)
+  if (is_measurement(run) && has_passed)
     RH_TRY(append(c->unpaired[side], json_object_get(*comparison, "run")));
   else
     rh_present_unpaired(*comparison, rh_print_error);
@@ -212,7 +214,7 @@ static rh_status compare(rh_invocation *call) {
 
 static const rh_option options[] = {
     {"fail-slower", "PCT", "exit 1 if B takes over PCT percent longer than A"},
-    {"allow-unpaired", NULL, "a run that only one side has is named, but leaves the verdict alone"},
+    {"allow-unpaired", NULL, "a passed run that only one side has leaves the verdict alone"},
     RH_JUNIT_OPTION,
     {0}};
 

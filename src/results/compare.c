@@ -79,22 +79,26 @@ static rh_phrase verdict_phrase(const json_t *run) {
   return phrase;
 }
 
-// A race or a missed expectation changes neither the outcome nor, always, the values.
+// A race or a missed expectation changes neither the outcome nor, always, the values. Only runs
+// that passed can agree, so that a gate never takes a broken baseline as proof.
 static rh_status judge_verdicts(comparer *c) {
-  const rh_phrase one = verdict_phrase(c->a), other = verdict_phrase(c->b);
+  const json_t *a = c->a, *b = c->b;
+  const rh_phrase one = verdict_phrase(a), other = verdict_phrase(b);
   const rh_phrase both = rh_phrase_of("%s against %s", one.text, other.text);
-  if (json_object_get(c->a, "measurement") && json_object_get(c->b, "measurement"))
-    return is(c->a, "conclusion", "passed") && is(c->b, "conclusion", "passed")
-               ? RH_OK
-               : add_check(c, "verdicts", RH_FAILED, both);
-  if (!same(c->a, c->b, "backend"))
-    return same(c->a, c->b, "conclusion")
-               ? RH_OK
-               : add_check(c, "verdicts", RH_NOT_CHECKED,
-                           rh_phrase_of("%s, on backends that judge different things", both.text));
-  if (is(c->a, "conclusion", "inconclusive") || is(c->b, "conclusion", "inconclusive"))
+  const bool are_rows = json_object_get(a, "measurement") && json_object_get(b, "measurement");
+  if (are_rows && (is(a, "conclusion", "failed") || is(b, "conclusion", "failed")))
+    return add_check(c, "verdicts", RH_FAILED, both);
+  if (is(a, "conclusion", "inconclusive") || is(b, "conclusion", "inconclusive"))
     return add_check(c, "verdicts", RH_UNDECIDED, both);
-  return strcmp(one.text, other.text) ? add_check(c, "verdicts", RH_FAILED, both) : RH_OK;
+  if (same(a, b, "backend") && strcmp(one.text, other.text) != 0)
+    return add_check(c, "verdicts", RH_FAILED, both);
+  if (!same(a, b, "conclusion"))
+    return add_check(c, "verdicts", RH_UNDECIDED,
+                     rh_phrase_of("%s, on backends that judge different things", both.text));
+  return is(a, "conclusion", "passed")
+             ? RH_OK
+             : add_check(c, "verdicts", RH_UNDECIDED,
+                         rh_phrase_of("%s; if that is meant, say so under 'expect'", both.text));
 }
 
 static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {

@@ -197,7 +197,8 @@ static bool is_foreign_to_a_side(group g, trait t) {
   return t > BACKEND && t != ASSUMPTIONS && t != METHOD && !has_one_backend && !(has[0] && has[1]);
 }
 
-// The runs that share a value of the trait with the other side go on together, and so do the rest.
+// The runs that share a value of the trait with the other side go on together. The rest may meet
+// only if none do: where an H100 has met an H100, an A100 is no partner for a B200.
 static rh_status pair_group(const pairer *p, group g, trait t) {
   if (count_on_side(g, 0) == 0 || count_on_side(g, 1) == 0)
     return leave_unpaired(p, g);
@@ -220,7 +221,8 @@ static rh_status pair_group(const pairer *p, group g, trait t) {
       rest.count += alike.count;
     }
   }
-  return t == SUBJECT ? leave_unpaired(p, rest) : pair_group(p, rest, t + 1);
+  return t == SUBJECT || rest.count < g.count ? leave_unpaired(p, rest)
+                                              : pair_group(p, rest, t + 1);
 }
 
 static int compare_pairs(const void *first, const void *second) {

@@ -19,7 +19,8 @@ typedef RH_VECTOR(rh_pair) rh_pairs;
 // and the pairs are in the order of the first side, then of the second.
 //
 // Partners share their scenario and parameters. Among those, like goes with like, trait by trait.
-// Runs with no like partner are paired where there is no choice: one with one, or one with several.
+// Where the sides have no value of a trait in common, runs are paired if there is no choice: one
+// with one, or one with several.
 rh_status rh_pair_runs(rh_arena *arena, const json_t *const sides[2], rh_pairs *pairs);
 
 #endif

@@ -115,7 +115,8 @@ static void only_ids_compare_different_scenarios(void **state) {
 
 static void a_timeout_agrees_with_a_deadlock(void **state) {
   write_hang();
-  shell_expecting(1, "rehearse run hang.yaml --backend mock,sim");
+  shell_expecting(0, "echo 'expect: {outcome: deadlock}' >>hang.yaml &&"
+                     " rehearse run hang.yaml --backend mock,sim");
   alter(DATABASE, "UPDATE runs SET backend = 'nccl', outcome = 'timeout' WHERE backend = 'mock'");
   assert_lines(shell_expecting(0, "rehearse compare sim nccl --json"), "{'outcome_agrees': true}");
 }
@@ -158,7 +159,29 @@ static void a_new_finding_is_a_difference(void **state) {
                     i ? "other" : "main", i);
   assert_contains(shell_expecting(1, "rehearse compare 0 1").out,
                   "verdicts differ: passed against failed with race");
-  shell_expecting(0, "rehearse compare 1 1");
+  assert_contains(shell_expecting(3, "rehearse compare 1 1").out,
+                  "verdicts inconclusive: failed with race against failed with race");
+}
+
+static void a_failed_run_is_in_no_agreement(void **state) {
+  write_hang();
+  write_sum();
+  assert_lines(shell_expecting(1, "rehearse run hang.yaml --backend mock,sim --json"),
+               "{}, {'outcome_agrees': true, 'agree': null, 'comparison': 'inconclusive'}");
+  assert_contains(shell_expecting(3, "rehearse compare mock sim").out, "OPEN  hang");
+  shell_expecting(0, "echo 'expect: {outcome: deadlock}' >>hang.yaml &&"
+                     " rehearse run hang.yaml --backend mock,sim && rehearse compare mock sim");
+  shell_expecting(1, "rehearse run sum.yaml --set sum=4 --backend mock,sim");
+  assert_contains(shell_expecting(3, "rehearse compare mock sim").out,
+                  "wrong_value against passed, on backends that judge different things");
+}
+
+static void allow_unpaired_does_not_excuse_a_failed_run(void **state) {
+  write_sum();
+  shell_expecting(1, "rehearse run sum.yaml --tag a; rehearse run sum.yaml --set sum=3,4 --tag b");
+  assert_contains(shell_expecting(3, "rehearse compare a b --allow-unpaired").err,
+                  "has no partner in 'a', and did not pass");
+  shell_expecting(3, "rehearse compare b a --allow-unpaired");
 }
 
 static void a_sweep_is_judged_in_place_too_and_by_its_own_verdict(void **state) {
@@ -211,6 +234,8 @@ int main(void) {
       shell_test(fail_slower_needs_the_times_of_gpus),
       shell_test(runs_that_were_cut_short_or_broke_down_establish_nothing),
       shell_test(a_new_finding_is_a_difference),
+      shell_test(a_failed_run_is_in_no_agreement),
+      shell_test(allow_unpaired_does_not_excuse_a_failed_run),
       shell_test(a_sweep_is_judged_in_place_too_and_by_its_own_verdict),
       shell_test(a_sweep_that_crashed_before_its_first_row_fails),
       shell_test(junit_has_a_case_for_each_pair_and_each_run_without_one),

@@ -93,6 +93,15 @@ static void machines_pair_with_their_like_and_an_edit_is_named(void **state) {
   assert_contains(shell_expecting(3, "rehearse compare before one").err, "on ours");
 }
 
+static void machines_that_are_left_over_do_not_pair_with_each_other(void **state) {
+  write_sum();
+  shell_expecting(0, "r='rehearse run sum.yaml --backend sim --machine';"
+                     " for m in h100 a100; do $r $m --tag before; done;"
+                     " for m in h100 b200; do $r $m --tag after; done");
+  assert_contains(shell_expecting(3, "rehearse compare before after --fail-slower 50").out,
+                  "OPEN  in all: 2 with no partner, 1 in agreement");
+}
+
 static void imported_gpus_pair_with_their_like(void **state) {
   write_measurements("1", "NVIDIA A100-SXM4-80GB");
   write_measurements("2", "NVIDIA H100 80GB HBM3");
@@ -141,6 +150,7 @@ int main(void) {
       shell_test(a_replayed_schedule_is_not_replaced_by_another),
       shell_test(a_pass_under_an_assumption_does_not_hide_a_failure_without_it),
       shell_test(machines_pair_with_their_like_and_an_edit_is_named),
+      shell_test(machines_that_are_left_over_do_not_pair_with_each_other),
       shell_test(imported_gpus_pair_with_their_like),
       shell_test(an_edit_between_two_backends_is_named),
       shell_test(a_deleted_run_leaves_nothing_behind),

@@ -55,8 +55,9 @@ static void released_scenarios_machines_and_schedules_run_as_they_did(void **sta
   shell_expecting(0, "rehearse run large.yaml --db fresh.db");
   alter("fresh.db", "PRAGMA foreign_keys = ON; DELETE FROM runs; DELETE FROM scenarios");
   assert_keeps(DATABASE, "fresh.db");
-  assert_lines(shell_expecting(0, "rehearse compare large new --allow-unpaired --json"),
-               "{'values': 'bit for bit'}");
+  // The tag's other runs have no partner.
+  assert_lines(shell_expecting(3, "rehearse compare large new --json"),
+               "{'values': 'bit for bit', 'conclusion': 'passed'}");
   assert_answer("SELECT count(*) FROM (SELECT fullkey, atom FROM runs, json_tree(machine)"
                 " WHERE tag = 'key' EXCEPT SELECT fullkey, atom FROM runs, json_tree(machine)"
                 " WHERE tag = 'new')",
