@@ -1,5 +1,6 @@
 #include "results/compare_values.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -161,9 +162,10 @@ static rh_phrase shape_of(const rh_buffer_record *buffer) {
                 : rh_phrase_of("absent");
 }
 
-// Either may be NULL.
+// One of them may be NULL.
 static rh_status compare_buffers(comparer *c, const rh_buffer_record *a,
                                  const rh_buffer_record *b) {
+  assert(a || b);
   rh_likeness_of_contents likeness = {RH_FAILED, RH_NO_INDEX};
   c->pairs++;
   if (!a || !b || a->contents->type != b->contents->type ||

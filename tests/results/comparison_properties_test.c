@@ -108,7 +108,7 @@ static void rounding_never_differs_and_a_planted_error_never_agrees(void **state
     for (size_t i = 0; i < COUNT; i++) {
       values[0][i] = (float)(1 + draw(&seed, 999)) * (round % 2 && draw(&seed, 2) ? -1.0F : 1.0F);
       values[1][i] =
-          (float)(values[0][i] * (1 + 0.99 * bound * (bias ? bias : (double)(i % 3) - 1)));
+          (float)(values[0][i] * (1 + 0.99 * bound * (bias != 0 ? bias : (double)(i % 3) - 1)));
     }
     assert_int_equal(verdict_on(values, kept, bound), is_sampled ? RH_UNDECIDED : RH_PASSED);
     assert_int_equal(verdict_on(values, kept, 0), RH_FAILED);
