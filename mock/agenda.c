@@ -10,10 +10,14 @@ static struct rh_tail *tail_for(rh_agenda *agenda, rh_nanoseconds time) {
   return &agenda->tails[(uint64_t)time * 0x9e3779b97f4a7c15U >> (64 - RH_AGENDA_TAIL_BITS)];
 }
 
-static rh_status add_appointment(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
+static uint64_t next_order(rh_agenda *agenda) {
   const uint64_t number = agenda->added++;
-  const rh_appointment added = {
-      task->time, agenda->seed ? rh_mix(rh_mix(agenda->seed) + number) : number, task};
+  return agenda->seed ? rh_mix(rh_mix(agenda->seed) + number) : number;
+}
+
+static rh_status add_appointment(rh_agenda *agenda, rh_arena *arena, rh_task *task,
+                                 uint64_t order) {
+  const rh_appointment added = {task->time, order, task};
   RH_TRY(RH_PUSH(arena, agenda->heap, added));
   rh_appointment *heap = agenda->heap.items;
   size_t at = agenda->heap.count - 1;
@@ -29,9 +33,16 @@ rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task) {
   if (tail->task && tail->time == task->time && !agenda->seed)
     tail->task->next = task;
   else
-    RH_TRY(add_appointment(agenda, arena, task));
+    RH_TRY(add_appointment(agenda, arena, task, next_order(agenda)));
   *tail = (struct rh_tail){task->time, task};
   return RH_OK;
+}
+
+rh_status rh_agenda_add_last(rh_agenda *agenda, rh_arena *arena, rh_task *task, uint32_t rank) {
+  if (agenda->seed)
+    return rh_agenda_add(agenda, arena, task);
+  task->next = NULL;
+  return add_appointment(agenda, arena, task, (uint64_t)1 << 63 | rank);
 }
 
 static void remove_first_appointment(rh_agenda *agenda) {

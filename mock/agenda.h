@@ -45,6 +45,10 @@ typedef struct rh_agenda {
 
 rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task);
 
+// After the other tasks of its time, and among those added this way by `rank`. A seed shuffles it
+// too.
+rh_status rh_agenda_add_last(rh_agenda *agenda, rh_arena *arena, rh_task *task, uint32_t rank);
+
 // Whether the next task, if there is one, makes time pass.
 static inline bool rh_agenda_is_moment_over(const rh_agenda *agenda) {
   return agenda->heap.count == 0 || agenda->heap.items[0].time > agenda->latest;

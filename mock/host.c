@@ -40,6 +40,7 @@ rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **hos
   *created = (rh_virtual_host){.base = {device, executor, false},
                                .world = world,
                                .resume.run = resume,
+                               .number = (uint32_t)state->hosts.count,
                                .clock.time = state->now};
   RH_TRY(RH_PUSH(&state->arena, ((rh_virtual_device *)device)->hosts, created));
   RH_TRY(RH_PUSH(&state->arena, state->hosts, created));
@@ -61,7 +62,7 @@ void rh_host_wake(rh_host *host) {
     rh_moment_reach(&state->trail, &woken->clock,
                     state->running ? state->running->clock : (rh_moment){state->now});
   if (!rh_failed(state->failure))
-    state->failure = rh_world_schedule(rh_world_of(host), &woken->resume, woken->clock.time);
+    state->failure = rh_throttle_schedule_turn(rh_world_of(host), woken);
 }
 
 // Waits for the host's fences one after another, and then ends its call.

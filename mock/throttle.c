@@ -117,9 +117,17 @@ static rh_status hold(rh_world *world, rh_virtual_host *host) {
   return RH_PUSH(&world->state.arena, world->state.throttle.listed, host);
 }
 
+rh_status rh_throttle_schedule_turn(rh_world *world, rh_virtual_host *host) {
+  rh_world_state *state = &world->state;
+  if (state->throttle.policy != RH_HOLD_NO_HOST)
+    return rh_world_schedule(world, &host->resume, host->clock.time);
+  host->resume.time = host->clock.time;
+  return rh_agenda_add_last(&state->agenda, &state->arena, &host->resume, host->number);
+}
+
 static rh_status let_go(rh_world *world, rh_virtual_host *host) {
   host->is_held_back = false;
-  return rh_world_schedule(world, &host->resume, host->clock.time);
+  return rh_throttle_schedule_turn(world, host);
 }
 
 static void note_if_urgent(rh_throttle *throttle, rh_virtual_host *host) {

@@ -36,6 +36,10 @@ static inline uint32_t rh_host_low_water(const rh_world *world, const rh_virtual
   return rh_host_window(world, host) - world->state.throttle.window / 2 - 1;
 }
 
+// At the host's own time. Hosts that compete go after the streams' work of that moment, and in a
+// fixed order, since the order in which they were woken depends on unrelated devices.
+rh_status rh_throttle_schedule_turn(rh_world *world, rh_virtual_host *host);
+
 // These two surround each turn of a host. The first says whether it may take the turn. The second
 // holds it back, or schedules its next turn unless it is blocked.
 rh_status rh_throttle_admit(rh_world *world, rh_virtual_host *host, bool *is_admitted);

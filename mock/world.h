@@ -71,6 +71,7 @@ typedef struct rh_virtual_host {
   struct rh_gate *gate; // or NULL
   uint64_t *known;      // its clocks, or NULL if no buffer can race across streams
   uint32_t timeline;
+  uint32_t number; // in the order made: by program, and then by place in the assignment
   RH_VECTOR(struct rh_touch) touches; // of calls that are yet to be launched
   uint64_t draws;                     // of jitter
   uint32_t idle_syncs;                // in a row, with no time passing

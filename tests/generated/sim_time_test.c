@@ -379,9 +379,20 @@ static void times_depend_only_on_the_job_and_the_machine(void **state) {
   assert_true(count < 100 || (counts.shared > count / 5 && counts.timed > count / 50));
 }
 
+// Each has a case that only one job in thousands has: a send buffered late after connecting, a
+// program about to begin during the check for a hang, and programs that tie for the launch queue.
+static void rare_cases_keep_their_times(void **state) {
+  static const uint64_t seeds[] = {1810, 1935, 3022, 3474};
+  tally counts = {0};
+  for (size_t i = 0; i < RH_LENGTH(seeds); i++)
+    try_seed(seeds[i], &counts);
+  assert_true(counts.holds > 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(times_depend_only_on_the_job_and_the_machine),
+      cmocka_unit_test(rare_cases_keep_their_times),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
