@@ -239,6 +239,12 @@ static const char *generate(rh_arena *arena, uint64_t seed, const variant *v) {
                 "\n- name: rival\n  where: replica < %u\n"
                 "  thunks: [repeat: {times: 9, do: [compute: {time: 90us}, sync: {}]}]",
                 v->copies * GPUS);
+  } else if (second == 3) {
+    rh_text_add(&text,
+                "\n- name: rival\n  where: replica < %u\n"
+                "  thunks: [repeat: {times: 5, do: [compute: {time: 2us}, lock: {mutex: m}, "
+                "sleep: {time: 40us}, unlock: {mutex: m}, sync: {}]}]",
+                v->copies * GPUS);
   }
   const char *scenario;
   assert_ok(rh_text_finish(&text, &scenario));
