@@ -87,8 +87,12 @@ rh_status rh_faults_stop_host(rh_virtual_host *host, const rh_host_action *actio
 }
 
 // From -1 to 1. It depends on the seed and on which kernel this is, and not on the schedule.
+// Draws go by the device's place in the assignment, so that its number changes no time.
 static double draw(rh_virtual_host *host) {
-  const uint64_t who = rh_executor_identity(host->base.executor);
+  const rh_program *program = host->base.executor->program;
+  const int32_t place =
+      rh_device_list_find(program->job->assignment.devices, host->base.device->id);
+  const uint64_t who = (uint64_t)place << 32 | program->index;
   const uint64_t bits =
       rh_mix(rh_mix(rh_mix(host->world->state.setup.seed + 1) + who) + ++host->draws);
   return (double)(bits >> 11) * 0x1p-52 - 1;

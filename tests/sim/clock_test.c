@@ -113,6 +113,15 @@ static void a_send_is_buffered_whichever_rank_is_run_first(void **state) {
   }
 }
 
+#define JITTERY(assignment)                              \
+  "scenario: 1\ndevices: {assignment: " assignment "}\n" \
+  "faults: [jitter: {compute: 0.2}]\nthunks: [compute: {time: 1ms}]"
+
+static void jitter_does_not_follow_the_numbers_of_devices(void **state) {
+  assert_int_not_equal(time_of(JITTERY("[[0], [1]]")), 1000 * RH_MICROSECOND);
+  assert_int_equal(time_of(JITTERY("[[0], [1]]")), time_of(JITTERY("[[5], [2]]")));
+}
+
 static rh_verdict verdict_on(const rh_result *result, const char *subject) {
   size_t i = 0;
   while (i < result->checks.count && strcmp(result->checks.items[i].subject, subject) != 0)
@@ -172,6 +181,7 @@ int main(void) {
       cmocka_unit_test(a_clique_is_made_when_its_latest_rank_comes),
       cmocka_unit_test(the_host_that_comes_first_gets_the_mutex),
       cmocka_unit_test(a_send_is_buffered_whichever_rank_is_run_first),
+      cmocka_unit_test(jitter_does_not_follow_the_numbers_of_devices),
       cmocka_unit_test(only_what_steers_is_computed),
       cmocka_unit_test(the_same_seed_gives_the_same_ops),
   };

@@ -17,8 +17,23 @@ static rh_nanoseconds time_when_held(const char *scenario, uint64_t memory) {
   return time;
 }
 
-// The long kernel starts at once, though 5,000 others are launched before it.
+#define SUMS(thunks)                                               \
+  "scenario: 1\ndevices: 2\nmachine: {host: {launch_time: 0us}}\n" \
+  "cliques: {other: {groups: [[0, 1]], id: 1}}\n"                  \
+  "buffers: {x: {type: u8, count: 64MiB}, y: {type: u8, count: 16GiB}}\nthunks:\n" thunks
+#define SMALL_SUMS "- repeat: {times: 5000, do: [all_reduce: {in: x}]}\n"
+#define LARGE_SUM "- all_reduce: {in: y, clique: other, stream: side}\n"
+
+// Launches are free, so the large sum shares links with the first small ones wherever it stands.
 static void holding_a_host_back_changes_no_time(void **state) {
+  const rh_nanoseconds time = time_when_held(SUMS(LARGE_SUM SMALL_SUMS SMALL_SUMS), 0);
+  assert_true(time > time_when_held(SUMS(SMALL_SUMS SMALL_SUMS), 0));
+  assert_int_equal(time_when_held(SUMS(SMALL_SUMS LARGE_SUM SMALL_SUMS), 0), time);
+  assert_int_equal(time_when_held(SUMS(SMALL_SUMS LARGE_SUM SMALL_SUMS), 16 << 20), time);
+}
+
+// The long kernel starts at once, though 5,000 others are launched before it.
+static void a_kernel_for_an_idle_stream_is_not_held_up(void **state) {
   const char *scenario =
       SCENARIO_ON(2, "machine: {host: {launch_time: 0us}}\n"
                      "thunks:\n"
@@ -98,6 +113,7 @@ static void a_host_that_another_waits_for_is_let_go(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(holding_a_host_back_changes_no_time),
+      cmocka_unit_test(a_kernel_for_an_idle_stream_is_not_held_up),
       cmocka_unit_test(independent_groups_take_the_same_time_however_many_there_are),
       cmocka_unit_test(the_memory_limit_changes_no_time),
       cmocka_unit_test(a_job_whose_time_needs_more_memory_ends_as_limit),
