@@ -116,6 +116,9 @@ void rh_call_release_operands(rh_world *world, rh_call *call);
 // Puts a launch, whose calls are linked by `sibling`, on its queues.
 rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
 
+// Starts the calls of a launch that is first on all its queues.
+rh_status rh_launch_start_calls(rh_world *world, rh_call *launch);
+
 // Records the call as ending now. If it is its launch's last, what was queued behind moves up.
 rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause);
 

@@ -6,6 +6,7 @@
 #include "mock/formation.h"
 #include "mock/gate.h"
 #include "mock/match.h"
+#include "mock/turns.h"
 
 static rh_world *world_of(const rh_collectives *collectives) {
   return (rh_world *)collectives->backend;
@@ -79,6 +80,7 @@ static rh_status abort_communicator(rh_communicator *communicator) {
   rh_virtual_clique *clique = ((rh_virtual_communicator *)communicator)->clique;
   RH_TRY(rh_refuse_if_aborted(communicator));
   ((rh_virtual_communicator *)communicator)->is_aborted = true;
+  rh_turns_note_abort((rh_virtual_communicator *)communicator);
   if (!clique->has_aborted_rank)
     rh_connections_wake(clique);
   clique->has_aborted_rank = true;

@@ -1,8 +1,10 @@
 #include "mock/faults.h"
 
-#include "mock/gate.h"
+#include "mock/deferral.h"
+#include "mock/turns.h"
 #include "runtime/executor.h"
 #include "runtime/finding.h"
+#include "runtime/result.h"
 #include "runtime/site.h"
 
 typedef struct timer {
@@ -26,6 +28,7 @@ static rh_status lose(rh_world *world, rh_virtual_device *device, const rh_fault
   if (!was_running)
     return RH_OK;
   device->loss = fault;
+  rh_result_note_fault(state->setup.result, (size_t)(fault - state->setup.job->faults.items));
   state->has_losses = true;
   for (size_t i = 0; fault->kind == RH_FAULT_KILL && i < state->hosts.count; i++)
     rh_gate_nudge(state->hosts.items[i], RH_WAIT_CONNECTION);
@@ -37,53 +40,91 @@ static rh_status lose(rh_world *world, rh_virtual_device *device, const rh_fault
   return rh_draft_submit(&draft, world->context, state->setup.result);
 }
 
-static rh_status strike(rh_world *world, rh_task *task) {
-  const rh_fault *fault = RH_CONTAINER(task, timer, task)->fault;
+bool rh_device_is_running(const rh_virtual_device *device) {
+  for (size_t i = 0; i < device->hosts.count; i++)
+    if (!device->hosts.items[i]->is_finished)
+      return true;
+  return false;
+}
+
+rh_status rh_faults_strike(rh_world *world, const rh_fault *fault) {
   return lose(world, rh_world_device(world, fault->device), fault,
               rh_phrase_of("at %s", rh_time_phrase((double)fault->at).text).text);
 }
 
+rh_status rh_faults_strike_before(rh_virtual_host *host, const rh_fault *fault,
+                                  const rh_thunk *thunk) {
+  const rh_site site = rh_executor_site(host->base.executor, thunk);
+  return lose(
+      host->world, (rh_virtual_device *)host->base.device, fault,
+      rh_phrase_of("before %s (%s)", rh_site_thunk(site.thunk).text, rh_site_place(site, site).text)
+          .text);
+}
+
+static rh_status ring(rh_world *world, rh_task *task) {
+  return rh_faults_strike(world, RH_CONTAINER(task, timer, task)->fault);
+}
+
+static rh_status set_timer(rh_world *world, const rh_fault *fault) {
+  timer *t;
+  RH_TRY(RH_NEW(&world->state.arena, t, 1));
+  *t = (timer){{.run = ring}, fault};
+  return rh_world_schedule(world, &t->task, fault->at);
+}
+
 rh_status rh_faults_begin(rh_world *world) {
-  const rh_job *job = world->state.setup.job;
+  rh_world_state *state = &world->state;
+  const rh_job *job = state->setup.job;
+  state->turns.orders_teardown = rh_turns_order_teardown(world);
+  state->turns.has_time_passed = true;
   for (size_t i = 0; i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     rh_virtual_device *device =
         fault->kind <= RH_FAULT_FREEZE ? rh_world_device(world, fault->device) : NULL;
-    world->state.stretches_kernels |=
+    state->stretches_kernels |=
         fault->kind == RH_FAULT_SLOW_DEVICE || fault->kind == RH_FAULT_JITTER;
-    if (device)
-      device->is_doomed = true;
-    if (!device || fault->before)
+    if (!device)
       continue;
-    timer *t;
-    RH_TRY(RH_NEW(&world->state.arena, t, 1));
-    *t = (timer){{.run = strike}, fault};
-    RH_TRY(rh_world_schedule(world, &t->task, fault->at));
+    const bool is_deferred = state->turns.orders_teardown && !fault->before && fault->at > 0;
+    device->is_doomed = true;
+    device->has_named_fault |= fault->before != NULL;
+    device->has_timed_fault |= is_deferred;
+    state->turns.has_time_passed &= !is_deferred;
+    if (!fault->before)
+      RH_TRY(is_deferred ? rh_defer_fault(world, fault) : set_timer(world, fault));
   }
   return RH_OK;
 }
 
-rh_status rh_faults_stop_host(rh_virtual_host *host, const rh_host_action *action, bool *stops) {
-  rh_virtual_device *device = (rh_virtual_device *)host->base.device;
-  const rh_job *job = host->world->state.setup.job;
-  const char *name = action->thunk ? action->thunk->info.name : NULL;
-  *stops = device->loss != NULL;
-  for (size_t i = 0; device->is_doomed && !*stops && i < job->faults.count; i++) {
-    const rh_fault *fault = &job->faults.items[i];
-    if (fault->kind > RH_FAULT_FREEZE || fault->device.value != device->base.id.value)
-      continue;
-    // A host's clock runs ahead, so it stops before the fault's own task comes.
-    *stops =
-        fault->before ? name && strcmp(name, fault->before) == 0 : host->clock.time >= fault->at;
-    if (!*stops || !fault->before)
-      continue;
-    const rh_site site = rh_executor_site(host->base.executor, action->thunk);
-    return lose(host->world, device, fault,
-                rh_phrase_of("before %s (%s)", rh_site_thunk(site.thunk).text,
-                             rh_site_place(site, site).text)
-                    .text);
+static bool stops_device(const rh_fault *fault, const rh_virtual_host *host) {
+  return fault->kind <= RH_FAULT_FREEZE && fault->device.value == host->base.device->id.value;
+}
+
+// A host's clock runs ahead, so it stops before the fault's own task comes. Under a schedule only
+// its sleeps say how late it is.
+bool rh_faults_have_stopped(const rh_virtual_host *host) {
+  const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
+  const rh_world_state *state = &host->world->state;
+  const rh_nanoseconds time = state->turns.orders_teardown ? host->gate->slept : host->clock.time;
+  for (size_t i = 0; device->is_doomed && i < state->setup.job->faults.count; i++) {
+    const rh_fault *fault = &state->setup.job->faults.items[i];
+    if (stops_device(fault, host) && !fault->before && time >= fault->at)
+      return true;
   }
-  return RH_OK;
+  return device->loss != NULL;
+}
+
+const rh_fault *rh_faults_find_named(const rh_virtual_host *host, const rh_thunk *thunk) {
+  const rh_job *job = host->world->state.setup.job;
+  if (!((const rh_virtual_device *)host->base.device)->has_named_fault || !thunk ||
+      !thunk->info.name)
+    return NULL;
+  for (size_t i = 0; i < job->faults.count; i++) {
+    const rh_fault *fault = &job->faults.items[i];
+    if (stops_device(fault, host) && fault->before && strcmp(thunk->info.name, fault->before) == 0)
+      return fault;
+  }
+  return NULL;
 }
 
 // From -1 to 1. It depends on the seed and on which kernel this is, and not on the schedule.
@@ -105,8 +146,11 @@ rh_nanoseconds rh_faults_stretch(rh_virtual_host *host, rh_thunk_kind kind, rh_n
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_SLOW_DEVICE && fault->device.value == host->base.device->id.value)
       factor *= fault->amount;
-    if (fault->kind == RH_FAULT_JITTER && kind == RH_THUNK_COMPUTE)
+    else if (fault->kind == RH_FAULT_JITTER && kind == RH_THUNK_COMPUTE)
       factor *= 1 + fault->amount * draw(host);
+    else
+      continue;
+    rh_result_note_fault(host->world->state.setup.result, i);
   }
   return rh_time_of((double)time * factor);
 }

@@ -8,8 +8,19 @@
 // Schedules those that have a time. Once, when the devices are open.
 rh_status rh_faults_begin(rh_world *world);
 
-// Whether the host goes no further than this. The action may be what loses its device.
-rh_status rh_faults_stop_host(rh_virtual_host *host, const rh_host_action *action, bool *stops);
+// Whether the host goes no further, as its device is lost or the time for that has come.
+bool rh_faults_have_stopped(const rh_virtual_host *host);
+
+// The fault that comes before this thunk on the host's device, or NULL. The thunk may be NULL.
+const rh_fault *rh_faults_find_named(const rh_virtual_host *host, const rh_thunk *thunk);
+
+// These lose the device, unless it has finished. The first is for a fault that has a time.
+rh_status rh_faults_strike(rh_world *world, const rh_fault *fault);
+rh_status rh_faults_strike_before(rh_virtual_host *host, const rh_fault *fault,
+                                  const rh_thunk *thunk);
+
+// Whether it has a host that has not finished.
+bool rh_device_is_running(const rh_virtual_device *device);
 
 // What a kernel takes on this host's device, instead of `time`.
 rh_nanoseconds rh_faults_stretch(rh_virtual_host *host, rh_thunk_kind kind, rh_nanoseconds time);

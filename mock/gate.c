@@ -5,6 +5,7 @@
 #include "mock/holes.h"
 #include "mock/ordering.h"
 #include "mock/rounding.h"
+#include "mock/teardown.h"
 #include "mock/turns.h"
 #include "runtime/executor.h"
 #include "runtime/graph.h"
@@ -23,6 +24,8 @@ rh_status rh_gates_begin(rh_world *world) {
   state->turns.may_fill_queue =
       takes_turns &&
       rh_job_may_fill_queue(state->setup.job, state->assumed.values[RH_LAUNCH_QUEUE]);
+  state->turns.may_abort_beside_split =
+      state->turns.orders_teardown && rh_may_abort_beside_split(state->setup.job);
   for (size_t i = 0; i < state->hosts.count; i++) {
     rh_virtual_host *host = state->hosts.items[i];
     if (host->is_finished || !(is_for_all || ((rh_virtual_device *)host->base.device)->is_doomed))
@@ -72,20 +75,56 @@ static rh_status hold(rh_virtual_host *host, rh_wait_kind kind) {
   return RH_OK;
 }
 
+// Only a schedule that orders teardown has a use for these.
+static bool is_for_teardown(const rh_host_action *action) {
+  return action->kind == RH_ACTION_ACQUIRE || action->kind == RH_ACTION_FINISH;
+}
+
+static bool has_waited_for_clique(const rh_host_action *action) {
+  return action->stage > 0 && (rh_communicates(action->thunk->info.kind) ||
+                               action->thunk->info.kind == RH_THUNK_ACQUIRE);
+}
+
+static rh_status meet_fault(rh_virtual_host *host, const rh_host_action *action,
+                            const rh_fault *fault) {
+  if (host->world->state.turns.orders_teardown)
+    RH_TRY(rh_turns_ask(host, &(rh_host_action){RH_ACTION_LOSS, .fault = fault}));
+  if (rh_is_parked(host->base.executor))
+    return RH_OK;
+  RH_TRY(rh_faults_strike_before(host, fault, action->thunk));
+  return hold(host, RH_WAIT_FOR_EVER);
+}
+
 static rh_status before(rh_executor *executor, const rh_host_action *action) {
   rh_virtual_host *host = (rh_virtual_host *)executor->host;
-  if (host->gate->connects.count && rh_connections_block(host))
+  const bool orders_teardown = host->world->state.turns.orders_teardown;
+  if (is_for_teardown(action) && !orders_teardown)
+    return RH_OK;
+  if (!is_for_teardown(action) && host->gate->connects.count && rh_connections_block(host))
     return hold(host, RH_WAIT_CONNECTION);
   executor->is_gated = host->gate->is_permanent || host->gate->connects.count;
-  if (!host->gate->is_permanent || action->kind == RH_ACTION_END)
+  if (!host->gate->is_permanent || (action->kind == RH_ACTION_END && !orders_teardown))
     return RH_OK;
-  bool stops = false;
-  RH_TRY(rh_faults_stop_host(host, action, &stops));
-  if (stops)
+  // The last rank to join a clique has its communicator at once. So must one that waited, or the
+  // order of joining would decide whether another program's abort finds it.
+  if (orders_teardown && has_waited_for_clique(action))
+    RH_TRY(rh_cliques_collect(executor, action->thunk->slot));
+  if (orders_teardown && rh_turns_await_time(host, action))
+    return hold(host, RH_WAIT_TURN);
+  if (rh_faults_have_stopped(host))
     return hold(host, RH_WAIT_FOR_EVER);
+  const rh_fault *fault = rh_faults_find_named(host, action->thunk);
+  if (fault)
+    return meet_fault(host, action, fault);
   if (rh_finds_queue_full(executor, action))
     return hold(host, RH_WAIT_LAUNCH_QUEUE);
-  return host->gate->process ? rh_turns_ask(host, action) : RH_OK;
+  // A set of candidates is looked for from the communicator that the abort would end.
+  if (orders_teardown && rh_is_abort(action))
+    RH_TRY(rh_cliques_seat(executor, action->thunk->slot));
+  if (host->gate->process)
+    RH_TRY(rh_turns_ask(host, action));
+  host->gate->was_launch = !rh_is_parked(executor) && rh_is_launch(executor, action);
+  return RH_OK;
 }
 
 static bool does_abort_wait(const rh_executor *executor) {

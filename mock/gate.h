@@ -23,6 +23,9 @@ typedef struct rh_gate {
   uint64_t visit; // marks for two walks, of which one runs inside the other
   uint64_t search;
   struct rh_process_hosts *process;
+  bool was_launch;      // the action that it took last
+  bool has_spent_time;  // it has launched work or slept
+  rh_nanoseconds slept; // in all, which its clock has passed whatever the timing
 } rh_gate;
 
 // Gives a gate to each host that needs one, as a drive begins.

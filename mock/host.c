@@ -95,6 +95,8 @@ rh_status rh_host_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done)
                            ? rh_executor_site(host->executor, rh_executor_thunk(host->executor))
                            : (rh_site){0};
   rh_step *step = NULL;
+  if (sleeper->gate)
+    sleeper->gate->slept = rh_time_after(sleeper->gate->slept, time);
   if (site.thunk)
     RH_TRY(rh_trail_add(trail, &site, host->device->id, sleeper->clock, end, &step));
   rh_trail_refer(trail, &sleeper->clock.cause, step);

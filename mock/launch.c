@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "mock/call.h"
+#include "mock/deferral.h"
 #include "mock/faults.h"
 #include "mock/fence.h"
 #include "mock/gate.h"
@@ -48,12 +49,29 @@ rh_status rh_kernel_end(rh_world *world, rh_task *task) {
   return rh_call_finish(world, call, step);
 }
 
+static inline rh_status start_calls(rh_world *world, rh_call *launch, rh_nanoseconds stamp) {
+  for (rh_call *call = launch; call; call = call->sibling) {
+    call->op.started = stamp;
+    RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(world, call, launch->start.time)
+                                          : rh_match_arrive(world, call));
+  }
+  return RH_OK;
+}
+
+rh_status rh_launch_start_calls(rh_world *world, rh_call *launch) {
+  return is_lost(world, launch)
+             ? RH_OK
+             : start_calls(world, launch, rh_world_stamp(world, launch->start.time));
+}
+
 static rh_status start(rh_world *world, rh_task *task) {
   rh_call *launch = RH_CONTAINER(task, rh_call, end);
   const rh_nanoseconds time = launch->start.time;
   const rh_nanoseconds stamp = rh_world_stamp(world, time);
   if (is_lost(world, launch))
     return RH_OK;
+  if (world->state.turns.orders_teardown && rh_defers_launch(world, launch))
+    return rh_defer_launch(world, launch);
   launch->op.started = stamp;
   if (launch->signature.kind == RH_THUNK_WAIT) {
     task->run = end_wait;
@@ -63,12 +81,7 @@ static rh_status start(rh_world *world, rh_task *task) {
     launch->op.arrived = stamp;
     return world->model.begin_kernel(world, launch);
   }
-  for (rh_call *call = launch; call; call = call->sibling) {
-    call->op.started = stamp;
-    RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(world, call, time)
-                                          : rh_match_arrive(world, call));
-  }
-  return RH_OK;
+  return start_calls(world, launch, stamp);
 }
 
 // A host's clock runs ahead of the agenda, but work begins in order of time, or it would take links

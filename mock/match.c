@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "mock/buffering.h"
+#include "mock/deferral.h"
 #include "mock/disagreement.h"
 #include "mock/faults.h"
 #include "mock/holes.h"
@@ -91,6 +92,7 @@ static inline rh_status create(rh_world *world, const rh_call *first, uint32_t s
   match->model = NULL;
   match->clique = clique;
   match->disagrees = match->is_mixed = match->moves_values = match->moves_holes = false;
+  match->is_abandoned = false;
   match->size = size;
   match->arrived = 0;
   match->duration = RH_NEVER;
@@ -100,8 +102,6 @@ static inline rh_status create(rh_world *world, const rh_call *first, uint32_t s
 static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
   const rh_thunk_kind kind = match->signature.kind;
   bool is_broken;
-  if (match->disagrees)
-    return rh_report_mismatch(world, match);
   RH_TRY(break_if_lost(world, match, &is_broken));
   if (is_broken)
     return RH_OK;
@@ -119,6 +119,17 @@ static inline rh_status begin_transfer(rh_world *world, rh_match *match) {
   if (has_label && match->is_mixed)
     RH_TRY(rh_report_if_crossed(world, match));
   return world->model.begin_transfer(world, match);
+}
+
+rh_status rh_match_begin(rh_world *world, rh_match *match) {
+  return begin_transfer(world, match);
+}
+
+static inline rh_status complete(rh_world *world, rh_match *match) {
+  if (match->disagrees)
+    return rh_report_mismatch(world, match);
+  return rh_defers_match(world, match->calls[0]) ? rh_defer_match(world, match)
+                                                 : begin_transfer(world, match);
 }
 
 // A disagreement is reported once no more ranks will come, so that the majority is known.
@@ -157,7 +168,7 @@ static rh_status arrive_at_collective(rh_world *world, rh_call *call) {
   if (match->arrived < match->size)
     return RH_OK;
   rh_map_remove(&world->state.matches, key);
-  return begin_transfer(world, match);
+  return complete(world, match);
 }
 
 // Where the sends or the receives that wait between two ranks are kept. They form a ring, held by
@@ -204,7 +215,7 @@ static inline rh_status pair(rh_world *world, rh_call *send, rh_call *receive) {
   RH_TRY(create(world, send, 2, &match));
   seat(world, match, 0, send);
   seat(world, match, 1, receive);
-  return begin_transfer(world, match);
+  return complete(world, match);
 }
 
 // Buffers the sends that wait on the call's route, in their order, while there is room.
@@ -221,10 +232,12 @@ static RH_COLD rh_status buffer_sends(rh_world *world, const rh_call *call) {
   return RH_OK;
 }
 
-// A send that starts together with its receive is buffered, whichever of them was run first.
+// A send that starts together with its receive is buffered, whichever of them was run first. A
+// schedule that orders the two leaves no ties.
 static RH_COLD rh_status buffer_if_tied(rh_world *world, rh_call **send, const rh_call *receive) {
   bool is_taken = false;
-  if ((*send)->launch->start.time == receive->launch->start.time)
+  if (!world->state.turns.orders_teardown &&
+      (*send)->launch->start.time == receive->launch->start.time)
     RH_TRY(rh_buffering_offer(world, *send, &is_taken));
   if (is_taken)
     *send = rh_buffering_take(world, receive);
@@ -271,6 +284,8 @@ rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicat
     if (rh_call_is_message(call)) {
       // All that wait on the route are this launch's, and all are being withdrawn.
       RH_TRY(set_latest(world, find_route(world, call), NULL));
+      if (call->match)
+        unseat(call->match, call->signature.kind == RH_THUNK_RECV);
     } else if (call->match && call->match->disagrees) {
       return rh_report_mismatch(world, call->match);
     } else if (call->match) {

@@ -14,6 +14,7 @@ struct rh_match {
   bool is_mixed; // its calls come from several thunks
   bool moves_values;
   bool moves_holes;
+  bool is_abandoned; // it is known that each rank that is missing has aborted or is lost
   uint32_t size;
   uint32_t arrived;
   rh_nanoseconds duration; // the longest that any of its calls was given, or RH_NEVER
@@ -24,6 +25,9 @@ struct rh_match {
 
 // The call has started. If it is the last of its match, the match is timed and scheduled.
 rh_status rh_match_arrive(rh_world *world, rh_call *call);
+
+// Times and schedules a match that is whole, unless it has lost a device.
+rh_status rh_match_begin(rh_world *world, rh_match *match);
 
 // Moves the data and finishes the calls. The task is the match's `end`.
 rh_status rh_match_end(rh_world *world, rh_task *task);

@@ -65,7 +65,7 @@ static bool competes_for_queue(const rh_executor *executor, const rh_host_action
 static bool may_conflict(const rh_executor *executor, const rh_host_action *action) {
   const rh_thunk *thunk = action->thunk;
   if (!thunk)
-    return true;
+    return action->kind == RH_ACTION_GPU_LOCK || action->kind == RH_ACTION_CLIQUE_LOCK;
   // A graph is launched as a whole, but its dry run makes cliques and connections one by one.
   if (thunk->home->graph)
     return executor->is_dry_run && rh_communicates(thunk->info.kind);
@@ -91,6 +91,12 @@ static bool may_conflict(const rh_executor *executor, const rh_host_action *acti
 
 bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
   return may_conflict(executor, action) || competes_for_queue(executor, action);
+}
+
+const rh_executor *rh_blocker_of(const rh_executor *executor, const rh_host_action *action) {
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return rh_gpu_lock_blocker(executor);
+  return is_thunk(action, RH_THUNK_LOCK) ? rh_mutex_owner(executor, action->thunk->subject) : NULL;
 }
 
 // Whether `later` cannot begin before `earlier` has finished. Only unfinished programs lead there.

@@ -33,7 +33,9 @@ typedef struct rh_virtual_device {
   struct rh_roundings *roundings; // likewise
   uint64_t queue_entries;         // in the launch queue, which its hosts share
   bool is_doomed;                 // a fault may stop it
-  const rh_fault *loss;           // the one that has
+  bool has_named_fault;           // one that comes before a thunk
+  bool has_timed_fault;           // one that waits for a turn; see deferral.h
+  const rh_fault *loss;           // the one that has stopped it
 } rh_virtual_device;
 
 typedef struct rh_virtual_stream {
@@ -43,6 +45,7 @@ typedef struct rh_virtual_stream {
   void *model;    // its device's
   rh_queue queue;
   uint64_t *clock; // see ordering.h
+  uint64_t visit;  // see persistent_set.h
 } rh_virtual_stream;
 
 typedef struct rh_virtual_event {
@@ -93,6 +96,7 @@ typedef struct rh_virtual_communicator {
   int32_t inbox_sender;
   uint32_t split_count;      // joined so far
   uint64_t collective_count; // started so far
+  uint32_t transfers;        // that have had their turn; see deferral.h
   bool is_aborted;
 
   // See connections.h.
@@ -214,10 +218,18 @@ typedef struct rh_world_state {
   struct {
     rh_map processes;
     RH_VECTOR(rh_candidate) waiting;
+    RH_VECTOR(rh_candidate) due; // that are being let go
     size_t forks;
     rh_key state;
     uint64_t visits;
+    uint64_t latest_set; // the visit that marked it
     bool may_fill_queue;
+    bool orders_teardown;
+    bool may_abort_beside_split;
+    bool has_time_passed;
+    uint64_t launches; // a hash of those that have had their turn
+    rh_map deferred;
+    rh_pool spare_deferred;
   } turns;
 
   rh_pool parcels;

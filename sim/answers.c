@@ -89,6 +89,20 @@ static rh_status list_algorithms(const rh_simulation *sim, const rh_result *resu
   return RH_OK;
 }
 
+// A slow NIC also slows the stripes on the others of its run.
+static void note_slow_links(const rh_simulation *sim, const rh_job *job, rh_result *result) {
+  for (size_t f = 0; job && f < job->faults.count; f++) {
+    const rh_fault *fault = &job->faults.items[f];
+    for (size_t i = 0; fault->kind == RH_FAULT_SLOW_LINK && i < sim->links.count; i++) {
+      const rh_duplex *link = sim->links.items[i];
+      if (link->id.kind == RH_LINK_NIC && link->id.number == fault->node &&
+          link->id.nic <= fault->nic && fault->nic < rh_nic_run_end(sim->machine, link->id.nic) &&
+          link->in.bytes + link->out.bytes > 0)
+        rh_result_note_fault(result, f);
+    }
+  }
+}
+
 rh_status rh_answers_gather(rh_world *world) {
   const rh_simulation *sim = rh_simulation_of(world);
   rh_result *result = world->state.setup.result;
@@ -99,6 +113,7 @@ rh_status rh_answers_gather(rh_world *world) {
   RH_TRY(rh_trail_conclude(&world->state.trail, arena, answers));
   RH_TRY(rank_links(sim, result, arena, answers));
   RH_TRY(list_algorithms(sim, result, arena, answers));
+  note_slow_links(sim, world->state.setup.job, result);
   result->answers = answers;
   return RH_OK;
 }

@@ -110,24 +110,14 @@ static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t
 
 static rh_status describe(account *a, const rh_search *search) {
   const rh_trial *t = a->trial;
-  const bool is_strict = rh_option_value(t->call, "strict");
-  const size_t promoted = is_strict && search->warning_count;
-  const rh_witness *witness = promoted ? &search->warnings[0] : &search->witness;
-  rh_search_verdict verdict = promoted ? RH_FAILS : search->verdict;
-  const char *caveat = search->caveat;
-  if (verdict == RH_CLEAN && !search->are_warnings_exhaustive) {
-    caveat = "under harsher assumptions the budget ran out; raise --budget";
-    verdict = is_strict ? RH_INCONCLUSIVE : verdict;
-  }
-  const rh_search_record found = {verdicts[verdict],
-                                  verdict == RH_INCONCLUSIVE ? RH_UNDECIDED
-                                                             : rh_result_verdict(witness->result),
-                                  search->schedules, caveat, json_array()};
+  const rh_witness *witness = &search->witness;
+  const rh_search_record found = {verdicts[search->verdict], rh_result_verdict(witness->result),
+                                  search->schedules, search->caveat, json_array()};
   // The verdict's run comes last, so that whatever takes the latest run takes that one.
-  rh_status status =
-      record_warnings(a, search->warnings + promoted, search->warning_count - promoted, &found);
+  rh_status status = record_warnings(a, search->warnings, search->warning_count, &found);
   if (!rh_failed(status))
-    status = record(t, witness, &found, &a->report, verdict == RH_FAILS ? a->replays : NULL);
+    status =
+        record(t, witness, &found, &a->report, search->verdict == RH_FAILS ? a->replays : NULL);
   json_decref(found.warnings);
   RH_TRY(status);
   return rh_json_set(a->report, "warnings", json_incref(a->warnings));
@@ -166,7 +156,9 @@ static rh_status tell(const account *a) {
 }
 
 static rh_status check_trial(const rh_trial *t) {
-  rh_search_options chosen = {.seed = t->plan->options.seed, .limits = t->plan->options.limits};
+  rh_search_options chosen = {.seed = t->plan->options.seed,
+                              .limits = t->plan->options.limits,
+                              .is_strict = rh_option_value(t->call, "strict")};
   rh_search *search;
   RH_TRY(rh_option_time(t->call, "budget", &chosen.budget));
   if (!t->call->has_written_schedule)
@@ -178,9 +170,8 @@ static rh_status check_trial(const rh_trial *t) {
   rh_status status = describe(&a, search);
   if (!rh_failed(status))
     status = tell(&a);
-  if (!rh_failed(status) && rh_has_verdict(a.report, verdicts[RH_FAILS]))
-    rh_shrink_search(t, &chosen, search->schedules,
-                     search->verdict == RH_FAILS ? &search->witness : &search->warnings[0]);
+  if (!rh_failed(status) && search->verdict == RH_FAILS)
+    rh_shrink_search(t, &chosen, search->schedules, &search->witness);
   json_decref(a.report);
   json_decref(a.warnings);
   rh_search_destroy(search);

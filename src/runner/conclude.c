@@ -89,6 +89,7 @@ rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *opt
   const rh_job *job = evidence->job;
   RH_TRY(rh_judge_buffers(evidence));
   RH_TRY(rh_judge_run(evidence));
+  RH_TRY(rh_judge_faults(evidence));
   if (evidence->is_brief)
     return RH_OK;
   // What buffers hold after a run that stopped early depends on the schedule, and is not kept.

@@ -13,6 +13,7 @@ typedef struct inquiry {
   const rh_run_options *run_options;
   rh_experiment experiment; // as the hang was found
   bool has_lost_device;
+  bool has_race;
 } inquiry;
 
 // `relaxed` is a set of `1U << assumption`.
@@ -79,15 +80,24 @@ static rh_status refuse_to_choose(const rh_experiment *experiment, const rh_fork
   return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the hosts could act in several orders");
 }
 
-// It does if it hangs before any two hosts have competed.
+// Which side wins a race can decide a branch or a loop.
+static bool may_race_steer(const inquiry *q) {
+  bool may = false;
+  for (size_t i = 0; i < q->job->buffers.count; i++)
+    may |= q->job->buffers.items[i]->steers && q->job->buffers.items[i]->races_across;
+  return may && (q->has_race || q->options.skips_races);
+}
+
+// It does if it hangs before any two hosts have competed, or an abort or a fault has raced.
 static rh_status hangs_in_any_order(const inquiry *q, uint32_t relaxed, bool *hangs) {
   inquiry unordered = *q;
   rh_outcome outcome = RH_OUTCOME_DEADLOCK;
   unordered.experiment.choose = refuse_to_choose;
   unordered.experiment.is_plain = false;
-  if (rh_job_has_contention(q->job))
+  unordered.experiment.orders_teardown = true;
+  if (rh_job_has_contention(q->job) || rh_job_has_teardown(q->job))
     RH_TRY(try_with(&unordered, relaxed, &outcome));
-  *hangs = outcome == RH_OUTCOME_DEADLOCK;
+  *hangs = outcome == RH_OUTCOME_DEADLOCK && !may_race_steer(q);
   return RH_OK;
 }
 
@@ -103,17 +113,23 @@ static rh_status explain(const inquiry *q, rh_result *result, rh_finding *deadlo
   // A lost device is cause enough, unless an assumption keeps the others from getting over it.
   if (outcome == RH_OUTCOME_LIMIT || (q->has_lost_device && outcome != RH_OUTCOME_COMPLETED))
     return RH_OK;
-  bool is_certain = false;
-  if (outcome == RH_OUTCOME_DEADLOCK)
-    RH_TRY(hangs_in_any_order(q, relaxed, &is_certain));
+  bool is_certain;
+  RH_TRY(hangs_in_any_order(q, outcome == RH_OUTCOME_DEADLOCK ? relaxed : 0, &is_certain));
+  const char *order = rh_job_has_teardown(q->job) || may_race_steer(q)
+                          ? "with this timing"
+                          : "in this order of the hosts";
   rh_text text = {.arena = rh_result_arena(result)};
   rh_text_add(&text, "%s\n  verdict: hangs ", deadlock->message);
   if (outcome == RH_OUTCOME_COMPLETED)
     RH_TRY(name_conditions(q, relaxed, &text, &deadlock->conditions));
   else if (outcome != RH_OUTCOME_DEADLOCK)
     rh_text_add(&text, "as assumed here, and ends in %s otherwise", rh_outcome_name(outcome));
+  else if (is_certain)
+    rh_text_add(&text, "always");
   else
-    rh_text_add(&text, is_certain ? "always" : "in this order of the hosts, whatever is assumed");
+    rh_text_add(&text, "%s, whatever is assumed", order);
+  if (outcome != RH_OUTCOME_DEADLOCK && !is_certain)
+    rh_text_add(&text, ", %s", order);
   return rh_text_finish(&text, &deadlock->message);
 }
 
@@ -128,6 +144,7 @@ rh_status rh_explain_hang(rh_job *job, rh_backend *backend, rh_cluster_options o
   rh_finding *deadlock = NULL;
   for (size_t i = 0; i < result->findings.count; i++) {
     q.has_lost_device |= result->findings.items[i].kind == RH_FINDING_DEVICE_LOST;
+    q.has_race |= result->findings.items[i].kind == RH_FINDING_RACE;
     if (result->findings.items[i].kind == RH_FINDING_DEADLOCK)
       deadlock = &result->findings.items[i];
   }

@@ -39,6 +39,10 @@ rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
 rh_status rh_judge_buffers(const rh_evidence *evidence);
 
+// Adds a check for each fault that had no effect, since then the run is not the one that was asked
+// for.
+rh_status rh_judge_faults(const rh_evidence *evidence);
+
 // Adds the other checks.
 rh_status rh_judge_run(const rh_evidence *evidence);
 

@@ -47,6 +47,9 @@ static rh_status judge_findings(const rh_evidence *evidence, uint32_t unseen) {
                ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
                                      "this backend observes only wrong values and overlaps")
                : RH_OK;
+  if (found != expected->findings && (found | 1U << RH_FINDING_DEVICE_LOST) == expected->findings &&
+      rh_job_loses_device(evidence->job) && !(unseen & 1U << RH_FINDING_DEVICE_LOST))
+    return rh_result_add_check(result, "findings", RH_UNDECIDED, "no fault lost a device");
   const uint32_t excused = expected->findings & unseen & ~found;
   if (excused && (found | excused) == expected->findings)
     return rh_result_add_check(

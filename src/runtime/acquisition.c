@@ -106,9 +106,21 @@ static rh_seat find_parent(const rh_cliques *cliques, const rh_clique_request *r
   return find_seat(cliques, request->groups->members, request->key.communication_id);
 }
 
+// A fault may stop the host before it comes for a clique's lock, and again before it joins.
+static rh_status ask_once(rh_executor *executor, uint32_t has_lock) {
+  if (executor->progress != 2 * executor->cliques.acquired.count + has_lock)
+    return RH_OK;
+  RH_TRY(rh_executor_ask(executor, (rh_host_action){.kind = RH_ACTION_ACQUIRE}));
+  executor->progress += !rh_is_parked(executor);
+  return RH_OK;
+}
+
 rh_status rh_cliques_acquire(rh_executor *executor) {
   rh_cliques *cliques = &executor->cliques;
   while (cliques->acquired.count < rh_clique_requests_count(&cliques->requests)) {
+    RH_TRY(ask_once(executor, 0));
+    if (rh_is_parked(executor))
+      break;
     const rh_clique_request *request =
         rh_clique_requests_ordered(&cliques->requests, cliques->acquired.count);
     const char *name = cliques->requests.filed.items[cliques->acquired.count]->name;
@@ -116,6 +128,8 @@ rh_status rh_cliques_acquire(rh_executor *executor) {
     rh_seat seat;
     RH_TRY(rh_seat_find(executor, &request->key, &seat));
     RH_TRY(rh_hold_take(executor, seat, parent.clique, name, &cliques->pending));
+    if (!rh_is_parked(executor))
+      RH_TRY(ask_once(executor, 1));
     if (!rh_is_parked(executor))
       RH_TRY(rh_seat_fill(executor, seat, parent, request->requirements, name));
     if (rh_is_parked(executor))
@@ -147,6 +161,14 @@ rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot) {
   // The last rank to join has not waited, but another host may come before its next step as well.
   const rh_host_action next = {RH_ACTION_THUNK, rh_executor_thunk(executor), .stage = 1};
   return joins ? rh_executor_ask(executor, next) : RH_OK;
+}
+
+rh_status rh_cliques_collect(const rh_executor *executor, uint32_t slot) {
+  const rh_slot_use *use = &executor->program->slots.items[slot];
+  rh_clique *clique = executor->cliques.bindings[slot].seat.clique;
+  if (clique && clique->is_being_made)
+    RH_TRY(rh_clique_collect(executor, clique));
+  return use->family->parent ? rh_cliques_collect(executor, use->parent_slot) : RH_OK;
 }
 
 void rh_cliques_unlock(rh_executor *executor) {

@@ -36,6 +36,9 @@ rh_status rh_cliques_acquire(rh_executor *executor);
 // Creates or splits the clique of one slot if the device lacks it, or parks the executor.
 rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot);
 
+// Puts the slot's clique and its parents in the cache, if they have been made meanwhile.
+rh_status rh_cliques_collect(const rh_executor *executor, uint32_t slot);
+
 // Sets the seat of a slot's binding.
 rh_status rh_cliques_seat(rh_executor *executor, uint32_t slot);
 

@@ -80,9 +80,7 @@ static void make(const rh_executor *executor, rh_clique *clique, uint32_t requir
     rh_completion_finish(&clique->made, status);
 }
 
-// The first rank to find the making done puts its communicators in the cache. A failure stays
-// there.
-static rh_status collect(const rh_executor *executor, rh_clique *clique) {
+rh_status rh_clique_collect(const rh_executor *executor, rh_clique *clique) {
   RH_TRY(rh_completion_status(&clique->made));
   if (!clique->is_being_made || !clique->made.is_done)
     return RH_OK;
@@ -106,7 +104,7 @@ rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint
                        const char *name) {
   rh_clique *clique = seat.clique;
   rh_clique_rank *rank = &clique->ranks[seat.local];
-  RH_TRY(collect(executor, clique));
+  RH_TRY(rh_clique_collect(executor, clique));
   if (!rh_seat_communicator(seat) && !rank->device) {
     rank->device = executor->host->device;
     rank->parent = rh_seat_communicator(parent);
@@ -115,7 +113,7 @@ rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint
     clique->parent = splits ? parent.clique : NULL;
     if (++clique->joined == clique->key.local_count) {
       make(executor, clique, requirements);
-      RH_TRY(collect(executor, clique));
+      RH_TRY(rh_clique_collect(executor, clique));
     }
   }
   if (!rh_seat_communicator(seat))

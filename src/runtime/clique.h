@@ -41,6 +41,10 @@ uint32_t rh_clique_find_rank(const rh_clique *clique, rh_rank rank);
 // Finds the executor's seat in the cache, adding an entry with no communicators if there is none.
 rh_status rh_seat_find(rh_executor *executor, const rh_clique_key *key, rh_seat *seat);
 
+// The first rank to find the making done puts its communicators in the cache. A failure stays
+// there.
+rh_status rh_clique_collect(const rh_executor *executor, rh_clique *clique);
+
 // Leaves the seat with a communicator, or parks the executor until every rank has come for one.
 // `parent` is a seat with a communicator to split from, or zero. `name` is for reports.
 rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint32_t requirements,

@@ -37,8 +37,9 @@ static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *pare
     RH_TRY(RH_NEW(executor->arena, hold->users, local_count));
   }
   if (hold->user_count + 1 == local_count)
-    RH_TRY(rh_executor_ask(
-        executor, (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &seat.clique->key, .name = name}));
+    RH_TRY(
+        rh_executor_ask(executor, (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &seat.clique->key,
+                                                   .name = name, .clique = seat.clique}));
   if (rh_is_parked(executor))
     return RH_OK;
   hold->users[seat.local] = executor;

@@ -167,11 +167,26 @@ static bool concerns(rh_assumption assumption, const rh_thunk *call, const rh_th
   }
 }
 
-bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
+bool rh_job_aborts(const rh_job *job) {
   bool aborts = false;
   for (size_t i = 0; i < job->programs.count; i++)
     aborts |= job->programs.items[i]->aborts;
-  if (assumption == RH_ABORT_WAITS_FOR_DEVICE && !aborts)
+  return aborts;
+}
+
+bool rh_job_loses_device(const rh_job *job) {
+  bool loses = false;
+  for (size_t i = 0; i < job->faults.count; i++)
+    loses |= job->faults.items[i].kind <= RH_FAULT_FREEZE;
+  return loses;
+}
+
+bool rh_job_has_teardown(const rh_job *job) {
+  return rh_job_loses_device(job) || rh_job_aborts(job);
+}
+
+bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
+  if (assumption == RH_ABORT_WAITS_FOR_DEVICE && !rh_job_aborts(job))
     return false;
   const rh_thunk *first_call = NULL;
   for (size_t i = 0; i < job->thunks.count; i++) {

@@ -29,6 +29,12 @@ bool rh_job_depends_on(const rh_job *job, rh_assumption assumption);
 // False only if no launch can find a launch queue of that size full.
 bool rh_job_may_fill_queue(const rh_job *job, uint64_t queue);
 
+bool rh_job_aborts(const rh_job *job);
+bool rh_job_loses_device(const rh_job *job);
+
+// Whether it aborts a communicator or loses a device, so that timing can make a difference.
+bool rh_job_has_teardown(const rh_job *job);
+
 // Whether the order in which hosts act can make a difference.
 bool rh_job_has_contention(const rh_job *job);
 

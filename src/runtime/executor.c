@@ -223,7 +223,9 @@ static rh_status unlock(rh_executor *executor) {
 static rh_status drain(rh_executor *executor) {
   while (!rh_is_parked(executor) && executor->progress < executor->program->streams.count)
     RH_TRY(rh_executor_synchronize(executor, executor->streams[executor->progress++]));
-  return RH_OK;
+  return rh_is_parked(executor)
+             ? RH_OK
+             : rh_executor_ask(executor, (rh_host_action){.kind = RH_ACTION_FINISH});
 }
 
 static rh_status advance(rh_executor *executor) {

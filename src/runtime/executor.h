@@ -52,7 +52,7 @@ struct rh_executor {
   rh_result *result;
   int64_t unmatched_self_sends; // in the open group; a receive counts as -1
   bool has_abort_to_finish;     // at the end of the open group, by waiting for the device
-  uint32_t progress;            // through the programs to follow, or the streams to drain
+  uint32_t progress;            // through the programs to follow, the cliques or the streams
   RH_VECTOR(rh_executor *) earlier;
   rh_waiters followers;
   rh_executor *next_gpu_holder;

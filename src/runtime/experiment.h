@@ -3,6 +3,7 @@
 #define RH_RUNTIME_EXPERIMENT_H
 
 #include "base/map.h"
+#include "rehearse/search.h"
 #include "runtime/job.h"
 #include "runtime/watcher.h"
 
@@ -25,13 +26,15 @@ static inline rh_assumptions rh_kindest_assumptions(void) {
                            [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
 }
 
-// A host that waits for its turn.
+// What waits for its turn: a host, or else deferred work.
 typedef struct rh_candidate {
   const rh_executor *executor;
   rh_host_action action;
+  rh_turn turn;
+  struct rh_deferred *deferred;
 } rh_candidate;
 
-// Nothing can run until one of several hosts is let go.
+// Nothing can run until one of several candidates is let go.
 typedef struct rh_fork {
   const rh_candidate *candidates;
   size_t count;
@@ -54,7 +57,8 @@ typedef struct rh_experiment {
   // NULL lets hosts act as they come. A failure ends the run.
   rh_status (*choose)(const struct rh_experiment *experiment, const rh_fork *fork, size_t *choice);
   void *state;
-  bool is_plain; // every launch and lock is a fork, and all its candidates are needed
+  bool is_plain;        // every launch and lock is a fork, and all its candidates are needed
+  bool orders_teardown; // `choose` also decides when aborts and faults strike
 } rh_experiment;
 
 #endif

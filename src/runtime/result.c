@@ -15,6 +15,7 @@ typedef struct recorder {
   const rh_device_list *devices;
   const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
   rh_device_total *device_totals;
+  bool *has_met_fault; // by its position in the job
   bool ids_are_positions;
   bool record_all;
   bool has_unmet_check;
@@ -41,6 +42,7 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
   };
   *result = &r->result;
   RH_TRY(RH_NEW(&r->arena, r->result.thunks.items, job->thunks.count));
+  RH_TRY(RH_NEW(&r->arena, r->has_met_fault, job->faults.count));
   r->result.thunks.count = r->result.thunks.capacity = job->thunks.count;
   for (size_t i = 0; i < job->thunks.count; i++)
     r->result.thunks.items[i].thunk = job->thunks.items[i];
@@ -82,6 +84,14 @@ rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict
   r->has_unmet_check |= verdict == RH_FAILED || verdict == RH_UNDECIDED;
   result->passed = !r->has_unmet_check && (result->passed || verdict == RH_PASSED);
   return RH_OK;
+}
+
+void rh_result_note_fault(rh_result *result, size_t fault) {
+  recorder_of(result)->has_met_fault[fault] = true;
+}
+
+bool rh_result_has_met_fault(rh_result *result, size_t fault) {
+  return recorder_of(result)->has_met_fault[fault];
 }
 
 void rh_result_stop(rh_result *result, rh_status status) {

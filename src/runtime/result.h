@@ -14,6 +14,10 @@ rh_arena *rh_result_arena(rh_result *result);
 rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict verdict,
                               const char *detail);
 
+// The fault at that position in the job has had an effect.
+void rh_result_note_fault(rh_result *result, size_t fault);
+bool rh_result_has_met_fault(rh_result *result, size_t fault);
+
 // Ends the run as an error or a limit, unless it has ended otherwise. Takes ownership of `status`.
 void rh_result_stop(rh_result *result, rh_status status);
 

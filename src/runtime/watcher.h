@@ -12,6 +12,9 @@ typedef enum rh_action_kind {
   RH_ACTION_GPU_LOCK,
   RH_ACTION_CLIQUE_LOCK, // by the last of its process's ranks to come for it
   RH_ACTION_END,         // of the program, which lets go of its locks
+  RH_ACTION_ACQUIRE,     // of the next clique, at the program's start
+  RH_ACTION_FINISH,      // once its streams have drained
+  RH_ACTION_LOSS,        // of its device, as the host reaches the thunk that a fault names
 } rh_action_kind;
 
 typedef struct rh_host_action {
@@ -19,7 +22,9 @@ typedef struct rh_host_action {
   const rh_thunk *thunk;
   uint32_t stage; // of the thunk
   const rh_clique_key *key;
-  const char *name; // of that clique
+  const char *name;               // of that clique
+  const struct rh_clique *clique; // that has the key
+  const struct rh_fault *fault;
 } rh_host_action;
 
 typedef struct rh_watcher {

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "rehearse/run.h"
-#include "runtime/executor.h"
 
 // Past this many states, more are not remembered; they are only searched again.
 enum {
@@ -18,8 +17,9 @@ static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
   size_t best = 0;
   uint64_t highest = 0;
   for (size_t i = 0; i < fork->count; i++) {
-    const rh_executor *executor = fork->candidates[i].executor;
-    const uint64_t rank = rh_mix(seed + rh_executor_identity(executor));
+    const rh_turn *turn = &fork->candidates[i].turn;
+    const uint64_t who = (uint64_t)turn->device.value << 32 | turn->kind << 30 | turn->program;
+    const uint64_t rank = rh_mix(seed + who + rh_mix(turn->number) + turn->peer);
     best = rank > highest ? i : best;
     highest = RH_GREATER(highest, rank);
   }
@@ -43,9 +43,7 @@ static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, si
   if (*choice >= fork->count)
     return RH_FAIL(RH_INTERNAL, "the same choices led to another run");
   const rh_candidate *chosen = &fork->candidates[*choice];
-  e->path.items[fork->depth] =
-      (rh_decision){chosen->executor->host->device->id, chosen->executor->program->index,
-                    chosen->action, *choice, fork->needed};
+  e->path.items[fork->depth] = (rh_decision){chosen->turn, chosen->action, *choice, fork->needed};
   return RH_OK;
 }
 
@@ -53,10 +51,34 @@ static rh_status keep(rh_explorer *e, rh_result **result) {
   rh_result_destroy(e->result);
   e->result = *result;
   *result = NULL;
+  e->witness_assumptions = e->experiment.assumptions;
   e->witness.count = 0;
   for (size_t i = 0; i < e->path.count; i++)
     RH_TRY(RH_PUSH(&e->arena, e->witness, e->path.items[i]));
   return RH_OK;
+}
+
+static size_t count_undecided(const rh_result *result) {
+  size_t count = 0;
+  for (size_t i = 0; i < result->checks.count; i++)
+    count += result->checks.items[i].verdict == RH_UNDECIDED;
+  return count;
+}
+
+// A job that may complete tolerates the failures that it expects, and is searched on for others. A
+// job that may not has shown what it is meant to, if all its faults have struck.
+static bool settles_search(const rh_explorer *e, const rh_result *failure) {
+  const bool may_complete = e->job->expected.outcomes & 1U << RH_OUTCOME_COMPLETED;
+  return rh_result_verdict(failure) == RH_FAILED || (failure->passed && !may_complete);
+}
+
+// Of runs that stand alike, the one that judged the most tells most, such as one that met its
+// faults.
+static bool is_better_witness(const rh_explorer *e, const rh_result *result, bool fails) {
+  if (!e->result || fails != e->has_failed)
+    return !e->result || fails;
+  return !e->is_settled && ((fails && settles_search(e, result)) ||
+                            count_undecided(result) < count_undecided(e->result));
 }
 
 static rh_status weigh(rh_explorer *e, rh_result **ran) {
@@ -75,8 +97,9 @@ static rh_status weigh(rh_explorer *e, rh_result **ran) {
   findings &= ~(1U << RH_FINDING_DEVICE_LOST);
   const bool fails = (!is_limit && result->outcome != RH_OUTCOME_COMPLETED) ||
                      (findings && !e->experiment.asks_only_if_it_hangs);
-  const bool is_kept = !e->result || (fails && !e->has_failed);
+  const bool is_kept = is_better_witness(e, result, fails);
   e->has_failed |= fails;
+  e->is_settled |= fails && settles_search(e, result);
   return is_kept ? keep(e, ran) : RH_OK;
 }
 
@@ -109,9 +132,10 @@ rh_status rh_explore(rh_explorer *e) {
   const rh_nanoseconds end = e->deadline - e->reserve;
   e->experiment.choose = choose;
   e->experiment.state = e;
+  e->experiment.orders_teardown = rh_job_has_teardown(e->job);
   for (;;) {
     RH_TRY(run_once(e));
-    if (e->has_failed && !e->options->sees_all)
+    if (e->is_settled && !e->options->sees_all)
       return RH_OK;
     if (!e->is_random && !turn_back(e)) {
       e->is_exhausted = !e->limit;

@@ -7,8 +7,7 @@
 
 // A choice that was made.
 typedef struct rh_decision {
-  rh_device_id device;
-  uint32_t program;
+  rh_turn turn;
   rh_host_action action;
   size_t choice;
   size_t needed;
@@ -31,9 +30,11 @@ typedef struct rh_explorer {
   uint32_t findings;
   bool is_exhausted;
   bool has_failed;
+  bool is_settled;   // by a failure, so that no other schedule could change what the job earns
   const char *limit; // that a run met, if any did
-  rh_result *result; // of the first failure, or else of the first run; the caller takes it
+  rh_result *result; // of a failure if there is one; the caller takes it
   RH_VECTOR(rh_decision) witness; // its choices
+  rh_assumptions witness_assumptions;
 
   RH_VECTOR(rh_decision) path; // of the run under way
   rh_map states;

@@ -19,6 +19,10 @@ static rh_status misfit(const char *how, size_t step) {
 // Whichever local rank comes last asks for a clique's lock, and timing decides that.
 static bool is_meant(const rh_turn *turn, const rh_candidate *candidate) {
   const rh_executor *executor = candidate->executor;
+  const rh_turn *own = &candidate->turn;
+  if (turn->kind != RH_TURN_HOST || own->kind != RH_TURN_HOST)
+    return turn->kind == own->kind && turn->device.value == own->device.value &&
+           turn->number == own->number && turn->peer == own->peer;
   const rh_device_list *locals = executor->options.global_device_ids;
   if (executor->program->index != turn->program)
     return false;
@@ -42,7 +46,7 @@ static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, si
   *choice = 0;
   if (experiment->asks_only_if_it_hangs)
     return RH_OK;
-  return misfit(turn ? "another host must act at" : "it ends before", fork->depth + 1);
+  return misfit(turn ? "something else must happen at" : "it ends before", fork->depth + 1);
 }
 
 rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
@@ -53,6 +57,7 @@ rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *
   replay r = {schedule};
   rh_experiment experiment = chosen.experiment ? *chosen.experiment : (rh_experiment){0};
   experiment.assumptions = schedule->assumptions;
+  experiment.orders_teardown = schedule->orders_teardown;
   experiment.choose = choose;
   experiment.state = &r;
   chosen.experiment = &experiment;

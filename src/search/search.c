@@ -5,14 +5,15 @@
 
 #include "base/units.h"
 #include "rehearse/mock.h"
+#include "runtime/result.h"
 #include "runtime/site.h"
 #include "runtime/thunk.h"
 #include "search/explorer.h"
 
 #define DEFAULT_BUDGET (30 * RH_SECOND)
 
-// Each schedule fills the buffers anew, so larger ones are left out.
-#define MOST_BYTES_OF_VALUES 256e6
+// Each schedule fills the buffers anew, so with larger ones a search without them comes first.
+#define CHEAP_BYTES_OF_VALUES 256e6
 
 // CUDA's launch queue holds about a thousand. A job that turns `runtime_connect` off is believed,
 // since NCCL has a setting for that.
@@ -23,12 +24,19 @@ static const rh_assumptions harshest = {{[RH_FIRST_USE_BLOCKS_HOST] = true,
 typedef struct searcher {
   rh_search search;
   rh_arena arena;
-  rh_explorer blank; // what all its explorers start from
+  rh_explorer blank;     // what all its explorers start from
+  bool is_settled;       // see rh_explorer
+  const char *shortfall; // why schedules are left that could change the verdict, or NULL
 } searcher;
 
 static rh_phrase action_phrase(const rh_host_action *action) {
-  if (action->kind == RH_ACTION_GPU_LOCK)
-    return rh_phrase_of("takes the GPU's lock");
+  static const char *const plain[] = {[RH_ACTION_GPU_LOCK] = "takes the GPU's lock",
+                                      [RH_ACTION_END] = "lets go of its locks",
+                                      [RH_ACTION_ACQUIRE] = "comes to its next clique",
+                                      [RH_ACTION_FINISH] = "finishes",
+                                      [RH_ACTION_LOSS] = "loses its device"};
+  if (plain[action->kind])
+    return rh_phrase_of("%s", plain[action->kind]);
   if (action->kind == RH_ACTION_CLIQUE_LOCK)
     return rh_phrase_of("asks for the lock of clique %s", action->name);
   const rh_thunk *thunk = action->thunk;
@@ -37,16 +45,27 @@ static rh_phrase action_phrase(const rh_host_action *action) {
                       is_mutex ? thunk->subject : "", rh_site_line(thunk).text);
 }
 
+static rh_phrase decision_phrase(const rh_job *job, const rh_decision *decision) {
+  const rh_turn *turn = &decision->turn;
+  if (turn->kind == RH_TURN_FAULT)
+    return rh_phrase_of("the %s strikes", rh_fault_name(job->faults.items[turn->number].kind));
+  return rh_phrase_of("%s%s", action_phrase(&decision->action).text,
+                      turn->kind == RH_TURN_TRANSFER ? " takes place"
+                      : turn->kind == RH_TURN_LAUNCH ? " starts"
+                                                     : "");
+}
+
 // A failure is run once more, as `run --schedule` would, which also explains a hang.
 static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) {
   rh_turn *turns;
   RH_TRY(RH_NEW(&s->arena, turns, e->witness.count));
   for (size_t i = 0; i < e->witness.count; i++) {
     const rh_decision *decision = &e->witness.items[i];
-    turns[i] = (rh_turn){decision->device, decision->program};
-    RH_TRY(rh_arena_keep(&s->arena, action_phrase(&decision->action).text, &turns[i].action));
+    turns[i] = decision->turn;
+    RH_TRY(rh_arena_keep(&s->arena, decision_phrase(e->job, decision).text, &turns[i].action));
   }
-  witness->schedule = (rh_schedule){e->experiment.assumptions, turns, e->witness.count};
+  witness->schedule =
+      (rh_schedule){e->witness_assumptions, turns, e->witness.count, e->experiment.orders_teardown};
   if (!e->has_failed || e->result->outcome == RH_OUTCOME_LIMIT) {
     witness->result = e->result;
     e->result = NULL;
@@ -69,25 +88,22 @@ static rh_status close_explorer(rh_explorer *e, rh_status status) {
 // the job has once it is warmed up.
 static bool do_connections_hide_schedules(const rh_explorer *e) {
   const uint64_t *assumed = e->experiment.assumptions.values;
-  return rh_job_has_contention(e->job) &&
+  return (rh_job_has_contention(e->job) || rh_job_has_teardown(e->job)) &&
          ((assumed[RH_RUNTIME_CONNECT] && rh_job_depends_on(e->job, RH_RUNTIME_CONNECT)) ||
           (assumed[RH_FIRST_USE_BLOCKS_HOST] &&
            rh_job_depends_on(e->job, RH_FIRST_USE_BLOCKS_HOST)));
 }
 
-// Leaves the explorer with the assumptions of its witness.
 static rh_status explore_cold_and_warm(rh_explorer *e) {
   if (!do_connections_hide_schedules(e))
     return rh_explore(e);
-  const rh_assumptions cold = e->experiment.assumptions;
   e->reserve = (e->deadline - rh_host_time()) / 2;
   RH_TRY(rh_explore(e));
-  const bool has_failed_cold = e->has_failed;
   const bool is_exhausted_cold = e->is_exhausted;
   e->reserve = 0;
   // Hosts that never competed have one schedule, warm or cold.
   const bool has_one_schedule = e->schedules == 1 && !e->witness.count;
-  if ((has_failed_cold && !e->options->sees_all) || has_one_schedule)
+  if ((e->is_settled && !e->options->sees_all) || has_one_schedule)
     return RH_OK;
   e->experiment.assumptions.values[RH_RUNTIME_CONNECT] = false;
   e->experiment.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
@@ -96,23 +112,25 @@ static rh_status explore_cold_and_warm(rh_explorer *e) {
   e->states = (rh_map){0};
   RH_TRY(rh_explore(e));
   e->is_exhausted &= is_exhausted_cold;
-  if (has_failed_cold || !e->has_failed)
-    e->experiment.assumptions = cold;
   return RH_OK;
 }
 
 static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
   rh_search *search = &s->search;
   RH_TRY(explore_cold_and_warm(e));
-  search->verdict = e->has_failed ? RH_FAILS : e->is_exhausted ? RH_CLEAN : RH_INCONCLUSIVE;
+  search->verdict = e->has_failed ? RH_FAILS : RH_CLEAN;
   search->schedules = e->schedules;
   search->outcomes = e->outcomes;
   search->findings = e->findings;
+  s->is_settled = e->is_settled;
+  s->shortfall = NULL;
   const bool is_late = rh_host_time() >= e->deadline;
-  if (search->verdict == RH_INCONCLUSIVE)
+  if (!e->is_settled && !e->is_exhausted)
     RH_TRY(rh_arena_keep(&s->arena,
                          e->limit && !is_late ? e->limit : "the budget ran out; raise --budget",
-                         &search->caveat));
+                         &s->shortfall));
+  rh_result_destroy(search->witness.result);
+  search->witness.result = NULL;
   return take_witness(s, e, &search->witness);
 }
 
@@ -145,7 +163,6 @@ static rh_status find_warnings(searcher *s) {
     all |= is_harsher && rh_job_depends_on(job, a) ? 1U << a : 0;
   }
   const bool is_one = !(all & (all - 1));
-  s->search.are_warnings_exhaustive = true;
   if (all)
     RH_TRY(search_harsher(s, all, is_one, &fails));
   if (!fails || is_one)
@@ -156,12 +173,76 @@ static rh_status find_warnings(searcher *s) {
   return s->search.warning_count ? RH_OK : search_harsher(s, all, true, &fails);
 }
 
-static bool are_values_affordable(const rh_job *job) {
+static bool are_values_cheap(const rh_job *job) {
   double bytes = 0;
   for (size_t i = 0; i < job->buffers.count; i++)
     if (job->buffers.items[i]->is_observed && !job->buffers.items[i]->steers)
       bytes += job->buffers.items[i]->total_bytes;
-  return bytes <= MOST_BYTES_OF_VALUES;
+  return bytes <= CHEAP_BYTES_OF_VALUES;
+}
+
+static rh_status search_holding(searcher *s, rh_holding holding) {
+  s->blank.experiment.holding = holding;
+  rh_explorer e = s->blank;
+  return close_explorer(&e, search_as_assumed(s, &e));
+}
+
+// A hang needs no values, and is found even if they do not fit in memory.
+static rh_status search_with_values(searcher *s) {
+  if (are_values_cheap(s->blank.job))
+    return search_holding(s, RH_HOLD_OBSERVED);
+  RH_TRY(search_holding(s, RH_HOLD_STEERING));
+  const bool has_stopped = s->search.witness.result->outcome != RH_OUTCOME_COMPLETED;
+  return (s->is_settled && has_stopped) || s->shortfall ? RH_OK
+                                                        : search_holding(s, RH_HOLD_OBSERVED);
+}
+
+// The first warning becomes the search's failure.
+static void promote_warning(rh_search *search) {
+  rh_result_destroy(search->witness.result);
+  search->witness = search->warnings[0];
+  search->verdict = RH_FAILS;
+  memmove(search->warnings, search->warnings + 1,
+          --search->warning_count * sizeof *search->warnings);
+}
+
+// A failure that the job expects, and that has not shown, may lie in the schedules that are left.
+static rh_status leave_open(rh_result *result, const char *subject, const char *why) {
+  for (size_t i = 0; i < result->checks.count; i++)
+    if (result->checks.items[i].verdict == RH_FAILED)
+      result->checks.items[i].verdict = RH_UNDECIDED;
+  return rh_result_add_check(result, subject, RH_UNDECIDED, why);
+}
+
+// Adds what the search itself established to the checks of its witness, from which all else
+// follows.
+static rh_status conclude(searcher *s) {
+  static const char *const harsher = "harsher assumptions";
+  static const char *const unfinished =
+      "under harsher assumptions the search did not finish; raise --budget";
+  rh_search *search = &s->search;
+  const bool is_strict = s->blank.options->is_strict;
+  const bool is_promoted = is_strict && search->warning_count;
+  if (is_promoted)
+    promote_warning(search);
+  rh_result *result = search->witness.result;
+  if (s->shortfall)
+    RH_TRY(leave_open(result, "schedules", search->caveat = s->shortfall));
+  else if (!s->is_settled && !is_promoted)
+    RH_TRY(rh_result_add_check(result, "schedules", RH_PASSED, "all were searched"));
+  if (!search->are_warnings_exhaustive && !is_promoted) {
+    search->caveat = unfinished;
+    if (is_strict)
+      RH_TRY(rh_result_add_check(result, harsher, RH_UNDECIDED, unfinished));
+  }
+  if (search->verdict != RH_CLEAN || rh_result_verdict(result) != RH_UNDECIDED)
+    return RH_OK;
+  search->verdict = RH_INCONCLUSIVE;
+  for (const rh_check *check = result->checks.items; !search->caveat; check++)
+    if (check->verdict == RH_UNDECIDED)
+      RH_TRY(rh_arena_keep(&s->arena, rh_phrase_of("%s: %s", check->subject, check->detail).text,
+                           &search->caveat));
+  return RH_OK;
 }
 
 static rh_status search_job(searcher *s) {
@@ -171,16 +252,14 @@ static rh_status search_job(searcher *s) {
   RH_TRY(rh_mock_create(job->context, &s->blank.backend));
   s->blank.deadline =
       rh_time_after(rh_host_time(), options->budget ? options->budget : DEFAULT_BUDGET);
-  s->blank.experiment = (rh_experiment){job->assumptions, RH_HOLD_OBSERVED, .is_brief = true,
-                                        .is_plain = options->is_plain};
-  if (!are_values_affordable(job)) {
-    s->blank.experiment.holding = RH_HOLD_STEERING;
-    s->search.caveat =
-        "the expected buffers and their sources pass 256 MB, so their values are not checked";
-  }
-  rh_explorer e = s->blank;
-  RH_TRY(close_explorer(&e, search_as_assumed(s, &e)));
-  return s->search.verdict == RH_CLEAN && !options->skips_harsher ? find_warnings(s) : RH_OK;
+  s->blank.experiment =
+      (rh_experiment){job->assumptions, .is_brief = true, .is_plain = options->is_plain};
+  RH_TRY(search_with_values(s));
+  s->search.are_warnings_exhaustive = true;
+  if (!s->shortfall && !s->is_settled && s->search.outcomes == 1U << RH_OUTCOME_COMPLETED &&
+      !options->skips_harsher)
+    RH_TRY(find_warnings(s));
+  return conclude(s);
 }
 
 rh_status rh_search_job(rh_job *job, const rh_search_options *options, rh_search **search) {

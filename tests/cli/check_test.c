@@ -171,9 +171,69 @@ static void a_schedule_from_before_first_collectives_blocked_still_fits(void **s
   shell_expecting(0, "rehearse run s.yaml --schedule old.schedule");
 }
 
+static void an_abort_may_overtake_a_call(void **state) {
+  write_file("s.yaml", HEAD "thunks: [all_reduce: {in: x}, abort: {when: device == 0}]\n"
+                            "expect: {buffers: {x: 2}}");
+  assert_contains(shell_expecting(1, "rehearse check s.yaml --schedule found").out,
+                  "verdict: hangs with this timing");
+  assert_lines(shell_expecting(1, "rehearse run s.yaml --schedule found --backend mock,sim --json"),
+               "{'outcome': 'deadlock'}, {'outcome': 'deadlock'}");
+  write_file(
+      "s.yaml", HEAD
+      "thunks: [compute: {time: device * 1ms}, all_reduce: {in: x}, abort: {when: device == 0}]");
+  assert_contains(shell_expecting(1, "rehearse run s.yaml --backend sim").out,
+                  "verdict: hangs with this timing");
+  write_file("s.yaml", HEAD "thunks: [all_reduce: {in: x}, sync: {}, abort: {when: device == 0}]\n"
+                            "expect: {buffers: {x: 2}}");
+  assert_lines(shell_expecting(0, "rehearse check s.yaml --strict --json"),
+               "{'verdict': 'clean', 'schedules': 1}");
+}
+
+static void a_schedule_of_format_1_leaves_an_abort_to_time(void **state) {
+  write_file("s.yaml",
+             HEAD "thunks: [all_reduce: {in: x}, sleep: {time: 1s}, abort: {when: device == 0}]");
+  write_file("old.schedule", "schedule: 1\nsteps: []\n");
+  shell_expecting(0, "rehearse run s.yaml --schedule old.schedule");
+  shell_expecting(1, "rehearse check s.yaml");
+}
+
+static void a_fault_with_a_time_strikes_at_every_point(void **state) {
+  write_file("s.yaml", HEAD "thunks: [all_reduce: {in: x}, all_reduce: {in: x}]\n"
+                            "faults: [kill: {device: 1, at: 1ms}]");
+  assert_contains(shell_expecting(3, "rehearse run s.yaml").out, "it never struck");
+  const char *found = "{'findings': [{'kind': 'device_lost'}, {'kind': 'deadlock'}]}";
+  assert_lines(shell_expecting(1, "rehearse check s.yaml --schedule found --json"), found);
+  assert_lines(shell_expecting(1, "rehearse run s.yaml --schedule found --json"), found);
+}
+
+static void a_fault_that_strikes_in_no_schedule_is_inconclusive(void **state) {
+  write_file("s.yaml", HEAD "thunks: [all_reduce: {in: x}, sync: {name: a, when: device == 0}]\n"
+                            "faults: [kill: {device: 1, before: a}]");
+  assert_lines(shell_expecting(3, "rehearse check s.yaml --json"),
+               "{'verdict': 'inconclusive', 'caveat': 'fault kill (line 6): it never struck: "
+               "device 1 never came to a'}");
+}
+
+static void large_values_are_checked_or_left_open(void **state) {
+  write_file("s.yaml", "scenario: 1\nparams: {sum: 2, hangs: 0}\ndevices: 2\n"
+                       "buffers: {x: {count: 33e6, init: 1}}\n"
+                       "thunks: [all_reduce: {in: x, when: device >= hangs}]\n"
+                       "expect: {buffers: {x: sum}}");
+  assert_lines(shell_expecting(0, "rehearse check s.yaml --json"),
+               "{'verdict': 'clean', 'caveat': null}");
+  assert_lines(shell_expecting(1, "rehearse check s.yaml --set sum=999 --json"),
+               "{'verdict': 'fails', 'findings': [{'kind': 'wrong_value'}]}");
+  assert_lines(shell_expecting(3, "rehearse check s.yaml --max-memory 64MiB --json"),
+               "{'verdict': 'inconclusive'}");
+  shell_expecting(3, "rehearse run s.yaml --max-memory 64MiB");
+  assert_lines(shell_expecting(1, "rehearse check s.yaml --max-memory 64MiB --set hangs=1 --json"),
+               "{'verdict': 'fails', 'outcome': 'deadlock'}");
+}
+
 static void a_slow_link_must_exist(void **state) {
-  write_file("s.yaml", HEAD "thunks: []\nfaults: [slow_link: {node: 1, nic: 7, factor: 2}]");
-  shell_expecting(0, "rehearse run s.yaml --backend sim --set gpus=9");
+  write_file("s.yaml", HEAD
+             "thunks: [all_reduce: {in: x}]\nfaults: [slow_link: {node: 1, nic: 7, factor: 2}]");
+  shell_expecting(0, "rehearse run s.yaml --backend sim --set gpus=16");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim").err,
                   "line 6: slow_link names NIC 7 of node 1");
 }
@@ -198,6 +258,11 @@ int main(void) {
       shell_test(seeds_vary_the_schedule_of_a_run),
       shell_test(a_schedule_must_fit),
       shell_test(a_schedule_from_before_first_collectives_blocked_still_fits),
+      shell_test(an_abort_may_overtake_a_call),
+      shell_test(a_schedule_of_format_1_leaves_an_abort_to_time),
+      shell_test(a_fault_with_a_time_strikes_at_every_point),
+      shell_test(a_fault_that_strikes_in_no_schedule_is_inconclusive),
+      shell_test(large_values_are_checked_or_left_open),
       shell_test(a_slow_link_must_exist),
       shell_test(real_backends_skip_what_they_cannot_honour),
   };

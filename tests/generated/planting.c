@@ -210,13 +210,17 @@ void declare_fault(generator *g) {
   static const char *const harsher[RH_ASSUMPTION_COUNT] = {
       [RH_KERNEL_OVERLAP] = "false", [RH_LAUNCH_QUEUE] = "8"};
   const rh_assumption needed = needed_assumption(g->fault);
-  if (needed < RH_ASSUMPTION_COUNT && g->is_assumed)
-    WRITE(g, "assume: {%s: %s}\n", rh_assumption_name(needed), harsher[needed]);
+  // A slow fault gets a last program with a kernel, so that it is sure to strike.
   if (g->fault == KILL || g->fault == FREEZE)
     WRITE(g, "faults: [%s: {device: %u, before: last}]\n", g->fault == KILL ? "kill" : "freeze",
           g->victim);
   else if (one_in(g->t, 4))
-    WRITE(g, "faults: [slow_device: {device: %u, factor: 5}, jitter: {compute: 0.5}]\n", g->victim);
+    WRITE(g,
+          "- {name: slowed, where: device == %u, thunks: [compute: {time: 1us}]}\n"
+          "faults: [slow_device: {device: %u, factor: 5}, jitter: {compute: 0.5}]\n",
+          g->victim, g->victim);
+  if (needed < RH_ASSUMPTION_COUNT && g->is_assumed)
+    WRITE(g, "assume: {%s: %s}\n", rh_assumption_name(needed), harsher[needed]);
   rh_text_add(&g->declarations, "  u: {type: i32, count: 2, init: 0}\n"
                                 "  v: {type: i32, count: 2, init: 0}\n"
                                 "  blank: {type: i32, count: 2}\n");

@@ -1,9 +1,8 @@
 // The reduced search must reach every ending that the plain one does. The programs are small, obey
 // no rule, and are written so that who went first shows in which thunks run.
 #include "base/units.h"
-#include "generated/trial.h"
+#include "generated/census.h"
 #include "runtime/thunk.h"
-#include "search/explorer.h"
 
 enum {
   PROGRAMS = 150,
@@ -197,18 +196,6 @@ static void write_scenario(trial *t) {
     add_program(&w, below(t, 2) < laziness, programs * w.devices > 4 ? 2 : 3);
 }
 
-typedef struct ending {
-  rh_key key;
-  const char *description;
-} ending;
-
-typedef struct census {
-  rh_explorer explorer;
-  trial *t;
-  rh_map by_key;
-  RH_VECTOR(ending) endings;
-} census;
-
 static bool may_stop_bystander(const rh_job *job) {
   bool has_bystander = false;
   for (size_t i = 0; i < job->programs.count; i++) {
@@ -238,54 +225,6 @@ static rh_key key_of_ending(const rh_job *job, const rh_result *result) {
       key.low +=
           rh_mix(((uint64_t)op->site.thunk->info.index << 8) + (uint64_t)op->device.value + 1);
   return key;
-}
-
-static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
-  census *c = RH_CONTAINER(explorer, census, explorer);
-  trial *t = c->t;
-  const rh_key key = key_of_ending(t->job, result);
-  trial_require(t, result->outcome <= RH_OUTCOME_MISMATCH, "%s", trial_describe(t, result));
-  if (rh_map_get(&c->by_key, key))
-    return RH_OK;
-  rh_text text = {&t->arena};
-  rh_text_add(&text, "%s\nafter the turns (device.program):", trial_describe(t, result));
-  for (size_t i = 0; i < explorer->path.count; i++)
-    rh_text_add(&text, " %d.%u", explorer->path.items[i].device.value,
-                explorer->path.items[i].program);
-  RH_TRY(rh_map_put(&c->by_key, &t->arena, key, c));
-  return RH_PUSH(&t->arena, c->endings, (ending){key, text.data});
-}
-
-static census take_census(trial *t, bool is_plain, bool is_random, uint64_t most) {
-  const rh_search_options options = {
-      .most_schedules = most, .seed = t->seed, .limits = small_limits, .sees_all = true};
-  census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
-               .observe = count_ending, .is_random = is_random},
-              t};
-  c.explorer.experiment =
-      (rh_experiment){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
-  assert_ok(rh_mock_create(t->context, &c.explorer.backend));
-  assert_ok(rh_explore(&c.explorer));
-  rh_backend_destroy(c.explorer.backend);
-  rh_result_destroy(c.explorer.result);
-  rh_arena_free(&c.explorer.arena);
-  c.explorer.options = NULL;
-  return c;
-}
-
-static void assert_among(const census *some, const census *all, const char *lacking) {
-  for (size_t i = 0; i < some->endings.count; i++)
-    trial_require(all->t, rh_map_get(&all->by_key, some->endings.items[i].key),
-                  "the %s search never reaches %s", lacking, some->endings.items[i].description);
-}
-
-static census take_warm_census(trial *t) {
-  const rh_assumptions own = t->job->assumptions;
-  t->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
-  t->job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
-  const census warm = take_census(t, false, false, MOST_REDUCED);
-  t->job->assumptions = own;
-  return warm;
 }
 
 // An ordinary run is one of the schedules too, whatever its timing. The simulator's may be warm.
@@ -325,15 +264,17 @@ static void compare_searches(trial *t, void *state) {
   write_scenario(t);
   trial_load(t);
   assert_ok(rh_job_seal(t->job));
-  const census reduced = take_census(t, false, false, MOST_REDUCED);
-  const census warm =
-      t->job->assumptions.values[RH_RUNTIME_CONNECT] ? take_warm_census(t) : reduced;
+  const census reduced = take_census(t, key_of_ending, false, false, MOST_REDUCED);
+  const census warm = t->job->assumptions.values[RH_RUNTIME_CONNECT]
+                          ? take_warm_census(t, key_of_ending, MOST_REDUCED)
+                          : reduced;
   if (!reduced.explorer.is_exhausted || !warm.explorer.is_exhausted) {
     counts->too_large++;
     return;
   }
-  const bool is_long = take_census(t, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
-  const census plain = take_census(t, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
+  const bool is_long =
+      take_census(t, key_of_ending, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
+  const census plain = take_census(t, key_of_ending, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
   assert_among(&plain, &reduced, "reduced");
   if (plain.explorer.is_exhausted) {
     assert_among(&reduced, &plain, "plain");

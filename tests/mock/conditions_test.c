@@ -109,7 +109,23 @@ static void one_lost_device_is_told_from_the_hundreds_that_wait(void **state) {
       "  devices 0-130,132-511, host: the end of the program waits for stream main\n"
       "  hint: the others merely wait; to go on, they have to abort the clique and use one without "
       "it");
-  assert_always_passes(STEPS(2, "kill: {device: 1, at: 1s}"));
+}
+
+static void a_fault_that_never_strikes_decides_nothing(void **state) {
+  static const char *const scenarios[] = {
+      STEPS(2, "kill: {device: 1, at: 1s}"),
+      SCENARIO_ON(2, "thunks: [sync: {name: a, when: device == 0}]\n"
+                     "faults: [freeze: {device: 1, before: a}]\nexpect: {findings: [device_lost]}"),
+      SCENARIO_ON(2, "thunks: [compute: {time: 1us, when: device == 0}]\n"
+                     "faults: [slow_device: {device: 1, factor: 2}]"),
+      SCENARIO_ON(2, "thunks: [all_reduce: {in: x}]\nfaults: [jitter: {compute: 0.1}]"),
+  };
+  for (size_t i = 0; i < 2 * RH_LENGTH(scenarios); i++) {
+    rehearsal run = rehearse(i % 2 ? "sim" : "mock", scenarios[i / 2], NULL);
+    assert_int_equal(run.result->outcome, RH_OUTCOME_COMPLETED);
+    assert_int_equal(rh_result_verdict(run.result), RH_UNDECIDED);
+    rehearsal_free(&run);
+  }
 }
 
 static void all_the_lost_devices_are_culprits(void **state) {
@@ -224,10 +240,14 @@ static void slow_faults_stretch_the_run(void **state) {
   assert_in_range(time_of(jittery, 1) - time_of(STEPS(64, ""), 1), 1800000, 2000000);
   assert_int_equal(time_of(jittery, 1), time_of(jittery, 1));
   assert_int_not_equal(time_of(jittery, 1), time_of(jittery, 2));
-#define CROSSES(nic)                                                                          \
-  "scenario: 1\ndevices: 16\nbuffers: {x: {count: 1GiB}}\nthunks: [permute: {in: x, out: x, " \
+#define CROSSES(nic)                                                                             \
+  "scenario: 1\ndevices: 16\nbuffers: {x: &big {count: 1GiB}, y: *big}\nthunks: [permute: {in: " \
+  "x, out: y, "                                                                                  \
   "pairs: [[0, 8]]}]\nfaults: [slow_link: {node: 1, nic: " nic ", factor: 2}]"
-  assert_in_range(time_of(CROSSES("0"), 0) * 100 / time_of(CROSSES("1"), 0), 185, 200);
+  rehearsal idle = rehearse("sim", CROSSES("1"), NULL);
+  assert_int_equal(rh_result_verdict(idle.result), RH_UNDECIDED);
+  assert_in_range(time_of(CROSSES("0"), 0) * 100 / rh_result_time(idle.result), 185, 200);
+  rehearsal_free(&idle);
 }
 
 int main(void) {
@@ -239,6 +259,7 @@ int main(void) {
       cmocka_unit_test(only_the_first_message_blocks_its_host),
       cmocka_unit_test(a_full_launch_queue_blocks_the_host),
       cmocka_unit_test(one_lost_device_is_told_from_the_hundreds_that_wait),
+      cmocka_unit_test(a_fault_that_never_strikes_decides_nothing),
       cmocka_unit_test(all_the_lost_devices_are_culprits),
       cmocka_unit_test(a_rank_that_aborts_for_a_lost_one_is_no_culprit),
       cmocka_unit_test(a_kill_breaks_a_transfer_that_is_under_way),

@@ -44,7 +44,10 @@ static void no_row_is_lost_in_a_migration_or_a_merge(void **state) {
 
 static void released_scenarios_machines_and_schedules_run_as_they_did(void **state) {
   copy_released_files();
-  shell_expecting(0, "rehearse run every-key.yaml --backend mock,sim --tag new");
+  // Its kill and its freeze never strike, and nothing else is left open.
+  shell_expecting(3, "rehearse run every-key.yaml --backend mock,sim --tag new >report");
+  assert_string_equal(shell("grep inconclusive: report | cut -d' ' -f4,5 | sort -u").out,
+                      "fault freeze\nfault kill\n");
   shell_expecting(0, "rehearse run large.yaml --tag new");
   shell_expecting(1, "rehearse run locks.yaml --schedule locks.schedule --tag new");
   assert_answer("SELECT count(*), sum(old.op_count = new.op_count)" PAIRS, "4,4");

@@ -1,4 +1,5 @@
-// Runs a job under every order in which its hosts can take locks and make calls.
+// Runs a job under every order in which its hosts can take locks and make calls, and with its
+// aborts and faults striking at every point.
 #ifndef REHEARSE_SEARCH_H
 #define REHEARSE_SEARCH_H
 
@@ -7,11 +8,21 @@
 
 RH_BEGIN_DECLARATIONS
 
-// One step of a schedule: this host goes next.
+typedef enum rh_turn_kind {
+  RH_TURN_HOST,     // it takes its next action
+  RH_TURN_TRANSFER, // the ranks of its call have all come, and no abort can end that call any more
+  RH_TURN_LAUNCH,   // its messages start, where sends are buffered
+  RH_TURN_FAULT,    // that has a time strikes the device
+} rh_turn_kind;
+
+// One step of a schedule: what happens next, and to which host.
 typedef struct rh_turn {
   rh_device_id device;
   uint32_t program;   // its position in the job
   const char *action; // such as "lock driver (line 9)"; only for people, and may be NULL
+  rh_turn_kind kind;
+  uint32_t number; // the position in the job of the fault, or of the call's thunk
+  uint32_t peer;   // the rank that a send's transfer goes to
 } rh_turn;
 
 // With the job, this decides everything in a run on virtual GPUs.
@@ -19,6 +30,7 @@ typedef struct rh_schedule {
   rh_assumptions assumptions;
   const rh_turn *turns;
   size_t turn_count;
+  bool orders_teardown; // if not, time decides when an abort or a fault strikes
 } rh_schedule;
 
 // All zero is valid.
@@ -28,8 +40,9 @@ typedef struct rh_search_options {
   uint64_t seed;           // of the random schedules
   rh_limits limits;        // for each run
   bool skips_harsher;      // try only what the job assumes
-  bool is_plain; // no reduction: every order of every launch and lock, to test the reduction
-  bool sees_all; // go on after a failure, to fill the sets below
+  bool is_plain;  // no reduction: every order of every launch and lock, to test the reduction
+  bool sees_all;  // go on after a failure, to fill the sets below
+  bool is_strict; // the harsher assumptions are asked for too, so the first warning is a failure
 } rh_search_options;
 
 typedef enum rh_search_verdict {
@@ -51,9 +64,11 @@ typedef struct rh_search {
   uint64_t schedules; // runs under the job's own assumptions
   uint32_t outcomes;  // that were seen, as `1U << outcome`
   uint32_t findings;  // likewise
-  rh_witness witness; // the first failure, or else the first run
+  rh_witness
+      witness; // a failure, if there is one. Its checks are the search's: see rh_result_verdict
 
-  // Failures that need a harsher assumption than the job's. Looked for only if it is clean.
+  // Failures that need a harsher assumption than the job's. Looked for only if every schedule
+  // completes.
   rh_witness warnings[RH_ASSUMPTION_COUNT];
   size_t warning_count;
   bool are_warnings_exhaustive;

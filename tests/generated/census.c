@@ -1,0 +1,55 @@
+#include "generated/census.h"
+
+#include "base/units.h"
+
+static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
+  census *c = RH_CONTAINER(explorer, census, explorer);
+  trial *t = c->t;
+  const rh_key key = c->key_of(t->job, result);
+  trial_require(t, result->outcome <= RH_OUTCOME_MISMATCH || result->code == RH_FAILED_PRECONDITION,
+                "%s", trial_describe(t, result));
+  if (rh_map_get(&c->by_key, key))
+    return RH_OK;
+  rh_text text = {&t->arena};
+  rh_text_add(&text, "%s\nafter the turns (device.program):", trial_describe(t, result));
+  for (size_t i = 0; i < explorer->path.count; i++)
+    rh_text_add(
+        &text, " %d.%u%s", explorer->path.items[i].turn.device.value,
+        explorer->path.items[i].turn.program,
+        (const char *[]){"", " transfer", " launch", " fault"}[explorer->path.items[i].turn.kind]);
+  RH_TRY(rh_map_put(&c->by_key, &t->arena, key, c));
+  return RH_PUSH(&t->arena, c->endings, (ending){key, text.data});
+}
+
+census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, uint64_t most) {
+  const rh_search_options options = {
+      .most_schedules = most, .seed = t->seed, .limits = small_limits, .sees_all = true};
+  census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
+               .observe = count_ending, .is_random = is_random},
+              t,
+              key_of};
+  c.explorer.experiment =
+      (rh_experiment){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
+  assert_ok(rh_mock_create(t->context, &c.explorer.backend));
+  assert_ok(rh_explore(&c.explorer));
+  rh_backend_destroy(c.explorer.backend);
+  rh_result_destroy(c.explorer.result);
+  rh_arena_free(&c.explorer.arena);
+  c.explorer.options = NULL;
+  return c;
+}
+
+void assert_among(const census *some, const census *all, const char *lacking) {
+  for (size_t i = 0; i < some->endings.count; i++)
+    trial_require(all->t, rh_map_get(&all->by_key, some->endings.items[i].key),
+                  "the %s search never reaches %s", lacking, some->endings.items[i].description);
+}
+
+census take_warm_census(trial *t, ending_key *key_of, uint64_t most) {
+  const rh_assumptions own = t->job->assumptions;
+  t->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
+  t->job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
+  const census warm = take_census(t, key_of, false, false, most);
+  t->job->assumptions = own;
+  return warm;
+}
