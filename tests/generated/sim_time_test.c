@@ -168,12 +168,12 @@ static void add_block(generator *g, uint32_t depth) {
 typedef struct variant {
   const char *name;
   uint32_t window;
-  uint64_t memory;
   uint32_t copies;
   uint32_t idle_copies;
   bool is_renumbered;
   bool shuffles_ties;
   bool skips_races;
+  uint64_t memory;
 } variant;
 
 // Leaves swap places, and so do the nodes of a leaf, and the two GPUs of all nodes alike.
