@@ -5,7 +5,7 @@
 typedef struct sum {
   int exit_status;
   const char *type;
-  int devices;
+  size_t devices;
   const char *init;
   const char *thunks;
   const char *expected;
@@ -20,7 +20,7 @@ typedef struct sum {
 static void write_sum(const sum *s) {
   char text[1024];
   snprintf(text, sizeof text,
-           "scenario: 1\ndevices: %d\ncliques: {node: '[devices/2,2]<=[devices]', rail: "
+           "scenario: 1\ndevices: %zu\ncliques: {node: '[devices/2,2]<=[devices]', rail: "
            "'[2,devices/2]<=[devices/2,2]T(1,0)'}\n"
            "buffers: {g: {type: %s, count: 300, init: '%s'}, h: {type: %s, count: 300, init: 0}}\n"
            "thunks: [%s]\nexpect: {buffers: {%s}}\n",
@@ -31,7 +31,7 @@ static void write_sum(const sum *s) {
 static void assert_sums(const char *command, const sum *sums, size_t count) {
   for (const sum *s = sums; s < sums + count; s++) {
     write_sum(s);
-    shell_expecting(s->exit_status, "rehearse %s s.yaml # %s of %s on %d: %s", command, s->type,
+    shell_expecting(s->exit_status, "rehearse %s s.yaml # %s of %s on %zu: %s", command, s->type,
                     s->init, s->devices, s->expected);
   }
 }

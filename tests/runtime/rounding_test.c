@@ -1,0 +1,75 @@
+// The bounds hold for NCCL's arithmetic, which rounds to the type at each step, in any order.
+#include "base/element.h"
+#include "base/map.h"
+#include "runtime/rounding.h"
+#include "support/rehearsal.h"
+
+enum {
+  MOST_RANKS = 72
+};
+
+static uint32_t below(uint64_t *dice, uint32_t bound) {
+  return (uint32_t)(rh_mix(++*dice) % bound);
+}
+
+static double rounded(rh_type type, double real) {
+  rh_element element;
+  assert_true(rh_element_store(type, &element, 0, rh_real(real)));
+  return rh_element_load(type, &element, 0).real;
+}
+
+// Joins two partial sums at a time, which covers every ring and tree.
+static double sum_in_any_order(rh_type type, double *terms, uint32_t count, uint64_t *dice) {
+  const bool is_ring = below(dice, 2);
+  while (count > 1) {
+    const uint32_t taken = is_ring ? 1 + below(dice, count - 1) : below(dice, count);
+    const double term = terms[taken];
+    terms[taken] = terms[--count];
+    double *sum = &terms[is_ring ? 0 : below(dice, count)];
+    *sum = rounded(type, *sum + term);
+  }
+  return terms[0];
+}
+
+static void no_order_of_a_sum_or_average_passes_its_bound(void **state) {
+  static const rh_type types[] = {RH_BF16, RH_F16, RH_F32};
+  static const double scales[] = {1, 0.25, 0.1, 3.7, 1e-6};
+  int exact = 0;
+  int inexact = 0;
+  for (uint64_t seed = 0; seed < 20000; seed++) {
+    uint64_t dice = rh_mix(seed);
+    rh_folding folding = {types[seed % 3], below(&dice, 3) ? RH_SUM : RH_AVG, true};
+    const uint32_t ranks = 2 + below(&dice, below(&dice, 2) ? 7 : MOST_RANKS - 1);
+    const double scale = scales[below(&dice, RH_LENGTH(scales))];
+    const uint32_t range = 1 + below(&dice, 100);
+    const double least = below(&dice, 4) ? 1 : -(double)below(&dice, range);
+    const double factor = folding.op == RH_AVG ? 1.0 / ranks : 1;
+    double terms[MOST_RANKS];
+    double truth = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+      const double input = scale * (least + below(&dice, range));
+      const rh_rounding written = rh_rounding_of_real(folding.type, input);
+      rh_folding_add(&folding, &written);
+      truth += input * factor;
+      terms[rank] =
+          rounded(folding.type, rounded(folding.type, input) * rounded(folding.type, factor));
+    }
+    const rh_rounding bound = rh_folding_finish(&folding, ranks);
+    const double sum = sum_in_any_order(folding.type, terms, ranks, &dice);
+    const double error = fabs(sum - truth);
+    require(error <= bound.absolute + 1e-12 * scale &&
+                (bound.may_lose || error <= bound.relative * fabs(truth) + 1e-12 * scale) &&
+                (!bound.is_nearest || sum == rounded(folding.type, truth)),
+            "seed %d: %u ranks of %s give %.17g for %.17g, past %g or a share of %g", (int)seed,
+            ranks, rh_type_name(folding.type), sum, truth, bound.absolute, bound.relative);
+    ++*(bound.absolute == 0 ? &exact : &inexact);
+  }
+  assert_true(exact > 1000 && inexact > 1000);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(no_order_of_a_sum_or_average_passes_its_bound),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
