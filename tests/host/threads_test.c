@@ -17,9 +17,9 @@ static const char *const collectives[] = {
     START "thunks: [all_reduce: {in: x, out: y}, combine: {in: y, out: x}]\n"
           "expect: {buffers: {y: 3000000 + 3 * i, x: 3000000 + 4 * i + device * 1000000}}",
     START "thunks: [reduce_scatter: {in: x, out: 'y[0:n]'}, all_gather: {in: 'y[0:n]', out: y}]\n"
-          "expect: {buffers: {y: 3000000 + 3 * i}}",
+          "expect: {findings: [race], buffers: {y: 3000000 + 3 * i}}",
     START "thunks: [all_to_all: {in: x, out: x}, broadcast: {in: x, out: y, root: 2}]\n"
-          "expect: {buffers: {x: i / n * 1000000 + device * n + i % n,"
+          "expect: {findings: [race], buffers: {x: i / n * 1000000 + device * n + i % n,"
           " y: i / n * 1000000 + 2 * n + i % n}}",
     START "thunks:\n- permute: {in: x, out: y, pairs: [[0, 1]]}\n"
           "- copy: {in: 'x[0:2 * n]', out: 'x[n:3 * n]'}\n"

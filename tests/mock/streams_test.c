@@ -193,7 +193,8 @@ static void overlapping_slices_are_read_before_they_are_written(void **state) {
                                         "- permute: {in: x, out: x, to: 1 - rank}\n"
                                         "- fill: {out: y, value: 10 * device + i}\n"
                                         "- all_to_all: {in: y, out: y}\n"
-                                        "expect: {buffers: {x: 2 - device, y: device + 10 * i}}");
+                                        "expect:\n  findings: [race]\n"
+                                        "  buffers: {x: 2 - device, y: device + 10 * i}");
   assert_always_passes(scenario);
 }
 
