@@ -41,13 +41,23 @@ rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
   return RH_OK;
 }
 
+static bool may_be_lost(const rh_executor *executor) {
+  const rh_job *job = executor->program->job;
+  for (size_t i = 0; i < job->faults.count; i++)
+    if (job->faults.items[i].kind <= RH_FAULT_FREEZE &&
+        job->faults.items[i].device.value == executor->host->device->id.value)
+      return true;
+  return false;
+}
+
 rh_status rh_mutex_unlock(rh_executor *executor, const char *name) {
   rh_mutex *mutex = rh_map_get(&executor->process->locks, rh_key_of_text(name));
   if (!mutex || mutex->owner != executor)
     return RH_FAIL(RH_FAILED_PRECONDITION, "this host does not hold mutex %s", name);
   mutex->owner = NULL;
   rh_executor_note_given(executor, mutex);
-  while (mutex->waiters.first && mutex->waiters.first->is_lost)
+  // A waiter whose device is lost before it takes the mutex would never wake the next.
+  while (mutex->waiters.first && may_be_lost(mutex->waiters.first))
     rh_wake_first(&mutex->waiters);
   rh_wake_first(&mutex->waiters);
   return RH_OK;

@@ -84,9 +84,12 @@ const char *trial_describe(trial *t, const rh_result *result) {
 
 void assert_replays(trial *t, const rh_witness *witness) {
   const rh_result *found = witness->result;
-  // The simulator checks no values. What is found before a mismatch stops a run depends on timing.
+  // The simulator checks no values. What is found before a mismatch or an error stops a run depends
+  // on timing.
   const uint32_t compared =
-      found->outcome == RH_OUTCOME_MISMATCH ? 0 : ~(1U << RH_FINDING_WRONG_VALUE);
+      found->outcome == RH_OUTCOME_MISMATCH || found->outcome == RH_OUTCOME_ERROR
+          ? 0
+          : ~(1U << RH_FINDING_WRONG_VALUE);
   for (int is_sim = 0; is_sim < 2; is_sim++) {
     const char *backend = is_sim ? "sim" : "mock";
     rh_result *again = trial_run(t, backend, 0, &witness->schedule);

@@ -128,6 +128,20 @@ static void a_fault_that_never_strikes_decides_nothing(void **state) {
   }
 }
 
+// Under some seeds, device 3 is woken for the mutex just as it is lost.
+static void a_lost_waiter_does_not_keep_a_mutex_from_the_others(void **state) {
+  for (uint64_t seed = 0; seed < 64; seed++) {
+    rehearsal run = rehearse(
+        "mock",
+        SCENARIO_ON(
+            4, "processes: 1\nthunks: [lock: {mutex: m}, sleep: {time: 2us}, unlock: {mutex: m}]\n"
+               "faults: [freeze: {device: 3, at: 4us}]"),
+        &(rh_cluster_options){.seed = seed});
+    assert_int_not_equal(run.result->outcome, RH_OUTCOME_ERROR);
+    rehearsal_free(&run);
+  }
+}
+
 static void all_the_lost_devices_are_culprits(void **state) {
   rehearsal run = rehearse(
       "mock", STEPS(8, "kill: {device: 1, at: 2.5ms}, kill: {device: 2, at: 2.5ms}"), NULL);
@@ -260,6 +274,7 @@ int main(void) {
       cmocka_unit_test(a_full_launch_queue_blocks_the_host),
       cmocka_unit_test(one_lost_device_is_told_from_the_hundreds_that_wait),
       cmocka_unit_test(a_fault_that_never_strikes_decides_nothing),
+      cmocka_unit_test(a_lost_waiter_does_not_keep_a_mutex_from_the_others),
       cmocka_unit_test(all_the_lost_devices_are_culprits),
       cmocka_unit_test(a_rank_that_aborts_for_a_lost_one_is_no_culprit),
       cmocka_unit_test(a_kill_breaks_a_transfer_that_is_under_way),
