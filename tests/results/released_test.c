@@ -46,7 +46,7 @@ static void released_scenarios_machines_and_schedules_run_as_they_did(void **sta
   copy_released_files();
   // Its kill and its freeze never strike, and nothing else is left open.
   shell_expecting(3, "rehearse run every-key.yaml --backend mock,sim --tag new >report");
-  assert_string_equal(shell("grep inconclusive: report | cut -d' ' -f4,5 | sort -u").out,
+  assert_string_equal(shell("grep '^  inconclusive:' report | cut -d' ' -f4,5 | sort -u").out,
                       "fault freeze\nfault kill\n");
   shell_expecting(0, "rehearse run large.yaml --tag new");
   shell_expecting(1, "rehearse run locks.yaml --schedule locks.schedule --tag new");
