@@ -7,7 +7,8 @@ static const char *help_of(const rh_command *command) {
 }
 
 static void write_what_the_examples_name(void) {
-  shell_expecting(0, "ln -s $SOURCE/scenarios . && mkdir logs dumps && cp /bin/true train &&"
+  shell_expecting(0, "ln -s $SOURCE/scenarios . && mkdir logs dumps && cp "
+                     "$BUILD/tests/lookalike/lookalike_guest train &&"
                      "rehearse run scenarios/hang.yaml --db cluster.db && cp cluster.db laptop.db");
   write_measurements("all_reduce.log", "NVIDIA H100");
   write_measurements("logs/a.txt", "NVIDIA H100");

@@ -141,9 +141,17 @@ static void plant_loss(generator *g) {
   write_step(g, &s, NULL, ", name: last");
 }
 
-void plant_fault(generator *g) {
-  if (g->fault != UNORDERED_PROGRAMS && g->fault != LOCK_ORDER)
-    WRITE(g, "  acquire: {clique: trap}, acquire: {clique: snare},\n");
+static void plant_lock_order(generator *g) {
+  WRITE(g, "  lock: {mutex: m%u}, lock: {mutex: m%u}, unlock: {mutex: m0}, unlock: {mutex: m1},\n",
+        g->program, 1 - g->program);
+}
+
+static void plant_need_for_overlap(generator *g) {
+  WRITE(g, "  all_reduce: {in: u, clique: trap}, all_reduce: {in: v, clique: snare},\n");
+  plant_swap(g, "in: u, clique: trap", "in: v, clique: snare, stream: comm");
+}
+
+static void plant_thunks(generator *g) {
   switch (g->fault ? g->fault : g->twin) {
   case LOST_CONTRIBUTION:
     plant_float_reduction(g);
@@ -170,8 +178,7 @@ void plant_fault(generator *g) {
     plant_collective_before_barrier(g);
     break;
   case NEEDS_OVERLAP:
-    WRITE(g, "  all_reduce: {in: u, clique: trap}, all_reduce: {in: v, clique: snare},\n");
-    plant_swap(g, "in: u, clique: trap", "in: v, clique: snare, stream: comm");
+    plant_need_for_overlap(g);
     break;
   case MISSING_WAIT:
     plant_missing_wait(g);
@@ -186,9 +193,7 @@ void plant_fault(generator *g) {
     plant_send_send(g);
     break;
   case LOCK_ORDER:
-    WRITE(g,
-          "  lock: {mutex: m%u}, lock: {mutex: m%u}, unlock: {mutex: m0}, unlock: {mutex: m1},\n",
-          g->program, 1 - g->program);
+    plant_lock_order(g);
     break;
   case UNORDERED_PROGRAMS:
     WRITE(g, "  all_reduce: {in: %c, clique: trap, label: p%u},\n", "uv"[g->program], g -> program);
@@ -204,6 +209,12 @@ void plant_fault(generator *g) {
   default:
     plant_mismatch(g);
   }
+}
+
+void plant_fault(generator *g) {
+  if (g->fault != UNORDERED_PROGRAMS && g->fault != LOCK_ORDER)
+    WRITE(g, "  acquire: {clique: trap}, acquire: {clique: snare},\n");
+  plant_thunks(g);
 }
 
 void declare_fault(generator *g) {

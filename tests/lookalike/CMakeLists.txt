@@ -6,8 +6,9 @@ endforeach()
 add_executable(lookalike_guest guest.c)
 target_include_directories(lookalike_guest PRIVATE ${PROJECT_BINARY_DIR}/layers/nccl ..)
 target_link_libraries(lookalike_guest PRIVATE lookalike_nccl Threads::Threads ${CMAKE_DL_LIBS})
-add_dependencies(lookalike_exec_test lookalike_guest)
-add_dependencies(lookalike_hangs_test lookalike_guest)
+foreach(suite lookalike_exec lookalike_hangs cli_help)
+  add_dependencies(${suite}_test lookalike_guest)
+endforeach()
 
 # The same guest, built as a user's program is. With NVIDIA's headers, nccl/abi.h compiles only if
 # each of its constants and prototypes is theirs.
