@@ -1,7 +1,7 @@
 #include "rehearse/mock.h"
 
 #include "base/units.h"
-#include "mock/match.h"
+#include "mock/engine/match.h"
 
 // Work must take some time, or a loop that polls a buffer would keep a sleeper from ever waking.
 #define TOKEN_TIME RH_MICROSECOND

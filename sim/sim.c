@@ -2,10 +2,10 @@
 #include "rehearse/sim.h"
 
 #include "base/units.h"
-#include "mock/connections.h"
-#include "mock/throttle.h"
-#include "sim/answers.h"
-#include "sim/traffic.h"
+#include "mock/engine/connections.h"
+#include "mock/throttle/throttle.h"
+#include "sim/breakdown.h"
+#include "sim/network/link_load.h"
 
 static rh_nanoseconds launch_time(const rh_world *world, const rh_call *launch) {
   uint64_t messages = 0;

@@ -1,4 +1,4 @@
-#include "lookalike/journal.h"
+#include "mock/lookalike/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>

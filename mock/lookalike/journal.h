@@ -13,10 +13,10 @@
 //
 // A call that blocks is written once it returns, or never will. So each device's thunks are in an
 // order that one host could have issued them in, however many threads did.
-#ifndef RH_LOOKALIKE_JOURNAL_H
-#define RH_LOOKALIKE_JOURNAL_H
+#ifndef RH_MOCK_LOOKALIKE_JOURNAL_H
+#define RH_MOCK_LOOKALIKE_JOURNAL_H
 
-#include "lookalike/state.h"
+#include "mock/lookalike/state.h"
 
 #define RH_SECOND_PROCESS \
   "a second process uses CUDA, but the look-alike's GPUs exist within one process"

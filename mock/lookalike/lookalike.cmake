@@ -4,7 +4,7 @@ set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)
 file(GLOB nccl_sources CONFIGURE_DEPENDS mock/lookalike/nccl/*.c)
 add_library(lookalike_cudart SHARED)
 target_link_libraries(lookalike_cudart PRIVATE rehearse_lookalike rehearse_mock rehearse_runtime
-                                               rehearse_host rehearse_expression rehearse_base)
+                                               rehearse_cpu rehearse_expression rehearse_base)
 target_link_options(lookalike_cudart PRIVATE LINKER:--version-script=${symbols},-Bsymbolic)
 add_library(lookalike_nccl SHARED ${nccl_sources})
 target_include_directories(

@@ -1,4 +1,4 @@
-#include "lookalike/state.h"
+#include "mock/lookalike/state.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,13 +6,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lookalike/journal.h"
-#include "lookalike/streams.h"
-#include "nccl/lookalike.h"
+#include "mock/lookalike/cudart/stream.h"
+#include "mock/lookalike/journal.h"
+#include "real/nccl/lookalike.h"
 #include "rehearse/mock.h"
-#include "runtime/arguments.h"
+#include "runtime/job/thunk.h"
+#include "runtime/job/thunk_arguments.h"
 #include "runtime/result.h"
-#include "runtime/thunk.h"
 
 enum {
   EXIT_STATUS = 70

@@ -4,14 +4,14 @@
 // Their interface leaves no room for a context, so here alone the project has a global, and ends
 // the process when it cannot go on. One lock guards it. Work runs as soon as it can, in whichever
 // call made that possible.
-#ifndef RH_LOOKALIKE_STATE_H
-#define RH_LOOKALIKE_STATE_H
+#ifndef RH_MOCK_LOOKALIKE_STATE_H
+#define RH_MOCK_LOOKALIKE_STATE_H
 
 #include <pthread.h>
 
 #include "base/text.h"
-#include "mock/fence.h"
-#include "nccl/abi.h"
+#include "mock/engine/fence.h"
+#include "real/nccl/abi.h"
 
 typedef struct rh_gpu {
   int ordinal;

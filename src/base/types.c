@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/element.h"
-#include "base/spelling.h"
+#include "base/suggest.h"
 
 static const struct {
   uint8_t size;

@@ -4,9 +4,9 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "base/spelling.h"
-#include "cli/option_effects.h"
-#include "cli/output.h"
+#include "base/suggest.h"
+#include "cli/options/option_effects.h"
+#include "cli/print/output.h"
 #include "expression/expression.h"
 
 #define DEFAULT_DATABASE "results/rehearse.db"

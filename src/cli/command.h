@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "rehearse/types.h"
-#include "results/store.h"
+#include "store/store.h"
 
 typedef enum rh_exit {
   RH_EXIT_AS_EXPECTED = 0,

@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "cli/exhaustion.h"
-#include "cli/help.h"
-#include "cli/progress.h"
-#include "launch/worker.h"
+#include "cli/help/help.h"
+#include "cli/out_of_memory.h"
+#include "cli/print/progress.h"
+#include "workers/worker.h"
 
 static rh_status dispatch(rh_invocation *call, int argc, char **argv) {
   if (argc < 2) {

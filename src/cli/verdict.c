@@ -1,6 +1,6 @@
 #include "cli/verdict.h"
 
-#include "results/statement.h"
+#include "store/statement.h"
 
 static const struct {
   const char *word;

@@ -3,7 +3,7 @@
 #define RH_CLI_VERDICT_H
 
 #include "cli/command.h"
-#include "cli/output.h"
+#include "cli/print/output.h"
 #include "rehearse/result.h"
 
 rh_exit rh_exit_of_verdict(rh_verdict verdict);

@@ -4,7 +4,7 @@
 #define RH_EXPRESSION_EXPRESSION_H
 
 #include "expression/arithmetic.h"
-#include "expression/names.h"
+#include "expression/scope.h"
 
 typedef enum rh_expression_form {
   RH_FORM_CONSTANT,

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/spelling.h"
-#include "expression/names.h"
+#include "base/suggest.h"
+#include "expression/scope.h"
 
 enum {
   LONGEST_LITERAL = 400

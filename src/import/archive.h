@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_ARCHIVE_H
 #define RH_IMPORT_ARCHIVE_H
 
-#include "import/source.h"
+#include "import/input_file.h"
 
 typedef struct rh_archive_member {
   const char *path; // the archive's and then its own; valid during the visit

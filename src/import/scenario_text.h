@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_SCENARIO_TEXT_H
 #define RH_IMPORT_SCENARIO_TEXT_H
 
-#include "base/ranges.h"
+#include "base/device_ranges.h"
 
 typedef struct rh_call_count {
   const char *kind; // a thunk's

@@ -5,7 +5,7 @@
 #ifndef RH_REAL_COMMAND_LIST_H
 #define RH_REAL_COMMAND_LIST_H
 
-#include "real/state.h"
+#include "real/internal.h"
 #include "runtime/executor.h"
 
 // The first turn makes the cliques and opens the spans.

@@ -2,7 +2,7 @@
 #ifndef RH_REAL_COMMANDS_H
 #define RH_REAL_COMMANDS_H
 
-#include "real/state.h"
+#include "real/internal.h"
 
 // Entries of the backend table.
 rh_status rh_real_launch_kernel(rh_stream *stream, const rh_operation *operation);
@@ -15,14 +15,14 @@ typedef rh_status rh_enqueuer(rh_real_backend *real, rh_command *commands, size_
 rh_status rh_real_submit(rh_real_backend *real, rh_command *commands, size_t count,
                          rh_enqueuer *enqueue, void *argument);
 
-// These two are from communication.c.
+// These two are from lower_collectives.c.
 rh_enqueuer rh_enqueue_communication;
 
 // True if the command is that transfer, with nothing before or after it.
 bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
                         rh_transfer *transfer);
 
-// The rest is from local_work.c.
+// The rest is from local_ops.c.
 rh_enqueuer rh_enqueue_local_work;
 
 // Reduces inputs that lie `stride` bytes apart into the command's output.

@@ -3,7 +3,7 @@
 #define RH_REAL_FILL_CODE_H
 
 #include "real/kernels/arguments.h"
-#include "runtime/values.h"
+#include "runtime/job/values.h"
 
 // Start with `{arena}`.
 typedef struct rh_fill_code {

@@ -2,7 +2,7 @@
 
 #include "real/timed_ops.h"
 #include "runtime/executor.h"
-#include "runtime/graph.h"
+#include "runtime/job/graph.h"
 
 // One thunk's graph on one device.
 struct rh_real_graph {

@@ -3,7 +3,7 @@
 #ifndef RH_REAL_GRAPHS_H
 #define RH_REAL_GRAPHS_H
 
-#include "real/state.h"
+#include "real/internal.h"
 
 typedef struct rh_real_graph rh_real_graph;
 

@@ -5,8 +5,8 @@
 
 #include "base/element.h"
 #include "base/units.h"
+#include "runtime/job/thunk.h"
 #include "runtime/site.h"
-#include "runtime/thunk.h"
 
 enum {
   LARGEST_READOUT = 1 << 20

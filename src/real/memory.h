@@ -4,7 +4,7 @@
 #define RH_REAL_MEMORY_H
 
 #include "real/fill_code.h"
-#include "real/state.h"
+#include "real/internal.h"
 
 // Start with all zero, and free the arena at the end.
 typedef struct rh_memory_plan {

@@ -2,7 +2,7 @@
 // run. It takes every branch, and goes through a loop's turns only if the need differs among them.
 // What cannot be evaluated needs nothing, since the run will stop there.
 #include "real/memory.h"
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 
 typedef struct need {
   uint64_t on_device;
@@ -79,7 +79,7 @@ static rh_region resolve(const walk *w, const rh_slice *slice) {
   return region;
 }
 
-// This follows what communication.c and local_work.c take.
+// This follows what lower_collectives.c and local_ops.c take.
 static need need_of(const walk *w, const rh_thunk *thunk) {
   const int64_t *variables = w->plan->variables;
   rh_operation operation = {thunk->info.kind, .type = thunk->type, .in = resolve(w, thunk->in),

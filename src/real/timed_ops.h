@@ -3,7 +3,7 @@
 #ifndef RH_REAL_TIMED_OPS_H
 #define RH_REAL_TIMED_OPS_H
 
-#include "real/state.h"
+#include "real/internal.h"
 
 // For work that is enqueued now. It keeps the events of its earlier use, if it had one.
 rh_status rh_timed_op_take(rh_real_backend *real, rh_real_stream *stream, const rh_site *site,

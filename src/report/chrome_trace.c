@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "report/clocks.h"
+#include "report/clock_notes.h"
 #include "report/timeline.h"
-#include "results/runs.h"
+#include "store/read_runs.h"
 
 typedef struct tracer {
   rh_text text;

@@ -3,7 +3,7 @@
 #define RH_REPORT_CHROME_TRACE_H
 
 #include "base/arena.h"
-#include "results/store.h"
+#include "store/store.h"
 
 // `runs` are whole ids. The text lives in the arena.
 rh_status rh_chrome_trace(const rh_store *store, const char *const *runs, size_t run_count,

@@ -3,9 +3,9 @@
 #define RH_REPORT_TIMELINE_H
 
 #include "base/arena.h"
-#include "base/ranges.h"
+#include "base/device_ranges.h"
 #include "rehearse/types.h"
-#include "results/statement.h"
+#include "store/statement.h"
 
 // An op. Times that had not come when the run stopped are RH_NEVER.
 typedef struct rh_bar {

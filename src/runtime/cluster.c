@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "runtime/context.h"
-#include "runtime/program.h"
+#include "runtime/job/program.h"
 
 // An endless loop ends within seconds, and a step of a huge job does not end at all.
 enum {

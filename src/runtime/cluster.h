@@ -2,9 +2,9 @@
 #define RH_RUNTIME_CLUSTER_H
 
 #include "rehearse/cluster.h"
-#include "runtime/experiment.h"
 #include "runtime/process.h"
 #include "runtime/result.h"
+#include "runtime/run_mode.h"
 
 typedef struct rh_cluster_device {
   rh_device *device; // NULL if it runs elsewhere

@@ -2,7 +2,7 @@
 #define RH_RUNTIME_CONTEXT_H
 
 #include "base/map.h"
-#include "host/cpu.h"
+#include "cpu/cpu.h"
 #include "rehearse/collectives.h"
 
 typedef struct rh_registration {

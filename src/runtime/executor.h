@@ -1,9 +1,9 @@
 #ifndef RH_RUNTIME_EXECUTOR_H
 #define RH_RUNTIME_EXECUTOR_H
 
-#include "runtime/acquisition.h"
-#include "runtime/thunk.h"
-#include "runtime/watcher.h"
+#include "runtime/cliques/acquire.h"
+#include "runtime/host_observer.h"
+#include "runtime/job/thunk.h"
 
 typedef enum rh_phase {
   RH_PHASE_FOLLOW, // wait for the programs that come first
@@ -31,7 +31,7 @@ struct rh_executor {
   bool is_group_begun; // the collectives have been told
   bool is_gated;       // the watcher is asked before each action
   bool is_lost;        // with its device, and never runs again
-  bool is_dry_run;     // see graph.h
+  bool is_dry_run;     // see runtime/job/graph.h
   rh_run_id run_id;
   // The peers of its latest sends and receives, unless they depend on a loop. By the thunk's index,
   // which is kept plus 1.

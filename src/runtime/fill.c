@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include "base/element.h"
-#include "host/bytes.h"
-#include "host/loops.h"
+#include "cpu/copy.h"
+#include "cpu/loops.h"
 
 typedef struct filling {
   const rh_loops *loops;

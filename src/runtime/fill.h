@@ -2,9 +2,9 @@
 #ifndef RH_RUNTIME_FILL_H
 #define RH_RUNTIME_FILL_H
 
-#include "host/cpu.h"
+#include "cpu/cpu.h"
+#include "runtime/job/values.h"
 #include "runtime/rounding.h"
-#include "runtime/values.h"
 
 // rh_fill_write, on all of `cpu`. For floats it can tell their `rounding`, and then needs no
 // `destination`.

@@ -2,7 +2,7 @@
 #ifndef RH_RUNTIME_FINDING_H
 #define RH_RUNTIME_FINDING_H
 
-#include "base/ranges.h"
+#include "base/device_ranges.h"
 #include "rehearse/result.h"
 
 // Start with `{kind, .message.arena = scratch}`. The sets may be in any order, and have repeats.

@@ -3,7 +3,7 @@
 #define RH_RUNTIME_PROCESS_H
 
 #include "base/map.h"
-#include "runtime/waiting.h"
+#include "runtime/completion.h"
 
 struct rh_process {
   rh_context *context;

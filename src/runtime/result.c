@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 
 enum {
   THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8

@@ -2,7 +2,7 @@
 #define RH_RUNTIME_RESULT_H
 
 #include "rehearse/backend.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
                            rh_result **result);

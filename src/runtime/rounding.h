@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "host/survey.h"
+#include "cpu/survey.h"
 
 typedef struct rh_rounding {
   double above;   // no element is greater

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 
 rh_phrase rh_site_place(rh_site first, rh_site last) {
   rh_phrase loops = {""};

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "runtime/group_text.h"
+#include "runtime/devices/replica_groups.h"
 #include "scenario/reader.h"
 
 #define NOT_GROUPS "a clique is a list of groups, each a list; for one group, write [[0, 1]]"

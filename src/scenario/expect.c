@@ -1,5 +1,5 @@
 // `expect`.
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/reader.h"
 
 static rh_status read_set(const rh_reader *reader, const rh_node *node, const char *what,

@@ -1,6 +1,6 @@
 #include "scenario/reader.h"
 
-#include "base/spelling.h"
+#include "base/suggest.h"
 
 rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_span span,
                              uint32_t *value) {

@@ -3,7 +3,7 @@
 #ifndef RH_SCENARIO_READER_H
 #define RH_SCENARIO_READER_H
 
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
 
 typedef struct rh_reader {

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/spelling.h"
+#include "base/suggest.h"
 #include "base/units.h"
-#include "document/odd_characters.h"
 #include "runtime/context.h"
 #include "scenario/reader.h"
+#include "yaml/confusables.h"
 
 enum {
   LEAST_JOB_MEMORY = 256 << 20

@@ -1,8 +1,8 @@
 #ifndef RH_SCENARIO_SCENARIO_H
 #define RH_SCENARIO_SCENARIO_H
 
-#include "document/fields.h"
 #include "rehearse/scenario.h"
+#include "yaml/fields.h"
 
 struct rh_scenario {
   rh_document document;

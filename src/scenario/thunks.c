@@ -1,8 +1,8 @@
 // Lists of thunks.
 #include <string.h>
 
-#include "base/spelling.h"
-#include "runtime/arguments.h"
+#include "base/suggest.h"
+#include "runtime/job/thunk_arguments.h"
 #include "scenario/reader.h"
 
 static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thunk_kind *kind) {

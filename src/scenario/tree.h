@@ -2,7 +2,7 @@
 #ifndef RH_SCENARIO_TREE_H
 #define RH_SCENARIO_TREE_H
 
-#include "document/fields.h"
+#include "yaml/fields.h"
 
 typedef enum rh_role {
   RH_ROLE_DETAIL, // anything that has no role of its own

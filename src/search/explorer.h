@@ -3,7 +3,7 @@
 #define RH_SEARCH_EXPLORER_H
 
 #include "rehearse/search.h"
-#include "runtime/experiment.h"
+#include "runtime/run_mode.h"
 
 // A choice that was made.
 typedef struct rh_decision {

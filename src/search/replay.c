@@ -1,8 +1,8 @@
 #include "rehearse/run.h"
 #include "rehearse/search.h"
 #include "runtime/executor.h"
-#include "runtime/experiment.h"
 #include "runtime/result.h"
+#include "runtime/run_mode.h"
 
 typedef struct replay {
   const rh_schedule *schedule;

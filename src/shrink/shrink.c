@@ -2,7 +2,7 @@
 #include "shrink/shrink.h"
 
 #include "base/units.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/writer.h"
 #include "shrink/shrinker.h"
 

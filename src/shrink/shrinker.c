@@ -1,7 +1,7 @@
 #include "shrink/shrinker.h"
 
 #include "base/units.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 enum {
   FEWEST_STEPS = 1 << 12,

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "scenario/tree.h"
-#include "shrink/likeness.h"
+#include "shrink/same_failure.h"
 #include "shrink/shrink.h"
 
 // A scenario, and what came of it. All zero is empty.

@@ -1,6 +1,6 @@
 // Statuses, phrases, spelling hints, units and ranges of devices.
-#include "base/ranges.h"
-#include "base/spelling.h"
+#include "base/device_ranges.h"
+#include "base/suggest.h"
 #include "base/units.h"
 #include "draw.h"
 #include "support/check.h"

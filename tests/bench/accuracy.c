@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "accuracy_data.h"
-#include "sim/calibration.h"
+#include "sim/calibration/calibration.h"
 
 #define LARGE_BAR 0.05
 #define BAR 0.15

@@ -2,7 +2,7 @@
 #ifndef TESTS_BENCH_ACCURACY_DATA_H
 #define TESTS_BENCH_ACCURACY_DATA_H
 
-#include "sim/measurement.h"
+#include "sim/calibration/predict.h"
 
 typedef struct sample {
   const char *gpu;    // a preset's name, if there is one

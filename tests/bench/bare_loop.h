@@ -2,7 +2,7 @@
 #ifndef RH_BENCH_BARE_LOOP_H
 #define RH_BENCH_BARE_LOOP_H
 
-#include "nccl/library.h"
+#include "real/nccl/dynamic_symbols.h"
 #include "rehearse/types.h"
 
 // A round is two bursts, each followed by a sync, and only the second is timed. A burst fits

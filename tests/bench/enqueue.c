@@ -11,10 +11,10 @@
 #include "bare_loop.h"
 #include "base/arena.h"
 #include "base/units.h"
-#include "nccl/driver.h"
-#include "real/real.h"
+#include "real/backend.h"
+#include "real/nccl/driver.h"
 #include "rehearse/rehearse.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 
 #define BAR 1.1
 

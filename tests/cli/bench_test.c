@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/bench_scenario.h"
-#include "cli/bench_timing.h"
+#include "cli/bench/scenario.h"
+#include "cli/bench/timing.h"
 #include "real/on_backends.h"
 #include "rehearse/mock.h"
 #include "rehearse/run.h"

@@ -1,5 +1,5 @@
 // The help, the man page and the completion.
-#include "cli/help.h"
+#include "cli/help/help.h"
 #include "samples.h"
 
 static const char *help_of(const rh_command *command) {

@@ -57,7 +57,7 @@ static void each_option_that_shapes_a_run_is_stored_and_keeps_it_apart(void **st
 }
 
 static void a_replayed_schedule_is_not_replaced_by_another(void **state) {
-  shell_expecting(0, "cp \"$SOURCE\"/tests/results/released/locks.* .;"
+  shell_expecting(0, "cp \"$SOURCE\"/tests/store/released/locks.* .;"
                      " rehearse run locks.yaml --schedule locks.schedule; rehearse run locks.yaml;"
                      " rehearse runs");
   assert_answer("SELECT length(json_extract(options, '$.schedule')) FROM latest_runs ORDER BY 1",

@@ -6,7 +6,7 @@
 
 #include "real/on_backends.h"
 #include "rehearse/scenario.h"
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 #include "support/shell.h"
 
 #define JAX_FOLDER SOURCE_FOLDER "/../shared/cases/xla-values"

@@ -2,10 +2,10 @@
 #ifndef TESTS_FUZZ_DIAGNOSING_H
 #define TESTS_FUZZ_DIAGNOSING_H
 
+#include "diagnose/message.h"
 #include "fuzz/importing.h"
-#include "traces/account.h"
-#include "traces/load.h"
-#include "traces/script.h"
+#include "import/trace_files/load.h"
+#include "trace/to_scenario/convert.h"
 
 // Stands between the files of one input.
 #define NEXT_FILE "\n====\n"

@@ -1,6 +1,6 @@
 // HLO text is refused with its place, or gives a scenario that loads.
 #include "fuzz/importing.h"
-#include "hlo/hlo.h"
+#include "import/hlo/hlo.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   rh_arena arena = {0};

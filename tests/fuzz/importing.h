@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_IMPORTING_H
 
 #include "fuzz/target.h"
-#include "import/source.h"
+#include "import/input_file.h"
 #include "rehearse/scenario.h"
 
 enum {

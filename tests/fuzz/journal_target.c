@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "fuzz/target.h"
-#include "import/journal.h"
+#include "import/recording/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   FILE *file = tmpfile();

@@ -1,7 +1,7 @@
 // Machine files. A refusal names a place. What loads is described as JSON that loads the same, is
 // written as a file that loads, and carries a job over several nodes to its end.
 #include "fuzz/yaml_input.h"
-#include "sim/machine_text.h"
+#include "sim/machine/machine_writer.h"
 
 static const char job_text[] = "scenario: 1\n"
                                "devices: 12\n"

@@ -1,6 +1,6 @@
 // Output of nccl-tests is refused with its file, or gives sweeps that can be recorded.
 #include "fuzz/importing.h"
-#include "import/nccl_tests.h"
+#include "import/nccl_tests/nccl_tests.h"
 
 static void insist_is_time(double time_us, const rh_measured_row *row) {
   insist(isnan(time_us) || !row->bytes || isfinite((double)row->bytes / time_us), "%g", time_us);

@@ -1,6 +1,6 @@
 // Flight Recorder dumps, as pickles and as JSON.
 #include "fuzz/diagnosing.h"
-#include "traces/datum.h"
+#include "import/flight_recorder/value.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   // Here no NUL follows the bytes, so that a read past their end is seen.

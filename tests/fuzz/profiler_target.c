@@ -1,9 +1,9 @@
 // Profiler traces, with a line of ==== between two, are refused with their place, or give a
 // scenario that runs to its end and a run that fits it.
 #include "fuzz/importing.h"
+#include "import/torch_profiler/torch_profiler.h"
 #include "rehearse/run.h"
 #include "rehearse/sim.h"
-#include "torch_profiler/torch_profiler.h"
 
 static void insist_replays(const rh_profile_import *import) {
   const char *text = import->imported.scenario;

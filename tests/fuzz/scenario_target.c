@@ -2,9 +2,9 @@
 // and where the text alone decides the outcome the two agree.
 #include "fuzz/yaml_input.h"
 #include "runtime/context.h"
-#include "runtime/program.h"
+#include "runtime/job/program.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 
 // Jobs of many thousand devices would take all the fuzzer's time.
 enum {

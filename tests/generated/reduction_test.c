@@ -2,7 +2,7 @@
 // no rule, and are written so that who went first shows in which thunks run.
 #include "base/units.h"
 #include "generated/census.h"
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 
 enum {
   PROGRAMS = 150,

@@ -5,11 +5,11 @@
 
 #include "base/draw.h"
 #include "base/units.h"
-#include "mock/world.h"
+#include "mock/engine/engine.h"
 #include "rehearse/rehearse.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 #include "support/check.h"
 
 // A copy of a job takes two leaves, of two nodes with two GPUs each.

@@ -2,7 +2,7 @@
 // and that a run does under any timing. Jobs that tear down with care must stay clean.
 #include "base/units.h"
 #include "generated/census.h"
-#include "runtime/thunk.h"
+#include "runtime/job/thunk.h"
 
 enum {
   PROGRAMS = 200,

@@ -2,9 +2,9 @@
 
 #include "base/map.h"
 #include "base/units.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 
 #ifdef RH_SANITIZED
 #define SLOWDOWN 5

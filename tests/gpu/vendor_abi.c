@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <stddef.h>
 
-#include "nccl/kernel_abi.h"
+#include "real/nccl/kernel_abi.h"
 
 _Static_assert(offsetof(struct cudaDeviceProp, uuid) == 256 && sizeof(cudaUUID_t) == 16,
                "a GPU's UUID follows its name");

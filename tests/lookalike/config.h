@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "nccl/abi.h"
+#include "real/nccl/abi.h"
 
 static inline ncclConfig_t config_with(int blocking) {
   const int unset = INT_MIN;

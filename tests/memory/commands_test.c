@@ -1,10 +1,10 @@
 // Allocations fail in turn under the program's commands. A command prints what it usually does, or
 // exits with 4 and says that memory ran out. Nothing leaks, and no run is half recorded.
 #include "allocator.h"
-#include "cli/bench_table.h"
-#include "cli/help.h"
-#include "cli/output.h"
-#include "import/journal.h"
+#include "cli/help/help.h"
+#include "cli/print/bench_table.h"
+#include "cli/print/output.h"
+#include "import/recording/reader.h"
 #include "support/inspection.h"
 #include "support/program.h"
 
@@ -157,7 +157,7 @@ static void sweep(store_use use, const char *words, const char *part) {
 }
 
 static void prepare(void) {
-  shell_expecting(0, "cp \"$SOURCE\"/tests/results/released/* .");
+  shell_expecting(0, "cp \"$SOURCE\"/tests/store/released/* .");
   restore_release(1, "old.db");
   restore_release(3, "released.db");
   write_file("sum.yaml", "scenario: 1\ndevices: 2\nbuffers: {x: {count: 2, init: i}}\n"

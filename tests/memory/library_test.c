@@ -5,9 +5,9 @@
 
 #include "allocator.h"
 #include "rehearse/rehearse.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 #include "support/check.h"
 
 #define GALLERY SOURCE_FOLDER "/scenarios/gallery/"

@@ -1,7 +1,7 @@
 // `assume` and `faults`.
 #include <stdio.h>
 
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "runtime/process.h"
 #include "support/virtual.h"
 

@@ -1,5 +1,5 @@
 // What NCCL does around its calls: connecting, dropping, refusing, and aborting.
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "support/virtual.h"
 
 #define ON_TWO(thunks) SCENARIO_ON(2, "cliques: {twin: {id: 1}}\nthunks: [" thunks "]\n")

@@ -3,8 +3,8 @@
 
 #include "base/draw.h"
 #include "expression/expression.h"
+#include "import/torch_profiler/to_scenario/grid.h"
 #include "support/check.h"
-#include "torch_profiler/grid.h"
 
 enum {
   AXES = 3

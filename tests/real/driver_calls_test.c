@@ -2,10 +2,10 @@
 #include <poll.h>
 
 #include "base/units.h"
-#include "nccl/driver.h"
-#include "real/real.h"
+#include "real/backend.h"
+#include "real/nccl/driver.h"
 #include "rehearse/rehearse.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "support/check.h"
 
 static rh_nccl_driver driver;

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "host/reduce.h"
-#include "nccl/driver.h"
+#include "cpu/reduce.h"
 #include "real/fill_code.h"
 #include "real/kernels/cpu.h"
+#include "real/nccl/driver.h"
 #include "real/on_backends.h"
 #include "support/database.h"
 

@@ -1,9 +1,9 @@
 // What the nccl backend asks of NCCL and of the machine, and when it refuses a job.
-#include "launch/staffing.h"
-#include "nccl/driver.h"
+#include "real/nccl/driver.h"
 #include "real/on_backends.h"
 #include "real/samples.h"
 #include "support/json_match.h"
+#include "workers/worker_layout.h"
 
 #define REDUCE_AND_GATHER(keys)                      \
   SCENARIO_ON(2, "thunks:\n"                         \

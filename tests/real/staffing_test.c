@@ -1,7 +1,7 @@
 // How many workers a job gets, for machines that the tests do not have.
-#include "launch/staffing.h"
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "support/check.h"
+#include "workers/worker_layout.h"
 
 typedef struct site {
   const char *backend;

@@ -1,6 +1,6 @@
 // What goes into a page. pages.py looks at how a browser draws it.
-#include "report/excerpt.h"
-#include "results/statement.h"
+#include "report/html/source_excerpt.h"
+#include "store/statement.h"
 #include "support/database.h"
 #include "support/json_match.h"
 

@@ -57,9 +57,9 @@ def known_words(place: Place) -> set[str]:
 
 
 SCENARIO_WORDS = words_in(
-    "src/scenario/*.c", "src/runtime/*.c", "src/base/types.c", "src/base/outcome.c"
+    "src/scenario/*.c", "src/runtime/**/*.c", "src/base/types.c", "src/base/outcome.c"
 )
-MACHINE_WORDS = words_in("sim/machine.c", "sim/figures.c", "sim/wiring.c", "src/runtime/method.c")
+MACHINE_WORDS = words_in("sim/machine/machine.c", "sim/machine/parameters.c", "sim/machine/link_overrides.c", "src/runtime/job/method.c")
 MACHINE_WORDS |= {path.stem for path in ROOT.glob("sim/machines/*.yaml")}
 
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/job.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 
 static rh_status load(rh_context *context, const char *line, rh_scenario **scenario) {
   rh_job *job;

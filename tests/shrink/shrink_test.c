@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "shrink/likeness.h"
+#include "shrink/same_failure.h"
 #include "support/rehearsal.h"
 #include "support/shell.h"
 

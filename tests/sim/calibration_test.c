@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "../base/draw.h"
-#include "sim/figures.h"
-#include "sim/measurement.h"
+#include "sim/calibration/predict.h"
+#include "sim/machine/parameters.h"
 #include "support/json_match.h"
 
 // Nothing like its preset, but for the GPUs.

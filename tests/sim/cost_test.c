@@ -4,7 +4,7 @@
 
 #include "../base/draw.h"
 #include "base/units.h"
-#include "sim/cost.h"
+#include "sim/cost/cost.h"
 #include "support/rehearsal.h"
 
 #define KIB 1024.0

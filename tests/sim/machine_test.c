@@ -1,6 +1,6 @@
 // Machine files, a scenario's `machine`, and what is said when they are wrong.
 #include "base/text.h"
-#include "sim/machine_text.h"
+#include "sim/machine/machine_writer.h"
 #include "support/shell.h"
 
 static void write_scenario(const char *path, const char *machine) {

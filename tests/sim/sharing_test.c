@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "sim/network.h"
+#include "sim/network/flow_network.h"
 #include "support/rehearsal.h"
 
 #define assert_near(value, expected, tolerance)                                                \

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "support/database.h"
 
-// Makes a database from tests/results/version-N.sql.
+// Makes a database from tests/store/version-N.sql.
 static inline void restore_release(int version, const char *path) {
-  alter(path, shell_expecting(0, "cat \"$SOURCE\"/tests/results/version-%d.sql", version).out);
+  alter(path, shell_expecting(0, "cat \"$SOURCE\"/tests/store/version-%d.sql", version).out);
 }
 
 static inline int add_up(void *sum, int count, char **values, char **names) {

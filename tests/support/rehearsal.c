@@ -1,9 +1,9 @@
 #include "support/rehearsal.h"
 
-#include "mock/world.h"
-#include "runtime/job.h"
+#include "mock/engine/engine.h"
+#include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 
 rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_options *options) {
   rehearsal run = {0};

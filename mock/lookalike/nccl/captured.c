@@ -1,7 +1,7 @@
 // NCCL's calls in CUDA graphs.
 #include <stdlib.h>
 
-#include "lookalike/nccl/communicator.h"
+#include "mock/lookalike/nccl/communicator.h"
 
 // The calls of one group that one graph captured.
 typedef RH_VECTOR(rh_deferred) captured_group;

@@ -1,11 +1,11 @@
 // NCCL's calls that move no data, and neither make nor end a communicator.
-#include "lookalike/nccl/communicator.h"
+#include "mock/lookalike/nccl/communicator.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "nccl/types.h"
+#include "real/nccl/types.h"
 
 #define ID_PREFIX "rehearse look-alike "
 

@@ -1,12 +1,12 @@
 // What the files of the look-alike libnccl share.
-#ifndef RH_LOOKALIKE_NCCL_COMMUNICATOR_H
-#define RH_LOOKALIKE_NCCL_COMMUNICATOR_H
+#ifndef RH_MOCK_LOOKALIKE_NCCL_COMMUNICATOR_H
+#define RH_MOCK_LOOKALIKE_NCCL_COMMUNICATOR_H
 
+#include "base/device_ranges.h"
 #include "base/element.h"
-#include "base/ranges.h"
-#include "lookalike/blocking.h"
-#include "lookalike/capture.h"
-#include "runtime/thunk.h"
+#include "mock/lookalike/cudart/capture.h"
+#include "mock/lookalike/stall_detector.h"
+#include "runtime/job/thunk.h"
 
 // ncclRedOpCreatePreMulSum's.
 typedef struct rh_scaling {

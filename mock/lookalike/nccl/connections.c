@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lookalike/journal.h"
-#include "lookalike/nccl/communicator.h"
+#include "mock/lookalike/journal.h"
+#include "mock/lookalike/nccl/communicator.h"
 
 typedef struct connection {
   int missing;      // ranks that have yet to come

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lookalike/journal.h"
-#include "lookalike/nccl/communicator.h"
+#include "mock/lookalike/journal.h"
+#include "mock/lookalike/nccl/communicator.h"
 
 static const char *const functions[RH_TUNED_FUNCTIONS + 1] = {"Broadcast", "Reduce", "AllGather",
                                                               "ReduceScatter", "AllReduce"};

@@ -1,5 +1,5 @@
 // NCCL's groups: one for each thread, nested, and carried out by the outermost end.
-#include "lookalike/nccl/communicator.h"
+#include "mock/lookalike/nccl/communicator.h"
 
 static _Thread_local struct {
   int depth;

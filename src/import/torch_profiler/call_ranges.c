@@ -1,8 +1,8 @@
-#include "torch_profiler/call_ranges.h"
+#include "import/torch_profiler/call_ranges.h"
 
 #include <stdlib.h>
 
-#include "torch_profiler/kernel_names.h"
+#include "import/torch_profiler/kernel_names.h"
 
 static int compare_starts(const rh_interval *a, const rh_interval *b) {
   return a->thread != b->thread ? RH_ORDER(a->thread, b->thread) : RH_ORDER(a->start, b->start);

@@ -1,8 +1,8 @@
 // Finds which calls each of NCCL's kernels carries out, from the operators around its launch.
-#ifndef RH_TORCH_PROFILER_CALL_RANGES_H
-#define RH_TORCH_PROFILER_CALL_RANGES_H
+#ifndef RH_IMPORT_TORCH_PROFILER_CALL_RANGES_H
+#define RH_IMPORT_TORCH_PROFILER_CALL_RANGES_H
 
-#include "torch_profiler/timeline.h"
+#include "import/torch_profiler/timeline.h"
 
 rh_status rh_timeline_find_calls(rh_timeline *timeline);
 

@@ -1,13 +1,13 @@
-#include "torch_profiler/capture.h"
+#include "import/torch_profiler/capture.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "torch_profiler/json_fields.h"
-#include "torch_profiler/kernel_names.h"
-#include "traces/torch_words.h"
+#include "import/flight_recorder/torch_names.h"
+#include "import/torch_profiler/json_fields.h"
+#include "import/torch_profiler/kernel_names.h"
 
 // With these bounds a time, its trace's base and its duration add up within 64 bits.
 #define LATEST_MICROSECOND 4e15

@@ -1,9 +1,9 @@
 // The events of one trace that the importer keeps, as the file has them.
-#ifndef RH_TORCH_PROFILER_CAPTURE_H
-#define RH_TORCH_PROFILER_CAPTURE_H
+#ifndef RH_IMPORT_TORCH_PROFILER_CAPTURE_H
+#define RH_IMPORT_TORCH_PROFILER_CAPTURE_H
 
 #include "import/archive.h"
-#include "torch_profiler/profile.h"
+#include "import/torch_profiler/profile.h"
 
 // Texts and hints that all traces share, so that equal ones are at one address. Start with
 // `{arena}`.

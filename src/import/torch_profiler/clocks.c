@@ -1,9 +1,9 @@
-#include "torch_profiler/clocks.h"
+#include "import/torch_profiler/clocks.h"
 
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "torch_profiler/matching.h"
+#include "import/torch_profiler/matching.h"
 
 // On one clock the ends of a collective are typically this close. Those of a send and its receive,
 // or of a broadcast, can be further apart.

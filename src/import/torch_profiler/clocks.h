@@ -1,8 +1,8 @@
 // Brings the ranks' times onto one clock, on which the first launch is at 0.
-#ifndef RH_TORCH_PROFILER_CLOCKS_H
-#define RH_TORCH_PROFILER_CLOCKS_H
+#ifndef RH_IMPORT_TORCH_PROFILER_CLOCKS_H
+#define RH_IMPORT_TORCH_PROFILER_CLOCKS_H
 
-#include "torch_profiler/groups.h"
+#include "import/torch_profiler/groups.h"
 
 // Ranks start a collective when they like, but end it together, so the ends show how far their
 // hosts' clocks are apart. Gives the largest correction, and sets the profile's `time`.

@@ -1,10 +1,10 @@
-#include "torch_profiler/dependencies.h"
+#include "import/torch_profiler/dependencies.h"
 
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "torch_profiler/call_ranges.h"
-#include "torch_profiler/events.h"
+#include "import/torch_profiler/call_ranges.h"
+#include "import/torch_profiler/to_scenario/events.h"
 
 // Old traces round both ends of a kernel to microseconds.
 #define ROUNDING (2 * RH_MICROSECOND)

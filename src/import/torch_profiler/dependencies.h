@@ -2,10 +2,10 @@
 //
 // Few traces name the event of a cudaStreamWaitEvent, so most edges are inferred. An edge is added
 // only if the trace agrees with it: the awaited op had ended when the waiting one began.
-#ifndef RH_TORCH_PROFILER_DEPENDENCIES_H
-#define RH_TORCH_PROFILER_DEPENDENCIES_H
+#ifndef RH_IMPORT_TORCH_PROFILER_DEPENDENCIES_H
+#define RH_IMPORT_TORCH_PROFILER_DEPENDENCIES_H
 
-#include "torch_profiler/timeline.h"
+#include "import/torch_profiler/timeline.h"
 
 // Sets each op's `waits`, `event`, `syncs_device` and `lead`.
 rh_status rh_timeline_find_dependencies(rh_timeline *timeline);

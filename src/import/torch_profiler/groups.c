@@ -1,9 +1,9 @@
-#include "torch_profiler/groups.h"
+#include "import/torch_profiler/groups.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "traces/cliques.h"
+#include "trace/to_scenario/cliques.h"
 
 typedef RH_VECTOR(rh_trace_member) member_list;
 

@@ -1,8 +1,8 @@
 // Finds the members of each call's process group.
-#ifndef RH_TORCH_PROFILER_GROUPS_H
-#define RH_TORCH_PROFILER_GROUPS_H
+#ifndef RH_IMPORT_TORCH_PROFILER_GROUPS_H
+#define RH_IMPORT_TORCH_PROFILER_GROUPS_H
 
-#include "torch_profiler/profile.h"
+#include "import/torch_profiler/profile.h"
 
 // One traced member's calls on a group, in order.
 typedef struct rh_call_list {

@@ -1,4 +1,4 @@
-#include "torch_profiler/json_fields.h"
+#include "import/torch_profiler/json_fields.h"
 
 #include <setjmp.h>
 #include <yajl/yajl_parse.h>

@@ -1,6 +1,6 @@
 // Streams a trace's JSON, and hands over the few fields of each object that the importer reads.
-#ifndef RH_TORCH_PROFILER_JSON_FIELDS_H
-#define RH_TORCH_PROFILER_JSON_FIELDS_H
+#ifndef RH_IMPORT_TORCH_PROFILER_JSON_FIELDS_H
+#define RH_IMPORT_TORCH_PROFILER_JSON_FIELDS_H
 
 #include "import/archive.h"
 

@@ -1,6 +1,6 @@
-#include "torch_profiler/kernel_names.h"
+#include "import/torch_profiler/kernel_names.h"
 
-#include "traces/torch_words.h"
+#include "import/flight_recorder/torch_names.h"
 
 enum {
   LONGEST_NAME = 64

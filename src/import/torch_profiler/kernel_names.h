@@ -1,8 +1,8 @@
 // What a GPU kernel's demangled name says.
-#ifndef RH_TORCH_PROFILER_KERNEL_NAMES_H
-#define RH_TORCH_PROFILER_KERNEL_NAMES_H
+#ifndef RH_IMPORT_TORCH_PROFILER_KERNEL_NAMES_H
+#define RH_IMPORT_TORCH_PROFILER_KERNEL_NAMES_H
 
-#include "traces/trace.h"
+#include "trace/trace.h"
 
 // The function's own name, without namespaces, template arguments or parameters.
 rh_phrase rh_kernel_short_name(const char *name);

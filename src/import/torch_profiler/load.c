@@ -1,11 +1,11 @@
-#include "torch_profiler/load.h"
+#include "import/torch_profiler/load.h"
 
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "torch_profiler/json_fields.h"
-#include "torch_profiler/timeline.h"
-#include "traces/dump_names.h"
+#include "import/flight_recorder/rank_from_path.h"
+#include "import/torch_profiler/json_fields.h"
+#include "import/torch_profiler/timeline.h"
 
 // It also bounds every sum of times.
 #define LONGEST_JOB (24 * (3600 * RH_SECOND))

@@ -1,8 +1,8 @@
 // From files to the traces of each job.
-#ifndef RH_TORCH_PROFILER_LOAD_H
-#define RH_TORCH_PROFILER_LOAD_H
+#ifndef RH_IMPORT_TORCH_PROFILER_LOAD_H
+#define RH_IMPORT_TORCH_PROFILER_LOAD_H
 
-#include "torch_profiler/capture.h"
+#include "import/torch_profiler/capture.h"
 
 // Start with `{{arena}}`.
 typedef struct rh_profile_loader {

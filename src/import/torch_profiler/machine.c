@@ -1,9 +1,9 @@
-#include "torch_profiler/machine.h"
+#include "import/torch_profiler/machine.h"
 
 #include <ctype.h>
 
 #include "base/units.h"
-#include "sim/machine.h"
+#include "sim/machine/machine.h"
 
 #define DEFAULT_PRESET "h100"
 

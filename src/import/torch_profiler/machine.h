@@ -1,8 +1,8 @@
 // The machine that the traces ran on, as far as they show it.
-#ifndef RH_TORCH_PROFILER_MACHINE_H
-#define RH_TORCH_PROFILER_MACHINE_H
+#ifndef RH_IMPORT_TORCH_PROFILER_MACHINE_H
+#define RH_IMPORT_TORCH_PROFILER_MACHINE_H
 
-#include "torch_profiler/profile.h"
+#include "import/torch_profiler/profile.h"
 
 typedef struct rh_traced_machine {
   const char *gpu;    // empty if no trace names it

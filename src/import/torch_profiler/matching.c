@@ -1,4 +1,4 @@
-#include "torch_profiler/matching.h"
+#include "import/torch_profiler/matching.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 // Finds which calls met, and how long their transfer took.
-#ifndef RH_TORCH_PROFILER_MATCHING_H
-#define RH_TORCH_PROFILER_MATCHING_H
+#ifndef RH_IMPORT_TORCH_PROFILER_MATCHING_H
+#define RH_IMPORT_TORCH_PROFILER_MATCHING_H
 
-#include "torch_profiler/groups.h"
+#include "import/torch_profiler/groups.h"
 
 // Whether NCCL could have matched the two, which are of one group.
 bool rh_calls_agree(const rh_profile_call *a, const rh_profile_call *b);

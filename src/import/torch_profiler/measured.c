@@ -1,4 +1,4 @@
-#include "torch_profiler/measured.h"
+#include "import/torch_profiler/measured.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 // Sums up what the traces measured: transfers by shape, steps, and who came late.
-#ifndef RH_TORCH_PROFILER_MEASURED_H
-#define RH_TORCH_PROFILER_MEASURED_H
+#ifndef RH_IMPORT_TORCH_PROFILER_MEASURED_H
+#define RH_IMPORT_TORCH_PROFILER_MEASURED_H
 
+#include "import/torch_profiler/profile.h"
 #include "runtime/measured.h"
-#include "torch_profiler/profile.h"
 
 // Starts from a zeroed run.
 rh_status rh_profile_measure(const rh_profile *profile, uint32_t gpus_per_node,

@@ -1,9 +1,9 @@
-#include "torch_profiler/notes.h"
+#include "import/torch_profiler/notes.h"
 
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "torch_profiler/kernel_names.h"
+#include "import/torch_profiler/kernel_names.h"
 
 // Shares of the run in which a GPU shows nothing, though it had work.
 #define NOTABLE_SHARE 0.01

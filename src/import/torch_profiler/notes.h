@@ -1,9 +1,9 @@
 // Says what an import assumed or left out.
-#ifndef RH_TORCH_PROFILER_NOTES_H
-#define RH_TORCH_PROFILER_NOTES_H
+#ifndef RH_IMPORT_TORCH_PROFILER_NOTES_H
+#define RH_IMPORT_TORCH_PROFILER_NOTES_H
 
-#include "torch_profiler/machine.h"
-#include "torch_profiler/programs.h"
+#include "import/torch_profiler/machine.h"
+#include "import/torch_profiler/to_scenario/programs.h"
 
 // `clock_shift` is the largest correction of a clock.
 rh_status rh_profile_add_notes(rh_profile *profile, const rh_programs *programs,

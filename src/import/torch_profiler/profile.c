@@ -1,4 +1,4 @@
-#include "torch_profiler/profile.h"
+#include "import/torch_profiler/profile.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 // A job as its profiler traces show it: each rank's work on its GPU, and what that waited for.
-#ifndef RH_TORCH_PROFILER_PROFILE_H
-#define RH_TORCH_PROFILER_PROFILE_H
+#ifndef RH_IMPORT_TORCH_PROFILER_PROFILE_H
+#define RH_IMPORT_TORCH_PROFILER_PROFILE_H
 
 #include "rehearse/operation.h"
-#include "traces/trace.h"
+#include "trace/trace.h"
 
 // An index or a number that there is none of.
 #define RH_NONE UINT32_MAX

@@ -1,4 +1,4 @@
-#include "torch_profiler/replay.h"
+#include "import/torch_profiler/replay.h"
 
 #include <assert.h>
 

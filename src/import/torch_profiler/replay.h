@@ -1,9 +1,9 @@
 // Runs the traced ranks' ops by the simulator's rules, with every transfer at its measured time.
 // It needs no scenario and no device that left no trace, so its cost follows the traces.
-#ifndef RH_TORCH_PROFILER_REPLAY_H
-#define RH_TORCH_PROFILER_REPLAY_H
+#ifndef RH_IMPORT_TORCH_PROFILER_REPLAY_H
+#define RH_IMPORT_TORCH_PROFILER_REPLAY_H
 
-#include "torch_profiler/profile.h"
+#include "import/torch_profiler/profile.h"
 
 // Sets each op's `spans` so that it ends when it really did, as far as the rules allow, and gives
 // the time at which the last one ends. A match that would deadlock under those rules is held.

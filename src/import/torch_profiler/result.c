@@ -1,11 +1,11 @@
-#include "torch_profiler/result.h"
+#include "import/torch_profiler/result.h"
 
 #include <assert.h>
 #include <math.h>
 
+#include "import/torch_profiler/replay.h"
+#include "runtime/job/thunk.h"
 #include "runtime/result.h"
-#include "runtime/thunk.h"
-#include "torch_profiler/replay.h"
 
 static rh_op op_of(const rh_job *job, const rh_profile_op *op, uint32_t thunk) {
   assert(thunk < job->thunks.count);

@@ -1,10 +1,10 @@
 // The real run as a result, like that of any backend.
-#ifndef RH_TORCH_PROFILER_RESULT_H
-#define RH_TORCH_PROFILER_RESULT_H
+#ifndef RH_IMPORT_TORCH_PROFILER_RESULT_H
+#define RH_IMPORT_TORCH_PROFILER_RESULT_H
 
+#include "import/torch_profiler/profile.h"
 #include "rehearse/job.h"
 #include "rehearse/result.h"
-#include "torch_profiler/profile.h"
 
 // `job` was built from the profile's scenario. The caller destroys the result whatever happens.
 rh_status rh_profile_result(const rh_profile *profile, const rh_job *job, rh_result **result);

@@ -1,10 +1,10 @@
-#include "torch_profiler/timeline.h"
+#include "import/torch_profiler/timeline.h"
 
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "torch_profiler/call_ranges.h"
-#include "torch_profiler/dependencies.h"
+#include "import/torch_profiler/call_ranges.h"
+#include "import/torch_profiler/dependencies.h"
 
 // A call that blocks until its copy is done has handed it to the GPU about this long after it
 // began.

@@ -1,8 +1,8 @@
 // Turns the events of one trace into its rank's ops, in the order in which the host issued them.
-#ifndef RH_TORCH_PROFILER_TIMELINE_H
-#define RH_TORCH_PROFILER_TIMELINE_H
+#ifndef RH_IMPORT_TORCH_PROFILER_TIMELINE_H
+#define RH_IMPORT_TORCH_PROFILER_TIMELINE_H
 
-#include "torch_profiler/capture.h"
+#include "import/torch_profiler/capture.h"
 
 // The events that an op comes from.
 typedef struct rh_op_events {

@@ -1,14 +1,14 @@
-#include "torch_profiler/torch_profiler.h"
+#include "import/torch_profiler/torch_profiler.h"
 
 #include <math.h>
 
 #include "base/units.h"
+#include "import/torch_profiler/clocks.h"
+#include "import/torch_profiler/matching.h"
+#include "import/torch_profiler/notes.h"
+#include "import/torch_profiler/replay.h"
+#include "import/torch_profiler/to_scenario/write_scenario.h"
 #include "scenario/writer.h"
-#include "torch_profiler/clocks.h"
-#include "torch_profiler/matching.h"
-#include "torch_profiler/notes.h"
-#include "torch_profiler/replay.h"
-#include "torch_profiler/write_scenario.h"
 
 // As shares of the run's time: how much later the simulator's rules alone may make it end, and how
 // far off a replay may be before that is worth a note.

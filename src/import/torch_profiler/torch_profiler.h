@@ -1,13 +1,13 @@
 // Imports the PyTorch profiler's traces of one job. docs/profiler.md gives the method.
-#ifndef RH_TORCH_PROFILER_TORCH_PROFILER_H
-#define RH_TORCH_PROFILER_TORCH_PROFILER_H
+#ifndef RH_IMPORT_TORCH_PROFILER_TORCH_PROFILER_H
+#define RH_IMPORT_TORCH_PROFILER_TORCH_PROFILER_H
 
 #include "import/scenario_text.h"
-#include "torch_profiler/load.h"
-#include "torch_profiler/machine.h"
-#include "torch_profiler/measured.h"
-#include "torch_profiler/programs.h"
-#include "torch_profiler/result.h"
+#include "import/torch_profiler/load.h"
+#include "import/torch_profiler/machine.h"
+#include "import/torch_profiler/measured.h"
+#include "import/torch_profiler/result.h"
+#include "import/torch_profiler/to_scenario/programs.h"
 
 // All of it lives in the arena that it was made in.
 typedef struct rh_profile_import {

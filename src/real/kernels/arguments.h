@@ -46,7 +46,7 @@ typedef struct rh_repeat_arguments {
   uint32_t size; // of an element
 } rh_repeat_arguments;
 
-// Reduces inputs that lie `stride` bytes apart, by the rules of host/reduce.h.
+// Reduces inputs that lie `stride` bytes apart, by the rules of cpu/reduce.h.
 typedef struct rh_reduce_arguments {
   void *out; // may be one of the inputs
   uint64_t count;

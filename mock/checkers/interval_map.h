@@ -1,0 +1,27 @@
+// Stretches of one buffer that do not overlap, in order, each with a label.
+#ifndef RH_MOCK_CHECKERS_INTERVAL_MAP_H
+#define RH_MOCK_CHECKERS_INTERVAL_MAP_H
+
+#include "base/arena.h"
+
+// The elements from `low` up to `high`. The rest is the label, whose meaning is its user's.
+typedef struct rh_extent {
+  uint64_t low;
+  uint64_t high;
+  uint64_t mark;
+  uint32_t thunk;
+  rh_device_id device;
+} rh_extent;
+
+typedef RH_VECTOR(rh_extent) rh_spans;
+
+// The position of the first that ends after `element`.
+size_t rh_spans_find(const rh_spans *spans, uint64_t element);
+
+// Takes the elements out of whatever holds them.
+rh_status rh_spans_erase(rh_spans *spans, rh_arena *arena, uint64_t low, uint64_t high);
+
+// The same, and then adds the extent, as part of the one before it if their labels agree.
+rh_status rh_spans_assign(rh_spans *spans, rh_arena *arena, rh_extent extent);
+
+#endif

@@ -1,0 +1,307 @@
+#include "mock/checkers/wait_graph.h"
+
+#include "mock/checkers/faults.h"
+#include "mock/engine/barrier.h"
+#include "mock/engine/comm_init.h"
+#include "mock/engine/fence.h"
+#include "mock/engine/host_blocking.h"
+#include "mock/engine/match.h"
+#include "runtime/blockers.h"
+#include "runtime/executor.h"
+
+// A node that is being given its needs.
+typedef struct waiter {
+  rh_wait_graph *graph;
+  rh_wait_node *node;
+} waiter;
+
+// Adds a node like `model` under `key`, unless there is one.
+static rh_status find_node(rh_wait_graph *graph, rh_key key, rh_wait_node model,
+                           rh_wait_node **node, bool *is_new) {
+  const uint32_t count = graph->by_object.count;
+  RH_TRY(RH_ENSURE(&graph->by_object, &graph->arena, key, *node));
+  *is_new = graph->by_object.count > count;
+  if (!*is_new)
+    return RH_OK;
+  **node = model;
+  return RH_PUSH(&graph->arena, graph->nodes, *node);
+}
+
+// `inner`, if given, is the needed node when it has yet to be given needs of its own, and else
+// empty.
+static rh_status need(waiter w, rh_key key, rh_wait_node model, waiter *inner) {
+  rh_wait_node *needed;
+  bool is_new;
+  RH_TRY(find_node(w.graph, key, model, &needed, &is_new));
+  if (inner)
+    *inner = (waiter){w.graph, is_new ? needed : NULL};
+  if (!w.node)
+    return RH_OK;
+  RH_TRY(RH_PUSH(&w.graph->arena, w.node->needs, needed));
+  return RH_PUSH(&w.graph->arena, needed->needed_by, w.node);
+}
+
+static rh_status need_all(waiter w, const void *object, uint64_t detail, waiter *inner) {
+  return need(w, rh_key_of(object, detail + 1), (rh_wait_node){.kind = RH_NODE_ALL}, inner);
+}
+
+static rh_status need_stream(waiter w, const rh_virtual_stream *stream) {
+  const rh_virtual_host *host = rh_virtual_host_of(&stream->base);
+  return need(w, rh_key_of(stream, 0),
+              (rh_wait_node){RH_NODE_STREAM, host->base.device->id, host, .stream = stream}, NULL);
+}
+
+static rh_status need_host(waiter w, const rh_virtual_host *host) {
+  return need(w, rh_key_of(host, 0),
+              (rh_wait_node){RH_NODE_HOST, host->base.device->id, .host = host}, NULL);
+}
+
+static rh_status need_absentee(waiter w, rh_device_id device, rh_absence absence) {
+  return need(w, (rh_key){absence, (uint64_t)device.value},
+              (rh_wait_node){RH_NODE_ABSENTEE, device, .absence = absence}, NULL);
+}
+
+static rh_status need_lost(waiter w, const rh_device *device) {
+  const bool was_killed = ((const rh_virtual_device *)device)->loss->kind == RH_FAULT_KILL;
+  return need_absentee(w, device->id, was_killed ? RH_ABSENT_KILLED : RH_ABSENT_FROZEN);
+}
+
+static rh_status need_any(waiter w, waiter *inner) {
+  return need(w, rh_key_of(NULL, (uint64_t)1 << 32 | w.graph->nodes.count),
+              (rh_wait_node){.kind = RH_NODE_ANY}, inner);
+}
+
+static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stream) {
+  for (size_t i = 0; node && i < node->needs.count; i++)
+    if (node->needs.items[i]->stream == stream)
+      return true;
+  return false;
+}
+
+// Whatever a host that is held back or connecting still enqueues on a clique goes behind the work
+// on its stream, so letting it go on helps only if a stream on which it uses the clique can move.
+static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_clique_key *key) {
+  const rh_executor *executor = host->base.executor;
+  const rh_job *job = executor->program->job;
+  for (size_t i = 0; i < job->thunks.count; i++) {
+    const rh_thunk *thunk = job->thunks.items[i];
+    if (thunk->home->program != executor->program || !rh_communicates(thunk->info.kind) ||
+        executor->cliques.bindings[thunk->slot].devices != key->devices ||
+        thunk->family->id != key->communication_id)
+      continue;
+    const rh_virtual_stream *stream = (rh_virtual_stream *)executor->streams[thunk->stream];
+    if (!stream->queue.first)
+      return need_host(any, host);
+    if (!needs_stream(any.node, stream))
+      RH_TRY(need_stream(any, stream));
+  }
+  return RH_OK;
+}
+
+// A device has yet to come to a clique, which only a host that still issues work can make it do.
+static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_stream) {
+  const rh_virtual_device *device = rh_world_device(w.graph->world, awaited->device);
+  rh_absence absence = RH_ABSENT_NOT_RUN;
+  waiter any;
+  if (device && device->loss)
+    return need_lost(w, &device->base);
+  RH_TRY(need_any(w, &any));
+  for (size_t i = 0; device && i < device->hosts.count; i++) {
+    const rh_virtual_host *host = device->hosts.items[i];
+    const rh_executor *executor = host->base.executor;
+    if (awaited->program
+            ? executor->program != awaited->program
+            : !rh_program_find_clique(executor->program, awaited->device, awaited->key))
+      continue;
+    if (executor->phase > RH_PHASE_EXECUTE)
+      absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
+                                                                     : RH_ABSENT_ISSUED_ALL;
+    else if (on_stream && executor->phase == RH_PHASE_EXECUTE &&
+             (!rh_is_parked(executor) || executor->wait.kind == RH_WAIT_CONNECTION))
+      RH_TRY(need_launch(any, host, awaited->key));
+    else
+      RH_TRY(need_host(any, host));
+  }
+  return any.node && any.node->needs.count ? RH_OK : need_absentee(any, awaited->device, absence);
+}
+
+static rh_status need_rank(waiter w, const rh_clique_key *key, uint32_t rank, bool on_stream) {
+  return need_arrival(w, &(rh_blocker){key->devices->ids[rank], .key = key}, on_stream);
+}
+
+// A rank has yet to start a call. Whatever is first on its communicator has to end before that.
+static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t rank) {
+  const rh_virtual_communicator *peer = &clique->ranks[rank];
+  if (rh_is_lost(peer->base.device))
+    return need_lost(w, peer->base.device);
+  if (peer->is_aborted)
+    return need_absentee(w, peer->base.device->id, RH_ABSENT_ABORTED);
+  if (peer->queue->first)
+    return need_stream(w, peer->queue->first->launch->stream);
+  return need_rank(w, &clique->key, rank, true);
+}
+
+static rh_status expand_started(waiter w, const rh_call *call) {
+  if (call->signature.kind == RH_THUNK_WAIT)
+    return call->awaited->is_passed ? RH_OK : need_stream(w, call->awaited->stream);
+  if (!call->communicator || call->op.started == RH_NEVER || call->op.arrived != RH_NEVER ||
+      call->communicator->is_aborted)
+    return RH_OK; // it needs only time
+  if (rh_call_is_message(call))
+    return need_call(w, call->communicator->clique, (uint32_t)call->peer.value);
+  waiter all;
+  RH_TRY(need_all(w, call->match, 0, &all));
+  for (uint32_t rank = 0; all.node && rank < call->match->size; rank++)
+    if (!call->match->calls[rank])
+      RH_TRY(need_call(all, call->match->clique, rank));
+  return RH_OK;
+}
+
+static rh_status expand_queued(waiter w, const rh_call *call) {
+  const rh_queue *const queues[] = {call->is_on_stream ? &call->stream->queue : NULL,
+                                    call->is_on_communicator ? call->communicator->queue : NULL};
+  for (size_t i = 0; i < RH_LENGTH(queues); i++)
+    if (queues[i] && queues[i]->first->launch != call->launch)
+      RH_TRY(need_stream(w, queues[i]->first->launch->stream));
+  return RH_OK;
+}
+
+static rh_status expand_stream(waiter w) {
+  const rh_call *launch = w.node->stream->queue.first->launch;
+  for (const rh_call *call = launch; call; call = call->sibling)
+    if (!call->is_finished)
+      RH_TRY(launch->places_behind ? expand_queued(w, call) : expand_started(w, call));
+  return RH_OK;
+}
+
+static rh_status expand_formation(waiter w, const rh_formation *formation) {
+  const rh_virtual_clique *clique = formation->round ? formation->parent : formation->clique;
+  waiter all;
+  RH_TRY(need_all(w, clique, formation->round, &all));
+  for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
+    if (formation->round ? clique->ranks[rank].split_count < formation->round
+                         : !clique->ranks[rank].base.device)
+      RH_TRY(need_rank(all, &clique->key, rank, false));
+  return RH_OK;
+}
+
+static rh_status expand_barrier(waiter w, const rh_meeting *meeting) {
+  waiter all;
+  RH_TRY(need_all(w, meeting, 0, &all));
+  for (uint32_t rank = 0; all.node && rank < meeting->key.devices->count; rank++)
+    if (!meeting->hosts[rank])
+      RH_TRY(need_rank(all, &meeting->key, rank, false));
+  return RH_OK;
+}
+
+static rh_status add_blocker(void *state, const rh_blocker *blocker) {
+  const waiter *w = state;
+  if (!blocker->executor)
+    return need_arrival(*w, blocker, false);
+  const rh_virtual_host *host = (const rh_virtual_host *)blocker->executor->host;
+  if (rh_is_lost(host->base.device))
+    return need_lost(*w, host->base.device);
+  return host->is_finished ? need_absentee(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
+                           : need_host(*w, host);
+}
+
+static rh_status expand_full_queue(waiter w) {
+  const rh_virtual_device *device = (const rh_virtual_device *)w.node->host->base.device;
+  waiter any;
+  RH_TRY(need_any(w, &any));
+  for (size_t h = 0; h < device->hosts.count; h++) {
+    const rh_virtual_host *host = device->hosts.items[h];
+    for (size_t s = 0; s < host->streams.count; s++)
+      if (host->streams.items[s]->queue.first)
+        RH_TRY(need_stream(any, host->streams.items[s]));
+  }
+  return RH_OK;
+}
+
+static rh_status expand_connection(waiter w, const rh_pending_connect *pending) {
+  const rh_virtual_clique *clique = pending->communicator->clique;
+  if (pending->kind != RH_CONNECT_COLLECTIVE)
+    return need_rank(w, &clique->key, (uint32_t)pending->peer.value, false);
+  waiter all;
+  RH_TRY(need_all(w, clique->ranks_connecting, pending->round, &all));
+  for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
+    if (clique->ranks[rank].connect_rounds <= pending->round)
+      RH_TRY(need_rank(all, &clique->key, rank, false));
+  return RH_OK;
+}
+
+static rh_status expand_host(waiter w) {
+  const rh_virtual_host *host = w.node->host;
+  const rh_executor *executor = host->base.executor;
+  const rh_formation *formation = rh_formation_awaited(w.graph->world, executor->wait.object);
+  if (formation)
+    return expand_formation(w, formation);
+  if (executor->wait.kind == RH_WAIT_LAUNCH_QUEUE)
+    return expand_full_queue(w);
+  if (executor->wait.kind == RH_WAIT_CONNECTION)
+    return expand_connection(w, rh_connection_awaited(host));
+  if (executor->wait.kind == RH_WAIT_BARRIER)
+    return host->meeting ? expand_barrier(w, host->meeting) : RH_OK;
+  for (size_t i = 0; i < host->fences.count; i++)
+    if (!host->fences.items[i]->is_passed)
+      RH_TRY(need_stream(w, host->fences.items[i]->stream));
+  if (host->is_held_back || host->fences.count)
+    return RH_OK;
+  waiter all;
+  RH_TRY(need_all(w, executor->wait.object, 0, &all));
+  return all.node ? rh_blockers_visit(executor, add_blocker, &all) : RH_OK;
+}
+
+// Spreads `may_move` from the hosts that are held back. A node is stuck for good if one of its
+// needs is, since each need is a must, except among the hosts of a device.
+static rh_status decide(rh_wait_graph *graph) {
+  RH_VECTOR(rh_wait_node *) moving = {0};
+  bool may_abort = false;
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    rh_wait_node *node = graph->nodes.items[i];
+    node->unmet = node->kind == RH_NODE_ANY ? 1 : node->needs.count;
+    node->may_move = graph->is_running ? node->kind != RH_NODE_ABSENTEE && !node->needs.count
+                                       : node->kind == RH_NODE_HOST && node->host->is_held_back;
+    may_abort |= node->kind == RH_NODE_HOST && node->host->base.executor->program->aborts;
+    if (node->may_move)
+      RH_TRY(RH_PUSH(&graph->arena, moving, node));
+  }
+  for (size_t next = 0; next < moving.count; next++) {
+    const rh_wait_node *node = moving.items[next];
+    for (size_t i = 0; i < node->needed_by.count; i++) {
+      rh_wait_node *waiting = node->needed_by.items[i];
+      if (waiting->may_move || --waiting->unmet)
+        continue;
+      waiting->may_move = true;
+      RH_TRY(RH_PUSH(&graph->arena, moving, waiting));
+    }
+  }
+  // An abort undoes waits, so no proof holds while one may still come.
+  graph->is_deadlocked = moving.count == 0 || (moving.count < graph->nodes.count && !may_abort);
+  return RH_OK;
+}
+
+rh_status rh_wait_graph_build(const rh_world *world, rh_wait_graph *graph) {
+  const waiter nobody = {graph, NULL};
+  graph->world = world;
+  for (size_t h = 0; h < world->state.hosts.count; h++) {
+    const rh_virtual_host *host = world->state.hosts.items[h];
+    for (size_t s = 0; s < host->streams.count && !rh_is_lost(host->base.device); s++)
+      if (host->streams.items[s]->queue.first)
+        RH_TRY(need_stream(nobody, host->streams.items[s]));
+    if (!host->is_finished)
+      RH_TRY(need_host(nobody, host));
+  }
+  for (size_t i = 0, actors = graph->nodes.count; i < actors; i++) {
+    const waiter w = {graph, graph->nodes.items[i]};
+    RH_TRY(w.node->kind == RH_NODE_HOST ? expand_host(w) : expand_stream(w));
+  }
+  return decide(graph);
+}
+
+const rh_call *rh_stream_current_call(const rh_virtual_stream *stream) {
+  const rh_call *call = stream->queue.first->launch;
+  while (call->is_finished)
+    call = call->sibling;
+  return call;
+}

@@ -1,0 +1,58 @@
+// Who waits for whom, once nothing can run.
+#ifndef RH_MOCK_CHECKERS_WAIT_GRAPH_H
+#define RH_MOCK_CHECKERS_WAIT_GRAPH_H
+
+#include "mock/engine/call.h"
+
+typedef enum rh_node_kind {
+  RH_NODE_HOST,
+  RH_NODE_STREAM,
+  RH_NODE_ABSENTEE, // a device that will never do what is awaited of it
+  RH_NODE_ALL, // what many wait for together, so that edges grow with devices and not their square
+  RH_NODE_ANY, // the hosts of one device, of which any could make an awaited call
+} rh_node_kind;
+
+// The graver reasons come later.
+typedef enum rh_absence {
+  RH_ABSENT_FINISHED,
+  RH_ABSENT_ISSUED_ALL,
+  RH_ABSENT_NOT_RUN,
+  RH_ABSENT_ABORTED,
+  RH_ABSENT_KEPT_LOCK,
+  RH_ABSENT_KILLED,
+  RH_ABSENT_FROZEN,
+} rh_absence;
+
+typedef struct rh_wait_node {
+  rh_node_kind kind;
+  rh_device_id device;
+  const rh_virtual_host *host; // of a stream too
+  const rh_virtual_stream *stream;
+  rh_absence absence;
+  RH_VECTOR(struct rh_wait_node *) needs;
+  RH_VECTOR(struct rh_wait_node *) needed_by;
+  size_t unmet;
+  bool may_move;    // if hosts were not held back
+  const void *mark; // for walks
+} rh_wait_node;
+
+static inline bool rh_is_junction(const rh_wait_node *node) {
+  return node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY;
+}
+
+typedef struct rh_wait_graph {
+  rh_arena arena;
+  const rh_world *world;
+  rh_map by_object;
+  RH_VECTOR(rh_wait_node *) nodes;
+  bool is_running; // the caller sets this if tasks are left; then what needs nothing may move
+  bool is_deadlocked;
+} rh_wait_graph;
+
+// The caller frees the graph's arena.
+rh_status rh_wait_graph_build(const rh_world *world, rh_wait_graph *graph);
+
+// The call that a stream with work is stuck at.
+const rh_call *rh_stream_current_call(const rh_virtual_stream *stream);
+
+#endif

@@ -1,0 +1,19 @@
+// Hosts that meet, with no stream or communicator involved.
+#ifndef RH_MOCK_ENGINE_BARRIER_H
+#define RH_MOCK_ENGINE_BARRIER_H
+
+#include "mock/engine/engine.h"
+
+// One round of a barrier. A second program of a device that is already there opens the next.
+typedef struct rh_meeting {
+  struct rh_meeting *next;
+  rh_clique_key key;
+  uint32_t arrived;
+  const rh_virtual_host *latest;
+  rh_virtual_host *hosts[]; // by rank
+} rh_meeting;
+
+// The backend table's `barrier`.
+rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completion *done);
+
+#endif

@@ -1,0 +1,145 @@
+// Work on a virtual GPU. A call is one operation. A launch is the calls that start together, as one
+// kernel does: usually one, or those of a group. It holds a place on each stream and communicator
+// that its calls use, starts when it is first on all of them, and leaves them when its last call
+// ends.
+#ifndef RH_MOCK_ENGINE_CALL_H
+#define RH_MOCK_ENGINE_CALL_H
+
+#include "mock/engine/engine.h"
+#include "runtime/job/thunk.h"
+
+typedef struct rh_place {
+  rh_call *launch;
+  struct rh_place *next;
+} rh_place;
+
+// What matched calls must agree on.
+typedef struct rh_signature {
+  rh_thunk_kind kind;
+  rh_type type;
+  rh_reduction op;
+  int32_t root;
+  uint64_t count;
+  rh_method method;
+} rh_signature;
+
+typedef struct rh_elements {
+  void *address;
+  uint64_t count;
+  uint64_t offset;
+  rh_spans *holes;                // of its buffer, if they are followed
+  struct rh_roundings *roundings; // likewise
+} rh_elements;
+
+// What only a few calls have.
+typedef union rh_attachment {
+  struct {
+    rh_fill fill;
+    rh_region region;
+    int64_t variables[RH_MAX_VARIABLES];
+  };
+  const int64_t *tables[RH_RAGGED_REGION_COUNT];
+} rh_attachment;
+
+// The memory that a call works on.
+typedef struct rh_operands {
+  rh_elements in;
+  rh_elements out;
+  bool overlaps; // see rh_operation_overlaps
+  rh_attachment *attachment;
+  struct rh_operands *more; // the further outputs of a compute
+} rh_operands;
+
+// Those of every call on buffers that are neither held nor followed.
+extern const rh_operands rh_no_operands;
+
+struct rh_call {
+  rh_op op; // as it will be recorded
+  rh_signature signature;
+  rh_rank peer;
+  bool is_finished;
+  bool is_on_stream; // it holds the launch's place there, and no sibling does
+  bool is_on_communicator;
+  bool is_parcel : 1;       // see eager_send.h
+  bool is_watched : 1;      // for races
+  bool may_connect : 1;     // see connections.h
+  bool has_queue_entry : 1; // in the launch queue; of a graph's launches, only the last has one
+  union {
+    const rh_operands *operands;
+    rh_operands *own_operands;
+  };
+  rh_virtual_stream *stream;
+  rh_virtual_communicator *communicator;
+  rh_call *launch;
+  rh_call *sibling;
+  rh_nanoseconds duration; // a kernel's, or the one given for a transfer, which may be RH_NEVER
+  union {
+    rh_fence *awaited; // a wait's
+    rh_match *match;   // a collective's, once started; a send's or receive's, once paired
+  };
+  union {
+    rh_call *next_message; // while a send or receive waits
+    rh_call *source;       // of a permute, once its match is whole
+  };
+
+  // The rest is undefined until it is needed, and most calls of a group never touch it.
+  rh_place on_stream;
+  rh_fence *fence_after;
+  rh_place on_communicator;
+
+  // A launch is its first call, and these fields of it.
+  uint32_t places_behind; // how many of its places are not yet first
+  uint32_t unfinished;
+  rh_moment start;
+  rh_moment latest_end; // of its calls so far
+  rh_task end;          // any call's, if it is aborted
+};
+
+// NCCL drops a collective of no elements. What it does as sends and receives is never dropped.
+static inline bool rh_is_dropped(const rh_operation *operation) {
+  return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
+}
+
+// Entries of the backend and collectives tables.
+rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation);
+rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site);
+rh_status rh_record_event(rh_stream *stream, rh_event *event);
+rh_status rh_begin_graph(rh_stream *stream, const rh_site *site, bool may_replay,
+                         bool *has_launched);
+rh_status rh_end_graph(rh_stream *stream);
+rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
+                         const rh_operation *operation);
+
+// For a call that has its own.
+void rh_call_release_operands(rh_world *world, rh_call *call);
+
+// Puts a launch, whose calls are linked by `sibling`, on its queues.
+rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
+
+// Starts the calls of a launch that is first on all its queues.
+rh_status rh_launch_start_calls(rh_world *world, rh_call *launch);
+
+// Records the call as ending now. If it is its launch's last, what was queued behind moves up.
+rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause);
+
+// Has a call that has started end at `time`, by itself. On an aborted communicator that leaves its
+// output undefined.
+rh_status rh_call_cut_short(rh_world *world, rh_call *call, rh_nanoseconds time);
+
+// Does a kernel's work and finishes it. The task is its `end`.
+rh_status rh_kernel_end(rh_world *world, rh_task *task);
+
+// Adds the call, which ends now, to the trail. NULL if none is kept.
+static inline rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step) {
+  return rh_trail_add(&world->state.trail, &call->op.site, call->op.device, call->launch->start,
+                      world->state.now, step);
+}
+
+// Launches the calls that the host has gathered in a group.
+rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);
+
+static inline bool rh_call_is_message(const rh_call *call) {
+  return rh_is_message(call->signature.kind);
+}
+
+#endif

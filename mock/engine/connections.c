@@ -1,0 +1,171 @@
+#include "mock/engine/connections.h"
+
+#include <assert.h>
+
+#include "mock/checkers/faults.h"
+#include "mock/engine/host_blocking.h"
+#include "runtime/executor.h"
+#include "runtime/job/method.h"
+
+// From one rank to another.
+typedef struct rh_pair_connection {
+  rh_virtual_host *hosts[2]; // the first to receive, and the first to send
+} pair_connection;
+
+// A call as far as its connections go.
+typedef struct request {
+  rh_virtual_host *host;
+  rh_virtual_communicator *communicator;
+  rh_thunk_kind kind;
+  rh_algorithm algorithm;
+  rh_rank peer;
+  const rh_site *site;
+} request;
+
+static rh_status add_pending(const request *r, rh_pending_connect pending) {
+  RH_TRY(rh_gate_ensure(r->host));
+  pending.communicator = r->communicator;
+  pending.site = *r->site;
+  return RH_PUSH(&r->host->world->state.arena, r->host->gate->connects, pending);
+}
+
+static rh_status connect_pair(const request *r) {
+  rh_world_state *state = &r->host->world->state;
+  rh_virtual_communicator *own = r->communicator;
+  const rh_virtual_communicator *peer = &own->clique->ranks[r->peer.value];
+  const bool sends = r->kind == RH_THUNK_SEND;
+  own->latest_peers[sends] = r->peer.value + 1;
+  if (peer == own || !state->assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+    return RH_OK;
+  pair_connection *pair;
+  RH_TRY(RH_ENSURE(&state->connections.pairs, &state->arena,
+                   rh_key_of(sends ? own : peer, (uintptr_t)(sends ? peer : own)), pair));
+  if (pair->hosts[sends])
+    return RH_OK;
+  pair->hosts[sends] = r->host;
+  if (pair->hosts[!sends]) {
+    rh_gate_nudge(pair->hosts[!sends], RH_WAIT_CONNECTION);
+    return RH_OK;
+  }
+  // An all-to-all has connected every pair, and a permute perhaps this one.
+  const bool is_connected = own->has_permuted || own->algorithms & 1U << RH_DIRECT;
+  return is_connected
+             ? RH_OK
+             : add_pending(r, (rh_pending_connect){RH_CONNECT_PAIR, .pair = pair, .peer = r->peer});
+}
+
+// Whether earlier messages may have connected the pairs that an all-to-all or a permute needs.
+static bool has_pairs(const rh_virtual_communicator *own) {
+  return own->has_permuted || own->latest_peers[0] || own->latest_peers[1];
+}
+
+// Where NCCL is left to choose, a call blocks only if none of the algorithms that it might take can
+// have been connected. That follows from the calls so far, so ranks that agree count alike.
+static rh_status connect_collective(const request *r) {
+  const rh_assumptions *assumed = &r->host->world->state.assumed;
+  rh_virtual_communicator *own = r->communicator;
+  const uint32_t choices = r->algorithm ? 1U << r->algorithm : rh_algorithms_for(r->kind);
+  const uint32_t algorithms = choices ? choices : 1U << RH_DIRECT;
+  const bool is_new = !(own->algorithms & algorithms);
+  own->algorithms |= (uint8_t)algorithms;
+  if (!is_new || !assumed->values[choices ? RH_RUNTIME_CONNECT : RH_FIRST_USE_BLOCKS_HOST])
+    return RH_OK;
+  const uint32_t round = own->connect_rounds++;
+  assert(round < RH_LENGTH(own->clique->ranks_connecting));
+  if (++own->clique->ranks_connecting[round] == own->clique->key.devices->count) {
+    rh_connections_wake(own->clique);
+    return RH_OK;
+  }
+  return !choices && has_pairs(own)
+             ? RH_OK
+             : add_pending(r, (rh_pending_connect){RH_CONNECT_COLLECTIVE, .round = round});
+}
+
+// A rank does not know who sends to it, so only the sender waits, for its target's first permute.
+static rh_status connect_permute(const request *r) {
+  rh_virtual_communicator *own = r->communicator;
+  const bool is_first = !has_pairs(own) && !(own->algorithms & 1U << RH_DIRECT);
+  own->has_permuted = true;
+  if (own->permute_sender)
+    rh_gate_nudge(own->permute_sender, RH_WAIT_CONNECTION);
+  own->permute_sender = NULL;
+  if (!is_first || r->peer.value < 0 ||
+      !r->host->world->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+    return RH_OK;
+  // With two senders the permute is an error, which is found when they have all come.
+  rh_virtual_communicator *target = &own->clique->ranks[r->peer.value];
+  if (target->has_permuted || target->permute_sender)
+    return RH_OK;
+  target->permute_sender = r->host;
+  return add_pending(r, (rh_pending_connect){RH_CONNECT_PERMUTE, .peer = r->peer});
+}
+
+static rh_status connect(const request *r) {
+  if (r->kind == RH_THUNK_PERMUTE)
+    return connect_permute(r);
+  return rh_is_message(r->kind) ? connect_pair(r) : connect_collective(r);
+}
+
+rh_status rh_connect_launch(const rh_call *launch) {
+  rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
+  for (const rh_call *call = launch; call; call = call->sibling)
+    if (call->may_connect)
+      RH_TRY(connect(&(request){host, call->communicator, call->signature.kind,
+                                call->signature.method.algorithm, call->peer, &call->op.site}));
+  return RH_OK;
+}
+
+rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicator,
+                              const rh_operation *operation) {
+  rh_virtual_host *host = (rh_virtual_host *)executor->host;
+  // A caller's own collectives may run on virtual GPUs too.
+  if (communicator->collectives != &host->world->collectives ||
+      !host->world->state.connections.are_lazy || rh_is_dropped(operation))
+    return RH_OK;
+  return connect(&(request){host, (rh_virtual_communicator *)communicator, operation->kind,
+                            operation->method.algorithm, operation->peer, &operation->site});
+}
+
+// A rank that has aborted or was killed has closed its sockets, so the others' calls return.
+static bool is_over(const rh_world *world, const rh_pending_connect *pending) {
+  const rh_virtual_clique *clique = pending->communicator->clique;
+  if (clique->has_aborted_rank || rh_faults_find_killed(world, clique->key.devices))
+    return true;
+  if (pending->kind == RH_CONNECT_PERMUTE)
+    return clique->ranks[pending->peer.value].has_permuted;
+  return pending->kind == RH_CONNECT_PAIR
+             ? pending->pair->hosts[0] && pending->pair->hosts[1]
+             : clique->ranks_connecting[pending->round] == clique->key.devices->count;
+}
+
+const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host) {
+  const rh_gate *gate = host->gate;
+  return gate->connects.count ? &gate->connects.items[gate->connects.count - 1] : NULL;
+}
+
+bool rh_connections_block(rh_virtual_host *host) {
+  rh_world_state *state = &host->world->state;
+  rh_gate *gate = host->gate;
+  if (gate->is_connecting && state->agenda.latest > gate->connecting_since)
+    state->connections.latest_delay = state->agenda.latest;
+  while (gate->connects.count && is_over(host->world, rh_connection_awaited(host)))
+    gate->connects.count--;
+  // A dry run comes to the calls of a group one by one, but they connect together.
+  gate->is_connecting = gate->connects.count && !host->base.executor->group_depth;
+  gate->connecting_since = RH_GREATER(state->agenda.latest, host->clock.time);
+  return gate->is_connecting;
+}
+
+void rh_connections_wake(const rh_virtual_clique *clique) {
+  for (uint32_t rank = 0; rank < clique->key.devices->count; rank++) {
+    const rh_virtual_device *device = (const rh_virtual_device *)clique->ranks[rank].base.device;
+    for (size_t i = 0; device && i < device->hosts.count; i++)
+      rh_gate_nudge(device->hosts.items[i], RH_WAIT_CONNECTION);
+  }
+}
+
+bool rh_connections_warm_up(rh_backend *backend) {
+  rh_world *world = (rh_world *)backend;
+  world->starts_connected = world->needs_warm_run;
+  return world->starts_connected;
+}

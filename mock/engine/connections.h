@@ -1,0 +1,55 @@
+// NCCL connects inside the first call that needs the connection, and that blocks the host until the
+// peers make theirs: a pair for a send or a receive, and all ranks for a collective's algorithm.
+// The wait moves no clock, since times stand for a job that is warmed up.
+#ifndef RH_MOCK_ENGINE_CONNECTIONS_H
+#define RH_MOCK_ENGINE_CONNECTIONS_H
+
+#include "mock/engine/call.h"
+
+typedef enum rh_connect_kind {
+  RH_CONNECT_PAIR,
+  RH_CONNECT_PERMUTE,
+  RH_CONNECT_COLLECTIVE,
+} rh_connect_kind;
+
+// A connection that a host waits for.
+typedef struct rh_pending_connect {
+  rh_connect_kind kind;
+  const rh_virtual_communicator *communicator;
+  const struct rh_pair_connection *pair;
+  rh_rank peer;   // of a pair or a permute
+  uint32_t round; // of a collective: how many the rank had before
+  rh_site site;
+} rh_pending_connect;
+
+// False for most calls that need no new connection. It is quick.
+static inline bool rh_may_connect(const rh_virtual_communicator *communicator,
+                                  const rh_operation *operation) {
+  return !rh_is_message(operation->kind) ||
+         communicator->latest_peers[operation->kind == RH_THUNK_SEND] != operation->peer.value + 1;
+}
+
+// Makes this host's side of the new connections of a launch that is being enqueued.
+rh_status rh_connect_launch(const rh_call *launch);
+
+// The watcher's `connect` and `warm_up`.
+rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicator,
+                              const rh_operation *operation);
+bool rh_connections_warm_up(rh_backend *backend);
+
+// The connection that keeps a host with a gate from going on, or NULL.
+const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host);
+
+// Whether that host has to wait now. It forgets the connections that are made.
+bool rh_connections_block(rh_virtual_host *host);
+
+// Has the hosts of the clique's devices look at their connections again.
+void rh_connections_wake(const rh_virtual_clique *clique);
+
+// The simulator calls this for work that it starts. A host that waited for a connection may have
+// enqueued it too late for it to share links with the work of its time.
+static inline void rh_connections_note_start(rh_world *world, rh_nanoseconds start) {
+  world->state.connections.have_changed_times |= start < world->state.connections.latest_delay;
+}
+
+#endif

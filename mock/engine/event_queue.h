@@ -1,0 +1,60 @@
+// What is to happen, in order of time. The simulator's times are its predictions; the mock's only
+// make a sleep or a long kernel come out late.
+#ifndef RH_MOCK_ENGINE_EVENT_QUEUE_H
+#define RH_MOCK_ENGINE_EVENT_QUEUE_H
+
+#include "base/arena.h"
+
+typedef struct rh_world rh_world;
+
+typedef enum rh_task_owner {
+  RH_OWNED_BY_OTHER,
+  RH_OWNED_BY_CALL,
+  RH_OWNED_BY_MATCH,
+} rh_task_owner;
+
+// Lives inside whatever it acts on.
+typedef struct rh_task {
+  rh_status (*run)(rh_world *world, struct rh_task *task);
+  rh_nanoseconds time;
+  struct rh_task *next; // of the same time, or waiting for the same fence
+  rh_task_owner owner;
+} rh_task;
+
+// Tasks of one time. Devices mostly move in step, so there are far fewer of these than tasks.
+typedef struct rh_appointment {
+  rh_nanoseconds time;
+  uint64_t order; // among those of one time
+  rh_task *first;
+} rh_appointment;
+
+#define RH_AGENDA_TAIL_BITS 6
+
+typedef struct rh_agenda {
+  RH_VECTOR(rh_appointment) heap;
+  uint64_t added;
+  uint64_t seed;         // 0 keeps ties in the order added; any other shuffles them
+  rh_nanoseconds latest; // of the tasks taken so far
+
+  // By a hash of the time: the task added last, if it has not been taken.
+  struct rh_tail {
+    rh_nanoseconds time;
+    rh_task *task;
+  } tails[1 << RH_AGENDA_TAIL_BITS];
+} rh_agenda;
+
+rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task);
+
+// After the other tasks of its time, and among those added this way by `rank`. A seed shuffles it
+// too.
+rh_status rh_agenda_add_last(rh_agenda *agenda, rh_arena *arena, rh_task *task, uint32_t rank);
+
+// Whether the next task, if there is one, makes time pass.
+static inline bool rh_agenda_is_moment_over(const rh_agenda *agenda) {
+  return agenda->heap.count == 0 || agenda->heap.items[0].time > agenda->latest;
+}
+
+// The earliest task, or NULL.
+rh_task *rh_agenda_take(rh_agenda *agenda);
+
+#endif

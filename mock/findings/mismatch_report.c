@@ -1,0 +1,233 @@
+#include "mock/findings/mismatch_report.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/finding.h"
+#include "runtime/job/method.h"
+#include "runtime/job/thunk.h"
+#include "runtime/site.h"
+
+enum {
+  MOST_VERSIONS_A_SIDE = 4,
+  MOST_CROSSINGS = 20
+};
+
+// The devices that made one and the same call.
+typedef struct version {
+  const rh_call *call;
+  size_t order;
+  size_t *camp; // how many devices agree with it, through whichever thunk
+  rh_site first;
+  rh_site last;
+  rh_device_set devices;
+} version;
+
+typedef struct tally {
+  rh_arena arena;
+  RH_VECTOR(version *) versions;
+  rh_device_set absent;
+  rh_draft draft;
+} tally;
+
+static const char *label_of(const rh_call *call) {
+  return call->op.site.thunk->info.label;
+}
+
+static int compare_by_support(const void *a, const void *b) {
+  const version *first = *(version *const *)a;
+  const version *second = *(version *const *)b;
+  const int by_size = RH_ORDER(*second->camp, *first->camp);
+  return by_size ? by_size : RH_ORDER(first->order, second->order);
+}
+
+static rh_key key_of_camp(const tally *t, const rh_call *call) {
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    return rh_key_of_bytes(&call->signature, sizeof call->signature, 0);
+  return label_of(call) ? rh_key_of_text(label_of(call)) : rh_key_of(t, 0);
+}
+
+static rh_status count_versions(tally *t, const rh_match *match) {
+  rh_map by_call = {0};
+  rh_map camps = {0};
+  for (uint32_t i = 0; i < match->size; i++) {
+    const rh_call *call = match->calls[i];
+    if (!call) {
+      RH_TRY(RH_PUSH(&t->arena, t->absent, match->clique->key.devices->ids[i]));
+      continue;
+    }
+    version *v;
+    RH_TRY(RH_ENSURE(
+        &by_call, &t->arena,
+        rh_key_of_bytes(&call->signature, sizeof call->signature, call->op.site.thunk->info.index),
+        v));
+    if (!v->call) {
+      *v = (version){call, t->versions.count, NULL, call->op.site, call->op.site, {0}};
+      RH_TRY(RH_ENSURE(&camps, &t->arena, key_of_camp(t, call), v->camp));
+      RH_TRY(RH_PUSH(&t->arena, t->versions, v));
+    }
+    ++*v->camp;
+    rh_site_widen(&v->first, &v->last, call->op.site);
+    RH_TRY(RH_PUSH(&t->arena, v->devices, call->op.device));
+    RH_TRY(RH_PUSH(&t->arena, t->draft.devices, call->op.device));
+  }
+  if (t->versions.count < 2)
+    return RH_FAIL(RH_INTERNAL, "calls that were found to differ are all the same");
+  qsort(t->versions.items, t->versions.count, sizeof(version *), compare_by_support);
+  return RH_OK;
+}
+
+static bool differs(const tally *t, const rh_call *call, const rh_call *usual) {
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    return !rh_signatures_agree(&call->signature, &usual->signature);
+  return label_of(call) && label_of(usual) && strcmp(label_of(call), label_of(usual)) != 0;
+}
+
+static const char *first_difference(const rh_signature *a, const rh_signature *b) {
+  if (a->kind != b->kind && (a->kind != RH_THUNK_RECV && b->kind != RH_THUNK_RECV))
+    return "kind";
+  if (a->count != b->count)
+    return "count";
+  if (a->type != b->type)
+    return "type";
+  if (a->op != b->op)
+    return "op";
+  if (a->method.algorithm != b->method.algorithm)
+    return "algorithm";
+  return a->method.protocol != b->method.protocol ? "protocol" : "root";
+}
+
+static void add_version(rh_text *text, version *v) {
+  const rh_signature *signature = &v->call->signature;
+  const rh_thunk *thunk = v->first.thunk;
+  rh_device_set_sort(&v->devices);
+  rh_text_add(text, "\n  %s: %s, %" PRIu64 " x %s", rh_devices_phrase(&v->devices).text,
+              rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
+  if (rh_thunk_takes(signature->kind, RH_ARGUMENT_OP))
+    rh_text_add(text, ", %s", rh_reduction_name(signature->op));
+  if (signature->root >= 0)
+    rh_text_add(text, ", root %d", signature->root);
+  if (signature->method.algorithm != RH_ANY_ALGORITHM)
+    rh_text_add(text, ", algorithm %s", rh_algorithm_name(signature->method.algorithm));
+  if (signature->method.protocol != RH_ANY_PROTOCOL)
+    rh_text_add(text, ", protocol %s", rh_protocol_name(signature->method.protocol));
+  if (thunk->info.label)
+    rh_text_add(text, ", label '%s'", rh_one_line(thunk->info.label).text);
+  rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
+}
+
+// The odd ones have lines of their own, so that a majority spread over many thunks cannot hide
+// them.
+static void add_versions(tally *t, const rh_call *usual) {
+  size_t seen[2] = {0}; // that agree with the usual call, and that do not
+  size_t left_out = 0;
+  for (size_t v = 0; v < t->versions.count; v++) {
+    if (seen[differs(t, t->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE)
+      add_version(&t->draft.message, t->versions.items[v]);
+    else
+      left_out++;
+  }
+  if (left_out)
+    rh_text_add(&t->draft.message, "\n  and %zu other version%s of the call", left_out,
+                rh_plural(left_out));
+}
+
+static rh_status describe(tally *t, const rh_match *match) {
+  RH_TRY(count_versions(t, match));
+  version **versions = t->versions.items;
+  const rh_call *usual = NULL;
+  const rh_call *odd = NULL;
+  for (size_t v = 0; v < t->versions.count; v++) {
+    const rh_call *call = versions[v]->call;
+    assert(call);
+    if (!usual && (t->draft.kind == RH_FINDING_MISMATCH || label_of(call)))
+      usual = call;
+    if (!usual || !differs(t, call, usual))
+      continue;
+    odd = odd ? odd : call;
+    for (size_t d = 0; d < versions[v]->devices.count; d++)
+      RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, versions[v]->devices.items[d]));
+  }
+  if (!odd)
+    return RH_FAIL(RH_INTERNAL, "calls that were found to differ all agree");
+
+  rh_text *text = &t->draft.message;
+  rh_device_set_sort(&t->draft.culprits);
+  rh_draft_locate(&t->draft, odd->op.site.thunk);
+  const char *difference = first_difference(&usual->signature, &odd->signature);
+  RH_TRY(rh_draft_add_cause(&t->draft, usual->op.site.thunk, rh_way_of(difference)));
+  RH_TRY(rh_draft_add_cause(&t->draft, odd->op.site.thunk, rh_way_of(difference)));
+  rh_text_add(text, "matched calls on %s ", rh_one_line(odd->op.site.thunk->info.clique).text);
+  if (t->draft.kind == RH_FINDING_MISMATCH)
+    rh_text_add(text, "differ in %s", difference);
+  else
+    rh_text_add(text, "agree in shape, but carry different labels, so the wrong data meets");
+  if (2 * t->draft.culprits.count < t->draft.devices.count)
+    rh_text_add(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
+                rh_devices_phrase(&t->draft.culprits).text);
+  add_versions(t, usual);
+  rh_device_set_sort(&t->absent);
+  if (t->absent.count)
+    rh_text_add(text, "\n  %s: never arrived", rh_devices_phrase(&t->absent).text);
+  return RH_OK;
+}
+
+static rh_status submit(rh_world *world, tally *t, rh_status described) {
+  const rh_status status =
+      rh_failed(described) ? described
+                           : rh_draft_submit(&t->draft, world->context, world->state.setup.result);
+  rh_arena_free(&t->arena);
+  return status;
+}
+
+static rh_status report(rh_world *world, const rh_match *match, rh_finding_kind kind) {
+  tally t = {.draft = {kind, .message.arena = &t.arena}};
+  return submit(world, &t, describe(&t, match));
+}
+
+rh_status rh_report_mismatch(rh_world *world, const rh_match *match) {
+  return report(world, match, RH_FINDING_MISMATCH);
+}
+
+static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
+                          const rh_call *other) {
+  rh_text_add(&t->draft.message,
+              "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
+              call->op.device.value, verb, count, rh_plural((uint64_t)count),
+              other->op.device.value, rh_site_place(call->op.site, call->op.site).text);
+  RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, call->op.device));
+  return RH_PUSH(&t->arena, t->draft.devices, call->op.device);
+}
+
+rh_status rh_report_ragged_mismatch(rh_world *world, const rh_call *sender, int64_t sent,
+                                    const rh_call *receiver, int64_t awaited) {
+  const rh_thunk *thunk = sender->op.site.thunk;
+  tally t = {.draft = {RH_FINDING_MISMATCH, .message.arena = &t.arena}};
+  rh_draft_locate(&t.draft, thunk);
+  rh_text_add(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
+              rh_site_thunk(thunk).text);
+  const rh_status status = add_side(&t, sender, "sends", sent, receiver);
+  return submit(world, &t,
+                rh_failed(status) ? status : add_side(&t, receiver, "expects", awaited, sender));
+}
+
+rh_status rh_report_if_crossed(rh_world *world, const rh_match *match) {
+  const rh_thunk *labelled = NULL;
+  for (uint32_t i = 0; i < match->size; i++) {
+    const rh_thunk *thunk = match->calls[i]->op.site.thunk;
+    if (!labelled && thunk->info.label)
+      labelled = thunk;
+    if (thunk == labelled || !thunk->info.label ||
+        strcmp(thunk->info.label, labelled->info.label) == 0)
+      continue;
+    const rh_key pair = {RH_LESSER(thunk->info.index, labelled->info.index),
+                         RH_GREATER(thunk->info.index, labelled->info.index)};
+    if (rh_map_get(&world->state.crossings, pair) || world->state.crossings.count == MOST_CROSSINGS)
+      return RH_OK;
+    RH_TRY(rh_map_put(&world->state.crossings, &world->state.arena, pair, world));
+    return report(world, match, RH_FINDING_CROSSED);
+  }
+  return RH_OK;
+}

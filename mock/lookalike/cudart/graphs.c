@@ -1,0 +1,235 @@
+// Instantiates, launches and destroys captured graphs.
+#include "mock/lookalike/cudart/capture.h"
+#include "mock/lookalike/journal.h"
+
+struct CUgraphExec_st {
+  cudaGraph_t graph;     // NULL once it is destroyed
+  cudaStream_t *streams; // for each branch; NULL until a launch needs it
+  void **objects;        // for each node, in place of its own; NULL unless it was changed
+  cudaStream_t latest;   // the stream of its latest launch
+  rh_fence *end;         // of that launch
+};
+
+// The struct stays, so that a later use is an error code and no crash.
+void rh_graph_release(rh_lookalike *state, cudaGraph_t graph) {
+  if (--graph->references)
+    return;
+  for (size_t i = 0; i < graph->nodes.count; i++)
+    if (graph->nodes.items[i].release)
+      graph->nodes.items[i].release(state, &graph->nodes.items[i]);
+  rh_arena_free(&graph->arena);
+  *graph = (struct CUgraph_st){0};
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!graph || !graph->has_handle)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  graph->has_handle = false;
+  rh_graph_release(state, graph);
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+// The two flags that it takes change nothing, with no allocations in graphs and one priority.
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                          unsigned long long flags) {
+  const unsigned long long known =
+      cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!executable || !graph || !graph->has_handle || flags & ~known)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  RH_INSIST(state, RH_NEW(&state->arena, *executable, 1));
+  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
+  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->objects, graph->nodes.count));
+  (*executable)->graph = graph;
+  graph->references++;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
+                                 unsigned long long flags) {
+  return cudaGraphInstantiateWithFlags(executable, graph, flags);
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!executable || !executable->graph)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  for (size_t i = 0; i < executable->graph->branches.count; i++)
+    if (executable->streams[i])
+      rh_stream_close(executable->streams[i]);
+  rh_fence_release(state->world, executable->end);
+  rh_graph_release(state, executable->graph);
+  executable->graph = NULL;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+static void check_allocations(rh_lookalike *state, cudaGraph_t graph) {
+  for (size_t i = 0; i < graph->allocations.count; i++) {
+    const rh_allocation *used = &graph->allocations.items[i];
+    const rh_allocation *found = rh_find_allocation(state, used->start);
+    if (!found || found->serial != used->serial)
+      rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                       "cudaGraphLaunch: the graph uses an allocation of %zu bytes that was freed",
+                       used->bytes);
+  }
+}
+
+static void follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
+  if (stream == other)
+    return;
+  rh_fence *fence = rh_stream_fence(state, other);
+  rh_stream_wait(state, stream, fence);
+  rh_fence_release(state->world, fence);
+}
+
+// An executable runs once at a time. A scenario can say so only while nothing else has followed the
+// launch before.
+static void follow_latest_launch(rh_lookalike *state, cudaGraphExec_t executable,
+                                 cudaStream_t stream) {
+  cudaStream_t latest = executable->latest;
+  if (!latest || latest == stream || executable->end->is_passed)
+    return;
+  rh_stream_wait(state, stream, executable->end);
+  rh_fence *tail = rh_stream_fence(state, latest);
+  if (tail == executable->end && latest->gpu == stream->gpu)
+    rh_journal_wait(state, stream, latest);
+  rh_fence_release(state->world, tail);
+}
+
+static void end_launch(rh_action *action) {
+  rh_graph_release(action->state, action->to);
+}
+
+// A scenario's graph is on one device, and shares no event with what is around it.
+static bool is_self_contained(cudaGraph_t graph) {
+  for (size_t i = 0; i < graph->branches.count; i++)
+    if (graph->branches.items[i]->gpu != graph->branches.items[0]->gpu)
+      return false;
+  for (const rh_node *node = graph->nodes.items;
+       node && node < graph->nodes.items + graph->nodes.count; node++)
+    if (node->replay &&
+        (node->type == cudaGraphNodeTypeEventRecord || node->type == cudaGraphNodeTypeWaitEvent))
+      return false;
+  return true;
+}
+
+static void replay(rh_lookalike *state, cudaGraphExec_t executable) {
+  cudaGraph_t graph = executable->graph;
+  cudaStream_t first = executable->streams[0];
+  const bool is_block = state->journal >= 0 && is_self_contained(graph);
+  if (is_block)
+    rh_journal_write(state, "open\t%d\tgraph\tstream\t%s", first->gpu->ordinal,
+                     rh_stream_name(first).text);
+  state->is_launching_graph = true;
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    rh_node node = graph->nodes.items[i];
+    if (executable->objects[i])
+      node.object = executable->objects[i];
+    if (node.replay)
+      node.replay(state, &node, executable->streams);
+  }
+  state->is_launching_graph = false;
+  if (is_block)
+    rh_journal_write(state, "close\t%d", first->gpu->ordinal);
+}
+
+// The first branch runs on the caller's stream, unless that is another GPU's.
+static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t stream) {
+  cudaGraph_t graph = executable->graph;
+  cudaStream_t *streams = executable->streams;
+  const bool is_at_home = graph->branches.items[0]->gpu == stream->gpu;
+  check_allocations(state, graph);
+  for (size_t i = is_at_home; i < graph->branches.count; i++)
+    if (!streams[i])
+      streams[i] = rh_stream_open(state, graph->branches.items[i]->gpu, false);
+  cudaStream_t own = streams[0];
+  if (is_at_home)
+    streams[0] = stream;
+  rh_stream_order(state, stream);
+  follow_latest_launch(state, executable, stream);
+  follow(state, streams[0], stream);
+  replay(state, executable);
+  follow(state, stream, streams[0]);
+  streams[0] = own;
+  graph->references++;
+  rh_action_enqueue(state, stream, (rh_action){end_launch, .to = graph});
+  rh_fence_release(state->world, executable->end);
+  executable->end = rh_stream_fence(state, stream);
+  executable->latest = stream;
+}
+
+static cudaError_t check_launch(rh_lookalike *state, cudaGraphExec_t executable,
+                                cudaStream_t stream) {
+  if (!executable || !executable->graph)
+    return cudaErrorInvalidValue;
+  if (stream && stream->capture)
+    return rh_capture_fail(stream->capture, cudaErrorStreamCaptureUnsupported);
+  return rh_stream_check(state, stream);
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  const cudaError_t error = check_launch(state, executable, stream);
+  if (error == cudaSuccess)
+    launch(state, executable, stream);
+  return rh_cuda_leave(state, error);
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  const cudaError_t error = check_launch(state, executable, stream);
+  if (error == cudaSuccess)
+    follow_latest_launch(state, executable, stream);
+  return rh_cuda_leave(state, error);
+}
+
+// CUDA promises no order. The last comes first here, so that a program that expects one fails.
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {
+  rh_lookalike *state = rh_lookalike_enter();
+  if (!graph || !graph->has_handle || !count)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  const size_t room = nodes ? *count : SIZE_MAX;
+  *count = 0;
+  for (size_t i = graph->nodes.count; i-- > 0 && *count < room;) {
+    if (graph->nodes.items[i].role != RH_NODE_WORK)
+      continue;
+    if (nodes)
+      nodes[*count] = &graph->nodes.items[i];
+    ++*count;
+  }
+  for (size_t i = *count; nodes && i < room; i++)
+    nodes[i] = NULL;
+  return rh_cuda_leave(state, cudaSuccess);
+}
+
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *type) {
+  if (!node || !type)
+    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+  *type = node->type;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event) {
+  if (!node || !event || node->type != cudaGraphNodeTypeEventRecord)
+    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+  *event = node->object;
+  return cudaSuccess;
+}
+
+// The node is the graph's, so it is gone once the program has destroyed that.
+cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                                 cudaEvent_t event) {
+  rh_lookalike *state = rh_lookalike_enter();
+  cudaGraph_t graph = executable ? executable->graph : NULL;
+  if (!graph || !graph->has_handle)
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  const size_t index = ((uintptr_t)node - (uintptr_t)graph->nodes.items) / sizeof *node;
+  if (index >= graph->nodes.count || node->type != cudaGraphNodeTypeEventRecord ||
+      !rh_event_can_replace(event, node->object))
+    return rh_cuda_leave(state, cudaErrorInvalidValue);
+  executable->objects[index] = event;
+  return rh_cuda_leave(state, cudaSuccess);
+}

@@ -1,0 +1,77 @@
+// Loads and launches this project's own kernels, whose source is compiled in for the CPU.
+#include <stdlib.h>
+
+#include "mock/lookalike/cudart/capture.h"
+#include "real/kernels/cpu.h"
+#include "real/nccl/kernel_abi.h"
+
+enum {
+  MOST_BLOCK_THREADS = 1024
+};
+
+struct CUmod_st {
+  const rh_gpu *gpu;
+  const char *ptx; // empty in a build without nvcc
+};
+
+struct CUfunc_st {
+  const rh_gpu *gpu;
+  const rh_cpu_kernel *kernel;
+};
+
+// The two APIs give the errors that can arise here the same numbers.
+static CUresult leave(rh_lookalike *state, int result) {
+  return (CUresult)rh_lookalike_leave(state, result);
+}
+
+CUresult rh_cuGetErrorString(CUresult error, const char **text) {
+  *text = error == CUDA_ERROR_NOT_FOUND ? "named symbol not found"
+                                        : cudaGetErrorString((cudaError_t)error);
+  return CUDA_SUCCESS;
+}
+
+CUresult rh_cuModuleLoadData(CUmodule *module, const void *image) {
+  rh_lookalike *state = rh_lookalike_enter();
+  RH_INSIST(state, RH_NEW(&state->arena, *module, 1));
+  **module = (struct CUmod_st){rh_current_gpu(state), image};
+  return leave(state, (int)rh_check_unsafe_call(state));
+}
+
+CUresult rh_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  rh_lookalike *state = rh_lookalike_enter();
+  const bool is_in_module =
+      !*module->ptx || strstr(module->ptx, rh_phrase_of(".entry %s(", name).text);
+  for (size_t i = 0; is_in_module && i < RH_KERNEL_COUNT; i++) {
+    if (strcmp(rh_cpu_kernels[i].name, name) != 0)
+      continue;
+    RH_INSIST(state, RH_NEW(&state->arena, *function, 1));
+    **function = (struct CUfunc_st){module->gpu, &rh_cpu_kernels[i]};
+    return leave(state, CUDA_SUCCESS);
+  }
+  return leave(state, CUDA_ERROR_NOT_FOUND);
+}
+
+static void run(rh_action *action) {
+  const rh_cpu_launch *launch = action->from;
+  if (launch->kernel != RH_KERNEL_SPIN)
+    rh_cpu_launch_run(launch);
+}
+
+CUresult rh_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                           unsigned block_x, unsigned block_y, unsigned block_z,
+                           unsigned shared_bytes, CUstream stream, void **arguments, void **extra) {
+  rh_lookalike *state = rh_lookalike_enter();
+  stream = rh_stream_of(state, rh_current_gpu(state), stream);
+  if (!stream || stream->gpu != function->gpu || stream->gpu != rh_current_gpu(state))
+    return leave(state, CUDA_ERROR_INVALID_HANDLE);
+  if (grid_x == 0 || grid_x > INT32_MAX || block_x == 0 || block_x > MOST_BLOCK_THREADS ||
+      grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes || extra)
+    return leave(state, CUDA_ERROR_INVALID_VALUE);
+  rh_cpu_launch *launch = malloc(sizeof *launch);
+  RH_INSIST(state, rh_allocated(launch));
+  rh_cpu_launch_set(launch, function->kernel, (rh_grid){grid_x, block_x}, *arguments);
+  const rh_action action = {
+      run, .hold = launch->kernel == RH_KERNEL_SPIN ? launch->arguments.spin.time : 0,
+      .node_type = cudaGraphNodeTypeKernel, .from = launch, .owned = launch};
+  return leave(state, (int)rh_stream_act(state, stream, action));
+}

@@ -1,0 +1,64 @@
+// Streams, and the work on them that is not NCCL's.
+#ifndef RH_MOCK_LOOKALIKE_CUDART_STREAM_H
+#define RH_MOCK_LOOKALIKE_CUDART_STREAM_H
+
+#include "mock/lookalike/state.h"
+
+// Something that this process does when a stream reaches it, and that the stream waits for.
+typedef struct rh_action {
+  void (*run)(struct rh_action *action);
+  bool is_callback;    // it is the program's own, so it runs on a thread apart, without the lock
+  rh_nanoseconds hold; // the stream stays busy this long from the start of `run`; not for callbacks
+  enum cudaGraphNodeType node_type;
+  void *to;
+  const void *from;
+  size_t size;
+  int byte;
+  rh_type type;
+  const void *factor;
+  cudaHostFn_t function;
+  cudaStreamCallback_t callback;
+  cudaStream_t handle; // as the program gave it
+  void *owned;         // freed afterwards, or with the graph that captured the action
+
+  rh_lookalike *state;
+  rh_task task;
+  rh_fence *gate;
+  struct timespec held_until;
+  struct rh_action *next;
+} rh_action;
+
+extern _Thread_local bool rh_is_callback_thread;
+
+cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
+
+// What a handle means: NULL and CUDA's other two constants are default streams of `gpu`. NULL for a
+// stream that was destroyed.
+cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle);
+
+// Reports a use that races with the launch of a nonblocking NCCL call.
+void rh_check_polled(rh_lookalike *state, cudaStream_t stream);
+
+// Call before enqueuing: the default stream and the blocking ones wait for each other.
+void rh_stream_order(rh_lookalike *state, cudaStream_t stream);
+
+// The caller releases it.
+rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream);
+
+void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence);
+
+// Enqueues the action, or adds it to the stream's capture, in which case it runs once for each
+// launch of the graph. Fails as rh_stream_check does, and then frees what the action owns.
+cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// For a stream that is known not to be captured.
+void rh_action_enqueue(rh_lookalike *state, cudaStream_t stream, rh_action action);
+
+// Its work goes on.
+void rh_stream_close(cudaStream_t stream);
+
+// Both block. `call` names the caller in reports.
+void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call);
+void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call);
+
+#endif

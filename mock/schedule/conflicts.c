@@ -1,0 +1,254 @@
+#include "mock/schedule/conflicts.h"
+
+#include "runtime/executor.h"
+#include "runtime/job/graph.h"
+
+static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
+  return action->thunk && action->thunk->info.kind == kind;
+}
+
+static bool lacks_clique(const rh_executor *executor, const rh_thunk *thunk) {
+  return !rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+}
+
+static bool communicates(const rh_executor *executor) {
+  return executor->program->requests.count && !executor->options.skip_collectives;
+}
+
+static bool does_abort_wait(const rh_executor *executor) {
+  return executor->watcher->does_abort_wait(executor);
+}
+
+static bool waits_for_device(const rh_executor *executor, const rh_host_action *action) {
+  if (is_thunk(action, RH_THUNK_GROUP))
+    return action->stage > 0 && executor->group_depth == 1 && executor->has_abort_to_finish;
+  return is_thunk(action, RH_THUNK_SYNC) ||
+         (is_thunk(action, RH_THUNK_ABORT) && does_abort_wait(executor));
+}
+
+// The launches of such a host all end by themselves, and nothing waits for it. So its place in the
+// launch queue cannot decide whether a run hangs.
+static bool is_bystander(const rh_executor *executor) {
+  const rh_program *program = executor->program;
+  const rh_virtual_device *device = (const rh_virtual_device *)executor->host->device;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    if (device->hosts.items[i]->base.executor->options.exclusive_lock)
+      return false;
+  return !communicates(executor) && !program->locks && !program->has_barrier &&
+         !program->is_followed;
+}
+
+// Whether the host is between the first and the last turn of a loop of kernels alone. Two hosts
+// that a full queue stops in such turns are also stopped, by another schedule, with one of them in
+// a first or a last turn.
+static bool is_amid_kernel_loop(const rh_executor *executor) {
+  const rh_frame *outer = executor->depth > 1 ? &executor->frames[executor->depth - 2] : NULL;
+  if (!outer || outer->thunk->info.kind != RH_THUNK_REPEAT)
+    return false;
+  const int64_t turn = executor->variables[outer->thunk->loop->variable];
+  if (turn == 0 || turn == outer->times - 1)
+    return false;
+  for (const rh_thunk *thunk = outer->thunk->blocks.items[0]->first; thunk; thunk = thunk->next)
+    if (!rh_kernel_thunks[thunk->info.kind].name ||
+        (thunk->when && thunk->when->reads & RH_BY_LOOP))
+      return false;
+  return true;
+}
+
+static bool competes_for_queue(const rh_executor *executor, const rh_host_action *action) {
+  return rh_world_of(executor->host)->state.turns.may_fill_queue &&
+         rh_is_launch(executor, action) && !is_bystander(executor) &&
+         !is_amid_kernel_loop(executor);
+}
+
+// Apart from the launch queue.
+static bool may_conflict(const rh_executor *executor, const rh_host_action *action) {
+  const rh_thunk *thunk = action->thunk;
+  if (!thunk)
+    return action->kind == RH_ACTION_GPU_LOCK || action->kind == RH_ACTION_CLIQUE_LOCK;
+  // A graph is launched as a whole, but its dry run makes cliques and connections one by one.
+  if (thunk->home->graph)
+    return executor->is_dry_run && rh_communicates(thunk->info.kind);
+  switch (thunk->info.kind) {
+  case RH_THUNK_GRAPH:
+    return action->stage != RH_GRAPH_END && thunk->graph->slots.count;
+  case RH_THUNK_LOCK:
+  case RH_THUNK_BARRIER:
+  case RH_THUNK_ABORT:
+    return action->stage == 0;
+  case RH_THUNK_ACQUIRE:
+    return action->stage == 0 || lacks_clique(executor, thunk);
+  case RH_THUNK_SYNC:
+    return action->stage == 0 && !thunk->names_stream;
+  case RH_THUNK_GROUP:
+    return rh_is_launch(executor, action) || waits_for_device(executor, action);
+  default:
+    // Within a group, a call only makes its clique.
+    return rh_communicates(thunk->info.kind) &&
+           (!executor->group_depth || lacks_clique(executor, thunk));
+  }
+}
+
+bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
+  return may_conflict(executor, action) || competes_for_queue(executor, action);
+}
+
+const rh_executor *rh_blocker_of(const rh_executor *executor, const rh_host_action *action) {
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return rh_gpu_lock_blocker(executor);
+  return is_thunk(action, RH_THUNK_LOCK) ? rh_mutex_owner(executor, action->thunk->subject) : NULL;
+}
+
+// Whether `later` cannot begin before `earlier` has finished. Only unfinished programs lead there.
+static bool follows(const rh_executor *later, const rh_executor *earlier, uint64_t visit) {
+  rh_gate *gate = ((const rh_virtual_host *)later->host)->gate;
+  if (later->phase != RH_PHASE_FOLLOW || !gate || gate->search == visit)
+    return false;
+  gate->search = visit;
+  for (size_t i = later->earlier.count; i-- > 0;)
+    if (later->earlier.items[i] == earlier || follows(later->earlier.items[i], earlier, visit))
+      return true;
+  return false;
+}
+
+static bool requests(const rh_executor *other, const rh_clique_key *key) {
+  const rh_slot_use *use = rh_program_find_clique(other->program, other->host->device->id, key);
+  return use && use->is_requested && !other->options.skip_collectives;
+}
+
+// For two cliques that it requests: the larger first, or else the first that it mentions.
+static bool acquires_sooner(const rh_executor *other, const rh_clique_key *a,
+                            const rh_clique_key *b) {
+  const rh_program *program = other->program;
+  if (a->devices->count != b->devices->count)
+    return a->devices->count > b->devices->count;
+  for (size_t i = 0; i < program->requests.count; i++) {
+    const rh_family *family = program->slots.items[program->requests.items[i]].family;
+    const rh_device_list *devices = rh_device_groups_find(family->groups, other->host->device->id);
+    if (devices == a->devices && family->id == a->communication_id)
+      return true;
+    if (devices == b->devices && family->id == b->communication_id)
+      break;
+  }
+  return false;
+}
+
+// Whether `own` holds a lock that `other`, on the same device, needs before it can get in the way
+// of the action: before that clique's lock, or else before its first thunk.
+static bool locks_out(const rh_executor *own, const rh_host_action *action,
+                      const rh_executor *other) {
+  if (own->phase > RH_PHASE_LOCK_GPU &&
+      (own->options.exclusive_lock || other->options.exclusive_lock))
+    return true;
+  for (size_t i = 0;
+       other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++) {
+    const rh_acquired *held = &own->cliques.acquired.items[i];
+    if (held->hold && requests(other, &held->seat.clique->key) &&
+        (action->kind != RH_ACTION_CLIQUE_LOCK ||
+         acquires_sooner(other, &held->seat.clique->key, action->key)))
+      return true;
+  }
+  return false;
+}
+
+static rh_clique_key key_of_slot(const rh_executor *executor, uint32_t slot) {
+  return (rh_clique_key){.devices = executor->cliques.bindings[slot].devices,
+                         .communication_id = executor->program->slots.items[slot].family->id};
+}
+
+// Making a clique may split its parents, so those count too.
+static bool shares_clique(const rh_executor *own, const rh_executor *other, uint32_t slot) {
+  const rh_slot_use *use = &own->program->slots.items[slot];
+  const rh_clique_key key = key_of_slot(own, slot);
+  return requests(other, &key) ||
+         (use->family->parent && shares_clique(own, other, use->parent_slot));
+}
+
+static bool minds_call(const rh_virtual_host *host, const rh_executor *other, uint32_t slot) {
+  const bool overlaps = host->world->state.assumed.values[RH_KERNEL_OVERLAP];
+  return other->program->syncs_device || (other->program->aborts && does_abort_wait(other)) ||
+         (!overlaps && communicates(other)) || shares_clique(host->base.executor, other, slot);
+}
+
+static bool minds_graph(const rh_virtual_host *host, const rh_executor *other,
+                        const rh_graph *graph) {
+  const rh_binding *bindings = host->base.executor->cliques.bindings;
+  for (size_t i = 0; i < graph->slots.count; i++)
+    if (bindings[graph->slots.items[i]].devices && minds_call(host, other, graph->slots.items[i]))
+      return true;
+  return false;
+}
+
+// For two hosts of one device.
+static bool minds(const rh_virtual_host *host, const rh_host_action *action,
+                  const rh_executor *other) {
+  const rh_executor *own = host->base.executor;
+  if (action->kind == RH_ACTION_GPU_LOCK)
+    return own->options.exclusive_lock || other->options.exclusive_lock;
+  if (action->kind == RH_ACTION_CLIQUE_LOCK)
+    return requests(other, action->key);
+  if (competes_for_queue(host->base.executor, action) && !is_bystander(other))
+    return true;
+  if (waits_for_device(own, action) && communicates(other))
+    return true;
+  if (is_thunk(action, RH_THUNK_SYNC) || !may_conflict(own, action))
+    return false;
+  if (is_thunk(action, RH_THUNK_BARRIER)) {
+    const rh_clique_key key = key_of_slot(own, action->thunk->slot);
+    return other->program->has_barrier &&
+           rh_program_find_clique(other->program, host->base.device->id, &key);
+  }
+  if (is_thunk(action, RH_THUNK_GRAPH))
+    return minds_graph(host, other, action->thunk->graph);
+  if (!is_thunk(action, RH_THUNK_GROUP))
+    return minds_call(host, other, action->thunk->slot);
+  for (const rh_call *call = host->group; call; call = call->sibling)
+    if (minds_call(host, other, call->op.site.thunk->slot))
+      return true;
+  return false;
+}
+
+// The host that takes the action along with `host` on the rival's device, or NULL. The last to come
+// asks for a clique's lock on behalf of all local ranks, and who that is depends on timing.
+static const rh_virtual_host *actor_beside(const rh_virtual_host *host,
+                                           const rh_host_action *action,
+                                           const rh_virtual_host *rival) {
+  const rh_virtual_device *device = (const rh_virtual_device *)rival->base.device;
+  if (rival->base.device == host->base.device)
+    return host;
+  if (rh_device_list_find(action->key->devices, device->base.id) < 0)
+    return NULL;
+  for (size_t i = 0; i < device->hosts.count; i++)
+    if (device->hosts.items[i]->base.executor->run_id.value == host->base.executor->run_id.value)
+      return device->hosts.items[i];
+  return NULL;
+}
+
+static bool is_rival(const rh_virtual_host *host, const rh_host_action *action,
+                     const rh_virtual_host *rival) {
+  const rh_executor *other = rival->base.executor;
+  const bool is_mutex = is_thunk(action, RH_THUNK_LOCK);
+  if (rival->is_finished || other->phase > RH_PHASE_EXECUTE ||
+      (is_mutex && !rh_program_locks(other->program, action->thunk->subject)))
+    return false;
+  if (is_mutex && rival->base.device != host->base.device)
+    return true;
+  const rh_virtual_host *actor = actor_beside(host, action, rival);
+  return actor && actor != rival && (is_mutex || minds(actor, action, other)) &&
+         !locks_out(actor->base.executor, action, other) &&
+         !follows(other, actor->base.executor, ++host->world->state.turns.visits);
+}
+
+rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action *action,
+                               size_t *cursor) {
+  const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
+  const bool is_wide = is_thunk(action, RH_THUNK_LOCK) || action->kind == RH_ACTION_CLIQUE_LOCK;
+  rh_virtual_host *const *hosts = is_wide ? host->gate->process->hosts.items : device->hosts.items;
+  const size_t count = is_wide ? host->gate->process->hosts.count : device->hosts.count;
+  while (*cursor < count) {
+    rh_virtual_host *rival = hosts[(*cursor)++];
+    if (is_rival(host, action, rival))
+      return rival;
+  }
+  return NULL;
+}

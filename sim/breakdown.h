@@ -1,0 +1,9 @@
+#ifndef RH_SIM_BREAKDOWN_H
+#define RH_SIM_BREAKDOWN_H
+
+#include "mock/engine/engine.h"
+
+// The world model's `conclude`: gives the result its answers.
+rh_status rh_answers_gather(rh_world *world);
+
+#endif

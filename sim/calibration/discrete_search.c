@@ -1,0 +1,228 @@
+#include "sim/calibration/discrete_search.h"
+
+#include <math.h>
+
+#include "sim/calibration/least_squares.h"
+#include "sim/machine/parameters.h"
+
+#define TOLERANCE 0.04
+#define FINALISTS 6
+
+typedef struct candidate {
+  rh_machine prior; // the base, with this candidate's discrete figures
+  rh_machine machine;
+  double loss;
+} candidate;
+
+typedef struct search {
+  const rh_machine *base; // with the measured node
+  rh_fitter *fitter;
+  bool spans_network;
+  double least_bandwidth;         // that a node's NICs must have had; 0 if no row shows it
+  candidate finalists[FINALISTS]; // the best first
+} search;
+
+// What it costs to differ from the base, in the loss's units, so that a change needs evidence.
+static double penalty(const search *s, const rh_machine *machine) {
+  const rh_machine *base = s->base;
+  return 1.5 * (machine->nic_count != base->nic_count) +
+         2.5 * (machine->nic_bandwidth != base->nic_bandwidth) +
+         1.5 * (machine->nic_has_ll128 != base->nic_has_ll128) +
+         1.0 * (machine->has_old_tuning != base->has_old_tuning) +
+         0.5 * (machine->is_amd != base->is_amd) +
+         3.0 * (machine->nic_reported_latency != base->nic_reported_latency) +
+         3.0 *
+             ((machine->switch_reduction_bandwidth > 0) != (base->switch_reduction_bandwidth > 0)) +
+         6.0 * (machine->fabric != base->fabric);
+}
+
+// A wide tolerance first, so that a start far from the rows does not take them all for outliers.
+static void approach(const search *s, candidate *c) {
+  rh_fit(s->fitter, &c->prior, 0.5, 3, &c->machine);
+  rh_fit(s->fitter, &c->prior, 0.12, 3, &c->machine);
+  c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 3, &c->machine) + penalty(s, &c->machine);
+}
+
+static void polish(const search *s, candidate *c) {
+  c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 25, &c->machine) + penalty(s, &c->machine);
+}
+
+static void enter(search *s, candidate c) {
+  for (size_t i = 0; i < FINALISTS; i++)
+    if (c.loss < s->finalists[i].loss) {
+      const candidate displaced = s->finalists[i];
+      s->finalists[i] = c;
+      c = displaced;
+    }
+}
+
+// A time that is the greater of two says nothing of the lesser, so a fit does not cross from one
+// explanation to the other. Small rings are bound by latency or by the proxies: this tries both.
+static void try_both_starts(search *s, const rh_machine *prior) {
+  for (int has_slow_proxies = 0; has_slow_proxies <= s->spans_network; has_slow_proxies++) {
+    candidate c = {*prior, *prior};
+    if (has_slow_proxies) {
+      c.machine.nic_message_time *= 4;
+      c.machine.nic_concurrency = fmin(1.2 / prior->nic_count, 1);
+    }
+    approach(s, &c);
+    enter(s, c);
+  }
+}
+
+static void try_tunings(search *s, rh_machine prior) {
+  for (unsigned bits = 0; bits < 8; bits++) {
+    prior.nic_has_ll128 = (bits & 1) != 0;
+    prior.has_old_tuning = (bits & 2) != 0;
+    prior.is_amd = (bits & 4) != 0;
+    try_both_starts(s, &prior);
+  }
+}
+
+static void try_nics(search *s) {
+  static const double speeds[] = {0.125e9, 1.25e9, 3.125e9, 5e9, 12.5e9, 25e9, 50e9, 100e9, 200e9};
+  const rh_machine *base = s->base;
+  try_tunings(s, *base);
+  for (uint32_t count = 1; count <= 16; count++) {
+    if (count != base->nic_count &&
+        (rh_is_wired(&base->wiring) || count > base->gpus_per_node || (count & (count - 1)) != 0))
+      continue;
+    for (size_t i = 0; i < RH_LENGTH(speeds); i++) {
+      rh_machine prior = *base;
+      prior.nic_count = count;
+      prior.nic_bandwidth = speeds[i];
+      const double whole = speeds[i] * fmin(count, base->gpus_per_node) * rh_nics_per_link(&prior) *
+                           base->nodes_per_domain;
+      if (whole >= 0.95 * s->least_bandwidth && whole <= 4 * s->least_bandwidth &&
+          penalty(s, &prior) > 0)
+        try_tunings(s, prior);
+    }
+  }
+}
+
+// Fits the best so far with one figure changed, both from where it is and afresh.
+static void try_change(search *s, size_t offset, double value) {
+  const rh_figure figure = {.offset = offset};
+  candidate c = s->finalists[0];
+  if (rh_figure_of(&c.prior, &figure) == value)
+    return;
+  *rh_figure_in(&c.prior, &figure) = *rh_figure_in(&c.machine, &figure) = value;
+  if (c.prior.fabric == RH_FABRIC_PCIE && s->base->fabric != RH_FABRIC_PCIE) {
+    c.prior.nvlink_bandwidth = c.machine.nvlink_bandwidth = 20e9;
+    c.prior.crowding = c.machine.crowding = 0.2;
+  }
+  candidate starts[] = {c, {c.prior, c.prior}};
+  approach(s, &starts[1]);
+  for (size_t i = 0; i < RH_LENGTH(starts); i++) {
+    polish(s, &starts[i]);
+    enter(s, starts[i]);
+  }
+}
+
+// Small calls are bound by the GPU or by the host. This starts from the slowest host that the rows
+// allow, for a call and then for the messages in one.
+static void try_slow_host(search *s, const rh_measurements *rows) {
+  candidate c = {s->finalists[0].prior, s->finalists[0].prior};
+  double call = INFINITY;
+  double message = INFINITY;
+  for (size_t i = 0; i < rows->count; i++)
+    if (rows->items[i].gpus_per_thread > 1)
+      call = fmin(call, rows->items[i].time / rows->items[i].gpus_per_thread);
+  if (isinf(call))
+    return;
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    if (row->gpus_per_thread > 1 && row->request.kind == RH_THUNK_ALL_TO_ALL)
+      message = fmin(message, (row->time / row->gpus_per_thread - call) / (2.0 * row->ranks));
+  }
+  if (c.prior.launch_time > 0)
+    c.machine.launch_time = call;
+  if (c.prior.message_launch_time > 0 && isfinite(message) && message > 1)
+    c.machine.message_launch_time = message;
+  approach(s, &c);
+  polish(s, &c);
+  enter(s, c);
+}
+
+static void try_changes(search *s) {
+  // What network plugins are known to report.
+  static const double reported_latencies[] = {0, 35e3, 75e3, 150e3};
+  const rh_machine *best = &s->finalists[0].machine;
+  try_change(s, offsetof(rh_machine, switch_reduction_bandwidth), 0);
+  try_change(s, offsetof(rh_machine, fabric), RH_FABRIC_PCIE);
+  if (!s->spans_network)
+    return;
+  for (size_t i = 0; i < RH_LENGTH(reported_latencies); i++)
+    try_change(s, offsetof(rh_machine, nic_reported_latency), reported_latencies[i]);
+  try_change(s, offsetof(rh_machine, nic_has_ll128), 1 - best->nic_has_ll128);
+  try_change(s, offsetof(rh_machine, has_old_tuning), 1 - best->has_old_tuning);
+  try_change(s, offsetof(rh_machine, is_amd), 1 - best->is_amd);
+}
+
+static void find_best(search *s, const rh_measurements *rows) {
+  candidate rough[FINALISTS];
+  for (size_t i = 0; i < FINALISTS; i++)
+    s->finalists[i] = (candidate){*s->base, *s->base, INFINITY};
+  if (s->spans_network)
+    try_nics(s);
+  else
+    try_both_starts(s, s->base);
+  for (size_t i = 0; i < FINALISTS; i++) {
+    rough[i] = s->finalists[i];
+    s->finalists[i].loss = INFINITY;
+  }
+  for (size_t i = 0; i < FINALISTS && isfinite(rough[i].loss); i++) {
+    polish(s, &rough[i]);
+    enter(s, rough[i]);
+  }
+  try_slow_host(s, rows);
+  try_changes(s);
+}
+
+// The bytes that leave a domain under the thriftiest algorithm.
+static double least_traffic(const rh_measurement *row, const rh_layout *layout) {
+  const double share = 1 - 1.0 / layout->domains;
+  switch (row->request.kind) {
+  case RH_THUNK_ALL_TO_ALL:
+    return row->request.bytes * share * layout->fewest;
+  case RH_THUNK_ALL_REDUCE:
+    return row->request.bytes * share * 2;
+  default:
+    return row->request.bytes * (1 - 1.0 / row->ranks);
+  }
+}
+
+// Takes the second fastest row, in case the fastest is wrong.
+static rh_status survey(search *s, rh_arena *arena, const rh_measurements *rows) {
+  rh_setting *settings;
+  double fastest[2] = {0};
+  RH_TRY(RH_NEW(arena, settings, rows->count));
+  rh_lay_out(s->base, rows, settings);
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    const rh_layout *layout = &settings[i].layout;
+    s->spans_network |= layout->domains > 1;
+    if (layout->domains == 1 || row->request.bytes < RH_LARGE_BYTES / 4)
+      continue;
+    const double rate = least_traffic(row, layout) / row->time * 1e9;
+    fastest[1] = fmax(fastest[1], fmin(fastest[0], rate));
+    fastest[0] = fmax(fastest[0], rate);
+  }
+  s->least_bandwidth = fastest[fastest[1] > 0];
+  return RH_OK;
+}
+
+rh_status rh_search_machines(rh_arena *arena, const rh_machine *base, const rh_search_rows *rows,
+                             rh_machine *prior, rh_machine *machine) {
+  search *s;
+  RH_TRY(RH_NEW(arena, s, 1));
+  s->base = base;
+  RH_TRY(survey(s, arena, rows->all));
+  RH_TRY(rh_fitter_create(arena, rows->searched, &s->fitter));
+  find_best(s, rows->searched);
+  RH_TRY(rh_fitter_create(arena, rows->fitted, &s->fitter));
+  polish(s, &s->finalists[0]);
+  *prior = s->finalists[0].prior;
+  *machine = s->finalists[0].machine;
+  return RH_OK;
+}

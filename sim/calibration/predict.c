@@ -1,0 +1,106 @@
+#include "sim/calibration/predict.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "sim/cost/collective_cost.h"
+
+void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings) {
+  rh_machine used = *machine;
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    used.gpus_per_node = fmax(machine->gpus_per_node, row->gpus_per_node);
+    used.gpus_in_use = row->gpus_per_node;
+    settings[i].layout =
+        i > 0 && row[-1].ranks == row->ranks && row[-1].gpus_per_node == row->gpus_per_node
+            ? settings[i - 1].layout
+            : rh_layout_of(&used, NULL, row->ranks);
+  }
+}
+
+static bool is_planned(const rh_measurement *row) {
+  return row->ranks > 1 && row->request.kind != RH_THUNK_SEND;
+}
+
+void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings) {
+  rh_machine used = *machine;
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    used.forced.algorithm =
+        row->forced.algorithm ? row->forced.algorithm : machine->forced.algorithm;
+    used.forced.protocol = row->forced.protocol ? row->forced.protocol : machine->forced.protocol;
+    if (is_planned(row))
+      settings[i].plan = rh_plan_collective(&used, &settings[i].layout, &row->request);
+  }
+}
+
+static double whole_time(rh_price price) {
+  return price.latency + price.wire_time;
+}
+
+static double device_time(const rh_machine *machine, const rh_measurement *row,
+                          const rh_setting *setting) {
+  const rh_layout *layout = &setting->layout;
+  const double bytes = row->request.bytes;
+  if (is_planned(row))
+    return whole_time(rh_price_plan(machine, layout, &row->request, setting->plan));
+  if (row->request.kind != RH_THUNK_SEND)
+    return whole_time(rh_price_collective(machine, layout, &row->request));
+  if (row->ranks == 1)
+    return whole_time(rh_price_message(machine, RH_REACH_SELF, bytes));
+  return fmax(layout->most > 1 ? whole_time(rh_price_message(machine, RH_REACH_DOMAIN, bytes)) : 0,
+              layout->domains > 1 ? whole_time(rh_price_message(machine, RH_REACH_NETWORK, bytes))
+                                  : 0);
+}
+
+void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
+                  const rh_setting *settings, double *times) {
+  rh_machine used = *machine;
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_measurement *row = &rows->items[i];
+    const uint64_t peers =
+        row->request.kind == RH_THUNK_ALL_TO_ALL ? row->ranks : row->request.kind == RH_THUNK_SEND;
+    used.gpus_per_thread = row->gpus_per_thread;
+    times[i] = fmax(rh_launch_cost(&used, 2 * peers), device_time(&used, row, &settings[i]));
+  }
+}
+
+rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
+                     double **times) {
+  rh_setting *settings;
+  RH_TRY(RH_NEW(arena, settings, rows->count + 1));
+  RH_TRY(RH_NEW(arena, *times, rows->count + 1));
+  rh_lay_out(machine, rows, settings);
+  rh_plan_rows(machine, rows, settings);
+  rh_time_rows(machine, rows, settings, *times);
+  return RH_OK;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+  return RH_ORDER(*(const double *)a, *(const double *)b);
+}
+
+static double percentile(const double *sorted, size_t count, double share) {
+  if (count == 0)
+    return NAN;
+  const double place = share * (double)(count - 1);
+  const double below = sorted[(size_t)place];
+  return below + (place - floor(place)) * (sorted[(size_t)ceil(place)] - below);
+}
+
+rh_status rh_errors_of(const rh_machine *machine, const rh_measurements *rows, double least_bytes,
+                       rh_errors *errors) {
+  rh_arena arena = {0};
+  double *values;
+  const rh_status status = rh_predict(&arena, machine, rows, &values);
+  if (!rh_failed(status)) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows->count; i++)
+      if (rows->items[i].request.bytes >= least_bytes)
+        values[count++] = fabs(values[i] / rows->items[i].time - 1);
+    qsort(values, count, sizeof *values, compare_doubles);
+    *errors = (rh_errors){count, percentile(values, count, 0.5), percentile(values, count, 0.9)};
+  }
+  rh_arena_free(&arena);
+  return status;
+}

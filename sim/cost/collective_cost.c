@@ -1,0 +1,288 @@
+// docs/machines.md has these as formulae. Rates are in bytes a nanosecond.
+#include "sim/cost/collective_cost.h"
+
+#include <math.h>
+
+#include "runtime/job/thunk.h"
+
+#define KIB 1024.0
+
+// The stages that a chunk passes at a ring's two ends, beside one for each step.
+#define END_STAGES 5
+
+static const struct format {
+  double inflation; // LL spends half of its bytes on flags, and LL128 eight in 128
+  double slot;      // the payload of one place in a connection's queue
+  double fill_size; // the chunk at which a stage takes half of its fill time
+} formats[] = {[RH_LL] = {2, 32 * KIB, 16 * KIB},
+               [RH_LL128] = {128.0 / 120, 576000, 64 * KIB},
+               [RH_SIMPLE] = {1, 512 * KIB, 1024 * KIB}};
+
+// One transfer, and the links as its protocol sees them.
+typedef struct transfer {
+  const rh_machine *machine;
+  const rh_protocol_figures *figures;
+  const struct format *format;
+  rh_plan plan;
+  rh_thunk_kind kind;
+  double bytes, ranks, domains, most, nics;
+  double near_hop, near_rate; // of one GPU
+  double far_rate;            // of one domain
+  double proxies;             // how many messages a domain sends at once
+} transfer;
+
+// Rises from 0 towards 1, and is half way at `half`.
+static double saturation(double amount, double half) {
+  return amount > 0 ? amount / (amount + half) : 0;
+}
+
+// Limits that bind at the same time: close to the greatest, and a little more where they are alike.
+static double soft_max(double a, double b, double c) {
+  a = a > 0 ? a * a : 0;
+  b = b > 0 ? b * b : 0;
+  c = c > 0 ? c * c : 0;
+  return sqrt(sqrt(a * a + b * b + c * c));
+}
+
+static double domain_rate(const rh_machine *machine, double ranks) {
+  const double rate = rh_nvlink_rate(machine) / 1e9 * rh_mesh_share(machine, ranks);
+  return machine->crowding > 0 && ranks > 2 ? rate * fmax(pow(2 / ranks, machine->crowding), 1e-9)
+                                            : rate;
+}
+
+static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
+                            const rh_request *request, rh_plan plan) {
+  const rh_protocol_figures *figures = &machine->protocols[plan.method.protocol];
+  const struct format *format = &formats[plan.method.protocol];
+  return (transfer){machine,
+                    figures,
+                    format,
+                    plan,
+                    request->kind,
+                    request->bytes,
+                    layout->ranks,
+                    layout->domains,
+                    layout->most,
+                    layout->nics,
+                    .near_hop = machine->nvlink_hop_latency * figures->hop_factor,
+                    .near_rate = domain_rate(machine, layout->most) * figures->efficiency /
+                                 format->inflation,
+                    .far_rate = layout->nics * rh_nic_rate(machine) / 1e9 *
+                                figures->network_efficiency / format->inflation,
+                    .proxies = fmax(layout->nics * machine->nic_concurrency, 1)};
+}
+
+// What a GPU takes to pass a chunk on, before the pipeline is full.
+static double stage_time(const transfer *t, double chunk) {
+  return t->figures->fill_time * saturation(chunk, t->format->fill_size);
+}
+
+// Above about 2 KiB a message is no longer sent eagerly.
+static double message_latency(const rh_machine *machine, double factor, double bytes) {
+  return machine->nic_hop_latency * factor +
+         machine->nic_rendezvous_time * saturation(bytes, 2 * KIB);
+}
+
+static double far_hop(const transfer *t, double chunk) {
+  return message_latency(t->machine, t->figures->network_hop_factor, chunk) +
+         chunk / (t->figures->network_channel_bandwidth / 1e9);
+}
+
+static double setup_time(const transfer *t) {
+  return t->machine->latency + t->figures->latency +
+         (t->plan.channels - 1) * t->machine->channel_time;
+}
+
+static rh_price price_of(const transfer *t, double time, double wire_time) {
+  return (rh_price){t->plan.method, fmax(time - wire_time, 0), wire_time, t->format->inflation};
+}
+
+// What a byte takes through a ring's slowest link. One GPU of each domain sends to the network, and
+// each channel has another do so, which spares the NVLinks.
+static double ring_pace(const transfer *t) {
+  if (t->domains == 1)
+    return 1 / t->near_rate;
+  return fmax(1 / t->far_rate, (t->most - 1) / t->most / t->near_rate);
+}
+
+// Every step sends one message on each channel through the hosts' proxies. A ring takes the longest
+// of its way round, its bytes and those messages.
+static rh_price price_ring(const transfer *t) {
+  const rh_machine *machine = t->machine;
+  const bool is_simple = t->plan.method.protocol == RH_SIMPLE;
+  const double laps = rh_ring_laps(t->kind);
+  const double steps = laps * (t->ranks - 1);
+  const double crossings = laps * (t->domains - 1);
+  const double block = t->bytes / t->ranks;
+  const double chunk = block / t->plan.channels;
+  // Simple sends a chunk of four slots as two slices.
+  const double slice = fmin(chunk, t->format->slot * (is_simple ? 2 : 1));
+  const double ends = t->kind == RH_THUNK_ALL_REDUCE   ? machine->ring.all_reduce_ends
+                      : t->kind == RH_THUNK_ALL_GATHER ? machine->ring.all_gather_ends
+                                                       : machine->ring.reduce_scatter_ends;
+  const double wire = steps * block * ring_pace(t);
+  const double in_turn = fmin(wire, (steps - crossings) * block / t->near_rate +
+                                        crossings * t->plan.channels * slice / t->far_rate);
+  const double ending = t->domains == 1 ? ends * block / t->near_rate : t->figures->network_latency;
+  double hops = (steps - crossings) * t->near_hop + crossings * far_hop(t, slice);
+  // With two slices in flight, one moves while the other waits.
+  if (is_simple)
+    hops = sqrt(hops * hops + in_turn * in_turn) - in_turn;
+  const double messages = t->domains == 1
+                              ? 0
+                              : steps * fmax(t->plan.channels / t->proxies, 1) *
+                                    fmax(chunk / t->format->slot / (is_simple ? 4 : 1), 1) *
+                                    machine->nic_message_time * (is_simple ? 1.5 : 1);
+  const double rest = soft_max(hops + (steps + END_STAGES) * stage_time(t, chunk), wire - in_turn,
+                               messages - in_turn);
+  return price_of(t, setup_time(t) + ending + in_turn + rest, wire);
+}
+
+// The first chunk goes down the chain, and the rest follow it. Under LL a GPU is done once its data
+// is queued, so calls overlap along the chain and a domain costs one hop.
+static rh_price price_chain(const transfer *t) {
+  const double chunk = fmin(t->bytes / t->plan.channels, t->format->slot);
+  const double round = chunk * t->plan.channels;
+  const double near_hops = t->ranks - t->domains;
+  // As measured on A100s, a chain in one domain falls 3% short of its links.
+  const double wire = t->bytes * ring_pace(t) / (t->domains == 1 ? 0.97 : 1);
+  const double near =
+      (t->plan.method.protocol == RH_LL ? fmin(near_hops, t->domains) : near_hops) * t->near_hop +
+      near_hops * (stage_time(t, chunk) + t->machine->ring.forwarding * round / t->near_rate);
+  const double far =
+      (t->domains - 1) * far_hop(t, chunk) + fmax(t->domains - 2, 0) * round / t->far_rate;
+  return price_of(t, setup_time(t) + near + far + wire, wire);
+}
+
+// Each of two trees carries half the data. An inner node sends it up once and down twice, and is a
+// leaf of the other tree. Among fewer than four nodes none has two children.
+static double tree_traffic(const transfer *t) {
+  return fmin(t->domains, 4) / 2;
+}
+
+// Between two domains the trees are one stream each way, and nothing contends.
+static double tree_far_rate(const transfer *t) {
+  return t->far_rate * (t->domains > 2 ? t->machine->tree.network_efficiency : 1) / tree_traffic(t);
+}
+
+// Up a tree of domains and down again, with `round` bytes on all channels together.
+static double tree_climb(const transfer *t, double chunk, double round) {
+  const double queueing =
+      0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
+  const double depth = t->domains > 1 ? ilogb(t->domains - 1) + 1 : 0;
+  const double hop =
+      far_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_far_rate(t);
+  // The upper levels join nodes that are far apart.
+  const double under_leaf =
+      log2(fmax(t->machine->nodes_per_leaf / t->machine->nodes_per_domain, 1));
+  return 2 * (depth * hop + fmax(depth - ceil(under_leaf), 0) * t->machine->spine_latency);
+}
+
+// Under LL128, NCCL halves the chunk until there are enough to fill the tree.
+static double tree_chunk(const transfer *t) {
+  const double share = t->bytes / t->plan.channels;
+  const double enough = (1 + ilogb(t->domains) + 0.1 * t->most) / t->most;
+  double chunk = t->format->slot;
+  while (t->plan.method.protocol == RH_LL128 && chunk > 32 * KIB &&
+         share / chunk < enough * (chunk > 128 * KIB ? 64 : 16))
+    chunk /= 2;
+  return fmin(chunk, share);
+}
+
+// Inside a domain the tree is a chain, whose links carry the data both ways. Only LL, whose every
+// flag a proxy must check, is held back by its messages.
+static rh_price price_tree(const transfer *t) {
+  const rh_machine *machine = t->machine;
+  const double chunk = tree_chunk(t);
+  const double round = chunk * t->plan.channels;
+  const double near = t->most > 1 ? 2 * t->bytes / (t->near_rate * machine->tree.efficiency) : 0;
+  const double wire = fmax(near, t->domains > 1 ? t->bytes / tree_far_rate(t) : 0);
+  const double messages =
+      t->domains > 1 && chunk > 0 && t->plan.method.protocol == RH_LL
+          ? (t->bytes - round) / chunk * tree_traffic(t) * machine->nic_message_time / t->proxies
+          : 0;
+  const double chain =
+      2 * (t->most - 1) * (t->near_hop * machine->tree.hop_factor + stage_time(t, chunk));
+  return price_of(
+      t, setup_time(t) + chain + tree_climb(t, chunk, round) + soft_max(wire, messages, 0), wire);
+}
+
+// Each GPU sends its data to the switch once, and its own share of the result. Across domains those
+// shares climb a tree, in chunks of 32 KiB on 16 channels for each NIC.
+static rh_price price_nvls(const transfer *t) {
+  const rh_machine *machine = t->machine;
+  double rate =
+      machine->switch_reduction_bandwidth / 1e9 * fmin(t->most / (t->most + 1) * 9 / 8, 1);
+  double latency = machine->switch_reduction_latency +
+                   machine->switch_reduction_fill_time *
+                       saturation(t->bytes, machine->switch_reduction_fill_size);
+  if (t->domains > 1) {
+    const double chunk = fmin(t->bytes / (16 * t->nics), 32 * KIB);
+    rate = fmin(0.97 * rate, tree_far_rate(t));
+    latency += tree_climb(t, chunk, chunk * 16 * t->nics);
+  }
+  return price_of(t, latency + t->bytes / rate, t->bytes / rate);
+}
+
+// Small sends use LL and one channel, and take longer until they give way to Simple.
+static double send_setup_time(const rh_machine *machine, double bytes) {
+  return machine->latency + machine->send.latency +
+         machine->send.fill_time * fmin(bytes / (48 * KIB), 1);
+}
+
+// Above 32 KiB a send takes two channels. Up to 192 bytes, some networks have the host copy it.
+static double send_proxy_time(const rh_machine *machine, double bytes) {
+  return machine->nic_message_time * machine->send.message_factor *
+         (bytes <= 192 ? machine->send.tiny_factor : fmin(fmax(bytes / (32 * KIB), 1), 2));
+}
+
+// A GPU sends to its own domain and to the others at once.
+static rh_price price_all_to_all(const transfer *t, double fewest) {
+  const rh_machine *machine = t->machine;
+  const double block = t->bytes / t->ranks;
+  const double near = (t->most - 1) * block / (t->near_rate * machine->all_to_all.efficiency);
+  const double far =
+      block * fewest * (t->ranks - fewest) / (t->far_rate * machine->all_to_all.network_efficiency);
+  const double inside =
+      near + machine->all_to_all.own_block * block / t->near_rate +
+      machine->all_to_all.fill_time * saturation(block * t->most, machine->all_to_all.fill_size);
+  const double latency = send_setup_time(machine, block) +
+                         (t->most - 1) * machine->all_to_all.peer_time +
+                         (t->domains > 1 ? message_latency(machine, 1, block) : 0);
+  const double messages = (t->ranks - fewest) * send_proxy_time(machine, block);
+  return price_of(t, latency + soft_max(inside, sqrt(far * far + messages * messages), 0),
+                  fmax(near, far));
+}
+
+rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
+                       const rh_request *request, rh_plan plan) {
+  const transfer t = transfer_of(machine, layout, request, plan);
+  switch (plan.method.algorithm) {
+  case RH_DIRECT:
+    return price_all_to_all(&t, layout->fewest);
+  case RH_TREE:
+    return price_tree(&t);
+  case RH_RING:
+    return rh_is_rooted(request->kind) ? price_chain(&t) : price_ring(&t);
+  default:
+    return price_nvls(&t);
+  }
+}
+
+rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes) {
+  rh_price price = {{RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
+  if (is_network) {
+    // The proxy's time is a part of the hop's, and the part that other messages must wait for.
+    price.nic_time = send_proxy_time(machine, bytes);
+    price.latency += fmax(message_latency(machine, 1, bytes) - price.nic_time, 0);
+    price.wire_time =
+        price.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
+    return price;
+  }
+  price.latency +=
+      machine->nvlink_hop_latency +
+      END_STAGES * machine->protocols[RH_SIMPLE].fill_time *
+          saturation(bytes / rh_domain_channels(machine), formats[RH_SIMPLE].fill_size);
+  price.wire_time = bytes / (domain_rate(machine, 2) * machine->send.efficiency);
+  return price;
+}

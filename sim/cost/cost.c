@@ -1,0 +1,51 @@
+#include "sim/cost/cost.h"
+
+#include <math.h>
+
+#include "sim/cost/collective_cost.h"
+
+static double time_at(double amount, double rate) {
+  return amount / rate * 1e9;
+}
+
+double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation) {
+  if (operation->kind == RH_THUNK_COMPUTE && operation->time != RH_NEVER)
+    return (double)operation->time;
+  const double passes = operation->kind == RH_THUNK_FILL   ? 1
+                        : operation->kind == RH_THUNK_COPY ? 2
+                                                           : 3;
+  const double bytes =
+      operation->bytes + passes * (double)(operation->count * rh_type_size(operation->type));
+  return machine->kernel_time +
+         fmax(time_at(operation->flops, machine->flops), time_at(bytes, machine->memory_bandwidth));
+}
+
+double rh_launch_cost(const rh_machine *machine, uint64_t messages) {
+  return (machine->launch_time + (double)messages * machine->message_launch_time) *
+         machine->gpus_per_thread;
+}
+
+double rh_nvlink_rate(const rh_machine *machine) {
+  return machine->nvlink_bandwidth;
+}
+
+double rh_nic_rate(const rh_machine *machine) {
+  return machine->nic_bandwidth * rh_nics_per_link(machine) * machine->nic_efficiency;
+}
+
+static rh_price price_copy(const rh_machine *machine, double latency, double bytes) {
+  return (rh_price){
+      {RH_DIRECT, RH_SIMPLE}, latency, time_at(2 * bytes, machine->memory_bandwidth), 1};
+}
+
+rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes) {
+  return reach == RH_REACH_SELF ? price_copy(machine, machine->latency, bytes)
+                                : rh_price_send(machine, reach == RH_REACH_NETWORK, bytes);
+}
+
+rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
+                             const rh_request *request) {
+  if (layout->ranks == 1)
+    return price_copy(machine, machine->kernel_time, request->bytes);
+  return rh_price_plan(machine, layout, request, rh_plan_collective(machine, layout, request));
+}

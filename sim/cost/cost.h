@@ -1,0 +1,49 @@
+// How long work takes on a healthy machine that does nothing else. sim/network/flow_network.h slows
+// transfers that share a link. Times are in nanoseconds, and docs/machines.md gives the formulae.
+#ifndef RH_SIM_COST_COST_H
+#define RH_SIM_COST_COST_H
+
+#include "sim/machine/machine.h"
+
+// A collective whose ranks all do the same: any but a permute or a ragged all-to-all.
+typedef struct rh_request {
+  rh_thunk_kind kind;
+  rh_type type;
+  rh_reduction op;
+  double bytes;     // nccl-tests' size: the larger of a rank's input and output
+  rh_method forced; // by the call, which overrides the machine
+} rh_request;
+
+// How far a message goes.
+typedef enum rh_reach {
+  RH_REACH_SELF,
+  RH_REACH_DOMAIN,
+  RH_REACH_NETWORK,
+} rh_reach;
+
+// A transfer takes `latency + wire_time` from when its last rank has started it.
+typedef struct rh_price {
+  rh_method method;
+  double latency;   // the part that a busy link does not lengthen
+  double wire_time; // the part that it does
+  double inflation; // bytes on the wire for each byte of payload, counted against the rates below
+  double nic_time;  // how long each of its messages keeps a NIC busy, beside its bytes
+} rh_price;
+
+rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
+                             const rh_request *request);
+
+// A send with its receive. Permutes and ragged all-to-alls are priced as their messages.
+rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes);
+
+// The most that all transfers together get from one direction of a link, in bytes a second.
+double rh_nvlink_rate(const rh_machine *machine);
+double rh_nic_rate(const rh_machine *machine);
+
+// What a host spends to enqueue one kernel, wait, call or group. `messages` counts the sends and
+// receives in it, with two for each rank of an all-to-all.
+double rh_launch_cost(const rh_machine *machine, uint64_t messages);
+
+double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation);
+
+#endif

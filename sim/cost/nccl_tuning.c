@@ -1,0 +1,218 @@
+// The figures are those of NCCL 2.28's tuning model, in its own units: microseconds and GB/s. Each
+// triple is either LL, LL128 and Simple, or one, two and more nodes.
+#include "sim/cost/nccl_tuning.h"
+
+#include <math.h>
+
+#include "runtime/job/thunk.h"
+
+static const struct generation {
+  double channels; // that the search finds in one node; twice as many run
+  double ll_limit;
+  double ring_ll128_limit[3]; // these four are for each channel
+  double tree_ll128_limit[3];
+  double tree_limit[3];
+  double nvls_tree_limit[3];
+} generations[] = {
+    [RH_VOLTA] = {6, 39, {20, 20, 20}, {20, 20, 20}, {26.5, 18.5, 10}, {0, 57.7, 45.5}},
+    [RH_AMPERE] = {12, 87.7, {20, 20, 20}, {20, 20, 20}, {24, 23.6, 17.8}, {0, 57.7, 45.5}},
+    [RH_HOPPER] =
+        {12, 141, {36.7, 36.7, 36.7}, {36.7, 36.7, 29}, {38.7, 41.4, 36}, {0, 57.7, 45.5}},
+    // 2.28 has 73.4 for a ring in one node, but B200s under 2.29 leave LL128 where 34.6 would.
+    [RH_BLACKWELL] =
+        {16, 282, {34.6, 34.6, 73.4}, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 43.8}},
+};
+
+// A tree's bandwidth in tenths, for 64 bytes, 128 bytes and so on.
+static const uint8_t tree_tenths[3][23] = {
+    {10, 10, 10, 10, 9, 8, 7, 7, 7, 7, 6, 5, 4, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10},
+    {10, 10, 10, 10, 10, 9, 8, 8, 8, 7, 6, 6, 6, 6, 6, 6, 8, 9, 9, 9, 9, 10, 10},
+    {9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9}};
+
+// What NCCL's search of the topology would find.
+typedef struct graph {
+  const rh_machine *machine;
+  const rh_layout *layout;
+  const rh_request *request;
+  rh_method forced;
+  const struct generation *generation;
+  size_t scale; // into a triple by nodes
+  bool is_pcie;
+  double channels;
+  double ring_speed; // of one channel
+  double tree_speed;
+  double nic_speed;
+  double ll_limit;
+} graph;
+
+static double searched_channels(const rh_machine *machine) {
+  return machine->fabric == RH_FABRIC_PCIE ? 2 : generations[(size_t)machine->generation].channels;
+}
+
+double rh_domain_channels(const rh_machine *machine) {
+  return 2 * searched_channels(machine);
+}
+
+static graph graph_of(const rh_machine *machine, const rh_layout *layout,
+                      const rh_request *request) {
+  static const double ll_limits[2][3] = {{0, 39, 20.4}, {0, 22.5, 19}};
+  const rh_method own = request->forced;
+  const rh_method forced = {own.algorithm ? own.algorithm : machine->forced.algorithm,
+                            own.protocol ? own.protocol : machine->forced.protocol};
+  graph g = {machine,
+             layout,
+             request,
+             forced,
+             &generations[(size_t)machine->generation],
+             .scale = RH_LESSER(layout->domains - 1, 2)};
+  const double inside = layout->most > 1
+                            ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
+                            : INFINITY;
+  g.is_pcie = machine->fabric == RH_FABRIC_PCIE;
+  g.channels = searched_channels(machine);
+  g.ring_speed = g.tree_speed = inside / g.channels;
+  g.nic_speed = 0.96 * machine->nic_bandwidth * rh_nics_per_link(machine) / 1e9;
+  g.ll_limit = g.scale ? ll_limits[machine->is_amd != 0][g.scale] : g.generation->ll_limit;
+  if (layout->domains == 1)
+    return g;
+  g.channels = fmin(layout->nics, g.channels);
+  g.ring_speed = fmin(g.nic_speed * layout->nics, inside) / g.channels;
+  g.tree_speed = layout->domains == 2 ? fmin(2 * g.ring_speed, inside / g.channels) : g.ring_speed;
+  // A fast channel is split in two, except where Hopper already has many.
+  if (g.ring_speed >= 25 &&
+      !(machine->generation >= RH_HOPPER && g.ring_speed < 50 && g.channels > 4)) {
+    g.channels *= 2;
+    g.ring_speed /= 2;
+    g.tree_speed /= 2;
+  }
+  return g;
+}
+
+static double network_hop(const graph *g, rh_protocol protocol, double hop) {
+  return hop + g->machine->nic_reported_latency / 1e3 * (protocol == RH_SIMPLE ? 2 : 1);
+}
+
+static double tree_hop(const graph *g, rh_protocol protocol, bool is_network) {
+  static const double hops[3][3] = {{0.6, 1.25, 4}, {1, 1.9, 4}, {5, 8.5, 14}};
+  const double hop = protocol == RH_SIMPLE && g->machine->has_old_tuning != 0
+                         ? 28
+                         : hops[is_network ? 2 : g->is_pcie][protocol - RH_LL];
+  return is_network ? network_hop(g, protocol, hop) : hop;
+}
+
+static double ring_estimate(const graph *g, rh_protocol protocol) {
+  static const double bases[3] = {6.6, 14, 8.4};
+  static const double hops[3][3] = {{0.6, 1.9, 3.4}, {1, 2.5, 5.7}, {2.7, 4, 14}};
+  const size_t p = protocol - RH_LL;
+  const double ranks = g->layout->ranks;
+  const double whole = g->channels * g->ring_speed;
+  const double speeds[3] = {
+      fmin(whole / 2, g->ll_limit),
+      fmin(0.92 * whole, g->channels * g->generation->ring_ll128_limit[g->scale]), whole};
+  const double wire = g->request->bytes / 1e3 / speeds[p];
+  const double far =
+      g->layout->most == 1 ? tree_hop(g, protocol, true) : network_hop(g, protocol, hops[2][p]);
+  double near = hops[g->is_pcie][p];
+  if (rh_is_rooted(g->request->kind))
+    return bases[p] + (g->scale ? far : near) + wire;
+  if (g->scale)
+    near = fmax(near, (g->machine->is_amd != 0 ? 2 : 1) * (protocol == RH_SIMPLE ? 3 : 1));
+  const double laps = rh_ring_laps(g->request->kind);
+  double latency =
+      bases[p] + laps * ((ranks - g->layout->domains) * near + (g->layout->domains - 1) * far);
+  if (g->scale && laps == 2 && protocol == RH_SIMPLE &&
+      g->request->bytes >= 64 * 2 * g->channels * ranks)
+    latency *= g->machine->generation == RH_VOLTA ? 1.9 : 1.4;
+  return latency + wire * laps * (ranks - 1) / ranks;
+}
+
+static double tree_estimate(const graph *g, rh_protocol protocol) {
+  const double bases[3] = {6.8, 14, g->machine->has_old_tuning != 0 ? 0 : 8.4};
+  const size_t p = protocol - RH_LL;
+  const double whole =
+      g->channels * fmin(0.92 * g->tree_speed, g->generation->tree_limit[g->scale]);
+  const double speeds[3] = {fmin(whole / 3.8, g->ll_limit),
+                            fmin(whole * (g->scale ? 120.0 / 128 : 7.0 / 9),
+                                 g->channels * g->generation->tree_ll128_limit[g->scale]),
+                            whole};
+  const size_t size = (size_t)ilogb(fmax(g->request->bytes / 64, 1));
+  const double share = size < RH_LENGTH(tree_tenths[p]) ? tree_tenths[p][size] / 10.0 : 1;
+  return bases[p] +
+         2 * ((g->layout->most - 1) * tree_hop(g, protocol, false) +
+              ilogb(g->layout->domains) * tree_hop(g, protocol, true)) +
+         2 * g->request->bytes / 1e3 / (speeds[p] * share);
+}
+
+// Fewer than eight GPUs cannot keep the switch busy.
+static double nvls_estimate(const graph *g) {
+  const double ranks = g->layout->ranks;
+  double speed = g->machine->switch_reduction_bandwidth / 1e9 * fmin(g->layout->fewest / 8.0, 1);
+  if (g->scale)
+    speed = fmin(speed, g->layout->nics * ranks / (2 * (ranks - 1)) *
+                            fmin(g->nic_speed * (g->layout->domains == 2 ? 2 : 1),
+                                 g->generation->nvls_tree_limit[g->scale]));
+  return 25 + 2 * ilogb(g->layout->domains) * network_hop(g, RH_SIMPLE, 20.9) +
+         g->request->bytes / 1e3 / speed;
+}
+
+static bool switch_can_reduce(rh_type type, rh_reduction op) {
+  if (type == RH_F32 || type == RH_F64)
+    return op == RH_SUM;
+  return (op == RH_SUM || op == RH_MIN || op == RH_MAX) &&
+         (type == RH_I32 || type == RH_U32 || type == RH_I64 || type == RH_U64 || type == RH_F16 ||
+          type == RH_BF16);
+}
+
+static bool switch_can_do(const graph *g) {
+  const rh_request *request = g->request;
+  if (g->machine->switch_reduction_bandwidth == 0 || g->machine->fabric != RH_FABRIC_SWITCH ||
+      g->layout->fewest < 2 || rh_is_rooted(request->kind) ||
+      (g->scale && request->kind != RH_THUNK_ALL_REDUCE))
+    return false;
+  return request->kind == RH_THUNK_ALL_GATHER || switch_can_reduce(request->type, request->op);
+}
+
+static bool is_allowed(const graph *g, rh_protocol protocol) {
+  if (g->forced.protocol != RH_ANY_PROTOCOL)
+    return protocol == g->forced.protocol;
+  return protocol != RH_LL128 || (!g->is_pcie && (!g->scale || g->machine->nic_has_ll128 != 0));
+}
+
+// A forced algorithm that the collective cannot use leaves the choice open.
+static rh_method choose(const graph *g) {
+  const rh_method nvls = {g->scale ? RH_NVLS_TREE : RH_NVLS, RH_SIMPLE};
+  const bool is_all_reduce = g->request->kind == RH_THUNK_ALL_REDUCE;
+  const rh_algorithm forced = g->forced.algorithm;
+  if ((forced == RH_NVLS || forced == RH_NVLS_TREE) && switch_can_do(g))
+    return nvls;
+  rh_method best = {RH_RING, RH_SIMPLE};
+  double least = INFINITY;
+  for (rh_protocol protocol = RH_LL; protocol <= RH_SIMPLE; protocol++) {
+    if (!is_allowed(g, protocol))
+      continue;
+    const double ring = is_all_reduce && forced == RH_TREE ? INFINITY : ring_estimate(g, protocol);
+    const double tree = is_all_reduce && forced != RH_RING ? tree_estimate(g, protocol) : INFINITY;
+    if (fmin(ring, tree) < least) {
+      best = (rh_method){ring <= tree ? RH_RING : RH_TREE, protocol};
+      least = fmin(ring, tree);
+    }
+  }
+  return is_all_reduce && forced == RH_ANY_ALGORITHM && is_allowed(g, RH_SIMPLE) &&
+                 g->layout->fewest > 2 && switch_can_do(g) && nvls_estimate(g) < least
+             ? nvls
+             : best;
+}
+
+rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
+                           const rh_request *request) {
+  // A channel is dropped unless each of its threads has a few words to move.
+  static const double least_bytes[3] = {512 * 8, 640 * 8, 512 * 64};
+  if (request->kind == RH_THUNK_ALL_TO_ALL)
+    return (rh_plan){{RH_DIRECT, RH_SIMPLE}, rh_domain_channels(machine)};
+  const graph g = graph_of(machine, layout, request);
+  const rh_method method = choose(&g);
+  const double least =
+      least_bytes[method.protocol - RH_LL] *
+      (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
+  return (rh_plan){method, fmax(fmin(2 * g.channels, floor(request->bytes / least)), 1)};
+}

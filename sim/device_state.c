@@ -1,0 +1,89 @@
+#include "sim/device_state.h"
+
+#include <math.h>
+
+#include "runtime/context.h"
+
+static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) {
+  for (size_t i = 0; job && i < job->faults.count; i++) {
+    const rh_fault *fault = &job->faults.items[i];
+    const rh_device_list *devices = job->assignment.devices;
+    const uint32_t last_node =
+        rh_position_of(machine, devices->ids[rh_device_list_position(devices, devices->count - 1)])
+            .node;
+    if (fault->kind == RH_FAULT_SLOW_LINK &&
+        (fault->node > last_node || fault->nic >= machine->nic_count))
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "line %u: slow_link names NIC %u of node %u, but the job ends at node %u, and "
+                     "a node of %s has %.0f NICs",
+                     fault->line, fault->nic, fault->node, last_node, machine->name,
+                     machine->nic_count);
+  }
+  return RH_OK;
+}
+
+rh_status rh_simulation_open(rh_world *world) {
+  const rh_machine *machine = world->model.machine;
+  rh_world_state *state = &world->state;
+  rh_simulation *sim;
+  RH_TRY(check_slow_links(machine, state->setup.job));
+  RH_TRY(RH_NEW(&state->arena, sim, 1));
+  *sim = (rh_simulation){machine, &state->arena, .network.world = world,
+                         .has_narrow_spine = machine->oversubscription > 1};
+  state->model = sim;
+  for (size_t i = 0; i < machine->wiring.odd_links.count; i++)
+    sim->has_narrow_spine |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
+  for (rh_reach reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
+    sim->quotes[reach].price = rh_price_message(machine, reach, 0);
+  RH_TRY(RH_NEW(&state->arena, sim->tallies, state->setup.result->thunks.count));
+  return rh_trail_begin(&state->trail, &state->arena, state->setup.result);
+}
+
+static double slowness_of(const rh_simulation *sim, rh_link_id id) {
+  double slowness = rh_link_slowness(sim->machine, id);
+  const rh_job *job = sim->network.world->state.setup.job;
+  for (size_t i = 0; job && id.kind == RH_LINK_NIC && i < job->faults.count; i++) {
+    const rh_fault *fault = &job->faults.items[i];
+    if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)
+      slowness *= fault->amount;
+  }
+  return slowness;
+}
+
+static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
+  link->id = id;
+  link->slowness = slowness_of(sim, id);
+  // Stripes are of one size, so the slowest NIC sets the pace.
+  const uint32_t end = id.kind == RH_LINK_NIC ? rh_nic_run_end(sim->machine, id.nic) : 0;
+  for (id.nic++; id.nic < end; id.nic++)
+    link->slowness = fmax(link->slowness, slowness_of(sim, id));
+  link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
+  return RH_PUSH(sim->arena, sim->links, link);
+}
+
+static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex **link) {
+  RH_TRY(RH_ENSURE(&sim->shared_links, sim->arena,
+                   ((rh_key){id.kind, (uint64_t)id.number << 32 | id.nic}), *link));
+  return (*link)->slowness > 0 ? RH_OK : lay_link(sim, id, rate, *link);
+}
+
+rh_status rh_station_open(rh_world *world, rh_virtual_device *device) {
+  rh_simulation *sim = rh_simulation_of(world);
+  const rh_machine *machine = sim->machine;
+  const rh_device_id id = device->base.id;
+  const rh_position at = rh_position_of(machine, id);
+  rh_station *station;
+  RH_TRY(RH_NEW(sim->arena, station, 1));
+  station->id = id;
+  station->position = at;
+  device->model = station;
+  RH_TRY(RH_PUSH(sim->arena, sim->stations, station));
+  RH_TRY(lay_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
+                  &station->port));
+  RH_TRY(find_link(sim, (rh_link_id){RH_LINK_NIC, at.node, at.nic}, rh_nic_rate(machine),
+                   &station->nic));
+  if (!sim->has_narrow_spine)
+    return RH_OK;
+  return find_link(sim, (rh_link_id){RH_LINK_LEAF, at.leaf},
+                   rh_nic_rate(machine) * rh_leaf_width(machine), &station->leaf);
+}

@@ -1,0 +1,25 @@
+// The lists in a machine file: `nic.of_gpu` and `links`.
+#ifndef RH_SIM_MACHINE_LINK_OVERRIDES_H
+#define RH_SIM_MACHINE_LINK_OVERRIDES_H
+
+#include "sim/machine/machine.h"
+
+typedef struct rh_machine_reader {
+  rh_arena *arena;
+  const rh_document *document;
+  const rh_constants *constants;
+  rh_machine *machine;
+} rh_machine_reader;
+
+// A rate a second that is above 0, unless `may_be_zero`. `what` names it in messages.
+rh_status rh_read_rate(const rh_constants *constants, const char *text, const char *what,
+                       bool may_be_zero, double *value);
+
+// Call it once the figures of `map` are read, since it checks the lists against them.
+rh_status rh_wiring_read(const rh_machine_reader *r, const rh_node *map);
+
+// Each adds one member of a JSON object, with a comma before it, if its list is not empty.
+void rh_wiring_describe_nics(const rh_wiring *wiring, rh_text *text);
+void rh_wiring_describe_links(const rh_wiring *wiring, rh_text *text);
+
+#endif

@@ -1,0 +1,306 @@
+// Reads machine files, and a scenario's `machine`.
+#include "sim/machine/machine.h"
+
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/embedded_file.h"
+#include "base/suggest.h"
+#include "expression/expression.h"
+#include "runtime/context.h"
+#include "sim/machine/link_overrides.h"
+#include "sim/machine/parameters.h"
+#include "yaml/fields.h"
+
+#define DEFAULT_PRESET "h100"
+
+// The files of machines/.
+extern const rh_embedded_file rh_presets[];
+
+typedef rh_machine_reader reader;
+
+static rh_status read_map(const reader *r, const rh_node *map, bool is_root);
+
+static const rh_embedded_file *find_preset(const char *name) {
+  for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
+    if (strcasecmp(preset->name, name) == 0)
+      return preset;
+  return NULL;
+}
+
+bool rh_machine_is_preset(const char *name) {
+  return find_preset(name) != NULL;
+}
+
+static rh_phrase preset_hint(const char *name) {
+  rh_speller speller = {.word = name};
+  for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
+    rh_speller_offer(&speller, preset->name);
+  return rh_phrase_of("the presets are: %s", speller.known.text);
+}
+
+// Reads the preset, or if that is NULL the file at `path`.
+static rh_status read_file(const reader *outer, const rh_embedded_file *preset, const char *path) {
+  rh_document document = {0};
+  const reader r = {outer->arena, &document, NULL, outer->machine};
+  rh_status status =
+      preset ? rh_document_parse(&document, preset->name, preset->text, strlen(preset->text))
+             : rh_document_read(&document, path);
+  if (!rh_failed(status))
+    status = read_map(&r, document.root, preset == find_preset(DEFAULT_PRESET));
+  rh_arena_free(&document.arena);
+  return status;
+}
+
+static rh_status read_amount(const reader *r, const rh_figure *figure, const char *text,
+                             const char *what, double *value) {
+  RH_TRY(rh_read_amount(r->constants, text, what, value));
+  if (figure->form == RH_FIGURE_RATIO && *value < 1)
+    return RH_FAIL_AT(text, "%s must be at least 1", what);
+  if (figure->form == RH_FIGURE_FRACTION && (*value < 1e-6 || *value > 1))
+    return RH_FAIL_AT(text, "%s must be above 0 and at most 1, as in 0.9", what);
+  if (figure->form == RH_FIGURE_FACTOR && *value > RH_LARGEST_FACTOR)
+    return RH_FAIL_AT(text, "%s must be at most %d", what, RH_LARGEST_FACTOR);
+  return RH_OK;
+}
+
+static rh_status parse_figure(const reader *r, const rh_figure *figure, const char *text,
+                              double *value) {
+  const rh_phrase what = rh_phrase_of("'%s'", figure->key);
+  int64_t whole = 0;
+  size_t position = 0;
+  switch (figure->form) {
+  case RH_FIGURE_RATE:
+  case RH_FIGURE_RATE_OR_ZERO:
+    return rh_read_rate(r->constants, text, what.text, figure->form != RH_FIGURE_RATE, value);
+  case RH_FIGURE_COUNT:
+  case RH_FIGURE_COUNT_OR_ZERO:
+    RH_TRY(rh_read_whole(r->constants, text,
+                         (rh_span){what.text, figure->form == RH_FIGURE_COUNT, RH_MAX_DEVICES},
+                         &whole));
+    break;
+  case RH_FIGURE_TIME:
+    RH_TRY(rh_read_time(r->constants, text, &whole));
+    break;
+  case RH_FIGURE_CHOICE:
+    while (figure->choices[position])
+      position++;
+    // The nearest spelling to 'yes' is 'false'.
+    if (figure->choices == rh_switch_names && strcasecmp(text, "true") != 0 &&
+        strcasecmp(text, "false") != 0)
+      return RH_FAIL_AT(text, "%s is true or false", what.text);
+    RH_TRY(rh_choose(text, "value", figure->choices, position, &position));
+    whole = (int64_t)position;
+    break;
+  default:
+    return read_amount(r, figure, text, what.text, value);
+  }
+  *value = (double)whole;
+  return RH_OK;
+}
+
+// Checks the keys of the section that `first` opens, or with NULL those of the top level.
+static rh_status check_keys(const reader *r, const rh_node *map, const rh_figure *first) {
+  const char *keys[RH_MOST_FIGURES] = {0};
+  size_t count = 0;
+  if (!first) {
+    static const char *const others[] = {"machine", "name", "preset", "links"};
+    for (; count < RH_LENGTH(others); count++)
+      keys[count] = others[count];
+    for (const rh_figure *figure = rh_figures; figure->key; figure++)
+      if (!figure->section || rh_figure_opens_section(figure))
+        keys[count++] = figure->section ? figure->section : figure->key;
+    return rh_node_check_keys(r->document, map, "the machine", keys);
+  }
+  do
+    keys[count] = first[count].key;
+  while (!rh_figure_closes_section(&first[count++]));
+  if (strcmp(first->section, "nic") == 0)
+    keys[count] = "of_gpu";
+  if (strcmp(first->section, "nccl") == 0) {
+    keys[count] = "algorithm";
+    keys[count + 1] = "protocol";
+  }
+  return rh_node_check_keys(r->document, map, rh_phrase_of("'%s'", first->section).text, keys);
+}
+
+static rh_status read_figure(const reader *r, const rh_node *map, const rh_figure *figure) {
+  const rh_node *section = figure->section ? rh_node_get(map, figure->section) : map;
+  if (section && rh_figure_opens_section(figure))
+    RH_TRY(check_keys(r, section, figure));
+  const char *text = NULL;
+  RH_TRY(rh_node_get_text(r->document, section, figure->key, &text));
+  return text ? rh_document_place(r->document, section,
+                                  parse_figure(r, figure, text, rh_figure_in(r->machine, figure)))
+              : RH_OK;
+}
+
+static rh_status read_forced(const reader *r, const rh_node *nccl) {
+  const char *algorithm = NULL;
+  const char *protocol = NULL;
+  if (!nccl)
+    return RH_OK;
+  RH_TRY(rh_node_get_text(r->document, nccl, "algorithm", &algorithm));
+  RH_TRY(rh_node_get_text(r->document, nccl, "protocol", &protocol));
+  return rh_document_place(r->document, nccl,
+                           rh_method_parse(algorithm, protocol, &r->machine->forced));
+}
+
+// Puts the map's figures over those that the machine has.
+static rh_status read_figures(const reader *r, const rh_node *map) {
+  const double old_bandwidth = r->machine->nvlink_bandwidth;
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    RH_TRY(read_figure(r, map, figure));
+  // The switch gets its data over the same links.
+  if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
+    r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
+  // A smaller node has only its own GPUs' NICs, unless the file says otherwise.
+  const rh_node *nic = rh_node_get(map, "nic");
+  if (rh_node_get(map, "gpus_per_node") && !rh_node_get(nic, "count") &&
+      !rh_node_get(nic, "of_gpu"))
+    r->machine->nic_count = RH_LESSER(r->machine->nic_count, r->machine->gpus_per_node);
+  const rh_node *in_use = rh_node_get(map, "gpus_in_use");
+  if (r->machine->gpus_in_use > r->machine->gpus_per_node)
+    return RH_FAIL_NODE(r->document, in_use ? in_use : map,
+                        "'gpus_in_use' is more than the %.0f GPUs of a node",
+                        r->machine->gpus_per_node);
+  RH_TRY(read_forced(r, rh_node_get(map, "nccl")));
+  return rh_wiring_read(r, map);
+}
+
+// The default preset gives every figure. Anything else starts from a preset, so files stay valid as
+// figures are added.
+static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
+  const char *version = "1";
+  const char *base = DEFAULT_PRESET;
+  const char *name = NULL;
+  if (rh_node_get(map, "scenario"))
+    return RH_FAIL_NODE(r->document, map, "this is a scenario, where a machine is wanted");
+  RH_TRY(rh_node_get_text(r->document, map, "machine", &version));
+  if (!rh_is_version_1(version))
+    return RH_FAIL_NODE(r->document, rh_node_get(map, "machine"),
+                        "the format version is '%s', but this release reads 'machine: 1'", version);
+  RH_TRY(check_keys(r, map, NULL));
+  RH_TRY(rh_node_get_text(r->document, map, "preset", &base));
+  if (!find_preset(base))
+    return RH_FAIL_NODE(r->document, rh_node_get(map, "preset"), "unknown preset '%s'; %s", base,
+                        preset_hint(base).text);
+  if (!is_root)
+    RH_TRY(read_file(r, find_preset(base), NULL));
+  RH_TRY(rh_node_get_text(r->document, map, "name", &name));
+  RH_TRY(rh_arena_keep(r->arena, name ? name : rh_phrase_of("%s, modified", base).text,
+                       &r->machine->name));
+  return read_figures(r, map);
+}
+
+static rh_status begin(rh_context *context, reader *r, const rh_machine **machine) {
+  r->arena = &context->arena;
+  RH_TRY(RH_NEW(r->arena, r->machine, 1));
+  *machine = r->machine;
+  return RH_OK;
+}
+
+rh_status rh_machine_load(rh_context *context, const char *name, const rh_machine **machine) {
+  reader r = {0};
+  RH_TRY(begin(context, &r, machine));
+  if (!find_preset(name) && access(name, F_OK) != 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the machine '%s' is no file and no preset; %s", name,
+                   preset_hint(name).text);
+  return read_file(&r, find_preset(name), name);
+}
+
+rh_status rh_machine_read(rh_context *context, const rh_document *document, const rh_node *node,
+                          const rh_constants *constants, const rh_machine **machine) {
+  if (!node || (node->form == RH_SCALAR && find_preset(node->text)))
+    return rh_machine_load(context, node ? node->text : DEFAULT_PRESET, machine);
+  reader r = {.document = document, .constants = constants};
+  RH_TRY(begin(context, &r, machine));
+  if (node->form != RH_SCALAR)
+    return read_map(&r, node, false);
+
+  const char *slash = *node->text == '/' ? NULL : strrchr(document->path, '/');
+  rh_text beside = {.arena = r.arena};
+  const char *path;
+  rh_text_add(&beside, "%.*s%s", slash ? (int)(slash + 1 - document->path) : 0, document->path,
+              node->text);
+  RH_TRY(rh_text_finish(&beside, &path));
+  if (access(path, F_OK) != 0)
+    return RH_FAIL_NODE(document, node,
+                        "the machine '%s' is no preset, and there is no file %s; %s", node->text,
+                        path, preset_hint(node->text).text);
+  return read_file(&r, NULL, path);
+}
+
+bool rh_machine_has_own_figures(const rh_node *node) {
+  if (!node || node->form == RH_SCALAR)
+    return false;
+  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+    if (rh_node_get(node, figure->section ? figure->section : figure->key))
+      return true;
+  return rh_node_get(node, "links") != NULL;
+}
+
+// Of a scenario's map, its preset, and the machine that is to replace that.
+typedef struct three_machines {
+  const rh_machine *own;
+  const rh_machine *preset;
+  const rh_machine *chosen;
+} three_machines;
+
+// What a launch costs its host depends on the job's framework, so there the scenario knows best.
+static rh_status refuse_conflicts(const rh_document *document, const rh_node *map,
+                                  three_machines m) {
+  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
+    const rh_node *node =
+        rh_node_get(figure->section ? rh_node_get(map, figure->section) : map, figure->key);
+    const double chosen = rh_figure_of(m.chosen, figure);
+    if (!node || (figure->section && strcmp(figure->section, "host") == 0) ||
+        chosen == rh_figure_of(m.preset, figure) || chosen == rh_figure_of(m.own, figure))
+      continue;
+    return RH_FAIL_NODE(document, node,
+                        "the scenario makes %s %s, but --machine makes it %s; remove it here, or "
+                        "change the scenario's 'preset' instead of giving --machine",
+                        rh_figure_name(figure).text, rh_figure_phrase(m.own, figure).text,
+                        rh_figure_phrase(m.chosen, figure).text);
+  }
+  return RH_OK;
+}
+
+rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
+                               const rh_node *node, const rh_constants *constants, const char *name,
+                               const rh_machine **machine) {
+  if (!rh_machine_has_own_figures(node))
+    return rh_machine_load(context, name, machine);
+  three_machines m;
+  const char *preset = DEFAULT_PRESET;
+  RH_TRY(rh_machine_load(context, name, &m.chosen));
+  RH_TRY(rh_machine_read(context, document, node, constants, &m.own));
+  RH_TRY(rh_node_get_text(document, node, "preset", &preset));
+  RH_TRY(rh_machine_load(context, preset, &m.preset));
+  RH_TRY(refuse_conflicts(document, node, m));
+  reader r = {.document = document, .constants = constants};
+  RH_TRY(begin(context, &r, machine));
+  *r.machine = *m.chosen;
+  // The scenario's own machine keeps its name, so that its runs still pair.
+  if (strcasecmp(name, preset) == 0)
+    r.machine->name = m.own->name;
+  else
+    RH_TRY(rh_arena_keep(r.arena, rh_phrase_of("%s, modified", m.chosen->name).text,
+                         &r.machine->name));
+  return read_figures(&r, node);
+}
+
+rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,
+                           const rh_machine **adapted) {
+  reader r = {0};
+  RH_TRY(begin(context, &r, adapted));
+  *r.machine = *machine;
+  if (use.gpus_per_node > machine->gpus_per_node)
+    r.machine->gpus_per_node = use.gpus_per_node;
+  if (use.gpus_per_node)
+    r.machine->gpus_in_use = use.gpus_per_node;
+  if (use.gpus_per_thread)
+    r.machine->gpus_per_thread = use.gpus_per_thread;
+  return rh_method_parse(use.algorithm, use.protocol, &r.machine->forced);
+}

@@ -1,0 +1,121 @@
+#ifndef RH_SIM_MACHINE_MACHINE_H
+#define RH_SIM_MACHINE_MACHINE_H
+
+#include "expression/scope.h"
+#include "rehearse/sim.h"
+#include "runtime/job/method.h"
+#include "sim/machine/topology.h"
+#include "yaml/document.h"
+
+typedef enum rh_generation {
+  RH_VOLTA,
+  RH_AMPERE,
+  RH_HOPPER,
+  RH_BLACKWELL,
+} rh_generation;
+
+// What joins the GPUs of a node.
+typedef enum rh_fabric {
+  RH_FABRIC_SWITCH,
+  RH_FABRIC_MESH, // NVLinks from GPU to GPU, of which part of a node can use only part
+  RH_FABRIC_PCIE,
+} rh_fabric;
+
+typedef struct rh_protocol_figures {
+  double latency;
+  double hop_factor;
+  double fill_time;
+  double efficiency;
+  double network_latency;
+  double network_hop_factor;
+  double network_efficiency;
+  double network_channel_bandwidth;
+} rh_protocol_figures;
+
+// Times are in nanoseconds, and rates per second. Every figure is a double, even a choice, so that
+// parameters.h can list them all. docs/machines.md says what each means.
+struct rh_machine {
+  const char *name;
+  double gpus_per_node;
+  double gpus_in_use; // of a node's; 0 is all
+  double launch_time;
+  double message_launch_time;
+  double gpus_per_thread;
+  double is_amd;
+  double generation;
+  double flops;
+  double memory_bandwidth;
+  double kernel_time;
+  double fabric;
+  double latency;
+  double channel_time;
+  double nvlink_hop_latency;
+  double nvlink_bandwidth;
+  double crowding;
+  double switch_reduction_bandwidth;
+  double switch_reduction_latency;
+  double switch_reduction_fill_time;
+  double switch_reduction_fill_size;
+  double nodes_per_domain;
+  double nic_count;
+  double nic_hop_latency;
+  double nic_bandwidth;
+  double nic_efficiency;
+  double nic_rendezvous_time;
+  double nic_message_time;
+  double nic_concurrency;
+  double nic_reported_latency;
+  double nic_has_ll128;
+  double nodes_per_leaf;
+  double has_rails;
+  double oversubscription;
+  double spine_latency;
+  rh_protocol_figures protocols[RH_PROTOCOL_COUNT];
+  struct {
+    double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding;
+  } ring;
+  struct {
+    double hop_factor, efficiency, network_efficiency, forwarding;
+  } tree;
+  struct {
+    double latency, fill_time, efficiency, network_efficiency, message_factor, tiny_factor;
+  } send;
+  struct {
+    double peer_time, fill_time, fill_size, own_block, efficiency, network_efficiency;
+  } all_to_all;
+  double has_old_tuning;
+  double measured_devices;
+  double measured_nodes;
+  rh_method forced;
+  rh_wiring wiring;
+};
+
+// Reads a scenario's `machine`: a preset's name, a file beside the scenario, or a map whose figures
+// may use `constants`. NULL is the default machine.
+rh_status rh_machine_read(rh_context *context, const rh_document *document, const rh_node *node,
+                          const rh_constants *constants, const rh_machine **machine);
+
+// Whether a scenario's `machine`, which may be NULL, is a map that changes its preset.
+bool rh_machine_has_own_figures(const rh_node *node);
+
+// The same as rh_machine_read, with the preset or file `name` in place of the one that the scenario
+// names. Refuses a figure that the scenario and that machine change in different ways.
+rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
+                               const rh_node *node, const rh_constants *constants, const char *name,
+                               const rh_machine **machine);
+
+// How a job uses a machine. A zero or NULL leaves that as the machine has it.
+typedef struct rh_machine_use {
+  uint32_t gpus_per_node; // fewer than a node has leaves the rest idle; more makes the node larger
+  uint32_t gpus_per_thread;
+  const char *algorithm;
+  const char *protocol;
+} rh_machine_use;
+
+// The context owns the copy.
+rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,
+                           const rh_machine **adapted);
+
+bool rh_machine_is_preset(const char *name);
+
+#endif

@@ -1,0 +1,106 @@
+#include "sim/machine/topology.h"
+
+#include "runtime/context.h"
+#include "sim/machine/machine.h"
+
+rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
+  const uint64_t gpus = (uint64_t)machine->gpus_per_node;
+  const uint32_t in_use =
+      (uint32_t)(machine->gpus_in_use > 0 ? machine->gpus_in_use : (double)gpus);
+  const uint32_t nics = (uint32_t)machine->nic_count;
+  const uint32_t node = (uint32_t)device.value / in_use;
+  const uint32_t gpu = (uint32_t)device.value % in_use;
+  const uint32_t nic = gpu < machine->wiring.nic_of_gpu.count
+                           ? machine->wiring.nic_of_gpu.items[gpu]
+                           : (uint32_t)((uint64_t)gpu * nics / gpus);
+  const uint32_t pod = node / (uint32_t)machine->nodes_per_leaf;
+  return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic, pod,
+                       machine->has_rails > 0 ? pod * nics + nic : pod};
+}
+
+static rh_position position_at(const rh_machine *machine, const rh_device_list *devices,
+                               uint32_t order) {
+  return rh_position_of(machine, devices ? devices->ids[rh_device_list_position(devices, order)]
+                                         : (rh_device_id){(int32_t)order});
+}
+
+// By ascending id, the ranks of a node stand together. Unless a list gives the GPUs their NICs, so
+// do those of a NIC.
+static bool is_first_on_nic(const rh_machine *machine, const rh_device_list *devices,
+                            uint32_t order, rh_position own) {
+  while (order-- > 0) {
+    const rh_position other = position_at(machine, devices, order);
+    if (other.node != own.node || other.nic == own.nic)
+      return other.node != own.node;
+    if (!machine->wiring.nic_of_gpu.count)
+      break;
+  }
+  return true;
+}
+
+rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices, uint32_t count) {
+  rh_layout layout = {.ranks = count, .fewest = count, .nics = count};
+  uint32_t ranks = 0;
+  uint32_t nics = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    const rh_position own = position_at(machine, devices, i);
+    const rh_position next = i + 1 < count ? position_at(machine, devices, i + 1)
+                                           : (rh_position){UINT32_MAX, UINT32_MAX};
+    ranks++;
+    nics += is_first_on_nic(machine, devices, i, own);
+    layout.nodes += next.node != own.node;
+    if (next.domain == own.domain)
+      continue;
+    layout.domains++;
+    layout.fewest = RH_LESSER(layout.fewest, ranks);
+    layout.most = RH_GREATER(layout.most, ranks);
+    layout.nics = RH_LESSER(layout.nics, nics);
+    ranks = nics = 0;
+  }
+  return layout;
+}
+
+double rh_nics_per_link(const rh_machine *machine) {
+  return machine->wiring.nic_of_gpu.count
+             ? 1
+             : RH_GREATER(machine->nic_count / machine->gpus_per_node, 1);
+}
+
+uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first) {
+  if (rh_nics_per_link(machine) == 1)
+    return first + 1;
+  const uint64_t gpus = (uint64_t)machine->gpus_per_node;
+  const uint64_t nics = (uint64_t)machine->nic_count;
+  const uint64_t gpu = (first * gpus + nics - 1) / nics;
+  return (uint32_t)((gpu + 1) * nics / gpus);
+}
+
+double rh_leaf_width(const rh_machine *machine) {
+  const double links = machine->has_rails > 0 ? 1 : machine->nic_count / rh_nics_per_link(machine);
+  return machine->nodes_per_leaf * links / machine->oversubscription;
+}
+
+static double usual_bandwidth(const rh_machine *machine, rh_link_kind kind) {
+  if (kind == RH_LINK_NVLINK)
+    return machine->nvlink_bandwidth;
+  return machine->nic_bandwidth *
+         (kind == RH_LINK_LEAF ? rh_nics_per_link(machine) * rh_leaf_width(machine) : 1);
+}
+
+double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
+  double slowness = 1;
+  for (size_t i = 0; i < machine->wiring.odd_links.count; i++) {
+    const rh_odd_link *odd = &machine->wiring.odd_links.items[i];
+    if (odd->id.kind == link.kind && odd->id.number == link.number && odd->id.nic == link.nic)
+      slowness *=
+          odd->factor > 0 ? odd->factor : usual_bandwidth(machine, link.kind) / odd->bandwidth;
+  }
+  return slowness;
+}
+
+rh_phrase rh_link_phrase(rh_link_id link) {
+  if (link.kind == RH_LINK_NIC)
+    return rh_phrase_of("node %u nic %u", link.number, link.nic);
+  return rh_phrase_of(link.kind == RH_LINK_LEAF ? "leaf %u spine" : "device %u nvlink",
+                      link.number);
+}

@@ -1,0 +1,86 @@
+#include "sim/network/ring_order.h"
+
+#include <stdlib.h>
+
+#include "runtime/context.h"
+
+// Only the members of one node can share a NIC, and they stand together.
+static uint32_t count_on_nic(const rh_member *members, rh_run_of_members run, uint32_t own) {
+  const rh_station *station = members[own].station;
+  uint32_t first = own;
+  uint32_t count = 0;
+  while (first > run.first && members[first - 1].station->position.node == station->position.node)
+    first--;
+  for (uint32_t i = first;
+       i < run.first + run.count && members[i].station->position.node == station->position.node;
+       i++)
+    count += members[i].station->nic == station->nic;
+  return count;
+}
+
+static void close_domain(rh_member *members, rh_run_of_members run, bool uses_nics) {
+  double nics = 0;
+  for (uint32_t i = run.first; i < run.first + run.count; i++) {
+    members[i].domain = run;
+    members[i].nic_part = uses_nics ? 1 / (float)count_on_nic(members, run, i) : 1;
+    nics += members[i].nic_part;
+  }
+  for (uint32_t i = run.first; i < run.first + run.count; i++)
+    members[i].nic_part /= (float)nics;
+}
+
+// For members by ascending id, of which those of a pod, a domain or a node stand together.
+static void survey_members(rh_member *members, uint32_t count) {
+  uint32_t first_ranks[2] = {UINT32_MAX, UINT32_MAX};
+  for (uint32_t end = 1, domain = 0, node = 0, pod = 0; end <= count; end++) {
+    const bool is_last = end == count;
+    const rh_position own = members[end - 1].station->position;
+    const rh_position next = members[end - is_last].station->position;
+    for (size_t i = 0; i < RH_LENGTH(first_ranks); i++)
+      first_ranks[i] = RH_LESSER(first_ranks[i], members[end - 1].order[2]);
+    for (; (is_last || next.domain != own.domain) && domain < end; domain++)
+      members[domain].order[0] = first_ranks[0];
+    for (; (is_last || next.node != own.node) && node < end; node++)
+      members[node].order[1] = first_ranks[1];
+    first_ranks[0] = domain == end ? UINT32_MAX : first_ranks[0];
+    first_ranks[1] = node == end ? UINT32_MAX : first_ranks[1];
+    for (const uint32_t in_pod = end - pod; (is_last || next.pod != own.pod) && pod < end; pod++)
+      members[pod].in_pod = in_pod;
+  }
+}
+
+static int compare_members(const void *a, const void *b) {
+  const uint32_t *first = ((const rh_member *)a)->order;
+  const uint32_t *second = ((const rh_member *)b)->order;
+  const size_t level = first[0] != second[0] ? 0 : first[1] != second[1] ? 1 : 2;
+  return RH_ORDER(first[level], second[level]);
+}
+
+static void group_members(rh_member *members, const rh_layout *layout) {
+  survey_members(members, layout->ranks);
+  qsort(members, layout->ranks, sizeof *members, compare_members);
+  for (uint32_t end = 1, domain = 0; end <= layout->ranks; end++)
+    if (end == layout->ranks || members[end].order[0] != members[domain].order[0]) {
+      close_domain(members, (rh_run_of_members){domain, end - domain}, layout->domains > 1);
+      domain = end;
+    }
+}
+
+rh_status rh_placement_find(rh_world *world, const rh_device_list *devices,
+                            const rh_placement **placement) {
+  rh_simulation *sim = rh_simulation_of(world);
+  rh_placement *found;
+  RH_TRY(RH_ENSURE(&sim->placements, sim->arena, rh_key_of(devices, 0), found));
+  *placement = found;
+  if (found->members)
+    return RH_OK;
+  found->layout = rh_layout_of(sim->machine, devices, devices->count);
+  RH_TRY(RH_NEW(sim->arena, found->members, devices->count));
+  for (uint32_t i = 0; i < found->layout.ranks; i++) {
+    const uint32_t rank = rh_device_list_position(devices, i);
+    found->members[i].station = rh_world_device(world, devices->ids[rank])->model;
+    found->members[i].order[2] = rank;
+  }
+  group_members(found->members, &found->layout);
+  return RH_OK;
+}

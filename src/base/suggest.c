@@ -1,0 +1,64 @@
+#include "base/suggest.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+  LONGEST_COMPARED = 48
+};
+
+static bool same_letter(char a, char b) {
+  return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+// Insertions, deletions, changes and swaps of neighbours each count one.
+static size_t edit_distance(const char *a, const char *b) {
+  const size_t rows = strnlen(a, LONGEST_COMPARED);
+  const size_t columns = strnlen(b, LONGEST_COMPARED);
+  uint8_t cost[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1] = {{0}};
+  for (size_t r = 0; r <= rows; r++) {
+    for (size_t c = 0; c <= columns; c++) {
+      int best = (int)(r + c);
+      if (r && c) {
+        best = RH_LESSER(cost[r - 1][c], cost[r][c - 1]) + 1;
+        best = RH_LESSER(best, cost[r - 1][c - 1] + !same_letter(a[r - 1], b[c - 1]));
+      }
+      if (r > 1 && c > 1 && same_letter(a[r - 1], b[c - 2]) && same_letter(a[r - 2], b[c - 1]))
+        best = RH_LESSER(best, cost[r - 2][c - 2] + 1);
+      cost[r][c] = (uint8_t)best;
+    }
+  }
+  return cost[rows][columns];
+}
+
+void rh_speller_offer(rh_speller *speller, const char *known) {
+  const size_t distance = edit_distance(speller->word, known);
+  if (!speller->nearest || distance < speller->distance) {
+    speller->nearest = known;
+    speller->distance = distance;
+  }
+  speller->known =
+      rh_phrase_of("%s%s%s", speller->known.text, speller->offered++ ? ", " : "", known);
+}
+
+rh_phrase rh_speller_hint(const rh_speller *speller) {
+  if (!speller->nearest)
+    return rh_phrase_of("none is defined");
+  if (speller->distance <= 1 + strlen(speller->word) / 4)
+    return rh_phrase_of("did you mean '%s'?", speller->nearest);
+  if (speller->offered == 1)
+    return rh_phrase_of("there is only '%s'", speller->nearest);
+  return rh_phrase_of("the nearest is '%s', of: %s", speller->nearest, speller->known.text);
+}
+
+rh_status rh_choose(const char *word, const char *what, const char *const *choices, size_t count,
+                    size_t *index) {
+  for (*index = 0; *index < count; ++*index)
+    if (strcasecmp(word, choices[*index]) == 0)
+      return RH_OK;
+  rh_speller speller = {.word = word};
+  for (size_t i = 0; i < count; i++)
+    rh_speller_offer(&speller, choices[i]);
+  return RH_FAIL_UNKNOWN(&speller, what);
+}

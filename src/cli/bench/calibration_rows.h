@@ -1,0 +1,16 @@
+// The rows of an nccl-tests sweep that a machine can be fitted to.
+#ifndef RH_CLI_BENCH_CALIBRATION_ROWS_H
+#define RH_CLI_BENCH_CALIBRATION_ROWS_H
+
+#include "import/nccl_tests/nccl_tests.h"
+#include "sim/calibration/predict.h"
+
+// Appends them, out of place where a row has both halves. Unless all that moved data were taken,
+// `omission` says what was left out and why; else it is NULL.
+rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
+                                rh_measurements *rows, const char **omission);
+
+// RH_THUNK_KIND_COUNT if the simulator has no formula for it.
+rh_thunk_kind rh_benchmark_kind(rh_benchmark benchmark);
+
+#endif

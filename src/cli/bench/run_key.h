@@ -1,0 +1,15 @@
+// How a row of a sweep is filed. `bench` and `import` share it, so that their runs pair up.
+#ifndef RH_CLI_BENCH_RUN_KEY_H
+#define RH_CLI_BENCH_RUN_KEY_H
+
+#include "import/nccl_tests/nccl_tests.h"
+#include "store/measurement.h"
+
+// "all_reduce_perf".
+rh_phrase rh_measured_scenario(const rh_measured_sweep *sweep);
+
+// The caller releases its parameters. They leave out what the sweep's shape has as 0.
+rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_row *row,
+                            rh_measurement_record *measurement);
+
+#endif

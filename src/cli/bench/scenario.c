@@ -1,0 +1,259 @@
+#include "cli/bench/scenario.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "scenario/builder.h"
+#include "scenario/writer.h"
+
+const rh_bench_half rh_bench_halves[] = {{"received", "start", "out of place", "end"},
+                                         {"both", "start in place", "in place", "end in place"}};
+
+#define OWN_SHARE "both[device * count:(device + 1) * count]"
+
+// Values that vary along a buffer are worked out one by one, which would be most of a large row's
+// time.
+enum {
+  MOST_VARIED_BYTES = 256 << 10
+};
+
+static bool is_varied(const rh_measured_row *row) {
+  return row->bytes <= MOST_VARIED_BYTES;
+}
+
+static const char *varied(const rh_measured_row *row, const char *index) {
+  return is_varied(row) ? index : "(devices - 1)";
+}
+
+// Small whole numbers, so that every type holds them and any order of reduction is exact. In a
+// reduction each element comes from one rank, and the others give what changes nothing.
+static rh_phrase value_of(const rh_measured_row *row, const char *rank, const char *index) {
+  const int precision = rh_type_precision(row->type);
+  const int period = precision && precision < 8 ? 7 : 101;
+  return rh_phrase_of("1 + (%s + 3 * (%s)) %% %d", varied(row, index), rank, period);
+}
+
+// A byte cannot hold a value times the number of ranks.
+static bool is_scaled_for_average(const rh_measured_row *row) {
+  return strcmp(row->op, "avg") == 0 && rh_type_size(row->type) > 1;
+}
+
+static rh_phrase contribution_of(const rh_measured_row *row) {
+  return rh_phrase_of("(%s)%s", value_of(row, "0", "i").text,
+                      is_scaled_for_average(row) ? " * devices" : "");
+}
+
+// A large reduction's input starts neutral, and gets its contribution from a fill.
+static rh_phrase input_of(const rh_measured_row *row) {
+  if (!row->op)
+    return value_of(row, "device", "i");
+  const int neutral = strcmp(row->op, "prod") == 0 ? 1 : strcmp(row->op, "min") == 0 ? 112 : 0;
+  return is_varied(row)
+             ? rh_phrase_of("i %% devices == device ? %s : %d", contribution_of(row).text, neutral)
+             : rh_phrase_of("%d", neutral);
+}
+
+static rh_phrase reduced_of(const rh_measured_row *row, const char *index) {
+  const rh_phrase value = value_of(row, "0", index);
+  if (strcmp(row->op, "avg") != 0 || is_scaled_for_average(row))
+    return value;
+  return rh_phrase_of("(%s)%s / devices", value.text, rh_type_precision(row->type) ? " * 1.0" : "");
+}
+
+static rh_phrase output_of(rh_benchmark collective, const rh_measured_row *row, bool is_in_place) {
+  switch (collective) {
+  case RH_BENCH_ALL_GATHER:
+    return value_of(row, "i / count", "i % count");
+  case RH_BENCH_ALLTOALL:
+    return value_of(row, "i / count", "device * count + i % count");
+  case RH_BENCH_BROADCAST:
+    return value_of(row, "root", "i");
+  case RH_BENCH_SENDRECV:
+    return value_of(row, "(device - 1) % devices", "i");
+  case RH_BENCH_REDUCE_SCATTER:
+    return reduced_of(row, is_in_place ? "i" : "device * count + i");
+  default:
+    return reduced_of(row, "i");
+  }
+}
+
+typedef struct builder {
+  rh_tree tree;
+  const rh_bench_plan *plan;
+  const rh_measured_row *row;
+  rh_benchmark collective;
+} builder;
+
+static rh_part *put_named(builder *b, rh_part *block, const char *kind, const char *name) {
+  rh_part *arguments = rh_tree_put_thunk(&b->tree, block, kind);
+  rh_tree_put(&b->tree, arguments, "name", "%s", name);
+  return arguments;
+}
+
+// These two give the new thunk's block.
+static rh_part *put_block(builder *b, rh_part *block, const char *kind) {
+  return rh_tree_put_list(&b->tree, rh_tree_put_thunk(&b->tree, block, kind), "do");
+}
+
+static rh_part *put_loop(builder *b, rh_part *block, const char *times, const char *variable) {
+  rh_part *loop = rh_tree_put_thunk(&b->tree, block, "repeat");
+  rh_tree_put(&b->tree, loop, "times", "%s", times);
+  if (variable)
+    rh_tree_put(&b->tree, loop, "as", "%s", variable);
+  return rh_tree_put_list(&b->tree, loop, "do");
+}
+
+static void put_call(builder *b, rh_part *block, bool is_in_place, const char *name) {
+  rh_tree *tree = &b->tree;
+  const rh_benchmark collective = b->collective;
+  const char *in = collective == RH_BENCH_ALL_GATHER ? OWN_SHARE : "both";
+  const char *out = collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both";
+  const char *kind = collective == RH_BENCH_SENDRECV   ? "permute"
+                     : collective == RH_BENCH_ALLTOALL ? "all_to_all"
+                                                       : rh_benchmarks[collective].name;
+  rh_part *call = put_named(b, block, kind, name);
+  rh_tree_put(tree, call, "in", "%s", is_in_place ? in : "sent");
+  rh_tree_put(tree, call, "out", "%s", is_in_place ? out : "received");
+  if (b->row->op)
+    rh_tree_put(tree, call, "op", "%s", b->row->op);
+  if (b->row->root >= 0)
+    rh_tree_put(tree, call, "root", "root");
+  if (collective == RH_BENCH_SENDRECV)
+    rh_tree_put(tree, call, "to", "(rank + 1) %% ranks");
+}
+
+// The hosts set off together after a small all-reduce. A `barrier` would pass through a real
+// backend's supervisor, which lets them go one by one. A graph is captured by its first launch, so
+// it gets a first round that is not timed.
+static void put_half(builder *b, rh_part *block, bool is_in_place) {
+  const rh_sweep_method *method = &b->plan->sweep.method;
+  const rh_bench_half *half = &rh_bench_halves[is_in_place];
+  put_call(b, put_loop(b, block, "warmups", NULL), is_in_place, "warm-up");
+  if (method->graph_launches)
+    block = put_loop(b, block, "2", "timed");
+  rh_tree_put(&b->tree, put_named(b, block, "all_reduce", "line up"), "in", "token");
+  put_named(b, block, "sync", half->start);
+  rh_part *calls = block;
+  if (method->graph_launches)
+    calls = put_block(b, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
+  calls = put_loop(b, calls, "iterations", NULL);
+  put_call(
+      b, method->aggregated ? put_loop(b, put_block(b, calls, "group"), "aggregated", NULL) : calls,
+      is_in_place, half->call);
+  if (method->is_blocking)
+    rh_tree_put_thunk(&b->tree, calls, "sync");
+  put_named(b, block, "sync", half->end);
+}
+
+static const char *whole_count(rh_benchmark collective) {
+  return rh_benchmarks[collective].is_split ? "count * devices" : "count";
+}
+
+// Each rank contributes the part after its own, so the loss of any rank shows, also in a
+// reduce-scatter.
+static void put_contribution(builder *b, rh_part *thunks, const char *buffer) {
+  if (!b->row->op || is_varied(b->row))
+    return;
+  const char *whole = whole_count(b->collective);
+  rh_part *fill = rh_tree_put_thunk(&b->tree, thunks, "fill");
+  rh_tree_put(&b->tree, fill, "out",
+              "%s[(device + 1) %% devices * %s / devices:"
+              "((device + 1) %% devices + 1) * %s / devices]",
+              buffer, whole, whole);
+  rh_tree_put(&b->tree, fill, "value", "%s", contribution_of(b->row).text);
+}
+
+static void put_expectation(builder *b, rh_part *buffers, const char *slice, bool is_in_place) {
+  rh_part *expectation = rh_tree_put_map(&b->tree, buffers, slice);
+  if (b->collective == RH_BENCH_REDUCE)
+    rh_tree_put(&b->tree, expectation, "where", "device == root");
+  rh_tree_put(&b->tree, expectation, "equals", "%s",
+              output_of(b->collective, b->row, is_in_place).text);
+  // The input, 1 / ranks and their product are each rounded. A lost rank would leave 0.
+  const int precision = rh_type_precision(b->row->type);
+  const uint32_t ranks = b->plan->sweep.shape.ranks;
+  if (precision && b->row->op && strcmp(b->row->op, "avg") == 0 && (ranks & (ranks - 1)))
+    rh_tree_put(&b->tree, expectation, "tolerance", "3.5 / (1 << %d)", precision);
+}
+
+// Calls in place feed on their own output, so one more is made on known values.
+static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
+  rh_tree *tree = &b->tree;
+  rh_part *buffers = rh_tree_put_map(tree, rh_tree_put_map(tree, root, "expect"), "buffers");
+  put_expectation(b, buffers, "received", false);
+  if (!rh_benchmarks[b->collective].checks_in_place)
+    return;
+  const bool is_gather = b->collective == RH_BENCH_ALL_GATHER;
+  const rh_phrase input = is_gather ? value_of(b->row, "device", "i % count") : input_of(b->row);
+  rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
+  rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
+  rh_tree_put(tree, fill, "value", "%s", input.text);
+  put_contribution(b, thunks, "both");
+  put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true,
+           "check");
+  put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
+}
+
+rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
+  const rh_measured_sweep *sweep = &plan->sweep;
+  const uint32_t graphs = sweep->method.graph_launches;
+  // The simulator's pace is that between two launches.
+  const uint32_t fewest = sweep->clock == RH_CLOCK_SIMULATED ? 2 : 1;
+  return (rh_bench_counts){RH_GREATER(graphs ? graphs : sweep->iterations, fewest),
+                           RH_GREATER(sweep->method.aggregated, 1) *
+                               (graphs ? sweep->iterations : 1)};
+}
+
+static void put_parameters(builder *b, rh_part *parameters) {
+  rh_tree *tree = &b->tree;
+  const rh_measured_sweep *sweep = &b->plan->sweep;
+  const uint32_t launches = rh_bench_counts_of(b->plan).launches;
+  rh_tree_put(tree, parameters, "count", "%" PRIu64, b->row->count);
+  rh_tree_put(tree, parameters, "root", "%d", RH_GREATER(b->row->root, 0));
+  // Even with -w 0, nccl-tests makes one call first, in which NCCL connects.
+  rh_tree_put(tree, parameters, "warmups", "%u", RH_GREATER(b->plan->warmups, 1));
+  rh_tree_put(tree, parameters, "iterations", "%u",
+              sweep->method.graph_launches ? sweep->iterations : launches);
+  if (sweep->method.aggregated)
+    rh_tree_put(tree, parameters, "aggregated", "%u", sweep->method.aggregated);
+  if (sweep->method.graph_launches)
+    rh_tree_put(tree, parameters, "launches", "%u", launches);
+}
+
+static void put_buffer(builder *b, rh_part *buffers, const char *name, rh_type type,
+                       const char *count, const char *init) {
+  rh_part *buffer = rh_tree_put_map(&b->tree, buffers, name);
+  rh_tree_put(&b->tree, buffer, "type", "%s", rh_type_name(type));
+  rh_tree_put(&b->tree, buffer, "count", "%s", count);
+  rh_tree_put(&b->tree, buffer, "init", "%s", init);
+}
+
+rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
+                                  const rh_measured_row *row, const char **text) {
+  const rh_benchmark collective = plan->sweep.shape.collective;
+  const char *whole = whole_count(collective);
+  const bool checks = plan->checks && row->count;
+  builder b = {.plan = plan, .row = row, .collective = collective};
+  rh_part *root = rh_tree_begin(&b.tree);
+  put_parameters(&b, rh_tree_put_map(&b.tree, root, "params"));
+  rh_tree_put(&b.tree, root, "devices", "%u", plan->sweep.shape.ranks);
+  rh_tree_put(&b.tree, root, "processes", "%u", plan->processes);
+  rh_part *buffers = rh_tree_put_map(&b.tree, root, "buffers");
+  put_buffer(&b, buffers, "sent", row->type, collective == RH_BENCH_ALL_GATHER ? "count" : whole,
+             checks ? input_of(row).text : "0");
+  put_buffer(&b, buffers, "received", row->type,
+             collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole, "0");
+  put_buffer(&b, buffers, "both", row->type, whole, "0");
+  put_buffer(&b, buffers, "token", RH_F32, "1", "0");
+  rh_part *thunks = rh_tree_put_list(&b.tree, root, "thunks");
+  if (checks)
+    put_contribution(&b, thunks, "sent");
+  put_half(&b, thunks, false);
+  put_half(&b, thunks, true);
+  if (checks)
+    put_checks(&b, root, thunks);
+  const rh_status status = rh_tree_write(&b.tree, arena, text);
+  rh_arena_free(&b.tree.arena);
+  return status;
+}

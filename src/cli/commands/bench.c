@@ -1,0 +1,221 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "cli/bench/run_key.h"
+#include "cli/bench/scenario.h"
+#include "cli/bench/timing.h"
+#include "cli/options/run_identity.h"
+#include "cli/print/bench_table.h"
+#include "cli/print/progress.h"
+#include "cli/print/run.h"
+#include "sim/machine/machine_writer.h"
+#include "store/extrapolation.h"
+#include "store/statement.h"
+
+typedef struct bench {
+  rh_invocation *call;
+  rh_bench_plan plan;
+  rh_bench_table table;
+  rh_context *context; // the machine's
+  const rh_machine *machine;
+  const char *figures; // NULL unless the machine is simulated
+  json_t *description; // the same, parsed
+  bool has_stopped;
+} bench;
+
+// One row, as it is measured.
+typedef struct trial {
+  rh_measured_row row;
+  rh_arena arena;
+  const char *text;
+  rh_scenario *scenario;
+  rh_context *context;
+  rh_job *job;
+  rh_real_report report;
+  rh_measurement_record measurement;
+  rh_uuid id;
+} trial;
+
+static rh_status simulate_layout(bench *b) {
+  rh_measured_sweep *sweep = &b->plan.sweep;
+  rh_sweep_shape *shape = &sweep->shape;
+  const rh_machine *machine = b->machine;
+  const double per_node = machine->gpus_in_use > 0 ? machine->gpus_in_use : machine->gpus_per_node;
+  shape->gpus_per_node = RH_LESSER((uint32_t)per_node, shape->ranks);
+  shape->gpus_per_thread = RH_LESSER((uint32_t)machine->gpus_per_thread, shape->gpus_per_node);
+  sweep->clock = RH_CLOCK_SIMULATED;
+  b->plan.checks = false;
+  sweep->algorithm =
+      machine->forced.algorithm ? rh_algorithm_name(machine->forced.algorithm) : NULL;
+  sweep->protocol = machine->forced.protocol ? rh_protocol_name(machine->forced.protocol) : NULL;
+  RH_TRY(rh_machine_describe(b->context, machine, &b->figures));
+  RH_TRY(rh_allocated(b->description = json_loads(b->figures, 0, NULL)));
+  b->table.machine_name = machine->name;
+  b->table.is_beyond_measured_scale = rh_is_beyond_measured_scale(b->description, shape->ranks);
+  return RH_OK;
+}
+
+// The runs are filed under what the backend really does.
+static rh_status settle_layout(bench *b) {
+  const rh_run_plan *run = &b->plan.run;
+  const rh_backend_choice *choice = run->backends.items[0];
+  rh_measured_sweep *sweep = &b->plan.sweep;
+  rh_sweep_shape *shape = &sweep->shape;
+  rh_machine_use use = run->use;
+  use.gpus_per_node = shape->gpus_per_node;
+  use.gpus_per_thread = shape->gpus_per_thread;
+  RH_TRY(rh_context_create(&b->context));
+  RH_TRY(rh_run_plan_machine(run, b->context, NULL, NULL, use, &b->machine));
+  if (choice->create == rh_sim_create)
+    return simulate_layout(b);
+  if (shape->gpus_per_thread > 1)
+    rh_print_error(
+        "rehearse: on %s each GPU has a host thread of its own; the %u share a process\n",
+        choice->name, shape->gpus_per_thread);
+  shape->gpus_per_thread = 1;
+  if (strcmp(choice->name, "nccl") != 0)
+    return RH_OK;
+  sweep->algorithm =
+      run->method.algorithm ? rh_algorithm_name(run->method.algorithm) : getenv("NCCL_ALGO");
+  sweep->protocol =
+      run->method.protocol ? rh_protocol_name(run->method.protocol) : getenv("NCCL_PROTO");
+  if (!run->launcher && shape->gpus_per_node && shape->gpus_per_node < shape->ranks)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the nccl backend is unavailable: %u devices with --gpus-per-node %u need "
+                   "several hosts; start it under mpirun or srun",
+                   shape->ranks, shape->gpus_per_node);
+  shape->gpus_per_node = run->launcher ? shape->gpus_per_node : shape->ranks;
+  return RH_OK;
+}
+
+static rh_status run_row(const bench *b, trial *t) {
+  const rh_bench_plan *plan = &b->plan;
+  RH_TRY(rh_bench_scenario_write(&t->arena, plan, &t->row, &t->text));
+  RH_TRY(rh_scenario_parse("bench", t->text, strlen(t->text), &t->scenario));
+  RH_TRY(rh_context_create(&t->context));
+  RH_TRY(rh_scenario_build(t->scenario, t->context, NULL, 0, &t->job));
+  rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
+  // The times come from whole devices' ops, of which a sample must hold at least one's.
+  const rh_bench_counts counts = rh_bench_counts_of(plan);
+  run.options.record_all |=
+      plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
+  // As in nccl-tests, the calls of a group all write one buffer, and what NCCL cannot do in place
+  // is timed in place all the same.
+  run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
+                             !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
+  return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
+}
+
+static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *use) {
+  const rh_run_plan *plan = &b->plan.run;
+  const rh_phrase scenario = rh_measured_scenario(&b->plan.sweep);
+  rh_result kept = *t->report.result;
+  if (!plan->options.record_all) {
+    kept.ops.count = kept.buffers.count = 0;
+    kept.answers = NULL;
+  }
+  RH_TRY(rh_measurement_of(&b->plan.sweep, &t->row, &t->measurement));
+  t->measurement.algorithm = use ? use->algorithm : NULL;
+  t->measurement.protocol = use ? use->protocol : NULL;
+  rh_run_record record = {.scenario = scenario.text,
+                          .source = t->text,
+                          .source_size = strlen(t->text),
+                          .tag = plan->tag,
+                          .backend = t->report.backend,
+                          .machine_name = b->table.machine_name,
+                          .machine_figures = b->figures,
+                          .facts = t->report.facts,
+                          .keeps_all = plan->options.record_all,
+                          .result = &kept,
+                          .measurement = &t->measurement};
+  rh_status status =
+      rh_run_options_json(b->call, plan, t->report.backend, NULL, NULL, &record.options);
+  if (!rh_failed(status))
+    status = rh_store_record(&b->call->store, &record, &t->id);
+  json_decref(record.options);
+  return status;
+}
+
+static void report_fault(const trial *t, const char *kind, const char *message) {
+  rh_print_error("rehearse: at %llu bytes on %s: %s: ", (unsigned long long)t->row.bytes,
+                 t->report.backend, kind);
+  rh_print_message(rh_print_error, message);
+}
+
+static void report_faults(const trial *t) {
+  const rh_result *result = t->report.result;
+  if (result->message)
+    report_fault(t, rh_outcome_name(result->outcome), result->message);
+  for (size_t i = 0; i < result->findings.count; i++)
+    report_fault(t, rh_finding_kind_name(result->findings.items[i].kind),
+                 result->findings.items[i].message);
+}
+
+static rh_status measure(bench *b, trial *t) {
+  RH_TRY(run_row(b, t));
+  const rh_result *result = t->report.result;
+  const rh_algorithm_use *use = rh_bench_algorithm(result);
+  b->plan.sweep.backend = t->report.backend;
+  b->plan.sweep.clock = result->clock;
+  // What stopped this size would stop the next.
+  b->has_stopped = result->outcome != RH_OUTCOME_COMPLETED;
+  rh_invocation_note(b->call, rh_exit_of(result));
+  report_faults(t);
+  t->row.out_of_place = t->row.in_place = RH_NO_TIMING;
+  if (!b->has_stopped)
+    RH_TRY(rh_bench_time_row(&t->arena, &b->plan, result, &t->row));
+  if (t->row.bytes || b->has_stopped)
+    RH_TRY(record_row(b, t, use));
+  return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &t->row, t->id.text, use);
+}
+
+static rh_status sweep_sizes(bench *b) {
+  RH_TRY(settle_layout(b));
+  RH_TRY(rh_invocation_open_store(b->call, RH_STORE_WRITE));
+  for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
+    trial t = {b->plan.sweep.rows.items[i], .text = ""};
+    rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
+                     rh_benchmarks[b->plan.sweep.shape.collective].name,
+                     rh_size_phrase((double)t.row.bytes).text);
+    const rh_status status = measure(b, &t);
+    json_decref(t.measurement.parameters);
+    json_decref(t.report.facts);
+    rh_result_destroy(t.report.result);
+    rh_context_destroy(t.context);
+    rh_scenario_destroy(t.scenario);
+    rh_arena_free(&t.arena);
+    RH_TRY(status);
+  }
+  if (!b->has_stopped)
+    rh_bench_table_end(&b->table);
+  rh_present_scale(b->description, b->plan.sweep.shape.ranks,
+                   b->call->is_json ? rh_print_error : rh_print,
+                   b->call->is_json ? "rehearse:" : "#");
+  return RH_OK;
+}
+
+static rh_status lead(rh_invocation *call, const rh_mpi *launcher) {
+  bench b = {call, .table = {&b.plan, call->is_json, {.arena = &call->arena}}};
+  RH_TRY(rh_bench_plan_read(call, launcher, &b.plan));
+  const rh_status status = sweep_sizes(&b);
+  json_decref(b.description);
+  rh_context_destroy(b.context);
+  return status;
+}
+
+static rh_status run(rh_invocation *call) {
+  return rh_run_on_all_ranks(call, lead);
+}
+
+const rh_command rh_bench_command = {
+    .name = "bench",
+    .operands = "COLLECTIVE",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Times one collective over a range of sizes, as nccl-tests does",
+    .example = "all_reduce --devices 16 --backend sim -b 8 -e 1G -f 2",
+    .options = rh_bench_options,
+    .run = run,
+};

@@ -1,0 +1,194 @@
+#include <ctype.h>
+
+#include "cli/options/output_paths.h"
+#include "cli/options/schedule_file.h"
+#include "cli/options/shrink_flag.h"
+#include "cli/paths.h"
+#include "cli/print/escape.h"
+#include "cli/print/run.h"
+#include "cli/verdict.h"
+#include "runtime/job/job.h"
+#include "scenario/scenario.h"
+#include "store/read_runs.h"
+#include "store/statement.h"
+
+static const rh_option options[] = {
+    {"budget", "T", "search each scenario for at most this long (default 30s)"},
+    {"strict", NULL, "fail on what hangs only under a harsher assumption"},
+    {"schedule", "FILE", "write a failure's schedule here (default: beside the database)"},
+    RH_SCENARIO_OPTIONS,
+    {"seed", "N", "of the random schedules that follow if half the budget is not enough"},
+    RH_TAG_OPTION,
+    RH_JUNIT_OPTION,
+    RH_SHRINK_OPTIONS,
+    RH_LIMIT_OPTIONS,
+    {0},
+};
+
+static const char *const verdicts[] = {
+    [RH_CLEAN] = "clean", [RH_FAILS] = "fails", [RH_INCONCLUSIVE] = "inconclusive"};
+
+// What is told of one search.
+typedef struct account {
+  const rh_trial *trial;
+  json_t *report;
+  json_t *warnings;
+  const char *replays[1 + RH_ASSUMPTION_COUNT]; // of the verdict and of each warning, or NULL
+} account;
+
+// A scenario's name is the user's text, so only its plain characters go into a file's name.
+static rh_status default_path(const rh_trial *t, const rh_uuid *id, const char **path) {
+  const char *database = t->call->store.path;
+  rh_phrase name = rh_phrase_of("%.80s", t->scenario->name);
+  for (char *c = name.text; *c; c++)
+    if (!isalnum((unsigned char)*c) && (c == name.text || !strchr("-.", *c)))
+      *c = '_';
+  rh_text text = {.arena = &t->call->arena};
+  rh_text_add(&text, "%.*s%s-%.*s.schedule", rh_folder_length(database), database, name.text,
+              RH_SHORT_ID, id->text);
+  return rh_text_finish(&text, path);
+}
+
+static rh_status write_replay(const rh_trial *t, const char *schedule, const char **replay) {
+  rh_text text = {.arena = &t->call->arena};
+  rh_text_add(&text, "rehearse run");
+  rh_text_add_path(&text, t->scenario->document.path);
+  rh_text_add(&text, " --schedule");
+  rh_text_add_word(&text, schedule);
+  for (size_t i = 0; i < t->setting_count; i++) {
+    rh_text setting = {.arena = text.arena};
+    const char *word;
+    rh_text_add(&setting, "%s=%s", t->settings[i].name, t->settings[i].value);
+    RH_TRY(rh_text_finish(&setting, &word));
+    rh_text_add(&text, " --set");
+    rh_text_add_word(&text, word);
+  }
+  return rh_text_finish(&text, replay);
+}
+
+// The first failure goes to --schedule; any other would overwrite it, and gets a file of its own.
+static rh_status write_schedule(const rh_trial *t, const rh_witness *witness, const rh_uuid *id,
+                                bool is_warning, json_t *run, const char **replay) {
+  const char *path =
+      is_warning || t->call->has_written_schedule ? NULL : rh_option_value(t->call, "schedule");
+  t->call->has_written_schedule |= !is_warning;
+  if (!path)
+    RH_TRY(default_path(t, id, &path));
+  const rh_status written = rh_schedule_write(&t->call->arena, path, t->job, &witness->schedule);
+  rh_invocation_report(t->call, written);
+  if (rh_failed(written))
+    return rh_json_set(run, "schedule", json_null());
+  RH_TRY(write_replay(t, path, replay));
+  return rh_json_set(run, "schedule", rh_json_string(path));
+}
+
+// Records the witness, and describes it as `run` would. Only a failure comes with `replay`.
+static rh_status record(const rh_trial *t, const rh_witness *witness, const rh_search_record *found,
+                        json_t **run, const char **replay) {
+  rh_uuid id;
+  RH_TRY(rh_trial_record(t, "check", witness->result, NULL, found, &id));
+  RH_TRY(rh_run_describe(&t->call->store, id.text, run));
+  return replay ? write_schedule(t, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
+                : rh_json_set(*run, "schedule", json_null());
+}
+
+static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t count,
+                                 const rh_search_record *found) {
+  const rh_search_record warning = {"warning", found->conclusion, found->schedules};
+  for (size_t i = 0; i < count; i++) {
+    json_t *run = NULL;
+    const rh_status status = record(a->trial, &witnesses[i], &warning, &run, &a->replays[1 + i]);
+    const bool is_kept = json_array_append_new(a->warnings, run) == 0;
+    RH_TRY(status);
+    if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
+      return RH_OUT_OF_MEMORY;
+    // In this command's JSON it is the run's own, and not the check's as in the database.
+    RH_TRY(rh_json_set(run, "passed", json_boolean(witnesses[i].result->passed)));
+  }
+  return RH_OK;
+}
+
+static rh_status describe(account *a, const rh_search *search) {
+  const rh_trial *t = a->trial;
+  const rh_witness *witness = &search->witness;
+  const rh_search_record found = {verdicts[search->verdict], rh_result_verdict(witness->result),
+                                  search->schedules, search->caveat, json_array()};
+  // The verdict's run comes last, so that whatever takes the latest run takes that one.
+  rh_status status = record_warnings(a, search->warnings, search->warning_count, &found);
+  if (!rh_failed(status))
+    status =
+        record(t, witness, &found, &a->report, search->verdict == RH_FAILS ? a->replays : NULL);
+  json_decref(found.warnings);
+  RH_TRY(status);
+  return rh_json_set(a->report, "warnings", json_incref(a->warnings));
+}
+
+static void print_replay(const char *command) {
+  if (command)
+    rh_print("  replay: %s\n", command);
+}
+
+static rh_status present(const void *subject) {
+  const account *a = subject;
+  rh_present_search(a->report, false);
+  print_replay(a->replays[0]);
+  for (size_t i = 0; i < json_array_size(a->warnings); i++) {
+    rh_present_findings(json_array_get(a->warnings, i), "warning: ");
+    print_replay(a->replays[1 + i]);
+  }
+  return RH_OK;
+}
+
+static rh_status tell(const account *a) {
+  const rh_trial *t = a->trial;
+  const rh_exit exit = rh_exit_of_verdict(rh_conclusion_of(a->report));
+  const char *caveat = rh_row_text(a->report, "caveat");
+  rh_invocation_note(t->call, exit);
+  RH_TRY(rh_exports_end_case(
+      t->exports, exit,
+      exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_cause_phrase(a->report).text, present,
+      a));
+  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->report, "expectations")));
+  if (!t->call->is_json)
+    return present(a);
+  rh_print_json(a->report);
+  return RH_OK;
+}
+
+static rh_status check_trial(const rh_trial *t) {
+  rh_search_options chosen = {.seed = t->plan->options.seed,
+                              .limits = t->plan->options.limits,
+                              .is_strict = rh_option_value(t->call, "strict")};
+  rh_search *search;
+  RH_TRY(rh_option_time(t->call, "budget", &chosen.budget));
+  if (!t->call->has_written_schedule)
+    RH_TRY(rh_check_output(t->call, "schedule", t->plan->paths.items, t->plan->paths.count));
+  RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
+  RH_TRY(rh_trial_begin(t, "searching the schedules of", NULL));
+  RH_TRY(rh_search_job(t->job, &chosen, &search));
+  account a = {t, .warnings = json_array()};
+  rh_status status = describe(&a, search);
+  if (!rh_failed(status))
+    status = tell(&a);
+  if (!rh_failed(status) && search->verdict == RH_FAILS)
+    rh_shrink_search(t, &chosen, search->schedules, &search->witness);
+  json_decref(a.report);
+  json_decref(a.warnings);
+  rh_search_destroy(search);
+  return status;
+}
+
+static rh_status check(rh_invocation *call) {
+  return rh_each_trial(call, NULL, check_trial);
+}
+
+const rh_command rh_check_command = {
+    .name = "check",
+    .operands = "FILE|DIR...",
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .summary = "Searches every schedule of scenarios for a hang, a race or a wrong value",
+    .example = "scenarios/shared-clique.yaml --budget 10s --junit check.xml",
+    .options = options,
+    .run = check,
+};

@@ -1,0 +1,73 @@
+#include "store/query.h"
+#include "cli/command.h"
+#include "cli/print/csv.h"
+#include "cli/print/table.h"
+#include "store/statement.h"
+
+typedef struct table {
+  json_t *columns;
+  json_t *rows;
+} table;
+
+static rh_status gather_row(void *state, json_t *columns, json_t *row) {
+  table *t = state;
+  if (!row)
+    t->columns = json_incref(columns);
+  return row ? rh_json_append(t->rows, json_incref(row)) : RH_OK;
+}
+
+static rh_status print_json_row(void *state, json_t *columns, json_t *row) {
+  (void)state;
+  if (!row)
+    return RH_OK;
+  json_t *object = json_object();
+  rh_status status = RH_OK;
+  for (size_t c = 0; !rh_failed(status) && c < json_array_size(columns); c++) {
+    // A join can give two columns one name, and an object would keep only the last.
+    const char *name = json_string_value(json_array_get(columns, c));
+    const rh_phrase numbered = rh_phrase_of("%s:%zu", name, c + 1);
+    status = rh_json_set(object, json_object_get(object, name) ? numbered.text : name,
+                         json_incref(json_array_get(row, c)));
+  }
+  if (!rh_failed(status))
+    rh_print_json(object);
+  json_decref(object);
+  return status;
+}
+
+static rh_status print_csv_row(void *state, json_t *columns, json_t *row) {
+  (void)state;
+  rh_print_csv(row ? row : columns);
+  return RH_OK;
+}
+
+static rh_status query(rh_invocation *call) {
+  const char *sql = call->operands.items[0];
+  const bool is_csv = rh_option_value(call, "csv") != NULL;
+  if (is_csv && call->is_json)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "choose one of --csv and --json");
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  if (is_csv || call->is_json)
+    return rh_store_query(&call->store, sql, is_csv ? print_csv_row : print_json_row, NULL);
+  table t = {.rows = json_array()};
+  rh_status status = rh_store_query(&call->store, sql, gather_row, &t);
+  if (!rh_failed(status))
+    status = rh_print_table("", t.columns, t.rows, false);
+  json_decref(t.columns);
+  json_decref(t.rows);
+  return status;
+}
+
+static const rh_option options[] = {{"csv", NULL, "print comma-separated values"}, {0}};
+
+const rh_command rh_query_command = {
+    .name = "query",
+    .operands = "SQL",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .summary = "Runs one read-only SQL statement on the results",
+    .example =
+        "\"SELECT scenario, kind, bytes, busbw FROM bus_bandwidth WHERE clock = 'simulated'\"",
+    .options = options,
+    .run = query,
+};

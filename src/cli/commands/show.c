@@ -1,0 +1,143 @@
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "cli/options/export_flags.h"
+#include "cli/print/breakdown.h"
+#include "cli/print/profile.h"
+#include "cli/print/run.h"
+#include "cli/print/table.h"
+#include "store/read_runs.h"
+
+enum {
+  SHOWN_THUNKS = 40
+};
+
+static double total_time(const json_t *thunk) {
+  return json_number_value(json_object_get(thunk, "calls")) *
+         json_number_value(json_object_get(thunk, "mean_us"));
+}
+
+static int compare_longest_first(const void *a, const void *b) {
+  return RH_ORDER(*(const double *)b, *(const double *)a);
+}
+
+// Those that took longest in all, in the scenario's order.
+static rh_status choose_thunks(const json_t *thunks, json_t *chosen) {
+  const size_t count = json_array_size(thunks);
+  double *times = calloc(count, sizeof *times);
+  if (!times)
+    return RH_OUT_OF_MEMORY;
+  for (size_t i = 0; i < count; i++)
+    times[i] = total_time(json_array_get(thunks, i));
+  qsort(times, count, sizeof *times, compare_longest_first);
+  const double least = times[RH_LESSER(count, SHOWN_THUNKS) - 1];
+  size_t ties = 0;
+  for (size_t i = 0; i < RH_LESSER(count, SHOWN_THUNKS); i++)
+    ties += times[i] == least;
+  free(times);
+  for (size_t i = 0; i < count; i++) {
+    json_t *thunk = json_array_get(thunks, i);
+    const bool takes_tie = total_time(thunk) == least && ties > 0;
+    ties -= takes_tie;
+    if (takes_tie || total_time(thunk) > least)
+      RH_TRY(rh_json_append(chosen, json_incref(thunk)));
+  }
+  return RH_OK;
+}
+
+static rh_status print_thunks(const json_t *thunks) {
+  static const char *const columns[] = {"line",       "source", "kind",       "name",
+                                        "clique",     "calls",  "mean_bytes", "mean_us",
+                                        "waiting_us", "max_us", "algorithm",  NULL};
+  const size_t count = json_array_size(thunks);
+  if (!count)
+    return RH_OK;
+  json_t *chosen = json_array();
+  rh_status status = choose_thunks(thunks, chosen);
+  rh_print("\nthunks:\n");
+  if (!rh_failed(status))
+    status = rh_print_rows("  ", chosen, columns);
+  json_decref(chosen);
+  if (count > SHOWN_THUNKS)
+    rh_print("  and %zu more that took less time; --json gives them all\n", count - SHOWN_THUNKS);
+  return status;
+}
+
+static rh_status print_run(const json_t *run) {
+  static const char *const buffer_columns[] = {"name", "type", "count",           "variants",
+                                               "min",  "max",  "on_first_device", NULL};
+  const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
+  const json_t *buffers = json_object_get(run, "buffers");
+  const json_t *warnings = json_object_get(run, "warnings");
+  if (rh_row_text(run, "verdict"))
+    rh_present_search(run, true);
+  else
+    rh_present_run(run, true);
+  for (size_t i = 0; i < json_array_size(warnings); i++)
+    rh_present_findings(json_array_get(warnings, i), "warning: ");
+  rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
+  rh_print("devices %lld, seed %lld, set-up %s",
+           json_integer_value(json_object_get(run, "devices")),
+           json_integer_value(json_object_get(run, "seed")),
+           rh_time_phrase(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
+  if (machine)
+    rh_print(", machine %s", machine);
+  if (rh_row_text(run, "path"))
+    rh_print(", path %s", rh_row_text(run, "path"));
+  rh_present_options(run, rh_print);
+  if (rh_row_text(run, "tag"))
+    rh_print(", tag %s", rh_row_text(run, "tag"));
+  rh_print("\n");
+  RH_TRY(rh_present_profile(run));
+  RH_TRY(rh_present_answers(run));
+  RH_TRY(print_thunks(json_object_get(run, "thunks")));
+  if (json_array_size(buffers))
+    rh_print("\nbuffers:\n");
+  return rh_print_rows("  ", buffers, buffer_columns);
+}
+
+static rh_status show_run(rh_exports *exports, const char *id) {
+  const rh_invocation *call = exports->call;
+  json_t *run = NULL;
+  RH_TRY(rh_exports_add_run(exports, id));
+  rh_status status = rh_run_describe(&call->store, id, &run);
+  if (!rh_failed(status))
+    status = rh_run_add_detail(&call->store, run);
+  if (!rh_failed(status) && call->is_json)
+    status = rh_run_add_long_lists(&call->store, run);
+  if (!rh_failed(status) && call->is_json)
+    rh_print_json(run);
+  else if (!rh_failed(status))
+    status = print_run(run);
+  json_decref(run);
+  return status;
+}
+
+static rh_status show(rh_invocation *call) {
+  json_t *runs;
+  rh_exports exports;
+  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  RH_TRY(rh_exports_open(&exports, call, NULL));
+  RH_TRY(rh_runs_select(&call->store, call->operands.count ? call->operands.items[0] : NULL, &runs,
+                        NULL));
+  for (size_t i = 0; i < json_array_size(runs); i++) {
+    if (i && !call->is_json)
+      rh_print("\n");
+    rh_invocation_report(call, show_run(&exports, rh_row_text(json_array_get(runs, i), "run")));
+  }
+  json_decref(runs);
+  rh_exports_close(&exports, RH_OK);
+  return RH_OK;
+}
+
+static const rh_option options[] = {RH_TRACE_OPTION, {0}};
+
+const rh_command rh_show_command = {
+    .name = "show",
+    .operands = "[RUN]",
+    .most_operands = 1,
+    .summary = "Shows a run, by id, tag or backend; with none, the latest",
+    .example = "sim --trace sim.json",
+    .options = options,
+    .run = show,
+};

@@ -1,9 +1,0 @@
-// What the program does when the system gives it no more.
-#ifndef RH_CLI_EXHAUSTION_H
-#define RH_CLI_EXHAUSTION_H
-
-// Call it first. A file that reaches `ulimit -f` then fails as on a full disk, and the program ends
-// with a message and RH_EXIT_FAILED when there is no memory for JSON.
-void rh_prepare_for_exhaustion(void);
-
-#endif

@@ -1,0 +1,73 @@
+// The tables that src/cli/texts/completion.bash works from.
+#include "base/embedded_file.h"
+#include "cli/help/help.h"
+#include "cli/options/backends.h"
+#include "import/nccl_tests/programs.h"
+#include "rehearse/conditions.h"
+#include "runtime/job/method.h"
+
+extern const rh_embedded_file rh_presets[];
+
+static void print_command(const rh_command *command) {
+  const rh_option *option;
+  rh_print("    %s)\n      operands='%s'\n      options='", command->name, command->operands);
+  for (size_t i = 0; (option = rh_command_option(command, i)); i++)
+    rh_print("%s--%s", i ? " " : "", option->name);
+  rh_print("'\n      valued=(");
+  for (size_t i = 0; (option = rh_command_option(command, i)); i++) {
+    if (option->value)
+      rh_print(" '--%s:%s:%s'", option->name, option->name, option->value);
+    if (option->value && option->letter)
+      rh_print(" '-%c:%s:%s'", option->letter, option->name, option->value);
+  }
+  rh_print(" )\n      ;;\n");
+}
+
+// Ends the case before it.
+static void start_choices(const char *pattern) {
+  rh_print(" ;;\n    %s) printf '%%s\\n'", pattern);
+}
+
+static void print_choices(void) {
+  rh_print("    record) printf '%%s\\n' all sample");
+  start_choices("'[COMMAND]'");
+  for (const rh_command *const *command = rh_commands; *command; command++)
+    rh_print(" %s", (*command)->name);
+  start_choices("backend");
+  for (const rh_backend_choice *choice = rh_backend_choices; choice->name; choice++)
+    rh_print(" %s", choice->name);
+  start_choices("machine");
+  for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
+    rh_print(" %s", preset->name);
+  start_choices("collective | COLLECTIVE");
+  for (rh_benchmark benchmark = RH_BENCH_NONE + 1; benchmark < RH_BENCH_COUNT; benchmark++)
+    rh_print(" %s", rh_benchmarks[benchmark].name);
+  start_choices("algorithm");
+  for (rh_algorithm algorithm = RH_ANY_ALGORITHM + 1; algorithm < RH_DIRECT; algorithm++)
+    rh_print(" %s", rh_algorithm_name(algorithm));
+  start_choices("protocol");
+  for (rh_protocol protocol = RH_ANY_PROTOCOL + 1; protocol < RH_PROTOCOL_COUNT; protocol++)
+    rh_print(" %s", rh_protocol_name(protocol));
+  start_choices("assume");
+  for (rh_assumption assumption = 0; assumption < RH_ASSUMPTION_COUNT; assumption++)
+    rh_print(" %s=", rh_assumption_name(assumption));
+  start_choices("datatype");
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
+    if (rh_benchmark_type_name(type))
+      rh_print(" %s", rh_benchmark_type_name(type));
+  rh_print(" all");
+  start_choices("op");
+  for (rh_reduction reduction = RH_SUM; reduction <= RH_AVG; reduction++)
+    rh_print(" %s", rh_reduction_name(reduction));
+  rh_print(" all ;;\n");
+}
+
+void rh_print_completion(void) {
+  rh_print_text_file("completion");
+  rh_print("\n_rehearse_command() {\n  case $1 in\n");
+  for (const rh_command *const *command = rh_commands; *command; command++)
+    print_command(*command);
+  rh_print("  esac\n}\n\n_rehearse_choices() {\n  case $1 in\n");
+  print_choices();
+  rh_print("  esac\n}\n");
+}

@@ -1,0 +1,145 @@
+#include "cli/import/sweep_runs.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "cli/bench/run_key.h"
+#include "cli/print/output.h"
+
+// One sweep on its way in.
+typedef struct filing {
+  rh_sweep_target *in;
+  const rh_measured_sweep *sweep;
+  json_t *facts;
+  rh_key key; // of the rows so far
+} filing;
+
+static bool has_wrong_values(const rh_measured_row *row) {
+  return row->out_of_place.wrong > 0 || row->in_place.wrong > 0;
+}
+
+rh_wrong_rows rh_wrong_rows_of(const rh_measured_sweep *sweep) {
+  rh_wrong_rows wrong = {0, UINT64_MAX, 0};
+  for (size_t i = 0; i < sweep->rows.count; i++) {
+    const rh_measured_row *row = &sweep->rows.items[i];
+    if (has_wrong_values(row))
+      wrong = (rh_wrong_rows){wrong.count + 1, RH_LESSER(wrong.least_bytes, row->bytes),
+                              RH_GREATER(wrong.most_bytes, row->bytes)};
+  }
+  return wrong;
+}
+
+rh_phrase rh_sweep_name(const rh_measured_sweep *sweep) {
+  return sweep->shape.collective ? rh_measured_scenario(sweep) : rh_phrase_of(RH_KIND_OF_SWEEPS);
+}
+
+// A row is known by what it and those before it say, so neither the file's name nor its line ends
+// matter, and a file that has grown adds only its new rows.
+static rh_status extend_fingerprint(filing *f, const rh_measurement_record *m) {
+  const rh_measured_sweep *sweep = f->sweep;
+  char *parameters = json_dumps(m->parameters, JSON_SORT_KEYS);
+  RH_TRY(rh_allocated(parameters));
+  const rh_phrase times = rh_phrase_of("%s %.9g %.9g", rh_sweep_name(sweep).text, m->time_us,
+                                       isnan(m->in_place_us) ? 0 : m->in_place_us);
+  const char *const parts[] = {parameters, times.text, sweep->backend,
+                               sweep->gpu ? sweep->gpu : ""};
+  for (size_t i = 0; i < RH_LENGTH(parts); i++)
+    f->key = rh_key_of_bytes(parts[i], strlen(parts[i]), f->key.low);
+  free(parameters);
+  return RH_OK;
+}
+
+// `failed` is NULL for a run that passed.
+static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outcome,
+                            rh_check *failed) {
+  const rh_measured_sweep *sweep = f->sweep;
+  RH_TRY(extend_fingerprint(f, &m));
+  // A run that failed is never taken for one with the same times that passed.
+  const rh_key key =
+      failed ? rh_key_of_bytes(failed->detail, strlen(failed->detail), f->key.low) : f->key;
+  const rh_phrase fingerprint = rh_phrase_of("%016" PRIx64 "%016" PRIx64, key.high, key.low);
+  const rh_phrase scenario = rh_sweep_name(sweep);
+  m.fingerprint = fingerprint.text;
+  const rh_result result = {.outcome = outcome,
+                            .message = outcome == RH_OUTCOME_COMPLETED ? NULL : failed->detail,
+                            .passed = !failed,
+                            .clock = sweep->clock,
+                            .device_count = sweep->shape.ranks,
+                            .first_start = RH_NEVER,
+                            .checks = {failed, failed != NULL}};
+  const rh_run_record record = {.scenario = scenario.text,
+                                .path = f->in->path,
+                                .tag = rh_option_value(f->in->call, "tag"),
+                                .backend = sweep->backend,
+                                .facts = f->facts,
+                                .result = &result,
+                                .measurement = &m};
+  bool is_new;
+  RH_TRY(rh_measurement_import(&f->in->call->store, &record, &is_new));
+  ++*(is_new ? &f->in->added : &f->in->present);
+  return RH_OK;
+}
+
+// If only the footer tells of wrong values, no row is known to be right.
+static rh_status record_row(filing *f, const rh_measured_row *row, bool are_all_suspect) {
+  rh_measurement_record m;
+  RH_TRY(rh_measurement_of(f->sweep, row, &m));
+  m.wrong = are_all_suspect ? NAN : m.wrong;
+  const rh_phrase detail =
+      m.wrong > 0 ? rh_phrase_of("nccl-tests counted %.0f wrong elements", m.wrong)
+                  : rh_phrase_of("nccl-tests found wrong values, and does not say at which size");
+  const bool has_failed = isnan(m.wrong) ? f->sweep->has_wrong_values : m.wrong > 0;
+  const rh_status status =
+      record_run(f, m, RH_OUTCOME_COMPLETED,
+                 has_failed ? &(rh_check){"values", RH_FAILED, detail.text} : NULL);
+  json_decref(m.parameters);
+  return status;
+}
+
+json_t *rh_sweep_failure_string(rh_arena *arena, const rh_measured_sweep *sweep) {
+  rh_text text = {.arena = arena};
+  rh_sweep_add_failure_text(&text, sweep);
+  return text.failed ? NULL : rh_json_string(text.data);
+}
+
+// It is filed as the row that never came, so that it pairs with that row of a sweep that went well.
+static rh_status record_failure(filing *f) {
+  const rh_measured_sweep *sweep = f->sweep;
+  rh_measured_row row = sweep->unfinished;
+  rh_measurement_record m;
+  row.type = row.bytes ? row.type : RH_F32;
+  RH_TRY(rh_measurement_of(sweep, &row, &m));
+  if (!row.bytes) {
+    json_object_del(m.parameters, "bytes");
+    json_object_del(m.parameters, "type");
+  }
+  if (!sweep->shape.ranks)
+    json_object_del(m.parameters, "devices");
+  json_t *text = rh_sweep_failure_string(&f->in->call->arena, sweep);
+  const rh_status status =
+      text ? record_run(f, m, sweep->failure.outcome,
+                        &(rh_check){"outcome", RH_FAILED, json_string_value(text)})
+           : RH_OUT_OF_MEMORY;
+  json_decref(text);
+  json_decref(m.parameters);
+  return status;
+}
+
+rh_status rh_sweep_record(rh_sweep_target *in, const rh_measured_sweep *sweep) {
+  const bool are_all_suspect = sweep->has_wrong_values && !rh_wrong_rows_of(sweep).count;
+  filing f = {in, sweep,
+              json_pack("{s:{s:o*, s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
+                        rh_json_string(sweep->nccl_version), "nccl_tests",
+                        rh_json_string(sweep->tests_version), "hardware", "gpu",
+                        rh_json_string(sweep->gpu), "nodes", (int)sweep->nodes)};
+  rh_status status = rh_allocated(f.facts);
+  for (size_t i = 0; !rh_failed(status) && i < sweep->rows.count; i++)
+    if (sweep->rows.items[i].bytes)
+      status = record_row(&f, &sweep->rows.items[i], are_all_suspect);
+  if (!rh_failed(status) && sweep->failure.line)
+    status = record_failure(&f);
+  json_decref(f.facts);
+  return status;
+}

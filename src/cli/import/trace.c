@@ -1,0 +1,130 @@
+#include "cli/import/trace.h"
+
+#include <string.h>
+
+#include "cli/paths.h"
+#include "cli/print/output.h"
+#include "cli/print/progress.h"
+#include "diagnose/message.h"
+#include "trace/to_scenario/convert.h"
+
+typedef struct job {
+  const char *source;
+  RH_VECTOR(rh_trace_file) files;
+  bool is_mixed;
+} job;
+
+typedef RH_VECTOR(job *) job_list;
+
+bool rh_is_nccl_log(const rh_source *source) {
+  return rh_log_recognise(source, false);
+}
+
+// A collective counts once for all its ranks, and each send and each receive once.
+static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
+  uint64_t counts[RH_TRACE_KIND_COUNT] = {0};
+  for (size_t i = 0; i < trace->meetings.count; i++) {
+    const rh_meeting *meeting = trace->meetings.items[i];
+    if (!rh_trace_is_transfer(meeting->calls))
+      counts[meeting->usual->kind]++;
+    for (const rh_trace_call *call = meeting->calls; call && rh_trace_is_transfer(call);
+         call = call->fellow)
+      counts[call->shape->kind]++;
+  }
+  for (rh_trace_kind kind = 0; kind < RH_TRACE_KIND_COUNT; kind++)
+    if (counts[kind])
+      RH_TRY(rh_imported_count(trace->arena, imported, rh_trace_kind_name(kind), counts[kind]));
+  return RH_OK;
+}
+
+static rh_status import_job(const rh_claims *claims, job *j) {
+  rh_trace trace;
+  rh_diagnosis d;
+  rh_account account;
+  rh_progress_show("importing %s", j->source);
+  const rh_status status =
+      rh_trace_load(&claims->call->arena, j->files.items, j->files.count, &trace);
+  j->is_mixed = trace.is_mixed;
+  if (status.code == RH_NOT_FOUND && trace.unreadable.count) {
+    rh_status_free(status);
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s", trace.unreadable.items[0]);
+  }
+  RH_TRY(status);
+  if (trace.is_mixed)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: these logs are of several jobs", j->source);
+  if (trace.meetings.count == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s: there are no calls that can be matched; next time set %s", j->source,
+                   trace.is_dumps ? "TORCH_FR_BUFFER_SIZE=2000" : "NCCL_DEBUG_SUBSYS=INIT,COLL");
+  RH_TRY(rh_diagnose(&trace, &d));
+  RH_TRY(rh_account_write(&d, &account));
+  if (d.reproducer)
+    RH_TRY(rh_trace_note(&trace, "the last calls cannot end; 'rehearse diagnose' says why"));
+  // Calls that were under way when a healthy job was dumped are no part of a scenario that ends.
+  if (d.cause == RH_CAUSE_NONE)
+    rh_meetings_drop_open(&trace);
+  rh_imported imported = {.devices = trace.rank_count};
+  RH_TRY(rh_script_write(&trace, d.reading, true, &imported.scenario));
+  RH_TRY(count_calls(&trace, &imported));
+  for (size_t i = 0; i < trace.unreadable.count; i++)
+    RH_TRY(rh_trace_note(&trace, "unreadable: %s", trace.unreadable.items[i]));
+  for (size_t i = 0; i < trace.notes.count; i++)
+    RH_TRY(RH_PUSH(trace.arena, imported.notes, trace.notes.items[i]));
+  return rh_claims_deliver(
+      claims, j->source, &imported,
+      json_pack("{s:I, s:o}", "files", (json_int_t)trace.file_count, "unreadable",
+                rh_json_strings(trace.unreadable.items, trace.unreadable.count)));
+}
+
+static rh_status add_file(rh_arena *arena, rh_map *by_key, job_list *jobs, const char *key,
+                          const char *source, rh_trace_file file) {
+  job *j;
+  RH_TRY(RH_ENSURE(by_key, arena, rh_key_of_text(key), j));
+  if (!j->source) {
+    j->source = source;
+    RH_TRY(RH_PUSH(arena, *jobs, j));
+  }
+  return RH_PUSH(arena, j->files, file);
+}
+
+// Takes each log, or each folder of dumps, as a job. `mixed` is the failure that led here.
+static rh_status import_apart(const rh_claims *claims, const job *all, rh_status mixed) {
+  rh_arena *arena = &claims->call->arena;
+  rh_map by_folder = {0};
+  job_list jobs = {0};
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < all->files.count; i++) {
+    const char *path = all->files.items[i].source.path;
+    const char *folder = strcmp(claims->kind, RH_KIND_OF_LOGS) == 0
+                             ? path
+                             : rh_arena_copy_text(arena, path, (size_t)rh_folder_length(path));
+    status = folder ? add_file(arena, &by_folder, &jobs, folder, *folder ? folder : ".",
+                               all->files.items[i])
+                    : RH_OUT_OF_MEMORY;
+  }
+  if (!rh_failed(status) && jobs.count == 1)
+    return mixed;
+  rh_status_free(mixed);
+  for (size_t i = 0; !rh_failed(status) && i < jobs.count; i++)
+    rh_invocation_report(claims->call, import_job(claims, jobs.items[i]));
+  return status;
+}
+
+rh_status rh_import_traces(const rh_claims *claims) {
+  rh_map by_operand = {0};
+  job_list jobs = {0};
+  for (size_t i = 0; i < claims->files.count; i++) {
+    const rh_claim *claim = &claims->files.items[i];
+    rh_trace_file file = {claim->kept, true};
+    file.source.path = claim->path;
+    RH_TRY(add_file(&claims->call->arena, &by_operand, &jobs,
+                    claim->path == claim->operand ? "" : claim->operand, claim->operand, file));
+  }
+  for (size_t i = 0; i < jobs.count; i++) {
+    const rh_status status = import_job(claims, jobs.items[i]);
+    rh_invocation_report(claims->call, jobs.items[i]->is_mixed
+                                           ? import_apart(claims, jobs.items[i], status)
+                                           : status);
+  }
+  return RH_OK;
+}

@@ -1,0 +1,246 @@
+#include "cli/options/bench_options.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/suggest.h"
+#include "cli/options/nccl_tests_flags.h"
+
+enum {
+  MOST_ROWS = 100000,
+  MOST_ITERATIONS = 1000000,
+  USUAL_BYTES = 32 << 20,
+  USUAL_STEP = 1 << 20,
+  USUAL_ITERATIONS = 20,
+};
+
+const rh_option rh_bench_options[] = {
+    {"devices", "N", "the number of ranks (default: processes x threads x GPUs)"},
+    {"gpus-per-node", "G", "how many of them share a node (default on sim: the machine's)"},
+    {"gpus-per-thread", "T", "how many one host thread launches on (default 1)"},
+    {"backend", "B", "mock (default), sim, nccl, mpi, lookalike or stub"},
+    RH_MACHINE_OPTIONS,
+    {"minbytes", "SIZE", "the first size; K, M and G are binary (default 32M)", 'b'},
+    {"maxbytes", "SIZE", "the last size (default 32M)", 'e'},
+    {"stepbytes", "SIZE", "add this between sizes (default 1M)", 'i'},
+    {"stepfactor", "F", "multiply by this instead", 'f'},
+    {"iters", "N", "timed calls for each size (default 20)", 'n'},
+    {"warmup_iters", "N", "untimed calls before them (default 1)", 'w'},
+    {"agg_iters", "N", "make each of them a group of N calls (default 1)", 'm'},
+    {"cudagraph", "N", "capture the timed calls in a CUDA graph, and launch it N times", 'G'},
+    {"report_cputime", "0|1", "show the host's time to enqueue a call (default 0)", 'C'},
+    {"datatype", "TYPE", "float (default), half, bfloat16, int8 and so on, or all", 'd'},
+    {"op", "OP", "sum (default), prod, min, max, avg or all", 'o'},
+    {"root", "RANK", "of broadcast and reduce (default 0), or all", 'r'},
+    {"check", "0|1", "count wrong values (default 1)", 'c'},
+    {"blocking", "0|1", "wait after each call (default 0)", 'z'},
+    {"average", "0..3", "show the time of rank 0, the mean (default), the least or the most", 'a'},
+    {"run_cycles", "N", "run the sizes N times (default 1)", 'N'},
+    {"nthreads", "N", "threads in a process (default 1)", 't'},
+    {"ngpus", "T", "the same as --gpus-per-thread", 'g'},
+    {"timeout", "T", "end a size after this long (default on real backends: 30s)", 'T'},
+    {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
+    RH_TAG_OPTION,
+    {"record", "all", "keep each run's ops, values and answers too"},
+    {"timing", "WHAT", "what else a real backend times: each op, each graph, or none (default)"},
+    RH_LIMIT_OPTIONS,
+    {0},
+};
+
+static rh_phrase without_underscores(const char *text) {
+  rh_phrase bare = {""};
+  for (size_t length = 0; *text && length + 1 < sizeof bare.text; text++)
+    if (*text != '_')
+      bare.text[length++] = *text;
+  return bare;
+}
+
+// Not a scenario's number, since to nccl-tests 1M and 1MB are both 2^20.
+static rh_status read_size(const rh_invocation *call, const char *name, uint64_t *bytes) {
+  static const char units[] = "KMGT";
+  const char *text = rh_option_value(call, name);
+  if (!text)
+    return RH_OK;
+  const rh_phrase bare = without_underscores(text);
+  char *end;
+  double size = strtod(bare.text, &end);
+  end += strspn(end, " ");
+  const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+  size = unit ? ldexp(size, 10 * (int)(unit - units + 1)) : size;
+  end += unit ? 1 + (toupper((unsigned char)end[1]) == 'I') : 0;
+  if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "B") != 0) || size > 0x1p50)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s: give a size up to 1024T, such as 8, 64K or 1.5G",
+                   name, text);
+  *bytes = (uint64_t)size;
+  return RH_OK;
+}
+
+static bool wants_all(const rh_invocation *call, const char *name) {
+  const char *text = rh_option_value(call, name);
+  return text && strcasecmp(text, "all") == 0;
+}
+
+static rh_status read_shape(const rh_invocation *call, const rh_mpi *launcher,
+                            rh_bench_plan *plan) {
+  rh_sweep_shape *shape = &plan->sweep.shape;
+  RH_TRY(rh_sweep_shape_read(call, shape));
+  RH_TRY(rh_benchmark_parse(call->operands.items[0], &shape->collective));
+  if (shape->collective > RH_BENCH_SENDRECV)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "bench has no %s; it runs all_reduce, all_gather, reduce_scatter, alltoall, "
+                   "broadcast, reduce and sendrecv",
+                   rh_benchmarks[shape->collective].name);
+  RH_TRY(rh_option_between(call, "ngpus", 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
+  RH_TRY(rh_option_between(call, "nthreads", 1, RH_MAX_DEVICES, &plan->threads));
+  const uint64_t each = (uint64_t)plan->threads * RH_GREATER(shape->gpus_per_thread, 1);
+  const bool is_implied = launcher || rh_option_value(call, "nthreads") || shape->gpus_per_thread;
+  const double implied = (double)each * (launcher ? launcher->size : 1);
+  if (!shape->ranks && (!is_implied || implied > RH_MAX_DEVICES))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "give the number of ranks, up to %d, as in --devices 8",
+                   RH_MAX_DEVICES);
+  shape->ranks = shape->ranks ? shape->ranks : (uint32_t)implied;
+  shape->gpus_per_node = RH_LESSER(shape->gpus_per_node, shape->ranks);
+  if (shape->gpus_per_thread > (shape->gpus_per_node ? shape->gpus_per_node : shape->ranks))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a thread cannot have %u GPUs, since %s has only %u",
+                   shape->gpus_per_thread, shape->gpus_per_node ? "a node" : "the job",
+                   shape->gpus_per_node ? shape->gpus_per_node : shape->ranks);
+  plan->processes = shape->ranks % each ? shape->ranks : (uint32_t)(shape->ranks / each);
+  return RH_OK;
+}
+
+static rh_status read_sizes(const rh_invocation *call, rh_bench_plan *plan) {
+  RH_TRY(read_size(call, "minbytes", &plan->least_bytes));
+  RH_TRY(read_size(call, "maxbytes", &plan->most_bytes));
+  RH_TRY(read_size(call, "stepbytes", &plan->step_bytes));
+  RH_TRY(rh_option_between(call, "stepfactor", 1, 1 << 12, &plan->step_factor));
+  if (plan->least_bytes > plan->most_bytes)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "-b (%llu bytes) is more than -e (%llu); both are 32M unless they are given",
+                   (unsigned long long)plan->least_bytes, (unsigned long long)plan->most_bytes);
+  if (plan->step_factor > 1 ? plan->least_bytes == 0 : plan->step_bytes == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the sizes would never grow; give %s more than 0",
+                   plan->step_factor > 1 ? "-b" : "-i");
+  return RH_OK;
+}
+
+static rh_status read_method(const rh_invocation *call, rh_bench_plan *plan) {
+  uint32_t checks = 1;
+  uint32_t blocks = 0;
+  uint32_t average = RH_AVERAGE_MEAN;
+  RH_TRY(rh_option_between(call, "iters", 1, MOST_ITERATIONS, &plan->sweep.iterations));
+  RH_TRY(rh_option_between(call, "warmup_iters", 0, MOST_ITERATIONS, &plan->warmups));
+  RH_TRY(rh_option_between(call, "check", 0, MOST_ITERATIONS, &checks));
+  RH_TRY(rh_option_between(call, "blocking", 0, 1, &blocks));
+  RH_TRY(rh_option_between(call, "average", 0, RH_AVERAGE_MOST, &average));
+  plan->checks = checks > 0;
+  plan->sweep.method.is_blocking = blocks > 0;
+  plan->average = (rh_average)average;
+  return RH_OK;
+}
+
+static rh_status read_launching(const rh_invocation *call, rh_measured_sweep *sweep) {
+  rh_sweep_method *method = &sweep->method;
+  uint32_t aggregated = 1;
+  uint32_t is_cpu_time = 0;
+  RH_TRY(rh_option_between(call, "agg_iters", 1, MOST_ITERATIONS, &aggregated));
+  RH_TRY(rh_option_between(call, "cudagraph", 0, MOST_ITERATIONS, &method->graph_launches));
+  RH_TRY(rh_option_between(call, "report_cputime", 0, 1, &is_cpu_time));
+  method->aggregated = aggregated > 1 ? aggregated : 0;
+  method->is_cpu_time = is_cpu_time > 0;
+  if (method->graph_launches && method->is_blocking)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "-z 1 waits after each call, which the graph of -G cannot capture; drop one");
+  if ((uint64_t)sweep->iterations * aggregated * RH_GREATER(method->graph_launches, 1) >
+      MOST_ITERATIONS)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-n times -m times -G is over %d calls for each size",
+                   MOST_ITERATIONS);
+  return RH_OK;
+}
+
+static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row row) {
+  const rh_sweep_shape *shape = &plan->sweep.shape;
+  const bool is_split = rh_benchmarks[shape->collective].is_split;
+  const uint64_t element = rh_type_size(row.type);
+  for (uint64_t size = plan->least_bytes; size <= plan->most_bytes;
+       size = plan->step_factor > 1 ? size * plan->step_factor : size + plan->step_bytes) {
+    if (plan->sweep.rows.count == MOST_ROWS)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "that is over %d rows; -f 2 doubles the size each time",
+                     MOST_ROWS);
+    row.bytes = rh_benchmark_bytes(shape->collective, shape->ranks, row.type, size);
+    row.count = row.bytes / element / (is_split ? shape->ranks : 1);
+    RH_TRY(RH_PUSH(arena, plan->sweep.rows, row));
+  }
+  return RH_OK;
+}
+
+static rh_status add_roots(rh_invocation *call, rh_bench_plan *plan, rh_measured_row row) {
+  const bool has_root = rh_benchmarks[plan->sweep.shape.collective].has_root;
+  const bool is_all = wants_all(call, "root");
+  const uint32_t last = plan->sweep.shape.ranks - 1;
+  uint32_t first = 0;
+  uint32_t cycles = 1;
+  if (!is_all)
+    RH_TRY(rh_option_between(call, "root", 0, last, &first));
+  RH_TRY(rh_option_between(call, "run_cycles", 1, MOST_ROWS, &cycles));
+  for (uint32_t root = first; root <= (is_all && has_root ? last : first); root++) {
+    row.root = has_root ? (int32_t)root : -1;
+    for (uint32_t cycle = 0; cycle < cycles; cycle++)
+      RH_TRY(add_sizes(&call->arena, plan, row));
+  }
+  return RH_OK;
+}
+
+static rh_status add_ops(rh_invocation *call, rh_bench_plan *plan, rh_type type) {
+  const bool reduces = rh_benchmarks[plan->sweep.shape.collective].reduces;
+  const bool is_all = wants_all(call, "op");
+  const char *text = rh_option_value(call, "op");
+  rh_reduction first = RH_SUM;
+  if (text && !is_all)
+    RH_TRY(rh_option_blame(rh_reduction_parse(text, &first), "op", text));
+  for (rh_reduction op = first; op <= (is_all && reduces ? RH_AVG : first); op++)
+    RH_TRY(add_roots(
+        call, plan, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
+  return RH_OK;
+}
+
+static rh_status add_types(rh_invocation *call, rh_bench_plan *plan) {
+  const char *text = rh_option_value(call, "datatype");
+  const bool is_all = wants_all(call, "datatype");
+  rh_type chosen = RH_TYPE_COUNT;
+  rh_speller speller = {.word = text ? text : "float"};
+  rh_status_free(rh_type_parse(speller.word, &chosen));
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++) {
+    if (!rh_benchmark_type_name(type))
+      continue;
+    rh_speller_offer(&speller, rh_benchmark_type_name(type));
+    if (is_all || type == chosen)
+      RH_TRY(add_ops(call, plan, type));
+  }
+  return plan->sweep.rows.count
+             ? RH_OK
+             : rh_option_blame(RH_FAIL_UNKNOWN(&speller, "type"), "datatype", speller.word);
+}
+
+rh_status rh_bench_plan_read(rh_invocation *call, const rh_mpi *launcher, rh_bench_plan *plan) {
+  *plan = (rh_bench_plan){.sweep.iterations = USUAL_ITERATIONS,
+                          .threads = 1,
+                          .least_bytes = USUAL_BYTES,
+                          .most_bytes = USUAL_BYTES,
+                          .step_bytes = USUAL_STEP,
+                          .warmups = 1};
+  RH_TRY(rh_run_plan_read_options(call, launcher, &plan->run));
+  if (plan->run.backends.count > 1)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "bench takes one backend; run it once for each, and then 'rehearse compare'");
+  // Events between the calls would slow them, so they are there only if the ops are asked for.
+  if (!rh_option_value(call, "timing") && !plan->run.options.record_all)
+    plan->run.timing = RH_TIME_NOTHING;
+  RH_TRY(read_shape(call, launcher, plan));
+  RH_TRY(read_sizes(call, plan));
+  RH_TRY(read_method(call, plan));
+  RH_TRY(read_launching(call, &plan->sweep));
+  return add_types(call, plan);
+}

@@ -1,0 +1,39 @@
+// Output of nccl-tests as commands take it, with flags for what a file leaves out.
+#ifndef RH_CLI_OPTIONS_NCCL_TESTS_FLAGS_H
+#define RH_CLI_OPTIONS_NCCL_TESTS_FLAGS_H
+
+#include "cli/command.h"
+#include "import/nccl_tests/nccl_tests.h"
+
+// Entries for a command's table of options.
+// clang-format off
+#define RH_SWEEP_OPTIONS                                                                   \
+  {"collective", "NAME", "all_reduce, all_gather and so on, where a file does not show it"}, \
+  {"devices", "N", "the number of ranks, likewise"},                                       \
+  {"gpus-per-node", "G", "how many of them shared a node, likewise"},                      \
+  {"gpus-per-thread", "T", "nccl-tests' -g, likewise (default 1)"}
+// clang-format on
+
+// Leaves 0 where a flag is not given.
+rh_status rh_sweep_shape_read(const rh_invocation *call, rh_sweep_shape *given);
+
+typedef struct rh_sweep_file {
+  const char *path;
+  rh_nccl_tests tests;
+} rh_sweep_file;
+
+// All the output of nccl-tests that a command was given.
+typedef struct rh_sweep_input {
+  rh_sweep_shape given;
+  RH_VECTOR(rh_sweep_file) files;
+} rh_sweep_input;
+
+// Adds a file, and prints what was inferred. A sweep that needs a flag is reported as bad input and
+// left out, so that the file may have none. Only the source's path has to last.
+rh_status rh_sweep_input_add(rh_invocation *call, rh_sweep_input *input, const rh_source *source);
+
+// Refuses a flag that fits no sweep. One that fits some may be meant for those alone, and the
+// others are named. Profiler traces take --gpus-per-node too.
+rh_status rh_sweep_input_check_flags(const rh_sweep_input *input, bool has_traces);
+
+#endif

@@ -1,0 +1,144 @@
+#include "cli/options/run_options.h"
+
+#include <string.h>
+
+#include "base/suggest.h"
+#include "cli/options/shrink_flag.h"
+#include "cli/print/output.h"
+#include "runtime/job/method.h"
+#include "workers/mpi_relay.h"
+#include "yaml/fields.h"
+
+const rh_option rh_run_options_table[] = {
+    {"backend", "B[,B..]",
+     "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
+    RH_SCENARIO_OPTIONS,
+    RH_MACHINE_OPTIONS,
+    {"seed", "N", "vary the schedule, and draw the jitter (default 0)"},
+    {"schedule", "FILE", "replay a failure that check found, on mock or sim"},
+    {"no-races", NULL, "do not look for races"},
+    {"repeat", "N", "run and record each N times"},
+    {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
+    {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
+    RH_TIMING_OPTION,
+    {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
+    {"force", NULL, "run on a real backend what it would skip"},
+    RH_TAG_OPTION,
+    {"record", "all", "keep every op and value, not a sample of large runs"},
+    RH_JUNIT_OPTION,
+    RH_TRACE_OPTION,
+    RH_SHRINK_OPTIONS,
+    RH_LIMIT_OPTIONS,
+    {0},
+};
+
+static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
+  rh_words names = {0};
+  RH_TRY(rh_option_list(call, "backend", &names));
+  if (names.count == 0)
+    RH_TRY(RH_PUSH(&call->arena, names, "mock"));
+  for (size_t i = 0; i < names.count; i++) {
+    const rh_backend_choice *choice;
+    RH_TRY(rh_backend_choose(names.items[i], &choice));
+    RH_TRY(RH_PUSH(&call->arena, plan->backends, choice));
+  }
+  return RH_OK;
+}
+
+static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
+  rh_words parts = {0};
+  RH_TRY(rh_option_list(call, "assume", &parts));
+  for (size_t i = 0; i < parts.count; i++) {
+    const char *equals = strchr(parts.items[i], '=');
+    if (!equals)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "--assume %s: write a key and a value, as in kernel_overlap=false",
+                     parts.items[i]);
+    const char *key =
+        rh_arena_copy_text(&call->arena, parts.items[i], (size_t)(equals - parts.items[i]));
+    RH_TRY(rh_allocated(key));
+    RH_TRY(RH_PUSH(&call->arena, plan->assumptions, (rh_setting){key, equals + 1}));
+  }
+  return RH_OK;
+}
+
+static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
+  int64_t steps = 0;
+  int64_t memory = 0;
+  RH_TRY(rh_option_whole(call, "max-steps", 1, &steps));
+  RH_TRY(rh_option_whole(call, "max-memory", 1, &memory));
+  *limits = (rh_limits){.steps = (uint64_t)steps, .memory = (uint64_t)memory};
+  return rh_option_time(call, "timeout", &limits->time);
+}
+
+static rh_status read_timing(const rh_invocation *call, rh_timing_policy *timing) {
+  static const char *const names[] = {
+      [RH_TIME_OPS] = "op", [RH_TIME_GRAPHS] = "graph", [RH_TIME_NOTHING] = "none"};
+  const char *name = rh_option_value(call, "timing");
+  size_t index = RH_TIME_OPS;
+  if (name)
+    RH_TRY(rh_choose(name, "value of --timing", names, RH_LENGTH(names), &index));
+  *timing = (rh_timing_policy)index;
+  return RH_OK;
+}
+
+rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan) {
+  static const char *const amounts[] = {"sample", "all"};
+  const char *record = rh_option_value(call, "record");
+  size_t amount = 0;
+  int64_t seed = 0;
+  *plan = (rh_run_plan){.machine = rh_option_value(call, "machine"),
+                        .use = {.algorithm = rh_option_value(call, "algorithm"),
+                                .protocol = rh_option_value(call, "protocol")},
+                        .launcher = launcher,
+                        .tag = rh_option_value(call, "tag"),
+                        .repeat = 1,
+                        .warmups = -1,
+                        .shares_gpu = rh_option_value(call, "share-gpu"),
+                        .is_forced = rh_option_value(call, "force")};
+  if (record)
+    RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
+  RH_TRY(rh_option_whole(call, "repeat", 1, &plan->repeat));
+  RH_TRY(rh_option_whole(call, "warmup", 0, &plan->warmups));
+  RH_TRY(rh_option_whole(call, "seed", 0, &seed));
+  plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
+                                       .record_all = amount == 1,
+                                       .skips_races = rh_option_value(call, "no-races")};
+  RH_TRY(read_limits(call, &plan->options.limits));
+  RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
+  RH_TRY(read_timing(call, &plan->timing));
+  RH_TRY(read_assumptions(call, plan));
+  return read_backends(call, plan);
+}
+
+rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
+                              const rh_document *document, const rh_constants *constants,
+                              rh_machine_use use, const rh_machine **machine) {
+  const rh_machine *found;
+  const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
+  RH_TRY(plan->machine
+             ? rh_machine_read_over(context, document, node, constants, plan->machine, &found)
+             : rh_machine_read(context, document, node, constants, &found));
+  return rh_machine_adapt(context, found, use, machine);
+}
+
+rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scenario, rh_job *job) {
+  return (rh_real_run){.launcher = plan->launcher,
+                       .scenario = scenario,
+                       .job = job,
+                       .options = plan->options,
+                       .warmups = plan->warmups,
+                       .shares_gpu = plan->shares_gpu,
+                       .timing = plan->timing,
+                       .method = plan->method};
+}
+
+rh_status rh_run_on_all_ranks(rh_invocation *call,
+                              rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher)) {
+  rh_mpi mpi;
+  rh_status status = rh_launcher_join(&mpi);
+  if (!rh_failed(status))
+    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(call, mpi.table ? &mpi : NULL);
+  rh_launcher_leave(&mpi);
+  return status;
+}

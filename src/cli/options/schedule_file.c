@@ -1,0 +1,116 @@
+#include "cli/options/schedule_file.h"
+
+#include "base/atomic_write.h"
+#include "import/scenario_text.h"
+#include "runtime/job/program.h"
+#include "scenario/reader.h"
+
+// The key under which a step has its `number`.
+static const char *const number_keys[] = {
+    [RH_TURN_TRANSFER] = "transfer", [RH_TURN_LAUNCH] = "launch", [RH_TURN_FAULT] = "fault"};
+
+static void write_turn(rh_text *text, const rh_job *job, const rh_turn *turn) {
+  rh_text_add(text, "  - {device: %d, ", turn->device.value);
+  if (turn->kind == RH_TURN_HOST) {
+    rh_text_add(text, "program: ");
+    rh_text_add_yaml(text, job->programs.items[turn->program]->name);
+  } else {
+    rh_text_add(text, "%s: %u", number_keys[turn->kind], turn->number);
+  }
+  if (turn->peer)
+    rh_text_add(text, ", peer: %u", turn->peer);
+  rh_text_add(text, "} # ");
+  rh_text_add_escaped(text, turn->action);
+  rh_text_add(text, "\n");
+}
+
+rh_status rh_schedule_write(rh_arena *arena, const char *path, const rh_job *job,
+                            const rh_schedule *schedule) {
+  rh_text text = {.arena = arena};
+  rh_text_add(
+      &text, "# Replay this with 'rehearse run SCENARIO --schedule FILE'.\nschedule: %d\nassume:\n",
+      schedule->orders_teardown ? 2 : 1);
+  for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
+    rh_text_add(&text, "  %s: %s\n", rh_assumption_name(a),
+                rh_assumption_phrase(&schedule->assumptions, a).text);
+  rh_text_add(&text, "steps:%s\n", schedule->turn_count ? "" : " []");
+  for (size_t i = 0; i < schedule->turn_count; i++)
+    write_turn(&text, job, &schedule->turns[i]);
+  const char *finished;
+  RH_TRY(rh_text_finish(&text, &finished));
+  return rh_replace_file(path, finished);
+}
+
+static rh_status read_program(const rh_reader *reader, const rh_node *step, rh_turn *turn) {
+  const rh_node *program;
+  RH_TRY(rh_node_require(reader->document, step, "a step", "program", &program));
+  RH_TRY(rh_node_expect(reader->document, program, RH_SCALAR, "'program'"));
+  const rh_program *found =
+      rh_map_get(&reader->job->by_name,
+                 rh_key_of_name(RH_NAMES_OF_PROGRAMS, program->text, strlen(program->text)));
+  if (!found)
+    return RH_FAIL_NODE(reader->document, program, "the scenario has no program '%s'",
+                        program->text);
+  turn->program = found->index;
+  return RH_OK;
+}
+
+static rh_status read_number(const rh_reader *reader, const rh_node *step, const char *key,
+                             uint32_t *number) {
+  const rh_node *node;
+  const rh_phrase what = rh_phrase_of("'%s'", key);
+  RH_TRY(rh_node_require(reader->document, step, "a step", key, &node));
+  return rh_read_node_whole(reader, node, (rh_span){what.text, 0, INT32_MAX}, number);
+}
+
+static rh_status read_turn(const rh_reader *reader, const rh_node *step, rh_turn *turn) {
+  uint32_t id = 0;
+  for (rh_turn_kind kind = RH_TURN_TRANSFER; kind <= RH_TURN_FAULT; kind++)
+    if (rh_node_get(step, number_keys[kind]))
+      turn->kind = kind;
+  const char *const keys[] = {"device", turn->kind ? number_keys[turn->kind] : "program",
+                              turn->kind == RH_TURN_TRANSFER ? "peer" : NULL, NULL};
+  RH_TRY(rh_node_check_keys(reader->document, step, "a step", keys));
+  RH_TRY(read_number(reader, step, "device", &id));
+  turn->device.value = (int32_t)id;
+  if (rh_node_get(step, "peer"))
+    RH_TRY(read_number(reader, step, "peer", &turn->peer));
+  return turn->kind ? read_number(reader, step, keys[1], &turn->number)
+                    : read_program(reader, step, turn);
+}
+
+static rh_status read_schedule(const rh_reader *reader, rh_schedule *schedule) {
+  static const char *const keys[] = {"schedule", "assume", "steps", NULL};
+  const rh_node *version = rh_node_get(reader->root, "schedule");
+  const rh_node *steps;
+  const char *number = version && version->form == RH_SCALAR ? version->text : "";
+  const bool orders_teardown = strcmp(number, "2") == 0;
+  if (!orders_teardown && !rh_is_version_1(number))
+    return RH_FAIL_NODE(
+        reader->document, version ? version : reader->root,
+        "this release reads a schedule with 'schedule: 1' or 2, as 'rehearse check' writes it");
+  RH_TRY(rh_node_check_keys(reader->document, reader->root, "the schedule", keys));
+  // A schedule lists every assumption of its release. One that lacks this was found without it.
+  const rh_node *assume = rh_node_get(reader->root, "assume");
+  if (assume && !rh_node_get(assume, rh_assumption_name(RH_RUNTIME_CONNECT)))
+    reader->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
+  RH_TRY(rh_read_conditions(reader));
+  RH_TRY(rh_node_require(reader->document, reader->root, "the schedule", "steps", &steps));
+  RH_TRY(rh_node_expect(reader->document, steps, RH_LIST, "'steps'"));
+  rh_turn *turns;
+  RH_TRY(RH_NEW(reader->job->arena, turns, rh_node_item_count(steps)));
+  *schedule =
+      (rh_schedule){reader->job->assumptions, turns, rh_node_item_count(steps), orders_teardown};
+  for (size_t i = 0; i < schedule->turn_count; i++)
+    RH_TRY(read_turn(reader, steps->items[i], &turns[i]));
+  return RH_OK;
+}
+
+rh_status rh_schedule_read(const char *path, rh_job *job, rh_schedule *schedule) {
+  rh_document document = {0};
+  rh_status status = rh_document_read(&document, path);
+  if (!rh_failed(status))
+    status = read_schedule(&(rh_reader){&document, document.root, job}, schedule);
+  rh_arena_free(&document.arena);
+  return status;
+}

@@ -1,0 +1,30 @@
+// Prints a sweep as nccl-tests does, or as JSON.
+#ifndef RH_CLI_PRINT_BENCH_TABLE_H
+#define RH_CLI_PRINT_BENCH_TABLE_H
+
+#include <jansson.h>
+
+#include "cli/options/bench_options.h"
+
+// Start with the plan, the format and an arena for `methods`.
+typedef struct rh_bench_table {
+  const rh_bench_plan *plan;
+  bool is_json;
+  rh_text methods; // where the simulator's algorithm or protocol changes
+  rh_phrase method;
+  const char *machine_name; // NULL unless it is simulated
+  bool is_beyond_measured_scale;
+  size_t rows;
+  double busbw_sum;
+  double wrong;
+  bool is_checked;
+} rh_bench_table;
+
+// The header comes with the first row, when the plan's sweep has its backend and clock. `run` is
+// empty if the row was not recorded, and `use` may be NULL.
+rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, const char *run,
+                             const rh_algorithm_use *use);
+
+void rh_bench_table_end(const rh_bench_table *table);
+
+#endif

@@ -1,0 +1,155 @@
+#include "cli/print/comparison.h"
+
+#include "cli/print/profile.h"
+#include "cli/print/run.h"
+#include "cli/print/table.h"
+#include "cli/verdict.h"
+#include "compare/compare.h"
+
+static const char *const words[] = {[RH_PASSED] = "AGREE",
+                                    [RH_FAILED] = "DIFFER",
+                                    [RH_NOT_CHECKED] = "OPEN",
+                                    [RH_UNDECIDED] = "OPEN"};
+
+static const char *word_of(rh_verdict verdict, bool is_only_slow) {
+  return verdict == RH_FAILED && is_only_slow ? "SLOWER" : words[verdict];
+}
+
+rh_phrase rh_platform_phrase(const json_t *side) {
+  const char *on = rh_row_text(side, "ran_on");
+  const char *nccl = rh_row_text(side, "nccl");
+  return rh_phrase_of("%s%s%s%s", on ? on : "", on && nccl ? ", " : "", nccl ? "NCCL " : "",
+                      nccl ? nccl : "");
+}
+
+const char *rh_comparison_word(const json_t *comparison) {
+  return word_of(rh_conclusion_of(comparison),
+                 rh_comparison_cause(comparison) == rh_comparison_check(comparison, "speed"));
+}
+
+void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
+  const json_t *run = json_object_get(comparison, "run");
+  const json_t *check = rh_comparison_check(comparison, "partner");
+  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
+  const rh_phrase platform = rh_platform_phrase(run);
+  const json_int_t seed = json_integer_value(json_object_get(run, "seed"));
+  print("rehearse: not compared: %s%s%s on %s %s; run %.*s", rh_row_text(run, "scenario"),
+        *parameters.text ? " with " : "", parameters.text, rh_row_text(run, "backend"),
+        rh_row_text(check, "detail"), RH_SHORT_ID, rh_row_text(run, "run"));
+  if (rh_row_text(run, "path"))
+    print(", path %s", rh_row_text(run, "path"));
+  if (*platform.text)
+    print(", on %s", platform.text);
+  if (seed)
+    print(", seed %lld", seed);
+  rh_present_options(run, print);
+  print("\n");
+}
+
+// An agreement in which something was not compared says what it stands for.
+static void print_judged(const json_t *comparison) {
+  const json_t *checks = json_object_get(comparison, "checks");
+  rh_phrase judged = {""};
+  bool is_partial = false;
+  for (size_t i = 0; i < json_array_size(checks); i++) {
+    const json_t *check = json_array_get(checks, i);
+    is_partial |= rh_verdict_of_row(check) == RH_NOT_CHECKED;
+    if (rh_verdict_of_row(check) == RH_PASSED)
+      judged = rh_phrase_of("%s%s%s", judged.text, *judged.text ? " + " : "",
+                            rh_row_text(check, "subject"));
+  }
+  if (is_partial && rh_conclusion_of(comparison) == RH_PASSED)
+    rh_print(", judged: %s", judged.text);
+}
+
+void rh_present_changes(const json_t *comparison) {
+  const json_t *changes = json_object_get(comparison, "changes");
+  for (size_t i = 0; i < json_array_size(changes); i++)
+    rh_print("  changed: %s\n", json_string_value(json_array_get(changes, i)));
+}
+
+static void print_checks(const json_t *comparison) {
+  static const char *const verbs[] = {[RH_PASSED] = "agree",
+                                      [RH_FAILED] = "differ",
+                                      [RH_NOT_CHECKED] = "not compared",
+                                      [RH_UNDECIDED] = "inconclusive"};
+  const json_t *checks = json_object_get(comparison, "checks");
+  for (size_t i = 0; i < json_array_size(checks); i++) {
+    const json_t *check = json_array_get(checks, i);
+    if (check != rh_comparison_check(comparison, "speed"))
+      rh_print("  %s %s: %s\n", rh_row_text(check, "subject"), verbs[rh_verdict_of_row(check)],
+               rh_row_text(check, "detail"));
+  }
+}
+
+static rh_status print_times(const json_t *comparison, bool shows_thunks) {
+  static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
+                                           "a_us", "b_us", "ratio", NULL};
+  const json_t *ratio = json_object_get(comparison, "time_ratio");
+  const json_t *speed = rh_comparison_check(comparison, "speed");
+  rh_print("  times: %s against %s, %s\n",
+           rh_run_time_phrase(json_object_get(comparison, "a")).text,
+           rh_run_time_phrase(json_object_get(comparison, "b")).text,
+           json_is_null(ratio) ? "not comparable"
+                               : rh_phrase_of("a ratio of %.3f", json_real_value(ratio)).text);
+  if (json_object_get(comparison, "transfers"))
+    RH_TRY(rh_present_transfers(comparison));
+  else if (shows_thunks)
+    RH_TRY(rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys));
+  if (speed && rh_verdict_of_row(speed) != RH_PASSED)
+    rh_print("  %s: %s\n",
+             rh_verdict_of_row(speed) == RH_FAILED ? "too slow" : "--fail-slower is inconclusive",
+             rh_row_text(speed, "detail"));
+  return RH_OK;
+}
+
+rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
+  const json_t *a = json_object_get(comparison, "a");
+  const json_t *b = json_object_get(comparison, "b");
+  const rh_phrase first = rh_platform_phrase(a), second = rh_platform_phrase(b);
+  rh_present_title(rh_verdict_style(rh_conclusion_of(comparison)), rh_comparison_word(comparison),
+                   a);
+  rh_print(": %s %.*s against %s %.*s", rh_row_text(a, "backend"), RH_SHORT_ID,
+           rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
+  print_judged(comparison);
+  rh_print("\n");
+  if (*first.text && *second.text && strcmp(first.text, second.text) != 0)
+    rh_print("  ran on: %s against %s\n", first.text, second.text);
+  rh_present_changes(comparison);
+  print_checks(comparison);
+  return print_times(comparison, shows_thunks);
+}
+
+void rh_present_comparisons(const rh_check *checks, size_t count) {
+  static const struct {
+    const char *subject;
+    rh_verdict verdict;
+    const char *words;
+  } kinds[] = {{"speed", RH_FAILED, "too slow"},
+               {"partner", RH_FAILED, "lost to a crash"},
+               {"partner", RH_UNDECIDED, "with no partner"},
+               {"partner", RH_NOT_CHECKED, "with no partner"},
+               {NULL, RH_FAILED, "different"},
+               {NULL, RH_UNDECIDED, "inconclusive"},
+               {NULL, RH_PASSED, "in agreement"}};
+  size_t counts[RH_LENGTH(kinds)] = {0}, failures = 0;
+  for (const rh_check *check = checks; check < checks + count; check++) {
+    size_t k = 0;
+    while (k + 1 < RH_LENGTH(kinds) &&
+           (kinds[k].verdict != check->verdict ||
+            (kinds[k].subject && strcmp(kinds[k].subject, check->subject) != 0)))
+      k++;
+    counts[k]++;
+    failures += check->verdict == RH_FAILED;
+  }
+  const rh_verdict verdict = rh_verdict_of(checks, count);
+  const char *joint = "  in all: ";
+  rh_print_styled(rh_verdict_style(verdict), word_of(verdict, failures == counts[0]));
+  for (size_t k = 0; k < RH_LENGTH(kinds); k++) {
+    if (counts[k]) {
+      rh_print("%s%zu %s", joint, counts[k], kinds[k].words);
+      joint = ", ";
+    }
+  }
+  rh_print("\n");
+}

@@ -1,0 +1,25 @@
+// Comparisons, as people read them.
+#ifndef RH_CLI_PRINT_COMPARISON_H
+#define RH_CLI_PRINT_COMPARISON_H
+
+#include "cli/print/output.h"
+#include "rehearse/verdict.h"
+
+// "H100, NCCL 2.21.5": what is known of where a side of a comparison ran. It may be empty.
+rh_phrase rh_platform_phrase(const json_t *side);
+
+// "AGREE", "DIFFER", "SLOWER" or "OPEN".
+const char *rh_comparison_word(const json_t *comparison);
+
+rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
+
+// The part of that which says what was not the same for both runs.
+void rh_present_changes(const json_t *comparison);
+
+// Of what `rh_compare_with_nothing` gives.
+void rh_present_unpaired(const json_t *comparison, rh_printer *print);
+
+// The verdict on several comparisons. Each has one check: the one that decided it.
+void rh_present_comparisons(const rh_check *checks, size_t count);
+
+#endif

@@ -1,0 +1,53 @@
+// All that the program prints goes through here, so that a name cannot steer the terminal or forge
+// a line. Only a format's own line ends are kept; what else could steer comes out as \x1b, \n and
+// the like.
+#ifndef RH_CLI_PRINT_OUTPUT_H
+#define RH_CLI_PRINT_OUTPUT_H
+
+#include <jansson.h>
+
+#include "base/text.h"
+
+// Decides on colour. There is none before this.
+void rh_output_start(bool is_json);
+
+// Fails, once, if some output was lost.
+rh_status rh_output_flush(void);
+
+// Until this is called with NULL, text for standard output goes to `text`, with no colour.
+void rh_output_capture(rh_text *text);
+
+typedef void rh_printer(const char *format, ...) RH_PRINTF(1, 2);
+
+void rh_print(const char *format, ...) RH_PRINTF(1, 2);
+void rh_print_error(const char *format, ...) RH_PRINTF(1, 2);
+
+// For a program to read: as it is, unless standard output is a terminal.
+void rh_print_data(const char *text, bool keeps_lines);
+
+// For a finding's message and the like, whose further lines are indented. Ends the last line.
+void rh_print_message(rh_printer *print, const char *message);
+
+typedef enum rh_style {
+  RH_PLAIN,
+  RH_HEADING,
+  RH_GOOD,
+  RH_BAD,
+  RH_DOUBTFUL,
+} rh_style;
+
+void rh_print_styled(rh_style style, const char *text);
+
+// On a line of its own.
+void rh_print_json(const json_t *json);
+
+// Like json_string, but what is not UTF-8, as in a path, becomes U+FFFD.
+json_t *rh_json_string(const char *text);
+
+// An array of those. NULL if memory ran out.
+json_t *rh_json_strings(const char *const *texts, size_t count);
+
+// A text as it is, a number in digits, and nothing for null. `room` holds the digits.
+const char *rh_json_text(const json_t *value, rh_phrase *room);
+
+#endif

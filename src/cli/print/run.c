@@ -1,0 +1,209 @@
+#include "cli/print/run.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "cli/verdict.h"
+#include "store/extrapolation.h"
+#include "store/profile.h"
+#include "store/statement.h"
+
+rh_phrase rh_parameters_phrase(const json_t *parameters) {
+  rh_phrase phrase = {""};
+  json_t *copy = json_deep_copy(parameters);
+  for (void *at = json_object_iter(copy); at; at = json_object_iter_next(copy, at)) {
+    rh_phrase room;
+    phrase =
+        rh_phrase_of("%s%s%s=%s", phrase.text, *phrase.text ? " " : "", json_object_iter_key(at),
+                     rh_json_text(json_object_iter_value(at), &room));
+  }
+  json_decref(copy);
+  return phrase;
+}
+
+void rh_present_options(const json_t *run, rh_printer *print) {
+  json_t *options = json_object_get(run, "options");
+  for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
+    const json_t *value = json_object_iter_value(at);
+    rh_phrase room;
+    print(", %s%s%s", json_object_iter_key(at), json_is_true(value) ? "" : " ",
+          json_is_true(value)     ? ""
+          : json_is_object(value) ? rh_parameters_phrase(value).text
+                                  : rh_json_text(value, &room));
+  }
+}
+
+void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
+  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
+  rh_print_styled(style, verdict);
+  rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
+           parameters.text, *parameters.text ? ")" : "");
+}
+
+// The first expectation that has the run's own verdict.
+static const json_t *first_unmet(const json_t *run) {
+  const json_t *expectations = json_object_get(run, "expectations");
+  const rh_verdict conclusion = rh_conclusion_of(run);
+  for (size_t i = 0; conclusion != RH_PASSED && i < json_array_size(expectations); i++)
+    if (rh_verdict_of_row(json_array_get(expectations, i)) == conclusion)
+      return json_array_get(expectations, i);
+  return NULL;
+}
+
+// A finding says more than the outcome that it led to, but one that was expected is no cause.
+rh_phrase rh_cause_phrase(const json_t *run) {
+  const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
+  const json_t *failed = first_unmet(run);
+  const char *subject = failed ? rh_row_text(failed, "subject") : "outcome";
+  if (rh_row_text(run, "message"))
+    return rh_phrase_of("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
+  if (finding && (strcmp(subject, "outcome") == 0 || strcmp(subject, "findings") == 0))
+    return rh_phrase_of("%s: %s", rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+  return rh_phrase_of("%s: %s", subject,
+                      failed ? rh_row_text(failed, "detail") : rh_row_text(run, "outcome"));
+}
+
+rh_phrase rh_run_time_phrase(const json_t *run) {
+  return rh_phrase_of(
+      "%s (%s clock)",
+      rh_time_phrase(1000 * json_number_value(json_object_get(run, "time_us"))).text,
+      rh_row_text(run, "clock"));
+}
+
+void rh_present_findings(const json_t *run, const char *prefix) {
+  const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
+  const json_t *findings = json_object_get(run, "findings");
+  if (rh_row_text(run, "message")) {
+    rh_print("%s: %s%s: ", path, prefix, rh_row_text(run, "outcome"));
+    rh_print_message(rh_print, rh_row_text(run, "message"));
+  }
+  for (size_t i = 0; i < json_array_size(findings); i++) {
+    const json_t *finding = json_array_get(findings, i);
+    const json_t *line = json_object_get(finding, "line");
+    rh_print("%s%s: %s%s: ", path,
+             json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
+             prefix, rh_row_text(finding, "kind"));
+    rh_print_message(rh_print, rh_row_text(finding, "message"));
+  }
+}
+
+// Expectations that were left unchecked for one reason share a line.
+void rh_present_expectations(const json_t *run, bool shows_passed) {
+  const json_t *expectations = json_object_get(run, "expectations");
+  bool continues = false;
+  for (size_t i = 0; i < json_array_size(expectations); i++) {
+    const json_t *expectation = json_array_get(expectations, i);
+    const json_t *next = json_array_get(expectations, i + 1);
+    const char *verdict = rh_row_text(expectation, "verdict");
+    if (!shows_passed && strcmp(verdict, "passed") == 0)
+      continue;
+    rh_print("%s%s", continues ? ", " : rh_phrase_of("  %s: ", verdict).text,
+             rh_row_text(expectation, "subject"));
+    continues =
+        rh_verdict_of_row(expectation) >= RH_NOT_CHECKED &&
+        json_equal(json_object_get(expectation, "verdict"), json_object_get(next, "verdict")) &&
+        json_equal(json_object_get(expectation, "detail"), json_object_get(next, "detail"));
+    if (!continues)
+      rh_print(": %s\n", rh_row_text(expectation, "detail"));
+  }
+}
+
+static rh_phrase scale_phrase(rh_scale scale) {
+  const rh_phrase nodes =
+      rh_phrase_of(" on %lld node%s", (long long)scale.nodes, rh_plural((uint64_t)scale.nodes));
+  return rh_phrase_of("%lld device%s%s", (long long)scale.devices,
+                      rh_plural((uint64_t)scale.devices), scale.nodes ? nodes.text : "");
+}
+
+void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
+                      const char *prefix) {
+  if (rh_is_beyond_measured_scale(machine, devices))
+    print("%s beyond the measured scale: this predicts %s from figures fitted on at most %s; "
+          "'rehearse calibrate' fits them to larger runs\n",
+          prefix, scale_phrase(rh_simulated_scale(machine, devices)).text,
+          scale_phrase(rh_measured_scale(machine)).text);
+}
+
+static void print_measurement(const json_t *measurement) {
+  const json_t *in_place = json_object_get(measurement, "in_place_us");
+  const json_t *wrong = json_object_get(measurement, "wrong");
+  if (!json_is_number(json_object_get(measurement, "busbw")))
+    return;
+  rh_print("  one call of a sweep: algbw %.2f GB/s, busbw %.2f GB/s",
+           json_number_value(json_object_get(measurement, "algbw")),
+           json_number_value(json_object_get(measurement, "busbw")));
+  if (json_is_number(in_place))
+    rh_print("; in place %s", rh_time_phrase(1000 * json_number_value(in_place)).text);
+  if (json_is_integer(wrong))
+    rh_print("; %lld wrong", json_integer_value(wrong));
+  rh_print("\n");
+}
+
+// A pass on a backend that cannot judge all that was asked says what it stands for.
+static rh_phrase judged_phrase(const json_t *run) {
+  const json_t *expectations = json_object_get(run, "expectations");
+  rh_phrase judged = {""};
+  bool is_partial = false, skips_buffers = false;
+  for (size_t i = 0; i < json_array_size(expectations); i++) {
+    const json_t *expectation = json_array_get(expectations, i);
+    const char *subject = rh_row_text(expectation, "subject");
+    const char *kind = strncmp(subject, "buffer ", strlen("buffer ")) == 0 ? "buffers" : subject;
+    is_partial |= rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    skips_buffers |= kind != subject && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    if (rh_verdict_of_row(expectation) == RH_PASSED && !strstr(judged.text, kind))
+      judged = rh_phrase_of("%s%s%s", judged.text, *judged.text ? " + " : "", kind);
+  }
+  return is_partial && rh_conclusion_of(run) == RH_PASSED
+             ? rh_phrase_of(", judged: %s%s",
+                            skips_buffers && strstr(judged.text, "buffers") ? "some " : "",
+                            judged.text)
+             : (rh_phrase){""};
+}
+
+void rh_present_run(const json_t *run, bool shows_passed) {
+  const char *outcome = rh_row_text(run, "outcome");
+  const rh_verdict verdict = rh_conclusion_of(run);
+  // Nothing was expected of a job that was only watched, so it has not passed anything.
+  if (rh_is_profiled(run))
+    rh_present_title(RH_HEADING, "REAL", run);
+  else
+    rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
+  rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
+           strcmp(outcome, "completed") ? "" : " in ",
+           strcmp(outcome, "completed") ? "" : rh_run_time_phrase(run).text,
+           judged_phrase(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
+  rh_present_findings(run, "");
+  print_measurement(json_object_get(run, "measurement"));
+  rh_present_expectations(run, shows_passed);
+  rh_present_scale(json_object_get(run, "machine"),
+                   json_integer_value(json_object_get(run, "devices")), rh_print, " ");
+  if (rh_row_text(run, "ops_sample"))
+    rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
+             json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));
+}
+
+bool rh_has_verdict(const json_t *run, const char *verdict) {
+  return rh_row_text(run, "verdict") && strcmp(rh_row_text(run, "verdict"), verdict) == 0;
+}
+
+void rh_present_search(const json_t *run, bool shows_passed) {
+  const json_int_t schedules = json_integer_value(json_object_get(run, "schedules"));
+  const rh_verdict verdict = rh_conclusion_of(run);
+  const bool is_open = rh_has_verdict(run, "inconclusive");
+  if (rh_has_verdict(run, "warning")) {
+    rh_present_title(RH_DOUBTFUL, "WARN", run);
+    rh_print(": fails only under a harsher assumption, run %.*s\n", RH_SHORT_ID,
+             rh_row_text(run, "run"));
+    rh_present_findings(run, "warning: ");
+    return;
+  }
+  rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
+  rh_print(": %s after %lld schedule%s, run %.*s\n", rh_row_text(run, "verdict"), schedules,
+           rh_plural((uint64_t)schedules), RH_SHORT_ID, rh_row_text(run, "run"));
+  if (!is_open) {
+    rh_present_findings(run, "");
+    rh_present_expectations(run, shows_passed);
+  }
+  if (rh_row_text(run, "caveat"))
+    rh_print("  %s\n", rh_row_text(run, "caveat"));
+}

@@ -1,0 +1,41 @@
+// Runs, as people read them.
+#ifndef RH_CLI_PRINT_RUN_H
+#define RH_CLI_PRINT_RUN_H
+
+#include "cli/print/output.h"
+
+// How many characters of a run's id are shown.
+#define RH_SHORT_ID 8
+
+// "count=1024 steps=2".
+rh_phrase rh_parameters_phrase(const json_t *parameters);
+
+// "3.2 ms (simulated clock)".
+rh_phrase rh_run_time_phrase(const json_t *run);
+
+// ", no_races, warmup 2": each of a run's `options`, after a comma.
+void rh_present_options(const json_t *run, rh_printer *print);
+
+// The first thing that went wrong in a run.
+rh_phrase rh_cause_phrase(const json_t *run);
+
+// Its verdict and findings, and the expectations that did not pass, or all of them.
+void rh_present_run(const json_t *run, bool shows_passed);
+
+// Whether `check` recorded the run, and with this verdict.
+bool rh_has_verdict(const json_t *run, const char *verdict);
+
+// In place of rh_present_run, for a run that has a verdict. It leaves out the warnings.
+void rh_present_search(const json_t *run, bool shows_passed);
+
+// The parts of those. `prefix` comes before each finding's kind.
+void rh_present_title(rh_style style, const char *verdict, const json_t *run);
+void rh_present_findings(const json_t *run, const char *prefix);
+void rh_present_expectations(const json_t *run, bool shows_passed);
+
+// A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
+// on.
+void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
+                      const char *prefix);
+
+#endif

@@ -1,0 +1,176 @@
+#include "cli/print/sweep_comparison.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+#include "cli/print/comparison.h"
+#include "cli/print/run.h"
+#include "cli/print/table.h"
+#include "cli/verdict.h"
+#include "compare/compare.h"
+
+static json_int_t bytes_of(const json_t *run) {
+  return json_integer_value(json_object_get(json_object_get(run, "parameters"), "bytes"));
+}
+
+// "all_reduce_perf (devices=8 ...) on sim": all but the size. NULL if memory ran out.
+static json_t *sweep_of(const json_t *run) {
+  json_t *parameters = json_deep_copy(json_object_get(run, "parameters"));
+  json_object_del(parameters, "bytes");
+  const rh_phrase on = rh_platform_phrase(run);
+  const char *path = rh_row_text(run, "path");
+  json_t *name =
+      json_sprintf("%s (%s) on %s%s%s%s%s", rh_row_text(run, "scenario"),
+                   rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
+                   *on.text ? ", " : "", on.text, path ? ", from " : "", path ? path : "");
+  json_decref(parameters);
+  return name;
+}
+
+static json_t *side_of(const json_t *comparison, const char *side) {
+  const json_t *run = json_object_get(comparison, side);
+  json_t *sweep = sweep_of(run);
+  json_t *name = sweep ? json_sprintf("%c: %s, %s clock", toupper(*side), json_string_value(sweep),
+                                      rh_row_text(run, "clock"))
+                       : NULL;
+  json_decref(sweep);
+  return name;
+}
+
+static json_t *sweeps_of(const json_t *comparison) {
+  json_t *a = side_of(comparison, "a");
+  json_t *b = side_of(comparison, "b");
+  json_t *name = a && b ? json_sprintf("%s\n%s", json_string_value(a), json_string_value(b)) : NULL;
+  json_decref(a);
+  json_decref(b);
+  return name;
+}
+
+// An object with an array of the items of each name, in the order of their first. NULL if memory
+// ran out.
+static json_t *grouped(const json_t *items, json_t *(*name_of)(const json_t *item)) {
+  json_t *groups = json_object();
+  for (size_t i = 0; groups && i < json_array_size(items); i++) {
+    json_t *name = name_of(json_array_get(items, i));
+    const char *key = json_string_value(name);
+    if (!json_object_get(groups, key))
+      json_object_set_new(groups, key, json_array());
+    if (json_array_append(json_object_get(groups, key), json_array_get(items, i)) != 0) {
+      json_decref(groups);
+      groups = NULL;
+    }
+    json_decref(name);
+  }
+  return groups;
+}
+
+static int compare_numbers(const void *a, const void *b) {
+  return RH_ORDER(*(const double *)a, *(const double *)b);
+}
+
+// Sorts the values.
+static double median_of(double *values, size_t count) {
+  qsort(values, count, sizeof *values, compare_numbers);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_printer *print) {
+  double *percents = calloc(json_array_size(comparisons) + 1, sizeof *percents);
+  size_t count = 0;
+  RH_TRY(rh_allocated(percents));
+  for (size_t i = 0; i < json_array_size(comparisons); i++) {
+    const json_t *ratio = json_object_get(json_array_get(comparisons, i), "time_ratio");
+    if (json_is_number(ratio))
+      percents[count++] = 100 * (json_number_value(ratio) - 1);
+  }
+  if (count > 1) {
+    const double bias = median_of(percents, count);
+    for (size_t i = 0; i < count; i++)
+      percents[i] = fabs(percents[i]);
+    const double error = median_of(percents, count);
+    print("%s%zu times: B is off A by a median of %.1f%% and at most %.1f%%; with signs, the "
+          "median is %+.1f%%\n",
+          title, count, error, percents[count - 1], bias);
+  }
+  free(percents);
+  return RH_OK;
+}
+
+static json_t *remark_on(const json_t *comparison) {
+  const json_t *cause = rh_comparison_cause(comparison);
+  if (!cause)
+    return json_is_null(json_object_get(comparison, "time_ratio"))
+               ? json_string("times not comparable")
+               : json_null();
+  if (cause == rh_comparison_check(comparison, "speed") && rh_verdict_of_row(cause) == RH_FAILED)
+    return json_string(strstr(rh_row_text(cause, "detail"), "in place") ? "too slow in place"
+                                                                        : "too slow");
+  return json_sprintf("%s in %s: %s", rh_comparison_word(comparison), rh_row_text(cause, "subject"),
+                      rh_row_text(cause, "detail"));
+}
+
+static void print_side(const json_t *comparison, const char *side) {
+  json_t *name = side_of(comparison, side);
+  rh_print("%s\n", json_string_value(name));
+  json_decref(name);
+}
+
+static rh_status show_table(const json_t *comparisons) {
+  static const char *const keys[] = {"bytes", "a_us", "b_us", "ratio", "remark", NULL};
+  json_t *rows = json_array();
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(comparisons); i++) {
+    const json_t *comparison = json_array_get(comparisons, i);
+    const json_t *a = json_object_get(comparison, "a");
+    const json_t *b = json_object_get(comparison, "b");
+    json_t *row =
+        json_pack("{s:I, s:O, s:O, s:O, s:o}", "bytes", bytes_of(a), "a_us",
+                  json_object_get(a, "time_us"), "b_us", json_object_get(b, "time_us"), "ratio",
+                  json_object_get(comparison, "time_ratio"), "remark", remark_on(comparison));
+    status = rh_json_append(rows, row);
+  }
+  print_side(json_array_get(comparisons, 0), "a");
+  print_side(json_array_get(comparisons, 0), "b");
+  rh_present_changes(json_array_get(comparisons, 0));
+  if (!rh_failed(status))
+    status = rh_print_rows("  ", rows, keys);
+  json_decref(rows);
+  return rh_failed(status) ? status : rh_present_ratios(comparisons, "  ", rh_print);
+}
+
+rh_status rh_present_compared_sweeps(const json_t *comparisons, size_t *count) {
+  json_t *groups = grouped(comparisons, sweeps_of);
+  rh_status status = rh_allocated(groups);
+  *count = json_object_size(groups);
+  for (void *at = json_object_iter(groups); !rh_failed(status) && at;
+       at = json_object_iter_next(groups, at))
+    status = show_table(json_object_iter_value(at));
+  json_decref(groups);
+  return status;
+}
+
+static void show_unpaired(const char *name, const json_t *runs, const char *selector) {
+  const size_t count = json_array_size(runs);
+  double least = INFINITY;
+  double most = 0;
+  for (size_t i = 0; i < count; i++) {
+    least = fmin(least, (double)bytes_of(json_array_get(runs, i)));
+    most = fmax(most, (double)bytes_of(json_array_get(runs, i)));
+  }
+  rh_print_error("rehearse: not compared: %s has no partner in '%s' at %s%s\n", name, selector,
+                 count > 1
+                     ? rh_phrase_of("%zu sizes from %s to ", count, rh_size_phrase(least).text).text
+                     : "",
+                 rh_size_phrase(most).text);
+}
+
+rh_status rh_present_unpaired_sizes(const json_t *runs, const char *selector) {
+  json_t *groups = grouped(runs, sweep_of);
+  RH_TRY(rh_allocated(groups));
+  for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
+    show_unpaired(json_object_iter_key(at), json_object_iter_value(at), selector);
+  json_decref(groups);
+  return RH_OK;
+}

@@ -1,0 +1,289 @@
+#include "compare/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "compare/changes.h"
+#include "compare/transfers.h"
+#include "compare/values.h"
+#include "rehearse/outcome.h"
+#include "store/profile.h"
+
+typedef struct comparer {
+  const rh_store *store;
+  const json_t *a;
+  const json_t *b;
+  json_t *comparison;
+  rh_arena arena;
+  RH_VECTOR(rh_check) checks;
+} comparer;
+
+static bool same(const json_t *a, const json_t *b, const char *column) {
+  return json_equal(json_object_get(a, column), json_object_get(b, column));
+}
+
+static bool is(const json_t *run, const char *column, const char *text) {
+  return strcmp(rh_row_text(run, column), text) == 0;
+}
+
+static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict, rh_phrase detail) {
+  const char *kept;
+  RH_TRY(rh_arena_keep(&c->arena, detail.text, &kept));
+  return RH_PUSH(&c->arena, c->checks, (rh_check){subject, verdict, kept});
+}
+
+// True, false, or null for what was not established.
+static json_t *truth_of(rh_verdict verdict) {
+  return verdict >= RH_NOT_CHECKED ? json_null() : json_boolean(verdict == RH_PASSED);
+}
+
+// 0 for an outcome that this release does not know.
+static unsigned outcomes_like(const json_t *run) {
+  for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
+    if (is(run, "outcome", rh_outcome_name(outcome)))
+      return rh_outcomes_like(outcome);
+  return 0;
+}
+
+static rh_status judge_outcomes(comparer *c) {
+  const json_t *a = c->a, *b = c->b;
+  const bool are_alike = same(a, b, "outcome") || outcomes_like(a) & outcomes_like(b);
+  const bool is_cut_short = is(a, "outcome", "limit") || is(b, "outcome", "limit");
+  // Two runs that broke down unexpectedly have shown nothing, and least of all the same thing.
+  const bool have_broken = are_alike && is(a, "outcome", "error") &&
+                           !(is(a, "conclusion", "passed") && is(b, "conclusion", "passed"));
+  const rh_verdict verdict = is_cut_short || have_broken ? RH_UNDECIDED
+                             : are_alike                 ? RH_PASSED
+                                                         : RH_FAILED;
+  RH_TRY(rh_json_set(c->comparison, "outcome_agrees", truth_of(verdict)));
+  return add_check(
+      c, "outcomes", verdict,
+      rh_phrase_of("%s against %s", rh_row_text(a, "outcome"), rh_row_text(b, "outcome")));
+}
+
+// "failed with race".
+static rh_phrase verdict_phrase(const json_t *run) {
+  const json_t *findings = json_object_get(run, "findings");
+  rh_phrase phrase = rh_phrase_of("%s", rh_row_text(run, "conclusion"));
+  const char *joint = " with ";
+  for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
+    bool is_found = false;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+      is_found |= is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind));
+    if (is_found) {
+      phrase = rh_phrase_of("%s%s%s", phrase.text, joint, rh_finding_kind_name(kind));
+      joint = " and ";
+    }
+  }
+  return phrase;
+}
+
+// A race or a missed expectation changes neither the outcome nor, always, the values. Only runs
+// that passed can agree, so that a gate never takes a broken baseline as proof.
+static rh_status judge_verdicts(comparer *c) {
+  const json_t *a = c->a, *b = c->b;
+  const rh_phrase one = verdict_phrase(a), other = verdict_phrase(b);
+  const rh_phrase both = rh_phrase_of("%s against %s", one.text, other.text);
+  const bool are_rows = json_object_get(a, "measurement") && json_object_get(b, "measurement");
+  if (are_rows && (is(a, "conclusion", "failed") || is(b, "conclusion", "failed")))
+    return add_check(c, "verdicts", RH_FAILED, both);
+  if (is(a, "conclusion", "inconclusive") || is(b, "conclusion", "inconclusive"))
+    return add_check(c, "verdicts", RH_UNDECIDED, both);
+  if (same(a, b, "backend") && strcmp(one.text, other.text) != 0)
+    return add_check(c, "verdicts", RH_FAILED, both);
+  if (!same(a, b, "conclusion"))
+    return add_check(c, "verdicts", RH_UNDECIDED,
+                     rh_phrase_of("%s, on backends that judge different things", both.text));
+  return is(a, "conclusion", "passed")
+             ? RH_OK
+             : add_check(c, "verdicts", RH_UNDECIDED,
+                         rh_phrase_of("%s; if that is meant, say so under 'expect'", both.text));
+}
+
+static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {
+  return is_comparable && json_number_value(a) > 0 && json_is_number(b)
+             ? json_real(json_number_value(b) / json_number_value(a))
+             : json_null();
+}
+
+static rh_status compare_times(const rh_store *store, const json_t *a, const json_t *b,
+                               json_t *comparison) {
+  const bool is_comparable = is(a, "clock", "host") == is(b, "clock", "host") &&
+                             is(a, "outcome", "completed") && is(b, "outcome", "completed");
+  json_t *thunks;
+  RH_TRY(rh_json_set(
+      comparison, "time_ratio",
+      ratio_of(json_object_get(a, "time_us"), json_object_get(b, "time_us"), is_comparable)));
+  // Thunks pair up by what they are, so that one added to a scenario does not shift the rest.
+  RH_TRY(rh_select(
+      store,
+      "WITH numbered AS (SELECT *, row_number() OVER"
+      " (PARTITION BY run_id, program, kind, name, clique ORDER BY thunk) AS nth"
+      " FROM thunks WHERE run_id IN (?1, ?2)),"
+      " a AS (SELECT * FROM numbered WHERE run_id = ?1),"
+      " b AS (SELECT * FROM numbered WHERE run_id = ?2)"
+      " SELECT line, kind, name, clique, max(a_us) AS a_us, max(b_us) AS b_us FROM"
+      " (SELECT *, mean_us AS a_us, NULL AS b_us FROM a UNION ALL SELECT *, NULL, mean_us FROM b)"
+      " GROUP BY program, kind, name, clique, nth HAVING max(calls) > 0 ORDER BY min(thunk)",
+      rh_row_text(a, "run"), rh_row_text(b, "run"), &thunks));
+  RH_TRY(rh_json_set(comparison, "thunks", thunks));
+  for (size_t i = 0; i < json_array_size(thunks); i++) {
+    json_t *thunk = json_array_get(thunks, i);
+    RH_TRY(rh_json_set(
+        thunk, "ratio",
+        ratio_of(json_object_get(thunk, "a_us"), json_object_get(thunk, "b_us"), is_comparable)));
+  }
+  return RH_OK;
+}
+
+static json_t *side_of(const json_t *run) {
+  static const char *const columns[] = {"run",  "scenario", "path",    "parameters", "options",
+                                        "seed", "backend",  "outcome", "clock",      "time_us"};
+  json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
+  json_t *side =
+      json_pack("{s:O?, s:O?}", "ran_on",
+                machine ? machine : json_object_get(json_object_get(run, "hardware"), "gpu"),
+                "nccl", json_object_get(json_object_get(run, "versions"), "nccl"));
+  for (size_t i = 0; side && i < RH_LENGTH(columns); i++) {
+    if (json_object_set(side, columns[i], json_object_get(run, columns[i])) != 0) {
+      json_decref(side);
+      side = NULL;
+    }
+  }
+  return side;
+}
+
+// A measurement keeps no values, only how many were wrong.
+static rh_status judge_wrong_counts(comparer *c, rh_check *check) {
+  const json_t *first = json_object_get(json_object_get(c->a, "measurement"), "wrong");
+  const json_t *second = json_object_get(json_object_get(c->b, "measurement"), "wrong");
+  const json_int_t wrong = json_integer_value(first) + json_integer_value(second);
+  if (!wrong && !(json_is_integer(first) && json_is_integer(second)))
+    return RH_OK;
+  check->verdict = wrong ? RH_FAILED : RH_PASSED;
+  return rh_arena_keep(&c->arena, rh_phrase_of("their own checks found %lld wrong", wrong).text,
+                       &check->detail);
+}
+
+static rh_status judge_values(comparer *c, const rh_comparison_terms *terms) {
+  const json_t *stand_in = terms->values_of_a.run;
+  rh_check check;
+  RH_TRY(rh_compare_values(c->store, &c->arena, stand_in ? terms->values_of_a : terms->a, terms->b,
+                           &check, c->comparison));
+  RH_TRY(judge_wrong_counts(c, &check));
+  if (stand_in && check.verdict != RH_NOT_CHECKED) {
+    rh_text text = {.arena = &c->arena};
+    rh_text_add(&text, "%s, with the run on %s as A", check.detail,
+                rh_row_text(stand_in, "backend"));
+    RH_TRY(rh_text_finish(&text, &check.detail));
+  }
+  RH_TRY(rh_json_set(c->comparison, "values_agree", truth_of(check.verdict)));
+  RH_TRY(rh_json_set(c->comparison, "values", json_string(check.detail)));
+  return RH_PUSH(&c->arena, c->checks, check);
+}
+
+// NULL if the times tell whether B is slower on GPUs.
+static const char *reason_to_doubt_times(const json_t *a, const json_t *b) {
+  if (!is(a, "outcome", "completed") || !is(b, "outcome", "completed"))
+    return "a run that did not complete has no time";
+  if (is(a, "clock", "host") || is(b, "clock", "host"))
+    return "the host's clock says nothing about GPUs; use --backend sim or nccl";
+  if (is(a, "clock", "shared_gpu") != is(b, "clock", "shared_gpu"))
+    return "only one of the runs shared a GPU among its ranks";
+  return json_number_value(json_object_get(a, "time_us")) > 0 &&
+                 json_number_value(json_object_get(b, "time_us")) > 0
+             ? NULL
+             : "one of the runs took no time";
+}
+
+// 0 unless both have it.
+static double ratio_in(const json_t *a, const json_t *b, const char *column) {
+  const double first = json_number_value(json_object_get(a, column));
+  return first > 0 ? json_number_value(json_object_get(b, column)) / first : 0;
+}
+
+static rh_status judge_speed(comparer *c, double most_slower) {
+  const char *doubt = reason_to_doubt_times(c->a, c->b);
+  if (doubt) {
+    RH_TRY(rh_json_set(c->comparison, "too_slow", json_null()));
+    return add_check(c, "speed", RH_UNDECIDED, rh_phrase_of("%s", doubt));
+  }
+  const double usual = 100 * (ratio_in(c->a, c->b, "time_us") - 1);
+  const double in_place = 100 * (ratio_in(json_object_get(c->a, "measurement"),
+                                          json_object_get(c->b, "measurement"), "in_place_us") -
+                                 1);
+  // A ratio of 1.05 is a hair over 5% in binary.
+  const double limit = most_slower + 1e-9;
+  const bool is_only_in_place = usual <= limit && in_place > limit;
+  const double percent = is_only_in_place ? in_place : usual;
+  RH_TRY(rh_json_set(c->comparison, "too_slow", json_boolean(percent > limit)));
+  return add_check(c, "speed", percent > limit ? RH_FAILED : RH_PASSED,
+                   rh_phrase_of("by %.*g%%%s, where %g%% is allowed", percent < 999 ? 3 : 9,
+                                percent < 999 ? percent : round(percent),
+                                is_only_in_place ? " in place" : "", most_slower));
+}
+
+static rh_status conclude(const rh_check *checks, size_t count, json_t *comparison) {
+  json_t *rows = json_array();
+  RH_TRY(rh_json_set(comparison, "checks", rows));
+  for (const rh_check *check = checks; check < checks + count; check++)
+    RH_TRY(
+        rh_json_append(rows, json_pack("{s:s, s:s, s:s}", "subject", check->subject, "verdict",
+                                       rh_verdict_name(check->verdict), "detail", check->detail)));
+  return rh_json_set(comparison, "conclusion",
+                     json_string(rh_verdict_name(rh_verdict_of(checks, count))));
+}
+
+static rh_status judge(comparer *c, const rh_comparison_terms *terms) {
+  RH_TRY(rh_compare_changes(c->store, &c->arena, c->a, c->b, c->comparison));
+  RH_TRY(judge_outcomes(c));
+  RH_TRY(judge_values(c, terms));
+  if (rh_verdict_of(c->checks.items, c->checks.count) == RH_PASSED)
+    RH_TRY(judge_verdicts(c));
+  RH_TRY(rh_json_set(c->comparison, "agree",
+                     truth_of(rh_verdict_of(c->checks.items, c->checks.count))));
+  if (rh_is_profiled(c->a) || rh_is_profiled(c->b))
+    RH_TRY(rh_compare_transfers(c->store, rh_row_text(c->a, "run"), rh_row_text(c->b, "run"),
+                                c->comparison));
+  RH_TRY(compare_times(c->store, c->a, c->b, c->comparison));
+  if (terms->limits_time)
+    RH_TRY(judge_speed(c, terms->most_slower));
+  return conclude(c->checks.items, c->checks.count, c->comparison);
+}
+
+rh_status rh_compare_runs(const rh_store *store, const rh_comparison_terms *terms,
+                          json_t **comparison) {
+  const json_t *a = terms->a.run, *b = terms->b.run;
+  *comparison = json_pack("{s:O, s:o, s:o}", "scenario", json_object_get(a, "scenario"), "a",
+                          side_of(a), "b", side_of(b));
+  RH_TRY(rh_allocated(*comparison));
+  comparer c = {store, a, b, *comparison};
+  const rh_status status = judge(&c, terms);
+  rh_arena_free(&c.arena);
+  return status;
+}
+
+rh_status rh_compare_with_nothing(const json_t *run, rh_check why, json_t **comparison) {
+  *comparison = json_pack("{s:o}", "run", side_of(run));
+  RH_TRY(rh_allocated(*comparison));
+  return conclude(&why, 1, *comparison);
+}
+
+static const json_t *find_check(const json_t *comparison, const char *key, const char *text) {
+  const json_t *checks = json_object_get(comparison, "checks");
+  for (size_t i = 0; i < json_array_size(checks); i++)
+    if (is(json_array_get(checks, i), key, text))
+      return json_array_get(checks, i);
+  return NULL;
+}
+
+const json_t *rh_comparison_check(const json_t *comparison, const char *subject) {
+  return find_check(comparison, "subject", subject);
+}
+
+const json_t *rh_comparison_cause(const json_t *comparison) {
+  return is(comparison, "conclusion", "passed")
+             ? NULL
+             : find_check(comparison, "verdict", rh_row_text(comparison, "conclusion"));
+}

@@ -1,0 +1,36 @@
+// Compares runs: their outcomes, values and times.
+#ifndef RH_COMPARE_COMPARE_H
+#define RH_COMPARE_COMPARE_H
+
+#include "rehearse/result.h"
+#include "store/statement.h"
+
+typedef struct rh_compared_run {
+  const json_t *run;       // as `rh_run_describe` gives it
+  const rh_result *result; // if it is at hand, its values stand in for the stored ones
+} rh_compared_run;
+
+// What is asked of a comparison.
+typedef struct rh_comparison_terms {
+  rh_compared_run a;
+  rh_compared_run b;
+  rh_compared_run values_of_a; // if it has a run, the values of B are held to that one's
+  bool limits_time;
+  double most_slower; // in percent
+} rh_comparison_terms;
+
+// Gives what `compare --json` prints, which the caller releases whatever happens. Its `checks` say
+// what was asked and established, and `conclusion` and the other verdicts follow from them.
+rh_status rh_compare_runs(const rh_store *store, const rh_comparison_terms *terms,
+                          json_t **comparison);
+
+// For a run that has no partner: the `run`, and `why` as the only one of the `checks`.
+rh_status rh_compare_with_nothing(const json_t *run, rh_check why, json_t **comparison);
+
+// The check with this subject, or NULL.
+const json_t *rh_comparison_check(const json_t *comparison, const char *subject);
+
+// The first check that has the comparison's own verdict, or NULL if it passed.
+const json_t *rh_comparison_cause(const json_t *comparison);
+
+#endif

@@ -1,0 +1,109 @@
+#include "compare/contents.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/element.h"
+#include "cpu/digest.h"
+
+static bool are_near(rh_number one, rh_number other, double bound) {
+  return rh_number_is_near(one, other, bound) || rh_number_is_near(other, one, bound);
+}
+
+static rh_phrase beyond(double bound) {
+  return bound > 0 ? rh_phrase_of(", beyond the relative bound of %.2g", bound) : (rh_phrase){""};
+}
+
+static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_contents *b,
+                                            double bound) {
+  for (uint64_t k = 0; k < a->kept_count; k++) {
+    const rh_number one = rh_element_load(a->type, a->kept, k);
+    const rh_number other = rh_element_load(a->type, b->kept, k);
+    if (!are_near(one, other, bound))
+      return (rh_likeness_of_contents){
+          RH_FAILED, k * a->stride, rh_phrase_of("[%" PRIu64 "]", k * a->stride),
+          rh_phrase_of("is %s against %s%s%s", rh_element_phrase(a->type, one).text,
+                       rh_element_phrase(a->type, other).text, beyond(bound).text,
+                       a->stride > 1 ? " (the first in a sample)" : "")};
+  }
+  return (rh_likeness_of_contents){RH_PASSED, RH_NO_INDEX};
+}
+
+// Whether no two stretches whose elements all agree can have these sums.
+static bool stretches_differ(const rh_contents *contents, const rh_stretch *a, const rh_stretch *b,
+                             double bound) {
+  if (a->digest == b->digest)
+    return false;
+  if (bound == 0 || !isnan(a->magnitude) != !isnan(b->magnitude))
+    return true;
+  const double length = (double)contents->stretch_length;
+  // An element may be off by the bound of its partner's size, or a little off a zero. Adding up has
+  // an error of its own.
+  const double magnitude = fmin(a->magnitude, b->magnitude);
+  const double slack = (rh_type_is_complex(contents->type) ? M_SQRT2 : 1) *
+                       ((bound / fmax(1 - bound, 0) + length * 0x1p-51) * magnitude +
+                        length * rh_slack_at_zero(bound));
+  return isfinite(a->magnitude + b->magnitude) &&
+         (fabs(a->sum - b->sum) > slack || fabs(a->magnitude - b->magnitude) > slack);
+}
+
+static bool extremes_differ(double a, double b, double bound) {
+  return fabs(a - b) > rh_slack_at_zero(bound) &&
+         !are_near((rh_number){RH_NUMBER_REAL, .real = a}, (rh_number){RH_NUMBER_REAL, .real = b},
+                   bound);
+}
+
+static rh_likeness_of_contents compare_samples(const rh_contents *a, const rh_contents *b,
+                                               double bound) {
+  const rh_likeness_of_contents sampled = compare_kept(a, b, bound);
+  if (sampled.verdict == RH_FAILED)
+    return sampled;
+  for (size_t s = 0; s < a->stretch_count && s < b->stretch_count; s++)
+    if (stretches_differ(a, &a->stretches[s], &b->stretches[s], bound))
+      return (rh_likeness_of_contents){
+          RH_FAILED,
+          RH_NO_INDEX,
+          rh_phrase_of("[%" PRIu64 ":%" PRIu64 "]", s * a->stretch_length,
+                       RH_LESSER((s + 1) * a->stretch_length, a->count)),
+          {"differs; run with --record all to find the element"}};
+  const double extremes[2][2] = {{a->least, b->least}, {a->most, b->most}};
+  for (size_t i = 0; i < 2 && !rh_type_is_complex(a->type); i++)
+    if (extremes_differ(extremes[i][0], extremes[i][1], bound))
+      return (rh_likeness_of_contents){
+          RH_FAILED, RH_NO_INDEX,
+          .what = rh_phrase_of("has a %s of %g against %g%s", i ? "maximum" : "minimum",
+                               extremes[i][0], extremes[i][1], beyond(bound).text)};
+  if (bound == 0)
+    return (rh_likeness_of_contents){RH_FAILED, RH_NO_INDEX, .what = {"has another digest"}};
+  return (rh_likeness_of_contents){
+      RH_UNDECIDED, RH_NO_INDEX,
+      .what = {"is not the same bit for bit, and only a sample was kept; run with --record all"}};
+}
+
+static rh_status sample(rh_arena *scratch, rh_contents *contents) {
+  const rh_array array = {contents->type, contents->kept, contents->count};
+  return contents->stride == 1 ? rh_summarize(NULL, scratch, array, false, contents) : RH_OK;
+}
+
+static void use_every_element(rh_contents *contents) {
+  if (contents->every_element)
+    *contents = (rh_contents){.type = contents->type,
+                              .count = contents->count,
+                              .stride = 1,
+                              .kept = contents->every_element,
+                              .kept_count = contents->count};
+}
+
+rh_status rh_compare_contents(rh_arena *scratch, rh_contents a, rh_contents b, double bound,
+                              rh_likeness_of_contents *likeness) {
+  use_every_element(&a);
+  use_every_element(&b);
+  if (a.stride != b.stride) {
+    RH_TRY(sample(scratch, &a));
+    RH_TRY(sample(scratch, &b));
+  }
+  if (a.stride != b.stride)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the samples do not line up");
+  *likeness = a.stride == 1 ? compare_kept(&a, &b, bound) : compare_samples(&a, &b, bound);
+  return RH_OK;
+}

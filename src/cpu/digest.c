@@ -1,0 +1,143 @@
+#include "cpu/digest.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/element.h"
+#include "cpu/copy.h"
+#include "cpu/loops.h"
+
+enum {
+  SAMPLE_SIZE = 256,
+  MOST_STRETCHES = 64
+};
+
+// What is known of the real parts of some elements, and of the elements as a stretch.
+typedef struct figures {
+  double least; // infinite the wrong way round until there is a number
+  double most;
+  double sum;
+  rh_stretch stretch;
+} figures;
+
+typedef struct survey {
+  const rh_loops *loops;
+  const rh_contents *contents;
+  const char *elements;
+  uint64_t length; // of a stretch
+  figures stretches[MOST_STRETCHES];
+} survey;
+
+static rh_key digest_of(const rh_loops *loops, rh_type type, const void *elements, uint64_t count) {
+  // Seeded by name, since digests are stored and the numbering of types is not.
+  return loops->hash(elements, count * rh_type_size(type), rh_key_of_text(rh_type_name(type)).low);
+}
+
+typedef struct digestion {
+  const rh_loops *loops;
+  rh_array *arrays;
+} digestion;
+
+static void digest_part(void *job, uint64_t first, uint64_t count) {
+  const digestion *d = job;
+  for (rh_array *array = d->arrays + first; array < d->arrays + first + count; array++)
+    array->digest = digest_of(d->loops, array->type, array->elements, array->count);
+}
+
+// The grain for items that cost about `bytes` each.
+static uint64_t grain_of_items(uint64_t bytes) {
+  return rh_grain_of(1) / (bytes + 1) + 1;
+}
+
+void rh_digest(rh_cpu *cpu, rh_array *arrays, size_t count) {
+  rh_cpu_share(cpu, digest_part, &(digestion){rh_cpu_loops(cpu), arrays}, count,
+               grain_of_items(arrays->count * rh_type_size(arrays->type)));
+}
+
+// Sums run in order, so that they can be compared with stored ones.
+static inline void add(figures *f, double real, double imaginary) {
+  f->least = real < f->least ? real : f->least;
+  f->most = real > f->most ? real : f->most;
+  f->sum += real;
+  f->stretch.sum += real + imaginary;
+  f->stretch.magnitude += fabs(real) + fabs(imaginary);
+}
+
+static figures measure(const rh_loops *loops, rh_type type, const char *elements, uint64_t count) {
+  figures f = {INFINITY, -INFINITY};
+  double values[RH_BATCH];
+  uint64_t at = 0;
+  for (; count - at >= RH_BATCH && loops->load(type, elements + at * rh_type_size(type), values);
+       at += RH_BATCH)
+    for (size_t i = 0; i < RH_BATCH; i++)
+      add(&f, values[i], -0.0);
+  for (; at < count; at++) {
+    const rh_number number = rh_element_load(type, elements, at);
+    add(&f, rh_number_real(number), number.imaginary);
+  }
+  // Which NaN a sum ends in depends on the instruction set, and stretches are stored as bytes.
+  f.stretch.sum = isnan(f.stretch.sum) ? NAN : f.stretch.sum;
+  f.stretch.magnitude = isnan(f.stretch.magnitude) ? NAN : f.stretch.magnitude;
+  return f;
+}
+
+static void survey_part(void *job, uint64_t first, uint64_t count) {
+  survey *s = job;
+  const rh_type type = s->contents->type;
+  for (uint64_t i = first; i < first + count; i++) {
+    const char *elements = s->elements + i * s->length * rh_type_size(type);
+    const uint64_t length = RH_LESSER(s->length, s->contents->count - i * s->length);
+    s->stretches[i] = measure(s->loops, type, elements, length);
+    if (s->contents->stride > 1)
+      s->stretches[i].stretch.digest = digest_of(s->loops, type, elements, length).low;
+  }
+}
+
+static rh_status keep_figures(rh_cpu *cpu, rh_arena *arena, const void *elements,
+                              rh_contents *contents) {
+  const uint64_t count = contents->count;
+  survey s = {rh_cpu_loops(cpu), contents, elements,
+              count > SAMPLE_SIZE ? (count + MOST_STRETCHES - 1) / MOST_STRETCHES : SAMPLE_SIZE};
+  const size_t stretch_count = (count + s.length - 1) / s.length;
+  rh_cpu_share(cpu, survey_part, &s, stretch_count, grain_of_items(s.length * sizeof(double)));
+  figures all = {INFINITY, -INFINITY};
+  for (const figures *f = s.stretches; f < s.stretches + stretch_count; f++)
+    all = (figures){f->least < all.least ? f->least : all.least,
+                    f->most > all.most ? f->most : all.most, all.sum + f->sum};
+  contents->least = all.least <= all.most ? all.least : NAN;
+  contents->most = all.least <= all.most ? all.most : NAN;
+  contents->sum = all.sum;
+  if (contents->stride == 1)
+    return RH_OK;
+  rh_stretch *stretches;
+  RH_TRY(RH_NEW(arena, stretches, stretch_count));
+  for (size_t i = 0; i < stretch_count; i++)
+    stretches[i] = s.stretches[i].stretch;
+  contents->stretch_length = s.length;
+  contents->stretches = stretches;
+  contents->stretch_count = stretch_count;
+  return RH_OK;
+}
+
+rh_status rh_summarize(rh_cpu *cpu, rh_arena *arena, rh_array array, bool keeps_all,
+                       rh_contents *contents) {
+  const size_t size = rh_type_size(array.type);
+  // Odd, so that the sample does not keep step with blocks whose size is a power of two.
+  const uint64_t stride = keeps_all ? 1 : (array.count + SAMPLE_SIZE - 1) / SAMPLE_SIZE | 1;
+  *contents = (rh_contents){.type = array.type,
+                            .count = array.count,
+                            .stride = stride,
+                            .kept_count = (array.count + stride - 1) / stride};
+  snprintf(contents->digest, sizeof contents->digest, "%016" PRIx64 "%016" PRIx64,
+           array.digest.high, array.digest.low);
+  char *kept;
+  RH_TRY(RH_NEW(arena, kept, contents->kept_count * size));
+  if (stride == 1)
+    rh_move_bytes(cpu, kept, array.elements, array.count * size);
+  for (uint64_t i = 0; stride > 1 && i < contents->kept_count; i++)
+    memcpy(kept + i * size, (const char *)array.elements + i * stride * size, size);
+  contents->kept = kept;
+  return keep_figures(cpu, arena, array.elements, contents);
+}

@@ -1,0 +1,23 @@
+// Boils a buffer down to what is kept of it.
+#ifndef RH_CPU_DIGEST_H
+#define RH_CPU_DIGEST_H
+
+#include "base/map.h"
+#include "cpu/cpu.h"
+#include "rehearse/result.h"
+
+typedef struct rh_array {
+  rh_type type;
+  const void *elements;
+  uint64_t count;
+  rh_key digest;
+} rh_array;
+
+// Sets the digests of one or more arrays. XXH3 reads an array in order, so each takes one core.
+void rh_digest(rh_cpu *cpu, rh_array *arrays, size_t count);
+
+// Fills in `contents`, with a copy of every element, or else with a sample and stretches.
+rh_status rh_summarize(rh_cpu *cpu, rh_arena *arena, rh_array array, bool keeps_all,
+                       rh_contents *contents);
+
+#endif

@@ -1,0 +1,57 @@
+// The inner loops of the data path. They are written once, in loops/, as plain C for the compiler
+// to vectorize, and compiled for each instruction set.
+#ifndef RH_CPU_LOOPS_H
+#define RH_CPU_LOOPS_H
+
+#include "base/map.h"
+#include "cpu/reduce.h"
+#include "cpu/survey.h"
+#include "expression/expression.h"
+
+#define RH_BATCH 128
+
+// Whole numbers below this add, multiply and divide in doubles as they do in integers, or visibly
+// leave the range.
+#define RH_LARGEST_EXACT 0x1p51
+
+// The values of an expression at consecutive indices. All are finite.
+typedef struct rh_batch {
+  double values[RH_BATCH];
+  bool is_integer;
+} rh_batch;
+
+// What a batch of elements is held to.
+typedef struct rh_standard {
+  const rh_batch *stated;
+  const rh_batch *applies; // an element counts where this is not 0
+  double bound;            // relative
+  double absolute;         // a further bound
+  bool is_rounded;         // whether it is enough to be `stated` as the type rounds it
+} rh_standard;
+
+// A loop that returns false has met something unusual, such as a complex number, a huge integer or
+// a fault. The caller then takes that batch element by element, by the rules that define it.
+typedef struct rh_loops {
+  void (*reduce)(const rh_reduce_task *task, uint64_t first, uint64_t count);
+
+  // From the index in `variables` on.
+  bool (*evaluate)(const rh_expression *expression, const int64_t *variables, rh_batch *batch);
+
+  // rh_element_store and rh_element_load, of a whole batch.
+  bool (*store)(rh_type type, const rh_batch *batch, void *elements);
+  bool (*load)(rh_type type, const void *elements, double values[RH_BATCH]);
+
+  // True only if every element that counts is surely right. It then adds those to `*count`.
+  bool (*pass)(rh_type type, const void *elements, const rh_standard *standard, uint64_t *count);
+
+  // Adds the batch's values.
+  void (*survey)(const rh_batch *batch, rh_survey *all);
+
+  // The same as rh_key_of_bytes.
+  rh_key (*hash)(const void *bytes, size_t size, uint64_t seed);
+} rh_loops;
+
+extern const rh_loops rh_portable_loops;
+extern const rh_loops rh_avx2_loops;
+
+#endif

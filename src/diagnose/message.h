@@ -1,0 +1,20 @@
+// A diagnosis in words, on one screen however many ranks there are.
+#ifndef RH_DIAGNOSE_MESSAGE_H
+#define RH_DIAGNOSE_MESSAGE_H
+
+#include "diagnose/diagnosis.h"
+
+typedef struct rh_account {
+  const char *message;  // a headline, then lines of detail
+  const char *source;   // the user's line that is nearest to the cause, or NULL
+  rh_trace_texts hosts; // of the culprits
+  rh_trace_texts advice;
+} rh_account;
+
+// Adds to the trace's notes.
+rh_status rh_account_write(const rh_diagnosis *diagnosis, rh_account *account);
+
+// Fills in `advice`, and the notes.
+rh_status rh_account_advise(const rh_diagnosis *diagnosis, rh_account *account);
+
+#endif

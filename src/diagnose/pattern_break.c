@@ -1,0 +1,31 @@
+#include "diagnose/pattern_break.h"
+
+enum {
+  LONGEST_CONTEXT = 32,
+  FARTHEST_BACK = 4096
+};
+
+static bool is_alike(const rh_trace_call *a, const rh_trace_call *b) {
+  return a->group == b->group && a->shape->kind == b->shape->kind &&
+         a->shape->root == b->shape->root;
+}
+
+bool rh_breaks_habit(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes) {
+  const rh_trace_call *calls = trace->ranks[call->rank].calls.items;
+  const size_t now = (size_t)(call - calls);
+  size_t best = 0;
+  bool has_precedent = false;
+  for (size_t then = now; then-- > 1 && now - then < FARTHEST_BACK;) {
+    size_t context = 0;
+    while (context < RH_LESSER(then, LONGEST_CONTEXT) &&
+           calls[then - 1 - context].group == calls[now - 1 - context].group &&
+           calls[then - 1 - context].shape == calls[now - 1 - context].shape)
+      context++;
+    const bool is_same =
+        is_alike(&calls[then], call) && (!minds_sizes || calls[then].shape == call->shape);
+    if (context >= best)
+      has_precedent = is_same || (context == best && has_precedent);
+    best = RH_GREATER(best, context);
+  }
+  return best > 0 && !has_precedent;
+}

@@ -1,0 +1,114 @@
+#include "expression/scope.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/suggest.h"
+
+static const struct {
+  const char *name;
+  const char *where;
+} variables[RH_VARIABLE_LOOPS] = {
+    [RH_VARIABLE_DEVICE] = {"device", "in buffers, programs and expected buffers"},
+    [RH_VARIABLE_REPLICA] = {"replica", "in buffers, programs and expected buffers"},
+    [RH_VARIABLE_PARTITION] = {"partition", "in buffers, programs and expected buffers"},
+    [RH_VARIABLE_RANK] = {"rank", "in a thunk that has a clique; here, use 'device'"},
+    [RH_VARIABLE_RANKS] = {"ranks", "in a thunk that has a clique; here, use 'devices'"},
+    [RH_VARIABLE_INDEX] = {"i", "in the values of a buffer; name a loop's variable with 'as'"},
+};
+
+static const rh_constant literals[] = {
+    {"true", {.kind = RH_NUMBER_INTEGER, .integer = 1}},
+    {"false", {.kind = RH_NUMBER_INTEGER, .integer = 0}},
+    {"inf", {.kind = RH_NUMBER_REAL, .real = INFINITY}},
+    {"nan", {.kind = RH_NUMBER_REAL, .real = NAN}},
+};
+
+// Bytes past ASCII count as letters, so that names may have accents.
+static bool is_letter(char c) {
+  return isalpha((unsigned char)c) || c == '_' || (c & 0x80);
+}
+
+size_t rh_name_length(const char *text) {
+  size_t length = 0;
+  while (is_letter(text[length]) || (length && isdigit((unsigned char)text[length])))
+    length++;
+  return length;
+}
+
+rh_status rh_name_check(const char *name) {
+  const size_t length = rh_name_length(name);
+  if (length == 0 || name[length])
+    return RH_FAIL_AT(name,
+                      "'%s' cannot be used in an expression; name it with letters, digits and _, "
+                      "starting with a letter",
+                      name);
+  return RH_OK;
+}
+
+static bool spells(const char *text, size_t length, const char *name) {
+  return name && strncmp(text, name, length) == 0 && !name[length];
+}
+
+static rh_status refuse(const rh_names *names, const char *text, size_t length) {
+  const rh_phrase word = rh_phrase_of("%.*s", (int)length, text);
+  rh_speller speller = {.word = word.text};
+  for (const rh_loop *loop = names->loop; loop; loop = loop->outer)
+    if (loop->name)
+      rh_speller_offer(&speller, loop->name);
+  for (size_t i = 0; names->constants && i < names->constants->all.count; i++)
+    rh_speller_offer(&speller, names->constants->all.items[i]->name);
+  for (uint32_t variable = 0; variable < RH_VARIABLE_LOOPS; variable++)
+    if (names->variables & 1U << variable)
+      rh_speller_offer(&speller, variables[variable].name);
+  if (!speller.nearest)
+    return RH_FAIL_AT(text, "unknown name '%s'; define it in params, above its use", word.text);
+  return RH_FAIL_AT(text, "unknown name '%s'; %s", word.text, rh_speller_hint(&speller).text);
+}
+
+rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
+                        rh_meaning *meaning) {
+  for (const rh_loop *loop = names->loop; loop; loop = loop->outer) {
+    if (spells(text, length, loop->name)) {
+      *meaning = (rh_meaning){.variable = loop->variable};
+      if (names->loops_read)
+        names->loops_read[loop->variable] = true;
+      return RH_OK;
+    }
+  }
+  const rh_constant *constant =
+      names->constants ? rh_map_get(&names->constants->by_name, rh_key_of_bytes(text, length, 0))
+                       : NULL;
+  for (size_t i = 0; !constant && i < RH_LENGTH(literals); i++)
+    if (strncasecmp(text, literals[i].name, length) == 0 && !literals[i].name[length])
+      constant = &literals[i];
+  if (constant) {
+    *meaning = (rh_meaning){.is_constant = true, .value = constant->value};
+    return RH_OK;
+  }
+  for (uint32_t variable = 0; variable < RH_VARIABLE_LOOPS; variable++) {
+    if (!spells(text, length, variables[variable].name))
+      continue;
+    if (!(names->variables & 1U << variable))
+      return RH_FAIL_AT(text, "'%s' has a value only %s", variables[variable].name,
+                        variables[variable].where);
+    *meaning = (rh_meaning){.variable = variable};
+    return RH_OK;
+  }
+  return refuse(names, text, length);
+}
+
+bool rh_constants_have(const rh_constants *constants, const char *name) {
+  return rh_map_get(&constants->by_name, rh_key_of_text(name)) != NULL;
+}
+
+rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char *name,
+                           rh_number value) {
+  rh_constant *constant;
+  RH_TRY(RH_ENSURE(&constants->by_name, arena, rh_key_of_text(name), constant));
+  RH_TRY(rh_arena_keep(arena, name, &constant->name));
+  constant->value = value;
+  return RH_PUSH(arena, constants->all, constant);
+}

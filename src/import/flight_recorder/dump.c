@@ -1,0 +1,214 @@
+// From one dump's entries to its rank's calls.
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "import/flight_recorder/entry.h"
+#include "import/flight_recorder/internal.h"
+
+typedef struct reader {
+  rh_dumps *dumps;
+  rh_dump *dump;
+  rh_entry_reader entries;
+  rh_map groups; // that this dump has used so far
+  rh_map named;  // or has named
+  rh_dump_entry last;
+  size_t batch; // the index of the first call that the next closer would end
+  bool has_timeout;
+} reader;
+
+bool rh_is_dump(rh_datum root) {
+  return rh_datum_get(root, "pg_config").kind || rh_datum_get(root, "pg_status").kind ||
+         (rh_datum_get(root, "version").kind && rh_datum_get(root, "entries").kind);
+}
+
+static uint64_t digest_of(rh_datum ranks) {
+  const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
+  uint64_t digest = 0;
+  for (uint32_t i = 0; i < listed.count; i++)
+    digest = rh_mix(digest + 1 +
+                    (listed.items[i].kind == RH_DATUM_WHOLE ? (uint64_t)listed.items[i].whole : 0));
+  return ranks.kind == RH_DATUM_TEXT && ranks.length > strlen("[]")
+             ? rh_key_of_bytes(ranks.text, ranks.length, 0).low
+             : digest;
+}
+
+// The groups of one split can share a name, so their ranks tell them apart.
+static rh_status find_group(reader *r, rh_datum name, rh_datum description, rh_datum ranks,
+                            rh_dump_group **found) {
+  rh_dumps *dumps = r->dumps;
+  rh_arena *arena = dumps->trace->arena;
+  const rh_phrase key = rh_datum_phrase(name);
+  const bool is_default = strcmp(key.text, "0") == 0 || rh_datum_is(description, "default_pg");
+  if ((*found = rh_map_get(&r->named, rh_key_of_text(key.text))))
+    return RH_OK;
+  RH_TRY(RH_ENSURE(&dumps->groups, arena,
+                   rh_key_of_bytes(key.text, strlen(key.text), is_default ? 0 : digest_of(ranks)),
+                   *found));
+  RH_TRY(rh_map_put(&r->named, r->entries.scratch, rh_key_of_text(key.text), *found));
+  rh_trace_group *group = &(*found)->group;
+  if (!group->name) {
+    RH_TRY(rh_arena_keep(arena, rh_phrase_of("group %s", key.text).text, &group->name));
+    RH_TRY(RH_PUSH(arena, dumps->trace->groups, group));
+  }
+  (*found)->is_default |= is_default;
+  if (group->description || description.kind != RH_DATUM_TEXT || description.length == 0 ||
+      rh_datum_is(description, "undefined"))
+    return RH_OK;
+  return rh_arena_keep(arena, rh_datum_phrase(description).text, &group->description);
+}
+
+static rh_status add_member(rh_arena *arena, rh_trace_group *group, int64_t rank) {
+  if (rank < 0 || rank >= RH_MAX_DEVICES || group->members.count == RH_MAX_DEVICES)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "pg_config: %s is past the limit of %d ranks", group->name,
+                   RH_MAX_DEVICES);
+  return RH_PUSH(arena, group->members, (rh_trace_member){(uint32_t)rank});
+}
+
+// The ranks are a text such as "[0, 1]", or a list.
+static rh_status read_members(reader *r, rh_datum ranks, rh_trace_group *group) {
+  rh_arena *arena = r->dumps->trace->arena;
+  const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
+  const uint32_t length = ranks.kind == RH_DATUM_TEXT ? ranks.length : 0;
+  group->members.count = 0;
+  for (uint32_t i = 0; i < listed.count; i++)
+    RH_TRY(add_member(arena, group,
+                      listed.items[i].kind == RH_DATUM_WHOLE ? listed.items[i].whole : -1));
+  for (uint32_t i = 0; i < length; i++) {
+    int64_t rank = 0;
+    const uint32_t start = i;
+    for (; i < length && isdigit((unsigned char)ranks.text[i]) && rank < RH_MAX_DEVICES; i++)
+      rank = 10 * rank + ranks.text[i] - '0';
+    if (i > start)
+      RH_TRY(add_member(arena, group, rank));
+  }
+  return RH_OK;
+}
+
+static rh_status read_configuration(reader *r, rh_datum configuration) {
+  const rh_container all = rh_datum_items(configuration, RH_DATUM_DICT);
+  for (uint32_t i = 0; i < all.count; i += 2) {
+    const rh_datum about = all.items[i + 1];
+    const rh_datum ranks = rh_datum_get(about, "ranks");
+    rh_dump_group *group;
+    RH_TRY(rh_entry_reader_spend(&r->entries, (size_t)rh_datum_items(about, RH_DATUM_DICT).count +
+                                                  ranks.length +
+                                                  rh_datum_items(ranks, RH_DATUM_LIST).count));
+    if (rh_datum_is(all.items[i], ""))
+      continue;
+    RH_TRY(find_group(r, all.items[i], rh_datum_get(about, "desc"), ranks, &group));
+    if (!group->is_listed)
+      RH_TRY(read_members(r, ranks, &group->group));
+    group->is_listed = group->group.members.count > 0;
+  }
+  return RH_OK;
+}
+
+static rh_status group_of(reader *r, const rh_dump_entry *entry, rh_dump_group **group) {
+  const rh_key key =
+      entry->group.kind == RH_DATUM_TEXT
+          ? rh_key_of_bytes(entry->group.text, RH_LESSER(entry->group.length, sizeof(rh_phrase)), 0)
+          : (rh_key){.low = (uint64_t)entry->group.whole};
+  if ((*group = rh_map_get(&r->groups, key)))
+    return RH_OK;
+  RH_TRY(find_group(r, entry->group, entry->description, (rh_datum){0}, group));
+  (*group)->group.role = (uint32_t)entry->local_group;
+  (*group)->number = r->dump->rank.is_wrapped ? entry->number : 0;
+  RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->groups, *group));
+  return rh_map_put(&r->groups, r->entries.scratch, key, *group);
+}
+
+static void close_batch(reader *r, const rh_dump_entry *closer) {
+  rh_trace_rank *rank = &r->dump->rank;
+  for (; r->batch < rank->calls.count; r->batch++) {
+    rh_trace_call *call = &rank->calls.items[r->batch];
+    call->is_batched = true;
+    call->is_started |= closer->is_started;
+    call->is_finished |= closer->is_finished;
+  }
+}
+
+// The collectives of a batch share a number, so they count as one call of all their elements.
+static rh_status merge(reader *r, rh_trace_call *call, const rh_dump_entry *entry) {
+  rh_trace_shape shape = *call->shape;
+  call->is_batched = true;
+  call->is_started |= entry->is_started;
+  call->is_finished |= entry->is_finished;
+  shape.count =
+      RH_LESSER(shape.count + entry->shape.count, (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
+  return rh_trace_intern(r->dumps->trace, &shape, &call->shape);
+}
+
+static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
+  rh_trace_rank *rank = &r->dump->rank;
+  rh_dump_group *group;
+  RH_TRY(group_of(r, entry, &group));
+  const size_t count = rank->calls.count;
+  const bool is_transfer = entry->shape.kind >= RH_TRACE_SEND;
+  const bool continues = r->batch < count && rank->calls.items[count - 1].group == &group->group &&
+                         !entry->is_gloo && !r->last.is_finished &&
+                         entry->number == r->last.number && entry->transfer == r->last.transfer;
+  // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
+  const bool is_new_number = entry->number > group->number;
+  group->group.is_renumbered |= is_transfer && is_new_number;
+  group->number = RH_GREATER(group->number, entry->number);
+  r->last = *entry;
+  if (!continues)
+    r->batch = count;
+  if (entry->is_closer && (continues || !is_new_number)) {
+    close_batch(r, entry);
+    return RH_OK;
+  }
+  if (continues && !is_transfer && !rh_trace_is_transfer(&rank->calls.items[count - 1]))
+    return merge(r, &rank->calls.items[count - 1], entry);
+  rh_trace_call call = {&group->group,
+                        .site = entry->site,
+                        .number = entry->number,
+                        .recorded_launch = (uint32_t)r->batch,
+                        .is_finished = entry->is_finished,
+                        .is_started = entry->is_started};
+  RH_TRY(rh_trace_intern(r->dumps->trace, &entry->shape, &call.shape));
+  return RH_PUSH(r->dumps->trace->arena, rank->calls, call);
+}
+
+// A ring buffer can begin in the middle of a batch, of which only a part is then left.
+static void drop_lost_batch(reader *r) {
+  rh_trace_rank *rank = &r->dump->rank;
+  size_t lost = 0;
+  while (lost < rank->calls.count && rank->calls.items[lost].is_batched &&
+         rank->calls.items[lost].is_finished && rank->calls.items[lost].recorded_launch == 0)
+    lost++;
+  rank->calls.items += lost;
+  rank->calls.count -= lost;
+  rank->calls.capacity -= lost;
+}
+
+static rh_status read_entries(reader *r, rh_container entries) {
+  rh_trace_rank *rank = &r->dump->rank;
+  RH_TRY(RH_NEW(r->dumps->trace->arena, rank->calls.items, entries.count));
+  rank->calls.capacity = entries.count;
+  for (uint32_t i = 0; i < entries.count; i++) {
+    rh_dump_entry entry;
+    const rh_status status = rh_dump_entry_read(&r->entries, entries.items[i], &entry);
+    if (rh_failed(status))
+      return RH_PREFIX(status, "entry %u: ", i);
+    rank->is_wrapped |= i == 0 && entry.record > 0;
+    rank->hides_failure |= entry.is_gloo;
+    r->has_timeout |= entry.has_timed_out;
+    RH_TRY(add_entry(r, &entry));
+  }
+  if (rank->is_wrapped)
+    drop_lost_batch(r);
+  return RH_OK;
+}
+
+rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_datum root,
+                       size_t size) {
+  reader r = {dumps, dump, {dumps->trace, &dumps->sites, scratch, .allowance = 64 * size + 4096}};
+  RH_TRY(read_configuration(&r, rh_datum_get(root, "pg_config")));
+  const rh_container entries = rh_datum_items(rh_datum_get(root, "entries"), RH_DATUM_LIST);
+  // Each takes memory, and a pickle can refer to one with two bytes.
+  RH_TRY(rh_entry_reader_spend(&r.entries, 1024 * (size_t)entries.count));
+  RH_TRY(read_entries(&r, entries));
+  dumps->trace->has_timeout |= r.has_timeout;
+  return RH_OK;
+}

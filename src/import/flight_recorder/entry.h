@@ -1,0 +1,47 @@
+// One entry of a Flight Recorder dump.
+#ifndef RH_IMPORT_FLIGHT_RECORDER_ENTRY_H
+#define RH_IMPORT_FLIGHT_RECORDER_ENTRY_H
+
+#include "import/flight_recorder/value.h"
+#include "trace/trace.h"
+
+typedef struct rh_dump_entry {
+  rh_datum group; // its name, a text or a number
+  rh_datum description;
+  rh_trace_shape shape;
+  const char *site;
+  int64_t record;
+  int64_t local_group; // counts the process's groups in the order of their making
+  uint64_t number;     // PyTorch's count of collectives in the group,
+  uint64_t transfer;   // and of sends and receives
+  bool is_closer;      // it ends a batch, and has the state that the batch's entries lack
+  bool is_gloo;
+  bool is_started;
+  bool is_finished;
+  bool has_timed_out;
+} rh_dump_entry;
+
+enum {
+  RH_ENTRY_KEYS_REMEMBERED = 32
+};
+
+// For one file. A pickle stores each key, name and frame once, so each is looked at once.
+typedef struct rh_entry_reader {
+  rh_trace *trace;
+  rh_map *sites; // of all files; also the sorts of unknown words that have a note
+  rh_arena *scratch;
+  size_t allowance; // of values to visit, since a pickle can refer to a long list many times
+  rh_map meanings;
+  const char *keys[RH_ENTRY_KEYS_REMEMBERED];
+  uint8_t fields[RH_ENTRY_KEYS_REMEMBERED];
+} rh_entry_reader;
+
+rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_entry *entry);
+
+// The innermost frame of the user's own, or else of a library other than PyTorch.
+rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **site);
+
+// Takes from the allowance.
+rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values);
+
+#endif

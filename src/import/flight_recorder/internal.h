@@ -1,0 +1,39 @@
+// PyTorch's Flight Recorder dumps, one for each rank.
+#ifndef RH_IMPORT_FLIGHT_RECORDER_INTERNAL_H
+#define RH_IMPORT_FLIGHT_RECORDER_INTERNAL_H
+
+#include "import/flight_recorder/value.h"
+#include "trace/trace.h"
+
+typedef struct rh_dump_group {
+  rh_trace_group group;
+  bool is_default; // it has all ranks
+  bool is_listed;  // a pg_config gave its members
+  rh_device_set users;
+  uint64_t number; // of its last entry in the dump being read
+} rh_dump_group;
+
+typedef struct rh_dump {
+  const char *path;
+  rh_trace_rank rank;                // with no path, if the file could not be read
+  RH_VECTOR(rh_dump_group *) groups; // that its calls use
+} rh_dump;
+
+// Start with `{trace}`.
+typedef struct rh_dumps {
+  rh_trace *trace;
+  RH_VECTOR(rh_dump *) all; // those that could not be read too
+  rh_map groups;
+  rh_map sites;
+} rh_dumps;
+
+bool rh_is_dump(rh_datum root);
+
+// `size` is the file's. A failure starts with the place.
+rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_datum root,
+                       size_t size);
+
+// Gives the trace its ranks and groups.
+rh_status rh_dumps_join(rh_dumps *dumps);
+
+#endif

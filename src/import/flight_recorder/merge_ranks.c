@@ -1,0 +1,195 @@
+// Puts dumps together: their ranks, the members of their groups, and numbers that match.
+#include "import/flight_recorder/internal.h"
+#include "import/flight_recorder/rank_from_path.h"
+
+static rh_dump_group *dump_group_of(rh_trace_group *group) {
+  return RH_CONTAINER(group, rh_dump_group, group);
+}
+
+// The pickle and the JSON of one rank may lie side by side.
+static bool is_same_dump(const char *a, const char *b) {
+  size_t same = 0;
+  while (a[same] && a[same] == b[same])
+    same++;
+  const char *const rests[] = {a + same, b + same};
+  for (size_t i = 0; i < RH_LENGTH(rests); i++)
+    if (strchr(rests[i], '/') || rests[i][strcspn(rests[i], "0123456789")])
+      return false;
+  return true;
+}
+
+static bool has_sites(const rh_trace_rank *rank) {
+  return rank->calls.count && rank->calls.items[0].site;
+}
+
+static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
+  if (name->rank < 0)
+    return dump->rank.path
+               ? rh_trace_forgive(trace,
+                                  RH_FAIL(RH_INVALID_ARGUMENT,
+                                          "%s: a dump's name must hold its rank, as in trace_3",
+                                          dump->path))
+               : RH_OK;
+  rh_trace_rank *rank = &trace->ranks[name->rank];
+  if (rank->path && dump->rank.path && !is_same_dump(rank->path, dump->path))
+    trace->is_mixed = true;
+  if (trace->is_mixed)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s and %s are both dumps of rank %d; give the files of one job at a time",
+                   rank->path, dump->path, (int)name->rank);
+  if (!rank->path || has_sites(&dump->rank))
+    *rank = dump->rank;
+  rank->host = name->host;
+  for (size_t i = 0; i < dump->groups.count; i++)
+    RH_TRY(
+        RH_PUSH(trace->arena, dump->groups.items[i]->users, (rh_device_id){(int32_t)name->rank}));
+  return RH_OK;
+}
+
+static rh_status seat_ranks(rh_dumps *dumps) {
+  rh_trace *trace = dumps->trace;
+  rh_dump_name *names;
+  RH_TRY(RH_NEW(trace->arena, names, dumps->all.count));
+  for (size_t i = 0; i < dumps->all.count; i++)
+    names[i].path = dumps->all.items[i]->path;
+  RH_TRY(rh_dump_names_read(trace->arena, names, dumps->all.count));
+  for (size_t i = 0; i < dumps->all.count; i++)
+    trace->rank_count = RH_GREATER(trace->rank_count, (uint32_t)(names[i].rank + 1));
+  for (size_t g = 0; g < trace->groups.count; g++) {
+    const rh_trace_group *group = trace->groups.items[g];
+    for (size_t i = 0; i < group->members.count; i++)
+      trace->rank_count = RH_GREATER(trace->rank_count, group->members.items[i].rank + 1);
+  }
+  RH_TRY(RH_NEW(trace->arena, trace->ranks, trace->rank_count));
+  for (size_t i = 0; i < dumps->all.count; i++)
+    RH_TRY(seat(trace, dumps->all.items[i], &names[i]));
+  return RH_OK;
+}
+
+static rh_key key_of_member(const rh_trace_group *group, uint32_t rank) {
+  return rh_key_of(group, rank);
+}
+
+// Sets each member's seat to its position plus 1, or back to 0. False if a rank comes twice.
+static bool mark_seats(const rh_trace_group *group, uint32_t *seats, bool are_taken) {
+  bool are_distinct = true;
+  for (uint32_t i = 0; i < group->members.count; i++) {
+    are_distinct &= !seats[group->members.items[i].rank];
+    seats[group->members.items[i].rank] = are_taken ? i + 1 : 0;
+  }
+  return are_distinct;
+}
+
+// Whether pg_config names each member once, and all who use the group. Some releases give a split
+// group's ranks within its parent.
+static bool is_list_sound(const rh_dump_group *found, uint32_t *seats) {
+  bool is_sound = mark_seats(&found->group, seats, true) && found->is_listed;
+  for (size_t i = 0; i < found->users.count; i++)
+    is_sound &= seats[found->users.items[i].value] > 0;
+  mark_seats(&found->group, seats, false);
+  return is_sound;
+}
+
+// Puts those that use the group into `members`. `seats` has a zero for each rank.
+static rh_status find_members(rh_trace *trace, rh_dump_group *found, uint32_t *seats,
+                              rh_map *members) {
+  rh_trace_group *group = &found->group;
+  const rh_device_set *users = &found->users;
+  rh_device_set_sort(&found->users);
+  if (!is_list_sound(found, seats)) {
+    const size_t count = found->is_default ? trace->rank_count : users->count;
+    RH_TRY(rh_trace_admit_unseen(trace, count - users->count));
+    RH_TRY(RH_NEW(trace->arena, group->members.items, count));
+    group->is_inferred = !found->is_default;
+    group->members.count = group->members.capacity = count;
+    for (uint32_t i = 0; i < count; i++)
+      group->members.items[i].rank = found->is_default ? i : (uint32_t)users->items[i].value;
+  }
+  mark_seats(group, seats, true);
+  for (size_t i = 0; i < users->count; i++) {
+    const uint32_t rank = (uint32_t)users->items[i].value;
+    RH_TRY(rh_map_put(members, trace->arena, key_of_member(group, rank),
+                      &group->members.items[seats[rank] - 1]));
+  }
+  mark_seats(group, seats, false);
+  return RH_OK;
+}
+
+// What one rank's calls say about a group.
+typedef struct tally {
+  uint32_t position;
+  bool has_finished;
+  uint64_t collectives;
+  uint64_t finished;
+} tally;
+
+// Calls of a group end in order, but for Gloo's and for lone sends and receives. A call that a
+// later one has overtaken is on another stream.
+static rh_status look_back(rh_trace *trace, rh_arena *scratch, const rh_map *members,
+                           uint32_t index) {
+  rh_trace_rank *rank = &trace->ranks[index];
+  rh_map by_group = {0};
+  const rh_trace_group *overtaker = NULL;
+  for (size_t i = rank->calls.count; i-- > 0;) {
+    rh_trace_call *call = &rank->calls.items[i];
+    tally *l;
+    RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
+    if (!l->position) {
+      const rh_trace_member *member = rh_map_get(members, key_of_member(call->group, index));
+      l->position = (uint32_t)(member - call->group->members.items) + 1;
+    }
+    call->position = l->position - 1;
+    if (!rank->hides_failure && (call->is_batched || !rh_trace_is_transfer(call)))
+      l->has_finished = call->is_finished = call->is_finished || l->has_finished;
+    if (!call->is_finished && overtaker && overtaker != call->group)
+      call->stream = call->group->role + 1;
+    overtaker = call->is_started || call->is_finished ? call->group : overtaker;
+  }
+  return RH_OK;
+}
+
+// Where PyTorch's numbers cannot be compared, collectives are counted: from the start, or, if that
+// is lost on any rank, from the last that finished.
+static rh_status renumber(rh_trace_rank *rank, rh_arena *scratch, bool counts_from_end) {
+  rh_map by_group = {0};
+  for (int pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < rank->calls.count; i++) {
+      rh_trace_call *call = &rank->calls.items[i];
+      tally *l;
+      if (!call->group->is_renumbered || rh_trace_is_transfer(call))
+        continue;
+      RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
+      if (pass == 0)
+        l->finished += call->is_finished;
+      else
+        call->number =
+            ++l->collectives + (counts_from_end ? RH_TRACE_LAST_FINISHED - l->finished : 0);
+    }
+  return RH_OK;
+}
+
+rh_status rh_dumps_join(rh_dumps *dumps) {
+  rh_trace *trace = dumps->trace;
+  rh_map members = {0};
+  bool is_inferred = false;
+  trace->is_dumps = true;
+  RH_TRY(seat_ranks(dumps));
+  uint32_t *seats;
+  RH_TRY(RH_NEW(trace->arena, seats, trace->rank_count));
+  for (size_t i = 0; i < trace->groups.count; i++) {
+    RH_TRY(find_members(trace, dump_group_of(trace->groups.items[i]), seats, &members));
+    is_inferred |= trace->groups.items[i]->is_inferred;
+  }
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    trace->is_wrapped |= trace->ranks[i].is_wrapped;
+  for (uint32_t i = 0; i < trace->rank_count; i++) {
+    RH_TRY(look_back(trace, trace->arena, &members, i));
+    RH_TRY(renumber(&trace->ranks[i], trace->arena, trace->is_wrapped));
+  }
+  if (trace->is_wrapped)
+    RH_TRY(rh_trace_note(trace, "the ring buffers have wrapped, so earlier calls are not seen"));
+  return is_inferred
+             ? rh_trace_note(trace, "pg_config lacks groups' members, so those are taken to "
+                                    "be the ranks that use them")
+             : RH_OK;
+}

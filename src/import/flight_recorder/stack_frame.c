@@ -1,0 +1,78 @@
+// Picks from an entry's stack the line that a user wants to see.
+#include "import/flight_recorder/entry.h"
+
+// What a frame stands for.
+typedef struct meaning {
+  bool is_known;
+  const char *site;
+  int worth; // 0 for PyTorch's own, 1 for a library's, 2 for the user's
+} meaning;
+
+static int worth_of(const char *file) {
+  static const char *const internal[] = {"-packages/torch/",
+                                         "torch/distributed/",
+                                         "torch/nn/",
+                                         "torch/autograd/",
+                                         "torch/_",
+                                         "torch/utils/",
+                                         "torch/optim/",
+                                         "<frozen",
+                                         "??",
+                                         ".cpp",
+                                         "/contextlib.py"};
+  for (size_t i = 0; i < RH_LENGTH(internal); i++)
+    if (strstr(file, internal[i]))
+      return 0;
+  return !*file ? 0 : strstr(file, "-packages/") || strstr(file, "/lib/python") ? 1 : 2;
+}
+
+static rh_status understand_frame(rh_entry_reader *r, rh_datum frame, meaning *m) {
+  RH_TRY(rh_entry_reader_spend(r, frame.container->count));
+  rh_datum file = rh_datum_get(frame, "filename");
+  // The end of a long path says the most.
+  const uint32_t excess = file.kind == RH_DATUM_TEXT && file.length > 140 ? file.length - 140 : 0;
+  if (excess)
+    file = (rh_datum){RH_DATUM_TEXT, file.length - excess, .text = file.text + excess};
+  const rh_phrase path = rh_datum_phrase(file);
+  *m = (meaning){true, .worth = worth_of(path.text)};
+  if (!m->worth)
+    return RH_OK;
+  const rh_phrase site = rh_phrase_of("%s%s:%s", excess ? "..." : "", path.text,
+                                      rh_datum_phrase(rh_datum_get(frame, "line")).text);
+  const char **kept;
+  RH_TRY(RH_ENSURE(r->sites, r->trace->arena, rh_key_of_text(site.text), kept));
+  if (!*kept)
+    RH_TRY(rh_arena_keep(r->trace->arena, site.text, kept));
+  m->site = *kept;
+  return RH_OK;
+}
+
+// Frames are known by their file and line, since only PyTorch's own pickler shares them.
+static rh_key key_of_frame(rh_container members) {
+  rh_key key = {0};
+  for (uint32_t i = 1; i < RH_LESSER(members.count, 8); i += 2) {
+    const rh_datum value = members.items[i];
+    key.low = rh_mix(key.low + (value.kind == RH_DATUM_TEXT    ? (uintptr_t)value.text
+                                : value.kind == RH_DATUM_WHOLE ? (uint64_t)value.whole
+                                                               : 0));
+  }
+  return key;
+}
+
+rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **site) {
+  const rh_container frames = rh_datum_items(stack, RH_DATUM_LIST);
+  int best = 0;
+  for (uint32_t i = 0; best < 2 && i < frames.count; i++) {
+    RH_TRY(rh_entry_reader_spend(r, 1));
+    if (frames.items[i].kind != RH_DATUM_DICT)
+      continue;
+    meaning *m;
+    RH_TRY(RH_ENSURE(&r->meanings, r->scratch, key_of_frame(*frames.items[i].container), m));
+    if (!m->is_known)
+      RH_TRY(understand_frame(r, frames.items[i], m));
+    if (m->worth > best)
+      *site = m->site;
+    best = RH_GREATER(best, m->worth);
+  }
+  return RH_OK;
+}

@@ -1,0 +1,19 @@
+// PyTorch's names for calls and element types.
+#ifndef RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
+#define RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
+
+#include "trace/trace.h"
+
+typedef struct rh_torch_call {
+  rh_trace_shape shape; // with no count or type
+  bool is_gloo;
+  bool is_coalesced;
+} rh_torch_call;
+
+// From a `profiling_name`, such as "nccl:send 0->1".
+rh_torch_call rh_torch_call_of(rh_phrase name);
+
+// False for an unknown one, which is taken as a byte.
+bool rh_torch_type_of(rh_phrase name, rh_type *type);
+
+#endif

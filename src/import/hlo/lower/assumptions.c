@@ -1,0 +1,54 @@
+// Names, notes and the parameters that stand for assumptions.
+#include <ctype.h>
+
+#include "import/hlo/lower/lowering.h"
+
+rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending,
+                           const char **name) {
+  rh_phrase plain = rh_phrase_of(
+      "%s%.80s%s", isalpha((unsigned char)*stem) || *stem == '_' ? "" : "_", stem, ending);
+  for (char *at = plain.text; *at; at++)
+    *at = isalnum((unsigned char)*at) ? *at : '_';
+  uint64_t *uses;
+  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of_text(plain.text), uses));
+  if (!(*uses)++)
+    return rh_arena_keep(l->arena, plain.text, name);
+  return rh_lowering_name(l, rh_phrase_of("%.60s", plain.text).text,
+                          rh_phrase_of("_%zu", (size_t)*uses).text, name);
+}
+
+rh_status rh_lowering_note(rh_lowering *l, rh_phrase note) {
+  bool *is_said;
+  const char *kept;
+  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of_text(note.text), is_said));
+  if (*is_said)
+    return RH_OK;
+  *is_said = true;
+  RH_TRY(rh_arena_keep(l->arena, note.text, &kept));
+  return RH_PUSH(l->arena, l->imported->notes, kept);
+}
+
+rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const char *ending,
+                             double value, rh_phrase why, const char **name) {
+  const char **known;
+  RH_TRY(RH_ENSURE(&l->memory, l->arena, key, known));
+  if (!*known) {
+    const rh_phrase number = rh_phrase_of(value < 1e9 ? "%.0f" : "%.4e", value);
+    rh_text note = {.arena = l->arena};
+    const char *said;
+    RH_TRY(rh_lowering_name(l, stem, ending, known));
+    rh_text_add(&l->parameters, "\n  %s: %s # ", *known, number.text);
+    rh_text_add_escaped(&l->parameters, why.text);
+    rh_text_add(&note, "Assumed %s=%s: %s", *known, number.text, why.text);
+    RH_TRY(rh_text_finish(&note, &said));
+    RH_TRY(RH_PUSH(l->arena, l->imported->notes, said));
+  }
+  *name = *known;
+  return RH_OK;
+}
+
+void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name) {
+  rh_script_line(&l->script, "- ");
+  rh_text_add(&l->script.text, "%s: {name: ", kind);
+  rh_text_add_yaml(&l->script.text, name);
+}

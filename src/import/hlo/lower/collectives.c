@@ -1,0 +1,155 @@
+// Each operand of a collective becomes one thunk, and several of them a group.
+#include <inttypes.h>
+
+#include "import/hlo/lower/collective_thunk.h"
+
+static rh_status keep_operands_alive(const rh_hlo_call *c) {
+  for (size_t i = 0; i < c->in.count; i++)
+    if (c->in.items[i].yield && c->in.items[i].yield->array)
+      RH_TRY(rh_script_touch(&c->l->script, c->in.items[i].yield->array));
+  return RH_OK;
+}
+
+// The operands are the blocks of one all-to-all, and its results stay together in one buffer.
+static rh_status add_tuple_all_to_all(const rh_hlo_call *c) {
+  rh_hlo_shape all = *c->in.items[0].shape;
+  rh_yield *out;
+  if (c->in.count != c->ranks || c->out.count != c->ranks ||
+      (double)all.elements * c->ranks > 0x1p52)
+    return RH_FAIL_AT(c->each->place, "%s has %zu blocks for a group of %u", c->each->name,
+                      c->in.count, c->ranks);
+  all.elements *= c->ranks;
+  RH_TRY(rh_yield_new(c->l, &all, false, &out));
+  for (size_t i = 0; i < c->out.count; i++)
+    c->out.items[i].yield->array = out->array;
+  return rh_call_add_thunk(c, (rh_leaf){&all}, (rh_leaf){&all, out});
+}
+
+// Whether a device's rank is device / stride % ranks.
+static bool is_strided(const rh_hlo_call *c, int32_t *stride) {
+  const rh_device_groups *groups = c->clique->groups;
+  c->l->knower.work += groups->members->count / 4;
+  *stride = c->ranks > 1 && groups->is_even
+                ? groups->groups[0]->ids[1].value - groups->groups[0]->ids[0].value
+                : 1;
+  for (uint32_t g = 0; *stride > 0 && g < groups->count; g++)
+    for (uint32_t i = 0; i < groups->groups[g]->count; i++)
+      if ((uint32_t)(groups->groups[g]->ids[i].value / *stride) % c->ranks != i)
+        return false;
+  return *stride > 0 && groups->is_even;
+}
+
+// The sizes are data, so every peer is taken to get the same.
+static rh_status add_ragged(const rh_hlo_call *c) {
+  static const char *const keys[] = {"input_offsets", "send_sizes", "output_offsets", "recv_sizes"};
+  rh_lowering *l = c->l;
+  rh_hlo_shape even = *c->in.items[0].shape;
+  even.elements = RH_LESSER(even.elements, c->out.items[0].shape->elements) / c->ranks * c->ranks;
+  const rh_leaf in = {&even, c->in.items[0].yield};
+  const rh_leaf out = {&even, c->out.items[0].yield};
+  int32_t stride;
+  if (!is_strided(c, &stride) || !even.elements) {
+    RH_TRY(rh_lowering_note(l, rh_phrase_of("%s is a plain all-to-all here", c->each->name)));
+    return rh_call_add_thunk(c, in, out);
+  }
+  const char *percent;
+  RH_TRY(rh_lowering_assume(
+      l, rh_key_of(c->each, 0), c->each->name, "_percent", 100,
+      rh_phrase_of("%s sends this much of its buffer, evenly to all peers", c->each->name),
+      &percent));
+  const rh_phrase ranks = c->clique->name ? rh_phrase_of("%u", c->ranks) : rh_phrase_of("devices");
+  const rh_phrase block = rh_phrase_of("max(%" PRIu64 "/scale/%s, 1)", even.elements, ranks.text);
+  rh_call_begin(c, "ragged_all_to_all");
+  RH_TRY(rh_call_add_slice(c, "in", in, even.elements, RH_SLICE_BLOCKS));
+  RH_TRY(rh_call_add_slice(c, "out", out, even.elements, RH_SLICE_BLOCKS));
+  for (size_t i = 0; i < RH_LENGTH(keys); i++) {
+    const char *table;
+    RH_TRY(rh_lowering_name(l, c->each->name, rh_phrase_of("_%s", keys[i]).text, &table));
+    rh_text_add(&l->script.text, ", %s: %s", keys[i], table);
+    rh_text_add(&l->buffers, "\n  %s: {type: i64, count: %s, init: \"%s * ", table, ranks.text,
+                block.text);
+    if (i % 2)
+      rh_text_add(&l->buffers, "%s / 100\"}", percent);
+    else
+      rh_text_add(&l->buffers, "%s\"}",
+                  i ? rh_phrase_of("(device / %d %% %s)", stride, ranks.text).text : "i");
+  }
+  rh_text_add(&l->script.text, "}");
+  return RH_OK;
+}
+
+// One thunk, unless its ranks are too scattered for one condition.
+static rh_status add_route(const rh_hlo_call *c, const rh_hlo_route *route, rh_leaf leaf) {
+  rh_text *text = &c->l->script.text;
+  const char *turn = c->l->turn ? c->l->turn : "0";
+  for (size_t at = 0; leaf.shape->elements && at < route->ranks.count;) {
+    rh_call_begin(c, c->each->collective);
+    RH_TRY(rh_call_add_slice(c, rh_call_is(c, "send") ? "in" : "out", leaf, leaf.shape->elements,
+                             RH_SLICE_ALL));
+    rh_text_add(text, ", peer: rank %c %" PRId64 ", when: %s", route->distance < 0 ? '-' : '+',
+                imaxabs(route->distance), route->turns[0] < 0 ? "" : "(");
+    // More ranks than are listed may come with a larger device count, and must not match.
+    at += rh_text_add_first_condition(
+        text, "rank", route->ranks.items + at, route->ranks.count - at,
+        c->l->devices.assumes_replicas || c->l->devices.assumes_partitions ? UINT32_MAX : c->ranks);
+    if (route->turns[0] >= 0)
+      rh_text_add(text, ") && %s >= %" PRId64 " && %s <= %" PRId64, turn, route->turns[0], turn,
+                  route->turns[1]);
+    rh_text_add(text, "}");
+  }
+  return RH_OK;
+}
+
+static rh_status add_transfers(const rh_hlo_call *c) {
+  const rh_leaves *data = rh_call_is(c, "send") ? &c->in : &c->out;
+  rh_hlo_routes routes = {0};
+  RH_TRY(rh_hlo_find_routes(c->l, c->each, c->ranks, &routes));
+  RH_TRY(rh_lowering_spend(c->l, routes.count * data->count));
+  for (size_t i = 0; i < routes.count * data->count; i++)
+    RH_TRY(add_route(c, routes.items[i % routes.count], data->items[i / routes.count]));
+  return RH_OK;
+}
+
+// Operands past the results are offsets or roots, which are data.
+static rh_status add_thunks(const rh_hlo_call *c) {
+  rh_script *script = &c->l->script;
+  if (c->out.count == 1)
+    return rh_call_add_thunk(c, c->in.items[0], c->out.items[0]);
+  rh_script_line(script, "- group:");
+  rh_script_line(script, "    do:");
+  const size_t mark = rh_script_open(script, 6);
+  for (size_t i = 0; i < c->out.count; i++)
+    RH_TRY(rh_call_add_thunk(c, c->in.items[i], c->out.items[i]));
+  rh_script_close(script, 6, mark);
+  return RH_OK;
+}
+
+rh_status rh_lower_collective(rh_lowering *l, const rh_activation *a,
+                              const rh_hlo_instruction *each, rh_yield **result) {
+  rh_hlo_call c = {l, each};
+  RH_TRY(rh_hlo_clique_of(l, each, &c.clique));
+  c.ranks = c.clique->groups->largest;
+  for (uint32_t i = 0; i < each->operand_count; i++)
+    RH_TRY(
+        rh_yield_leaves(l, &each->operands[i]->shape, a->yields[each->operands[i]->index], &c.in));
+  if (rh_call_is(&c, "send"))
+    return add_transfers(&c);
+  RH_TRY(rh_yield_new(l, each->result, false, result));
+  RH_TRY(rh_yield_leaves(l, each->result, *result, &c.out));
+  if (rh_call_is(&c, "recv"))
+    return add_transfers(&c);
+  if (!c.out.count || c.in.count < c.out.count)
+    return RH_FAIL_AT(each->place, "%s has %zu results for %zu operand%s", each->name, c.out.count,
+                      c.in.count, rh_plural(c.in.count));
+  RH_TRY(keep_operands_alive(&c));
+  if (rh_call_is(&c, "ragged_all_to_all"))
+    return add_ragged(&c);
+  // A permute into slices of its output moves no more than its input.
+  if (rh_hlo_attribute_of(each, "slice_sizes").start)
+    return rh_call_add_thunk(&c, c.in.items[0],
+                             (rh_leaf){c.in.items[0].shape, c.out.items[0].yield});
+  if (rh_call_is(&c, "all_to_all") && c.in.count > 1 &&
+      !rh_hlo_attribute_of(each, "dimensions").start)
+    return add_tuple_all_to_all(&c);
+  return add_thunks(&c);
+}

@@ -1,0 +1,110 @@
+#include "import/hlo/cost.h"
+#include "import/hlo/lower/lowering.h"
+
+enum {
+  LONGEST_SCRIPT = 48 << 20 // about as many nodes as a scenario may have
+};
+
+static rh_status refuse_size(const rh_lowering *l) {
+  return RH_FAIL_AT(l->place, "with its calls inlined, the module is past the limit of 10 million "
+                              "instructions, operands and members of groups");
+}
+
+rh_status rh_lowering_spend(rh_lowering *l, uint64_t work) {
+  if (l->script.text.length > LONGEST_SCRIPT)
+    return RH_FAIL_AT(l->place,
+                      "with its calls inlined, the module is past the limit of %d MiB of thunks",
+                      LONGEST_SCRIPT >> 20);
+  return (l->knower.work += work) > RH_HLO_MOST_WORK ? refuse_size(l) : RH_OK;
+}
+
+// These yield their operand as it is. An unoptimised module's reshapes and copies mostly vanish.
+static bool is_alias(const rh_lowering *l, const rh_hlo_instruction *each) {
+  if (!each->operand_count || each->phase || each->operands[0]->is_folded)
+    return false;
+  if (rh_hlo_is(each, "opt-barrier add-dependency domain set-dimension-size"))
+    return true;
+  const rh_hlo_shape *from = &each->operands[0]->shape;
+  return rh_hlo_is(each, l->module->is_scheduled ? "bitcast" : "bitcast reshape copy") &&
+         from->type == each->shape.type && from->elements >= each->shape.elements;
+}
+
+static bool is_marker(const rh_hlo_instruction *each) {
+  const rh_excerpt target = rh_hlo_target(each);
+  return rh_excerpt_is(target, "Sharding") || rh_excerpt_starts(target, "xla.sdy.") ||
+         rh_excerpt_starts(target, "SPMD") || rh_excerpt_is(target, "AllocateBuffer") ||
+         rh_excerpt_is(target, "NopReturnToken");
+}
+
+static rh_status lower_call(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                            rh_yield **result) {
+  rh_yield *arguments;
+  RH_TRY(rh_yield_operands(l, a, each, &arguments));
+  return rh_lower_computation(l, each->callees[0], arguments,
+                              rh_know_operands(&l->knower, each, a->knowns), result);
+}
+
+rh_status rh_lower_work(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                        rh_yield **result) {
+  if (each->collective)
+    return rh_lower_collective(l, a, each, result);
+  if (rh_hlo_is(each, "while"))
+    return rh_lower_while(l, a, each, result);
+  if (rh_hlo_is(each, "conditional"))
+    return rh_lower_conditional(l, a, each, result);
+  if (rh_hlo_is(each, "call async") || (each->callee_count && each->callees[0]->collectives > 0))
+    return lower_call(l, a, each, result);
+  if (rh_hlo_is(each, "send recv infeed outfeed")) {
+    RH_TRY(rh_lowering_note(l, rh_phrase_of("Transfers to and from the host are left out")));
+    return rh_yield_new(l, each->result, false, result);
+  }
+  if (rh_hlo_is(each, "constant after-all replica-id partition-id") || is_marker(each))
+    return rh_yield_new(l, each->result, !is_marker(each), result);
+  return rh_lower_kernel(l, a, each, result);
+}
+
+static rh_status lower(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                       rh_yield **result) {
+  rh_yield *first = each->operand_count ? a->yields[each->operands[0]->index] : NULL;
+  if (each->is_folded)
+    return RH_OK;
+  if (each->phase == RH_HLO_START)
+    return rh_lower_start(l, a, each, result);
+  if (each->phase == RH_HLO_DONE)
+    return rh_lower_done(l, a, each, result);
+  if (rh_hlo_is(each, "tuple"))
+    return rh_yield_operands(l, a, each, result);
+  if (rh_hlo_is(each, "get-tuple-element"))
+    *result = rh_yield_item(first, rh_excerpt_number(rh_hlo_attribute_of(each, "index"), -1));
+  else if (each->phase == RH_HLO_UPDATE || is_alias(l, each))
+    *result = first;
+  else
+    return rh_lower_work(l, a, each, result);
+  return RH_OK;
+}
+
+rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
+                               rh_yield *arguments, const rh_known *known_arguments,
+                               rh_yield **result) {
+  const size_t count = computation->instructions.count;
+  const rh_activation a = {rh_arena_allocate(l->arena, count, sizeof(rh_yield *)),
+                           rh_arena_allocate(l->arena, count, sizeof(const rh_known *))};
+  RH_TRY(rh_allocated(a.yields));
+  RH_TRY(rh_allocated(a.knowns));
+  for (size_t i = 0; i < count; i++) {
+    const rh_hlo_instruction *each = computation->instructions.items[i];
+    l->script.now++;
+    l->place = each->place;
+    RH_TRY(computation->inlined > RH_HLO_MOST_WORK ? refuse_size(l)
+                                                   : rh_lowering_spend(l, each->weight));
+    if (rh_hlo_is(each, "parameter")) {
+      a.yields[i] = rh_yield_item(arguments, each->parameter);
+      a.knowns[i] = rh_known_item(known_arguments, each->parameter);
+      continue;
+    }
+    a.knowns[i] = rh_know_instruction(&l->knower, each, a.knowns);
+    RH_TRY(lower(l, &a, each, &a.yields[i]));
+  }
+  *result = a.yields[computation->root->index];
+  return l->knower.is_starved ? RH_OUT_OF_MEMORY : RH_OK;
+}

@@ -1,0 +1,130 @@
+// Turns instructions into thunks, in the order written and with calls inlined.
+#ifndef RH_IMPORT_HLO_LOWER_LOWERING_H
+#define RH_IMPORT_HLO_LOWER_LOWERING_H
+
+#include "base/map.h"
+#include "import/hlo/lower/thunk_list.h"
+#include "import/hlo/symbolic.h"
+#include "import/scenario_text.h"
+#include "rehearse/groups.h"
+
+typedef struct rh_flight rh_flight;
+
+// What an instruction yields: an array, a tuple, or, as NULL, nothing that takes memory.
+typedef struct rh_yield {
+  rh_array *array;
+  rh_flight *flight; // the asynchronous work that it stands for
+  uint32_t count;
+  struct rh_yield **items;
+} rh_yield;
+
+// One run of a computation, by instruction.
+typedef struct rh_activation {
+  rh_yield **yields;
+  const rh_known **knowns;
+} rh_activation;
+
+typedef struct rh_hlo_devices {
+  uint32_t replicas;
+  uint32_t partitions;
+  bool assumes_replicas;
+  bool assumes_partitions;
+} rh_hlo_devices;
+
+typedef struct rh_lowering {
+  rh_arena *arena;
+  rh_context *context;
+  rh_imported *imported;
+  const rh_hlo_module *module;
+  const char *place; // of the instruction at hand
+  rh_hlo_devices devices;
+  rh_script script;
+  rh_knower knower;
+  rh_text parameters; // these three are entries of the scenario's maps
+  rh_text cliques;
+  rh_text buffers;
+  rh_map memory; // of names, parameters, notes and groups, so that each is made once
+  RH_VECTOR(rh_flight *) flights; // started in the open blocks
+  const char *stream;
+  const char *turn; // the innermost loop's variable
+  uint32_t depth;   // of loops and branches
+  uint32_t compute_streams;
+  uint64_t lists;
+} rh_lowering;
+
+// values.c
+
+rh_yield *rh_yield_item(const rh_yield *tuple, int64_t index);
+rh_status rh_yield_tuple(rh_lowering *l, uint32_t count, rh_yield **tuple);
+
+// The operands, as a tuple.
+rh_status rh_yield_operands(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                            rh_yield **tuple);
+
+// New arrays for all of `shape`.
+rh_status rh_yield_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
+                       rh_yield **made);
+
+typedef struct rh_leaf {
+  const rh_hlo_shape *shape;
+  rh_yield *yield; // NULL, or with no array, if it takes no memory
+} rh_leaf;
+
+typedef RH_VECTOR(rh_leaf) rh_leaves;
+
+rh_status rh_yield_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *yield,
+                          rh_leaves *leaves);
+
+// Lets the arrays of `later` that were born after `since` take over the memory of their
+// counterparts in `earlier`, where those are no longer in use and were born after `earliest`.
+void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier, rh_yield *later,
+                    uint64_t since, uint64_t earliest);
+
+// For the result of a loop or a branch, which may not run: replaces the outputs of work that only
+// a done inside it waited for.
+rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **yield);
+
+// assumptions.c
+
+// A name for use in expressions that nothing else has, made of `stem` and `ending`.
+rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending, const char **name);
+
+// Says something once.
+rh_status rh_lowering_note(rh_lowering *l, rh_phrase note);
+
+// The parameter for the assumption with this key, which is declared and noted if it is new.
+rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const char *ending,
+                             double value, rh_phrase why, const char **name);
+
+// Starts the line of a thunk, as far as its name.
+void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name);
+
+// computation.c
+
+// Counts work, and refuses a module that is past the limit of that or of the thunks' text.
+rh_status rh_lowering_spend(rh_lowering *l, uint64_t work);
+
+rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
+                               rh_yield *arguments, const rh_known *known_arguments,
+                               rh_yield **result);
+
+// What an instruction does, whether at once or asynchronously.
+rh_status rh_lower_work(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                        rh_yield **result);
+
+// kernels.c, collectives.c, control.c and async.c. Each writes thunks for one instruction.
+
+typedef rh_status rh_lowerer(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+                             rh_yield **result);
+
+rh_lowerer rh_lower_kernel, rh_lower_collective, rh_lower_while, rh_lower_conditional,
+    rh_lower_start, rh_lower_done;
+
+// At the end of a loop's body: work that the body restarts after finishing it stays in flight.
+rh_status rh_flights_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *before,
+                           rh_yield *after, uint64_t loop_start);
+
+// Waits for the other work that the block started, from number `first` on.
+rh_status rh_flights_land(rh_lowering *l, size_t first);
+
+#endif

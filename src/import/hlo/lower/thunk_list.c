@@ -1,0 +1,101 @@
+#include "import/hlo/lower/thunk_list.h"
+
+void rh_room_widen(rh_room *room, const rh_room *other) {
+  room->type = other->is_typed ? other->type : room->type;
+  room->is_typed |= other->is_typed;
+  room->has_all_devices |= other->has_all_devices;
+  room->least = RH_GREATER(room->least, other->least);
+  room->bytes = RH_GREATER(room->bytes, other->bytes);
+  room->shared = RH_GREATER(room->shared, other->shared);
+}
+
+void rh_script_line(rh_script *script, const char *text) {
+  rh_text_add(&script->text, "\n%*s%s", script->indent, "", text);
+}
+
+size_t rh_script_open(rh_script *script, int by) {
+  script->indent += by;
+  return script->text.length;
+}
+
+void rh_script_close(rh_script *script, int by, size_t mark) {
+  script->indent -= by;
+  if (script->text.length == mark)
+    rh_text_add(&script->text, " []");
+}
+
+rh_status rh_script_add_later(rh_script *script, const char *const *text) {
+  return RH_PUSH(script->text.arena, script->holes, (rh_hole){script->text.length, .text = text});
+}
+
+rh_status rh_script_new_array(rh_script *script, rh_room room, rh_array **array) {
+  RH_TRY(RH_NEW(script->text.arena, *array, 1));
+  **array = (rh_array){room, .is_made_in_flight = rh_script_is_in_flight(script),
+                       .birth = script->now, .last_use = script->now};
+  return RH_PUSH(script->text.arena, script->arrays, *array);
+}
+
+rh_array *rh_array_resolve(rh_array *array) {
+  while (array && array->merged)
+    array = array->merged;
+  return array;
+}
+
+rh_status rh_scope_hold(rh_script *script, rh_scope *scope, rh_array *array) {
+  array->holds += scope->is_in_flight;
+  return RH_PUSH(script->text.arena, scope->held, array);
+}
+
+// An array that is held in flight is never merged, so its count stays with it.
+void rh_scope_release(const rh_script *script, rh_scope *scope) {
+  for (size_t i = 0; i < scope->held.count; i++) {
+    scope->held.items[i]->holds -= scope->is_in_flight;
+    rh_array_resolve(scope->held.items[i])->last_use = script->now;
+  }
+  scope->held.count = 0;
+}
+
+rh_status rh_script_touch(rh_script *script, rh_array *array) {
+  array = rh_array_resolve(array);
+  array->last_use = script->now;
+  for (rh_scope *scope = script->scope; scope; scope = scope->outer)
+    if (scope->is_in_flight || array->birth <= scope->start)
+      RH_TRY(rh_scope_hold(script, scope, array));
+  return RH_OK;
+}
+
+rh_status rh_script_mention(rh_script *script, rh_array *array) {
+  array = rh_array_resolve(array);
+  array->is_mentioned = true;
+  RH_TRY(rh_script_touch(script, array));
+  return RH_PUSH(script->text.arena, script->holes, (rh_hole){script->text.length, array});
+}
+
+bool rh_script_is_in_flight(const rh_script *script) {
+  for (const rh_scope *scope = script->scope; scope; scope = scope->outer)
+    if (scope->is_in_flight)
+      return true;
+  return false;
+}
+
+bool rh_script_may_overwrite(const rh_script *script, rh_array *array) {
+  array = rh_array_resolve(array);
+  return array && !array->is_constant && !array->holds && !rh_script_is_in_flight(script);
+}
+
+rh_status rh_script_render(const rh_script *script, rh_text *text) {
+  const char *whole;
+  size_t done = 0;
+  RH_TRY(rh_text_finish(&script->text, &whole));
+  for (size_t i = 0; i < script->holes.count; i++) {
+    const rh_hole *hole = &script->holes.items[i];
+    rh_text_add(text, "%.*s", (int)(hole->offset - done), whole + done);
+    if (hole->array)
+      rh_text_add(text, "b%u", rh_array_resolve(hole->array)->buffer);
+    else
+      rh_text_add(text, "%s", *hole->text);
+    done = hole->offset;
+  }
+  rh_text_add(text, "%s", whole + done);
+  return RH_OK;
+}

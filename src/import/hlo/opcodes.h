@@ -1,0 +1,19 @@
+// What an opcode says about its instruction, and demands of it.
+#ifndef RH_IMPORT_HLO_OPCODES_H
+#define RH_IMPORT_HLO_OPCODES_H
+
+#include "import/hlo/module.h"
+
+// Takes -start, -update or -done off its end.
+rh_hlo_phase rh_hlo_cut_phase(rh_excerpt *opcode);
+
+// Sets `result`, and the phase of a send or a receive.
+rh_status rh_hlo_find_result(rh_hlo_instruction *made);
+
+// The kind of thunk, or NULL.
+const char *rh_hlo_collective_of(const rh_hlo_instruction *instruction);
+
+// That it has the operands and callees that later steps rely on.
+rh_status rh_hlo_check_counts(const rh_hlo_instruction *made);
+
+#endif

@@ -1,0 +1,163 @@
+// Deals the calls of the logs to their ranks, and finds the places of those whose lines are torn.
+#include "import/nccl_log/internal.h"
+
+// NCCL's buffer for a peer. A send that fits can end before its receive begins.
+#define LARGEST_BUFFERED_SEND ((uint64_t)4 << 20)
+
+enum {
+  MOST_CANDIDATES = 64 // for the place of a torn call
+};
+
+typedef struct dealer {
+  rh_logs *logs;
+  rh_trace *trace;
+  rh_map streams;             // a rank's number for each, plus 1
+  const rh_log_call **latest; // by rank
+  size_t unplaced;
+} dealer;
+
+// NCCL drops a collective of no elements, and one rank alone has nobody to wait for.
+static bool is_dropped(const rh_log_call *call) {
+  return call->handle->made.size == 1 ||
+         (call->shape->count == 0 && call->shape->kind < RH_TRACE_UNKNOWN);
+}
+
+static void count_collectives(rh_logs *logs) {
+  for (size_t i = 0; i < logs->calls.count; i++) {
+    const rh_log_call *call = &logs->calls.items[i];
+    rh_log_handle *handle = call->handle;
+    if (!handle || !handle->communicator || is_dropped(call) || call->shape->kind >= RH_TRACE_SEND)
+      continue;
+    if (++handle->collectives > handle->communicator->most_collectives)
+      handle->communicator->most_collectives = handle->collectives;
+  }
+}
+
+// A torn collective belongs to a communicator on which its process is otherwise behind.
+static rh_status place_torn(dealer *d, size_t index) {
+  rh_log_call *call = &d->logs->calls.items[index];
+  rh_log_process *process = call->process;
+  size_t candidates = 0;
+  process->is_damaged |= call->shape->kind >= RH_TRACE_SEND;
+  for (rh_log_handle **link = &process->handles, *handle;
+       call->shape->kind < RH_TRACE_SEND && candidates < MOST_CANDIDATES && (handle = *link) &&
+       handle->first_call <= index;) {
+    // Torn calls come in order, so a handle that has ended or caught up is out for good.
+    if (!handle->communicator || index >= handle->last_call ||
+        handle->collectives >= handle->communicator->most_collectives) {
+      *link = handle->next;
+      continue;
+    }
+    if (!candidates++ || handle->made.device == call->device)
+      call->handle = handle;
+    link = &handle->next;
+  }
+  process->is_damaged |= candidates > 1;
+  if (!call->handle)
+    return RH_OK;
+  call->handle->collectives++;
+  call->stream = call->handle->last_stream;
+  return rh_trace_intern(d->trace, &(rh_trace_shape){.kind = RH_TRACE_UNKNOWN}, &call->shape);
+}
+
+static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *number) {
+  const rh_key owner = rh_key_with(rh_key_of(call->process, (uintptr_t)call->handle->gpu), 0);
+  uint64_t *known;
+  RH_TRY(RH_ENSURE(&d->streams, d->trace->arena, rh_key_with(owner, call->stream), known));
+  if (!*known) {
+    RH_TRY(rh_logs_count(d->logs, owner, known));
+    ++*known;
+  }
+  *number = (uint32_t)*known - 1;
+  return RH_OK;
+}
+
+// The log does not show groups. Only a change of opCount proves that a launch has ended, and even
+// then a small send does not hold up what follows.
+static bool may_join(const rh_log_call *before, const rh_log_call *call) {
+  if (!before || before->shape->kind < RH_TRACE_SEND || call->shape->kind < RH_TRACE_SEND)
+    return false;
+  return before->handle != call->handle || before->launches == call->launches ||
+         (before->shape->kind == RH_TRACE_SEND &&
+          before->shape->count * rh_type_size(before->shape->type) <= LARGEST_BUFFERED_SEND);
+}
+
+static rh_status add_call(dealer *d, rh_log_handle *handle, rh_trace_call call) {
+  rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
+  call.group = &handle->communicator->group;
+  call.position = handle->position;
+  call.recorded_launch = (uint32_t)rank->calls.count;
+  call.is_finished = handle->ending == RH_LOG_DESTROY;
+  return RH_PUSH(d->trace->arena, rank->calls, call);
+}
+
+static rh_status deal(dealer *d, const rh_log_call *logged) {
+  rh_log_handle *handle = logged->handle;
+  const rh_log_communicator *c = handle->communicator;
+  rh_trace_call call = {.shape = logged->shape,
+                        .may_join = may_join(d->latest[handle->gpu->rank], logged)};
+  const bool is_transfer = rh_trace_is_transfer(&call);
+  if (!is_transfer)
+    call.number = ++handle->collectives;
+  if (c->group.unnamed || (is_transfer && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
+    rh_trace_shape shape = *call.shape;
+    shape.root = c->group.unnamed ? c->positions[shape.root] : UINT32_MAX;
+    shape.root = !is_transfer && shape.root == UINT32_MAX ? 0 : shape.root;
+    RH_TRY(rh_trace_intern(d->trace, &shape, &call.shape));
+  }
+  d->latest[handle->gpu->rank] = logged;
+  RH_TRY(number_stream(d, logged, &call.stream));
+  return add_call(d, handle, call);
+}
+
+// A making that never ended is the last thing that its rank waits for.
+static rh_status conclude(dealer *d, rh_log_handle *handle) {
+  rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
+  rank->has_closed |= handle->ending == RH_LOG_DESTROY ||
+                      (handle->ending == RH_LOG_ABORT && !d->trace->has_timeout);
+  rank->is_damaged |= handle->process->is_damaged;
+  if (handle->is_complete || !handle->communicator || handle->communicator->has_formed)
+    return RH_OK;
+  rh_trace_call call = {0};
+  RH_TRY(rh_trace_intern(d->trace, &(rh_trace_shape){.kind = RH_TRACE_INIT}, &call.shape));
+  return add_call(d, handle, call);
+}
+
+rh_status rh_logs_deal_calls(rh_logs *logs) {
+  rh_trace *trace = logs->trace;
+  dealer d = {logs, trace};
+  size_t torn = logs->lost_calls;
+  RH_TRY(RH_NEW(trace->arena, d.latest, trace->rank_count));
+  count_collectives(logs);
+  for (size_t i = 0; i < logs->calls.count; i++) {
+    torn += !logs->calls.items[i].handle;
+    if (!logs->calls.items[i].handle)
+      RH_TRY(place_torn(&d, i));
+  }
+  for (size_t i = 0; i < logs->handles.count; i++) {
+    rh_log_handle *handle = logs->handles.items[i];
+    handle->collectives = 0;
+    if (handle->communicator)
+      handle->communicator->has_formed |= handle->is_complete;
+  }
+  for (size_t i = 0; i < logs->calls.count; i++) {
+    const rh_log_call *call = &logs->calls.items[i];
+    if (!call->handle || is_dropped(call))
+      continue;
+    d.unplaced += !call->handle->communicator;
+    if (call->handle->communicator)
+      RH_TRY(deal(&d, call));
+  }
+  for (size_t i = 0; i < logs->handles.count; i++)
+    RH_TRY(conclude(&d, logs->handles.items[i]));
+  for (uint32_t i = 0; logs->lost_calls && i < trace->rank_count; i++)
+    trace->ranks[i].is_damaged = true;
+  if (torn)
+    RH_TRY(rh_trace_note(trace, "the lines of %zu call%s are torn", torn, rh_plural(torn)));
+  trace->is_partial |= d.unplaced > 0;
+  return d.unplaced ? rh_trace_note(trace,
+                                    "%zu call%s left out: no init line says who is in their "
+                                    "communicators",
+                                    d.unplaced, d.unplaced == 1 ? " is" : "s are")
+                    : RH_OK;
+}

@@ -1,0 +1,113 @@
+// NCCL's logs: one file for all processes, one for each, or anything between.
+#ifndef RH_IMPORT_NCCL_LOG_INTERNAL_H
+#define RH_IMPORT_NCCL_LOG_INTERNAL_H
+
+#include "import/input_file.h"
+#include "import/nccl_log/line.h"
+
+typedef struct rh_log_process {
+  const char *host;
+  const char *path;
+  bool has_sure_host; // the name was seen at the start of a line
+  bool is_damaged;
+  uint64_t splits_declined;                    // since its last split
+  struct rh_log_process *namesake;             // the next that may be the same
+  struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their making
+  const struct rh_log_handle *first_made;      // whose making is logged
+} rh_log_process;
+
+// One rank's handle of a communicator, from its making to its end.
+typedef struct rh_log_handle {
+  rh_log_process *process;
+  struct rh_log_handle *next;
+  rh_log_line made; // of RH_LOG_CALL, if no line shows the making
+  rh_key identity;  // the same on all ranks
+  size_t order;
+  uint32_t role;
+  bool is_complete;
+  rh_log_event ending;
+  uint64_t splits;
+  uint64_t last_stream;
+  uint64_t collectives;
+  size_t first_call, last_call; // between which it lives, among the calls of the logs
+  // Once they are joined:
+  struct rh_log_gpu *gpu;
+  struct rh_log_communicator *communicator; // NULL if its fellows could not be found
+  uint32_t position;                        // among the members whose ranks are known
+} rh_log_handle;
+
+typedef struct rh_log_gpu {
+  const rh_log_handle *first;
+  int64_t rank; // or -1
+} rh_log_gpu;
+
+typedef struct rh_log_communicator {
+  rh_trace_group group;
+  uint32_t size;
+  uint32_t found;
+  const char *path;    // of its first handle
+  rh_map handles;      // by NCCL's rank
+  uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
+  uint64_t most_collectives;
+  bool has_formed;                           // on any rank
+  struct rh_log_communicator *twin;          // the next of the same identity
+  struct rh_log_communicator *next_with_gap; // of the same size
+} rh_log_communicator;
+
+typedef struct rh_log_call {
+  rh_log_process *process;
+  rh_log_handle *handle; // NULL if the line is torn
+  const rh_trace_shape *shape;
+  uint64_t launches;
+  uint64_t stream;
+  uint32_t device; // the thread's current one
+} rh_log_call;
+
+// Start with `{trace}`.
+typedef struct rh_logs {
+  rh_trace *trace;
+  RH_VECTOR(rh_log_handle *) handles;
+  RH_VECTOR(rh_log_call) calls;
+  rh_map processes; // by host and id, and by the host's end and id
+  rh_map live;      // handles by process and address, and by address alone
+  rh_map last_made; // handles whose making is logged, by process and device
+  rh_map makings;   // counts, by who made what
+  size_t file_count;
+  size_t lost_calls;  // whose process is unknown
+  bool is_past_limit; // a line claims too many ranks
+  // Once they are joined:
+  RH_VECTOR(rh_log_gpu *) gpus; // by host and device
+  RH_VECTOR(rh_log_communicator *) communicators;
+  uint32_t largest; // size of a communicator
+} rh_logs;
+
+// No line shows its making.
+static inline bool rh_log_handle_is_bare(const rh_log_handle *handle) {
+  return handle->made.event == RH_LOG_CALL;
+}
+
+// NULL if no log shows that member.
+static inline rh_log_handle *rh_log_handle_at(const rh_log_communicator *c, uint32_t position) {
+  return rh_map_get(&c->handles, (rh_key){position});
+}
+
+// A text with none of NCCL's lines is only searched for PyTorch's word of a timeout.
+rh_status rh_log_read(rh_logs *logs, const rh_source *source);
+
+// Gives the trace its ranks and groups, and each handle its place in them.
+rh_status rh_logs_join(rh_logs *logs);
+
+// Its steps, in order.
+rh_status rh_logs_find_gpus(rh_logs *logs);
+rh_status rh_logs_find_communicators(rh_logs *logs);
+rh_status rh_logs_number_gpus(rh_logs *logs);
+
+// After the join, gives the ranks their calls.
+rh_status rh_logs_deal_calls(rh_logs *logs);
+
+// Adds 1 to the count under `key`, and gives what it was.
+rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before);
+
+rh_key rh_key_with(rh_key key, uint64_t detail);
+
+#endif

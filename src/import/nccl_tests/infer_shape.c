@@ -1,0 +1,220 @@
+// Works out a sweep's shape: from its header, from what its numbers prove, and only then from
+// flags and hints.
+#include <string.h>
+
+#include "import/nccl_tests/shape_constraints.h"
+
+typedef struct settler {
+  rh_sweep_draft *draft;
+  rh_sweep_shape *shape;
+  rh_sweep_shape given;
+  const char *path;
+  rh_text *notes;
+  rh_text needs;
+  rh_row_evidence evidence;
+  rh_roster roster;
+} settler;
+
+#define ADD_CLAUSE(text, ...) \
+  (rh_text_add((text), "%s", (text)->length ? "; " : ""), rh_text_add((text), __VA_ARGS__))
+
+static bool holds(rh_interval range, double value) {
+  return value >= range.least && value <= range.most;
+}
+
+static bool has_its_columns(const settler *s, rh_benchmark collective) {
+  const rh_benchmark_traits *traits = &rh_benchmarks[collective];
+  const rh_sweep_draft *draft = s->draft;
+  const rh_row_evidence *e = &s->evidence;
+  // Since 2.13 sendrecv prints the op that it does not use.
+  if (e->has_root != traits->has_root ||
+      (e->has_op != traits->reduces &&
+       (collective != RH_BENCH_SENDRECV || draft->lacks_root_column)))
+    return false;
+  if (traits->checks_in_place ? draft->skips_in_place : draft->checks_in_place)
+    return false;
+  if (collective == RH_BENCH_HYPERCUBE)
+    return e->has_blank_op && (draft->has_op_column || !draft->has_heading);
+  if (collective == RH_BENCH_ALL_GATHER)
+    return !(draft->has_op_column && e->has_blank_op);
+  return collective != RH_BENCH_ALLTOALL || draft->has_op_column || !draft->has_heading;
+}
+
+// A bit for each collective that fits, and that fits `ranks` unless that is 0. No numbers tell
+// an alltoallv from an alltoall.
+static unsigned candidates_for(const settler *s, uint32_t ranks) {
+  unsigned candidates = 0;
+  for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_ALLTOALLV; c++) {
+    const rh_interval allowed = rh_ranks_allowed(&s->evidence, c);
+    if (has_its_columns(s, c) && holds(allowed, ranks ? ranks : allowed.least))
+      candidates |= 1U << c;
+  }
+  return candidates;
+}
+
+static uint32_t stated_ranks(const settler *s) {
+  const rh_roster *r = &s->roster;
+  if (!r->ranks)
+    return s->draft->logged_ranks;
+  return r->groups > 1 ? r->ranks : RH_LESSER(r->highest, RH_MAX_DEVICES) + 1;
+}
+
+static void infer_collective(settler *s) {
+  const rh_benchmark named = rh_benchmark_within(basename(s->path));
+  unsigned candidates = candidates_for(s, stated_ranks(s) ? stated_ranks(s) : s->given.ranks);
+  candidates = candidates ? candidates : candidates_for(s, 0);
+  // Bandwidths that fit nothing have been edited, or are counted another way.
+  if (!candidates) {
+    s->evidence.bus_factor = (rh_interval){0, INFINITY};
+    candidates = candidates_for(s, stated_ranks(s));
+  }
+  rh_phrase names = {""};
+  for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_COUNT; c++) {
+    if (candidates == 1U << c)
+      s->shape->collective = c;
+    if (candidates & 1U << c)
+      names = rh_phrase_of("%s%s%s", names.text, *names.text ? " or " : "", rh_benchmarks[c].name);
+  }
+  if (s->shape->collective) {
+    if (s->shape->collective != s->given.collective)
+      ADD_CLAUSE(s->notes, "%s, from its columns and numbers", names.text);
+  } else if (s->given.collective && (!candidates || candidates & 1U << s->given.collective)) {
+    s->shape->collective = s->given.collective;
+  } else if (candidates & (1U << s->draft->mentioned | 1U << named)) {
+    const bool is_mentioned = candidates & 1U << s->draft->mentioned;
+    s->shape->collective = is_mentioned ? s->draft->mentioned : named;
+    ADD_CLAUSE(s->notes, "%s, from %s, since the numbers fit %s",
+               rh_benchmarks[s->shape->collective].name,
+               is_mentioned ? "a command or log line" : "the file's name", names.text);
+  } else {
+    ADD_CLAUSE(&s->needs, "give --collective, since the numbers fit %s",
+               candidates ? names.text : "none that is known");
+  }
+}
+
+// By a flag, a command or log line, or the file's name.
+static rh_benchmark hinted_collective(const settler *s) {
+  if (s->given.collective)
+    return s->given.collective;
+  return s->draft->mentioned ? s->draft->mentioned : rh_benchmark_within(basename(s->path));
+}
+
+static void settle_collective(settler *s) {
+  const char *program = s->draft->program;
+  if (!program) {
+    const rh_benchmark hinted = hinted_collective(s);
+    if (!s->draft->sweep.rows.count || (hinted == RH_BENCH_ALLTOALLV && has_its_columns(s, hinted)))
+      s->shape->collective = hinted;
+    else
+      infer_collective(s);
+    return;
+  }
+  rh_status_free(rh_benchmark_parse(program, &s->shape->collective));
+  if (!s->shape->collective)
+    s->shape->collective = s->given.collective;
+  if (!s->shape->collective)
+    ADD_CLAUSE(&s->needs, "'%s' is no known test; give --collective if it was only renamed",
+               rh_phrase_of("%s", program).text);
+}
+
+static void settle_ranks(settler *s) {
+  const rh_benchmark collective = s->shape->collective;
+  const uint32_t stated = stated_ranks(s);
+  rh_interval allowed = {1, RH_MAX_DEVICES};
+  if (collective)
+    allowed = rh_ranks_allowed(&s->evidence, collective);
+  else if (s->evidence.shares > 1 && s->evidence.shares <= RH_MAX_DEVICES)
+    allowed = (rh_interval){(double)s->evidence.shares, (double)s->evidence.shares};
+  // A list can have lost ranks on its way here, but not gained any.
+  if (allowed.least > allowed.most || (stated > allowed.most && s->evidence.shares <= 1))
+    allowed = (rh_interval){1, RH_MAX_DEVICES};
+  if (holds(allowed, stated) || holds(allowed, s->given.ranks)) {
+    s->shape->ranks = holds(allowed, stated) ? stated : s->given.ranks;
+  } else if (allowed.least == allowed.most) {
+    s->shape->ranks = (uint32_t)allowed.least;
+    ADD_CLAUSE(s->notes, "%u rank%s, from %s", s->shape->ranks, rh_plural(s->shape->ranks),
+               s->evidence.shares > 1 ? "size / count" : "busbw / algbw");
+  } else if (allowed.most < RH_MAX_DEVICES) {
+    ADD_CLAUSE(&s->needs, "give --devices, which busbw / algbw puts between %.0f and %.0f",
+               allowed.least, allowed.most);
+  } else {
+    ADD_CLAUSE(&s->needs, "give --devices%s",
+               allowed.least > 1
+                   ? rh_phrase_of(", which busbw / algbw puts at %.0f or more", allowed.least).text
+                   : ", since it has no Rank lines");
+  }
+}
+
+static void settle_nodes(settler *s) {
+  rh_measured_sweep *sweep = &s->draft->sweep;
+  const rh_roster *r = &s->roster;
+  const uint32_t ranks = s->shape->ranks;
+  const uint32_t logged = s->draft->logged_ranks == ranks ? s->draft->logged_per_node : 0;
+  uint32_t each = s->given.gpus_per_node;
+  if (ranks && r->ranks == ranks && r->nodes == 1 && r->gpus > 1 && r->gpus < ranks) {
+    each = r->gpus;
+    ADD_CLAUSE(s->notes, "%u GPUs a node, since the one host's name comes with repeated GPUs",
+               each);
+  } else if (ranks && r->ranks == ranks) {
+    each = r->fullest_node;
+    sweep->nodes = r->nodes;
+    if (r->gpus == 1 && ranks > 1 && sweep->clock == RH_CLOCK_GPU)
+      sweep->clock = RH_CLOCK_SHARED_GPU;
+  } else if (r->first_node || logged || ranks == 1) {
+    each = r->first_node ? r->first_node : RH_GREATER(logged, 1);
+  } else if (!each) {
+    ADD_CLAUSE(&s->needs, "give --gpus-per-node, since %s",
+               r->ranks ? "its Rank lines are not all there" : "no Rank lines name the hosts");
+  }
+  s->shape->gpus_per_node = RH_LESSER(each, ranks);
+  if (!sweep->nodes && each)
+    sweep->nodes = (ranks + each - 1) / each;
+  sweep->method.groups = r->groups > 1 ? r->groups : 0;
+}
+
+static rh_status settle(settler *s) {
+  rh_measured_sweep *sweep = &s->draft->sweep;
+  RH_TRY(rh_roster_read(s->needs.arena, s->draft, &s->roster));
+  if (stated_ranks(s) > RH_MAX_DEVICES)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
+  settle_collective(s);
+  if (s->shape->collective == RH_BENCH_ALLTOALLV)
+    s->evidence.shares = 0;
+  settle_ranks(s);
+  settle_nodes(s);
+  // A failure is worth recording with whatever is known of it.
+  if (!sweep->rows.count)
+    return RH_OK;
+  if (s->needs.length || s->needs.failed) {
+    const char *needs;
+    RH_TRY(rh_text_finish(&s->needs, &needs));
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s", needs);
+  }
+  if (!s->shape->gpus_per_thread && !s->given.gpus_per_thread)
+    ADD_CLAUSE(s->notes, "1 GPU a thread is assumed, unless --gpus-per-thread says otherwise");
+  if (!s->shape->gpus_per_thread)
+    s->shape->gpus_per_thread = RH_GREATER(s->given.gpus_per_thread, 1);
+  s->shape->gpus_per_thread = RH_LESSER(s->shape->gpus_per_thread, s->shape->gpus_per_node);
+  const rh_benchmark_traits *traits = &rh_benchmarks[s->shape->collective];
+  for (size_t i = 0; i < sweep->rows.count; i++) {
+    rh_measured_row *row = &sweep->rows.items[i];
+    row->op = !traits->reduces ? NULL : s->evidence.has_op && row->op ? row->op : "sum";
+    row->root = traits->has_root ? RH_GREATER(row->root, 0) : -1;
+  }
+  return RH_OK;
+}
+
+rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_sweep_shape given,
+                                rh_text *notes) {
+  rh_arena scratch = {0};
+  settler s = {draft,
+               &draft->sweep.shape,
+               given,
+               path,
+               notes,
+               {.arena = &scratch},
+               rh_row_evidence_of(&draft->sweep)};
+  const rh_status status = settle(&s);
+  rh_arena_free(&scratch);
+  return status;
+}

@@ -1,0 +1,169 @@
+// Reads what nccl-tests writes under -J. Its `env` holds secrets, and is never looked at.
+#include <jansson.h>
+#include <string.h>
+
+#include "import/nccl_tests/raw_sweep.h"
+#include "import/nccl_tests/tokens.h"
+
+// Roots, booleans and NaN come as strings.
+static double number_at(const json_t *object, const char *key) {
+  const json_t *value = json_object_get(object, key);
+  const char *text = json_string_value(value);
+  if (text)
+    return strcmp(text, "true") == 0 ? 1 : rh_word_number(text + strspn(text, " "));
+  return json_is_number(value) ? json_number_value(value) : json_is_true(value) ? 1 : NAN;
+}
+
+static uint32_t count_at(const json_t *object, const char *key) {
+  const double number = number_at(object, key);
+  return number >= 0 && number <= UINT32_MAX ? (uint32_t)number : 0;
+}
+
+static const char *text_at(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
+}
+
+static rh_timing timing_of(const json_t *half, rh_sweep_method *method) {
+  const bool is_cpu_time = json_object_get(half, "cpu_time");
+  const double time_us = number_at(half, is_cpu_time ? "cpu_time" : "time");
+  method->is_cpu_time |= is_cpu_time;
+  return time_us > 0 ? (rh_timing){time_us, number_at(half, "alg_bw"), number_at(half, "bus_bw"),
+                                   number_at(half, "nwrong")}
+                     : RH_NO_TIMING;
+}
+
+static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_draft *draft) {
+  const double bytes = number_at(result, "size");
+  const double count = number_at(result, "count");
+  const double root = number_at(result, "root");
+  const char *type = text_at(result, "type");
+  const char *op = text_at(result, "redop");
+  rh_measured_row row = {
+      .line = draft->sweep.line,
+      .root = root >= 0 && root < RH_MAX_DEVICES ? (int32_t)root : -1,
+      .out_of_place = timing_of(json_object_get(result, "out_of_place"), &draft->sweep.method),
+      .in_place = timing_of(json_object_get(result, "in_place"), &draft->sweep.method)};
+  rh_status_free(rh_type_parse(type ? type : "", &row.type));
+  if (bytes >= 0 && bytes < 0x1p62 && count >= 0 && count < 0x1p62) {
+    row.bytes = (uint64_t)bytes;
+    row.count = (uint64_t)count;
+  } else {
+    row.type = RH_TYPE_COUNT;
+  }
+  bool is_added;
+  RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
+  RH_TRY(rh_sweep_draft_add(arena, draft, row, &is_added));
+  if (!is_added)
+    return RH_OK;
+  draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
+  draft->skips_in_place |=
+      row.out_of_place.wrong >= 0 && row.in_place.time_us > 0 && isnan(row.in_place.wrong);
+  return RH_OK;
+}
+
+// Only the first GPU of each process is there.
+static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_draft *draft) {
+  const json_t *devices = json_object_get(config, "devices");
+  const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
+  const uint32_t capped = (uint32_t)RH_LESSER(each, RH_MAX_DEVICES + 1);
+  for (size_t i = 0; capped && i < json_array_size(devices) && i * capped <= RH_MAX_DEVICES; i++) {
+    const json_t *device = json_array_get(devices, i);
+    const char *host = text_at(device, "hostname");
+    rh_listed_rank listed = {(uint32_t)i * capped, count_at(device, "group"), .others = capped - 1};
+    RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
+    RH_TRY(RH_PUSH(arena, draft->listed, listed));
+  }
+  for (size_t i = 0; i < json_array_size(devices); i++)
+    RH_TRY(
+        rh_sweep_draft_add_gpu(arena, draft, text_at(json_array_get(devices, i), "device_info")));
+  return RH_OK;
+}
+
+// After an error nccl-tests closes what is open, so the JSON is valid but has no footer.
+static void read_footer(const json_t *document, rh_sweep_draft *draft) {
+  const json_t *bounds = json_object_get(document, "out_of_bounds");
+  const json_t *bandwidth = json_object_get(document, "average_bus_bandwidth");
+  const json_t *okay = json_object_get(bandwidth, "okay");
+  const char *word = json_string_value(okay);
+  const char *error = NULL;
+  draft->has_footer = bounds != NULL;
+  draft->sweep.has_wrong_values = count_at(bounds, "count") > 0;
+  if (json_is_false(okay) || (word && strcmp(word, "false") == 0))
+    error = RH_TOO_SLOW;
+  else if (!bounds && draft->sizes.most > 0)
+    error = "the JSON was closed with no out_of_bounds; the text output has the error";
+  if (error)
+    draft->sweep.failure = (rh_sweep_failure){draft->sweep.line, RH_OUTCOME_ERROR, .error = error};
+}
+
+static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t line,
+                               rh_sweep_drafts *drafts) {
+  const json_t *config = json_object_get(document, "config");
+  const json_t *results = json_object_get(document, "results");
+  const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
+  const uint32_t aggregated = count_at(config, "aggregated_iterations");
+  const uint32_t version = count_at(document, "nccl_version");
+  rh_sweep_draft draft = rh_sweep_draft_start(line);
+  rh_measured_sweep *sweep = &draft.sweep;
+  sweep->shape.gpus_per_thread = count_at(config, "ngpus");
+  sweep->iterations = count_at(config, "iterations");
+  sweep->method = (rh_sweep_method){.aggregated = aggregated > 1 ? aggregated : 0,
+                                    .graph_launches = count_at(config, "graph"),
+                                    .is_blocking = count_at(config, "blocking_collectives") > 0};
+  const bool is_factor = json_object_get(config, "step_factor");
+  draft.sizes =
+      (rh_size_steps){number_at(config, "minimum_bytes"), number_at(config, "maximum_bytes"),
+                      number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
+  read_footer(document, &draft);
+  if (version)
+    RH_TRY(rh_arena_keep(arena, rh_nccl_version_phrase(version).text, &sweep->nccl_version));
+  RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &draft.program));
+  RH_TRY(read_devices(arena, config, &draft));
+  for (size_t i = 0; i < json_array_size(results); i++)
+    RH_TRY(read_result(arena, json_array_get(results, i), &draft));
+  return json_array_size(results) || sweep->failure.line ? RH_PUSH(arena, *drafts, draft) : RH_OK;
+}
+
+const char *rh_find_json_object(const char *text) {
+  for (; text; text = strchr(text, '\n')) {
+    text += strspn(text, " \t\r\n");
+    if (*text == '{')
+      break;
+  }
+  return text;
+}
+
+// The library's own message would quote the file, and so perhaps the environment.
+static const char *cause_of(const json_error_t *error) {
+  switch (json_error_code(error)) {
+  case json_error_premature_end_of_input:
+    return "the JSON stops short, as when its run is killed; import the text instead";
+  case json_error_invalid_utf8:
+    return "this is not UTF-8";
+  case json_error_stack_overflow:
+    return "the JSON is past the nesting limit of 2048";
+  default:
+    return "this is not valid JSON";
+  }
+}
+
+rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
+                                    rh_sweep_drafts *drafts) {
+  uint32_t line = 1;
+  const char *counted = source->text;
+  for (const char *at = source->text; (at = rh_find_json_object(at));) {
+    for (; counted < at; counted++)
+      line += *counted == '\n';
+    json_error_t error;
+    json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
+    if (!document)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
+                     line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column,
+                     cause_of(&error));
+    const rh_status status = read_document(arena, document, line, drafts);
+    json_decref(document);
+    RH_TRY(status);
+    at += error.position;
+  }
+  return RH_OK;
+}

@@ -1,0 +1,156 @@
+#include "import/nccl_tests/nccl_tests.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "import/nccl_tests/failure_line.h"
+#include "import/nccl_tests/table_row.h"
+
+static bool is_json(const rh_source *source) {
+  const char *start = rh_find_json_object(source->text);
+  return start && (strstr(start, "\"alg_bw\"") || strstr(start, "\"minimum_bytes\""));
+}
+
+bool rh_nccl_tests_recognise(const rh_source *source) {
+  if (is_json(source))
+    return true;
+  rh_line line = {0};
+  const bool may_have_failure = strstr(source->text, ": Test ");
+  rh_failure_line failure;
+  for (const char *text = source->text; rh_line_next(&line, &text);)
+    if (rh_table_row_find(&line) != SIZE_MAX || *rh_line_after(&line, "minBytes") ||
+        (may_have_failure && rh_failure_line_find(&line, &failure) && failure.is_of_nccl_tests))
+      return true;
+  return false;
+}
+
+// A remark that an earlier sweep of the file has made is not made again.
+static rh_status remark(rh_arena *arena, rh_remarks *remarks, const char *path, uint32_t line,
+                        const char *message) {
+  const size_t place = strlen(path) + 1;
+  for (size_t i = remarks->count; i-- > 0 && i + 16 > remarks->count;)
+    if (strcmp(strchr(remarks->items[i] + place, ' ') + 1, message) == 0)
+      return RH_OK;
+  rh_text text = {.arena = arena};
+  const char *whole;
+  rh_text_add(&text, "%s:%u: %s", path, line, message);
+  RH_TRY(rh_text_finish(&text, &whole));
+  return RH_PUSH(arena, *remarks, whole);
+}
+
+static bool same_text(const char *a, const char *b) {
+  return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool is_sound(const rh_measured_sweep *sweep) {
+  return !sweep->has_wrong_values && !sweep->failure.line && !sweep->stops_early;
+}
+
+// A script that starts the program once for each size has still made one sweep.
+static bool continues(const rh_measured_sweep *a, const rh_measured_sweep *b) {
+  return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 && a->nodes == b->nodes &&
+         rh_sweep_method_is_plain(a->method) && rh_sweep_method_is_plain(b->method) &&
+         a->clock == b->clock && a->iterations == b->iterations && is_sound(a) && is_sound(b) &&
+         same_text(a->other_gpu, b->other_gpu) && same_text(a->backend, b->backend) &&
+         same_text(a->gpu, b->gpu) && same_text(a->nccl_version, b->nccl_version) &&
+         same_text(a->algorithm, b->algorithm) && same_text(a->protocol, b->protocol) &&
+         a->rows.items[a->rows.count - 1].bytes <= b->rows.items[0].bytes;
+}
+
+static rh_status add_sweep(rh_arena *arena, const rh_measured_sweep *sweep, rh_nccl_tests *tests) {
+  const size_t count = tests->sweeps.count;
+  if (count == 0 || !continues(&tests->sweeps.items[count - 1], sweep))
+    return RH_PUSH(arena, tests->sweeps, *sweep);
+  rh_measured_sweep *last = &tests->sweeps.items[count - 1];
+  for (size_t i = 0; i < sweep->rows.count; i++)
+    RH_TRY(RH_PUSH(arena, last->rows, sweep->rows.items[i]));
+  return RH_OK;
+}
+
+void rh_sweep_add_failure_text(rh_text *text, const rh_measured_sweep *sweep) {
+  const rh_sweep_failure *failure = &sweep->failure;
+  rh_text_add(text, "%s", failure->outcome == RH_OUTCOME_TIMEOUT ? "timed out" : "failed");
+  if (sweep->unfinished.bytes)
+    rh_text_add(text, " at %s", rh_size_phrase((double)sweep->unfinished.bytes).text);
+  else
+    rh_text_add(text, " %s row", sweep->rows.count ? "after its last" : "before its first");
+  rh_text_add(text, "%s%s: %s", failure->host ? " on " : "", failure->host ? failure->host : "",
+              failure->error);
+}
+
+// Takes ownership of `why`. The sweep's error is told all the same.
+static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_sweep *sweep,
+                        rh_status why, rh_nccl_tests *tests) {
+  rh_text text = {.arena = arena};
+  const char *message;
+  rh_text_add(&text, "%s", rh_status_message(why));
+  rh_status_free(why);
+  if (sweep->failure.line) {
+    rh_text_add(&text, "; the sweep ");
+    rh_sweep_add_failure_text(&text, sweep);
+  }
+  RH_TRY(rh_text_finish(&text, &message));
+  return remark(arena, &tests->refusals, path, sweep->line, message);
+}
+
+static rh_status remark_on_losses(rh_arena *arena, const char *path, const rh_sweep_draft *draft,
+                                  rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &draft->sweep;
+  if (draft->lost_rows)
+    RH_TRY(remark(
+        arena, &tests->notes, path, draft->first_lost_line,
+        rh_phrase_of("passed over %u row%s whose size, type or time cannot be read, from line %u",
+                     draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
+            .text));
+  if (!sweep->stops_early || sweep->failure.line)
+    return RH_OK;
+  return remark(arena, &tests->gaps, path, sweep->line,
+                rh_phrase_of("the sweep from line %u stops before %s, with no footer and no error: "
+                             "it hung, was killed or is still running",
+                             sweep->line,
+                             sweep->rows.count
+                                 ? rh_size_phrase((double)sweep->unfinished.bytes).text
+                                 : "its first row")
+                    .text);
+}
+
+static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
+                           rh_sweep_draft *draft, rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &draft->sweep;
+  rh_text notes = {.arena = arena};
+  const char *note;
+  const rh_status settled = rh_sweep_draft_settle(draft, path, given, &notes);
+  if (settled.code == RH_INVALID_ARGUMENT) {
+    RH_TRY(refuse(arena, path, sweep, settled, tests));
+    return remark_on_losses(arena, path, draft, tests);
+  }
+  RH_TRY(settled);
+  rh_sweep_draft_find_end(draft);
+  RH_TRY(remark_on_losses(arena, path, draft, tests));
+  if (!sweep->rows.count && !sweep->failure.line)
+    return RH_OK;
+  RH_TRY(rh_text_finish(&notes, &note));
+  if (notes.length)
+    RH_TRY(remark(arena, &tests->notes, path, sweep->line, note));
+  return add_sweep(arena, sweep, tests);
+}
+
+rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
+                             rh_nccl_tests *tests) {
+  rh_sweep_drafts drafts = {0};
+  *tests = (rh_nccl_tests){0};
+  RH_TRY(is_json(source) ? rh_sweep_drafts_from_json(arena, source, &drafts)
+                         : rh_sweep_drafts_from_text(arena, source, &drafts));
+  for (size_t i = 0; i < drafts.count; i++)
+    RH_TRY(add_draft(arena, source->path, given, &drafts.items[i], tests));
+  if (tests->sweeps.count || tests->refusals.count)
+    return RH_OK;
+  for (size_t i = 0; i < drafts.count; i++)
+    if (drafts.items[i].lost_rows)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "%s:%u: no row has a size, a type and a time that can be read", source->path,
+                     drafts.items[i].first_lost_line);
+  return RH_FAIL(RH_INVALID_ARGUMENT,
+                 "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",
+                 source->path);
+}

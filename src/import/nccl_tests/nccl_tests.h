@@ -1,0 +1,107 @@
+// Reads the output of nccl-tests, as text or JSON. docs/bench.md says what it copes with.
+#ifndef RH_IMPORT_NCCL_TESTS_NCCL_TESTS_H
+#define RH_IMPORT_NCCL_TESTS_NCCL_TESTS_H
+
+#include <math.h>
+
+#include "base/text.h"
+#include "import/input_file.h"
+#include "import/nccl_tests/programs.h"
+#include "rehearse/outcome.h"
+
+// One half of a row. What it lacks is NaN.
+typedef struct rh_timing {
+  double time_us;
+  double algbw; // in GB/s
+  double busbw;
+  double wrong; // elements; before 2.13, nccl-tests did not count them
+} rh_timing;
+
+#define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})
+
+// It has at least one of its halves.
+typedef struct rh_measured_row {
+  uint32_t line;
+  uint64_t bytes; // 0 where a rank's share rounds down to nothing, and nothing is transferred
+  uint64_t count;
+  rh_type type;
+  const char *op; // NULL unless the collective reduces; may be "mulsum"
+  int32_t root;   // -1 unless it has one
+  rh_timing out_of_place;
+  rh_timing in_place;
+} rh_measured_row;
+
+// Which collective ran, and on what. 0 is unknown.
+typedef struct rh_sweep_shape {
+  rh_benchmark collective;
+  uint32_t ranks;
+  uint32_t gpus_per_node; // of these ranks, on the node that has most
+  uint32_t gpus_per_thread;
+} rh_sweep_shape;
+
+// What makes a time mean something else than that of plain calls, enqueued back to back.
+typedef struct rh_sweep_method {
+  uint32_t aggregated;     // -m, if more than 1
+  uint32_t graph_launches; // -G
+  uint32_t groups;         // that ran side by side under NCCL_TESTS_SPLIT, if more than 1
+  bool is_blocking;        // -z
+  bool is_cpu_time;        // -C
+} rh_sweep_method;
+
+// The error that ended a sweep.
+typedef struct rh_sweep_failure {
+  uint32_t line;      // 0 if there was none
+  rh_outcome outcome; // an error or a timeout
+  const char *host;   // or NULL
+  const char *error;
+} rh_sweep_failure;
+
+// Texts that the file does not give are NULL. Only a sweep that failed can have no rows.
+typedef struct rh_measured_sweep {
+  uint32_t line;
+  rh_sweep_shape shape; // all known, if it has rows
+  uint32_t nodes;
+  rh_sweep_method method;
+  uint32_t iterations; // or 0
+  rh_clock clock;      // RH_CLOCK_GPU, unless `bench` wrote it or the ranks shared one card
+  const char *backend; // "nccl", unless `bench` wrote it
+  const char *gpu;
+  const char *other_gpu; // if some rank has another model
+  const char *nccl_version;
+  const char *tests_version;
+  const char *algorithm; // if NCCL's log says that it was forced
+  const char *protocol;
+  bool has_wrong_values; // by its footer
+  bool stops_early;      // it has no footer, and sizes that its header promises are missing
+  rh_sweep_failure failure;
+  // Where it failed or stopped, with no times. Its size is 0 and its type RH_TYPE_COUNT if unknown.
+  rh_measured_row unfinished;
+  RH_VECTOR(rh_measured_row) rows;
+} rh_measured_sweep;
+
+typedef RH_VECTOR(const char *) rh_remarks;
+
+typedef struct rh_nccl_tests {
+  RH_VECTOR(rh_measured_sweep) sweeps;
+  rh_remarks notes;    // what was inferred or passed over, each after its file and line
+  rh_remarks gaps;     // the sweeps that stop early, with no error to say why
+  rh_remarks refusals; // why a sweep was left out, and the flag that would bring it in
+} rh_nccl_tests;
+
+bool rh_nccl_tests_recognise(const rh_source *source);
+
+// `given` supplies what the file neither says nor proves. Fails if it has no row and no
+// error. All of `tests` lives in `arena`, and none of it points into the source.
+rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
+                             rh_nccl_tests *tests);
+
+// "failed at 1 MiB on node02: Test NCCL failure ...", for a sweep that has a failure.
+void rh_sweep_add_failure_text(rh_text *text, const rh_measured_sweep *sweep);
+
+// Whether its times are those of plain calls, as `bench` makes them.
+static inline bool rh_sweep_method_is_plain(rh_sweep_method method) {
+  return !method.aggregated && !method.graph_launches && !method.groups && !method.is_blocking &&
+         !method.is_cpu_time;
+}
+
+#endif

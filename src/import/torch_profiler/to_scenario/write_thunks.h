@@ -1,0 +1,32 @@
+// Writes the thunks of a class of ranks.
+#ifndef RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_WRITE_THUNKS_H
+#define RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_WRITE_THUNKS_H
+
+#include "import/torch_profiler/to_scenario/programs.h"
+#include "scenario/builder.h"
+
+typedef struct rh_profile_buffer {
+  rh_phrase name;
+  rh_type type;
+  uint64_t count;
+} rh_profile_buffer;
+
+// Start with `{tree, rank_count, tolerance}`.
+typedef struct rh_profile_writer {
+  rh_tree *tree;
+  uint32_t rank_count;
+  double tolerance; // by which a time may be off, in nanoseconds
+  uint32_t thunk_count;
+  RH_VECTOR(rh_profile_buffer *) buffers; // that the thunks so far need
+  rh_map buffers_by_name;
+} rh_profile_writer;
+
+// A job numbers its thunks in the order of the file, and so does this.
+rh_part *rh_profile_put_thunk(rh_profile_writer *writer, rh_part *block, const char *kind);
+
+// Leaves in each op and call its thunks, iterations and times as they were written. A stand-in's
+// thunks have no times.
+rh_status rh_profile_write_thunks(rh_profile_writer *writer, const rh_rank_class *class,
+                                  bool is_stand_in, rh_part *block);
+
+#endif

@@ -1,0 +1,27 @@
+// This process's part in an MPI job.
+#ifndef RH_REAL_MPI_DYNAMIC_MODULE_H
+#define RH_REAL_MPI_DYNAMIC_MODULE_H
+
+#include "real/mpi/module.h"
+
+typedef struct rh_mpi {
+  const rh_mpi_table *table;
+  int rank;
+  int size;
+  int rank_on_host;
+  bool is_on_one_host;
+  bool allows_threads;
+} rh_mpi;
+
+// RH_UNAVAILABLE if the module was not built.
+rh_status rh_mpi_find(const char *path);
+
+// Likewise, or if MPI itself is missing. It does not start MPI.
+rh_status rh_mpi_load(const char *path, rh_mpi *mpi);
+
+// Once in the life of a process.
+rh_status rh_mpi_start(rh_mpi *mpi);
+
+rh_status rh_mpi_check(const rh_mpi *mpi, int error);
+
+#endif

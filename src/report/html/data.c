@@ -1,0 +1,192 @@
+#include "report/html/data.h"
+
+#include <stdlib.h>
+
+#include "rehearse/outcome.h"
+#include "rehearse/types.h"
+#include "report/clock_notes.h"
+#include "report/html/differences.h"
+#include "report/html/json.h"
+#include "report/html/predictions.h"
+#include "report/html/run_detail.h"
+#include "store/read_runs.h"
+
+// In bytes. With the scripts and styles, a page stays under 5 MB.
+enum {
+  DATA_ROOM = 4600000,
+  RUNS_ROOM = 1000000,
+  CURVES_ROOM = 800000,
+  DIFFERENCES_ROOM = 200000,
+  MOST_DETAILS = 60,
+};
+
+// ?1 is an array of runs' ids, and a check brings its warnings. A benchmark's row is listed only
+// if it went wrong.
+#define WITH_EVERY_RUN                                                                    \
+  "WITH named AS (SELECT value AS id FROM json_each(?1)),"                                \
+  " warning AS (SELECT value FROM searches, json_each(warnings) WHERE run_id IN named),"  \
+  " every AS (SELECT *, runs.rowid AS serial, id IN named OR id IN warning AS is_chosen," \
+  " conclusion = 'failed' AND verdict IS NOT 'warning' AS has_failed,"                    \
+  " busbw IS NOT NULL AND outcome = 'completed' AS is_point,"                             \
+  " busbw IS NULL OR outcome <> 'completed' OR NOT passed AS is_listed"                   \
+  " FROM runs LEFT JOIN measurements ON measurements.run_id = id"                         \
+  " LEFT JOIN searches ON searches.run_id = id)"
+
+static const char select_latest[] =
+    "SELECT DISTINCT first_value(id) OVER (PARTITION BY identity, tag"
+    " ORDER BY recorded_at DESC, serial DESC) AS run FROM identified_runs";
+
+// What matters most comes first, since the end is what a full page loses.
+static const char select_runs[] = WITH_EVERY_RUN
+    " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
+    " passed, conclusion, verdict, schedules, clock, time_us, compute_us, communication_us, "
+    "waiting_us,"
+    " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
+    " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
+    " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
+    " ORDER BY NOT has_failed, passed, outcome = 'completed', finding_count = 0,"
+    " recorded_at DESC, serial DESC LIMIT 2000";
+
+// Each imported file has curves of its own, unless it has one size. A curve keeps up to 256 sizes.
+static const char select_curves[] = WITH_EVERY_RUN
+    ", point AS (SELECT *, json_array(scenario, json_remove(parameters, '$.bytes'), backend, clock,"
+    " tag, json_extract(machine, '$.name'), json_extract(hardware, '$.gpu')) AS series"
+    " FROM every WHERE is_chosen AND is_point),"
+    " filed AS (SELECT *, iif(count(*) OVER (PARTITION BY series, path) > 1, path, NULL) AS file"
+    " FROM point),"
+    " placed AS (SELECT *, row_number() OVER (curve ORDER BY bytes) - 1 AS place,"
+    " count(*) OVER curve AS size_count FROM filed WINDOW curve AS (PARTITION BY series, file))"
+    " SELECT scenario, json_remove(subject, '$.bytes') AS subject_parameters,"
+    " json_remove(parameters, '$.bytes') AS parameters, backend, clock, tag, machine,"
+    " json_extract(hardware, '$.gpu') AS gpu, file, devices, size_count, json_group_array("
+    "json_array(bytes, busbw, time_us, algorithm || coalesce('/' || protocol, ''))) AS points"
+    " FROM placed WHERE place % ((size_count + 255) / 256) = 0"
+    " GROUP BY series, file ORDER BY max(recorded_at) DESC";
+
+static const char select_counts[] = WITH_EVERY_RUN
+    " SELECT total(NOT is_chosen) AS others, total(NOT is_chosen AND has_failed) AS others_failed,"
+    " total(is_chosen AND is_listed) AS listed, total(is_chosen AND is_point) AS points,"
+    " total(is_chosen AND has_failed) AS failed, total(is_chosen) AS chosen,"
+    " total(is_chosen AND conclusion = 'inconclusive' AND verdict IS NOT 'warning') AS "
+    "inconclusive,"
+    " total(is_chosen AND verdict = 'warning') AS warnings FROM every";
+
+// Releases the rows.
+static rh_status add_ids(json_t *rows, json_t *ids) {
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(rows); i++)
+    status = rh_json_append(ids, json_incref(json_object_get(json_array_get(rows, i), "run")));
+  json_decref(rows);
+  return status;
+}
+
+static rh_status choose(const rh_store *store, const char *const *selectors, size_t count,
+                        json_t *ids) {
+  json_t *rows;
+  for (size_t i = 0; i < count; i++) {
+    RH_TRY(rh_runs_select(store, selectors[i], &rows, NULL));
+    RH_TRY(add_ids(rows, ids));
+  }
+  if (count)
+    return RH_OK;
+  // For its refusal of a database with no runs.
+  RH_TRY(rh_runs_select(store, NULL, &rows, NULL));
+  json_decref(rows);
+  RH_TRY(rh_select(store, select_latest, NULL, NULL, &rows));
+  return add_ids(rows, ids);
+}
+
+static rh_status add_details(const rh_store *store, size_t room, json_t *data) {
+  const json_t *runs = json_object_get(data, "runs");
+  const size_t count = RH_LESSER(json_array_size(runs), MOST_DETAILS);
+  json_t *details = json_object();
+  RH_TRY(rh_json_set(data, "details", details));
+  for (size_t i = 0; i < count; i++) {
+    const char *id = rh_row_text(json_array_get(runs, i), "run");
+    json_t *detail = json_object();
+    RH_TRY(rh_json_set(details, id, detail));
+    RH_TRY(rh_page_fill_detail(store, id, room / (count - i), detail));
+    const size_t size = rh_page_size(detail) + strlen(id) + strlen("\"\":,");
+    if (size > room)
+      json_object_del(details, id);
+    else
+      room -= size;
+  }
+  return RH_OK;
+}
+
+static size_t count_of(const json_t *data, const char *key) {
+  return (size_t)json_number_value(
+      json_object_get(json_array_get(json_object_get(data, "counts"), 0), key));
+}
+
+static rh_status add_omission(json_t *data, size_t count, const char *noun, const char *rest) {
+  return count ? rh_json_append(json_object_get(data, "left_out"),
+                                json_sprintf("%zu %s%s %s", count, noun, rh_plural(count), rest))
+               : RH_OK;
+}
+
+static rh_status add_omissions(json_t *data, bool is_latest) {
+  const size_t listed = json_array_size(json_object_get(data, "runs"));
+  const json_t *curves = json_object_get(data, "curves");
+  size_t points = 0;
+  for (size_t i = 0; i < json_array_size(curves); i++)
+    points += json_array_size(json_object_get(json_array_get(curves, i), "points"));
+  const size_t failed = count_of(data, "others_failed");
+  RH_TRY(rh_json_set(data, "left_out", json_array()));
+  RH_TRY(add_omission(
+      data, count_of(data, "others"), is_latest ? "earlier run" : "other run",
+      rh_phrase_of(
+          "%s%s",
+          is_latest
+              ? "with the scenario, parameters, backend, machine, options and tag of a later one"
+              : "in the database",
+          failed ? rh_phrase_of(", of which %zu failed", failed).text : "")
+          .text));
+  RH_TRY(add_omission(data, count_of(data, "listed") - listed, "run",
+                      "that the table has no room for; failures and later runs came first"));
+  RH_TRY(add_omission(data, (size_t)json_integer_value(json_object_get(data, "uncompared")),
+                      "comparison", "of runs that may differ between backends; name fewer runs"));
+  RH_TRY(add_omission(data, count_of(data, "points") - points, "benchmark row",
+                      "that the charts have no room for"));
+  return add_omission(data, listed - json_object_size(json_object_get(data, "details")), "timeline",
+                      "and the details beside it, for want of room; name a run to get its own");
+}
+
+static rh_status add_clocks(json_t *data) {
+  json_t *clocks = json_object();
+  RH_TRY(rh_json_set(data, "clocks", clocks));
+  for (int clock = RH_CLOCK_HOST; clock <= RH_CLOCK_SHARED_GPU; clock++) {
+    const char *name = rh_clock_name((rh_clock)clock);
+    RH_TRY(rh_json_set(clocks, name, json_string(rh_clock_meaning(name))));
+  }
+  return RH_OK;
+}
+
+static rh_status fill(const rh_store *store, const char *ids, bool is_latest, json_t *data) {
+  RH_TRY(rh_json_set(data, "version", json_string(RH_VERSION)));
+  RH_TRY(add_clocks(data));
+  RH_TRY(rh_page_select(store, select_counts, ids, data, "counts"));
+  RH_TRY(rh_page_select(store, select_runs, ids, data, "runs"));
+  RH_TRY(rh_page_add_differences(store, ids, data));
+  RH_TRY(rh_page_add_predictions(store, ids, data));
+  RH_TRY(rh_page_select(store, select_curves, ids, data, "curves"));
+  const size_t used = rh_page_size(json_object_get(data, "predictions")) +
+                      rh_page_trim(json_object_get(data, "runs"), RUNS_ROOM) +
+                      rh_page_trim(json_object_get(data, "differences"), DIFFERENCES_ROOM) +
+                      rh_page_trim(json_object_get(data, "curves"), CURVES_ROOM);
+  RH_TRY(add_details(store, DATA_ROOM - used, data));
+  return add_omissions(data, is_latest);
+}
+
+rh_status rh_page_fill(const rh_store *store, const char *const *selectors, size_t selector_count,
+                       json_t *data) {
+  json_t *ids = json_array();
+  rh_status status = choose(store, selectors, selector_count, ids);
+  char *text = rh_failed(status) ? NULL : json_dumps(ids, JSON_COMPACT);
+  json_decref(ids);
+  RH_TRY(status);
+  status = text ? fill(store, text, selector_count == 0, data) : RH_OUT_OF_MEMORY;
+  free(text);
+  return status;
+}

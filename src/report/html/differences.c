@@ -1,0 +1,76 @@
+#include "report/html/differences.h"
+
+#include "compare/compare.h"
+#include "store/read_runs.h"
+
+// Each run meets only the latest of each other backend, which keeps the pairs few: if two runs
+// differ, so does such a pair. A run of `check` follows another schedule, and so may differ,
+// as may runs under different assumptions.
+// Only pairs that are not alike bit for bit are worth reading.
+static const char select_pairs[] =
+    "WITH named AS (SELECT *, rowid AS serial, json_array(scenario_hash, parameters,"
+    " json_extract(options, '$.assume'), json_extract(options, '$.schedule')) AS job FROM runs"
+    " WHERE id IN (SELECT value FROM json_each(?1)) AND backend <> 'check'"
+    " AND scenario_hash IS NOT NULL AND id NOT IN (SELECT run_id FROM measurements)),"
+    " chosen AS MATERIALIZED (SELECT id, scenario, job, backend, outcome,"
+    " row_number() OVER (ORDER BY recorded_at, serial) AS place, row_number() OVER"
+    " (PARTITION BY job, backend ORDER BY recorded_at DESC, serial DESC) = 1 AS is_latest FROM "
+    "named),"
+    " latest AS MATERIALIZED (SELECT * FROM chosen WHERE is_latest)"
+    " SELECT a.id AS a, b.id AS b, substr(a.scenario, 1, 200) AS scenario,"
+    " count(*) OVER () AS total FROM chosen AS a JOIN latest AS b USING (job)"
+    " WHERE a.backend <> b.backend AND (NOT a.is_latest OR a.place < b.place)"
+    " AND (a.outcome <> b.outcome OR EXISTS (SELECT * FROM buffers AS x JOIN buffers AS y"
+    " USING (name, device) WHERE x.run_id = a.id AND y.run_id = b.id AND x.digest <> y.digest))"
+    " ORDER BY a.outcome = b.outcome, b.place DESC, a.place DESC LIMIT 100";
+
+static json_t *side_of(const json_t *run) {
+  return json_pack("{s:O, s:O}", "run", json_object_get(run, "run"), "backend",
+                   json_object_get(run, "backend"));
+}
+
+static rh_status add_difference(const json_t *pair, const json_t *comparison, json_t *differences) {
+  const json_t *a = json_object_get(comparison, "a");
+  const json_t *b = json_object_get(comparison, "b");
+  const json_t *cause = rh_comparison_cause(comparison);
+  json_t *what = json_sprintf(
+      "%s%s", cause == rh_comparison_check(comparison, "outcomes") ? "the outcome is " : "",
+      rh_row_text(cause, "detail"));
+  return rh_json_append(differences, json_pack("{s:O, s:o, s:o, s:o, s:O}", "scenario",
+                                               json_object_get(pair, "scenario"), "a", side_of(a),
+                                               "b", side_of(b), "what", what, "conclusion",
+                                               json_object_get(comparison, "conclusion")));
+}
+
+static rh_status compare(const rh_store *store, const json_t *pair, json_t *differences) {
+  json_t *a = NULL;
+  json_t *b = NULL;
+  json_t *comparison = NULL;
+  rh_status status = rh_run_describe(store, rh_row_text(pair, "a"), &a);
+  if (!rh_failed(status))
+    status = rh_run_describe(store, rh_row_text(pair, "b"), &b);
+  if (!rh_failed(status))
+    status = rh_compare_runs(store, &(rh_comparison_terms){{a}, {b}}, &comparison);
+  // The page gives each run's own verdict already.
+  const json_t *cause = rh_failed(status) ? NULL : rh_comparison_cause(comparison);
+  if (cause && cause != rh_comparison_check(comparison, "verdicts"))
+    status = add_difference(pair, comparison, differences);
+  json_decref(a);
+  json_decref(b);
+  json_decref(comparison);
+  return status;
+}
+
+rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t *data) {
+  json_t *differences = json_array();
+  json_t *pairs;
+  RH_TRY(rh_json_set(data, "differences", differences));
+  RH_TRY(rh_select(store, select_pairs, ids, NULL, &pairs));
+  const size_t count = json_array_size(pairs);
+  const json_int_t total = json_integer_value(json_object_get(json_array_get(pairs, 0), "total"));
+  rh_status status = rh_json_set(data, "uncompared", json_integer(total - (json_int_t)count));
+  for (size_t i = 0; !rh_failed(status) && i < count; i++)
+    status = compare(store, json_array_get(pairs, i), differences);
+  json_decref(pairs);
+  return status;
+}

@@ -1,0 +1,11 @@
+// What scripts/timeline.js draws of a run.
+#ifndef RH_REPORT_HTML_TIMELINE_H
+#define RH_REPORT_HTML_TIMELINE_H
+
+#include "store/statement.h"
+
+// Sets the detail's `timeline`. To fit in about `room` bytes it leaves out the middle of the run,
+// and keeps the end, where a hang is.
+rh_status rh_page_add_timeline(const rh_store *store, const char *run, size_t room, json_t *detail);
+
+#endif

@@ -1,0 +1,126 @@
+#include "report/similar_devices.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+
+enum {
+  FEW_DEVICES = 8,
+  // Folds, beyond one for each different sequence of ops. Exact ones tell more, and may be more.
+  MOST_EXACT_SPLITS = 31,
+  MOST_SPLITS = 7,
+  FINEST_SHARE = 4096, // of the run: the first tolerance that is tried after none
+};
+
+typedef struct device {
+  rh_fold own;
+  struct device *first_alike; // the first with the same ops, whatever their times
+  struct device *next_leader; // of those that lead a fold, the next with the same ops
+  struct device *leader;
+  size_t fold;
+} device;
+
+typedef RH_VECTOR(device) device_list;
+
+static uint64_t shape_of(const rh_fold *own) {
+  uint64_t shape = own->is_culprit;
+  for (const rh_track *track = own->tracks; track < own->tracks + own->track_count; track++) {
+    shape = rh_mix(shape + track->bars.count + ((uint64_t)track->lane << 32));
+    for (const rh_bar *bar = track->bars.items; bar < track->bars.items + track->bars.count; bar++)
+      shape = rh_mix(shape + ((uint64_t)bar->thunk << 2) + (bar->started == RH_NEVER) +
+                     (bar->finished == RH_NEVER)) +
+              (bar->iteration ? rh_key_of_text(bar->iteration).low : 0);
+  }
+  return shape;
+}
+
+static rh_status list_devices(rh_timeline *timeline, device_list *devices) {
+  const rh_device_set *culprits = &timeline->culprits;
+  for (size_t i = 0, culprit = 0; i < timeline->tracks.count; i++) {
+    rh_track *track = &timeline->tracks.items[i];
+    const int32_t id = track->device.value;
+    while (culprit < culprits->count && culprits->items[culprit].value < id)
+      culprit++;
+    const bool is_culprit = culprit < culprits->count && culprits->items[culprit].value == id;
+    if (i == 0 || track[-1].device.value != id)
+      RH_TRY(RH_PUSH(&timeline->arena, *devices, (device){{track, .is_culprit = is_culprit}}));
+    devices->items[devices->count - 1].own.track_count++;
+  }
+  return RH_OK;
+}
+
+static rh_status find_alike(rh_arena *arena, const device_list *devices, size_t *shape_count) {
+  rh_map by_shape = {0};
+  for (device *d = devices->items; d < devices->items + devices->count; d++) {
+    const rh_key key = {shape_of(&d->own), d->own.track_count};
+    if (!rh_map_get(&by_shape, key))
+      RH_TRY(rh_map_put(&by_shape, arena, key, d));
+    d->first_alike = rh_map_get(&by_shape, key);
+  }
+  *shape_count = by_shape.count;
+  return RH_OK;
+}
+
+// Of two with the same ops. It stops looking once the tolerance is passed.
+static rh_nanoseconds difference(const rh_fold *a, const rh_fold *b, rh_nanoseconds tolerance) {
+  rh_nanoseconds most = 0;
+  for (size_t t = 0; t < a->track_count; t++)
+    for (size_t i = 0; i < a->tracks[t].bars.count && most <= tolerance; i++) {
+      const rh_bar *x = &a->tracks[t].bars.items[i];
+      const rh_bar *y = &b->tracks[t].bars.items[i];
+      most = RH_GREATER(most, llabs(x->started - y->started));
+      most = RH_GREATER(most, llabs(x->arrived - y->arrived));
+      most = RH_GREATER(most, llabs(x->finished - y->finished));
+    }
+  return most;
+}
+
+// Each device follows the first leader that is near enough, or leads. False if too many lead.
+static bool choose_leaders(const device_list *devices, rh_nanoseconds tolerance, size_t most) {
+  size_t leaders = 0;
+  for (device *d = devices->items; d < devices->items + devices->count && leaders <= most; d++) {
+    d->next_leader = NULL;
+    device **link = &d->leader;
+    for (*link = d->first_alike;
+         *link && *link != d && difference(&(*link)->own, &d->own, tolerance) > tolerance;)
+      link = &(*link)->next_leader;
+    if (!*link)
+      *link = d;
+    d->leader = *link;
+    leaders += d->leader == d;
+  }
+  return leaders <= most;
+}
+
+static void pass_on_critical(const rh_fold *from, const rh_fold *to) {
+  for (size_t t = 0; t < from->track_count; t++)
+    for (size_t i = 0; i < from->tracks[t].bars.count; i++)
+      to->tracks[t].bars.items[i].is_critical |= from->tracks[t].bars.items[i].is_critical;
+}
+
+rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding) {
+  rh_arena *arena = &timeline->arena;
+  device_list devices = {0};
+  size_t shapes;
+  *folding = (rh_folding){0};
+  RH_TRY(list_devices(timeline, &devices));
+  if (devices.count == 0)
+    return RH_OK;
+  RH_TRY(find_alike(arena, &devices, &shapes));
+  const rh_nanoseconds finest = (timeline->last - timeline->first) / FINEST_SHARE + 1;
+  rh_nanoseconds tolerance = devices.count > FEW_DEVICES ? 0 : -1;
+  while (!choose_leaders(&devices, tolerance,
+                         shapes + (tolerance > 0 ? MOST_SPLITS : MOST_EXACT_SPLITS)))
+    tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_GREATER(2 * tolerance, finest);
+  for (device *d = devices.items; d < devices.items + devices.count; d++) {
+    d->fold = d->leader == d ? folding->folds.count : d->leader->fold;
+    if (d->leader == d)
+      RH_TRY(RH_PUSH(arena, folding->folds, d->own));
+    rh_fold *fold = &folding->folds.items[d->fold];
+    const rh_nanoseconds gap = difference(fold, &d->own, tolerance);
+    folding->spread = RH_GREATER(folding->spread, gap);
+    pass_on_critical(&d->own, fold);
+    RH_TRY(RH_PUSH(arena, fold->devices, d->own.tracks->device));
+  }
+  return RH_OK;
+}

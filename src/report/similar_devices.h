@@ -1,0 +1,25 @@
+// Finds the devices of a run that behave alike, so that one can be drawn for all.
+#ifndef RH_REPORT_SIMILAR_DEVICES_H
+#define RH_REPORT_SIMILAR_DEVICES_H
+
+#include "base/device_ranges.h"
+#include "report/timeline.h"
+
+// Devices that ran the same ops at about the same times.
+typedef struct rh_fold {
+  rh_track *tracks; // the first device's; a bar is critical if it is so on any of them
+  size_t track_count;
+  rh_device_set devices;
+  bool is_culprit;
+} rh_fold;
+
+typedef struct rh_folding {
+  RH_VECTOR(rh_fold) folds; // by their first device
+  rh_nanoseconds spread;    // the most by which a device's time differs from the one drawn for it
+} rh_folding;
+
+// A few devices stay apart. For more, it allows the least difference in time that leaves few folds.
+// Culprits fold only with each other. All lives in the timeline's arena.
+rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding);
+
+#endif

@@ -1,0 +1,33 @@
+// Counts the elements of a buffer that are not as expected.
+#ifndef RH_RUN_COMPARE_ELEMENTS_H
+#define RH_RUN_COMPARE_ELEMENTS_H
+
+#include "cpu/cpu.h"
+#include "runtime/job/values.h"
+#include "runtime/rounding.h"
+
+// What one device's elements are held to.
+typedef struct rh_ruler {
+  rh_type type;
+  rh_value_reader equals;
+  const rh_expression *where; // NULL unless it depends on the index
+  rh_leeway leeway;
+  bool is_users_bound; // so only the leeway's `bound` counts
+} rh_ruler;
+
+typedef struct rh_tally {
+  uint64_t checked;
+  uint64_t wrong;
+  uint64_t doubtful; // within the bound, but as far off as a lost contribution could put them
+
+  // The first that is wrong, or else doubtful: its place, its value and what was stated.
+  uint64_t first;
+  rh_number found;
+  rh_number stated;
+} rh_tally;
+
+// Judges `count` of the elements, from `first` on. Fails if an expression does.
+rh_status rh_tally_elements(rh_cpu *cpu, const rh_ruler *ruler, const void *elements,
+                            uint64_t first, uint64_t count, rh_tally *tally);
+
+#endif

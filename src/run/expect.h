@@ -1,0 +1,49 @@
+// Holds a finished run to what its job expects.
+#ifndef RH_RUN_EXPECT_H
+#define RH_RUN_EXPECT_H
+
+#include "runtime/cluster.h"
+
+// A run that has ended, and a way to its buffers.
+typedef struct rh_evidence {
+  const rh_job *job;
+  rh_result *result;
+  bool is_real; // so it has seen no wait graph and no labels
+  void *state;
+
+  // Reads a region, whose address is not set. The contents are valid until the next call.
+  rh_status (*view)(void *state, uint32_t flattened_id, const rh_region *region,
+                    const void **contents);
+  bool views_last; // they stay valid after that
+
+  // As a watcher's. NULL where that is not known.
+  void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why);
+
+  // Virtual GPUs that ran the job to its end, and know its rounding; or NULL.
+  const rh_cluster *reference;
+  rh_holding holding;
+  bool is_brief; // no buffer is summed up
+} rh_evidence;
+
+static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffer *buffer) {
+  return rh_is_held(buffer, evidence->holding);
+}
+
+// Checks all that the job expects, and keeps what the buffers hold.
+rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options);
+
+// Narrows a device's region to its first stretch of one leeway. docs/format.md gives the rule.
+rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_region *region,
+                         rh_leeway *leeway);
+
+// Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
+rh_status rh_judge_buffers(const rh_evidence *evidence);
+
+// Adds a check for each fault that had no effect, since then the run is not the one that was asked
+// for.
+rh_status rh_judge_faults(const rh_evidence *evidence);
+
+// Adds the other checks.
+rh_status rh_judge_run(const rh_evidence *evidence);
+
+#endif

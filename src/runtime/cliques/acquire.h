@@ -1,0 +1,49 @@
+// How one executor gets the cliques of its program: all at once and locked, or each when first
+// used.
+#ifndef RH_RUNTIME_CLIQUES_ACQUIRE_H
+#define RH_RUNTIME_CLIQUES_ACQUIRE_H
+
+#include "runtime/cliques/lock.h"
+#include "runtime/cliques/requests.h"
+
+// What one of the program's clique names means on this device.
+typedef struct rh_binding {
+  const rh_device_list *devices; // NULL if the device has no group
+  rh_rank rank;
+  rh_seat seat; // once it has been needed
+} rh_binding;
+
+typedef struct rh_acquired {
+  rh_seat seat;
+  rh_hold *hold; // NULL if it is not locked
+} rh_acquired;
+
+struct rh_cliques {
+  rh_binding *bindings; // by the program's slots
+  rh_clique_requests requests;
+  RH_VECTOR(rh_acquired) acquired;
+  rh_map later_seats; // those past the first few of `acquired`
+  rh_hold *pending;   // of the request that is being acquired
+};
+
+// Binds the program's cliques, and files a request for each that is acquired before the first
+// thunk.
+rh_status rh_cliques_prepare(rh_executor *executor);
+
+// Acquires the requests in order, or parks the executor.
+rh_status rh_cliques_acquire(rh_executor *executor);
+
+// Creates or splits the clique of one slot if the device lacks it, or parks the executor.
+rh_status rh_cliques_acquire_one(rh_executor *executor, uint32_t slot);
+
+// Puts the slot's clique and its parents in the cache, if they have been made meanwhile.
+rh_status rh_cliques_collect(const rh_executor *executor, uint32_t slot);
+
+// Sets the seat of a slot's binding.
+rh_status rh_cliques_seat(rh_executor *executor, uint32_t slot);
+
+rh_status rh_cliques_key(const rh_executor *executor, uint32_t slot, rh_clique_key *key);
+
+void rh_cliques_unlock(rh_executor *executor);
+
+#endif

@@ -1,0 +1,69 @@
+#include "runtime/cliques/lock.h"
+
+#include "runtime/executor.h"
+
+static void pass_lock(rh_clique *clique) {
+  rh_hold *hold = clique->contenders;
+  clique->holder = hold;
+  if (!hold)
+    return;
+  clique->contenders = hold->next_contender;
+  rh_clique_drop_if_failed(clique);
+  rh_clique_evict_if_unfit(clique, hold->parent);
+  rh_wake_all(&hold->waiters);
+}
+
+static void contend(rh_hold *hold) {
+  rh_hold **link = &hold->clique->contenders;
+  while (*link)
+    link = &(*link)->next_contender;
+  *link = hold;
+  hold->is_gathered = true;
+  if (!hold->clique->holder)
+    pass_lock(hold->clique);
+  // Those who came early now wait for something else, and a report should say so.
+  rh_wake_all(&hold->waiters);
+}
+
+// Leaves `*joined` NULL if it has parked the executor.
+static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *parent,
+                      const char *name, rh_hold **joined) {
+  const rh_key key = rh_key_of(seat.clique, (uint64_t)executor->run_id.value);
+  const uint32_t local_count = seat.clique->key.local_count;
+  rh_hold *hold;
+  RH_TRY(RH_ENSURE(&executor->process->holds, executor->arena, key, hold));
+  if (!hold->users) {
+    *hold = (rh_hold){.clique = seat.clique, .parent = parent};
+    RH_TRY(RH_NEW(executor->arena, hold->users, local_count));
+  }
+  if (hold->user_count + 1 == local_count)
+    RH_TRY(
+        rh_executor_ask(executor, (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &seat.clique->key,
+                                                   .name = name, .clique = seat.clique}));
+  if (rh_is_parked(executor))
+    return RH_OK;
+  hold->users[seat.local] = executor;
+  if (++hold->user_count == local_count) {
+    rh_map_remove(&executor->process->holds, key);
+    contend(hold);
+  }
+  *joined = hold;
+  return RH_OK;
+}
+
+rh_status rh_hold_take(rh_executor *executor, rh_seat seat, const rh_clique *parent,
+                       const char *name, rh_hold **hold) {
+  if (!*hold)
+    RH_TRY(join(executor, seat, parent, name, hold));
+  if (*hold && seat.clique->holder != *hold)
+    rh_park(
+        executor, &(*hold)->waiters,
+        (rh_wait){(*hold)->is_gathered ? RH_WAIT_CLIQUE_LOCK : RH_WAIT_LOCAL_RANKS, name, *hold});
+  return RH_OK;
+}
+
+void rh_hold_release(rh_hold *hold, rh_seat seat) {
+  hold->users[seat.local] = NULL;
+  if (--hold->user_count == 0)
+    pass_lock(hold->clique);
+}

@@ -1,0 +1,25 @@
+// A clique's lock. The local ranks of one run gather, take it together and share the hold, so two
+// runs of a process never interleave their calls on one clique.
+#ifndef RH_RUNTIME_CLIQUES_LOCK_H
+#define RH_RUNTIME_CLIQUES_LOCK_H
+
+#include "runtime/cliques/cache.h"
+
+typedef struct rh_hold {
+  rh_clique *clique;
+  const rh_clique *parent; // what the run would split it from
+  rh_executor **users;     // by local rank; NULL before it arrives and after it lets go
+  uint32_t user_count;
+  bool is_gathered;
+  rh_waiters waiters;
+  struct rh_hold *next_contender;
+} rh_hold;
+
+// Joins the run's hold if `*hold` is NULL, and parks the executor until the hold has the lock.
+rh_status rh_hold_take(rh_executor *executor, rh_seat seat, const rh_clique *parent,
+                       const char *name, rh_hold **hold);
+
+// The last user to let go passes the lock on.
+void rh_hold_release(rh_hold *hold, rh_seat seat);
+
+#endif

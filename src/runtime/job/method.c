@@ -1,0 +1,40 @@
+#include "runtime/job/method.h"
+
+#include "base/suggest.h"
+
+static const char *const algorithms[RH_ALGORITHM_COUNT] = {"auto", "ring",     "tree",
+                                                           "nvls", "nvlstree", "direct"};
+static const char *const protocols[RH_PROTOCOL_COUNT] = {"auto", "ll", "ll128", "simple"};
+
+const char *rh_algorithm_name(rh_algorithm algorithm) {
+  return algorithms[algorithm];
+}
+
+const char *rh_protocol_name(rh_protocol protocol) {
+  return protocols[protocol];
+}
+
+uint32_t rh_algorithms_for(rh_thunk_kind kind) {
+  switch (kind) {
+  case RH_THUNK_ALL_REDUCE:
+    return 1U << RH_RING | 1U << RH_TREE | 1U << RH_NVLS | 1U << RH_NVLS_TREE;
+  case RH_THUNK_ALL_GATHER:
+  case RH_THUNK_REDUCE_SCATTER:
+    return 1U << RH_RING | 1U << RH_NVLS;
+  case RH_THUNK_REDUCE:
+  case RH_THUNK_BROADCAST:
+    return 1U << RH_RING;
+  default:
+    return 0;
+  }
+}
+
+rh_status rh_method_parse(const char *algorithm, const char *protocol, rh_method *method) {
+  size_t chosen[] = {method->algorithm, method->protocol};
+  if (algorithm)
+    RH_TRY(rh_choose(algorithm, "algorithm", algorithms, RH_DIRECT, &chosen[0]));
+  if (protocol)
+    RH_TRY(rh_choose(protocol, "protocol", protocols, RH_PROTOCOL_COUNT, &chosen[1]));
+  *method = (rh_method){(rh_algorithm)chosen[0], (rh_protocol)chosen[1]};
+  return RH_OK;
+}

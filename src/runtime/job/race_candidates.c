@@ -1,0 +1,109 @@
+#include "runtime/job/race_candidates.h"
+
+#include <string.h>
+
+#include "runtime/job/thunk.h"
+#include "runtime/overlap.h"
+
+// The thunks that use one buffer or communicator.
+typedef struct users {
+  const rh_thunk *first;
+  const rh_thunk *first_grouped; // in the latest group
+  bool span_streams;
+  bool meet_in_group; // and one of them writes
+  bool write;
+  bool group_writes;
+} users;
+
+static void add_user(users *u, const rh_thunk *thunk, bool writes) {
+  u->first = u->first ? u->first : thunk;
+  u->span_streams |=
+      thunk->home->program != u->first->home->program || thunk->stream != u->first->stream;
+  u->write |= writes;
+  const rh_thunk *group = rh_communicates(thunk->info.kind) ? thunk->home->group : NULL;
+  if (!group)
+    return;
+  // The thunks of one group come in a row.
+  if (!u->first_grouped || u->first_grouped->home->group != group) {
+    u->first_grouped = thunk;
+    u->group_writes = false;
+  }
+  u->group_writes |= writes;
+  u->meet_in_group |=
+      u->group_writes && (thunk != u->first_grouped || thunk->home->loop != group->home->loop);
+}
+
+// Two names can stand for one communicator only if they have one id, and groups of one size.
+static rh_status find_users(rh_arena *scratch, rh_map *communicators, bool are_groups_even,
+                            const rh_family *family, users **found) {
+  return RH_ENSURE(communicators, scratch,
+                   ((rh_key){family->id, are_groups_even ? family->groups->largest : 0}), *found);
+}
+
+static rh_status mark_communicators(rh_job *job, rh_arena *scratch) {
+  rh_map communicators = {0};
+  bool are_even = true;
+  for (size_t i = 0; i < job->families.count; i++)
+    are_even &= job->families.items[i]->groups->is_even;
+  // The second pass tells each thunk what the first has found.
+  for (size_t i = 0; i < 2 * job->thunks.count; i++) {
+    rh_thunk *thunk = job->thunks.items[i % job->thunks.count];
+    users *u;
+    if (!rh_communicates(thunk->info.kind))
+      continue;
+    RH_TRY(find_users(scratch, &communicators, are_even, thunk->family, &u));
+    add_user(u, thunk, false);
+    thunk->shares_communicator = u->span_streams;
+  }
+  return RH_OK;
+}
+
+static bool is_same(const rh_expression *a, const rh_expression *b) {
+  if (!a || !b || a->form != b->form)
+    return a == b;
+  if (a->form == RH_FORM_CONSTANT)
+    return rh_yields_integers(a) && rh_yields_integers(b) &&
+           a->constant.integer == b->constant.integer;
+  return strcmp(a->text, b->text) == 0;
+}
+
+static bool may_overlap(const rh_thunk *thunk) {
+  const rh_slice *in = thunk->in;
+  const rh_slice *out = thunk->out;
+  return rh_communicates(thunk->info.kind) && in && out && in->buffer == out->buffer &&
+         !(rh_can_be_in_place(thunk->info.kind, 0) && is_same(in->low, out->low) &&
+           is_same(in->high, out->high));
+}
+
+rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
+  users *buffers;
+  RH_TRY(RH_NEW(scratch, buffers, job->buffers.count));
+  for (size_t t = 0; t < job->thunks.count; t++) {
+    const rh_thunk *thunk = job->thunks.items[t];
+    for (size_t s = 0; s < rh_thunk_use_count(thunk); s++)
+      add_user(&buffers[rh_thunk_use(thunk, s).buffer], thunk,
+               rh_thunk_use(thunk, s).access != RH_READ);
+  }
+  for (size_t b = 0; b < job->buffers.count; b++) {
+    rh_buffer *buffer = job->buffers.items[b];
+    buffer->races_across = buffers[b].write && buffers[b].span_streams;
+    buffer->races_in_group = buffers[b].meet_in_group;
+    job->may_overlap |= buffer->races_in_group;
+    job->may_race_across |= buffer->races_across;
+  }
+  if (job->may_race_across)
+    RH_TRY(mark_communicators(job, scratch));
+  for (size_t t = 0; t < job->thunks.count; t++) {
+    rh_thunk *thunk = job->thunks.items[t];
+    thunk->may_overlap = may_overlap(thunk);
+    job->may_overlap |= thunk->may_overlap;
+    thunk->is_watched = thunk->shares_communicator || thunk->may_overlap;
+    for (size_t s = 0; s < thunk->slices.count; s++) {
+      const rh_buffer *buffer = thunk->slices.items[s].buffer;
+      thunk->is_tracked |= buffer->is_tracked;
+      thunk->is_watched |= buffer->races_across || buffer->is_tracked ||
+                           (buffer->races_in_group && thunk->home->group);
+    }
+  }
+  return RH_OK;
+}

@@ -1,0 +1,174 @@
+// Builds thunks from their specs.
+#include "runtime/job/thunk.h"
+
+#include "base/element.h"
+#include "runtime/job/graph.h"
+
+enum {
+  DEEPEST_BLOCK = RH_MAX_VARIABLES - RH_VARIABLE_LOOPS - 1
+};
+
+const rh_thunk_class *rh_thunk_class_of(rh_thunk_kind kind) {
+  static const rh_thunk_class *const families[] = {rh_communicating_thunks, rh_kernel_thunks,
+                                                   rh_control_thunks, rh_event_thunks,
+                                                   rh_graph_thunks};
+  for (size_t i = 0; i < RH_LENGTH(families); i++)
+    if (families[i][kind].name)
+      return &families[i][kind];
+  return &rh_host_thunks[kind];
+}
+
+const char *rh_thunk_kind_name(rh_thunk_kind kind) {
+  return rh_thunk_class_of(kind)->name;
+}
+
+const rh_thunk_info *rh_thunk_get_info(const rh_thunk *thunk) {
+  return &thunk->info;
+}
+
+size_t rh_thunk_use_count(const rh_thunk *thunk) {
+  return thunk->slices.count;
+}
+
+rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index) {
+  return thunk->slices.items[index].use;
+}
+
+rh_names rh_thunk_names(const rh_thunk *thunk) {
+  rh_names names = rh_job_names(thunk->home->program->job);
+  names.loop = thunk->home->loop;
+  names.loops_read = thunk->home->graph ? thunk->home->graph->loops_read : NULL;
+  if (thunk->family)
+    names.variables |= RH_BY_RANK;
+  return names;
+}
+
+rh_status rh_thunk_use_stream(const rh_thunk *thunk, const char *name, uint32_t *stream) {
+  RH_TRY(rh_program_stream(thunk->home->program, name, stream));
+  return rh_graph_note_stream(thunk, *stream);
+}
+
+rh_status rh_thunk_request_clique(rh_thunk *thunk) {
+  RH_TRY(rh_graph_note_clique(thunk));
+  return rh_program_request(thunk->home->program, thunk->slot);
+}
+
+static rh_status add_slice(rh_thunk *thunk, const char *text, rh_access access) {
+  if (!text)
+    return RH_OK;
+  const rh_job *job = thunk->home->program->job;
+  const rh_names names = rh_thunk_names(thunk);
+  rh_slice slice;
+  RH_TRY(rh_slice_parse(job, &names, text, access, &slice));
+  return RH_PUSH(job->arena, thunk->slices, slice);
+}
+
+static rh_status declare_uses(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  const char *const ragged[] = {spec->input_offsets, spec->send_sizes, spec->output_offsets,
+                                spec->recv_sizes};
+  for (size_t i = 0; i < RH_LENGTH(ragged); i++)
+    RH_TRY(add_slice(thunk, ragged[i], RH_READ));
+  for (size_t i = 0; i < spec->reads.count; i++)
+    RH_TRY(add_slice(thunk, spec->reads.items[i], RH_READ));
+  for (size_t i = 0; i < spec->writes.count; i++)
+    RH_TRY(add_slice(thunk, spec->writes.items[i], RH_WRITE));
+
+  const char *in = spec->in ? spec->in : spec->buffer;
+  const char *out = !spec->out && rh_thunk_takes(spec->kind, RH_ARGUMENT_OUT) ? in : spec->out;
+  RH_TRY(add_slice(thunk, in, RH_READ));
+  RH_TRY(add_slice(thunk, out, spec->kind == RH_THUNK_COMBINE ? RH_READ_WRITE : RH_WRITE));
+  if (out)
+    thunk->out = &thunk->slices.items[thunk->slices.count - 1];
+  if (in)
+    thunk->in = &thunk->slices.items[thunk->slices.count - (out ? 2 : 1)];
+  const rh_slice *typed = out ? thunk->out : thunk->in;
+  thunk->type = typed ? typed->buffer->type : RH_U8;
+  thunk->is_well_typed =
+      (!in || thunk->in->buffer->type == thunk->type) &&
+      !((thunk->op == RH_MIN || thunk->op == RH_MAX) && rh_type_is_complex(thunk->type));
+  return RH_OK;
+}
+
+static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_program *program = thunk->home->program;
+  if (rh_thunk_takes(spec->kind, RH_ARGUMENT_CLIQUE)) {
+    RH_TRY(rh_job_find_family(program->job, spec->clique ? spec->clique : "world", &thunk->family));
+    RH_TRY(rh_program_slot(program, thunk->family, &thunk->slot));
+    thunk->info.clique = thunk->family->name;
+  }
+  // An executor takes a frame for the thunk's block even if it is never given one.
+  if (rh_thunk_takes(spec->kind, RH_ARGUMENT_DO) ||
+      rh_thunk_takes(spec->kind, RH_ARGUMENT_BRANCHES))
+    program->deepest_block = RH_GREATER(program->deepest_block, thunk->home->depth + 1);
+  program->has_barrier |= spec->kind == RH_THUNK_BARRIER;
+  program->syncs_device |= spec->kind == RH_THUNK_SYNC && !spec->stream;
+  thunk->names_stream = spec->stream != NULL;
+  thunk->stream_name = spec->kind == RH_THUNK_ASYNC_START ? "comm" : thunk->home->stream;
+  if (spec->stream)
+    RH_TRY(rh_arena_keep(program->job->arena, spec->stream, &thunk->stream_name));
+  if (thunk->class->place == RH_ON_STREAM || (spec->kind == RH_THUNK_SYNC && spec->stream))
+    RH_TRY(rh_thunk_use_stream(thunk, thunk->stream_name, &thunk->stream));
+  return RH_OK;
+}
+
+static rh_status build(rh_thunk *thunk, const rh_thunk_spec *spec) {
+  rh_arena *arena = thunk->home->program->job->arena;
+  RH_TRY(rh_arena_keep(arena, spec->name, &thunk->info.name));
+  RH_TRY(rh_arena_keep(arena, spec->label, &thunk->info.label));
+  thunk->info.source = thunk->home->source;
+  if (spec->source)
+    RH_TRY(rh_arena_keep(arena, spec->source, &thunk->info.source));
+  RH_TRY(place(thunk, spec));
+  const rh_names names = rh_thunk_names(thunk);
+  RH_TRY(rh_expression_parse(arena, &names, spec->when, &thunk->when));
+  RH_TRY(declare_uses(thunk, spec));
+  if (thunk->class->prepare)
+    RH_TRY(thunk->class->prepare(thunk));
+  return thunk->class->initialize ? thunk->class->initialize(thunk, spec) : RH_OK;
+}
+
+rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **thunk) {
+  rh_job *job = block->program->job;
+  RH_TRY(rh_job_check_open(job));
+  RH_TRY(rh_arguments_check(spec));
+  RH_TRY(rh_graph_check_place(block, spec->kind));
+  rh_thunk *added;
+  RH_TRY(RH_NEW(job->arena, added, 1));
+  *added = (rh_thunk){
+      .info = {spec->kind, (uint32_t)job->thunks.count, spec->line,
+               .program = block->program->name},
+      .class = rh_thunk_class_of(spec->kind),
+      .home = block,
+      .op = spec->op,
+      .loop = block->loop,
+      .graph = block->graph,
+  };
+  RH_TRY(build(added, spec));
+  RH_TRY(RH_PUSH(job->arena, job->thunks, added));
+  *(block->last ? &block->last->next : &block->first) = added;
+  block->last = added;
+  if (thunk)
+    *thunk = added;
+  return RH_OK;
+}
+
+rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
+  rh_program *program = thunk->home->program;
+  RH_TRY(rh_job_check_open(program->job));
+  if (!rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_BRANCHES) &&
+      (thunk->blocks.count || !rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_DO)))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "%s takes no further block", thunk->class->name);
+  if (thunk->home->depth == DEEPEST_BLOCK)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "thunks are past the nesting limit of %d", DEEPEST_BLOCK);
+  RH_TRY(RH_NEW(program->job->arena, *block, 1));
+  **block = (rh_block){.program = program,
+                       .stream = thunk->stream_name,
+                       .loop = thunk->loop,
+                       .group = thunk->home->group || thunk->info.kind != RH_THUNK_GROUP
+                                    ? thunk->home->group
+                                    : thunk,
+                       .graph = thunk->graph,
+                       .source = thunk->info.source,
+                       .depth = thunk->home->depth + 1};
+  return RH_PUSH(program->job->arena, thunk->blocks, *block);
+}

@@ -1,0 +1,61 @@
+#include "store/fallback_store.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ENDING ".db"
+
+// These two leave the store as it is if they fail. The cause that matters is the first one.
+static bool adopt(rh_store *store, rh_store *spare, rh_status opened, rh_store_writer *write,
+                  const void *state) {
+  const rh_status status = rh_failed(opened) ? opened : write(spare, state);
+  if (!rh_failed(status))
+    rh_store_take_over(store, spare);
+  rh_store_close(spare);
+  rh_status_free(status);
+  return !rh_failed(status);
+}
+
+static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *state) {
+  const char *folder = getenv("TMPDIR");
+  char *path;
+  rh_store spare;
+  if (asprintf(&path, "%s/rehearse-XXXXXX" ENDING, folder && *folder ? folder : "/tmp") < 0)
+    return false;
+  const int file = mkstemps(path, sizeof ENDING - 1);
+  if (file >= 0 && close(file) == 0 &&
+      adopt(store, &spare, rh_store_open(&spare, path, RH_STORE_WRITE), write, state)) {
+    free(store->spare_path);
+    store->path = store->spare_path = path;
+    return true;
+  }
+  if (file >= 0)
+    unlink(path);
+  free(path);
+  return false;
+}
+
+rh_status rh_store_write_or_spare(rh_store *store, rh_store_writer *write, const void *state) {
+  const rh_status status = write(store, state);
+  rh_store spare;
+  if (!rh_failed(status) || !store->listener.tell)
+    return status;
+  const char *cause = rh_status_message(status);
+  rh_status news;
+  if (switch_to_file(store, write, state))
+    news = RH_FAIL(RH_UNAVAILABLE,
+                   "%s\n  This run and those after it are recorded in %s instead; 'rehearse merge' "
+                   "brings them in",
+                   cause, store->path);
+  else if (adopt(store, &spare, rh_store_open_memory(&spare, store->path), write, state))
+    news = RH_FAIL(RH_UNAVAILABLE,
+                   "%s\n  $TMPDIR cannot take a database either, so this run and those after it "
+                   "are shown, but not recorded",
+                   cause);
+  else
+    return status;
+  rh_status_free(status);
+  store->listener.tell(store->listener.state, news);
+  return RH_OK;
+}

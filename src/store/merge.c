@@ -1,0 +1,136 @@
+#include "store/merge.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "store/record_lists.h"
+#include "store/shared_settings.h"
+#include "store/statement.h"
+
+// Each table after those that it refers to.
+static const struct table {
+  const char *name;
+  const char *rows_of_run;
+  const char *on_conflict;
+} tables[] = {
+    {"scenarios", "hash = (SELECT scenario_hash FROM runs WHERE id = ?1)",
+     " ON CONFLICT DO NOTHING"},
+    {"contents", "digest IN (SELECT digest FROM buffers WHERE run_id = ?1)",
+     RH_KEEP_FULLER_CONTENTS},
+    {"runs", "id = ?1", ""},
+    {"thunks", "run_id = ?1", ""},
+    {"ops", "run_id = ?1", ""},
+    {"buffers", "run_id = ?1", ""},
+    {"findings", "run_id = ?1", ""},
+    {"waits", "run_id = ?1", ""},
+    {"expectations", "run_id = ?1", ""},
+    {"measurements", "run_id = ?1", ""},
+    {"searches", "run_id = ?1", ""},
+    {"time_splits", "run_id = ?1", ""},
+    {"device_splits", "run_id = ?1", ""},
+    {"critical_path", "run_id = ?1", ""},
+    {"links", "run_id = ?1", ""},
+    {"algorithms", "run_id = ?1", ""},
+    {"notes", "run_id = ?1", ""},
+    {"steps", "run_id = ?1", ""},
+    {"transfers", "run_id = ?1", ""},
+    {"arrivals", "run_id = ?1", ""},
+};
+
+typedef struct copy {
+  const rh_store *store;
+  const struct table *table;
+  const char *id;
+  rh_statement *from;
+} copy;
+
+static rh_status copy_column(const copy *c, rh_statement *to, int column) {
+  sqlite3_value *value = sqlite3_column_value(c->from->handle, column);
+  const char *name = sqlite3_column_name(c->from->handle, column);
+  RH_TRY(rh_allocated(name));
+  return strcmp(name, "versions") == 0
+             ? rh_bind_shared_versions(to, column + 1, value)
+             : rh_store_check(to->store, sqlite3_bind_value(to->handle, column + 1, value));
+}
+
+static rh_status insert_rows(rh_statement *to, void *state) {
+  const copy *c = state;
+  for (;;) {
+    bool has_row;
+    RH_TRY(rh_statement_step(c->from, &has_row));
+    if (!has_row)
+      return RH_OK;
+    for (int i = 0; i < sqlite3_column_count(c->from->handle); i++)
+      RH_TRY(copy_column(c, to, i));
+    RH_TRY(rh_statement_run(to));
+  }
+}
+
+static rh_status copy_rows(rh_statement *from, void *state) {
+  copy *c = state;
+  c->from = from;
+  rh_bind_text(from, c->id);
+  rh_phrase places = {"?"};
+  for (int i = 1; i < sqlite3_column_count(from->handle); i++)
+    places = rh_phrase_of("%s, ?", places.text);
+  char *sql = sqlite3_mprintf("INSERT INTO %s VALUES (%s)%s", c->table->name, places.text,
+                              c->table->on_conflict);
+  const rh_status status =
+      sql ? rh_with_statement(c->store, sql, insert_rows, c) : RH_OUT_OF_MEMORY;
+  sqlite3_free(sql);
+  return status;
+}
+
+static rh_status merge_run(const rh_store *store, const rh_store *source, const char *id,
+                           rh_merge_count *count) {
+  json_t *known;
+  RH_TRY(rh_select(store, "SELECT 1 FROM runs WHERE id = ?1", id, NULL, &known));
+  const bool is_present = json_array_size(known) > 0;
+  json_decref(known);
+  for (size_t i = 0; !is_present && i < RH_LENGTH(tables); i++)
+    RH_TRY(rh_with_statement(
+        source,
+        rh_phrase_of("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
+        copy_rows, &(copy){store, &tables[i], .id = id}));
+  ++*(is_present ? &count->present : &count->added);
+  return RH_OK;
+}
+
+static rh_status merge_runs(const rh_store *store, const rh_store *source, rh_merge_count *count) {
+  json_t *runs;
+  RH_TRY(rh_select(source, "SELECT id FROM runs ORDER BY recorded_at, rowid", NULL, NULL, &runs));
+  rh_status status = RH_OK;
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++)
+    status = merge_run(store, source, rh_row_text(json_array_get(runs, i), "id"), count);
+  json_decref(runs);
+  return status;
+}
+
+// 0 if they are one file.
+static int order_of(const rh_store *store, const rh_store *source) {
+  struct stat a;
+  struct stat b;
+  if (stat(store->path, &a) != 0 || stat(source->path, &b) != 0)
+    return 1;
+  // Hosts that share a disk agree on a file's inode, but not on its device.
+  return a.st_ino != b.st_ino ? RH_ORDER(a.st_ino, b.st_ino) : RH_ORDER(a.st_dev, b.st_dev);
+}
+
+// Both locks are taken first, and in one order, so that two merges in opposite directions do not
+// each hold the file that the other waits for.
+static rh_status lock_both(const rh_store *store, const rh_store *source, int order) {
+  RH_TRY(order < 0 ? rh_store_begin_alone(store) : rh_store_begin_reading(source));
+  return order < 0 ? rh_store_begin_reading(source) : rh_store_begin_alone(store);
+}
+
+rh_status rh_store_merge(const rh_store *store, const rh_store *source, rh_merge_count *count) {
+  const int order = order_of(store, source);
+  *count = (rh_merge_count){0};
+  if (order == 0)
+    return merge_runs(store, store, count);
+  rh_status status = lock_both(store, source, order);
+  if (!rh_failed(status))
+    status = merge_runs(store, source, count);
+  return rh_store_end(store, rh_store_end(source, status));
+}

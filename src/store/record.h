@@ -1,0 +1,59 @@
+// Writes a run into the database.
+#ifndef RH_STORE_RECORD_H
+#define RH_STORE_RECORD_H
+
+#include <jansson.h>
+
+#include "rehearse/job.h"
+#include "rehearse/result.h"
+#include "store/store.h"
+
+typedef struct rh_uuid {
+  char text[37];
+} rh_uuid;
+
+// Six of the bits are dropped.
+rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
+
+typedef struct rh_measurement_record rh_measurement_record;
+typedef struct rh_profile_record rh_profile_record;
+
+// What `check` made of a run: a row of `searches`.
+typedef struct rh_search_record {
+  const char *verdict;
+  rh_verdict conclusion; // stands in for the result's
+  uint64_t schedules;
+  const char *caveat; // or NULL
+  json_t *warnings;   // the ids of their runs, or NULL
+} rh_search_record;
+
+typedef struct rh_run_record {
+  const char *scenario; // its name
+  const char *path;
+  const char *file;   // or NULL
+  const char *source; // NULL for an imported run
+  size_t source_size;
+  bool source_is_utf16;
+  const char *tag; // or NULL
+  const char *backend;
+  int64_t seed;
+  const char *machine_name; // both NULL unless it was simulated
+  const char *machine_figures;
+  json_t *facts;   // or NULL; its `versions` and `hardware` are added to this process's own
+  json_t *options; // or NULL
+  bool keeps_all;  // --record all
+  const rh_job *job;
+  const rh_result *result;
+  const rh_measurement_record *measurement; // or NULL; with one, no job is needed
+  const rh_search_record *search;           // or NULL
+  const rh_profile_record *profile;         // or NULL
+} rh_run_record;
+
+// One transaction: the run is there whole, or not at all. A store with a listener may go on in
+// a spare database: see fallback_store.h.
+rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid *id);
+
+// The same inside the caller's transaction, under the caller's id.
+rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id);
+
+#endif

@@ -1,0 +1,67 @@
+// The results database. docs/database.md describes it.
+#ifndef RH_STORE_STORE_H
+#define RH_STORE_STORE_H
+
+#include <sqlite3.h>
+#include <time.h>
+
+#include "rehearse/status.h"
+
+// Hears of a failure that the store has worked around, and owns the status.
+typedef struct rh_store_listener {
+  void (*tell)(void *state, rh_status status);
+  void *state;
+} rh_store_listener;
+
+// It stays in its place while it is open.
+typedef struct rh_store {
+  sqlite3 *db;
+  const char *path; // the caller's, or `spare_path`
+  bool is_missing;  // it was opened for reading and is not there, so it reads as empty
+
+  // The caller may set these two once it is open. With a listener, a run that the file cannot take
+  // goes to a spare database.
+  rh_store_listener listener;
+  int patience_ms; // for a lock, while the file does not change
+
+  int waited_ms;
+  struct timespec changed_at;
+  char *spare_path;
+} rh_store;
+
+typedef enum rh_store_mode {
+  RH_STORE_READ,
+  RH_STORE_WRITE, // creates the file and its folder
+} rh_store_mode;
+
+// Brings an older database up to date: for writing the file itself, for reading a private copy.
+// Refuses, untouched, one of a later release or of another program. The caller closes the store
+// whatever happens.
+rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode);
+void rh_store_close(rh_store *store);
+
+// An empty database that is gone when it is closed. `name` is for messages.
+rh_status rh_store_open_memory(rh_store *store, const char *name);
+
+// Goes on with the connection of `other`, in place of its own.
+void rh_store_take_over(rh_store *store, rh_store *other);
+
+// RH_OK for a code that is no error.
+rh_status rh_store_check(const rh_store *store, int code);
+
+rh_status rh_store_execute(const rh_store *store, const char *sql);
+
+// Takes the write lock at once: a plain BEGIN would fail, not wait, when another writer got in
+// first.
+rh_status rh_store_begin(const rh_store *store);
+
+// Also waits for readers to leave, so that nothing in the transaction has to wait.
+rh_status rh_store_begin_alone(const rh_store *store);
+
+// What is read until the end is one state of the database.
+rh_status rh_store_begin_reading(const rh_store *store);
+
+// Commits if `status` is fine, else rolls back and returns it.
+rh_status rh_store_end(const rh_store *store, rh_status status);
+
+#endif

@@ -1,0 +1,54 @@
+#include "trace/trace.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *rh_trace_kind_name(rh_trace_kind kind) {
+  static const char *const names[RH_TRACE_KIND_COUNT] = {
+      "all_reduce", "all_gather", "reduce_scatter", "barrier", "init", "all_to_all", "broadcast",
+      "reduce",     "gather",     "scatter",        "call",    "send", "recv"};
+  return names[kind];
+}
+
+rh_status rh_trace_intern(rh_trace *trace, const rh_trace_shape *shape,
+                          const rh_trace_shape **interned) {
+  rh_trace_shape *kept;
+  RH_TRY(RH_ENSURE(&trace->shapes, trace->arena, rh_key_of_bytes(shape, sizeof *shape, 0), kept));
+  *kept = *shape;
+  *interned = kept;
+  return RH_OK;
+}
+
+rh_status rh_trace_note(rh_trace *trace, const char *format, ...) {
+  char text[400];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  const char *note;
+  RH_TRY(rh_arena_keep(trace->arena, text, &note));
+  return RH_PUSH(trace->arena, trace->notes, note);
+}
+
+rh_status rh_trace_admit_unseen(rh_trace *trace, uint64_t count) {
+  if ((trace->unseen += count) > RH_TRACE_MOST_UNSEEN)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "the job is past the limit of 8 million members, over all its groups, that no "
+                   "file shows; give every rank's file");
+  return RH_OK;
+}
+
+rh_status rh_trace_forgive(rh_trace *trace, rh_status status) {
+  if (status.code != RH_INVALID_ARGUMENT)
+    return status;
+  const char *message;
+  const rh_status kept = rh_arena_keep(trace->arena, rh_status_message(status), &message);
+  rh_status_free(status);
+  RH_TRY(kept);
+  return RH_PUSH(trace->arena, trace->unreadable, message);
+}
+
+rh_phrase rh_ranks_phrase(const rh_device_set *ranks) {
+  return rh_phrase_of("rank%s", rh_devices_phrase(ranks).text + strlen("device"));
+}

@@ -1,0 +1,18 @@
+// A user's own program, run over the look-alike.
+#ifndef RH_WORKERS_EXEC_H
+#define RH_WORKERS_EXEC_H
+
+#include "import/recording/reader.h"
+
+typedef struct rh_guest {
+  const char *const *words; // up to a NULL
+  uint32_t device_count;
+  rh_nanoseconds deadline; // 0 for none
+  bool diverts_output;     // to standard error
+  bool skips_races;
+} rh_guest;
+
+// The journal's ending and message also tell of a program that failed or ran past its deadline.
+rh_status rh_guest_run(rh_arena *arena, const rh_guest *guest, rh_journal *journal);
+
+#endif

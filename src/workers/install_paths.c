@@ -1,0 +1,26 @@
+#include "workers/install_paths.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+rh_path rh_program_path(void) {
+  rh_path path = {""};
+  return readlink("/proc/self/exe", path.text, sizeof path.text - 1) > 0 ? path
+                                                                         : (rh_path){"./rehearse"};
+}
+
+static rh_path beside_program(const char *name) {
+  rh_path path = rh_program_path();
+  char *file = strrchr(path.text, '/') + 1;
+  snprintf(file, (size_t)(path.text + sizeof path.text - file), "%s", name);
+  return path;
+}
+
+rh_path rh_mpi_module_path(void) {
+  return beside_program("rehearse-mpi.so");
+}
+
+rh_path rh_lookalike_folder(void) {
+  return beside_program("lookalike");
+}

@@ -1,0 +1,15 @@
+// Where the program and the files that it loads lie.
+#ifndef RH_WORKERS_INSTALL_PATHS_H
+#define RH_WORKERS_INSTALL_PATHS_H
+
+#include <limits.h>
+
+typedef struct rh_path {
+  char text[PATH_MAX];
+} rh_path;
+
+rh_path rh_program_path(void);
+rh_path rh_mpi_module_path(void);
+rh_path rh_lookalike_folder(void);
+
+#endif

@@ -1,0 +1,17 @@
+// How a job gets to a worker: as the scenario's own text, so that no host needs the file.
+#ifndef RH_WORKERS_JOB_MESSAGE_H
+#define RH_WORKERS_JOB_MESSAGE_H
+
+#include "rehearse/scenario.h"
+#include "workers/protocol.h"
+
+// A JOB message, which the caller frees. NULL if memory has run out.
+rh_message *rh_terms_pack(rh_job_terms terms, const rh_scenario *scenario,
+                          const rh_setting *settings, size_t setting_count);
+
+rh_status rh_terms_build_job(const rh_message *message, rh_context *context, rh_job **job);
+
+// Workers take equal runs of these, which ascend.
+const rh_device_list *rh_devices_in_order(const rh_job *job);
+
+#endif

@@ -1,0 +1,50 @@
+// The workers that this process starts on its own host.
+#ifndef RH_WORKERS_LOCAL_WORKERS_H
+#define RH_WORKERS_LOCAL_WORKERS_H
+
+#include <pthread.h>
+
+#include "workers/protocol.h"
+#include "workers/worker.h"
+
+typedef struct rh_crew_member {
+  int socket; // negative once closed
+  int process;
+  int64_t index; // negative until it has spoken
+} rh_crew_member;
+
+// All zero is a crew with no one in it.
+typedef struct rh_crew {
+  rh_arena arena;
+  bool is_open;
+  int listener;
+  int hangups; // an epoll set, which remembers whose socket closed first
+  rh_address address;
+  RH_VECTOR(rh_crew_member) members;
+  RH_VECTOR(rh_crew_member) children; // worker processes, or mpirun, which has no index
+  size_t turn;
+  bool has_thread;
+  pthread_t thread;
+  rh_worker_spec thread_spec;
+} rh_crew;
+
+rh_status rh_crew_hire_process(rh_crew *crew, const rh_vacancy *vacancy, uint32_t index,
+                               uint32_t index_on_host);
+
+// Starts that many workers of the mpi backend.
+rh_status rh_crew_hire_through_mpirun(rh_crew *crew, uint32_t count);
+
+// For a process that is an MPI rank already, and so must be the mpi backend's worker itself.
+rh_status rh_crew_hire_thread(rh_crew *crew, const rh_mpi *mpi);
+
+// A worker that cannot be reached will show up as lost.
+void rh_crew_send(rh_crew *crew, uint32_t worker, rh_message_kind kind, const void *payload,
+                  size_t size);
+
+// `*message` is NULL if none came in that time. The caller frees it.
+rh_status rh_crew_receive(rh_crew *crew, int milliseconds, rh_message **message);
+
+// Returns once no worker is left. `are_idle` lets them clean up first; otherwise they are killed.
+void rh_crew_dismiss(rh_crew *crew, bool are_idle);
+
+#endif

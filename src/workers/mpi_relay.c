@@ -1,0 +1,103 @@
+#include "workers/mpi_relay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "workers/install_paths.h"
+
+static long number_in(const char *variable) {
+  const char *text = getenv(variable);
+  return text ? strtol(text, NULL, 10) : 0;
+}
+
+rh_status rh_launcher_join(rh_mpi *mpi) {
+  // A shell that srun started is a step of one task, and no MPI job.
+  const long others = RH_GREATER(number_in("PMI_SIZE"), number_in("SLURM_STEP_NUM_TASKS"));
+  const long size = getenv("OMPI_COMM_WORLD_SIZE") ? number_in("OMPI_COMM_WORLD_SIZE")
+                    : others > 1                   ? others
+                                                   : 0;
+  rh_mpi started;
+  *mpi = (rh_mpi){0};
+  if (size == 0)
+    return RH_OK;
+  RH_TRY(rh_mpi_load(rh_mpi_module_path().text, &started));
+  RH_TRY(rh_mpi_start(&started));
+  *mpi = started;
+  if (mpi->size != size)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the launcher started %ld processes, but MPI sees %d; with srun, add --mpi=pmix",
+                   size, mpi->size);
+  return RH_OK;
+}
+
+void rh_launcher_leave(const rh_mpi *mpi) {
+  if (!mpi->table)
+    return;
+  for (int rank = 1; mpi->rank == 0 && rank < mpi->size; rank++)
+    rh_status_free(rh_launcher_send(mpi, rank, RH_MESSAGE_END, NULL, 0));
+  mpi->table->finish();
+}
+
+rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy) {
+  if (strcmp(vacancy->backend, "mpi") == 0)
+    return rh_crew_hire_thread(crew, mpi);
+  return rh_crew_hire_process(crew, vacancy, (uint32_t)mpi->rank, (uint32_t)mpi->rank_on_host);
+}
+
+rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
+                           size_t size) {
+  rh_message *message = rh_message_create(kind, (uint32_t)mpi->rank, payload, size);
+  RH_TRY(rh_allocated(message));
+  const int error = mpi->table->send(to, message, (int)(sizeof *message + size));
+  free(message);
+  return rh_mpi_check(mpi, error);
+}
+
+rh_status rh_launcher_receive(const rh_mpi *mpi, rh_message **message) {
+  int from = -1;
+  int size = 0;
+  *message = NULL;
+  RH_TRY(rh_mpi_check(mpi, mpi->table->probe(&from, &size)));
+  if (from < 0)
+    return RH_OK;
+  RH_TRY(rh_allocated(*message = rh_message_create(RH_MESSAGE_NONE, 0, NULL, (size_t)size)));
+  return rh_mpi_check(mpi, mpi->table->receive(from, *message, size));
+}
+
+static rh_status obey(const rh_mpi *mpi, rh_crew *crew, const rh_message *order) {
+  if (order->kind == RH_MESSAGE_DISMISS) {
+    rh_crew_dismiss(crew, order->payload[0]);
+    return rh_launcher_send(mpi, 0, RH_MESSAGE_DISMISSED, NULL, 0);
+  }
+  if (order->kind != RH_MESSAGE_HIRE) {
+    rh_crew_send(crew, (uint32_t)mpi->rank, order->kind, order->payload, order->size);
+    return RH_OK;
+  }
+  const rh_status hired = rh_launcher_hire(mpi, crew, (const void *)order->payload);
+  const char *cause = rh_status_message(hired);
+  const rh_status status =
+      rh_failed(hired) ? rh_launcher_send(mpi, 0, RH_MESSAGE_LOST, cause, strlen(cause)) : RH_OK;
+  rh_status_free(hired);
+  return status;
+}
+
+rh_status rh_launcher_relay(const rh_mpi *mpi) {
+  rh_crew crew = {0};
+  rh_status status = RH_OK;
+  for (bool has_ended = false; !has_ended && !rh_failed(status);) {
+    rh_message *order = NULL;
+    rh_message *news = NULL;
+    status = rh_launcher_receive(mpi, &order);
+    has_ended = order && order->kind == RH_MESSAGE_END;
+    if (!rh_failed(status) && order)
+      status = obey(mpi, &crew, order);
+    if (!rh_failed(status))
+      status = rh_crew_receive(&crew, order ? 0 : 1, &news);
+    if (!rh_failed(status) && news)
+      status = rh_launcher_send(mpi, 0, news->kind, news->payload, news->size);
+    free(order);
+    free(news);
+  }
+  rh_crew_dismiss(&crew, false);
+  return status;
+}

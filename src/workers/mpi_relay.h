@@ -1,0 +1,26 @@
+// Several hosts. Under mpirun or srun every process runs the same command. Rank 0 does the work of
+// the command and writes the database; each of the others looks after one worker for it, and passes
+// that worker's messages on through MPI.
+#ifndef RH_WORKERS_MPI_RELAY_H
+#define RH_WORKERS_MPI_RELAY_H
+
+#include "workers/local_workers.h"
+
+// `mpi->table` stays NULL if no launcher started this process.
+rh_status rh_launcher_join(rh_mpi *mpi);
+
+// For ranks other than 0. Returns when rank 0 leaves.
+rh_status rh_launcher_relay(const rh_mpi *mpi);
+
+void rh_launcher_leave(const rh_mpi *mpi);
+
+// Starts this rank's own worker.
+rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy);
+
+rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
+                           size_t size);
+
+// `*message` is NULL if none has come. The caller frees it.
+rh_status rh_launcher_receive(const rh_mpi *mpi, rh_message **message);
+
+#endif

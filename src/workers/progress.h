@@ -1,0 +1,26 @@
+// How far each host of a real run has got, as its worker last said.
+#ifndef RH_WORKERS_PROGRESS_H
+#define RH_WORKERS_PROGRESS_H
+
+#include "runtime/result.h"
+#include "workers/protocol.h"
+
+// Start with the job set, and free the arena afterwards.
+typedef struct rh_standings {
+  const rh_job *job;
+  rh_timing_policy timing;
+  rh_arena arena;
+  rh_map by_host;
+  RH_VECTOR(struct rh_standing *) hosts;
+} rh_standings;
+
+rh_status rh_standings_take(rh_standings *standings, const rh_message *message);
+
+// Also adds the ops to `result`.
+rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *message,
+                                rh_result *result);
+
+// Appends a line for each set of hosts that stand at the same place.
+rh_status rh_standings_describe(rh_standings *standings, rh_text *text);
+
+#endif

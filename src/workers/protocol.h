@@ -1,0 +1,130 @@
+// What a supervisor and its workers say to one another. All run one binary, so structs go as they
+// are.
+//
+//   worker      HELLO       GPUS READY      GATHER, OPS, PROGRESS... DONE        DATA
+//   supervisor        JOB               GO        GATHERED...              READ        QUIT
+//
+// GO to DONE is one pass. Warm-ups are passes whose results are dropped.
+#ifndef RH_WORKERS_PROTOCOL_H
+#define RH_WORKERS_PROTOCOL_H
+
+#include "base/arena.h"
+#include "real/nccl/features.h"
+#include "real/timing.h"
+#include "rehearse/outcome.h"
+#include "sim/machine/machine.h"
+
+typedef enum rh_message_kind {
+  RH_MESSAGE_NONE,     // nothing came in time
+  RH_MESSAGE_HELLO,    // rh_hello
+  RH_MESSAGE_JOB,      // rh_job_terms, the scenario, and the name and value of each setting
+  RH_MESSAGE_GPUS,     // the rh_gpu_uuid of each that it takes, unless GPUs are shared or faked
+  RH_MESSAGE_READY,    // JSON: versions and hardware
+  RH_MESSAGE_GO,       // the epoch
+  RH_MESSAGE_GATHER,   // rh_gathering
+  RH_MESSAGE_GATHERED, // likewise
+  RH_MESSAGE_OPS,      // rh_wire_op...
+  RH_MESSAGE_PROGRESS, // rh_wire_progress...
+  RH_MESSAGE_DONE,     // the rh_interval of its work
+  RH_MESSAGE_READ,     // rh_read_request
+  RH_MESSAGE_DATA,
+  RH_MESSAGE_QUIT,
+  RH_MESSAGE_FAILED, // an rh_code and a text, at any time
+  RH_MESSAGE_LOST,   // a text; made up for a worker that has died
+
+  // Between the processes that mpirun or srun started.
+  RH_MESSAGE_HIRE, // rh_vacancy
+  RH_MESSAGE_DISMISS,
+  RH_MESSAGE_DISMISSED,
+  RH_MESSAGE_END,
+} rh_message_kind;
+
+// A larger payload goes in parts.
+#define RH_LARGEST_PART (16 << 20)
+
+typedef struct rh_message {
+  uint32_t kind;
+  uint32_t worker;
+  uint64_t size;
+  char payload[]; // followed by a NUL
+} rh_message;
+
+// What a worker is wanted for.
+typedef struct rh_vacancy {
+  char backend[16];
+  uint32_t device_count; // the whole job's
+} rh_vacancy;
+
+typedef struct rh_hello {
+  int32_t gpu_count;
+  bool is_lookalike;
+  rh_nccl_features features;
+} rh_hello;
+
+typedef struct rh_job_terms {
+  uint32_t worker_count;
+  bool splits_processes; // each device has a worker, whatever `processes` says
+  bool shares_gpu;
+  rh_clock clock;
+  rh_limits limits;
+  rh_timing_policy timing;
+  rh_nccl_settings nccl;
+  rh_machine machine; // only its figures: the pointers are NULL
+  uint64_t source_size;
+} rh_job_terms;
+
+#define RH_NO_THUNK UINT32_MAX
+
+typedef struct rh_wire_site {
+  uint32_t thunk;
+  uint32_t iterations[RH_SITE_LOOPS];
+} rh_wire_site;
+
+typedef struct rh_wire_op {
+  rh_wire_site site;
+  rh_device_id device;
+  uint32_t ranks;
+  uint32_t is_on_stream;
+  uint64_t bytes;
+  rh_nanoseconds enqueued;
+  rh_nanoseconds started;
+  rh_nanoseconds finished;
+} rh_wire_op;
+
+typedef struct rh_wire_progress {
+  rh_device_id device;
+  uint32_t program;
+  uint32_t stage; // an rh_host_stage
+  rh_wire_site enqueued;
+  rh_wire_site current;
+} rh_wire_progress;
+
+typedef struct rh_read_request {
+  uint32_t flattened_id;
+  uint32_t buffer;
+  uint64_t offset;
+  uint64_t count;
+} rh_read_request;
+
+// The caller frees it. NULL if memory has run out. A NULL payload is left zeroed.
+rh_message *rh_message_create(rh_message_kind kind, uint32_t worker, const void *payload,
+                              size_t size);
+
+// Both are false if the other end has gone.
+bool rh_message_write(int socket, rh_message_kind kind, uint32_t worker, const void *payload,
+                      size_t size);
+bool rh_message_read(int socket, rh_message **message);
+
+// Of a local socket with no file, so that nothing is left behind.
+typedef struct rh_address {
+  char text[16];
+} rh_address;
+
+rh_status rh_socket_listen(int *listener, rh_address *address);
+rh_status rh_socket_connect(const char *address, int *connected);
+
+// Turns away another user's process, leaving `*socket` negative. A read or write on it that stalls
+// for long fails.
+void rh_socket_accept(int listener, int *socket, int *process);
+
+#endif

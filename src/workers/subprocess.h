@@ -1,0 +1,26 @@
+// Child processes that do not outlive this one.
+#ifndef RH_WORKERS_SUBPROCESS_H
+#define RH_WORKERS_SUBPROCESS_H
+
+#include "base/text.h"
+
+typedef struct rh_process_options {
+  bool has_no_input;
+  bool diverts_output; // to standard error
+  int signal_if_orphaned;
+} rh_process_options;
+
+// `words` end with NULL, and go to the program as they are, through no shell. Returns 0 or an
+// errno.
+int rh_process_start(const char *const *words, rh_process_options options, int *child);
+
+// Waits up to `patience` for the child to end. False if it has not.
+bool rh_process_reap(int child, rh_nanoseconds patience, int *ending);
+
+// Kills and reaps it.
+void rh_process_kill(int child);
+
+// "exited with status 3", or "died of signal 9 (Killed)".
+rh_phrase rh_process_ending(int ending);
+
+#endif

@@ -1,0 +1,291 @@
+#include "workers/supervisor.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/device_ranges.h"
+#include "base/units.h"
+#include "real/backend.h"
+#include "runtime/job/program.h"
+#include "workers/job_message.h"
+#include "workers/progress.h"
+#include "workers/reference.h"
+#include "workers/signals.h"
+#include "workers/worker_layout.h"
+#include "workers/worker_pool.h"
+
+#define DEFAULT_DEADLINE (30 * RH_SECOND)
+
+// For starting up and for reading buffers back, which the user's deadline does not cover.
+#define PATIENCE (300 * RH_SECOND)
+
+typedef struct arrival {
+  uint32_t worker;
+  uint64_t ticket;
+} arrival;
+
+typedef struct meeting {
+  rh_gathering gathering; // `ranks` counts those that have come
+  RH_VECTOR(arrival) arrivals;
+} meeting;
+
+typedef struct supervisor {
+  const rh_real_run *run;
+  rh_real_report *report;
+  rh_interruptions interruptions;
+  rh_team team;
+  rh_job_terms terms;
+  rh_arena arena;
+  rh_map meetings;
+  rh_map gpu_owners;
+  rh_standings standings;
+  rh_message *latest;
+  bool is_lookalike;
+  bool has_timed_out;
+  bool is_refused; // for a cause that the workers showed, but that is no outcome of the job
+  char *readout;
+} supervisor;
+
+static bool spans_workers(const meeting *m) {
+  bool spans = false;
+  for (size_t i = 1; i < m->arrivals.count; i++)
+    spans |= m->arrivals.items[i].worker != m->arrivals.items[0].worker;
+  return spans;
+}
+
+static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gathering) {
+  meeting *m;
+  RH_TRY(RH_ENSURE(&s->meetings, &s->arena, rh_key_of(NULL, gathering->key), m));
+  RH_TRY(RH_PUSH(&s->arena, m->arrivals, (arrival){worker, gathering->ticket}));
+  if (gathering->has_id && !m->gathering.has_id)
+    m->gathering.id = gathering->id;
+  m->gathering.has_id |= gathering->has_id;
+  m->gathering.ranks += gathering->ranks;
+  if (m->gathering.ranks < gathering->total)
+    return RH_OK;
+  // Its ranks would wait for one another in vain, which would pass for the scenario's own hang.
+  if (m->gathering.has_id && s->is_lookalike && spans_workers(m))
+    return RH_FAIL(RH_UNIMPLEMENTED,
+                   "a clique spans several processes, which the look-alike cannot "
+                   "join; start it without mpirun, or use --backend mpi");
+  for (size_t i = 0; i < m->arrivals.count; i++) {
+    m->gathering.ticket = m->arrivals.items[i].ticket;
+    RH_TRY(rh_team_send(&s->team, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED, &m->gathering,
+                        sizeof m->gathering));
+  }
+  m->gathering = (rh_gathering){0};
+  m->arrivals.count = 0;
+  return RH_OK;
+}
+
+static rh_status name_loss(supervisor *s, const rh_message *message) {
+  const rh_device_list *all = rh_devices_in_order(s->run->job);
+  if (message->worker >= s->terms.worker_count)
+    return RH_FAIL(RH_UNAVAILABLE, "a worker could not start: %s", message->payload);
+  const size_t share = all->count / s->terms.worker_count;
+  rh_device_set devices = {0};
+  for (size_t i = 0; i < share; i++)
+    RH_TRY(RH_PUSH(&s->arena, devices, all->ids[message->worker * share + i]));
+  return RH_FAIL(RH_UNAVAILABLE, "worker %u (%s) crashed: %s", message->worker,
+                 rh_devices_phrase(&devices).text, message->payload);
+}
+
+static rh_status take_news(supervisor *s, const rh_message *message) {
+  const void *payload = message->payload;
+  switch (message->kind) {
+  case RH_MESSAGE_GATHER:
+    return gather(s, message->worker, payload);
+  case RH_MESSAGE_OPS:
+    return rh_standings_take_ops(&s->standings, message, s->report->result);
+  case RH_MESSAGE_PROGRESS:
+    return rh_standings_take(&s->standings, message);
+  case RH_MESSAGE_GPUS: {
+    const rh_status status = rh_claim_gpus(&s->gpu_owners, &s->arena, message);
+    s->is_refused = rh_failed(status);
+    return status;
+  }
+  case RH_MESSAGE_DONE:
+    rh_result_cover(s->report->result, *(const rh_interval *)payload);
+    return RH_OK;
+  case RH_MESSAGE_LOST:
+    return name_loss(s, message);
+  case RH_MESSAGE_FAILED: {
+    const rh_code code = *(const rh_code *)payload;
+    return RH_FAIL(code == RH_CODE_OK ? RH_INTERNAL : code, "%s", message->payload + sizeof code);
+  }
+  default:
+    return RH_OK;
+  }
+}
+
+// Takes in news until `count` messages of that kind have come. The last stays in `latest`.
+static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
+                       rh_nanoseconds patience) {
+  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), patience);
+  while (count > 0) {
+    if (rh_interruptions_have_come(&s->interruptions))
+      return RH_FAIL(RH_UNAVAILABLE, "the run was interrupted");
+    if (rh_host_time() > deadline) {
+      // Workers that never got going must not pass for a hang that the scenario expects.
+      s->has_timed_out = kind == RH_MESSAGE_DONE;
+      return RH_FAIL(RH_UNAVAILABLE, "the workers did not %s within %s",
+                     s->has_timed_out ? "finish" : "answer", rh_time_phrase((double)patience).text);
+    }
+    free(s->latest);
+    s->latest = NULL;
+    RH_TRY(rh_team_receive(&s->team, &s->latest));
+    if (s->latest)
+      RH_TRY(take_news(s, s->latest));
+    count -= s->latest && s->latest->kind == kind;
+  }
+  return RH_OK;
+}
+
+static rh_status tell_all(supervisor *s, rh_message_kind kind, const void *payload, size_t size) {
+  for (uint32_t worker = 0; worker < s->team.size; worker++)
+    RH_TRY(rh_team_send(&s->team, worker, kind, payload, size));
+  return RH_OK;
+}
+
+static rh_status grow(supervisor *s, uint32_t size) {
+  const uint32_t known = s->team.size;
+  RH_TRY(rh_team_grow(&s->team, size));
+  return await(s, RH_MESSAGE_HELLO, size - known, PATIENCE);
+}
+
+static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
+  const rh_real_run *run = s->run;
+  const bool is_one_node =
+      !s->terms.shares_gpu && (!run->launcher || run->launcher->is_on_one_host);
+  RH_TRY(rh_nccl_check_kernels(features, run->job));
+  return rh_nccl_choose_settings(features, run->job, run->method, is_one_node, &s->terms.nccl);
+}
+
+// How many workers a job with GPUs needs depends on what the first one finds.
+static rh_status hire(supervisor *s) {
+  rh_hello found = {0};
+  const bool uses_nccl = strcmp(s->run->backend, "mpi") != 0;
+  if (uses_nccl) {
+    RH_TRY(grow(s, 1));
+    memcpy(&found, s->latest->payload, sizeof found);
+  }
+  s->is_lookalike = found.is_lookalike;
+  if (s->is_lookalike)
+    s->report->backend = "lookalike";
+  RH_TRY(rh_decide_staffing(s->run, &found, &s->terms));
+  s->terms.machine = *s->run->machine;
+  s->terms.machine.name = NULL;
+  s->terms.machine.wiring = (rh_wiring){0};
+  if (uses_nccl)
+    RH_TRY(prepare_nccl(s, &found.features));
+  return grow(s, s->terms.worker_count);
+}
+
+static rh_status renew_result(supervisor *s) {
+  rh_result_destroy(s->report->result);
+  rh_arena_free(&s->standings.arena);
+  s->report->result = NULL;
+  s->standings = (rh_standings){.job = s->run->job, .timing = s->run->timing};
+  return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
+                          s->run->options.record_all, &s->report->result);
+}
+
+bool rh_can_warm_up(const rh_job *job) {
+  for (size_t i = 0; i < job->programs.count; i++)
+    if (job->programs.items[i]->aborts)
+      return false;
+  return true;
+}
+
+static rh_status run_passes(supervisor *s) {
+  const rh_real_run *run = s->run;
+  rh_message *job = rh_terms_pack(s->terms, run->scenario, run->settings, run->setting_count);
+  const rh_status sent =
+      job ? tell_all(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
+  free(job);
+  RH_TRY(sent);
+  RH_TRY(await(s, RH_MESSAGE_READY, s->team.size, PATIENCE));
+  s->report->facts = json_loads(s->latest->payload, 0, NULL);
+  // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
+  const int64_t wanted = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
+  const int64_t warmups = rh_can_warm_up(run->job) ? wanted : 0;
+  for (int64_t pass = 0; pass <= warmups; pass++) {
+    RH_TRY(renew_result(s));
+    const rh_nanoseconds epoch = rh_wall_time();
+    RH_TRY(tell_all(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
+    RH_TRY(await(s, RH_MESSAGE_DONE, s->team.size,
+                 run->options.limits.time ? run->options.limits.time : DEFAULT_DEADLINE));
+  }
+  return RH_OK;
+}
+
+// Takes ownership of `cause`.
+static rh_status end_early(supervisor *s, rh_status cause) {
+  rh_result *result = s->report->result;
+  rh_text text = {.arena = rh_result_arena(result)};
+  rh_result_stop(result, cause);
+  if (s->has_timed_out) {
+    result->outcome = RH_OUTCOME_TIMEOUT;
+    result->code = RH_CODE_OK;
+  }
+  if (!s->has_timed_out && result->code != RH_UNAVAILABLE)
+    return RH_OK;
+  rh_text_add(&text, "%s", result->message);
+  RH_TRY(rh_standings_describe(&s->standings, &text));
+  if (s->has_timed_out)
+    rh_text_add(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
+                       "is none, raise --timeout");
+  return rh_text_finish(&text, &result->message);
+}
+
+static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *region,
+                       const void **contents) {
+  supervisor *s = state;
+  const rh_job *job = s->run->job;
+  const rh_device_list *all = rh_devices_in_order(job);
+  const uint32_t worker =
+      (uint32_t)rh_device_list_find(all, job->assignment.devices->ids[flattened_id]) /
+      (all->count / s->team.size);
+  const size_t size = rh_type_size(job->buffers.items[region->use.buffer]->type);
+  free(s->readout);
+  RH_TRY(rh_allocated(*contents = s->readout = malloc(region->count * size + 1)));
+  for (uint64_t first = 0; first < region->count; first += RH_LARGEST_PART / size) {
+    const rh_read_request request = {flattened_id, region->use.buffer, region->offset + first,
+                                     RH_LESSER(region->count - first, RH_LARGEST_PART / size)};
+    RH_TRY(rh_team_send(&s->team, worker, RH_MESSAGE_READ, &request, sizeof request));
+    RH_TRY(await(s, RH_MESSAGE_DATA, 1, PATIENCE));
+    memcpy(s->readout + first * size, s->latest->payload, request.count * size);
+  }
+  return RH_OK;
+}
+
+static rh_status supervise(supervisor *s) {
+  RH_TRY(rh_job_seal(s->run->job));
+  snprintf(s->team.vacancy.backend, sizeof s->team.vacancy.backend, "%s", s->run->backend);
+  s->team.vacancy.device_count = s->run->job->assignment.devices->count;
+  RH_TRY(hire(s));
+  RH_TRY(renew_result(s));
+  const rh_status status = run_passes(s);
+  if (rh_failed(status) && (!s->report->result || s->is_refused))
+    return status;
+  if (rh_failed(status))
+    RH_TRY(end_early(s, status));
+  return rh_conclude_by_reference((rh_evidence){s->run->job, s->report->result, true, s, fetch},
+                                  s->run->job, &s->run->options, s->team.size,
+                                  strcmp(s->report->backend, "nccl") == 0);
+}
+
+rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
+  supervisor s = {run, report, rh_interruptions_hold(), .team.launcher = run->launcher};
+  *report = (rh_real_report){.backend = run->backend};
+  const rh_status status = supervise(&s);
+  rh_team_dismiss(&s.team, !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
+  rh_interruptions_release(&s.interruptions);
+  rh_arena_free(&s.standings.arena);
+  rh_arena_free(&s.arena);
+  free(s.latest);
+  free(s.readout);
+  return rh_failed(status) ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend)
+                           : status;
+}

@@ -1,0 +1,71 @@
+#include "workers/worker_layout.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "real/nccl/driver.h"
+#include "real/nccl/lookalike.h"
+#include "runtime/job/job.h"
+
+// Past this, one host's processes would only crawl.
+enum {
+  MOST_LOCAL_WORKERS = 64
+};
+
+rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus) {
+  for (size_t at = 0; at < gpus->size; at += sizeof(rh_gpu_uuid)) {
+    uint32_t *owner; // plus 1
+    RH_TRY(RH_ENSURE(owners, arena, rh_key_of_bytes(gpus->payload + at, sizeof(rh_gpu_uuid), 0),
+                     owner));
+    if (*owner)
+      return RH_FAIL(RH_UNAVAILABLE,
+                     "workers %u and %u would share a GPU; start fewer ranks on each host, or add "
+                     "--share-gpu",
+                     RH_LESSER(*owner - 1, gpus->worker), RH_GREATER(*owner - 1, gpus->worker));
+    *owner = gpus->worker + 1;
+  }
+  return RH_OK;
+}
+
+static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_terms *terms) {
+  const uint32_t ranks = (uint32_t)run->launcher->size;
+  if (terms->worker_count <= ranks)
+    return RH_OK;
+  if (is_one_each || terms->worker_count % ranks != 0)
+    return RH_FAIL(RH_UNAVAILABLE, "the scenario needs %u processes%s, but the launcher started %u",
+                   terms->worker_count, is_one_each ? "" : ", or a divisor of that", ranks);
+  terms->worker_count = ranks;
+  return RH_OK;
+}
+
+rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_job_terms *terms) {
+  const uint32_t devices = run->job->assignment.devices->count;
+  const bool has_gpus = strcmp(run->backend, "mpi") != 0 && !found->is_lookalike;
+  const bool is_one_each = has_gpus ? run->shares_gpu : !found->is_lookalike;
+  *terms = (rh_job_terms){
+      .worker_count = is_one_each ? devices : run->job->process_count,
+      .splits_processes = is_one_each && run->job->process_count < devices,
+      .shares_gpu = has_gpus && run->shares_gpu,
+      .clock = !has_gpus         ? RH_CLOCK_HOST
+               : run->shares_gpu ? RH_CLOCK_SHARED_GPU
+                                 : RH_CLOCK_GPU,
+      .limits = run->options.limits,
+      .timing = run->timing,
+  };
+  if (run->launcher)
+    return fit_launcher(run, is_one_each, terms);
+  // The look-alike's GPUs exist within one process only.
+  if (found->is_lookalike)
+    terms->worker_count = 1;
+  if (terms->worker_count > MOST_LOCAL_WORKERS || devices > RH_MOST_LOOKALIKE_DEVICES)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "%u devices are past the limit of %d on one host; start it under mpirun or "
+                   "srun, or use fewer",
+                   devices, found->is_lookalike ? RH_MOST_LOOKALIKE_DEVICES : MOST_LOCAL_WORKERS);
+  if (!is_one_each && devices > (uint32_t)found->gpu_count)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the scenario has %u devices, but this host has %d GPU%s; add --share-gpu, or "
+                   "start it on more hosts under mpirun",
+                   devices, found->gpu_count, rh_plural((uint64_t)found->gpu_count));
+  return RH_OK;
+}
