@@ -6,43 +6,43 @@
 // Work must take some time, or a loop that polls a buffer would keep a sleeper from ever waking.
 #define TOKEN_TIME RH_MICROSECOND
 
-static rh_nanoseconds launch_time(const rh_world *world, const rh_call *launch) {
-  (void)world;
+static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch) {
+  (void)engine;
   (void)launch;
   return 0;
 }
 
-static rh_nanoseconds kernel_time(const rh_world *world, const rh_operation *operation) {
-  (void)world;
-  return RH_GREATER(operation->time, TOKEN_TIME);
+static rh_nanoseconds kernel_time(const rh_engine *engine, const rh_operation *operation) {
+  (void)engine;
+  return RH_MAX_OF(operation->time, TOKEN_TIME);
 }
 
-static rh_status begin_kernel(rh_world *world, rh_call *call) {
+static rh_status begin_kernel(rh_engine *engine, rh_call *call) {
   call->end.run = rh_kernel_end;
-  return rh_world_schedule(world, &call->end, rh_time_after(call->start.time, call->duration));
+  return rh_engine_schedule(engine, &call->end, rh_time_after(call->start.time, call->duration));
 }
 
-static rh_status begin_transfer(rh_world *world, rh_match *match) {
+static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   match->end.run = rh_match_end;
-  return rh_world_schedule(
-      world, &match->end,
-      rh_time_after(match->latest->launch->start.time, RH_GREATER(match->duration, TOKEN_TIME)));
+  return rh_engine_schedule(
+      engine, &match->end,
+      rh_time_after(match->latest->launch->start.time, RH_MAX_OF(match->duration, TOKEN_TIME)));
 }
 
-static bool share_memory(const rh_world *world, const rh_device_list *devices) {
-  (void)world;
+static bool share_memory(const rh_engine *engine, const rh_device_list *devices) {
+  (void)engine;
   (void)devices;
   return true;
 }
 
 rh_status rh_mock_create(rh_context *context, rh_backend **backend) {
-  const rh_world_model model = {.name = "mock",
-                                .clock = RH_CLOCK_HOST,
-                                .holds_values = true,
-                                .launch_time = launch_time,
-                                .kernel_time = kernel_time,
-                                .begin_kernel = begin_kernel,
-                                .begin_transfer = begin_transfer,
-                                .share_memory = share_memory};
-  return rh_world_create(context, &model, backend);
+  const rh_timing_model model = {.name = "mock",
+                                 .clock = RH_CLOCK_HOST,
+                                 .holds_values = true,
+                                 .launch_time = launch_time,
+                                 .kernel_time = kernel_time,
+                                 .begin_kernel = begin_kernel,
+                                 .begin_transfer = begin_transfer,
+                                 .share_memory = share_memory};
+  return rh_engine_create(context, &model, backend);
 }

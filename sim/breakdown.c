@@ -18,11 +18,11 @@ static rh_status split_time(const rh_simulation *sim, double time, rh_arena *are
   RH_TRY(RH_NEW(arena, answers->devices.items, count));
   answers->devices.count = answers->devices.capacity = count;
   for (size_t i = 0; i < count; i++) {
-    const rh_station *station = sim->stations.items[i];
-    const double compute = fmin((double)station->computing.total, time);
-    const double busy = fmin(fmax((double)station->busy.total, compute), time);
+    const rh_sim_device *sim_device = sim->stations.items[i];
+    const double compute = fmin((double)sim_device->computing.total, time);
+    const double busy = fmin(fmax((double)sim_device->busy.total, compute), time);
     answers->devices.items[i] =
-        (rh_device_split){station->id, {compute, busy - compute, time - busy}};
+        (rh_device_split){sim_device->id, {compute, busy - compute, time - busy}};
     sum = (rh_time_split){sum.compute + compute, sum.communication + (busy - compute),
                           sum.waiting + (time - busy)};
   }
@@ -33,7 +33,7 @@ static rh_status split_time(const rh_simulation *sim, double time, rh_arena *are
 }
 
 typedef struct contender {
-  const rh_duplex *duplex;
+  const rh_link_pair *duplex;
   const rh_link *link;
   double time; // that it would need at its full rate
 } contender;
@@ -43,7 +43,7 @@ typedef struct ranking {
   size_t count;
 } ranking;
 
-static void offer(ranking *r, const rh_duplex *duplex, const rh_link *link) {
+static void offer(ranking *r, const rh_link_pair *duplex, const rh_link *link) {
   const contender offered = {duplex, link, link->bytes * link->byte_time};
   if (offered.time <= 0)
     return;
@@ -51,12 +51,12 @@ static void offer(ranking *r, const rh_duplex *duplex, const rh_link *link) {
   for (; at > 0 && r->best[at - 1].time < offered.time; at--)
     r->best[at] = r->best[at - 1];
   r->best[at] = offered;
-  r->count = RH_LESSER(r->count + 1, RH_BUSIEST_LINKS);
+  r->count = RH_MIN_OF(r->count + 1, RH_BUSIEST_LINKS);
 }
 
 static rh_status rank_links(const rh_simulation *sim, const rh_result *result, rh_arena *arena,
                             rh_answers *answers) {
-  const double time = (double)RH_GREATER(rh_result_time(result), 1);
+  const double time = (double)RH_MAX_OF(rh_result_time(result), 1);
   ranking r = {0};
   for (size_t i = 0; i < sim->links.count; i++) {
     offer(&r, sim->links.items[i], &sim->links.items[i]->out);
@@ -64,12 +64,12 @@ static rh_status rank_links(const rh_simulation *sim, const rh_result *result, r
   }
   for (const contender *c = r.best; c < r.best + r.count; c++) {
     const rh_nanoseconds unfinished =
-        c->link->is_short ? sim->network.world->state.agenda.latest : 0;
-    rh_link_use use = {NULL, c->link->bytes, RH_LESSER(c->time / time, 1),
+        c->link->is_short ? sim->network.engine->state.event_queue.latest : 0;
+    rh_link_use use = {NULL, c->link->bytes, RH_MIN_OF(c->time / time, 1),
                        c->link->shared + unfinished};
     RH_TRY(rh_arena_keep(arena,
-                         rh_phrase_of("%s %s", rh_link_phrase(c->duplex->id).text,
-                                      c->link == &c->duplex->out ? "out" : "in")
+                         rh_format("%s %s", rh_format_link(c->duplex->id).text,
+                                   c->link == &c->duplex->out ? "out" : "in")
                              .text,
                          &use.name));
     RH_TRY(RH_PUSH(arena, answers->links, use));
@@ -94,7 +94,7 @@ static void note_slow_links(const rh_simulation *sim, const rh_job *job, rh_resu
   for (size_t f = 0; job && f < job->faults.count; f++) {
     const rh_fault *fault = &job->faults.items[f];
     for (size_t i = 0; fault->kind == RH_FAULT_SLOW_LINK && i < sim->links.count; i++) {
-      const rh_duplex *link = sim->links.items[i];
+      const rh_link_pair *link = sim->links.items[i];
       if (link->id.kind == RH_LINK_NIC && link->id.number == fault->node &&
           link->id.nic <= fault->nic && fault->nic < rh_nic_run_end(sim->machine, link->id.nic) &&
           link->in.bytes + link->out.bytes > 0)
@@ -103,17 +103,17 @@ static void note_slow_links(const rh_simulation *sim, const rh_job *job, rh_resu
   }
 }
 
-rh_status rh_answers_gather(rh_world *world) {
-  const rh_simulation *sim = rh_simulation_of(world);
-  rh_result *result = world->state.setup.result;
+rh_status rh_answers_gather(rh_engine *engine) {
+  const rh_simulation *sim = rh_simulation_of(engine);
+  rh_result *result = engine->state.setup.result;
   rh_arena *arena = rh_result_arena(result);
   rh_answers *answers;
   RH_TRY(RH_NEW(arena, answers, 1));
   RH_TRY(split_time(sim, (double)rh_result_time(result), arena, answers));
-  RH_TRY(rh_trail_conclude(&world->state.trail, arena, answers));
+  RH_TRY(rh_critical_path_conclude(&engine->state.critical_path, arena, answers));
   RH_TRY(rank_links(sim, result, arena, answers));
   RH_TRY(list_algorithms(sim, result, arena, answers));
-  note_slow_links(sim, world->state.setup.job, result);
+  note_slow_links(sim, engine->state.setup.job, result);
   result->answers = answers;
   return RH_OK;
 }

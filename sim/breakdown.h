@@ -3,7 +3,7 @@
 
 #include "mock/engine/engine.h"
 
-// The world model's `conclude`: gives the result its answers.
-rh_status rh_answers_gather(rh_world *world);
+// The engine model's `conclude`: gives the result its answers.
+rh_status rh_answers_gather(rh_engine *engine);
 
 #endif

@@ -22,26 +22,26 @@ static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) 
   return RH_OK;
 }
 
-rh_status rh_simulation_open(rh_world *world) {
-  const rh_machine *machine = world->model.machine;
-  rh_world_state *state = &world->state;
+rh_status rh_simulation_open(rh_engine *engine) {
+  const rh_machine *machine = engine->model.machine;
+  rh_engine_state *state = &engine->state;
   rh_simulation *sim;
   RH_TRY(check_slow_links(machine, state->setup.job));
   RH_TRY(RH_NEW(&state->arena, sim, 1));
-  *sim = (rh_simulation){machine, &state->arena, .network.world = world,
+  *sim = (rh_simulation){machine, &state->arena, .network.engine = engine,
                          .has_narrow_spine = machine->oversubscription > 1};
   state->model = sim;
   for (size_t i = 0; i < machine->wiring.odd_links.count; i++)
     sim->has_narrow_spine |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
-  for (rh_reach reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
-    sim->quotes[reach].price = rh_price_message(machine, reach, 0);
+  for (rh_link_scope reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
+    sim->quotes[reach].price = rh_message_cost(machine, reach, 0);
   RH_TRY(RH_NEW(&state->arena, sim->tallies, state->setup.result->thunks.count));
-  return rh_trail_begin(&state->trail, &state->arena, state->setup.result);
+  return rh_critical_path_begin(&state->critical_path, &state->arena, state->setup.result);
 }
 
 static double slowness_of(const rh_simulation *sim, rh_link_id id) {
   double slowness = rh_link_slowness(sim->machine, id);
-  const rh_job *job = sim->network.world->state.setup.job;
+  const rh_job *job = sim->network.engine->state.setup.job;
   for (size_t i = 0; job && id.kind == RH_LINK_NIC && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)
@@ -50,7 +50,7 @@ static double slowness_of(const rh_simulation *sim, rh_link_id id) {
   return slowness;
 }
 
-static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex *link) {
+static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair *link) {
   link->id = id;
   link->slowness = slowness_of(sim, id);
   // Stripes are of one size, so the slowest NIC sets the pace.
@@ -61,29 +61,29 @@ static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_dup
   return RH_PUSH(sim->arena, sim->links, link);
 }
 
-static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_duplex **link) {
+static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair **link) {
   RH_TRY(RH_ENSURE(&sim->shared_links, sim->arena,
                    ((rh_key){id.kind, (uint64_t)id.number << 32 | id.nic}), *link));
   return (*link)->slowness > 0 ? RH_OK : lay_link(sim, id, rate, *link);
 }
 
-rh_status rh_station_open(rh_world *world, rh_virtual_device *device) {
-  rh_simulation *sim = rh_simulation_of(world);
+rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device) {
+  rh_simulation *sim = rh_simulation_of(engine);
   const rh_machine *machine = sim->machine;
   const rh_device_id id = device->base.id;
   const rh_position at = rh_position_of(machine, id);
-  rh_station *station;
-  RH_TRY(RH_NEW(sim->arena, station, 1));
-  station->id = id;
-  station->position = at;
-  device->model = station;
-  RH_TRY(RH_PUSH(sim->arena, sim->stations, station));
+  rh_sim_device *sim_device;
+  RH_TRY(RH_NEW(sim->arena, sim_device, 1));
+  sim_device->id = id;
+  sim_device->position = at;
+  device->model = sim_device;
+  RH_TRY(RH_PUSH(sim->arena, sim->stations, sim_device));
   RH_TRY(lay_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
-                  &station->port));
+                  &sim_device->port));
   RH_TRY(find_link(sim, (rh_link_id){RH_LINK_NIC, at.node, at.nic}, rh_nic_rate(machine),
-                   &station->nic));
+                   &sim_device->nic));
   if (!sim->has_narrow_spine)
     return RH_OK;
   return find_link(sim, (rh_link_id){RH_LINK_LEAF, at.leaf},
-                   rh_nic_rate(machine) * rh_leaf_width(machine), &station->leaf);
+                   rh_nic_rate(machine) * rh_leaf_width(machine), &sim_device->leaf);
 }

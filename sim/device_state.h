@@ -5,35 +5,35 @@
 #include "sim/cost/cost.h"
 #include "sim/network/flow_network.h"
 
-typedef struct rh_duplex {
+typedef struct rh_link_pair {
   rh_link out;
   rh_link in;
   rh_link_id id;
   double slowness;
-} rh_duplex;
+} rh_link_pair;
 
 // The length of the union of intervals that may overlap.
-typedef struct rh_coverage {
+typedef struct rh_busy_time {
   rh_nanoseconds total;
   rh_nanoseconds counted_to;
   uint32_t open;
-} rh_coverage;
+} rh_busy_time;
 
-typedef struct rh_station {
-  rh_coverage computing;
-  rh_coverage busy; // computing or transferring
+typedef struct rh_sim_device {
+  rh_busy_time computing;
+  rh_busy_time busy; // computing or transferring
   rh_device_id id;
   rh_position position;
-  rh_duplex *nic;
-  rh_duplex *leaf; // NULL if the spine cannot be a bottleneck
-  rh_duplex port;
-} rh_station;
+  rh_link_pair *nic;
+  rh_link_pair *leaf; // NULL if the spine cannot be a bottleneck
+  rh_link_pair port;
+} rh_sim_device;
 
 // The price of the latest message of one reach. Most are like the one before.
-typedef struct rh_quote {
+typedef struct rh_cached_cost {
   uint64_t bytes;
-  rh_price price;
-} rh_quote;
+  rh_transfer_cost price;
+} rh_cached_cost;
 
 typedef struct rh_method_tally {
   uint64_t counted; // the latest transfer, so that each counts once
@@ -44,34 +44,34 @@ typedef struct rh_simulation {
   const rh_machine *machine;
   rh_arena *arena;
   rh_network network;
-  RH_VECTOR(rh_station *) stations;
-  RH_VECTOR(rh_duplex *) links;
+  RH_VECTOR(rh_sim_device *) stations;
+  RH_VECTOR(rh_link_pair *) links;
   rh_map shared_links; // NICs and leaves, by id
   rh_map placements;   // by device list
   bool has_narrow_spine;
-  rh_quote quotes[RH_REACH_NETWORK + 1];
+  rh_cached_cost quotes[RH_REACH_NETWORK + 1];
   rh_method_tally *tallies; // by thunk
   uint64_t transfers;
 } rh_simulation;
 
-static inline rh_simulation *rh_simulation_of(const rh_world *world) {
-  return world->state.model;
+static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
+  return engine->state.model;
 }
 
-// The world model's `open` and `open_device`.
-rh_status rh_simulation_open(rh_world *world);
-rh_status rh_station_open(rh_world *world, rh_virtual_device *device);
+// The engine model's `open` and `open_device`.
+rh_status rh_simulation_open(rh_engine *engine);
+rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
 
 // Intervals must open and close in order of time; of one that does not, the past is left out.
-static inline void rh_coverage_open(rh_coverage *coverage, rh_nanoseconds time) {
+static inline void rh_busy_time_open(rh_busy_time *coverage, rh_nanoseconds time) {
   if (coverage->open++ == 0)
-    coverage->counted_to = RH_GREATER(coverage->counted_to, time);
+    coverage->counted_to = RH_MAX_OF(coverage->counted_to, time);
 }
 
-static inline void rh_coverage_close(rh_coverage *coverage, rh_nanoseconds time) {
+static inline void rh_busy_time_close(rh_busy_time *coverage, rh_nanoseconds time) {
   coverage->open--;
-  coverage->total += RH_GREATER(time - coverage->counted_to, 0);
-  coverage->counted_to = RH_GREATER(coverage->counted_to, time);
+  coverage->total += RH_MAX_OF(time - coverage->counted_to, 0);
+  coverage->counted_to = RH_MAX_OF(coverage->counted_to, time);
 }
 
 #endif

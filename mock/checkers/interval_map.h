@@ -5,23 +5,24 @@
 #include "base/arena.h"
 
 // The elements from `low` up to `high`. The rest is the label, whose meaning is its user's.
-typedef struct rh_extent {
+typedef struct rh_map_interval {
   uint64_t low;
   uint64_t high;
   uint64_t mark;
   uint32_t thunk;
   rh_device_id device;
-} rh_extent;
+} rh_map_interval;
 
-typedef RH_VECTOR(rh_extent) rh_spans;
+typedef RH_VECTOR(rh_map_interval) rh_interval_map;
 
 // The position of the first that ends after `element`.
-size_t rh_spans_find(const rh_spans *spans, uint64_t element);
+size_t rh_interval_map_find(const rh_interval_map *spans, uint64_t element);
 
 // Takes the elements out of whatever holds them.
-rh_status rh_spans_erase(rh_spans *spans, rh_arena *arena, uint64_t low, uint64_t high);
+rh_status rh_interval_map_erase(rh_interval_map *spans, rh_arena *arena, uint64_t low,
+                                uint64_t high);
 
 // The same, and then adds the extent, as part of the one before it if their labels agree.
-rh_status rh_spans_assign(rh_spans *spans, rh_arena *arena, rh_extent extent);
+rh_status rh_interval_map_assign(rh_interval_map *spans, rh_arena *arena, rh_map_interval extent);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "mock/engine/call.h"
 
-typedef struct rh_touch {
+typedef struct rh_memory_access {
   const rh_call *call; // NULL for a host's read
   rh_site site;
   uint64_t low;
@@ -13,17 +13,17 @@ typedef struct rh_touch {
   bool writes;
   bool is_with_itself;   // it is of a message from a rank to itself
   const void *operation; // the same for a call's input and output
-} rh_touch;
+} rh_memory_access;
 
-typedef rh_status rh_collision_function(void *state, const rh_touch *earlier,
-                                        const rh_touch *later);
+typedef rh_status rh_collision_function(void *state, const rh_memory_access *earlier,
+                                        const rh_memory_access *later);
 
 // Finds accesses that cannot be made at once, as those of a group are. It reorders them.
-rh_status rh_touches_collide(rh_touch *touches, size_t count, rh_collision_function *report,
-                             void *state);
+rh_status rh_accesses_collide(rh_memory_access *touches, size_t count,
+                              rh_collision_function *report, void *state);
 
 // Holds the call's input against its output, and keeps its accesses until its launch.
-rh_status rh_races_note(rh_world *world, const rh_call *call, const rh_operation *operation);
+rh_status rh_races_note(rh_engine *engine, const rh_call *call, const rh_operation *operation);
 
 // Checks them, as the launch is enqueued.
 rh_status rh_races_check_launch(const rh_call *launch);

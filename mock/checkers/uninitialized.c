@@ -10,19 +10,19 @@
 // Outputs may be inputs too, so all that an exchange changes is worked out before any of it is
 // done.
 typedef struct rh_hole_edit {
-  rh_spans *spans;
-  rh_extent extent;
+  rh_interval_map *spans;
+  rh_map_interval extent;
   bool is_hole;
 } edit;
 
-static rh_extent first_hole(const rh_device *device, const rh_buffer *buffer) {
-  return (rh_extent){0, buffer->init ? 0 : UINT64_MAX, buffer->index, .device = device->id};
+static rh_map_interval first_hole(const rh_device *device, const rh_buffer *buffer) {
+  return (rh_map_interval){0, buffer->init ? 0 : UINT64_MAX, buffer->index, .device = device->id};
 }
 
-rh_status rh_holes_of(rh_device *device, const rh_region *region, rh_spans **holes) {
-  rh_world_state *state = &((rh_world *)device->backend)->state;
+rh_status rh_uninitialized_of(rh_device *device, const rh_region *region, rh_interval_map **holes) {
+  rh_engine_state *state = &((rh_engine *)device->backend)->state;
   const rh_job *job = state->setup.job;
-  rh_spans ***all = &((rh_virtual_device *)device)->holes;
+  rh_interval_map ***all = &((rh_virtual_device *)device)->holes;
   *holes = NULL;
   if (!region->count || !state->follows_holes ||
       !job->buffers.items[region->use.buffer]->is_tracked)
@@ -34,53 +34,54 @@ rh_status rh_holes_of(rh_device *device, const rh_region *region, rh_spans **hol
     return RH_OK;
   RH_TRY(RH_NEW(&state->arena, *holes, 1));
   (*all)[region->use.buffer] = *holes;
-  return rh_spans_assign(*holes, &state->arena,
-                         first_hole(device, job->buffers.items[region->use.buffer]));
+  return rh_interval_map_assign(*holes, &state->arena,
+                                first_hole(device, job->buffers.items[region->use.buffer]));
 }
 
 // The holes of `count` elements of `source`, from its element `from`, go to `target` at `to`.
-static rh_status add_holes(rh_world_state *state, const rh_elements *source, uint64_t from,
-                           const rh_elements *target, uint64_t to, uint64_t count) {
+static rh_status add_holes(rh_engine_state *state, const rh_operand *source, uint64_t from,
+                           const rh_operand *target, uint64_t to, uint64_t count) {
   const uint64_t low = source->offset + from;
   const uint64_t shift = target->offset + to - low;
   if (!source->holes || !target->holes || count == 0)
     return RH_OK;
-  for (size_t i = rh_spans_find(source->holes, low);
+  for (size_t i = rh_interval_map_find(source->holes, low);
        i < source->holes->count && source->holes->items[i].low < low + count; i++) {
-    rh_extent hole = source->holes->items[i];
-    hole.low = RH_GREATER(hole.low, low) + shift;
-    hole.high = RH_LESSER(hole.high, low + count) + shift;
+    rh_map_interval hole = source->holes->items[i];
+    hole.low = RH_MAX_OF(hole.low, low) + shift;
+    hole.high = RH_MIN_OF(hole.high, low + count) + shift;
     RH_TRY(RH_PUSH(&state->arena, state->hole_edits, (edit){target->holes, hole, true}));
   }
   return RH_OK;
 }
 
-static rh_status define(rh_world_state *state, const rh_elements *target, uint64_t to,
+static rh_status define(rh_engine_state *state, const rh_operand *target, uint64_t to,
                         uint64_t count) {
-  const rh_extent written = {target->offset + to, target->offset + to + count};
+  const rh_map_interval written = {target->offset + to, target->offset + to + count};
   return target->holes && target->holes->count
              ? RH_PUSH(&state->arena, state->hole_edits, (edit){target->holes, written, false})
              : RH_OK;
 }
 
-static rh_status move(rh_world_state *state, const rh_elements *source, uint64_t from,
-                      const rh_elements *target, uint64_t to, uint64_t count) {
+static rh_status move(rh_engine_state *state, const rh_operand *source, uint64_t from,
+                      const rh_operand *target, uint64_t to, uint64_t count) {
   RH_TRY(define(state, target, to, count));
   return add_holes(state, source, from, target, to, count);
 }
 
-static rh_status apply(rh_world_state *state) {
+static rh_status apply(rh_engine_state *state) {
   for (size_t i = 0; i < state->hole_edits.count; i++) {
     const edit *e = &state->hole_edits.items[i];
-    RH_TRY(e->is_hole ? rh_spans_assign(e->spans, &state->arena, e->extent)
-                      : rh_spans_erase(e->spans, &state->arena, e->extent.low, e->extent.high));
+    RH_TRY(e->is_hole
+               ? rh_interval_map_assign(e->spans, &state->arena, e->extent)
+               : rh_interval_map_erase(e->spans, &state->arena, e->extent.low, e->extent.high));
   }
   state->hole_edits.count = 0;
   return RH_OK;
 }
 
-rh_status rh_holes_run_kernel(rh_world *world, const rh_call *call) {
-  rh_world_state *state = &world->state;
+rh_status rh_uninitialized_run_kernel(rh_engine *engine, const rh_call *call) {
+  rh_engine_state *state = &engine->state;
   for (const rh_operands *o = call->operands; o; o = o->more) {
     if (call->signature.kind != RH_THUNK_COMBINE)
       RH_TRY(define(state, &o->out, 0, o->out.count));
@@ -89,35 +90,35 @@ rh_status rh_holes_run_kernel(rh_world *world, const rh_call *call) {
   return apply(state);
 }
 
-static const rh_elements *in_of(const rh_match *match, uint32_t rank) {
+static const rh_operand *in_of(const rh_match *match, uint32_t rank) {
   return &match->calls[rank]->operands->in;
 }
 
-static const rh_elements *out_of(const rh_match *match, uint32_t rank) {
+static const rh_operand *out_of(const rh_match *match, uint32_t rank) {
   return &match->calls[rank]->operands->out;
 }
 
-static bool has_holes(const rh_elements *elements) {
-  const size_t at = elements->holes ? rh_spans_find(elements->holes, elements->offset) : 0;
+static bool has_holes(const rh_operand *elements) {
+  const size_t at = elements->holes ? rh_interval_map_find(elements->holes, elements->offset) : 0;
   return elements->holes && at < elements->holes->count &&
          elements->holes->items[at].low < elements->offset + elements->count;
 }
 
 // Every rank's output is all or part of one result, so that is worked out once.
-static rh_status exchange_through_result(rh_world_state *state, const rh_match *match) {
+static rh_status exchange_through_result(rh_engine_state *state, const rh_match *match) {
   const rh_thunk_kind kind = match->signature.kind;
   const uint64_t count = match->signature.count;
-  const rh_elements result = {.holes = &state->holes_of_result};
+  const rh_operand result = {.holes = &state->holes_of_result};
   result.holes->count = 0;
   for (uint32_t rank = 0; rank < match->size; rank++)
     RH_TRY(add_holes(state, in_of(match, rank), 0, &result,
                      kind == RH_THUNK_ALL_GATHER ? rank * count : 0, in_of(match, rank)->count));
   // With one origin for all, the blocks of a gather become one hole.
   for (size_t i = 1; kind == RH_THUNK_ALL_GATHER && i < state->hole_edits.count; i++) {
-    rh_extent *hole = &state->hole_edits.items[i].extent;
-    const rh_extent before = state->hole_edits.items[i - 1].extent;
+    rh_map_interval *hole = &state->hole_edits.items[i].extent;
+    const rh_map_interval before = state->hole_edits.items[i - 1].extent;
     if (hole->low == before.high)
-      *hole = (rh_extent){hole->low, hole->high, before.mark, before.thunk, before.device};
+      *hole = (rh_map_interval){hole->low, hole->high, before.mark, before.thunk, before.device};
   }
   RH_TRY(apply(state));
   for (uint32_t rank = 0; rank < match->size; rank++)
@@ -126,7 +127,7 @@ static rh_status exchange_through_result(rh_world_state *state, const rh_match *
   return RH_OK;
 }
 
-static rh_status exchange_blocks(rh_world_state *state, const rh_match *match) {
+static rh_status exchange_blocks(rh_engine_state *state, const rh_match *match) {
   const uint64_t count = match->signature.count;
   for (uint32_t rank = 0; rank < match->size; rank++)
     RH_TRY(define(state, out_of(match, rank), 0, out_of(match, rank)->count));
@@ -138,7 +139,7 @@ static rh_status exchange_blocks(rh_world_state *state, const rh_match *match) {
   return RH_OK;
 }
 
-static rh_status exchange_routed(rh_world_state *state, const rh_match *match) {
+static rh_status exchange_routed(rh_engine_state *state, const rh_match *match) {
   const bool is_ragged = match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL;
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_call *source = is_ragged ? NULL : match->calls[rank]->source;
@@ -146,7 +147,7 @@ static rh_status exchange_routed(rh_world_state *state, const rh_match *match) {
       RH_TRY(move(state, source ? &source->operands->in : &rh_no_operands.in, 0,
                   out_of(match, rank), 0, match->signature.count));
     for (uint64_t entry = 0; is_ragged && entry < match->size * match->signature.count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
       RH_TRY(move(state, in_of(match, rank), (uint64_t)piece.from, out_of(match, piece.target),
                   (uint64_t)piece.to, (uint64_t)piece.count));
     }
@@ -154,8 +155,8 @@ static rh_status exchange_routed(rh_world_state *state, const rh_match *match) {
   return RH_OK;
 }
 
-rh_status rh_holes_exchange(rh_world *world, const rh_match *match) {
-  rh_world_state *state = &world->state;
+rh_status rh_uninitialized_exchange(rh_engine *engine, const rh_match *match) {
+  rh_engine_state *state = &engine->state;
   const rh_thunk_kind kind = match->signature.kind;
   if (kind == RH_THUNK_SEND)
     RH_TRY(move(state, in_of(match, 0), 0, out_of(match, 1), 0, match->signature.count));
@@ -168,37 +169,37 @@ rh_status rh_holes_exchange(rh_world *world, const rh_match *match) {
   return apply(state);
 }
 
-rh_status rh_holes_abandon(rh_world *world, const rh_call *call) {
-  const rh_elements *out = &call->operands->out;
-  const rh_extent hole = {out->offset, out->offset + out->count, ABORTED,
-                          call->op.site.thunk->info.index, call->op.device};
-  return out->holes ? rh_spans_assign(out->holes, &world->state.arena, hole) : RH_OK;
+rh_status rh_uninitialized_abandon(rh_engine *engine, const rh_call *call) {
+  const rh_operand *out = &call->operands->out;
+  const rh_map_interval hole = {out->offset, out->offset + out->count, ABORTED,
+                                call->op.site.thunk->info.index, call->op.device};
+  return out->holes ? rh_interval_map_assign(out->holes, &engine->state.arena, hole) : RH_OK;
 }
 
-static rh_phrase origin_of(const rh_job *job, const rh_device *device, const rh_buffer *buffer,
-                           rh_extent hole) {
+static rh_short_string origin_of(const rh_job *job, const rh_device *device,
+                                 const rh_buffer *buffer, rh_map_interval hole) {
   if (hole.mark == ABORTED) {
     const rh_thunk *thunk = job->thunks.items[hole.thunk];
-    return rh_phrase_of("it comes from %s (%s), which device %d aborted", rh_site_thunk(thunk).text,
-                        rh_site_line(thunk).text, hole.device.value);
+    return rh_format("it comes from %s (%s), which device %d aborted", rh_site_thunk(thunk).text,
+                     rh_site_line(thunk).text, hole.device.value);
   }
   if (hole.mark == buffer->index && hole.device.value == device->id.value)
-    return rh_phrase_of("nothing wrote it, and %s has no 'init'", rh_one_line(buffer->name).text);
-  return rh_phrase_of("it comes from %s on device %d, which nothing had written",
-                      rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value);
+    return rh_format("nothing wrote it, and %s has no 'init'", rh_one_line(buffer->name).text);
+  return rh_format("it comes from %s on device %d, which nothing had written",
+                   rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value);
 }
 
-void rh_holes_find(rh_device *device, rh_region *region, rh_phrase *why) {
-  const rh_world_state *state = &((rh_world *)device->backend)->state;
+void rh_uninitialized_find(rh_device *device, rh_region *region, rh_short_string *why) {
+  const rh_engine_state *state = &((rh_engine *)device->backend)->state;
   const rh_buffer *buffer = state->setup.job->buffers.items[region->use.buffer];
-  rh_spans *const *all = ((rh_virtual_device *)device)->holes;
-  const rh_spans *holes = all ? all[buffer->index] : NULL;
-  const size_t at = holes ? rh_spans_find(holes, region->offset) : 0;
-  rh_extent hole = {0};
+  rh_interval_map *const *all = ((rh_virtual_device *)device)->holes;
+  const rh_interval_map *holes = all ? all[buffer->index] : NULL;
+  const size_t at = holes ? rh_interval_map_find(holes, region->offset) : 0;
+  rh_map_interval hole = {0};
   if (state->follows_holes && buffer->is_tracked && (!holes || at < holes->count))
     hole = holes ? holes->items[at] : first_hole(device, buffer);
-  const uint64_t high = RH_LESSER(hole.high, region->offset + region->count);
-  region->offset = RH_GREATER(hole.low, region->offset);
+  const uint64_t high = RH_MIN_OF(hole.high, region->offset + region->count);
+  region->offset = RH_MAX_OF(hole.low, region->offset);
   region->count = high > region->offset ? high - region->offset : 0;
   if (region->count)
     *why = origin_of(state->setup.job, device, buffer, hole);

@@ -9,18 +9,18 @@ enum {
   FOR_HOST = 2
 };
 
-static rh_ordering *ordering_of(const rh_virtual_host *host) {
+static rh_vector_clocks *ordering_of(const rh_virtual_host *host) {
   return ((rh_virtual_device *)host->base.device)->ordering;
 }
 
 static void join(rh_tick *clock, const rh_tick *other, size_t count) {
   for (size_t i = 0; other && i < count; i++)
-    clock[i] = RH_GREATER(clock[i], other[i]);
+    clock[i] = RH_MAX_OF(clock[i], other[i]);
 }
 
 static rh_status ensure_clock(const rh_virtual_host *host, rh_tick **clock, size_t rows) {
-  rh_arena *arena = &host->world->state.arena;
-  rh_ordering *ordering = ordering_of(host);
+  rh_arena *arena = &host->engine->state.arena;
+  rh_vector_clocks *ordering = ordering_of(host);
   if (*clock)
     return RH_OK;
   RH_TRY(RH_NEW(arena, *clock, rows * ordering->width));
@@ -32,7 +32,7 @@ static rh_status ensure_clock(const rh_virtual_host *host, rh_tick **clock, size
 // That of a lock or a communicator.
 static rh_status find_clock(const rh_virtual_host *host, const void *object, size_t rows,
                             rh_tick **clock) {
-  rh_world_state *state = &host->world->state;
+  rh_engine_state *state = &host->engine->state;
   const rh_key key = rh_key_of(object, (uintptr_t)ordering_of(host));
   *clock = rh_map_get(&state->clocks, key);
   if (*clock)
@@ -41,10 +41,10 @@ static rh_status find_clock(const rh_virtual_host *host, const void *object, siz
   return rh_map_put(&state->clocks, &state->arena, key, *clock);
 }
 
-rh_status rh_ordering_begin(rh_world *world, rh_virtual_device *device) {
-  rh_arena *arena = &world->state.arena;
+rh_status rh_vector_clocks_begin(rh_engine *engine, rh_virtual_device *device) {
+  rh_arena *arena = &engine->state.arena;
   RH_TRY(RH_NEW(arena, device->ordering, 1));
-  RH_TRY(RH_NEW(arena, device->ordering->lanes, world->state.setup.job->buffers.count));
+  RH_TRY(RH_NEW(arena, device->ordering->lanes, engine->state.setup.job->buffers.count));
   for (size_t i = 0; i < device->hosts.count; i++) {
     rh_virtual_host *host = device->hosts.items[i];
     host->timeline = device->ordering->width;
@@ -65,7 +65,7 @@ static rh_status update(rh_virtual_stream *stream) {
   return RH_OK;
 }
 
-rh_status rh_ordering_enter(rh_world *world, const rh_call *launch, rh_tick **clock) {
+rh_status rh_vector_clocks_enter(rh_engine *engine, const rh_call *launch, rh_tick **clock) {
   const rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   const uint32_t width = ordering_of(host)->width;
   RH_TRY(update(launch->stream));
@@ -75,14 +75,14 @@ rh_status rh_ordering_enter(rh_world *world, const rh_call *launch, rh_tick **cl
       join(*clock, call->stream->clock, width);
     if (call->op.site.thunk->shares_communicator)
       join(*clock,
-           rh_map_get(&world->state.clocks,
+           rh_map_get(&engine->state.clocks,
                       rh_key_of(call->communicator, (uintptr_t)ordering_of(host))),
            width);
   }
   return RH_OK;
 }
 
-rh_status rh_ordering_leave(const rh_call *launch, const rh_tick *clock) {
+rh_status rh_vector_clocks_leave(const rh_call *launch, const rh_tick *clock) {
   const rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   const uint32_t width = ordering_of(host)->width;
   join(host->known + width, clock, width);
@@ -100,7 +100,7 @@ rh_status rh_ordering_leave(const rh_call *launch, const rh_tick *clock) {
   return RH_OK;
 }
 
-rh_status rh_ordering_record(rh_virtual_stream *stream, rh_virtual_event *event) {
+rh_status rh_vector_clocks_record(rh_virtual_stream *stream, rh_virtual_event *event) {
   const rh_virtual_host *host = rh_virtual_host_of(&stream->base);
   RH_TRY(update(stream));
   RH_TRY(ensure_clock(host, &event->clock, FOR_STREAM));
@@ -108,13 +108,13 @@ rh_status rh_ordering_record(rh_virtual_stream *stream, rh_virtual_event *event)
   return RH_OK;
 }
 
-rh_status rh_ordering_wait(rh_virtual_stream *stream, const rh_virtual_event *event) {
+rh_status rh_vector_clocks_wait(rh_virtual_stream *stream, const rh_virtual_event *event) {
   RH_TRY(update(stream));
   join(stream->clock, event->clock, ordering_of(rh_virtual_host_of(&stream->base))->width);
   return RH_OK;
 }
 
-void rh_ordering_synchronize(rh_virtual_host *host, const rh_virtual_stream *stream) {
+void rh_vector_clocks_synchronize(rh_virtual_host *host, const rh_virtual_stream *stream) {
   const uint32_t width = ordering_of(host)->width;
   join(host->known, stream ? stream->clock : host->known + width, width);
 }
@@ -126,23 +126,24 @@ static rh_status give(const rh_virtual_host *host, const void *lock) {
   return RH_OK;
 }
 
-void rh_ordering_give(rh_executor *executor, const void *lock) {
+void rh_vector_clocks_give(rh_executor *executor, const void *lock) {
   const rh_virtual_host *host = (rh_virtual_host *)executor->host;
-  rh_world_state *state = &host->world->state;
+  rh_engine_state *state = &host->engine->state;
   if (host->known && ((rh_virtual_device *)host->base.device)->hosts.count > 1 &&
       !rh_failed(state->failure))
     state->failure = give(host, lock);
 }
 
-void rh_ordering_take(rh_executor *executor, const void *lock) {
+void rh_vector_clocks_take(rh_executor *executor, const void *lock) {
   const rh_virtual_host *host = (rh_virtual_host *)executor->host;
   if (host->known)
     join(host->known,
-         rh_map_get(&host->world->state.clocks, rh_key_of(lock, (uintptr_t)ordering_of(host))),
+         rh_map_get(&host->engine->state.clocks, rh_key_of(lock, (uintptr_t)ordering_of(host))),
          (size_t)FOR_HOST * ordering_of(host)->width);
 }
 
-bool rh_ordering_tells_apart(const rh_ordering *ordering, uint32_t timeline, rh_tick a, rh_tick b) {
+bool rh_vector_clocks_tells_apart(const rh_vector_clocks *ordering, uint32_t timeline, rh_tick a,
+                                  rh_tick b) {
   for (size_t i = 0; i < ordering->clocks.count; i++) {
     const rh_tick known = ordering->clocks.items[i][timeline];
     if ((known >= a) != (known >= b))

@@ -56,14 +56,14 @@ static rh_status need_host(waiter w, const rh_virtual_host *host) {
               (rh_wait_node){RH_NODE_HOST, host->base.device->id, .host = host}, NULL);
 }
 
-static rh_status need_absentee(waiter w, rh_device_id device, rh_absence absence) {
+static rh_status need_absent_device(waiter w, rh_device_id device, rh_absence absence) {
   return need(w, (rh_key){absence, (uint64_t)device.value},
-              (rh_wait_node){RH_NODE_ABSENTEE, device, .absence = absence}, NULL);
+              (rh_wait_node){RH_NODE_ABSENT_DEVICE, device, .absence = absence}, NULL);
 }
 
 static rh_status need_lost(waiter w, const rh_device *device) {
   const bool was_killed = ((const rh_virtual_device *)device)->loss->kind == RH_FAULT_KILL;
-  return need_absentee(w, device->id, was_killed ? RH_ABSENT_KILLED : RH_ABSENT_FROZEN);
+  return need_absent_device(w, device->id, was_killed ? RH_ABSENT_KILLED : RH_ABSENT_FROZEN);
 }
 
 static rh_status need_any(waiter w, waiter *inner) {
@@ -87,7 +87,7 @@ static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_c
     const rh_thunk *thunk = job->thunks.items[i];
     if (thunk->home->program != executor->program || !rh_communicates(thunk->info.kind) ||
         executor->cliques.bindings[thunk->slot].devices != key->devices ||
-        thunk->family->id != key->communication_id)
+        thunk->clique_def->id != key->communication_id)
       continue;
     const rh_virtual_stream *stream = (rh_virtual_stream *)executor->streams[thunk->stream];
     if (!stream->queue.first)
@@ -100,7 +100,7 @@ static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_c
 
 // A device has yet to come to a clique, which only a host that still issues work can make it do.
 static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_stream) {
-  const rh_virtual_device *device = rh_world_device(w.graph->world, awaited->device);
+  const rh_virtual_device *device = rh_engine_device(w.graph->engine, awaited->device);
   rh_absence absence = RH_ABSENT_NOT_RUN;
   waiter any;
   if (device && device->loss)
@@ -122,7 +122,8 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
     else
       RH_TRY(need_host(any, host));
   }
-  return any.node && any.node->needs.count ? RH_OK : need_absentee(any, awaited->device, absence);
+  return any.node && any.node->needs.count ? RH_OK
+                                           : need_absent_device(any, awaited->device, absence);
 }
 
 static rh_status need_rank(waiter w, const rh_clique_key *key, uint32_t rank, bool on_stream) {
@@ -135,7 +136,7 @@ static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t r
   if (rh_is_lost(peer->base.device))
     return need_lost(w, peer->base.device);
   if (peer->is_aborted)
-    return need_absentee(w, peer->base.device->id, RH_ABSENT_ABORTED);
+    return need_absent_device(w, peer->base.device->id, RH_ABSENT_ABORTED);
   if (peer->queue->first)
     return need_stream(w, peer->queue->first->launch->stream);
   return need_rank(w, &clique->key, rank, true);
@@ -174,7 +175,7 @@ static rh_status expand_stream(waiter w) {
   return RH_OK;
 }
 
-static rh_status expand_formation(waiter w, const rh_formation *formation) {
+static rh_status expand_formation(waiter w, const rh_comm_init *formation) {
   const rh_virtual_clique *clique = formation->round ? formation->parent : formation->clique;
   waiter all;
   RH_TRY(need_all(w, clique, formation->round, &all));
@@ -185,7 +186,7 @@ static rh_status expand_formation(waiter w, const rh_formation *formation) {
   return RH_OK;
 }
 
-static rh_status expand_barrier(waiter w, const rh_meeting *meeting) {
+static rh_status expand_barrier(waiter w, const rh_barrier_round *meeting) {
   waiter all;
   RH_TRY(need_all(w, meeting, 0, &all));
   for (uint32_t rank = 0; all.node && rank < meeting->key.devices->count; rank++)
@@ -201,7 +202,7 @@ static rh_status add_blocker(void *state, const rh_blocker *blocker) {
   const rh_virtual_host *host = (const rh_virtual_host *)blocker->executor->host;
   if (rh_is_lost(host->base.device))
     return need_lost(*w, host->base.device);
-  return host->is_finished ? need_absentee(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
+  return host->is_finished ? need_absent_device(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
                            : need_host(*w, host);
 }
 
@@ -233,7 +234,7 @@ static rh_status expand_connection(waiter w, const rh_pending_connect *pending) 
 static rh_status expand_host(waiter w) {
   const rh_virtual_host *host = w.node->host;
   const rh_executor *executor = host->base.executor;
-  const rh_formation *formation = rh_formation_awaited(w.graph->world, executor->wait.object);
+  const rh_comm_init *formation = rh_comm_init_awaited(w.graph->engine, executor->wait.object);
   if (formation)
     return expand_formation(w, formation);
   if (executor->wait.kind == RH_WAIT_LAUNCH_QUEUE)
@@ -245,7 +246,7 @@ static rh_status expand_host(waiter w) {
   for (size_t i = 0; i < host->fences.count; i++)
     if (!host->fences.items[i]->is_passed)
       RH_TRY(need_stream(w, host->fences.items[i]->stream));
-  if (host->is_held_back || host->fences.count)
+  if (host->is_throttled || host->fences.count)
     return RH_OK;
   waiter all;
   RH_TRY(need_all(w, executor->wait.object, 0, &all));
@@ -260,8 +261,8 @@ static rh_status decide(rh_wait_graph *graph) {
   for (size_t i = 0; i < graph->nodes.count; i++) {
     rh_wait_node *node = graph->nodes.items[i];
     node->unmet = node->kind == RH_NODE_ANY ? 1 : node->needs.count;
-    node->may_move = graph->is_running ? node->kind != RH_NODE_ABSENTEE && !node->needs.count
-                                       : node->kind == RH_NODE_HOST && node->host->is_held_back;
+    node->may_move = graph->is_running ? node->kind != RH_NODE_ABSENT_DEVICE && !node->needs.count
+                                       : node->kind == RH_NODE_HOST && node->host->is_throttled;
     may_abort |= node->kind == RH_NODE_HOST && node->host->base.executor->program->aborts;
     if (node->may_move)
       RH_TRY(RH_PUSH(&graph->arena, moving, node));
@@ -281,11 +282,11 @@ static rh_status decide(rh_wait_graph *graph) {
   return RH_OK;
 }
 
-rh_status rh_wait_graph_build(const rh_world *world, rh_wait_graph *graph) {
+rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph) {
   const waiter nobody = {graph, NULL};
-  graph->world = world;
-  for (size_t h = 0; h < world->state.hosts.count; h++) {
-    const rh_virtual_host *host = world->state.hosts.items[h];
+  graph->engine = engine;
+  for (size_t h = 0; h < engine->state.hosts.count; h++) {
+    const rh_virtual_host *host = engine->state.hosts.items[h];
     for (size_t s = 0; s < host->streams.count && !rh_is_lost(host->base.device); s++)
       if (host->streams.items[s]->queue.first)
         RH_TRY(need_stream(nobody, host->streams.items[s]));

@@ -7,7 +7,7 @@
 typedef enum rh_node_kind {
   RH_NODE_HOST,
   RH_NODE_STREAM,
-  RH_NODE_ABSENTEE, // a device that will never do what is awaited of it
+  RH_NODE_ABSENT_DEVICE, // a device that will never do what is awaited of it
   RH_NODE_ALL, // what many wait for together, so that edges grow with devices and not their square
   RH_NODE_ANY, // the hosts of one device, of which any could make an awaited call
 } rh_node_kind;
@@ -42,7 +42,7 @@ static inline bool rh_is_junction(const rh_wait_node *node) {
 
 typedef struct rh_wait_graph {
   rh_arena arena;
-  const rh_world *world;
+  const rh_engine *engine;
   rh_map by_object;
   RH_VECTOR(rh_wait_node *) nodes;
   bool is_running; // the caller sets this if tasks are left; then what needs nothing may move
@@ -50,7 +50,7 @@ typedef struct rh_wait_graph {
 } rh_wait_graph;
 
 // The caller frees the graph's arena.
-rh_status rh_wait_graph_build(const rh_world *world, rh_wait_graph *graph);
+rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph);
 
 // The call that a stream with work is stuck at.
 const rh_call *rh_stream_current_call(const rh_virtual_stream *stream);

@@ -3,26 +3,26 @@
 #include "mock/engine/host_thread.h"
 
 typedef struct barrier {
-  rh_meeting *meetings;
+  rh_barrier_round *meetings;
   rh_pool pool;
 } barrier;
 
 rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completion *done) {
-  rh_world_state *state = &rh_world_of(host)->state;
+  rh_engine_state *state = &rh_engine_of(host)->state;
   rh_virtual_host *entrant = (rh_virtual_host *)host;
   const uint32_t size = key->devices->count;
   const int32_t rank = rh_device_list_find(key->devices, host->device->id);
   barrier *b;
   RH_TRY(RH_ENSURE(&state->barriers, &state->arena, rh_key_of(key->devices, key->communication_id),
                    b));
-  rh_meeting **link = &b->meetings;
+  rh_barrier_round **link = &b->meetings;
   while (*link && (*link)->hosts[rank])
     link = &(*link)->next;
   if (!*link)
     RH_TRY(rh_allocated(*link = rh_pool_take(&b->pool, &state->arena,
                                              sizeof **link + size * sizeof(rh_virtual_host *))));
 
-  rh_meeting *meeting = *link;
+  rh_barrier_round *meeting = *link;
   meeting->key = *key;
   meeting->hosts[rank] = entrant;
   if (!meeting->latest || entrant->clock.time > meeting->latest->clock.time)
@@ -34,7 +34,7 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
   for (uint32_t i = 0; i < size; i++) {
     rh_virtual_host *leaver = meeting->hosts[i];
     leaver->meeting = NULL;
-    rh_moment_reach(&state->trail, &leaver->clock, meeting->latest->clock);
+    rh_caused_time_advance(&state->critical_path, &leaver->clock, meeting->latest->clock);
     RH_TRY(rh_host_set_alarm(leaver, leaver->clock.time, leaver->completion));
   }
   *link = meeting->next;

@@ -5,13 +5,13 @@
 #include "mock/engine/engine.h"
 
 // One round of a barrier. A second program of a device that is already there opens the next.
-typedef struct rh_meeting {
-  struct rh_meeting *next;
+typedef struct rh_barrier_round {
+  struct rh_barrier_round *next;
   rh_clique_key key;
   uint32_t arrived;
   const rh_virtual_host *latest;
   rh_virtual_host *hosts[]; // by rank
-} rh_meeting;
+} rh_barrier_round;
 
 // The backend table's `barrier`.
 rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completion *done);

@@ -14,13 +14,13 @@
 
 const rh_operands rh_no_operands = {0};
 
-static rh_status attach(rh_world *world, rh_operands *operands, const rh_operation *operation) {
+static rh_status attach(rh_engine *engine, rh_operands *operands, const rh_operation *operation) {
   const bool fills =
       operation->kind == RH_THUNK_FILL && (operation->out.address || operands->out.roundings);
   if (!fills && operation->kind != RH_THUNK_RAGGED_ALL_TO_ALL)
     return RH_OK;
-  RH_TRY(RH_TAKE(&world->state.attachments, &world->state.arena, operands->attachment));
-  rh_attachment *kept = operands->attachment;
+  RH_TRY(RH_TAKE(&engine->state.attachments, &engine->state.arena, operands->attachment));
+  rh_operand_extra *kept = operands->attachment;
   if (fills) {
     kept->fill = operation->fill;
     kept->fill.variables = memcpy(kept->variables, operation->fill.variables,
@@ -32,58 +32,59 @@ static rh_status attach(rh_world *world, rh_operands *operands, const rh_operati
   return RH_OK;
 }
 
-static rh_status keep_elements(rh_call *call, const rh_region *region, rh_elements *elements) {
-  *elements = (rh_elements){region->address, region->count, region->offset};
-  if (rh_world_of(call->stream->base.host)->state.follows_rounding)
+static rh_status keep_elements(rh_call *call, const rh_region *region, rh_operand *elements) {
+  *elements = (rh_operand){region->address, region->count, region->offset};
+  if (rh_engine_of(call->stream->base.host)->state.follows_rounding)
     RH_TRY(rh_roundings_of(call->stream->base.host->device, region, &elements->roundings));
   return call->op.site.thunk->is_tracked
-             ? rh_holes_of(call->stream->base.host->device, region, &elements->holes)
+             ? rh_uninitialized_of(call->stream->base.host->device, region, &elements->holes)
              : RH_OK;
 }
 
 // A compute moves no values, but counts as writing its outputs.
-static rh_status keep_written(rh_world *world, rh_call *call, const rh_operation *operation) {
+static rh_status keep_written(rh_engine *engine, rh_call *call, const rh_operation *operation) {
   for (size_t i = 0; i < operation->other_count; i++) {
-    rh_elements out;
+    rh_operand out;
     RH_TRY(keep_elements(call, &operation->others[i], &out));
     if (!out.holes || operation->others[i].use.access == RH_READ)
       continue;
     rh_operands *more;
-    RH_TRY(RH_TAKE(&world->state.operands, &world->state.arena, more));
+    RH_TRY(RH_TAKE(&engine->state.operands, &engine->state.arena, more));
     *more = (rh_operands){.out = out, .more = call->own_operands->more};
     call->own_operands->more = more;
   }
   return RH_OK;
 }
 
-static bool needs_operands(const rh_world *world, const rh_operation *operation) {
-  return operation->in.address || operation->out.address || world->state.is_reference ||
+static bool needs_operands(const rh_engine *engine, const rh_operation *operation) {
+  return operation->in.address || operation->out.address || engine->state.is_reference ||
          operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL;
 }
 
-static RH_COLD rh_status keep_operands(rh_world *world, rh_call *call,
+static RH_COLD rh_status keep_operands(rh_engine *engine, rh_call *call,
                                        const rh_operation *operation) {
   const rh_thunk *thunk = operation->site.thunk;
   const rh_rank rank = call->communicator ? call->communicator->base.rank : (rh_rank){0};
-  call->is_watched = thunk->is_watched && world->state.finds_races;
+  call->is_watched = thunk->is_watched && engine->state.finds_races;
   if (call->is_watched)
-    RH_TRY(rh_races_note(world, call, operation));
-  if (!thunk->is_tracked && !needs_operands(world, operation))
+    RH_TRY(rh_races_note(engine, call, operation));
+  if (!thunk->is_tracked && !needs_operands(engine, operation))
     return RH_OK;
-  RH_TRY(RH_TAKE(&world->state.operands, &world->state.arena, call->own_operands));
+  RH_TRY(RH_TAKE(&engine->state.operands, &engine->state.arena, call->own_operands));
   call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
   RH_TRY(keep_elements(call, &operation->in, &call->own_operands->in));
   RH_TRY(keep_elements(call, &operation->out, &call->own_operands->out));
   if (operation->kind == RH_THUNK_COMPUTE)
-    RH_TRY(keep_written(world, call, operation));
-  return attach(world, call->own_operands, operation);
+    RH_TRY(keep_written(engine, call, operation));
+  return attach(engine, call->own_operands, operation);
 }
 
 // Sets each field by itself, since clearing the whole call would take longer than all the rest.
-static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicator *communicator,
+static inline rh_status create(rh_engine *engine, rh_stream *stream, rh_communicator *communicator,
                                const rh_operation *operation, rh_call **created) {
   const bool has_root = rh_is_rooted(operation->kind);
-  rh_call *call = *created = rh_pool_reuse(&world->state.calls, &world->state.arena, sizeof *call);
+  rh_call *call = *created =
+      rh_pool_reuse(&engine->state.calls, &engine->state.arena, sizeof *call);
   RH_TRY(rh_allocated(call));
   call->signature = (rh_signature){operation->kind,  operation->type,
                                    operation->op,    has_root ? operation->peer.value : -1,
@@ -93,73 +94,74 @@ static inline rh_status create(rh_world *world, rh_stream *stream, rh_communicat
   call->op.ranks = communicator ? communicator->key.devices->count : 0;
   call->op.stream = stream->name;
   call->op.bytes =
-      RH_GREATER(operation->in.count, operation->out.count) * world->type_sizes[operation->type];
+      RH_MAX_OF(operation->in.count, operation->out.count) * engine->type_sizes[operation->type];
   call->op.started = call->op.arrived = call->op.finished = RH_NEVER;
   call->peer = operation->peer;
   call->is_finished = call->is_on_stream = call->is_on_communicator = false;
-  call->is_parcel = call->is_watched = call->may_connect = call->has_queue_entry = false;
+  call->is_eager_message = call->is_watched = call->may_connect = call->has_queue_entry = false;
   call->operands = &rh_no_operands;
   call->stream = (rh_virtual_stream *)stream;
   call->communicator = (rh_virtual_communicator *)communicator;
   call->launch = call;
   call->sibling = call->source = NULL;
   call->match = NULL;
-  return needs_operands(world, operation) || operation->site.thunk->is_watched
-             ? keep_operands(world, call, operation)
+  return needs_operands(engine, operation) || operation->site.thunk->is_watched
+             ? keep_operands(engine, call, operation)
              : RH_OK;
 }
 
-void rh_call_release_operands(rh_world *world, rh_call *call) {
+void rh_call_release_operands(rh_engine *engine, rh_call *call) {
   if (call->operands->attachment)
-    rh_pool_give(&world->state.attachments, call->operands->attachment);
+    rh_pool_give(&engine->state.attachments, call->operands->attachment);
   for (rh_operands *operands = call->own_operands, *more; operands; operands = more) {
     more = operands->more;
-    rh_pool_give(&world->state.operands, operands);
+    rh_pool_give(&engine->state.operands, operands);
   }
 }
 
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
-  rh_world *world = rh_world_of(stream->host);
+  rh_engine *engine = rh_engine_of(stream->host);
   rh_call *call;
-  RH_TRY(create(world, stream, NULL, operation, &call));
-  call->duration = world->model.kernel_time(world, operation);
-  if (world->state.stretches_kernels)
+  RH_TRY(create(engine, stream, NULL, operation, &call));
+  call->duration = engine->model.kernel_time(engine, operation);
+  if (engine->state.stretches_kernels)
     call->duration = rh_faults_stretch(rh_virtual_host_of(stream), operation->kind, call->duration);
-  return rh_launch_enqueue(world, call);
+  return rh_launch_enqueue(engine, call);
 }
 
 rh_status rh_record_event(rh_stream *stream, rh_event *event) {
-  rh_world *world = rh_world_of(stream->host);
+  rh_engine *engine = rh_engine_of(stream->host);
   rh_virtual_event *recorded = (rh_virtual_event *)event;
-  rh_fence_release(world, recorded->fence);
+  rh_fence_release(engine, recorded->fence);
   if (rh_virtual_host_of(stream)->known)
-    RH_TRY(rh_ordering_record((rh_virtual_stream *)stream, recorded));
-  return rh_fence_insert(world, (rh_virtual_stream *)stream, &recorded->fence);
+    RH_TRY(rh_vector_clocks_record((rh_virtual_stream *)stream, recorded));
+  return rh_fence_insert(engine, (rh_virtual_stream *)stream, &recorded->fence);
 }
 
 rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site) {
-  rh_world *world = rh_world_of(stream->host);
+  rh_engine *engine = rh_engine_of(stream->host);
   rh_fence *fence = ((rh_virtual_event *)event)->fence;
   if (!fence)
     return RH_OK;
   if (rh_virtual_host_of(stream)->known)
-    RH_TRY(rh_ordering_wait((rh_virtual_stream *)stream, (rh_virtual_event *)event));
+    RH_TRY(rh_vector_clocks_wait((rh_virtual_stream *)stream, (rh_virtual_event *)event));
   rh_call *call;
-  RH_TRY(create(world, stream, NULL, &(rh_operation){.kind = RH_THUNK_WAIT, .site = *site}, &call));
+  RH_TRY(
+      create(engine, stream, NULL, &(rh_operation){.kind = RH_THUNK_WAIT, .site = *site}, &call));
   call->awaited = fence;
   fence->references++;
-  return rh_launch_enqueue(world, call);
+  return rh_launch_enqueue(engine, call);
 }
 
 // It costs its host a call, and takes no place on the stream.
 static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
                                         const rh_stream *stream, const rh_operation *operation) {
   rh_virtual_host *host = rh_virtual_host_of(stream);
-  rh_world *world = host->world;
-  const rh_nanoseconds start = rh_world_stamp(world, host->clock.time);
+  rh_engine *engine = host->engine;
+  const rh_nanoseconds start = rh_engine_stamp(engine, host->clock.time);
   if (!host->is_in_graph && !host->group_end)
-    host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, NULL));
-  rh_throttle_note_launch(world, host);
+    host->clock.time = rh_time_after(host->clock.time, engine->model.launch_time(engine, NULL));
+  rh_throttle_note_launch(engine, host);
   const rh_op op = {.site = operation->site,
                     .device = communicator->device->id,
                     .ranks = communicator->key.devices->count,
@@ -167,8 +169,8 @@ static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
                     .enqueued = start,
                     .started = start,
                     .arrived = start,
-                    .finished = rh_world_stamp(world, host->clock.time)};
-  return rh_result_add_op(world->state.setup.result, &op);
+                    .finished = rh_engine_stamp(engine, host->clock.time)};
+  return rh_result_add_op(engine->state.setup.result, &op);
 }
 
 rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
@@ -178,12 +180,12 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
   RH_TRY(rh_refuse_if_aborted(communicator));
   if (rh_is_dropped(operation))
     return record_dropped(communicator, stream, operation);
-  RH_TRY(create(host->world, stream, communicator, operation, &call));
+  RH_TRY(create(host->engine, stream, communicator, operation, &call));
   if (rh_may_connect(call->communicator, operation))
-    call->may_connect = host->world->state.connections.are_lazy;
+    call->may_connect = host->engine->state.connections.are_lazy;
   call->duration = operation->site.thunk->amount ? operation->time : RH_NEVER;
   if (!host->group_end)
-    return rh_launch_enqueue(host->world, call);
+    return rh_launch_enqueue(host->engine, call);
   *host->group_end = call;
   host->group_end = &call->sibling;
   return RH_OK;

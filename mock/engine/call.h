@@ -8,10 +8,10 @@
 #include "mock/engine/engine.h"
 #include "runtime/job/thunk.h"
 
-typedef struct rh_place {
+typedef struct rh_queue_entry {
   rh_call *launch;
-  struct rh_place *next;
-} rh_place;
+  struct rh_queue_entry *next;
+} rh_queue_entry;
 
 // What matched calls must agree on.
 typedef struct rh_signature {
@@ -23,30 +23,30 @@ typedef struct rh_signature {
   rh_method method;
 } rh_signature;
 
-typedef struct rh_elements {
+typedef struct rh_operand {
   void *address;
   uint64_t count;
   uint64_t offset;
-  rh_spans *holes;                // of its buffer, if they are followed
+  rh_interval_map *holes;         // of its buffer, if they are followed
   struct rh_roundings *roundings; // likewise
-} rh_elements;
+} rh_operand;
 
 // What only a few calls have.
-typedef union rh_attachment {
+typedef union rh_operand_extra {
   struct {
     rh_fill fill;
     rh_region region;
     int64_t variables[RH_MAX_VARIABLES];
   };
   const int64_t *tables[RH_RAGGED_REGION_COUNT];
-} rh_attachment;
+} rh_operand_extra;
 
 // The memory that a call works on.
 typedef struct rh_operands {
-  rh_elements in;
-  rh_elements out;
+  rh_operand in;
+  rh_operand out;
   bool overlaps; // see rh_operation_overlaps
-  rh_attachment *attachment;
+  rh_operand_extra *attachment;
   struct rh_operands *more; // the further outputs of a compute
 } rh_operands;
 
@@ -60,10 +60,10 @@ struct rh_call {
   bool is_finished;
   bool is_on_stream; // it holds the launch's place there, and no sibling does
   bool is_on_communicator;
-  bool is_parcel : 1;       // see eager_send.h
-  bool is_watched : 1;      // for races
-  bool may_connect : 1;     // see connections.h
-  bool has_queue_entry : 1; // in the launch queue; of a graph's launches, only the last has one
+  bool is_eager_message : 1; // see eager_send.h
+  bool is_watched : 1;       // for races
+  bool may_connect : 1;      // see connections.h
+  bool has_queue_entry : 1;  // in the launch queue; of a graph's launches, only the last has one
   union {
     const rh_operands *operands;
     rh_operands *own_operands;
@@ -83,16 +83,16 @@ struct rh_call {
   };
 
   // The rest is undefined until it is needed, and most calls of a group never touch it.
-  rh_place on_stream;
+  rh_queue_entry on_stream;
   rh_fence *fence_after;
-  rh_place on_communicator;
+  rh_queue_entry on_communicator;
 
   // A launch is its first call, and these fields of it.
   uint32_t places_behind; // how many of its places are not yet first
   uint32_t unfinished;
-  rh_moment start;
-  rh_moment latest_end; // of its calls so far
-  rh_task end;          // any call's, if it is aborted
+  rh_caused_time start;
+  rh_caused_time latest_end; // of its calls so far
+  rh_task end;               // any call's, if it is aborted
 };
 
 // NCCL drops a collective of no elements. What it does as sends and receives is never dropped.
@@ -111,32 +111,33 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation);
 
 // For a call that has its own.
-void rh_call_release_operands(rh_world *world, rh_call *call);
+void rh_call_release_operands(rh_engine *engine, rh_call *call);
 
 // Puts a launch, whose calls are linked by `sibling`, on its queues.
-rh_status rh_launch_enqueue(rh_world *world, rh_call *launch);
+rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch);
 
 // Starts the calls of a launch that is first on all its queues.
-rh_status rh_launch_start_calls(rh_world *world, rh_call *launch);
+rh_status rh_launch_start_calls(rh_engine *engine, rh_call *launch);
 
 // Records the call as ending now. If it is its launch's last, what was queued behind moves up.
-rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause);
+rh_status rh_call_finish(rh_engine *engine, rh_call *call, rh_path_node *cause);
 
 // Has a call that has started end at `time`, by itself. On an aborted communicator that leaves its
 // output undefined.
-rh_status rh_call_cut_short(rh_world *world, rh_call *call, rh_nanoseconds time);
+rh_status rh_call_cut_short(rh_engine *engine, rh_call *call, rh_nanoseconds time);
 
 // Does a kernel's work and finishes it. The task is its `end`.
-rh_status rh_kernel_end(rh_world *world, rh_task *task);
+rh_status rh_kernel_end(rh_engine *engine, rh_task *task);
 
-// Adds the call, which ends now, to the trail. NULL if none is kept.
-static inline rh_status rh_call_add_step(rh_world *world, const rh_call *call, rh_step **step) {
-  return rh_trail_add(&world->state.trail, &call->op.site, call->op.device, call->launch->start,
-                      world->state.now, step);
+// Adds the call, which ends now, to the critical path. NULL if none is kept.
+static inline rh_status rh_call_add_path_node(rh_engine *engine, const rh_call *call,
+                                              rh_path_node **step) {
+  return rh_critical_path_add(&engine->state.critical_path, &call->op.site, call->op.device,
+                              call->launch->start, engine->state.now, step);
 }
 
 // Launches the calls that the host has gathered in a group.
-rh_status rh_group_launch(rh_world *world, rh_virtual_host *host);
+rh_status rh_group_launch(rh_engine *engine, rh_virtual_host *host);
 
 static inline bool rh_call_is_message(const rh_call *call) {
   return rh_is_message(call->signature.kind);

@@ -8,12 +8,12 @@
 #include "mock/engine/match.h"
 #include "mock/schedule/scheduler.h"
 
-static rh_world *world_of(const rh_collectives *collectives) {
-  return (rh_world *)collectives->backend;
+static rh_engine *engine_of(const rh_collectives *collectives) {
+  return (rh_engine *)collectives->backend;
 }
 
 static rh_status create_clique_id(rh_collectives *collectives, rh_clique_id *id) {
-  const uint64_t number = ++world_of(collectives)->clique_id_count;
+  const uint64_t number = ++engine_of(collectives)->clique_id_count;
   *id = (rh_clique_id){0};
   memcpy(id->bytes, &number, sizeof number);
   return RH_OK;
@@ -21,34 +21,34 @@ static rh_status create_clique_id(rh_collectives *collectives, rh_clique_id *id)
 
 // Stands in for the key-value store through which real processes agree on an id for a key.
 static rh_status look_up_clique_id(void *state, const rh_clique_key *key, rh_clique_ids *ids) {
-  rh_world *world = state;
+  rh_engine *engine = state;
   const uint64_t hash = rh_clique_key_hash(key);
-  memcpy(world->clique_id.bytes + sizeof hash, &hash, sizeof hash);
-  *ids = (rh_clique_ids){&world->clique_id, 1};
+  memcpy(engine->clique_id.bytes + sizeof hash, &hash, sizeof hash);
+  *ids = (rh_clique_ids){&engine->clique_id, 1};
   return RH_OK;
 }
 
 static rh_status initialize_topology(rh_collectives *collectives, uint32_t process_count,
                                      rh_clique_id_callback *callback) {
   *callback =
-      (rh_clique_id_callback){process_count > 1 ? look_up_clique_id : NULL, world_of(collectives)};
+      (rh_clique_id_callback){process_count > 1 ? look_up_clique_id : NULL, engine_of(collectives)};
   return RH_OK;
 }
 
 static rh_status create_single(rh_collectives *collectives, rh_device *device,
                                rh_communicator **communicator) {
-  rh_world *world = world_of(collectives);
+  rh_engine *engine = engine_of(collectives);
   rh_clique_key key = {.local_count = 1};
   rh_virtual_clique *clique;
-  RH_TRY(rh_device_list_intern(world->context, &device->id, 1, &key.devices));
-  RH_TRY(rh_virtual_clique_create(world, &key, &clique));
-  *communicator = rh_virtual_clique_join(world, clique, &key, (rh_rank){0}, device);
+  RH_TRY(rh_device_list_intern(engine->context, &device->id, 1, &key.devices));
+  RH_TRY(rh_virtual_clique_create(engine, &key, &clique));
+  *communicator = rh_virtual_clique_join(engine, clique, &key, (rh_rank){0}, device);
   return RH_OK;
 }
 
 static rh_status allocate(rh_collectives *collectives, uint64_t bytes, void **address) {
   (void)collectives;
-  return rh_allocated(*address = malloc(RH_GREATER(bytes, 1)));
+  return rh_allocated(*address = malloc(RH_MAX_OF(bytes, 1)));
 }
 
 static rh_status release(rh_collectives *collectives, void *address) {
@@ -65,12 +65,12 @@ static rh_status begin_group(rh_collectives *collectives, rh_host *host) {
 }
 
 static rh_status end_group(rh_collectives *collectives, rh_host *host) {
-  return rh_group_launch(world_of(collectives), (rh_virtual_host *)host);
+  return rh_group_launch(engine_of(collectives), (rh_virtual_host *)host);
 }
 
 static rh_status check_health(rh_communicator *communicator) {
   const rh_virtual_device *killed =
-      rh_faults_find_killed(world_of(communicator->collectives), communicator->key.devices);
+      rh_faults_find_killed(engine_of(communicator->collectives), communicator->key.devices);
   RH_TRY(rh_refuse_if_aborted(communicator));
   return killed ? RH_FAIL(RH_UNAVAILABLE, "device %d of the clique is gone", killed->base.id.value)
                 : RH_OK;
@@ -80,20 +80,20 @@ static rh_status abort_communicator(rh_communicator *communicator) {
   rh_virtual_clique *clique = ((rh_virtual_communicator *)communicator)->clique;
   RH_TRY(rh_refuse_if_aborted(communicator));
   ((rh_virtual_communicator *)communicator)->is_aborted = true;
-  rh_turns_note_abort((rh_virtual_communicator *)communicator);
+  rh_scheduler_note_abort((rh_virtual_communicator *)communicator);
   if (!clique->has_aborted_rank)
     rh_connections_wake(clique);
   clique->has_aborted_rank = true;
-  return rh_match_withdraw(world_of(communicator->collectives),
+  return rh_match_withdraw(engine_of(communicator->collectives),
                            (rh_virtual_communicator *)communicator);
 }
 
 const rh_collectives_table rh_virtual_collectives = {
     .create_clique_id = create_clique_id,
     .initialize_topology = initialize_topology,
-    .create = rh_formation_create,
+    .create = rh_comm_init_create,
     .create_single = create_single,
-    .split = rh_formation_split,
+    .split = rh_comm_init_split,
     .allocate = allocate,
     .free = release,
     .begin_group = begin_group,

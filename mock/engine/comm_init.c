@@ -2,44 +2,44 @@
 
 #include "runtime/executor.h"
 
-rh_status rh_virtual_clique_create(rh_world *world, const rh_clique_key *key,
+rh_status rh_virtual_clique_create(rh_engine *engine, const rh_clique_key *key,
                                    rh_virtual_clique **clique) {
-  RH_TRY(RH_NEW(&world->state.arena, *clique, 1));
+  RH_TRY(RH_NEW(&engine->state.arena, *clique, 1));
   (*clique)->key = *key;
-  return RH_NEW(&world->state.arena, (*clique)->ranks, key->devices->count);
+  return RH_NEW(&engine->state.arena, (*clique)->ranks, key->devices->count);
 }
 
-rh_communicator *rh_virtual_clique_join(rh_world *world, rh_virtual_clique *clique,
+rh_communicator *rh_virtual_clique_join(rh_engine *engine, rh_virtual_clique *clique,
                                         const rh_clique_key *key, rh_rank rank, rh_device *device) {
   rh_virtual_communicator *communicator = &clique->ranks[rank.value];
-  *communicator = (rh_virtual_communicator){.base = {&world->collectives, device, *key, rank},
+  *communicator = (rh_virtual_communicator){.base = {&engine->collectives, device, *key, rank},
                                             .clique = clique};
-  communicator->queue = world->state.assumed.values[RH_KERNEL_OVERLAP]
+  communicator->queue = engine->state.assumed.values[RH_KERNEL_OVERLAP]
                             ? &communicator->own_queue
                             : &((rh_virtual_device *)device)->calls;
   return &communicator->base;
 }
 
-const rh_formation *rh_formation_awaited(const rh_world *world, const void *completion) {
-  return rh_map_get(&world->state.formations, rh_key_of(completion, 0));
+const rh_comm_init *rh_comm_init_awaited(const rh_engine *engine, const void *completion) {
+  return rh_map_get(&engine->state.formations, rh_key_of(completion, 0));
 }
 
 // Seats the plan's ranks in the formation under `key`. `*whole` is it if no more are needed, else
 // NULL.
-static rh_status arrive(rh_world *world, rh_key key, const rh_clique_plan *plan,
-                        rh_virtual_clique *parent, rh_completion *done, rh_formation **whole) {
-  rh_world_state *state = &world->state;
-  rh_formation *formation;
+static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *plan,
+                        rh_virtual_clique *parent, rh_completion *done, rh_comm_init **whole) {
+  rh_engine_state *state = &engine->state;
+  rh_comm_init *formation;
   RH_TRY(RH_ENSURE(&state->formations, &state->arena, key, formation));
   if (!formation->clique)
-    RH_TRY(rh_virtual_clique_create(world, &plan->key, &formation->clique));
+    RH_TRY(rh_virtual_clique_create(engine, &plan->key, &formation->clique));
   formation->parent = parent;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
     rh_clique_rank *rank = &plan->ranks[i];
     if (formation->clique->ranks[rank->rank.value].base.device)
       return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d joins one clique twice", rank->rank.value);
     rank->communicator =
-        rh_virtual_clique_join(world, formation->clique, &plan->key, rank->rank, rank->device);
+        rh_virtual_clique_join(engine, formation->clique, &plan->key, rank->rank, rank->device);
   }
   RH_TRY(RH_PUSH(&state->arena, formation->waiting, done));
   RH_TRY(rh_map_put(&state->formations, &state->arena, rh_key_of(done, 0), formation));
@@ -52,74 +52,74 @@ static rh_status arrive(rh_world *world, rh_key key, const rh_clique_plan *plan,
 
 // Hosts' clocks run ahead, so the last host to be run need not be the last to arrive. It wakes the
 // others at its own time, and so must first reach theirs.
-static void await_members(rh_world *world, const rh_formation *formation) {
-  rh_world_state *state = &world->state;
+static void await_members(rh_engine *engine, const rh_comm_init *formation) {
+  rh_engine_state *state = &engine->state;
   for (size_t i = 0; state->running && i < formation->waiting.count; i++)
     for (const rh_executor *member = formation->waiting.items[i]->waiters.first; member;
          member = member->next_waiter)
-      rh_moment_reach(&state->trail, &state->running->clock,
-                      ((const rh_virtual_host *)member->host)->clock);
+      rh_caused_time_advance(&state->critical_path, &state->running->clock,
+                             ((const rh_virtual_host *)member->host)->clock);
 }
 
-static void release(rh_world *world, const rh_formation *formation) {
+static void release(rh_engine *engine, const rh_comm_init *formation) {
   for (size_t i = 0; i < formation->waiting.count; i++) {
-    rh_map_remove(&world->state.formations, rh_key_of(formation->waiting.items[i], 0));
+    rh_map_remove(&engine->state.formations, rh_key_of(formation->waiting.items[i], 0));
     rh_completion_finish(formation->waiting.items[i], RH_OK);
   }
 }
 
-rh_status rh_formation_create(rh_collectives *collectives, const rh_clique_plan *plan,
+rh_status rh_comm_init_create(rh_collectives *collectives, const rh_clique_plan *plan,
                               rh_completion *done) {
-  rh_world *world = (rh_world *)collectives->backend;
+  rh_engine *engine = (rh_engine *)collectives->backend;
   const rh_key key = rh_key_of_bytes(plan->ids.ids, plan->ids.count * sizeof *plan->ids.ids,
                                      rh_clique_key_hash(&plan->key));
-  rh_formation *whole;
-  RH_TRY(arrive(world, key, plan, NULL, done, &whole));
+  rh_comm_init *whole;
+  RH_TRY(arrive(engine, key, plan, NULL, done, &whole));
   if (!whole)
     return RH_OK;
-  await_members(world, whole);
-  release(world, whole);
+  await_members(engine, whole);
+  release(engine, whole);
   return RH_OK;
 }
 
-static void end_round(rh_world *world, rh_virtual_clique *parent) {
+static void end_round(rh_engine *engine, rh_virtual_clique *parent) {
   parent->splits_done++;
   parent->ranks_in_split = 0;
   for (uint32_t rank = 0; rank < parent->key.devices->count; rank++)
     parent->ranks_in_split += parent->ranks[rank].split_count > parent->splits_done;
   for (size_t i = 0; i < parent->children.count; i++)
     if (parent->children.items[i]->round <= parent->splits_done)
-      await_members(world, parent->children.items[i]);
+      await_members(engine, parent->children.items[i]);
   size_t kept = 0;
   for (size_t i = 0; i < parent->children.count; i++) {
-    rh_formation *child = parent->children.items[i];
+    rh_comm_init *child = parent->children.items[i];
     if (child->round <= parent->splits_done)
-      release(world, child);
+      release(engine, child);
     else
       parent->children.items[kept++] = child;
   }
   parent->children.count = kept;
 }
 
-rh_status rh_formation_split(rh_collectives *collectives, const rh_clique_plan *plan,
+rh_status rh_comm_init_split(rh_collectives *collectives, const rh_clique_plan *plan,
                              rh_completion *done) {
-  rh_world *world = (rh_world *)collectives->backend;
+  rh_engine *engine = (rh_engine *)collectives->backend;
   for (uint32_t i = 0; i < plan->key.local_count; i++)
     RH_TRY(rh_refuse_if_aborted(plan->ranks[i].parent));
   rh_virtual_clique *parent = ((rh_virtual_communicator *)plan->ranks[0].parent)->clique;
-  rh_formation *whole;
-  RH_TRY(
-      arrive(world, rh_key_of(parent, rh_clique_key_hash(&plan->key)), plan, parent, done, &whole));
+  rh_comm_init *whole;
+  RH_TRY(arrive(engine, rh_key_of(parent, rh_clique_key_hash(&plan->key)), plan, parent, done,
+                &whole));
   if (!whole)
     return RH_OK;
   for (uint32_t i = 0; i < plan->key.devices->count; i++) {
     rh_virtual_communicator *member =
         &parent->ranks[rh_device_list_find(parent->key.devices, plan->key.devices->ids[i])];
     parent->ranks_in_split += member->split_count++ == parent->splits_done;
-    whole->round = RH_GREATER(whole->round, member->split_count);
+    whole->round = RH_MAX_OF(whole->round, member->split_count);
   }
-  RH_TRY(RH_PUSH(&world->state.arena, parent->children, whole));
+  RH_TRY(RH_PUSH(&engine->state.arena, parent->children, whole));
   while (parent->ranks_in_split == parent->key.devices->count)
-    end_round(world, parent);
+    end_round(engine, parent);
   return RH_OK;
 }

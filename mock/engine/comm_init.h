@@ -5,28 +5,28 @@
 
 #include "mock/engine/engine.h"
 
-typedef struct rh_formation {
+typedef struct rh_comm_init {
   rh_virtual_clique *clique; // a rank that has not come has no device yet
   rh_virtual_clique *parent;
   uint32_t arrived;
   uint32_t round; // which of the parent's splits it is part of, once it is whole
   RH_VECTOR(rh_completion *) waiting;
-} rh_formation;
+} rh_comm_init;
 
 // The collectives table's `create` and `split`.
-rh_status rh_formation_create(rh_collectives *collectives, const rh_clique_plan *plan,
+rh_status rh_comm_init_create(rh_collectives *collectives, const rh_clique_plan *plan,
                               rh_completion *done);
-rh_status rh_formation_split(rh_collectives *collectives, const rh_clique_plan *plan,
+rh_status rh_comm_init_split(rh_collectives *collectives, const rh_clique_plan *plan,
                              rh_completion *done);
 
 // A clique of `key` that no rank has joined.
-rh_status rh_virtual_clique_create(rh_world *world, const rh_clique_key *key,
+rh_status rh_virtual_clique_create(rh_engine *engine, const rh_clique_key *key,
                                    rh_virtual_clique **clique);
 
-rh_communicator *rh_virtual_clique_join(rh_world *world, rh_virtual_clique *clique,
+rh_communicator *rh_virtual_clique_join(rh_engine *engine, rh_virtual_clique *clique,
                                         const rh_clique_key *key, rh_rank rank, rh_device *device);
 
 // What a completion waits for, or NULL if it is not a formation.
-const rh_formation *rh_formation_awaited(const rh_world *world, const void *completion);
+const rh_comm_init *rh_comm_init_awaited(const rh_engine *engine, const void *completion);
 
 #endif

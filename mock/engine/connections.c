@@ -26,11 +26,11 @@ static rh_status add_pending(const request *r, rh_pending_connect pending) {
   RH_TRY(rh_gate_ensure(r->host));
   pending.communicator = r->communicator;
   pending.site = *r->site;
-  return RH_PUSH(&r->host->world->state.arena, r->host->gate->connects, pending);
+  return RH_PUSH(&r->host->engine->state.arena, r->host->gate->connects, pending);
 }
 
 static rh_status connect_pair(const request *r) {
-  rh_world_state *state = &r->host->world->state;
+  rh_engine_state *state = &r->host->engine->state;
   rh_virtual_communicator *own = r->communicator;
   const rh_virtual_communicator *peer = &own->clique->ranks[r->peer.value];
   const bool sends = r->kind == RH_THUNK_SEND;
@@ -62,7 +62,7 @@ static bool has_pairs(const rh_virtual_communicator *own) {
 // Where NCCL is left to choose, a call blocks only if none of the algorithms that it might take can
 // have been connected. That follows from the calls so far, so ranks that agree count alike.
 static rh_status connect_collective(const request *r) {
-  const rh_assumptions *assumed = &r->host->world->state.assumed;
+  const rh_assumptions *assumed = &r->host->engine->state.assumed;
   rh_virtual_communicator *own = r->communicator;
   const uint32_t choices = r->algorithm ? 1U << r->algorithm : rh_algorithms_for(r->kind);
   const uint32_t algorithms = choices ? choices : 1U << RH_DIRECT;
@@ -90,7 +90,7 @@ static rh_status connect_permute(const request *r) {
     rh_gate_nudge(own->permute_sender, RH_WAIT_CONNECTION);
   own->permute_sender = NULL;
   if (!is_first || r->peer.value < 0 ||
-      !r->host->world->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+      !r->host->engine->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
     return RH_OK;
   // With two senders the permute is an error, which is found when they have all come.
   rh_virtual_communicator *target = &own->clique->ranks[r->peer.value];
@@ -119,17 +119,17 @@ rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicat
                               const rh_operation *operation) {
   rh_virtual_host *host = (rh_virtual_host *)executor->host;
   // A caller's own collectives may run on virtual GPUs too.
-  if (communicator->collectives != &host->world->collectives ||
-      !host->world->state.connections.are_lazy || rh_is_dropped(operation))
+  if (communicator->collectives != &host->engine->collectives ||
+      !host->engine->state.connections.are_lazy || rh_is_dropped(operation))
     return RH_OK;
   return connect(&(request){host, (rh_virtual_communicator *)communicator, operation->kind,
                             operation->method.algorithm, operation->peer, &operation->site});
 }
 
 // A rank that has aborted or was killed has closed its sockets, so the others' calls return.
-static bool is_over(const rh_world *world, const rh_pending_connect *pending) {
+static bool is_over(const rh_engine *engine, const rh_pending_connect *pending) {
   const rh_virtual_clique *clique = pending->communicator->clique;
-  if (clique->has_aborted_rank || rh_faults_find_killed(world, clique->key.devices))
+  if (clique->has_aborted_rank || rh_faults_find_killed(engine, clique->key.devices))
     return true;
   if (pending->kind == RH_CONNECT_PERMUTE)
     return clique->ranks[pending->peer.value].has_permuted;
@@ -144,15 +144,15 @@ const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host) {
 }
 
 bool rh_connections_block(rh_virtual_host *host) {
-  rh_world_state *state = &host->world->state;
+  rh_engine_state *state = &host->engine->state;
   rh_gate *gate = host->gate;
-  if (gate->is_connecting && state->agenda.latest > gate->connecting_since)
-    state->connections.latest_delay = state->agenda.latest;
-  while (gate->connects.count && is_over(host->world, rh_connection_awaited(host)))
+  if (gate->is_connecting && state->event_queue.latest > gate->connecting_since)
+    state->connections.latest_delay = state->event_queue.latest;
+  while (gate->connects.count && is_over(host->engine, rh_connection_awaited(host)))
     gate->connects.count--;
   // A dry run comes to the calls of a group one by one, but they connect together.
   gate->is_connecting = gate->connects.count && !host->base.executor->group_depth;
-  gate->connecting_since = RH_GREATER(state->agenda.latest, host->clock.time);
+  gate->connecting_since = RH_MAX_OF(state->event_queue.latest, host->clock.time);
   return gate->is_connecting;
 }
 
@@ -165,7 +165,7 @@ void rh_connections_wake(const rh_virtual_clique *clique) {
 }
 
 bool rh_connections_warm_up(rh_backend *backend) {
-  rh_world *world = (rh_world *)backend;
-  world->starts_connected = world->needs_warm_run;
-  return world->starts_connected;
+  rh_engine *engine = (rh_engine *)backend;
+  engine->starts_connected = engine->needs_warm_run;
+  return engine->starts_connected;
 }

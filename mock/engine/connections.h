@@ -48,8 +48,8 @@ void rh_connections_wake(const rh_virtual_clique *clique);
 
 // The simulator calls this for work that it starts. A host that waited for a connection may have
 // enqueued it too late for it to share links with the work of its time.
-static inline void rh_connections_note_start(rh_world *world, rh_nanoseconds start) {
-  world->state.connections.have_changed_times |= start < world->state.connections.latest_delay;
+static inline void rh_connections_note_start(rh_engine *engine, rh_nanoseconds start) {
+  engine->state.connections.have_changed_times |= start < engine->state.connections.latest_delay;
 }
 
 #endif

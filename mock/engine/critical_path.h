@@ -7,8 +7,8 @@
 #include "rehearse/result.h"
 
 // A kernel, a transfer or a sleep. Any time between it and its cause was the host's.
-typedef struct rh_step {
-  struct rh_step *cause;
+typedef struct rh_path_node {
+  struct rh_path_node *cause;
   rh_nanoseconds end;
   rh_nanoseconds time;
   rh_site site;
@@ -17,56 +17,62 @@ typedef struct rh_step {
   uint32_t references;
   uint32_t depth;
   uint32_t calls; // 0 for one that stands for itself; else it is a sum, and `end` is made up
-} rh_step;
+} rh_path_node;
 
-typedef struct rh_moment {
+typedef struct rh_caused_time {
   rh_nanoseconds time;
-  rh_step *cause; // owned; NULL if nothing but a host came before, or if no trail is kept
-} rh_moment;
+  rh_path_node
+      *cause; // owned; NULL if nothing but a host came before, or if no critical path is kept
+} rh_caused_time;
 
-#define RH_TRAIL_RECENT_BITS 8
+#define RH_PATH_RECENT_BITS 8
 
-// All zero keeps no trail.
-typedef struct rh_trail {
+// All zero keeps no critical path.
+typedef struct rh_critical_path {
   rh_arena *arena;
   const rh_result *result;
   rh_pool steps;
-  rh_step **sums;                             // by thunk, while a chain is being folded
-  rh_step *last;                              // to end
-  rh_step *recent[1 << RH_TRAIL_RECENT_BITS]; // by a hash
-} rh_trail;
+  rh_path_node **sums;                            // by thunk, while a chain is being folded
+  rh_path_node *last;                             // to end
+  rh_path_node *recent[1 << RH_PATH_RECENT_BITS]; // by a hash
+} rh_critical_path;
 
-rh_status rh_trail_begin(rh_trail *trail, rh_arena *arena, const rh_result *result);
+rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *arena,
+                                 const rh_result *result);
 
-// Points `*step` at the step of that work, which the trail keeps until the next is added, or
-// at NULL if no trail is kept.
-rh_status rh_trail_add(rh_trail *trail, const rh_site *site, rh_device_id device, rh_moment start,
-                       rh_nanoseconds end, rh_step **step);
+// Points `*step` at the step of that work, which the critical path keeps until the next is added,
+// or at NULL if no critical path is kept.
+rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *site,
+                               rh_device_id device, rh_caused_time start, rh_nanoseconds end,
+                               rh_path_node **step);
 
 // Frees a step that has no reference left, and the causes that only it had.
-void rh_trail_drop(rh_trail *trail, rh_step *step);
+void rh_critical_path_drop(rh_critical_path *critical_path, rh_path_node *step);
 
 // Moves a reference. Either step may be NULL.
-static inline void rh_trail_refer(rh_trail *trail, rh_step **reference, rh_step *step) {
-  rh_step *old = *reference;
+static inline void rh_critical_path_refer(rh_critical_path *critical_path, rh_path_node **reference,
+                                          rh_path_node *step) {
+  rh_path_node *old = *reference;
   if (old == step)
     return;
   if (step)
     step->references++;
   *reference = step;
   if (old && --old->references == 0)
-    rh_trail_drop(trail, old);
+    rh_critical_path_drop(critical_path, old);
 }
 
 // Makes `*moment` the later of the two.
-static inline void rh_moment_reach(rh_trail *trail, rh_moment *moment, rh_moment other) {
+static inline void rh_caused_time_advance(rh_critical_path *critical_path, rh_caused_time *moment,
+                                          rh_caused_time other) {
   if (other.time < moment->time || (other.time == moment->time && moment->cause))
     return;
   moment->time = other.time;
-  rh_trail_refer(trail, &moment->cause, other.cause);
+  rh_critical_path_refer(critical_path, &moment->cause, other.cause);
 }
 
 // Appends the path, which spans the result's whole time.
-rh_status rh_trail_conclude(const rh_trail *trail, rh_arena *arena, rh_answers *answers);
+rh_status rh_critical_path_conclude(const rh_critical_path *critical_path, rh_arena *arena,
+                                    rh_answers *answers);
 
 #endif

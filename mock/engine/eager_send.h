@@ -1,16 +1,16 @@
 // Sends that end without their receive, as `send_buffering` allows. What such a send leaves behind
-// is a parcel: a copy of the call and of its data, which the receive is matched with later.
+// is an eager message: a copy of the call and of its data, which the receive is matched with later.
 #ifndef RH_MOCK_ENGINE_EAGER_SEND_H
 #define RH_MOCK_ENGINE_EAGER_SEND_H
 
 #include "mock/engine/call.h"
 
 // Ends a send that has started and has no receive, if there is room for it.
-rh_status rh_buffering_offer(rh_world *world, rh_call *send, bool *is_taken);
+rh_status rh_eager_send_offer(rh_engine *engine, rh_call *send, bool *is_taken);
 
-// The earliest parcel for a receive, or NULL.
-rh_call *rh_buffering_take(rh_world *world, const rh_call *receive);
+// The earliest eager message for a receive, or NULL.
+rh_call *rh_eager_send_take(rh_engine *engine, const rh_call *receive);
 
-void rh_parcel_release(rh_world *world, rh_call *call);
+void rh_eager_message_release(rh_engine *engine, rh_call *call);
 
 #endif

@@ -20,100 +20,100 @@ enum {
   STUB_PRIORITY = 1
 };
 
-rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id) {
-  return rh_map_get(&world->state.devices, rh_key_of(NULL, (uint64_t)id.value));
+rh_virtual_device *rh_engine_device(const rh_engine *engine, rh_device_id id) {
+  return rh_map_get(&engine->state.devices, rh_key_of(NULL, (uint64_t)id.value));
 }
 
-static rh_status open_world(rh_backend *backend, const rh_backend_setup *setup) {
-  rh_world *world = (rh_world *)backend;
-  if (world->is_open)
+static rh_status open_engine(rh_backend *backend, const rh_backend_setup *setup) {
+  rh_engine *engine = (rh_engine *)backend;
+  if (engine->is_open)
     return RH_FAIL(RH_FAILED_PRECONDITION, "the %s backend is in use; destroy its cluster first",
                    backend->platform);
-  world->is_open = true;
-  world->state = (rh_world_state){.setup = *setup,
-                                  .arena.budget = setup->budget,
-                                  .agenda.seed = setup->seed,
-                                  .epoch = rh_host_time()};
-  const rh_experiment *experiment = setup->experiment;
-  rh_world_state *state = &world->state;
-  state->assumed = experiment   ? experiment->assumptions
+  engine->is_open = true;
+  engine->state = (rh_engine_state){.setup = *setup,
+                                    .arena.budget = setup->budget,
+                                    .event_queue.seed = setup->seed,
+                                    .epoch = rh_host_time()};
+  const rh_run_mode *run_mode = setup->run_mode;
+  rh_engine_state *state = &engine->state;
+  state->assumed = run_mode     ? run_mode->assumptions
                    : setup->job ? setup->job->assumptions
                                 : rh_default_assumptions();
-  state->connections.are_lazy = setup->job && !world->starts_connected &&
+  state->connections.are_lazy = setup->job && !engine->starts_connected &&
                                 (state->assumed.values[RH_RUNTIME_CONNECT] ||
                                  state->assumed.values[RH_FIRST_USE_BLOCKS_HOST]);
-  world->starts_connected = world->needs_warm_run = false;
-  state->follows_holes = setup->job && !(experiment && experiment->asks_only_if_it_hangs);
+  engine->starts_connected = engine->needs_warm_run = false;
+  state->follows_holes = setup->job && !(run_mode && run_mode->asks_only_if_it_hangs);
   state->follows_rounding = state->follows_holes && setup->job->may_round;
-  state->is_reference = experiment && experiment->is_reference;
+  state->is_reference = run_mode && run_mode->is_reference;
   state->finds_races = state->follows_holes && !setup->skips_races;
-  const rh_status status = world->model.open ? world->model.open(world) : RH_OK;
+  const rh_status status = engine->model.open ? engine->model.open(engine) : RH_OK;
   if (rh_failed(status))
     backend->table->close(backend);
   return status;
 }
 
-static void close_world(rh_backend *backend) {
-  rh_world *world = (rh_world *)backend;
-  rh_status_free(world->state.failure);
-  rh_arena_free(&world->state.arena);
-  world->state = (rh_world_state){0};
-  world->is_open = false;
+static void close_engine(rh_backend *backend) {
+  rh_engine *engine = (rh_engine *)backend;
+  rh_status_free(engine->state.failure);
+  rh_arena_free(&engine->state.arena);
+  engine->state = (rh_engine_state){0};
+  engine->is_open = false;
 }
 
 static void destroy(rh_backend *backend) {
-  rh_world *world = (rh_world *)backend;
-  rh_registry_remove(world->context, &world->collectives);
-  close_world(backend);
-  free(world);
+  rh_engine *engine = (rh_engine *)backend;
+  rh_registry_remove(engine->context, &engine->collectives);
+  close_engine(backend);
+  free(engine);
 }
 
 static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **device) {
-  rh_world *world = (rh_world *)backend;
-  rh_world_state *state = &world->state;
+  rh_engine *engine = (rh_engine *)backend;
+  rh_engine_state *state = &engine->state;
   rh_virtual_device *opened;
   // Filling the buffers of many devices can take longer than the run.
-  RH_TRY(rh_world_check_time(world));
+  RH_TRY(rh_engine_check_time(engine));
   RH_TRY(RH_ENSURE(&state->devices, &state->arena, rh_key_of(NULL, (uint64_t)id.value), opened));
   opened->base = (rh_device){backend, id};
   *device = &opened->base;
-  return world->model.open_device && !opened->model ? world->model.open_device(world, opened)
-                                                    : RH_OK;
+  return engine->model.open_device && !opened->model ? engine->model.open_device(engine, opened)
+                                                     : RH_OK;
 }
 
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
-  const rh_world *world = (rh_world *)backend;
-  return world->model.share_memory(world, devices);
+  const rh_engine *engine = (rh_engine *)backend;
+  return engine->model.share_memory(engine, devices);
 }
 
 static rh_cpu *cpu_of(const rh_device *device) {
-  return ((const rh_world *)device->backend)->context->cpu;
+  return ((const rh_engine *)device->backend)->context->cpu;
 }
 
 // A large buffer starts on a line, so that stores can bypass the cache. And each starts at another
 // place in its page, or the strips of one reduction would all compete for a few of the cache's
 // sets.
-static char *place_buffer(rh_world *world, uint64_t bytes) {
+static char *place_buffer(rh_engine *engine, uint64_t bytes) {
   enum {
     LARGE = 1 << 20,
     PAGE = 4096,
     STEP = 5 * RH_LINE
   };
   if (bytes < LARGE)
-    return rh_arena_allocate(&world->state.arena, bytes, 1);
-  char *memory = rh_arena_allocate(&world->state.arena, bytes / PAGE + 2, PAGE);
-  return memory ? memory + (world->large_buffer_count++ * STEP - (uintptr_t)memory) % PAGE : NULL;
+    return rh_arena_allocate(&engine->state.arena, bytes, 1);
+  char *memory = rh_arena_allocate(&engine->state.arena, bytes / PAGE + 2, PAGE);
+  return memory ? memory + (engine->large_buffer_count++ * STEP - (uintptr_t)memory) % PAGE : NULL;
 }
 
 static rh_status allocate(rh_device *device, uint64_t bytes, void **address) {
-  RH_TRY(rh_allocated(*address = place_buffer((rh_world *)device->backend, bytes)));
+  RH_TRY(rh_allocated(*address = place_buffer((rh_engine *)device->backend, bytes)));
   rh_repeat_element(cpu_of(device), *address, &(uint8_t){RH_UNDEFINED_BYTE}, 1, bytes);
   return RH_OK;
 }
 
 static rh_status write_memory(rh_device *device, const rh_fill *fill, rh_type type,
                               const rh_region *region) {
-  rh_spans *const *holes = ((rh_virtual_device *)device)->holes;
+  rh_interval_map *const *holes = ((rh_virtual_device *)device)->holes;
   if (holes && holes[region->use.buffer])
     holes[region->use.buffer]->count = 0;
   return rh_roundings_write(device, fill, type, region);
@@ -128,7 +128,7 @@ static rh_status read_memory(rh_device *device, const void *address, uint64_t by
 }
 
 static rh_status create_stream(rh_host *host, const char *name, rh_stream **stream) {
-  rh_arena *arena = &rh_world_of(host)->state.arena;
+  rh_arena *arena = &rh_engine_of(host)->state.arena;
   rh_virtual_stream *created;
   RH_TRY(RH_NEW(arena, created, 1));
   created->base = (rh_stream){host, name};
@@ -141,7 +141,7 @@ static rh_status create_stream(rh_host *host, const char *name, rh_stream **stre
 
 static rh_status create_event(rh_host *host, rh_event **event) {
   rh_virtual_event *created;
-  RH_TRY(RH_NEW(&rh_world_of(host)->state.arena, created, 1));
+  RH_TRY(RH_NEW(&rh_engine_of(host)->state.arena, created, 1));
   created->base.host = host;
   *event = &created->base;
   return RH_OK;
@@ -149,8 +149,8 @@ static rh_status create_event(rh_host *host, rh_event **event) {
 
 static const rh_backend_table table = {
     .destroy = destroy,
-    .open = open_world,
-    .close = close_world,
+    .open = open_engine,
+    .close = close_engine,
     .open_device = open_device,
     .enable_peer_access = enable_peer_access,
     .allocate = allocate,
@@ -167,30 +167,31 @@ static const rh_backend_table table = {
     .barrier = rh_barrier_enter,
     .now = rh_host_now,
     .wake = rh_host_wake,
-    .drive = rh_world_drive,
+    .drive = rh_engine_drive,
     .begin_graph = rh_begin_graph,
     .end_graph = rh_end_graph,
 };
 
-rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend) {
-  rh_world *world = calloc(1, sizeof *world);
-  RH_TRY(rh_allocated(world));
-  *world = (rh_world){
+rh_status rh_engine_create(rh_context *context, const rh_timing_model *model,
+                           rh_backend **backend) {
+  rh_engine *engine = calloc(1, sizeof *engine);
+  RH_TRY(rh_allocated(engine));
+  *engine = (rh_engine){
       .backend = {&table, model->name, model->clock, model->holds_values, &rh_virtual_watcher},
-      .collectives = {&rh_virtual_collectives, model->name, .backend = &world->backend},
+      .collectives = {&rh_virtual_collectives, model->name, .backend = &engine->backend},
       .context = context,
       .model = *model,
   };
   for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
-    world->type_sizes[type] = (uint8_t)rh_type_size(type);
+    engine->type_sizes[type] = (uint8_t)rh_type_size(type);
   rh_status status =
-      rh_registry_add(context, model->name, model->name, OWN_PRIORITY, &world->collectives);
+      rh_registry_add(context, model->name, model->name, OWN_PRIORITY, &engine->collectives);
   if (!rh_failed(status))
     status =
         rh_registry_add(context, model->name, "stub", STUB_PRIORITY, rh_collectives_stub(context));
   if (rh_failed(status))
-    destroy(&world->backend);
+    destroy(&engine->backend);
   else
-    *backend = &world->backend;
+    *backend = &engine->backend;
   return status;
 }

@@ -17,10 +17,10 @@ typedef struct rh_match rh_match;
 
 // Work that runs strictly in turn: a stream's, or that of one rank of a communicator.
 typedef struct rh_queue {
-  struct rh_place *first;
-  struct rh_place *last;
-  rh_moment free_since; // while it is empty
-  rh_call *grouped;     // while a group is being launched, its first call on this queue
+  struct rh_queue_entry *first;
+  struct rh_queue_entry *last;
+  rh_caused_time free_since; // while it is empty
+  rh_call *grouped;          // while a group is being launched, its first call on this queue
 } rh_queue;
 
 typedef struct rh_virtual_device {
@@ -28,11 +28,11 @@ typedef struct rh_virtual_device {
   RH_VECTOR(struct rh_virtual_host *) hosts;
   void *model;    // for the model's own use
   rh_queue calls; // of all its communicators, if kernels cannot overlap
-  struct rh_ordering *ordering;
-  rh_spans **holes;               // by buffer
+  struct rh_vector_clocks *ordering;
+  rh_interval_map **holes;        // by buffer
   struct rh_roundings *roundings; // likewise
   uint64_t queue_entries;         // in the launch queue, which its hosts share
-  bool is_doomed;                 // a fault may stop it
+  bool has_pending_fault;         // a fault may stop it
   bool has_named_fault;           // one that comes before a thunk
   bool has_timed_fault;           // one that waits for a turn; see mock/schedule/deferral.h
   const rh_fault *loss;           // the one that has stopped it
@@ -56,12 +56,12 @@ typedef struct rh_virtual_event {
 
 typedef struct rh_virtual_host {
   rh_host base;
-  rh_world *world;
-  rh_moment clock;  // its own, which runs ahead of the world's while it enqueues
-  uint32_t pending; // launches that have not finished
+  rh_engine *engine;
+  rh_caused_time clock; // its own, which runs ahead of the engine's while it enqueues
+  uint32_t pending;     // launches that have not finished
   uint32_t busy_streams;
   bool is_in_graph;
-  bool is_held_back; // by too many pending launches
+  bool is_throttled; // by too many pending launches
   bool awaits_hosts; // in a barrier, or for a clique
   bool is_urgent;    // it does, and could start work as soon as they come
   bool is_listed;    // by the throttle
@@ -75,16 +75,16 @@ typedef struct rh_virtual_host {
   uint64_t *known;      // its clocks, or NULL if no buffer can race across streams
   uint32_t timeline;
   uint32_t number; // in the order made: by program, and then by place in the assignment
-  RH_VECTOR(struct rh_touch) touches; // of calls that are yet to be launched
-  uint64_t draws;                     // of jitter
-  uint32_t idle_syncs;                // in a row, with no time passing
+  RH_VECTOR(struct rh_memory_access) touches; // of calls that are yet to be launched
+  uint64_t draws;                             // of jitter
+  uint32_t idle_syncs;                        // in a row, with no time passing
   rh_nanoseconds last_sync;
 
   // What it is blocked in.
   rh_completion *completion;
   rh_task alarm;
   RH_VECTOR(rh_fence *) fences;
-  struct rh_meeting *meeting;
+  struct rh_barrier_round *meeting;
 } rh_virtual_host;
 
 typedef struct rh_virtual_communicator {
@@ -118,41 +118,41 @@ typedef struct rh_virtual_clique {
 
   uint32_t splits_done;
   uint32_t ranks_in_split;                   // that have joined the next one
-  RH_VECTOR(struct rh_formation *) children; // whole, and waiting for the other ranks
+  RH_VECTOR(struct rh_comm_init *) children; // whole, and waiting for the other ranks
 } rh_virtual_clique;
 
 // What tells the mock from the simulator.
-typedef struct rh_world_model {
+typedef struct rh_timing_model {
   const char *name;
   rh_clock clock;
   bool holds_values;
   const void *machine;
 
   // These three may be NULL. `conclude` follows each drive.
-  rh_status (*open)(rh_world *world);
-  rh_status (*open_device)(rh_world *world, rh_virtual_device *device);
-  rh_status (*conclude)(rh_world *world);
+  rh_status (*open)(rh_engine *engine);
+  rh_status (*open_device)(rh_engine *engine, rh_virtual_device *device);
+  rh_status (*conclude)(rh_engine *engine);
 
   // On the host. A NULL launch stands for a whole graph, or a call that is dropped.
-  rh_nanoseconds (*launch_time)(const rh_world *world, const rh_call *launch);
-  rh_nanoseconds (*kernel_time)(const rh_world *world, const rh_operation *operation);
+  rh_nanoseconds (*launch_time)(const rh_engine *engine, const rh_call *launch);
+  rh_nanoseconds (*kernel_time)(const rh_engine *engine, const rh_operation *operation);
 
   // Each schedules a task that leads to rh_kernel_end or rh_match_end.
-  rh_status (*begin_kernel)(rh_world *world, rh_call *call);
-  rh_status (*begin_transfer)(rh_world *world, rh_match *match);
+  rh_status (*begin_kernel)(rh_engine *engine, rh_call *call);
+  rh_status (*begin_transfer)(rh_engine *engine, rh_match *match);
 
-  bool (*share_memory)(const rh_world *world, const rh_device_list *devices);
-} rh_world_model;
+  bool (*share_memory)(const rh_engine *engine, const rh_device_list *devices);
+} rh_timing_model;
 
-typedef enum rh_hold_policy {
-  RH_HOLD_ANY_HOST,      // no time is being predicted
-  RH_HOLD_GUARDED_HOSTS, // see mock/throttle/lookahead.h
-  RH_HOLD_NO_HOST,       // the order in which they act decides times
-} rh_hold_policy;
+typedef enum rh_throttle_policy {
+  RH_THROTTLE_ANY_HOST,      // no time is being predicted
+  RH_THROTTLE_GUARDED_HOSTS, // see mock/throttle/lookahead.h
+  RH_THROTTLE_NO_HOST,       // the order in which they act decides times
+} rh_throttle_policy;
 
 // See mock/throttle/throttle.h.
 typedef struct rh_throttle {
-  rh_hold_policy policy;
+  rh_throttle_policy policy;
 
   // How many pending launches hold a host back: if all its streams have work, and if not.
   uint32_t window;
@@ -167,14 +167,14 @@ typedef struct rh_throttle {
 } rh_throttle;
 
 // All that lasts from `open` to `close`.
-typedef struct rh_world_state {
+typedef struct rh_engine_state {
   rh_backend_setup setup;
   rh_arena arena;
-  rh_agenda agenda;
+  rh_event_queue event_queue;
   rh_nanoseconds now;   // of whatever is running
   rh_nanoseconds epoch; // on this machine's clock
   rh_status failure;    // of a call that cannot return one
-  rh_trail trail;
+  rh_critical_path critical_path;
   void *model; // for the model's own use
   rh_virtual_host *running;
   rh_task *last_of_moment; // runs once no other task of this time is left, or NULL
@@ -208,17 +208,17 @@ typedef struct rh_world_state {
   rh_map mailboxes; // by receiver and sending rank
   rh_map clocks;    // of locks and communicators, by those and the device's ordering
   RH_VECTOR(struct rh_hole_edit) hole_edits;
-  rh_spans holes_of_result;
+  rh_interval_map holes_of_result;
   struct rh_roundings *rounded; // of a result
   struct {
     rh_map drafts;
-    RH_VECTOR(struct rh_draft *) pending;
+    RH_VECTOR(struct rh_finding_builder *) pending;
     uint32_t counts[RH_FINDING_KIND_COUNT];
   } hazards;
   struct {
     rh_map processes;
-    RH_VECTOR(rh_candidate) waiting;
-    RH_VECTOR(rh_candidate) due; // that are being let go
+    RH_VECTOR(rh_enabled_action) waiting;
+    RH_VECTOR(rh_enabled_action) due; // that are being let go
     size_t forks;
     rh_key state;
     uint64_t visits;
@@ -232,50 +232,50 @@ typedef struct rh_world_state {
     rh_pool spare_deferred;
   } turns;
 
-  rh_pool parcels;
-  rh_pool parcel_data[64]; // by the logarithm of its size
+  rh_pool eager_messages;
+  rh_pool eager_message_data[64]; // by the logarithm of its size
   rh_pool calls;
   rh_pool operands;
   rh_pool attachments;
   rh_pool fences;
   rh_pool pairs;
-} rh_world_state;
+} rh_engine_state;
 
-struct rh_world {
+struct rh_engine {
   rh_backend backend;
   rh_collectives collectives;
   rh_context *context;
-  rh_world_model model;
+  rh_timing_model model;
   uint8_t type_sizes[RH_TYPE_COUNT];
   bool is_open;
   bool needs_warm_run; // after the latest drive; see the watcher's `warm_up`
   bool starts_connected;
-  uint32_t fixed_window; // lets a test choose the throttle's windows, unless it is 0
-  uint64_t hold_count;   // of hosts that were held back, in all runs
-  rh_world_state state;
+  uint32_t fixed_window;   // lets a test choose the throttle's windows, unless it is 0
+  uint64_t throttle_count; // of hosts that were held back, in all runs
+  rh_engine_state state;
   uint64_t large_buffer_count;
   uint64_t clique_id_count;
   rh_clique_id clique_id; // the id callback's latest answer
 };
 
 // Registers its collectives, and the stub, under the model's name.
-rh_status rh_world_create(rh_context *context, const rh_world_model *model, rh_backend **backend);
+rh_status rh_engine_create(rh_context *context, const rh_timing_model *model, rh_backend **backend);
 
-static inline rh_world *rh_world_of(const rh_host *host) {
-  return ((const rh_virtual_host *)host)->world;
+static inline rh_engine *rh_engine_of(const rh_host *host) {
+  return ((const rh_virtual_host *)host)->engine;
 }
 
 static inline rh_virtual_host *rh_virtual_host_of(const rh_stream *stream) {
   return (rh_virtual_host *)stream->host;
 }
 
-static inline rh_status rh_world_schedule(rh_world *world, rh_task *task, rh_nanoseconds time) {
+static inline rh_status rh_engine_schedule(rh_engine *engine, rh_task *task, rh_nanoseconds time) {
   task->time = time;
-  return rh_agenda_add(&world->state.agenda, &world->state.arena, task);
+  return rh_event_queue_add(&engine->state.event_queue, &engine->state.arena, task);
 }
 
-static inline bool rh_world_has_stopped(const rh_world *world) {
-  return world->state.setup.result->outcome != RH_OUTCOME_COMPLETED;
+static inline bool rh_engine_has_stopped(const rh_engine *engine) {
+  return engine->state.setup.result->outcome != RH_OUTCOME_COMPLETED;
 }
 
 static inline rh_status rh_refuse_if_aborted(const rh_communicator *communicator) {
@@ -286,21 +286,21 @@ static inline rh_status rh_refuse_if_aborted(const rh_communicator *communicator
 
 // What is recorded for something that happens at `time`: that, or for the mock this machine's
 // clock.
-static inline rh_nanoseconds rh_world_stamp(const rh_world *world, rh_nanoseconds time) {
-  return world->model.clock == RH_CLOCK_HOST ? rh_host_time() - world->state.epoch : time;
+static inline rh_nanoseconds rh_engine_stamp(const rh_engine *engine, rh_nanoseconds time) {
+  return engine->model.clock == RH_CLOCK_HOST ? rh_host_time() - engine->state.epoch : time;
 }
 
 // NULL if it was never opened.
-rh_virtual_device *rh_world_device(const rh_world *world, rh_device_id id);
+rh_virtual_device *rh_engine_device(const rh_engine *engine, rh_device_id id);
 
 // Runs tasks until none is left, or the run has stopped.
-rh_status rh_world_run_agenda(rh_world *world);
+rh_status rh_engine_run_tasks(rh_engine *engine);
 
 // Fails once the run has used up its real time.
-rh_status rh_world_check_time(const rh_world *world);
+rh_status rh_engine_check_time(const rh_engine *engine);
 
 // The backend table's `drive`.
-rh_status rh_world_drive(rh_backend *backend);
+rh_status rh_engine_drive(rh_backend *backend);
 
 extern const rh_collectives_table rh_virtual_collectives;
 

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 
-typedef struct rh_world rh_world;
+typedef struct rh_engine rh_engine;
 
 typedef enum rh_task_owner {
   RH_OWNED_BY_OTHER,
@@ -15,23 +15,23 @@ typedef enum rh_task_owner {
 
 // Lives inside whatever it acts on.
 typedef struct rh_task {
-  rh_status (*run)(rh_world *world, struct rh_task *task);
+  rh_status (*run)(rh_engine *engine, struct rh_task *task);
   rh_nanoseconds time;
   struct rh_task *next; // of the same time, or waiting for the same fence
   rh_task_owner owner;
 } rh_task;
 
 // Tasks of one time. Devices mostly move in step, so there are far fewer of these than tasks.
-typedef struct rh_appointment {
+typedef struct rh_time_bucket {
   rh_nanoseconds time;
   uint64_t order; // among those of one time
   rh_task *first;
-} rh_appointment;
+} rh_time_bucket;
 
-#define RH_AGENDA_TAIL_BITS 6
+#define RH_EVENT_QUEUE_TAIL_BITS 6
 
-typedef struct rh_agenda {
-  RH_VECTOR(rh_appointment) heap;
+typedef struct rh_event_queue {
+  RH_VECTOR(rh_time_bucket) heap;
   uint64_t added;
   uint64_t seed;         // 0 keeps ties in the order added; any other shuffles them
   rh_nanoseconds latest; // of the tasks taken so far
@@ -40,21 +40,22 @@ typedef struct rh_agenda {
   struct rh_tail {
     rh_nanoseconds time;
     rh_task *task;
-  } tails[1 << RH_AGENDA_TAIL_BITS];
-} rh_agenda;
+  } tails[1 << RH_EVENT_QUEUE_TAIL_BITS];
+} rh_event_queue;
 
-rh_status rh_agenda_add(rh_agenda *agenda, rh_arena *arena, rh_task *task);
+rh_status rh_event_queue_add(rh_event_queue *event_queue, rh_arena *arena, rh_task *task);
 
 // After the other tasks of its time, and among those added this way by `rank`. A seed shuffles it
 // too.
-rh_status rh_agenda_add_last(rh_agenda *agenda, rh_arena *arena, rh_task *task, uint32_t rank);
+rh_status rh_event_queue_add_last(rh_event_queue *event_queue, rh_arena *arena, rh_task *task,
+                                  uint32_t rank);
 
 // Whether the next task, if there is one, makes time pass.
-static inline bool rh_agenda_is_moment_over(const rh_agenda *agenda) {
-  return agenda->heap.count == 0 || agenda->heap.items[0].time > agenda->latest;
+static inline bool rh_event_queue_is_moment_over(const rh_event_queue *event_queue) {
+  return event_queue->heap.count == 0 || event_queue->heap.items[0].time > event_queue->latest;
 }
 
 // The earliest task, or NULL.
-rh_task *rh_agenda_take(rh_agenda *agenda);
+rh_task *rh_event_queue_take(rh_event_queue *event_queue);
 
 #endif

@@ -21,7 +21,7 @@ static void join_on(rh_queue *queue, rh_call *call) {
   a->launch = b->launch = a->unfinished < b->unfinished ? a : b;
 }
 
-static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
+static RH_COLD rh_status cut(rh_engine *engine, rh_call *first) {
   rh_call *reversed = NULL;
   uint32_t position = 0;
   for (rh_call *call = first; call; call = call->sibling) {
@@ -50,13 +50,13 @@ static RH_COLD rh_status cut(rh_world *world, rh_call *first) {
   for (rh_call *launch = launches, *later; launch; launch = later) {
     later = launch->source;
     launch->source = NULL;
-    launch->is_watched = world->state.finds_races; // it orders its streams, whatever it touches
-    RH_TRY(rh_launch_enqueue(world, launch));
+    launch->is_watched = engine->state.finds_races; // it orders its streams, whatever it touches
+    RH_TRY(rh_launch_enqueue(engine, launch));
   }
   return RH_OK;
 }
 
-rh_status rh_group_launch(rh_world *world, rh_virtual_host *host) {
+rh_status rh_group_launch(rh_engine *engine, rh_virtual_host *host) {
   rh_call *first = host->group;
   host->group = NULL;
   host->group_end = NULL;
@@ -64,8 +64,8 @@ rh_status rh_group_launch(rh_world *world, rh_virtual_host *host) {
     return RH_OK;
   for (rh_call *call = first->sibling; call; call = call->sibling) {
     if (call->stream != first->stream)
-      return cut(world, first);
+      return cut(engine, first);
     call->launch = first;
   }
-  return rh_launch_enqueue(world, first);
+  return rh_launch_enqueue(engine, first);
 }

@@ -12,14 +12,14 @@
 
 rh_status rh_gate_ensure(rh_virtual_host *host) {
   if (!host->gate)
-    RH_TRY(RH_NEW(&host->world->state.arena, host->gate, 1));
+    RH_TRY(RH_NEW(&host->engine->state.arena, host->gate, 1));
   host->base.executor->is_gated = true;
   return RH_OK;
 }
 
-rh_status rh_gates_begin(rh_world *world) {
-  rh_world_state *state = &world->state;
-  const bool takes_turns = rh_turns_are_taken(world);
+rh_status rh_gates_begin(rh_engine *engine) {
+  rh_engine_state *state = &engine->state;
+  const bool takes_turns = rh_scheduler_is_active(engine);
   const bool is_for_all = takes_turns || state->assumed.values[RH_LAUNCH_QUEUE] != RH_UNLIMITED;
   state->turns.may_fill_queue =
       takes_turns &&
@@ -28,12 +28,13 @@ rh_status rh_gates_begin(rh_world *world) {
       state->turns.orders_teardown && rh_may_abort_beside_split(state->setup.job);
   for (size_t i = 0; i < state->hosts.count; i++) {
     rh_virtual_host *host = state->hosts.items[i];
-    if (host->is_finished || !(is_for_all || ((rh_virtual_device *)host->base.device)->is_doomed))
+    if (host->is_finished ||
+        !(is_for_all || ((rh_virtual_device *)host->base.device)->has_pending_fault))
       continue;
     RH_TRY(rh_gate_ensure(host));
     host->gate->is_permanent = true;
     if (takes_turns)
-      RH_TRY(rh_turns_join(host));
+      RH_TRY(rh_scheduler_join(host));
   }
   return RH_OK;
 }
@@ -66,7 +67,7 @@ bool rh_is_launch(const rh_executor *executor, const rh_host_action *action) {
 bool rh_finds_queue_full(const rh_executor *executor, const rh_host_action *action) {
   const rh_virtual_device *device = (const rh_virtual_device *)executor->host->device;
   return device->queue_entries >=
-             rh_world_of(executor->host)->state.assumed.values[RH_LAUNCH_QUEUE] &&
+             rh_engine_of(executor->host)->state.assumed.values[RH_LAUNCH_QUEUE] &&
          rh_is_launch(executor, action);
 }
 
@@ -87,8 +88,8 @@ static bool has_waited_for_clique(const rh_host_action *action) {
 
 static rh_status meet_fault(rh_virtual_host *host, const rh_host_action *action,
                             const rh_fault *fault) {
-  if (host->world->state.turns.orders_teardown)
-    RH_TRY(rh_turns_ask(host, &(rh_host_action){RH_ACTION_LOSS, .fault = fault}));
+  if (host->engine->state.turns.orders_teardown)
+    RH_TRY(rh_scheduler_ask(host, &(rh_host_action){RH_ACTION_LOSS, .fault = fault}));
   if (rh_is_parked(host->base.executor))
     return RH_OK;
   RH_TRY(rh_faults_strike_before(host, fault, action->thunk));
@@ -97,7 +98,7 @@ static rh_status meet_fault(rh_virtual_host *host, const rh_host_action *action,
 
 static rh_status before(rh_executor *executor, const rh_host_action *action) {
   rh_virtual_host *host = (rh_virtual_host *)executor->host;
-  const bool orders_teardown = host->world->state.turns.orders_teardown;
+  const bool orders_teardown = host->engine->state.turns.orders_teardown;
   if (is_for_teardown(action) && !orders_teardown)
     return RH_OK;
   if (!is_for_teardown(action) && host->gate->connects.count && rh_connections_block(host))
@@ -109,7 +110,7 @@ static rh_status before(rh_executor *executor, const rh_host_action *action) {
   // order of joining would decide whether another program's abort finds it.
   if (orders_teardown && has_waited_for_clique(action))
     RH_TRY(rh_cliques_collect(executor, action->thunk->slot));
-  if (orders_teardown && rh_turns_await_time(host, action))
+  if (orders_teardown && rh_scheduler_await_time(host, action))
     return hold(host, RH_WAIT_TURN);
   if (rh_faults_have_stopped(host))
     return hold(host, RH_WAIT_FOR_EVER);
@@ -120,30 +121,35 @@ static rh_status before(rh_executor *executor, const rh_host_action *action) {
     return hold(host, RH_WAIT_LAUNCH_QUEUE);
   // A set of candidates is looked for from the communicator that the abort would end.
   if (orders_teardown && rh_is_abort(action))
-    RH_TRY(rh_cliques_seat(executor, action->thunk->slot));
+    RH_TRY(rh_cliques_bind_rank(executor, action->thunk->slot));
   if (host->gate->process)
-    RH_TRY(rh_turns_ask(host, action));
+    RH_TRY(rh_scheduler_ask(host, action));
   host->gate->was_launch = !rh_is_parked(executor) && rh_is_launch(executor, action);
   return RH_OK;
 }
 
 static bool does_abort_wait(const rh_executor *executor) {
-  return rh_world_of(executor->host)->state.assumed.values[RH_ABORT_WAITS_FOR_DEVICE];
+  return rh_engine_of(executor->host)->state.assumed.values[RH_ABORT_WAITS_FOR_DEVICE];
 }
 
 static rh_status look(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
                       bool *is_defined) {
   rh_virtual_host *host = (rh_virtual_host *)executor->host;
   rh_region first = {.count = 1, .offset = region->offset, .use = region->use};
-  rh_phrase why;
-  rh_holes_find(host->base.device, &first, &why);
+  rh_short_string why;
+  rh_uninitialized_find(host->base.device, &first, &why);
   *is_defined = first.count == 0;
   if (!*is_defined)
     RH_TRY(rh_report_undefined(host, thunk, region, why.text));
   return rh_races_check_look(host, thunk, region);
 }
 
-const rh_watcher rh_virtual_watcher = {
-    before,           rh_ordering_give,    rh_ordering_take, look,
-    rh_holes_find,    rh_connect_captured, does_abort_wait,  rh_connections_warm_up,
-    rh_roundings_find};
+const rh_host_observer rh_virtual_watcher = {before,
+                                             rh_vector_clocks_give,
+                                             rh_vector_clocks_take,
+                                             look,
+                                             rh_uninitialized_find,
+                                             rh_connect_captured,
+                                             does_abort_wait,
+                                             rh_connections_warm_up,
+                                             rh_roundings_find};

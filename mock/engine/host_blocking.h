@@ -29,7 +29,7 @@ typedef struct rh_gate {
 } rh_gate;
 
 // Gives a gate to each host that needs one, as a drive begins.
-rh_status rh_gates_begin(rh_world *world);
+rh_status rh_gates_begin(rh_engine *engine);
 
 // Has the host ask before its next action.
 rh_status rh_gate_ensure(rh_virtual_host *host);
@@ -43,6 +43,6 @@ bool rh_is_launch(const rh_executor *executor, const rh_host_action *action);
 // Whether it does, and has to wait for room in its device's launch queue.
 bool rh_finds_queue_full(const rh_executor *executor, const rh_host_action *action);
 
-extern const rh_watcher rh_virtual_watcher;
+extern const rh_host_observer rh_virtual_watcher;
 
 #endif

@@ -12,33 +12,33 @@ enum {
   MOST_FREE_SYNCS = 64
 };
 
-static rh_status resume(rh_world *world, rh_task *task) {
+static rh_status resume(rh_engine *engine, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, resume);
   rh_wait wait;
   if (host->is_finished)
     return RH_OK; // its device was lost
   bool is_admitted;
-  RH_TRY(rh_throttle_admit(world, host, &is_admitted));
+  RH_TRY(rh_throttle_admit(engine, host, &is_admitted));
   if (!is_admitted)
     return RH_OK;
-  world->state.running = host;
+  engine->state.running = host;
   const rh_status status = rh_executor_resume(host->base.executor, &wait);
-  world->state.running = NULL;
+  engine->state.running = NULL;
   RH_TRY(status);
   if (wait.kind == RH_WAIT_FINISHED) {
     host->is_finished = true;
-    world->state.unfinished_hosts--;
+    engine->state.unfinished_hosts--;
   }
-  return rh_throttle_end_turn(world, host);
+  return rh_throttle_end_turn(engine, host);
 }
 
 rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **host) {
-  rh_world *world = (rh_world *)device->backend;
-  rh_world_state *state = &world->state;
+  rh_engine *engine = (rh_engine *)device->backend;
+  rh_engine_state *state = &engine->state;
   rh_virtual_host *created;
   RH_TRY(RH_NEW(&state->arena, created, 1));
   *created = (rh_virtual_host){.base = {device, executor, false},
-                               .world = world,
+                               .engine = engine,
                                .resume.run = resume,
                                .number = (uint32_t)state->hosts.count,
                                .clock.time = state->now};
@@ -48,32 +48,32 @@ rh_status rh_host_create(rh_device *device, rh_executor *executor, rh_host **hos
   if (!executor)
     return RH_OK; // a thread of the look-alike's program plays this host
   state->unfinished_hosts++;
-  return rh_world_schedule(world, &created->resume, created->clock.time);
+  return rh_engine_schedule(engine, &created->resume, created->clock.time);
 }
 
 rh_nanoseconds rh_host_now(const rh_host *host) {
-  return rh_world_stamp(rh_world_of(host), ((const rh_virtual_host *)host)->clock.time);
+  return rh_engine_stamp(rh_engine_of(host), ((const rh_virtual_host *)host)->clock.time);
 }
 
 void rh_host_wake(rh_host *host) {
-  rh_world_state *state = &rh_world_of(host)->state;
+  rh_engine_state *state = &rh_engine_of(host)->state;
   rh_virtual_host *woken = (rh_virtual_host *)host;
   if (!(woken->gate && woken->gate->is_connecting))
-    rh_moment_reach(&state->trail, &woken->clock,
-                    state->running ? state->running->clock : (rh_moment){state->now});
+    rh_caused_time_advance(&state->critical_path, &woken->clock,
+                           state->running ? state->running->clock : (rh_caused_time){state->now});
   if (!rh_failed(state->failure))
-    state->failure = rh_throttle_schedule_turn(rh_world_of(host), woken);
+    state->failure = rh_throttle_schedule_turn(rh_engine_of(host), woken);
 }
 
 // Waits for the host's fences one after another, and then ends its call.
-static rh_status ring(rh_world *world, rh_task *task) {
+static rh_status ring(rh_engine *engine, rh_task *task) {
   rh_virtual_host *host = RH_CONTAINER(task, rh_virtual_host, alarm);
   while (host->fences.count) {
     rh_fence *fence = host->fences.items[host->fences.count - 1];
     if (!fence->is_passed || fence->passed.time > task->time)
-      return rh_fence_await(world, fence, task, task->time);
-    rh_moment_reach(&world->state.trail, &host->clock, fence->passed);
-    rh_fence_release(world, fence);
+      return rh_fence_await(engine, fence, task, task->time);
+    rh_caused_time_advance(&engine->state.critical_path, &host->clock, fence->passed);
+    rh_fence_release(engine, fence);
     host->fences.count--;
   }
   host->clock.time = task->time;
@@ -84,30 +84,31 @@ static rh_status ring(rh_world *world, rh_task *task) {
 rh_status rh_host_set_alarm(rh_virtual_host *host, rh_nanoseconds time, rh_completion *done) {
   host->completion = done;
   host->alarm.run = ring;
-  return rh_world_schedule(rh_world_of(&host->base), &host->alarm, time);
+  return rh_engine_schedule(rh_engine_of(&host->base), &host->alarm, time);
 }
 
 rh_status rh_host_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done) {
   rh_virtual_host *sleeper = (rh_virtual_host *)host;
-  rh_trail *trail = &rh_world_of(host)->state.trail;
+  rh_critical_path *critical_path = &rh_engine_of(host)->state.critical_path;
   const rh_nanoseconds end = rh_time_after(sleeper->clock.time, time);
   const rh_site site = host->executor
                            ? rh_executor_site(host->executor, rh_executor_thunk(host->executor))
                            : (rh_site){0};
-  rh_step *step = NULL;
+  rh_path_node *step = NULL;
   if (sleeper->gate)
     sleeper->gate->slept = rh_time_after(sleeper->gate->slept, time);
   if (site.thunk)
-    RH_TRY(rh_trail_add(trail, &site, host->device->id, sleeper->clock, end, &step));
-  rh_trail_refer(trail, &sleeper->clock.cause, step);
+    RH_TRY(
+        rh_critical_path_add(critical_path, &site, host->device->id, sleeper->clock, end, &step));
+  rh_critical_path_refer(critical_path, &sleeper->clock.cause, step);
   return rh_host_set_alarm(sleeper, end, done);
 }
 
 static rh_status await_stream(rh_virtual_host *host, rh_virtual_stream *stream) {
-  rh_world *world = rh_world_of(&host->base);
+  rh_engine *engine = rh_engine_of(&host->base);
   rh_fence *fence;
-  RH_TRY(rh_fence_insert(world, stream, &fence));
-  return RH_PUSH(&world->state.arena, host->fences, fence);
+  RH_TRY(rh_fence_insert(engine, stream, &fence));
+  return RH_PUSH(&engine->state.arena, host->fences, fence);
 }
 
 // A sync is free, but polling must take time, or what it polls for would never happen.
@@ -121,7 +122,7 @@ static rh_nanoseconds time_after_polling(rh_virtual_host *host) {
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
   const rh_virtual_device *device = (rh_virtual_device *)host->device;
   if (((rh_virtual_host *)host)->known)
-    rh_ordering_synchronize((rh_virtual_host *)host, (rh_virtual_stream *)stream);
+    rh_vector_clocks_synchronize((rh_virtual_host *)host, (rh_virtual_stream *)stream);
   if (stream)
     RH_TRY(await_stream((rh_virtual_host *)host, (rh_virtual_stream *)stream));
   for (size_t h = 0; !stream && h < device->hosts.count; h++)

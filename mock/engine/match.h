@@ -24,16 +24,16 @@ struct rh_match {
 };
 
 // The call has started. If it is the last of its match, the match is timed and scheduled.
-rh_status rh_match_arrive(rh_world *world, rh_call *call);
+rh_status rh_match_arrive(rh_engine *engine, rh_call *call);
 
 // Times and schedules a match that is whole, unless it has lost a device.
-rh_status rh_match_begin(rh_world *world, rh_match *match);
+rh_status rh_match_begin(rh_engine *engine, rh_match *match);
 
 // Moves the data and finishes the calls. The task is the match's `end`.
-rh_status rh_match_end(rh_world *world, rh_task *task);
+rh_status rh_match_end(rh_engine *engine, rh_task *task);
 
 // Ends the calls of an aborted communicator that wait for others, with their outputs unwritten.
-rh_status rh_match_withdraw(rh_world *world, rh_virtual_communicator *communicator);
+rh_status rh_match_withdraw(rh_engine *engine, rh_virtual_communicator *communicator);
 
 // A receive's kind counts as a send's.
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b);

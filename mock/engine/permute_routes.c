@@ -5,11 +5,11 @@
 #include "mock/findings/mismatch_report.h"
 #include "runtime/site.h"
 
-rh_piece rh_ragged_piece(const rh_match *match, uint32_t rank, uint64_t entry) {
+rh_ragged_entry rh_ragged_entry_of(const rh_match *match, uint32_t rank, uint64_t entry) {
   const int64_t *const *tables = match->calls[rank]->operands->attachment->tables;
-  return (rh_piece){(uint32_t)(entry / match->signature.count),
-                    tables[RH_RAGGED_INPUT_OFFSETS][entry], tables[RH_RAGGED_OUTPUT_OFFSETS][entry],
-                    tables[RH_RAGGED_SEND_SIZES][entry]};
+  return (rh_ragged_entry){
+      (uint32_t)(entry / match->signature.count), tables[RH_RAGGED_INPUT_OFFSETS][entry],
+      tables[RH_RAGGED_OUTPUT_OFFSETS][entry], tables[RH_RAGGED_SEND_SIZES][entry]};
 }
 
 static rh_status check_fit(const rh_call *sender, const char *which, int64_t offset, int64_t count,
@@ -23,22 +23,21 @@ static rh_status check_fit(const rh_call *sender, const char *which, int64_t off
                        sender->op.site, sender->op.device);
 }
 
-static rh_status check_ragged(rh_world *world, const rh_match *match) {
+static rh_status check_ragged(rh_engine *engine, const rh_match *match) {
   const uint64_t per_rank = match->signature.count;
   for (uint32_t rank = 0; rank < match->size; rank++) {
     rh_call *sender = match->calls[rank];
     sender->op.bytes = 0;
     for (uint64_t entry = 0; entry < match->size * per_rank; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
       const rh_call *receiver = match->calls[piece.target];
       const int64_t awaited =
           receiver->operands->attachment
               ->tables[RH_RAGGED_RECV_SIZES][rank * per_rank + entry % per_rank];
       if (awaited != piece.count)
-        return rh_report_ragged_mismatch(world, sender, piece.count, receiver, awaited);
+        return rh_report_ragged_mismatch(engine, sender, piece.count, receiver, awaited);
       RH_TRY(check_fit(sender, "'in'", piece.from, piece.count, sender->operands->in.count));
-      RH_TRY(check_fit(sender,
-                       rh_phrase_of("the 'out' of device %d", receiver->op.device.value).text,
+      RH_TRY(check_fit(sender, rh_format("the 'out' of device %d", receiver->op.device.value).text,
                        piece.to, piece.count, receiver->operands->out.count));
       sender->op.bytes += (uint64_t)piece.count * rh_type_size(match->signature.type);
     }
@@ -62,7 +61,7 @@ static rh_status check_permute(const rh_match *match) {
   return RH_OK;
 }
 
-rh_status rh_routes_check(rh_world *world, const rh_match *match) {
+rh_status rh_routes_check(rh_engine *engine, const rh_match *match) {
   return match->signature.kind == RH_THUNK_PERMUTE ? check_permute(match)
-                                                   : check_ragged(world, match);
+                                                   : check_ragged(engine, match);
 }

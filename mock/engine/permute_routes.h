@@ -5,18 +5,18 @@
 #include "mock/engine/match.h"
 
 // One entry of a ragged all-to-all, in elements.
-typedef struct rh_piece {
+typedef struct rh_ragged_entry {
   uint32_t target;
   int64_t from;
   int64_t to;
   int64_t count;
-} rh_piece;
+} rh_ragged_entry;
 
 // A rank has `match->size * match->signature.count` entries.
-rh_piece rh_ragged_piece(const rh_match *match, uint32_t rank, uint64_t entry);
+rh_ragged_entry rh_ragged_entry_of(const rh_match *match, uint32_t rank, uint64_t entry);
 
 // For a match that is whole. Two senders to one rank of a permute, or a piece out of range, is an
 // error; a piece whose size its target does not expect is a mismatch.
-rh_status rh_routes_check(rh_world *world, const rh_match *match);
+rh_status rh_routes_check(rh_engine *engine, const rh_match *match);
 
 #endif

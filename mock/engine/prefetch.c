@@ -28,14 +28,14 @@ INLINE void fetch(const void *object, size_t size) {
   __builtin_prefetch((const char *)object + size - 1);
 }
 
-INLINE void fetch_for_call(const rh_world *world, const rh_call *call, stage s) {
+INLINE void fetch_for_call(const rh_engine *engine, const rh_call *call, stage s) {
   if (s == CALLS) {
     fetch(call, offsetof(rh_call, end));
     return;
   }
   if (!call->is_on_stream)
     return;
-  const rh_place *behind = call->on_stream.next;
+  const rh_queue_entry *behind = call->on_stream.next;
   if (s == QUEUES) {
     fetch(call->stream, sizeof *call->stream);
     if (call->communicator)
@@ -53,31 +53,31 @@ INLINE void fetch_for_call(const rh_world *world, const rh_call *call, stage s) 
       fetch(behind->launch->communicator, sizeof *call->communicator);
     if (behind && behind->launch->sibling)
       fetch(behind->launch->sibling, offsetof(rh_call, on_stream));
-  } else if (host->is_held_back && host->pending <= rh_host_low_water(world, host) + 1) {
+  } else if (host->is_throttled && host->pending <= rh_host_low_water(engine, host) + 1) {
     fetch(host->base.executor, offsetof(rh_executor, cliques.requests));
     fetch(host->base.executor + 1, WORKING_BYTES);
   }
 }
 
-INLINE void fetch_for_task(const rh_world *world, const rh_task *task, stage s) {
+INLINE void fetch_for_task(const rh_engine *engine, const rh_task *task, stage s) {
   if (task->owner == RH_OWNED_BY_CALL)
-    fetch_for_call(world, (const void *)((const char *)task - offsetof(rh_call, end)), s);
+    fetch_for_call(engine, (const void *)((const char *)task - offsetof(rh_call, end)), s);
   if (task->owner != RH_OWNED_BY_MATCH)
     return;
   const rh_match *match = (const rh_match *)task;
   if (s == CALLS && match->model)
     fetch(match->model, MODEL_BYTES);
-  for (uint32_t i = 0; i < RH_LESSER(match->size, MOST_CALLS); i++)
-    fetch_for_call(world, match->calls[i], s);
+  for (uint32_t i = 0; i < RH_MIN_OF(match->size, MOST_CALLS); i++)
+    fetch_for_call(engine, match->calls[i], s);
 }
 
-void rh_foresee(const rh_world *world, const rh_task *task) {
+void rh_prefetch_tasks(const rh_engine *engine, const rh_task *task) {
 #pragma GCC unroll 4
   for (stage s = EXECUTORS; s <= CALLS; s++) {
     task = task->next;
     if (!task)
       return;
-    fetch_for_task(world, task, s);
+    fetch_for_task(engine, task, s);
   }
   if (task->next)
     fetch(task->next, sizeof(rh_match) + 2 * sizeof(rh_call *));

@@ -1,11 +1,11 @@
 // A run of many devices visits each one's memory once a step, so nearly every visit would miss the
-// processor's cache. The agenda knows which work ends next, and its memory is fetched ahead.
+// processor's cache. The event queue knows which work ends next, and its memory is fetched ahead.
 #ifndef RH_MOCK_ENGINE_PREFETCH_H
 #define RH_MOCK_ENGINE_PREFETCH_H
 
 #include "mock/engine/engine.h"
 
-// For a task that was just taken from the agenda. It changes nothing.
-void rh_foresee(const rh_world *world, const rh_task *task);
+// For a task that was just taken from the event queue. It changes nothing.
+void rh_prefetch_tasks(const rh_engine *engine, const rh_task *task);
 
 #endif

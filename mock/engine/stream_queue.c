@@ -13,96 +13,97 @@
 #include "mock/schedule/deferral.h"
 #include "mock/throttle/throttle.h"
 
-static bool is_lost(const rh_world *world, const rh_call *call) {
-  return world->state.has_losses && rh_is_lost(call->stream->base.host->device);
+static bool is_lost(const rh_engine *engine, const rh_call *call) {
+  return engine->state.has_losses && rh_is_lost(call->stream->base.host->device);
 }
 
-static rh_status end_wait(rh_world *world, rh_task *task) {
+static rh_status end_wait(rh_engine *engine, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
-  const rh_moment *passed = &call->awaited->passed;
-  return rh_call_finish(world, call,
+  const rh_caused_time *passed = &call->awaited->passed;
+  return rh_call_finish(engine, call,
                         passed->time > call->start.time ? passed->cause : call->start.cause);
 }
 
-static rh_status end_short(rh_world *world, rh_task *task) {
+static rh_status end_short(rh_engine *engine, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
   if (call->communicator->is_aborted)
-    RH_TRY(rh_holes_abandon(world, call));
-  return rh_call_finish(world, call, call->launch->start.cause);
+    RH_TRY(rh_uninitialized_abandon(engine, call));
+  return rh_call_finish(engine, call, call->launch->start.cause);
 }
 
-rh_status rh_call_cut_short(rh_world *world, rh_call *call, rh_nanoseconds time) {
+rh_status rh_call_cut_short(rh_engine *engine, rh_call *call, rh_nanoseconds time) {
   call->end = (rh_task){.run = end_short};
-  return rh_world_schedule(world, &call->end, time);
+  return rh_engine_schedule(engine, &call->end, time);
 }
 
-rh_status rh_kernel_end(rh_world *world, rh_task *task) {
+rh_status rh_kernel_end(rh_engine *engine, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
-  rh_step *step;
-  if (is_lost(world, call))
+  rh_path_node *step;
+  if (is_lost(engine, call))
     return RH_OK;
   if (call->operands != &rh_no_operands) {
     RH_TRY(rh_payload_run_kernel(call));
-    RH_TRY(rh_holes_run_kernel(world, call));
+    RH_TRY(rh_uninitialized_run_kernel(engine, call));
   }
-  RH_TRY(rh_call_add_step(world, call, &step));
-  return rh_call_finish(world, call, step);
+  RH_TRY(rh_call_add_path_node(engine, call, &step));
+  return rh_call_finish(engine, call, step);
 }
 
-static inline rh_status start_calls(rh_world *world, rh_call *launch, rh_nanoseconds stamp) {
+static inline rh_status start_calls(rh_engine *engine, rh_call *launch, rh_nanoseconds stamp) {
   for (rh_call *call = launch; call; call = call->sibling) {
     call->op.started = stamp;
-    RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(world, call, launch->start.time)
-                                          : rh_match_arrive(world, call));
+    RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(engine, call, launch->start.time)
+                                          : rh_match_arrive(engine, call));
   }
   return RH_OK;
 }
 
-rh_status rh_launch_start_calls(rh_world *world, rh_call *launch) {
-  return is_lost(world, launch)
+rh_status rh_launch_start_calls(rh_engine *engine, rh_call *launch) {
+  return is_lost(engine, launch)
              ? RH_OK
-             : start_calls(world, launch, rh_world_stamp(world, launch->start.time));
+             : start_calls(engine, launch, rh_engine_stamp(engine, launch->start.time));
 }
 
-static rh_status start(rh_world *world, rh_task *task) {
+static rh_status start(rh_engine *engine, rh_task *task) {
   rh_call *launch = RH_CONTAINER(task, rh_call, end);
   const rh_nanoseconds time = launch->start.time;
-  const rh_nanoseconds stamp = rh_world_stamp(world, time);
-  if (is_lost(world, launch))
+  const rh_nanoseconds stamp = rh_engine_stamp(engine, time);
+  if (is_lost(engine, launch))
     return RH_OK;
-  if (world->state.turns.orders_teardown && rh_defers_launch(world, launch))
-    return rh_defer_launch(world, launch);
+  if (engine->state.turns.orders_teardown && rh_defers_launch(engine, launch))
+    return rh_defer_launch(engine, launch);
   launch->op.started = stamp;
   if (launch->signature.kind == RH_THUNK_WAIT) {
     task->run = end_wait;
-    return rh_fence_await(world, launch->awaited, task, time);
+    return rh_fence_await(engine, launch->awaited, task, time);
   }
   if (!launch->communicator) {
     launch->op.arrived = stamp;
-    return world->model.begin_kernel(world, launch);
+    return engine->model.begin_kernel(engine, launch);
   }
-  return start_calls(world, launch, stamp);
+  return start_calls(engine, launch, stamp);
 }
 
-// A host's clock runs ahead of the agenda, but work begins in order of time, or it would take links
-// from work that comes before it.
-static rh_status start_when_due(rh_world *world, rh_call *launch) {
-  if (launch->start.time <= world->state.agenda.latest)
-    return start(world, &launch->end);
+// A host's clock runs ahead of the event queue, but work begins in order of time, or it would take
+// links from work that comes before it.
+static rh_status start_when_due(rh_engine *engine, rh_call *launch) {
+  if (launch->start.time <= engine->state.event_queue.latest)
+    return start(engine, &launch->end);
   launch->end.run = start;
-  return rh_world_schedule(world, &launch->end, launch->start.time);
+  return rh_engine_schedule(engine, &launch->end, launch->start.time);
 }
 
 // False if a sibling has taken it.
-static inline bool take_place(rh_trail *trail, rh_call *launch, rh_place *place, rh_queue *queue) {
+static inline bool take_place(rh_critical_path *critical_path, rh_call *launch,
+                              rh_queue_entry *place, rh_queue *queue) {
   if (queue->last && queue->last->launch == launch)
     return false;
-  *place = (rh_place){.launch = launch};
+  *place = (rh_queue_entry){.launch = launch};
   if (queue->last) {
     launch->places_behind++;
     queue->last->next = place;
   } else {
-    rh_moment_reach(trail, &launch->start, queue->free_since);
+    rh_caused_time_advance(critical_path, &launch->start, queue->free_since);
     queue->first = place;
   }
   queue->last = place;
@@ -116,7 +117,7 @@ static inline void take_queue_entry(rh_virtual_host *host, rh_call *launch) {
 
 static inline void free_queue_entry(const rh_virtual_host *host) {
   rh_virtual_device *device = (rh_virtual_device *)host->base.device;
-  if (device->queue_entries-- != host->world->state.assumed.values[RH_LAUNCH_QUEUE])
+  if (device->queue_entries-- != host->engine->state.assumed.values[RH_LAUNCH_QUEUE])
     return;
   for (size_t i = 0; i < device->hosts.count; i++)
     rh_gate_nudge(device->hosts.items[i], RH_WAIT_LAUNCH_QUEUE);
@@ -131,7 +132,7 @@ rh_status rh_begin_graph(rh_stream *stream, const rh_site *site, bool may_replay
   assert(!host->is_in_graph && !host->group_end);
   host->is_in_graph = true;
   host->clock.time =
-      rh_time_after(host->clock.time, host->world->model.launch_time(host->world, NULL));
+      rh_time_after(host->clock.time, host->engine->model.launch_time(host->engine, NULL));
   *has_launched = false;
   return RH_OK;
 }
@@ -139,28 +140,28 @@ rh_status rh_begin_graph(rh_stream *stream, const rh_site *site, bool may_replay
 // The side streams have joined, so the graph ends when the last launch on its own stream does.
 rh_status rh_end_graph(rh_stream *stream) {
   rh_virtual_host *host = rh_virtual_host_of(stream);
-  const rh_place *last = ((rh_virtual_stream *)stream)->queue.last;
+  const rh_queue_entry *last = ((rh_virtual_stream *)stream)->queue.last;
   assert(host->is_in_graph && !host->group_end);
   host->is_in_graph = false;
   if (last && !last->launch->has_queue_entry)
     take_queue_entry(host, last->launch);
-  rh_throttle_note_launch(host->world, host);
+  rh_throttle_note_launch(host->engine, host);
   return RH_OK;
 }
 
-rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
-  rh_trail *trail = &world->state.trail;
+rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch) {
+  rh_critical_path *critical_path = &engine->state.critical_path;
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   if (!host->is_in_graph) {
-    host->clock.time = rh_time_after(host->clock.time, world->model.launch_time(world, launch));
+    host->clock.time = rh_time_after(host->clock.time, engine->model.launch_time(engine, launch));
     take_queue_entry(host, launch);
   }
-  world->state.now = host->clock.time;
+  engine->state.now = host->clock.time;
   launch->end.owner = RH_OWNED_BY_CALL;
   launch->places_behind = launch->unfinished = 0;
-  launch->start = launch->latest_end = (rh_moment){0};
-  rh_moment_reach(trail, &launch->start, host->clock);
-  const rh_nanoseconds stamp = rh_world_stamp(world, host->clock.time);
+  launch->start = launch->latest_end = (rh_caused_time){0};
+  rh_caused_time_advance(critical_path, &launch->start, host->clock);
+  const rh_nanoseconds stamp = rh_engine_stamp(engine, host->clock.time);
   bool is_watched = false;
   bool may_connect = false;
   for (rh_call *call = launch; call; call = call->sibling) {
@@ -169,72 +170,72 @@ rh_status rh_launch_enqueue(rh_world *world, rh_call *launch) {
     call->op.enqueued = stamp;
     launch->unfinished++;
     host->busy_streams += !call->stream->queue.last;
-    call->is_on_stream = take_place(trail, launch, &call->on_stream, &call->stream->queue);
+    call->is_on_stream = take_place(critical_path, launch, &call->on_stream, &call->stream->queue);
     if (call->is_on_stream)
       call->fence_after = NULL;
     if (call->communicator)
       call->is_on_communicator =
-          take_place(trail, launch, &call->on_communicator, call->communicator->queue);
+          take_place(critical_path, launch, &call->on_communicator, call->communicator->queue);
   }
   if (is_watched)
     RH_TRY(rh_races_check_launch(launch));
   if (may_connect)
     RH_TRY(rh_connect_launch(launch));
   host->pending++;
-  rh_throttle_note_launch(world, host);
-  return launch->places_behind ? RH_OK : start_when_due(world, launch);
+  rh_throttle_note_launch(engine, host);
+  return launch->places_behind ? RH_OK : start_when_due(engine, launch);
 }
 
-static inline rh_status leave_place(rh_world *world, rh_queue *queue, rh_moment end) {
+static inline rh_status leave_place(rh_engine *engine, rh_queue *queue, rh_caused_time end) {
   queue->first = queue->first->next;
   if (!queue->first) {
     queue->last = NULL;
-    rh_moment_reach(&world->state.trail, &queue->free_since, end);
+    rh_caused_time_advance(&engine->state.critical_path, &queue->free_since, end);
     return RH_OK;
   }
   rh_call *next = queue->first->launch;
-  rh_moment_reach(&world->state.trail, &next->start, end);
-  return --next->places_behind ? RH_OK : start_when_due(world, next);
+  rh_caused_time_advance(&engine->state.critical_path, &next->start, end);
+  return --next->places_behind ? RH_OK : start_when_due(engine, next);
 }
 
-static rh_status retire(rh_world *world, rh_call *launch, rh_moment end) {
+static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   for (rh_call *call = launch; call; call = call->sibling) {
     if (call->is_on_stream) {
       if (call->fence_after)
-        RH_TRY(rh_fence_pass(world, call->fence_after, end));
+        RH_TRY(rh_fence_pass(engine, call->fence_after, end));
       host->busy_streams -= !call->on_stream.next;
-      RH_TRY(leave_place(world, &call->stream->queue, end));
+      RH_TRY(leave_place(engine, &call->stream->queue, end));
     }
     if (call->is_on_communicator)
-      RH_TRY(leave_place(world, call->communicator->queue, end));
+      RH_TRY(leave_place(engine, call->communicator->queue, end));
   }
   if (launch->has_queue_entry)
     free_queue_entry(host);
   if (launch->signature.kind == RH_THUNK_WAIT)
-    rh_fence_release(world, launch->awaited);
-  rh_trail_refer(&world->state.trail, &launch->start.cause, NULL);
-  rh_trail_refer(&world->state.trail, &launch->latest_end.cause, NULL);
+    rh_fence_release(engine, launch->awaited);
+  rh_critical_path_refer(&engine->state.critical_path, &launch->start.cause, NULL);
+  rh_critical_path_refer(&engine->state.critical_path, &launch->latest_end.cause, NULL);
   for (rh_call *call = launch, *sibling; call; call = sibling) {
     sibling = call->sibling;
     if (call->operands != &rh_no_operands)
-      rh_call_release_operands(world, call);
-    rh_pool_give(&world->state.calls, call);
+      rh_call_release_operands(engine, call);
+    rh_pool_give(&engine->state.calls, call);
   }
   host->pending--;
-  return host->is_held_back || host->awaits_hosts ? rh_throttle_reconsider(world, host) : RH_OK;
+  return host->is_throttled || host->awaits_hosts ? rh_throttle_reconsider(engine, host) : RH_OK;
 }
 
-rh_status rh_call_finish(rh_world *world, rh_call *call, rh_step *cause) {
+rh_status rh_call_finish(rh_engine *engine, rh_call *call, rh_path_node *cause) {
   rh_call *launch = call->launch;
-  const rh_moment end = {world->state.now, cause};
+  const rh_caused_time end = {engine->state.now, cause};
   call->is_finished = true;
-  call->op.finished = rh_world_stamp(world, end.time);
+  call->op.finished = rh_engine_stamp(engine, end.time);
   if (call->signature.kind == RH_THUNK_WAIT)
     call->op.arrived = call->op.finished;
-  RH_TRY(rh_result_add_op(world->state.setup.result, &call->op));
+  RH_TRY(rh_result_add_op(engine->state.setup.result, &call->op));
   if (--launch->unfinished == 0)
-    return retire(world, launch, launch->latest_end.time > end.time ? launch->latest_end : end);
-  rh_moment_reach(&world->state.trail, &launch->latest_end, end);
+    return retire(engine, launch, launch->latest_end.time > end.time ? launch->latest_end : end);
+  rh_caused_time_advance(&engine->state.critical_path, &launch->latest_end, end);
   return RH_OK;
 }

@@ -19,14 +19,14 @@ bool rh_checks_health(const rh_host_action *action) {
 bool rh_passes_clique_lock(const rh_executor *executor, const rh_host_action *action) {
   for (size_t i = 0; action->kind == RH_ACTION_END && i < executor->cliques.acquired.count; i++) {
     const rh_acquired *acquired = &executor->cliques.acquired.items[i];
-    if (acquired->hold && acquired->seat.clique->contenders)
+    if (acquired->hold && acquired->local_rank.clique->contenders)
       return true;
   }
   return false;
 }
 
 static bool lacks_clique(const rh_executor *executor, const rh_thunk *thunk) {
-  return !rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+  return !rh_local_rank_communicator(executor->cliques.bindings[thunk->slot].local_rank);
 }
 
 static bool may_make_clique(const rh_executor *executor, const rh_host_action *action) {
@@ -52,13 +52,13 @@ bool rh_may_abort_beside_split(const rh_job *job) {
     const rh_program *program = job->programs.items[p];
     overlap |= !follows_previous(program);
     for (size_t s = 0; s < program->slots.count; s++)
-      splits |= program->slots.items[s].family->parent || program->slots.items[s].may_split;
+      splits |= program->slots.items[s].clique_def->parent || program->slots.items[s].may_split;
   }
   return splits && overlap && rh_job_aborts(job);
 }
 
 bool rh_races_with_split(const rh_executor *executor, const rh_host_action *action) {
-  return rh_world_of(executor->host)->state.turns.may_abort_beside_split &&
+  return rh_engine_of(executor->host)->state.turns.may_abort_beside_split &&
          (rh_is_abort(action) || may_make_clique(executor, action));
 }
 
@@ -80,9 +80,9 @@ bool rh_may_meet_fault(const rh_executor *executor) {
 
 static bool may_connect(const rh_virtual_host *host, const rh_thunk *thunk) {
   const rh_virtual_communicator *communicator =
-      (const rh_virtual_communicator *)rh_seat_communicator(
-          host->base.executor->cliques.bindings[thunk->slot].seat);
-  return host->world->state.connections.are_lazy &&
+      (const rh_virtual_communicator *)rh_local_rank_communicator(
+          host->base.executor->cliques.bindings[thunk->slot].local_rank);
+  return host->engine->state.connections.are_lazy &&
          (thunk->method.algorithm ||
           !(communicator->algorithms & rh_algorithms_for(thunk->info.kind)));
 }
@@ -101,7 +101,7 @@ static bool shows_elsewhere(const rh_virtual_host *host, const rh_host_action *a
   case RH_THUNK_BARRIER:
     return action->stage == 0;
   case RH_THUNK_GROUP:
-    return host->world->state.connections.are_lazy && rh_is_launch(executor, action);
+    return host->engine->state.connections.are_lazy && rh_is_launch(executor, action);
   default:
     return rh_communicates(thunk->info.kind) &&
            (thunk->home->graph ? executor->is_dry_run : !executor->group_depth) &&
@@ -112,7 +112,7 @@ static bool shows_elsewhere(const rh_virtual_host *host, const rh_host_action *a
 // Whether a fault may stop the host without its own doing.
 static bool may_be_overtaken(const rh_virtual_host *host) {
   const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
-  return (device->has_timed_fault && host->world->state.turns.has_time_passed) ||
+  return (device->has_timed_fault && host->engine->state.turns.has_time_passed) ||
          (device->has_named_fault && device->hosts.count > 1);
 }
 
@@ -125,5 +125,5 @@ bool rh_races_with_teardown(const rh_virtual_host *host, const rh_host_action *a
   if (!may_be_overtaken(host) || action->kind == RH_ACTION_CLIQUE_LOCK)
     return false;
   return shows_elsewhere(host, action) ||
-         (host->world->state.setup.experiment->is_plain && !host->is_in_graph);
+         (host->engine->state.setup.run_mode->is_plain && !host->is_in_graph);
 }

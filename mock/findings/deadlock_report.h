@@ -5,6 +5,6 @@
 
 #include "mock/checkers/wait_graph.h"
 
-rh_status rh_report_deadlock(rh_world *world, rh_wait_graph *graph);
+rh_status rh_report_deadlock(rh_engine *engine, rh_wait_graph *graph);
 
 #endif

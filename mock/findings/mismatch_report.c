@@ -29,7 +29,7 @@ typedef struct tally {
   rh_arena arena;
   RH_VECTOR(version *) versions;
   rh_device_set absent;
-  rh_draft draft;
+  rh_finding_builder draft;
 } tally;
 
 static const char *label_of(const rh_call *call) {
@@ -99,23 +99,23 @@ static const char *first_difference(const rh_signature *a, const rh_signature *b
   return a->method.protocol != b->method.protocol ? "protocol" : "root";
 }
 
-static void add_version(rh_text *text, version *v) {
+static void add_version(rh_string_builder *text, version *v) {
   const rh_signature *signature = &v->call->signature;
   const rh_thunk *thunk = v->first.thunk;
   rh_device_set_sort(&v->devices);
-  rh_text_add(text, "\n  %s: %s, %" PRIu64 " x %s", rh_devices_phrase(&v->devices).text,
-              rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
+  rh_append(text, "\n  %s: %s, %" PRIu64 " x %s", rh_format_devices(&v->devices).text,
+            rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
   if (rh_thunk_takes(signature->kind, RH_ARGUMENT_OP))
-    rh_text_add(text, ", %s", rh_reduction_name(signature->op));
+    rh_append(text, ", %s", rh_reduction_name(signature->op));
   if (signature->root >= 0)
-    rh_text_add(text, ", root %d", signature->root);
+    rh_append(text, ", root %d", signature->root);
   if (signature->method.algorithm != RH_ANY_ALGORITHM)
-    rh_text_add(text, ", algorithm %s", rh_algorithm_name(signature->method.algorithm));
+    rh_append(text, ", algorithm %s", rh_algorithm_name(signature->method.algorithm));
   if (signature->method.protocol != RH_ANY_PROTOCOL)
-    rh_text_add(text, ", protocol %s", rh_protocol_name(signature->method.protocol));
+    rh_append(text, ", protocol %s", rh_protocol_name(signature->method.protocol));
   if (thunk->info.label)
-    rh_text_add(text, ", label '%s'", rh_one_line(thunk->info.label).text);
-  rh_text_add(text, " (%s)", rh_site_place(v->first, v->last).text);
+    rh_append(text, ", label '%s'", rh_one_line(thunk->info.label).text);
+  rh_append(text, " (%s)", rh_site_place(v->first, v->last).text);
 }
 
 // The odd ones have lines of their own, so that a majority spread over many thunks cannot hide
@@ -130,8 +130,8 @@ static void add_versions(tally *t, const rh_call *usual) {
       left_out++;
   }
   if (left_out)
-    rh_text_add(&t->draft.message, "\n  and %zu other version%s of the call", left_out,
-                rh_plural(left_out));
+    rh_append(&t->draft.message, "\n  and %zu other version%s of the call", left_out,
+              rh_plural(left_out));
 }
 
 static rh_status describe(tally *t, const rh_match *match) {
@@ -153,67 +153,69 @@ static rh_status describe(tally *t, const rh_match *match) {
   if (!odd)
     return RH_FAIL(RH_INTERNAL, "calls that were found to differ all agree");
 
-  rh_text *text = &t->draft.message;
+  rh_string_builder *text = &t->draft.message;
   rh_device_set_sort(&t->draft.culprits);
-  rh_draft_locate(&t->draft, odd->op.site.thunk);
+  rh_finding_builder_locate(&t->draft, odd->op.site.thunk);
   const char *difference = first_difference(&usual->signature, &odd->signature);
-  RH_TRY(rh_draft_add_cause(&t->draft, usual->op.site.thunk, rh_way_of(difference)));
-  RH_TRY(rh_draft_add_cause(&t->draft, odd->op.site.thunk, rh_way_of(difference)));
-  rh_text_add(text, "matched calls on %s ", rh_one_line(odd->op.site.thunk->info.clique).text);
+  RH_TRY(
+      rh_finding_builder_add_cause(&t->draft, usual->op.site.thunk, rh_cause_key_of(difference)));
+  RH_TRY(rh_finding_builder_add_cause(&t->draft, odd->op.site.thunk, rh_cause_key_of(difference)));
+  rh_append(text, "matched calls on %s ", rh_one_line(odd->op.site.thunk->info.clique).text);
   if (t->draft.kind == RH_FINDING_MISMATCH)
-    rh_text_add(text, "differ in %s", difference);
+    rh_append(text, "differ in %s", difference);
   else
-    rh_text_add(text, "agree in shape, but carry different labels, so the wrong data meets");
+    rh_append(text, "agree in shape, but carry different labels, so the wrong data meets");
   if (2 * t->draft.culprits.count < t->draft.devices.count)
-    rh_text_add(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
-                rh_devices_phrase(&t->draft.culprits).text);
+    rh_append(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
+              rh_format_devices(&t->draft.culprits).text);
   add_versions(t, usual);
   rh_device_set_sort(&t->absent);
   if (t->absent.count)
-    rh_text_add(text, "\n  %s: never arrived", rh_devices_phrase(&t->absent).text);
+    rh_append(text, "\n  %s: never arrived", rh_format_devices(&t->absent).text);
   return RH_OK;
 }
 
-static rh_status submit(rh_world *world, tally *t, rh_status described) {
+static rh_status submit(rh_engine *engine, tally *t, rh_status described) {
   const rh_status status =
-      rh_failed(described) ? described
-                           : rh_draft_submit(&t->draft, world->context, world->state.setup.result);
+      rh_failed(described)
+          ? described
+          : rh_finding_builder_submit(&t->draft, engine->context, engine->state.setup.result);
   rh_arena_free(&t->arena);
   return status;
 }
 
-static rh_status report(rh_world *world, const rh_match *match, rh_finding_kind kind) {
+static rh_status report(rh_engine *engine, const rh_match *match, rh_finding_kind kind) {
   tally t = {.draft = {kind, .message.arena = &t.arena}};
-  return submit(world, &t, describe(&t, match));
+  return submit(engine, &t, describe(&t, match));
 }
 
-rh_status rh_report_mismatch(rh_world *world, const rh_match *match) {
-  return report(world, match, RH_FINDING_MISMATCH);
+rh_status rh_report_mismatch(rh_engine *engine, const rh_match *match) {
+  return report(engine, match, RH_FINDING_MISMATCH);
 }
 
 static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
                           const rh_call *other) {
-  rh_text_add(&t->draft.message,
-              "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
-              call->op.device.value, verb, count, rh_plural((uint64_t)count),
-              other->op.device.value, rh_site_place(call->op.site, call->op.site).text);
+  rh_append(&t->draft.message,
+            "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
+            call->op.device.value, verb, count, rh_plural((uint64_t)count), other->op.device.value,
+            rh_site_place(call->op.site, call->op.site).text);
   RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, call->op.device));
   return RH_PUSH(&t->arena, t->draft.devices, call->op.device);
 }
 
-rh_status rh_report_ragged_mismatch(rh_world *world, const rh_call *sender, int64_t sent,
+rh_status rh_report_ragged_mismatch(rh_engine *engine, const rh_call *sender, int64_t sent,
                                     const rh_call *receiver, int64_t awaited) {
   const rh_thunk *thunk = sender->op.site.thunk;
   tally t = {.draft = {RH_FINDING_MISMATCH, .message.arena = &t.arena}};
-  rh_draft_locate(&t.draft, thunk);
-  rh_text_add(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
-              rh_site_thunk(thunk).text);
+  rh_finding_builder_locate(&t.draft, thunk);
+  rh_append(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
+            rh_site_thunk(thunk).text);
   const rh_status status = add_side(&t, sender, "sends", sent, receiver);
-  return submit(world, &t,
+  return submit(engine, &t,
                 rh_failed(status) ? status : add_side(&t, receiver, "expects", awaited, sender));
 }
 
-rh_status rh_report_if_crossed(rh_world *world, const rh_match *match) {
+rh_status rh_report_if_crossed(rh_engine *engine, const rh_match *match) {
   const rh_thunk *labelled = NULL;
   for (uint32_t i = 0; i < match->size; i++) {
     const rh_thunk *thunk = match->calls[i]->op.site.thunk;
@@ -222,12 +224,13 @@ rh_status rh_report_if_crossed(rh_world *world, const rh_match *match) {
     if (thunk == labelled || !thunk->info.label ||
         strcmp(thunk->info.label, labelled->info.label) == 0)
       continue;
-    const rh_key pair = {RH_LESSER(thunk->info.index, labelled->info.index),
-                         RH_GREATER(thunk->info.index, labelled->info.index)};
-    if (rh_map_get(&world->state.crossings, pair) || world->state.crossings.count == MOST_CROSSINGS)
+    const rh_key pair = {RH_MIN_OF(thunk->info.index, labelled->info.index),
+                         RH_MAX_OF(thunk->info.index, labelled->info.index)};
+    if (rh_map_get(&engine->state.crossings, pair) ||
+        engine->state.crossings.count == MOST_CROSSINGS)
       return RH_OK;
-    RH_TRY(rh_map_put(&world->state.crossings, &world->state.arena, pair, world));
-    return report(world, match, RH_FINDING_CROSSED);
+    RH_TRY(rh_map_put(&engine->state.crossings, &engine->state.arena, pair, engine));
+    return report(engine, match, RH_FINDING_CROSSED);
   }
   return RH_OK;
 }

@@ -5,12 +5,12 @@
 #include "mock/engine/match.h"
 
 // Shows the majority's call beside the odd ones. Some ranks may not have arrived.
-rh_status rh_report_mismatch(rh_world *world, const rh_match *match);
+rh_status rh_report_mismatch(rh_engine *engine, const rh_match *match);
 
-rh_status rh_report_ragged_mismatch(rh_world *world, const rh_call *sender, int64_t sent,
+rh_status rh_report_ragged_mismatch(rh_engine *engine, const rh_call *sender, int64_t sent,
                                     const rh_call *receiver, int64_t awaited);
 
 // Reports each pair of thunks once, however often they cross.
-rh_status rh_report_if_crossed(rh_world *world, const rh_match *match);
+rh_status rh_report_if_crossed(rh_engine *engine, const rh_match *match);
 
 #endif

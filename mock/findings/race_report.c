@@ -13,19 +13,19 @@ enum {
 // Adds the host's device to the draft about two thunks. The lowest device is the example, so
 // `*fresh` is the draft if its message is to be written now, and else NULL.
 static rh_status find_draft(const rh_virtual_host *host, rh_finding_kind kind, const rh_thunk *a,
-                            const rh_thunk *b, rh_draft **fresh) {
-  rh_world_state *state = &host->world->state;
+                            const rh_thunk *b, rh_finding_builder **fresh) {
+  rh_engine_state *state = &host->engine->state;
   const rh_device_id device = host->base.device->id;
-  const uint64_t pair = (uint64_t)RH_LESSER(a->info.index, b->info.index) << 32 |
-                        RH_GREATER(a->info.index, b->info.index);
-  rh_draft *draft = rh_map_get(&state->hazards.drafts, (rh_key){kind, pair});
+  const uint64_t pair = (uint64_t)RH_MIN_OF(a->info.index, b->info.index) << 32 |
+                        RH_MAX_OF(a->info.index, b->info.index);
+  rh_finding_builder *draft = rh_map_get(&state->hazards.drafts, (rh_key){kind, pair});
   *fresh = NULL;
   if (!draft) {
     if (state->hazards.counts[kind] == MOST_OF_A_KIND)
       return RH_OK;
     state->hazards.counts[kind]++;
     RH_TRY(RH_ENSURE(&state->hazards.drafts, &state->arena, ((rh_key){kind, pair}), draft));
-    *draft = (rh_draft){kind, .message.arena = &state->arena};
+    *draft = (rh_finding_builder){kind, .message.arena = &state->arena};
     RH_TRY(RH_PUSH(&state->arena, state->hazards.pending, draft));
   }
   const rh_key seen = rh_key_of(draft, (uint64_t)device.value);
@@ -39,7 +39,7 @@ static rh_status find_draft(const rh_virtual_host *host, rh_finding_kind kind, c
   devices[draft->devices.count - 1] = devices[0];
   devices[0] = device;
   draft->message.length = 0;
-  rh_draft_locate(draft, b);
+  rh_finding_builder_locate(draft, b);
   *fresh = draft;
   return RH_OK;
 }
@@ -48,38 +48,40 @@ static bool is_read_by_host(const rh_thunk *thunk) {
   return thunk->info.kind == RH_THUNK_WHILE || thunk->info.kind == RH_THUNK_CONDITIONAL;
 }
 
-static void add_side(rh_text *text, const rh_job *job, const rh_touch *touch, bool has_iterations) {
+static void add_side(rh_string_builder *text, const rh_job *job, const rh_memory_access *touch,
+                     bool has_iterations) {
   const rh_thunk *thunk = touch->site.thunk;
-  rh_text_add(text, "\n  %s%s", is_read_by_host(thunk) ? "host" : "stream ",
-              is_read_by_host(thunk) ? "" : rh_one_line(thunk->stream_name).text);
+  rh_append(text, "\n  %s%s", is_read_by_host(thunk) ? "host" : "stream ",
+            is_read_by_host(thunk) ? "" : rh_one_line(thunk->stream_name).text);
   if (job->programs.count > 1)
-    rh_text_add(text, " of %s", rh_one_line(thunk->info.program).text);
-  rh_text_add(text, ": %s (%s) %s %s[%" PRIu64 ":%" PRIu64 "]", rh_site_thunk(thunk).text,
-              has_iterations
-                  ? rh_site_place(touch->site, touch->site).text
-                  : rh_phrase_of("%s%s", rh_site_line(thunk).text, rh_site_source(thunk).text).text,
-              touch->writes ? "writes" : "reads",
-              rh_one_line(job->buffers.items[touch->buffer]->name).text, touch->low, touch->high);
+    rh_append(text, " of %s", rh_one_line(thunk->info.program).text);
+  rh_append(text, ": %s (%s) %s %s[%" PRIu64 ":%" PRIu64 "]", rh_site_thunk(thunk).text,
+            has_iterations
+                ? rh_site_place(touch->site, touch->site).text
+                : rh_format("%s%s", rh_site_line(thunk).text, rh_site_source(thunk).text).text,
+            touch->writes ? "writes" : "reads",
+            rh_one_line(job->buffers.items[touch->buffer]->name).text, touch->low, touch->high);
 }
 
-static void add_remedy(rh_text *text, const rh_touch *earlier, const rh_thunk *later) {
+static void add_remedy(rh_string_builder *text, const rh_memory_access *earlier,
+                       const rh_thunk *later) {
   const rh_thunk *first = earlier->site.thunk;
   const rh_thunk *group = rh_communicates(later->info.kind) ? later->home->group : NULL;
-  const rh_phrase place = rh_site_line(group ? group : later);
-  rh_text_add(text, "\n  hint: ");
+  const rh_short_string place = rh_site_line(group ? group : later);
+  rh_append(text, "\n  hint: ");
   if (earlier->call)
-    rh_text_add(text,
-                "the calls of a group run at once; give them separate slices, or separate groups");
+    rh_append(text,
+              "the calls of a group run at once; give them separate slices, or separate groups");
   else if (first->home->program != later->home->program)
-    rh_text_add(text, "give program %s 'after: [%s]', or have both hold one mutex until a sync",
-                rh_one_line(later->info.program).text, rh_one_line(first->info.program).text);
+    rh_append(text, "give program %s 'after: [%s]', or have both hold one mutex until a sync",
+              rh_one_line(later->info.program).text, rh_one_line(first->info.program).text);
   else if (is_read_by_host(later))
-    rh_text_add(text, "put 'sync: {stream: %s}' before %s", rh_one_line(first->stream_name).text,
-                place.text);
+    rh_append(text, "put 'sync: {stream: %s}' before %s", rh_one_line(first->stream_name).text,
+              place.text);
   else
-    rh_text_add(text, "put 'wait: {stream: %s, for: %s}' before %s",
-                rh_one_line(later->stream_name).text, rh_one_line(first->stream_name).text,
-                place.text);
+    rh_append(text, "put 'wait: {stream: %s, for: %s}' before %s",
+              rh_one_line(later->stream_name).text, rh_one_line(first->stream_name).text,
+              place.text);
 }
 
 static bool are_of_one_group(const rh_thunk *a, const rh_thunk *b) {
@@ -87,90 +89,91 @@ static bool are_of_one_group(const rh_thunk *a, const rh_thunk *b) {
          rh_communicates(b->info.kind);
 }
 
-rh_status rh_report_race(const rh_virtual_host *host, const rh_touch *earlier,
-                         const rh_touch *later) {
-  const rh_job *job = host->world->state.setup.job;
-  if (host->world->state.is_reference && !are_of_one_group(earlier->site.thunk, later->site.thunk))
+rh_status rh_report_race(const rh_virtual_host *host, const rh_memory_access *earlier,
+                         const rh_memory_access *later) {
+  const rh_job *job = host->engine->state.setup.job;
+  if (host->engine->state.is_reference && !are_of_one_group(earlier->site.thunk, later->site.thunk))
     return RH_OK;
-  rh_draft *draft;
+  rh_finding_builder *draft;
   RH_TRY(find_draft(host, RH_FINDING_RACE, earlier->site.thunk, later->site.thunk, &draft));
   if (!draft)
     return RH_OK;
-  rh_text_add(&draft->message,
-              "nothing orders %s and %s, which both use %s[%" PRIu64 ":%" PRIu64 "] on device %d",
-              rh_site_line(earlier->site.thunk).text, rh_site_line(later->site.thunk).text,
-              rh_one_line(job->buffers.items[later->buffer]->name).text,
-              RH_GREATER(earlier->low, later->low), RH_LESSER(earlier->high, later->high),
-              host->base.device->id.value);
+  rh_append(&draft->message,
+            "nothing orders %s and %s, which both use %s[%" PRIu64 ":%" PRIu64 "] on device %d",
+            rh_site_line(earlier->site.thunk).text, rh_site_line(later->site.thunk).text,
+            rh_one_line(job->buffers.items[later->buffer]->name).text,
+            RH_MAX_OF(earlier->low, later->low), RH_MIN_OF(earlier->high, later->high),
+            host->base.device->id.value);
   add_side(&draft->message, job, earlier, earlier->call);
   add_side(&draft->message, job, later, true);
   add_remedy(&draft->message, earlier, later->site.thunk);
-  RH_TRY(rh_draft_add_cause(draft, earlier->site.thunk, 0));
-  return rh_draft_add_cause(draft, later->site.thunk, 0);
+  RH_TRY(rh_finding_builder_add_cause(draft, earlier->site.thunk, 0));
+  return rh_finding_builder_add_cause(draft, later->site.thunk, 0);
 }
 
-static rh_phrase slice_phrase(const rh_thunk *thunk, rh_range range) {
-  return rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "]", rh_one_line(thunk->in->buffer->name).text,
-                      range.start, range.start + range.length);
+static rh_short_string format_slice(const rh_thunk *thunk, rh_range range) {
+  return rh_format("%s[%" PRIu64 ":%" PRIu64 "]", rh_one_line(thunk->in->buffer->name).text,
+                   range.start, range.start + range.length);
 }
 
-static void add_form_in_place(rh_text *text, const rh_call *call, rh_range in, rh_range out) {
+static void add_form_in_place(rh_string_builder *text, const rh_call *call, rh_range in,
+                              rh_range out) {
   const rh_rank rank = call->communicator->base.rank;
   const bool moves_in = in.length < out.length;
   rh_range part = moves_in ? in : out;
   part.start = rh_start_in_place(moves_in ? out : in, part.length, rank);
-  rh_text_add(text, "\n  hint: in place, '%s' is %s", moves_in ? "in" : "out",
-              slice_phrase(call->op.site.thunk, part).text);
+  rh_append(text, "\n  hint: in place, '%s' is %s", moves_in ? "in" : "out",
+            format_slice(call->op.site.thunk, part).text);
   if (in.length != out.length)
-    rh_text_add(text, ", which is rank * %" PRIu64 " into '%s' on rank %d", part.length,
-                moves_in ? "out" : "in", rank.value);
-  rh_text_add(text, "; or give the two separate slices");
+    rh_append(text, ", which is rank * %" PRIu64 " into '%s' on rank %d", part.length,
+              moves_in ? "out" : "in", rank.value);
+  rh_append(text, "; or give the two separate slices");
 }
 
 rh_status rh_report_overlap(const rh_call *call, bool can_be_in_place, rh_range in, rh_range out) {
   const rh_site site = call->op.site;
-  rh_draft *draft;
+  rh_finding_builder *draft;
   RH_TRY(find_draft(rh_virtual_host_of(&call->stream->base), RH_FINDING_RACE, site.thunk,
                     site.thunk, &draft));
   if (!draft)
     return RH_OK;
-  rh_text_add(&draft->message,
-              "%s (%s) reads %s while it writes %s on device %d, which NCCL leaves undefined",
-              rh_site_thunk(site.thunk).text, rh_site_place(site, site).text,
-              slice_phrase(site.thunk, in).text, slice_phrase(site.thunk, out).text,
-              call->op.device.value);
+  rh_append(&draft->message,
+            "%s (%s) reads %s while it writes %s on device %d, which NCCL leaves undefined",
+            rh_site_thunk(site.thunk).text, rh_site_place(site, site).text,
+            format_slice(site.thunk, in).text, format_slice(site.thunk, out).text,
+            call->op.device.value);
   if (can_be_in_place)
     add_form_in_place(&draft->message, call, in, out);
   else
-    rh_text_add(&draft->message,
-                "\n  hint: %s has no in-place form; give 'in' and 'out' separate slices",
-                rh_thunk_kind_name(call->signature.kind));
-  return rh_draft_add_cause(draft, site.thunk, 0);
+    rh_append(&draft->message,
+              "\n  hint: %s has no in-place form; give 'in' and 'out' separate slices",
+              rh_thunk_kind_name(call->signature.kind));
+  return rh_finding_builder_add_cause(draft, site.thunk, 0);
 }
 
 rh_status rh_report_undefined(const rh_virtual_host *host, const rh_thunk *thunk,
                               const rh_region *region, const char *why) {
   const rh_site site = rh_executor_site(host->base.executor, thunk);
-  rh_draft *draft;
+  rh_finding_builder *draft;
   RH_TRY(find_draft(host, RH_FINDING_UNDEFINED_READ, thunk, thunk, &draft));
   if (draft)
-    rh_text_add(&draft->message,
-                "%s (%s) reads %s[%" PRIu64 ":%" PRIu64 "] on device %d, which is undefined: %s",
-                rh_site_thunk(thunk).text, rh_site_place(site, site).text,
-                rh_one_line(thunk->in->buffer->name).text, region->offset, region->offset + 1,
-                host->base.device->id.value, why);
-  return draft ? rh_draft_add_cause(draft, thunk, rh_way_of(why)) : RH_OK;
+    rh_append(&draft->message,
+              "%s (%s) reads %s[%" PRIu64 ":%" PRIu64 "] on device %d, which is undefined: %s",
+              rh_site_thunk(thunk).text, rh_site_place(site, site).text,
+              rh_one_line(thunk->in->buffer->name).text, region->offset, region->offset + 1,
+              host->base.device->id.value, why);
+  return draft ? rh_finding_builder_add_cause(draft, thunk, rh_cause_key_of(why)) : RH_OK;
 }
 
-rh_status rh_hazards_submit(rh_world *world) {
-  rh_world_state *state = &world->state;
+rh_status rh_hazards_submit(rh_engine *engine) {
+  rh_engine_state *state = &engine->state;
   for (size_t i = 0; i < state->hazards.pending.count; i++) {
-    rh_draft *draft = state->hazards.pending.items[i];
+    rh_finding_builder *draft = state->hazards.pending.items[i];
     rh_device_set_sort(&draft->devices);
     draft->culprits = draft->devices;
     if (draft->devices.count > 1)
-      rh_text_add(&draft->message, "\n  the same on %s", rh_devices_phrase(&draft->devices).text);
-    RH_TRY(rh_draft_submit(draft, world->context, state->setup.result));
+      rh_append(&draft->message, "\n  the same on %s", rh_format_devices(&draft->devices).text);
+    RH_TRY(rh_finding_builder_submit(draft, engine->context, state->setup.result));
   }
   state->hazards.pending.count = 0;
   return RH_OK;

@@ -4,7 +4,7 @@
 
 #include "mock/findings/wait_groups.h"
 
-// Sets some nodes of a cycle apart from their crowds.
-rh_status rh_keep_waits(rh_crowds *crowds, rh_context *context, rh_result *result);
+// Sets some nodes of a cycle apart from their groups.
+rh_status rh_keep_waits(rh_stuck_groups *stuck_groups, rh_context *context, rh_result *result);
 
 #endif

@@ -7,41 +7,44 @@
 
 typedef RH_VECTOR(rh_wait_node *) rh_node_list;
 
-typedef struct rh_crowd {
+typedef struct rh_stuck_group {
   rh_node_list nodes;
   rh_device_set devices;
-  rh_plight plight;
+  rh_wait_reason wait_reason;
   rh_site last; // with the plight's site, the range of their iterations
-} rh_crowd;
+} rh_stuck_group;
 
 // Start with `{graph}`. All of it lives in the graph's arena.
-typedef struct rh_crowds {
+typedef struct rh_stuck_groups {
   rh_wait_graph *graph;
-  rh_node_list causes; // the absentees, or else the hosts and streams of one cycle, in its order
-  rh_map by_plight;
+  rh_node_list
+      causes; // the absent devices, or else the hosts and streams of one cycle, in its order
+  rh_map by_wait_reason;
   rh_map by_node;
-  RH_VECTOR(rh_crowd *) all; // nearest to the cause first
-} rh_crowds;
+  RH_VECTOR(rh_stuck_group *) all; // nearest to the cause first
+} rh_stuck_groups;
 
-rh_status rh_crowds_gather(rh_crowds *crowds);
+rh_status rh_stuck_groups_gather(rh_stuck_groups *stuck_groups);
 
 // NULL for a junction, or a node that may move.
-rh_crowd *rh_crowd_of(const rh_crowds *crowds, const rh_wait_node *node);
+rh_stuck_group *rh_stuck_group_of(const rh_stuck_groups *stuck_groups, const rh_wait_node *node);
 
-// Moves a host or a stream out of its crowd, into a new one at the end.
-rh_status rh_crowds_set_apart(rh_crowds *crowds, rh_wait_node *node);
+// Moves a host or a stream out of its group, into a new one at the end.
+rh_status rh_stuck_groups_set_apart(rh_stuck_groups *stuck_groups, rh_wait_node *node);
 
-// The hosts, streams and absentees that any of a crowd needs, once each.
-rh_status rh_crowd_needs(const rh_crowds *crowds, const rh_crowd *crowd, rh_node_list *needs);
+// The hosts, streams and absent devices that any of a group needs, once each.
+rh_status rh_stuck_group_needs(const rh_stuck_groups *stuck_groups,
+                               const rh_stuck_group *stuck_group, rh_node_list *needs);
 
-// "all_reduce on dp (line 12, step = 3)". Not for absentees.
-rh_phrase rh_crowd_doing(const rh_crowd *crowd);
+// "all_reduce on dp (line 12, step = 3)". Not for absent devices.
+rh_short_string rh_stuck_group_doing(const rh_stuck_group *stuck_group);
 
 // "waits for device 3", or "was killed".
-rh_status rh_crowd_add_state(const rh_crowds *crowds, const rh_crowd *crowd, rh_text *text);
+rh_status rh_stuck_group_add_state(const rh_stuck_groups *stuck_groups,
+                                   const rh_stuck_group *stuck_group, rh_string_builder *text);
 
-static inline bool rh_crowd_is_absent(const rh_crowd *crowd) {
-  return crowd->nodes.items[0]->kind == RH_NODE_ABSENTEE;
+static inline bool rh_stuck_group_is_absent(const rh_stuck_group *stuck_group) {
+  return stuck_group->nodes.items[0]->kind == RH_NODE_ABSENT_DEVICE;
 }
 
 #endif

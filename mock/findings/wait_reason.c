@@ -4,7 +4,7 @@
 #include "runtime/executor.h"
 #include "runtime/site.h"
 
-const char *rh_absence_phrase(rh_absence absence, size_t devices) {
+const char *rh_format_absence(rh_absence absence, size_t devices) {
   static const char *const phrases[] = {
       [RH_ABSENT_FINISHED] = "finished without arriving",
       [RH_ABSENT_ISSUED_ALL] = "issued every thunk without arriving",
@@ -22,51 +22,54 @@ const char *rh_absence_phrase(rh_absence absence, size_t devices) {
   return devices > 1 && plurals[absence] ? plurals[absence] : phrases[absence];
 }
 
-static rh_phrase actor_of(const rh_wait_node *node) {
+static rh_short_string actor_of(const rh_wait_node *node) {
   const rh_program *program = node->host->base.executor->program;
   const rh_virtual_device *device = (const rh_virtual_device *)node->host->base.device;
-  const rh_phrase actor = node->stream
-                              ? rh_phrase_of("stream %s", rh_one_line(node->stream->base.name).text)
-                              : rh_phrase_of("host");
+  const rh_short_string actor =
+      node->stream ? rh_format("stream %s", rh_one_line(node->stream->base.name).text)
+                   : rh_format("host");
   return device->hosts.count > 1
-             ? rh_phrase_of("%s of %s", actor.text, rh_one_line(program->name).text)
+             ? rh_format("%s of %s", actor.text, rh_one_line(program->name).text)
              : actor;
 }
 
 // The host or stream of the same device that a node waits for.
-static rh_phrase first_needed(const rh_wait_node *node) {
+static rh_short_string first_needed(const rh_wait_node *node) {
   do
     node = node->needs.items[0];
   while (rh_is_junction(node));
   return actor_of(node);
 }
 
-static void describe_stream(const rh_wait_node *node, rh_plight *plight) {
+static void describe_stream(const rh_wait_node *node, rh_wait_reason *wait_reason) {
   const rh_call *call = rh_stream_current_call(node->stream);
-  plight->site = call->op.site;
+  wait_reason->site = call->op.site;
   if (call->launch->places_behind) {
-    plight->waiting = rh_phrase_of("is queued behind %s", first_needed(node).text);
-    plight->advice = "calls on one communicator run in the order issued, even on different streams";
+    wait_reason->waiting = rh_format("is queued behind %s", first_needed(node).text);
+    wait_reason->advice =
+        "calls on one communicator run in the order issued, even on different streams";
   } else if (!call->communicator) {
-    plight->waiting = rh_phrase_of("waits for %s", first_needed(node).text);
+    wait_reason->waiting = rh_format("waits for %s", first_needed(node).text);
   } else {
-    plight->waiting = rh_phrase_of(
+    wait_reason->waiting = rh_format(
         call->launch->unfinished > 1 ? "and the rest of its group wait for" : "waits for");
-    plight->names_devices = true;
-    plight->awaits_peers = rh_call_is_message(call);
-    plight->advice = rh_call_is_message(call)
-                         ? "a send or recv holds its stream until the peer starts the matching "
-                           "call; put those that must overlap in one group"
-                         : "every rank of a clique must make the same calls, and all devices must "
-                           "use their cliques in one order";
+    wait_reason->names_devices = true;
+    wait_reason->awaits_peers = rh_call_is_message(call);
+    wait_reason->advice =
+        rh_call_is_message(call)
+            ? "a send or recv holds its stream until the peer starts the matching "
+              "call; put those that must overlap in one group"
+            : "every rank of a clique must make the same calls, and all devices must "
+              "use their cliques in one order";
   }
   // With no overlap, it holds up the calls of other cliques and streams.
-  const rh_place *behind = call->is_on_communicator ? call->on_communicator.next : NULL;
+  const rh_queue_entry *behind = call->is_on_communicator ? call->on_communicator.next : NULL;
   if (behind && behind->launch->communicator != call->communicator &&
       behind->launch->stream != call->stream &&
-      !node->host->world->state.assumed.values[RH_KERNEL_OVERLAP])
-    plight->advice = "kernels that cannot overlap run in the order issued, so all devices must "
-                     "issue their calls in one order, across cliques and streams";
+      !node->host->engine->state.assumed.values[RH_KERNEL_OVERLAP])
+    wait_reason->advice =
+        "kernels that cannot overlap run in the order issued, so all devices must "
+        "issue their calls in one order, across cliques and streams";
 }
 
 // While a program acquires it is at no thunk, so the first that needs the clique stands in.
@@ -80,21 +83,21 @@ static const rh_thunk *first_mention(const rh_program *program, const char *cliq
   return NULL;
 }
 
-static void describe_connection(const rh_pending_connect *pending, rh_plight *plight) {
+static void describe_connection(const rh_pending_connect *pending, rh_wait_reason *wait_reason) {
   const bool is_with_peer = pending->kind != RH_CONNECT_COLLECTIVE;
-  plight->site = pending->site;
-  plight->names_devices = true;
-  plight->waiting = rh_phrase_of("%s, so the host waits for",
-                                 is_with_peer ? "is its first with that peer"
-                                              : "is the first to need its connections");
-  plight->advice =
+  wait_reason->site = pending->site;
+  wait_reason->names_devices = true;
+  wait_reason->waiting =
+      rh_format("%s, so the host waits for", is_with_peer ? "is its first with that peer"
+                                                          : "is the first to need its connections");
+  wait_reason->advice =
       is_with_peer
           ? "put the first sends and receives of a host in one group, or give both sides one order"
           : "a first collective blocks its host until every rank has called; use the cliques in "
             "one order, and let no rank wait for another host before its call";
 }
 
-static void describe_host(const rh_wait_node *node, rh_plight *plight) {
+static void describe_host(const rh_wait_node *node, rh_wait_reason *wait_reason) {
   static const struct {
     const char *before; // the wait's name
     const char *after;
@@ -120,66 +123,70 @@ static void describe_host(const rh_wait_node *node, rh_plight *plight) {
   };
   const rh_executor *executor = node->host->base.executor;
   const rh_wait *wait = &executor->wait;
-  plight->site = rh_executor_site(executor, rh_executor_thunk(executor));
-  plight->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
+  wait_reason->site = rh_executor_site(executor, rh_executor_thunk(executor));
+  wait_reason->names_devices = wait->kind < RH_LENGTH(waits) && waits[wait->kind].before;
   if (wait->kind == RH_WAIT_CONNECTION) {
-    describe_connection(rh_connection_awaited(node->host), plight);
-  } else if (plight->names_devices) {
-    plight->waiting =
-        rh_phrase_of("%s%s%s", waits[wait->kind].before,
-                     wait->name ? rh_one_line(wait->name).text : "", waits[wait->kind].after);
-    plight->advice = waits[wait->kind].advice;
+    describe_connection(rh_connection_awaited(node->host), wait_reason);
+  } else if (wait_reason->names_devices) {
+    wait_reason->waiting =
+        rh_format("%s%s%s", waits[wait->kind].before,
+                  wait->name ? rh_one_line(wait->name).text : "", waits[wait->kind].after);
+    wait_reason->advice = waits[wait->kind].advice;
   } else if (wait->kind == RH_WAIT_LAUNCH_QUEUE) {
-    plight->waiting =
-        rh_phrase_of("finds the launch queue full, and waits for %s", first_needed(node).text);
-    plight->advice = "issue the call that the stream waits for before the queue fills behind it";
+    wait_reason->waiting =
+        rh_format("finds the launch queue full, and waits for %s", first_needed(node).text);
+    wait_reason->advice =
+        "issue the call that the stream waits for before the queue fills behind it";
   } else {
-    plight->waiting = rh_phrase_of(
+    wait_reason->waiting = rh_format(
         "waits for %s%s", wait->kind == RH_WAIT_GPU_LOCK ? "the GPU's lock, held by the " : "",
         first_needed(node).text);
     if (wait->kind == RH_WAIT_GPU_LOCK)
-      plight->advice = "a program with exclusive_lock shares its GPU with no other until it has "
-                       "enqueued everything";
-    else if (plight->site.thunk && plight->site.thunk->info.kind == RH_THUNK_ABORT)
-      plight->advice = "an abort may wait for the whole device; abort all cliques in one group";
+      wait_reason->advice =
+          "a program with exclusive_lock shares its GPU with no other until it has "
+          "enqueued everything";
+    else if (wait_reason->site.thunk && wait_reason->site.thunk->info.kind == RH_THUNK_ABORT)
+      wait_reason->advice =
+          "an abort may wait for the whole device; abort all cliques in one group";
   }
-  plight->doing =
-      rh_phrase_of("the %s of the program", executor->phase > RH_PHASE_EXECUTE ? "end" : "start");
+  wait_reason->doing =
+      rh_format("the %s of the program", executor->phase > RH_PHASE_EXECUTE ? "end" : "start");
   if (executor->phase == RH_PHASE_ACQUIRE) {
-    plight->site.thunk = first_mention(executor->program, wait->name);
-    plight->is_ahead_of_site = true;
+    wait_reason->site.thunk = first_mention(executor->program, wait->name);
+    wait_reason->is_ahead_of_site = true;
   }
 }
 
-rh_plight rh_plight_of(const rh_wait_node *node) {
-  rh_plight plight = {.actor = actor_of(node)};
+rh_wait_reason rh_wait_reason_of(const rh_wait_node *node) {
+  rh_wait_reason wait_reason = {.actor = actor_of(node)};
   if (node->stream)
-    describe_stream(node, &plight);
+    describe_stream(node, &wait_reason);
   else
-    describe_host(node, &plight);
-  if (plight.site.thunk)
-    plight.doing = rh_phrase_of("%s%s", plight.is_ahead_of_site ? "preparing for " : "",
-                                rh_site_thunk(plight.site.thunk).text);
-  return plight;
+    describe_host(node, &wait_reason);
+  if (wait_reason.site.thunk)
+    wait_reason.doing = rh_format("%s%s", wait_reason.is_ahead_of_site ? "preparing for " : "",
+                                  rh_site_thunk(wait_reason.site.thunk).text);
+  return wait_reason;
 }
 
-rh_phrase rh_omission_phrase(rh_absence absence, size_t devices, const rh_wait_node *waiter) {
+rh_short_string rh_format_missed_call(rh_absence absence, size_t devices,
+                                      const rh_wait_node *waiter) {
   const rh_wait *wait = &waiter->host->base.executor->wait;
   const rh_wait_kind kind = waiter->stream ? RH_WAIT_NOTHING : wait->kind;
   if (absence >= RH_ABSENT_KILLED)
-    return rh_phrase_of("%s, and %s awaited by %s%s", rh_absence_phrase(absence, devices),
-                        devices > 1 ? "are" : "is",
-                        rh_plight_of(waiter).is_ahead_of_site ? "a host " : "",
-                        rh_plight_of(waiter).doing.text);
+    return rh_format("%s, and %s awaited by %s%s", rh_format_absence(absence, devices),
+                     devices > 1 ? "are" : "is",
+                     rh_wait_reason_of(waiter).is_ahead_of_site ? "a host " : "",
+                     rh_wait_reason_of(waiter).doing.text);
   if (absence == RH_ABSENT_KEPT_LOCK)
-    return rh_phrase_of("never unlocked mutex %s", rh_one_line(wait->name).text);
+    return rh_format("never unlocked mutex %s", rh_one_line(wait->name).text);
   if (kind == RH_WAIT_SPLIT)
-    return rh_phrase_of("never arrived to split off clique %s", rh_one_line(wait->name).text);
+    return rh_format("never arrived to split off clique %s", rh_one_line(wait->name).text);
   if (kind == RH_WAIT_CREATE || kind == RH_WAIT_LOCAL_RANKS)
-    return rh_phrase_of("never arrived to acquire clique %s", rh_one_line(wait->name).text);
-  return rh_phrase_of("%s for %s",
-                      absence == RH_ABSENT_ABORTED ? "aborted, and will not come" : "never arrived",
-                      rh_plight_of(waiter).doing.text);
+    return rh_format("never arrived to acquire clique %s", rh_one_line(wait->name).text);
+  return rh_format("%s for %s",
+                   absence == RH_ABSENT_ABORTED ? "aborted, and will not come" : "never arrived",
+                   rh_wait_reason_of(waiter).doing.text);
 }
 
 const char *rh_absence_advice(rh_absence absence, const rh_wait_node *waiter) {

@@ -43,26 +43,27 @@ void rh_journal_write(const rh_lookalike *state, const char *format, ...) {
 
 // Devices that allocate in the same order get the same names. A scenario's buffer has one type, so
 // an allocation is a buffer for each type that it is used as.
-rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count, rh_type type) {
+rh_short_string rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count,
+                                 rh_type type) {
   const rh_allocation *allocation = rh_find_allocation(state, address);
   const uint64_t first =
       allocation ? (uint64_t)((const char *)address - allocation->start) / rh_type_size(type) : 0;
-  const rh_phrase name = allocation ? rh_phrase_of("%s%u_%s", allocation->gpu ? "m" : "host",
-                                                   allocation->number, rh_type_name(type))
-                                    : rh_phrase_of("host_%s", rh_type_name(type));
+  const rh_short_string name = allocation ? rh_format("%s%u_%s", allocation->gpu ? "m" : "host",
+                                                      allocation->number, rh_type_name(type))
+                                          : rh_format("host_%s", rh_type_name(type));
   uint64_t *declared;
-  RH_INSIST(state, RH_ENSURE(&state->journaled_buffers, &state->arena, rh_key_of_text(name.text),
-                             declared));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->journaled_buffers, &state->arena,
+                                    rh_key_of_text(name.text), declared));
   if (first + count >= *declared) {
     rh_journal_write(state, "buffer\t%s\t%s\t%" PRIu64, name.text, rh_type_name(type),
                      first + count);
     *declared = first + count + 1;
   }
-  return rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "]", name.text, first, first + count);
+  return rh_format("%s[%" PRIu64 ":%" PRIu64 "]", name.text, first, first + count);
 }
 
-rh_phrase rh_stream_name(cudaStream_t stream) {
-  return stream->number ? rh_phrase_of("s%u", stream->number) : rh_phrase_of("main");
+rh_short_string rh_stream_name(cudaStream_t stream) {
+  return stream->number ? rh_format("s%u", stream->number) : rh_format("main");
 }
 
 void rh_journal_wait(const rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {

@@ -28,7 +28,8 @@ rh_status rh_journal_open(rh_lookalike *state);
 void rh_journal_write(const rh_lookalike *state, const char *format, ...) RH_PRINTF(2, 3);
 
 // Declares the buffer that the elements lie in, and gives their slice.
-rh_phrase rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count, rh_type type);
+rh_short_string rh_journal_slice(rh_lookalike *state, const void *address, uint64_t count,
+                                 rh_type type);
 
 // Writes that `stream` waits for all that `other` has now.
 void rh_journal_wait(const rh_lookalike *state, cudaStream_t stream, cudaStream_t other);
@@ -41,6 +42,6 @@ void rh_journal_no_wait(const rh_lookalike *state, const char *assumption);
 // device.
 void rh_journal_connected(rh_lookalike *state);
 
-rh_phrase rh_stream_name(cudaStream_t stream);
+rh_short_string rh_stream_name(cudaStream_t stream);
 
 #endif

@@ -19,7 +19,7 @@ enum {
 };
 
 static void read_thread_file(int thread, const char *name, char *text, size_t size) {
-  FILE *file = fopen(rh_phrase_of("/proc/self/task/%d/%s", thread, name).text, "r");
+  FILE *file = fopen(rh_format("/proc/self/task/%d/%s", thread, name).text, "r");
   text[file ? fread(text, 1, size - 1, file) : 0] = '\0';
   if (file)
     fclose(file);
@@ -81,27 +81,27 @@ static _Noreturn void give_up(rh_lookalike *state, const rh_waiter *waiters, rh_
 
 // Why to stop waiting; empty while there is time. With no deadline, time runs only while no call
 // changes anything.
-static rh_phrase check_time(const rh_lookalike *state) {
+static rh_short_string check_time(const rh_lookalike *state) {
   static _Thread_local uint64_t activity;
   static _Thread_local rh_nanoseconds since;
   const rh_nanoseconds now = rh_host_time();
   if (state->deadline)
-    return rh_phrase_of(
+    return rh_format(
         "%s", now < state->deadline ? "" : "the program was still waiting when --timeout passed");
   if (!since || activity != state->activity || state->running_actions)
     since = now;
   activity = state->activity;
   if (now - since < PATIENCE)
-    return (rh_phrase){""};
-  return rh_phrase_of(
+    return (rh_short_string){""};
+  return rh_format(
       "the program waited for %s with no progress; if it is only slow, give a longer --timeout",
-      rh_time_phrase((double)PATIENCE).text);
+      rh_format_time((double)PATIENCE).text);
 }
 
 void rh_note_poll(rh_lookalike *state, rh_waiter poller) {
   if (state->journal < 0)
     return;
-  const rh_phrase why = check_time(state);
+  const rh_short_string why = check_time(state);
   if (!*why.text)
     return;
   poller.next = state->waiters;
@@ -122,7 +122,7 @@ static void wait_until_over(rh_lookalike *state, const rh_waiter *waiter) {
     if (looks == LOOKS_FOR_PROOF)
       give_up(state, state->waiters, RH_OUTCOME_DEADLOCK,
               "every thread of the program waits, so it was stopped");
-    const rh_phrase why = check_time(state);
+    const rh_short_string why = check_time(state);
     if (*why.text && !waiter->is_over(waiter))
       give_up(state, state->waiters, RH_OUTCOME_TIMEOUT, why.text);
   }

@@ -82,7 +82,7 @@ static rh_status set_up(rh_lookalike *state) {
   RH_TRY(rh_result_create(job, backend, false, &result));
   RH_TRY(backend->table->open(backend,
                               &(rh_backend_setup){.result = result, .budget = &state->budget}));
-  state->world = (rh_world *)backend;
+  state->engine = (rh_engine *)backend;
   return open_gpus(state, backend);
 }
 
@@ -91,16 +91,16 @@ rh_lookalike *rh_lookalike_enter(void) {
   if (state->is_forked)
     rh_lookalike_end(state, RH_OUTCOME_ERROR, RH_SECOND_PROCESS);
   pthread_mutex_lock(&state->lock);
-  if (!state->world)
-    RH_INSIST(state, set_up(state));
+  if (!state->engine)
+    RH_CHECK_OR_EXIT(state, set_up(state));
   if (rh_is_callback_thread)
     rh_lookalike_misuse(state, "a host function calls CUDA or NCCL, which CUDA forbids");
   return state;
 }
 
 void rh_lookalike_advance(rh_lookalike *state) {
-  rh_result *result = state->world->state.setup.result;
-  RH_INSIST(state, rh_world_run_agenda(state->world));
+  rh_result *result = state->engine->state.setup.result;
+  RH_CHECK_OR_EXIT(state, rh_engine_run_tasks(state->engine));
   result->ops.count = 0;
   if (result->outcome == RH_OUTCOME_MISMATCH) {
     const char *message = result->findings.items[0].message;

@@ -57,7 +57,7 @@ typedef struct rh_lookalike {
   rh_arena arena;
   rh_context *context;
   rh_budget budget;
-  rh_world *world;
+  rh_engine *engine;
   const rh_thunk *thunks[RH_THUNK_RECV + 1]; // virtual GPUs want to know where a call comes from
   int gpu_count;
   rh_gpu *gpus;
@@ -78,7 +78,7 @@ typedef struct rh_lookalike {
   bool skips_races;  // so overlapping buffers are no misuse
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
-  struct rh_action *callbacks; // whose turn has come
+  struct rh_stream_callback *callbacks; // whose turn has come
   bool has_callback_thread;
   uint32_t running_actions; // that take their time on other threads
 
@@ -91,7 +91,7 @@ typedef struct rh_lookalike {
   uint32_t clique_count;
   uint32_t id_count;
   uint32_t op_count;
-  rh_phrase last_warning;
+  rh_short_string last_warning;
 } rh_lookalike;
 
 // Every call starts and ends with these. The first call of all sets the GPUs up. Leaving runs
@@ -115,7 +115,7 @@ void rh_lookalike_misuse(rh_lookalike *state, const char *format, ...) RH_PRINTF
 
 _Noreturn void rh_lookalike_fail(rh_lookalike *state, rh_status status);
 
-#define RH_INSIST(state, call)                 \
+#define RH_CHECK_OR_EXIT(state, call)          \
   do {                                         \
     const rh_status rh_insisted = (call);      \
     if (rh_failed(rh_insisted))                \

@@ -19,11 +19,11 @@ typedef struct exchange {
 } exchange;
 
 static rh_cpu *cpu_of(const rh_call *call) {
-  return rh_world_of(call->stream->base.host)->context->cpu;
+  return rh_engine_of(call->stream->base.host)->context->cpu;
 }
 
 static rh_arena scratch_for(const rh_call *call) {
-  return (rh_arena){.budget = rh_world_of(call->stream->base.host)->state.setup.budget};
+  return (rh_arena){.budget = rh_engine_of(call->stream->base.host)->state.setup.budget};
 }
 
 // The call's input, or a copy of it if its output would overwrite it too soon.
@@ -58,14 +58,14 @@ static rh_status fill(const rh_call *call) {
                                         &o->attachment->region, o->out.address,
                                         o->out.roundings ? &written : NULL),
                        call->op.site, call->op.device));
-  return rh_roundings_run_kernel(rh_world_of(call->stream->base.host), call, &written);
+  return rh_roundings_run_kernel(rh_engine_of(call->stream->base.host), call, &written);
 }
 
 rh_status rh_payload_run_kernel(const rh_call *call) {
   const rh_type type = call->signature.type;
   if (call->signature.kind == RH_THUNK_FILL)
     return call->operands->attachment ? fill(call) : RH_OK;
-  RH_TRY(rh_roundings_run_kernel(rh_world_of(call->stream->base.host), call, NULL));
+  RH_TRY(rh_roundings_run_kernel(rh_engine_of(call->stream->base.host), call, NULL));
   if (!call->operands->out.address)
     return RH_OK;
   if (call->signature.kind == RH_THUNK_COMBINE)
@@ -120,7 +120,7 @@ static void spread_part(void *job, uint64_t first, uint64_t count) {
   const uint64_t total = spread_count(match) * match->size * x->size;
   while (count) {
     const uint64_t at = first % block;
-    const uint64_t length = RH_LESSER(count, block - at);
+    const uint64_t length = RH_MIN_OF(count, block - at);
     const uint32_t source =
         kind == RH_THUNK_BROADCAST ? (uint32_t)match->signature.root : (uint32_t)(first / block);
     for (uint32_t rank = 0; rank < match->size; rank++) {
@@ -171,7 +171,7 @@ static rh_status exchange_ragged(exchange *x) {
     RH_TRY(freeze_tables(x, match->calls[rank]));
   for (uint32_t rank = 0; rank < match->size; rank++)
     for (uint64_t entry = 0; entry < match->size * match->signature.count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
       move(x, rank, (uint64_t)piece.from, piece.target, (uint64_t)piece.to, (uint64_t)piece.count);
     }
   return RH_OK;

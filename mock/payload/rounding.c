@@ -43,7 +43,7 @@ static void halve(rh_roundings *r) {
   r->spans.count = (r->spans.count + 1) / 2;
 }
 
-static rh_status assign(rh_arena *arena, const rh_elements *elements, const rh_rounding *rounding) {
+static rh_status assign(rh_arena *arena, const rh_operand *elements, const rh_rounding *rounding) {
   rh_roundings *r = elements->roundings;
   if (!r || elements->count == 0 || rounding->terms == 0)
     return RH_OK;
@@ -71,14 +71,14 @@ static rh_status assign(rh_arena *arena, const rh_elements *elements, const rh_r
   return RH_OK;
 }
 
-static bool follows(const rh_world_state *state, const rh_region *region) {
+static bool follows(const rh_engine_state *state, const rh_region *region) {
   return state->follows_rounding && region->count && (region->address || state->is_reference) &&
          state->setup.job->buffers.items[region->use.buffer]->feeds_rounding;
 }
 
 // Has the buffer hold `count` elements that are all alike.
 static rh_status reset(rh_device *device, uint32_t buffer, uint64_t count, rh_rounding rounding) {
-  rh_world_state *state = &((rh_world *)device->backend)->state;
+  rh_engine_state *state = &((rh_engine *)device->backend)->state;
   rh_roundings **all = &((rh_virtual_device *)device)->roundings;
   if (!*all)
     RH_TRY(RH_NEW(&state->arena, *all, state->setup.job->buffers.count));
@@ -90,10 +90,10 @@ static rh_status reset(rh_device *device, uint32_t buffer, uint64_t count, rh_ro
 
 rh_status rh_roundings_write(rh_device *device, const rh_fill *fill, rh_type type,
                              const rh_region *region) {
-  const rh_world *world = (rh_world *)device->backend;
-  const bool is_followed = follows(&world->state, region);
+  const rh_engine *engine = (rh_engine *)device->backend;
+  const bool is_followed = follows(&engine->state, region);
   rh_rounding written;
-  RH_TRY(rh_fill_write_on(world->context->cpu, fill, type, region, region->address,
+  RH_TRY(rh_fill_write_on(engine->context->cpu, fill, type, region, region->address,
                           is_followed ? &written : NULL));
   return is_followed ? reset(device, region->use.buffer, region->count, written) : RH_OK;
 }
@@ -117,7 +117,7 @@ static rh_status begin(rh_device *device, const rh_job *job, const rh_buffer *bu
 }
 
 rh_status rh_roundings_of(rh_device *device, const rh_region *region, rh_roundings **roundings) {
-  const rh_world_state *state = &((rh_world *)device->backend)->state;
+  const rh_engine_state *state = &((rh_engine *)device->backend)->state;
   rh_roundings *const *all = &((rh_virtual_device *)device)->roundings;
   const uint32_t buffer = region->use.buffer;
   *roundings = NULL;
@@ -130,7 +130,7 @@ rh_status rh_roundings_of(rh_device *device, const rh_region *region, rh_roundin
   return RH_OK;
 }
 
-rh_rounding rh_roundings_over(const rh_elements *elements) {
+rh_rounding rh_roundings_over(const rh_operand *elements) {
   const rh_roundings *r = elements->roundings;
   if (!r || elements->count == 0)
     return RH_NO_ROUNDING;
@@ -141,30 +141,30 @@ rh_rounding rh_roundings_over(const rh_elements *elements) {
   return all;
 }
 
-static rh_elements part_of(const rh_elements *elements, uint64_t first, uint64_t count) {
-  return (rh_elements){
+static rh_operand part_of(const rh_operand *elements, uint64_t first, uint64_t count) {
+  return (rh_operand){
       .count = count, .offset = elements->offset + first, .roundings = elements->roundings};
 }
 
 // That of the element `at`. It lowers `*end` to where that stops holding.
-static const rh_rounding *read_at(const rh_elements *elements, uint64_t at, uint64_t *end) {
+static const rh_rounding *read_at(const rh_operand *elements, uint64_t at, uint64_t *end) {
   static const rh_rounding none = {0};
   const rh_roundings *r = elements->roundings;
   if (!r)
     return &none;
   const size_t position = find(r, elements->offset + at);
-  *end = RH_LESSER(*end, end_of(r, position) - elements->offset);
+  *end = RH_MIN_OF(*end, end_of(r, position) - elements->offset);
   return &r->spans.items[position].rounding;
 }
 
 // Outputs may be inputs too, so a result is put together before any of it is written.
-static rh_status append(rh_world_state *state, uint64_t count, const rh_rounding *rounding) {
+static rh_status append(rh_engine_state *state, uint64_t count, const rh_rounding *rounding) {
   rh_roundings *result = state->rounded;
   result->end += count;
   return RH_PUSH(&state->arena, result->spans, (rh_rounded_span){result->end - count, *rounding});
 }
 
-static rh_status append_all(rh_world_state *state, const rh_elements *in) {
+static rh_status append_all(rh_engine_state *state, const rh_operand *in) {
   for (uint64_t at = 0, end; at < in->count; at = end) {
     end = in->count;
     const rh_rounding *rounding = read_at(in, at, &end);
@@ -174,18 +174,18 @@ static rh_status append_all(rh_world_state *state, const rh_elements *in) {
 }
 
 // From the result's element `first` on.
-static rh_status write_result(rh_world_state *state, uint64_t first, const rh_elements *out) {
-  const rh_elements result = {.offset = first, .roundings = state->rounded};
+static rh_status write_result(rh_engine_state *state, uint64_t first, const rh_operand *out) {
+  const rh_operand result = {.offset = first, .roundings = state->rounded};
   for (uint64_t at = 0, end; out->roundings && at < out->count; at = end) {
     end = out->count;
     const rh_rounding *rounding = read_at(&result, at, &end);
-    const rh_elements part = part_of(out, at, end - at);
+    const rh_operand part = part_of(out, at, end - at);
     RH_TRY(assign(&state->arena, &part, rounding));
   }
   return RH_OK;
 }
 
-static rh_status begin_result(rh_world_state *state) {
+static rh_status begin_result(rh_engine_state *state) {
   if (!state->rounded)
     RH_TRY(RH_NEW(&state->arena, state->rounded, 1));
   state->rounded->spans.count = state->rounded->end = 0;
@@ -193,7 +193,7 @@ static rh_status begin_result(rh_world_state *state) {
 }
 
 // A loop of combines can add up more terms than there are devices.
-static rh_status combine(rh_world_state *state, const rh_call *call) {
+static rh_status combine(rh_engine_state *state, const rh_call *call) {
   const rh_operands *o = call->operands;
   for (uint64_t at = 0, end; at < o->out.count; at = end) {
     rh_folding folding = {call->signature.type, call->signature.op};
@@ -201,16 +201,16 @@ static rh_status combine(rh_world_state *state, const rh_call *call) {
     rh_folding_add(&folding, read_at(&o->out, at, &end));
     rh_folding_add(&folding, read_at(&o->in, at, &end));
     const rh_rounding result =
-        rh_folding_finish(&folding, RH_GREATER(state->setup.job->assignment.devices->count,
-                                               RH_LESSER(folding.most_terms, UINT32_MAX - 1) + 1));
+        rh_folding_finish(&folding, RH_MAX_OF(state->setup.job->assignment.devices->count,
+                                              RH_MIN_OF(folding.most_terms, UINT32_MAX - 1) + 1));
     RH_TRY(append(state, end - at, &result));
   }
   return RH_OK;
 }
 
-rh_status rh_roundings_run_kernel(rh_world *world, const rh_call *call,
+rh_status rh_roundings_run_kernel(rh_engine *engine, const rh_call *call,
                                   const rh_rounding *written) {
-  rh_world_state *state = &world->state;
+  rh_engine_state *state = &engine->state;
   const rh_operands *o = call->operands;
   if (!o->out.roundings)
     return RH_OK;
@@ -222,11 +222,11 @@ rh_status rh_roundings_run_kernel(rh_world *world, const rh_call *call,
   return write_result(state, 0, &o->out);
 }
 
-static rh_status reduce(rh_world_state *state, const rh_match *match) {
+static rh_status reduce(rh_engine_state *state, const rh_match *match) {
   const uint64_t count = match->calls[0]->operands->in.count;
   for (uint64_t at = 0, end; at < count; at = end) {
     rh_folding folding = {match->signature.type, match->signature.op,
-                          state->is_reference && state->setup.experiment->rounds_each_step};
+                          state->is_reference && state->setup.run_mode->rounds_each_step};
     end = count;
     for (uint32_t rank = 0; rank < match->size; rank++)
       rh_folding_add(&folding, read_at(&match->calls[rank]->operands->in, at, &end));
@@ -237,7 +237,7 @@ static rh_status reduce(rh_world_state *state, const rh_match *match) {
   return RH_OK;
 }
 
-static rh_status permute(rh_world_state *state, const rh_match *match) {
+static rh_status permute(rh_engine_state *state, const rh_match *match) {
   const rh_rounding zeros = rh_rounding_of_real(match->signature.type, 0);
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_call *source = match->calls[rank]->source;
@@ -250,9 +250,9 @@ static rh_status permute(rh_world_state *state, const rh_match *match) {
 static rh_status exchange_ragged(rh_arena *arena, const rh_match *match, const rh_rounding *sent) {
   for (uint32_t rank = 0; rank < match->size; rank++)
     for (uint64_t entry = 0; entry < match->size * match->signature.count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
-      const rh_elements to = part_of(&match->calls[piece.target]->operands->out, (uint64_t)piece.to,
-                                     (uint64_t)piece.count);
+      const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
+      const rh_operand to = part_of(&match->calls[piece.target]->operands->out, (uint64_t)piece.to,
+                                    (uint64_t)piece.count);
       RH_TRY(assign(arena, &to, sent));
     }
   return RH_OK;
@@ -260,7 +260,7 @@ static rh_status exchange_ragged(rh_arena *arena, const rh_match *match, const r
 
 // Where each rank hears from all, the outputs get one rounding, which keeps the cost to a step for
 // each rank.
-static rh_status mix(rh_world_state *state, const rh_match *match) {
+static rh_status mix(rh_engine_state *state, const rh_match *match) {
   rh_rounding all = RH_NO_ROUNDING;
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_rounding sent = rh_roundings_over(&match->calls[rank]->operands->in);
@@ -273,8 +273,8 @@ static rh_status mix(rh_world_state *state, const rh_match *match) {
   return RH_OK;
 }
 
-rh_status rh_roundings_exchange(rh_world *world, const rh_match *match) {
-  rh_world_state *state = &world->state;
+rh_status rh_roundings_exchange(rh_engine *engine, const rh_match *match) {
+  rh_engine_state *state = &engine->state;
   const rh_thunk_kind kind = match->signature.kind;
   bool is_followed = false;
   for (uint32_t rank = 0; rank < match->size; rank++)
@@ -285,7 +285,7 @@ rh_status rh_roundings_exchange(rh_world *world, const rh_match *match) {
   if (kind == RH_THUNK_PERMUTE)
     RH_TRY(permute(state, match));
   else if (kind == RH_THUNK_SEND || kind == RH_THUNK_BROADCAST)
-    RH_TRY(append_all(state, &match->calls[RH_GREATER(match->signature.root, 0)]->operands->in));
+    RH_TRY(append_all(state, &match->calls[RH_MAX_OF(match->signature.root, 0)]->operands->in));
   else if (rh_thunk_takes(kind, RH_ARGUMENT_OP))
     RH_TRY(reduce(state, match));
   else
@@ -301,7 +301,7 @@ rh_status rh_roundings_exchange(rh_world *world, const rh_match *match) {
 static bool uses_own_collectives(const rh_virtual_device *device) {
   for (size_t i = 0; i < device->hosts.count; i++) {
     const rh_virtual_host *host = device->hosts.items[i];
-    if (host->base.executor->options.collectives != &host->world->collectives)
+    if (host->base.executor->options.collectives != &host->engine->collectives)
       return true;
   }
   return false;
@@ -315,6 +315,6 @@ rh_status rh_roundings_find(rh_device *device, rh_region *region, rh_rounding *r
     return RH_OK;
   const size_t at = find(r, region->offset);
   *rounding = r->spans.items[at].rounding;
-  region->count = RH_LESSER(region->count, end_of(r, at) - region->offset);
+  region->count = RH_MIN_OF(region->count, end_of(r, at) - region->offset);
   return RH_OK;
 }

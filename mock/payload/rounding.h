@@ -25,11 +25,12 @@ rh_status rh_roundings_write(rh_device *device, const rh_fill *fill, rh_type typ
                              const rh_region *region);
 
 // One that holds for all the elements.
-rh_rounding rh_roundings_over(const rh_elements *elements);
+rh_rounding rh_roundings_over(const rh_operand *elements);
 
 // Each is called as the work ends. A fill's `written` is of its values.
-rh_status rh_roundings_run_kernel(rh_world *world, const rh_call *call, const rh_rounding *written);
-rh_status rh_roundings_exchange(rh_world *world, const rh_match *match);
+rh_status rh_roundings_run_kernel(rh_engine *engine, const rh_call *call,
+                                  const rh_rounding *written);
+rh_status rh_roundings_exchange(rh_engine *engine, const rh_match *match);
 
 // A watcher's `find_rounding`.
 rh_status rh_roundings_find(rh_device *device, rh_region *region, rh_rounding *rounding);

@@ -8,7 +8,7 @@ static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
 }
 
 static bool lacks_clique(const rh_executor *executor, const rh_thunk *thunk) {
-  return !rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+  return !rh_local_rank_communicator(executor->cliques.bindings[thunk->slot].local_rank);
 }
 
 static bool communicates(const rh_executor *executor) {
@@ -16,7 +16,7 @@ static bool communicates(const rh_executor *executor) {
 }
 
 static bool does_abort_wait(const rh_executor *executor) {
-  return executor->watcher->does_abort_wait(executor);
+  return executor->observer->does_abort_wait(executor);
 }
 
 static bool waits_for_device(const rh_executor *executor, const rh_host_action *action) {
@@ -56,7 +56,7 @@ static bool is_amid_kernel_loop(const rh_executor *executor) {
 }
 
 static bool competes_for_queue(const rh_executor *executor, const rh_host_action *action) {
-  return rh_world_of(executor->host)->state.turns.may_fill_queue &&
+  return rh_engine_of(executor->host)->state.turns.may_fill_queue &&
          rh_is_launch(executor, action) && !is_bystander(executor) &&
          !is_amid_kernel_loop(executor);
 }
@@ -89,7 +89,7 @@ static bool may_conflict(const rh_executor *executor, const rh_host_action *acti
   }
 }
 
-bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action) {
+bool rh_may_conflict(const rh_executor *executor, const rh_host_action *action) {
   return may_conflict(executor, action) || competes_for_queue(executor, action);
 }
 
@@ -112,7 +112,7 @@ static bool follows(const rh_executor *later, const rh_executor *earlier, uint64
 }
 
 static bool requests(const rh_executor *other, const rh_clique_key *key) {
-  const rh_slot_use *use = rh_program_find_clique(other->program, other->host->device->id, key);
+  const rh_clique_use *use = rh_program_find_clique(other->program, other->host->device->id, key);
   return use && use->is_requested && !other->options.skip_collectives;
 }
 
@@ -123,11 +123,12 @@ static bool acquires_sooner(const rh_executor *other, const rh_clique_key *a,
   if (a->devices->count != b->devices->count)
     return a->devices->count > b->devices->count;
   for (size_t i = 0; i < program->requests.count; i++) {
-    const rh_family *family = program->slots.items[program->requests.items[i]].family;
-    const rh_device_list *devices = rh_device_groups_find(family->groups, other->host->device->id);
-    if (devices == a->devices && family->id == a->communication_id)
+    const rh_clique_def *clique_def = program->slots.items[program->requests.items[i]].clique_def;
+    const rh_device_list *devices =
+        rh_device_groups_find(clique_def->groups, other->host->device->id);
+    if (devices == a->devices && clique_def->id == a->communication_id)
       return true;
-    if (devices == b->devices && family->id == b->communication_id)
+    if (devices == b->devices && clique_def->id == b->communication_id)
       break;
   }
   return false;
@@ -143,9 +144,9 @@ static bool locks_out(const rh_executor *own, const rh_host_action *action,
   for (size_t i = 0;
        other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++) {
     const rh_acquired *held = &own->cliques.acquired.items[i];
-    if (held->hold && requests(other, &held->seat.clique->key) &&
+    if (held->hold && requests(other, &held->local_rank.clique->key) &&
         (action->kind != RH_ACTION_CLIQUE_LOCK ||
-         acquires_sooner(other, &held->seat.clique->key, action->key)))
+         acquires_sooner(other, &held->local_rank.clique->key, action->key)))
       return true;
   }
   return false;
@@ -153,26 +154,26 @@ static bool locks_out(const rh_executor *own, const rh_host_action *action,
 
 static rh_clique_key key_of_slot(const rh_executor *executor, uint32_t slot) {
   return (rh_clique_key){.devices = executor->cliques.bindings[slot].devices,
-                         .communication_id = executor->program->slots.items[slot].family->id};
+                         .communication_id = executor->program->slots.items[slot].clique_def->id};
 }
 
 // Making a clique may split its parents, so those count too.
 static bool shares_clique(const rh_executor *own, const rh_executor *other, uint32_t slot) {
-  const rh_slot_use *use = &own->program->slots.items[slot];
+  const rh_clique_use *use = &own->program->slots.items[slot];
   const rh_clique_key key = key_of_slot(own, slot);
   return requests(other, &key) ||
-         (use->family->parent && shares_clique(own, other, use->parent_slot));
+         (use->clique_def->parent && shares_clique(own, other, use->parent_slot));
 }
 
 static bool minds_call(const rh_virtual_host *host, const rh_executor *other, uint32_t slot) {
-  const bool overlaps = host->world->state.assumed.values[RH_KERNEL_OVERLAP];
+  const bool overlaps = host->engine->state.assumed.values[RH_KERNEL_OVERLAP];
   return other->program->syncs_device || (other->program->aborts && does_abort_wait(other)) ||
          (!overlaps && communicates(other)) || shares_clique(host->base.executor, other, slot);
 }
 
 static bool minds_graph(const rh_virtual_host *host, const rh_executor *other,
                         const rh_graph *graph) {
-  const rh_binding *bindings = host->base.executor->cliques.bindings;
+  const rh_bound_clique *bindings = host->base.executor->cliques.bindings;
   for (size_t i = 0; i < graph->slots.count; i++)
     if (bindings[graph->slots.items[i]].devices && minds_call(host, other, graph->slots.items[i]))
       return true;
@@ -212,9 +213,9 @@ static bool minds(const rh_virtual_host *host, const rh_host_action *action,
 // asks for a clique's lock on behalf of all local ranks, and who that is depends on timing.
 static const rh_virtual_host *actor_beside(const rh_virtual_host *host,
                                            const rh_host_action *action,
-                                           const rh_virtual_host *rival) {
-  const rh_virtual_device *device = (const rh_virtual_device *)rival->base.device;
-  if (rival->base.device == host->base.device)
+                                           const rh_virtual_host *conflict) {
+  const rh_virtual_device *device = (const rh_virtual_device *)conflict->base.device;
+  if (conflict->base.device == host->base.device)
     return host;
   if (rh_device_list_find(action->key->devices, device->base.id) < 0)
     return NULL;
@@ -224,31 +225,31 @@ static const rh_virtual_host *actor_beside(const rh_virtual_host *host,
   return NULL;
 }
 
-static bool is_rival(const rh_virtual_host *host, const rh_host_action *action,
-                     const rh_virtual_host *rival) {
-  const rh_executor *other = rival->base.executor;
+static bool is_conflict(const rh_virtual_host *host, const rh_host_action *action,
+                        const rh_virtual_host *conflict) {
+  const rh_executor *other = conflict->base.executor;
   const bool is_mutex = is_thunk(action, RH_THUNK_LOCK);
-  if (rival->is_finished || other->phase > RH_PHASE_EXECUTE ||
+  if (conflict->is_finished || other->phase > RH_PHASE_EXECUTE ||
       (is_mutex && !rh_program_locks(other->program, action->thunk->subject)))
     return false;
-  if (is_mutex && rival->base.device != host->base.device)
+  if (is_mutex && conflict->base.device != host->base.device)
     return true;
-  const rh_virtual_host *actor = actor_beside(host, action, rival);
-  return actor && actor != rival && (is_mutex || minds(actor, action, other)) &&
+  const rh_virtual_host *actor = actor_beside(host, action, conflict);
+  return actor && actor != conflict && (is_mutex || minds(actor, action, other)) &&
          !locks_out(actor->base.executor, action, other) &&
-         !follows(other, actor->base.executor, ++host->world->state.turns.visits);
+         !follows(other, actor->base.executor, ++host->engine->state.turns.visits);
 }
 
-rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action *action,
-                               size_t *cursor) {
+rh_virtual_host *rh_next_conflicting_host(const rh_virtual_host *host, const rh_host_action *action,
+                                          size_t *cursor) {
   const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
   const bool is_wide = is_thunk(action, RH_THUNK_LOCK) || action->kind == RH_ACTION_CLIQUE_LOCK;
   rh_virtual_host *const *hosts = is_wide ? host->gate->process->hosts.items : device->hosts.items;
   const size_t count = is_wide ? host->gate->process->hosts.count : device->hosts.count;
   while (*cursor < count) {
-    rh_virtual_host *rival = hosts[(*cursor)++];
-    if (is_rival(host, action, rival))
-      return rival;
+    rh_virtual_host *conflict = hosts[(*cursor)++];
+    if (is_conflict(host, action, conflict))
+      return conflict;
   }
   return NULL;
 }

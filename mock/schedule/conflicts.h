@@ -12,13 +12,13 @@ typedef struct rh_process_hosts {
 } rh_process_hosts;
 
 // Whether an action is of a kind that can have rivals.
-bool rh_is_contestable(const rh_executor *executor, const rh_host_action *action);
+bool rh_may_conflict(const rh_executor *executor, const rh_host_action *action);
 
 // Who has to move before the action can be taken, or NULL.
 const rh_executor *rh_blocker_of(const rh_executor *executor, const rh_host_action *action);
 
 // The next rival from `*cursor` on, which starts at 0, or NULL. It errs towards finding one.
-rh_virtual_host *rh_next_rival(const rh_virtual_host *host, const rh_host_action *action,
-                               size_t *cursor);
+rh_virtual_host *rh_next_conflicting_host(const rh_virtual_host *host, const rh_host_action *action,
+                                          size_t *cursor);
 
 #endif

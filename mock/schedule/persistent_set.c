@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct walk {
-  const rh_world *world;
+  const rh_engine *engine;
   uint64_t visit;
   size_t size;
   size_t most;
@@ -23,7 +23,7 @@ typedef struct walk {
 } walk;
 
 static bool add_host(walk *w, const rh_executor *executor);
-static bool add_deferred(walk *w, rh_deferred *deferred);
+static bool add_deferred(walk *w, rh_grouped_call *deferred);
 static bool add_needs_of_end(walk *w, const rh_call *launch);
 
 static bool is_first_visit(const walk *w, uint64_t *mark) {
@@ -38,9 +38,9 @@ static const rh_virtual_device *device_of(const rh_call *call) {
 
 // What could lose the device, or with `counts_aborts` also end its calls in another way.
 static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool counts_aborts) {
-  const rh_job *job = w->world->state.setup.job;
-  for (size_t i = 0; device->is_doomed && i < job->faults.count; i++) {
-    rh_deferred *fault = rh_deferred_of(w->world, &job->faults.items[i]);
+  const rh_job *job = w->engine->state.setup.job;
+  for (size_t i = 0; device->has_pending_fault && i < job->faults.count; i++) {
+    rh_grouped_call *fault = rh_deferred_of(w->engine, &job->faults.items[i]);
     if (fault && fault->fault->device.value == device->base.id.value && !add_deferred(w, fault))
       return false;
   }
@@ -70,7 +70,7 @@ static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
 
 // Those without one of which a call that has started meets no further rank, and no transfer begins.
 static bool add_needs_of_call(walk *w, const rh_call *call) {
-  rh_deferred *deferred = rh_deferred_of_call(w->world, call);
+  rh_grouped_call *deferred = rh_deferred_of_call(w->engine, call);
   const rh_virtual_communicator *ranks = call->communicator->clique->ranks;
   if (deferred)
     return add_deferred(w, deferred);
@@ -112,7 +112,8 @@ static const rh_call *earliest_launch_for(const rh_call *launch) {
 // already keeps the set small.
 static const rh_call *find_call_in_set(const walk *w, const rh_call *launch) {
   for (const rh_call *call = launch; launch->op.started != RH_NEVER && call; call = call->sibling) {
-    const rh_deferred *deferred = call->is_finished ? NULL : rh_deferred_of_call(w->world, call);
+    const rh_grouped_call *deferred =
+        call->is_finished ? NULL : rh_deferred_of_call(w->engine, call);
     if (deferred && deferred->visit == w->visit)
       return call;
   }
@@ -121,7 +122,7 @@ static const rh_call *find_call_in_set(const walk *w, const rh_call *launch) {
 
 // For one call of the launch, or for each.
 static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *only) {
-  rh_deferred *start = rh_deferred_of(w->world, launch);
+  rh_grouped_call *start = rh_deferred_of(w->engine, launch);
   if (start)
     return add_deferred(w, start);
   bool is_found = ++w->depth < DEEPEST;
@@ -157,9 +158,9 @@ static bool add_needs_of_communicator(walk *w, const rh_communicator *communicat
 }
 
 // What the loss of a device would cut off, and the health checks that a kill would show in.
-static bool add_rivals_of_loss(walk *w, const rh_fault *fault) {
-  const rh_world_state *state = &w->world->state;
-  const rh_virtual_device *device = rh_world_device(w->world, fault->device);
+static bool add_conflicts_of_loss(walk *w, const rh_fault *fault) {
+  const rh_engine_state *state = &w->engine->state;
+  const rh_virtual_device *device = rh_engine_device(w->engine, fault->device);
   for (size_t h = 0; h < device->hosts.count; h++) {
     const rh_virtual_host *host = device->hosts.items[h];
     if (!add_host(w, host->base.executor))
@@ -177,34 +178,35 @@ static bool add_rivals_of_loss(walk *w, const rh_fault *fault) {
 }
 
 // Whoever gets a clique's lock aborts the clique if a member was killed or has aborted.
-static bool add_rivals_of_health_check(walk *w, const rh_clique *clique) {
-  const rh_job *job = w->world->state.setup.job;
+static bool add_conflicts_of_health_check(walk *w, const rh_clique *clique) {
+  const rh_job *job = w->engine->state.setup.job;
   for (size_t i = 0; i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_KILL &&
         rh_device_list_find(clique->key.devices, fault->device) >= 0 &&
-        !add_teardown_of(w, rh_world_device(w->world, fault->device), false))
+        !add_teardown_of(w, rh_engine_device(w->engine, fault->device), false))
       return false;
   }
-  const bool drops = rh_faults_find_killed(w->world, clique->key.devices);
+  const bool drops = rh_faults_find_killed(w->engine, clique->key.devices);
   for (uint32_t i = 0; drops && i < clique->key.local_count; i++)
     if (!add_needs_of_communicator(w, clique->communicators[i]))
       return false;
   return true;
 }
 
-static bool add_rivals_in_teardown(walk *w, const rh_virtual_host *host) {
+static bool add_conflicts_in_teardown(walk *w, const rh_virtual_host *host) {
   const rh_executor *executor = host->base.executor;
   const rh_host_action *action = &host->gate->action;
   if (action->kind == RH_ACTION_LOSS)
-    return add_rivals_of_loss(w, action->fault);
+    return add_conflicts_of_loss(w, action->fault);
   if (rh_passes_clique_lock(executor, action) || rh_races_with_split(executor, action))
     return false;
-  if (rh_checks_health(action) && !add_rivals_of_health_check(w, action->clique))
+  if (rh_checks_health(action) && !add_conflicts_of_health_check(w, action->clique))
     return false;
   if (rh_is_abort(action) &&
       !add_needs_of_communicator(
-          w, rh_seat_communicator(executor->cliques.bindings[action->thunk->slot].seat)))
+          w,
+          rh_local_rank_communicator(executor->cliques.bindings[action->thunk->slot].local_rank)))
     return false;
   return add_teardown_of(w, (const rh_virtual_device *)host->base.device, false);
 }
@@ -226,7 +228,7 @@ static bool add_needs_of_sync(walk *w, const rh_virtual_host *host) {
 static bool add_host(walk *w, const rh_executor *executor) {
   const rh_virtual_host *host = (const rh_virtual_host *)executor->host;
   const rh_host_action *action = &host->gate->action;
-  const bool orders_teardown = w->world->state.turns.orders_teardown;
+  const bool orders_teardown = w->engine->state.turns.orders_teardown;
   if (host->is_finished || !is_first_visit(w, &host->gate->visit))
     return true;
   if (executor->wait.kind == RH_WAIT_PROGRAM)
@@ -240,21 +242,22 @@ static bool add_host(walk *w, const rh_executor *executor) {
   if (blocker)
     return add_host(w, blocker);
   size_t cursor = 0;
-  for (const rh_virtual_host *rival;
-       rh_is_contestable(executor, action) && (rival = rh_next_rival(host, action, &cursor));)
-    if (!add_host(w, rival->base.executor))
+  for (const rh_virtual_host *conflict;
+       rh_may_conflict(executor, action) &&
+       (conflict = rh_next_conflicting_host(host, action, &cursor));)
+    if (!add_host(w, conflict->base.executor))
       return false;
-  return !orders_teardown || add_rivals_in_teardown(w, host);
+  return !orders_teardown || add_conflicts_in_teardown(w, host);
 }
 
-static bool add_deferred(walk *w, rh_deferred *deferred) {
+static bool add_deferred(walk *w, rh_grouped_call *deferred) {
   if (!is_first_visit(w, &deferred->visit))
     return true;
   if (++w->size > w->most)
     return false;
-  rh_deferred *earlier = rh_deferred_before(w->world, deferred);
+  rh_grouped_call *earlier = rh_deferred_before(w->engine, deferred);
   if (deferred->fault)
-    return earlier ? add_deferred(w, earlier) : add_rivals_of_loss(w, deferred->fault);
+    return earlier ? add_deferred(w, earlier) : add_conflicts_of_loss(w, deferred->fault);
   for (uint32_t i = 0; deferred->matches && i < deferred->matches->size; i++)
     if (!add_teardown_of(w, device_of(deferred->matches->calls[i]), true))
       return false;
@@ -269,16 +272,16 @@ static bool add_deferred(walk *w, rh_deferred *deferred) {
   return true;
 }
 
-size_t rh_persistent_set_mark(rh_world *world, const rh_candidate *seed, size_t most) {
-  walk w = {world, world->state.turns.latest_set = ++world->state.turns.visits, .most = most};
+size_t rh_persistent_set_mark(rh_engine *engine, const rh_enabled_action *seed, size_t most) {
+  walk w = {engine, engine->state.turns.latest_set = ++engine->state.turns.visits, .most = most};
   const bool is_found =
       seed->deferred ? add_deferred(&w, seed->deferred) : add_host(&w, seed->executor);
   return is_found ? w.size : SIZE_MAX;
 }
 
-bool rh_persistent_set_has(const rh_world *world, const rh_candidate *candidate) {
+bool rh_persistent_set_has(const rh_engine *engine, const rh_enabled_action *candidate) {
   const uint64_t visit = candidate->deferred
                              ? candidate->deferred->visit
                              : ((const rh_virtual_host *)candidate->executor->host)->gate->visit;
-  return visit == world->state.turns.latest_set;
+  return visit == engine->state.turns.latest_set;
 }

@@ -7,9 +7,9 @@
 
 // Marks the set that grows from `seed`, and returns its size. It gives up with SIZE_MAX past
 // `most`, or if a member waits for something that any host might bring about.
-size_t rh_persistent_set_mark(rh_world *world, const rh_candidate *seed, size_t most);
+size_t rh_persistent_set_mark(rh_engine *engine, const rh_enabled_action *seed, size_t most);
 
 // Whether it is in the set that was marked last.
-bool rh_persistent_set_has(const rh_world *world, const rh_candidate *candidate);
+bool rh_persistent_set_has(const rh_engine *engine, const rh_enabled_action *candidate);
 
 #endif

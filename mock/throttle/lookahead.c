@@ -184,7 +184,7 @@ static rh_status analyze(analysis *a, const rh_program *program) {
 }
 
 rh_status rh_lookahead_prepare(rh_virtual_host *host) {
-  rh_world_state *state = &host->world->state;
+  rh_engine_state *state = &host->engine->state;
   const rh_job *job = host->base.executor->program->job;
   RH_TRY(RH_ENSURE(&state->throttle.lookaheads, &state->arena, rh_key_of(job, 0), host->lookahead));
   if (host->lookahead->points)

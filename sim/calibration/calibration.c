@@ -19,8 +19,7 @@ static rh_status shape_node(const rh_measurements *rows, rh_machine *machine) {
   machine->measured_devices = machine->measured_nodes = 1;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    gpus =
-        fmax(gpus, RH_GREATER(row->job_gpus_per_node, RH_LESSER(row->gpus_per_node, row->ranks)));
+    gpus = fmax(gpus, RH_MAX_OF(row->job_gpus_per_node, RH_MIN_OF(row->gpus_per_node, row->ranks)));
     machine->measured_devices = fmax(machine->measured_devices, row->ranks);
     machine->measured_nodes = fmax(machine->measured_nodes, nodes_of(row));
   }
@@ -50,14 +49,14 @@ static rh_status thin(rh_arena *arena, const rh_measurements *rows, size_t most,
 
 // To four digits. What moved by less than half a percent was not really seen, and goes back.
 static void round_figures(const rh_machine *prior, rh_machine *machine) {
-  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
-    double *value = rh_figure_in(machine, figure);
-    const double old = rh_figure_of(prior, figure);
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++) {
+    double *value = rh_parameter_in(machine, figure);
+    const double old = rh_parameter_of(prior, figure);
     if (fabs(*value - old) <= 0.005 * old) {
       *value = old;
       continue;
     }
-    const double digits = fmin(3 - floor(log10(*value)), figure->form == RH_FIGURE_TIME ? 0 : 9);
+    const double digits = fmin(3 - floor(log10(*value)), figure->form == RH_PARAMETER_TIME ? 0 : 9);
     *value = digits > 0 ? round(*value * pow(10, digits)) / pow(10, digits)
                         : round(*value / pow(10, -digits)) * pow(10, -digits);
   }
@@ -85,8 +84,8 @@ rh_status rh_calibrate(const rh_machine *base, const rh_measurements *rows, rh_m
   return status;
 }
 
-rh_status rh_hold_back(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
-                       rh_measurements *held_back) {
+rh_status rh_validation_error(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
+                              rh_measurements *held_back) {
   for (size_t i = 0; i < rows->count; i++) {
     rh_measurements *part = i % 5 == 2 ? held_back : kept;
     RH_TRY(RH_PUSH(arena, *part, rows->items[i]));

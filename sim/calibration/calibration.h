@@ -9,7 +9,7 @@
 rh_status rh_calibrate(const rh_machine *base, const rh_measurements *rows, rh_machine *machine);
 
 // Deals every fifth row, from the third, to `held_back`, and the others to `kept`.
-rh_status rh_hold_back(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
-                       rh_measurements *held_back);
+rh_status rh_validation_error(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
+                              rh_measurements *held_back);
 
 #endif

@@ -102,11 +102,11 @@ static void try_nics(search *s) {
 
 // Fits the best so far with one figure changed, both from where it is and afresh.
 static void try_change(search *s, size_t offset, double value) {
-  const rh_figure figure = {.offset = offset};
+  const rh_parameter figure = {.offset = offset};
   candidate c = s->finalists[0];
-  if (rh_figure_of(&c.prior, &figure) == value)
+  if (rh_parameter_of(&c.prior, &figure) == value)
     return;
-  *rh_figure_in(&c.prior, &figure) = *rh_figure_in(&c.machine, &figure) = value;
+  *rh_parameter_in(&c.prior, &figure) = *rh_parameter_in(&c.machine, &figure) = value;
   if (c.prior.fabric == RH_FABRIC_PCIE && s->base->fabric != RH_FABRIC_PCIE) {
     c.prior.nvlink_bandwidth = c.machine.nvlink_bandwidth = 20e9;
     c.prior.crowding = c.machine.crowding = 0.2;
@@ -194,7 +194,7 @@ static double least_traffic(const rh_measurement *row, const rh_layout *layout) 
 
 // Takes the second fastest row, in case the fastest is wrong.
 static rh_status survey(search *s, rh_arena *arena, const rh_measurements *rows) {
-  rh_setting *settings;
+  rh_row_plan *settings;
   double fastest[2] = {0};
   RH_TRY(RH_NEW(arena, settings, rows->count));
   rh_lay_out(s->base, rows, settings);

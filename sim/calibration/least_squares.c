@@ -14,11 +14,11 @@ struct rh_fitter {
   const rh_measurements *rows;
   const rh_machine *prior;
   double tolerance;
-  rh_setting *settings;
+  rh_row_plan *settings;
   double *times;
   double *weights;
   double *slopes; // for each free figure, of every row's log time by the figure's logarithm
-  const rh_figure *free[RH_MOST_FIGURES];
+  const rh_parameter *free[RH_MOST_FIGURES];
   size_t free_count;
   double gradient[RH_MOST_FIGURES];
   square curvature;
@@ -38,13 +38,13 @@ rh_status rh_fitter_create(rh_arena *arena, const rh_measurements *rows, rh_fitt
 }
 
 // A figure of 0 turns something off, and stays.
-static bool is_fitted(const rh_fitter *f, const rh_figure *figure) {
-  return figure->spread > 0 && rh_figure_of(f->prior, figure) > 0;
+static bool is_fitted(const rh_fitter *f, const rh_parameter *figure) {
+  return figure->spread > 0 && rh_parameter_of(f->prior, figure) > 0;
 }
 
 // In units of its spread.
-static double distance(const rh_fitter *f, const rh_machine *machine, const rh_figure *figure) {
-  return log(rh_figure_of(machine, figure) / rh_figure_of(f->prior, figure)) / figure->spread;
+static double distance(const rh_fitter *f, const rh_machine *machine, const rh_parameter *figure) {
+  return log(rh_parameter_of(machine, figure) / rh_parameter_of(f->prior, figure)) / figure->spread;
 }
 
 // In units of the tolerance.
@@ -59,7 +59,7 @@ static double loss_of(rh_fitter *f, const rh_machine *machine) {
   rh_time_rows(machine, f->rows, f->settings, f->times);
   for (size_t row = 0; row < f->rows->count; row++)
     loss += ROW_WEIGHT * log1p(pow(miss(f, row), 2));
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
     if (is_fitted(f, figure))
       loss += 2 * log1p(pow(distance(f, machine, figure), 2) / 4);
   return loss;
@@ -74,7 +74,7 @@ static void find_slopes(rh_fitter *f, const rh_machine *machine) {
     rh_machine nudged = *machine;
     double *slopes = &f->slopes[kept * rows];
     bool matters = distance(f, machine, f->free[i]) != 0;
-    *rh_figure_in(&nudged, f->free[i]) *= 1 - NUDGE;
+    *rh_parameter_in(&nudged, f->free[i]) *= 1 - NUDGE;
     rh_time_rows(&nudged, f->rows, f->settings, slopes);
     for (size_t row = 0; row < rows; row++) {
       slopes[row] = (1 - slopes[row] / f->times[row]) / NUDGE;
@@ -104,13 +104,13 @@ static void approximate(rh_fitter *f, const rh_machine *machine) {
         sum += f->weights[row] * f->slopes[i * rows + row] * f->slopes[j * rows + row];
       f->curvature[i][j] = sum;
     }
-    const rh_figure *figure = f->free[i];
+    const rh_parameter *figure = f->free[i];
     const double off = distance(f, machine, figure);
     const double pull = 1 / (1 + off * off / 4) / figure->spread;
     f->gradient[i] += pull * off;
     f->curvature[i][i] += pull / figure->spread;
     // A fraction that presses against 1 is held there, so that the others need not allow for it.
-    if (figure->form == RH_FIGURE_FRACTION && rh_figure_of(machine, figure) >= 1 &&
+    if (figure->form == RH_PARAMETER_FRACTION && rh_parameter_of(machine, figure) >= 1 &&
         f->gradient[i] < 0)
       f->curvature[i][i] *= 1e9;
   }
@@ -137,13 +137,13 @@ static void solve(rh_fitter *f, double damping, double *step) {
 }
 
 // Within what a machine file may say.
-static double bounded(const rh_figure *figure, double value) {
+static double bounded(const rh_parameter *figure, double value) {
   switch (figure->form) {
-  case RH_FIGURE_FRACTION:
+  case RH_PARAMETER_FRACTION:
     return fmin(fmax(value, 1e-4), 1);
-  case RH_FIGURE_FACTOR:
+  case RH_PARAMETER_FACTOR:
     return fmin(fmax(value, 1e-4), RH_LARGEST_FACTOR);
-  case RH_FIGURE_TIME:
+  case RH_PARAMETER_TIME:
     return fmin(fmax(value, 1), 1e12);
   default:
     return fmin(fmax(value, 1e5), 1e17);
@@ -155,7 +155,7 @@ static rh_machine moved(rh_fitter *f, const rh_machine *machine, double damping)
   rh_machine next = *machine;
   solve(f, damping, step);
   for (size_t i = 0; i < f->free_count; i++) {
-    double *value = rh_figure_in(&next, f->free[i]);
+    double *value = rh_parameter_in(&next, f->free[i]);
     *value = bounded(f->free[i], *value * exp(fmin(fmax(step[i], -1.5), 1.5)));
   }
   return next;
@@ -166,7 +166,7 @@ double rh_fit(rh_fitter *f, const rh_machine *prior, double tolerance, int steps
   f->prior = prior;
   f->tolerance = tolerance;
   f->free_count = 0;
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
     if (is_fitted(f, figure))
       f->free[f->free_count++] = figure;
   rh_lay_out(machine, f->rows, f->settings);

@@ -5,7 +5,7 @@
 
 #include "sim/cost/collective_cost.h"
 
-void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings) {
+void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
@@ -22,7 +22,7 @@ static bool is_planned(const rh_measurement *row) {
   return row->ranks > 1 && row->request.kind != RH_THUNK_SEND;
 }
 
-void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings) {
+void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
@@ -34,27 +34,27 @@ void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_set
   }
 }
 
-static double whole_time(rh_price price) {
+static double whole_time(rh_transfer_cost price) {
   return price.latency + price.wire_time;
 }
 
 static double device_time(const rh_machine *machine, const rh_measurement *row,
-                          const rh_setting *setting) {
+                          const rh_row_plan *setting) {
   const rh_layout *layout = &setting->layout;
   const double bytes = row->request.bytes;
   if (is_planned(row))
-    return whole_time(rh_price_plan(machine, layout, &row->request, setting->plan));
+    return whole_time(rh_plan_cost(machine, layout, &row->request, setting->plan));
   if (row->request.kind != RH_THUNK_SEND)
-    return whole_time(rh_price_collective(machine, layout, &row->request));
+    return whole_time(rh_collective_cost(machine, layout, &row->request));
   if (row->ranks == 1)
-    return whole_time(rh_price_message(machine, RH_REACH_SELF, bytes));
-  return fmax(layout->most > 1 ? whole_time(rh_price_message(machine, RH_REACH_DOMAIN, bytes)) : 0,
-              layout->domains > 1 ? whole_time(rh_price_message(machine, RH_REACH_NETWORK, bytes))
+    return whole_time(rh_message_cost(machine, RH_REACH_SELF, bytes));
+  return fmax(layout->most > 1 ? whole_time(rh_message_cost(machine, RH_REACH_DOMAIN, bytes)) : 0,
+              layout->domains > 1 ? whole_time(rh_message_cost(machine, RH_REACH_NETWORK, bytes))
                                   : 0);
 }
 
 void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
-                  const rh_setting *settings, double *times) {
+                  const rh_row_plan *settings, double *times) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
@@ -67,7 +67,7 @@ void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
 
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
                      double **times) {
-  rh_setting *settings;
+  rh_row_plan *settings;
   RH_TRY(RH_NEW(arena, settings, rows->count + 1));
   RH_TRY(RH_NEW(arena, *times, rows->count + 1));
   rh_lay_out(machine, rows, settings);

@@ -5,7 +5,7 @@
 #include "sim/cost/nccl_tuning.h"
 
 typedef struct rh_measurement {
-  rh_request request; // a send stands for `sendrecv`, in which each rank sends to the next
+  rh_collective_desc request; // a send stands for `sendrecv`, in which each rank sends to the next
   uint32_t ranks;
   uint32_t gpus_per_node;
   uint32_t gpus_per_thread;
@@ -17,19 +17,19 @@ typedef struct rh_measurement {
 typedef RH_VECTOR(rh_measurement) rh_measurements;
 
 // The part of a prediction that does not follow a machine's figures smoothly.
-typedef struct rh_setting {
+typedef struct rh_row_plan {
   rh_layout layout;
   rh_plan plan;
-} rh_setting;
+} rh_row_plan;
 
 // Each fills in one entry for every row. A plan needs its layout.
-void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings);
-void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_setting *settings);
+void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings);
+void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings);
 
 // nccl-tests enqueues its calls back to back, so each takes the longer of the host's time and the
 // device's.
 void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
-                  const rh_setting *settings, double *times);
+                  const rh_row_plan *settings, double *times);
 
 // All three steps. The times live in `arena`.
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,

@@ -51,7 +51,7 @@ static double domain_rate(const rh_machine *machine, double ranks) {
 }
 
 static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
-                            const rh_request *request, rh_plan plan) {
+                            const rh_collective_desc *request, rh_plan plan) {
   const rh_protocol_figures *figures = &machine->protocols[plan.method.protocol];
   const struct format *format = &formats[plan.method.protocol];
   return (transfer){machine,
@@ -93,8 +93,9 @@ static double setup_time(const transfer *t) {
          (t->plan.channels - 1) * t->machine->channel_time;
 }
 
-static rh_price price_of(const transfer *t, double time, double wire_time) {
-  return (rh_price){t->plan.method, fmax(time - wire_time, 0), wire_time, t->format->inflation};
+static rh_transfer_cost price_of(const transfer *t, double time, double wire_time) {
+  return (rh_transfer_cost){t->plan.method, fmax(time - wire_time, 0), wire_time,
+                            t->format->inflation};
 }
 
 // What a byte takes through a ring's slowest link. One GPU of each domain sends to the network, and
@@ -107,7 +108,7 @@ static double ring_pace(const transfer *t) {
 
 // Every step sends one message on each channel through the hosts' proxies. A ring takes the longest
 // of its way round, its bytes and those messages.
-static rh_price price_ring(const transfer *t) {
+static rh_transfer_cost price_ring(const transfer *t) {
   const rh_machine *machine = t->machine;
   const bool is_simple = t->plan.method.protocol == RH_SIMPLE;
   const double laps = rh_ring_laps(t->kind);
@@ -140,7 +141,7 @@ static rh_price price_ring(const transfer *t) {
 
 // The first chunk goes down the chain, and the rest follow it. Under LL a GPU is done once its data
 // is queued, so calls overlap along the chain and a domain costs one hop.
-static rh_price price_chain(const transfer *t) {
+static rh_transfer_cost price_chain(const transfer *t) {
   const double chunk = fmin(t->bytes / t->plan.channels, t->format->slot);
   const double round = chunk * t->plan.channels;
   const double near_hops = t->ranks - t->domains;
@@ -191,7 +192,7 @@ static double tree_chunk(const transfer *t) {
 
 // Inside a domain the tree is a chain, whose links carry the data both ways. Only LL, whose every
 // flag a proxy must check, is held back by its messages.
-static rh_price price_tree(const transfer *t) {
+static rh_transfer_cost price_tree(const transfer *t) {
   const rh_machine *machine = t->machine;
   const double chunk = tree_chunk(t);
   const double round = chunk * t->plan.channels;
@@ -209,7 +210,7 @@ static rh_price price_tree(const transfer *t) {
 
 // Each GPU sends its data to the switch once, and its own share of the result. Across domains those
 // shares climb a tree, in chunks of 32 KiB on 16 channels for each NIC.
-static rh_price price_nvls(const transfer *t) {
+static rh_transfer_cost price_nvls(const transfer *t) {
   const rh_machine *machine = t->machine;
   double rate =
       machine->switch_reduction_bandwidth / 1e9 * fmin(t->most / (t->most + 1) * 9 / 8, 1);
@@ -237,7 +238,7 @@ static double send_proxy_time(const rh_machine *machine, double bytes) {
 }
 
 // A GPU sends to its own domain and to the others at once.
-static rh_price price_all_to_all(const transfer *t, double fewest) {
+static rh_transfer_cost price_all_to_all(const transfer *t, double fewest) {
   const rh_machine *machine = t->machine;
   const double block = t->bytes / t->ranks;
   const double near = (t->most - 1) * block / (t->near_rate * machine->all_to_all.efficiency);
@@ -254,8 +255,8 @@ static rh_price price_all_to_all(const transfer *t, double fewest) {
                   fmax(near, far));
 }
 
-rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
-                       const rh_request *request, rh_plan plan) {
+rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout,
+                              const rh_collective_desc *request, rh_plan plan) {
   const transfer t = transfer_of(machine, layout, request, plan);
   switch (plan.method.algorithm) {
   case RH_DIRECT:
@@ -269,8 +270,9 @@ rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
   }
 }
 
-rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes) {
-  rh_price price = {{RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
+rh_transfer_cost rh_send_cost(const rh_machine *machine, bool is_network, double bytes) {
+  rh_transfer_cost price = {
+      {RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
   if (is_network) {
     // The proxy's time is a part of the hop's, and the part that other messages must wait for.
     price.nic_time = send_proxy_time(machine, bytes);

@@ -5,10 +5,10 @@
 #include "sim/cost/nccl_tuning.h"
 
 // The layout has at least two ranks.
-rh_price rh_price_plan(const rh_machine *machine, const rh_layout *layout,
-                       const rh_request *request, rh_plan plan);
+rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout,
+                              const rh_collective_desc *request, rh_plan plan);
 
 // A send to another GPU, with its receive.
-rh_price rh_price_send(const rh_machine *machine, bool is_network, double bytes);
+rh_transfer_cost rh_send_cost(const rh_machine *machine, bool is_network, double bytes);
 
 #endif

@@ -6,35 +6,35 @@
 #include "sim/machine/machine.h"
 
 // A collective whose ranks all do the same: any but a permute or a ragged all-to-all.
-typedef struct rh_request {
+typedef struct rh_collective_desc {
   rh_thunk_kind kind;
   rh_type type;
   rh_reduction op;
   double bytes;     // nccl-tests' size: the larger of a rank's input and output
   rh_method forced; // by the call, which overrides the machine
-} rh_request;
+} rh_collective_desc;
 
 // How far a message goes.
-typedef enum rh_reach {
+typedef enum rh_link_scope {
   RH_REACH_SELF,
   RH_REACH_DOMAIN,
   RH_REACH_NETWORK,
-} rh_reach;
+} rh_link_scope;
 
 // A transfer takes `latency + wire_time` from when its last rank has started it.
-typedef struct rh_price {
+typedef struct rh_transfer_cost {
   rh_method method;
   double latency;   // the part that a busy link does not lengthen
   double wire_time; // the part that it does
   double inflation; // bytes on the wire for each byte of payload, counted against the rates below
   double nic_time;  // how long each of its messages keeps a NIC busy, beside its bytes
-} rh_price;
+} rh_transfer_cost;
 
-rh_price rh_price_collective(const rh_machine *machine, const rh_layout *layout,
-                             const rh_request *request);
+rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *layout,
+                                    const rh_collective_desc *request);
 
 // A send with its receive. Permutes and ragged all-to-alls are priced as their messages.
-rh_price rh_price_message(const rh_machine *machine, rh_reach reach, double bytes);
+rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope reach, double bytes);
 
 // The most that all transfers together get from one direction of a link, in bytes a second.
 double rh_nvlink_rate(const rh_machine *machine);

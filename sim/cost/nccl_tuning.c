@@ -33,7 +33,7 @@ static const uint8_t tree_tenths[3][23] = {
 typedef struct graph {
   const rh_machine *machine;
   const rh_layout *layout;
-  const rh_request *request;
+  const rh_collective_desc *request;
   rh_method forced;
   const struct generation *generation;
   size_t scale; // into a triple by nodes
@@ -54,7 +54,7 @@ double rh_domain_channels(const rh_machine *machine) {
 }
 
 static graph graph_of(const rh_machine *machine, const rh_layout *layout,
-                      const rh_request *request) {
+                      const rh_collective_desc *request) {
   static const double ll_limits[2][3] = {{0, 39, 20.4}, {0, 22.5, 19}};
   const rh_method own = request->forced;
   const rh_method forced = {own.algorithm ? own.algorithm : machine->forced.algorithm,
@@ -64,7 +64,7 @@ static graph graph_of(const rh_machine *machine, const rh_layout *layout,
              request,
              forced,
              &generations[(size_t)machine->generation],
-             .scale = RH_LESSER(layout->domains - 1, 2)};
+             .scale = RH_MIN_OF(layout->domains - 1, 2)};
   const double inside = layout->most > 1
                             ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
                             : INFINITY;
@@ -164,7 +164,7 @@ static bool switch_can_reduce(rh_type type, rh_reduction op) {
 }
 
 static bool switch_can_do(const graph *g) {
-  const rh_request *request = g->request;
+  const rh_collective_desc *request = g->request;
   if (g->machine->switch_reduction_bandwidth == 0 || g->machine->fabric != RH_FABRIC_SWITCH ||
       g->layout->fewest < 2 || rh_is_rooted(request->kind) ||
       (g->scale && request->kind != RH_THUNK_ALL_REDUCE))
@@ -204,7 +204,7 @@ static rh_method choose(const graph *g) {
 }
 
 rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
-                           const rh_request *request) {
+                           const rh_collective_desc *request) {
   // A channel is dropped unless each of its threads has a few words to move.
   static const double least_bytes[3] = {512 * 8, 640 * 8, 512 * 64};
   if (request->kind == RH_THUNK_ALL_TO_ALL)

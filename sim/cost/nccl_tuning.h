@@ -12,7 +12,7 @@ typedef struct rh_plan {
 
 // The layout has at least two ranks.
 rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
-                           const rh_request *request);
+                           const rh_collective_desc *request);
 
 // The channels of a large transfer inside one domain.
 double rh_domain_channels(const rh_machine *machine);
@@ -24,7 +24,7 @@ static inline double rh_ring_laps(rh_thunk_kind kind) {
 
 // What `ranks` GPUs of a domain can each send to the others, as a share of `nvlink.bandwidth`.
 static inline double rh_mesh_share(const rh_machine *machine, double ranks) {
-  return machine->fabric == RH_FABRIC_MESH ? RH_LESSER(ranks / machine->gpus_per_node, 1) : 1;
+  return machine->fabric == RH_FABRIC_MESH ? RH_MIN_OF(ranks / machine->gpus_per_node, 1) : 1;
 }
 
 #endif

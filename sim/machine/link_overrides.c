@@ -44,7 +44,7 @@ static rh_span nic_span(const rh_machine *machine) {
 }
 
 static rh_status read_nics(const rh_machine_reader *r, const rh_node *list) {
-  rh_wiring *wiring = &r->machine->wiring;
+  rh_link_overrides *wiring = &r->machine->wiring;
   RH_TRY(rh_node_expect(r->document, list, RH_LIST, "'of_gpu'"));
   if (rh_node_item_count(list) != (size_t)r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, list, "'of_gpu' has %zu entries, but a node has %.0f GPUs",
@@ -71,7 +71,7 @@ static rh_status read_link_id(const rh_machine_reader *r, const rh_node *map, rh
 }
 
 static rh_status parse_speed(const rh_machine_reader *r, const char *factor, const char *bandwidth,
-                             rh_odd_link *link) {
+                             rh_link_override *link) {
   if (!factor == !bandwidth)
     return RH_FAIL(RH_INVALID_ARGUMENT, "a link needs either 'factor' or 'bandwidth'");
   if (bandwidth)
@@ -82,7 +82,7 @@ static rh_status parse_speed(const rh_machine_reader *r, const char *factor, con
 }
 
 static rh_status read_link(const rh_machine_reader *r, const rh_node *map) {
-  rh_odd_link link = {0};
+  rh_link_override link = {0};
   const char *factor = NULL;
   const char *bandwidth = NULL;
   RH_TRY(rh_node_check_keys(r->document, map, "a link", link_keys));
@@ -93,7 +93,7 @@ static rh_status read_link(const rh_machine_reader *r, const rh_node *map) {
   return RH_PUSH(r->arena, r->machine->wiring.odd_links, link);
 }
 
-rh_status rh_wiring_read(const rh_machine_reader *r, const rh_node *map) {
+rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map) {
   const rh_node *nics = rh_node_get(rh_node_get(map, "nic"), "of_gpu");
   const rh_node *links = rh_node_get(map, "links");
   if (nics)
@@ -103,21 +103,21 @@ rh_status rh_wiring_read(const rh_machine_reader *r, const rh_node *map) {
   return RH_OK;
 }
 
-void rh_wiring_describe_nics(const rh_wiring *wiring, rh_text *text) {
+void rh_link_overrides_describe_nics(const rh_link_overrides *wiring, rh_string_builder *text) {
   for (size_t i = 0; i < wiring->nic_of_gpu.count; i++)
-    rh_text_add(text, "%s%u%s", i ? ", " : ", \"of_gpu\": [", wiring->nic_of_gpu.items[i],
-                i + 1 == wiring->nic_of_gpu.count ? "]" : "");
+    rh_append(text, "%s%u%s", i ? ", " : ", \"of_gpu\": [", wiring->nic_of_gpu.items[i],
+              i + 1 == wiring->nic_of_gpu.count ? "]" : "");
 }
 
-void rh_wiring_describe_links(const rh_wiring *wiring, rh_text *text) {
+void rh_link_overrides_describe_links(const rh_link_overrides *wiring, rh_string_builder *text) {
   for (size_t i = 0; i < wiring->odd_links.count; i++) {
-    const rh_odd_link *link = &wiring->odd_links.items[i];
-    rh_text_add(text, "%s{\"%s\": %u", i ? ", " : ", \"links\": [", link_keys[link->id.kind],
-                link->id.number);
+    const rh_link_override *link = &wiring->odd_links.items[i];
+    rh_append(text, "%s{\"%s\": %u", i ? ", " : ", \"links\": [", link_keys[link->id.kind],
+              link->id.number);
     if (link->id.kind == RH_LINK_NIC)
-      rh_text_add(text, ", \"nic\": %u", link->id.nic);
-    rh_text_add(text, ", \"%s\": %.17g}%s", link->factor > 0 ? "factor" : "bandwidth",
-                link->factor > 0 ? link->factor : link->bandwidth,
-                i + 1 == wiring->odd_links.count ? "]" : "");
+      rh_append(text, ", \"nic\": %u", link->id.nic);
+    rh_append(text, ", \"%s\": %.17g}%s", link->factor > 0 ? "factor" : "bandwidth",
+              link->factor > 0 ? link->factor : link->bandwidth,
+              i + 1 == wiring->odd_links.count ? "]" : "");
   }
 }

@@ -16,10 +16,10 @@ rh_status rh_read_rate(const rh_constants *constants, const char *text, const ch
                        bool may_be_zero, double *value);
 
 // Call it once the figures of `map` are read, since it checks the lists against them.
-rh_status rh_wiring_read(const rh_machine_reader *r, const rh_node *map);
+rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map);
 
 // Each adds one member of a JSON object, with a comma before it, if its list is not empty.
-void rh_wiring_describe_nics(const rh_wiring *wiring, rh_text *text);
-void rh_wiring_describe_links(const rh_wiring *wiring, rh_text *text);
+void rh_link_overrides_describe_nics(const rh_link_overrides *wiring, rh_string_builder *text);
+void rh_link_overrides_describe_links(const rh_link_overrides *wiring, rh_string_builder *text);
 
 #endif

@@ -33,11 +33,11 @@ bool rh_machine_is_preset(const char *name) {
   return find_preset(name) != NULL;
 }
 
-static rh_phrase preset_hint(const char *name) {
-  rh_speller speller = {.word = name};
+static rh_short_string preset_hint(const char *name) {
+  rh_suggester suggester = {.word = name};
   for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
-    rh_speller_offer(&speller, preset->name);
-  return rh_phrase_of("the presets are: %s", speller.known.text);
+    rh_suggester_offer(&suggester, preset->name);
+  return rh_format("the presets are: %s", suggester.known.text);
 }
 
 // Reads the preset, or if that is NULL the file at `path`.
@@ -53,37 +53,37 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
   return status;
 }
 
-static rh_status read_amount(const reader *r, const rh_figure *figure, const char *text,
+static rh_status read_amount(const reader *r, const rh_parameter *figure, const char *text,
                              const char *what, double *value) {
   RH_TRY(rh_read_amount(r->constants, text, what, value));
-  if (figure->form == RH_FIGURE_RATIO && *value < 1)
+  if (figure->form == RH_PARAMETER_RATIO && *value < 1)
     return RH_FAIL_AT(text, "%s must be at least 1", what);
-  if (figure->form == RH_FIGURE_FRACTION && (*value < 1e-6 || *value > 1))
+  if (figure->form == RH_PARAMETER_FRACTION && (*value < 1e-6 || *value > 1))
     return RH_FAIL_AT(text, "%s must be above 0 and at most 1, as in 0.9", what);
-  if (figure->form == RH_FIGURE_FACTOR && *value > RH_LARGEST_FACTOR)
+  if (figure->form == RH_PARAMETER_FACTOR && *value > RH_LARGEST_FACTOR)
     return RH_FAIL_AT(text, "%s must be at most %d", what, RH_LARGEST_FACTOR);
   return RH_OK;
 }
 
-static rh_status parse_figure(const reader *r, const rh_figure *figure, const char *text,
+static rh_status parse_figure(const reader *r, const rh_parameter *figure, const char *text,
                               double *value) {
-  const rh_phrase what = rh_phrase_of("'%s'", figure->key);
+  const rh_short_string what = rh_format("'%s'", figure->key);
   int64_t whole = 0;
   size_t position = 0;
   switch (figure->form) {
-  case RH_FIGURE_RATE:
-  case RH_FIGURE_RATE_OR_ZERO:
-    return rh_read_rate(r->constants, text, what.text, figure->form != RH_FIGURE_RATE, value);
-  case RH_FIGURE_COUNT:
-  case RH_FIGURE_COUNT_OR_ZERO:
+  case RH_PARAMETER_RATE:
+  case RH_PARAMETER_RATE_OR_ZERO:
+    return rh_read_rate(r->constants, text, what.text, figure->form != RH_PARAMETER_RATE, value);
+  case RH_PARAMETER_COUNT:
+  case RH_PARAMETER_COUNT_OR_ZERO:
     RH_TRY(rh_read_whole(r->constants, text,
-                         (rh_span){what.text, figure->form == RH_FIGURE_COUNT, RH_MAX_DEVICES},
+                         (rh_span){what.text, figure->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES},
                          &whole));
     break;
-  case RH_FIGURE_TIME:
+  case RH_PARAMETER_TIME:
     RH_TRY(rh_read_time(r->constants, text, &whole));
     break;
-  case RH_FIGURE_CHOICE:
+  case RH_PARAMETER_CHOICE:
     while (figure->choices[position])
       position++;
     // The nearest spelling to 'yes' is 'false'.
@@ -101,39 +101,40 @@ static rh_status parse_figure(const reader *r, const rh_figure *figure, const ch
 }
 
 // Checks the keys of the section that `first` opens, or with NULL those of the top level.
-static rh_status check_keys(const reader *r, const rh_node *map, const rh_figure *first) {
+static rh_status check_keys(const reader *r, const rh_node *map, const rh_parameter *first) {
   const char *keys[RH_MOST_FIGURES] = {0};
   size_t count = 0;
   if (!first) {
     static const char *const others[] = {"machine", "name", "preset", "links"};
     for (; count < RH_LENGTH(others); count++)
       keys[count] = others[count];
-    for (const rh_figure *figure = rh_figures; figure->key; figure++)
-      if (!figure->section || rh_figure_opens_section(figure))
+    for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
+      if (!figure->section || rh_parameter_opens_section(figure))
         keys[count++] = figure->section ? figure->section : figure->key;
     return rh_node_check_keys(r->document, map, "the machine", keys);
   }
   do
     keys[count] = first[count].key;
-  while (!rh_figure_closes_section(&first[count++]));
+  while (!rh_parameter_closes_section(&first[count++]));
   if (strcmp(first->section, "nic") == 0)
     keys[count] = "of_gpu";
   if (strcmp(first->section, "nccl") == 0) {
     keys[count] = "algorithm";
     keys[count + 1] = "protocol";
   }
-  return rh_node_check_keys(r->document, map, rh_phrase_of("'%s'", first->section).text, keys);
+  return rh_node_check_keys(r->document, map, rh_format("'%s'", first->section).text, keys);
 }
 
-static rh_status read_figure(const reader *r, const rh_node *map, const rh_figure *figure) {
+static rh_status read_figure(const reader *r, const rh_node *map, const rh_parameter *figure) {
   const rh_node *section = figure->section ? rh_node_get(map, figure->section) : map;
-  if (section && rh_figure_opens_section(figure))
+  if (section && rh_parameter_opens_section(figure))
     RH_TRY(check_keys(r, section, figure));
   const char *text = NULL;
   RH_TRY(rh_node_get_text(r->document, section, figure->key, &text));
-  return text ? rh_document_place(r->document, section,
-                                  parse_figure(r, figure, text, rh_figure_in(r->machine, figure)))
-              : RH_OK;
+  return text
+             ? rh_document_place(r->document, section,
+                                 parse_figure(r, figure, text, rh_parameter_in(r->machine, figure)))
+             : RH_OK;
 }
 
 static rh_status read_forced(const reader *r, const rh_node *nccl) {
@@ -150,7 +151,7 @@ static rh_status read_forced(const reader *r, const rh_node *nccl) {
 // Puts the map's figures over those that the machine has.
 static rh_status read_figures(const reader *r, const rh_node *map) {
   const double old_bandwidth = r->machine->nvlink_bandwidth;
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
     RH_TRY(read_figure(r, map, figure));
   // The switch gets its data over the same links.
   if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
@@ -159,14 +160,14 @@ static rh_status read_figures(const reader *r, const rh_node *map) {
   const rh_node *nic = rh_node_get(map, "nic");
   if (rh_node_get(map, "gpus_per_node") && !rh_node_get(nic, "count") &&
       !rh_node_get(nic, "of_gpu"))
-    r->machine->nic_count = RH_LESSER(r->machine->nic_count, r->machine->gpus_per_node);
+    r->machine->nic_count = RH_MIN_OF(r->machine->nic_count, r->machine->gpus_per_node);
   const rh_node *in_use = rh_node_get(map, "gpus_in_use");
   if (r->machine->gpus_in_use > r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, in_use ? in_use : map,
                         "'gpus_in_use' is more than the %.0f GPUs of a node",
                         r->machine->gpus_per_node);
   RH_TRY(read_forced(r, rh_node_get(map, "nccl")));
-  return rh_wiring_read(r, map);
+  return rh_link_overrides_read(r, map);
 }
 
 // The default preset gives every figure. Anything else starts from a preset, so files stay valid as
@@ -189,7 +190,7 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   if (!is_root)
     RH_TRY(read_file(r, find_preset(base), NULL));
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
-  RH_TRY(rh_arena_keep(r->arena, name ? name : rh_phrase_of("%s, modified", base).text,
+  RH_TRY(rh_arena_keep(r->arena, name ? name : rh_format("%s, modified", base).text,
                        &r->machine->name));
   return read_figures(r, map);
 }
@@ -220,11 +221,11 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
     return read_map(&r, node, false);
 
   const char *slash = *node->text == '/' ? NULL : strrchr(document->path, '/');
-  rh_text beside = {.arena = r.arena};
+  rh_string_builder beside = {.arena = r.arena};
   const char *path;
-  rh_text_add(&beside, "%.*s%s", slash ? (int)(slash + 1 - document->path) : 0, document->path,
-              node->text);
-  RH_TRY(rh_text_finish(&beside, &path));
+  rh_append(&beside, "%.*s%s", slash ? (int)(slash + 1 - document->path) : 0, document->path,
+            node->text);
+  RH_TRY(rh_string_finish(&beside, &path));
   if (access(path, F_OK) != 0)
     return RH_FAIL_NODE(document, node,
                         "the machine '%s' is no preset, and there is no file %s; %s", node->text,
@@ -235,7 +236,7 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
 bool rh_machine_has_own_figures(const rh_node *node) {
   if (!node || node->form == RH_SCALAR)
     return false;
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
     if (rh_node_get(node, figure->section ? figure->section : figure->key))
       return true;
   return rh_node_get(node, "links") != NULL;
@@ -251,18 +252,18 @@ typedef struct three_machines {
 // What a launch costs its host depends on the job's framework, so there the scenario knows best.
 static rh_status refuse_conflicts(const rh_document *document, const rh_node *map,
                                   three_machines m) {
-  for (const rh_figure *figure = rh_figures; figure->key; figure++) {
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++) {
     const rh_node *node =
         rh_node_get(figure->section ? rh_node_get(map, figure->section) : map, figure->key);
-    const double chosen = rh_figure_of(m.chosen, figure);
+    const double chosen = rh_parameter_of(m.chosen, figure);
     if (!node || (figure->section && strcmp(figure->section, "host") == 0) ||
-        chosen == rh_figure_of(m.preset, figure) || chosen == rh_figure_of(m.own, figure))
+        chosen == rh_parameter_of(m.preset, figure) || chosen == rh_parameter_of(m.own, figure))
       continue;
     return RH_FAIL_NODE(document, node,
                         "the scenario makes %s %s, but --machine makes it %s; remove it here, or "
                         "change the scenario's 'preset' instead of giving --machine",
-                        rh_figure_name(figure).text, rh_figure_phrase(m.own, figure).text,
-                        rh_figure_phrase(m.chosen, figure).text);
+                        rh_parameter_name(figure).text, rh_format_parameter(m.own, figure).text,
+                        rh_format_parameter(m.chosen, figure).text);
   }
   return RH_OK;
 }
@@ -286,8 +287,8 @@ rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
   if (strcasecmp(name, preset) == 0)
     r.machine->name = m.own->name;
   else
-    RH_TRY(rh_arena_keep(r.arena, rh_phrase_of("%s, modified", m.chosen->name).text,
-                         &r.machine->name));
+    RH_TRY(
+        rh_arena_keep(r.arena, rh_format("%s, modified", m.chosen->name).text, &r.machine->name));
   return read_figures(&r, node);
 }
 

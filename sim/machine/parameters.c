@@ -7,9 +7,9 @@ static const char *const generations[] = {"volta", "ampere", "hopper", "blackwel
 static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
 
 #define FIGURE(section, key, form, field, spread) \
-  { section, key, RH_FIGURE_##form, offsetof(rh_machine, field), spread }
+  { section, key, RH_PARAMETER_##form, offsetof(rh_machine, field), spread }
 #define CHOICE(section, key, field, choices) \
-  { section, key, RH_FIGURE_CHOICE, offsetof(rh_machine, field), 0, choices }
+  { section, key, RH_PARAMETER_CHOICE, offsetof(rh_machine, field), 0, choices }
 #define MEMBER(section, key, form, spread) FIGURE(#section, #key, form, section.key, spread)
 
 // The machine's own latencies are LL's, and its bandwidths Simple's, so those are not fitted twice.
@@ -29,7 +29,7 @@ static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
       FIGURE(section, "network_channel_bandwidth", RATE, protocols[id].network_channel_bandwidth, \
              0.4)
 
-const rh_figure rh_figures[] = {
+const rh_parameter rh_parameters[] = {
     FIGURE(NULL, "gpus_per_node", COUNT, gpus_per_node, 0),
     FIGURE(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use, 0),
     FIGURE("host", "launch_time", TIME, launch_time, 0.5),
@@ -93,37 +93,38 @@ const rh_figure rh_figures[] = {
     {0},
 };
 
-_Static_assert(RH_LENGTH(rh_figures) <= RH_MOST_FIGURES, "RH_MOST_FIGURES is too small");
+_Static_assert(RH_LENGTH(rh_parameters) <= RH_MOST_FIGURES, "RH_MOST_FIGURES is too small");
 
-static bool same_section(const rh_figure *a, const rh_figure *b) {
+static bool same_section(const rh_parameter *a, const rh_parameter *b) {
   return b->section && strcmp(a->section, b->section) == 0;
 }
 
-bool rh_figure_opens_section(const rh_figure *figure) {
+bool rh_parameter_opens_section(const rh_parameter *figure) {
   return figure->section && !same_section(figure, figure - 1);
 }
 
-bool rh_figure_closes_section(const rh_figure *figure) {
+bool rh_parameter_closes_section(const rh_parameter *figure) {
   return figure->section && !same_section(figure, figure + 1);
 }
 
-rh_phrase rh_figure_name(const rh_figure *figure) {
-  return figure->section ? rh_phrase_of("%s.%s", figure->section, figure->key)
-                         : rh_phrase_of("%s", figure->key);
+rh_short_string rh_parameter_name(const rh_parameter *figure) {
+  return figure->section ? rh_format("%s.%s", figure->section, figure->key)
+                         : rh_format("%s", figure->key);
 }
 
-rh_phrase rh_figure_phrase(const rh_machine *machine, const rh_figure *figure) {
-  const double value = rh_figure_of(machine, figure);
-  const bool is_rate = figure->form == RH_FIGURE_RATE || figure->form == RH_FIGURE_RATE_OR_ZERO;
-  if (figure->form == RH_FIGURE_CHOICE)
-    return rh_phrase_of("%s", figure->choices[(size_t)value]);
-  if (figure->form == RH_FIGURE_TIME)
-    return rh_phrase_of("%.13gus", value / 1e3);
+rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *figure) {
+  const double value = rh_parameter_of(machine, figure);
+  const bool is_rate =
+      figure->form == RH_PARAMETER_RATE || figure->form == RH_PARAMETER_RATE_OR_ZERO;
+  if (figure->form == RH_PARAMETER_CHOICE)
+    return rh_format("%s", figure->choices[(size_t)value]);
+  if (figure->form == RH_PARAMETER_TIME)
+    return rh_format("%.13gus", value / 1e3);
   if (figure->offset == offsetof(rh_machine, flops))
-    return rh_phrase_of("%.13g", value);
+    return rh_format("%.13g", value);
   if (is_rate && value >= 1e9 && value < 1e18)
-    return rh_phrase_of("%.13gGB", value / 1e9);
-  if ((is_rate || figure->form == RH_FIGURE_SIZE) && value >= 1e3 && value < 1e15)
-    return rh_phrase_of("%.13gMB", value / 1e6);
-  return rh_phrase_of("%.13g", value);
+    return rh_format("%.13gGB", value / 1e9);
+  if ((is_rate || figure->form == RH_PARAMETER_SIZE) && value >= 1e3 && value < 1e15)
+    return rh_format("%.13gMB", value / 1e6);
+  return rh_format("%.13g", value);
 }

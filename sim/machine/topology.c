@@ -52,9 +52,9 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
     if (next.domain == own.domain)
       continue;
     layout.domains++;
-    layout.fewest = RH_LESSER(layout.fewest, ranks);
-    layout.most = RH_GREATER(layout.most, ranks);
-    layout.nics = RH_LESSER(layout.nics, nics);
+    layout.fewest = RH_MIN_OF(layout.fewest, ranks);
+    layout.most = RH_MAX_OF(layout.most, ranks);
+    layout.nics = RH_MIN_OF(layout.nics, nics);
     ranks = nics = 0;
   }
   return layout;
@@ -63,7 +63,7 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
 double rh_nics_per_link(const rh_machine *machine) {
   return machine->wiring.nic_of_gpu.count
              ? 1
-             : RH_GREATER(machine->nic_count / machine->gpus_per_node, 1);
+             : RH_MAX_OF(machine->nic_count / machine->gpus_per_node, 1);
 }
 
 uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first) {
@@ -90,7 +90,7 @@ static double usual_bandwidth(const rh_machine *machine, rh_link_kind kind) {
 double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
   double slowness = 1;
   for (size_t i = 0; i < machine->wiring.odd_links.count; i++) {
-    const rh_odd_link *odd = &machine->wiring.odd_links.items[i];
+    const rh_link_override *odd = &machine->wiring.odd_links.items[i];
     if (odd->id.kind == link.kind && odd->id.number == link.number && odd->id.nic == link.nic)
       slowness *=
           odd->factor > 0 ? odd->factor : usual_bandwidth(machine, link.kind) / odd->bandwidth;
@@ -98,9 +98,8 @@ double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
   return slowness;
 }
 
-rh_phrase rh_link_phrase(rh_link_id link) {
+rh_short_string rh_format_link(rh_link_id link) {
   if (link.kind == RH_LINK_NIC)
-    return rh_phrase_of("node %u nic %u", link.number, link.nic);
-  return rh_phrase_of(link.kind == RH_LINK_LEAF ? "leaf %u spine" : "device %u nvlink",
-                      link.number);
+    return rh_format("node %u nic %u", link.number, link.nic);
+  return rh_format(link.kind == RH_LINK_LEAF ? "leaf %u spine" : "device %u nvlink", link.number);
 }

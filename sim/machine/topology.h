@@ -26,20 +26,20 @@ typedef struct rh_link_id {
   uint32_t nic;
 } rh_link_id;
 
-typedef struct rh_odd_link {
+typedef struct rh_link_override {
   rh_link_id id;
   double factor;    // 2 is twice as slow; 0 if `bandwidth` is given instead
   double bandwidth; // in place of the machine's figure
-} rh_odd_link;
+} rh_link_override;
 
 // The parts of a machine that are lists.
-typedef struct rh_wiring {
+typedef struct rh_link_overrides {
   RH_VECTOR(uint32_t) nic_of_gpu; // if empty, neighbouring GPUs share evenly
-  RH_VECTOR(rh_odd_link) odd_links;
-} rh_wiring;
+  RH_VECTOR(rh_link_override) odd_links;
+} rh_link_overrides;
 
 // Lists that name NICs or links fix the shape of a node.
-static inline bool rh_is_wired(const rh_wiring *wiring) {
+static inline bool rh_is_wired(const rh_link_overrides *wiring) {
   return wiring->nic_of_gpu.count || wiring->odd_links.count;
 }
 
@@ -71,6 +71,6 @@ uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first);
 // How many such links' worth of traffic a leaf can exchange with the spine.
 double rh_leaf_width(const rh_machine *machine);
 
-rh_phrase rh_link_phrase(rh_link_id link);
+rh_short_string rh_format_link(rh_link_id link);
 
 #endif

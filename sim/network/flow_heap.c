@@ -19,7 +19,7 @@ static void sift(rh_flow **heap, size_t count, size_t at, rh_flow *flow) {
 
 rh_status rh_flow_heap_place(rh_network *network, rh_flow *flow) {
   if (!flow->heap_position) {
-    RH_TRY(RH_PUSH(&network->world->state.arena, network->slowed, flow));
+    RH_TRY(RH_PUSH(&network->engine->state.arena, network->slowed, flow));
     flow->heap_position = (uint32_t)network->slowed.count;
   }
   sift(network->slowed.items, network->slowed.count, flow->heap_position - 1, flow);

@@ -1,4 +1,4 @@
-// The slowed flows, by when they leave the wire. Unlike the agenda, it lets a time change.
+// The slowed flows, by when they leave the wire. Unlike the event queue, it lets a time change.
 #ifndef RH_SIM_NETWORK_FLOW_HEAP_H
 #define RH_SIM_NETWORK_FLOW_HEAP_H
 

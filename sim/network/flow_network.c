@@ -19,12 +19,12 @@ typedef struct alarm {
   rh_network *network;
 } alarm;
 
-static rh_status ring(rh_world *world, rh_task *task);
-static rh_status settle(rh_world *world, rh_task *task);
+static rh_status ring(rh_engine *engine, rh_task *task);
+static rh_status settle(rh_engine *engine, rh_task *task);
 
-// The agenda can step back for a host that is behind, but the network cannot.
+// The event queue can step back for a host that is behind, but the network cannot.
 static rh_nanoseconds now_of(const rh_network *network) {
-  return network->world->state.agenda.latest;
+  return network->engine->state.event_queue.latest;
 }
 
 // Rounds to a multiple of 2^-32. Sums of those are exact up to 2^21, and so neither drift nor
@@ -34,7 +34,7 @@ static double on_grid(double fraction) {
   return shifted - 0x1p20;
 }
 
-static double load_of(const rh_share *share) {
+static double load_of(const rh_link_share *share) {
   return on_grid(share->demand * share->flow->speed);
 }
 
@@ -42,11 +42,11 @@ static rh_status set_alarm(rh_network *network, rh_nanoseconds time) {
   if (network->has_alarm && network->alarm_time <= time)
     return RH_OK;
   alarm *added;
-  RH_TRY(RH_TAKE(&network->alarms, &network->world->state.arena, added));
+  RH_TRY(RH_TAKE(&network->alarms, &network->engine->state.arena, added));
   *added = (alarm){{.run = ring}, network};
   network->has_alarm = true;
   network->alarm_time = time;
-  return rh_world_schedule(network->world, &added->task, time);
+  return rh_engine_schedule(network->engine, &added->task, time);
 }
 
 static bool is_out_of_balance(const rh_link *link) {
@@ -58,8 +58,8 @@ static rh_status unsettle(rh_network *network, rh_link *link) {
     return RH_OK;
   link->is_unsettled = true;
   network->settling.run = settle;
-  network->world->state.last_of_moment = &network->settling;
-  return RH_PUSH(&network->world->state.arena, network->unsettled, link);
+  network->engine->state.last_of_moment = &network->settling;
+  return RH_PUSH(&network->engine->state.arena, network->unsettled, link);
 }
 
 static void note_shortage(const rh_network *network, rh_link *link) {
@@ -69,7 +69,8 @@ static void note_shortage(const rh_network *network, rh_link *link) {
 }
 
 static rh_status leave_wire(rh_network *network, rh_flow *flow) {
-  for (const rh_share *share = flow->shares; share < flow->shares + flow->share_count; share++) {
+  for (const rh_link_share *share = flow->shares; share < flow->shares + flow->share_count;
+       share++) {
     rh_link *link = share->link;
     *share->back = share->next;
     if (share->next)
@@ -87,20 +88,20 @@ static rh_status leave_wire(rh_network *network, rh_flow *flow) {
 }
 
 // The most that a link lets a flow have after this round.
-static double speed_allowed(const rh_share *share) {
+static double speed_allowed(const rh_link_share *share) {
   const rh_link *link = share->link;
   const double kept = share->is_limiting ? share->flow->speed : 1;
   if (link->fair_speed == 0)
     return kept;
-  return link->visits < MOST_VISITS ? link->fair_speed : RH_LESSER(link->fair_speed, kept);
+  return link->visits < MOST_VISITS ? link->fair_speed : RH_MIN_OF(link->fair_speed, kept);
 }
 
 static rh_status update_speed(rh_network *network, rh_flow *flow) {
-  rh_share *const past_last = flow->shares + flow->share_count;
+  rh_link_share *const past_last = flow->shares + flow->share_count;
   double speed = 1;
-  for (const rh_share *share = flow->shares; share < past_last; share++)
-    speed = RH_LESSER(speed, speed_allowed(share));
-  for (rh_share *share = flow->shares; share < past_last; share++) {
+  for (const rh_link_share *share = flow->shares; share < past_last; share++)
+    speed = RH_MIN_OF(speed, speed_allowed(share));
+  for (rh_link_share *share = flow->shares; share < past_last; share++) {
     const bool is_limiting = speed < 1 && speed_allowed(share) == speed;
     share->link->limited += (uint32_t)(is_limiting - share->is_limiting);
     share->link->used += on_grid(share->demand * speed) - load_of(share);
@@ -118,7 +119,7 @@ static double fair_speed(const rh_link *link) {
   for (double speed = 0;;) {
     double spare = 1;
     double demand = 0;
-    for (const rh_share *share = link->shares; share; share = share->next) {
+    for (const rh_link_share *share = link->shares; share; share = share->next) {
       if (!share->is_limiting && share->flow->speed < speed)
         spare -= load_of(share);
       else
@@ -134,7 +135,7 @@ static double fair_speed(const rh_link *link) {
 
 // A flow that was never slowed has no event for leaving the wire.
 static rh_status drop_ended_flows(rh_network *network, rh_link *link) {
-  for (rh_share *share = link->shares, *next; share; share = next) {
+  for (rh_link_share *share = link->shares, *next; share; share = next) {
     next = share->next;
     if (!share->flow->heap_position && rh_time_of(share->flow->wire_end) <= now_of(network))
       RH_TRY(leave_wire(network, share->flow));
@@ -149,16 +150,16 @@ static rh_status review(rh_network *network, rh_link *link) {
   if (!is_out_of_balance(link))
     return RH_OK;
   link->visits =
-      link->settling == network->settlings ? RH_LESSER(link->visits + 1, MOST_VISITS) : 0;
+      link->settling == network->settlings ? RH_MIN_OF(link->visits + 1, MOST_VISITS) : 0;
   link->settling = network->settlings;
   link->fair_speed = fair_speed(link);
-  for (const rh_share *share = link->shares; share; share = share->next) {
+  for (const rh_link_share *share = link->shares; share; share = share->next) {
     rh_flow *flow = share->flow;
     if (flow->is_changing ||
         (flow->speed <= link->fair_speed && !(share->is_limiting && link->visits < MOST_VISITS)))
       continue;
     flow->is_changing = true;
-    RH_TRY(RH_PUSH(&network->world->state.arena, network->changing, flow));
+    RH_TRY(RH_PUSH(&network->engine->state.arena, network->changing, flow));
   }
   return RH_OK;
 }
@@ -176,7 +177,8 @@ static rh_status run_round(rh_network *network) {
   while (network->changing.count) {
     rh_flow *flow = network->changing.items[--network->changing.count];
     flow->is_changing = false;
-    for (const rh_share *share = flow->shares; share < flow->shares + flow->share_count; share++)
+    for (const rh_link_share *share = flow->shares; share < flow->shares + flow->share_count;
+         share++)
       if (is_out_of_balance(share->link))
         RH_TRY(unsettle(network, share->link));
   }
@@ -188,12 +190,12 @@ static rh_status await_first_slowed(rh_network *network) {
                                : RH_OK;
 }
 
-static rh_status settle(rh_world *world, rh_task *task) {
+static rh_status settle(rh_engine *engine, rh_task *task) {
   rh_network *network = RH_CONTAINER(task, rh_network, settling);
   network->settlings++;
   while (network->unsettled.count)
     RH_TRY(run_round(network));
-  world->state.last_of_moment = NULL;
+  engine->state.last_of_moment = NULL;
   return await_first_slowed(network);
 }
 
@@ -201,7 +203,7 @@ static rh_nanoseconds end_of(const rh_flow *flow) {
   return rh_time_of(flow->wire_end + flow->latency);
 }
 
-static rh_status ring(rh_world *world, rh_task *task) {
+static rh_status ring(rh_engine *engine, rh_task *task) {
   rh_network *network = RH_CONTAINER(task, alarm, task)->network;
   const bool is_stale = !network->has_alarm || task->time != network->alarm_time;
   rh_pool_give(&network->alarms, task);
@@ -213,7 +215,7 @@ static rh_status ring(rh_world *world, rh_task *task) {
     rh_flow_heap_remove_first(network);
     RH_TRY(leave_wire(network, flow));
     if (flow->is_overdue)
-      RH_TRY(rh_world_schedule(world, flow->end, end_of(flow)));
+      RH_TRY(rh_engine_schedule(engine, flow->end, end_of(flow)));
   }
   network->has_alarm = false;
   return await_first_slowed(network);
@@ -222,29 +224,29 @@ static rh_status ring(rh_world *world, rh_task *task) {
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow) {
   const uint8_t size_class = rh_size_class(most_links, 1);
   RH_TRY(
-      rh_allocated(*flow = rh_pool_reuse(&network->flows[size_class], &network->world->state.arena,
-                                         sizeof **flow + (sizeof(rh_share) << size_class))));
+      rh_allocated(*flow = rh_pool_reuse(&network->flows[size_class], &network->engine->state.arena,
+                                         sizeof **flow + (sizeof(rh_link_share) << size_class))));
   **flow = (rh_flow){.speed = 1, .size_class = size_class};
   return RH_OK;
 }
 
 rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
                         double latency, rh_task *end) {
-  rh_share *const past_last = flow->shares + flow->share_count;
-  for (const rh_share *share = flow->shares; share < past_last; share++)
-    wire_time = RH_GREATER(wire_time, share->demand);
+  rh_link_share *const past_last = flow->shares + flow->share_count;
+  for (const rh_link_share *share = flow->shares; share < past_last; share++)
+    wire_time = RH_MAX_OF(wire_time, share->demand);
   flow->end = end;
   flow->wire_end = (double)start + wire_time;
   flow->latency = latency;
   const double per_time = wire_time > 0 ? 1 / wire_time : 0;
-  for (rh_share *share = flow->shares; share < past_last; share++) {
+  for (rh_link_share *share = flow->shares; share < past_last; share++) {
     share->demand = on_grid(share->demand * per_time);
     share->link->asked += share->demand;
     share->link->used += share->demand;
     if (share->link->asked > 1 + SLACK)
       RH_TRY(unsettle(network, share->link));
   }
-  return rh_world_schedule(network->world, end, end_of(flow));
+  return rh_engine_schedule(network->engine, end, end_of(flow));
 }
 
 rh_status rh_flow_finish(rh_network *network, rh_flow *flow, bool *is_over) {
@@ -253,7 +255,7 @@ rh_status rh_flow_finish(rh_network *network, rh_flow *flow, bool *is_over) {
   if (flow->is_overdue)
     return RH_OK;
   if (!flow->share_count && end_of(flow) > flow->end->time)
-    return rh_world_schedule(network->world, flow->end, end_of(flow));
+    return rh_engine_schedule(network->engine, flow->end, end_of(flow));
   *is_over = true;
   RH_TRY(leave_wire(network, flow));
   rh_pool_give(&network->flows[flow->size_class], flow);

@@ -12,7 +12,7 @@
 
 // One direction of a link.
 typedef struct rh_link {
-  struct rh_share *shares;
+  struct rh_link_share *shares;
   double byte_time;      // in nanoseconds
   double asked;          // by its flows at their own speed; 1 is all that it has
   double used;           // by them at their present speed
@@ -27,14 +27,14 @@ typedef struct rh_link {
 } rh_link;
 
 // A flow's use of one link.
-typedef struct rh_share {
+typedef struct rh_link_share {
   rh_link *link;
   struct rh_flow *flow;
-  struct rh_share *next;
-  struct rh_share **back;
+  struct rh_link_share *next;
+  struct rh_link_share **back;
   double demand;    // nanoseconds of the link's time; once started, a fraction of the link
   bool is_limiting; // the link sets the flow's speed, perhaps with others
-} rh_share;
+} rh_link_share;
 
 typedef struct rh_flow {
   rh_task *end;
@@ -47,12 +47,12 @@ typedef struct rh_flow {
   bool is_timed;    // it takes its share of links, but ends on time whatever its speed
   bool is_changing; // in this round
   bool is_overdue;  // `end` has come, and waits to be scheduled again
-  rh_share shares[];
+  rh_link_share shares[];
 } rh_flow;
 
-// Start with `{.world = world}`.
+// Start with `{.engine = engine}`.
 typedef struct rh_network {
-  rh_world *world;
+  rh_engine *engine;
   rh_pool flows[32]; // by the logarithm of their room for shares
   rh_pool alarms;
   RH_VECTOR(rh_flow *) slowed; // a heap, by `wire_end`
@@ -68,14 +68,14 @@ typedef struct rh_network {
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow);
 
 // Adds to what the flow asks of a link, and returns its share of that.
-static inline rh_share *rh_flow_load(rh_flow *flow, rh_link *link, double time) {
-  rh_share *share = link->shares;
+static inline rh_link_share *rh_flow_load(rh_flow *flow, rh_link *link, double time) {
+  rh_link_share *share = link->shares;
   if (share && share->flow == flow) {
     share->demand += time;
     return share;
   }
   share = &flow->shares[flow->share_count++];
-  *share = (rh_share){link, flow, link->shares, &link->shares, time};
+  *share = (rh_link_share){link, flow, link->shares, &link->shares, time};
   if (share->next)
     share->next->back = &share->next;
   link->shares = share;

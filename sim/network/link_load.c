@@ -11,11 +11,11 @@ enum {
 
 typedef struct loader {
   rh_flow *flow;
-  const rh_price *price;
+  const rh_transfer_cost *price;
   double longest; // that any one port or NIC would need if it were healthy
 } loader;
 
-static inline void load(loader *l, const rh_duplex *duplex, rh_link *link, double bytes,
+static inline void load(loader *l, const rh_link_pair *duplex, rh_link *link, double bytes,
                         double messages) {
   const double time = bytes * l->price->inflation * link->byte_time + messages * l->price->nic_time;
   if (time <= 0)
@@ -27,7 +27,8 @@ static inline void load(loader *l, const rh_duplex *duplex, rh_link *link, doubl
 }
 
 // With rails, NCCL reaches another rail of the same pod over NVLink, and not over the spine.
-static void load_spine(loader *l, const rh_station *from, const rh_station *to, double bytes) {
+static void load_spine(loader *l, const rh_sim_device *from, const rh_sim_device *to,
+                       double bytes) {
   if (!from->leaf || from->position.pod == to->position.pod)
     return;
   load(l, from->leaf, &from->leaf->out, bytes, 0);
@@ -36,15 +37,15 @@ static void load_spine(loader *l, const rh_station *from, const rh_station *to, 
 
 // Makes `*slowest` the price of this message if it is the slowest so far.
 static void load_message(rh_simulation *sim, rh_flow *flow, const rh_call *sender,
-                         const rh_call *receiver, uint64_t bytes, rh_price *slowest) {
-  rh_station *from = rh_station_of(sender);
-  rh_station *to = rh_station_of(receiver);
-  const rh_reach reach = from == to                                     ? RH_REACH_SELF
-                         : from->position.domain == to->position.domain ? RH_REACH_DOMAIN
-                                                                        : RH_REACH_NETWORK;
-  rh_quote *quote = &sim->quotes[reach];
+                         const rh_call *receiver, uint64_t bytes, rh_transfer_cost *slowest) {
+  rh_sim_device *from = rh_sim_device_of(sender);
+  rh_sim_device *to = rh_sim_device_of(receiver);
+  const rh_link_scope reach = from == to                                     ? RH_REACH_SELF
+                              : from->position.domain == to->position.domain ? RH_REACH_DOMAIN
+                                                                             : RH_REACH_NETWORK;
+  rh_cached_cost *quote = &sim->quotes[reach];
   if (quote->bytes != bytes)
-    *quote = (rh_quote){bytes, rh_price_message(sim->machine, reach, (double)bytes)};
+    *quote = (rh_cached_cost){bytes, rh_message_cost(sim->machine, reach, (double)bytes)};
   loader l = {flow, &quote->price};
   if (reach == RH_REACH_DOMAIN) {
     load(&l, &from->port, &from->port.out, (double)bytes, 0);
@@ -59,15 +60,15 @@ static void load_message(rh_simulation *sim, rh_flow *flow, const rh_call *sende
 }
 
 static void load_messages(rh_simulation *sim, rh_flow *flow, const rh_match *match,
-                          rh_price *slowest) {
+                          rh_transfer_cost *slowest) {
   const bool is_ragged = match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL;
-  *slowest = rh_price_message(sim->machine, RH_REACH_SELF, 0);
+  *slowest = rh_message_cost(sim->machine, RH_REACH_SELF, 0);
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_call *call = match->calls[rank];
     if (!is_ragged && call->source)
       load_message(sim, flow, call->source, call, call->source->op.bytes, slowest);
     for (uint64_t entry = 0; is_ragged && entry < match->size * match->signature.count; entry++) {
-      const rh_piece piece = rh_ragged_piece(match, rank, entry);
+      const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
       if (piece.count)
         load_message(sim, flow, call, match->calls[piece.target],
                      (uint64_t)piece.count * rh_type_size(match->signature.type), slowest);
@@ -75,22 +76,22 @@ static void load_messages(rh_simulation *sim, rh_flow *flow, const rh_match *mat
   }
 }
 
-static void load_both_ways(loader *l, rh_duplex *duplex, double bytes, double messages) {
+static void load_both_ways(loader *l, rh_link_pair *duplex, double bytes, double messages) {
   load(l, duplex, &duplex->out, bytes, messages);
   load(l, duplex, &duplex->in, bytes, messages);
 }
 
-static void load_all_to_all(loader *l, const rh_placement *placement, double bytes) {
+static void load_all_to_all(loader *l, const rh_ring_order *placement, double bytes) {
   const uint32_t ranks = placement->layout.ranks;
   const double block = bytes / ranks;
   for (const rh_member *member = placement->members; member < placement->members + ranks;
        member++) {
-    rh_station *station = member->station;
+    rh_sim_device *sim_device = member->sim_device;
     const uint32_t far = ranks - member->domain.count;
-    load_both_ways(l, &station->port, block * (member->domain.count - 1), 0);
-    load_both_ways(l, station->nic, block * far, far);
-    if (station->leaf)
-      load_both_ways(l, station->leaf, block * RH_LESSER(far, ranks - member->in_pod), 0);
+    load_both_ways(l, &sim_device->port, block * (member->domain.count - 1), 0);
+    load_both_ways(l, sim_device->nic, block * far, far);
+    if (sim_device->leaf)
+      load_both_ways(l, sim_device->leaf, block * RH_MIN_OF(far, ranks - member->in_pod), 0);
   }
 }
 
@@ -100,7 +101,7 @@ typedef struct volume {
   double nics;
 } volume;
 
-static volume volume_of(const rh_layout *layout, const rh_request *request,
+static volume volume_of(const rh_layout *layout, const rh_collective_desc *request,
                         rh_algorithm algorithm) {
   const double bytes = request->bytes;
   const double laps = rh_ring_laps(request->kind);
@@ -117,61 +118,63 @@ static volume volume_of(const rh_layout *layout, const rh_request *request,
 }
 
 // The member in the same position of the next domain.
-static const rh_station *successor_of(const rh_placement *placement, uint32_t index) {
-  const rh_run_of_members own = placement->members[index].domain;
-  const rh_run_of_members next =
+static const rh_sim_device *successor_of(const rh_ring_order *placement, uint32_t index) {
+  const rh_member_range own = placement->members[index].domain;
+  const rh_member_range next =
       placement->members[(own.first + own.count) % placement->layout.ranks].domain;
-  return placement->members[next.first + (index - own.first) % next.count].station;
+  return placement->members[next.first + (index - own.first) % next.count].sim_device;
 }
 
 // Parallel rings leave a domain at different GPUs, so each GPU sends a part through its NIC and the
 // rest over NVLink. Trees are spread likewise. A rooted call's ring is open: nothing leaves
 // `last`, and nothing enters `first`.
-static void load_rings(loader *l, const rh_placement *placement, volume v, const rh_member *first,
+static void load_rings(loader *l, const rh_ring_order *placement, volume v, const rh_member *first,
                        const rh_member *last) {
   const bool leaves_domain = placement->layout.domains > 1;
   for (uint32_t i = 0; i < placement->layout.ranks; i++) {
     const rh_member *member = &placement->members[i];
-    rh_station *station = member->station;
+    rh_sim_device *sim_device = member->sim_device;
     const double near = leaves_domain ? v.port - v.port / member->domain.count : v.port;
-    load(l, &station->port, &station->port.out, member == last && !leaves_domain ? 0 : near, 0);
-    load(l, &station->port, &station->port.in, member == first && !leaves_domain ? 0 : near, 0);
+    load(l, &sim_device->port, &sim_device->port.out, member == last && !leaves_domain ? 0 : near,
+         0);
+    load(l, &sim_device->port, &sim_device->port.in, member == first && !leaves_domain ? 0 : near,
+         0);
     if (!leaves_domain)
       continue;
     const double far = v.nics * member->nic_part;
     if (!first || first->domain.first != member->domain.first)
-      load(l, station->nic, &station->nic->in, far, 0);
+      load(l, sim_device->nic, &sim_device->nic->in, far, 0);
     if (last && last->domain.first == member->domain.first)
       continue;
-    load(l, station->nic, &station->nic->out, far, 0);
-    if (station->leaf)
-      load_spine(l, station, successor_of(placement, i), far);
+    load(l, sim_device->nic, &sim_device->nic->out, far, 0);
+    if (sim_device->leaf)
+      load_spine(l, sim_device, successor_of(placement, i), far);
   }
 }
 
-static void load_chain(loader *l, const rh_placement *placement, volume v, const rh_match *match) {
-  const rh_station *root = rh_station_of(match->calls[match->signature.root]);
+static void load_chain(loader *l, const rh_ring_order *placement, volume v, const rh_match *match) {
+  const rh_sim_device *root = rh_sim_device_of(match->calls[match->signature.root]);
   const rh_member *members = placement->members;
   const uint32_t ranks = placement->layout.ranks;
   uint32_t at = 0;
-  while (members[at].station != root)
+  while (members[at].sim_device != root)
     at++;
-  const rh_run_of_members own =
-      placement->layout.domains > 1 ? members[at].domain : (rh_run_of_members){at, 1};
+  const rh_member_range own =
+      placement->layout.domains > 1 ? members[at].domain : (rh_member_range){at, 1};
   if (match->signature.kind == RH_THUNK_BROADCAST)
     load_rings(l, placement, v, &members[at], &members[(own.first + ranks - 1) % ranks]);
   else
     load_rings(l, placement, v, &members[(own.first + own.count) % ranks], &members[at]);
 }
 
-static rh_status load_collective(rh_world *world, rh_flow *flow, const rh_match *match,
-                                 rh_price *price) {
+static rh_status load_collective(rh_engine *engine, rh_flow *flow, const rh_match *match,
+                                 rh_transfer_cost *price) {
   const rh_signature *call = &match->signature;
-  const rh_request request = {call->kind, call->type, call->op, (double)match->calls[0]->op.bytes,
-                              call->method};
-  const rh_placement *placement;
-  RH_TRY(rh_placement_find(world, match->clique->key.devices, &placement));
-  *price = rh_price_collective(world->model.machine, &placement->layout, &request);
+  const rh_collective_desc request = {call->kind, call->type, call->op,
+                                      (double)match->calls[0]->op.bytes, call->method};
+  const rh_ring_order *placement;
+  RH_TRY(rh_ring_order_find(engine, match->clique->key.devices, &placement));
+  *price = rh_collective_cost(engine->model.machine, &placement->layout, &request);
   const volume v = volume_of(&placement->layout, &request, price->method.algorithm);
   loader l = {flow, price};
   if (call->kind == RH_THUNK_ALL_TO_ALL)
@@ -186,12 +189,12 @@ static rh_status load_collective(rh_world *world, rh_flow *flow, const rh_match 
   return RH_OK;
 }
 
-static inline rh_status load_links(rh_world *world, const rh_match *match, rh_flow **flow,
-                                   rh_price *price) {
-  rh_simulation *sim = rh_simulation_of(world);
+static inline rh_status load_links(rh_engine *engine, const rh_match *match, rh_flow **flow,
+                                   rh_transfer_cost *price) {
+  rh_simulation *sim = rh_simulation_of(engine);
   const rh_thunk_kind kind = match->signature.kind;
   if (kind == RH_THUNK_SEND) {
-    *price = (rh_price){0};
+    *price = (rh_transfer_cost){0};
     RH_TRY(rh_flow_create(&sim->network, sim->has_narrow_spine ? 4 : 2, flow));
     load_message(sim, *flow, match->calls[0], match->calls[1], match->calls[0]->op.bytes, price);
     return RH_OK;
@@ -199,17 +202,17 @@ static inline rh_status load_links(rh_world *world, const rh_match *match, rh_fl
   const size_t links = sim->has_narrow_spine ? LINKS_PER_DEVICE : LINKS_PER_DEVICE - 2;
   RH_TRY(rh_flow_create(&sim->network, links * match->size, flow));
   if (!rh_is_routed(kind))
-    return load_collective(world, *flow, match, price);
+    return load_collective(engine, *flow, match, price);
   load_messages(sim, *flow, match, price);
   return RH_OK;
 }
 
 // The given time replaces the formula's, and already holds whatever slowed the transfer. The flow
 // still loads its links for the sake of others, with at most all that they carry.
-static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_price *price) {
+static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_transfer_cost *price) {
   double longest = 0;
   for (uint32_t i = 0; i < flow->share_count; i++)
-    longest = RH_GREATER(longest, flow->shares[i].demand);
+    longest = RH_MAX_OF(longest, flow->shares[i].demand);
   for (uint32_t i = 0; longest > duration && i < flow->share_count; i++)
     flow->shares[i].demand = flow->shares[i].demand / longest * duration;
   flow->is_timed = true;
@@ -217,8 +220,9 @@ static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_price *pr
   price->wire_time = duration;
 }
 
-rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, rh_price *price) {
-  RH_TRY(load_links(world, match, flow, price));
+rh_status rh_traffic_of(rh_engine *engine, const rh_match *match, rh_flow **flow,
+                        rh_transfer_cost *price) {
+  RH_TRY(load_links(engine, match, flow, price));
   if (match->duration != RH_NEVER)
     impose_duration(*flow, (double)match->duration, price);
   return RH_OK;

@@ -7,9 +7,10 @@
 #include "sim/device_state.h"
 
 // Gives the match a loaded flow, which the caller starts.
-rh_status rh_traffic_of(rh_world *world, const rh_match *match, rh_flow **flow, rh_price *price);
+rh_status rh_traffic_of(rh_engine *engine, const rh_match *match, rh_flow **flow,
+                        rh_transfer_cost *price);
 
-static inline rh_station *rh_station_of(const rh_call *call) {
+static inline rh_sim_device *rh_sim_device_of(const rh_call *call) {
   return call->stream->model;
 }
 

@@ -5,20 +5,21 @@
 #include "runtime/context.h"
 
 // Only the members of one node can share a NIC, and they stand together.
-static uint32_t count_on_nic(const rh_member *members, rh_run_of_members run, uint32_t own) {
-  const rh_station *station = members[own].station;
+static uint32_t count_on_nic(const rh_member *members, rh_member_range run, uint32_t own) {
+  const rh_sim_device *sim_device = members[own].sim_device;
   uint32_t first = own;
   uint32_t count = 0;
-  while (first > run.first && members[first - 1].station->position.node == station->position.node)
+  while (first > run.first &&
+         members[first - 1].sim_device->position.node == sim_device->position.node)
     first--;
-  for (uint32_t i = first;
-       i < run.first + run.count && members[i].station->position.node == station->position.node;
+  for (uint32_t i = first; i < run.first + run.count &&
+                           members[i].sim_device->position.node == sim_device->position.node;
        i++)
-    count += members[i].station->nic == station->nic;
+    count += members[i].sim_device->nic == sim_device->nic;
   return count;
 }
 
-static void close_domain(rh_member *members, rh_run_of_members run, bool uses_nics) {
+static void close_domain(rh_member *members, rh_member_range run, bool uses_nics) {
   double nics = 0;
   for (uint32_t i = run.first; i < run.first + run.count; i++) {
     members[i].domain = run;
@@ -34,10 +35,10 @@ static void survey_members(rh_member *members, uint32_t count) {
   uint32_t first_ranks[2] = {UINT32_MAX, UINT32_MAX};
   for (uint32_t end = 1, domain = 0, node = 0, pod = 0; end <= count; end++) {
     const bool is_last = end == count;
-    const rh_position own = members[end - 1].station->position;
-    const rh_position next = members[end - is_last].station->position;
+    const rh_position own = members[end - 1].sim_device->position;
+    const rh_position next = members[end - is_last].sim_device->position;
     for (size_t i = 0; i < RH_LENGTH(first_ranks); i++)
-      first_ranks[i] = RH_LESSER(first_ranks[i], members[end - 1].order[2]);
+      first_ranks[i] = RH_MIN_OF(first_ranks[i], members[end - 1].order[2]);
     for (; (is_last || next.domain != own.domain) && domain < end; domain++)
       members[domain].order[0] = first_ranks[0];
     for (; (is_last || next.node != own.node) && node < end; node++)
@@ -61,15 +62,15 @@ static void group_members(rh_member *members, const rh_layout *layout) {
   qsort(members, layout->ranks, sizeof *members, compare_members);
   for (uint32_t end = 1, domain = 0; end <= layout->ranks; end++)
     if (end == layout->ranks || members[end].order[0] != members[domain].order[0]) {
-      close_domain(members, (rh_run_of_members){domain, end - domain}, layout->domains > 1);
+      close_domain(members, (rh_member_range){domain, end - domain}, layout->domains > 1);
       domain = end;
     }
 }
 
-rh_status rh_placement_find(rh_world *world, const rh_device_list *devices,
-                            const rh_placement **placement) {
-  rh_simulation *sim = rh_simulation_of(world);
-  rh_placement *found;
+rh_status rh_ring_order_find(rh_engine *engine, const rh_device_list *devices,
+                             const rh_ring_order **placement) {
+  rh_simulation *sim = rh_simulation_of(engine);
+  rh_ring_order *found;
   RH_TRY(RH_ENSURE(&sim->placements, sim->arena, rh_key_of(devices, 0), found));
   *placement = found;
   if (found->members)
@@ -78,7 +79,7 @@ rh_status rh_placement_find(rh_world *world, const rh_device_list *devices,
   RH_TRY(RH_NEW(sim->arena, found->members, devices->count));
   for (uint32_t i = 0; i < found->layout.ranks; i++) {
     const uint32_t rank = rh_device_list_position(devices, i);
-    found->members[i].station = rh_world_device(world, devices->ids[rank])->model;
+    found->members[i].sim_device = rh_engine_device(engine, devices->ids[rank])->model;
     found->members[i].order[2] = rank;
   }
   group_members(found->members, &found->layout);

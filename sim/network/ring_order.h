@@ -6,26 +6,26 @@
 #include "sim/device_state.h"
 
 // Members that stand together.
-typedef struct rh_run_of_members {
+typedef struct rh_member_range {
   uint32_t first;
   uint32_t count;
-} rh_run_of_members;
+} rh_member_range;
 
 typedef struct rh_member {
-  rh_station *station;
-  rh_run_of_members domain;
+  rh_sim_device *sim_device;
+  rh_member_range domain;
   uint32_t order[3]; // the first rank of its domain, that of its node, and its own
   uint32_t in_pod;   // how many members can be reached without the spine
   float nic_part;    // of what its domain exchanges with others, which is spread evenly over NICs
 } rh_member;
 
-typedef struct rh_placement {
+typedef struct rh_ring_order {
   rh_layout layout;
   rh_member *members;
-} rh_placement;
+} rh_ring_order;
 
 // Works it out once for each list.
-rh_status rh_placement_find(rh_world *world, const rh_device_list *devices,
-                            const rh_placement **placement);
+rh_status rh_ring_order_find(rh_engine *engine, const rh_device_list *devices,
+                             const rh_ring_order **placement);
 
 #endif

@@ -57,10 +57,10 @@ void *rh_arena_allocate(rh_arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
     return NULL;
-  bytes = (RH_GREATER(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  bytes = (RH_MAX_OF(bytes, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
   if (bytes > arena->left) {
     const size_t wanted =
-        RH_GREATER(RH_LESSER(arena->held / 2, 1 << 20), arena->held / 8) + SMALLEST_CHUNK;
+        RH_MAX_OF(RH_MIN_OF(arena->held / 2, 1 << 20), arena->held / 8) + SMALLEST_CHUNK;
     const size_t chunk_bytes = wanted > RH_LARGEST_CHUNK ? RH_LARGEST_CHUNK : wanted;
     if (bytes > chunk_bytes / 4)
       return add_chunk(arena, bytes);

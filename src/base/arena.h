@@ -9,8 +9,8 @@
 #include "rehearse/status.h"
 
 #define RH_LENGTH(array) (sizeof(array) / sizeof *(array))
-#define RH_LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define RH_GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define RH_MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define RH_MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 
 // Keeps a function out of a hot one that seldom calls it.
 #define RH_COLD __attribute__((noinline))

@@ -23,30 +23,30 @@ void rh_device_set_sort(rh_device_set *set) {
 }
 
 // The range that starts at `*at`, which moves past it.
-static rh_phrase next_range(const rh_device_id *ids, size_t count, size_t *at) {
+static rh_short_string next_range(const rh_device_id *ids, size_t count, size_t *at) {
   const size_t first = (*at)++;
   while (*at < count && ids[*at].value - 1 == ids[*at - 1].value)
     ++*at;
   const char *comma = first ? "," : "";
   if (*at == first + 1)
-    return rh_phrase_of("%s%d", comma, ids[first].value);
-  return rh_phrase_of("%s%d-%d", comma, ids[first].value, ids[*at - 1].value);
+    return rh_format("%s%d", comma, ids[first].value);
+  return rh_format("%s%d-%d", comma, ids[first].value, ids[*at - 1].value);
 }
 
-void rh_text_add_ranges(rh_text *text, const rh_device_id *ids, size_t count) {
+void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t count) {
   for (size_t at = 0; at < count;)
-    rh_text_add(text, "%s", next_range(ids, count, &at).text);
+    rh_append(text, "%s", next_range(ids, count, &at).text);
 }
 
-rh_phrase rh_devices_phrase(const rh_device_set *set) {
-  rh_phrase phrase = rh_phrase_of("device%s ", rh_plural(set->count));
+rh_short_string rh_format_devices(const rh_device_set *set) {
+  rh_short_string phrase = rh_format("device%s ", rh_plural(set->count));
   size_t at = 0;
   for (int shown = 0; at < set->count && shown < MOST_RANGES_SHOWN; shown++)
-    phrase = rh_phrase_of("%s%s", phrase.text, next_range(set->items, set->count, &at).text);
+    phrase = rh_format("%s%s", phrase.text, next_range(set->items, set->count, &at).text);
   if (at == set->count)
     return phrase;
-  return rh_phrase_of("%s..%d (%zu in all)", phrase.text, set->items[set->count - 1].value,
-                      set->count);
+  return rh_format("%s..%d (%zu in all)", phrase.text, set->items[set->count - 1].value,
+                   set->count);
 }
 
 rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set) {

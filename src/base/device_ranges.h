@@ -10,12 +10,12 @@ typedef RH_VECTOR(rh_device_id) rh_device_set;
 void rh_device_set_sort(rh_device_set *set);
 
 // Every range, however many.
-void rh_text_add_ranges(rh_text *text, const rh_device_id *ids, size_t count);
+void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t count);
 
 // "device 3" or "devices 0-2,5". Past a few ranges it gives the first, the last and the count.
-rh_phrase rh_devices_phrase(const rh_device_set *set);
+rh_short_string rh_format_devices(const rh_device_set *set);
 
-// Reads what rh_text_add_ranges wrote.
+// Reads what rh_append_ranges wrote.
 rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set);
 
 #endif

@@ -91,6 +91,6 @@ bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number nu
   return number.imaginary == 0;
 }
 
-rh_phrase rh_element_phrase(rh_type type, rh_number number) {
-  return rh_number_phrase(number, rh_type_precision(type) > 24 ? 17 : 9);
+rh_short_string rh_format_element(rh_type type, rh_number number) {
+  return rh_format_number(number, rh_type_precision(type) > 24 ? 17 : 9);
 }

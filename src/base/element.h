@@ -29,6 +29,6 @@ rh_number rh_element_load(rh_type type, const void *elements, uint64_t index);
 bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number number);
 
 // With enough digits to tell it from its neighbours in that type.
-rh_phrase rh_element_phrase(rh_type type, rh_number number);
+rh_short_string rh_format_element(rh_type type, rh_number number);
 
 #endif

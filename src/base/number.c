@@ -37,20 +37,20 @@ bool rh_number_is_near(rh_number value, rh_number reference, double bound) {
   return isfinite(error) && error <= (size == 0 ? rh_slack_at_zero(bound) : bound * size);
 }
 
-static rh_phrase real_phrase(double real, int digits) {
+static rh_short_string format_real(double real, int digits) {
   // Fifteen digits show 0.1 as people wrote it; a double can need seventeen.
-  const rh_phrase brief = rh_phrase_of("%.*g", RH_LESSER(digits, 15), real);
-  return strtod(brief.text, NULL) == real ? brief : rh_phrase_of("%.*g", digits, real);
+  const rh_short_string brief = rh_format("%.*g", RH_MIN_OF(digits, 15), real);
+  return strtod(brief.text, NULL) == real ? brief : rh_format("%.*g", digits, real);
 }
 
-rh_phrase rh_number_phrase(rh_number number, int digits) {
+rh_short_string rh_format_number(rh_number number, int digits) {
   if (number.kind == RH_NUMBER_INTEGER)
-    return rh_phrase_of("%" PRId64, number.integer);
+    return rh_format("%" PRId64, number.integer);
   if (number.kind == RH_NUMBER_UNSIGNED)
-    return rh_phrase_of("%" PRIu64, (uint64_t)number.integer);
+    return rh_format("%" PRIu64, (uint64_t)number.integer);
   if (number.kind == RH_NUMBER_REAL)
-    return real_phrase(number.real, digits);
-  return rh_phrase_of("%s%s%sj", real_phrase(number.real, digits).text,
-                      signbit(number.imaginary) ? "" : "+",
-                      real_phrase(number.imaginary, digits).text);
+    return format_real(number.real, digits);
+  return rh_format("%s%s%sj", format_real(number.real, digits).text,
+                   signbit(number.imaginary) ? "" : "+",
+                   format_real(number.imaginary, digits).text);
 }

@@ -59,6 +59,6 @@ bool rh_number_is_near(rh_number value, rh_number reference, double bound);
 double rh_slack_at_zero(double bound);
 
 // Gives a real number up to `digits` significant digits.
-rh_phrase rh_number_phrase(rh_number number, int digits);
+rh_short_string rh_format_number(rh_number number, int digits);
 
 #endif

@@ -21,35 +21,35 @@ static size_t edit_distance(const char *a, const char *b) {
     for (size_t c = 0; c <= columns; c++) {
       int best = (int)(r + c);
       if (r && c) {
-        best = RH_LESSER(cost[r - 1][c], cost[r][c - 1]) + 1;
-        best = RH_LESSER(best, cost[r - 1][c - 1] + !same_letter(a[r - 1], b[c - 1]));
+        best = RH_MIN_OF(cost[r - 1][c], cost[r][c - 1]) + 1;
+        best = RH_MIN_OF(best, cost[r - 1][c - 1] + !same_letter(a[r - 1], b[c - 1]));
       }
       if (r > 1 && c > 1 && same_letter(a[r - 1], b[c - 2]) && same_letter(a[r - 2], b[c - 1]))
-        best = RH_LESSER(best, cost[r - 2][c - 2] + 1);
+        best = RH_MIN_OF(best, cost[r - 2][c - 2] + 1);
       cost[r][c] = (uint8_t)best;
     }
   }
   return cost[rows][columns];
 }
 
-void rh_speller_offer(rh_speller *speller, const char *known) {
-  const size_t distance = edit_distance(speller->word, known);
-  if (!speller->nearest || distance < speller->distance) {
-    speller->nearest = known;
-    speller->distance = distance;
+void rh_suggester_offer(rh_suggester *suggester, const char *known) {
+  const size_t distance = edit_distance(suggester->word, known);
+  if (!suggester->nearest || distance < suggester->distance) {
+    suggester->nearest = known;
+    suggester->distance = distance;
   }
-  speller->known =
-      rh_phrase_of("%s%s%s", speller->known.text, speller->offered++ ? ", " : "", known);
+  suggester->known =
+      rh_format("%s%s%s", suggester->known.text, suggester->offered++ ? ", " : "", known);
 }
 
-rh_phrase rh_speller_hint(const rh_speller *speller) {
-  if (!speller->nearest)
-    return rh_phrase_of("none is defined");
-  if (speller->distance <= 1 + strlen(speller->word) / 4)
-    return rh_phrase_of("did you mean '%s'?", speller->nearest);
-  if (speller->offered == 1)
-    return rh_phrase_of("there is only '%s'", speller->nearest);
-  return rh_phrase_of("the nearest is '%s', of: %s", speller->nearest, speller->known.text);
+rh_short_string rh_suggester_hint(const rh_suggester *suggester) {
+  if (!suggester->nearest)
+    return rh_format("none is defined");
+  if (suggester->distance <= 1 + strlen(suggester->word) / 4)
+    return rh_format("did you mean '%s'?", suggester->nearest);
+  if (suggester->offered == 1)
+    return rh_format("there is only '%s'", suggester->nearest);
+  return rh_format("the nearest is '%s', of: %s", suggester->nearest, suggester->known.text);
 }
 
 rh_status rh_choose(const char *word, const char *what, const char *const *choices, size_t count,
@@ -57,8 +57,8 @@ rh_status rh_choose(const char *word, const char *what, const char *const *choic
   for (*index = 0; *index < count; ++*index)
     if (strcasecmp(word, choices[*index]) == 0)
       return RH_OK;
-  rh_speller speller = {.word = word};
+  rh_suggester suggester = {.word = word};
   for (size_t i = 0; i < count; i++)
-    rh_speller_offer(&speller, choices[i]);
-  return RH_FAIL_UNKNOWN(&speller, what);
+    rh_suggester_offer(&suggester, choices[i]);
+  return RH_FAIL_UNKNOWN(&suggester, what);
 }

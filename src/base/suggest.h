@@ -5,23 +5,23 @@
 #include "base/text.h"
 
 // Start with `{.word = word}`, offer every known word, then ask for the hint.
-typedef struct rh_speller {
+typedef struct rh_suggester {
   const char *word;
   const char *nearest;
   size_t distance;
   size_t offered;
-  rh_phrase known;
-} rh_speller;
+  rh_short_string known;
+} rh_suggester;
 
-void rh_speller_offer(rh_speller *speller, const char *known);
+void rh_suggester_offer(rh_suggester *suggester, const char *known);
 
 // "did you mean 'x'?", or, if nothing is close, the nearest and what else there is.
-rh_phrase rh_speller_hint(const rh_speller *speller);
+rh_short_string rh_suggester_hint(const rh_suggester *suggester);
 
 // "unknown `what` 'word'; ...", blamed on the word.
-#define RH_FAIL_UNKNOWN(speller, what)                       \
-  RH_FAIL_AT((speller)->word, "unknown %s '%s'; %s", (what), \
-             rh_phrase_of("%s", (speller)->word).text, rh_speller_hint(speller).text)
+#define RH_FAIL_UNKNOWN(suggester, what)                       \
+  RH_FAIL_AT((suggester)->word, "unknown %s '%s'; %s", (what), \
+             rh_format("%s", (suggester)->word).text, rh_suggester_hint(suggester).text)
 
 // Finds `word` among `choices`, in any letter case.
 rh_status rh_choose(const char *word, const char *what, const char *const *choices, size_t count,

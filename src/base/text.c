@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void rh_text_add(rh_text *text, const char *format, ...) {
+void rh_append(rh_string_builder *text, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   const int length = vsnprintf(NULL, 0, format, arguments);
@@ -20,13 +20,13 @@ void rh_text_add(rh_text *text, const char *format, ...) {
   text->length += (size_t)length;
 }
 
-rh_status rh_text_finish(const rh_text *text, const char **finished) {
+rh_status rh_string_finish(const rh_string_builder *text, const char **finished) {
   *finished = text->data ? text->data : "";
   return text->failed ? RH_OUT_OF_MEMORY : RH_OK;
 }
 
-rh_phrase rh_phrase_of(const char *format, ...) {
-  rh_phrase phrase;
+rh_short_string rh_format(const char *format, ...) {
+  rh_short_string phrase;
   va_list arguments;
   va_start(arguments, format);
   const int length = vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
@@ -40,8 +40,8 @@ rh_phrase rh_phrase_of(const char *format, ...) {
   return phrase;
 }
 
-rh_phrase rh_one_line(const char *name) {
-  rh_phrase line = rh_phrase_of("%s", name);
+rh_short_string rh_one_line(const char *name) {
+  rh_short_string line = rh_format("%s", name);
   for (char *at = line.text; (at = strchr(at, '\n'));)
     *at = ' ';
   return line;

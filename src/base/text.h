@@ -5,29 +5,29 @@
 #include "base/arena.h"
 
 // Start with `{.arena = arena}`.
-typedef struct rh_text {
+typedef struct rh_string_builder {
   rh_arena *arena;
   char *data;
   size_t length;
   size_t capacity;
   bool failed;
-} rh_text;
+} rh_string_builder;
 
-void rh_text_add(rh_text *text, const char *format, ...) RH_PRINTF(2, 3);
+void rh_append(rh_string_builder *text, const char *format, ...) RH_PRINTF(2, 3);
 
 // The text so far, which lives in the arena.
-rh_status rh_text_finish(const rh_text *text, const char **finished);
+rh_status rh_string_finish(const rh_string_builder *text, const char **finished);
 
 // A short text returned by value, for use as a printf argument.
-typedef struct rh_phrase {
+typedef struct rh_short_string {
   char text[160];
-} rh_phrase;
+} rh_short_string;
 
 // Cuts what does not fit, between characters.
-rh_phrase rh_phrase_of(const char *format, ...) RH_PRINTF(1, 2);
+rh_short_string rh_format(const char *format, ...) RH_PRINTF(1, 2);
 
 // A user's name, which must not pass for a further line of a message.
-rh_phrase rh_one_line(const char *name);
+rh_short_string rh_one_line(const char *name);
 
 // The "s" of a plural.
 static inline const char *rh_plural(uint64_t count) {

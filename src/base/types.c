@@ -56,10 +56,10 @@ rh_status rh_type_parse(const char *text, rh_type *type) {
       if (strcasecmp(text, spellings[i]) == 0)
         return RH_OK;
   }
-  rh_speller speller = {.word = text};
+  rh_suggester suggester = {.word = text};
   for (rh_type known = 0; known < RH_TYPE_COUNT; known++)
-    rh_speller_offer(&speller, rh_type_name(known));
-  return RH_FAIL_UNKNOWN(&speller, "type");
+    rh_suggester_offer(&suggester, rh_type_name(known));
+  return RH_FAIL_UNKNOWN(&suggester, "type");
 }
 
 const char *rh_reduction_name(rh_reduction reduction) {

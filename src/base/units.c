@@ -1,18 +1,19 @@
 #include "base/units.h"
 
-static rh_phrase scaled(double value, double step, const char *const *units, size_t unit_count) {
+static rh_short_string scaled(double value, double step, const char *const *units,
+                              size_t unit_count) {
   size_t unit = 0;
   for (; unit + 1 < unit_count && value >= step; unit++)
     value /= step;
-  return rh_phrase_of("%.4g %s", value, units[unit]);
+  return rh_format("%.4g %s", value, units[unit]);
 }
 
-rh_phrase rh_time_phrase(double nanoseconds) {
+rh_short_string rh_format_time(double nanoseconds) {
   static const char *const units[] = {"ns", "us", "ms", "s"};
   return scaled(nanoseconds, 1000, units, RH_LENGTH(units));
 }
 
-rh_phrase rh_size_phrase(double bytes) {
+rh_short_string rh_format_size(double bytes) {
   static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   return scaled(bytes, 1024, units, RH_LENGTH(units));
 }

@@ -13,7 +13,7 @@
 #define RH_END_OF_TIME (INT64_MAX / 2)
 
 static inline rh_nanoseconds rh_time_after(rh_nanoseconds time, rh_nanoseconds delay) {
-  return RH_LESSER(time + delay, RH_END_OF_TIME);
+  return RH_MIN_OF(time + delay, RH_END_OF_TIME);
 }
 
 // Rounds a time that is not negative to whole nanoseconds, up to the end of time.
@@ -22,8 +22,8 @@ static inline rh_nanoseconds rh_time_of(double nanoseconds) {
                                               : RH_END_OF_TIME;
 }
 
-rh_phrase rh_time_phrase(double nanoseconds);
-rh_phrase rh_size_phrase(double bytes);
+rh_short_string rh_format_time(double nanoseconds);
+rh_short_string rh_format_size(double bytes);
 
 // Monotonic.
 rh_nanoseconds rh_host_time(void);

@@ -42,15 +42,15 @@ static const rh_option *find_option(const rh_command *command, int code) {
 }
 
 // Returns getopt's letters.
-static rh_phrase fill_table(const rh_command *command, struct option table[MOST_OPTIONS]) {
-  rh_phrase letters = rh_phrase_of("%s", command->ends_options_at_operand ? "+" : "-");
+static rh_short_string fill_table(const rh_command *command, struct option table[MOST_OPTIONS]) {
+  rh_short_string letters = rh_format("%s", command->ends_options_at_operand ? "+" : "-");
   const rh_option *option;
   for (size_t i = 0; (option = rh_command_option(command, i)); i++) {
     assert(i < MOST_OPTIONS);
     table[i] = (struct option){option->name, option->value ? required_argument : no_argument, NULL,
                                FIRST_OPTION_CODE + (int)i};
     if (option->letter)
-      letters = rh_phrase_of("%s%c%s", letters.text, option->letter, option->value ? ":" : "");
+      letters = rh_format("%s%c%s", letters.text, option->letter, option->value ? ":" : "");
   }
   return letters;
 }
@@ -62,13 +62,13 @@ static rh_status refuse_option(const rh_command *command, const char *word) {
                    option->value ? "needs a value: " : "takes no value",
                    option->value ? option->value : "");
   }
-  const rh_phrase given =
-      optopt ? rh_phrase_of("-%c", optopt) : rh_phrase_of("%.*s", (int)strcspn(word, "="), word);
-  rh_speller speller = {.word = given.text + strspn(given.text, "-")};
+  const rh_short_string given =
+      optopt ? rh_format("-%c", optopt) : rh_format("%.*s", (int)strcspn(word, "="), word);
+  rh_suggester suggester = {.word = given.text + strspn(given.text, "-")};
   for (size_t i = 0; (option = rh_command_option(command, i)); i++)
-    rh_speller_offer(&speller, option->name);
+    rh_suggester_offer(&suggester, option->name);
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s has no option %s; %s", command->name, given.text,
-                 rh_speller_hint(&speller).text);
+                 rh_suggester_hint(&suggester).text);
 }
 
 // No option's name holds a space, so SQL that starts with a `--` comment is an operand.
@@ -80,48 +80,48 @@ static int next_code(int argc, char **argv, const char *letters, const struct op
   return OPERAND_CODE;
 }
 
-static rh_status add_option(rh_invocation *call, const rh_option *option, const char *value) {
-  const char *earlier = rh_option_value(call, option->name);
+static rh_status add_option(rh_invocation *cli, const rh_option *option, const char *value) {
+  const char *earlier = rh_option_value(cli, option->name);
   if (value && !*value)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is empty; give it a value", option->name);
   if (value && earlier && strcmp(value, earlier) != 0 && !strstr(option->value, "..]"))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s is given twice, as '%s' and '%s'; it takes one value",
                    option->name, earlier, value);
-  return RH_PUSH(&call->arena, call->options, (rh_given_option){option->name, value ? value : ""});
+  return RH_PUSH(&cli->arena, cli->options, (rh_given_option){option->name, value ? value : ""});
 }
 
-rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
+rh_status rh_invocation_parse(rh_invocation *cli, const rh_command *command, int argc,
                               char **argv) {
   struct option table[MOST_OPTIONS + 1] = {{0}};
-  const rh_phrase letters = fill_table(command, table);
+  const rh_short_string letters = fill_table(command, table);
   opterr = 0;
   for (int code; (code = next_code(argc, argv, letters.text, table)) != -1;) {
     if (code == '?')
       return refuse_option(command, argv[optind - 1]);
     if (code == OPERAND_CODE) {
-      RH_TRY(RH_PUSH(&call->arena, call->operands, optarg));
+      RH_TRY(RH_PUSH(&cli->arena, cli->operands, optarg));
       continue;
     }
-    RH_TRY(add_option(call, find_option(command, code), optarg));
+    RH_TRY(add_option(cli, find_option(command, code), optarg));
   }
   for (int i = optind; i < argc; i++)
-    RH_TRY(RH_PUSH(&call->arena, call->operands, argv[i]));
-  call->is_json = rh_option_value(call, "json") != NULL;
-  const size_t operands = call->operands.count;
-  if (rh_option_value(call, "help"))
+    RH_TRY(RH_PUSH(&cli->arena, cli->operands, argv[i]));
+  cli->is_json = rh_option_value(cli, "json") != NULL;
+  const size_t operands = cli->operands.count;
+  if (rh_option_value(cli, "help"))
     return RH_OK;
   if (operands < command->fewest_operands || operands > command->most_operands)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "%s takes %s, but was given %zu operand%s; for example: rehearse %s %s",
                    command->name, *command->operands ? command->operands : "only options", operands,
                    rh_plural(operands), command->name, command->example);
-  return rh_check_option_effects(call, command);
+  return rh_check_option_effects(cli, command);
 }
 
-const char *rh_option_value(const rh_invocation *call, const char *name) {
-  for (size_t i = call->options.count; i-- > 0;)
-    if (strcmp(call->options.items[i].name, name) == 0)
-      return call->options.items[i].value;
+const char *rh_option_value(const rh_invocation *cli, const char *name) {
+  for (size_t i = cli->options.count; i-- > 0;)
+    if (strcmp(cli->options.items[i].name, name) == 0)
+      return cli->options.items[i].value;
   return NULL;
 }
 
@@ -129,17 +129,17 @@ rh_status rh_option_blame(rh_status status, const char *name, const char *value)
   return rh_failed(status) ? RH_PREFIX(status, "--%s %s: ", name, value) : status;
 }
 
-rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t least,
+rh_status rh_option_whole(const rh_invocation *cli, const char *name, int64_t least,
                           int64_t *value) {
-  const char *text = rh_option_value(call, name);
+  const char *text = rh_option_value(cli, name);
   return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
                                 name, text)
               : RH_OK;
 }
 
-rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_t least,
+rh_status rh_option_between(const rh_invocation *cli, const char *name, uint32_t least,
                             uint32_t most, uint32_t *value) {
-  const char *text = rh_option_value(call, name);
+  const char *text = rh_option_value(cli, name);
   int64_t whole = *value;
   if (text)
     RH_TRY(rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, most}, &whole), name,
@@ -151,50 +151,50 @@ rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_
 // On a command line a bare number is seconds, as for timeout(1).
 static rh_status read_time(const char *text, rh_nanoseconds *time) {
   const bool is_bare = !text[strspn(text, "0123456789_.eE+-")];
-  RH_TRY(rh_read_time(NULL, rh_phrase_of("%s%s", text, is_bare ? "s" : "").text, time));
+  RH_TRY(rh_read_time(NULL, rh_format("%s%s", text, is_bare ? "s" : "").text, time));
   return *time ? RH_OK : RH_FAIL(RH_INVALID_ARGUMENT, "it must be more than 0");
 }
 
-rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanoseconds *time) {
-  const char *text = rh_option_value(call, name);
+rh_status rh_option_time(const rh_invocation *cli, const char *name, rh_nanoseconds *time) {
+  const char *text = rh_option_value(cli, name);
   return text ? rh_option_blame(read_time(text, time), name, text) : RH_OK;
 }
 
-const char *rh_invocation_database(const rh_invocation *call) {
-  const char *path = rh_option_value(call, "db");
+const char *rh_invocation_database(const rh_invocation *cli) {
+  const char *path = rh_option_value(cli, "db");
   return path ? path : DEFAULT_DATABASE;
 }
 
-static void note_failure(rh_invocation *call, rh_status status) {
+static void note_failure(rh_invocation *cli, rh_status status) {
   const char *message = rh_status_message(status);
-  rh_invocation_note(call, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
-                               ? RH_EXIT_BAD_INPUT
-                               : RH_EXIT_FAILED);
-  if (!rh_failed(rh_arena_keep(&call->arena, message, &message)))
-    rh_status_free(RH_PUSH(&call->arena, call->failures, message));
+  rh_invocation_note(cli, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
+                              ? RH_EXIT_BAD_INPUT
+                              : RH_EXIT_FAILED);
+  if (!rh_failed(rh_arena_keep(&cli->arena, message, &message)))
+    rh_status_free(RH_PUSH(&cli->arena, cli->failures, message));
   rh_status_free(status);
 }
 
 // The store adds a line of advice.
-static void report_trouble(void *call, rh_status status) {
+static void report_trouble(void *cli, rh_status status) {
   rh_print_error("rehearse: ");
   rh_print_message(rh_print_error, rh_status_message(status));
-  note_failure(call, status);
+  note_failure(cli, status);
 }
 
-rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode) {
-  if (call->store.db)
+rh_status rh_invocation_open_store(rh_invocation *cli, rh_store_mode mode) {
+  if (cli->store.db)
     return RH_OK;
-  const rh_status status = rh_store_open(&call->store, rh_invocation_database(call), mode);
-  call->store.listener = (rh_store_listener){report_trouble, call};
+  const rh_status status = rh_store_open(&cli->store, rh_invocation_database(cli), mode);
+  cli->store.listener = (rh_store_listener){report_trouble, cli};
   if (rh_failed(status))
-    rh_store_close(&call->store);
-  else if (call->store.is_missing)
-    rh_print_error("rehearse: nothing is recorded in %s yet\n", call->store.path);
+    rh_store_close(&cli->store);
+  else if (cli->store.is_missing)
+    rh_print_error("rehearse: nothing is recorded in %s yet\n", cli->store.path);
   return status;
 }
 
-rh_exit rh_graver_exit(rh_exit a, rh_exit b) {
+rh_exit rh_more_severe_exit(rh_exit a, rh_exit b) {
   static const int weights[] = {[RH_EXIT_INCONCLUSIVE] = 1,
                                 [RH_EXIT_UNEXPECTED] = 2,
                                 [RH_EXIT_FAILED] = 3,
@@ -202,11 +202,11 @@ rh_exit rh_graver_exit(rh_exit a, rh_exit b) {
   return weights[b] > weights[a] ? b : a;
 }
 
-void rh_invocation_note(rh_invocation *call, rh_exit exit) {
-  call->exit = rh_graver_exit(call->exit, exit);
+void rh_invocation_note(rh_invocation *cli, rh_exit exit) {
+  cli->exit = rh_more_severe_exit(cli->exit, exit);
 }
 
-void rh_invocation_report(rh_invocation *call, rh_status status) {
+void rh_invocation_report(rh_invocation *cli, rh_status status) {
   if (!rh_failed(status))
     return;
   // A message that starts with its file and line stays as editors expect it.
@@ -214,5 +214,5 @@ void rh_invocation_report(rh_invocation *call, rh_status status) {
   const char *colon = strchr(message, ':');
   const bool has_place = colon && colon[1] >= '1' && colon[1] <= '9';
   rh_print_error("%s%s\n", has_place ? "" : "rehearse: ", message);
-  note_failure(call, status);
+  note_failure(cli, status);
 }

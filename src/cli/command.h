@@ -54,7 +54,7 @@ typedef struct rh_command {
   const char *example;
   const rh_option *options; // its own, up to one with no name
   bool ends_options_at_operand;
-  rh_status (*run)(rh_invocation *call);
+  rh_status (*run)(rh_invocation *cli);
 } rh_command;
 
 extern const rh_command rh_run_command, rh_check_command, rh_compare_command, rh_runs_command,
@@ -62,8 +62,7 @@ extern const rh_command rh_run_command, rh_check_command, rh_compare_command, rh
     rh_import_command, rh_calibrate_command, rh_diagnose_command, rh_report_command;
 
 // Fills in the options and operands. `argv[0]` is the command's name.
-rh_status rh_invocation_parse(rh_invocation *call, const rh_command *command, int argc,
-                              char **argv);
+rh_status rh_invocation_parse(rh_invocation *cli, const rh_command *command, int argc, char **argv);
 
 // Up to one with no name.
 extern const rh_option rh_common_options[];
@@ -72,30 +71,30 @@ extern const rh_option rh_common_options[];
 const rh_option *rh_command_option(const rh_command *command, size_t index);
 
 // The value given for it, or the last of a list; "" for a switch, or NULL.
-const char *rh_option_value(const rh_invocation *call, const char *name);
+const char *rh_option_value(const rh_invocation *cli, const char *name);
 
 // These leave the value as it is if the option was not given.
-rh_status rh_option_whole(const rh_invocation *call, const char *name, int64_t least,
+rh_status rh_option_whole(const rh_invocation *cli, const char *name, int64_t least,
                           int64_t *value);
-rh_status rh_option_between(const rh_invocation *call, const char *name, uint32_t least,
+rh_status rh_option_between(const rh_invocation *cli, const char *name, uint32_t least,
                             uint32_t most, uint32_t *value);
-rh_status rh_option_time(const rh_invocation *call, const char *name, rh_nanoseconds *time);
+rh_status rh_option_time(const rh_invocation *cli, const char *name, rh_nanoseconds *time);
 
 // Puts the option in front of a failure's message.
 rh_status rh_option_blame(rh_status status, const char *name, const char *value);
 
-const char *rh_invocation_database(const rh_invocation *call);
+const char *rh_invocation_database(const rh_invocation *cli);
 
 // Opens the database of --db, unless it is open.
-rh_status rh_invocation_open_store(rh_invocation *call, rh_store_mode mode);
+rh_status rh_invocation_open_store(rh_invocation *cli, rh_store_mode mode);
 
 // The status that matters more.
-rh_exit rh_graver_exit(rh_exit a, rh_exit b);
+rh_exit rh_more_severe_exit(rh_exit a, rh_exit b);
 
 // Keeps the gravest.
-void rh_invocation_note(rh_invocation *call, rh_exit exit);
+void rh_invocation_note(rh_invocation *cli, rh_exit exit);
 
 // Tells the user of a failure, notes its exit status and frees it. Accepts RH_OK.
-void rh_invocation_report(rh_invocation *call, rh_status status);
+void rh_invocation_report(rh_invocation *cli, rh_status status);
 
 #endif

@@ -5,10 +5,10 @@
 #include "cli/print/progress.h"
 #include "workers/worker.h"
 
-static rh_status dispatch(rh_invocation *call, int argc, char **argv) {
+static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
   if (argc < 2) {
     rh_print_overview(rh_print_error);
-    rh_invocation_note(call, RH_EXIT_BAD_INPUT);
+    rh_invocation_note(cli, RH_EXIT_BAD_INPUT);
     return RH_OK;
   }
   // How a supervisor starts this program again; no command for people.
@@ -21,21 +21,21 @@ static rh_status dispatch(rh_invocation *call, int argc, char **argv) {
   const rh_command *command = &rh_help_command;
   if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0)
     RH_TRY(rh_command_find(argv[1], &command));
-  RH_TRY(rh_invocation_parse(call, command, argc - 1, argv + 1));
-  rh_output_start(call->is_json);
-  if (!rh_option_value(call, "help"))
-    return command->run(call);
+  RH_TRY(rh_invocation_parse(cli, command, argc - 1, argv + 1));
+  rh_output_start(cli->is_json);
+  if (!rh_option_value(cli, "help"))
+    return command->run(cli);
   rh_print_help(command);
   return RH_OK;
 }
 
 int main(int argc, char **argv) {
-  rh_invocation call = {0};
+  rh_invocation cli = {0};
   rh_prepare_for_exhaustion();
-  rh_invocation_report(&call, dispatch(&call, argc, argv));
+  rh_invocation_report(&cli, dispatch(&cli, argc, argv));
   rh_progress_stop();
-  rh_invocation_report(&call, rh_output_flush());
-  rh_store_close(&call.store);
-  rh_arena_free(&call.arena);
-  return (int)call.exit;
+  rh_invocation_report(&cli, rh_output_flush());
+  rh_store_close(&cli.store);
+  rh_arena_free(&cli.arena);
+  return (int)cli.exit;
 }

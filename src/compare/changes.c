@@ -9,17 +9,17 @@ enum {
 };
 
 typedef struct listing {
-  rh_text text;
+  rh_string_builder text;
   size_t count;
 } listing;
 
-static void add_value(rh_text *text, const json_t *value) {
+static void add_value(rh_string_builder *text, const json_t *value) {
   char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
   text->failed |= value && !dumped;
-  rh_text_add(text, "%s",
-              json_is_string(value) ? json_string_value(value)
-              : dumped              ? rh_phrase_of("%s", dumped).text
-                                    : "none");
+  rh_append(text, "%s",
+            json_is_string(value) ? json_string_value(value)
+            : dumped              ? rh_format("%s", dumped).text
+                                  : "none");
   free(dumped);
 }
 
@@ -29,9 +29,9 @@ static void list_unlike(listing *l, const char *name, json_t *a, json_t *b) {
   if (!json_is_object(a) && !json_is_object(b)) {
     if (l->count++ >= MOST_NAMED)
       return;
-    rh_text_add(&l->text, "%s%s ", l->count > 1 ? ", " : "", name);
+    rh_append(&l->text, "%s%s ", l->count > 1 ? ", " : "", name);
     add_value(&l->text, a);
-    rh_text_add(&l->text, " against ");
+    rh_append(&l->text, " against ");
     add_value(&l->text, b);
     return;
   }
@@ -40,7 +40,7 @@ static void list_unlike(listing *l, const char *name, json_t *a, json_t *b) {
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
       const char *key = json_object_iter_key(at);
       if (!side || !json_object_get(a, key))
-        list_unlike(l, rh_phrase_of("%s%s%s", name, *name ? "." : "", key).text,
+        list_unlike(l, rh_format("%s%s%s", name, *name ? "." : "", key).text,
                     json_object_get(a, key), json_object_get(b, key));
     }
   }
@@ -50,11 +50,11 @@ static rh_status add_unlike(rh_arena *arena, json_t *changes, const char *title,
                             json_t *a, json_t *b) {
   listing l = {{.arena = arena}};
   const char *sentence;
-  rh_text_add(&l.text, "%s", title);
+  rh_append(&l.text, "%s", title);
   list_unlike(&l, name, a, b);
   if (l.count > MOST_NAMED)
-    rh_text_add(&l.text, ", and %zu more", l.count - MOST_NAMED);
-  RH_TRY(rh_text_finish(&l.text, &sentence));
+    rh_append(&l.text, ", and %zu more", l.count - MOST_NAMED);
+  RH_TRY(rh_string_finish(&l.text, &sentence));
   return l.count ? rh_json_append(changes, json_string(sentence)) : RH_OK;
 }
 

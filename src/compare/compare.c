@@ -27,7 +27,8 @@ static bool is(const json_t *run, const char *column, const char *text) {
   return strcmp(rh_row_text(run, column), text) == 0;
 }
 
-static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict, rh_phrase detail) {
+static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict,
+                           rh_short_string detail) {
   const char *kept;
   RH_TRY(rh_arena_keep(&c->arena, detail.text, &kept));
   return RH_PUSH(&c->arena, c->checks, (rh_check){subject, verdict, kept});
@@ -59,20 +60,20 @@ static rh_status judge_outcomes(comparer *c) {
   RH_TRY(rh_json_set(c->comparison, "outcome_agrees", truth_of(verdict)));
   return add_check(
       c, "outcomes", verdict,
-      rh_phrase_of("%s against %s", rh_row_text(a, "outcome"), rh_row_text(b, "outcome")));
+      rh_format("%s against %s", rh_row_text(a, "outcome"), rh_row_text(b, "outcome")));
 }
 
 // "failed with race".
-static rh_phrase verdict_phrase(const json_t *run) {
+static rh_short_string format_verdict(const json_t *run) {
   const json_t *findings = json_object_get(run, "findings");
-  rh_phrase phrase = rh_phrase_of("%s", rh_row_text(run, "conclusion"));
+  rh_short_string phrase = rh_format("%s", rh_row_text(run, "conclusion"));
   const char *joint = " with ";
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
     bool is_found = false;
     for (size_t i = 0; i < json_array_size(findings); i++)
       is_found |= is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind));
     if (is_found) {
-      phrase = rh_phrase_of("%s%s%s", phrase.text, joint, rh_finding_kind_name(kind));
+      phrase = rh_format("%s%s%s", phrase.text, joint, rh_finding_kind_name(kind));
       joint = " and ";
     }
   }
@@ -83,8 +84,8 @@ static rh_phrase verdict_phrase(const json_t *run) {
 // that passed can agree, so that a gate never takes a broken baseline as proof.
 static rh_status judge_verdicts(comparer *c) {
   const json_t *a = c->a, *b = c->b;
-  const rh_phrase one = verdict_phrase(a), other = verdict_phrase(b);
-  const rh_phrase both = rh_phrase_of("%s against %s", one.text, other.text);
+  const rh_short_string one = format_verdict(a), other = format_verdict(b);
+  const rh_short_string both = rh_format("%s against %s", one.text, other.text);
   const bool are_rows = json_object_get(a, "measurement") && json_object_get(b, "measurement");
   if (are_rows && (is(a, "conclusion", "failed") || is(b, "conclusion", "failed")))
     return add_check(c, "verdicts", RH_FAILED, both);
@@ -94,11 +95,11 @@ static rh_status judge_verdicts(comparer *c) {
     return add_check(c, "verdicts", RH_FAILED, both);
   if (!same(a, b, "conclusion"))
     return add_check(c, "verdicts", RH_UNDECIDED,
-                     rh_phrase_of("%s, on backends that judge different things", both.text));
+                     rh_format("%s, on backends that judge different things", both.text));
   return is(a, "conclusion", "passed")
              ? RH_OK
              : add_check(c, "verdicts", RH_UNDECIDED,
-                         rh_phrase_of("%s; if that is meant, say so under 'expect'", both.text));
+                         rh_format("%s; if that is meant, say so under 'expect'", both.text));
 }
 
 static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {
@@ -162,7 +163,7 @@ static rh_status judge_wrong_counts(comparer *c, rh_check *check) {
   if (!wrong && !(json_is_integer(first) && json_is_integer(second)))
     return RH_OK;
   check->verdict = wrong ? RH_FAILED : RH_PASSED;
-  return rh_arena_keep(&c->arena, rh_phrase_of("their own checks found %lld wrong", wrong).text,
+  return rh_arena_keep(&c->arena, rh_format("their own checks found %lld wrong", wrong).text,
                        &check->detail);
 }
 
@@ -173,10 +174,9 @@ static rh_status judge_values(comparer *c, const rh_comparison_terms *terms) {
                            &check, c->comparison));
   RH_TRY(judge_wrong_counts(c, &check));
   if (stand_in && check.verdict != RH_NOT_CHECKED) {
-    rh_text text = {.arena = &c->arena};
-    rh_text_add(&text, "%s, with the run on %s as A", check.detail,
-                rh_row_text(stand_in, "backend"));
-    RH_TRY(rh_text_finish(&text, &check.detail));
+    rh_string_builder text = {.arena = &c->arena};
+    rh_append(&text, "%s, with the run on %s as A", check.detail, rh_row_text(stand_in, "backend"));
+    RH_TRY(rh_string_finish(&text, &check.detail));
   }
   RH_TRY(rh_json_set(c->comparison, "values_agree", truth_of(check.verdict)));
   RH_TRY(rh_json_set(c->comparison, "values", json_string(check.detail)));
@@ -207,7 +207,7 @@ static rh_status judge_speed(comparer *c, double most_slower) {
   const char *doubt = reason_to_doubt_times(c->a, c->b);
   if (doubt) {
     RH_TRY(rh_json_set(c->comparison, "too_slow", json_null()));
-    return add_check(c, "speed", RH_UNDECIDED, rh_phrase_of("%s", doubt));
+    return add_check(c, "speed", RH_UNDECIDED, rh_format("%s", doubt));
   }
   const double usual = 100 * (ratio_in(c->a, c->b, "time_us") - 1);
   const double in_place = 100 * (ratio_in(json_object_get(c->a, "measurement"),
@@ -219,9 +219,9 @@ static rh_status judge_speed(comparer *c, double most_slower) {
   const double percent = is_only_in_place ? in_place : usual;
   RH_TRY(rh_json_set(c->comparison, "too_slow", json_boolean(percent > limit)));
   return add_check(c, "speed", percent > limit ? RH_FAILED : RH_PASSED,
-                   rh_phrase_of("by %.*g%%%s, where %g%% is allowed", percent < 999 ? 3 : 9,
-                                percent < 999 ? percent : round(percent),
-                                is_only_in_place ? " in place" : "", most_slower));
+                   rh_format("by %.*g%%%s, where %g%% is allowed", percent < 999 ? 3 : 9,
+                             percent < 999 ? percent : round(percent),
+                             is_only_in_place ? " in place" : "", most_slower));
 }
 
 static rh_status conclude(const rh_check *checks, size_t count, json_t *comparison) {

@@ -10,8 +10,9 @@ static bool are_near(rh_number one, rh_number other, double bound) {
   return rh_number_is_near(one, other, bound) || rh_number_is_near(other, one, bound);
 }
 
-static rh_phrase beyond(double bound) {
-  return bound > 0 ? rh_phrase_of(", beyond the relative bound of %.2g", bound) : (rh_phrase){""};
+static rh_short_string beyond(double bound) {
+  return bound > 0 ? rh_format(", beyond the relative bound of %.2g", bound)
+                   : (rh_short_string){""};
 }
 
 static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_contents *b,
@@ -21,10 +22,10 @@ static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_conte
     const rh_number other = rh_element_load(a->type, b->kept, k);
     if (!are_near(one, other, bound))
       return (rh_likeness_of_contents){
-          RH_FAILED, k * a->stride, rh_phrase_of("[%" PRIu64 "]", k * a->stride),
-          rh_phrase_of("is %s against %s%s%s", rh_element_phrase(a->type, one).text,
-                       rh_element_phrase(a->type, other).text, beyond(bound).text,
-                       a->stride > 1 ? " (the first in a sample)" : "")};
+          RH_FAILED, k * a->stride, rh_format("[%" PRIu64 "]", k * a->stride),
+          rh_format("is %s against %s%s%s", rh_format_element(a->type, one).text,
+                    rh_format_element(a->type, other).text, beyond(bound).text,
+                    a->stride > 1 ? " (the first in a sample)" : "")};
   }
   return (rh_likeness_of_contents){RH_PASSED, RH_NO_INDEX};
 }
@@ -60,19 +61,18 @@ static rh_likeness_of_contents compare_samples(const rh_contents *a, const rh_co
     return sampled;
   for (size_t s = 0; s < a->stretch_count && s < b->stretch_count; s++)
     if (stretches_differ(a, &a->stretches[s], &b->stretches[s], bound))
-      return (rh_likeness_of_contents){
-          RH_FAILED,
-          RH_NO_INDEX,
-          rh_phrase_of("[%" PRIu64 ":%" PRIu64 "]", s * a->stretch_length,
-                       RH_LESSER((s + 1) * a->stretch_length, a->count)),
-          {"differs; run with --record all to find the element"}};
+      return (rh_likeness_of_contents){RH_FAILED,
+                                       RH_NO_INDEX,
+                                       rh_format("[%" PRIu64 ":%" PRIu64 "]", s * a->stretch_length,
+                                                 RH_MIN_OF((s + 1) * a->stretch_length, a->count)),
+                                       {"differs; run with --record all to find the element"}};
   const double extremes[2][2] = {{a->least, b->least}, {a->most, b->most}};
   for (size_t i = 0; i < 2 && !rh_type_is_complex(a->type); i++)
     if (extremes_differ(extremes[i][0], extremes[i][1], bound))
-      return (rh_likeness_of_contents){
-          RH_FAILED, RH_NO_INDEX,
-          .what = rh_phrase_of("has a %s of %g against %g%s", i ? "maximum" : "minimum",
-                               extremes[i][0], extremes[i][1], beyond(bound).text)};
+      return (rh_likeness_of_contents){RH_FAILED, RH_NO_INDEX,
+                                       .what = rh_format("has a %s of %g against %g%s",
+                                                         i ? "maximum" : "minimum", extremes[i][0],
+                                                         extremes[i][1], beyond(bound).text)};
   if (bound == 0)
     return (rh_likeness_of_contents){RH_FAILED, RH_NO_INDEX, .what = {"has another digest"}};
   return (rh_likeness_of_contents){
@@ -81,7 +81,7 @@ static rh_likeness_of_contents compare_samples(const rh_contents *a, const rh_co
 }
 
 static rh_status sample(rh_arena *scratch, rh_contents *contents) {
-  const rh_array array = {contents->type, contents->kept, contents->count};
+  const rh_typed_array array = {contents->type, contents->kept, contents->count};
   return contents->stride == 1 ? rh_summarize(NULL, scratch, array, false, contents) : RH_OK;
 }
 

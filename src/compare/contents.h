@@ -8,10 +8,10 @@
 #define RH_NO_INDEX UINT64_MAX
 
 typedef struct rh_likeness_of_contents {
-  rh_verdict verdict; // RH_UNDECIDED if a sample shows no difference
-  uint64_t index;     // of the element that differs, or RH_NO_INDEX
-  rh_phrase place;    // "[5]", "[0:64]" or nothing
-  rh_phrase what;     // "is 1 against 2"
+  rh_verdict verdict;    // RH_UNDECIDED if a sample shows no difference
+  uint64_t index;        // of the element that differs, or RH_NO_INDEX
+  rh_short_string place; // "[5]", "[0:64]" or nothing
+  rh_short_string what;  // "is 1 against 2"
 } rh_likeness_of_contents;
 
 // They have one type and count, and different digests. Elements agree within the relative `bound`.

@@ -62,7 +62,7 @@ static uint64_t hash_of(json_t *value) {
   if (json_is_integer(value))
     return rh_mix((uint64_t)json_integer_value(value)) | 1;
   if (json_is_real(value))
-    return hash_of_text(rh_phrase_of("%a", json_real_value(value)).text);
+    return hash_of_text(rh_format("%a", json_real_value(value)).text);
   return sum + hash_of_text(json_string_value(value)) + json_is_true(value);
 }
 
@@ -87,7 +87,7 @@ static void hash_path(const char *path, uint64_t parts[PATH_PARTS]) {
 
 // "NVIDIA A100-SXM4-80GB" and the preset a100 are one model: the first word with a digit in it.
 static uint64_t hash_of_model(const char *platform) {
-  rh_phrase name = rh_phrase_of("%s", platform ? platform : "");
+  rh_short_string name = rh_format("%s", platform ? platform : "");
   for (char *at = name.text; *at; at++)
     *at = (char)tolower((unsigned char)*at);
   char *rest;

@@ -141,10 +141,10 @@ static rh_status note(comparer *c, const rh_buffer_record *buffer,
                       const rh_likeness_of_contents *likeness) {
   if (likeness->verdict == RH_PASSED || likeness->verdict == c->check->verdict)
     return RH_OK;
-  rh_text text = {.arena = c->arena};
-  rh_text_add(&text, "%s%s on device %d %s", buffer->name, likeness->place.text,
-              buffer->device.value, likeness->what.text);
-  RH_TRY(rh_text_finish(&text, &c->check->detail));
+  rh_string_builder text = {.arena = c->arena};
+  rh_append(&text, "%s%s on device %d %s", buffer->name, likeness->place.text, buffer->device.value,
+            likeness->what.text);
+  RH_TRY(rh_string_finish(&text, &c->check->detail));
   c->check->verdict = likeness->verdict;
   if (likeness->verdict != RH_FAILED)
     return RH_OK;
@@ -156,10 +156,10 @@ static rh_status note(comparer *c, const rh_buffer_record *buffer,
           "message", c->check->detail));
 }
 
-static rh_phrase shape_of(const rh_buffer_record *buffer) {
-  return buffer ? rh_phrase_of("%" PRIu64 " x %s", buffer->contents->count,
-                               rh_type_name(buffer->contents->type))
-                : rh_phrase_of("absent");
+static rh_short_string shape_of(const rh_buffer_record *buffer) {
+  return buffer ? rh_format("%" PRIu64 " x %s", buffer->contents->count,
+                            rh_type_name(buffer->contents->type))
+                : rh_format("absent");
 }
 
 // One of them may be NULL.
@@ -170,14 +170,14 @@ static rh_status compare_buffers(comparer *c, const rh_buffer_record *a,
   c->pairs++;
   if (!a || !b || a->contents->type != b->contents->type ||
       a->contents->count != b->contents->count) {
-    likeness.what = rh_phrase_of("is %s against %s", shape_of(a).text, shape_of(b).text);
+    likeness.what = rh_format("is %s against %s", shape_of(a).text, shape_of(b).text);
     return note(c, a ? a : b, &likeness);
   }
   if (strcmp(a->contents->digest, b->contents->digest) == 0)
     return RH_OK;
   const double bound = c->is_exact ? 0 : a->bound + b->bound;
   const rh_key key =
-      rh_key_of_text(rh_phrase_of("%s%s%a", a->contents->digest, b->contents->digest, bound).text);
+      rh_key_of_text(rh_format("%s%s%a", a->contents->digest, b->contents->digest, bound).text);
   if (rh_map_get(&c->seen, key))
     return RH_OK;
   RH_TRY(rh_map_put(&c->seen, c->arena, key, c));
@@ -192,9 +192,9 @@ static rh_status compare_buffers(comparer *c, const rh_buffer_record *a,
   if (likeness.verdict == RH_PASSED && 2 * bound * c->devices >= 1)
     likeness = (rh_likeness_of_contents){
         RH_UNDECIDED, RH_NO_INDEX,
-        .what = rh_phrase_of("differs within a bound of %.2g, which is wide enough to hide a lost "
-                             "rank; use values whose sums are exact, or a wider type",
-                             bound)};
+        .what = rh_format("differs within a bound of %.2g, which is wide enough to hide a lost "
+                          "rank; use values whose sums are exact, or a wider type",
+                          bound)};
   return note(c, a, &likeness);
 }
 
@@ -258,11 +258,10 @@ rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_
   if (check->verdict != RH_PASSED)
     return RH_OK;
   const bool is_partial = has(a.run, "clock", "simulated") || has(b.run, "clock", "simulated");
-  const rh_phrase within = rh_phrase_of("within a relative bound of %.2g", c.widest);
-  return rh_arena_keep(
-      arena,
-      rh_phrase_of("%s%s", c.has_rounded ? within.text : "bit for bit",
-                   is_partial ? ", in the few buffers that the simulator holds" : "")
-          .text,
-      &check->detail);
+  const rh_short_string within = rh_format("within a relative bound of %.2g", c.widest);
+  return rh_arena_keep(arena,
+                       rh_format("%s%s", c.has_rounded ? within.text : "bit for bit",
+                                 is_partial ? ", in the few buffers that the simulator holds" : "")
+                           .text,
+                       &check->detail);
 }

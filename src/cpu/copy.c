@@ -45,13 +45,13 @@ void rh_move_bytes(rh_cpu *cpu, void *to, const void *from, uint64_t size) {
 static void repeat_part(void *job, uint64_t first, uint64_t count) {
   const transfer *t = job;
   for (uint64_t done = 0; done < count; done += PATTERN)
-    memcpy(t->to + first + done, t->from, RH_LESSER(count - done, PATTERN));
+    memcpy(t->to + first + done, t->from, RH_MIN_OF(count - done, PATTERN));
 }
 
 void rh_repeat_element(rh_cpu *cpu, void *to, const void *element, size_t size, uint64_t count) {
   char pattern[PATTERN];
   memcpy(pattern, element, size);
-  for (size_t filled = size; filled < RH_LESSER(count * size, PATTERN); filled *= 2)
+  for (size_t filled = size; filled < RH_MIN_OF(count * size, PATTERN); filled *= 2)
     memcpy(pattern + filled, pattern, filled);
   rh_cpu_share(cpu, repeat_part, &(transfer){to, pattern, count * size}, count * size,
                rh_grain_of(1));

@@ -78,7 +78,7 @@ void rh_cpu_share(rh_cpu *cpu, rh_part_function *run, void *job, uint64_t count,
     return;
   }
   for (uint64_t first = 0; first < count; first += grain)
-    run(job, first, RH_LESSER(grain, count - first));
+    run(job, first, RH_MIN_OF(grain, count - first));
 }
 
 uint64_t rh_grain_of(uint64_t bytes) {

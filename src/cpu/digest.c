@@ -37,12 +37,12 @@ static rh_key digest_of(const rh_loops *loops, rh_type type, const void *element
 
 typedef struct digestion {
   const rh_loops *loops;
-  rh_array *arrays;
+  rh_typed_array *arrays;
 } digestion;
 
 static void digest_part(void *job, uint64_t first, uint64_t count) {
   const digestion *d = job;
-  for (rh_array *array = d->arrays + first; array < d->arrays + first + count; array++)
+  for (rh_typed_array *array = d->arrays + first; array < d->arrays + first + count; array++)
     array->digest = digest_of(d->loops, array->type, array->elements, array->count);
 }
 
@@ -51,7 +51,7 @@ static uint64_t grain_of_items(uint64_t bytes) {
   return rh_grain_of(1) / (bytes + 1) + 1;
 }
 
-void rh_digest(rh_cpu *cpu, rh_array *arrays, size_t count) {
+void rh_digest(rh_cpu *cpu, rh_typed_array *arrays, size_t count) {
   rh_cpu_share(cpu, digest_part, &(digestion){rh_cpu_loops(cpu), arrays}, count,
                grain_of_items(arrays->count * rh_type_size(arrays->type)));
 }
@@ -88,7 +88,7 @@ static void survey_part(void *job, uint64_t first, uint64_t count) {
   const rh_type type = s->contents->type;
   for (uint64_t i = first; i < first + count; i++) {
     const char *elements = s->elements + i * s->length * rh_type_size(type);
-    const uint64_t length = RH_LESSER(s->length, s->contents->count - i * s->length);
+    const uint64_t length = RH_MIN_OF(s->length, s->contents->count - i * s->length);
     s->stretches[i] = measure(s->loops, type, elements, length);
     if (s->contents->stride > 1)
       s->stretches[i].stretch.digest = digest_of(s->loops, type, elements, length).low;
@@ -121,7 +121,7 @@ static rh_status keep_figures(rh_cpu *cpu, rh_arena *arena, const void *elements
   return RH_OK;
 }
 
-rh_status rh_summarize(rh_cpu *cpu, rh_arena *arena, rh_array array, bool keeps_all,
+rh_status rh_summarize(rh_cpu *cpu, rh_arena *arena, rh_typed_array array, bool keeps_all,
                        rh_contents *contents) {
   const size_t size = rh_type_size(array.type);
   // Odd, so that the sample does not keep step with blocks whose size is a power of two.

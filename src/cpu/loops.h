@@ -21,13 +21,13 @@ typedef struct rh_batch {
 } rh_batch;
 
 // What a batch of elements is held to.
-typedef struct rh_standard {
+typedef struct rh_batch_expectation {
   const rh_batch *stated;
   const rh_batch *applies; // an element counts where this is not 0
   double bound;            // relative
   double absolute;         // a further bound
   bool is_rounded;         // whether it is enough to be `stated` as the type rounds it
-} rh_standard;
+} rh_batch_expectation;
 
 // A loop that returns false has met something unusual, such as a complex number, a huge integer or
 // a fault. The caller then takes that batch element by element, by the rules that define it.
@@ -42,7 +42,8 @@ typedef struct rh_loops {
   bool (*load)(rh_type type, const void *elements, double values[RH_BATCH]);
 
   // True only if every element that counts is surely right. It then adds those to `*count`.
-  bool (*pass)(rh_type type, const void *elements, const rh_standard *standard, uint64_t *count);
+  bool (*pass)(rh_type type, const void *elements, const rh_batch_expectation *standard,
+               uint64_t *count);
 
   // Adds the batch's values.
   void (*survey)(const rh_batch *batch, rh_survey *all);

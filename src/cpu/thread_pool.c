@@ -16,7 +16,7 @@ void rh_thread_pool_open(rh_thread_pool *pool, uint32_t threads) {
   *pool = (rh_thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_parts = PTHREAD_COND_INITIALIZER,
                            .is_idle = PTHREAD_COND_INITIALIZER,
-                           .most_helpers = RH_LESSER(threads, RH_MOST_THREADS) - 1};
+                           .most_helpers = RH_MIN_OF(threads, RH_MOST_THREADS) - 1};
 }
 
 // The caller holds the lock, which is let go of while a part runs.
@@ -26,7 +26,7 @@ static void take_parts(rh_thread_pool *pool) {
     pool->parts.next += taken.grain;
     pool->running++;
     pthread_mutex_unlock(&pool->lock);
-    taken.run(taken.job, taken.next, RH_LESSER(taken.grain, taken.count - taken.next));
+    taken.run(taken.job, taken.next, RH_MIN_OF(taken.grain, taken.count - taken.next));
     pthread_mutex_lock(&pool->lock);
     pool->running--;
   }
@@ -71,7 +71,7 @@ static void forget_helpers_of_parent(rh_thread_pool *pool) {
 
 void rh_thread_pool_run(rh_thread_pool *pool, rh_parts parts) {
   forget_helpers_of_parent(pool);
-  const uint32_t wanted = (uint32_t)RH_LESSER(parts.count / parts.grain - 1, pool->most_helpers);
+  const uint32_t wanted = (uint32_t)RH_MIN_OF(parts.count / parts.grain - 1, pool->most_helpers);
   if (pool->helper_count < wanted)
     start_helpers(pool, wanted);
   pthread_mutex_lock(&pool->lock);

@@ -42,10 +42,10 @@ static rh_status add_notes(const rh_diagnosis *d) {
       RH_TRY(RH_PUSH(trace->arena, stale, (rh_device_id){(int32_t)i}));
   if (d->missing.count)
     RH_TRY(rh_trace_note(trace, "there is no readable %s of %s", trace->is_dumps ? "dump" : "log",
-                         rh_ranks_phrase(&d->missing).text));
+                         rh_format_ranks(&d->missing).text));
   if (stale.count)
     RH_TRY(rh_trace_note(trace, "others finished calls that the %s of %s did not yet have",
-                         trace->is_dumps ? "dumps" : "logs", rh_ranks_phrase(&stale).text));
+                         trace->is_dumps ? "dumps" : "logs", rh_format_ranks(&stale).text));
   if (d->reading.is_serial && d->cause != RH_CAUSE_NONE)
     RH_TRY(rh_trace_note(trace, "each rank's streams are taken to wait for each other"));
   return trace->first_warning && d->verdict != RH_TRACE_HEALTHY
@@ -53,7 +53,7 @@ static rh_status add_notes(const rh_diagnosis *d) {
              : RH_OK;
 }
 
-rh_status rh_account_advise(const rh_diagnosis *d, rh_account *account) {
+rh_status rh_diagnosis_message_advise(const rh_diagnosis *d, rh_diagnosis_message *account) {
   rh_arena *arena = d->trace->arena;
   const char *advice = advice_for(d);
   if (advice)

@@ -42,15 +42,15 @@ static bool is_ragged(const rh_trace *trace) {
           continue;
         if (pass == 1 && member->passed > least && member->passed < most)
           return true;
-        least = RH_LESSER(least, member->passed);
-        most = RH_GREATER(most, member->passed);
+        least = RH_MIN_OF(least, member->passed);
+        most = RH_MAX_OF(most, member->passed);
       }
   }
   return false;
 }
 
 static bool went_on(const rh_diagnosis *d) {
-  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->fellow) {
+  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->next_in_match) {
     const rh_trace_rank *rank = &d->trace->ranks[call->rank];
     const rh_trace_call *last = &rank->calls.items[rank->calls.count - 1];
     if (!last->is_finished ||
@@ -64,11 +64,11 @@ static const char *doubt_of_waits(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   bool is_guessed = false, is_any_doubtful = false, is_any_sure = false;
   for (size_t i = 0; i < trace->meetings.count; i++) {
-    const rh_meeting *meeting = trace->meetings.items[i];
-    is_guessed |= rh_meeting_is_open(meeting) && meeting->group->is_guessed;
-    is_any_doubtful |= rh_meeting_is_open(meeting) && meeting->is_doubtful;
-    for (const rh_trace_call *call = meeting->calls; rh_meeting_is_open(meeting) && call;
-         call = call->fellow)
+    const rh_matched_call *meeting = trace->meetings.items[i];
+    is_guessed |= rh_matched_call_is_open(meeting) && meeting->group->is_guessed;
+    is_any_doubtful |= rh_matched_call_is_open(meeting) && meeting->is_doubtful;
+    for (const rh_trace_call *call = meeting->calls; rh_matched_call_is_open(meeting) && call;
+         call = call->next_in_match)
       is_any_sure |= !call->is_finished;
   }
   if (is_guessed)

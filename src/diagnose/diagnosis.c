@@ -74,14 +74,14 @@ static rh_status simulate(simulation *s, rh_diagnosis *d) {
 }
 
 // Under one reading, asks the wait graph about the calls that cannot end.
-static rh_status consult(rh_diagnosis *d, rh_reading reading) {
+static rh_status consult(rh_diagnosis *d, rh_interpretation reading) {
   rh_trace *trace = d->trace;
   bool is_stuck = false;
   *d =
       (rh_diagnosis){trace, .reading = reading, .missing = d->missing, .unfinished = d->unfinished};
   RH_TRY(rh_trace_replay(trace, reading, false));
   for (size_t i = 0; i < trace->meetings.count; i++)
-    is_stuck |= rh_meeting_is_open(trace->meetings.items[i]);
+    is_stuck |= rh_matched_call_is_open(trace->meetings.items[i]);
   if (!is_stuck)
     return RH_OK;
   if (d->missing.count > MOST_MISSING_SIMULATED)
@@ -161,7 +161,7 @@ static rh_status blame_unfinished(rh_diagnosis *d) {
       narrow(d, is_in_front);
     return RH_OK;
   }
-  RH_TRY(consult(d, (rh_reading){.blames_missing = true}));
+  RH_TRY(consult(d, (rh_interpretation){.blames_missing = true}));
   if (!narrow(d, is_missing))
     RH_TRY(copy_ranks(d, &d->missing));
   d->cause = RH_CAUSE_MISSING;
@@ -176,7 +176,7 @@ static rh_status blame_cycle(rh_diagnosis *d, bool *has_evidence) {
   for (uint32_t i = 0; i < d->trace->rank_count; i++) {
     const rh_trace_call *call = rh_rank_stuck_call(&d->trace->ranks[i]);
     stuck += call != NULL;
-    if (call && rh_breaks_habit(d->trace, call, false))
+    if (call && rh_breaks_pattern(d->trace, call, false))
       RH_TRY(add_rank(d, &novel, i));
   }
   *has_evidence = novel.count && 2 * novel.count <= stuck;
@@ -196,14 +196,15 @@ static rh_status blame_mismatch(rh_diagnosis *d) {
   if (!d->mismatch)
     return RH_FAIL(RH_INTERNAL, "calls that agree were written as a mismatch");
   rh_device_set odd = {0}, novel = {0}, all = {0};
-  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->fellow) {
+  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->next_in_match) {
     RH_TRY(add_rank(d, &all, call->rank));
     if (!rh_shapes_agree(call->shape, d->mismatch->usual))
       RH_TRY(add_rank(d, &odd, call->rank));
   }
   const bool has_majority = 2 * odd.count < all.count;
-  for (const rh_trace_call *call = d->mismatch->calls; !has_majority && call; call = call->fellow)
-    if (rh_breaks_habit(d->trace, call, true))
+  for (const rh_trace_call *call = d->mismatch->calls; !has_majority && call;
+       call = call->next_in_match)
+    if (rh_breaks_pattern(d->trace, call, true))
       RH_TRY(add_rank(d, &novel, call->rank));
   d->culprits = has_majority ? odd : novel.count ? novel : all;
   rh_device_set_sort(&d->culprits);
@@ -224,8 +225,8 @@ static bool stops_soon(const rh_trace *trace) {
 // where ranks take communicators in opposite orders, that may be why.
 static rh_status try_serial(rh_diagnosis *d) {
   bool has_evidence = false;
-  RH_TRY(rh_trace_replay(d->trace, (rh_reading){.is_serial = true}, false));
-  RH_TRY(consult(d, (rh_reading){.is_serial = stops_soon(d->trace)}));
+  RH_TRY(rh_trace_replay(d->trace, (rh_interpretation){.is_serial = true}, false));
+  RH_TRY(consult(d, (rh_interpretation){.is_serial = stops_soon(d->trace)}));
   if (d->cause == RH_CAUSE_CYCLE)
     RH_TRY(blame_cycle(d, &has_evidence));
   if (d->cause == RH_CAUSE_CYCLE && !has_evidence && !d->trace->has_timeout)
@@ -237,7 +238,7 @@ static rh_status try_serial(rh_diagnosis *d) {
 
 static rh_status find_cause(rh_diagnosis *d) {
   bool has_evidence;
-  RH_TRY(consult(d, (rh_reading){0}));
+  RH_TRY(consult(d, (rh_interpretation){0}));
   if (d->cause == RH_CAUSE_MISMATCH)
     return blame_mismatch(d);
   if (d->cause == RH_CAUSE_CYCLE)

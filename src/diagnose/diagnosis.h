@@ -24,10 +24,10 @@ typedef struct rh_diagnosis {
   rh_trace_verdict verdict;
   rh_cause cause;
   const char *doubt; // why it is inconclusive
-  rh_reading reading;
-  const char *reproducer;     // NULL unless the wait graph found the cause
-  uint32_t line;              // of the reproducer
-  const rh_meeting *mismatch; // for that cause
+  rh_interpretation reading;
+  const char *reproducer;          // NULL unless the wait graph found the cause
+  uint32_t line;                   // of the reproducer
+  const rh_matched_call *mismatch; // for that cause
   rh_device_set culprits;
   rh_device_set waiting;    // the others that are stuck
   rh_device_set missing;    // left no trace

@@ -4,17 +4,17 @@
 
 #include "diagnose/diagnosis.h"
 
-typedef struct rh_account {
+typedef struct rh_diagnosis_message {
   const char *message;  // a headline, then lines of detail
   const char *source;   // the user's line that is nearest to the cause, or NULL
   rh_trace_texts hosts; // of the culprits
   rh_trace_texts advice;
-} rh_account;
+} rh_diagnosis_message;
 
 // Adds to the trace's notes.
-rh_status rh_account_write(const rh_diagnosis *diagnosis, rh_account *account);
+rh_status rh_diagnosis_message_write(const rh_diagnosis *diagnosis, rh_diagnosis_message *account);
 
 // Fills in `advice`, and the notes.
-rh_status rh_account_advise(const rh_diagnosis *diagnosis, rh_account *account);
+rh_status rh_diagnosis_message_advise(const rh_diagnosis *diagnosis, rh_diagnosis_message *account);
 
 #endif

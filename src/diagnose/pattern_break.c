@@ -10,14 +10,14 @@ static bool is_alike(const rh_trace_call *a, const rh_trace_call *b) {
          a->shape->root == b->shape->root;
 }
 
-bool rh_breaks_habit(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes) {
+bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes) {
   const rh_trace_call *calls = trace->ranks[call->rank].calls.items;
   const size_t now = (size_t)(call - calls);
   size_t best = 0;
   bool has_precedent = false;
   for (size_t then = now; then-- > 1 && now - then < FARTHEST_BACK;) {
     size_t context = 0;
-    while (context < RH_LESSER(then, LONGEST_CONTEXT) &&
+    while (context < RH_MIN_OF(then, LONGEST_CONTEXT) &&
            calls[then - 1 - context].group == calls[now - 1 - context].group &&
            calls[then - 1 - context].shape == calls[now - 1 - context].shape)
       context++;
@@ -25,7 +25,7 @@ bool rh_breaks_habit(const rh_trace *trace, const rh_trace_call *call, bool mind
         is_alike(&calls[then], call) && (!minds_sizes || calls[then].shape == call->shape);
     if (context >= best)
       has_precedent = is_same || (context == best && has_precedent);
-    best = RH_GREATER(best, context);
+    best = RH_MAX_OF(best, context);
   }
   return best > 0 && !has_precedent;
 }

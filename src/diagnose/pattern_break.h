@@ -7,6 +7,6 @@
 
 // Whether the rank made another call than this when it last stood where it stands now. Sizes
 // count only if `minds_sizes`.
-bool rh_breaks_habit(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes);
+bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes);
 
 #endif

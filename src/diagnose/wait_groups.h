@@ -5,17 +5,17 @@
 #include "diagnose/diagnosis.h"
 
 // The ranks that are stuck in one meeting.
-typedef struct rh_wait {
+typedef struct rh_stuck_ranks {
   const rh_trace_call *call;
   rh_device_set ranks;
   rh_device_set awaited; // they have not begun their side of it
   bool is_near;          // it waits for a culprit, or has one
   bool is_next;          // it comes right after a culprit's last call
-} rh_wait;
+} rh_stuck_ranks;
 
 // All zero is none.
 typedef struct rh_waits {
-  RH_VECTOR(rh_wait *) all; // nearest to the cause first
+  RH_VECTOR(rh_stuck_ranks *) all; // nearest to the cause first
   rh_map by_meeting;
 } rh_waits;
 

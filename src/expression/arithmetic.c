@@ -22,7 +22,7 @@ static const char *shift(rh_operator operation, int64_t a, int64_t b, int64_t *r
   if (b < 0)
     return "shift by a negative count";
   if (operation == RH_SHIFT_RIGHT) {
-    *result = a >> RH_LESSER(b, 63);
+    *result = a >> RH_MIN_OF(b, 63);
     return NULL;
   }
   *result = 0;
@@ -73,10 +73,10 @@ const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b
     *result = a != b;
     break;
   case RH_LEAST:
-    *result = RH_LESSER(a, b);
+    *result = RH_MIN_OF(a, b);
     break;
   case RH_MOST:
-    *result = RH_GREATER(a, b);
+    *result = RH_MAX_OF(a, b);
     break;
   }
   return NULL;
@@ -174,7 +174,7 @@ static const char *apply_to_complex(rh_operator operation, double complex a, dou
 }
 
 const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result) {
-  switch (RH_GREATER(a.kind, b.kind)) {
+  switch (RH_MAX_OF(a.kind, b.kind)) {
   case RH_NUMBER_INTEGER:
     *result = rh_integer(0);
     return rh_apply_to_integers(operation, a.integer, b.integer, &result->integer);

@@ -24,11 +24,11 @@ static inline bool rh_accept(const char **cursor, const char *token) {
 static inline rh_status rh_expected(const char *at, const char *what) {
   if (!*at)
     return RH_FAIL_AT(at, "expected %s, but the text ends", what);
-  return RH_FAIL_AT(at, "expected %s before '%s'", what, rh_phrase_of("%s", at).text);
+  return RH_FAIL_AT(at, "expected %s before '%s'", what, rh_format("%s", at).text);
 }
 
 static inline rh_status rh_expect(const char **cursor, const char *token) {
-  return rh_accept(cursor, token) ? RH_OK : rh_expected(*cursor, rh_phrase_of("'%s'", token).text);
+  return rh_accept(cursor, token) ? RH_OK : rh_expected(*cursor, rh_format("'%s'", token).text);
 }
 
 #endif

@@ -86,7 +86,7 @@ static rh_status check_whole(rh_number number, rh_span span, int64_t *result) {
   *result = number.integer;
   if (number.kind == RH_NUMBER_INTEGER && *result >= span.least && *result <= span.most)
     return RH_OK;
-  const rh_phrase value = rh_number_phrase(number, 17);
+  const rh_short_string value = rh_format_number(number, 17);
   if (!is_whole)
     return RH_FAIL(RH_OUT_OF_RANGE, "%s is %s, not a whole number of 64 bits", span.what,
                    value.text);
@@ -101,7 +101,7 @@ static rh_status check_amount(rh_number number, const char *what, double *result
   *result = rh_number_real(number);
   if (number.imaginary != 0 || !isfinite(*result) || *result < 0)
     return RH_FAIL(RH_OUT_OF_RANGE, "%s is %s, but must be a finite number of at least 0", what,
-                   rh_number_phrase(number, 17).text);
+                   rh_format_number(number, 17).text);
   return RH_OK;
 }
 

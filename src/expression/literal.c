@@ -112,7 +112,7 @@ rh_status rh_literal_read(const char **cursor, rh_number *number) {
     return RH_OK;
   *cursor = suffix + length;
 
-  const rh_phrase unit = rh_phrase_of("%.*s", (int)length, suffix);
+  const rh_short_string unit = rh_format("%.*s", (int)length, suffix);
   if (strcmp(unit.text, "j") == 0) {
     *number = rh_complex(0, rh_number_real(*number));
     return RH_OK;
@@ -125,11 +125,11 @@ rh_status rh_literal_read(const char **cursor, rh_number *number) {
     if (strcmp(unit.text, units[i].name) == 0)
       return scale(start, units[i].factor, number);
   // A mere likeness misleads: 'min' is nearest to 'MiB'.
-  rh_speller speller = {.word = unit.text};
+  rh_suggester suggester = {.word = unit.text};
   for (size_t i = 0; i < RH_LENGTH(units); i++)
-    rh_speller_offer(&speller, units[i].name);
+    rh_suggester_offer(&suggester, units[i].name);
   return RH_FAIL_AT(suffix, "unknown unit '%s'; %s", unit.text,
-                    speller.distance
+                    suggester.distance
                         ? "write a size such as 5MB or 5MiB, or a time in ns, us, ms or s"
-                        : rh_speller_hint(&speller).text);
+                        : rh_suggester_hint(&suggester).text);
 }

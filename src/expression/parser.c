@@ -52,7 +52,7 @@ static rh_status combine(parser *p, rh_expression node, rh_expression **result) 
   node.is_integral = true;
   for (size_t i = 0; i < RH_LENGTH(node.operands) && node.operands[i]; i++) {
     node.reads |= node.operands[i]->reads;
-    node.height = RH_GREATER(node.height, (uint16_t)(node.operands[i]->height + 1));
+    node.height = RH_MAX_OF(node.height, (uint16_t)(node.operands[i]->height + 1));
     is_constant &= node.operands[i]->form == RH_FORM_CONSTANT;
     node.is_integral &= rh_yields_integers(node.operands[i]);
   }
@@ -112,7 +112,7 @@ static rh_status parse_name(parser *p, rh_expression **result) {
   else
     **result =
         (rh_expression){.form = RH_FORM_VARIABLE,
-                        .reads = (uint8_t)(1U << RH_LESSER(meaning.variable, RH_VARIABLE_LOOPS)),
+                        .reads = (uint8_t)(1U << RH_MIN_OF(meaning.variable, RH_VARIABLE_LOOPS)),
                         .variable = meaning.variable};
   return RH_OK;
 }

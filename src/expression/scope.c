@@ -53,19 +53,19 @@ static bool spells(const char *text, size_t length, const char *name) {
 }
 
 static rh_status refuse(const rh_names *names, const char *text, size_t length) {
-  const rh_phrase word = rh_phrase_of("%.*s", (int)length, text);
-  rh_speller speller = {.word = word.text};
+  const rh_short_string word = rh_format("%.*s", (int)length, text);
+  rh_suggester suggester = {.word = word.text};
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer)
     if (loop->name)
-      rh_speller_offer(&speller, loop->name);
+      rh_suggester_offer(&suggester, loop->name);
   for (size_t i = 0; names->constants && i < names->constants->all.count; i++)
-    rh_speller_offer(&speller, names->constants->all.items[i]->name);
+    rh_suggester_offer(&suggester, names->constants->all.items[i]->name);
   for (uint32_t variable = 0; variable < RH_VARIABLE_LOOPS; variable++)
     if (names->variables & 1U << variable)
-      rh_speller_offer(&speller, variables[variable].name);
-  if (!speller.nearest)
+      rh_suggester_offer(&suggester, variables[variable].name);
+  if (!suggester.nearest)
     return RH_FAIL_AT(text, "unknown name '%s'; define it in params, above its use", word.text);
-  return RH_FAIL_AT(text, "unknown name '%s'; %s", word.text, rh_speller_hint(&speller).text);
+  return RH_FAIL_AT(text, "unknown name '%s'; %s", word.text, rh_suggester_hint(&suggester).text);
 }
 
 rh_status rh_names_find(const rh_names *names, const char *text, size_t length,

@@ -84,9 +84,9 @@ static rh_status visit_entry(walk *w, struct archive_entry *entry) {
   if (archive_entry_filetype(entry) != AE_IFREG || !name || *basename(name) == '.')
     return RH_OK;
   rh_archive_member *inner = &w->inner->member;
-  rh_text path = {.arena = &w->arena};
-  rh_text_add(&path, "%s/%s", w->outer->member.path, name);
-  RH_TRY(rh_text_finish(&path, &inner->path));
+  rh_string_builder path = {.arena = &w->arena};
+  rh_append(&path, "%s/%s", w->outer->member.path, name);
+  RH_TRY(rh_string_finish(&path, &inner->path));
   RH_TRY(rh_allocated(inner->archive = create_archive(false)));
   int code = archive_read_open(inner->archive, w->outer, NULL, read_outer, NULL);
   if (code == ARCHIVE_OK)

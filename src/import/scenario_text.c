@@ -28,14 +28,14 @@ static bool is_unprintable(uint32_t code) {
          code == 0xfeff || code == 0xfffe || code == 0xffff;
 }
 
-void rh_text_add_escaped(rh_text *text, const char *value) {
+void rh_append_escaped(rh_string_builder *text, const char *value) {
   while (*value) {
     uint32_t code;
     const int length = rh_utf8_decode(value, &code);
     if (!length || is_unprintable(code))
-      rh_text_add(text, "\\u%04x", length ? code : 0xfffd);
+      rh_append(text, "\\u%04x", length ? code : 0xfffd);
     else
-      rh_text_add(text, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", length, value);
+      rh_append(text, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", length, value);
     value += length ? length : 1;
   }
 }
@@ -50,32 +50,32 @@ static bool is_plain(const char *value) {
   return true;
 }
 
-void rh_text_add_yaml(rh_text *text, const char *value) {
+void rh_append_yaml(rh_string_builder *text, const char *value) {
   if (is_plain(value)) {
-    rh_text_add(text, "%s", value);
+    rh_append(text, "%s", value);
     return;
   }
-  rh_text_add(text, "\"");
-  rh_text_add_escaped(text, value);
-  rh_text_add(text, "\"");
+  rh_append(text, "\"");
+  rh_append_escaped(text, value);
+  rh_append(text, "\"");
 }
 
-void rh_text_add_condition(rh_text *text, const char *variable, const rh_device_set *set) {
+void rh_append_condition(rh_string_builder *text, const char *variable, const rh_device_set *set) {
   const rh_device_id *ids = set->items;
   for (size_t first = 0, last = 0; first < set->count; first = ++last) {
     while (last + 1 < set->count && ids[last + 1].value == ids[last].value + 1)
       last++;
-    rh_text_add(text, "%s", first ? " || " : "");
+    rh_append(text, "%s", first ? " || " : "");
     if (first == last)
-      rh_text_add(text, "%s == %d", variable, ids[first].value);
+      rh_append(text, "%s == %d", variable, ids[first].value);
     else
-      rh_text_add(text, "%s >= %d && %s <= %d", variable, ids[first].value, variable,
-                  ids[last].value);
+      rh_append(text, "%s >= %d && %s <= %d", variable, ids[first].value, variable,
+                ids[last].value);
   }
 }
 
-size_t rh_text_add_first_condition(rh_text *text, const char *variable, rh_device_id *ids,
-                                   size_t count, uint32_t total) {
+size_t rh_append_first_condition(rh_string_builder *text, const char *variable, rh_device_id *ids,
+                                 size_t count, uint32_t total) {
   const int32_t stride = count > 2 ? ids[1].value - ids[0].value : 1;
   bool is_strided =
       stride > 1 && ids[0].value < stride && (uint32_t)(ids[count - 1].value + stride) >= total;
@@ -83,11 +83,11 @@ size_t rh_text_add_first_condition(rh_text *text, const char *variable, rh_devic
   for (size_t i = 1; i < count; i++)
     is_strided &= ids[i].value - ids[i - 1].value == stride;
   if (is_strided) {
-    rh_text_add(text, "%s %% %d == %d", variable, stride, ids[0].value);
+    rh_append(text, "%s %% %d == %d", variable, stride, ids[0].value);
     return count;
   }
   for (size_t ranges = 1; taken < count && ranges < MOST_RANGES; taken++)
     ranges += ids[taken].value != ids[taken - 1].value + 1;
-  rh_text_add_condition(text, variable, &(rh_device_set){ids, taken});
+  rh_append_condition(text, variable, &(rh_device_set){ids, taken});
   return taken;
 }

@@ -22,17 +22,17 @@ rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *
 
 // Any bytes, as one YAML text that may be a key or a value, in a block or in brackets. It has
 // quotes only if it needs them. Bytes that are not UTF-8 become U+FFFD.
-void rh_text_add_yaml(rh_text *text, const char *value);
+void rh_append_yaml(rh_string_builder *text, const char *value);
 
 // Any bytes, escaped in the same way but with no quotes, for the rest of a comment's line.
-void rh_text_add_escaped(rh_text *text, const char *value);
+void rh_append_escaped(rh_string_builder *text, const char *value);
 
 // A condition that holds where `variable` is in the set. That is sorted, and not empty.
-void rh_text_add_condition(rh_text *text, const char *variable, const rh_device_set *set);
+void rh_append_condition(rh_string_builder *text, const char *variable, const rh_device_set *set);
 
 // The same for as many of the first ids as one expression can take, which it returns. The variable
 // runs from 0 to below `total`.
-size_t rh_text_add_first_condition(rh_text *text, const char *variable, rh_device_id *ids,
-                                   size_t count, uint32_t total);
+size_t rh_append_first_condition(rh_string_builder *text, const char *variable, rh_device_id *ids,
+                                 size_t count, uint32_t total);
 
 #endif

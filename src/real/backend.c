@@ -14,7 +14,7 @@ enum {
 };
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real) {
-  return RH_GREATER(rh_host_time() - real->epoch, 0);
+  return RH_MAX_OF(rh_host_time() - real->epoch, 0);
 }
 
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
@@ -189,7 +189,7 @@ static rh_status synchronize(rh_host *host, rh_stream *stream, rh_completion *do
   void *handle = stream ? ((rh_real_stream *)stream)->handle : NULL;
   RH_TRY(rh_real_select(real, own));
   if (host->executor->phase == RH_PHASE_DRAIN && host->executor->progress == 1)
-    RH_TRY(rh_spans_close(real, own));
+    RH_TRY(rh_interval_map_close(real, own));
   RH_TRY(RH_UNLOCKED(real, !stream && real->may_capture_beside_host
                                ? wait_for_all_streams(real, own)
                                : RH_DRIVER(real, synchronize, handle)));
@@ -198,9 +198,9 @@ static rh_status synchronize(rh_host *host, rh_stream *stream, rh_completion *do
 }
 
 static rh_status barrier(rh_host *host, const rh_clique_key *key, rh_completion *done) {
-  RH_TRY(rh_real_gather(
-      rh_real_of(host),
-      &(rh_gathering){.key = ~rh_clique_key_hash(key), .ranks = 1, .total = key->devices->count}));
+  RH_TRY(rh_real_gather(rh_real_of(host), &(rh_real_rendezvous){.key = ~rh_clique_key_hash(key),
+                                                                .ranks = 1,
+                                                                .total = key->devices->count}));
   rh_completion_finish(done, RH_OK);
   return RH_OK;
 }

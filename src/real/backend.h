@@ -22,21 +22,21 @@ typedef struct rh_host_progress {
 } rh_host_progress;
 
 // Hosts of several workers that wait for one another: at a barrier, or to agree on a clique id.
-typedef struct rh_gathering {
+typedef struct rh_real_rendezvous {
   uint64_t ticket; // tells the worker whom the answer is for
   uint64_t key;
   uint32_t ranks; // that this caller stands for
   uint32_t total;
   bool has_id;
   rh_clique_id id;
-} rh_gathering;
+} rh_real_rendezvous;
 
 // The worker's line to the others.
-typedef struct rh_real_link {
+typedef struct rh_control_channel {
   void *state;
 
   // Tells of an arrival at a gathering. Once all are there, rh_real_gathered must follow.
-  rh_status (*announce)(void *state, const rh_gathering *gathering);
+  rh_status (*announce)(void *state, const rh_real_rendezvous *gathering);
 
   // Hands over ops that have finished, and where the hosts are.
   rh_status (*report)(void *state, const rh_op *ops, size_t op_count, const rh_host_progress *hosts,
@@ -44,11 +44,11 @@ typedef struct rh_real_link {
 
   // Takes in news for a few milliseconds. A failure ends the run.
   rh_status (*listen)(void *state);
-} rh_real_link;
+} rh_control_channel;
 
 typedef struct rh_real_setup {
   rh_driver *driver; // the caller's
-  rh_real_link link;
+  rh_control_channel link;
   const rh_device_list *devices;
   int first_ordinal; // the devices take the following ones, round and round
   int ordinal_count;
@@ -69,16 +69,16 @@ rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_bac
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch);
 
 // Both are RH_NEVER for an empty one.
-typedef struct rh_interval {
+typedef struct rh_time_span {
   rh_nanoseconds start;
   rh_nanoseconds end;
-} rh_interval;
+} rh_time_span;
 
 // Extends the run's time to include the interval.
-void rh_result_cover(rh_result *result, rh_interval interval);
+void rh_result_cover(rh_result *result, rh_time_span interval);
 
 // `gathering` has the ticket that was announced, and the id if anyone brought one.
-void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering);
+void rh_real_gathered(rh_backend *backend, const rh_real_rendezvous *gathering);
 
 // Call it only once no more answers to gatherings can come.
 void rh_real_join_hosts(rh_backend *backend);

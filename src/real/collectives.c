@@ -16,7 +16,7 @@ static rh_status create_clique_id(rh_collectives *collectives, rh_clique_id *id)
 // The worker that has rank 0 makes the id, and all of the clique's processes gather for it.
 static rh_status exchange_clique_id(void *state, const rh_clique_key *key, rh_clique_ids *ids) {
   rh_real_backend *real = state;
-  rh_gathering gathering = {
+  rh_real_rendezvous gathering = {
       .key = rh_clique_key_hash(key),
       .ranks = key->local_count,
       .total = key->devices->count,
@@ -77,9 +77,9 @@ static rh_status create(rh_collectives *collectives, const rh_clique_plan *plan,
     own.ids = (rh_clique_ids){&id, 1};
   } else {
     // The driver is asked only once all ranks have come, since nothing could get it out of waiting.
-    RH_TRY(rh_real_commit(real, &(rh_gathering){.key = rh_clique_key_hash(&plan->key),
-                                                .ranks = plan->key.local_count,
-                                                .total = plan->key.devices->count}));
+    RH_TRY(rh_real_commit(real, &(rh_real_rendezvous){.key = rh_clique_key_hash(&plan->key),
+                                                      .ranks = plan->key.local_count,
+                                                      .total = plan->key.devices->count}));
   }
   return make(real, &own, real->driver->table->create, done);
 }
@@ -111,7 +111,7 @@ static rh_status end_group(rh_collectives *collectives, rh_host *base) {
 }
 
 static rh_status add_to_group(rh_real_backend *real, rh_real_host *host,
-                              const rh_command *command) {
+                              const rh_listed_command *command) {
   rh_grouped_operation kept = {*command->operation};
   if (kept.operation.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
     memcpy(kept.tables, kept.operation.others, sizeof kept.tables);
@@ -125,7 +125,7 @@ static rh_status check_alive(const rh_communicator *communicator) {
              : RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted");
 }
 
-static RH_COLD rh_status submit_call(rh_real_backend *real, rh_command command) {
+static RH_COLD rh_status submit_call(rh_real_backend *real, rh_listed_command command) {
   rh_real_host *host = (rh_real_host *)command.stream->base.host;
   host->list.next = NULL;
   RH_TRY(check_alive(&command.communicator->base));
@@ -145,9 +145,10 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
   rh_real_host *host = (rh_real_host *)base->host;
   rh_transfer transfer;
   if (!stream->span || host->is_grouping || host->capture || host->selection != real->selections ||
-      !rh_is_one_transfer(real, &(rh_command){operation, stream, own, stream->handle}, &transfer) ||
+      !rh_is_one_transfer(real, &(rh_listed_command){operation, stream, own, stream->handle},
+                          &transfer) ||
       !transfer.handle)
-    return submit_call(real, (rh_command){operation, stream, own});
+    return submit_call(real, (rh_listed_command){operation, stream, own});
   RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
   host->progress.enqueued = operation->site;
   return rh_command_list_may_want(host, &operation->site)

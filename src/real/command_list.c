@@ -21,7 +21,7 @@ static rh_site site_after(const rh_command_list *list, uint64_t submitted) {
   assert(list->calls.count > 0);
   rh_site site = list->calls.items[submitted % list->calls.count].site;
   site.iterations[0] =
-      (uint32_t)RH_LESSER(RH_RECORDED_TURN + 1 + submitted / list->calls.count, UINT32_MAX);
+      (uint32_t)RH_MIN_OF(RH_RECORDED_TURN + 1 + submitted / list->calls.count, UINT32_MAX);
   return site;
 }
 
@@ -54,7 +54,7 @@ static rh_status run_other_turns(rh_real_backend *real, rh_real_host *host) {
   const rh_status status = RH_UNLOCKED(real, submit(real, list, turns));
   rh_command_list_locate(host, &host->progress);
   list->is_running = false;
-  const uint64_t last = RH_LESSER(list->submitted, turns * count - 1);
+  const uint64_t last = RH_MIN_OF(list->submitted, turns * count - 1);
   executor->variables[loop->thunk->loop->variable] += 1 + (int64_t)(last / count);
   loop[1].thunk = site_after(list, last).thunk;
   return status;

@@ -10,24 +10,24 @@ rh_status rh_real_launch_wait(rh_stream *stream, rh_event *event, const rh_site 
 
 // Has `enqueue` put the commands' work on their streams, without the lock, and times it as the
 // policy says. There is at least one command, and all are of one host.
-typedef rh_status rh_enqueuer(rh_real_backend *real, rh_command *commands, size_t count,
+typedef rh_status rh_enqueuer(rh_real_backend *real, rh_listed_command *commands, size_t count,
                               void *argument);
-rh_status rh_real_submit(rh_real_backend *real, rh_command *commands, size_t count,
+rh_status rh_real_submit(rh_real_backend *real, rh_listed_command *commands, size_t count,
                          rh_enqueuer *enqueue, void *argument);
 
 // These two are from lower_collectives.c.
 rh_enqueuer rh_enqueue_communication;
 
 // True if the command is that transfer, with nothing before or after it.
-bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
+bool rh_is_one_transfer(const rh_real_backend *real, const rh_listed_command *command,
                         rh_transfer *transfer);
 
 // The rest is from local_ops.c.
 rh_enqueuer rh_enqueue_local_work;
 
 // Reduces inputs that lie `stride` bytes apart into the command's output.
-rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_command *command, const void *first,
-                            uintptr_t stride, uint32_t input_count);
+rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_listed_command *command,
+                            const void *first, uintptr_t stride, uint32_t input_count);
 
 // Fails if a fill on the stream has met a value that it could not write.
 rh_status rh_real_check_fills(const rh_real_backend *real, const rh_real_stream *stream);

@@ -21,7 +21,7 @@ static rh_status find_depth(rh_fill_code *code, const rh_expression *expression,
     uint32_t depths[RH_LENGTH(expression->operands)] = {0};
     for (size_t i = 0; i < RH_LENGTH(depths) && expression->operands[i]; i++)
       RH_TRY(find_depth(code, expression->operands[i], &depths[i]));
-    *known = RH_GREATER(RH_GREATER(depths[0], depths[1]), depths[2]) +
+    *known = RH_MAX_OF(RH_MAX_OF(depths[0], depths[1]), depths[2]) +
              (expression->form == RH_FORM_BINARY && depths[0] == depths[1]);
   }
   *depth = *known;

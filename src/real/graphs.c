@@ -69,7 +69,8 @@ void rh_real_inherit_graphs(const rh_real_host *host) {
   }
 }
 
-rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph, const rh_command *command) {
+rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph,
+                          const rh_listed_command *command) {
   if (command->communicator && !uses(graph, command->communicator))
     RH_TRY(RH_PUSH(&real->arena, graph->communicators, command->communicator));
   return command->timed ? RH_PUSH(&real->arena, graph->ops, command->timed) : RH_OK;

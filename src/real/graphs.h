@@ -13,7 +13,8 @@ rh_status rh_real_begin_graph(rh_stream *stream, const rh_site *site, bool may_r
 rh_status rh_real_end_graph(rh_stream *stream);
 
 // For each command that goes into a capture.
-rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph, const rh_command *command);
+rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph,
+                          const rh_listed_command *command);
 
 // Lets a host replay what was captured in an earlier pass, so that a warm-up keeps capturing out of
 // the times.

@@ -24,7 +24,7 @@ static void *run_host(void *argument) {
   rh_real_backend *real = rh_real_of(&host->base);
   rh_wait wait = {RH_WAIT_NOTHING};
   // For top and debuggers.
-  pthread_setname_np(pthread_self(), rh_phrase_of("device %d", host->base.device->id.value).text);
+  pthread_setname_np(pthread_self(), rh_format("device %d", host->base.device->id.value).text);
   pthread_mutex_lock(&real->lock);
   while (!real->is_stopping && wait.kind != RH_WAIT_FINISHED) {
     host->is_woken = false;
@@ -67,10 +67,10 @@ rh_status rh_real_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done)
   return RH_OK;
 }
 
-rh_status rh_real_commit(rh_real_backend *real, rh_gathering *gathering) {
+rh_status rh_real_commit(rh_real_backend *real, rh_real_rendezvous *gathering) {
   const rh_key key = rh_key_of(NULL, gathering->ticket = ++real->ticket_count);
   RH_TRY(rh_map_put(&real->gatherings, &real->arena, key, gathering));
-  const rh_gathering announced = *gathering;
+  const rh_real_rendezvous announced = *gathering;
   pthread_mutex_unlock(&real->lock);
   const rh_status status = real->setup.link.announce(real->setup.link.state, &announced);
   pthread_mutex_lock(&real->lock);
@@ -81,16 +81,16 @@ rh_status rh_real_commit(rh_real_backend *real, rh_gathering *gathering) {
   return is_answered || rh_failed(status) ? status : RH_STOPPED;
 }
 
-rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering) {
+rh_status rh_real_gather(rh_real_backend *real, rh_real_rendezvous *gathering) {
   RH_TRY(rh_real_commit(real, gathering));
   return real->is_stopping ? RH_STOPPED : RH_OK;
 }
 
-void rh_real_gathered(rh_backend *backend, const rh_gathering *gathering) {
+void rh_real_gathered(rh_backend *backend, const rh_real_rendezvous *gathering) {
   rh_real_backend *real = (rh_real_backend *)backend;
   const rh_key key = rh_key_of(NULL, gathering->ticket);
   pthread_mutex_lock(&real->lock);
-  rh_gathering *waiting = rh_map_get(&real->gatherings, key);
+  rh_real_rendezvous *waiting = rh_map_get(&real->gatherings, key);
   if (waiting)
     waiting->id = gathering->id;
   rh_map_remove(&real->gatherings, key);

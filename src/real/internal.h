@@ -73,7 +73,7 @@ typedef struct rh_timed_op {
 } rh_timed_op;
 
 // An operation on its way to a stream.
-typedef struct rh_command {
+typedef struct rh_listed_command {
   const rh_operation *operation;
   rh_real_stream *stream;
   rh_real_communicator *communicator; // or NULL
@@ -81,7 +81,7 @@ typedef struct rh_command {
   rh_timed_op *timed;                 // or NULL
   rh_rank source;                     // a permute's
   char *gathered;                     // every rank's input, for a reduction that the driver lacks
-} rh_command;
+} rh_listed_command;
 
 // What the command of an open group points at.
 typedef struct rh_grouped_operation {
@@ -113,7 +113,7 @@ typedef struct rh_real_host {
   rh_host_progress progress;
   uint64_t selection; // the backend's `selections` when its thread last selected its device
   bool is_grouping;
-  RH_VECTOR(rh_command) group;
+  RH_VECTOR(rh_listed_command) group;
   RH_VECTOR(rh_grouped_operation) grouped_operations;
   RH_VECTOR(rh_transfer) transfers;
   rh_command_list list;
@@ -202,11 +202,11 @@ bool rh_thunk_reads_loop(const rh_thunk *thunk);
 rh_nanoseconds rh_real_now(const rh_real_backend *real);
 
 // Blocks until all its ranks have come, and sets its id.
-rh_status rh_real_gather(rh_real_backend *real, rh_gathering *gathering);
+rh_status rh_real_gather(rh_real_backend *real, rh_real_rendezvous *gathering);
 
 // The same for ranks that will then block until all have joined them. It succeeds on all of them or
 // on none, even while the run is stopping, so that none is left waiting for ever.
-rh_status rh_real_commit(rh_real_backend *real, rh_gathering *gathering);
+rh_status rh_real_commit(rh_real_backend *real, rh_real_rendezvous *gathering);
 
 // Entries of the backend table, from host_threads.c.
 rh_status rh_real_create_host(rh_device *device, rh_executor *executor, rh_host **host);

@@ -5,16 +5,16 @@
 #include "real/memory.h"
 #include "runtime/job/thunk.h"
 
-static uint32_t ranks_of(const rh_command *command) {
+static uint32_t ranks_of(const rh_listed_command *command) {
   return command->communicator->base.key.devices->count;
 }
 
-static uint64_t in_bytes(const rh_command *command) {
+static uint64_t in_bytes(const rh_listed_command *command) {
   return command->operation->in.count * rh_type_size(command->operation->type);
 }
 
-static rh_transfer bytes_transfer(const rh_command *command, rh_thunk_kind kind, int32_t peer,
-                                  const void *in, void *out, uint64_t bytes) {
+static rh_transfer bytes_transfer(const rh_listed_command *command, rh_thunk_kind kind,
+                                  int32_t peer, const void *in, void *out, uint64_t bytes) {
   return (rh_transfer){kind,
                        RH_U8,
                        RH_SUM,
@@ -27,7 +27,7 @@ static rh_transfer bytes_transfer(const rh_command *command, rh_thunk_kind kind,
                        command->handle};
 }
 
-static rh_status add(const rh_command *command, rh_transfer transfer) {
+static rh_status add(const rh_listed_command *command, rh_transfer transfer) {
   rh_real_host *host = (rh_real_host *)command->stream->base.host;
   return RH_PUSH(&host->arena, host->transfers, transfer);
 }
@@ -46,7 +46,8 @@ static bool is_dropped(const rh_operation *operation) {
 }
 
 // For an operation that is one call of the driver's.
-static inline void set_transfer(const rh_command *command, const void *in, rh_transfer *transfer) {
+static inline void set_transfer(const rh_listed_command *command, const void *in,
+                                rh_transfer *transfer) {
   const rh_operation *operation = command->operation;
   *transfer = bytes_transfer(command, operation->kind, operation->peer.value, in,
                              operation->out.address, operation->count);
@@ -58,7 +59,7 @@ static inline void set_transfer(const rh_command *command, const void *in, rh_tr
   }
 }
 
-bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
+bool rh_is_one_transfer(const rh_real_backend *real, const rh_listed_command *command,
                         rh_transfer *transfer) {
   const rh_operation *operation = command->operation;
   const bool is_one_buffer = operation->in.use.buffer == operation->out.use.buffer;
@@ -69,14 +70,14 @@ bool rh_is_one_transfer(const rh_real_backend *real, const rh_command *command,
 }
 
 // What the driver cannot reduce is gathered whole, and reduced by a kernel afterwards.
-static rh_status plan_gathering(rh_command *command, const void *in) {
+static rh_status plan_gathering(rh_listed_command *command, const void *in) {
   RH_TRY(rh_scratch_take(&command->stream->scratch, ranks_of(command) * in_bytes(command),
                          &command->gathered));
   return add(command, bytes_transfer(command, RH_THUNK_ALL_GATHER, 0, in, command->gathered,
                                      in_bytes(command)));
 }
 
-static rh_status finish_reduction(rh_real_backend *real, const rh_command *command) {
+static rh_status finish_reduction(rh_real_backend *real, const rh_listed_command *command) {
   const rh_operation *operation = command->operation;
   const uint64_t block = operation->kind == RH_THUNK_REDUCE_SCATTER
                              ? (uint64_t)command->communicator->base.rank.value
@@ -85,7 +86,8 @@ static rh_status finish_reduction(rh_real_backend *real, const rh_command *comma
   return rh_enqueue_reduce(real, command, first, in_bytes(command), ranks_of(command));
 }
 
-static rh_status plan_permute(rh_real_backend *real, const rh_command *command, const void *in) {
+static rh_status plan_permute(rh_real_backend *real, const rh_listed_command *command,
+                              const void *in) {
   const rh_operation *operation = command->operation;
   if (operation->peer.value >= 0)
     RH_TRY(add(command, bytes_transfer(command, RH_THUNK_SEND, operation->peer.value, in, NULL,
@@ -98,7 +100,7 @@ static rh_status plan_permute(rh_real_backend *real, const rh_command *command, 
 
 // Brings the four tables to the host, with each output offset moved to the rank whose output it is
 // in. As in XLA, this makes the host wait for the stream and for the other ranks.
-static rh_status fetch_tables(rh_real_backend *real, const rh_command *command,
+static rh_status fetch_tables(rh_real_backend *real, const rh_listed_command *command,
                               int64_t *tables[RH_RAGGED_REGION_COUNT]) {
   const uint64_t bytes = command->operation->others[0].count * sizeof(int64_t);
   void *stream = command->handle;
@@ -119,8 +121,8 @@ static rh_status fetch_tables(rh_real_backend *real, const rh_command *command,
   return RH_DRIVER(real, synchronize, stream);
 }
 
-static rh_status add_piece(rh_command *command, rh_thunk_kind kind, int32_t peer, char *memory,
-                           uint64_t room, int64_t offset, int64_t count) {
+static rh_status add_piece(rh_listed_command *command, rh_thunk_kind kind, int32_t peer,
+                           char *memory, uint64_t room, int64_t offset, int64_t count) {
   const uint64_t size = rh_type_size(command->operation->type);
   if (count == 0)
     return RH_OK;
@@ -134,7 +136,7 @@ static rh_status add_piece(rh_command *command, rh_thunk_kind kind, int32_t peer
   return add(command, bytes_transfer(command, kind, peer, first, first, (uint64_t)count * size));
 }
 
-static rh_status plan_ragged(rh_real_backend *real, rh_command *command, char *in) {
+static rh_status plan_ragged(rh_real_backend *real, rh_listed_command *command, char *in) {
   const rh_operation *operation = command->operation;
   int64_t *tables[RH_RAGGED_REGION_COUNT];
   RH_TRY(fetch_tables(real, command, tables));
@@ -150,7 +152,7 @@ static rh_status plan_ragged(rh_real_backend *real, rh_command *command, char *i
   return RH_OK;
 }
 
-static rh_status plan(rh_real_backend *real, rh_command *command) {
+static rh_status plan(rh_real_backend *real, rh_listed_command *command) {
   const rh_operation *operation = command->operation;
   char *in = operation->in.address;
   if (is_dropped(operation))
@@ -170,7 +172,7 @@ static rh_status plan(rh_real_backend *real, rh_command *command) {
   return add(command, transfer);
 }
 
-rh_status rh_enqueue_communication(rh_real_backend *real, rh_command *commands, size_t count,
+rh_status rh_enqueue_communication(rh_real_backend *real, rh_listed_command *commands, size_t count,
                                    void *argument) {
   (void)argument;
   rh_real_host *host = (rh_real_host *)commands->stream->base.host;

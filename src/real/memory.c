@@ -42,7 +42,7 @@ rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real,
     rh_status_free(rh_buffer_region(buffer, plan->variables, &plan->buffers[i]));
     const uint64_t size = rh_piece_size(plan->buffers[i].count * rh_type_size(buffer->type));
     device->buffers.size += size;
-    device->readout.size = RH_GREATER(device->readout.size, RH_LESSER(size, LARGEST_READOUT));
+    device->readout.size = RH_MAX_OF(device->readout.size, RH_MIN_OF(size, LARGEST_READOUT));
   }
   return RH_OK;
 }
@@ -75,7 +75,7 @@ static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_memory *memo
   memory->start = start;
   return rh_failed(status)
              ? RH_PREFIX(status,
-                         "cannot allocate %s %s: ", rh_size_phrase((double)memory->size).text,
+                         "cannot allocate %s %s: ", rh_format_size((double)memory->size).text,
                          is_pinned ? "of pinned memory" : "for buffers and scratch memory")
              : RH_OK;
 }
@@ -128,7 +128,7 @@ static rh_status copy_now(rh_real_backend *real, const rh_real_device *device, v
 rh_status rh_real_write_memory(rh_device *device, const rh_fill *fill, rh_type type,
                                const rh_region *region) {
   const uint64_t bytes = region->count * rh_type_size(type);
-  void *values = malloc(RH_GREATER(bytes, 1));
+  void *values = malloc(RH_MAX_OF(bytes, 1));
   RH_TRY(rh_allocated(values));
   rh_status status = rh_fill_write(fill, type, region, values);
   if (!rh_failed(status))
@@ -144,7 +144,7 @@ static rh_status read_in_parts(rh_real_backend *real, rh_real_device *device, ch
   rh_status status = RH_OK;
   pthread_mutex_lock(&device->reading);
   for (uint64_t at = 0; at < bytes && !rh_failed(status); at += device->readout.size) {
-    const uint64_t part = RH_LESSER(bytes - at, device->readout.size);
+    const uint64_t part = RH_MIN_OF(bytes - at, device->readout.size);
     status = copy_now(real, device, device->readout.start, from + at, part);
     if (!rh_failed(status))
       memcpy(to + at, device->readout.start, part);
@@ -158,7 +158,7 @@ rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t b
                               const void **contents) {
   rh_real_backend *real = (rh_real_backend *)device->backend;
   rh_real_device *own = (rh_real_device *)device;
-  char *read = calloc(RH_GREATER(bytes, 1), 1);
+  char *read = calloc(RH_MAX_OF(bytes, 1), 1);
   RH_TRY(rh_allocated(read));
   const rh_status status = real->is_driving
                                ? RH_UNLOCKED(real, read_in_parts(real, own, read, address, bytes))

@@ -26,7 +26,7 @@ rh_status rh_memory_plan_allocate(rh_memory_plan *plan);
 // What a piece of that size takes, aligned as by cudaMalloc. Even an empty one has its own address.
 static inline uint64_t rh_piece_size(uint64_t bytes) {
   const uint64_t alignment = 256;
-  return (RH_GREATER(bytes, 1) + alignment - 1) / alignment * alignment;
+  return (RH_MAX_OF(bytes, 1) + alignment - 1) / alignment * alignment;
 }
 
 // From scratch.c. Sets the sizes of the scratch memory of the program's streams.

@@ -63,7 +63,7 @@ static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
   for (size_t i = 0; i < thunk->blocks.count; i++) {
     for (const rh_thunk *inner = thunk->blocks.items[i]->first; inner; inner = inner->next) {
       const dependence its = dependence_of(w, inner);
-      found = RH_GREATER(found, its);
+      found = RH_MAX_OF(found, its);
     }
   }
   return found && rh_thunk_reads_loop(thunk) ? NEEDS_BY_TURN : found;
@@ -84,7 +84,7 @@ static need need_of(const walk *w, const rh_thunk *thunk) {
   const int64_t *variables = w->plan->variables;
   rh_operation operation = {thunk->info.kind, .type = thunk->type, .in = resolve(w, thunk->in),
                             .out = resolve(w, thunk->out)};
-  operation.count = RH_LESSER(operation.in.count, operation.out.count);
+  operation.count = RH_MIN_OF(operation.in.count, operation.out.count);
   const uint64_t in_bytes = operation.in.count * rh_type_size(thunk->type);
   need found = {0};
   if (thunk->in->buffer == thunk->out->buffer &&
@@ -113,16 +113,16 @@ static void add_need(walk *w, const rh_thunk *thunk, double times) {
     found = *grouped = (need){add_times(grouped->on_device, found.on_device, times),
                               add_times(grouped->pinned, found.pinned, times)};
   }
-  stream->scratch.size = RH_GREATER(stream->scratch.size, found.on_device);
-  stream->pinned_scratch.size = RH_GREATER(stream->pinned_scratch.size, found.pinned);
+  stream->scratch.size = RH_MAX_OF(stream->scratch.size, found.on_device);
+  stream->pinned_scratch.size = RH_MAX_OF(stream->pinned_scratch.size, found.pinned);
 }
 
 // Binds `rank` and `ranks`, as the executor does.
 static bool runs(walk *w, const rh_thunk *thunk) {
   int64_t *variables = w->plan->variables;
-  if (thunk->family) {
+  if (thunk->clique_def) {
     const rh_device_id id = w->plan->device->base.id;
-    const rh_device_list *group = rh_device_groups_find(thunk->family->groups, id);
+    const rh_device_list *group = rh_device_groups_find(thunk->clique_def->groups, id);
     if (!group)
       return false;
     variables[RH_VARIABLE_RANK] = rh_device_list_find(group, id);

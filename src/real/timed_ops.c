@@ -53,7 +53,7 @@ void rh_timed_op_watch(rh_timed_op *timed) {
   stream->last = timed;
 }
 
-rh_status rh_spans_close(rh_real_backend *real, const rh_real_host *host) {
+rh_status rh_interval_map_close(rh_real_backend *real, const rh_real_host *host) {
   for (size_t i = 0; i < host->streams.count; i++) {
     rh_real_stream *stream = host->streams.items[i];
     if (stream->span)
@@ -98,15 +98,15 @@ rh_status rh_real_reap(rh_real_backend *real, rh_real_stream *stream) {
     if (timed->op.site.thunk)
       RH_TRY(rh_result_add_op(real->result, &timed->op));
     else
-      rh_result_cover(real->result, (rh_interval){timed->op.started, timed->op.finished});
+      rh_result_cover(real->result, (rh_time_span){timed->op.started, timed->op.finished});
     rh_timed_op_release(timed);
   }
   return RH_OK;
 }
 
-void rh_result_cover(rh_result *result, rh_interval interval) {
+void rh_result_cover(rh_result *result, rh_time_span interval) {
   // As unsigned, RH_NEVER is later than any time.
   if ((uint64_t)interval.start < (uint64_t)result->first_start)
     result->first_start = interval.start;
-  result->last_end = RH_GREATER(result->last_end, interval.end);
+  result->last_end = RH_MAX_OF(result->last_end, interval.end);
 }

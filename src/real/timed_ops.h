@@ -28,7 +28,7 @@ static inline rh_status rh_span_open(rh_real_backend *real, rh_real_stream *stre
              : rh_timed_op_begin(real, stream, &(rh_site){0}, &stream->span);
 }
 
-rh_status rh_spans_close(rh_real_backend *real, const rh_real_host *host);
+rh_status rh_interval_map_close(rh_real_backend *real, const rh_real_host *host);
 
 // Puts the stream's ops that have finished into the result.
 rh_status rh_real_reap(rh_real_backend *real, rh_real_stream *stream);

@@ -8,7 +8,7 @@
 #include "store/read_runs.h"
 
 typedef struct tracer {
-  rh_text text;
+  rh_string_builder text;
   size_t event_count;
   // Perfetto takes 0 for the idle task and a thread's id to be unique across processes, so both
   // kinds of id are drawn from one count.
@@ -29,22 +29,22 @@ typedef struct span {
 // neighbours to overlap. A thousandth of one more keeps it.
 static void add_time(tracer *t, const char *key, rh_nanoseconds time) {
   const bool falls_short = (rh_nanoseconds)((double)time / 1000 * 1000) < time;
-  rh_text_add(&t->text, "\"%s\":%lld.%03d%s,", key, (long long)(time / 1000), (int)(time % 1000),
-              falls_short ? "001" : "");
+  rh_append(&t->text, "\"%s\":%lld.%03d%s,", key, (long long)(time / 1000), (int)(time % 1000),
+            falls_short ? "001" : "");
 }
 
 // Takes ownership of `members`, which is NULL if there was no memory for it.
 static void add_event(tracer *t, int64_t thread, const span *when, json_t *members) {
   const char *phase = !when ? "M\"" : when->end == RH_NEVER ? "i\",\"s\":\"t\"" : "X\"";
   char *rest = json_dumps(members, JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(15));
-  rh_text_add(&t->text, "%s\n{\"ph\":\"%s,\"pid\":%lld,\"tid\":%lld,", t->event_count++ ? "," : "",
-              phase, (long long)t->process, (long long)thread);
+  rh_append(&t->text, "%s\n{\"ph\":\"%s,\"pid\":%lld,\"tid\":%lld,", t->event_count++ ? "," : "",
+            phase, (long long)t->process, (long long)thread);
   if (when)
     add_time(t, "ts", when->start);
   if (when && when->end != RH_NEVER)
     add_time(t, "dur", when->end - when->start);
   t->text.failed |= !rest;
-  rh_text_add(&t->text, "%s}", rest ? rest : "");
+  rh_append(&t->text, "%s}", rest ? rest : "");
   free(rest);
   json_decref(members);
 }
@@ -66,7 +66,7 @@ static int64_t open_thread(tracer *t, const rh_track *track, const char *stream)
                     json_sprintf("%s%s%s%s%s", stream ? "stream " : "host", stream ? stream : "",
                                  names_program ? " of " : "",
                                  names_program ? json_string_value(track->program) : "",
-                                 track->lane ? rh_phrase_of(" #%u", track->lane + 1).text : ""));
+                                 track->lane ? rh_format(" #%u", track->lane + 1).text : ""));
 }
 
 static json_t *label_of(const json_t *thunk, const char *before, const char *after) {
@@ -93,7 +93,7 @@ static void add_bar(tracer *t, const rh_track *track, int64_t thread, const rh_b
   const char *role = rh_row_text(thunk, "role");
   const bool is_open = bar->finished == RH_NEVER;
   const span whole = {bar->started,
-                      RH_GREATER(is_open ? t->timeline.horizon : bar->finished, bar->started)};
+                      RH_MAX_OF(is_open ? t->timeline.horizon : bar->finished, bar->started)};
   if (!json_is_null(track->stream))
     add_event(
         t, t->host, &(span){bar->enqueued, RH_NEVER},
@@ -110,7 +110,7 @@ static void add_bar(tracer *t, const rh_track *track, int64_t thread, const rh_b
     return;
   const rh_nanoseconds arrived = bar->arrived == RH_NEVER
                                      ? whole.end
-                                     : RH_LESSER(RH_GREATER(bar->arrived, whole.start), whole.end);
+                                     : RH_MIN_OF(RH_MAX_OF(bar->arrived, whole.start), whole.end);
   add_phase(t, thread, (span){whole.start, arrived}, "waiting");
   add_phase(t, thread, (span){arrived, whole.end}, "transfer");
 }
@@ -136,7 +136,7 @@ static void add_devices(tracer *t) {
 static void add_unseen_culprits(tracer *t) {
   const bool is_sampled = rh_row_text(t->run, "ops_sample");
   open_track(t, "process",
-             json_sprintf("%s of run %.8s", rh_devices_phrase(&t->timeline.unseen).text,
+             json_sprintf("%s of run %.8s", rh_format_devices(&t->timeline.unseen).text,
                           rh_row_text(t->run, "run")));
   add_event(t, open_track(t, "thread", json_string("culprit")), &(span){t->timeline.last, RH_NEVER},
             json_pack("{s:s+, s:s}", "name", "no op was recorded",
@@ -184,7 +184,7 @@ static void add_path(tracer *t) {
     add_event(t, thread, &(span){bar->started, bar->finished},
               json_pack("{s:o, s:s, s:o}", "name",
                         label_of(thunk, strcmp(role, "host") ? "" : "host: ",
-                                 rh_phrase_of(" on device %d", bar->device.value).text),
+                                 rh_format(" on device %d", bar->device.value).text),
                         "cat", role, "args", arguments_of(thunk, bar)));
   }
 }
@@ -207,7 +207,7 @@ static rh_status add_run(tracer *t, const rh_store *store, const char *id) {
 rh_status rh_chrome_trace(const rh_store *store, const char *const *runs, size_t run_count,
                           rh_arena *arena, const char **text) {
   tracer t = {.text.arena = arena};
-  rh_text_add(&t.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+  rh_append(&t.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
   for (size_t i = 0; i < run_count; i++) {
     t.run = t.findings = NULL;
     const rh_status status = add_run(&t, store, runs[i]);
@@ -216,6 +216,6 @@ rh_status rh_chrome_trace(const rh_store *store, const char *const *runs, size_t
     rh_timeline_free(&t.timeline);
     RH_TRY(status);
   }
-  rh_text_add(&t.text, "\n]}\n");
-  return rh_text_finish(&t.text, text);
+  rh_append(&t.text, "\n]}\n");
+  return rh_string_finish(&t.text, text);
 }

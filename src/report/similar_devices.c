@@ -68,9 +68,9 @@ static rh_nanoseconds difference(const rh_fold *a, const rh_fold *b, rh_nanoseco
     for (size_t i = 0; i < a->tracks[t].bars.count && most <= tolerance; i++) {
       const rh_bar *x = &a->tracks[t].bars.items[i];
       const rh_bar *y = &b->tracks[t].bars.items[i];
-      most = RH_GREATER(most, llabs(x->started - y->started));
-      most = RH_GREATER(most, llabs(x->arrived - y->arrived));
-      most = RH_GREATER(most, llabs(x->finished - y->finished));
+      most = RH_MAX_OF(most, llabs(x->started - y->started));
+      most = RH_MAX_OF(most, llabs(x->arrived - y->arrived));
+      most = RH_MAX_OF(most, llabs(x->finished - y->finished));
     }
   return most;
 }
@@ -111,14 +111,14 @@ rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding) {
   rh_nanoseconds tolerance = devices.count > FEW_DEVICES ? 0 : -1;
   while (!choose_leaders(&devices, tolerance,
                          shapes + (tolerance > 0 ? MOST_SPLITS : MOST_EXACT_SPLITS)))
-    tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_GREATER(2 * tolerance, finest);
+    tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_MAX_OF(2 * tolerance, finest);
   for (device *d = devices.items; d < devices.items + devices.count; d++) {
     d->fold = d->leader == d ? folding->folds.count : d->leader->fold;
     if (d->leader == d)
       RH_TRY(RH_PUSH(arena, folding->folds, d->own));
     rh_fold *fold = &folding->folds.items[d->fold];
     const rh_nanoseconds gap = difference(fold, &d->own, tolerance);
-    folding->spread = RH_GREATER(folding->spread, gap);
+    folding->spread = RH_MAX_OF(folding->spread, gap);
     pass_on_critical(&d->own, fold);
     RH_TRY(RH_PUSH(arena, fold->devices, d->own.tracks->device));
   }

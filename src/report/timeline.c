@@ -72,9 +72,9 @@ static rh_status place_thunk(reader *r, sqlite3_stmt *row, uint32_t *place) {
 static rh_nanoseconds read_time(rh_timeline *timeline, sqlite3_stmt *row, int column) {
   if (sqlite3_column_type(row, column) == SQLITE_NULL)
     return RH_NEVER;
-  const rh_nanoseconds time = rh_time_of(RH_GREATER(1000 * sqlite3_column_double(row, column), 0));
-  timeline->first = RH_LESSER(timeline->first, time);
-  timeline->last = RH_GREATER(timeline->last, time);
+  const rh_nanoseconds time = rh_time_of(RH_MAX_OF(1000 * sqlite3_column_double(row, column), 0));
+  timeline->first = RH_MIN_OF(timeline->first, time);
+  timeline->last = RH_MAX_OF(timeline->last, time);
   return time;
 }
 
@@ -161,8 +161,8 @@ rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *
   RH_TRY(rh_with_statement(store, select_ops, read_ops, &r));
   r.is_at_path = true;
   RH_TRY(rh_with_statement(store, select_path, read_ops, &r));
-  timeline->first = RH_LESSER(timeline->first, timeline->last);
-  const rh_nanoseconds beyond = RH_GREATER((timeline->last - timeline->first) / 6, RH_MICROSECOND);
+  timeline->first = RH_MIN_OF(timeline->first, timeline->last);
+  const rh_nanoseconds beyond = RH_MAX_OF((timeline->last - timeline->first) / 6, RH_MICROSECOND);
   timeline->horizon = timeline->last + (r.is_open ? beyond : 0);
   return read_culprits(store, run, timeline);
 }

@@ -11,7 +11,7 @@
 
 typedef struct census {
   const rh_loops *loops;
-  const rh_ruler *ruler;
+  const rh_expectation *ruler;
   const char *elements;
   uint64_t start;
   rh_batch everywhere;
@@ -24,7 +24,7 @@ typedef struct census {
 } census;
 
 // What an element should be compared with, if the scenario says `stated`.
-static rh_number reference_of(const rh_ruler *ruler, rh_number stated) {
+static rh_number reference_of(const rh_expectation *ruler, rh_number stated) {
   rh_number whole = stated;
   const bool is_whole = rh_number_make_whole(&whole);
   if (ruler->type == RH_PRED)
@@ -43,7 +43,7 @@ static rh_number reference_of(const rh_ruler *ruler, rh_number stated) {
              : stated;
 }
 
-static bool is_within_tolerance(const rh_ruler *ruler, rh_number value, rh_number reference) {
+static bool is_within_tolerance(const rh_expectation *ruler, rh_number value, rh_number reference) {
   // Around 0 a tolerance is absolute, however wide: there is no other way to allow for
   // cancellation.
   if (!rh_number_is_true(reference))
@@ -51,8 +51,8 @@ static bool is_within_tolerance(const rh_ruler *ruler, rh_number value, rh_numbe
   return rh_number_is_near(value, reference, ruler->leeway.bound);
 }
 
-static rh_verdict verdict_on(const rh_ruler *ruler, rh_number value, rh_number stated) {
-  const rh_leeway *leeway = &ruler->leeway;
+static rh_verdict verdict_on(const rh_expectation *ruler, rh_number value, rh_number stated) {
+  const rh_allowed_change *leeway = &ruler->leeway;
   const rh_number reference = reference_of(ruler, stated);
   if (!rh_type_precision(ruler->type))
     return rh_number_is_near(value, reference, 0) ? RH_PASSED : RH_FAILED;
@@ -76,8 +76,8 @@ static rh_verdict verdict_on(const rh_ruler *ruler, rh_number value, rh_number s
 
 // Adds element `index` to the tally, as if there were `copies` of it.
 static rh_status judge(const census *c, rh_value_reader *reader, uint64_t index, uint64_t copies,
-                       rh_tally *tally) {
-  const rh_ruler *ruler = c->ruler;
+                       rh_compare_counts *tally) {
+  const rh_expectation *ruler = c->ruler;
   bool applies;
   rh_number stated;
   rh_value_reader_seek(reader, index);
@@ -91,18 +91,20 @@ static rh_status judge(const census *c, rh_value_reader *reader, uint64_t index,
   if (verdict == RH_PASSED)
     return RH_OK;
   if (tally->wrong == 0 && (verdict == RH_FAILED || tally->doubtful == 0))
-    *tally = (rh_tally){tally->checked, 0, tally->doubtful, index, found, stated};
+    *tally = (rh_compare_counts){tally->checked, 0, tally->doubtful, index, found, stated};
   *(verdict == RH_FAILED ? &tally->wrong : &tally->doubtful) += copies;
   return RH_OK;
 }
 
-static bool passes(const census *c, rh_value_reader *reader, uint64_t first, rh_tally *tally) {
-  const rh_ruler *ruler = c->ruler;
+static bool passes(const census *c, rh_value_reader *reader, uint64_t first,
+                   rh_compare_counts *tally) {
+  const rh_expectation *ruler = c->ruler;
   rh_batch stated;
   rh_batch applies;
-  const rh_standard standard = {&stated, ruler->where ? &applies : &c->everywhere,
-                                ruler->is_users_bound ? ruler->leeway.bound : ruler->leeway.sure,
-                                ruler->leeway.absolute, !ruler->is_users_bound};
+  const rh_batch_expectation standard = {&stated, ruler->where ? &applies : &c->everywhere,
+                                         ruler->is_users_bound ? ruler->leeway.bound
+                                                               : ruler->leeway.sure,
+                                         ruler->leeway.absolute, !ruler->is_users_bound};
   return rh_value_reader_get_batch(reader, c->loops, first, &stated) &&
          (!ruler->where || c->loops->evaluate(ruler->where, reader->variables, &applies)) &&
          c->loops->pass(ruler->type, c->elements + first * rh_type_size(ruler->type), &standard,
@@ -110,7 +112,7 @@ static bool passes(const census *c, rh_value_reader *reader, uint64_t first, rh_
 }
 
 // Leaves `*at` on the element that it fails at.
-static rh_status judge_all(const census *c, uint64_t *at, uint64_t end, rh_tally *tally) {
+static rh_status judge_all(const census *c, uint64_t *at, uint64_t end, rh_compare_counts *tally) {
   rh_value_reader reader = c->ruler->equals;
   const size_t size = rh_type_size(c->ruler->type);
   const char *first = c->elements + *at * size;
@@ -119,7 +121,7 @@ static rh_status judge_all(const census *c, uint64_t *at, uint64_t end, rh_tally
       memcmp(first, first + size, (end - *at - 1) * size) == 0)
     return judge(c, &reader, *at, end - *at, tally);
   while (*at < end) {
-    const uint64_t batch_end = RH_LESSER(*at + RH_BATCH, end);
+    const uint64_t batch_end = RH_MIN_OF(*at + RH_BATCH, end);
     if (batch_end - *at == RH_BATCH && passes(c, &reader, *at, tally))
       *at = batch_end;
     for (; *at < batch_end; ++*at)
@@ -130,7 +132,7 @@ static rh_status judge_all(const census *c, uint64_t *at, uint64_t end, rh_tally
 
 static void tally_part(void *job, uint64_t first, uint64_t count) {
   census *c = job;
-  rh_tally tally = {0};
+  rh_compare_counts tally = {0};
   uint64_t at = c->start + first;
   const rh_status status = judge_all(c, &at, at + count, &tally);
   if (rh_failed(status))
@@ -143,8 +145,8 @@ static void tally_part(void *job, uint64_t first, uint64_t count) {
   c->wrong += tally.wrong;
 }
 
-rh_status rh_tally_elements(rh_cpu *cpu, const rh_ruler *ruler, const void *elements,
-                            uint64_t first, uint64_t count, rh_tally *tally) {
+rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *ruler, const void *elements,
+                              uint64_t first, uint64_t count, rh_compare_counts *tally) {
   const uint64_t end = first + count;
   census c = {rh_cpu_loops(cpu), ruler, elements, first, .first_wrong = end, .first_doubtful = end,
               .first_fault = end};
@@ -157,7 +159,7 @@ rh_status rh_tally_elements(rh_cpu *cpu, const rh_ruler *ruler, const void *elem
   const uint64_t shown = c.first_fault < end ? c.first_fault
                          : c.wrong           ? c.first_wrong
                                              : c.first_doubtful;
-  *tally = (rh_tally){0};
+  *tally = (rh_compare_counts){0};
   if (shown < end)
     RH_TRY(judge(&c, &reader, shown, 1, tally));
   tally->checked = c.checked;

@@ -7,15 +7,15 @@
 #include "runtime/rounding.h"
 
 // What one device's elements are held to.
-typedef struct rh_ruler {
+typedef struct rh_expectation {
   rh_type type;
   rh_value_reader equals;
   const rh_expression *where; // NULL unless it depends on the index
-  rh_leeway leeway;
+  rh_allowed_change leeway;
   bool is_users_bound; // so only the leeway's `bound` counts
-} rh_ruler;
+} rh_expectation;
 
-typedef struct rh_tally {
+typedef struct rh_compare_counts {
   uint64_t checked;
   uint64_t wrong;
   uint64_t doubtful; // within the bound, but as far off as a lost contribution could put them
@@ -24,10 +24,10 @@ typedef struct rh_tally {
   uint64_t first;
   rh_number found;
   rh_number stated;
-} rh_tally;
+} rh_compare_counts;
 
 // Judges `count` of the elements, from `first` on. Fails if an expression does.
-rh_status rh_tally_elements(rh_cpu *cpu, const rh_ruler *ruler, const void *elements,
-                            uint64_t first, uint64_t count, rh_tally *tally);
+rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *ruler, const void *elements,
+                              uint64_t first, uint64_t count, rh_compare_counts *tally);
 
 #endif

@@ -5,7 +5,7 @@
 #include "runtime/cluster.h"
 
 // A run that has ended, and a way to its buffers.
-typedef struct rh_evidence {
+typedef struct rh_finished_run {
   const rh_job *job;
   rh_result *result;
   bool is_real; // so it has seen no wait graph and no labels
@@ -17,33 +17,34 @@ typedef struct rh_evidence {
   bool views_last; // they stay valid after that
 
   // As a watcher's. NULL where that is not known.
-  void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why);
+  void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region,
+                         rh_short_string *why);
 
   // Virtual GPUs that ran the job to its end, and know its rounding; or NULL.
   const rh_cluster *reference;
-  rh_holding holding;
+  rh_payload_policy payload_policy;
   bool is_brief; // no buffer is summed up
-} rh_evidence;
+} rh_finished_run;
 
-static inline bool rh_evidence_holds(const rh_evidence *evidence, const rh_buffer *buffer) {
-  return rh_is_held(buffer, evidence->holding);
+static inline bool rh_finished_run_holds(const rh_finished_run *evidence, const rh_buffer *buffer) {
+  return rh_has_payload(buffer, evidence->payload_policy);
 }
 
 // Checks all that the job expects, and keeps what the buffers hold.
-rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options);
+rh_status rh_check_and_snapshot(const rh_finished_run *evidence, const rh_cluster_options *options);
 
 // Narrows a device's region to its first stretch of one leeway. docs/format.md gives the rule.
-rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_region *region,
-                         rh_leeway *leeway);
+rh_status rh_find_leeway(const rh_finished_run *evidence, uint32_t flattened_id, rh_region *region,
+                         rh_allowed_change *leeway);
 
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
-rh_status rh_judge_buffers(const rh_evidence *evidence);
+rh_status rh_expect_buffers(const rh_finished_run *evidence);
 
 // Adds a check for each fault that had no effect, since then the run is not the one that was asked
 // for.
-rh_status rh_judge_faults(const rh_evidence *evidence);
+rh_status rh_expect_faults(const rh_finished_run *evidence);
 
 // Adds the other checks.
-rh_status rh_judge_run(const rh_evidence *evidence);
+rh_status rh_expect_outcome(const rh_finished_run *evidence);
 
 #endif

@@ -8,21 +8,21 @@
 
 // One expected buffer, as it is checked on every device.
 typedef struct trial {
-  const rh_evidence *evidence;
+  const rh_finished_run *evidence;
   const rh_expected_buffer *expected;
   rh_type type;
   rh_arena arena;
   uint64_t checked;
   uint64_t wrong;
   uint64_t doubtful;
-  rh_phrase first_wrong; // or else the first that is doubtful
-  double bound;          // on that one
-  rh_draft draft;
+  rh_short_string first_wrong; // or else the first that is doubtful
+  double bound;                // on that one
+  rh_finding_builder draft;
   bool is_undefined; // so `draft` is of that finding
 } trial;
 
-rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_region *region,
-                         rh_leeway *leeway) {
+rh_status rh_find_leeway(const rh_finished_run *evidence, uint32_t flattened_id, rh_region *region,
+                         rh_allowed_change *leeway) {
   const rh_buffer *buffer = evidence->job->buffers.items[region->use.buffer];
   const rh_cluster *reference = evidence->reference;
   rh_rounding rounding = RH_NO_ROUNDING;
@@ -30,7 +30,7 @@ rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_
     const rh_cluster_device *device = &reference->devices[flattened_id];
     rh_region stretch = *region;
     stretch.address = device->buffers[buffer->index].address;
-    RH_TRY(reference->backend->watcher->find_rounding(device->device, &stretch, &rounding));
+    RH_TRY(reference->backend->observer->find_rounding(device->device, &stretch, &rounding));
     region->count = stretch.count;
   }
   *leeway = rh_leeway_of(buffer->type, rounding.terms ? &rounding : NULL, buffer->terms);
@@ -40,18 +40,18 @@ rh_status rh_find_leeway(const rh_evidence *evidence, uint32_t flattened_id, rh_
   return RH_OK;
 }
 
-static rh_status try_stretch(trial *t, rh_device_id device, const rh_ruler *ruler,
+static rh_status try_stretch(trial *t, rh_device_id device, const rh_expectation *ruler,
                              const rh_region *stretch, const void *contents) {
   const uint64_t offset = ruler->equals.offset;
-  rh_tally tally;
-  RH_TRY(rh_tally_elements(t->evidence->job->context->cpu, ruler, contents,
-                           stretch->offset - offset, stretch->count, &tally));
+  rh_compare_counts tally;
+  RH_TRY(rh_compare_elements(t->evidence->job->context->cpu, ruler, contents,
+                             stretch->offset - offset, stretch->count, &tally));
   if (t->wrong == 0 && (tally.wrong || (tally.doubtful && t->doubtful == 0))) {
     t->draft.wrongness = (rh_wrongness){rh_number_real(tally.found), rh_number_real(tally.stated)};
-    t->first_wrong = rh_phrase_of(
+    t->first_wrong = rh_format(
         "%s[%" PRIu64 "] on device %d is %s, expected %s",
         rh_one_line(t->expected->slice.buffer->name).text, offset + tally.first, device.value,
-        rh_element_phrase(t->type, tally.found).text, rh_number_phrase(tally.stated, 17).text);
+        rh_format_element(t->type, tally.found).text, rh_format_number(tally.stated, 17).text);
     t->bound = ruler->leeway.bound;
   }
   t->checked += tally.checked;
@@ -60,8 +60,8 @@ static rh_status try_stretch(trial *t, rh_device_id device, const rh_ruler *rule
   return tally.wrong ? RH_PUSH(&t->arena, t->draft.devices, device) : RH_OK;
 }
 
-static rh_status try_elements(trial *t, uint32_t flattened_id, rh_ruler *ruler, rh_region stretch,
-                              const void *contents) {
+static rh_status try_elements(trial *t, uint32_t flattened_id, rh_expectation *ruler,
+                              rh_region stretch, const void *contents) {
   const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
   for (const uint64_t end = stretch.offset + stretch.count; stretch.offset < end;
        stretch.offset += stretch.count) {
@@ -98,7 +98,7 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
                                 rh_region rest) {
   const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
   const uint64_t end = rest.offset + rest.count;
-  rh_phrase why;
+  rh_short_string why;
   for (;; rest.count = end - rest.offset) {
     t->evidence->find_undefined(t->evidence->state, flattened_id, &rest, &why);
     if (rest.count == 0)
@@ -109,11 +109,12 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
   }
   if (!t->is_undefined) {
     t->draft.devices.count = 0;
-    t->first_wrong = rh_phrase_of("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
-                                  rh_one_line(t->expected->slice.buffer->name).text, rest.offset,
-                                  rest.offset + rest.count, device.value);
-    rh_text_add(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
-    RH_TRY(RH_PUSH(&t->arena, t->draft.causes, (rh_suspect){t->draft.line, rh_way_of(why.text)}));
+    t->first_wrong = rh_format("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
+                               rh_one_line(t->expected->slice.buffer->name).text, rest.offset,
+                               rest.offset + rest.count, device.value);
+    rh_append(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
+    RH_TRY(RH_PUSH(&t->arena, t->draft.causes,
+                   (rh_suspect){t->draft.line, rh_cause_key_of(why.text)}));
   }
   t->is_undefined = true;
   return RH_PUSH(&t->arena, t->draft.devices, device);
@@ -135,12 +136,12 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
   RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
   if (t->evidence->find_undefined && expected->slice.buffer->is_tracked)
     RH_TRY(try_definition(t, flattened_id, variables, region));
-  if (t->is_undefined || !rh_evidence_holds(t->evidence, expected->slice.buffer))
+  if (t->is_undefined || !rh_finished_run_holds(t->evidence, expected->slice.buffer))
     return RH_OK;
-  rh_ruler ruler = {t->type,
-                    .where = rh_element_condition(expected),
-                    {expected->tolerance},
-                    expected->tolerance >= 0 && rh_type_precision(t->type)};
+  rh_expectation ruler = {t->type,
+                          .where = rh_element_condition(expected),
+                          {expected->tolerance},
+                          expected->tolerance >= 0 && rh_type_precision(t->type)};
   RH_TRY(rh_value_reader_open(&ruler.equals,
                               &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS}, &region));
   RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
@@ -153,23 +154,22 @@ static rh_status report_wrong(trial *t) {
   t->draft.wrongness.is_partial = t->wrong < t->checked;
   if (t->is_undefined) {
     t->draft.kind = RH_FINDING_UNDEFINED_READ;
-    rh_text_add(&t->draft.message, "\n  undefined on %s",
-                rh_devices_phrase(&t->draft.devices).text);
-    return rh_draft_submit(&t->draft, t->evidence->job->context, t->evidence->result);
+    rh_append(&t->draft.message, "\n  undefined on %s", rh_format_devices(&t->draft.devices).text);
+    return rh_finding_builder_submit(&t->draft, t->evidence->job->context, t->evidence->result);
   }
-  rh_text_add(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
-              t->first_wrong.text, t->wrong, t->checked, rh_devices_phrase(&t->draft.devices).text);
+  rh_append(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
+            t->first_wrong.text, t->wrong, t->checked, rh_format_devices(&t->draft.devices).text);
   if (rh_type_precision(t->type) && t->expected->tolerance < 0 && t->expected->slice.buffer->terms)
-    rh_text_add(&t->draft.message, "\n  rounding explains %s; 'tolerance' sets another bound",
-                t->bound > 0 ? rh_phrase_of("a relative error of at most %.2g", t->bound).text
-                             : "no error here");
-  return rh_draft_submit(&t->draft, t->evidence->job->context, t->evidence->result);
+    rh_append(&t->draft.message, "\n  rounding explains %s; 'tolerance' sets another bound",
+              t->bound > 0 ? rh_format("a relative error of at most %.2g", t->bound).text
+                           : "no error here");
+  return rh_finding_builder_submit(&t->draft, t->evidence->job->context, t->evidence->result);
 }
 
 static rh_status try_buffer(trial *t) {
   rh_result *result = t->evidence->result;
-  const rh_phrase subject = rh_phrase_of("buffer %s", t->expected->text);
-  const bool is_held = rh_evidence_holds(t->evidence, t->expected->slice.buffer);
+  const rh_short_string subject = rh_format("buffer %s", t->expected->text);
+  const bool is_held = rh_finished_run_holds(t->evidence, t->expected->slice.buffer);
   const uint32_t devices =
       is_held || t->expected->slice.buffer->is_tracked ? result->device_count : 0;
   for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < devices; d++) {
@@ -194,26 +194,26 @@ static rh_status try_buffer(trial *t) {
   if (t->wrong == 0 && t->doubtful && !t->is_undefined)
     return rh_result_add_check(
         result, subject.text, RH_UNDECIDED,
-        rh_phrase_of("%s, which rounding and a lost rank could both explain; use a wider type, "
-                     "values that sum exactly, or a 'tolerance'",
-                     t->first_wrong.text)
+        rh_format("%s, which rounding and a lost rank could both explain; use a wider type, "
+                  "values that sum exactly, or a 'tolerance'",
+                  t->first_wrong.text)
             .text);
   if (t->wrong == 0 && !t->is_undefined)
     return rh_result_add_check(
         result, subject.text, RH_PASSED,
-        rh_phrase_of("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
+        rh_format("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
   RH_TRY(report_wrong(t));
   const bool is_expected = t->evidence->job->expected.findings & 1U << t->draft.kind;
   RH_TRY(rh_result_add_check(
       result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
       is_expected
-          ? rh_phrase_of("%s, as 'findings' expects", t->is_undefined ? "undefined" : "wrong").text
+          ? rh_format("%s, as 'findings' expects", t->is_undefined ? "undefined" : "wrong").text
           : t->first_wrong.text));
   result->checks.items[result->checks.count - 1].wrong_elements = t->wrong;
   return RH_OK;
 }
 
-rh_status rh_judge_buffers(const rh_evidence *evidence) {
+rh_status rh_expect_buffers(const rh_finished_run *evidence) {
   const rh_expectations *all = &evidence->job->expected;
   for (size_t i = 0; i < all->buffers.count; i++) {
     const rh_expected_buffer *expected = &all->buffers.items[i];

@@ -4,33 +4,32 @@
 static rh_status add_comparison(rh_result *result, const char *subject, bool holds,
                                 const char *found, const char *expected) {
   return rh_result_add_check(result, subject, holds ? RH_PASSED : RH_FAILED,
-                             holds ? found : rh_phrase_of("%s, expected %s", found, expected).text);
+                             holds ? found : rh_format("%s, expected %s", found, expected).text);
 }
 
 static rh_status judge_outcome(const rh_expectations *expected, rh_result *result) {
-  rh_phrase allowed = {""};
+  rh_short_string allowed = {""};
   for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
     if (expected->outcomes & 1U << outcome)
-      allowed = rh_phrase_of("%s%s%s", allowed.text, *allowed.text ? " or " : "",
-                             rh_outcome_name(outcome));
+      allowed =
+          rh_format("%s%s%s", allowed.text, *allowed.text ? " or " : "", rh_outcome_name(outcome));
   // A run that a limit cut short might have ended in any way.
   if (result->outcome == RH_OUTCOME_LIMIT && !(expected->outcomes & 1U << RH_OUTCOME_LIMIT))
     return rh_result_add_check(result, "outcome", RH_UNDECIDED,
-                               rh_phrase_of("limit, expected %s", allowed.text).text);
+                               rh_format("limit, expected %s", allowed.text).text);
   return add_comparison(result, "outcome", expected->outcomes & rh_outcomes_like(result->outcome),
                         rh_outcome_name(result->outcome), allowed.text);
 }
 
-static rh_phrase kinds_phrase(uint32_t kinds) {
-  rh_phrase list = {""};
+static rh_short_string format_kinds(uint32_t kinds) {
+  rh_short_string list = {""};
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++)
     if (kinds & 1U << kind)
-      list =
-          rh_phrase_of("%s%s%s", list.text, *list.text ? " and " : "", rh_finding_kind_name(kind));
-  return kinds ? list : rh_phrase_of("none");
+      list = rh_format("%s%s%s", list.text, *list.text ? " and " : "", rh_finding_kind_name(kind));
+  return kinds ? list : rh_format("none");
 }
 
-static rh_status judge_findings(const rh_evidence *evidence, uint32_t unseen) {
+static rh_status judge_findings(const rh_finished_run *evidence, uint32_t unseen) {
   const rh_expectations *expected = &evidence->job->expected;
   rh_result *result = evidence->result;
   if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
@@ -54,9 +53,9 @@ static rh_status judge_findings(const rh_evidence *evidence, uint32_t unseen) {
   if (excused && (found | excused) == expected->findings)
     return rh_result_add_check(
         result, "findings", RH_NOT_CHECKED,
-        rh_phrase_of("this backend cannot observe %s", kinds_phrase(excused).text).text);
-  return add_comparison(result, "findings", found == expected->findings, kinds_phrase(found).text,
-                        kinds_phrase(expected->findings).text);
+        rh_format("this backend cannot observe %s", format_kinds(excused).text).text);
+  return add_comparison(result, "findings", found == expected->findings, format_kinds(found).text,
+                        format_kinds(expected->findings).text);
 }
 
 static rh_status judge_time(const rh_expectations *expected, rh_result *result) {
@@ -72,18 +71,18 @@ static rh_status judge_time(const rh_expectations *expected, rh_result *result) 
   const rh_nanoseconds time = rh_result_time(result);
   const bool is_short = time < expected->least_time;
   const bool is_long = expected->most_time != RH_NEVER && time > expected->most_time;
-  const rh_phrase bound =
-      rh_time_phrase((double)(is_short ? expected->least_time : expected->most_time));
-  return add_comparison(result, "time", !is_short && !is_long, rh_time_phrase((double)time).text,
-                        rh_phrase_of("at %s %s", is_short ? "least" : "most", bound.text).text);
+  const rh_short_string bound =
+      rh_format_time((double)(is_short ? expected->least_time : expected->most_time));
+  return add_comparison(result, "time", !is_short && !is_long, rh_format_time((double)time).text,
+                        rh_format("at %s %s", is_short ? "least" : "most", bound.text).text);
 }
 
-rh_status rh_judge_run(const rh_evidence *evidence) {
+rh_status rh_expect_outcome(const rh_finished_run *evidence) {
   const rh_expectations *expected = &evidence->job->expected;
   rh_result *result = evidence->result;
   uint32_t unseen = evidence->is_real ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
   for (size_t i = 0; i < expected->buffers.count; i++)
-    if (!rh_evidence_holds(evidence, expected->buffers.items[i].slice.buffer))
+    if (!rh_finished_run_holds(evidence, expected->buffers.items[i].slice.buffer))
       unseen |= 1U << RH_FINDING_WRONG_VALUE;
   RH_TRY(judge_outcome(expected, result));
   RH_TRY(judge_findings(evidence, unseen));

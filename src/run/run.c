@@ -9,32 +9,34 @@ static rh_status view(void *cluster, uint32_t flattened_id, const rh_region *reg
   return rh_cluster_view(cluster, flattened_id, region, contents);
 }
 
-static void find_undefined(void *state, uint32_t flattened_id, rh_region *region, rh_phrase *why) {
+static void find_undefined(void *state, uint32_t flattened_id, rh_region *region,
+                           rh_short_string *why) {
   const rh_cluster *cluster = state;
-  cluster->backend->watcher->find_undefined(cluster->devices[flattened_id].device, region, why);
+  cluster->backend->observer->find_undefined(cluster->devices[flattened_id].device, region, why);
 }
 
 static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
                           const rh_run_options *run_options, rh_result **result) {
-  const rh_experiment *experiment = options->experiment;
+  const rh_run_mode *run_mode = options->run_mode;
   rh_cluster *cluster;
   RH_TRY(rh_cluster_create(job, backend, options, &cluster));
   for (size_t i = 0; i < job->programs.count; i++)
     rh_cluster_start(cluster, job->programs.items[i], run_options);
   rh_cluster_drive(cluster);
-  const rh_evidence evidence = {job,
-                                cluster->result,
-                                .holding = cluster->holding,
-                                .is_brief = experiment && experiment->is_brief,
-                                .state = cluster,
-                                .view = view,
-                                .reference = backend->watcher ? cluster : NULL,
-                                .views_last = backend->watcher != NULL,
-                                .find_undefined = backend->watcher ? find_undefined : NULL};
-  rh_status status =
-      experiment && experiment->asks_only_if_it_hangs ? RH_OK : rh_conclude(&evidence, options);
-  // Those who experiment would take this for a fact about the job.
-  if (!rh_failed(status) && experiment &&
+  const rh_finished_run evidence = {job,
+                                    cluster->result,
+                                    .payload_policy = cluster->payload_policy,
+                                    .is_brief = run_mode && run_mode->is_brief,
+                                    .state = cluster,
+                                    .view = view,
+                                    .reference = backend->observer ? cluster : NULL,
+                                    .views_last = backend->observer != NULL,
+                                    .find_undefined = backend->observer ? find_undefined : NULL};
+  rh_status status = run_mode && run_mode->asks_only_if_it_hangs
+                         ? RH_OK
+                         : rh_check_and_snapshot(&evidence, options);
+  // Those who run mode would take this for a fact about the job.
+  if (!rh_failed(status) && run_mode &&
       rh_means_no_memory(cluster->result->code, cluster->result->message))
     status = RH_OUT_OF_MEMORY;
   if (!rh_failed(status)) {
@@ -55,10 +57,10 @@ rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *clu
   RH_TRY(run_once(job, backend, &options, run_options, &ran));
   // A caller's own collectives or callback would not expect a second run.
   const bool may_repeat =
-      backend->watcher && !(options.experiment && options.experiment->is_brief) &&
+      backend->observer && !(options.run_mode && options.run_mode->is_brief) &&
       !(run_options && (run_options->collectives || run_options->clique_id_callback.function));
-  if (may_repeat && !options.experiment && ran->outcome == RH_OUTCOME_COMPLETED &&
-      backend->watcher->warm_up(backend)) {
+  if (may_repeat && !options.run_mode && ran->outcome == RH_OUTCOME_COMPLETED &&
+      backend->observer->warm_up(backend)) {
     rh_result_destroy(ran);
     RH_TRY(run_once(job, backend, &options, run_options, &ran));
   }

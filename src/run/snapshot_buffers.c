@@ -16,46 +16,47 @@ enum {
 };
 
 typedef struct keeper {
-  const rh_evidence *evidence;
+  const rh_finished_run *evidence;
   rh_map by_digest;
   uint64_t room;
   bool keeps_values;
 } keeper;
 
-static rh_status view(const rh_evidence *evidence, const rh_buffer *buffer, uint32_t flattened_id,
-                      rh_array *array) {
+static rh_status view(const rh_finished_run *evidence, const rh_buffer *buffer,
+                      uint32_t flattened_id, rh_typed_array *array) {
   int64_t variables[RH_VARIABLE_LOOPS];
   rh_region region;
   rh_job_bind_device(evidence->job, flattened_id, variables);
   RH_TRY(rh_buffer_region(buffer, variables, &region));
-  *array = (rh_array){buffer->type, .count = region.count};
+  *array = (rh_typed_array){buffer->type, .count = region.count};
   return evidence->view(evidence->state, flattened_id, &region, &array->elements);
 }
 
 // The widest in the buffer, from the true value as the type holds it.
-static rh_status find_bound(const rh_evidence *evidence, const rh_buffer *buffer,
+static rh_status find_bound(const rh_finished_run *evidence, const rh_buffer *buffer,
                             uint32_t flattened_id, uint64_t count, double *bound) {
   *bound = 0;
   for (rh_region rest = {.use.buffer = buffer->index}; rest.offset < count;
        rest.offset += rest.count) {
-    rh_leeway leeway;
+    rh_allowed_change leeway;
     rest.count = count - rest.offset;
     RH_TRY(rh_find_leeway(evidence, flattened_id, &rest, &leeway));
-    *bound = RH_GREATER(*bound, leeway.bound);
+    *bound = RH_MAX_OF(*bound, leeway.bound);
   }
   if (*bound > 0)
-    *bound = RH_LESSER(*bound + ldexp(1, -rh_type_precision(buffer->type)), RH_WIDEST_BOUND);
+    *bound = RH_MIN_OF(*bound + ldexp(1, -rh_type_precision(buffer->type)), RH_WIDEST_BOUND);
   return RH_OK;
 }
 
-static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id, rh_array array) {
-  const rh_evidence *evidence = k->evidence;
+static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id,
+                      rh_typed_array array) {
+  const rh_finished_run *evidence = k->evidence;
   rh_arena *arena = rh_result_arena(evidence->result);
   rh_contents *contents;
   RH_TRY(RH_ENSURE(&k->by_digest, arena, array.digest, contents));
   if (!contents->kept) {
     const uint64_t bytes = array.count * rh_type_size(buffer->type);
-    const bool fits = bytes <= RH_LESSER(k->room, LARGEST_KEPT);
+    const bool fits = bytes <= RH_MIN_OF(k->room, LARGEST_KEPT);
     k->room -= fits ? bytes : 0;
     RH_TRY(rh_summarize(evidence->job->context->cpu, arena, array, fits, contents));
     // Without memory for a copy, a comparison has the sample to go by.
@@ -70,12 +71,12 @@ static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id,
 }
 
 static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {
-  const rh_evidence *evidence = k->evidence;
+  const rh_finished_run *evidence = k->evidence;
   const uint32_t devices = evidence->job->assignment.devices->count;
   const uint32_t at_once = evidence->views_last ? MOST_AT_ONCE : 1;
   for (uint32_t first = 0; first < devices; first += at_once) {
-    const uint32_t count = RH_LESSER(at_once, devices - first);
-    rh_array arrays[MOST_AT_ONCE];
+    const uint32_t count = RH_MIN_OF(at_once, devices - first);
+    rh_typed_array arrays[MOST_AT_ONCE];
     for (uint32_t i = 0; i < count; i++)
       RH_TRY(view(evidence, buffer, first + i, &arrays[i]));
     rh_digest(evidence->job->context->cpu, arrays, count);
@@ -85,11 +86,12 @@ static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {
   return RH_OK;
 }
 
-rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *options) {
+rh_status rh_check_and_snapshot(const rh_finished_run *evidence,
+                                const rh_cluster_options *options) {
   const rh_job *job = evidence->job;
-  RH_TRY(rh_judge_buffers(evidence));
-  RH_TRY(rh_judge_run(evidence));
-  RH_TRY(rh_judge_faults(evidence));
+  RH_TRY(rh_expect_buffers(evidence));
+  RH_TRY(rh_expect_outcome(evidence));
+  RH_TRY(rh_expect_faults(evidence));
   if (evidence->is_brief)
     return RH_OK;
   // What buffers hold after a run that stopped early depends on the schedule, and is not kept.
@@ -97,7 +99,7 @@ rh_status rh_conclude(const rh_evidence *evidence, const rh_cluster_options *opt
               .keeps_values = options->keeps_values};
   for (size_t b = 0; evidence->result->outcome == RH_OUTCOME_COMPLETED && b < job->buffers.count;
        b++)
-    if (rh_evidence_holds(evidence, job->buffers.items[b]))
+    if (rh_finished_run_holds(evidence, job->buffers.items[b]))
       RH_TRY(keep_buffer(&k, job->buffers.items[b]));
   return RH_OK;
 }

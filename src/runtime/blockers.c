@@ -16,7 +16,7 @@ static rh_status visit_absent_rank(const rh_clique *clique, uint32_t local,
 }
 
 static rh_status visit_hold(const rh_executor *executor, rh_blocker_visitor *visit, void *state) {
-  const rh_hold *hold = executor->wait.object;
+  const rh_clique_lock *hold = executor->wait.object;
   const rh_clique *clique = hold->clique;
   for (uint32_t i = 0; i < clique->key.local_count; i++) {
     if (hold->is_gathered)

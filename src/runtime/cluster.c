@@ -31,7 +31,7 @@ static void stop(rh_cluster *cluster, rh_status status) {
   if (rh_failed(status) && cluster->budget.memory_ran_out) {
     rh_status_free(status);
     status = RH_FAIL(RH_RESOURCE_EXHAUSTED, "the memory limit of %s ran out; raise --max-memory",
-                     rh_size_phrase((double)cluster->memory_limit).text);
+                     rh_format_size((double)cluster->memory_limit).text);
   } else if (rh_means_no_memory(status.code, rh_status_message(status))) {
     // It overrides a hang that was found first, whose report would lack ops and findings.
     cluster->result->outcome = RH_OUTCOME_COMPLETED;
@@ -47,9 +47,9 @@ static rh_status set_up(rh_cluster *cluster) {
 static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *options) {
   RH_TRY(rh_result_create(cluster->job, cluster->backend, options->record_all, &cluster->result));
   const rh_backend_setup setup = {cluster->result,     &cluster->budget, options->limits.time,
-                                  options->seed,       cluster->job,     options->experiment,
+                                  options->seed,       cluster->job,     options->run_mode,
                                   options->skips_races};
-  cluster->result->holds_values = cluster->holding == RH_HOLD_ALL;
+  cluster->result->holds_values = cluster->payload_policy == RH_PAYLOAD_ALL;
   RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
   cluster->is_open = true;
   return RH_OK;
@@ -66,9 +66,9 @@ rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_o
                           .arena.budget = &created->budget,
                           .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
   created->local = chosen.devices ? chosen.devices : job->assignment.devices;
-  created->holding = !backend->holds_values ? RH_HOLD_STEERING
-                     : chosen.experiment    ? chosen.experiment->holding
-                                            : RH_HOLD_ALL;
+  created->payload_policy = !backend->holds_values ? RH_PAYLOAD_CONTROL_FLOW
+                            : chosen.run_mode      ? chosen.run_mode->payload_policy
+                                                   : RH_PAYLOAD_ALL;
   created->memory_limit = created->budget.memory;
   const rh_status status = open_backend(created, &chosen);
   if (rh_failed(status)) {
@@ -119,7 +119,7 @@ rh_status rh_cluster_executor_spec(rh_cluster *cluster, rh_device_id device,
 
 static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
   const uint32_t device_count = cluster->job->assignment.devices->count;
-  rh_start *started = &cluster->starts[spec.program->index];
+  rh_program_launch *started = &cluster->starts[spec.program->index];
   RH_TRY(choose_collectives(cluster, &spec.options));
   RH_TRY(RH_NEW(&cluster->arena, started->executors, device_count));
   started->is_new = true;
@@ -154,8 +154,8 @@ void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_opt
                     : RH_FAIL(RH_INVALID_ARGUMENT, "the program is of another job"));
 }
 
-static rh_status order_after(const rh_cluster *cluster, const rh_start *later,
-                             const rh_start *earlier) {
+static rh_status order_after(const rh_cluster *cluster, const rh_program_launch *later,
+                             const rh_program_launch *earlier) {
   for (uint32_t d = 0; earlier->executors && d < cluster->job->assignment.devices->count; d++)
     if (later->executors[d] && earlier->executors[d])
       RH_TRY(rh_executor_run_after(later->executors[d], earlier->executors[d]));

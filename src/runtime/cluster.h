@@ -14,16 +14,16 @@ typedef struct rh_cluster_device {
 } rh_cluster_device;
 
 // The latest start of one program.
-typedef struct rh_start {
+typedef struct rh_program_launch {
   rh_executor **executors; // by flattened id; NULL where it does not run
   bool is_new;             // not yet driven
-} rh_start;
+} rh_program_launch;
 
 struct rh_cluster {
   rh_job *job;
   rh_backend *backend;
   const rh_device_list *local; // the devices that run here
-  rh_holding holding;
+  rh_payload_policy payload_policy;
   bool is_open;
   rh_arena arena;
   rh_budget budget;
@@ -31,7 +31,7 @@ struct rh_cluster {
   rh_result *result;
   rh_cluster_device *devices; // by flattened id
   rh_process *processes;
-  rh_start *starts; // by program
+  rh_program_launch *starts; // by program
 };
 
 // The one that is set, or the default.

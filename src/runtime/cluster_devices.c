@@ -9,14 +9,14 @@
 static rh_status check_memory(const rh_cluster *cluster) {
   double bytes = 0;
   for (size_t i = 0; i < cluster->job->buffers.count; i++)
-    if (rh_is_held(cluster->job->buffers.items[i], cluster->holding))
+    if (rh_has_payload(cluster->job->buffers.items[i], cluster->payload_policy))
       bytes += cluster->job->buffers.items[i]->total_bytes;
   bytes *= (double)cluster->local->count / cluster->job->assignment.devices->count;
   if (bytes <= (double)cluster->budget.memory)
     return RH_OK;
   return RH_FAIL(RH_RESOURCE_EXHAUSTED,
                  "the buffers need %s, past the memory limit of %s; raise --max-memory%s",
-                 rh_size_phrase(bytes).text, rh_size_phrase((double)cluster->memory_limit).text,
+                 rh_format_size(bytes).text, rh_format_size((double)cluster->memory_limit).text,
                  cluster->backend->holds_values ? ", or use --backend sim, which holds no payload"
                                                 : "");
 }
@@ -27,7 +27,7 @@ static rh_status set_up_buffer(const rh_cluster *cluster, rh_device *device,
   const rh_backend_table *table = cluster->backend->table;
   const rh_fill init = {buffer->init, variables, RH_VARIABLE_LOOPS};
   RH_TRY(rh_buffer_region(buffer, variables, region));
-  if (!rh_is_held(buffer, cluster->holding))
+  if (!rh_has_payload(buffer, cluster->payload_policy))
     return buffer->init ? rh_fill_try(&init, buffer->type, region) : RH_OK;
   RH_TRY(table->allocate(device, region->count * rh_type_size(buffer->type), &region->address));
   return buffer->init ? table->write(device, &init, buffer->type, region) : RH_OK;
@@ -99,7 +99,7 @@ rh_status rh_cluster_write_inits(const rh_cluster *cluster) {
     rh_job_bind_device(cluster->job, d, variables);
     for (size_t b = 0; device->device && b < cluster->job->buffers.count; b++) {
       const rh_buffer *buffer = cluster->job->buffers.items[b];
-      if (buffer->init && rh_is_held(buffer, cluster->holding))
+      if (buffer->init && rh_has_payload(buffer, cluster->payload_policy))
         RH_TRY(cluster->backend->table->write(
             device->device, &(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS}, buffer->type,
             &device->buffers[b]));
@@ -124,7 +124,7 @@ rh_status rh_cluster_read(rh_cluster *cluster, const char *buffer, rh_device_id 
   const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
   if (rh_device_list_find(cluster->local, device) < 0)
     return RH_FAIL(RH_NOT_FOUND, "the cluster has no device %d", device.value);
-  if (!cluster->processes || !rh_is_held(found, cluster->holding))
+  if (!cluster->processes || !rh_has_payload(found, cluster->payload_policy))
     return RH_FAIL(RH_UNAVAILABLE, "the backend holds no values for %s", buffer);
   const rh_region *region = &cluster->devices[position].buffers[found->index];
   *count = region->count;

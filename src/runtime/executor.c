@@ -45,7 +45,7 @@ rh_status rh_executor_create(const rh_executor_spec *spec, rh_executor **executo
       .process = spec->process,
       .arena = spec->process->arena,
       .backend = spec->device->backend->table,
-      .watcher = spec->device->backend->watcher,
+      .observer = spec->device->backend->observer,
       .buffers = spec->buffers,
       .result = spec->result,
       .budget = spec->budget,
@@ -124,13 +124,13 @@ static rh_status admit_outsider(const rh_executor *executor, const rh_thunk *thu
   return RH_FAIL(RH_INTERNAL,
                  "the device has no group in clique %s; add it to one, or skip the thunk with "
                  "'when: rank >= 0'",
-                 thunk->family->name);
+                 thunk->clique_def->name);
 }
 
 // Binds `rank` and `ranks`, and clears `*runs` if the thunk does not run on this device.
 static rh_status admit(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
-  if (thunk->family) {
-    const rh_binding *binding = &executor->cliques.bindings[thunk->slot];
+  if (thunk->clique_def) {
+    const rh_bound_clique *binding = &executor->cliques.bindings[thunk->slot];
     const bool is_skipped =
         executor->options.skip_collectives && thunk->info.kind != RH_THUNK_BARRIER;
     if (is_skipped || !binding->devices) {
@@ -150,7 +150,7 @@ static rh_status record_host_thunk(rh_executor *executor, const rh_thunk *thunk)
   const rh_op op = {
       .site = rh_executor_site(executor, thunk),
       .device = executor->host->device->id,
-      .ranks = thunk->family ? executor->cliques.bindings[thunk->slot].devices->count : 0,
+      .ranks = thunk->clique_def ? executor->cliques.bindings[thunk->slot].devices->count : 0,
       .enqueued = start,
       .started = start,
       .arrived = start,

@@ -29,7 +29,7 @@ struct rh_executor {
   uint32_t depth;
   uint32_t group_depth;
   bool is_group_begun; // the collectives have been told
-  bool is_gated;       // the watcher is asked before each action
+  bool is_gated;       // the observer is asked before each action
   bool is_lost;        // with its device, and never runs again
   bool is_dry_run;     // see runtime/job/graph.h
   rh_run_id run_id;
@@ -48,7 +48,7 @@ struct rh_executor {
   rh_process *process;
   rh_arena *arena;
   const rh_backend_table *backend;
-  const rh_watcher *watcher; // or NULL
+  const rh_host_observer *observer; // or NULL
   rh_result *result;
   int64_t unmatched_self_sends; // in the open group; a receive counts as -1
   bool has_abort_to_finish;     // at the end of the open group, by waiting for the device
@@ -75,17 +75,17 @@ static inline uint64_t rh_executor_identity(const rh_executor *executor) {
 
 // Leaves the executor parked if it may not take the action yet.
 static inline rh_status rh_executor_ask(rh_executor *executor, rh_host_action action) {
-  return executor->is_gated ? executor->watcher->before(executor, &action) : RH_OK;
+  return executor->is_gated ? executor->observer->before(executor, &action) : RH_OK;
 }
 
 static inline void rh_executor_note_given(rh_executor *executor, const void *lock) {
-  if (executor->watcher)
-    executor->watcher->give(executor, lock);
+  if (executor->observer)
+    executor->observer->give(executor, lock);
 }
 
 static inline void rh_executor_note_taken(rh_executor *executor, const void *lock) {
-  if (executor->watcher)
-    executor->watcher->take(executor, lock);
+  if (executor->observer)
+    executor->observer->take(executor, lock);
 }
 
 // The thunk that the executor is at; NULL before the first and after the last.
@@ -97,7 +97,7 @@ static inline void rh_executor_locate(const rh_executor *executor, const rh_thun
   site->thunk = thunk;
   const rh_loop *loop = thunk->home->loop;
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
-    site->iterations[i] = (uint32_t)RH_LESSER(executor->variables[loop->variable], UINT32_MAX);
+    site->iterations[i] = (uint32_t)RH_MIN_OF(executor->variables[loop->variable], UINT32_MAX);
 }
 
 // `thunk` may be NULL.

@@ -22,7 +22,7 @@ static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, vo
   RH_TRY(rh_value_reader_get(reader, index, stored));
   if (!rh_element_store(type, element, 0, *stored))
     return RH_FAIL(RH_OUT_OF_RANGE, "element %" PRIu64 " is to be %s, which %s cannot hold",
-                   reader->offset + index, rh_number_phrase(*stored, 17).text, rh_type_name(type));
+                   reader->offset + index, rh_format_number(*stored, 17).text, rh_type_name(type));
   return RH_OK;
 }
 
@@ -30,7 +30,7 @@ rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region
   rh_value_reader reader;
   rh_element element;
   RH_TRY(rh_value_reader_open(&reader, fill, region));
-  for (uint64_t i = 0; i < (reader.list ? region->count : RH_LESSER(region->count, 1)); i++)
+  for (uint64_t i = 0; i < (reader.list ? region->count : RH_MIN_OF(region->count, 1)); i++)
     RH_TRY(store(&reader, i, type, &element, &(rh_number){0}));
   return RH_OK;
 }
@@ -59,7 +59,7 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
   rh_value_reader reader = *f->reader;
   rh_survey survey = {0};
   for (uint64_t at = first; at < first + count; at += RH_BATCH) {
-    const uint64_t end = RH_LESSER(at + RH_BATCH, first + count);
+    const uint64_t end = RH_MIN_OF(at + RH_BATCH, first + count);
     if (end - at == RH_BATCH && fill_batch(f, &reader, at, &survey))
       continue;
     for (uint64_t i = at; i < end; i++) {

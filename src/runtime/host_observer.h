@@ -27,7 +27,7 @@ typedef struct rh_host_action {
   const struct rh_fault *fault;
 } rh_host_action;
 
-typedef struct rh_watcher {
+typedef struct rh_host_observer {
   // Called only on an executor that `is_gated`. If it parks the executor, the action is not taken,
   // and comes here again once the executor is woken.
   rh_status (*before)(rh_executor *executor, const rh_host_action *action);
@@ -42,7 +42,7 @@ typedef struct rh_watcher {
 
   // Narrows the region to its first stretch that nothing has written, or to nothing. `why` says how
   // that came about.
-  void (*find_undefined)(rh_device *device, rh_region *region, rh_phrase *why);
+  void (*find_undefined)(rh_device *device, rh_region *region, rh_short_string *why);
 
   // A graph's dry run has come to the call, which makes the connections that it needs.
   rh_status (*connect)(rh_executor *executor, rh_communicator *communicator,
@@ -56,6 +56,6 @@ typedef struct rh_watcher {
 
   // Narrows the region to its first stretch of one rounding, which has no terms if it is not known.
   rh_status (*find_rounding)(rh_device *device, rh_region *region, rh_rounding *rounding);
-} rh_watcher;
+} rh_host_observer;
 
 #endif

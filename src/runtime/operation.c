@@ -19,8 +19,8 @@ rh_status rh_operation_check_counts(const rh_operation *operation, uint64_t in_f
           ? in == out
           : in % out_factor == 0 && out % in_factor == 0 && in / out_factor == out / in_factor)
     return RH_OK;
-  const rh_phrase counts =
-      rh_phrase_of("'in' has %" PRIu64 " element%s and 'out' has %" PRIu64, in, rh_plural(in), out);
+  const rh_short_string counts =
+      rh_format("'in' has %" PRIu64 " element%s and 'out' has %" PRIu64, in, rh_plural(in), out);
   if (in_factor == out_factor)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s; they must have the same count", counts.text);
   const uint64_t ranks = in_factor * out_factor;

@@ -111,11 +111,11 @@ static void add_to_totals(rh_result *result, const rh_op *op) {
     result->first_start = op->started;
   if (op->finished == RH_NEVER)
     return;
-  result->last_end = RH_GREATER(result->last_end, op->finished);
+  result->last_end = RH_MAX_OF(result->last_end, op->finished);
   rh_thunk_total *total = &result->thunks.items[op->site.thunk->info.index];
   const rh_nanoseconds time = op->finished - op->started;
-  total->shortest = total->calls++ ? RH_LESSER(total->shortest, time) : time;
-  total->longest = RH_GREATER(total->longest, time);
+  total->shortest = total->calls++ ? RH_MIN_OF(total->shortest, time) : time;
+  total->longest = RH_MAX_OF(total->longest, time);
   total->bytes += (double)op->bytes;
   total->time += (double)time;
   if (op->arrived > op->started)

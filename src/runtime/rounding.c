@@ -29,7 +29,7 @@ static double least_subnormal(rh_type type) {
 }
 
 static double size_of(const rh_rounding *r) {
-  return RH_GREATER(r->above, r->below);
+  return RH_MAX_OF(r->above, r->below);
 }
 
 // Adds an error of that share of each element.
@@ -66,7 +66,7 @@ rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double 
       r.quantum >= least_subnormal(type))
     return r;
   const double power = rh_real_of_bits(rh_survey_negate(survey->smallest) & ~RH_FRACTION_BITS);
-  r.quantum = RH_GREATER(r.quantum, 2 * unit_of(precision) * power);
+  r.quantum = RH_MAX_OF(r.quantum, 2 * unit_of(precision) * power);
   perturb(&r, unit_of(precision));
   underflow(&r, type, 1);
   return r;
@@ -82,13 +82,13 @@ rh_rounding rh_rounding_of_real(rh_type type, double real) {
 void rh_rounding_join(rh_rounding *all, const rh_rounding *more) {
   if (more->terms == 0)
     return;
-  *all = (rh_rounding){RH_GREATER(all->above, more->above),
-                       RH_GREATER(all->below, more->below),
-                       RH_LESSER(all->quantum, more->quantum),
+  *all = (rh_rounding){RH_MAX_OF(all->above, more->above),
+                       RH_MAX_OF(all->below, more->below),
+                       RH_MIN_OF(all->quantum, more->quantum),
                        all->terms == 0 || all->truth == more->truth ? more->truth : NAN,
-                       RH_GREATER(all->relative, more->relative),
-                       RH_GREATER(all->absolute, more->absolute),
-                       RH_GREATER(all->terms, more->terms),
+                       RH_MAX_OF(all->relative, more->relative),
+                       RH_MAX_OF(all->absolute, more->absolute),
+                       RH_MAX_OF(all->terms, more->terms),
                        all->is_nearest && more->is_nearest,
                        all->may_lose || more->may_lose};
 }
@@ -96,9 +96,9 @@ void rh_rounding_join(rh_rounding *all, const rh_rounding *more) {
 static void add(rh_rounding *total, const rh_rounding *input) {
   total->above += input->above;
   total->below += input->below;
-  total->quantum = RH_LESSER(total->quantum, input->quantum);
+  total->quantum = RH_MIN_OF(total->quantum, input->quantum);
   total->truth += input->truth;
-  total->relative = RH_GREATER(total->relative, input->relative);
+  total->relative = RH_MAX_OF(total->relative, input->relative);
   total->absolute += input->absolute;
 }
 
@@ -123,7 +123,7 @@ static void multiply(rh_rounding *total, const rh_rounding *input, bool is_compl
 
 void rh_folding_add(rh_folding *f, const rh_rounding *input) {
   rh_rounding *total = &f->total;
-  f->most_terms = RH_GREATER(f->most_terms, input->terms);
+  f->most_terms = RH_MAX_OF(f->most_terms, input->terms);
   if (f->count++ == 0) {
     *total = *input;
   } else if (f->op == RH_MIN || f->op == RH_MAX) {
@@ -137,7 +137,7 @@ void rh_folding_add(rh_folding *f, const rh_rounding *input) {
       multiply(total, input, rh_type_is_complex(f->type));
     else
       add(total, input);
-    total->terms = (uint32_t)RH_LESSER((uint64_t)total->terms + input->terms, UINT32_MAX);
+    total->terms = (uint32_t)RH_MIN_OF((uint64_t)total->terms + input->terms, UINT32_MAX);
     total->may_lose |= input->may_lose;
   }
 }
@@ -155,7 +155,7 @@ static bool scale(rh_rounding *r, rh_type type, uint32_t count) {
   const bool is_exact = (count & (count - 1)) == 0 && factor != 0;
   // In f64 the product below can round the factor's error away.
   if (!is_exact)
-    perturb(r, RH_GREATER(fabs(factor * count - 1), unit_of(DBL_MANT_DIG)));
+    perturb(r, RH_MAX_OF(fabs(factor * count - 1), unit_of(DBL_MANT_DIG)));
   return is_exact;
 }
 
@@ -169,7 +169,7 @@ rh_rounding rh_folding_finish(const rh_folding *f, uint32_t term_limit) {
   if (f->count == 1 || f->op == RH_MIN || f->op == RH_MAX)
     return r;
   const int precision = rh_type_precision(f->type);
-  const int wide = f->rounds_each_step ? precision : RH_GREATER(precision, FLT_MANT_DIG);
+  const int wide = f->rounds_each_step ? precision : RH_MAX_OF(precision, FLT_MANT_DIG);
   uint32_t steps = (f->count - 1) * (f->op == RH_PROD && rh_type_is_complex(f->type) ? 3 : 1);
   if (f->op == RH_AVG && !scale(&r, f->type, f->count))
     steps++;
@@ -188,22 +188,23 @@ rh_rounding rh_folding_finish(const rh_folding *f, uint32_t term_limit) {
       perturb(&r, unit_of(precision));
     r.may_lose |= f->op != RH_PROD && r.above > 0 && r.below > 0 && r.relative > 0 && !r.is_nearest;
   }
-  r.terms = RH_LESSER(f->total.terms, RH_GREATER(term_limit, f->most_terms));
+  r.terms = RH_MIN_OF(f->total.terms, RH_MAX_OF(term_limit, f->most_terms));
   return r;
 }
 
-rh_leeway rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t group) {
+rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t group) {
   const int precision = rh_type_precision(type);
   if (precision == 0 || group == 0 || (r && r->is_nearest))
-    return (rh_leeway){.truth = NAN};
+    return (rh_allowed_change){.truth = NAN};
   // What one reduction can do at worst. More than this is excused only where it is harmless.
-  const double usual = RH_LESSER((group + 3.0) * unit_of(precision), RH_WIDEST_BOUND);
+  const double usual = RH_MIN_OF((group + 3.0) * unit_of(precision), RH_WIDEST_BOUND);
   const rh_rounding unknown = {
-      .truth = NAN, .relative = usual, .absolute = INFINITY, .terms = RH_GREATER(group, 2)};
+      .truth = NAN, .relative = usual, .absolute = INFINITY, .terms = RH_MAX_OF(group, 2)};
   r = r ? r : &unknown;
-  const double share = 1.0 / RH_GREATER(r->terms, 2);
-  const double possible = r->may_lose ? RH_GREATER(r->relative, usual) : r->relative;
+  const double share = 1.0 / RH_MAX_OF(r->terms, 2);
+  const double possible = r->may_lose ? RH_MAX_OF(r->relative, usual) : r->relative;
   const double sure = fmax(fmin(fmin(possible, share - r->relative), RH_WIDEST_BOUND), 0);
-  return (rh_leeway){fmax(sure, fmin(possible, usual)),
-                     r->absolute * (rh_type_is_complex(type) ? 2 : 1), sure, r->truth, share};
+  return (rh_allowed_change){fmax(sure, fmin(possible, usual)),
+                             r->absolute * (rh_type_is_complex(type) ? 2 : 1), sure, r->truth,
+                             share};
 }

@@ -55,16 +55,16 @@ rh_rounding rh_folding_finish(const rh_folding *folding, uint32_t term_limit);
 #define RH_WIDEST_BOUND 0.25
 
 // How far an element may be from what was expected of it.
-typedef struct rh_leeway {
+typedef struct rh_allowed_change {
   double bound;    // relative; further than this it is wrong
   double absolute; // and so it is further than this
   double sure;     // relative; within this, no lost contribution could be the cause
   double truth;    // as a rounding's, where the arithmetic is known to be right; else NaN
   double share;    // of one contribution
-} rh_leeway;
+} rh_allowed_change;
 
 // `group` is the size of the largest reduction that can reach the buffer, or 0. Where nothing more
 // is known, `rounding` is NULL.
-rh_leeway rh_leeway_of(rh_type type, const rh_rounding *rounding, uint32_t group);
+rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *rounding, uint32_t group);
 
 #endif

@@ -4,7 +4,7 @@
 static rh_status read_buffer(rh_reader *reader, const rh_node *key, const rh_node *map) {
   static const char *const keys[] = {"type", "count", "init", NULL};
   const rh_document *document = reader->document;
-  const rh_phrase what = rh_phrase_of("the buffer '%s'", key->text);
+  const rh_short_string what = rh_format("the buffer '%s'", key->text);
   const rh_node *init = rh_node_get(map, "init");
   const rh_node *count;
   const char *type = "f32";

@@ -37,7 +37,7 @@ static rh_status add_program(rh_reader *reader, const rh_node *map, const rh_pro
 static rh_status read_program(rh_reader *reader, const rh_node *map, rh_acquire acquire) {
   static const char *const keys[] = {
       "name", "thunks", "where", "after", "acquire", "exclusive_lock", "skip_collectives", NULL};
-  const rh_phrase unnamed = rh_phrase_of("program %zu", reader->job->programs.count);
+  const rh_short_string unnamed = rh_format("program %zu", reader->job->programs.count);
   rh_program_spec spec = {.name = unnamed.text, .acquire = acquire};
   RH_TRY(rh_node_check_keys(reader->document, map, "a program", keys));
   RH_TRY(rh_node_get_text(reader->document, map, "name", &spec.name));

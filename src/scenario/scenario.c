@@ -88,18 +88,18 @@ bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name) {
 }
 
 // To follow a mention of `text` in a message.
-static rh_phrase oddity_of(const char *text) {
+static rh_short_string oddity_of(const char *text) {
   const char *odd = rh_odd_character(text);
-  return odd ? rh_phrase_of(" (which holds %s)", odd) : (rh_phrase){""};
+  return odd ? rh_format(" (which holds %s)", odd) : (rh_short_string){""};
 }
 
 static rh_status refuse_setting(const rh_reader *reader, const rh_node *params, const char *name) {
-  rh_speller speller = {.word = name};
+  rh_suggester suggester = {.word = name};
   for (size_t i = 0; params && i < params->count; i++)
-    rh_speller_offer(&speller, rh_node_key(params, i)->text);
+    rh_suggester_offer(&suggester, rh_node_key(params, i)->text);
   return RH_FAIL_NODE(reader->document, params ? params : reader->root,
                       "there is no parameter '%s'%s to set; %s", name, oddity_of(name).text,
-                      rh_speller_hint(&speller).text);
+                      rh_suggester_hint(&suggester).text);
 }
 
 static rh_status read_parameters(const rh_reader *reader, const rh_setting *settings,
@@ -150,7 +150,7 @@ rh_status rh_scenario_build(const rh_scenario *scenario, rh_context *context,
 rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *context,
                                    const rh_setting *settings, size_t setting_count,
                                    uint64_t memory, rh_job **job) {
-  const uint64_t limit = RH_GREATER(memory, LEAST_JOB_MEMORY);
+  const uint64_t limit = RH_MAX_OF(memory, LEAST_JOB_MEMORY);
   rh_budget budget = {.memory = limit};
   context->arena.budget = memory ? &budget : NULL;
   const rh_status status = rh_scenario_build(scenario, context, settings, setting_count, job);
@@ -160,5 +160,5 @@ rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *cont
   rh_status_free(status);
   return RH_FAIL_NODE(&scenario->document, scenario->document.root,
                       "the scenario alone is past the memory limit of %s; raise --max-memory",
-                      rh_size_phrase((double)limit).text);
+                      rh_format_size((double)limit).text);
 }

@@ -53,7 +53,7 @@ static uint64_t terms_of_expectations(const rh_node *buffers) {
 static uint64_t terms_of_programs(const rh_node *programs) {
   uint64_t terms = 0;
   for (size_t i = 0; i < rh_node_item_count(programs); i++)
-    terms += RH_GREATER(count_terms(rh_node_get(rh_node_item(programs, i), "where")), 1);
+    terms += RH_MAX_OF(count_terms(rh_node_get(rh_node_item(programs, i), "where")), 1);
   return terms;
 }
 

@@ -8,7 +8,7 @@
 static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thunk_kind *kind) {
   if (item->form == RH_SCALAR)
     return RH_FAIL_NODE(reader->document, item, "a thunk is a map with one key; write '%s: {...}'",
-                        rh_phrase_of("%s", item->text).text);
+                        rh_format("%s", item->text).text);
   if (item->form != RH_MAP || item->count == 0)
     return RH_FAIL_NODE(reader->document, item,
                         "a thunk is a map with one key, such as 'sync: {}'");
@@ -21,11 +21,11 @@ static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thun
   for (*kind = 0; *kind < RH_THUNK_KIND_COUNT; ++*kind)
     if (strcmp(key->text, rh_thunk_kind_name(*kind)) == 0)
       return RH_OK;
-  rh_speller speller = {.word = key->text};
+  rh_suggester suggester = {.word = key->text};
   for (rh_thunk_kind known = 0; known < RH_THUNK_KIND_COUNT; known++)
-    rh_speller_offer(&speller, rh_thunk_kind_name(known));
+    rh_suggester_offer(&suggester, rh_thunk_kind_name(known));
   return RH_FAIL_NODE(reader->document, key, "unknown thunk '%s'; %s",
-                      rh_phrase_of("%s", key->text).text, rh_speller_hint(&speller).text);
+                      rh_format("%s", key->text).text, rh_suggester_hint(&suggester).text);
 }
 
 static rh_status check_keys(const rh_reader *reader, const rh_node *arguments, rh_thunk_kind kind) {

@@ -160,9 +160,9 @@ const char *rh_tree_text(rh_tree *tree, const char *format, ...) {
   return text ? text : "";
 }
 
-const char *rh_tree_keep(rh_tree *tree, const rh_text *built) {
+const char *rh_tree_keep(rh_tree *tree, const rh_string_builder *built) {
   const char *text = "";
-  tree->failed |= rh_failed(rh_text_finish(built, &text));
+  tree->failed |= rh_failed(rh_string_finish(built, &text));
   return tree->failed ? "" : text;
 }
 

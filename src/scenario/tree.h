@@ -66,7 +66,7 @@ rh_status rh_tree_finish(const rh_tree *tree, rh_arena *arena, const rh_node **r
 const char *rh_tree_text(rh_tree *tree, const char *format, ...) RH_PRINTF(2, 3);
 
 // The text that `built` holds, which lives in the tree's arena.
-const char *rh_tree_keep(rh_tree *tree, const rh_text *built);
+const char *rh_tree_keep(rh_tree *tree, const rh_string_builder *built);
 
 // Appends an empty part. `key` is "" in a list.
 rh_part *rh_tree_add(rh_tree *tree, rh_part *parent, const char *key, rh_node_form form);

@@ -18,7 +18,7 @@ static size_t place_of(const rh_part *part) {
 }
 
 static int append(void *text, unsigned char *bytes, size_t size) {
-  rh_text_add(text, "%.*s", (int)size, (const char *)bytes);
+  rh_append(text, "%.*s", (int)size, (const char *)bytes);
   return 1;
 }
 
@@ -88,7 +88,7 @@ rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text)
   if (tree->failed)
     return RH_OUT_OF_MEMORY;
   const rh_part *root = *tree->parts.items;
-  rh_text built = {.arena = arena};
+  rh_string_builder built = {.arena = arena};
   yaml_emitter_t emitter;
   yaml_event_t event;
   if (!yaml_emitter_initialize(&emitter))
@@ -109,6 +109,6 @@ rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text)
   if (lacked_memory)
     return RH_OUT_OF_MEMORY;
   return is_written
-             ? rh_text_finish(&built, text)
+             ? rh_string_finish(&built, text)
              : RH_FAIL(RH_INVALID_ARGUMENT, "a text cannot be written as YAML; is it UTF-8?");
 }

@@ -10,7 +10,7 @@ enum {
 
 // Each host gets a rank, and the highest goes first. Some runs draw the ranks anew at each fork,
 // like a fair coin, and others keep them for longer, which lets one host get far ahead of another.
-static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
+static size_t choose_at_random(const rh_explorer *e, const rh_choice_point *fork) {
   static const size_t lifetimes[] = {1, SIZE_MAX, 3, 8, 1, SIZE_MAX, 5, 64};
   const uint64_t draws = fork->depth / lifetimes[e->schedules % RH_LENGTH(lifetimes)];
   const uint64_t seed = rh_mix(rh_mix(rh_mix(e->options->seed + 1) + e->schedules) + draws);
@@ -21,15 +21,15 @@ static size_t choose_at_random(const rh_explorer *e, const rh_fork *fork) {
     const uint64_t who = (uint64_t)turn->device.value << 32 | turn->kind << 30 | turn->program;
     const uint64_t rank = rh_mix(seed + who + rh_mix(turn->number) + turn->peer);
     best = rank > highest ? i : best;
-    highest = RH_GREATER(highest, rank);
+    highest = RH_MAX_OF(highest, rank);
   }
   return best;
 }
 
-static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, size_t *choice) {
-  rh_explorer *e = experiment->state;
+static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork, size_t *choice) {
+  rh_explorer *e = run_mode->state;
   const bool is_new = fork->depth == e->path.count;
-  if (is_new && !e->is_random && !experiment->is_plain) {
+  if (is_new && !e->is_random && !run_mode->is_plain) {
     e->met_known_state = rh_map_get(&e->states, fork->state);
     if (e->met_known_state)
       return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the rest of this run has been searched");
@@ -42,7 +42,7 @@ static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, si
   *choice = e->path.items[fork->depth].choice;
   if (*choice >= fork->count)
     return RH_FAIL(RH_INTERNAL, "the same choices led to another run");
-  const rh_candidate *chosen = &fork->candidates[*choice];
+  const rh_enabled_action *chosen = &fork->candidates[*choice];
   e->path.items[fork->depth] = (rh_decision){chosen->turn, chosen->action, *choice, fork->needed};
   return RH_OK;
 }
@@ -51,7 +51,7 @@ static rh_status keep(rh_explorer *e, rh_result **result) {
   rh_result_destroy(e->result);
   e->result = *result;
   *result = NULL;
-  e->witness_assumptions = e->experiment.assumptions;
+  e->witness_assumptions = e->run_mode.assumptions;
   e->witness.count = 0;
   for (size_t i = 0; i < e->path.count; i++)
     RH_TRY(RH_PUSH(&e->arena, e->witness, e->path.items[i]));
@@ -96,7 +96,7 @@ static rh_status weigh(rh_explorer *e, rh_result **ran) {
   // A fault that was asked for is no failure, if the job gets over it.
   findings &= ~(1U << RH_FINDING_DEVICE_LOST);
   const bool fails = (!is_limit && result->outcome != RH_OUTCOME_COMPLETED) ||
-                     (findings && !e->experiment.asks_only_if_it_hangs);
+                     (findings && !e->run_mode.asks_only_if_it_hangs);
   const bool is_kept = is_better_witness(e, result, fails);
   e->has_failed |= fails;
   e->is_settled |= fails && settles_search(e, result);
@@ -104,9 +104,9 @@ static rh_status weigh(rh_explorer *e, rh_result **ran) {
 }
 
 static rh_status run_once(rh_explorer *e) {
-  rh_cluster_options options = {e->options->limits, .experiment = &e->experiment};
-  const rh_nanoseconds left = RH_GREATER(e->deadline - rh_host_time(), 1);
-  options.limits.time = options.limits.time ? RH_LESSER(options.limits.time, left) : left;
+  rh_cluster_options options = {e->options->limits, .run_mode = &e->run_mode};
+  const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_host_time(), 1);
+  options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;
   rh_result *result;
   e->met_known_state = false;
   RH_TRY(rh_run(e->job, e->backend, &options, NULL, &result));
@@ -130,9 +130,9 @@ rh_status rh_explore(rh_explorer *e) {
   const uint64_t most = e->options->most_schedules ? e->options->most_schedules : UINT64_MAX;
   const rh_nanoseconds start = rh_host_time();
   const rh_nanoseconds end = e->deadline - e->reserve;
-  e->experiment.choose = choose;
-  e->experiment.state = e;
-  e->experiment.orders_teardown = rh_job_has_teardown(e->job);
+  e->run_mode.choose = choose;
+  e->run_mode.state = e;
+  e->run_mode.orders_teardown = rh_job_has_teardown(e->job);
   for (;;) {
     RH_TRY(run_once(e));
     if (e->is_settled && !e->options->sees_all)

@@ -18,7 +18,7 @@ typedef struct rh_explorer {
   rh_job *job;
   rh_backend *backend;
   const rh_search_options *options;
-  rh_experiment experiment;
+  rh_run_mode run_mode;
   rh_nanoseconds deadline; // on this machine's clock
   rh_nanoseconds reserve;  // before the deadline, in which a run may end but none begins
   // If set, it is shown each run that is not cut short at a known state.

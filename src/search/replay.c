@@ -17,7 +17,7 @@ static rh_status misfit(const char *how, size_t step) {
 }
 
 // Whichever local rank comes last asks for a clique's lock, and timing decides that.
-static bool is_meant(const rh_turn *turn, const rh_candidate *candidate) {
+static bool is_meant(const rh_turn *turn, const rh_enabled_action *candidate) {
   const rh_executor *executor = candidate->executor;
   const rh_turn *own = &candidate->turn;
   if (turn->kind != RH_TURN_HOST || own->kind != RH_TURN_HOST)
@@ -32,35 +32,35 @@ static bool is_meant(const rh_turn *turn, const rh_candidate *candidate) {
          (!locals || rh_device_list_find(locals, turn->device) >= 0);
 }
 
-static rh_status choose(const rh_experiment *experiment, const rh_fork *fork, size_t *choice) {
-  replay *r = experiment->state;
+static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork, size_t *choice) {
+  replay *r = run_mode->state;
   const rh_turn *turn =
       fork->depth < r->schedule->turn_count ? &r->schedule->turns[fork->depth] : NULL;
   for (*choice = 0; turn && *choice < fork->count; ++*choice) {
     if (is_meant(turn, &fork->candidates[*choice])) {
-      r->taken += !experiment->asks_only_if_it_hangs;
+      r->taken += !run_mode->asks_only_if_it_hangs;
       return RH_OK;
     }
   }
   // A run that only tries other assumptions keeps to the schedule as far as it can.
   *choice = 0;
-  if (experiment->asks_only_if_it_hangs)
+  if (run_mode->asks_only_if_it_hangs)
     return RH_OK;
   return misfit(turn ? "something else must happen at" : "it ends before", fork->depth + 1);
 }
 
 rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
                     const rh_schedule *schedule, rh_result **result) {
-  if (!backend->watcher)
+  if (!backend->observer)
     return RH_FAIL(RH_INVALID_ARGUMENT, "only the mock and the simulator can follow a schedule");
   rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
   replay r = {schedule};
-  rh_experiment experiment = chosen.experiment ? *chosen.experiment : (rh_experiment){0};
-  experiment.assumptions = schedule->assumptions;
-  experiment.orders_teardown = schedule->orders_teardown;
-  experiment.choose = choose;
-  experiment.state = &r;
-  chosen.experiment = &experiment;
+  rh_run_mode run_mode = chosen.run_mode ? *chosen.run_mode : (rh_run_mode){0};
+  run_mode.assumptions = schedule->assumptions;
+  run_mode.orders_teardown = schedule->orders_teardown;
+  run_mode.choose = choose;
+  run_mode.state = &r;
+  chosen.run_mode = &run_mode;
   RH_TRY(rh_run(job, backend, &chosen, NULL, result));
   if (r.taken < schedule->turn_count && (*result)->outcome == RH_OUTCOME_COMPLETED) {
     rh_result_stop(*result, misfit("the run ends before", r.taken + 1));

@@ -29,30 +29,30 @@ typedef struct searcher {
   const char *shortfall; // why schedules are left that could change the verdict, or NULL
 } searcher;
 
-static rh_phrase action_phrase(const rh_host_action *action) {
+static rh_short_string format_action(const rh_host_action *action) {
   static const char *const plain[] = {[RH_ACTION_GPU_LOCK] = "takes the GPU's lock",
                                       [RH_ACTION_END] = "lets go of its locks",
                                       [RH_ACTION_ACQUIRE] = "comes to its next clique",
                                       [RH_ACTION_FINISH] = "finishes",
                                       [RH_ACTION_LOSS] = "loses its device"};
   if (plain[action->kind])
-    return rh_phrase_of("%s", plain[action->kind]);
+    return rh_format("%s", plain[action->kind]);
   if (action->kind == RH_ACTION_CLIQUE_LOCK)
-    return rh_phrase_of("asks for the lock of clique %s", action->name);
+    return rh_format("asks for the lock of clique %s", action->name);
   const rh_thunk *thunk = action->thunk;
   const bool is_mutex = thunk->info.kind == RH_THUNK_LOCK;
-  return rh_phrase_of("%s%s%s (%s)", rh_site_thunk(thunk).text, is_mutex ? " " : "",
-                      is_mutex ? thunk->subject : "", rh_site_line(thunk).text);
+  return rh_format("%s%s%s (%s)", rh_site_thunk(thunk).text, is_mutex ? " " : "",
+                   is_mutex ? thunk->subject : "", rh_site_line(thunk).text);
 }
 
-static rh_phrase decision_phrase(const rh_job *job, const rh_decision *decision) {
+static rh_short_string format_decision(const rh_job *job, const rh_decision *decision) {
   const rh_turn *turn = &decision->turn;
   if (turn->kind == RH_TURN_FAULT)
-    return rh_phrase_of("the %s strikes", rh_fault_name(job->faults.items[turn->number].kind));
-  return rh_phrase_of("%s%s", action_phrase(&decision->action).text,
-                      turn->kind == RH_TURN_TRANSFER ? " takes place"
-                      : turn->kind == RH_TURN_LAUNCH ? " starts"
-                                                     : "");
+    return rh_format("the %s strikes", rh_fault_name(job->faults.items[turn->number].kind));
+  return rh_format("%s%s", format_action(&decision->action).text,
+                   turn->kind == RH_TURN_TRANSFER ? " takes place"
+                   : turn->kind == RH_TURN_LAUNCH ? " starts"
+                                                  : "");
 }
 
 // A failure is run once more, as `run --schedule` would, which also explains a hang.
@@ -62,19 +62,19 @@ static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) 
   for (size_t i = 0; i < e->witness.count; i++) {
     const rh_decision *decision = &e->witness.items[i];
     turns[i] = decision->turn;
-    RH_TRY(rh_arena_keep(&s->arena, decision_phrase(e->job, decision).text, &turns[i].action));
+    RH_TRY(rh_arena_keep(&s->arena, format_decision(e->job, decision).text, &turns[i].action));
   }
   witness->schedule =
-      (rh_schedule){e->witness_assumptions, turns, e->witness.count, e->experiment.orders_teardown};
+      (rh_schedule){e->witness_assumptions, turns, e->witness.count, e->run_mode.orders_teardown};
   if (!e->has_failed || e->result->outcome == RH_OUTCOME_LIMIT) {
     witness->result = e->result;
     e->result = NULL;
     return RH_OK;
   }
-  const rh_experiment experiment = {.holding = s->blank.experiment.holding,
-                                    .is_plain = e->experiment.is_plain};
+  const rh_run_mode run_mode = {.payload_policy = s->blank.run_mode.payload_policy,
+                                .is_plain = e->run_mode.is_plain};
   return rh_replay(e->job, e->backend,
-                   &(rh_cluster_options){e->options->limits, .experiment = &experiment},
+                   &(rh_cluster_options){e->options->limits, .run_mode = &run_mode},
                    &witness->schedule, &witness->result);
 }
 
@@ -87,7 +87,7 @@ static rh_status close_explorer(rh_explorer *e, rh_status status) {
 // A host that waits for a connection cannot get ahead of its peers, which rules out schedules that
 // the job has once it is warmed up.
 static bool do_connections_hide_schedules(const rh_explorer *e) {
-  const uint64_t *assumed = e->experiment.assumptions.values;
+  const uint64_t *assumed = e->run_mode.assumptions.values;
   return (rh_job_has_contention(e->job) || rh_job_has_teardown(e->job)) &&
          ((assumed[RH_RUNTIME_CONNECT] && rh_job_depends_on(e->job, RH_RUNTIME_CONNECT)) ||
           (assumed[RH_FIRST_USE_BLOCKS_HOST] &&
@@ -105,8 +105,8 @@ static rh_status explore_cold_and_warm(rh_explorer *e) {
   const bool has_one_schedule = e->schedules == 1 && !e->witness.count;
   if ((e->is_settled && !e->options->sees_all) || has_one_schedule)
     return RH_OK;
-  e->experiment.assumptions.values[RH_RUNTIME_CONNECT] = false;
-  e->experiment.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
+  e->run_mode.assumptions.values[RH_RUNTIME_CONNECT] = false;
+  e->run_mode.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
   e->is_exhausted = e->is_random = false;
   e->path.count = 0;
   e->states = (rh_map){0};
@@ -137,11 +137,11 @@ static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
 // `harsher` is a set of `1U << assumption`. A failure becomes a warning if `is_kept`.
 static rh_status search_harsher(searcher *s, uint32_t harsher, bool is_kept, bool *fails) {
   rh_explorer e = s->blank;
-  e.experiment.holding = RH_HOLD_STEERING;
-  e.experiment.asks_only_if_it_hangs = true;
+  e.run_mode.payload_policy = RH_PAYLOAD_CONTROL_FLOW;
+  e.run_mode.asks_only_if_it_hangs = true;
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
     if (harsher & 1U << a)
-      e.experiment.assumptions.values[a] = harshest.values[a];
+      e.run_mode.assumptions.values[a] = harshest.values[a];
   rh_status status = explore_cold_and_warm(&e);
   *fails = e.has_failed;
   s->search.are_warnings_exhaustive &= e.has_failed || e.is_exhausted;
@@ -176,13 +176,13 @@ static rh_status find_warnings(searcher *s) {
 static bool are_values_cheap(const rh_job *job) {
   double bytes = 0;
   for (size_t i = 0; i < job->buffers.count; i++)
-    if (job->buffers.items[i]->is_observed && !job->buffers.items[i]->steers)
+    if (job->buffers.items[i]->is_observed && !job->buffers.items[i]->affects_control_flow)
       bytes += job->buffers.items[i]->total_bytes;
   return bytes <= CHEAP_BYTES_OF_VALUES;
 }
 
-static rh_status search_holding(searcher *s, rh_holding holding) {
-  s->blank.experiment.holding = holding;
+static rh_status search_holding(searcher *s, rh_payload_policy payload_policy) {
+  s->blank.run_mode.payload_policy = payload_policy;
   rh_explorer e = s->blank;
   return close_explorer(&e, search_as_assumed(s, &e));
 }
@@ -190,11 +190,11 @@ static rh_status search_holding(searcher *s, rh_holding holding) {
 // A hang needs no values, and is found even if they do not fit in memory.
 static rh_status search_with_values(searcher *s) {
   if (are_values_cheap(s->blank.job))
-    return search_holding(s, RH_HOLD_OBSERVED);
-  RH_TRY(search_holding(s, RH_HOLD_STEERING));
+    return search_holding(s, RH_PAYLOAD_OBSERVED);
+  RH_TRY(search_holding(s, RH_PAYLOAD_CONTROL_FLOW));
   const bool has_stopped = s->search.witness.result->outcome != RH_OUTCOME_COMPLETED;
   return (s->is_settled && has_stopped) || s->shortfall ? RH_OK
-                                                        : search_holding(s, RH_HOLD_OBSERVED);
+                                                        : search_holding(s, RH_PAYLOAD_OBSERVED);
 }
 
 // The first warning becomes the search's failure.
@@ -240,7 +240,7 @@ static rh_status conclude(searcher *s) {
   search->verdict = RH_INCONCLUSIVE;
   for (const rh_check *check = result->checks.items; !search->caveat; check++)
     if (check->verdict == RH_UNDECIDED)
-      RH_TRY(rh_arena_keep(&s->arena, rh_phrase_of("%s: %s", check->subject, check->detail).text,
+      RH_TRY(rh_arena_keep(&s->arena, rh_format("%s: %s", check->subject, check->detail).text,
                            &search->caveat));
   return RH_OK;
 }
@@ -252,8 +252,8 @@ static rh_status search_job(searcher *s) {
   RH_TRY(rh_mock_create(job->context, &s->blank.backend));
   s->blank.deadline =
       rh_time_after(rh_host_time(), options->budget ? options->budget : DEFAULT_BUDGET);
-  s->blank.experiment =
-      (rh_experiment){job->assumptions, .is_brief = true, .is_plain = options->is_plain};
+  s->blank.run_mode =
+      (rh_run_mode){job->assumptions, .is_brief = true, .is_plain = options->is_plain};
   RH_TRY(search_with_values(s));
   s->search.are_warnings_exhaustive = true;
   if (!s->shortfall && !s->is_settled && s->search.outcomes == 1U << RH_OUTCOME_COMPLETED &&

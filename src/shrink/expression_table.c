@@ -7,21 +7,23 @@ enum {
   MOST_RUNS = 4
 };
 
-const rh_family *rh_family_around(const rh_job *job, const rh_part *part) {
+const rh_clique_def *rh_clique_def_around(const rh_job *job, const rh_part *part) {
   const char *name = rh_part_get_text(rh_part_within(part, RH_ROLE_ARGUMENTS), "clique");
-  const rh_family *family = NULL;
-  rh_status_free(rh_job_find_family(job, name ? name : "world", &family));
-  return family;
+  const rh_clique_def *clique_def = NULL;
+  rh_status_free(rh_job_find_clique_def(job, name ? name : "world", &clique_def));
+  return clique_def;
 }
 
-const rh_device_list *rh_group_of(const rh_job *job, const rh_family *family, uint32_t device) {
-  return family ? rh_device_groups_find(family->groups, job->assignment.devices->ids[device])
-                : NULL;
+const rh_device_list *rh_group_of(const rh_job *job, const rh_clique_def *clique_def,
+                                  uint32_t device) {
+  return clique_def
+             ? rh_device_groups_find(clique_def->groups, job->assignment.devices->ids[device])
+             : NULL;
 }
 
 // A time is a number of nanoseconds, but would be refused if it were written as one.
 static bool has_time_unit(const char *text) {
-  for (const char *at = text; *at; at += RH_GREATER(rh_name_length(at), 1)) {
+  for (const char *at = text; *at; at += RH_MAX_OF(rh_name_length(at), 1)) {
     const char *unit = isdigit((unsigned char)*at) ? at + 1 + strspn(at + 1, " ") : "";
     if (*unit == 's' || !strncmp(unit, "µs", 3) ||
         (*unit && strchr("num", *unit) && unit[1] == 's'))
@@ -30,14 +32,14 @@ static bool has_time_unit(const char *text) {
   return false;
 }
 
-static bool evaluate_all(const rh_job *job, const rh_family *family,
+static bool evaluate_all(const rh_job *job, const rh_clique_def *clique_def,
                          const rh_expression *expression, int64_t *values) {
   const rh_device_list *devices = job->assignment.devices;
   if (!rh_yields_integers(expression))
     return false;
   for (uint32_t d = 0; d < devices->count; d++) {
     const rh_device_list *group =
-        expression->reads & RH_BY_RANK ? rh_group_of(job, family, d) : devices;
+        expression->reads & RH_BY_RANK ? rh_group_of(job, clique_def, d) : devices;
     int64_t variables[RH_VARIABLE_LOOPS];
     rh_number value;
     rh_job_bind_device(job, d, variables);
@@ -52,14 +54,15 @@ static bool evaluate_all(const rh_job *job, const rh_family *family,
   return true;
 }
 
-bool rh_tabulate(const rh_job *job, const rh_family *family, rh_token term, int64_t *values) {
+bool rh_tabulate(const rh_job *job, const rh_clique_def *clique_def, rh_token term,
+                 int64_t *values) {
   const rh_names names = {&job->constants, .variables = RH_BY_DEVICE | RH_BY_RANK};
   const rh_expression *expression = NULL;
   rh_arena arena = {0};
   const char *text = rh_arena_copy_text(&arena, term.start, term.length);
   const rh_status parsed = rh_expression_parse(&arena, &names, text, &expression);
   const bool is_known = !rh_failed(parsed) && text && !has_time_unit(text) &&
-                        evaluate_all(job, family, expression, values);
+                        evaluate_all(job, clique_def, expression, values);
   rh_status_free(parsed);
   rh_arena_free(&arena);
   return is_known;

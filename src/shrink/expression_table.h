@@ -9,14 +9,16 @@
 #define RH_ANY_VALUE INT64_MIN
 
 // The clique of the thunk that the part is in, or else the world.
-const rh_family *rh_family_around(const rh_job *job, const rh_part *part);
+const rh_clique_def *rh_clique_def_around(const rh_job *job, const rh_part *part);
 
-// The group in `family` of the device with that flattened id, or NULL.
-const rh_device_list *rh_group_of(const rh_job *job, const rh_family *family, uint32_t device);
+// The group in `clique_def` of the device with that flattened id, or NULL.
+const rh_device_list *rh_group_of(const rh_job *job, const rh_clique_def *clique_def,
+                                  uint32_t device);
 
 // Fills in `values` by flattened id. False unless the term is a whole number, with no unit of time,
-// that depends on nothing but the device and its rank in `family`.
-bool rh_tabulate(const rh_job *job, const rh_family *family, rh_token term, int64_t *values);
+// that depends on nothing but the device and its rank in `clique_def`.
+bool rh_tabulate(const rh_job *job, const rh_clique_def *clique_def, rh_token term,
+                 int64_t *values);
 
 // Whether `values` has all that `wanted` asks for.
 bool rh_table_fits(const int64_t *wanted, const int64_t *values, uint32_t count);

@@ -31,22 +31,22 @@ static size_t word_length(const char *text) {
 
 const char *rh_replace_words(rh_tree *tree, const char *text, bool is_slice, rh_replacer *replace,
                              void *state) {
-  rh_text built = {.arena = &tree->arena};
+  rh_string_builder built = {.arena = &tree->arena};
   const char *copied = text;
   for (const char *at = is_slice ? text + strcspn(text, "[") : text; *at;) {
     const size_t length = word_length(at);
     const char *other = length ? replace(state, (rh_token){at, length}) : NULL;
     if (other) {
-      rh_text_add(&built, "%.*s%s", (int)(at - copied), copied, other);
+      rh_append(&built, "%.*s%s", (int)(at - copied), copied, other);
       copied = at + length;
     }
     // A mesh has the names of its axes in quotes.
     const char *quote = *at == '\'' ? strchr(at + 1, '\'') : NULL;
-    at = quote ? quote + 1 : at + RH_GREATER(length, 1);
+    at = quote ? quote + 1 : at + RH_MAX_OF(length, 1);
   }
   if (copied == text)
     return text;
-  rh_text_add(&built, "%s", copied);
+  rh_append(&built, "%s", copied);
   return rh_tree_keep(tree, &built);
 }
 
@@ -69,7 +69,7 @@ const char *rh_replace_terms(rh_tree *tree, const char *text, rh_replacer *repla
   const char *whole = replace(state, (rh_token){text, strlen(text)});
   if (whole)
     return whole;
-  rh_text built = {.arena = &tree->arena};
+  rh_string_builder built = {.arena = &tree->arena};
   const char *copied = text;
   for (const char *at = text; *at;) {
     at += strspn(at, " \n");
@@ -77,17 +77,17 @@ const char *rh_replace_terms(rh_tree *tree, const char *text, rh_replacer *repla
     const char *other =
         length && length < strlen(text) ? replace(state, (rh_token){at, length}) : NULL;
     if (other) {
-      rh_text_add(&built, rh_term_length(other) < strlen(other) ? "%.*s(%s)" : "%.*s%s",
-                  (int)(at - copied), copied, other);
+      rh_append(&built, rh_term_length(other) < strlen(other) ? "%.*s(%s)" : "%.*s%s",
+                (int)(at - copied), copied, other);
       copied = at += length;
     }
     while (*at && *at != '(' && *at != '[' && !joint_length(at))
       at++;
-    at += *at ? RH_GREATER(joint_length(at), 1) : 0;
+    at += *at ? RH_MAX_OF(joint_length(at), 1) : 0;
   }
   if (copied == text)
     return text;
-  rh_text_add(&built, "%s", copied);
+  rh_append(&built, "%s", copied);
   return rh_tree_keep(tree, &built);
 }
 

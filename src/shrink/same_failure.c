@@ -36,7 +36,8 @@ static bool has_causes_of(const rh_finding *whole, const rh_finding *part) {
 
 // Without the work that computes it any value is wrong, so it has to stay wrong by as much. An
 // element that stays right shows that the expectation still fits the scenario.
-static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after, rh_leeway leeway) {
+static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after,
+                        rh_allowed_change leeway) {
   if (before->is_partial != after->is_partial)
     return false;
   const bool has_same_value =
@@ -48,7 +49,8 @@ static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after, r
           before->found * after->expected == after->found * before->expected);
 }
 
-static bool is_same_finding(const rh_finding *before, const rh_finding *after, rh_leeway leeway) {
+static bool is_same_finding(const rh_finding *before, const rh_finding *after,
+                            rh_allowed_change leeway) {
   if (before->conditions & ~after->conditions)
     return false;
   // Among several causes, who counts as the culprit depends on who is in the minority.
@@ -59,7 +61,7 @@ static bool is_same_finding(const rh_finding *before, const rh_finding *after, r
            (before->kind != RH_FINDING_WRONG_VALUE ||
             is_as_wrong(&before->wrongness, &after->wrongness, leeway));
   // A wait cycle may lose waits that only passed it on, but may not close on itself.
-  return after->cause_count >= RH_LESSER(before->cause_count, 2) && has_causes_of(before, after) &&
+  return after->cause_count >= RH_MIN_OF(before->cause_count, 2) && has_causes_of(before, after) &&
          (before->kind == RH_FINDING_DEADLOCK || has_causes_of(after, before));
 }
 
@@ -91,9 +93,9 @@ static bool has_as_many_ranks(const rh_thunk_total *before, const rh_thunk_total
   const rh_thunk *thunk = after->thunk;
   if (!rh_communicates(thunk->info.kind))
     return true;
-  const rh_device_groups *groups = before->thunk->family->groups;
-  return thunk->family->groups->largest == groups->largest &&
-         thunk->family->groups->is_even == groups->is_even;
+  const rh_device_groups *groups = before->thunk->clique_def->groups;
+  return thunk->clique_def->groups->largest == groups->largest &&
+         thunk->clique_def->groups->is_even == groups->is_even;
 }
 
 // Edits keep the order of the thunks that they leave.
@@ -143,10 +145,10 @@ static size_t count_open_locks(const rh_result *result) {
   size_t counts[RH_THUNK_KIND_COUNT] = {0};
   for (size_t i = 0; i < result->thunks.count; i++)
     counts[result->thunks.items[i].thunk->info.kind]++;
-  return counts[RH_THUNK_LOCK] - RH_LESSER(counts[RH_THUNK_LOCK], counts[RH_THUNK_UNLOCK]);
+  return counts[RH_THUNK_LOCK] - RH_MIN_OF(counts[RH_THUNK_LOCK], counts[RH_THUNK_UNLOCK]);
 }
 
-bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_leeway leeway) {
+bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_allowed_change leeway) {
   if (before->outcome != after->outcome || count_open_locks(after) > count_open_locks(before))
     return false;
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {

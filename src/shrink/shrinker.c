@@ -46,14 +46,14 @@ rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part) {
   return s->draft.failed ? &s->draft.spare : s->draft.parts.items[part->index];
 }
 
-void rh_specimen_free(rh_specimen *candidate) {
+void rh_shrink_candidate_free(rh_shrink_candidate *candidate) {
   rh_result_destroy(candidate->result);
   rh_context_destroy(candidate->context);
   rh_arena_free(&candidate->scenario.document.arena);
-  *candidate = (rh_specimen){0};
+  *candidate = (rh_shrink_candidate){0};
 }
 
-static bool write_down(rh_shrinker *s, rh_specimen *candidate) {
+static bool write_down(rh_shrinker *s, rh_shrink_candidate *candidate) {
   rh_document *document = &candidate->scenario.document;
   candidate->scenario.name = s->original->name;
   document->path = s->original->document.path;
@@ -61,25 +61,25 @@ static bool write_down(rh_shrinker *s, rh_specimen *candidate) {
       s, rh_tree_finish(&s->draft, &document->arena, &document->root, &candidate->fingerprint));
 }
 
-static void build(rh_shrinker *s, rh_specimen *candidate) {
+static void build(rh_shrinker *s, rh_shrink_candidate *candidate) {
   if (!rh_shrinker_note(s, rh_context_create(&candidate->context)) ||
       !is_accepted(
           s, rh_scenario_build(&candidate->scenario, candidate->context, NULL, 0, &candidate->job)))
     candidate->job = NULL;
 }
 
-void rh_shrinker_build(rh_shrinker *s, rh_specimen *candidate) {
+void rh_shrinker_build(rh_shrinker *s, rh_shrink_candidate *candidate) {
   if (write_down(s, candidate))
     build(s, candidate);
 }
 
 // NULL if it shows nothing.
-static rh_result *run(rh_shrinker *s, const rh_specimen *candidate) {
+static rh_result *run(rh_shrinker *s, const rh_shrink_candidate *candidate) {
   rh_limits limits = s->options->limits;
   rh_result *result = NULL;
   if (s->steps && (!limits.steps || s->steps < limits.steps))
     limits.steps = s->steps;
-  const rh_nanoseconds left = RH_GREATER(s->deadline - rh_host_time(), 1);
+  const rh_nanoseconds left = RH_MAX_OF(s->deadline - rh_host_time(), 1);
   if (s->deadline && (!limits.time || left < limits.time))
     limits.time = left;
   s->runs++;
@@ -88,31 +88,31 @@ static rh_result *run(rh_shrinker *s, const rh_specimen *candidate) {
   return result;
 }
 
-static bool adopt(rh_shrinker *s, rh_specimen *candidate) {
+static bool adopt(rh_shrinker *s, rh_shrink_candidate *candidate) {
   rh_tree view = {0};
   if (!rh_shrinker_note(s, rh_tree_open(&view, candidate->scenario.document.root))) {
     free_tree(&view);
     return false;
   }
   free_tree(&s->view);
-  rh_specimen_free(&s->best);
+  rh_shrink_candidate_free(&s->best);
   rh_arena_free(&s->arena);
   s->view = view;
   s->best = *candidate;
   s->tried = (rh_map){0};
   s->successes++;
-  *candidate = (rh_specimen){0};
+  *candidate = (rh_shrink_candidate){0};
   return true;
 }
 
-static bool is_new(rh_shrinker *s, const rh_specimen *candidate, rh_leeway leeway) {
+static bool is_new(rh_shrinker *s, const rh_shrink_candidate *candidate, rh_allowed_change leeway) {
   const rh_key key = {candidate->fingerprint, leeway};
   return candidate->fingerprint != s->best.fingerprint && !rh_map_get(&s->tried, key) &&
          rh_shrinker_note(s, rh_map_put(&s->tried, &s->arena, key, s));
 }
 
-bool rh_shrinker_try(rh_shrinker *s, rh_leeway leeway) {
-  rh_specimen candidate = {0};
+bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change leeway) {
+  rh_shrink_candidate candidate = {0};
   if (s->draft.parts.count && !rh_shrinker_is_over(s) && write_down(s, &candidate) &&
       is_new(s, &candidate, leeway))
     build(s, &candidate);
@@ -124,12 +124,12 @@ bool rh_shrinker_try(rh_shrinker *s, rh_leeway leeway) {
   const bool is_kept = candidate.result &&
                        rh_fails_alike(s->best.result, candidate.result, leeway) &&
                        adopt(s, &candidate);
-  rh_specimen_free(&candidate);
+  rh_shrink_candidate_free(&candidate);
   return is_kept;
 }
 
 rh_status rh_shrinker_begin(rh_shrinker *s) {
-  rh_specimen candidate = {0};
+  rh_shrink_candidate candidate = {0};
   rh_shrinker_build(s, &candidate);
   rh_shrinker_discard(s);
   candidate.result = candidate.job ? run(s, &candidate) : NULL;
@@ -137,14 +137,14 @@ rh_status rh_shrinker_begin(rh_shrinker *s) {
     adopt(s, &candidate);
   else
     rh_shrinker_note(s, RH_FAIL(RH_FAILED_PRECONDITION, "the failure did not show a second time"));
-  rh_specimen_free(&candidate);
+  rh_shrink_candidate_free(&candidate);
   const rh_status status = s->status;
   s->status = RH_OK;
   return status;
 }
 
 void rh_shrinker_fit_steps(rh_shrinker *s) {
-  s->steps = RH_GREATER(FEWEST_STEPS, 2 * s->best.result->op_total);
+  s->steps = RH_MAX_OF(FEWEST_STEPS, 2 * s->best.result->op_total);
   for (bool fits = false; !fits && !rh_shrinker_is_over(s); s->steps *= STEP_MARGIN) {
     rh_result *result = run(s, &s->best);
     fits = (result && result->outcome == s->best.result->outcome) || s->steps > UINT64_MAX >> 8;
@@ -155,6 +155,6 @@ void rh_shrinker_fit_steps(rh_shrinker *s) {
 void rh_shrinker_free(rh_shrinker *s) {
   free_tree(&s->draft);
   free_tree(&s->view);
-  rh_specimen_free(&s->best);
+  rh_shrink_candidate_free(&s->best);
   rh_arena_free(&s->arena);
 }

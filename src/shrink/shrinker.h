@@ -8,13 +8,13 @@
 #include "shrink/shrink.h"
 
 // A scenario, and what came of it. All zero is empty.
-typedef struct rh_specimen {
+typedef struct rh_shrink_candidate {
   rh_scenario scenario;
   uint64_t fingerprint;
   rh_context *context;
   rh_job *job; // NULL if the scenario is refused
   rh_result *result;
-} rh_specimen;
+} rh_shrink_candidate;
 
 typedef struct rh_shrinker {
   const rh_shrink_options *options;
@@ -22,7 +22,7 @@ typedef struct rh_shrinker {
   rh_status status; // the first failure of the tool itself
   rh_nanoseconds deadline;
   uint64_t steps; // past which a candidate counts as endless
-  rh_specimen best;
+  rh_shrink_candidate best;
   rh_tree view;  // of the best, which no one edits
   rh_tree draft; // a copy with the edits since the last trial, or empty
   rh_arena arena;
@@ -39,13 +39,13 @@ rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part);
 
 // Runs the draft, and makes it the best if it fails alike. Then the view is new, and only the
 // indices of its parts before the edit still hold. Either way the draft is emptied.
-bool rh_shrinker_try(rh_shrinker *s, rh_leeway leeway);
+bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change leeway);
 
 void rh_shrinker_discard(rh_shrinker *s);
 
 // Builds the draft's job, and does not run it.
-void rh_shrinker_build(rh_shrinker *s, rh_specimen *candidate);
-void rh_specimen_free(rh_specimen *candidate);
+void rh_shrinker_build(rh_shrinker *s, rh_shrink_candidate *candidate);
+void rh_shrink_candidate_free(rh_shrink_candidate *candidate);
 
 // Runs the draft with no deadline, and makes it the first best.
 rh_status rh_shrinker_begin(rh_shrinker *s);

@@ -71,9 +71,9 @@ static rh_status copy_rows(rh_statement *from, void *state) {
   copy *c = state;
   c->from = from;
   rh_bind_text(from, c->id);
-  rh_phrase places = {"?"};
+  rh_short_string places = {"?"};
   for (int i = 1; i < sqlite3_column_count(from->handle); i++)
-    places = rh_phrase_of("%s, ?", places.text);
+    places = rh_format("%s, ?", places.text);
   char *sql = sqlite3_mprintf("INSERT INTO %s VALUES (%s)%s", c->table->name, places.text,
                               c->table->on_conflict);
   const rh_status status =
@@ -90,8 +90,7 @@ static rh_status merge_run(const rh_store *store, const rh_store *source, const 
   json_decref(known);
   for (size_t i = 0; !is_present && i < RH_LENGTH(tables); i++)
     RH_TRY(rh_with_statement(
-        source,
-        rh_phrase_of("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
+        source, rh_format("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
         copy_rows, &(copy){store, &tables[i], .id = id}));
   ++*(is_present ? &count->present : &count->added);
   return RH_OK;

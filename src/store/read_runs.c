@@ -82,7 +82,7 @@ rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs) {
   RH_TRY(rh_select(store,
                    SELECT_RUNS " WHERE id IN (SELECT id FROM runs ORDER BY recorded_at DESC, rowid "
                                "DESC LIMIT ?1)" OLDEST_FIRST,
-                   rh_phrase_of("%lld", (long long)most).text, NULL, runs));
+                   rh_format("%lld", (long long)most).text, NULL, runs));
   for (size_t i = 0; i < json_array_size(*runs); i++)
     RH_TRY(refine_run(store, json_array_get(*runs, i)));
   return RH_OK;

@@ -20,7 +20,7 @@ typedef struct writer {
   const rh_run_record *record;
   const rh_result *result;
   const char *id;
-  rh_phrase scenario_hash;
+  rh_short_string scenario_hash;
 } writer;
 
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low) {
@@ -50,7 +50,7 @@ static json_t *parameters_of(const rh_job *job) {
     json_t *value = number.kind == RH_NUMBER_INTEGER ? json_integer(number.integer)
                     : number.kind == RH_NUMBER_REAL && isfinite(number.real)
                         ? json_real(number.real)
-                        : json_string(rh_number_phrase(number, 17).text);
+                        : json_string(rh_format_number(number, 17).text);
     if (json_object_set_new(parameters, parameter->name, value) != 0) {
       json_decref(parameters);
       return NULL;
@@ -72,15 +72,15 @@ static json_t *with_facts(json_t *own, const rh_run_record *record, const char *
   return own;
 }
 
-static rh_phrase sample_of(const rh_result *result) {
+static rh_short_string sample_of(const rh_result *result) {
   if (result->ops.count == 0)
-    return rh_phrase_of("none");
+    return rh_format("none");
   if (result->ops_cut_short)
-    return rh_phrase_of("the first %zu ops of the first device", result->ops.count);
+    return rh_format("the first %zu ops of the first device", result->ops.count);
   const bool has_culprits =
       result->outcome == RH_OUTCOME_DEADLOCK || result->outcome == RH_OUTCOME_MISMATCH;
-  return rh_phrase_of("the ops of one device in %u%s", result->device_stride,
-                      has_culprits ? ", and those that culprits had not finished" : "");
+  return rh_format("the ops of one device in %u%s", result->device_stride,
+                   has_culprits ? ", and those that culprits had not finished" : "");
 }
 
 static rh_status insert_scenario(rh_statement *statement, void *state) {
@@ -98,7 +98,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const rh_run_record *record = w->record;
   const rh_result *result = w->result;
   const rh_measurement_record *measured = record->measurement;
-  const rh_phrase sample = sample_of(result);
+  const rh_short_string sample = sample_of(result);
   const rh_verdict verdict =
       record->search ? record->search->conclusion : rh_result_verdict(result);
   rh_bind_text(statement, w->id);
@@ -171,7 +171,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
 rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id) {
   const rh_key hash = rh_key_of_bytes(record->source, record->source_size, 0);
   writer w = {record, record->result, id->text,
-              .scenario_hash = rh_phrase_of("%016" PRIx64 "%016" PRIx64, hash.high, hash.low)};
+              .scenario_hash = rh_format("%016" PRIx64 "%016" PRIx64, hash.high, hash.low)};
   return insert_all(store, &w);
 }
 

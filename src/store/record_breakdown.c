@@ -54,8 +54,8 @@ static void bind_split(rh_statement *statement, const rh_time_split *split) {
 
 static rh_status bind_mean(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
-  const rh_phrase sample =
-      rh_phrase_of("one device in %zu, and those with the least and most of each part", w->stride);
+  const rh_short_string sample =
+      rh_format("one device in %zu, and those with the least and most of each part", w->stride);
   (void)row;
   bind_split(statement, &w->answers->mean);
   rh_bind_text(statement, w->stride > 1 ? sample.text : NULL);

@@ -82,14 +82,14 @@ static rh_status insert_contents(rh_statement *statement, void *state) {
   return RH_OK;
 }
 
-static rh_phrase preview_of(const rh_contents *contents) {
-  const uint64_t shown = contents->stride == 1 ? RH_LESSER(contents->count, PREVIEW_ELEMENTS) : 1;
-  rh_phrase preview = {""};
+static rh_short_string preview_of(const rh_contents *contents) {
+  const uint64_t shown = contents->stride == 1 ? RH_MIN_OF(contents->count, PREVIEW_ELEMENTS) : 1;
+  rh_short_string preview = {""};
   for (uint64_t i = 0; i < shown; i++)
-    preview = rh_phrase_of(
+    preview = rh_format(
         "%s%s%s", preview.text, i ? ", " : "",
-        rh_element_phrase(contents->type, rh_element_load(contents->type, contents->kept, i)).text);
-  return shown < contents->count ? rh_phrase_of("%s, ...", preview.text) : preview;
+        rh_format_element(contents->type, rh_element_load(contents->type, contents->kept, i)).text);
+  return shown < contents->count ? rh_format("%s, ...", preview.text) : preview;
 }
 
 static rh_status bind_buffer(rh_statement *statement, void *state, size_t row) {
@@ -111,10 +111,10 @@ static rh_status bind_buffer(rh_statement *statement, void *state, size_t row) {
 
 static rh_status bind_ranges(rh_statement *statement, rh_arena *scratch,
                              const rh_device_list *devices) {
-  rh_text text = {.arena = scratch};
+  rh_string_builder text = {.arena = scratch};
   const char *ranges;
-  rh_text_add_ranges(&text, devices->ids, devices->count);
-  RH_TRY(rh_text_finish(&text, &ranges));
+  rh_append_ranges(&text, devices->ids, devices->count);
+  RH_TRY(rh_string_finish(&text, &ranges));
   rh_bind_text(statement, ranges);
   return RH_OK;
 }
@@ -135,10 +135,10 @@ static rh_status bind_finding(rh_statement *statement, void *state, size_t row) 
 static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
   writer *w = state;
   const rh_wait_group *wait = &w->result->waits.items[row];
-  rh_phrase awaits = {""};
+  rh_short_string awaits = {""};
   for (size_t i = 0; i < w->result->waits.count; i++)
     if (wait->awaits >> i & 1)
-      awaits = rh_phrase_of("%s%s%zu", awaits.text, *awaits.text ? "," : "", i);
+      awaits = rh_format("%s%s%zu", awaits.text, *awaits.text ? "," : "", i);
   rh_bind_integer(statement, (int64_t)row);
   RH_TRY(bind_ranges(statement, &w->scratch, wait->devices));
   rh_bind_lasting_text(statement, wait->actor);
@@ -146,7 +146,7 @@ static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
   rh_bind_lasting_text(statement, wait->doing);
   rh_bind_lasting_text(statement, wait->state);
   rh_bind_integer(statement, wait->is_cause);
-  rh_bind_text(statement, rh_phrase_of("[%s]", awaits.text).text);
+  rh_bind_text(statement, rh_format("[%s]", awaits.text).text);
   return RH_OK;
 }
 

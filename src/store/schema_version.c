@@ -119,8 +119,7 @@ rh_status rh_version_migrate(const rh_store *store) {
     return RH_OK;
   for (; version < rh_latest_version(); version++)
     RH_TRY(rh_store_execute(store, rh_migrations[version].text));
-  return rh_store_execute(
-      store,
-      rh_phrase_of("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, version)
-          .text);
+  return rh_store_execute(store, rh_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                           APPLICATION_ID, version)
+                                     .text);
 }

@@ -61,7 +61,7 @@ static int wait_for_lock(void *state, int tries) {
   }
   if (store->waited_ms >= store->patience_ms)
     return false;
-  store->waited_ms += sqlite3_sleep(RH_LESSER(1 + 2 * tries, LONGEST_PAUSE_MS));
+  store->waited_ms += sqlite3_sleep(RH_MIN_OF(1 + 2 * tries, LONGEST_PAUSE_MS));
   return true;
 }
 

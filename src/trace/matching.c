@@ -15,7 +15,7 @@ typedef struct matcher {
   size_t peerless;
 } matcher;
 
-bool rh_shapes_agree(const rh_trace_shape *a, const rh_trace_shape *b) {
+bool rh_shapes_agree(const rh_call_signature *a, const rh_call_signature *b) {
   const bool are_transfers = a->kind >= RH_TRACE_SEND && b->kind >= RH_TRACE_SEND;
   if (a == b || a->kind == RH_TRACE_UNKNOWN || b->kind == RH_TRACE_UNKNOWN)
     return true;
@@ -81,13 +81,13 @@ static rh_status arrive(matcher *m, rh_trace_call *call) {
   else
     member->passed = call->number + 1;
   RH_TRY(RH_ENSURE(&m->meetings, trace->arena, key, call->meeting));
-  rh_meeting *meeting = call->meeting;
+  rh_matched_call *meeting = call->meeting;
   if (!meeting->calls) {
-    *meeting = (rh_meeting){call->group, .usual = call->shape};
+    *meeting = (rh_matched_call){call->group, .usual = call->shape};
     RH_TRY(RH_PUSH(trace->arena, trace->meetings, meeting));
   }
   meeting->disagrees |= call->shape != meeting->usual; // until the vote
-  call->fellow = meeting->calls;
+  call->next_in_match = meeting->calls;
   meeting->calls = call;
   meeting->arrived++;
   meeting->is_settled |= call->is_finished; // until it is judged
@@ -95,9 +95,9 @@ static rh_status arrive(matcher *m, rh_trace_call *call) {
 }
 
 // Boyer and Moore's vote finds the majority, if there is one.
-static void vote(rh_meeting *meeting) {
+static void vote(rh_matched_call *meeting) {
   size_t lead = 0;
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow) {
+  for (const rh_trace_call *call = meeting->calls; call; call = call->next_in_match) {
     if (call->shape->kind == RH_TRACE_UNKNOWN)
       continue;
     if (lead == 0 || (!meeting->usual->count && rh_shapes_agree(call->shape, meeting->usual)))
@@ -105,12 +105,12 @@ static void vote(rh_meeting *meeting) {
     lead = rh_shapes_agree(call->shape, meeting->usual) ? lead + 1 : lead - 1;
   }
   meeting->disagrees = false;
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow)
+  for (const rh_trace_call *call = meeting->calls; call; call = call->next_in_match)
     meeting->disagrees |= !rh_shapes_agree(call->shape, meeting->usual);
 }
 
-static void disband(rh_meeting *meeting) {
-  for (rh_trace_call *call = meeting->calls; call; call = call->fellow) {
+static void disband(rh_matched_call *meeting) {
+  for (rh_trace_call *call = meeting->calls; call; call = call->next_in_match) {
     call->meeting = NULL;
     call->is_finished = true;
   }
@@ -125,16 +125,16 @@ static void drop_disbanded(rh_trace *trace) {
   trace->meetings.count = kept;
 }
 
-void rh_meetings_drop_open(rh_trace *trace) {
+void rh_matched_calls_drop_open(rh_trace *trace) {
   for (size_t i = 0; i < trace->meetings.count; i++)
-    if (rh_meeting_is_open(trace->meetings.items[i]))
+    if (rh_matched_call_is_open(trace->meetings.items[i]))
       disband(trace->meetings.items[i]);
   drop_disbanded(trace);
 }
 
 // Gloo retires a call that fails too, and a program that is told so stops there.
-static bool may_have_failed(const rh_trace *trace, const rh_meeting *meeting) {
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow) {
+static bool may_have_failed(const rh_trace *trace, const rh_matched_call *meeting) {
+  for (const rh_trace_call *call = meeting->calls; call; call = call->next_in_match) {
     const rh_trace_rank *rank = &trace->ranks[call->rank];
     if (call->is_finished &&
         (!rank->hides_failure || call != &rank->calls.items[rank->calls.count - 1]))
@@ -144,7 +144,7 @@ static bool may_have_failed(const rh_trace *trace, const rh_meeting *meeting) {
 }
 
 // How many ranks that left a trace have not come to an incomplete meeting yet.
-static uint32_t count_behind(const rh_meeting *meeting) {
+static uint32_t count_behind(const rh_matched_call *meeting) {
   if (rh_trace_is_transfer(meeting->calls))
     return 1;
   uint32_t low = 0;
@@ -158,10 +158,10 @@ static uint32_t count_behind(const rh_meeting *meeting) {
   return low;
 }
 
-static void judge_incomplete(const rh_trace *trace, rh_meeting *meeting) {
+static void judge_incomplete(const rh_trace *trace, rh_matched_call *meeting) {
   const bool has_finished = meeting->is_settled;
   bool have_all_finished = true;
-  for (const rh_trace_call *call = meeting->calls; call; call = call->fellow)
+  for (const rh_trace_call *call = meeting->calls; call; call = call->next_in_match)
     have_all_finished &= call->is_finished;
   const bool is_overwritten = meeting->arrived + count_behind(meeting) < meeting->expected;
   const bool needs_all = meeting->usual->kind <= RH_TRACE_INIT;
@@ -171,11 +171,11 @@ static void judge_incomplete(const rh_trace *trace, rh_meeting *meeting) {
                           !(needs_all ? has_finished : have_all_finished)))
     return;
   if (has_finished && needs_all)
-    meeting->group->overtaken = RH_GREATER(meeting->group->overtaken, meeting->calls->number + 1);
+    meeting->group->overtaken = RH_MAX_OF(meeting->group->overtaken, meeting->calls->number + 1);
   disband(meeting);
 }
 
-static void judge(const rh_trace *trace, rh_meeting *meeting) {
+static void judge(const rh_trace *trace, rh_matched_call *meeting) {
   const rh_trace_call *first = meeting->calls;
   const rh_trace_group *group = meeting->group;
   const bool is_transfer = rh_trace_is_transfer(first);
@@ -219,7 +219,7 @@ static void mark_stale(rh_trace *trace, const rh_trace_group *group) {
   }
 }
 
-rh_status rh_meetings_find(rh_trace *trace) {
+rh_status rh_matched_calls_find(rh_trace *trace) {
   matcher m = {trace};
   for (uint32_t r = 0; trace->is_wrapped && r < trace->rank_count; r++)
     RH_TRY(count_finished_transfers(&m, &trace->ranks[r]));

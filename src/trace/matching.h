@@ -5,10 +5,10 @@
 #include "trace/trace.h"
 
 // The calls of one collective, or a send and its receive.
-typedef struct rh_meeting {
+typedef struct rh_matched_call {
   rh_trace_group *group;
-  rh_trace_call *calls;        // linked by `fellow`
-  const rh_trace_shape *usual; // what most of them ask for
+  rh_trace_call *calls;           // linked by `next_in_match`
+  const rh_call_signature *usual; // what most of them ask for
   uint32_t arrived;
   uint32_t expected; // from the ranks that left a trace
   bool has_missing;  // it needs a rank that left none
@@ -20,21 +20,21 @@ typedef struct rh_meeting {
   // In the last replay:
   uint32_t started;
   bool is_met;
-} rh_meeting;
+} rh_matched_call;
 
 // Calls that can play no part are left without one: those whose fellows are overwritten or came
 // after a dump was taken, and those whose peer is unknown.
-rh_status rh_meetings_find(rh_trace *trace);
+rh_status rh_matched_calls_find(rh_trace *trace);
 
 // It cannot end.
-static inline bool rh_meeting_is_open(const rh_meeting *meeting) {
+static inline bool rh_matched_call_is_open(const rh_matched_call *meeting) {
   return !meeting->is_settled && !meeting->is_met;
 }
 
-void rh_meetings_drop_open(rh_trace *trace);
+void rh_matched_calls_drop_open(rh_trace *trace);
 
 // Whether NCCL can match the two. Calls that only move bytes may differ in type.
-bool rh_shapes_agree(const rh_trace_shape *a, const rh_trace_shape *b);
+bool rh_shapes_agree(const rh_call_signature *a, const rh_call_signature *b);
 
 // The global rank at the other end of a send or a receive.
 static inline uint32_t rh_call_peer(const rh_trace_call *call) {

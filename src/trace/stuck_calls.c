@@ -4,10 +4,10 @@ typedef RH_VECTOR(rh_trace_call *) call_list;
 
 typedef struct player {
   rh_trace *trace;
-  rh_reading reading;
+  rh_interpretation reading;
   bool plays_settled;
   rh_arena arena;
-  call_list agenda;
+  call_list event_queue;
   call_list begun; // since the last stall
 } player;
 
@@ -39,7 +39,7 @@ static rh_status link_calls(player *p, rh_trace_rank *rank) {
       *last = i + 1;
     }
     if (!call->previous[0] && !call->previous[1])
-      RH_TRY(RH_PUSH(&p->arena, p->agenda, call));
+      RH_TRY(RH_PUSH(&p->arena, p->event_queue, call));
   }
   return RH_OK;
 }
@@ -55,14 +55,15 @@ static bool is_clear(const rh_trace_call *calls, const rh_trace_call *call, bool
 }
 
 static rh_status start(player *p, rh_trace_call *call) {
-  rh_meeting *meeting = call->meeting;
+  rh_matched_call *meeting = call->meeting;
   call->has_run = true;
   if (++meeting->started < meeting->expected || meeting->disagrees ||
       (meeting->has_missing && p->reading.blames_missing && !p->plays_settled))
     return RH_PUSH(&p->arena, p->begun, call);
   meeting->is_met = true;
-  for (rh_trace_call *fellow = meeting->calls; fellow; fellow = fellow->fellow)
-    RH_TRY(RH_PUSH(&p->arena, p->agenda, fellow));
+  for (rh_trace_call *next_in_match = meeting->calls; next_in_match;
+       next_in_match = next_in_match->next_in_match)
+    RH_TRY(RH_PUSH(&p->arena, p->event_queue, next_in_match));
   return RH_PUSH(&p->arena, p->begun, call);
 }
 
@@ -76,7 +77,7 @@ static rh_status advance(player *p, rh_trace_call *call) {
     return RH_OK;
   for (size_t q = 0; q < RH_LENGTH(call->next); q++)
     if (call->next[q])
-      RH_TRY(RH_PUSH(&p->arena, p->agenda, &calls[call->next[q] - 1]));
+      RH_TRY(RH_PUSH(&p->arena, p->event_queue, &calls[call->next[q] - 1]));
   return RH_OK;
 }
 
@@ -96,7 +97,7 @@ static rh_status widen(player *p, const rh_trace_call *call) {
                                    mate->recorded_launch == next->recorded_launch;
        mate++)
     mate->launch = call->launch;
-  return RH_PUSH(&p->arena, p->agenda, next);
+  return RH_PUSH(&p->arena, p->event_queue, next);
 }
 
 static rh_status play(player *p) {
@@ -108,9 +109,9 @@ static rh_status play(player *p) {
     }
   for (uint32_t i = 0; i < trace->rank_count; i++)
     RH_TRY(link_calls(p, &trace->ranks[i]));
-  while (p->agenda.count) {
-    while (p->agenda.count)
-      RH_TRY(advance(p, p->agenda.items[--p->agenda.count]));
+  while (p->event_queue.count) {
+    while (p->event_queue.count)
+      RH_TRY(advance(p, p->event_queue.items[--p->event_queue.count]));
     for (size_t i = 0; i < p->begun.count; i++)
       RH_TRY(widen(p, p->begun.items[i]));
     p->begun.count = 0;
@@ -118,7 +119,7 @@ static rh_status play(player *p) {
   return RH_OK;
 }
 
-rh_status rh_trace_replay(rh_trace *trace, rh_reading reading, bool plays_settled) {
+rh_status rh_trace_replay(rh_trace *trace, rh_interpretation reading, bool plays_settled) {
   player p = {trace, reading, plays_settled};
   const rh_status status = play(&p);
   rh_arena_free(&p.arena);

@@ -6,18 +6,18 @@
 #include "trace/matching.h"
 
 // What the input leaves open.
-typedef struct rh_reading {
+typedef struct rh_interpretation {
   bool is_serial;      // each stream of a rank waits for the others
   bool blames_missing; // a rank that left no trace makes no more calls; else it makes all it should
-} rh_reading;
+} rh_interpretation;
 
 // Plays either the settled meetings or the others. Sets their `is_met`, and their calls' `launch`
 // and `has_run`.
-rh_status rh_trace_replay(rh_trace *trace, rh_reading reading, bool plays_settled);
+rh_status rh_trace_replay(rh_trace *trace, rh_interpretation reading, bool plays_settled);
 
 // It has begun, and cannot end.
 static inline bool rh_call_is_stuck(const rh_trace_call *call) {
-  return call->meeting && rh_meeting_is_open(call->meeting) && call->has_run;
+  return call->meeting && rh_matched_call_is_open(call->meeting) && call->has_run;
 }
 
 // The rank's first such call, or NULL.

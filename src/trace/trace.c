@@ -11,9 +11,9 @@ const char *rh_trace_kind_name(rh_trace_kind kind) {
   return names[kind];
 }
 
-rh_status rh_trace_intern(rh_trace *trace, const rh_trace_shape *shape,
-                          const rh_trace_shape **interned) {
-  rh_trace_shape *kept;
+rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *shape,
+                          const rh_call_signature **interned) {
+  rh_call_signature *kept;
   RH_TRY(RH_ENSURE(&trace->shapes, trace->arena, rh_key_of_bytes(shape, sizeof *shape, 0), kept));
   *kept = *shape;
   *interned = kept;
@@ -39,7 +39,7 @@ rh_status rh_trace_admit_unseen(rh_trace *trace, uint64_t count) {
   return RH_OK;
 }
 
-rh_status rh_trace_forgive(rh_trace *trace, rh_status status) {
+rh_status rh_trace_skip_unreadable(rh_trace *trace, rh_status status) {
   if (status.code != RH_INVALID_ARGUMENT)
     return status;
   const char *message;
@@ -49,6 +49,6 @@ rh_status rh_trace_forgive(rh_trace *trace, rh_status status) {
   return RH_PUSH(trace->arena, trace->unreadable, message);
 }
 
-rh_phrase rh_ranks_phrase(const rh_device_set *ranks) {
-  return rh_phrase_of("rank%s", rh_devices_phrase(ranks).text + strlen("device"));
+rh_short_string rh_format_ranks(const rh_device_set *ranks) {
+  return rh_format("rank%s", rh_format_devices(ranks).text + strlen("device"));
 }

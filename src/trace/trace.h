@@ -31,7 +31,7 @@ enum {
 #define RH_TRACE_LAST_FINISHED ((uint64_t)1 << 62)
 
 // What a call asks for. Interned, so it has no padding.
-typedef struct rh_trace_shape {
+typedef struct rh_call_signature {
   uint64_t count; // of the larger of input and output
   rh_trace_kind kind;
   rh_type type;
@@ -39,7 +39,7 @@ typedef struct rh_trace_shape {
   uint32_t root;      // or peer: a position in the group
   uint32_t is_uneven; // ranks may differ in count
   uint32_t caller;    // the position that a dump's send or receive gives for its own rank
-} rh_trace_shape;
+} rh_call_signature;
 
 // A rank's place in a group.
 typedef struct rh_trace_member {
@@ -65,11 +65,11 @@ typedef struct rh_trace_group {
 
 typedef struct rh_trace_call {
   rh_trace_group *group;
-  const rh_trace_shape *shape;
-  const char *site;             // the user's "file:line", or NULL
-  struct rh_meeting *meeting;   // NULL if it is left out
-  struct rh_trace_call *fellow; // the next of its meeting
-  uint64_t number;              // in its group, if it is a collective
+  const rh_call_signature *shape;
+  const char *site;                    // the user's "file:line", or NULL
+  struct rh_matched_call *meeting;     // NULL if it is left out
+  struct rh_trace_call *next_in_match; // the next of its meeting
+  uint64_t number;                     // in its group, if it is a collective
   uint32_t rank;
   uint32_t position; // of its rank in the group
   uint32_t launch;   // neighbours with the same are one NCCL group
@@ -104,7 +104,7 @@ typedef struct rh_trace {
   uint32_t rank_count;
   rh_trace_rank *ranks;
   RH_VECTOR(rh_trace_group *) groups;
-  RH_VECTOR(struct rh_meeting *) meetings;
+  RH_VECTOR(struct rh_matched_call *) meetings;
   rh_map shapes;
   size_t file_count;
   uint64_t unseen;
@@ -124,8 +124,8 @@ static inline bool rh_trace_is_transfer(const rh_trace_call *call) {
 
 const char *rh_trace_kind_name(rh_trace_kind kind);
 
-rh_status rh_trace_intern(rh_trace *trace, const rh_trace_shape *shape,
-                          const rh_trace_shape **interned);
+rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *shape,
+                          const rh_call_signature **interned);
 
 rh_status rh_trace_note(rh_trace *trace, const char *format, ...) RH_PRINTF(2, 3);
 
@@ -133,9 +133,9 @@ rh_status rh_trace_note(rh_trace *trace, const char *format, ...) RH_PRINTF(2, 3
 rh_status rh_trace_admit_unseen(rh_trace *trace, uint64_t count);
 
 // Lists a file that could not be read, and frees the status. Other failures are passed on.
-rh_status rh_trace_forgive(rh_trace *trace, rh_status status);
+rh_status rh_trace_skip_unreadable(rh_trace *trace, rh_status status);
 
 // "rank 3" or "ranks 0-2,5", of a sorted set.
-rh_phrase rh_ranks_phrase(const rh_device_set *ranks);
+rh_short_string rh_format_ranks(const rh_device_set *ranks);
 
 #endif

@@ -18,7 +18,7 @@ static json_t *nccl_settings(void) {
   json_t *settings = json_object();
   for (char **entry = environ; *entry; entry++) {
     const size_t length = strcspn(*entry, "=");
-    const rh_phrase name = rh_phrase_of("%.*s", (int)length, *entry);
+    const rh_short_string name = rh_format("%.*s", (int)length, *entry);
     if ((*entry)[length] && rh_is_tuning_setting(name.text, *entry + length + 1))
       json_object_set_new(settings, name.text, json_string(*entry + length + 1));
   }
@@ -39,7 +39,7 @@ static json_t *kernel_driver(void) {
   return is_read ? json_string(release) : json_null();
 }
 
-char *rh_facts_of_nccl(const rh_nccl_driver *driver) {
+char *rh_environment_of_nccl(const rh_nccl_driver *driver) {
   const int nccl = driver->features.nccl_version;
   return dump(json_pack("{s:{s:o, s:o, s:o, s:o, s:o}, s:{s:s, s:i}}", "versions", "driver",
                         kernel_driver(), "driver_cuda", cuda_version(driver->driver_version),
@@ -49,8 +49,8 @@ char *rh_facts_of_nccl(const rh_nccl_driver *driver) {
                         driver->gpu_count));
 }
 
-char *rh_facts_of_mpi(const rh_mpi *mpi) {
-  rh_phrase library;
+char *rh_environment_of_mpi(const rh_mpi *mpi) {
+  rh_short_string library;
   mpi->table->describe_library(library.text, sizeof library.text);
   library.text[strcspn(library.text, ",\n")] = '\0';
   return dump(json_pack("{s:{s:s}, s:{}}", "versions", "mpi", library.text, "hardware"));

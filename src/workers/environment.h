@@ -6,7 +6,7 @@
 #include "real/nccl/driver.h"
 
 // JSON with the objects `versions` and `hardware`. The caller frees it. NULL if memory has run out.
-char *rh_facts_of_nccl(const rh_nccl_driver *driver);
-char *rh_facts_of_mpi(const rh_mpi *mpi);
+char *rh_environment_of_nccl(const rh_nccl_driver *driver);
+char *rh_environment_of_mpi(const rh_mpi *mpi);
 
 #endif

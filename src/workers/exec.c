@@ -12,7 +12,7 @@
 #include "workers/install_paths.h"
 #include "workers/subprocess.h"
 
-static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *journal) {
+static rh_status set_environment(rh_arena *arena, const rh_target_program *guest, FILE *journal) {
   const rh_path folder = rh_lookalike_folder();
   if (access(folder.text, F_OK) != 0)
     return RH_FAIL(RH_UNAVAILABLE, "%s: the look-alike is missing; build or install rehearse again",
@@ -22,22 +22,22 @@ static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *j
                    "%s: LD_LIBRARY_PATH cannot hold a path with ':' or ';'; move rehearse",
                    folder.text);
   const char *others = getenv("LD_LIBRARY_PATH");
-  rh_text text = {.arena = arena};
+  rh_string_builder text = {.arena = arena};
   const char *path;
-  rh_text_add(&text, "%s%s%s", folder.text, others && *others ? ":" : "", others ? others : "");
-  RH_TRY(rh_text_finish(&text, &path));
+  rh_append(&text, "%s%s%s", folder.text, others && *others ? ":" : "", others ? others : "");
+  RH_TRY(rh_string_finish(&text, &path));
   setenv("LD_LIBRARY_PATH", path, 1);
-  setenv("REHEARSE_DEVICES", rh_phrase_of("%u", guest->device_count).text, 1);
+  setenv("REHEARSE_DEVICES", rh_format("%u", guest->device_count).text, 1);
   const rh_nanoseconds deadline =
       guest->deadline ? rh_time_after(rh_host_time(), guest->deadline) : 0;
-  setenv("REHEARSE_DEADLINE", rh_phrase_of("%lld", (long long)deadline).text, 1);
+  setenv("REHEARSE_DEADLINE", rh_format("%lld", (long long)deadline).text, 1);
   if (guest->skips_races)
     setenv("REHEARSE_NO_RACES", "1", 1);
   else
     unsetenv("REHEARSE_NO_RACES");
   // By this path it reaches a program whose wrapper script closes descriptors, and leaves no file
   // behind.
-  setenv("REHEARSE_JOURNAL", rh_phrase_of("/proc/%d/fd/%d", getpid(), fileno(journal)).text, 1);
+  setenv("REHEARSE_JOURNAL", rh_format("/proc/%d/fd/%d", getpid(), fileno(journal)).text, 1);
   return RH_OK;
 }
 
@@ -46,7 +46,7 @@ static rh_status set_environment(rh_arena *arena, const rh_guest *guest, FILE *j
 static void kill_descendants(void) {
   for (;;) {
     char text[32] = "";
-    FILE *children = fopen(rh_phrase_of("/proc/self/task/%d/children", getpid()).text, "r");
+    FILE *children = fopen(rh_format("/proc/self/task/%d/children", getpid()).text, "r");
     const int child =
         children && fgets(text, sizeof text, children) ? (int)strtol(text, NULL, 10) : 0;
     if (children)
@@ -56,7 +56,8 @@ static void kill_descendants(void) {
   }
 }
 
-static rh_status run(rh_arena *arena, const rh_guest *guest, FILE *file, rh_journal *journal) {
+static rh_status run(rh_arena *arena, const rh_target_program *guest, FILE *file,
+                     rh_journal *journal) {
   int child;
   int ending = 0;
   RH_TRY(set_environment(arena, guest, file));
@@ -78,13 +79,14 @@ static rh_status run(rh_arena *arena, const rh_guest *guest, FILE *file, rh_jour
   if (journal->ending != RH_OUTCOME_COMPLETED || (!is_late && ending == 0))
     return RH_OK;
   journal->ending = is_late ? RH_OUTCOME_TIMEOUT : RH_OUTCOME_ERROR;
-  const rh_phrase how =
-      is_late ? rh_phrase_of("did not end within %s", rh_time_phrase((double)guest->deadline).text)
+  const rh_short_string how =
+      is_late ? rh_format("did not end within %s", rh_format_time((double)guest->deadline).text)
               : rh_process_ending(ending);
-  return rh_arena_keep(arena, rh_phrase_of("the program %s", how.text).text, &journal->message);
+  return rh_arena_keep(arena, rh_format("the program %s", how.text).text, &journal->message);
 }
 
-rh_status rh_guest_run(rh_arena *arena, const rh_guest *guest, rh_journal *journal) {
+rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *guest,
+                                rh_journal *journal) {
   FILE *file = tmpfile();
   if (!file)
     return RH_FAIL(RH_UNAVAILABLE, "cannot make a temporary file: %s", strerror(errno));

@@ -4,15 +4,16 @@
 
 #include "import/recording/reader.h"
 
-typedef struct rh_guest {
+typedef struct rh_target_program {
   const char *const *words; // up to a NULL
   uint32_t device_count;
   rh_nanoseconds deadline; // 0 for none
   bool diverts_output;     // to standard error
   bool skips_races;
-} rh_guest;
+} rh_target_program;
 
 // The journal's ending and message also tell of a program that failed or ran past its deadline.
-rh_status rh_guest_run(rh_arena *arena, const rh_guest *guest, rh_journal *journal);
+rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *guest,
+                                rh_journal *journal);
 
 #endif

@@ -6,11 +6,11 @@
 #include "scenario/scenario.h"
 
 const rh_device_list *rh_devices_in_order(const rh_job *job) {
-  return job->families.items[0]->groups->members;
+  return job->clique_defs.items[0]->groups->members;
 }
 
-rh_message *rh_terms_pack(rh_job_terms terms, const rh_scenario *scenario,
-                          const rh_setting *settings, size_t setting_count) {
+rh_message *rh_job_config_pack(rh_job_config terms, const rh_scenario *scenario,
+                               const rh_setting *settings, size_t setting_count) {
   terms.source_size = scenario->document.size;
   size_t size = sizeof terms + terms.source_size;
   for (size_t i = 0; i < setting_count; i++)
@@ -30,8 +30,8 @@ static bool lock_one_clique(const rh_program *a, const rh_program *b) {
                      i < a->requests.count;
        i++) {
     for (size_t j = 0; j < b->requests.count; j++) {
-      const rh_family *first = a->slots.items[a->requests.items[i]].family;
-      const rh_family *second = b->slots.items[b->requests.items[j]].family;
+      const rh_clique_def *first = a->slots.items[a->requests.items[i]].clique_def;
+      const rh_clique_def *second = b->slots.items[b->requests.items[j]].clique_def;
       if (first->id == second->id && first->groups->fingerprint == second->groups->fingerprint)
         return true;
     }
@@ -52,7 +52,7 @@ static rh_status split_processes(rh_job *job) {
 
 static rh_status build(const rh_message *message, rh_arena *scratch, rh_scenario **scenario,
                        rh_context *context, rh_job **job) {
-  const rh_job_terms *terms = (const void *)message->payload;
+  const rh_job_config *terms = (const void *)message->payload;
   const char *source = message->payload + sizeof *terms;
   RH_VECTOR(rh_setting) settings = {0};
   for (const char *name = source + terms->source_size; name < message->payload + message->size;) {
@@ -65,7 +65,7 @@ static rh_status build(const rh_message *message, rh_arena *scratch, rh_scenario
   return terms->splits_processes ? split_processes(*job) : RH_OK;
 }
 
-rh_status rh_terms_build_job(const rh_message *message, rh_context *context, rh_job **job) {
+rh_status rh_job_config_build(const rh_message *message, rh_context *context, rh_job **job) {
   rh_arena scratch = {0};
   rh_scenario *scenario = NULL;
   const rh_status status = build(message, &scratch, &scenario, context, job);

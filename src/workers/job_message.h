@@ -6,10 +6,10 @@
 #include "workers/protocol.h"
 
 // A JOB message, which the caller frees. NULL if memory has run out.
-rh_message *rh_terms_pack(rh_job_terms terms, const rh_scenario *scenario,
-                          const rh_setting *settings, size_t setting_count);
+rh_message *rh_job_config_pack(rh_job_config terms, const rh_scenario *scenario,
+                               const rh_setting *settings, size_t setting_count);
 
-rh_status rh_terms_build_job(const rh_message *message, rh_context *context, rh_job **job);
+rh_status rh_job_config_build(const rh_message *message, rh_context *context, rh_job **job);
 
 // Workers take equal runs of these, which ascend.
 const rh_device_list *rh_devices_in_order(const rh_job *job);

@@ -7,44 +7,45 @@
 #include "workers/protocol.h"
 #include "workers/worker.h"
 
-typedef struct rh_crew_member {
+typedef struct rh_local_worker {
   int socket; // negative once closed
   int process;
   int64_t index; // negative until it has spoken
-} rh_crew_member;
+} rh_local_worker;
 
 // All zero is a crew with no one in it.
-typedef struct rh_crew {
+typedef struct rh_local_workers {
   rh_arena arena;
   bool is_open;
   int listener;
   int hangups; // an epoll set, which remembers whose socket closed first
   rh_address address;
-  RH_VECTOR(rh_crew_member) members;
-  RH_VECTOR(rh_crew_member) children; // worker processes, or mpirun, which has no index
+  RH_VECTOR(rh_local_worker) members;
+  RH_VECTOR(rh_local_worker) children; // worker processes, or mpirun, which has no index
   size_t turn;
   bool has_thread;
   pthread_t thread;
   rh_worker_spec thread_spec;
-} rh_crew;
+} rh_local_workers;
 
-rh_status rh_crew_hire_process(rh_crew *crew, const rh_vacancy *vacancy, uint32_t index,
-                               uint32_t index_on_host);
+rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_request *request,
+                                  uint32_t index, uint32_t index_on_host);
 
 // Starts that many workers of the mpi backend.
-rh_status rh_crew_hire_through_mpirun(rh_crew *crew, uint32_t count);
+rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count);
 
 // For a process that is an MPI rank already, and so must be the mpi backend's worker itself.
-rh_status rh_crew_hire_thread(rh_crew *crew, const rh_mpi *mpi);
+rh_status rh_spawn_worker_thread(rh_local_workers *workers, const rh_mpi *mpi);
 
 // A worker that cannot be reached will show up as lost.
-void rh_crew_send(rh_crew *crew, uint32_t worker, rh_message_kind kind, const void *payload,
-                  size_t size);
+void rh_local_workers_send(rh_local_workers *workers, uint32_t worker, rh_message_kind kind,
+                           const void *payload, size_t size);
 
 // `*message` is NULL if none came in that time. The caller frees it.
-rh_status rh_crew_receive(rh_crew *crew, int milliseconds, rh_message **message);
+rh_status rh_local_workers_receive(rh_local_workers *workers, int milliseconds,
+                                   rh_message **message);
 
 // Returns once no worker is left. `are_idle` lets them clean up first; otherwise they are killed.
-void rh_crew_dismiss(rh_crew *crew, bool are_idle);
+void rh_local_workers_dismiss(rh_local_workers *workers, bool are_idle);
 
 #endif

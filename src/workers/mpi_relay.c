@@ -12,7 +12,7 @@ static long number_in(const char *variable) {
 
 rh_status rh_launcher_join(rh_mpi *mpi) {
   // A shell that srun started is a step of one task, and no MPI job.
-  const long others = RH_GREATER(number_in("PMI_SIZE"), number_in("SLURM_STEP_NUM_TASKS"));
+  const long others = RH_MAX_OF(number_in("PMI_SIZE"), number_in("SLURM_STEP_NUM_TASKS"));
   const long size = getenv("OMPI_COMM_WORLD_SIZE") ? number_in("OMPI_COMM_WORLD_SIZE")
                     : others > 1                   ? others
                                                    : 0;
@@ -38,10 +38,12 @@ void rh_launcher_leave(const rh_mpi *mpi) {
   mpi->table->finish();
 }
 
-rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy) {
-  if (strcmp(vacancy->backend, "mpi") == 0)
-    return rh_crew_hire_thread(crew, mpi);
-  return rh_crew_hire_process(crew, vacancy, (uint32_t)mpi->rank, (uint32_t)mpi->rank_on_host);
+rh_status rh_launcher_spawn(const rh_mpi *mpi, rh_local_workers *workers,
+                            const rh_worker_request *request) {
+  if (strcmp(request->backend, "mpi") == 0)
+    return rh_spawn_worker_thread(workers, mpi);
+  return rh_spawn_worker_process(workers, request, (uint32_t)mpi->rank,
+                                 (uint32_t)mpi->rank_on_host);
 }
 
 rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
@@ -64,16 +66,16 @@ rh_status rh_launcher_receive(const rh_mpi *mpi, rh_message **message) {
   return rh_mpi_check(mpi, mpi->table->receive(from, *message, size));
 }
 
-static rh_status obey(const rh_mpi *mpi, rh_crew *crew, const rh_message *order) {
+static rh_status obey(const rh_mpi *mpi, rh_local_workers *workers, const rh_message *order) {
   if (order->kind == RH_MESSAGE_DISMISS) {
-    rh_crew_dismiss(crew, order->payload[0]);
+    rh_local_workers_dismiss(workers, order->payload[0]);
     return rh_launcher_send(mpi, 0, RH_MESSAGE_DISMISSED, NULL, 0);
   }
   if (order->kind != RH_MESSAGE_HIRE) {
-    rh_crew_send(crew, (uint32_t)mpi->rank, order->kind, order->payload, order->size);
+    rh_local_workers_send(workers, (uint32_t)mpi->rank, order->kind, order->payload, order->size);
     return RH_OK;
   }
-  const rh_status hired = rh_launcher_hire(mpi, crew, (const void *)order->payload);
+  const rh_status hired = rh_launcher_spawn(mpi, workers, (const void *)order->payload);
   const char *cause = rh_status_message(hired);
   const rh_status status =
       rh_failed(hired) ? rh_launcher_send(mpi, 0, RH_MESSAGE_LOST, cause, strlen(cause)) : RH_OK;
@@ -82,7 +84,7 @@ static rh_status obey(const rh_mpi *mpi, rh_crew *crew, const rh_message *order)
 }
 
 rh_status rh_launcher_relay(const rh_mpi *mpi) {
-  rh_crew crew = {0};
+  rh_local_workers workers = {0};
   rh_status status = RH_OK;
   for (bool has_ended = false; !has_ended && !rh_failed(status);) {
     rh_message *order = NULL;
@@ -90,14 +92,14 @@ rh_status rh_launcher_relay(const rh_mpi *mpi) {
     status = rh_launcher_receive(mpi, &order);
     has_ended = order && order->kind == RH_MESSAGE_END;
     if (!rh_failed(status) && order)
-      status = obey(mpi, &crew, order);
+      status = obey(mpi, &workers, order);
     if (!rh_failed(status))
-      status = rh_crew_receive(&crew, order ? 0 : 1, &news);
+      status = rh_local_workers_receive(&workers, order ? 0 : 1, &news);
     if (!rh_failed(status) && news)
       status = rh_launcher_send(mpi, 0, news->kind, news->payload, news->size);
     free(order);
     free(news);
   }
-  rh_crew_dismiss(&crew, false);
+  rh_local_workers_dismiss(&workers, false);
   return status;
 }

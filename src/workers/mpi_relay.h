@@ -15,7 +15,8 @@ rh_status rh_launcher_relay(const rh_mpi *mpi);
 void rh_launcher_leave(const rh_mpi *mpi);
 
 // Starts this rank's own worker.
-rh_status rh_launcher_hire(const rh_mpi *mpi, rh_crew *crew, const rh_vacancy *vacancy);
+rh_status rh_launcher_spawn(const rh_mpi *mpi, rh_local_workers *workers,
+                            const rh_worker_request *request);
 
 rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
                            size_t size);

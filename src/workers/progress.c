@@ -25,40 +25,40 @@ static rh_site from_wire(const rh_job *job, rh_wire_site wire) {
   return site;
 }
 
-static rh_status find_standing(rh_standings *standings, rh_device_id device, uint32_t program,
+static rh_status find_standing(rh_job_progress *progress, rh_device_id device, uint32_t program,
                                standing **found) {
-  const uint32_t known = standings->by_host.count;
-  RH_TRY(RH_ENSURE(&standings->by_host, &standings->arena,
+  const uint32_t known = progress->by_host.count;
+  RH_TRY(RH_ENSURE(&progress->by_host, &progress->arena,
                    ((rh_key){program, (uint64_t)device.value}), *found));
-  if (standings->by_host.count == known)
+  if (progress->by_host.count == known)
     return RH_OK;
   **found =
       (standing){{device, program, .enqueued.thunk = RH_NO_THUNK, .current.thunk = RH_NO_THUNK},
                  .finished.thunk = RH_NO_THUNK};
-  return RH_PUSH(&standings->arena, standings->hosts, *found);
+  return RH_PUSH(&progress->arena, progress->hosts, *found);
 }
 
-rh_status rh_standings_take(rh_standings *standings, const rh_message *message) {
+rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *message) {
   const rh_wire_progress *hosts = (const void *)message->payload;
   for (size_t i = 0; i < message->size / sizeof *hosts; i++) {
     standing *s;
-    RH_TRY(find_standing(standings, hosts[i].device, hosts[i].program, &s));
+    RH_TRY(find_standing(progress, hosts[i].device, hosts[i].program, &s));
     s->host = hosts[i];
   }
   return RH_OK;
 }
 
-rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *message,
-                                rh_result *result) {
+rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *message,
+                                   rh_result *result) {
   const rh_wire_op *ops = (const void *)message->payload;
   for (size_t i = 0; i < message->size / sizeof *ops; i++) {
     const rh_wire_op *op = &ops[i];
-    const rh_site site = from_wire(standings->job, op->site);
+    const rh_site site = from_wire(progress->job, op->site);
     if (!site.thunk)
       return RH_FAIL(RH_INTERNAL,
                      "a worker reports a thunk that the job lacks; do all hosts run one release?");
     standing *s;
-    RH_TRY(find_standing(standings, op->device, site.thunk->home->program->index, &s));
+    RH_TRY(find_standing(progress, op->device, site.thunk->home->program->index, &s));
     if (op->is_on_stream && op->finished >= s->finished_at) {
       s->finished = op->site;
       s->finished_at = op->finished;
@@ -71,47 +71,47 @@ rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *messa
   return RH_OK;
 }
 
-static rh_phrase phrase_of(const rh_job *job, rh_wire_site wire) {
+static rh_short_string phrase_of(const rh_job *job, rh_wire_site wire) {
   const rh_site site = from_wire(job, wire);
-  return site.thunk ? rh_phrase_of("%s (%s)", rh_site_thunk(site.thunk).text,
-                                   rh_site_place(site, site).text)
-                    : rh_phrase_of("nothing");
+  return site.thunk
+             ? rh_format("%s (%s)", rh_site_thunk(site.thunk).text, rh_site_place(site, site).text)
+             : rh_format("nothing");
 }
 
-static void add_line(const rh_standings *standings, crowd *c, rh_text *text) {
-  const rh_job *job = standings->job;
+static void add_line(const rh_job_progress *progress, crowd *c, rh_string_builder *text) {
+  const rh_job *job = progress->job;
   const standing *s = c->first;
   rh_device_set_sort(&c->devices);
-  rh_text_add(text, "\n  %s", rh_devices_phrase(&c->devices).text);
+  rh_append(text, "\n  %s", rh_format_devices(&c->devices).text);
   if (job->programs.count > 1)
-    rh_text_add(text, ", %s", rh_one_line(job->programs.items[s->host.program]->name).text);
-  rh_text_add(text, ": last enqueued %s", phrase_of(job, s->host.enqueued).text);
-  if (standings->timing == RH_TIME_OPS)
-    rh_text_add(text, "; last finished %s", phrase_of(job, s->finished).text);
+    rh_append(text, ", %s", rh_one_line(job->programs.items[s->host.program]->name).text);
+  rh_append(text, ": last enqueued %s", phrase_of(job, s->host.enqueued).text);
+  if (progress->timing == RH_TIME_OPS)
+    rh_append(text, "; last finished %s", phrase_of(job, s->finished).text);
   else if (s->finished.thunk != RH_NO_THUNK)
-    rh_text_add(text, "; last seen to finish %s", phrase_of(job, s->finished).text);
+    rh_append(text, "; last seen to finish %s", phrase_of(job, s->finished).text);
   if (s->host.stage == RH_HOST_ACQUIRING)
-    rh_text_add(text, "; the host is acquiring its cliques");
+    rh_append(text, "; the host is acquiring its cliques");
   else if (s->host.stage == RH_HOST_FINISHED)
-    rh_text_add(text, "; the program has ended");
+    rh_append(text, "; the program has ended");
   else if (s->host.current.thunk != RH_NO_THUNK)
-    rh_text_add(text, "; the host is in %s", phrase_of(job, s->host.current).text);
+    rh_append(text, "; the host is in %s", phrase_of(job, s->host.current).text);
 }
 
-static rh_status add_unheard(rh_standings *standings, rh_text *text) {
-  const rh_device_list *all = standings->job->assignment.devices;
+static rh_status add_unheard(rh_job_progress *progress, rh_string_builder *text) {
+  const rh_device_list *all = progress->job->assignment.devices;
   rh_device_set devices = {0};
   for (uint32_t d = 0; d < all->count; d++) {
     bool is_heard = false;
-    for (size_t p = 0; p < standings->job->programs.count; p++)
-      is_heard |= rh_map_get(&standings->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
+    for (size_t p = 0; p < progress->job->programs.count; p++)
+      is_heard |= rh_map_get(&progress->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
     if (!is_heard)
-      RH_TRY(RH_PUSH(&standings->arena, devices, all->ids[d]));
+      RH_TRY(RH_PUSH(&progress->arena, devices, all->ids[d]));
   }
   if (devices.count == 0)
     return RH_OK;
   rh_device_set_sort(&devices);
-  rh_text_add(text, "\n  %s: no program was seen to start", rh_devices_phrase(&devices).text);
+  rh_append(text, "\n  %s: no program was seen to start", rh_format_devices(&devices).text);
   return RH_OK;
 }
 
@@ -122,27 +122,27 @@ static int compare_hosts(const void *a, const void *b) {
                                            : RH_ORDER(first->device.value, second->device.value);
 }
 
-rh_status rh_standings_describe(rh_standings *standings, rh_text *text) {
+rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text) {
   rh_map by_place = {0};
   RH_VECTOR(crowd *) crowds = {0};
-  if (standings->hosts.count)
-    qsort(standings->hosts.items, standings->hosts.count, sizeof(standing *), compare_hosts);
-  for (size_t i = 0; i < standings->hosts.count; i++) {
-    const standing *s = standings->hosts.items[i];
+  if (progress->hosts.count)
+    qsort(progress->hosts.items, progress->hosts.count, sizeof(standing *), compare_hosts);
+  for (size_t i = 0; i < progress->hosts.count; i++) {
+    const standing *s = progress->hosts.items[i];
     const rh_wire_site place[] = {s->host.enqueued, s->host.current, s->finished};
     crowd *c;
     RH_TRY(RH_ENSURE(
-        &by_place, &standings->arena,
+        &by_place, &progress->arena,
         rh_key_of_bytes(place, sizeof place, (uint64_t)s->host.program << 32 | s->host.stage), c));
     if (!c->first)
-      RH_TRY(RH_PUSH(&standings->arena, crowds, c));
+      RH_TRY(RH_PUSH(&progress->arena, crowds, c));
     c->first = s;
-    RH_TRY(RH_PUSH(&standings->arena, c->devices, s->host.device));
+    RH_TRY(RH_PUSH(&progress->arena, c->devices, s->host.device));
   }
   for (size_t i = 0; i < crowds.count; i++)
-    add_line(standings, crowds.items[i], text);
-  RH_TRY(add_unheard(standings, text));
-  if (standings->timing != RH_TIME_OPS)
-    rh_text_add(text, "\n  hint: --timing op also tells which op each device finished last");
+    add_line(progress, crowds.items[i], text);
+  RH_TRY(add_unheard(progress, text));
+  if (progress->timing != RH_TIME_OPS)
+    rh_append(text, "\n  hint: --timing op also tells which op each device finished last");
   return RH_OK;
 }

@@ -6,21 +6,21 @@
 #include "workers/protocol.h"
 
 // Start with the job set, and free the arena afterwards.
-typedef struct rh_standings {
+typedef struct rh_job_progress {
   const rh_job *job;
   rh_timing_policy timing;
   rh_arena arena;
   rh_map by_host;
   RH_VECTOR(struct rh_standing *) hosts;
-} rh_standings;
+} rh_job_progress;
 
-rh_status rh_standings_take(rh_standings *standings, const rh_message *message);
+rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *message);
 
 // Also adds the ops to `result`.
-rh_status rh_standings_take_ops(rh_standings *standings, const rh_message *message,
-                                rh_result *result);
+rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *message,
+                                   rh_result *result);
 
 // Appends a line for each set of hosts that stand at the same place.
-rh_status rh_standings_describe(rh_standings *standings, rh_text *text);
+rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text);
 
 #endif

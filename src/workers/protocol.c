@@ -27,7 +27,7 @@ static bool move_all(int socket, const char *out, char *in, size_t size) {
                               : recv(socket, in + done, size - done, 0);
     if (moved == 0 || (moved < 0 && errno != EINTR))
       return false;
-    done += (size_t)RH_GREATER(moved, 0);
+    done += (size_t)RH_MAX_OF(moved, 0);
   }
   return true;
 }

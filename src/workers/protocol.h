@@ -17,15 +17,15 @@
 typedef enum rh_message_kind {
   RH_MESSAGE_NONE,     // nothing came in time
   RH_MESSAGE_HELLO,    // rh_hello
-  RH_MESSAGE_JOB,      // rh_job_terms, the scenario, and the name and value of each setting
+  RH_MESSAGE_JOB,      // rh_job_config, the scenario, and the name and value of each setting
   RH_MESSAGE_GPUS,     // the rh_gpu_uuid of each that it takes, unless GPUs are shared or faked
   RH_MESSAGE_READY,    // JSON: versions and hardware
   RH_MESSAGE_GO,       // the epoch
-  RH_MESSAGE_GATHER,   // rh_gathering
+  RH_MESSAGE_GATHER,   // rh_real_rendezvous
   RH_MESSAGE_GATHERED, // likewise
   RH_MESSAGE_OPS,      // rh_wire_op...
   RH_MESSAGE_PROGRESS, // rh_wire_progress...
-  RH_MESSAGE_DONE,     // the rh_interval of its work
+  RH_MESSAGE_DONE,     // the rh_time_span of its work
   RH_MESSAGE_READ,     // rh_read_request
   RH_MESSAGE_DATA,
   RH_MESSAGE_QUIT,
@@ -33,7 +33,7 @@ typedef enum rh_message_kind {
   RH_MESSAGE_LOST,   // a text; made up for a worker that has died
 
   // Between the processes that mpirun or srun started.
-  RH_MESSAGE_HIRE, // rh_vacancy
+  RH_MESSAGE_HIRE, // rh_worker_request
   RH_MESSAGE_DISMISS,
   RH_MESSAGE_DISMISSED,
   RH_MESSAGE_END,
@@ -50,10 +50,10 @@ typedef struct rh_message {
 } rh_message;
 
 // What a worker is wanted for.
-typedef struct rh_vacancy {
+typedef struct rh_worker_request {
   char backend[16];
   uint32_t device_count; // the whole job's
-} rh_vacancy;
+} rh_worker_request;
 
 typedef struct rh_hello {
   int32_t gpu_count;
@@ -61,7 +61,7 @@ typedef struct rh_hello {
   rh_nccl_features features;
 } rh_hello;
 
-typedef struct rh_job_terms {
+typedef struct rh_job_config {
   uint32_t worker_count;
   bool splits_processes; // each device has a worker, whatever `processes` says
   bool shares_gpu;
@@ -71,7 +71,7 @@ typedef struct rh_job_terms {
   rh_nccl_settings nccl;
   rh_machine machine; // only its figures: the pointers are NULL
   uint64_t source_size;
-} rh_job_terms;
+} rh_job_config;
 
 #define RH_NO_THUNK UINT32_MAX
 

@@ -9,7 +9,7 @@ static rh_status adopt_overlaps(const rh_result *reference, rh_result *result) {
   return RH_OK;
 }
 
-static rh_status conclude(rh_evidence *evidence, rh_cluster *cluster, bool seeks_overlaps,
+static rh_status conclude(rh_finished_run *evidence, rh_cluster *cluster, bool seeks_overlaps,
                           const rh_cluster_options *options) {
   const rh_job *job = evidence->job;
   for (size_t i = 0; i < job->programs.count; i++)
@@ -17,29 +17,29 @@ static rh_status conclude(rh_evidence *evidence, rh_cluster *cluster, bool seeks
   const rh_outcome outcome = rh_cluster_drive(cluster);
   evidence->reference = outcome == RH_OUTCOME_COMPLETED ? cluster : NULL;
   RH_TRY(adopt_overlaps(cluster->result, evidence->result));
-  RH_TRY(rh_conclude(evidence, options));
+  RH_TRY(rh_check_and_snapshot(evidence, options));
   if (evidence->reference || !seeks_overlaps)
     return RH_OK;
-  return rh_result_add_check(evidence->result, "overlaps", RH_UNDECIDED,
-                             rh_phrase_of("the mock looks for them, and there the job ends as %s",
-                                          rh_outcome_name(outcome))
-                                 .text);
+  return rh_result_add_check(
+      evidence->result, "overlaps", RH_UNDECIDED,
+      rh_format("the mock looks for them, and there the job ends as %s", rh_outcome_name(outcome))
+          .text);
 }
 
-rh_status rh_conclude_by_reference(rh_evidence evidence, rh_job *job,
+rh_status rh_conclude_by_reference(rh_finished_run evidence, rh_job *job,
                                    const rh_cluster_options *options, uint32_t workers,
                                    bool rounds_each_step) {
   const bool seeks_overlaps = job->may_overlap && !options->skips_races;
   if (evidence.result->outcome != RH_OUTCOME_COMPLETED || !(seeks_overlaps || job->may_round))
-    return rh_conclude(&evidence, options);
-  const rh_experiment experiment = {rh_kindest_assumptions(), RH_HOLD_STEERING, .is_brief = true,
-                                    .is_reference = true, .rounds_each_step = rounds_each_step};
+    return rh_check_and_snapshot(&evidence, options);
+  const rh_run_mode run_mode = {rh_kindest_assumptions(), RH_PAYLOAD_CONTROL_FLOW, .is_brief = true,
+                                .is_reference = true, .rounds_each_step = rounds_each_step};
   // The real run has ended, so this one will too, unless its course is another.
   const uint64_t steps = rh_step_limit(&options->limits, job->assignment.devices->count);
   const rh_cluster_options terms = {
       {.steps = steps > UINT64_MAX / workers ? UINT64_MAX : steps * workers},
       .skips_races = !seeks_overlaps,
-      .experiment = &experiment};
+      .run_mode = &run_mode};
   rh_backend *mock;
   rh_cluster *cluster = NULL;
   RH_TRY(rh_mock_create(job->context, &mock));

@@ -5,9 +5,9 @@
 
 #include "run/expect.h"
 
-// rh_conclude, with what such a run adds to the evidence. `options` are those of the real run,
-// whose limit on steps each of its `workers` had to itself.
-rh_status rh_conclude_by_reference(rh_evidence evidence, rh_job *job,
+// rh_check_and_snapshot, with what such a run adds to the evidence. `options` are those of the real
+// run, whose limit on steps each of its `workers` had to itself.
+rh_status rh_conclude_by_reference(rh_finished_run evidence, rh_job *job,
                                    const rh_cluster_options *options, uint32_t workers,
                                    bool rounds_each_step);
 

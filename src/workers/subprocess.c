@@ -69,8 +69,8 @@ void rh_process_kill(int child) {
   rh_process_reap(child, 10 * RH_SECOND, NULL);
 }
 
-rh_phrase rh_process_ending(int ending) {
+rh_short_string rh_process_ending(int ending) {
   return WIFSIGNALED(ending)
-             ? rh_phrase_of("died of signal %d (%s)", WTERMSIG(ending), strsignal(WTERMSIG(ending)))
-             : rh_phrase_of("exited with status %d", WEXITSTATUS(ending));
+             ? rh_format("died of signal %d (%s)", WTERMSIG(ending), strsignal(WTERMSIG(ending)))
+             : rh_format("exited with status %d", WEXITSTATUS(ending));
 }

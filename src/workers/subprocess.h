@@ -21,6 +21,6 @@ bool rh_process_reap(int child, rh_nanoseconds patience, int *ending);
 void rh_process_kill(int child);
 
 // "exited with status 3", or "died of signal 9 (Killed)".
-rh_phrase rh_process_ending(int ending);
+rh_short_string rh_process_ending(int ending);
 
 #endif

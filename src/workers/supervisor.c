@@ -18,7 +18,7 @@
 #define DEFAULT_DEADLINE (30 * RH_SECOND)
 
 // For starting up and for reading buffers back, which the user's deadline does not cover.
-#define PATIENCE (300 * RH_SECOND)
+#define STARTUP_TIMEOUT (300 * RH_SECOND)
 
 typedef struct arrival {
   uint32_t worker;
@@ -26,7 +26,7 @@ typedef struct arrival {
 } arrival;
 
 typedef struct meeting {
-  rh_gathering gathering; // `ranks` counts those that have come
+  rh_real_rendezvous gathering; // `ranks` counts those that have come
   RH_VECTOR(arrival) arrivals;
 } meeting;
 
@@ -34,12 +34,12 @@ typedef struct supervisor {
   const rh_real_run *run;
   rh_real_report *report;
   rh_interruptions interruptions;
-  rh_team team;
-  rh_job_terms terms;
+  rh_worker_pool pool;
+  rh_job_config terms;
   rh_arena arena;
   rh_map meetings;
   rh_map gpu_owners;
-  rh_standings standings;
+  rh_job_progress progress;
   rh_message *latest;
   bool is_lookalike;
   bool has_timed_out;
@@ -54,7 +54,7 @@ static bool spans_workers(const meeting *m) {
   return spans;
 }
 
-static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gathering) {
+static rh_status gather(supervisor *s, uint32_t worker, const rh_real_rendezvous *gathering) {
   meeting *m;
   RH_TRY(RH_ENSURE(&s->meetings, &s->arena, rh_key_of(NULL, gathering->key), m));
   RH_TRY(RH_PUSH(&s->arena, m->arrivals, (arrival){worker, gathering->ticket}));
@@ -71,10 +71,10 @@ static rh_status gather(supervisor *s, uint32_t worker, const rh_gathering *gath
                    "join; start it without mpirun, or use --backend mpi");
   for (size_t i = 0; i < m->arrivals.count; i++) {
     m->gathering.ticket = m->arrivals.items[i].ticket;
-    RH_TRY(rh_team_send(&s->team, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED, &m->gathering,
-                        sizeof m->gathering));
+    RH_TRY(rh_worker_pool_send(&s->pool, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED,
+                               &m->gathering, sizeof m->gathering));
   }
-  m->gathering = (rh_gathering){0};
+  m->gathering = (rh_real_rendezvous){0};
   m->arrivals.count = 0;
   return RH_OK;
 }
@@ -88,7 +88,7 @@ static rh_status name_loss(supervisor *s, const rh_message *message) {
   for (size_t i = 0; i < share; i++)
     RH_TRY(RH_PUSH(&s->arena, devices, all->ids[message->worker * share + i]));
   return RH_FAIL(RH_UNAVAILABLE, "worker %u (%s) crashed: %s", message->worker,
-                 rh_devices_phrase(&devices).text, message->payload);
+                 rh_format_devices(&devices).text, message->payload);
 }
 
 static rh_status take_news(supervisor *s, const rh_message *message) {
@@ -97,16 +97,16 @@ static rh_status take_news(supervisor *s, const rh_message *message) {
   case RH_MESSAGE_GATHER:
     return gather(s, message->worker, payload);
   case RH_MESSAGE_OPS:
-    return rh_standings_take_ops(&s->standings, message, s->report->result);
+    return rh_job_progress_take_ops(&s->progress, message, s->report->result);
   case RH_MESSAGE_PROGRESS:
-    return rh_standings_take(&s->standings, message);
+    return rh_job_progress_take(&s->progress, message);
   case RH_MESSAGE_GPUS: {
     const rh_status status = rh_claim_gpus(&s->gpu_owners, &s->arena, message);
     s->is_refused = rh_failed(status);
     return status;
   }
   case RH_MESSAGE_DONE:
-    rh_result_cover(s->report->result, *(const rh_interval *)payload);
+    rh_result_cover(s->report->result, *(const rh_time_span *)payload);
     return RH_OK;
   case RH_MESSAGE_LOST:
     return name_loss(s, message);
@@ -130,11 +130,11 @@ static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
       // Workers that never got going must not pass for a hang that the scenario expects.
       s->has_timed_out = kind == RH_MESSAGE_DONE;
       return RH_FAIL(RH_UNAVAILABLE, "the workers did not %s within %s",
-                     s->has_timed_out ? "finish" : "answer", rh_time_phrase((double)patience).text);
+                     s->has_timed_out ? "finish" : "answer", rh_format_time((double)patience).text);
     }
     free(s->latest);
     s->latest = NULL;
-    RH_TRY(rh_team_receive(&s->team, &s->latest));
+    RH_TRY(rh_worker_pool_receive(&s->pool, &s->latest));
     if (s->latest)
       RH_TRY(take_news(s, s->latest));
     count -= s->latest && s->latest->kind == kind;
@@ -143,15 +143,15 @@ static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
 }
 
 static rh_status tell_all(supervisor *s, rh_message_kind kind, const void *payload, size_t size) {
-  for (uint32_t worker = 0; worker < s->team.size; worker++)
-    RH_TRY(rh_team_send(&s->team, worker, kind, payload, size));
+  for (uint32_t worker = 0; worker < s->pool.size; worker++)
+    RH_TRY(rh_worker_pool_send(&s->pool, worker, kind, payload, size));
   return RH_OK;
 }
 
 static rh_status grow(supervisor *s, uint32_t size) {
-  const uint32_t known = s->team.size;
-  RH_TRY(rh_team_grow(&s->team, size));
-  return await(s, RH_MESSAGE_HELLO, size - known, PATIENCE);
+  const uint32_t known = s->pool.size;
+  RH_TRY(rh_worker_pool_grow(&s->pool, size));
+  return await(s, RH_MESSAGE_HELLO, size - known, STARTUP_TIMEOUT);
 }
 
 static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
@@ -163,7 +163,7 @@ static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
 }
 
 // How many workers a job with GPUs needs depends on what the first one finds.
-static rh_status hire(supervisor *s) {
+static rh_status spawn(supervisor *s) {
   rh_hello found = {0};
   const bool uses_nccl = strcmp(s->run->backend, "mpi") != 0;
   if (uses_nccl) {
@@ -173,10 +173,10 @@ static rh_status hire(supervisor *s) {
   s->is_lookalike = found.is_lookalike;
   if (s->is_lookalike)
     s->report->backend = "lookalike";
-  RH_TRY(rh_decide_staffing(s->run, &found, &s->terms));
+  RH_TRY(rh_choose_worker_layout(s->run, &found, &s->terms));
   s->terms.machine = *s->run->machine;
   s->terms.machine.name = NULL;
-  s->terms.machine.wiring = (rh_wiring){0};
+  s->terms.machine.wiring = (rh_link_overrides){0};
   if (uses_nccl)
     RH_TRY(prepare_nccl(s, &found.features));
   return grow(s, s->terms.worker_count);
@@ -184,9 +184,9 @@ static rh_status hire(supervisor *s) {
 
 static rh_status renew_result(supervisor *s) {
   rh_result_destroy(s->report->result);
-  rh_arena_free(&s->standings.arena);
+  rh_arena_free(&s->progress.arena);
   s->report->result = NULL;
-  s->standings = (rh_standings){.job = s->run->job, .timing = s->run->timing};
+  s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->timing};
   return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
                           s->run->options.record_all, &s->report->result);
 }
@@ -200,12 +200,12 @@ bool rh_can_warm_up(const rh_job *job) {
 
 static rh_status run_passes(supervisor *s) {
   const rh_real_run *run = s->run;
-  rh_message *job = rh_terms_pack(s->terms, run->scenario, run->settings, run->setting_count);
+  rh_message *job = rh_job_config_pack(s->terms, run->scenario, run->settings, run->setting_count);
   const rh_status sent =
       job ? tell_all(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
   free(job);
   RH_TRY(sent);
-  RH_TRY(await(s, RH_MESSAGE_READY, s->team.size, PATIENCE));
+  RH_TRY(await(s, RH_MESSAGE_READY, s->pool.size, STARTUP_TIMEOUT));
   s->report->facts = json_loads(s->latest->payload, 0, NULL);
   // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
   const int64_t wanted = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
@@ -214,7 +214,7 @@ static rh_status run_passes(supervisor *s) {
     RH_TRY(renew_result(s));
     const rh_nanoseconds epoch = rh_wall_time();
     RH_TRY(tell_all(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
-    RH_TRY(await(s, RH_MESSAGE_DONE, s->team.size,
+    RH_TRY(await(s, RH_MESSAGE_DONE, s->pool.size,
                  run->options.limits.time ? run->options.limits.time : DEFAULT_DEADLINE));
   }
   return RH_OK;
@@ -223,7 +223,7 @@ static rh_status run_passes(supervisor *s) {
 // Takes ownership of `cause`.
 static rh_status end_early(supervisor *s, rh_status cause) {
   rh_result *result = s->report->result;
-  rh_text text = {.arena = rh_result_arena(result)};
+  rh_string_builder text = {.arena = rh_result_arena(result)};
   rh_result_stop(result, cause);
   if (s->has_timed_out) {
     result->outcome = RH_OUTCOME_TIMEOUT;
@@ -231,12 +231,12 @@ static rh_status end_early(supervisor *s, rh_status cause) {
   }
   if (!s->has_timed_out && result->code != RH_UNAVAILABLE)
     return RH_OK;
-  rh_text_add(&text, "%s", result->message);
-  RH_TRY(rh_standings_describe(&s->standings, &text));
+  rh_append(&text, "%s", result->message);
+  RH_TRY(rh_job_progress_describe(&s->progress, &text));
   if (s->has_timed_out)
-    rh_text_add(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
-                       "is none, raise --timeout");
-  return rh_text_finish(&text, &result->message);
+    rh_append(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
+                     "is none, raise --timeout");
+  return rh_string_finish(&text, &result->message);
 }
 
 static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *region,
@@ -246,15 +246,15 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
   const rh_device_list *all = rh_devices_in_order(job);
   const uint32_t worker =
       (uint32_t)rh_device_list_find(all, job->assignment.devices->ids[flattened_id]) /
-      (all->count / s->team.size);
+      (all->count / s->pool.size);
   const size_t size = rh_type_size(job->buffers.items[region->use.buffer]->type);
   free(s->readout);
   RH_TRY(rh_allocated(*contents = s->readout = malloc(region->count * size + 1)));
   for (uint64_t first = 0; first < region->count; first += RH_LARGEST_PART / size) {
     const rh_read_request request = {flattened_id, region->use.buffer, region->offset + first,
-                                     RH_LESSER(region->count - first, RH_LARGEST_PART / size)};
-    RH_TRY(rh_team_send(&s->team, worker, RH_MESSAGE_READ, &request, sizeof request));
-    RH_TRY(await(s, RH_MESSAGE_DATA, 1, PATIENCE));
+                                     RH_MIN_OF(region->count - first, RH_LARGEST_PART / size)};
+    RH_TRY(rh_worker_pool_send(&s->pool, worker, RH_MESSAGE_READ, &request, sizeof request));
+    RH_TRY(await(s, RH_MESSAGE_DATA, 1, STARTUP_TIMEOUT));
     memcpy(s->readout + first * size, s->latest->payload, request.count * size);
   }
   return RH_OK;
@@ -262,27 +262,28 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
 
 static rh_status supervise(supervisor *s) {
   RH_TRY(rh_job_seal(s->run->job));
-  snprintf(s->team.vacancy.backend, sizeof s->team.vacancy.backend, "%s", s->run->backend);
-  s->team.vacancy.device_count = s->run->job->assignment.devices->count;
-  RH_TRY(hire(s));
+  snprintf(s->pool.request.backend, sizeof s->pool.request.backend, "%s", s->run->backend);
+  s->pool.request.device_count = s->run->job->assignment.devices->count;
+  RH_TRY(spawn(s));
   RH_TRY(renew_result(s));
   const rh_status status = run_passes(s);
   if (rh_failed(status) && (!s->report->result || s->is_refused))
     return status;
   if (rh_failed(status))
     RH_TRY(end_early(s, status));
-  return rh_conclude_by_reference((rh_evidence){s->run->job, s->report->result, true, s, fetch},
-                                  s->run->job, &s->run->options, s->team.size,
+  return rh_conclude_by_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
+                                  s->run->job, &s->run->options, s->pool.size,
                                   strcmp(s->report->backend, "nccl") == 0);
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
-  supervisor s = {run, report, rh_interruptions_hold(), .team.launcher = run->launcher};
+  supervisor s = {run, report, rh_interruptions_hold(), .pool.launcher = run->launcher};
   *report = (rh_real_report){.backend = run->backend};
   const rh_status status = supervise(&s);
-  rh_team_dismiss(&s.team, !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
+  rh_worker_pool_dismiss(&s.pool,
+                         !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
   rh_interruptions_release(&s.interruptions);
-  rh_arena_free(&s.standings.arena);
+  rh_arena_free(&s.progress.arena);
   rh_arena_free(&s.arena);
   free(s.latest);
   free(s.readout);

@@ -48,7 +48,7 @@ static rh_status tell(worker *w, rh_message_kind kind, const void *payload, size
   return is_sent ? RH_OK : SUPERVISOR_GONE;
 }
 
-static rh_status announce(void *state, const rh_gathering *gathering) {
+static rh_status announce(void *state, const rh_real_rendezvous *gathering) {
   return tell(state, RH_MESSAGE_GATHER, gathering, sizeof *gathering);
 }
 
@@ -140,7 +140,7 @@ static rh_status take_gpus(worker *w, rh_real_setup *setup) {
 }
 
 static rh_status take_job(worker *w, const rh_message *message) {
-  const rh_job_terms *terms = (const void *)message->payload;
+  const rh_job_config *terms = (const void *)message->payload;
   w->machine = terms->machine;
   rh_real_setup setup = {.link = {w, announce, report, listen_in_pass},
                          .ordinal_count = 1,
@@ -149,7 +149,7 @@ static rh_status take_job(worker *w, const rh_message *message) {
                          .price = price,
                          .machine = &w->machine};
   RH_TRY(rh_context_create(&w->context));
-  RH_TRY(rh_terms_build_job(message, w->context, &w->job));
+  RH_TRY(rh_job_config_build(message, w->context, &w->job));
   const rh_device_list *all = rh_devices_in_order(w->job);
   const size_t share = all->count / terms->worker_count;
   RH_TRY(
@@ -171,7 +171,8 @@ static rh_status take_job(worker *w, const rh_message *message) {
       &w->cluster));
   RH_TRY(outcome_of(w));
   w->steps = w->cluster->budget.steps;
-  char *facts = w->spec->mpi ? rh_facts_of_mpi(w->spec->mpi) : rh_facts_of_nccl(&w->nccl);
+  char *facts =
+      w->spec->mpi ? rh_environment_of_mpi(w->spec->mpi) : rh_environment_of_nccl(&w->nccl);
   const rh_status status =
       facts ? tell(w, RH_MESSAGE_READY, facts, strlen(facts)) : RH_OUT_OF_MEMORY;
   free(facts);
@@ -188,7 +189,7 @@ static rh_status run_pass(worker *w, rh_nanoseconds epoch) {
   rh_cluster_drive(w->cluster);
   RH_TRY(outcome_of(w));
   const rh_result *result = rh_cluster_result(w->cluster);
-  const rh_interval work = {result->first_start, result->last_end};
+  const rh_time_span work = {result->first_start, result->last_end};
   return tell(w, RH_MESSAGE_DONE, &work, sizeof work);
 }
 

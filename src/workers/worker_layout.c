@@ -21,13 +21,13 @@ rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus)
       return RH_FAIL(RH_UNAVAILABLE,
                      "workers %u and %u would share a GPU; start fewer ranks on each host, or add "
                      "--share-gpu",
-                     RH_LESSER(*owner - 1, gpus->worker), RH_GREATER(*owner - 1, gpus->worker));
+                     RH_MIN_OF(*owner - 1, gpus->worker), RH_MAX_OF(*owner - 1, gpus->worker));
     *owner = gpus->worker + 1;
   }
   return RH_OK;
 }
 
-static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_terms *terms) {
+static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_config *terms) {
   const uint32_t ranks = (uint32_t)run->launcher->size;
   if (terms->worker_count <= ranks)
     return RH_OK;
@@ -38,11 +38,12 @@ static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_t
   return RH_OK;
 }
 
-rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_job_terms *terms) {
+rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
+                                  rh_job_config *terms) {
   const uint32_t devices = run->job->assignment.devices->count;
   const bool has_gpus = strcmp(run->backend, "mpi") != 0 && !found->is_lookalike;
   const bool is_one_each = has_gpus ? run->shares_gpu : !found->is_lookalike;
-  *terms = (rh_job_terms){
+  *terms = (rh_job_config){
       .worker_count = is_one_each ? devices : run->job->process_count,
       .splits_processes = is_one_each && run->job->process_count < devices,
       .shares_gpu = has_gpus && run->shares_gpu,

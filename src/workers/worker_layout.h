@@ -8,7 +8,8 @@
 
 // `found` is what the first worker said of its GPUs, or zero for the mpi backend. RH_UNAVAILABLE if
 // the job does not fit.
-rh_status rh_decide_staffing(const rh_real_run *run, const rh_hello *found, rh_job_terms *terms);
+rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
+                                  rh_job_config *terms);
 
 // Takes in a worker's RH_MESSAGE_GPUS, and refuses a GPU that another has. No worker can tell that
 // by itself, since a launcher may show each rank only some of a host's GPUs.

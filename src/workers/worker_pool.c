@@ -11,54 +11,54 @@ enum {
   TURN_MILLISECONDS = 1
 };
 
-static rh_status hire(rh_team *team, uint32_t index) {
-  if (!team->launcher)
-    return rh_crew_hire_process(&team->crew, &team->vacancy, index, index);
+static rh_status spawn(rh_worker_pool *pool, uint32_t index) {
+  if (!pool->launcher)
+    return rh_spawn_worker_process(&pool->workers, &pool->request, index, index);
   if (index == 0)
-    return rh_launcher_hire(team->launcher, &team->crew, &team->vacancy);
-  return rh_launcher_send(team->launcher, (int)index, RH_MESSAGE_HIRE, &team->vacancy,
-                          sizeof team->vacancy);
+    return rh_launcher_spawn(pool->launcher, &pool->workers, &pool->request);
+  return rh_launcher_send(pool->launcher, (int)index, RH_MESSAGE_HIRE, &pool->request,
+                          sizeof pool->request);
 }
 
-rh_status rh_team_grow(rh_team *team, uint32_t size) {
-  if (!team->launcher && strcmp(team->vacancy.backend, "mpi") == 0) {
+rh_status rh_worker_pool_grow(rh_worker_pool *pool, uint32_t size) {
+  if (!pool->launcher && strcmp(pool->request.backend, "mpi") == 0) {
     RH_TRY(rh_mpi_find(rh_mpi_module_path().text));
-    team->size = size;
-    return rh_crew_hire_through_mpirun(&team->crew, size);
+    pool->size = size;
+    return rh_spawn_workers_by_mpirun(&pool->workers, size);
   }
-  for (; team->size < size; team->size++)
-    RH_TRY(hire(team, team->size));
+  for (; pool->size < size; pool->size++)
+    RH_TRY(spawn(pool, pool->size));
   return RH_OK;
 }
 
-rh_status rh_team_send(rh_team *team, uint32_t worker, rh_message_kind kind, const void *payload,
-                       size_t size) {
-  if (team->launcher && worker > 0)
-    return rh_launcher_send(team->launcher, (int)worker, kind, payload, size);
-  rh_crew_send(&team->crew, worker, kind, payload, size);
+rh_status rh_worker_pool_send(rh_worker_pool *pool, uint32_t worker, rh_message_kind kind,
+                              const void *payload, size_t size) {
+  if (pool->launcher && worker > 0)
+    return rh_launcher_send(pool->launcher, (int)worker, kind, payload, size);
+  rh_local_workers_send(&pool->workers, worker, kind, payload, size);
   return RH_OK;
 }
 
-rh_status rh_team_receive(rh_team *team, rh_message **message) {
-  RH_TRY(rh_crew_receive(&team->crew, team->launcher ? 0 : WAIT_MILLISECONDS, message));
-  if (*message || !team->launcher)
+rh_status rh_worker_pool_receive(rh_worker_pool *pool, rh_message **message) {
+  RH_TRY(rh_local_workers_receive(&pool->workers, pool->launcher ? 0 : WAIT_MILLISECONDS, message));
+  if (*message || !pool->launcher)
     return RH_OK;
-  RH_TRY(rh_launcher_receive(team->launcher, message));
-  return *message ? RH_OK : rh_crew_receive(&team->crew, TURN_MILLISECONDS, message);
+  RH_TRY(rh_launcher_receive(pool->launcher, message));
+  return *message ? RH_OK : rh_local_workers_receive(&pool->workers, TURN_MILLISECONDS, message);
 }
 
-static rh_status dismiss_others(rh_team *team, bool are_idle) {
-  for (uint32_t worker = 1; worker < team->size; worker++)
-    RH_TRY(rh_launcher_send(team->launcher, (int)worker, RH_MESSAGE_DISMISS, &are_idle,
+static rh_status stop_others(rh_worker_pool *pool, bool are_idle) {
+  for (uint32_t worker = 1; worker < pool->size; worker++)
+    RH_TRY(rh_launcher_send(pool->launcher, (int)worker, RH_MESSAGE_DISMISS, &are_idle,
                             sizeof are_idle));
   // Idle workers close their communicators together. Busy ones may have to be heard before any can
   // end.
   if (are_idle)
-    rh_crew_dismiss(&team->crew, true);
+    rh_local_workers_dismiss(&pool->workers, true);
   // What they still had to say must not be taken for news of the next run.
-  for (uint32_t left = team->size; left > 1;) {
+  for (uint32_t left = pool->size; left > 1;) {
     rh_message *message = NULL;
-    const rh_status status = rh_team_receive(team, &message);
+    const rh_status status = rh_worker_pool_receive(pool, &message);
     left -= message && message->kind == RH_MESSAGE_DISMISSED;
     free(message);
     RH_TRY(status);
@@ -66,8 +66,8 @@ static rh_status dismiss_others(rh_team *team, bool are_idle) {
   return RH_OK;
 }
 
-void rh_team_dismiss(rh_team *team, bool are_idle) {
-  if (team->launcher)
-    rh_status_free(dismiss_others(team, are_idle));
-  rh_crew_dismiss(&team->crew, are_idle);
+void rh_worker_pool_dismiss(rh_worker_pool *pool, bool are_idle) {
+  if (pool->launcher)
+    rh_status_free(stop_others(pool, are_idle));
+  rh_local_workers_dismiss(&pool->workers, are_idle);
 }

@@ -5,22 +5,22 @@
 #include "workers/mpi_relay.h"
 
 // Start with the first two set.
-typedef struct rh_team {
-  rh_vacancy vacancy;
+typedef struct rh_worker_pool {
+  rh_worker_request request;
   const rh_mpi *launcher; // or NULL
-  rh_crew crew;
+  rh_local_workers workers;
   uint32_t size;
-} rh_team;
+} rh_worker_pool;
 
 // Hires until there are `size`.
-rh_status rh_team_grow(rh_team *team, uint32_t size);
+rh_status rh_worker_pool_grow(rh_worker_pool *pool, uint32_t size);
 
-rh_status rh_team_send(rh_team *team, uint32_t worker, rh_message_kind kind, const void *payload,
-                       size_t size);
+rh_status rh_worker_pool_send(rh_worker_pool *pool, uint32_t worker, rh_message_kind kind,
+                              const void *payload, size_t size);
 
 // Waits a short while at most. `*message` may be NULL; the caller frees it.
-rh_status rh_team_receive(rh_team *team, rh_message **message);
+rh_status rh_worker_pool_receive(rh_worker_pool *pool, rh_message **message);
 
-void rh_team_dismiss(rh_team *team, bool are_idle);
+void rh_worker_pool_dismiss(rh_worker_pool *pool, bool are_idle);
 
 #endif

@@ -21,7 +21,7 @@ static rh_status read_all(const char *path, FILE *file, char **bytes, size_t *si
   RH_TRY(rh_check_file_size(path, known_size));
   // A pipe has no size to go by, and may never end.
   for (size_t room = known_size + FIRST_READ; !feof(file);
-       room = RH_LESSER(2 * room, RH_LARGEST_FILE + FIRST_READ)) {
+       room = RH_MIN_OF(2 * room, RH_LARGEST_FILE + FIRST_READ)) {
     char *larger = realloc(*bytes, room);
     RH_TRY(rh_allocated(larger));
     *bytes = larger;

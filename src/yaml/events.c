@@ -11,7 +11,7 @@ static bool has_too_many_directives(const yaml_parser_t *parser) {
 // of its input can stop that.
 static int supply(void *data, unsigned char *buffer, size_t room, size_t *size) {
   rh_yaml *yaml = data;
-  *size = RH_LESSER(room, yaml->document->size - yaml->offset);
+  *size = RH_MIN_OF(room, yaml->document->size - yaml->offset);
   memcpy(buffer, yaml->document->source + yaml->offset, *size);
   yaml->offset += *size;
   return !has_too_many_directives(&yaml->parser);
@@ -28,9 +28,9 @@ rh_status rh_yaml_open(rh_yaml *yaml, const rh_document *document) {
 static rh_status syntax_error(const rh_document *document, const yaml_parser_t *parser) {
   const rh_node place = rh_place_of(parser->problem_mark);
   const bool began_earlier = parser->context && parser->context_mark.line + 1 < place.line;
-  const rh_phrase context = began_earlier ? rh_phrase_of(" %s from line %zu", parser->context,
-                                                         parser->context_mark.line + 1)
-                                          : (rh_phrase){""};
+  const rh_short_string context =
+      began_earlier ? rh_format(" %s from line %zu", parser->context, parser->context_mark.line + 1)
+                    : (rh_short_string){""};
   return RH_FAIL_NODE(document, &place, "this is not valid YAML (%s%s); %s", parser->problem,
                       context.text, rh_syntax_hint(document, place.line));
 }

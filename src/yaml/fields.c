@@ -46,11 +46,11 @@ static rh_status refuse_key(const rh_document *document, const rh_node *map, siz
   if (rh_node_value(map, index)->form == RH_NULL && strchr(key->text, ':'))
     return RH_FAIL_NODE(document, key, "unknown key '%s' in %s; put a space after the colon",
                         key->text, what);
-  rh_speller speller = {.word = key->text};
+  rh_suggester suggester = {.word = key->text};
   for (; *known; known++)
-    rh_speller_offer(&speller, *known);
-  return RH_FAIL_NODE(document, key, "unknown key '%s' in %s; %s",
-                      rh_phrase_of("%s", key->text).text, what, rh_speller_hint(&speller).text);
+    rh_suggester_offer(&suggester, *known);
+  return RH_FAIL_NODE(document, key, "unknown key '%s' in %s; %s", rh_format("%s", key->text).text,
+                      what, rh_suggester_hint(&suggester).text);
 }
 
 rh_status rh_node_check_keys(const rh_document *document, const rh_node *map, const char *what,
@@ -78,7 +78,7 @@ rh_status rh_node_get_text(const rh_document *document, const rh_node *map, cons
   if (!value)
     return RH_OK;
   if (value->form != RH_SCALAR)
-    return rh_node_expect(document, value, RH_SCALAR, rh_phrase_of("'%s'", key).text);
+    return rh_node_expect(document, value, RH_SCALAR, rh_format("'%s'", key).text);
   *text = value->text;
   return RH_OK;
 }

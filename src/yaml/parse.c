@@ -177,7 +177,7 @@ static rh_status close_collection(builder *b) {
                            : NULL;
   if (cut)
     return RH_FAIL_NODE(b->document, cut, "'%s' ends at its comma; " RH_QUOTE_COMMAS,
-                        rh_phrase_of("%s", cut->text).text);
+                        rh_format("%s", cut->text).text);
   if (node->form == RH_MAP) {
     rh_arena keys = {0};
     const rh_status status = settle_keys(b, first, &keys);
@@ -191,7 +191,7 @@ static rh_status close_collection(builder *b) {
     items[i] = b->stack.items[first + i];
     node->weight += items[i]->weight;
     node->size += items[i]->size;
-    node->height = RH_GREATER(node->height, (uint8_t)(items[i]->height + 1));
+    node->height = RH_MAX_OF(node->height, (uint8_t)(items[i]->height + 1));
   }
   b->stack.count = first;
   node->items = items;

@@ -67,7 +67,7 @@ static void past_the_largest_come_infinity_and_nan(void **state) {
 static void assert_stored_as(rh_type type, rh_number number, const char *expected) {
   rh_element elements[2];
   assert_true(rh_element_store(type, elements, 1, number));
-  const rh_phrase loaded = rh_element_phrase(type, rh_element_load(type, elements, 1));
+  const rh_short_string loaded = rh_format_element(type, rh_element_load(type, elements, 1));
   assert_string_equal(loaded.text, expected);
 }
 

@@ -23,7 +23,7 @@ static rh_status evaluate(const char *text, rh_number *value) {
 static void assert_value(const char *text, const char *expected) {
   rh_number value = {0};
   assert_ok(evaluate(text, &value));
-  const rh_phrase found = rh_number_phrase(value, 17);
+  const rh_short_string found = rh_format_number(value, 17);
   require(strcmp(found.text, expected) == 0, "%s is %s, not %s", text, found.text, expected);
 }
 
@@ -63,7 +63,7 @@ static void a_branch_that_is_not_taken_cannot_fail(void **state) {
 
 static int64_t whole(int64_t a, const char *operator, int64_t b) {
   rh_number value = {0};
-  assert_ok(evaluate(rh_phrase_of("%" PRId64 " %s %" PRId64, a, operator, b).text, &value));
+  assert_ok(evaluate(rh_format("%" PRId64 " %s %" PRId64, a, operator, b).text, &value));
   return value.integer;
 }
 
@@ -130,9 +130,9 @@ static void deep_or_long_expressions_meet_a_limit_before_the_stack_ends(void **s
   static const char *const pieces[] = {"(", "-", "1?1:", "device+"};
   for (size_t i = 0; i < RH_LENGTH(pieces); i++) {
     rh_arena arena = {0};
-    rh_text text = {.arena = &arena};
+    rh_string_builder text = {.arena = &arena};
     for (int count = 0; count < 5000; count++)
-      rh_text_add(&text, "%s", pieces[i]);
+      rh_append(&text, "%s", pieces[i]);
     assert_fails(evaluate(text.data, &(rh_number){0}), RH_INVALID_ARGUMENT, "limit of");
     rh_arena_free(&arena);
   }

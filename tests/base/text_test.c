@@ -7,7 +7,7 @@
 
 #define assert_phrase(phrase, expected)       \
   do {                                        \
-    const rh_phrase made = (phrase);          \
+    const rh_short_string made = (phrase);    \
     assert_string_equal(made.text, expected); \
   } while (0)
 
@@ -21,15 +21,15 @@ static void a_prefix_keeps_the_code_and_the_culprit(void **state) {
 }
 
 static void a_long_phrase_is_cut_between_characters(void **state) {
-  assert_phrase(rh_phrase_of("%155s\xc3\xa9 and more", ""), rh_phrase_of("%155s...", "").text);
+  assert_phrase(rh_format("%155s\xc3\xa9 and more", ""), rh_format("%155s...", "").text);
 }
 
 static void a_text_reports_a_lack_of_memory_at_its_end(void **state) {
   rh_arena arena = {.budget = &(rh_budget){.memory = 0}};
-  rh_text text = {.arena = &arena};
+  rh_string_builder text = {.arena = &arena};
   const char *finished;
-  rh_text_add(&text, "more than %d bytes", 0);
-  assert_fails(rh_text_finish(&text, &finished), RH_RESOURCE_EXHAUSTED, "out of memory");
+  rh_append(&text, "more than %d bytes", 0);
+  assert_fails(rh_string_finish(&text, &finished), RH_RESOURCE_EXHAUSTED, "out of memory");
 }
 
 static void a_misspelt_word_gets_the_nearest(void **state) {
@@ -44,20 +44,20 @@ static void a_misspelt_word_gets_the_nearest(void **state) {
 }
 
 static void times_and_sizes_take_the_unit_that_fits(void **state) {
-  assert_phrase(rh_time_phrase(999), "999 ns");
-  assert_phrase(rh_time_phrase(4.05e6), "4.05 ms");
-  assert_phrase(rh_time_phrase(3e12), "3000 s");
-  assert_phrase(rh_size_phrase(1536), "1.5 KiB");
+  assert_phrase(rh_format_time(999), "999 ns");
+  assert_phrase(rh_format_time(4.05e6), "4.05 ms");
+  assert_phrase(rh_format_time(3e12), "3000 s");
+  assert_phrase(rh_format_size(1536), "1.5 KiB");
   assert_int_equal(rh_time_of(1e300), RH_END_OF_TIME);
   assert_int_equal(rh_time_after(RH_END_OF_TIME, RH_END_OF_TIME), RH_END_OF_TIME);
 }
 
-static rh_phrase phrase_of_ranges(const char *ranges) {
+static rh_short_string phrase_of_ranges(const char *ranges) {
   rh_arena arena = {0};
   rh_device_set set = {0};
   assert_ok(rh_ranges_parse(&arena, ranges, &set));
   rh_device_set_sort(&set);
-  const rh_phrase phrase = rh_devices_phrase(&set);
+  const rh_short_string phrase = rh_format_devices(&set);
   rh_arena_free(&arena);
   return phrase;
 }
@@ -75,11 +75,11 @@ static void any_set_of_devices_is_read_back_from_its_ranges(void **state) {
     rh_arena arena = {0};
     rh_device_set set = {0};
     rh_device_set read = {0};
-    rh_text text = {.arena = &arena};
+    rh_string_builder text = {.arena = &arena};
     for (int i = 0; i <= round; i++)
       assert_ok(RH_PUSH(&arena, set, (rh_device_id){(int32_t)(draw(&seed) % 100)}));
     rh_device_set_sort(&set);
-    rh_text_add_ranges(&text, set.items, set.count);
+    rh_append_ranges(&text, set.items, set.count);
     assert_ok(rh_ranges_parse(&arena, text.data, &read));
     assert_int_equal(read.count, set.count);
     assert_memory_equal(read.items, set.items, set.count * sizeof *set.items);

@@ -30,7 +30,7 @@ typedef struct filter {
 } filter;
 
 static bool is_listed(const char *list, const char *word) {
-  return !list || strstr(rh_phrase_of(" %s ", list).text, rh_phrase_of(" %s ", word).text);
+  return !list || strstr(rh_format(" %s ", list).text, rh_format(" %s ", word).text);
 }
 
 static rh_status pick(study *s, filter f, rh_measurements *rows) {
@@ -120,8 +120,8 @@ static rh_status study_other_sources(study *s) {
     const filter unknown = trials[i].unknown;
     rh_machine result;
     RH_TRY(calibrated(s, trials[i].base, trials[i].known, &result));
-    RH_TRY(report(s, rh_phrase_of("%s, %s", unknown.gpus, unknown.sources).text, &result, unknown,
-                  BAR, LARGE_BAR));
+    RH_TRY(report(s, rh_format("%s, %s", unknown.gpus, unknown.sources).text, &result, unknown, BAR,
+                  LARGE_BAR));
   }
   return RH_OK;
 }
@@ -148,8 +148,8 @@ static rh_status study_scaling(study *s, bool is_quick) {
       rh_machine result;
       RH_TRY(calibrated(s, bases[b], trials[i], &result));
       RH_TRY(report(s,
-                    rh_phrase_of("%s up to %.0f GPUs, from %s", larger.sources,
-                                 result.measured_devices, b ? "a neutral network" : "a100")
+                    rh_format("%s up to %.0f GPUs, from %s", larger.sources,
+                              result.measured_devices, b ? "a neutral network" : "a100")
                         .text,
                     &result, larger, BAR, BAR));
     }
@@ -165,7 +165,7 @@ static rh_status study_networks(study *s) {
   for (size_t i = 0; i < RH_LENGTH(clusters); i++) {
     const rh_machine *machine;
     RH_TRY(rh_machine_load(s->context, clusters[i].gpus, &machine));
-    RH_TRY(report(s, rh_phrase_of("%s, %s", clusters[i].gpus, clusters[i].sources).text, machine,
+    RH_TRY(report(s, rh_format("%s, %s", clusters[i].gpus, clusters[i].sources).text, machine,
                   clusters[i], INFINITY, INFINITY));
   }
   return RH_OK;

@@ -18,10 +18,10 @@ typedef struct reading {
 typedef rh_status line_reader(reading *r, char **fields);
 
 static rh_status read_text(const reading *r, const char *name, rh_source *source) {
-  rh_text text = {.arena = r->arena};
+  rh_string_builder text = {.arena = r->arena};
   const char *path;
-  rh_text_add(&text, "%s/%s", r->folder, name);
-  RH_TRY(rh_text_finish(&text, &path));
+  rh_append(&text, "%s/%s", r->folder, name);
+  RH_TRY(rh_string_finish(&text, &path));
   return rh_source_read(r->arena, path, source);
 }
 

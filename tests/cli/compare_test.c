@@ -131,7 +131,7 @@ static void fail_slower_needs_the_times_of_gpus(void **state) {
     alter(DATABASE, "UPDATE runs SET clock = iif(tag = 'a', 'simulated', 'gpu'), time_us = 9");
     assert_contains(shell_expecting(0, "rehearse compare a b --fail-slower 5").out,
                     "judged: outcomes + speed");
-    alter(DATABASE, rh_phrase_of("UPDATE runs SET %s", spoilers[i]).text);
+    alter(DATABASE, rh_format("UPDATE runs SET %s", spoilers[i]).text);
     assert_lines(shell_expecting(3, "rehearse compare a b --fail-slower 5 --json"),
                  "{'agree': true, 'too_slow': null, 'conclusion': 'inconclusive'}");
     assert_contains(shell_expecting(3, "rehearse compare a b --fail-slower 5").out, "OPEN  step");

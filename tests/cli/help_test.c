@@ -21,7 +21,7 @@ static void each_example_works_as_written(void **state) {
   for (const rh_command *const *command = rh_commands; *command; command++) {
     const char *example = strstr(help_of(*command), "\nExample:\n  rehearse ");
     require(example, "%s has no example", (*command)->name);
-    assert_contains(overview, rh_phrase_of("\n  %s ", (*command)->name).text);
+    assert_contains(overview, rh_format("\n  %s ", (*command)->name).text);
     shell_expecting(*command == &rh_diagnose_command, "%s", strstr(example, "rehearse"));
   }
   assert_string_equal(shell_expecting(0, "rehearse help query").out, help_of(&rh_query_command));
@@ -38,7 +38,7 @@ static void the_man_page_has_all_that_the_help_has(void **state) {
     assert_contains(page.out, (*command)->summary);
     assert_contains(page.out, (*command)->example);
     for (size_t i = 0; (option = rh_command_option(*command, i)); i++) {
-      const rh_phrase name = rh_phrase_of("--%s", option->name);
+      const rh_short_string name = rh_format("--%s", option->name);
       assert_contains(help, name.text);
       assert_contains(page.out, name.text);
       assert_contains(page.out, option->help);

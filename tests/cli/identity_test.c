@@ -51,7 +51,7 @@ static void each_option_that_shapes_a_run_is_stored_and_keeps_it_apart(void **st
     shell_expecting(0, "r='rehearse run sum.yaml --backend %s --tag t%zu'; $r && $r %s",
                     cases[i][0], i, cases[i][1]);
     assert_lines(shell_expecting(0, "rehearse show t%zu --json", i),
-                 rh_phrase_of("{}, %s", cases[i][2]).text);
+                 rh_format("{}, %s", cases[i][2]).text);
   }
   assert_contains(shell_expecting(0, "rehearse show t0").out, "assume send_buffering=1024");
 }

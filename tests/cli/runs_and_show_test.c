@@ -65,7 +65,7 @@ static void a_prediction_beyond_the_measured_scale_says_so(void **state) {
   write_sum();
   shell_expecting(0, "rehearse run sum.yaml --backend sim");
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
-    alter(DATABASE, rh_phrase_of("UPDATE runs SET machine = %s", cases[i].machine).text);
+    alter(DATABASE, rh_format("UPDATE runs SET machine = %s", cases[i].machine).text);
     const char *shown = shell_expecting(0, "rehearse show").out;
     if (cases[i].words)
       assert_contains(shown, cases[i].words);

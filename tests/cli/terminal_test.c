@@ -125,7 +125,7 @@ static void tables_count_columns_and_not_bytes(void **state) {
 static void assert_harmless(const char *command) {
   static const char *const harms[] = {"\033", "\a",  "\xc2\x9b", "\xe2\x80",
                                       "\xff", "\rF", "\nFORGED"};
-  const screen *seen = on_terminal(rh_phrase_of("NO_COLOR=1 rehearse %s", command).text, NULL);
+  const screen *seen = on_terminal(rh_format("NO_COLOR=1 rehearse %s", command).text, NULL);
   require(strstr(seen->text, "[2J"), "%s showed no name:\n%s", command, seen->text);
   for (size_t i = 0; i < RH_LENGTH(harms); i++)
     require(!strstr(seen->text, harms[i]), "%s let harm %zu through:\n%s", command, i, seen->text);
@@ -170,7 +170,7 @@ static void no_command_lets_a_name_steer(void **state) {
   for (size_t i = 0; i < RH_LENGTH(commands); i++) {
     assert_harmless(commands[i]);
     const int length = (int)strcspn(commands[i], " ");
-    assert_harmless(rh_phrase_of("%.*s --json%s", length, commands[i], commands[i] + length).text);
+    assert_harmless(rh_format("%.*s --json%s", length, commands[i], commands[i] + length).text);
   }
   assert_harmless("query --csv 'SELECT scenario FROM runs'");
   json_t *run =
@@ -205,11 +205,11 @@ static void a_name_cannot_add_a_line_to_a_finding(void **state) {
        "programs: [{name: " FORGED("p") ", " ODD_LOCK "}, {name: q, " ODD_LOCK "}]"},
   };
   for (size_t i = 0; i < RH_LENGTH(findings); i++) {
-    rh_text text = {.arena = &(rh_arena){0}};
-    rh_text_add(&text,
-                "scenario: 1\ndevices: 2\ncliques: {%s: [[0, 1]]}\n"
-                "buffers: {%s: {count: 2}, y: {count: 2, init: 0}}\n%s\n",
-                ODD_CLIQUE, ODD_BUFFER, findings[i][1]);
+    rh_string_builder text = {.arena = &(rh_arena){0}};
+    rh_append(&text,
+              "scenario: 1\ndevices: 2\ncliques: {%s: [[0, 1]]}\n"
+              "buffers: {%s: {count: 2}, y: {count: 2, init: 0}}\n%s\n",
+              ODD_CLIQUE, ODD_BUFFER, findings[i][1]);
     write_file("s.yaml", text.data);
     rh_arena_free(text.arena);
     const char *out =

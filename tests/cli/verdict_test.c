@@ -21,7 +21,7 @@ static void an_expectation_that_can_never_apply_is_bad_input(void **state) {
   };
   static const char *const commands[] = {"run", "run --backend sim", "check --strict"};
   for (size_t i = 0; i < RH_LENGTH(rows); i++) {
-    write_file("s.yaml", rh_phrase_of(JOB "expect: %s\n", rows[i][0]).text);
+    write_file("s.yaml", rh_format(JOB "expect: %s\n", rows[i][0]).text);
     assert_contains(shell_expecting(2, "rehearse %s s.yaml", commands[i % RH_LENGTH(commands)]).err,
                     rows[i][1]);
   }

@@ -69,7 +69,7 @@ static void narrow_floats_round_once_at_every_tie_and_beside_it(void **state) {
   }
 }
 
-static void add_expression(rh_text *text, uint64_t *seed, int depth) {
+static void add_expression(rh_string_builder *text, uint64_t *seed, int depth) {
   static const char *const leaves[] = {"i",     "i",  "i",      "device",  "0",
                                        "1",     "3",  "-7",     "0.5",     "-0.1",
                                        "1e300", "64", "1e-320", "(1<<44)", "(1<<62)"};
@@ -77,18 +77,18 @@ static void add_expression(rh_text *text, uint64_t *seed, int depth) {
                                           "^", "<", "<=", ">", ">=", "==", "!=", "&&", "||"};
   const uint64_t form = depth ? draw(seed) % 12 : 0;
   if (form < 2) {
-    rh_text_add(text, "%s", leaves[draw(seed) % RH_LENGTH(leaves)]);
+    rh_append(text, "%s", leaves[draw(seed) % RH_LENGTH(leaves)]);
     return;
   }
-  rh_text_add(text, "%s(", form == 2 ? "min" : form == 3 ? "max" : form == 4 ? "-" : "");
+  rh_append(text, "%s(", form == 2 ? "min" : form == 3 ? "max" : form == 4 ? "-" : "");
   add_expression(text, seed, depth - 1);
   if (form == 5) {
-    rh_text_add(text, " %% 3 ? ");
+    rh_append(text, " %% 3 ? ");
     add_expression(text, seed, depth - 1);
   }
-  rh_text_add(text, " %s ", form < 4 ? "," : form == 5 ? ":" : operators[draw(seed) % 18]);
+  rh_append(text, " %s ", form < 4 ? "," : form == 5 ? ":" : operators[draw(seed) % 18]);
   add_expression(text, seed, depth - 1);
-  rh_text_add(text, ")");
+  rh_append(text, ")");
 }
 
 // NULL if its constants cannot be folded.
@@ -119,7 +119,7 @@ static void a_batch_has_the_values_of_its_expression(void **state) {
   int batched = 0;
   for (int round = 0; round < 4000; round++) {
     rh_arena arena = {0};
-    rh_text text = {.arena = &arena};
+    rh_string_builder text = {.arena = &arena};
     add_expression(&text, &seed, 1 + round % 3);
     const rh_expression *expression = parse(&arena, text.data);
     const int64_t first = firsts[draw(&seed) % RH_LENGTH(firsts)];
@@ -154,13 +154,14 @@ static void of_two_zeros_min_and_max_give_the_first(void **state) {
   }
 }
 
-static void assert_tallies_one_by_one(rh_ruler ruler, const char *elements) {
-  rh_tally wholes[CPU_COUNT];
+static void assert_tallies_one_by_one(rh_expectation ruler, const char *elements) {
+  rh_compare_counts wholes[CPU_COUNT];
   for (size_t c = 0; c < CPU_COUNT; c++)
-    assert_ok(rh_tally_elements(cpus[c], &ruler, elements, 0, RH_BATCH, &wholes[c]));
+    assert_ok(rh_compare_elements(cpus[c], &ruler, elements, 0, RH_BATCH, &wholes[c]));
   for (size_t i = 0; i < RH_BATCH; i++, ruler.equals.offset++) {
-    rh_tally one;
-    assert_ok(rh_tally_elements(NULL, &ruler, elements + i * rh_type_size(ruler.type), 0, 1, &one));
+    rh_compare_counts one;
+    assert_ok(
+        rh_compare_elements(NULL, &ruler, elements + i * rh_type_size(ruler.type), 0, 1, &one));
     for (size_t c = 0; c < CPU_COUNT; c++) {
       wholes[c].checked -= one.checked;
       wholes[c].wrong -= one.wrong;
@@ -184,7 +185,7 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
     rh_arena arena = {0};
     const rh_type type = (rh_type)(draw(&seed) % RH_TYPE_COUNT);
     const double bound = rh_type_precision(type) ? bounds[draw(&seed) % RH_LENGTH(bounds)] : 0;
-    rh_ruler ruler = {
+    rh_expectation ruler = {
         type,
         {parse(&arena, texts[draw(&seed) % RH_LENGTH(texts)]), .variables = {5}},
         draw(&seed) % 3 ? NULL : parse(&arena, "i % 2"),
@@ -220,7 +221,7 @@ static void infinity_is_not_within_a_bound_that_overflows(void **state) {
   double elements[RH_BATCH];
   for (size_t i = 0; i < RH_BATCH; i++)
     elements[i] = INFINITY;
-  assert_tallies_one_by_one((rh_ruler){RH_F64, {parse(&arena, "1e308 + i")}, NULL, {2}, true},
+  assert_tallies_one_by_one((rh_expectation){RH_F64, {parse(&arena, "1e308 + i")}, NULL, {2}, true},
                             (const char *)elements);
   rh_arena_free(&arena);
 }

@@ -133,7 +133,7 @@ static void a_summary_finds_a_change_that_its_sample_misses(void **state) {
   rh_contents after;
   for (int32_t i = 0; i < 1000; i++)
     values[i] = i;
-  rh_array arrays[] = {{RH_I32, values, 1000}, {RH_U32, values, 1000}};
+  rh_typed_array arrays[] = {{RH_I32, values, 1000}, {RH_U32, values, 1000}};
   rh_digest(NULL, arrays, 2);
   assert_int_not_equal(arrays[0].digest.low, arrays[1].digest.low);
   assert_ok(rh_summarize(NULL, &arena, arrays[0], false, &before));

@@ -108,11 +108,11 @@ static void evaluate_side_by_side(void *job, uint64_t first, uint64_t count) {
 
 static void a_helper_has_stack_for_the_tallest_expression(void **state) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
+  rh_string_builder text = {.arena = &arena};
   rh_cpu *cpu;
   const rh_expression *tallest;
   for (int height = 0; height <= 4096; height++)
-    rh_text_add(&text, height ? "+0.5" : "i");
+    rh_append(&text, height ? "+0.5" : "i");
   assert_ok(
       rh_expression_parse(&arena, &(rh_names){.variables = RH_BY_INDEX}, text.data, &tallest));
   assert_ok(rh_cpu_create((rh_cpu_options){.threads = 2}, &cpu));

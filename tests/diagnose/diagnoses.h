@@ -10,7 +10,7 @@ static inline void assert_diagnosis(int status, const char *pattern, const char 
   assert_lines(shell_expecting(status, "rehearse diagnose job --json -o small.yaml"), pattern);
   if (!outcome)
     return;
-  const rh_phrase run = rh_phrase_of("{'outcome': '%s'}", outcome);
+  const rh_short_string run = rh_format("{'outcome': '%s'}", outcome);
   const int ending = strcmp(outcome, "completed") != 0;
   assert_lines(shell_expecting(ending, "rehearse run small.yaml --json"), run.text);
   shell_expecting(0, "rehearse import job -o whole.yaml");

@@ -10,7 +10,7 @@ static void ranks_and_hosts_come_from_any_names(void **state) {
   for (size_t i = 0; i < RH_LENGTH(names); i++) {
     shell_expecting(0, "rm -rf job && mkdir -p job/gpu7 job/gpu12 && echo notes >job/README");
     for (int rank = 0; rank < 4; rank++)
-      dump_as(&usual, rank, rh_phrase_of("job/%s", names[i][rank]).text,
+      dump_as(&usual, rank, rh_format("job/%s", names[i][rank]).text,
               rank == 2 ? STEP : STEP WORLD("s"));
     assert_diagnosis(1, "{'culprits': [2], 'hosts': ['gpu12'], 'unreadable': []}", NULL);
   }
@@ -61,8 +61,7 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
 static void a_whole_number_may_have_a_point(void **state) {
   start_job();
   for (int rank = 0; rank < 4; rank++)
-    dump_as(&usual, rank, rh_phrase_of("job/%d.json", rank).text,
-            rank == 2 ? STEP : STEP WORLD("s"));
+    dump_as(&usual, rank, rh_format("job/%d.json", rank).text, rank == 2 ? STEP : STEP WORLD("s"));
   const char *plain = screen(1);
   shell_expecting(0, "sed -Ei 's/( [0-9]+)(,?)$/\\1.0\\2/' job/* && grep -q ' 16.0$' job/0.json");
   assert_string_equal(screen(1), plain);

@@ -72,7 +72,7 @@ static inline json_t *entry_of(const style *s, int rank, char *call, int (*numbe
       "{s:[{s:s, s:i}, {s:s, s:i}], s:i, s:[s, s], s:i, s:i, s:s++, s:o, s:[s], s:o, s:s, s:b}",
       "frames", "filename", "/env/site-packages/torch/distributed/distributed_c10d.py", "line", 1,
       "filename", "train.py", "line", 10 * local + 10, "pg_id", local, "process_group",
-      rh_phrase_of("%d", group).text, "undefined", "collective_seq_id", numbers[local][0],
+      rh_format("%d", group).text, "undefined", "collective_seq_id", numbers[local][0],
       "p2p_seq_id", numbers[local][1], "profiling_name", s->backend, ":", call + 2, "input_sizes",
       sizes_of(in), "input_dtypes", "Float", "output_sizes", sizes_of(out), "state",
       call[1] == '.' && !is_gloo ? "completed"
@@ -114,9 +114,9 @@ static inline void dump_as(const style *s, int rank, const char *path, const cha
 
 static inline void dump(const style *s, int rank, const char *history, const char *calls) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
-  rh_text_add(&text, "%s%s", history, calls);
-  dump_as(s, rank, rh_phrase_of("%s%d", s->path, rank).text, text.data);
+  rh_string_builder text = {.arena = &arena};
+  rh_append(&text, "%s%s", history, calls);
+  dump_as(s, rank, rh_format("%s%d", s->path, rank).text, text.data);
   rh_arena_free(&arena);
 }
 

@@ -124,7 +124,7 @@ static void groups_of_one_name_are_told_apart_by_their_ranks(void **state) {
 static void numbers_that_drift_apart_are_not_trusted(void **state) {
   start_job();
   for (int rank = 0; rank < 4; rank++)
-    dump_as(&usual, rank, rh_phrase_of("job/%d.json", rank).text,
+    dump_as(&usual, rank, rh_format("job/%d.json", rank).text,
             rank > 1 ? WORLD(".") "w.broadcast/3;"
             : rank   ? WORLD(".") "w.gather/5;w.broadcast/3;"
                      : WORLD(".") "w.scatter/5;w.broadcast/3;");
@@ -157,7 +157,7 @@ static void a_planted_stall_is_found_in_any_mesh(void **state) {
            : rank / columns == stalled / columns ? ROW("s") COLUMN("q")
                                                  : ROW(".") COLUMN("s") WORLD("q"));
     }
-    assert_diagnosis(1, rh_phrase_of("{'cause': 'absent', 'culprits': [%d]}", stalled).text,
+    assert_diagnosis(1, rh_format("{'cause': 'absent', 'culprits': [%d]}", stalled).text,
                      seed < 3 ? "deadlock" : NULL);
     assert_in_range(strtol(shell("rehearse diagnose job | wc -l").out, NULL, 10), 6, 16);
   }
@@ -171,7 +171,7 @@ static void real_dumps_are_diagnosed_as_they_happened(void **state) {
                                          {"cycle", "[1, 2]", "deadlock"}};
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
     shell_expecting(0, "ln -sfn $SOURCE/../shared/data/flight-recorder/%s job", cases[i][0]);
-    assert_diagnosis(i > 0, rh_phrase_of("{'culprits': %s}", cases[i][1]).text, cases[i][2]);
+    assert_diagnosis(i > 0, rh_format("{'culprits': %s}", cases[i][1]).text, cases[i][2]);
   }
 }
 

@@ -39,9 +39,8 @@ static void put_life(FILE *file, int release, int rank, place p, const char *eve
     fprintf(file, "busId %d000 ", 3 + rank % 2);
   if (is_split && is_making)
     fprintf(file, "parent 0xa00 %scolor %d key %d",
-            release < 24
-                ? ""
-                : rh_phrase_of("%sCount %d ", release < 29 ? "split" : "child", p.index).text,
+            release < 24 ? ""
+                         : rh_format("%sCount %d ", release < 29 ? "split" : "child", p.index).text,
             p.color, rank);
   else if (release >= 16 && is_making)
     fprintf(file, "commId 0x%x ", release == 18 && p.index ? 0xf : 0x100 + 16 * p.index + p.color);
@@ -87,7 +86,7 @@ static void log_four(int release, const char *history, const char *a, const char
   const char *const endings[] = {a, b, c, d};
   start_job();
   for (int rank = 0; rank < 4; rank++) {
-    FILE *file = endings[rank] ? fopen(rh_phrase_of("job/%c.log", 'a' + rank).text, "w") : NULL;
+    FILE *file = endings[rank] ? fopen(rh_format("job/%c.log", 'a' + rank).text, "w") : NULL;
     if (!file)
       continue;
     put_log(file, release, rank, history);

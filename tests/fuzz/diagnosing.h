@@ -19,18 +19,18 @@ static inline void insist_are_ranks(const rh_device_set *set, const rh_trace *tr
 
 static inline void insist_diagnoses(rh_trace *trace) {
   rh_diagnosis d;
-  rh_account account;
+  rh_diagnosis_message account;
   const char *scenario;
   if (!is_accepted(rh_diagnose(trace, &d), "the job is past"))
     return;
-  insist_ok(rh_account_write(&d, &account));
+  insist_ok(rh_diagnosis_message_write(&d, &account));
   insist((d.cause == RH_CAUSE_NONE) == (d.culprits.count == 0), "%s", account.message);
   insist((d.verdict == RH_TRACE_INCONCLUSIVE) == (d.doubt != NULL), "%s", account.message);
   insist_are_ranks(&d.culprits, trace);
   insist_are_ranks(&d.waiting, trace);
   insist_are_ranks(&d.missing, trace);
   if (d.cause == RH_CAUSE_NONE)
-    rh_meetings_drop_open(trace);
+    rh_matched_calls_drop_open(trace);
   if (trace->meetings.count &&
       is_accepted(rh_script_write(trace, d.reading, true, &scenario), "the job is past"))
     insist_loads(scenario);

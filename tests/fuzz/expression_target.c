@@ -21,7 +21,7 @@ static void check_written(rh_number value) {
   rh_number again = {0};
   if (!isfinite(value.imaginary))
     return;
-  const rh_phrase written = rh_number_phrase(value, 17);
+  const rh_short_string written = rh_format_number(value, 17);
   insist_ok(rh_read_number(NULL, written.text, &again));
   insist(rh_number_is_near(again, value, 0), "%s", written.text);
 }
@@ -43,8 +43,8 @@ static void check_row(rh_arena *arena, const char *text, const rh_expression *ex
     return;
   }
   insist_ok(status);
-  insist(are_same(value, folded), "%s, but folded %s", rh_number_phrase(value, 17).text,
-         rh_number_phrase(folded, 17).text);
+  insist(are_same(value, folded), "%s, but folded %s", rh_format_number(value, 17).text,
+         rh_format_number(folded, 17).text);
   insist(!is_quick || are_same(value, rh_integer(quick)), "the quick way differs");
   check_written(value);
 }

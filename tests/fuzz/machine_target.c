@@ -36,7 +36,7 @@ static void check_round_trips(rh_context *context, const rh_machine *machine) {
   insist_ok(rh_machine_describe(context, again, &json_again));
   insist(strcmp(json, json_again) == 0, "%s\n%s", json, json_again);
 
-  rh_text text = {.arena = &(rh_arena){0}};
+  rh_string_builder text = {.arena = &(rh_arena){0}};
   rh_machine_add_text(&text, machine, machine);
   insist_ok(load(context, text.data, text.length, &again));
   rh_arena_free(text.arena);

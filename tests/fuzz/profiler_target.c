@@ -39,7 +39,7 @@ static bool load(rh_profile_loader *loader, const char *text, size_t size) {
   const char *end = text + size;
   for (int file = 0; text < end; file++) {
     const char *next = memmem(text, (size_t)(end - text), separator, strlen(separator));
-    const rh_phrase path = rh_phrase_of("rank%d.json", file);
+    const rh_short_string path = rh_format("rank%d.json", file);
     if (!is_accepted(rh_profile_load(loader, &(rh_source){path.text, text,
                                                           (size_t)((next ? next : end) - text)}),
                      "rank"))

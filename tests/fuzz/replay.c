@@ -9,7 +9,7 @@ static void replay(const char *path) {
   insist(file && fstat(fileno(file), &about) == 0, "cannot open %s", path);
   const size_t size = (size_t)about.st_size;
   // No byte is spare, so that AddressSanitizer sees a read past the end.
-  uint8_t *data = malloc(RH_GREATER(size, 1));
+  uint8_t *data = malloc(RH_MAX_OF(size, 1));
   insist(data && fread(data, 1, size, file) == size, "cannot read %s", path);
   fclose(file);
   fprintf(stderr, "%s\n", path);

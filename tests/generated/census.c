@@ -10,10 +10,10 @@ static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
                 "%s", trial_describe(t, result));
   if (rh_map_get(&c->by_key, key))
     return RH_OK;
-  rh_text text = {&t->arena};
-  rh_text_add(&text, "%s\nafter the turns (device.program):", trial_describe(t, result));
+  rh_string_builder text = {&t->arena};
+  rh_append(&text, "%s\nafter the turns (device.program):", trial_describe(t, result));
   for (size_t i = 0; i < explorer->path.count; i++)
-    rh_text_add(
+    rh_append(
         &text, " %d.%u%s", explorer->path.items[i].turn.device.value,
         explorer->path.items[i].turn.program,
         (const char *[]){"", " transfer", " launch", " fault"}[explorer->path.items[i].turn.kind]);
@@ -28,8 +28,7 @@ census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, 
                .observe = count_ending, .is_random = is_random},
               t,
               key_of};
-  c.explorer.experiment =
-      (rh_experiment){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
+  c.explorer.run_mode = (rh_run_mode){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
   assert_ok(rh_mock_create(t->context, &c.explorer.backend));
   assert_ok(rh_explore(&c.explorer));
   rh_backend_destroy(c.explorer.backend);

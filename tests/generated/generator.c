@@ -42,14 +42,14 @@ static void add_repeat(generator *g, uint32_t depth, bool is_local) {
   WRITE(g, "  ]},\n");
 }
 
-static rh_phrase flag_of(const generator *g, uint32_t depth) {
+static rh_short_string flag_of(const generator *g, uint32_t depth) {
   const uint32_t index = g->program * DEEPEST + depth;
-  return rh_phrase_of("'flags[%u:%u]'", index, index + 1);
+  return rh_format("'flags[%u:%u]'", index, index + 1);
 }
 
 static void add_while(generator *g, uint32_t depth, bool is_local) {
   const uint32_t times = below(g->t, 3);
-  const rh_phrase flag = flag_of(g, depth);
+  const rh_short_string flag = flag_of(g, depth);
   WRITE(g, "  fill: {out: %s, value: -%u}, while: {buffer: %s, do: [\n", flag.text, times,
         flag.text);
   add_body(g, depth, is_local, times, false);
@@ -62,7 +62,7 @@ static void add_conditional(generator *g, uint32_t depth, bool is_local) {
   const uint32_t active = g->active;
   const bool agree = !is_local && one_in(g->t, 2);
   const bool takes_least = one_in(g->t, 2);
-  const rh_phrase flag = flag_of(g, depth);
+  const rh_short_string flag = flag_of(g, depth);
   WRITE(g, "  replica_id: {out: %s},\n", flag.text);
   if (agree)
     WRITE(g, "  all_reduce: {in: %s, op: %s, clique: c%u},\n", flag.text,
@@ -72,7 +72,7 @@ static void add_conditional(generator *g, uint32_t depth, bool is_local) {
     g->active = 0;
     for (uint32_t device = 0; device < g->devices; device++) {
       const uint32_t read = !agree ? device : takes_least ? 0 : g->devices - 1;
-      g->active |= RH_LESSER(read, branches - 1) == branch ? active & 1U << device : 0;
+      g->active |= RH_MIN_OF(read, branches - 1) == branch ? active & 1U << device : 0;
     }
     add_body(g, depth, !agree, 1, false);
     WRITE(g, "%s", branch + 1 < branches ? "  ], [\n" : "  ]]},\n");
@@ -204,7 +204,7 @@ static bool shape_family(generator *g, family *f) {
   do {
     const uint32_t size = even ? even : 1 + below(t, left);
     f->sizes[f->group_count++] = size;
-    f->largest = RH_GREATER(f->largest, size);
+    f->largest = RH_MAX_OF(f->largest, size);
     left -= size;
   } while (left && left >= even && !one_in(t, 8));
   return left == 0;
@@ -225,26 +225,26 @@ static void add_family(generator *g, family *f, uint32_t index) {
   }
   // A group that another family had made already would stay away from the split.
   WRITE(g, "], id: %u", splits || one_in(g->t, 4) ? index : first);
-  WRITE(g, "%s}\n", splits ? rh_phrase_of(", split_from: c%u", first).text : "");
+  WRITE(g, "%s}\n", splits ? rh_format(", split_from: c%u", first).text : "");
 }
 
-static void add_values(const generator *g, rh_text *text, const buffer *b) {
-  rh_text_add(text, "[");
+static void add_values(const generator *g, rh_string_builder *text, const buffer *b) {
+  rh_append(text, "[");
   for (uint32_t device = 0; device < g->devices; device++) {
     for (const value *v = b->values[device]; v < b->values[device] + LENGTH; v++) {
-      rh_text_add(text, "%s", v == b->values[device] ? "[" : ",");
+      rh_append(text, "%s", v == b->values[device] ? "[" : ",");
       if (b->type->form == COMPLEX)
-        rh_text_add(text, "%.8g%+.8gj", v->real, v->imaginary);
+        rh_append(text, "%.8g%+.8gj", v->real, v->imaginary);
       else if (b->type->form == REAL)
-        rh_text_add(text, "%.8g", v->real);
+        rh_append(text, "%.8g", v->real);
       else if (v->whole == (uint64_t)INT64_MIN)
-        rh_text_add(text, "-%" PRId64 "-1", INT64_MAX);
+        rh_append(text, "-%" PRId64 "-1", INT64_MAX);
       else
-        rh_text_add(text, "%" PRId64, (int64_t)v->whole);
+        rh_append(text, "%" PRId64, (int64_t)v->whole);
     }
-    rh_text_add(text, "], ");
+    rh_append(text, "], ");
   }
-  rh_text_add(text, "]");
+  rh_append(text, "]");
 }
 
 static void add_buffer(generator *g, buffer *b, uint32_t index) {
@@ -257,26 +257,25 @@ static void add_buffer(generator *g, buffer *b, uint32_t index) {
     const int real = (int)below(g->t, range) - (int)range / 2;
     b->values[i / LENGTH][i % LENGTH] = value_of(b->type, real, (int)below(g->t, 3) - 1);
   }
-  rh_text_add(&g->declarations, "  b%u: {type: %s, count: %d, init: ", index, b->type->name,
-              LENGTH);
+  rh_append(&g->declarations, "  b%u: {type: %s, count: %d, init: ", index, b->type->name, LENGTH);
   add_values(g, &g->declarations, b);
-  rh_text_add(&g->declarations, "}\n");
+  rh_append(&g->declarations, "}\n");
 }
 
 static void expect_buffer(generator *g, const buffer *b) {
-  rh_text_add(&g->expectations, "    b%u: {%swhere: '(", b->index,
-              b->type->form >= REAL ? "tolerance: 0, " : "");
+  rh_append(&g->expectations, "    b%u: {%swhere: '(", b->index,
+            b->type->form >= REAL ? "tolerance: 0, " : "");
   for (uint32_t device = 0; device < g->devices; device++) {
     uint32_t known = 0;
     for (uint32_t i = 0; i < LENGTH; i++) {
       known |= (uint32_t)!b->values[device][i].is_rounded << i;
       ++*(b->values[device][i].is_rounded ? &g->rounded_elements : &g->checked_elements);
     }
-    rh_text_add(&g->expectations, "device == %u ? %u : ", device, known);
+    rh_append(&g->expectations, "device == %u ? %u : ", device, known);
   }
-  rh_text_add(&g->expectations, "0) >> i & 1', equals: ");
+  rh_append(&g->expectations, "0) >> i & 1', equals: ");
   add_values(g, &g->expectations, b);
-  rh_text_add(&g->expectations, "}\n");
+  rh_append(&g->expectations, "}\n");
 }
 
 void generate(generator *g) {

@@ -76,8 +76,8 @@ typedef struct generator {
   bool are_all_lazy;
   family all_families[MOST_PROGRAMS * FAMILIES];
   buffer all_buffers[MOST_PROGRAMS * BUFFERS];
-  rh_text declarations; // of buffers
-  rh_text expectations;
+  rh_string_builder declarations; // of buffers
+  rh_string_builder expectations;
   uint32_t checked_elements;
   uint32_t rounded_elements;
 

@@ -25,12 +25,12 @@ void suit_fault(generator *g) {
   g->is_assumed = needs_assumption && one_in(g->t, 2);
 }
 
-static rh_phrase on_victim(const generator *g) {
-  return rh_phrase_of("device == %u", g->victim);
+static rh_short_string on_victim(const generator *g) {
+  return rh_format("device == %u", g->victim);
 }
 
-static rh_phrase on_others(const generator *g) {
-  return rh_phrase_of("device != %u", g->victim);
+static rh_short_string on_others(const generator *g) {
+  return rh_format("device != %u", g->victim);
 }
 
 static void plant_mismatch(generator *g) {
@@ -90,18 +90,18 @@ static void plant_missing_init(generator *g) {
   if (one_in(g->t, 2))
     WRITE(g, "  conditional: {buffer: u, branches: [[]]},\n");
   else
-    rh_text_add(&g->expectations, "    u: 0\n");
+    rh_append(&g->expectations, "    u: 0\n");
 }
 
 static void plant_wrong_op(generator *g) {
   WRITE(g, "  fill: {out: u, value: 1}, all_reduce: {in: u, op: max, clique: trap},\n");
-  rh_text_add(&g->expectations, "    u: devices\n");
+  rh_append(&g->expectations, "    u: devices\n");
 }
 
 static void plant_send_send(generator *g) {
-  const rh_phrase pair = rh_phrase_of(
-      "clique: trap, peer: %u - rank, when: rank == %u || rank == %u",
-      g->victim + (g->victim + 1) % g->devices, g->victim, (g->victim + 1) % g->devices);
+  const rh_short_string pair =
+      rh_format("clique: trap, peer: %u - rank, when: rank == %u || rank == %u",
+                g->victim + (g->victim + 1) % g->devices, g->victim, (g->victim + 1) % g->devices);
   WRITE(g, "  send: {in: u, %s},\n  recv: {out: v, %s},\n", pair.text, pair.text);
 }
 
@@ -232,7 +232,7 @@ void declare_fault(generator *g) {
           g->victim, g->victim);
   if (needed < RH_ASSUMPTION_COUNT && g->is_assumed)
     WRITE(g, "assume: {%s: %s}\n", rh_assumption_name(needed), harsher[needed]);
-  rh_text_add(&g->declarations, "  u: {type: i32, count: 2, init: 0}\n"
-                                "  v: {type: i32, count: 2, init: 0}\n"
-                                "  blank: {type: i32, count: 2}\n");
+  rh_append(&g->declarations, "  u: {type: i32, count: 2, init: 0}\n"
+                              "  v: {type: i32, count: 2, init: 0}\n"
+                              "  blank: {type: i32, count: 2}\n");
 }

@@ -156,14 +156,14 @@ static range random_range(trial *t, uint32_t buffer, uint32_t count, bool is_in_
   return (range){buffer, below(t, (is_near ? LENGTH - MOST_TURNS : LENGTH) - count), count, slides};
 }
 
-static rh_phrase slice_of(range r) {
+static rh_short_string slice_of(range r) {
   const char *slide = r.slides ? " + turn" : "";
-  return rh_phrase_of("'b%u[%u%s:%u%s]'", r.buffer, r.low, slide, r.low + r.count, slide);
+  return rh_format("'b%u[%u%s:%u%s]'", r.buffer, r.low, slide, r.low + r.count, slide);
 }
 
 static void write_thunk(trial *t, const thunk *th, bool ends_group) {
-  const rh_phrase in = slice_of(th->in);
-  const rh_phrase out = slice_of(th->out);
+  const rh_short_string in = slice_of(th->in);
+  const rh_short_string out = slice_of(th->out);
   if (th->action == COMPUTE)
     ADD(t, "compute: {time: 1us, in: [%s], out: [%s], ", in.text, out.text);
   if (th->action == COPY)

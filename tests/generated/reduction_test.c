@@ -65,9 +65,9 @@ static void add_call(const writer *w, bool is_message) {
   trial *t = w->t;
   const char *clique = any_clique(w, w->program);
   const bool is_aside = one_in(t, 3);
-  const rh_phrase common = rh_phrase_of("clique: %s, stream: %s, label: p%u", clique,
-                                        is_aside ? "comm" : "main", w->program);
-  const rh_phrase buffer = rh_phrase_of("%s%u", is_aside ? "aside" : "own", w->program);
+  const rh_short_string common = rh_format("clique: %s, stream: %s, label: p%u", clique,
+                                           is_aside ? "comm" : "main", w->program);
+  const rh_short_string buffer = rh_format("%s%u", is_aside ? "aside" : "own", w->program);
   if (is_message && one_in(t, 2)) {
     const uint32_t sender = below(t, 2);
     ADD(t, "  - send: {in: fixed, peer: %u, %s, when: ranks > 1 && rank == %u}\n", 1 - sender,
@@ -148,7 +148,7 @@ static void add_program(const writer *w, bool is_lazy, uint32_t longest) {
   for (uint32_t left = 1 + below(t, longest); left > 0; left--)
     add_thunk(w, 0);
   if (one_in(t, 3))
-    add_telltale(t, rh_phrase_of("own%u", w->program).text);
+    add_telltale(t, rh_format("own%u", w->program).text);
 }
 
 // Which device ends it first differs between the mock and the simulator.

@@ -83,12 +83,12 @@ void order_step(generator *g, const step *s) {
   }
 }
 
-static rh_phrase slice_of(const step *s, place p, bool has_blocks) {
+static rh_short_string slice_of(const step *s, place p, bool has_blocks) {
   const char *slide = s->slides ? " + turn" : "";
   if (has_blocks)
-    return rh_phrase_of("'b%u[%u%s:%u + %u * ranks%s]'", p.buffer->index, p.low, slide, p.low,
-                        s->count, slide);
-  return rh_phrase_of("'b%u[%u%s:%u%s]'", p.buffer->index, p.low, slide, p.low + s->count, slide);
+    return rh_format("'b%u[%u%s:%u + %u * ranks%s]'", p.buffer->index, p.low, slide, p.low,
+                     s->count, slide);
+  return rh_format("'b%u[%u%s:%u%s]'", p.buffer->index, p.low, slide, p.low + s->count, slide);
 }
 
 static void declare_table(generator *g, const step *s, uint32_t table, uint32_t name) {
@@ -97,17 +97,17 @@ static void declare_table(generator *g, const step *s, uint32_t table, uint32_t 
        first += s->family->sizes[group++])
     for (uint32_t rank = 0; rank < s->family->sizes[group]; rank++)
       ranks[s->family->devices[first + rank]] = rank;
-  rh_text_add(&g->declarations, "  t%u: {type: i64, count: %u, init: [", name, g->devices);
+  rh_append(&g->declarations, "  t%u: {type: i64, count: %u, init: [", name, g->devices);
   for (uint32_t device = 0; device < g->devices; device++) {
     const uint32_t own = ranks[device];
     for (uint32_t peer = 0; peer < g->devices; peer++) {
       const uint32_t entries[] = {peer * s->count, ragged_size(s, own, peer), own * s->count,
                                   ragged_size(s, peer, own)};
-      rh_text_add(&g->declarations, "%s%u", peer ? ", " : "[", entries[table]);
+      rh_append(&g->declarations, "%s%u", peer ? ", " : "[", entries[table]);
     }
-    rh_text_add(&g->declarations, "], ");
+    rh_append(&g->declarations, "], ");
   }
-  rh_text_add(&g->declarations, "]}\n");
+  rh_append(&g->declarations, "]}\n");
 }
 
 static void write_tables(generator *g, const step *s) {
@@ -121,8 +121,8 @@ static void write_tables(generator *g, const step *s) {
 }
 
 static void write_messages(generator *g, const step *s) {
-  const rh_phrase in = slice_of(s, s->in, false);
-  const rh_phrase out = slice_of(s, s->out, false);
+  const rh_short_string in = slice_of(s, s->in, false);
+  const rh_short_string out = slice_of(s, s->out, false);
   const uint32_t clique = s->family->index;
   // A clique that is made at first use needs the ranks in between too.
   if (s->kind == PAIR)
@@ -143,8 +143,8 @@ static void write_arguments(generator *g, const step *s) {
       "all_reduce", "reduce",  "reduce_scatter",    "broadcast",     "all_gather",
       "all_to_all", "permute", "ragged_all_to_all", [COPY] = "copy", "combine"};
   static const char *const ops[REDUCTION_COUNT] = {"sum", "prod", "avg", "min", "max"};
-  const rh_phrase in = slice_of(s, s->in, has_blocks_in(s->kind));
-  const rh_phrase out = slice_of(s, s->out, has_blocks_out(s->kind));
+  const rh_short_string in = slice_of(s, s->in, has_blocks_in(s->kind));
+  const rh_short_string out = slice_of(s, s->out, has_blocks_out(s->kind));
   if (s->kind == FILL)
     WRITE(g, "  fill: {out: %s, value: (device + i + %u) %% %d", out.text, s->number,
           s->out.buffer->type->form == PREDICATE ? 2 : 3);
@@ -178,7 +178,6 @@ void write_step(generator *g, const step *s, const char *when, const char *more)
 
 void add_step(generator *g, const step *s) {
   order_step(g, s);
-  write_step(g, s, NULL,
-             s->kind < RING ? rh_phrase_of(", label: l%u", g->progress.names++).text : "");
+  write_step(g, s, NULL, s->kind < RING ? rh_format(", label: l%u", g->progress.names++).text : "");
   reference_apply(*s, g->turn, g->active);
 }

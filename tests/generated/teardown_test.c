@@ -37,9 +37,9 @@ static void end_thunk(writer *w, size_t odds_of_when) {
 static void add_call(writer *w) {
   trial *t = w->t;
   const bool is_aside = w->has_streams && one_in(t, 2);
-  const rh_phrase common =
-      rh_phrase_of("clique: %s, stream: %s", any_clique(w), is_aside ? "comm" : "main");
-  const rh_phrase buffer = rh_phrase_of("%s%u", is_aside ? "aside" : "own", w->program);
+  const rh_short_string common =
+      rh_format("clique: %s, stream: %s", any_clique(w), is_aside ? "comm" : "main");
+  const rh_short_string buffer = rh_format("%s%u", is_aside ? "aside" : "own", w->program);
   const uint32_t form = w->has_messages ? below(t, 3) : 2;
   if (form == 0) {
     const uint32_t sender = below(t, 2);

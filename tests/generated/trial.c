@@ -35,7 +35,7 @@ uint32_t below(trial *t, size_t bound) {
 void trial_load(trial *t) {
   const char *text;
   rh_scenario *read = NULL;
-  assert_ok(rh_text_finish(&t->text, &text));
+  assert_ok(rh_string_finish(&t->text, &text));
   assert_ok(rh_context_create(&t->context));
   rh_status status = rh_scenario_parse("generated.yaml", text, strlen(text), &read);
   if (!rh_failed(status))
@@ -73,12 +73,12 @@ uint32_t findings_of(const rh_result *result) {
 }
 
 const char *trial_describe(trial *t, const rh_result *result) {
-  rh_text text = {&t->arena};
-  rh_text_add(&text, "%s %s", rh_outcome_name(result->outcome),
-              result->message ? result->message : "");
+  rh_string_builder text = {&t->arena};
+  rh_append(&text, "%s %s", rh_outcome_name(result->outcome),
+            result->message ? result->message : "");
   for (size_t i = 0; i < result->findings.count; i++)
-    rh_text_add(&text, "\n%s: %s", rh_finding_kind_name(result->findings.items[i].kind),
-                result->findings.items[i].message);
+    rh_append(&text, "\n%s: %s", rh_finding_kind_name(result->findings.items[i].kind),
+              result->findings.items[i].message);
   return text.data;
 }
 

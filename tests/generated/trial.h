@@ -13,7 +13,7 @@ typedef struct trial {
   uint64_t seed;
   uint64_t dice;
   rh_arena arena;
-  rh_text text;
+  rh_string_builder text;
   rh_context *context; // these three are set by trial_load
   rh_job *job;
   const rh_machine *machine;
@@ -31,7 +31,7 @@ static inline bool one_in(trial *t, size_t odds) {
 
 #define PICK(t, choices) (choices)[below(t, RH_LENGTH(choices))]
 
-#define ADD(t, ...) rh_text_add(&(t)->text, __VA_ARGS__)
+#define ADD(t, ...) rh_append(&(t)->text, __VA_ARGS__)
 
 // cmocka would cut long texts short.
 #define trial_require(t, condition, format, ...)                                       \

@@ -7,24 +7,24 @@ enum {
 };
 
 typedef struct addends {
-  rh_phrase each; // of `device` and `i`
-  rh_phrase sum;  // of `i`
+  rh_short_string each; // of `device` and `i`
+  rh_short_string sum;  // of `i`
 } addends;
 
 // The victim's addend is the last bit of the sum, which no relative bound would notice.
 static addends exact_addends(const generator *g, const element_type *type) {
   const uint64_t others = g->devices - 1;
-  const uint64_t large = ((UINT64_C(1) << RH_LESSER(type->bits, MOST_EXACT_BITS)) - 1) / others;
-  return (addends){rh_phrase_of("device == %u ? 1 : %" PRIu64, g->victim, large),
-                   rh_phrase_of("%" PRIu64, large * others + 1)};
+  const uint64_t large = ((UINT64_C(1) << RH_MIN_OF(type->bits, MOST_EXACT_BITS)) - 1) / others;
+  return (addends){rh_format("device == %u ? 1 : %" PRIu64, g->victim, large),
+                   rh_format("%" PRIu64, large * others + 1)};
 }
 
 static addends rounded_addends(generator *g) {
   const uint32_t tenths = 1 + below(g->t, 99);
   const uint32_t negatives = below(g->t, 3) * 2;
   return (addends){
-      rh_phrase_of("%u * 0.1 * (i + 0.7 - %u) * (2 + device %% 2)", tenths, negatives),
-      rh_phrase_of("%u * 0.1 * (i + 0.7 - %u) * %u", tenths, negatives, g->devices * 5 / 2)};
+      rh_format("%u * 0.1 * (i + 0.7 - %u) * (2 + device %% 2)", tenths, negatives),
+      rh_format("%u * 0.1 * (i + 0.7 - %u) * %u", tenths, negatives, g->devices * 5 / 2)};
 }
 
 void plant_float_reduction(generator *g) {
@@ -47,14 +47,14 @@ void plant_float_reduction(generator *g) {
   const addends terms = is_exact ? exact_addends(g, type) : rounded_addends(g);
   const uint32_t way = below(g->t, RH_LENGTH(ways));
   const bool averages = !is_exact && way < RH_LENGTH(ways) - 1 && one_in(g->t, 2);
-  rh_text_add(&g->declarations,
-              "  addend: {type: %s, count: devices, init: '%s'}\n"
-              "  total: {type: %s, count: devices, init: 0}\n",
-              type->name, terms.each.text, type->name);
+  rh_append(&g->declarations,
+            "  addend: {type: %s, count: devices, init: '%s'}\n"
+            "  total: {type: %s, count: devices, init: 0}\n",
+            type->name, terms.each.text, type->name);
   WRITE(g, "  fill: {out: addend, value: 0, when: device == %d},\n  %s, clique: trap%s},\n",
         g->fault ? (int)g->victim : -1, ways[way].thunks, averages ? ", op: avg" : "");
-  rh_text_add(&g->expectations, "    total: {where: %s, equals: '%s%s'}\n", ways[way].where,
-              terms.sum.text, averages ? " / devices" : "");
+  rh_append(&g->expectations, "    total: {where: %s, equals: '%s%s'}\n", ways[way].where,
+            terms.sum.text, averages ? " / devices" : "");
 }
 
 // A call's `in` and `out` lie in one buffer, whose elements start as `device`.
@@ -112,11 +112,12 @@ void plant_shared_buffer(generator *g) {
   const sharing *s = &PICK(g->t, sharings);
   const char *right = PICK(g->t, s->rights);
   const char *wrong = PICK(g->t, s->wrongs);
-  const rh_phrase start =
-      rh_phrase_of("(device == %d ? %s : %s)", g->fault ? (int)g->victim : -1, wrong, right);
-  const rh_phrase slice = rh_phrase_of("'shared[%s:%s + %s]'", start.text, start.text, s->length);
-  rh_text_add(&g->declarations, "  shared: {type: i32, count: 4 * devices + 1, init: device}\n");
+  const rh_short_string start =
+      rh_format("(device == %d ? %s : %s)", g->fault ? (int)g->victim : -1, wrong, right);
+  const rh_short_string slice =
+      rh_format("'shared[%s:%s + %s]'", start.text, start.text, s->length);
+  rh_append(&g->declarations, "  shared: {type: i32, count: 4 * devices + 1, init: device}\n");
   WRITE(g, "  %s: %s, clique: trap}%s,\n", s->opening, slice.text, s->closing);
   if (!g->fault)
-    rh_text_add(&g->expectations, "    %s: '%s'\n", s->output ? s->output : slice.text, s->result);
+    rh_append(&g->expectations, "    %s: '%s'\n", s->output ? s->output : slice.text, s->result);
 }

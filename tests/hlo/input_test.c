@@ -90,13 +90,13 @@ static void a_wrapper_may_end_in_a_done(void **state) {
 // One expression cannot list the 5,000 senders.
 static void scattered_senders_take_several_thunks(void **state) {
   rh_arena arena = {0};
-  rh_text pairs = {.arena = &arena}, module = {.arena = &arena};
+  rh_string_builder pairs = {.arena = &arena}, module = {.arena = &arena};
   for (int rank = 2; rank <= 10000; rank += 2)
-    rh_text_add(&pairs, "{%d,%d}", rank, rank - 1);
+    rh_append(&pairs, "{%d,%d}", rank, rank - 1);
 #define PAIRS "frontend_attributes={_xla_send_recv_source_target_pairs={%s}}"
-  rh_text_add(&module,
-              HEADER("") ENTRY(" s = (f32[4]) send(x), " PAIRS "\n r = (f32[4]) recv(), " PAIRS),
-              pairs.data, pairs.data);
+  rh_append(&module,
+            HEADER("") ENTRY(" s = (f32[4]) send(x), " PAIRS "\n r = (f32[4]) recv(), " PAIRS),
+            pairs.data, pairs.data);
   import_module(module.data);
   rh_arena_free(&arena);
   assert_string_equal(shell("grep -o 'rank == [0-9]*' s.yaml | sort -u | wc -l").out, "10000\n");

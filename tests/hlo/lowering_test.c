@@ -53,7 +53,7 @@ static void every_kind_runs_at_any_scale(void **state) {
             " ROOT part = f32[16] reduce-scatter(ragged), " GLOBAL "replica_groups=[1,4]<=[4],"
             " to_apply=sum\n}");
   assert_contains(scenario_text(), "op: max");
-  run_scenario(rh_phrase_of("--backend mock,%s", backend_of(state)).text);
+  run_scenario(rh_format("--backend mock,%s", backend_of(state)).text);
   run_scenario("--backend mock,sim --set scale=3,1000 --set ragged_percent=50");
   const char *sizes = "SELECT bytes FROM ops WHERE device = 0 AND name IN ('both', 'blocks')";
   run_scenario("");

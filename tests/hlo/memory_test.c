@@ -11,12 +11,12 @@
 
 static void memory_follows_what_is_alive(void **state) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
-  rh_text_add(&text, FOUR SUM "ENTRY e {\n v0 = f32[1000] parameter(0)\n");
+  rh_string_builder text = {.arena = &arena};
+  rh_append(&text, FOUR SUM "ENTRY e {\n v0 = f32[1000] parameter(0)\n");
   for (int i = 1; i <= 200; i++)
-    rh_text_add(&text, " w%d = f32[%d] concatenate(v%d)\n v%d = f32[%d] all-reduce(w%d)\n", i,
-                1000 + 10 * i, i - 1, i, 1000 + 10 * i, i);
-  rh_text_add(&text, "}");
+    rh_append(&text, " w%d = f32[%d] concatenate(v%d)\n v%d = f32[%d] all-reduce(w%d)\n", i,
+              1000 + 10 * i, i - 1, i, 1000 + 10 * i, i);
+  rh_append(&text, "}");
   assert_lines(import_module(text.data), "{'buffer_bytes': 24000.0, 'live_bytes': 24000.0}");
   rh_arena_free(&arena);
   run_scenario("");
@@ -38,13 +38,13 @@ static void a_buffer_is_not_reused_before_its_done(void **state) {
 
 typedef struct generator {
   uint64_t seed;
-  rh_text *module;
+  rh_string_builder *module;
   int names;
 } generator;
 
 // A computation under way. Numbers name its arrays (v) and its unfinished starts (s).
 typedef struct block {
-  rh_text text;
+  rh_string_builder text;
   int arrays[64];
   int array_count;
   int starts[32];
@@ -56,19 +56,19 @@ static int pick(generator *g, int count) {
 }
 
 static int any_array(generator *g, const block *b) {
-  return b->arrays[b->array_count - 1 - pick(g, RH_LESSER(b->array_count, 5))];
+  return b->arrays[b->array_count - 1 - pick(g, RH_MIN_OF(b->array_count, 5))];
 }
 
 static void begin_array(generator *g, block *b) {
   b->arrays[b->array_count++] = ++g->names;
-  rh_text_add(&b->text, " v%d = " ARRAY " ", g->names);
+  rh_append(&b->text, " v%d = " ARRAY " ", g->names);
 }
 
 static void add_start(generator *g, block *b) {
   const int operand = any_array(g, b);
   b->starts[b->start_count++] = ++g->names;
-  rh_text_add(&b->text, " s%d = " STARTED " %s-start(v%d), " SWAP "\n", g->names,
-              pick(g, 3) ? "collective-permute" : "negate", operand);
+  rh_append(&b->text, " s%d = " STARTED " %s-start(v%d), " SWAP "\n", g->names,
+            pick(g, 3) ? "collective-permute" : "negate", operand);
 }
 
 static int take_start(generator *g, block *b) {
@@ -81,7 +81,7 @@ static int take_start(generator *g, block *b) {
 static void add_done(generator *g, block *b) {
   const int start = take_start(g, b);
   begin_array(g, b);
-  rh_text_add(&b->text, "async-done(s%d)\n", start);
+  rh_append(&b->text, "async-done(s%d)\n", start);
 }
 
 static int add_state(generator *g, block *b) {
@@ -89,18 +89,18 @@ static int add_state(generator *g, block *b) {
     add_start(g, b);
   const int first = any_array(g, b);
   const int second = any_array(g, b);
-  rh_text_add(&b->text, " t%d = " STATE " tuple(v%d, v%d, s%d)\n", g->names + 1, first, second,
-              take_start(g, b));
+  rh_append(&b->text, " t%d = " STATE " tuple(v%d, v%d, s%d)\n", g->names + 1, first, second,
+            take_start(g, b));
   return ++g->names;
 }
 
 static void unpack_state(generator *g, block *b, int state) {
   for (int i = 0; i < 2; i++) {
     begin_array(g, b);
-    rh_text_add(&b->text, "get-tuple-element(t%d), index=%d\n", state, i);
+    rh_append(&b->text, "get-tuple-element(t%d), index=%d\n", state, i);
   }
   b->starts[b->start_count++] = ++g->names;
-  rh_text_add(&b->text, " s%d = " STARTED " get-tuple-element(t%d), index=2\n", g->names, state);
+  rh_append(&b->text, " s%d = " STARTED " get-tuple-element(t%d), index=2\n", g->names, state);
 }
 
 static int add_computation(generator *g, int depth, bool is_entry);
@@ -110,17 +110,17 @@ static void add_control(generator *g, block *b, int depth) {
   const int first = add_computation(g, depth + 1, false);
   const int kind = pick(g, 4);
   const int second = kind ? 0 : add_computation(g, depth + 1, false);
-  rh_text_add(&b->text, " t%d = " STATE " ", ++g->names);
+  rh_append(&b->text, " t%d = " STATE " ", ++g->names);
   if (kind == 0)
-    rh_text_add(&b->text, "conditional(i, t%d, t%d), branch_computations={c%d, c%d}\n", state,
-                state, first, second);
+    rh_append(&b->text, "conditional(i, t%d, t%d), branch_computations={c%d, c%d}\n", state, state,
+              first, second);
   else if (kind == 1)
-    rh_text_add(&b->text, "call(t%d), to_apply=c%d\n", state, first);
+    rh_append(&b->text, "call(t%d), to_apply=c%d\n", state, first);
   else
-    rh_text_add(&b->text,
-                "while(t%d), body=c%d, condition=test, backend_config={\"known_trip_count\":{\"n\":"
-                "\"%d\"}}\n",
-                state, first, pick(g, 4));
+    rh_append(&b->text,
+              "while(t%d), body=c%d, condition=test, backend_config={\"known_trip_count\":{\"n\":"
+              "\"%d\"}}\n",
+              state, first, pick(g, 4));
   unpack_state(g, b, g->names);
 }
 
@@ -131,7 +131,7 @@ static void add_step(generator *g, block *b, int depth) {
   const int second = any_array(g, b);
   if (kind < 3) {
     begin_array(g, b);
-    rh_text_add(&b->text, "%s(v%d, v%d), " SWAP "\n", plain[kind], first, second);
+    rh_append(&b->text, "%s(v%d, v%d), " SWAP "\n", plain[kind], first, second);
   } else if (kind == 8) {
     add_control(g, b, depth);
   } else if (kind < 5 || !b->start_count) {
@@ -143,12 +143,12 @@ static void add_step(generator *g, block *b, int depth) {
 
 static int add_computation(generator *g, int depth, bool is_entry) {
   block b = {.text.arena = g->module->arena};
-  rh_text_add(&b.text, " i = s32[] constant(%d)\n", pick(g, 2));
+  rh_append(&b.text, " i = s32[] constant(%d)\n", pick(g, 2));
   if (is_entry) {
     begin_array(g, &b);
-    rh_text_add(&b.text, "parameter(0)\n");
+    rh_append(&b.text, "parameter(0)\n");
   } else {
-    rh_text_add(&b.text, " t%d = " STATE " parameter(0)\n", ++g->names);
+    rh_append(&b.text, " t%d = " STATE " parameter(0)\n", ++g->names);
     unpack_state(g, &b, g->names);
   }
   for (int steps = is_entry ? 20 : pick(g, 12); steps > 0; steps--)
@@ -156,7 +156,7 @@ static int add_computation(generator *g, int depth, bool is_entry) {
   while (b.start_count > 1)
     add_done(g, &b);
   add_state(g, &b);
-  rh_text_add(g->module, "%sc%d {\n%s}\n", is_entry ? "ENTRY " : "", ++g->names, b.text.data);
+  rh_append(g->module, "%sc%d {\n%s}\n", is_entry ? "ENTRY " : "", ++g->names, b.text.data);
   return g->names;
 }
 
@@ -165,11 +165,10 @@ static void generated_modules_run_with_no_finding(void **state) {
   const char *asked = getenv("HLO_ROUNDS");
   for (uint64_t round = 0; round < (asked ? strtoul(asked, NULL, 10) : 1); round++) {
     rh_arena arena = {0};
-    rh_text modules = {.arena = &arena};
+    rh_string_builder modules = {.arena = &arena};
     generator g = {round, &modules};
     for (int i = 0; i < 60; i++) {
-      rh_text_add(&modules,
-                  HEADER(", num_partitions=2") "test {\n p = " STATE " parameter(0)\n}\n");
+      rh_append(&modules, HEADER(", num_partitions=2") "test {\n p = " STATE " parameter(0)\n}\n");
       add_computation(&g, 0, true);
     }
     import_module(modules.data);

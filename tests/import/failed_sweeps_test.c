@@ -52,8 +52,7 @@ static void each_kind_of_error_is_named_with_its_host(void **state) {
     const reply printed = shell_expecting(1, "cat begun error | rehearse import - --json");
     assert_lines(
         printed,
-        rh_phrase_of("{'failed': 1, 'sweeps': [{'failure': {'bytes': 2048, %s}}]}", cases[i][1])
-            .text);
+        rh_format("{'failed': 1, 'sweeps': [{'failure': {'bytes': 2048, %s}}]}", cases[i][1]).text);
     assert_string_equal(printed.err, "");
   }
 }

@@ -80,7 +80,7 @@ static void columns_and_numbers_name_the_collective(void **state) {
                         "printf 'size count %s time algbw busbw error time algbw busbw error\\n%s'"
                         " | rehearse import - --devices 2 --gpus-per-node 2 --json",
                         cases[i][0], cases[i][1]),
-        rh_phrase_of("{'sweeps': [{'collective': '%s'}]}", cases[i][2]).text);
+        rh_format("{'sweeps': [{'collective': '%s'}]}", cases[i][2]).text);
 }
 
 static void what_is_left_out_is_inferred_or_asked_for(void **state) {

@@ -3,7 +3,7 @@
 
 // The program ends that way, and so does its scenario on the mock.
 static const char *assert_outcome(const char *behaviour, const char *outcome) {
-  const rh_phrase pattern = rh_phrase_of(
+  const rh_short_string pattern = rh_format(
       "{'outcome': '%s', 'passed': false, 'findings': [{'kind': '%s'}]}", outcome, outcome);
   const reply printed = exec_guest(1, "--json", behaviour);
   assert_lines(printed, pattern.text);

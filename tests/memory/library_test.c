@@ -27,7 +27,7 @@ typedef struct attempt {
   rh_search *search;
 
   rh_arena arena;
-  rh_text answer;
+  rh_string_builder answer;
   bool ran_out; // the answer says so
 } attempt;
 
@@ -51,26 +51,26 @@ static rh_status run(attempt *a) {
                 &a->result);
 }
 
-static void describe_answers(rh_text *text, const rh_result *result) {
+static void describe_answers(rh_string_builder *text, const rh_result *result) {
   const rh_answers *answers = result->answers;
-  rh_text_add(text, "%" PRId64 " ns, %a computing; %zu steps, %zu links, %zu algorithms\n",
-              rh_result_time(result), answers->mean.compute, answers->critical_path.count,
-              answers->links.count, answers->algorithms.count);
+  rh_append(text, "%" PRId64 " ns, %a computing; %zu steps, %zu links, %zu algorithms\n",
+            rh_result_time(result), answers->mean.compute, answers->critical_path.count,
+            answers->links.count, answers->algorithms.count);
 }
 
 static void describe(attempt *a, const rh_result *result) {
-  rh_text *text = &a->answer;
+  rh_string_builder *text = &a->answer;
   a->ran_out |= result->code == RH_RESOURCE_EXHAUSTED && !result->passed;
-  rh_text_add(text, "%s, %s; passed: %d; %zu ops\n", rh_outcome_name(result->outcome),
-              result->message ? result->message : "", result->passed, result->ops.count);
+  rh_append(text, "%s, %s; passed: %d; %zu ops\n", rh_outcome_name(result->outcome),
+            result->message ? result->message : "", result->passed, result->ops.count);
   for (const rh_finding *f = result->findings.items;
        f != result->findings.items + result->findings.count; f++)
-    rh_text_add(text, "%s; %u culprits, %zu causes\n", f->message, f->culprits->count,
-                f->cause_count);
+    rh_append(text, "%s; %u culprits, %zu causes\n", f->message, f->culprits->count,
+              f->cause_count);
   for (size_t i = 0; i < result->checks.count; i++)
-    rh_text_add(text, "%d ", result->checks.items[i].verdict);
+    rh_append(text, "%d ", result->checks.items[i].verdict);
   for (size_t i = 0; i < result->buffers.count; i++)
-    rh_text_add(text, "%.8s ", result->buffers.items[i].contents->digest);
+    rh_append(text, "%.8s ", result->buffers.items[i].contents->digest);
   if (result->answers)
     describe_answers(text, result);
 }
@@ -100,9 +100,9 @@ static rh_status try_searching(attempt *a) {
   RH_TRY(rh_search_job(a->job, &(rh_search_options){0}, &a->search));
   allocator.is_counting = false;
   const rh_search *search = a->search;
-  rh_text_add(&a->answer, "verdict %d after %" PRIu64 "; %s; exhaustive: %d\n", search->verdict,
-              search->schedules, search->caveat ? search->caveat : "",
-              search->are_warnings_exhaustive);
+  rh_append(&a->answer, "verdict %d after %" PRIu64 "; %s; exhaustive: %d\n", search->verdict,
+            search->schedules, search->caveat ? search->caveat : "",
+            search->are_warnings_exhaustive);
   describe(a, search->witness.result);
   for (size_t i = 0; i < search->warning_count; i++)
     describe(a, search->warnings[i].result);

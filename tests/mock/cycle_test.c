@@ -121,12 +121,12 @@ static void two_programs_take_the_gpu_locks_in_opposite_orders(void **state) {
 
 static void many_different_waits_are_summed_up(void **state) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
+  rh_string_builder text = {.arena = &arena};
   const char *scenario;
-  rh_text_add(&text, SCENARIO_ON(40, "thunks:\n"));
+  rh_append(&text, SCENARIO_ON(40, "thunks:\n"));
   for (int rank = 0; rank < 40; rank++)
-    rh_text_add(&text, "- send: {in: x, peer: %d, when: rank == %d}\n", (rank + 1) % 40, rank);
-  assert_ok(rh_text_finish(&text, &scenario));
+    rh_append(&text, "- send: {in: x, peer: %d, when: rank == %d}\n", (rank + 1) % 40, rank);
+  assert_ok(rh_string_finish(&text, &scenario));
   rehearsal run = rehearse("mock", scenario, NULL);
   assert_contains(finding_of(&run, RH_FINDING_DEADLOCK)->message,
                   "(line 16) waits for device 12\n  and 29 more waits, on devices 0-39\n");

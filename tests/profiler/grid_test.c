@@ -13,7 +13,7 @@ enum {
 typedef struct sample {
   rh_arena arena;
   rh_axis axes[AXES];
-  rh_grid grid;
+  rh_thunk_grid grid;
   int64_t *values;
 } sample;
 
@@ -101,7 +101,7 @@ static void only_what_departs_from_the_usual_is_written(void **state) {
   const char *text;
   for (size_t i = 0; i < RH_LENGTH(values); i++)
     values[i] = i == 23 ? 30000000 : i >= 30 ? 100400 : 100000;
-  assert_ok(rh_grid_express(&arena, &(rh_grid){axes, 2, 40}, true, (rh_tolerance){2000, 2000},
+  assert_ok(rh_grid_express(&arena, &(rh_thunk_grid){axes, 2, 40}, true, (rh_tolerance){2000, 2000},
                             values, &text));
   assert_string_equal(
       text, "(turn == 3 ? (device == 2 ? 30ms : 100.1us) : device == 3 ? 100.4us : 100us)");

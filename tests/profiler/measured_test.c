@@ -91,7 +91,7 @@ static void a_lost_kernel_does_not_shift_the_matches(void **state) {
     assert_string_equal(
         answer("SELECT count(*), CAST(round(sum(finished_us - arrived_us)) AS INT) FROM ops"
                " WHERE kind = 'all_reduce' AND device = 1"),
-        rh_phrase_of("11,%u\n", 3060 - 200 - 10 * lost).text);
+        rh_format("11,%u\n", 3060 - 200 - 10 * lost).text);
     assert_near(simulated_time("--set measured=1"), true_time(job), 0.01);
     shell_expecting(0, "rm -r results");
   }

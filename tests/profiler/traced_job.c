@@ -24,18 +24,18 @@ static void add_event(traced_job *job, uint32_t rank, const char *category, cons
   traced_rank *own = &job->ranks[rank];
   const bool is_old = job->dialect == ANNOTATIONS;
   const double time = own->clock_offset + (is_old ? OLD_EPOCH + round(start) : 4e12 + start);
-  rh_text_add(&own->events,
-              "%s{\"ph\": \"X\", \"cat\": \"%s\", \"name\": \"%s\", \"pid\": 1, \"tid\": %u,\n"
-              " \"ts\": %.*f, \"dur\": %.*f, \"args\": {%s}}",
-              own->events.length ? ",\n" : "", category, name, thread, is_old ? 0 : 3, time,
-              is_old ? 0 : 3, is_old ? round(end) - round(start) : end - start, arguments);
+  rh_append(&own->events,
+            "%s{\"ph\": \"X\", \"cat\": \"%s\", \"name\": \"%s\", \"pid\": 1, \"tid\": %u,\n"
+            " \"ts\": %.*f, \"dur\": %.*f, \"args\": {%s}}",
+            own->events.length ? ",\n" : "", category, name, thread, is_old ? 0 : 3, time,
+            is_old ? 0 : 3, is_old ? round(end) - round(start) : end - start, arguments);
 }
 
 static int64_t call(traced_job *job, uint32_t rank, const char *name, double end) {
   traced_rank *own = &job->ranks[rank];
   const int64_t correlation = ++own->correlation;
   add_event(job, rank, "cuda_runtime", name, 100, own->now, end,
-            rh_phrase_of("\"correlation\": %lld", (long long)correlation).text);
+            rh_format("\"correlation\": %lld", (long long)correlation).text);
   own->now = end;
   return correlation;
 }
@@ -82,9 +82,9 @@ static void wait_for_event(traced_job *job, uint32_t rank, uint32_t stream, uint
   const int64_t correlation = call(job, rank, "cudaStreamWaitEvent", own->now + 2);
   if (job->dialect == EXACT_WAITS)
     add_event(job, rank, "cuda_sync", "Stream Wait Event", stream, own->now - 1, own->now,
-              rh_phrase_of("\"stream\": %u, \"wait_on_stream\": %u, \"correlation\": %lld, "
-                           "\"wait_on_cuda_event_record_corr_id\": %lld",
-                           stream, awaited, (long long)correlation, (long long)recorded)
+              rh_format("\"stream\": %u, \"wait_on_stream\": %u, \"correlation\": %lld, "
+                        "\"wait_on_cuda_event_record_corr_id\": %lld",
+                        stream, awaited, (long long)correlation, (long long)recorded)
                   .text);
   own->free_at[stream] = fmax(own->free_at[stream], end);
 }
@@ -102,10 +102,10 @@ void synchronize(traced_job *job, uint32_t rank, uint32_t stream) {
 static void describe(char *text, size_t size, process_group group, const char *name,
                      uint64_t count) {
   const bool gathers = strstr(name, "allgather"), scatters = strstr(name, "reduce_scatter");
-  rh_phrase ranks = {""};
+  rh_short_string ranks = {""};
   require(group.size > 0, "a group has no ranks");
-  for (uint32_t i = 0; i < RH_LESSER(group.size, 30); i++)
-    ranks = rh_phrase_of("%s%s%u", ranks.text, i ? ", " : "", group.first + i * group.stride);
+  for (uint32_t i = 0; i < RH_MIN_OF(group.size, 30); i++)
+    ranks = rh_format("%s%s%u", ranks.text, i ? ", " : "", group.first + i * group.stride);
   snprintf(text, size,
            "\"Collective name\": \"%s\", \"In msg nelems\": %llu, \"Out msg nelems\": %llu, "
            "\"dtype\": \"Float\", \"Group size\": %u, \"Process Group Name\": \"%u\", "
@@ -137,10 +137,10 @@ work issue(traced_job *job, process_group group, const char *name, uint64_t coun
     launches[i] = own->correlation;
     w.records[rank] = record(job, rank);
     w.end = fmax(w.end, starts[i] + job->transfer_factor * transfer);
-    add_event(job, rank, "user_annotation", rh_phrase_of("nccl:%s", name).text, 100, annotated,
+    add_event(job, rank, "user_annotation", rh_format("nccl:%s", name).text, 100, annotated,
               own->now,
-              rh_phrase_of("\"Input type\": [\"float\"], \"Input Dims\": [[1, %llu]]",
-                           (unsigned long long)count)
+              rh_format("\"Input type\": [\"float\"], \"Input Dims\": [[1, %llu]]",
+                        (unsigned long long)count)
                   .text);
     add_event(job, rank, "cpu_op", "record_param_comms", 100, entered, own->now,
               job->dialect == ANNOTATIONS ? "" : facts);
@@ -190,8 +190,8 @@ void exchange(traced_job *job, uint32_t from, uint32_t to, bool goes_both_ways, 
 void end_step(traced_job *job) {
   for (uint32_t rank = 0; rank < job->size; rank++) {
     traced_rank *own = &job->ranks[rank];
-    add_event(job, rank, "user_annotation", rh_phrase_of("ProfilerStep#%u", job->step + 2).text,
-              100, own->step_start, own->now + 1, "");
+    add_event(job, rank, "user_annotation", rh_format("ProfilerStep#%u", job->step + 2).text, 100,
+              own->step_start, own->now + 1, "");
     own->step_start = own->now += 2;
   }
   job->step++;
@@ -201,15 +201,15 @@ void end_step(traced_job *job) {
 void write_traces(traced_job *job, const char *folder) {
   shell_expecting(0, "rm -rf %s && mkdir -p %s", folder, folder);
   for (uint32_t rank = 0; rank < job->size; rank++) {
-    rh_text text = {&job->arena};
-    rh_text_add(
+    rh_string_builder text = {&job->arena};
+    rh_append(
         &text,
         "{\"schemaVersion\": 1, \"deviceProperties\": [{\"id\": 0, \"name\": \"%s\"}],\n"
         "\"traceEvents\": [\n%s\n],\n\"distributedInfo\": {\"rank\": %u, \"world_size\": %u}%s}\n",
         job->gpu, job->ranks[rank].events.data, rank, job->size,
         job->dialect == ANNOTATIONS ? "" : ", \"baseTimeNanoseconds\": 1711964646000000000");
     assert_false(text.failed);
-    write_file(rh_phrase_of("%s/rank%u.json", folder, rank).text, text.data);
+    write_file(rh_format("%s/rank%u.json", folder, rank).text, text.data);
   }
 }
 

@@ -23,7 +23,7 @@ typedef enum trace_dialect {
 } trace_dialect;
 
 typedef struct traced_rank {
-  rh_text events;
+  rh_string_builder events;
   double clock_offset; // added to every time that is written
   double now;          // on the host
   double free_at[STREAMS];

@@ -30,8 +30,8 @@ static inline bool no_process_is_left(void) {
 }
 
 // Empty if its process has gone.
-static inline rh_phrase first_line_of(const char *path) {
-  rh_phrase line = {""};
+static inline rh_short_string first_line_of(const char *path) {
+  rh_short_string line = {""};
   FILE *file = fopen(path, "r");
   if (file && fgets(line.text, sizeof line.text, file))
     line.text[strcspn(line.text, "\n")] = '\0';
@@ -43,7 +43,7 @@ static inline rh_phrase first_line_of(const char *path) {
 static inline bool is_descendant(pid_t process) {
   while (process > 1 && process != getpid()) {
     // It reads "ID (NAME) S PARENT ...".
-    const rh_phrase stat = first_line_of(rh_phrase_of("/proc/%d/stat", process).text);
+    const rh_short_string stat = first_line_of(rh_format("/proc/%d/stat", process).text);
     const char *name_end = strrchr(stat.text, ')');
     process = name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
   }
@@ -57,8 +57,7 @@ static inline pid_t worker_of(int device) {
   glob("/proc/[0-9]*/task/*/comm", 0, NULL, &threads);
   for (size_t i = 0; !found && i < threads.gl_pathc; i++) {
     const pid_t process = (pid_t)strtol(threads.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-    if (strcmp(first_line_of(threads.gl_pathv[i]).text, rh_phrase_of("device %d", device).text) ==
-            0 &&
+    if (strcmp(first_line_of(threads.gl_pathv[i]).text, rh_format("device %d", device).text) == 0 &&
         is_descendant(process))
       found = process;
   }

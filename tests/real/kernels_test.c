@@ -147,27 +147,27 @@ static void narrow_floats_round_as_on_the_mock(void **state) {
   }
 }
 
-static void draw_expression(uint64_t *seed, int depth, rh_text *text) {
+static void draw_expression(uint64_t *seed, int depth, rh_string_builder *text) {
   static const char *const names[] = {"i", "i", "i", "(i - 9)", "device", "turn"};
   static const char *const operators[] = {
       "+", "-", "*", "/", "%",  "+", "-",  "*",  "/",  "<<", ">>",
       "&", "|", "^", "<", "<=", ">", ">=", "==", "!=", "&&", "||"};
   static const char *const openings[] = {"(", "(", "(", "-(", "!(", "min(", "max("};
   if (depth == 0 || draw(seed, 5) == 0) {
-    rh_text_add(text, "(%s)", draw(seed, 2) ? PICK(seed, names) : PICK(seed, edges));
+    rh_append(text, "(%s)", draw(seed, 2) ? PICK(seed, names) : PICK(seed, edges));
     return;
   }
   const char *opening = PICK(seed, openings);
   const bool chooses = *opening != 'm' && draw(seed, 8) == 0;
-  rh_text_add(text, "%s", opening);
+  rh_append(text, "%s", opening);
   draw_expression(seed, depth - 1, text);
-  rh_text_add(text, " %s ", *opening == 'm' ? "," : chooses ? "?" : PICK(seed, operators));
+  rh_append(text, " %s ", *opening == 'm' ? "," : chooses ? "?" : PICK(seed, operators));
   draw_expression(seed, depth - 1, text);
   if (chooses) {
-    rh_text_add(text, " : ");
+    rh_append(text, " : ");
     draw_expression(seed, depth - 1, text);
   }
-  rh_text_add(text, ")");
+  rh_append(text, ")");
 }
 
 // Which NaN an operation yields is the processor's choice.
@@ -220,7 +220,7 @@ static void fills_have_the_mocks_bits_and_faults(void **state) {
   int written = 0;
   for (int i = 0; i < EXPRESSIONS; i++) {
     rh_arena arena = {0};
-    rh_text text = {.arena = &arena};
+    rh_string_builder text = {.arena = &arena};
     draw_expression(&seed, 1 + i % 3, &text);
     written += check_expression(&arena, text.data, (rh_type)(i % RH_TYPE_COUNT));
     written += check_expression(&arena, text.data, i % 2 ? RH_C128 : RH_I64);
@@ -231,12 +231,12 @@ static void fills_have_the_mocks_bits_and_faults(void **state) {
 
 static void deep_nesting_fits_the_stack(void **state) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
+  rh_string_builder text = {.arena = &arena};
   for (int i = 0; i < 2 * RH_STACK_DEPTH; i++)
-    rh_text_add(&text, "i * %d - (", i);
-  rh_text_add(&text, "i");
+    rh_append(&text, "i * %d - (", i);
+  rh_append(&text, "i");
   for (int i = 0; i < 2 * RH_STACK_DEPTH; i++)
-    rh_text_add(&text, ")");
+    rh_append(&text, ")");
   assert_int_equal(check_expression(&arena, text.data, RH_I64), FILLED);
   rh_arena_free(&arena);
 }
@@ -265,7 +265,7 @@ static void the_ptx_neither_fuses_nor_flushes_nor_approximates(void **state) {
   for (size_t i = 0; i < RH_KERNEL_COUNT; i++) {
     const rh_cpu_kernel *kernel = &rh_cpu_kernels[i];
     assert_contains(rh_kernel_image,
-                    rh_phrase_of("%s_param_0[%zu]", kernel->name, kernel->argument_size).text);
+                    rh_format("%s_param_0[%zu]", kernel->name, kernel->argument_size).text);
   }
 }
 

@@ -12,17 +12,18 @@ typedef struct site {
   bool shares_gpu;
 } site;
 
-static rh_status decide(site s, rh_job_terms *terms) {
+static rh_status decide(site s, rh_job_config *terms) {
   const rh_device_list devices = {.count = s.devices};
   const rh_mpi launcher = {.size = s.ranks};
   rh_job job = {.assignment.devices = &devices, .process_count = s.processes};
   const rh_real_run run = {s.backend, s.ranks ? &launcher : NULL, .job = &job,
                            .shares_gpu = s.shares_gpu};
-  return rh_decide_staffing(&run, &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0}, terms);
+  return rh_choose_worker_layout(&run, &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0},
+                                 terms);
 }
 
 static void assert_staffed(site s, uint32_t workers, rh_clock clock, bool splits_processes) {
-  rh_job_terms terms;
+  rh_job_config terms;
   assert_ok(decide(s, &terms));
   assert_int_equal(terms.worker_count, workers);
   assert_int_equal(terms.clock, clock);
@@ -47,7 +48,7 @@ static void the_look_alike_gets_one_worker(void **state) {
 }
 
 static void a_launchers_ranks_share_the_processes_equally(void **state) {
-  rh_job_terms terms;
+  rh_job_config terms;
   assert_staffed((site){"nccl", 16, 16, .gpus = 8, .ranks = 2}, 2, RH_CLOCK_GPU, false);
   assert_staffed((site){"nccl", 16, 2, .gpus = 8, .ranks = 5}, 2, RH_CLOCK_GPU, false);
   assert_staffed((site){"mpi", 128, 128, .ranks = 128}, 128, RH_CLOCK_HOST, false);
@@ -58,7 +59,7 @@ static void a_launchers_ranks_share_the_processes_equally(void **state) {
 }
 
 static void a_job_too_large_for_one_host_is_refused(void **state) {
-  rh_job_terms terms;
+  rh_job_config terms;
   assert_fails(decide((site){"nccl", 2, 2, .gpus = 1}, &terms), RH_UNAVAILABLE,
                "this host has 1 GPU; add --share-gpu");
   assert_staffed((site){"mpi", 64, 64}, 64, RH_CLOCK_HOST, false);

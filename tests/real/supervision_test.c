@@ -68,7 +68,7 @@ static void a_timeout_leaves_out_no_device(void **state) {
   const reply printed = shell_expecting(1, "rehearse run s.yaml --backend lookalike --timeout 2");
   for (int device = 0; device < 18; device++)
     assert_contains(printed.out,
-                    rh_phrase_of("device %d, program 0: last enqueued copy", device).text);
+                    rh_format("device %d, program 0: last enqueued copy", device).text);
   assert_contains(printed.out,
                   "device 18, program 1: last enqueued nothing; last finished nothing; "
                   "the host is acquiring its cliques");
@@ -83,7 +83,7 @@ static void a_crashed_worker_is_named(void **state) {
   assert_true(no_process_is_left());
   assert_contains(
       answer("SELECT message FROM runs WHERE outcome = 'error'"),
-      rh_phrase_of("worker 0 (devices 0-3) crashed: process %d died of signal 9", worker).text);
+      rh_format("worker 0 (devices 0-3) crashed: process %d died of signal 9", worker).text);
 }
 
 // The supervisor is held until mpirun has killed the other ranks too, as on a busy machine.
@@ -99,7 +99,7 @@ static void a_crashed_rank_is_told_from_those_that_mpirun_kills(void **state) {
   assert_int_equal(ending_of(supervisor), W_EXITCODE(4, 0));
   await(no_process_is_left());
   assert_contains(answer("SELECT message FROM runs WHERE outcome = 'error'"),
-                  rh_phrase_of("worker 2 (device 2) crashed: process %d died", worker).text);
+                  rh_format("worker 2 (device 2) crashed: process %d died", worker).text);
 }
 
 static void after_ctrl_c_the_workers_go_before_the_supervisor(void **state) {

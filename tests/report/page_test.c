@@ -36,7 +36,7 @@ static void assert_matches(json_t *value, const char *pattern) {
   write_file("value.json", text);
   free(text);
   assert_lines(shell_expecting(0, "echo '{\"it\":' | cat - value.json | tr -d '\\n'; echo '}'"),
-               rh_phrase_of("{'it': %s}", pattern).text);
+               rh_format("{'it': %s}", pattern).text);
 }
 
 static void it_takes_the_latest_or_what_is_named(void **state) {
@@ -208,9 +208,9 @@ static void a_page_is_small_whatever_the_database_holds(void **state) {
   const size_t listed = json_array_size(json_object_get(page, "runs"));
   assert_in_range(listed, 1000, 1999);
   assert_contains(json_string_value(at(page, "left_out", 0)),
-                  rh_phrase_of("%zu runs that the table has no room for", 2501 - listed).text);
+                  rh_format("%zu runs that the table has no room for", 2501 - listed).text);
   assert_contains(json_string_value(at(page, "left_out", 1)),
-                  rh_phrase_of("%zu timelines", listed - 60).text);
+                  rh_format("%zu timelines", listed - 60).text);
 }
 
 static void assert_excerpt(const char *source, json_int_t marked_line, size_t index,

@@ -50,7 +50,7 @@ static const char *owner_of(const json_t *events, const json_t *event, const cha
   const char *id = *kind == 'p' ? "pid" : "tid";
   for (size_t i = 0; i < json_array_size(events); i++) {
     const json_t *other = json_array_get(events, i);
-    if (strcmp(text_of(other, "name"), rh_phrase_of("%s_name", kind).text) == 0 &&
+    if (strcmp(text_of(other, "name"), rh_format("%s_name", kind).text) == 0 &&
         number_of(other, id) == number_of(event, id))
       return text_of(json_object_get(other, "args"), "name");
   }

@@ -6,8 +6,8 @@
 static void assert_check(const char *backend, const char *body, const char *subject,
                          rh_verdict verdict, const char *detail) {
   rh_arena arena = {0};
-  rh_text scenario = {.arena = &arena};
-  rh_text_add(&scenario, "{scenario: 1, devices: 4, %s}", body);
+  rh_string_builder scenario = {.arena = &arena};
+  rh_append(&scenario, "{scenario: 1, devices: 4, %s}", body);
   rehearsal run = rehearse(backend, scenario.data, NULL);
   size_t i = 0;
   while (i < run.result->checks.count && strcmp(run.result->checks.items[i].subject, subject) != 0)
@@ -27,9 +27,9 @@ static void assert_check(const char *backend, const char *body, const char *subj
 static void assert_value(const char *type, const char *init, const char *thunk,
                          const char *expected, rh_verdict verdict) {
   rh_arena arena = {0};
-  rh_text body = {.arena = &arena};
-  rh_text_add(&body, "buffers: {x: {type: %s, count: 2, init: '%s'}}, ", type, init);
-  rh_text_add(&body, "thunks: [{%s}], expect: {buffers: {x: %s}}", thunk, expected);
+  rh_string_builder body = {.arena = &arena};
+  rh_append(&body, "buffers: {x: {type: %s, count: 2, init: '%s'}}, ", type, init);
+  rh_append(&body, "thunks: [{%s}], expect: {buffers: {x: %s}}", thunk, expected);
   assert_check("mock", body.data, "buffer x", verdict, "");
   rh_arena_free(&arena);
 }

@@ -69,10 +69,10 @@ static rh_status try_expanding(rh_assignment assignment, rh_group_mode mode, con
 static void assert_expands(rh_assignment assignment, rh_group_mode mode, const char *text,
                            const char *expected) {
   const rh_device_groups *expanded;
-  rh_phrase lists = {""};
+  rh_short_string lists = {""};
   assert_ok(try_expanding(assignment, mode, text, &expanded));
   for (uint32_t g = 0; g < expanded->count; g++)
-    lists = rh_phrase_of("%s%s", lists.text, list_phrase(expanded->groups[g]).text);
+    lists = rh_format("%s%s", lists.text, list_phrase(expanded->groups[g]).text);
   assert_string_equal(lists.text, expected);
 }
 

@@ -1,7 +1,7 @@
 // XLA's GpuExecutableRunOptions, and the cluster that runs with them.
 #include "spy.h"
 
-static spy watcher;
+static spy observer;
 
 static void an_ordinal_is_its_global_id_unless_there_is_a_map(void **state) {
   const rh_run_options mapped = {.global_device_ids = DEVICES(6, 4)};
@@ -24,15 +24,15 @@ static void each_process_asks_for_ids_once_per_creation_and_never_for_a_split(vo
   int calls = 0;
   use_devices(4, 2);
   add_clique("pairs", "{{0,2},{1,3}}");
-  plant(&watcher);
-  watcher.options.clique_id_callback = (rh_clique_id_callback){give_two_ids, &calls};
+  plant(&observer);
+  observer.options.clique_id_callback = (rh_clique_id_callback){give_two_ids, &calls};
   rh_program *creates = SUMS_OVER("world");
   rh_program *splits = SUMS_OVER("world", "pairs");
-  run(creates, &watcher.options);
-  assert_int_equal(watcher.id_count, 2);
-  assert_int_equal(watcher.id_byte, 42);
-  run(splits, &watcher.options);
-  assert_int_equal(watcher.id_count, 0);
+  run(creates, &observer.options);
+  assert_int_equal(observer.id_count, 2);
+  assert_int_equal(observer.id_byte, 42);
+  run(splits, &observer.options);
+  assert_int_equal(observer.id_count, 0);
   assert_int_equal(calls, 2);
 }
 
@@ -49,25 +49,25 @@ static void a_failure_of_the_callback_ends_the_run(void **state) {
 static void without_a_callback_only_a_local_clique_gets_an_id(void **state) {
   use_devices(4, 2);
   add_clique("local", "{{0,1},{2,3}}");
-  plant(&watcher);
-  watcher.table.initialize_topology = NULL;
+  plant(&observer);
+  observer.table.initialize_topology = NULL;
   rh_program *local = SUMS_OVER("local");
   rh_program *spanning = SUMS_OVER("world");
-  run(local, &watcher.options);
-  assert_int_equal(watcher.id_count, 1);
-  assert_run_fails(spanning, &watcher.options, RH_INTERNAL, "needs a clique id callback");
+  run(local, &observer.options);
+  assert_int_equal(observer.id_count, 1);
+  assert_run_fails(spanning, &observer.options, RH_INTERNAL, "needs a clique id callback");
 }
 
 static void collectives_are_chosen_by_pointer_then_name_then_priority(void **state) {
   use_devices(2, 1);
-  plant(&watcher);
-  assert_ok(rh_registry_add(stage.context, "mock", "spy", INT32_MAX, &watcher.collectives));
+  plant(&observer);
+  assert_ok(rh_registry_add(stage.context, "mock", "spy", INT32_MAX, &observer.collectives));
   rh_program *program = SUMS_OVER("world");
   run(program, &(rh_run_options){.collectives = mock_collectives(), .collectives_name = "spy"});
   run(program, &(rh_run_options){.collectives_name = "mock"});
-  assert_journal(watcher, 0, "");
+  assert_journal(observer, 0, "");
   run(program, NULL);
-  assert_journal(watcher, 0, "create [0,1]");
+  assert_journal(observer, 0, "create [0,1]");
   assert_run_fails(program, &(rh_run_options){.collectives_name = "gloo"}, RH_INTERNAL, "gloo");
 }
 
@@ -94,13 +94,13 @@ static void an_exclusive_run_shares_its_gpu_with_no_other(void **state) {
 
 static void skipping_collectives_acquires_nothing_and_runs_the_rest(void **state) {
   use_devices(2, 2);
-  plant(&watcher);
-  watcher.options.skip_collectives = true;
+  plant(&observer);
+  observer.options.skip_collectives = true;
   rh_program *program = SUMS_OVER("world");
   ADD_THUNK(program, RH_THUNK_ACQUIRE);
   ADD_THUNK(program, RH_THUNK_COMBINE, .in = "x", .out = "x");
-  run(program, &watcher.options);
-  assert_journal(watcher, 0, "");
+  run(program, &observer.options);
+  assert_journal(observer, 0, "");
   assert_true(rh_cliques_is_empty(cliques_of(program, 0)));
   assert_int_equal(x_on(0), 2);
   assert_int_equal(x_on(1), 4);

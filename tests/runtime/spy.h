@@ -7,19 +7,19 @@
 typedef struct spy {
   rh_collectives collectives;
   rh_collectives_table table;
-  rh_run_options options; // these choose the spy
-  rh_phrase journals[8];  // by device: "create [0,1,2,3]; split [0,1]"
-  size_t id_count;        // of the latest making, and the first byte of its first id
+  rh_run_options options;      // these choose the spy
+  rh_short_string journals[8]; // by device: "create [0,1,2,3]; split [0,1]"
+  size_t id_count;             // of the latest making, and the first byte of its first id
   uint8_t id_byte;
 } spy;
 
-static inline void note_making(spy *watcher, const char *verb, const rh_clique_plan *plan) {
-  watcher->id_count = plan->ids.count;
-  watcher->id_byte = plan->ids.count ? plan->ids.ids[0].bytes[0] : 0;
+static inline void note_making(spy *observer, const char *verb, const rh_clique_plan *plan) {
+  observer->id_count = plan->ids.count;
+  observer->id_byte = plan->ids.count ? plan->ids.ids[0].bytes[0] : 0;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
-    rh_phrase *journal = &watcher->journals[plan->ranks[i].device->id.value];
-    *journal = rh_phrase_of("%s%s%s %s", journal->text, *journal->text ? "; " : "", verb,
-                            list_phrase(plan->key.devices).text);
+    rh_short_string *journal = &observer->journals[plan->ranks[i].device->id.value];
+    *journal = rh_format("%s%s%s %s", journal->text, *journal->text ? "; " : "", verb,
+                         list_phrase(plan->key.devices).text);
   }
 }
 
@@ -35,15 +35,15 @@ static inline rh_status spy_on_split(rh_collectives *collectives, const rh_cliqu
   return rh_collectives_split(mock_collectives(), plan, done);
 }
 
-static inline void plant(spy *watcher) {
-  *watcher = (spy){.collectives = {&watcher->table, "spy", stage.backend, watcher},
-                   .table = *mock_collectives()->table,
-                   .options.collectives = &watcher->collectives};
-  watcher->table.create = spy_on_create;
-  watcher->table.split = spy_on_split;
+static inline void plant(spy *observer) {
+  *observer = (spy){.collectives = {&observer->table, "spy", stage.backend, observer},
+                    .table = *mock_collectives()->table,
+                    .options.collectives = &observer->collectives};
+  observer->table.create = spy_on_create;
+  observer->table.split = spy_on_split;
 }
 
-#define assert_journal(watcher, device, expected) \
-  assert_string_equal((watcher).journals[device].text, expected)
+#define assert_journal(observer, device, expected) \
+  assert_string_equal((observer).journals[device].text, expected)
 
 #endif

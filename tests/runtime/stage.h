@@ -56,11 +56,11 @@ static inline rh_clique_key local_key(const rh_device_list *devices) {
 }
 
 // "[0,2,1]".
-static inline rh_phrase list_phrase(const rh_device_list *list) {
-  rh_phrase ids = {""};
+static inline rh_short_string list_phrase(const rh_device_list *list) {
+  rh_short_string ids = {""};
   for (uint32_t i = 0; i < list->count; i++)
-    ids = rh_phrase_of("%s%s%d", ids.text, i ? "," : "", list->ids[i].value);
-  return rh_phrase_of("[%s]", ids.text);
+    ids = rh_format("%s%s%d", ids.text, i ? "," : "", list->ids[i].value);
+  return rh_format("[%s]", ids.text);
 }
 
 // A NULL table places the devices in order.
@@ -92,7 +92,7 @@ static inline void add_clique(const char *name, const char *groups) {
 }
 
 static inline rh_program *add_program(rh_program_spec spec) {
-  const rh_phrase name = rh_phrase_of("program %d", stage.program_count++);
+  const rh_short_string name = rh_format("program %d", stage.program_count++);
   rh_program *program;
   spec.name = spec.name ? spec.name : name.text;
   assert_ok(rh_job_add_program(stage.job, &spec, &program));

@@ -121,11 +121,10 @@ static void use_three_buffers(void) {
 static void assert_uses(rh_thunk_spec spec, const char *expected) {
   static const char *const accesses[] = {[RH_READ] = "r", [RH_WRITE] = "w", [RH_READ_WRITE] = "rw"};
   const rh_thunk *thunk = add_thunk(add_program((rh_program_spec){0}), spec);
-  rh_phrase uses = {""};
+  rh_short_string uses = {""};
   for (size_t i = 0; i < rh_thunk_use_count(thunk); i++) {
     const rh_buffer_use use = rh_thunk_use(thunk, i);
-    uses =
-        rh_phrase_of("%s%s%c:%s", uses.text, i ? " " : "", "xyz"[use.buffer], accesses[use.access]);
+    uses = rh_format("%s%s%c:%s", uses.text, i ? " " : "", "xyz"[use.buffer], accesses[use.access]);
   }
   assert_string_equal(uses.text, expected);
 }

@@ -24,23 +24,23 @@ typedef struct refusal {
   const char *words;
 } refusal;
 
-static inline rh_phrase place_of(const char *text, const char *mark) {
+static inline rh_short_string place_of(const char *text, const char *mark) {
   unsigned line = 1;
   unsigned column = 1;
   for (; text < mark; text++) {
     line += *text == '\n';
     column = *text == '\n' ? 1 : column + ((*text & 0xc0) != 0x80);
   }
-  return rh_phrase_of("test.yaml:%u:%u: ", line, column);
+  return rh_format("test.yaml:%u:%u: ", line, column);
 }
 
 static inline bool is_refused(const char *opening, refusal expected) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
-  rh_text_add(&text, "%s%s\n", opening, expected.text);
+  rh_string_builder text = {.arena = &arena};
+  rh_append(&text, "%s%s\n", opening, expected.text);
   char *mark = text.failed ? NULL : strchr(text.data, '@');
   require(mark, "no place is marked in: %s", expected.text);
-  const rh_phrase place = place_of(text.data, mark);
+  const rh_short_string place = place_of(text.data, mark);
   memmove(mark, mark + 1, strlen(mark));
   const rh_status status = load(text.data, strlen(text.data));
   const char *message = rh_failed(status) ? rh_status_message(status) : "no error";

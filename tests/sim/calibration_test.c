@@ -29,7 +29,7 @@ static rh_machine load(const char *name) {
   assert_ok(rh_machine_load(context, name, &loaded));
   rh_machine machine = *loaded;
   machine.name = NULL;
-  machine.wiring = (rh_wiring){0};
+  machine.wiring = (rh_link_overrides){0};
   rh_context_destroy(context);
   return machine;
 }
@@ -43,7 +43,7 @@ static rh_measurements sweep(rh_arena *arena, const rh_machine *machine, rh_thun
     assert_ok(RH_PUSH(arena, rows,
                       (rh_measurement){{kind, .bytes = (double)bytes},
                                        ranks,
-                                       RH_LESSER(ranks, (uint32_t)machine->gpus_per_node),
+                                       RH_MIN_OF(ranks, (uint32_t)machine->gpus_per_node),
                                        gpus_per_thread}));
   assert_ok(rh_predict(arena, machine, &rows, &times));
   for (size_t i = 0; i < rows.count; i++)
@@ -127,9 +127,9 @@ static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   assert_predicts(&fitted, &truth, 0, 8, 8);
   assert_predicts(&fitted, &truth, 0, 4, 4);
   assert_true(fabs(fitted.launch_time / 9000 - 1) < 0.05);
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
-    if (strstr(rh_figure_name(figure).text, "nic.") || strstr(figure->key, "network"))
-      assert_true(rh_figure_of(&fitted, figure) == rh_figure_of(&base, figure));
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
+    if (strstr(rh_parameter_name(figure).text, "nic.") || strstr(figure->key, "network"))
+      assert_true(rh_parameter_of(&fitted, figure) == rh_parameter_of(&base, figure));
   const char *written = shell_expecting(0, "cat m.yaml").out;
   assert_contains(written, "name: \"lab: #1, calibrated\"");
   assert_contains(written, "us # was 1us");

@@ -31,13 +31,14 @@ static const rh_machine *machine_of(const char *text) {
   return machine;
 }
 
-static rh_price price(const rh_machine *machine, uint32_t ranks, rh_request request) {
+static rh_transfer_cost price(const rh_machine *machine, uint32_t ranks,
+                              rh_collective_desc request) {
   const rh_layout layout = rh_layout_of(machine, NULL, ranks);
-  return rh_price_collective(machine, &layout, &request);
+  return rh_collective_cost(machine, &layout, &request);
 }
 
 static double time_of(const rh_machine *machine, rh_thunk_kind kind, uint32_t ranks, double bytes) {
-  const rh_price p = price(machine, ranks, (rh_request){kind, .bytes = bytes});
+  const rh_transfer_cost p = price(machine, ranks, (rh_collective_desc){kind, .bytes = bytes});
   return p.latency + p.wire_time;
 }
 
@@ -121,7 +122,7 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
   static const struct {
     const char *machine;
     uint32_t ranks;
-    rh_request request;
+    rh_collective_desc request;
     rh_method method;
   } cases[] = {
       {"h100", 8, {RH_THUNK_ALL_REDUCE, .bytes = MIB}, {RH_RING, RH_LL}},
@@ -200,8 +201,8 @@ static void any_placement_has_a_price_that_grows_with_its_bytes(void **state) {
       static const double sizes[] = {0, 1, 64 * MIB, 64 * GIB, 1e18};
       double last = 0;
       for (size_t i = 0; i < RH_LENGTH(sizes); i++) {
-        const rh_price p =
-            rh_price_collective(&machine, &layout, &(rh_request){kind, .bytes = sizes[i]});
+        const rh_transfer_cost p =
+            rh_collective_cost(&machine, &layout, &(rh_collective_desc){kind, .bytes = sizes[i]});
         const double time = p.latency + p.wire_time;
         require(isfinite(time) && p.latency >= 0 && p.wire_time >= 0 && time > 0 && time >= last,
                 "trial %zu, kind %d, %g bytes: %g ns after %g", trial, kind, sizes[i], time, last);

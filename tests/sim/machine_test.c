@@ -4,9 +4,9 @@
 #include "support/shell.h"
 
 static void write_scenario(const char *path, const char *machine) {
-  write_file(path, rh_phrase_of("scenario: 1\nparams: {rate: 4e9}\ndevices: 1\nmachine: %s\n"
-                                "thunks: [compute: {flops: 1e6}]\n",
-                                machine)
+  write_file(path, rh_format("scenario: 1\nparams: {rate: 4e9}\ndevices: 1\nmachine: %s\n"
+                             "thunks: [compute: {flops: 1e6}]\n",
+                             machine)
                        .text);
 }
 

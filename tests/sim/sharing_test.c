@@ -163,13 +163,13 @@ typedef struct trial_flow {
   double expected_end;
 } trial_flow;
 
-static rh_status end_flow(rh_world *world, rh_task *task) {
+static rh_status end_flow(rh_engine *engine, rh_task *task) {
   const trial_flow *f = (trial_flow *)task;
   bool is_over;
   return rh_flow_finish(f->network, f->flow, &is_over);
 }
 
-static rh_status begin_flow(rh_world *world, rh_task *task) {
+static rh_status begin_flow(rh_engine *engine, rh_task *task) {
   trial_flow *f = (trial_flow *)task;
   RH_TRY(rh_flow_create(f->network, LINKS, &f->flow));
   for (int l = 0; l < LINKS; l++)
@@ -233,8 +233,8 @@ static void find_expected_ends(trial_flow *flows) {
 
 static void flows_end_when_exact_max_min_sharing_says(void **state) {
   for (uint64_t seed = 1, draw = 0; seed <= 300; seed++) {
-    rh_world world = {.state.setup.result = &(rh_result){0}};
-    rh_network network = {.world = &world};
+    rh_engine engine = {.state.setup.result = &(rh_result){0}};
+    rh_network network = {.engine = &engine};
     rh_link links[LINKS] = {0};
     trial_flow flows[FLOWS];
     for (trial_flow *f = flows; f < flows + FLOWS; f++) {
@@ -243,13 +243,13 @@ static void flows_end_when_exact_max_min_sharing_says(void **state) {
       f->left = f->wire_time = (double)(rh_mix(++draw) % 2000000 + 100000);
       for (int l = 0; l < LINKS; l++)
         f->demands[l] = rh_mix(++draw) % 3 ? 0 : (double)(rh_mix(++draw) % 4 + 1) / 4;
-      assert_ok(rh_world_schedule(&world, &f->task, f->start));
+      assert_ok(rh_engine_schedule(&engine, &f->task, f->start));
     }
-    assert_ok(rh_world_run_agenda(&world));
+    assert_ok(rh_engine_run_tasks(&engine));
     find_expected_ends(flows);
     for (const trial_flow *f = flows; f < flows + FLOWS; f++)
       assert_near((double)f->task.time, f->expected_end, 0.015);
-    rh_arena_free(&world.state.arena);
+    rh_arena_free(&engine.state.arena);
   }
 }
 

@@ -11,7 +11,7 @@ static rehearsal run_within(const char *scenario, uint64_t memory) {
 static rh_nanoseconds time_when_held(const char *scenario, uint64_t memory) {
   rehearsal run = run_within(scenario, memory);
   assert_int_equal(run.result->outcome, RH_OUTCOME_COMPLETED);
-  assert_true(run.hold_count > 0);
+  assert_true(run.throttle_count > 0);
   const rh_nanoseconds time = rh_result_time(run.result);
   rehearsal_free(&run);
   return time;

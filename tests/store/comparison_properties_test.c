@@ -16,7 +16,7 @@ enum {
 
 // Each bit of the number decides one trait.
 static json_t *run_of(const char *checkout, unsigned identity) {
-  const rh_phrase file = rh_phrase_of("%s/%c/step.yaml", checkout, identity & 1 ? 'a' : 'b');
+  const rh_short_string file = rh_format("%s/%c/step.yaml", checkout, identity & 1 ? 'a' : 'b');
   return json_pack("{s:i, s:s, s:s, s:s, s:s, s:{s:i}, s:{s:s}, s:i, s:{s:{s:s}, s:s*}}", "number",
                    identity, "scenario", identity & 2 ? "step" : "other", "scenario_hash", checkout,
                    "scenario_file", file.text, "backend", "sim", "parameters", "gpus",
@@ -87,8 +87,8 @@ static rh_verdict verdict_on(float values[2][COUNT], const keeping kept[2], doub
   rh_contents contents[2];
   rh_likeness_of_contents likeness;
   for (size_t i = 0; i < 2; i++) {
-    assert_ok(rh_summarize(NULL, &arena, (rh_array){RH_F32, values[i], COUNT}, kept[i] == WHOLE,
-                           &contents[i]));
+    assert_ok(rh_summarize(NULL, &arena, (rh_typed_array){RH_F32, values[i], COUNT},
+                           kept[i] == WHOLE, &contents[i]));
     contents[i].every_element = kept[i] == IN_MEMORY ? values[i] : NULL;
   }
   assert_ok(rh_compare_contents(&arena, contents[0], contents[1], bound, &likeness));

@@ -172,7 +172,7 @@ static void a_file_that_cannot_be_written_keeps_its_old_text(void **state) {
   for (size_t i = 0; i < RH_LENGTH(commands); i++) {
     write_file("spare/old", "the old text\n");
     const reply printed =
-        in_child(call_with_no_room, rh_phrase_of("%s spare/old --db earlier.db", commands[i]).text);
+        in_child(call_with_no_room, rh_format("%s spare/old --db earlier.db", commands[i]).text);
     require(printed.status == 4, "%s exited with %d: %s", commands[i], printed.status, printed.err);
     assert_string_equal(shell_expecting(0, "cat spare/*").out, "the old text\n");
   }
@@ -222,8 +222,8 @@ static void assert_refused_untouched(size_t command_count, const char *part) {
                                          "bench all_reduce --devices 2 -e 8 -b 8 --db",
                                          "exec --db other/a.db -- cat"};
   const char *before = shell_expecting(0, LIST_FILES).out;
-  for (size_t i = 0; i < RH_LESSER(command_count, RH_LENGTH(commands)); i++) {
-    const reply printed = in_child(call_main, rh_phrase_of("%s other/a.db", commands[i]).text);
+  for (size_t i = 0; i < RH_MIN_OF(command_count, RH_LENGTH(commands)); i++) {
+    const reply printed = in_child(call_main, rh_format("%s other/a.db", commands[i]).text);
     require(printed.status == 2 && !*printed.out, "%s exited with %d: %s%s", commands[i],
             printed.status, printed.out, printed.err);
     assert_contains(printed.err, part);

@@ -24,7 +24,7 @@ static void integers_must_be_equal(void **state) {
 }
 
 static void set_bound(const char *bound) {
-  alter(DATABASE, rh_phrase_of("UPDATE buffers SET bound = %s", bound).text);
+  alter(DATABASE, rh_format("UPDATE buffers SET bound = %s", bound).text);
 }
 
 static void floats_agree_within_the_sum_of_their_bounds(void **state) {

@@ -88,7 +88,7 @@ static int call_on_faulty_disk(const char *words) {
   disk.faulty.xDelete = delete_faulty;
   sqlite3_vfs_register(&disk.faulty, true);
   setenv("TMPDIR", "absent", 1);
-  return call_main(rh_phrase_of("%s --db " FAULTY, words).text);
+  return call_main(rh_format("%s --db " FAULTY, words).text);
 }
 
 typedef struct image {

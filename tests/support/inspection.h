@@ -40,10 +40,10 @@ static inline long assert_keeps(const char *path, const char *earlier) {
   sqlite3 *db;
   long faults = 0;
   assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-  const rh_phrase checks =
-      rh_phrase_of("SELECT integrity_check != 'ok' FROM pragma_integrity_check;"
-                   " SELECT 1 FROM pragma_foreign_key_check; ATTACH '%s' AS earlier",
-                   earlier);
+  const rh_short_string checks =
+      rh_format("SELECT integrity_check != 'ok' FROM pragma_integrity_check;"
+                " SELECT 1 FROM pragma_foreign_key_check; ATTACH '%s' AS earlier",
+                earlier);
   require(sqlite3_exec(db, checks.text, add_up, &faults, NULL) == SQLITE_OK && !faults,
           "%s is not sound: %s", path, sqlite3_errmsg(db));
   const long lost = sum_of_queries(

@@ -22,8 +22,8 @@ static inline bool json_matches(json_t *value, json_t *pattern) {
 // `patterns` has an object for each line, with commas between them and ' in place of ".
 static inline void assert_lines(reply printed, const char *patterns) {
   rh_arena arena = {0};
-  rh_text text = {.arena = &arena};
-  rh_text_add(&text, "[%s]", patterns);
+  rh_string_builder text = {.arena = &arena};
+  rh_append(&text, "[%s]", patterns);
   for (size_t i = 0; i < text.length; i++)
     if (text.data[i] == '\'')
       text.data[i] = '"';

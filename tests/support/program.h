@@ -42,7 +42,7 @@ static inline int call_main(const char *words) {
 static inline const char *drain(int file, char text[LONGEST_OUTPUT]) {
   const ssize_t size = pread(file, text, LONGEST_OUTPUT - 1, 0);
   close(file);
-  text[RH_GREATER(size, 0)] = '\0';
+  text[RH_MAX_OF(size, 0)] = '\0';
   return text;
 }
 

@@ -22,7 +22,7 @@ rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_o
                                         : rh_mock_create(run.context, &devices));
   assert_ok(
       rh_run(job, devices, options, &(rh_run_options){.collectives_name = backend}, &run.result));
-  run.hold_count = ((const rh_world *)devices)->hold_count;
+  run.throttle_count = ((const rh_engine *)devices)->throttle_count;
   rh_backend_destroy(devices);
   return run;
 }

@@ -8,7 +8,7 @@
 typedef struct rehearsal {
   rh_context *context;
   rh_result *result;
-  uint64_t hold_count; // how often a host was held back
+  uint64_t throttle_count; // how often a host was held back
 } rehearsal;
 
 // `backend` is "mock", "sim" or "stub". `options` may be NULL. The test fails if the text is

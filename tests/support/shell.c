@@ -12,12 +12,12 @@ enum {
   MOST_OPEN_FOLDERS = 16
 };
 
-static rh_phrase folder;
+static rh_short_string folder;
 static rh_arena texts;
 static json_t *parsed;
 
 int enter_scratch_folder(void **state) {
-  folder = rh_phrase_of("%s/rehearse-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+  folder = rh_format("%s/rehearse-test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
   parsed = json_array();
   return mkdtemp(folder.text) ? chdir(folder.text) : -1;
 }

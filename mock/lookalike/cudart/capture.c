@@ -61,13 +61,13 @@ void rh_capture_join(rh_lookalike *state, rh_capture *capture, cudaStream_t stre
   cudaGraph_t graph = capture->graph;
   stream->capture = capture;
   stream->branch = (uint32_t)graph->branches.count;
-  RH_INSIST(state, RH_PUSH(&graph->arena, graph->branches, stream));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&graph->arena, graph->branches, stream));
 }
 
 void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_node node) {
   cudaGraph_t graph = stream->capture->graph;
   node.branch = stream->branch;
-  RH_INSIST(state, RH_PUSH(&graph->arena, graph->nodes, node));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&graph->arena, graph->nodes, node));
 }
 
 void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *address) {
@@ -76,10 +76,10 @@ void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *addres
   if (!allocation)
     return;
   bool *is_noted;
-  RH_INSIST(state,
-            RH_ENSURE(&graph->used, &graph->arena, rh_key_of(graph, allocation->serial), is_noted));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&graph->used, &graph->arena,
+                                    rh_key_of(graph, allocation->serial), is_noted));
   if (!*is_noted)
-    RH_INSIST(state, RH_PUSH(&graph->arena, graph->allocations, *allocation));
+    RH_CHECK_OR_EXIT(state, RH_PUSH(&graph->arena, graph->allocations, *allocation));
   *is_noted = true;
 }
 
@@ -100,7 +100,7 @@ static bool is_joined(rh_lookalike *state, cudaGraph_t graph) {
   rh_arena scratch = {0};
   rh_map links = {0};
   bool *is_before_end;
-  RH_INSIST(state, RH_NEW(&scratch, is_before_end, graph->branches.count));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&scratch, is_before_end, graph->branches.count));
   is_before_end[0] = true;
   bool is_whole = true;
   for (size_t i = graph->nodes.count; is_whole && i-- > 0;) {
@@ -108,7 +108,7 @@ static bool is_joined(rh_lookalike *state, cudaGraph_t graph) {
     bool *branch = &is_before_end[node->branch];
     if (node->link) {
       bool *link;
-      RH_INSIST(state, RH_ENSURE(&links, &scratch, rh_key_of(node->link, 0), link));
+      RH_CHECK_OR_EXIT(state, RH_ENSURE(&links, &scratch, rh_key_of(node->link, 0), link));
       *branch |= *link && node->role != RH_NODE_WAIT;
       *link |= *branch && node->role != RH_NODE_RECORD;
     }
@@ -130,8 +130,8 @@ static cudaError_t begin(rh_lookalike *state, cudaStream_t stream,
     return cudaErrorIllegalState;
   rh_capture *capture;
   cudaGraph_t graph;
-  RH_INSIST(state, RH_NEW(&state->arena, capture, 1));
-  RH_INSIST(state, RH_NEW(&state->arena, graph, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, capture, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, graph, 1));
   graph->references = 1;
   *capture =
       (rh_capture){graph, ++state->capture_count, mode, pthread_self(), .next = state->captures};

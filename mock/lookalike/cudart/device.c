@@ -105,8 +105,8 @@ static cudaError_t set_peer_access(int peer, bool enables) {
   if (peer < 0 || peer >= state->gpu_count || peer == current_ordinal)
     return rh_cuda_leave(state, cudaErrorInvalidDevice);
   bool *is_enabled;
-  RH_INSIST(state, RH_ENSURE(&state->peer_access, &state->arena,
-                             rh_key_of(rh_current_gpu(state), (uint64_t)peer), is_enabled));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->peer_access, &state->arena,
+                                    rh_key_of(rh_current_gpu(state), (uint64_t)peer), is_enabled));
   if (*is_enabled == enables)
     return rh_cuda_leave(state, enables ? cudaErrorPeerAccessAlreadyEnabled
                                         : cudaErrorPeerAccessNotEnabled);

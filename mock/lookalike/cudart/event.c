@@ -28,7 +28,7 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
   if (!event || flags & ~known ||
       (flags & cudaEventInterprocess && !(flags & cudaEventDisableTiming)))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  RH_INSIST(state, RH_NEW(&state->arena, *event, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *event, 1));
   (*event)->gpu = rh_current_gpu(state);
   (*event)->is_timed = !(flags & cudaEventDisableTiming);
   (*event)->number = (*event)->gpu->event_count++;
@@ -48,7 +48,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return rh_cuda_leave(state, cudaSuccess);
 }
 
-static void stamp(rh_action *action) {
+static void stamp(rh_stream_callback *action) {
   cudaEvent_t event = action->to;
   if (action->size == event->records)
     event->time = rh_host_time();
@@ -56,10 +56,11 @@ static void stamp(rh_action *action) {
 
 static void record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) {
   if (event->is_timed)
-    rh_action_enqueue(state, stream, (rh_action){stamp, .to = event, .size = ++event->records});
+    rh_stream_callback_enqueue(state, stream,
+                               (rh_stream_callback){stamp, .to = event, .size = ++event->records});
   else
     rh_stream_order(state, stream);
-  rh_fence_release(state->world, event->fence);
+  rh_fence_release(state->engine, event->fence);
   event->fence = rh_stream_fence(state, stream);
   event->capture = NULL;
   rh_journal_write(state, "thunk\t%d\trecord\tstream\t%s\tevent\te%u", stream->gpu->ordinal,
@@ -94,13 +95,13 @@ static void replay_wait(rh_lookalike *state, const rh_node *node, const cudaStre
 }
 
 static void release_edge(rh_lookalike *state, const rh_node *node) {
-  rh_fence_release(state->world, ((cudaEvent_t)node->object)->fence);
+  rh_fence_release(state->engine, ((cudaEvent_t)node->object)->fence);
 }
 
 // The graph gets an event of its own, so that its launches leave the program's alone.
 static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) {
   event->capture = stream->capture;
-  RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, event->edge, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event->edge, 1));
   *event->edge = (struct CUevent_st){event->gpu, .number = event->gpu->event_count++};
   rh_capture_add(
       state, stream,
@@ -109,7 +110,7 @@ static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t 
 
 void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link) {
   cudaEvent_t event;
-  RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, event, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event, 1));
   event->gpu = stream->gpu;
   rh_capture_add(
       state, stream,

@@ -38,9 +38,9 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph
   rh_lookalike *state = rh_lookalike_enter();
   if (!executable || !graph || !graph->has_handle || flags & ~known)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  RH_INSIST(state, RH_NEW(&state->arena, *executable, 1));
-  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
-  RH_INSIST(state, RH_NEW(&graph->arena, (*executable)->objects, graph->nodes.count));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *executable, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&graph->arena, (*executable)->objects, graph->nodes.count));
   (*executable)->graph = graph;
   graph->references++;
   return rh_cuda_leave(state, cudaSuccess);
@@ -58,7 +58,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
   for (size_t i = 0; i < executable->graph->branches.count; i++)
     if (executable->streams[i])
       rh_stream_close(executable->streams[i]);
-  rh_fence_release(state->world, executable->end);
+  rh_fence_release(state->engine, executable->end);
   rh_graph_release(state, executable->graph);
   executable->graph = NULL;
   return rh_cuda_leave(state, cudaSuccess);
@@ -80,7 +80,7 @@ static void follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other)
     return;
   rh_fence *fence = rh_stream_fence(state, other);
   rh_stream_wait(state, stream, fence);
-  rh_fence_release(state->world, fence);
+  rh_fence_release(state->engine, fence);
 }
 
 // An executable runs once at a time. A scenario can say so only while nothing else has followed the
@@ -94,10 +94,10 @@ static void follow_latest_launch(rh_lookalike *state, cudaGraphExec_t executable
   rh_fence *tail = rh_stream_fence(state, latest);
   if (tail == executable->end && latest->gpu == stream->gpu)
     rh_journal_wait(state, stream, latest);
-  rh_fence_release(state->world, tail);
+  rh_fence_release(state->engine, tail);
 }
 
-static void end_launch(rh_action *action) {
+static void end_launch(rh_stream_callback *action) {
   rh_graph_release(action->state, action->to);
 }
 
@@ -153,8 +153,8 @@ static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t
   follow(state, stream, streams[0]);
   streams[0] = own;
   graph->references++;
-  rh_action_enqueue(state, stream, (rh_action){end_launch, .to = graph});
-  rh_fence_release(state->world, executable->end);
+  rh_stream_callback_enqueue(state, stream, (rh_stream_callback){end_launch, .to = graph});
+  rh_fence_release(state->engine, executable->end);
   executable->end = rh_stream_fence(state, stream);
   executable->latest = stream;
 }

@@ -32,7 +32,7 @@ CUresult rh_cuGetErrorString(CUresult error, const char **text) {
 
 CUresult rh_cuModuleLoadData(CUmodule *module, const void *image) {
   rh_lookalike *state = rh_lookalike_enter();
-  RH_INSIST(state, RH_NEW(&state->arena, *module, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *module, 1));
   **module = (struct CUmod_st){rh_current_gpu(state), image};
   return leave(state, (int)rh_check_unsafe_call(state));
 }
@@ -40,18 +40,18 @@ CUresult rh_cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult rh_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   rh_lookalike *state = rh_lookalike_enter();
   const bool is_in_module =
-      !*module->ptx || strstr(module->ptx, rh_phrase_of(".entry %s(", name).text);
+      !*module->ptx || strstr(module->ptx, rh_format(".entry %s(", name).text);
   for (size_t i = 0; is_in_module && i < RH_KERNEL_COUNT; i++) {
     if (strcmp(rh_cpu_kernels[i].name, name) != 0)
       continue;
-    RH_INSIST(state, RH_NEW(&state->arena, *function, 1));
+    RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *function, 1));
     **function = (struct CUfunc_st){module->gpu, &rh_cpu_kernels[i]};
     return leave(state, CUDA_SUCCESS);
   }
   return leave(state, CUDA_ERROR_NOT_FOUND);
 }
 
-static void run(rh_action *action) {
+static void run(rh_stream_callback *action) {
   const rh_cpu_launch *launch = action->from;
   if (launch->kernel != RH_KERNEL_SPIN)
     rh_cpu_launch_run(launch);
@@ -68,9 +68,9 @@ CUresult rh_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
       grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || shared_bytes || extra)
     return leave(state, CUDA_ERROR_INVALID_VALUE);
   rh_cpu_launch *launch = malloc(sizeof *launch);
-  RH_INSIST(state, rh_allocated(launch));
+  RH_CHECK_OR_EXIT(state, rh_allocated(launch));
   rh_cpu_launch_set(launch, function->kernel, (rh_grid){grid_x, block_x}, *arguments);
-  const rh_action action = {
+  const rh_stream_callback action = {
       run, .hold = launch->kernel == RH_KERNEL_SPIN ? launch->arguments.spin.time : 0,
       .node_type = cudaGraphNodeTypeKernel, .from = launch, .owned = launch};
   return leave(state, (int)rh_stream_act(state, stream, action));

@@ -4,11 +4,11 @@
 
 #include "mock/lookalike/cudart/stream.h"
 
-static void copy_bytes(rh_action *action) {
+static void copy_bytes(rh_stream_callback *action) {
   memmove(action->to, action->from, action->size);
 }
 
-static void set_bytes(rh_action *action) {
+static void set_bytes(rh_stream_callback *action) {
   memset(action->to, action->byte, action->size);
 }
 
@@ -27,14 +27,14 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!to || !from || !rh_fits(state, to, bytes) || !rh_fits(state, from, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  rh_action action = {copy_bytes, .node_type = cudaGraphNodeTypeMemcpy, .to = to, .from = from,
-                      .size = bytes};
+  rh_stream_callback action = {copy_bytes, .node_type = cudaGraphNodeTypeMemcpy, .to = to,
+                               .from = from, .size = bytes};
   if (stream->capture)
     return rh_cuda_leave(state, rh_stream_act(state, stream, action));
   const bool waits = is_asynchronous ? !rh_find_allocation(state, to)
                                      : !is_on_gpu(state, to) || !is_on_gpu(state, from);
   if (!waits && !rh_find_allocation(state, from)) {
-    RH_INSIST(state, rh_allocated(action.owned = malloc(bytes)));
+    RH_CHECK_OR_EXIT(state, rh_allocated(action.owned = malloc(bytes)));
     action.from = memcpy(action.owned, from, bytes);
   }
   const cudaError_t error = rh_stream_act(state, stream, action);
@@ -72,8 +72,8 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
                            size_t bytes) {
   rh_lookalike *state = rh_lookalike_enter();
-  if (RH_LESSER(to_device, from_device) < 0 ||
-      RH_GREATER(to_device, from_device) >= state->gpu_count)
+  if (RH_MIN_OF(to_device, from_device) < 0 ||
+      RH_MAX_OF(to_device, from_device) >= state->gpu_count)
     return rh_cuda_leave(state, cudaErrorInvalidDevice);
   rh_stream_synchronize(state, state->gpus[from_device].streams.items[0], __func__);
   cudaStream_t stream = state->gpus[to_device].streams.items[0];
@@ -95,8 +95,8 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
   if (!rh_find_allocation(state, to) || !rh_fits(state, to, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  const rh_action action = {set_bytes, .node_type = cudaGraphNodeTypeMemset, .to = to,
-                            .size = bytes, .byte = byte};
+  const rh_stream_callback action = {set_bytes, .node_type = cudaGraphNodeTypeMemset, .to = to,
+                                     .size = bytes, .byte = byte};
   return rh_cuda_leave(state, rh_stream_act(state, stream, action));
 }
 

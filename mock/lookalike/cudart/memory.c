@@ -50,7 +50,7 @@ void rh_check_bounds(rh_lookalike *state, const char *call, const void *address,
 static void add(rh_lookalike *state, rh_allocation added) {
   const size_t at = count_up_to(state, added.start);
   added.serial = state->allocation_count++;
-  RH_INSIST(state, RH_PUSH(&state->arena, state->allocations, added));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, state->allocations, added));
   rh_allocation *all = state->allocations.items;
   memmove(all + at + 1, all + at, (state->allocations.count - 1 - at) * sizeof *all);
   all[at] = added;
@@ -78,7 +78,7 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
   if (wanted.bytes > GPU_MEMORY - (wanted.gpu ? wanted.gpu->bytes_in_use : 0) ||
       posix_memalign(address, ALIGNMENT, wanted.bytes + 1) != 0)
     return rh_cuda_leave(state, cudaErrorMemoryAllocation);
-  wanted.start = memset(*address, RH_UNDEFINED_BYTE, RH_LESSER(wanted.bytes, MOST_UNDEFINED_BYTES));
+  wanted.start = memset(*address, RH_UNDEFINED_BYTE, RH_MIN_OF(wanted.bytes, MOST_UNDEFINED_BYTES));
   wanted.number = wanted.gpu ? wanted.gpu->allocation_count++ : state->host_allocation_count++;
   add(state, wanted);
   return rh_cuda_leave(state, cudaSuccess);
@@ -163,7 +163,7 @@ cudaError_t cudaFreeHost(void *address) {
   return release(address, true, __func__);
 }
 
-static void drop_in_turn(rh_action *action) {
+static void drop_in_turn(rh_stream_callback *action) {
   drop(action->state, action->to);
 }
 
@@ -176,7 +176,7 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
     return rh_cuda_leave(state, error);
   if (!claim(state, address, false))
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
-  rh_action_enqueue(state, stream, (rh_action){drop_in_turn, .to = address});
+  rh_stream_callback_enqueue(state, stream, (rh_stream_callback){drop_in_turn, .to = address});
   return rh_cuda_leave(state, cudaSuccess);
 }
 

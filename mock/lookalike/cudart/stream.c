@@ -19,11 +19,11 @@ static bool is_busy(cudaStream_t stream) {
 cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) {
   cudaStream_t stream;
   rh_stream *queue;
-  RH_INSIST(state, RH_NEW(&state->arena, stream, 1));
-  RH_INSIST(state, state->world->backend.table->create_stream(gpu->host, "", &queue));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, stream, 1));
+  RH_CHECK_OR_EXIT(state, state->engine->backend.table->create_stream(gpu->host, "", &queue));
   *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++,
                                  .is_blocking = is_blocking};
-  RH_INSIST(state, RH_PUSH(&state->arena, gpu->streams, stream));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, gpu->streams, stream));
   return stream;
 }
 
@@ -33,8 +33,8 @@ cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle)
   if ((uintptr_t)handle > PER_THREAD_HANDLE)
     return handle->is_destroyed ? NULL : handle;
   cudaStream_t *own;
-  RH_INSIST(state, RH_ENSURE(&state->streams_of_threads, &state->arena,
-                             rh_key_of(gpu, (uint64_t)gettid()), own));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->streams_of_threads, &state->arena,
+                                    rh_key_of(gpu, (uint64_t)gettid()), own));
   if (!*own)
     *own = rh_stream_open(state, gpu, true);
   return *own;
@@ -51,14 +51,14 @@ void rh_check_polled(rh_lookalike *state, cudaStream_t stream) {
 
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
   rh_fence *fence;
-  RH_INSIST(state, rh_fence_insert(state->world, stream->queue, &fence));
+  RH_CHECK_OR_EXIT(state, rh_fence_insert(state->engine, stream->queue, &fence));
   return fence;
 }
 
 void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence) {
   rh_virtual_event event = {.fence = fence};
-  RH_INSIST(state, rh_launch_wait(&stream->queue->base, &event.base,
-                                  &(rh_site){.thunk = state->thunks[0]}));
+  RH_CHECK_OR_EXIT(state, rh_launch_wait(&stream->queue->base, &event.base,
+                                         &(rh_site){.thunk = state->thunks[0]}));
 }
 
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
@@ -71,7 +71,7 @@ void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
       continue;
     rh_fence *fence = rh_stream_fence(state, other);
     rh_stream_wait(state, stream, fence);
-    rh_fence_release(state->world, fence);
+    rh_fence_release(state->engine, fence);
     rh_journal_wait(state, stream, other);
   }
 }
@@ -105,11 +105,11 @@ static void journal_sync(rh_lookalike *state, const rh_waiter *waiter) {
 static void synchronize(rh_lookalike *state, rh_gpu *gpu, cudaStream_t only, const char *call) {
   awaited a = {.only = only};
   for (size_t i = 0; i < (only ? 1 : gpu->streams.count); i++)
-    RH_INSIST(state, RH_PUSH(&a.arena, a.fences,
-                             rh_stream_fence(state, only ? only : gpu->streams.items[i])));
+    RH_CHECK_OR_EXIT(state, RH_PUSH(&a.arena, a.fences,
+                                    rh_stream_fence(state, only ? only : gpu->streams.items[i])));
   rh_block_thread(state, (rh_waiter){call, gpu, &a, have_passed, .journal = journal_sync});
   for (size_t i = 0; i < a.fences.count; i++)
-    rh_fence_release(state->world, a.fences.items[i]);
+    rh_fence_release(state->engine, a.fences.items[i]);
   rh_arena_free(&a.arena);
 }
 

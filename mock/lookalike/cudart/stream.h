@@ -5,8 +5,8 @@
 #include "mock/lookalike/state.h"
 
 // Something that this process does when a stream reaches it, and that the stream waits for.
-typedef struct rh_action {
-  void (*run)(struct rh_action *action);
+typedef struct rh_stream_callback {
+  void (*run)(struct rh_stream_callback *action);
   bool is_callback;    // it is the program's own, so it runs on a thread apart, without the lock
   rh_nanoseconds hold; // the stream stays busy this long from the start of `run`; not for callbacks
   enum cudaGraphNodeType node_type;
@@ -25,8 +25,8 @@ typedef struct rh_action {
   rh_task task;
   rh_fence *gate;
   struct timespec held_until;
-  struct rh_action *next;
-} rh_action;
+  struct rh_stream_callback *next;
+} rh_stream_callback;
 
 extern _Thread_local bool rh_is_callback_thread;
 
@@ -49,10 +49,11 @@ void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence);
 
 // Enqueues the action, or adds it to the stream's capture, in which case it runs once for each
 // launch of the graph. Fails as rh_stream_check does, and then frees what the action owns.
-cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action);
+cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action);
 
 // For a stream that is known not to be captured.
-void rh_action_enqueue(rh_lookalike *state, cudaStream_t stream, rh_action action);
+void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
+                                rh_stream_callback action);
 
 // Its work goes on.
 void rh_stream_close(cudaStream_t stream);

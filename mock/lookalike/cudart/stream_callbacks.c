@@ -7,9 +7,10 @@
 
 _Thread_local bool rh_is_callback_thread;
 
-static void finish(rh_action *action) {
-  rh_world *world = action->state->world;
-  RH_INSIST(action->state, rh_fence_pass(world, action->gate, (rh_moment){world->state.now}));
+static void finish(rh_stream_callback *action) {
+  rh_engine *engine = action->state->engine;
+  RH_CHECK_OR_EXIT(action->state,
+                   rh_fence_pass(engine, action->gate, (rh_caused_time){engine->state.now}));
   free(action->owned);
   free(action);
 }
@@ -22,7 +23,7 @@ static void *run_callbacks(void *unused) {
   for (;;) {
     while (!state->callbacks)
       pthread_cond_wait(&state->change, &state->lock);
-    rh_action *action = state->callbacks;
+    rh_stream_callback *action = state->callbacks;
     state->callbacks = action->next;
     state->running_actions++;
     pthread_mutex_unlock(&state->lock);
@@ -36,7 +37,7 @@ static void *run_callbacks(void *unused) {
 }
 
 static void *hold_stream(void *argument) {
-  rh_action *action = argument;
+  rh_stream_callback *action = argument;
   while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &action->held_until, NULL) == EINTR)
     continue;
   // TSan takes glibc's freeing of a detached thread's variables for a race, so this thread stays
@@ -56,9 +57,9 @@ static rh_status start_thread(void *(*run)(void *), void *argument) {
   return RH_OK;
 }
 
-static rh_status reach(rh_world *world, rh_task *task) {
-  (void)world;
-  rh_action *action = RH_CONTAINER(task, rh_action, task);
+static rh_status reach(rh_engine *engine, rh_task *task) {
+  (void)engine;
+  rh_stream_callback *action = RH_CONTAINER(task, rh_stream_callback, task);
   rh_lookalike *state = action->state;
   if (action->hold) {
     action->held_until = rh_wall_time_after(action->hold);
@@ -71,7 +72,7 @@ static rh_status reach(rh_world *world, rh_task *task) {
     finish(action);
     return RH_OK;
   }
-  rh_action **link = &state->callbacks;
+  rh_stream_callback **link = &state->callbacks;
   while (*link)
     link = &(*link)->next;
   *link = action;
@@ -81,36 +82,37 @@ static rh_status reach(rh_world *world, rh_task *task) {
   return RH_OK;
 }
 
-void rh_action_enqueue(rh_lookalike *state, cudaStream_t stream, rh_action action) {
-  rh_world_state *world = &state->world->state;
+void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
+                                rh_stream_callback action) {
+  rh_engine_state *engine = &state->engine->state;
   action.state = state;
   action.task.run = reach;
-  RH_INSIST(state, RH_TAKE(&world->fences, &world->arena, action.gate));
+  RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->fences, &engine->arena, action.gate));
   *action.gate = (rh_fence){.stream = stream->queue, .references = 1};
   rh_stream_order(state, stream);
   rh_fence *before = rh_stream_fence(state, stream);
   rh_stream_wait(state, stream, action.gate);
-  rh_action *kept = malloc(sizeof *kept);
-  RH_INSIST(state, rh_allocated(kept));
+  rh_stream_callback *kept = malloc(sizeof *kept);
+  RH_CHECK_OR_EXIT(state, rh_allocated(kept));
   *kept = action;
-  RH_INSIST(state, rh_fence_await(state->world, before, &kept->task, world->now));
-  rh_fence_release(state->world, before);
+  RH_CHECK_OR_EXIT(state, rh_fence_await(state->engine, before, &kept->task, engine->now));
+  rh_fence_release(state->engine, before);
 }
 
 static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
-  rh_action action = *(const rh_action *)node->object;
+  rh_stream_callback action = *(const rh_stream_callback *)node->object;
   action.owned = NULL;
-  rh_action_enqueue(state, streams[node->branch], action);
+  rh_stream_callback_enqueue(state, streams[node->branch], action);
 }
 
 static void release(rh_lookalike *state, const rh_node *node) {
   (void)state;
-  free(((rh_action *)node->object)->owned);
+  free(((rh_stream_callback *)node->object)->owned);
 }
 
-static void capture(rh_lookalike *state, cudaStream_t stream, rh_action action) {
-  rh_action *kept;
-  RH_INSIST(state, RH_NEW(&stream->capture->graph->arena, kept, 1));
+static void capture(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action) {
+  rh_stream_callback *kept;
+  RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, kept, 1));
   *kept = action;
   rh_capture_add(state, stream,
                  (rh_node){RH_NODE_WORK, kept, replay, release, .type = action.node_type});
@@ -120,25 +122,25 @@ static void capture(rh_lookalike *state, cudaStream_t stream, rh_action action) 
   rh_capture_use(state, stream, action.from);
 }
 
-cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_action action) {
+cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action) {
   const cudaError_t error = rh_stream_check(state, stream);
   if (error != cudaSuccess)
     free(action.owned);
   else if (stream->capture)
     capture(state, stream, action);
   else
-    rh_action_enqueue(state, stream, action);
+    rh_stream_callback_enqueue(state, stream, action);
   return error;
 }
 
-static void call_back(rh_action *action) {
+static void call_back(rh_stream_callback *action) {
   if (action->function)
     action->function(action->to);
   else
     action->callback(action->handle, cudaSuccess, action->to);
 }
 
-static cudaError_t add_callback(rh_action action) {
+static cudaError_t add_callback(rh_stream_callback action) {
   rh_lookalike *state = rh_lookalike_enter();
   cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), action.handle);
   if (!stream || (!action.function && !action.callback))
@@ -150,14 +152,14 @@ static cudaError_t add_callback(rh_action action) {
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-  return add_callback((rh_action){call_back, true, .node_type = cudaGraphNodeTypeHost,
-                                  .to = argument, .function = function, .handle = stream});
+  return add_callback((rh_stream_callback){call_back, true, .node_type = cudaGraphNodeTypeHost,
+                                           .to = argument, .function = function, .handle = stream});
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *argument, unsigned flags) {
   if (flags)
     return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
-  return add_callback(
-      (rh_action){call_back, true, .to = argument, .callback = callback, .handle = stream});
+  return add_callback((rh_stream_callback){call_back, true, .to = argument, .callback = callback,
+                                           .handle = stream});
 }

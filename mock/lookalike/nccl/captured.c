@@ -4,9 +4,10 @@
 #include "mock/lookalike/nccl/communicator.h"
 
 // The calls of one group that one graph captured.
-typedef RH_VECTOR(rh_deferred) captured_group;
+typedef RH_VECTOR(rh_grouped_call) captured_group;
 
-static ncclResult_t check_mixing(rh_lookalike *state, const rh_deferred *a, const rh_deferred *b) {
+static ncclResult_t check_mixing(rh_lookalike *state, const rh_grouped_call *a,
+                                 const rh_grouped_call *b) {
   if (a->comm == b->comm && a->stream->capture != b->stream->capture)
     return rh_warn(
         state, ncclInvalidUsage,
@@ -17,7 +18,7 @@ static ncclResult_t check_mixing(rh_lookalike *state, const rh_deferred *a, cons
   return ncclSuccess;
 }
 
-ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, size_t count) {
+ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls, size_t count) {
   rh_arena scratch = {0};
   rh_map firsts = {0}; // by rank, and by what the ranks share
   ncclResult_t result = ncclSuccess;
@@ -29,8 +30,8 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, siz
       result = rh_warn(state, ncclUnhandledCudaError, cudaGetErrorName(error));
     const void *owners[] = {calls[i].comm, calls[i].comm->siblings};
     for (size_t k = 0; k < RH_LENGTH(owners) && result == ncclSuccess; k++) {
-      const rh_deferred **first;
-      RH_INSIST(state, RH_ENSURE(&firsts, &scratch, rh_key_of(owners[k], 0), first));
+      const rh_grouped_call **first;
+      RH_CHECK_OR_EXIT(state, RH_ENSURE(&firsts, &scratch, rh_key_of(owners[k], 0), first));
       *first = *first ? *first : &calls[i];
       result = check_mixing(state, *first, &calls[i]);
     }
@@ -41,8 +42,8 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, siz
 
 static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
   const captured_group *group = node->object;
-  rh_deferred *calls = malloc(group->count * sizeof *calls);
-  RH_INSIST(state, rh_allocated(calls));
+  rh_grouped_call *calls = malloc(group->count * sizeof *calls);
+  RH_CHECK_OR_EXIT(state, rh_allocated(calls));
   for (size_t i = 0; i < group->count; i++) {
     calls[i] = group->items[i];
     calls[i].stream = streams[calls[i].branch];
@@ -67,12 +68,12 @@ static void release(rh_lookalike *state, const rh_node *node) {
 
 // A communicator's kernel comes after all the streams of its calls and before them all, and after
 // its earlier kernels. One node launches the whole group.
-static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_deferred *calls,
+static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_grouped_call *calls,
                           size_t count) {
   rh_arena *arena = &capture->graph->arena;
   captured_group *group;
-  RH_INSIST(state, RH_NEW(arena, group, 1));
-  for (rh_deferred *call = calls; call < calls + count; call++) {
+  RH_CHECK_OR_EXIT(state, RH_NEW(arena, group, 1));
+  for (rh_grouped_call *call = calls; call < calls + count; call++) {
     if (!rh_is_communication(call) || call->stream->capture != capture)
       continue;
     call->branch = call->stream->branch;
@@ -82,7 +83,7 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_def
     rh_capture_use(state, call->stream, call->operation.out.address);
     rh_capture_add(state, call->stream, (rh_node){RH_NODE_WORK, .link = call->comm});
     rh_capture_private_record(state, call->stream, call->comm);
-    RH_INSIST(state, RH_PUSH(arena, *group, *call));
+    RH_CHECK_OR_EXIT(state, RH_PUSH(arena, *group, *call));
     call->comm = NULL;
   }
   for (size_t i = 0; i < group->count; i++)
@@ -91,7 +92,7 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_def
   rh_capture_add(state, calls->stream, (rh_node){RH_NODE_TIE, group, replay, .release = release});
 }
 
-void rh_capture_calls(rh_lookalike *state, rh_deferred *calls, size_t count) {
+void rh_capture_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (rh_is_communication(&calls[i]) && calls[i].stream->capture)
       capture_group(state, calls[i].stream->capture, calls + i, count - i);

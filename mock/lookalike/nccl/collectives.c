@@ -18,7 +18,7 @@ typedef struct request {
   cudaStream_t stream;
 } request;
 
-static ncclResult_t check(rh_lookalike *state, const request *r, rh_deferred *call) {
+static ncclResult_t check(rh_lookalike *state, const request *r, rh_grouped_call *call) {
   const ncclResult_t result = rh_check_comm(state, r->comm);
   if (result != ncclSuccess)
     return result;
@@ -85,7 +85,7 @@ static bool overlaps_wrongly(rh_lookalike *state, const request *r, uint64_t in_
 }
 
 static ncclResult_t defer(rh_lookalike *state, const request *r) {
-  rh_deferred call = {r->call, .comm = r->comm};
+  rh_grouped_call call = {r->call, .comm = r->comm};
   const ncclResult_t result = check(state, r, &call);
   // A collective of no elements is dropped, and is no barrier. A message of none must be received.
   if (result != ncclSuccess || (r->count == 0 && !rh_is_message(r->kind)))
@@ -119,7 +119,7 @@ static ncclResult_t issue(request r) {
 // As in NCCL, a gather and a scatter are messages between the root and every rank, itself included.
 static ncclResult_t issue_star(request r) {
   rh_lookalike *state = rh_lookalike_enter();
-  ncclResult_t result = r.count ? defer(state, &r) : check(state, &r, &(rh_deferred){0});
+  ncclResult_t result = r.count ? defer(state, &r) : check(state, &r, &(rh_grouped_call){0});
   if (result == ncclSuccess && r.peer == r.comm->rank) {
     const uint64_t whole = r.count * (size_t)r.comm->count;
     const bool gathers = r.kind == RH_THUNK_SEND;

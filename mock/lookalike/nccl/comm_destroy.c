@@ -46,7 +46,7 @@ static void journal_abort(const rh_lookalike *state, ncclComm_t comm) {
 static bool cut_calls(rh_lookalike *state, ncclComm_t comm) {
   const bool had_calls = is_busy(comm);
   if (comm->ready)
-    RH_INSIST(state, rh_communicator_abort(comm->ready));
+    RH_CHECK_OR_EXIT(state, rh_communicator_abort(comm->ready));
   return had_calls;
 }
 
@@ -70,7 +70,7 @@ void rh_interrupt_comm(rh_lookalike *state, ncclComm_t comm, const char *call) {
 }
 
 // A device's aborts are one group in the scenario too, so that none waits for another's calls.
-static void journal_aborts(const rh_lookalike *state, const rh_deferred *calls, size_t count) {
+static void journal_aborts(const rh_lookalike *state, const rh_grouped_call *calls, size_t count) {
   for (size_t first = 0; first < count; first++) {
     if (!calls[first].cuts_calls)
       continue;
@@ -89,9 +89,9 @@ static void journal_aborts(const rh_lookalike *state, const rh_deferred *calls, 
 
 // An abort frees the communicator's memory, which may wait for the whole GPU. `exec` looks for
 // hangs and so takes it that it does, as `check` does; `--backend lookalike` agrees with `run`.
-void rh_end_all(rh_lookalike *state, const rh_deferred *calls, size_t count, bool blocks) {
+void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count, bool blocks) {
   journal_aborts(state, calls, count);
-  for (const rh_deferred *call = calls; blocks && call < calls + count; call++) {
+  for (const rh_grouped_call *call = calls; blocks && call < calls + count; call++) {
     if (call->kind != RH_DEFERRED_ENDING && call->kind != RH_DEFERRED_ABORT)
       continue;
     if (call->kind == RH_DEFERRED_ABORT && call->comm->ready && state->journal >= 0)
@@ -106,7 +106,7 @@ static ncclResult_t refuse_ended(rh_lookalike *state) {
                                       "the communicator has been finalized, revoked or destroyed"));
 }
 
-static ncclResult_t leave_deferring(rh_lookalike *state, rh_deferred call) {
+static ncclResult_t leave_deferring(rh_lookalike *state, rh_grouped_call call) {
   rh_defer(state, &call);
   return rh_leave_grouped(state, call.comm, ncclSuccess);
 }
@@ -121,7 +121,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   if (result != ncclSuccess)
     return rh_leave_grouped(state, comm, result);
   comm->is_finalized = true;
-  return leave_deferring(state, (rh_deferred){__func__, RH_DEFERRED_ENDING, .comm = comm});
+  return leave_deferring(state, (rh_grouped_call){__func__, RH_DEFERRED_ENDING, .comm = comm});
 }
 
 ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
@@ -130,12 +130,12 @@ ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
   rh_lookalike *state = rh_lookalike_enter();
   if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
     return refuse_ended(state);
-  return leave_deferring(
-      state, (rh_deferred){__func__, RH_DEFERRED_ENDING, comm, .cuts_calls = stop(state, comm)});
+  return leave_deferring(state, (rh_grouped_call){__func__, RH_DEFERRED_ENDING, comm,
+                                                  .cuts_calls = stop(state, comm)});
 }
 
 // Its memory stays, so that a later use is an error code and no crash.
-static ncclResult_t destroy(rh_deferred call) {
+static ncclResult_t destroy(rh_grouped_call call) {
   rh_lookalike *state = rh_lookalike_enter();
   ncclComm_t comm = call.comm;
   if (comm->is_destroyed)
@@ -151,9 +151,10 @@ static ncclResult_t destroy(rh_deferred call) {
 }
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
-  return comm ? destroy((rh_deferred){__func__, RH_DEFERRED_ENDING, .comm = comm}) : ncclSuccess;
+  return comm ? destroy((rh_grouped_call){__func__, RH_DEFERRED_ENDING, .comm = comm})
+              : ncclSuccess;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  return comm ? destroy((rh_deferred){__func__, RH_DEFERRED_ABORT, .comm = comm}) : ncclSuccess;
+  return comm ? destroy((rh_grouped_call){__func__, RH_DEFERRED_ABORT, .comm = comm}) : ncclSuccess;
 }

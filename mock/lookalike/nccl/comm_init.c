@@ -45,7 +45,7 @@ static ncclResult_t read_config(rh_lookalike *state, const ncclConfig_t *given, 
       memcpy(&value, (const char *)given + fields[i].offset, sizeof value);
     if (value != CONFIG_UNSET && (value < fields[i].least || value > fields[i].most))
       return rh_warn(state, ncclInvalidArgument,
-                     rh_phrase_of("the config's %s cannot be %d", fields[i].name, value).text);
+                     rh_format("the config's %s cannot be %d", fields[i].name, value).text);
     memcpy((char *)&config + fields[i].offset, &value, sizeof value);
   }
   // An unset maxCTAs is the least of all numbers, so NCCL refuses a minCTAs that stands alone.
@@ -56,7 +56,7 @@ static ncclResult_t read_config(rh_lookalike *state, const ncclConfig_t *given, 
   return ncclSuccess;
 }
 
-static ncclResult_t defer_joining(rh_lookalike *state, rh_deferred call, struct ncclComm model,
+static ncclResult_t defer_joining(rh_lookalike *state, rh_grouped_call call, struct ncclComm model,
                                   const ncclConfig_t *config) {
   bool blocks = !model.is_nonblocking;
   const ncclResult_t result = config ? read_config(state, config, &blocks) : ncclSuccess;
@@ -67,7 +67,7 @@ static ncclResult_t defer_joining(rh_lookalike *state, rh_deferred call, struct 
   const char *blocking = getenv("NCCL_COMM_BLOCKING");
   if (blocking && (*blocking == '0' || *blocking == '1'))
     model.is_nonblocking = *blocking == '0';
-  RH_INSIST(state, RH_NEW(&state->arena, call.comm, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, call.comm, 1));
   *call.comm = model;
   *call.handle = call.parent ? NULL : call.comm;
   rh_defer(state, &call);
@@ -78,7 +78,7 @@ static ncclResult_t init_rank(rh_lookalike *state, const char *call, ncclComm_t 
                               ncclUniqueId id, int rank, rh_gpu *gpu, const ncclConfig_t *config) {
   if (!comm || rank < 0 || rank >= ranks || ranks > RH_MAX_DEVICES)
     return rh_warn(state, ncclInvalidArgument, "the rank is out of range, or the output is NULL");
-  return defer_joining(state, (rh_deferred){call, .id = id, .handle = comm, .key = rank},
+  return defer_joining(state, (rh_grouped_call){call, .id = id, .handle = comm, .key = rank},
                        (struct ncclComm){gpu, rank, .count = ranks}, config);
 }
 
@@ -131,7 +131,8 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *chil
   ncclResult_t result = child ? rh_check_comm(state, comm) : ncclInvalidArgument;
   if (result == ncclSuccess)
     result = defer_joining(
-        state, (rh_deferred){__func__, .parent = comm, .handle = child, .color = color, .key = key},
+        state,
+        (rh_grouped_call){__func__, .parent = comm, .handle = child, .color = color, .key = key},
         (struct ncclComm){comm->gpu, comm->rank, comm->count,
                           .is_nonblocking = comm->is_nonblocking},
         config);
@@ -142,7 +143,7 @@ static int compare_ranks(const void *a, const void *b) {
   return RH_ORDER(*(const int *)a, *(const int *)b);
 }
 
-static ncclResult_t shrink(rh_lookalike *state, rh_deferred call, int *excluded, size_t count,
+static ncclResult_t shrink(rh_lookalike *state, rh_grouped_call call, int *excluded, size_t count,
                            const ncclConfig_t *config) {
   ncclComm_t parent = call.parent;
   qsort(excluded, count, sizeof *excluded, compare_ranks);
@@ -155,7 +156,7 @@ static ncclResult_t shrink(rh_lookalike *state, rh_deferred call, int *excluded,
     if (rank == parent->rank)
       call.key = (int)call.survivors.count;
     if (!bsearch(&rank, excluded, count, sizeof *excluded, compare_ranks))
-      RH_INSIST(state, RH_PUSH(&state->arena, call.survivors, devices->ids[rank]));
+      RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, call.survivors, devices->ids[rank]));
   }
   return defer_joining(state, call,
                        (struct ncclComm){parent->gpu, call.key, (int)call.survivors.count,
@@ -169,7 +170,7 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int *excluded, int excluded_count, 
   ncclResult_t result =
       child && excluded && excluded_count > 0 ? rh_check_comm(state, comm) : ncclInvalidArgument;
   if (result == ncclSuccess)
-    result = shrink(state, (rh_deferred){__func__, .parent = comm, .handle = child}, excluded,
+    result = shrink(state, (rh_grouped_call){__func__, .parent = comm, .handle = child}, excluded,
                     (size_t)excluded_count, config);
   if (result == ncclSuccess && (flags & NCCL_SHRINK_ABORT))
     rh_interrupt_comm(state, comm, __func__);

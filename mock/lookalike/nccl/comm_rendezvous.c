@@ -14,7 +14,7 @@ typedef struct entrant {
   int position;
 } entrant;
 
-typedef struct rh_assembly {
+typedef struct rh_comm_rendezvous {
   int count;
   int arrived;
   entrant *entrants; // by rank, which for a split is the parent's
@@ -26,11 +26,11 @@ typedef struct rh_assembly {
 
 static void journal_clique(rh_lookalike *state, uint32_t number, const rh_device_set *devices) {
   rh_arena scratch = {0};
-  rh_text text = {.arena = &scratch};
+  rh_string_builder text = {.arena = &scratch};
   const char *list;
   for (size_t i = 0; i < devices->count; i++)
-    rh_text_add(&text, "\t%d", devices->items[i].value);
-  RH_INSIST(state, rh_text_finish(&text, &list));
+    rh_append(&text, "\t%d", devices->items[i].value);
+  RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &list));
   rh_journal_write(state, "clique\t%u%s", number, list);
   rh_arena_free(&scratch);
 }
@@ -39,10 +39,10 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
   rh_device_set devices = {0};
   rh_clique_key key = {.local_count = (uint32_t)count};
   for (int rank = 0; rank < count; rank++)
-    RH_INSIST(state,
-              RH_PUSH(&state->arena, devices, (rh_device_id){members[rank].comm->gpu->ordinal}));
-  RH_INSIST(state,
-            rh_device_list_intern(state->context, devices.items, devices.count, &key.devices));
+    RH_CHECK_OR_EXIT(
+        state, RH_PUSH(&state->arena, devices, (rh_device_id){members[rank].comm->gpu->ordinal}));
+  RH_CHECK_OR_EXIT(
+      state, rh_device_list_intern(state->context, devices.items, devices.count, &key.devices));
   bool shares_a_gpu = false;
   for (int rank = 0; rank < count; rank++)
     shares_a_gpu |= rh_device_list_find(key.devices, devices.items[rank]) != rank;
@@ -53,10 +53,10 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
     return;
   rh_virtual_clique *clique;
   const uint32_t number = state->clique_count++;
-  RH_INSIST(state, rh_virtual_clique_create(state->world, &key, &clique));
+  RH_CHECK_OR_EXIT(state, rh_virtual_clique_create(state->engine, &key, &clique));
   journal_clique(state, number, &devices);
   rh_siblings *siblings;
-  RH_INSIST(state, RH_NEW(&state->arena, siblings, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, siblings, 1));
   siblings->undestroyed = count;
   for (int rank = 0; rank < count; rank++) {
     ncclComm_t comm = members[rank].comm;
@@ -65,7 +65,7 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
     comm->clique = number;
     comm->siblings = siblings;
     comm->error = rh_read_environment(state, comm);
-    comm->ready = rh_virtual_clique_join(state->world, clique, &key, (rh_rank){rank},
+    comm->ready = rh_virtual_clique_join(state->engine, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
     // Any other handle was set by its call, and may have gone out of scope since.
     if (members[rank].parent)
@@ -94,7 +94,7 @@ static void conclude(rh_lookalike *state, assembly *a) {
   }
 }
 
-static rh_key key_of(const rh_deferred *call) {
+static rh_key key_of(const rh_grouped_call *call) {
   if (!call->parent)
     return rh_key_of_bytes(&call->id, sizeof call->id, 0);
   if (call->survivors.count)
@@ -103,7 +103,7 @@ static rh_key key_of(const rh_deferred *call) {
   return (rh_key){call->parent->clique, call->parent->splits++};
 }
 
-static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
+static ncclResult_t arrive(rh_lookalike *state, rh_grouped_call *call) {
   ncclComm_t parent = call->parent;
   const int count = call->comm->count;
   const int position = call->comm->rank;
@@ -111,11 +111,11 @@ static ncclResult_t arrive(rh_lookalike *state, rh_deferred *call) {
   if (!parent && !rh_is_known_id(state, &call->id))
     return rh_warn(state, ncclSystemError, "the id is not one that ncclGetUniqueId gave");
   assembly *a;
-  RH_INSIST(state, RH_ENSURE(&state->formations, &state->arena, key, a));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->formations, &state->arena, key, a));
   if (!a->entrants) {
     *a = (assembly){count, .call = call->call, .split = call->survivors.count ? NULL : parent,
                     .devices = call->survivors};
-    RH_INSIST(state, RH_NEW(&state->arena, a->entrants, (size_t)count));
+    RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, a->entrants, (size_t)count));
   }
   // NCCL's root closes its socket once all ranks have come.
   if (a->arrived == a->count)
@@ -149,7 +149,7 @@ static bool is_whole(const rh_waiter *waiter) {
 // The devices of ranks that never came are unknown, so the lowest free ones stand in.
 static bool guess_devices(rh_lookalike *state, const assembly *a, rh_device_set *devices) {
   bool *is_taken;
-  RH_INSIST(state, RH_NEW(&state->arena, is_taken, (size_t)state->gpu_count + 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, is_taken, (size_t)state->gpu_count + 1));
   for (int rank = 0; rank < a->count; rank++) {
     bool *taken = a->entrants[rank].comm ? &is_taken[a->entrants[rank].comm->gpu->ordinal] : NULL;
     if (taken && *taken)
@@ -160,10 +160,10 @@ static bool guess_devices(rh_lookalike *state, const assembly *a, rh_device_set 
   for (int rank = 0, spare = 0; rank < a->count; rank++) {
     while (spare < state->gpu_count && is_taken[spare])
       spare++;
-    RH_INSIST(state,
-              RH_PUSH(&state->arena, *devices,
-                      (rh_device_id){a->entrants[rank].comm ? a->entrants[rank].comm->gpu->ordinal
-                                                            : spare++}));
+    RH_CHECK_OR_EXIT(
+        state, RH_PUSH(&state->arena, *devices,
+                       (rh_device_id){a->entrants[rank].comm ? a->entrants[rank].comm->gpu->ordinal
+                                                             : spare++}));
   }
   return a->count <= state->gpu_count;
 }
@@ -189,12 +189,13 @@ void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter) {
                        a->call, number);
 }
 
-ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks) {
+ncclResult_t rh_join_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks) {
   ncclResult_t result = ncclSuccess;
-  for (rh_deferred *call = calls; call < calls + count && result == ncclSuccess; call++)
+  for (rh_grouped_call *call = calls; call < calls + count && result == ncclSuccess; call++)
     if (call->kind == RH_DEFERRED_JOINING)
       result = arrive(state, call);
-  for (rh_deferred *call = calls; blocks && call < calls + count && result == ncclSuccess; call++) {
+  for (rh_grouped_call *call = calls; blocks && call < calls + count && result == ncclSuccess;
+       call++) {
     if (call->kind != RH_DEFERRED_JOINING)
       continue;
     rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, is_whole,

@@ -24,7 +24,7 @@ const char *ncclGetErrorString(ncclResult_t result) {
 
 const char *ncclGetLastError(ncclComm_t comm) {
   (void)comm;
-  static _Thread_local rh_phrase warning;
+  static _Thread_local rh_short_string warning;
   rh_lookalike *state = rh_lookalike_enter();
   warning = state->last_warning;
   rh_lookalike_leave_unchanged(state, 0);
@@ -115,7 +115,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes
   const ncclResult_t result = window ? rh_check_comm(state, comm) : ncclInvalidArgument;
   if (window && result == ncclSuccess && address && bytes) {
     *window = address;
-    rh_defer(state, &(rh_deferred){__func__, RH_DEFERRED_WINDOW, .comm = comm});
+    rh_defer(state, &(rh_grouped_call){__func__, RH_DEFERRED_WINDOW, .comm = comm});
   }
   return rh_leave_grouped(state, comm, result);
 }
@@ -134,10 +134,10 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
     return rh_nccl_leave(state, result);
   // Far from the built-in ones, so that one just out of their range is unknown.
   *op = (ncclRedOp_t)(FIRST_USER_OP + state->op_count++);
-  rh_scaling scaling = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
+  rh_premul_op scaling = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
   if (!scaling.on_device)
     memcpy(&scaling.value, scalar, rh_type_size(rh_types_of_nccl[type]));
-  RH_INSIST(state, RH_PUSH(&state->arena, comm->scalings, scaling));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, comm->scalings, scaling));
   return rh_nccl_leave(state, ncclSuccess);
 }
 

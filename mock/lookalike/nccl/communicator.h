@@ -9,12 +9,12 @@
 #include "runtime/job/thunk.h"
 
 // ncclRedOpCreatePreMulSum's.
-typedef struct rh_scaling {
+typedef struct rh_premul_op {
   ncclRedOp_t op;
   ncclDataType_t type;
   const void *on_device; // read when the call runs; else `value` is used
   rh_element value;
-} rh_scaling;
+} rh_premul_op;
 
 // What the ranks of a communicator share.
 typedef struct rh_siblings {
@@ -40,16 +40,16 @@ struct ncclComm {
   bool is_nonblocking;
   bool is_finalized;
   bool is_destroyed;
-  bool is_stopped;              // by an abort or a revoke
-  struct rh_assembly *assembly; // the latest that it came to, to be made or to make a child
-  ncclResult_t error;           // the asynchronous one
-  rh_communicator *ready;       // NULL until all ranks have come
-  uint32_t clique;              // its number in the journal
+  bool is_stopped;                     // by an abort or a revoke
+  struct rh_comm_rendezvous *assembly; // the latest that it came to, to be made or to make a child
+  ncclResult_t error;                  // the asynchronous one
+  rh_communicator *ready;              // NULL until all ranks have come
+  uint32_t clique;                     // its number in the journal
   rh_siblings *siblings;
   uint64_t captured_calls; // in graphs that still exist
   uint32_t splits;
   uint32_t unfinished_splits;
-  RH_VECTOR(rh_scaling) scalings;
+  RH_VECTOR(rh_premul_op) scalings;
   rh_tuning tuning;
 
   bool has_rings;            // it has made its first collective, or was connected when it was made
@@ -73,7 +73,7 @@ typedef enum rh_deferred_kind {
 } rh_deferred_kind;
 
 // A call that waits for the end of its group.
-typedef struct rh_deferred {
+typedef struct rh_grouped_call {
   const char *call;
   rh_deferred_kind kind;
   ncclComm_t comm; // NULL once communication is launched
@@ -90,12 +90,12 @@ typedef struct rh_deferred {
   uint32_t branch; // of the stream, once the call is captured
   bool is_scaled;
   bool is_undefined; // its output is, since its buffers overlap
-  rh_scaling scaling;
+  rh_premul_op scaling;
 
   bool cuts_calls; // an abort that found calls unfinished
-} rh_deferred;
+} rh_grouped_call;
 
-static inline bool rh_is_communication(const rh_deferred *call) {
+static inline bool rh_is_communication(const rh_grouped_call *call) {
   return call->kind == RH_DEFERRED_COMMUNICATION && call->comm;
 }
 
@@ -122,7 +122,7 @@ bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id);
 ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm);
 
 // ncclInvalidUsage if no algorithm is left for the call.
-ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_deferred *call);
+ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call);
 
 // These two write what a communicator waits for, if it may never come: the rest of its ranks, or
 // its peers' first calls. The first is a waiter's `journal`, whose `object` is the communicator.
@@ -130,35 +130,35 @@ void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter);
 void rh_journal_connections(rh_lookalike *state, ncclComm_t comm);
 
 // Writes the communication of a group that is for one GPU.
-void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_deferred *calls,
+void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_grouped_call *calls,
                       size_t count);
 
 // Adds to the thread's group.
-void rh_defer(rh_lookalike *state, const rh_deferred *deferred);
+void rh_defer(rh_lookalike *state, const rh_grouped_call *deferred);
 
 // Leaves a call that may have deferred something. Outside a group, it is a group of one.
 ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t result);
 
 // Each carries out a group's calls of its sort, and waits for them if the group `blocks`.
-ncclResult_t rh_join_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks);
-ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks);
-void rh_end_all(rh_lookalike *state, const rh_deferred *calls, size_t count, bool blocks);
+ncclResult_t rh_join_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
+ncclResult_t rh_connect_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
+void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count, bool blocks);
 
 // Launches the groups whose connections are made, and drops those that an abort has ended.
 void rh_resume_groups(rh_lookalike *state, bool follows_abort);
 
 // Checks a group's communication before it connects, and launches or captures it afterwards.
-ncclResult_t rh_check_calls(rh_lookalike *state, const rh_deferred *calls, size_t count);
-ncclResult_t rh_launch_all(rh_lookalike *state, rh_deferred *calls, size_t count);
+ncclResult_t rh_check_calls(rh_lookalike *state, const rh_grouped_call *calls, size_t count);
+ncclResult_t rh_launch_all(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
 // Launches calls whose streams are not captured, and strikes them off.
-void rh_launch_calls(rh_lookalike *state, rh_deferred *calls, size_t count);
+void rh_launch_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
 // Checks that the streams of a group's communication can take it.
-ncclResult_t rh_check_streams(rh_lookalike *state, const rh_deferred *calls, size_t count);
+ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls, size_t count);
 
 // Adds the calls whose streams are captured to their graphs, and strikes them off.
-void rh_capture_calls(rh_lookalike *state, rh_deferred *calls, size_t count);
+void rh_capture_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
 static inline ncclResult_t rh_nccl_leave(rh_lookalike *state, ncclResult_t result) {
   return (ncclResult_t)rh_lookalike_leave(state, (int)result);

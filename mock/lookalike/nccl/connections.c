@@ -23,7 +23,7 @@ typedef enum purpose {
 typedef struct rh_waiting_group {
   rh_arena arena;
   RH_VECTOR(const connection *) awaited;
-  rh_deferred *calls;
+  rh_grouped_call *calls;
   size_t count;
   bool blocks; // if not, it frees itself
   bool is_over;
@@ -37,7 +37,7 @@ static connection *find(rh_lookalike *state, ncclComm_t comm, purpose use, uint6
   connection *found = rh_map_get(&state->connections, key);
   if (found)
     return found;
-  RH_INSIST(state, RH_ENSURE(&state->connections, &state->arena, key, found));
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->connections, &state->arena, key, found));
   found->missing = use == FOR_MESSAGES ? 2 : comm->count;
   return found;
 }
@@ -48,7 +48,7 @@ static const connection *come(connection *c, bool *has_come) {
   return c;
 }
 
-static const connection *connect_peers(rh_lookalike *state, const rh_deferred *call) {
+static const connection *connect_peers(rh_lookalike *state, const rh_grouped_call *call) {
   ncclComm_t comm = call->comm;
   if (comm->has_all_peers)
     return NULL;
@@ -69,7 +69,7 @@ static const connection *connect_peers(rh_lookalike *state, const rh_deferred *c
 }
 
 // Brings the call's rank to the connection that it needs, if it needs one.
-static const connection *connect_call(rh_lookalike *state, const rh_deferred *call) {
+static const connection *connect_call(rh_lookalike *state, const rh_grouped_call *call) {
   ncclComm_t comm = call->comm;
   if (call->kind == RH_DEFERRED_WINDOW)
     return come(find(state, comm, FOR_WINDOW, comm->windows++), &(bool){false});
@@ -86,7 +86,7 @@ static const connection *connect_call(rh_lookalike *state, const rh_deferred *ca
   return c;
 }
 
-static bool needs_peers(const rh_deferred *call) {
+static bool needs_peers(const rh_grouped_call *call) {
   return rh_is_communication(call) || call->kind == RH_DEFERRED_WINDOW;
 }
 
@@ -103,7 +103,7 @@ static bool is_connected(waiting_group *group) {
 
 // A rank that aborts closes its sockets, which fails its peers' connecting as well as its own.
 static ncclResult_t find_abort(const waiting_group *group) {
-  for (const rh_deferred *call = group->calls; call < group->calls + group->count; call++)
+  for (const rh_grouped_call *call = group->calls; call < group->calls + group->count; call++)
     if (needs_peers(call) && call->comm->siblings->has_stopped_rank)
       return call->comm->is_stopped ? ncclInternalError : ncclRemoteError;
   return ncclSuccess;
@@ -146,7 +146,7 @@ static void journal_group(rh_lookalike *state, waiting_group *group) {
   if (group->is_over || group->is_told)
     return;
   group->is_told = true;
-  const rh_deferred *calls = group->calls;
+  const rh_grouped_call *calls = group->calls;
   for (size_t i = 0; i < group->count; i++) {
     if (calls[i].kind == RH_DEFERRED_WINDOW)
       rh_journal_write(state, "thunk\t%d\tbarrier\tname\t%s\tclique\tc%u",
@@ -178,7 +178,7 @@ static void journal_wait(rh_lookalike *state, const rh_waiter *waiter) {
 }
 
 static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
-  const rh_deferred *first = NULL;
+  const rh_grouped_call *first = NULL;
   for (size_t i = group->count; i-- > 0;) {
     if (needs_peers(&group->calls[i])) {
       first = &group->calls[i];
@@ -204,14 +204,15 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
   return result;
 }
 
-ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t count, bool blocks) {
+ncclResult_t rh_connect_all(rh_lookalike *state, rh_grouped_call *calls, size_t count,
+                            bool blocks) {
   waiting_group group = {.count = count, .blocks = blocks};
   bool has_completed_one = false;
   for (size_t i = 0; i < count; i++) {
     const connection *c = connect_call(state, &calls[i]);
     has_completed_one |= c && !c->missing;
     if (c && c->missing)
-      RH_INSIST(state, RH_PUSH(&group.arena, group.awaited, c));
+      RH_CHECK_OR_EXIT(state, RH_PUSH(&group.arena, group.awaited, c));
   }
   if (has_completed_one)
     rh_resume_groups(state, false);
@@ -219,10 +220,10 @@ ncclResult_t rh_connect_all(rh_lookalike *state, rh_deferred *calls, size_t coun
     rh_arena_free(&group.arena);
     return rh_launch_all(state, calls, count);
   }
-  RH_INSIST(state, RH_NEW(&group.arena, group.calls, count));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&group.arena, group.calls, count));
   memcpy(group.calls, calls, count * sizeof *calls);
   waiting_group *kept = malloc(sizeof *kept);
-  RH_INSIST(state, rh_allocated(kept));
+  RH_CHECK_OR_EXIT(state, rh_allocated(kept));
   *kept = group;
   return wait_for_peers(state, kept);
 }

@@ -84,19 +84,18 @@ static ncclResult_t read_variable(rh_lookalike *state, const char *variable,
   if (!value)
     return ncclSuccess;
   char *text = strdup(value);
-  RH_INSIST(state, rh_allocated(text));
+  RH_CHECK_OR_EXIT(state, rh_allocated(text));
   bool is_valid = true;
   char *rest;
   for (char *entry = strtok_r(text, ";", &rest); is_valid && entry;
        entry = strtok_r(NULL, ";", &rest))
     is_valid = read_entry(entry, entry == text, names, sets);
   free(text);
-  return is_valid
-             ? ncclSuccess
-             : rh_warn(state, ncclInvalidUsage,
-                       rh_phrase_of("%s has an unknown name, or a later entry with no function",
-                                    variable)
-                           .text);
+  return is_valid ? ncclSuccess
+                  : rh_warn(state, ncclInvalidUsage,
+                            rh_format("%s has an unknown name, or a later entry with no function",
+                                      variable)
+                                .text);
 }
 
 ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm) {
@@ -112,7 +111,7 @@ ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm) {
   return result;
 }
 
-static bool switch_can_reduce(const rh_deferred *call) {
+static bool switch_can_reduce(const rh_grouped_call *call) {
   const rh_type type = call->operation.type;
   const rh_reduction op = call->operation.op;
   if (call->is_scaled || rh_type_size(type) == 1)
@@ -120,7 +119,7 @@ static bool switch_can_reduce(const rh_deferred *call) {
   return op == RH_SUM || ((op == RH_MIN || op == RH_MAX) && type != RH_F32 && type != RH_F64);
 }
 
-static bool can_use_nvls(const rh_deferred *call) {
+static bool can_use_nvls(const rh_grouped_call *call) {
   const rh_thunk_kind kind = call->operation.kind;
   if (kind == RH_THUNK_ALL_REDUCE)
     return switch_can_reduce(call);
@@ -129,7 +128,7 @@ static bool can_use_nvls(const rh_deferred *call) {
           (kind == RH_THUNK_REDUCE_SCATTER && switch_can_reduce(call)));
 }
 
-ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_deferred *call) {
+ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call) {
   const rh_tuning *tuning = &call->comm->tuning;
   for (int i = 0; call->comm->count > 1 && i < RH_TUNED_FUNCTIONS; i++) {
     if (kinds[i] != call->operation.kind)
@@ -139,8 +138,8 @@ ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_deferred *call) {
                             (tuning->protocols[i] & SIMPLE && can_use_nvls(call) ? NVLS : 0);
     if (!(usable & tuning->algorithms[i]))
       return rh_warn(state, ncclInvalidUsage,
-                     rh_phrase_of("NCCL_ALGO and NCCL_PROTO leave no algorithm for %s of %s",
-                                  functions[i], rh_type_name(call->operation.type))
+                     rh_format("NCCL_ALGO and NCCL_PROTO leave no algorithm for %s of %s",
+                               functions[i], rh_type_name(call->operation.type))
                          .text);
   }
   return ncclSuccess;

@@ -4,11 +4,11 @@
 static _Thread_local struct {
   int depth;
   ncclResult_t error;
-  RH_VECTOR(rh_deferred) calls;
+  RH_VECTOR(rh_grouped_call) calls;
 } group;
 
 ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason) {
-  state->last_warning = rh_phrase_of("%s", reason);
+  state->last_warning = rh_format("%s", reason);
   return result;
 }
 
@@ -17,13 +17,13 @@ ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const c
   return rh_warn(state, result, reason);
 }
 
-void rh_defer(rh_lookalike *state, const rh_deferred *deferred) {
-  RH_INSIST(state, RH_PUSH(&state->arena, group.calls, *deferred));
+void rh_defer(rh_lookalike *state, const rh_grouped_call *deferred) {
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, group.calls, *deferred));
 }
 
 // The communicator that the program polls for the call. NULL for communication that is launched,
 // and for a collective of one rank, which is a plain copy.
-static ncclComm_t subject_of(const rh_deferred *call) {
+static ncclComm_t subject_of(const rh_grouped_call *call) {
   if (rh_is_communication(call) && call->comm->count == 1 && !rh_is_message(call->operation.kind))
     return NULL;
   return call->parent ? call->parent : call->comm;
@@ -35,7 +35,7 @@ static ncclResult_t find_mode(rh_lookalike *state, size_t count, bool *blocks) {
   bool has_mode[2] = {false};
   bool destroys = false;
   *blocks = true;
-  for (const rh_deferred *call = group.calls.items; call < group.calls.items + count; call++) {
+  for (const rh_grouped_call *call = group.calls.items; call < group.calls.items + count; call++) {
     ncclComm_t comm = subject_of(call);
     if (!comm)
       continue;
@@ -55,10 +55,10 @@ static void forget_group(ncclComm_t comm) {
 }
 
 // NCCL hands a nonblocking group to a thread, so only a poll tells the program that it is done.
-static ncclComm_t demand_poll(rh_lookalike *state, const rh_deferred *calls, size_t count) {
+static ncclComm_t demand_poll(rh_lookalike *state, const rh_grouped_call *calls, size_t count) {
   const uint64_t number = ++state->nonblocking_groups;
   ncclComm_t first = NULL;
-  for (const rh_deferred *call = calls; call < calls + count; call++) {
+  for (const rh_grouped_call *call = calls; call < calls + count; call++) {
     ncclComm_t comm = subject_of(call);
     if (comm && comm->unpolled_group != number) {
       forget_group(comm);
@@ -76,7 +76,7 @@ static ncclComm_t demand_poll(rh_lookalike *state, const rh_deferred *calls, siz
   return first;
 }
 
-static ncclResult_t run_group(rh_lookalike *state, rh_deferred *calls, size_t count) {
+static ncclResult_t run_group(rh_lookalike *state, rh_grouped_call *calls, size_t count) {
   bool blocks;
   ncclResult_t result = find_mode(state, count, &blocks);
   if (result != ncclSuccess)

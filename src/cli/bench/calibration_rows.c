@@ -55,7 +55,7 @@ rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
     const rh_measured_row *row = &sweep->rows.items[i];
     const rh_timing *half = isnan(row->out_of_place.time_us) ? &row->in_place : &row->out_of_place;
     taken.time = half->time_us * 1e3;
-    taken.request = (rh_request){taken.request.kind, row->type, RH_SUM, (double)row->bytes};
+    taken.request = (rh_collective_desc){taken.request.kind, row->type, RH_SUM, (double)row->bytes};
     // NCCL does an average as a "mulsum".
     if (row->op && !succeeds(rh_reduction_parse(row->op, &taken.request.op)))
       taken.request.op = RH_AVG;

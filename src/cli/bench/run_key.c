@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <math.h>
 
-rh_phrase rh_measured_scenario(const rh_measured_sweep *sweep) {
-  return rh_phrase_of("%s_perf", rh_benchmarks[sweep->shape.collective].name);
+rh_short_string rh_measured_scenario(const rh_measured_sweep *sweep) {
+  return rh_format("%s_perf", rh_benchmarks[sweep->shape.collective].name);
 }
 
 static json_t *unless_zero(uint32_t count) {
@@ -12,7 +12,7 @@ static json_t *unless_zero(uint32_t count) {
 }
 
 static json_t *in_lower_case(const char *text) {
-  rh_phrase lower = rh_phrase_of("%s", text ? text : "");
+  rh_short_string lower = rh_format("%s", text ? text : "");
   for (char *at = lower.text; *at; at++)
     *at = (char)tolower((unsigned char)*at);
   return text ? json_string(lower.text) : NULL;

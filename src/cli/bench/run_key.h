@@ -6,7 +6,7 @@
 #include "store/measurement.h"
 
 // "all_reduce_perf".
-rh_phrase rh_measured_scenario(const rh_measured_sweep *sweep);
+rh_short_string rh_measured_scenario(const rh_measured_sweep *sweep);
 
 // The caller releases its parameters. They leave out what the sweep's shape has as 0.
 rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_row *row,

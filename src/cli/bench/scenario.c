@@ -7,8 +7,8 @@
 #include "scenario/builder.h"
 #include "scenario/writer.h"
 
-const rh_bench_half rh_bench_halves[] = {{"received", "start", "out of place", "end"},
-                                         {"both", "start in place", "in place", "end in place"}};
+const rh_bench_phase rh_bench_halves[] = {{"received", "start", "out of place", "end"},
+                                          {"both", "start in place", "in place", "end in place"}};
 
 #define OWN_SHARE "both[device * count:(device + 1) * count]"
 
@@ -28,10 +28,10 @@ static const char *varied(const rh_measured_row *row, const char *index) {
 
 // Small whole numbers, so that every type holds them and any order of reduction is exact. In a
 // reduction each element comes from one rank, and the others give what changes nothing.
-static rh_phrase value_of(const rh_measured_row *row, const char *rank, const char *index) {
+static rh_short_string value_of(const rh_measured_row *row, const char *rank, const char *index) {
   const int precision = rh_type_precision(row->type);
   const int period = precision && precision < 8 ? 7 : 101;
-  return rh_phrase_of("1 + (%s + 3 * (%s)) %% %d", varied(row, index), rank, period);
+  return rh_format("1 + (%s + 3 * (%s)) %% %d", varied(row, index), rank, period);
 }
 
 // A byte cannot hold a value times the number of ranks.
@@ -39,29 +39,30 @@ static bool is_scaled_for_average(const rh_measured_row *row) {
   return strcmp(row->op, "avg") == 0 && rh_type_size(row->type) > 1;
 }
 
-static rh_phrase contribution_of(const rh_measured_row *row) {
-  return rh_phrase_of("(%s)%s", value_of(row, "0", "i").text,
-                      is_scaled_for_average(row) ? " * devices" : "");
+static rh_short_string contribution_of(const rh_measured_row *row) {
+  return rh_format("(%s)%s", value_of(row, "0", "i").text,
+                   is_scaled_for_average(row) ? " * devices" : "");
 }
 
 // A large reduction's input starts neutral, and gets its contribution from a fill.
-static rh_phrase input_of(const rh_measured_row *row) {
+static rh_short_string input_of(const rh_measured_row *row) {
   if (!row->op)
     return value_of(row, "device", "i");
   const int neutral = strcmp(row->op, "prod") == 0 ? 1 : strcmp(row->op, "min") == 0 ? 112 : 0;
   return is_varied(row)
-             ? rh_phrase_of("i %% devices == device ? %s : %d", contribution_of(row).text, neutral)
-             : rh_phrase_of("%d", neutral);
+             ? rh_format("i %% devices == device ? %s : %d", contribution_of(row).text, neutral)
+             : rh_format("%d", neutral);
 }
 
-static rh_phrase reduced_of(const rh_measured_row *row, const char *index) {
-  const rh_phrase value = value_of(row, "0", index);
+static rh_short_string reduced_of(const rh_measured_row *row, const char *index) {
+  const rh_short_string value = value_of(row, "0", index);
   if (strcmp(row->op, "avg") != 0 || is_scaled_for_average(row))
     return value;
-  return rh_phrase_of("(%s)%s / devices", value.text, rh_type_precision(row->type) ? " * 1.0" : "");
+  return rh_format("(%s)%s / devices", value.text, rh_type_precision(row->type) ? " * 1.0" : "");
 }
 
-static rh_phrase output_of(rh_benchmark collective, const rh_measured_row *row, bool is_in_place) {
+static rh_short_string output_of(rh_benchmark collective, const rh_measured_row *row,
+                                 bool is_in_place) {
   switch (collective) {
   case RH_BENCH_ALL_GATHER:
     return value_of(row, "i / count", "i % count");
@@ -128,7 +129,7 @@ static void put_call(builder *b, rh_part *block, bool is_in_place, const char *n
 // it gets a first round that is not timed.
 static void put_half(builder *b, rh_part *block, bool is_in_place) {
   const rh_sweep_method *method = &b->plan->sweep.method;
-  const rh_bench_half *half = &rh_bench_halves[is_in_place];
+  const rh_bench_phase *half = &rh_bench_halves[is_in_place];
   put_call(b, put_loop(b, block, "warmups", NULL), is_in_place, "warm-up");
   if (method->graph_launches)
     block = put_loop(b, block, "2", "timed");
@@ -185,7 +186,8 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
   if (!rh_benchmarks[b->collective].checks_in_place)
     return;
   const bool is_gather = b->collective == RH_BENCH_ALL_GATHER;
-  const rh_phrase input = is_gather ? value_of(b->row, "device", "i % count") : input_of(b->row);
+  const rh_short_string input =
+      is_gather ? value_of(b->row, "device", "i % count") : input_of(b->row);
   rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
@@ -200,8 +202,8 @@ rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
   const uint32_t graphs = sweep->method.graph_launches;
   // The simulator's pace is that between two launches.
   const uint32_t fewest = sweep->clock == RH_CLOCK_SIMULATED ? 2 : 1;
-  return (rh_bench_counts){RH_GREATER(graphs ? graphs : sweep->iterations, fewest),
-                           RH_GREATER(sweep->method.aggregated, 1) *
+  return (rh_bench_counts){RH_MAX_OF(graphs ? graphs : sweep->iterations, fewest),
+                           RH_MAX_OF(sweep->method.aggregated, 1) *
                                (graphs ? sweep->iterations : 1)};
 }
 
@@ -210,9 +212,9 @@ static void put_parameters(builder *b, rh_part *parameters) {
   const rh_measured_sweep *sweep = &b->plan->sweep;
   const uint32_t launches = rh_bench_counts_of(b->plan).launches;
   rh_tree_put(tree, parameters, "count", "%" PRIu64, b->row->count);
-  rh_tree_put(tree, parameters, "root", "%d", RH_GREATER(b->row->root, 0));
+  rh_tree_put(tree, parameters, "root", "%d", RH_MAX_OF(b->row->root, 0));
   // Even with -w 0, nccl-tests makes one call first, in which NCCL connects.
-  rh_tree_put(tree, parameters, "warmups", "%u", RH_GREATER(b->plan->warmups, 1));
+  rh_tree_put(tree, parameters, "warmups", "%u", RH_MAX_OF(b->plan->warmups, 1));
   rh_tree_put(tree, parameters, "iterations", "%u",
               sweep->method.graph_launches ? sweep->iterations : launches);
   if (sweep->method.aggregated)

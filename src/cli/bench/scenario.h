@@ -5,15 +5,15 @@
 #include "cli/options/bench_options.h"
 
 // The names by which a result tells of one half of a row.
-typedef struct rh_bench_half {
+typedef struct rh_bench_phase {
   const char *buffer; // that has its output
   const char *start;  // these three are thunks
   const char *call;
   const char *end;
-} rh_bench_half;
+} rh_bench_phase;
 
 // Out of place, and then in place.
-extern const rh_bench_half rh_bench_halves[2];
+extern const rh_bench_phase rh_bench_halves[2];
 
 // A half times `launches` launches, each of a graph or else of a call or a group.
 typedef struct rh_bench_counts {

@@ -26,7 +26,7 @@ typedef RH_VECTOR(window *) windows;
 
 // A device's ops come in order, so those of a graph's untimed round are overwritten or passed over.
 static rh_status find_windows(rh_arena *scratch, const rh_result *result, const rh_bench_plan *plan,
-                              const rh_bench_half *half, windows *found) {
+                              const rh_bench_phase *half, windows *found) {
   const uint32_t up_to_first_finish =
       rh_bench_counts_of(plan).calls_in_launch * (plan->sweep.method.graph_launches ? 2 : 1);
   rh_map by_device = {0};
@@ -41,7 +41,7 @@ static rh_status find_windows(rh_arena *scratch, const rh_result *result, const 
       RH_TRY(RH_PUSH(scratch, *found, w));
     w->device = op->device;
     if (is_call) {
-      w->last_finish = RH_GREATER(w->last_finish, op->finished);
+      w->last_finish = RH_MAX_OF(w->last_finish, op->finished);
       if (++w->calls == up_to_first_finish)
         w->first_finish = w->last_finish;
     } else if (starts) {
@@ -85,11 +85,11 @@ static double host_time_of(const windows *all, const rh_bench_plan *plan) {
   for (size_t i = 1; i < all->count; i++)
     first = all->items[i]->device.value < first->device.value ? all->items[i] : first;
   return (double)(first->enqueued - first->start) / counts.launches / counts.calls_in_launch /
-         1000 * RH_GREATER(plan->sweep.method.graph_launches, 1);
+         1000 * RH_MAX_OF(plan->sweep.method.graph_launches, 1);
 }
 
-static double wrong_in(const rh_result *result, const rh_bench_half *half) {
-  const rh_phrase subject = rh_phrase_of("buffer %s", half->buffer);
+static double wrong_in(const rh_result *result, const rh_bench_phase *half) {
+  const rh_short_string subject = rh_format("buffer %s", half->buffer);
   for (size_t i = 0; i < result->checks.count; i++) {
     const rh_check *check = &result->checks.items[i];
     if (strncmp(check->subject, subject.text, strlen(subject.text)) == 0)

@@ -15,7 +15,7 @@
 #include "store/statement.h"
 
 typedef struct bench {
-  rh_invocation *call;
+  rh_invocation *cli;
   rh_bench_plan plan;
   rh_bench_table table;
   rh_context *context; // the machine's
@@ -26,7 +26,7 @@ typedef struct bench {
 } bench;
 
 // One row, as it is measured.
-typedef struct trial {
+typedef struct config {
   rh_measured_row row;
   rh_arena arena;
   const char *text;
@@ -36,15 +36,15 @@ typedef struct trial {
   rh_real_report report;
   rh_measurement_record measurement;
   rh_uuid id;
-} trial;
+} config;
 
 static rh_status simulate_layout(bench *b) {
   rh_measured_sweep *sweep = &b->plan.sweep;
   rh_sweep_shape *shape = &sweep->shape;
   const rh_machine *machine = b->machine;
   const double per_node = machine->gpus_in_use > 0 ? machine->gpus_in_use : machine->gpus_per_node;
-  shape->gpus_per_node = RH_LESSER((uint32_t)per_node, shape->ranks);
-  shape->gpus_per_thread = RH_LESSER((uint32_t)machine->gpus_per_thread, shape->gpus_per_node);
+  shape->gpus_per_node = RH_MIN_OF((uint32_t)per_node, shape->ranks);
+  shape->gpus_per_thread = RH_MIN_OF((uint32_t)machine->gpus_per_thread, shape->gpus_per_node);
   sweep->clock = RH_CLOCK_SIMULATED;
   b->plan.checks = false;
   sweep->algorithm =
@@ -90,7 +90,7 @@ static rh_status settle_layout(bench *b) {
   return RH_OK;
 }
 
-static rh_status run_row(const bench *b, trial *t) {
+static rh_status run_row(const bench *b, config *t) {
   const rh_bench_plan *plan = &b->plan;
   RH_TRY(rh_bench_scenario_write(&t->arena, plan, &t->row, &t->text));
   RH_TRY(rh_scenario_parse("bench", t->text, strlen(t->text), &t->scenario));
@@ -108,9 +108,9 @@ static rh_status run_row(const bench *b, trial *t) {
   return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
 }
 
-static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *use) {
+static rh_status record_row(const bench *b, config *t, const rh_algorithm_use *use) {
   const rh_run_plan *plan = &b->plan.run;
-  const rh_phrase scenario = rh_measured_scenario(&b->plan.sweep);
+  const rh_short_string scenario = rh_measured_scenario(&b->plan.sweep);
   rh_result kept = *t->report.result;
   if (!plan->options.record_all) {
     kept.ops.count = kept.buffers.count = 0;
@@ -131,20 +131,20 @@ static rh_status record_row(const bench *b, trial *t, const rh_algorithm_use *us
                           .result = &kept,
                           .measurement = &t->measurement};
   rh_status status =
-      rh_run_options_json(b->call, plan, t->report.backend, NULL, NULL, &record.options);
+      rh_run_options_json(b->cli, plan, t->report.backend, NULL, NULL, &record.options);
   if (!rh_failed(status))
-    status = rh_store_record(&b->call->store, &record, &t->id);
+    status = rh_store_record(&b->cli->store, &record, &t->id);
   json_decref(record.options);
   return status;
 }
 
-static void report_fault(const trial *t, const char *kind, const char *message) {
+static void report_fault(const config *t, const char *kind, const char *message) {
   rh_print_error("rehearse: at %llu bytes on %s: %s: ", (unsigned long long)t->row.bytes,
                  t->report.backend, kind);
   rh_print_message(rh_print_error, message);
 }
 
-static void report_faults(const trial *t) {
+static void report_faults(const config *t) {
   const rh_result *result = t->report.result;
   if (result->message)
     report_fault(t, rh_outcome_name(result->outcome), result->message);
@@ -153,7 +153,7 @@ static void report_faults(const trial *t) {
                  result->findings.items[i].message);
 }
 
-static rh_status measure(bench *b, trial *t) {
+static rh_status measure(bench *b, config *t) {
   RH_TRY(run_row(b, t));
   const rh_result *result = t->report.result;
   const rh_algorithm_use *use = rh_bench_algorithm(result);
@@ -161,7 +161,7 @@ static rh_status measure(bench *b, trial *t) {
   b->plan.sweep.clock = result->clock;
   // What stopped this size would stop the next.
   b->has_stopped = result->outcome != RH_OUTCOME_COMPLETED;
-  rh_invocation_note(b->call, rh_exit_of(result));
+  rh_invocation_note(b->cli, rh_exit_of(result));
   report_faults(t);
   t->row.out_of_place = t->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
@@ -173,12 +173,12 @@ static rh_status measure(bench *b, trial *t) {
 
 static rh_status sweep_sizes(bench *b) {
   RH_TRY(settle_layout(b));
-  RH_TRY(rh_invocation_open_store(b->call, RH_STORE_WRITE));
+  RH_TRY(rh_invocation_open_store(b->cli, RH_STORE_WRITE));
   for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
-    trial t = {b->plan.sweep.rows.items[i], .text = ""};
+    config t = {b->plan.sweep.rows.items[i], .text = ""};
     rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
                      rh_benchmarks[b->plan.sweep.shape.collective].name,
-                     rh_size_phrase((double)t.row.bytes).text);
+                     rh_format_size((double)t.row.bytes).text);
     const rh_status status = measure(b, &t);
     json_decref(t.measurement.parameters);
     json_decref(t.report.facts);
@@ -191,22 +191,22 @@ static rh_status sweep_sizes(bench *b) {
   if (!b->has_stopped)
     rh_bench_table_end(&b->table);
   rh_present_scale(b->description, b->plan.sweep.shape.ranks,
-                   b->call->is_json ? rh_print_error : rh_print,
-                   b->call->is_json ? "rehearse:" : "#");
+                   b->cli->is_json ? rh_print_error : rh_print,
+                   b->cli->is_json ? "rehearse:" : "#");
   return RH_OK;
 }
 
-static rh_status lead(rh_invocation *call, const rh_mpi *launcher) {
-  bench b = {call, .table = {&b.plan, call->is_json, {.arena = &call->arena}}};
-  RH_TRY(rh_bench_plan_read(call, launcher, &b.plan));
+static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
+  bench b = {cli, .table = {&b.plan, cli->is_json, {.arena = &cli->arena}}};
+  RH_TRY(rh_bench_plan_read(cli, launcher, &b.plan));
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);
   return status;
 }
 
-static rh_status run(rh_invocation *call) {
-  return rh_run_on_all_ranks(call, lead);
+static rh_status run(rh_invocation *cli) {
+  return rh_run_on_all_ranks(cli, lead);
 }
 
 const rh_command rh_bench_command = {

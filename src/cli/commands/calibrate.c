@@ -37,7 +37,7 @@ typedef struct part {
 } part;
 
 typedef struct work {
-  rh_invocation *call;
+  rh_invocation *cli;
   const char *output;
   rh_context *context;
   const rh_machine *base;
@@ -73,22 +73,22 @@ static rh_status add_part(work *w, const char *place, size_t first, const char *
     w->gpu_place = place;
   }
   heed_version(w, nccl_version);
-  return RH_PUSH(&w->call->arena, w->parts, (part){place, first, w->rows.count - first});
+  return RH_PUSH(&w->cli->arena, w->parts, (part){place, first, w->rows.count - first});
 }
 
 static rh_status take_sweep(work *w, const char *path, const rh_measured_sweep *sweep) {
   const size_t first = w->rows.count;
   const char *omission, *place, *failure;
-  rh_text text = {.arena = &w->call->arena};
-  rh_text_add(&text, "%s:%u", path, sweep->line);
-  RH_TRY(rh_text_finish(&text, &place));
+  rh_string_builder text = {.arena = &w->cli->arena};
+  rh_append(&text, "%s:%u", path, sweep->line);
+  RH_TRY(rh_string_finish(&text, &place));
   if (sweep->failure.line) {
-    text = (rh_text){.arena = &w->call->arena};
+    text = (rh_string_builder){.arena = &w->cli->arena};
     rh_sweep_add_failure_text(&text, sweep);
-    RH_TRY(rh_text_finish(&text, &failure));
+    RH_TRY(rh_string_finish(&text, &failure));
     rh_print_error("%s: it %s\n", place, failure);
   }
-  RH_TRY(rh_sweep_measurements(&w->call->arena, sweep, &w->rows, &omission));
+  RH_TRY(rh_sweep_measurements(&w->cli->arena, sweep, &w->rows, &omission));
   if (omission)
     rh_print_error("%s: %s\n", place, omission);
   if (w->rows.count == first)
@@ -103,7 +103,7 @@ static rh_status take_sweep(work *w, const char *path, const rh_measured_sweep *
 static rh_status take_job(work *w, const rh_profiled_job *job) {
   const size_t first = w->rows.count;
   for (size_t i = 0; i < job->rows.count; i++)
-    RH_TRY(RH_PUSH(&w->call->arena, w->rows, job->rows.items[i]));
+    RH_TRY(RH_PUSH(&w->cli->arena, w->rows, job->rows.items[i]));
   return add_part(w, job->source, first, job->gpu, job->nccl_version);
 }
 
@@ -118,7 +118,7 @@ static rh_status read_sweeps(work *w, rh_arena *scratch, const char *path, bool 
   }
   if (rh_is_same_file(path, w->output))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements", w->output);
-  return rh_sweep_input_add(w->call, &w->sweeps, &source);
+  return rh_sweep_input_add(w->cli, &w->sweeps, &source);
 }
 
 static rh_status read_file(work *w, const char *path, const char *operand) {
@@ -126,8 +126,8 @@ static rh_status read_file(work *w, const char *path, const char *operand) {
   if (rh_is_plain_file(path))
     RH_TRY(rh_profile_recognise_file(path, &is_trace));
   if (is_trace) {
-    RH_TRY(rh_spare_input(w->call, path));
-    return RH_PUSH(&w->call->arena, w->traces.files, (rh_claim){path, operand});
+    RH_TRY(rh_spare_input(w->cli, path));
+    return RH_PUSH(&w->cli->arena, w->traces.files, (rh_claim){path, operand});
   }
   rh_arena scratch = {0};
   const rh_status status = read_sweeps(w, &scratch, path, path != operand);
@@ -140,13 +140,13 @@ static rh_status read_operand(work *w, const char *operand) {
   const size_t known = w->jobs.count;
   rh_words paths = {0};
   if (strcmp(operand, "-") != 0 && access(operand, F_OK) != 0)
-    RH_TRY(rh_measure_stored_profiles(w->call, operand, &w->jobs));
+    RH_TRY(rh_measure_stored_profiles(w->cli, operand, &w->jobs));
   if (!rh_is_folder(operand))
     return w->jobs.count > known ? RH_OK : read_file(w, operand, operand);
   const size_t files = w->traces.files.count + w->sweeps.files.count;
-  RH_TRY(rh_find_files(&w->call->arena, operand, rh_is_plain_file, &paths));
+  RH_TRY(rh_find_files(&w->cli->arena, operand, rh_is_plain_file, &paths));
   for (size_t i = 0; i < paths.count; i++)
-    rh_invocation_report(w->call, read_file(w, paths.items[i], operand));
+    rh_invocation_report(w->cli, read_file(w, paths.items[i], operand));
   return w->traces.files.count + w->sweeps.files.count > files
              ? RH_OK
              : RH_FAIL(RH_NOT_FOUND,
@@ -154,49 +154,48 @@ static rh_status read_operand(work *w, const char *operand) {
 }
 
 static rh_status take_operands(work *w) {
-  rh_invocation *call = w->call;
-  for (size_t i = 0; i < call->operands.count; i++)
-    rh_invocation_report(call, read_operand(w, call->operands.items[i]));
-  if (call->exit == RH_EXIT_AS_EXPECTED)
+  rh_invocation *cli = w->cli;
+  for (size_t i = 0; i < cli->operands.count; i++)
+    rh_invocation_report(cli, read_operand(w, cli->operands.items[i]));
+  if (cli->exit == RH_EXIT_AS_EXPECTED)
     RH_TRY(rh_sweep_input_check_flags(&w->sweeps, w->traces.files.count > 0));
   for (size_t i = 0; i < w->sweeps.files.count; i++) {
     const rh_sweep_file *file = &w->sweeps.files.items[i];
     for (size_t j = 0; j < file->tests.sweeps.count; j++)
-      rh_invocation_report(call, take_sweep(w, file->path, &file->tests.sweeps.items[j]));
+      rh_invocation_report(cli, take_sweep(w, file->path, &file->tests.sweeps.items[j]));
   }
   RH_TRY(rh_measure_claimed_profiles(&w->traces, &w->jobs));
   for (size_t i = 0; i < w->jobs.count; i++)
-    rh_invocation_report(call, take_job(w, &w->jobs.items[i]));
+    rh_invocation_report(cli, take_job(w, &w->jobs.items[i]));
   return RH_OK;
 }
 
-static rh_phrase verdict(const work *w) {
+static rh_short_string verdict(const work *w) {
   if (!w->after.rows)
-    return rh_phrase_of("There were too few rows to hold any back.");
-  return rh_phrase_of(
+    return rh_format("There were too few rows to hold any back.");
+  return rh_format(
       "Median error on %zu row%s held back from a trial fit: %.1f%% before, %.1f%% after.",
       w->after.rows, rh_plural(w->after.rows), 100 * w->before.median, 100 * w->after.median);
 }
 
 static rh_status write_machine(const work *w) {
-  const rh_invocation *call = w->call;
-  rh_text text = {.arena = &w->call->arena};
+  const rh_invocation *cli = w->cli;
+  rh_string_builder text = {.arena = &w->cli->arena};
   const char *finished;
-  rh_text_add(&text, "# Fitted by `rehearse calibrate` to %zu row%s of:\n", w->rows.count,
-              rh_plural(w->rows.count));
-  for (size_t i = 0; i < call->operands.count; i++) {
-    rh_text_add(&text, "#   ");
-    rh_text_add_escaped(&text, call->operands.items[i]);
-    rh_text_add(&text, "\n");
+  rh_append(&text, "# Fitted by `rehearse calibrate` to %zu row%s of:\n", w->rows.count,
+            rh_plural(w->rows.count));
+  for (size_t i = 0; i < cli->operands.count; i++) {
+    rh_append(&text, "#   ");
+    rh_append_escaped(&text, cli->operands.items[i]);
+    rh_append(&text, "\n");
   }
-  rh_text_add(&text, "# %s\n# A figure with no comment is the base machine's.\nmachine: 1\nname: ",
-              verdict(w).text);
+  rh_append(&text, "# %s\n# A figure with no comment is the base machine's.\nmachine: 1\nname: ",
+            verdict(w).text);
   const char *name = w->base->name;
-  rh_text_add_yaml(&text,
-                   rh_phrase_of("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text);
-  rh_text_add(&text, "\n");
+  rh_append_yaml(&text, rh_format("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text);
+  rh_append(&text, "\n");
   rh_machine_add_text(&text, &w->machine, w->base);
-  RH_TRY(rh_text_finish(&text, &finished));
+  RH_TRY(rh_string_finish(&text, &finished));
   return rh_replace_file(w->output, finished);
 }
 
@@ -216,12 +215,12 @@ static rh_status make_report(work *w) {
       "nic_bandwidth", machine->nic_bandwidth, "measured_devices", (int)machine->measured_devices,
       "measured_nodes", (int)machine->measured_nodes, "changes");
   RH_TRY(rh_allocated(w->report));
-  for (const rh_figure *figure = rh_figures; figure->key; figure++)
-    if (rh_figure_of(machine, figure) != rh_figure_of(w->base, figure))
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
+    if (rh_parameter_of(machine, figure) != rh_parameter_of(w->base, figure))
       RH_TRY(rh_json_append(json_object_get(w->report, "changes"),
-                            json_pack("{s:s, s:s, s:s}", "figure", rh_figure_name(figure).text,
-                                      "before", rh_figure_phrase(w->base, figure).text, "after",
-                                      rh_figure_phrase(machine, figure).text)));
+                            json_pack("{s:s, s:s, s:s}", "figure", rh_parameter_name(figure).text,
+                                      "before", rh_format_parameter(w->base, figure).text, "after",
+                                      rh_format_parameter(machine, figure).text)));
   return RH_OK;
 }
 
@@ -243,7 +242,7 @@ static rh_status print_report(const work *w) {
   static const char *const keys[] = {"figure", "before", "after", NULL};
   const rh_machine *machine = &w->machine;
   const json_t *changes = json_object_get(w->report, "changes");
-  if (w->call->is_json) {
+  if (w->cli->is_json) {
     rh_print_json(w->report);
     return RH_OK;
   }
@@ -267,11 +266,11 @@ static rh_status print_report(const work *w) {
 static rh_status cross_check(work *w) {
   rh_measurements kept = {0};
   rh_measurements held_back = {0};
-  rh_machine trial;
-  RH_TRY(rh_hold_back(&w->call->arena, &w->rows, &kept, &held_back));
-  RH_TRY(rh_calibrate(&w->start, &kept, &trial));
+  rh_machine config;
+  RH_TRY(rh_validation_error(&w->cli->arena, &w->rows, &kept, &held_back));
+  RH_TRY(rh_calibrate(&w->start, &kept, &config));
   RH_TRY(rh_errors_of(w->base, &held_back, 0, &w->before));
-  return rh_errors_of(&trial, &held_back, 0, &w->after);
+  return rh_errors_of(&config, &held_back, 0, &w->after);
 }
 
 // A few rows cannot draw the figures far from the base's.
@@ -298,7 +297,7 @@ static rh_status judge(work *w) {
   }
   if (!w->is_poor)
     return RH_OK;
-  rh_invocation_note(w->call, RH_EXIT_INCONCLUSIVE);
+  rh_invocation_note(w->cli, RH_EXIT_INCONCLUSIVE);
   rh_print_error("rehearse: inconclusive: the fit is poor, so %s was not written; %s, or start "
                  "from a --machine that is more like the cluster\n",
                  w->output, remedy(w));
@@ -306,20 +305,20 @@ static rh_status judge(work *w) {
 }
 
 static rh_status fit(work *w) {
-  rh_invocation *call = w->call;
-  const char *base = rh_option_value(call, "machine");
+  rh_invocation *cli = w->cli;
+  const char *base = rh_option_value(cli, "machine");
   if (!base || !w->output)
     return RH_FAIL(RH_INVALID_ARGUMENT, "calibrate needs %s; for example: rehearse calibrate %s",
                    base ? "-o, the file to write" : "--machine, the machine to start from",
                    rh_calibrate_command.example);
-  RH_TRY(rh_sweep_shape_read(call, &w->sweeps.given));
+  RH_TRY(rh_sweep_shape_read(cli, &w->sweeps.given));
   RH_TRY(rh_context_create(&w->context));
   RH_TRY(rh_machine_load(w->context, base, &w->base));
   w->start = *w->base;
   RH_TRY(take_operands(w));
-  if (call->exit != RH_EXIT_AS_EXPECTED || !w->rows.count)
+  if (cli->exit != RH_EXIT_AS_EXPECTED || !w->rows.count)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s, so %s was not written",
-                   call->exit ? "not every file could be used" : "there is no row to fit",
+                   cli->exit ? "not every file could be used" : "there is no row to fit",
                    w->output);
   rh_progress_show("fitting %zu rows", w->rows.count);
   RH_TRY(rh_calibrate(&w->start, &w->rows, &w->machine));
@@ -331,8 +330,8 @@ static rh_status fit(work *w) {
   return print_report(w);
 }
 
-static rh_status calibrate(rh_invocation *call) {
-  work w = {call, rh_option_value(call, "output"), .traces = {call}};
+static rh_status calibrate(rh_invocation *cli) {
+  work w = {cli, rh_option_value(cli, "output"), .traces = {cli}};
   const rh_status status = fit(&w);
   json_decref(w.report);
   rh_context_destroy(w.context);

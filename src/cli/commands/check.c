@@ -30,52 +30,53 @@ static const char *const verdicts[] = {
 
 // What is told of one search.
 typedef struct account {
-  const rh_trial *trial;
+  const rh_run_config *config;
   json_t *report;
   json_t *warnings;
   const char *replays[1 + RH_ASSUMPTION_COUNT]; // of the verdict and of each warning, or NULL
 } account;
 
 // A scenario's name is the user's text, so only its plain characters go into a file's name.
-static rh_status default_path(const rh_trial *t, const rh_uuid *id, const char **path) {
-  const char *database = t->call->store.path;
-  rh_phrase name = rh_phrase_of("%.80s", t->scenario->name);
+static rh_status default_path(const rh_run_config *t, const rh_uuid *id, const char **path) {
+  const char *database = t->cli->store.path;
+  rh_short_string name = rh_format("%.80s", t->scenario->name);
   for (char *c = name.text; *c; c++)
     if (!isalnum((unsigned char)*c) && (c == name.text || !strchr("-.", *c)))
       *c = '_';
-  rh_text text = {.arena = &t->call->arena};
-  rh_text_add(&text, "%.*s%s-%.*s.schedule", rh_folder_length(database), database, name.text,
-              RH_SHORT_ID, id->text);
-  return rh_text_finish(&text, path);
+  rh_string_builder text = {.arena = &t->cli->arena};
+  rh_append(&text, "%.*s%s-%.*s.schedule", rh_folder_length(database), database, name.text,
+            RH_SHORT_ID, id->text);
+  return rh_string_finish(&text, path);
 }
 
-static rh_status write_replay(const rh_trial *t, const char *schedule, const char **replay) {
-  rh_text text = {.arena = &t->call->arena};
-  rh_text_add(&text, "rehearse run");
-  rh_text_add_path(&text, t->scenario->document.path);
-  rh_text_add(&text, " --schedule");
-  rh_text_add_word(&text, schedule);
+static rh_status write_replay(const rh_run_config *t, const char *schedule, const char **replay) {
+  rh_string_builder text = {.arena = &t->cli->arena};
+  rh_append(&text, "rehearse run");
+  rh_append_path(&text, t->scenario->document.path);
+  rh_append(&text, " --schedule");
+  rh_append_word(&text, schedule);
   for (size_t i = 0; i < t->setting_count; i++) {
-    rh_text setting = {.arena = text.arena};
+    rh_string_builder setting = {.arena = text.arena};
     const char *word;
-    rh_text_add(&setting, "%s=%s", t->settings[i].name, t->settings[i].value);
-    RH_TRY(rh_text_finish(&setting, &word));
-    rh_text_add(&text, " --set");
-    rh_text_add_word(&text, word);
+    rh_append(&setting, "%s=%s", t->settings[i].name, t->settings[i].value);
+    RH_TRY(rh_string_finish(&setting, &word));
+    rh_append(&text, " --set");
+    rh_append_word(&text, word);
   }
-  return rh_text_finish(&text, replay);
+  return rh_string_finish(&text, replay);
 }
 
 // The first failure goes to --schedule; any other would overwrite it, and gets a file of its own.
-static rh_status write_schedule(const rh_trial *t, const rh_witness *witness, const rh_uuid *id,
-                                bool is_warning, json_t *run, const char **replay) {
+static rh_status write_schedule(const rh_run_config *t, const rh_witness *witness,
+                                const rh_uuid *id, bool is_warning, json_t *run,
+                                const char **replay) {
   const char *path =
-      is_warning || t->call->has_written_schedule ? NULL : rh_option_value(t->call, "schedule");
-  t->call->has_written_schedule |= !is_warning;
+      is_warning || t->cli->has_written_schedule ? NULL : rh_option_value(t->cli, "schedule");
+  t->cli->has_written_schedule |= !is_warning;
   if (!path)
     RH_TRY(default_path(t, id, &path));
-  const rh_status written = rh_schedule_write(&t->call->arena, path, t->job, &witness->schedule);
-  rh_invocation_report(t->call, written);
+  const rh_status written = rh_schedule_write(&t->cli->arena, path, t->job, &witness->schedule);
+  rh_invocation_report(t->cli, written);
   if (rh_failed(written))
     return rh_json_set(run, "schedule", json_null());
   RH_TRY(write_replay(t, path, replay));
@@ -83,11 +84,11 @@ static rh_status write_schedule(const rh_trial *t, const rh_witness *witness, co
 }
 
 // Records the witness, and describes it as `run` would. Only a failure comes with `replay`.
-static rh_status record(const rh_trial *t, const rh_witness *witness, const rh_search_record *found,
-                        json_t **run, const char **replay) {
+static rh_status record(const rh_run_config *t, const rh_witness *witness,
+                        const rh_search_record *found, json_t **run, const char **replay) {
   rh_uuid id;
-  RH_TRY(rh_trial_record(t, "check", witness->result, NULL, found, &id));
-  RH_TRY(rh_run_describe(&t->call->store, id.text, run));
+  RH_TRY(rh_run_config_record(t, "check", witness->result, NULL, found, &id));
+  RH_TRY(rh_run_describe(&t->cli->store, id.text, run));
   return replay ? write_schedule(t, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
                 : rh_json_set(*run, "schedule", json_null());
 }
@@ -97,7 +98,7 @@ static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t
   const rh_search_record warning = {"warning", found->conclusion, found->schedules};
   for (size_t i = 0; i < count; i++) {
     json_t *run = NULL;
-    const rh_status status = record(a->trial, &witnesses[i], &warning, &run, &a->replays[1 + i]);
+    const rh_status status = record(a->config, &witnesses[i], &warning, &run, &a->replays[1 + i]);
     const bool is_kept = json_array_append_new(a->warnings, run) == 0;
     RH_TRY(status);
     if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
@@ -109,7 +110,7 @@ static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t
 }
 
 static rh_status describe(account *a, const rh_search *search) {
-  const rh_trial *t = a->trial;
+  const rh_run_config *t = a->config;
   const rh_witness *witness = &search->witness;
   const rh_search_record found = {verdicts[search->verdict], rh_result_verdict(witness->result),
                                   search->schedules, search->caveat, json_array()};
@@ -140,31 +141,31 @@ static rh_status present(const void *subject) {
 }
 
 static rh_status tell(const account *a) {
-  const rh_trial *t = a->trial;
+  const rh_run_config *t = a->config;
   const rh_exit exit = rh_exit_of_verdict(rh_conclusion_of(a->report));
   const char *caveat = rh_row_text(a->report, "caveat");
-  rh_invocation_note(t->call, exit);
+  rh_invocation_note(t->cli, exit);
   RH_TRY(rh_exports_end_case(
       t->exports, exit,
-      exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_cause_phrase(a->report).text, present,
+      exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_format_cause(a->report).text, present,
       a));
   RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->report, "expectations")));
-  if (!t->call->is_json)
+  if (!t->cli->is_json)
     return present(a);
   rh_print_json(a->report);
   return RH_OK;
 }
 
-static rh_status check_trial(const rh_trial *t) {
+static rh_status check_config(const rh_run_config *t) {
   rh_search_options chosen = {.seed = t->plan->options.seed,
                               .limits = t->plan->options.limits,
-                              .is_strict = rh_option_value(t->call, "strict")};
+                              .is_strict = rh_option_value(t->cli, "strict")};
   rh_search *search;
-  RH_TRY(rh_option_time(t->call, "budget", &chosen.budget));
-  if (!t->call->has_written_schedule)
-    RH_TRY(rh_check_output(t->call, "schedule", t->plan->paths.items, t->plan->paths.count));
-  RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
-  RH_TRY(rh_trial_begin(t, "searching the schedules of", NULL));
+  RH_TRY(rh_option_time(t->cli, "budget", &chosen.budget));
+  if (!t->cli->has_written_schedule)
+    RH_TRY(rh_check_output(t->cli, "schedule", t->plan->paths.items, t->plan->paths.count));
+  RH_TRY(rh_invocation_open_store(t->cli, RH_STORE_WRITE));
+  RH_TRY(rh_run_config_begin(t, "searching the schedules of", NULL));
   RH_TRY(rh_search_job(t->job, &chosen, &search));
   account a = {t, .warnings = json_array()};
   rh_status status = describe(&a, search);
@@ -178,8 +179,8 @@ static rh_status check_trial(const rh_trial *t) {
   return status;
 }
 
-static rh_status check(rh_invocation *call) {
-  return rh_each_trial(call, NULL, check_trial);
+static rh_status check(rh_invocation *cli) {
+  return rh_each_run_config(cli, NULL, check_config);
 }
 
 const rh_command rh_check_command = {

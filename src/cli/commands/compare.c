@@ -12,7 +12,7 @@
 #include "store/read_runs.h"
 
 typedef struct comparer {
-  rh_invocation *call;
+  rh_invocation *cli;
   rh_exports exports;
   rh_comparison_terms terms;
   json_t *sides[2];
@@ -24,8 +24,8 @@ typedef struct comparer {
   RH_VECTOR(rh_check) checks; // one for each pair, and for each run that is in none
 } comparer;
 
-static rh_status read_limit(const rh_invocation *call, rh_comparison_terms *terms) {
-  const char *text = rh_option_value(call, "fail-slower");
+static rh_status read_limit(const rh_invocation *cli, rh_comparison_terms *terms) {
+  const char *text = rh_option_value(cli, "fail-slower");
   char *end = NULL;
   terms->limits_time = text;
   terms->most_slower = text ? strtod(text, &end) : 0;
@@ -55,16 +55,16 @@ static rh_status present_unpaired(const void *comparison) {
 static rh_status add_check(comparer *c, const json_t *run, const json_t *comparison, rh_check check,
                            rh_status (*print)(const void *comparison)) {
   const char *scenario = rh_row_text(run, "scenario"), *path = rh_row_text(run, "path");
-  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
-  const rh_phrase name = rh_phrase_of("%s%s%s on %s", scenario, *parameters.text ? " " : "",
-                                      parameters.text, rh_row_text(run, "backend"));
-  const rh_phrase message = rh_phrase_of("%s: %s", check.subject, check.detail);
-  RH_TRY(rh_arena_keep(&c->call->arena, check.subject, &check.subject));
-  RH_TRY(RH_PUSH(&c->call->arena, c->checks, (rh_check){check.subject, check.verdict}));
+  const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
+  const rh_short_string name = rh_format("%s%s%s on %s", scenario, *parameters.text ? " " : "",
+                                         parameters.text, rh_row_text(run, "backend"));
+  const rh_short_string message = rh_format("%s: %s", check.subject, check.detail);
+  RH_TRY(rh_arena_keep(&c->cli->arena, check.subject, &check.subject));
+  RH_TRY(RH_PUSH(&c->cli->arena, c->checks, (rh_check){check.subject, check.verdict}));
   RH_TRY(rh_exports_begin_case(&c->exports, path ? path : scenario, scenario, name.text));
   if (check.verdict == RH_NOT_CHECKED)
     return rh_exports_skip_case(&c->exports, check.detail);
-  rh_invocation_note(c->call, rh_exit_of_verdict(check.verdict));
+  rh_invocation_note(c->cli, rh_exit_of_verdict(check.verdict));
   RH_TRY(rh_exports_end_case(&c->exports, rh_exit_of_verdict(check.verdict), message.text, print,
                              comparison));
   return rh_exports_skip_unchecked(&c->exports, json_object_get(comparison, "checks"));
@@ -73,18 +73,18 @@ static rh_status add_check(comparer *c, const json_t *run, const json_t *compari
 static rh_status compare_pair(comparer *c, rh_pair pair, json_t **comparison) {
   const json_t *a = c->terms.a.run = json_array_get(c->sides[0], pair.runs[0]);
   c->terms.b.run = json_array_get(c->sides[1], pair.runs[1]);
-  RH_TRY(rh_compare_runs(&c->call->store, &c->terms, comparison));
+  RH_TRY(rh_compare_runs(&c->cli->store, &c->terms, comparison));
   RH_TRY(append(c->compared, *comparison));
   const json_t *cause = rh_comparison_cause(*comparison);
   const rh_check check = {cause ? rh_row_text(cause, "subject") : "pair",
                           rh_conclusion_of(*comparison), cause ? rh_row_text(cause, "detail") : ""};
   RH_TRY(add_check(c, a, *comparison, check, present));
-  if (c->call->is_json)
+  if (c->cli->is_json)
     rh_print_json(*comparison);
   // The rows of a sweep wait for their table, unless they were named one by one.
   if (is_measurement(a) && !(c->is_id[0] && c->is_id[1]))
     return append(c->measured, *comparison);
-  return c->call->is_json ? RH_OK : present(*comparison);
+  return c->cli->is_json ? RH_OK : present(*comparison);
 }
 
 static bool has_crashed(const json_t *run) {
@@ -100,19 +100,19 @@ static rh_key sweep_key(size_t side, const json_t *run) {
 static rh_status report_unpaired(comparer *c, size_t side, json_t *run, json_t **comparison) {
   const json_t *crash = has_crashed(run) ? run : rh_map_get(&c->crashes, sweep_key(!side, run));
   const char *message = rh_row_text(crash, "message");
-  json_t *selector = rh_json_string(c->call->operands.items[!side]);
-  rh_text text = {.arena = &c->call->arena, .failed = !selector};
+  json_t *selector = rh_json_string(c->cli->operands.items[!side]);
+  rh_string_builder text = {.arena = &c->cli->arena, .failed = !selector};
   const bool has_passed = rh_conclusion_of(run) == RH_PASSED;
-  const bool is_allowed = has_passed && rh_option_value(c->call, "allow-unpaired");
+  const bool is_allowed = has_passed && rh_option_value(c->cli, "allow-unpaired");
   rh_check why = {"partner", crash ? RH_FAILED : is_allowed ? RH_NOT_CHECKED : RH_UNDECIDED};
-  rh_text_add(&text, "has no partner in '%s'", selector ? json_string_value(selector) : "");
+  rh_append(&text, "has no partner in '%s'", selector ? json_string_value(selector) : "");
   json_decref(selector);
   if (crash)
-    rh_text_add(&text, ", and %s sweep crashed: %s", crash == run ? "its own" : "that",
-                message ? message : rh_row_text(crash, "outcome"));
+    rh_append(&text, ", and %s sweep crashed: %s", crash == run ? "its own" : "that",
+              message ? message : rh_row_text(crash, "outcome"));
   else if (!has_passed)
-    rh_text_add(&text, ", and did not pass");
-  RH_TRY(rh_text_finish(&text, &why.detail));
+    rh_append(&text, ", and did not pass");
+  RH_TRY(rh_string_finish(&text, &why.detail));
   RH_TRY(rh_compare_with_nothing(run, why, comparison));
   if (is_measurement(run) && has_passed)
     RH_TRY(append(c->unpaired[side], json_object_get(*comparison, "run")));
@@ -126,10 +126,10 @@ static void report(comparer *c, rh_pair pair) {
   const size_t side = pair.runs[0] == RH_NO_PARTNER;
   json_t *comparison = NULL;
   if (pair.runs[!side] != RH_NO_PARTNER)
-    rh_invocation_report(c->call, compare_pair(c, pair, &comparison));
+    rh_invocation_report(c->cli, compare_pair(c, pair, &comparison));
   else if (!c->is_id[!side])
     rh_invocation_report(
-        c->call,
+        c->cli,
         report_unpaired(c, side, json_array_get(c->sides[side], pair.runs[side]), &comparison));
   json_decref(comparison);
 }
@@ -147,35 +147,35 @@ static bool is_one_pair(const comparer *c) {
 }
 
 static rh_status select_side(comparer *c, size_t side) {
-  const rh_store *store = &c->call->store;
-  RH_TRY(rh_runs_select(store, c->call->operands.items[side], &c->sides[side], &c->is_id[side]));
+  const rh_store *store = &c->cli->store;
+  RH_TRY(rh_runs_select(store, c->cli->operands.items[side], &c->sides[side], &c->is_id[side]));
   RH_TRY(rh_runs_describe(store, c->sides[side]));
   for (size_t i = 0; i < json_array_size(c->sides[side]); i++) {
     json_t *run = json_array_get(c->sides[side], i);
     if (has_crashed(run))
-      RH_TRY(rh_map_put(&c->crashes, &c->call->arena, sweep_key(side, run), run));
+      RH_TRY(rh_map_put(&c->crashes, &c->cli->arena, sweep_key(side, run), run));
   }
   return RH_OK;
 }
 
 static rh_status sum_up(const comparer *c) {
   for (size_t side = 0; side < 2; side++)
-    RH_TRY(rh_present_unpaired_sizes(c->unpaired[side], c->call->operands.items[!side]));
-  if (c->call->is_json)
+    RH_TRY(rh_present_unpaired_sizes(c->unpaired[side], c->cli->operands.items[!side]));
+  if (c->cli->is_json)
     return rh_present_ratios(c->measured, "rehearse: ", rh_print_error);
   size_t sweeps;
   RH_TRY(rh_present_compared_sweeps(c->measured, &sweeps));
   if (sweeps != 1 || json_array_size(c->measured) != json_array_size(c->compared))
     RH_TRY(rh_present_ratios(c->compared, "In all, ", rh_print));
   // A pair that could not be read has been reported, and leaves no verdict on the whole.
-  if (json_array_size(c->compared) && (sweeps || c->checks.count > 1) && !c->call->failures.count)
+  if (json_array_size(c->compared) && (sweeps || c->checks.count > 1) && !c->cli->failures.count)
     rh_present_comparisons(c->checks.items, c->checks.count);
   return RH_OK;
 }
 
 static rh_status compare_sides(comparer *c) {
-  const char *const *selectors = c->call->operands.items;
-  RH_TRY(rh_invocation_open_store(c->call, RH_STORE_READ));
+  const char *const *selectors = c->cli->operands.items;
+  RH_TRY(rh_invocation_open_store(c->cli, RH_STORE_READ));
   for (size_t side = 0; side < 2; side++)
     RH_TRY(select_side(c, side));
   if (is_one_pair(c)) {
@@ -183,11 +183,11 @@ static rh_status compare_sides(comparer *c) {
     return RH_OK;
   }
   rh_pairs pairs;
-  RH_TRY(rh_pair_runs(&c->call->arena, (const json_t *[]){c->sides[0], c->sides[1]}, &pairs));
+  RH_TRY(rh_pair_runs(&c->cli->arena, (const json_t *[]){c->sides[0], c->sides[1]}, &pairs));
   for (size_t i = 0; i < pairs.count; i++)
     report(c, pairs.items[i]);
   RH_TRY(sum_up(c));
-  if (json_array_size(c->compared) || c->call->failures.count ||
+  if (json_array_size(c->compared) || c->cli->failures.count ||
       rh_verdict_of(c->checks.items, c->checks.count) == RH_FAILED)
     return RH_OK;
   return RH_FAIL(RH_NOT_FOUND,
@@ -195,10 +195,10 @@ static rh_status compare_sides(comparer *c) {
                  selectors[0], selectors[1]);
 }
 
-static rh_status compare(rh_invocation *call) {
-  comparer c = {.call = call};
-  RH_TRY(read_limit(call, &c.terms));
-  RH_TRY(rh_exports_open(&c.exports, call, NULL));
+static rh_status compare(rh_invocation *cli) {
+  comparer c = {.cli = cli};
+  RH_TRY(read_limit(cli, &c.terms));
+  RH_TRY(rh_exports_open(&c.exports, cli, NULL));
   json_t *lists = json_pack("[[], [], [], []]");
   RH_TRY(rh_allocated(lists));
   c.compared = json_array_get(lists, 0);

@@ -35,32 +35,31 @@ static const struct {
               [RH_CAUSE_MISMATCH] = {"mismatch", "mismatch"},
               [RH_CAUSE_UNFINISHED] = {"unfinished", "unfinished"}};
 
-static rh_status load(rh_invocation *call, rh_trace *trace) {
+static rh_status load(rh_invocation *cli, rh_trace *trace) {
   RH_VECTOR(rh_trace_file) files = {0};
-  for (size_t i = 0; i < call->operands.count; i++) {
-    const char *operand = call->operands.items[i];
+  for (size_t i = 0; i < cli->operands.count; i++) {
+    const char *operand = cli->operands.items[i];
     const bool is_folder = rh_is_folder(operand);
     rh_words paths = {0};
-    RH_TRY(is_folder ? rh_find_files(&call->arena, operand, rh_is_plain_file, &paths)
-                     : RH_PUSH(&call->arena, paths, operand));
+    RH_TRY(is_folder ? rh_find_files(&cli->arena, operand, rh_is_plain_file, &paths)
+                     : RH_PUSH(&cli->arena, paths, operand));
     for (size_t p = 0; p < paths.count; p++)
-      RH_TRY(RH_PUSH(&call->arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));
+      RH_TRY(RH_PUSH(&cli->arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));
   }
-  if (call->operands.count > 1 || strcmp(call->operands.items[0], "-") != 0)
+  if (cli->operands.count > 1 || strcmp(cli->operands.items[0], "-") != 0)
     rh_progress_show("diagnosing %zu file%s", files.count, rh_plural(files.count));
-  const rh_status status = rh_trace_load(&call->arena, files.items, files.count, trace);
+  const rh_status status = rh_trace_load(&cli->arena, files.items, files.count, trace);
   if (status.code != RH_NOT_FOUND) {
     RH_TRY(status);
     // An earlier reproducer may lie among the inputs.
     for (size_t i = 0; i < files.count; i++)
       if (files.items[i].is_used)
-        RH_TRY(rh_spare_input(call, files.items[i].source.path));
+        RH_TRY(rh_spare_input(cli, files.items[i].source.path));
     return RH_OK;
   }
   for (size_t i = 0; i < trace->unreadable.count; i++)
     rh_print_error("rehearse: %s\n", trace->unreadable.items[i]);
-  return RH_PREFIX(status,
-                   "%s: ", call->operands.count == 1 ? call->operands.items[0] : "diagnose");
+  return RH_PREFIX(status, "%s: ", cli->operands.count == 1 ? cli->operands.items[0] : "diagnose");
 }
 
 static json_t *json_of_ranks(const rh_device_set *ranks) {
@@ -70,7 +69,8 @@ static json_t *json_of_ranks(const rh_device_set *ranks) {
   return array;
 }
 
-static rh_status print_json(const rh_diagnosis *d, const rh_account *account, const char *output) {
+static rh_status print_json(const rh_diagnosis *d, const rh_diagnosis_message *account,
+                            const char *output) {
   const rh_trace *trace = d->trace;
   rh_device_set involved = {0};
   for (uint32_t i = 0; i < trace->rank_count; i++)
@@ -102,7 +102,7 @@ static rh_status print_json(const rh_diagnosis *d, const rh_account *account, co
   return RH_OK;
 }
 
-static void print_screen(const rh_diagnosis *d, const rh_account *account) {
+static void print_screen(const rh_diagnosis *d, const rh_diagnosis_message *account) {
   const rh_trace *trace = d->trace;
   rh_print_styled(verdicts[d->verdict].style, verdicts[d->verdict].title);
   rh_print("  ");
@@ -116,36 +116,36 @@ static void print_screen(const rh_diagnosis *d, const rh_account *account) {
            trace->rank_count, rh_plural(trace->rank_count));
   for (size_t i = 0; i < trace->notes.count; i++)
     rh_print("  note: %s\n", trace->notes.items[i]);
-  for (size_t i = 0; i < RH_LESSER(trace->unreadable.count, MOST_UNREADABLE_SHOWN); i++)
+  for (size_t i = 0; i < RH_MIN_OF(trace->unreadable.count, MOST_UNREADABLE_SHOWN); i++)
     rh_print("  unreadable: %s\n", trace->unreadable.items[i]);
   if (trace->unreadable.count > MOST_UNREADABLE_SHOWN)
     rh_print("  and %zu more unreadable; --json lists all\n",
              trace->unreadable.count - MOST_UNREADABLE_SHOWN);
 }
 
-static rh_status diagnose(rh_invocation *call) {
-  const char *output = rh_option_value(call, "output");
+static rh_status diagnose(rh_invocation *cli) {
+  const char *output = rh_option_value(cli, "output");
   rh_trace trace;
   rh_diagnosis d;
-  rh_account account;
+  rh_diagnosis_message account;
   if (output && strcmp(output, "-") == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o -: the diagnosis takes standard output; name a file");
-  RH_TRY(load(call, &trace));
+  RH_TRY(load(cli, &trace));
   RH_TRY(rh_diagnose(&trace, &d));
-  RH_TRY(rh_account_write(&d, &account));
+  RH_TRY(rh_diagnosis_message_write(&d, &account));
   const char *scenario = d.reproducer;
   if (output && d.cause == RH_CAUSE_NONE)
-    rh_meetings_drop_open(&trace);
+    rh_matched_calls_drop_open(&trace);
   if (output && !scenario && trace.meetings.count)
     RH_TRY(rh_script_write(&trace, d.reading, true, &scenario));
   const rh_status written = output && scenario ? rh_replace_file(output, scenario) : RH_OK;
   const bool is_written = output && scenario && !rh_failed(written);
-  rh_invocation_note(call, verdicts[d.verdict].exit);
-  if (call->is_json)
-    rh_invocation_report(call, print_json(&d, &account, is_written ? output : NULL));
+  rh_invocation_note(cli, verdicts[d.verdict].exit);
+  if (cli->is_json)
+    rh_invocation_report(cli, print_json(&d, &account, is_written ? output : NULL));
   else
     print_screen(&d, &account);
-  if (is_written && !call->is_json)
+  if (is_written && !cli->is_json)
     rh_print(d.reproducer
                  ? "Wrote %s; 'rehearse run' shows it failing in the same way.\n"
                  : "Wrote %s, with the job's calls. No fault lies in those to reproduce.\n",

@@ -18,7 +18,7 @@
 #include "workers/exec.h"
 
 typedef struct replay {
-  rh_invocation *call;
+  rh_invocation *cli;
   rh_journal journal;
   rh_context *context;
   rh_scenario *scenario;
@@ -27,22 +27,23 @@ typedef struct replay {
   json_t *run;
 } replay;
 
-static rh_status read_guest(rh_invocation *call, rh_guest *guest) {
+static rh_status read_guest(rh_invocation *cli, rh_target_program *guest) {
   int64_t devices = RH_DEFAULT_LOOKALIKE_DEVICES;
-  RH_TRY(rh_option_whole(call, "devices", 1, &devices));
+  RH_TRY(rh_option_whole(cli, "devices", 1, &devices));
   if (devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--devices is past the look-alike's limit of %d",
                    RH_MOST_LOOKALIKE_DEVICES);
-  RH_TRY(RH_PUSH(&call->arena, call->operands, NULL));
-  *guest = (rh_guest){call->operands.items, (uint32_t)devices, .diverts_output = call->is_json,
-                      .skips_races = rh_option_value(call, "no-races")};
-  return rh_option_time(call, "timeout", &guest->deadline);
+  RH_TRY(RH_PUSH(&cli->arena, cli->operands, NULL));
+  *guest =
+      (rh_target_program){cli->operands.items, (uint32_t)devices, .diverts_output = cli->is_json,
+                          .skips_races = rh_option_value(cli, "no-races")};
+  return rh_option_time(cli, "timeout", &guest->deadline);
 }
 
 // A path that cannot be written is better found before a long run than after.
-static rh_status check_output(rh_invocation *call) {
-  RH_TRY(rh_check_output_apart(call, "output", call->operands.items, call->operands.count));
-  rh_status status = rh_check_output(call, "output", NULL, 0);
+static rh_status check_output(rh_invocation *cli) {
+  RH_TRY(rh_check_output_apart(cli, "output", cli->operands.items, cli->operands.count));
+  rh_status status = rh_check_output(cli, "output", NULL, 0);
   status.code = rh_failed(status) ? RH_UNAVAILABLE : RH_CODE_OK;
   return status;
 }
@@ -56,10 +57,10 @@ static rh_status apply_ending(const replay *r, rh_result *result) {
   if (journal->ending == RH_OUTCOME_ERROR && result->outcome == RH_OUTCOME_DEADLOCK)
     result->findings.count = 0;
   if (journal->ending == RH_OUTCOME_DEADLOCK && result->findings.count == 0) {
-    rh_draft draft = {RH_FINDING_DEADLOCK, .message.arena = &r->call->arena};
-    rh_text_add(&draft.message, "the threads wait for something that no scenario can express, such "
-                                "as another device's event or the end of a graph");
-    RH_TRY(rh_draft_submit(&draft, r->context, result));
+    rh_finding_builder draft = {RH_FINDING_DEADLOCK, .message.arena = &r->cli->arena};
+    rh_append(&draft.message, "the threads wait for something that no scenario can express, such "
+                              "as another device's event or the end of a graph");
+    RH_TRY(rh_finding_builder_submit(&draft, r->context, result));
   }
   // Ranks that disagree while another is absent look like a deadlock from inside the program.
   if (journal->ending != RH_OUTCOME_DEADLOCK || result->outcome != RH_OUTCOME_MISMATCH)
@@ -90,22 +91,22 @@ static rh_status diagnose(replay *r, const char *path, rh_job **job) {
     rh_cluster_start(r->cluster, (*job)->programs.items[i], NULL);
   rh_cluster_drive(r->cluster);
   RH_TRY(apply_ending(r, r->cluster->result));
-  RH_TRY(rh_judge_run(&(rh_evidence){*job, .result = r->cluster->result}));
+  RH_TRY(rh_expect_outcome(&(rh_finished_run){*job, .result = r->cluster->result}));
   return r->journal.has_clique ? RH_OK : add_lack_of_calls(&r->journal, r->cluster->result);
 }
 
 static rh_status execute(replay *r) {
-  rh_invocation *call = r->call;
-  const char *output = rh_option_value(call, "output");
-  rh_guest guest;
-  RH_TRY(read_guest(call, &guest));
-  RH_TRY(check_output(call));
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
+  rh_invocation *cli = r->cli;
+  const char *output = rh_option_value(cli, "output");
+  rh_target_program guest;
+  RH_TRY(read_guest(cli, &guest));
+  RH_TRY(check_output(cli));
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
   const rh_nanoseconds start = rh_host_time();
-  RH_TRY(rh_guest_run(&call->arena, &guest, &r->journal));
+  RH_TRY(rh_target_program_run(&cli->arena, &guest, &r->journal));
   const rh_nanoseconds life = rh_host_time() - start;
   if (output)
-    rh_invocation_report(call, rh_replace_file(output, r->journal.scenario));
+    rh_invocation_report(cli, rh_replace_file(output, r->journal.scenario));
 
   rh_job *job;
   rh_uuid id;
@@ -113,7 +114,7 @@ static rh_status execute(replay *r) {
                           .path = output ? output : "calls",
                           .source = r->journal.scenario,
                           .source_size = strlen(r->journal.scenario),
-                          .tag = rh_option_value(call, "tag"),
+                          .tag = rh_option_value(cli, "tag"),
                           .backend = "lookalike"};
   RH_TRY(diagnose(r, record.path, &job));
   // How long the replay took is of no interest.
@@ -121,10 +122,10 @@ static rh_status execute(replay *r) {
   r->cluster->result->last_end = life;
   record.job = job;
   record.result = r->cluster->result;
-  rh_invocation_note(call, rh_exit_of_verdict(rh_result_verdict(record.result)));
-  RH_TRY(rh_store_record(&call->store, &record, &id));
-  RH_TRY(rh_run_describe(&call->store, id.text, &r->run));
-  if (call->is_json)
+  rh_invocation_note(cli, rh_exit_of_verdict(rh_result_verdict(record.result)));
+  RH_TRY(rh_store_record(&cli->store, &record, &id));
+  RH_TRY(rh_run_describe(&cli->store, id.text, &r->run));
+  if (cli->is_json)
     rh_print_json(r->run);
   else
     rh_present_run(r->run, false);
@@ -133,8 +134,8 @@ static rh_status execute(replay *r) {
   return RH_OK;
 }
 
-static rh_status exec(rh_invocation *call) {
-  replay r = {.call = call};
+static rh_status exec(rh_invocation *cli) {
+  replay r = {.cli = cli};
   const rh_status status = execute(&r);
   json_decref(r.run);
   rh_cluster_destroy(r.cluster);

@@ -49,7 +49,7 @@ void rh_print_overview(rh_printer *print) {
     print_entry(print, COMMAND_COLUMNS, (*command)->name, (*command)->summary);
   print("\nExit status:\n");
   for (size_t i = 0; i < RH_LENGTH(rh_exit_meanings); i++)
-    print_entry(print, STATUS_COLUMNS, rh_phrase_of("%zu", i).text, rh_exit_meanings[i]);
+    print_entry(print, STATUS_COLUMNS, rh_format("%zu", i).text, rh_exit_meanings[i]);
   print("\n'rehearse COMMAND --help' lists a command's options, with an example.\n"
         "'rehearse --version' gives the release.\n");
 }
@@ -59,9 +59,9 @@ void rh_print_help(const rh_command *command) {
            *command->operands ? " " : "", command->operands, command->summary);
   const rh_option *option;
   for (size_t i = 0; (option = rh_command_option(command, i)); i++) {
-    const rh_phrase letter = rh_phrase_of("-%c, ", option->letter);
-    const rh_phrase term = rh_phrase_of("%s--%s %s", option->letter ? letter.text : "",
-                                        option->name, option->value ? option->value : "");
+    const rh_short_string letter = rh_format("-%c, ", option->letter);
+    const rh_short_string term = rh_format("%s--%s %s", option->letter ? letter.text : "",
+                                           option->name, option->value ? option->value : "");
     print_entry(rh_print, OPTION_COLUMNS, term.text, option->help);
   }
   rh_print("\nExample:\n  rehearse %s %s\n", command->name, command->example);
@@ -71,23 +71,23 @@ rh_status rh_command_find(const char *name, const rh_command **command) {
   if (*name == '-')
     return RH_FAIL(RH_INVALID_ARGUMENT, "a command comes before %s, as in 'rehearse runs --json'",
                    name);
-  rh_speller speller = {.word = name};
+  rh_suggester suggester = {.word = name};
   for (size_t i = 0; (*command = rh_commands[i]); i++) {
     if (strcmp(name, (*command)->name) == 0)
       return RH_OK;
-    rh_speller_offer(&speller, (*command)->name);
+    rh_suggester_offer(&suggester, (*command)->name);
   }
-  return RH_FAIL_UNKNOWN(&speller, "command");
+  return RH_FAIL_UNKNOWN(&suggester, "command");
 }
 
-static rh_status help(rh_invocation *call) {
+static rh_status help(rh_invocation *cli) {
   const rh_command *command;
-  if (rh_option_value(call, "man")) {
+  if (rh_option_value(cli, "man")) {
     rh_print_manual();
-  } else if (rh_option_value(call, "bash-completion")) {
+  } else if (rh_option_value(cli, "bash-completion")) {
     rh_print_completion();
-  } else if (call->operands.count) {
-    RH_TRY(rh_command_find(call->operands.items[0], &command));
+  } else if (cli->operands.count) {
+    RH_TRY(rh_command_find(cli->operands.items[0], &command));
     rh_print_help(command);
   } else {
     rh_print_overview(rh_print);

@@ -33,14 +33,14 @@ enum {
   "profiler trace, output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
 
 typedef struct importer {
-  rh_invocation *call;
+  rh_invocation *cli;
   rh_sweep_input sweeps;
   rh_claims claims[RH_LENGTH(kinds)];
 } importer;
 
 static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand,
                            bool keeps_text) {
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   rh_claim claim = {source->path, operand};
   if (keeps_text) {
     claim.kept = *source;
@@ -59,20 +59,20 @@ static rh_status import_input(importer *all, rh_arena *scratch, const char *path
   if (is_plain_file)
     RH_TRY(rh_profile_recognise_file(path, is_known));
   if (*is_known) {
-    RH_TRY(rh_spare_input(all->call, path));
+    RH_TRY(rh_spare_input(all->cli, path));
     return add_claim(&all->claims[PROFILES], &source, operand, false);
   }
   RH_TRY(rh_source_read(scratch, path, &source));
   // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
-  const bool wants_job = rh_option_value(all->call, "output") && rh_log_recognise(&source, true);
+  const bool wants_job = rh_option_value(all->cli, "output") && rh_log_recognise(&source, true);
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     if ((wants_job && !kinds[i].import_jobs) || !kinds[i].recognise(&source))
       continue;
     *is_known = true;
-    RH_TRY(rh_spare_input(all->call, path));
+    RH_TRY(rh_spare_input(all->cli, path));
     return kinds[i].import_jobs
                ? add_claim(&all->claims[i], &source, operand, !is_plain_file || i == PROFILES)
-               : rh_sweep_input_add(all->call, &all->sweeps, &source);
+               : rh_sweep_input_add(all->cli, &all->sweeps, &source);
   }
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
                  source.size ? "this is no " KNOWN_KINDS : "the file is empty");
@@ -84,7 +84,7 @@ static bool import_file(importer *all, const char *path, const char *operand) {
   bool is_known = false;
   const rh_status status = import_input(all, &scratch, path, operand, &is_known);
   if (is_known || path == operand || status.code != RH_INVALID_ARGUMENT) {
-    rh_invocation_report(all->call, status);
+    rh_invocation_report(all->cli, status);
   } else {
     rh_print_error("rehearse: skipped %s\n", rh_status_message(status));
     rh_status_free(status);
@@ -96,7 +96,7 @@ static bool import_file(importer *all, const char *path, const char *operand) {
 static rh_status import_folder(importer *all, const char *folder) {
   rh_words paths = {0};
   bool has_any = false;
-  RH_TRY(rh_find_files(&all->call->arena, folder, rh_is_plain_file, &paths));
+  RH_TRY(rh_find_files(&all->cli->arena, folder, rh_is_plain_file, &paths));
   for (size_t i = 0; i < paths.count; i++)
     has_any |= import_file(all, paths.items[i], folder);
   return has_any ? RH_OK : RH_FAIL(RH_NOT_FOUND, "%s: this folder has no " KNOWN_KINDS, folder);
@@ -105,7 +105,7 @@ static rh_status import_folder(importer *all, const char *folder) {
 // Before anything is recorded or written. If no input could be read, that has been said.
 static rh_status check_options(const importer *all) {
   const bool has_traces = all->claims[PROFILES].files.count > 0;
-  const char *output = rh_option_value(all->call, "output");
+  const char *output = rh_option_value(all->cli, "output");
   bool has_jobs = false;
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     has_jobs |= all->claims[i].files.count > 0;
@@ -115,32 +115,32 @@ static rh_status check_options(const importer *all) {
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-o %s has no effect: output of nccl-tests becomes runs, not a scenario",
                    output);
-  if (rh_option_value(all->call, "tag") && !has_traces && !all->sweeps.files.count)
+  if (rh_option_value(all->cli, "tag") && !has_traces && !all->sweeps.files.count)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "--tag has no effect: these inputs become a scenario, and record no run");
   return rh_sweep_input_check_flags(&all->sweeps, has_traces);
 }
 
-static rh_status import(rh_invocation *call) {
-  importer all = {call};
+static rh_status import(rh_invocation *cli) {
+  importer all = {cli};
   rh_deliveries deliveries = {0};
-  RH_TRY(rh_sweep_shape_read(call, &all.sweeps.given));
+  RH_TRY(rh_sweep_shape_read(cli, &all.sweeps.given));
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
-    all.claims[i] = (rh_claims){call, kinds[i].name, .deliveries = &deliveries};
-  for (size_t i = 0; i < call->operands.count; i++) {
-    const char *path = call->operands.items[i];
+    all.claims[i] = (rh_claims){cli, kinds[i].name, .deliveries = &deliveries};
+  for (size_t i = 0; i < cli->operands.count; i++) {
+    const char *path = cli->operands.items[i];
     if (rh_is_folder(path))
-      rh_invocation_report(call, import_folder(&all, path));
+      rh_invocation_report(cli, import_folder(&all, path));
     else
       import_file(&all, path, path);
   }
   RH_TRY(check_options(&all));
   for (size_t i = 0; i < all.sweeps.files.count; i++)
-    rh_invocation_report(call, rh_import_sweeps(call, &all.sweeps.files.items[i]));
+    rh_invocation_report(cli, rh_import_sweeps(cli, &all.sweeps.files.items[i]));
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     if (all.claims[i].files.count)
-      rh_invocation_report(call, kinds[i].import_jobs(&all.claims[i]));
-  return rh_deliveries_finish(call, &deliveries);
+      rh_invocation_report(cli, kinds[i].import_jobs(&all.claims[i]));
+  return rh_deliveries_finish(cli, &deliveries);
 }
 
 static const rh_option options[] = {

@@ -3,15 +3,15 @@
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 
-static rh_status merge_file(rh_invocation *call, const char *path, rh_store *source) {
+static rh_status merge_file(rh_invocation *cli, const char *path, rh_store *source) {
   rh_merge_count count;
   RH_TRY(rh_store_open(source, path, RH_STORE_READ));
   if (source->is_missing)
     return RH_FAIL(RH_NOT_FOUND, "%s: there is no such database", path);
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
   rh_progress_show("merging %s", path);
-  RH_TRY(rh_store_merge(&call->store, source, &count));
-  if (!call->is_json) {
+  RH_TRY(rh_store_merge(&cli->store, source, &count));
+  if (!cli->is_json) {
     rh_print("%s: %lld run%s added, %lld already there\n", path, (long long)count.added,
              rh_plural((uint64_t)count.added), (long long)count.present);
     return RH_OK;
@@ -24,10 +24,10 @@ static rh_status merge_file(rh_invocation *call, const char *path, rh_store *sou
   return RH_OK;
 }
 
-static rh_status merge(rh_invocation *call) {
-  for (size_t i = 0; i < call->operands.count; i++) {
+static rh_status merge(rh_invocation *cli) {
+  for (size_t i = 0; i < cli->operands.count; i++) {
     rh_store source;
-    rh_invocation_report(call, merge_file(call, call->operands.items[i], &source));
+    rh_invocation_report(cli, merge_file(cli, cli->operands.items[i], &source));
     rh_store_close(&source);
   }
   return RH_OK;

@@ -25,7 +25,7 @@ static rh_status print_json_row(void *state, json_t *columns, json_t *row) {
   for (size_t c = 0; !rh_failed(status) && c < json_array_size(columns); c++) {
     // A join can give two columns one name, and an object would keep only the last.
     const char *name = json_string_value(json_array_get(columns, c));
-    const rh_phrase numbered = rh_phrase_of("%s:%zu", name, c + 1);
+    const rh_short_string numbered = rh_format("%s:%zu", name, c + 1);
     status = rh_json_set(object, json_object_get(object, name) ? numbered.text : name,
                          json_incref(json_array_get(row, c)));
   }
@@ -41,16 +41,16 @@ static rh_status print_csv_row(void *state, json_t *columns, json_t *row) {
   return RH_OK;
 }
 
-static rh_status query(rh_invocation *call) {
-  const char *sql = call->operands.items[0];
-  const bool is_csv = rh_option_value(call, "csv") != NULL;
-  if (is_csv && call->is_json)
+static rh_status query(rh_invocation *cli) {
+  const char *sql = cli->operands.items[0];
+  const bool is_csv = rh_option_value(cli, "csv") != NULL;
+  if (is_csv && cli->is_json)
     return RH_FAIL(RH_INVALID_ARGUMENT, "choose one of --csv and --json");
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  if (is_csv || call->is_json)
-    return rh_store_query(&call->store, sql, is_csv ? print_csv_row : print_json_row, NULL);
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
+  if (is_csv || cli->is_json)
+    return rh_store_query(&cli->store, sql, is_csv ? print_csv_row : print_json_row, NULL);
   table t = {.rows = json_array()};
-  rh_status status = rh_store_query(&call->store, sql, gather_row, &t);
+  rh_status status = rh_store_query(&cli->store, sql, gather_row, &t);
   if (!rh_failed(status))
     status = rh_print_table("", t.columns, t.rows, false);
   json_decref(t.columns);

@@ -13,7 +13,7 @@ static void print_summary(rh_printer *print, const char *path, const json_t *sum
   const json_int_t runs = json_integer_value(json_object_get(summary, "runs"));
   const json_int_t curves = json_integer_value(json_object_get(summary, "curves"));
   print("wrote %s (%s): %lld run%s and %lld bandwidth curve%s\n", path,
-        rh_size_phrase(json_number_value(json_object_get(summary, "bytes"))).text, runs,
+        rh_format_size(json_number_value(json_object_get(summary, "bytes"))).text, runs,
         rh_plural((uint64_t)runs), curves, rh_plural((uint64_t)curves));
   for (size_t i = 0; i < json_array_size(left_out); i++)
     print("  left out: %s\n", json_string_value(json_array_get(left_out, i)));
@@ -23,7 +23,7 @@ static bool is_piped(const char *path) {
   return strcmp(path, "-") == 0;
 }
 
-static rh_status deliver(const rh_invocation *call, const char *path, const char *text,
+static rh_status deliver(const rh_invocation *cli, const char *path, const char *text,
                          json_t *summary) {
   if (is_piped(path)) {
     rh_print_data(text, true);
@@ -31,7 +31,7 @@ static rh_status deliver(const rh_invocation *call, const char *path, const char
     return RH_OK;
   }
   RH_TRY(rh_replace_file(path, text));
-  if (!call->is_json) {
+  if (!cli->is_json) {
     print_summary(rh_print, path, summary);
     return RH_OK;
   }
@@ -40,21 +40,21 @@ static rh_status deliver(const rh_invocation *call, const char *path, const char
   return RH_OK;
 }
 
-static rh_status report(rh_invocation *call) {
-  const char *path = rh_option_value(call, "output");
+static rh_status report(rh_invocation *cli) {
+  const char *path = rh_option_value(cli, "output");
   const char *text;
   json_t *summary;
   if (!path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "say where the page goes, as in '-o report.html'");
-  if (is_piped(path) && call->is_json)
+  if (is_piped(path) && cli->is_json)
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
   if (!is_piped(path))
-    RH_TRY(rh_check_output(call, "output", NULL, 0));
+    RH_TRY(rh_check_output(cli, "output", NULL, 0));
   rh_progress_show("writing %s", path);
-  RH_TRY(rh_page_write(&call->store, call->operands.items, call->operands.count, &call->arena,
-                       &text, &summary));
-  const rh_status status = deliver(call, path, text, summary);
+  RH_TRY(rh_page_write(&cli->store, cli->operands.items, cli->operands.count, &cli->arena, &text,
+                       &summary));
+  const rh_status status = deliver(cli, path, text, summary);
   json_decref(summary);
   return status;
 }

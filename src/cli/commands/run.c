@@ -16,7 +16,7 @@ typedef struct ended_run {
 
 // A trial on all the backends.
 typedef struct series {
-  const rh_trial *trial;
+  const rh_run_config *config;
   ended_run reference; // the first run, with which the later ones are compared
   ended_run valued;    // if that one was simulated, the first that holds all values
 } series;
@@ -37,7 +37,7 @@ static bool compares_values(const rh_run_plan *plan) {
   return holders > 1;
 }
 
-static rh_status run_and_record(const rh_trial *t, ended_run *ended) {
+static rh_status run_and_record(const rh_run_config *t, ended_run *ended) {
   rh_real_run run = rh_run_plan_prepare(t->plan, t->scenario, t->job);
   run.settings = t->settings;
   run.setting_count = t->setting_count;
@@ -47,17 +47,17 @@ static rh_status run_and_record(const rh_trial *t, ended_run *ended) {
   const rh_status ran = rh_backend_run(t->plan->backends.items[ended->backend], t->machine, run,
                                        t->schedule, &report);
   if (rh_failed(ran)) {
-    rh_invocation_report(t->call, RH_PREFIX(ran, "%s: ", t->scenario->name));
+    rh_invocation_report(t->cli, RH_PREFIX(ran, "%s: ", t->scenario->name));
     rh_result_destroy(report.result);
     json_decref(report.facts);
     return RH_OK;
   }
   ended->result = report.result;
-  rh_invocation_note(t->call, rh_exit_of(report.result));
+  rh_invocation_note(t->cli, rh_exit_of(report.result));
   const rh_status status =
-      rh_trial_record(t, report.backend, report.result, report.facts, NULL, &id);
+      rh_run_config_record(t, report.backend, report.result, report.facts, NULL, &id);
   json_decref(report.facts);
-  return rh_failed(status) ? status : rh_run_describe(&t->call->store, id.text, &ended->run);
+  return rh_failed(status) ? status : rh_run_describe(&t->cli->store, id.text, &ended->run);
 }
 
 typedef struct account {
@@ -72,20 +72,20 @@ static rh_status present(const void *subject) {
 }
 
 static rh_status tell(const series *s, rh_exit own, const account *a) {
-  const rh_trial *t = s->trial;
+  const rh_run_config *t = s->config;
   const rh_verdict verdict = a->comparison ? rh_conclusion_of(a->comparison) : RH_PASSED;
-  const rh_exit exit = rh_graver_exit(own, rh_exit_of_verdict(verdict));
-  const rh_phrase cause =
-      exit == own ? rh_cause_phrase(a->run)
-                  : rh_phrase_of("it %s the run on %s",
-                                 verdict == RH_FAILED ? "differs from" : "could not be held to",
-                                 rh_row_text(s->reference.run, "backend"));
-  rh_invocation_note(t->call, exit);
+  const rh_exit exit = rh_more_severe_exit(own, rh_exit_of_verdict(verdict));
+  const rh_short_string cause =
+      exit == own ? rh_format_cause(a->run)
+                  : rh_format("it %s the run on %s",
+                              verdict == RH_FAILED ? "differs from" : "could not be held to",
+                              rh_row_text(s->reference.run, "backend"));
+  rh_invocation_note(t->cli, exit);
   RH_TRY(rh_exports_add_run(t->exports, rh_row_text(a->run, "run")));
   RH_TRY(rh_exports_end_case(t->exports, exit, cause.text, present, a));
   RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->run, "expectations")));
   RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->comparison, "checks")));
-  if (!t->call->is_json)
+  if (!t->cli->is_json)
     return present(a);
   // The comparison's keys join the run's, so that each line is still one run.
   if (a->comparison &&
@@ -98,7 +98,7 @@ static rh_status tell(const series *s, rh_exit own, const account *a) {
 
 // Virtual GPUs repeat themselves, but a real backend's repeats must each be held to something.
 static bool is_compared(const series *s, const ended_run *ended) {
-  const rh_run_plan *plan = s->trial->plan;
+  const rh_run_plan *plan = s->config->plan;
   return s->reference.run &&
          (ended->backend != s->reference.backend ||
           (plan->backends.count > 1 && !plan->backends.items[ended->backend]->create));
@@ -110,7 +110,7 @@ static rh_status compare_and_tell(const series *s, const ended_run *ended) {
                                      {s->valued.run, s->valued.result}};
   json_t *comparison = NULL;
   rh_status status =
-      is_compared(s, ended) ? rh_compare_runs(&s->trial->call->store, &terms, &comparison) : RH_OK;
+      is_compared(s, ended) ? rh_compare_runs(&s->config->cli->store, &terms, &comparison) : RH_OK;
   if (!rh_failed(status))
     status = tell(s, rh_exit_of(ended->result), &(account){ended->run, comparison});
   json_decref(comparison);
@@ -119,7 +119,7 @@ static rh_status compare_and_tell(const series *s, const ended_run *ended) {
 
 // Keeps the run if later ones are compared with it.
 static void keep_or_release(series *s, ended_run *ended) {
-  const rh_run_plan *plan = s->trial->plan;
+  const rh_run_plan *plan = s->config->plan;
   if (ended->run && !s->reference.run && plan->backends.count > 1)
     s->reference = *ended;
   else if (ended->run && s->reference.run && !s->valued.run &&
@@ -132,11 +132,11 @@ static void keep_or_release(series *s, ended_run *ended) {
 }
 
 static rh_status run_once(series *s, size_t backend) {
-  const rh_trial *t = s->trial;
+  const rh_run_config *t = s->config;
   const rh_backend_choice *choice = t->plan->backends.items[backend];
   ended_run ended = {.backend = backend};
-  RH_TRY(rh_trial_begin(t, "running", choice->name));
-  RH_TRY(rh_invocation_open_store(t->call, RH_STORE_WRITE));
+  RH_TRY(rh_run_config_begin(t, "running", choice->name));
+  RH_TRY(rh_invocation_open_store(t->cli, RH_STORE_WRITE));
   rh_status status = run_and_record(t, &ended);
   if (!ended.result)
     return status;
@@ -157,7 +157,7 @@ static bool forces_method(const rh_job *job) {
   return false;
 }
 
-static const char *reason_to_skip(const rh_trial *t, const rh_backend_choice *choice) {
+static const char *reason_to_skip(const rh_run_config *t, const rh_backend_choice *choice) {
   if (choice->create || t->plan->is_forced)
     return NULL;
   if (rh_job_has_conditions(t->job))
@@ -169,8 +169,8 @@ static const char *reason_to_skip(const rh_trial *t, const rh_backend_choice *ch
              : NULL;
 }
 
-static rh_status skip(const rh_trial *t, const char *backend, const char *reason) {
-  RH_TRY(rh_trial_begin(t, "skipping", backend));
+static rh_status skip(const rh_run_config *t, const char *backend, const char *reason) {
+  RH_TRY(rh_run_config_begin(t, "skipping", backend));
   t->tally->has_skipped = true;
   rh_print_error("rehearse: %s: skipped on %s, since %s\n", t->scenario->name, backend, reason);
   t->tally->done += (double)t->plan->repeat;
@@ -178,7 +178,7 @@ static rh_status skip(const rh_trial *t, const char *backend, const char *reason
 }
 
 static rh_status run_series(series *s) {
-  const rh_trial *t = s->trial;
+  const rh_run_config *t = s->config;
   for (size_t backend = 0; backend < t->plan->backends.count; backend++) {
     const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
     t->tally->has_run |= !reason;
@@ -196,29 +196,29 @@ static rh_status run_series(series *s) {
   return RH_OK;
 }
 
-static rh_status run_trial(const rh_trial *t) {
-  const char *path = rh_option_value(t->call, "schedule");
+static rh_status run_config(const rh_run_config *t) {
+  const char *path = rh_option_value(t->cli, "schedule");
   rh_schedule schedule;
   if (path && t->shrink->path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "a schedule fits only the scenario that it came from; to "
                                         "shrink its failure, use 'check --shrink'");
   if (path)
     RH_TRY(rh_schedule_read(path, t->job, &schedule));
-  rh_trial trial = *t;
-  trial.schedule = path ? &schedule : NULL;
-  series s = {&trial};
+  rh_run_config config = *t;
+  config.schedule = path ? &schedule : NULL;
+  series s = {&config};
   const rh_status status = run_series(&s);
   release(&s.reference);
   release(&s.valued);
   return status;
 }
 
-static rh_status run_files(rh_invocation *call, const rh_mpi *launcher) {
-  return rh_each_trial(call, launcher, run_trial);
+static rh_status run_files(rh_invocation *cli, const rh_mpi *launcher) {
+  return rh_each_run_config(cli, launcher, run_config);
 }
 
-static rh_status run(rh_invocation *call) {
-  return rh_run_on_all_ranks(call, run_files);
+static rh_status run(rh_invocation *cli) {
+  return rh_run_on_all_ranks(cli, run_files);
 }
 
 const rh_command rh_run_command = {

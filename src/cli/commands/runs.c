@@ -10,30 +10,30 @@ static rh_status abbreviate(json_t *run) {
                      json_string(json_is_true(json_object_get(run, "passed")) ? "yes" : "no")));
   RH_TRY(rh_json_set(run, "recorded_at", json_sprintf("%.19sZ", rh_row_text(run, "recorded_at"))));
   return rh_json_set(run, "parameters",
-                     rh_json_string(rh_parameters_phrase(json_object_get(run, "parameters")).text));
+                     rh_json_string(rh_format_parameters(json_object_get(run, "parameters")).text));
 }
 
-static rh_status print_runs(const rh_invocation *call, const json_t *runs) {
+static rh_status print_runs(const rh_invocation *cli, const json_t *runs) {
   static const char *const keys[] = {"run",     "recorded_at", "tag",        "scenario",
                                      "backend", "outcome",     "verdict",    "passed",
                                      "time_us", "clock",       "parameters", NULL};
   for (size_t i = 0; i < json_array_size(runs); i++) {
-    if (call->is_json)
+    if (cli->is_json)
       rh_print_json(json_array_get(runs, i));
     else
       RH_TRY(abbreviate(json_array_get(runs, i)));
   }
-  return call->is_json ? RH_OK : rh_print_rows("", runs, keys);
+  return cli->is_json ? RH_OK : rh_print_rows("", runs, keys);
 }
 
-static rh_status list_runs(rh_invocation *call) {
+static rh_status list_runs(rh_invocation *cli) {
   int64_t most = INT64_MAX;
   json_t *runs = NULL;
-  RH_TRY(rh_option_whole(call, "last", 1, &most));
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  rh_status status = rh_runs_list(&call->store, most, &runs);
+  RH_TRY(rh_option_whole(cli, "last", 1, &most));
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
+  rh_status status = rh_runs_list(&cli->store, most, &runs);
   if (!rh_failed(status))
-    status = print_runs(call, runs);
+    status = print_runs(cli, runs);
   json_decref(runs);
   return status;
 }

@@ -30,9 +30,9 @@ static rh_status choose_thunks(const json_t *thunks, json_t *chosen) {
   for (size_t i = 0; i < count; i++)
     times[i] = total_time(json_array_get(thunks, i));
   qsort(times, count, sizeof *times, compare_longest_first);
-  const double least = times[RH_LESSER(count, SHOWN_THUNKS) - 1];
+  const double least = times[RH_MIN_OF(count, SHOWN_THUNKS) - 1];
   size_t ties = 0;
-  for (size_t i = 0; i < RH_LESSER(count, SHOWN_THUNKS); i++)
+  for (size_t i = 0; i < RH_MIN_OF(count, SHOWN_THUNKS); i++)
     ties += times[i] == least;
   free(times);
   for (size_t i = 0; i < count; i++) {
@@ -79,7 +79,7 @@ static rh_status print_run(const json_t *run) {
   rh_print("devices %lld, seed %lld, set-up %s",
            json_integer_value(json_object_get(run, "devices")),
            json_integer_value(json_object_get(run, "seed")),
-           rh_time_phrase(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
+           rh_format_time(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
   if (machine)
     rh_print(", machine %s", machine);
   if (rh_row_text(run, "path"))
@@ -97,15 +97,15 @@ static rh_status print_run(const json_t *run) {
 }
 
 static rh_status show_run(rh_exports *exports, const char *id) {
-  const rh_invocation *call = exports->call;
+  const rh_invocation *cli = exports->cli;
   json_t *run = NULL;
   RH_TRY(rh_exports_add_run(exports, id));
-  rh_status status = rh_run_describe(&call->store, id, &run);
+  rh_status status = rh_run_describe(&cli->store, id, &run);
   if (!rh_failed(status))
-    status = rh_run_add_detail(&call->store, run);
-  if (!rh_failed(status) && call->is_json)
-    status = rh_run_add_long_lists(&call->store, run);
-  if (!rh_failed(status) && call->is_json)
+    status = rh_run_add_detail(&cli->store, run);
+  if (!rh_failed(status) && cli->is_json)
+    status = rh_run_add_long_lists(&cli->store, run);
+  if (!rh_failed(status) && cli->is_json)
     rh_print_json(run);
   else if (!rh_failed(status))
     status = print_run(run);
@@ -113,17 +113,17 @@ static rh_status show_run(rh_exports *exports, const char *id) {
   return status;
 }
 
-static rh_status show(rh_invocation *call) {
+static rh_status show(rh_invocation *cli) {
   json_t *runs;
   rh_exports exports;
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  RH_TRY(rh_exports_open(&exports, call, NULL));
-  RH_TRY(rh_runs_select(&call->store, call->operands.count ? call->operands.items[0] : NULL, &runs,
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
+  RH_TRY(rh_exports_open(&exports, cli, NULL));
+  RH_TRY(rh_runs_select(&cli->store, cli->operands.count ? cli->operands.items[0] : NULL, &runs,
                         NULL));
   for (size_t i = 0; i < json_array_size(runs); i++) {
-    if (i && !call->is_json)
+    if (i && !cli->is_json)
       rh_print("\n");
-    rh_invocation_report(call, show_run(&exports, rh_row_text(json_array_get(runs, i), "run")));
+    rh_invocation_report(cli, show_run(&exports, rh_row_text(json_array_get(runs, i), "run")));
   }
   json_decref(runs);
   rh_exports_close(&exports, RH_OK);

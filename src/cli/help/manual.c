@@ -29,9 +29,9 @@ static void print_options(const rh_option *options) {
     rh_print(".TP\n");
     if (option->letter)
       rh_print("\\fB\\-%c\\fR, ", option->letter);
-    print_in('B', rh_phrase_of("--%s", option->name).text);
+    print_in('B', rh_format("--%s", option->name).text);
     if (option->value)
-      print_in('I', rh_phrase_of(" %s", option->value).text);
+      print_in('I', rh_format(" %s", option->value).text);
     rh_print("\n");
     print_text(option->help);
     rh_print("\n");
@@ -41,7 +41,7 @@ static void print_options(const rh_option *options) {
 static void print_command(const rh_command *command) {
   rh_print(".SS %s\n\\fBrehearse %s\\fR [\\fIOPTION\\fR]...", command->name, command->name);
   if (*command->operands)
-    print_in('I', rh_phrase_of(" %s", command->operands).text);
+    print_in('I', rh_format(" %s", command->operands).text);
   rh_print("\n.PP\n");
   print_sentence(command->summary);
   print_options(command->options);

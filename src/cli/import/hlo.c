@@ -47,12 +47,12 @@ static rh_status read_stage(rh_arena *arena, const job *j, const char *ending, r
 }
 
 static rh_status deliver(const rh_claims *claims, const char *source, rh_hlo_import *made) {
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   const char *note;
   RH_TRY(rh_arena_keep(arena,
-                       rh_phrase_of("Buffers take %s on each device; --set scale=N makes that N "
-                                    "times less",
-                                    rh_size_phrase(made->buffer_bytes).text)
+                       rh_format("Buffers take %s on each device; --set scale=N makes that N "
+                                 "times less",
+                                 rh_format_size(made->buffer_bytes).text)
                            .text,
                        &note));
   RH_TRY(RH_PUSH(arena, made->imported.notes, note));
@@ -81,12 +81,12 @@ static rh_status import_job(const rh_claims *claims, rh_arena *scratch, const jo
     rh_print_error("rehearse: skipped %s: this is MLIR, not HLO text\n", sources->path);
     return RH_OK;
   }
-  RH_TRY(rh_hlo_import_sources(&claims->call->arena, sources, count, &made));
+  RH_TRY(rh_hlo_import_sources(&claims->cli->arena, sources, count, &made));
   return deliver(claims, j->files.count == 1 ? sources->path : j->folder, &made);
 }
 
 rh_status rh_import_hlo(const rh_claims *claims) {
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   RH_VECTOR(job *) jobs = {0};
   rh_map by_place = {0};
   for (size_t i = 0; i < claims->files.count; i++) {
@@ -110,7 +110,7 @@ rh_status rh_import_hlo(const rh_claims *claims) {
                    claims->files.items[0].operand);
   for (size_t i = 0; i < jobs.count; i++) {
     rh_arena scratch = {0};
-    rh_invocation_report(claims->call, import_job(claims, &scratch, jobs.items[i]));
+    rh_invocation_report(claims->cli, import_job(claims, &scratch, jobs.items[i]));
     rh_arena_free(&scratch);
   }
   return RH_OK;

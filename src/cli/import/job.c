@@ -33,7 +33,7 @@ const char *rh_job_name_of(rh_arena *arena, const char *path) {
     return rh_job_name_of(arena, whole);
   for (size_t i = 0; !is_folder && i < RH_LENGTH(endings); i++)
     if (length > strlen(endings[i]) && strcmp(path + length - strlen(endings[i]), endings[i]) == 0)
-      end = RH_GREATER(end - strlen(endings[i]), start);
+      end = RH_MAX_OF(end - strlen(endings[i]), start);
   const char *dot = memrchr(start, '.', (size_t)(end - start));
   end = dot && !is_folder ? dot : end;
   if (start == end || *start == '.' || *start == '-')
@@ -43,7 +43,7 @@ const char *rh_job_name_of(rh_arena *arena, const char *path) {
 
 rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
                             const rh_imported *imported, json_t *details) {
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   json_t *counts = json_object();
   bool is_whole = true;
   for (size_t i = 0; i < imported->collectives.count; i++) {
@@ -78,7 +78,7 @@ static void summarise(const rh_delivery *delivery, const char *path, rh_printer 
     print("  %s\n", imported->notes.items[i]);
   if (run)
     print("  Recorded run %.*s, which took %s\n", RH_SHORT_ID, run,
-          rh_time_phrase(1000 * json_number_value(json_object_get(delivery->report, "time_us")))
+          rh_format_time(1000 * json_number_value(json_object_get(delivery->report, "time_us")))
               .text);
   if (!path && run)
     print("  -o FILE writes its scenario.\n");
@@ -88,14 +88,14 @@ static void summarise(const rh_delivery *delivery, const char *path, rh_printer 
     print("  Wrote %s\n", path);
 }
 
-static rh_status write_out(const rh_invocation *call, const rh_delivery *delivery,
+static rh_status write_out(const rh_invocation *cli, const rh_delivery *delivery,
                            const char *path) {
   const bool is_piped = path && strcmp(path, "-") == 0;
   if (path)
     RH_TRY(is_piped ? RH_OK : rh_replace_file(path, delivery->imported.scenario));
   if (is_piped)
     rh_print_data(delivery->imported.scenario, true);
-  if (!call->is_json) {
+  if (!cli->is_json) {
     summarise(delivery, path, is_piped ? rh_print_error : rh_print);
     return RH_OK;
   }
@@ -109,21 +109,21 @@ static rh_status write_out(const rh_invocation *call, const rh_delivery *deliver
 static rh_status place_in(rh_arena *arena, const char *folder, const char *name, rh_map *taken,
                           const char **path) {
   for (size_t turn = 1;; turn++) {
-    rh_text text = {.arena = arena};
-    rh_text_add(&text, "%s%s%s%s.yaml", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name,
-                turn > 1 ? rh_phrase_of("-%zu", turn).text : "");
-    RH_TRY(rh_text_finish(&text, path));
+    rh_string_builder text = {.arena = arena};
+    rh_append(&text, "%s%s%s%s.yaml", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name,
+              turn > 1 ? rh_format("-%zu", turn).text : "");
+    RH_TRY(rh_string_finish(&text, path));
     if (!rh_map_get(taken, rh_key_of_text(*path)))
       return rh_map_put(taken, arena, rh_key_of_text(*path), text.data);
   }
 }
 
-static rh_status write_all(rh_invocation *call, const rh_deliveries *deliveries) {
-  const char *output = rh_option_value(call, "output");
+static rh_status write_all(rh_invocation *cli, const rh_deliveries *deliveries) {
+  const char *output = rh_option_value(cli, "output");
   const bool is_folder = output && strcmp(output, "-") != 0 && rh_is_folder(output);
   rh_map taken = {0};
   if (output && !is_folder) {
-    if (call->exit != RH_EXIT_AS_EXPECTED) {
+    if (cli->exit != RH_EXIT_AS_EXPECTED) {
       rh_print_error("rehearse: nothing was written to %s\n", output);
       return RH_OK;
     }
@@ -132,24 +132,24 @@ static rh_status write_all(rh_invocation *call, const rh_deliveries *deliveries)
                      "-o %s: %s and %s are different jobs; import one, or give -o a folder that "
                      "exists",
                      output, deliveries->items[0].source, deliveries->items[1].source);
-    if (call->is_json && strcmp(output, "-") == 0)
+    if (cli->is_json && strcmp(output, "-") == 0)
       return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
   }
-  if (output && !deliveries->count && call->exit == RH_EXIT_AS_EXPECTED)
+  if (output && !deliveries->count && cli->exit == RH_EXIT_AS_EXPECTED)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-o %s was not written: output of nccl-tests becomes runs, not a scenario",
                    output);
   for (size_t i = 0; i < deliveries->count; i++) {
     const char *path = output;
     if (is_folder)
-      RH_TRY(place_in(&call->arena, output, deliveries->items[i].name, &taken, &path));
-    RH_TRY(write_out(call, &deliveries->items[i], path));
+      RH_TRY(place_in(&cli->arena, output, deliveries->items[i].name, &taken, &path));
+    RH_TRY(write_out(cli, &deliveries->items[i], path));
   }
   return RH_OK;
 }
 
-rh_status rh_deliveries_finish(rh_invocation *call, rh_deliveries *deliveries) {
-  const rh_status status = write_all(call, deliveries);
+rh_status rh_deliveries_finish(rh_invocation *cli, rh_deliveries *deliveries) {
+  const rh_status status = write_all(cli, deliveries);
   for (size_t i = 0; i < deliveries->count; i++)
     json_decref(deliveries->items[i].report);
   return status;

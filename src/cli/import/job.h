@@ -26,7 +26,7 @@ typedef RH_VECTOR(rh_delivery) rh_deliveries;
 
 // All the files of one kind, from all operands, in order. The kind decides which make one job.
 typedef struct rh_claims {
-  rh_invocation *call;
+  rh_invocation *cli;
   const char *kind;
   RH_VECTOR(rh_claim) files;
   rh_deliveries *deliveries;
@@ -43,6 +43,6 @@ rh_status rh_claims_deliver(const rh_claims *claims, const char *source,
                             const rh_imported *imported, json_t *details);
 
 // Writes the scenarios where -o says, reports each, and frees their JSON.
-rh_status rh_deliveries_finish(rh_invocation *call, rh_deliveries *deliveries);
+rh_status rh_deliveries_finish(rh_invocation *cli, rh_deliveries *deliveries);
 
 #endif

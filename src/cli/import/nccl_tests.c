@@ -17,9 +17,9 @@ static void print_wrong_values(const rh_measured_sweep *sweep, rh_wrong_rows wro
   }
   rh_print(" wrong values in %zu of %zu row%s, %s %s", wrong.count, sweep->rows.count,
            rh_plural(sweep->rows.count), wrong.least_bytes < wrong.most_bytes ? "from" : "at",
-           rh_size_phrase((double)wrong.least_bytes).text);
+           rh_format_size((double)wrong.least_bytes).text);
   if (wrong.least_bytes < wrong.most_bytes)
-    rh_print(" to %s", rh_size_phrase((double)wrong.most_bytes).text);
+    rh_print(" to %s", rh_format_size((double)wrong.most_bytes).text);
   rh_print("\n");
 }
 
@@ -37,7 +37,7 @@ static rh_status print_sweep(const rh_sweep_target *in, const rh_measured_sweep 
     print_wrong_values(sweep, wrong);
   if (!sweep->failure.line)
     return RH_OK;
-  json_t *text = rh_sweep_failure_string(&in->call->arena, sweep);
+  json_t *text = rh_sweep_failure_string(&in->cli->arena, sweep);
   RH_TRY(rh_allocated(text));
   print_failed();
   rh_print(" %s %s (line %u)\n", rh_sweep_name(sweep).text, json_string_value(text),
@@ -68,7 +68,7 @@ static rh_status describe_sweep(const rh_sweep_target *in, const rh_measured_swe
                                 json_t *sweeps) {
   const rh_sweep_shape *shape = &sweep->shape;
   const rh_wrong_rows wrong = rh_wrong_rows_of(sweep);
-  if (!in->call->is_json)
+  if (!in->cli->is_json)
     RH_TRY(print_sweep(in, sweep, wrong));
   json_t *entry = json_pack(
       "{s:s?, s:o, s:o, s:o, s:o, s:o?, s:o?, s:s, s:I, s:I, s:b, s:I, s:o}", "collective",
@@ -96,11 +96,11 @@ static rh_status describe_sweeps(const rh_sweep_target *in, const rh_nccl_tests 
     failures += sweep->failure.line > 0;
     failed += !has_passed(sweep);
   }
-  rh_invocation_note(in->call, failed ? RH_EXIT_UNEXPECTED : RH_EXIT_AS_EXPECTED);
+  rh_invocation_note(in->cli, failed ? RH_EXIT_UNEXPECTED : RH_EXIT_AS_EXPECTED);
   const size_t empty = rows + failures - in->added - in->present;
-  if (!in->call->is_json)
+  if (!in->cli->is_json)
     rh_print("  %zu run%s added, %zu already there%s\n", in->added, rh_plural(in->added),
-             in->present, empty ? rh_phrase_of(", %zu of no bytes left out", empty).text : "");
+             in->present, empty ? rh_format(", %zu of no bytes left out", empty).text : "");
   RH_TRY(rh_json_set(report, "rows", json_integer((json_int_t)rows)));
   RH_TRY(rh_json_set(report, "failed", json_integer((json_int_t)failed)));
   RH_TRY(rh_json_set(report, "unfinished", json_integer((json_int_t)tests->gaps.count)));
@@ -108,21 +108,21 @@ static rh_status describe_sweeps(const rh_sweep_target *in, const rh_nccl_tests 
   return rh_json_set(report, "present", json_integer((json_int_t)in->present));
 }
 
-rh_status rh_import_sweeps(rh_invocation *call, const rh_sweep_file *file) {
+rh_status rh_import_sweeps(rh_invocation *cli, const rh_sweep_file *file) {
   const rh_nccl_tests *tests = &file->tests;
-  rh_sweep_target in = {call, file->path};
-  rh_invocation_note(call, tests->gaps.count ? RH_EXIT_INCONCLUSIVE : RH_EXIT_AS_EXPECTED);
+  rh_sweep_target in = {cli, file->path};
+  rh_invocation_note(cli, tests->gaps.count ? RH_EXIT_INCONCLUSIVE : RH_EXIT_AS_EXPECTED);
   if (tests->sweeps.count == 0)
     return RH_OK;
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
-  rh_status status = rh_store_begin(&call->store);
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
+  rh_status status = rh_store_begin(&cli->store);
   for (size_t i = 0; !rh_failed(status) && i < tests->sweeps.count; i++)
     status = rh_sweep_record(&in, &tests->sweeps.items[i]);
-  RH_TRY(rh_store_end(&call->store, status));
+  RH_TRY(rh_store_end(&cli->store, status));
   json_t *report =
       json_pack("{s:o?, s:s}", "source", rh_json_string(file->path), "kind", RH_KIND_OF_SWEEPS);
   status = report ? describe_sweeps(&in, tests, report) : RH_OUT_OF_MEMORY;
-  if (!rh_failed(status) && call->is_json)
+  if (!rh_failed(status) && cli->is_json)
     rh_print_json(report);
   json_decref(report);
   return status;

@@ -6,6 +6,6 @@
 #include "cli/options/nccl_tests_flags.h"
 
 // Records all of the file or none of it, and says what was added.
-rh_status rh_import_sweeps(rh_invocation *call, const rh_sweep_file *file);
+rh_status rh_import_sweeps(rh_invocation *cli, const rh_sweep_file *file);
 
 #endif

@@ -44,25 +44,25 @@ static rh_status add_traced_job(const void *state, const char *source, rh_profil
 }
 
 rh_status rh_measure_claimed_profiles(const rh_claims *claims, rh_profiled_jobs *jobs) {
-  return rh_each_profile(claims, add_traced_job, &(collector){&claims->call->arena, jobs});
+  return rh_each_profile(claims, add_traced_job, &(collector){&claims->cli->arena, jobs});
 }
 
-static rh_status add_stored_job(rh_invocation *call, const char *selector, const char *id,
+static rh_status add_stored_job(rh_invocation *cli, const char *selector, const char *id,
                                 json_t **run, rh_profiled_jobs *jobs) {
   rh_measured_transfers transfers = {0};
-  RH_TRY(rh_run_describe(&call->store, id, run));
-  RH_TRY(rh_profile_read_transfers(&call->store, id, &call->arena, &transfers));
-  return add_job(&call->arena,
+  RH_TRY(rh_run_describe(&cli->store, id, run));
+  RH_TRY(rh_profile_read_transfers(&cli->store, id, &cli->arena, &transfers));
+  return add_job(&cli->arena,
                  (rh_profiled_job){selector, rh_row_text(json_object_get(*run, "hardware"), "gpu"),
                                    rh_row_text(json_object_get(*run, "versions"), "nccl")},
                  &transfers, jobs);
 }
 
-rh_status rh_measure_stored_profiles(rh_invocation *call, const char *selector,
+rh_status rh_measure_stored_profiles(rh_invocation *cli, const char *selector,
                                      rh_profiled_jobs *jobs) {
   json_t *runs = NULL;
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_READ));
-  rh_status status = rh_runs_select(&call->store, selector, &runs, NULL);
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
+  rh_status status = rh_runs_select(&cli->store, selector, &runs, NULL);
   if (status.code == RH_NOT_FOUND) {
     rh_status_free(status);
     return RH_OK;
@@ -71,7 +71,7 @@ rh_status rh_measure_stored_profiles(rh_invocation *call, const char *selector,
     json_t *run = NULL;
     if (rh_is_profiled(json_array_get(runs, i)))
       status =
-          add_stored_job(call, selector, rh_row_text(json_array_get(runs, i), "run"), &run, jobs);
+          add_stored_job(cli, selector, rh_row_text(json_array_get(runs, i), "run"), &run, jobs);
     json_decref(run);
   }
   json_decref(runs);

@@ -19,7 +19,7 @@ typedef RH_VECTOR(rh_profiled_job) rh_profiled_jobs;
 rh_status rh_measure_claimed_profiles(const rh_claims *claims, rh_profiled_jobs *jobs);
 
 // Appends the runs from traces that an id, a tag or a backend selects, which may be none.
-rh_status rh_measure_stored_profiles(rh_invocation *call, const char *selector,
+rh_status rh_measure_stored_profiles(rh_invocation *cli, const char *selector,
                                      rh_profiled_jobs *jobs);
 
 #endif

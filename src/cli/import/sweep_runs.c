@@ -25,14 +25,14 @@ rh_wrong_rows rh_wrong_rows_of(const rh_measured_sweep *sweep) {
   for (size_t i = 0; i < sweep->rows.count; i++) {
     const rh_measured_row *row = &sweep->rows.items[i];
     if (has_wrong_values(row))
-      wrong = (rh_wrong_rows){wrong.count + 1, RH_LESSER(wrong.least_bytes, row->bytes),
-                              RH_GREATER(wrong.most_bytes, row->bytes)};
+      wrong = (rh_wrong_rows){wrong.count + 1, RH_MIN_OF(wrong.least_bytes, row->bytes),
+                              RH_MAX_OF(wrong.most_bytes, row->bytes)};
   }
   return wrong;
 }
 
-rh_phrase rh_sweep_name(const rh_measured_sweep *sweep) {
-  return sweep->shape.collective ? rh_measured_scenario(sweep) : rh_phrase_of(RH_KIND_OF_SWEEPS);
+rh_short_string rh_sweep_name(const rh_measured_sweep *sweep) {
+  return sweep->shape.collective ? rh_measured_scenario(sweep) : rh_format(RH_KIND_OF_SWEEPS);
 }
 
 // A row is known by what it and those before it say, so neither the file's name nor its line ends
@@ -41,8 +41,8 @@ static rh_status extend_fingerprint(filing *f, const rh_measurement_record *m) {
   const rh_measured_sweep *sweep = f->sweep;
   char *parameters = json_dumps(m->parameters, JSON_SORT_KEYS);
   RH_TRY(rh_allocated(parameters));
-  const rh_phrase times = rh_phrase_of("%s %.9g %.9g", rh_sweep_name(sweep).text, m->time_us,
-                                       isnan(m->in_place_us) ? 0 : m->in_place_us);
+  const rh_short_string times = rh_format("%s %.9g %.9g", rh_sweep_name(sweep).text, m->time_us,
+                                          isnan(m->in_place_us) ? 0 : m->in_place_us);
   const char *const parts[] = {parameters, times.text, sweep->backend,
                                sweep->gpu ? sweep->gpu : ""};
   for (size_t i = 0; i < RH_LENGTH(parts); i++)
@@ -59,8 +59,8 @@ static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outco
   // A run that failed is never taken for one with the same times that passed.
   const rh_key key =
       failed ? rh_key_of_bytes(failed->detail, strlen(failed->detail), f->key.low) : f->key;
-  const rh_phrase fingerprint = rh_phrase_of("%016" PRIx64 "%016" PRIx64, key.high, key.low);
-  const rh_phrase scenario = rh_sweep_name(sweep);
+  const rh_short_string fingerprint = rh_format("%016" PRIx64 "%016" PRIx64, key.high, key.low);
+  const rh_short_string scenario = rh_sweep_name(sweep);
   m.fingerprint = fingerprint.text;
   const rh_result result = {.outcome = outcome,
                             .message = outcome == RH_OUTCOME_COMPLETED ? NULL : failed->detail,
@@ -71,13 +71,13 @@ static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outco
                             .checks = {failed, failed != NULL}};
   const rh_run_record record = {.scenario = scenario.text,
                                 .path = f->in->path,
-                                .tag = rh_option_value(f->in->call, "tag"),
+                                .tag = rh_option_value(f->in->cli, "tag"),
                                 .backend = sweep->backend,
                                 .facts = f->facts,
                                 .result = &result,
                                 .measurement = &m};
   bool is_new;
-  RH_TRY(rh_measurement_import(&f->in->call->store, &record, &is_new));
+  RH_TRY(rh_measurement_import(&f->in->cli->store, &record, &is_new));
   ++*(is_new ? &f->in->added : &f->in->present);
   return RH_OK;
 }
@@ -87,9 +87,9 @@ static rh_status record_row(filing *f, const rh_measured_row *row, bool are_all_
   rh_measurement_record m;
   RH_TRY(rh_measurement_of(f->sweep, row, &m));
   m.wrong = are_all_suspect ? NAN : m.wrong;
-  const rh_phrase detail =
-      m.wrong > 0 ? rh_phrase_of("nccl-tests counted %.0f wrong elements", m.wrong)
-                  : rh_phrase_of("nccl-tests found wrong values, and does not say at which size");
+  const rh_short_string detail =
+      m.wrong > 0 ? rh_format("nccl-tests counted %.0f wrong elements", m.wrong)
+                  : rh_format("nccl-tests found wrong values, and does not say at which size");
   const bool has_failed = isnan(m.wrong) ? f->sweep->has_wrong_values : m.wrong > 0;
   const rh_status status =
       record_run(f, m, RH_OUTCOME_COMPLETED,
@@ -99,7 +99,7 @@ static rh_status record_row(filing *f, const rh_measured_row *row, bool are_all_
 }
 
 json_t *rh_sweep_failure_string(rh_arena *arena, const rh_measured_sweep *sweep) {
-  rh_text text = {.arena = arena};
+  rh_string_builder text = {.arena = arena};
   rh_sweep_add_failure_text(&text, sweep);
   return text.failed ? NULL : rh_json_string(text.data);
 }
@@ -117,7 +117,7 @@ static rh_status record_failure(filing *f) {
   }
   if (!sweep->shape.ranks)
     json_object_del(m.parameters, "devices");
-  json_t *text = rh_sweep_failure_string(&f->in->call->arena, sweep);
+  json_t *text = rh_sweep_failure_string(&f->in->cli->arena, sweep);
   const rh_status status =
       text ? record_run(f, m, sweep->failure.outcome,
                         &(rh_check){"outcome", RH_FAILED, json_string_value(text)})

@@ -11,7 +11,7 @@
 
 // Where a file's sweeps are recorded, and how many of their runs were new.
 typedef struct rh_sweep_target {
-  rh_invocation *call;
+  rh_invocation *cli;
   const char *path;
   size_t added;
   size_t present;
@@ -29,7 +29,7 @@ typedef struct rh_wrong_rows {
 rh_wrong_rows rh_wrong_rows_of(const rh_measured_sweep *sweep);
 
 // The scenario of its runs.
-rh_phrase rh_sweep_name(const rh_measured_sweep *sweep);
+rh_short_string rh_sweep_name(const rh_measured_sweep *sweep);
 
 // The message of its failed run. NULL if memory ran out.
 json_t *rh_sweep_failure_string(rh_arena *arena, const rh_measured_sweep *sweep);

@@ -27,13 +27,13 @@ static rh_status source_of(rh_arena *arena, const rh_claim *first, size_t count,
   return rh_allocated(*source);
 }
 
-static rh_status visit_job(rh_invocation *call, rh_arena *arena, const rh_profile_job *job,
+static rh_status visit_job(rh_invocation *cli, rh_arena *arena, const rh_profile_job *job,
                            const char *source, rh_profile_visitor *visit, const void *state) {
   uint32_t gpus_per_node = 0;
   rh_profile_import import;
-  RH_TRY(rh_option_between(call, "gpus-per-node", 1, RH_MAX_DEVICES, &gpus_per_node));
+  RH_TRY(rh_option_between(cli, "gpus-per-node", 1, RH_MAX_DEVICES, &gpus_per_node));
   if (job->folder)
-    RH_TRY(rh_arena_keep(&call->arena, job->folder, &source));
+    RH_TRY(rh_arena_keep(&cli->arena, job->folder, &source));
   rh_progress_show("importing %s", source);
   const rh_status status = rh_profile_analyse(arena, job, gpus_per_node, &import);
   return rh_failed(status) ? RH_PREFIX(status, "%s: ", source) : visit(state, source, &import);
@@ -53,13 +53,13 @@ static rh_status visit_files(const rh_claims *claims, const rh_claim *first, rh_
     RH_TRY(rh_profile_load(&loader, &(rh_source){claim->path, claim->kept.text, claim->kept.size}));
     count++;
   }
-  RH_TRY(source_of(&claims->call->arena, first, count, &source));
+  RH_TRY(source_of(&claims->cli->arena, first, count, &source));
   RH_TRY(rh_profile_sort_jobs(&loader, &jobs));
   if (!jobs.count)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: there is no profiler trace here", source);
   for (size_t i = 0; i < jobs.count; i++)
-    rh_invocation_report(claims->call,
-                         visit_job(claims->call, arena, jobs.items[i], source, visit, state));
+    rh_invocation_report(claims->cli,
+                         visit_job(claims->cli, arena, jobs.items[i], source, visit, state));
   return RH_OK;
 }
 
@@ -69,9 +69,9 @@ rh_status rh_each_profile(const rh_claims *claims, rh_profile_visitor *visit, co
     rh_claim *claim = &claims->files.items[i];
     if (rh_map_get(&seen, rh_key_of(folder_of(claim), 0)))
       continue;
-    RH_TRY(rh_map_put(&seen, &claims->call->arena, rh_key_of(folder_of(claim), 0), claim));
+    RH_TRY(rh_map_put(&seen, &claims->cli->arena, rh_key_of(folder_of(claim), 0), claim));
     rh_arena arena = {0};
-    rh_invocation_report(claims->call, visit_files(claims, claim, &arena, visit, state));
+    rh_invocation_report(claims->cli, visit_files(claims, claim, &arena, visit, state));
     rh_arena_free(&arena);
   }
   return RH_OK;
@@ -90,7 +90,7 @@ static json_t *text_or_null(const char *text) {
 }
 
 // The run's ops are those of its scenario's thunks, which is what lets `compare` pair them.
-static rh_status record(rh_invocation *call, const char *source, const rh_profile_import *import,
+static rh_status record(rh_invocation *cli, const char *source, const rh_profile_import *import,
                         recording *r, rh_uuid *id) {
   const rh_imported *imported = &import->imported;
   const size_t size = strlen(imported->scenario);
@@ -112,7 +112,7 @@ static rh_status record(rh_invocation *call, const char *source, const rh_profil
                              .path = source,
                              .source = imported->scenario,
                              .source_size = size,
-                             .tag = rh_option_value(call, "tag"),
+                             .tag = rh_option_value(cli, "tag"),
                              .backend = RH_PROFILER_BACKEND,
                              .facts = r->facts,
                              .keeps_all = true,
@@ -120,8 +120,8 @@ static rh_status record(rh_invocation *call, const char *source, const rh_profil
                              .result = r->result,
                              .profile = &(rh_profile_record){
                                  imported->notes.items, imported->notes.count, &import->measured}};
-  RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
-  return rh_profile_record_run(&call->store, &run, id);
+  RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
+  return rh_profile_record_run(&cli->store, &run, id);
 }
 
 // The delivery outlasts the import's own memory.
@@ -140,14 +140,14 @@ static rh_status keep_imported(rh_arena *arena, const rh_imported *imported, rh_
 
 static rh_status import_job(const void *state, const char *source, rh_profile_import *import) {
   const rh_claims *claims = state;
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   const char *name = rh_job_name_of(arena, source);
   recording r = {0};
   rh_imported kept;
   rh_uuid id;
   RH_TRY(rh_allocated(name));
   RH_TRY(rh_profile_make_scenario(import, name));
-  const rh_status status = record(claims->call, source, import, &r, &id);
+  const rh_status status = record(claims->cli, source, import, &r, &id);
   json_decref(r.facts);
   rh_result_destroy(r.result);
   rh_context_destroy(r.context);

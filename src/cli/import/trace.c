@@ -24,12 +24,12 @@ bool rh_is_nccl_log(const rh_source *source) {
 static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
   uint64_t counts[RH_TRACE_KIND_COUNT] = {0};
   for (size_t i = 0; i < trace->meetings.count; i++) {
-    const rh_meeting *meeting = trace->meetings.items[i];
+    const rh_matched_call *meeting = trace->meetings.items[i];
     if (!rh_trace_is_transfer(meeting->calls))
       counts[meeting->usual->kind]++;
-    for (const rh_trace_call *call = meeting->calls; call && rh_trace_is_transfer(call);
-         call = call->fellow)
-      counts[call->shape->kind]++;
+    for (const rh_trace_call *cli = meeting->calls; cli && rh_trace_is_transfer(cli);
+         cli = cli->next_in_match)
+      counts[cli->shape->kind]++;
   }
   for (rh_trace_kind kind = 0; kind < RH_TRACE_KIND_COUNT; kind++)
     if (counts[kind])
@@ -40,10 +40,10 @@ static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
 static rh_status import_job(const rh_claims *claims, job *j) {
   rh_trace trace;
   rh_diagnosis d;
-  rh_account account;
+  rh_diagnosis_message account;
   rh_progress_show("importing %s", j->source);
   const rh_status status =
-      rh_trace_load(&claims->call->arena, j->files.items, j->files.count, &trace);
+      rh_trace_load(&claims->cli->arena, j->files.items, j->files.count, &trace);
   j->is_mixed = trace.is_mixed;
   if (status.code == RH_NOT_FOUND && trace.unreadable.count) {
     rh_status_free(status);
@@ -57,12 +57,12 @@ static rh_status import_job(const rh_claims *claims, job *j) {
                    "%s: there are no calls that can be matched; next time set %s", j->source,
                    trace.is_dumps ? "TORCH_FR_BUFFER_SIZE=2000" : "NCCL_DEBUG_SUBSYS=INIT,COLL");
   RH_TRY(rh_diagnose(&trace, &d));
-  RH_TRY(rh_account_write(&d, &account));
+  RH_TRY(rh_diagnosis_message_write(&d, &account));
   if (d.reproducer)
     RH_TRY(rh_trace_note(&trace, "the last calls cannot end; 'rehearse diagnose' says why"));
   // Calls that were under way when a healthy job was dumped are no part of a scenario that ends.
   if (d.cause == RH_CAUSE_NONE)
-    rh_meetings_drop_open(&trace);
+    rh_matched_calls_drop_open(&trace);
   rh_imported imported = {.devices = trace.rank_count};
   RH_TRY(rh_script_write(&trace, d.reading, true, &imported.scenario));
   RH_TRY(count_calls(&trace, &imported));
@@ -89,7 +89,7 @@ static rh_status add_file(rh_arena *arena, rh_map *by_key, job_list *jobs, const
 
 // Takes each log, or each folder of dumps, as a job. `mixed` is the failure that led here.
 static rh_status import_apart(const rh_claims *claims, const job *all, rh_status mixed) {
-  rh_arena *arena = &claims->call->arena;
+  rh_arena *arena = &claims->cli->arena;
   rh_map by_folder = {0};
   job_list jobs = {0};
   rh_status status = RH_OK;
@@ -106,7 +106,7 @@ static rh_status import_apart(const rh_claims *claims, const job *all, rh_status
     return mixed;
   rh_status_free(mixed);
   for (size_t i = 0; !rh_failed(status) && i < jobs.count; i++)
-    rh_invocation_report(claims->call, import_job(claims, jobs.items[i]));
+    rh_invocation_report(claims->cli, import_job(claims, jobs.items[i]));
   return status;
 }
 
@@ -117,14 +117,14 @@ rh_status rh_import_traces(const rh_claims *claims) {
     const rh_claim *claim = &claims->files.items[i];
     rh_trace_file file = {claim->kept, true};
     file.source.path = claim->path;
-    RH_TRY(add_file(&claims->call->arena, &by_operand, &jobs,
+    RH_TRY(add_file(&claims->cli->arena, &by_operand, &jobs,
                     claim->path == claim->operand ? "" : claim->operand, claim->operand, file));
   }
   for (size_t i = 0; i < jobs.count; i++) {
     const rh_status status = import_job(claims, jobs.items[i]);
-    rh_invocation_report(claims->call, jobs.items[i]->is_mixed
-                                           ? import_apart(claims, jobs.items[i], status)
-                                           : status);
+    rh_invocation_report(claims->cli, jobs.items[i]->is_mixed
+                                          ? import_apart(claims, jobs.items[i], status)
+                                          : status);
   }
   return RH_OK;
 }

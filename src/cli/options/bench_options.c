@@ -50,8 +50,8 @@ const rh_option rh_bench_options[] = {
     {0},
 };
 
-static rh_phrase without_underscores(const char *text) {
-  rh_phrase bare = {""};
+static rh_short_string without_underscores(const char *text) {
+  rh_short_string bare = {""};
   for (size_t length = 0; *text && length + 1 < sizeof bare.text; text++)
     if (*text != '_')
       bare.text[length++] = *text;
@@ -59,12 +59,12 @@ static rh_phrase without_underscores(const char *text) {
 }
 
 // Not a scenario's number, since to nccl-tests 1M and 1MB are both 2^20.
-static rh_status read_size(const rh_invocation *call, const char *name, uint64_t *bytes) {
+static rh_status read_size(const rh_invocation *cli, const char *name, uint64_t *bytes) {
   static const char units[] = "KMGT";
-  const char *text = rh_option_value(call, name);
+  const char *text = rh_option_value(cli, name);
   if (!text)
     return RH_OK;
-  const rh_phrase bare = without_underscores(text);
+  const rh_short_string bare = without_underscores(text);
   char *end;
   double size = strtod(bare.text, &end);
   end += strspn(end, " ");
@@ -78,31 +78,30 @@ static rh_status read_size(const rh_invocation *call, const char *name, uint64_t
   return RH_OK;
 }
 
-static bool wants_all(const rh_invocation *call, const char *name) {
-  const char *text = rh_option_value(call, name);
+static bool wants_all(const rh_invocation *cli, const char *name) {
+  const char *text = rh_option_value(cli, name);
   return text && strcasecmp(text, "all") == 0;
 }
 
-static rh_status read_shape(const rh_invocation *call, const rh_mpi *launcher,
-                            rh_bench_plan *plan) {
+static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
   rh_sweep_shape *shape = &plan->sweep.shape;
-  RH_TRY(rh_sweep_shape_read(call, shape));
-  RH_TRY(rh_benchmark_parse(call->operands.items[0], &shape->collective));
+  RH_TRY(rh_sweep_shape_read(cli, shape));
+  RH_TRY(rh_benchmark_parse(cli->operands.items[0], &shape->collective));
   if (shape->collective > RH_BENCH_SENDRECV)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench has no %s; it runs all_reduce, all_gather, reduce_scatter, alltoall, "
                    "broadcast, reduce and sendrecv",
                    rh_benchmarks[shape->collective].name);
-  RH_TRY(rh_option_between(call, "ngpus", 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
-  RH_TRY(rh_option_between(call, "nthreads", 1, RH_MAX_DEVICES, &plan->threads));
-  const uint64_t each = (uint64_t)plan->threads * RH_GREATER(shape->gpus_per_thread, 1);
-  const bool is_implied = launcher || rh_option_value(call, "nthreads") || shape->gpus_per_thread;
+  RH_TRY(rh_option_between(cli, "ngpus", 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
+  RH_TRY(rh_option_between(cli, "nthreads", 1, RH_MAX_DEVICES, &plan->threads));
+  const uint64_t each = (uint64_t)plan->threads * RH_MAX_OF(shape->gpus_per_thread, 1);
+  const bool is_implied = launcher || rh_option_value(cli, "nthreads") || shape->gpus_per_thread;
   const double implied = (double)each * (launcher ? launcher->size : 1);
   if (!shape->ranks && (!is_implied || implied > RH_MAX_DEVICES))
     return RH_FAIL(RH_INVALID_ARGUMENT, "give the number of ranks, up to %d, as in --devices 8",
                    RH_MAX_DEVICES);
   shape->ranks = shape->ranks ? shape->ranks : (uint32_t)implied;
-  shape->gpus_per_node = RH_LESSER(shape->gpus_per_node, shape->ranks);
+  shape->gpus_per_node = RH_MIN_OF(shape->gpus_per_node, shape->ranks);
   if (shape->gpus_per_thread > (shape->gpus_per_node ? shape->gpus_per_node : shape->ranks))
     return RH_FAIL(RH_INVALID_ARGUMENT, "a thread cannot have %u GPUs, since %s has only %u",
                    shape->gpus_per_thread, shape->gpus_per_node ? "a node" : "the job",
@@ -111,11 +110,11 @@ static rh_status read_shape(const rh_invocation *call, const rh_mpi *launcher,
   return RH_OK;
 }
 
-static rh_status read_sizes(const rh_invocation *call, rh_bench_plan *plan) {
-  RH_TRY(read_size(call, "minbytes", &plan->least_bytes));
-  RH_TRY(read_size(call, "maxbytes", &plan->most_bytes));
-  RH_TRY(read_size(call, "stepbytes", &plan->step_bytes));
-  RH_TRY(rh_option_between(call, "stepfactor", 1, 1 << 12, &plan->step_factor));
+static rh_status read_sizes(const rh_invocation *cli, rh_bench_plan *plan) {
+  RH_TRY(read_size(cli, "minbytes", &plan->least_bytes));
+  RH_TRY(read_size(cli, "maxbytes", &plan->most_bytes));
+  RH_TRY(read_size(cli, "stepbytes", &plan->step_bytes));
+  RH_TRY(rh_option_between(cli, "stepfactor", 1, 1 << 12, &plan->step_factor));
   if (plan->least_bytes > plan->most_bytes)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-b (%llu bytes) is more than -e (%llu); both are 32M unless they are given",
@@ -126,34 +125,34 @@ static rh_status read_sizes(const rh_invocation *call, rh_bench_plan *plan) {
   return RH_OK;
 }
 
-static rh_status read_method(const rh_invocation *call, rh_bench_plan *plan) {
+static rh_status read_method(const rh_invocation *cli, rh_bench_plan *plan) {
   uint32_t checks = 1;
   uint32_t blocks = 0;
   uint32_t average = RH_AVERAGE_MEAN;
-  RH_TRY(rh_option_between(call, "iters", 1, MOST_ITERATIONS, &plan->sweep.iterations));
-  RH_TRY(rh_option_between(call, "warmup_iters", 0, MOST_ITERATIONS, &plan->warmups));
-  RH_TRY(rh_option_between(call, "check", 0, MOST_ITERATIONS, &checks));
-  RH_TRY(rh_option_between(call, "blocking", 0, 1, &blocks));
-  RH_TRY(rh_option_between(call, "average", 0, RH_AVERAGE_MOST, &average));
+  RH_TRY(rh_option_between(cli, "iters", 1, MOST_ITERATIONS, &plan->sweep.iterations));
+  RH_TRY(rh_option_between(cli, "warmup_iters", 0, MOST_ITERATIONS, &plan->warmups));
+  RH_TRY(rh_option_between(cli, "check", 0, MOST_ITERATIONS, &checks));
+  RH_TRY(rh_option_between(cli, "blocking", 0, 1, &blocks));
+  RH_TRY(rh_option_between(cli, "average", 0, RH_AVERAGE_MOST, &average));
   plan->checks = checks > 0;
   plan->sweep.method.is_blocking = blocks > 0;
   plan->average = (rh_average)average;
   return RH_OK;
 }
 
-static rh_status read_launching(const rh_invocation *call, rh_measured_sweep *sweep) {
+static rh_status read_launching(const rh_invocation *cli, rh_measured_sweep *sweep) {
   rh_sweep_method *method = &sweep->method;
   uint32_t aggregated = 1;
   uint32_t is_cpu_time = 0;
-  RH_TRY(rh_option_between(call, "agg_iters", 1, MOST_ITERATIONS, &aggregated));
-  RH_TRY(rh_option_between(call, "cudagraph", 0, MOST_ITERATIONS, &method->graph_launches));
-  RH_TRY(rh_option_between(call, "report_cputime", 0, 1, &is_cpu_time));
+  RH_TRY(rh_option_between(cli, "agg_iters", 1, MOST_ITERATIONS, &aggregated));
+  RH_TRY(rh_option_between(cli, "cudagraph", 0, MOST_ITERATIONS, &method->graph_launches));
+  RH_TRY(rh_option_between(cli, "report_cputime", 0, 1, &is_cpu_time));
   method->aggregated = aggregated > 1 ? aggregated : 0;
   method->is_cpu_time = is_cpu_time > 0;
   if (method->graph_launches && method->is_blocking)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-z 1 waits after each call, which the graph of -G cannot capture; drop one");
-  if ((uint64_t)sweep->iterations * aggregated * RH_GREATER(method->graph_launches, 1) >
+  if ((uint64_t)sweep->iterations * aggregated * RH_MAX_OF(method->graph_launches, 1) >
       MOST_ITERATIONS)
     return RH_FAIL(RH_INVALID_ARGUMENT, "-n times -m times -G is over %d calls for each size",
                    MOST_ITERATIONS);
@@ -176,71 +175,71 @@ static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row
   return RH_OK;
 }
 
-static rh_status add_roots(rh_invocation *call, rh_bench_plan *plan, rh_measured_row row) {
+static rh_status add_roots(rh_invocation *cli, rh_bench_plan *plan, rh_measured_row row) {
   const bool has_root = rh_benchmarks[plan->sweep.shape.collective].has_root;
-  const bool is_all = wants_all(call, "root");
+  const bool is_all = wants_all(cli, "root");
   const uint32_t last = plan->sweep.shape.ranks - 1;
   uint32_t first = 0;
   uint32_t cycles = 1;
   if (!is_all)
-    RH_TRY(rh_option_between(call, "root", 0, last, &first));
-  RH_TRY(rh_option_between(call, "run_cycles", 1, MOST_ROWS, &cycles));
+    RH_TRY(rh_option_between(cli, "root", 0, last, &first));
+  RH_TRY(rh_option_between(cli, "run_cycles", 1, MOST_ROWS, &cycles));
   for (uint32_t root = first; root <= (is_all && has_root ? last : first); root++) {
     row.root = has_root ? (int32_t)root : -1;
     for (uint32_t cycle = 0; cycle < cycles; cycle++)
-      RH_TRY(add_sizes(&call->arena, plan, row));
+      RH_TRY(add_sizes(&cli->arena, plan, row));
   }
   return RH_OK;
 }
 
-static rh_status add_ops(rh_invocation *call, rh_bench_plan *plan, rh_type type) {
+static rh_status add_ops(rh_invocation *cli, rh_bench_plan *plan, rh_type type) {
   const bool reduces = rh_benchmarks[plan->sweep.shape.collective].reduces;
-  const bool is_all = wants_all(call, "op");
-  const char *text = rh_option_value(call, "op");
+  const bool is_all = wants_all(cli, "op");
+  const char *text = rh_option_value(cli, "op");
   rh_reduction first = RH_SUM;
   if (text && !is_all)
     RH_TRY(rh_option_blame(rh_reduction_parse(text, &first), "op", text));
   for (rh_reduction op = first; op <= (is_all && reduces ? RH_AVG : first); op++)
     RH_TRY(add_roots(
-        call, plan, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
+        cli, plan, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
   return RH_OK;
 }
 
-static rh_status add_types(rh_invocation *call, rh_bench_plan *plan) {
-  const char *text = rh_option_value(call, "datatype");
-  const bool is_all = wants_all(call, "datatype");
+static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
+  const char *text = rh_option_value(cli, "datatype");
+  const bool is_all = wants_all(cli, "datatype");
   rh_type chosen = RH_TYPE_COUNT;
-  rh_speller speller = {.word = text ? text : "float"};
-  rh_status_free(rh_type_parse(speller.word, &chosen));
+  rh_suggester suggester = {.word = text ? text : "float"};
+  rh_status_free(rh_type_parse(suggester.word, &chosen));
   for (rh_type type = 0; type < RH_TYPE_COUNT; type++) {
     if (!rh_benchmark_type_name(type))
       continue;
-    rh_speller_offer(&speller, rh_benchmark_type_name(type));
+    rh_suggester_offer(&suggester, rh_benchmark_type_name(type));
     if (is_all || type == chosen)
-      RH_TRY(add_ops(call, plan, type));
+      RH_TRY(add_ops(cli, plan, type));
   }
   return plan->sweep.rows.count
              ? RH_OK
-             : rh_option_blame(RH_FAIL_UNKNOWN(&speller, "type"), "datatype", speller.word);
+             : rh_option_blame(RH_FAIL_UNKNOWN(&suggester, "type"), "datatype", suggester.word);
 }
 
-rh_status rh_bench_plan_read(rh_invocation *call, const rh_mpi *launcher, rh_bench_plan *plan) {
+rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
   *plan = (rh_bench_plan){.sweep.iterations = USUAL_ITERATIONS,
                           .threads = 1,
                           .least_bytes = USUAL_BYTES,
                           .most_bytes = USUAL_BYTES,
                           .step_bytes = USUAL_STEP,
                           .warmups = 1};
-  RH_TRY(rh_run_plan_read_options(call, launcher, &plan->run));
+  RH_TRY(rh_run_plan_read_options(cli, launcher, &plan->run));
   if (plan->run.backends.count > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench takes one backend; run it once for each, and then 'rehearse compare'");
   // Events between the calls would slow them, so they are there only if the ops are asked for.
-  if (!rh_option_value(call, "timing") && !plan->run.options.record_all)
+  if (!rh_option_value(cli, "timing") && !plan->run.options.record_all)
     plan->run.timing = RH_TIME_NOTHING;
-  RH_TRY(read_shape(call, launcher, plan));
-  RH_TRY(read_sizes(call, plan));
-  RH_TRY(read_method(call, plan));
-  RH_TRY(read_launching(call, &plan->sweep));
-  return add_types(call, plan);
+  RH_TRY(read_shape(cli, launcher, plan));
+  RH_TRY(read_sizes(cli, plan));
+  RH_TRY(read_method(cli, plan));
+  RH_TRY(read_launching(cli, &plan->sweep));
+  return add_types(cli, plan);
 }

@@ -29,6 +29,6 @@ typedef struct rh_bench_plan {
 
 extern const rh_option rh_bench_options[];
 
-rh_status rh_bench_plan_read(rh_invocation *call, const rh_mpi *launcher, rh_bench_plan *plan);
+rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan);
 
 #endif

@@ -10,10 +10,10 @@
 #include "report/chrome_trace.h"
 #include "store/statement.h"
 
-static rh_status check_path(rh_invocation *call, const char *option, const rh_words *inputs,
+static rh_status check_path(rh_invocation *cli, const char *option, const rh_words *inputs,
                             const char **path) {
-  *path = rh_option_value(call, option);
-  RH_TRY(rh_check_output(call, option, inputs ? inputs->items : NULL, inputs ? inputs->count : 0));
+  *path = rh_option_value(cli, option);
+  RH_TRY(rh_check_output(cli, option, inputs ? inputs->items : NULL, inputs ? inputs->count : 0));
   if (*path && strcmp(*path, "-") == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s -: the results take standard output; name a file",
                    option);
@@ -27,7 +27,7 @@ static rh_status check_path(rh_invocation *call, const char *option, const rh_wo
 
 static rh_status add_case(rh_exports *exports, rh_junit_verdict verdict, const char *message,
                           const char *detail) {
-  rh_arena *arena = &exports->call->arena;
+  rh_arena *arena = &exports->cli->arena;
   const rh_nanoseconds now = rh_host_time();
   rh_junit_case ended = exports->current;
   ended.verdict = verdict;
@@ -40,23 +40,23 @@ static rh_status add_case(rh_exports *exports, rh_junit_verdict verdict, const c
 }
 
 static rh_status add_errors(rh_exports *exports) {
-  while (exports->failures_seen < exports->call->failures.count) {
-    const char *message = exports->call->failures.items[exports->failures_seen++];
+  while (exports->failures_seen < exports->cli->failures.count) {
+    const char *message = exports->cli->failures.items[exports->failures_seen++];
     RH_TRY(add_case(exports, RH_JUNIT_ERROR, message, message));
   }
   return RH_OK;
 }
 
-rh_status rh_exports_open(rh_exports *exports, rh_invocation *call, const rh_words *inputs) {
-  *exports = (rh_exports){call, .current = {"rehearse", "rehearse", "the command"},
+rh_status rh_exports_open(rh_exports *exports, rh_invocation *cli, const rh_words *inputs) {
+  *exports = (rh_exports){cli, .current = {"rehearse", "rehearse", "the command"},
                           .start = rh_host_time()};
-  RH_TRY(check_path(call, "junit", inputs, &exports->junit));
-  return check_path(call, "trace", inputs, &exports->trace);
+  RH_TRY(check_path(cli, "junit", inputs, &exports->junit));
+  return check_path(cli, "trace", inputs, &exports->trace);
 }
 
 rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const char *group,
                                 const char *name) {
-  rh_arena *arena = &exports->call->arena;
+  rh_arena *arena = &exports->cli->arena;
   if (!exports->junit)
     return RH_OK;
   rh_junit_case begun = {0};
@@ -78,13 +78,13 @@ rh_status rh_exports_end_case(rh_exports *exports, rh_exit exit, const char *mes
                                               [RH_EXIT_FAILED] = RH_JUNIT_ERROR};
   if (!exports->junit)
     return RH_OK;
-  rh_text text = {.arena = &exports->call->arena};
+  rh_string_builder text = {.arena = &exports->cli->arena};
   const char *detail;
   rh_output_capture(&text);
   const rh_status status = present(subject);
   rh_output_capture(NULL);
   RH_TRY(status);
-  RH_TRY(rh_text_finish(&text, &detail));
+  RH_TRY(rh_string_finish(&text, &detail));
   return add_case(exports, verdicts[exit], message, detail);
 }
 
@@ -94,10 +94,10 @@ rh_status rh_exports_skip_unchecked(rh_exports *exports, const json_t *checks) {
     const json_t *check = json_array_get(checks, i);
     if (rh_verdict_of_row(check) != RH_NOT_CHECKED)
       continue;
-    rh_text name = {.arena = &exports->call->arena};
+    rh_string_builder name = {.arena = &exports->cli->arena};
     const char *detail;
-    rh_text_add(&name, "%s: %s", whole.name, rh_row_text(check, "subject"));
-    RH_TRY(rh_text_finish(&name, &exports->current.name));
+    rh_append(&name, "%s: %s", whole.name, rh_row_text(check, "subject"));
+    RH_TRY(rh_string_finish(&name, &exports->current.name));
     RH_TRY(rh_arena_keep(name.arena, rh_row_text(check, "detail"), &detail));
     RH_TRY(add_case(exports, RH_JUNIT_SKIPPED, detail, detail));
   }
@@ -112,8 +112,8 @@ rh_status rh_exports_skip_case(rh_exports *exports, const char *reason) {
 rh_status rh_exports_add_run(rh_exports *exports, const char *id) {
   if (!exports->trace)
     return RH_OK;
-  RH_TRY(rh_arena_keep(&exports->call->arena, id, &id));
-  return RH_PUSH(&exports->call->arena, exports->runs, id);
+  RH_TRY(rh_arena_keep(&exports->cli->arena, id, &id));
+  return RH_PUSH(&exports->cli->arena, exports->runs, id);
 }
 
 static rh_status write_trace(const rh_exports *exports) {
@@ -123,8 +123,8 @@ static rh_status write_trace(const rh_exports *exports) {
     return RH_OK;
   }
   rh_progress_show("writing %s", exports->trace);
-  RH_TRY(rh_chrome_trace(&exports->call->store, exports->runs.items, exports->runs.count,
-                         &exports->call->arena, &text));
+  RH_TRY(rh_chrome_trace(&exports->cli->store, exports->runs.items, exports->runs.count,
+                         &exports->cli->arena, &text));
   rh_progress_hide();
   return rh_replace_file(exports->trace, text);
 }
@@ -132,19 +132,19 @@ static rh_status write_trace(const rh_exports *exports) {
 static rh_status write_junit(rh_exports *exports) {
   const char *text;
   RH_TRY(add_errors(exports));
-  RH_TRY(rh_junit_write(&exports->call->arena, exports->cases.items, exports->cases.count, &text));
+  RH_TRY(rh_junit_write(&exports->cli->arena, exports->cases.items, exports->cases.count, &text));
   rh_progress_hide();
   return rh_replace_file(exports->junit, text);
 }
 
 // The JUnit file comes last, so that it has whatever decides the exit status.
 void rh_exports_close(rh_exports *exports, rh_status status) {
-  rh_invocation *call = exports->call;
-  rh_invocation_report(call, status);
-  rh_invocation_report(call, rh_exports_begin_case(exports, "rehearse", "rehearse", "the output"));
-  rh_invocation_report(call, rh_output_flush());
+  rh_invocation *cli = exports->cli;
+  rh_invocation_report(cli, status);
+  rh_invocation_report(cli, rh_exports_begin_case(exports, "rehearse", "rehearse", "the output"));
+  rh_invocation_report(cli, rh_output_flush());
   if (exports->trace)
-    rh_invocation_report(call, write_trace(exports));
+    rh_invocation_report(cli, write_trace(exports));
   if (exports->junit)
-    rh_invocation_report(call, write_junit(exports));
+    rh_invocation_report(cli, write_junit(exports));
 }

@@ -15,7 +15,7 @@
 // clang-format on
 
 typedef struct rh_exports {
-  rh_invocation *call;
+  rh_invocation *cli;
   const char *junit; // a path, or NULL
   const char *trace;
   rh_words runs;
@@ -26,7 +26,7 @@ typedef struct rh_exports {
 } rh_exports;
 
 // Refuses now a path that cannot be written, or would destroy something. `inputs` may be NULL.
-rh_status rh_exports_open(rh_exports *exports, rh_invocation *call, const rh_words *inputs);
+rh_status rh_exports_open(rh_exports *exports, rh_invocation *cli, const rh_words *inputs);
 
 // Begins a test case. A failure that the call reports from now on is an error under this name.
 rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const char *group,

@@ -70,10 +70,10 @@ typedef struct walk {
 static rh_status add_path(walk *w, const char *path);
 
 static rh_status add_entry(walk *w, const char *folder, const char *name) {
-  rh_text joined = {.arena = w->arena};
+  rh_string_builder joined = {.arena = w->arena};
   const char *path;
-  rh_text_add(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-  RH_TRY(rh_text_finish(&joined, &path));
+  rh_append(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+  RH_TRY(rh_string_finish(&joined, &path));
   return add_path(w, path);
 }
 
@@ -115,18 +115,18 @@ rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(c
   return add_path(&(walk){arena, is_wanted, paths}, folder);
 }
 
-rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths) {
-  for (size_t i = 0; i < call->operands.count; i++) {
-    const char *operand = call->operands.items[i];
+rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths) {
+  for (size_t i = 0; i < cli->operands.count; i++) {
+    const char *operand = cli->operands.items[i];
     const size_t known = paths->count;
     if (rh_is_folder(operand))
-      RH_TRY(rh_find_files(&call->arena, operand, is_scenario_file, paths));
+      RH_TRY(rh_find_files(&cli->arena, operand, is_scenario_file, paths));
     else
-      RH_TRY(RH_PUSH(&call->arena, *paths, operand));
+      RH_TRY(RH_PUSH(&cli->arena, *paths, operand));
     if (paths->count == known)
       rh_invocation_report(
-          call, RH_FAIL(RH_NOT_FOUND,
-                        "%s: this folder has no scenario ending in .yaml, .yml or .json", operand));
+          cli, RH_FAIL(RH_NOT_FOUND,
+                       "%s: this folder has no scenario ending in .yaml, .yml or .json", operand));
   }
   return RH_OK;
 }

@@ -14,6 +14,6 @@ rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(c
 
 // Files stay as they are. Folders give their .yaml, .yml and .json files, at any depth and in order
 // of name, but for machine files and hidden ones. An operand that gives nothing is reported.
-rh_status rh_find_scenarios(rh_invocation *call, rh_words *paths);
+rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths);
 
 #endif

@@ -2,26 +2,26 @@
 
 #include "cli/print/output.h"
 
-rh_status rh_sweep_shape_read(const rh_invocation *call, rh_sweep_shape *given) {
-  const char *collective = rh_option_value(call, "collective");
+rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given) {
+  const char *collective = rh_option_value(cli, "collective");
   *given = (rh_sweep_shape){0};
   if (collective)
     RH_TRY(rh_benchmark_parse(collective, &given->collective));
-  RH_TRY(rh_option_between(call, "devices", 1, RH_MAX_DEVICES, &given->ranks));
-  RH_TRY(rh_option_between(call, "gpus-per-node", 1, RH_MAX_DEVICES, &given->gpus_per_node));
-  return rh_option_between(call, "gpus-per-thread", 1, RH_MAX_DEVICES, &given->gpus_per_thread);
+  RH_TRY(rh_option_between(cli, "devices", 1, RH_MAX_DEVICES, &given->ranks));
+  RH_TRY(rh_option_between(cli, "gpus-per-node", 1, RH_MAX_DEVICES, &given->gpus_per_node));
+  return rh_option_between(cli, "gpus-per-thread", 1, RH_MAX_DEVICES, &given->gpus_per_thread);
 }
 
-rh_status rh_sweep_input_add(rh_invocation *call, rh_sweep_input *input, const rh_source *source) {
+rh_status rh_sweep_input_add(rh_invocation *cli, rh_sweep_input *input, const rh_source *source) {
   rh_sweep_file file = {source->path};
-  RH_TRY(rh_nccl_tests_read(&call->arena, source, input->given, &file.tests));
+  RH_TRY(rh_nccl_tests_read(&cli->arena, source, input->given, &file.tests));
   for (size_t i = 0; i < file.tests.notes.count; i++)
     rh_print_error("%s\n", file.tests.notes.items[i]);
   for (size_t i = 0; i < file.tests.gaps.count; i++)
     rh_print_error("%s\n", file.tests.gaps.items[i]);
   for (size_t i = 0; i < file.tests.refusals.count; i++)
-    rh_invocation_report(call, RH_FAIL(RH_INVALID_ARGUMENT, "%s", file.tests.refusals.items[i]));
-  return RH_PUSH(&call->arena, input->files, file);
+    rh_invocation_report(cli, RH_FAIL(RH_INVALID_ARGUMENT, "%s", file.tests.refusals.items[i]));
+  return RH_PUSH(&cli->arena, input->files, file);
 }
 
 typedef enum flag {
@@ -41,15 +41,15 @@ static uint32_t value_of(rh_sweep_shape shape, flag f) {
   return values[f];
 }
 
-static rh_phrase phrase_of(rh_sweep_shape shape, flag f) {
-  return f == COLLECTIVE ? rh_phrase_of("%s", rh_benchmarks[shape.collective].name)
-                         : rh_phrase_of("%u", value_of(shape, f));
+static rh_short_string phrase_of(rh_sweep_shape shape, flag f) {
+  return f == COLLECTIVE ? rh_format("%s", rh_benchmarks[shape.collective].name)
+                         : rh_format("%u", value_of(shape, f));
 }
 
 // A job can be smaller than a node, and a node's part of it smaller than a thread's.
 static bool fits(rh_sweep_shape shape, rh_sweep_shape given, flag f) {
   const uint32_t most = f >= GPUS_PER_NODE ? value_of(shape, f - 1) : UINT32_MAX;
-  return !value_of(shape, f) || value_of(shape, f) == RH_LESSER(value_of(given, f), most);
+  return !value_of(shape, f) || value_of(shape, f) == RH_MIN_OF(value_of(given, f), most);
 }
 
 static bool fits_some(const rh_sweep_input *input, flag f) {
@@ -72,9 +72,9 @@ static rh_status check_flag(const rh_sweep_input *input, flag f, bool has_other_
       const rh_measured_sweep *sweep = &file->tests.sweeps.items[j];
       if (fits(sweep->shape, input->given, f))
         continue;
-      const rh_phrase fault =
-          rh_phrase_of("--%s %s does not fit: it shows %s", flag_names[f],
-                       phrase_of(input->given, f).text, phrase_of(sweep->shape, f).text);
+      const rh_short_string fault =
+          rh_format("--%s %s does not fit: it shows %s", flag_names[f],
+                    phrase_of(input->given, f).text, phrase_of(sweep->shape, f).text);
       if (!has_use)
         return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u: %s", file->path, sweep->line, fault.text);
       rh_print_error("%s:%u: %s, which is used\n", file->path, sweep->line, fault.text);

@@ -15,7 +15,7 @@
 // clang-format on
 
 // Leaves 0 where a flag is not given.
-rh_status rh_sweep_shape_read(const rh_invocation *call, rh_sweep_shape *given);
+rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given);
 
 typedef struct rh_sweep_file {
   const char *path;
@@ -30,7 +30,7 @@ typedef struct rh_sweep_input {
 
 // Adds a file, and prints what was inferred. A sweep that needs a flag is reported as bad input and
 // left out, so that the file may have none. Only the source's path has to last.
-rh_status rh_sweep_input_add(rh_invocation *call, rh_sweep_input *input, const rh_source *source);
+rh_status rh_sweep_input_add(rh_invocation *cli, rh_sweep_input *input, const rh_source *source);
 
 // Refuses a flag that fits no sweep. One that fits some may be meant for those alone, and the
 // others are named. Profiler traces take --gpus-per-node too.

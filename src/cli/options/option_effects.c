@@ -30,11 +30,11 @@ static const struct scope {
     {"bench", "share-gpu", "nccl or lookalike"},
 };
 
-static rh_status check_scope(rh_invocation *call, const struct scope *scope) {
+static rh_status check_scope(rh_invocation *cli, const struct scope *scope) {
   const rh_backend_choice *choice = NULL;
   rh_words names = {0};
-  RH_TRY(rh_option_list(call, "backend", &names));
-  for (size_t i = 0; i < RH_GREATER(names.count, 1); i++) {
+  RH_TRY(rh_option_list(cli, "backend", &names));
+  for (size_t i = 0; i < RH_MAX_OF(names.count, 1); i++) {
     RH_TRY(rh_backend_choose(names.count ? names.items[i] : "mock", &choice));
     if (strstr(scope->backends, choice->name))
       return RH_OK;
@@ -45,9 +45,9 @@ static rh_status check_scope(rh_invocation *call, const struct scope *scope) {
   return RH_OK;
 }
 
-static rh_status check_assumptions(rh_invocation *call) {
+static rh_status check_assumptions(rh_invocation *cli) {
   rh_words parts = {0};
-  RH_TRY(rh_option_list(call, "assume", &parts));
+  RH_TRY(rh_option_list(cli, "assume", &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const size_t key = strcspn(parts.items[i], "=");
     for (size_t j = 0; j < i; j++)
@@ -60,43 +60,43 @@ static rh_status check_assumptions(rh_invocation *call) {
 }
 
 // Scripts pass the same flags to every test of nccl-tests, and its defaults ask for nothing.
-static bool asks_more_than(const rh_invocation *call, const char *option, const char *usual) {
-  const char *value = rh_option_value(call, option);
+static bool asks_more_than(const rh_invocation *cli, const char *option, const char *usual) {
+  const char *value = rh_option_value(cli, option);
   return value && strcasecmp(value, usual) != 0 && strcasecmp(value, "all") != 0;
 }
 
-static rh_status check_bench(const rh_invocation *call) {
-  const char *gpus = rh_option_value(call, "ngpus");
+static rh_status check_bench(const rh_invocation *cli) {
+  const char *gpus = rh_option_value(cli, "ngpus");
   rh_benchmark collective;
-  RH_TRY(rh_benchmark_parse(call->operands.items[0], &collective));
+  RH_TRY(rh_benchmark_parse(cli->operands.items[0], &collective));
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
-  if (!traits->reduces && asks_more_than(call, "op", "sum"))
+  if (!traits->reduces && asks_more_than(cli, "op", "sum"))
     rh_print_error("rehearse: -o has no effect: %s reduces nothing\n", traits->name);
-  if (!traits->has_root && asks_more_than(call, "root", "0"))
+  if (!traits->has_root && asks_more_than(cli, "root", "0"))
     rh_print_error("rehearse: -r has no effect: %s has no root\n", traits->name);
-  if (asks_more_than(call, "stepfactor", "1") && asks_more_than(call, "stepbytes", "1M"))
+  if (asks_more_than(cli, "stepfactor", "1") && asks_more_than(cli, "stepbytes", "1M"))
     rh_print_error("rehearse: -i has no effect, since -f multiplies the size\n");
-  if (gpus && asks_more_than(call, "gpus-per-thread", gpus))
+  if (gpus && asks_more_than(cli, "gpus-per-thread", gpus))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-g and --gpus-per-thread are one option, but differ");
   return RH_OK;
 }
 
-static rh_status check_help(const rh_invocation *call) {
-  const size_t asked = call->operands.count + (rh_option_value(call, "man") != NULL) +
-                       (rh_option_value(call, "bash-completion") != NULL);
+static rh_status check_help(const rh_invocation *cli) {
+  const size_t asked = cli->operands.count + (rh_option_value(cli, "man") != NULL) +
+                       (rh_option_value(cli, "bash-completion") != NULL);
   return asked > 1
              ? RH_FAIL(RH_INVALID_ARGUMENT,
                        "help prints one thing: a command's options, --man or --bash-completion")
              : RH_OK;
 }
 
-rh_status rh_check_option_effects(rh_invocation *call, const rh_command *command) {
+rh_status rh_check_option_effects(rh_invocation *cli, const rh_command *command) {
   for (const struct scope *scope = scopes; scope < scopes + RH_LENGTH(scopes); scope++)
-    if (strcmp(scope->command, command->name) == 0 && rh_option_value(call, scope->option))
-      RH_TRY(check_scope(call, scope));
+    if (strcmp(scope->command, command->name) == 0 && rh_option_value(cli, scope->option))
+      RH_TRY(check_scope(cli, scope));
   if (command == &rh_bench_command)
-    RH_TRY(check_bench(call));
+    RH_TRY(check_bench(cli));
   if (strcmp(command->name, "help") == 0)
-    RH_TRY(check_help(call));
-  return check_assumptions(call);
+    RH_TRY(check_help(cli));
+  return check_assumptions(cli);
 }

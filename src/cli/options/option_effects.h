@@ -4,6 +4,6 @@
 
 #include "cli/command.h"
 
-rh_status rh_check_option_effects(rh_invocation *call, const rh_command *command);
+rh_status rh_check_option_effects(rh_invocation *cli, const rh_command *command);
 
 #endif

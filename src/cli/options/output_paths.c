@@ -32,7 +32,7 @@ static rh_status keep_apart(const char *path, const char *other, const char *end
              : RH_OK;
 }
 
-static rh_status check_apart(const rh_invocation *call, const char *option, const char *path,
+static rh_status check_apart(const rh_invocation *cli, const char *option, const char *path,
                              const char *const *inputs, size_t count) {
   static const char *const file_options[] = {"machine", "schedule", "shrink", "junit", "trace"};
   static const char *const database_endings[] = {"", "-journal", "-wal", "-shm"};
@@ -40,37 +40,37 @@ static rh_status check_apart(const rh_invocation *call, const char *option, cons
     RH_TRY(keep_apart(path, inputs[i], ""));
   for (size_t i = 0; i < RH_LENGTH(file_options); i++)
     if (strcmp(option, file_options[i]) != 0 && strcmp(path, "/dev/null") != 0)
-      RH_TRY(keep_apart(path, rh_option_value(call, file_options[i]), ""));
+      RH_TRY(keep_apart(path, rh_option_value(cli, file_options[i]), ""));
   for (size_t i = 0; i < RH_LENGTH(database_endings); i++)
-    RH_TRY(keep_apart(path, rh_invocation_database(call), database_endings[i]));
+    RH_TRY(keep_apart(path, rh_invocation_database(cli), database_endings[i]));
   return rh_spare_database(path);
 }
 
-rh_status rh_check_output_apart(const rh_invocation *call, const char *option,
+rh_status rh_check_output_apart(const rh_invocation *cli, const char *option,
                                 const char *const *inputs, size_t count) {
-  const char *path = rh_option_value(call, option);
-  return path ? rh_option_blame(check_apart(call, option, path, inputs, count), option, path)
+  const char *path = rh_option_value(cli, option);
+  return path ? rh_option_blame(check_apart(cli, option, path, inputs, count), option, path)
               : RH_OK;
 }
 
-rh_status rh_check_output(rh_invocation *call, const char *option, const char *const *inputs,
+rh_status rh_check_output(rh_invocation *cli, const char *option, const char *const *inputs,
                           size_t count) {
-  const char *path = rh_option_value(call, option);
+  const char *path = rh_option_value(cli, option);
   if (!path)
     return RH_OK;
-  RH_TRY(rh_check_output_apart(call, option, inputs, count));
+  RH_TRY(rh_check_output_apart(cli, option, inputs, count));
   rh_status status = rh_check_writable(path);
   const size_t length = (size_t)rh_folder_length(path);
-  if (rh_failed(status) && length && strncmp(path, rh_invocation_database(call), length) == 0) {
+  if (rh_failed(status) && length && strncmp(path, rh_invocation_database(cli), length) == 0) {
     rh_status_free(status);
-    RH_TRY(rh_invocation_open_store(call, RH_STORE_WRITE));
+    RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
     status = rh_check_writable(path);
   }
   return rh_option_blame(status, option, path);
 }
 
-rh_status rh_spare_input(const rh_invocation *call, const char *path) {
-  const char *output = rh_option_value(call, "output");
+rh_status rh_spare_input(const rh_invocation *cli, const char *path) {
+  const char *output = rh_option_value(cli, "output");
   return output && rh_is_same_file(path, output)
              ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
              : RH_OK;

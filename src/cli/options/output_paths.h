@@ -6,15 +6,15 @@
 
 // Refuses the path of an option, if it was given, that is a database, one of `inputs` (which may be
 // NULL each), or the file of another option.
-rh_status rh_check_output_apart(const rh_invocation *call, const char *option,
+rh_status rh_check_output_apart(const rh_invocation *cli, const char *option,
                                 const char *const *inputs, size_t count);
 
 // The same, and it must be possible to write there. If the path lies in a folder that the database
 // is yet to bring, and that is not open, it is opened for writing.
-rh_status rh_check_output(rh_invocation *call, const char *option, const char *const *inputs,
+rh_status rh_check_output(rh_invocation *cli, const char *option, const char *const *inputs,
                           size_t count);
 
 // Refuses an -o that is the input at `path`. It is cheap enough for each of thousands.
-rh_status rh_spare_input(const rh_invocation *call, const char *path);
+rh_status rh_spare_input(const rh_invocation *cli, const char *path);
 
 #endif

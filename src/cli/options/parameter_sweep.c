@@ -23,10 +23,10 @@ rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts)
   }
 }
 
-rh_status rh_option_list(rh_invocation *call, const char *name, rh_words *items) {
-  for (size_t i = 0; i < call->options.count; i++)
-    if (strcmp(call->options.items[i].name, name) == 0)
-      RH_TRY(rh_split_at_commas(&call->arena, call->options.items[i].value, items));
+rh_status rh_option_list(rh_invocation *cli, const char *name, rh_words *items) {
+  for (size_t i = 0; i < cli->options.count; i++)
+    if (strcmp(cli->options.items[i].name, name) == 0)
+      RH_TRY(rh_split_at_commas(&cli->arena, cli->options.items[i].value, items));
   return RH_OK;
 }
 
@@ -48,7 +48,7 @@ static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
   const char *equals = strchr(text, '=');
   if (!equals || equals == text)
     return RH_FAIL(RH_INVALID_ARGUMENT, "write NAME=VALUE, or NAME=VALUE,VALUE for a sweep");
-  rh_axis axis = {.name = rh_arena_copy_text(arena, text, strcspn(text, " ="))};
+  rh_sweep_axis axis = {.name = rh_arena_copy_text(arena, text, strcspn(text, " ="))};
   RH_TRY(rh_allocated(axis.name));
   RH_TRY(rh_split_at_commas(arena, equals + 1, &axis.values));
   for (size_t i = 1; i < axis.values.count; i++)
@@ -72,12 +72,12 @@ static bool any_has_parameter(const rh_words *paths, const char *name) {
   return is_found;
 }
 
-rh_status rh_sweep_read(rh_invocation *call, const rh_words *paths, rh_sweep *sweep) {
-  for (size_t i = 0; i < call->options.count; i++) {
-    const rh_given_option *option = &call->options.items[i];
+rh_status rh_sweep_read(rh_invocation *cli, const rh_words *paths, rh_sweep *sweep) {
+  for (size_t i = 0; i < cli->options.count; i++) {
+    const rh_given_option *option = &cli->options.items[i];
     if (strcmp(option->name, "set") != 0)
       continue;
-    RH_TRY(rh_option_blame(add_axis(&call->arena, option->value, sweep), "set", option->value));
+    RH_TRY(rh_option_blame(add_axis(&cli->arena, option->value, sweep), "set", option->value));
     const char *name = sweep->items[sweep->count - 1].name;
     if (paths->count > 1 && !any_has_parameter(paths, name))
       return RH_FAIL(RH_INVALID_ARGUMENT, "--set %s: none of these scenarios has a parameter '%s'",
@@ -88,7 +88,7 @@ rh_status rh_sweep_read(rh_invocation *call, const rh_words *paths, rh_sweep *sw
 
 bool rh_sweep_advance(rh_sweep *sweep) {
   for (size_t i = sweep->count; i-- > 0;) {
-    rh_axis *axis = &sweep->items[i];
+    rh_sweep_axis *axis = &sweep->items[i];
     if (++axis->at < axis->values.count)
       return true;
     axis->at = 0;

@@ -18,14 +18,14 @@ static size_t shared_folder_length(const char *path, const char *other) {
   return length;
 }
 
-rh_status rh_file_identity(rh_invocation *call, const char *path, const char **file) {
+rh_status rh_file_identity(rh_invocation *cli, const char *path, const char **file) {
   char whole[PATH_MAX], database[PATH_MAX], here[PATH_MAX + 1];
-  if (!rh_is_plain_file(path) || !realpath(path, whole) || !realpath(call->store.path, database) ||
+  if (!rh_is_plain_file(path) || !realpath(path, whole) || !realpath(cli->store.path, database) ||
       !realpath(".", here))
-    return rh_arena_keep(&call->arena, path, file);
+    return rh_arena_keep(&cli->arena, path, file);
   memcpy(here + strlen(here), "/", sizeof "/");
   const size_t root = shared_folder_length(here, database);
-  return rh_arena_keep(&call->arena, whole + (strncmp(whole, here, root) == 0 ? root : 0), file);
+  return rh_arena_keep(&cli->arena, whole + (strncmp(whole, here, root) == 0 ? root : 0), file);
 }
 
 // As the job has them, so that 1KiB and 1024 are one assumption.
@@ -37,7 +37,7 @@ static rh_status add_assumptions(const rh_run_plan *plan, const rh_job *job, jso
       if (!json_object_get(options, "assume"))
         RH_TRY(rh_json_set(options, "assume", json_object()));
       RH_TRY(rh_json_set(json_object_get(options, "assume"), rh_assumption_name(which),
-                         json_string(rh_assumption_phrase(&job->assumptions, which).text)));
+                         json_string(rh_format_assumption(&job->assumptions, which).text)));
     }
   }
   return RH_OK;
@@ -51,7 +51,7 @@ static rh_status add_schedule(const rh_schedule *schedule, json_t *options) {
 }
 
 static rh_status add_word(json_t *options, const char *key, const char *word) {
-  rh_phrase lower = rh_phrase_of("%s", word ? word : "");
+  rh_short_string lower = rh_format("%s", word ? word : "");
   for (char *at = lower.text; *at; at++)
     *at = (char)tolower((unsigned char)*at);
   return word ? rh_json_set(options, key, rh_json_string(lower.text)) : RH_OK;
@@ -61,29 +61,29 @@ static rh_status add_flag(json_t *options, const char *key, bool is_set) {
   return is_set ? rh_json_set(options, key, json_true()) : RH_OK;
 }
 
-static rh_status add_real_options(const rh_invocation *call, const rh_run_plan *plan,
+static rh_status add_real_options(const rh_invocation *cli, const rh_run_plan *plan,
                                   json_t *options) {
   if (plan->warmups >= 0)
     RH_TRY(rh_json_set(options, "warmup", json_integer(plan->warmups)));
   if (plan->timing != RH_TIME_OPS)
-    RH_TRY(add_word(options, "timing", rh_option_value(call, "timing")));
+    RH_TRY(add_word(options, "timing", rh_option_value(cli, "timing")));
   RH_TRY(add_flag(options, "share_gpu", plan->shares_gpu));
   return add_flag(options, "force", plan->is_forced);
 }
 
-static rh_status add_limits(const rh_invocation *call, json_t *options) {
+static rh_status add_limits(const rh_invocation *cli, json_t *options) {
   static const char *const limits[][2] = {{"timeout", "timeout"},
                                           {"max_steps", "max-steps"},
                                           {"max_memory", "max-memory"},
                                           {"budget", "budget"}};
   for (size_t i = 0; i < RH_LENGTH(limits); i++)
-    if (rh_option_value(call, limits[i][1]))
+    if (rh_option_value(cli, limits[i][1]))
       RH_TRY(
-          rh_json_set(options, limits[i][0], rh_json_string(rh_option_value(call, limits[i][1]))));
+          rh_json_set(options, limits[i][0], rh_json_string(rh_option_value(cli, limits[i][1]))));
   return RH_OK;
 }
 
-rh_status rh_run_options_json(rh_invocation *call, const rh_run_plan *plan, const char *backend,
+rh_status rh_run_options_json(rh_invocation *cli, const rh_run_plan *plan, const char *backend,
                               const rh_job *job, const rh_schedule *schedule, json_t **options) {
   const bool is_simulated = strcmp(backend, "sim") == 0;
   const bool uses_nccl = strcmp(backend, "nccl") == 0 || strcmp(backend, "lookalike") == 0;
@@ -92,7 +92,7 @@ rh_status rh_run_options_json(rh_invocation *call, const rh_run_plan *plan, cons
   // A real backend takes the time of a compute from the machine.
   if (plan->machine && (is_simulated || is_real)) {
     const char *machine;
-    RH_TRY(rh_file_identity(call, plan->machine, &machine));
+    RH_TRY(rh_file_identity(cli, plan->machine, &machine));
     // A simulated preset is known by the machine's name.
     if (is_real || rh_is_plain_file(plan->machine))
       RH_TRY(rh_json_set(*options, "machine", rh_json_string(machine)));
@@ -106,8 +106,8 @@ rh_status rh_run_options_json(rh_invocation *call, const rh_run_plan *plan, cons
   if (schedule)
     RH_TRY(add_schedule(schedule, *options));
   if (is_real)
-    RH_TRY(add_real_options(call, plan, *options));
+    RH_TRY(add_real_options(cli, plan, *options));
   RH_TRY(add_flag(*options, "no_races", !is_real && plan->options.skips_races));
-  RH_TRY(add_flag(*options, "strict", rh_option_value(call, "strict")));
-  return add_limits(call, *options);
+  RH_TRY(add_flag(*options, "strict", rh_option_value(cli, "strict")));
+  return add_limits(cli, *options);
 }

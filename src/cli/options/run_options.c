@@ -32,22 +32,22 @@ const rh_option rh_run_options_table[] = {
     {0},
 };
 
-static rh_status read_backends(rh_invocation *call, rh_run_plan *plan) {
+static rh_status read_backends(rh_invocation *cli, rh_run_plan *plan) {
   rh_words names = {0};
-  RH_TRY(rh_option_list(call, "backend", &names));
+  RH_TRY(rh_option_list(cli, "backend", &names));
   if (names.count == 0)
-    RH_TRY(RH_PUSH(&call->arena, names, "mock"));
+    RH_TRY(RH_PUSH(&cli->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {
     const rh_backend_choice *choice;
     RH_TRY(rh_backend_choose(names.items[i], &choice));
-    RH_TRY(RH_PUSH(&call->arena, plan->backends, choice));
+    RH_TRY(RH_PUSH(&cli->arena, plan->backends, choice));
   }
   return RH_OK;
 }
 
-static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
+static rh_status read_assumptions(rh_invocation *cli, rh_run_plan *plan) {
   rh_words parts = {0};
-  RH_TRY(rh_option_list(call, "assume", &parts));
+  RH_TRY(rh_option_list(cli, "assume", &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const char *equals = strchr(parts.items[i], '=');
     if (!equals)
@@ -55,26 +55,26 @@ static rh_status read_assumptions(rh_invocation *call, rh_run_plan *plan) {
                      "--assume %s: write a key and a value, as in kernel_overlap=false",
                      parts.items[i]);
     const char *key =
-        rh_arena_copy_text(&call->arena, parts.items[i], (size_t)(equals - parts.items[i]));
+        rh_arena_copy_text(&cli->arena, parts.items[i], (size_t)(equals - parts.items[i]));
     RH_TRY(rh_allocated(key));
-    RH_TRY(RH_PUSH(&call->arena, plan->assumptions, (rh_setting){key, equals + 1}));
+    RH_TRY(RH_PUSH(&cli->arena, plan->assumptions, (rh_setting){key, equals + 1}));
   }
   return RH_OK;
 }
 
-static rh_status read_limits(const rh_invocation *call, rh_limits *limits) {
+static rh_status read_limits(const rh_invocation *cli, rh_limits *limits) {
   int64_t steps = 0;
   int64_t memory = 0;
-  RH_TRY(rh_option_whole(call, "max-steps", 1, &steps));
-  RH_TRY(rh_option_whole(call, "max-memory", 1, &memory));
+  RH_TRY(rh_option_whole(cli, "max-steps", 1, &steps));
+  RH_TRY(rh_option_whole(cli, "max-memory", 1, &memory));
   *limits = (rh_limits){.steps = (uint64_t)steps, .memory = (uint64_t)memory};
-  return rh_option_time(call, "timeout", &limits->time);
+  return rh_option_time(cli, "timeout", &limits->time);
 }
 
-static rh_status read_timing(const rh_invocation *call, rh_timing_policy *timing) {
+static rh_status read_timing(const rh_invocation *cli, rh_timing_policy *timing) {
   static const char *const names[] = {
       [RH_TIME_OPS] = "op", [RH_TIME_GRAPHS] = "graph", [RH_TIME_NOTHING] = "none"};
-  const char *name = rh_option_value(call, "timing");
+  const char *name = rh_option_value(cli, "timing");
   size_t index = RH_TIME_OPS;
   if (name)
     RH_TRY(rh_choose(name, "value of --timing", names, RH_LENGTH(names), &index));
@@ -82,33 +82,33 @@ static rh_status read_timing(const rh_invocation *call, rh_timing_policy *timing
   return RH_OK;
 }
 
-rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan) {
+rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *plan) {
   static const char *const amounts[] = {"sample", "all"};
-  const char *record = rh_option_value(call, "record");
+  const char *record = rh_option_value(cli, "record");
   size_t amount = 0;
   int64_t seed = 0;
-  *plan = (rh_run_plan){.machine = rh_option_value(call, "machine"),
-                        .use = {.algorithm = rh_option_value(call, "algorithm"),
-                                .protocol = rh_option_value(call, "protocol")},
+  *plan = (rh_run_plan){.machine = rh_option_value(cli, "machine"),
+                        .use = {.algorithm = rh_option_value(cli, "algorithm"),
+                                .protocol = rh_option_value(cli, "protocol")},
                         .launcher = launcher,
-                        .tag = rh_option_value(call, "tag"),
+                        .tag = rh_option_value(cli, "tag"),
                         .repeat = 1,
                         .warmups = -1,
-                        .shares_gpu = rh_option_value(call, "share-gpu"),
-                        .is_forced = rh_option_value(call, "force")};
+                        .shares_gpu = rh_option_value(cli, "share-gpu"),
+                        .is_forced = rh_option_value(cli, "force")};
   if (record)
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
-  RH_TRY(rh_option_whole(call, "repeat", 1, &plan->repeat));
-  RH_TRY(rh_option_whole(call, "warmup", 0, &plan->warmups));
-  RH_TRY(rh_option_whole(call, "seed", 0, &seed));
+  RH_TRY(rh_option_whole(cli, "repeat", 1, &plan->repeat));
+  RH_TRY(rh_option_whole(cli, "warmup", 0, &plan->warmups));
+  RH_TRY(rh_option_whole(cli, "seed", 0, &seed));
   plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
                                        .record_all = amount == 1,
-                                       .skips_races = rh_option_value(call, "no-races")};
-  RH_TRY(read_limits(call, &plan->options.limits));
+                                       .skips_races = rh_option_value(cli, "no-races")};
+  RH_TRY(read_limits(cli, &plan->options.limits));
   RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
-  RH_TRY(read_timing(call, &plan->timing));
-  RH_TRY(read_assumptions(call, plan));
-  return read_backends(call, plan);
+  RH_TRY(read_timing(cli, &plan->timing));
+  RH_TRY(read_assumptions(cli, plan));
+  return read_backends(cli, plan);
 }
 
 rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
@@ -133,12 +133,12 @@ rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scen
                        .method = plan->method};
 }
 
-rh_status rh_run_on_all_ranks(rh_invocation *call,
-                              rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher)) {
+rh_status rh_run_on_all_ranks(rh_invocation *cli,
+                              rh_status (*lead)(rh_invocation *cli, const rh_mpi *launcher)) {
   rh_mpi mpi;
   rh_status status = rh_launcher_join(&mpi);
   if (!rh_failed(status))
-    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(call, mpi.table ? &mpi : NULL);
+    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(cli, mpi.table ? &mpi : NULL);
   rh_launcher_leave(&mpi);
   return status;
 }

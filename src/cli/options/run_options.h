@@ -45,7 +45,7 @@ typedef struct rh_run_plan {
 extern const rh_option rh_run_options_table[];
 
 // All but the paths and the sweep.
-rh_status rh_run_plan_read_options(rh_invocation *call, const rh_mpi *launcher, rh_run_plan *plan);
+rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *plan);
 
 // The document's figures, over the machine of --machine, or else the document's, or else the
 // default. Without a document there are no constants.
@@ -58,7 +58,7 @@ rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scen
 
 // Calls `lead` on rank 0 of a launcher, while the other ranks look after its workers, or with NULL
 // if there is no launcher.
-rh_status rh_run_on_all_ranks(rh_invocation *call,
-                              rh_status (*lead)(rh_invocation *call, const rh_mpi *launcher));
+rh_status rh_run_on_all_ranks(rh_invocation *cli,
+                              rh_status (*lead)(rh_invocation *cli, const rh_mpi *launcher));
 
 #endif

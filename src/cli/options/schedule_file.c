@@ -9,35 +9,35 @@
 static const char *const number_keys[] = {
     [RH_TURN_TRANSFER] = "transfer", [RH_TURN_LAUNCH] = "launch", [RH_TURN_FAULT] = "fault"};
 
-static void write_turn(rh_text *text, const rh_job *job, const rh_turn *turn) {
-  rh_text_add(text, "  - {device: %d, ", turn->device.value);
+static void write_turn(rh_string_builder *text, const rh_job *job, const rh_turn *turn) {
+  rh_append(text, "  - {device: %d, ", turn->device.value);
   if (turn->kind == RH_TURN_HOST) {
-    rh_text_add(text, "program: ");
-    rh_text_add_yaml(text, job->programs.items[turn->program]->name);
+    rh_append(text, "program: ");
+    rh_append_yaml(text, job->programs.items[turn->program]->name);
   } else {
-    rh_text_add(text, "%s: %u", number_keys[turn->kind], turn->number);
+    rh_append(text, "%s: %u", number_keys[turn->kind], turn->number);
   }
   if (turn->peer)
-    rh_text_add(text, ", peer: %u", turn->peer);
-  rh_text_add(text, "} # ");
-  rh_text_add_escaped(text, turn->action);
-  rh_text_add(text, "\n");
+    rh_append(text, ", peer: %u", turn->peer);
+  rh_append(text, "} # ");
+  rh_append_escaped(text, turn->action);
+  rh_append(text, "\n");
 }
 
 rh_status rh_schedule_write(rh_arena *arena, const char *path, const rh_job *job,
                             const rh_schedule *schedule) {
-  rh_text text = {.arena = arena};
-  rh_text_add(
-      &text, "# Replay this with 'rehearse run SCENARIO --schedule FILE'.\nschedule: %d\nassume:\n",
-      schedule->orders_teardown ? 2 : 1);
+  rh_string_builder text = {.arena = arena};
+  rh_append(&text,
+            "# Replay this with 'rehearse run SCENARIO --schedule FILE'.\nschedule: %d\nassume:\n",
+            schedule->orders_teardown ? 2 : 1);
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
-    rh_text_add(&text, "  %s: %s\n", rh_assumption_name(a),
-                rh_assumption_phrase(&schedule->assumptions, a).text);
-  rh_text_add(&text, "steps:%s\n", schedule->turn_count ? "" : " []");
+    rh_append(&text, "  %s: %s\n", rh_assumption_name(a),
+              rh_format_assumption(&schedule->assumptions, a).text);
+  rh_append(&text, "steps:%s\n", schedule->turn_count ? "" : " []");
   for (size_t i = 0; i < schedule->turn_count; i++)
     write_turn(&text, job, &schedule->turns[i]);
   const char *finished;
-  RH_TRY(rh_text_finish(&text, &finished));
+  RH_TRY(rh_string_finish(&text, &finished));
   return rh_replace_file(path, finished);
 }
 
@@ -58,7 +58,7 @@ static rh_status read_program(const rh_reader *reader, const rh_node *step, rh_t
 static rh_status read_number(const rh_reader *reader, const rh_node *step, const char *key,
                              uint32_t *number) {
   const rh_node *node;
-  const rh_phrase what = rh_phrase_of("'%s'", key);
+  const rh_short_string what = rh_format("'%s'", key);
   RH_TRY(rh_node_require(reader->document, step, "a step", key, &node));
   return rh_read_node_whole(reader, node, (rh_span){what.text, 0, INT32_MAX}, number);
 }

@@ -24,7 +24,7 @@ enum {
 };
 
 typedef struct errand {
-  const rh_trial *trial;
+  const rh_run_config *config;
   rh_assumptions assumptions;       // under which it failed
   const rh_backend_choice *backend; // or NULL, to search
   bool needs_all_values;
@@ -46,15 +46,15 @@ static rh_status check_order(const rh_run_plan *plan) {
   return RH_OK;
 }
 
-rh_status rh_shrink_order_read(rh_invocation *call, const rh_run_plan *plan,
+rh_status rh_shrink_order_read(rh_invocation *cli, const rh_run_plan *plan,
                                rh_shrink_order *order) {
-  *order = (rh_shrink_order){rh_option_value(call, "shrink"), DEFAULT_SECONDS * RH_SECOND};
-  if (!order->path && rh_option_value(call, "shrink-budget"))
+  *order = (rh_shrink_order){rh_option_value(cli, "shrink"), DEFAULT_SECONDS * RH_SECOND};
+  if (!order->path && rh_option_value(cli, "shrink-budget"))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--shrink-budget needs --shrink OUT.yaml");
-  RH_TRY(rh_option_time(call, "shrink-budget", &order->budget));
+  RH_TRY(rh_option_time(cli, "shrink-budget", &order->budget));
   if (order->path)
     RH_TRY(rh_option_blame(check_order(plan), "shrink", order->path));
-  return rh_check_output(call, "shrink", plan->paths.items, plan->paths.count);
+  return rh_check_output(cli, "shrink", plan->paths.items, plan->paths.count);
 }
 
 static bool is_bulky(const rh_job *job) {
@@ -66,21 +66,21 @@ static bool is_bulky(const rh_job *job) {
 
 // A scenario has no way to put figures of its own over a machine's file.
 static bool needs_machine_option(const errand *e) {
-  return e->trial->plan->machine &&
-         rh_machine_has_own_figures(rh_node_get(e->trial->scenario->document.root, "machine"));
+  return e->config->plan->machine &&
+         rh_machine_has_own_figures(rh_node_get(e->config->scenario->document.root, "machine"));
 }
 
 static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *job,
                              rh_limits limits, rh_result **result) {
   const errand *e = state;
-  rh_run_plan plan = *e->trial->plan;
+  rh_run_plan plan = *e->config->plan;
   const rh_machine *machine;
   rh_real_report report;
   plan.machine = needs_machine_option(e) ? plan.machine : NULL;
   plan.options.limits = limits;
-  const rh_experiment light = {job->assumptions, RH_HOLD_OBSERVED};
+  const rh_run_mode light = {job->assumptions, RH_PAYLOAD_OBSERVED};
   if (!e->needs_all_values && is_bulky(job))
-    plan.options.experiment = &light;
+    plan.options.run_mode = &light;
   RH_TRY(rh_run_plan_machine(&plan, job->context, &candidate->document, &job->constants, plan.use,
                              &machine));
   RH_TRY(rh_backend_run(e->backend, machine, rh_run_plan_prepare(&plan, candidate, job), NULL,
@@ -108,9 +108,9 @@ static rh_status test_by_search(void *state, const rh_scenario *candidate, rh_jo
 
 // The new file may lie elsewhere, so a machine's file gets its full path.
 static rh_status override_machine(errand *e, const char **file) {
-  const rh_document *document = &e->trial->scenario->document;
+  const rh_document *document = &e->config->scenario->document;
   const rh_node *node = rh_node_get(document->root, "machine");
-  const char *given = e->trial->plan->machine;
+  const char *given = e->config->plan->machine;
   const char *name = given ? given : node && node->form == RH_SCALAR ? node->text : NULL;
   char path[PATH_MAX];
   char full[PATH_MAX];
@@ -119,17 +119,17 @@ static rh_status override_machine(errand *e, const char **file) {
   snprintf(path, sizeof path, "%.*s%s",
            given || *name == '/' ? 0 : rh_folder_length(document->path), document->path, name);
   if (!rh_machine_is_preset(name) && realpath(path, full))
-    RH_TRY(rh_arena_keep(&e->trial->call->arena, full, file));
-  return RH_PUSH(&e->trial->call->arena, e->overrides,
+    RH_TRY(rh_arena_keep(&e->config->cli->arena, full, file));
+  return RH_PUSH(&e->config->cli->arena, e->overrides,
                  (rh_override){NULL, "machine", *file ? *file : name});
 }
 
 static rh_status override_assumptions(errand *e) {
-  rh_arena *arena = &e->trial->call->arena;
-  const rh_node *written = rh_node_get(e->trial->scenario->document.root, "assume");
+  rh_arena *arena = &e->config->cli->arena;
+  const rh_node *written = rh_node_get(e->config->scenario->document.root, "assume");
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++) {
     rh_override override = {"assume", rh_assumption_name(a)};
-    RH_TRY(rh_arena_keep(arena, rh_assumption_phrase(&e->assumptions, a).text, &override.value));
+    RH_TRY(rh_arena_keep(arena, rh_format_assumption(&e->assumptions, a).text, &override.value));
     if (rh_node_get(written, override.key) ||
         e->assumptions.values[a] != rh_default_assumptions().values[a])
       RH_TRY(RH_PUSH(arena, e->overrides, override));
@@ -139,36 +139,36 @@ static rh_status override_assumptions(errand *e) {
 
 static rh_status gather_overrides(errand *e) {
   const char *machine_file = NULL;
-  for (size_t i = 0; i < e->trial->setting_count; i++)
-    RH_TRY(
-        RH_PUSH(&e->trial->call->arena, e->overrides,
-                (rh_override){"params", e->trial->settings[i].name, e->trial->settings[i].value}));
+  for (size_t i = 0; i < e->config->setting_count; i++)
+    RH_TRY(RH_PUSH(
+        &e->config->cli->arena, e->overrides,
+        (rh_override){"params", e->config->settings[i].name, e->config->settings[i].value}));
   RH_TRY(override_assumptions(e));
   RH_TRY(override_machine(e, &machine_file));
-  return rh_check_output_apart(e->trial->call, "shrink", &machine_file, 1);
+  return rh_check_output_apart(e->config->cli, "shrink", &machine_file, 1);
 }
 
 // With what a scenario file has no key for.
-static rh_text command_of(const errand *e) {
+static rh_string_builder command_of(const errand *e) {
   static const char *const options[] = {"seed", "algorithm", "protocol", "machine"};
-  rh_text command = {.arena = &e->trial->call->arena};
-  rh_text_add(&command, "rehearse %s", e->backend ? "run" : "check");
+  rh_string_builder command = {.arena = &e->config->cli->arena};
+  rh_append(&command, "rehearse %s", e->backend ? "run" : "check");
   if (e->backend && strcmp(e->backend->name, "mock") != 0)
-    rh_text_add(&command, " --backend %s", e->backend->name);
-  if (rh_option_value(e->trial->call, "no-races"))
-    rh_text_add(&command, " --no-races");
+    rh_append(&command, " --backend %s", e->backend->name);
+  if (rh_option_value(e->config->cli, "no-races"))
+    rh_append(&command, " --no-races");
   for (size_t i = 0; i < RH_LENGTH(options); i++) {
-    const char *value = rh_option_value(e->trial->call, options[i]);
+    const char *value = rh_option_value(e->config->cli, options[i]);
     if (!value || (strcmp(options[i], "machine") == 0 && !needs_machine_option(e)))
       continue;
-    rh_text_add(&command, " --%s", options[i]);
-    rh_text_add_word(&command, value);
+    rh_append(&command, " --%s", options[i]);
+    rh_append_word(&command, value);
   }
   return command;
 }
 
 static void tell(const errand *e, const rh_shrunk *shrunk, const char *command) {
-  rh_print_error("wrote %s: %s, after %" PRIu64 " runs\n", e->trial->shrink->path,
+  rh_print_error("wrote %s: %s, after %" PRIu64 " runs\n", e->config->shrink->path,
                  shrunk->is_minimal ? "minimal" : "not minimal, since --shrink-budget ran out",
                  shrunk->candidates);
   const char *joint = " ";
@@ -192,52 +192,54 @@ static void tell(const errand *e, const rh_shrunk *shrunk, const char *command) 
 }
 
 static rh_status write_shrunk(errand *e) {
-  rh_text text = command_of(e);
+  rh_string_builder text = command_of(e);
   const char *command;
-  RH_TRY(rh_text_finish(&text, &command));
-  const rh_phrase description =
-      rh_phrase_of("Shrunk from a larger scenario. '%s' shows the failure.", command);
+  RH_TRY(rh_string_finish(&text, &command));
+  const rh_short_string description =
+      rh_format("Shrunk from a larger scenario. '%s' shows the failure.", command);
   rh_shrunk shrunk;
   RH_TRY(gather_overrides(e));
   const rh_shrink_options options = {.test = e->backend ? test_by_run : test_by_search,
                                      .state = e,
-                                     .budget = e->trial->shrink->budget,
-                                     .limits = e->trial->plan->options.limits,
+                                     .budget = e->config->shrink->budget,
+                                     .limits = e->config->plan->options.limits,
                                      .overrides = e->overrides.items,
                                      .override_count = e->overrides.count,
                                      .description = description.text};
-  const rh_status status = rh_shrink(e->trial->scenario, &options, &e->trial->call->arena, &shrunk);
+  const rh_status status =
+      rh_shrink(e->config->scenario, &options, &e->config->cli->arena, &shrunk);
   if (rh_failed(status))
-    return RH_PREFIX(status, "cannot shrink %s: ", e->trial->scenario->document.path);
-  RH_TRY(rh_replace_file(e->trial->shrink->path, shrunk.text));
-  rh_text_add_path(&text, e->trial->shrink->path);
-  RH_TRY(rh_text_finish(&text, &command));
+    return RH_PREFIX(status, "cannot shrink %s: ", e->config->scenario->document.path);
+  RH_TRY(rh_replace_file(e->config->shrink->path, shrunk.text));
+  rh_append_path(&text, e->config->shrink->path);
+  RH_TRY(rh_string_finish(&text, &command));
   tell(e, &shrunk, command);
   return RH_OK;
 }
 
 static void carry_out(errand e) {
-  if (!e.trial->shrink->path)
+  if (!e.config->shrink->path)
     return;
-  rh_progress_show("shrinking %s", e.trial->scenario->name);
-  rh_invocation_report(e.trial->call, write_shrunk(&e));
-  e.trial->shrink->path = NULL;
+  rh_progress_show("shrinking %s", e.config->scenario->name);
+  rh_invocation_report(e.config->cli, write_shrunk(&e));
+  e.config->shrink->path = NULL;
 }
 
-void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend, rh_outcome outcome) {
+void rh_shrink_run(const rh_run_config *config, const rh_backend_choice *backend,
+                   rh_outcome outcome) {
   // An error may be an overflow in any buffer's values.
-  carry_out((errand){trial, trial->job->assumptions, backend, outcome == RH_OUTCOME_ERROR});
+  carry_out((errand){config, config->job->assumptions, backend, outcome == RH_OUTCOME_ERROR});
 }
 
-void rh_shrink_search(const rh_trial *trial, const rh_search_options *options, uint64_t schedules,
-                      const rh_witness *witness) {
-  errand e = {trial, witness->schedule.assumptions, .search = *options};
+void rh_shrink_search(const rh_run_config *config, const rh_search_options *options,
+                      uint64_t schedules, const rh_witness *witness) {
+  errand e = {config, witness->schedule.assumptions, .search = *options};
   e.search.skips_harsher = true;
-  e.search.most_schedules = RH_GREATER(FEWEST_SCHEDULES, 4 * schedules);
+  e.search.most_schedules = RH_MAX_OF(FEWEST_SCHEDULES, 4 * schedules);
   carry_out(e);
 }
 
-void rh_shrink_order_close(const rh_invocation *call, const rh_shrink_order *order) {
-  if (order->path && call->exit != RH_EXIT_BAD_INPUT)
+void rh_shrink_order_close(const rh_invocation *cli, const rh_shrink_order *order) {
+  if (order->path && cli->exit != RH_EXIT_BAD_INPUT)
     rh_print_error("rehearse: there is no failure to shrink, so %s was not written\n", order->path);
 }

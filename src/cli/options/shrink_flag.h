@@ -17,15 +17,15 @@ typedef struct rh_shrink_order {
 } rh_shrink_order;
 
 // Refuses now what would fail after the runs. The plan has its paths.
-rh_status rh_shrink_order_read(rh_invocation *call, const rh_run_plan *plan,
-                               rh_shrink_order *order);
+rh_status rh_shrink_order_read(rh_invocation *cli, const rh_run_plan *plan, rh_shrink_order *order);
 
 // These shrink the first trial that they are given, which has failed, and report what goes wrong.
-void rh_shrink_run(const rh_trial *trial, const rh_backend_choice *backend, rh_outcome outcome);
-void rh_shrink_search(const rh_trial *trial, const rh_search_options *options, uint64_t schedules,
-                      const rh_witness *witness);
+void rh_shrink_run(const rh_run_config *config, const rh_backend_choice *backend,
+                   rh_outcome outcome);
+void rh_shrink_search(const rh_run_config *config, const rh_search_options *options,
+                      uint64_t schedules, const rh_witness *witness);
 
 // Says so if nothing came to be shrunk.
-void rh_shrink_order_close(const rh_invocation *call, const rh_shrink_order *order);
+void rh_shrink_order_close(const rh_invocation *cli, const rh_shrink_order *order);
 
 #endif

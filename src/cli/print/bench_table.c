@@ -15,9 +15,9 @@ enum {
 };
 
 // It stands above the table, in its heading and below it, so that `import` finds it in an excerpt.
-static rh_phrase clock_of(const rh_measured_sweep *sweep) {
-  return rh_phrase_of("%s clock of rehearse's %s backend", rh_clock_name(sweep->clock),
-                      sweep->backend);
+static rh_short_string clock_of(const rh_measured_sweep *sweep) {
+  return rh_format("%s clock of rehearse's %s backend", rh_clock_name(sweep->clock),
+                   sweep->backend);
 }
 
 static void print_origin(const rh_bench_table *table) {
@@ -39,10 +39,10 @@ static void print_header(const rh_bench_table *table) {
   print_origin(table);
   rh_print("# nThread %u nGpus %u minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64
            "(%s) warmup iters: %u iters: %u agg iters: %u validation: %d graph: %u\n",
-           RH_GREATER(shape->ranks / plan->processes / shape->gpus_per_thread, 1),
+           RH_MAX_OF(shape->ranks / plan->processes / shape->gpus_per_thread, 1),
            shape->gpus_per_thread, plan->least_bytes, plan->most_bytes,
            is_factor ? plan->step_factor : plan->step_bytes, is_factor ? "factor" : "bytes",
-           plan->warmups, sweep->iterations, RH_GREATER(sweep->method.aggregated, 1), plan->checks,
+           plan->warmups, sweep->iterations, RH_MAX_OF(sweep->method.aggregated, 1), plan->checks,
            sweep->method.graph_launches);
   if (sweep->method.is_blocking)
     rh_print("# Blocking Enabled: wait for completion after each collective\n");
@@ -62,19 +62,19 @@ static void print_header(const rh_bench_table *table) {
 }
 
 // Drops decimals until it fits, and then takes an exponent.
-static rh_phrase fitted(double number, int width) {
+static rh_short_string fitted(double number, int width) {
   for (int decimals = 2; decimals >= 0; decimals--) {
-    const rh_phrase phrase = rh_phrase_of("%*.*f", width, decimals, number);
+    const rh_short_string phrase = rh_format("%*.*f", width, decimals, number);
     if (strlen(phrase.text) == (size_t)width)
       return phrase;
   }
-  return rh_phrase_of("%*.*e", width, width - 6, number);
+  return rh_format("%*.*e", width, width - 6, number);
 }
 
 static void print_timing(rh_timing timing) {
   rh_print("  %s  %s  %s  %6s", fitted(timing.time_us, TIME_WIDTH).text,
            fitted(timing.algbw, BANDWIDTH_WIDTH).text, fitted(timing.busbw, BANDWIDTH_WIDTH).text,
-           isnan(timing.wrong) ? "N/A" : rh_phrase_of("%.0f", timing.wrong).text);
+           isnan(timing.wrong) ? "N/A" : rh_format("%.0f", timing.wrong).text);
 }
 
 static json_t *json_of(rh_timing timing) {
@@ -99,7 +99,7 @@ static rh_status print_json(const rh_bench_table *table, const rh_measured_row *
   const bool is_whole =
       json_object_update_new(line, json_of(row->out_of_place)) == 0 &&
       json_object_update_new(line, json_pack("{s:i, s:i, s:b}", "aggregated",
-                                             (int)RH_GREATER(method->aggregated, 1),
+                                             (int)RH_MAX_OF(method->aggregated, 1),
                                              "graph_launches", (int)method->graph_launches,
                                              "cpu_time", method->is_cpu_time)) == 0;
   if (is_whole)
@@ -109,11 +109,11 @@ static rh_status print_json(const rh_bench_table *table, const rh_measured_row *
 }
 
 static void note_method(rh_bench_table *table, uint64_t bytes, const rh_algorithm_use *use) {
-  const rh_phrase method = rh_phrase_of("%s%s%s", use->algorithm, use->protocol ? "/" : "",
-                                        use->protocol ? use->protocol : "");
+  const rh_short_string method = rh_format("%s%s%s", use->algorithm, use->protocol ? "/" : "",
+                                           use->protocol ? use->protocol : "");
   if (strcmp(method.text, table->method.text) != 0)
-    rh_text_add(&table->methods, "%s%s from %s", table->methods.length ? ", " : "", method.text,
-                rh_size_phrase((double)bytes).text);
+    rh_append(&table->methods, "%s%s from %s", table->methods.length ? ", " : "", method.text,
+              rh_format_size((double)bytes).text);
   table->method = method;
 }
 

@@ -10,8 +10,8 @@
 typedef struct rh_bench_table {
   const rh_bench_plan *plan;
   bool is_json;
-  rh_text methods; // where the simulator's algorithm or protocol changes
-  rh_phrase method;
+  rh_string_builder methods; // where the simulator's algorithm or protocol changes
+  rh_short_string method;
   const char *machine_name; // NULL unless it is simulated
   bool is_beyond_measured_scale;
   size_t rows;

@@ -15,11 +15,11 @@ static const char *word_of(rh_verdict verdict, bool is_only_slow) {
   return verdict == RH_FAILED && is_only_slow ? "SLOWER" : words[verdict];
 }
 
-rh_phrase rh_platform_phrase(const json_t *side) {
+rh_short_string rh_format_platform(const json_t *side) {
   const char *on = rh_row_text(side, "ran_on");
   const char *nccl = rh_row_text(side, "nccl");
-  return rh_phrase_of("%s%s%s%s", on ? on : "", on && nccl ? ", " : "", nccl ? "NCCL " : "",
-                      nccl ? nccl : "");
+  return rh_format("%s%s%s%s", on ? on : "", on && nccl ? ", " : "", nccl ? "NCCL " : "",
+                   nccl ? nccl : "");
 }
 
 const char *rh_comparison_word(const json_t *comparison) {
@@ -30,8 +30,8 @@ const char *rh_comparison_word(const json_t *comparison) {
 void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
   const json_t *run = json_object_get(comparison, "run");
   const json_t *check = rh_comparison_check(comparison, "partner");
-  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
-  const rh_phrase platform = rh_platform_phrase(run);
+  const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
+  const rh_short_string platform = rh_format_platform(run);
   const json_int_t seed = json_integer_value(json_object_get(run, "seed"));
   print("rehearse: not compared: %s%s%s on %s %s; run %.*s", rh_row_text(run, "scenario"),
         *parameters.text ? " with " : "", parameters.text, rh_row_text(run, "backend"),
@@ -49,14 +49,14 @@ void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
 // An agreement in which something was not compared says what it stands for.
 static void print_judged(const json_t *comparison) {
   const json_t *checks = json_object_get(comparison, "checks");
-  rh_phrase judged = {""};
+  rh_short_string judged = {""};
   bool is_partial = false;
   for (size_t i = 0; i < json_array_size(checks); i++) {
     const json_t *check = json_array_get(checks, i);
     is_partial |= rh_verdict_of_row(check) == RH_NOT_CHECKED;
     if (rh_verdict_of_row(check) == RH_PASSED)
-      judged = rh_phrase_of("%s%s%s", judged.text, *judged.text ? " + " : "",
-                            rh_row_text(check, "subject"));
+      judged = rh_format("%s%s%s", judged.text, *judged.text ? " + " : "",
+                         rh_row_text(check, "subject"));
   }
   if (is_partial && rh_conclusion_of(comparison) == RH_PASSED)
     rh_print(", judged: %s", judged.text);
@@ -88,10 +88,10 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
   const json_t *ratio = json_object_get(comparison, "time_ratio");
   const json_t *speed = rh_comparison_check(comparison, "speed");
   rh_print("  times: %s against %s, %s\n",
-           rh_run_time_phrase(json_object_get(comparison, "a")).text,
-           rh_run_time_phrase(json_object_get(comparison, "b")).text,
+           rh_format_run_time(json_object_get(comparison, "a")).text,
+           rh_format_run_time(json_object_get(comparison, "b")).text,
            json_is_null(ratio) ? "not comparable"
-                               : rh_phrase_of("a ratio of %.3f", json_real_value(ratio)).text);
+                               : rh_format("a ratio of %.3f", json_real_value(ratio)).text);
   if (json_object_get(comparison, "transfers"))
     RH_TRY(rh_present_transfers(comparison));
   else if (shows_thunks)
@@ -106,7 +106,7 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
 rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
   const json_t *a = json_object_get(comparison, "a");
   const json_t *b = json_object_get(comparison, "b");
-  const rh_phrase first = rh_platform_phrase(a), second = rh_platform_phrase(b);
+  const rh_short_string first = rh_format_platform(a), second = rh_format_platform(b);
   rh_present_title(rh_verdict_style(rh_conclusion_of(comparison)), rh_comparison_word(comparison),
                    a);
   rh_print(": %s %.*s against %s %.*s", rh_row_text(a, "backend"), RH_SHORT_ID,

@@ -6,7 +6,7 @@
 #include "rehearse/verdict.h"
 
 // "H100, NCCL 2.21.5": what is known of where a side of a comparison ran. It may be empty.
-rh_phrase rh_platform_phrase(const json_t *side);
+rh_short_string rh_format_platform(const json_t *side);
 
 // "AGREE", "DIFFER", "SLOWER" or "OPEN".
 const char *rh_comparison_word(const json_t *comparison);

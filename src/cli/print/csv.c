@@ -35,7 +35,7 @@ static void print_field(const char *text) {
 
 void rh_print_csv(const json_t *row) {
   for (size_t c = 0; c < json_array_size(row); c++) {
-    rh_phrase room;
+    rh_short_string room;
     print_field(rh_json_text(json_array_get(row, c), &room));
     rh_print_data(c + 1 < json_array_size(row) ? "," : "\n", true);
   }

@@ -7,7 +7,7 @@
 #include "base/utf8.h"
 
 // The C0 and C1 controls, Unicode's own line ends, and all that changes the direction of writing.
-static bool steers(uint32_t code) {
+static bool affects_control_flow(uint32_t code) {
   return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
          code == 0x200f || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -26,8 +26,8 @@ static size_t columns_of_code(uint32_t code) {
 rh_glyph rh_unusual_glyph_at(const char *at) {
   rh_glyph glyph = {0};
   const size_t length = (size_t)rh_utf8_decode(at, &glyph.code);
-  glyph.length = RH_GREATER(length, 1);
-  glyph.is_escaped = !length || steers(glyph.code);
+  glyph.length = RH_MAX_OF(length, 1);
+  glyph.is_escaped = !length || affects_control_flow(glyph.code);
   if (!glyph.is_escaped)
     memcpy(glyph.shown, at, length);
   else if (*at == '\n')
@@ -50,29 +50,29 @@ size_t rh_columns_of(const char *text) {
   return columns;
 }
 
-static void add_quoted(rh_text *text, const char *word) {
+static void add_quoted(rh_string_builder *text, const char *word) {
   static const char plain[] =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
   const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-  rh_text_add(text, "%s", quote);
+  rh_append(text, "%s", quote);
   while (*word) {
     const rh_glyph glyph = rh_glyph_at(word);
     // In $'...' a shell turns the escape back into the byte.
     for (size_t i = 0; glyph.is_escaped && i < glyph.length; i++)
-      rh_text_add(text, "'$'\\x%02x''", (unsigned char)word[i]);
+      rh_append(text, "'$'\\x%02x''", (unsigned char)word[i]);
     if (!glyph.is_escaped)
-      rh_text_add(text, "%s", *word == '\'' ? "'\\''" : glyph.shown);
+      rh_append(text, "%s", *word == '\'' ? "'\\''" : glyph.shown);
     word += glyph.length;
   }
-  rh_text_add(text, "%s", quote);
+  rh_append(text, "%s", quote);
 }
 
-void rh_text_add_word(rh_text *text, const char *word) {
-  rh_text_add(text, " ");
+void rh_append_word(rh_string_builder *text, const char *word) {
+  rh_append(text, " ");
   add_quoted(text, word);
 }
 
-void rh_text_add_path(rh_text *text, const char *path) {
-  rh_text_add(text, " %s", *path == '-' ? "./" : "");
+void rh_append_path(rh_string_builder *text, const char *path) {
+  rh_append(text, " %s", *path == '-' ? "./" : "");
   add_quoted(text, path);
 }

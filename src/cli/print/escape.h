@@ -23,9 +23,9 @@ static inline rh_glyph rh_glyph_at(const char *at) {
 size_t rh_columns_of(const char *text);
 
 // Adds a space and then a word, quoted so that a shell reads it back.
-void rh_text_add_word(rh_text *text, const char *word);
+void rh_append_word(rh_string_builder *text, const char *word);
 
 // The same, and the path cannot pass for an option.
-void rh_text_add_path(rh_text *text, const char *path);
+void rh_append_path(rh_string_builder *text, const char *path);
 
 #endif

@@ -14,7 +14,7 @@ static struct {
   bool is_terminal;
   bool has_colour;
   bool has_lost_text; // for want of memory
-  rh_text *capture;
+  rh_string_builder *capture;
 } output;
 
 void rh_output_start(bool is_json) {
@@ -33,13 +33,13 @@ rh_status rh_output_flush(void) {
              : RH_OK;
 }
 
-void rh_output_capture(rh_text *text) {
+void rh_output_capture(rh_string_builder *text) {
   output.capture = text;
 }
 
 static void emit(FILE *file, const char *bytes, size_t size) {
   if (output.capture && file == stdout) {
-    rh_text_add(output.capture, "%.*s", (int)size, bytes);
+    rh_append(output.capture, "%.*s", (int)size, bytes);
     return;
   }
   rh_progress_hide();
@@ -153,14 +153,14 @@ void rh_print_json(const json_t *json) {
 
 json_t *rh_json_string(const char *text) {
   rh_arena arena = {0};
-  rh_text mended = {.arena = &arena};
+  rh_string_builder mended = {.arena = &arena};
   json_t *json = json_string(text);
   if (json || !text)
     return json;
   for (uint32_t code; *text;) {
     const int length = rh_utf8_decode(text, &code);
-    rh_text_add(&mended, "%.*s", length ? length : 3, length ? text : "\xef\xbf\xbd");
-    text += RH_GREATER(length, 1);
+    rh_append(&mended, "%.*s", length ? length : 3, length ? text : "\xef\xbf\xbd");
+    text += RH_MAX_OF(length, 1);
   }
   json = mended.failed ? NULL : json_string(mended.data);
   rh_arena_free(&arena);
@@ -178,10 +178,11 @@ json_t *rh_json_strings(const char *const *texts, size_t count) {
   return array;
 }
 
-const char *rh_json_text(const json_t *value, rh_phrase *room) {
+const char *rh_json_text(const json_t *value, rh_short_string *room) {
   if (json_is_integer(value))
-    *room = rh_phrase_of("%lld", json_integer_value(value));
+    *room = rh_format("%lld", json_integer_value(value));
   else
-    *room = json_is_real(value) ? rh_phrase_of("%.15g", json_real_value(value)) : (rh_phrase){""};
+    *room =
+        json_is_real(value) ? rh_format("%.15g", json_real_value(value)) : (rh_short_string){""};
   return json_is_string(value) ? json_string_value(value) : room->text;
 }

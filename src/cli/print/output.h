@@ -15,7 +15,7 @@ void rh_output_start(bool is_json);
 rh_status rh_output_flush(void);
 
 // Until this is called with NULL, text for standard output goes to `text`, with no colour.
-void rh_output_capture(rh_text *text);
+void rh_output_capture(rh_string_builder *text);
 
 typedef void rh_printer(const char *format, ...) RH_PRINTF(1, 2);
 
@@ -48,6 +48,6 @@ json_t *rh_json_string(const char *text);
 json_t *rh_json_strings(const char *const *texts, size_t count);
 
 // A text as it is, a number in digits, and nothing for null. `room` holds the digits.
-const char *rh_json_text(const json_t *value, rh_phrase *room);
+const char *rh_json_text(const json_t *value, rh_short_string *room);
 
 #endif

@@ -9,8 +9,8 @@ enum {
   SHOWN_ARRIVALS = 8
 };
 
-static rh_phrase time_of(const json_t *row, const char *key) {
-  return rh_time_phrase(1000 * json_number_value(json_object_get(row, key)));
+static rh_short_string time_of(const json_t *row, const char *key) {
+  return rh_format_time(1000 * json_number_value(json_object_get(row, key)));
 }
 
 static long long whole_of(const json_t *row, const char *key) {
@@ -19,7 +19,7 @@ static long long whole_of(const json_t *row, const char *key) {
 
 static void print_steps(const json_t *steps) {
   const size_t count = json_array_size(steps);
-  for (size_t i = 0; i < RH_LESSER(count, SHOWN_STEPS); i++)
+  for (size_t i = 0; i < RH_MIN_OF(count, SHOWN_STEPS); i++)
     rh_print("%sstep %lld: %s", i ? ", " : "", whole_of(json_array_get(steps, i), "step"),
              time_of(json_array_get(steps, i), "time_us").text);
   if (count > SHOWN_STEPS)
@@ -69,9 +69,9 @@ static const char *role_of(const json_t *side, const json_t *other, const char *
 // The same rows, with each side's columns named for what it is.
 static rh_status print_by_role(const json_t *transfers, const char *a, const char *b,
                                json_t *rows) {
-  const rh_phrase names[] = {rh_phrase_of("%s_us", a), rh_phrase_of("%s_us", b),
-                             rh_phrase_of("%s_with_waiting_us", a),
-                             rh_phrase_of("%s_with_waiting_us", b)};
+  const rh_short_string names[] = {rh_format("%s_us", a), rh_format("%s_us", b),
+                                   rh_format("%s_with_waiting_us", a),
+                                   rh_format("%s_with_waiting_us", b)};
   static const char *const sources[] = {"a_us", "b_us", "a_total_us", "b_total_us"};
   const char *const keys[] = {"line",          "kind",        "name",        "clique",
                               "mean_bytes",    "calls",       names[0].text, names[1].text,

@@ -59,7 +59,7 @@ static void draw(const char *text) {
   }
   if (strcmp(line, ticker.drawn) == 0)
     return;
-  dprintf(STDERR_FILENO, "\r%*s\r%s", (int)RH_LESSER(ticker.drawn_columns, most), "", line);
+  dprintf(STDERR_FILENO, "\r%*s\r%s", (int)RH_MIN_OF(ticker.drawn_columns, most), "", line);
   memcpy(ticker.drawn, line, sizeof line);
   ticker.drawn_columns = columns;
 }

@@ -8,14 +8,13 @@
 #include "store/profile.h"
 #include "store/statement.h"
 
-rh_phrase rh_parameters_phrase(const json_t *parameters) {
-  rh_phrase phrase = {""};
+rh_short_string rh_format_parameters(const json_t *parameters) {
+  rh_short_string phrase = {""};
   json_t *copy = json_deep_copy(parameters);
   for (void *at = json_object_iter(copy); at; at = json_object_iter_next(copy, at)) {
-    rh_phrase room;
-    phrase =
-        rh_phrase_of("%s%s%s=%s", phrase.text, *phrase.text ? " " : "", json_object_iter_key(at),
-                     rh_json_text(json_object_iter_value(at), &room));
+    rh_short_string room;
+    phrase = rh_format("%s%s%s=%s", phrase.text, *phrase.text ? " " : "", json_object_iter_key(at),
+                       rh_json_text(json_object_iter_value(at), &room));
   }
   json_decref(copy);
   return phrase;
@@ -25,16 +24,16 @@ void rh_present_options(const json_t *run, rh_printer *print) {
   json_t *options = json_object_get(run, "options");
   for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
     const json_t *value = json_object_iter_value(at);
-    rh_phrase room;
+    rh_short_string room;
     print(", %s%s%s", json_object_iter_key(at), json_is_true(value) ? "" : " ",
           json_is_true(value)     ? ""
-          : json_is_object(value) ? rh_parameters_phrase(value).text
+          : json_is_object(value) ? rh_format_parameters(value).text
                                   : rh_json_text(value, &room));
   }
 }
 
 void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
-  const rh_phrase parameters = rh_parameters_phrase(json_object_get(run, "parameters"));
+  const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
   rh_print_styled(style, verdict);
   rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
            parameters.text, *parameters.text ? ")" : "");
@@ -51,23 +50,22 @@ static const json_t *first_unmet(const json_t *run) {
 }
 
 // A finding says more than the outcome that it led to, but one that was expected is no cause.
-rh_phrase rh_cause_phrase(const json_t *run) {
+rh_short_string rh_format_cause(const json_t *run) {
   const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
   const json_t *failed = first_unmet(run);
   const char *subject = failed ? rh_row_text(failed, "subject") : "outcome";
   if (rh_row_text(run, "message"))
-    return rh_phrase_of("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
+    return rh_format("%s: %s", rh_row_text(run, "outcome"), rh_row_text(run, "message"));
   if (finding && (strcmp(subject, "outcome") == 0 || strcmp(subject, "findings") == 0))
-    return rh_phrase_of("%s: %s", rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
-  return rh_phrase_of("%s: %s", subject,
-                      failed ? rh_row_text(failed, "detail") : rh_row_text(run, "outcome"));
+    return rh_format("%s: %s", rh_row_text(finding, "kind"), rh_row_text(finding, "message"));
+  return rh_format("%s: %s", subject,
+                   failed ? rh_row_text(failed, "detail") : rh_row_text(run, "outcome"));
 }
 
-rh_phrase rh_run_time_phrase(const json_t *run) {
-  return rh_phrase_of(
-      "%s (%s clock)",
-      rh_time_phrase(1000 * json_number_value(json_object_get(run, "time_us"))).text,
-      rh_row_text(run, "clock"));
+rh_short_string rh_format_run_time(const json_t *run) {
+  return rh_format("%s (%s clock)",
+                   rh_format_time(1000 * json_number_value(json_object_get(run, "time_us"))).text,
+                   rh_row_text(run, "clock"));
 }
 
 void rh_present_findings(const json_t *run, const char *prefix) {
@@ -81,8 +79,8 @@ void rh_present_findings(const json_t *run, const char *prefix) {
     const json_t *finding = json_array_get(findings, i);
     const json_t *line = json_object_get(finding, "line");
     rh_print("%s%s: %s%s: ", path,
-             json_is_integer(line) ? rh_phrase_of(":%lld", json_integer_value(line)).text : "",
-             prefix, rh_row_text(finding, "kind"));
+             json_is_integer(line) ? rh_format(":%lld", json_integer_value(line)).text : "", prefix,
+             rh_row_text(finding, "kind"));
     rh_print_message(rh_print, rh_row_text(finding, "message"));
   }
 }
@@ -97,7 +95,7 @@ void rh_present_expectations(const json_t *run, bool shows_passed) {
     const char *verdict = rh_row_text(expectation, "verdict");
     if (!shows_passed && strcmp(verdict, "passed") == 0)
       continue;
-    rh_print("%s%s", continues ? ", " : rh_phrase_of("  %s: ", verdict).text,
+    rh_print("%s%s", continues ? ", " : rh_format("  %s: ", verdict).text,
              rh_row_text(expectation, "subject"));
     continues =
         rh_verdict_of_row(expectation) >= RH_NOT_CHECKED &&
@@ -108,11 +106,11 @@ void rh_present_expectations(const json_t *run, bool shows_passed) {
   }
 }
 
-static rh_phrase scale_phrase(rh_scale scale) {
-  const rh_phrase nodes =
-      rh_phrase_of(" on %lld node%s", (long long)scale.nodes, rh_plural((uint64_t)scale.nodes));
-  return rh_phrase_of("%lld device%s%s", (long long)scale.devices,
-                      rh_plural((uint64_t)scale.devices), scale.nodes ? nodes.text : "");
+static rh_short_string format_scale(rh_scale scale) {
+  const rh_short_string nodes =
+      rh_format(" on %lld node%s", (long long)scale.nodes, rh_plural((uint64_t)scale.nodes));
+  return rh_format("%lld device%s%s", (long long)scale.devices, rh_plural((uint64_t)scale.devices),
+                   scale.nodes ? nodes.text : "");
 }
 
 void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
@@ -120,8 +118,8 @@ void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
   if (rh_is_beyond_measured_scale(machine, devices))
     print("%s beyond the measured scale: this predicts %s from figures fitted on at most %s; "
           "'rehearse calibrate' fits them to larger runs\n",
-          prefix, scale_phrase(rh_simulated_scale(machine, devices)).text,
-          scale_phrase(rh_measured_scale(machine)).text);
+          prefix, format_scale(rh_simulated_scale(machine, devices)).text,
+          format_scale(rh_measured_scale(machine)).text);
 }
 
 static void print_measurement(const json_t *measurement) {
@@ -133,16 +131,16 @@ static void print_measurement(const json_t *measurement) {
            json_number_value(json_object_get(measurement, "algbw")),
            json_number_value(json_object_get(measurement, "busbw")));
   if (json_is_number(in_place))
-    rh_print("; in place %s", rh_time_phrase(1000 * json_number_value(in_place)).text);
+    rh_print("; in place %s", rh_format_time(1000 * json_number_value(in_place)).text);
   if (json_is_integer(wrong))
     rh_print("; %lld wrong", json_integer_value(wrong));
   rh_print("\n");
 }
 
 // A pass on a backend that cannot judge all that was asked says what it stands for.
-static rh_phrase judged_phrase(const json_t *run) {
+static rh_short_string format_judged(const json_t *run) {
   const json_t *expectations = json_object_get(run, "expectations");
-  rh_phrase judged = {""};
+  rh_short_string judged = {""};
   bool is_partial = false, skips_buffers = false;
   for (size_t i = 0; i < json_array_size(expectations); i++) {
     const json_t *expectation = json_array_get(expectations, i);
@@ -151,13 +149,13 @@ static rh_phrase judged_phrase(const json_t *run) {
     is_partial |= rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
     skips_buffers |= kind != subject && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
     if (rh_verdict_of_row(expectation) == RH_PASSED && !strstr(judged.text, kind))
-      judged = rh_phrase_of("%s%s%s", judged.text, *judged.text ? " + " : "", kind);
+      judged = rh_format("%s%s%s", judged.text, *judged.text ? " + " : "", kind);
   }
   return is_partial && rh_conclusion_of(run) == RH_PASSED
-             ? rh_phrase_of(", judged: %s%s",
-                            skips_buffers && strstr(judged.text, "buffers") ? "some " : "",
-                            judged.text)
-             : (rh_phrase){""};
+             ? rh_format(", judged: %s%s",
+                         skips_buffers && strstr(judged.text, "buffers") ? "some " : "",
+                         judged.text)
+             : (rh_short_string){""};
 }
 
 void rh_present_run(const json_t *run, bool shows_passed) {
@@ -170,8 +168,8 @@ void rh_present_run(const json_t *run, bool shows_passed) {
     rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
   rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
-           strcmp(outcome, "completed") ? "" : rh_run_time_phrase(run).text,
-           judged_phrase(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
+           strcmp(outcome, "completed") ? "" : rh_format_run_time(run).text,
+           format_judged(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
   rh_present_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
   rh_present_expectations(run, shows_passed);

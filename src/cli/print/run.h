@@ -8,16 +8,16 @@
 #define RH_SHORT_ID 8
 
 // "count=1024 steps=2".
-rh_phrase rh_parameters_phrase(const json_t *parameters);
+rh_short_string rh_format_parameters(const json_t *parameters);
 
 // "3.2 ms (simulated clock)".
-rh_phrase rh_run_time_phrase(const json_t *run);
+rh_short_string rh_format_run_time(const json_t *run);
 
 // ", no_races, warmup 2": each of a run's `options`, after a comma.
 void rh_present_options(const json_t *run, rh_printer *print);
 
 // The first thing that went wrong in a run.
-rh_phrase rh_cause_phrase(const json_t *run);
+rh_short_string rh_format_cause(const json_t *run);
 
 // Its verdict and findings, and the expectations that did not pass, or all of them.
 void rh_present_run(const json_t *run, bool shows_passed);

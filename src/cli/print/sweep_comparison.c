@@ -19,11 +19,11 @@ static json_int_t bytes_of(const json_t *run) {
 static json_t *sweep_of(const json_t *run) {
   json_t *parameters = json_deep_copy(json_object_get(run, "parameters"));
   json_object_del(parameters, "bytes");
-  const rh_phrase on = rh_platform_phrase(run);
+  const rh_short_string on = rh_format_platform(run);
   const char *path = rh_row_text(run, "path");
   json_t *name =
       json_sprintf("%s (%s) on %s%s%s%s%s", rh_row_text(run, "scenario"),
-                   rh_parameters_phrase(parameters).text, rh_row_text(run, "backend"),
+                   rh_format_parameters(parameters).text, rh_row_text(run, "backend"),
                    *on.text ? ", " : "", on.text, path ? ", from " : "", path ? path : "");
   json_decref(parameters);
   return name;
@@ -159,11 +159,10 @@ static void show_unpaired(const char *name, const json_t *runs, const char *sele
     least = fmin(least, (double)bytes_of(json_array_get(runs, i)));
     most = fmax(most, (double)bytes_of(json_array_get(runs, i)));
   }
-  rh_print_error("rehearse: not compared: %s has no partner in '%s' at %s%s\n", name, selector,
-                 count > 1
-                     ? rh_phrase_of("%zu sizes from %s to ", count, rh_size_phrase(least).text).text
-                     : "",
-                 rh_size_phrase(most).text);
+  rh_print_error(
+      "rehearse: not compared: %s has no partner in '%s' at %s%s\n", name, selector,
+      count > 1 ? rh_format("%zu sizes from %s to ", count, rh_format_size(least).text).text : "",
+      rh_format_size(most).text);
 }
 
 rh_status rh_present_unpaired_sizes(const json_t *runs, const char *selector) {

@@ -6,7 +6,7 @@
 #include "cli/print/escape.h"
 
 typedef struct column {
-  rh_phrase title;
+  rh_short_string title;
   bool is_time;
   bool is_size;
   bool is_percent;
@@ -24,20 +24,20 @@ static bool cut_ending(char *text, const char *ending) {
 }
 
 static const char *cell_text(const column *c, const json_t *value, bool has_units,
-                             rh_phrase *room) {
+                             rh_short_string *room) {
   if (!has_units || !json_is_real(value))
     return rh_json_text(value, room);
   const double real = json_real_value(value);
-  *room = c->is_time      ? rh_time_phrase(real * 1000)
-          : c->is_size    ? rh_size_phrase(real)
-          : c->is_percent ? rh_phrase_of("%.1f%%", real)
-                          : rh_phrase_of("%.4g", real);
+  *room = c->is_time      ? rh_format_time(real * 1000)
+          : c->is_size    ? rh_format_size(real)
+          : c->is_percent ? rh_format("%.1f%%", real)
+                          : rh_format("%.4g", real);
   return room->text;
 }
 
 static void print_spaces(size_t count) {
   static const char spaces[] = "                ";
-  for (size_t now; (now = RH_LESSER(count, sizeof spaces - 1)); count -= now)
+  for (size_t now; (now = RH_MIN_OF(count, sizeof spaces - 1)); count -= now)
     rh_print_styled(RH_PLAIN, spaces + sizeof spaces - 1 - now);
 }
 
@@ -46,7 +46,7 @@ static void print_line(const char *indent, const column *columns, size_t count, 
                        bool has_units) {
   size_t spaces = strlen(indent);
   for (size_t c = 0; c < count; c++) {
-    rh_phrase room;
+    rh_short_string room;
     const char *text = row ? cell_text(&columns[c], json_array_get(row, c), has_units, &room)
                            : columns[c].title.text;
     const size_t padding = columns[c].width - rh_columns_of(text);
@@ -68,17 +68,17 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
   RH_TRY(rh_allocated(layout));
   for (size_t c = 0; c < count; c++) {
     column *laid = &layout[c];
-    laid->title = rh_phrase_of("%s", json_string_value(json_array_get(columns, c)));
+    laid->title = rh_format("%s", json_string_value(json_array_get(columns, c)));
     laid->is_time = has_units && cut_ending(laid->title.text, "_us");
     laid->is_size = has_units && strstr(laid->title.text, "bytes");
     laid->is_percent = has_units && cut_ending(laid->title.text, "_percent");
     laid->width = rh_columns_of(laid->title.text);
     for (size_t r = 0; r < json_array_size(rows); r++) {
-      rh_phrase room;
+      rh_short_string room;
       const json_t *value = json_array_get(json_array_get(rows, r), c);
       const size_t width = rh_columns_of(cell_text(laid, value, has_units, &room));
       laid->is_number |= json_is_number(value);
-      laid->width = RH_GREATER(laid->width, width);
+      laid->width = RH_MAX_OF(laid->width, width);
     }
   }
   print_line(indent, layout, count, NULL, has_units);
@@ -89,7 +89,7 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
 }
 
 static bool any_has(const json_t *rows, const char *key) {
-  rh_phrase room;
+  rh_short_string room;
   for (size_t r = 0; r < json_array_size(rows); r++)
     if (*rh_json_text(json_object_get(json_array_get(rows, r), key), &room))
       return true;

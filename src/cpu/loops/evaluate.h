@@ -84,9 +84,9 @@ static bool apply(rh_operator operation, rh_batch *restrict left, const rh_batch
   case RH_UNEQUAL:
     SET_EACH(a[i] != b[i] ? 1.0 : 0.0);
   case RH_LEAST:
-    SET_EACH(RH_LESSER(b[i], a[i]));
+    SET_EACH(RH_MIN_OF(b[i], a[i]));
   case RH_MOST:
-    SET_EACH(RH_GREATER(b[i], a[i]));
+    SET_EACH(RH_MAX_OF(b[i], a[i]));
   default:
     if (!are_integers || !apply_bitwise(operation, a, b))
       return false;
@@ -105,9 +105,9 @@ static int64_t count_true(const rh_batch *batch) {
 
 // `batch` holds the condition.
 static bool choose(const rh_expression *choice, const int64_t *variables, rh_batch *batch) {
-  const int64_t holding = count_true(batch);
-  if (holding == 0 || holding == RH_BATCH)
-    return evaluate(choice->operands[holding ? 1 : 2], variables, batch);
+  const int64_t payload_policy = count_true(batch);
+  if (payload_policy == 0 || payload_policy == RH_BATCH)
+    return evaluate(choice->operands[payload_policy ? 1 : 2], variables, batch);
   rh_batch yes;
   rh_batch no;
   if (!evaluate(choice->operands[1], variables, &yes) ||

@@ -11,7 +11,7 @@
 // Whether each value that counts is near a reference of at most `largest`. A reference of 0 must
 // be the stated number, and not its underflow.
 static bool are_near(const double *values, const double *references, double largest,
-                     const rh_standard *standard) {
+                     const rh_batch_expectation *standard) {
   const double *stated = standard->stated->values;
   const double *applies = standard->applies->values;
   const double bound = standard->bound;
@@ -28,7 +28,8 @@ static bool are_near(const double *values, const double *references, double larg
 
 // Whether each value that counts is its stated number as the type rounds it, or is near that
 // number.
-static bool are_rounded(const double *values, const double *rounded, const rh_standard *standard) {
+static bool are_rounded(const double *values, const double *rounded,
+                        const rh_batch_expectation *standard) {
   const double *stated = standard->stated->values;
   const double *applies = standard->applies->values;
   const double bound = standard->bound;
@@ -44,7 +45,8 @@ static bool are_rounded(const double *values, const double *rounded, const rh_st
   return !is_doubtful;
 }
 
-static bool pass(rh_type type, const void *elements, const rh_standard *standard, uint64_t *count) {
+static bool pass(rh_type type, const void *elements, const rh_batch_expectation *standard,
+                 uint64_t *count) {
   const bool is_float = rh_type_precision(type) > 0;
   double values[RH_BATCH];
   double rounded[RH_BATCH];

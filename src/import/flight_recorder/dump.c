@@ -16,29 +16,30 @@ typedef struct reader {
   bool has_timeout;
 } reader;
 
-bool rh_is_dump(rh_datum root) {
-  return rh_datum_get(root, "pg_config").kind || rh_datum_get(root, "pg_status").kind ||
-         (rh_datum_get(root, "version").kind && rh_datum_get(root, "entries").kind);
+bool rh_is_dump(rh_dump_value root) {
+  return rh_dump_value_get(root, "pg_config").kind || rh_dump_value_get(root, "pg_status").kind ||
+         (rh_dump_value_get(root, "version").kind && rh_dump_value_get(root, "entries").kind);
 }
 
-static uint64_t digest_of(rh_datum ranks) {
-  const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
+static uint64_t digest_of(rh_dump_value ranks) {
+  const rh_container listed = rh_dump_value_items(ranks, RH_DUMP_VALUE_LIST);
   uint64_t digest = 0;
   for (uint32_t i = 0; i < listed.count; i++)
-    digest = rh_mix(digest + 1 +
-                    (listed.items[i].kind == RH_DATUM_WHOLE ? (uint64_t)listed.items[i].whole : 0));
-  return ranks.kind == RH_DATUM_TEXT && ranks.length > strlen("[]")
+    digest =
+        rh_mix(digest + 1 +
+               (listed.items[i].kind == RH_DUMP_VALUE_WHOLE ? (uint64_t)listed.items[i].whole : 0));
+  return ranks.kind == RH_DUMP_VALUE_TEXT && ranks.length > strlen("[]")
              ? rh_key_of_bytes(ranks.text, ranks.length, 0).low
              : digest;
 }
 
 // The groups of one split can share a name, so their ranks tell them apart.
-static rh_status find_group(reader *r, rh_datum name, rh_datum description, rh_datum ranks,
-                            rh_dump_group **found) {
+static rh_status find_group(reader *r, rh_dump_value name, rh_dump_value description,
+                            rh_dump_value ranks, rh_dump_group **found) {
   rh_dumps *dumps = r->dumps;
   rh_arena *arena = dumps->trace->arena;
-  const rh_phrase key = rh_datum_phrase(name);
-  const bool is_default = strcmp(key.text, "0") == 0 || rh_datum_is(description, "default_pg");
+  const rh_short_string key = rh_format_dump_value(name);
+  const bool is_default = strcmp(key.text, "0") == 0 || rh_dump_value_is(description, "default_pg");
   if ((*found = rh_map_get(&r->named, rh_key_of_text(key.text))))
     return RH_OK;
   RH_TRY(RH_ENSURE(&dumps->groups, arena,
@@ -47,14 +48,14 @@ static rh_status find_group(reader *r, rh_datum name, rh_datum description, rh_d
   RH_TRY(rh_map_put(&r->named, r->entries.scratch, rh_key_of_text(key.text), *found));
   rh_trace_group *group = &(*found)->group;
   if (!group->name) {
-    RH_TRY(rh_arena_keep(arena, rh_phrase_of("group %s", key.text).text, &group->name));
+    RH_TRY(rh_arena_keep(arena, rh_format("group %s", key.text).text, &group->name));
     RH_TRY(RH_PUSH(arena, dumps->trace->groups, group));
   }
   (*found)->is_default |= is_default;
-  if (group->description || description.kind != RH_DATUM_TEXT || description.length == 0 ||
-      rh_datum_is(description, "undefined"))
+  if (group->description || description.kind != RH_DUMP_VALUE_TEXT || description.length == 0 ||
+      rh_dump_value_is(description, "undefined"))
     return RH_OK;
-  return rh_arena_keep(arena, rh_datum_phrase(description).text, &group->description);
+  return rh_arena_keep(arena, rh_format_dump_value(description).text, &group->description);
 }
 
 static rh_status add_member(rh_arena *arena, rh_trace_group *group, int64_t rank) {
@@ -65,14 +66,14 @@ static rh_status add_member(rh_arena *arena, rh_trace_group *group, int64_t rank
 }
 
 // The ranks are a text such as "[0, 1]", or a list.
-static rh_status read_members(reader *r, rh_datum ranks, rh_trace_group *group) {
+static rh_status read_members(reader *r, rh_dump_value ranks, rh_trace_group *group) {
   rh_arena *arena = r->dumps->trace->arena;
-  const rh_container listed = rh_datum_items(ranks, RH_DATUM_LIST);
-  const uint32_t length = ranks.kind == RH_DATUM_TEXT ? ranks.length : 0;
+  const rh_container listed = rh_dump_value_items(ranks, RH_DUMP_VALUE_LIST);
+  const uint32_t length = ranks.kind == RH_DUMP_VALUE_TEXT ? ranks.length : 0;
   group->members.count = 0;
   for (uint32_t i = 0; i < listed.count; i++)
     RH_TRY(add_member(arena, group,
-                      listed.items[i].kind == RH_DATUM_WHOLE ? listed.items[i].whole : -1));
+                      listed.items[i].kind == RH_DUMP_VALUE_WHOLE ? listed.items[i].whole : -1));
   for (uint32_t i = 0; i < length; i++) {
     int64_t rank = 0;
     const uint32_t start = i;
@@ -84,18 +85,18 @@ static rh_status read_members(reader *r, rh_datum ranks, rh_trace_group *group) 
   return RH_OK;
 }
 
-static rh_status read_configuration(reader *r, rh_datum configuration) {
-  const rh_container all = rh_datum_items(configuration, RH_DATUM_DICT);
+static rh_status read_configuration(reader *r, rh_dump_value configuration) {
+  const rh_container all = rh_dump_value_items(configuration, RH_DUMP_VALUE_DICT);
   for (uint32_t i = 0; i < all.count; i += 2) {
-    const rh_datum about = all.items[i + 1];
-    const rh_datum ranks = rh_datum_get(about, "ranks");
+    const rh_dump_value about = all.items[i + 1];
+    const rh_dump_value ranks = rh_dump_value_get(about, "ranks");
     rh_dump_group *group;
-    RH_TRY(rh_entry_reader_spend(&r->entries, (size_t)rh_datum_items(about, RH_DATUM_DICT).count +
-                                                  ranks.length +
-                                                  rh_datum_items(ranks, RH_DATUM_LIST).count));
-    if (rh_datum_is(all.items[i], ""))
+    RH_TRY(rh_entry_reader_spend(
+        &r->entries, (size_t)rh_dump_value_items(about, RH_DUMP_VALUE_DICT).count + ranks.length +
+                         rh_dump_value_items(ranks, RH_DUMP_VALUE_LIST).count));
+    if (rh_dump_value_is(all.items[i], ""))
       continue;
-    RH_TRY(find_group(r, all.items[i], rh_datum_get(about, "desc"), ranks, &group));
+    RH_TRY(find_group(r, all.items[i], rh_dump_value_get(about, "desc"), ranks, &group));
     if (!group->is_listed)
       RH_TRY(read_members(r, ranks, &group->group));
     group->is_listed = group->group.members.count > 0;
@@ -105,12 +106,13 @@ static rh_status read_configuration(reader *r, rh_datum configuration) {
 
 static rh_status group_of(reader *r, const rh_dump_entry *entry, rh_dump_group **group) {
   const rh_key key =
-      entry->group.kind == RH_DATUM_TEXT
-          ? rh_key_of_bytes(entry->group.text, RH_LESSER(entry->group.length, sizeof(rh_phrase)), 0)
+      entry->group.kind == RH_DUMP_VALUE_TEXT
+          ? rh_key_of_bytes(entry->group.text,
+                            RH_MIN_OF(entry->group.length, sizeof(rh_short_string)), 0)
           : (rh_key){.low = (uint64_t)entry->group.whole};
   if ((*group = rh_map_get(&r->groups, key)))
     return RH_OK;
-  RH_TRY(find_group(r, entry->group, entry->description, (rh_datum){0}, group));
+  RH_TRY(find_group(r, entry->group, entry->description, (rh_dump_value){0}, group));
   (*group)->group.role = (uint32_t)entry->local_group;
   (*group)->number = r->dump->rank.is_wrapped ? entry->number : 0;
   RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->groups, *group));
@@ -129,12 +131,12 @@ static void close_batch(reader *r, const rh_dump_entry *closer) {
 
 // The collectives of a batch share a number, so they count as one call of all their elements.
 static rh_status merge(reader *r, rh_trace_call *call, const rh_dump_entry *entry) {
-  rh_trace_shape shape = *call->shape;
+  rh_call_signature shape = *call->shape;
   call->is_batched = true;
   call->is_started |= entry->is_started;
   call->is_finished |= entry->is_finished;
   shape.count =
-      RH_LESSER(shape.count + entry->shape.count, (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
+      RH_MIN_OF(shape.count + entry->shape.count, (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
   return rh_trace_intern(r->dumps->trace, &shape, &call->shape);
 }
 
@@ -150,7 +152,7 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
   // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
   const bool is_new_number = entry->number > group->number;
   group->group.is_renumbered |= is_transfer && is_new_number;
-  group->number = RH_GREATER(group->number, entry->number);
+  group->number = RH_MAX_OF(group->number, entry->number);
   r->last = *entry;
   if (!continues)
     r->batch = count;
@@ -201,11 +203,12 @@ static rh_status read_entries(reader *r, rh_container entries) {
   return RH_OK;
 }
 
-rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_datum root,
+rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dump_value root,
                        size_t size) {
   reader r = {dumps, dump, {dumps->trace, &dumps->sites, scratch, .allowance = 64 * size + 4096}};
-  RH_TRY(read_configuration(&r, rh_datum_get(root, "pg_config")));
-  const rh_container entries = rh_datum_items(rh_datum_get(root, "entries"), RH_DATUM_LIST);
+  RH_TRY(read_configuration(&r, rh_dump_value_get(root, "pg_config")));
+  const rh_container entries =
+      rh_dump_value_items(rh_dump_value_get(root, "entries"), RH_DUMP_VALUE_LIST);
   // Each takes memory, and a pickle can refer to one with two bytes.
   RH_TRY(rh_entry_reader_spend(&r.entries, 1024 * (size_t)entries.count));
   RH_TRY(read_entries(&r, entries));

@@ -39,17 +39,17 @@ rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values) {
   return RH_OK;
 }
 
-static rh_status sort_fields(rh_entry_reader *r, rh_container members, rh_datum *fields) {
+static rh_status sort_fields(rh_entry_reader *r, rh_container members, rh_dump_value *fields) {
   RH_TRY(rh_entry_reader_spend(r, members.count));
   for (uint32_t i = 0; i < members.count; i += 2) {
-    const rh_datum key = members.items[i];
+    const rh_dump_value key = members.items[i];
     const uint32_t slot = i / 2 % RH_ENTRY_KEYS_REMEMBERED;
-    if (key.kind != RH_DATUM_TEXT)
+    if (key.kind != RH_DUMP_VALUE_TEXT)
       continue;
     if (r->keys[slot] != key.text) {
       r->keys[slot] = key.text;
       r->fields[slot] = 0;
-      while (r->fields[slot] < OTHER && !rh_datum_is(key, field_names[r->fields[slot]]))
+      while (r->fields[slot] < OTHER && !rh_dump_value_is(key, field_names[r->fields[slot]]))
         r->fields[slot]++;
     }
     fields[r->fields[slot]] = members.items[i + 1];
@@ -58,45 +58,46 @@ static rh_status sort_fields(rh_entry_reader *r, rh_container members, rh_datum 
 }
 
 // Texts are known by what they say, since a pickler may write one out anew each time.
-static rh_status recall(rh_entry_reader *r, rh_datum text, field use, meaning **m) {
-  const rh_key key = rh_key_of_bytes(text.text, RH_LESSER(text.length, sizeof(rh_phrase)), use);
+static rh_status recall(rh_entry_reader *r, rh_dump_value text, field use, meaning **m) {
+  const rh_key key =
+      rh_key_of_bytes(text.text, RH_MIN_OF(text.length, sizeof(rh_short_string)), use);
   return RH_ENSURE(&r->meanings, r->scratch, key, *m);
 }
 
 // Only the first of each sort is named, so that the notes fit a screen.
-static rh_status note_unknown(rh_entry_reader *r, const char *sort, rh_datum name,
+static rh_status note_unknown(rh_entry_reader *r, const char *sort, rh_dump_value name,
                               const char *guess) {
   const rh_key key = rh_key_of(sort, 0);
   if (rh_map_get(r->sites, key))
     return RH_OK;
   RH_TRY(rh_map_put(r->sites, r->trace->arena, key, r->trace));
   return rh_trace_note(r->trace, "unknown %s, such as '%s', are taken %s", sort,
-                       rh_datum_phrase(name).text, guess);
+                       rh_format_dump_value(name).text, guess);
 }
 
-static rh_status read_type(rh_entry_reader *r, rh_datum types, rh_type *type) {
-  const rh_container all = rh_datum_items(types, RH_DATUM_LIST);
-  if (all.count == 0 || all.items[0].kind != RH_DATUM_TEXT)
+static rh_status read_type(rh_entry_reader *r, rh_dump_value types, rh_type *type) {
+  const rh_container all = rh_dump_value_items(types, RH_DUMP_VALUE_LIST);
+  if (all.count == 0 || all.items[0].kind != RH_DUMP_VALUE_TEXT)
     return RH_OK;
   meaning *m;
   RH_TRY(recall(r, all.items[0], IN_TYPES, &m));
-  if (!m->is_known && !rh_torch_type_of(rh_datum_phrase(all.items[0]), &m->call.shape.type))
+  if (!m->is_known && !rh_torch_type_of(rh_format_dump_value(all.items[0]), &m->call.shape.type))
     RH_TRY(note_unknown(r, "types", all.items[0], "as bytes"));
   m->is_known = true;
   *type = m->call.shape.type;
   return RH_OK;
 }
 
-static rh_status count_elements(rh_entry_reader *r, rh_datum sizes, uint64_t *total) {
-  const rh_container tensors = rh_datum_items(sizes, RH_DATUM_LIST);
+static rh_status count_elements(rh_entry_reader *r, rh_dump_value sizes, uint64_t *total) {
+  const rh_container tensors = rh_dump_value_items(sizes, RH_DUMP_VALUE_LIST);
   *total = 0;
   for (uint32_t t = 0; t < tensors.count; t++) {
-    const rh_container shape = rh_datum_items(tensors.items[t], RH_DATUM_LIST);
+    const rh_container shape = rh_dump_value_items(tensors.items[t], RH_DUMP_VALUE_LIST);
     uint64_t count = 1;
     bool is_wrong = false;
     RH_TRY(rh_entry_reader_spend(r, shape.count + 1));
     for (uint32_t i = 0; i < shape.count; i++)
-      is_wrong |= shape.items[i].kind != RH_DATUM_WHOLE ||
+      is_wrong |= shape.items[i].kind != RH_DUMP_VALUE_WHOLE ||
                   __builtin_mul_overflow(count, shape.items[i].whole, &count);
     *total += count;
     if (is_wrong || (count | *total) >> RH_TRACE_LARGEST_COUNT_BITS)
@@ -105,12 +106,12 @@ static rh_status count_elements(rh_entry_reader *r, rh_datum sizes, uint64_t *to
   return RH_OK;
 }
 
-static rh_status read_shape(rh_entry_reader *r, const rh_datum *fields, rh_dump_entry *entry) {
+static rh_status read_shape(rh_entry_reader *r, const rh_dump_value *fields, rh_dump_entry *entry) {
   meaning *m;
   uint64_t in, out;
   RH_TRY(recall(r, fields[NAME], NAME, &m));
   if (!m->is_known)
-    *m = (meaning){true, rh_torch_call_of(rh_datum_phrase(fields[NAME]))};
+    *m = (meaning){true, rh_torch_call_of(rh_format_dump_value(fields[NAME]))};
   if (m->call.shape.kind == RH_TRACE_UNKNOWN && !m->call.is_coalesced)
     RH_TRY(note_unknown(r, "calls", fields[NAME], "to match any other"));
   RH_TRY(count_elements(r, fields[IN_SIZES], &in));
@@ -122,30 +123,30 @@ static rh_status read_shape(rh_entry_reader *r, const rh_datum *fields, rh_dump_
   if (entry->is_closer)
     entry->shape.kind = RH_TRACE_UNKNOWN;
   // Ranks may give or get unequal parts of an all-gather or a reduce-scatter, but the whole agrees.
-  entry->shape.count = RH_GREATER(in, out);
+  entry->shape.count = RH_MAX_OF(in, out);
   RH_TRY(read_type(r, fields[OUT_TYPES], &entry->shape.type));
   return in ? read_type(r, fields[IN_TYPES], &entry->shape.type) : RH_OK;
 }
 
-static int64_t whole_of(rh_datum datum) {
-  return datum.kind == RH_DATUM_WHOLE ? datum.whole : 0;
+static int64_t whole_of(rh_dump_value datum) {
+  return datum.kind == RH_DUMP_VALUE_WHOLE ? datum.whole : 0;
 }
 
-rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_entry *entry) {
-  rh_datum fields[OTHER + 1] = {0};
-  RH_TRY(sort_fields(reader, rh_datum_items(datum, RH_DATUM_DICT), fields));
-  const rh_container group = rh_datum_items(fields[GROUP], RH_DATUM_LIST);
-  const rh_datum number = fields[fields[NUMBER].kind ? NUMBER : OLD_NUMBER];
+rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value datum, rh_dump_entry *entry) {
+  rh_dump_value fields[OTHER + 1] = {0};
+  RH_TRY(sort_fields(reader, rh_dump_value_items(datum, RH_DUMP_VALUE_DICT), fields));
+  const rh_container group = rh_dump_value_items(fields[GROUP], RH_DUMP_VALUE_LIST);
+  const rh_dump_value number = fields[fields[NUMBER].kind ? NUMBER : OLD_NUMBER];
   *entry = (rh_dump_entry){.group = group.count ? group.items[0] : fields[LOCAL_GROUP],
-                           .description = group.count > 1 ? group.items[1] : (rh_datum){0},
+                           .description = group.count > 1 ? group.items[1] : (rh_dump_value){0},
                            .record = whole_of(fields[RECORD]),
                            .local_group = whole_of(fields[LOCAL_GROUP]),
                            .number = (uint64_t)whole_of(number),
                            .transfer = (uint64_t)whole_of(fields[TRANSFER])};
-  const field lacking = fields[NAME].kind != RH_DATUM_TEXT                        ? NAME
-                        : number.kind != RH_DATUM_WHOLE || number.whole < 0       ? NUMBER
-                        : !entry->group.kind || entry->group.kind > RH_DATUM_TEXT ? GROUP
-                                                                                  : OTHER;
+  const field lacking = fields[NAME].kind != RH_DUMP_VALUE_TEXT                        ? NAME
+                        : number.kind != RH_DUMP_VALUE_WHOLE || number.whole < 0       ? NUMBER
+                        : !entry->group.kind || entry->group.kind > RH_DUMP_VALUE_TEXT ? GROUP
+                                                                                       : OTHER;
   if (lacking != OTHER)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    fields[lacking].kind ? "its %s has a value that PyTorch never writes"
@@ -154,8 +155,9 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_en
   RH_TRY(read_shape(reader, fields, entry));
   // Gloo never changes the state. NCCL's watchdog retires a call that completes or times out.
   const bool is_retired = whole_of(fields[RETIRED]);
-  entry->is_finished = rh_datum_is(fields[STATE], "completed") || (is_retired && entry->is_gloo);
-  entry->is_started = entry->is_finished || rh_datum_is(fields[STATE], "started");
+  entry->is_finished =
+      rh_dump_value_is(fields[STATE], "completed") || (is_retired && entry->is_gloo);
+  entry->is_started = entry->is_finished || rh_dump_value_is(fields[STATE], "started");
   entry->has_timed_out = is_retired && !entry->is_finished;
   return rh_dump_site_read(reader, fields[FRAMES], &entry->site);
 }

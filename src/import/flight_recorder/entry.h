@@ -6,9 +6,9 @@
 #include "trace/trace.h"
 
 typedef struct rh_dump_entry {
-  rh_datum group; // its name, a text or a number
-  rh_datum description;
-  rh_trace_shape shape;
+  rh_dump_value group; // its name, a text or a number
+  rh_dump_value description;
+  rh_call_signature shape;
   const char *site;
   int64_t record;
   int64_t local_group; // counts the process's groups in the order of their making
@@ -36,10 +36,10 @@ typedef struct rh_entry_reader {
   uint8_t fields[RH_ENTRY_KEYS_REMEMBERED];
 } rh_entry_reader;
 
-rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_datum datum, rh_dump_entry *entry);
+rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value datum, rh_dump_entry *entry);
 
 // The innermost frame of the user's own, or else of a library other than PyTorch.
-rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **site);
+rh_status rh_dump_site_read(rh_entry_reader *r, rh_dump_value stack, const char **site);
 
 // Takes from the allowance.
 rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values);

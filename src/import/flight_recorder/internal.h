@@ -27,10 +27,10 @@ typedef struct rh_dumps {
   rh_map sites;
 } rh_dumps;
 
-bool rh_is_dump(rh_datum root);
+bool rh_is_dump(rh_dump_value root);
 
 // `size` is the file's. A failure starts with the place.
-rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_datum root,
+rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dump_value root,
                        size_t size);
 
 // Gives the trace its ranks and groups.

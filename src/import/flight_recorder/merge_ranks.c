@@ -25,10 +25,10 @@ static bool has_sites(const rh_trace_rank *rank) {
 static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
   if (name->rank < 0)
     return dump->rank.path
-               ? rh_trace_forgive(trace,
-                                  RH_FAIL(RH_INVALID_ARGUMENT,
-                                          "%s: a dump's name must hold its rank, as in trace_3",
-                                          dump->path))
+               ? rh_trace_skip_unreadable(
+                     trace,
+                     RH_FAIL(RH_INVALID_ARGUMENT,
+                             "%s: a dump's name must hold its rank, as in trace_3", dump->path))
                : RH_OK;
   rh_trace_rank *rank = &trace->ranks[name->rank];
   if (rank->path && dump->rank.path && !is_same_dump(rank->path, dump->path))
@@ -54,11 +54,11 @@ static rh_status seat_ranks(rh_dumps *dumps) {
     names[i].path = dumps->all.items[i]->path;
   RH_TRY(rh_dump_names_read(trace->arena, names, dumps->all.count));
   for (size_t i = 0; i < dumps->all.count; i++)
-    trace->rank_count = RH_GREATER(trace->rank_count, (uint32_t)(names[i].rank + 1));
+    trace->rank_count = RH_MAX_OF(trace->rank_count, (uint32_t)(names[i].rank + 1));
   for (size_t g = 0; g < trace->groups.count; g++) {
     const rh_trace_group *group = trace->groups.items[g];
     for (size_t i = 0; i < group->members.count; i++)
-      trace->rank_count = RH_GREATER(trace->rank_count, group->members.items[i].rank + 1);
+      trace->rank_count = RH_MAX_OF(trace->rank_count, group->members.items[i].rank + 1);
   }
   RH_TRY(RH_NEW(trace->arena, trace->ranks, trace->rank_count));
   for (size_t i = 0; i < dumps->all.count; i++)

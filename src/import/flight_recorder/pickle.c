@@ -59,11 +59,11 @@ static const uint8_t argument_sizes[256] = {
 typedef struct machine {
   rh_arena *arena;
   const unsigned char *start, *at, *end;
-  RH_VECTOR(rh_datum) stack;
-  RH_VECTOR(rh_datum) memo;
+  RH_VECTOR(rh_dump_value) stack;
+  RH_VECTOR(rh_dump_value) memo;
   size_t marks[DEEPEST];
   size_t mark_count;
-  rh_datum *spare; // drawn from the arena in bulk, since most containers are tiny
+  rh_dump_value *spare; // drawn from the arena in bulk, since most containers are tiny
   size_t spare_count;
   size_t stored; // values in containers
 } machine;
@@ -88,21 +88,22 @@ static inline uint64_t take(machine *m, size_t size) {
   return le64toh(number) & (((uint64_t)1 << 4 * size << 4 * size) - 1);
 }
 
-static inline rh_status push(machine *m, rh_datum datum) {
+static inline rh_status push(machine *m, rh_dump_value datum) {
   if (m->stack.count == m->stack.capacity && m->stack.count >= MOST_VALUES)
     return refuse(TOO_LARGE);
   return RH_PUSH(m->arena, m->stack, datum);
 }
 
 static inline rh_status push_whole(machine *m, int64_t whole) {
-  return push(m, (rh_datum){RH_DATUM_WHOLE, .whole = whole});
+  return push(m, (rh_dump_value){RH_DUMP_VALUE_WHOLE, .whole = whole});
 }
 
 static rh_status push_text(machine *m, uint64_t length) {
   if (length > (size_t)(m->end - m->at))
     return refuse(CUT_SHORT);
   m->at += length;
-  return push(m, (rh_datum){RH_DATUM_TEXT, (uint32_t)length, .text = (const char *)m->at - length});
+  return push(m, (rh_dump_value){RH_DUMP_VALUE_TEXT, (uint32_t)length,
+                                 .text = (const char *)m->at - length});
 }
 
 static rh_status push_long(machine *m, uint64_t size) {
@@ -110,13 +111,14 @@ static rh_status push_long(machine *m, uint64_t size) {
     return refuse(CUT_SHORT);
   if (size > sizeof(int64_t)) {
     m->at += size;
-    return push(m, (rh_datum){0});
+    return push(m, (rh_dump_value){0});
   }
   const uint64_t sign = size ? (uint64_t)1 << (8 * size - 1) : 0;
   return push_whole(m, (int64_t)((take(m, size) ^ sign) - sign));
 }
 
-static_assert(sizeof(rh_container) <= sizeof(rh_datum), "a container takes the room of one value");
+static_assert(sizeof(rh_container) <= sizeof(rh_dump_value),
+              "a container takes the room of one value");
 
 // NULL if memory has run out.
 static inline void *draw(machine *m, size_t count) {
@@ -130,24 +132,24 @@ static inline void *draw(machine *m, size_t count) {
   return m->spare - count;
 }
 
-static inline rh_status make_container(machine *m, rh_datum_kind kind, rh_datum *datum) {
-  *datum = (rh_datum){kind, 1, .container = draw(m, 1)};
+static inline rh_status make_container(machine *m, rh_dump_value_kind kind, rh_dump_value *datum) {
+  *datum = (rh_dump_value){kind, 1, .container = draw(m, 1)};
   return rh_allocated(datum->container);
 }
 
-static inline rh_status push_container(machine *m, rh_datum_kind kind) {
-  rh_datum datum;
+static inline rh_status push_container(machine *m, rh_dump_value_kind kind) {
+  rh_dump_value datum;
   RH_TRY(make_container(m, kind, &datum));
   return push(m, datum);
 }
 
 // Moves the top `count` values of the stack to the end of a container.
-static rh_status move_into(machine *m, rh_datum *target, size_t count) {
+static rh_status move_into(machine *m, rh_dump_value *target, size_t count) {
   rh_container *all = target->container;
   if ((m->stored += count) > MOST_VALUES)
     return refuse(TOO_LARGE);
   if (all->count + count > all->capacity) {
-    const rh_datum *old = all->items;
+    const rh_dump_value *old = all->items;
     all->capacity = 2 * all->count + (uint32_t)count;
     RH_TRY(rh_allocated(all->items = draw(m, all->capacity)));
     if (all->count)
@@ -156,9 +158,9 @@ static rh_status move_into(machine *m, rh_datum *target, size_t count) {
   m->stack.count -= count;
   uint32_t depth = target->length;
   for (size_t i = 0; i < count; i++) {
-    const rh_datum item = m->stack.items[m->stack.count + i];
+    const rh_dump_value item = m->stack.items[m->stack.count + i];
     all->items[all->count + i] = item;
-    if (item.kind >= RH_DATUM_LIST && item.length >= depth)
+    if (item.kind >= RH_DUMP_VALUE_LIST && item.length >= depth)
       depth = item.length + 1;
   }
   all->count += (uint32_t)count;
@@ -166,18 +168,18 @@ static rh_status move_into(machine *m, rh_datum *target, size_t count) {
   return depth > DEEPEST ? refuse(TOO_DEEP) : RH_OK;
 }
 
-static rh_status extend(machine *m, rh_datum_kind kind, size_t count) {
-  if (count >= m->stack.count || (kind == RH_DATUM_DICT && count % 2))
+static rh_status extend(machine *m, rh_dump_value_kind kind, size_t count) {
+  if (count >= m->stack.count || (kind == RH_DUMP_VALUE_DICT && count % 2))
     return refuse(DAMAGED);
-  rh_datum *target = &m->stack.items[m->stack.count - count - 1];
+  rh_dump_value *target = &m->stack.items[m->stack.count - count - 1];
   return target->kind == kind ? move_into(m, target, count) : refuse(DAMAGED);
 }
 
 static rh_status push_tuple(machine *m, size_t count) {
   if (count > m->stack.count)
     return refuse(DAMAGED);
-  rh_datum tuple;
-  RH_TRY(make_container(m, RH_DATUM_LIST, &tuple));
+  rh_dump_value tuple;
+  RH_TRY(make_container(m, RH_DUMP_VALUE_LIST, &tuple));
   RH_TRY(move_into(m, &tuple, count));
   return push(m, tuple);
 }
@@ -203,7 +205,7 @@ static rh_status remember(machine *m, uint64_t index) {
   if (index >= LARGEST_MEMO)
     return refuse("the pickle's memo is past the limit of 8 million values");
   while (m->memo.count <= index)
-    RH_TRY(RH_PUSH(m->arena, m->memo, (rh_datum){0}));
+    RH_TRY(RH_PUSH(m->arena, m->memo, (rh_dump_value){0}));
   m->memo.items[index] = m->stack.items[m->stack.count - 1];
   return RH_OK;
 }
@@ -235,7 +237,7 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
     return push_whole(m, opcode == NEWTRUE);
   case NONE:
   case BINFLOAT:
-    return push(m, (rh_datum){0});
+    return push(m, (rh_dump_value){0});
   case BINUNICODE:
   case SHORT_BINUNICODE:
   case BINSTRING:
@@ -246,16 +248,16 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
   case MARK:
     return set_mark(m);
   case EMPTY_DICT:
-    return push_container(m, RH_DATUM_DICT);
+    return push_container(m, RH_DUMP_VALUE_DICT);
   case EMPTY_LIST:
   case EMPTY_TUPLE:
-    return push_container(m, RH_DATUM_LIST);
+    return push_container(m, RH_DUMP_VALUE_LIST);
   case APPEND:
   case APPENDS:
-    return extend(m, RH_DATUM_LIST, opcode == APPEND ? 1 : take_mark(m));
+    return extend(m, RH_DUMP_VALUE_LIST, opcode == APPEND ? 1 : take_mark(m));
   case SETITEM:
   case SETITEMS:
-    return extend(m, RH_DATUM_DICT, opcode == SETITEM ? 2 : take_mark(m));
+    return extend(m, RH_DUMP_VALUE_DICT, opcode == SETITEM ? 2 : take_mark(m));
   case TUPLE:
   case TUPLE1:
   case TUPLE2:
@@ -273,17 +275,17 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
 // of those, and leaves all that needs a second look to `obey`.
 static void take_commonest(machine *m) {
   const unsigned char *at = m->at;
-  const rh_datum *memo = m->memo.items;
+  const rh_dump_value *memo = m->memo.items;
   const size_t known = m->memo.count;
   size_t top = m->stack.count;
-  rh_datum *stack = m->stack.items;
-  for (size_t left = RH_LESSER(m->stack.capacity - top, (size_t)(m->end - at) / 2); left; left--) {
+  rh_dump_value *stack = m->stack.items;
+  for (size_t left = RH_MIN_OF(m->stack.capacity - top, (size_t)(m->end - at) / 2); left; left--) {
     if (at[0] == BINGET && at[1] < known) {
       stack[top++] = memo[at[1]];
     } else if (at[0] == BININT1) {
-      stack[top++] = (rh_datum){RH_DATUM_WHOLE, .whole = at[1]};
+      stack[top++] = (rh_dump_value){RH_DUMP_VALUE_WHOLE, .whole = at[1]};
     } else if (at[0] == EMPTY_LIST && at[1] == MARK && m->spare_count && m->mark_count < DEEPEST) {
-      stack[top++] = (rh_datum){RH_DATUM_LIST, 1, .container = draw(m, 1)};
+      stack[top++] = (rh_dump_value){RH_DUMP_VALUE_LIST, 1, .container = draw(m, 1)};
       m->marks[m->mark_count++] = top;
     } else {
       break;
@@ -294,7 +296,7 @@ static void take_commonest(machine *m) {
   m->stack.count = top;
 }
 
-rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_datum *root) {
+rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_dump_value *root) {
   const unsigned char *start = (const unsigned char *)bytes;
   machine m = {arena, start, start, start + size};
   const unsigned char *place = start;

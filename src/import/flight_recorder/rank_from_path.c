@@ -71,7 +71,7 @@ static rh_status choose_way(rh_arena *arena, const rh_dump_name *names, size_t c
       const int64_t rank = rank_at(pick(names[i].path, way));
       if (rank >= 0)
         RH_TRY(rh_map_put(&seen, arena, (rh_key){.low = (uint64_t)rank}, arena));
-      top = RH_GREATER(top, rank);
+      top = RH_MAX_OF(top, rank);
     }
     const bool is_closer = *best != AFTER_WORD && seen.count > 1 && top < least_top;
     if (seen.count > most_values || (seen.count == most_values && is_closer)) {
@@ -111,7 +111,7 @@ static rh_status read_hosts(rh_arena *arena, rh_dump_name *names, size_t count) 
     while (rest[same] && rest[same] == first[same])
       same++;
     if (rest[same] != first[same])
-      shared = RH_LESSER(shared, same);
+      shared = RH_MIN_OF(shared, same);
   }
   while (shared != SIZE_MAX && shared > 0 && !strchr(SEPARATORS, first[shared - 1]))
     shared--;

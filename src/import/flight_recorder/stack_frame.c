@@ -26,19 +26,21 @@ static int worth_of(const char *file) {
   return !*file ? 0 : strstr(file, "-packages/") || strstr(file, "/lib/python") ? 1 : 2;
 }
 
-static rh_status understand_frame(rh_entry_reader *r, rh_datum frame, meaning *m) {
+static rh_status understand_frame(rh_entry_reader *r, rh_dump_value frame, meaning *m) {
   RH_TRY(rh_entry_reader_spend(r, frame.container->count));
-  rh_datum file = rh_datum_get(frame, "filename");
+  rh_dump_value file = rh_dump_value_get(frame, "filename");
   // The end of a long path says the most.
-  const uint32_t excess = file.kind == RH_DATUM_TEXT && file.length > 140 ? file.length - 140 : 0;
+  const uint32_t excess =
+      file.kind == RH_DUMP_VALUE_TEXT && file.length > 140 ? file.length - 140 : 0;
   if (excess)
-    file = (rh_datum){RH_DATUM_TEXT, file.length - excess, .text = file.text + excess};
-  const rh_phrase path = rh_datum_phrase(file);
+    file = (rh_dump_value){RH_DUMP_VALUE_TEXT, file.length - excess, .text = file.text + excess};
+  const rh_short_string path = rh_format_dump_value(file);
   *m = (meaning){true, .worth = worth_of(path.text)};
   if (!m->worth)
     return RH_OK;
-  const rh_phrase site = rh_phrase_of("%s%s:%s", excess ? "..." : "", path.text,
-                                      rh_datum_phrase(rh_datum_get(frame, "line")).text);
+  const rh_short_string site =
+      rh_format("%s%s:%s", excess ? "..." : "", path.text,
+                rh_format_dump_value(rh_dump_value_get(frame, "line")).text);
   const char **kept;
   RH_TRY(RH_ENSURE(r->sites, r->trace->arena, rh_key_of_text(site.text), kept));
   if (!*kept)
@@ -50,21 +52,21 @@ static rh_status understand_frame(rh_entry_reader *r, rh_datum frame, meaning *m
 // Frames are known by their file and line, since only PyTorch's own pickler shares them.
 static rh_key key_of_frame(rh_container members) {
   rh_key key = {0};
-  for (uint32_t i = 1; i < RH_LESSER(members.count, 8); i += 2) {
-    const rh_datum value = members.items[i];
-    key.low = rh_mix(key.low + (value.kind == RH_DATUM_TEXT    ? (uintptr_t)value.text
-                                : value.kind == RH_DATUM_WHOLE ? (uint64_t)value.whole
-                                                               : 0));
+  for (uint32_t i = 1; i < RH_MIN_OF(members.count, 8); i += 2) {
+    const rh_dump_value value = members.items[i];
+    key.low = rh_mix(key.low + (value.kind == RH_DUMP_VALUE_TEXT    ? (uintptr_t)value.text
+                                : value.kind == RH_DUMP_VALUE_WHOLE ? (uint64_t)value.whole
+                                                                    : 0));
   }
   return key;
 }
 
-rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **site) {
-  const rh_container frames = rh_datum_items(stack, RH_DATUM_LIST);
+rh_status rh_dump_site_read(rh_entry_reader *r, rh_dump_value stack, const char **site) {
+  const rh_container frames = rh_dump_value_items(stack, RH_DUMP_VALUE_LIST);
   int best = 0;
   for (uint32_t i = 0; best < 2 && i < frames.count; i++) {
     RH_TRY(rh_entry_reader_spend(r, 1));
-    if (frames.items[i].kind != RH_DATUM_DICT)
+    if (frames.items[i].kind != RH_DUMP_VALUE_DICT)
       continue;
     meaning *m;
     RH_TRY(RH_ENSURE(&r->meanings, r->scratch, key_of_frame(*frames.items[i].container), m));
@@ -72,7 +74,7 @@ rh_status rh_dump_site_read(rh_entry_reader *r, rh_datum stack, const char **sit
       RH_TRY(understand_frame(r, frames.items[i], m));
     if (m->worth > best)
       *site = m->site;
-    best = RH_GREATER(best, m->worth);
+    best = RH_MAX_OF(best, m->worth);
   }
   return RH_OK;
 }

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 // The spellings differ by backend and release: _all_gather_base, allgather_coalesced...
-rh_torch_call rh_torch_call_of(rh_phrase name) {
+rh_torch_call rh_torch_call_of(rh_short_string name) {
   static const struct {
     const char *part;
     rh_trace_kind kind;
@@ -43,7 +43,7 @@ rh_torch_call rh_torch_call_of(rh_phrase name) {
   return call;
 }
 
-bool rh_torch_type_of(rh_phrase name, rh_type *type) {
+bool rh_torch_type_of(rh_short_string name, rh_type *type) {
   static const struct {
     const char *start;
     rh_type type;

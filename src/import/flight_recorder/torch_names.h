@@ -5,15 +5,15 @@
 #include "trace/trace.h"
 
 typedef struct rh_torch_call {
-  rh_trace_shape shape; // with no count or type
+  rh_call_signature shape; // with no count or type
   bool is_gloo;
   bool is_coalesced;
 } rh_torch_call;
 
 // From a `profiling_name`, such as "nccl:send 0->1".
-rh_torch_call rh_torch_call_of(rh_phrase name);
+rh_torch_call rh_torch_call_of(rh_short_string name);
 
 // False for an unknown one, which is taken as a byte.
-bool rh_torch_type_of(rh_phrase name, rh_type *type);
+bool rh_torch_type_of(rh_short_string name, rh_type *type);
 
 #endif

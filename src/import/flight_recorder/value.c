@@ -5,42 +5,44 @@
 
 #include "base/number.h"
 
-rh_datum rh_datum_get(rh_datum dict, const char *key) {
-  const rh_container members = rh_datum_items(dict, RH_DATUM_DICT);
+rh_dump_value rh_dump_value_get(rh_dump_value dict, const char *key) {
+  const rh_container members = rh_dump_value_items(dict, RH_DUMP_VALUE_DICT);
   for (uint32_t i = 0; i < members.count; i += 2)
-    if (rh_datum_is(members.items[i], key))
+    if (rh_dump_value_is(members.items[i], key))
       return members.items[i + 1];
-  return (rh_datum){0};
+  return (rh_dump_value){0};
 }
 
-rh_phrase rh_datum_phrase(rh_datum datum) {
-  if (datum.kind == RH_DATUM_WHOLE)
-    return rh_phrase_of("%" PRId64, datum.whole);
-  return datum.kind == RH_DATUM_TEXT
-             ? rh_phrase_of("%.*s", (int)RH_LESSER(datum.length, sizeof(rh_phrase)), datum.text)
-             : (rh_phrase){""};
+rh_short_string rh_format_dump_value(rh_dump_value datum) {
+  if (datum.kind == RH_DUMP_VALUE_WHOLE)
+    return rh_format("%" PRId64, datum.whole);
+  return datum.kind == RH_DUMP_VALUE_TEXT
+             ? rh_format("%.*s", (int)RH_MIN_OF(datum.length, sizeof(rh_short_string)), datum.text)
+             : (rh_short_string){""};
 }
 
-static rh_status convert_text(rh_arena *arena, const char *text, rh_datum *datum) {
-  *datum = (rh_datum){RH_DATUM_TEXT, (uint32_t)strlen(text)};
+static rh_status convert_text(rh_arena *arena, const char *text, rh_dump_value *datum) {
+  *datum = (rh_dump_value){RH_DUMP_VALUE_TEXT, (uint32_t)strlen(text)};
   return rh_arena_keep(arena, text, &datum->text);
 }
 
 // Jansson has refused what nests deeper than 2048.
-static rh_status convert(rh_arena *arena, json_t *json, rh_datum *datum) {
+static rh_status convert(rh_arena *arena, json_t *json, rh_dump_value *datum) {
   if (json_is_string(json))
     return convert_text(arena, json_string_value(json), datum);
   if (json_is_integer(json) || json_is_boolean(json))
-    *datum = (rh_datum){RH_DATUM_WHOLE, .whole = json_integer_value(json) + json_is_true(json)};
+    *datum = (rh_dump_value){RH_DUMP_VALUE_WHOLE,
+                             .whole = json_integer_value(json) + json_is_true(json)};
   rh_number number = rh_real(json_real_value(json));
   if (json_is_real(json) && rh_number_make_whole(&number) && number.kind == RH_NUMBER_INTEGER)
-    *datum = (rh_datum){RH_DATUM_WHOLE, .whole = number.integer};
+    *datum = (rh_dump_value){RH_DUMP_VALUE_WHOLE, .whole = number.integer};
   if (!json_is_array(json) && !json_is_object(json))
     return RH_OK;
   rh_container *all;
   RH_TRY(RH_NEW(arena, all, 1));
   RH_TRY(RH_NEW(arena, all->items, json_array_size(json) + 2 * json_object_size(json)));
-  *datum = (rh_datum){json_is_array(json) ? RH_DATUM_LIST : RH_DATUM_DICT, .container = all};
+  *datum = (rh_dump_value){json_is_array(json) ? RH_DUMP_VALUE_LIST : RH_DUMP_VALUE_DICT,
+                           .container = all};
   for (size_t i = 0; i < json_array_size(json); i++)
     RH_TRY(convert(arena, json_array_get(json, i), &all->items[all->count++]));
   for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
@@ -50,7 +52,7 @@ static rh_status convert(rh_arena *arena, json_t *json, rh_datum *datum) {
   return RH_OK;
 }
 
-rh_status rh_json_read(rh_arena *arena, const char *text, rh_datum *root) {
+rh_status rh_json_read(rh_arena *arena, const char *text, rh_dump_value *root) {
   json_error_t error;
   json_t *json = json_loads(text, 0, &error);
   if (!json)

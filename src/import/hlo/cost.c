@@ -22,10 +22,10 @@ static double elements_of(const rh_hlo_shape *shape) {
 }
 
 static double window_size(const rh_hlo_instruction *instruction) {
-  rh_excerpt sizes =
-      rh_excerpt_until(rh_excerpt_after(rh_hlo_attribute_of(instruction, "window"), "size="), " }");
+  rh_string_view sizes = rh_string_view_until(
+      rh_string_view_after(rh_hlo_attribute_of(instruction, "window"), "size="), " }");
   double product = 1;
-  for (int64_t size; rh_excerpt_next_number(&sizes, &size);)
+  for (int64_t size; rh_string_view_next_number(&sizes, &size);)
     product *= (double)size;
   return product;
 }
@@ -137,7 +137,7 @@ static rh_status fold(rh_arena *arena, const rh_hlo_computation *computation) {
       usage *operand = &usages[each->operands[k]->index];
       operand->users++;
       operand->is_needed |= !takes_folds;
-      operand->depth = RH_GREATER(operand->depth, each->is_folded ? own.depth + 1 : 0);
+      operand->depth = RH_MAX_OF(operand->depth, each->is_folded ? own.depth + 1 : 0);
     }
   }
   return RH_OK;

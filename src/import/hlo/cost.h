@@ -16,7 +16,7 @@ double rh_hlo_bytes_written(const rh_hlo_instruction *instruction, uint32_t item
                             const rh_hlo_instruction **updated);
 
 // A custom call's target, without its quotes.
-rh_excerpt rh_hlo_target(const rh_hlo_instruction *call);
+rh_string_view rh_hlo_target(const rh_hlo_instruction *call);
 
 // The flops of a dot, a convolution or a custom call. False if that is only a guess.
 bool rh_hlo_contraction_flops(const rh_hlo_instruction *instruction, double *flops);

@@ -5,31 +5,30 @@
 #include "import/hlo/cost.h"
 #include "import/hlo/select_modules.h"
 
-static rh_status add_count(rh_lowering *l, rh_text *text, const char *parameter, uint32_t count,
-                           bool is_assumed) {
-  const rh_phrase number = rh_phrase_of("%u", count);
+static rh_status add_count(rh_lowering *l, rh_string_builder *text, const char *parameter,
+                           uint32_t count, bool is_assumed) {
+  const rh_short_string number = rh_format("%u", count);
   const char *value = number.text;
   if (is_assumed)
     RH_TRY(rh_lowering_assume(l, rh_key_of(parameter, 0), parameter, "", count,
-                              rh_phrase_of("the header gives none, and the groups need this many"),
+                              rh_format("the header gives none, and the groups need this many"),
                               &value));
-  rh_text_add(text, "%s", value);
+  rh_append(text, "%s", value);
   return RH_OK;
 }
 
-static rh_status settle_devices(rh_lowering *l, rh_text *text) {
+static rh_status settle_devices(rh_lowering *l, rh_string_builder *text) {
   const rh_hlo_devices *d = &l->devices;
   l->imported->devices = d->replicas * d->partitions;
-  l->knower.replica =
-      rh_known_number(&l->knower, 0, d->assumes_replicas ? RH_MAX_DEVICES : d->replicas - 1,
-                      rh_phrase_of("replica"));
+  l->knower.replica = rh_symbolic_number(
+      &l->knower, 0, d->assumes_replicas ? RH_MAX_DEVICES : d->replicas - 1, rh_format("replica"));
   l->knower.partition =
-      rh_known_number(&l->knower, 0, d->partitions - 1, rh_phrase_of("partition"));
-  rh_text_add(text, "\ndevices: {replicas: ");
+      rh_symbolic_number(&l->knower, 0, d->partitions - 1, rh_format("partition"));
+  rh_append(text, "\ndevices: {replicas: ");
   RH_TRY(add_count(l, text, "replica_count", d->replicas, d->assumes_replicas));
-  rh_text_add(text, ", partitions: ");
+  rh_append(text, ", partitions: ");
   RH_TRY(add_count(l, text, "num_partitions", d->partitions, d->assumes_partitions));
-  rh_text_add(text, "}");
+  rh_append(text, "}");
   return RH_OK;
 }
 
@@ -39,10 +38,11 @@ static rh_status survey(rh_lowering *l, const rh_hlo_module *module) {
     const rh_hlo_instructions *all = &module->computations.items[c]->instructions;
     for (size_t i = 0; i < all->count; i++) {
       const rh_hlo_instruction *each = all->items[i];
-      const rh_excerpt target = rh_hlo_target(each);
-      is_sharded |= rh_excerpt_is(target, "Sharding") || rh_excerpt_starts(target, "xla.sdy.") ||
+      const rh_string_view target = rh_hlo_target(each);
+      is_sharded |= rh_string_view_is(target, "Sharding") ||
+                    rh_string_view_starts(target, "xla.sdy.") ||
                     (module->entry->collectives < 1 &&
-                     rh_excerpt_after(rh_hlo_attribute_of(each, "sharding"), "devices=").start);
+                     rh_string_view_after(rh_hlo_attribute_of(each, "sharding"), "devices=").start);
       if (each->collective)
         RH_TRY(rh_imported_count(l->arena, l->imported, each->collective, 1));
     }
@@ -50,31 +50,31 @@ static rh_status survey(rh_lowering *l, const rh_hlo_module *module) {
   if (module->is_scheduled)
     return RH_OK;
   return rh_lowering_note(
-      l, is_sharded ? rh_phrase_of("%.40s is not partitioned yet, so it lacks the collectives that "
-                                   "XLA will add; import the optimised module",
-                                   module->name)
-                    : rh_phrase_of("%.40s is not scheduled: it runs in the order written, with "
-                                   "chains of elementwise instructions fused",
-                                   module->name));
+      l, is_sharded ? rh_format("%.40s is not partitioned yet, so it lacks the collectives that "
+                                "XLA will add; import the optimised module",
+                                module->name)
+                    : rh_format("%.40s is not scheduled: it runs in the order written, with "
+                                "chains of elementwise instructions fused",
+                                module->name));
 }
 
 // Arguments live from the start, and results to the end.
 static rh_status lower_module(rh_lowering *l, const rh_hlo_module *module) {
   const rh_hlo_computation *entry = module->entry;
-  rh_yield *arguments;
-  rh_yield *result;
+  rh_hlo_value *arguments;
+  rh_hlo_value *result;
   rh_leaves results = {0};
   l->module = module;
   l->place = entry->root->place;
   l->script.now++;
   RH_TRY(survey(l, module));
   RH_TRY(rh_hlo_measure(l->arena, module));
-  RH_TRY(rh_yield_tuple(l, (uint32_t)entry->parameters.count, &arguments));
+  RH_TRY(rh_hlo_value_tuple(l, (uint32_t)entry->parameters.count, &arguments));
   for (uint32_t i = 0; i < arguments->count; i++)
-    RH_TRY(rh_yield_new(l, &entry->parameters.items[i]->shape, false, &arguments->items[i]));
+    RH_TRY(rh_hlo_value_new(l, &entry->parameters.items[i]->shape, false, &arguments->items[i]));
   RH_TRY(rh_lower_computation(l, entry, arguments, NULL, &result));
-  RH_TRY(rh_flights_land(l, 0));
-  RH_TRY(rh_yield_leaves(l, &entry->root->shape, result, &results));
+  RH_TRY(rh_async_ops_land(l, 0));
+  RH_TRY(rh_hlo_value_leaves(l, &entry->root->shape, result, &results));
   for (size_t i = 0; i < results.count; i++)
     if (results.items[i].yield && results.items[i].yield->array)
       RH_TRY(rh_script_touch(&l->script, results.items[i].yield->array));
@@ -82,18 +82,18 @@ static rh_status lower_module(rh_lowering *l, const rh_hlo_module *module) {
 }
 
 static rh_status lower_programs(rh_lowering *l, const rh_candidates *chosen) {
-  rh_text *text = &l->script.text;
+  rh_string_builder *text = &l->script.text;
   const int indent = chosen->count > 1 ? 6 : 2;
   const char *previous = NULL;
-  rh_text_add(text, "\n%s", chosen->count > 1 ? "programs:" : "thunks:");
+  rh_append(text, "\n%s", chosen->count > 1 ? "programs:" : "thunks:");
   for (size_t i = 0; i < chosen->count; i++) {
     if (chosen->count > 1) {
       const char *name;
       RH_TRY(rh_lowering_name(l, chosen->items[i].module.name, "", &name));
-      rh_text_add(text, "\n  - name: \"%s\"", name);
+      rh_append(text, "\n  - name: \"%s\"", name);
       if (previous)
-        rh_text_add(text, "\n    after: [\"%s\"]", previous);
-      rh_text_add(text, "\n    thunks:");
+        rh_append(text, "\n    after: [\"%s\"]", previous);
+      rh_append(text, "\n    thunks:");
       previous = name;
     }
     const size_t mark = rh_script_open(&l->script, indent);
@@ -103,44 +103,45 @@ static rh_status lower_programs(rh_lowering *l, const rh_candidates *chosen) {
   return RH_OK;
 }
 
-static rh_status add_section(rh_text *text, const char *heading, const rh_text *entries) {
+static rh_status add_section(rh_string_builder *text, const char *heading,
+                             const rh_string_builder *entries) {
   const char *finished;
-  RH_TRY(rh_text_finish(entries, &finished));
-  rh_text_add(text, "%s%s", *finished ? heading : "", finished);
+  RH_TRY(rh_string_finish(entries, &finished));
+  rh_append(text, "%s%s", *finished ? heading : "", finished);
   return RH_OK;
 }
 
-static rh_status compose(rh_lowering *l, const rh_text *devices, rh_arena *arena,
+static rh_status compose(rh_lowering *l, const rh_string_builder *devices, rh_arena *arena,
                          rh_hlo_import *result) {
-  rh_text text = {.arena = arena};
-  rh_placement placement;
+  rh_string_builder text = {.arena = arena};
+  rh_buffer_assignment placement;
   RH_TRY(rh_script_place(&l->script, &l->buffers, &placement));
   result->buffer_bytes = placement.bytes;
   result->live_bytes = placement.live_bytes;
-  rh_text_add(&text, "# Written by `rehearse import`. Buffers are reused, and hold zeros.");
+  rh_append(&text, "# Written by `rehearse import`. Buffers are reused, and hold zeros.");
   for (size_t i = 0; i < l->imported->notes.count; i++) {
     if (strncmp(l->imported->notes.items[i], "Assumed ", 8) == 0)
       continue;
-    rh_text_add(&text, "\n# ");
-    rh_text_add_escaped(&text, l->imported->notes.items[i]);
+    rh_append(&text, "\n# ");
+    rh_append_escaped(&text, l->imported->notes.items[i]);
   }
-  rh_text_add(&text, "\nscenario: 1\ndescription: From the HLO of %s%s", result->modules.items[0],
-              result->modules.count > 1 ? " and others" : "");
-  rh_text_add(&text, "\nparams:\n  scale: 1 # divides every size and every kernel's work");
+  rh_append(&text, "\nscenario: 1\ndescription: From the HLO of %s%s", result->modules.items[0],
+            result->modules.count > 1 ? " and others" : "");
+  rh_append(&text, "\nparams:\n  scale: 1 # divides every size and every kernel's work");
   RH_TRY(add_section(&text, "", &l->parameters));
   RH_TRY(add_section(&text, "", devices));
   RH_TRY(add_section(&text, "\ncliques:", &l->cliques));
   RH_TRY(add_section(&text, "\nbuffers:", &l->buffers));
   RH_TRY(rh_script_render(&l->script, &text));
-  rh_text_add(&text, "\nassume: {runtime_connect: false, first_use_blocks_host: false} # a step of "
-                     "a job that is under way\n");
-  return rh_text_finish(&text, &l->imported->scenario);
+  rh_append(&text, "\nassume: {runtime_connect: false, first_use_blocks_host: false} # a step of "
+                   "a job that is under way\n");
+  return rh_string_finish(&text, &l->imported->scenario);
 }
 
 static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, rh_arena *arena,
                         rh_hlo_import *result) {
   rh_candidates all = {0};
-  rh_text devices = {.arena = l->arena};
+  rh_string_builder devices = {.arena = l->arena};
   RH_TRY(rh_hlo_select(l, sources, count, &all));
   RH_TRY(settle_devices(l, &devices));
   RH_TRY(lower_programs(l, &all));
@@ -183,7 +184,7 @@ rh_status rh_hlo_import_sources(rh_arena *arena, const rh_source *sources, size_
                                 rh_hlo_import *result) {
   rh_arena scratch = {0};
   rh_imported imported = {0};
-  const rh_text empty = {.arena = &scratch};
+  const rh_string_builder empty = {.arena = &scratch};
   rh_lowering l = {.arena = &scratch,
                    .imported = &imported,
                    .script.text = empty,

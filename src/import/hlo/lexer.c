@@ -53,12 +53,12 @@ rh_status rh_scan_refuse(const rh_scanner *s, const char *expected) {
 }
 
 rh_status rh_scan_expect(rh_scanner *s, const char *mark) {
-  return rh_scan_accept(s, mark) ? RH_OK : rh_scan_refuse(s, rh_phrase_of("'%s'", mark).text);
+  return rh_scan_accept(s, mark) ? RH_OK : rh_scan_refuse(s, rh_format("'%s'", mark).text);
 }
 
-rh_status rh_scan_name(rh_scanner *s, const char *what, rh_excerpt *name) {
+rh_status rh_scan_name(rh_scanner *s, const char *what, rh_string_view *name) {
   rh_scan_accept(s, "%");
-  *name = (rh_excerpt){s->at, s->at + name_length(s->at)};
+  *name = (rh_string_view){s->at, s->at + name_length(s->at)};
   s->at = name->end;
   return name->end > name->start ? RH_OK : rh_scan_refuse(s, what);
 }
@@ -103,9 +103,9 @@ bool rh_scan_is_at_shape(rh_scanner *s) {
 }
 
 // Types of a byte or less that scenarios lack are moved as bytes.
-static rh_status read_type(rh_excerpt word, rh_hlo_shape *shape) {
+static rh_status read_type(rh_string_view word, rh_hlo_shape *shape) {
   char name[24] = {0};
-  memcpy(name, word.start, RH_LESSER((size_t)(word.end - word.start), sizeof name - 1));
+  memcpy(name, word.start, RH_MIN_OF((size_t)(word.end - word.start), sizeof name - 1));
   shape->elements = !rh_is_among(name, "token opaque");
   shape->type = RH_U8;
   if (!shape->elements)
@@ -132,14 +132,14 @@ static rh_status read_dimension(rh_scanner *s, rh_hlo_shape *shape) {
   } else if (!rh_scan_accept(s, "?")) {
     return rh_scan_refuse(s, "a dimension's size");
   }
-  if (size > MOST_ELEMENTS / RH_GREATER(shape->elements, 1))
+  if (size > MOST_ELEMENTS / RH_MAX_OF(shape->elements, 1))
     return RH_FAIL_AT(start, "this shape is past the limit of 2^52 elements");
   shape->elements *= size;
   return RH_PUSH(s->arena, s->dimensions, size);
 }
 
 static rh_status read_array(rh_scanner *s, rh_hlo_shape *shape) {
-  rh_excerpt type;
+  rh_string_view type;
   RH_TRY(rh_scan_name(s, "a shape", &type));
   RH_TRY(read_type(type, shape));
   RH_TRY(rh_scan_expect(s, "["));
@@ -190,7 +190,7 @@ rh_status rh_scan_shape(rh_scanner *s, rh_hlo_shape *shape) {
 
 // A value ends at a comma or a space outside brackets, but a literal and a mesh have several parts.
 static rh_status read_value(rh_scanner *s, rh_hlo_attribute *attribute) {
-  const char *ends = rh_excerpt_is(attribute->key, "literal") ? ",)]}\r\n" : ",)]} \t\r\n";
+  const char *ends = rh_string_view_is(attribute->key, "literal") ? ",)]}\r\n" : ",)]} \t\r\n";
   rh_scan_peek(s);
   attribute->value.start = s->at;
   if (strncmp(s->at, "mesh[", 5) == 0) {

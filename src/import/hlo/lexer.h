@@ -26,7 +26,7 @@ rh_status rh_scan_expect(rh_scanner *s, const char *mark);
 rh_status rh_scan_refuse(const rh_scanner *s, const char *expected);
 
 // Leaves out a leading %.
-rh_status rh_scan_name(rh_scanner *s, const char *what, rh_excerpt *name);
+rh_status rh_scan_name(rh_scanner *s, const char *what, rh_string_view *name);
 
 // Moves from an opening bracket or quote to just past its partner.
 rh_status rh_scan_brackets(rh_scanner *s);

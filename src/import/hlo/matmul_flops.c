@@ -5,9 +5,9 @@
 // The backward pass of attention has five products where the forward pass has two.
 #define BACKWARD_ATTENTION 2.5
 
-rh_excerpt rh_hlo_target(const rh_hlo_instruction *call) {
-  const rh_excerpt quoted = rh_hlo_attribute_of(call, "custom_call_target");
-  return rh_excerpt_until(rh_excerpt_after(quoted, "\""), "\"");
+rh_string_view rh_hlo_target(const rh_hlo_instruction *call) {
+  const rh_string_view quoted = rh_hlo_attribute_of(call, "custom_call_target");
+  return rh_string_view_until(rh_string_view_after(quoted, "\""), "\"");
 }
 
 // A library call yields its workspace too.
@@ -20,16 +20,16 @@ static double dimension_of(const rh_hlo_shape *shape, int64_t index) {
   return !shape->is_tuple && (uint64_t)index < shape->count ? (double)shape->dimensions[index] : 1;
 }
 
-static double product_of(rh_excerpt numbers) {
+static double product_of(rh_string_view numbers) {
   double product = 1;
-  for (int64_t number; rh_excerpt_next_number(&numbers, &number);)
+  for (int64_t number; rh_string_view_next_number(&numbers, &number);)
     product *= (double)number;
   return product;
 }
 
-static double dot_flops(const rh_hlo_instruction *dot, rh_excerpt contracted) {
+static double dot_flops(const rh_hlo_instruction *dot, rh_string_view contracted) {
   double flops = 2 * (double)main_result(dot)->elements;
-  for (int64_t index; rh_excerpt_next_number(&contracted, &index);)
+  for (int64_t index; rh_string_view_next_number(&contracted, &index);)
     flops *= dimension_of(&dot->operands[0]->shape, index);
   return flops;
 }
@@ -37,22 +37,23 @@ static double dot_flops(const rh_hlo_instruction *dot, rh_excerpt contracted) {
 // Each output takes the kernel's weights for its own feature, but for the holes of a dilated input.
 static double convolution_flops(const rh_hlo_instruction *convolution, const rh_hlo_shape *kernel,
                                 const rh_hlo_shape *output) {
-  const rh_excerpt labels = rh_excerpt_after(rh_hlo_attribute_of(convolution, "dim_labels"), "_");
-  const rh_excerpt before_features = rh_excerpt_until(labels, "o");
+  const rh_string_view labels =
+      rh_string_view_after(rh_hlo_attribute_of(convolution, "dim_labels"), "_");
+  const rh_string_view before_features = rh_string_view_until(labels, "o");
   const double features =
       dimension_of(kernel, labels.start ? before_features.end - labels.start : -1);
-  const double dilation = product_of(rh_excerpt_until(
-      rh_excerpt_after(rh_hlo_attribute_of(convolution, "window"), "lhs_dilate="), " }"));
+  const double dilation = product_of(rh_string_view_until(
+      rh_string_view_after(rh_hlo_attribute_of(convolution, "window"), "lhs_dilate="), " }"));
   return 2 * (double)output->elements * (double)kernel->elements /
-         RH_GREATER(features * dilation, 1);
+         RH_MAX_OF(features * dilation, 1);
 }
 
-static double cudnn_convolution_flops(const rh_hlo_instruction *call, rh_excerpt variant) {
+static double cudnn_convolution_flops(const rh_hlo_instruction *call, rh_string_view variant) {
   const rh_hlo_shape *first = &call->operands[0]->shape;
   const rh_hlo_shape *second = &call->operands[1]->shape;
-  if (rh_excerpt_starts(variant, "BackwardInput"))
+  if (rh_string_view_starts(variant, "BackwardInput"))
     return convolution_flops(call, second, first);
-  if (rh_excerpt_starts(variant, "BackwardFilter"))
+  if (rh_string_view_starts(variant, "BackwardFilter"))
     return convolution_flops(call, main_result(call), second);
   return convolution_flops(call, second, main_result(call));
 }
@@ -63,33 +64,33 @@ static double attention_flops(double scores, double head_size, bool is_causal, b
 
 static bool cudnn_attention_flops(const rh_hlo_instruction *call, double *flops) {
   const rh_hlo_shape *query = &call->operands[0]->shape;
-  const rh_excerpt scores = rh_excerpt_until(
-      rh_excerpt_after(rh_hlo_setting(call, "intermediate_tensor_shape"), "dimensions"), "]");
-  const rh_excerpt mask = rh_excerpt_until(rh_hlo_setting(call, "mask_type"), ",}");
+  const rh_string_view scores = rh_string_view_until(
+      rh_string_view_after(rh_hlo_setting(call, "intermediate_tensor_shape"), "dimensions"), "]");
+  const rh_string_view mask = rh_string_view_until(rh_hlo_setting(call, "mask_type"), ",}");
   if (scores.start)
     *flops = attention_flops(product_of(scores), dimension_of(query, (int64_t)query->count - 1),
-                             rh_excerpt_after(mask, "CAUSAL").start,
-                             rh_excerpt_after(rh_hlo_target(call), "Backward").start);
+                             rh_string_view_after(mask, "CAUSAL").start,
+                             rh_string_view_after(rh_hlo_target(call), "Backward").start);
   return scores.start;
 }
 
 static double number_setting(const rh_hlo_instruction *call, const char *key) {
-  return (double)rh_excerpt_number(rh_hlo_setting(call, key), 0);
+  return (double)rh_string_view_number(rh_hlo_setting(call, key), 0);
 }
 
 // Transformer Engine's masks are causal from number 2 on.
-static double engine_attention_flops(const rh_hlo_instruction *call, rh_excerpt variant) {
+static double engine_attention_flops(const rh_hlo_instruction *call, rh_string_view variant) {
   const double scores = number_setting(call, "input_batch") * number_setting(call, "attn_heads") *
                         number_setting(call, "q_max_seqlen") *
                         number_setting(call, "kv_max_seqlen");
   return attention_flops(
       scores, number_setting(call, "qk_head_dim") + number_setting(call, "head_dim"),
-      number_setting(call, "mask_type") >= 2, rh_excerpt_starts(variant, "backward"));
+      number_setting(call, "mask_type") >= 2, rh_string_view_starts(variant, "backward"));
 }
 
 bool rh_hlo_contraction_flops(const rh_hlo_instruction *instruction, double *flops) {
-  const rh_excerpt target = rh_hlo_target(instruction);
-  const rh_excerpt contracted = rh_hlo_setting(instruction, "lhs_contracting_dimensions");
+  const rh_string_view target = rh_hlo_target(instruction);
+  const rh_string_view contracted = rh_hlo_setting(instruction, "lhs_contracting_dimensions");
   *flops = 0;
   if (instruction->operand_count < 2)
     return false;
@@ -97,15 +98,15 @@ bool rh_hlo_contraction_flops(const rh_hlo_instruction *instruction, double *flo
     *flops = convolution_flops(instruction, &instruction->operands[1]->shape, instruction->result);
   else if (!rh_hlo_is(instruction, "custom-call"))
     *flops = dot_flops(instruction, rh_hlo_attribute_of(instruction, "lhs_contracting_dims"));
-  else if (rh_excerpt_starts(target, "__cublas$") && contracted.start)
-    *flops = dot_flops(instruction, rh_excerpt_until(contracted, "]"));
-  else if (rh_excerpt_starts(target, "__cudnn$conv"))
-    *flops = cudnn_convolution_flops(instruction, rh_excerpt_after(target, "$conv"));
-  else if (rh_excerpt_starts(target, "__cudnn$fmha"))
+  else if (rh_string_view_starts(target, "__cublas$") && contracted.start)
+    *flops = dot_flops(instruction, rh_string_view_until(contracted, "]"));
+  else if (rh_string_view_starts(target, "__cudnn$conv"))
+    *flops = cudnn_convolution_flops(instruction, rh_string_view_after(target, "$conv"));
+  else if (rh_string_view_starts(target, "__cudnn$fmha"))
     return cudnn_attention_flops(instruction, flops);
-  else if (!rh_excerpt_starts(target, "te_fused_attn_"))
+  else if (!rh_string_view_starts(target, "te_fused_attn_"))
     return false;
   else
-    *flops = engine_attention_flops(instruction, rh_excerpt_after(target, "attn_"));
-  return !rh_excerpt_starts(target, "te_");
+    *flops = engine_attention_flops(instruction, rh_string_view_after(target, "attn_"));
+  return !rh_string_view_starts(target, "te_");
 }

@@ -6,10 +6,10 @@
 #include "rehearse/types.h"
 
 // `start` is NULL for one that is absent.
-typedef struct rh_excerpt {
+typedef struct rh_string_view {
   const char *start;
   const char *end;
-} rh_excerpt;
+} rh_string_view;
 
 typedef struct rh_hlo_shape {
   bool is_tuple;
@@ -22,8 +22,8 @@ typedef struct rh_hlo_shape {
 } rh_hlo_shape;
 
 typedef struct rh_hlo_attribute {
-  rh_excerpt key;
-  rh_excerpt value;
+  rh_string_view key;
+  rh_string_view value;
 } rh_hlo_attribute;
 
 typedef enum rh_hlo_phase {
@@ -44,7 +44,7 @@ typedef struct rh_hlo_instruction {
   uint32_t weight; // in the limit on a module's size: 1, and more for a long text
   rh_hlo_shape shape;
   const rh_hlo_shape *result; // for a start, the part of `shape` that its work yields
-  rh_excerpt literal;         // of a constant
+  rh_string_view literal;     // of a constant
   uint32_t parameter;
   uint32_t operand_count;
   struct rh_hlo_instruction **operands;
@@ -92,26 +92,26 @@ static inline bool rh_hlo_is(const rh_hlo_instruction *instruction, const char *
   return rh_is_among(instruction->opcode, opcodes);
 }
 
-rh_excerpt rh_hlo_attribute_of(const rh_hlo_instruction *instruction, const char *key);
+rh_string_view rh_hlo_attribute_of(const rh_hlo_instruction *instruction, const char *key);
 
 // An entry of frontend_attributes, without its quotes.
-rh_excerpt rh_hlo_frontend_attribute(const rh_hlo_instruction *instruction, const char *key);
+rh_string_view rh_hlo_frontend_attribute(const rh_hlo_instruction *instruction, const char *key);
 
 // What follows a key of backend_config, at any depth, up to the end of the attribute.
-rh_excerpt rh_hlo_setting(const rh_hlo_instruction *instruction, const char *key);
+rh_string_view rh_hlo_setting(const rh_hlo_instruction *instruction, const char *key);
 
-bool rh_excerpt_is(rh_excerpt excerpt, const char *text);
-bool rh_excerpt_starts(rh_excerpt excerpt, const char *text);
+bool rh_string_view_is(rh_string_view excerpt, const char *text);
+bool rh_string_view_starts(rh_string_view excerpt, const char *text);
 
 // In any letter case, since a module that was written from Python has `True`.
-bool rh_excerpt_is_true(rh_excerpt excerpt);
+bool rh_string_view_is_true(rh_string_view excerpt);
 
 // What follows the first `text`, or what comes before the first of `stops`.
-rh_excerpt rh_excerpt_after(rh_excerpt excerpt, const char *text);
-rh_excerpt rh_excerpt_until(rh_excerpt excerpt, const char *stops);
+rh_string_view rh_string_view_after(rh_string_view excerpt, const char *text);
+rh_string_view rh_string_view_until(rh_string_view excerpt, const char *stops);
 
 // Moves past the next whole number, wherever it stands.
-bool rh_excerpt_next_number(rh_excerpt *excerpt, int64_t *number);
-int64_t rh_excerpt_number(rh_excerpt excerpt, int64_t otherwise);
+bool rh_string_view_next_number(rh_string_view *excerpt, int64_t *number);
+int64_t rh_string_view_number(rh_string_view excerpt, int64_t otherwise);
 
 #endif

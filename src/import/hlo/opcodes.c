@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-rh_hlo_phase rh_hlo_cut_phase(rh_excerpt *opcode) {
+rh_hlo_phase rh_hlo_cut_phase(rh_string_view *opcode) {
   static const char *const endings[] = {NULL, "-start", "-update", "-done"};
   for (rh_hlo_phase phase = RH_HLO_START; phase <= RH_HLO_DONE; phase++) {
     const size_t length = strlen(endings[phase]);
     if ((size_t)(opcode->end - opcode->start) > length &&
-        rh_excerpt_is((rh_excerpt){opcode->end - length, opcode->end}, endings[phase])) {
+        rh_string_view_is((rh_string_view){opcode->end - length, opcode->end}, endings[phase])) {
       opcode->end -= length;
       return phase;
     }
@@ -44,7 +44,7 @@ const char *rh_hlo_collective_of(const rh_hlo_instruction *instruction) {
                                          {"send", "send"},
                                          {"recv", "recv"}};
   if (instruction->phase > RH_HLO_START ||
-      rh_excerpt_is_true(rh_hlo_attribute_of(instruction, "is_host_transfer")))
+      rh_string_view_is_true(rh_hlo_attribute_of(instruction, "is_host_transfer")))
     return NULL;
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     if (strcmp(instruction->opcode, kinds[i][0]) == 0)

@@ -5,7 +5,7 @@
 #include "import/hlo/module.h"
 
 // Takes -start, -update or -done off its end.
-rh_hlo_phase rh_hlo_cut_phase(rh_excerpt *opcode);
+rh_hlo_phase rh_hlo_cut_phase(rh_string_view *opcode);
 
 // Sets `result`, and the phase of a send or a receive.
 rh_status rh_hlo_find_result(rh_hlo_instruction *made);

@@ -22,11 +22,11 @@ enum {
   BYTES_A_WEIGHT = 128
 };
 
-static rh_key key_of(rh_excerpt name, size_t scope) {
+static rh_key key_of(rh_string_view name, size_t scope) {
   return rh_key_of_bytes(name.start, (size_t)(name.end - name.start), scope);
 }
 
-static rh_status keep(const parser *p, rh_excerpt text, const char **copy) {
+static rh_status keep(const parser *p, rh_string_view text, const char **copy) {
   *copy = rh_arena_copy_text(p->s.arena, text.start, (size_t)(text.end - text.start));
   return rh_allocated(*copy);
 }
@@ -39,13 +39,13 @@ static void *copy_of(const parser *p, const void *items, size_t count, size_t si
 
 static rh_status look_up(const parser *p, rh_scanner *s, size_t scope, void **found) {
   const char *what = scope == COMPUTATIONS ? "a computation's name" : "an operand";
-  rh_excerpt name;
+  rh_string_view name;
   RH_TRY(rh_scan_name(s, what, &name));
   *found = rh_map_get(&p->names, key_of(name, scope));
   return *found ? RH_OK
                 : RH_FAIL_AT(name.start, "no %s named '%.*s' comes before this",
                              scope == COMPUTATIONS ? "computation" : "instruction",
-                             (int)RH_LESSER(name.end - name.start, 100), name.start);
+                             (int)RH_MIN_OF(name.end - name.start, 100), name.start);
 }
 
 static rh_status read_operands(parser *p, rh_hlo_instruction *made) {
@@ -92,7 +92,7 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
       RH_TRY(RH_PUSH(p->s.arena, p->callees, found));
       caller->collectives += callee->collectives;
       caller->inlined += callee->inlined;
-      caller->depth = RH_GREATER(caller->depth, callee->depth + 1);
+      caller->depth = RH_MAX_OF(caller->depth, callee->depth + 1);
     }
   }
   if (caller->depth > RH_HLO_DEEPEST)
@@ -103,7 +103,7 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
 }
 
 static rh_status read_opcode(parser *p, rh_hlo_instruction *made) {
-  rh_excerpt word;
+  rh_string_view word;
   RH_TRY(rh_scan_name(&p->s, "an opcode", &word));
   made->phase = rh_hlo_cut_phase(&word);
   RH_TRY(keep(p, word, &made->opcode));
@@ -113,7 +113,7 @@ static rh_status read_opcode(parser *p, rh_hlo_instruction *made) {
 static rh_status read_instruction(parser *p, rh_hlo_computation *computation) {
   rh_scanner *s = &p->s;
   rh_hlo_instruction *made;
-  rh_excerpt name;
+  rh_string_view name;
   RH_TRY(RH_NEW(s->arena, made, 1));
   if (rh_scan_keyword(s, "ROOT"))
     computation->root = made;
@@ -147,7 +147,7 @@ static rh_status number_parameters(rh_hlo_computation *computation) {
     rh_hlo_instruction *each = computation->instructions.items[i];
     if (!rh_hlo_is(each, "parameter"))
       continue;
-    const uint64_t number = (uint64_t)rh_excerpt_number(each->literal, -1);
+    const uint64_t number = (uint64_t)rh_string_view_number(each->literal, -1);
     if (number >= count || computation->parameters.items[number])
       return RH_FAIL_AT(each->place, "the parameters here must be numbered 0 to %zu, once each",
                         count - 1);
@@ -160,7 +160,7 @@ static rh_status number_parameters(rh_hlo_computation *computation) {
 static rh_status read_computation(parser *p) {
   rh_scanner *s = &p->s;
   rh_hlo_computation *made;
-  rh_excerpt name;
+  rh_string_view name;
   rh_hlo_shape result;
   RH_TRY(RH_NEW(s->arena, made, 1));
   RH_TRY(RH_PUSH(s->arena, p->module->computations, made));
@@ -184,7 +184,7 @@ static rh_status read_computation(parser *p) {
 
 static rh_status read_header(parser *p) {
   rh_hlo_module *module = p->module;
-  rh_excerpt name;
+  rh_string_view name;
   RH_TRY(rh_scan_name(&p->s, "the module's name", &name));
   RH_TRY(keep(p, name, &module->name));
   // Old releases end the name with a colon.
@@ -192,11 +192,12 @@ static rh_status read_header(parser *p) {
   RH_TRY(rh_scan_attributes(&p->s));
   for (size_t i = 0; i < p->s.attributes.count; i++) {
     const rh_hlo_attribute a = p->s.attributes.items[i];
-    const bool is_replicas = rh_excerpt_is(a.key, "replica_count");
-    module->is_scheduled |= rh_excerpt_is(a.key, "is_scheduled") && rh_excerpt_is_true(a.value);
-    if (!is_replicas && !rh_excerpt_is(a.key, "num_partitions"))
+    const bool is_replicas = rh_string_view_is(a.key, "replica_count");
+    module->is_scheduled |=
+        rh_string_view_is(a.key, "is_scheduled") && rh_string_view_is_true(a.value);
+    if (!is_replicas && !rh_string_view_is(a.key, "num_partitions"))
       continue;
-    const int64_t count = rh_excerpt_number(a.value, 0);
+    const int64_t count = rh_string_view_number(a.value, 0);
     if (count < 1 || count > RH_MAX_DEVICES ||
         a.value.start + strspn(a.value.start, "0123456789") != a.value.end)
       return RH_FAIL_AT(a.value.start,

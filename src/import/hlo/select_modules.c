@@ -49,7 +49,7 @@ static rh_status read_modules(rh_lowering *l, const rh_source *source, rh_candid
     return RH_FAIL_AT(at, "this is MLIR, not HLO text; in JAX, take lowered.compile().as_text()");
   while (*at) {
     const char *start = at;
-    rh_candidate read;
+    rh_hlo_candidate read;
     RH_TRY(rh_hlo_parse(l->arena, &at, &read.module));
     RH_TRY(rh_hlo_count_devices(l, &read.module, &read.devices));
     read.module.path = source->path;
@@ -59,11 +59,11 @@ static rh_status read_modules(rh_lowering *l, const rh_source *source, rh_candid
   return RH_OK;
 }
 
-static bool communicates(const rh_candidate *c) {
+static bool communicates(const rh_hlo_candidate *c) {
   return c->module.entry->collectives > 0;
 }
 
-static bool outranks(const rh_candidate *a, const rh_candidate *b) {
+static bool outranks(const rh_hlo_candidate *a, const rh_hlo_candidate *b) {
   const uint32_t devices[] = {a->devices.replicas * a->devices.partitions,
                               b->devices.replicas * b->devices.partitions};
   if (communicates(a) != communicates(b))
@@ -72,7 +72,7 @@ static bool outranks(const rh_candidate *a, const rh_candidate *b) {
 }
 
 static rh_status choose(rh_lowering *l, rh_candidates *all) {
-  const rh_candidate *best = all->items;
+  const rh_hlo_candidate *best = all->items;
   for (size_t i = 1; i < all->count; i++)
     best = outranks(&all->items[i], best) ? &all->items[i] : best;
   l->devices = best->devices;
@@ -80,7 +80,7 @@ static rh_status choose(rh_lowering *l, rh_candidates *all) {
   size_t silent = 0;
   all->count = 0;
   for (size_t i = 0; i < count; i++) {
-    const rh_candidate c = all->items[i];
+    const rh_hlo_candidate c = all->items[i];
     const bool fits =
         c.devices.replicas == l->devices.replicas && c.devices.partitions == l->devices.partitions;
     if (!communicates(&c) && &all->items[i] != best) {
@@ -91,13 +91,13 @@ static rh_status choose(rh_lowering *l, rh_candidates *all) {
       all->items[all->count++] = c;
     if (count > 1)
       RH_TRY(rh_lowering_note(
-          l, fits ? rh_phrase_of("Took %s from %s", c.module.name, basename(c.module.path))
-                  : rh_phrase_of("Left out %s, which has %u x %u devices; import %s by itself",
-                                 c.module.name, c.devices.replicas, c.devices.partitions,
-                                 basename(c.module.path))));
+          l, fits ? rh_format("Took %s from %s", c.module.name, basename(c.module.path))
+                  : rh_format("Left out %s, which has %u x %u devices; import %s by itself",
+                              c.module.name, c.devices.replicas, c.devices.partitions,
+                              basename(c.module.path))));
   }
-  return silent ? rh_lowering_note(l, rh_phrase_of("Left out %zu module%s with no collective",
-                                                   silent, rh_plural(silent)))
+  return silent ? rh_lowering_note(l, rh_format("Left out %zu module%s with no collective", silent,
+                                                rh_plural(silent)))
                 : RH_OK;
 }
 

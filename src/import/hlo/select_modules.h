@@ -5,13 +5,13 @@
 #include "import/hlo/lower/lowering.h"
 #include "import/input_file.h"
 
-typedef struct rh_candidate {
+typedef struct rh_hlo_candidate {
   rh_hlo_module module;
   rh_hlo_devices devices;
   size_t size; // of its text
-} rh_candidate;
+} rh_hlo_candidate;
 
-typedef RH_VECTOR(rh_candidate) rh_candidates;
+typedef RH_VECTOR(rh_hlo_candidate) rh_candidates;
 
 // It also settles the devices, and notes what it took and left out.
 rh_status rh_hlo_select(rh_lowering *l, const rh_source *sources, size_t count,

@@ -18,60 +18,66 @@ static const struct direction {
 
 static const struct direction *direction_of(const rh_hlo_instruction *each) {
   for (size_t i = 0; rh_hlo_is(each, "compare") && i < RH_LENGTH(directions); i++)
-    if (rh_excerpt_is(rh_hlo_attribute_of(each, "direction"), directions[i].name))
+    if (rh_string_view_is(rh_hlo_attribute_of(each, "direction"), directions[i].name))
       return &directions[i];
   return NULL;
 }
 
-static bool is_number(const rh_known *known) {
-  return known && known->form == RH_KNOWN_NUMBER;
+static bool is_number(const rh_symbolic_value *known) {
+  return known && known->form == RH_SYMBOLIC_NUMBER;
 }
 
-static bool is_slot(const rh_known *known) {
-  return known && known->form == RH_KNOWN_SLOT;
+static bool is_slot(const rh_symbolic_value *known) {
+  return known && known->form == RH_SYMBOLIC_SLOT;
 }
 
-static const rh_known *on_slot(rh_knower *k, const rh_hlo_instruction *each, const rh_known *a,
-                               const rh_known *b) {
+static const rh_symbolic_value *on_slot(rh_symbolic_evaluator *k, const rh_hlo_instruction *each,
+                                        const rh_symbolic_value *a, const rh_symbolic_value *b) {
   const bool is_mirrored = !is_slot(a);
-  const rh_known *other = is_mirrored ? a : b;
+  const rh_symbolic_value *other = is_mirrored ? a : b;
   const struct direction *direction = direction_of(each);
-  rh_known result = *(is_mirrored ? b : a);
-  if (!rh_known_is_constant(other) || result.low > LARGEST_OFFSET || result.low < -LARGEST_OFFSET)
+  rh_symbolic_value result = *(is_mirrored ? b : a);
+  if (!rh_symbolic_is_constant(other) || result.low > LARGEST_OFFSET ||
+      result.low < -LARGEST_OFFSET)
     return NULL;
   if (direction)
-    result = (rh_known){RH_KNOWN_TEST, is_mirrored ? direction->mirrored : direction->name,
-                        other->low - result.low, .slot = result.slot};
+    result =
+        (rh_symbolic_value){RH_SYMBOLIC_TEST, is_mirrored ? direction->mirrored : direction->name,
+                            other->low - result.low, .slot = result.slot};
   else if (rh_hlo_is(each, "add"))
     result.low += other->low;
   else if (rh_hlo_is(each, "subtract") && !is_mirrored)
     result.low -= other->low;
   else
     return NULL;
-  return rh_known_keep(k, result);
+  return rh_symbolic_keep(k, result);
 }
 
-static const rh_known *infix(rh_knower *k, const rh_known *a, const char *sign, const rh_known *b,
-                             double low, double high) {
-  return rh_known_number(k, low, high, rh_phrase_of("(%s %s %s)", a->text, sign, b->text));
+static const rh_symbolic_value *infix(rh_symbolic_evaluator *k, const rh_symbolic_value *a,
+                                      const char *sign, const rh_symbolic_value *b, double low,
+                                      double high) {
+  return rh_symbolic_number(k, low, high, rh_format("(%s %s %s)", a->text, sign, b->text));
 }
 
-static const rh_known *extreme(rh_knower *k, bool is_least, const rh_known *a, const rh_known *b) {
+static const rh_symbolic_value *extreme(rh_symbolic_evaluator *k, bool is_least,
+                                        const rh_symbolic_value *a, const rh_symbolic_value *b) {
   if (!a || !b)
     return NULL;
   if (a->high <= b->low || b->high <= a->low)
     return (a->high <= b->low) == is_least ? a : b;
   double (*const pick)(double, double) = is_least ? fmin : fmax;
-  return rh_known_number(k, pick((double)a->low, (double)b->low),
-                         pick((double)a->high, (double)b->high),
-                         rh_phrase_of("%s(%s, %s)", is_least ? "min" : "max", a->text, b->text));
+  return rh_symbolic_number(k, pick((double)a->low, (double)b->low),
+                            pick((double)a->high, (double)b->high),
+                            rh_format("%s(%s, %s)", is_least ? "min" : "max", a->text, b->text));
 }
 
 // For operands that are not negative.
-static const rh_known *on_naturals(rh_knower *k, const rh_hlo_instruction *each, const rh_known *a,
-                                   const rh_known *b) {
-  const double high = (double)RH_GREATER(a->high, b->high);
-  if (rh_hlo_is(each, "divide") && rh_known_is_constant(b) && b->low == 1)
+static const rh_symbolic_value *on_naturals(rh_symbolic_evaluator *k,
+                                            const rh_hlo_instruction *each,
+                                            const rh_symbolic_value *a,
+                                            const rh_symbolic_value *b) {
+  const double high = (double)RH_MAX_OF(a->high, b->high);
+  if (rh_hlo_is(each, "divide") && rh_symbolic_is_constant(b) && b->low == 1)
     return a;
   if (rh_hlo_is(each, "divide") && b->low > 0)
     return infix(k, a, "/", b, floor((double)a->low / (double)b->high),
@@ -79,7 +85,7 @@ static const rh_known *on_naturals(rh_knower *k, const rh_hlo_instruction *each,
   if (rh_hlo_is(each, "remainder") && b->low > 0)
     return infix(k, a, "%", b, 0, (double)(b->high - 1));
   if (rh_hlo_is(each, "and"))
-    return infix(k, a, "&", b, 0, (double)RH_LESSER(a->high, b->high));
+    return infix(k, a, "&", b, 0, (double)RH_MIN_OF(a->high, b->high));
   if (rh_hlo_is(each, "or xor"))
     return infix(k, a, rh_hlo_is(each, "or") ? "|" : "^", b, 0, exp2(ceil(log2(high + 1))) - 1);
   if (rh_hlo_is(each, "shift-right-logical shift-right-arithmetic") && b->high < 32)
@@ -87,8 +93,8 @@ static const rh_known *on_naturals(rh_knower *k, const rh_hlo_instruction *each,
   return NULL;
 }
 
-static const rh_known *binary(rh_knower *k, const rh_hlo_instruction *each, const rh_known *a,
-                              const rh_known *b) {
+static const rh_symbolic_value *binary(rh_symbolic_evaluator *k, const rh_hlo_instruction *each,
+                                       const rh_symbolic_value *a, const rh_symbolic_value *b) {
   const double x[] = {(double)a->low, (double)a->high};
   const double y[] = {(double)b->low, (double)b->high};
   const struct direction *direction = direction_of(each);
@@ -106,13 +112,13 @@ static const rh_known *binary(rh_knower *k, const rh_hlo_instruction *each, cons
   return a->low >= 0 && b->low >= 0 ? on_naturals(k, each, a, b) : NULL;
 }
 
-static const rh_known *on_numbers(rh_knower *k, const rh_hlo_instruction *each,
-                                  const rh_known *const operands[3]) {
-  const rh_known *a = operands[0];
-  const rh_known *b = operands[1];
-  const rh_known *c = operands[2];
+static const rh_symbolic_value *on_numbers(rh_symbolic_evaluator *k, const rh_hlo_instruction *each,
+                                           const rh_symbolic_value *const operands[3]) {
+  const rh_symbolic_value *a = operands[0];
+  const rh_symbolic_value *b = operands[1];
+  const rh_symbolic_value *c = operands[2];
   if (rh_hlo_is(each, "not") && each->shape.type == RH_PRED)
-    return rh_known_number(k, 0, 1, rh_phrase_of("(%s == 0)", a->text));
+    return rh_symbolic_number(k, 0, 1, rh_format("(%s == 0)", a->text));
   if (!is_number(b) || each->operand_count == 2)
     return is_number(b) ? binary(k, each, a, b) : NULL;
   if (!is_number(c))
@@ -121,19 +127,21 @@ static const rh_known *on_numbers(rh_knower *k, const rh_hlo_instruction *each,
     return extreme(k, true, extreme(k, false, a, b), c);
   if (!rh_hlo_is(each, "select"))
     return NULL;
-  return rh_known_number(k, (double)RH_LESSER(b->low, c->low), (double)RH_GREATER(b->high, c->high),
-                         rh_phrase_of("(%s ? %s : %s)", a->text, b->text, c->text));
+  return rh_symbolic_number(k, (double)RH_MIN_OF(b->low, c->low),
+                            (double)RH_MAX_OF(b->high, c->high),
+                            rh_format("(%s ? %s : %s)", a->text, b->text, c->text));
 }
 
-static bool fits(const rh_known *number, rh_type type) {
+static bool fits(const rh_symbolic_value *number, rh_type type) {
   const bool is_signed = rh_type_name(type)[0] == 'i';
   const double limit = type == RH_PRED ? 2 : exp2(8 * (double)rh_type_size(type) - is_signed);
   return (double)number->low >= (is_signed ? -limit : 0) && (double)number->high < limit;
 }
 
-const rh_known *rh_know_arithmetic(rh_knower *k, const rh_hlo_instruction *instruction,
-                                   const rh_known *const operands[3]) {
-  const rh_known *result = NULL;
+const rh_symbolic_value *
+rh_symbolic_evaluate_arithmetic(rh_symbolic_evaluator *k, const rh_hlo_instruction *instruction,
+                                const rh_symbolic_value *const operands[3]) {
+  const rh_symbolic_value *result = NULL;
   if (rh_hlo_is(instruction, "convert bitcast reshape broadcast"))
     result = operands[0];
   else if (is_slot(operands[0]) || is_slot(operands[1]))

@@ -57,7 +57,7 @@ static rh_status place_torn(dealer *d, size_t index) {
     return RH_OK;
   call->handle->collectives++;
   call->stream = call->handle->last_stream;
-  return rh_trace_intern(d->trace, &(rh_trace_shape){.kind = RH_TRACE_UNKNOWN}, &call->shape);
+  return rh_trace_intern(d->trace, &(rh_call_signature){.kind = RH_TRACE_UNKNOWN}, &call->shape);
 }
 
 static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *number) {
@@ -100,7 +100,7 @@ static rh_status deal(dealer *d, const rh_log_call *logged) {
   if (!is_transfer)
     call.number = ++handle->collectives;
   if (c->group.unnamed || (is_transfer && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
-    rh_trace_shape shape = *call.shape;
+    rh_call_signature shape = *call.shape;
     shape.root = c->group.unnamed ? c->positions[shape.root] : UINT32_MAX;
     shape.root = !is_transfer && shape.root == UINT32_MAX ? 0 : shape.root;
     RH_TRY(rh_trace_intern(d->trace, &shape, &call.shape));
@@ -119,7 +119,7 @@ static rh_status conclude(dealer *d, rh_log_handle *handle) {
   if (handle->is_complete || !handle->communicator || handle->communicator->has_formed)
     return RH_OK;
   rh_trace_call call = {0};
-  RH_TRY(rh_trace_intern(d->trace, &(rh_trace_shape){.kind = RH_TRACE_INIT}, &call.shape));
+  RH_TRY(rh_trace_intern(d->trace, &(rh_call_signature){.kind = RH_TRACE_INIT}, &call.shape));
   return add_call(d, handle, call);
 }
 

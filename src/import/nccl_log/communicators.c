@@ -17,7 +17,7 @@ static rh_status admit(joiner *j, rh_log_communicator *c, rh_log_handle *handle,
                        uint32_t position) {
   handle->communicator = c;
   handle->position = position;
-  c->group.role = RH_GREATER(c->group.role, handle->role);
+  c->group.role = RH_MAX_OF(c->group.role, handle->role);
   c->found++;
   RH_TRY(rh_map_put(&j->members, j->arena, rh_key_of(c, (uintptr_t)handle->gpu), c));
   return rh_map_put(&c->handles, j->arena, (rh_key){position}, handle);
@@ -29,9 +29,9 @@ static rh_status add_communicator(joiner *j, const rh_log_handle *handle, rh_log
   (*c)->size = made->size;
   (*c)->path = handle->process->path;
   // The address is what a search of the log finds.
-  const rh_phrase name = made->id && !made->parent
-                             ? rh_phrase_of("commId 0x%" PRIx64, made->id)
-                             : rh_phrase_of("comm 0x%" PRIx64, made->communicator);
+  const rh_short_string name = made->id && !made->parent
+                                   ? rh_format("commId 0x%" PRIx64, made->id)
+                                   : rh_format("comm 0x%" PRIx64, made->communicator);
   RH_TRY(rh_arena_keep(j->arena, name.text, &(*c)->group.name));
   return RH_PUSH(j->arena, j->logs->communicators, *c);
 }

@@ -68,7 +68,7 @@ rh_status rh_logs_find_gpus(rh_logs *logs) {
 // A GPU's global rank is its rank in the first communicator of all GPUs that it made.
 rh_status rh_logs_number_gpus(rh_logs *logs) {
   rh_trace *trace = logs->trace;
-  trace->rank_count = (uint32_t)RH_GREATER(logs->largest, logs->gpus.count);
+  trace->rank_count = (uint32_t)RH_MAX_OF(logs->largest, logs->gpus.count);
   RH_TRY(RH_NEW(trace->arena, trace->ranks, trace->rank_count));
   bool is_guessed = false;
   for (size_t i = 0; i < logs->handles.count; i++) {

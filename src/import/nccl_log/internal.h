@@ -57,7 +57,7 @@ typedef struct rh_log_communicator {
 typedef struct rh_log_call {
   rh_log_process *process;
   rh_log_handle *handle; // NULL if the line is torn
-  const rh_trace_shape *shape;
+  const rh_call_signature *shape;
   uint64_t launches;
   uint64_t stream;
   uint32_t device; // the thread's current one

@@ -107,7 +107,7 @@ static bool read_call(const char *body, rh_log_line *line) {
   const size_t length = strcspn(body, ": ");
   const char *rest = body + length;
   // Subsystem TUNING has lines that start with the same names.
-  if (length == 0 || strncmp(rest, ": opCount", RH_LESSER(strlen(rest), strlen(": opCount"))) != 0)
+  if (length == 0 || strncmp(rest, ": opCount", RH_MIN_OF(strlen(rest), strlen(": opCount"))) != 0)
     return false;
   for (size_t i = 0; i < RH_LENGTH(names); i++) {
     if (strncmp(body, names[i].name, length) != 0 || (*rest && names[i].name[length]))

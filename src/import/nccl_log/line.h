@@ -34,7 +34,7 @@ typedef struct rh_log_line {
   uint32_t size;
   bool is_past_limit; // of ranks; the event then says nothing
   // Of a call:
-  rh_trace_shape shape;
+  rh_call_signature shape;
   uint64_t launches; // opCount
   uint64_t stream;   // UINT64_MAX if it is cut off
   // Of the others:

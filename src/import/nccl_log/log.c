@@ -32,7 +32,7 @@ rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before) {
 
 // Output that lacks its line end runs into the next host's name, and a tear can cut a name short.
 static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
-  const size_t length = RH_LESSER(strlen(known), prefix->host_length);
+  const size_t length = RH_MIN_OF(strlen(known), prefix->host_length);
   return memcmp(known + strlen(known) - length, prefix->host + prefix->host_length - length,
                 length) == 0;
 }
@@ -61,7 +61,7 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   rh_log_process *p = rh_map_get(all, key);
   if (!p) {
     // In containers every host has the same process ids, so the name's end shortens the search.
-    const size_t tail = RH_LESSER(prefix->host_length, 2);
+    const size_t tail = RH_MIN_OF(prefix->host_length, 2);
     const rh_key alike =
         rh_key_of_bytes(prefix->host + prefix->host_length - tail, tail, ~prefix->process);
     rh_log_process *first = rh_map_get(all, alike);
@@ -164,7 +164,7 @@ static rh_status fill_call(reader *r, rh_log_line line, rh_log_call *call) {
 static rh_status read_record(reader *r, rh_log_process *process, uint32_t device, const char *start,
                              const char *end) {
   char body[LONGEST_LINE];
-  const size_t length = RH_LESSER((size_t)(end - start), sizeof body - 1);
+  const size_t length = RH_MIN_OF((size_t)(end - start), sizeof body - 1);
   memcpy(body, start, length);
   body[length] = '\0';
   const rh_log_line line = rh_log_line_read(body);
@@ -193,7 +193,7 @@ static rh_status mend(reader *r, const char *start, const char *end) {
   char body[2 * LONGEST_LINE];
   if (!*r->fragment)
     return RH_OK;
-  snprintf(body, sizeof body, "%s%.*s", r->fragment, (int)RH_LESSER(end - start, LONGEST_LINE),
+  snprintf(body, sizeof body, "%s%.*s", r->fragment, (int)RH_MIN_OF(end - start, LONGEST_LINE),
            start);
   const rh_log_line line = rh_log_line_read(body);
   if (line.event != RH_LOG_CALL)
@@ -215,7 +215,7 @@ static rh_status read_line(reader *r, const char *line, const char *end, rh_log_
     if (rh_log_prefix_read(from, mark, &prefix)) {
       RH_TRY(find_process(r, &prefix, prefix.host == line, &process));
       start =
-          prefix.host + prefix.host_length - RH_LESSER(strlen(process->host), prefix.host_length);
+          prefix.host + prefix.host_length - RH_MIN_OF(strlen(process->host), prefix.host_length);
     }
     if (body)
       RH_TRY(read_record(r, *last, device, body, start));
@@ -235,11 +235,11 @@ static rh_status find_warning(rh_trace *trace, const rh_source *source) {
   size_t number = 1;
   for (const char *c = source->text; c < at; c++)
     number += *c == '\n';
-  rh_text text = {.arena = trace->arena};
-  rh_text_add(&text, "%s:%zu: %s", source->path, number,
-              rh_phrase_of("%.*s", (int)RH_LESSER(strcspn(at, "\r\n"), LONGEST_LINE), at).text);
+  rh_string_builder text = {.arena = trace->arena};
+  rh_append(&text, "%s:%zu: %s", source->path, number,
+            rh_format("%.*s", (int)RH_MIN_OF(strcspn(at, "\r\n"), LONGEST_LINE), at).text);
   trace->has_timeout = timeout != NULL;
-  return rh_text_finish(&text, &trace->first_warning);
+  return rh_string_finish(&text, &trace->first_warning);
 }
 
 rh_status rh_log_read(rh_logs *logs, const rh_source *source) {

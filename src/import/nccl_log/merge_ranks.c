@@ -58,7 +58,7 @@ rh_status rh_logs_join(rh_logs *logs) {
   if (logs->handles.count)
     qsort(logs->handles.items, logs->handles.count, sizeof *logs->handles.items, compare_handles);
   for (size_t i = 0; i < logs->handles.count; i++)
-    logs->largest = RH_GREATER(logs->largest, logs->handles.items[i]->made.size);
+    logs->largest = RH_MAX_OF(logs->largest, logs->handles.items[i]->made.size);
   RH_TRY(rh_logs_find_gpus(logs));
   RH_TRY(rh_logs_find_communicators(logs));
   for (size_t i = 0; i < logs->communicators.count; i++)

@@ -103,15 +103,15 @@ bool rh_failure_line_find(const rh_line *line, rh_failure_line *found) {
 rh_status rh_failure_line_read(rh_arena *arena, const rh_line *line, const rh_failure_line *found,
                                rh_sweep_failure *failure) {
   const char *host = rh_line_word(line, found->host);
-  rh_text error = {.arena = arena};
+  rh_string_builder error = {.arena = arena};
   for (size_t i = found->start; i < line->count && error.length < LONGEST_ERROR; i++)
-    rh_text_add(&error, "%s%s", error.length ? " " : "", rh_phrase_of("%s", line->words[i]).text);
+    rh_append(&error, "%s%s", error.length ? " " : "", rh_format("%s", line->words[i]).text);
   *failure =
       (rh_sweep_failure){line->number, found->is_timeout ? RH_OUTCOME_TIMEOUT : RH_OUTCOME_ERROR};
   // It comes as `host`, `host:` or `[host:pid]`.
   host += *host == '[';
   const int length = (int)strcspn(host, ":");
   if (length)
-    RH_TRY(rh_arena_keep(arena, rh_phrase_of("%.*s", length, host).text, &failure->host));
-  return rh_text_finish(&error, &failure->error);
+    RH_TRY(rh_arena_keep(arena, rh_format("%.*s", length, host).text, &failure->host));
+  return rh_string_finish(&error, &failure->error);
 }

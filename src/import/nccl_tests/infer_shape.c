@@ -5,27 +5,27 @@
 #include "import/nccl_tests/shape_constraints.h"
 
 typedef struct settler {
-  rh_sweep_draft *draft;
+  rh_raw_sweep *draft;
   rh_sweep_shape *shape;
   rh_sweep_shape given;
   const char *path;
-  rh_text *notes;
-  rh_text needs;
-  rh_row_evidence evidence;
-  rh_roster roster;
+  rh_string_builder *notes;
+  rh_string_builder needs;
+  rh_row_constraints evidence;
+  rh_rank_list roster;
 } settler;
 
 #define ADD_CLAUSE(text, ...) \
-  (rh_text_add((text), "%s", (text)->length ? "; " : ""), rh_text_add((text), __VA_ARGS__))
+  (rh_append((text), "%s", (text)->length ? "; " : ""), rh_append((text), __VA_ARGS__))
 
-static bool holds(rh_interval range, double value) {
+static bool holds(rh_rank_bounds range, double value) {
   return value >= range.least && value <= range.most;
 }
 
 static bool has_its_columns(const settler *s, rh_benchmark collective) {
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
-  const rh_sweep_draft *draft = s->draft;
-  const rh_row_evidence *e = &s->evidence;
+  const rh_raw_sweep *draft = s->draft;
+  const rh_row_constraints *e = &s->evidence;
   // Since 2.13 sendrecv prints the op that it does not use.
   if (e->has_root != traits->has_root ||
       (e->has_op != traits->reduces &&
@@ -45,7 +45,7 @@ static bool has_its_columns(const settler *s, rh_benchmark collective) {
 static unsigned candidates_for(const settler *s, uint32_t ranks) {
   unsigned candidates = 0;
   for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_ALLTOALLV; c++) {
-    const rh_interval allowed = rh_ranks_allowed(&s->evidence, c);
+    const rh_rank_bounds allowed = rh_ranks_allowed(&s->evidence, c);
     if (has_its_columns(s, c) && holds(allowed, ranks ? ranks : allowed.least))
       candidates |= 1U << c;
   }
@@ -53,10 +53,10 @@ static unsigned candidates_for(const settler *s, uint32_t ranks) {
 }
 
 static uint32_t stated_ranks(const settler *s) {
-  const rh_roster *r = &s->roster;
+  const rh_rank_list *r = &s->roster;
   if (!r->ranks)
     return s->draft->logged_ranks;
-  return r->groups > 1 ? r->ranks : RH_LESSER(r->highest, RH_MAX_DEVICES) + 1;
+  return r->groups > 1 ? r->ranks : RH_MIN_OF(r->highest, RH_MAX_DEVICES) + 1;
 }
 
 static void infer_collective(settler *s) {
@@ -65,15 +65,15 @@ static void infer_collective(settler *s) {
   candidates = candidates ? candidates : candidates_for(s, 0);
   // Bandwidths that fit nothing have been edited, or are counted another way.
   if (!candidates) {
-    s->evidence.bus_factor = (rh_interval){0, INFINITY};
+    s->evidence.bus_factor = (rh_rank_bounds){0, INFINITY};
     candidates = candidates_for(s, stated_ranks(s));
   }
-  rh_phrase names = {""};
+  rh_short_string names = {""};
   for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_COUNT; c++) {
     if (candidates == 1U << c)
       s->shape->collective = c;
     if (candidates & 1U << c)
-      names = rh_phrase_of("%s%s%s", names.text, *names.text ? " or " : "", rh_benchmarks[c].name);
+      names = rh_format("%s%s%s", names.text, *names.text ? " or " : "", rh_benchmarks[c].name);
   }
   if (s->shape->collective) {
     if (s->shape->collective != s->given.collective)
@@ -114,20 +114,20 @@ static void settle_collective(settler *s) {
     s->shape->collective = s->given.collective;
   if (!s->shape->collective)
     ADD_CLAUSE(&s->needs, "'%s' is no known test; give --collective if it was only renamed",
-               rh_phrase_of("%s", program).text);
+               rh_format("%s", program).text);
 }
 
 static void settle_ranks(settler *s) {
   const rh_benchmark collective = s->shape->collective;
   const uint32_t stated = stated_ranks(s);
-  rh_interval allowed = {1, RH_MAX_DEVICES};
+  rh_rank_bounds allowed = {1, RH_MAX_DEVICES};
   if (collective)
     allowed = rh_ranks_allowed(&s->evidence, collective);
   else if (s->evidence.shares > 1 && s->evidence.shares <= RH_MAX_DEVICES)
-    allowed = (rh_interval){(double)s->evidence.shares, (double)s->evidence.shares};
+    allowed = (rh_rank_bounds){(double)s->evidence.shares, (double)s->evidence.shares};
   // A list can have lost ranks on its way here, but not gained any.
   if (allowed.least > allowed.most || (stated > allowed.most && s->evidence.shares <= 1))
-    allowed = (rh_interval){1, RH_MAX_DEVICES};
+    allowed = (rh_rank_bounds){1, RH_MAX_DEVICES};
   if (holds(allowed, stated) || holds(allowed, s->given.ranks)) {
     s->shape->ranks = holds(allowed, stated) ? stated : s->given.ranks;
   } else if (allowed.least == allowed.most) {
@@ -140,14 +140,14 @@ static void settle_ranks(settler *s) {
   } else {
     ADD_CLAUSE(&s->needs, "give --devices%s",
                allowed.least > 1
-                   ? rh_phrase_of(", which busbw / algbw puts at %.0f or more", allowed.least).text
+                   ? rh_format(", which busbw / algbw puts at %.0f or more", allowed.least).text
                    : ", since it has no Rank lines");
   }
 }
 
 static void settle_nodes(settler *s) {
   rh_measured_sweep *sweep = &s->draft->sweep;
-  const rh_roster *r = &s->roster;
+  const rh_rank_list *r = &s->roster;
   const uint32_t ranks = s->shape->ranks;
   const uint32_t logged = s->draft->logged_ranks == ranks ? s->draft->logged_per_node : 0;
   uint32_t each = s->given.gpus_per_node;
@@ -161,12 +161,12 @@ static void settle_nodes(settler *s) {
     if (r->gpus == 1 && ranks > 1 && sweep->clock == RH_CLOCK_GPU)
       sweep->clock = RH_CLOCK_SHARED_GPU;
   } else if (r->first_node || logged || ranks == 1) {
-    each = r->first_node ? r->first_node : RH_GREATER(logged, 1);
+    each = r->first_node ? r->first_node : RH_MAX_OF(logged, 1);
   } else if (!each) {
     ADD_CLAUSE(&s->needs, "give --gpus-per-node, since %s",
                r->ranks ? "its Rank lines are not all there" : "no Rank lines name the hosts");
   }
-  s->shape->gpus_per_node = RH_LESSER(each, ranks);
+  s->shape->gpus_per_node = RH_MIN_OF(each, ranks);
   if (!sweep->nodes && each)
     sweep->nodes = (ranks + each - 1) / each;
   sweep->method.groups = r->groups > 1 ? r->groups : 0;
@@ -174,7 +174,7 @@ static void settle_nodes(settler *s) {
 
 static rh_status settle(settler *s) {
   rh_measured_sweep *sweep = &s->draft->sweep;
-  RH_TRY(rh_roster_read(s->needs.arena, s->draft, &s->roster));
+  RH_TRY(rh_rank_list_read(s->needs.arena, s->draft, &s->roster));
   if (stated_ranks(s) > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
   settle_collective(s);
@@ -187,25 +187,25 @@ static rh_status settle(settler *s) {
     return RH_OK;
   if (s->needs.length || s->needs.failed) {
     const char *needs;
-    RH_TRY(rh_text_finish(&s->needs, &needs));
+    RH_TRY(rh_string_finish(&s->needs, &needs));
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s", needs);
   }
   if (!s->shape->gpus_per_thread && !s->given.gpus_per_thread)
     ADD_CLAUSE(s->notes, "1 GPU a thread is assumed, unless --gpus-per-thread says otherwise");
   if (!s->shape->gpus_per_thread)
-    s->shape->gpus_per_thread = RH_GREATER(s->given.gpus_per_thread, 1);
-  s->shape->gpus_per_thread = RH_LESSER(s->shape->gpus_per_thread, s->shape->gpus_per_node);
+    s->shape->gpus_per_thread = RH_MAX_OF(s->given.gpus_per_thread, 1);
+  s->shape->gpus_per_thread = RH_MIN_OF(s->shape->gpus_per_thread, s->shape->gpus_per_node);
   const rh_benchmark_traits *traits = &rh_benchmarks[s->shape->collective];
   for (size_t i = 0; i < sweep->rows.count; i++) {
     rh_measured_row *row = &sweep->rows.items[i];
     row->op = !traits->reduces ? NULL : s->evidence.has_op && row->op ? row->op : "sum";
-    row->root = traits->has_root ? RH_GREATER(row->root, 0) : -1;
+    row->root = traits->has_root ? RH_MAX_OF(row->root, 0) : -1;
   }
   return RH_OK;
 }
 
-rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_sweep_shape given,
-                                rh_text *notes) {
+rh_status rh_raw_sweep_settle(rh_raw_sweep *draft, const char *path, rh_sweep_shape given,
+                              rh_string_builder *notes) {
   rh_arena scratch = {0};
   settler s = {draft,
                &draft->sweep.shape,
@@ -213,7 +213,7 @@ rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_swee
                path,
                notes,
                {.arena = &scratch},
-               rh_row_evidence_of(&draft->sweep)};
+               rh_row_constraints_of(&draft->sweep)};
   const rh_status status = settle(&s);
   rh_arena_free(&scratch);
   return status;

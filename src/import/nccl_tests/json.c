@@ -32,7 +32,7 @@ static rh_timing timing_of(const json_t *half, rh_sweep_method *method) {
                      : RH_NO_TIMING;
 }
 
-static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_draft *draft) {
+static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep *draft) {
   const double bytes = number_at(result, "size");
   const double count = number_at(result, "count");
   const double root = number_at(result, "root");
@@ -52,7 +52,7 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_dra
   }
   bool is_added;
   RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
-  RH_TRY(rh_sweep_draft_add(arena, draft, row, &is_added));
+  RH_TRY(rh_raw_sweep_add(arena, draft, row, &is_added));
   if (!is_added)
     return RH_OK;
   draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
@@ -62,10 +62,10 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_sweep_dra
 }
 
 // Only the first GPU of each process is there.
-static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_draft *draft) {
+static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_sweep *draft) {
   const json_t *devices = json_object_get(config, "devices");
   const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
-  const uint32_t capped = (uint32_t)RH_LESSER(each, RH_MAX_DEVICES + 1);
+  const uint32_t capped = (uint32_t)RH_MIN_OF(each, RH_MAX_DEVICES + 1);
   for (size_t i = 0; capped && i < json_array_size(devices) && i * capped <= RH_MAX_DEVICES; i++) {
     const json_t *device = json_array_get(devices, i);
     const char *host = text_at(device, "hostname");
@@ -74,13 +74,12 @@ static rh_status read_devices(rh_arena *arena, const json_t *config, rh_sweep_dr
     RH_TRY(RH_PUSH(arena, draft->listed, listed));
   }
   for (size_t i = 0; i < json_array_size(devices); i++)
-    RH_TRY(
-        rh_sweep_draft_add_gpu(arena, draft, text_at(json_array_get(devices, i), "device_info")));
+    RH_TRY(rh_raw_sweep_add_gpu(arena, draft, text_at(json_array_get(devices, i), "device_info")));
   return RH_OK;
 }
 
 // After an error nccl-tests closes what is open, so the JSON is valid but has no footer.
-static void read_footer(const json_t *document, rh_sweep_draft *draft) {
+static void read_footer(const json_t *document, rh_raw_sweep *draft) {
   const json_t *bounds = json_object_get(document, "out_of_bounds");
   const json_t *bandwidth = json_object_get(document, "average_bus_bandwidth");
   const json_t *okay = json_object_get(bandwidth, "okay");
@@ -97,13 +96,13 @@ static void read_footer(const json_t *document, rh_sweep_draft *draft) {
 }
 
 static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t line,
-                               rh_sweep_drafts *drafts) {
+                               rh_raw_sweeps *drafts) {
   const json_t *config = json_object_get(document, "config");
   const json_t *results = json_object_get(document, "results");
   const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
   const uint32_t aggregated = count_at(config, "aggregated_iterations");
   const uint32_t version = count_at(document, "nccl_version");
-  rh_sweep_draft draft = rh_sweep_draft_start(line);
+  rh_raw_sweep draft = rh_raw_sweep_start(line);
   rh_measured_sweep *sweep = &draft.sweep;
   sweep->shape.gpus_per_thread = count_at(config, "ngpus");
   sweep->iterations = count_at(config, "iterations");
@@ -116,7 +115,7 @@ static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t
                       number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
   read_footer(document, &draft);
   if (version)
-    RH_TRY(rh_arena_keep(arena, rh_nccl_version_phrase(version).text, &sweep->nccl_version));
+    RH_TRY(rh_arena_keep(arena, rh_format_nccl_version(version).text, &sweep->nccl_version));
   RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &draft.program));
   RH_TRY(read_devices(arena, config, &draft));
   for (size_t i = 0; i < json_array_size(results); i++)
@@ -147,8 +146,7 @@ static const char *cause_of(const json_error_t *error) {
   }
 }
 
-rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
-                                    rh_sweep_drafts *drafts) {
+rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts) {
   uint32_t line = 1;
   const char *counted = source->text;
   for (const char *at = source->text; (at = rh_find_json_object(at));) {
@@ -158,8 +156,7 @@ rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
     json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
     if (!document)
       return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
-                     line + (uint32_t)RH_GREATER(error.line, 1) - 1, error.column,
-                     cause_of(&error));
+                     line + (uint32_t)RH_MAX_OF(error.line, 1) - 1, error.column, cause_of(&error));
     const rh_status status = read_document(arena, document, line, drafts);
     json_decref(document);
     RH_TRY(status);

@@ -31,10 +31,10 @@ static rh_status remark(rh_arena *arena, rh_remarks *remarks, const char *path, 
   for (size_t i = remarks->count; i-- > 0 && i + 16 > remarks->count;)
     if (strcmp(strchr(remarks->items[i] + place, ' ') + 1, message) == 0)
       return RH_OK;
-  rh_text text = {.arena = arena};
+  rh_string_builder text = {.arena = arena};
   const char *whole;
-  rh_text_add(&text, "%s:%u: %s", path, line, message);
-  RH_TRY(rh_text_finish(&text, &whole));
+  rh_append(&text, "%s:%u: %s", path, line, message);
+  RH_TRY(rh_string_finish(&text, &whole));
   return RH_PUSH(arena, *remarks, whole);
 }
 
@@ -67,69 +67,68 @@ static rh_status add_sweep(rh_arena *arena, const rh_measured_sweep *sweep, rh_n
   return RH_OK;
 }
 
-void rh_sweep_add_failure_text(rh_text *text, const rh_measured_sweep *sweep) {
+void rh_sweep_add_failure_text(rh_string_builder *text, const rh_measured_sweep *sweep) {
   const rh_sweep_failure *failure = &sweep->failure;
-  rh_text_add(text, "%s", failure->outcome == RH_OUTCOME_TIMEOUT ? "timed out" : "failed");
+  rh_append(text, "%s", failure->outcome == RH_OUTCOME_TIMEOUT ? "timed out" : "failed");
   if (sweep->unfinished.bytes)
-    rh_text_add(text, " at %s", rh_size_phrase((double)sweep->unfinished.bytes).text);
+    rh_append(text, " at %s", rh_format_size((double)sweep->unfinished.bytes).text);
   else
-    rh_text_add(text, " %s row", sweep->rows.count ? "after its last" : "before its first");
-  rh_text_add(text, "%s%s: %s", failure->host ? " on " : "", failure->host ? failure->host : "",
-              failure->error);
+    rh_append(text, " %s row", sweep->rows.count ? "after its last" : "before its first");
+  rh_append(text, "%s%s: %s", failure->host ? " on " : "", failure->host ? failure->host : "",
+            failure->error);
 }
 
 // Takes ownership of `why`. The sweep's error is told all the same.
 static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_sweep *sweep,
                         rh_status why, rh_nccl_tests *tests) {
-  rh_text text = {.arena = arena};
+  rh_string_builder text = {.arena = arena};
   const char *message;
-  rh_text_add(&text, "%s", rh_status_message(why));
+  rh_append(&text, "%s", rh_status_message(why));
   rh_status_free(why);
   if (sweep->failure.line) {
-    rh_text_add(&text, "; the sweep ");
+    rh_append(&text, "; the sweep ");
     rh_sweep_add_failure_text(&text, sweep);
   }
-  RH_TRY(rh_text_finish(&text, &message));
+  RH_TRY(rh_string_finish(&text, &message));
   return remark(arena, &tests->refusals, path, sweep->line, message);
 }
 
-static rh_status remark_on_losses(rh_arena *arena, const char *path, const rh_sweep_draft *draft,
+static rh_status remark_on_losses(rh_arena *arena, const char *path, const rh_raw_sweep *draft,
                                   rh_nccl_tests *tests) {
   const rh_measured_sweep *sweep = &draft->sweep;
   if (draft->lost_rows)
     RH_TRY(remark(
         arena, &tests->notes, path, draft->first_lost_line,
-        rh_phrase_of("passed over %u row%s whose size, type or time cannot be read, from line %u",
-                     draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
+        rh_format("passed over %u row%s whose size, type or time cannot be read, from line %u",
+                  draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
             .text));
   if (!sweep->stops_early || sweep->failure.line)
     return RH_OK;
   return remark(arena, &tests->gaps, path, sweep->line,
-                rh_phrase_of("the sweep from line %u stops before %s, with no footer and no error: "
-                             "it hung, was killed or is still running",
-                             sweep->line,
-                             sweep->rows.count
-                                 ? rh_size_phrase((double)sweep->unfinished.bytes).text
-                                 : "its first row")
+                rh_format("the sweep from line %u stops before %s, with no footer and no error: "
+                          "it hung, was killed or is still running",
+                          sweep->line,
+                          sweep->rows.count ? rh_format_size((double)sweep->unfinished.bytes).text
+                                            : "its first row")
                     .text);
 }
 
 static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
-                           rh_sweep_draft *draft, rh_nccl_tests *tests) {
+                           rh_raw_sweep *draft, rh_nccl_tests *tests) {
   const rh_measured_sweep *sweep = &draft->sweep;
-  rh_text notes = {.arena = arena};
+  rh_string_builder notes = {.arena = arena};
   const char *note;
-  const rh_status settled = rh_sweep_draft_settle(draft, path, given, &notes);
+  const rh_status settled = rh_raw_sweep_settle(draft, path, given, &notes);
   if (settled.code == RH_INVALID_ARGUMENT) {
     RH_TRY(refuse(arena, path, sweep, settled, tests));
     return remark_on_losses(arena, path, draft, tests);
   }
   RH_TRY(settled);
-  rh_sweep_draft_find_end(draft);
+  rh_raw_sweep_find_end(draft);
   RH_TRY(remark_on_losses(arena, path, draft, tests));
   if (!sweep->rows.count && !sweep->failure.line)
     return RH_OK;
-  RH_TRY(rh_text_finish(&notes, &note));
+  RH_TRY(rh_string_finish(&notes, &note));
   if (notes.length)
     RH_TRY(remark(arena, &tests->notes, path, sweep->line, note));
   return add_sweep(arena, sweep, tests);
@@ -137,10 +136,10 @@ static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape giv
 
 rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
                              rh_nccl_tests *tests) {
-  rh_sweep_drafts drafts = {0};
+  rh_raw_sweeps drafts = {0};
   *tests = (rh_nccl_tests){0};
-  RH_TRY(is_json(source) ? rh_sweep_drafts_from_json(arena, source, &drafts)
-                         : rh_sweep_drafts_from_text(arena, source, &drafts));
+  RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &drafts)
+                         : rh_raw_sweeps_from_text(arena, source, &drafts));
   for (size_t i = 0; i < drafts.count; i++)
     RH_TRY(add_draft(arena, source->path, given, &drafts.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)

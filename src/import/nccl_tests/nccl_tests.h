@@ -96,7 +96,7 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
                              rh_nccl_tests *tests);
 
 // "failed at 1 MiB on node02: Test NCCL failure ...", for a sweep that has a failure.
-void rh_sweep_add_failure_text(rh_text *text, const rh_measured_sweep *sweep);
+void rh_sweep_add_failure_text(rh_string_builder *text, const rh_measured_sweep *sweep);
 
 // Whether its times are those of plain calls, as `bench` makes them.
 static inline bool rh_sweep_method_is_plain(rh_sweep_method method) {

@@ -29,8 +29,8 @@ const rh_benchmark_traits rh_benchmarks[RH_BENCH_COUNT] = {
     [RH_BENCH_ALLTOALLV] = {"alltoallv", .is_split = true, .bus_weight = 1},
 };
 
-static rh_phrase without_separators(const char *text) {
-  rh_phrase bare = {""};
+static rh_short_string without_separators(const char *text) {
+  rh_short_string bare = {""};
   for (size_t length = 0; *text && length + 1 < sizeof bare.text; text++)
     if (*text != '_' && *text != '-')
       bare.text[length++] = (char)tolower((unsigned char)*text);
@@ -38,23 +38,23 @@ static rh_phrase without_separators(const char *text) {
 }
 
 rh_status rh_benchmark_parse(const char *text, rh_benchmark *benchmark) {
-  const rh_phrase bare = without_separators(text);
-  rh_speller speller = {.word = text};
+  const rh_short_string bare = without_separators(text);
+  rh_suggester suggester = {.word = text};
   for (rh_benchmark known = RH_BENCH_NONE + 1; known < RH_BENCH_COUNT; known++) {
-    const rh_phrase name = without_separators(rh_benchmarks[known].name);
+    const rh_short_string name = without_separators(rh_benchmarks[known].name);
     const size_t length = strlen(name.text);
     if (strncmp(bare.text, name.text, length) == 0 &&
         (!bare.text[length] || strncmp(bare.text + length, "perf", strlen("perf")) == 0)) {
       *benchmark = known;
       return RH_OK;
     }
-    rh_speller_offer(&speller, rh_benchmarks[known].name);
+    rh_suggester_offer(&suggester, rh_benchmarks[known].name);
   }
-  return RH_FAIL_UNKNOWN(&speller, "collective");
+  return RH_FAIL_UNKNOWN(&suggester, "collective");
 }
 
 rh_benchmark rh_benchmark_within(const char *text) {
-  const rh_phrase bare = without_separators(text);
+  const rh_short_string bare = without_separators(text);
   rh_benchmark found = RH_BENCH_NONE;
   for (rh_benchmark known = RH_BENCH_NONE + 1; known < RH_BENCH_COUNT; known++)
     if (strlen(rh_benchmarks[known].name) > strlen(rh_benchmarks[found].name) &&

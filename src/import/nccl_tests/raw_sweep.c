@@ -12,7 +12,7 @@ enum {
 
 // Whether its type is known, and its size a multiple of its count of elements. The size of an
 // alltoallv is a sum of shares that were each rounded, or were read from a file.
-static bool has_sizes(const rh_sweep_draft *draft, const rh_measured_row *row) {
+static bool has_sizes(const rh_raw_sweep *draft, const rh_measured_row *row) {
   const bool is_uneven = draft->program && strcasestr(draft->program, "alltoallv");
   return row->type < RH_TYPE_COUNT && (!row->bytes || is_uneven ||
                                        (row->count && row->bytes % row->count == 0 &&
@@ -24,8 +24,8 @@ static rh_timing if_usable(rh_timing timing, uint64_t bytes) {
   return timing.time_us >= (bytes ? SHORTEST_TIME_US : 0) ? timing : RH_NO_TIMING;
 }
 
-rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured_row row,
-                             bool *is_added) {
+rh_status rh_raw_sweep_add(rh_arena *arena, rh_raw_sweep *draft, rh_measured_row row,
+                           bool *is_added) {
   row.out_of_place = if_usable(row.out_of_place, row.bytes);
   row.in_place = if_usable(row.in_place, row.bytes);
   draft->last_begun = has_sizes(draft, &row) ? row : (rh_measured_row){0};
@@ -39,7 +39,7 @@ rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured
 }
 
 // nccl-tests prints a row's size before it runs it, and each half as it ends.
-static bool ends_inside_row(const rh_sweep_draft *draft) {
+static bool ends_inside_row(const rh_raw_sweep *draft) {
   const rh_measured_row *last = &draft->last_begun;
   const rh_measured_sweep *sweep = &draft->sweep;
   return last->line && isnan(last->in_place.time_us) &&
@@ -48,7 +48,7 @@ static bool ends_inside_row(const rh_sweep_draft *draft) {
 }
 
 // The first size of the header's that would have given a larger row, or 0.
-static uint64_t size_after(const rh_sweep_draft *draft, const rh_measured_row *last) {
+static uint64_t size_after(const rh_raw_sweep *draft, const rh_measured_row *last) {
   const rh_size_steps *sizes = &draft->sizes;
   const rh_sweep_shape *shape = &draft->sweep.shape;
   if (!(sizes->least >= 0 && sizes->most < 0x1p62 && sizes->step >= (sizes->is_factor ? 2 : 1)))
@@ -68,7 +68,7 @@ static uint64_t size_after(const rh_sweep_draft *draft, const rh_measured_row *l
   return 0;
 }
 
-void rh_sweep_draft_find_end(rh_sweep_draft *draft) {
+void rh_raw_sweep_find_end(rh_raw_sweep *draft) {
   rh_measured_sweep *sweep = &draft->sweep;
   const rh_benchmark_traits *traits = &rh_benchmarks[sweep->shape.collective];
   rh_measured_row *row = &sweep->unfinished;
@@ -89,7 +89,7 @@ void rh_sweep_draft_find_end(rh_sweep_draft *draft) {
   row->out_of_place = row->in_place = RH_NO_TIMING;
 }
 
-rh_status rh_sweep_draft_add_gpu(rh_arena *arena, rh_sweep_draft *draft, const char *name) {
+rh_status rh_raw_sweep_add_gpu(rh_arena *arena, rh_raw_sweep *draft, const char *name) {
   rh_measured_sweep *sweep = &draft->sweep;
   if (!name || !*name || sweep->other_gpu ||
       (sweep->gpu && rh_may_be_same_gpu_model(sweep->gpu, name)))
@@ -97,8 +97,8 @@ rh_status rh_sweep_draft_add_gpu(rh_arena *arena, rh_sweep_draft *draft, const c
   return rh_arena_keep(arena, name, sweep->gpu ? &sweep->other_gpu : &sweep->gpu);
 }
 
-rh_phrase rh_nccl_version_phrase(uint32_t code) {
+rh_short_string rh_format_nccl_version(uint32_t code) {
   // Up to 2.8 the minor number had one digit.
   const uint32_t major = code < 10000 ? 1000 : 10000;
-  return rh_phrase_of("%u.%u.%u", code / major, code % major / 100, code % 100);
+  return rh_format("%u.%u.%u", code / major, code % major / 100, code % 100);
 }

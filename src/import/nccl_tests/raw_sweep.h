@@ -22,7 +22,7 @@ typedef struct rh_size_steps {
   bool is_factor;
 } rh_size_steps;
 
-typedef struct rh_sweep_draft {
+typedef struct rh_raw_sweep {
   rh_measured_sweep sweep; // its rows' ops and roots are as printed
   const char *program;     // that the header names
   rh_benchmark mentioned;  // by a command line or a log line nearby
@@ -39,39 +39,37 @@ typedef struct rh_sweep_draft {
   rh_size_steps sizes;
   rh_measured_row last_begun; // its line is 0 if no row has begun, or the last one's sizes disagree
   bool has_footer;
-} rh_sweep_draft;
+} rh_raw_sweep;
 
-typedef RH_VECTOR(rh_sweep_draft) rh_sweep_drafts;
+typedef RH_VECTOR(rh_raw_sweep) rh_raw_sweeps;
 
-static inline rh_sweep_draft rh_sweep_draft_start(uint32_t line) {
-  return (rh_sweep_draft){.sweep = {.line = line, .clock = RH_CLOCK_GPU, .backend = "nccl"}};
+static inline rh_raw_sweep rh_raw_sweep_start(uint32_t line) {
+  return (rh_raw_sweep){.sweep = {.line = line, .clock = RH_CLOCK_GPU, .backend = "nccl"}};
 }
 
 // Adds the row, or counts it as lost if its sizes disagree or it has no time.
-rh_status rh_sweep_draft_add(rh_arena *arena, rh_sweep_draft *draft, rh_measured_row row,
-                             bool *is_added);
+rh_status rh_raw_sweep_add(rh_arena *arena, rh_raw_sweep *draft, rh_measured_row row,
+                           bool *is_added);
 
 // Sets `stops_early` and `unfinished`, once the shape is settled.
-void rh_sweep_draft_find_end(rh_sweep_draft *draft);
+void rh_raw_sweep_find_end(rh_raw_sweep *draft);
 
 // Takes the model of a rank's GPU, which may be NULL or empty.
-rh_status rh_sweep_draft_add_gpu(rh_arena *arena, rh_sweep_draft *draft, const char *name);
+rh_status rh_raw_sweep_add_gpu(rh_arena *arena, rh_raw_sweep *draft, const char *name);
 
 // The first brace that starts a line, or NULL.
 const char *rh_find_json_object(const char *text);
 
 // Each appends the drafts that have rows, lost some, failed, or have a header with sizes.
-rh_status rh_sweep_drafts_from_text(rh_arena *arena, const rh_source *source,
-                                    rh_sweep_drafts *drafts);
-rh_status rh_sweep_drafts_from_json(rh_arena *arena, const rh_source *source,
-                                    rh_sweep_drafts *drafts);
+rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts);
+rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts);
 
 // "2.27.3" for 22703.
-rh_phrase rh_nccl_version_phrase(uint32_t code);
+rh_short_string rh_format_nccl_version(uint32_t code);
 
 // Completes the sweep's shape, and says in `notes` what was not stated. RH_INVALID_ARGUMENT names
 // the flags that are needed.
-rh_status rh_sweep_draft_settle(rh_sweep_draft *draft, const char *path, rh_sweep_shape given,
-                                rh_text *notes);
+rh_status rh_raw_sweep_settle(rh_raw_sweep *draft, const char *path, rh_sweep_shape given,
+                              rh_string_builder *notes);
 
 #endif

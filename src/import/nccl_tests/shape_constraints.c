@@ -8,16 +8,16 @@ static double rounding_of(double bandwidth) {
   return bandwidth >= 10000 ? 0.51 : bandwidth >= 1000 ? 0.051 : 0.0051;
 }
 
-static void narrow(rh_interval *factor, rh_timing timing) {
+static void narrow(rh_rank_bounds *factor, rh_timing timing) {
   const double algbw = rounding_of(timing.algbw);
   const double busbw = rounding_of(timing.busbw);
   if (timing.algbw > algbw && timing.busbw >= 0)
-    *factor = (rh_interval){fmax(factor->least, (timing.busbw - busbw) / (timing.algbw + algbw)),
-                            fmin(factor->most, (timing.busbw + busbw) / (timing.algbw - algbw))};
+    *factor = (rh_rank_bounds){fmax(factor->least, (timing.busbw - busbw) / (timing.algbw + algbw)),
+                               fmin(factor->most, (timing.busbw + busbw) / (timing.algbw - algbw))};
 }
 
-rh_row_evidence rh_row_evidence_of(const rh_measured_sweep *sweep) {
-  rh_row_evidence e = {.bus_factor = {0, INFINITY}};
+rh_row_constraints rh_row_constraints_of(const rh_measured_sweep *sweep) {
+  rh_row_constraints e = {.bus_factor = {0, INFINITY}};
   bool shares_agree = true;
   for (size_t i = 0; i < sweep->rows.count; i++) {
     const rh_measured_row *row = &sweep->rows.items[i];
@@ -32,7 +32,7 @@ rh_row_evidence rh_row_evidence_of(const rh_measured_sweep *sweep) {
   }
   e.shares = shares_agree ? e.shares : 0;
   if (e.bus_factor.least > e.bus_factor.most)
-    e.bus_factor = (rh_interval){0, INFINITY};
+    e.bus_factor = (rh_rank_bounds){0, INFINITY};
   return e;
 }
 
@@ -43,7 +43,7 @@ static rh_status tally(rh_arena *scratch, rh_map *map, rh_key key, uint32_t more
   return RH_OK;
 }
 
-rh_status rh_roster_read(rh_arena *scratch, const rh_sweep_draft *draft, rh_roster *r) {
+rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *draft, rh_rank_list *r) {
   rh_map seen = {0};
   for (size_t i = 0; i < draft->listed.count; i++) {
     const rh_listed_rank *listed = &draft->listed.items[i];
@@ -59,11 +59,11 @@ rh_status rh_roster_read(rh_arena *scratch, const rh_sweep_draft *draft, rh_rost
     const uint32_t ranks = 1 + listed->others;
     RH_TRY(tally(scratch, &seen, host, ranks, &count));
     r->nodes += count == ranks;
-    r->fullest_node = RH_GREATER(r->fullest_node, count);
+    r->fullest_node = RH_MAX_OF(r->fullest_node, count);
     if (count == ranks && r->nodes == 2 && listed->rank == r->ranks)
       r->first_node = r->ranks;
     r->ranks += ranks;
-    r->highest = RH_GREATER(r->highest, listed->rank + listed->others);
+    r->highest = RH_MAX_OF(r->highest, listed->rank + listed->others);
     if (listed->gpu)
       RH_TRY(tally(scratch, &seen, rh_key_of_bytes(listed->gpu, strlen(listed->gpu), host.low), 1,
                    &count));
@@ -72,20 +72,20 @@ rh_status rh_roster_read(rh_arena *scratch, const rh_sweep_draft *draft, rh_rost
   return RH_OK;
 }
 
-rh_interval rh_ranks_allowed(const rh_row_evidence *e, rh_benchmark collective) {
+rh_rank_bounds rh_ranks_allowed(const rh_row_constraints *e, rh_benchmark collective) {
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
   const double weight = traits->bus_weight;
-  const rh_interval factor = e->bus_factor;
-  rh_interval ranks = {1, RH_MAX_DEVICES};
+  const rh_rank_bounds factor = e->bus_factor;
+  rh_rank_bounds ranks = {1, RH_MAX_DEVICES};
   if (weight > 0 ? factor.least >= weight : factor.least > 1 || factor.most < 1)
-    return (rh_interval){1, 0};
+    return (rh_rank_bounds){1, 0};
   if (weight > 0)
-    ranks = (rh_interval){ceil(weight / (weight - factor.least) - 1e-9),
-                          factor.most < weight ? floor(weight / (weight - factor.most))
-                                               : RH_MAX_DEVICES};
+    ranks = (rh_rank_bounds){ceil(weight / (weight - factor.least) - 1e-9),
+                             factor.most < weight ? floor(weight / (weight - factor.most))
+                                                  : RH_MAX_DEVICES};
   if (e->shares && traits->is_split)
     ranks =
-        (rh_interval){fmax(ranks.least, (double)e->shares), fmin(ranks.most, (double)e->shares)};
+        (rh_rank_bounds){fmax(ranks.least, (double)e->shares), fmin(ranks.most, (double)e->shares)};
   ranks.most = fmin(ranks.most, RH_MAX_DEVICES);
-  return e->shares > 1 && !traits->is_split ? (rh_interval){1, 0} : ranks;
+  return e->shares > 1 && !traits->is_split ? (rh_rank_bounds){1, 0} : ranks;
 }

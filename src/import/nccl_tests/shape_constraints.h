@@ -4,22 +4,22 @@
 
 #include "import/nccl_tests/raw_sweep.h"
 
-typedef struct rh_interval {
+typedef struct rh_rank_bounds {
   double least;
   double most;
-} rh_interval;
+} rh_rank_bounds;
 
 // What the rows show.
-typedef struct rh_row_evidence {
+typedef struct rh_row_constraints {
   uint64_t shares; // size / (count x element); 0 if no row tells, or they disagree
-  rh_interval bus_factor;
+  rh_rank_bounds bus_factor;
   bool has_op;
   bool has_blank_op;
   bool has_root;
-} rh_row_evidence;
+} rh_row_constraints;
 
 // What the list of ranks shows of its first group.
-typedef struct rh_roster {
+typedef struct rh_rank_list {
   uint32_t ranks; // that it names
   uint32_t highest;
   uint32_t nodes;
@@ -27,13 +27,13 @@ typedef struct rh_roster {
   uint32_t first_node; // its ranks, if the list is unbroken into the second; else 0
   uint32_t gpus;       // that it can tell apart
   uint32_t groups;
-} rh_roster;
+} rh_rank_list;
 
-rh_row_evidence rh_row_evidence_of(const rh_measured_sweep *sweep);
+rh_row_constraints rh_row_constraints_of(const rh_measured_sweep *sweep);
 
 // The rank counts for which this collective would print these numbers. There may be none.
-rh_interval rh_ranks_allowed(const rh_row_evidence *e, rh_benchmark collective);
+rh_rank_bounds rh_ranks_allowed(const rh_row_constraints *e, rh_benchmark collective);
 
-rh_status rh_roster_read(rh_arena *scratch, const rh_sweep_draft *draft, rh_roster *r);
+rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *draft, rh_rank_list *r);
 
 #endif

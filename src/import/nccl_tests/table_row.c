@@ -18,7 +18,7 @@ static bool is_column(const char *word, const char *name) {
   return strcspn(word, "(") == strlen(name) && strncasecmp(word, name, strlen(name)) == 0;
 }
 
-bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_sweep_draft *draft) {
+bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *draft) {
   const size_t type = rh_line_find(line, "type");
   if (type == SIZE_MAX || type < 2)
     return false;
@@ -163,7 +163,7 @@ void rh_table_row_continue(rh_table_row *row, const rh_table_layout *layout, con
 static rh_timing timing_at(const rh_table_row *row, const rh_table_layout *layout, size_t first,
                            bool is_cpu_time, bool *is_checked) {
   const double *fields = row->fields + first;
-  if (first + RH_GREATER(layout->algbw, layout->busbw) >= row->count || !(fields[0] >= 0) ||
+  if (first + RH_MAX_OF(layout->algbw, layout->busbw) >= row->count || !(fields[0] >= 0) ||
       (fields[0] == 0 && row->row.bytes))
     return RH_NO_TIMING;
   // Numbers from another line are the row's only if they bear each other out.
@@ -179,7 +179,7 @@ static rh_timing timing_at(const rh_table_row *row, const rh_table_layout *layou
 }
 
 rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, rh_arena *arena,
-                              rh_sweep_draft *draft) {
+                              rh_raw_sweep *draft) {
   if (!row->row.line)
     return RH_OK;
   const rh_table_layout usual = {
@@ -197,7 +197,7 @@ rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, 
   whole.out_of_place = layout->is_in_place_only ? RH_NO_TIMING : first;
   whole.in_place = layout->is_in_place_only ? first : second;
   bool is_added;
-  RH_TRY(rh_sweep_draft_add(arena, draft, whole, &is_added));
+  RH_TRY(rh_raw_sweep_add(arena, draft, whole, &is_added));
   if (!is_added)
     return RH_OK;
   draft->lacks_root_column = !row->has_root_field;

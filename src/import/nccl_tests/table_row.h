@@ -30,7 +30,7 @@ typedef struct rh_table_row {
 } rh_table_row;
 
 // False, leaving both as they are, unless the line is a heading.
-bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_sweep_draft *draft);
+bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *draft);
 
 // Where in the line a row starts, or SIZE_MAX.
 size_t rh_table_row_find(const rh_line *line);
@@ -45,6 +45,6 @@ void rh_table_row_continue(rh_table_row *row, const rh_table_layout *layout, con
 
 // Adds it to the draft's rows, or counts it as lost.
 rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, rh_arena *arena,
-                              rh_sweep_draft *draft);
+                              rh_raw_sweep *draft);
 
 #endif

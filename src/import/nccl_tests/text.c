@@ -23,8 +23,8 @@ typedef enum part {
 
 typedef struct reader {
   rh_arena *arena;
-  rh_sweep_drafts *drafts;
-  rh_sweep_draft draft;
+  rh_raw_sweeps *drafts;
+  rh_raw_sweep draft;
   part reached;
   bool has_header;
   rh_benchmark commanded; // by a command line, for the next sweep
@@ -40,7 +40,7 @@ static rh_status finish_sweep(reader *r) {
   if (r->draft.sweep.rows.count || r->draft.lost_rows || r->draft.sweep.failure.line ||
       r->draft.sizes.most > 0)
     RH_TRY(RH_PUSH(r->arena, *r->drafts, r->draft));
-  r->draft = rh_sweep_draft_start(r->line.number);
+  r->draft = rh_raw_sweep_start(r->line.number);
   r->layout = (rh_table_layout){0};
   r->reached = PART_NONE;
   r->has_header = false;
@@ -80,7 +80,7 @@ static rh_status read_version(reader *r) {
   RH_TRY(enter(r, PART_VERSION));
   for (size_t i = 0; i < r->line.count; i++)
     if (strncmp(r->line.words[i], library, strlen(library)) == 0)
-      RH_TRY(keep(r, rh_nccl_version_phrase(rh_word_count(r->line.words[i] + strlen(library))).text,
+      RH_TRY(keep(r, rh_format_nccl_version(rh_word_count(r->line.words[i] + strlen(library))).text,
                   &r->draft.sweep.nccl_version));
   return keep(r, rh_line_after(&r->line, "nccl-tests version"), &r->draft.sweep.tests_version);
 }
@@ -98,7 +98,7 @@ static rh_status read_settings(reader *r) {
   r->draft.sizes =
       (rh_size_steps){rh_word_number(rh_line_after(&r->line, "minBytes")),
                       rh_word_number(rh_line_after(&r->line, "maxBytes")),
-                      rh_word_number(rh_phrase_of("%.*s", (int)strcspn(step, "("), step).text),
+                      rh_word_number(rh_format("%.*s", (int)strcspn(step, "("), step).text),
                       strstr(step, "(factor)") != NULL};
   return RH_OK;
 }
@@ -112,11 +112,11 @@ static rh_status read_rank(reader *r, size_t end) {
   RH_TRY(rh_map_put(&r->hosts, r->arena, rh_key_of_text(listed.host), r));
   const char *bus = rh_line_word(line, pid + 6);
   if (*bus == '[' && strchr(bus, ':'))
-    RH_TRY(keep(r, rh_phrase_of("%s %s", rh_line_word(line, pid + 5), bus).text, &listed.gpu));
-  rh_phrase name = {""};
+    RH_TRY(keep(r, rh_format("%s %s", rh_line_word(line, pid + 5), bus).text, &listed.gpu));
+  rh_short_string name = {""};
   for (size_t i = pid + 6 + (*bus == '['); i < end; i++)
-    name = rh_phrase_of("%s%s%s", name.text, *name.text ? " " : "", line->words[i]);
-  RH_TRY(rh_sweep_draft_add_gpu(r->arena, &r->draft, name.text));
+    name = rh_format("%s%s%s", name.text, *name.text ? " " : "", line->words[i]);
+  RH_TRY(rh_raw_sweep_add_gpu(r->arena, &r->draft, name.text));
   return RH_PUSH(r->arena, r->draft.listed, listed);
 }
 
@@ -132,7 +132,7 @@ static rh_status read_bench_header(reader *r) {
 // `bench` names its clock above the table, in its heading and below it.
 static rh_status read_clock(reader *r) {
   for (rh_clock clock = 0; clock <= RH_CLOCK_SHARED_GPU; clock++) {
-    if (!has(r, rh_phrase_of("%s clock of rehearse's", rh_clock_name(clock)).text))
+    if (!has(r, rh_format("%s clock of rehearse's", rh_clock_name(clock)).text))
       continue;
     r->draft.sweep.clock = clock;
     return keep(r, rh_line_after(&r->line, "rehearse's"), &r->draft.sweep.backend);
@@ -144,7 +144,7 @@ static rh_status read_clock(reader *r) {
 static size_t length_before_host(const reader *r, const char *word) {
   static const char *const endings[] = {"-1",  "N/A", "none", "mulsum", "sum",    "prod",    "max",
                                         "min", "avg", "half", "float",  "double", "bfloat16"};
-  for (size_t length = strlen(word) - RH_LESSER(strlen(word), UINT8_MAX); word[length]; length++)
+  for (size_t length = strlen(word) - RH_MIN_OF(strlen(word), UINT8_MAX); word[length]; length++)
     if (rh_map_get(&r->hosts, rh_key_of_text(word + length)))
       return length;
   for (size_t i = 0; i < RH_LENGTH(endings); i++)
@@ -153,7 +153,7 @@ static size_t length_before_host(const reader *r, const char *word) {
   const size_t digits = strspn(word, "0123456789");
   const bool has_exponent =
       digits && word[digits] == 'e' && word[digits + 1] && strchr("+-", word[digits + 1]);
-  return has_exponent ? RH_LESSER(digits + 4, strlen(word)) : digits;
+  return has_exponent ? RH_MIN_OF(digits + 4, strlen(word)) : digits;
 }
 
 // NCCL's lines start with `host:pid:tid`, after a `[date time]` in later releases. Gives the number
@@ -179,15 +179,15 @@ static size_t cut_at_log(reader *r) {
 }
 
 static rh_status read_log(reader *r) {
-  rh_sweep_draft *draft = &r->draft;
+  rh_raw_sweep *draft = &r->draft;
   rh_measured_sweep *sweep = &draft->sweep;
   const char *version = rh_line_after(&r->line, "NCCL version");
   const size_t call = rh_line_find(&r->line, "opCount");
   if (r->reached == PART_FOOTER)
     return RH_OK;
   if (!sweep->nccl_version && isdigit((unsigned char)*version))
-    RH_TRY(keep(r, rh_phrase_of("%.*s", (int)strcspn(version, "+"), version).text,
-                &sweep->nccl_version));
+    RH_TRY(
+        keep(r, rh_format("%.*s", (int)strcspn(version, "+"), version).text, &sweep->nccl_version));
   if (!sweep->algorithm)
     RH_TRY(keep(r, rh_line_after(&r->line, "NCCL_ALGO set by environment to"), &sweep->algorithm));
   if (!sweep->protocol)
@@ -208,7 +208,7 @@ static rh_status read_row(reader *r, size_t start, size_t end) {
   const double bytes = rh_word_number(r->line.words[start]);
   if (r->reached == PART_ROWS && !r->has_header && count &&
       bytes < (double)r->draft.sweep.rows.items[count - 1].bytes) {
-    rh_sweep_draft next = r->draft;
+    rh_raw_sweep next = r->draft;
     next.sweep.line = r->line.number;
     memset(&next.sweep.rows, 0, sizeof next.sweep.rows);
     next.lost_rows = 0;
@@ -224,7 +224,7 @@ static rh_status read_row(reader *r, size_t start, size_t end) {
 
 static bool is_heading(const reader *r) {
   rh_table_layout layout = {0};
-  rh_sweep_draft draft;
+  rh_raw_sweep draft;
   return rh_table_read_heading(&r->line, &layout, &draft);
 }
 
@@ -254,7 +254,7 @@ static rh_status read_footer(reader *r) {
 static rh_status cut_at_failure(reader *r, const rh_failure_line *found,
                                 rh_sweep_failure *failure) {
   rh_line *line = &r->line;
-  const size_t first = RH_LESSER(found->host, found->start);
+  const size_t first = RH_MIN_OF(found->host, found->start);
   const bool follows_row =
       first > 0 && first == found->host &&
       (rh_table_row_find(line) < first || !isnan(rh_word_number(line->words[first - 1])));
@@ -319,9 +319,8 @@ static rh_status read_line(reader *r) {
   return has(r, "rehearse's") ? read_clock(r) : has(r, "NCCL") ? read_log(r) : RH_OK;
 }
 
-rh_status rh_sweep_drafts_from_text(rh_arena *arena, const rh_source *source,
-                                    rh_sweep_drafts *drafts) {
-  reader r = {arena, drafts, rh_sweep_draft_start(1)};
+rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts) {
+  reader r = {arena, drafts, rh_raw_sweep_start(1)};
   for (const char *text = source->text; rh_line_next(&r.line, &text);)
     RH_TRY(read_line(&r));
   return finish_sweep(&r);

@@ -13,14 +13,15 @@ typedef struct reader {
   rh_arena *arena;
   rh_journal *journal;
   uint32_t device_count;
-  rh_text *lines; // by device: those that make its thunks, less their field for the device
+  rh_string_builder
+      *lines; // by device: those that make its thunks, less their field for the device
   rh_tree tree;
   rh_part *root;
   rh_part *assumptions;
   rh_part *cliques;
   rh_part *buffers;
   rh_map buffers_by_name;
-  rh_text notes;
+  rh_string_builder notes;
   const char *cause;
   const char *misuse; // the first, of any process
 } reader;
@@ -60,7 +61,7 @@ static rh_status read_buffer(reader *r, char *line) {
 static void read_clique(reader *r, char *line) {
   rh_tree *tree = &r->tree;
   const char *number = next_field(&line);
-  rh_part *clique = rh_tree_put_map(tree, r->cliques, rh_phrase_of("c%s", number).text);
+  rh_part *clique = rh_tree_put_map(tree, r->cliques, rh_format("c%s", number).text);
   rh_part *group = rh_tree_put_list(tree, rh_tree_put_list(tree, clique, "groups"), "");
   while (*line)
     rh_tree_put(tree, group, "", "%s", next_field(&line));
@@ -88,7 +89,7 @@ static void start_over(reader *r) {
   *r = (reader){r->arena,    r->journal,         r->device_count, r->lines, .notes.arena = r->arena,
                 .cause = "", .misuse = r->misuse};
   for (uint32_t device = 0; device < r->device_count; device++)
-    r->lines[device] = (rh_text){.arena = r->arena};
+    r->lines[device] = (rh_string_builder){.arena = r->arena};
   rh_tree *tree = &r->tree;
   r->root = rh_tree_begin(tree);
   rh_tree_put(tree, r->root, "description",
@@ -120,14 +121,14 @@ static rh_status read_line(reader *r, char *line) {
   if (strcmp(kind, "clique") == 0)
     read_clique(r, line);
   if (strcmp(kind, "note") == 0)
-    rh_text_add(&r->notes, "\n  %s", line);
+    rh_append(&r->notes, "\n  %s", line);
   if (strcmp(kind, "thunk") != 0 && strcmp(kind, "open") != 0 && strcmp(kind, "close") != 0)
     return RH_OK;
   const unsigned long device = strtoul(next_field(&line), NULL, 10);
   if (device >= r->device_count)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the program changed REHEARSE_DEVICES; set the count with --devices");
-  rh_text_add(&r->lines[device], "%s\t%s\n", kind, line);
+  rh_append(&r->lines[device], "%s\t%s\n", kind, line);
   return RH_OK;
 }
 
@@ -154,7 +155,7 @@ static void put_thunks(rh_tree *tree, rh_part *thunks, char *lines) {
     const char *kind = next_field(&line);
     if (strcmp(kind, "close") == 0) {
       opened -= opened > 0;
-      added = RH_LESSER(added, opened);
+      added = RH_MIN_OF(added, opened);
     } else if (strcmp(kind, "open") == 0 && opened < MOST_DEPTH) {
       openings[opened++] = line;
     } else {
@@ -168,10 +169,10 @@ static void put_thunks(rh_tree *tree, rh_part *thunks, char *lines) {
 
 static rh_status put_program(reader *r, rh_part *programs, const program *p) {
   rh_tree *tree = &r->tree;
-  rh_text name = {.arena = r->arena};
-  rh_text where = {.arena = r->arena};
-  rh_text_add_ranges(&name, p->devices.items, p->devices.count);
-  rh_text_add_condition(&where, "device", &p->devices);
+  rh_string_builder name = {.arena = r->arena};
+  rh_string_builder where = {.arena = r->arena};
+  rh_append_ranges(&name, p->devices.items, p->devices.count);
+  rh_append_condition(&where, "device", &p->devices);
   rh_part *map = rh_tree_put_map(tree, programs, "");
   rh_tree_put(tree, map, "name", "device%s %s", rh_plural(p->devices.count),
               rh_tree_keep(tree, &name));
@@ -189,7 +190,7 @@ static rh_status compose(reader *r) {
   for (uint32_t device = 0; device < r->device_count; device++) {
     const char *lines;
     program *p;
-    RH_TRY(rh_text_finish(&r->lines[device], &lines));
+    RH_TRY(rh_string_finish(&r->lines[device], &lines));
     RH_TRY(RH_ENSURE(&by_lines, r->arena, rh_key_of_text(lines), p));
     if (!p->lines && strstr(lines, "thunk\t"))
       RH_TRY(RH_PUSH(r->arena, programs, p));
@@ -223,14 +224,14 @@ static rh_status read_lines(reader *r, FILE *file) {
 static rh_status conclude(reader *r) {
   rh_journal *journal = r->journal;
   const char *notes;
-  rh_text message = {.arena = r->arena};
-  RH_TRY(rh_text_finish(&r->notes, &notes));
-  rh_text_add(&message, "%s%s", r->cause, notes);
+  rh_string_builder message = {.arena = r->arena};
+  RH_TRY(rh_string_finish(&r->notes, &notes));
+  rh_append(&message, "%s%s", r->cause, notes);
   if (r->misuse)
-    rh_text_add(&message, "%s%s", *r->cause ? "\n  before that: " : "", r->misuse);
+    rh_append(&message, "%s%s", *r->cause ? "\n  before that: " : "", r->misuse);
   if (r->misuse && journal->ending == RH_OUTCOME_COMPLETED)
     journal->ending = RH_OUTCOME_ERROR;
-  RH_TRY(rh_text_finish(&message, &journal->message));
+  RH_TRY(rh_string_finish(&message, &journal->message));
   return compose(r);
 }
 

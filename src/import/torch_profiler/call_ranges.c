@@ -36,13 +36,13 @@ static rh_call_range *range_around(const rh_call_ranges *ranges, const rh_api_ev
              : NULL;
 }
 
-bool rh_is_inside_nccl_launch(const rh_capture *capture, const rh_api_event *api) {
+bool rh_is_inside_nccl_launch(const rh_trace_events *capture, const rh_api_event *api) {
   const rh_call_range *record = range_around(&capture->records, api);
   const rh_call_range *annotation = range_around(&capture->annotations, api);
   return (record && record->has_nccl_kernel) || (annotation && annotation->has_nccl_kernel);
 }
 
-static void mark_launches(const rh_capture *c, rh_call_ranges *ranges) {
+static void mark_launches(const rh_trace_events *c, rh_call_ranges *ranges) {
   if (ranges->count)
     qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_ranges);
   for (const rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++) {
@@ -77,7 +77,7 @@ static rh_profile_call single_call(const rh_gpu_event *work, const rh_call_range
 
 // The calls of a batch launch nothing: its one kernel follows the last of them. Gives their number,
 // and in `first` the earliest.
-static size_t find_batch(const rh_capture *c, const rh_api_event *api, rh_call_range **first) {
+static size_t find_batch(const rh_trace_events *c, const rh_api_event *api, rh_call_range **first) {
   const size_t end = count_before(&c->records, api);
   size_t start = end;
   for (; start > 0; start--) {
@@ -91,8 +91,9 @@ static size_t find_batch(const rh_capture *c, const rh_api_event *api, rh_call_r
 }
 
 // `pg_config` has a group's ranks in full, where a call's own list is cut short.
-static rh_status complete_hint(rh_timeline *t, const rh_profile_op *op, uint32_t *nameless_streams,
-                               uint32_t *nameless_count, rh_profile_call *call) {
+static rh_status complete_hint(rh_rank_timeline *t, const rh_profile_op *op,
+                               uint32_t *nameless_streams, uint32_t *nameless_count,
+                               rh_profile_call *call) {
   rh_group_hint hint = *call->hint;
   const rh_group_hint *const *configured =
       *hint.name ? rh_map_get(&t->capture->groups, rh_key_of(hint.name, 0)) : NULL;
@@ -105,8 +106,8 @@ static rh_status complete_hint(rh_timeline *t, const rh_profile_op *op, uint32_t
   return rh_intern_hint(t->capture->interner, hint, &call->hint);
 }
 
-static rh_status find_calls(rh_timeline *t, const rh_op_events *events, rh_profile_op *op) {
-  const rh_capture *c = t->capture;
+static rh_status find_calls(rh_rank_timeline *t, const rh_op_events *events, rh_profile_op *op) {
+  const rh_trace_events *c = t->capture;
   const bool is_replayed = !events->api || events->api->kind == RH_API_GRAPH_LAUNCH;
   rh_call_range *record = is_replayed ? NULL : range_around(&c->records, events->api);
   rh_call_range *annotation = is_replayed ? NULL : range_around(&c->annotations, events->api);
@@ -133,11 +134,11 @@ static rh_status find_calls(rh_timeline *t, const rh_op_events *events, rh_profi
 }
 
 // A call on a group of one, or of no elements, rightly has no kernel.
-static void count_lost_calls(rh_timeline *t) {
-  const rh_capture *c = t->capture;
+static void count_lost_calls(rh_rank_timeline *t) {
+  const rh_trace_events *c = t->capture;
   rh_nanoseconds last = INT64_MIN;
   for (const rh_profile_op *op = t->rank->ops; op < t->rank->ops + t->rank->op_count; op++)
-    last = op->kind == RH_PROFILE_SYNC ? last : RH_GREATER(last, op->called);
+    last = op->kind == RH_PROFILE_SYNC ? last : RH_MAX_OF(last, op->called);
   for (size_t i = 0; i < c->annotations.count; i++) {
     const rh_call_range *range = &c->annotations.items[i];
     const rh_call_range *record = range_around(&c->records, &(rh_api_event){range->when});
@@ -149,8 +150,8 @@ static void count_lost_calls(rh_timeline *t) {
   }
 }
 
-rh_status rh_timeline_find_calls(rh_timeline *timeline) {
-  rh_capture *c = timeline->capture;
+rh_status rh_timeline_find_calls(rh_rank_timeline *timeline) {
+  rh_trace_events *c = timeline->capture;
   uint32_t *nameless_streams, nameless_count = 0;
   RH_TRY(RH_NEW(c->arena, nameless_streams, timeline->rank->stream_count));
   mark_launches(c, &c->records);

@@ -4,9 +4,9 @@
 
 #include "import/torch_profiler/timeline.h"
 
-rh_status rh_timeline_find_calls(rh_timeline *timeline);
+rh_status rh_timeline_find_calls(rh_rank_timeline *timeline);
 
 // Afterwards: whether an API call is part of launching a kernel of NCCL's.
-bool rh_is_inside_nccl_launch(const rh_capture *capture, const rh_api_event *api);
+bool rh_is_inside_nccl_launch(const rh_trace_events *capture, const rh_api_event *api);
 
 #endif

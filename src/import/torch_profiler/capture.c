@@ -99,7 +99,7 @@ static bool read_type(const char *name, rh_type *type) {
   for (size_t i = 0; i < RH_LENGTH(aliases); i++)
     if (strncmp(name, aliases[i][0], strlen(aliases[i][0])) == 0)
       name = aliases[i][1];
-  return rh_torch_type_of(rh_phrase_of("%s", name), type);
+  return rh_torch_type_of(rh_format("%s", name), type);
 }
 
 // The elements of an operator's tensors, whose dimensions are the innermost lists. With none listed
@@ -130,7 +130,7 @@ static bool has_uneven_splits(const char *splits) {
   return false;
 }
 
-static rh_status read_hint(rh_capture *c, const rh_kineto_fields *fields,
+static rh_status read_hint(rh_trace_events *c, const rh_kineto_fields *fields,
                            const rh_group_hint **hint) {
   return rh_intern_hint(
       c->interner,
@@ -143,12 +143,13 @@ static rh_status read_hint(rh_capture *c, const rh_kineto_fields *fields,
 
 // A barrier is an all-reduce of one element.
 static rh_trace_kind kind_of(const char *name) {
-  const rh_trace_kind kind = rh_torch_call_of(rh_phrase_of("%s", name)).shape.kind;
+  const rh_trace_kind kind = rh_torch_call_of(rh_format("%s", name)).shape.kind;
   return kind == RH_TRACE_BARRIER ? RH_TRACE_ALL_REDUCE : kind;
 }
 
 // From the arguments of a kernel or of a `record_param_comms`.
-static rh_status read_call(rh_capture *c, const rh_kineto_fields *fields, rh_profile_call *call) {
+static rh_status read_call(rh_trace_events *c, const rh_kineto_fields *fields,
+                           rh_profile_call *call) {
   *call = rh_unknown_call();
   call->kind = kind_of(fields->texts[RH_FIELD_COLLECTIVE]);
   if (call->kind == RH_TRACE_UNKNOWN)
@@ -163,7 +164,7 @@ static rh_status read_call(rh_capture *c, const rh_kineto_fields *fields, rh_pro
   return read_hint(c, fields, &call->hint);
 }
 
-static rh_status add_work(rh_capture *c, const rh_kineto_fields *fields, bool is_kernel) {
+static rh_status add_work(rh_trace_events *c, const rh_kineto_fields *fields, bool is_kernel) {
   const char *name = fields->texts[RH_FIELD_NAME];
   rh_gpu_event event = {.correlation = whole(fields, RH_FIELD_CORRELATION),
                         .device = whole(fields, RH_FIELD_DEVICE),
@@ -189,7 +190,7 @@ static rh_status add_work(rh_capture *c, const rh_kineto_fields *fields, bool is
 }
 
 // The first entry that the name holds gives its kind. HIP's names hold the same words as CUDA's.
-static rh_status add_api_call(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status add_api_call(rh_trace_events *c, const rh_kineto_fields *fields) {
   static const struct {
     const char *part;
     rh_api_kind kind;
@@ -215,11 +216,11 @@ static rh_status add_api_call(rh_capture *c, const rh_kineto_fields *fields) {
   if (event.kind == RH_API_BLOCKING_COPY && strstr(name, "Async"))
     event.kind = RH_API_ASYNC_COPY;
   RH_TRY(read_interval(fields, &event.when));
-  event.when.end = RH_GREATER(event.when.end, event.when.start);
+  event.when.end = RH_MAX_OF(event.when.end, event.when.start);
   return RH_PUSH(c->arena, c->api, event);
 }
 
-static rh_status add_exact_wait(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status add_exact_wait(rh_trace_events *c, const rh_kineto_fields *fields) {
   const rh_exact_wait wait = {whole(fields, RH_FIELD_CORRELATION), whole(fields, RH_FIELD_STREAM),
                               whole(fields, RH_FIELD_AWAITED_STREAM),
                               whole(fields, RH_FIELD_AWAITED_RECORD)};
@@ -227,7 +228,7 @@ static rh_status add_exact_wait(rh_capture *c, const rh_kineto_fields *fields) {
                                                             : RH_PUSH(c->arena, c->waits, wait);
 }
 
-static rh_status add_range(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status add_range(rh_trace_events *c, const rh_kineto_fields *fields) {
   static const char step[] = "ProfilerStep#";
   const char *name = fields->texts[RH_FIELD_NAME];
   rh_call_range range = {.call = rh_unknown_call()};
@@ -254,7 +255,7 @@ static bool is_one_of(const char *category, const char *current, const char *bef
   return strcasecmp(category, current) == 0 || strcasecmp(category, before_2022) == 0;
 }
 
-static rh_status add_event(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status add_event(rh_trace_events *c, const rh_kineto_fields *fields) {
   const char *category = fields->texts[RH_FIELD_CATEGORY];
   if (strcmp(fields->texts[RH_FIELD_PHASE], "X") != 0)
     return RH_OK;
@@ -271,7 +272,7 @@ static rh_status add_event(rh_capture *c, const rh_kineto_fields *fields) {
   return strcmp(category, "cuda_sync") == 0 ? add_exact_wait(c, fields) : RH_OK;
 }
 
-static rh_status add_group(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status add_group(rh_trace_events *c, const rh_kineto_fields *fields) {
   const rh_group_hint *hint;
   const rh_group_hint **place;
   RH_TRY(read_hint(c, fields, &hint));
@@ -280,10 +281,10 @@ static rh_status add_group(rh_capture *c, const rh_kineto_fields *fields) {
   return RH_OK;
 }
 
-static rh_status read_head(rh_capture *c, const rh_kineto_fields *fields) {
+static rh_status read_head(rh_trace_events *c, const rh_kineto_fields *fields) {
   c->rank.rank = small_whole(fields, RH_FIELD_OWN_RANK);
   c->rank.world_size = small_whole(fields, RH_FIELD_WORLD_SIZE);
-  c->base_time = RH_GREATER(whole(fields, RH_FIELD_BASE_TIME), 0);
+  c->base_time = RH_MAX_OF(whole(fields, RH_FIELD_BASE_TIME), 0);
   if ((double)c->base_time > 1000 * LATEST_MICROSECOND)
     return RH_FAIL(RH_INVALID_ARGUMENT, "'baseTimeNanoseconds' is no time since 1970");
   RH_TRY(rh_intern_text(c->interner, fields->texts[RH_FIELD_HOST_NAME], &c->rank.host));
@@ -291,7 +292,7 @@ static rh_status read_head(rh_capture *c, const rh_kineto_fields *fields) {
 }
 
 static rh_status visit(void *state, rh_kineto_object object, const rh_kineto_fields *fields) {
-  rh_capture *c = state;
+  rh_trace_events *c = state;
   switch (object) {
   case RH_KINETO_EVENT:
     return add_event(c, fields);
@@ -306,7 +307,7 @@ static rh_status visit(void *state, rh_kineto_object object, const rh_kineto_fie
   }
 }
 
-rh_status rh_capture_read(rh_capture *capture, rh_archive_member *member) {
+rh_status rh_trace_events_read(rh_trace_events *capture, rh_archive_member *member) {
   capture->rank.gpu = "";
   RH_TRY(rh_arena_keep(capture->interner->arena, member->path, &capture->rank.path));
   return rh_kineto_read(member, visit, capture);

@@ -69,7 +69,7 @@ typedef struct rh_step_range {
 typedef RH_VECTOR(rh_call_range) rh_call_ranges;
 
 // Start with `{arena, interner}`.
-typedef struct rh_capture {
+typedef struct rh_trace_events {
   rh_arena *arena;
   rh_interner *interner;
   rh_profile_rank rank; // what the head of the file says
@@ -81,9 +81,9 @@ typedef struct rh_capture {
   RH_VECTOR(rh_exact_wait) waits;
   RH_VECTOR(rh_step_range) steps;
   rh_map groups; // the hints of `pg_config`, by their interned names
-} rh_capture;
+} rh_trace_events;
 
-rh_status rh_capture_read(rh_capture *capture, rh_archive_member *member);
+rh_status rh_trace_events_read(rh_trace_events *capture, rh_archive_member *member);
 
 // A call of which nothing is known.
 rh_profile_call rh_unknown_call(void);

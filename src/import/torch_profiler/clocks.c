@@ -53,7 +53,7 @@ static estimate try_shift(const window *a, const window *b, int64_t shift) {
   rh_nanoseconds gaps[PAIRS_COMPARED], sorted[PAIRS_COMPARED], margins[PAIRS_COMPARED];
   size_t count = 0;
   estimate found = {0};
-  const int64_t first = RH_GREATER(-shift, 0);
+  const int64_t first = RH_MAX_OF(-shift, 0);
   for (int64_t i = first; i < first + PAIRS_COMPARED && i < a->count && i + shift < b->count; i++) {
     const rh_profile_call *x = a->calls[i], *y = b->calls[i + shift];
     if (!rh_calls_agree(x, y))
@@ -61,7 +61,7 @@ static estimate try_shift(const window *a, const window *b, int64_t shift) {
     found.score += x->sequence != RH_NONE && x->sequence == y->sequence;
     margins[count] =
         2 * SAME_CLOCK +
-        RH_LESSER(x->op->finished - x->op->started, y->op->finished - y->op->started) / 10;
+        RH_MIN_OF(x->op->finished - x->op->started, y->op->finished - y->op->started) / 10;
     sorted[count] = gaps[count] = x->op->finished - y->op->finished;
     count++;
   }
@@ -74,7 +74,7 @@ static estimate try_shift(const window *a, const window *b, int64_t shift) {
 // A profiler that starts or stops in mid-step gives some ranks calls that others lack, so the first
 // calls need not be the same one.
 static estimate estimate_offset(const window *a, const window *b) {
-  const int64_t largest = RH_LESSER(llabs(a->total - b->total) + 4, LARGEST_SHIFT);
+  const int64_t largest = RH_MIN_OF(llabs(a->total - b->total) + 4, LARGEST_SHIFT);
   estimate best = try_shift(a, b, 0);
   for (int64_t shift = -largest; shift <= largest; shift++) {
     const estimate own = try_shift(a, b, shift);
@@ -123,7 +123,7 @@ static void start_at_zero(rh_profile *profile) {
   rh_interval whole = {INT64_MAX, INT64_MIN};
   for (size_t r = 0; r < profile->traced.count; r++) {
     const rh_interval own = rh_profile_rank_extent(profile->traced.items[r]);
-    whole = (rh_interval){RH_LESSER(whole.start, own.start), RH_GREATER(whole.end, own.end)};
+    whole = (rh_interval){RH_MIN_OF(whole.start, own.start), RH_MAX_OF(whole.end, own.end)};
   }
   for (size_t r = 0; r < profile->traced.count; r++)
     rh_profile_rank_shift(profile->traced.items[r], -whole.start);
@@ -144,7 +144,7 @@ rh_status rh_profile_align_clocks(rh_profile *profile, rh_nanoseconds *largest) 
     rh_nanoseconds offset = 0;
     root_of(nodes, profile->traced.items[r]->rank, &offset);
     rh_profile_rank_shift(profile->traced.items[r], offset);
-    *largest = RH_GREATER(*largest, llabs(offset));
+    *largest = RH_MAX_OF(*largest, llabs(offset));
   }
   start_at_zero(profile);
   return RH_OK;

@@ -31,7 +31,7 @@ typedef struct thread {
 } thread;
 
 typedef struct finder {
-  const rh_timeline *timeline;
+  const rh_rank_timeline *timeline;
   rh_profile_op *ops;
   rh_arena *arena;
   stream *streams;
@@ -86,7 +86,7 @@ static rh_status thread_of(finder *f, const rh_api_event *api, thread **found) {
 
 // Takes in the wait calls that the host made before this op's.
 static rh_status catch_up(finder *f, const rh_op_events *events) {
-  const rh_capture *c = f->timeline->capture;
+  const rh_trace_events *c = f->timeline->capture;
   for (; events->api && c->api.items + f->next_api < events->api; f->next_api++) {
     const rh_api_event *api = &c->api.items[f->next_api];
     thread *caller;
@@ -151,7 +151,7 @@ static rh_nanoseconds unblocked_at(const finder *f, const rh_profile_op *op) {
   const uint32_t previous = last_of(&f->streams[op->stream]);
   rh_nanoseconds time = previous == RH_NONE ? INT64_MIN : finish_of(f, previous);
   for (size_t i = 0; i < f->found.count; i++)
-    time = RH_GREATER(time, finish_of(f, f->found.items[i].op));
+    time = RH_MAX_OF(time, finish_of(f, f->found.items[i].op));
   return time;
 }
 
@@ -161,7 +161,7 @@ static rh_status explain_delay(finder *f, const rh_profile_op *op, const rh_op_e
   const bool may_wait = !f->has_wait_calls || !events->api ||
                         events->api->kind == RH_API_GRAPH_LAUNCH ||
                         f->streams[op->stream].waits_seen < f->waits_seen;
-  const rh_nanoseconds free_at = RH_GREATER(unblocked_at(f, op), op->launched);
+  const rh_nanoseconds free_at = RH_MAX_OF(unblocked_at(f, op), op->launched);
   const uint32_t best =
       may_wait && op->started > free_at + 2 * ROUNDING ? best_candidate(f, op, false) : RH_NONE;
   const bool explains = best != RH_NONE && finish_of(f, best) > free_at + ROUNDING &&
@@ -182,7 +182,7 @@ static rh_status find_stream_waits(finder *f, const rh_profile_op *op, const rh_
   RH_TRY(explain_delay(f, op, events));
   // A wait that cost nothing in this run may cost on another machine. Each call stands for one.
   uint32_t calls =
-      f->timeline->rank->has_exact_waits ? 0 : RH_LESSER(caller->waits, f->stream_count);
+      f->timeline->rank->has_exact_waits ? 0 : RH_MIN_OF(caller->waits, f->stream_count);
   for (calls -= calls && f->found.count > explicit_count; calls > 0; calls--)
     RH_TRY(add_wait(f, op, best_candidate(f, op, true)));
   // The caller's next kernel may be the one that those calls were made for.
@@ -209,7 +209,7 @@ static void track_lead(finder *f, const rh_profile_op *op, const rh_api_event *a
     pending += s->ops.count - s->finished;
   }
   if (pending >= DEEP_QUEUE)
-    f->lead += RH_LESSER(excess, RH_GREATER(op->launched - op->called, 0));
+    f->lead += RH_MIN_OF(excess, RH_MAX_OF(op->launched - op->called, 0));
 }
 
 static bool had_ended(const finder *f, uint32_t awaited, const rh_profile_op *sync) {
@@ -276,7 +276,7 @@ static rh_status visit(finder *f, uint32_t index) {
   }
   op->lead = f->lead;
   for (size_t i = 0; !events->work && i < f->found.count; i++)
-    f->lead = RH_LESSER(f->lead, RH_GREATER(op->finished - finish_of(f, f->found.items[i].op), 0));
+    f->lead = RH_MIN_OF(f->lead, RH_MAX_OF(op->finished - finish_of(f, f->found.items[i].op), 0));
   op->wait_count = (uint32_t)f->found.count;
   if (!op->wait_count)
     return RH_OK;
@@ -289,8 +289,8 @@ static int compare_exact_waits(const void *a, const void *b) {
   return RH_ORDER(((const rh_exact_wait *)a)->correlation, ((const rh_exact_wait *)b)->correlation);
 }
 
-rh_status rh_timeline_find_dependencies(rh_timeline *timeline) {
-  rh_capture *c = timeline->capture;
+rh_status rh_timeline_find_dependencies(rh_rank_timeline *timeline) {
+  rh_trace_events *c = timeline->capture;
   rh_profile_rank *rank = timeline->rank;
   finder f = {timeline, rank->ops, c->arena, .stream_count = rank->stream_count};
   RH_TRY(RH_NEW(f.arena, f.streams, f.stream_count));

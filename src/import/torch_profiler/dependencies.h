@@ -8,6 +8,6 @@
 #include "import/torch_profiler/timeline.h"
 
 // Sets each op's `waits`, `event`, `syncs_device` and `lead`.
-rh_status rh_timeline_find_dependencies(rh_timeline *timeline);
+rh_status rh_timeline_find_dependencies(rh_rank_timeline *timeline);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct finder {
 } finder;
 
 static rh_status add_member(finder *f, uint64_t rank) {
-  return RH_PUSH(f->scratch, f->members, (rh_trace_member){(uint32_t)RH_LESSER(rank, RH_NONE)});
+  return RH_PUSH(f->scratch, f->members, (rh_trace_member){(uint32_t)RH_MIN_OF(rank, RH_NONE)});
 }
 
 static rh_status list_strided(finder *f, uint32_t first, uint32_t stride, uint32_t size) {
@@ -162,7 +162,7 @@ static rh_status group_of_message(finder *f, const rh_profile_call *call,
 
 // The simulator has no formula for a gather or a scatter, so they count as of unknown size.
 static uint64_t count_of(const rh_profile_call *call, uint64_t ranks) {
-  const uint64_t larger = RH_GREATER(call->in_count, call->out_count);
+  const uint64_t larger = RH_MAX_OF(call->in_count, call->out_count);
   const uint64_t blocks = (larger + ranks - 1) / ranks * ranks;
   switch (call->kind) {
   case RH_TRACE_ALL_GATHER:

@@ -283,7 +283,7 @@ static rh_status parse(parser *p, yajl_handle handle, rh_archive_member *member)
   size_t skipped = (size_t)(skip_byte_order_mark(member->block) - member->block);
   for (size_t kept = 0; member->size; skipped = 0) {
     // A block's last bytes wait for the next, so that no word is seen in two halves.
-    kept = member->size == kept ? 0 : RH_LESSER(member->size - skipped, LONGEST_BARE_WORD);
+    kept = member->size == kept ? 0 : RH_MIN_OF(member->size - skipped, LONGEST_BARE_WORD);
     blank_bare_words(member->block, member->block + member->size);
     status = parse_block(p, handle, member->block + skipped, member->size - skipped - kept, &at);
     if (rh_failed(status))
@@ -311,7 +311,7 @@ static void *reallocate(void *state, void *old, size_t size) {
   if (old)
     memcpy(&old_size, (max_align_t *)old - 1, sizeof old_size);
   memcpy(block, &size, sizeof size);
-  return old ? memcpy(block + 1, old, RH_LESSER(old_size, size)) : block + 1;
+  return old ? memcpy(block + 1, old, RH_MIN_OF(old_size, size)) : block + 1;
 }
 
 static void *allocate(void *state, size_t size) {

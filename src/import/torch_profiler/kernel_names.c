@@ -10,7 +10,7 @@ static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
 }
 
-rh_phrase rh_kernel_short_name(const char *name) {
+rh_short_string rh_kernel_short_name(const char *name) {
   static const char anonymous[] = "(anonymous namespace)::";
   const char *start = name + (starts_with(name, "void ") ? strlen("void ") : 0);
   const char *at = start;
@@ -32,8 +32,8 @@ rh_phrase rh_kernel_short_name(const char *name) {
   }
   while (at > start && at[-1] == ' ')
     at--;
-  return at > start ? rh_phrase_of("%.*s", (int)RH_LESSER(at - start, LONGEST_NAME), start)
-                    : rh_phrase_of("%.*s", LONGEST_NAME, *name ? name : "kernel");
+  return at > start ? rh_format("%.*s", (int)RH_MIN_OF(at - start, LONGEST_NAME), start)
+                    : rh_format("%.*s", LONGEST_NAME, *name ? name : "kernel");
 }
 
 bool rh_kernel_is_nccl(const char *name) {
@@ -51,7 +51,7 @@ bool rh_kernel_communicates(const char *name) {
 }
 
 rh_trace_kind rh_kernel_collective(const char *name) {
-  const rh_trace_kind kind = rh_torch_call_of(rh_phrase_of("%s", name)).shape.kind;
+  const rh_trace_kind kind = rh_torch_call_of(rh_format("%s", name)).shape.kind;
   // "SendRecv" carries all-to-alls, gathers and scatters too.
   return kind < RH_TRACE_UNKNOWN ? kind : RH_TRACE_UNKNOWN;
 }

@@ -5,7 +5,7 @@
 #include "trace/trace.h"
 
 // The function's own name, without namespaces, template arguments or parameters.
-rh_phrase rh_kernel_short_name(const char *name);
+rh_short_string rh_kernel_short_name(const char *name);
 
 // These take a short name.
 bool rh_kernel_is_nccl(const char *name);

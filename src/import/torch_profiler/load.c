@@ -26,12 +26,12 @@ rh_status rh_profile_recognise_file(const char *path, bool *is_profile) {
   return RH_OK;
 }
 
-static rh_status read_trace(rh_profile_loader *loader, rh_capture *capture,
+static rh_status read_trace(rh_profile_loader *loader, rh_trace_events *capture,
                             rh_archive_member *member) {
   rh_profile_rank *rank;
-  RH_TRY(rh_capture_read(capture, member));
+  RH_TRY(rh_trace_events_read(capture, member));
   RH_TRY(rh_timeline_build(capture, &rank));
-  if (rank->rank != RH_NONE && rank->rank >= RH_LESSER(rank->world_size, RH_MAX_DEVICES))
+  if (rank->rank != RH_NONE && rank->rank >= RH_MIN_OF(rank->world_size, RH_MAX_DEVICES))
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: 'distributedInfo' has rank %u, which is not below %s",
                    rank->path, rank->rank,
                    rank->rank < RH_MAX_DEVICES ? "its world_size" : "the limit of 1,048,576");
@@ -46,7 +46,8 @@ static rh_status load_member(void *state, rh_archive_member *member) {
   if (!rh_kineto_recognise(member->block))
     return RH_OK;
   rh_arena scratch = {0};
-  const rh_status status = read_trace(loader, &(rh_capture){&scratch, &loader->interner}, member);
+  const rh_status status =
+      read_trace(loader, &(rh_trace_events){&scratch, &loader->interner}, member);
   rh_arena_free(&scratch);
   return status;
 }
@@ -69,7 +70,7 @@ static rh_status rank_by_names(rh_arena *arena, const rh_profile_ranks *traces) 
       continue;
     // Other numbers in names, such as process ids and times, are far above any rank here.
     const bool is_named = traces->count > 1 && names[i].rank >= 0 &&
-                          (uint64_t)names[i].rank < RH_LESSER(trace->world_size, traces->count);
+                          (uint64_t)names[i].rank < RH_MIN_OF(trace->world_size, traces->count);
     if (traces->count > 1 && !is_named)
       return RH_FAIL(RH_INVALID_ARGUMENT,
                      "%s: the trace has no rank in 'distributedInfo'; import it alone, or name the "

@@ -11,7 +11,7 @@
 static rh_status find_preset(rh_arena *arena, rh_traced_machine *machine) {
   machine->preset = DEFAULT_PRESET;
   for (const char *at = machine->gpu; *at && !machine->is_preset_of_gpu; at += *at != '\0') {
-    rh_phrase word = {""};
+    rh_short_string word = {""};
     for (size_t i = 0; isalnum((unsigned char)*at) && i + 1 < sizeof word.text; i++)
       word.text[i] = (char)tolower((unsigned char)*at++);
     machine->is_preset_of_gpu = rh_machine_is_preset(word.text);
@@ -52,8 +52,8 @@ static uint32_t node_size_by_hosts(const rh_profile *profile) {
 static uint32_t node_size_by_ordinals(const rh_profile *profile) {
   uint32_t size = 0, visible = 0;
   for (size_t i = 0; i < profile->traced.count; i++) {
-    size = RH_GREATER(size, profile->traced.items[i]->ordinal + 1);
-    visible = RH_GREATER(visible, profile->traced.items[i]->gpu_count);
+    size = RH_MAX_OF(size, profile->traced.items[i]->ordinal + 1);
+    visible = RH_MAX_OF(visible, profile->traced.items[i]->gpu_count);
   }
   // Unless the next rank shows that the ordinals start again, only the GPUs in sight bound a node.
   if (size < profile->trace.rank_count && !profile->ranks[size]) {
@@ -80,7 +80,7 @@ rh_status rh_traced_machine_find(const rh_profile *profile, uint32_t gpus_per_no
   while (source + 1 < RH_LENGTH(sizes) && !sizes[source])
     source++;
   const uint32_t ranks = profile->trace.rank_count;
-  machine->gpus_per_node = RH_LESSER(sizes[source], ranks);
+  machine->gpus_per_node = RH_MIN_OF(sizes[source], ranks);
   machine->are_nodes_assumed = source >= 2 && (sizes[source] < ranks || (source == 3 && ranks > 1));
   return RH_OK;
 }

@@ -60,9 +60,9 @@ static rh_nanoseconds transfer_of(const rh_profile_match *match) {
   bool is_batched = false;
   for (uint32_t i = 0; i < match->count; i++) {
     const rh_profile_op *op = match->calls[i]->op;
-    shortest = RH_LESSER(shortest, op->finished - op->started);
-    last_start = RH_GREATER(last_start, op->started);
-    first_end = RH_LESSER(first_end, op->finished);
+    shortest = RH_MIN_OF(shortest, op->finished - op->started);
+    last_start = RH_MAX_OF(last_start, op->started);
+    first_end = RH_MIN_OF(first_end, op->finished);
     is_batched |= op->call_count > 1;
   }
   return is_batched && first_end > last_start ? first_end - last_start : shortest;

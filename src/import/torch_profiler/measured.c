@@ -29,7 +29,7 @@ static uint32_t most_on_one_node(const rh_trace_group *group, uint32_t gpus_per_
   for (size_t i = 1; i < group->members.count; i++) {
     const rh_trace_member *member = &group->members.items[i];
     run = member->rank / gpus_per_node == member[-1].rank / gpus_per_node ? run + 1 : 1;
-    most = RH_GREATER(most, run);
+    most = RH_MAX_OF(most, run);
   }
   return most;
 }
@@ -92,7 +92,7 @@ static rh_status find_steps(const rh_profile *profile, rh_measured_run *run) {
         *place = run->steps.count;
       }
       run->steps.items[*place - 1].time =
-          RH_GREATER(run->steps.items[*place - 1].time, op->finished);
+          RH_MAX_OF(run->steps.items[*place - 1].time, op->finished);
     }
   }
   if (run->steps.count)
@@ -100,7 +100,7 @@ static rh_status find_steps(const rh_profile *profile, rh_measured_run *run) {
   rh_nanoseconds reached = 0;
   for (rh_measured_step *step = run->steps.items; step < run->steps.items + run->steps.count;
        step++) {
-    step->time = RH_GREATER(step->time - reached, 0);
+    step->time = RH_MAX_OF(step->time - reached, 0);
     reached += step->time;
   }
   return RH_OK;

@@ -87,7 +87,7 @@ static rh_status find_untraced_time(rh_arena *scratch, const rh_profile_rank *ra
             (rh_interval){op->started - with_delays * op->spans[RH_SPAN_UNTRACED], op->finished};
     covered[with_delays] = rh_covered_time(&list);
   }
-  *time = RH_GREATER(*time, covered[1] - covered[0]);
+  *time = RH_MAX_OF(*time, covered[1] - covered[0]);
   return RH_OK;
 }
 
@@ -119,15 +119,15 @@ static rh_status note_missing_ranks(rh_profile *profile, const rh_programs *prog
     return RH_OK;
   return rh_trace_note(
       trace, "There is no trace of %s, so nothing was measured there. Assumed: %s",
-      rh_ranks_phrase(&missing).text,
+      rh_format_ranks(&missing).text,
       programs->copies_traced_rank
-          ? rh_phrase_of("each does as rank %u does", profile->traced.items[0]->rank).text
+          ? rh_format("each does as rank %u does", profile->traced.items[0]->rank).text
           : "each only makes the calls of its groups, and is never late");
 }
 
 static rh_status note_machine(rh_profile *profile, const rh_traced_machine *machine) {
   rh_trace *trace = &profile->trace;
-  const rh_phrase gpu = rh_one_line(machine->gpu);
+  const rh_short_string gpu = rh_one_line(machine->gpu);
   if (!machine->is_preset_of_gpu)
     RH_TRY(rh_trace_note(trace,
                          "%s%s, so the machine is assumed to be %s; 'rehearse calibrate' fits one",
@@ -160,13 +160,13 @@ rh_status rh_profile_add_notes(rh_profile *profile, const rh_programs *programs,
                       "%sFor %s a GPU had work to start and shows none; the scenario has that as "
                       "compute 'not in the trace'%s",
                       profile->has_lost_work ? "Events are missing. " : "",
-                      rh_time_phrase((double)c.untraced).text,
+                      rh_format_time((double)c.untraced).text,
                       profile->has_lost_work ? ", and the split of time is not known" : ""));
   for (gap g = 0; g < GAP_COUNT; g++)
     if (c.gaps[g])
       RH_TRY(rh_trace_note(trace, "%s: %" PRIu64, gap_notes[g], c.gaps[g]));
   if (clock_shift)
     RH_TRY(rh_trace_note(trace, "Clocks were moved by up to %s, so that collectives end together",
-                         rh_time_phrase((double)clock_shift).text));
+                         rh_format_time((double)clock_shift).text));
   return note_machine(profile, machine);
 }

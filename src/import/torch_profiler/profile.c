@@ -16,8 +16,8 @@ rh_interval rh_profile_rank_extent(const rh_profile_rank *rank) {
   for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++) {
     if (op->kind == RH_PROFILE_SYNC)
       continue;
-    extent.start = RH_LESSER(extent.start, RH_LESSER(op->called, op->launched));
-    extent.end = RH_GREATER(extent.end, op->finished);
+    extent.start = RH_MIN_OF(extent.start, RH_MIN_OF(op->called, op->launched));
+    extent.end = RH_MAX_OF(extent.end, op->finished);
   }
   return extent;
 }
@@ -40,8 +40,8 @@ rh_nanoseconds rh_covered_time(rh_intervals *list) {
   if (list->count)
     qsort(list->items, list->count, sizeof *list->items, compare_intervals);
   for (const rh_interval *i = list->items; i < list->items + list->count; i++) {
-    total += RH_GREATER(i->end - RH_GREATER(i->start, reached), 0);
-    reached = RH_GREATER(reached, i->end);
+    total += RH_MAX_OF(i->end - RH_MAX_OF(i->start, reached), 0);
+    reached = RH_MAX_OF(reached, i->end);
   }
   return total;
 }

@@ -51,7 +51,7 @@ static void wake(replay *r, uint32_t rank) {
 static rh_nanoseconds span_of(const replay *r, rh_profile_op *op, rh_profile_span span,
                               rh_nanoseconds now, rh_nanoseconds real_end) {
   if (r->derives)
-    op->spans[span] = RH_GREATER(real_end - now, 0);
+    op->spans[span] = RH_MAX_OF(real_end - now, 0);
   return r->derives ? op->spans[span] : op->written[span];
 }
 
@@ -62,7 +62,7 @@ static bool await_ops(const rank_state *state, const rh_profile_op *op, rh_nanos
     const rh_nanoseconds end = state->rank->ops[op->waits[i].op].end;
     if (end == RH_NEVER)
       return false;
-    latest = RH_GREATER(latest, end);
+    latest = RH_MAX_OF(latest, end);
   }
   *time = latest;
   return true;
@@ -81,7 +81,7 @@ static bool advance_host(replay *r, rank_state *state) {
     if (state->is_in_sync)
       break;
   }
-  r->end = RH_GREATER(r->end, state->clock);
+  r->end = RH_MAX_OF(r->end, state->clock);
   return state->issued > before;
 }
 
@@ -90,25 +90,25 @@ static void finish(replay *r, rh_profile_op *op) {
   if (rh_op_holds_stream(op))
     op->end += span_of(r, op, RH_SPAN_BUSY, op->ready, op->finished);
   r->states[op->rank].streams[op->stream] = (stream_state){op->next, op->end};
-  r->end = RH_GREATER(r->end, op->end);
+  r->end = RH_MAX_OF(r->end, op->end);
 }
 
 static void end_call(replay *r, const rh_profile_call *call, rh_nanoseconds time) {
   rh_profile_op *op = call->op;
   assert(op->open_calls > 0 && op->open_calls != RH_NONE);
-  op->ready = RH_GREATER(op->ready, time);
+  op->ready = RH_MAX_OF(op->ready, time);
   if (--op->open_calls == 0)
     finish(r, op);
   wake(r, op->rank);
 }
 
 static void arrive(replay *r, rh_profile_match *match, rh_nanoseconds time) {
-  match->arrival = RH_GREATER(match->arrival, time);
+  match->arrival = RH_MAX_OF(match->arrival, time);
   if (--match->absent > 0)
     return;
   rh_nanoseconds transfer = r->derives ? match->transfer : 0;
   for (uint32_t i = 0; !r->derives && i < match->count; i++)
-    transfer = RH_GREATER(transfer, match->calls[i]->written_transfer);
+    transfer = RH_MAX_OF(transfer, match->calls[i]->written_transfer);
   for (uint32_t i = 0; i < match->count; i++)
     end_call(r, match->calls[i], match->arrival + transfer);
 }
@@ -119,7 +119,7 @@ static bool start_head(replay *r, rank_state *state, const stream_state *stream)
   rh_profile_op *op = &state->rank->ops[stream->head];
   if (op->open_calls != RH_NONE || !await_ops(state, op, &op->ready))
     return false;
-  op->ready = RH_GREATER(op->ready, stream->free_at);
+  op->ready = RH_MAX_OF(op->ready, stream->free_at);
   const bool is_late = op->started > op->ready + LONGEST_START_UP;
   op->ready += span_of(r, op, RH_SPAN_UNTRACED, op->ready, is_late ? op->started : op->ready);
   // Its own start counts as open, so that no call can finish it before all have been started.

@@ -23,8 +23,8 @@ static rh_status add_gap(const rh_profile *profile, const rh_job *job, const rh_
                          rh_result *result) {
   rh_op gap = op_of(job, op, op->thunks[RH_SPAN_HOST]);
   assert(gap.site.thunk->info.kind == RH_THUNK_SLEEP);
-  gap.finished = RH_GREATER(op->launched - profile->launch_time * rh_op_launches(op), 0);
-  gap.enqueued = gap.started = gap.arrived = RH_GREATER(gap.finished - op->spans[RH_SPAN_HOST], 0);
+  gap.finished = RH_MAX_OF(op->launched - profile->launch_time * rh_op_launches(op), 0);
+  gap.enqueued = gap.started = gap.arrived = RH_MAX_OF(gap.finished - op->spans[RH_SPAN_HOST], 0);
   return rh_result_add_op(result, &gap);
 }
 
@@ -66,7 +66,7 @@ static rh_nanoseconds moving_time(const rh_profile_op *op) {
   bool is_known = op->call_count > 0;
   for (uint32_t i = 0; is_known && i < op->call_count; i++) {
     is_known = op->calls[i].match && rh_match_is_whole(op->calls[i].match);
-    longest = is_known ? RH_GREATER(longest, op->calls[i].match->transfer) : 0;
+    longest = is_known ? RH_MAX_OF(longest, op->calls[i].match->transfer) : 0;
   }
   return is_known ? longest : op->finished - op->started;
 }

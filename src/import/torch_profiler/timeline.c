@@ -49,7 +49,7 @@ static int compare_ops(const void *first, const void *second) {
 }
 
 // A rank is one GPU: the one on which the process launched most.
-static rh_status keep_busiest_gpu(rh_capture *c) {
+static rh_status keep_busiest_gpu(rh_trace_events *c) {
   rh_map counts = {0};
   size_t most = 0, kept = 0;
   int64_t busiest = 0;
@@ -75,7 +75,7 @@ static bool is_launch(const rh_api_event *api) {
 }
 
 // The list is in order of the work's start.
-static rh_status find_launches(rh_capture *c, event_list *list) {
+static rh_status find_launches(rh_trace_events *c, event_list *list) {
   rh_map by_correlation = {0};
   for (rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++)
     if (is_launch(api) && api->correlation >= 0)
@@ -102,13 +102,13 @@ static rh_status find_launches(rh_capture *c, event_list *list) {
 
 // Work on a stream was issued in the order in which it ran, even where two threads raced, or where
 // it was launched before the trace began.
-static rh_status follow_stream_order(rh_capture *c, event_list *list) {
+static rh_status follow_stream_order(rh_trace_events *c, event_list *list) {
   rh_map later = {0};
   for (size_t i = list->count; i-- > 0;) {
     rh_op_events *own = &list->items[i];
     const rh_key stream = rh_key_of(NULL, (uint64_t)own->work->stream);
     const rh_op_events *next = rh_map_get(&later, stream);
-    own->order = next ? RH_LESSER(own->order, next->order) : own->order;
+    own->order = next ? RH_MIN_OF(own->order, next->order) : own->order;
     RH_TRY(rh_map_put(&later, c->arena, stream, own));
   }
   return RH_OK;
@@ -120,13 +120,13 @@ static bool blocks_host(const rh_op_events *events) {
 
 // A sync takes its place when it ends, so that it holds up no launch that another thread made
 // meanwhile. Threads that launch nothing, such as PyTorch's watchdog, hold up nothing at all.
-static rh_status add_syncs(rh_capture *c, event_list *list) {
+static rh_status add_syncs(rh_trace_events *c, event_list *list) {
   rh_map launching = {0};
   rh_nanoseconds first = INT64_MAX, last = INT64_MIN;
   for (size_t i = 0, count = list->count; i < count; i++) {
     const rh_op_events own = list->items[i];
-    first = RH_LESSER(first, own.order);
-    last = RH_GREATER(last, own.order);
+    first = RH_MIN_OF(first, own.order);
+    last = RH_MAX_OF(last, own.order);
     if (own.api)
       RH_TRY(rh_map_put(&launching, c->arena, rh_key_of(NULL, own.api->when.thread), c));
     if (blocks_host(&own))
@@ -134,8 +134,8 @@ static rh_status add_syncs(rh_capture *c, event_list *list) {
   }
   // The first and the last step keep all their syncs, so that they are like the others.
   if (c->steps.count) {
-    first = RH_LESSER(first, c->steps.items[0].when.start);
-    last = RH_GREATER(last, c->steps.items[c->steps.count - 1].when.end);
+    first = RH_MIN_OF(first, c->steps.items[0].when.start);
+    last = RH_MAX_OF(last, c->steps.items[c->steps.count - 1].when.end);
   }
   for (const rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++)
     if (api->kind >= RH_API_STREAM_SYNC && api->when.end > first && api->when.end <= last &&
@@ -144,12 +144,12 @@ static rh_status add_syncs(rh_capture *c, event_list *list) {
   return RH_OK;
 }
 
-uint32_t rh_timeline_stream(const rh_timeline *timeline, int64_t number) {
+uint32_t rh_timeline_stream(const rh_rank_timeline *timeline, int64_t number) {
   const uint32_t *index = rh_map_get(&timeline->streams, rh_key_of(NULL, (uint64_t)number));
   return index ? *index : RH_NONE;
 }
 
-static rh_status add_stream(rh_timeline *t, int64_t number, uint32_t *stream) {
+static rh_status add_stream(rh_rank_timeline *t, int64_t number, uint32_t *stream) {
   if ((*stream = rh_timeline_stream(t, number)) != RH_NONE)
     return RH_OK;
   if (t->rank->stream_count == MOST_STREAMS)
@@ -161,8 +161,8 @@ static rh_status add_stream(rh_timeline *t, int64_t number, uint32_t *stream) {
   return RH_OK;
 }
 
-static rh_status make_ops(rh_timeline *t) {
-  const rh_capture *c = t->capture;
+static rh_status make_ops(rh_rank_timeline *t) {
+  const rh_trace_events *c = t->capture;
   size_t step = 0;
   for (uint32_t i = 0; i < t->rank->op_count; i++) {
     const rh_op_events *events = &t->events[i];
@@ -173,7 +173,7 @@ static rh_status make_ops(rh_timeline *t) {
     *op = (rh_profile_op){
         RH_PROFILE_SYNC,        .stream = RH_NONE,
         .next = RH_NONE,        .step = c->steps.count ? c->steps.items[step].number : RH_NONE,
-        .event = RH_NONE,       .called = RH_LESSER(events->order, when.start),
+        .event = RH_NONE,       .called = RH_MIN_OF(events->order, when.start),
         .launched = when.start, .started = when.start,
         .finished = when.end};
     if (!events->work)
@@ -187,7 +187,7 @@ static rh_status make_ops(rh_timeline *t) {
 
 // How long after its call a kernel starts on an idle stream. CUPTI's two clocks can be far enough
 // apart that this would otherwise pass for work that the trace lacks.
-static rh_status find_latency(const rh_timeline *t, rh_nanoseconds *latency) {
+static rh_status find_latency(const rh_rank_timeline *t, rh_nanoseconds *latency) {
   rh_arena *arena = t->capture->arena;
   RH_VECTOR(rh_nanoseconds) samples = {0};
   rh_nanoseconds busy_until = INT64_MIN;
@@ -196,18 +196,18 @@ static rh_status find_latency(const rh_timeline *t, rh_nanoseconds *latency) {
     if (events->work && events->api && events->api->when.start > busy_until)
       RH_TRY(RH_PUSH(arena, samples, events->work->when.start - events->api->when.end));
     if (events->work)
-      busy_until = RH_GREATER(busy_until, events->work->when.end);
+      busy_until = RH_MAX_OF(busy_until, events->work->when.end);
   }
   *latency = 0;
   if (samples.count < FEWEST_LATENCY_SAMPLES)
     return RH_OK;
   const rh_nanoseconds usual = rh_quantile(samples.items, samples.count, 0.25);
-  *latency = RH_LESSER(RH_GREATER(usual, 0), RH_SECOND);
+  *latency = RH_MIN_OF(RH_MAX_OF(usual, 0), RH_SECOND);
   return RH_OK;
 }
 
 // Also links each stream's ops, since both go from the last op to the first.
-static rh_status time_launches(rh_timeline *t) {
+static rh_status time_launches(rh_rank_timeline *t) {
   rh_profile_op *ops = t->rank->ops;
   rh_nanoseconds latency, later = INT64_MAX;
   uint32_t *next;
@@ -221,9 +221,9 @@ static rh_status time_launches(rh_timeline *t) {
     const rh_nanoseconds known =
         !events->api ? ops[i].started
         : blocks_host(events)
-            ? RH_LESSER(events->api->when.start + COPY_SET_UP, events->api->when.end) + latency
+            ? RH_MIN_OF(events->api->when.start + COPY_SET_UP, events->api->when.end) + latency
             : events->api->when.end + latency;
-    ops[i].launched = later = RH_LESSER(RH_LESSER(known, ops[i].started), later);
+    ops[i].launched = later = RH_MIN_OF(RH_MIN_OF(known, ops[i].started), later);
     ops[i].next = next[ops[i].stream];
     next[ops[i].stream] = i;
   }
@@ -231,7 +231,7 @@ static rh_status time_launches(rh_timeline *t) {
 }
 
 // The stream with the most kernels is `main`, and those with only NCCL's are `comm`, `comm_2`...
-static rh_status name_streams(rh_timeline *t) {
+static rh_status name_streams(rh_rank_timeline *t) {
   rh_profile_rank *rank = t->rank;
   rh_interner *interner = t->capture->interner;
   uint32_t *kernels, busiest = 0, named[2] = {0, 1};
@@ -243,8 +243,9 @@ static rh_status name_streams(rh_timeline *t) {
   for (uint32_t s = 0; s < rank->stream_count; s++) {
     const bool computes = kernels[s] > 0;
     const uint32_t number = s == busiest && computes ? 0 : ++named[computes];
-    const rh_phrase name = number > 1 ? rh_phrase_of("%s_%u", computes ? "stream" : "comm", number)
-                                      : rh_phrase_of("%s", number ? "comm" : "main");
+    const rh_short_string name = number > 1
+                                     ? rh_format("%s_%u", computes ? "stream" : "comm", number)
+                                     : rh_format("%s", number ? "comm" : "main");
     RH_TRY(rh_intern_text(interner, name.text, &rank->streams[s]));
   }
   return RH_OK;
@@ -257,12 +258,12 @@ static void clamp_syncs(rh_profile_rank *rank) {
     if (op->kind != RH_PROFILE_SYNC)
       continue;
     op->called = op->launched = op->started =
-        RH_LESSER(RH_GREATER(op->started, extent.start), extent.end);
-    op->finished = RH_LESSER(RH_GREATER(op->finished, extent.start), extent.end);
+        RH_MIN_OF(RH_MAX_OF(op->started, extent.start), extent.end);
+    op->finished = RH_MIN_OF(RH_MAX_OF(op->finished, extent.start), extent.end);
   }
 }
 
-static rh_status order_events(rh_capture *c, event_list *list) {
+static rh_status order_events(rh_trace_events *c, event_list *list) {
   RH_TRY(keep_busiest_gpu(c));
   if (!c->work.count)
     return RH_OK;
@@ -280,7 +281,7 @@ static rh_status order_events(rh_capture *c, event_list *list) {
   return RH_OK;
 }
 
-rh_status rh_timeline_build(rh_capture *capture, rh_profile_rank **rank) {
+rh_status rh_timeline_build(rh_trace_events *capture, rh_profile_rank **rank) {
   rh_arena *arena = capture->interner->arena;
   event_list list = {0};
   RH_TRY(order_events(capture, &list));
@@ -288,7 +289,7 @@ rh_status rh_timeline_build(rh_capture *capture, rh_profile_rank **rank) {
   **rank = capture->rank;
   if (!list.count)
     return RH_OK;
-  rh_timeline t = {capture, *rank, list.items};
+  rh_rank_timeline t = {capture, *rank, list.items};
   t.rank->op_count = (uint32_t)list.count;
   RH_TRY(RH_NEW(arena, t.rank->ops, list.count));
   RH_TRY(make_ops(&t));

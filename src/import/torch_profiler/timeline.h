@@ -11,17 +11,17 @@ typedef struct rh_op_events {
   rh_nanoseconds order;
 } rh_op_events;
 
-typedef struct rh_timeline {
-  rh_capture *capture;
+typedef struct rh_rank_timeline {
+  rh_trace_events *capture;
   rh_profile_rank *rank;
   rh_op_events *events; // by op
   rh_map streams;       // each one's index, by CUDA's number
-} rh_timeline;
+} rh_rank_timeline;
 
 // The rank lives in the interner's arena, and has no ops if the trace has no work of a GPU's.
-rh_status rh_timeline_build(rh_capture *capture, rh_profile_rank **rank);
+rh_status rh_timeline_build(rh_trace_events *capture, rh_profile_rank **rank);
 
 // RH_NONE if it has no work.
-uint32_t rh_timeline_stream(const rh_timeline *timeline, int64_t number);
+uint32_t rh_timeline_stream(const rh_rank_timeline *timeline, int64_t number);
 
 #endif

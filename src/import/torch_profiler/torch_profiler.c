@@ -24,7 +24,7 @@ static rh_status place_ranks(const rh_profile_job *job, rh_profile *profile) {
   for (size_t i = 0; i < job->traces.count; i++) {
     const rh_profile_rank *rank = job->traces.items[i];
     const uint32_t size = rank->world_size == RH_NONE ? rank->rank + 1 : rank->world_size;
-    trace->rank_count = RH_GREATER(trace->rank_count, size);
+    trace->rank_count = RH_MAX_OF(trace->rank_count, size);
   }
   RH_TRY(RH_NEW(trace->arena, profile->ranks, trace->rank_count));
   for (size_t i = 0; i < job->traces.count; i++)
@@ -35,8 +35,8 @@ static rh_status place_ranks(const rh_profile_job *job, rh_profile *profile) {
 static bool ended_early(const rh_profile_match *match) {
   rh_nanoseconds last_start = INT64_MIN, first_end = INT64_MAX;
   for (uint32_t i = 0; i < match->count; i++) {
-    last_start = RH_GREATER(last_start, match->calls[i]->op->started);
-    first_end = RH_LESSER(first_end, match->calls[i]->op->finished);
+    last_start = RH_MAX_OF(last_start, match->calls[i]->op->started);
+    first_end = RH_MIN_OF(first_end, match->calls[i]->op->finished);
   }
   return first_end + CLOCK_NOISE < last_start;
 }
@@ -94,14 +94,14 @@ static rh_status count_calls(const rh_profile *profile, rh_imported *imported) {
 }
 
 static void put_heading(const rh_profile *profile, const char *name, rh_tree *tree) {
-  rh_text text = {.arena = &tree->arena};
-  rh_text_add(&text,
-              "A job that took %s, from its PyTorch profiler traces. A device is a global rank.\n"
-              "measured=1 gives each transfer its measured time, and 0 leaves it to the machine.\n"
-              "host and kernels are factors on the host's gaps and on the kernels' times.\n",
-              rh_time_phrase((double)profile->time).text);
+  rh_string_builder text = {.arena = &tree->arena};
+  rh_append(&text,
+            "A job that took %s, from its PyTorch profiler traces. A device is a global rank.\n"
+            "measured=1 gives each transfer its measured time, and 0 leaves it to the machine.\n"
+            "host and kernels are factors on the host's gaps and on the kernels' times.\n",
+            rh_format_time((double)profile->time).text);
   for (size_t i = 0; i < profile->trace.notes.count; i++)
-    rh_text_add(&text, "%s.\n", profile->trace.notes.items[i]);
+    rh_append(&text, "%s.\n", profile->trace.notes.items[i]);
   rh_tree_put(tree, *tree->parts.items, "name", "%s", name);
   rh_tree_put(tree, *tree->parts.items, "description", "%s", rh_tree_keep(tree, &text));
 }
@@ -115,7 +115,7 @@ static rh_status write_text(rh_profile_import *import, const char *name, rh_tree
   if (fabs((double)(import->replayed - profile->time)) > NOTABLE_ERROR * (double)profile->time)
     RH_TRY(rh_trace_note(&profile->trace,
                          "With measured=1 the scenario takes %s, not the job's time",
-                         rh_time_phrase((double)import->replayed).text));
+                         rh_format_time((double)import->replayed).text));
   put_heading(profile, name, tree);
   return rh_tree_write(tree, profile->trace.arena, &import->imported.scenario);
 }

@@ -35,7 +35,7 @@ static rh_status add_dump(loader *l, const char *path, rh_dump **dump) {
 
 // Fails without a word about the file, which the caller adds.
 static rh_status parse_dump(loader *l, const rh_source *source) {
-  rh_datum root = {0};
+  rh_dump_value root = {0};
   rh_dump *dump;
   struct stat about;
   // A shell names a pipe by its descriptor, which would be taken for the rank.
@@ -82,11 +82,11 @@ static rh_status account_for(loader *l, const rh_trace_file *file, const char *m
   if (is_listed || (!is_alike && !file->is_named))
     return RH_OK;
   const bool is_empty = stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size == 0;
-  return rh_trace_forgive(&l->of_dumps,
-                          RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
-                                  is_empty ? "the file is empty"
-                                           : "this is no pickle or JSON of a Flight Recorder, and "
-                                             "has no line of NCCL_DEBUG=INFO"));
+  return rh_trace_skip_unreadable(
+      &l->of_dumps, RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
+                            is_empty ? "the file is empty"
+                                     : "this is no pickle or JSON of a Flight Recorder, and "
+                                       "has no line of NCCL_DEBUG=INFO"));
 }
 
 static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
@@ -98,7 +98,7 @@ static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
     codes[i] = status.code;
     files[i].is_used = status.code != RH_NOT_FOUND;
     if (status.code != RH_NOT_FOUND)
-      RH_TRY(rh_trace_forgive(&l->of_dumps, status));
+      RH_TRY(rh_trace_skip_unreadable(&l->of_dumps, status));
   }
   const char *model = l->dumps.all.count ? l->dumps.all.items[0]->path : NULL;
   for (size_t i = 0; i < count; i++)
@@ -141,5 +141,5 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   }
   if (trace->is_dumps && trace->rank_count == 0)
     return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
-  return rh_meetings_find(trace);
+  return rh_matched_calls_find(trace);
 }

@@ -57,7 +57,7 @@ typedef struct rh_backend_setup {
 
   // For the library's own backends.
   const struct rh_job *job;
-  const struct rh_experiment *experiment;
+  const struct rh_run_mode *run_mode;
   bool skips_races;
 } rh_backend_setup;
 
@@ -124,8 +124,8 @@ struct rh_backend {
   const rh_backend_table *table;
   const char *platform; // its collectives are registered under this name
   rh_clock clock;
-  bool holds_values;                // if not, only the buffers that steer a program are allocated
-  const struct rh_watcher *watcher; // the library's own; leave it NULL
+  bool holds_values; // if not, only the buffers that steer a program are allocated
+  const struct rh_host_observer *observer; // the library's own; leave it NULL
 };
 
 // For a permute that `host` is launching: the rank that sends to it, or a negative one. It takes

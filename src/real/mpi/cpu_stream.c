@@ -91,7 +91,7 @@ rh_status rh_mpi_enqueue(rh_mpi_stream *stream, rh_mpi_job job, rh_mpi_mark *mar
   rh_mpi_device *device = stream->device;
   pthread_mutex_lock(&device->lock);
   if (!await(device,
-             (rh_mpi_mark){stream, RH_GREATER(stream->enqueued + 1, QUEUE_LENGTH) - QUEUE_LENGTH}))
+             (rh_mpi_mark){stream, RH_MAX_OF(stream->enqueued + 1, QUEUE_LENGTH) - QUEUE_LENGTH}))
     return unlock(device, false);
   stream->jobs[stream->enqueued++ % QUEUE_LENGTH] = job;
   if (mark)

@@ -79,7 +79,7 @@ static void hold_stream(const rh_mpi_device *device, rh_nanoseconds left) {
   const rh_nanoseconds end = rh_time_after(rh_host_time(), left);
   for (; left > 0 && !device->is_interrupted; left = end - rh_host_time())
     if (left > SLEEP_MARGIN)
-      nanosleep(&(struct timespec){0, RH_LESSER(left - SLEEP_MARGIN, LONGEST_SLEEP)}, NULL);
+      nanosleep(&(struct timespec){0, RH_MIN_OF(left - SLEEP_MARGIN, LONGEST_SLEEP)}, NULL);
 }
 
 static void run_kernel(void *argument) {

@@ -36,7 +36,7 @@ rh_status rh_mpi_start(rh_mpi *mpi) {
 rh_status rh_mpi_check(const rh_mpi *mpi, int error) {
   if (!error)
     return RH_OK;
-  rh_phrase cause;
+  rh_short_string cause;
   mpi->table->describe_error(error, cause.text, sizeof cause.text);
   return RH_FAIL(RH_UNAVAILABLE, "MPI: %s", cause.text);
 }

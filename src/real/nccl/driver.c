@@ -306,7 +306,7 @@ void rh_nccl_share_gpu(uint32_t worker) {
       {"NCCL_SHM_DISABLE", "1"},    {"NCCL_NVLS_ENABLE", "0"},  {"NCCL_CUMEM_HOST_ENABLE", "0"},
       {"NCCL_RAS_ENABLE", "0"},
   };
-  setenv("NCCL_HOSTID", rh_phrase_of("rehearse-%u", worker).text, 1);
+  setenv("NCCL_HOSTID", rh_format("rehearse-%u", worker).text, 1);
   for (size_t i = 0; i < RH_LENGTH(settings); i++)
     setenv(settings[i][0], settings[i][1], 0);
 }

@@ -38,8 +38,8 @@ static bool is_reduced_by_kernel(const rh_nccl_features *features, const rh_thun
   return reduces(thunk) && !rh_nccl_can_reduce(features, thunk->type, thunk->op);
 }
 
-static rh_phrase name_of(const rh_thunk *thunk) {
-  return rh_phrase_of("%s (%s)", rh_site_thunk(thunk).text, rh_site_line(thunk).text);
+static rh_short_string name_of(const rh_thunk *thunk) {
+  return rh_format("%s (%s)", rh_site_thunk(thunk).text, rh_site_line(thunk).text);
 }
 
 rh_status rh_nccl_check_kernels(const rh_nccl_features *features, const rh_job *job) {
@@ -104,15 +104,15 @@ static rh_method method_of(const rh_thunk *thunk, rh_method preferred, bool is_o
   return method;
 }
 
-static rh_phrase method_phrase(rh_method method) {
+static rh_short_string format_method(rh_method method) {
   return is_forced(method)
-             ? rh_phrase_of("algorithm %s and protocol %s", rh_algorithm_name(method.algorithm),
-                            rh_protocol_name(method.protocol))
-             : rh_phrase_of("NCCL's own choice");
+             ? rh_format("algorithm %s and protocol %s", rh_algorithm_name(method.algorithm),
+                         rh_protocol_name(method.protocol))
+             : rh_format("NCCL's own choice");
 }
 
-static void add_entry(rh_phrase *list, rh_thunk_kind kind, const char *name) {
-  *list = rh_phrase_of("%s%s%s:%s", list->text, *list->text ? ";" : "", functions[kind], name);
+static void add_entry(rh_short_string *list, rh_thunk_kind kind, const char *name) {
+  *list = rh_format("%s%s%s:%s", list->text, *list->text ? ";" : "", functions[kind], name);
 }
 
 static rh_status list_by_function(const rh_nccl_features *features, const rh_job *job,
@@ -131,8 +131,8 @@ static rh_status list_by_function(const rh_nccl_features *features, const rh_job
       return RH_FAIL(RH_UNAVAILABLE,
                      "%s takes %s, but %s takes %s; NCCL can be held to only one method for each "
                      "kind of collective in a run",
-                     name_of(first).text, method_phrase(other).text, name_of(thunk).text,
-                     method_phrase(method).text);
+                     name_of(first).text, format_method(other).text, name_of(thunk).text,
+                     format_method(method).text);
     if (thunk == first && method.algorithm)
       add_entry(&settings->algorithms, kind, rh_algorithm_name(method.algorithm));
     if (thunk == first && method.protocol)
@@ -153,9 +153,9 @@ rh_status rh_nccl_choose_settings(const rh_nccl_features *features, const rh_job
   if (features->nccl_version >= FIRST_NCCL_WITH_FUNCTIONS)
     return list_by_function(features, job, preferred, is_one_node, settings);
   if (preferred.algorithm)
-    settings->algorithms = rh_phrase_of("%s", rh_algorithm_name(preferred.algorithm));
+    settings->algorithms = rh_format("%s", rh_algorithm_name(preferred.algorithm));
   if (preferred.protocol)
-    settings->protocols = rh_phrase_of("%s", rh_protocol_name(preferred.protocol));
+    settings->protocols = rh_format("%s", rh_protocol_name(preferred.protocol));
   return RH_OK;
 }
 

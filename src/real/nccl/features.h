@@ -19,8 +19,8 @@ rh_status rh_nccl_check_kernels(const rh_nccl_features *features, const rh_job *
 
 // What goes into a worker's environment. An empty text leaves its variable as the user has it.
 typedef struct rh_nccl_settings {
-  rh_phrase algorithms; // NCCL_ALGO
-  rh_phrase protocols;  // NCCL_PROTO
+  rh_short_string algorithms; // NCCL_ALGO
+  rh_short_string protocols;  // NCCL_PROTO
   bool connects_at_creation;
   bool has_connected_peers; // only the look-alike can be told this
 } rh_nccl_settings;

@@ -98,7 +98,7 @@ static rh_status choose(const rh_store *store, const char *const *selectors, siz
 
 static rh_status add_details(const rh_store *store, size_t room, json_t *data) {
   const json_t *runs = json_object_get(data, "runs");
-  const size_t count = RH_LESSER(json_array_size(runs), MOST_DETAILS);
+  const size_t count = RH_MIN_OF(json_array_size(runs), MOST_DETAILS);
   json_t *details = json_object();
   RH_TRY(rh_json_set(data, "details", details));
   for (size_t i = 0; i < count; i++) {
@@ -136,12 +136,12 @@ static rh_status add_omissions(json_t *data, bool is_latest) {
   RH_TRY(rh_json_set(data, "left_out", json_array()));
   RH_TRY(add_omission(
       data, count_of(data, "others"), is_latest ? "earlier run" : "other run",
-      rh_phrase_of(
+      rh_format(
           "%s%s",
           is_latest
               ? "with the scenario, parameters, backend, machine, options and tag of a later one"
               : "in the database",
-          failed ? rh_phrase_of(", of which %zu failed", failed).text : "")
+          failed ? rh_format(", of which %zu failed", failed).text : "")
           .text));
   RH_TRY(add_omission(data, count_of(data, "listed") - listed, "run",
                       "that the table has no room for; failures and later runs came first"));

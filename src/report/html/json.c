@@ -30,7 +30,7 @@ static rh_status refine(rh_arena *scratch, json_t *row) {
   rh_device_set set = {0};
   RH_TRY(rh_ranges_parse(scratch, rh_row_text(row, "ranges"), &set));
   json_object_del(row, "ranges");
-  return rh_json_set(row, "devices", json_string(rh_devices_phrase(&set).text));
+  return rh_json_set(row, "devices", json_string(rh_format_devices(&set).text));
 }
 
 rh_status rh_page_select(const rh_store *store, const char *sql, const char *parameter,
@@ -47,12 +47,12 @@ rh_status rh_page_select(const rh_store *store, const char *sql, const char *par
   return RH_OK;
 }
 
-void rh_page_add_json(rh_text *text, const json_t *json) {
+void rh_page_add_json(rh_string_builder *text, const json_t *json) {
   char *dumped = json_dumps(json, FORM);
   text->failed |= !dumped;
   for (char *rest = dumped; rest;) {
     const char *piece = strsep(&rest, "<");
-    rh_text_add(text, "%s%s", piece, rest ? LESS_THAN : "");
+    rh_append(text, "%s%s", piece, rest ? LESS_THAN : "");
   }
   free(dumped);
 }

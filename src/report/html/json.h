@@ -11,7 +11,7 @@ rh_status rh_page_select(const rh_store *store, const char *sql, const char *par
                          json_t *object, const char *key);
 
 // With no '<', so that nothing in it can end the element that holds it.
-void rh_page_add_json(rh_text *text, const json_t *json);
+void rh_page_add_json(rh_string_builder *text, const json_t *json);
 
 // How many bytes that adds.
 size_t rh_page_size(const json_t *json);

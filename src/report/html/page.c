@@ -19,23 +19,23 @@ static const char head[] =
     "<title>rehearse report</title>\n"
     "<link rel=\"icon\" href=\"data:,\">\n";
 
-static void add_files(rh_text *text, const rh_embedded_file *files) {
+static void add_files(rh_string_builder *text, const rh_embedded_file *files) {
   for (; files->name; files++)
-    rh_text_add(text, "%s", files->text);
+    rh_append(text, "%s", files->text);
 }
 
-static rh_status add_page(rh_text *text, const json_t *data, const char **finished) {
-  rh_text_add(text, "%s<style nonce=\"rehearse\">\n", head);
+static rh_status add_page(rh_string_builder *text, const json_t *data, const char **finished) {
+  rh_append(text, "%s<style nonce=\"rehearse\">\n", head);
   add_files(text, rh_page_styles);
-  rh_text_add(text, "</style>\n<body>\n"
-                    "<noscript>This report is drawn by a script. Open it in a browser that allows"
-                    " JavaScript; it makes no request.</noscript>\n"
-                    "<script type=\"application/json\" id=\"data\">");
+  rh_append(text, "</style>\n<body>\n"
+                  "<noscript>This report is drawn by a script. Open it in a browser that allows"
+                  " JavaScript; it makes no request.</noscript>\n"
+                  "<script type=\"application/json\" id=\"data\">");
   rh_page_add_json(text, data);
-  rh_text_add(text, "</script>\n<script nonce=\"rehearse\">\n'use strict';\n");
+  rh_append(text, "</script>\n<script nonce=\"rehearse\">\n'use strict';\n");
   add_files(text, rh_page_scripts);
-  rh_text_add(text, "</script>\n</body>\n</html>\n");
-  return rh_text_finish(text, finished);
+  rh_append(text, "</script>\n</body>\n</html>\n");
+  return rh_string_finish(text, finished);
 }
 
 static json_t *summary_of(const json_t *data, size_t bytes) {
@@ -48,7 +48,7 @@ static json_t *summary_of(const json_t *data, size_t bytes) {
 
 rh_status rh_page_write(const rh_store *store, const char *const *selectors, size_t selector_count,
                         rh_arena *arena, const char **text, json_t **summary) {
-  rh_text page = {.arena = arena};
+  rh_string_builder page = {.arena = arena};
   RH_TRY(rh_store_begin_reading(store));
   json_t *data = json_object();
   rh_status status = rh_store_end(store, rh_page_fill(store, selectors, selector_count, data));

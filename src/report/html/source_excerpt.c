@@ -50,7 +50,7 @@ rh_status rh_page_add_excerpt(const char *source, const json_t *marked, json_t *
     const size_t length = take_line(&source);
     if (*line_count > MOST_WHOLE && number > FIRST_LINES && !is_near(marked, number))
       continue;
-    size_t kept = RH_LESSER(length, LONGEST_LINE);
+    size_t kept = RH_MIN_OF(length, LONGEST_LINE);
     while (kept > 0 && (line[kept] & 0xc0) == 0x80)
       kept--;
     RH_TRY(rh_json_append(

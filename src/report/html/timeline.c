@@ -120,7 +120,7 @@ static rh_status add_fold(const drawer *d, const rh_fold *fold) {
   json_t *tracks = json_array();
   RH_TRY(rh_json_append(json_object_get(d->json, "folds"),
                         json_pack("{s:s, s:I, s:b, s:o}", "devices",
-                                  rh_devices_phrase(&fold->devices).text, "count",
+                                  rh_format_devices(&fold->devices).text, "count",
                                   (json_int_t)fold->devices.count, "is_culprit", fold->is_culprit,
                                   "tracks", tracks)));
   for (size_t t = 0; t < fold->track_count; t++)
@@ -141,7 +141,7 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
       "thunks", "path", "folds");
   RH_TRY(rh_json_set(detail, "timeline", d->json));
   if (t->unseen.count)
-    RH_TRY(rh_json_set(d->json, "unseen", json_string(rh_devices_phrase(&t->unseen).text)));
+    RH_TRY(rh_json_set(d->json, "unseen", json_string(rh_format_devices(&t->unseen).text)));
   RH_TRY(RH_NEW(&t->arena, d->places, json_array_size(t->thunks) + 1));
   if (t->path.bars.count)
     RH_TRY(add_track(d, &t->path, json_object_get(d->json, "path")));
@@ -155,7 +155,7 @@ static rh_status fit(drawer *d, const rh_store *store, const char *run, size_t r
   RH_TRY(rh_timeline_read(store, run, &d->timeline));
   RH_TRY(rh_fold_devices(&d->timeline, &d->folding));
   RH_TRY(choose_tracks(d));
-  for (size_t bars = RH_LESSER(room / BAR_BYTES, MOST_BARS);; bars = bars * 2 / 3) {
+  for (size_t bars = RH_MIN_OF(room / BAR_BYTES, MOST_BARS);; bars = bars * 2 / 3) {
     RH_TRY(draw(d, bars, detail));
     if (bars == 0 || rh_page_size(d->json) <= room)
       return RH_OK;

@@ -27,7 +27,8 @@ static void list_local_ranks(rh_clique *clique, const rh_device_list *locals) {
   qsort(clique->ranks, count, sizeof *clique->ranks, compare_ranks);
 }
 
-rh_status rh_seat_find(rh_executor *executor, const rh_clique_key *key, rh_seat *seat) {
+rh_status rh_local_rank_find(rh_executor *executor, const rh_clique_key *key,
+                             rh_local_rank *local_rank) {
   rh_collectives *collectives = executor->options.collectives;
   rh_clique *clique;
   RH_TRY(RH_ENSURE(&executor->process->cliques, executor->arena, rh_key_of_clique(key, collectives),
@@ -43,11 +44,11 @@ rh_status rh_seat_find(rh_executor *executor, const rh_clique_key *key, rh_seat 
     list_local_ranks(clique, executor->options.global_device_ids);
   }
   const rh_device_id device = executor->host->device->id;
-  *seat = (rh_seat){
+  *local_rank = (rh_local_rank){
       clique, rh_clique_find_rank(clique, (rh_rank){rh_device_list_find(key->devices, device)})};
-  if (seat->local == key->local_count)
+  if (local_rank->local == key->local_count)
     return RH_FAIL(RH_INTERNAL, "device %d is not a local device of the clique", device.value);
-  seat->communicator = &clique->communicators[seat->local];
+  local_rank->communicator = &clique->communicators[local_rank->local];
   return RH_OK;
 }
 
@@ -100,14 +101,14 @@ rh_status rh_clique_collect(const rh_executor *executor, rh_clique *clique) {
   return RH_OK;
 }
 
-rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint32_t requirements,
-                       const char *name) {
-  rh_clique *clique = seat.clique;
-  rh_clique_rank *rank = &clique->ranks[seat.local];
+rh_status rh_local_rank_fill(rh_executor *executor, rh_local_rank local_rank, rh_local_rank parent,
+                             uint32_t requirements, const char *name) {
+  rh_clique *clique = local_rank.clique;
+  rh_clique_rank *rank = &clique->ranks[local_rank.local];
   RH_TRY(rh_clique_collect(executor, clique));
-  if (!rh_seat_communicator(seat) && !rank->device) {
+  if (!rh_local_rank_communicator(local_rank) && !rank->device) {
     rank->device = executor->host->device;
-    rank->parent = rh_seat_communicator(parent);
+    rank->parent = rh_local_rank_communicator(parent);
     const bool splits = rank->parent && clique->collectives->table->split &&
                         (clique->joined == 0 || clique->parent == parent.clique);
     clique->parent = splits ? parent.clique : NULL;
@@ -116,7 +117,7 @@ rh_status rh_seat_fill(rh_executor *executor, rh_seat seat, rh_seat parent, uint
       RH_TRY(rh_clique_collect(executor, clique));
     }
   }
-  if (!rh_seat_communicator(seat))
+  if (!rh_local_rank_communicator(local_rank))
     rh_park(executor, &clique->made.waiters,
             (rh_wait){clique->parent ? RH_WAIT_SPLIT : RH_WAIT_CREATE, name, &clique->made});
   return RH_OK;
@@ -145,7 +146,7 @@ bool rh_clique_drop_if_failed(rh_clique *clique) {
   }
   // A communicator that cannot be aborted is dropped all the same.
   for (uint32_t i = 0; has_failed && i < clique->key.local_count; i++)
-    rh_status_free(rh_seat_abort((rh_seat){clique, i, &clique->communicators[i]}));
+    rh_status_free(rh_local_rank_abort((rh_local_rank){clique, i, &clique->communicators[i]}));
   return has_failed;
 }
 
@@ -156,10 +157,10 @@ uint32_t rh_process_drop_failed_cliques(rh_process *process) {
   return dropped;
 }
 
-rh_status rh_seat_abort(rh_seat seat) {
-  rh_communicator *communicator = rh_seat_communicator(seat);
+rh_status rh_local_rank_abort(rh_local_rank local_rank) {
+  rh_communicator *communicator = rh_local_rank_communicator(local_rank);
   if (!communicator)
     return RH_OK;
-  *seat.communicator = NULL;
+  *local_rank.communicator = NULL;
   return rh_communicator_abort(communicator);
 }

@@ -55,7 +55,7 @@ bool rh_clique_key_is_subset(const rh_clique_key *part, const rh_clique_key *who
 
 rh_device_id rh_clique_key_root(const rh_clique_key *key, uint32_t root_count, uint32_t index) {
   const uint32_t count = key->devices->count;
-  return key->devices->ids[index * (count / root_count) + RH_LESSER(index, count % root_count)];
+  return key->devices->ids[index * (count / root_count) + RH_MIN_OF(index, count % root_count)];
 }
 
 int32_t rh_clique_key_color(const rh_clique_key *key) {
@@ -64,20 +64,20 @@ int32_t rh_clique_key_color(const rh_clique_key *key) {
 
 rh_status rh_clique_key_format(rh_context *context, const rh_clique_key *key, const char **text) {
   const rh_device_list *devices = key->devices;
-  rh_text out = {.arena = &context->arena};
-  rh_text_add(&out, "devices=%u:[", devices->count);
+  rh_string_builder out = {.arena = &context->arena};
+  rh_append(&out, "devices=%u:[", devices->count);
   for (uint32_t i = 0; i < devices->count; i++) {
     const bool skips = i == SHOWN_FIRST && devices->count > SHOWN_FIRST + SHOWN_LAST;
     if (i)
-      rh_text_add(&out, "%s", skips ? "..." : ",");
+      rh_append(&out, "%s", skips ? "..." : ",");
     if (skips)
       i = devices->count - SHOWN_LAST;
-    rh_text_add(&out, "%d", devices->ids[i].value);
+    rh_append(&out, "%d", devices->ids[i].value);
   }
-  rh_text_add(&out, "]; local_participants=%u; communication_id=%u; incarnations=[",
-              key->local_count, key->communication_id);
+  rh_append(&out, "]; local_participants=%u; communication_id=%u; incarnations=[", key->local_count,
+            key->communication_id);
   for (uint32_t i = 0; i < key->incarnation_count; i++)
-    rh_text_add(&out, "%s%" PRIu64, i ? "," : "", key->incarnations[i]);
-  rh_text_add(&out, "]");
-  return rh_text_finish(&out, text);
+    rh_append(&out, "%s%" PRIu64, i ? "," : "", key->incarnations[i]);
+  rh_append(&out, "]");
+  return rh_string_finish(&out, text);
 }

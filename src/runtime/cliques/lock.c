@@ -3,7 +3,7 @@
 #include "runtime/executor.h"
 
 static void pass_lock(rh_clique *clique) {
-  rh_hold *hold = clique->contenders;
+  rh_clique_lock *hold = clique->contenders;
   clique->holder = hold;
   if (!hold)
     return;
@@ -13,8 +13,8 @@ static void pass_lock(rh_clique *clique) {
   rh_wake_all(&hold->waiters);
 }
 
-static void contend(rh_hold *hold) {
-  rh_hold **link = &hold->clique->contenders;
+static void contend(rh_clique_lock *hold) {
+  rh_clique_lock **link = &hold->clique->contenders;
   while (*link)
     link = &(*link)->next_contender;
   *link = hold;
@@ -26,23 +26,23 @@ static void contend(rh_hold *hold) {
 }
 
 // Leaves `*joined` NULL if it has parked the executor.
-static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *parent,
-                      const char *name, rh_hold **joined) {
-  const rh_key key = rh_key_of(seat.clique, (uint64_t)executor->run_id.value);
-  const uint32_t local_count = seat.clique->key.local_count;
-  rh_hold *hold;
+static rh_status join(rh_executor *executor, rh_local_rank local_rank, const rh_clique *parent,
+                      const char *name, rh_clique_lock **joined) {
+  const rh_key key = rh_key_of(local_rank.clique, (uint64_t)executor->run_id.value);
+  const uint32_t local_count = local_rank.clique->key.local_count;
+  rh_clique_lock *hold;
   RH_TRY(RH_ENSURE(&executor->process->holds, executor->arena, key, hold));
   if (!hold->users) {
-    *hold = (rh_hold){.clique = seat.clique, .parent = parent};
+    *hold = (rh_clique_lock){.clique = local_rank.clique, .parent = parent};
     RH_TRY(RH_NEW(executor->arena, hold->users, local_count));
   }
   if (hold->user_count + 1 == local_count)
-    RH_TRY(
-        rh_executor_ask(executor, (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &seat.clique->key,
-                                                   .name = name, .clique = seat.clique}));
+    RH_TRY(rh_executor_ask(executor,
+                           (rh_host_action){RH_ACTION_CLIQUE_LOCK, .key = &local_rank.clique->key,
+                                            .name = name, .clique = local_rank.clique}));
   if (rh_is_parked(executor))
     return RH_OK;
-  hold->users[seat.local] = executor;
+  hold->users[local_rank.local] = executor;
   if (++hold->user_count == local_count) {
     rh_map_remove(&executor->process->holds, key);
     contend(hold);
@@ -51,19 +51,19 @@ static rh_status join(rh_executor *executor, rh_seat seat, const rh_clique *pare
   return RH_OK;
 }
 
-rh_status rh_hold_take(rh_executor *executor, rh_seat seat, const rh_clique *parent,
-                       const char *name, rh_hold **hold) {
+rh_status rh_clique_lock_take(rh_executor *executor, rh_local_rank local_rank,
+                              const rh_clique *parent, const char *name, rh_clique_lock **hold) {
   if (!*hold)
-    RH_TRY(join(executor, seat, parent, name, hold));
-  if (*hold && seat.clique->holder != *hold)
+    RH_TRY(join(executor, local_rank, parent, name, hold));
+  if (*hold && local_rank.clique->holder != *hold)
     rh_park(
         executor, &(*hold)->waiters,
         (rh_wait){(*hold)->is_gathered ? RH_WAIT_CLIQUE_LOCK : RH_WAIT_LOCAL_RANKS, name, *hold});
   return RH_OK;
 }
 
-void rh_hold_release(rh_hold *hold, rh_seat seat) {
-  hold->users[seat.local] = NULL;
+void rh_clique_lock_release(rh_clique_lock *hold, rh_local_rank local_rank) {
+  hold->users[local_rank.local] = NULL;
   if (--hold->user_count == 0)
     pass_lock(hold->clique);
 }

@@ -5,21 +5,21 @@
 
 #include "runtime/cliques/cache.h"
 
-typedef struct rh_hold {
+typedef struct rh_clique_lock {
   rh_clique *clique;
   const rh_clique *parent; // what the run would split it from
   rh_executor **users;     // by local rank; NULL before it arrives and after it lets go
   uint32_t user_count;
   bool is_gathered;
   rh_waiters waiters;
-  struct rh_hold *next_contender;
-} rh_hold;
+  struct rh_clique_lock *next_contender;
+} rh_clique_lock;
 
 // Joins the run's hold if `*hold` is NULL, and parks the executor until the hold has the lock.
-rh_status rh_hold_take(rh_executor *executor, rh_seat seat, const rh_clique *parent,
-                       const char *name, rh_hold **hold);
+rh_status rh_clique_lock_take(rh_executor *executor, rh_local_rank local_rank,
+                              const rh_clique *parent, const char *name, rh_clique_lock **hold);
 
 // The last user to let go passes the lock on.
-void rh_hold_release(rh_hold *hold, rh_seat seat);
+void rh_clique_lock_release(rh_clique_lock *hold, rh_local_rank local_rank);
 
 #endif

@@ -16,7 +16,7 @@ static rh_status check_size(uint32_t replicas, uint32_t partitions) {
 static rh_status place(rh_context *context, rh_assignment *assignment, uint32_t replica_stride,
                        uint32_t partition_stride) {
   const size_t count = (size_t)assignment->replicas * assignment->partitions;
-  rh_device_id *table = calloc(RH_GREATER(count, 1), sizeof *table);
+  rh_device_id *table = calloc(RH_MAX_OF(count, 1), sizeof *table);
   RH_TRY(rh_allocated(table));
   for (size_t i = 0; i < count; i++)
     table[i].value = (int32_t)(i / assignment->partitions * replica_stride +

@@ -91,7 +91,7 @@ static rh_status summarize(rh_context *context, rh_device_set *members, rh_devic
     }
     result->fingerprint += rh_mix(sum);
     result->ranked_fingerprint += group->hash;
-    result->largest = RH_GREATER(result->largest, group->count);
+    result->largest = RH_MAX_OF(result->largest, group->count);
     result->is_even &= group->count == result->groups[0]->count;
   }
   result->group_of_member = group_of_member;

@@ -324,19 +324,19 @@ static bool is_plain_iota(const rh_replica_groups *groups) {
 
 rh_status rh_replica_groups_format(rh_context *context, const rh_replica_groups *groups,
                                    const char **text) {
-  rh_text out = {.arena = &context->arena};
+  rh_string_builder out = {.arena = &context->arena};
   if (is_plain_iota(groups)) {
-    rh_text_add(&out, "[%u,%u]<=[%u]", groups->count, groups->starts[1],
-                groups->starts[groups->count]);
-    return rh_text_finish(&out, text);
+    rh_append(&out, "[%u,%u]<=[%u]", groups->count, groups->starts[1],
+              groups->starts[groups->count]);
+    return rh_string_finish(&out, text);
   }
-  rh_text_add(&out, "{");
+  rh_append(&out, "{");
   for (uint32_t g = 0; g < groups->count; g++) {
-    rh_text_add(&out, "%s{", g ? "," : "");
+    rh_append(&out, "%s{", g ? "," : "");
     for (uint32_t i = groups->starts[g]; i < groups->starts[g + 1]; i++)
-      rh_text_add(&out, "%s%u", i > groups->starts[g] ? "," : "", groups->ids[i]);
-    rh_text_add(&out, "}");
+      rh_append(&out, "%s%u", i > groups->starts[g] ? "," : "", groups->ids[i]);
+    rh_append(&out, "}");
   }
-  rh_text_add(&out, "}");
-  return rh_text_finish(&out, text);
+  rh_append(&out, "}");
+  return rh_string_finish(&out, text);
 }

@@ -30,18 +30,18 @@ const char *rh_assumption_name(rh_assumption assumption) {
   return assumption_names[assumption];
 }
 
-rh_phrase rh_assumption_phrase(const rh_assumptions *assumptions, rh_assumption assumption) {
+rh_short_string rh_format_assumption(const rh_assumptions *assumptions, rh_assumption assumption) {
   const uint64_t value = assumptions->values[assumption];
   if (is_switch(assumption))
-    return rh_phrase_of(value ? "true" : "false");
-  return value == RH_UNLIMITED ? rh_phrase_of("unlimited") : rh_phrase_of("%" PRIu64, value);
+    return rh_format(value ? "true" : "false");
+  return value == RH_UNLIMITED ? rh_format("unlimited") : rh_format("%" PRIu64, value);
 }
 
 rh_status rh_job_assume(rh_job *job, const char *key, const char *value) {
   size_t which;
   int64_t whole = -1;
   RH_TRY(rh_choose(key, "assumption", assumption_names, RH_ASSUMPTION_COUNT, &which));
-  const rh_phrase what = rh_phrase_of("'%s'", assumption_names[which]);
+  const rh_short_string what = rh_format("'%s'", assumption_names[which]);
   if (is_switch(which) || strcasecmp(value, "unlimited") != 0) {
     const rh_span span = {what.text, which == RH_LAUNCH_QUEUE, is_switch(which) ? 1 : INT64_MAX};
     const rh_status status = rh_read_whole(&job->constants, value, span, &whole);
@@ -104,13 +104,13 @@ static rh_status read_moment(rh_job *job, const rh_fault_spec *spec, rh_fault *f
     fault->before = named->info.name;
     return RH_OK;
   }
-  rh_speller speller = {.word = spec->before};
+  rh_suggester suggester = {.word = spec->before};
   for (size_t i = 0; i < job->thunks.count; i++)
     if (job->thunks.items[i]->info.name)
-      rh_speller_offer(&speller, job->thunks.items[i]->info.name);
-  return speller.offered ? RH_FAIL_UNKNOWN(&speller, "thunk name")
-                         : RH_FAIL_AT(spec->before, "no thunk has a name; give one 'name: %s'",
-                                      rh_phrase_of("%s", spec->before).text);
+      rh_suggester_offer(&suggester, job->thunks.items[i]->info.name);
+  return suggester.offered ? RH_FAIL_UNKNOWN(&suggester, "thunk name")
+                           : RH_FAIL_AT(spec->before, "no thunk has a name; give one 'name: %s'",
+                                        rh_format("%s", spec->before).text);
 }
 
 static rh_status read_amount(const rh_job *job, const rh_fault_spec *spec, double *amount) {

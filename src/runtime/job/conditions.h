@@ -18,7 +18,7 @@ typedef struct rh_fault {
 const char *rh_fault_name(rh_fault_kind kind);
 
 // As rh_job_assume reads it.
-rh_phrase rh_assumption_phrase(const rh_assumptions *assumptions, rh_assumption assumption);
+rh_short_string rh_format_assumption(const rh_assumptions *assumptions, rh_assumption assumption);
 
 // Whether it has faults, or assumes anything but the defaults, which real backends cannot honour.
 bool rh_job_has_conditions(const rh_job *job);

@@ -9,7 +9,7 @@
 
 // A buffer, or a channel between calls that could be matched with one another.
 typedef struct node {
-  bool steers;
+  bool affects_control_flow;
   bool is_observed;
   bool feeds_terms;
   bool may_be_undefined;
@@ -63,15 +63,15 @@ static rh_status connect_call(flow *f, const rh_thunk *thunk) {
 static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
   const rh_thunk_kind kind = thunk->info.kind;
   if (kind == RH_THUNK_WHILE || kind == RH_THUNK_CONDITIONAL)
-    f->buffers[thunk->in->buffer->index].steers = true;
+    f->buffers[thunk->in->buffer->index].affects_control_flow = true;
   for (size_t i = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && i < RH_RAGGED_REGION_COUNT; i++)
-    f->buffers[thunk->slices.items[i].buffer->index].steers = true;
+    f->buffers[thunk->slices.items[i].buffer->index].affects_control_flow = true;
   if (rh_thunk_takes(kind, RH_ARGUMENT_OP) && thunk->op != RH_MIN && thunk->op != RH_MAX) {
     // Combines are how a reduction over all devices is written out by hand.
     const uint32_t terms =
-        thunk->family ? thunk->family->groups->largest : job->assignment.devices->count;
+        thunk->clique_def ? thunk->clique_def->groups->largest : job->assignment.devices->count;
     node *out = &f->buffers[thunk->out->buffer->index];
-    out->terms = RH_GREATER(out->terms, terms);
+    out->terms = RH_MAX_OF(out->terms, terms);
   }
   if (rh_communicates(kind))
     return connect_call(f, thunk);
@@ -81,8 +81,8 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
   return RH_OK;
 }
 
-// `steers`, `is_observed` and `feeds_terms` spread back to sources, and the rest on to targets,
-// until nothing rises.
+// `affects_control_flow`, `is_observed` and `feeds_terms` spread back to sources, and the rest on
+// to targets, until nothing rises.
 static rh_status spread(flow *f, size_t buffer_count) {
   RH_VECTOR(node *) risen = {0};
   for (size_t i = 0; i < buffer_count; i++)
@@ -92,10 +92,10 @@ static rh_status spread(flow *f, size_t buffer_count) {
     from->feeds_terms |= from->terms > 0;
     for (size_t i = 0; i < from->sources.count; i++) {
       node *source = from->sources.items[i];
-      if (from->steers > source->steers || from->is_observed > source->is_observed ||
-          from->feeds_terms > source->feeds_terms) {
+      if (from->affects_control_flow > source->affects_control_flow ||
+          from->is_observed > source->is_observed || from->feeds_terms > source->feeds_terms) {
         source->feeds_terms |= from->feeds_terms;
-        source->steers |= from->steers;
+        source->affects_control_flow |= from->affects_control_flow;
         source->is_observed |= from->is_observed;
         RH_TRY(RH_PUSH(f->arena, risen, source));
       }
@@ -103,7 +103,7 @@ static rh_status spread(flow *f, size_t buffer_count) {
     for (size_t i = 0; i < from->targets.count; i++) {
       node *target = from->targets.items[i];
       if (from->terms > target->terms || from->may_be_undefined > target->may_be_undefined) {
-        target->terms = RH_GREATER(target->terms, from->terms);
+        target->terms = RH_MAX_OF(target->terms, from->terms);
         target->may_be_undefined |= from->may_be_undefined;
         RH_TRY(RH_PUSH(f->arena, risen, target));
       }
@@ -122,7 +122,7 @@ rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
   for (size_t i = 0; i < job->programs.count; i++)
     aborts |= job->programs.items[i]->aborts;
   for (size_t i = 0; i < job->buffers.count; i++) {
-    f.buffers[i].is_observed = f.buffers[i].steers;
+    f.buffers[i].is_observed = f.buffers[i].affects_control_flow;
     f.buffers[i].may_be_undefined = aborts || !job->buffers.items[i]->init;
   }
   for (size_t i = 0; i < job->expected.buffers.count; i++)
@@ -130,7 +130,7 @@ rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
   RH_TRY(spread(&f, job->buffers.count));
   for (size_t i = 0; i < job->buffers.count; i++) {
     rh_buffer *buffer = job->buffers.items[i];
-    buffer->steers = f.buffers[i].steers;
+    buffer->affects_control_flow = f.buffers[i].affects_control_flow;
     buffer->is_observed = f.buffers[i].is_observed;
     buffer->is_tracked = f.buffers[i].is_observed && f.buffers[i].may_be_undefined;
     buffer->terms = f.buffers[i].terms;

@@ -116,18 +116,19 @@ rh_status rh_job_set_processes(rh_job *job, uint32_t count) {
   return RH_OK;
 }
 
-rh_status rh_job_find_family(const rh_job *job, const char *name, const rh_family **family) {
-  *family = rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_CLIQUES, name, strlen(name)));
-  if (*family)
+rh_status rh_job_find_clique_def(const rh_job *job, const char *name,
+                                 const rh_clique_def **clique_def) {
+  *clique_def = rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_CLIQUES, name, strlen(name)));
+  if (*clique_def)
     return RH_OK;
-  rh_speller speller = {.word = name};
-  for (size_t i = 0; i < job->families.count; i++)
-    rh_speller_offer(&speller, job->families.items[i]->name);
-  return RH_FAIL_UNKNOWN(&speller, "clique");
+  rh_suggester suggester = {.word = name};
+  for (size_t i = 0; i < job->clique_defs.count; i++)
+    rh_suggester_offer(&suggester, job->clique_defs.items[i]->name);
+  return RH_FAIL_UNKNOWN(&suggester, "clique");
 }
 
 static rh_status expand_groups(rh_job *job, rh_arena *scratch, const rh_clique_spec *spec,
-                               rh_family *family) {
+                               rh_clique_def *clique_def) {
   rh_replica_groups groups = spec->groups ? *spec->groups : (rh_replica_groups){0};
   rh_group_mode mode = spec->mode;
   if (spec->text)
@@ -135,19 +136,20 @@ static rh_status expand_groups(rh_job *job, rh_arena *scratch, const rh_clique_s
   // Given no groups, this other mode is all devices in flattened order.
   if (!spec->text && !spec->groups && mode == RH_FLATTENED_ID)
     mode = RH_CROSS_REPLICA_AND_PARTITION;
-  return rh_device_groups_create(job->context, &job->assignment, &groups, mode, &family->groups);
+  return rh_device_groups_create(job->context, &job->assignment, &groups, mode,
+                                 &clique_def->groups);
 }
 
-static rh_status set_parent(const rh_job *job, const char *name, rh_family *family) {
-  RH_TRY(rh_job_find_family(job, name, &family->parent));
-  assert(family->parent);
+static rh_status set_parent(const rh_job *job, const char *name, rh_clique_def *clique_def) {
+  RH_TRY(rh_job_find_clique_def(job, name, &clique_def->parent));
+  assert(clique_def->parent);
   int depth = 0;
-  for (const rh_family *ancestor = family->parent; ancestor; ancestor = ancestor->parent)
+  for (const rh_clique_def *ancestor = clique_def->parent; ancestor; ancestor = ancestor->parent)
     if (++depth > DEEPEST_SPLIT)
       return RH_FAIL_AT(name, "this is past the limit of %d splits in a row", DEEPEST_SPLIT);
-  for (uint32_t g = 0; g < family->groups->count; g++) {
-    const rh_device_list *group = family->groups->groups[g];
-    const rh_device_list *whole = rh_device_groups_find(family->parent->groups, group->ids[0]);
+  for (uint32_t g = 0; g < clique_def->groups->count; g++) {
+    const rh_device_list *group = clique_def->groups->groups[g];
+    const rh_device_list *whole = rh_device_groups_find(clique_def->parent->groups, group->ids[0]);
     if (!whole || !rh_device_list_is_subset(group, whole))
       return RH_FAIL_AT(
           name,
@@ -160,17 +162,17 @@ static rh_status set_parent(const rh_job *job, const char *name, rh_family *fami
 
 rh_status rh_job_add_clique(rh_job *job, const rh_clique_spec *spec) {
   RH_TRY(rh_job_check_open(job));
-  rh_family *family;
-  RH_TRY(RH_NEW(job->arena, family, 1));
-  family->id = spec->id;
+  rh_clique_def *clique_def;
+  RH_TRY(RH_NEW(job->arena, clique_def, 1));
+  clique_def->id = spec->id;
   rh_arena scratch = {0};
-  const rh_status status = expand_groups(job, &scratch, spec, family);
+  const rh_status status = expand_groups(job, &scratch, spec, clique_def);
   rh_arena_free(&scratch);
   RH_TRY(rh_blame(status, spec->text ? spec->text : spec->name));
   if (spec->split_from)
-    RH_TRY(set_parent(job, spec->split_from, family));
-  RH_TRY(rh_job_name(job, RH_NAMES_OF_CLIQUES, spec->name, family, &family->name));
-  return RH_PUSH(job->arena, job->families, family);
+    RH_TRY(set_parent(job, spec->split_from, clique_def));
+  RH_TRY(rh_job_name(job, RH_NAMES_OF_CLIQUES, spec->name, clique_def, &clique_def->name));
+  return RH_PUSH(job->arena, job->clique_defs, clique_def);
 }
 
 rh_status rh_job_find_buffer(const rh_job *job, const char *name, size_t length,
@@ -178,11 +180,11 @@ rh_status rh_job_find_buffer(const rh_job *job, const char *name, size_t length,
   *buffer = rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_BUFFERS, name, length));
   if (*buffer)
     return RH_OK;
-  const rh_phrase word = rh_phrase_of("%.*s", (int)length, name);
-  rh_speller speller = {.word = word.text};
+  const rh_short_string word = rh_format("%.*s", (int)length, name);
+  rh_suggester suggester = {.word = word.text};
   for (size_t i = 0; i < job->buffers.count; i++)
-    rh_speller_offer(&speller, job->buffers.items[i]->name);
-  return RH_FAIL_AT(name, "unknown buffer '%s'; %s", word.text, rh_speller_hint(&speller).text);
+    rh_suggester_offer(&suggester, job->buffers.items[i]->name);
+  return RH_FAIL_AT(name, "unknown buffer '%s'; %s", word.text, rh_suggester_hint(&suggester).text);
 }
 
 rh_status rh_buffer_region(const rh_buffer *buffer, const int64_t *variables, rh_region *region) {
@@ -235,7 +237,7 @@ rh_status rh_job_seal(rh_job *job) {
   rh_arena scratch = {0};
   rh_status status = rh_dataflow_analyze(job, &scratch);
   if (!rh_failed(status))
-    status = rh_hazards_analyze(job, &scratch);
+    status = rh_find_race_candidates(job, &scratch);
   for (size_t i = 0; !rh_failed(status) && i < job->programs.count; i++) {
     rh_arena_free(&scratch);
     status = rh_program_plan_splits(job->programs.items[i], &scratch);

@@ -7,12 +7,12 @@
 #include "runtime/job/values.h"
 
 // A named family of groups: an entry of `cliques`.
-typedef struct rh_family {
+typedef struct rh_clique_def {
   const char *name;
   const rh_device_groups *groups;
   uint32_t id;
-  const struct rh_family *parent;
-} rh_family;
+  const struct rh_clique_def *parent;
+} rh_clique_def;
 
 struct rh_buffer {
   const char *name;
@@ -23,7 +23,7 @@ struct rh_buffer {
   const rh_values *init;
 
   // Found when the job is sealed. See dataflow.h and race_candidates.h.
-  bool steers;
+  bool affects_control_flow;
   bool is_observed;
   bool is_tracked;
   bool races_across; // streams or programs
@@ -58,7 +58,7 @@ struct rh_job {
   rh_assignment assignment;
   uint32_t process_count;
   rh_map by_name; // families, buffers, programs and thunks
-  RH_VECTOR(const rh_family *) families;
+  RH_VECTOR(const rh_clique_def *) clique_defs;
   RH_VECTOR(rh_buffer *) buffers;
   RH_VECTOR(rh_program *) programs;
   RH_VECTOR(rh_thunk *) thunks;
@@ -96,7 +96,8 @@ rh_status rh_job_name(rh_job *job, rh_namespace space, const char *name, void *o
 // Refuses a job that is sealed, or has no devices yet.
 rh_status rh_job_check_open(const rh_job *job);
 
-rh_status rh_job_find_family(const rh_job *job, const char *name, const rh_family **family);
+rh_status rh_job_find_clique_def(const rh_job *job, const char *name,
+                                 const rh_clique_def **clique_def);
 rh_status rh_job_find_buffer(const rh_job *job, const char *name, size_t length,
                              const rh_buffer **buffer);
 

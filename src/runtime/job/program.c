@@ -56,10 +56,10 @@ rh_status rh_program_run_after(rh_program *program, const char *earlier) {
   rh_program *other =
       rh_map_get(&job->by_name, rh_key_of_name(RH_NAMES_OF_PROGRAMS, earlier, strlen(earlier)));
   if (!other) {
-    rh_speller speller = {.word = earlier};
+    rh_suggester suggester = {.word = earlier};
     for (size_t i = 0; i < job->programs.count; i++)
-      rh_speller_offer(&speller, job->programs.items[i]->name);
-    return RH_FAIL_UNKNOWN(&speller, "program");
+      rh_suggester_offer(&suggester, job->programs.items[i]->name);
+    return RH_FAIL_UNKNOWN(&suggester, "program");
   }
   rh_arena scratch = {0};
   bool is_cycle = other == program;
@@ -90,20 +90,20 @@ static rh_status number_of(rh_program *program, rh_namespace space, const char *
   return RH_OK;
 }
 
-rh_status rh_program_slot(rh_program *program, const rh_family *family, uint32_t *slot) {
-  rh_slot_use use = {.family = family};
-  if (family->parent)
-    RH_TRY(rh_program_slot(program, family->parent, &use.parent_slot));
-  RH_TRY(number_of(program, RH_NAMES_OF_CLIQUES, family->name, program->slots.count, slot));
+rh_status rh_program_slot(rh_program *program, const rh_clique_def *clique_def, uint32_t *slot) {
+  rh_clique_use use = {.clique_def = clique_def};
+  if (clique_def->parent)
+    RH_TRY(rh_program_slot(program, clique_def->parent, &use.parent_slot));
+  RH_TRY(number_of(program, RH_NAMES_OF_CLIQUES, clique_def->name, program->slots.count, slot));
   return *slot < program->slots.count ? RH_OK : RH_PUSH(program->job->arena, program->slots, use);
 }
 
 rh_status rh_program_request(rh_program *program, uint32_t slot) {
-  rh_slot_use *use = &program->slots.items[slot];
+  rh_clique_use *use = &program->slots.items[slot];
   if (use->is_requested)
     return RH_OK;
   use->is_requested = true;
-  if (use->family->parent)
+  if (use->clique_def->parent)
     RH_TRY(rh_program_request(program, use->parent_slot));
   return RH_PUSH(program->job->arena, program->requests, slot);
 }
@@ -124,24 +124,24 @@ rh_status rh_program_event(rh_program *program, rh_namespace space, const char *
   return RH_OK;
 }
 
-static rh_key key_of_grouping(const rh_family *family) {
-  return (rh_key){family->groups->ranked_fingerprint, family->id};
+static rh_key key_of_grouping(const rh_clique_def *clique_def) {
+  return (rh_key){clique_def->groups->ranked_fingerprint, clique_def->id};
 }
 
 // Notes in `contested` each way of grouping that has a clique in common with another.
 static rh_status find_contested(rh_program *program, rh_arena *scratch, rh_map *contested) {
   rh_map first_users = {0};
   for (size_t i = 0; i < program->requests.count; i++) {
-    rh_slot_use *use = &program->slots.items[program->requests.items[i]];
-    const rh_device_groups *groups = use->family->groups;
+    rh_clique_use *use = &program->slots.items[program->requests.items[i]];
+    const rh_device_groups *groups = use->clique_def->groups;
     for (uint32_t g = 0; g < groups->count; g++) {
-      const rh_key key = rh_key_of(groups->groups[g], use->family->id);
-      const rh_slot_use *first = rh_map_get(&first_users, key);
+      const rh_key key = rh_key_of(groups->groups[g], use->clique_def->id);
+      const rh_clique_use *first = rh_map_get(&first_users, key);
       if (!first) {
         RH_TRY(rh_map_put(&first_users, scratch, key, use));
-      } else if (first->family->groups->ranked_fingerprint != groups->ranked_fingerprint) {
-        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(first->family), use));
-        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(use->family), use));
+      } else if (first->clique_def->groups->ranked_fingerprint != groups->ranked_fingerprint) {
+        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(first->clique_def), use));
+        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(use->clique_def), use));
       }
     }
   }
@@ -155,20 +155,20 @@ rh_status rh_program_plan_splits(rh_program *program, rh_arena *scratch) {
   rh_map contested = {0};
   RH_TRY(find_contested(program, scratch, &contested));
   for (size_t i = 0; i < program->slots.count; i++) {
-    rh_slot_use *use = &program->slots.items[i];
-    use->may_split =
-        use->family->groups->is_even && !rh_map_get(&contested, key_of_grouping(use->family));
+    rh_clique_use *use = &program->slots.items[i];
+    use->may_split = use->clique_def->groups->is_even &&
+                     !rh_map_get(&contested, key_of_grouping(use->clique_def));
   }
   return RH_OK;
 }
 
-const rh_slot_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
-                                          const rh_clique_key *key) {
-  const rh_slot_use *found = NULL;
+const rh_clique_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
+                                            const rh_clique_key *key) {
+  const rh_clique_use *found = NULL;
   for (size_t i = 0; i < program->slots.count && !(found && found->is_requested); i++) {
-    const rh_family *family = program->slots.items[i].family;
-    if (family->id == key->communication_id &&
-        rh_device_groups_find(family->groups, device) == key->devices)
+    const rh_clique_def *clique_def = program->slots.items[i].clique_def;
+    if (clique_def->id == key->communication_id &&
+        rh_device_groups_find(clique_def->groups, device) == key->devices)
       found = &program->slots.items[i];
   }
   return found;

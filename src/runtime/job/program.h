@@ -19,12 +19,12 @@ struct rh_block {
 };
 
 // A clique that the program names. Executors keep a binding in the same slot.
-typedef struct rh_slot_use {
-  const rh_family *family;
+typedef struct rh_clique_use {
+  const rh_clique_def *clique_def;
   uint32_t parent_slot;
   bool is_requested; // a barrier names a clique, but needs no communicator
   bool may_split;
-} rh_slot_use;
+} rh_clique_use;
 
 struct rh_program {
   rh_job *job;
@@ -38,7 +38,7 @@ struct rh_program {
   rh_block block;
 
   rh_map numbers; // of slots, streams, events and mutexes, by name
-  RH_VECTOR(rh_slot_use) slots;
+  RH_VECTOR(rh_clique_use) slots;
   RH_VECTOR(uint32_t) requests; // slots, in order of first mention
   RH_VECTOR(const char *) streams;
   RH_VECTOR(uint32_t) stream_origins; // by stream; see graph.h
@@ -54,7 +54,7 @@ struct rh_program {
   bool locks; // a mutex
 };
 
-rh_status rh_program_slot(rh_program *program, const rh_family *family, uint32_t *slot);
+rh_status rh_program_slot(rh_program *program, const rh_clique_def *clique_def, uint32_t *slot);
 
 // Asks for the slot's communicator, after that of its parent.
 rh_status rh_program_request(rh_program *program, uint32_t slot);
@@ -64,8 +64,8 @@ rh_status rh_program_event(rh_program *program, rh_namespace space, const char *
                            uint32_t *event);
 
 // Its use of the clique on that device, or NULL.
-const rh_slot_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
-                                          const rh_clique_key *key);
+const rh_clique_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
+                                            const rh_clique_key *key);
 
 bool rh_program_locks(const rh_program *program, const char *mutex);
 

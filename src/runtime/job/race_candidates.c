@@ -35,23 +35,24 @@ static void add_user(users *u, const rh_thunk *thunk, bool writes) {
 
 // Two names can stand for one communicator only if they have one id, and groups of one size.
 static rh_status find_users(rh_arena *scratch, rh_map *communicators, bool are_groups_even,
-                            const rh_family *family, users **found) {
+                            const rh_clique_def *clique_def, users **found) {
   return RH_ENSURE(communicators, scratch,
-                   ((rh_key){family->id, are_groups_even ? family->groups->largest : 0}), *found);
+                   ((rh_key){clique_def->id, are_groups_even ? clique_def->groups->largest : 0}),
+                   *found);
 }
 
 static rh_status mark_communicators(rh_job *job, rh_arena *scratch) {
   rh_map communicators = {0};
   bool are_even = true;
-  for (size_t i = 0; i < job->families.count; i++)
-    are_even &= job->families.items[i]->groups->is_even;
+  for (size_t i = 0; i < job->clique_defs.count; i++)
+    are_even &= job->clique_defs.items[i]->groups->is_even;
   // The second pass tells each thunk what the first has found.
   for (size_t i = 0; i < 2 * job->thunks.count; i++) {
     rh_thunk *thunk = job->thunks.items[i % job->thunks.count];
     users *u;
     if (!rh_communicates(thunk->info.kind))
       continue;
-    RH_TRY(find_users(scratch, &communicators, are_even, thunk->family, &u));
+    RH_TRY(find_users(scratch, &communicators, are_even, thunk->clique_def, &u));
     add_user(u, thunk, false);
     thunk->shares_communicator = u->span_streams;
   }
@@ -75,7 +76,7 @@ static bool may_overlap(const rh_thunk *thunk) {
            is_same(in->high, out->high));
 }
 
-rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch) {
+rh_status rh_find_race_candidates(rh_job *job, rh_arena *scratch) {
   users *buffers;
   RH_TRY(RH_NEW(scratch, buffers, job->buffers.count));
   for (size_t t = 0; t < job->thunks.count; t++) {

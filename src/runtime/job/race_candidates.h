@@ -6,6 +6,6 @@
 
 // Sets `races_across` and `races_in_group` of each buffer, and `is_watched`, `is_tracked` and
 // `shares_communicator` of each thunk. The dataflow must have been analysed.
-rh_status rh_hazards_analyze(rh_job *job, rh_arena *scratch);
+rh_status rh_find_race_candidates(rh_job *job, rh_arena *scratch);
 
 #endif

@@ -9,12 +9,12 @@ enum {
 };
 
 const rh_thunk_class *rh_thunk_class_of(rh_thunk_kind kind) {
-  static const rh_thunk_class *const families[] = {rh_communicating_thunks, rh_kernel_thunks,
-                                                   rh_control_thunks, rh_event_thunks,
-                                                   rh_graph_thunks};
-  for (size_t i = 0; i < RH_LENGTH(families); i++)
-    if (families[i][kind].name)
-      return &families[i][kind];
+  static const rh_thunk_class *const clique_defs[] = {rh_communicating_thunks, rh_kernel_thunks,
+                                                      rh_control_thunks, rh_event_thunks,
+                                                      rh_graph_thunks};
+  for (size_t i = 0; i < RH_LENGTH(clique_defs); i++)
+    if (clique_defs[i][kind].name)
+      return &clique_defs[i][kind];
   return &rh_host_thunks[kind];
 }
 
@@ -38,7 +38,7 @@ rh_names rh_thunk_names(const rh_thunk *thunk) {
   rh_names names = rh_job_names(thunk->home->program->job);
   names.loop = thunk->home->loop;
   names.loops_read = thunk->home->graph ? thunk->home->graph->loops_read : NULL;
-  if (thunk->family)
+  if (thunk->clique_def)
     names.variables |= RH_BY_RANK;
   return names;
 }
@@ -92,14 +92,15 @@ static rh_status declare_uses(rh_thunk *thunk, const rh_thunk_spec *spec) {
 static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_program *program = thunk->home->program;
   if (rh_thunk_takes(spec->kind, RH_ARGUMENT_CLIQUE)) {
-    RH_TRY(rh_job_find_family(program->job, spec->clique ? spec->clique : "world", &thunk->family));
-    RH_TRY(rh_program_slot(program, thunk->family, &thunk->slot));
-    thunk->info.clique = thunk->family->name;
+    RH_TRY(rh_job_find_clique_def(program->job, spec->clique ? spec->clique : "world",
+                                  &thunk->clique_def));
+    RH_TRY(rh_program_slot(program, thunk->clique_def, &thunk->slot));
+    thunk->info.clique = thunk->clique_def->name;
   }
   // An executor takes a frame for the thunk's block even if it is never given one.
   if (rh_thunk_takes(spec->kind, RH_ARGUMENT_DO) ||
       rh_thunk_takes(spec->kind, RH_ARGUMENT_BRANCHES))
-    program->deepest_block = RH_GREATER(program->deepest_block, thunk->home->depth + 1);
+    program->deepest_block = RH_MAX_OF(program->deepest_block, thunk->home->depth + 1);
   program->has_barrier |= spec->kind == RH_THUNK_BARRIER;
   program->syncs_device |= spec->kind == RH_THUNK_SYNC && !spec->stream;
   thunk->names_stream = spec->stream != NULL;

@@ -46,7 +46,7 @@ struct rh_thunk {
   rh_thunk *next;
 
   const rh_expression *when;
-  const rh_family *family; // NULL if it has no clique
+  const rh_clique_def *clique_def; // NULL if it has no clique
   uint32_t slot;
   const char *stream_name;
   uint32_t stream;

@@ -66,7 +66,7 @@ static rh_status resolve_both(const rh_executor *executor, const rh_thunk *thunk
                               rh_operation *operation, uint64_t in_factor, uint64_t out_factor) {
   RH_TRY(rh_executor_resolve(executor, thunk->in, &operation->in));
   RH_TRY(rh_executor_resolve(executor, thunk->out, &operation->out));
-  operation->count = RH_LESSER(operation->in.count, operation->out.count);
+  operation->count = RH_MIN_OF(operation->in.count, operation->out.count);
   return rh_operation_check_counts(operation, in_factor, out_factor);
 }
 
@@ -143,7 +143,7 @@ static rh_status find_target(const rh_executor *executor, const rh_thunk *thunk,
 rh_status rh_permute_source(const rh_host *host, const rh_operation *operation, rh_rank *source) {
   const rh_thunk *thunk = operation->site.thunk;
   const rh_job *job = host->executor->program->job;
-  const rh_binding *own = &host->executor->cliques.bindings[thunk->slot];
+  const rh_bound_clique *own = &host->executor->cliques.bindings[thunk->slot];
   int64_t variables[RH_MAX_VARIABLES];
   const rh_executor other = {.variables = variables};
   memcpy(variables, host->executor->variables,
@@ -195,13 +195,14 @@ static RH_COLD rh_status obtain_communicator(rh_executor *executor, const rh_thu
   const bool is_lazy =
       executor->program->acquire == RH_ACQUIRE_LAZY && (!thunk->graph || executor->is_dry_run);
   RH_TRY(is_lazy ? rh_cliques_acquire_one(executor, thunk->slot)
-                 : rh_cliques_seat(executor, thunk->slot));
-  *communicator = rh_is_parked(executor)
-                      ? NULL
-                      : rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+                 : rh_cliques_bind_rank(executor, thunk->slot));
+  *communicator =
+      rh_is_parked(executor)
+          ? NULL
+          : rh_local_rank_communicator(executor->cliques.bindings[thunk->slot].local_rank);
   if (!*communicator && !is_lazy)
     return RH_FAIL(RH_FAILED_PRECONDITION, "clique %s was aborted; acquire it again first",
-                   thunk->family->name);
+                   thunk->clique_def->name);
   return RH_OK;
 }
 
@@ -220,14 +221,14 @@ static RH_COLD rh_status evaluate_time(const rh_executor *executor, const rh_thu
 static inline rh_status launch(rh_executor *executor, const rh_thunk *thunk,
                                rh_operation *operation) {
   rh_communicator *communicator =
-      rh_seat_communicator(executor->cliques.bindings[thunk->slot].seat);
+      rh_local_rank_communicator(executor->cliques.bindings[thunk->slot].local_rank);
   if (!communicator)
     RH_TRY(obtain_communicator(executor, thunk, &communicator));
   if (!communicator)
     return RH_OK;
   if (executor->is_dry_run)
-    return executor->watcher ? executor->watcher->connect(executor, communicator, operation)
-                             : RH_OK;
+    return executor->observer ? executor->observer->connect(executor, communicator, operation)
+                              : RH_OK;
   operation->time = RH_NEVER;
   if (thunk->amount)
     RH_TRY(evaluate_time(executor, thunk, operation));

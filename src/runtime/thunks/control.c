@@ -56,7 +56,7 @@ static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {
   if (spec->as)
     RH_TRY(rh_name_check(spec->as));
   RH_TRY(rh_arena_keep(arena, spec->as, &loop->name));
-  program->variable_count = RH_GREATER(program->variable_count, loop->variable + 1);
+  program->variable_count = RH_MAX_OF(program->variable_count, loop->variable + 1);
   thunk->loop = loop;
   return rh_expression_parse(arena, &names, spec->times, &thunk->amount);
 }
@@ -88,8 +88,8 @@ static rh_status look(rh_executor *executor, const rh_thunk *thunk, rh_frame *fr
   const rh_type type = thunk->in->buffer->type;
   const void *contents;
   bool is_defined = true;
-  if (executor->watcher && thunk->is_watched)
-    RH_TRY(executor->watcher->look(executor, thunk, &region, &is_defined));
+  if (executor->observer && thunk->is_watched)
+    RH_TRY(executor->observer->look(executor, thunk, &region, &is_defined));
   RH_TRY(executor->backend->read(executor->host->device, region.address, rh_type_size(type),
                                  &contents));
   // What nothing wrote may be anything, so a loop on it might as well end.

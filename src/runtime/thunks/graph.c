@@ -24,8 +24,8 @@ static rh_key hash_inputs(const rh_executor *executor, const rh_thunk *thunk) {
     if (graph->loops_read[loop->variable])
       hash = (rh_key){rh_mix(hash.high + (uint64_t)executor->variables[loop->variable]), hash.low};
   for (size_t i = 0; i < graph->slots.count; i++) {
-    const rh_seat seat = executor->cliques.bindings[graph->slots.items[i]].seat;
-    hash.low = rh_mix(hash.low + (uintptr_t)rh_seat_communicator(seat));
+    const rh_local_rank local_rank = executor->cliques.bindings[graph->slots.items[i]].local_rank;
+    hash.low = rh_mix(hash.low + (uintptr_t)rh_local_rank_communicator(local_rank));
   }
   return hash;
 }

@@ -43,7 +43,7 @@ static rh_status barrier(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   rh_clique_key key;
   RH_TRY(rh_cliques_key(executor, thunk->slot, &key));
   RH_TRY(executor->backend->barrier(executor->host, &key, rh_begin_call(executor)));
-  return rh_await_call(executor, RH_WAIT_BARRIER, thunk->family->name);
+  return rh_await_call(executor, RH_WAIT_BARRIER, thunk->clique_def->name);
 }
 
 static rh_status lock(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
@@ -66,11 +66,11 @@ static rh_status acquire(rh_executor *executor, const rh_thunk *thunk, rh_frame 
 static rh_status abort_clique(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
   if (frame->stage > 0)
     return RH_OK;
-  RH_TRY(rh_cliques_seat(executor, thunk->slot));
-  const rh_seat seat = executor->cliques.bindings[thunk->slot].seat;
-  const bool waits = rh_seat_communicator(seat) && executor->watcher &&
-                     executor->watcher->does_abort_wait(executor);
-  RH_TRY(rh_seat_abort(seat));
+  RH_TRY(rh_cliques_bind_rank(executor, thunk->slot));
+  const rh_local_rank local_rank = executor->cliques.bindings[thunk->slot].local_rank;
+  const bool waits = rh_local_rank_communicator(local_rank) && executor->observer &&
+                     executor->observer->does_abort_wait(executor);
+  RH_TRY(rh_local_rank_abort(local_rank));
   executor->has_abort_to_finish |= waits && executor->group_depth;
   return waits && !executor->group_depth ? rh_executor_synchronize(executor, NULL) : RH_OK;
 }

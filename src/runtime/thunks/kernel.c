@@ -62,7 +62,7 @@ static rh_status read_cost(rh_thunk *thunk, const rh_thunk_spec *spec) {
   const rh_names names = rh_thunk_names(thunk);
   if (!spec->time == !(spec->flops || spec->bytes))
     return RH_FAIL(RH_INVALID_ARGUMENT, "compute needs either 'time', or 'flops' and 'bytes'");
-  program->most_compute_slices = RH_GREATER(program->most_compute_slices, thunk->slices.count);
+  program->most_compute_slices = RH_MAX_OF(program->most_compute_slices, thunk->slices.count);
   RH_TRY(rh_expression_parse_time(arena, &names, spec->time, &thunk->amount));
   RH_TRY(rh_expression_parse(arena, &names, spec->flops, &thunk->flops));
   return rh_expression_parse(arena, &names, spec->bytes, &thunk->bytes);

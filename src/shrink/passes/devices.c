@@ -34,16 +34,16 @@ static void set_number(const cut *c, rh_part *part, int64_t number) {
 }
 
 static void cut_clique(const cut *c, rh_part *clique) {
-  const rh_family *family = NULL;
-  rh_status_free(rh_job_find_family(c->before, clique->key, &family));
+  const rh_clique_def *clique_def = NULL;
+  rh_status_free(rh_job_find_clique_def(c->before, clique->key, &clique_def));
   rh_part *mode = rh_part_get(clique, "mode");
   if (mode)
     mode->is_removed = true;
   const bool has_options = rh_part_get(clique, "id") || rh_part_get(clique, "split_from");
   rh_part *groups = has_options ? rh_tree_ensure(c->draft, clique, "groups", RH_LIST) : clique;
   rh_part_reset(groups, RH_LIST);
-  for (uint32_t g = 0; family && g < family->groups->count; g++) {
-    const rh_device_list *members = family->groups->groups[g];
+  for (uint32_t g = 0; clique_def && g < clique_def->groups->count; g++) {
+    const rh_device_list *members = clique_def->groups->groups[g];
     rh_part *group = NULL;
     for (uint32_t m = 0; m < members->count; m++) {
       const int64_t device = new_number(c, members->ids[m]);
@@ -82,10 +82,10 @@ static int64_t new_rank(const cut *c, const rh_device_list *group, int64_t rank)
 
 // Pairs are the same in all groups, so the first group that stays decides.
 static void cut_pairs(const cut *c, const rh_part *pairs) {
-  const rh_family *family = rh_family_around(c->before, pairs);
+  const rh_clique_def *clique_def = rh_clique_def_around(c->before, pairs);
   const rh_device_list *group = NULL;
   for (uint32_t d = 0; !group && d < c->count; d++)
-    group = rh_group_of(c->before, family, old_number(c, d));
+    group = rh_group_of(c->before, clique_def, old_number(c, d));
   for (rh_part *pair = pairs->first; pair; pair = pair->next)
     for (rh_part *end = pair->first; end; end = end->next) {
       int64_t rank;
@@ -110,13 +110,13 @@ static void cut_lists(const cut *c, rh_part *part) {
   else if (rh_part_is_under(part, "processes"))
     set_number(c, part,
                c->before->process_count -
-                   ((c->end / share) - RH_LESSER(c->end / share, (c->start + share - 1) / share)));
+                   ((c->end / share) - RH_MIN_OF(c->end / share, (c->start + share - 1) / share)));
   else if (rh_part_is_under(part, "device") && read_constant(c, part, &id))
     set_number(c, part, new_number(c, (rh_device_id){(int32_t)id}));
 }
 
 static bool tabulate_before(const cut *c, rh_token term) {
-  if (!rh_tabulate(c->before, rh_family_around(c->before, c->part), term, c->wanted))
+  if (!rh_tabulate(c->before, rh_clique_def_around(c->before, c->part), term, c->wanted))
     return false;
   for (uint32_t d = 0; d < c->count; d++)
     c->wanted[d] = c->wanted[old_number(c, d)];
@@ -125,7 +125,7 @@ static bool tabulate_before(const cut *c, rh_token term) {
 
 // The term itself, if it gives what is wanted.
 static const char *fit(const cut *c, rh_token term) {
-  if (rh_tabulate(c->after, rh_family_around(c->after, c->part), term, c->found) &&
+  if (rh_tabulate(c->after, rh_clique_def_around(c->after, c->part), term, c->found) &&
       rh_table_fits(c->wanted, c->found, c->count))
     return rh_tree_text(c->draft, "%.*s", (int)term.length, term.start);
   return rh_table_text(c->draft, c->part, c->wanted, c->count);
@@ -139,8 +139,8 @@ static const char *keep_duty(void *state, rh_token term) {
 static const char *keep_peer(const cut *c, rh_token term) {
   if (!tabulate_before(c, term))
     return NULL;
-  const rh_family *before = rh_family_around(c->before, c->part);
-  const rh_family *after = rh_family_around(c->after, c->part);
+  const rh_clique_def *before = rh_clique_def_around(c->before, c->part);
+  const rh_clique_def *after = rh_clique_def_around(c->after, c->part);
   for (uint32_t d = 0; d < c->count; d++) {
     const rh_device_list *old_group = rh_group_of(c->before, before, old_number(c, d));
     const rh_device_list *group = rh_group_of(c->after, after, d);
@@ -172,8 +172,8 @@ static const rh_part *find_block_use(const cut *c, const char *buffer) {
 static const char *keep_blocks(const cut *c, const rh_part *use, rh_token term) {
   if (!tabulate_before(c, term))
     return NULL;
-  const rh_family *before = rh_family_around(c->before, use);
-  const rh_family *after = rh_family_around(c->after, use);
+  const rh_clique_def *before = rh_clique_def_around(c->before, use);
+  const rh_clique_def *after = rh_clique_def_around(c->after, use);
   for (uint32_t d = 0; d < c->count; d++) {
     const rh_device_list *old_group = rh_group_of(c->before, before, old_number(c, d));
     const rh_device_list *group = rh_group_of(c->after, after, d);
@@ -204,7 +204,7 @@ static bool try_cut(cut *c) {
   rh_part *root = rh_shrinker_edit(s, *s->view.parts.items);
   rh_part *devices = rh_tree_ensure(c->draft, root, "devices", RH_SCALAR);
   rh_part *parameter = rh_part_get(rh_part_get(root, "params"), devices->text);
-  rh_specimen skeleton = {0};
+  rh_shrink_candidate skeleton = {0};
   c->before = s->best.job;
   c->count = c->before->assignment.devices->count - (c->end - c->start);
   set_number(c, parameter && !c->keeps_duties ? parameter : devices, c->count);
@@ -217,7 +217,7 @@ static bool try_cut(cut *c) {
       cut_expression(c, c->draft->parts.items[i]);
   if (!c->after)
     rh_shrinker_discard(s);
-  rh_specimen_free(&skeleton);
+  rh_shrink_candidate_free(&skeleton);
   return rh_shrinker_try(s, RH_OTHER_DEVICES);
 }
 
@@ -231,7 +231,7 @@ static void remove_stretches(rh_shrinker *s, uint32_t most_stretches) {
   for (uint32_t size = (count + 1) / 2; size && count / size <= most_stretches;
        size = size > 8 ? (size + 1) / 2 : size - 1)
     for (c.end = count; c.end && size < count && !rh_shrinker_is_over(s); c.end = c.start) {
-      c.start = c.end - RH_LESSER(size, c.end);
+      c.start = c.end - RH_MIN_OF(size, c.end);
       c.keeps_duties = true;
       if (!try_cut(&c)) {
         c.keeps_duties = false;

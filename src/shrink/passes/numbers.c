@@ -36,7 +36,7 @@ static bool is_steering_value(const rh_job *job, const rh_part *part) {
   const rh_buffer *buffer = NULL;
   if (entry && rh_part_is_under(part, "init"))
     rh_status_free(rh_job_find_buffer(job, entry->key, strlen(entry->key), &buffer));
-  return buffer && buffer->steers;
+  return buffer && buffer->affects_control_flow;
 }
 
 // The topics of the numbers in a part, or 0 if they are to stay.
@@ -61,7 +61,7 @@ static int64_t value_of(rh_token word) {
     return -1;
   const rh_status status = rh_literal_read(&at, &number);
   rh_status_free(status);
-  return !rh_failed(status) && rh_number_make_whole(&number) ? RH_GREATER(number.integer, -1) : -1;
+  return !rh_failed(status) && rh_number_make_whole(&number) ? RH_MAX_OF(number.integer, -1) : -1;
 }
 
 static const char *find_leader(void *state, rh_token word) {
@@ -92,7 +92,7 @@ static const char *lower_word(void *state, rh_token word) {
 static bool try_lowering(lowering *l) {
   rh_shrinker *s = l->shrinker;
   const unsigned topics = l->company == EQUALS ? ~0U : topics_of(s, s->view.parts.items[l->part]);
-  rh_leeway leeway = RH_SAME_WORK;
+  rh_allowed_change leeway = RH_SAME_WORK;
   for (size_t i = 0; i < s->view.parts.count; i++) {
     const rh_part *part = s->view.parts.items[i];
     l->scanned = part;

@@ -63,17 +63,17 @@ static void remove_stretches(rh_shrinker *s, rh_role role, lister *list) {
   rh_arena arena = {0};
   part_list parts = {0};
   rh_shrinker_note(s, list(s, role, &arena, &parts));
-  for (size_t size = parts.count; size; size = RH_LESSER(next_stretch(size), parts.count)) {
+  for (size_t size = parts.count; size; size = RH_MIN_OF(next_stretch(size), parts.count)) {
     // From the end, since what comes later depends on what comes earlier.
     for (size_t end = parts.count; end && !rh_shrinker_is_over(s);) {
-      const size_t start = end - RH_LESSER(size, end);
+      const size_t start = end - RH_MIN_OF(size, end);
       for (size_t i = start; i < end; i++)
         remove_part(s, parts.items[i]);
       if (rh_shrinker_try(s, RH_SAME_WORK)) {
         parts.count = 0;
         rh_shrinker_note(s, list(s, role, &arena, &parts));
       }
-      end = RH_LESSER(start, parts.count);
+      end = RH_MIN_OF(start, parts.count);
     }
   }
   rh_arena_free(&arena);

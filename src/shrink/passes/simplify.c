@@ -68,7 +68,7 @@ static const char *fold_term(void *state, rh_token term) {
   const folding *f = state;
   const rh_job *job = f->shrinker->best.job;
   if (!strncmp(term.start, "true", term.length) || !strncmp(term.start, "false", term.length) ||
-      !rh_tabulate(job, rh_family_around(job, f->part), term, f->values))
+      !rh_tabulate(job, rh_clique_def_around(job, f->part), term, f->values))
     return NULL;
   const char *text =
       rh_table_text(&f->shrinker->view, f->part, f->values, job->assignment.devices->count);
@@ -90,7 +90,7 @@ static bool try_fewer_terms(rh_shrinker *s, const rh_part *part) {
       try_text(s, part, rh_tree_text(&s->view, "%.*s", length - 2, text + 1)))
     return true;
   for (const char *at = text + rh_term_length(text); *at; at += rh_term_length(at)) {
-    const char *rest = at + RH_GREATER(strspn(at, " \n&|?:"), 1);
+    const char *rest = at + RH_MAX_OF(strspn(at, " \n&|?:"), 1);
     if (try_text(s, part, rh_tree_text(&s->view, "%.*s", (int)(at - text), text)) ||
         try_text(s, part, rest))
       return true;

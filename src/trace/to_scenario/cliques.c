@@ -57,8 +57,8 @@ static rh_status name_clique(finder *f, rh_trace_clique *clique, bool is_dumps) 
                   !rh_map_get(&f->names, rh_key_of_text(name));
   for (const char *at = name; is_plain && *at; at++)
     is_plain = isalnum((unsigned char)*at) || *at == '_';
-  const rh_phrase numbered = rh_phrase_of("%s%s_%u", is_dumps ? "group" : "comm",
-                                          rh_plural(clique->groups.count), clique->id);
+  const rh_short_string numbered = rh_format("%s%s_%u", is_dumps ? "group" : "comm",
+                                             rh_plural(clique->groups.count), clique->id);
   RH_TRY(rh_arena_keep(f->arena, is_plain ? name : numbered.text, &clique->name));
   return rh_map_put(&f->names, f->arena, rh_key_of_text(clique->name), f);
 }
@@ -84,34 +84,34 @@ static bool has_strides(const rh_trace_clique *clique, size_t between, size_t wi
   return true;
 }
 
-static void add_groups(rh_text *text, const rh_trace_clique *clique) {
+static void add_groups(rh_string_builder *text, const rh_trace_clique *clique) {
   const size_t count = clique->groups.count, size = clique->groups.items[0]->members.count;
   if (size > 1 && count * size > 4 && has_strides(clique, size, 1)) {
-    rh_text_add(text, "\"[%zu,%zu]<=[%zu]\"", count, size, count * size);
+    rh_append(text, "\"[%zu,%zu]<=[%zu]\"", count, size, count * size);
     return;
   }
   if (size > 1 && count * size > 4 && has_strides(clique, 1, count)) {
-    rh_text_add(text, "\"[%zu,%zu]<=[%zu,%zu]T(1,0)\"", count, size, size, count);
+    rh_append(text, "\"[%zu,%zu]<=[%zu,%zu]T(1,0)\"", count, size, size, count);
     return;
   }
   for (size_t g = 0; g < count; g++)
     for (size_t i = 0; i < size; i++)
-      rh_text_add(text, "%s%u",
-                  i   ? ", "
-                  : g ? "], ["
-                      : "[[",
-                  clique->groups.items[g]->members.items[i].rank);
-  rh_text_add(text, "]]");
+      rh_append(text, "%s%u",
+                i   ? ", "
+                : g ? "], ["
+                    : "[[",
+                clique->groups.items[g]->members.items[i].rank);
+  rh_append(text, "]]");
 }
 
-void rh_text_add_clique(rh_text *text, const rh_trace_clique *clique) {
-  rh_text_add(text, "  ");
-  rh_text_add_yaml(text, clique->name);
-  rh_text_add(text, ": {groups: ");
+void rh_append_clique(rh_string_builder *text, const rh_trace_clique *clique) {
+  rh_append(text, "  ");
+  rh_append_yaml(text, clique->name);
+  rh_append(text, ": {groups: ");
   add_groups(text, clique);
-  rh_text_add(text, ", id: %u} # ", clique->id);
-  rh_text_add_escaped(text, clique->groups.items[0]->name);
+  rh_append(text, ", id: %u} # ", clique->id);
+  rh_append_escaped(text, clique->groups.items[0]->name);
   if (clique->groups.count > 1)
-    rh_text_add(text, " and %zu more", clique->groups.count - 1);
-  rh_text_add(text, "\n");
+    rh_append(text, " and %zu more", clique->groups.count - 1);
+  rh_append(text, "\n");
 }

@@ -16,6 +16,6 @@ typedef struct rh_trace_clique {
 rh_status rh_trace_find_cliques(rh_trace *trace);
 
 // Its line under `cliques`.
-void rh_text_add_clique(rh_text *text, const rh_trace_clique *clique);
+void rh_append_clique(rh_string_builder *text, const rh_trace_clique *clique);
 
 #endif

@@ -11,46 +11,46 @@
 
 // Ranks that do the same.
 typedef struct crowd {
-  rh_pieces pieces;
+  rh_loop_nodes pieces;
   rh_device_set ranks;
 } crowd;
 
 typedef struct writer {
   rh_trace *trace;
-  rh_reading reading;
+  rh_interpretation reading;
   bool is_whole;
   bool shrinks;
   rh_arena arena;
   rh_thunk_writer thunks;
-  rh_folder folder;
-  rh_debtor *debtors; // these two by rank
+  rh_loop_reroller folder;
+  rh_missing_calls *debtors; // these two by rank
   crowd **crowd_of;
   rh_map by_pieces;
   RH_VECTOR(crowd *) crowds;
   // Of the rank being written:
-  rh_pieces pieces;
+  rh_loop_nodes pieces;
   size_t launch; // where its last launch starts
   uint64_t offset;
 } writer;
 
-static const rh_piece synchronize = {"sync: {}"};
+static const rh_loop_node synchronize = {"sync: {}"};
 
 static bool needs_shrinking(const writer *w) {
   uint64_t elements = 0;
   for (size_t m = 0; !w->is_whole && m < w->trace->meetings.count; m++) {
-    const rh_meeting *meeting = w->trace->meetings.items[m];
+    const rh_matched_call *meeting = w->trace->meetings.items[m];
     uint64_t most = 0;
-    for (const rh_trace_call *call = meeting->calls; rh_meeting_is_open(meeting) && call;
-         call = call->fellow)
-      most = RH_GREATER(most, call->shape->count);
+    for (const rh_trace_call *call = meeting->calls; rh_matched_call_is_open(meeting) && call;
+         call = call->next_in_match)
+      most = RH_MAX_OF(most, call->shape->count);
     if ((elements += most) > REPRODUCER_BYTES / sizeof(double) / w->trace->rank_count)
       return true;
   }
   return false;
 }
 
-static rh_thunk_order with_shape(const writer *w, const rh_meeting *meeting,
-                                 const rh_trace_shape *shape, rh_thunk_order order) {
+static rh_thunk_key with_shape(const writer *w, const rh_matched_call *meeting,
+                               const rh_call_signature *shape, rh_thunk_key order) {
   const uint64_t size = meeting->group->members.count;
   order.clique = meeting->group->clique;
   order.count = !w->shrinks                             ? shape->count
@@ -72,13 +72,13 @@ static rh_thunk_order with_shape(const writer *w, const rh_meeting *meeting,
 
 // Calls that NCCL would match are written alike, since a scenario is stricter. Those that it would
 // not must differ, even where one thunk stands for both or their counts round to the same blocks.
-static rh_status add_thunk(writer *w, const rh_meeting *meeting, const rh_trace_shape *own,
-                           rh_thunk_order order) {
+static rh_status add_thunk(writer *w, const rh_matched_call *meeting, const rh_call_signature *own,
+                           rh_thunk_key order) {
   const uint64_t size = meeting->group->members.count;
-  const rh_piece *piece;
+  const rh_loop_node *piece;
   order = with_shape(w, meeting, meeting->usual, order);
   if (meeting->disagrees && !rh_shapes_agree(own, meeting->usual)) {
-    const rh_thunk_order usual = order;
+    const rh_thunk_key usual = order;
     order = with_shape(w, meeting, own, order);
     order.count += rh_thunks_match(&order, &usual) ? size : 0;
   }
@@ -92,9 +92,9 @@ static rh_status add_thunk(writer *w, const rh_meeting *meeting, const rh_trace_
 static rh_status end_launch(writer *w) {
   const size_t count = w->pieces.count - w->launch;
   if (count > 1) {
-    const rh_piece **first = w->pieces.items + w->launch;
-    const rh_piece *group;
-    RH_TRY(rh_piece_of_list(&w->folder, first, count, 0, &group));
+    const rh_loop_node **first = w->pieces.items + w->launch;
+    const rh_loop_node *group;
+    RH_TRY(rh_loop_node_of_list(&w->folder, first, count, 0, &group));
     *first = group;
     w->pieces.count = w->launch + 1;
   }
@@ -113,7 +113,7 @@ static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settle
   for (size_t i = 0; i < rank->calls.count; i++) {
     const rh_trace_call *call = &rank->calls.items[i];
     if (!call->meeting || call->meeting->is_settled != are_settled ||
-        !rh_meeting_is_written(call->meeting, w->reading, w->is_whole))
+        !rh_matched_call_is_written(call->meeting, w->reading, w->is_whole))
       continue;
     if (!last && w->pieces.count)
       RH_TRY(add_sync(w));
@@ -121,10 +121,10 @@ static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settle
       RH_TRY(end_launch(w));
     last = call;
     RH_TRY(add_thunk(w, call->meeting, call->shape,
-                     (rh_thunk_order){.name = call->site,
-                                      .root = (int64_t)call->shape->root - call->position,
-                                      .kind = call->shape->kind,
-                                      .stream = w->reading.is_serial ? 0 : call->stream}));
+                     (rh_thunk_key){.name = call->site,
+                                    .root = (int64_t)call->shape->root - call->position,
+                                    .kind = call->shape->kind,
+                                    .stream = w->reading.is_serial ? 0 : call->stream}));
   }
   return end_launch(w);
 }
@@ -134,14 +134,14 @@ static rh_status add_debts(writer *w, uint32_t index) {
   if (!is_missing && w->debtors[index].debts.count)
     RH_TRY(add_sync(w));
   for (size_t i = 0; i < w->debtors[index].debts.count; i++) {
-    const rh_debt *d = &w->debtors[index].debts.items[i];
+    const rh_missing_call *d = &w->debtors[index].debts.items[i];
     const rh_trace_call *other = d->meeting->calls;
-    RH_TRY(add_thunk(w, d->meeting, d->meeting->usual,
-                     (rh_thunk_order){.name = is_missing ? "assumed" : "not reached",
-                                      .root = (int64_t)other->position - d->position,
-                                      .kind = other->shape->kind == RH_TRACE_SEND ? RH_TRACE_RECV
-                                                                                  : RH_TRACE_SEND,
-                                      .stream = is_missing ? RH_STREAM_OF_CLIQUE : 0}));
+    RH_TRY(add_thunk(
+        w, d->meeting, d->meeting->usual,
+        (rh_thunk_key){.name = is_missing ? "assumed" : "not reached",
+                       .root = (int64_t)other->position - d->position,
+                       .kind = other->shape->kind == RH_TRACE_SEND ? RH_TRACE_RECV : RH_TRACE_SEND,
+                       .stream = is_missing ? RH_STREAM_OF_CLIQUE : 0}));
     if (is_missing)
       RH_TRY(end_launch(w));
   }
@@ -161,9 +161,9 @@ static rh_status find_crowd(writer *w, uint32_t index) {
   const size_t size = w->pieces.count * sizeof *w->pieces.items;
   RH_TRY(RH_ENSURE(&w->by_pieces, &w->arena, rh_key_of_bytes(w->pieces.items, size, 0), c));
   if (c->ranks.count == 0) {
-    RH_TRY(rh_pieces_fold(&w->folder, &w->pieces));
+    RH_TRY(rh_reroll_loops(&w->folder, &w->pieces));
     c->pieces = w->pieces;
-    w->pieces = (rh_pieces){0};
+    w->pieces = (rh_loop_nodes){0};
     RH_TRY(RH_PUSH(&w->arena, w->crowds, c));
   }
   w->crowd_of[index] = c;
@@ -179,49 +179,49 @@ static rh_status add_rank(writer *w, uint32_t index) {
 }
 
 // One program, so that every device acquires the cliques whatever else it fails to do.
-static void add_crowds(const writer *w, rh_text *text) {
+static void add_crowds(const writer *w, rh_string_builder *text) {
   const uint32_t devices = w->trace->rank_count;
-  rh_text_add(text, "thunks:%s\n", w->crowds.count ? "" : " []");
+  rh_append(text, "thunks:%s\n", w->crowds.count ? "" : " []");
   for (size_t i = 0; i < w->crowds.count; i++) {
     const crowd *c = w->crowds.items[i];
     if (c->ranks.count == devices)
-      rh_text_add_pieces(text, &c->pieces, 2);
+      rh_append_pieces(text, &c->pieces, 2);
     for (size_t at = 0; c->ranks.count < devices && at < c->ranks.count;) {
-      rh_text_add(text, "  - sequential:\n      when: ");
-      at += rh_text_add_first_condition(text, "device", c->ranks.items + at, c->ranks.count - at,
-                                        devices);
-      rh_text_add(text, "\n      do:\n");
-      rh_text_add_pieces(text, &c->pieces, 8);
+      rh_append(text, "  - sequential:\n      when: ");
+      at += rh_append_first_condition(text, "device", c->ranks.items + at, c->ranks.count - at,
+                                      devices);
+      rh_append(text, "\n      do:\n");
+      rh_append_pieces(text, &c->pieces, 8);
     }
   }
 }
 
 static rh_status compose(writer *w, const char **scenario) {
   rh_trace *trace = w->trace;
-  rh_text text = {.arena = trace->arena};
+  rh_string_builder text = {.arena = trace->arena};
   w->thunks.arena = w->folder.arena = &w->arena;
   w->shrinks = needs_shrinking(w);
   RH_TRY(rh_trace_find_cliques(trace));
   if (w->is_whole)
     RH_TRY(rh_trace_replay(trace, w->reading, true));
-  RH_TRY(rh_debts_find(&w->arena, trace, w->reading, w->is_whole, &w->debtors));
+  RH_TRY(rh_missing_calls_find(&w->arena, trace, w->reading, w->is_whole, &w->debtors));
   RH_TRY(RH_NEW(&w->arena, w->crowd_of, trace->rank_count));
   for (uint32_t i = 0; i < trace->rank_count; i++)
     RH_TRY(add_rank(w, i));
-  rh_text_add(&text,
-              "scenario: 1\ndescription: %s, from its %s. A device is a global rank.%s\n"
-              "devices: %u\n",
-              w->is_whole ? "A job's calls" : "The calls that a job could not finish",
-              trace->is_dumps ? "Flight Recorder dumps" : "NCCL logs",
-              w->shrinks ? " Counts are scaled down." : "", trace->rank_count);
-  rh_text_add_declarations(&text, &w->thunks);
+  rh_append(&text,
+            "scenario: 1\ndescription: %s, from its %s. A device is a global rank.%s\n"
+            "devices: %u\n",
+            w->is_whole ? "A job's calls" : "The calls that a job could not finish",
+            trace->is_dumps ? "Flight Recorder dumps" : "NCCL logs",
+            w->shrinks ? " Counts are scaled down." : "", trace->rank_count);
+  rh_append_declarations(&text, &w->thunks);
   add_crowds(w, &text);
-  rh_text_add(&text, "%s # the job was under way\n",
-              "assume: {runtime_connect: false, first_use_blocks_host: false}");
-  return rh_text_finish(&text, scenario);
+  rh_append(&text, "%s # the job was under way\n",
+            "assume: {runtime_connect: false, first_use_blocks_host: false}");
+  return rh_string_finish(&text, scenario);
 }
 
-rh_status rh_script_write(rh_trace *trace, rh_reading reading, bool is_whole,
+rh_status rh_script_write(rh_trace *trace, rh_interpretation reading, bool is_whole,
                           const char **scenario) {
   writer w = {trace, reading, is_whole};
   const rh_status status = compose(&w, scenario);

@@ -9,7 +9,7 @@
 //
 // A stuck rank never got to make the calls that others wait for. It makes them here, after a
 // `sync`, so that the wait graph leads through it to the cause.
-rh_status rh_script_write(rh_trace *trace, rh_reading reading, bool is_whole,
+rh_status rh_script_write(rh_trace *trace, rh_interpretation reading, bool is_whole,
                           const char **scenario);
 
 #endif

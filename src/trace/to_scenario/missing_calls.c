@@ -16,8 +16,8 @@ typedef struct circle {
 typedef struct finder {
   rh_arena *arena;
   const rh_trace *trace;
-  rh_reading reading;
-  rh_debtor *debtors;
+  rh_interpretation reading;
+  rh_missing_calls *debtors;
   bool *is_stuck;
   rh_map circles;
   uint64_t allowance;
@@ -35,7 +35,8 @@ static rh_status find_models(finder *f) {
       memberships[trace->groups.items[g]->members.items[i].rank] += rh_mix(g + 1);
   for (uint32_t i = 0; i < trace->rank_count; i++) {
     const rh_key key = {memberships[i]};
-    const rh_debtor *model = trace->ranks[i].path ? &f->debtors[i] : rh_map_get(&models, key);
+    const rh_missing_calls *model =
+        trace->ranks[i].path ? &f->debtors[i] : rh_map_get(&models, key);
     if (!model)
       RH_TRY(rh_map_put(&models, f->arena, key, &f->debtors[i]));
     f->debtors[i].model = model ? (uint32_t)(model - f->debtors) : i;
@@ -60,16 +61,16 @@ static rh_status find_circle(finder *f, const rh_trace_group *group, circle **c)
   return RH_OK;
 }
 
-static rh_status charge(finder *f, const rh_meeting *meeting, uint32_t position) {
+static rh_status charge(finder *f, const rh_matched_call *meeting, uint32_t position) {
   if (f->allowance-- == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the job is past the limit of 4 million more calls that ranks have yet to make "
                    "than its files show");
-  rh_debtor *debtor = &f->debtors[meeting->group->members.items[position].rank];
-  return RH_PUSH(f->arena, debtor->debts, (rh_debt){meeting, position});
+  rh_missing_calls *debtor = &f->debtors[meeting->group->members.items[position].rank];
+  return RH_PUSH(f->arena, debtor->debts, (rh_missing_call){meeting, position});
 }
 
-static rh_status charge_absentees(finder *f, const rh_meeting *meeting) {
+static rh_status charge_absent_devices(finder *f, const rh_matched_call *meeting) {
   const rh_trace_call *call = meeting->calls;
   const rh_trace_member *members = meeting->group->members.items;
   if (rh_trace_is_transfer(call))
@@ -80,14 +81,14 @@ static rh_status charge_absentees(finder *f, const rh_meeting *meeting) {
   RH_TRY(find_circle(f, meeting->group, &c));
   for (size_t i = 0; i < c->stuck.count && members[c->stuck.items[i]].passed <= call->number; i++)
     RH_TRY(charge(f, meeting, c->stuck.items[i]));
-  const bool are_blamed = f->reading.blames_missing && rh_meeting_is_open(meeting);
+  const bool are_blamed = f->reading.blames_missing && rh_matched_call_is_open(meeting);
   for (size_t i = 0; !are_blamed && i < c->missing.count; i++)
     RH_TRY(charge(f, meeting, c->missing.items[i]));
   return RH_OK;
 }
 
-rh_status rh_debts_find(rh_arena *arena, const rh_trace *trace, rh_reading reading, bool is_whole,
-                        rh_debtor **debtors) {
+rh_status rh_missing_calls_find(rh_arena *arena, const rh_trace *trace, rh_interpretation reading,
+                                bool is_whole, rh_missing_calls **debtors) {
   finder f = {arena, trace, reading, .allowance = MOST_DEBTS};
   RH_TRY(RH_NEW(arena, f.debtors, trace->rank_count));
   RH_TRY(RH_NEW(arena, f.is_stuck, trace->rank_count));
@@ -97,8 +98,8 @@ rh_status rh_debts_find(rh_arena *arena, const rh_trace *trace, rh_reading readi
   }
   RH_TRY(find_models(&f));
   for (size_t m = 0; m < trace->meetings.count; m++)
-    if (rh_meeting_is_written(trace->meetings.items[m], reading, is_whole))
-      RH_TRY(charge_absentees(&f, trace->meetings.items[m]));
+    if (rh_matched_call_is_written(trace->meetings.items[m], reading, is_whole))
+      RH_TRY(charge_absent_devices(&f, trace->meetings.items[m]));
   *debtors = f.debtors;
   return RH_OK;
 }

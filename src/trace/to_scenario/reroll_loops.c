@@ -13,16 +13,16 @@ enum {
 
 // One pass over a list.
 typedef struct scan {
-  const rh_piece **pieces;
+  const rh_loop_node **pieces;
   size_t count;
   size_t *next;     // where each piece comes again, or 0
   uint64_t *hashes; // of the pieces before each place
   uint64_t *powers; // of the multiplier
 } scan;
 
-rh_status rh_piece_of_list(rh_folder *folder, const rh_piece *const *pieces, size_t count,
-                           uint64_t times, const rh_piece **list) {
-  rh_piece *kept;
+rh_status rh_loop_node_of_list(rh_loop_reroller *folder, const rh_loop_node *const *pieces,
+                               size_t count, uint64_t times, const rh_loop_node **list) {
+  rh_loop_node *kept;
   RH_TRY(RH_ENSURE(&folder->lists, folder->arena,
                    rh_key_of_bytes(pieces, count * sizeof *pieces, times), kept));
   *list = kept;
@@ -32,7 +32,7 @@ rh_status rh_piece_of_list(rh_folder *folder, const rh_piece *const *pieces, siz
   memcpy(kept->body.items, pieces, count * sizeof *pieces);
   kept->body.count = kept->body.capacity = count;
   kept->times = times;
-  return times ? rh_pieces_fold(folder, &kept->body) : RH_OK;
+  return times ? rh_reroll_loops(folder, &kept->body) : RH_OK;
 }
 
 static rh_status prepare(rh_arena *arena, scan *s) {
@@ -67,12 +67,12 @@ static size_t count_turns(const scan *s, size_t start, size_t period) {
 }
 
 // The folded list grows over the start of the old one, which has been read by then.
-static rh_status fold_once(rh_folder *folder, rh_arena *scratch, rh_pieces *pieces) {
+static rh_status fold_once(rh_loop_reroller *folder, rh_arena *scratch, rh_loop_nodes *pieces) {
   scan s = {pieces->items, pieces->count};
   RH_TRY(prepare(scratch, &s));
   pieces->count = 0;
   for (size_t at = 0; at < s.count;) {
-    const rh_piece *piece = s.pieces[at];
+    const rh_loop_node *piece = s.pieces[at];
     size_t period = 1, turns = 1;
     for (size_t again = s.next[at], tried = 0; again && turns == 1 && tried < PERIODS_TRIED;
          again = s.next[again], tried++) {
@@ -83,14 +83,14 @@ static rh_status fold_once(rh_folder *folder, rh_arena *scratch, rh_pieces *piec
       }
     }
     if (turns > 1)
-      RH_TRY(rh_piece_of_list(folder, s.pieces + at, period, turns, &piece));
+      RH_TRY(rh_loop_node_of_list(folder, s.pieces + at, period, turns, &piece));
     pieces->items[pieces->count++] = piece;
     at += period * turns;
   }
   return RH_OK;
 }
 
-rh_status rh_pieces_fold(rh_folder *folder, rh_pieces *pieces) {
+rh_status rh_reroll_loops(rh_loop_reroller *folder, rh_loop_nodes *pieces) {
   for (size_t pass = 0, before = 0; pass < MOST_PASSES && pieces->count != before; pass++) {
     rh_arena scratch = {0};
     before = pieces->count;
@@ -101,18 +101,18 @@ rh_status rh_pieces_fold(rh_folder *folder, rh_pieces *pieces) {
   return RH_OK;
 }
 
-void rh_text_add_pieces(rh_text *text, const rh_pieces *pieces, int indent) {
+void rh_append_pieces(rh_string_builder *text, const rh_loop_nodes *pieces, int indent) {
   for (size_t i = 0; i < pieces->count; i++) {
-    const rh_piece *piece = pieces->items[i];
-    rh_text_add(text, "%*s- %s\n", indent, "",
-                piece->thunk   ? piece->thunk
-                : piece->times ? "repeat:"
-                               : "group:");
+    const rh_loop_node *piece = pieces->items[i];
+    rh_append(text, "%*s- %s\n", indent, "",
+              piece->thunk   ? piece->thunk
+              : piece->times ? "repeat:"
+                             : "group:");
     if (piece->thunk)
       continue;
     if (piece->times)
-      rh_text_add(text, "%*stimes: %" PRIu64 "\n", indent + 4, "", piece->times);
-    rh_text_add(text, "%*sdo:\n", indent + 4, "");
-    rh_text_add_pieces(text, &piece->body, indent + 6);
+      rh_append(text, "%*stimes: %" PRIu64 "\n", indent + 4, "", piece->times);
+    rh_append(text, "%*sdo:\n", indent + 4, "");
+    rh_append_pieces(text, &piece->body, indent + 6);
   }
 }

@@ -5,28 +5,28 @@
 #include "base/map.h"
 #include "base/text.h"
 
-typedef RH_VECTOR(const struct rh_piece *) rh_pieces;
+typedef RH_VECTOR(const struct rh_loop_node *) rh_loop_nodes;
 
 // Interned, so that equal pieces are at one address.
-typedef struct rh_piece {
+typedef struct rh_loop_node {
   const char *thunk; // or NULL for a list, which is
   uint64_t times;    // a loop, or with 0 a group
-  rh_pieces body;
-} rh_piece;
+  rh_loop_nodes body;
+} rh_loop_node;
 
 // Start with `{arena}`.
-typedef struct rh_folder {
+typedef struct rh_loop_reroller {
   rh_arena *arena;
   rh_map lists;
-} rh_folder;
+} rh_loop_reroller;
 
 // The pieces are copied.
-rh_status rh_piece_of_list(rh_folder *folder, const rh_piece *const *pieces, size_t count,
-                           uint64_t times, const rh_piece **list);
+rh_status rh_loop_node_of_list(rh_loop_reroller *folder, const rh_loop_node *const *pieces,
+                               size_t count, uint64_t times, const rh_loop_node **list);
 
 // In place, in time that grows with the length and little faster.
-rh_status rh_pieces_fold(rh_folder *folder, rh_pieces *pieces);
+rh_status rh_reroll_loops(rh_loop_reroller *folder, rh_loop_nodes *pieces);
 
-void rh_text_add_pieces(rh_text *text, const rh_pieces *pieces, int indent);
+void rh_append_pieces(rh_string_builder *text, const rh_loop_nodes *pieces, int indent);
 
 #endif

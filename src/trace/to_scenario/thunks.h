@@ -9,7 +9,7 @@
 #define RH_STREAM_OF_CLIQUE UINT32_MAX
 
 // All that a thunk's text depends on. It has no padding, and is a key.
-typedef struct rh_thunk_order {
+typedef struct rh_thunk_key {
   const rh_trace_clique *clique;
   const char *name;
   uint64_t count;
@@ -19,7 +19,7 @@ typedef struct rh_thunk_order {
   rh_type type;
   rh_reduction op;
   uint32_t stream;
-} rh_thunk_order;
+} rh_thunk_key;
 
 // Start with `{arena}`.
 typedef struct rh_thunk_writer {
@@ -35,12 +35,12 @@ typedef struct rh_thunk_writer {
 const char *rh_thunk_kind_for(rh_trace_kind kind);
 
 // Whether a scenario would see no difference between the two.
-bool rh_thunks_match(const rh_thunk_order *a, const rh_thunk_order *b);
+bool rh_thunks_match(const rh_thunk_key *a, const rh_thunk_key *b);
 
-rh_status rh_thunk_write(rh_thunk_writer *writer, const rh_thunk_order *order,
-                         const rh_piece **piece);
+rh_status rh_thunk_write(rh_thunk_writer *writer, const rh_thunk_key *order,
+                         const rh_loop_node **piece);
 
 // The keys `cliques` and `buffers`.
-void rh_text_add_declarations(rh_text *text, const rh_thunk_writer *writer);
+void rh_append_declarations(rh_string_builder *text, const rh_thunk_writer *writer);
 
 #endif

@@ -5,7 +5,7 @@
 
 rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending,
                            const char **name) {
-  rh_phrase plain = rh_phrase_of(
+  rh_short_string plain = rh_format(
       "%s%.80s%s", isalpha((unsigned char)*stem) || *stem == '_' ? "" : "_", stem, ending);
   for (char *at = plain.text; *at; at++)
     *at = isalnum((unsigned char)*at) ? *at : '_';
@@ -13,11 +13,11 @@ rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending,
   RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of_text(plain.text), uses));
   if (!(*uses)++)
     return rh_arena_keep(l->arena, plain.text, name);
-  return rh_lowering_name(l, rh_phrase_of("%.60s", plain.text).text,
-                          rh_phrase_of("_%zu", (size_t)*uses).text, name);
+  return rh_lowering_name(l, rh_format("%.60s", plain.text).text,
+                          rh_format("_%zu", (size_t)*uses).text, name);
 }
 
-rh_status rh_lowering_note(rh_lowering *l, rh_phrase note) {
+rh_status rh_lowering_note(rh_lowering *l, rh_short_string note) {
   bool *is_said;
   const char *kept;
   RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of_text(note.text), is_said));
@@ -29,18 +29,18 @@ rh_status rh_lowering_note(rh_lowering *l, rh_phrase note) {
 }
 
 rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const char *ending,
-                             double value, rh_phrase why, const char **name) {
+                             double value, rh_short_string why, const char **name) {
   const char **known;
   RH_TRY(RH_ENSURE(&l->memory, l->arena, key, known));
   if (!*known) {
-    const rh_phrase number = rh_phrase_of(value < 1e9 ? "%.0f" : "%.4e", value);
-    rh_text note = {.arena = l->arena};
+    const rh_short_string number = rh_format(value < 1e9 ? "%.0f" : "%.4e", value);
+    rh_string_builder note = {.arena = l->arena};
     const char *said;
     RH_TRY(rh_lowering_name(l, stem, ending, known));
-    rh_text_add(&l->parameters, "\n  %s: %s # ", *known, number.text);
-    rh_text_add_escaped(&l->parameters, why.text);
-    rh_text_add(&note, "Assumed %s=%s: %s", *known, number.text, why.text);
-    RH_TRY(rh_text_finish(&note, &said));
+    rh_append(&l->parameters, "\n  %s: %s # ", *known, number.text);
+    rh_append_escaped(&l->parameters, why.text);
+    rh_append(&note, "Assumed %s=%s: %s", *known, number.text, why.text);
+    RH_TRY(rh_string_finish(&note, &said));
     RH_TRY(RH_PUSH(l->arena, l->imported->notes, said));
   }
   *name = *known;
@@ -49,6 +49,6 @@ rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const
 
 void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name) {
   rh_script_line(&l->script, "- ");
-  rh_text_add(&l->script.text, "%s: {name: ", kind);
-  rh_text_add_yaml(&l->script.text, name);
+  rh_append(&l->script.text, "%s: {name: ", kind);
+  rh_append_yaml(&l->script.text, name);
 }

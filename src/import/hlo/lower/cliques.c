@@ -10,8 +10,8 @@ static bool has_pairs(const rh_hlo_instruction *each) {
 }
 
 static rh_status mode_of(const rh_hlo_instruction *each, rh_group_mode *mode) {
-  const int64_t channel = rh_excerpt_number(rh_hlo_attribute_of(each, "channel_id"), -1);
-  const bool is_global = rh_excerpt_is_true(rh_hlo_attribute_of(each, "use_global_device_ids"));
+  const int64_t channel = rh_string_view_number(rh_hlo_attribute_of(each, "channel_id"), -1);
+  const bool is_global = rh_string_view_is_true(rh_hlo_attribute_of(each, "use_global_device_ids"));
   const bool may_be_global = rh_is_among(each->collective, "all_reduce all_gather reduce_scatter");
   const rh_status status = rh_group_mode_of(channel >= rh_hlo_is(each, "send recv"),
                                             !may_be_global ? RH_GLOBAL_IDS_LACKING
@@ -21,7 +21,7 @@ static rh_status mode_of(const rh_hlo_instruction *each, rh_group_mode *mode) {
   return rh_blame(status, each->place);
 }
 
-static rh_key key_of(rh_excerpt text, uint64_t seed) {
+static rh_key key_of(rh_string_view text, uint64_t seed) {
   return rh_key_of_bytes(text.start ? text.start : "", (size_t)(text.end - text.start), seed);
 }
 
@@ -33,8 +33,8 @@ typedef struct listing {
 
 // A module repeats a few texts very often, and each can stand for many ids.
 static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each, const listing **read) {
-  const rh_excerpt text =
-      has_pairs(each) ? (rh_excerpt){0} : rh_hlo_attribute_of(each, "replica_groups");
+  const rh_string_view text =
+      has_pairs(each) ? (rh_string_view){0} : rh_hlo_attribute_of(each, "replica_groups");
   listing *found;
   RH_TRY(RH_ENSURE(&l->memory, l->arena, key_of(text, 'g'), found));
   *read = found;
@@ -52,7 +52,7 @@ static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each, con
   RH_TRY(status);
   const uint32_t total = found->groups.starts[found->groups.count];
   for (uint32_t i = 0; i < total; i++)
-    found->id_count = RH_GREATER(found->id_count, found->groups.ids[i] + 1);
+    found->id_count = RH_MAX_OF(found->id_count, found->groups.ids[i] + 1);
   l->place = text.start;
   return rh_lowering_spend(l, total / 4 + found->groups.count);
 }
@@ -66,7 +66,7 @@ static uint64_t ranks_by_shape(const rh_hlo_instruction *each) {
     return each->operand_count;
   if (!rh_is_among(each->collective, "all_gather reduce_scatter") || in < 1 || out < 1)
     return 1;
-  return (uint64_t)RH_LESSER(RH_GREATER(in / out, out / in), RH_MAX_DEVICES + 1);
+  return (uint64_t)RH_MIN_OF(RH_MAX_OF(in / out, out / in), RH_MAX_DEVICES + 1);
 }
 
 // Raises `needs[mode]` to the number of ids that the instruction takes for granted.
@@ -77,9 +77,9 @@ static rh_status count_ids(rh_lowering *l, const rh_hlo_instruction *each,
   RH_TRY(mode_of(each, &mode));
   RH_TRY(read_groups(l, each, &read));
   uint64_t count = read->id_count;
-  rh_excerpt pairs = rh_hlo_pairs_text(each);
-  for (int64_t id; rh_excerpt_next_number(&pairs, &id);)
-    count = RH_GREATER(count, id < 0 ? 0 : (uint64_t)id + 1);
+  rh_string_view pairs = rh_hlo_pairs_text(each);
+  for (int64_t id; rh_string_view_next_number(&pairs, &id);)
+    count = RH_MAX_OF(count, id < 0 ? 0 : (uint64_t)id + 1);
   if (!count && !has_pairs(each)) {
     count = ranks_by_shape(each);
     mode = mode == RH_CROSS_REPLICA_AND_PARTITION ? RH_FLATTENED_ID : mode;
@@ -87,7 +87,7 @@ static rh_status count_ids(rh_lowering *l, const rh_hlo_instruction *each,
   if (count > RH_MAX_DEVICES)
     return RH_FAIL_AT(each->place, "this is past the device limit of %d", RH_MAX_DEVICES);
   mode = mode == RH_CROSS_REPLICA_AND_PARTITION ? RH_CROSS_REPLICA : mode;
-  needs[mode] = RH_GREATER(needs[mode], count);
+  needs[mode] = RH_MAX_OF(needs[mode], count);
   return RH_OK;
 }
 
@@ -99,13 +99,13 @@ rh_status rh_hlo_count_devices(rh_lowering *l, const rh_hlo_module *module,
     for (size_t i = 0; i < all->count; i++)
       RH_TRY(all->items[i]->collective ? count_ids(l, all->items[i], needs) : RH_OK);
   }
-  uint64_t replicas = module->replicas ? module->replicas : RH_GREATER(needs[RH_CROSS_REPLICA], 1);
+  uint64_t replicas = module->replicas ? module->replicas : RH_MAX_OF(needs[RH_CROSS_REPLICA], 1);
   uint64_t partitions = module->partitions;
   if (!partitions)
-    partitions = RH_GREATER(RH_GREATER(needs[RH_CROSS_PARTITION], 1),
-                            (needs[RH_FLATTENED_ID] + replicas - 1) / replicas);
+    partitions = RH_MAX_OF(RH_MAX_OF(needs[RH_CROSS_PARTITION], 1),
+                           (needs[RH_FLATTENED_ID] + replicas - 1) / replicas);
   else if (!module->replicas && needs[RH_FLATTENED_ID] % partitions == 0)
-    replicas = RH_GREATER(replicas, needs[RH_FLATTENED_ID] / partitions);
+    replicas = RH_MAX_OF(replicas, needs[RH_FLATTENED_ID] / partitions);
   if (replicas * partitions > RH_MAX_DEVICES)
     return RH_FAIL_AT(module->entry->root->place,
                       "%zu replicas of %zu partitions are past the device limit of %d",
@@ -133,22 +133,22 @@ static rh_status declare(rh_lowering *l, const rh_hlo_instruction *each, const l
                          rh_group_mode mode, rh_hlo_clique *clique) {
   const rh_device_groups *groups = clique->groups;
   const bool is_assumed = l->devices.assumes_replicas || l->devices.assumes_partitions;
-  const rh_phrase stem = rh_phrase_of("groups_%ux%u", groups->count, groups->largest);
+  const rh_short_string stem = rh_format("groups_%ux%u", groups->count, groups->largest);
   if (!has_pairs(each) && groups->count == 1 && is_consecutive(clique))
     return RH_OK;
   RH_TRY(rh_lowering_name(l, has_pairs(each) ? "peers" : stem.text, "", &clique->name));
-  rh_text_add(&l->cliques, "\n  %s: ", clique->name);
+  rh_append(&l->cliques, "\n  %s: ", clique->name);
   if (read->groups.count && is_assumed && is_consecutive(clique)) {
-    rh_text_add(&l->cliques, "\"[devices/%u,%u]<=[devices]\"", groups->largest, groups->largest);
+    rh_append(&l->cliques, "\"[devices/%u,%u]<=[devices]\"", groups->largest, groups->largest);
     return RH_OK;
   }
-  rh_text_add(&l->cliques, "{mode: %s%s", rh_group_mode_names[mode],
-              has_pairs(each) ? ", id: 1" : "");
+  rh_append(&l->cliques, "{mode: %s%s", rh_group_mode_names[mode],
+            has_pairs(each) ? ", id: 1" : "");
   if (read->groups.count) {
-    rh_text_add(&l->cliques, ", groups: ");
-    rh_text_add_yaml(&l->cliques, read->text);
+    rh_append(&l->cliques, ", groups: ");
+    rh_append_yaml(&l->cliques, read->text);
   }
-  rh_text_add(&l->cliques, "}");
+  rh_append(&l->cliques, "}");
   return RH_OK;
 }
 
@@ -171,7 +171,7 @@ rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
   RH_TRY(rh_blame(rh_device_groups_create(l->context, &assignment, &read->groups, mode, &groups),
                   collective->place));
   // The mode can repeat each listed group for every replica or partition.
-  RH_TRY(rh_lowering_spend(l, groups->count - RH_LESSER(read->groups.count, groups->count)));
+  RH_TRY(rh_lowering_spend(l, groups->count - RH_MIN_OF(read->groups.count, groups->count)));
   rh_hlo_clique *made;
   const rh_key meaning = {groups->ranked_fingerprint, has_pairs(collective) ? mode + 1 : 0};
   RH_TRY(RH_ENSURE(&l->memory, l->arena, meaning, made));

@@ -19,7 +19,7 @@ rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
                            const rh_hlo_clique **clique);
 
 // The text of its source-target pairs, if it has any.
-rh_excerpt rh_hlo_pairs_text(const rh_hlo_instruction *collective);
+rh_string_view rh_hlo_pairs_text(const rh_hlo_instruction *collective);
 
 // Adds the argument that says where a permute sends.
 rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks);

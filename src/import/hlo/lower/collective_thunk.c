@@ -6,9 +6,9 @@
 void rh_call_begin(const rh_hlo_call *c, const char *kind) {
   rh_lowering_begin(c->l, kind, c->each->name);
   if (c->clique->name)
-    rh_text_add(&c->l->script.text, ", clique: %s", c->clique->name);
+    rh_append(&c->l->script.text, ", clique: %s", c->clique->name);
   if (c->clique->is_partial)
-    rh_text_add(&c->l->script.text, ", when: rank >= 0");
+    rh_append(&c->l->script.text, ", when: rank >= 0");
 }
 
 rh_status rh_call_add_slice(const rh_hlo_call *c, const char *key, rh_leaf leaf, uint64_t elements,
@@ -17,24 +17,25 @@ rh_status rh_call_add_slice(const rh_hlo_call *c, const char *key, rh_leaf leaf,
   const bool is_elastic =
       !c->clique->name && (l->devices.assumes_replicas || l->devices.assumes_partitions);
   const rh_type type = leaf.shape->type;
-  const rh_room room = {type,
-                        true,
-                        is_elastic && part == RH_SLICE_BLOCKS,
-                        part == RH_SLICE_BLOCKS && !is_elastic ? c->ranks : 1,
-                        elements / (part == RH_SLICE_BLOCK ? c->ranks : 1) * rh_type_size(type),
-                        is_elastic && part == RH_SLICE_BLOCK ? elements : 0};
+  const rh_buffer_requirement room = {type,
+                                      true,
+                                      is_elastic && part == RH_SLICE_BLOCKS,
+                                      part == RH_SLICE_BLOCKS && !is_elastic ? c->ranks : 1,
+                                      elements / (part == RH_SLICE_BLOCK ? c->ranks : 1) *
+                                          rh_type_size(type),
+                                      is_elastic && part == RH_SLICE_BLOCK ? elements : 0};
   RH_TRY(rh_lowering_spend(l, 0));
-  rh_array *array = leaf.yield ? rh_array_resolve(leaf.yield->array) : NULL;
+  rh_hlo_array *array = leaf.yield ? rh_array_resolve(leaf.yield->array) : NULL;
   if (!array || array->room.type != type)
     RH_TRY(rh_script_new_array(&l->script, room, &array));
-  rh_room_widen(&array->room, &room);
-  rh_text_add(&l->script.text, ", %s: \"", key);
+  rh_buffer_requirement_widen(&array->room, &room);
+  rh_append(&l->script.text, ", %s: \"", key);
   RH_TRY(rh_script_mention(&l->script, array));
   if (elements == 1 && part == RH_SLICE_ALL)
-    rh_text_add(&l->script.text, "[:1]\"");
+    rh_append(&l->script.text, "[:1]\"");
   else
-    rh_text_add(&l->script.text, "[:max(%" PRIu64 "/scale%s, 1)%s]\"", elements,
-                part == RH_SLICE_ALL ? "" : "/ranks", part == RH_SLICE_BLOCKS ? "*ranks" : "");
+    rh_append(&l->script.text, "[:max(%" PRIu64 "/scale%s, 1)%s]\"", elements,
+              part == RH_SLICE_ALL ? "" : "/ranks", part == RH_SLICE_BLOCKS ? "*ranks" : "");
   return RH_OK;
 }
 
@@ -54,9 +55,9 @@ static rh_status add_reduction(const rh_hlo_call *c, rh_type type) {
     op = "max";
   else if (!root || !rh_hlo_is(root, "add"))
     return rh_lowering_note(
-        c->l, rh_phrase_of("NCCL lacks the reduction of %s, so it is a sum here", c->each->name));
+        c->l, rh_format("NCCL lacks the reduction of %s, so it is a sum here", c->each->name));
   if (op)
-    rh_text_add(&c->l->script.text, ", op: %s", op);
+    rh_append(&c->l->script.text, ", op: %s", op);
   return RH_OK;
 }
 
@@ -88,6 +89,6 @@ rh_status rh_call_add_thunk(const rh_hlo_call *c, rh_leaf in, rh_leaf out) {
     RH_TRY(add_reduction(c, in.shape->type));
   if (rh_call_is(c, "permute"))
     RH_TRY(rh_hlo_add_targets(c->l, c->each, c->ranks));
-  rh_text_add(&c->l->script.text, "}");
+  rh_append(&c->l->script.text, "}");
   return RH_OK;
 }

@@ -13,13 +13,13 @@ static rh_status keep_operands_alive(const rh_hlo_call *c) {
 // The operands are the blocks of one all-to-all, and its results stay together in one buffer.
 static rh_status add_tuple_all_to_all(const rh_hlo_call *c) {
   rh_hlo_shape all = *c->in.items[0].shape;
-  rh_yield *out;
+  rh_hlo_value *out;
   if (c->in.count != c->ranks || c->out.count != c->ranks ||
       (double)all.elements * c->ranks > 0x1p52)
     return RH_FAIL_AT(c->each->place, "%s has %zu blocks for a group of %u", c->each->name,
                       c->in.count, c->ranks);
   all.elements *= c->ranks;
-  RH_TRY(rh_yield_new(c->l, &all, false, &out));
+  RH_TRY(rh_hlo_value_new(c->l, &all, false, &out));
   for (size_t i = 0; i < c->out.count; i++)
     c->out.items[i].yield->array = out->array;
   return rh_call_add_thunk(c, (rh_leaf){&all}, (rh_leaf){&all, out});
@@ -44,58 +44,58 @@ static rh_status add_ragged(const rh_hlo_call *c) {
   static const char *const keys[] = {"input_offsets", "send_sizes", "output_offsets", "recv_sizes"};
   rh_lowering *l = c->l;
   rh_hlo_shape even = *c->in.items[0].shape;
-  even.elements = RH_LESSER(even.elements, c->out.items[0].shape->elements) / c->ranks * c->ranks;
+  even.elements = RH_MIN_OF(even.elements, c->out.items[0].shape->elements) / c->ranks * c->ranks;
   const rh_leaf in = {&even, c->in.items[0].yield};
   const rh_leaf out = {&even, c->out.items[0].yield};
   int32_t stride;
   if (!is_strided(c, &stride) || !even.elements) {
-    RH_TRY(rh_lowering_note(l, rh_phrase_of("%s is a plain all-to-all here", c->each->name)));
+    RH_TRY(rh_lowering_note(l, rh_format("%s is a plain all-to-all here", c->each->name)));
     return rh_call_add_thunk(c, in, out);
   }
   const char *percent;
   RH_TRY(rh_lowering_assume(
       l, rh_key_of(c->each, 0), c->each->name, "_percent", 100,
-      rh_phrase_of("%s sends this much of its buffer, evenly to all peers", c->each->name),
-      &percent));
-  const rh_phrase ranks = c->clique->name ? rh_phrase_of("%u", c->ranks) : rh_phrase_of("devices");
-  const rh_phrase block = rh_phrase_of("max(%" PRIu64 "/scale/%s, 1)", even.elements, ranks.text);
+      rh_format("%s sends this much of its buffer, evenly to all peers", c->each->name), &percent));
+  const rh_short_string ranks = c->clique->name ? rh_format("%u", c->ranks) : rh_format("devices");
+  const rh_short_string block =
+      rh_format("max(%" PRIu64 "/scale/%s, 1)", even.elements, ranks.text);
   rh_call_begin(c, "ragged_all_to_all");
   RH_TRY(rh_call_add_slice(c, "in", in, even.elements, RH_SLICE_BLOCKS));
   RH_TRY(rh_call_add_slice(c, "out", out, even.elements, RH_SLICE_BLOCKS));
   for (size_t i = 0; i < RH_LENGTH(keys); i++) {
     const char *table;
-    RH_TRY(rh_lowering_name(l, c->each->name, rh_phrase_of("_%s", keys[i]).text, &table));
-    rh_text_add(&l->script.text, ", %s: %s", keys[i], table);
-    rh_text_add(&l->buffers, "\n  %s: {type: i64, count: %s, init: \"%s * ", table, ranks.text,
-                block.text);
+    RH_TRY(rh_lowering_name(l, c->each->name, rh_format("_%s", keys[i]).text, &table));
+    rh_append(&l->script.text, ", %s: %s", keys[i], table);
+    rh_append(&l->buffers, "\n  %s: {type: i64, count: %s, init: \"%s * ", table, ranks.text,
+              block.text);
     if (i % 2)
-      rh_text_add(&l->buffers, "%s / 100\"}", percent);
+      rh_append(&l->buffers, "%s / 100\"}", percent);
     else
-      rh_text_add(&l->buffers, "%s\"}",
-                  i ? rh_phrase_of("(device / %d %% %s)", stride, ranks.text).text : "i");
+      rh_append(&l->buffers, "%s\"}",
+                i ? rh_format("(device / %d %% %s)", stride, ranks.text).text : "i");
   }
-  rh_text_add(&l->script.text, "}");
+  rh_append(&l->script.text, "}");
   return RH_OK;
 }
 
 // One thunk, unless its ranks are too scattered for one condition.
 static rh_status add_route(const rh_hlo_call *c, const rh_hlo_route *route, rh_leaf leaf) {
-  rh_text *text = &c->l->script.text;
+  rh_string_builder *text = &c->l->script.text;
   const char *turn = c->l->turn ? c->l->turn : "0";
   for (size_t at = 0; leaf.shape->elements && at < route->ranks.count;) {
     rh_call_begin(c, c->each->collective);
     RH_TRY(rh_call_add_slice(c, rh_call_is(c, "send") ? "in" : "out", leaf, leaf.shape->elements,
                              RH_SLICE_ALL));
-    rh_text_add(text, ", peer: rank %c %" PRId64 ", when: %s", route->distance < 0 ? '-' : '+',
-                imaxabs(route->distance), route->turns[0] < 0 ? "" : "(");
+    rh_append(text, ", peer: rank %c %" PRId64 ", when: %s", route->distance < 0 ? '-' : '+',
+              imaxabs(route->distance), route->turns[0] < 0 ? "" : "(");
     // More ranks than are listed may come with a larger device count, and must not match.
-    at += rh_text_add_first_condition(
+    at += rh_append_first_condition(
         text, "rank", route->ranks.items + at, route->ranks.count - at,
         c->l->devices.assumes_replicas || c->l->devices.assumes_partitions ? UINT32_MAX : c->ranks);
     if (route->turns[0] >= 0)
-      rh_text_add(text, ") && %s >= %" PRId64 " && %s <= %" PRId64, turn, route->turns[0], turn,
-                  route->turns[1]);
-    rh_text_add(text, "}");
+      rh_append(text, ") && %s >= %" PRId64 " && %s <= %" PRId64, turn, route->turns[0], turn,
+                route->turns[1]);
+    rh_append(text, "}");
   }
   return RH_OK;
 }
@@ -124,18 +124,18 @@ static rh_status add_thunks(const rh_hlo_call *c) {
   return RH_OK;
 }
 
-rh_status rh_lower_collective(rh_lowering *l, const rh_activation *a,
-                              const rh_hlo_instruction *each, rh_yield **result) {
+rh_status rh_lower_collective(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                              rh_hlo_value **result) {
   rh_hlo_call c = {l, each};
   RH_TRY(rh_hlo_clique_of(l, each, &c.clique));
   c.ranks = c.clique->groups->largest;
   for (uint32_t i = 0; i < each->operand_count; i++)
-    RH_TRY(
-        rh_yield_leaves(l, &each->operands[i]->shape, a->yields[each->operands[i]->index], &c.in));
+    RH_TRY(rh_hlo_value_leaves(l, &each->operands[i]->shape, a->yields[each->operands[i]->index],
+                               &c.in));
   if (rh_call_is(&c, "send"))
     return add_transfers(&c);
-  RH_TRY(rh_yield_new(l, each->result, false, result));
-  RH_TRY(rh_yield_leaves(l, each->result, *result, &c.out));
+  RH_TRY(rh_hlo_value_new(l, each->result, false, result));
+  RH_TRY(rh_hlo_value_leaves(l, each->result, *result, &c.out));
   if (rh_call_is(&c, "recv"))
     return add_transfers(&c);
   if (!c.out.count || c.in.count < c.out.count)

@@ -30,22 +30,22 @@ static bool is_alias(const rh_lowering *l, const rh_hlo_instruction *each) {
 }
 
 static bool is_marker(const rh_hlo_instruction *each) {
-  const rh_excerpt target = rh_hlo_target(each);
-  return rh_excerpt_is(target, "Sharding") || rh_excerpt_starts(target, "xla.sdy.") ||
-         rh_excerpt_starts(target, "SPMD") || rh_excerpt_is(target, "AllocateBuffer") ||
-         rh_excerpt_is(target, "NopReturnToken");
+  const rh_string_view target = rh_hlo_target(each);
+  return rh_string_view_is(target, "Sharding") || rh_string_view_starts(target, "xla.sdy.") ||
+         rh_string_view_starts(target, "SPMD") || rh_string_view_is(target, "AllocateBuffer") ||
+         rh_string_view_is(target, "NopReturnToken");
 }
 
-static rh_status lower_call(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                            rh_yield **result) {
-  rh_yield *arguments;
-  RH_TRY(rh_yield_operands(l, a, each, &arguments));
+static rh_status lower_call(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                            rh_hlo_value **result) {
+  rh_hlo_value *arguments;
+  RH_TRY(rh_hlo_value_operands(l, a, each, &arguments));
   return rh_lower_computation(l, each->callees[0], arguments,
-                              rh_know_operands(&l->knower, each, a->knowns), result);
+                              rh_symbolic_evaluate_operands(&l->knower, each, a->knowns), result);
 }
 
-rh_status rh_lower_work(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                        rh_yield **result) {
+rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                        rh_hlo_value **result) {
   if (each->collective)
     return rh_lower_collective(l, a, each, result);
   if (rh_hlo_is(each, "while"))
@@ -55,17 +55,17 @@ rh_status rh_lower_work(rh_lowering *l, const rh_activation *a, const rh_hlo_ins
   if (rh_hlo_is(each, "call async") || (each->callee_count && each->callees[0]->collectives > 0))
     return lower_call(l, a, each, result);
   if (rh_hlo_is(each, "send recv infeed outfeed")) {
-    RH_TRY(rh_lowering_note(l, rh_phrase_of("Transfers to and from the host are left out")));
-    return rh_yield_new(l, each->result, false, result);
+    RH_TRY(rh_lowering_note(l, rh_format("Transfers to and from the host are left out")));
+    return rh_hlo_value_new(l, each->result, false, result);
   }
   if (rh_hlo_is(each, "constant after-all replica-id partition-id") || is_marker(each))
-    return rh_yield_new(l, each->result, !is_marker(each), result);
+    return rh_hlo_value_new(l, each->result, !is_marker(each), result);
   return rh_lower_kernel(l, a, each, result);
 }
 
-static rh_status lower(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                       rh_yield **result) {
-  rh_yield *first = each->operand_count ? a->yields[each->operands[0]->index] : NULL;
+static rh_status lower(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                       rh_hlo_value **result) {
+  rh_hlo_value *first = each->operand_count ? a->yields[each->operands[0]->index] : NULL;
   if (each->is_folded)
     return RH_OK;
   if (each->phase == RH_HLO_START)
@@ -73,9 +73,10 @@ static rh_status lower(rh_lowering *l, const rh_activation *a, const rh_hlo_inst
   if (each->phase == RH_HLO_DONE)
     return rh_lower_done(l, a, each, result);
   if (rh_hlo_is(each, "tuple"))
-    return rh_yield_operands(l, a, each, result);
+    return rh_hlo_value_operands(l, a, each, result);
   if (rh_hlo_is(each, "get-tuple-element"))
-    *result = rh_yield_item(first, rh_excerpt_number(rh_hlo_attribute_of(each, "index"), -1));
+    *result =
+        rh_hlo_value_item(first, rh_string_view_number(rh_hlo_attribute_of(each, "index"), -1));
   else if (each->phase == RH_HLO_UPDATE || is_alias(l, each))
     *result = first;
   else
@@ -84,11 +85,11 @@ static rh_status lower(rh_lowering *l, const rh_activation *a, const rh_hlo_inst
 }
 
 rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
-                               rh_yield *arguments, const rh_known *known_arguments,
-                               rh_yield **result) {
+                               rh_hlo_value *arguments, const rh_symbolic_value *known_arguments,
+                               rh_hlo_value **result) {
   const size_t count = computation->instructions.count;
-  const rh_activation a = {rh_arena_allocate(l->arena, count, sizeof(rh_yield *)),
-                           rh_arena_allocate(l->arena, count, sizeof(const rh_known *))};
+  const rh_hlo_frame a = {rh_arena_allocate(l->arena, count, sizeof(rh_hlo_value *)),
+                          rh_arena_allocate(l->arena, count, sizeof(const rh_symbolic_value *))};
   RH_TRY(rh_allocated(a.yields));
   RH_TRY(rh_allocated(a.knowns));
   for (size_t i = 0; i < count; i++) {
@@ -98,11 +99,11 @@ rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computa
     RH_TRY(computation->inlined > RH_HLO_MOST_WORK ? refuse_size(l)
                                                    : rh_lowering_spend(l, each->weight));
     if (rh_hlo_is(each, "parameter")) {
-      a.yields[i] = rh_yield_item(arguments, each->parameter);
-      a.knowns[i] = rh_known_item(known_arguments, each->parameter);
+      a.yields[i] = rh_hlo_value_item(arguments, each->parameter);
+      a.knowns[i] = rh_symbolic_item(known_arguments, each->parameter);
       continue;
     }
-    a.knowns[i] = rh_know_instruction(&l->knower, each, a.knowns);
+    a.knowns[i] = rh_symbolic_evaluate_instruction(&l->knower, each, a.knowns);
     RH_TRY(lower(l, &a, each, &a.yields[i]));
   }
   *result = a.yields[computation->root->index];

@@ -13,29 +13,31 @@ static rh_status begin_block(rh_lowering *l, const char *kind, const rh_hlo_inst
                       DEEPEST_BLOCK);
   rh_script_line(&l->script, kind);
   rh_script_line(&l->script, "    name: ");
-  rh_text_add_yaml(&l->script.text, each->name);
+  rh_append_yaml(&l->script.text, each->name);
   return RH_OK;
 }
 
-static rh_status apply(rh_lowering *l, const rh_hlo_computation *computation, rh_yield *argument,
-                       const rh_known *known, rh_yield **result) {
-  rh_yield arguments = {.count = 1, .items = &argument};
+static rh_status apply(rh_lowering *l, const rh_hlo_computation *computation,
+                       rh_hlo_value *argument, const rh_symbolic_value *known,
+                       rh_hlo_value **result) {
+  rh_hlo_value arguments = {.count = 1, .items = &argument};
   return rh_lower_computation(l, computation, &arguments,
-                              &(rh_known){RH_KNOWN_TUPLE, .count = 1, .items = &known}, result);
+                              &(rh_symbolic_value){RH_SYMBOLIC_TUPLE, .count = 1, .items = &known},
+                              result);
 }
 
 // XLA's host waits for the condition's verdict, unless it knows the trip count.
-static rh_status test(rh_lowering *l, const rh_hlo_instruction *loop, rh_yield *state,
-                      const rh_known *known) {
-  rh_yield *verdict;
+static rh_status test(rh_lowering *l, const rh_hlo_instruction *loop, rh_hlo_value *state,
+                      const rh_symbolic_value *known) {
+  rh_hlo_value *verdict;
   RH_TRY(apply(l, loop->callees[1], state, known, &verdict));
   rh_lowering_begin(l, "sync", loop->name);
-  rh_text_add(&l->script.text, ", stream: %s}", l->stream);
+  rh_append(&l->script.text, ", stream: %s}", l->stream);
   return RH_OK;
 }
 
-static rh_status lower_turn(rh_lowering *l, const rh_hlo_instruction *loop, rh_yield *state,
-                            const rh_known_loop *known, rh_yield **result) {
+static rh_status lower_turn(rh_lowering *l, const rh_hlo_instruction *loop, rh_hlo_value *state,
+                            const rh_symbolic_loop *known, rh_hlo_value **result) {
   rh_script *script = &l->script;
   rh_scope scope = {script->scope, .start = script->now};
   const size_t first_flight = l->flights.count;
@@ -46,40 +48,41 @@ static rh_status lower_turn(rh_lowering *l, const rh_hlo_instruction *loop, rh_y
     status = apply(l, loop->callees[0], state, known->state, result);
   script->scope = scope.outer;
   RH_TRY(status);
-  RH_TRY(rh_flights_carry(l, loop->result, state, *result, scope.start));
-  RH_TRY(rh_flights_land(l, first_flight));
+  RH_TRY(rh_async_ops_carry(l, loop->result, state, *result, scope.start));
+  RH_TRY(rh_async_ops_land(l, first_flight));
   l->depth--;
-  rh_yield_share(l, loop->result, state, *result, scope.start, 0);
+  rh_hlo_value_share(l, loop->result, state, *result, scope.start, 0);
   rh_scope_release(script, &scope);
-  return rh_yield_detach(l, loop->result, result);
+  return rh_hlo_value_detach(l, loop->result, result);
 }
 
-rh_status rh_lower_while(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                         rh_yield **result) {
+rh_status rh_lower_while(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                         rh_hlo_value **result) {
   rh_script *script = &l->script;
   const char *outer_turn = l->turn;
   const char **naming;
   RH_TRY(RH_NEW(l->arena, naming, 1));
-  RH_TRY(rh_arena_keep(l->arena, rh_phrase_of("turn%u", l->depth).text, &l->turn));
+  RH_TRY(rh_arena_keep(l->arena, rh_format("turn%u", l->depth).text, &l->turn));
   const uint32_t operand = each->operands[0]->index;
-  const rh_known_loop known = rh_know_loop(&l->knower, each, a->knowns[operand], l->turn);
-  const rh_phrase stated = rh_phrase_of("%lld", (long long)known.trips);
+  const rh_symbolic_loop known =
+      rh_symbolic_evaluate_loop(&l->knower, each, a->knowns[operand], l->turn);
+  const rh_short_string stated = rh_format("%lld", (long long)known.trips);
   const char *times = stated.text;
   if (known.trips < 0)
     RH_TRY(rh_lowering_assume(l, rh_key_of(each, 0), each->name, "_trips", 1,
-                              rh_phrase_of("nothing says how often %s turns", each->name), &times));
+                              rh_format("nothing says how often %s turns", each->name), &times));
   RH_TRY(begin_block(l, "- repeat:", each));
   rh_script_line(script, "    times: ");
-  rh_text_add(&script->text, "%s", times);
+  rh_append(&script->text, "%s", times);
   RH_TRY(rh_script_add_later(script, naming));
   rh_script_line(script, "    do:");
   const size_t mark = rh_script_open(script, 6);
   RH_TRY(lower_turn(l, each, a->yields[operand], &known, result));
   rh_script_close(script, 6, mark);
-  rh_text line = {.arena = l->arena};
+  rh_string_builder line = {.arena = l->arena};
   if (!script->text.failed && strstr(script->text.data + mark, l->turn))
-    rh_text_add(&line, "\n%*s    as: %s", script->indent, "", l->turn);
-  RH_TRY(rh_text_finish(&line, naming));
+    rh_append(&line, "\n%*s    as: %s", script->indent, "", l->turn);
+  RH_TRY(rh_string_finish(&line, naming));
   l->turn = outer_turn;
   return known.trips < 0 ? test(l, each, *result, NULL) : RH_OK;
 }
@@ -97,54 +100,54 @@ static uint32_t busiest_branch(const rh_hlo_instruction *conditional) {
 }
 
 // The branch's number goes through a buffer, so that the host waits for the stream as XLA's does.
-static rh_status choose(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                         const char **buffer) {
-  const rh_known *known = a->knowns[each->operands[0]->index];
+  const rh_symbolic_value *known = a->knowns[each->operands[0]->index];
   const bool is_pred = each->operands[0]->shape.type == RH_PRED;
-  const char *value = known && known->form == RH_KNOWN_NUMBER ? known->text : NULL;
+  const char *value = known && known->form == RH_SYMBOLIC_NUMBER ? known->text : NULL;
   const bool is_assumed = !value;
   if (is_assumed)
     RH_TRY(rh_lowering_assume(
         l, rh_key_of(each, 0), each->name, "_branch", busiest_branch(each),
-        is_pred ? rh_phrase_of("%s depends on data; branch 0 is for true, 1 for false", each->name)
-                : rh_phrase_of("%s depends on data; its branches are 0 to %u", each->name,
-                               each->callee_count - 1),
+        is_pred ? rh_format("%s depends on data; branch 0 is for true, 1 for false", each->name)
+                : rh_format("%s depends on data; its branches are 0 to %u", each->name,
+                            each->callee_count - 1),
         &value));
   RH_TRY(rh_lowering_name(l, each->name, "_index", buffer));
-  rh_text_add(&l->buffers, "\n  %s: {type: i32, count: 1}", *buffer);
+  rh_append(&l->buffers, "\n  %s: {type: i32, count: 1}", *buffer);
   rh_script_line(&l->script, "- fill: {out: ");
-  rh_text_add(&l->script.text, "%s, value: \"%s%s\"}", *buffer, value,
-              is_pred && !is_assumed ? " ? 0 : 1" : "");
+  rh_append(&l->script.text, "%s, value: \"%s%s\"}", *buffer, value,
+            is_pred && !is_assumed ? " ? 0 : 1" : "");
   return RH_OK;
 }
 
-rh_status rh_lower_conditional(rh_lowering *l, const rh_activation *a,
-                               const rh_hlo_instruction *each, rh_yield **result) {
+rh_status rh_lower_conditional(rh_lowering *l, const rh_hlo_frame *a,
+                               const rh_hlo_instruction *each, rh_hlo_value **result) {
   rh_script *script = &l->script;
   const uint64_t start = script->now;
   const uint32_t busiest = busiest_branch(each);
   const char *buffer;
-  rh_yield *previous = NULL;
+  rh_hlo_value *previous = NULL;
   RH_TRY(choose(l, a, each, &buffer));
   RH_TRY(begin_block(l, "- conditional:", each));
   rh_script_line(script, "    buffer: ");
-  rh_text_add(&script->text, "%s", buffer);
+  rh_append(&script->text, "%s", buffer);
   rh_script_line(script, "    branches:");
   l->depth++;
   for (uint32_t i = 0; i < each->callee_count; i++) {
     const uint32_t operand = each->operands[i + 1]->index;
     const size_t first_flight = l->flights.count;
     const uint64_t branch_start = script->now;
-    rh_yield *yielded;
+    rh_hlo_value *yielded;
     rh_script_line(script, "      -");
     const size_t mark = rh_script_open(script, 8);
     RH_TRY(apply(l, each->callees[i], a->yields[operand], a->knowns[operand], &yielded));
-    RH_TRY(rh_flights_land(l, first_flight));
+    RH_TRY(rh_async_ops_land(l, first_flight));
     rh_script_close(script, 8, mark);
-    rh_yield_share(l, each->result, previous, yielded, branch_start, start);
+    rh_hlo_value_share(l, each->result, previous, yielded, branch_start, start);
     previous = yielded;
     *result = i == busiest ? yielded : *result;
   }
   l->depth--;
-  return rh_yield_detach(l, each->result, result);
+  return rh_hlo_value_detach(l, each->result, result);
 }

@@ -9,7 +9,7 @@ typedef struct kernel {
 } kernel;
 
 // Takes in the instructions that are folded into this one.
-static rh_status gather(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
+static rh_status gather(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                         kernel *k) {
   k->flops += each->flops;
   for (uint32_t i = 0; i < each->operand_count; i++) {
@@ -19,13 +19,13 @@ static rh_status gather(rh_lowering *l, const rh_activation *a, const rh_hlo_ins
       continue;
     }
     k->bytes += rh_hlo_bytes_read(each, i);
-    RH_TRY(rh_yield_leaves(l, &operand->shape, a->yields[operand->index], &k->reads));
+    RH_TRY(rh_hlo_value_leaves(l, &operand->shape, a->yields[operand->index], &k->reads));
   }
   return RH_OK;
 }
 
-static rh_status make_item(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                           uint32_t item, kernel *k, rh_yield **made) {
+static rh_status make_item(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                           uint32_t item, kernel *k, rh_hlo_value **made) {
   const rh_hlo_shape *shape = each->result->is_tuple ? &each->result->items[item] : each->result;
   const rh_hlo_instruction *updated;
   k->bytes += rh_hlo_bytes_written(each, item, &updated);
@@ -33,68 +33,67 @@ static rh_status make_item(rh_lowering *l, const rh_activation *a, const rh_hlo_
   if (*made && updated->shape.type == shape->type && updated->shape.elements == shape->elements &&
       rh_script_may_overwrite(&l->script, (*made)->array))
     return RH_OK;
-  return rh_yield_new(l, shape, false, made);
+  return rh_hlo_value_new(l, shape, false, made);
 }
 
 static rh_status add_list(rh_lowering *l, const char *key, const rh_leaves *leaves) {
   bool has_any = false;
   l->lists++;
   for (size_t i = 0; i < leaves->count; i++) {
-    rh_array *array =
+    rh_hlo_array *array =
         leaves->items[i].yield ? rh_array_resolve(leaves->items[i].yield->array) : NULL;
     if (!array || array->is_constant || array->listed_in == l->lists)
       continue;
     array->listed_in = l->lists;
-    rh_text_add(&l->script.text, ", %s", has_any ? "" : key);
+    rh_append(&l->script.text, ", %s", has_any ? "" : key);
     RH_TRY(rh_script_mention(&l->script, array));
     has_any = true;
   }
-  rh_text_add(&l->script.text, "%s", has_any ? "]" : "");
+  rh_append(&l->script.text, "%s", has_any ? "]" : "");
   return RH_OK;
 }
 
 // Calls of one target share a parameter, unless their estimates differ.
 static rh_status assume_flops(rh_lowering *l, const rh_hlo_instruction *call, const char **name) {
-  const rh_excerpt target = rh_hlo_target(call);
-  const rh_phrase stem =
-      target.start
-          ? rh_phrase_of("%.*s", (int)RH_LESSER(target.end - target.start, 60), target.start)
-          : rh_phrase_of("custom-call");
+  const rh_string_view target = rh_hlo_target(call);
+  const rh_short_string stem =
+      target.start ? rh_format("%.*s", (int)RH_MIN_OF(target.end - target.start, 60), target.start)
+                   : rh_format("custom-call");
   return rh_lowering_assume(
-      l, rh_key_of_text(rh_phrase_of("flops: %s %g", stem.text, call->flops).text), stem.text,
+      l, rh_key_of_text(rh_format("flops: %s %g", stem.text, call->flops).text), stem.text,
       "_flops", call->flops,
-      call->flops > 0 ? rh_phrase_of("estimated for the custom call from its settings")
-                      : rh_phrase_of("the custom call is opaque, so only its bytes count"),
+      call->flops > 0 ? rh_format("estimated for the custom call from its settings")
+                      : rh_format("the custom call is opaque, so only its bytes count"),
       name);
 }
 
-static rh_phrase amount(double value) {
-  return rh_phrase_of(value < 1e18 ? "%.0f" : "%.6e", value);
+static rh_short_string amount(double value) {
+  return rh_format(value < 1e18 ? "%.0f" : "%.6e", value);
 }
 
-rh_status rh_lower_kernel(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                          rh_yield **result) {
+rh_status rh_lower_kernel(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                          rh_hlo_value **result) {
   kernel k = {0};
   rh_leaves writes = {0};
   RH_TRY(gather(l, a, each, &k));
   if (!each->result->is_tuple) {
     RH_TRY(make_item(l, a, each, 0, &k, result));
   } else {
-    RH_TRY(rh_yield_tuple(l, each->result->count, result));
+    RH_TRY(rh_hlo_value_tuple(l, each->result->count, result));
     for (uint32_t i = 0; i < each->result->count; i++)
       RH_TRY(make_item(l, a, each, i, &k, &(*result)->items[i]));
   }
-  RH_TRY(rh_yield_leaves(l, each->result, *result, &writes));
+  RH_TRY(rh_hlo_value_leaves(l, each->result, *result, &writes));
   const char *parameter = NULL;
   double flops;
   if (rh_hlo_is(each, "custom-call") && !rh_hlo_contraction_flops(each, &flops))
     RH_TRY(assume_flops(l, each, &parameter));
   rh_lowering_begin(l, "compute", each->name);
   if (parameter || k.flops > 0)
-    rh_text_add(&l->script.text, ", flops: %s/scale", parameter ? parameter : amount(k.flops).text);
-  rh_text_add(&l->script.text, ", bytes: %s/scale", amount(k.bytes).text);
+    rh_append(&l->script.text, ", flops: %s/scale", parameter ? parameter : amount(k.flops).text);
+  rh_append(&l->script.text, ", bytes: %s/scale", amount(k.bytes).text);
   RH_TRY(add_list(l, "in: [", &k.reads));
   RH_TRY(add_list(l, "out: [", &writes));
-  rh_text_add(&l->script.text, "}");
+  rh_append(&l->script.text, "}");
   return RH_OK;
 }

@@ -8,21 +8,21 @@
 #include "import/scenario_text.h"
 #include "rehearse/groups.h"
 
-typedef struct rh_flight rh_flight;
+typedef struct rh_async_op rh_async_op;
 
 // What an instruction yields: an array, a tuple, or, as NULL, nothing that takes memory.
-typedef struct rh_yield {
-  rh_array *array;
-  rh_flight *flight; // the asynchronous work that it stands for
+typedef struct rh_hlo_value {
+  rh_hlo_array *array;
+  rh_async_op *flight; // the asynchronous work that it stands for
   uint32_t count;
-  struct rh_yield **items;
-} rh_yield;
+  struct rh_hlo_value **items;
+} rh_hlo_value;
 
 // One run of a computation, by instruction.
-typedef struct rh_activation {
-  rh_yield **yields;
-  const rh_known **knowns;
-} rh_activation;
+typedef struct rh_hlo_frame {
+  rh_hlo_value **yields;
+  const rh_symbolic_value **knowns;
+} rh_hlo_frame;
 
 typedef struct rh_hlo_devices {
   uint32_t replicas;
@@ -39,12 +39,12 @@ typedef struct rh_lowering {
   const char *place; // of the instruction at hand
   rh_hlo_devices devices;
   rh_script script;
-  rh_knower knower;
-  rh_text parameters; // these three are entries of the scenario's maps
-  rh_text cliques;
-  rh_text buffers;
+  rh_symbolic_evaluator knower;
+  rh_string_builder parameters; // these three are entries of the scenario's maps
+  rh_string_builder cliques;
+  rh_string_builder buffers;
   rh_map memory; // of names, parameters, notes and groups, so that each is made once
-  RH_VECTOR(rh_flight *) flights; // started in the open blocks
+  RH_VECTOR(rh_async_op *) flights; // started in the open blocks
   const char *stream;
   const char *turn; // the innermost loop's variable
   uint32_t depth;   // of loops and branches
@@ -54,35 +54,35 @@ typedef struct rh_lowering {
 
 // values.c
 
-rh_yield *rh_yield_item(const rh_yield *tuple, int64_t index);
-rh_status rh_yield_tuple(rh_lowering *l, uint32_t count, rh_yield **tuple);
+rh_hlo_value *rh_hlo_value_item(const rh_hlo_value *tuple, int64_t index);
+rh_status rh_hlo_value_tuple(rh_lowering *l, uint32_t count, rh_hlo_value **tuple);
 
 // The operands, as a tuple.
-rh_status rh_yield_operands(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                            rh_yield **tuple);
+rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *a,
+                                const rh_hlo_instruction *each, rh_hlo_value **tuple);
 
 // New arrays for all of `shape`.
-rh_status rh_yield_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
-                       rh_yield **made);
+rh_status rh_hlo_value_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
+                           rh_hlo_value **made);
 
 typedef struct rh_leaf {
   const rh_hlo_shape *shape;
-  rh_yield *yield; // NULL, or with no array, if it takes no memory
+  rh_hlo_value *yield; // NULL, or with no array, if it takes no memory
 } rh_leaf;
 
 typedef RH_VECTOR(rh_leaf) rh_leaves;
 
-rh_status rh_yield_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *yield,
-                          rh_leaves *leaves);
+rh_status rh_hlo_value_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *yield,
+                              rh_leaves *leaves);
 
 // Lets the arrays of `later` that were born after `since` take over the memory of their
 // counterparts in `earlier`, where those are no longer in use and were born after `earliest`.
-void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier, rh_yield *later,
-                    uint64_t since, uint64_t earliest);
+void rh_hlo_value_share(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *earlier,
+                        rh_hlo_value *later, uint64_t since, uint64_t earliest);
 
 // For the result of a loop or a branch, which may not run: replaces the outputs of work that only
 // a done inside it waited for.
-rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **yield);
+rh_status rh_hlo_value_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value **yield);
 
 // assumptions.c
 
@@ -90,11 +90,11 @@ rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **
 rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending, const char **name);
 
 // Says something once.
-rh_status rh_lowering_note(rh_lowering *l, rh_phrase note);
+rh_status rh_lowering_note(rh_lowering *l, rh_short_string note);
 
 // The parameter for the assumption with this key, which is declared and noted if it is new.
 rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const char *ending,
-                             double value, rh_phrase why, const char **name);
+                             double value, rh_short_string why, const char **name);
 
 // Starts the line of a thunk, as far as its name.
 void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name);
@@ -105,26 +105,26 @@ void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name);
 rh_status rh_lowering_spend(rh_lowering *l, uint64_t work);
 
 rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
-                               rh_yield *arguments, const rh_known *known_arguments,
-                               rh_yield **result);
+                               rh_hlo_value *arguments, const rh_symbolic_value *known_arguments,
+                               rh_hlo_value **result);
 
 // What an instruction does, whether at once or asynchronously.
-rh_status rh_lower_work(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                        rh_yield **result);
+rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                        rh_hlo_value **result);
 
 // kernels.c, collectives.c, control.c and async.c. Each writes thunks for one instruction.
 
-typedef rh_status rh_lowerer(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                             rh_yield **result);
+typedef rh_status rh_lowerer(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+                             rh_hlo_value **result);
 
 rh_lowerer rh_lower_kernel, rh_lower_collective, rh_lower_while, rh_lower_conditional,
     rh_lower_start, rh_lower_done;
 
 // At the end of a loop's body: work that the body restarts after finishing it stays in flight.
-rh_status rh_flights_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *before,
-                           rh_yield *after, uint64_t loop_start);
+rh_status rh_async_ops_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *before,
+                             rh_hlo_value *after, uint64_t loop_start);
 
 // Waits for the other work that the block started, from number `first` on.
-rh_status rh_flights_land(rh_lowering *l, size_t first);
+rh_status rh_async_ops_land(rh_lowering *l, size_t first);
 
 #endif

@@ -10,21 +10,21 @@ typedef struct pair {
 
 typedef RH_VECTOR(pair) pair_list;
 
-rh_excerpt rh_hlo_pairs_text(const rh_hlo_instruction *collective) {
-  const rh_excerpt own = rh_hlo_attribute_of(collective, "source_target_pairs");
+rh_string_view rh_hlo_pairs_text(const rh_hlo_instruction *collective) {
+  const rh_string_view own = rh_hlo_attribute_of(collective, "source_target_pairs");
   return own.start ? own
                    : rh_hlo_frontend_attribute(collective, "_xla_send_recv_source_target_pairs");
 }
 
 static rh_status read_pairs(rh_lowering *l, const rh_hlo_instruction *each, uint32_t ranks,
                             pair_list *pairs) {
-  rh_excerpt text = rh_hlo_pairs_text(each);
+  rh_string_view text = rh_hlo_pairs_text(each);
   if (!text.start)
     return RH_FAIL_AT(each->place, "%s has no %ssource_target_pairs, so its peers are unknown",
                       each->name, rh_hlo_is(each, "send recv") ? "_xla_send_recv_" : "");
   rh_map seen = {0};
-  for (pair p; rh_excerpt_next_number(&text, &p.source);) {
-    if (!rh_excerpt_next_number(&text, &p.target))
+  for (pair p; rh_string_view_next_number(&text, &p.source);) {
+    if (!rh_string_view_next_number(&text, &p.target))
       return RH_FAIL_AT(text.start, "this pair has no target");
     for (uint64_t end = 0; end < 2; end++) {
       const int64_t id = end ? p.target : p.source;
@@ -58,70 +58,70 @@ static bool is_shift(const pair_list *pairs, int64_t ranks, int64_t block, int64
 }
 
 // A list costs every device its whole length, and an expression does not.
-static bool add_shift(rh_text *text, const pair_list *pairs, int64_t ranks) {
+static bool add_shift(rh_string_builder *text, const pair_list *pairs, int64_t ranks) {
   const int64_t step = pairs->items[0].target - pairs->items[0].source;
-  const rh_phrase by = rh_phrase_of("%c %" PRId64, step < 0 ? '-' : '+', step < 0 ? -step : step);
+  const rh_short_string by =
+      rh_format("%c %" PRId64, step < 0 ? '-' : '+', step < 0 ? -step : step);
   int64_t least = step;
   int64_t most = step;
   for (size_t i = 0; i < pairs->count; i++) {
-    least = RH_LESSER(least, pairs->items[i].target - pairs->items[i].source);
-    most = RH_GREATER(most, pairs->items[i].target - pairs->items[i].source);
+    least = RH_MIN_OF(least, pairs->items[i].target - pairs->items[i].source);
+    most = RH_MAX_OF(most, pairs->items[i].target - pairs->items[i].source);
   }
   const bool wraps = least != most;
   const int64_t idle = ranks - (int64_t)pairs->count;
   const int64_t block = wraps ? most - least : idle ? ranks * (step < 0 ? -step : step) / idle : 0;
   if (block < 1 || !is_shift(pairs, ranks, block, step, wraps))
     return false;
-  const rh_phrase size = block == ranks ? rh_phrase_of("ranks") : rh_phrase_of("%" PRId64, block);
-  const rh_phrase place =
-      block == ranks ? rh_phrase_of("rank") : rh_phrase_of("rank %% %s", size.text);
+  const rh_short_string size = block == ranks ? rh_format("ranks") : rh_format("%" PRId64, block);
+  const rh_short_string place =
+      block == ranks ? rh_format("rank") : rh_format("rank %% %s", size.text);
   if (wraps)
-    rh_text_add(text, ", to: \"%s(rank %s) %% %s\"",
-                block == ranks ? "" : rh_phrase_of("rank - %s + ", place.text).text, by.text,
-                size.text);
+    rh_append(text, ", to: \"%s(rank %s) %% %s\"",
+              block == ranks ? "" : rh_format("rank - %s + ", place.text).text, by.text, size.text);
   else
-    rh_text_add(text, ", to: \"%s %s %s %s ? rank %s : -1\"", place.text, by.text,
-                step < 0 ? ">=" : "<", step < 0 ? "0" : size.text, by.text);
+    rh_append(text, ", to: \"%s %s %s %s ? rank %s : -1\"", place.text, by.text,
+              step < 0 ? ">=" : "<", step < 0 ? "0" : size.text, by.text);
   return true;
 }
 
 static rh_status write_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
-                               rh_text *text) {
+                               rh_string_builder *text) {
   pair_list pairs = {0};
   RH_TRY(read_pairs(l, permute, ranks, &pairs));
   if (!pairs.count)
-    rh_text_add(text, ", to: -1");
+    rh_append(text, ", to: -1");
   if (!pairs.count || add_shift(text, &pairs, ranks))
     return RH_OK;
   for (size_t i = 0; i < pairs.count; i++)
-    rh_text_add(text, ", %s[%" PRId64 ", %" PRId64 "]", i ? "" : "pairs: [", pairs.items[i].source,
-                pairs.items[i].target);
-  rh_text_add(text, "]");
+    rh_append(text, ", %s[%" PRId64 ", %" PRId64 "]", i ? "" : "pairs: [", pairs.items[i].source,
+              pairs.items[i].target);
+  rh_append(text, "]");
   return RH_OK;
 }
 
 // A call or a tuple has one instruction written many times, and its pairs are read once.
 rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks) {
-  rh_text *kept;
+  rh_string_builder *kept;
   const char *targets;
   RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of(permute, 'p'), kept));
   if (!kept->arena) {
     kept->arena = l->arena;
     RH_TRY(write_targets(l, permute, ranks, kept));
   }
-  RH_TRY(rh_text_finish(kept, &targets));
-  rh_text_add(&l->script.text, "%s", targets);
+  RH_TRY(rh_string_finish(kept, &targets));
+  rh_append(&l->script.text, "%s", targets);
   return RH_OK;
 }
 
 // _xla_send_recv_validation gives each pair the turns in which it is used, or is "invalid".
 static rh_status read_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
                              rh_hlo_routes *routes) {
-  rh_excerpt bounds = rh_hlo_frontend_attribute(transfer, "_xla_send_recv_validation");
+  rh_string_view bounds = rh_hlo_frontend_attribute(transfer, "_xla_send_recv_validation");
   const bool sends = rh_hlo_is(transfer, "send");
   pair_list pairs = {0};
   rh_map by_kind = {0};
-  if (rh_excerpt_is(bounds, "invalid"))
+  if (rh_string_view_is(bounds, "invalid"))
     return RH_OK;
   RH_TRY(read_pairs(l, transfer, ranks, &pairs));
   for (size_t i = 0; i < pairs.count; i++) {
@@ -129,8 +129,8 @@ static rh_status read_routes(rh_lowering *l, const rh_hlo_instruction *transfer,
     const int64_t peer = sends ? pairs.items[i].target : pairs.items[i].source;
     int64_t kind[] = {peer - own, -1, -1};
     rh_hlo_route *route;
-    if (rh_excerpt_next_number(&bounds, &kind[1]))
-      rh_excerpt_next_number(&bounds, &kind[2]);
+    if (rh_string_view_next_number(&bounds, &kind[1]))
+      rh_string_view_next_number(&bounds, &kind[2]);
     RH_TRY(RH_ENSURE(&by_kind, l->arena, rh_key_of_bytes(kind, sizeof kind, 0), route));
     if (!route->ranks.count) {
       *route = (rh_hlo_route){kind[0], {kind[1], kind[2]}};

@@ -7,31 +7,31 @@
 #include "rehearse/types.h"
 
 // What a buffer must offer at any scale and device count.
-typedef struct rh_room {
+typedef struct rh_buffer_requirement {
   rh_type type;
   bool is_typed;        // a collective uses it, so no other type will do
   bool has_all_devices; // it needs an element for each device, however many there are
   uint32_t least;       // elements
   uint64_t bytes;
   uint64_t shared; // elements, of which it takes one device's share
-} rh_room;
+} rh_buffer_requirement;
 
-void rh_room_widen(rh_room *room, const rh_room *other);
+void rh_buffer_requirement_widen(rh_buffer_requirement *room, const rh_buffer_requirement *other);
 
-typedef struct rh_array {
-  rh_room room;
+typedef struct rh_hlo_array {
+  rh_buffer_requirement room;
   bool is_constant; // nothing writes it, and kernels do not list it
   bool is_mentioned;
   bool is_made_in_flight;
   uint64_t birth;
   uint64_t last_use;
-  uint64_t listed_in;      // the last list of a kernel that named it
-  uint32_t holds;          // by work in flight
-  uint32_t buffer;         // from rh_script_place
-  struct rh_array *merged; // the array whose memory it took over
-} rh_array;
+  uint64_t listed_in;          // the last list of a kernel that named it
+  uint32_t holds;              // by work in flight
+  uint32_t buffer;             // from rh_script_place
+  struct rh_hlo_array *merged; // the array whose memory it took over
+} rh_hlo_array;
 
-typedef RH_VECTOR(rh_array *) rh_arrays;
+typedef RH_VECTOR(rh_hlo_array *) rh_arrays;
 
 // A loop, or asynchronous work. What it uses from outside lives until it is released.
 typedef struct rh_scope {
@@ -43,12 +43,12 @@ typedef struct rh_scope {
 
 typedef struct rh_hole {
   size_t offset;
-  rh_array *array;         // it stands for this one's buffer,
+  rh_hlo_array *array;     // it stands for this one's buffer,
   const char *const *text; // or for this
 } rh_hole;
 
 typedef struct rh_script {
-  rh_text text;
+  rh_string_builder text;
   RH_VECTOR(rh_hole) holes;
   rh_arrays arrays;
   rh_scope *scope;
@@ -56,7 +56,7 @@ typedef struct rh_script {
   int indent;
 } rh_script;
 
-// Starts a line, to which rh_text_add can go on adding.
+// Starts a line, to which rh_append can go on adding.
 void rh_script_line(rh_script *script, const char *text);
 
 // A list of thunks under the line just written, indented by `by` more. Opening gives a mark.
@@ -65,30 +65,31 @@ void rh_script_close(rh_script *script, int by, size_t mark);
 
 rh_status rh_script_add_later(rh_script *script, const char *const *text);
 
-rh_status rh_script_new_array(rh_script *script, rh_room room, rh_array **array);
-rh_array *rh_array_resolve(rh_array *array);
+rh_status rh_script_new_array(rh_script *script, rh_buffer_requirement room, rh_hlo_array **array);
+rh_hlo_array *rh_array_resolve(rh_hlo_array *array);
 
 // Keeps the array alive until now. Mentioning it also writes its buffer's name.
-rh_status rh_script_touch(rh_script *script, rh_array *array);
-rh_status rh_script_mention(rh_script *script, rh_array *array);
+rh_status rh_script_touch(rh_script *script, rh_hlo_array *array);
+rh_status rh_script_mention(rh_script *script, rh_hlo_array *array);
 
 bool rh_script_is_in_flight(const rh_script *script);
 
 // Whether a thunk written now could write the array without racing with work in flight.
-bool rh_script_may_overwrite(const rh_script *script, rh_array *array);
+bool rh_script_may_overwrite(const rh_script *script, rh_hlo_array *array);
 
-rh_status rh_scope_hold(rh_script *script, rh_scope *scope, rh_array *array);
+rh_status rh_scope_hold(rh_script *script, rh_scope *scope, rh_hlo_array *array);
 void rh_scope_release(const rh_script *script, rh_scope *scope);
 
-typedef struct rh_placement {
+typedef struct rh_buffer_assignment {
   double bytes;      // of all buffers
   double live_bytes; // the most that is alive at once
-} rh_placement;
+} rh_buffer_assignment;
 
 // Gives each array a buffer, and writes the entries of `buffers`.
-rh_status rh_script_place(rh_script *script, rh_text *buffers, rh_placement *placement);
+rh_status rh_script_place(rh_script *script, rh_string_builder *buffers,
+                          rh_buffer_assignment *placement);
 
 // After that, adds the text with its holes filled.
-rh_status rh_script_render(const rh_script *script, rh_text *text);
+rh_status rh_script_render(const rh_script *script, rh_string_builder *text);
 
 #endif

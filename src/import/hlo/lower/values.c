@@ -2,58 +2,59 @@
 // depth is limited, whatever the yields hold.
 #include "import/hlo/lower/lowering.h"
 
-rh_yield *rh_yield_item(const rh_yield *tuple, int64_t index) {
+rh_hlo_value *rh_hlo_value_item(const rh_hlo_value *tuple, int64_t index) {
   return tuple && (uint64_t)index < tuple->count ? tuple->items[index] : NULL;
 }
 
-rh_status rh_yield_tuple(rh_lowering *l, uint32_t count, rh_yield **tuple) {
+rh_status rh_hlo_value_tuple(rh_lowering *l, uint32_t count, rh_hlo_value **tuple) {
   RH_TRY(rh_lowering_spend(l, count));
   RH_TRY(RH_NEW(l->arena, *tuple, 1));
   (*tuple)->count = count;
-  return rh_allocated((*tuple)->items = rh_arena_allocate(l->arena, count, sizeof(rh_yield *)));
+  return rh_allocated((*tuple)->items = rh_arena_allocate(l->arena, count, sizeof(rh_hlo_value *)));
 }
 
-rh_status rh_yield_operands(rh_lowering *l, const rh_activation *a, const rh_hlo_instruction *each,
-                            rh_yield **tuple) {
-  RH_TRY(rh_yield_tuple(l, each->operand_count, tuple));
+rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *a,
+                                const rh_hlo_instruction *each, rh_hlo_value **tuple) {
+  RH_TRY(rh_hlo_value_tuple(l, each->operand_count, tuple));
   for (uint32_t i = 0; i < each->operand_count; i++)
     (*tuple)->items[i] = a->yields[each->operands[i]->index];
   return RH_OK;
 }
 
-rh_status rh_yield_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
-                       rh_yield **made) {
-  RH_TRY(rh_yield_tuple(l, shape->is_tuple ? shape->count : 0, made));
+rh_status rh_hlo_value_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
+                           rh_hlo_value **made) {
+  RH_TRY(rh_hlo_value_tuple(l, shape->is_tuple ? shape->count : 0, made));
   for (uint32_t i = 0; i < (*made)->count; i++)
-    RH_TRY(rh_yield_new(l, &shape->items[i], is_constant, &(*made)->items[i]));
+    RH_TRY(rh_hlo_value_new(l, &shape->items[i], is_constant, &(*made)->items[i]));
   if (!shape->elements)
     return RH_OK;
-  const rh_room room = {shape->type, .bytes = shape->elements * rh_type_size(shape->type)};
+  const rh_buffer_requirement room = {shape->type,
+                                      .bytes = shape->elements * rh_type_size(shape->type)};
   RH_TRY(rh_script_new_array(&l->script, room, &(*made)->array));
   (*made)->array->is_constant = is_constant;
   return RH_OK;
 }
 
-rh_status rh_yield_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *yield,
-                          rh_leaves *leaves) {
+rh_status rh_hlo_value_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *yield,
+                              rh_leaves *leaves) {
   RH_TRY(rh_lowering_spend(l, 1));
   if (!shape->is_tuple)
     return RH_PUSH(l->arena, *leaves, (rh_leaf){shape, yield});
   for (uint32_t i = 0; i < shape->count; i++)
-    RH_TRY(rh_yield_leaves(l, &shape->items[i], rh_yield_item(yield, i), leaves));
+    RH_TRY(rh_hlo_value_leaves(l, &shape->items[i], rh_hlo_value_item(yield, i), leaves));
   return RH_OK;
 }
 
-void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier, rh_yield *later,
-                    uint64_t since, uint64_t earliest) {
+void rh_hlo_value_share(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *earlier,
+                        rh_hlo_value *later, uint64_t since, uint64_t earliest) {
   if (!earlier || !later)
     return;
   l->knower.work += shape->is_tuple ? shape->count : 0;
   for (uint32_t i = 0; shape->is_tuple && i < shape->count; i++)
-    rh_yield_share(l, &shape->items[i], rh_yield_item(earlier, i), rh_yield_item(later, i), since,
-                   earliest);
-  rh_array *old = rh_array_resolve(earlier->array);
-  rh_array *new = rh_array_resolve(later->array);
+    rh_hlo_value_share(l, &shape->items[i], rh_hlo_value_item(earlier, i),
+                       rh_hlo_value_item(later, i), since, earliest);
+  rh_hlo_array *old = rh_array_resolve(earlier->array);
+  rh_hlo_array *new = rh_array_resolve(later->array);
   if (old == new || !rh_script_may_overwrite(&l->script, old) ||
       !rh_script_may_overwrite(&l->script, new) || old->room.type != new->room.type ||
       new->birth <= since || old->birth < earliest)
@@ -61,25 +62,26 @@ void rh_yield_share(rh_lowering *l, const rh_hlo_shape *shape, rh_yield *earlier
   // A kernel may work in place, but not every collective.
   if (old->last_use + new->room.is_typed > new->birth)
     return;
-  rh_room_widen(&old->room, &new->room);
+  rh_buffer_requirement_widen(&old->room, &new->room);
   old->is_mentioned |= new->is_mentioned;
   old->last_use = l->script.now;
   new->merged = old;
 }
 
-rh_status rh_yield_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_yield **yield) {
-  const rh_yield *old = *yield;
+rh_status rh_hlo_value_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value **yield) {
+  const rh_hlo_value *old = *yield;
   if (!old || old->flight || rh_script_is_in_flight(&l->script))
     return RH_OK;
   if (!shape->is_tuple) {
-    const rh_array *array = rh_array_resolve(old->array);
-    return array && array->is_made_in_flight && array->holds ? rh_yield_new(l, shape, false, yield)
-                                                             : RH_OK;
+    const rh_hlo_array *array = rh_array_resolve(old->array);
+    return array && array->is_made_in_flight && array->holds
+               ? rh_hlo_value_new(l, shape, false, yield)
+               : RH_OK;
   }
-  RH_TRY(rh_yield_tuple(l, shape->count, yield));
+  RH_TRY(rh_hlo_value_tuple(l, shape->count, yield));
   for (uint32_t i = 0; i < shape->count; i++) {
-    (*yield)->items[i] = rh_yield_item(old, i);
-    RH_TRY(rh_yield_detach(l, &shape->items[i], &(*yield)->items[i]));
+    (*yield)->items[i] = rh_hlo_value_item(old, i);
+    RH_TRY(rh_hlo_value_detach(l, &shape->items[i], &(*yield)->items[i]));
   }
   return RH_OK;
 }

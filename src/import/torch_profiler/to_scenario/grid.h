@@ -16,11 +16,11 @@ typedef struct rh_axis {
 } rh_axis;
 
 // Values are laid out with the last axis varying fastest.
-typedef struct rh_grid {
+typedef struct rh_thunk_grid {
   const rh_axis *axes;
   size_t axis_count;
   size_t size;
-} rh_grid;
+} rh_thunk_grid;
 
 // Values may share their mean if each is within `each` of their median, and those of one device,
 // or of one turn, add up to within `sum` of what the mean would give.
@@ -30,17 +30,18 @@ typedef struct rh_tolerance {
 } rh_tolerance;
 
 // Replaces each value that is not absent by what the expression gives for it. At least one is not.
-rh_status rh_grid_express(rh_arena *arena, const rh_grid *grid, bool is_time,
+rh_status rh_grid_express(rh_arena *arena, const rh_thunk_grid *grid, bool is_time,
                           rh_tolerance tolerance, int64_t *values, const char **expression);
 
 // Holds exactly where the value is not absent; NULL if that is everywhere.
-rh_status rh_grid_condition(rh_arena *arena, const rh_grid *grid, const int64_t *values,
+rh_status rh_grid_condition(rh_arena *arena, const rh_thunk_grid *grid, const int64_t *values,
                             const char **condition);
 
 // Holds where `variable`, which is below `limit`, is in the set. That is sorted, and not empty.
-void rh_text_add_set(rh_text *text, const char *variable, rh_device_set set, uint32_t limit);
+void rh_append_set(rh_string_builder *text, const char *variable, rh_device_set set,
+                   uint32_t limit);
 
 // To four digits. It gives the rounded time back.
-rh_phrase rh_time_literal(double nanoseconds, int64_t *rounded);
+rh_short_string rh_time_literal(double nanoseconds, int64_t *rounded);
 
 #endif

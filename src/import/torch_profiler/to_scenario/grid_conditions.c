@@ -19,7 +19,7 @@ typedef struct term {
 
 typedef struct builder {
   rh_arena *arena;
-  const rh_grid *grid;
+  const rh_thunk_grid *grid;
   const int64_t *values;
 } builder;
 
@@ -35,32 +35,33 @@ static bool is_short(rh_device_set set) {
          (is_strided && set.items[0].value < set.items[1].value - set.items[0].value);
 }
 
-void rh_text_add_set(rh_text *text, const char *variable, rh_device_set set, uint32_t limit) {
+void rh_append_set(rh_string_builder *text, const char *variable, rh_device_set set,
+                   uint32_t limit) {
   const size_t length = text->length;
   if (is_short(set) &&
-      rh_text_add_first_condition(text, variable, set.items, set.count, limit) == set.count)
+      rh_append_first_condition(text, variable, set.items, set.count, limit) == set.count)
     return;
   const size_t half = set.count / 2;
   text->length = length;
-  rh_text_add(text, "(%s < %d ? ", variable, set.items[half].value);
-  rh_text_add_set(text, variable, (rh_device_set){set.items, half}, limit);
-  rh_text_add(text, " : ");
-  rh_text_add_set(text, variable, (rh_device_set){set.items + half, set.count - half}, limit);
-  rh_text_add(text, ")");
+  rh_append(text, "(%s < %d ? ", variable, set.items[half].value);
+  rh_append_set(text, variable, (rh_device_set){set.items, half}, limit);
+  rh_append(text, " : ");
+  rh_append_set(text, variable, (rh_device_set){set.items + half, set.count - half}, limit);
+  rh_append(text, ")");
 }
 
 static rh_device_id label_of(const rh_axis *axis, size_t coordinate) {
   return axis->labels ? axis->labels[coordinate] : (rh_device_id){(int32_t)coordinate};
 }
 
-static void add_term(rh_text *text, const rh_axis *axis, const term *t) {
+static void add_term(rh_string_builder *text, const rh_axis *axis, const term *t) {
   const bool has_rest = t->rest != always;
   const bool encloses_set = has_rest && t->set.count > 1;
   const bool encloses_rest = has_rest && strpbrk(t->rest, "|?");
-  rh_text_add(text, "%s", encloses_set ? "(" : "");
-  rh_text_add_set(text, axis->variable, t->set, axis->limit);
-  rh_text_add(text, "%s%s%s%s%s", encloses_set ? ")" : "", has_rest ? " && " : "",
-              encloses_rest ? "(" : "", has_rest ? t->rest : "", encloses_rest ? ")" : "");
+  rh_append(text, "%s", encloses_set ? "(" : "");
+  rh_append_set(text, axis->variable, t->set, axis->limit);
+  rh_append(text, "%s%s%s%s%s", encloses_set ? ")" : "", has_rest ? " && " : "",
+            encloses_rest ? "(" : "", has_rest ? t->rest : "", encloses_rest ? ")" : "");
 }
 
 // `rests` has the later axes' condition at each coordinate, of which those from `first` to below
@@ -69,7 +70,7 @@ static rh_status join(const builder *b, const rh_axis *axis, const char *const *
                       size_t end, const char **condition) {
   rh_map by_rest = {0};
   RH_VECTOR(term *) terms = {0};
-  rh_text text = {.arena = b->arena};
+  rh_string_builder text = {.arena = b->arena};
   for (size_t at = first; at < end && terms.count <= MOST_TERMS; at++) {
     term *t;
     RH_TRY(RH_ENSURE(&by_rest, b->arena, rh_key_of_text(rests[at]), t));
@@ -86,16 +87,16 @@ static rh_status join(const builder *b, const rh_axis *axis, const char *const *
     const char *low, *high;
     RH_TRY(join(b, axis, rests, first, middle, &low));
     RH_TRY(join(b, axis, rests, middle, end, &high));
-    rh_text_add(&text, "%s < %d ? (%s) : %s", axis->variable, label_of(axis, middle).value, low,
-                high);
+    rh_append(&text, "%s < %d ? (%s) : %s", axis->variable, label_of(axis, middle).value, low,
+              high);
   }
   for (size_t i = 0; terms.count <= MOST_TERMS && i < terms.count; i++) {
     if (terms.items[i]->rest == never)
       continue;
-    rh_text_add(&text, "%s", text.length ? " || " : "");
+    rh_append(&text, "%s", text.length ? " || " : "");
     add_term(&text, axis, terms.items[i]);
   }
-  return rh_text_finish(&text, condition);
+  return rh_string_finish(&text, condition);
 }
 
 // For the `size` cells from `first` on, which differ only in this axis and the later ones.
@@ -116,7 +117,7 @@ static rh_status condition_of(const builder *b, size_t axis, size_t first, size_
   return join(b, along, rests, 0, along->extent, condition);
 }
 
-rh_status rh_grid_condition(rh_arena *arena, const rh_grid *grid, const int64_t *values,
+rh_status rh_grid_condition(rh_arena *arena, const rh_thunk_grid *grid, const int64_t *values,
                             const char **condition) {
   RH_TRY(condition_of(&(builder){arena, grid, values}, 0, 0, grid->size, condition));
   if (*condition == always)

@@ -23,13 +23,13 @@ typedef struct cells {
 } cells;
 
 typedef struct fitter {
-  const rh_grid *grid;
+  const rh_thunk_grid *grid;
   bool is_time;
   rh_tolerance tolerance;
   int64_t *values;
   int64_t *spare;   // room for all values
   uint64_t settled; // a bit for each axis along which the cells at hand were found to be usual
-  rh_text text;
+  rh_string_builder text;
 } fitter;
 
 // What the cells of one node are held against.
@@ -39,13 +39,13 @@ typedef struct centre {
   double devices; // how many the cells are of
 } centre;
 
-rh_phrase rh_time_literal(double nanoseconds, int64_t *rounded) {
+rh_short_string rh_time_literal(double nanoseconds, int64_t *rounded) {
   const double step = nanoseconds < 1e4 ? 1 : pow(10, floor(log10(nanoseconds)) - 3);
   *rounded = llround(round(nanoseconds / step) * step);
   const double time = (double)*rounded;
-  return !*rounded    ? rh_phrase_of("0")
-         : time < 1e6 ? rh_phrase_of("%gus", time / 1e3)
-                      : rh_phrase_of("%.12gms", time / 1e6);
+  return !*rounded    ? rh_format("0")
+         : time < 1e6 ? rh_format("%gus", time / 1e3)
+                      : rh_format("%.12gms", time / 1e6);
 }
 
 static int compare_cells(const void *first, const void *second) {
@@ -54,7 +54,7 @@ static int compare_cells(const void *first, const void *second) {
                                         : RH_ORDER(a->index, b->index);
 }
 
-static void sort_along(const rh_grid *grid, size_t axis, cells all) {
+static void sort_along(const rh_thunk_grid *grid, size_t axis, cells all) {
   size_t stride = 1;
   for (size_t later = axis + 1; later < grid->axis_count; later++)
     stride *= grid->axes[later].extent;
@@ -134,17 +134,17 @@ static void add_mean(fitter *f, cells all) {
     sum += (double)all.items[i].value;
   int64_t mean = all.items->value;
   if (f->is_time)
-    rh_text_add(&f->text, "%s", rh_time_literal(sum / (double)all.count, &mean).text);
+    rh_append(&f->text, "%s", rh_time_literal(sum / (double)all.count, &mean).text);
   else
-    rh_text_add(&f->text, "%" PRId64, mean);
+    rh_append(&f->text, "%" PRId64, mean);
   for (size_t i = 0; i < all.count; i++)
     f->values[all.items[i].index] = mean;
 }
 
 static void add_test(fitter *f, size_t axis, const char *relation, size_t coordinate) {
   const rh_axis *along = &f->grid->axes[axis];
-  rh_text_add(&f->text, "%s %s %zu ? ", along->variable, relation,
-              along->labels ? (size_t)along->labels[coordinate].value : coordinate);
+  rh_append(&f->text, "%s %s %zu ? ", along->variable, relation,
+            along->labels ? (size_t)along->labels[coordinate].value : coordinate);
 }
 
 static void express(fitter *f, cells all, bool is_operand);
@@ -156,7 +156,7 @@ static void add_halves(fitter *f, size_t axis, cells all) {
     below++;
   add_test(f, axis, "<", middle);
   express(f, (cells){all.items, below}, true);
-  rh_text_add(&f->text, " : ");
+  rh_append(&f->text, " : ");
   express(f, (cells){all.items + below, all.count - below}, false);
 }
 
@@ -174,7 +174,7 @@ static void add_chain(fitter *f, const centre *c, size_t axis, cells all) {
     } else {
       add_test(f, axis, "==", slice.items->coordinate);
       express(f, slice, true);
-      rh_text_add(&f->text, " : ");
+      rh_append(&f->text, " : ");
     }
   }
   if (!usual.count)
@@ -195,15 +195,15 @@ static void express(fitter *f, cells all, bool is_operand) {
   sort_along(f->grid, axis, all);
   for (size_t at = 0; at < all.count; at += slice_at(all, at).count)
     unusual += cost_of(f, &c, axis, slice_at(all, at)) > 0;
-  rh_text_add(&f->text, "%s", is_operand ? "(" : "");
+  rh_append(&f->text, "%s", is_operand ? "(" : "");
   if (unusual > LONGEST_CHAIN)
     add_halves(f, axis, all);
   else
     add_chain(f, &c, axis, all);
-  rh_text_add(&f->text, "%s", is_operand ? ")" : "");
+  rh_append(&f->text, "%s", is_operand ? ")" : "");
 }
 
-rh_status rh_grid_express(rh_arena *arena, const rh_grid *grid, bool is_time,
+rh_status rh_grid_express(rh_arena *arena, const rh_thunk_grid *grid, bool is_time,
                           rh_tolerance tolerance, int64_t *values, const char **expression) {
   fitter f = {grid, is_time, tolerance, .text = {arena}};
   cells all = {0};
@@ -214,5 +214,5 @@ rh_status rh_grid_express(rh_arena *arena, const rh_grid *grid, bool is_time,
     if (values[i] != RH_ABSENT)
       all.items[all.count++] = (cell){i, 0, values[i]};
   express(&f, all, true);
-  return rh_text_finish(&f.text, expression);
+  return rh_string_finish(&f.text, expression);
 }

@@ -5,10 +5,10 @@
 typedef struct finder {
   const rh_profile *profile;
   rh_arena *arena;
-  rh_folder folder;
+  rh_loop_reroller folder;
   rh_map leaves;
   rh_map classes;
-  rh_pieces step; // the one at hand
+  rh_loop_nodes step; // the one at hand
 } finder;
 
 static uint64_t extend(uint64_t hash, uint64_t value) {
@@ -28,9 +28,9 @@ static uint64_t signature_of(const rh_profile_op *op) {
 }
 
 static rh_status end_step(finder *f, rh_rank_class *class, uint32_t number) {
-  const rh_piece *step;
-  RH_TRY(rh_pieces_fold(&f->folder, &f->step));
-  RH_TRY(rh_piece_of_list(&f->folder, f->step.items, f->step.count, 0, &step));
+  const rh_loop_node *step;
+  RH_TRY(rh_reroll_loops(&f->folder, &f->step));
+  RH_TRY(rh_loop_node_of_list(&f->folder, f->step.items, f->step.count, 0, &step));
   f->step.count = 0;
   if (!class->steps.count || class->steps.items[class->steps.count - 1].step != step)
     return RH_PUSH(f->arena, class->steps, (rh_step_run){step, 1, number});
@@ -42,7 +42,7 @@ static rh_status end_step(finder *f, rh_rank_class *class, uint32_t number) {
 static rh_status fold(finder *f, const rh_profile_rank *rank, rh_rank_class *class) {
   for (uint32_t i = 0; i < rank->op_count; i++) {
     const rh_profile_op *op = &rank->ops[i];
-    rh_piece *leaf;
+    rh_loop_node *leaf;
     RH_TRY(RH_ENSURE(&f->leaves, f->arena, ((rh_key){signature_of(op), 0}), leaf));
     leaf->thunk = "op";
     RH_TRY(RH_PUSH(f->arena, f->step, leaf));
@@ -114,8 +114,8 @@ static rh_status add_stand_in(finder *f, const rh_profile_group *group, rh_progr
   if (!rank->op_count)
     return RH_OK;
   RH_TRY(RH_NEW(f->arena, rank->streams, 1));
-  RH_TRY(rh_arena_keep(f->arena, rh_phrase_of("for_%s", group->base.clique->name).text,
-                       rank->streams));
+  RH_TRY(
+      rh_arena_keep(f->arena, rh_format("for_%s", group->base.clique->name).text, rank->streams));
   for (size_t i = 0; i < group->base.members.count; i++)
     if (!f->profile->ranks[group->base.members.items[i].rank])
       RH_TRY(RH_PUSH(f->arena, class->devices,

@@ -9,7 +9,7 @@
 
 // Steps in a row that launch the same.
 typedef struct rh_step_run {
-  const rh_piece *step; // a list, whose leaves stand for ops
+  const rh_loop_node *step; // a list, whose leaves stand for ops
   uint32_t count;
   uint32_t first_number; // the profiler's, or RH_NONE
 } rh_step_run;

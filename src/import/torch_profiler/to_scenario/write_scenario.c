@@ -29,17 +29,17 @@ void rh_profile_name_world(rh_profile *profile) {
   }
 }
 
-static void add_tiling(rh_text *text, size_t ranks, size_t size, size_t stride) {
-  rh_text_add(text, "[%zu,%zu]<=", ranks / size, size);
+static void add_tiling(rh_string_builder *text, size_t ranks, size_t size, size_t stride) {
+  rh_append(text, "[%zu,%zu]<=", ranks / size, size);
   if (stride == 1)
-    rh_text_add(text, "[%zu]", ranks);
+    rh_append(text, "[%zu]", ranks);
   else if (stride * size == ranks)
-    rh_text_add(text, "[%zu,%zu]T(1,0)", size, stride);
+    rh_append(text, "[%zu,%zu]T(1,0)", size, stride);
   else
-    rh_text_add(text, "[%zu,%zu,%zu]T(0,2,1)", ranks / (stride * size), size, stride);
+    rh_append(text, "[%zu,%zu,%zu]T(0,2,1)", ranks / (stride * size), size, stride);
 }
 
-static void add_groups(rh_text *text, const rh_trace_clique *clique, uint32_t ranks,
+static void add_groups(rh_string_builder *text, const rh_trace_clique *clique, uint32_t ranks,
                        bool is_copied) {
   const size_t size = clique->groups.items[0]->members.count;
   const uint32_t stride = rh_tiling_stride(clique->groups.items[0], ranks);
@@ -52,12 +52,12 @@ static void add_groups(rh_text *text, const rh_trace_clique *clique, uint32_t ra
   }
   for (size_t g = 0; g < clique->groups.count; g++)
     for (size_t i = 0; i < size; i++)
-      rh_text_add(text, "%s%u",
-                  i   ? ","
-                  : g ? "},{"
-                      : "{{",
-                  clique->groups.items[g]->members.items[i].rank);
-  rh_text_add(text, "}}");
+      rh_append(text, "%s%u",
+                i   ? ","
+                : g ? "},{"
+                    : "{{",
+                clique->groups.items[g]->members.items[i].rank);
+  rh_append(text, "}}");
 }
 
 // Each process group has a communicator of its own, even where two have the same members.
@@ -69,7 +69,7 @@ static void put_cliques(const rh_profile *profile, const rh_programs *programs, 
     if (clique->groups.items[0] != profile->trace.groups.items[g] ||
         strcmp(clique->name, WORLD) == 0)
       continue;
-    rh_text groups = {.arena = &tree->arena};
+    rh_string_builder groups = {.arena = &tree->arena};
     add_groups(&groups, clique, profile->trace.rank_count, programs->copies_traced_rank);
     rh_part *part = rh_tree_put_map(tree, cliques, clique->name);
     rh_tree_put(tree, part, "groups", "%s", rh_tree_keep(tree, &groups));
@@ -87,7 +87,7 @@ static void put_machine(const rh_profile *profile, const rh_traced_machine *mach
   if (machine->gpus_per_node > machine->preset_gpus_per_node)
     rh_tree_put(tree, part, "gpus_per_node", "%u", machine->gpus_per_node);
   else if (machine->gpus_per_node <
-           RH_LESSER(machine->preset_gpus_per_node, profile->trace.rank_count))
+           RH_MIN_OF(machine->preset_gpus_per_node, profile->trace.rank_count))
     rh_tree_put(tree, part, "gpus_in_use", "%u", machine->gpus_per_node);
   rh_part *host = rh_tree_put_map(tree, part, "host");
   rh_tree_put(tree, host, "launch_time", "%s%s", profile->launch_time ? "host * " : "",
@@ -97,8 +97,8 @@ static void put_machine(const rh_profile *profile, const rh_traced_machine *mach
 
 static void put_devices(const rh_profile_writer *w, rh_part *parent, const char *key,
                         rh_device_set set) {
-  rh_text condition = {.arena = &w->tree->arena};
-  rh_text_add_set(&condition, "device", set, w->rank_count);
+  rh_string_builder condition = {.arena = &w->tree->arena};
+  rh_append_set(&condition, "device", set, w->rank_count);
   rh_tree_put(w->tree, parent, key, "%s", rh_tree_keep(w->tree, &condition));
 }
 

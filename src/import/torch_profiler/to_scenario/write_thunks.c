@@ -34,7 +34,7 @@ typedef struct class_writer {
 typedef struct slot {
   rh_profile_writer *writer;
   rh_arena *arena;
-  rh_grid grid;
+  rh_thunk_grid grid;
   rh_profile_op **ops;
   int64_t *values;
   const rh_profile_rank *rank; // any of them, since all name their streams alike
@@ -108,7 +108,7 @@ static rh_status put_span(const slot *s, rh_profile_span span) {
         &time));
   const bool is_written = is_there && (span != RH_SPAN_HOST || strcmp(time, "0") != 0);
   for (size_t i = 0; i < s->grid.size; i++) {
-    s->ops[i]->written[span] = RH_GREATER(s->values[i], 0);
+    s->ops[i]->written[span] = RH_MAX_OF(s->values[i], 0);
     s->ops[i]->thunks[span] =
         is_written && s->values[i] != RH_ABSENT ? s->writer->thunk_count : RH_NONE;
   }
@@ -224,14 +224,14 @@ static rh_status put_slice(const slot *s, rh_part *thunk, const char *key,
                            const char *count) {
   rh_profile_writer *w = s->writer;
   const char *owner = *key == 'i' ? "in" : s->rank->streams[s->ops[0]->stream];
-  const rh_phrase name = rh_phrase_of("%s_%s", owner, rh_type_name(call->type));
+  const rh_short_string name = rh_format("%s_%s", owner, rh_type_name(call->type));
   rh_profile_buffer *buffer;
   RH_TRY(RH_ENSURE(&w->buffers_by_name, &w->tree->arena, rh_key_of_text(name.text), buffer));
   if (!buffer->count)
     RH_TRY(RH_PUSH(&w->tree->arena, w->buffers, buffer));
-  *buffer = (rh_profile_buffer){name, call->type, RH_GREATER(buffer->count, offset + most)};
-  const rh_phrase start =
-      offset ? rh_phrase_of("%llu", (unsigned long long)offset) : (rh_phrase){""};
+  *buffer = (rh_profile_buffer){name, call->type, RH_MAX_OF(buffer->count, offset + most)};
+  const rh_short_string start =
+      offset ? rh_format("%llu", (unsigned long long)offset) : (rh_short_string){""};
   rh_tree_put(w->tree, thunk, key, "%s[%s:%s%s%s]", name.text, start.text, start.text,
               offset ? " + " : "", count);
   return RH_OK;
@@ -247,10 +247,10 @@ static rh_status put_slices(const slot *s, rh_part *thunk, uint32_t index,
     const rh_profile_call *own = &s->ops[i]->calls[index];
     s->values[i] =
         !rh_call_is_written(own) ? RH_ABSENT : (int64_t)(own->count ? own->count : ranks);
-    most = RH_GREATER(most, (uint64_t)RH_GREATER(s->values[i], 0));
+    most = RH_MAX_OF(most, (uint64_t)RH_MAX_OF(s->values[i], 0));
   }
   RH_TRY(rh_grid_express(s->arena, &s->grid, false, (rh_tolerance){0}, s->values, &whole));
-  const rh_phrase block = rh_phrase_of("%llu", (unsigned long long)(most / ranks));
+  const rh_short_string block = rh_format("%llu", (unsigned long long)(most / ranks));
   if (call->kind != RH_TRACE_RECV)
     RH_TRY(call->kind == RH_TRACE_ALL_GATHER
                ? put_slice(s, thunk, "in", call, 0, most / ranks, block.text)
@@ -320,7 +320,7 @@ static rh_status put_calls(const slot *s, bool has_times) {
 
 // The grid's cells are the class's ranks, and for each the turns of the loops.
 static rh_status gather_ops(const class_writer *w, size_t offset, slot *s) {
-  s->grid = (rh_grid){w->axes, w->axis_count, 1};
+  s->grid = (rh_thunk_grid){w->axes, w->axis_count, 1};
   for (size_t axis = 0; axis < w->axis_count; axis++)
     s->grid.size *= w->axes[axis].extent;
   RH_TRY(RH_NEW(s->arena, s->ops, s->grid.size));
@@ -352,7 +352,7 @@ static rh_status put_slot(const class_writer *w, size_t offset, slot *s) {
   return s->ops[0]->kind == RH_PROFILE_SYNC ? put_targets(s, awaited_target, put_sync) : RH_OK;
 }
 
-static size_t ops_in(const rh_pieces *pieces) {
+static size_t ops_in(const rh_loop_nodes *pieces) {
   size_t count = 0;
   for (size_t i = 0; i < pieces->count; i++)
     count +=
@@ -360,11 +360,11 @@ static size_t ops_in(const rh_pieces *pieces) {
   return count;
 }
 
-static rh_status put_pieces(class_writer *w, const rh_pieces *pieces, size_t offset,
+static rh_status put_pieces(class_writer *w, const rh_loop_nodes *pieces, size_t offset,
                             rh_part *block);
 
 static rh_status put_loop(class_writer *w, const char *variable, size_t times,
-                          const rh_pieces *body, size_t offset, rh_part *block) {
+                          const rh_loop_nodes *body, size_t offset, rh_part *block) {
   rh_tree *tree = w->writer->tree;
   rh_part *loop = rh_profile_put_thunk(w->writer, block, "repeat");
   rh_tree_put(tree, loop, "times", "%zu", times);
@@ -376,10 +376,10 @@ static rh_status put_loop(class_writer *w, const char *variable, size_t times,
   return RH_OK;
 }
 
-static rh_status put_pieces(class_writer *w, const rh_pieces *pieces, size_t offset,
+static rh_status put_pieces(class_writer *w, const rh_loop_nodes *pieces, size_t offset,
                             rh_part *block) {
   for (size_t i = 0; i < pieces->count; i++) {
-    const rh_piece *piece = pieces->items[i];
+    const rh_loop_node *piece = pieces->items[i];
     if (piece->thunk) {
       rh_arena arena = {0};
       const rh_profile_rank *const *ranks = (const rh_profile_rank *const *)w->class->ranks.items;
@@ -389,8 +389,8 @@ static rh_status put_pieces(class_writer *w, const rh_pieces *pieces, size_t off
       RH_TRY(status);
       continue;
     }
-    const rh_phrase variable =
-        ++w->turn_loops > 1 ? rh_phrase_of("turn_%zu", w->turn_loops) : rh_phrase_of("turn");
+    const rh_short_string variable =
+        ++w->turn_loops > 1 ? rh_format("turn_%zu", w->turn_loops) : rh_format("turn");
     RH_TRY(put_loop(w, variable.text, piece->times, &piece->body, offset, block));
     w->turn_loops--;
     offset += piece->times * ops_in(&piece->body);

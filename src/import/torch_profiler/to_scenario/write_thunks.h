@@ -6,7 +6,7 @@
 #include "scenario/builder.h"
 
 typedef struct rh_profile_buffer {
-  rh_phrase name;
+  rh_short_string name;
   rh_type type;
   uint64_t count;
 } rh_profile_buffer;
