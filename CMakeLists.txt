@@ -64,6 +64,16 @@ function(rehearse_layer folder)
   target_include_directories(rehearse_${name} PUBLIC ${include_folders})
   target_link_libraries(rehearse_${name} PUBLIC ${ARGN})
   set(layers ${layers} rehearse_${name} PARENT_SCOPE)
+
+  # tests/structure/check holds the layer to these folders: its own, and all that those named may use.
+  set(usable ${folder})
+  foreach(used ${ARGN})
+    list(APPEND usable ${usable_by_${used}})
+  endforeach()
+  list(REMOVE_DUPLICATES usable)
+  set(usable_by_rehearse_${name} ${usable} PARENT_SCOPE)
+  list(JOIN usable " " line)
+  file(APPEND ${PROJECT_BINARY_DIR}/layers.txt "${line}\n")
 endfunction()
 
 # Adds files to a layer as `const rh_embedded_file SYMBOL[]`, which ends with an entry of no name.
@@ -87,6 +97,7 @@ set(inner_layers
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
     src/import/recording src/import/torch_profiler src/import/trace_files)
 set(layers "")
+file(WRITE ${PROJECT_BINARY_DIR}/layers.txt "")
 rehearse_layer(src/base PkgConfig::REHEARSE_XXHASH m)
 rehearse_layer(src/expression rehearse_base)
 rehearse_layer(src/yaml rehearse_base PkgConfig::REHEARSE_YAML)

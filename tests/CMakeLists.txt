@@ -8,6 +8,12 @@ target_compile_definitions(
 # A cmocka test takes a state, which most have no use for.
 target_compile_options(test_support PUBLIC -Wno-unused-parameter)
 
+# For a test that this build cannot make.
+function(add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
 foreach(source ${suites})
   string(REPLACE "_test.c" "" name ${source})
@@ -65,6 +71,8 @@ add_test(NAME package/interface
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interface ${PROJECT_SOURCE_DIR}/src/include
                  $<TARGET_FILE:rehearse> $<TARGET_FILE:rehearse_shared>)
 
+add_test(NAME structure/check COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/structure/check ${PROJECT_BINARY_DIR})
+
 add_subdirectory(fuzz)
 add_subdirectory(lookalike)
 
@@ -80,4 +88,7 @@ if(REHEARSE_PYTHON AND NOT REHEARSE_SANITIZE)
   set_tests_properties(scenario/schema PROPERTIES SKIP_RETURN_CODE 77)
   add_test(NAME guides/run COMMAND ${REHEARSE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guides/run
                                    --build ${PROJECT_BINARY_DIR})
+elseif(NOT REHEARSE_PYTHON)
+  add_skipped_test(scenario/schema "there is no Python")
+  add_skipped_test(guides/run "there is no Python")
 endif()

@@ -188,7 +188,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   if (access(argv[1], F_OK) != 0) {
-    fprintf(stderr, "there is no folder %s\n", argv[1]);
+    fprintf(stderr, "Skipped: %s is absent\n", argv[1]);
     return 77;
   }
   study s = {0};

@@ -98,10 +98,7 @@ static void the_values_do_not_depend_on_the_timing(void **state) {
 }
 
 static void the_backends_compute_what_jax_does(void **state) {
-  if (access(JAX_FOLDER, R_OK) != 0) {
-    print_message("there is no %s\n", JAX_FOLDER);
-    skip();
-  }
+  skip_without_shared("cases/xla-values");
   for (const backend *tried = backends; tried < backends + RH_LENGTH(backends); tried++) {
     if (!tried->has_collectives || !tried->holds_values || !is_built(tried))
       continue;
@@ -161,7 +158,7 @@ int main(void) {
   };
   size_t count = 0;
   if (!has_mpi())
-    print_message("this build has no MPI, so the mpi backend is left out\n");
+    print_message("Skipped: this build has no MPI, so the mpi backend is left out\n");
   while (tests[count].name)
     count++;
   require(glob(SOURCE_FOLDER "/tests/conformance/*.yaml", 0, NULL, &files) == 0 &&

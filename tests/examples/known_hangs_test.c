@@ -13,10 +13,7 @@ static const char *text_at(const json_t *line, const char *key) {
 }
 
 static const json_t *run_cases(const char *command, const char *patterns) {
-  if (access(CASES, F_OK) != 0) {
-    print_message("there is no folder %s\n", CASES);
-    skip();
-  }
+  skip_without_shared("cases/hangs");
   const json_t *lines =
       json_lines(shell("cp '%s'/*.yaml . && rehearse %s --json %s", CASES, command, patterns));
   assert_true(json_array_size(lines) > 0);

@@ -107,8 +107,7 @@ static void a_small_dump_cannot_stand_for_a_huge_one(void **state) {
 
 static void limits_that_show_only_when_they_are_reached(void **state) {
 #ifdef RH_SANITIZED
-  print_message("these take half a minute under the sanitizers\n");
-  skip();
+  skip_because("too slow under the sanitizers");
 #endif
   static const char *const cases[][2] = {
       {LONG(",x", 14) "shape = long; gsub(/x/, \"s8[]\", shape);" ENTRY(

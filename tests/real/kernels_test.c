@@ -254,10 +254,8 @@ static void the_look_alike_loads_and_launches_them_for_every_type_and_op(void **
 static void the_ptx_neither_fuses_nor_flushes_nor_approximates(void **state) {
   static const char *const banned[] = {"fma.",    "mad.rn",  ".ftz",    ".approx", ".full",
                                        "mul.f32", "mul.f64", "add.f32", "add.f64", "\tcall"};
-  if (!*rh_kernel_image) {
-    print_message("this build has no nvcc\n");
-    skip();
-  }
+  if (!*rh_kernel_image)
+    skip_because("this build has no nvcc");
   assert_contains(rh_kernel_image, "mul.rn.f32");
   assert_contains(rh_kernel_image, "\n.version 6.0\n.target sm_50\n");
   for (size_t i = 0; i < RH_LENGTH(banned); i++)

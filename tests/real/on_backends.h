@@ -26,10 +26,8 @@ static inline bool has_mpi(void) {
 }
 
 static inline void skip_without_mpi(void) {
-  if (has_mpi())
-    return;
-  print_message("this build has no MPI\n");
-  skip();
+  if (!has_mpi())
+    skip_because("this build has no MPI");
 }
 
 // The backend of a `test_on`. It skips the test if the build lacks it.

@@ -18,7 +18,7 @@ try:
     import jsonschema
     import yaml
 except ImportError as error:
-    print(f"Skipped, since this Python lacks {error.name}")
+    print(f"Skipped: this Python lacks {error.name}")
     sys.exit(77)
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -91,7 +91,7 @@ static void a_point_is_the_decimal_sign_in_any_locale(void **state) {
   const bool is_set = setlocale(LC_NUMERIC, "comma") != NULL;
   unsetenv("LOCPATH");
   if (!is_set)
-    skip();
+    skip_because("localedef made no locale");
   assert_string_equal(localeconv()->decimal_point, ",");
   assert_passes("mock", "scenario: 1\ndevices: 1\nthunks: []\n"
                         "buffers: {x: {count: 1, init: 4 * 0.25}}\nexpect: {buffers: {x: 1}}");

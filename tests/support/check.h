@@ -25,6 +25,16 @@
     }                           \
   } while (0)
 
+// tests/structure/skips reads the reason, so no test may skip without one.
+#undef skip
+#define skip_because(...)       \
+  do {                          \
+    print_message("Skipped: "); \
+    print_message(__VA_ARGS__); \
+    print_message("\n");        \
+    _skip(__FILE__, __LINE__);  \
+  } while (0)
+
 #define assert_ok(call)                                                        \
   do {                                                                         \
     const rh_status checked = (call);                                          \

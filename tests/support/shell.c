@@ -40,10 +40,8 @@ void write_file(const char *path, const char *text) {
 }
 
 void skip_without_shared(const char *path) {
-  if (shell("test -r \"$SOURCE\"/../shared/%s", path).status == 0)
-    return;
-  print_message("../shared/%s is absent\n", path);
-  skip();
+  if (shell("test -r \"$SOURCE\"/../shared/%s", path).status != 0)
+    skip_because("../shared/%s is absent", path);
 }
 
 static const char *read_and_close(FILE *file) {
