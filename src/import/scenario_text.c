@@ -7,10 +7,6 @@
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-enum {
-  MOST_RANGES = 512
-};
-
 rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *kind,
                             uint64_t count) {
   for (size_t i = 0; i < imported->collectives.count; i++) {
@@ -58,36 +54,4 @@ void rh_append_yaml(rh_string_builder *text, const char *value) {
   rh_append(text, "\"");
   rh_append_escaped(text, value);
   rh_append(text, "\"");
-}
-
-void rh_append_condition(rh_string_builder *text, const char *variable, const rh_device_set *set) {
-  const rh_device_id *ids = set->items;
-  for (size_t first = 0, last = 0; first < set->count; first = ++last) {
-    while (last + 1 < set->count && ids[last + 1].value == ids[last].value + 1)
-      last++;
-    rh_append(text, "%s", first ? " || " : "");
-    if (first == last)
-      rh_append(text, "%s == %d", variable, ids[first].value);
-    else
-      rh_append(text, "%s >= %d && %s <= %d", variable, ids[first].value, variable,
-                ids[last].value);
-  }
-}
-
-size_t rh_append_first_condition(rh_string_builder *text, const char *variable, rh_device_id *ids,
-                                 size_t count, uint32_t total) {
-  const int32_t stride = count > 2 ? ids[1].value - ids[0].value : 1;
-  bool is_strided =
-      stride > 1 && ids[0].value < stride && (uint32_t)(ids[count - 1].value + stride) >= total;
-  size_t taken = 1;
-  for (size_t i = 1; i < count; i++)
-    is_strided &= ids[i].value - ids[i - 1].value == stride;
-  if (is_strided) {
-    rh_append(text, "%s %% %d == %d", variable, stride, ids[0].value);
-    return count;
-  }
-  for (size_t ranges = 1; taken < count && ranges < MOST_RANGES; taken++)
-    ranges += ids[taken].value != ids[taken - 1].value + 1;
-  rh_append_condition(text, variable, &(rh_device_set){ids, taken});
-  return taken;
 }

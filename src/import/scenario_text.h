@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_SCENARIO_TEXT_H
 #define RH_IMPORT_SCENARIO_TEXT_H
 
-#include "base/device_ranges.h"
+#include "scenario/builder.h"
 
 typedef struct rh_call_count {
   const char *kind; // a thunk's
@@ -26,13 +26,5 @@ void rh_append_yaml(rh_string_builder *text, const char *value);
 
 // Any bytes, escaped in the same way but with no quotes, for the rest of a comment's line.
 void rh_append_escaped(rh_string_builder *text, const char *value);
-
-// A condition that holds where `variable` is in the set. That is sorted, and not empty.
-void rh_append_condition(rh_string_builder *text, const char *variable, const rh_device_set *set);
-
-// The same for as many of the first ids as one expression can take, which it returns. The variable
-// runs from 0 to below `total`.
-size_t rh_append_first_condition(rh_string_builder *text, const char *variable, rh_device_id *ids,
-                                 size_t count, uint32_t total);
 
 #endif

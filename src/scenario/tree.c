@@ -45,7 +45,8 @@ static const struct {
 
 static rh_role role_in(const rh_part *parent, const char *key) {
   for (size_t i = 0; parent && i < RH_LENGTH(roles); i++)
-    if (roles[i].parent == parent->role && (!roles[i].key || strcmp(roles[i].key, key) == 0))
+    if (roles[i].parent == parent->role &&
+        (!roles[i].key || (*roles[i].key == *key && strcmp(roles[i].key, key) == 0)))
       return roles[i].role;
   return parent ? RH_ROLE_DETAIL : RH_ROLE_ROOT;
 }
@@ -55,7 +56,8 @@ rh_part *rh_tree_add(rh_tree *tree, rh_part *parent, const char *key, rh_node_fo
   tree->failed |= !part;
   if (tree->failed)
     return &tree->spare;
-  *part = (rh_part){role_in(parent, key), form, .key = key, .text = "", .parent = parent};
+  *part = (rh_part){(uint8_t)role_in(parent, key), (uint8_t)form, .key = key, .text = "",
+                    .parent = parent};
   if (parent) {
     *(parent->last ? &parent->last->next : &parent->first) = part;
     parent->last = part;
@@ -120,7 +122,7 @@ static rh_status push_items(finisher *f, const rh_part *whole) {
 }
 
 static rh_status push_part(finisher *f, const rh_part *part) {
-  rh_node node = {(uint8_t)part->form, part->is_quoted, .line = part->line, .text = part->text};
+  rh_node node = {part->form, part->is_quoted, .line = part->line, .text = part->text};
   if (part->form <= RH_SCALAR)
     return push_node(f, node);
   const size_t first = f->stack.count;
@@ -174,7 +176,7 @@ rh_part *rh_tree_ensure(rh_tree *tree, rh_part *map, const char *key, rh_node_fo
 }
 
 void rh_part_reset(rh_part *part, rh_node_form form) {
-  part->form = form;
+  part->form = (uint8_t)form;
   part->first = part->last = NULL;
 }
 

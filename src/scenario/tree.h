@@ -31,8 +31,8 @@ typedef enum rh_role {
 } rh_role;
 
 typedef struct rh_part {
-  rh_role role;
-  rh_node_form form;
+  uint8_t role; // an rh_role
+  uint8_t form; // an rh_node_form
   bool is_quoted;
   bool is_removed;
   uint32_t index; // among the parts of the tree
@@ -41,6 +41,7 @@ typedef struct rh_part {
   uint32_t identity;
   const char *key; // "" in a list
   const char *text;
+  const char *comment; // NULL, or for the end of its line. The root's lines open the file.
   struct rh_part *parent;
   struct rh_part *first;
   struct rh_part *last;

@@ -1,114 +1,121 @@
 #include "scenario/writer.h"
 
-#include <errno.h>
-#include <strings.h>
-#include <yaml.h>
+#include <stdlib.h>
+
+#include "scenario/scenario.h"
+#include "yaml/emitter.h"
 
 static const char *const sections[] = {"scenario",  "name",    "description", "params", "devices",
                                        "processes", "machine", "acquire",     "assume", "cliques",
                                        "buffers",   "thunks",  "programs",    "faults", "expect"};
 
-// The top level comes in the usual order, and all else as it is.
-static size_t place_of(const rh_part *part) {
-  size_t place = 0;
-  while (!part->parent->parent && place < RH_LENGTH(sections) &&
-         strcmp(sections[place], part->key) != 0)
-    place++;
-  return place;
+static size_t section_of(const rh_part *part) {
+  size_t section = 0;
+  while (section < RH_LENGTH(sections) && strcmp(sections[section], part->key) != 0)
+    section++;
+  return section;
 }
 
-static int append(void *text, unsigned char *bytes, size_t size) {
-  rh_append(text, "%.*s", (int)size, (const char *)bytes);
-  return 1;
-}
-
-// libyaml adds the quotes that YAML needs. These are the texts that the reader would take for
-// something else without them.
-static bool needs_quotes(const char *text) {
-  return !*text || !strcmp(text, "~") || !strcasecmp(text, "null") || !strcmp(text, "<<") ||
-         strpbrk(text, "()[]{},?:\n");
-}
-
-static bool emit_text(yaml_emitter_t *emitter, const char *text, bool is_quoted) {
-  // libyaml falls back to quotes where lines cannot stand as they are.
-  const yaml_scalar_style_t style = strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
-                                    : is_quoted        ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
-                                                       : YAML_ANY_SCALAR_STYLE;
-  yaml_event_t event;
-  return yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text, -1, 1, 1,
-                                      style) &&
-         yaml_emitter_emit(emitter, &event);
-}
-
-static bool is_left_out(const rh_part *part) {
-  const bool is_section =
-      part->parent->role == RH_ROLE_ROOT || part->parent->role == RH_ROLE_EXPECT;
+static bool is_left_out(const rh_part *whole, const rh_part *part) {
+  const bool is_section = whole->role == RH_ROLE_ROOT || whole->role == RH_ROLE_EXPECT;
   return part->is_removed ||
          (is_section && part->form != RH_SCALAR && !part->first && part->role != RH_ROLE_BLOCK &&
           part->role != RH_ROLE_OPTION && part->role != RH_ROLE_PROGRAMS);
 }
 
+// The item to write after `previous`, or the first. The top level comes in the usual order.
+static rh_part *next_item(const rh_part *whole, const rh_part *previous) {
+  const bool is_root = whole->role == RH_ROLE_ROOT;
+  rh_part *item = previous ? previous->next : whole->first;
+  for (size_t section = is_root && previous ? section_of(previous) : 0;
+       section <= (is_root ? RH_LENGTH(sections) : 0); section++, item = whole->first)
+    for (; item; item = item->next)
+      if (!is_left_out(whole, item) && (!is_root || section_of(item) == section))
+        return item;
+  return NULL;
+}
+
 static bool takes_one_line(const rh_part *part) {
-  if (part->role == RH_ROLE_ARGUMENTS)
-    return !rh_part_get(part, "do") && !rh_part_get(part, "branches");
-  if (part->role == RH_ROLE_DETAIL)
-    return true;
-  return part->role == RH_ROLE_OPTION || part->role == RH_ROLE_PARAMETERS ||
+  for (const rh_part *item = part->first; item; item = item->next)
+    if (item->comment || item->role == RH_ROLE_BLOCK || item->role == RH_ROLE_BRANCHES)
+      return false;
+  return part->role == RH_ROLE_ARGUMENTS || part->role == RH_ROLE_DETAIL ||
+         part->role == RH_ROLE_OPTION || part->role == RH_ROLE_PARAMETERS ||
          part->role == RH_ROLE_CLIQUE || part->role == RH_ROLE_BUFFER ||
          part->role == RH_ROLE_ASSUMPTIONS || part->role == RH_ROLE_EXPECTATION;
 }
 
-static bool emit_part(yaml_emitter_t *emitter, const rh_part *part) {
-  if (part->form == RH_NULL)
-    return emit_text(emitter, "null", false);
-  if (part->form == RH_SCALAR)
-    return emit_text(emitter, part->text, needs_quotes(part->text));
-  const bool is_map = part->form == RH_MAP;
-  const bool is_flow = takes_one_line(part);
-  yaml_event_t event;
-  bool is_fine = (is_map ? yaml_mapping_start_event_initialize(&event, NULL, NULL, 1,
-                                                               is_flow ? YAML_FLOW_MAPPING_STYLE
-                                                                       : YAML_ANY_MAPPING_STYLE)
-                         : yaml_sequence_start_event_initialize(
-                               &event, NULL, NULL, 1,
-                               is_flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_ANY_SEQUENCE_STYLE)) &&
-                 yaml_emitter_emit(emitter, &event);
-  for (size_t place = 0; place <= (part->parent ? 0 : RH_LENGTH(sections)); place++)
-    for (const rh_part *item = part->first; is_fine && item; item = item->next)
-      is_fine = is_left_out(item) || place_of(item) != place ||
-                ((!is_map || emit_text(emitter, item->key, needs_quotes(item->key))) &&
-                 emit_part(emitter, item));
-  return is_fine &&
-         (is_map ? yaml_mapping_end_event_initialize(&event)
-                 : yaml_sequence_end_event_initialize(&event)) &&
-         yaml_emitter_emit(emitter, &event);
+static void emit_part(rh_emitter *emitter, const rh_part *part) {
+  if (part->form == RH_NULL) {
+    rh_emit_null(emitter);
+  } else if (part->form == RH_SCALAR) {
+    rh_emit_text(emitter, part->text);
+  } else {
+    rh_emit_open(emitter, part->form, takes_one_line(part));
+    for (const rh_part *item = NULL; (item = next_item(part, item));) {
+      if (part->form == RH_MAP)
+        rh_emit_text(emitter, item->key);
+      emit_part(emitter, item);
+      if (item->comment)
+        rh_emit_comment(emitter, item->comment);
+    }
+    rh_emit_close(emitter, part->form);
+  }
 }
 
 rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text) {
   if (tree->failed)
     return RH_OUT_OF_MEMORY;
   const rh_part *root = *tree->parts.items;
-  rh_string_builder built = {.arena = arena};
-  yaml_emitter_t emitter;
-  yaml_event_t event;
-  if (!yaml_emitter_initialize(&emitter))
-    return RH_OUT_OF_MEMORY;
-  errno = 0;
-  yaml_emitter_set_output(&emitter, append, &built);
-  yaml_emitter_set_unicode(&emitter, 1);
-  yaml_emitter_set_width(&emitter, -1);
-  const bool is_written = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
-                          yaml_emitter_emit(&emitter, &event) &&
-                          yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
-                          yaml_emitter_emit(&emitter, &event) && emit_part(&emitter, root) &&
-                          yaml_document_end_event_initialize(&event, 1) &&
-                          yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
-  // Only errno tells why libyaml could not make an event.
-  const bool lacked_memory = !is_written && errno == ENOMEM;
-  yaml_emitter_delete(&emitter);
-  if (lacked_memory)
-    return RH_OUT_OF_MEMORY;
-  return is_written
-             ? rh_string_finish(&built, text)
-             : RH_FAIL(RH_INVALID_ARGUMENT, "a text cannot be written as YAML; is it UTF-8?");
+  rh_emitter emitter;
+  rh_emitter_start(&emitter, arena, root->comment);
+  emit_part(&emitter, root);
+  return rh_emitter_finish(&emitter, text);
+}
+
+static uint32_t count_lines(const char *text) {
+  uint32_t count = 0;
+  for (; *text; text++)
+    count += *text == '\n' || !text[1];
+  return count;
+}
+
+// An item of a block collection starts a line, unless it shares that of a list's dash.
+static void number_lines(rh_part *part, bool is_in_flow, bool follows_dash, uint32_t *line) {
+  part->line = part->identity = *line;
+  if (part->form == RH_SCALAR && !is_in_flow && strchr(part->text, '\n'))
+    *line += count_lines(part->text);
+  is_in_flow |= takes_one_line(part);
+  for (rh_part *item = NULL; (item = next_item(part, item)); follows_dash = false) {
+    *line += !is_in_flow && !follows_dash;
+    number_lines(item, is_in_flow, part->form == RH_LIST, line);
+  }
+}
+
+static rh_status fill_scenario(rh_tree *tree, const char *name, bool with_text,
+                               rh_scenario *scenario) {
+  rh_document *document = &scenario->document;
+  rh_part *root = *tree->parts.items;
+  uint32_t line = 1 + (root->comment ? count_lines(root->comment) : 0);
+  uint64_t fingerprint;
+  number_lines(root, false, true, &line);
+  RH_TRY(rh_arena_keep(&document->arena, name, &document->path));
+  scenario->name = document->path;
+  if (with_text) {
+    RH_TRY(rh_tree_write(tree, &document->arena, &document->source));
+    document->size = strlen(document->source);
+  }
+  return rh_tree_finish(tree, &document->arena, &document->root, &fingerprint);
+}
+
+rh_status rh_tree_to_scenario(rh_tree *tree, const char *name, bool with_text,
+                              rh_scenario **scenario) {
+  rh_scenario *made = tree->failed ? NULL : calloc(1, sizeof *made);
+  RH_TRY(rh_allocated(made));
+  const rh_status status = fill_scenario(tree, name, with_text, made);
+  if (rh_failed(status))
+    rh_scenario_destroy(made);
+  else
+    *scenario = made;
+  return status;
 }

@@ -92,11 +92,7 @@ static rh_part *put_named(builder *b, rh_part *block, const char *kind, const ch
   return arguments;
 }
 
-// These two give the new thunk's block.
-static rh_part *put_block(builder *b, rh_part *block, const char *kind) {
-  return rh_tree_put_list(&b->tree, rh_tree_put_thunk(&b->tree, block, kind), "do");
-}
-
+// Gives the loop's body.
 static rh_part *put_loop(builder *b, rh_part *block, const char *times, const char *variable) {
   rh_part *loop = rh_tree_put_thunk(&b->tree, block, "repeat");
   rh_tree_put(&b->tree, loop, "times", "%s", times);
@@ -137,11 +133,14 @@ static void put_half(builder *b, rh_part *block, bool is_in_place) {
   put_named(b, block, "sync", half->start);
   rh_part *calls = block;
   if (method->graph_launches)
-    calls = put_block(b, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
+    calls =
+        rh_tree_put_block(&b->tree, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
   calls = put_loop(b, calls, "iterations", NULL);
-  put_call(
-      b, method->aggregated ? put_loop(b, put_block(b, calls, "group"), "aggregated", NULL) : calls,
-      is_in_place, half->call);
+  put_call(b,
+           method->aggregated
+               ? put_loop(b, rh_tree_put_block(&b->tree, calls, "group"), "aggregated", NULL)
+               : calls,
+           is_in_place, half->call);
   if (method->is_blocking)
     rh_tree_put_thunk(&b->tree, calls, "sync");
   put_named(b, block, "sync", half->end);
@@ -192,8 +191,10 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
   put_contribution(b, thunks, "both");
-  put_call(b, b->plan->sweep.method.graph_launches ? put_block(b, thunks, "graph") : thunks, true,
-           "check");
+  put_call(b,
+           b->plan->sweep.method.graph_launches ? rh_tree_put_block(&b->tree, thunks, "graph")
+                                                : thunks,
+           true, "check");
   put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
 }
 
