@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/commands/commands.h"
 #include "cli/help/help.h"
 #include "cli/out_of_memory.h"
 #include "cli/print/progress.h"
@@ -7,7 +8,7 @@
 
 static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
   if (argc < 2) {
-    rh_print_overview(rh_print_error);
+    rh_print_overview(rh_commands, rh_print_error);
     rh_invocation_note(cli, RH_EXIT_BAD_INPUT);
     return RH_OK;
   }
@@ -23,7 +24,7 @@ static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
     RH_TRY(rh_command_find(argv[1], &command));
   RH_TRY(rh_invocation_parse(cli, command, argc - 1, argv + 1));
   rh_output_start(cli->is_json);
-  if (!rh_option_value(cli, "help"))
+  if (!rh_option_value(cli, RH_OPT_HELP))
     return command->run(cli);
   rh_print_help(command);
   return RH_OK;

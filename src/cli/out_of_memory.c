@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/print/verdict.h"
 
 // Jansson 2.14 does not survive a failed allocation: its parser loses characters or reads out of
 // bounds, and its printer drops keys. Ending here is as safe for the database as any other death.

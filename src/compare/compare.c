@@ -191,16 +191,15 @@ static const char *reason_to_doubt_times(const json_t *a, const json_t *b) {
     return "the host's clock says nothing about GPUs; use --backend sim or nccl";
   if (is(a, "clock", "shared_gpu") != is(b, "clock", "shared_gpu"))
     return "only one of the runs shared a GPU among its ranks";
-  return json_number_value(json_object_get(a, "time_us")) > 0 &&
-                 json_number_value(json_object_get(b, "time_us")) > 0
+  return rh_row_number(a, "time_us") > 0 && rh_row_number(b, "time_us") > 0
              ? NULL
              : "one of the runs took no time";
 }
 
 // 0 unless both have it.
 static double ratio_in(const json_t *a, const json_t *b, const char *column) {
-  const double first = json_number_value(json_object_get(a, column));
-  return first > 0 ? json_number_value(json_object_get(b, column)) / first : 0;
+  const double first = rh_row_number(a, column);
+  return first > 0 ? rh_row_number(b, column) / first : 0;
 }
 
 static rh_status judge_speed(comparer *c, double most_slower) {

@@ -117,7 +117,7 @@ static void read_traits(const json_t *run, uint64_t traits[TRAIT_COUNT]) {
   hash_path(rh_row_text(options, "machine"), traits + MACHINE_PATH);
   traits[ASSUMPTIONS] = hash_of(json_object_get(options, "assume"));
   traits[METHOD] = hash_of_members(measurement ? parameters : options, method);
-  traits[SEED] = (uint64_t)json_integer_value(json_object_get(run, "seed"));
+  traits[SEED] = (uint64_t)rh_row_integer(run, "seed");
   traits[OPTIONS] = hash_of_members(options, other_options);
   traits[NCCL_SETTINGS] = hash_of(json_object_get(versions, "settings"));
   traits[NCCL_RELEASE] = hash_of(json_object_get(versions, "nccl"));

@@ -247,7 +247,7 @@ rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_
                 check,
                 {{arena, a.run}, {arena, b.run}},
                 have_same_arithmetic(a.run, b.run),
-                json_number_value(json_object_get(a.run, "devices"))};
+                rh_row_number(a.run, "devices")};
   *check = (rh_check){"values", RH_PASSED};
   RH_TRY(rh_json_set(comparison, "first_difference", json_null()));
   RH_TRY(list_buffers(store, a.result, &c.sides[0]));

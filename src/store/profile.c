@@ -100,13 +100,13 @@ static rh_status attach_notes(json_t *run, json_t *rows) {
 #define STRAGGLER_FACTOR 2
 
 static double delay_of(const json_t *arrivals, size_t index) {
-  return json_number_value(json_object_get(json_array_get(arrivals, index), "delay_us"));
+  return rh_row_number(json_array_get(arrivals, index), "delay_us");
 }
 
 static json_t *straggler_of(const json_t *run, const json_t *arrivals) {
   const double delay = delay_of(arrivals, 0);
   const bool stands_out =
-      delay > STRAGGLER_SHARE * json_number_value(json_object_get(run, "time_us")) &&
+      delay > STRAGGLER_SHARE * rh_row_number(run, "time_us") &&
       delay > STRAGGLER_FACTOR * delay_of(arrivals, json_array_size(arrivals) / 2);
   return stands_out ? json_incref(json_object_get(json_array_get(arrivals, 0), "device"))
                     : json_null();
@@ -130,17 +130,16 @@ rh_status rh_profile_attach(const rh_store *store, json_t *run) {
 }
 
 static uint64_t whole_of(const json_t *row, const char *column) {
-  return (uint64_t)json_integer_value(json_object_get(row, column));
+  return (uint64_t)rh_row_integer(row, column);
 }
 
 static rh_status read_transfer(const json_t *row, rh_measured_transfer *transfer) {
-  *transfer = (rh_measured_transfer){
-      .bytes = whole_of(row, "bytes"),
-      .ranks = (uint32_t)whole_of(row, "ranks"),
-      .ranks_per_node = (uint32_t)whole_of(row, "ranks_per_node"),
-      .gpus_per_node = (uint32_t)whole_of(row, "gpus_per_node"),
-      .calls = whole_of(row, "calls"),
-      .time = rh_time_of(1000 * json_number_value(json_object_get(row, "time_us")))};
+  *transfer = (rh_measured_transfer){.bytes = whole_of(row, "bytes"),
+                                     .ranks = (uint32_t)whole_of(row, "ranks"),
+                                     .ranks_per_node = (uint32_t)whole_of(row, "ranks_per_node"),
+                                     .gpus_per_node = (uint32_t)whole_of(row, "gpus_per_node"),
+                                     .calls = whole_of(row, "calls"),
+                                     .time = rh_time_of(1000 * rh_row_number(row, "time_us"))};
   while (transfer->kind < RH_THUNK_KIND_COUNT &&
          strcmp(rh_thunk_kind_name(transfer->kind), rh_row_text(row, "kind")) != 0)
     transfer->kind++;

@@ -70,12 +70,10 @@ static rh_status refine_run(const rh_store *store, json_t *run) {
       RH_TRY(rh_json_set(run, objects[i], parsed));
   }
   rh_keep_tuning_settings(json_object_get(run, "versions"));
-  RH_TRY(rh_json_set(
-      run, "beyond_measured_scale",
-      json_boolean(rh_is_beyond_measured_scale(
-          json_object_get(run, "machine"), json_integer_value(json_object_get(run, "devices"))))));
-  return rh_json_set(run, "passed",
-                     json_boolean(json_integer_value(json_object_get(run, "passed"))));
+  RH_TRY(rh_json_set(run, "beyond_measured_scale",
+                     json_boolean(rh_is_beyond_measured_scale(json_object_get(run, "machine"),
+                                                              rh_row_integer(run, "devices")))));
+  return rh_json_set(run, "passed", json_boolean(rh_row_integer(run, "passed")));
 }
 
 rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs) {
@@ -204,4 +202,19 @@ rh_status rh_run_add_long_lists(const rh_store *store, json_t *run) {
                   "SELECT line, kind, name, clique, iteration, device, activity, step.calls,"
                   " started_us, time_us FROM critical_path AS step JOIN thunks"
                   " USING (run_id, thunk) WHERE run_id = ?1 ORDER BY sequence");
+}
+
+static rh_verdict verdict_named(const char *name) {
+  for (rh_verdict verdict = RH_PASSED; name && verdict < RH_UNDECIDED; verdict++)
+    if (strcmp(name, rh_verdict_name(verdict)) == 0)
+      return verdict;
+  return RH_UNDECIDED;
+}
+
+rh_verdict rh_conclusion_of(const json_t *subject) {
+  return verdict_named(rh_row_text(subject, "conclusion"));
+}
+
+rh_verdict rh_verdict_of_row(const json_t *check) {
+  return verdict_named(rh_row_text(check, "verdict"));
 }

@@ -2,6 +2,7 @@
 #ifndef RH_STORE_READ_RUNS_H
 #define RH_STORE_READ_RUNS_H
 
+#include "rehearse/verdict.h"
 #include "store/statement.h"
 
 // The rows of `runs` that a selector names, oldest first. It is a run's id, a tag, a backend or the
@@ -23,5 +24,11 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run);
 
 // Adds `device_splits` and `critical_path`, which the detail only sums up.
 rh_status rh_run_add_long_lists(const rh_store *store, json_t *run);
+
+// The `conclusion` of a stored run or of a comparison.
+rh_verdict rh_conclusion_of(const json_t *subject);
+
+// The `verdict` of one of their checks.
+rh_verdict rh_verdict_of_row(const json_t *check);
 
 #endif

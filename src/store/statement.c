@@ -97,15 +97,6 @@ json_t *rh_column_json(sqlite3_stmt *handle, int column) {
   json_t *text = type == SQLITE_BLOB ? NULL : json_stringn((const char *)bytes, (size_t)size);
   return text ? text : hex_of(bytes, size);
 }
-
-rh_status rh_json_set(json_t *object, const char *key, json_t *value) {
-  return json_object_set_new(object, key, value) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
-}
-
-rh_status rh_json_append(json_t *array, json_t *value) {
-  return json_array_append_new(array, value) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
-}
-
 typedef struct selection {
   const char *parameters[2];
   json_t *rows;

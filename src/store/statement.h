@@ -2,8 +2,7 @@
 #ifndef RH_STORE_STATEMENT_H
 #define RH_STORE_STATEMENT_H
 
-#include <jansson.h>
-
+#include "store/json.h"
 #include "store/store.h"
 
 typedef struct rh_statement {
@@ -44,14 +43,5 @@ json_t *rh_column_name_json(sqlite3_stmt *handle, int column);
 // All the rows, as an array of objects that the caller releases. The SQL may use ?1 and ?2.
 rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,
                     json_t **rows);
-
-// NULL if it is absent or null.
-static inline const char *rh_row_text(const json_t *row, const char *column) {
-  return json_string_value(json_object_get(row, column));
-}
-
-// Both take ownership of `value`, which is NULL if there was no memory for it.
-rh_status rh_json_set(json_t *object, const char *key, json_t *value);
-rh_status rh_json_append(json_t *array, json_t *value);
 
 #endif

@@ -1,5 +1,5 @@
 // The help, the man page and the completion.
-#include "cli/help/help.h"
+#include "cli/commands/commands.h"
 #include "samples.h"
 
 static const char *help_of(const rh_command *command) {
@@ -38,7 +38,7 @@ static void the_man_page_has_all_that_the_help_has(void **state) {
     assert_contains(page.out, (*command)->summary);
     assert_contains(page.out, (*command)->example);
     for (size_t i = 0; (option = rh_command_option(*command, i)); i++) {
-      const rh_short_string name = rh_format("--%s", option->name);
+      const rh_short_string name = rh_format("--%s", rh_option_name(option->id));
       assert_contains(help, name.text);
       assert_contains(page.out, name.text);
       assert_contains(page.out, option->help);

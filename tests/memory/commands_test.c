@@ -1,7 +1,7 @@
 // Allocations fail in turn under the program's commands. A command prints what it usually does, or
 // exits with 4 and says that memory ran out. Nothing leaks, and no run is half recorded.
 #include "allocator.h"
-#include "cli/help/help.h"
+#include "cli/commands/commands.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/output.h"
 #include "import/recording/reader.h"

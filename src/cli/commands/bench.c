@@ -6,6 +6,8 @@
 #include "cli/bench/run_key.h"
 #include "cli/bench/scenario.h"
 #include "cli/bench/timing.h"
+#include "cli/commands/commands.h"
+#include "cli/options/option_effects.h"
 #include "cli/options/run_identity.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
@@ -217,5 +219,6 @@ const rh_command rh_bench_command = {
     .summary = "Times one collective over a range of sizes, as nccl-tests does",
     .example = "all_reduce --devices 16 --backend sim -b 8 -e 1G -f 2",
     .options = rh_bench_options,
+    .check_options = rh_check_bench_options,
     .run = run,
 };

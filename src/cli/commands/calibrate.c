@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include "base/atomic_write.h"
+#include "base/paths.h"
 #include "cli/bench/calibration_rows.h"
+#include "cli/commands/commands.h"
 #include "cli/import/profile_measurements.h"
 #include "cli/import/torch_profiler.h"
 #include "cli/options/input_paths.h"
 #include "cli/options/nccl_tests_flags.h"
 #include "cli/options/output_paths.h"
-#include "cli/paths.h"
 #include "cli/print/progress.h"
 #include "cli/print/table.h"
 #include "import/gpu_name.h"
@@ -306,7 +307,7 @@ static rh_status judge(work *w) {
 
 static rh_status fit(work *w) {
   rh_invocation *cli = w->cli;
-  const char *base = rh_option_value(cli, "machine");
+  const char *base = rh_option_value(cli, RH_OPT_MACHINE);
   if (!base || !w->output)
     return RH_FAIL(RH_INVALID_ARGUMENT, "calibrate needs %s; for example: rehearse calibrate %s",
                    base ? "-o, the file to write" : "--machine, the machine to start from",
@@ -331,7 +332,7 @@ static rh_status fit(work *w) {
 }
 
 static rh_status calibrate(rh_invocation *cli) {
-  work w = {cli, rh_option_value(cli, "output"), .traces = {cli}};
+  work w = {cli, rh_option_value(cli, RH_OPT_OUTPUT), .traces = {cli}};
   const rh_status status = fit(&w);
   json_decref(w.report);
   rh_context_destroy(w.context);
@@ -339,8 +340,8 @@ static rh_status calibrate(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"machine", "BASE", "the preset or machine file to start from"},
-    {"output", "FILE", "the machine file to write", 'o'},
+    {RH_OPT_MACHINE, "BASE", "the preset or machine file to start from"},
+    {RH_OPT_OUTPUT, "FILE", "the machine file to write", 'o'},
     RH_SWEEP_OPTIONS,
     {0},
 };

@@ -1,23 +1,25 @@
 #include <ctype.h>
 
+#include "base/paths.h"
+#include "cli/commands/commands.h"
+#include "cli/options/option_effects.h"
 #include "cli/options/output_paths.h"
 #include "cli/options/schedule_file.h"
 #include "cli/options/shrink_flag.h"
-#include "cli/paths.h"
 #include "cli/print/escape.h"
 #include "cli/print/run.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 #include "store/read_runs.h"
 #include "store/statement.h"
 
 static const rh_option options[] = {
-    {"budget", "T", "search each scenario for at most this long (default 30s)"},
-    {"strict", NULL, "fail on what hangs only under a harsher assumption"},
-    {"schedule", "FILE", "write a failure's schedule here (default: beside the database)"},
+    {RH_OPT_BUDGET, "T", "search each scenario for at most this long (default 30s)"},
+    {RH_OPT_STRICT, NULL, "fail on what hangs only under a harsher assumption"},
+    {RH_OPT_SCHEDULE, "FILE", "write a failure's schedule here (default: beside the database)"},
     RH_SCENARIO_OPTIONS,
-    {"seed", "N", "of the random schedules that follow if half the budget is not enough"},
+    {RH_OPT_SEED, "N", "of the random schedules that follow if half the budget is not enough"},
     RH_TAG_OPTION,
     RH_JUNIT_OPTION,
     RH_SHRINK_OPTIONS,
@@ -71,7 +73,7 @@ static rh_status write_schedule(const rh_run_config *t, const rh_witness *witnes
                                 const rh_uuid *id, bool is_warning, json_t *run,
                                 const char **replay) {
   const char *path =
-      is_warning || t->cli->has_written_schedule ? NULL : rh_option_value(t->cli, "schedule");
+      is_warning || t->cli->has_written_schedule ? NULL : rh_option_value(t->cli, RH_OPT_SCHEDULE);
   t->cli->has_written_schedule |= !is_warning;
   if (!path)
     RH_TRY(default_path(t, id, &path));
@@ -159,11 +161,11 @@ static rh_status tell(const account *a) {
 static rh_status check_config(const rh_run_config *t) {
   rh_search_options chosen = {.seed = t->plan->options.seed,
                               .limits = t->plan->options.limits,
-                              .is_strict = rh_option_value(t->cli, "strict")};
+                              .is_strict = rh_option_value(t->cli, RH_OPT_STRICT)};
   rh_search *search;
-  RH_TRY(rh_option_time(t->cli, "budget", &chosen.budget));
+  RH_TRY(rh_option_time(t->cli, RH_OPT_BUDGET, &chosen.budget));
   if (!t->cli->has_written_schedule)
-    RH_TRY(rh_check_output(t->cli, "schedule", t->plan->paths.items, t->plan->paths.count));
+    RH_TRY(rh_check_output(t->cli, RH_OPT_SCHEDULE, t->plan->paths.items, t->plan->paths.count));
   RH_TRY(rh_invocation_open_store(t->cli, RH_STORE_WRITE));
   RH_TRY(rh_run_config_begin(t, "searching the schedules of", NULL));
   RH_TRY(rh_search_job(t->job, &chosen, &search));
@@ -191,5 +193,6 @@ const rh_command rh_check_command = {
     .summary = "Searches every schedule of scenarios for a hang, a race or a wrong value",
     .example = "scenarios/shared-clique.yaml --budget 10s --junit check.xml",
     .options = options,
+    .check_options = rh_check_assume_option,
     .run = check,
 };

@@ -2,11 +2,12 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "cli/commands/commands.h"
 #include "cli/options/export_flags.h"
 #include "cli/print/comparison.h"
 #include "cli/print/run.h"
 #include "cli/print/sweep_comparison.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "compare/compare.h"
 #include "compare/pairing.h"
 #include "store/read_runs.h"
@@ -25,7 +26,7 @@ typedef struct comparer {
 } comparer;
 
 static rh_status read_limit(const rh_invocation *cli, rh_comparison_terms *terms) {
-  const char *text = rh_option_value(cli, "fail-slower");
+  const char *text = rh_option_value(cli, RH_OPT_FAIL_SLOWER);
   char *end = NULL;
   terms->limits_time = text;
   terms->most_slower = text ? strtod(text, &end) : 0;
@@ -103,7 +104,7 @@ static rh_status report_unpaired(comparer *c, size_t side, json_t *run, json_t *
   json_t *selector = rh_json_string(c->cli->operands.items[!side]);
   rh_string_builder text = {.arena = &c->cli->arena, .failed = !selector};
   const bool has_passed = rh_conclusion_of(run) == RH_PASSED;
-  const bool is_allowed = has_passed && rh_option_value(c->cli, "allow-unpaired");
+  const bool is_allowed = has_passed && rh_option_value(c->cli, RH_OPT_ALLOW_UNPAIRED);
   rh_check why = {"partner", crash ? RH_FAILED : is_allowed ? RH_NOT_CHECKED : RH_UNDECIDED};
   rh_append(&text, "has no partner in '%s'", selector ? json_string_value(selector) : "");
   json_decref(selector);
@@ -213,8 +214,8 @@ static rh_status compare(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"fail-slower", "PCT", "exit 1 if B takes over PCT percent longer than A"},
-    {"allow-unpaired", NULL, "a passed run that only one side has leaves the verdict alone"},
+    {RH_OPT_FAIL_SLOWER, "PCT", "exit 1 if B takes over PCT percent longer than A"},
+    {RH_OPT_ALLOW_UNPAIRED, NULL, "a passed run that only one side has leaves the verdict alone"},
     RH_JUNIT_OPTION,
     {0}};
 

@@ -2,10 +2,11 @@
 #include <string.h>
 
 #include "base/atomic_write.h"
+#include "base/paths.h"
+#include "cli/commands/commands.h"
 #include "cli/import/trace.h"
 #include "cli/options/input_paths.h"
 #include "cli/options/output_paths.h"
-#include "cli/paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "diagnose/message.h"
@@ -124,7 +125,7 @@ static void print_screen(const rh_diagnosis *d, const rh_diagnosis_message *acco
 }
 
 static rh_status diagnose(rh_invocation *cli) {
-  const char *output = rh_option_value(cli, "output");
+  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
   rh_trace trace;
   rh_diagnosis d;
   rh_diagnosis_message account;
@@ -157,7 +158,7 @@ static rh_status diagnose(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"output", "SCENARIO", "write a reproducer, for 'rehearse run'", 'o'},
+    {RH_OPT_OUTPUT, "SCENARIO", "write a reproducer, for 'rehearse run'", 'o'},
     {0},
 };
 

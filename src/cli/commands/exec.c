@@ -4,9 +4,10 @@
 
 #include "base/atomic_write.h"
 #include "base/units.h"
+#include "cli/commands/commands.h"
 #include "cli/options/output_paths.h"
 #include "cli/print/run.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "real/nccl/lookalike.h"
 #include "rehearse/mock.h"
 #include "rehearse/scenario.h"
@@ -29,21 +30,21 @@ typedef struct replay {
 
 static rh_status read_guest(rh_invocation *cli, rh_target_program *guest) {
   int64_t devices = RH_DEFAULT_LOOKALIKE_DEVICES;
-  RH_TRY(rh_option_whole(cli, "devices", 1, &devices));
+  RH_TRY(rh_option_whole(cli, RH_OPT_DEVICES, 1, &devices));
   if (devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--devices is past the look-alike's limit of %d",
                    RH_MOST_LOOKALIKE_DEVICES);
   RH_TRY(RH_PUSH(&cli->arena, cli->operands, NULL));
   *guest =
       (rh_target_program){cli->operands.items, (uint32_t)devices, .diverts_output = cli->is_json,
-                          .skips_races = rh_option_value(cli, "no-races")};
-  return rh_option_time(cli, "timeout", &guest->deadline);
+                          .skips_races = rh_option_value(cli, RH_OPT_NO_RACES)};
+  return rh_option_time(cli, RH_OPT_TIMEOUT, &guest->deadline);
 }
 
 // A path that cannot be written is better found before a long run than after.
 static rh_status check_output(rh_invocation *cli) {
-  RH_TRY(rh_check_output_apart(cli, "output", cli->operands.items, cli->operands.count));
-  rh_status status = rh_check_output(cli, "output", NULL, 0);
+  RH_TRY(rh_check_output_apart(cli, RH_OPT_OUTPUT, cli->operands.items, cli->operands.count));
+  rh_status status = rh_check_output(cli, RH_OPT_OUTPUT, NULL, 0);
   status.code = rh_failed(status) ? RH_UNAVAILABLE : RH_CODE_OK;
   return status;
 }
@@ -97,7 +98,7 @@ static rh_status diagnose(replay *r, const char *path, rh_job **job) {
 
 static rh_status execute(replay *r) {
   rh_invocation *cli = r->cli;
-  const char *output = rh_option_value(cli, "output");
+  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
   rh_target_program guest;
   RH_TRY(read_guest(cli, &guest));
   RH_TRY(check_output(cli));
@@ -114,7 +115,7 @@ static rh_status execute(replay *r) {
                           .path = output ? output : "calls",
                           .source = r->journal.scenario,
                           .source_size = strlen(r->journal.scenario),
-                          .tag = rh_option_value(cli, "tag"),
+                          .tag = rh_option_value(cli, RH_OPT_TAG),
                           .backend = "lookalike"};
   RH_TRY(diagnose(r, record.path, &job));
   // How long the replay took is of no interest.
@@ -146,10 +147,11 @@ static rh_status exec(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"devices", "N", "how many GPUs the program finds (default 8)"},
-    {"output", "FILE", "write its calls as a scenario", 'o'},
-    {"timeout", "T", "end it after this long (default: after 30s of waiting with no progress)"},
-    {"no-races", NULL, "do not fail it for NCCL calls whose buffers overlap"},
+    {RH_OPT_DEVICES, "N", "how many GPUs the program finds (default 8)"},
+    {RH_OPT_OUTPUT, "FILE", "write its calls as a scenario", 'o'},
+    {RH_OPT_TIMEOUT, "T",
+     "end it after this long (default: after 30s of waiting with no progress)"},
+    {RH_OPT_NO_RACES, NULL, "do not fail it for NCCL calls whose buffers overlap"},
     RH_TAG_OPTION,
     {0},
 };

@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "base/paths.h"
+#include "cli/commands/commands.h"
 #include "cli/import/hlo.h"
 #include "cli/import/job.h"
 #include "cli/import/nccl_tests.h"
@@ -7,7 +9,6 @@
 #include "cli/import/trace.h"
 #include "cli/options/input_paths.h"
 #include "cli/options/output_paths.h"
-#include "cli/paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 
@@ -64,7 +65,8 @@ static rh_status import_input(importer *all, rh_arena *scratch, const char *path
   }
   RH_TRY(rh_source_read(scratch, path, &source));
   // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
-  const bool wants_job = rh_option_value(all->cli, "output") && rh_log_recognise(&source, true);
+  const bool wants_job =
+      rh_option_value(all->cli, RH_OPT_OUTPUT) && rh_log_recognise(&source, true);
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     if ((wants_job && !kinds[i].import_jobs) || !kinds[i].recognise(&source))
       continue;
@@ -105,7 +107,7 @@ static rh_status import_folder(importer *all, const char *folder) {
 // Before anything is recorded or written. If no input could be read, that has been said.
 static rh_status check_options(const importer *all) {
   const bool has_traces = all->claims[PROFILES].files.count > 0;
-  const char *output = rh_option_value(all->cli, "output");
+  const char *output = rh_option_value(all->cli, RH_OPT_OUTPUT);
   bool has_jobs = false;
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
     has_jobs |= all->claims[i].files.count > 0;
@@ -115,7 +117,7 @@ static rh_status check_options(const importer *all) {
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-o %s has no effect: output of nccl-tests becomes runs, not a scenario",
                    output);
-  if (rh_option_value(all->cli, "tag") && !has_traces && !all->sweeps.files.count)
+  if (rh_option_value(all->cli, RH_OPT_TAG) && !has_traces && !all->sweeps.files.count)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "--tag has no effect: these inputs become a scenario, and record no run");
   return rh_sweep_input_check_flags(&all->sweeps, has_traces);
@@ -144,9 +146,9 @@ static rh_status import(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"output", "SCENARIO", "the file to write, a folder for several jobs, or -", 'o'},
+    {RH_OPT_OUTPUT, "SCENARIO", "the file to write, a folder for several jobs, or -", 'o'},
     RH_SWEEP_OPTIONS,
-    {"tag", "NAME", "label the runs, for compare and show"},
+    {RH_OPT_TAG, "NAME", "label the runs, for compare and show"},
     {0}};
 
 const rh_command rh_import_command = {

@@ -1,5 +1,5 @@
 #include "store/merge.h"
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 

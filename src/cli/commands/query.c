@@ -1,5 +1,5 @@
 #include "store/query.h"
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 #include "cli/print/csv.h"
 #include "cli/print/table.h"
 #include "store/statement.h"
@@ -43,7 +43,7 @@ static rh_status print_csv_row(void *state, json_t *columns, json_t *row) {
 
 static rh_status query(rh_invocation *cli) {
   const char *sql = cli->operands.items[0];
-  const bool is_csv = rh_option_value(cli, "csv") != NULL;
+  const bool is_csv = rh_option_value(cli, RH_OPT_CSV) != NULL;
   if (is_csv && cli->is_json)
     return RH_FAIL(RH_INVALID_ARGUMENT, "choose one of --csv and --json");
   RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
@@ -58,7 +58,7 @@ static rh_status query(rh_invocation *cli) {
   return status;
 }
 
-static const rh_option options[] = {{"csv", NULL, "print comma-separated values"}, {0}};
+static const rh_option options[] = {{RH_OPT_CSV, NULL, "print comma-separated values"}, {0}};
 
 const rh_command rh_query_command = {
     .name = "query",

@@ -2,7 +2,7 @@
 
 #include "base/atomic_write.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 #include "cli/options/output_paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
@@ -10,11 +10,11 @@
 
 static void print_summary(rh_printer *print, const char *path, const json_t *summary) {
   const json_t *left_out = json_object_get(summary, "left_out");
-  const json_int_t runs = json_integer_value(json_object_get(summary, "runs"));
-  const json_int_t curves = json_integer_value(json_object_get(summary, "curves"));
+  const json_int_t runs = rh_row_integer(summary, "runs");
+  const json_int_t curves = rh_row_integer(summary, "curves");
   print("wrote %s (%s): %lld run%s and %lld bandwidth curve%s\n", path,
-        rh_format_size(json_number_value(json_object_get(summary, "bytes"))).text, runs,
-        rh_plural((uint64_t)runs), curves, rh_plural((uint64_t)curves));
+        rh_format_size(rh_row_number(summary, "bytes")).text, runs, rh_plural((uint64_t)runs),
+        curves, rh_plural((uint64_t)curves));
   for (size_t i = 0; i < json_array_size(left_out); i++)
     print("  left out: %s\n", json_string_value(json_array_get(left_out, i)));
 }
@@ -41,7 +41,7 @@ static rh_status deliver(const rh_invocation *cli, const char *path, const char 
 }
 
 static rh_status report(rh_invocation *cli) {
-  const char *path = rh_option_value(cli, "output");
+  const char *path = rh_option_value(cli, RH_OPT_OUTPUT);
   const char *text;
   json_t *summary;
   if (!path)
@@ -50,7 +50,7 @@ static rh_status report(rh_invocation *cli) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
   RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
   if (!is_piped(path))
-    RH_TRY(rh_check_output(cli, "output", NULL, 0));
+    RH_TRY(rh_check_output(cli, RH_OPT_OUTPUT, NULL, 0));
   rh_progress_show("writing %s", path);
   RH_TRY(rh_page_write(&cli->store, cli->operands.items, cli->operands.count, &cli->arena, &text,
                        &summary));
@@ -60,7 +60,7 @@ static rh_status report(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {"output", "OUT.html", "the page to write, or - for standard output", 'o'},
+    {RH_OPT_OUTPUT, "OUT.html", "the page to write, or - for standard output", 'o'},
     {0},
 };
 

@@ -1,4 +1,6 @@
 #include "cli/print/run.h"
+#include "cli/commands/commands.h"
+#include "cli/options/option_effects.h"
 #include "cli/options/schedule_file.h"
 #include "cli/options/shrink_flag.h"
 #include "cli/print/comparison.h"
@@ -197,7 +199,7 @@ static rh_status run_series(series *s) {
 }
 
 static rh_status run_config(const rh_run_config *t) {
-  const char *path = rh_option_value(t->cli, "schedule");
+  const char *path = rh_option_value(t->cli, RH_OPT_SCHEDULE);
   rh_schedule schedule;
   if (path && t->shrink->path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "a schedule fits only the scenario that it came from; to "
@@ -229,5 +231,6 @@ const rh_command rh_run_command = {
     .summary = "Runs scenarios and records the results",
     .example = "scenarios/data-parallel.yaml --backend mock,sim --set gpus=8,16",
     .options = rh_run_options_table,
+    .check_options = rh_check_run_options,
     .run = run,
 };

@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 #include "cli/print/run.h"
 #include "cli/print/table.h"
 #include "store/read_runs.h"
@@ -29,7 +29,7 @@ static rh_status print_runs(const rh_invocation *cli, const json_t *runs) {
 static rh_status list_runs(rh_invocation *cli) {
   int64_t most = INT64_MAX;
   json_t *runs = NULL;
-  RH_TRY(rh_option_whole(cli, "last", 1, &most));
+  RH_TRY(rh_option_whole(cli, RH_OPT_LAST, 1, &most));
   RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
   rh_status status = rh_runs_list(&cli->store, most, &runs);
   if (!rh_failed(status))
@@ -38,7 +38,7 @@ static rh_status list_runs(rh_invocation *cli) {
   return status;
 }
 
-static const rh_option options[] = {{"last", "N", "only the latest N"}, {0}};
+static const rh_option options[] = {{RH_OPT_LAST, "N", "only the latest N"}, {0}};
 
 const rh_command rh_runs_command = {
     .name = "runs",

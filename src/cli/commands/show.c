@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "cli/commands/commands.h"
 #include "cli/options/export_flags.h"
 #include "cli/print/breakdown.h"
 #include "cli/print/profile.h"
@@ -13,8 +14,7 @@ enum {
 };
 
 static double total_time(const json_t *thunk) {
-  return json_number_value(json_object_get(thunk, "calls")) *
-         json_number_value(json_object_get(thunk, "mean_us"));
+  return rh_row_number(thunk, "calls") * rh_row_number(thunk, "mean_us");
 }
 
 static int compare_longest_first(const void *a, const void *b) {
@@ -76,10 +76,8 @@ static rh_status print_run(const json_t *run) {
   for (size_t i = 0; i < json_array_size(warnings); i++)
     rh_present_findings(json_array_get(warnings, i), "warning: ");
   rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
-  rh_print("devices %lld, seed %lld, set-up %s",
-           json_integer_value(json_object_get(run, "devices")),
-           json_integer_value(json_object_get(run, "seed")),
-           rh_format_time(1000 * json_number_value(json_object_get(run, "setup_us"))).text);
+  rh_print("devices %lld, seed %lld, set-up %s", rh_row_integer(run, "devices"),
+           rh_row_integer(run, "seed"), rh_format_time(1000 * rh_row_number(run, "setup_us")).text);
   if (machine)
     rh_print(", machine %s", machine);
   if (rh_row_text(run, "path"))

@@ -12,13 +12,14 @@ static void print_command(const rh_command *command) {
   const rh_option *option;
   rh_print("    %s)\n      operands='%s'\n      options='", command->name, command->operands);
   for (size_t i = 0; (option = rh_command_option(command, i)); i++)
-    rh_print("%s--%s", i ? " " : "", option->name);
+    rh_print("%s--%s", i ? " " : "", rh_option_name(option->id));
   rh_print("'\n      valued=(");
   for (size_t i = 0; (option = rh_command_option(command, i)); i++) {
     if (option->value)
-      rh_print(" '--%s:%s:%s'", option->name, option->name, option->value);
+      rh_print(" '--%s:%s:%s'", rh_option_name(option->id), rh_option_name(option->id),
+               option->value);
     if (option->value && option->letter)
-      rh_print(" '-%c:%s:%s'", option->letter, option->name, option->value);
+      rh_print(" '-%c:%s:%s'", option->letter, rh_option_name(option->id), option->value);
   }
   rh_print(" )\n      ;;\n");
 }
@@ -28,10 +29,10 @@ static void start_choices(const char *pattern) {
   rh_print(" ;;\n    %s) printf '%%s\\n'", pattern);
 }
 
-static void print_choices(void) {
+static void print_choices(const rh_command *const *commands) {
   rh_print("    record) printf '%%s\\n' all sample");
   start_choices("'[COMMAND]'");
-  for (const rh_command *const *command = rh_commands; *command; command++)
+  for (const rh_command *const *command = commands; *command; command++)
     rh_print(" %s", (*command)->name);
   start_choices("backend");
   for (const rh_backend_choice *choice = rh_backend_choices; choice->name; choice++)
@@ -62,12 +63,12 @@ static void print_choices(void) {
   rh_print(" all ;;\n");
 }
 
-void rh_print_completion(void) {
+void rh_print_completion(const rh_command *const *commands) {
   rh_print_text_file("completion");
   rh_print("\n_rehearse_command() {\n  case $1 in\n");
-  for (const rh_command *const *command = rh_commands; *command; command++)
+  for (const rh_command *const *command = commands; *command; command++)
     print_command(*command);
   rh_print("  esac\n}\n\n_rehearse_choices() {\n  case $1 in\n");
-  print_choices();
+  print_choices(commands);
   rh_print("  esac\n}\n");
 }

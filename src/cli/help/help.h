@@ -2,20 +2,15 @@
 #ifndef RH_CLI_HELP_HELP_H
 #define RH_CLI_HELP_HELP_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "cli/print/output.h"
 
-// Ends with NULL.
-extern const rh_command *const rh_commands[];
-
-extern const rh_command rh_help_command;
-
-rh_status rh_command_find(const char *name, const rh_command **command);
-
-void rh_print_overview(rh_printer *print);
 void rh_print_help(const rh_command *command);
-void rh_print_manual(void);
-void rh_print_completion(void);
+
+// `commands` ends with NULL.
+void rh_print_overview(const rh_command *const *commands, rh_printer *print);
+void rh_print_manual(const rh_command *const *commands);
+void rh_print_completion(const rh_command *const *commands);
 
 #define RH_PURPOSE "collectives that hang, corrupt data or run slowly, before the cluster does"
 

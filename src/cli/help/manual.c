@@ -25,11 +25,11 @@ static void print_sentence(const char *text) {
 }
 
 static void print_options(const rh_option *options) {
-  for (const rh_option *option = options; option && option->name; option++) {
+  for (const rh_option *option = options; option && option->id; option++) {
     rh_print(".TP\n");
     if (option->letter)
       rh_print("\\fB\\-%c\\fR, ", option->letter);
-    print_in('B', rh_format("--%s", option->name).text);
+    print_in('B', rh_format("--%s", rh_option_name(option->id)).text);
     if (option->value)
       print_in('I', rh_format(" %s", option->value).text);
     rh_print("\n");
@@ -50,14 +50,14 @@ static void print_command(const rh_command *command) {
   rh_print("\n");
 }
 
-void rh_print_manual(void) {
+void rh_print_manual(const rh_command *const *commands) {
   rh_print(".TH REHEARSE 1 \"\" \"rehearse " RH_VERSION "\" \"User Commands\"\n.nh\n.ad l\n"
            ".SH NAME\nrehearse \\- find " RH_PURPOSE "\n");
   rh_print_text_file("manual-opening");
   rh_print(".SH OPTIONS\nOptions come after the command.\nEvery command has these:\n");
   print_options(rh_common_options);
   rh_print(".SH COMMANDS\n");
-  for (const rh_command *const *command = rh_commands; *command; command++)
+  for (const rh_command *const *command = commands; *command; command++)
     print_command(*command);
   rh_print(".SH EXIT STATUS\nWhen several apply, the first of 2, 4, 1, 3 and 0 wins.\n");
   for (size_t i = 0; i < RH_LENGTH(rh_exit_meanings); i++) {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/paths.h"
 #include "base/units.h"
-#include "cli/paths.h"
 #include "cli/print/output.h"
 #include "import/hlo/hlo.h"
 

@@ -6,8 +6,8 @@
 
 #include "base/atomic_write.h"
 #include "base/map.h"
+#include "base/paths.h"
 #include "base/units.h"
-#include "cli/paths.h"
 #include "cli/print/output.h"
 #include "cli/print/run.h"
 #include "store/statement.h"
@@ -78,8 +78,7 @@ static void summarise(const rh_delivery *delivery, const char *path, rh_printer 
     print("  %s\n", imported->notes.items[i]);
   if (run)
     print("  Recorded run %.*s, which took %s\n", RH_SHORT_ID, run,
-          rh_format_time(1000 * json_number_value(json_object_get(delivery->report, "time_us")))
-              .text);
+          rh_format_time(1000 * rh_row_number(delivery->report, "time_us")).text);
   if (!path && run)
     print("  -o FILE writes its scenario.\n");
   else if (!path)
@@ -119,7 +118,7 @@ static rh_status place_in(rh_arena *arena, const char *folder, const char *name,
 }
 
 static rh_status write_all(rh_invocation *cli, const rh_deliveries *deliveries) {
-  const char *output = rh_option_value(cli, "output");
+  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
   const bool is_folder = output && strcmp(output, "-") != 0 && rh_is_folder(output);
   rh_map taken = {0};
   if (output && !is_folder) {

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "import/input_file.h"
 #include "import/scenario_text.h"
 

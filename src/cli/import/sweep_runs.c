@@ -71,7 +71,7 @@ static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outco
                             .checks = {failed, failed != NULL}};
   const rh_run_record record = {.scenario = scenario.text,
                                 .path = f->in->path,
-                                .tag = rh_option_value(f->in->cli, "tag"),
+                                .tag = rh_option_value(f->in->cli, RH_OPT_TAG),
                                 .backend = sweep->backend,
                                 .facts = f->facts,
                                 .result = &result,

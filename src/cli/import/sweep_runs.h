@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "import/nccl_tests/nccl_tests.h"
 
 #define RH_KIND_OF_SWEEPS "nccl-tests"

@@ -1,7 +1,7 @@
 #include "cli/import/torch_profiler.h"
 
+#include "base/paths.h"
 #include "base/units.h"
-#include "cli/paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
@@ -31,7 +31,7 @@ static rh_status visit_job(rh_invocation *cli, rh_arena *arena, const rh_profile
                            const char *source, rh_profile_visitor *visit, const void *state) {
   uint32_t gpus_per_node = 0;
   rh_profile_import import;
-  RH_TRY(rh_option_between(cli, "gpus-per-node", 1, RH_MAX_DEVICES, &gpus_per_node));
+  RH_TRY(rh_option_between(cli, RH_OPT_GPUS_PER_NODE, 1, RH_MAX_DEVICES, &gpus_per_node));
   if (job->folder)
     RH_TRY(rh_arena_keep(&cli->arena, job->folder, &source));
   rh_progress_show("importing %s", source);
@@ -112,7 +112,7 @@ static rh_status record(rh_invocation *cli, const char *source, const rh_profile
                              .path = source,
                              .source = imported->scenario,
                              .source_size = size,
-                             .tag = rh_option_value(cli, "tag"),
+                             .tag = rh_option_value(cli, RH_OPT_TAG),
                              .backend = RH_PROFILER_BACKEND,
                              .facts = r->facts,
                              .keeps_all = true,

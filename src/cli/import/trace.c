@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/paths.h"
+#include "base/paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "diagnose/message.h"

@@ -18,34 +18,36 @@ enum {
 };
 
 const rh_option rh_bench_options[] = {
-    {"devices", "N", "the number of ranks (default: processes x threads x GPUs)"},
-    {"gpus-per-node", "G", "how many of them share a node (default on sim: the machine's)"},
-    {"gpus-per-thread", "T", "how many one host thread launches on (default 1)"},
-    {"backend", "B", "mock (default), sim, nccl, mpi, lookalike or stub"},
+    {RH_OPT_DEVICES, "N", "the number of ranks (default: processes x threads x GPUs)"},
+    {RH_OPT_GPUS_PER_NODE, "G", "how many of them share a node (default on sim: the machine's)"},
+    {RH_OPT_GPUS_PER_THREAD, "T", "how many one host thread launches on (default 1)"},
+    {RH_OPT_BACKEND, "B", "mock (default), sim, nccl, mpi, lookalike or stub"},
     RH_MACHINE_OPTIONS,
-    {"minbytes", "SIZE", "the first size; K, M and G are binary (default 32M)", 'b'},
-    {"maxbytes", "SIZE", "the last size (default 32M)", 'e'},
-    {"stepbytes", "SIZE", "add this between sizes (default 1M)", 'i'},
-    {"stepfactor", "F", "multiply by this instead", 'f'},
-    {"iters", "N", "timed calls for each size (default 20)", 'n'},
-    {"warmup_iters", "N", "untimed calls before them (default 1)", 'w'},
-    {"agg_iters", "N", "make each of them a group of N calls (default 1)", 'm'},
-    {"cudagraph", "N", "capture the timed calls in a CUDA graph, and launch it N times", 'G'},
-    {"report_cputime", "0|1", "show the host's time to enqueue a call (default 0)", 'C'},
-    {"datatype", "TYPE", "float (default), half, bfloat16, int8 and so on, or all", 'd'},
-    {"op", "OP", "sum (default), prod, min, max, avg or all", 'o'},
-    {"root", "RANK", "of broadcast and reduce (default 0), or all", 'r'},
-    {"check", "0|1", "count wrong values (default 1)", 'c'},
-    {"blocking", "0|1", "wait after each call (default 0)", 'z'},
-    {"average", "0..3", "show the time of rank 0, the mean (default), the least or the most", 'a'},
-    {"run_cycles", "N", "run the sizes N times (default 1)", 'N'},
-    {"nthreads", "N", "threads in a process (default 1)", 't'},
-    {"ngpus", "T", "the same as --gpus-per-thread", 'g'},
-    {"timeout", "T", "end a size after this long (default on real backends: 30s)", 'T'},
-    {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
+    {RH_OPT_MINBYTES, "SIZE", "the first size; K, M and G are binary (default 32M)", 'b'},
+    {RH_OPT_MAXBYTES, "SIZE", "the last size (default 32M)", 'e'},
+    {RH_OPT_STEPBYTES, "SIZE", "add this between sizes (default 1M)", 'i'},
+    {RH_OPT_STEPFACTOR, "F", "multiply by this instead", 'f'},
+    {RH_OPT_ITERS, "N", "timed calls for each size (default 20)", 'n'},
+    {RH_OPT_WARMUP_ITERS, "N", "untimed calls before them (default 1)", 'w'},
+    {RH_OPT_AGG_ITERS, "N", "make each of them a group of N calls (default 1)", 'm'},
+    {RH_OPT_CUDAGRAPH, "N", "capture the timed calls in a CUDA graph, and launch it N times", 'G'},
+    {RH_OPT_REPORT_CPUTIME, "0|1", "show the host's time to enqueue a call (default 0)", 'C'},
+    {RH_OPT_DATATYPE, "TYPE", "float (default), half, bfloat16, int8 and so on, or all", 'd'},
+    {RH_OPT_OP, "OP", "sum (default), prod, min, max, avg or all", 'o'},
+    {RH_OPT_ROOT, "RANK", "of broadcast and reduce (default 0), or all", 'r'},
+    {RH_OPT_CHECK, "0|1", "count wrong values (default 1)", 'c'},
+    {RH_OPT_BLOCKING, "0|1", "wait after each call (default 0)", 'z'},
+    {RH_OPT_AVERAGE, "0..3", "show the time of rank 0, the mean (default), the least or the most",
+     'a'},
+    {RH_OPT_RUN_CYCLES, "N", "run the sizes N times (default 1)", 'N'},
+    {RH_OPT_NTHREADS, "N", "threads in a process (default 1)", 't'},
+    {RH_OPT_NGPUS, "T", "the same as --gpus-per-thread", 'g'},
+    {RH_OPT_TIMEOUT, "T", "end a size after this long (default on real backends: 30s)", 'T'},
+    {RH_OPT_SHARE_GPU, NULL, "run every rank of the nccl backend on one GPU"},
     RH_TAG_OPTION,
-    {"record", "all", "keep each run's ops, values and answers too"},
-    {"timing", "WHAT", "what else a real backend times: each op, each graph, or none (default)"},
+    {RH_OPT_RECORD, "all", "keep each run's ops, values and answers too"},
+    {RH_OPT_TIMING, "WHAT",
+     "what else a real backend times: each op, each graph, or none (default)"},
     RH_LIMIT_OPTIONS,
     {0},
 };
@@ -59,7 +61,7 @@ static rh_short_string without_underscores(const char *text) {
 }
 
 // Not a scenario's number, since to nccl-tests 1M and 1MB are both 2^20.
-static rh_status read_size(const rh_invocation *cli, const char *name, uint64_t *bytes) {
+static rh_status read_size(const rh_invocation *cli, rh_option_id name, uint64_t *bytes) {
   static const char units[] = "KMGT";
   const char *text = rh_option_value(cli, name);
   if (!text)
@@ -73,12 +75,12 @@ static rh_status read_size(const rh_invocation *cli, const char *name, uint64_t 
   end += unit ? 1 + (toupper((unsigned char)end[1]) == 'I') : 0;
   if (!isdigit((unsigned char)*text) || (*end && strcasecmp(end, "B") != 0) || size > 0x1p50)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s %s: give a size up to 1024T, such as 8, 64K or 1.5G",
-                   name, text);
+                   rh_option_name(name), text);
   *bytes = (uint64_t)size;
   return RH_OK;
 }
 
-static bool wants_all(const rh_invocation *cli, const char *name) {
+static bool wants_all(const rh_invocation *cli, rh_option_id name) {
   const char *text = rh_option_value(cli, name);
   return text && strcasecmp(text, "all") == 0;
 }
@@ -92,10 +94,11 @@ static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh
                    "bench has no %s; it runs all_reduce, all_gather, reduce_scatter, alltoall, "
                    "broadcast, reduce and sendrecv",
                    rh_benchmarks[shape->collective].name);
-  RH_TRY(rh_option_between(cli, "ngpus", 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
-  RH_TRY(rh_option_between(cli, "nthreads", 1, RH_MAX_DEVICES, &plan->threads));
+  RH_TRY(rh_option_between(cli, RH_OPT_NGPUS, 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
+  RH_TRY(rh_option_between(cli, RH_OPT_NTHREADS, 1, RH_MAX_DEVICES, &plan->threads));
   const uint64_t each = (uint64_t)plan->threads * RH_MAX_OF(shape->gpus_per_thread, 1);
-  const bool is_implied = launcher || rh_option_value(cli, "nthreads") || shape->gpus_per_thread;
+  const bool is_implied =
+      launcher || rh_option_value(cli, RH_OPT_NTHREADS) || shape->gpus_per_thread;
   const double implied = (double)each * (launcher ? launcher->size : 1);
   if (!shape->ranks && (!is_implied || implied > RH_MAX_DEVICES))
     return RH_FAIL(RH_INVALID_ARGUMENT, "give the number of ranks, up to %d, as in --devices 8",
@@ -111,10 +114,10 @@ static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh
 }
 
 static rh_status read_sizes(const rh_invocation *cli, rh_bench_plan *plan) {
-  RH_TRY(read_size(cli, "minbytes", &plan->least_bytes));
-  RH_TRY(read_size(cli, "maxbytes", &plan->most_bytes));
-  RH_TRY(read_size(cli, "stepbytes", &plan->step_bytes));
-  RH_TRY(rh_option_between(cli, "stepfactor", 1, 1 << 12, &plan->step_factor));
+  RH_TRY(read_size(cli, RH_OPT_MINBYTES, &plan->least_bytes));
+  RH_TRY(read_size(cli, RH_OPT_MAXBYTES, &plan->most_bytes));
+  RH_TRY(read_size(cli, RH_OPT_STEPBYTES, &plan->step_bytes));
+  RH_TRY(rh_option_between(cli, RH_OPT_STEPFACTOR, 1, 1 << 12, &plan->step_factor));
   if (plan->least_bytes > plan->most_bytes)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-b (%llu bytes) is more than -e (%llu); both are 32M unless they are given",
@@ -129,11 +132,11 @@ static rh_status read_method(const rh_invocation *cli, rh_bench_plan *plan) {
   uint32_t checks = 1;
   uint32_t blocks = 0;
   uint32_t average = RH_AVERAGE_MEAN;
-  RH_TRY(rh_option_between(cli, "iters", 1, MOST_ITERATIONS, &plan->sweep.iterations));
-  RH_TRY(rh_option_between(cli, "warmup_iters", 0, MOST_ITERATIONS, &plan->warmups));
-  RH_TRY(rh_option_between(cli, "check", 0, MOST_ITERATIONS, &checks));
-  RH_TRY(rh_option_between(cli, "blocking", 0, 1, &blocks));
-  RH_TRY(rh_option_between(cli, "average", 0, RH_AVERAGE_MOST, &average));
+  RH_TRY(rh_option_between(cli, RH_OPT_ITERS, 1, MOST_ITERATIONS, &plan->sweep.iterations));
+  RH_TRY(rh_option_between(cli, RH_OPT_WARMUP_ITERS, 0, MOST_ITERATIONS, &plan->warmups));
+  RH_TRY(rh_option_between(cli, RH_OPT_CHECK, 0, MOST_ITERATIONS, &checks));
+  RH_TRY(rh_option_between(cli, RH_OPT_BLOCKING, 0, 1, &blocks));
+  RH_TRY(rh_option_between(cli, RH_OPT_AVERAGE, 0, RH_AVERAGE_MOST, &average));
   plan->checks = checks > 0;
   plan->sweep.method.is_blocking = blocks > 0;
   plan->average = (rh_average)average;
@@ -144,9 +147,9 @@ static rh_status read_launching(const rh_invocation *cli, rh_measured_sweep *swe
   rh_sweep_method *method = &sweep->method;
   uint32_t aggregated = 1;
   uint32_t is_cpu_time = 0;
-  RH_TRY(rh_option_between(cli, "agg_iters", 1, MOST_ITERATIONS, &aggregated));
-  RH_TRY(rh_option_between(cli, "cudagraph", 0, MOST_ITERATIONS, &method->graph_launches));
-  RH_TRY(rh_option_between(cli, "report_cputime", 0, 1, &is_cpu_time));
+  RH_TRY(rh_option_between(cli, RH_OPT_AGG_ITERS, 1, MOST_ITERATIONS, &aggregated));
+  RH_TRY(rh_option_between(cli, RH_OPT_CUDAGRAPH, 0, MOST_ITERATIONS, &method->graph_launches));
+  RH_TRY(rh_option_between(cli, RH_OPT_REPORT_CPUTIME, 0, 1, &is_cpu_time));
   method->aggregated = aggregated > 1 ? aggregated : 0;
   method->is_cpu_time = is_cpu_time > 0;
   if (method->graph_launches && method->is_blocking)
@@ -177,13 +180,13 @@ static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row
 
 static rh_status add_roots(rh_invocation *cli, rh_bench_plan *plan, rh_measured_row row) {
   const bool has_root = rh_benchmarks[plan->sweep.shape.collective].has_root;
-  const bool is_all = wants_all(cli, "root");
+  const bool is_all = wants_all(cli, RH_OPT_ROOT);
   const uint32_t last = plan->sweep.shape.ranks - 1;
   uint32_t first = 0;
   uint32_t cycles = 1;
   if (!is_all)
-    RH_TRY(rh_option_between(cli, "root", 0, last, &first));
-  RH_TRY(rh_option_between(cli, "run_cycles", 1, MOST_ROWS, &cycles));
+    RH_TRY(rh_option_between(cli, RH_OPT_ROOT, 0, last, &first));
+  RH_TRY(rh_option_between(cli, RH_OPT_RUN_CYCLES, 1, MOST_ROWS, &cycles));
   for (uint32_t root = first; root <= (is_all && has_root ? last : first); root++) {
     row.root = has_root ? (int32_t)root : -1;
     for (uint32_t cycle = 0; cycle < cycles; cycle++)
@@ -194,11 +197,11 @@ static rh_status add_roots(rh_invocation *cli, rh_bench_plan *plan, rh_measured_
 
 static rh_status add_ops(rh_invocation *cli, rh_bench_plan *plan, rh_type type) {
   const bool reduces = rh_benchmarks[plan->sweep.shape.collective].reduces;
-  const bool is_all = wants_all(cli, "op");
-  const char *text = rh_option_value(cli, "op");
+  const bool is_all = wants_all(cli, RH_OPT_OP);
+  const char *text = rh_option_value(cli, RH_OPT_OP);
   rh_reduction first = RH_SUM;
   if (text && !is_all)
-    RH_TRY(rh_option_blame(rh_reduction_parse(text, &first), "op", text));
+    RH_TRY(rh_option_blame(rh_reduction_parse(text, &first), RH_OPT_OP, text));
   for (rh_reduction op = first; op <= (is_all && reduces ? RH_AVG : first); op++)
     RH_TRY(add_roots(
         cli, plan, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
@@ -206,8 +209,8 @@ static rh_status add_ops(rh_invocation *cli, rh_bench_plan *plan, rh_type type) 
 }
 
 static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
-  const char *text = rh_option_value(cli, "datatype");
-  const bool is_all = wants_all(cli, "datatype");
+  const char *text = rh_option_value(cli, RH_OPT_DATATYPE);
+  const bool is_all = wants_all(cli, RH_OPT_DATATYPE);
   rh_type chosen = RH_TYPE_COUNT;
   rh_suggester suggester = {.word = text ? text : "float"};
   rh_status_free(rh_type_parse(suggester.word, &chosen));
@@ -218,9 +221,9 @@ static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
     if (is_all || type == chosen)
       RH_TRY(add_ops(cli, plan, type));
   }
-  return plan->sweep.rows.count
-             ? RH_OK
-             : rh_option_blame(RH_FAIL_UNKNOWN(&suggester, "type"), "datatype", suggester.word);
+  return plan->sweep.rows.count ? RH_OK
+                                : rh_option_blame(RH_FAIL_UNKNOWN(&suggester, "type"),
+                                                  RH_OPT_DATATYPE, suggester.word);
 }
 
 rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
@@ -235,7 +238,7 @@ rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_benc
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench takes one backend; run it once for each, and then 'rehearse compare'");
   // Events between the calls would slow them, so they are there only if the ops are asked for.
-  if (!rh_option_value(cli, "timing") && !plan->run.options.record_all)
+  if (!rh_option_value(cli, RH_OPT_TIMING) && !plan->run.options.record_all)
     plan->run.timing = RH_TIME_NOTHING;
   RH_TRY(read_shape(cli, launcher, plan));
   RH_TRY(read_sizes(cli, plan));

@@ -6,22 +6,22 @@
 #include "cli/options/output_paths.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "report/chrome_trace.h"
 #include "store/statement.h"
 
-static rh_status check_path(rh_invocation *cli, const char *option, const rh_words *inputs,
+static rh_status check_path(rh_invocation *cli, rh_option_id option, const rh_words *inputs,
                             const char **path) {
   *path = rh_option_value(cli, option);
   RH_TRY(rh_check_output(cli, option, inputs ? inputs->items : NULL, inputs ? inputs->count : 0));
   if (*path && strcmp(*path, "-") == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s -: the results take standard output; name a file",
-                   option);
+                   rh_option_name(option));
   // As in `run --junit *.yaml`, or where it is the machine file that a scenario names.
   return *path && rh_is_users_document(*path)
              ? RH_FAIL(RH_INVALID_ARGUMENT,
                        "--%s %s: that would overwrite a scenario or a machine; name another file",
-                       option, *path)
+                       rh_option_name(option), *path)
              : RH_OK;
 }
 
@@ -50,8 +50,8 @@ static rh_status add_errors(rh_exports *exports) {
 rh_status rh_exports_open(rh_exports *exports, rh_invocation *cli, const rh_words *inputs) {
   *exports = (rh_exports){cli, .current = {"rehearse", "rehearse", "the command"},
                           .start = rh_host_time()};
-  RH_TRY(check_path(cli, "junit", inputs, &exports->junit));
-  return check_path(cli, "trace", inputs, &exports->trace);
+  RH_TRY(check_path(cli, RH_OPT_JUNIT, inputs, &exports->junit));
+  return check_path(cli, RH_OPT_TRACE, inputs, &exports->trace);
 }
 
 rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const char *group,

@@ -5,13 +5,13 @@
 #include <jansson.h>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/options/command.h"
 #include "report/junit.h"
 
 // Entries for a command's table of options.
 // clang-format off
-#define RH_JUNIT_OPTION {"junit", "OUT.xml", "write the results as JUnit XML, for Jenkins or GitLab"}
-#define RH_TRACE_OPTION {"trace", "OUT.json", "write the timeline as a Chrome trace, for Perfetto"}
+#define RH_JUNIT_OPTION {RH_OPT_JUNIT, "OUT.xml", "write the results as JUnit XML, for Jenkins or GitLab"}
+#define RH_TRACE_OPTION {RH_OPT_TRACE, "OUT.json", "write the timeline as a Chrome trace, for Perfetto"}
 // clang-format on
 
 typedef struct rh_exports {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/map.h"
-#include "cli/paths.h"
+#include "base/paths.h"
 #include "cli/print/output.h"
 #include "import/input_file.h"
 #include "yaml/fields.h"

@@ -2,7 +2,7 @@
 #ifndef RH_CLI_OPTIONS_INPUT_PATHS_H
 #define RH_CLI_OPTIONS_INPUT_PATHS_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 // Whether a file is there that is YAML by its name, or a scenario or a machine by its keys.
 bool rh_is_users_document(const char *path);

@@ -2,8 +2,10 @@
 #ifndef RH_CLI_OPTIONS_OPTION_EFFECTS_H
 #define RH_CLI_OPTIONS_OPTION_EFFECTS_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
-rh_status rh_check_option_effects(rh_invocation *cli, const rh_command *command);
+rh_status rh_check_assume_option(rh_invocation *cli);
+rh_status rh_check_run_options(rh_invocation *cli);
+rh_status rh_check_bench_options(rh_invocation *cli);
 
 #endif

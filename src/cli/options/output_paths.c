@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/atomic_write.h"
-#include "cli/paths.h"
+#include "base/paths.h"
 
 typedef struct place {
   char text[2 * PATH_MAX];
@@ -32,28 +32,29 @@ static rh_status keep_apart(const char *path, const char *other, const char *end
              : RH_OK;
 }
 
-static rh_status check_apart(const rh_invocation *cli, const char *option, const char *path,
+static rh_status check_apart(const rh_invocation *cli, rh_option_id option, const char *path,
                              const char *const *inputs, size_t count) {
-  static const char *const file_options[] = {"machine", "schedule", "shrink", "junit", "trace"};
+  static const rh_option_id file_options[] = {RH_OPT_MACHINE, RH_OPT_SCHEDULE, RH_OPT_SHRINK,
+                                              RH_OPT_JUNIT, RH_OPT_TRACE};
   static const char *const database_endings[] = {"", "-journal", "-wal", "-shm"};
   for (size_t i = 0; i < count; i++)
     RH_TRY(keep_apart(path, inputs[i], ""));
   for (size_t i = 0; i < RH_LENGTH(file_options); i++)
-    if (strcmp(option, file_options[i]) != 0 && strcmp(path, "/dev/null") != 0)
+    if (option != file_options[i] && strcmp(path, "/dev/null") != 0)
       RH_TRY(keep_apart(path, rh_option_value(cli, file_options[i]), ""));
   for (size_t i = 0; i < RH_LENGTH(database_endings); i++)
     RH_TRY(keep_apart(path, rh_invocation_database(cli), database_endings[i]));
   return rh_spare_database(path);
 }
 
-rh_status rh_check_output_apart(const rh_invocation *cli, const char *option,
+rh_status rh_check_output_apart(const rh_invocation *cli, rh_option_id option,
                                 const char *const *inputs, size_t count) {
   const char *path = rh_option_value(cli, option);
   return path ? rh_option_blame(check_apart(cli, option, path, inputs, count), option, path)
               : RH_OK;
 }
 
-rh_status rh_check_output(rh_invocation *cli, const char *option, const char *const *inputs,
+rh_status rh_check_output(rh_invocation *cli, rh_option_id option, const char *const *inputs,
                           size_t count) {
   const char *path = rh_option_value(cli, option);
   if (!path)
@@ -70,7 +71,7 @@ rh_status rh_check_output(rh_invocation *cli, const char *option, const char *co
 }
 
 rh_status rh_spare_input(const rh_invocation *cli, const char *path) {
-  const char *output = rh_option_value(cli, "output");
+  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
   return output && rh_is_same_file(path, output)
              ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
              : RH_OK;

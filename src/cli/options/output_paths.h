@@ -2,16 +2,16 @@
 #ifndef RH_CLI_OPTIONS_OUTPUT_PATHS_H
 #define RH_CLI_OPTIONS_OUTPUT_PATHS_H
 
-#include "cli/command.h"
+#include "cli/options/command.h"
 
 // Refuses the path of an option, if it was given, that is a database, one of `inputs` (which may be
 // NULL each), or the file of another option.
-rh_status rh_check_output_apart(const rh_invocation *cli, const char *option,
+rh_status rh_check_output_apart(const rh_invocation *cli, rh_option_id option,
                                 const char *const *inputs, size_t count);
 
 // The same, and it must be possible to write there. If the path lies in a folder that the database
 // is yet to bring, and that is not open, it is opened for writing.
-rh_status rh_check_output(rh_invocation *cli, const char *option, const char *const *inputs,
+rh_status rh_check_output(rh_invocation *cli, rh_option_id option, const char *const *inputs,
                           size_t count);
 
 // Refuses an -o that is the input at `path`. It is cheap enough for each of thousands.

@@ -6,30 +6,6 @@
 #include "expression/scope.h"
 #include "rehearse/scenario.h"
 
-rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts) {
-  for (;; text++) {
-    rh_skip_spaces(&text);
-    const char *start = text;
-    for (int depth = 0; *text && (*text != ',' || depth > 0); text++)
-      depth += (*text == '(') - (*text == ')');
-    const char *end = text;
-    while (end > start && end[-1] == ' ')
-      end--;
-    const char *part = rh_arena_copy_text(arena, start, (size_t)(end - start));
-    RH_TRY(rh_allocated(part));
-    RH_TRY(RH_PUSH(arena, *parts, part));
-    if (!*text)
-      return RH_OK;
-  }
-}
-
-rh_status rh_option_list(rh_invocation *cli, const char *name, rh_words *items) {
-  for (size_t i = 0; i < cli->options.count; i++)
-    if (strcmp(cli->options.items[i].name, name) == 0)
-      RH_TRY(rh_split_at_commas(&cli->arena, cli->options.items[i].value, items));
-  return RH_OK;
-}
-
 // Refuses what shows that the comma before it was not meant to make a sweep.
 static rh_status check_after_comma(const char *value) {
   const char *after_name = value + rh_name_length(value);
@@ -75,9 +51,9 @@ static bool any_has_parameter(const rh_words *paths, const char *name) {
 rh_status rh_sweep_read(rh_invocation *cli, const rh_words *paths, rh_sweep *sweep) {
   for (size_t i = 0; i < cli->options.count; i++) {
     const rh_given_option *option = &cli->options.items[i];
-    if (strcmp(option->name, "set") != 0)
+    if (option->id != RH_OPT_SET)
       continue;
-    RH_TRY(rh_option_blame(add_axis(&cli->arena, option->value, sweep), "set", option->value));
+    RH_TRY(rh_option_blame(add_axis(&cli->arena, option->value, sweep), RH_OPT_SET, option->value));
     const char *name = sweep->items[sweep->count - 1].name;
     if (paths->count > 1 && !any_has_parameter(paths, name))
       return RH_FAIL(RH_INVALID_ARGUMENT, "--set %s: none of these scenarios has a parameter '%s'",

@@ -2,13 +2,7 @@
 #ifndef RH_CLI_OPTIONS_PARAMETER_SWEEP_H
 #define RH_CLI_OPTIONS_PARAMETER_SWEEP_H
 
-#include "cli/command.h"
-
-// Appends the parts of `text` between commas that no parentheses enclose.
-rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts);
-
-// Appends the items of an option that takes commas, and may be given again.
-rh_status rh_option_list(rh_invocation *cli, const char *name, rh_words *items);
+#include "cli/options/command.h"
 
 // One --set, and where a sweep stands in its values.
 typedef struct rh_sweep_axis {

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "cli/paths.h"
+#include "base/paths.h"
 #include "cli/print/output.h"
 #include "runtime/job/job.h"
 #include "store/statement.h"
@@ -66,20 +66,24 @@ static rh_status add_real_options(const rh_invocation *cli, const rh_run_plan *p
   if (plan->warmups >= 0)
     RH_TRY(rh_json_set(options, "warmup", json_integer(plan->warmups)));
   if (plan->timing != RH_TIME_OPS)
-    RH_TRY(add_word(options, "timing", rh_option_value(cli, "timing")));
+    RH_TRY(add_word(options, "timing", rh_option_value(cli, RH_OPT_TIMING)));
   RH_TRY(add_flag(options, "share_gpu", plan->shares_gpu));
   return add_flag(options, "force", plan->is_forced);
 }
 
 static rh_status add_limits(const rh_invocation *cli, json_t *options) {
-  static const char *const limits[][2] = {{"timeout", "timeout"},
-                                          {"max_steps", "max-steps"},
-                                          {"max_memory", "max-memory"},
-                                          {"budget", "budget"}};
-  for (size_t i = 0; i < RH_LENGTH(limits); i++)
-    if (rh_option_value(cli, limits[i][1]))
-      RH_TRY(
-          rh_json_set(options, limits[i][0], rh_json_string(rh_option_value(cli, limits[i][1]))));
+  static const struct {
+    const char *key;
+    rh_option_id option;
+  } limits[] = {{"timeout", RH_OPT_TIMEOUT},
+                {"max_steps", RH_OPT_MAX_STEPS},
+                {"max_memory", RH_OPT_MAX_MEMORY},
+                {"budget", RH_OPT_BUDGET}};
+  for (size_t i = 0; i < RH_LENGTH(limits); i++) {
+    const char *value = rh_option_value(cli, limits[i].option);
+    if (value)
+      RH_TRY(rh_json_set(options, limits[i].key, rh_json_string(value)));
+  }
   return RH_OK;
 }
 
@@ -108,6 +112,6 @@ rh_status rh_run_options_json(rh_invocation *cli, const rh_run_plan *plan, const
   if (is_real)
     RH_TRY(add_real_options(cli, plan, *options));
   RH_TRY(add_flag(*options, "no_races", !is_real && plan->options.skips_races));
-  RH_TRY(add_flag(*options, "strict", rh_option_value(cli, "strict")));
+  RH_TRY(add_flag(*options, "strict", rh_option_value(cli, RH_OPT_STRICT)));
   return add_limits(cli, *options);
 }

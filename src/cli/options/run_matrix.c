@@ -79,7 +79,7 @@ static rh_status load(rh_run_config *t, const rh_sweep *sweep) {
                                   t->plan->options.limits.memory, &t->job));
   for (size_t i = 0; i < t->plan->assumptions.count; i++) {
     const rh_setting *assumed = &t->plan->assumptions.items[i];
-    RH_TRY(rh_option_blame(rh_job_assume(t->job, assumed->name, assumed->value), "assume",
+    RH_TRY(rh_option_blame(rh_job_assume(t->job, assumed->name, assumed->value), RH_OPT_ASSUME,
                            rh_format("%s=%s", assumed->name, assumed->value).text));
   }
   return rh_run_plan_machine(t->plan, t->context, &t->scenario->document, &t->job->constants,

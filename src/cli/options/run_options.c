@@ -10,21 +10,21 @@
 #include "yaml/fields.h"
 
 const rh_option rh_run_options_table[] = {
-    {"backend", "B[,B..]",
+    {RH_OPT_BACKEND, "B[,B..]",
      "mock (default), sim, nccl, mpi, lookalike or stub; several are compared"},
     RH_SCENARIO_OPTIONS,
     RH_MACHINE_OPTIONS,
-    {"seed", "N", "vary the schedule, and draw the jitter (default 0)"},
-    {"schedule", "FILE", "replay a failure that check found, on mock or sim"},
-    {"no-races", NULL, "do not look for races"},
-    {"repeat", "N", "run and record each N times"},
-    {"timeout", "T", "end a run after this long (default on real backends: 30s)"},
-    {"warmup", "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
+    {RH_OPT_SEED, "N", "vary the schedule, and draw the jitter (default 0)"},
+    {RH_OPT_SCHEDULE, "FILE", "replay a failure that check found, on mock or sim"},
+    {RH_OPT_NO_RACES, NULL, "do not look for races"},
+    {RH_OPT_REPEAT, "N", "run and record each N times"},
+    {RH_OPT_TIMEOUT, "T", "end a run after this long (default on real backends: 30s)"},
+    {RH_OPT_WARMUP, "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
     RH_TIMING_OPTION,
-    {"share-gpu", NULL, "run every rank of the nccl backend on one GPU"},
-    {"force", NULL, "run on a real backend what it would skip"},
+    {RH_OPT_SHARE_GPU, NULL, "run every rank of the nccl backend on one GPU"},
+    {RH_OPT_FORCE, NULL, "run on a real backend what it would skip"},
     RH_TAG_OPTION,
-    {"record", "all", "keep every op and value, not a sample of large runs"},
+    {RH_OPT_RECORD, "all", "keep every op and value, not a sample of large runs"},
     RH_JUNIT_OPTION,
     RH_TRACE_OPTION,
     RH_SHRINK_OPTIONS,
@@ -34,7 +34,7 @@ const rh_option rh_run_options_table[] = {
 
 static rh_status read_backends(rh_invocation *cli, rh_run_plan *plan) {
   rh_words names = {0};
-  RH_TRY(rh_option_list(cli, "backend", &names));
+  RH_TRY(rh_option_list(cli, RH_OPT_BACKEND, &names));
   if (names.count == 0)
     RH_TRY(RH_PUSH(&cli->arena, names, "mock"));
   for (size_t i = 0; i < names.count; i++) {
@@ -47,7 +47,7 @@ static rh_status read_backends(rh_invocation *cli, rh_run_plan *plan) {
 
 static rh_status read_assumptions(rh_invocation *cli, rh_run_plan *plan) {
   rh_words parts = {0};
-  RH_TRY(rh_option_list(cli, "assume", &parts));
+  RH_TRY(rh_option_list(cli, RH_OPT_ASSUME, &parts));
   for (size_t i = 0; i < parts.count; i++) {
     const char *equals = strchr(parts.items[i], '=');
     if (!equals)
@@ -65,16 +65,16 @@ static rh_status read_assumptions(rh_invocation *cli, rh_run_plan *plan) {
 static rh_status read_limits(const rh_invocation *cli, rh_limits *limits) {
   int64_t steps = 0;
   int64_t memory = 0;
-  RH_TRY(rh_option_whole(cli, "max-steps", 1, &steps));
-  RH_TRY(rh_option_whole(cli, "max-memory", 1, &memory));
+  RH_TRY(rh_option_whole(cli, RH_OPT_MAX_STEPS, 1, &steps));
+  RH_TRY(rh_option_whole(cli, RH_OPT_MAX_MEMORY, 1, &memory));
   *limits = (rh_limits){.steps = (uint64_t)steps, .memory = (uint64_t)memory};
-  return rh_option_time(cli, "timeout", &limits->time);
+  return rh_option_time(cli, RH_OPT_TIMEOUT, &limits->time);
 }
 
 static rh_status read_timing(const rh_invocation *cli, rh_timing_policy *timing) {
   static const char *const names[] = {
       [RH_TIME_OPS] = "op", [RH_TIME_GRAPHS] = "graph", [RH_TIME_NOTHING] = "none"};
-  const char *name = rh_option_value(cli, "timing");
+  const char *name = rh_option_value(cli, RH_OPT_TIMING);
   size_t index = RH_TIME_OPS;
   if (name)
     RH_TRY(rh_choose(name, "value of --timing", names, RH_LENGTH(names), &index));
@@ -84,26 +84,26 @@ static rh_status read_timing(const rh_invocation *cli, rh_timing_policy *timing)
 
 rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *plan) {
   static const char *const amounts[] = {"sample", "all"};
-  const char *record = rh_option_value(cli, "record");
+  const char *record = rh_option_value(cli, RH_OPT_RECORD);
   size_t amount = 0;
   int64_t seed = 0;
-  *plan = (rh_run_plan){.machine = rh_option_value(cli, "machine"),
-                        .use = {.algorithm = rh_option_value(cli, "algorithm"),
-                                .protocol = rh_option_value(cli, "protocol")},
+  *plan = (rh_run_plan){.machine = rh_option_value(cli, RH_OPT_MACHINE),
+                        .use = {.algorithm = rh_option_value(cli, RH_OPT_ALGORITHM),
+                                .protocol = rh_option_value(cli, RH_OPT_PROTOCOL)},
                         .launcher = launcher,
-                        .tag = rh_option_value(cli, "tag"),
+                        .tag = rh_option_value(cli, RH_OPT_TAG),
                         .repeat = 1,
                         .warmups = -1,
-                        .shares_gpu = rh_option_value(cli, "share-gpu"),
-                        .is_forced = rh_option_value(cli, "force")};
+                        .shares_gpu = rh_option_value(cli, RH_OPT_SHARE_GPU),
+                        .is_forced = rh_option_value(cli, RH_OPT_FORCE)};
   if (record)
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
-  RH_TRY(rh_option_whole(cli, "repeat", 1, &plan->repeat));
-  RH_TRY(rh_option_whole(cli, "warmup", 0, &plan->warmups));
-  RH_TRY(rh_option_whole(cli, "seed", 0, &seed));
+  RH_TRY(rh_option_whole(cli, RH_OPT_REPEAT, 1, &plan->repeat));
+  RH_TRY(rh_option_whole(cli, RH_OPT_WARMUP, 0, &plan->warmups));
+  RH_TRY(rh_option_whole(cli, RH_OPT_SEED, 0, &seed));
   plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
                                        .record_all = amount == 1,
-                                       .skips_races = rh_option_value(cli, "no-races")};
+                                       .skips_races = rh_option_value(cli, RH_OPT_NO_RACES)};
   RH_TRY(read_limits(cli, &plan->options.limits));
   RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
   RH_TRY(read_timing(cli, &plan->timing));

@@ -4,24 +4,24 @@
 
 #include "cli/options/backends.h"
 #include "cli/options/parameter_sweep.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "rehearse/cluster.h"
 #include "sim/machine/machine.h"
 
 // Entries for a command's table of options.
 // clang-format off
 #define RH_MACHINE_OPTIONS                                                              \
-  {"machine", "M", "what sim simulates: a preset's name or a machine file"},            \
-  {"algorithm", "A", "force ring, tree, nvls or nvlstree, on sim and nccl"},            \
-  {"protocol", "P", "force ll, ll128 or simple, likewise"}
+  {RH_OPT_MACHINE, "M", "what sim simulates: a preset's name or a machine file"},            \
+  {RH_OPT_ALGORITHM, "A", "force ring, tree, nvls or nvlstree, on sim and nccl"},            \
+  {RH_OPT_PROTOCOL, "P", "force ll, ll128 or simple, likewise"}
 #define RH_SCENARIO_OPTIONS                                                             \
-  {"set", "K=V[,V..]", "override a parameter; several values make a sweep"},            \
-  {"assume", "K=V[,..]", "override an assumption, such as kernel_overlap or runtime_connect"}
+  {RH_OPT_SET, "K=V[,V..]", "override a parameter; several values make a sweep"},            \
+  {RH_OPT_ASSUME, "K=V[,..]", "override an assumption, such as kernel_overlap or runtime_connect"}
 #define RH_TIMING_OPTION                                                                \
-  {"timing", "WHAT", "what a real backend times: each op (default), each graph, or none"}
+  {RH_OPT_TIMING, "WHAT", "what a real backend times: each op (default), each graph, or none"}
 #define RH_LIMIT_OPTIONS                                                                \
-  {"max-steps", "N", "end a run after N thunks (default 100 million, plus 1000 a device)"}, \
-  {"max-memory", "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
+  {RH_OPT_MAX_STEPS, "N", "end a run after N thunks (default 100 million, plus 1000 a device)"}, \
+  {RH_OPT_MAX_MEMORY, "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
 // clang-format on
 
 typedef struct rh_run_plan {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "base/atomic_write.h"
+#include "base/paths.h"
 #include "base/units.h"
 #include "cli/options/output_paths.h"
-#include "cli/paths.h"
 #include "cli/print/escape.h"
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
@@ -48,13 +48,13 @@ static rh_status check_order(const rh_run_plan *plan) {
 
 rh_status rh_shrink_order_read(rh_invocation *cli, const rh_run_plan *plan,
                                rh_shrink_order *order) {
-  *order = (rh_shrink_order){rh_option_value(cli, "shrink"), DEFAULT_SECONDS * RH_SECOND};
-  if (!order->path && rh_option_value(cli, "shrink-budget"))
+  *order = (rh_shrink_order){rh_option_value(cli, RH_OPT_SHRINK), DEFAULT_SECONDS * RH_SECOND};
+  if (!order->path && rh_option_value(cli, RH_OPT_SHRINK_BUDGET))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--shrink-budget needs --shrink OUT.yaml");
-  RH_TRY(rh_option_time(cli, "shrink-budget", &order->budget));
+  RH_TRY(rh_option_time(cli, RH_OPT_SHRINK_BUDGET, &order->budget));
   if (order->path)
-    RH_TRY(rh_option_blame(check_order(plan), "shrink", order->path));
-  return rh_check_output(cli, "shrink", plan->paths.items, plan->paths.count);
+    RH_TRY(rh_option_blame(check_order(plan), RH_OPT_SHRINK, order->path));
+  return rh_check_output(cli, RH_OPT_SHRINK, plan->paths.items, plan->paths.count);
 }
 
 static bool is_bulky(const rh_job *job) {
@@ -145,23 +145,24 @@ static rh_status gather_overrides(errand *e) {
         (rh_override){"params", e->config->settings[i].name, e->config->settings[i].value}));
   RH_TRY(override_assumptions(e));
   RH_TRY(override_machine(e, &machine_file));
-  return rh_check_output_apart(e->config->cli, "shrink", &machine_file, 1);
+  return rh_check_output_apart(e->config->cli, RH_OPT_SHRINK, &machine_file, 1);
 }
 
 // With what a scenario file has no key for.
 static rh_string_builder command_of(const errand *e) {
-  static const char *const options[] = {"seed", "algorithm", "protocol", "machine"};
+  static const rh_option_id options[] = {RH_OPT_SEED, RH_OPT_ALGORITHM, RH_OPT_PROTOCOL,
+                                         RH_OPT_MACHINE};
   rh_string_builder command = {.arena = &e->config->cli->arena};
   rh_append(&command, "rehearse %s", e->backend ? "run" : "check");
   if (e->backend && strcmp(e->backend->name, "mock") != 0)
     rh_append(&command, " --backend %s", e->backend->name);
-  if (rh_option_value(e->config->cli, "no-races"))
+  if (rh_option_value(e->config->cli, RH_OPT_NO_RACES))
     rh_append(&command, " --no-races");
   for (size_t i = 0; i < RH_LENGTH(options); i++) {
     const char *value = rh_option_value(e->config->cli, options[i]);
-    if (!value || (strcmp(options[i], "machine") == 0 && !needs_machine_option(e)))
+    if (!value || (options[i] == RH_OPT_MACHINE && !needs_machine_option(e)))
       continue;
-    rh_append(&command, " --%s", options[i]);
+    rh_append(&command, " --%s", rh_option_name(options[i]));
     rh_append_word(&command, value);
   }
   return command;

@@ -7,8 +7,8 @@
 // Entries for a command's table of options.
 // clang-format off
 #define RH_SHRINK_OPTIONS                                                               \
-  {"shrink", "OUT.yaml", "write the smallest scenario that fails in the same way"},     \
-  {"shrink-budget", "T", "stop shrinking after this long (default 30s)"}
+  {RH_OPT_SHRINK, "OUT.yaml", "write the smallest scenario that fails in the same way"},     \
+  {RH_OPT_SHRINK_BUDGET, "T", "stop shrinking after this long (default 30s)"}
 // clang-format on
 
 typedef struct rh_shrink_order {

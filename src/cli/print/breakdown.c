@@ -30,7 +30,7 @@ static double share_of(const json_t *rows, size_t first, const char *activity) {
   for (size_t i = first; i < json_array_size(rows); i++) {
     const json_t *row = json_array_get(rows, i);
     if (!activity || strcmp(rh_row_text(row, "activity"), activity) == 0)
-      share += json_number_value(json_object_get(row, "share_percent"));
+      share += rh_row_number(row, "share_percent");
   }
   return share;
 }

@@ -3,7 +3,7 @@
 #include "cli/print/profile.h"
 #include "cli/print/run.h"
 #include "cli/print/table.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "compare/compare.h"
 
 static const char *const words[] = {[RH_PASSED] = "AGREE",
@@ -32,7 +32,7 @@ void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
   const json_t *check = rh_comparison_check(comparison, "partner");
   const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
   const rh_short_string platform = rh_format_platform(run);
-  const json_int_t seed = json_integer_value(json_object_get(run, "seed"));
+  const json_int_t seed = rh_row_integer(run, "seed");
   print("rehearse: not compared: %s%s%s on %s %s; run %.*s", rh_row_text(run, "scenario"),
         *parameters.text ? " with " : "", parameters.text, rh_row_text(run, "backend"),
         rh_row_text(check, "detail"), RH_SHORT_ID, rh_row_text(run, "run"));

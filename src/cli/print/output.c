@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/utf8.h"
 #include "cli/print/escape.h"
 #include "cli/print/progress.h"
 
@@ -149,40 +148,4 @@ void rh_print_json(const json_t *json) {
   rh_progress_hide();
   output.has_lost_text |= json_dump_callback(json, put_json, NULL, JSON_REAL_PRECISION(15)) != 0;
   putchar('\n');
-}
-
-json_t *rh_json_string(const char *text) {
-  rh_arena arena = {0};
-  rh_string_builder mended = {.arena = &arena};
-  json_t *json = json_string(text);
-  if (json || !text)
-    return json;
-  for (uint32_t code; *text;) {
-    const int length = rh_utf8_decode(text, &code);
-    rh_append(&mended, "%.*s", length ? length : 3, length ? text : "\xef\xbf\xbd");
-    text += RH_MAX_OF(length, 1);
-  }
-  json = mended.failed ? NULL : json_string(mended.data);
-  rh_arena_free(&arena);
-  return json;
-}
-
-json_t *rh_json_strings(const char *const *texts, size_t count) {
-  json_t *array = json_array();
-  for (size_t i = 0; i < count; i++) {
-    if (json_array_append_new(array, rh_json_string(texts[i])) != 0) {
-      json_decref(array);
-      return NULL;
-    }
-  }
-  return array;
-}
-
-const char *rh_json_text(const json_t *value, rh_short_string *room) {
-  if (json_is_integer(value))
-    *room = rh_format("%lld", json_integer_value(value));
-  else
-    *room =
-        json_is_real(value) ? rh_format("%.15g", json_real_value(value)) : (rh_short_string){""};
-  return json_is_string(value) ? json_string_value(value) : room->text;
 }

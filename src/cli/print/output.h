@@ -4,9 +4,7 @@
 #ifndef RH_CLI_PRINT_OUTPUT_H
 #define RH_CLI_PRINT_OUTPUT_H
 
-#include <jansson.h>
-
-#include "base/text.h"
+#include "store/json.h"
 
 // Decides on colour. There is none before this.
 void rh_output_start(bool is_json);
@@ -40,14 +38,5 @@ void rh_print_styled(rh_style style, const char *text);
 
 // On a line of its own.
 void rh_print_json(const json_t *json);
-
-// Like json_string, but what is not UTF-8, as in a path, becomes U+FFFD.
-json_t *rh_json_string(const char *text);
-
-// An array of those. NULL if memory ran out.
-json_t *rh_json_strings(const char *const *texts, size_t count);
-
-// A text as it is, a number in digits, and nothing for null. `room` holds the digits.
-const char *rh_json_text(const json_t *value, rh_short_string *room);
 
 #endif

@@ -10,11 +10,11 @@ enum {
 };
 
 static rh_short_string time_of(const json_t *row, const char *key) {
-  return rh_format_time(1000 * json_number_value(json_object_get(row, key)));
+  return rh_format_time(1000 * rh_row_number(row, key));
 }
 
 static long long whole_of(const json_t *row, const char *key) {
-  return json_integer_value(json_object_get(row, key));
+  return rh_row_integer(row, key);
 }
 
 static void print_steps(const json_t *steps) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "store/extrapolation.h"
 #include "store/profile.h"
 #include "store/statement.h"
@@ -63,8 +63,7 @@ rh_short_string rh_format_cause(const json_t *run) {
 }
 
 rh_short_string rh_format_run_time(const json_t *run) {
-  return rh_format("%s (%s clock)",
-                   rh_format_time(1000 * json_number_value(json_object_get(run, "time_us"))).text,
+  return rh_format("%s (%s clock)", rh_format_time(1000 * rh_row_number(run, "time_us")).text,
                    rh_row_text(run, "clock"));
 }
 
@@ -128,8 +127,7 @@ static void print_measurement(const json_t *measurement) {
   if (!json_is_number(json_object_get(measurement, "busbw")))
     return;
   rh_print("  one call of a sweep: algbw %.2f GB/s, busbw %.2f GB/s",
-           json_number_value(json_object_get(measurement, "algbw")),
-           json_number_value(json_object_get(measurement, "busbw")));
+           rh_row_number(measurement, "algbw"), rh_row_number(measurement, "busbw"));
   if (json_is_number(in_place))
     rh_print("; in place %s", rh_format_time(1000 * json_number_value(in_place)).text);
   if (json_is_integer(wrong))
@@ -173,11 +171,10 @@ void rh_present_run(const json_t *run, bool shows_passed) {
   rh_present_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
   rh_present_expectations(run, shows_passed);
-  rh_present_scale(json_object_get(run, "machine"),
-                   json_integer_value(json_object_get(run, "devices")), rh_print, " ");
+  rh_present_scale(json_object_get(run, "machine"), rh_row_integer(run, "devices"), rh_print, " ");
   if (rh_row_text(run, "ops_sample"))
     rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
-             json_integer_value(json_object_get(run, "op_count")), rh_row_text(run, "ops_sample"));
+             rh_row_integer(run, "op_count"), rh_row_text(run, "ops_sample"));
 }
 
 bool rh_has_verdict(const json_t *run, const char *verdict) {
@@ -185,7 +182,7 @@ bool rh_has_verdict(const json_t *run, const char *verdict) {
 }
 
 void rh_present_search(const json_t *run, bool shows_passed) {
-  const json_int_t schedules = json_integer_value(json_object_get(run, "schedules"));
+  const json_int_t schedules = rh_row_integer(run, "schedules");
   const rh_verdict verdict = rh_conclusion_of(run);
   const bool is_open = rh_has_verdict(run, "inconclusive");
   if (rh_has_verdict(run, "warning")) {

@@ -8,11 +8,11 @@
 #include "cli/print/comparison.h"
 #include "cli/print/run.h"
 #include "cli/print/table.h"
-#include "cli/verdict.h"
+#include "cli/print/verdict.h"
 #include "compare/compare.h"
 
 static json_int_t bytes_of(const json_t *run) {
-  return json_integer_value(json_object_get(json_object_get(run, "parameters"), "bytes"));
+  return rh_row_integer(json_object_get(run, "parameters"), "bytes");
 }
 
 // "all_reduce_perf (devices=8 ...) on sim": all but the size. NULL if memory ran out.

@@ -116,8 +116,7 @@ static rh_status add_details(const rh_store *store, size_t room, json_t *data) {
 }
 
 static size_t count_of(const json_t *data, const char *key) {
-  return (size_t)json_number_value(
-      json_object_get(json_array_get(json_object_get(data, "counts"), 0), key));
+  return (size_t)rh_row_number(json_array_get(json_object_get(data, "counts"), 0), key);
 }
 
 static rh_status add_omission(json_t *data, size_t count, const char *noun, const char *rest) {
@@ -145,8 +144,8 @@ static rh_status add_omissions(json_t *data, bool is_latest) {
           .text));
   RH_TRY(add_omission(data, count_of(data, "listed") - listed, "run",
                       "that the table has no room for; failures and later runs came first"));
-  RH_TRY(add_omission(data, (size_t)json_integer_value(json_object_get(data, "uncompared")),
-                      "comparison", "of runs that may differ between backends; name fewer runs"));
+  RH_TRY(add_omission(data, (size_t)rh_row_integer(data, "uncompared"), "comparison",
+                      "of runs that may differ between backends; name fewer runs"));
   RH_TRY(add_omission(data, count_of(data, "points") - points, "benchmark row",
                       "that the charts have no room for"));
   return add_omission(data, listed - json_object_size(json_object_get(data, "details")), "timeline",

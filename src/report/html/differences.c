@@ -67,7 +67,7 @@ rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t
   RH_TRY(rh_json_set(data, "differences", differences));
   RH_TRY(rh_select(store, select_pairs, ids, NULL, &pairs));
   const size_t count = json_array_size(pairs);
-  const json_int_t total = json_integer_value(json_object_get(json_array_get(pairs, 0), "total"));
+  const json_int_t total = rh_row_integer(json_array_get(pairs, 0), "total");
   rh_status status = rh_json_set(data, "uncompared", json_integer(total - (json_int_t)count));
   for (size_t i = 0; !rh_failed(status) && i < count; i++)
     status = compare(store, json_array_get(pairs, i), differences);

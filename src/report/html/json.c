@@ -19,7 +19,7 @@ static rh_status refine(rh_arena *scratch, json_t *row) {
   }
   const json_t *machine = json_object_get(row, "machine");
   if (json_is_object(machine)) {
-    const json_int_t devices = json_integer_value(json_object_get(row, "devices"));
+    const json_int_t devices = rh_row_integer(row, "devices");
     const char *name = rh_row_text(machine, "name");
     RH_TRY(rh_json_set(row, "is_beyond_scale",
                        json_boolean(rh_is_beyond_measured_scale(machine, devices))));

@@ -31,8 +31,7 @@ static size_t take_line(const char **at) {
 
 static bool is_near(const json_t *marked, size_t number) {
   for (size_t i = 0; i < json_array_size(marked); i++)
-    if (llabs(json_integer_value(json_object_get(json_array_get(marked, i), "line")) -
-              (json_int_t)number) <= AROUND)
+    if (llabs(rh_row_integer(json_array_get(marked, i), "line") - (json_int_t)number) <= AROUND)
       return true;
   return false;
 }

@@ -1,21 +1,26 @@
 // The word and the exit status that a verdict earns, which are the same for every command.
-#ifndef RH_CLI_VERDICT_H
-#define RH_CLI_VERDICT_H
+#ifndef RH_CLI_PRINT_VERDICT_H
+#define RH_CLI_PRINT_VERDICT_H
 
-#include "cli/command.h"
 #include "cli/print/output.h"
 #include "rehearse/result.h"
+#include "store/read_runs.h"
+
+typedef enum rh_exit {
+  RH_EXIT_AS_EXPECTED = 0,
+  RH_EXIT_UNEXPECTED = 1,
+  RH_EXIT_BAD_INPUT = 2,
+  RH_EXIT_INCONCLUSIVE = 3,
+  RH_EXIT_FAILED = 4,
+} rh_exit;
+
+// When several statuses apply, the program exits with the most severe.
+rh_exit rh_more_severe_exit(rh_exit a, rh_exit b);
 
 rh_exit rh_exit_of_verdict(rh_verdict verdict);
 
 // The same, unless the backend itself failed.
 rh_exit rh_exit_of(const rh_result *result);
-
-// Of a stored run or a comparison, from its `conclusion`.
-rh_verdict rh_conclusion_of(const json_t *subject);
-
-// Of one of their checks, from its `verdict`.
-rh_verdict rh_verdict_of_row(const json_t *check);
 
 // "PASS", "FAIL" or "OPEN".
 const char *rh_verdict_word(rh_verdict verdict);

@@ -1,4 +1,4 @@
-#include "cli/paths.h"
+#include "base/paths.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,0 +1,125 @@
+#include "cli/options/invocation.h"
+
+#include "expression/cursor.h"
+#include "expression/expression.h"
+
+const char *rh_option_name(rh_option_id id) {
+#define NAME(id, name) [id] = (name),
+  static const char *const names[] = {RH_EACH_OPTION(NAME)};
+  return names[id];
+}
+
+rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts) {
+  for (;; text++) {
+    rh_skip_spaces(&text);
+    const char *start = text;
+    for (int depth = 0; *text && (*text != ',' || depth > 0); text++)
+      depth += (*text == '(') - (*text == ')');
+    const char *end = text;
+    while (end > start && end[-1] == ' ')
+      end--;
+    const char *part = rh_arena_copy_text(arena, start, (size_t)(end - start));
+    RH_TRY(rh_allocated(part));
+    RH_TRY(RH_PUSH(arena, *parts, part));
+    if (!*text)
+      return RH_OK;
+  }
+}
+
+rh_status rh_option_list(rh_invocation *cli, rh_option_id id, rh_words *items) {
+  for (size_t i = 0; i < cli->options.count; i++)
+    if (cli->options.items[i].id == id)
+      RH_TRY(rh_split_at_commas(&cli->arena, cli->options.items[i].value, items));
+  return RH_OK;
+}
+
+const char *rh_option_value(const rh_invocation *cli, rh_option_id id) {
+  for (size_t i = cli->options.count; i-- > 0;)
+    if (cli->options.items[i].id == id)
+      return cli->options.items[i].value;
+  return NULL;
+}
+
+rh_status rh_option_blame(rh_status status, rh_option_id id, const char *value) {
+  return rh_failed(status) ? RH_PREFIX(status, "--%s %s: ", rh_option_name(id), value) : status;
+}
+
+rh_status rh_option_whole(const rh_invocation *cli, rh_option_id id, int64_t least,
+                          int64_t *value) {
+  const char *text = rh_option_value(cli, id);
+  return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
+                                id, text)
+              : RH_OK;
+}
+
+rh_status rh_option_between(const rh_invocation *cli, rh_option_id id, uint32_t least,
+                            uint32_t most, uint32_t *value) {
+  const char *text = rh_option_value(cli, id);
+  int64_t whole = *value;
+  if (text)
+    RH_TRY(
+        rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, most}, &whole), id, text));
+  *value = (uint32_t)whole;
+  return RH_OK;
+}
+
+// On a command line a bare number is seconds, as for timeout(1).
+static rh_status read_time(const char *text, rh_nanoseconds *time) {
+  const bool is_bare = !text[strspn(text, "0123456789_.eE+-")];
+  RH_TRY(rh_read_time(NULL, rh_format("%s%s", text, is_bare ? "s" : "").text, time));
+  return *time ? RH_OK : RH_FAIL(RH_INVALID_ARGUMENT, "it must be more than 0");
+}
+
+rh_status rh_option_time(const rh_invocation *cli, rh_option_id id, rh_nanoseconds *time) {
+  const char *text = rh_option_value(cli, id);
+  return text ? rh_option_blame(read_time(text, time), id, text) : RH_OK;
+}
+
+const char *rh_invocation_database(const rh_invocation *cli) {
+  const char *path = rh_option_value(cli, RH_OPT_DB);
+  return path ? path : RH_DEFAULT_DATABASE;
+}
+
+static void note_failure(rh_invocation *cli, rh_status status) {
+  const char *message = rh_status_message(status);
+  rh_invocation_note(cli, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
+                              ? RH_EXIT_BAD_INPUT
+                              : RH_EXIT_FAILED);
+  if (!rh_failed(rh_arena_keep(&cli->arena, message, &message)))
+    rh_status_free(RH_PUSH(&cli->arena, cli->failures, message));
+  rh_status_free(status);
+}
+
+// The store adds a line of advice.
+static void report_trouble(void *cli, rh_status status) {
+  rh_print_error("rehearse: ");
+  rh_print_message(rh_print_error, rh_status_message(status));
+  note_failure(cli, status);
+}
+
+rh_status rh_invocation_open_store(rh_invocation *cli, rh_store_mode mode) {
+  if (cli->store.db)
+    return RH_OK;
+  const rh_status status = rh_store_open(&cli->store, rh_invocation_database(cli), mode);
+  cli->store.listener = (rh_store_listener){report_trouble, cli};
+  if (rh_failed(status))
+    rh_store_close(&cli->store);
+  else if (cli->store.is_missing)
+    rh_print_error("rehearse: nothing is recorded in %s yet\n", cli->store.path);
+  return status;
+}
+
+void rh_invocation_note(rh_invocation *cli, rh_exit exit) {
+  cli->exit = rh_more_severe_exit(cli->exit, exit);
+}
+
+void rh_invocation_report(rh_invocation *cli, rh_status status) {
+  if (!rh_failed(status))
+    return;
+  // A message that starts with its file and line stays as editors expect it.
+  const char *message = rh_status_message(status);
+  const char *colon = strchr(message, ':');
+  const bool has_place = colon && colon[1] >= '1' && colon[1] <= '9';
+  rh_print_error("%s%s\n", has_place ? "" : "rehearse: ", message);
+  note_failure(cli, status);
+}
