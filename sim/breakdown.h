@@ -1,9 +1,10 @@
+// Where a simulated run's time went: by device, along the critical path, by link and by algorithm.
 #ifndef RH_SIM_BREAKDOWN_H
 #define RH_SIM_BREAKDOWN_H
 
 #include "mock/engine/engine.h"
 
-// The engine model's `conclude`: gives the result its answers.
-rh_status rh_answers_gather(rh_engine *engine);
+// This is the timing model's `conclude`. It fills in the result's `answers`.
+rh_status rh_breakdown_compute(rh_engine *engine);
 
 #endif

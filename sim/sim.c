@@ -1,11 +1,12 @@
-// The simulator's model of the virtual GPUs.
+// The simulator backend: a timing model that gives the mock's engine the duration of each launch,
+// kernel and transfer.
 #include "rehearse/sim.h"
 
 #include "base/units.h"
 #include "mock/engine/connections.h"
 #include "mock/throttle/throttle.h"
 #include "sim/breakdown.h"
-#include "sim/network/link_load.h"
+#include "sim/link_load.h"
 
 static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch) {
   uint64_t messages = 0;
@@ -56,22 +57,22 @@ static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   rh_simulation *sim = rh_simulation_of(engine);
   const rh_nanoseconds start = match->latest->launch->start.time;
   rh_flow *flow;
-  rh_transfer_cost price;
+  rh_transfer_cost cost;
   rh_throttle_assert_on_time(engine, start);
   rh_connections_note_start(engine, start);
-  RH_TRY(rh_traffic_of(engine, match, &flow, &price));
+  RH_TRY(rh_link_load_of(engine, match, &flow, &cost));
   for (uint32_t i = 0; i < match->size; i++)
     rh_busy_time_open(&rh_sim_device_of(match->calls[i])->busy, start);
   for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++) {
-    rh_method_tally *tally = &sim->tallies[match->calls[i]->op.site.thunk->info.index];
-    tally->transfers[price.method.algorithm][price.method.protocol] +=
-        tally->counted != sim->transfers + 1;
-    tally->counted = sim->transfers + 1;
+    rh_method_counts *counts = &sim->method_counts[match->calls[i]->op.site.thunk->info.index];
+    counts->transfers[cost.method.algorithm][cost.method.protocol] +=
+        counts->last_transfer != sim->transfers + 1;
+    counts->last_transfer = sim->transfers + 1;
   }
   sim->transfers++;
   match->model = flow;
   match->end.run = end_transfer;
-  return rh_flow_start(&sim->network, flow, start, price.wire_time, price.latency, &match->end);
+  return rh_flow_start(&sim->network, flow, start, cost.wire_time, cost.latency, &match->end);
 }
 
 static bool share_memory(const rh_engine *engine, const rh_device_list *devices) {
@@ -84,7 +85,7 @@ rh_status rh_sim_create(rh_context *context, const rh_machine *machine, rh_backe
                                  .machine = machine,
                                  .open = rh_simulation_open,
                                  .open_device = rh_sim_device_open,
-                                 .conclude = rh_answers_gather,
+                                 .conclude = rh_breakdown_compute,
                                  .launch_time = launch_time,
                                  .kernel_time = kernel_time,
                                  .begin_kernel = begin_kernel,

@@ -4,12 +4,12 @@
 
 #include "sim/calibration/predict.h"
 
-// There is at least one row. The same rows give the same machine, with its figures rounded as a
-// file would have them. It shares its name and lists with the base.
+// Needs at least one row. The same rows give the same machine, with its parameters rounded as in a
+// file. The machine shares its name and link overrides with `base`.
 rh_status rh_calibrate(const rh_machine *base, const rh_measurements *rows, rh_machine *machine);
 
-// Deals every fifth row, from the third, to `held_back`, and the others to `kept`.
-rh_status rh_validation_error(rh_arena *arena, const rh_measurements *rows, rh_measurements *kept,
-                              rh_measurements *held_back);
+// Puts every fifth row, from the third, in `validation`, and the others in `training`.
+rh_status rh_split_for_validation(rh_arena *arena, const rh_measurements *rows,
+                                  rh_measurements *training, rh_measurements *validation);
 
 #endif

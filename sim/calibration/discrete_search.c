@@ -9,20 +9,20 @@
 #define FINALISTS 6
 
 typedef struct candidate {
-  rh_machine prior; // the base, with this candidate's discrete figures
+  rh_machine prior; // the base, with this candidate's discrete parameters
   rh_machine machine;
   double loss;
 } candidate;
 
 typedef struct search {
-  const rh_machine *base; // with the measured node
+  const rh_machine *base; // has the measured node size
   rh_fitter *fitter;
   bool spans_network;
-  double least_bandwidth;         // that a node's NICs must have had; 0 if no row shows it
+  double least_bandwidth;         // what a node's NICs must have carried; 0 if no row shows it
   candidate finalists[FINALISTS]; // the best first
 } search;
 
-// What it costs to differ from the base, in the loss's units, so that a change needs evidence.
+// The loss added for each difference from the base, so that a change needs evidence.
 static double penalty(const search *s, const rh_machine *machine) {
   const rh_machine *base = s->base;
   return 1.5 * (machine->nic_count != base->nic_count) +
@@ -36,18 +36,18 @@ static double penalty(const search *s, const rh_machine *machine) {
          6.0 * (machine->fabric != base->fabric);
 }
 
-// A wide tolerance first, so that a start far from the rows does not take them all for outliers.
-static void approach(const search *s, candidate *c) {
+// The tolerance starts wide, so that a start far from the rows does not take them all for outliers.
+static void fit_roughly(const search *s, candidate *c) {
   rh_fit(s->fitter, &c->prior, 0.5, 3, &c->machine);
   rh_fit(s->fitter, &c->prior, 0.12, 3, &c->machine);
   c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 3, &c->machine) + penalty(s, &c->machine);
 }
 
-static void polish(const search *s, candidate *c) {
+static void fit_closely(const search *s, candidate *c) {
   c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 25, &c->machine) + penalty(s, &c->machine);
 }
 
-static void enter(search *s, candidate c) {
+static void add_finalist(search *s, candidate c) {
   for (size_t i = 0; i < FINALISTS; i++)
     if (c.loss < s->finalists[i].loss) {
       const candidate displaced = s->finalists[i];
@@ -56,8 +56,8 @@ static void enter(search *s, candidate c) {
     }
 }
 
-// A time that is the greater of two says nothing of the lesser, so a fit does not cross from one
-// explanation to the other. Small rings are bound by latency or by the proxies: this tries both.
+// A maximum of two times has no gradient in the smaller, so a fit stays with the bottleneck that it
+// starts from. Small rings are bound by latency or by NCCL's proxy threads, and this tries both.
 static void try_both_starts(search *s, const rh_machine *prior) {
   for (int has_slow_proxies = 0; has_slow_proxies <= s->spans_network; has_slow_proxies++) {
     candidate c = {*prior, *prior};
@@ -65,8 +65,8 @@ static void try_both_starts(search *s, const rh_machine *prior) {
       c.machine.nic_message_time *= 4;
       c.machine.nic_concurrency = fmin(1.2 / prior->nic_count, 1);
     }
-    approach(s, &c);
-    enter(s, c);
+    fit_roughly(s, &c);
+    add_finalist(s, c);
   }
 }
 
@@ -84,8 +84,8 @@ static void try_nics(search *s) {
   const rh_machine *base = s->base;
   try_tunings(s, *base);
   for (uint32_t count = 1; count <= 16; count++) {
-    if (count != base->nic_count &&
-        (rh_is_wired(&base->wiring) || count > base->gpus_per_node || (count & (count - 1)) != 0))
+    if (count != base->nic_count && (rh_has_link_overrides(&base->wiring) ||
+                                     count > base->gpus_per_node || (count & (count - 1)) != 0))
       continue;
     for (size_t i = 0; i < RH_LENGTH(speeds); i++) {
       rh_machine prior = *base;
@@ -100,22 +100,22 @@ static void try_nics(search *s) {
   }
 }
 
-// Fits the best so far with one figure changed, both from where it is and afresh.
+// Refits the best candidate with one parameter changed, both from its fit and from its prior.
 static void try_change(search *s, size_t offset, double value) {
-  const rh_parameter figure = {.offset = offset};
+  const rh_parameter parameter = {.offset = offset};
   candidate c = s->finalists[0];
-  if (rh_parameter_of(&c.prior, &figure) == value)
+  if (rh_parameter_of(&c.prior, &parameter) == value)
     return;
-  *rh_parameter_in(&c.prior, &figure) = *rh_parameter_in(&c.machine, &figure) = value;
+  *rh_parameter_in(&c.prior, &parameter) = *rh_parameter_in(&c.machine, &parameter) = value;
   if (c.prior.fabric == RH_FABRIC_PCIE && s->base->fabric != RH_FABRIC_PCIE) {
     c.prior.nvlink_bandwidth = c.machine.nvlink_bandwidth = 20e9;
     c.prior.crowding = c.machine.crowding = 0.2;
   }
   candidate starts[] = {c, {c.prior, c.prior}};
-  approach(s, &starts[1]);
+  fit_roughly(s, &starts[1]);
   for (size_t i = 0; i < RH_LENGTH(starts); i++) {
-    polish(s, &starts[i]);
-    enter(s, starts[i]);
+    fit_closely(s, &starts[i]);
+    add_finalist(s, starts[i]);
   }
 }
 
@@ -132,20 +132,20 @@ static void try_slow_host(search *s, const rh_measurements *rows) {
     return;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    if (row->gpus_per_thread > 1 && row->request.kind == RH_THUNK_ALL_TO_ALL)
+    if (row->gpus_per_thread > 1 && row->collective.kind == RH_THUNK_ALL_TO_ALL)
       message = fmin(message, (row->time / row->gpus_per_thread - call) / (2.0 * row->ranks));
   }
   if (c.prior.launch_time > 0)
     c.machine.launch_time = call;
   if (c.prior.message_launch_time > 0 && isfinite(message) && message > 1)
     c.machine.message_launch_time = message;
-  approach(s, &c);
-  polish(s, &c);
-  enter(s, c);
+  fit_roughly(s, &c);
+  fit_closely(s, &c);
+  add_finalist(s, c);
 }
 
 static void try_changes(search *s) {
-  // What network plugins are known to report.
+  // These are the latencies that network plugins are known to report.
   static const double reported_latencies[] = {0, 35e3, 75e3, 150e3};
   const rh_machine *best = &s->finalists[0].machine;
   try_change(s, offsetof(rh_machine, switch_reduction_bandwidth), 0);
@@ -172,37 +172,37 @@ static void find_best(search *s, const rh_measurements *rows) {
     s->finalists[i].loss = INFINITY;
   }
   for (size_t i = 0; i < FINALISTS && isfinite(rough[i].loss); i++) {
-    polish(s, &rough[i]);
-    enter(s, rough[i]);
+    fit_closely(s, &rough[i]);
+    add_finalist(s, rough[i]);
   }
   try_slow_host(s, rows);
   try_changes(s);
 }
 
-// The bytes that leave a domain under the thriftiest algorithm.
+// Returns the fewest bytes that any algorithm sends out of a domain.
 static double least_traffic(const rh_measurement *row, const rh_layout *layout) {
   const double share = 1 - 1.0 / layout->domains;
-  switch (row->request.kind) {
+  switch (row->collective.kind) {
   case RH_THUNK_ALL_TO_ALL:
-    return row->request.bytes * share * layout->fewest;
+    return row->collective.bytes * share * layout->min_ranks;
   case RH_THUNK_ALL_REDUCE:
-    return row->request.bytes * share * 2;
+    return row->collective.bytes * share * 2;
   default:
-    return row->request.bytes * (1 - 1.0 / row->ranks);
+    return row->collective.bytes * (1 - 1.0 / row->ranks);
   }
 }
 
 // Takes the second fastest row, in case the fastest is wrong.
-static rh_status survey(search *s, rh_arena *arena, const rh_measurements *rows) {
-  rh_row_plan *settings;
+static rh_status find_least_bandwidth(search *s, rh_arena *arena, const rh_measurements *rows) {
+  rh_row_plan *plans;
   double fastest[2] = {0};
-  RH_TRY(RH_NEW(arena, settings, rows->count));
-  rh_lay_out(s->base, rows, settings);
+  RH_TRY(RH_NEW(arena, plans, rows->count));
+  rh_lay_out_rows(s->base, rows, plans);
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    const rh_layout *layout = &settings[i].layout;
+    const rh_layout *layout = &plans[i].layout;
     s->spans_network |= layout->domains > 1;
-    if (layout->domains == 1 || row->request.bytes < RH_LARGE_BYTES / 4)
+    if (layout->domains == 1 || row->collective.bytes < RH_LARGE_BYTES / 4)
       continue;
     const double rate = least_traffic(row, layout) / row->time * 1e9;
     fastest[1] = fmax(fastest[1], fmin(fastest[0], rate));
@@ -212,16 +212,16 @@ static rh_status survey(search *s, rh_arena *arena, const rh_measurements *rows)
   return RH_OK;
 }
 
-rh_status rh_search_machines(rh_arena *arena, const rh_machine *base, const rh_search_rows *rows,
+rh_status rh_discrete_search(rh_arena *arena, const rh_machine *base, const rh_search_rows *rows,
                              rh_machine *prior, rh_machine *machine) {
   search *s;
   RH_TRY(RH_NEW(arena, s, 1));
   s->base = base;
-  RH_TRY(survey(s, arena, rows->all));
+  RH_TRY(find_least_bandwidth(s, arena, rows->all));
   RH_TRY(rh_fitter_create(arena, rows->searched, &s->fitter));
   find_best(s, rows->searched);
   RH_TRY(rh_fitter_create(arena, rows->fitted, &s->fitter));
-  polish(s, &s->finalists[0]);
+  fit_closely(s, &s->finalists[0]);
   *prior = s->finalists[0].prior;
   *machine = s->finalists[0].machine;
   return RH_OK;

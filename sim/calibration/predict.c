@@ -5,24 +5,24 @@
 
 #include "sim/cost/collective_cost.h"
 
-void rh_lay_out(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings) {
+void rh_lay_out_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
     used.gpus_per_node = fmax(machine->gpus_per_node, row->gpus_per_node);
     used.gpus_in_use = row->gpus_per_node;
-    settings[i].layout =
+    plans[i].layout =
         i > 0 && row[-1].ranks == row->ranks && row[-1].gpus_per_node == row->gpus_per_node
-            ? settings[i - 1].layout
+            ? plans[i - 1].layout
             : rh_layout_of(&used, NULL, row->ranks);
   }
 }
 
 static bool is_planned(const rh_measurement *row) {
-  return row->ranks > 1 && row->request.kind != RH_THUNK_SEND;
+  return row->ranks > 1 && row->collective.kind != RH_THUNK_SEND;
 }
 
-void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *settings) {
+void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row_plan *plans) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
@@ -30,49 +30,50 @@ void rh_plan_rows(const rh_machine *machine, const rh_measurements *rows, rh_row
         row->forced.algorithm ? row->forced.algorithm : machine->forced.algorithm;
     used.forced.protocol = row->forced.protocol ? row->forced.protocol : machine->forced.protocol;
     if (is_planned(row))
-      settings[i].plan = rh_plan_collective(&used, &settings[i].layout, &row->request);
+      plans[i].plan = rh_plan_collective(&used, &plans[i].layout, &row->collective);
   }
 }
 
-static double whole_time(rh_transfer_cost price) {
-  return price.latency + price.wire_time;
+static double whole_time(rh_transfer_cost cost) {
+  return cost.latency + cost.wire_time;
 }
 
 static double device_time(const rh_machine *machine, const rh_measurement *row,
-                          const rh_row_plan *setting) {
-  const rh_layout *layout = &setting->layout;
-  const double bytes = row->request.bytes;
+                          const rh_row_plan *row_plan) {
+  const rh_layout *layout = &row_plan->layout;
+  const double bytes = row->collective.bytes;
   if (is_planned(row))
-    return whole_time(rh_plan_cost(machine, layout, &row->request, setting->plan));
-  if (row->request.kind != RH_THUNK_SEND)
-    return whole_time(rh_collective_cost(machine, layout, &row->request));
+    return whole_time(rh_plan_cost(machine, layout, &row->collective, row_plan->plan));
+  if (row->collective.kind != RH_THUNK_SEND)
+    return whole_time(rh_collective_cost(machine, layout, &row->collective));
   if (row->ranks == 1)
-    return whole_time(rh_message_cost(machine, RH_REACH_SELF, bytes));
-  return fmax(layout->most > 1 ? whole_time(rh_message_cost(machine, RH_REACH_DOMAIN, bytes)) : 0,
-              layout->domains > 1 ? whole_time(rh_message_cost(machine, RH_REACH_NETWORK, bytes))
-                                  : 0);
+    return whole_time(rh_message_cost(machine, RH_SCOPE_SELF, bytes));
+  return fmax(
+      layout->max_ranks > 1 ? whole_time(rh_message_cost(machine, RH_SCOPE_DOMAIN, bytes)) : 0,
+      layout->domains > 1 ? whole_time(rh_message_cost(machine, RH_SCOPE_NETWORK, bytes)) : 0);
 }
 
-void rh_time_rows(const rh_machine *machine, const rh_measurements *rows,
-                  const rh_row_plan *settings, double *times) {
+void rh_time_rows(const rh_machine *machine, const rh_measurements *rows, const rh_row_plan *plans,
+                  double *times) {
   rh_machine used = *machine;
   for (size_t i = 0; i < rows->count; i++) {
     const rh_measurement *row = &rows->items[i];
-    const uint64_t peers =
-        row->request.kind == RH_THUNK_ALL_TO_ALL ? row->ranks : row->request.kind == RH_THUNK_SEND;
+    const uint64_t peers = row->collective.kind == RH_THUNK_ALL_TO_ALL
+                               ? row->ranks
+                               : row->collective.kind == RH_THUNK_SEND;
     used.gpus_per_thread = row->gpus_per_thread;
-    times[i] = fmax(rh_launch_cost(&used, 2 * peers), device_time(&used, row, &settings[i]));
+    times[i] = fmax(rh_launch_cost(&used, 2 * peers), device_time(&used, row, &plans[i]));
   }
 }
 
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
                      double **times) {
-  rh_row_plan *settings;
-  RH_TRY(RH_NEW(arena, settings, rows->count + 1));
+  rh_row_plan *plans;
+  RH_TRY(RH_NEW(arena, plans, rows->count + 1));
   RH_TRY(RH_NEW(arena, *times, rows->count + 1));
-  rh_lay_out(machine, rows, settings);
-  rh_plan_rows(machine, rows, settings);
-  rh_time_rows(machine, rows, settings, *times);
+  rh_lay_out_rows(machine, rows, plans);
+  rh_plan_rows(machine, rows, plans);
+  rh_time_rows(machine, rows, plans, *times);
   return RH_OK;
 }
 
@@ -96,7 +97,7 @@ rh_status rh_errors_of(const rh_machine *machine, const rh_measurements *rows, d
   if (!rh_failed(status)) {
     size_t count = 0;
     for (size_t i = 0; i < rows->count; i++)
-      if (rows->items[i].request.bytes >= least_bytes)
+      if (rows->items[i].collective.bytes >= least_bytes)
         values[count++] = fabs(values[i] / rows->items[i].time - 1);
     qsort(values, count, sizeof *values, compare_doubles);
     *errors = (rh_errors){count, percentile(values, count, 0.5), percentile(values, count, 0.9)};

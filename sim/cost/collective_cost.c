@@ -1,4 +1,5 @@
-// docs/machines.md has these as formulae. Rates are in bytes a nanosecond.
+// docs/machines.md gives these formulae. Rates are in bytes a nanosecond. "Intra" is inside an
+// NVLink domain, and "inter" is between domains.
 #include "sim/cost/collective_cost.h"
 
 #include <math.h>
@@ -21,14 +22,14 @@ static const struct format {
 // One transfer, and the links as its protocol sees them.
 typedef struct transfer {
   const rh_machine *machine;
-  const rh_protocol_figures *figures;
+  const rh_protocol_parameters *parameters;
   const struct format *format;
   rh_plan plan;
   rh_thunk_kind kind;
-  double bytes, ranks, domains, most, nics;
-  double near_hop, near_rate; // of one GPU
-  double far_rate;            // of one domain
-  double proxies;             // how many messages a domain sends at once
+  double bytes, ranks, domains, max_ranks, nics;
+  double intra_hop, intra_rate; // of one GPU
+  double inter_rate;            // of one domain
+  double proxies;               // how many messages a domain sends at once
 } transfer;
 
 // Rises from 0 towards 1, and is half way at `half`.
@@ -36,7 +37,7 @@ static double saturation(double amount, double half) {
   return amount > 0 ? amount / (amount + half) : 0;
 }
 
-// Limits that bind at the same time: close to the greatest, and a little more where they are alike.
+// A smooth maximum of concurrent limits: near the greatest, and a little more where they are alike.
 static double soft_max(double a, double b, double c) {
   a = a > 0 ? a * a : 0;
   b = b > 0 ? b * b : 0;
@@ -51,30 +52,30 @@ static double domain_rate(const rh_machine *machine, double ranks) {
 }
 
 static transfer transfer_of(const rh_machine *machine, const rh_layout *layout,
-                            const rh_collective_desc *request, rh_plan plan) {
-  const rh_protocol_figures *figures = &machine->protocols[plan.method.protocol];
+                            const rh_collective_desc *collective, rh_plan plan) {
+  const rh_protocol_parameters *parameters = &machine->protocols[plan.method.protocol];
   const struct format *format = &formats[plan.method.protocol];
   return (transfer){machine,
-                    figures,
+                    parameters,
                     format,
                     plan,
-                    request->kind,
-                    request->bytes,
+                    collective->kind,
+                    collective->bytes,
                     layout->ranks,
                     layout->domains,
-                    layout->most,
+                    layout->max_ranks,
                     layout->nics,
-                    .near_hop = machine->nvlink_hop_latency * figures->hop_factor,
-                    .near_rate = domain_rate(machine, layout->most) * figures->efficiency /
-                                 format->inflation,
-                    .far_rate = layout->nics * rh_nic_rate(machine) / 1e9 *
-                                figures->network_efficiency / format->inflation,
+                    .intra_hop = machine->nvlink_hop_latency * parameters->hop_factor,
+                    .intra_rate = domain_rate(machine, layout->max_ranks) * parameters->efficiency /
+                                  format->inflation,
+                    .inter_rate = layout->nics * rh_nic_rate(machine) / 1e9 *
+                                  parameters->network_efficiency / format->inflation,
                     .proxies = fmax(layout->nics * machine->nic_concurrency, 1)};
 }
 
-// What a GPU takes to pass a chunk on, before the pipeline is full.
+// The time that a GPU takes to forward a chunk, before the pipeline is full.
 static double stage_time(const transfer *t, double chunk) {
-  return t->figures->fill_time * saturation(chunk, t->format->fill_size);
+  return t->parameters->fill_time * saturation(chunk, t->format->fill_size);
 }
 
 // Above about 2 KiB a message is no longer sent eagerly.
@@ -83,32 +84,32 @@ static double message_latency(const rh_machine *machine, double factor, double b
          machine->nic_rendezvous_time * saturation(bytes, 2 * KIB);
 }
 
-static double far_hop(const transfer *t, double chunk) {
-  return message_latency(t->machine, t->figures->network_hop_factor, chunk) +
-         chunk / (t->figures->network_channel_bandwidth / 1e9);
+static double inter_hop(const transfer *t, double chunk) {
+  return message_latency(t->machine, t->parameters->network_hop_factor, chunk) +
+         chunk / (t->parameters->network_channel_bandwidth / 1e9);
 }
 
 static double setup_time(const transfer *t) {
-  return t->machine->latency + t->figures->latency +
+  return t->machine->latency + t->parameters->latency +
          (t->plan.channels - 1) * t->machine->channel_time;
 }
 
-static rh_transfer_cost price_of(const transfer *t, double time, double wire_time) {
+static rh_transfer_cost cost_of(const transfer *t, double time, double wire_time) {
   return (rh_transfer_cost){t->plan.method, fmax(time - wire_time, 0), wire_time,
                             t->format->inflation};
 }
 
-// What a byte takes through a ring's slowest link. One GPU of each domain sends to the network, and
-// each channel has another do so, which spares the NVLinks.
-static double ring_pace(const transfer *t) {
+// The time of a byte on a ring's slowest link. In each channel a different GPU of the domain sends
+// to the network, which takes load off the NVLinks.
+static double ring_byte_time(const transfer *t) {
   if (t->domains == 1)
-    return 1 / t->near_rate;
-  return fmax(1 / t->far_rate, (t->most - 1) / t->most / t->near_rate);
+    return 1 / t->intra_rate;
+  return fmax(1 / t->inter_rate, (t->max_ranks - 1) / t->max_ranks / t->intra_rate);
 }
 
-// Every step sends one message on each channel through the hosts' proxies. A ring takes the longest
-// of its way round, its bytes and those messages.
-static rh_transfer_cost price_ring(const transfer *t) {
+// Every step sends one message on each channel through NCCL's proxy threads. A ring's time is the
+// greatest of its hop latencies, its bytes' time and those messages' time.
+static rh_transfer_cost ring_cost(const transfer *t) {
   const rh_machine *machine = t->machine;
   const bool is_simple = t->plan.method.protocol == RH_SIMPLE;
   const double laps = rh_ring_laps(t->kind);
@@ -121,38 +122,40 @@ static rh_transfer_cost price_ring(const transfer *t) {
   const double ends = t->kind == RH_THUNK_ALL_REDUCE   ? machine->ring.all_reduce_ends
                       : t->kind == RH_THUNK_ALL_GATHER ? machine->ring.all_gather_ends
                                                        : machine->ring.reduce_scatter_ends;
-  const double wire = steps * block * ring_pace(t);
-  const double in_turn = fmin(wire, (steps - crossings) * block / t->near_rate +
-                                        crossings * t->plan.channels * slice / t->far_rate);
-  const double ending = t->domains == 1 ? ends * block / t->near_rate : t->figures->network_latency;
-  double hops = (steps - crossings) * t->near_hop + crossings * far_hop(t, slice);
+  const double wire = steps * block * ring_byte_time(t);
+  const double serial_time = fmin(wire, (steps - crossings) * block / t->intra_rate +
+                                            crossings * t->plan.channels * slice / t->inter_rate);
+  const double ending =
+      t->domains == 1 ? ends * block / t->intra_rate : t->parameters->network_latency;
+  double hops = (steps - crossings) * t->intra_hop + crossings * inter_hop(t, slice);
   // With two slices in flight, one moves while the other waits.
   if (is_simple)
-    hops = sqrt(hops * hops + in_turn * in_turn) - in_turn;
+    hops = sqrt(hops * hops + serial_time * serial_time) - serial_time;
   const double messages = t->domains == 1
                               ? 0
                               : steps * fmax(t->plan.channels / t->proxies, 1) *
                                     fmax(chunk / t->format->slot / (is_simple ? 4 : 1), 1) *
                                     machine->nic_message_time * (is_simple ? 1.5 : 1);
-  const double rest = soft_max(hops + (steps + END_STAGES) * stage_time(t, chunk), wire - in_turn,
-                               messages - in_turn);
-  return price_of(t, setup_time(t) + ending + in_turn + rest, wire);
+  const double rest = soft_max(hops + (steps + END_STAGES) * stage_time(t, chunk),
+                               wire - serial_time, messages - serial_time);
+  return cost_of(t, setup_time(t) + ending + serial_time + rest, wire);
 }
 
 // The first chunk goes down the chain, and the rest follow it. Under LL a GPU is done once its data
 // is queued, so calls overlap along the chain and a domain costs one hop.
-static rh_transfer_cost price_chain(const transfer *t) {
+static rh_transfer_cost chain_cost(const transfer *t) {
   const double chunk = fmin(t->bytes / t->plan.channels, t->format->slot);
   const double round = chunk * t->plan.channels;
-  const double near_hops = t->ranks - t->domains;
+  const double intra_hops = t->ranks - t->domains;
   // As measured on A100s, a chain in one domain falls 3% short of its links.
-  const double wire = t->bytes * ring_pace(t) / (t->domains == 1 ? 0.97 : 1);
-  const double near =
-      (t->plan.method.protocol == RH_LL ? fmin(near_hops, t->domains) : near_hops) * t->near_hop +
-      near_hops * (stage_time(t, chunk) + t->machine->ring.forwarding * round / t->near_rate);
-  const double far =
-      (t->domains - 1) * far_hop(t, chunk) + fmax(t->domains - 2, 0) * round / t->far_rate;
-  return price_of(t, setup_time(t) + near + far + wire, wire);
+  const double wire = t->bytes * ring_byte_time(t) / (t->domains == 1 ? 0.97 : 1);
+  const double intra =
+      (t->plan.method.protocol == RH_LL ? fmin(intra_hops, t->domains) : intra_hops) *
+          t->intra_hop +
+      intra_hops * (stage_time(t, chunk) + t->machine->ring.forwarding * round / t->intra_rate);
+  const double inter =
+      (t->domains - 1) * inter_hop(t, chunk) + fmax(t->domains - 2, 0) * round / t->inter_rate;
+  return cost_of(t, setup_time(t) + intra + inter + wire, wire);
 }
 
 // Each of two trees carries half the data. An inner node sends it up once and down twice, and is a
@@ -162,17 +165,18 @@ static double tree_traffic(const transfer *t) {
 }
 
 // Between two domains the trees are one stream each way, and nothing contends.
-static double tree_far_rate(const transfer *t) {
-  return t->far_rate * (t->domains > 2 ? t->machine->tree.network_efficiency : 1) / tree_traffic(t);
+static double tree_inter_rate(const transfer *t) {
+  return t->inter_rate * (t->domains > 2 ? t->machine->tree.network_efficiency : 1) /
+         tree_traffic(t);
 }
 
-// Up a tree of domains and down again, with `round` bytes on all channels together.
-static double tree_climb(const transfer *t, double chunk, double round) {
+// The time up a tree of domains and down again, with `round` bytes on all channels together.
+static double tree_traversal(const transfer *t, double chunk, double round) {
   const double queueing =
       0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
   const double depth = t->domains > 1 ? ilogb(t->domains - 1) + 1 : 0;
   const double hop =
-      far_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_far_rate(t);
+      inter_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_inter_rate(t);
   // The upper levels join nodes that are far apart.
   const double under_leaf =
       log2(fmax(t->machine->nodes_per_leaf / t->machine->nodes_per_domain, 1));
@@ -182,7 +186,7 @@ static double tree_climb(const transfer *t, double chunk, double round) {
 // Under LL128, NCCL halves the chunk until there are enough to fill the tree.
 static double tree_chunk(const transfer *t) {
   const double share = t->bytes / t->plan.channels;
-  const double enough = (1 + ilogb(t->domains) + 0.1 * t->most) / t->most;
+  const double enough = (1 + ilogb(t->domains) + 0.1 * t->max_ranks) / t->max_ranks;
   double chunk = t->format->slot;
   while (t->plan.method.protocol == RH_LL128 && chunk > 32 * KIB &&
          share / chunk < enough * (chunk > 128 * KIB ? 64 : 16))
@@ -190,39 +194,41 @@ static double tree_chunk(const transfer *t) {
   return fmin(chunk, share);
 }
 
-// Inside a domain the tree is a chain, whose links carry the data both ways. Only LL, whose every
-// flag a proxy must check, is held back by its messages.
-static rh_transfer_cost price_tree(const transfer *t) {
+// Inside a domain the tree is a chain, whose links carry the data both ways. Only LL is limited by
+// its message rate, because a proxy must check its every flag.
+static rh_transfer_cost tree_cost(const transfer *t) {
   const rh_machine *machine = t->machine;
   const double chunk = tree_chunk(t);
   const double round = chunk * t->plan.channels;
-  const double near = t->most > 1 ? 2 * t->bytes / (t->near_rate * machine->tree.efficiency) : 0;
-  const double wire = fmax(near, t->domains > 1 ? t->bytes / tree_far_rate(t) : 0);
+  const double intra =
+      t->max_ranks > 1 ? 2 * t->bytes / (t->intra_rate * machine->tree.efficiency) : 0;
+  const double wire = fmax(intra, t->domains > 1 ? t->bytes / tree_inter_rate(t) : 0);
   const double messages =
       t->domains > 1 && chunk > 0 && t->plan.method.protocol == RH_LL
           ? (t->bytes - round) / chunk * tree_traffic(t) * machine->nic_message_time / t->proxies
           : 0;
   const double chain =
-      2 * (t->most - 1) * (t->near_hop * machine->tree.hop_factor + stage_time(t, chunk));
-  return price_of(
-      t, setup_time(t) + chain + tree_climb(t, chunk, round) + soft_max(wire, messages, 0), wire);
+      2 * (t->max_ranks - 1) * (t->intra_hop * machine->tree.hop_factor + stage_time(t, chunk));
+  return cost_of(
+      t, setup_time(t) + chain + tree_traversal(t, chunk, round) + soft_max(wire, messages, 0),
+      wire);
 }
 
 // Each GPU sends its data to the switch once, and its own share of the result. Across domains those
 // shares climb a tree, in chunks of 32 KiB on 16 channels for each NIC.
-static rh_transfer_cost price_nvls(const transfer *t) {
+static rh_transfer_cost nvls_cost(const transfer *t) {
   const rh_machine *machine = t->machine;
-  double rate =
-      machine->switch_reduction_bandwidth / 1e9 * fmin(t->most / (t->most + 1) * 9 / 8, 1);
+  double rate = machine->switch_reduction_bandwidth / 1e9 *
+                fmin(t->max_ranks / (t->max_ranks + 1) * 9 / 8, 1);
   double latency = machine->switch_reduction_latency +
                    machine->switch_reduction_fill_time *
                        saturation(t->bytes, machine->switch_reduction_fill_size);
   if (t->domains > 1) {
     const double chunk = fmin(t->bytes / (16 * t->nics), 32 * KIB);
-    rate = fmin(0.97 * rate, tree_far_rate(t));
-    latency += tree_climb(t, chunk, chunk * 16 * t->nics);
+    rate = fmin(0.97 * rate, tree_inter_rate(t));
+    latency += tree_traversal(t, chunk, chunk * 16 * t->nics);
   }
-  return price_of(t, latency + t->bytes / rate, t->bytes / rate);
+  return cost_of(t, latency + t->bytes / rate, t->bytes / rate);
 }
 
 // Small sends use LL and one channel, and take longer until they give way to Simple.
@@ -231,60 +237,59 @@ static double send_setup_time(const rh_machine *machine, double bytes) {
          machine->send.fill_time * fmin(bytes / (48 * KIB), 1);
 }
 
-// Above 32 KiB a send takes two channels. Up to 192 bytes, some networks have the host copy it.
+// Above 32 KiB a send takes two channels. Up to 192 bytes, some networks have the CPU copy it.
 static double send_proxy_time(const rh_machine *machine, double bytes) {
   return machine->nic_message_time * machine->send.message_factor *
          (bytes <= 192 ? machine->send.tiny_factor : fmin(fmax(bytes / (32 * KIB), 1), 2));
 }
 
 // A GPU sends to its own domain and to the others at once.
-static rh_transfer_cost price_all_to_all(const transfer *t, double fewest) {
+static rh_transfer_cost all_to_all_cost(const transfer *t, double min_ranks) {
   const rh_machine *machine = t->machine;
   const double block = t->bytes / t->ranks;
-  const double near = (t->most - 1) * block / (t->near_rate * machine->all_to_all.efficiency);
-  const double far =
-      block * fewest * (t->ranks - fewest) / (t->far_rate * machine->all_to_all.network_efficiency);
-  const double inside =
-      near + machine->all_to_all.own_block * block / t->near_rate +
-      machine->all_to_all.fill_time * saturation(block * t->most, machine->all_to_all.fill_size);
+  const double intra =
+      (t->max_ranks - 1) * block / (t->intra_rate * machine->all_to_all.efficiency);
+  const double inter = block * min_ranks * (t->ranks - min_ranks) /
+                       (t->inter_rate * machine->all_to_all.network_efficiency);
+  const double inside = intra + machine->all_to_all.own_block * block / t->intra_rate +
+                        machine->all_to_all.fill_time *
+                            saturation(block * t->max_ranks, machine->all_to_all.fill_size);
   const double latency = send_setup_time(machine, block) +
-                         (t->most - 1) * machine->all_to_all.peer_time +
+                         (t->max_ranks - 1) * machine->all_to_all.peer_time +
                          (t->domains > 1 ? message_latency(machine, 1, block) : 0);
-  const double messages = (t->ranks - fewest) * send_proxy_time(machine, block);
-  return price_of(t, latency + soft_max(inside, sqrt(far * far + messages * messages), 0),
-                  fmax(near, far));
+  const double messages = (t->ranks - min_ranks) * send_proxy_time(machine, block);
+  return cost_of(t, latency + soft_max(inside, sqrt(inter * inter + messages * messages), 0),
+                 fmax(intra, inter));
 }
 
 rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout,
-                              const rh_collective_desc *request, rh_plan plan) {
-  const transfer t = transfer_of(machine, layout, request, plan);
+                              const rh_collective_desc *collective, rh_plan plan) {
+  const transfer t = transfer_of(machine, layout, collective, plan);
   switch (plan.method.algorithm) {
   case RH_DIRECT:
-    return price_all_to_all(&t, layout->fewest);
+    return all_to_all_cost(&t, layout->min_ranks);
   case RH_TREE:
-    return price_tree(&t);
+    return tree_cost(&t);
   case RH_RING:
-    return rh_is_rooted(request->kind) ? price_chain(&t) : price_ring(&t);
+    return rh_is_rooted(collective->kind) ? chain_cost(&t) : ring_cost(&t);
   default:
-    return price_nvls(&t);
+    return nvls_cost(&t);
   }
 }
 
 rh_transfer_cost rh_send_cost(const rh_machine *machine, bool is_network, double bytes) {
-  rh_transfer_cost price = {
-      {RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
+  rh_transfer_cost cost = {{RH_DIRECT, RH_SIMPLE}, send_setup_time(machine, bytes), .inflation = 1};
   if (is_network) {
     // The proxy's time is a part of the hop's, and the part that other messages must wait for.
-    price.nic_time = send_proxy_time(machine, bytes);
-    price.latency += fmax(message_latency(machine, 1, bytes) - price.nic_time, 0);
-    price.wire_time =
-        price.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
-    return price;
+    cost.nic_time = send_proxy_time(machine, bytes);
+    cost.latency += fmax(message_latency(machine, 1, bytes) - cost.nic_time, 0);
+    cost.wire_time =
+        cost.nic_time + bytes / (rh_nic_rate(machine) / 1e9 * machine->send.network_efficiency);
+    return cost;
   }
-  price.latency +=
-      machine->nvlink_hop_latency +
-      END_STAGES * machine->protocols[RH_SIMPLE].fill_time *
-          saturation(bytes / rh_domain_channels(machine), formats[RH_SIMPLE].fill_size);
-  price.wire_time = bytes / (domain_rate(machine, 2) * machine->send.efficiency);
-  return price;
+  cost.latency += machine->nvlink_hop_latency +
+                  END_STAGES * machine->protocols[RH_SIMPLE].fill_time *
+                      saturation(bytes / rh_domain_channels(machine), formats[RH_SIMPLE].fill_size);
+  cost.wire_time = bytes / (domain_rate(machine, 2) * machine->send.efficiency);
+  return cost;
 }

@@ -1,4 +1,4 @@
-// What each of NCCL's ways to move data really takes.
+// The time that each of NCCL's algorithms and protocols takes on idle links.
 #ifndef RH_SIM_COST_COLLECTIVE_COST_H
 #define RH_SIM_COST_COLLECTIVE_COST_H
 
@@ -6,9 +6,9 @@
 
 // The layout has at least two ranks.
 rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout,
-                              const rh_collective_desc *request, rh_plan plan);
+                              const rh_collective_desc *collective, rh_plan plan);
 
-// A send to another GPU, with its receive.
+// The cost of a send to another GPU, with its receive.
 rh_transfer_cost rh_send_cost(const rh_machine *machine, bool is_network, double bytes);
 
 #endif

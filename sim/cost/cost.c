@@ -33,19 +33,19 @@ double rh_nic_rate(const rh_machine *machine) {
   return machine->nic_bandwidth * rh_nics_per_link(machine) * machine->nic_efficiency;
 }
 
-static rh_transfer_cost price_copy(const rh_machine *machine, double latency, double bytes) {
+static rh_transfer_cost copy_cost(const rh_machine *machine, double latency, double bytes) {
   return (rh_transfer_cost){
       {RH_DIRECT, RH_SIMPLE}, latency, time_at(2 * bytes, machine->memory_bandwidth), 1};
 }
 
-rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope reach, double bytes) {
-  return reach == RH_REACH_SELF ? price_copy(machine, machine->latency, bytes)
-                                : rh_send_cost(machine, reach == RH_REACH_NETWORK, bytes);
+rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope scope, double bytes) {
+  return scope == RH_SCOPE_SELF ? copy_cost(machine, machine->latency, bytes)
+                                : rh_send_cost(machine, scope == RH_SCOPE_NETWORK, bytes);
 }
 
 rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *layout,
-                                    const rh_collective_desc *request) {
+                                    const rh_collective_desc *collective) {
   if (layout->ranks == 1)
-    return price_copy(machine, machine->kernel_time, request->bytes);
-  return rh_plan_cost(machine, layout, request, rh_plan_collective(machine, layout, request));
+    return copy_cost(machine, machine->kernel_time, collective->bytes);
+  return rh_plan_cost(machine, layout, collective, rh_plan_collective(machine, layout, collective));
 }

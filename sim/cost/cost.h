@@ -11,14 +11,14 @@ typedef struct rh_collective_desc {
   rh_type type;
   rh_reduction op;
   double bytes;     // nccl-tests' size: the larger of a rank's input and output
-  rh_method forced; // by the call, which overrides the machine
+  rh_method forced; // what the call forces, which overrides the machine
 } rh_collective_desc;
 
 // How far a message goes.
 typedef enum rh_link_scope {
-  RH_REACH_SELF,
-  RH_REACH_DOMAIN,
-  RH_REACH_NETWORK,
+  RH_SCOPE_SELF,
+  RH_SCOPE_DOMAIN,
+  RH_SCOPE_NETWORK,
 } rh_link_scope;
 
 // A transfer takes `latency + wire_time` from when its last rank has started it.
@@ -26,15 +26,15 @@ typedef struct rh_transfer_cost {
   rh_method method;
   double latency;   // the part that a busy link does not lengthen
   double wire_time; // the part that it does
-  double inflation; // bytes on the wire for each byte of payload, counted against the rates below
+  double inflation; // bytes on the wire for each byte of payload, counted against the link rates
   double nic_time;  // how long each of its messages keeps a NIC busy, beside its bytes
 } rh_transfer_cost;
 
 rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *layout,
-                                    const rh_collective_desc *request);
+                                    const rh_collective_desc *collective);
 
-// A send with its receive. Permutes and ragged all-to-alls are priced as their messages.
-rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope reach, double bytes);
+// A send with its receive. Permutes and ragged all-to-alls are costed as their messages.
+rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope scope, double bytes);
 
 // The most that all transfers together get from one direction of a link, in bytes a second.
 double rh_nvlink_rate(const rh_machine *machine);

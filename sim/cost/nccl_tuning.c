@@ -1,5 +1,5 @@
-// The figures are those of NCCL 2.28's tuning model, in its own units: microseconds and GB/s. Each
-// triple is either LL, LL128 and Simple, or one, two and more nodes.
+// The parameters are those of NCCL 2.28's tuning model, in its own units: microseconds and GB/s.
+// Each triple is either LL, LL128 and Simple, or one, two and more nodes.
 #include "sim/cost/nccl_tuning.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 #include "runtime/job/thunk.h"
 
 static const struct generation {
-  double channels; // that the search finds in one node; twice as many run
+  double channels; // what NCCL's search finds in one node; twice as many run
   double ll_limit;
   double ring_ll128_limit[3]; // these four are for each channel
   double tree_ll128_limit[3];
@@ -33,10 +33,10 @@ static const uint8_t tree_tenths[3][23] = {
 typedef struct graph {
   const rh_machine *machine;
   const rh_layout *layout;
-  const rh_collective_desc *request;
+  const rh_collective_desc *collective;
   rh_method forced;
   const struct generation *generation;
-  size_t scale; // into a triple by nodes
+  size_t scale; // the index into a triple by nodes
   bool is_pcie;
   double channels;
   double ring_speed; // of one channel
@@ -54,20 +54,20 @@ double rh_domain_channels(const rh_machine *machine) {
 }
 
 static graph graph_of(const rh_machine *machine, const rh_layout *layout,
-                      const rh_collective_desc *request) {
+                      const rh_collective_desc *collective) {
   static const double ll_limits[2][3] = {{0, 39, 20.4}, {0, 22.5, 19}};
-  const rh_method own = request->forced;
+  const rh_method own = collective->forced;
   const rh_method forced = {own.algorithm ? own.algorithm : machine->forced.algorithm,
                             own.protocol ? own.protocol : machine->forced.protocol};
   graph g = {machine,
              layout,
-             request,
+             collective,
              forced,
              &generations[(size_t)machine->generation],
              .scale = RH_MIN_OF(layout->domains - 1, 2)};
-  const double inside = layout->most > 1
-                            ? machine->nvlink_bandwidth * rh_mesh_share(machine, layout->most) / 1e9
-                            : INFINITY;
+  const double inside = layout->max_ranks > 1 ? machine->nvlink_bandwidth *
+                                                    rh_mesh_share(machine, layout->max_ranks) / 1e9
+                                              : INFINITY;
   g.is_pcie = machine->fabric == RH_FABRIC_PCIE;
   g.channels = searched_channels(machine);
   g.ring_speed = g.tree_speed = inside / g.channels;
@@ -109,19 +109,19 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
   const double speeds[3] = {
       fmin(whole / 2, g->ll_limit),
       fmin(0.92 * whole, g->channels * g->generation->ring_ll128_limit[g->scale]), whole};
-  const double wire = g->request->bytes / 1e3 / speeds[p];
-  const double far =
-      g->layout->most == 1 ? tree_hop(g, protocol, true) : network_hop(g, protocol, hops[2][p]);
+  const double wire = g->collective->bytes / 1e3 / speeds[p];
+  const double far = g->layout->max_ranks == 1 ? tree_hop(g, protocol, true)
+                                               : network_hop(g, protocol, hops[2][p]);
   double near = hops[g->is_pcie][p];
-  if (rh_is_rooted(g->request->kind))
+  if (rh_is_rooted(g->collective->kind))
     return bases[p] + (g->scale ? far : near) + wire;
   if (g->scale)
     near = fmax(near, (g->machine->is_amd != 0 ? 2 : 1) * (protocol == RH_SIMPLE ? 3 : 1));
-  const double laps = rh_ring_laps(g->request->kind);
+  const double laps = rh_ring_laps(g->collective->kind);
   double latency =
       bases[p] + laps * ((ranks - g->layout->domains) * near + (g->layout->domains - 1) * far);
   if (g->scale && laps == 2 && protocol == RH_SIMPLE &&
-      g->request->bytes >= 64 * 2 * g->channels * ranks)
+      g->collective->bytes >= 64 * 2 * g->channels * ranks)
     latency *= g->machine->generation == RH_VOLTA ? 1.9 : 1.4;
   return latency + wire * laps * (ranks - 1) / ranks;
 }
@@ -135,24 +135,24 @@ static double tree_estimate(const graph *g, rh_protocol protocol) {
                             fmin(whole * (g->scale ? 120.0 / 128 : 7.0 / 9),
                                  g->channels * g->generation->tree_ll128_limit[g->scale]),
                             whole};
-  const size_t size = (size_t)ilogb(fmax(g->request->bytes / 64, 1));
+  const size_t size = (size_t)ilogb(fmax(g->collective->bytes / 64, 1));
   const double share = size < RH_LENGTH(tree_tenths[p]) ? tree_tenths[p][size] / 10.0 : 1;
   return bases[p] +
-         2 * ((g->layout->most - 1) * tree_hop(g, protocol, false) +
+         2 * ((g->layout->max_ranks - 1) * tree_hop(g, protocol, false) +
               ilogb(g->layout->domains) * tree_hop(g, protocol, true)) +
-         2 * g->request->bytes / 1e3 / (speeds[p] * share);
+         2 * g->collective->bytes / 1e3 / (speeds[p] * share);
 }
 
 // Fewer than eight GPUs cannot keep the switch busy.
 static double nvls_estimate(const graph *g) {
   const double ranks = g->layout->ranks;
-  double speed = g->machine->switch_reduction_bandwidth / 1e9 * fmin(g->layout->fewest / 8.0, 1);
+  double speed = g->machine->switch_reduction_bandwidth / 1e9 * fmin(g->layout->min_ranks / 8.0, 1);
   if (g->scale)
     speed = fmin(speed, g->layout->nics * ranks / (2 * (ranks - 1)) *
                             fmin(g->nic_speed * (g->layout->domains == 2 ? 2 : 1),
                                  g->generation->nvls_tree_limit[g->scale]));
   return 25 + 2 * ilogb(g->layout->domains) * network_hop(g, RH_SIMPLE, 20.9) +
-         g->request->bytes / 1e3 / speed;
+         g->collective->bytes / 1e3 / speed;
 }
 
 static bool switch_can_reduce(rh_type type, rh_reduction op) {
@@ -164,12 +164,13 @@ static bool switch_can_reduce(rh_type type, rh_reduction op) {
 }
 
 static bool switch_can_do(const graph *g) {
-  const rh_collective_desc *request = g->request;
+  const rh_collective_desc *collective = g->collective;
   if (g->machine->switch_reduction_bandwidth == 0 || g->machine->fabric != RH_FABRIC_SWITCH ||
-      g->layout->fewest < 2 || rh_is_rooted(request->kind) ||
-      (g->scale && request->kind != RH_THUNK_ALL_REDUCE))
+      g->layout->min_ranks < 2 || rh_is_rooted(collective->kind) ||
+      (g->scale && collective->kind != RH_THUNK_ALL_REDUCE))
     return false;
-  return request->kind == RH_THUNK_ALL_GATHER || switch_can_reduce(request->type, request->op);
+  return collective->kind == RH_THUNK_ALL_GATHER ||
+         switch_can_reduce(collective->type, collective->op);
 }
 
 static bool is_allowed(const graph *g, rh_protocol protocol) {
@@ -181,7 +182,7 @@ static bool is_allowed(const graph *g, rh_protocol protocol) {
 // A forced algorithm that the collective cannot use leaves the choice open.
 static rh_method choose(const graph *g) {
   const rh_method nvls = {g->scale ? RH_NVLS_TREE : RH_NVLS, RH_SIMPLE};
-  const bool is_all_reduce = g->request->kind == RH_THUNK_ALL_REDUCE;
+  const bool is_all_reduce = g->collective->kind == RH_THUNK_ALL_REDUCE;
   const rh_algorithm forced = g->forced.algorithm;
   if ((forced == RH_NVLS || forced == RH_NVLS_TREE) && switch_can_do(g))
     return nvls;
@@ -198,21 +199,21 @@ static rh_method choose(const graph *g) {
     }
   }
   return is_all_reduce && forced == RH_ANY_ALGORITHM && is_allowed(g, RH_SIMPLE) &&
-                 g->layout->fewest > 2 && switch_can_do(g) && nvls_estimate(g) < least
+                 g->layout->min_ranks > 2 && switch_can_do(g) && nvls_estimate(g) < least
              ? nvls
              : best;
 }
 
 rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
-                           const rh_collective_desc *request) {
+                           const rh_collective_desc *collective) {
   // A channel is dropped unless each of its threads has a few words to move.
   static const double least_bytes[3] = {512 * 8, 640 * 8, 512 * 64};
-  if (request->kind == RH_THUNK_ALL_TO_ALL)
+  if (collective->kind == RH_THUNK_ALL_TO_ALL)
     return (rh_plan){{RH_DIRECT, RH_SIMPLE}, rh_domain_channels(machine)};
-  const graph g = graph_of(machine, layout, request);
+  const graph g = graph_of(machine, layout, collective);
   const rh_method method = choose(&g);
   const double least =
       least_bytes[method.protocol - RH_LL] *
       (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
-  return (rh_plan){method, fmax(fmin(2 * g.channels, floor(request->bytes / least)), 1)};
+  return (rh_plan){method, fmax(fmin(2 * g.channels, floor(collective->bytes / least)), 1)};
 }

@@ -1,5 +1,6 @@
-// How NCCL would do a collective. It takes the method that its own model of the machine makes
-// cheapest. That model is not the true time, which is why measured curves jump where it switches.
+// The algorithm, protocol and channels that NCCL would choose for a collective. NCCL takes what its
+// own tuning model makes cheapest. That model is not the true time, so measured curves jump where
+// it switches.
 #ifndef RH_SIM_COST_NCCL_TUNING_H
 #define RH_SIM_COST_NCCL_TUNING_H
 
@@ -12,7 +13,7 @@ typedef struct rh_plan {
 
 // The layout has at least two ranks.
 rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
-                           const rh_collective_desc *request);
+                           const rh_collective_desc *collective);
 
 // The channels of a large transfer inside one domain.
 double rh_domain_channels(const rh_machine *machine);

@@ -22,7 +22,7 @@ rh_status rh_read_rate(const rh_constants *constants, const char *text, const ch
     return RH_FAIL_AT(text, "%s is in bytes a second, with no '/s'; write 400 Gb/s as 50GB", what);
   }
   RH_TRY(status);
-  // A rate below this is a figure in GB/s that has lost its unit.
+  // A rate below this was meant in GB/s, and has lost its unit.
   if (*value < 1e5 && (*value > 0 || !may_be_zero))
     return RH_FAIL_AT(text, "%s is %g a second; write it in full, as in 50GB or 989e12", what,
                       *value);

@@ -1,4 +1,4 @@
-// The lists in a machine file: `nic.of_gpu` and `links`.
+// The lists in a machine file that override its uniform topology: `nic.of_gpu` and `links`.
 #ifndef RH_SIM_MACHINE_LINK_OVERRIDES_H
 #define RH_SIM_MACHINE_LINK_OVERRIDES_H
 
@@ -11,11 +11,11 @@ typedef struct rh_machine_reader {
   rh_machine *machine;
 } rh_machine_reader;
 
-// A rate a second that is above 0, unless `may_be_zero`. `what` names it in messages.
+// Reads a rate per second, which must be above 0 unless `may_be_zero`. `what` names it in messages.
 rh_status rh_read_rate(const rh_constants *constants, const char *text, const char *what,
                        bool may_be_zero, double *value);
 
-// Call it once the figures of `map` are read, since it checks the lists against them.
+// Call it once the parameters of `map` are read, since it checks the lists against them.
 rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map);
 
 // Each adds one member of a JSON object, with a comma before it, if its list is not empty.

@@ -1,4 +1,3 @@
-// Reads machine files, and a scenario's `machine`.
 #include "sim/machine/machine.h"
 
 #include <string.h>
@@ -15,7 +14,7 @@
 
 #define DEFAULT_PRESET "h100"
 
-// The files of machines/.
+// The build embeds the files of sim/machines.
 extern const rh_embedded_file rh_presets[];
 
 typedef rh_machine_reader reader;
@@ -53,48 +52,48 @@ static rh_status read_file(const reader *outer, const rh_embedded_file *preset, 
   return status;
 }
 
-static rh_status read_amount(const reader *r, const rh_parameter *figure, const char *text,
+static rh_status read_amount(const reader *r, const rh_parameter *parameter, const char *text,
                              const char *what, double *value) {
   RH_TRY(rh_read_amount(r->constants, text, what, value));
-  if (figure->form == RH_PARAMETER_RATIO && *value < 1)
+  if (parameter->form == RH_PARAMETER_RATIO && *value < 1)
     return RH_FAIL_AT(text, "%s must be at least 1", what);
-  if (figure->form == RH_PARAMETER_FRACTION && (*value < 1e-6 || *value > 1))
+  if (parameter->form == RH_PARAMETER_FRACTION && (*value < 1e-6 || *value > 1))
     return RH_FAIL_AT(text, "%s must be above 0 and at most 1, as in 0.9", what);
-  if (figure->form == RH_PARAMETER_FACTOR && *value > RH_LARGEST_FACTOR)
+  if (parameter->form == RH_PARAMETER_FACTOR && *value > RH_LARGEST_FACTOR)
     return RH_FAIL_AT(text, "%s must be at most %d", what, RH_LARGEST_FACTOR);
   return RH_OK;
 }
 
-static rh_status parse_figure(const reader *r, const rh_parameter *figure, const char *text,
-                              double *value) {
-  const rh_short_string what = rh_format("'%s'", figure->key);
+static rh_status parse_parameter(const reader *r, const rh_parameter *parameter, const char *text,
+                                 double *value) {
+  const rh_short_string what = rh_format("'%s'", parameter->key);
   int64_t whole = 0;
   size_t position = 0;
-  switch (figure->form) {
+  switch (parameter->form) {
   case RH_PARAMETER_RATE:
   case RH_PARAMETER_RATE_OR_ZERO:
-    return rh_read_rate(r->constants, text, what.text, figure->form != RH_PARAMETER_RATE, value);
+    return rh_read_rate(r->constants, text, what.text, parameter->form != RH_PARAMETER_RATE, value);
   case RH_PARAMETER_COUNT:
   case RH_PARAMETER_COUNT_OR_ZERO:
-    RH_TRY(rh_read_whole(r->constants, text,
-                         (rh_span){what.text, figure->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES},
-                         &whole));
+    RH_TRY(rh_read_whole(
+        r->constants, text,
+        (rh_span){what.text, parameter->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES}, &whole));
     break;
   case RH_PARAMETER_TIME:
     RH_TRY(rh_read_time(r->constants, text, &whole));
     break;
   case RH_PARAMETER_CHOICE:
-    while (figure->choices[position])
+    while (parameter->choices[position])
       position++;
-    // The nearest spelling to 'yes' is 'false'.
-    if (figure->choices == rh_switch_names && strcasecmp(text, "true") != 0 &&
+    // A spelling suggestion would answer 'yes' with 'false'.
+    if (parameter->choices == rh_switch_names && strcasecmp(text, "true") != 0 &&
         strcasecmp(text, "false") != 0)
       return RH_FAIL_AT(text, "%s is true or false", what.text);
-    RH_TRY(rh_choose(text, "value", figure->choices, position, &position));
+    RH_TRY(rh_choose(text, "value", parameter->choices, position, &position));
     whole = (int64_t)position;
     break;
   default:
-    return read_amount(r, figure, text, what.text, value);
+    return read_amount(r, parameter, text, what.text, value);
   }
   *value = (double)whole;
   return RH_OK;
@@ -102,15 +101,15 @@ static rh_status parse_figure(const reader *r, const rh_parameter *figure, const
 
 // Checks the keys of the section that `first` opens, or with NULL those of the top level.
 static rh_status check_keys(const reader *r, const rh_node *map, const rh_parameter *first) {
-  const char *keys[RH_MOST_FIGURES] = {0};
+  const char *keys[RH_MAX_PARAMETERS] = {0};
   size_t count = 0;
   if (!first) {
     static const char *const others[] = {"machine", "name", "preset", "links"};
     for (; count < RH_LENGTH(others); count++)
       keys[count] = others[count];
-    for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
-      if (!figure->section || rh_parameter_opens_section(figure))
-        keys[count++] = figure->section ? figure->section : figure->key;
+    for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
+      if (!parameter->section || rh_parameter_opens_section(parameter))
+        keys[count++] = parameter->section ? parameter->section : parameter->key;
     return rh_node_check_keys(r->document, map, "the machine", keys);
   }
   do
@@ -125,16 +124,17 @@ static rh_status check_keys(const reader *r, const rh_node *map, const rh_parame
   return rh_node_check_keys(r->document, map, rh_format("'%s'", first->section).text, keys);
 }
 
-static rh_status read_figure(const reader *r, const rh_node *map, const rh_parameter *figure) {
-  const rh_node *section = figure->section ? rh_node_get(map, figure->section) : map;
-  if (section && rh_parameter_opens_section(figure))
-    RH_TRY(check_keys(r, section, figure));
+static rh_status read_parameter(const reader *r, const rh_node *map,
+                                const rh_parameter *parameter) {
+  const rh_node *section = parameter->section ? rh_node_get(map, parameter->section) : map;
+  if (section && rh_parameter_opens_section(parameter))
+    RH_TRY(check_keys(r, section, parameter));
   const char *text = NULL;
-  RH_TRY(rh_node_get_text(r->document, section, figure->key, &text));
-  return text
-             ? rh_document_place(r->document, section,
-                                 parse_figure(r, figure, text, rh_parameter_in(r->machine, figure)))
-             : RH_OK;
+  RH_TRY(rh_node_get_text(r->document, section, parameter->key, &text));
+  return text ? rh_document_place(
+                    r->document, section,
+                    parse_parameter(r, parameter, text, rh_parameter_in(r->machine, parameter)))
+              : RH_OK;
 }
 
 static rh_status read_forced(const reader *r, const rh_node *nccl) {
@@ -148,11 +148,11 @@ static rh_status read_forced(const reader *r, const rh_node *nccl) {
                            rh_method_parse(algorithm, protocol, &r->machine->forced));
 }
 
-// Puts the map's figures over those that the machine has.
-static rh_status read_figures(const reader *r, const rh_node *map) {
+// Overwrites the machine's parameters with those that the map gives.
+static rh_status read_parameters(const reader *r, const rh_node *map) {
   const double old_bandwidth = r->machine->nvlink_bandwidth;
-  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
-    RH_TRY(read_figure(r, map, figure));
+  for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
+    RH_TRY(read_parameter(r, map, parameter));
   // The switch gets its data over the same links.
   if (!rh_node_get(rh_node_get(map, "nvlink"), "switch_reduction_bandwidth"))
     r->machine->switch_reduction_bandwidth *= r->machine->nvlink_bandwidth / old_bandwidth;
@@ -170,8 +170,8 @@ static rh_status read_figures(const reader *r, const rh_node *map) {
   return rh_link_overrides_read(r, map);
 }
 
-// The default preset gives every figure. Anything else starts from a preset, so files stay valid as
-// figures are added.
+// The default preset gives every parameter. Anything else starts from a preset, so files stay valid
+// as parameters are added.
 static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   const char *version = "1";
   const char *base = DEFAULT_PRESET;
@@ -192,10 +192,10 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
   RH_TRY(rh_arena_keep(r->arena, name ? name : rh_format("%s, modified", base).text,
                        &r->machine->name));
-  return read_figures(r, map);
+  return read_parameters(r, map);
 }
 
-static rh_status begin(rh_context *context, reader *r, const rh_machine **machine) {
+static rh_status create_machine(rh_context *context, reader *r, const rh_machine **machine) {
   r->arena = &context->arena;
   RH_TRY(RH_NEW(r->arena, r->machine, 1));
   *machine = r->machine;
@@ -204,7 +204,7 @@ static rh_status begin(rh_context *context, reader *r, const rh_machine **machin
 
 rh_status rh_machine_load(rh_context *context, const char *name, const rh_machine **machine) {
   reader r = {0};
-  RH_TRY(begin(context, &r, machine));
+  RH_TRY(create_machine(context, &r, machine));
   if (!find_preset(name) && access(name, F_OK) != 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the machine '%s' is no file and no preset; %s", name,
                    preset_hint(name).text);
@@ -216,7 +216,7 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
   if (!node || (node->form == RH_SCALAR && find_preset(node->text)))
     return rh_machine_load(context, node ? node->text : DEFAULT_PRESET, machine);
   reader r = {.document = document, .constants = constants};
-  RH_TRY(begin(context, &r, machine));
+  RH_TRY(create_machine(context, &r, machine));
   if (node->form != RH_SCALAR)
     return read_map(&r, node, false);
 
@@ -233,37 +233,39 @@ rh_status rh_machine_read(rh_context *context, const rh_document *document, cons
   return read_file(&r, NULL, path);
 }
 
-bool rh_machine_has_own_figures(const rh_node *node) {
+bool rh_machine_has_own_parameters(const rh_node *node) {
   if (!node || node->form == RH_SCALAR)
     return false;
-  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
-    if (rh_node_get(node, figure->section ? figure->section : figure->key))
+  for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
+    if (rh_node_get(node, parameter->section ? parameter->section : parameter->key))
       return true;
   return rh_node_get(node, "links") != NULL;
 }
 
-// Of a scenario's map, its preset, and the machine that is to replace that.
-typedef struct three_machines {
+// The scenario's own machine, the preset that it starts from, and the machine chosen in its place.
+typedef struct machine_versions {
   const rh_machine *own;
   const rh_machine *preset;
   const rh_machine *chosen;
-} three_machines;
+} machine_versions;
 
-// What a launch costs its host depends on the job's framework, so there the scenario knows best.
+// The host's parameters depend on the job's framework, so the scenario's values never conflict.
 static rh_status refuse_conflicts(const rh_document *document, const rh_node *map,
-                                  three_machines m) {
-  for (const rh_parameter *figure = rh_parameters; figure->key; figure++) {
-    const rh_node *node =
-        rh_node_get(figure->section ? rh_node_get(map, figure->section) : map, figure->key);
-    const double chosen = rh_parameter_of(m.chosen, figure);
-    if (!node || (figure->section && strcmp(figure->section, "host") == 0) ||
-        chosen == rh_parameter_of(m.preset, figure) || chosen == rh_parameter_of(m.own, figure))
+                                  machine_versions m) {
+  for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++) {
+    const rh_node *node = rh_node_get(
+        parameter->section ? rh_node_get(map, parameter->section) : map, parameter->key);
+    const double chosen = rh_parameter_of(m.chosen, parameter);
+    if (!node || (parameter->section && strcmp(parameter->section, "host") == 0) ||
+        chosen == rh_parameter_of(m.preset, parameter) ||
+        chosen == rh_parameter_of(m.own, parameter))
       continue;
     return RH_FAIL_NODE(document, node,
                         "the scenario makes %s %s, but --machine makes it %s; remove it here, or "
                         "change the scenario's 'preset' instead of giving --machine",
-                        rh_parameter_name(figure).text, rh_format_parameter(m.own, figure).text,
-                        rh_format_parameter(m.chosen, figure).text);
+                        rh_parameter_name(parameter).text,
+                        rh_format_parameter(m.own, parameter).text,
+                        rh_format_parameter(m.chosen, parameter).text);
   }
   return RH_OK;
 }
@@ -271,9 +273,9 @@ static rh_status refuse_conflicts(const rh_document *document, const rh_node *ma
 rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
                                const rh_node *node, const rh_constants *constants, const char *name,
                                const rh_machine **machine) {
-  if (!rh_machine_has_own_figures(node))
+  if (!rh_machine_has_own_parameters(node))
     return rh_machine_load(context, name, machine);
-  three_machines m;
+  machine_versions m;
   const char *preset = DEFAULT_PRESET;
   RH_TRY(rh_machine_load(context, name, &m.chosen));
   RH_TRY(rh_machine_read(context, document, node, constants, &m.own));
@@ -281,21 +283,21 @@ rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
   RH_TRY(rh_machine_load(context, preset, &m.preset));
   RH_TRY(refuse_conflicts(document, node, m));
   reader r = {.document = document, .constants = constants};
-  RH_TRY(begin(context, &r, machine));
+  RH_TRY(create_machine(context, &r, machine));
   *r.machine = *m.chosen;
-  // The scenario's own machine keeps its name, so that its runs still pair.
+  // The scenario's own machine keeps its name, so that `compare` still pairs its runs.
   if (strcasecmp(name, preset) == 0)
     r.machine->name = m.own->name;
   else
     RH_TRY(
         rh_arena_keep(r.arena, rh_format("%s, modified", m.chosen->name).text, &r.machine->name));
-  return read_figures(&r, node);
+  return read_parameters(&r, node);
 }
 
 rh_status rh_machine_adapt(rh_context *context, const rh_machine *machine, rh_machine_use use,
                            const rh_machine **adapted) {
   reader r = {0};
-  RH_TRY(begin(context, &r, adapted));
+  RH_TRY(create_machine(context, &r, adapted));
   *r.machine = *machine;
   if (use.gpus_per_node > machine->gpus_per_node)
     r.machine->gpus_per_node = use.gpus_per_node;

@@ -1,3 +1,5 @@
+// A machine is the parameters of a cluster's GPUs, links and NCCL settings. It is read from a
+// preset, a machine file or a scenario's `machine`.
 #ifndef RH_SIM_MACHINE_MACHINE_H
 #define RH_SIM_MACHINE_MACHINE_H
 
@@ -17,11 +19,11 @@ typedef enum rh_generation {
 // What joins the GPUs of a node.
 typedef enum rh_fabric {
   RH_FABRIC_SWITCH,
-  RH_FABRIC_MESH, // NVLinks from GPU to GPU, of which part of a node can use only part
+  RH_FABRIC_MESH, // direct NVLinks between GPUs, so a subset of the GPUs has a subset of the links
   RH_FABRIC_PCIE,
 } rh_fabric;
 
-typedef struct rh_protocol_figures {
+typedef struct rh_protocol_parameters {
   double latency;
   double hop_factor;
   double fill_time;
@@ -30,14 +32,14 @@ typedef struct rh_protocol_figures {
   double network_hop_factor;
   double network_efficiency;
   double network_channel_bandwidth;
-} rh_protocol_figures;
+} rh_protocol_parameters;
 
-// Times are in nanoseconds, and rates per second. Every figure is a double, even a choice, so that
-// parameters.h can list them all. docs/machines.md says what each means.
+// Times are in nanoseconds, and rates per second. Every parameter is a double, even a choice, so
+// that parameters.h can list them all. docs/machines.md says what each means.
 struct rh_machine {
   const char *name;
   double gpus_per_node;
-  double gpus_in_use; // of a node's; 0 is all
+  double gpus_in_use; // how many of a node's GPUs the job uses; 0 for all
   double launch_time;
   double message_launch_time;
   double gpus_per_thread;
@@ -70,7 +72,7 @@ struct rh_machine {
   double has_rails;
   double oversubscription;
   double spine_latency;
-  rh_protocol_figures protocols[RH_PROTOCOL_COUNT];
+  rh_protocol_parameters protocols[RH_PROTOCOL_COUNT];
   struct {
     double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding;
   } ring;
@@ -90,21 +92,21 @@ struct rh_machine {
   rh_link_overrides wiring;
 };
 
-// Reads a scenario's `machine`: a preset's name, a file beside the scenario, or a map whose figures
-// may use `constants`. NULL is the default machine.
+// Reads a scenario's `machine`: a preset's name, a file beside the scenario, or a map whose
+// parameters may use `constants`. NULL is the default machine.
 rh_status rh_machine_read(rh_context *context, const rh_document *document, const rh_node *node,
                           const rh_constants *constants, const rh_machine **machine);
 
 // Whether a scenario's `machine`, which may be NULL, is a map that changes its preset.
-bool rh_machine_has_own_figures(const rh_node *node);
+bool rh_machine_has_own_parameters(const rh_node *node);
 
-// The same as rh_machine_read, with the preset or file `name` in place of the one that the scenario
-// names. Refuses a figure that the scenario and that machine change in different ways.
+// Like rh_machine_read, but the preset or file `name` replaces the one that the scenario names.
+// Fails if the scenario and that machine change one parameter in different ways.
 rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
                                const rh_node *node, const rh_constants *constants, const char *name,
                                const rh_machine **machine);
 
-// How a job uses a machine. A zero or NULL leaves that as the machine has it.
+// How a job uses a machine. A zero or NULL keeps the machine's own value.
 typedef struct rh_machine_use {
   uint32_t gpus_per_node; // fewer than a node has leaves the rest idle; more makes the node larger
   uint32_t gpus_per_thread;

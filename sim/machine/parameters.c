@@ -6,64 +6,65 @@ const char *const rh_switch_names[] = {"false", "true", NULL};
 static const char *const generations[] = {"volta", "ampere", "hopper", "blackwell", NULL};
 static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
 
-#define FIGURE(section, key, form, field, spread) \
+#define PARAMETER(section, key, form, field, spread) \
   { section, key, RH_PARAMETER_##form, offsetof(rh_machine, field), spread }
 #define CHOICE(section, key, field, choices) \
   { section, key, RH_PARAMETER_CHOICE, offsetof(rh_machine, field), 0, choices }
-#define MEMBER(section, key, form, spread) FIGURE(#section, #key, form, section.key, spread)
+#define MEMBER(section, key, form, spread) PARAMETER(#section, #key, form, section.key, spread)
 
 // The machine's own latencies are LL's, and its bandwidths Simple's, so those are not fitted twice.
-#define PROTOCOL(section, id)                                                                     \
-  FIGURE(section, "latency", TIME, protocols[id].latency, 0.5),                                   \
-      FIGURE(section, "hop_factor", FACTOR, protocols[id].hop_factor, (id) == RH_LL ? 0 : 0.3),   \
-      FIGURE(section, "fill_time", TIME, protocols[id].fill_time, 0.5),                           \
-      FIGURE(section, "efficiency", FRACTION, protocols[id].efficiency,                           \
-             (id) == RH_SIMPLE ? 0 : 0.2),                                                        \
-      FIGURE(section, "network_latency", TIME, protocols[id].network_latency, 1.5),               \
-      FIGURE(section, "network_hop_factor", FACTOR, protocols[id].network_hop_factor,             \
-             (id) == RH_LL ? 0 : 0.25),                                                           \
-      FIGURE(section, "network_efficiency", FRACTION, protocols[id].network_efficiency,           \
-             (id) == RH_SIMPLE ? 0                                                                \
-             : (id) == RH_LL   ? 0.6                                                              \
-                               : 0.1),                                                              \
-      FIGURE(section, "network_channel_bandwidth", RATE, protocols[id].network_channel_bandwidth, \
-             0.4)
+#define PROTOCOL(section, id)                                                                      \
+  PARAMETER(section, "latency", TIME, protocols[id].latency, 0.5),                                 \
+      PARAMETER(section, "hop_factor", FACTOR, protocols[id].hop_factor, (id) == RH_LL ? 0 : 0.3), \
+      PARAMETER(section, "fill_time", TIME, protocols[id].fill_time, 0.5),                         \
+      PARAMETER(section, "efficiency", FRACTION, protocols[id].efficiency,                         \
+                (id) == RH_SIMPLE ? 0 : 0.2),                                                      \
+      PARAMETER(section, "network_latency", TIME, protocols[id].network_latency, 1.5),             \
+      PARAMETER(section, "network_hop_factor", FACTOR, protocols[id].network_hop_factor,           \
+                (id) == RH_LL ? 0 : 0.25),                                                         \
+      PARAMETER(section, "network_efficiency", FRACTION, protocols[id].network_efficiency,         \
+                (id) == RH_SIMPLE ? 0                                                              \
+                : (id) == RH_LL   ? 0.6                                                            \
+                                  : 0.1),                                                            \
+      PARAMETER(section, "network_channel_bandwidth", RATE,                                        \
+                protocols[id].network_channel_bandwidth, 0.4)
 
 const rh_parameter rh_parameters[] = {
-    FIGURE(NULL, "gpus_per_node", COUNT, gpus_per_node, 0),
-    FIGURE(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use, 0),
-    FIGURE("host", "launch_time", TIME, launch_time, 0.5),
-    FIGURE("host", "message_launch_time", TIME, message_launch_time, 0.5),
-    FIGURE("host", "gpus_per_thread", COUNT, gpus_per_thread, 0),
+    PARAMETER(NULL, "gpus_per_node", COUNT, gpus_per_node, 0),
+    PARAMETER(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use, 0),
+    PARAMETER("host", "launch_time", TIME, launch_time, 0.5),
+    PARAMETER("host", "message_launch_time", TIME, message_launch_time, 0.5),
+    PARAMETER("host", "gpus_per_thread", COUNT, gpus_per_thread, 0),
     CHOICE("host", "amd", is_amd, rh_switch_names),
     CHOICE("gpu", "generation", generation, generations),
-    FIGURE("gpu", "flops", RATE, flops, 0),
-    FIGURE("gpu", "memory_bandwidth", RATE, memory_bandwidth, 0),
-    FIGURE("gpu", "kernel_time", TIME, kernel_time, 0),
+    PARAMETER("gpu", "flops", RATE, flops, 0),
+    PARAMETER("gpu", "memory_bandwidth", RATE, memory_bandwidth, 0),
+    PARAMETER("gpu", "kernel_time", TIME, kernel_time, 0),
     CHOICE("nvlink", "fabric", fabric, fabrics),
-    FIGURE("nvlink", "latency", TIME, latency, 0.3),
-    FIGURE("nvlink", "channel_time", TIME, channel_time, 2),
-    FIGURE("nvlink", "hop_latency", TIME, nvlink_hop_latency, 0.2),
-    FIGURE("nvlink", "bandwidth", RATE, nvlink_bandwidth, 0.15),
-    FIGURE("nvlink", "crowding", FACTOR, crowding, 1),
-    FIGURE("nvlink", "switch_reduction_bandwidth", RATE_OR_ZERO, switch_reduction_bandwidth, 0.15),
-    FIGURE("nvlink", "switch_reduction_latency", TIME, switch_reduction_latency, 0.3),
-    FIGURE("nvlink", "switch_reduction_fill_time", TIME, switch_reduction_fill_time, 0.5),
-    FIGURE("nvlink", "switch_reduction_fill_size", SIZE, switch_reduction_fill_size, 0.5),
-    FIGURE("nvlink", "nodes_per_domain", COUNT, nodes_per_domain, 0),
-    FIGURE("nic", "count", COUNT, nic_count, 0),
-    FIGURE("nic", "hop_latency", TIME, nic_hop_latency, 1),
-    FIGURE("nic", "bandwidth", RATE, nic_bandwidth, 0),
-    FIGURE("nic", "efficiency", FRACTION, nic_efficiency, 0.5),
-    FIGURE("nic", "rendezvous_time", TIME, nic_rendezvous_time, 0.8),
-    FIGURE("nic", "message_time", TIME, nic_message_time, 1),
-    FIGURE("nic", "concurrency", FRACTION, nic_concurrency, 1),
-    FIGURE("nic", "reported_latency", TIME, nic_reported_latency, 0),
+    PARAMETER("nvlink", "latency", TIME, latency, 0.3),
+    PARAMETER("nvlink", "channel_time", TIME, channel_time, 2),
+    PARAMETER("nvlink", "hop_latency", TIME, nvlink_hop_latency, 0.2),
+    PARAMETER("nvlink", "bandwidth", RATE, nvlink_bandwidth, 0.15),
+    PARAMETER("nvlink", "crowding", FACTOR, crowding, 1),
+    PARAMETER("nvlink", "switch_reduction_bandwidth", RATE_OR_ZERO, switch_reduction_bandwidth,
+              0.15),
+    PARAMETER("nvlink", "switch_reduction_latency", TIME, switch_reduction_latency, 0.3),
+    PARAMETER("nvlink", "switch_reduction_fill_time", TIME, switch_reduction_fill_time, 0.5),
+    PARAMETER("nvlink", "switch_reduction_fill_size", SIZE, switch_reduction_fill_size, 0.5),
+    PARAMETER("nvlink", "nodes_per_domain", COUNT, nodes_per_domain, 0),
+    PARAMETER("nic", "count", COUNT, nic_count, 0),
+    PARAMETER("nic", "hop_latency", TIME, nic_hop_latency, 1),
+    PARAMETER("nic", "bandwidth", RATE, nic_bandwidth, 0),
+    PARAMETER("nic", "efficiency", FRACTION, nic_efficiency, 0.5),
+    PARAMETER("nic", "rendezvous_time", TIME, nic_rendezvous_time, 0.8),
+    PARAMETER("nic", "message_time", TIME, nic_message_time, 1),
+    PARAMETER("nic", "concurrency", FRACTION, nic_concurrency, 1),
+    PARAMETER("nic", "reported_latency", TIME, nic_reported_latency, 0),
     CHOICE("nic", "ll128", nic_has_ll128, rh_switch_names),
-    FIGURE("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
+    PARAMETER("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
     CHOICE("network", "rails", has_rails, rh_switch_names),
-    FIGURE("network", "oversubscription", RATIO, oversubscription, 0),
-    FIGURE("network", "spine_latency", TIME, spine_latency, 0.8),
+    PARAMETER("network", "oversubscription", RATIO, oversubscription, 0),
+    PARAMETER("network", "spine_latency", TIME, spine_latency, 0.8),
     PROTOCOL("ll", RH_LL),
     PROTOCOL("ll128", RH_LL128),
     PROTOCOL("simple", RH_SIMPLE),
@@ -88,43 +89,43 @@ const rh_parameter rh_parameters[] = {
     MEMBER(all_to_all, efficiency, FRACTION, 0.2),
     MEMBER(all_to_all, network_efficiency, FRACTION, 0.5),
     CHOICE("nccl", "old_tuning", has_old_tuning, rh_switch_names),
-    FIGURE("measured", "devices", COUNT, measured_devices, 0),
-    FIGURE("measured", "nodes", COUNT, measured_nodes, 0),
+    PARAMETER("measured", "devices", COUNT, measured_devices, 0),
+    PARAMETER("measured", "nodes", COUNT, measured_nodes, 0),
     {0},
 };
 
-_Static_assert(RH_LENGTH(rh_parameters) <= RH_MOST_FIGURES, "RH_MOST_FIGURES is too small");
+_Static_assert(RH_LENGTH(rh_parameters) <= RH_MAX_PARAMETERS, "RH_MAX_PARAMETERS is too small");
 
 static bool same_section(const rh_parameter *a, const rh_parameter *b) {
   return b->section && strcmp(a->section, b->section) == 0;
 }
 
-bool rh_parameter_opens_section(const rh_parameter *figure) {
-  return figure->section && !same_section(figure, figure - 1);
+bool rh_parameter_opens_section(const rh_parameter *parameter) {
+  return parameter->section && !same_section(parameter, parameter - 1);
 }
 
-bool rh_parameter_closes_section(const rh_parameter *figure) {
-  return figure->section && !same_section(figure, figure + 1);
+bool rh_parameter_closes_section(const rh_parameter *parameter) {
+  return parameter->section && !same_section(parameter, parameter + 1);
 }
 
-rh_short_string rh_parameter_name(const rh_parameter *figure) {
-  return figure->section ? rh_format("%s.%s", figure->section, figure->key)
-                         : rh_format("%s", figure->key);
+rh_short_string rh_parameter_name(const rh_parameter *parameter) {
+  return parameter->section ? rh_format("%s.%s", parameter->section, parameter->key)
+                            : rh_format("%s", parameter->key);
 }
 
-rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *figure) {
-  const double value = rh_parameter_of(machine, figure);
+rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *parameter) {
+  const double value = rh_parameter_of(machine, parameter);
   const bool is_rate =
-      figure->form == RH_PARAMETER_RATE || figure->form == RH_PARAMETER_RATE_OR_ZERO;
-  if (figure->form == RH_PARAMETER_CHOICE)
-    return rh_format("%s", figure->choices[(size_t)value]);
-  if (figure->form == RH_PARAMETER_TIME)
+      parameter->form == RH_PARAMETER_RATE || parameter->form == RH_PARAMETER_RATE_OR_ZERO;
+  if (parameter->form == RH_PARAMETER_CHOICE)
+    return rh_format("%s", parameter->choices[(size_t)value]);
+  if (parameter->form == RH_PARAMETER_TIME)
     return rh_format("%.13gus", value / 1e3);
-  if (figure->offset == offsetof(rh_machine, flops))
+  if (parameter->offset == offsetof(rh_machine, flops))
     return rh_format("%.13g", value);
   if (is_rate && value >= 1e9 && value < 1e18)
     return rh_format("%.13gGB", value / 1e9);
-  if ((is_rate || figure->form == RH_PARAMETER_SIZE) && value >= 1e3 && value < 1e15)
+  if ((is_rate || parameter->form == RH_PARAMETER_SIZE) && value >= 1e3 && value < 1e15)
     return rh_format("%.13gMB", value / 1e6);
   return rh_format("%.13g", value);
 }

@@ -1,10 +1,10 @@
-// The figures of a machine, as one list for whatever reads, writes or fits them.
+// One table of a machine's parameters, for the code that reads, writes or fits them.
 #ifndef RH_SIM_MACHINE_PARAMETERS_H
 #define RH_SIM_MACHINE_PARAMETERS_H
 
 #include "sim/machine/machine.h"
 
-#define RH_MOST_FIGURES 96
+#define RH_MAX_PARAMETERS 96
 #define RH_LARGEST_FACTOR 1000
 
 typedef enum rh_parameter_form {
@@ -25,32 +25,32 @@ typedef struct rh_parameter {
   const char *key;
   rh_parameter_form form;
   size_t offset;
-  // How much it differs among clusters with one kind of GPU, as the standard deviation of its
-  // logarithm. Calibration fits those above 0, and holds them to their old values by this.
+  // The standard deviation of its logarithm among clusters with one kind of GPU. Calibration fits
+  // the parameters whose spread is above 0, and uses it as the width of their prior.
   double spread;
-  const char *const *choices; // up to a NULL
+  const char *const *choices; // ends with NULL
 } rh_parameter;
 
-// Up to one with no key. Those of one section stand together.
+// The table ends with an entry that has no key. The parameters of a section are consecutive.
 extern const rh_parameter rh_parameters[];
 
 extern const char *const rh_switch_names[];
 
-static inline double *rh_parameter_in(rh_machine *machine, const rh_parameter *figure) {
-  return (double *)(void *)((char *)machine + figure->offset);
+static inline double *rh_parameter_in(rh_machine *machine, const rh_parameter *parameter) {
+  return (double *)(void *)((char *)machine + parameter->offset);
 }
 
-static inline double rh_parameter_of(const rh_machine *machine, const rh_parameter *figure) {
-  return *(const double *)(const void *)((const char *)machine + figure->offset);
+static inline double rh_parameter_of(const rh_machine *machine, const rh_parameter *parameter) {
+  return *(const double *)(const void *)((const char *)machine + parameter->offset);
 }
 
-bool rh_parameter_opens_section(const rh_parameter *figure);
-bool rh_parameter_closes_section(const rh_parameter *figure);
+bool rh_parameter_opens_section(const rh_parameter *parameter);
+bool rh_parameter_closes_section(const rh_parameter *parameter);
 
-// As in "nic.bandwidth".
-rh_short_string rh_parameter_name(const rh_parameter *figure);
+// Returns a name such as "nic.bandwidth".
+rh_short_string rh_parameter_name(const rh_parameter *parameter);
 
-// Its value, as a machine file would give it.
-rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *figure);
+// Formats the value as a machine file would give it.
+rh_short_string rh_format_parameter(const rh_machine *machine, const rh_parameter *parameter);
 
 #endif

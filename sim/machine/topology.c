@@ -24,8 +24,8 @@ static rh_position position_at(const rh_machine *machine, const rh_device_list *
                                          : (rh_device_id){(int32_t)order});
 }
 
-// By ascending id, the ranks of a node stand together. Unless a list gives the GPUs their NICs, so
-// do those of a NIC.
+// In order of device id, the ranks of a node are consecutive. So are those of a NIC, unless
+// `nic.of_gpu` assigns the NICs.
 static bool is_first_on_nic(const rh_machine *machine, const rh_device_list *devices,
                             uint32_t order, rh_position own) {
   while (order-- > 0) {
@@ -39,7 +39,7 @@ static bool is_first_on_nic(const rh_machine *machine, const rh_device_list *dev
 }
 
 rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices, uint32_t count) {
-  rh_layout layout = {.ranks = count, .fewest = count, .nics = count};
+  rh_layout layout = {.ranks = count, .min_ranks = count, .nics = count};
   uint32_t ranks = 0;
   uint32_t nics = 0;
   for (uint32_t i = 0; i < count; i++) {
@@ -52,8 +52,8 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
     if (next.domain == own.domain)
       continue;
     layout.domains++;
-    layout.fewest = RH_MIN_OF(layout.fewest, ranks);
-    layout.most = RH_MAX_OF(layout.most, ranks);
+    layout.min_ranks = RH_MIN_OF(layout.min_ranks, ranks);
+    layout.max_ranks = RH_MAX_OF(layout.max_ranks, ranks);
     layout.nics = RH_MIN_OF(layout.nics, nics);
     ranks = nics = 0;
   }
@@ -66,7 +66,7 @@ double rh_nics_per_link(const rh_machine *machine) {
              : RH_MAX_OF(machine->nic_count / machine->gpus_per_node, 1);
 }
 
-uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first) {
+uint32_t rh_nic_stripe_end(const rh_machine *machine, uint32_t first) {
   if (rh_nics_per_link(machine) == 1)
     return first + 1;
   const uint64_t gpus = (uint64_t)machine->gpus_per_node;
@@ -90,10 +90,11 @@ static double usual_bandwidth(const rh_machine *machine, rh_link_kind kind) {
 double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
   double slowness = 1;
   for (size_t i = 0; i < machine->wiring.odd_links.count; i++) {
-    const rh_link_override *odd = &machine->wiring.odd_links.items[i];
-    if (odd->id.kind == link.kind && odd->id.number == link.number && odd->id.nic == link.nic)
-      slowness *=
-          odd->factor > 0 ? odd->factor : usual_bandwidth(machine, link.kind) / odd->bandwidth;
+    const rh_link_override *override = &machine->wiring.odd_links.items[i];
+    if (override->id.kind == link.kind && override->id.number == link.number &&
+        override->id.nic == link.nic)
+      slowness *= override->factor > 0 ? override->factor
+                                       : usual_bandwidth(machine, link.kind) / override->bandwidth;
   }
   return slowness;
 }

@@ -7,19 +7,19 @@
 
 typedef struct rh_position {
   uint32_t node;
-  uint32_t domain; // the GPUs of one reach each other over NVLink
-  uint32_t nic;    // among its node's
-  uint32_t pod;    // the nodes of one reach each other without the spine
+  uint32_t domain; // the GPUs of a domain reach each other over NVLink
+  uint32_t nic;    // the index among its node's NICs
+  uint32_t pod;    // the nodes of a pod reach each other without the spine
   uint32_t leaf;   // the switch of its NIC
 } rh_position;
 
 typedef enum rh_link_kind {
   RH_LINK_NVLINK, // a GPU's port
   RH_LINK_NIC,
-  RH_LINK_LEAF, // all that joins a leaf switch to the spine
+  RH_LINK_LEAF, // all the uplinks from a leaf switch to the spine
 } rh_link_kind;
 
-// Both directions of a link.
+// Names a link, with both of its directions.
 typedef struct rh_link_id {
   rh_link_kind kind;
   uint32_t number; // of the device, node or leaf
@@ -29,7 +29,7 @@ typedef struct rh_link_id {
 typedef struct rh_link_override {
   rh_link_id id;
   double factor;    // 2 is twice as slow; 0 if `bandwidth` is given instead
-  double bandwidth; // in place of the machine's figure
+  double bandwidth; // replaces the machine's bandwidth for this kind of link
 } rh_link_override;
 
 // The parts of a machine that are lists.
@@ -38,37 +38,37 @@ typedef struct rh_link_overrides {
   RH_VECTOR(rh_link_override) odd_links;
 } rh_link_overrides;
 
-// Lists that name NICs or links fix the shape of a node.
-static inline bool rh_is_wired(const rh_link_overrides *wiring) {
+// Overrides name NICs and links by number, so a machine that has any cannot change its node size.
+static inline bool rh_has_link_overrides(const rh_link_overrides *wiring) {
   return wiring->nic_of_gpu.count || wiring->odd_links.count;
 }
 
-// How a clique lies on the machine.
+// How a clique's ranks are spread over the machine.
 typedef struct rh_layout {
   uint32_t ranks;
   uint32_t nodes;
   uint32_t domains;
-  uint32_t fewest; // ranks in one domain
-  uint32_t most;
+  uint32_t min_ranks; // the fewest ranks in one domain
+  uint32_t max_ranks;
   uint32_t nics; // the fewest that the ranks of one domain have between them
 } rh_layout;
 
 rh_position rh_position_of(const rh_machine *machine, rh_device_id device);
 
-// With NULL for `devices`, that of devices 0 to `count` - 1.
+// If `devices` is NULL, the clique is devices 0 to `count` - 1.
 rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices, uint32_t count);
 
 // How many times slower than the others of its kind a link is.
 double rh_link_slowness(const rh_machine *machine, rh_link_id link);
 
-// Above 1 where a node has more NICs than GPUs. Each GPU then stripes its traffic over its own run
-// of them, which counts as one link, named after the first.
+// This is above 1 where a node has more NICs than GPUs. Each GPU then stripes its traffic over
+// consecutive NICs, which count as one link that is named after the first.
 double rh_nics_per_link(const rh_machine *machine);
 
-// One past the last NIC of the run that begins at `first`.
-uint32_t rh_nic_run_end(const rh_machine *machine, uint32_t first);
+// Returns one past the last NIC of the stripe that begins at `first`.
+uint32_t rh_nic_stripe_end(const rh_machine *machine, uint32_t first);
 
-// How many such links' worth of traffic a leaf can exchange with the spine.
+// The bandwidth from a leaf to the spine, in units of one such link.
 double rh_leaf_width(const rh_machine *machine);
 
 rh_short_string rh_format_link(rh_link_id link);

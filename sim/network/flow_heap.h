@@ -1,4 +1,4 @@
-// The slowed flows, by when they leave the wire. Unlike the event queue, it lets a time change.
+// A min-heap of the slowed flows, by `wire_end`. Unlike the event queue, it lets a time change.
 #ifndef RH_SIM_NETWORK_FLOW_HEAP_H
 #define RH_SIM_NETWORK_FLOW_HEAP_H
 

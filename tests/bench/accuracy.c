@@ -60,7 +60,7 @@ static rh_status report(study *s, const char *label, const rh_machine *machine, 
   const bool is_missed = !(every.median <= bar && large.median <= large_bar);
   s->has_missed |= is_missed;
   printf("%-52s %5zu %7.1f%% %7.1f%% %7.1f%%%s\n", label, every.rows, 100 * every.median,
-         100 * every.ninetieth, 100 * large.median, is_missed ? "  misses its bar" : "");
+         100 * every.p90, 100 * large.median, is_missed ? "  misses its bar" : "");
   return RH_OK;
 }
 

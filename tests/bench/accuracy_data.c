@@ -54,9 +54,9 @@ static rh_status add(reading *r, rh_measurement row, const char *collective, con
                      bool counts_elements) {
   rh_benchmark benchmark;
   RH_TRY(rh_benchmark_parse(collective, &benchmark));
-  RH_TRY(rh_type_parse(type, &row.request.type));
-  row.request.kind = rh_benchmark_kind(benchmark);
-  row.request.bytes *= counts_elements ? (double)rh_type_size(row.request.type) : 1;
+  RH_TRY(rh_type_parse(type, &row.collective.type));
+  row.collective.kind = rh_benchmark_kind(benchmark);
+  row.collective.bytes *= counts_elements ? (double)rh_type_size(row.collective.type) : 1;
   return RH_PUSH(r->arena, *r->all, (sample){r->gpu, r->source, row});
 }
 

@@ -68,7 +68,7 @@ static void measure(const char *path, const rh_machine *machine, size_t collecti
             rank % rows.items[0].gpus_per_node);
   fprintf(file, "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n");
   for (size_t i = 0; i < rows.count; i++) {
-    const double bytes = rows.items[i].request.bytes;
+    const double bytes = rows.items[i].collective.bytes;
     const double time = rows.items[i].time * (0.96 + (double)(draw(&seed) % 81) / 1000) *
                         (draw(&seed) % 12 ? 1 : 5);
     fprintf(file, "%.0f %.0f float %s -1", bytes, bytes / 4 / (collective ? ranks : 1),

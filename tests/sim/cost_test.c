@@ -32,9 +32,9 @@ static const rh_machine *machine_of(const char *text) {
 }
 
 static rh_transfer_cost price(const rh_machine *machine, uint32_t ranks,
-                              rh_collective_desc request) {
+                              rh_collective_desc collective) {
   const rh_layout layout = rh_layout_of(machine, NULL, ranks);
-  return rh_collective_cost(machine, &layout, &request);
+  return rh_collective_cost(machine, &layout, &collective);
 }
 
 static double time_of(const rh_machine *machine, rh_thunk_kind kind, uint32_t ranks, double bytes) {
@@ -122,7 +122,7 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
   static const struct {
     const char *machine;
     uint32_t ranks;
-    rh_collective_desc request;
+    rh_collective_desc collective;
     rh_method method;
   } cases[] = {
       {"h100", 8, {RH_THUNK_ALL_REDUCE, .bytes = MIB}, {RH_RING, RH_LL}},
@@ -145,7 +145,7 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
   };
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
     const rh_method method =
-        price(machine_of(cases[i].machine), cases[i].ranks, cases[i].request).method;
+        price(machine_of(cases[i].machine), cases[i].ranks, cases[i].collective).method;
     require(method.algorithm == cases[i].method.algorithm &&
                 method.protocol == cases[i].method.protocol,
             "case %zu took %s with %s", i, rh_algorithm_name(method.algorithm),

@@ -55,17 +55,18 @@ rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
     const rh_measured_row *row = &sweep->rows.items[i];
     const rh_timing *half = isnan(row->out_of_place.time_us) ? &row->in_place : &row->out_of_place;
     taken.time = half->time_us * 1e3;
-    taken.request = (rh_collective_desc){taken.request.kind, row->type, RH_SUM, (double)row->bytes};
+    taken.collective =
+        (rh_collective_desc){taken.collective.kind, row->type, RH_SUM, (double)row->bytes};
     // NCCL does an average as a "mulsum".
-    if (row->op && !succeeds(rh_reduction_parse(row->op, &taken.request.op)))
-      taken.request.op = RH_AVG;
+    if (row->op && !succeeds(rh_reduction_parse(row->op, &taken.collective.op)))
+      taken.collective.op = RH_AVG;
     if (row->bytes == 0)
       continue;
     if (!(taken.time >= 1 && taken.time < 1e15) || row->out_of_place.wrong > 0 ||
         row->in_place.wrong > 0)
       *omission = "its rows with wrong values or no time are left out";
     else if ((sweep->method.aggregated || sweep->method.is_blocking) &&
-             taken.request.bytes < RH_LARGE_BYTES)
+             taken.collective.bytes < RH_LARGE_BYTES)
       *omission = "its rows below 64 MiB are left out, since -m and -z change their times";
     else
       RH_TRY(RH_PUSH(arena, *rows, taken));

@@ -211,10 +211,10 @@ static rh_status make_report(work *w) {
       w->is_poor ? NULL : rh_json_string(w->output), "rows", (json_int_t)w->rows.count, "held_back",
       (json_int_t)w->after.rows, "median_error_before_percent", percent(w->before.median),
       "median_error_percent", percent(w->after.median), "p90_error_before_percent",
-      percent(w->before.ninetieth), "p90_error_percent", percent(w->after.ninetieth),
-      "gpus_per_node", (int)machine->gpus_per_node, "nic_count", (int)machine->nic_count,
-      "nic_bandwidth", machine->nic_bandwidth, "measured_devices", (int)machine->measured_devices,
-      "measured_nodes", (int)machine->measured_nodes, "changes");
+      percent(w->before.p90), "p90_error_percent", percent(w->after.p90), "gpus_per_node",
+      (int)machine->gpus_per_node, "nic_count", (int)machine->nic_count, "nic_bandwidth",
+      machine->nic_bandwidth, "measured_devices", (int)machine->measured_devices, "measured_nodes",
+      (int)machine->measured_nodes, "changes");
   RH_TRY(rh_allocated(w->report));
   for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
     if (rh_parameter_of(machine, figure) != rh_parameter_of(w->base, figure))
@@ -257,8 +257,8 @@ static rh_status print_report(const work *w) {
            w->rows.count, rh_plural(w->rows.count), machine->measured_devices,
            machine->measured_nodes, rh_plural((uint64_t)machine->measured_nodes), verdict(w).text);
   if (w->after.rows)
-    rh_print("90th percentile: %.1f%% before, %.1f%% after.\n", 100 * w->before.ninetieth,
-             100 * w->after.ninetieth);
+    rh_print("90th percentile: %.1f%% before, %.1f%% after.\n", 100 * w->before.p90,
+             100 * w->after.p90);
   print_advice(machine);
   return RH_OK;
 }
@@ -268,7 +268,7 @@ static rh_status cross_check(work *w) {
   rh_measurements kept = {0};
   rh_measurements held_back = {0};
   rh_machine config;
-  RH_TRY(rh_validation_error(&w->cli->arena, &w->rows, &kept, &held_back));
+  RH_TRY(rh_split_for_validation(&w->cli->arena, &w->rows, &kept, &held_back));
   RH_TRY(rh_calibrate(&w->start, &kept, &config));
   RH_TRY(rh_errors_of(w->base, &held_back, 0, &w->before));
   return rh_errors_of(&config, &held_back, 0, &w->after);

@@ -67,7 +67,7 @@ static bool is_bulky(const rh_job *job) {
 // A scenario has no way to put figures of its own over a machine's file.
 static bool needs_machine_option(const errand *e) {
   return e->config->plan->machine &&
-         rh_machine_has_own_figures(rh_node_get(e->config->scenario->document.root, "machine"));
+         rh_machine_has_own_parameters(rh_node_get(e->config->scenario->document.root, "machine"));
 }
 
 static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *job,

@@ -1,6 +1,8 @@
-// What the simulator keeps for each device: where it is, its links, and how its time was spent.
+// The state of one simulated run: its devices, their links, and the time that each device was busy.
 #ifndef RH_SIM_DEVICE_STATE_H
 #define RH_SIM_DEVICE_STATE_H
+
+#include <assert.h>
 
 #include "sim/cost/cost.h"
 #include "sim/network/flow_network.h"
@@ -29,28 +31,28 @@ typedef struct rh_sim_device {
   rh_link_pair port;
 } rh_sim_device;
 
-// The price of the latest message of one reach. Most are like the one before.
+// The cost of the latest message of one scope, kept because most messages repeat its size.
 typedef struct rh_cached_cost {
   uint64_t bytes;
-  rh_transfer_cost price;
+  rh_transfer_cost cost;
 } rh_cached_cost;
 
-typedef struct rh_method_tally {
-  uint64_t counted; // the latest transfer, so that each counts once
+typedef struct rh_method_counts {
+  uint64_t last_transfer; // the latest transfer counted, so that each counts once for a thunk
   uint64_t transfers[RH_ALGORITHM_COUNT][RH_PROTOCOL_COUNT];
-} rh_method_tally;
+} rh_method_counts;
 
 typedef struct rh_simulation {
   const rh_machine *machine;
   rh_arena *arena;
   rh_network network;
-  RH_VECTOR(rh_sim_device *) stations;
+  RH_VECTOR(rh_sim_device *) devices;
   RH_VECTOR(rh_link_pair *) links;
   rh_map shared_links; // NICs and leaves, by id
-  rh_map placements;   // by device list
-  bool has_narrow_spine;
-  rh_cached_cost quotes[RH_REACH_NETWORK + 1];
-  rh_method_tally *tallies; // by thunk
+  rh_map ring_orders;  // by device list
+  bool has_spine_links;
+  rh_cached_cost last_costs[RH_SCOPE_NETWORK + 1];
+  rh_method_counts *method_counts; // by thunk
   uint64_t transfers;
 } rh_simulation;
 
@@ -58,20 +60,21 @@ static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
   return engine->state.model;
 }
 
-// The engine model's `open` and `open_device`.
+// These are the timing model's `open` and `open_device`.
 rh_status rh_simulation_open(rh_engine *engine);
 rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
 
-// Intervals must open and close in order of time; of one that does not, the past is left out.
-static inline void rh_busy_time_open(rh_busy_time *coverage, rh_nanoseconds time) {
-  if (coverage->open++ == 0)
-    coverage->counted_to = RH_MAX_OF(coverage->counted_to, time);
+// Intervals open and close in order of time. If one opens in the past, that part is not counted.
+static inline void rh_busy_time_open(rh_busy_time *busy, rh_nanoseconds time) {
+  if (busy->open++ == 0)
+    busy->counted_to = RH_MAX_OF(busy->counted_to, time);
 }
 
-static inline void rh_busy_time_close(rh_busy_time *coverage, rh_nanoseconds time) {
-  coverage->open--;
-  coverage->total += RH_MAX_OF(time - coverage->counted_to, 0);
-  coverage->counted_to = RH_MAX_OF(coverage->counted_to, time);
+static inline void rh_busy_time_close(rh_busy_time *busy, rh_nanoseconds time) {
+  assert(busy->open > 0);
+  busy->open--;
+  busy->total += RH_MAX_OF(time - busy->counted_to, 0);
+  busy->counted_to = RH_MAX_OF(busy->counted_to, time);
 }
 
 #endif

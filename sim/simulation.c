@@ -1,4 +1,4 @@
-#include "sim/device_state.h"
+#include "sim/simulation.h"
 
 #include <math.h>
 
@@ -29,13 +29,13 @@ rh_status rh_simulation_open(rh_engine *engine) {
   RH_TRY(check_slow_links(machine, state->setup.job));
   RH_TRY(RH_NEW(&state->arena, sim, 1));
   *sim = (rh_simulation){machine, &state->arena, .network.engine = engine,
-                         .has_narrow_spine = machine->oversubscription > 1};
+                         .has_spine_links = machine->oversubscription > 1};
   state->model = sim;
   for (size_t i = 0; i < machine->wiring.odd_links.count; i++)
-    sim->has_narrow_spine |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
-  for (rh_link_scope reach = RH_REACH_SELF; reach <= RH_REACH_NETWORK; reach++)
-    sim->quotes[reach].price = rh_message_cost(machine, reach, 0);
-  RH_TRY(RH_NEW(&state->arena, sim->tallies, state->setup.result->thunks.count));
+    sim->has_spine_links |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
+  for (rh_link_scope scope = RH_SCOPE_SELF; scope <= RH_SCOPE_NETWORK; scope++)
+    sim->last_costs[scope].cost = rh_message_cost(machine, scope, 0);
+  RH_TRY(RH_NEW(&state->arena, sim->method_counts, state->setup.result->thunks.count));
   return rh_critical_path_begin(&state->critical_path, &state->arena, state->setup.result);
 }
 
@@ -50,11 +50,11 @@ static double slowness_of(const rh_simulation *sim, rh_link_id id) {
   return slowness;
 }
 
-static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair *link) {
+static rh_status init_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair *link) {
   link->id = id;
   link->slowness = slowness_of(sim, id);
   // Stripes are of one size, so the slowest NIC sets the pace.
-  const uint32_t end = id.kind == RH_LINK_NIC ? rh_nic_run_end(sim->machine, id.nic) : 0;
+  const uint32_t end = id.kind == RH_LINK_NIC ? rh_nic_stripe_end(sim->machine, id.nic) : 0;
   for (id.nic++; id.nic < end; id.nic++)
     link->slowness = fmax(link->slowness, slowness_of(sim, id));
   link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
@@ -64,7 +64,7 @@ static rh_status lay_link(rh_simulation *sim, rh_link_id id, double rate, rh_lin
 static rh_status find_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair **link) {
   RH_TRY(RH_ENSURE(&sim->shared_links, sim->arena,
                    ((rh_key){id.kind, (uint64_t)id.number << 32 | id.nic}), *link));
-  return (*link)->slowness > 0 ? RH_OK : lay_link(sim, id, rate, *link);
+  return (*link)->slowness > 0 ? RH_OK : init_link(sim, id, rate, *link);
 }
 
 rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device) {
@@ -77,12 +77,12 @@ rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device) {
   sim_device->id = id;
   sim_device->position = at;
   device->model = sim_device;
-  RH_TRY(RH_PUSH(sim->arena, sim->stations, sim_device));
-  RH_TRY(lay_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
-                  &sim_device->port));
+  RH_TRY(RH_PUSH(sim->arena, sim->devices, sim_device));
+  RH_TRY(init_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
+                   &sim_device->port));
   RH_TRY(find_link(sim, (rh_link_id){RH_LINK_NIC, at.node, at.nic}, rh_nic_rate(machine),
                    &sim_device->nic));
-  if (!sim->has_narrow_spine)
+  if (!sim->has_spine_links)
     return RH_OK;
   return find_link(sim, (rh_link_id){RH_LINK_LEAF, at.leaf},
                    rh_nic_rate(machine) * rh_leaf_width(machine), &sim_device->leaf);
