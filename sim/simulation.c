@@ -4,6 +4,9 @@
 
 #include "runtime/context.h"
 
+// Under this factor one byte outlasts the end of time. A larger one could make a demand infinite.
+#define MAX_SLOWNESS 1e60
+
 static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) {
   for (size_t i = 0; job && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
@@ -47,7 +50,7 @@ static double slowness_of(const rh_simulation *sim, rh_link_id id) {
     if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)
       slowness *= fault->amount;
   }
-  return slowness;
+  return fmin(slowness, MAX_SLOWNESS);
 }
 
 static rh_status init_link(rh_simulation *sim, rh_link_id id, double rate, rh_link_pair *link) {
@@ -57,7 +60,7 @@ static rh_status init_link(rh_simulation *sim, rh_link_id id, double rate, rh_li
   const uint32_t end = id.kind == RH_LINK_NIC ? rh_nic_stripe_end(sim->machine, id.nic) : 0;
   for (id.nic++; id.nic < end; id.nic++)
     link->slowness = fmax(link->slowness, slowness_of(sim, id));
-  link->out.byte_time = link->in.byte_time = 1e9 / rate * link->slowness;
+  link->out.byte_time = link->in.byte_time = fmin(1e9 / rate, MAX_SLOWNESS) * link->slowness;
   return RH_PUSH(sim->arena, sim->links, link);
 }
 

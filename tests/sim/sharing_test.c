@@ -54,6 +54,11 @@ static void a_transfer_launched_after_a_long_loop_still_shares(void **state) {
       2 * alone, 0.05);
 }
 
+static void a_link_too_slow_for_a_double_still_stops_a_collective(void **state) {
+  assert_true(time_on("{links: [{node: 0, nic: 0, factor: 1e308}]}", 16,
+                      RAILS "thunks:\n" SUM_ON("one", "a", "s")) > 1e18);
+}
+
 #define FULL_RATE "{send: {network_efficiency: 1}}"
 
 static void directions_are_separate_and_a_receiver_is_shared(void **state) {
@@ -257,6 +262,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(two_collectives_on_one_nic_halve_each_other),
       cmocka_unit_test(a_transfer_launched_after_a_long_loop_still_shares),
+      cmocka_unit_test(a_link_too_slow_for_a_double_still_stops_a_collective),
       cmocka_unit_test(directions_are_separate_and_a_receiver_is_shared),
       cmocka_unit_test(a_slow_link_slows_only_what_crosses_it),
       cmocka_unit_test(a_gpu_uses_all_of_its_nics),
