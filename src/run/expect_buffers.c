@@ -222,6 +222,7 @@ rh_status rh_expect_buffers(const rh_finished_run *evidence) {
     const rh_status status = try_buffer(&t);
     rh_arena_free(&t.arena);
     RH_TRY(status);
+    evidence->result->checks.items[evidence->result->checks.count - 1].line = expected->line;
   }
   return RH_OK;
 }

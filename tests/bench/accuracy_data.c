@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/bench/calibration_rows.h"
+#include "workloads/bench/calibration_rows.h"
 
 #define MOST_FIELDS 16
 

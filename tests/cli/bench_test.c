@@ -2,13 +2,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/bench/scenario.h"
-#include "cli/bench/timing.h"
 #include "real/on_backends.h"
 #include "rehearse/mock.h"
 #include "rehearse/run.h"
+#include "scenario/scenario.h"
 #include "support/database.h"
 #include "support/json_match.h"
+#include "workloads/bench/timing.h"
 
 static const char *const collectives[] = {"all_reduce", "all_gather", "reduce_scatter", "alltoall",
                                           "broadcast",  "reduce",     "sendrecv"};
@@ -125,11 +125,10 @@ static void a_large_reduction_shows_the_loss_of_any_rank(void **state) {
         .sweep = {.shape = {reductions[i], 3}, .iterations = 1}, .processes = 3, .checks = true};
     const rh_measured_row row = {
         .bytes = 400000, .count = 100000, .type = RH_F32, .op = "sum", .root = -1};
-    rh_arena arena = {0};
-    const char *text;
-    assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &text));
-    write_file("row.yaml", text);
-    rh_arena_free(&arena);
+    rh_scenario *scenario;
+    assert_ok(rh_bench_scenario_create(&plan, &row, &scenario, &(rh_bench_handles){0}));
+    write_file("row.yaml", scenario->document.source);
+    rh_scenario_destroy(scenario);
     shell_expecting(0, "rehearse run row.yaml");
     for (int lost = 0; lost < 3; lost++)
       shell_expecting(1,
@@ -145,13 +144,14 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
       .sweep = {.shape = {RH_BENCH_BROADCAST, 3}, .iterations = 2}, .processes = 3, .checks = true};
   rh_measured_row row = {.bytes = 40, .count = 10, .root = 1};
   rh_arena arena = {0};
-  const char *written;
-  assert_ok(rh_bench_scenario_write(&arena, &plan, &row, &written));
-  char *text = strdup(written);
+  rh_scenario *scenario;
+  rh_bench_handles handles;
+  assert_ok(rh_bench_scenario_create(&plan, &row, &scenario, &handles));
+  char *text = strdup(scenario->document.source);
+  rh_scenario_destroy(scenario);
   char *root = strstr(strstr(text, "out of place"), "root}");
   for (size_t i = 0; i < strlen("root"); i++)
     root[i] = i ? ' ' : '0';
-  rh_scenario *scenario;
   rh_context *context;
   rh_job *job;
   rh_backend *mock;
@@ -161,7 +161,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   assert_ok(rh_mock_create(context, &mock));
   assert_ok(rh_run(job, mock, NULL, NULL, &result));
-  assert_ok(rh_bench_time_row(&arena, &plan, result, &row));
+  assert_ok(rh_bench_time_row(&arena, &plan, &handles, result, &row));
   assert_true(row.out_of_place.wrong == 30 && row.in_place.wrong == 0);
   rh_result_destroy(result);
   rh_backend_destroy(mock);

@@ -3,22 +3,24 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/bench/run_key.h"
-#include "cli/bench/scenario.h"
-#include "cli/bench/timing.h"
 #include "cli/commands/commands.h"
 #include "cli/options/option_effects.h"
 #include "cli/options/run_identity.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
+#include "scenario/scenario.h"
 #include "sim/machine/machine_writer.h"
 #include "store/extrapolation.h"
 #include "store/statement.h"
+#include "workloads/bench/run_key.h"
+#include "workloads/bench/scenario.h"
+#include "workloads/bench/timing.h"
 
 typedef struct bench {
   rh_invocation *cli;
   rh_bench_plan plan;
+  rh_run_plan run;
   rh_bench_table table;
   rh_context *context; // the machine's
   const rh_machine *machine;
@@ -31,7 +33,7 @@ typedef struct bench {
 typedef struct config {
   rh_measured_row row;
   rh_arena arena;
-  const char *text;
+  rh_bench_handles handles;
   rh_scenario *scenario;
   rh_context *context;
   rh_job *job;
@@ -61,7 +63,7 @@ static rh_status simulate_layout(bench *b) {
 
 // The runs are filed under what the backend really does.
 static rh_status settle_layout(bench *b) {
-  const rh_run_plan *run = &b->plan.run;
+  const rh_run_plan *run = &b->run;
   const rh_backend_choice *choice = run->backends.items[0];
   rh_measured_sweep *sweep = &b->plan.sweep;
   rh_sweep_shape *shape = &sweep->shape;
@@ -94,11 +96,10 @@ static rh_status settle_layout(bench *b) {
 
 static rh_status run_row(const bench *b, config *t) {
   const rh_bench_plan *plan = &b->plan;
-  RH_TRY(rh_bench_scenario_write(&t->arena, plan, &t->row, &t->text));
-  RH_TRY(rh_scenario_parse("bench", t->text, strlen(t->text), &t->scenario));
+  RH_TRY(rh_bench_scenario_create(plan, &t->row, &t->scenario, &t->handles));
   RH_TRY(rh_context_create(&t->context));
   RH_TRY(rh_scenario_build(t->scenario, t->context, NULL, 0, &t->job));
-  rh_real_run run = rh_run_plan_prepare(&plan->run, t->scenario, t->job);
+  rh_real_run run = rh_run_plan_prepare(&b->run, t->scenario, t->job);
   // The times come from whole devices' ops, of which a sample must hold at least one's.
   const rh_bench_counts counts = rh_bench_counts_of(plan);
   run.options.record_all |=
@@ -107,11 +108,11 @@ static rh_status run_row(const bench *b, config *t) {
   // is timed in place all the same.
   run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
                              !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
-  return rh_backend_run(plan->run.backends.items[0], b->machine, run, NULL, &t->report);
+  return rh_backend_run(b->run.backends.items[0], b->machine, run, NULL, &t->report);
 }
 
 static rh_status record_row(const bench *b, config *t, const rh_algorithm_use *use) {
-  const rh_run_plan *plan = &b->plan.run;
+  const rh_run_plan *plan = &b->run;
   const rh_short_string scenario = rh_measured_scenario(&b->plan.sweep);
   rh_result kept = *t->report.result;
   if (!plan->options.record_all) {
@@ -122,8 +123,8 @@ static rh_status record_row(const bench *b, config *t, const rh_algorithm_use *u
   t->measurement.algorithm = use ? use->algorithm : NULL;
   t->measurement.protocol = use ? use->protocol : NULL;
   rh_run_record record = {.scenario = scenario.text,
-                          .source = t->text,
-                          .source_size = strlen(t->text),
+                          .source = t->scenario->document.source,
+                          .source_size = t->scenario->document.size,
                           .tag = plan->tag,
                           .backend = t->report.backend,
                           .machine_name = b->table.machine_name,
@@ -158,7 +159,7 @@ static void report_faults(const config *t) {
 static rh_status measure(bench *b, config *t) {
   RH_TRY(run_row(b, t));
   const rh_result *result = t->report.result;
-  const rh_algorithm_use *use = rh_bench_algorithm(result);
+  const rh_algorithm_use *use = rh_bench_algorithm(&t->handles, result);
   b->plan.sweep.backend = t->report.backend;
   b->plan.sweep.clock = result->clock;
   // What stopped this size would stop the next.
@@ -167,7 +168,7 @@ static rh_status measure(bench *b, config *t) {
   report_faults(t);
   t->row.out_of_place = t->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
-    RH_TRY(rh_bench_time_row(&t->arena, &b->plan, result, &t->row));
+    RH_TRY(rh_bench_time_row(&t->arena, &b->plan, &t->handles, result, &t->row));
   if (t->row.bytes || b->has_stopped)
     RH_TRY(record_row(b, t, use));
   return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &t->row, t->id.text, use);
@@ -177,7 +178,7 @@ static rh_status sweep_sizes(bench *b) {
   RH_TRY(settle_layout(b));
   RH_TRY(rh_invocation_open_store(b->cli, RH_STORE_WRITE));
   for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
-    config t = {b->plan.sweep.rows.items[i], .text = ""};
+    config t = {b->plan.sweep.rows.items[i]};
     rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
                      rh_benchmarks[b->plan.sweep.shape.collective].name,
                      rh_format_size((double)t.row.bytes).text);
@@ -199,8 +200,8 @@ static rh_status sweep_sizes(bench *b) {
 }
 
 static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
-  bench b = {cli, .table = {&b.plan, cli->is_json, {.arena = &cli->arena}}};
-  RH_TRY(rh_bench_plan_read(cli, launcher, &b.plan));
+  bench b = {cli, .table = {&b.plan, &b.run, cli->is_json, {.arena = &cli->arena}}};
+  RH_TRY(rh_bench_plan_read(cli, launcher, &b.run, &b.plan));
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);

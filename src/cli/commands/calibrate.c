@@ -5,7 +5,6 @@
 
 #include "base/atomic_write.h"
 #include "base/paths.h"
-#include "cli/bench/calibration_rows.h"
 #include "cli/commands/commands.h"
 #include "cli/import/profile_measurements.h"
 #include "cli/import/torch_profiler.h"
@@ -20,6 +19,7 @@
 #include "sim/machine/machine_writer.h"
 #include "sim/machine/parameters.h"
 #include "store/statement.h"
+#include "workloads/bench/calibration_rows.h"
 
 #define NAME_ENDING ", calibrated"
 

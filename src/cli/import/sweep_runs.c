@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "cli/bench/run_key.h"
 #include "cli/print/output.h"
+#include "workloads/bench/run_key.h"
 
 // One sweep on its way in.
 typedef struct filing {

@@ -226,20 +226,21 @@ static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
                                                   RH_OPT_DATATYPE, suggester.word);
 }
 
-rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
+rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *run,
+                             rh_bench_plan *plan) {
   *plan = (rh_bench_plan){.sweep.iterations = USUAL_ITERATIONS,
                           .threads = 1,
                           .least_bytes = USUAL_BYTES,
                           .most_bytes = USUAL_BYTES,
                           .step_bytes = USUAL_STEP,
                           .warmups = 1};
-  RH_TRY(rh_run_plan_read_options(cli, launcher, &plan->run));
-  if (plan->run.backends.count > 1)
+  RH_TRY(rh_run_plan_read_options(cli, launcher, run));
+  if (run->backends.count > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench takes one backend; run it once for each, and then 'rehearse compare'");
   // Events between the calls would slow them, so they are there only if the ops are asked for.
-  if (!rh_option_value(cli, RH_OPT_TIMING) && !plan->run.options.record_all)
-    plan->run.timing = RH_TIME_NOTHING;
+  if (!rh_option_value(cli, RH_OPT_TIMING) && !run->options.record_all)
+    run->timing = RH_TIME_NOTHING;
   RH_TRY(read_shape(cli, launcher, plan));
   RH_TRY(read_sizes(cli, plan));
   RH_TRY(read_method(cli, plan));

@@ -3,32 +3,11 @@
 #define RH_CLI_OPTIONS_BENCH_OPTIONS_H
 
 #include "cli/options/run_options.h"
-#include "import/nccl_tests/nccl_tests.h"
-
-// Whose time a row shows.
-typedef enum rh_average {
-  RH_AVERAGE_FIRST,
-  RH_AVERAGE_MEAN,
-  RH_AVERAGE_LEAST,
-  RH_AVERAGE_MOST,
-} rh_average;
-
-typedef struct rh_bench_plan {
-  rh_run_plan run;
-  rh_measured_sweep sweep; // its rows, in the order in which they run, have no times yet
-  uint32_t threads;        // in a process
-  uint32_t processes;
-  uint64_t least_bytes;
-  uint64_t most_bytes;
-  uint64_t step_bytes;
-  uint32_t step_factor; // used in place of the step if it is more than 1
-  uint32_t warmups;
-  bool checks;
-  rh_average average;
-} rh_bench_plan;
+#include "workloads/bench/plan.h"
 
 extern const rh_option rh_bench_options[];
 
-rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan);
+rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *run,
+                             rh_bench_plan *plan);
 
 #endif

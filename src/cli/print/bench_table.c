@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "cli/bench/run_key.h"
 #include "cli/print/output.h"
 #include "store/statement.h"
+#include "workloads/bench/run_key.h"
 
 enum {
   TIME_WIDTH = 7,
@@ -51,7 +51,7 @@ static void print_header(const rh_bench_table *table) {
   if (sweep->protocol)
     rh_print("# Forced protocol: %s\n", sweep->protocol);
   rh_print("#\n# Using devices: %u", shape->ranks);
-  if (shape->gpus_per_node || !plan->run.launcher)
+  if (shape->gpus_per_node || !table->run->launcher)
     rh_print(", on each node: %u", shape->gpus_per_node ? shape->gpus_per_node : shape->ranks);
   rh_print("\n#\n#%74s%31s\n", "out-of-place", "in-place");
   rh_print("#       size         count      type   redop    root  %7s   algbw   busbw  #wrong"

@@ -6,9 +6,10 @@
 
 #include "cli/options/bench_options.h"
 
-// Start with the plan, the format and an arena for `methods`.
+// Start with the plans, the format and an arena for `methods`.
 typedef struct rh_bench_table {
   const rh_bench_plan *plan;
+  const rh_run_plan *run;
   bool is_json;
   rh_string_builder methods; // where the simulator's algorithm or protocol changes
   rh_short_string method;

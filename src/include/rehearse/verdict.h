@@ -19,6 +19,7 @@ typedef struct rh_check {
   rh_verdict verdict;
   const char *detail;
   uint64_t wrong_elements; // of a buffer, over all devices
+  uint32_t line;           // of a buffer's expectation; otherwise 0
 } rh_check;
 
 // "passed", "failed", "not checked" or "inconclusive".

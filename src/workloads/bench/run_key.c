@@ -1,4 +1,4 @@
-#include "cli/bench/run_key.h"
+#include "workloads/bench/run_key.h"
 
 #include <ctype.h>
 #include <math.h>

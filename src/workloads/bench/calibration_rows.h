@@ -1,6 +1,6 @@
 // The rows of an nccl-tests sweep that a machine can be fitted to.
-#ifndef RH_CLI_BENCH_CALIBRATION_ROWS_H
-#define RH_CLI_BENCH_CALIBRATION_ROWS_H
+#ifndef RH_WORKLOADS_BENCH_CALIBRATION_ROWS_H
+#define RH_WORKLOADS_BENCH_CALIBRATION_ROWS_H
 
 #include "import/nccl_tests/nccl_tests.h"
 #include "sim/calibration/predict.h"

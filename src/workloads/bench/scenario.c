@@ -1,4 +1,4 @@
-#include "cli/bench/scenario.h"
+#include "workloads/bench/scenario.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,9 +6,7 @@
 #include "base/element.h"
 #include "scenario/builder.h"
 #include "scenario/writer.h"
-
-const rh_bench_phase rh_bench_halves[] = {{"received", "start", "out of place", "end"},
-                                          {"both", "start in place", "in place", "end in place"}};
+#include "workloads/bench/calibration_rows.h"
 
 #define OWN_SHARE "both[device * count:(device + 1) * count]"
 
@@ -84,6 +82,9 @@ typedef struct builder {
   const rh_bench_plan *plan;
   const rh_measured_row *row;
   rh_benchmark collective;
+  struct {
+    const rh_part *start, *call, *end, *check;
+  } halves[RH_BENCH_HALVES];
 } builder;
 
 static rh_part *put_named(builder *b, rh_part *block, const char *kind, const char *name) {
@@ -101,15 +102,14 @@ static rh_part *put_loop(builder *b, rh_part *block, const char *times, const ch
   return rh_tree_put_list(&b->tree, loop, "do");
 }
 
-static void put_call(builder *b, rh_part *block, bool is_in_place, const char *name) {
+static rh_part *put_call(builder *b, rh_part *block, bool is_in_place, const char *name) {
   rh_tree *tree = &b->tree;
   const rh_benchmark collective = b->collective;
   const char *in = collective == RH_BENCH_ALL_GATHER ? OWN_SHARE : "both";
   const char *out = collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both";
-  const char *kind = collective == RH_BENCH_SENDRECV   ? "permute"
-                     : collective == RH_BENCH_ALLTOALL ? "all_to_all"
-                                                       : rh_benchmarks[collective].name;
-  rh_part *call = put_named(b, block, kind, name);
+  const rh_thunk_kind kind =
+      collective == RH_BENCH_SENDRECV ? RH_THUNK_PERMUTE : rh_benchmark_kind(collective);
+  rh_part *call = put_named(b, block, rh_thunk_kind_name(kind), name);
   rh_tree_put(tree, call, "in", "%s", is_in_place ? in : "sent");
   rh_tree_put(tree, call, "out", "%s", is_in_place ? out : "received");
   if (b->row->op)
@@ -118,6 +118,7 @@ static void put_call(builder *b, rh_part *block, bool is_in_place, const char *n
     rh_tree_put(tree, call, "root", "root");
   if (collective == RH_BENCH_SENDRECV)
     rh_tree_put(tree, call, "to", "(rank + 1) %% ranks");
+  return call;
 }
 
 // The hosts set off together after a small all-reduce. A `barrier` would pass through a real
@@ -125,25 +126,26 @@ static void put_call(builder *b, rh_part *block, bool is_in_place, const char *n
 // it gets a first round that is not timed.
 static void put_half(builder *b, rh_part *block, bool is_in_place) {
   const rh_sweep_method *method = &b->plan->sweep.method;
-  const rh_bench_phase *half = &rh_bench_halves[is_in_place];
   put_call(b, put_loop(b, block, "warmups", NULL), is_in_place, "warm-up");
   if (method->graph_launches)
     block = put_loop(b, block, "2", "timed");
   rh_tree_put(&b->tree, put_named(b, block, "all_reduce", "line up"), "in", "token");
-  put_named(b, block, "sync", half->start);
+  b->halves[is_in_place].start =
+      put_named(b, block, "sync", is_in_place ? "start in place" : "start");
   rh_part *calls = block;
   if (method->graph_launches)
     calls =
         rh_tree_put_block(&b->tree, put_loop(b, block, "timed == 1 ? launches : 1", NULL), "graph");
   calls = put_loop(b, calls, "iterations", NULL);
-  put_call(b,
-           method->aggregated
-               ? put_loop(b, rh_tree_put_block(&b->tree, calls, "group"), "aggregated", NULL)
-               : calls,
-           is_in_place, half->call);
+  b->halves[is_in_place].call =
+      put_call(b,
+               method->aggregated
+                   ? put_loop(b, rh_tree_put_block(&b->tree, calls, "group"), "aggregated", NULL)
+                   : calls,
+               is_in_place, is_in_place ? "in place" : "out of place");
   if (method->is_blocking)
     rh_tree_put_thunk(&b->tree, calls, "sync");
-  put_named(b, block, "sync", half->end);
+  b->halves[is_in_place].end = put_named(b, block, "sync", is_in_place ? "end in place" : "end");
 }
 
 static const char *whole_count(rh_benchmark collective) {
@@ -166,6 +168,7 @@ static void put_contribution(builder *b, rh_part *thunks, const char *buffer) {
 
 static void put_expectation(builder *b, rh_part *buffers, const char *slice, bool is_in_place) {
   rh_part *expectation = rh_tree_put_map(&b->tree, buffers, slice);
+  b->halves[is_in_place].check = expectation;
   if (b->collective == RH_BENCH_REDUCE)
     rh_tree_put(&b->tree, expectation, "where", "device == root");
   rh_tree_put(&b->tree, expectation, "equals", "%s",
@@ -232,8 +235,8 @@ static void put_buffer(builder *b, rh_part *buffers, const char *name, rh_type t
   rh_tree_put(&b->tree, buffer, "init", "%s", init);
 }
 
-rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
-                                  const rh_measured_row *row, const char **text) {
+rh_status rh_bench_scenario_create(const rh_bench_plan *plan, const rh_measured_row *row,
+                                   rh_scenario **scenario, rh_bench_handles *handles) {
   const rh_benchmark collective = plan->sweep.shape.collective;
   const char *whole = whole_count(collective);
   const bool checks = plan->checks && row->count;
@@ -256,7 +259,11 @@ rh_status rh_bench_scenario_write(rh_arena *arena, const rh_bench_plan *plan,
   put_half(&b, thunks, true);
   if (checks)
     put_checks(&b, root, thunks);
-  const rh_status status = rh_tree_write(&b.tree, arena, text);
+  const rh_status status = rh_tree_to_scenario(&b.tree, "bench", true, scenario);
+  for (size_t i = 0; i < RH_BENCH_HALVES; i++)
+    handles->halves[i] =
+        (rh_bench_half){b.halves[i].start->line, b.halves[i].call->line, b.halves[i].end->line,
+                        b.halves[i].check ? b.halves[i].check->line : 0};
   rh_arena_free(&b.tree.arena);
   return status;
 }

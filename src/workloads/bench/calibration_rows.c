@@ -1,4 +1,4 @@
-#include "cli/bench/calibration_rows.h"
+#include "workloads/bench/calibration_rows.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // How a row of a sweep is filed. `bench` and `import` share it, so that their runs pair up.
-#ifndef RH_CLI_BENCH_RUN_KEY_H
-#define RH_CLI_BENCH_RUN_KEY_H
+#ifndef RH_WORKLOADS_BENCH_RUN_KEY_H
+#define RH_WORKLOADS_BENCH_RUN_KEY_H
 
 #include "import/nccl_tests/nccl_tests.h"
 #include "store/measurement.h"

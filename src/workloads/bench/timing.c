@@ -1,15 +1,8 @@
-#include "cli/bench/timing.h"
+#include "workloads/bench/timing.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/map.h"
-#include "cli/bench/scenario.h"
-
-static bool is_named(const rh_thunk *thunk, const char *name) {
-  const char *own = rh_thunk_get_info(thunk)->name;
-  return own && strcmp(own, name) == 0;
-}
 
 // A half's times on one device.
 typedef struct window {
@@ -26,14 +19,15 @@ typedef RH_VECTOR(window *) windows;
 
 // A device's ops come in order, so those of a graph's untimed round are overwritten or passed over.
 static rh_status find_windows(rh_arena *scratch, const rh_result *result, const rh_bench_plan *plan,
-                              const rh_bench_phase *half, windows *found) {
+                              const rh_bench_half *half, windows *found) {
   const uint32_t up_to_first_finish =
       rh_bench_counts_of(plan).calls_in_launch * (plan->sweep.method.graph_launches ? 2 : 1);
   rh_map by_device = {0};
   for (const rh_op *op = result->ops.items; op < result->ops.items + result->ops.count; op++) {
-    const bool is_call = is_named(op->site.thunk, half->call);
-    const bool starts = is_named(op->site.thunk, half->start);
-    if (!is_call && !starts && !is_named(op->site.thunk, half->end))
+    const uint32_t line = rh_thunk_get_info(op->site.thunk)->line;
+    const bool is_call = line == half->call;
+    const bool starts = line == half->start;
+    if (!is_call && !starts && line != half->end)
       continue;
     window *w;
     RH_TRY(RH_ENSURE(&by_device, scratch, rh_key_of(NULL, (uint64_t)op->device.value), w));
@@ -88,40 +82,41 @@ static double host_time_of(const windows *all, const rh_bench_plan *plan) {
          1000 * RH_MAX_OF(plan->sweep.method.graph_launches, 1);
 }
 
-static double wrong_in(const rh_result *result, const rh_bench_phase *half) {
-  const rh_short_string subject = rh_format("buffer %s", half->buffer);
+static double wrong_in(const rh_result *result, const rh_bench_half *half) {
   for (size_t i = 0; i < result->checks.count; i++) {
     const rh_check *check = &result->checks.items[i];
-    if (strncmp(check->subject, subject.text, strlen(subject.text)) == 0)
+    if (half->check && check->line == half->check)
       return check->verdict == RH_NOT_CHECKED ? NAN : (double)check->wrong_elements;
   }
   return NAN;
 }
 
-rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_plan *plan, const rh_result *result,
+rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_plan *plan,
+                            const rh_bench_handles *handles, const rh_result *result,
                             rh_measured_row *row) {
   const rh_sweep_shape *shape = &plan->sweep.shape;
   const rh_sweep_method *method = &plan->sweep.method;
   rh_timing *const timings[] = {&row->out_of_place, &row->in_place};
-  for (size_t i = 0; i < RH_LENGTH(rh_bench_halves); i++) {
+  for (size_t i = 0; i < RH_BENCH_HALVES; i++) {
     windows all = {0};
-    RH_TRY(find_windows(scratch, result, plan, &rh_bench_halves[i], &all));
+    RH_TRY(find_windows(scratch, result, plan, &handles->halves[i], &all));
     if (all.count == 0 || result->ops_cut_short)
       return RH_FAIL(RH_INTERNAL, "the run has not kept the times of its calls");
     const double time_us = average_of(&all, plan, result->clock == RH_CLOCK_SIMULATED);
     const double algbw = time_us > 0 ? (double)row->bytes / time_us / 1000 : 0;
     *timings[i] = (rh_timing){method->is_cpu_time ? host_time_of(&all, plan) : time_us, algbw,
                               algbw * rh_benchmark_bus_factor(shape->collective, shape->ranks),
-                              wrong_in(result, &rh_bench_halves[i])};
+                              wrong_in(result, &handles->halves[i])};
   }
   return RH_OK;
 }
 
-const rh_algorithm_use *rh_bench_algorithm(const rh_result *result) {
+const rh_algorithm_use *rh_bench_algorithm(const rh_bench_handles *handles,
+                                           const rh_result *result) {
   const rh_algorithm_use *commonest = NULL;
   for (size_t i = 0; result->answers && i < result->answers->algorithms.count; i++) {
     const rh_algorithm_use *use = &result->answers->algorithms.items[i];
-    if (is_named(use->thunk, rh_bench_halves[0].call) &&
+    if (rh_thunk_get_info(use->thunk)->line == handles->halves[0].call &&
         (!commonest || use->transfers > commonest->transfers))
       commonest = use;
   }
