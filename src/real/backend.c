@@ -1,4 +1,4 @@
-// Devices, streams and events.
+// The real backend's table, and its devices, streams and events.
 #include <assert.h>
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
     return RH_FAIL(RH_FAILED_PRECONDITION, "a real backend serves one cluster in its life");
   real->result = setup->result;
   real->job = setup->job;
-  real->most_steps = setup->budget->steps;
+  real->step_limit = setup->budget->steps;
   for (size_t i = 0; i < real->job->programs.count; i++) {
     const rh_program *program = real->job->programs.items[i];
     real->may_abort |= program->aborts;
@@ -55,7 +55,7 @@ static void destroy(rh_backend *backend) {
     rh_arena_free(&real->hosts.items[i]->arena);
   rh_status_free(real->failure);
   rh_arena_free(&real->arena);
-  free(real->readout);
+  free(real->last_read);
   free(real);
 }
 
@@ -83,7 +83,8 @@ static rh_status open_streams(rh_real_backend *real, rh_real_device *device,
   return RH_OK;
 }
 
-static rh_status equip_device(rh_real_backend *real, rh_real_device *device, rh_memory_plan *plan) {
+static rh_status set_up_device(rh_real_backend *real, rh_real_device *device,
+                               rh_memory_plan *plan) {
   RH_TRY(RH_DRIVER(real, select, device->ordinal));
   RH_TRY(RH_DRIVER(real, create_stream, &device->stream));
   RH_TRY(RH_DRIVER(real, create_event, &device->origin));
@@ -110,9 +111,10 @@ static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **d
   rh_real_device *opened;
   rh_memory_plan plan = {0};
   RH_TRY(RH_NEW(&real->arena, opened, 1));
-  *opened = (rh_real_device){
-      .base = {backend, id}, .ordinal = ordinal_of(real, id), .reading = PTHREAD_MUTEX_INITIALIZER};
-  const rh_status status = equip_device(real, opened, &plan);
+  *opened = (rh_real_device){.base = {backend, id},
+                             .ordinal = ordinal_of(real, id),
+                             .staging_lock = PTHREAD_MUTEX_INITIALIZER};
+  const rh_status status = set_up_device(real, opened, &plan);
   rh_arena_free(&plan.arena);
   RH_TRY(status);
   *device = &opened->base;
@@ -129,17 +131,17 @@ static rh_status enable_all_pairs(rh_real_backend *real, const rh_device_list *d
   return RH_OK;
 }
 
-// It may wait for a kernel that another host has yet to release, so it lets go of the lock.
+// Enabling peer access may wait for a kernel that waits for another host, so the lock is released.
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
   rh_real_backend *real = (rh_real_backend *)backend;
-  real->selections++;
+  real->selection_epoch++;
   const rh_status status = RH_UNLOCKED(real, enable_all_pairs(real, devices));
   const bool is_enabled = !rh_failed(status);
   rh_status_free(status);
   return is_enabled;
 }
 
-// A program that runs again gets its old streams, with the events that they have gathered.
+// A program that runs again gets its old streams, and so reuses their events.
 static rh_status create_stream(rh_host *host, const char *name, rh_stream **stream) {
   rh_real_backend *real = rh_real_of(host);
   rh_real_host *own = (rh_real_host *)host;
@@ -189,7 +191,7 @@ static rh_status synchronize(rh_host *host, rh_stream *stream, rh_completion *do
   void *handle = stream ? ((rh_real_stream *)stream)->handle : NULL;
   RH_TRY(rh_real_select(real, own));
   if (host->executor->phase == RH_PHASE_DRAIN && host->executor->progress == 1)
-    RH_TRY(rh_interval_map_close(real, own));
+    RH_TRY(rh_spans_close(real, own));
   RH_TRY(RH_UNLOCKED(real, !stream && real->may_capture_beside_host
                                ? wait_for_all_streams(real, own)
                                : RH_DRIVER(real, synchronize, handle)));
@@ -198,9 +200,9 @@ static rh_status synchronize(rh_host *host, rh_stream *stream, rh_completion *do
 }
 
 static rh_status barrier(rh_host *host, const rh_clique_key *key, rh_completion *done) {
-  RH_TRY(rh_real_gather(rh_real_of(host), &(rh_real_rendezvous){.key = ~rh_clique_key_hash(key),
-                                                                .ranks = 1,
-                                                                .total = key->devices->count}));
+  RH_TRY(rh_rendezvous_join(rh_real_of(host), &(rh_real_rendezvous){.key = ~rh_clique_key_hash(key),
+                                                                    .ranks = 1,
+                                                                    .total = key->devices->count}));
   rh_completion_finish(done, RH_OK);
   return RH_OK;
 }
@@ -223,7 +225,7 @@ static const rh_backend_table table = {
     .create_event = create_event,
     .launch = rh_real_launch_kernel,
     .record = record,
-    .wait = rh_real_launch_wait,
+    .wait = rh_real_enqueue_wait,
     .synchronize = synchronize,
     .sleep = rh_real_sleep,
     .barrier = barrier,
@@ -245,10 +247,10 @@ rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_bac
       .context = context,
       .setup = *setup,
       .driver = setup->driver,
-      .selections = 1,
+      .selection_epoch = 1,
       // It is held for far less time than a sleep and a wake-up take.
       .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
-      .news = PTHREAD_COND_INITIALIZER,
+      .state_changed = PTHREAD_COND_INITIALIZER,
       .health_lock = PTHREAD_MUTEX_INITIALIZER,
   };
   for (rh_type type = 0; type < RH_TYPE_COUNT; type++)

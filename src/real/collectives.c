@@ -1,4 +1,5 @@
-// The communicating half of the backend table.
+// The real backend's collectives table: communicators, groups and calls.
+#include <assert.h>
 #include <string.h>
 
 #include "real/command_list.h"
@@ -13,18 +14,18 @@ static rh_status create_clique_id(rh_collectives *collectives, rh_clique_id *id)
   return RH_DRIVER(real_of(collectives), create_clique_id, id);
 }
 
-// The worker that has rank 0 makes the id, and all of the clique's processes gather for it.
+// The worker that has rank 0 makes the id, and the clique's other processes get it at a rendezvous.
 static rh_status exchange_clique_id(void *state, const rh_clique_key *key, rh_clique_ids *ids) {
   rh_real_backend *real = state;
-  rh_real_rendezvous gathering = {
+  rh_real_rendezvous rendezvous = {
       .key = rh_clique_key_hash(key),
       .ranks = key->local_count,
       .total = key->devices->count,
       .has_id = rh_device_list_find(real->setup.devices, key->devices->ids[0]) >= 0};
-  if (gathering.has_id)
-    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, create_clique_id, &gathering.id)));
-  RH_TRY(rh_real_gather(real, &gathering));
-  real->clique_id = gathering.id;
+  if (rendezvous.has_id)
+    RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, create_clique_id, &rendezvous.id)));
+  RH_TRY(rh_rendezvous_join(real, &rendezvous));
+  real->clique_id = rendezvous.id;
   *ids = (rh_clique_ids){&real->clique_id, 1};
   return RH_OK;
 }
@@ -36,11 +37,12 @@ static rh_status initialize_topology(rh_collectives *collectives, uint32_t proce
   return RH_OK;
 }
 
-typedef rh_status maker(rh_driver *driver, const rh_clique_plan *plan, const int *ordinals,
-                        void **handles);
+typedef rh_status create_handles_function(rh_driver *driver, const rh_clique_plan *plan,
+                                          const int *ordinals, void **handles);
 
-static rh_status make(rh_real_backend *real, const rh_clique_plan *plan, maker *make_handles,
-                      rh_completion *done) {
+static rh_status create_communicators(rh_real_backend *real, const rh_clique_plan *plan,
+                                      create_handles_function *create_handles,
+                                      rh_completion *done) {
   const uint32_t count = plan->key.local_count;
   rh_real_communicator *communicators;
   int *ordinals;
@@ -54,8 +56,8 @@ static rh_status make(rh_real_backend *real, const rh_clique_plan *plan, maker *
                      ? ((const rh_real_communicator *)plan->ranks[i].parent)->handle
                      : NULL;
   }
-  real->selections++;
-  RH_TRY(RH_UNLOCKED(real, make_handles(real->driver, plan, ordinals, handles)));
+  real->selection_epoch++;
+  RH_TRY(RH_UNLOCKED(real, create_handles(real->driver, plan, ordinals, handles)));
   for (uint32_t i = 0; i < count; i++) {
     communicators[i] = (rh_real_communicator){
         {&real->collectives, plan->ranks[i].device, plan->key, plan->ranks[i].rank}, handles[i]};
@@ -72,25 +74,28 @@ static rh_status create(rh_collectives *collectives, const rh_clique_plan *plan,
   rh_clique_plan own = *plan;
   rh_clique_id id;
   if (plan->ids.count) {
-    // The callback's answer is overwritten once the lock is let go.
+    // The callback's answer is overwritten once the lock is released.
     id = plan->ids.ids[0];
     own.ids = (rh_clique_ids){&id, 1};
   } else {
-    // The driver is asked only once all ranks have come, since nothing could get it out of waiting.
-    RH_TRY(rh_real_commit(real, &(rh_real_rendezvous){.key = rh_clique_key_hash(&plan->key),
-                                                      .ranks = plan->key.local_count,
-                                                      .total = plan->key.devices->count}));
+    // The driver is called only once all ranks have arrived, since nothing could interrupt its
+    // wait.
+    RH_TRY(rh_rendezvous_commit(real, &(rh_real_rendezvous){.key = rh_clique_key_hash(&plan->key),
+                                                            .ranks = plan->key.local_count,
+                                                            .total = plan->key.devices->count}));
   }
-  return make(real, &own, real->driver->table->create, done);
+  return create_communicators(real, &own, real->driver->table->create, done);
 }
 
 static rh_status split(rh_collectives *collectives, const rh_clique_plan *plan,
                        rh_completion *done) {
-  return make(real_of(collectives), plan, real_of(collectives)->driver->table->split, done);
+  return create_communicators(real_of(collectives), plan,
+                              real_of(collectives)->driver->table->split, done);
 }
 
 static rh_status begin_group(rh_collectives *collectives, rh_host *host) {
   (void)collectives;
+  assert(!((rh_real_host *)host)->is_grouping);
   ((rh_real_host *)host)->is_grouping = true;
   return RH_OK;
 }
@@ -98,6 +103,7 @@ static rh_status begin_group(rh_collectives *collectives, rh_host *host) {
 static rh_status end_group(rh_collectives *collectives, rh_host *base) {
   rh_real_host *host = (rh_real_host *)base;
   const size_t count = host->group.count;
+  assert(host->is_grouping && host->grouped_operations.count == count);
   host->is_grouping = false;
   host->group.count = host->grouped_operations.count = 0;
   for (size_t i = 0; i < count; i++) {
@@ -111,7 +117,7 @@ static rh_status end_group(rh_collectives *collectives, rh_host *base) {
 }
 
 static rh_status add_to_group(rh_real_backend *real, rh_real_host *host,
-                              const rh_listed_command *command) {
+                              const rh_stream_command *command) {
   rh_grouped_operation kept = {*command->operation};
   if (kept.operation.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
     memcpy(kept.tables, kept.operation.others, sizeof kept.tables);
@@ -125,7 +131,7 @@ static rh_status check_alive(const rh_communicator *communicator) {
              : RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted");
 }
 
-static RH_COLD rh_status submit_call(rh_real_backend *real, rh_listed_command command) {
+static RH_COLD rh_status submit_call(rh_real_backend *real, rh_stream_command command) {
   rh_real_host *host = (rh_real_host *)command.stream->base.host;
   host->list.next = NULL;
   RH_TRY(check_alive(&command.communicator->base));
@@ -135,7 +141,7 @@ static RH_COLD rh_status submit_call(rh_real_backend *real, rh_listed_command co
                            : rh_real_submit(real, &command, 1, rh_enqueue_communication, NULL);
 }
 
-// A span is open only where ops are not timed. Most calls then need
+// This is the fast path. Where ops are not timed one by one, a span is open, and most calls need
 // nothing but the driver's call.
 static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
                              const rh_operation *operation) {
@@ -144,11 +150,12 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
   rh_real_stream *stream = (rh_real_stream *)base;
   rh_real_host *host = (rh_real_host *)base->host;
   rh_transfer transfer;
-  if (!stream->span || host->is_grouping || host->capture || host->selection != real->selections ||
-      !rh_is_one_transfer(real, &(rh_listed_command){operation, stream, own, stream->handle},
+  if (!stream->span || host->is_grouping || host->capture ||
+      host->selection_epoch != real->selection_epoch ||
+      !rh_is_one_transfer(real, &(rh_stream_command){operation, stream, own, stream->handle},
                           &transfer) ||
       !transfer.handle)
-    return submit_call(real, (rh_listed_command){operation, stream, own});
+    return submit_call(real, (rh_stream_command){operation, stream, own});
   RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, transfer, &transfer, 1)));
   host->progress.enqueued = operation->site;
   return rh_command_list_may_want(host, &operation->site)
@@ -156,7 +163,7 @@ static rh_status launch_call(rh_communicator *communicator, rh_stream *base,
              : RH_OK;
 }
 
-static rh_status ask_health(rh_real_backend *real, const rh_real_communicator *communicator) {
+static rh_status query_health(rh_real_backend *real, const rh_real_communicator *communicator) {
   pthread_mutex_lock(&real->health_lock);
   const rh_status status =
       communicator->handle ? RH_DRIVER(real, check_health, communicator->handle) : RH_OK;
@@ -167,13 +174,13 @@ static rh_status ask_health(rh_real_backend *real, const rh_real_communicator *c
 
 static rh_status check_health(rh_communicator *communicator) {
   RH_TRY(check_alive(communicator));
-  return ask_health(real_of(communicator->collectives), (rh_real_communicator *)communicator);
+  return query_health(real_of(communicator->collectives), (rh_real_communicator *)communicator);
 }
 
 rh_status rh_real_check_communicators(rh_real_backend *real) {
   for (size_t i = 0; i < real->communicators.count; i++) {
     const rh_real_communicator *communicator = real->communicators.items[i];
-    RH_TRY(RH_UNLOCKED(real, ask_health(real, communicator)));
+    RH_TRY(RH_UNLOCKED(real, query_health(real, communicator)));
   }
   return RH_OK;
 }
@@ -187,7 +194,7 @@ static rh_status abort_communicator(rh_communicator *base) {
   communicator->handle = NULL;
   pthread_mutex_unlock(&real->health_lock);
   RH_TRY(rh_real_drop_graphs_of(real, communicator));
-  real->selections++;
+  real->selection_epoch++;
   return RH_UNLOCKED(real, RH_DRIVER(real, abort, handle));
 }
 

@@ -1,22 +1,23 @@
-// A `repeat` whose turns all make the same transfers, and nothing else, is interpreted for two
-// turns only. The second is recorded as a command list, which the host then submits for each
-// further turn, without the executor or the lock. That is only for calls that are not timed one by
-// one.
+// Replays a `repeat` whose iterations all make the same transfers and nothing else. The executor
+// interprets two iterations, and the second is recorded as a command list. The host then submits
+// the list for each further iteration, without the executor or the lock. This applies only where
+// calls are not timed one by one.
 #ifndef RH_REAL_COMMAND_LIST_H
 #define RH_REAL_COMMAND_LIST_H
 
 #include "real/internal.h"
 #include "runtime/executor.h"
 
-// The first turn makes the cliques and opens the spans.
-#define RH_RECORDED_TURN 1
+// The first iteration makes the cliques and opens the spans.
+#define RH_RECORDED_ITERATION 1
 
 static inline bool rh_command_list_may_want(const rh_real_host *host, const rh_site *site) {
-  return site->iterations[0] == RH_RECORDED_TURN &&
+  return site->iterations[0] == RH_RECORDED_ITERATION &&
          (site->thunk == site->thunk->home->first || site->thunk == host->list.next);
 }
 
-// After such a call was made as one transfer. If it ends the turn, this runs the rest of the loop.
+// Records a call that was made as one transfer. If it ends the iteration, this runs the rest of the
+// loop.
 rh_status rh_command_list_add(rh_real_backend *real, rh_real_host *host, const rh_site *site,
                               const rh_transfer *transfer);
 

@@ -8,8 +8,8 @@
 
 typedef struct rh_driver rh_driver;
 
-// One call of NCCL's or MPI's: a collective other than a permute or a ragged one, a send or a recv.
-// Those that reduce nothing move RH_U8.
+// One call of NCCL's or MPI's: a send, a recv, or a collective other than a permute or a ragged
+// all-to-all. Those that reduce nothing move RH_U8.
 typedef struct rh_transfer {
   rh_thunk_kind kind;
   rh_type type;
@@ -30,15 +30,15 @@ typedef struct rh_driver_table {
   rh_status (*select)(rh_driver *driver, int ordinal);
   bool (*enable_peer_access)(rh_driver *driver, int peer);
 
-  // Pinned memory is the host's, and kernels can write it.
+  // Pinned memory is CPU memory that kernels can write.
   rh_status (*allocate)(rh_driver *driver, uint64_t bytes, bool is_pinned, void **address);
 
-  // Leaves them NULL if the driver has none.
+  // Leaves `kernels` NULL if the driver has none.
   rh_status (*load_kernels)(rh_driver *driver, const void *kernels[RH_KERNEL_COUNT]);
   rh_status (*create_stream)(rh_driver *driver, void **stream);
   rh_status (*create_event)(rh_driver *driver, void **event);
 
-  // These five enqueue.
+  // These five enqueue work on a stream, and do not wait for it.
   rh_status (*copy)(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes);
   rh_status (*set)(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes);
   rh_status (*launch)(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
@@ -71,7 +71,7 @@ typedef struct rh_driver_table {
 
   bool (*can_reduce)(const rh_driver *driver, rh_type type, rh_reduction op);
 
-  // Enqueues them as one group.
+  // Enqueues the transfers as one group.
   rh_status (*transfer)(rh_driver *driver, const rh_transfer *transfers, size_t count);
   rh_status (*check_health)(rh_driver *driver, void *handle);
   rh_status (*abort)(rh_driver *driver, void *handle);
@@ -82,7 +82,7 @@ typedef struct rh_driver_table {
   void (*interrupt)(rh_driver *driver);
 } rh_driver_table;
 
-// What a call yields that was cut short because another failed.
+// The status of a call that was cut short because another failed.
 #define RH_STOPPED RH_FAIL(RH_UNAVAILABLE, "the run was stopped")
 
 struct rh_driver {

@@ -9,8 +9,8 @@ _Static_assert((int)RH_SCALAR_UNSIGNED == (int)RH_NUMBER_UNSIGNED &&
                    (int)RH_SCALAR_COMPLEX == (int)RH_NUMBER_COMPLEX,
                "the kinds of numbers");
 
-// Sethi and Ullman's number. With the deeper operand run first, it grows only with the logarithm
-// of an expression's size, however that is nested.
+// The depth is the Sethi-Ullman number. With the deeper operand run first, it grows only with the
+// logarithm of an expression's size, however that is nested.
 static rh_status find_depth(rh_fill_code *code, const rh_expression *expression, uint32_t *depth) {
   *depth = 1;
   if (expression->form <= RH_FORM_VARIABLE)

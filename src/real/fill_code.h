@@ -12,12 +12,13 @@ typedef struct rh_fill_code {
   rh_map depths; // by expression: the numbers that it needs on the stack at once
 } rh_fill_code;
 
-// If not, all elements are equal, and the host works out one.
+// A fill that needs no code has equal elements, and the host computes one.
 static inline bool rh_fill_needs_code(const rh_values *values) {
   return !values->expression || values->expression->reads & RH_BY_INDEX;
 }
 
-// Adds the values that the device with these variables writes. `table` is for their launches.
+// Compiles the values for the device that has these variables. Its launches pass `*table` to the
+// kernel.
 rh_status rh_fill_code_add(rh_fill_code *code, const rh_values *values,
                            const int64_t variables[RH_VARIABLE_LOOPS], uint32_t *table);
 

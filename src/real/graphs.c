@@ -1,5 +1,7 @@
 #include "real/graphs.h"
 
+#include <assert.h>
+
 #include "real/timed_ops.h"
 #include "runtime/executor.h"
 #include "runtime/job/graph.h"
@@ -8,17 +10,17 @@
 struct rh_real_graph {
   rh_real_stream *stream;
   rh_site site;  // of its latest launch
-  rh_key inputs; // what the executor had for it at the capture
+  rh_key inputs; // the executor's hash of the graph's inputs at the capture
   RH_VECTOR(const rh_real_communicator *) communicators;
   void *fork; // an event
 
-  // As they were captured. Each launch has a copy of each, with events of its own, since the host
-  // may launch the graph again before these times have been read.
+  // The ops as they were captured. Each launch copies them with events of its own, since the host
+  // may launch the graph again before the earlier times have been read.
   RH_VECTOR(rh_timed_op *) ops;
 
   pthread_mutex_t lock; // guards the handle, which another host's abort may destroy
   void *handle;         // or NULL
-  bool is_whole;        // it has a handle, and none of its communicators is aborted
+  bool is_replayable;   // it has a handle, and none of its communicators is aborted
 };
 
 static rh_key key_of(const rh_thunk *thunk, const rh_device *device) {
@@ -46,7 +48,7 @@ rh_status rh_real_drop_graphs_of(rh_real_backend *real, const rh_real_communicat
     rh_real_graph *graph = real->graphs.items[i];
     if (!uses(graph, communicator))
       continue;
-    graph->is_whole = false;
+    graph->is_replayable = false;
     RH_TRY(RH_UNLOCKED(real, destroy(real, graph)));
   }
   return RH_OK;
@@ -63,20 +65,20 @@ void rh_real_inherit_graphs(const rh_real_host *host) {
   for (size_t i = 0; executor->program->graph_count && i < real->graphs.count; i++) {
     const rh_real_graph *graph = real->graphs.items[i];
     const rh_thunk *thunk = graph->site.thunk;
-    if (graph->is_whole && thunk->home->program == executor->program &&
+    if (graph->is_replayable && thunk->home->program == executor->program &&
         graph->stream->base.host->device == host->base.device)
       executor->graph_inputs[thunk->graph->index] = graph->inputs;
   }
 }
 
 rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph,
-                          const rh_listed_command *command) {
+                          const rh_stream_command *command) {
   if (command->communicator && !uses(graph, command->communicator))
     RH_TRY(RH_PUSH(&real->arena, graph->communicators, command->communicator));
   return command->timed ? RH_PUSH(&real->arena, graph->ops, command->timed) : RH_OK;
 }
 
-// Adds its two events to those for the driver.
+// Appends the op's two events to the list that the driver gets.
 static rh_status list_events(rh_real_backend *real, rh_real_host *host, rh_timed_op *timed) {
   RH_TRY(rh_timed_op_create_events(real, timed));
   RH_TRY(RH_PUSH(&host->arena, host->graph_events, timed->start));
@@ -94,7 +96,7 @@ static rh_site site_in_launch(const rh_real_graph *graph, rh_site site) {
   return site;
 }
 
-// Chains them by `next`.
+// Copies the captured ops for one launch, into a list linked by `next`.
 static rh_status copy_ops(rh_real_backend *real, const rh_real_graph *graph, rh_timed_op **first) {
   rh_timed_op **link = first;
   for (size_t i = 0; i < graph->ops.count; i++, link = &(*link)->next) {
@@ -141,7 +143,7 @@ static rh_status launch(rh_real_backend *real, rh_real_graph *graph) {
   for (rh_timed_op *timed = ops; timed; timed = ops) {
     ops = timed->next;
     timed->next = NULL;
-    rh_timed_op_watch(timed);
+    rh_timed_op_enlist(timed);
   }
   host->progress.enqueued = graph->site;
   return end_launch(real, host);
@@ -162,7 +164,8 @@ static rh_status capture_streams(rh_real_backend *real, rh_real_host *host, rh_r
 }
 
 static rh_status begin_capture(rh_real_backend *real, rh_real_host *host, rh_real_graph *graph) {
-  graph->is_whole = false;
+  assert(!host->capture && !host->is_grouping);
+  graph->is_replayable = false;
   graph->inputs = host->base.executor->graph_inputs[graph->site.thunk->graph->index];
   graph->communicators.count = 0;
   RH_TRY(RH_UNLOCKED(real, destroy(real, graph)));
@@ -187,7 +190,7 @@ rh_status rh_real_begin_graph(rh_stream *stream, const rh_site *site, bool may_r
     RH_TRY(RH_PUSH(&real->arena, real->graphs, graph));
   }
   graph->site = *site;
-  *has_launched = may_replay && graph->is_whole;
+  *has_launched = may_replay && graph->is_replayable;
   return *has_launched ? launch(real, graph) : begin_capture(real, host, graph);
 }
 
@@ -211,7 +214,7 @@ rh_status rh_real_end_graph(rh_stream *stream) {
     return end_launch(real, host);
   host->capture = NULL;
   RH_TRY(RH_UNLOCKED(real, end_capture(real, host, graph)));
-  graph->is_whole = true;
+  graph->is_replayable = true;
   // Another host may have aborted one meanwhile, and then waits for this graph to go.
   for (size_t i = 0; i < graph->communicators.count; i++)
     if (!graph->communicators.items[i]->handle)

@@ -12,9 +12,9 @@ rh_status rh_real_begin_graph(rh_stream *stream, const rh_site *site, bool may_r
                               bool *has_launched);
 rh_status rh_real_end_graph(rh_stream *stream);
 
-// For each command that goes into a capture.
+// Call it for each command that goes into a capture.
 rh_status rh_capture_note(rh_real_backend *real, rh_real_graph *graph,
-                          const rh_listed_command *command);
+                          const rh_stream_command *command);
 
 // Lets a host replay what was captured in an earlier pass, so that a warm-up keeps capturing out of
 // the times.

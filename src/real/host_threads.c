@@ -1,4 +1,4 @@
-// Host threads, and the thread that watches over them.
+// The host threads, and the monitor that collects their times and reports their progress.
 #include <string.h>
 
 #include "base/units.h"
@@ -14,7 +14,7 @@ static void stop(rh_real_backend *real, rh_status failure) {
   else
     real->failure = failure;
   real->is_stopping = true;
-  pthread_cond_broadcast(&real->news);
+  pthread_cond_broadcast(&real->state_changed);
   for (size_t i = 0; i < real->hosts.count; i++)
     pthread_cond_signal(&real->hosts.items[i]->wakeup);
 }
@@ -23,7 +23,7 @@ static void *run_host(void *argument) {
   rh_real_host *host = argument;
   rh_real_backend *real = rh_real_of(&host->base);
   rh_wait wait = {RH_WAIT_NOTHING};
-  // For top and debuggers.
+  // The name shows in top and in debuggers.
   pthread_setname_np(pthread_self(), rh_format("device %d", host->base.device->id.value).text);
   pthread_mutex_lock(&real->lock);
   while (!real->is_stopping && wait.kind != RH_WAIT_FINISHED) {
@@ -60,42 +60,12 @@ void rh_real_wake(rh_host *host) {
 rh_status rh_real_sleep(rh_host *host, rh_nanoseconds time, rh_completion *done) {
   rh_real_backend *real = rh_real_of(host);
   const struct timespec until = rh_wall_time_after(time);
-  while (!real->is_stopping && pthread_cond_timedwait(&real->news, &real->lock, &until) == 0)
+  while (!real->is_stopping &&
+         pthread_cond_timedwait(&real->state_changed, &real->lock, &until) == 0)
     continue;
   RH_TRY(RH_UNLOCKED(real, RH_OK));
   rh_completion_finish(done, RH_OK);
   return RH_OK;
-}
-
-rh_status rh_real_commit(rh_real_backend *real, rh_real_rendezvous *gathering) {
-  const rh_key key = rh_key_of(NULL, gathering->ticket = ++real->ticket_count);
-  RH_TRY(rh_map_put(&real->gatherings, &real->arena, key, gathering));
-  const rh_real_rendezvous announced = *gathering;
-  pthread_mutex_unlock(&real->lock);
-  const rh_status status = real->setup.link.announce(real->setup.link.state, &announced);
-  pthread_mutex_lock(&real->lock);
-  while (!rh_failed(status) && !real->is_cut_off && rh_map_get(&real->gatherings, key))
-    pthread_cond_wait(&real->news, &real->lock);
-  const bool is_answered = !rh_map_get(&real->gatherings, key);
-  rh_map_remove(&real->gatherings, key);
-  return is_answered || rh_failed(status) ? status : RH_STOPPED;
-}
-
-rh_status rh_real_gather(rh_real_backend *real, rh_real_rendezvous *gathering) {
-  RH_TRY(rh_real_commit(real, gathering));
-  return real->is_stopping ? RH_STOPPED : RH_OK;
-}
-
-void rh_real_gathered(rh_backend *backend, const rh_real_rendezvous *gathering) {
-  rh_real_backend *real = (rh_real_backend *)backend;
-  const rh_key key = rh_key_of(NULL, gathering->ticket);
-  pthread_mutex_lock(&real->lock);
-  rh_real_rendezvous *waiting = rh_map_get(&real->gatherings, key);
-  if (waiting)
-    waiting->id = gathering->id;
-  rh_map_remove(&real->gatherings, key);
-  pthread_cond_broadcast(&real->news);
-  pthread_mutex_unlock(&real->lock);
 }
 
 static rh_host_stage stage_of(const rh_executor *executor) {
@@ -122,18 +92,18 @@ static rh_status report(rh_real_backend *real, size_t first_host, rh_arena *scra
   for (size_t i = 0; i < op_count; i++)
     ops[i] = real->result->ops.items[i];
   real->result->ops.count = 0;
-  return RH_UNLOCKED(
-      real, real->setup.link.report(real->setup.link.state, ops, op_count, hosts, host_count));
+  return RH_UNLOCKED(real, real->setup.channel.report(real->setup.channel.state, ops, op_count,
+                                                      hosts, host_count));
 }
 
-static rh_status watch(rh_real_backend *real, size_t first_host) {
+static rh_status monitor(rh_real_backend *real, size_t first_host) {
   for (bool is_last = false; !is_last;) {
-    RH_TRY(RH_UNLOCKED(real, real->setup.link.listen(real->setup.link.state)));
+    RH_TRY(RH_UNLOCKED(real, real->setup.channel.poll_messages(real->setup.channel.state)));
     is_last = real->unfinished_hosts == 0;
     for (size_t h = first_host; h < real->hosts.count; h++) {
       for (size_t s = 0; s < real->hosts.items[h]->streams.count; s++) {
         RH_TRY(rh_real_check_fills(real, real->hosts.items[h]->streams.items[s]));
-        RH_TRY(rh_real_reap(real, real->hosts.items[h]->streams.items[s]));
+        RH_TRY(rh_timed_ops_collect(real, real->hosts.items[h]->streams.items[s]));
       }
     }
     rh_arena scratch = {0};
@@ -145,7 +115,7 @@ static rh_status watch(rh_real_backend *real, size_t first_host) {
   return RH_OK;
 }
 
-static rh_status start_and_watch(rh_real_backend *real) {
+static rh_status start_and_monitor(rh_real_backend *real) {
   size_t first_host = 0;
   while (first_host < real->hosts.count && real->hosts.items[first_host]->has_thread)
     first_host++;
@@ -157,14 +127,14 @@ static rh_status start_and_watch(rh_real_backend *real) {
     host->has_thread = true;
     real->unfinished_hosts++;
   }
-  return watch(real, first_host);
+  return monitor(real, first_host);
 }
 
 rh_status rh_real_drive(rh_backend *backend) {
   rh_real_backend *real = (rh_real_backend *)backend;
   pthread_mutex_lock(&real->lock);
   real->is_driving = true;
-  const rh_status status = start_and_watch(real);
+  const rh_status status = start_and_monitor(real);
   if (rh_failed(status))
     stop(real, status);
   real->is_driving = real->is_stopping;
@@ -179,8 +149,8 @@ rh_status rh_real_drive(rh_backend *backend) {
 void rh_real_join_hosts(rh_backend *backend) {
   rh_real_backend *real = (rh_real_backend *)backend;
   pthread_mutex_lock(&real->lock);
-  real->is_cut_off = true;
-  pthread_cond_broadcast(&real->news);
+  real->is_channel_closed = true;
+  pthread_cond_broadcast(&real->state_changed);
   pthread_mutex_unlock(&real->lock);
   for (size_t i = 0; i < real->hosts.count; i++) {
     if (real->hosts.items[i]->has_thread)

@@ -1,7 +1,12 @@
-// What the files of the real backend share.
+// The state that the files of the real backend share.
 //
 // The runtime is not thread-safe, so one lock guards it and all that is here. A host thread holds
 // the lock except while it waits or calls the driver, which is where all the time goes.
+//
+// These invariants are asserted:
+// 1. A timed op is in at most one list: its stream's pending ops or free ops, or a graph's.
+// 2. Groups and graph captures do not nest, and the commands submitted together are of one host.
+// 3. A bump allocator never hands out more than the memory plan gave it.
 #ifndef RH_REAL_INTERNAL_H
 #define RH_REAL_INTERNAL_H
 
@@ -10,47 +15,47 @@
 #include "base/map.h"
 #include "real/backend.h"
 
-// Part of an allocation, which is handed out from its start.
-typedef struct rh_memory {
+// Hands out consecutive parts of one allocation.
+typedef struct rh_bump_allocator {
   char *start;
   uint64_t size;
   uint64_t used;
-} rh_memory;
+} rh_bump_allocator;
 
 typedef struct rh_real_device {
   rh_device base;
   int ordinal;
-  void *stream; // for set-up and reading
-  void *origin; // an event, at `origin_time`
+  void *stream; // for set-up, and for reading buffers back
+  void *origin; // the event that ops are timed from, recorded at `origin_time`
   rh_nanoseconds origin_time;
   RH_VECTOR(struct rh_real_stream *) streams; // of all its programs
 
   const void *kernels[RH_KERNEL_COUNT];
-  rh_memory buffers;
+  rh_bump_allocator buffers;
   const rh_instruction *code; // of its fills, on the device
   rh_map code_tables;         // by thunk: the uint32_t that its launches pass as `table`
 
-  pthread_mutex_t reading; // guards the next
-  rh_memory readout;       // pinned
+  pthread_mutex_t staging_lock; // guards `staging`
+  rh_bump_allocator staging;    // pinned
 } rh_real_device;
 
 typedef struct rh_real_stream {
   rh_stream base;
   void *handle;
 
-  // Stands in for it while a graph is captured, since CUDA lets no other thread wait for a stream
-  // that is being captured. NULL unless its program has a graph.
+  // The stream that is captured in place of `handle`, since CUDA lets no other thread wait for a
+  // stream under capture. It is NULL unless the program has a graph.
   void *capture_handle;
 
-  // A stream runs its work in turn, so each call or group can use all of these again.
-  rh_memory scratch;
-  rh_memory pinned_scratch;
+  // A stream runs its work in order, so each call or group reuses the whole of these.
+  rh_bump_allocator scratch;
+  rh_bump_allocator pinned_scratch;
   rh_fill_fault *fault; // pinned
 
-  struct rh_timed_op *first; // that have not been seen to finish
+  struct rh_timed_op *first; // the pending ops, which have not been seen to finish
   struct rh_timed_op *last;
-  struct rh_timed_op *spare;
-  struct rh_timed_op *span; // open since its first work, unless each op is timed
+  struct rh_timed_op *free_ops;
+  struct rh_timed_op *span; // times all of the stream's work, unless each op is timed
 } rh_real_stream;
 
 typedef struct rh_real_event {
@@ -63,27 +68,27 @@ typedef struct rh_real_communicator {
   void *_Atomic handle; // NULL once aborted
 } rh_real_communicator;
 
-// Work on a stream, between two events.
+// Work on a stream, timed by an event before it and one after.
 typedef struct rh_timed_op {
   struct rh_timed_op *next;
   rh_real_stream *stream;
   void *start;
   void *end;
-  rh_op op; // with no thunk for a span, which only counts toward the run's time
+  rh_op op; // a span has no thunk, and only counts toward the run's time
 } rh_timed_op;
 
-// An operation on its way to a stream.
-typedef struct rh_listed_command {
+// An operation that is being enqueued on a stream.
+typedef struct rh_stream_command {
   const rh_operation *operation;
   rh_real_stream *stream;
   rh_real_communicator *communicator; // or NULL
-  void *handle;                       // of the stream, or of its stand-in during a capture
-  rh_timed_op *timed;                 // or NULL
-  rh_rank source;                     // a permute's
-  char *gathered;                     // every rank's input, for a reduction that the driver lacks
-} rh_listed_command;
+  void *handle;       // the stream's `handle`, or during a capture its `capture_handle`
+  rh_timed_op *timed; // or NULL
+  rh_rank source;     // the rank that a permute receives from
+  char *gathered;     // every rank's input, for a reduction that the driver lacks
+} rh_stream_command;
 
-// What the command of an open group points at.
+// A copy of an operation, kept until its group ends.
 typedef struct rh_grouped_operation {
   rh_operation operation;
   rh_region tables[RH_RAGGED_REGION_COUNT];
@@ -94,10 +99,10 @@ typedef struct rh_listed_call {
   rh_transfer transfer;
 } rh_listed_call;
 
-// One turn of a loop. See command_list.h.
+// One iteration of a loop. See command_list.h.
 typedef struct rh_command_list {
   RH_VECTOR(rh_listed_call) calls;
-  const rh_thunk *next; // that continues the recording, or NULL
+  const rh_thunk *next; // the thunk that would continue the recording, or NULL
   bool is_running;
   _Atomic uint64_t submitted; // calls since it began to run; written without the lock
 } rh_command_list;
@@ -111,18 +116,19 @@ typedef struct rh_real_host {
   rh_arena arena; // its thread's own, for use without the lock
   RH_VECTOR(rh_real_stream *) streams;
   rh_host_progress progress;
-  uint64_t selection; // the backend's `selections` when its thread last selected its device
+  uint64_t
+      selection_epoch; // the backend's `selection_epoch` when its thread last selected its device
   bool is_grouping;
-  RH_VECTOR(rh_listed_command) group;
+  RH_VECTOR(rh_stream_command) group;
   RH_VECTOR(rh_grouped_operation) grouped_operations;
   RH_VECTOR(rh_transfer) transfers;
   rh_command_list list;
 
   struct rh_real_graph *capture; // or NULL
-  rh_timed_op *graph_op;         // of the graph that it is in, where that is not captured
+  rh_timed_op *graph_op;         // times the current graph, where the driver cannot capture
   RH_VECTOR(void *) graph_events;
 
-  // For waiting for the whole device while another host may be capturing.
+  // These stand in for cudaDeviceSynchronize while another host may be capturing.
   void *drain_stream;
   void *drain_event;
 } rh_real_host;
@@ -134,20 +140,20 @@ typedef struct rh_real_backend {
   rh_context *context;
   rh_real_setup setup;
   rh_driver *driver;
-  bool can_reduce[RH_TYPE_COUNT][RH_REDUCTION_COUNT]; // the driver
+  bool can_reduce[RH_TYPE_COUNT][RH_REDUCTION_COUNT]; // whether the driver can
 
   pthread_mutex_t lock;
-  pthread_cond_t news; // a gathering is complete, or the run is stopping
+  pthread_cond_t state_changed; // a rendezvous is complete, or the run is stopping
   rh_arena arena;
   const struct rh_job *job;
   rh_result *result;
-  uint64_t most_steps;
+  uint64_t step_limit;
   bool may_abort;
   rh_nanoseconds epoch; // on the monotonic clock
   bool is_driving;
   _Atomic bool is_stopping; // a command list reads it without the lock
-  bool is_cut_off;          // no gathering will be answered any more
-  rh_status failure;        // the first
+  bool is_channel_closed;   // no rendezvous will be completed any more
+  rh_status failure;        // the first failure of any thread
 
   RH_VECTOR(rh_real_device *) devices;
   RH_VECTOR(rh_real_host *) hosts;
@@ -155,14 +161,14 @@ typedef struct rh_real_backend {
   rh_map graphs_by_thunk; // and device
   RH_VECTOR(struct rh_real_graph *) graphs;
   bool may_capture_beside_host; // one host may capture a graph while another uses its device
-  uint64_t selections;          // counts the calls that may leave their thread on another device
+  uint64_t selection_epoch;     // counts the calls that may leave their thread on another device
   size_t unfinished_hosts;
-  rh_map gatherings; // by ticket
+  rh_map pending_rendezvous; // by ticket
   uint64_t ticket_count;
   rh_clique_id clique_id; // the id callback's latest answer
-  char *readout;
+  char *last_read;        // the contents that rh_real_read_memory last returned
 
-  // Keeps a health check from a communicator that is being aborted.
+  // Keeps a health check from using a communicator that is being aborted.
   pthread_mutex_t health_lock;
   RH_VECTOR(rh_real_communicator *) communicators;
 } rh_real_backend;
@@ -183,11 +189,11 @@ static inline rh_status rh_real_relock(rh_real_backend *real, rh_status status) 
   return real->is_stopping && !rh_failed(status) ? RH_STOPPED : status;
 }
 
-// Has the host's thread, which calls this, select its device, unless it still has.
+// Selects the host's device on its thread, which must be the caller, unless it is still selected.
 static inline rh_status rh_real_select(rh_real_backend *real, rh_real_host *host) {
-  if (host->selection == real->selections)
+  if (host->selection_epoch == real->selection_epoch)
     return RH_OK;
-  host->selection = real->selections;
+  host->selection_epoch = real->selection_epoch;
   return RH_DRIVER(real, select, ((const rh_real_device *)host->base.device)->ordinal);
 }
 
@@ -196,17 +202,17 @@ static inline void *rh_stream_handle(const rh_real_stream *stream) {
                                                             : stream->handle;
 }
 
-// Whether its own arguments or its condition may differ from one turn of a loop to the next.
+// Whether the thunk's own arguments or condition may differ between the iterations of a loop.
 bool rh_thunk_reads_loop(const rh_thunk *thunk);
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real);
 
-// Blocks until all its ranks have come, and sets its id.
-rh_status rh_real_gather(rh_real_backend *real, rh_real_rendezvous *gathering);
+// Blocks until all the ranks have arrived, and sets the rendezvous' id.
+rh_status rh_rendezvous_join(rh_real_backend *real, rh_real_rendezvous *rendezvous);
 
-// The same for ranks that will then block until all have joined them. It succeeds on all of them or
-// on none, even while the run is stopping, so that none is left waiting for ever.
-rh_status rh_real_commit(rh_real_backend *real, rh_real_rendezvous *gathering);
+// The same, for ranks that will then block in the driver until all have joined them. It succeeds on
+// all of them or on none, even while the run is stopping, so that none is left waiting for ever.
+rh_status rh_rendezvous_commit(rh_real_backend *real, rh_real_rendezvous *rendezvous);
 
 // Entries of the backend table, from host_threads.c.
 rh_status rh_real_create_host(rh_device *device, rh_executor *executor, rh_host **host);

@@ -10,11 +10,11 @@
 #include "runtime/executor.h"
 #include "runtime/site.h"
 
-static const rh_real_device *device_of(const rh_listed_command *command) {
+static const rh_real_device *device_of(const rh_stream_command *command) {
   return (const rh_real_device *)command->stream->base.host->device;
 }
 
-static rh_status launch(rh_real_backend *real, const rh_listed_command *command, rh_kernel kernel,
+static rh_status launch(rh_real_backend *real, const rh_stream_command *command, rh_kernel kernel,
                         rh_grid grid, void *arguments) {
   const void *loaded = device_of(command)->kernels[kernel];
   // A job that needs kernels is refused where there are none.
@@ -29,25 +29,25 @@ static rh_grid grid_for(uint64_t count) {
   return (rh_grid){(uint32_t)((count + each - 1) / each), RH_BLOCK_THREADS};
 }
 
-static rh_status enqueue_compute(rh_real_backend *real, const rh_listed_command *command) {
+static rh_status enqueue_compute(rh_real_backend *real, const rh_stream_command *command) {
   rh_spin_arguments spin = {command->operation->time};
   if (spin.time == RH_NEVER)
-    spin.time = rh_time_of(real->setup.price(real->setup.machine, command->operation));
+    spin.time = rh_time_of(real->setup.compute_cost(real->setup.machine, command->operation));
   return launch(real, command, RH_KERNEL_SPIN, (rh_grid){1, 1}, &spin);
 }
 
-static rh_status enqueue_repeat(rh_real_backend *real, const rh_listed_command *command) {
+static rh_status enqueue_repeat(rh_real_backend *real, const rh_stream_command *command) {
   const rh_operation *fill = command->operation;
   rh_repeat_arguments repeat = {fill->out.address, fill->count,
                                 .size = (uint32_t)rh_type_size(fill->type)};
   rh_element element = {.c128 = {0, 0}};
   RH_TRY(rh_fill_write(&fill->fill, fill->type, &(rh_region){.count = 1}, &element));
-  // The low bytes come first, on GPUs and on all their hosts.
+  // GPUs, and all the CPUs that drive them, are little-endian.
   memcpy(&repeat.element, &element, sizeof repeat.element);
   return launch(real, command, RH_KERNEL_REPEAT, grid_for(fill->count), &repeat);
 }
 
-static rh_status enqueue_fill(rh_real_backend *real, const rh_listed_command *command) {
+static rh_status enqueue_fill(rh_real_backend *real, const rh_stream_command *command) {
   const rh_operation *fill = command->operation;
   const rh_real_device *device = device_of(command);
   if (!rh_fill_needs_code(fill->fill.values))
@@ -67,7 +67,7 @@ static rh_status enqueue_fill(rh_real_backend *real, const rh_listed_command *co
   return launch(real, command, RH_KERNEL_EVALUATE, grid_for(fill->count), &evaluate);
 }
 
-rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_listed_command *command,
+rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_stream_command *command,
                             const void *first, uintptr_t stride, uint32_t input_count) {
   const rh_operation *operation = command->operation;
   rh_reduce_arguments reduce = {operation->out.address,
@@ -86,7 +86,7 @@ rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_listed_command *comm
   return launch(real, command, RH_KERNEL_REDUCE, grid_for(operation->count), &reduce);
 }
 
-static rh_status enqueue_copy_or_combine(rh_real_backend *real, const rh_listed_command *command) {
+static rh_status enqueue_copy_or_combine(rh_real_backend *real, const rh_stream_command *command) {
   const rh_operation *operation = command->operation;
   const uint64_t bytes = operation->count * rh_type_size(operation->type);
   char *in = operation->in.address;
@@ -100,7 +100,7 @@ static rh_status enqueue_copy_or_combine(rh_real_backend *real, const rh_listed_
   return in == out || bytes == 0 ? RH_OK : RH_DRIVER(real, copy, command->handle, out, in, bytes);
 }
 
-rh_status rh_enqueue_local_work(rh_real_backend *real, rh_listed_command *commands, size_t count,
+rh_status rh_enqueue_local_work(rh_real_backend *real, rh_stream_command *commands, size_t count,
                                 void *argument) {
   (void)count;
   (void)argument;

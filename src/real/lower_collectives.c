@@ -1,19 +1,20 @@
-// Turns communicating operations into the driver's transfers, with what must come before and after.
+// Lowers collectives, sends and receives to the driver's transfers, with the copies and kernels
+// around them.
 #include <inttypes.h>
 
 #include "real/commands.h"
 #include "real/memory.h"
 #include "runtime/job/thunk.h"
 
-static uint32_t ranks_of(const rh_listed_command *command) {
+static uint32_t ranks_of(const rh_stream_command *command) {
   return command->communicator->base.key.devices->count;
 }
 
-static uint64_t in_bytes(const rh_listed_command *command) {
+static uint64_t in_bytes(const rh_stream_command *command) {
   return command->operation->in.count * rh_type_size(command->operation->type);
 }
 
-static rh_transfer bytes_transfer(const rh_listed_command *command, rh_thunk_kind kind,
+static rh_transfer bytes_transfer(const rh_stream_command *command, rh_thunk_kind kind,
                                   int32_t peer, const void *in, void *out, uint64_t bytes) {
   return (rh_transfer){kind,
                        RH_U8,
@@ -27,7 +28,7 @@ static rh_transfer bytes_transfer(const rh_listed_command *command, rh_thunk_kin
                        command->handle};
 }
 
-static rh_status add(const rh_listed_command *command, rh_transfer transfer) {
+static rh_status add(const rh_stream_command *command, rh_transfer transfer) {
   rh_real_host *host = (rh_real_host *)command->stream->base.host;
   return RH_PUSH(&host->arena, host->transfers, transfer);
 }
@@ -40,13 +41,13 @@ static bool needs_kernel(const rh_real_backend *real, const rh_operation *operat
   return reduces(operation->kind) && !real->can_reduce[operation->type][operation->op];
 }
 
-// NCCL drops an empty collective, so its rank meets no other.
+// NCCL drops an empty collective, so it matches no other rank's call.
 static bool is_dropped(const rh_operation *operation) {
   return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
 }
 
-// For an operation that is one call of the driver's.
-static inline void set_transfer(const rh_listed_command *command, const void *in,
+// Fills in the transfer of an operation that is one call of the driver's.
+static inline void set_transfer(const rh_stream_command *command, const void *in,
                                 rh_transfer *transfer) {
   const rh_operation *operation = command->operation;
   *transfer = bytes_transfer(command, operation->kind, operation->peer.value, in,
@@ -59,7 +60,7 @@ static inline void set_transfer(const rh_listed_command *command, const void *in
   }
 }
 
-bool rh_is_one_transfer(const rh_real_backend *real, const rh_listed_command *command,
+bool rh_is_one_transfer(const rh_real_backend *real, const rh_stream_command *command,
                         rh_transfer *transfer) {
   const rh_operation *operation = command->operation;
   const bool is_one_buffer = operation->in.use.buffer == operation->out.use.buffer;
@@ -70,14 +71,14 @@ bool rh_is_one_transfer(const rh_real_backend *real, const rh_listed_command *co
 }
 
 // What the driver cannot reduce is gathered whole, and reduced by a kernel afterwards.
-static rh_status plan_gathering(rh_listed_command *command, const void *in) {
+static rh_status plan_all_gather(rh_stream_command *command, const void *in) {
   RH_TRY(rh_scratch_take(&command->stream->scratch, ranks_of(command) * in_bytes(command),
                          &command->gathered));
   return add(command, bytes_transfer(command, RH_THUNK_ALL_GATHER, 0, in, command->gathered,
                                      in_bytes(command)));
 }
 
-static rh_status finish_reduction(rh_real_backend *real, const rh_listed_command *command) {
+static rh_status finish_reduction(rh_real_backend *real, const rh_stream_command *command) {
   const rh_operation *operation = command->operation;
   const uint64_t block = operation->kind == RH_THUNK_REDUCE_SCATTER
                              ? (uint64_t)command->communicator->base.rank.value
@@ -86,7 +87,7 @@ static rh_status finish_reduction(rh_real_backend *real, const rh_listed_command
   return rh_enqueue_reduce(real, command, first, in_bytes(command), ranks_of(command));
 }
 
-static rh_status plan_permute(rh_real_backend *real, const rh_listed_command *command,
+static rh_status plan_permute(rh_real_backend *real, const rh_stream_command *command,
                               const void *in) {
   const rh_operation *operation = command->operation;
   if (operation->peer.value >= 0)
@@ -98,9 +99,9 @@ static rh_status plan_permute(rh_real_backend *real, const rh_listed_command *co
                                      operation->out.address, in_bytes(command)));
 }
 
-// Brings the four tables to the host, with each output offset moved to the rank whose output it is
-// in. As in XLA, this makes the host wait for the stream and for the other ranks.
-static rh_status fetch_tables(rh_real_backend *real, const rh_listed_command *command,
+// Copies the four tables to pinned memory, with each output offset moved to the rank whose output
+// it is in. As in XLA, this makes the host wait for the stream and for the other ranks.
+static rh_status fetch_tables(rh_real_backend *real, const rh_stream_command *command,
                               int64_t *tables[RH_RAGGED_REGION_COUNT]) {
   const uint64_t bytes = command->operation->others[0].count * sizeof(int64_t);
   void *stream = command->handle;
@@ -121,8 +122,8 @@ static rh_status fetch_tables(rh_real_backend *real, const rh_listed_command *co
   return RH_DRIVER(real, synchronize, stream);
 }
 
-static rh_status add_piece(rh_listed_command *command, rh_thunk_kind kind, int32_t peer,
-                           char *memory, uint64_t room, int64_t offset, int64_t count) {
+static rh_status add_ragged_entry(rh_stream_command *command, rh_thunk_kind kind, int32_t peer,
+                                  char *memory, uint64_t room, int64_t offset, int64_t count) {
   const uint64_t size = rh_type_size(command->operation->type);
   if (count == 0)
     return RH_OK;
@@ -136,7 +137,7 @@ static rh_status add_piece(rh_listed_command *command, rh_thunk_kind kind, int32
   return add(command, bytes_transfer(command, kind, peer, first, first, (uint64_t)count * size));
 }
 
-static rh_status plan_ragged(rh_real_backend *real, rh_listed_command *command, char *in) {
+static rh_status plan_ragged(rh_real_backend *real, rh_stream_command *command, char *in) {
   const rh_operation *operation = command->operation;
   int64_t *tables[RH_RAGGED_REGION_COUNT];
   RH_TRY(fetch_tables(real, command, tables));
@@ -144,15 +145,17 @@ static rh_status plan_ragged(rh_real_backend *real, rh_listed_command *command, 
     command->timed->op.bytes = 0;
   for (uint64_t entry = 0; entry < command->operation->others[0].count; entry++) {
     const int32_t peer = (int32_t)(entry / operation->count);
-    RH_TRY(add_piece(command, RH_THUNK_SEND, peer, in, operation->in.count,
-                     tables[RH_RAGGED_INPUT_OFFSETS][entry], tables[RH_RAGGED_SEND_SIZES][entry]));
-    RH_TRY(add_piece(command, RH_THUNK_RECV, peer, operation->out.address, operation->out.count,
-                     tables[RH_RAGGED_OUTPUT_OFFSETS][entry], tables[RH_RAGGED_RECV_SIZES][entry]));
+    RH_TRY(add_ragged_entry(command, RH_THUNK_SEND, peer, in, operation->in.count,
+                            tables[RH_RAGGED_INPUT_OFFSETS][entry],
+                            tables[RH_RAGGED_SEND_SIZES][entry]));
+    RH_TRY(add_ragged_entry(command, RH_THUNK_RECV, peer, operation->out.address,
+                            operation->out.count, tables[RH_RAGGED_OUTPUT_OFFSETS][entry],
+                            tables[RH_RAGGED_RECV_SIZES][entry]));
   }
   return RH_OK;
 }
 
-static rh_status plan(rh_real_backend *real, rh_listed_command *command) {
+static rh_status plan(rh_real_backend *real, rh_stream_command *command) {
   const rh_operation *operation = command->operation;
   char *in = operation->in.address;
   if (is_dropped(operation))
@@ -162,7 +165,7 @@ static rh_status plan(rh_real_backend *real, rh_listed_command *command) {
     RH_TRY(RH_DRIVER(real, copy, command->handle, in, operation->in.address, in_bytes(command)));
   }
   if (needs_kernel(real, operation))
-    return plan_gathering(command, in);
+    return plan_all_gather(command, in);
   if (operation->kind == RH_THUNK_PERMUTE)
     return plan_permute(real, command, in);
   if (operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL)
@@ -172,7 +175,7 @@ static rh_status plan(rh_real_backend *real, rh_listed_command *command) {
   return add(command, transfer);
 }
 
-rh_status rh_enqueue_communication(rh_real_backend *real, rh_listed_command *commands, size_t count,
+rh_status rh_enqueue_communication(rh_real_backend *real, rh_stream_command *commands, size_t count,
                                    void *argument) {
   (void)argument;
   rh_real_host *host = (rh_real_host *)commands->stream->base.host;

@@ -9,21 +9,21 @@
 #include "runtime/site.h"
 
 enum {
-  LARGEST_READOUT = 1 << 20
+  MAX_STAGING_BYTES = 1 << 20
 };
 
-static char *take(rh_memory *memory, uint64_t bytes) {
-  char *piece = memory->start + memory->used;
-  memory->used += rh_piece_size(bytes);
+static char *take(rh_bump_allocator *memory, uint64_t bytes) {
+  char *address = memory->start + memory->used;
+  memory->used += rh_allocation_size(bytes);
   assert(memory->used <= memory->size);
-  return piece;
+  return address;
 }
 
-rh_status rh_scratch_take(rh_memory *scratch, uint64_t bytes, char **piece) {
-  if (rh_piece_size(bytes) > scratch->size - scratch->used)
+rh_status rh_scratch_take(rh_bump_allocator *scratch, uint64_t bytes, char **address) {
+  if (rh_allocation_size(bytes) > scratch->size - scratch->used)
     return RH_FAIL(RH_UNIMPLEMENTED, "a 'while' in this group makes calls whose scratch memory "
                                      "cannot be set aside in advance; put the group in the loop");
-  *piece = take(scratch, bytes);
+  *address = take(scratch, bytes);
   return RH_OK;
 }
 
@@ -40,9 +40,9 @@ rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real,
     const rh_buffer *buffer = job->buffers.items[i];
     // The cluster reports a fault in a count, when it comes to that buffer.
     rh_status_free(rh_buffer_region(buffer, plan->variables, &plan->buffers[i]));
-    const uint64_t size = rh_piece_size(plan->buffers[i].count * rh_type_size(buffer->type));
+    const uint64_t size = rh_allocation_size(plan->buffers[i].count * rh_type_size(buffer->type));
     device->buffers.size += size;
-    device->readout.size = RH_MAX_OF(device->readout.size, RH_MIN_OF(size, LARGEST_READOUT));
+    device->staging.size = RH_MAX_OF(device->staging.size, RH_MIN_OF(size, MAX_STAGING_BYTES));
   }
   return RH_OK;
 }
@@ -66,10 +66,10 @@ rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, si
   if (program->streams.count == 0)
     return RH_OK;
   RH_TRY(compile_fills(plan, &program->block));
-  return rh_size_scratch(plan, program, plan->device->streams.items + first_stream);
+  return rh_scratch_plan(plan, program, plan->device->streams.items + first_stream);
 }
 
-static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_memory *memory) {
+static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_bump_allocator *memory) {
   void *start = NULL;
   const rh_status status = RH_DRIVER(real, allocate, memory->size, is_pinned, &start);
   memory->start = start;
@@ -84,19 +84,20 @@ rh_status rh_memory_plan_allocate(rh_memory_plan *plan) {
   rh_real_backend *real = plan->real;
   rh_real_device *device = plan->device;
   const uint64_t code_size = plan->code.instructions.count * sizeof(rh_instruction);
-  rh_memory own = {.size = rh_piece_size(device->buffers.size) + rh_piece_size(code_size)};
-  rh_memory pinned = {.size = rh_piece_size(device->readout.size)};
+  rh_bump_allocator own = {.size = rh_allocation_size(device->buffers.size) +
+                                   rh_allocation_size(code_size)};
+  rh_bump_allocator pinned = {.size = rh_allocation_size(device->staging.size)};
   for (size_t i = 0; i < device->streams.count; i++) {
     const rh_real_stream *stream = device->streams.items[i];
-    own.size += rh_piece_size(stream->scratch.size);
+    own.size += rh_allocation_size(stream->scratch.size);
     pinned.size +=
-        rh_piece_size(stream->pinned_scratch.size) + rh_piece_size(sizeof *stream->fault);
+        rh_allocation_size(stream->pinned_scratch.size) + rh_allocation_size(sizeof *stream->fault);
   }
   RH_TRY(allocate(real, false, &own));
   RH_TRY(allocate(real, true, &pinned));
   memset(pinned.start, 0, pinned.size);
   device->buffers.start = take(&own, device->buffers.size);
-  device->readout.start = take(&pinned, device->readout.size);
+  device->staging.start = take(&pinned, device->staging.size);
   for (size_t i = 0; i < device->streams.count; i++) {
     rh_real_stream *stream = device->streams.items[i];
     stream->scratch.start = take(&own, stream->scratch.size);
@@ -138,22 +139,22 @@ rh_status rh_real_write_memory(rh_device *device, const rh_fill *fill, rh_type t
   return status;
 }
 
-// A copy into pageable memory may wait for the work of other streams, so it goes through pinned.
+// A copy into pageable memory may wait for other streams' work, so it is staged in pinned memory.
 static rh_status read_in_parts(rh_real_backend *real, rh_real_device *device, char *to,
                                const char *from, uint64_t bytes) {
   rh_status status = RH_OK;
-  pthread_mutex_lock(&device->reading);
-  for (uint64_t at = 0; at < bytes && !rh_failed(status); at += device->readout.size) {
-    const uint64_t part = RH_MIN_OF(bytes - at, device->readout.size);
-    status = copy_now(real, device, device->readout.start, from + at, part);
+  pthread_mutex_lock(&device->staging_lock);
+  for (uint64_t at = 0; at < bytes && !rh_failed(status); at += device->staging.size) {
+    const uint64_t part = RH_MIN_OF(bytes - at, device->staging.size);
+    status = copy_now(real, device, device->staging.start, from + at, part);
     if (!rh_failed(status))
-      memcpy(to + at, device->readout.start, part);
+      memcpy(to + at, device->staging.start, part);
   }
-  pthread_mutex_unlock(&device->reading);
+  pthread_mutex_unlock(&device->staging_lock);
   return status;
 }
 
-// In a drive the caller is a host, which holds the lock until it has used the contents.
+// While the job runs the caller is a host, which holds the lock until it has used the contents.
 rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t bytes,
                               const void **contents) {
   rh_real_backend *real = (rh_real_backend *)device->backend;
@@ -163,7 +164,7 @@ rh_status rh_real_read_memory(rh_device *device, const void *address, uint64_t b
   const rh_status status = real->is_driving
                                ? RH_UNLOCKED(real, read_in_parts(real, own, read, address, bytes))
                                : read_in_parts(real, own, read, address, bytes);
-  free(real->readout);
-  *contents = real->readout = read;
+  free(real->last_read);
+  *contents = real->last_read = read;
   return status;
 }

@@ -18,22 +18,23 @@ typedef struct rh_memory_plan {
 
 rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real, rh_real_device *device);
 
-// For each program that the device runs. Its streams are the device's from `first_stream` on.
+// Call it for each program that the device runs. Its streams are the device's from `first_stream`
+// on.
 rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, size_t first_stream);
 
 rh_status rh_memory_plan_allocate(rh_memory_plan *plan);
 
-// What a piece of that size takes, aligned as by cudaMalloc. Even an empty one has its own address.
-static inline uint64_t rh_piece_size(uint64_t bytes) {
+// Rounds a size up to cudaMalloc's alignment. Even an empty allocation has its own address.
+static inline uint64_t rh_allocation_size(uint64_t bytes) {
   const uint64_t alignment = 256;
   return (RH_MAX_OF(bytes, 1) + alignment - 1) / alignment * alignment;
 }
 
 // From scratch.c. Sets the sizes of the scratch memory of the program's streams.
-rh_status rh_size_scratch(rh_memory_plan *plan, const rh_program *program,
+rh_status rh_scratch_plan(rh_memory_plan *plan, const rh_program *program,
                           rh_real_stream *const *streams);
 
-rh_status rh_scratch_take(rh_memory *scratch, uint64_t bytes, char **piece);
+rh_status rh_scratch_take(rh_bump_allocator *scratch, uint64_t bytes, char **address);
 
 // Entries of the backend table.
 rh_status rh_real_allocate(rh_device *device, uint64_t bytes, void **address);

@@ -1,6 +1,6 @@
 // Finds the most scratch memory that each stream will need, by going through a program ahead of its
-// run. It takes every branch, and goes through a loop's turns only if the need differs among them.
-// What cannot be evaluated needs nothing, since the run will stop there.
+// run. It takes every branch, and goes through a loop's iterations only if the need differs among
+// them. What cannot be evaluated needs nothing, since the run will stop there.
 #include "real/memory.h"
 #include "runtime/job/thunk.h"
 
@@ -16,7 +16,7 @@ typedef struct walk {
   uint64_t steps_left;
 } walk;
 
-// More than any device has, and small enough that sums of it do not wrap.
+// This is more than any device has, and small enough that sums of it do not wrap.
 #define MOST_BYTES (UINT64_C(1) << 46)
 
 static bool succeeds(rh_status status) {
@@ -55,7 +55,7 @@ bool rh_thunk_reads_loop(const rh_thunk *thunk) {
 typedef enum dependence {
   NEEDS_NONE,
   NEEDS_THE_SAME,
-  NEEDS_BY_TURN,
+  NEEDS_BY_ITERATION,
 } dependence;
 
 static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
@@ -66,10 +66,10 @@ static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
       found = RH_MAX_OF(found, its);
     }
   }
-  return found && rh_thunk_reads_loop(thunk) ? NEEDS_BY_TURN : found;
+  return found && rh_thunk_reads_loop(thunk) ? NEEDS_BY_ITERATION : found;
 }
 
-// Its address is as if the buffer started at 1, which is enough to tell overlaps.
+// Resolves a slice as if its buffer started at address 1, which is enough to find overlaps.
 static rh_region resolve(const walk *w, const rh_slice *slice) {
   rh_region region;
   if (!succeeds(rh_slice_resolve(slice, &w->plan->buffers[slice->use.buffer], w->plan->variables,
@@ -79,7 +79,7 @@ static rh_region resolve(const walk *w, const rh_slice *slice) {
   return region;
 }
 
-// This follows what lower_collectives.c and local_ops.c take.
+// This must match what lower_collectives.c and local_ops.c take from the scratch memory.
 static need need_of(const walk *w, const rh_thunk *thunk) {
   const int64_t *variables = w->plan->variables;
   rh_operation operation = {thunk->info.kind, .type = thunk->type, .in = resolve(w, thunk->in),
@@ -89,11 +89,12 @@ static need need_of(const walk *w, const rh_thunk *thunk) {
   need found = {0};
   if (thunk->in->buffer == thunk->out->buffer &&
       rh_operation_overlaps(&operation, (rh_rank){(int32_t)variables[RH_VARIABLE_RANK]}))
-    found.on_device += rh_piece_size(in_bytes);
+    found.on_device += rh_allocation_size(in_bytes);
   if (gathers(w, thunk))
-    found.on_device += rh_piece_size((uint64_t)variables[RH_VARIABLE_RANKS] * in_bytes);
+    found.on_device += rh_allocation_size((uint64_t)variables[RH_VARIABLE_RANKS] * in_bytes);
   if (thunk->info.kind == RH_THUNK_RAGGED_ALL_TO_ALL) {
-    const uint64_t table = rh_piece_size(resolve(w, thunk->slices.items).count * sizeof(int64_t));
+    const uint64_t table =
+        rh_allocation_size(resolve(w, thunk->slices.items).count * sizeof(int64_t));
     found.on_device += table;
     found.pinned += RH_RAGGED_REGION_COUNT * table;
   }
@@ -128,8 +129,8 @@ static bool runs(walk *w, const rh_thunk *thunk) {
     variables[RH_VARIABLE_RANK] = rh_device_list_find(group, id);
     variables[RH_VARIABLE_RANKS] = group->count;
   }
-  bool holds = false;
-  return succeeds(rh_evaluate_condition(thunk->when, variables, &holds)) && holds;
+  bool is_true = false;
+  return succeeds(rh_evaluate_condition(thunk->when, variables, &is_true)) && is_true;
 }
 
 // `times` is how often the block is repeated within its group.
@@ -137,16 +138,16 @@ static void walk_block(walk *w, const rh_block *block, double times);
 
 static void walk_repeat(walk *w, const rh_thunk *repeat, double times) {
   const dependence kind = dependence_of(w, repeat);
-  int64_t turns = 0;
+  int64_t count = 0;
   if (kind == NEEDS_NONE ||
       !succeeds(rh_evaluate_whole(repeat->amount, w->plan->variables,
-                                  (rh_span){"'times'", 1, INT64_MAX}, &turns)))
+                                  (rh_span){"'times'", 1, INT64_MAX}, &count)))
     return;
-  const int64_t walked = kind == NEEDS_BY_TURN ? turns : 1;
+  const int64_t walked = kind == NEEDS_BY_ITERATION ? count : 1;
   if (kind == NEEDS_THE_SAME && repeat->home->group)
-    times *= (double)turns;
-  for (int64_t turn = 0; turn < walked && w->steps_left; turn++) {
-    w->plan->variables[repeat->loop->variable] = turn;
+    times *= (double)count;
+  for (int64_t iteration = 0; iteration < walked && w->steps_left; iteration++) {
+    w->plan->variables[repeat->loop->variable] = iteration;
     walk_block(w, repeat->blocks.items[0], times);
   }
 }
@@ -168,9 +169,9 @@ static void walk_block(walk *w, const rh_block *block, double times) {
   }
 }
 
-rh_status rh_size_scratch(rh_memory_plan *plan, const rh_program *program,
+rh_status rh_scratch_plan(rh_memory_plan *plan, const rh_program *program,
                           rh_real_stream *const *streams) {
-  walk w = {plan, streams, .steps_left = plan->real->most_steps};
+  walk w = {plan, streams, .steps_left = plan->real->step_limit};
   RH_TRY(RH_NEW(&plan->arena, w.grouped, program->streams.count));
   walk_block(&w, &program->block, 1);
   return w.steps_left ? RH_OK

@@ -1,10 +1,12 @@
 #include "real/timed_ops.h"
 
+#include <assert.h>
+
 rh_status rh_timed_op_take(rh_real_backend *real, rh_real_stream *stream, const rh_site *site,
                            rh_timed_op **timed) {
-  rh_timed_op *taken = stream->spare;
+  rh_timed_op *taken = stream->free_ops;
   if (taken)
-    stream->spare = taken->next;
+    stream->free_ops = taken->next;
   else
     RH_TRY(RH_NEW(&real->arena, taken, 1));
   taken->next = NULL;
@@ -19,8 +21,9 @@ rh_status rh_timed_op_take(rh_real_backend *real, rh_real_stream *stream, const 
 }
 
 void rh_timed_op_release(rh_timed_op *timed) {
-  timed->next = timed->stream->spare;
-  timed->stream->spare = timed;
+  assert(timed != timed->stream->first && timed != timed->stream->free_ops);
+  timed->next = timed->stream->free_ops;
+  timed->stream->free_ops = timed;
 }
 
 rh_status rh_timed_op_create_events(rh_real_backend *real, rh_timed_op *timed) {
@@ -43,17 +46,18 @@ rh_status rh_timed_op_begin(rh_real_backend *real, rh_real_stream *stream, const
 
 rh_status rh_timed_op_end(rh_real_backend *real, rh_timed_op *timed) {
   RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, record, timed->stream->handle, timed->end)));
-  rh_timed_op_watch(timed);
+  rh_timed_op_enlist(timed);
   return RH_OK;
 }
 
-void rh_timed_op_watch(rh_timed_op *timed) {
+void rh_timed_op_enlist(rh_timed_op *timed) {
   rh_real_stream *stream = timed->stream;
+  assert(!timed->next && timed != stream->last && !stream->first == !stream->last);
   *(stream->last ? &stream->last->next : &stream->first) = timed;
   stream->last = timed;
 }
 
-rh_status rh_interval_map_close(rh_real_backend *real, const rh_real_host *host) {
+rh_status rh_spans_close(rh_real_backend *real, const rh_real_host *host) {
   for (size_t i = 0; i < host->streams.count; i++) {
     rh_real_stream *stream = host->streams.items[i];
     if (stream->span)
@@ -83,15 +87,16 @@ static rh_status time_finished(rh_real_backend *real, const rh_real_device *devi
   return RH_OK;
 }
 
-rh_status rh_real_reap(rh_real_backend *real, rh_real_stream *stream) {
+rh_status rh_timed_ops_collect(rh_real_backend *real, rh_real_stream *stream) {
   const rh_real_device *device = (const rh_real_device *)stream->base.host->device;
   rh_timed_op *first = stream->first;
   const rh_timed_op *last = stream->last;
   size_t count = 0;
   if (first)
     RH_TRY(RH_UNLOCKED(real, time_finished(real, device, first, last, &count)));
-  for (; count > 0 && stream->first; count--) {
+  for (; count > 0; count--) {
     rh_timed_op *timed = stream->first;
+    assert(timed);
     stream->first = timed->next;
     if (!stream->first)
       stream->last = NULL;

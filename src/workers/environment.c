@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "base/tuning_settings.h"
 
-static char *dump(json_t *facts) {
-  char *text = json_dumps(facts, 0);
-  json_decref(facts);
+static char *dump(json_t *environment) {
+  char *text = json_dumps(environment, 0);
+  json_decref(environment);
   return text;
 }
 

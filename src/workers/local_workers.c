@@ -13,10 +13,10 @@
 #include "workers/install_paths.h"
 #include "workers/subprocess.h"
 
-// For a worker to clean up, and then for mpirun to notice that its ranks are gone.
+// The time for a worker to clean up, and then for mpirun to notice that its ranks are gone.
 #define GRACE (5 * RH_SECOND)
 
-static rh_status open_crew(rh_local_workers *workers) {
+static rh_status open_listener(rh_local_workers *workers) {
   if (workers->is_open)
     return RH_OK;
   workers->hangups = epoll_create1(EPOLL_CLOEXEC);
@@ -26,10 +26,10 @@ static rh_status open_crew(rh_local_workers *workers) {
   return rh_socket_listen(&workers->listener, &workers->address);
 }
 
-// Its output goes to standard error, which keeps NCCL's and MPI's chatter out of the results.
+// The child's output goes to standard error, which keeps NCCL's and MPI's logs out of the results.
 static rh_status spawn(rh_local_workers *workers, const char *const *words, int64_t index) {
   int child;
-  // mpirun gets the chance to take its ranks with it.
+  // mpirun gets SIGTERM, so that it can end its ranks.
   const int error = rh_process_start(
       words, (rh_process_options){true, true, index < 0 ? SIGTERM : SIGKILL}, &child);
   if (error)
@@ -39,19 +39,19 @@ static rh_status spawn(rh_local_workers *workers, const char *const *words, int6
 }
 
 rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_request *request,
-                                  uint32_t index, uint32_t index_on_host) {
-  RH_TRY(open_crew(workers));
+                                  uint32_t index, uint32_t index_on_node) {
+  RH_TRY(open_listener(workers));
   return spawn(workers,
                (const char *const[]){rh_program_path().text, "worker", request->backend,
                                      workers->address.text, rh_format("%u", index).text,
-                                     rh_format("%u", index_on_host).text,
+                                     rh_format("%u", index_on_node).text,
                                      rh_format("%u", request->device_count).text, NULL},
                index);
 }
 
 rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count) {
-  // All ranks are on this host, so they use shared memory and no network, and there is no reason to
-  // wait for ranks that the supervisor has killed. The user's own settings come first.
+  // All ranks are on this node, so they use shared memory and no network, and there is no reason to
+  // wait for ranks that the supervisor has killed. The user's own settings take precedence.
   static const char *const settings[][2] = {
       {"OMPI_MCA_pml", "ob1"},
       {"OMPI_MCA_btl", "self,vader"},
@@ -61,9 +61,9 @@ rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count) 
   };
   for (size_t i = 0; i < RH_LENGTH(settings); i++)
     setenv(settings[i][0], settings[i][1], 0);
-  // mpirun can exit before its ranks have died. They then fall to this process, to wait for.
+  // mpirun can exit before its ranks have died. This process then adopts them, and waits for them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  RH_TRY(open_crew(workers));
+  RH_TRY(open_listener(workers));
   return spawn(workers,
                (const char *const[]){"mpirun", "--allow-run-as-root", "--oversubscribe",
                                      "--bind-to", "none", "-n", rh_format("%u", count).text,
@@ -78,7 +78,7 @@ static void *serve(void *spec) {
 }
 
 rh_status rh_spawn_worker_thread(rh_local_workers *workers, const rh_mpi *mpi) {
-  RH_TRY(open_crew(workers));
+  RH_TRY(open_listener(workers));
   workers->thread_spec =
       (rh_worker_spec){"mpi", workers->address.text, (uint32_t)mpi->rank, 0, mpi};
   const int error = pthread_create(&workers->thread, NULL, serve, &workers->thread_spec);
@@ -88,18 +88,18 @@ rh_status rh_spawn_worker_thread(rh_local_workers *workers, const rh_mpi *mpi) {
 
 void rh_local_workers_send(rh_local_workers *workers, uint32_t worker, rh_message_kind kind,
                            const void *payload, size_t size) {
-  for (size_t i = 0; i < workers->members.count; i++)
-    if (workers->members.items[i].index == worker && workers->members.items[i].socket >= 0)
-      rh_message_write(workers->members.items[i].socket, kind, worker, payload, size);
+  for (size_t i = 0; i < workers->connections.count; i++)
+    if (workers->connections.items[i].index == worker && workers->connections.items[i].socket >= 0)
+      rh_message_write(workers->connections.items[i].socket, kind, worker, payload, size);
 }
 
-static bool reap(rh_local_worker *child, rh_nanoseconds patience, int *status) {
-  if (child->process && rh_process_reap(child->process, patience, status))
+static bool reap(rh_local_worker *child, rh_nanoseconds timeout, int *status) {
+  if (child->process && rh_process_reap(child->process, timeout, status))
     child->process = 0;
   return child->process == 0;
 }
 
-static rh_status tell_loss(const rh_local_worker *lost, const char *how, rh_message **message) {
+static rh_status loss_message(const rh_local_worker *lost, const char *how, rh_message **message) {
   const rh_short_string text =
       rh_format("%s %d %s", lost->index < 0 ? "mpirun, process" : "process", lost->process, how);
   return rh_allocated(*message = rh_message_create(
@@ -108,95 +108,98 @@ static rh_status tell_loss(const rh_local_worker *lost, const char *how, rh_mess
 }
 
 // When one rank dies mpirun kills the others, so only the first to go is at fault.
-static rh_local_worker *first_gone(rh_local_workers *workers, rh_local_worker *otherwise) {
+static rh_local_worker *first_disconnected(rh_local_workers *workers, rh_local_worker *otherwise) {
   struct epoll_event event;
-  return epoll_wait(workers->hangups, &event, 1, 0) == 1 ? &workers->members.items[event.data.u64]
-                                                         : otherwise;
+  return epoll_wait(workers->hangups, &event, 1, 0) == 1
+             ? &workers->connections.items[event.data.u64]
+             : otherwise;
 }
 
-static rh_status hear(rh_local_workers *workers, rh_local_worker *member, rh_message **message) {
-  if (rh_message_read(member->socket, message)) {
-    member->index = (*message)->worker;
+static rh_status read_message(rh_local_workers *workers, rh_local_worker *connection,
+                              rh_message **message) {
+  if (rh_message_read(connection->socket, message)) {
+    connection->index = (*message)->worker;
     return RH_OK;
   }
-  member = first_gone(workers, member);
-  close(member->socket);
-  member->socket = -1;
+  connection = first_disconnected(workers, connection);
+  close(connection->socket);
+  connection->socket = -1;
   int status = 0;
   for (size_t i = 0; i < workers->children.count; i++) {
     const rh_local_worker child = workers->children.items[i];
-    if (child.process == member->process && reap(&workers->children.items[i], RH_SECOND, &status))
-      return tell_loss(&child, rh_process_ending(status).text, message);
+    if (child.process == connection->process &&
+        reap(&workers->children.items[i], RH_SECOND, &status))
+      return loss_message(&child, rh_process_ending(status).text, message);
   }
-  return member->index < 0 ? RH_OK : tell_loss(member, "died", message);
+  return connection->index < 0 ? RH_OK : loss_message(connection, "died", message);
 }
 
 // A child can end before it has connected.
-static rh_status look_for_losses(rh_local_workers *workers, rh_message **message) {
+static rh_status poll_children(rh_local_workers *workers, rh_message **message) {
   for (size_t i = 0; i < workers->children.count; i++) {
     const rh_local_worker child = workers->children.items[i];
     int status = 0;
     if (child.process && reap(&workers->children.items[i], 0, &status))
-      return tell_loss(&child, rh_process_ending(status).text, message);
+      return loss_message(&child, rh_process_ending(status).text, message);
   }
   return RH_OK;
 }
 
-static rh_status attend(rh_local_workers *workers, const struct pollfd *watched, size_t count,
-                        rh_message **message) {
+static rh_status handle_poll(rh_local_workers *workers, const struct pollfd *watched, size_t count,
+                             rh_message **message) {
   for (size_t i = 0; i < count; i++) {
-    const size_t next = ++workers->turn % count;
+    const size_t next = ++workers->next_polled % count;
     if (watched[next].revents)
-      return hear(workers, &workers->members.items[next], message);
+      return read_message(workers, &workers->connections.items[next], message);
   }
   if (!watched[count].revents)
-    return look_for_losses(workers, message);
+    return poll_children(workers, message);
   rh_local_worker joined = {.index = -1};
   rh_socket_accept(workers->listener, &joined.socket, &joined.process);
   if (joined.socket < 0)
     return RH_OK;
-  RH_TRY(RH_PUSH(&workers->arena, workers->members, joined));
+  RH_TRY(RH_PUSH(&workers->arena, workers->connections, joined));
   epoll_ctl(workers->hangups, EPOLL_CTL_ADD, joined.socket,
-            &(struct epoll_event){EPOLLRDHUP, {.u64 = workers->members.count - 1}});
+            &(struct epoll_event){EPOLLRDHUP, {.u64 = workers->connections.count - 1}});
   return RH_OK;
 }
 
 rh_status rh_local_workers_receive(rh_local_workers *workers, int milliseconds,
                                    rh_message **message) {
-  const size_t count = workers->members.count;
+  const size_t count = workers->connections.count;
   struct pollfd *watched = calloc(count + 1, sizeof *watched);
   *message = NULL;
   RH_TRY(rh_allocated(watched));
   for (size_t i = 0; i < count; i++)
-    watched[i] = (struct pollfd){workers->members.items[i].socket, POLLIN, 0};
+    watched[i] = (struct pollfd){workers->connections.items[i].socket, POLLIN, 0};
   watched[count] = (struct pollfd){workers->is_open ? workers->listener : -1, POLLIN, 0};
   poll(watched, count + 1, milliseconds);
-  const rh_status status = attend(workers, watched, count, message);
+  const rh_status status = handle_poll(workers, watched, count, message);
   free(watched);
   return status;
 }
 
-static void kill_members(const rh_local_workers *workers) {
-  for (size_t i = 0; i < workers->members.count; i++) {
-    const rh_local_worker *member = &workers->members.items[i];
+static void kill_connected(const rh_local_workers *workers) {
+  for (size_t i = 0; i < workers->connections.count; i++) {
+    const rh_local_worker *connection = &workers->connections.items[i];
     // The id of one whose socket has closed may be another process's by now.
-    struct pollfd watched = {member->socket, POLLRDHUP, 0};
-    if (member->socket >= 0 && member->process != getpid() && poll(&watched, 1, 0) == 0)
-      kill(member->process, SIGKILL);
+    struct pollfd watched = {connection->socket, POLLRDHUP, 0};
+    if (connection->socket >= 0 && connection->process != getpid() && poll(&watched, 1, 0) == 0)
+      kill(connection->process, SIGKILL);
   }
 }
 
-void rh_local_workers_dismiss(rh_local_workers *workers, bool are_idle) {
+void rh_local_workers_stop(rh_local_workers *workers, bool are_idle) {
   const rh_nanoseconds deadline = rh_host_time() + GRACE;
   int status;
-  for (size_t i = 0; are_idle && i < workers->members.count; i++)
-    rh_message_write(workers->members.items[i].socket, RH_MESSAGE_QUIT, 0, NULL, 0);
+  for (size_t i = 0; are_idle && i < workers->connections.count; i++)
+    rh_message_write(workers->connections.items[i].socket, RH_MESSAGE_QUIT, 0, NULL, 0);
   for (size_t i = 0; are_idle && i < workers->children.count; i++)
     reap(&workers->children.items[i], deadline - rh_host_time(), &status);
-  kill_members(workers);
-  for (size_t i = 0; i < workers->members.count; i++)
-    if (workers->members.items[i].socket >= 0)
-      close(workers->members.items[i].socket);
+  kill_connected(workers);
+  for (size_t i = 0; i < workers->connections.count; i++)
+    if (workers->connections.items[i].socket >= 0)
+      close(workers->connections.items[i].socket);
   if (workers->is_open) {
     close(workers->listener);
     close(workers->hangups);
@@ -206,8 +209,8 @@ void rh_local_workers_dismiss(rh_local_workers *workers, bool are_idle) {
     if (!reap(child, child->index < 0 ? GRACE : 0, &status))
       rh_process_kill(child->process);
   }
-  for (size_t i = 0; i < workers->members.count; i++)
-    reap(&workers->members.items[i], deadline - rh_host_time(), &status);
+  for (size_t i = 0; i < workers->connections.count; i++)
+    reap(&workers->connections.items[i], deadline - rh_host_time(), &status);
   if (workers->has_thread)
     pthread_join(workers->thread, NULL);
   rh_arena_free(&workers->arena);

@@ -1,35 +1,36 @@
-// The workers that this process starts on its own host.
+// The workers that this process starts on its own node, and its connections to them.
 #ifndef RH_WORKERS_LOCAL_WORKERS_H
 #define RH_WORKERS_LOCAL_WORKERS_H
 
 #include <pthread.h>
 
 #include "workers/protocol.h"
+#include "workers/socket.h"
 #include "workers/worker.h"
 
 typedef struct rh_local_worker {
   int socket; // negative once closed
   int process;
-  int64_t index; // negative until it has spoken
+  int64_t index; // negative until its first message
 } rh_local_worker;
 
-// All zero is a crew with no one in it.
+// All zero is an empty set.
 typedef struct rh_local_workers {
   rh_arena arena;
   bool is_open;
   int listener;
   int hangups; // an epoll set, which remembers whose socket closed first
   rh_address address;
-  RH_VECTOR(rh_local_worker) members;
+  RH_VECTOR(rh_local_worker) connections;
   RH_VECTOR(rh_local_worker) children; // worker processes, or mpirun, which has no index
-  size_t turn;
+  size_t next_polled;
   bool has_thread;
   pthread_t thread;
   rh_worker_spec thread_spec;
 } rh_local_workers;
 
 rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_request *request,
-                                  uint32_t index, uint32_t index_on_host);
+                                  uint32_t index, uint32_t index_on_node);
 
 // Starts that many workers of the mpi backend.
 rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count);
@@ -46,6 +47,6 @@ rh_status rh_local_workers_receive(rh_local_workers *workers, int milliseconds,
                                    rh_message **message);
 
 // Returns once no worker is left. `are_idle` lets them clean up first; otherwise they are killed.
-void rh_local_workers_dismiss(rh_local_workers *workers, bool are_idle);
+void rh_local_workers_stop(rh_local_workers *workers, bool are_idle);
 
 #endif

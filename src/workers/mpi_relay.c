@@ -43,7 +43,7 @@ rh_status rh_launcher_spawn(const rh_mpi *mpi, rh_local_workers *workers,
   if (strcmp(request->backend, "mpi") == 0)
     return rh_spawn_worker_thread(workers, mpi);
   return rh_spawn_worker_process(workers, request, (uint32_t)mpi->rank,
-                                 (uint32_t)mpi->rank_on_host);
+                                 (uint32_t)mpi->rank_on_node);
 }
 
 rh_status rh_launcher_send(const rh_mpi *mpi, int to, rh_message_kind kind, const void *payload,
@@ -66,20 +66,22 @@ rh_status rh_launcher_receive(const rh_mpi *mpi, rh_message **message) {
   return rh_mpi_check(mpi, mpi->table->receive(from, *message, size));
 }
 
-static rh_status obey(const rh_mpi *mpi, rh_local_workers *workers, const rh_message *order) {
-  if (order->kind == RH_MESSAGE_DISMISS) {
-    rh_local_workers_dismiss(workers, order->payload[0]);
-    return rh_launcher_send(mpi, 0, RH_MESSAGE_DISMISSED, NULL, 0);
+static rh_status handle_message(const rh_mpi *mpi, rh_local_workers *workers,
+                                const rh_message *request_message) {
+  if (request_message->kind == RH_MESSAGE_STOP) {
+    rh_local_workers_stop(workers, request_message->payload[0]);
+    return rh_launcher_send(mpi, 0, RH_MESSAGE_STOPPED, NULL, 0);
   }
-  if (order->kind != RH_MESSAGE_HIRE) {
-    rh_local_workers_send(workers, (uint32_t)mpi->rank, order->kind, order->payload, order->size);
+  if (request_message->kind != RH_MESSAGE_SPAWN) {
+    rh_local_workers_send(workers, (uint32_t)mpi->rank, request_message->kind,
+                          request_message->payload, request_message->size);
     return RH_OK;
   }
-  const rh_status hired = rh_launcher_spawn(mpi, workers, (const void *)order->payload);
-  const char *cause = rh_status_message(hired);
+  const rh_status spawned = rh_launcher_spawn(mpi, workers, (const void *)request_message->payload);
+  const char *cause = rh_status_message(spawned);
   const rh_status status =
-      rh_failed(hired) ? rh_launcher_send(mpi, 0, RH_MESSAGE_LOST, cause, strlen(cause)) : RH_OK;
-  rh_status_free(hired);
+      rh_failed(spawned) ? rh_launcher_send(mpi, 0, RH_MESSAGE_LOST, cause, strlen(cause)) : RH_OK;
+  rh_status_free(spawned);
   return status;
 }
 
@@ -87,19 +89,19 @@ rh_status rh_launcher_relay(const rh_mpi *mpi) {
   rh_local_workers workers = {0};
   rh_status status = RH_OK;
   for (bool has_ended = false; !has_ended && !rh_failed(status);) {
-    rh_message *order = NULL;
-    rh_message *news = NULL;
-    status = rh_launcher_receive(mpi, &order);
-    has_ended = order && order->kind == RH_MESSAGE_END;
-    if (!rh_failed(status) && order)
-      status = obey(mpi, &workers, order);
+    rh_message *request_message = NULL;
+    rh_message *reply = NULL;
+    status = rh_launcher_receive(mpi, &request_message);
+    has_ended = request_message && request_message->kind == RH_MESSAGE_END;
+    if (!rh_failed(status) && request_message)
+      status = handle_message(mpi, &workers, request_message);
     if (!rh_failed(status))
-      status = rh_local_workers_receive(&workers, order ? 0 : 1, &news);
-    if (!rh_failed(status) && news)
-      status = rh_launcher_send(mpi, 0, news->kind, news->payload, news->size);
-    free(order);
-    free(news);
+      status = rh_local_workers_receive(&workers, request_message ? 0 : 1, &reply);
+    if (!rh_failed(status) && reply)
+      status = rh_launcher_send(mpi, 0, reply->kind, reply->payload, reply->size);
+    free(request_message);
+    free(reply);
   }
-  rh_local_workers_dismiss(&workers, false);
+  rh_local_workers_stop(&workers, false);
   return status;
 }

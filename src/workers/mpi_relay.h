@@ -1,6 +1,6 @@
-// Several hosts. Under mpirun or srun every process runs the same command. Rank 0 does the work of
-// the command and writes the database; each of the others looks after one worker for it, and passes
-// that worker's messages on through MPI.
+// Runs on several nodes. Under mpirun or srun every process runs the same command. Rank 0 is the
+// supervisor and writes the database. Each other rank starts one worker, and relays its messages
+// through MPI.
 #ifndef RH_WORKERS_MPI_RELAY_H
 #define RH_WORKERS_MPI_RELAY_H
 

@@ -8,16 +8,16 @@
 #include "runtime/job/thunk.h"
 #include "runtime/site.h"
 
-typedef struct rh_standing {
+typedef struct rh_host_state {
   rh_wire_progress host;
   rh_wire_site finished;
   rh_nanoseconds finished_at;
-} standing;
+} host_state;
 
-typedef struct crowd {
-  const standing *first;
+typedef struct host_group {
+  const host_state *first;
   rh_device_set devices;
-} crowd;
+} host_group;
 
 static rh_site from_wire(const rh_job *job, rh_wire_site wire) {
   rh_site site = {.thunk = wire.thunk < job->thunks.count ? job->thunks.items[wire.thunk] : NULL};
@@ -25,24 +25,24 @@ static rh_site from_wire(const rh_job *job, rh_wire_site wire) {
   return site;
 }
 
-static rh_status find_standing(rh_job_progress *progress, rh_device_id device, uint32_t program,
-                               standing **found) {
+static rh_status find_host(rh_job_progress *progress, rh_device_id device, uint32_t program,
+                           host_state **found) {
   const uint32_t known = progress->by_host.count;
   RH_TRY(RH_ENSURE(&progress->by_host, &progress->arena,
                    ((rh_key){program, (uint64_t)device.value}), *found));
   if (progress->by_host.count == known)
     return RH_OK;
   **found =
-      (standing){{device, program, .enqueued.thunk = RH_NO_THUNK, .current.thunk = RH_NO_THUNK},
-                 .finished.thunk = RH_NO_THUNK};
+      (host_state){{device, program, .enqueued.thunk = RH_NO_THUNK, .current.thunk = RH_NO_THUNK},
+                   .finished.thunk = RH_NO_THUNK};
   return RH_PUSH(&progress->arena, progress->hosts, *found);
 }
 
 rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *message) {
   const rh_wire_progress *hosts = (const void *)message->payload;
   for (size_t i = 0; i < message->size / sizeof *hosts; i++) {
-    standing *s;
-    RH_TRY(find_standing(progress, hosts[i].device, hosts[i].program, &s));
+    host_state *s;
+    RH_TRY(find_host(progress, hosts[i].device, hosts[i].program, &s));
     s->host = hosts[i];
   }
   return RH_OK;
@@ -57,8 +57,8 @@ rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *
     if (!site.thunk)
       return RH_FAIL(RH_INTERNAL,
                      "a worker reports a thunk that the job lacks; do all hosts run one release?");
-    standing *s;
-    RH_TRY(find_standing(progress, op->device, site.thunk->home->program->index, &s));
+    host_state *s;
+    RH_TRY(find_host(progress, op->device, site.thunk->home->program->index, &s));
     if (op->is_on_stream && op->finished >= s->finished_at) {
       s->finished = op->site;
       s->finished_at = op->finished;
@@ -71,41 +71,42 @@ rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *
   return RH_OK;
 }
 
-static rh_short_string phrase_of(const rh_job *job, rh_wire_site wire) {
+static rh_short_string format_site(const rh_job *job, rh_wire_site wire) {
   const rh_site site = from_wire(job, wire);
   return site.thunk
              ? rh_format("%s (%s)", rh_site_thunk(site.thunk).text, rh_site_place(site, site).text)
              : rh_format("nothing");
 }
 
-static void add_line(const rh_job_progress *progress, crowd *c, rh_string_builder *text) {
+static void add_line(const rh_job_progress *progress, host_group *c, rh_string_builder *text) {
   const rh_job *job = progress->job;
-  const standing *s = c->first;
+  const host_state *s = c->first;
   rh_device_set_sort(&c->devices);
   rh_append(text, "\n  %s", rh_format_devices(&c->devices).text);
   if (job->programs.count > 1)
     rh_append(text, ", %s", rh_one_line(job->programs.items[s->host.program]->name).text);
-  rh_append(text, ": last enqueued %s", phrase_of(job, s->host.enqueued).text);
+  rh_append(text, ": last enqueued %s", format_site(job, s->host.enqueued).text);
   if (progress->timing == RH_TIME_OPS)
-    rh_append(text, "; last finished %s", phrase_of(job, s->finished).text);
+    rh_append(text, "; last finished %s", format_site(job, s->finished).text);
   else if (s->finished.thunk != RH_NO_THUNK)
-    rh_append(text, "; last seen to finish %s", phrase_of(job, s->finished).text);
+    rh_append(text, "; last seen to finish %s", format_site(job, s->finished).text);
   if (s->host.stage == RH_HOST_ACQUIRING)
     rh_append(text, "; the host is acquiring its cliques");
   else if (s->host.stage == RH_HOST_FINISHED)
     rh_append(text, "; the program has ended");
   else if (s->host.current.thunk != RH_NO_THUNK)
-    rh_append(text, "; the host is in %s", phrase_of(job, s->host.current).text);
+    rh_append(text, "; the host is in %s", format_site(job, s->host.current).text);
 }
 
-static rh_status add_unheard(rh_job_progress *progress, rh_string_builder *text) {
+static rh_status add_silent_devices(rh_job_progress *progress, rh_string_builder *text) {
   const rh_device_list *all = progress->job->assignment.devices;
   rh_device_set devices = {0};
   for (uint32_t d = 0; d < all->count; d++) {
-    bool is_heard = false;
+    bool has_reported = false;
     for (size_t p = 0; p < progress->job->programs.count; p++)
-      is_heard |= rh_map_get(&progress->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
-    if (!is_heard)
+      has_reported |=
+          rh_map_get(&progress->by_host, (rh_key){p, (uint64_t)all->ids[d].value}) != NULL;
+    if (!has_reported)
       RH_TRY(RH_PUSH(&progress->arena, devices, all->ids[d]));
   }
   if (devices.count == 0)
@@ -116,32 +117,32 @@ static rh_status add_unheard(rh_job_progress *progress, rh_string_builder *text)
 }
 
 static int compare_hosts(const void *a, const void *b) {
-  const rh_wire_progress *first = &(*(standing *const *)a)->host;
-  const rh_wire_progress *second = &(*(standing *const *)b)->host;
+  const rh_wire_progress *first = &(*(host_state *const *)a)->host;
+  const rh_wire_progress *second = &(*(host_state *const *)b)->host;
   return first->program != second->program ? RH_ORDER(first->program, second->program)
                                            : RH_ORDER(first->device.value, second->device.value);
 }
 
 rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text) {
   rh_map by_place = {0};
-  RH_VECTOR(crowd *) crowds = {0};
+  RH_VECTOR(host_group *) groups = {0};
   if (progress->hosts.count)
-    qsort(progress->hosts.items, progress->hosts.count, sizeof(standing *), compare_hosts);
+    qsort(progress->hosts.items, progress->hosts.count, sizeof(host_state *), compare_hosts);
   for (size_t i = 0; i < progress->hosts.count; i++) {
-    const standing *s = progress->hosts.items[i];
+    const host_state *s = progress->hosts.items[i];
     const rh_wire_site place[] = {s->host.enqueued, s->host.current, s->finished};
-    crowd *c;
+    host_group *c;
     RH_TRY(RH_ENSURE(
         &by_place, &progress->arena,
         rh_key_of_bytes(place, sizeof place, (uint64_t)s->host.program << 32 | s->host.stage), c));
     if (!c->first)
-      RH_TRY(RH_PUSH(&progress->arena, crowds, c));
+      RH_TRY(RH_PUSH(&progress->arena, groups, c));
     c->first = s;
     RH_TRY(RH_PUSH(&progress->arena, c->devices, s->host.device));
   }
-  for (size_t i = 0; i < crowds.count; i++)
-    add_line(progress, crowds.items[i], text);
-  RH_TRY(add_unheard(progress, text));
+  for (size_t i = 0; i < groups.count; i++)
+    add_line(progress, groups.items[i], text);
+  RH_TRY(add_silent_devices(progress, text));
   if (progress->timing != RH_TIME_OPS)
     rh_append(text, "\n  hint: --timing op also tells which op each device finished last");
   return RH_OK;

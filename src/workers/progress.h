@@ -11,7 +11,7 @@ typedef struct rh_job_progress {
   rh_timing_policy timing;
   rh_arena arena;
   rh_map by_host;
-  RH_VECTOR(struct rh_standing *) hosts;
+  RH_VECTOR(struct rh_host_state *) hosts;
 } rh_job_progress;
 
 rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *message);
@@ -20,7 +20,7 @@ rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *mess
 rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *message,
                                    rh_result *result);
 
-// Appends a line for each set of hosts that stand at the same place.
+// Appends a line for each set of hosts that are at the same thunks.
 rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text);
 
 #endif

@@ -1,8 +1,8 @@
-// What a supervisor and its workers say to one another. All run one binary, so structs go as they
-// are.
+// The messages between a supervisor and its workers. All run one binary, so structs are sent as
+// bytes.
 //
-//   worker      HELLO       GPUS READY      GATHER, OPS, PROGRESS... DONE        DATA
-//   supervisor        JOB               GO        GATHERED...              READ        QUIT
+//   worker      HELLO       GPUS READY      ARRIVE, OPS, PROGRESS... DONE        DATA
+//   supervisor        JOB               GO        RELEASE...               READ        QUIT
 //
 // GO to DONE is one pass. Warm-ups are passes whose results are dropped.
 #ifndef RH_WORKERS_PROTOCOL_H
@@ -21,8 +21,8 @@ typedef enum rh_message_kind {
   RH_MESSAGE_GPUS,     // the rh_gpu_uuid of each that it takes, unless GPUs are shared or faked
   RH_MESSAGE_READY,    // JSON: versions and hardware
   RH_MESSAGE_GO,       // the epoch
-  RH_MESSAGE_GATHER,   // rh_real_rendezvous
-  RH_MESSAGE_GATHERED, // likewise
+  RH_MESSAGE_ARRIVE,   // rh_real_rendezvous
+  RH_MESSAGE_RELEASE,  // likewise
   RH_MESSAGE_OPS,      // rh_wire_op...
   RH_MESSAGE_PROGRESS, // rh_wire_progress...
   RH_MESSAGE_DONE,     // the rh_time_span of its work
@@ -30,12 +30,12 @@ typedef enum rh_message_kind {
   RH_MESSAGE_DATA,
   RH_MESSAGE_QUIT,
   RH_MESSAGE_FAILED, // an rh_code and a text, at any time
-  RH_MESSAGE_LOST,   // a text; made up for a worker that has died
+  RH_MESSAGE_LOST,   // a text; generated for a worker that has died
 
   // Between the processes that mpirun or srun started.
-  RH_MESSAGE_HIRE, // rh_worker_request
-  RH_MESSAGE_DISMISS,
-  RH_MESSAGE_DISMISSED,
+  RH_MESSAGE_SPAWN, // rh_worker_request
+  RH_MESSAGE_STOP,
+  RH_MESSAGE_STOPPED,
   RH_MESSAGE_END,
 } rh_message_kind;
 
@@ -49,7 +49,7 @@ typedef struct rh_message {
   char payload[]; // followed by a NUL
 } rh_message;
 
-// What a worker is wanted for.
+// The job that a new worker is started for.
 typedef struct rh_worker_request {
   char backend[16];
   uint32_t device_count; // the whole job's
@@ -69,7 +69,7 @@ typedef struct rh_job_config {
   rh_limits limits;
   rh_timing_policy timing;
   rh_nccl_settings nccl;
-  rh_machine machine; // only its figures: the pointers are NULL
+  rh_machine machine; // only its parameters: the pointers are NULL
   uint64_t source_size;
 } rh_job_config;
 
@@ -114,17 +114,5 @@ rh_message *rh_message_create(rh_message_kind kind, uint32_t worker, const void 
 bool rh_message_write(int socket, rh_message_kind kind, uint32_t worker, const void *payload,
                       size_t size);
 bool rh_message_read(int socket, rh_message **message);
-
-// Of a local socket with no file, so that nothing is left behind.
-typedef struct rh_address {
-  char text[16];
-} rh_address;
-
-rh_status rh_socket_listen(int *listener, rh_address *address);
-rh_status rh_socket_connect(const char *address, int *connected);
-
-// Turns away another user's process, leaving `*socket` negative. A read or write on it that stalls
-// for long fails.
-void rh_socket_accept(int listener, int *socket, int *process);
 
 #endif

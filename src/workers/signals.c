@@ -2,32 +2,33 @@
 
 #include "base/arena.h"
 
-static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
-rh_interruptions rh_interruptions_hold(void) {
-  rh_interruptions interruptions;
+rh_signal_block rh_signals_block(void) {
+  rh_signal_block signals;
   sigset_t blocked;
-  sigemptyset(&interruptions.held);
+  sigemptyset(&signals.blocked_here);
   pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-  for (size_t i = 0; i < RH_LENGTH(endings); i++) {
+  for (size_t i = 0; i < RH_LENGTH(stop_signals); i++) {
     struct sigaction action;
-    if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL &&
-        !sigismember(&blocked, endings[i]))
-      sigaddset(&interruptions.held, endings[i]);
+    if (sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL &&
+        !sigismember(&blocked, stop_signals[i]))
+      sigaddset(&signals.blocked_here, stop_signals[i]);
   }
-  pthread_sigmask(SIG_BLOCK, &interruptions.held, NULL);
-  return interruptions;
+  pthread_sigmask(SIG_BLOCK, &signals.blocked_here, NULL);
+  return signals;
 }
 
-bool rh_interruptions_have_come(const rh_interruptions *interruptions) {
+bool rh_signals_pending(const rh_signal_block *signals) {
   sigset_t pending;
-  bool have_come = false;
+  bool is_pending = false;
   sigpending(&pending);
-  for (size_t i = 0; i < RH_LENGTH(endings); i++)
-    have_come |= sigismember(&pending, endings[i]) && sigismember(&interruptions->held, endings[i]);
-  return have_come;
+  for (size_t i = 0; i < RH_LENGTH(stop_signals); i++)
+    is_pending |= sigismember(&pending, stop_signals[i]) &&
+                  sigismember(&signals->blocked_here, stop_signals[i]);
+  return is_pending;
 }
 
-void rh_interruptions_release(const rh_interruptions *interruptions) {
-  pthread_sigmask(SIG_UNBLOCK, &interruptions->held, NULL);
+void rh_signals_unblock(const rh_signal_block *signals) {
+  pthread_sigmask(SIG_UNBLOCK, &signals->blocked_here, NULL);
 }

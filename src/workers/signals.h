@@ -1,20 +1,21 @@
-// Puts off Ctrl-C and its like, so that the workers are gone before this process is.
+// Blocks SIGINT, SIGTERM and SIGHUP during a run, so that the workers are gone before this process
+// is.
 #ifndef RH_WORKERS_SIGNALS_H
 #define RH_WORKERS_SIGNALS_H
 
 #include <signal.h>
 #include <stdbool.h>
 
-typedef struct rh_interruptions {
-  sigset_t held;
-} rh_interruptions;
+typedef struct rh_signal_block {
+  sigset_t blocked_here;
+} rh_signal_block;
 
 // Signals that the process ignores, as under nohup, stay ignored.
-rh_interruptions rh_interruptions_hold(void);
+rh_signal_block rh_signals_block(void);
 
-bool rh_interruptions_have_come(const rh_interruptions *interruptions);
+bool rh_signals_pending(const rh_signal_block *signals);
 
-// If one has come, it ends the process here.
-void rh_interruptions_release(const rh_interruptions *interruptions);
+// If one is pending, it ends the process here.
+void rh_signals_unblock(const rh_signal_block *signals);
 
 #endif

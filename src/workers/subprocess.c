@@ -13,8 +13,8 @@
 
 // posix_spawn cannot ask for a signal at the parent's death, so this does what it would, with a
 // pipe for the error. It runs in the parent's memory, so it makes system calls only.
-static _Noreturn void become(const char *const *words, rh_process_options options, pid_t parent,
-                             int errors) {
+static _Noreturn void exec_child(const char *const *words, rh_process_options options, pid_t parent,
+                                 int errors) {
   char *const *arguments;
   memcpy(&arguments, &words, sizeof arguments); // execvp's type is older than const
   sigset_t none;
@@ -35,7 +35,7 @@ static _Noreturn void become(const char *const *words, rh_process_options option
 static pid_t start(const char *const *words, rh_process_options options, pid_t parent, int errors) {
   const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
   if (child == 0)
-    become(words, options, parent, errors); // NOLINT(clang-analyzer-unix.Vfork)
+    exec_child(words, options, parent, errors); // NOLINT(clang-analyzer-unix.Vfork)
   return child;
 }
 
@@ -53,8 +53,8 @@ int rh_process_start(const char *const *words, rh_process_options options, int *
   return error;
 }
 
-bool rh_process_reap(int child, rh_nanoseconds patience, int *ending) {
-  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), patience);
+bool rh_process_reap(int child, rh_nanoseconds timeout, int *ending) {
+  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), timeout);
   while (waitpid(child, ending, WNOHANG) == 0) {
     if (rh_host_time() >= deadline)
       return false;

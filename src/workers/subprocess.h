@@ -14,8 +14,8 @@ typedef struct rh_process_options {
 // errno.
 int rh_process_start(const char *const *words, rh_process_options options, int *child);
 
-// Waits up to `patience` for the child to end. False if it has not.
-bool rh_process_reap(int child, rh_nanoseconds patience, int *ending);
+// Waits up to `timeout` for the child to end. Returns false if it has not.
+bool rh_process_reap(int child, rh_nanoseconds timeout, int *ending);
 
 // Kills and reaps it.
 void rh_process_kill(int child);

@@ -17,7 +17,7 @@
 
 #define DEFAULT_DEADLINE (30 * RH_SECOND)
 
-// For starting up and for reading buffers back, which the user's deadline does not cover.
+// The limit for starting up and for reading buffers back, which the user's deadline does not cover.
 #define STARTUP_TIMEOUT (300 * RH_SECOND)
 
 typedef struct arrival {
@@ -25,77 +25,77 @@ typedef struct arrival {
   uint64_t ticket;
 } arrival;
 
-typedef struct meeting {
-  rh_real_rendezvous gathering; // `ranks` counts those that have come
+typedef struct pending_rendezvous {
+  rh_real_rendezvous rendezvous; // `ranks` counts those that have come
   RH_VECTOR(arrival) arrivals;
-} meeting;
+} pending_rendezvous;
 
 typedef struct supervisor {
   const rh_real_run *run;
   rh_real_report *report;
-  rh_interruptions interruptions;
+  rh_signal_block signals;
   rh_worker_pool pool;
-  rh_job_config terms;
+  rh_job_config config;
   rh_arena arena;
-  rh_map meetings;
+  rh_map rendezvous_by_key;
   rh_map gpu_owners;
   rh_job_progress progress;
   rh_message *latest;
   bool is_lookalike;
   bool has_timed_out;
-  bool is_refused; // for a cause that the workers showed, but that is no outcome of the job
-  char *readout;
+  bool is_refused; // the workers cannot run the job, which is no outcome of the job
+  char *last_read;
 } supervisor;
 
-static bool spans_workers(const meeting *m) {
+static bool spans_workers(const pending_rendezvous *m) {
   bool spans = false;
   for (size_t i = 1; i < m->arrivals.count; i++)
     spans |= m->arrivals.items[i].worker != m->arrivals.items[0].worker;
   return spans;
 }
 
-static rh_status gather(supervisor *s, uint32_t worker, const rh_real_rendezvous *gathering) {
-  meeting *m;
-  RH_TRY(RH_ENSURE(&s->meetings, &s->arena, rh_key_of(NULL, gathering->key), m));
-  RH_TRY(RH_PUSH(&s->arena, m->arrivals, (arrival){worker, gathering->ticket}));
-  if (gathering->has_id && !m->gathering.has_id)
-    m->gathering.id = gathering->id;
-  m->gathering.has_id |= gathering->has_id;
-  m->gathering.ranks += gathering->ranks;
-  if (m->gathering.ranks < gathering->total)
+static rh_status arrive(supervisor *s, uint32_t worker, const rh_real_rendezvous *rendezvous) {
+  pending_rendezvous *m;
+  RH_TRY(RH_ENSURE(&s->rendezvous_by_key, &s->arena, rh_key_of(NULL, rendezvous->key), m));
+  RH_TRY(RH_PUSH(&s->arena, m->arrivals, (arrival){worker, rendezvous->ticket}));
+  if (rendezvous->has_id && !m->rendezvous.has_id)
+    m->rendezvous.id = rendezvous->id;
+  m->rendezvous.has_id |= rendezvous->has_id;
+  m->rendezvous.ranks += rendezvous->ranks;
+  if (m->rendezvous.ranks < rendezvous->total)
     return RH_OK;
   // Its ranks would wait for one another in vain, which would pass for the scenario's own hang.
-  if (m->gathering.has_id && s->is_lookalike && spans_workers(m))
+  if (m->rendezvous.has_id && s->is_lookalike && spans_workers(m))
     return RH_FAIL(RH_UNIMPLEMENTED,
                    "a clique spans several processes, which the look-alike cannot "
                    "join; start it without mpirun, or use --backend mpi");
   for (size_t i = 0; i < m->arrivals.count; i++) {
-    m->gathering.ticket = m->arrivals.items[i].ticket;
-    RH_TRY(rh_worker_pool_send(&s->pool, m->arrivals.items[i].worker, RH_MESSAGE_GATHERED,
-                               &m->gathering, sizeof m->gathering));
+    m->rendezvous.ticket = m->arrivals.items[i].ticket;
+    RH_TRY(rh_worker_pool_send(&s->pool, m->arrivals.items[i].worker, RH_MESSAGE_RELEASE,
+                               &m->rendezvous, sizeof m->rendezvous));
   }
-  m->gathering = (rh_real_rendezvous){0};
+  m->rendezvous = (rh_real_rendezvous){0};
   m->arrivals.count = 0;
   return RH_OK;
 }
 
-static rh_status name_loss(supervisor *s, const rh_message *message) {
+static rh_status describe_loss(supervisor *s, const rh_message *message) {
   const rh_device_list *all = rh_devices_in_order(s->run->job);
-  if (message->worker >= s->terms.worker_count)
+  if (message->worker >= s->config.worker_count)
     return RH_FAIL(RH_UNAVAILABLE, "a worker could not start: %s", message->payload);
-  const size_t share = all->count / s->terms.worker_count;
+  const size_t devices_per_worker = all->count / s->config.worker_count;
   rh_device_set devices = {0};
-  for (size_t i = 0; i < share; i++)
-    RH_TRY(RH_PUSH(&s->arena, devices, all->ids[message->worker * share + i]));
+  for (size_t i = 0; i < devices_per_worker; i++)
+    RH_TRY(RH_PUSH(&s->arena, devices, all->ids[message->worker * devices_per_worker + i]));
   return RH_FAIL(RH_UNAVAILABLE, "worker %u (%s) crashed: %s", message->worker,
                  rh_format_devices(&devices).text, message->payload);
 }
 
-static rh_status take_news(supervisor *s, const rh_message *message) {
+static rh_status handle_message(supervisor *s, const rh_message *message) {
   const void *payload = message->payload;
   switch (message->kind) {
-  case RH_MESSAGE_GATHER:
-    return gather(s, message->worker, payload);
+  case RH_MESSAGE_ARRIVE:
+    return arrive(s, message->worker, payload);
   case RH_MESSAGE_OPS:
     return rh_job_progress_take_ops(&s->progress, message, s->report->result);
   case RH_MESSAGE_PROGRESS:
@@ -109,7 +109,7 @@ static rh_status take_news(supervisor *s, const rh_message *message) {
     rh_result_cover(s->report->result, *(const rh_time_span *)payload);
     return RH_OK;
   case RH_MESSAGE_LOST:
-    return name_loss(s, message);
+    return describe_loss(s, message);
   case RH_MESSAGE_FAILED: {
     const rh_code code = *(const rh_code *)payload;
     return RH_FAIL(code == RH_CODE_OK ? RH_INTERNAL : code, "%s", message->payload + sizeof code);
@@ -119,30 +119,30 @@ static rh_status take_news(supervisor *s, const rh_message *message) {
   }
 }
 
-// Takes in news until `count` messages of that kind have come. The last stays in `latest`.
+// Handles messages until `count` of that kind have come. The last stays in `latest`.
 static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
-                       rh_nanoseconds patience) {
-  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), patience);
+                       rh_nanoseconds timeout) {
+  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), timeout);
   while (count > 0) {
-    if (rh_interruptions_have_come(&s->interruptions))
+    if (rh_signals_pending(&s->signals))
       return RH_FAIL(RH_UNAVAILABLE, "the run was interrupted");
     if (rh_host_time() > deadline) {
       // Workers that never got going must not pass for a hang that the scenario expects.
       s->has_timed_out = kind == RH_MESSAGE_DONE;
       return RH_FAIL(RH_UNAVAILABLE, "the workers did not %s within %s",
-                     s->has_timed_out ? "finish" : "answer", rh_format_time((double)patience).text);
+                     s->has_timed_out ? "finish" : "answer", rh_format_time((double)timeout).text);
     }
     free(s->latest);
     s->latest = NULL;
     RH_TRY(rh_worker_pool_receive(&s->pool, &s->latest));
     if (s->latest)
-      RH_TRY(take_news(s, s->latest));
+      RH_TRY(handle_message(s, s->latest));
     count -= s->latest && s->latest->kind == kind;
   }
   return RH_OK;
 }
 
-static rh_status tell_all(supervisor *s, rh_message_kind kind, const void *payload, size_t size) {
+static rh_status broadcast(supervisor *s, rh_message_kind kind, const void *payload, size_t size) {
   for (uint32_t worker = 0; worker < s->pool.size; worker++)
     RH_TRY(rh_worker_pool_send(&s->pool, worker, kind, payload, size));
   return RH_OK;
@@ -157,9 +157,9 @@ static rh_status grow(supervisor *s, uint32_t size) {
 static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
   const rh_real_run *run = s->run;
   const bool is_one_node =
-      !s->terms.shares_gpu && (!run->launcher || run->launcher->is_on_one_host);
+      !s->config.shares_gpu && (!run->launcher || run->launcher->is_on_one_node);
   RH_TRY(rh_nccl_check_kernels(features, run->job));
-  return rh_nccl_choose_settings(features, run->job, run->method, is_one_node, &s->terms.nccl);
+  return rh_nccl_choose_settings(features, run->job, run->method, is_one_node, &s->config.nccl);
 }
 
 // How many workers a job with GPUs needs depends on what the first one finds.
@@ -173,13 +173,13 @@ static rh_status spawn(supervisor *s) {
   s->is_lookalike = found.is_lookalike;
   if (s->is_lookalike)
     s->report->backend = "lookalike";
-  RH_TRY(rh_choose_worker_layout(s->run, &found, &s->terms));
-  s->terms.machine = *s->run->machine;
-  s->terms.machine.name = NULL;
-  s->terms.machine.wiring = (rh_link_overrides){0};
+  RH_TRY(rh_choose_worker_layout(s->run, &found, &s->config));
+  s->config.machine = *s->run->machine;
+  s->config.machine.name = NULL;
+  s->config.machine.wiring = (rh_link_overrides){0};
   if (uses_nccl)
     RH_TRY(prepare_nccl(s, &found.features));
-  return grow(s, s->terms.worker_count);
+  return grow(s, s->config.worker_count);
 }
 
 static rh_status renew_result(supervisor *s) {
@@ -187,7 +187,8 @@ static rh_status renew_result(supervisor *s) {
   rh_arena_free(&s->progress.arena);
   s->report->result = NULL;
   s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->timing};
-  return rh_result_create(s->run->job, &(rh_backend){.clock = s->terms.clock, .holds_values = true},
+  return rh_result_create(s->run->job,
+                          &(rh_backend){.clock = s->config.clock, .holds_values = true},
                           s->run->options.record_all, &s->report->result);
 }
 
@@ -200,20 +201,20 @@ bool rh_can_warm_up(const rh_job *job) {
 
 static rh_status run_passes(supervisor *s) {
   const rh_real_run *run = s->run;
-  rh_message *job = rh_job_config_pack(s->terms, run->scenario, run->settings, run->setting_count);
+  rh_message *job = rh_job_config_pack(s->config, run->scenario, run->settings, run->setting_count);
   const rh_status sent =
-      job ? tell_all(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
+      job ? broadcast(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
   free(job);
   RH_TRY(sent);
   RH_TRY(await(s, RH_MESSAGE_READY, s->pool.size, STARTUP_TIMEOUT));
   s->report->facts = json_loads(s->latest->payload, 0, NULL);
   // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
-  const int64_t wanted = run->warmups >= 0 ? run->warmups : s->terms.clock != RH_CLOCK_HOST;
+  const int64_t wanted = run->warmups >= 0 ? run->warmups : s->config.clock != RH_CLOCK_HOST;
   const int64_t warmups = rh_can_warm_up(run->job) ? wanted : 0;
   for (int64_t pass = 0; pass <= warmups; pass++) {
     RH_TRY(renew_result(s));
     const rh_nanoseconds epoch = rh_wall_time();
-    RH_TRY(tell_all(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
+    RH_TRY(broadcast(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
     RH_TRY(await(s, RH_MESSAGE_DONE, s->pool.size,
                  run->options.limits.time ? run->options.limits.time : DEFAULT_DEADLINE));
   }
@@ -248,14 +249,14 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
       (uint32_t)rh_device_list_find(all, job->assignment.devices->ids[flattened_id]) /
       (all->count / s->pool.size);
   const size_t size = rh_type_size(job->buffers.items[region->use.buffer]->type);
-  free(s->readout);
-  RH_TRY(rh_allocated(*contents = s->readout = malloc(region->count * size + 1)));
+  free(s->last_read);
+  RH_TRY(rh_allocated(*contents = s->last_read = malloc(region->count * size + 1)));
   for (uint64_t first = 0; first < region->count; first += RH_LARGEST_PART / size) {
     const rh_read_request request = {flattened_id, region->use.buffer, region->offset + first,
                                      RH_MIN_OF(region->count - first, RH_LARGEST_PART / size)};
     RH_TRY(rh_worker_pool_send(&s->pool, worker, RH_MESSAGE_READ, &request, sizeof request));
     RH_TRY(await(s, RH_MESSAGE_DATA, 1, STARTUP_TIMEOUT));
-    memcpy(s->readout + first * size, s->latest->payload, request.count * size);
+    memcpy(s->last_read + first * size, s->latest->payload, request.count * size);
   }
   return RH_OK;
 }
@@ -271,22 +272,22 @@ static rh_status supervise(supervisor *s) {
     return status;
   if (rh_failed(status))
     RH_TRY(end_early(s, status));
-  return rh_conclude_by_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
-                                  s->run->job, &s->run->options, s->pool.size,
-                                  strcmp(s->report->backend, "nccl") == 0);
+  return rh_check_with_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
+                                 s->run->job, &s->run->options, s->pool.size,
+                                 strcmp(s->report->backend, "nccl") == 0);
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
-  supervisor s = {run, report, rh_interruptions_hold(), .pool.launcher = run->launcher};
+  supervisor s = {run, report, rh_signals_block(), .pool.launcher = run->launcher};
   *report = (rh_real_report){.backend = run->backend};
   const rh_status status = supervise(&s);
-  rh_worker_pool_dismiss(&s.pool,
-                         !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
-  rh_interruptions_release(&s.interruptions);
+  rh_worker_pool_stop(&s.pool,
+                      !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
+  rh_signals_unblock(&s.signals);
   rh_arena_free(&s.progress.arena);
   rh_arena_free(&s.arena);
   free(s.latest);
-  free(s.readout);
+  free(s.last_read);
   return rh_failed(status) ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend)
                            : status;
 }

@@ -23,7 +23,7 @@ typedef struct rh_real_run {
   bool shares_gpu;
   rh_timing_policy timing;
   rh_method method;          // for the collectives that can use it and have none of their own
-  const rh_machine *machine; // prices a compute that gives no time
+  const rh_machine *machine; // gives the time of a `compute` that has none
 } rh_real_run;
 
 typedef struct rh_real_report {

@@ -16,6 +16,7 @@
 #include "workers/install_paths.h"
 #include "workers/job_message.h"
 #include "workers/protocol.h"
+#include "workers/socket.h"
 
 enum {
   LISTEN_MILLISECONDS = 5
@@ -36,20 +37,20 @@ typedef struct worker {
   uint32_t passes;
   uint64_t steps; // that each pass may take
   rh_key last_progress;
-  bool is_told_to_quit;
+  bool should_quit;
 } worker;
 
 #define SUPERVISOR_GONE RH_FAIL(RH_UNAVAILABLE, "the supervisor has gone")
 
-static rh_status tell(worker *w, rh_message_kind kind, const void *payload, size_t size) {
+static rh_status send_message(worker *w, rh_message_kind kind, const void *payload, size_t size) {
   pthread_mutex_lock(&w->sending);
   const bool is_sent = rh_message_write(w->socket, kind, w->spec->index, payload, size);
   pthread_mutex_unlock(&w->sending);
   return is_sent ? RH_OK : SUPERVISOR_GONE;
 }
 
-static rh_status announce(void *state, const rh_real_rendezvous *gathering) {
-  return tell(state, RH_MESSAGE_GATHER, gathering, sizeof *gathering);
+static rh_status send_arrival(void *state, const rh_real_rendezvous *rendezvous) {
+  return send_message(state, RH_MESSAGE_ARRIVE, rendezvous, sizeof *rendezvous);
 }
 
 static rh_wire_site to_wire(rh_site site) {
@@ -69,7 +70,7 @@ static rh_status report_ops(worker *w, const rh_op *ops, size_t count) {
         (rh_wire_op){to_wire(op->site), op->device,   op->ranks,   op->stream != NULL,
                      op->bytes,         op->enqueued, op->started, op->finished};
     if (i + 1 == count || (i + 1) % BATCH == 0)
-      RH_TRY(tell(w, RH_MESSAGE_OPS, batch, (i % BATCH + 1) * sizeof *batch));
+      RH_TRY(send_message(w, RH_MESSAGE_OPS, batch, (i % BATCH + 1) * sizeof *batch));
   }
   return RH_OK;
 }
@@ -83,31 +84,32 @@ static rh_status report(void *state, const rh_op *ops, size_t op_count,
     wire[i] = (rh_wire_progress){hosts[i].device, hosts[i].program->index, hosts[i].stage,
                                  to_wire(hosts[i].enqueued), to_wire(hosts[i].current)};
   const rh_key digest = rh_key_of_bytes(wire, host_count * sizeof *wire, w->passes);
-  const rh_status status = digest.low == w->last_progress.low
-                               ? RH_OK
-                               : tell(w, RH_MESSAGE_PROGRESS, wire, host_count * sizeof *wire);
+  const rh_status status =
+      digest.low == w->last_progress.low
+          ? RH_OK
+          : send_message(w, RH_MESSAGE_PROGRESS, wire, host_count * sizeof *wire);
   w->last_progress = digest;
   free(wire);
-  // In this order nothing is heard to have finished before it is heard to have been enqueued.
+  // Progress goes first, so that no op is reported as finished before it is reported as enqueued.
   return rh_failed(status) ? status : report_ops(w, ops, op_count);
 }
 
-// In a pass the supervisor only answers gatherings. Anything else ends it.
-static bool take_answer(worker *w) {
+// During a pass the supervisor only releases rendezvous. Any other message ends the pass.
+static bool take_release(worker *w) {
   rh_message *message;
   const bool is_answer =
-      rh_message_read(w->socket, &message) && message->kind == RH_MESSAGE_GATHERED;
+      rh_message_read(w->socket, &message) && message->kind == RH_MESSAGE_RELEASE;
   if (is_answer)
-    rh_real_gathered(w->backend, (const void *)message->payload);
+    rh_rendezvous_complete(w->backend, (const void *)message->payload);
   free(message);
   return is_answer;
 }
 
-static rh_status listen_in_pass(void *state) {
+static rh_status poll_in_pass(void *state) {
   worker *w = state;
   for (int wait = LISTEN_MILLISECONDS; poll(&(struct pollfd){w->socket, POLLIN, 0}, 1, wait) > 0;
        wait = 0)
-    if (!take_answer(w))
+    if (!take_release(w))
       return SUPERVISOR_GONE;
   return RH_OK;
 }
@@ -118,47 +120,47 @@ static rh_status outcome_of(const worker *w) {
                                                  : RH_FAIL(result->code, "%s", result->message);
 }
 
-static double price(const void *machine, const rh_operation *compute) {
+static double compute_cost(const void *machine, const rh_operation *compute) {
   return rh_kernel_cost(machine, compute);
 }
 
-// The ranks of a host take its GPUs in order. One that a launcher shows only its own starts at 0.
+// The ranks of a node take its GPUs in order. One that a launcher shows only its own starts at 0.
 static rh_status take_gpus(worker *w, rh_real_setup *setup) {
-  const uint32_t share = setup->devices->count;
+  const uint32_t devices_per_worker = setup->devices->count;
   const int count = w->nccl.gpu_count;
-  if (share > (uint32_t)count)
+  if (devices_per_worker > (uint32_t)count)
     return RH_FAIL(RH_UNAVAILABLE, "worker %u has %u devices to run, but finds %d GPU%s",
-                   w->spec->index, share, count, rh_plural((uint64_t)count));
-  setup->first_ordinal = (int)(w->spec->index_on_host * share);
+                   w->spec->index, devices_per_worker, count, rh_plural((uint64_t)count));
+  setup->first_ordinal = (int)(w->spec->index_on_node * devices_per_worker);
   setup->ordinal_count = count;
-  for (int i = 0; !w->nccl.library.is_lookalike && i < (int)share; i++) {
+  for (int i = 0; !w->nccl.library.is_lookalike && i < (int)devices_per_worker; i++) {
     rh_gpu_uuid uuid;
     RH_TRY(rh_nccl_gpu_uuid(&w->nccl, (setup->first_ordinal + i) % count, &uuid));
-    RH_TRY(tell(w, RH_MESSAGE_GPUS, &uuid, sizeof uuid));
+    RH_TRY(send_message(w, RH_MESSAGE_GPUS, &uuid, sizeof uuid));
   }
   return RH_OK;
 }
 
 static rh_status take_job(worker *w, const rh_message *message) {
-  const rh_job_config *terms = (const void *)message->payload;
-  w->machine = terms->machine;
-  rh_real_setup setup = {.link = {w, announce, report, listen_in_pass},
+  const rh_job_config *config = (const void *)message->payload;
+  w->machine = config->machine;
+  rh_real_setup setup = {.channel = {w, send_arrival, report, poll_in_pass},
                          .ordinal_count = 1,
-                         .clock = terms->clock,
-                         .timing = terms->timing,
-                         .price = price,
+                         .clock = config->clock,
+                         .timing = config->timing,
+                         .compute_cost = compute_cost,
                          .machine = &w->machine};
   RH_TRY(rh_context_create(&w->context));
   RH_TRY(rh_job_config_build(message, w->context, &w->job));
   const rh_device_list *all = rh_devices_in_order(w->job);
-  const size_t share = all->count / terms->worker_count;
-  RH_TRY(
-      rh_device_list_intern(w->context, all->ids + w->spec->index * share, share, &setup.devices));
-  rh_nccl_apply_settings(&terms->nccl);
+  const size_t devices_per_worker = all->count / config->worker_count;
+  RH_TRY(rh_device_list_intern(w->context, all->ids + w->spec->index * devices_per_worker,
+                               devices_per_worker, &setup.devices));
+  rh_nccl_apply_settings(&config->nccl);
   if (w->spec->mpi) {
     rh_mpi_driver_open(w->spec->mpi, all, &w->cpu);
     w->driver = &w->cpu.base;
-  } else if (terms->shares_gpu) {
+  } else if (config->shares_gpu) {
     rh_nccl_share_gpu(w->spec->index);
   } else {
     RH_TRY(take_gpus(w, &setup));
@@ -167,15 +169,16 @@ static rh_status take_job(worker *w, const rh_message *message) {
   RH_TRY(rh_real_create(w->context, &setup, &w->backend));
   RH_TRY(rh_cluster_create(
       w->job, w->backend,
-      &(rh_cluster_options){terms->limits, .record_all = true, .devices = setup.devices},
+      &(rh_cluster_options){config->limits, .record_all = true, .devices = setup.devices},
       &w->cluster));
   RH_TRY(outcome_of(w));
   w->steps = w->cluster->budget.steps;
-  char *facts =
+  char *environment =
       w->spec->mpi ? rh_environment_of_mpi(w->spec->mpi) : rh_environment_of_nccl(&w->nccl);
-  const rh_status status =
-      facts ? tell(w, RH_MESSAGE_READY, facts, strlen(facts)) : RH_OUT_OF_MEMORY;
-  free(facts);
+  const rh_status status = environment
+                               ? send_message(w, RH_MESSAGE_READY, environment, strlen(environment))
+                               : RH_OUT_OF_MEMORY;
+  free(environment);
   return status;
 }
 
@@ -190,7 +193,7 @@ static rh_status run_pass(worker *w, rh_nanoseconds epoch) {
   RH_TRY(outcome_of(w));
   const rh_result *result = rh_cluster_result(w->cluster);
   const rh_time_span work = {result->first_start, result->last_end};
-  return tell(w, RH_MESSAGE_DONE, &work, sizeof work);
+  return send_message(w, RH_MESSAGE_DONE, &work, sizeof work);
 }
 
 static rh_status send_data(worker *w, const rh_read_request *request) {
@@ -198,11 +201,11 @@ static rh_status send_data(worker *w, const rh_read_request *request) {
       .count = request->count, .offset = request->offset, .use.buffer = request->buffer};
   const void *contents;
   RH_TRY(rh_cluster_view(w->cluster, request->flattened_id, &region, &contents));
-  return tell(w, RH_MESSAGE_DATA, contents,
-              request->count * rh_type_size(w->job->buffers.items[request->buffer]->type));
+  return send_message(w, RH_MESSAGE_DATA, contents,
+                      request->count * rh_type_size(w->job->buffers.items[request->buffer]->type));
 }
 
-static rh_status obey(worker *w, const rh_message *message) {
+static rh_status handle_message(worker *w, const rh_message *message) {
   const void *payload = message->payload;
   if (message->kind == RH_MESSAGE_JOB)
     return take_job(w, message);
@@ -210,7 +213,7 @@ static rh_status obey(worker *w, const rh_message *message) {
     return run_pass(w, *(const rh_nanoseconds *)payload);
   if (message->kind == RH_MESSAGE_READ && w->cluster)
     return send_data(w, payload);
-  w->is_told_to_quit = true;
+  w->should_quit = true;
   return RH_OK;
 }
 
@@ -225,29 +228,30 @@ static rh_status serve(worker *w) {
     w->driver = &w->nccl.base;
   }
   const rh_hello hello = {w->nccl.gpu_count, w->nccl.library.is_lookalike, w->nccl.features};
-  RH_TRY(tell(w, RH_MESSAGE_HELLO, &hello, sizeof hello));
-  while (!w->is_told_to_quit) {
+  RH_TRY(send_message(w, RH_MESSAGE_HELLO, &hello, sizeof hello));
+  while (!w->should_quit) {
     rh_message *message;
     const rh_status status =
-        rh_message_read(w->socket, &message) ? obey(w, message) : SUPERVISOR_GONE;
+        rh_message_read(w->socket, &message) ? handle_message(w, message) : SUPERVISOR_GONE;
     free(message);
     RH_TRY(status);
   }
   return RH_OK;
 }
 
-static void tell_failure(worker *w, rh_status status) {
+static void send_failure(worker *w, rh_status status) {
   const size_t length = strlen(rh_status_message(status));
   char *payload = malloc(sizeof status.code + length);
   if (payload) {
     memcpy(payload, &status.code, sizeof status.code);
     memcpy(payload + sizeof status.code, rh_status_message(status), length);
-    rh_status_free(tell(w, RH_MESSAGE_FAILED, payload, sizeof status.code + length));
+    rh_status_free(send_message(w, RH_MESSAGE_FAILED, payload, sizeof status.code + length));
   }
   free(payload);
   rh_status_free(status);
-  // Leaving first would make the other workers fail too, and their word might be heard sooner.
-  while (take_answer(w))
+  // Exiting first would make the other workers fail too, and their failures might be reported
+  // sooner.
+  while (take_release(w))
     continue;
 }
 
@@ -256,7 +260,7 @@ bool rh_worker_serve(const rh_worker_spec *spec) {
   const rh_status status = serve(&w);
   const bool is_clean = !rh_failed(status);
   if (!is_clean)
-    tell_failure(&w, status);
+    send_failure(&w, status);
   if (!is_clean && !spec->mpi)
     _exit(EXIT_FAILURE);
   // Hosts and streams stop first: their work points into the cluster and the backend.

@@ -8,7 +8,7 @@ typedef struct rh_worker_spec {
   const char *backend; // "nccl", "lookalike" or "mpi"
   const char *address;
   uint32_t index;
-  uint32_t index_on_host;
+  uint32_t index_on_node;
   const rh_mpi *mpi; // started already, for the mpi backend
 } rh_worker_spec;
 
@@ -17,7 +17,7 @@ typedef struct rh_worker_spec {
 // it out of them.
 bool rh_worker_serve(const rh_worker_spec *spec);
 
-// The whole life of a worker process. `words` are the backend, the address, the two indices,
+// The main function of a worker process. `words` are the backend, the address, the two indices,
 // which for the mpi backend come from MPI instead, and how many GPUs the look-alike should have.
 _Noreturn void rh_worker_main(int count, char **words);
 

@@ -7,9 +7,9 @@
 #include "real/nccl/lookalike.h"
 #include "runtime/job/job.h"
 
-// Past this, one host's processes would only crawl.
+// One node cannot usefully run more worker processes than this.
 enum {
-  MOST_LOCAL_WORKERS = 64
+  MAX_LOCAL_WORKERS = 64
 };
 
 rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus) {
@@ -27,25 +27,27 @@ rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus)
   return RH_OK;
 }
 
-static rh_status fit_launcher(const rh_real_run *run, bool is_one_each, rh_job_config *terms) {
+static rh_status fit_launcher(const rh_real_run *run, bool has_process_per_device,
+                              rh_job_config *config) {
   const uint32_t ranks = (uint32_t)run->launcher->size;
-  if (terms->worker_count <= ranks)
+  if (config->worker_count <= ranks)
     return RH_OK;
-  if (is_one_each || terms->worker_count % ranks != 0)
+  if (has_process_per_device || config->worker_count % ranks != 0)
     return RH_FAIL(RH_UNAVAILABLE, "the scenario needs %u processes%s, but the launcher started %u",
-                   terms->worker_count, is_one_each ? "" : ", or a divisor of that", ranks);
-  terms->worker_count = ranks;
+                   config->worker_count, has_process_per_device ? "" : ", or a divisor of that",
+                   ranks);
+  config->worker_count = ranks;
   return RH_OK;
 }
 
 rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
-                                  rh_job_config *terms) {
+                                  rh_job_config *config) {
   const uint32_t devices = run->job->assignment.devices->count;
   const bool has_gpus = strcmp(run->backend, "mpi") != 0 && !found->is_lookalike;
-  const bool is_one_each = has_gpus ? run->shares_gpu : !found->is_lookalike;
-  *terms = (rh_job_config){
-      .worker_count = is_one_each ? devices : run->job->process_count,
-      .splits_processes = is_one_each && run->job->process_count < devices,
+  const bool has_process_per_device = has_gpus ? run->shares_gpu : !found->is_lookalike;
+  *config = (rh_job_config){
+      .worker_count = has_process_per_device ? devices : run->job->process_count,
+      .splits_processes = has_process_per_device && run->job->process_count < devices,
       .shares_gpu = has_gpus && run->shares_gpu,
       .clock = !has_gpus         ? RH_CLOCK_HOST
                : run->shares_gpu ? RH_CLOCK_SHARED_GPU
@@ -54,16 +56,16 @@ rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
       .timing = run->timing,
   };
   if (run->launcher)
-    return fit_launcher(run, is_one_each, terms);
+    return fit_launcher(run, has_process_per_device, config);
   // The look-alike's GPUs exist within one process only.
   if (found->is_lookalike)
-    terms->worker_count = 1;
-  if (terms->worker_count > MOST_LOCAL_WORKERS || devices > RH_MOST_LOOKALIKE_DEVICES)
+    config->worker_count = 1;
+  if (config->worker_count > MAX_LOCAL_WORKERS || devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_UNAVAILABLE,
                    "%u devices are past the limit of %d on one host; start it under mpirun or "
                    "srun, or use fewer",
-                   devices, found->is_lookalike ? RH_MOST_LOOKALIKE_DEVICES : MOST_LOCAL_WORKERS);
-  if (!is_one_each && devices > (uint32_t)found->gpu_count)
+                   devices, found->is_lookalike ? RH_MOST_LOOKALIKE_DEVICES : MAX_LOCAL_WORKERS);
+  if (!has_process_per_device && devices > (uint32_t)found->gpu_count)
     return RH_FAIL(RH_UNAVAILABLE,
                    "the scenario has %u devices, but this host has %d GPU%s; add --share-gpu, or "
                    "start it on more hosts under mpirun",

@@ -5,10 +5,10 @@
 
 #include "workers/install_paths.h"
 
-// MPI has nothing to wait on together with a socket, so under a launcher the two take short turns.
+// No call waits for both MPI and a socket, so under a launcher the two are polled in turn.
 enum {
   WAIT_MILLISECONDS = 20,
-  TURN_MILLISECONDS = 1
+  POLL_MILLISECONDS = 1
 };
 
 static rh_status spawn(rh_worker_pool *pool, uint32_t index) {
@@ -16,7 +16,7 @@ static rh_status spawn(rh_worker_pool *pool, uint32_t index) {
     return rh_spawn_worker_process(&pool->workers, &pool->request, index, index);
   if (index == 0)
     return rh_launcher_spawn(pool->launcher, &pool->workers, &pool->request);
-  return rh_launcher_send(pool->launcher, (int)index, RH_MESSAGE_HIRE, &pool->request,
+  return rh_launcher_send(pool->launcher, (int)index, RH_MESSAGE_SPAWN, &pool->request,
                           sizeof pool->request);
 }
 
@@ -44,30 +44,30 @@ rh_status rh_worker_pool_receive(rh_worker_pool *pool, rh_message **message) {
   if (*message || !pool->launcher)
     return RH_OK;
   RH_TRY(rh_launcher_receive(pool->launcher, message));
-  return *message ? RH_OK : rh_local_workers_receive(&pool->workers, TURN_MILLISECONDS, message);
+  return *message ? RH_OK : rh_local_workers_receive(&pool->workers, POLL_MILLISECONDS, message);
 }
 
 static rh_status stop_others(rh_worker_pool *pool, bool are_idle) {
   for (uint32_t worker = 1; worker < pool->size; worker++)
-    RH_TRY(rh_launcher_send(pool->launcher, (int)worker, RH_MESSAGE_DISMISS, &are_idle,
-                            sizeof are_idle));
-  // Idle workers close their communicators together. Busy ones may have to be heard before any can
-  // end.
+    RH_TRY(
+        rh_launcher_send(pool->launcher, (int)worker, RH_MESSAGE_STOP, &are_idle, sizeof are_idle));
+  // Idle workers close their communicators together. Busy ones may block in a send until their
+  // messages are read.
   if (are_idle)
-    rh_local_workers_dismiss(&pool->workers, true);
-  // What they still had to say must not be taken for news of the next run.
+    rh_local_workers_stop(&pool->workers, true);
+  // Their remaining messages are drained, so that the next run does not receive them.
   for (uint32_t left = pool->size; left > 1;) {
     rh_message *message = NULL;
     const rh_status status = rh_worker_pool_receive(pool, &message);
-    left -= message && message->kind == RH_MESSAGE_DISMISSED;
+    left -= message && message->kind == RH_MESSAGE_STOPPED;
     free(message);
     RH_TRY(status);
   }
   return RH_OK;
 }
 
-void rh_worker_pool_dismiss(rh_worker_pool *pool, bool are_idle) {
+void rh_worker_pool_stop(rh_worker_pool *pool, bool are_idle) {
   if (pool->launcher)
     rh_status_free(stop_others(pool, are_idle));
-  rh_local_workers_dismiss(&pool->workers, are_idle);
+  rh_local_workers_stop(&pool->workers, are_idle);
 }

@@ -12,7 +12,7 @@ typedef struct rh_worker_pool {
   uint32_t size;
 } rh_worker_pool;
 
-// Hires until there are `size`.
+// Spawns workers until there are `size`.
 rh_status rh_worker_pool_grow(rh_worker_pool *pool, uint32_t size);
 
 rh_status rh_worker_pool_send(rh_worker_pool *pool, uint32_t worker, rh_message_kind kind,
@@ -21,6 +21,6 @@ rh_status rh_worker_pool_send(rh_worker_pool *pool, uint32_t worker, rh_message_
 // Waits a short while at most. `*message` may be NULL; the caller frees it.
 rh_status rh_worker_pool_receive(rh_worker_pool *pool, rh_message **message);
 
-void rh_worker_pool_dismiss(rh_worker_pool *pool, bool are_idle);
+void rh_worker_pool_stop(rh_worker_pool *pool, bool are_idle);
 
 #endif

@@ -88,7 +88,7 @@ static rh_status runtime_loop_open(runtime_loop *loop, rh_nccl_driver *driver, i
   RH_TRY(rh_context_create(&loop->context));
   RH_TRY(build_job(loop));
   const rh_real_setup setup = {.driver = &driver->base,
-                               .link = {loop, .report = take_ops, .listen = idle},
+                               .channel = {loop, .report = take_ops, .poll_messages = idle},
                                .devices = loop->job->assignment.devices,
                                .ordinal_count = rank_count,
                                .clock = RH_CLOCK_GPU,

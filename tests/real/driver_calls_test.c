@@ -97,7 +97,7 @@ static void run(const char *text, rh_timing_policy timing, int passes) {
   assert_ok(rh_scenario_parse("s", text, strlen(text), &scenario));
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   const rh_real_setup setup = {&driver.base,
-                               {.report = drop_report, .listen = idle},
+                               {.report = drop_report, .poll_messages = idle},
                                job->assignment.devices,
                                .ordinal_count = 2,
                                .timing = timing};

@@ -27,7 +27,7 @@ typedef struct rh_grid {
   uint32_t threads; // of each block
 } rh_grid;
 
-// Holds its stream for a time, with one thread, so that other kernels run beside it.
+// Keeps its stream busy for a time, with one thread, so that other kernels run beside it.
 typedef struct rh_spin_arguments {
   rh_nanoseconds time;
 } rh_spin_arguments;
@@ -79,7 +79,7 @@ typedef struct rh_scalar {
   X(BIT_OR) X(BIT_XOR) X(LESS) X(LESS_OR_EQUAL) X(MORE) X(MORE_OR_EQUAL) X(EQUAL) X(UNEQUAL) \
   X(LEAST) X(MOST)
 
-// Of a stack machine.
+// The instructions of the stack machine that evaluates fills.
 #define RH_OPCODE(NAME) RH_OPCODE_##NAME,
 typedef enum rh_opcode {
   RH_BINARY_OPCODES(RH_OPCODE)
@@ -113,8 +113,8 @@ typedef struct rh_evaluate_arguments {
   int64_t variables[RH_MAX_VARIABLES];
 } rh_evaluate_arguments;
 
-// The first launch of a stream that met a value which it could not write. It is in the host's
-// memory, and the host evaluates the fill again to say what was wrong.
+// Records a stream's first fill that met a value which it could not write. It is in pinned memory,
+// and the host evaluates the fill again to say what was wrong.
 typedef struct rh_fill_fault {
   uint32_t is_set; // written last
   uint32_t thunk;

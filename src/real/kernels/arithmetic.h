@@ -1,4 +1,4 @@
-// The operators of expressions. expression/arithmetic.c has the rules, and tests hold this to it.
+// The operators of expressions. expression/arithmetic.c has the rules, and tests compare the two.
 // A function that returns a bool returns false where that one finds a fault.
 #ifndef RH_REAL_KERNELS_ARITHMETIC_H
 #define RH_REAL_KERNELS_ARITHMETIC_H

@@ -32,7 +32,8 @@ static inline void rh_cpu_launch_set(rh_cpu_launch *launch, const rh_cpu_kernel 
   memcpy(&launch->arguments, arguments, kernel->argument_size);
 }
 
-// Not for a spin, which would take a core from the other streams: the caller waits that out.
+// A spin kernel would take a core from the other streams, so the caller sleeps instead of running
+// it.
 static inline void rh_cpu_launch_run(const rh_cpu_launch *launch) {
   const uint32_t threads = launch->grid.threads;
   assert(launch->kernel != RH_KERNEL_SPIN);

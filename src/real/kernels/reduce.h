@@ -1,4 +1,4 @@
-// One element of a reduction. cpu/reduce.h has the rules, and tests hold this to it.
+// One element of a reduction. cpu/reduce.h has the rules, and tests compare the two.
 #ifndef RH_REAL_KERNELS_REDUCE_H
 #define RH_REAL_KERNELS_REDUCE_H
 

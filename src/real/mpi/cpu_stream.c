@@ -13,32 +13,32 @@ struct rh_mpi_stream {
   pthread_t thread;
   uint64_t enqueued;
   uint64_t finished;
-  rh_mpi_job jobs[QUEUE_LENGTH];
+  rh_mpi_work queue[QUEUE_LENGTH];
 };
 
-static bool has_passed(rh_mpi_mark mark) {
-  return !mark.stream || mark.stream->finished >= mark.position;
+static bool has_passed(rh_mpi_stream_point point) {
+  return !point.stream || point.stream->finished >= point.position;
 }
 
-// With the lock held. False if the wait was interrupted.
-static bool await(rh_mpi_device *device, rh_mpi_mark mark) {
-  while (!device->is_interrupted && !has_passed(mark))
+// Needs the lock. Returns false if the wait was interrupted.
+static bool await(rh_mpi_device *device, rh_mpi_stream_point point) {
+  while (!device->is_interrupted && !has_passed(point))
     pthread_cond_wait(&device->progress, &device->lock);
   return !device->is_interrupted;
 }
 
-static rh_status unlock(rh_mpi_device *device, bool is_fine) {
+static rh_status unlock(rh_mpi_device *device, bool has_succeeded) {
   pthread_mutex_unlock(&device->lock);
-  return is_fine ? RH_OK : RH_STOPPED;
+  return has_succeeded ? RH_OK : RH_STOPPED;
 }
 
-static void run_job(const rh_mpi_job *job) {
-  if (job->function)
-    job->function(job->argument);
-  else if (job->bytes && job->from)
-    memmove(job->to, job->from, job->bytes);
-  else if (job->bytes)
-    memset(job->to, job->byte, job->bytes);
+static void run_work(const rh_mpi_work *work) {
+  if (work->function)
+    work->function(work->argument);
+  else if (work->bytes && work->from)
+    memmove(work->to, work->from, work->bytes);
+  else if (work->bytes)
+    memset(work->to, work->byte, work->bytes);
 }
 
 static void *run_stream(void *argument) {
@@ -50,11 +50,11 @@ static void *run_stream(void *argument) {
       pthread_cond_wait(&device->progress, &device->lock);
       continue;
     }
-    const rh_mpi_job job = stream->jobs[stream->finished % QUEUE_LENGTH];
-    if (!await(device, job.after))
+    const rh_mpi_work work = stream->queue[stream->finished % QUEUE_LENGTH];
+    if (!await(device, work.after))
       break;
     pthread_mutex_unlock(&device->lock);
-    run_job(&job);
+    run_work(&work);
     pthread_mutex_lock(&device->lock);
     stream->finished++;
     pthread_cond_broadcast(&device->progress);
@@ -87,42 +87,42 @@ rh_status rh_mpi_stream_create(rh_mpi_device *device, rh_mpi_stream **stream) {
   return status;
 }
 
-rh_status rh_mpi_enqueue(rh_mpi_stream *stream, rh_mpi_job job, rh_mpi_mark *mark) {
+rh_status rh_mpi_enqueue(rh_mpi_stream *stream, rh_mpi_work work, rh_mpi_stream_point *point) {
   rh_mpi_device *device = stream->device;
   pthread_mutex_lock(&device->lock);
-  if (!await(device,
-             (rh_mpi_mark){stream, RH_MAX_OF(stream->enqueued + 1, QUEUE_LENGTH) - QUEUE_LENGTH}))
+  if (!await(device, (rh_mpi_stream_point){stream, RH_MAX_OF(stream->enqueued + 1, QUEUE_LENGTH) -
+                                                       QUEUE_LENGTH}))
     return unlock(device, false);
-  stream->jobs[stream->enqueued++ % QUEUE_LENGTH] = job;
-  if (mark)
-    *mark = (rh_mpi_mark){stream, stream->enqueued};
+  stream->queue[stream->enqueued++ % QUEUE_LENGTH] = work;
+  if (point)
+    *point = (rh_mpi_stream_point){stream, stream->enqueued};
   pthread_cond_broadcast(&device->progress);
   return unlock(device, true);
 }
 
-rh_mpi_mark rh_mpi_mark_read(rh_mpi_device *device, const rh_mpi_mark *mark) {
+rh_mpi_stream_point rh_mpi_point_read(rh_mpi_device *device, const rh_mpi_stream_point *point) {
   pthread_mutex_lock(&device->lock);
-  const rh_mpi_mark read = *mark;
+  const rh_mpi_stream_point read = *point;
   pthread_mutex_unlock(&device->lock);
   return read;
 }
 
-bool rh_mpi_has_passed(rh_mpi_device *device, const rh_mpi_mark *mark) {
+bool rh_mpi_has_passed(rh_mpi_device *device, const rh_mpi_stream_point *point) {
   pthread_mutex_lock(&device->lock);
-  const bool passed = has_passed(*mark);
+  const bool passed = has_passed(*point);
   pthread_mutex_unlock(&device->lock);
   return passed;
 }
 
 rh_status rh_mpi_synchronize(rh_mpi_device *device, rh_mpi_stream *stream) {
-  bool is_fine = true;
+  bool has_succeeded = true;
   pthread_mutex_lock(&device->lock);
   for (size_t i = 0, count = device->streams.count; i < count; i++) {
     rh_mpi_stream *other = device->streams.items[i];
     if (!stream || other == stream)
-      is_fine &= await(device, (rh_mpi_mark){other, other->enqueued});
+      has_succeeded &= await(device, (rh_mpi_stream_point){other, other->enqueued});
   }
-  return unlock(device, is_fine);
+  return unlock(device, has_succeeded);
 }
 
 void rh_mpi_interrupt(rh_mpi_device *device) {

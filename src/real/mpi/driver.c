@@ -11,13 +11,13 @@
 // How soon a compute notices that its run was stopped.
 #define LONGEST_SLEEP (RH_SECOND / 20)
 
-typedef struct kernel_job {
+typedef struct kernel_work {
   const rh_mpi_device *device;
   rh_cpu_launch launch;
-} kernel_job;
+} kernel_work;
 
 typedef struct event {
-  rh_mpi_mark mark;
+  rh_mpi_stream_point point;
   rh_nanoseconds time;
 } event;
 
@@ -60,12 +60,12 @@ static rh_status create_event(rh_driver *driver, void **created) {
 
 static rh_status copy(rh_driver *driver, void *stream, void *to, const void *from, uint64_t bytes) {
   (void)driver;
-  return rh_mpi_enqueue(stream, (rh_mpi_job){.to = to, .from = from, .bytes = bytes}, NULL);
+  return rh_mpi_enqueue(stream, (rh_mpi_work){.to = to, .from = from, .bytes = bytes}, NULL);
 }
 
 static rh_status set(rh_driver *driver, void *stream, void *to, uint8_t byte, uint64_t bytes) {
   (void)driver;
-  return rh_mpi_enqueue(stream, (rh_mpi_job){.to = to, .byte = byte, .bytes = bytes}, NULL);
+  return rh_mpi_enqueue(stream, (rh_mpi_work){.to = to, .byte = byte, .bytes = bytes}, NULL);
 }
 
 static rh_status load_kernels(rh_driver *driver, const void *kernels[RH_KERNEL_COUNT]) {
@@ -75,7 +75,7 @@ static rh_status load_kernels(rh_driver *driver, const void *kernels[RH_KERNEL_C
   return RH_OK;
 }
 
-static void hold_stream(const rh_mpi_device *device, rh_nanoseconds left) {
+static void spin_for(const rh_mpi_device *device, rh_nanoseconds left) {
   const rh_nanoseconds end = rh_time_after(rh_host_time(), left);
   for (; left > 0 && !device->is_interrupted; left = end - rh_host_time())
     if (left > SLEEP_MARGIN)
@@ -83,44 +83,44 @@ static void hold_stream(const rh_mpi_device *device, rh_nanoseconds left) {
 }
 
 static void run_kernel(void *argument) {
-  kernel_job *job = argument;
-  if (job->launch.kernel == RH_KERNEL_SPIN)
-    hold_stream(job->device, job->launch.arguments.spin.time);
+  kernel_work *work = argument;
+  if (work->launch.kernel == RH_KERNEL_SPIN)
+    spin_for(work->device, work->launch.arguments.spin.time);
   else
-    rh_cpu_launch_run(&job->launch);
-  free(job);
+    rh_cpu_launch_run(&work->launch);
+  free(work);
 }
 
 static rh_status launch(rh_driver *driver, void *stream, const void *kernel, rh_grid grid,
                         void *arguments) {
-  kernel_job *job = calloc(1, sizeof *job);
-  RH_TRY(rh_allocated(job));
-  job->device = device_of(driver);
-  rh_cpu_launch_set(&job->launch, kernel, grid, arguments);
+  kernel_work *work = calloc(1, sizeof *work);
+  RH_TRY(rh_allocated(work));
+  work->device = device_of(driver);
+  rh_cpu_launch_set(&work->launch, kernel, grid, arguments);
   const rh_status status =
-      rh_mpi_enqueue(stream, (rh_mpi_job){.function = run_kernel, .argument = job}, NULL);
+      rh_mpi_enqueue(stream, (rh_mpi_work){.function = run_kernel, .argument = work}, NULL);
   if (rh_failed(status))
-    free(job);
+    free(work);
   return status;
 }
 
-static void stamp(void *stamped) {
+static void set_event_time(void *stamped) {
   ((event *)stamped)->time = rh_host_time();
 }
 
 static rh_status record(rh_driver *driver, void *stream, void *recorded) {
   (void)driver;
-  return rh_mpi_enqueue(stream, (rh_mpi_job){.function = stamp, .argument = recorded},
-                        &((event *)recorded)->mark);
+  return rh_mpi_enqueue(stream, (rh_mpi_work){.function = set_event_time, .argument = recorded},
+                        &((event *)recorded)->point);
 }
 
-static rh_status follow(rh_driver *driver, void *stream, const rh_mpi_mark *mark) {
-  return rh_mpi_enqueue(stream, (rh_mpi_job){.after = rh_mpi_mark_read(device_of(driver), mark)},
+static rh_status wait_for_point(rh_driver *driver, void *stream, const rh_mpi_stream_point *point) {
+  return rh_mpi_enqueue(stream, (rh_mpi_work){.after = rh_mpi_point_read(device_of(driver), point)},
                         NULL);
 }
 
 static rh_status wait(rh_driver *driver, void *stream, void *awaited) {
-  return follow(driver, stream, &((event *)awaited)->mark);
+  return wait_for_point(driver, stream, &((event *)awaited)->point);
 }
 
 static rh_status synchronize(rh_driver *driver, void *stream) {
@@ -128,7 +128,7 @@ static rh_status synchronize(rh_driver *driver, void *stream) {
 }
 
 static rh_status has_passed(rh_driver *driver, void *asked, bool *passed) {
-  *passed = rh_mpi_has_passed(device_of(driver), &((event *)asked)->mark);
+  *passed = rh_mpi_has_passed(device_of(driver), &((event *)asked)->point);
   return RH_OK;
 }
 
@@ -166,23 +166,23 @@ static bool can_reduce(const rh_driver *driver, rh_type type, rh_reduction op) {
 // and communicators, and their later work follows it.
 static rh_status transfer(rh_driver *driver, const rh_transfer *transfers, size_t count) {
   rh_mpi_stream *stream = transfers[0].stream;
-  rh_mpi_mark mark;
+  rh_mpi_stream_point point;
   for (size_t i = 0; i < count; i++) {
     if (i == 0 || transfers[i].handle != transfers[i - 1].handle)
-      RH_TRY(follow(driver, stream, &((rh_mpi_communicator *)transfers[i].handle)->last));
+      RH_TRY(wait_for_point(driver, stream, &((rh_mpi_communicator *)transfers[i].handle)->last));
     if (transfers[i].stream == stream)
       continue;
-    RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_job){0}, &mark));
-    RH_TRY(follow(driver, stream, &mark));
+    RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_work){0}, &point));
+    RH_TRY(wait_for_point(driver, stream, &point));
   }
-  rh_mpi_job job;
-  RH_TRY(rh_exchange_create(((rh_mpi_driver *)driver)->mpi, device_of(driver), transfers, count,
-                            &job));
-  RH_TRY(rh_mpi_enqueue(stream, job, &mark));
+  rh_mpi_work work;
+  RH_TRY(rh_mpi_transfers_create(((rh_mpi_driver *)driver)->mpi, device_of(driver), transfers,
+                                 count, &work));
+  RH_TRY(rh_mpi_enqueue(stream, work, &point));
   for (size_t i = 0; i < count; i++)
     if (i == 0 || transfers[i].handle != transfers[i - 1].handle ||
         transfers[i].stream != transfers[i - 1].stream)
-      RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_job){.after = mark},
+      RH_TRY(rh_mpi_enqueue(transfers[i].stream, (rh_mpi_work){.after = point},
                             &((rh_mpi_communicator *)transfers[i].handle)->last));
   return RH_OK;
 }

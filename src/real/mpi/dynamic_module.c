@@ -27,8 +27,8 @@ rh_status rh_mpi_start(rh_mpi *mpi) {
   *mpi = (rh_mpi){mpi->table,
                   place.rank,
                   place.size,
-                  place.rank_on_host,
-                  place.size_on_host == place.size,
+                  place.rank_on_node,
+                  place.size_on_node == place.size,
                   place.allows_threads};
   return RH_OK;
 }

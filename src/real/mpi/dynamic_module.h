@@ -1,4 +1,4 @@
-// This process's part in an MPI job.
+// Loads the MPI module, and finds this process's rank in the MPI job.
 #ifndef RH_REAL_MPI_DYNAMIC_MODULE_H
 #define RH_REAL_MPI_DYNAMIC_MODULE_H
 
@@ -8,8 +8,8 @@ typedef struct rh_mpi {
   const rh_mpi_table *table;
   int rank;
   int size;
-  int rank_on_host;
-  bool is_on_one_host;
+  int rank_on_node;
+  bool is_on_one_node;
   bool allows_threads;
 } rh_mpi;
 
@@ -19,7 +19,7 @@ rh_status rh_mpi_find(const char *path);
 // Likewise, or if MPI itself is missing. It does not start MPI.
 rh_status rh_mpi_load(const char *path, rh_mpi *mpi);
 
-// Once in the life of a process.
+// Call it at most once in a process.
 rh_status rh_mpi_start(rh_mpi *mpi);
 
 rh_status rh_mpi_check(const rh_mpi *mpi, int error);

@@ -4,7 +4,8 @@
 
 #include "rehearse/thunk.h"
 
-// A collective other than a permute or a ragged one, a send or a recv. A broadcast works in `out`.
+// A send, a recv, or a collective other than a permute or a ragged all-to-all. A broadcast works in
+// `out`.
 typedef struct rh_mpi_call {
   rh_thunk_kind kind;
   rh_type type;    // RH_U8, or one of 32 bits or more
@@ -19,8 +20,8 @@ typedef struct rh_mpi_call {
 typedef struct rh_mpi_place {
   int rank;
   int size;
-  int rank_on_host;
-  int size_on_host;
+  int rank_on_node;
+  int size_on_node;
   bool allows_threads; // several may call MPI at once
 } rh_mpi_place;
 

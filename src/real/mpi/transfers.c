@@ -13,13 +13,13 @@
 
 // Ranks may outnumber cores, so a wait soon gives way to short sleeps.
 enum {
-  BRISK_POLLS = 200,
-  NAP_NANOSECONDS = 100000
+  YIELDING_POLLS = 200,
+  SLEEP_NANOSECONDS = 100000
 };
 
 // MPI works on copies. It cannot cancel a collective, so one that is given up keeps its copies for
 // good, and can never write into a buffer.
-typedef struct piece {
+typedef struct staged_transfer {
   rh_transfer transfer;
   rh_type wide; // what it is reduced in
   uint64_t in_count;
@@ -27,14 +27,14 @@ typedef struct piece {
   char *memory; // the input, and then the output
   int request;
   bool is_pending;
-} piece;
+} staged_transfer;
 
-typedef struct exchange {
+typedef struct transfer_group {
   const rh_mpi *mpi;
   rh_mpi_device *device;
   size_t count;
-  piece pieces[];
-} exchange;
+  staged_transfer staged[];
+} transfer_group;
 
 static bool reduces(const rh_transfer *transfer) {
   return rh_thunk_takes(transfer->kind, RH_ARGUMENT_OP);
@@ -47,10 +47,10 @@ static rh_type wide_type(const rh_transfer *transfer) {
   return rh_type_precision(transfer->type) ? RH_F32 : RH_I32;
 }
 
-static piece piece_of(const rh_transfer *t) {
+static staged_transfer stage(const rh_transfer *t) {
   const uint64_t all = t->count * t->communicator->key.devices->count;
   const bool is_root = t->peer == t->communicator->rank.value;
-  piece p = {*t, wide_type(t), t->count, t->count, NULL, 0, false};
+  staged_transfer p = {*t, wide_type(t), t->count, t->count, NULL, 0, false};
   if (t->kind == RH_THUNK_REDUCE_SCATTER || t->kind == RH_THUNK_ALL_TO_ALL)
     p.in_count = all;
   if (t->kind == RH_THUNK_ALL_GATHER || t->kind == RH_THUNK_ALL_TO_ALL)
@@ -62,7 +62,7 @@ static piece piece_of(const rh_transfer *t) {
   return p;
 }
 
-static char *output_of(const piece *p) {
+static char *output_of(const staged_transfer *p) {
   return p->memory +
          (p->transfer.kind == RH_THUNK_BROADCAST ? 0 : p->in_count * rh_type_size(p->wide));
 }
@@ -86,7 +86,7 @@ static void divide(rh_type type, void *elements, uint64_t count, uint32_t ranks)
   }
 }
 
-static int post(const exchange *x, piece *p) {
+static int post(const transfer_group *x, staged_transfer *p) {
   const rh_transfer *t = &p->transfer;
   p->memory = malloc((p->in_count + p->out_count) * rh_type_size(p->wide) + 1);
   if (!p->memory)
@@ -101,7 +101,7 @@ static int post(const exchange *x, piece *p) {
 }
 
 // An integer sum wraps in its own width before it is divided. A float's is rounded once, after.
-static void deliver(piece *p) {
+static void deliver(staged_transfer *p) {
   const rh_transfer *t = &p->transfer;
   const uint32_t ranks = t->communicator->key.devices->count;
   const bool averages = t->op == RH_AVG && t->type != RH_PRED;
@@ -113,7 +113,7 @@ static void deliver(piece *p) {
   free(p->memory);
 }
 
-static void poll_piece(const exchange *x, piece *p) {
+static void poll_transfer(const transfer_group *x, staged_transfer *p) {
   rh_mpi_communicator *communicator = p->transfer.handle;
   bool is_done = false;
   const int error = x->mpi->table->test(p->request, &is_done);
@@ -125,39 +125,39 @@ static void poll_piece(const exchange *x, piece *p) {
 }
 
 static void run(void *argument) {
-  exchange *x = argument;
+  transfer_group *x = argument;
   for (size_t i = 0; i < x->count; i++) {
-    rh_mpi_communicator *communicator = x->pieces[i].transfer.handle;
-    const int error = communicator->is_aborted ? 0 : post(x, &x->pieces[i]);
+    rh_mpi_communicator *communicator = x->staged[i].transfer.handle;
+    const int error = communicator->is_aborted ? 0 : post(x, &x->staged[i]);
     if (error)
       communicator->error = error;
   }
   for (uint64_t polls = 0, pending = x->count; pending; polls++) {
     pending = 0;
     for (size_t i = 0; i < x->count; i++) {
-      if (x->pieces[i].is_pending)
-        poll_piece(x, &x->pieces[i]);
-      pending += x->pieces[i].is_pending;
+      if (x->staged[i].is_pending)
+        poll_transfer(x, &x->staged[i]);
+      pending += x->staged[i].is_pending;
     }
-    if (pending && polls < BRISK_POLLS)
+    if (pending && polls < YIELDING_POLLS)
       sched_yield();
     else if (pending)
-      nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+      nanosleep(&(struct timespec){0, SLEEP_NANOSECONDS}, NULL);
   }
   free(x);
 }
 
-rh_status rh_exchange_create(const rh_mpi *mpi, rh_mpi_device *device, const rh_transfer *transfers,
-                             size_t count, rh_mpi_job *job) {
+rh_status rh_mpi_transfers_create(const rh_mpi *mpi, rh_mpi_device *device,
+                                  const rh_transfer *transfers, size_t count, rh_mpi_work *work) {
   for (size_t i = 0; i < count; i++)
     if (transfers[i].count > INT_MAX)
       return RH_FAIL(RH_UNIMPLEMENTED, "a count of %" PRIu64 " is past MPI's limit of %d",
                      transfers[i].count, INT_MAX);
-  exchange *x = calloc(1, sizeof *x + count * sizeof *x->pieces);
+  transfer_group *x = calloc(1, sizeof *x + count * sizeof *x->staged);
   RH_TRY(rh_allocated(x));
-  *x = (exchange){mpi, device, count};
+  *x = (transfer_group){mpi, device, count};
   for (size_t i = 0; i < count; i++)
-    x->pieces[i] = piece_of(&transfers[i]);
-  *job = (rh_mpi_job){.function = run, .argument = x};
+    x->staged[i] = stage(&transfers[i]);
+  *work = (rh_mpi_work){.function = run, .argument = x};
   return RH_OK;
 }

@@ -8,13 +8,13 @@
 
 typedef struct rh_mpi_communicator {
   int handle;
-  rh_mpi_mark last; // its latest group, which the next must follow
+  rh_mpi_stream_point last; // its latest group, which the next must follow
   _Atomic bool is_aborted;
   _Atomic int error; // MPI's, or -1 for a lack of memory
 } rh_mpi_communicator;
 
-// A job that does it. The job frees what it holds when it has run.
-rh_status rh_exchange_create(const rh_mpi *mpi, rh_mpi_device *device, const rh_transfer *transfers,
-                             size_t count, rh_mpi_job *job);
+// Creates the work that runs the transfers. The work frees its own memory when it has run.
+rh_status rh_mpi_transfers_create(const rh_mpi *mpi, rh_mpi_device *device,
+                                  const rh_transfer *transfers, size_t count, rh_mpi_work *work);
 
 #endif

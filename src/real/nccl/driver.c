@@ -123,8 +123,8 @@ static rh_status end_group(const rh_driver *driver, rh_status status) {
                            : rh_nccl_check(rh_nccl_library_of(driver), "ncclGroupEnd", result);
 }
 
-static rh_status join(rh_driver *driver, const rh_clique_plan *plan, rh_rank rank, int ordinal,
-                      ncclComm_t parent, ncclComm_t *comm) {
+static rh_status init_rank(rh_driver *driver, const rh_clique_plan *plan, rh_rank rank, int ordinal,
+                           ncclComm_t parent, ncclComm_t *comm) {
   RH_TRY(select_gpu(driver, ordinal));
   if (plan->ids.count == 0)
     return NCCL(ncclCommSplit, parent, rh_clique_key_color(&plan->key), rank.value, comm, NULL);
@@ -134,13 +134,13 @@ static rh_status join(rh_driver *driver, const rh_clique_plan *plan, rh_rank ran
 }
 
 // A plan with no id is a split.
-static rh_status make(rh_driver *driver, const rh_clique_plan *plan, const int *ordinals,
-                      void **handles) {
+static rh_status create_communicators(rh_driver *driver, const rh_clique_plan *plan,
+                                      const int *ordinals, void **handles) {
   ncclComm_t *comms = calloc(plan->key.local_count, sizeof *comms);
   rh_status status = comms ? start_group(driver) : RH_OUT_OF_MEMORY;
   if (!rh_failed(status)) {
     for (uint32_t i = 0; !rh_failed(status) && i < plan->key.local_count; i++)
-      status = join(driver, plan, plan->ranks[i].rank, ordinals[i], handles[i], &comms[i]);
+      status = init_rank(driver, plan, plan->ranks[i].rank, ordinals[i], handles[i], &comms[i]);
     status = end_group(driver, status);
     for (uint32_t i = 0; i < plan->key.local_count; i++)
       handles[i] = comms[i];
@@ -153,7 +153,7 @@ static bool can_reduce(const rh_driver *driver, rh_type type, rh_reduction op) {
   return rh_nccl_can_reduce(&((const rh_nccl_driver *)driver)->features, type, op);
 }
 
-// ncclAlltoAll came only with 2.28, and is this inside.
+// ncclAlltoAll exists only from NCCL 2.28, and makes these same calls.
 static rh_status all_to_all(rh_driver *driver, const rh_transfer *t) {
   for (uint32_t peer = 0; peer < t->communicator->key.devices->count; peer++) {
     RH_TRY(NCCL(ncclSend, (const char *)t->in + peer * t->count, t->count, ncclUint8, (int)peer,
@@ -254,8 +254,8 @@ static const rh_driver_table table = {
     .has_passed = has_passed,
     .elapsed = elapsed,
     .create_clique_id = create_clique_id,
-    .split = make,
-    .create = make,
+    .split = create_communicators,
+    .create = create_communicators,
     .can_reduce = can_reduce,
     .transfer = transfer,
     .check_health = check_health,
@@ -299,7 +299,7 @@ rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
 }
 
 void rh_nccl_share_gpu(uint32_t worker) {
-  // Data then goes through host memory and the loopback interface.
+  // Data then goes through CPU memory and the loopback interface.
   static const char *const settings[][2] = {
       {"NCCL_SOCKET_IFNAME", "lo"}, {"NCCL_NET", "Socket"},     {"NCCL_IB_DISABLE", "1"},
       {"NCCL_NET_PLUGIN", "none"},  {"NCCL_MNNVL_ENABLE", "0"}, {"NCCL_P2P_DISABLE", "1"},

@@ -9,7 +9,7 @@
 typedef struct rh_nccl_reduction {
   ncclDataType_t type;
   ncclRedOp_t op;
-  uint32_t parts; // of NCCL's elements in one of this project's
+  uint32_t parts; // how many of NCCL's elements make one: 2 for a complex type
 } rh_nccl_reduction;
 
 typedef struct rh_nccl_driver {
@@ -23,7 +23,7 @@ typedef struct rh_nccl_driver {
   int cuda_version;
 } rh_nccl_driver;
 
-// The same in every process that sees the GPU, whatever its ordinal there.
+// A GPU's UUID is the same in every process, whatever its ordinal there.
 typedef struct rh_gpu_uuid {
   char bytes[16];
 } rh_gpu_uuid;
@@ -42,7 +42,7 @@ rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver);
 
 rh_status rh_nccl_gpu_uuid(const rh_nccl_driver *driver, int ordinal, rh_gpu_uuid *uuid);
 
-// Sets the environment in which NCCL takes this process for a host of its own, and so lets it share
+// Sets the environment in which NCCL takes this process for a node of its own, and so lets it share
 // a GPU with other ranks. It must come before the first communicator.
 void rh_nccl_share_gpu(uint32_t worker);
 

@@ -32,7 +32,8 @@ static bool is_too_new_for_driver(void *runtime_13) {
   return get_version && get_version(&version) == cudaSuccess && version > 0 && version < CUDA_13;
 }
 
-// The newest that the driver can run, or else the newest, whose calls then say what is wrong.
+// Opens the newest runtime that the driver can run, or else the newest, whose calls then say what
+// is wrong.
 static void *open_runtime(const char *folder) {
   void *newer = open_library(folder, "libcudart.so.13");
   if (newer && !is_too_new_for_driver(newer))

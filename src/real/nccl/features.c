@@ -16,7 +16,7 @@ enum {
   FIRST_NCCL_WITH_FUNCTIONS = 22400
 };
 
-// By the kinds of thunk for which NCCL chooses a method.
+// NCCL's names for the kinds of thunk for which it chooses an algorithm and a protocol.
 static const char *const functions[RH_THUNK_KIND_COUNT] = {
     [RH_THUNK_ALL_REDUCE] = "allreduce",         [RH_THUNK_REDUCE] = "reduce",
     [RH_THUNK_BROADCAST] = "broadcast",          [RH_THUNK_ALL_GATHER] = "allgather",
@@ -59,7 +59,7 @@ static bool is_on_switch(rh_algorithm algorithm) {
   return algorithm == RH_NVLS || algorithm == RH_NVLS_TREE;
 }
 
-// ncclNvlsSupported. Complex numbers are summed as their parts.
+// This follows ncclNvlsSupported. Complex numbers are summed as their parts.
 static bool switch_can_reduce(rh_type type, rh_reduction op) {
   if (type == RH_F32 || type == RH_F64 || rh_type_is_complex(type))
     return op == RH_SUM;

@@ -5,10 +5,10 @@
 enum {
   RH_DEFAULT_LOOKALIKE_DEVICES = 8,
 
-  // That rehearse asks for. A thread for each of more would only crawl.
+  // The most that rehearse asks for, since each device has a thread.
   RH_MOST_LOOKALIKE_DEVICES = 1024,
 
-  // That a user who sets REHEARSE_DEVICES may ask for.
+  // The most that a user may set in REHEARSE_DEVICES.
   RH_MOST_LOOKALIKE_DEVICES_BY_HAND = 4096
 };
 

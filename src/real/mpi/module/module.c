@@ -10,7 +10,7 @@
       return error;           \
   } while (0)
 
-// Above every tag of `create`, and within the 32767 that MPI promises.
+// The tag is above every tag of `create`, and within the 32767 that MPI promises.
 enum {
   MESSAGE_TAG = 32767
 };
@@ -18,16 +18,16 @@ enum {
 // Only the mpi backend needs threads. For the others, one thread relays messages.
 static int start(rh_mpi_place *place) {
   int level;
-  MPI_Comm host;
+  MPI_Comm node;
   TRY(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level));
   place->allows_threads = level == MPI_THREAD_MULTIPLE;
   TRY(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
   TRY(MPI_Comm_rank(MPI_COMM_WORLD, &place->rank));
   TRY(MPI_Comm_size(MPI_COMM_WORLD, &place->size));
-  TRY(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, place->rank, MPI_INFO_NULL, &host));
-  TRY(MPI_Comm_rank(host, &place->rank_on_host));
-  TRY(MPI_Comm_size(host, &place->size_on_host));
-  return MPI_Comm_free(&host);
+  TRY(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, place->rank, MPI_INFO_NULL, &node));
+  TRY(MPI_Comm_rank(node, &place->rank_on_node));
+  TRY(MPI_Comm_size(node, &place->size_on_node));
+  return MPI_Comm_free(&node);
 }
 
 static void finish(void) {
