@@ -94,6 +94,7 @@ endfunction()
 set(include_folders ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/include)
 set(inner_layers
     mock/lookalike mock/lookalike/nccl src/real/nccl src/real/mpi src/real/mpi/module
+    src/backends/dispatch
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
     src/import/recording src/import/torch_profiler src/import/trace_files)
 set(layers "")
@@ -128,7 +129,10 @@ pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl)
 set(oldest_sqlite 3.37)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=${oldest_sqlite})
 rehearse_layer(src/store rehearse_runtime PkgConfig::SQLITE PkgConfig::JANSSON)
-rehearse_layer(src/compare rehearse_store)
+rehearse_layer(src/real rehearse_runtime Threads::Threads)
+rehearse_layer(src/backends rehearse_sim rehearse_real)
+rehearse_layer(src/record rehearse_backends rehearse_store rehearse_scenario)
+rehearse_layer(src/compare rehearse_store rehearse_backends)
 rehearse_layer(src/report rehearse_compare)
 rehearse_layer(src/import rehearse_scenario PkgConfig::JANSSON PkgConfig::ARCHIVE)
 rehearse_layer(src/trace rehearse_import)
@@ -141,11 +145,12 @@ rehearse_layer(src/import/trace_files rehearse_nccl_log rehearse_flight_recorder
 rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim PkgConfig::YAJL)
 rehearse_layer(src/diagnose rehearse_trace rehearse_run rehearse_sim)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
-rehearse_layer(src/real rehearse_runtime Threads::Threads)
 include(src/real/nccl/nccl.cmake)
 rehearse_layer(src/real/mpi rehearse_real ${CMAKE_DL_LIBS})
-rehearse_layer(src/workers rehearse_sim rehearse_nccl rehearse_mpi rehearse_run rehearse_recording
+rehearse_layer(src/workers rehearse_backends rehearse_nccl rehearse_mpi rehearse_run rehearse_recording
                PkgConfig::JANSSON)
+rehearse_layer(src/backends/dispatch rehearse_workers rehearse_search)
+rehearse_layer(src/reproduce rehearse_dispatch rehearse_shrink)
 rehearse_layer(src/cli ${layers})
 rehearse_embed(cli rh_help_texts src/cli/texts/*)
 rehearse_embed(store rh_migrations src/store/migrations/*.sql)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "backends/backends.h"
 #include "base/element.h"
 #include "base/map.h"
 #include "compare/contents.h"
@@ -236,7 +237,9 @@ static bool have_same_arithmetic(const json_t *a, const json_t *b) {
   for (size_t i = 0; i < RH_LENGTH(columns); i++)
     if (!json_equal(json_object_get(a, columns[i]), json_object_get(b, columns[i])))
       return false;
-  return has(a, "backend", "mock");
+  // Jobs that a program built have no source, so nothing shows that they are the same.
+  return rh_row_text(a, "scenario_hash") &&
+         rh_backend_has(rh_backend_named(rh_row_text(a, "backend")), RH_REPEATS_ROUNDING);
 }
 
 rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_run a,

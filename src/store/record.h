@@ -8,10 +8,6 @@
 #include "rehearse/result.h"
 #include "store/store.h"
 
-typedef struct rh_uuid {
-  char text[37];
-} rh_uuid;
-
 // Six of the bits are dropped.
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
 

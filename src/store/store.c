@@ -200,3 +200,28 @@ void rh_store_close(rh_store *store) {
   free(store->spare_path);
   store->spare_path = NULL;
 }
+
+rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode) {
+  const rh_store_listener listener = store->listener;
+  const rh_status status = store->db ? RH_OK : rh_store_open(store, store->path, mode);
+  store->listener = listener;
+  if (rh_failed(status))
+    rh_store_close(store);
+  return status;
+}
+
+rh_status rh_store_create(const char *path, rh_store **store) {
+  *store = NULL;
+  if (!path || !*path)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a store needs the path of a database file");
+  const size_t size = strlen(path) + 1;
+  RH_TRY(rh_allocated(*store = malloc(sizeof **store + size)));
+  **store = (rh_store){.path = memcpy(*store + 1, path, size)};
+  return RH_OK;
+}
+
+void rh_store_destroy(rh_store *store) {
+  if (store)
+    rh_store_close(store);
+  free(store);
+}

@@ -5,7 +5,7 @@
 #include <sqlite3.h>
 #include <time.h>
 
-#include "rehearse/status.h"
+#include "rehearse/tools/store.h"
 
 // Hears of a failure that the store has worked around, and owns the status.
 typedef struct rh_store_listener {
@@ -14,7 +14,7 @@ typedef struct rh_store_listener {
 } rh_store_listener;
 
 // It stays in its place while it is open.
-typedef struct rh_store {
+struct rh_store {
   sqlite3 *db;
   const char *path; // the caller's, or `spare_path`
   bool is_missing;  // it was opened for reading and is not there, so it reads as empty
@@ -27,7 +27,7 @@ typedef struct rh_store {
   int waited_ms;
   struct timespec changed_at;
   char *spare_path;
-} rh_store;
+};
 
 typedef enum rh_store_mode {
   RH_STORE_READ,
@@ -39,6 +39,9 @@ typedef enum rh_store_mode {
 // whatever happens.
 rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode);
 void rh_store_close(rh_store *store);
+
+// Opens `store->path` unless the store is open, and keeps its listener. A failure leaves it closed.
+rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode);
 
 // An empty database that is gone when it is closed. `name` is for messages.
 rh_status rh_store_open_memory(rh_store *store, const char *name);

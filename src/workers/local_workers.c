@@ -42,8 +42,9 @@ rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_req
                                   uint32_t index, uint32_t index_on_node) {
   RH_TRY(open_listener(workers));
   return spawn(workers,
-               (const char *const[]){rh_program_path().text, "worker", request->backend,
-                                     workers->address.text, rh_format("%u", index).text,
+               (const char *const[]){rh_program_path().text, "worker",
+                                     rh_backends[request->backend].name, workers->address.text,
+                                     rh_format("%u", index).text,
                                      rh_format("%u", index_on_node).text,
                                      rh_format("%u", request->device_count).text, NULL},
                index);
@@ -65,10 +66,10 @@ rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count) 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   RH_TRY(open_listener(workers));
   return spawn(workers,
-               (const char *const[]){"mpirun", "--allow-run-as-root", "--oversubscribe",
-                                     "--bind-to", "none", "-n", rh_format("%u", count).text,
-                                     rh_program_path().text, "worker", "mpi", workers->address.text,
-                                     "0", "0", "0", NULL},
+               (const char *const[]){
+                   "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
+                   rh_format("%u", count).text, rh_program_path().text, "worker",
+                   rh_backends[RH_MPI_BACKEND].name, workers->address.text, "0", "0", "0", NULL},
                -1);
 }
 
@@ -79,8 +80,8 @@ static void *serve(void *spec) {
 
 rh_status rh_spawn_worker_thread(rh_local_workers *workers, const rh_mpi *mpi) {
   RH_TRY(open_listener(workers));
-  workers->thread_spec =
-      (rh_worker_spec){"mpi", workers->address.text, (uint32_t)mpi->rank, 0, mpi};
+  workers->thread_spec = (rh_worker_spec){&rh_backends[RH_MPI_BACKEND], workers->address.text,
+                                          (uint32_t)mpi->rank, 0, mpi};
   const int error = pthread_create(&workers->thread, NULL, serve, &workers->thread_spec);
   workers->has_thread = !error;
   return error ? RH_FAIL(RH_UNAVAILABLE, "cannot start a thread: %s", strerror(error)) : RH_OK;

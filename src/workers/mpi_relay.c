@@ -40,7 +40,7 @@ void rh_launcher_leave(const rh_mpi *mpi) {
 
 rh_status rh_launcher_spawn(const rh_mpi *mpi, rh_local_workers *workers,
                             const rh_worker_request *request) {
-  if (strcmp(request->backend, "mpi") == 0)
+  if (rh_backend_has(&rh_backends[request->backend], RH_CALLS_MPI))
     return rh_spawn_worker_thread(workers, mpi);
   return rh_spawn_worker_process(workers, request, (uint32_t)mpi->rank,
                                  (uint32_t)mpi->rank_on_node);

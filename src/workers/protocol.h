@@ -8,6 +8,7 @@
 #ifndef RH_WORKERS_PROTOCOL_H
 #define RH_WORKERS_PROTOCOL_H
 
+#include "backends/backends.h"
 #include "base/arena.h"
 #include "real/nccl/features.h"
 #include "real/timing.h"
@@ -51,7 +52,7 @@ typedef struct rh_message {
 
 // The job that a new worker is started for.
 typedef struct rh_worker_request {
-  char backend[16];
+  rh_backend_id backend;
   uint32_t device_count; // the whole job's
 } rh_worker_request;
 

@@ -165,14 +165,14 @@ static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
 // How many workers a job with GPUs needs depends on what the first one finds.
 static rh_status spawn(supervisor *s) {
   rh_hello found = {0};
-  const bool uses_nccl = strcmp(s->run->backend, "mpi") != 0;
+  const bool uses_nccl = rh_backend_has(s->run->backend, RH_CALLS_NCCL);
   if (uses_nccl) {
     RH_TRY(grow(s, 1));
     memcpy(&found, s->latest->payload, sizeof found);
   }
   s->is_lookalike = found.is_lookalike;
   if (s->is_lookalike)
-    s->report->backend = "lookalike";
+    s->report->backend = &rh_backends[RH_LOOKALIKE_BACKEND];
   RH_TRY(rh_choose_worker_layout(s->run, &found, &s->config));
   s->config.machine = *s->run->machine;
   s->config.machine.name = NULL;
@@ -263,7 +263,7 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
 
 static rh_status supervise(supervisor *s) {
   RH_TRY(rh_job_seal(s->run->job));
-  snprintf(s->pool.request.backend, sizeof s->pool.request.backend, "%s", s->run->backend);
+  s->pool.request.backend = (rh_backend_id)(s->run->backend - rh_backends);
   s->pool.request.device_count = s->run->job->assignment.devices->count;
   RH_TRY(spawn(s));
   RH_TRY(renew_result(s));
@@ -274,7 +274,7 @@ static rh_status supervise(supervisor *s) {
     RH_TRY(end_early(s, status));
   return rh_check_with_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
                                  s->run->job, &s->run->options, s->pool.size,
-                                 strcmp(s->report->backend, "nccl") == 0);
+                                 rh_backend_has(s->report->backend, RH_NEEDS_GPUS));
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
@@ -288,6 +288,7 @@ rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
   rh_arena_free(&s.arena);
   free(s.latest);
   free(s.last_read);
-  return rh_failed(status) ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend)
-                           : status;
+  return rh_failed(status)
+             ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend->name)
+             : status;
 }

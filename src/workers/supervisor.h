@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "backends/backends.h"
 #include "real/mpi/dynamic_module.h"
 #include "real/timing.h"
 #include "rehearse/cluster.h"
@@ -12,7 +13,7 @@
 #include "rehearse/sim.h"
 
 typedef struct rh_real_run {
-  const char *backend;    // "nccl", "lookalike" or "mpi"
+  const rh_backend_entry *backend;
   const rh_mpi *launcher; // NULL unless mpirun or srun started this process
   const rh_scenario *scenario;
   const rh_setting *settings;
@@ -28,8 +29,8 @@ typedef struct rh_real_run {
 
 typedef struct rh_real_report {
   rh_result *result;
-  json_t *facts;       // `versions` and `hardware`; NULL if no worker got that far
-  const char *backend; // "lookalike" if that is what the nccl backend found
+  json_t *facts;                   // `versions` and `hardware`; NULL if no worker got that far
+  const rh_backend_entry *backend; // the look-alike, if that is what the nccl backend found
 } rh_real_report;
 
 // A rank that has aborted makes its clique anew when the job runs again, and would wait for ever

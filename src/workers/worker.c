@@ -224,7 +224,8 @@ static rh_status serve(worker *w) {
                    "this MPI lacks MPI_THREAD_MULTIPLE, and each stream is a thread");
   if (!w->spec->mpi) {
     RH_TRY(rh_nccl_driver_open(
-        strcmp(w->spec->backend, "lookalike") == 0 ? rh_lookalike_folder().text : NULL, &w->nccl));
+        rh_backend_has(w->spec->backend, RH_NEEDS_GPUS) ? NULL : rh_lookalike_folder().text,
+        &w->nccl));
     w->driver = &w->nccl.base;
   }
   const rh_hello hello = {w->nccl.gpu_count, w->nccl.library.is_lookalike, w->nccl.features};
@@ -285,9 +286,10 @@ _Noreturn void rh_worker_main(int count, char **words) {
   // This run is its supervisor's to record, even under `rehearse exec`.
   unsetenv("REHEARSE_JOURNAL");
   setenv("REHEARSE_DEVICES", words[4], 1);
-  rh_worker_spec spec = {words[0], words[1], (uint32_t)strtoul(words[2], NULL, 10),
+  rh_worker_spec spec = {rh_backend_named(words[0]), words[1],
+                         (uint32_t)strtoul(words[2], NULL, 10),
                          (uint32_t)strtoul(words[3], NULL, 10), NULL};
-  if (strcmp(spec.backend, "mpi") != 0)
+  if (!rh_backend_has(spec.backend, RH_CALLS_MPI))
     _exit(rh_worker_serve(&spec) ? EXIT_SUCCESS : EXIT_FAILURE);
   rh_mpi mpi;
   if (rh_failed(rh_mpi_load(rh_mpi_module_path().text, &mpi)) || rh_failed(rh_mpi_start(&mpi)))

@@ -2,10 +2,11 @@
 #ifndef RH_WORKERS_WORKER_H
 #define RH_WORKERS_WORKER_H
 
+#include "backends/backends.h"
 #include "real/mpi/dynamic_module.h"
 
 typedef struct rh_worker_spec {
-  const char *backend; // "nccl", "lookalike" or "mpi"
+  const rh_backend_entry *backend;
   const char *address;
   uint32_t index;
   uint32_t index_on_node;

@@ -43,7 +43,7 @@ static rh_status fit_launcher(const rh_real_run *run, bool has_process_per_devic
 rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
                                   rh_job_config *config) {
   const uint32_t devices = run->job->assignment.devices->count;
-  const bool has_gpus = strcmp(run->backend, "mpi") != 0 && !found->is_lookalike;
+  const bool has_gpus = rh_backend_has(run->backend, RH_CALLS_NCCL) && !found->is_lookalike;
   const bool has_process_per_device = has_gpus ? run->shares_gpu : !found->is_lookalike;
   *config = (rh_job_config){
       .worker_count = has_process_per_device ? devices : run->job->process_count,

@@ -16,7 +16,7 @@ static rh_status decide(site s, rh_job_config *terms) {
   const rh_device_list devices = {.count = s.devices};
   const rh_mpi launcher = {.size = s.ranks};
   rh_job job = {.assignment.devices = &devices, .process_count = s.processes};
-  const rh_real_run run = {s.backend, s.ranks ? &launcher : NULL, .job = &job,
+  const rh_real_run run = {rh_backend_named(s.backend), s.ranks ? &launcher : NULL, .job = &job,
                            .shares_gpu = s.shares_gpu};
   return rh_choose_worker_layout(&run, &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0},
                                  terms);

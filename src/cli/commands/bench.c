@@ -2,13 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/dispatch/dispatch.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/options/option_effects.h"
-#include "cli/options/run_identity.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
+#include "record/record.h"
 #include "scenario/scenario.h"
 #include "sim/machine/machine_writer.h"
 #include "store/extrapolation.h"
@@ -24,23 +25,23 @@ typedef struct bench {
   rh_bench_table table;
   rh_context *context; // the machine's
   const rh_machine *machine;
-  const char *figures; // NULL unless the machine is simulated
-  json_t *description; // the same, parsed
+  const char *machine_json; // NULL unless the machine is simulated
+  json_t *description;      // the same, parsed
   bool has_stopped;
 } bench;
 
 // One row, as it is measured.
-typedef struct config {
+typedef struct measured_size {
   rh_measured_row row;
   rh_arena arena;
   rh_bench_handles handles;
   rh_scenario *scenario;
   rh_context *context;
   rh_job *job;
-  rh_real_report report;
+  rh_run_report report;
   rh_measurement_record measurement;
   rh_uuid id;
-} config;
+} measured_size;
 
 static rh_status simulate_layout(bench *b) {
   rh_measured_sweep *sweep = &b->plan.sweep;
@@ -54,17 +55,17 @@ static rh_status simulate_layout(bench *b) {
   sweep->algorithm =
       machine->forced.algorithm ? rh_algorithm_name(machine->forced.algorithm) : NULL;
   sweep->protocol = machine->forced.protocol ? rh_protocol_name(machine->forced.protocol) : NULL;
-  RH_TRY(rh_machine_describe(b->context, machine, &b->figures));
-  RH_TRY(rh_allocated(b->description = json_loads(b->figures, 0, NULL)));
+  RH_TRY(rh_machine_describe(b->context, machine, &b->machine_json));
+  RH_TRY(rh_allocated(b->description = json_loads(b->machine_json, 0, NULL)));
   b->table.machine_name = machine->name;
   b->table.is_beyond_measured_scale = rh_is_beyond_measured_scale(b->description, shape->ranks);
   return RH_OK;
 }
 
 // The runs are filed under what the backend really does.
-static rh_status settle_layout(bench *b) {
+static rh_status fit_layout_to_backend(bench *b) {
   const rh_run_plan *run = &b->run;
-  const rh_backend_choice *choice = run->backends.items[0];
+  const rh_backend_entry *backend = run->backends.items[0];
   rh_measured_sweep *sweep = &b->plan.sweep;
   rh_sweep_shape *shape = &sweep->shape;
   rh_machine_use use = run->use;
@@ -72,14 +73,14 @@ static rh_status settle_layout(bench *b) {
   use.gpus_per_thread = shape->gpus_per_thread;
   RH_TRY(rh_context_create(&b->context));
   RH_TRY(rh_run_plan_machine(run, b->context, NULL, NULL, use, &b->machine));
-  if (choice->create == rh_sim_create)
+  if (rh_backend_has(backend, RH_SIMULATES))
     return simulate_layout(b);
   if (shape->gpus_per_thread > 1)
     rh_print_error(
         "rehearse: on %s each GPU has a host thread of its own; the %u share a process\n",
-        choice->name, shape->gpus_per_thread);
+        backend->name, shape->gpus_per_thread);
   shape->gpus_per_thread = 1;
-  if (strcmp(choice->name, "nccl") != 0)
+  if (!rh_backend_has(backend, RH_NEEDS_GPUS))
     return RH_OK;
   sweep->algorithm =
       run->method.algorithm ? rh_algorithm_name(run->method.algorithm) : getenv("NCCL_ALGO");
@@ -94,12 +95,12 @@ static rh_status settle_layout(bench *b) {
   return RH_OK;
 }
 
-static rh_status run_row(const bench *b, config *t) {
+static rh_status run_row(const bench *b, measured_size *m) {
   const rh_bench_plan *plan = &b->plan;
-  RH_TRY(rh_bench_scenario_create(plan, &t->row, &t->scenario, &t->handles));
-  RH_TRY(rh_context_create(&t->context));
-  RH_TRY(rh_scenario_build(t->scenario, t->context, NULL, 0, &t->job));
-  rh_real_run run = rh_run_plan_prepare(&b->run, t->scenario, t->job);
+  RH_TRY(rh_bench_scenario_create(plan, &m->row, &m->scenario, &m->handles));
+  RH_TRY(rh_context_create(&m->context));
+  RH_TRY(rh_scenario_build(m->scenario, m->context, NULL, 0, &m->job));
+  rh_run_plan run = b->run;
   // The times come from whole devices' ops, of which a sample must hold at least one's.
   const rh_bench_counts counts = rh_bench_counts_of(plan);
   run.options.record_all |=
@@ -108,87 +109,82 @@ static rh_status run_row(const bench *b, config *t) {
   // is timed in place all the same.
   run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
                              !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
-  return rh_backend_run(b->run.backends.items[0], b->machine, run, NULL, &t->report);
+  return rh_dispatch_run(run.backends.items[0],
+                         &(rh_planned_run){&run, m->scenario, .job = m->job, .machine = b->machine},
+                         &m->report);
 }
 
-static rh_status record_row(const bench *b, config *t, const rh_algorithm_use *use) {
+static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm_use *use) {
   const rh_run_plan *plan = &b->run;
   const rh_short_string scenario = rh_measured_scenario(&b->plan.sweep);
-  rh_result kept = *t->report.result;
+  rh_result kept = *m->report.result;
   if (!plan->options.record_all) {
     kept.ops.count = kept.buffers.count = 0;
     kept.answers = NULL;
   }
-  RH_TRY(rh_measurement_of(&b->plan.sweep, &t->row, &t->measurement));
-  t->measurement.algorithm = use ? use->algorithm : NULL;
-  t->measurement.protocol = use ? use->protocol : NULL;
+  RH_TRY(rh_measurement_of(&b->plan.sweep, &m->row, &m->measurement));
+  m->measurement.algorithm = use ? use->algorithm : NULL;
+  m->measurement.protocol = use ? use->protocol : NULL;
   rh_run_record record = {.scenario = scenario.text,
-                          .source = t->scenario->document.source,
-                          .source_size = t->scenario->document.size,
-                          .tag = plan->tag,
-                          .backend = t->report.backend,
+                          .source = m->scenario->document.source,
+                          .source_size = m->scenario->document.size,
                           .machine_name = b->table.machine_name,
-                          .machine_figures = b->figures,
-                          .facts = t->report.facts,
-                          .keeps_all = plan->options.record_all,
+                          .machine_figures = b->machine_json,
+                          .facts = m->report.environment,
                           .result = &kept,
-                          .measurement = &t->measurement};
-  rh_status status =
-      rh_run_options_json(b->cli, plan, t->report.backend, NULL, NULL, &record.options);
-  if (!rh_failed(status))
-    status = rh_store_record(&b->cli->store, &record, &t->id);
-  json_decref(record.options);
-  return status;
+                          .measurement = &m->measurement};
+  return rh_record_planned_run(&b->cli->store, &(rh_planned_run){plan}, m->report.backend, record,
+                               &m->id);
 }
 
-static void report_fault(const config *t, const char *kind, const char *message) {
-  rh_print_error("rehearse: at %llu bytes on %s: %s: ", (unsigned long long)t->row.bytes,
-                 t->report.backend, kind);
+static void report_fault(const measured_size *m, const char *kind, const char *message) {
+  rh_print_error("rehearse: at %llu bytes on %s: %s: ", (unsigned long long)m->row.bytes,
+                 m->report.backend->name, kind);
   rh_print_message(rh_print_error, message);
 }
 
-static void report_faults(const config *t) {
-  const rh_result *result = t->report.result;
+static void report_faults(const measured_size *m) {
+  const rh_result *result = m->report.result;
   if (result->message)
-    report_fault(t, rh_outcome_name(result->outcome), result->message);
+    report_fault(m, rh_outcome_name(result->outcome), result->message);
   for (size_t i = 0; i < result->findings.count; i++)
-    report_fault(t, rh_finding_kind_name(result->findings.items[i].kind),
+    report_fault(m, rh_finding_kind_name(result->findings.items[i].kind),
                  result->findings.items[i].message);
 }
 
-static rh_status measure(bench *b, config *t) {
-  RH_TRY(run_row(b, t));
-  const rh_result *result = t->report.result;
-  const rh_algorithm_use *use = rh_bench_algorithm(&t->handles, result);
-  b->plan.sweep.backend = t->report.backend;
+static rh_status measure(bench *b, measured_size *m) {
+  RH_TRY(run_row(b, m));
+  const rh_result *result = m->report.result;
+  const rh_algorithm_use *use = rh_bench_algorithm(&m->handles, result);
+  b->plan.sweep.backend = m->report.backend->name;
   b->plan.sweep.clock = result->clock;
   // What stopped this size would stop the next.
   b->has_stopped = result->outcome != RH_OUTCOME_COMPLETED;
   rh_invocation_note(b->cli, rh_exit_of(result));
-  report_faults(t);
-  t->row.out_of_place = t->row.in_place = RH_NO_TIMING;
+  report_faults(m);
+  m->row.out_of_place = m->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
-    RH_TRY(rh_bench_time_row(&t->arena, &b->plan, &t->handles, result, &t->row));
-  if (t->row.bytes || b->has_stopped)
-    RH_TRY(record_row(b, t, use));
-  return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &t->row, t->id.text, use);
+    RH_TRY(rh_bench_time_row(&m->arena, &b->plan, &m->handles, result, &m->row));
+  if (m->row.bytes || b->has_stopped)
+    RH_TRY(record_row(b, m, use));
+  return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &m->row, m->id.text, use);
 }
 
 static rh_status sweep_sizes(bench *b) {
-  RH_TRY(settle_layout(b));
+  RH_TRY(fit_layout_to_backend(b));
   RH_TRY(rh_invocation_open_store(b->cli, RH_STORE_WRITE));
   for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
-    config t = {b->plan.sweep.rows.items[i]};
+    measured_size m = {b->plan.sweep.rows.items[i]};
     rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
                      rh_benchmarks[b->plan.sweep.shape.collective].name,
-                     rh_format_size((double)t.row.bytes).text);
-    const rh_status status = measure(b, &t);
-    json_decref(t.measurement.parameters);
-    json_decref(t.report.facts);
-    rh_result_destroy(t.report.result);
-    rh_context_destroy(t.context);
-    rh_scenario_destroy(t.scenario);
-    rh_arena_free(&t.arena);
+                     rh_format_size((double)m.row.bytes).text);
+    const rh_status status = measure(b, &m);
+    json_decref(m.measurement.parameters);
+    json_decref(m.report.environment);
+    rh_result_destroy(m.report.result);
+    rh_context_destroy(m.context);
+    rh_scenario_destroy(m.scenario);
+    rh_arena_free(&m.arena);
     RH_TRY(status);
   }
   if (!b->has_stopped)

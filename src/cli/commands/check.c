@@ -4,11 +4,12 @@
 #include "cli/commands/commands.h"
 #include "cli/options/option_effects.h"
 #include "cli/options/output_paths.h"
-#include "cli/options/schedule_file.h"
-#include "cli/options/shrink_flag.h"
+#include "cli/options/run_matrix.h"
 #include "cli/print/escape.h"
 #include "cli/print/run.h"
 #include "cli/print/verdict.h"
+#include "record/record.h"
+#include "reproduce/schedule_file.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 #include "store/read_runs.h"
@@ -30,37 +31,41 @@ static const rh_option options[] = {
 static const char *const verdicts[] = {
     [RH_CLEAN] = "clean", [RH_FAILS] = "fails", [RH_INCONCLUSIVE] = "inconclusive"};
 
-// What is told of one search.
-typedef struct account {
-  const rh_run_config *config;
+// A search is recorded under this name, though it is no backend that a user can choose.
+static const rh_backend_entry search_backend = {"check", RH_IS_VIRTUAL};
+
+// What is printed of one search.
+typedef struct search_report {
+  rh_run_matrix *matrix;
+  const rh_planned_run *run;
   json_t *report;
   json_t *warnings;
   const char *replays[1 + RH_ASSUMPTION_COUNT]; // of the verdict and of each warning, or NULL
-} account;
+} search_report;
 
 // A scenario's name is the user's text, so only its plain characters go into a file's name.
-static rh_status default_path(const rh_run_config *t, const rh_uuid *id, const char **path) {
-  const char *database = t->cli->store.path;
-  rh_short_string name = rh_format("%.80s", t->scenario->name);
+static rh_status default_path(const search_report *a, const rh_uuid *id, const char **path) {
+  const char *database = a->matrix->cli->store.path;
+  rh_short_string name = rh_format("%.80s", a->run->scenario->name);
   for (char *c = name.text; *c; c++)
     if (!isalnum((unsigned char)*c) && (c == name.text || !strchr("-.", *c)))
       *c = '_';
-  rh_string_builder text = {.arena = &t->cli->arena};
+  rh_string_builder text = {.arena = &a->matrix->cli->arena};
   rh_append(&text, "%.*s%s-%.*s.schedule", rh_folder_length(database), database, name.text,
             RH_SHORT_ID, id->text);
   return rh_string_finish(&text, path);
 }
 
-static rh_status write_replay(const rh_run_config *t, const char *schedule, const char **replay) {
-  rh_string_builder text = {.arena = &t->cli->arena};
+static rh_status write_replay(const search_report *a, const char *schedule, const char **replay) {
+  rh_string_builder text = {.arena = &a->matrix->cli->arena};
   rh_append(&text, "rehearse run");
-  rh_append_path(&text, t->scenario->document.path);
+  rh_append_path(&text, a->run->scenario->document.path);
   rh_append(&text, " --schedule");
   rh_append_word(&text, schedule);
-  for (size_t i = 0; i < t->setting_count; i++) {
+  for (size_t i = 0; i < a->run->setting_count; i++) {
     rh_string_builder setting = {.arena = text.arena};
     const char *word;
-    rh_append(&setting, "%s=%s", t->settings[i].name, t->settings[i].value);
+    rh_append(&setting, "%s=%s", a->run->settings[i].name, a->run->settings[i].value);
     RH_TRY(rh_string_finish(&setting, &word));
     rh_append(&text, " --set");
     rh_append_word(&text, word);
@@ -69,38 +74,41 @@ static rh_status write_replay(const rh_run_config *t, const char *schedule, cons
 }
 
 // The first failure goes to --schedule; any other would overwrite it, and gets a file of its own.
-static rh_status write_schedule(const rh_run_config *t, const rh_witness *witness,
+static rh_status write_schedule(const search_report *a, const rh_witness *witness,
                                 const rh_uuid *id, bool is_warning, json_t *run,
                                 const char **replay) {
-  const char *path =
-      is_warning || t->cli->has_written_schedule ? NULL : rh_option_value(t->cli, RH_OPT_SCHEDULE);
-  t->cli->has_written_schedule |= !is_warning;
+  const char *path = is_warning || a->matrix->has_written_schedule
+                         ? NULL
+                         : rh_option_value(a->matrix->cli, RH_OPT_SCHEDULE);
+  a->matrix->has_written_schedule |= !is_warning;
   if (!path)
-    RH_TRY(default_path(t, id, &path));
-  const rh_status written = rh_schedule_write(&t->cli->arena, path, t->job, &witness->schedule);
-  rh_invocation_report(t->cli, written);
+    RH_TRY(default_path(a, id, &path));
+  const rh_status written =
+      rh_schedule_write(&a->matrix->cli->arena, path, a->run->job, &witness->schedule);
+  rh_invocation_report(a->matrix->cli, written);
   if (rh_failed(written))
     return rh_json_set(run, "schedule", json_null());
-  RH_TRY(write_replay(t, path, replay));
+  RH_TRY(write_replay(a, path, replay));
   return rh_json_set(run, "schedule", rh_json_string(path));
 }
 
 // Records the witness, and describes it as `run` would. Only a failure comes with `replay`.
-static rh_status record(const rh_run_config *t, const rh_witness *witness,
+static rh_status record(const search_report *a, const rh_witness *witness,
                         const rh_search_record *found, json_t **run, const char **replay) {
   rh_uuid id;
-  RH_TRY(rh_run_config_record(t, "check", witness->result, NULL, found, &id));
-  RH_TRY(rh_run_describe(&t->cli->store, id.text, run));
-  return replay ? write_schedule(t, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
+  RH_TRY(rh_record_planned_run(&a->matrix->cli->store, a->run, &search_backend,
+                               (rh_run_record){.result = witness->result, .search = found}, &id));
+  RH_TRY(rh_run_describe(&a->matrix->cli->store, id.text, run));
+  return replay ? write_schedule(a, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
                 : rh_json_set(*run, "schedule", json_null());
 }
 
-static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t count,
+static rh_status record_warnings(search_report *a, const rh_witness *witnesses, size_t count,
                                  const rh_search_record *found) {
   const rh_search_record warning = {"warning", found->conclusion, found->schedules};
   for (size_t i = 0; i < count; i++) {
     json_t *run = NULL;
-    const rh_status status = record(a->config, &witnesses[i], &warning, &run, &a->replays[1 + i]);
+    const rh_status status = record(a, &witnesses[i], &warning, &run, &a->replays[1 + i]);
     const bool is_kept = json_array_append_new(a->warnings, run) == 0;
     RH_TRY(status);
     if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
@@ -111,8 +119,7 @@ static rh_status record_warnings(account *a, const rh_witness *witnesses, size_t
   return RH_OK;
 }
 
-static rh_status describe(account *a, const rh_search *search) {
-  const rh_run_config *t = a->config;
+static rh_status describe(search_report *a, const rh_search *search) {
   const rh_witness *witness = &search->witness;
   const rh_search_record found = {verdicts[search->verdict], rh_result_verdict(witness->result),
                                   search->schedules, search->caveat, json_array()};
@@ -120,7 +127,7 @@ static rh_status describe(account *a, const rh_search *search) {
   rh_status status = record_warnings(a, search->warnings, search->warning_count, &found);
   if (!rh_failed(status))
     status =
-        record(t, witness, &found, &a->report, search->verdict == RH_FAILS ? a->replays : NULL);
+        record(a, witness, &found, &a->report, search->verdict == RH_FAILS ? a->replays : NULL);
   json_decref(found.warnings);
   RH_TRY(status);
   return rh_json_set(a->report, "warnings", json_incref(a->warnings));
@@ -132,7 +139,7 @@ static void print_replay(const char *command) {
 }
 
 static rh_status present(const void *subject) {
-  const account *a = subject;
+  const search_report *a = subject;
   rh_present_search(a->report, false);
   print_replay(a->replays[0]);
   for (size_t i = 0; i < json_array_size(a->warnings); i++) {
@@ -142,39 +149,39 @@ static rh_status present(const void *subject) {
   return RH_OK;
 }
 
-static rh_status tell(const account *a) {
-  const rh_run_config *t = a->config;
+static rh_status print_and_export(const search_report *a) {
   const rh_exit exit = rh_exit_of_verdict(rh_conclusion_of(a->report));
   const char *caveat = rh_row_text(a->report, "caveat");
-  rh_invocation_note(t->cli, exit);
+  rh_invocation_note(a->matrix->cli, exit);
   RH_TRY(rh_exports_end_case(
-      t->exports, exit,
+      &a->matrix->exports, exit,
       exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_format_cause(a->report).text, present,
       a));
-  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->report, "expectations")));
-  if (!t->cli->is_json)
+  RH_TRY(
+      rh_exports_skip_unchecked(&a->matrix->exports, json_object_get(a->report, "expectations")));
+  if (!a->matrix->cli->is_json)
     return present(a);
   rh_print_json(a->report);
   return RH_OK;
 }
 
-static rh_status check_config(const rh_run_config *t) {
-  rh_search_options chosen = {.seed = t->plan->options.seed,
-                              .limits = t->plan->options.limits,
-                              .is_strict = rh_option_value(t->cli, RH_OPT_STRICT)};
+static rh_status check_job(rh_run_matrix *matrix, const rh_planned_run *run) {
+  rh_search_options chosen = {.seed = run->plan->options.seed,
+                              .limits = run->plan->options.limits,
+                              .is_strict = run->plan->is_strict};
   rh_search *search;
-  RH_TRY(rh_option_time(t->cli, RH_OPT_BUDGET, &chosen.budget));
-  if (!t->cli->has_written_schedule)
-    RH_TRY(rh_check_output(t->cli, RH_OPT_SCHEDULE, t->plan->paths.items, t->plan->paths.count));
-  RH_TRY(rh_invocation_open_store(t->cli, RH_STORE_WRITE));
-  RH_TRY(rh_run_config_begin(t, "searching the schedules of", NULL));
-  RH_TRY(rh_search_job(t->job, &chosen, &search));
-  account a = {t, .warnings = json_array()};
+  RH_TRY(rh_option_time(matrix->cli, RH_OPT_BUDGET, &chosen.budget));
+  if (!matrix->has_written_schedule)
+    RH_TRY(rh_check_output(matrix->cli, RH_OPT_SCHEDULE, matrix->paths.items, matrix->paths.count));
+  RH_TRY(rh_invocation_open_store(matrix->cli, RH_STORE_WRITE));
+  RH_TRY(rh_run_matrix_begin(matrix, run, "searching the schedules of", NULL));
+  RH_TRY(rh_search_job(run->job, &chosen, &search));
+  search_report a = {matrix, run, .warnings = json_array()};
   rh_status status = describe(&a, search);
   if (!rh_failed(status))
-    status = tell(&a);
+    status = print_and_export(&a);
   if (!rh_failed(status) && search->verdict == RH_FAILS)
-    rh_shrink_search(t, &chosen, search->schedules, &search->witness);
+    rh_shrink_flag_apply(&matrix->shrink, rh_failure_of_search(run, chosen, search));
   json_decref(a.report);
   json_decref(a.warnings);
   rh_search_destroy(search);
@@ -182,7 +189,7 @@ static rh_status check_config(const rh_run_config *t) {
 }
 
 static rh_status check(rh_invocation *cli) {
-  return rh_each_run_config(cli, NULL, check_config);
+  return rh_run_matrix_visit(cli, NULL, check_job);
 }
 
 const rh_command rh_check_command = {

@@ -2,6 +2,7 @@
 // mismatch gets the same diagnosis as in `run`.
 #include <string.h>
 
+#include "backends/backends.h"
 #include "base/atomic_write.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
@@ -116,7 +117,7 @@ static rh_status execute(replay *r) {
                           .source = r->journal.scenario,
                           .source_size = strlen(r->journal.scenario),
                           .tag = rh_option_value(cli, RH_OPT_TAG),
-                          .backend = "lookalike"};
+                          .backend = rh_backends[RH_LOOKALIKE_BACKEND].name};
   RH_TRY(diagnose(r, record.path, &job));
   // How long the replay took is of no interest.
   r->cluster->result->first_start = 0;

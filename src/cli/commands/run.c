@@ -1,26 +1,27 @@
 #include "cli/print/run.h"
+#include "backends/dispatch/dispatch.h"
 #include "cli/commands/commands.h"
 #include "cli/options/option_effects.h"
-#include "cli/options/schedule_file.h"
-#include "cli/options/shrink_flag.h"
+#include "cli/options/run_matrix.h"
 #include "cli/print/comparison.h"
 #include "compare/compare.h"
-#include "runtime/job/thunk.h"
-#include "scenario/scenario.h"
+#include "record/record.h"
+#include "reproduce/schedule_file.h"
 #include "shrink/same_failure.h"
-#include "store/read_runs.h"
+#include "workers/supervisor.h"
 
 typedef struct ended_run {
   json_t *run;
   rh_result *result; // NULL if the backend could not run it, which has been reported
-  size_t backend;
+  size_t backend;    // its position in the plan
 } ended_run;
 
-// A trial on all the backends.
+// One job on all the backends.
 typedef struct series {
-  const rh_run_config *config;
-  ended_run reference; // the first run, with which the later ones are compared
-  ended_run valued;    // if that one was simulated, the first that holds all values
+  rh_run_matrix *matrix;
+  rh_planned_run run;
+  ended_run reference;       // the first run, with which the later ones are compared
+  ended_run value_reference; // if that one was simulated, the first that holds all values
 } series;
 
 static void release(ended_run *ended) {
@@ -28,195 +29,176 @@ static void release(ended_run *ended) {
   json_decref(ended->run);
 }
 
-static bool is_simulator(const rh_backend_choice *choice) {
-  return strcmp(choice->name, "sim") == 0;
+static const rh_backend_entry *backend_of(const series *s, const ended_run *ended) {
+  return s->run.plan->backends.items[ended->backend];
 }
 
 static bool compares_values(const rh_run_plan *plan) {
   size_t holders = 0;
   for (size_t i = 0; i < plan->backends.count; i++)
-    holders += !is_simulator(plan->backends.items[i]);
+    holders += !rh_backend_has(plan->backends.items[i], RH_SIMULATES);
   return holders > 1;
 }
 
-static rh_status run_and_record(const rh_run_config *t, ended_run *ended) {
-  rh_real_run run = rh_run_plan_prepare(t->plan, t->scenario, t->job);
-  run.settings = t->settings;
-  run.setting_count = t->setting_count;
-  run.options.keeps_values = compares_values(t->plan);
-  rh_real_report report;
+static rh_status run_and_record(const series *s, ended_run *ended) {
+  rh_invocation *cli = s->matrix->cli;
+  rh_run_report report;
   rh_uuid id;
-  const rh_status ran = rh_backend_run(t->plan->backends.items[ended->backend], t->machine, run,
-                                       t->schedule, &report);
+  const rh_status ran = rh_dispatch_run(backend_of(s, ended), &s->run, &report);
   if (rh_failed(ran)) {
-    rh_invocation_report(t->cli, RH_PREFIX(ran, "%s: ", t->scenario->name));
+    rh_invocation_report(cli, RH_PREFIX(ran, "%s: ", s->run.scenario->name));
     rh_result_destroy(report.result);
-    json_decref(report.facts);
+    json_decref(report.environment);
     return RH_OK;
   }
   ended->result = report.result;
-  rh_invocation_note(t->cli, rh_exit_of(report.result));
-  const rh_status status =
-      rh_run_config_record(t, report.backend, report.result, report.facts, NULL, &id);
-  json_decref(report.facts);
-  return rh_failed(status) ? status : rh_run_describe(&t->cli->store, id.text, &ended->run);
+  rh_invocation_note(cli, rh_exit_of(report.result));
+  const rh_status status = rh_record_planned_run(
+      &cli->store, &s->run, report.backend,
+      (rh_run_record){.result = report.result, .facts = report.environment}, &id);
+  json_decref(report.environment);
+  return rh_failed(status) ? status : rh_run_describe(&cli->store, id.text, &ended->run);
 }
 
-typedef struct account {
+typedef struct compared_run {
   json_t *run;
   json_t *comparison; // or NULL
-} account;
+} compared_run;
 
 static rh_status present(const void *subject) {
-  const account *a = subject;
-  rh_present_run(a->run, false);
-  return a->comparison ? rh_present_comparison(a->comparison, false) : RH_OK;
+  const compared_run *c = subject;
+  rh_present_run(c->run, false);
+  return c->comparison ? rh_present_comparison(c->comparison, false) : RH_OK;
 }
 
-static rh_status tell(const series *s, rh_exit own, const account *a) {
-  const rh_run_config *t = s->config;
-  const rh_verdict verdict = a->comparison ? rh_conclusion_of(a->comparison) : RH_PASSED;
+static rh_status print_and_export(const series *s, rh_exit own, const compared_run *c) {
+  rh_exports *exports = &s->matrix->exports;
+  const rh_verdict verdict = c->comparison ? rh_conclusion_of(c->comparison) : RH_PASSED;
   const rh_exit exit = rh_more_severe_exit(own, rh_exit_of_verdict(verdict));
   const rh_short_string cause =
-      exit == own ? rh_format_cause(a->run)
+      exit == own ? rh_format_cause(c->run)
                   : rh_format("it %s the run on %s",
                               verdict == RH_FAILED ? "differs from" : "could not be held to",
                               rh_row_text(s->reference.run, "backend"));
-  rh_invocation_note(t->cli, exit);
-  RH_TRY(rh_exports_add_run(t->exports, rh_row_text(a->run, "run")));
-  RH_TRY(rh_exports_end_case(t->exports, exit, cause.text, present, a));
-  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->run, "expectations")));
-  RH_TRY(rh_exports_skip_unchecked(t->exports, json_object_get(a->comparison, "checks")));
-  if (!t->cli->is_json)
-    return present(a);
+  rh_invocation_note(s->matrix->cli, exit);
+  RH_TRY(rh_exports_add_run(exports, rh_row_text(c->run, "run")));
+  RH_TRY(rh_exports_end_case(exports, exit, cause.text, present, c));
+  RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->run, "expectations")));
+  RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->comparison, "checks")));
+  if (!s->matrix->cli->is_json)
+    return present(c);
   // The comparison's keys join the run's, so that each line is still one run.
-  if (a->comparison &&
-      (json_object_update_missing(a->run, a->comparison) != 0 ||
-       json_object_set(a->run, "comparison", json_object_get(a->comparison, "conclusion")) != 0))
+  if (c->comparison &&
+      (json_object_update_missing(c->run, c->comparison) != 0 ||
+       json_object_set(c->run, "comparison", json_object_get(c->comparison, "conclusion")) != 0))
     return RH_OUT_OF_MEMORY;
-  rh_print_json(a->run);
+  rh_print_json(c->run);
   return RH_OK;
 }
 
-// Virtual GPUs repeat themselves, but a real backend's repeats must each be held to something.
+// A virtual backend gives the same run each time, but each repeat on a real one must be compared.
 static bool is_compared(const series *s, const ended_run *ended) {
-  const rh_run_plan *plan = s->config->plan;
   return s->reference.run &&
          (ended->backend != s->reference.backend ||
-          (plan->backends.count > 1 && !plan->backends.items[ended->backend]->create));
+          (s->run.plan->backends.count > 1 && rh_backend_has(backend_of(s, ended), RH_IS_REAL)));
 }
 
-static rh_status compare_and_tell(const series *s, const ended_run *ended) {
+static rh_status compare_and_print(const series *s, const ended_run *ended) {
   const rh_comparison_terms terms = {{s->reference.run, s->reference.result},
                                      {ended->run, ended->result},
-                                     {s->valued.run, s->valued.result}};
+                                     {s->value_reference.run, s->value_reference.result}};
   json_t *comparison = NULL;
   rh_status status =
-      is_compared(s, ended) ? rh_compare_runs(&s->config->cli->store, &terms, &comparison) : RH_OK;
+      is_compared(s, ended) ? rh_compare_runs(&s->matrix->cli->store, &terms, &comparison) : RH_OK;
   if (!rh_failed(status))
-    status = tell(s, rh_exit_of(ended->result), &(account){ended->run, comparison});
+    status =
+        print_and_export(s, rh_exit_of(ended->result), &(compared_run){ended->run, comparison});
   json_decref(comparison);
   return status;
 }
 
 // Keeps the run if later ones are compared with it.
 static void keep_or_release(series *s, ended_run *ended) {
-  const rh_run_plan *plan = s->config->plan;
+  const rh_run_plan *plan = s->run.plan;
   if (ended->run && !s->reference.run && plan->backends.count > 1)
     s->reference = *ended;
-  else if (ended->run && s->reference.run && !s->valued.run &&
-           is_simulator(plan->backends.items[s->reference.backend]) && compares_values(plan) &&
+  else if (ended->run && s->reference.run && !s->value_reference.run &&
+           rh_backend_has(backend_of(s, &s->reference), RH_SIMULATES) && compares_values(plan) &&
            ended->result->clock != RH_CLOCK_SIMULATED &&
            ended->result->outcome == RH_OUTCOME_COMPLETED)
-    s->valued = *ended;
+    s->value_reference = *ended;
   else
     release(ended);
 }
 
-static rh_status run_once(series *s, size_t backend) {
-  const rh_run_config *t = s->config;
-  const rh_backend_choice *choice = t->plan->backends.items[backend];
-  ended_run ended = {.backend = backend};
-  RH_TRY(rh_run_config_begin(t, "running", choice->name));
-  RH_TRY(rh_invocation_open_store(t->cli, RH_STORE_WRITE));
-  rh_status status = run_and_record(t, &ended);
+static rh_status run_once(series *s, size_t position) {
+  ended_run ended = {.backend = position};
+  const rh_backend_entry *backend = backend_of(s, &ended);
+  RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "running", backend->name));
+  RH_TRY(rh_invocation_open_store(s->matrix->cli, RH_STORE_WRITE));
+  rh_status status = run_and_record(s, &ended);
   if (!ended.result)
     return status;
   if (!rh_failed(status))
-    status = compare_and_tell(s, &ended);
-  const bool can_shrink = ended.run && choice->create && rh_has_failure(ended.result);
+    status = compare_and_print(s, &ended);
+  const bool can_shrink =
+      ended.run && rh_backend_has(backend, RH_IS_VIRTUAL) && rh_has_failure(ended.result);
   const rh_outcome outcome = ended.result->outcome;
   keep_or_release(s, &ended);
   if (can_shrink)
-    rh_shrink_run(t, choice, outcome);
+    rh_shrink_flag_apply(&s->matrix->shrink, rh_failure_of_run(&s->run, backend, outcome));
   return status;
 }
 
-static bool forces_method(const rh_job *job) {
-  for (size_t i = 0; i < job->thunks.count; i++)
-    if (job->thunks.items[i]->method.algorithm || job->thunks.items[i]->method.protocol)
-      return true;
-  return false;
-}
-
-static const char *reason_to_skip(const rh_run_config *t, const rh_backend_choice *choice) {
-  if (choice->create || t->plan->is_forced)
-    return NULL;
-  if (rh_job_has_conditions(t->job))
-    return "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";
-  if (strcmp(choice->name, "mpi") == 0 && forces_method(t->job))
-    return "MPI has none of NCCL's algorithms and protocols; --force runs it without them";
-  return t->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH
-             ? "it expects a mismatch, after which anything may happen; --force runs it"
-             : NULL;
-}
-
-static rh_status skip(const rh_run_config *t, const char *backend, const char *reason) {
-  RH_TRY(rh_run_config_begin(t, "skipping", backend));
-  t->tally->has_skipped = true;
-  rh_print_error("rehearse: %s: skipped on %s, since %s\n", t->scenario->name, backend, reason);
-  t->tally->done += (double)t->plan->repeat;
-  return rh_exports_skip_case(t->exports, reason);
+static rh_status skip(const series *s, const char *backend, const char *reason) {
+  RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "skipping", backend));
+  s->matrix->has_skipped = true;
+  rh_print_error("rehearse: %s: skipped on %s, since %s\n", s->run.scenario->name, backend, reason);
+  s->matrix->done += (double)s->run.plan->repeat;
+  return rh_exports_skip_case(&s->matrix->exports, reason);
 }
 
 static rh_status run_series(series *s) {
-  const rh_run_config *t = s->config;
-  for (size_t backend = 0; backend < t->plan->backends.count; backend++) {
-    const char *reason = reason_to_skip(t, t->plan->backends.items[backend]);
-    t->tally->has_run |= !reason;
+  const rh_run_plan *plan = s->run.plan;
+  for (size_t position = 0; position < plan->backends.count; position++) {
+    const rh_backend_entry *backend = plan->backends.items[position];
+    const char *reason = rh_planned_run_skip_reason(&s->run, backend);
+    s->matrix->has_run |= !reason;
     if (reason)
-      RH_TRY(skip(t, t->plan->backends.items[backend]->name, reason));
-    else if (!t->plan->backends.items[backend]->create && t->plan->warmups > 0 &&
-             !rh_can_warm_up(t->job))
+      RH_TRY(skip(s, backend->name, reason));
+    else if (rh_backend_has(backend, RH_IS_REAL) && plan->warmups > 0 &&
+             !rh_can_warm_up(s->run.job))
       rh_print_error("rehearse: %s: no warm-up on %s, since a job that aborts runs only once\n",
-                     t->scenario->name, t->plan->backends.items[backend]->name);
-    for (int64_t i = 0; !reason && i < t->plan->repeat; i++) {
-      RH_TRY(run_once(s, backend));
-      t->tally->done++;
+                     s->run.scenario->name, backend->name);
+    for (int64_t i = 0; !reason && i < plan->repeat; i++) {
+      RH_TRY(run_once(s, position));
+      s->matrix->done++;
     }
   }
   return RH_OK;
 }
 
-static rh_status run_config(const rh_run_config *t) {
-  const char *path = rh_option_value(t->cli, RH_OPT_SCHEDULE);
+static rh_status run_job(rh_run_matrix *matrix, const rh_planned_run *run) {
+  const char *path = rh_option_value(matrix->cli, RH_OPT_SCHEDULE);
   rh_schedule schedule;
-  if (path && t->shrink->path)
+  if (path && matrix->shrink.path)
     return RH_FAIL(RH_INVALID_ARGUMENT, "a schedule fits only the scenario that it came from; to "
                                         "shrink its failure, use 'check --shrink'");
   if (path)
-    RH_TRY(rh_schedule_read(path, t->job, &schedule));
-  rh_run_config config = *t;
-  config.schedule = path ? &schedule : NULL;
-  series s = {&config};
+    RH_TRY(rh_schedule_read(path, run->job, &schedule));
+  rh_run_plan plan = *run->plan;
+  plan.options.keeps_values = compares_values(&plan);
+  series s = {matrix, *run};
+  s.run.plan = &plan;
+  s.run.schedule = path ? &schedule : NULL;
   const rh_status status = run_series(&s);
   release(&s.reference);
-  release(&s.valued);
+  release(&s.value_reference);
   return status;
 }
 
 static rh_status run_files(rh_invocation *cli, const rh_mpi *launcher) {
-  return rh_each_run_config(cli, launcher, run_config);
+  return rh_run_matrix_visit(cli, launcher, run_job);
 }
 
 static rh_status run(rh_invocation *cli) {

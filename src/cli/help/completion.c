@@ -1,7 +1,7 @@
 // The tables that src/cli/texts/completion.bash works from.
+#include "backends/backends.h"
 #include "base/embedded_file.h"
 #include "cli/help/help.h"
-#include "cli/options/backends.h"
 #include "import/nccl_tests/programs.h"
 #include "rehearse/conditions.h"
 #include "runtime/job/method.h"
@@ -35,8 +35,8 @@ static void print_choices(const rh_command *const *commands) {
   for (const rh_command *const *command = commands; *command; command++)
     rh_print(" %s", (*command)->name);
   start_choices("backend");
-  for (const rh_backend_choice *choice = rh_backend_choices; choice->name; choice++)
-    rh_print(" %s", choice->name);
+  for (rh_backend_id id = 0; id < RH_BACKEND_COUNT; id++)
+    rh_print(" %s", rh_backends[id].name);
   start_choices("machine");
   for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
     rh_print(" %s", preset->name);

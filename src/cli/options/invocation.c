@@ -90,23 +90,27 @@ static void note_failure(rh_invocation *cli, rh_status status) {
   rh_status_free(status);
 }
 
-// The store adds a line of advice.
-static void report_trouble(void *cli, rh_status status) {
+// The message has a second line, which says where the runs go instead.
+static void report_fallback(void *cli, rh_status status) {
   rh_print_error("rehearse: ");
   rh_print_message(rh_print_error, rh_status_message(status));
   note_failure(cli, status);
 }
 
+rh_store *rh_invocation_store(rh_invocation *cli) {
+  if (!cli->store.db)
+    cli->store =
+        (rh_store){.path = rh_invocation_database(cli), .listener = {report_fallback, cli}};
+  return &cli->store;
+}
+
 rh_status rh_invocation_open_store(rh_invocation *cli, rh_store_mode mode) {
   if (cli->store.db)
     return RH_OK;
-  const rh_status status = rh_store_open(&cli->store, rh_invocation_database(cli), mode);
-  cli->store.listener = (rh_store_listener){report_trouble, cli};
-  if (rh_failed(status))
-    rh_store_close(&cli->store);
-  else if (cli->store.is_missing)
+  RH_TRY(rh_store_ensure_open(rh_invocation_store(cli), mode));
+  if (cli->store.is_missing)
     rh_print_error("rehearse: nothing is recorded in %s yet\n", cli->store.path);
-  return status;
+  return RH_OK;
 }
 
 void rh_invocation_note(rh_invocation *cli, rh_exit exit) {

@@ -21,7 +21,6 @@ typedef struct rh_invocation {
   RH_VECTOR(rh_given_option) options;
   rh_words operands;
   bool is_json;
-  bool has_written_schedule;
   rh_store store;
   rh_exit exit;
   rh_words failures; // the messages that were reported
@@ -49,6 +48,9 @@ rh_status rh_split_at_commas(rh_arena *arena, const char *text, rh_words *parts)
 rh_status rh_option_blame(rh_status status, rh_option_id id, const char *value);
 
 const char *rh_invocation_database(const rh_invocation *cli);
+
+// Gives the database of --db, which may not be open yet, to a library that opens it if it has to.
+rh_store *rh_invocation_store(rh_invocation *cli);
 
 // Opens the database of --db, unless it is open.
 rh_status rh_invocation_open_store(rh_invocation *cli, rh_store_mode mode);

@@ -3,31 +3,33 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/options/backends.h"
+#include "backends/backends.h"
 #include "cli/print/output.h"
 #include "import/nccl_tests/programs.h"
 
 // An option that only some backends use. One command line may serve each backend in turn, so such
 // an option is pointed out and not refused.
-struct scope {
+typedef struct scope {
   rh_option_id option;
-  const char *backends;
-};
+  unsigned capabilities; // a backend uses the option if it has any of these
+} scope;
 
-static rh_status check_scope(rh_invocation *cli, const struct scope *scope) {
-  const rh_backend_choice *choice = NULL;
+static rh_status check_scope(rh_invocation *cli, scope s) {
+  const rh_backend_entry *backend = RH_DEFAULT_BACKEND;
   rh_words names = {0};
-  if (!rh_option_value(cli, scope->option))
+  if (!rh_option_value(cli, s.option))
     return RH_OK;
   RH_TRY(rh_option_list(cli, RH_OPT_BACKEND, &names));
   for (size_t i = 0; i < RH_MAX_OF(names.count, 1); i++) {
-    RH_TRY(rh_backend_choose(names.count ? names.items[i] : "mock", &choice));
-    if (strstr(scope->backends, choice->name))
+    if (names.count)
+      RH_TRY(rh_backend_choose(names.items[i], &backend));
+    if (rh_backend_has(backend, s.capabilities))
       return RH_OK;
   }
   rh_print_error("rehearse: --%s has no effect on %s%s; it needs --backend %s\n",
-                 rh_option_name(scope->option), names.count > 1 ? "these backends" : choice->name,
-                 names.count ? "" : ", the default", scope->backends);
+                 rh_option_name(s.option), names.count > 1 ? "these backends" : backend->name,
+                 names.count ? "" : ", the default",
+                 rh_format_backends(s.capabilities, " or ").text);
   return RH_OK;
 }
 
@@ -52,24 +54,27 @@ static bool asks_more_than(const rh_invocation *cli, rh_option_id option, const 
 }
 
 rh_status rh_check_run_options(rh_invocation *cli) {
-  static const struct scope scopes[] = {
-      {RH_OPT_MACHINE, "sim, nccl, mpi or lookalike"}, {RH_OPT_ALGORITHM, "sim, nccl or lookalike"},
-      {RH_OPT_PROTOCOL, "sim, nccl or lookalike"},     {RH_OPT_SEED, "mock, sim or stub"},
-      {RH_OPT_WARMUP, "nccl, mpi or lookalike"},       {RH_OPT_TIMING, "nccl, mpi or lookalike"},
-      {RH_OPT_FORCE, "nccl, mpi or lookalike"},        {RH_OPT_SHARE_GPU, "nccl or lookalike"}};
+  static const scope scopes[] = {{RH_OPT_MACHINE, RH_SIMULATES | RH_IS_REAL},
+                                 {RH_OPT_ALGORITHM, RH_SIMULATES | RH_CALLS_NCCL},
+                                 {RH_OPT_PROTOCOL, RH_SIMULATES | RH_CALLS_NCCL},
+                                 {RH_OPT_SEED, RH_IS_VIRTUAL},
+                                 {RH_OPT_WARMUP, RH_IS_REAL},
+                                 {RH_OPT_TIMING, RH_IS_REAL},
+                                 {RH_OPT_FORCE, RH_IS_REAL},
+                                 {RH_OPT_SHARE_GPU, RH_CALLS_NCCL}};
   for (size_t i = 0; i < RH_LENGTH(scopes); i++)
-    RH_TRY(check_scope(cli, &scopes[i]));
+    RH_TRY(check_scope(cli, scopes[i]));
   return rh_check_assume_option(cli);
 }
 
 rh_status rh_check_bench_options(rh_invocation *cli) {
-  static const struct scope scopes[] = {{RH_OPT_MACHINE, "sim"},
-                                        {RH_OPT_ALGORITHM, "sim, nccl or lookalike"},
-                                        {RH_OPT_PROTOCOL, "sim, nccl or lookalike"},
-                                        {RH_OPT_TIMING, "nccl, mpi or lookalike"},
-                                        {RH_OPT_SHARE_GPU, "nccl or lookalike"}};
+  static const scope scopes[] = {{RH_OPT_MACHINE, RH_SIMULATES},
+                                 {RH_OPT_ALGORITHM, RH_SIMULATES | RH_CALLS_NCCL},
+                                 {RH_OPT_PROTOCOL, RH_SIMULATES | RH_CALLS_NCCL},
+                                 {RH_OPT_TIMING, RH_IS_REAL},
+                                 {RH_OPT_SHARE_GPU, RH_CALLS_NCCL}};
   for (size_t i = 0; i < RH_LENGTH(scopes); i++)
-    RH_TRY(check_scope(cli, &scopes[i]));
+    RH_TRY(check_scope(cli, scopes[i]));
   const char *gpus = rh_option_value(cli, RH_OPT_NGPUS);
   rh_benchmark collective;
   RH_TRY(rh_benchmark_parse(cli->operands.items[0], &collective));

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "cli/options/export_flags.h"
 #include "cli/options/shrink_flag.h"
 #include "cli/print/output.h"
 #include "runtime/job/method.h"
 #include "workers/mpi_relay.h"
-#include "yaml/fields.h"
 
 const rh_option rh_run_options_table[] = {
     {RH_OPT_BACKEND, "B[,B..]",
@@ -36,9 +36,9 @@ static rh_status read_backends(rh_invocation *cli, rh_run_plan *plan) {
   rh_words names = {0};
   RH_TRY(rh_option_list(cli, RH_OPT_BACKEND, &names));
   if (names.count == 0)
-    RH_TRY(RH_PUSH(&cli->arena, names, "mock"));
+    return RH_PUSH(&cli->arena, plan->backends, RH_DEFAULT_BACKEND);
   for (size_t i = 0; i < names.count; i++) {
-    const rh_backend_choice *choice;
+    const rh_backend_entry *choice;
     RH_TRY(rh_backend_choose(names.items[i], &choice));
     RH_TRY(RH_PUSH(&cli->arena, plan->backends, choice));
   }
@@ -87,15 +87,20 @@ rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, r
   const char *record = rh_option_value(cli, RH_OPT_RECORD);
   size_t amount = 0;
   int64_t seed = 0;
-  *plan = (rh_run_plan){.machine = rh_option_value(cli, RH_OPT_MACHINE),
-                        .use = {.algorithm = rh_option_value(cli, RH_OPT_ALGORITHM),
-                                .protocol = rh_option_value(cli, RH_OPT_PROTOCOL)},
-                        .launcher = launcher,
-                        .tag = rh_option_value(cli, RH_OPT_TAG),
-                        .repeat = 1,
-                        .warmups = -1,
-                        .shares_gpu = rh_option_value(cli, RH_OPT_SHARE_GPU),
-                        .is_forced = rh_option_value(cli, RH_OPT_FORCE)};
+  *plan = (rh_run_plan){
+      .machine = rh_option_value(cli, RH_OPT_MACHINE),
+      .use = {.algorithm = rh_option_value(cli, RH_OPT_ALGORITHM),
+              .protocol = rh_option_value(cli, RH_OPT_PROTOCOL)},
+      .launcher = launcher,
+      .tag = rh_option_value(cli, RH_OPT_TAG),
+      .repeat = 1,
+      .warmups = -1,
+      .shares_gpu = rh_option_value(cli, RH_OPT_SHARE_GPU),
+      .is_forced = rh_option_value(cli, RH_OPT_FORCE),
+      .is_strict = rh_option_value(cli, RH_OPT_STRICT),
+      .as_given = {rh_option_value(cli, RH_OPT_TIMING), rh_option_value(cli, RH_OPT_TIMEOUT),
+                   rh_option_value(cli, RH_OPT_MAX_STEPS), rh_option_value(cli, RH_OPT_MAX_MEMORY),
+                   rh_option_value(cli, RH_OPT_BUDGET)}};
   if (record)
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
   RH_TRY(rh_option_whole(cli, RH_OPT_REPEAT, 1, &plan->repeat));
@@ -109,28 +114,6 @@ rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, r
   RH_TRY(read_timing(cli, &plan->timing));
   RH_TRY(read_assumptions(cli, plan));
   return read_backends(cli, plan);
-}
-
-rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
-                              const rh_document *document, const rh_constants *constants,
-                              rh_machine_use use, const rh_machine **machine) {
-  const rh_machine *found;
-  const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
-  RH_TRY(plan->machine
-             ? rh_machine_read_over(context, document, node, constants, plan->machine, &found)
-             : rh_machine_read(context, document, node, constants, &found));
-  return rh_machine_adapt(context, found, use, machine);
-}
-
-rh_real_run rh_run_plan_prepare(const rh_run_plan *plan, const rh_scenario *scenario, rh_job *job) {
-  return (rh_real_run){.launcher = plan->launcher,
-                       .scenario = scenario,
-                       .job = job,
-                       .options = plan->options,
-                       .warmups = plan->warmups,
-                       .shares_gpu = plan->shares_gpu,
-                       .timing = plan->timing,
-                       .method = plan->method};
 }
 
 rh_status rh_run_on_all_ranks(rh_invocation *cli,

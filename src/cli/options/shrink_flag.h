@@ -2,7 +2,8 @@
 #ifndef RH_CLI_OPTIONS_SHRINK_FLAG_H
 #define RH_CLI_OPTIONS_SHRINK_FLAG_H
 
-#include "cli/options/run_matrix.h"
+#include "cli/options/command.h"
+#include "reproduce/shrink_failure.h"
 
 // Entries for a command's table of options.
 // clang-format off
@@ -11,21 +12,20 @@
   {RH_OPT_SHRINK_BUDGET, "T", "stop shrinking after this long (default 30s)"}
 // clang-format on
 
-typedef struct rh_shrink_order {
-  const char *path; // NULL if nothing is to be shrunk, or no more
+typedef struct rh_shrink_flag {
+  rh_invocation *cli;
+  const char *path; // NULL if the flag was not given, or a failure has been shrunk
   rh_nanoseconds budget;
-} rh_shrink_order;
+} rh_shrink_flag;
 
-// Refuses now what would fail after the runs. The plan has its paths.
-rh_status rh_shrink_order_read(rh_invocation *cli, const rh_run_plan *plan, rh_shrink_order *order);
+// Refuses now what would fail after the runs.
+rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_plan *plan, const rh_words *paths,
+                              rh_shrink_flag *flag);
 
-// These shrink the first trial that they are given, which has failed, and report what goes wrong.
-void rh_shrink_run(const rh_run_config *config, const rh_backend_choice *backend,
-                   rh_outcome outcome);
-void rh_shrink_search(const rh_run_config *config, const rh_search_options *options,
-                      uint64_t schedules, const rh_witness *witness);
+// Shrinks the first failure that it is given, and reports what goes wrong.
+void rh_shrink_flag_apply(rh_shrink_flag *flag, rh_failure failure);
 
-// Says so if nothing came to be shrunk.
-void rh_shrink_order_close(const rh_invocation *cli, const rh_shrink_order *order);
+// Tells the user if there was no failure to shrink.
+void rh_shrink_flag_close(const rh_shrink_flag *flag);
 
 #endif

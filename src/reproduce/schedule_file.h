@@ -1,6 +1,6 @@
 // The file that `check` writes and `run --schedule` reads. docs/check.md describes it.
-#ifndef RH_CLI_OPTIONS_SCHEDULE_FILE_H
-#define RH_CLI_OPTIONS_SCHEDULE_FILE_H
+#ifndef RH_REPRODUCE_SCHEDULE_FILE_H
+#define RH_REPRODUCE_SCHEDULE_FILE_H
 
 #include "base/arena.h"
 #include "rehearse/search.h"

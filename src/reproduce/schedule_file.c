@@ -1,4 +1,4 @@
-#include "cli/options/schedule_file.h"
+#include "reproduce/schedule_file.h"
 
 #include "base/atomic_write.h"
 #include "import/scenario_text.h"

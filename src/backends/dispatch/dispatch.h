@@ -1,0 +1,20 @@
+// Runs a job on any backend of the table: a virtual one in this process, a real one in workers.
+#ifndef RH_BACKENDS_DISPATCH_DISPATCH_H
+#define RH_BACKENDS_DISPATCH_DISPATCH_H
+
+#include <jansson.h>
+
+#include "backends/run_plan.h"
+
+typedef struct rh_run_report {
+  const rh_backend_entry *backend; // the look-alike, if that is what the nccl backend found
+  rh_result *result;
+  json_t *environment; // the `versions` and `hardware` that workers found, or NULL
+} rh_run_report;
+
+// Fails with RH_UNAVAILABLE if the backend cannot run the job here; another is never used instead.
+// The caller frees the report's result and environment whatever happens.
+rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_planned_run *run,
+                          rh_run_report *report);
+
+#endif

@@ -1,0 +1,35 @@
+#include "backends/run_plan.h"
+
+#include "runtime/job/job.h"
+#include "runtime/job/thunk.h"
+#include "yaml/fields.h"
+
+rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
+                              const rh_document *document, const rh_constants *constants,
+                              rh_machine_use use, const rh_machine **machine) {
+  const rh_machine *found;
+  const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
+  RH_TRY(plan->machine
+             ? rh_machine_read_over(context, document, node, constants, plan->machine, &found)
+             : rh_machine_read(context, document, node, constants, &found));
+  return rh_machine_adapt(context, found, use, machine);
+}
+
+static bool forces_method(const rh_job *job) {
+  for (size_t i = 0; i < job->thunks.count; i++)
+    if (job->thunks.items[i]->method.algorithm || job->thunks.items[i]->method.protocol)
+      return true;
+  return false;
+}
+
+const char *rh_planned_run_skip_reason(const rh_planned_run *run, const rh_backend_entry *backend) {
+  if (rh_backend_has(backend, RH_IS_VIRTUAL) || run->plan->is_forced)
+    return NULL;
+  if (rh_job_has_conditions(run->job))
+    return "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";
+  if (rh_backend_has(backend, RH_CALLS_MPI) && forces_method(run->job))
+    return "MPI has none of NCCL's algorithms and protocols; --force runs it without them";
+  return run->job->expected.outcomes & 1U << RH_OUTCOME_MISMATCH
+             ? "it expects a mismatch, after which anything may happen; --force runs it"
+             : NULL;
+}

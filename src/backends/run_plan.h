@@ -1,0 +1,53 @@
+// How the user asked for jobs to be run, whichever backend runs them.
+#ifndef RH_BACKENDS_RUN_PLAN_H
+#define RH_BACKENDS_RUN_PLAN_H
+
+#include "backends/backends.h"
+#include "real/timing.h"
+#include "rehearse/scenario.h"
+#include "rehearse/search.h"
+#include "sim/machine/machine.h"
+
+typedef struct rh_run_plan {
+  RH_VECTOR(rh_setting) assumptions;
+  RH_VECTOR(const rh_backend_entry *) backends;
+  const char *machine; // a preset or a file; NULL leaves it to the scenario
+  rh_machine_use use;
+  const char *tag;
+  int64_t repeat;
+  int64_t warmups; // negative if not given
+  rh_timing_policy timing;
+  rh_method method; // the forced algorithm and protocol
+  bool shares_gpu;
+  bool is_forced;                // a real backend runs what it would skip
+  bool is_strict;                // a search fails on a warning
+  const struct rh_mpi *launcher; // NULL unless mpirun or srun started this process
+  rh_cluster_options options;
+
+  // The database keeps these options as the user wrote them. Each is NULL if it was not given.
+  struct {
+    const char *timing, *timeout, *max_steps, *max_memory, *budget;
+  } as_given;
+} rh_run_plan;
+
+// One job under a plan, with all that a backend needs to run it.
+typedef struct rh_planned_run {
+  const rh_run_plan *plan;
+  const rh_scenario *scenario;
+  rh_setting *settings;
+  size_t setting_count;
+  rh_job *job; // built from the scenario and the settings
+  const rh_machine *machine;
+  const rh_schedule *schedule; // or NULL
+} rh_planned_run;
+
+// Takes the plan's machine, or else the document's, or else the default, and applies the document's
+// own parameters to it. `document` and `constants` may both be NULL.
+rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
+                              const rh_document *document, const rh_constants *constants,
+                              rh_machine_use use, const rh_machine **machine);
+
+// Says why the backend cannot run the job as it is written. Returns NULL if it can.
+const char *rh_planned_run_skip_reason(const rh_planned_run *run, const rh_backend_entry *backend);
+
+#endif
