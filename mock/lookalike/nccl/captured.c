@@ -42,7 +42,7 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls,
 
 static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
   const captured_group *group = node->object;
-  rh_grouped_call *calls = malloc(group->count * sizeof *calls);
+  rh_grouped_call *calls = calloc(group->count, sizeof *calls);
   RH_CHECK_OR_EXIT(state, rh_allocated(calls));
   for (size_t i = 0; i < group->count; i++) {
     calls[i] = group->items[i];
