@@ -251,7 +251,7 @@ typedef struct machine_versions {
 
 // The host's parameters depend on the job's framework, so the scenario's values never conflict.
 static rh_status refuse_conflicts(const rh_document *document, const rh_node *map,
-                                  machine_versions m) {
+                                  machine_versions m, const char *chooser) {
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++) {
     const rh_node *node = rh_node_get(
         parameter->section ? rh_node_get(map, parameter->section) : map, parameter->key);
@@ -261,18 +261,18 @@ static rh_status refuse_conflicts(const rh_document *document, const rh_node *ma
         chosen == rh_parameter_of(m.own, parameter))
       continue;
     return RH_FAIL_NODE(document, node,
-                        "the scenario makes %s %s, but --machine makes it %s; remove it here, or "
-                        "change the scenario's 'preset' instead of giving --machine",
+                        "the scenario makes %s %s, but %s makes it %s; remove it here, or "
+                        "change the scenario's 'preset' instead of giving %s",
                         rh_parameter_name(parameter).text,
-                        rh_format_parameter(m.own, parameter).text,
-                        rh_format_parameter(m.chosen, parameter).text);
+                        rh_format_parameter(m.own, parameter).text, chooser,
+                        rh_format_parameter(m.chosen, parameter).text, chooser);
   }
   return RH_OK;
 }
 
 rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
                                const rh_node *node, const rh_constants *constants, const char *name,
-                               const rh_machine **machine) {
+                               const char *chooser, const rh_machine **machine) {
   if (!rh_machine_has_own_parameters(node))
     return rh_machine_load(context, name, machine);
   machine_versions m;
@@ -281,7 +281,7 @@ rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
   RH_TRY(rh_machine_read(context, document, node, constants, &m.own));
   RH_TRY(rh_node_get_text(document, node, "preset", &preset));
   RH_TRY(rh_machine_load(context, preset, &m.preset));
-  RH_TRY(refuse_conflicts(document, node, m));
+  RH_TRY(refuse_conflicts(document, node, m, chooser));
   reader r = {.document = document, .constants = constants};
   RH_TRY(create_machine(context, &r, machine));
   *r.machine = *m.chosen;

@@ -102,9 +102,10 @@ bool rh_machine_has_own_parameters(const rh_node *node);
 
 // Like rh_machine_read, but the preset or file `name` replaces the one that the scenario names.
 // Fails if the scenario and that machine change one parameter in different ways.
+// `chooser` is what that message calls the setting that gave the name.
 rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
                                const rh_node *node, const rh_constants *constants, const char *name,
-                               const rh_machine **machine);
+                               const char *chooser, const rh_machine **machine);
 
 // How a job uses a machine. A zero or NULL keeps the machine's own value.
 typedef struct rh_machine_use {

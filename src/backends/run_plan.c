@@ -9,9 +9,9 @@ rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
                               rh_machine_use use, const rh_machine **machine) {
   const rh_machine *found;
   const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
-  RH_TRY(plan->machine
-             ? rh_machine_read_over(context, document, node, constants, plan->machine, &found)
-             : rh_machine_read(context, document, node, constants, &found));
+  RH_TRY(plan->machine ? rh_machine_read_over(context, document, node, constants, plan->machine,
+                                              "--machine", &found)
+                       : rh_machine_read(context, document, node, constants, &found));
   return rh_machine_adapt(context, found, use, machine);
 }
 

@@ -21,14 +21,6 @@ struct rh_chunk {
   max_align_t data[];
 };
 
-bool rh_means_no_memory(rh_code code, const char *message) {
-  if (code != RH_RESOURCE_EXHAUSTED)
-    return false;
-  const char *ending = rh_status_message(RH_OUT_OF_MEMORY);
-  const size_t length = strlen(message);
-  return length >= strlen(ending) && strcmp(message + length - strlen(ending), ending) == 0;
-}
-
 // A large simulation hops about in its memory, and runs a fifth faster with fewer pages to look up.
 static void ask_for_huge_pages(char *memory, size_t bytes) {
   const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;

@@ -24,9 +24,6 @@
 
 #define RH_OUT_OF_MEMORY ((rh_status){RH_RESOURCE_EXHAUSTED, NULL})
 
-// Whether a failure is that one, whatever was put in front of it, and not a limit that was set.
-bool rh_means_no_memory(rh_code code, const char *message);
-
 // All zero is an empty arena with no budget.
 typedef struct rh_arena {
   struct rh_chunk *chunks;

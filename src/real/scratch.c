@@ -175,6 +175,6 @@ rh_status rh_scratch_plan(rh_memory_plan *plan, const rh_program *program,
   RH_TRY(RH_NEW(&plan->arena, w.grouped, program->streams.count));
   walk_block(&w, &program->block, 1);
   return w.steps_left ? RH_OK
-                      : RH_FAIL(RH_RESOURCE_EXHAUSTED,
-                                "the step limit ran out; if no loop is endless, raise --max-steps");
+                      : RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT,
+                                        "the step limit ran out");
 }

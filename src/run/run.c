@@ -36,8 +36,7 @@ static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_opt
                          ? RH_OK
                          : rh_check_and_snapshot(&evidence, options);
   // Those who run mode would take this for a fact about the job.
-  if (!rh_failed(status) && run_mode &&
-      rh_means_no_memory(cluster->result->code, cluster->result->message))
+  if (!rh_failed(status) && run_mode && cluster->result->reason == RH_REASON_OUT_OF_MEMORY)
     status = RH_OUT_OF_MEMORY;
   if (!rh_failed(status)) {
     *result = cluster->result;

@@ -30,9 +30,10 @@ static rh_budget budget_of(const rh_limits *limits, uint32_t device_count) {
 static void stop(rh_cluster *cluster, rh_status status) {
   if (rh_failed(status) && cluster->budget.memory_ran_out) {
     rh_status_free(status);
-    status = RH_FAIL(RH_RESOURCE_EXHAUSTED, "the memory limit of %s ran out; raise --max-memory",
-                     rh_format_size((double)cluster->memory_limit).text);
-  } else if (rh_means_no_memory(status.code, rh_status_message(status))) {
+    status = RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_MEMORY_LIMIT,
+                             "the memory limit of %s ran out",
+                             rh_format_size((double)cluster->memory_limit).text);
+  } else if (rh_status_reason(status) == RH_REASON_OUT_OF_MEMORY) {
     // It overrides a hang that was found first, whose report would lack ops and findings.
     cluster->result->outcome = RH_OUTCOME_COMPLETED;
   }

@@ -14,11 +14,11 @@ static rh_status check_memory(const rh_cluster *cluster) {
   bytes *= (double)cluster->local->count / cluster->job->assignment.devices->count;
   if (bytes <= (double)cluster->budget.memory)
     return RH_OK;
-  return RH_FAIL(RH_RESOURCE_EXHAUSTED,
-                 "the buffers need %s, past the memory limit of %s; raise --max-memory%s",
-                 rh_format_size(bytes).text, rh_format_size((double)cluster->memory_limit).text,
-                 cluster->backend->holds_values ? ", or use --backend sim, which holds no payload"
-                                                : "");
+  return RH_FAIL_BECAUSE(
+      RH_RESOURCE_EXHAUSTED,
+      cluster->backend->holds_values ? RH_REASON_VALUES_TOO_LARGE : RH_REASON_MEMORY_LIMIT,
+      "the buffers need %s, past the memory limit of %s", rh_format_size(bytes).text,
+      rh_format_size((double)cluster->memory_limit).text);
 }
 
 static rh_status set_up_buffer(const rh_cluster *cluster, rh_device *device,

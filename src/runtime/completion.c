@@ -39,16 +39,20 @@ bool rh_completion_is_done(const rh_completion *completion) {
 void rh_completion_finish(rh_completion *completion, rh_status status) {
   completion->is_done = true;
   completion->code = status.code;
-  if (rh_failed(status) &&
-      rh_failed(rh_arena_keep(completion->arena, rh_status_message(status), &completion->message)))
+  completion->reason = rh_status_reason(status);
+  if (rh_failed(status) && rh_failed(rh_arena_keep(completion->arena, rh_status_message(status),
+                                                   &completion->message))) {
+    completion->reason = RH_REASON_OUT_OF_MEMORY;
     completion->message = rh_status_message(RH_OUT_OF_MEMORY);
+  }
   rh_status_free(status);
   rh_wake_all(&completion->waiters);
 }
 
 rh_status rh_completion_status(const rh_completion *completion) {
-  return completion->code == RH_CODE_OK ? RH_OK
-                                        : RH_FAIL(completion->code, "%s", completion->message);
+  return completion->code == RH_CODE_OK
+             ? RH_OK
+             : RH_FAIL_BECAUSE(completion->code, completion->reason, "%s", completion->message);
 }
 
 rh_completion *rh_begin_call(rh_executor *executor) {

@@ -16,6 +16,7 @@ struct rh_completion {
   rh_arena *arena;
   bool is_done;
   rh_code code;
+  rh_reason reason;
   const char *message;
   rh_waiters waiters;
 };

@@ -200,8 +200,7 @@ static rh_status execute(rh_executor *executor) {
     if (host->should_yield || steps == 0)
       break;
     if (budget->steps == 0)
-      return RH_FAIL(RH_RESOURCE_EXHAUSTED,
-                     "the step limit ran out; if no loop is endless, raise --max-steps");
+      return RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT, "the step limit ran out");
     budget->steps--;
     RH_TRY(step(executor, &frame));
   }

@@ -98,9 +98,12 @@ void rh_result_stop(rh_result *result, rh_status status) {
   if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
     result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
     result->code = status.code;
+    result->reason = rh_status_reason(status);
     if (rh_failed(
-            rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message)))
+            rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message))) {
+      result->reason = RH_REASON_OUT_OF_MEMORY;
       result->message = rh_status_message(RH_OUT_OF_MEMORY);
+    }
   }
   rh_status_free(status);
 }

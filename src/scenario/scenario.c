@@ -12,6 +12,11 @@ enum {
   LEAST_JOB_MEMORY = 256 << 20
 };
 
+static rh_status refuse_file(const rh_document *document, rh_reason reason, const char *message) {
+  const rh_status status = RH_FAIL_BECAUSE(RH_INVALID_ARGUMENT, reason, "%s", message);
+  return RH_LOCATE(status, document->path, document->root->line, document->root->column);
+}
+
 static rh_status check_top_level(const rh_document *document) {
   static const char *const keys[] = {
       "scenario", "name",   "description", "params",  "devices", "processes", "machine", "cliques",
@@ -23,7 +28,7 @@ static rh_status check_top_level(const rh_document *document) {
   const char *version = NULL;
   RH_TRY(rh_node_get_text(document, root, "scenario", &version));
   if (!version && (rh_node_get(root, "preset") || rh_node_get(root, "gpus_per_node")))
-    return RH_FAIL_NODE(document, root, "this is a machine file; give it to --machine");
+    return refuse_file(document, RH_REASON_MACHINE_FILE, "this is a machine file");
   // The version comes first, since a later format may have keys that this one lacks.
   if (version && !rh_is_version_1(version))
     return RH_FAIL_NODE(document, rh_node_get(root, "scenario"),
@@ -158,7 +163,8 @@ rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *cont
   if (!budget.memory_ran_out)
     return status;
   rh_status_free(status);
-  return RH_FAIL_NODE(&scenario->document, scenario->document.root,
-                      "the scenario alone is past the memory limit of %s; raise --max-memory",
-                      rh_format_size((double)limit).text);
+  return refuse_file(&scenario->document, RH_REASON_MEMORY_LIMIT,
+                     rh_format("the scenario alone is past the memory limit of %s",
+                               rh_format_size((double)limit).text)
+                         .text);
 }

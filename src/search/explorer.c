@@ -89,8 +89,10 @@ static rh_status weigh(rh_explorer *e, rh_result **ran) {
   for (size_t i = 0; i < result->findings.count; i++)
     findings |= 1U << result->findings.items[i].kind;
   const bool is_limit = result->outcome == RH_OUTCOME_LIMIT;
-  if (is_limit && !e->limit)
+  if (is_limit && !e->limit) {
+    e->limit_reason = result->reason;
     RH_TRY(rh_arena_keep(&e->arena, result->message, &e->limit));
+  }
   e->outcomes |= is_limit ? 0 : 1U << result->outcome;
   e->findings |= findings;
   // A fault that was asked for is no failure, if the job gets over it.

@@ -32,7 +32,8 @@ typedef struct rh_explorer {
   bool has_failed;
   bool is_settled;   // by a failure, so that no other schedule could change what the job earns
   const char *limit; // that a run met, if any did
-  rh_result *result; // of a failure if there is one; the caller takes it
+  rh_reason limit_reason;
+  rh_result *result;              // of a failure if there is one; the caller takes it
   RH_VECTOR(rh_decision) witness; // its choices
   rh_assumptions witness_assumptions;
 

@@ -27,6 +27,7 @@ typedef struct searcher {
   rh_explorer blank;     // what all its explorers start from
   bool is_settled;       // see rh_explorer
   const char *shortfall; // why schedules are left that could change the verdict, or NULL
+  rh_reason shortfall_reason;
 } searcher;
 
 static rh_short_string format_action(const rh_host_action *action) {
@@ -124,11 +125,11 @@ static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
   search->findings = e->findings;
   s->is_settled = e->is_settled;
   s->shortfall = NULL;
-  const bool is_late = rh_host_time() >= e->deadline;
+  const bool has_met_limit = e->limit && rh_host_time() < e->deadline;
+  s->shortfall_reason = has_met_limit ? e->limit_reason : RH_REASON_SEARCH_BUDGET;
   if (!e->is_settled && !e->is_exhausted)
-    RH_TRY(rh_arena_keep(&s->arena,
-                         e->limit && !is_late ? e->limit : "the budget ran out; raise --budget",
-                         &s->shortfall));
+    RH_TRY(
+        rh_arena_keep(&s->arena, has_met_limit ? e->limit : "the budget ran out", &s->shortfall));
   rh_result_destroy(search->witness.result);
   search->witness.result = NULL;
   return take_witness(s, e, &search->witness);
@@ -206,20 +207,27 @@ static void promote_warning(rh_search *search) {
           --search->warning_count * sizeof *search->warnings);
 }
 
+static rh_status add_caveat_check(const rh_search *search, const char *subject) {
+  rh_result *result = search->witness.result;
+  RH_TRY(rh_result_add_check(result, subject, RH_UNDECIDED, search->caveat));
+  result->checks.items[result->checks.count - 1].reason = search->reason;
+  return RH_OK;
+}
+
 // A failure that the job expects, and that has not shown, may lie in the schedules that are left.
-static rh_status leave_open(rh_result *result, const char *subject, const char *why) {
+static rh_status leave_open(searcher *s) {
+  rh_result *result = s->search.witness.result;
+  s->search.caveat = s->shortfall;
+  s->search.reason = s->shortfall_reason;
   for (size_t i = 0; i < result->checks.count; i++)
     if (result->checks.items[i].verdict == RH_FAILED)
       result->checks.items[i].verdict = RH_UNDECIDED;
-  return rh_result_add_check(result, subject, RH_UNDECIDED, why);
+  return add_caveat_check(&s->search, "schedules");
 }
 
 // Adds what the search itself established to the checks of its witness, from which all else
 // follows.
 static rh_status conclude(searcher *s) {
-  static const char *const harsher = "harsher assumptions";
-  static const char *const unfinished =
-      "under harsher assumptions the search did not finish; raise --budget";
   rh_search *search = &s->search;
   const bool is_strict = s->blank.options->is_strict;
   const bool is_promoted = is_strict && search->warning_count;
@@ -227,13 +235,14 @@ static rh_status conclude(searcher *s) {
     promote_warning(search);
   rh_result *result = search->witness.result;
   if (s->shortfall)
-    RH_TRY(leave_open(result, "schedules", search->caveat = s->shortfall));
+    RH_TRY(leave_open(s));
   else if (!s->is_settled && !is_promoted)
     RH_TRY(rh_result_add_check(result, "schedules", RH_PASSED, "all were searched"));
   if (!search->are_warnings_exhaustive && !is_promoted) {
-    search->caveat = unfinished;
+    search->caveat = "under harsher assumptions the search did not finish";
+    search->reason = RH_REASON_SEARCH_BUDGET;
     if (is_strict)
-      RH_TRY(rh_result_add_check(result, harsher, RH_UNDECIDED, unfinished));
+      RH_TRY(add_caveat_check(search, "harsher assumptions"));
   }
   if (search->verdict != RH_CLEAN || rh_result_verdict(result) != RH_UNDECIDED)
     return RH_OK;

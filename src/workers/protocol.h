@@ -30,7 +30,7 @@ typedef enum rh_message_kind {
   RH_MESSAGE_READ,     // rh_read_request
   RH_MESSAGE_DATA,
   RH_MESSAGE_QUIT,
-  RH_MESSAGE_FAILED, // an rh_code and a text, at any time
+  RH_MESSAGE_FAILED, // an rh_failure_header and a text, at any time
   RH_MESSAGE_LOST,   // a text; generated for a worker that has died
 
   // Between the processes that mpirun or srun started.
@@ -39,6 +39,11 @@ typedef enum rh_message_kind {
   RH_MESSAGE_STOPPED,
   RH_MESSAGE_END,
 } rh_message_kind;
+
+typedef struct rh_failure_header {
+  rh_code code;
+  rh_reason reason;
+} rh_failure_header;
 
 // A larger payload goes in parts.
 #define RH_LARGEST_PART (16 << 20)

@@ -111,8 +111,9 @@ static rh_status handle_message(supervisor *s, const rh_message *message) {
   case RH_MESSAGE_LOST:
     return describe_loss(s, message);
   case RH_MESSAGE_FAILED: {
-    const rh_code code = *(const rh_code *)payload;
-    return RH_FAIL(code == RH_CODE_OK ? RH_INTERNAL : code, "%s", message->payload + sizeof code);
+    const rh_failure_header header = *(const rh_failure_header *)payload;
+    return RH_FAIL_BECAUSE(header.code == RH_CODE_OK ? RH_INTERNAL : header.code, header.reason,
+                           "%s", message->payload + sizeof header);
   }
   default:
     return RH_OK;

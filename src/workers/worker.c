@@ -116,8 +116,9 @@ static rh_status poll_in_pass(void *state) {
 
 static rh_status outcome_of(const worker *w) {
   const rh_result *result = rh_cluster_result(w->cluster);
-  return result->outcome == RH_OUTCOME_COMPLETED ? RH_OK
-                                                 : RH_FAIL(result->code, "%s", result->message);
+  return result->outcome == RH_OUTCOME_COMPLETED
+             ? RH_OK
+             : RH_FAIL_BECAUSE(result->code, result->reason, "%s", result->message);
 }
 
 static double compute_cost(const void *machine, const rh_operation *compute) {
@@ -242,11 +243,12 @@ static rh_status serve(worker *w) {
 
 static void send_failure(worker *w, rh_status status) {
   const size_t length = strlen(rh_status_message(status));
-  char *payload = malloc(sizeof status.code + length);
+  const rh_failure_header header = {status.code, rh_status_reason(status)};
+  char *payload = malloc(sizeof header + length);
   if (payload) {
-    memcpy(payload, &status.code, sizeof status.code);
-    memcpy(payload + sizeof status.code, rh_status_message(status), length);
-    rh_status_free(send_message(w, RH_MESSAGE_FAILED, payload, sizeof status.code + length));
+    memcpy(payload, &header, sizeof header);
+    memcpy(payload + sizeof header, rh_status_message(status), length);
+    rh_status_free(send_message(w, RH_MESSAGE_FAILED, payload, sizeof header + length));
   }
   free(payload);
   rh_status_free(status);

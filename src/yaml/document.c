@@ -59,13 +59,15 @@ const char *rh_document_line(const rh_document *document, size_t line) {
 
 rh_status_detail *rh_document_detail(const rh_document *document, const rh_node *node,
                                      rh_status_detail *cause) {
-  const rh_status status = {RH_INVALID_ARGUMENT, cause};
+  rh_status status = {RH_INVALID_ARGUMENT, cause};
   const char *odd = rh_odd_character(rh_document_line(document, node->line));
-  rh_status_detail *detail = rh_status_detail_format(
-      rh_status_culprit(status), "%s:%u:%u: %s%s%s%s", document->path, node->line, node->column,
-      rh_status_message(status), odd ? " (this line holds " : "", odd ? odd : "", odd ? ")" : "");
-  rh_status_free(status);
-  return detail;
+  if (odd && cause) {
+    const rh_status plain = status;
+    status = RH_FAIL_AT(rh_status_culprit(plain), "%s (this line holds %s)",
+                        rh_status_message(plain), odd);
+    rh_status_free(plain);
+  }
+  return rh_status_detail_locate(status, document->path, node->line, node->column);
 }
 
 static const rh_node *find_owner(const rh_node *node, const char *culprit) {

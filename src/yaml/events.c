@@ -62,9 +62,9 @@ rh_status rh_yaml_next(rh_yaml *yaml, yaml_event_t *event) {
   if (parser->error == YAML_MEMORY_ERROR)
     return RH_OUT_OF_MEMORY;
   if (has_too_many_directives(parser))
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "%s:1:1: the file is past the limit of %d %%TAG directives; remove them",
-                   yaml->document->path, RH_MOST_DIRECTIVES);
+    return RH_FAIL_IN_FILE(yaml->document->path, 1, 1,
+                           "the file is past the limit of %d %%TAG directives; remove them",
+                           RH_MOST_DIRECTIVES);
   return parser->error == YAML_READER_ERROR ? encoding_error(yaml->document, parser)
                                             : syntax_error(yaml->document, parser);
 }

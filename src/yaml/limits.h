@@ -13,10 +13,9 @@ enum {
 
 static inline rh_status rh_check_file_size(const char *path, size_t size) {
   if (size > RH_LARGEST_FILE)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "%s:1:1: the file is past the size limit of 256 MiB; use 'repeat' and "
-                   "expressions in place of long lists",
-                   path);
+    return RH_FAIL_IN_FILE(path, 1, 1,
+                           "the file is past the size limit of 256 MiB; use 'repeat' and "
+                           "expressions in place of long lists");
   return RH_OK;
 }
 

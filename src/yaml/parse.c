@@ -232,7 +232,7 @@ static rh_status take_events(builder *b, rh_yaml *yaml) {
     RH_TRY(status);
   }
   if (!b->document->root)
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s:1:1: the file is empty", b->document->path);
+    return RH_FAIL_IN_FILE(b->document->path, 1, 1, "the file is empty");
   return RH_OK;
 }
 

@@ -20,6 +20,29 @@ static void a_prefix_keeps_the_code_and_the_culprit(void **state) {
   assert_fails(RH_OUT_OF_MEMORY, RH_RESOURCE_EXHAUSTED, "out of memory");
 }
 
+static void a_failure_keeps_its_reason_and_the_position_that_it_starts_with(void **state) {
+  char path[] = "a:1.yaml";
+  const rh_status cause = RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT, "x:%d", 1);
+  assert_null(rh_status_position(cause).path);
+  const rh_status located = RH_LOCATE(cause, path, 3, 7);
+  path[0] = 'b';
+  assert_string_equal(rh_status_position(located).path, "a:1.yaml");
+  assert_int_equal(rh_status_position(located).line, 3);
+  assert_int_equal(rh_status_position(located).column, 7);
+  const rh_status prefixed = RH_PREFIX(located, "in ");
+  assert_null(rh_status_position(prefixed).path);
+  assert_int_equal(rh_status_reason(prefixed), RH_REASON_STEP_LIMIT);
+  assert_fails(prefixed, RH_RESOURCE_EXHAUSTED, "in a:1.yaml:3:7: x:1");
+}
+
+static void a_lack_of_memory_is_not_known_by_its_words(void **state) {
+  const rh_status worded = RH_FAIL(RH_RESOURCE_EXHAUSTED, "no buffer named out of memory");
+  assert_int_equal(rh_status_reason(worded), RH_REASON_NONE);
+  rh_status_free(worded);
+  assert_int_equal(rh_status_reason(RH_LOCATE(RH_OUT_OF_MEMORY, "a", 1, 1)),
+                   RH_REASON_OUT_OF_MEMORY);
+}
+
 static void a_long_phrase_is_cut_between_characters(void **state) {
   assert_phrase(rh_format("%155s\xc3\xa9 and more", ""), rh_format("%155s...", "").text);
 }
@@ -100,6 +123,8 @@ static void faulty_ranges_are_refused(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_prefix_keeps_the_code_and_the_culprit),
+      cmocka_unit_test(a_failure_keeps_its_reason_and_the_position_that_it_starts_with),
+      cmocka_unit_test(a_lack_of_memory_is_not_known_by_its_words),
       cmocka_unit_test(a_long_phrase_is_cut_between_characters),
       cmocka_unit_test(a_text_reports_a_lack_of_memory_at_its_end),
       cmocka_unit_test(a_misspelt_word_gets_the_nearest),

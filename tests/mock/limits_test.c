@@ -95,19 +95,19 @@ static void memory_does_not_grow_with_the_turns_of_a_loop(void **state) {
 }
 
 static void an_endless_loop_runs_out_of_steps(void **state) {
-  assert_stops(ENDLESS, (rh_limits){.steps = 1000}, RH_OUTCOME_LIMIT, "--max-steps");
+  assert_stops(ENDLESS, (rh_limits){.steps = 1000}, RH_OUTCOME_LIMIT, "step limit");
 }
 
 static void an_endless_loop_runs_out_of_time(void **state) {
   assert_stops(ENDLESS, (rh_limits){.steps = 100000000, .time = 2000000}, RH_OUTCOME_LIMIT,
-               "--timeout");
+               "time limit");
 }
 
 // The last device would fail to set up.
 static void setting_up_runs_out_of_time(void **state) {
   assert_stops("scenario: 1\ndevices: 4096\nthunks: []\n"
                "buffers: {x: {type: i8, count: 1, init: 'device == 4095 ? 0.5 : 0'}}",
-               (rh_limits){.time = 1}, RH_OUTCOME_LIMIT, "--timeout");
+               (rh_limits){.time = 1}, RH_OUTCOME_LIMIT, "time limit");
 }
 
 static void calls_that_pile_up_run_out_of_memory(void **state) {
@@ -116,7 +116,7 @@ static void calls_that_pile_up_run_out_of_memory(void **state) {
          "- repeat: {times: 1000000000, when: device == 0, do: [all_reduce: {in: y}]}\n"
          "- barrier: {}\n"
          "- all_reduce: {in: y}");
-  assert_stops(scenario, (rh_limits){.memory = 1 << 20}, RH_OUTCOME_LIMIT, "--max-memory");
+  assert_stops(scenario, (rh_limits){.memory = 1 << 20}, RH_OUTCOME_LIMIT, "memory limit");
 }
 
 static void the_copy_of_an_overlapping_input_counts_against_the_limit(void **state) {
@@ -126,7 +126,7 @@ static void the_copy_of_an_overlapping_input_counts_against_the_limit(void **sta
                          "thunks: [combine: {in: 'x[1:1MiB]', out: 'x[0:1MiB-1]'}]";
   rehearsal run = rehearse("mock", scenario, &(rh_cluster_options){.limits.memory = 3 << 19});
   assert_int_equal(run.result->outcome, RH_OUTCOME_LIMIT);
-  assert_contains(run.result->message, "--max-memory");
+  assert_int_equal(run.result->reason, RH_REASON_MEMORY_LIMIT);
   rehearsal_free(&run);
 }
 

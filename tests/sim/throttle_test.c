@@ -76,7 +76,7 @@ static void a_job_whose_time_needs_more_memory_ends_as_limit(void **state) {
                      "compute: {time: 1ms, stream: side}]");
   rehearsal run = run_within(scenario, 4 << 20);
   assert_int_equal(run.result->outcome, RH_OUTCOME_LIMIT);
-  assert_contains(run.result->message, "--max-memory");
+  assert_int_equal(run.result->reason, RH_REASON_MEMORY_LIMIT);
   rehearsal_free(&run);
 }
 

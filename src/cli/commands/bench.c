@@ -5,6 +5,7 @@
 #include "backends/dispatch/dispatch.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
+#include "cli/options/advice.h"
 #include "cli/options/option_effects.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
@@ -109,9 +110,10 @@ static rh_status run_row(const bench *b, measured_size *m) {
   // is timed in place all the same.
   run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
                              !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
-  return rh_dispatch_run(run.backends.items[0],
+  RH_TRY(rh_dispatch_run(run.backends.items[0],
                          &(rh_planned_run){&run, m->scenario, .job = m->job, .machine = b->machine},
-                         &m->report);
+                         &m->report));
+  return rh_advise_result(m->report.result);
 }
 
 static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm_use *use) {

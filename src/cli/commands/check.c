@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "cli/commands/commands.h"
+#include "cli/options/advice.h"
 #include "cli/options/option_effects.h"
 #include "cli/options/output_paths.h"
 #include "cli/options/run_matrix.h"
@@ -177,7 +178,9 @@ static rh_status check_job(rh_run_matrix *matrix, const rh_planned_run *run) {
   RH_TRY(rh_run_matrix_begin(matrix, run, "searching the schedules of", NULL));
   RH_TRY(rh_search_job(run->job, &chosen, &search));
   search_report a = {matrix, run, .warnings = json_array()};
-  rh_status status = describe(&a, search);
+  rh_status status = rh_advise_search(search);
+  if (!rh_failed(status))
+    status = describe(&a, search);
   if (!rh_failed(status))
     status = print_and_export(&a);
   if (!rh_failed(status) && search->verdict == RH_FAILS)

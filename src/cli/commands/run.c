@@ -1,6 +1,7 @@
 #include "cli/print/run.h"
 #include "backends/dispatch/dispatch.h"
 #include "cli/commands/commands.h"
+#include "cli/options/advice.h"
 #include "cli/options/option_effects.h"
 #include "cli/options/run_matrix.h"
 #include "cli/print/comparison.h"
@@ -44,7 +45,9 @@ static rh_status run_and_record(const series *s, ended_run *ended) {
   rh_invocation *cli = s->matrix->cli;
   rh_run_report report;
   rh_uuid id;
-  const rh_status ran = rh_dispatch_run(backend_of(s, ended), &s->run, &report);
+  rh_status ran = rh_dispatch_run(backend_of(s, ended), &s->run, &report);
+  if (!rh_failed(ran))
+    ran = rh_advise_result(report.result);
   if (rh_failed(ran)) {
     rh_invocation_report(cli, RH_PREFIX(ran, "%s: ", s->run.scenario->name));
     rh_result_destroy(report.result);

@@ -1,5 +1,6 @@
 #include "cli/options/invocation.h"
 
+#include "cli/options/advice.h"
 #include "expression/cursor.h"
 #include "expression/expression.h"
 
@@ -80,12 +81,14 @@ const char *rh_invocation_database(const rh_invocation *cli) {
   return path ? path : RH_DEFAULT_DATABASE;
 }
 
-static void note_failure(rh_invocation *cli, rh_status status) {
-  const char *message = rh_status_message(status);
+void rh_invocation_note_failure(rh_invocation *cli, rh_status status) {
   rh_invocation_note(cli, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
                               ? RH_EXIT_BAD_INPUT
                               : RH_EXIT_FAILED);
-  if (!rh_failed(rh_arena_keep(&cli->arena, message, &message)))
+  rh_string_builder text = {.arena = &cli->arena};
+  const char *message;
+  rh_append(&text, "%s%s", rh_status_message(status), rh_advice_for(rh_status_reason(status)));
+  if (!rh_failed(rh_string_finish(&text, &message)))
     rh_status_free(RH_PUSH(&cli->arena, cli->failures, message));
   rh_status_free(status);
 }
@@ -94,7 +97,7 @@ static void note_failure(rh_invocation *cli, rh_status status) {
 static void report_fallback(void *cli, rh_status status) {
   rh_print_error("rehearse: ");
   rh_print_message(rh_print_error, rh_status_message(status));
-  note_failure(cli, status);
+  rh_invocation_note_failure(cli, status);
 }
 
 rh_store *rh_invocation_store(rh_invocation *cli) {
@@ -121,9 +124,8 @@ void rh_invocation_report(rh_invocation *cli, rh_status status) {
   if (!rh_failed(status))
     return;
   // A message that starts with its file and line stays as editors expect it.
-  const char *message = rh_status_message(status);
-  const char *colon = strchr(message, ':');
-  const bool has_place = colon && colon[1] >= '1' && colon[1] <= '9';
-  rh_print_error("%s%s\n", has_place ? "" : "rehearse: ", message);
-  note_failure(cli, status);
+  rh_print_error("%s%s%s\n",
+                 rh_status_position(status).path ? "" : "rehearse: ", rh_status_message(status),
+                 rh_advice_for(rh_status_reason(status)));
+  rh_invocation_note_failure(cli, status);
 }

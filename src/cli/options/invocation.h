@@ -61,4 +61,7 @@ void rh_invocation_note(rh_invocation *cli, rh_exit exit);
 // Prints a failure, notes its exit status and frees it. Accepts RH_OK.
 void rh_invocation_report(rh_invocation *cli, rh_status status);
 
+// The same for a failure that has been printed.
+void rh_invocation_note_failure(rh_invocation *cli, rh_status status);
+
 #endif

@@ -19,8 +19,11 @@ rh_status rh_sweep_input_add(rh_invocation *cli, rh_sweep_input *input, const rh
     rh_print_error("%s\n", file.tests.notes.items[i]);
   for (size_t i = 0; i < file.tests.gaps.count; i++)
     rh_print_error("%s\n", file.tests.gaps.items[i]);
-  for (size_t i = 0; i < file.tests.refusals.count; i++)
-    rh_invocation_report(cli, RH_FAIL(RH_INVALID_ARGUMENT, "%s", file.tests.refusals.items[i]));
+  for (size_t i = 0; i < file.tests.refusals.count; i++) {
+    rh_print_error("%s\n", file.tests.refusals.items[i]);
+    rh_invocation_note_failure(cli,
+                               RH_FAIL(RH_INVALID_ARGUMENT, "%s", file.tests.refusals.items[i]));
+  }
   return RH_PUSH(&cli->arena, input->files, file);
 }
 
@@ -76,7 +79,7 @@ static rh_status check_flag(const rh_sweep_input *input, flag f, bool has_other_
           rh_format("--%s %s does not fit: it shows %s", flag_names[f],
                     phrase_of(input->given, f).text, phrase_of(sweep->shape, f).text);
       if (!has_use)
-        return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u: %s", file->path, sweep->line, fault.text);
+        return RH_FAIL_IN_FILE(file->path, sweep->line, 0, "%s", fault.text);
       rh_print_error("%s:%u: %s, which is used\n", file->path, sweep->line, fault.text);
     }
   }

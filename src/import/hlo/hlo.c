@@ -175,7 +175,7 @@ static rh_status locate(rh_status status, const rh_source *sources, size_t count
       line += *at == '\n';
       column = *at == '\n' ? 1 : column + ((*at & 0xc0) != 0x80);
     }
-    return RH_PREFIX(status, "%s:%zu:%zu: ", sources[i].path, line, column);
+    return RH_LOCATE(status, sources[i].path, line, column);
   }
   return status;
 }

@@ -155,8 +155,8 @@ rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_r
     json_error_t error;
     json_t *document = json_loads(at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL, &error);
     if (!document)
-      return RH_FAIL(RH_INVALID_ARGUMENT, "%s:%u:%d: %s", source->path,
-                     line + (uint32_t)RH_MAX_OF(error.line, 1) - 1, error.column, cause_of(&error));
+      return RH_FAIL_IN_FILE(source->path, line + (uint32_t)RH_MAX_OF(error.line, 1) - 1,
+                             (uint64_t)RH_MAX_OF(error.column, 0), "%s", cause_of(&error));
     const rh_status status = read_document(arena, document, line, drafts);
     json_decref(document);
     RH_TRY(status);

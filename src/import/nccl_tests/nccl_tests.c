@@ -146,9 +146,8 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
     return RH_OK;
   for (size_t i = 0; i < drafts.count; i++)
     if (drafts.items[i].lost_rows)
-      return RH_FAIL(RH_INVALID_ARGUMENT,
-                     "%s:%u: no row has a size, a type and a time that can be read", source->path,
-                     drafts.items[i].first_lost_line);
+      return RH_FAIL_IN_FILE(source->path, drafts.items[i].first_lost_line, 0,
+                             "no row has a size, a type and a time that can be read");
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",
                  source->path);

@@ -294,10 +294,8 @@ static rh_status parse(parser *p, yajl_handle handle, rh_archive_member *member)
     status = p->depth ? RH_FAIL(RH_INVALID_ARGUMENT,
                                 "the trace breaks off here; was it copied while it was written?")
                       : hand_over(p, RH_KINETO_TRACE);
-  return status.code == RH_INVALID_ARGUMENT
-             ? RH_PREFIX(status, "%s:%llu:%llu: ", member->path, (unsigned long long)at.line,
-                         (unsigned long long)at.column)
-             : status;
+  return status.code == RH_INVALID_ARGUMENT ? RH_LOCATE(status, member->path, at.line, at.column)
+                                            : status;
 }
 
 // yajl uses what it is given without looking, so a failure has to jump past it. Nothing is lost by

@@ -153,6 +153,7 @@ typedef struct rh_result {
     size_t count;
   } waits;                              // of a deadlock on virtual GPUs
   const rh_device_total *device_totals; // by flattened id, and NULL unless `ops` is a sample
+  rh_reason reason;                     // goes with `code` and `message`
 } rh_result;
 
 #define RH_OP_ROWS 100000

@@ -72,6 +72,7 @@ typedef struct rh_search {
   rh_witness warnings[RH_ASSUMPTION_COUNT];
   size_t warning_count;
   bool are_warnings_exhaustive;
+  rh_reason reason; // the limit that `caveat` names, if it names one
 } rh_search;
 
 // It makes its own virtual GPUs, so the context must have no mock at the time.
