@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 #include "sim/simulation.h"
 
 static int compare_by_device(const void *a, const void *b) {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 // Only the members of one node can share a NIC, and they are consecutive.
 static uint32_t count_on_nic(const rh_ring_member *members, rh_member_range domain_range,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 // Under this factor one byte outlasts the end of time. A larger one could make a demand infinite.
 #define MAX_SLOWNESS 1e60

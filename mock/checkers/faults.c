@@ -2,10 +2,10 @@
 
 #include "mock/schedule/deferral.h"
 #include "mock/schedule/scheduler.h"
-#include "runtime/executor.h"
-#include "runtime/finding.h"
-#include "runtime/result.h"
-#include "runtime/site.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/site.h"
+#include "runtime/result/finding.h"
+#include "runtime/result/result.h"
 
 typedef struct timer {
   rh_task task;

@@ -3,7 +3,7 @@
 #define RH_MOCK_CHECKERS_FAULTS_H
 
 #include "mock/engine/engine.h"
-#include "runtime/host_observer.h"
+#include "runtime/executor/host_observer.h"
 
 // Schedules those that have a time. Once, when the devices are open.
 rh_status rh_faults_begin(rh_engine *engine);

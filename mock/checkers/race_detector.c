@@ -4,8 +4,8 @@
 
 #include "mock/checkers/vector_clock.h"
 #include "mock/findings/race_report.h"
-#include "runtime/executor.h"
-#include "runtime/overlap.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/overlap.h"
 
 enum {
   FEWEST_COMPACTED = 8

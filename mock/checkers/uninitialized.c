@@ -1,7 +1,7 @@
 #include "mock/checkers/uninitialized.h"
 
 #include "mock/engine/permute_routes.h"
-#include "runtime/site.h"
+#include "runtime/job/site.h"
 
 // A hole's label says where it came from: a device, and a buffer that had no `init` as its mark, or
 // this mark and the thunk that was aborted.

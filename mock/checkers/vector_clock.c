@@ -1,6 +1,6 @@
 #include "mock/checkers/vector_clock.h"
 
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // A host, and a lock, have two clocks in a row: what has finished, and what has been enqueued. A
 // sync of the whole device covers another program's work only if that is sure to come before it.

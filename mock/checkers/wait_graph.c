@@ -6,8 +6,8 @@
 #include "mock/engine/fence.h"
 #include "mock/engine/host_blocking.h"
 #include "mock/engine/match.h"
-#include "runtime/blockers.h"
-#include "runtime/executor.h"
+#include "runtime/executor/blockers.h"
+#include "runtime/executor/executor.h"
 
 // A node that is being given its needs.
 typedef struct waiter {

@@ -1,6 +1,6 @@
 #include "mock/engine/comm_init.h"
 
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 rh_status rh_virtual_clique_create(rh_engine *engine, const rh_clique_key *key,
                                    rh_virtual_clique **clique) {

@@ -4,7 +4,7 @@
 
 #include "mock/checkers/faults.h"
 #include "mock/engine/host_blocking.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/method.h"
 
 // From one rank to another.

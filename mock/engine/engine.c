@@ -12,7 +12,7 @@
 #include "mock/engine/host_blocking.h"
 #include "mock/engine/host_thread.h"
 #include "mock/payload/rounding.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 // XLA's priorities.
 enum {

@@ -9,7 +9,7 @@
 #include "mock/findings/race_report.h"
 #include "mock/schedule/scheduler.h"
 #include "mock/throttle/throttle.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 enum {
   TASKS_PER_LOOK_AT_CLOCK = 64, // few, since a task can be a host's whole turn

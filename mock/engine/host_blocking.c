@@ -7,7 +7,7 @@
 #include "mock/findings/race_report.h"
 #include "mock/payload/rounding.h"
 #include "mock/schedule/scheduler.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 rh_status rh_gate_ensure(rh_virtual_host *host) {

@@ -4,8 +4,8 @@
 #define RH_MOCK_ENGINE_HOST_BLOCKING_H
 
 #include "mock/engine/connections.h"
-#include "runtime/completion.h"
-#include "runtime/host_observer.h"
+#include "runtime/executor/completion.h"
+#include "runtime/executor/host_observer.h"
 
 typedef struct rh_gate {
   rh_waiters waiters; // its own executor, at most

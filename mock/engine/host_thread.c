@@ -5,7 +5,7 @@
 #include "mock/engine/fence.h"
 #include "mock/engine/host_blocking.h"
 #include "mock/throttle/throttle.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // More syncs than this at one instant are a loop that polls a buffer.
 enum {

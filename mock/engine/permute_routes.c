@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "mock/findings/mismatch_report.h"
-#include "runtime/site.h"
+#include "runtime/job/site.h"
 
 rh_ragged_entry rh_ragged_entry_of(const rh_match *match, uint32_t rank, uint64_t entry) {
   const int64_t *const *tables = match->calls[rank]->operands->attachment->tables;

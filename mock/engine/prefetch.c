@@ -2,7 +2,7 @@
 
 #include "mock/engine/match.h"
 #include "mock/throttle/throttle.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 enum {
   CACHE_LINE = 64,

@@ -1,6 +1,6 @@
 #include "mock/engine/teardown.h"
 
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/method.h"
 
 bool rh_is_abort(const rh_host_action *action) {

@@ -1,9 +1,9 @@
 #include "mock/findings/deadlock_report.h"
 
 #include "mock/findings/wait_graph_export.h"
-#include "runtime/executor.h"
-#include "runtime/finding.h"
-#include "runtime/site.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/site.h"
+#include "runtime/result/finding.h"
 
 enum {
   MOST_LINES = 12,

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/finding.h"
 #include "runtime/job/method.h"
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/site.h"
+#include "runtime/result/finding.h"
 
 enum {
   MOST_VERSIONS_A_SIDE = 4,

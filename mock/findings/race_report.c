@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "runtime/executor.h"
-#include "runtime/finding.h"
-#include "runtime/site.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/site.h"
+#include "runtime/result/finding.h"
 
 enum {
   MOST_OF_A_KIND = 20

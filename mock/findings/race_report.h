@@ -3,7 +3,7 @@
 #define RH_MOCK_FINDINGS_RACE_REPORT_H
 
 #include "mock/checkers/race_detector.h"
-#include "runtime/overlap.h"
+#include "runtime/job/overlap.h"
 
 // `earlier` has a call only if both are of one launch.
 rh_status rh_report_race(const rh_virtual_host *host, const rh_memory_access *earlier,

@@ -1,6 +1,6 @@
 #include "mock/findings/wait_graph_export.h"
 
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 
 enum {
   MOST_WAITS = 24, // the last stands for all that are left

@@ -1,6 +1,6 @@
 #include "mock/findings/wait_groups.h"
 
-#include "runtime/site.h"
+#include "runtime/job/site.h"
 
 static rh_wait_node *first_stuck(rh_wait_node *const *nodes, size_t count) {
   for (size_t i = 0; i < count; i++)

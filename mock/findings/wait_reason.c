@@ -1,8 +1,8 @@
 #include "mock/findings/wait_reason.h"
 
 #include "mock/engine/host_blocking.h"
-#include "runtime/executor.h"
-#include "runtime/site.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/site.h"
 
 const char *rh_format_absence(rh_absence absence, size_t devices) {
   static const char *const phrases[] = {

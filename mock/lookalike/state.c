@@ -12,7 +12,7 @@
 #include "rehearse/mock.h"
 #include "runtime/job/thunk.h"
 #include "runtime/job/thunk_arguments.h"
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 
 enum {
   EXIT_STATUS = 70

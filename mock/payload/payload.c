@@ -6,9 +6,9 @@
 #include "cpu/reduce.h"
 #include "mock/engine/permute_routes.h"
 #include "mock/payload/rounding.h"
-#include "runtime/context.h"
-#include "runtime/fill.h"
-#include "runtime/site.h"
+#include "runtime/context/context.h"
+#include "runtime/job/fill.h"
+#include "runtime/job/site.h"
 
 typedef struct exchange {
   const rh_match *match;

@@ -4,9 +4,9 @@
 
 #include "base/element.h"
 #include "mock/engine/permute_routes.h"
-#include "runtime/context.h"
-#include "runtime/executor.h"
-#include "runtime/fill.h"
+#include "runtime/context/context.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/fill.h"
 
 // Past this many, neighbours are joined, so that a write takes a bounded time.
 enum {

@@ -4,7 +4,7 @@
 #define RH_MOCK_PAYLOAD_ROUNDING_H
 
 #include "mock/engine/match.h"
-#include "runtime/rounding.h"
+#include "runtime/job/rounding.h"
 
 // It reaches to the start of the next.
 typedef struct rh_rounded_span {

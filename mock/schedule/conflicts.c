@@ -1,6 +1,6 @@
 #include "mock/schedule/conflicts.h"
 
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {

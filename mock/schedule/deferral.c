@@ -1,7 +1,7 @@
 #include "mock/schedule/deferral.h"
 
 #include "mock/checkers/faults.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 bool rh_defers_launch(const rh_engine *engine, const rh_call *launch) {
   for (const rh_call *call = launch; call; call = call->sibling)

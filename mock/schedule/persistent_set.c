@@ -7,7 +7,7 @@
 #include "mock/engine/teardown.h"
 #include "mock/schedule/conflicts.h"
 #include "mock/schedule/deferral.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // Launches that wait for one another are followed this far, which the stack can take.
 enum {

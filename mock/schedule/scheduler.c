@@ -4,7 +4,7 @@
 #include "mock/schedule/conflicts.h"
 #include "mock/schedule/deferral.h"
 #include "mock/schedule/persistent_set.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // A smaller set of candidates is looked for from this many.
 enum {

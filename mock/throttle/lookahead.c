@@ -1,7 +1,7 @@
 #include "mock/throttle/lookahead.h"
 
 #include "mock/engine/fence.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 // A bit for each stream, and then for as many events as fit. The last bit is left for UNUSED.

@@ -3,7 +3,7 @@
 #include "mock/checkers/wait_graph.h"
 #include "mock/schedule/conflicts.h"
 #include "mock/throttle/lookahead.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // A narrow window keeps the pending calls in the processor's cache.
 enum {

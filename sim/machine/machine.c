@@ -7,7 +7,7 @@
 #include "base/embedded_file.h"
 #include "base/suggest.h"
 #include "expression/expression.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "sim/machine/link_overrides.h"
 #include "sim/machine/parameters.h"
 #include "yaml/fields.h"

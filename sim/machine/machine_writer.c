@@ -1,6 +1,6 @@
 #include "sim/machine/machine_writer.h"
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "sim/machine/link_overrides.h"
 #include "sim/machine/parameters.h"
 

@@ -1,6 +1,6 @@
 #include "sim/machine/topology.h"
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "sim/machine/machine.h"
 
 rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {

@@ -7,7 +7,7 @@
 #include "real/graphs.h"
 #include "real/memory.h"
 #include "real/timed_ops.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 enum {
   PRIORITY = 100

@@ -6,7 +6,7 @@
 #define RH_REAL_COMMAND_LIST_H
 
 #include "real/internal.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // The first iteration makes the cliques and opens the spans.
 #define RH_RECORDED_ITERATION 1

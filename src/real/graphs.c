@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "real/timed_ops.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 // One thunk's graph on one device.

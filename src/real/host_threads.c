@@ -5,7 +5,7 @@
 #include "real/command_list.h"
 #include "real/commands.h"
 #include "real/timed_ops.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 // Takes ownership of `failure`, and tells all threads to end.
 static void stop(rh_real_backend *real, rh_status failure) {

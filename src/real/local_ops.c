@@ -7,8 +7,8 @@
 #include "real/commands.h"
 #include "real/fill_code.h"
 #include "real/memory.h"
-#include "runtime/executor.h"
-#include "runtime/site.h"
+#include "runtime/executor/executor.h"
+#include "runtime/job/site.h"
 
 static const rh_real_device *device_of(const rh_stream_command *command) {
   return (const rh_real_device *)command->stream->base.host->device;

@@ -5,8 +5,8 @@
 
 #include "base/element.h"
 #include "base/units.h"
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/site.h"
 
 enum {
   MAX_STAGING_BYTES = 1 << 20

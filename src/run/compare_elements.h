@@ -3,8 +3,8 @@
 #define RH_RUN_COMPARE_ELEMENTS_H
 
 #include "cpu/cpu.h"
+#include "runtime/job/rounding.h"
 #include "runtime/job/values.h"
-#include "runtime/rounding.h"
 
 // What one device's elements are held to.
 typedef struct rh_expectation {

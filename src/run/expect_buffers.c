@@ -3,8 +3,8 @@
 #include "base/element.h"
 #include "run/compare_elements.h"
 #include "run/expect.h"
-#include "runtime/context.h"
-#include "runtime/finding.h"
+#include "runtime/context/context.h"
+#include "runtime/result/finding.h"
 
 // One expected buffer, as it is checked on every device.
 typedef struct trial {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 #include "runtime/run_mode.h"
 
 typedef struct inquiry {

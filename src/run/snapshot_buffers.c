@@ -1,7 +1,7 @@
 #include "base/element.h"
 #include "cpu/digest.h"
 #include "run/expect.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 // How many bytes of distinct contents a run keeps whole, and the most that SQLite takes in one
 // value.

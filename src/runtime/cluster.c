@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "runtime/job/program.h"
 
 // An endless loop ends within seconds, and a step of a huge job does not end at all.

@@ -2,8 +2,8 @@
 #define RH_RUNTIME_CLUSTER_H
 
 #include "rehearse/cluster.h"
-#include "runtime/process.h"
-#include "runtime/result.h"
+#include "runtime/executor/process.h"
+#include "runtime/result/result.h"
 #include "runtime/run_mode.h"
 
 typedef struct rh_cluster_device {

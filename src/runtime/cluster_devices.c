@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 #include "runtime/cluster.h"
-#include "runtime/context.h"
-#include "runtime/fill.h"
+#include "runtime/context/context.h"
+#include "runtime/job/fill.h"
 
 static rh_status check_memory(const rh_cluster *cluster) {
   double bytes = 0;

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "rehearse/search.h"
-#include "runtime/host_observer.h"
+#include "runtime/executor/host_observer.h"
 #include "runtime/job/job.h"
 
 // Which buffers have values, on a backend that can hold them.

@@ -4,7 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "scenario/reader.h"
 #include "yaml/confusables.h"
 

@@ -1,7 +1,7 @@
 #include "rehearse/run.h"
 #include "rehearse/search.h"
-#include "runtime/executor.h"
-#include "runtime/result.h"
+#include "runtime/executor/executor.h"
+#include "runtime/result/result.h"
 #include "runtime/run_mode.h"
 
 typedef struct replay {

@@ -5,9 +5,9 @@
 
 #include "base/units.h"
 #include "rehearse/mock.h"
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/result.h"
-#include "runtime/site.h"
+#include "runtime/result/result.h"
 #include "search/explorer.h"
 
 #define DEFAULT_BUDGET (30 * RH_SECOND)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/site.h"
 
 // Starting a statement costs SQLite as much as storing a row. Larger batches gain no more.
 enum {

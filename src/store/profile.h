@@ -2,7 +2,7 @@
 #ifndef RH_STORE_PROFILE_H
 #define RH_STORE_PROFILE_H
 
-#include "runtime/measured.h"
+#include "runtime/result/measured.h"
 #include "store/record.h"
 #include "store/statement.h"
 

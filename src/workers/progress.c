@@ -5,8 +5,8 @@
 
 #include "base/device_ranges.h"
 #include "real/backend.h"
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/site.h"
 
 typedef struct rh_host_state {
   rh_wire_progress host;

@@ -2,7 +2,7 @@
 #ifndef RH_WORKERS_PROGRESS_H
 #define RH_WORKERS_PROGRESS_H
 
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 #include "workers/protocol.h"
 
 // Start with the job set, and free the arena afterwards.

@@ -1,7 +1,7 @@
 // Scenario files. A refusal names a place. What loads runs briefly on the mock and the simulator,
 // and where the text alone decides the outcome the two agree.
 #include "fuzz/yaml_input.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "runtime/job/program.h"
 #include "scenario/scenario.h"
 #include "sim/machine/machine.h"

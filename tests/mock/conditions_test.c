@@ -1,8 +1,8 @@
 // `assume` and `faults`.
 #include <stdio.h>
 
+#include "runtime/executor/process.h"
 #include "runtime/job/job.h"
-#include "runtime/process.h"
 #include "support/virtual.h"
 
 static void assert_verdict(const char *scenario, const char *verdict) {

@@ -1,7 +1,7 @@
 // The bounds hold for NCCL's arithmetic, which rounds to the type at each step, in any order.
 #include "base/element.h"
 #include "base/map.h"
-#include "runtime/rounding.h"
+#include "runtime/job/rounding.h"
 #include "support/rehearsal.h"
 
 enum {

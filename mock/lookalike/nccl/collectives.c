@@ -3,7 +3,7 @@
 
 #include "mock/lookalike/nccl/communicator.h"
 #include "real/nccl/types.h"
-#include "runtime/overlap.h"
+#include "runtime/job/overlap.h"
 
 typedef struct request {
   const char *call;

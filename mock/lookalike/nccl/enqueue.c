@@ -7,7 +7,7 @@
 #include "mock/checkers/race_detector.h"
 #include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "runtime/job/thunk_arguments.h"
 
 static bool is_on(const rh_grouped_call *call, const rh_gpu *gpu) {

@@ -14,7 +14,7 @@
 #include "rehearse/scenario.h"
 #include "run/expect.h"
 #include "runtime/cluster.h"
-#include "runtime/finding.h"
+#include "runtime/result/finding.h"
 #include "store/read_runs.h"
 #include "store/record.h"
 #include "workers/exec.h"

@@ -1,7 +1,7 @@
 #include "cli/options/advice.h"
 
 #include "base/text.h"
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 
 const char *rh_advice_for(rh_reason reason) {
   static const char *const advice[RH_REASON_COUNT] = {

@@ -3,7 +3,7 @@
 #define RH_IMPORT_TORCH_PROFILER_MEASURED_H
 
 #include "import/torch_profiler/profile.h"
-#include "runtime/measured.h"
+#include "runtime/result/measured.h"
 
 // Starts from a zeroed run.
 rh_status rh_profile_measure(const rh_profile *profile, uint32_t gpus_per_node,

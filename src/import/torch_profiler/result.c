@@ -5,7 +5,7 @@
 
 #include "import/torch_profiler/replay.h"
 #include "runtime/job/thunk.h"
-#include "runtime/result.h"
+#include "runtime/result/result.h"
 
 static rh_op op_of(const rh_job *job, const rh_profile_op *op, uint32_t thunk) {
   assert(thunk < job->thunks.count);

@@ -4,8 +4,8 @@
 
 #include "base/element.h"
 #include "runtime/job/method.h"
+#include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
-#include "runtime/site.h"
 
 enum {
   FIRST_CAPABILITY_WITH_FP8 = 9,

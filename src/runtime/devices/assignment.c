@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 static rh_status check_size(uint32_t replicas, uint32_t partitions) {
   const uint64_t count = (uint64_t)replicas * partitions;

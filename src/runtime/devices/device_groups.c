@@ -1,7 +1,7 @@
 #include "rehearse/groups.h"
 
 #include "base/device_ranges.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 rh_status rh_group_mode_of(bool has_channel_id, rh_global_ids global_ids, rh_group_mode *mode) {
   if (!has_channel_id && global_ids == RH_GLOBAL_IDS_TRUE)

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 // Up to this many devices, counting an overlap again is cheaper than remembering it.
 enum {

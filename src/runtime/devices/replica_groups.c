@@ -4,7 +4,7 @@
 
 #include "expression/cursor.h"
 #include "expression/expression.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 
 enum {
   MOST_AXES = 32

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/site.h"
+#include "runtime/job/site.h"
 
 // The uses of one name of an event so far, in the order of the program's text.
 typedef struct event_uses {

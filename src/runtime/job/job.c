@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "base/suggest.h"
-#include "runtime/context.h"
+#include "runtime/context/context.h"
 #include "runtime/devices/replica_groups.h"
-#include "runtime/fill.h"
 #include "runtime/job/dataflow.h"
+#include "runtime/job/fill.h"
 #include "runtime/job/program.h"
 #include "runtime/job/race_candidates.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/job/overlap.h"
 #include "runtime/job/thunk.h"
-#include "runtime/overlap.h"
 
 // The thunks that use one buffer or communicator.
 typedef struct users {

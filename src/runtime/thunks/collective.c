@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "runtime/job/method.h"
-#include "runtime/operation.h"
+#include "runtime/thunks/operation.h"
 
 static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->home->program->job->arena;

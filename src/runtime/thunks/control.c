@@ -1,6 +1,6 @@
 // Thunks that hold others: groups, loops and branches. Loops are never unrolled.
 #include "base/element.h"
-#include "runtime/operation.h"
+#include "runtime/thunks/operation.h"
 
 // The stages of a thunk that has a block and may wait for the device.
 enum {

@@ -1,5 +1,5 @@
 // Thunks that order one stream after another, without blocking the host.
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 static rh_status record_on(const rh_executor *executor, uint32_t stream, uint32_t event) {

@@ -1,7 +1,7 @@
 // Runs a `graph`: a block that a backend may capture once and launch many times.
 #include <assert.h>
 
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
 
 // Makes one stream wait for another.

@@ -1,6 +1,6 @@
 // What a host does itself, and can block in.
 #include "base/units.h"
-#include "runtime/executor.h"
+#include "runtime/executor/executor.h"
 
 static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
   const rh_names names = rh_thunk_names(thunk);

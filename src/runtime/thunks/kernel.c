@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "runtime/fill.h"
-#include "runtime/operation.h"
+#include "runtime/job/fill.h"
+#include "runtime/thunks/operation.h"
 
 static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,
                         const rh_operation *operation) {

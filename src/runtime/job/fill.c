@@ -1,0 +1,120 @@
+#include "runtime/job/fill.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "base/element.h"
+#include "cpu/copy.h"
+#include "cpu/loops.h"
+
+typedef struct filling {
+  const rh_loops *loops;
+  const rh_value_reader *reader;
+  rh_type type;
+  char *destination;
+  _Atomic uint64_t first_fault;
+  rh_survey *survey; // or NULL
+  pthread_mutex_t surveying;
+} filling;
+
+static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, void *element,
+                       rh_number *stored) {
+  RH_TRY(rh_value_reader_get(reader, index, stored));
+  if (!rh_element_store(type, element, 0, *stored))
+    return RH_FAIL(RH_OUT_OF_RANGE, "element %" PRIu64 " is to be %s, which %s cannot hold",
+                   reader->offset + index, rh_format_number(*stored, 17).text, rh_type_name(type));
+  return RH_OK;
+}
+
+rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region) {
+  rh_value_reader reader;
+  rh_element element;
+  RH_TRY(rh_value_reader_open(&reader, fill, region));
+  for (uint64_t i = 0; i < (reader.list ? region->count : RH_MIN_OF(region->count, 1)); i++)
+    RH_TRY(store(&reader, i, type, &element, &(rh_number){0}));
+  return RH_OK;
+}
+
+static void survey_number(rh_survey *survey, rh_number number) {
+  const double parts[] = {rh_number_real(number), number.imaginary};
+  for (size_t i = 0; i < RH_LENGTH(parts); i++)
+    if (isfinite(parts[i]))
+      rh_survey_add(survey, rh_survey_of(parts[i]));
+}
+
+static bool fill_batch(const filling *f, rh_value_reader *reader, uint64_t at, rh_survey *survey) {
+  rh_batch batch;
+  if (!rh_value_reader_get_batch(reader, f->loops, at, &batch) ||
+      (f->destination &&
+       !f->loops->store(f->type, &batch, f->destination + at * rh_type_size(f->type))))
+    return false;
+  if (f->survey)
+    f->loops->survey(&batch, survey);
+  return true;
+}
+
+static void fill_part(void *job, uint64_t first, uint64_t count) {
+  filling *f = job;
+  const size_t size = rh_type_size(f->type);
+  rh_value_reader reader = *f->reader;
+  rh_survey survey = {0};
+  for (uint64_t at = first; at < first + count; at += RH_BATCH) {
+    const uint64_t end = RH_MIN_OF(at + RH_BATCH, first + count);
+    if (end - at == RH_BATCH && fill_batch(f, &reader, at, &survey))
+      continue;
+    for (uint64_t i = at; i < end; i++) {
+      rh_element spare;
+      rh_number number;
+      void *element = f->destination ? (void *)(f->destination + i * size) : &spare;
+      const rh_status status = store(&reader, i, f->type, element, &number);
+      if (rh_failed(status)) {
+        rh_status_free(status);
+        rh_lower(&f->first_fault, i);
+        return;
+      }
+      if (f->survey)
+        survey_number(&survey, number);
+    }
+  }
+  if (!f->survey)
+    return;
+  pthread_mutex_lock(&f->surveying);
+  rh_survey_add(f->survey, survey);
+  pthread_mutex_unlock(&f->surveying);
+}
+
+rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const rh_region *region,
+                           void *destination, rh_rounding *rounding) {
+  rh_value_reader reader;
+  rh_element element;
+  rh_number number = rh_real(NAN);
+  rh_survey survey = {0};
+  RH_TRY(rh_value_reader_open(&reader, fill, region));
+  if (region->count == 1 || (rh_value_reader_is_uniform(&reader) && region->count)) {
+    RH_TRY(store(&reader, 0, type, &element, &number));
+    survey_number(&survey, number);
+    if (destination)
+      rh_repeat_element(cpu, destination, &element, rh_type_size(type), region->count);
+  } else {
+    filling f = {rh_cpu_loops(cpu),
+                 &reader,
+                 type,
+                 destination,
+                 region->count,
+                 rounding ? &survey : NULL,
+                 PTHREAD_MUTEX_INITIALIZER};
+    rh_cpu_share(cpu, fill_part, &f, region->count, rh_grain_of(RH_COST_OF_VALUE));
+    // Only the first fault is reported, so the message does not depend on the threads.
+    if (f.first_fault < region->count)
+      return store(&reader, f.first_fault, type, &element, &number);
+  }
+  if (rounding)
+    *rounding = rh_rounding_of_values(type, &survey,
+                                      rh_type_is_complex(type) ? NAN : rh_number_real(number));
+  return RH_OK;
+}
+
+rh_status rh_fill_write(const rh_fill *fill, rh_type type, const rh_region *region,
+                        void *destination) {
+  return rh_fill_write_on(NULL, fill, type, region, destination, NULL);
+}

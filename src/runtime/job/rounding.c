@@ -1,0 +1,210 @@
+#include "runtime/job/rounding.h"
+
+#include <float.h>
+
+#include "base/arena.h"
+#include "base/element.h"
+
+// The relative error of one rounding to that many bits.
+static double unit_of(int precision) {
+  return 1 / (double)(INT64_C(1) << precision);
+}
+
+static double least_subnormal(rh_type type) {
+  switch (type) {
+  case RH_F8E4M3:
+    return 0x1p-9;
+  case RH_F8E5M2:
+    return 0x1p-16;
+  case RH_F16:
+    return 0x1p-24;
+  case RH_BF16:
+    return 0x1p-133;
+  case RH_F32:
+  case RH_C64:
+    return FLT_TRUE_MIN;
+  default:
+    return DBL_TRUE_MIN;
+  }
+}
+
+static double size_of(const rh_rounding *r) {
+  return RH_MAX_OF(r->above, r->below);
+}
+
+// Adds an error of that share of each element.
+static void perturb(rh_rounding *r, double share) {
+  r->absolute += share * size_of(r);
+  r->relative += share * (1 + r->relative);
+  r->above *= 1 + share;
+  r->below *= 1 + share;
+}
+
+// Each of `steps` roundings may meet a number finer than the type's finest.
+static void underflow(rh_rounding *r, rh_type type, uint32_t steps) {
+  const double finest = least_subnormal(type);
+  if (r->quantum >= finest)
+    return;
+  r->quantum = finest;
+  r->absolute += steps * finest;
+  r->may_lose = true;
+}
+
+static double least_of(int64_t negated) {
+  return negated ? rh_real_of_bits(rh_survey_negate(negated)) : INFINITY;
+}
+
+rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double truth) {
+  const int precision = rh_type_precision(type);
+  rh_rounding r = {rh_real_of_bits(survey->above),
+                   rh_real_of_bits(survey->below),
+                   least_of(survey->quantum),
+                   truth,
+                   .terms = 1,
+                   .is_nearest = true};
+  if (!(survey->fractions & RH_FRACTION_BITS >> (precision - 1)) &&
+      r.quantum >= least_subnormal(type))
+    return r;
+  const double power = rh_real_of_bits(rh_survey_negate(survey->smallest) & ~RH_FRACTION_BITS);
+  r.quantum = RH_MAX_OF(r.quantum, 2 * unit_of(precision) * power);
+  perturb(&r, unit_of(precision));
+  underflow(&r, type, 1);
+  return r;
+}
+
+rh_rounding rh_rounding_of_real(rh_type type, double real) {
+  rh_survey survey = {0};
+  if (isfinite(real))
+    rh_survey_add(&survey, rh_survey_of(real));
+  return rh_rounding_of_values(type, &survey, real);
+}
+
+void rh_rounding_join(rh_rounding *all, const rh_rounding *more) {
+  if (more->terms == 0)
+    return;
+  *all = (rh_rounding){RH_MAX_OF(all->above, more->above),
+                       RH_MAX_OF(all->below, more->below),
+                       RH_MIN_OF(all->quantum, more->quantum),
+                       all->terms == 0 || all->truth == more->truth ? more->truth : NAN,
+                       RH_MAX_OF(all->relative, more->relative),
+                       RH_MAX_OF(all->absolute, more->absolute),
+                       RH_MAX_OF(all->terms, more->terms),
+                       all->is_nearest && more->is_nearest,
+                       all->may_lose || more->may_lose};
+}
+
+static void add(rh_rounding *total, const rh_rounding *input) {
+  total->above += input->above;
+  total->below += input->below;
+  total->quantum = RH_MIN_OF(total->quantum, input->quantum);
+  total->truth += input->truth;
+  total->relative = RH_MAX_OF(total->relative, input->relative);
+  total->absolute += input->absolute;
+}
+
+// A product of sizes, in which 0 outweighs an overflow.
+static double times(double a, double b) {
+  return a == 0 || b == 0 ? 0 : a * b;
+}
+
+static void multiply(rh_rounding *total, const rh_rounding *input, bool is_complex) {
+  // A part of a complex product is a sum of two products.
+  const double a = size_of(total) * (is_complex ? 2 : 1);
+  const double b = size_of(input);
+  const bool is_signed = is_complex || total->below > 0 || input->below > 0;
+  total->absolute = times(a, input->absolute) +
+                    times(b + input->absolute, total->absolute * (is_complex ? 2 : 1));
+  total->relative += input->relative + times(total->relative, input->relative);
+  total->above = times(a, b);
+  total->below = is_signed ? total->above : 0;
+  total->quantum = a == 0 || b == 0 ? INFINITY : times(total->quantum, input->quantum);
+  total->truth *= input->truth;
+}
+
+void rh_folding_add(rh_folding *f, const rh_rounding *input) {
+  rh_rounding *total = &f->total;
+  f->most_terms = RH_MAX_OF(f->most_terms, input->terms);
+  if (f->count++ == 0) {
+    *total = *input;
+  } else if (f->op == RH_MIN || f->op == RH_MAX) {
+    const double kept =
+        f->op == RH_MIN ? fmin(total->truth, input->truth) : fmax(total->truth, input->truth);
+    const bool is_known = !isnan(total->truth) && !isnan(input->truth);
+    rh_rounding_join(total, input);
+    total->truth = is_known ? kept : NAN;
+  } else {
+    if (f->op == RH_PROD)
+      multiply(total, input, rh_type_is_complex(f->type));
+    else
+      add(total, input);
+    total->terms = (uint32_t)RH_MIN_OF((uint64_t)total->terms + input->terms, UINT32_MAX);
+    total->may_lose |= input->may_lose;
+  }
+}
+
+// An average multiplies each input by 1/n as the type holds it. False if that is no power of two.
+static bool scale(rh_rounding *r, rh_type type, uint32_t count) {
+  rh_element element;
+  rh_element_store(type, &element, 0, rh_real(1.0 / count));
+  const double factor = rh_element_load(type, &element, 0).real;
+  r->above /= count;
+  r->below /= count;
+  r->truth /= count;
+  r->absolute /= count;
+  r->quantum = times(r->quantum, factor == 0 ? 0 : least_of(rh_survey_of(factor).quantum));
+  const bool is_exact = (count & (count - 1)) == 0 && factor != 0;
+  // In f64 the product below can round the factor's error away.
+  if (!is_exact)
+    perturb(r, RH_MAX_OF(fabs(factor * count - 1), unit_of(DBL_MANT_DIG)));
+  return is_exact;
+}
+
+// Whether every partial result, in any order, has at most that many significant bits.
+static bool fits(const rh_rounding *r, int precision) {
+  return size_of(r) == 0 || (isfinite(size_of(r)) && size_of(r) * unit_of(precision) <= r->quantum);
+}
+
+rh_rounding rh_folding_finish(const rh_folding *f, uint32_t term_limit) {
+  rh_rounding r = f->total;
+  if (f->count == 1 || f->op == RH_MIN || f->op == RH_MAX)
+    return r;
+  const int precision = rh_type_precision(f->type);
+  const int wide = f->rounds_each_step ? precision : RH_MAX_OF(precision, FLT_MANT_DIG);
+  uint32_t steps = (f->count - 1) * (f->op == RH_PROD && rh_type_is_complex(f->type) ? 3 : 1);
+  if (f->op == RH_AVG && !scale(&r, f->type, f->count))
+    steps++;
+  underflow(&r, f->type, wide > precision ? 1 : f->count);
+  const bool had_no_error = r.relative == 0 && r.absolute == 0;
+  const bool is_exact_when_wide = fits(&r, wide);
+  const bool is_exact = fits(&r, precision);
+  r.is_nearest = had_no_error && (is_exact_when_wide || (steps == 1 && wide == precision));
+  if (had_no_error && is_exact_when_wide && isfinite(r.truth)) {
+    // The result is known, and may be coarser than its terms.
+    r = rh_rounding_of_real(f->type, r.truth);
+  } else {
+    if (!is_exact_when_wide)
+      perturb(&r, steps * unit_of(wide));
+    if (!is_exact && wide > precision)
+      perturb(&r, unit_of(precision));
+    r.may_lose |= f->op != RH_PROD && r.above > 0 && r.below > 0 && r.relative > 0 && !r.is_nearest;
+  }
+  r.terms = RH_MIN_OF(f->total.terms, RH_MAX_OF(term_limit, f->most_terms));
+  return r;
+}
+
+rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t group) {
+  const int precision = rh_type_precision(type);
+  if (precision == 0 || group == 0 || (r && r->is_nearest))
+    return (rh_allowed_change){.truth = NAN};
+  // What one reduction can do at worst. More than this is excused only where it is harmless.
+  const double usual = RH_MIN_OF((group + 3.0) * unit_of(precision), RH_WIDEST_BOUND);
+  const rh_rounding unknown = {
+      .truth = NAN, .relative = usual, .absolute = INFINITY, .terms = RH_MAX_OF(group, 2)};
+  r = r ? r : &unknown;
+  const double share = 1.0 / RH_MAX_OF(r->terms, 2);
+  const double possible = r->may_lose ? RH_MAX_OF(r->relative, usual) : r->relative;
+  const double sure = fmax(fmin(fmin(possible, share - r->relative), RH_WIDEST_BOUND), 0);
+  return (rh_allowed_change){fmax(sure, fmin(possible, usual)),
+                             r->absolute * (rh_type_is_complex(type) ? 2 : 1), sure, r->truth,
+                             share};
+}

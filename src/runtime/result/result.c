@@ -1,0 +1,213 @@
+#include "runtime/result/result.h"
+
+#include <stdlib.h>
+
+#include "runtime/job/thunk.h"
+
+enum {
+  THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8
+  MOST_CULPRITS = 16, // whose unfinished ops a sample keeps
+};
+
+typedef struct recorder {
+  rh_result result;
+  rh_arena arena;
+  const rh_device_list *devices;
+  const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
+  rh_device_total *device_totals;
+  bool *has_met_fault; // by its position in the job
+  bool ids_are_positions;
+  bool record_all;
+  bool has_unmet_check;
+} recorder;
+
+static recorder *recorder_of(rh_result *result) {
+  return RH_CONTAINER(result, recorder, result);
+}
+
+rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
+                           rh_result **result) {
+  recorder *r = calloc(1, sizeof *r);
+  RH_TRY(rh_allocated(r));
+  *r = (recorder){.devices = job->assignment.devices, .record_all = record_all};
+  r->ids_are_positions = !r->devices->by_id && r->devices->ids[r->devices->count - 1].value ==
+                                                   (int32_t)r->devices->count - 1;
+  r->result = (rh_result){
+      .clock = backend->clock,
+      .holds_values = backend->holds_values,
+      .device_count = r->devices->count,
+      .first_start = RH_NEVER,
+      .last_end = RH_NEVER,
+      .device_stride = 1,
+  };
+  *result = &r->result;
+  RH_TRY(RH_NEW(&r->arena, r->result.thunks.items, job->thunks.count));
+  RH_TRY(RH_NEW(&r->arena, r->has_met_fault, job->faults.count));
+  r->result.thunks.count = r->result.thunks.capacity = job->thunks.count;
+  for (size_t i = 0; i < job->thunks.count; i++)
+    r->result.thunks.items[i].thunk = job->thunks.items[i];
+  return RH_OK;
+}
+
+void rh_result_destroy(rh_result *result) {
+  if (!result)
+    return;
+  rh_arena_free(rh_result_arena(result));
+  free(recorder_of(result));
+}
+
+rh_arena *rh_result_arena(rh_result *result) {
+  return &recorder_of(result)->arena;
+}
+
+rh_nanoseconds rh_result_time(const rh_result *result) {
+  return result->last_end == RH_NEVER ? 0 : result->last_end - result->first_start;
+}
+
+rh_verdict rh_result_verdict(const rh_result *result) {
+  if (result->passed)
+    return RH_PASSED;
+  const bool is_undecided =
+      result->checks.count &&
+      rh_verdict_of(result->checks.items, result->checks.count) == RH_UNDECIDED;
+  return is_undecided ? RH_UNDECIDED : RH_FAILED;
+}
+
+rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict verdict,
+                              const char *detail) {
+  rh_arena *arena = rh_result_arena(result);
+  recorder *r = recorder_of(result);
+  rh_check check = {.verdict = verdict};
+  RH_TRY(rh_arena_keep(arena, subject, &check.subject));
+  RH_TRY(rh_arena_keep(arena, detail, &check.detail));
+  RH_TRY(RH_PUSH(arena, result->checks, check));
+  r->has_unmet_check |= verdict == RH_FAILED || verdict == RH_UNDECIDED;
+  result->passed = !r->has_unmet_check && (result->passed || verdict == RH_PASSED);
+  return RH_OK;
+}
+
+void rh_result_note_fault(rh_result *result, size_t fault) {
+  recorder_of(result)->has_met_fault[fault] = true;
+}
+
+bool rh_result_has_met_fault(rh_result *result, size_t fault) {
+  return recorder_of(result)->has_met_fault[fault];
+}
+
+void rh_result_stop(rh_result *result, rh_status status) {
+  if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
+    result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
+    result->code = status.code;
+    result->reason = rh_status_reason(status);
+    if (rh_failed(
+            rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message))) {
+      result->reason = RH_REASON_OUT_OF_MEMORY;
+      result->message = rh_status_message(RH_OUT_OF_MEMORY);
+    }
+  }
+  rh_status_free(status);
+}
+
+static void add_to_totals(rh_result *result, const rh_op *op) {
+  // As unsigned, RH_NEVER is later than any time.
+  if ((uint64_t)op->started < (uint64_t)result->first_start)
+    result->first_start = op->started;
+  if (op->finished == RH_NEVER)
+    return;
+  result->last_end = RH_MAX_OF(result->last_end, op->finished);
+  rh_thunk_total *total = &result->thunks.items[op->site.thunk->info.index];
+  const rh_nanoseconds time = op->finished - op->started;
+  total->shortest = total->calls++ ? RH_MIN_OF(total->shortest, time) : time;
+  total->longest = RH_MAX_OF(total->longest, time);
+  total->bytes += (double)op->bytes;
+  total->time += (double)time;
+  if (op->arrived > op->started)
+    total->waiting += (double)(op->arrived - op->started);
+}
+
+// Culprits are known only at the end, when just their unfinished ops are still to come.
+static RH_COLD bool is_of_culprit(const recorder *r, const rh_op *op) {
+  const int32_t place = r->culprits ? rh_device_list_find(r->culprits, op->device) : -1;
+  return place >= 0 && place < MOST_CULPRITS;
+}
+
+static uint32_t position_of(const recorder *r, rh_device_id device) {
+  return (uint32_t)(r->ids_are_positions ? device.value : rh_device_list_find(r->devices, device));
+}
+
+static void add_to_device_total(recorder *r, const rh_op *op) {
+  if (op->ranks < 2 || !op->stream || op->arrived == RH_NEVER || op->finished == RH_NEVER)
+    return;
+  rh_device_total *total = &r->device_totals[position_of(r, op->device)];
+  total->calls++;
+  total->waiting += (double)(op->arrived - op->started);
+}
+
+// Until the first op is dropped, the ops themselves say who waited.
+static rh_status begin_device_totals(recorder *r) {
+  RH_TRY(RH_NEW(&r->arena, r->device_totals, r->devices->count));
+  r->result.device_totals = r->device_totals;
+  for (uint32_t i = 0; i < r->devices->count; i++)
+    r->device_totals[i].device = r->devices->ids[i];
+  for (size_t i = 0; i < r->result.ops.count; i++)
+    add_to_device_total(r, &r->result.ops.items[i]);
+  return RH_OK;
+}
+
+static bool is_sampled(const recorder *r, const rh_op *op) {
+  return position_of(r, op->device) % r->result.device_stride == 0 ||
+         (op->finished == RH_NEVER && is_of_culprit(r, op));
+}
+
+static void thin(recorder *r) {
+  rh_result *result = &r->result;
+  while (result->ops.count == RH_OP_ROWS && result->device_stride < result->device_count) {
+    result->device_stride *= THINNING;
+    result->ops.count = 0;
+    for (size_t i = 0; i < RH_OP_ROWS; i++)
+      if (is_sampled(r, &result->ops.items[i]))
+        result->ops.items[result->ops.count++] = result->ops.items[i];
+  }
+  result->ops_cut_short = result->ops.count == RH_OP_ROWS;
+}
+
+static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
+  rh_result *result = &r->result;
+  if (result->ops.count == RH_OP_ROWS && !r->record_all) {
+    if (!r->device_totals) {
+      RH_TRY(begin_device_totals(r));
+      add_to_device_total(r, op);
+    }
+    thin(r);
+    if (result->ops_cut_short || !is_sampled(r, op))
+      return RH_OK;
+  }
+  return RH_PUSH(&r->arena, result->ops, *op);
+}
+
+rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
+  recorder *r = recorder_of(result);
+  result->op_total++;
+  add_to_totals(result, op);
+  if (r->device_totals)
+    add_to_device_total(r, op);
+  return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
+}
+
+rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
+  rh_finding kept = *finding;
+  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));
+  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->source, &kept.source));
+  rh_suspect *causes;
+  RH_TRY(RH_NEW(rh_result_arena(result), causes, finding->cause_count));
+  for (size_t i = 0; i < finding->cause_count; i++)
+    causes[i] = finding->causes[i];
+  kept.causes = causes;
+  RH_TRY(RH_PUSH(rh_result_arena(result), result->findings, kept));
+  if (finding->kind == RH_FINDING_DEADLOCK || finding->kind == RH_FINDING_MISMATCH) {
+    result->outcome =
+        finding->kind == RH_FINDING_DEADLOCK ? RH_OUTCOME_DEADLOCK : RH_OUTCOME_MISMATCH;
+    recorder_of(result)->culprits = finding->culprits;
+  }
+  return RH_OK;
+}
