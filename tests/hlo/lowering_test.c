@@ -142,8 +142,8 @@ static void sends_and_receives_stay_in_flight_across_turns(void **state) {
                " r2 = " TRANSFER " get-tuple-element(w), index=0\n"
                " ROOT last = (f32[8], token[]) recv-done(r2), channel_id=1\n}"),
       "{'collectives': {'send': 2, 'recv': 2}}");
-  assert_contains(scenario_text(), "- async_done: {name: got, for: \"r1\"}");
-  assert_contains(scenario_text(), "- async_done: {name: last, for: \"r1\"}");
+  assert_contains(scenario_text(), "- async_done: {name: got, for: r1}");
+  assert_contains(scenario_text(), "- async_done: {name: last, for: r1}");
   run_scenario("");
   assert_answer("SELECT device, name, stream, count(*) FROM ops WHERE ranks GROUP BY 1, 2",
                 "0,r1,p2p1,1\n0,s,p2p0,2\n1,r,p2p0,2\n1,s,p2p0,4\n2,r,p2p0,4\n3,s1,p2p1,1");
@@ -269,7 +269,7 @@ static void an_unscheduled_chain_is_one_kernel(void **state) {
   import_module("HloModule m\nENTRY e {\n x = f32[100] parameter(0)\n c = f32[] constant(2)\n"
                 " cs = f32[100] broadcast(c), dimensions={}\n y = f32[100] multiply(x, cs)\n"
                 " ROOT z = f32[100] tanh(y)\n}");
-  assert_contains(scenario_text(), "thunks:\n  - compute: {name: z, flops: 200/scale, bytes: 804/");
+  assert_contains(scenario_text(), "thunks:\n- compute: {name: z, flops: 200/scale, bytes: 804/");
 }
 
 int main(void) {

@@ -1,11 +1,10 @@
 #include "import/hlo/hlo.h"
 
-#include <string.h>
-
-#include "import/hlo/cost.h"
+#include "import/hlo/analysis/cost.h"
 #include "import/hlo/select_modules.h"
+#include "scenario/writer.h"
 
-static rh_status add_count(rh_lowering *l, rh_string_builder *text, const char *parameter,
+static rh_status put_count(rh_lowering *l, rh_part *devices, const char *key, const char *parameter,
                            uint32_t count, bool is_assumed) {
   const rh_short_string number = rh_format("%u", count);
   const char *value = number.text;
@@ -13,26 +12,25 @@ static rh_status add_count(rh_lowering *l, rh_string_builder *text, const char *
     RH_TRY(rh_lowering_assume(l, rh_key_of(parameter, 0), parameter, "", count,
                               rh_format("the header gives none, and the groups need this many"),
                               &value));
-  rh_append(text, "%s", value);
+  rh_tree_put(l->tree, devices, key, "%s", value);
   return RH_OK;
 }
 
-static rh_status settle_devices(rh_lowering *l, rh_string_builder *text) {
+static rh_status put_devices(rh_lowering *l, rh_part *root) {
   const rh_hlo_devices *d = &l->devices;
   l->imported->devices = d->replicas * d->partitions;
-  l->knower.replica = rh_symbolic_number(
-      &l->knower, 0, d->assumes_replicas ? RH_MAX_DEVICES : d->replicas - 1, rh_format("replica"));
-  l->knower.partition =
-      rh_symbolic_number(&l->knower, 0, d->partitions - 1, rh_format("partition"));
-  rh_append(text, "\ndevices: {replicas: ");
-  RH_TRY(add_count(l, text, "replica_count", d->replicas, d->assumes_replicas));
-  rh_append(text, ", partitions: ");
-  RH_TRY(add_count(l, text, "num_partitions", d->partitions, d->assumes_partitions));
-  rh_append(text, "}");
-  return RH_OK;
+  l->evaluator.replica =
+      rh_symbolic_number(&l->evaluator, 0, d->assumes_replicas ? RH_MAX_DEVICES : d->replicas - 1,
+                         rh_format("replica"));
+  l->evaluator.partition =
+      rh_symbolic_number(&l->evaluator, 0, d->partitions - 1, rh_format("partition"));
+  rh_part *devices = rh_tree_put_map(l->tree, root, "devices");
+  RH_TRY(put_count(l, devices, "replicas", "replica_count", d->replicas, d->assumes_replicas));
+  return put_count(l, devices, "partitions", "num_partitions", d->partitions,
+                   d->assumes_partitions);
 }
 
-static rh_status survey(rh_lowering *l, const rh_hlo_module *module) {
+static rh_status count_collectives(rh_lowering *l, const rh_hlo_module *module) {
   bool is_sharded = false;
   for (size_t c = 0; c < module->computations.count; c++) {
     const rh_hlo_instructions *all = &module->computations.items[c]->instructions;
@@ -43,8 +41,8 @@ static rh_status survey(rh_lowering *l, const rh_hlo_module *module) {
                     rh_string_view_starts(target, "xla.sdy.") ||
                     (module->entry->collectives < 1 &&
                      rh_string_view_after(rh_hlo_attribute_of(each, "sharding"), "devices=").start);
-      if (each->collective)
-        RH_TRY(rh_imported_count(l->arena, l->imported, each->collective, 1));
+      if (each->is_collective)
+        RH_TRY(rh_imported_count(l->arena, l->imported, rh_thunk_kind_name(each->kind), 1));
     }
   }
   if (module->is_scheduled)
@@ -63,94 +61,80 @@ static rh_status lower_module(rh_lowering *l, const rh_hlo_module *module) {
   const rh_hlo_computation *entry = module->entry;
   rh_hlo_value *arguments;
   rh_hlo_value *result;
-  rh_leaves results = {0};
+  rh_hlo_leaves results = {0};
   l->module = module;
   l->place = entry->root->place;
-  l->script.now++;
-  RH_TRY(survey(l, module));
+  l->thunks.now++;
+  RH_TRY(count_collectives(l, module));
   RH_TRY(rh_hlo_measure(l->arena, module));
   RH_TRY(rh_hlo_value_tuple(l, (uint32_t)entry->parameters.count, &arguments));
   for (uint32_t i = 0; i < arguments->count; i++)
     RH_TRY(rh_hlo_value_new(l, &entry->parameters.items[i]->shape, false, &arguments->items[i]));
   RH_TRY(rh_lower_computation(l, entry, arguments, NULL, &result));
-  RH_TRY(rh_async_ops_land(l, 0));
+  rh_async_ops_finish(l, 0);
   RH_TRY(rh_hlo_value_leaves(l, &entry->root->shape, result, &results));
   for (size_t i = 0; i < results.count; i++)
-    if (results.items[i].yield && results.items[i].yield->array)
-      RH_TRY(rh_script_touch(&l->script, results.items[i].yield->array));
+    if (results.items[i].value && results.items[i].value->array)
+      RH_TRY(rh_thunk_list_keep_alive(&l->thunks, results.items[i].value->array));
   return RH_OK;
 }
 
-static rh_status lower_programs(rh_lowering *l, const rh_candidates *chosen) {
-  rh_string_builder *text = &l->script.text;
-  const int indent = chosen->count > 1 ? 6 : 2;
+// Several modules become programs that run one after another.
+static rh_status lower_programs(rh_lowering *l, rh_part *root, const rh_hlo_candidates *chosen) {
+  rh_part *programs = chosen->count > 1 ? rh_tree_put_list(l->tree, root, "programs") : NULL;
   const char *previous = NULL;
-  rh_append(text, "\n%s", chosen->count > 1 ? "programs:" : "thunks:");
   for (size_t i = 0; i < chosen->count; i++) {
-    if (chosen->count > 1) {
+    rh_part *program = programs ? rh_tree_put_map(l->tree, programs, "") : root;
+    if (programs) {
       const char *name;
       RH_TRY(rh_lowering_name(l, chosen->items[i].module.name, "", &name));
-      rh_append(text, "\n  - name: \"%s\"", name);
+      rh_tree_put_kept(l->tree, program, "name", name);
       if (previous)
-        rh_append(text, "\n    after: [\"%s\"]", previous);
-      rh_append(text, "\n    thunks:");
+        rh_tree_put_kept(l->tree, rh_tree_put_list(l->tree, program, "after"), "", previous);
       previous = name;
     }
-    const size_t mark = rh_script_open(&l->script, indent);
+    rh_thunk_list_open(&l->thunks, program, "thunks");
     RH_TRY(lower_module(l, &chosen->items[i].module));
-    rh_script_close(&l->script, indent, mark);
   }
   return RH_OK;
 }
 
-static rh_status add_section(rh_string_builder *text, const char *heading,
-                             const rh_string_builder *entries) {
-  const char *finished;
-  RH_TRY(rh_string_finish(entries, &finished));
-  rh_append(text, "%s%s", *finished ? heading : "", finished);
-  return RH_OK;
-}
-
-static rh_status compose(rh_lowering *l, const rh_string_builder *devices, rh_arena *arena,
-                         rh_hlo_import *result) {
-  rh_string_builder text = {.arena = arena};
-  rh_buffer_assignment placement;
-  RH_TRY(rh_script_place(&l->script, &l->buffers, &placement));
-  result->buffer_bytes = placement.bytes;
-  result->live_bytes = placement.live_bytes;
-  rh_append(&text, "# Written by `rehearse import`. Buffers are reused, and hold zeros.");
-  for (size_t i = 0; i < l->imported->notes.count; i++) {
-    if (strncmp(l->imported->notes.items[i], "Assumed ", 8) == 0)
-      continue;
-    rh_append(&text, "\n# ");
-    rh_append_escaped(&text, l->imported->notes.items[i]);
-  }
-  rh_append(&text, "\nscenario: 1\ndescription: From the HLO of %s%s", result->modules.items[0],
-            result->modules.count > 1 ? " and others" : "");
-  rh_append(&text, "\nparams:\n  scale: 1 # divides every size and every kernel's work");
-  RH_TRY(add_section(&text, "", &l->parameters));
-  RH_TRY(add_section(&text, "", devices));
-  RH_TRY(add_section(&text, "\ncliques:", &l->cliques));
-  RH_TRY(add_section(&text, "\nbuffers:", &l->buffers));
-  RH_TRY(rh_script_render(&l->script, &text));
-  rh_append(&text, "\nassume: {runtime_connect: false, first_use_blocks_host: false} # a step of "
-                   "a job that is under way\n");
-  return rh_string_finish(&text, &l->imported->scenario);
+static rh_part *begin_scenario(rh_lowering *l) {
+  rh_tree *tree = l->tree;
+  rh_part *root = rh_tree_begin(tree);
+  rh_append(&l->heading, "Written by `rehearse import`. Buffers are reused, and hold zeros.");
+  l->parameters = rh_tree_put_map(tree, root, "params");
+  l->cliques = rh_tree_put_map(tree, root, "cliques");
+  l->buffers = rh_tree_put_map(tree, root, "buffers");
+  rh_tree_comment(tree, rh_tree_put_kept(tree, l->parameters, "scale", "1"),
+                  "divides every size and every kernel's work");
+  rh_part *assume = rh_tree_put_map(tree, root, "assume");
+  rh_tree_put_kept(tree, assume, "runtime_connect", "false");
+  rh_tree_put_kept(tree, assume, "first_use_blocks_host", "false");
+  rh_tree_comment(tree, assume, "a step of a job that is under way");
+  return root;
 }
 
 static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, rh_arena *arena,
                         rh_hlo_import *result) {
-  rh_candidates all = {0};
-  rh_string_builder devices = {.arena = l->arena};
+  rh_hlo_candidates all = {0};
+  rh_buffer_assignment assignment;
+  rh_part *root = begin_scenario(l);
   RH_TRY(rh_hlo_select(l, sources, count, &all));
-  RH_TRY(settle_devices(l, &devices));
-  RH_TRY(lower_programs(l, &all));
+  RH_TRY(put_devices(l, root));
+  RH_TRY(lower_programs(l, root, &all));
+  RH_TRY(rh_assign_buffers(&l->thunks, l->buffers, &assignment));
+  result->buffer_bytes = assignment.bytes;
+  result->live_bytes = assignment.live_bytes;
   for (size_t i = 0; i < all.count; i++) {
     const char *name;
     RH_TRY(rh_arena_keep(arena, all.items[i].module.name, &name));
     RH_TRY(RH_PUSH(arena, result->modules, name));
   }
-  RH_TRY(compose(l, &devices, arena, result));
+  rh_tree_put(l->tree, root, "description", "From the HLO of %s%s", all.items[0].module.name,
+              all.count > 1 ? " and others" : "");
+  root->comment = rh_tree_keep(l->tree, &l->heading);
+  RH_TRY(rh_tree_write(l->tree, arena, &l->imported->scenario));
   const rh_imported *made = l->imported;
   result->imported = (rh_imported){made->scenario, made->devices};
   for (size_t i = 0; i < made->collectives.count; i++)
@@ -184,19 +168,17 @@ rh_status rh_hlo_import_sources(rh_arena *arena, const rh_source *sources, size_
                                 rh_hlo_import *result) {
   rh_arena scratch = {0};
   rh_imported imported = {0};
-  const rh_string_builder empty = {.arena = &scratch};
   rh_lowering l = {.arena = &scratch,
                    .imported = &imported,
-                   .script.text = empty,
-                   .knower.arena = &scratch,
-                   .parameters = empty,
-                   .cliques = empty,
-                   .buffers = empty,
+                   .evaluator.arena = &scratch,
+                   .tree = &l.thunks.tree,
+                   .heading.arena = &scratch,
                    .stream = "main"};
   *result = (rh_hlo_import){0};
   RH_TRY(rh_context_create(&l.context));
   const rh_status status = import(&l, sources, count, arena, result);
   rh_context_destroy(l.context);
+  rh_arena_free(&l.tree->arena);
   rh_arena_free(&scratch);
   return locate(status, sources, count);
 }

@@ -40,7 +40,7 @@ bool rh_hlo_is_mlir(const rh_source *source) {
   return start && is_mlir(start);
 }
 
-static rh_status read_modules(rh_lowering *l, const rh_source *source, rh_candidates *all) {
+static rh_status read_modules(rh_lowering *l, const rh_source *source, rh_hlo_candidates *all) {
   const char *at = find_start(source->text);
   if (!at)
     return RH_FAIL_AT(source->text, "expected 'HloModule'%s",
@@ -63,7 +63,7 @@ static bool communicates(const rh_hlo_candidate *c) {
   return c->module.entry->collectives > 0;
 }
 
-static bool outranks(const rh_hlo_candidate *a, const rh_hlo_candidate *b) {
+static bool is_preferred(const rh_hlo_candidate *a, const rh_hlo_candidate *b) {
   const uint32_t devices[] = {a->devices.replicas * a->devices.partitions,
                               b->devices.replicas * b->devices.partitions};
   if (communicates(a) != communicates(b))
@@ -71,10 +71,10 @@ static bool outranks(const rh_hlo_candidate *a, const rh_hlo_candidate *b) {
   return devices[0] != devices[1] ? devices[0] > devices[1] : a->size > b->size;
 }
 
-static rh_status choose(rh_lowering *l, rh_candidates *all) {
+static rh_status choose(rh_lowering *l, rh_hlo_candidates *all) {
   const rh_hlo_candidate *best = all->items;
   for (size_t i = 1; i < all->count; i++)
-    best = outranks(&all->items[i], best) ? &all->items[i] : best;
+    best = is_preferred(&all->items[i], best) ? &all->items[i] : best;
   l->devices = best->devices;
   const size_t count = all->count;
   size_t silent = 0;
@@ -102,7 +102,7 @@ static rh_status choose(rh_lowering *l, rh_candidates *all) {
 }
 
 rh_status rh_hlo_select(rh_lowering *l, const rh_source *sources, size_t count,
-                        rh_candidates *chosen) {
+                        rh_hlo_candidates *chosen) {
   for (size_t i = 0; i < count; i++)
     RH_TRY(read_modules(l, &sources[i], chosen));
   return chosen->count ? choose(l, chosen)

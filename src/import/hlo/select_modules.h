@@ -11,10 +11,10 @@ typedef struct rh_hlo_candidate {
   size_t size; // of its text
 } rh_hlo_candidate;
 
-typedef RH_VECTOR(rh_hlo_candidate) rh_candidates;
+typedef RH_VECTOR(rh_hlo_candidate) rh_hlo_candidates;
 
 // It also settles the devices, and notes what it took and left out.
 rh_status rh_hlo_select(rh_lowering *l, const rh_source *sources, size_t count,
-                        rh_candidates *chosen);
+                        rh_hlo_candidates *chosen);
 
 #endif

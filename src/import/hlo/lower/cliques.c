@@ -6,13 +6,18 @@
 #include "runtime/devices/replica_groups.h"
 
 static bool has_pairs(const rh_hlo_instruction *each) {
-  return rh_hlo_is(each, "collective-permute send recv");
+  return each->kind == RH_THUNK_PERMUTE || each->kind == RH_THUNK_SEND ||
+         each->kind == RH_THUNK_RECV;
+}
+
+static bool changes_size(const rh_hlo_instruction *each) {
+  return each->kind == RH_THUNK_ALL_GATHER || each->kind == RH_THUNK_REDUCE_SCATTER;
 }
 
 static rh_status mode_of(const rh_hlo_instruction *each, rh_group_mode *mode) {
   const int64_t channel = rh_string_view_number(rh_hlo_attribute_of(each, "channel_id"), -1);
   const bool is_global = rh_string_view_is_true(rh_hlo_attribute_of(each, "use_global_device_ids"));
-  const bool may_be_global = rh_is_among(each->collective, "all_reduce all_gather reduce_scatter");
+  const bool may_be_global = each->kind == RH_THUNK_ALL_REDUCE || changes_size(each);
   const rh_status status = rh_group_mode_of(channel >= rh_hlo_is(each, "send recv"),
                                             !may_be_global ? RH_GLOBAL_IDS_LACKING
                                             : is_global    ? RH_GLOBAL_IDS_TRUE
@@ -25,18 +30,19 @@ static rh_key key_of(rh_string_view text, uint64_t seed) {
   return rh_key_of_bytes(text.start ? text.start : "", (size_t)(text.end - text.start), seed);
 }
 
-typedef struct listing {
+typedef struct parsed_groups {
   const char *text;
   rh_replica_groups groups;
   uint32_t id_count; // one more than the largest
-} listing;
+} parsed_groups;
 
 // A module repeats a few texts very often, and each can stand for many ids.
-static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each, const listing **read) {
+static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each,
+                             const parsed_groups **read) {
   const rh_string_view text =
       has_pairs(each) ? (rh_string_view){0} : rh_hlo_attribute_of(each, "replica_groups");
-  listing *found;
-  RH_TRY(RH_ENSURE(&l->memory, l->arena, key_of(text, 'g'), found));
+  parsed_groups *found;
+  RH_TRY(RH_ENSURE(&l->cache, l->arena, key_of(text, 'g'), found));
   *read = found;
   if (found->text || !text.start)
     return RH_OK;
@@ -64,7 +70,7 @@ static uint64_t ranks_by_shape(const rh_hlo_instruction *each) {
   const double out = result->is_tuple && result->count ? result->items[0].bytes : result->bytes;
   if (rh_hlo_is(each, "all-to-all"))
     return each->operand_count;
-  if (!rh_is_among(each->collective, "all_gather reduce_scatter") || in < 1 || out < 1)
+  if (!changes_size(each) || in < 1 || out < 1)
     return 1;
   return (uint64_t)RH_MIN_OF(RH_MAX_OF(in / out, out / in), RH_MAX_DEVICES + 1);
 }
@@ -73,7 +79,7 @@ static uint64_t ranks_by_shape(const rh_hlo_instruction *each) {
 static rh_status count_ids(rh_lowering *l, const rh_hlo_instruction *each,
                            uint64_t needs[RH_GROUP_MODE_COUNT]) {
   rh_group_mode mode;
-  const listing *read;
+  const parsed_groups *read;
   RH_TRY(mode_of(each, &mode));
   RH_TRY(read_groups(l, each, &read));
   uint64_t count = read->id_count;
@@ -97,7 +103,7 @@ rh_status rh_hlo_count_devices(rh_lowering *l, const rh_hlo_module *module,
   for (size_t c = 0; c < module->computations.count; c++) {
     const rh_hlo_instructions *all = &module->computations.items[c]->instructions;
     for (size_t i = 0; i < all->count; i++)
-      RH_TRY(all->items[i]->collective ? count_ids(l, all->items[i], needs) : RH_OK);
+      RH_TRY(all->items[i]->is_collective ? count_ids(l, all->items[i], needs) : RH_OK);
   }
   uint64_t replicas = module->replicas ? module->replicas : RH_MAX_OF(needs[RH_CROSS_REPLICA], 1);
   uint64_t partitions = module->partitions;
@@ -110,10 +116,10 @@ rh_status rh_hlo_count_devices(rh_lowering *l, const rh_hlo_module *module,
     return RH_FAIL_AT(module->entry->root->place,
                       "%zu replicas of %zu partitions are past the device limit of %d",
                       (size_t)replicas, (size_t)partitions, RH_MAX_DEVICES);
-  const bool is_unsaid = replicas * partitions == 1 && module->entry->collectives > 0 &&
-                         !module->replicas && !module->partitions;
+  const bool is_unstated = replicas * partitions == 1 && module->entry->collectives > 0 &&
+                           !module->replicas && !module->partitions;
   *devices = (rh_hlo_devices){(uint32_t)replicas, (uint32_t)partitions,
-                              !module->replicas && (replicas > 1 || is_unsaid),
+                              !module->replicas && (replicas > 1 || is_unstated),
                               !module->partitions && partitions > 1};
   return RH_OK;
 }
@@ -129,7 +135,7 @@ static bool is_consecutive(const rh_hlo_clique *clique) {
 }
 
 // As in XLA, permutes, sends and receives have communicators of their own.
-static rh_status declare(rh_lowering *l, const rh_hlo_instruction *each, const listing *read,
+static rh_status declare(rh_lowering *l, const rh_hlo_instruction *each, const parsed_groups *read,
                          rh_group_mode mode, rh_hlo_clique *clique) {
   const rh_device_groups *groups = clique->groups;
   const bool is_assumed = l->devices.assumes_replicas || l->devices.assumes_partitions;
@@ -137,31 +143,30 @@ static rh_status declare(rh_lowering *l, const rh_hlo_instruction *each, const l
   if (!has_pairs(each) && groups->count == 1 && is_consecutive(clique))
     return RH_OK;
   RH_TRY(rh_lowering_name(l, has_pairs(each) ? "peers" : stem.text, "", &clique->name));
-  rh_append(&l->cliques, "\n  %s: ", clique->name);
   if (read->groups.count && is_assumed && is_consecutive(clique)) {
-    rh_append(&l->cliques, "\"[devices/%u,%u]<=[devices]\"", groups->largest, groups->largest);
+    rh_tree_put(l->tree, l->cliques, clique->name, "[devices/%u,%u]<=[devices]", groups->largest,
+                groups->largest);
     return RH_OK;
   }
-  rh_append(&l->cliques, "{mode: %s%s", rh_group_mode_names[mode],
-            has_pairs(each) ? ", id: 1" : "");
-  if (read->groups.count) {
-    rh_append(&l->cliques, ", groups: ");
-    rh_append_yaml(&l->cliques, read->text);
-  }
-  rh_append(&l->cliques, "}");
+  rh_part *entry = rh_tree_put_map(l->tree, l->cliques, clique->name);
+  rh_tree_put_kept(l->tree, entry, "mode", rh_group_mode_names[mode]);
+  if (has_pairs(each))
+    rh_tree_put_kept(l->tree, entry, "id", "1");
+  if (read->groups.count)
+    rh_tree_put(l->tree, entry, "groups", "%s", read->text);
   return RH_OK;
 }
 
 rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
                            const rh_hlo_clique **clique) {
   rh_group_mode mode;
-  const listing *read;
+  const parsed_groups *read;
   RH_TRY(mode_of(collective, &mode));
   RH_TRY(read_groups(l, collective, &read));
   if (mode == RH_FLATTENED_ID && !read->groups.count)
     mode = RH_CROSS_REPLICA_AND_PARTITION;
   const rh_key spelling = rh_key_of(read, 2 * (uint64_t)mode + has_pairs(collective));
-  if ((*clique = rh_map_get(&l->memory, spelling)))
+  if ((*clique = rh_map_get(&l->cache, spelling)))
     return RH_OK;
   rh_assignment assignment;
   const rh_device_groups *groups;
@@ -174,11 +179,11 @@ rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
   RH_TRY(rh_lowering_spend(l, groups->count - RH_MIN_OF(read->groups.count, groups->count)));
   rh_hlo_clique *made;
   const rh_key meaning = {groups->ranked_fingerprint, has_pairs(collective) ? mode + 1 : 0};
-  RH_TRY(RH_ENSURE(&l->memory, l->arena, meaning, made));
+  RH_TRY(RH_ENSURE(&l->cache, l->arena, meaning, made));
   if (!made->groups) {
     *made = (rh_hlo_clique){NULL, groups, groups->members->count < assignment.devices->count};
     RH_TRY(declare(l, collective, read, mode, made));
   }
   *clique = made;
-  return rh_map_put(&l->memory, l->arena, spelling, made);
+  return rh_map_put(&l->cache, l->arena, spelling, made);
 }

@@ -22,12 +22,13 @@ rh_status rh_hlo_clique_of(rh_lowering *l, const rh_hlo_instruction *collective,
 rh_string_view rh_hlo_pairs_text(const rh_hlo_instruction *collective);
 
 // Adds the argument that says where a permute sends.
-rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks);
+rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
+                             rh_part *thunk);
 
 // The ranks that send, or receive, with one distance to their peers and in the same turns.
 typedef struct rh_hlo_route {
   int64_t distance;
-  int64_t turns[2]; // the first and the last; -1 for all
+  int64_t iterations[2]; // the first and the last; -1 for all
   rh_device_set ranks;
 } rh_hlo_route;
 

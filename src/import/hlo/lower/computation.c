@@ -1,8 +1,8 @@
-#include "import/hlo/cost.h"
+#include "import/hlo/analysis/cost.h"
 #include "import/hlo/lower/lowering.h"
 
 enum {
-  LONGEST_SCRIPT = 48 << 20 // about as many nodes as a scenario may have
+  LARGEST_THUNK_LIST = 48 << 20 // about as many nodes as a scenario may have
 };
 
 static rh_status refuse_size(const rh_lowering *l) {
@@ -11,11 +11,11 @@ static rh_status refuse_size(const rh_lowering *l) {
 }
 
 rh_status rh_lowering_spend(rh_lowering *l, uint64_t work) {
-  if (l->script.text.length > LONGEST_SCRIPT)
+  if (l->thunks.size > LARGEST_THUNK_LIST)
     return RH_FAIL_AT(l->place,
                       "with its calls inlined, the module is past the limit of %d MiB of thunks",
-                      LONGEST_SCRIPT >> 20);
-  return (l->knower.work += work) > RH_HLO_MOST_WORK ? refuse_size(l) : RH_OK;
+                      LARGEST_THUNK_LIST >> 20);
+  return (l->evaluator.work += work) > RH_HLO_MOST_WORK ? refuse_size(l) : RH_OK;
 }
 
 // These yield their operand as it is. An unoptimised module's reshapes and copies mostly vanish.
@@ -41,12 +41,13 @@ static rh_status lower_call(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_
   rh_hlo_value *arguments;
   RH_TRY(rh_hlo_value_operands(l, a, each, &arguments));
   return rh_lower_computation(l, each->callees[0], arguments,
-                              rh_symbolic_evaluate_operands(&l->knower, each, a->knowns), result);
+                              rh_symbolic_evaluate_operands(&l->evaluator, each, a->symbolic),
+                              result);
 }
 
 rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                         rh_hlo_value **result) {
-  if (each->collective)
+  if (each->is_collective)
     return rh_lower_collective(l, a, each, result);
   if (rh_hlo_is(each, "while"))
     return rh_lower_while(l, a, each, result);
@@ -65,7 +66,7 @@ rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
 
 static rh_status lower(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                        rh_hlo_value **result) {
-  rh_hlo_value *first = each->operand_count ? a->yields[each->operands[0]->index] : NULL;
+  rh_hlo_value *first = each->operand_count ? a->values[each->operands[0]->index] : NULL;
   if (each->is_folded)
     return RH_OK;
   if (each->phase == RH_HLO_START)
@@ -85,27 +86,27 @@ static rh_status lower(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instr
 }
 
 rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
-                               rh_hlo_value *arguments, const rh_symbolic_value *known_arguments,
+                               rh_hlo_value *arguments, const rh_symbolic_value *symbolic_arguments,
                                rh_hlo_value **result) {
   const size_t count = computation->instructions.count;
   const rh_hlo_frame a = {rh_arena_allocate(l->arena, count, sizeof(rh_hlo_value *)),
                           rh_arena_allocate(l->arena, count, sizeof(const rh_symbolic_value *))};
-  RH_TRY(rh_allocated(a.yields));
-  RH_TRY(rh_allocated(a.knowns));
+  RH_TRY(rh_allocated(a.values));
+  RH_TRY(rh_allocated(a.symbolic));
   for (size_t i = 0; i < count; i++) {
     const rh_hlo_instruction *each = computation->instructions.items[i];
-    l->script.now++;
+    l->thunks.now++;
     l->place = each->place;
     RH_TRY(computation->inlined > RH_HLO_MOST_WORK ? refuse_size(l)
                                                    : rh_lowering_spend(l, each->weight));
     if (rh_hlo_is(each, "parameter")) {
-      a.yields[i] = rh_hlo_value_item(arguments, each->parameter);
-      a.knowns[i] = rh_symbolic_item(known_arguments, each->parameter);
+      a.values[i] = rh_hlo_value_item(arguments, each->parameter);
+      a.symbolic[i] = rh_symbolic_item(symbolic_arguments, each->parameter);
       continue;
     }
-    a.knowns[i] = rh_symbolic_evaluate_instruction(&l->knower, each, a.knowns);
-    RH_TRY(lower(l, &a, each, &a.yields[i]));
+    a.symbolic[i] = rh_symbolic_evaluate_instruction(&l->evaluator, each, a.symbolic);
+    RH_TRY(lower(l, &a, each, &a.values[i]));
   }
-  *result = a.yields[computation->root->index];
-  return l->knower.is_starved ? RH_OUT_OF_MEMORY : RH_OK;
+  *result = a.values[computation->root->index];
+  return l->evaluator.is_out_of_memory ? RH_OUT_OF_MEMORY : RH_OK;
 }

@@ -1,19 +1,12 @@
 // Loops and branches. No thunk looks at the model's data: what depends on it is a parameter.
-#include <string.h>
+#include <assert.h>
 
 #include "import/hlo/lower/lowering.h"
 
-enum {
-  DEEPEST_BLOCK = 24 // each takes up to four of the levels that a scenario may have
-};
-
-static rh_status begin_block(rh_lowering *l, const char *kind, const rh_hlo_instruction *each) {
-  if (l->depth == DEEPEST_BLOCK)
+static rh_status check_depth(const rh_lowering *l, const rh_hlo_instruction *each) {
+  if (l->depth == RH_HLO_DEEPEST_BLOCK)
     return RH_FAIL_AT(each->place, "loops and branches are past the nesting limit of %d",
-                      DEEPEST_BLOCK);
-  rh_script_line(&l->script, kind);
-  rh_script_line(&l->script, "    name: ");
-  rh_append_yaml(&l->script.text, each->name);
+                      RH_HLO_DEEPEST_BLOCK);
   return RH_OK;
 }
 
@@ -29,61 +22,58 @@ static rh_status apply(rh_lowering *l, const rh_hlo_computation *computation,
 // XLA's host waits for the condition's verdict, unless it knows the trip count.
 static rh_status test(rh_lowering *l, const rh_hlo_instruction *loop, rh_hlo_value *state,
                       const rh_symbolic_value *known) {
-  rh_hlo_value *verdict;
-  RH_TRY(apply(l, loop->callees[1], state, known, &verdict));
-  rh_lowering_begin(l, "sync", loop->name);
-  rh_append(&l->script.text, ", stream: %s}", l->stream);
+  rh_hlo_value *predicate;
+  RH_TRY(apply(l, loop->callees[1], state, known, &predicate));
+  rh_thunk_list_put(&l->thunks, rh_thunk_list_add(&l->thunks, RH_THUNK_SYNC, loop->name), "stream",
+                    l->stream);
   return RH_OK;
 }
 
-static rh_status lower_turn(rh_lowering *l, const rh_hlo_instruction *loop, rh_hlo_value *state,
-                            const rh_symbolic_loop *known, rh_hlo_value **result) {
-  rh_script *script = &l->script;
-  rh_scope scope = {script->scope, .start = script->now};
-  const size_t first_flight = l->flights.count;
-  script->scope = &scope;
+static rh_status lower_iteration(rh_lowering *l, const rh_hlo_instruction *loop,
+                                 rh_hlo_value *state, const rh_symbolic_loop *known,
+                                 rh_hlo_value **result) {
+  rh_thunk_list *thunks = &l->thunks;
+  rh_live_scope scope = {thunks->scope, .start = thunks->now};
+  const size_t first_op = l->async_ops.count;
+  thunks->scope = &scope;
   l->depth++;
   rh_status status = known->trips < 0 ? test(l, loop, state, known->state) : RH_OK;
   if (!rh_failed(status))
     status = apply(l, loop->callees[0], state, known->state, result);
-  script->scope = scope.outer;
+  thunks->scope = scope.outer;
   RH_TRY(status);
   RH_TRY(rh_async_ops_carry(l, loop->result, state, *result, scope.start));
-  RH_TRY(rh_async_ops_land(l, first_flight));
+  rh_async_ops_finish(l, first_op);
   l->depth--;
   rh_hlo_value_share(l, loop->result, state, *result, scope.start, 0);
-  rh_scope_release(script, &scope);
+  rh_live_scope_release(thunks, &scope);
   return rh_hlo_value_detach(l, loop->result, result);
 }
 
 rh_status rh_lower_while(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                          rh_hlo_value **result) {
-  rh_script *script = &l->script;
-  const char *outer_turn = l->turn;
-  const char **naming;
-  RH_TRY(RH_NEW(l->arena, naming, 1));
-  RH_TRY(rh_arena_keep(l->arena, rh_format("turn%u", l->depth).text, &l->turn));
+  rh_thunk_list *thunks = &l->thunks;
+  rh_part *outer_variable = l->loop_variable;
+  RH_TRY(check_depth(l, each));
+  const char *variable = rh_tree_text(l->tree, "turn%u", l->depth);
   const uint32_t operand = each->operands[0]->index;
   const rh_symbolic_loop known =
-      rh_symbolic_evaluate_loop(&l->knower, each, a->knowns[operand], l->turn);
-  const rh_short_string stated = rh_format("%lld", (long long)known.trips);
-  const char *times = stated.text;
+      rh_symbolic_evaluate_loop(&l->evaluator, each, a->symbolic[operand], variable, l->depth);
+  const char *times = rh_tree_text(l->tree, "%lld", (long long)known.trips);
   if (known.trips < 0)
     RH_TRY(rh_lowering_assume(l, rh_key_of(each, 0), each->name, "_trips", 1,
                               rh_format("nothing says how often %s turns", each->name), &times));
-  RH_TRY(begin_block(l, "- repeat:", each));
-  rh_script_line(script, "    times: ");
-  rh_append(&script->text, "%s", times);
-  RH_TRY(rh_script_add_later(script, naming));
-  rh_script_line(script, "    do:");
-  const size_t mark = rh_script_open(script, 6);
-  RH_TRY(lower_turn(l, each, a->yields[operand], &known, result));
-  rh_script_close(script, 6, mark);
-  rh_string_builder line = {.arena = l->arena};
-  if (!script->text.failed && strstr(script->text.data + mark, l->turn))
-    rh_append(&line, "\n%*s    as: %s", script->indent, "", l->turn);
-  RH_TRY(rh_string_finish(&line, naming));
-  l->turn = outer_turn;
+  rh_part *repeat = rh_thunk_list_add(thunks, RH_THUNK_REPEAT, each->name);
+  rh_thunk_list_put(thunks, repeat, "times", times);
+  l->loop_variable = l->loop_variables[l->depth] =
+      rh_thunk_list_put(thunks, repeat, "as", variable);
+  // The variable is declared only once a thunk uses it.
+  l->loop_variable->is_removed = true;
+  rh_part *outer = rh_thunk_list_open(thunks, repeat, "do");
+  RH_TRY(lower_iteration(l, each, a->values[operand], &known, result));
+  thunks->block = outer;
+  l->loop_variable = outer_variable;
+  l->loop_variables[l->depth] = NULL;
   return known.trips < 0 ? test(l, each, *result, NULL) : RH_OK;
 }
 
@@ -102,7 +92,7 @@ static uint32_t busiest_branch(const rh_hlo_instruction *conditional) {
 // The branch's number goes through a buffer, so that the host waits for the stream as XLA's does.
 static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                         const char **buffer) {
-  const rh_symbolic_value *known = a->knowns[each->operands[0]->index];
+  const rh_symbolic_value *known = a->symbolic[each->operands[0]->index];
   const bool is_pred = each->operands[0]->shape.type == RH_PRED;
   const char *value = known && known->form == RH_SYMBOLIC_NUMBER ? known->text : NULL;
   const bool is_assumed = !value;
@@ -114,39 +104,47 @@ static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
                             each->callee_count - 1),
         &value));
   RH_TRY(rh_lowering_name(l, each->name, "_index", buffer));
-  rh_append(&l->buffers, "\n  %s: {type: i32, count: 1}", *buffer);
-  rh_script_line(&l->script, "- fill: {out: ");
-  rh_append(&l->script.text, "%s, value: \"%s%s\"}", *buffer, value,
-            is_pred && !is_assumed ? " ? 0 : 1" : "");
+  for (uint32_t depth = 0; !is_assumed && depth < l->depth; depth++) {
+    const bool is_used = known->loops >> depth & 1;
+    assert(!is_used || l->loop_variables[depth]);
+    if (is_used)
+      l->loop_variables[depth]->is_removed = false;
+  }
+  rh_part *entry = rh_tree_put_map(l->tree, l->buffers, *buffer);
+  rh_tree_put_kept(l->tree, entry, "type", "i32");
+  rh_tree_put_kept(l->tree, entry, "count", "1");
+  rh_part *fill = rh_thunk_list_add(&l->thunks, RH_THUNK_FILL, NULL);
+  rh_thunk_list_put(&l->thunks, fill, "out", *buffer);
+  rh_thunk_list_put(&l->thunks, fill, "value",
+                    is_pred && !is_assumed ? rh_tree_text(l->tree, "%s ? 0 : 1", value) : value);
   return RH_OK;
 }
 
 rh_status rh_lower_conditional(rh_lowering *l, const rh_hlo_frame *a,
                                const rh_hlo_instruction *each, rh_hlo_value **result) {
-  rh_script *script = &l->script;
-  const uint64_t start = script->now;
+  rh_thunk_list *thunks = &l->thunks;
+  const uint64_t start = thunks->now;
   const uint32_t busiest = busiest_branch(each);
   const char *buffer;
   rh_hlo_value *previous = NULL;
   RH_TRY(choose(l, a, each, &buffer));
-  RH_TRY(begin_block(l, "- conditional:", each));
-  rh_script_line(script, "    buffer: ");
-  rh_append(&script->text, "%s", buffer);
-  rh_script_line(script, "    branches:");
+  RH_TRY(check_depth(l, each));
+  rh_part *conditional = rh_thunk_list_add(thunks, RH_THUNK_CONDITIONAL, each->name);
+  rh_thunk_list_put(thunks, conditional, "buffer", buffer);
+  rh_part *branches = rh_tree_put_list(l->tree, conditional, "branches");
   l->depth++;
   for (uint32_t i = 0; i < each->callee_count; i++) {
     const uint32_t operand = each->operands[i + 1]->index;
-    const size_t first_flight = l->flights.count;
-    const uint64_t branch_start = script->now;
-    rh_hlo_value *yielded;
-    rh_script_line(script, "      -");
-    const size_t mark = rh_script_open(script, 8);
-    RH_TRY(apply(l, each->callees[i], a->yields[operand], a->knowns[operand], &yielded));
-    RH_TRY(rh_async_ops_land(l, first_flight));
-    rh_script_close(script, 8, mark);
-    rh_hlo_value_share(l, each->result, previous, yielded, branch_start, start);
-    previous = yielded;
-    *result = i == busiest ? yielded : *result;
+    const size_t first_op = l->async_ops.count;
+    const uint64_t branch_start = thunks->now;
+    rh_hlo_value *branch_result;
+    rh_part *outer = rh_thunk_list_open(thunks, branches, "");
+    RH_TRY(apply(l, each->callees[i], a->values[operand], a->symbolic[operand], &branch_result));
+    rh_async_ops_finish(l, first_op);
+    thunks->block = outer;
+    rh_hlo_value_share(l, each->result, previous, branch_result, branch_start, start);
+    previous = branch_result;
+    *result = i == busiest ? branch_result : *result;
   }
   l->depth--;
   return rh_hlo_value_detach(l, each->result, result);

@@ -1,11 +1,14 @@
 // All that one device does by itself becomes a `compute`.
-#include "import/hlo/cost.h"
+#include <inttypes.h>
+#include <math.h>
+
+#include "import/hlo/analysis/cost.h"
 #include "import/hlo/lower/lowering.h"
 
 typedef struct kernel {
   double flops;
   double bytes;
-  rh_leaves reads;
+  rh_hlo_leaves reads;
 } kernel;
 
 // Takes in the instructions that are folded into this one.
@@ -19,7 +22,7 @@ static rh_status gather(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
       continue;
     }
     k->bytes += rh_hlo_bytes_read(each, i);
-    RH_TRY(rh_hlo_value_leaves(l, &operand->shape, a->yields[operand->index], &k->reads));
+    RH_TRY(rh_hlo_value_leaves(l, &operand->shape, a->values[operand->index], &k->reads));
   }
   return RH_OK;
 }
@@ -29,27 +32,26 @@ static rh_status make_item(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_i
   const rh_hlo_shape *shape = each->result->is_tuple ? &each->result->items[item] : each->result;
   const rh_hlo_instruction *updated;
   k->bytes += rh_hlo_bytes_written(each, item, &updated);
-  *made = updated ? a->yields[updated->index] : NULL;
+  *made = updated ? a->values[updated->index] : NULL;
   if (*made && updated->shape.type == shape->type && updated->shape.elements == shape->elements &&
-      rh_script_may_overwrite(&l->script, (*made)->array))
+      rh_thunk_list_may_overwrite(&l->thunks, (*made)->array))
     return RH_OK;
   return rh_hlo_value_new(l, shape, false, made);
 }
 
-static rh_status add_list(rh_lowering *l, const char *key, const rh_leaves *leaves) {
-  bool has_any = false;
+static rh_status add_list(rh_lowering *l, rh_part *compute, const char *key,
+                          const rh_hlo_leaves *leaves) {
+  rh_part *list = NULL;
   l->lists++;
   for (size_t i = 0; i < leaves->count; i++) {
     rh_hlo_array *array =
-        leaves->items[i].yield ? rh_array_resolve(leaves->items[i].yield->array) : NULL;
+        leaves->items[i].value ? rh_hlo_array_resolve(leaves->items[i].value->array) : NULL;
     if (!array || array->is_constant || array->listed_in == l->lists)
       continue;
     array->listed_in = l->lists;
-    rh_append(&l->script.text, ", %s", has_any ? "" : key);
-    RH_TRY(rh_script_mention(&l->script, array));
-    has_any = true;
+    list = list ? list : rh_tree_add(l->tree, compute, key, RH_LIST);
+    RH_TRY(rh_thunk_list_put_array(&l->thunks, list, "", array, NULL));
   }
-  rh_append(&l->script.text, "%s", has_any ? "]" : "");
   return RH_OK;
 }
 
@@ -67,14 +69,17 @@ static rh_status assume_flops(rh_lowering *l, const rh_hlo_instruction *call, co
       name);
 }
 
-static rh_short_string amount(double value) {
-  return rh_format(value < 1e18 ? "%.0f" : "%.6e", value);
+static const char *scaled(rh_lowering *l, double value) {
+  return rh_tree_text(l->tree, "%s",
+                      (value < 1e18 ? rh_format("%" PRIu64 "/scale", (uint64_t)rint(value))
+                                    : rh_format("%.6e/scale", value))
+                          .text);
 }
 
 rh_status rh_lower_kernel(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
                           rh_hlo_value **result) {
   kernel k = {0};
-  rh_leaves writes = {0};
+  rh_hlo_leaves writes = {0};
   RH_TRY(gather(l, a, each, &k));
   if (!each->result->is_tuple) {
     RH_TRY(make_item(l, a, each, 0, &k, result));
@@ -88,12 +93,12 @@ rh_status rh_lower_kernel(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_in
   double flops;
   if (rh_hlo_is(each, "custom-call") && !rh_hlo_contraction_flops(each, &flops))
     RH_TRY(assume_flops(l, each, &parameter));
-  rh_lowering_begin(l, "compute", each->name);
+  rh_part *compute = rh_thunk_list_add(&l->thunks, RH_THUNK_COMPUTE, each->name);
   if (parameter || k.flops > 0)
-    rh_append(&l->script.text, ", flops: %s/scale", parameter ? parameter : amount(k.flops).text);
-  rh_append(&l->script.text, ", bytes: %s/scale", amount(k.bytes).text);
-  RH_TRY(add_list(l, "in: [", &k.reads));
-  RH_TRY(add_list(l, "out: [", &writes));
-  rh_append(&l->script.text, "}");
-  return RH_OK;
+    rh_thunk_list_put(&l->thunks, compute, "flops",
+                      parameter ? rh_tree_text(l->tree, "%s/scale", parameter)
+                                : scaled(l, k.flops));
+  rh_thunk_list_put(&l->thunks, compute, "bytes", scaled(l, k.bytes));
+  RH_TRY(add_list(l, compute, "in", &k.reads));
+  return add_list(l, compute, "out", &writes);
 }

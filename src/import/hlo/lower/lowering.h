@@ -3,25 +3,29 @@
 #define RH_IMPORT_HLO_LOWER_LOWERING_H
 
 #include "base/map.h"
+#include "import/hlo/analysis/symbolic.h"
 #include "import/hlo/lower/thunk_list.h"
-#include "import/hlo/symbolic.h"
 #include "import/scenario_text.h"
 #include "rehearse/groups.h"
+
+enum {
+  RH_HLO_DEEPEST_BLOCK = 24 // each takes up to four of the levels that a scenario may have
+};
 
 typedef struct rh_async_op rh_async_op;
 
 // What an instruction yields: an array, a tuple, or, as NULL, nothing that takes memory.
 typedef struct rh_hlo_value {
   rh_hlo_array *array;
-  rh_async_op *flight; // the asynchronous work that it stands for
+  rh_async_op *async_op; // the asynchronous work that it stands for
   uint32_t count;
   struct rh_hlo_value **items;
 } rh_hlo_value;
 
 // One run of a computation, by instruction.
 typedef struct rh_hlo_frame {
-  rh_hlo_value **yields;
-  const rh_symbolic_value **knowns;
+  rh_hlo_value **values;
+  const rh_symbolic_value **symbolic;
 } rh_hlo_frame;
 
 typedef struct rh_hlo_devices {
@@ -38,16 +42,19 @@ typedef struct rh_lowering {
   const rh_hlo_module *module;
   const char *place; // of the instruction at hand
   rh_hlo_devices devices;
-  rh_script script;
-  rh_symbolic_evaluator knower;
-  rh_string_builder parameters; // these three are entries of the scenario's maps
-  rh_string_builder cliques;
-  rh_string_builder buffers;
-  rh_map memory; // of names, parameters, notes and groups, so that each is made once
-  RH_VECTOR(rh_async_op *) flights; // started in the open blocks
+  rh_thunk_list thunks;
+  rh_symbolic_evaluator evaluator;
+  rh_tree *tree; // the thunks' own
+  rh_part *parameters;
+  rh_part *cliques;
+  rh_part *buffers;
+  rh_string_builder heading; // the comment that opens the file
+  rh_map cache;              // of names, parameters, notes and groups, so that each is made once
+  RH_VECTOR(rh_async_op *) async_ops; // started in the open blocks
   const char *stream;
-  const char *turn; // the innermost loop's variable
-  uint32_t depth;   // of loops and branches
+  rh_part *loop_variables[RH_HLO_DEEPEST_BLOCK]; // by depth: the `as` of each open loop
+  rh_part *loop_variable;                        // that of the innermost, or NULL
+  uint32_t depth;                                // of loops and branches
   uint32_t compute_streams;
   uint64_t lists;
 } rh_lowering;
@@ -65,15 +72,15 @@ rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *a,
 rh_status rh_hlo_value_new(rh_lowering *l, const rh_hlo_shape *shape, bool is_constant,
                            rh_hlo_value **made);
 
-typedef struct rh_leaf {
+typedef struct rh_hlo_leaf {
   const rh_hlo_shape *shape;
-  rh_hlo_value *yield; // NULL, or with no array, if it takes no memory
-} rh_leaf;
+  rh_hlo_value *value; // NULL, or with no array, if it takes no memory
+} rh_hlo_leaf;
 
-typedef RH_VECTOR(rh_leaf) rh_leaves;
+typedef RH_VECTOR(rh_hlo_leaf) rh_hlo_leaves;
 
-rh_status rh_hlo_value_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *yield,
-                              rh_leaves *leaves);
+rh_status rh_hlo_value_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *value,
+                              rh_hlo_leaves *leaves);
 
 // Lets the arrays of `later` that were born after `since` take over the memory of their
 // counterparts in `earlier`, where those are no longer in use and were born after `earliest`.
@@ -82,30 +89,27 @@ void rh_hlo_value_share(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value 
 
 // For the result of a loop or a branch, which may not run: replaces the outputs of work that only
 // a done inside it waited for.
-rh_status rh_hlo_value_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value **yield);
+rh_status rh_hlo_value_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value **value);
 
 // assumptions.c
 
 // A name for use in expressions that nothing else has, made of `stem` and `ending`.
 rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending, const char **name);
 
-// Says something once.
+// Adds a note to the report and to the heading of the scenario, unless it is there already.
 rh_status rh_lowering_note(rh_lowering *l, rh_short_string note);
 
 // The parameter for the assumption with this key, which is declared and noted if it is new.
 rh_status rh_lowering_assume(rh_lowering *l, rh_key key, const char *stem, const char *ending,
                              double value, rh_short_string why, const char **name);
 
-// Starts the line of a thunk, as far as its name.
-void rh_lowering_begin(rh_lowering *l, const char *kind, const char *name);
-
 // computation.c
 
-// Counts work, and refuses a module that is past the limit of that or of the thunks' text.
+// Counts work, and refuses a module that is past the limit of work or of the thunks' size.
 rh_status rh_lowering_spend(rh_lowering *l, uint64_t work);
 
 rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computation,
-                               rh_hlo_value *arguments, const rh_symbolic_value *known_arguments,
+                               rh_hlo_value *arguments, const rh_symbolic_value *symbolic_arguments,
                                rh_hlo_value **result);
 
 // What an instruction does, whether at once or asynchronously.
@@ -125,6 +129,6 @@ rh_status rh_async_ops_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_v
                              rh_hlo_value *after, uint64_t loop_start);
 
 // Waits for the other work that the block started, from number `first` on.
-rh_status rh_async_ops_land(rh_lowering *l, size_t first);
+void rh_async_ops_finish(rh_lowering *l, size_t first);
 
 #endif

@@ -57,8 +57,8 @@ static bool is_shift(const pair_list *pairs, int64_t ranks, int64_t block, int64
   return true;
 }
 
-// A list costs every device its whole length, and an expression does not.
-static bool add_shift(rh_string_builder *text, const pair_list *pairs, int64_t ranks) {
+// Gives the pairs as an expression, or NULL. A list would cost every device its whole length.
+static const char *as_shift(rh_tree *tree, const pair_list *pairs, int64_t ranks) {
   const int64_t step = pairs->items[0].target - pairs->items[0].source;
   const rh_short_string by =
       rh_format("%c %" PRId64, step < 0 ? '-' : '+', step < 0 ? -step : step);
@@ -72,45 +72,55 @@ static bool add_shift(rh_string_builder *text, const pair_list *pairs, int64_t r
   const int64_t idle = ranks - (int64_t)pairs->count;
   const int64_t block = wraps ? most - least : idle ? ranks * (step < 0 ? -step : step) / idle : 0;
   if (block < 1 || !is_shift(pairs, ranks, block, step, wraps))
-    return false;
+    return NULL;
   const rh_short_string size = block == ranks ? rh_format("ranks") : rh_format("%" PRId64, block);
   const rh_short_string place =
       block == ranks ? rh_format("rank") : rh_format("rank %% %s", size.text);
   if (wraps)
-    rh_append(text, ", to: \"%s(rank %s) %% %s\"",
-              block == ranks ? "" : rh_format("rank - %s + ", place.text).text, by.text, size.text);
-  else
-    rh_append(text, ", to: \"%s %s %s %s ? rank %s : -1\"", place.text, by.text,
-              step < 0 ? ">=" : "<", step < 0 ? "0" : size.text, by.text);
-  return true;
+    return rh_tree_text(tree, "%s(rank %s) %% %s",
+                        block == ranks ? "" : rh_format("rank - %s + ", place.text).text, by.text,
+                        size.text);
+  return rh_tree_text(tree, "%s %s %s %s ? rank %s : -1", place.text, by.text,
+                      step < 0 ? ">=" : "<", step < 0 ? "0" : size.text, by.text);
 }
 
-static rh_status write_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
-                               rh_string_builder *text) {
+// A permute's `to` or `pairs`, and what it adds to the size of the thunks.
+typedef struct targets {
+  const rh_part *part;
+  uint64_t size;
+} targets;
+
+static rh_status put_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
+                             rh_part *thunk, const rh_part **part) {
   pair_list pairs = {0};
   RH_TRY(read_pairs(l, permute, ranks, &pairs));
-  if (!pairs.count)
-    rh_append(text, ", to: -1");
-  if (!pairs.count || add_shift(text, &pairs, ranks))
-    return RH_OK;
-  for (size_t i = 0; i < pairs.count; i++)
-    rh_append(text, ", %s[%" PRId64 ", %" PRId64 "]", i ? "" : "pairs: [", pairs.items[i].source,
-              pairs.items[i].target);
-  rh_append(text, "]");
+  const char *to = pairs.count ? as_shift(l->tree, &pairs, ranks) : "-1";
+  rh_part *list = to ? NULL : rh_tree_put_list(l->tree, thunk, "pairs");
+  *part = to ? rh_thunk_list_put(&l->thunks, thunk, "to", to) : list;
+  for (size_t i = 0; list && i < pairs.count; i++) {
+    rh_part *ends = rh_tree_put_list(l->tree, list, "");
+    rh_thunk_list_put(&l->thunks, ends, "",
+                      rh_tree_text(l->tree, "%" PRId64, pairs.items[i].source));
+    rh_thunk_list_put(&l->thunks, ends, "",
+                      rh_tree_text(l->tree, "%" PRId64, pairs.items[i].target));
+    l->thunks.size += strlen("[]");
+  }
   return RH_OK;
 }
 
-// A call or a tuple has one instruction written many times, and its pairs are read once.
-rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks) {
-  rh_string_builder *kept;
-  const char *targets;
-  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of(permute, 'p'), kept));
-  if (!kept->arena) {
-    kept->arena = l->arena;
-    RH_TRY(write_targets(l, permute, ranks, kept));
+// A call or a tuple makes many thunks of one instruction, which share its pairs.
+rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
+                             rh_part *thunk) {
+  targets *kept;
+  const uint64_t before = l->thunks.size;
+  RH_TRY(RH_ENSURE(&l->cache, l->arena, rh_key_of(permute, 'p'), kept));
+  if (kept->part) {
+    rh_tree_put_shared(l->tree, thunk, kept->part->key, kept->part);
+    l->thunks.size += kept->size;
+    return RH_OK;
   }
-  RH_TRY(rh_string_finish(kept, &targets));
-  rh_append(&l->script.text, "%s", targets);
+  RH_TRY(put_targets(l, permute, ranks, thunk, &kept->part));
+  kept->size = l->thunks.size - before;
   return RH_OK;
 }
 
@@ -146,7 +156,7 @@ static rh_status read_routes(rh_lowering *l, const rh_hlo_instruction *transfer,
 rh_status rh_hlo_find_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
                              rh_hlo_routes *routes) {
   rh_hlo_routes *kept;
-  RH_TRY(RH_ENSURE(&l->memory, l->arena, rh_key_of(transfer, 'p'), kept));
+  RH_TRY(RH_ENSURE(&l->cache, l->arena, rh_key_of(transfer, 'p'), kept));
   if (!kept->count)
     RH_TRY(read_routes(l, transfer, ranks, kept));
   *routes = *kept;

@@ -1,10 +1,10 @@
-// The thunks' text, with holes for what is settled only at the end: above all, which buffer holds
-// each array. Writing it also records how long each array is alive.
+// The thunks of the scenario as they are added to its tree, and the lifetime of each array that
+// they use. Which buffer holds an array is decided only at the end.
 #ifndef RH_IMPORT_HLO_LOWER_THUNK_LIST_H
 #define RH_IMPORT_HLO_LOWER_THUNK_LIST_H
 
-#include "base/text.h"
-#include "rehearse/types.h"
+#include "rehearse/thunk.h"
+#include "scenario/builder.h"
 
 // What a buffer must offer at any scale and device count.
 typedef struct rh_buffer_requirement {
@@ -16,80 +16,86 @@ typedef struct rh_buffer_requirement {
   uint64_t shared; // elements, of which it takes one device's share
 } rh_buffer_requirement;
 
-void rh_buffer_requirement_widen(rh_buffer_requirement *room, const rh_buffer_requirement *other);
+void rh_buffer_requirement_widen(rh_buffer_requirement *needs, const rh_buffer_requirement *other);
 
 typedef struct rh_hlo_array {
-  rh_buffer_requirement room;
+  rh_buffer_requirement needs;
   bool is_constant; // nothing writes it, and kernels do not list it
-  bool is_mentioned;
-  bool is_made_in_flight;
+  bool is_used;     // a thunk names it, so it needs a buffer
+  bool is_async_output;
+  uint32_t holds; // how many asynchronous ops keep it alive
   uint64_t birth;
   uint64_t last_use;
-  uint64_t listed_in;          // the last list of a kernel that named it
-  uint32_t holds;              // by work in flight
-  uint32_t buffer;             // from rh_script_place
+  uint64_t listed_in; // the last list of a kernel that named it
+  struct rh_hlo_buffer *buffer;
   struct rh_hlo_array *merged; // the array whose memory it took over
 } rh_hlo_array;
 
-typedef RH_VECTOR(rh_hlo_array *) rh_arrays;
+typedef RH_VECTOR(rh_hlo_array *) rh_hlo_arrays;
 
-// A loop, or asynchronous work. What it uses from outside lives until it is released.
-typedef struct rh_scope {
-  struct rh_scope *outer;
-  bool is_in_flight;
+// The array that owns the memory of this one, which may be NULL.
+rh_hlo_array *rh_hlo_array_resolve(rh_hlo_array *array);
+
+// A loop or an asynchronous op. The arrays that it uses from outside live until it is released.
+typedef struct rh_live_scope {
+  struct rh_live_scope *outer;
+  bool is_async;
   uint64_t start;
-  rh_arrays held;
-} rh_scope;
+  rh_hlo_arrays held;
+} rh_live_scope;
 
-typedef struct rh_hole {
-  size_t offset;
-  rh_hlo_array *array;     // it stands for this one's buffer,
-  const char *const *text; // or for this
-} rh_hole;
+// An argument of a thunk that is a slice of an array. Buffer assignment gives the part its text.
+typedef struct rh_array_use {
+  rh_part *part;
+  rh_hlo_array *array;
+  const char *range; // such as "[:1]", or NULL for the whole buffer
+} rh_array_use;
 
-typedef struct rh_script {
-  rh_string_builder text;
-  RH_VECTOR(rh_hole) holes;
-  rh_arrays arrays;
-  rh_scope *scope;
+typedef struct rh_thunk_list {
+  rh_tree tree;
+  rh_part *block; // where the next thunk goes
+  uint64_t size;  // about how many bytes the thunks take when written
+  RH_VECTOR(rh_array_use) uses;
+  rh_hlo_arrays arrays;
+  rh_live_scope *scope;
   uint64_t now; // counts instructions
-  int indent;
-} rh_script;
+} rh_thunk_list;
 
-// Starts a line, to which rh_append can go on adding.
-void rh_script_line(rh_script *script, const char *text);
+// These add to the tree as scenario/builder.h does, and count the size. They copy no text, since
+// a large module has millions.
 
-// A list of thunks under the line just written, indented by `by` more. Opening gives a mark.
-size_t rh_script_open(rh_script *script, int by);
-void rh_script_close(rh_script *script, int by, size_t mark);
+// Gives the thunk's arguments. `name` may be NULL.
+rh_part *rh_thunk_list_add(rh_thunk_list *list, rh_thunk_kind kind, const char *name);
+rh_part *rh_thunk_list_put(rh_thunk_list *list, rh_part *parent, const char *key, const char *text);
 
-rh_status rh_script_add_later(rh_script *script, const char *const *text);
+// Makes a new list under `parent` the open block. It gives the previous one, for the caller to
+// restore.
+rh_part *rh_thunk_list_open(rh_thunk_list *list, rh_part *parent, const char *key);
 
-rh_status rh_script_new_array(rh_script *script, rh_buffer_requirement room, rh_hlo_array **array);
-rh_hlo_array *rh_array_resolve(rh_hlo_array *array);
+// Adds an argument that names the array's buffer, and keeps the array alive until now.
+rh_status rh_thunk_list_put_array(rh_thunk_list *list, rh_part *parent, const char *key,
+                                  rh_hlo_array *array, const char *range);
 
-// Keeps the array alive until now. Mentioning it also writes its buffer's name.
-rh_status rh_script_touch(rh_script *script, rh_hlo_array *array);
-rh_status rh_script_mention(rh_script *script, rh_hlo_array *array);
+rh_status rh_thunk_list_new_array(rh_thunk_list *list, rh_buffer_requirement needs,
+                                  rh_hlo_array **array);
+rh_status rh_thunk_list_keep_alive(rh_thunk_list *list, rh_hlo_array *array);
 
-bool rh_script_is_in_flight(const rh_script *script);
+// Whether a thunk added now is part of an asynchronous op.
+bool rh_thunk_list_is_async(const rh_thunk_list *list);
 
-// Whether a thunk written now could write the array without racing with work in flight.
-bool rh_script_may_overwrite(const rh_script *script, rh_hlo_array *array);
+// Whether a thunk added now could write the array without racing with an asynchronous op.
+bool rh_thunk_list_may_overwrite(const rh_thunk_list *list, rh_hlo_array *array);
 
-rh_status rh_scope_hold(rh_script *script, rh_scope *scope, rh_hlo_array *array);
-void rh_scope_release(const rh_script *script, rh_scope *scope);
+rh_status rh_live_scope_hold(rh_thunk_list *list, rh_live_scope *scope, rh_hlo_array *array);
+void rh_live_scope_release(const rh_thunk_list *list, rh_live_scope *scope);
 
 typedef struct rh_buffer_assignment {
   double bytes;      // of all buffers
   double live_bytes; // the most that is alive at once
 } rh_buffer_assignment;
 
-// Gives each array a buffer, and writes the entries of `buffers`.
-rh_status rh_script_place(rh_script *script, rh_string_builder *buffers,
-                          rh_buffer_assignment *placement);
-
-// After that, adds the text with its holes filled.
-rh_status rh_script_render(const rh_script *script, rh_string_builder *text);
+// Gives each array a buffer, declares those in the map `buffers`, and names them in every use.
+rh_status rh_assign_buffers(rh_thunk_list *list, rh_part *buffers,
+                            rh_buffer_assignment *assignment);
 
 #endif

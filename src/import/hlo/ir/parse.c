@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "import/hlo/lexer.h"
-#include "import/hlo/opcodes.h"
+#include "import/hlo/ir/lexer.h"
+#include "import/hlo/ir/opcodes.h"
 
 typedef struct parser {
   rh_scanner s;
@@ -130,10 +130,10 @@ static rh_status read_instruction(parser *p, rh_hlo_computation *computation) {
   made->attributes = copy_of(p, s->attributes.items, s->attributes.count, sizeof *made->attributes);
   RH_TRY(rh_allocated(made->attributes));
   RH_TRY(read_callees(p, computation, made));
-  made->collective = rh_hlo_collective_of(made);
+  rh_hlo_find_kind(made);
   made->weight = 1 + (uint32_t)((s->at - made->place) / BYTES_A_WEIGHT);
   computation->inlined += made->weight;
-  computation->collectives += made->collective != NULL;
+  computation->collectives += made->is_collective;
   RH_TRY(rh_hlo_check_counts(made));
   if (rh_hlo_is(made, "parameter"))
     RH_TRY(RH_PUSH(s->arena, computation->parameters, NULL));

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "import/hlo/symbolic.h"
+#include "import/hlo/analysis/symbolic.h"
 
 enum {
   LARGEST_OFFSET = INT32_MAX

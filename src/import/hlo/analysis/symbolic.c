@@ -1,4 +1,4 @@
-#include "import/hlo/symbolic.h"
+#include "import/hlo/analysis/symbolic.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,7 +14,7 @@ enum {
 
 const rh_symbolic_value *rh_symbolic_keep(rh_symbolic_evaluator *k, rh_symbolic_value known) {
   rh_symbolic_value *kept = rh_arena_allocate(k->arena, 1, sizeof *kept);
-  k->is_starved |= !kept;
+  k->is_out_of_memory |= !kept;
   if (kept)
     *kept = known;
   return kept;
@@ -30,7 +30,7 @@ const rh_symbolic_value *rh_symbolic_number(rh_symbolic_evaluator *k, double low
   if (length >= sizeof text.text - sizeof "....")
     return NULL;
   const char *copy = rh_arena_copy_text(k->arena, text.text, length);
-  k->is_starved |= !copy;
+  k->is_out_of_memory |= !copy;
   return copy ? rh_symbolic_keep(
                     k, (rh_symbolic_value){RH_SYMBOLIC_NUMBER, copy, (int64_t)low, (int64_t)high})
               : NULL;
@@ -45,7 +45,7 @@ const rh_symbolic_value *rh_symbolic_list(rh_symbolic_evaluator *k, rh_symbolic_
   const rh_symbolic_value **items =
       rh_arena_allocate(k->arena, count, sizeof(const rh_symbolic_value *));
   k->work += count;
-  k->is_starved |= !items;
+  k->is_out_of_memory |= !items;
   return items ? rh_symbolic_keep(k, (rh_symbolic_value){form, .count = count, .items = items})
                : NULL;
 }
@@ -103,6 +103,17 @@ static const rh_symbolic_value *look_up(rh_symbolic_evaluator *k, const rh_symbo
       rh_format("(%s / %u %% %u * %lld)", index->text, stride, period, (long long)step));
 }
 
+// Gives a new number the loop variables of what it was made from.
+static const rh_symbolic_value *with_loops(rh_symbolic_evaluator *k, const rh_symbolic_value *value,
+                                           uint32_t loops) {
+  if (!value || value->form != RH_SYMBOLIC_NUMBER || rh_symbolic_is_constant(value) ||
+      value->loops == loops)
+    return value;
+  rh_symbolic_value copy = *value;
+  copy.loops = loops;
+  return rh_symbolic_keep(k, copy);
+}
+
 const rh_symbolic_value *rh_symbolic_evaluate_operands(rh_symbolic_evaluator *k,
                                                        const rh_hlo_instruction *each,
                                                        const rh_symbolic_value *const *earlier) {
@@ -137,9 +148,17 @@ const rh_symbolic_value *rh_symbolic_evaluate_instruction(rh_symbolic_evaluator 
                                             rh_symbolic_evaluate_operands(k, instruction, earlier));
   if (rh_hlo_is(instruction, "replica-id partition-id"))
     return rh_hlo_is(instruction, "replica-id") ? k->replica : k->partition;
-  if (rh_hlo_is(instruction, "dynamic-slice"))
-    return look_up(k, operands[0], operands[1]);
-  return shape->is_tuple ? NULL : rh_symbolic_evaluate_arithmetic(k, instruction, operands);
+  const rh_symbolic_value *result =
+      rh_hlo_is(instruction, "dynamic-slice") ? look_up(k, operands[0], operands[1])
+      : shape->is_tuple                       ? NULL
+                        : rh_symbolic_evaluate_arithmetic(k, instruction, operands);
+  uint32_t loops = 0;
+  for (size_t i = 0; i < RH_LENGTH(operands); i++) {
+    if (result == operands[i])
+      return result;
+    loops |= operands[i] ? operands[i]->loops : 0;
+  }
+  return with_loops(k, result, loops);
 }
 
 const rh_symbolic_value *rh_symbolic_evaluate_computation(rh_symbolic_evaluator *k,
@@ -190,21 +209,24 @@ static int64_t count_trips(const rh_symbolic_value *test, const rh_symbolic_valu
 }
 
 static const rh_symbolic_value *counter_at(rh_symbolic_evaluator *k, const rh_symbolic_value *first,
-                                           int64_t step, int64_t trips, const char *variable) {
+                                           int64_t step, int64_t trips, const char *variable,
+                                           uint32_t depth) {
   if (!step || !first || first->form != RH_SYMBOLIC_NUMBER)
     return step ? NULL : first;
   const double travel = (double)step * (trips < 0 ? MOST_ASSUMED_TRIPS : (double)trips);
-  const rh_short_string turns =
+  const rh_short_string iterations =
       step == 1 ? rh_format("%s", variable) : rh_format("%lld * %s", (long long)step, variable);
   const bool is_plain = step == 1 && rh_symbolic_is_constant(first) && !first->low;
-  return rh_symbolic_number(k, (double)first->low + fmin(travel, 0),
-                            (double)first->high + fmax(travel, 0),
-                            is_plain ? turns : rh_format("(%s + %s)", first->text, turns.text));
+  const rh_symbolic_value *counter = rh_symbolic_number(
+      k, (double)first->low + fmin(travel, 0), (double)first->high + fmax(travel, 0),
+      is_plain ? iterations : rh_format("(%s + %s)", first->text, iterations.text));
+  return with_loops(k, counter, first->loops | 1U << depth);
 }
 
 // The body is run once on a state of placeholders, to see which items only count or stay.
 rh_symbolic_loop rh_symbolic_evaluate_loop(rh_symbolic_evaluator *k, const rh_hlo_instruction *loop,
-                                           const rh_symbolic_value *initial, const char *variable) {
+                                           const rh_symbolic_value *initial, const char *variable,
+                                           uint32_t depth) {
   const rh_string_view stated = rh_string_view_until(rh_hlo_setting(loop, "known_trip_count"), "}");
   const uint32_t count = initial && initial->form == RH_SYMBOLIC_TUPLE ? initial->count : 0;
   const rh_symbolic_value *probe = rh_symbolic_list(k, RH_SYMBOLIC_TUPLE, count);
@@ -222,7 +244,7 @@ rh_symbolic_loop rh_symbolic_evaluate_loop(rh_symbolic_evaluator *k, const rh_hl
     known.trips = count_trips(apply(k, loop->callees[1], probe), initial, next);
   for (uint32_t i = 0; i < count; i++)
     probe->items[i] = is_counter(next, i, &step)
-                          ? counter_at(k, initial->items[i], step, known.trips, variable)
+                          ? counter_at(k, initial->items[i], step, known.trips, variable, depth)
                           : NULL;
   return known;
 }

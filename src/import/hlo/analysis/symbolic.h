@@ -1,9 +1,9 @@
 // Whole numbers that follow from constants, device ids and loop counters alone, as expressions of a
 // scenario. They decide branches and trip counts. NULL is a value that depends on data.
-#ifndef RH_IMPORT_HLO_SYMBOLIC_H
-#define RH_IMPORT_HLO_SYMBOLIC_H
+#ifndef RH_IMPORT_HLO_ANALYSIS_SYMBOLIC_H
+#define RH_IMPORT_HLO_ANALYSIS_SYMBOLIC_H
 
-#include "import/hlo/module.h"
+#include "import/hlo/ir/module.h"
 
 typedef enum rh_symbolic_form {
   RH_SYMBOLIC_NUMBER, // `text`, which lies from `low` to `high`
@@ -18,6 +18,7 @@ typedef struct rh_symbolic_value {
   const char *text;
   int64_t low;
   int64_t high;
+  uint32_t loops; // a bit for the depth of each loop whose variable `text` may use
   uint32_t slot;
   uint32_t count;
   const struct rh_symbolic_value **items;
@@ -27,8 +28,8 @@ typedef struct rh_symbolic_evaluator {
   rh_arena *arena;
   const rh_symbolic_value *replica;
   const rh_symbolic_value *partition;
-  uint64_t work;   // instructions and arrays handled, by this and by its user
-  bool is_starved; // memory ran out, so something came out as unknown
+  uint64_t work;         // instructions and arrays handled, by this and by its user
+  bool is_out_of_memory; // memory ran out, so something came out as unknown
 } rh_symbolic_evaluator;
 
 enum {
@@ -76,6 +77,7 @@ typedef struct rh_symbolic_loop {
 } rh_symbolic_loop;
 
 rh_symbolic_loop rh_symbolic_evaluate_loop(rh_symbolic_evaluator *k, const rh_hlo_instruction *loop,
-                                           const rh_symbolic_value *initial, const char *variable);
+                                           const rh_symbolic_value *initial, const char *variable,
+                                           uint32_t depth);
 
 #endif

@@ -1,4 +1,4 @@
-#include "import/hlo/opcodes.h"
+#include "import/hlo/ir/opcodes.h"
 
 #include <string.h>
 
@@ -31,25 +31,29 @@ rh_status rh_hlo_find_result(rh_hlo_instruction *made) {
   return RH_OK;
 }
 
-const char *rh_hlo_collective_of(const rh_hlo_instruction *instruction) {
-  static const char *const kinds[][2] = {{"all-reduce", "all_reduce"},
-                                         {"cross-replica-sum", "all_reduce"},
-                                         {"all-gather", "all_gather"},
-                                         {"reduce-scatter", "reduce_scatter"},
-                                         {"all-reduce-scatter", "reduce_scatter"},
-                                         {"all-to-all", "all_to_all"},
-                                         {"ragged-all-to-all", "ragged_all_to_all"},
-                                         {"collective-permute", "permute"},
-                                         {"collective-broadcast", "broadcast"},
-                                         {"send", "send"},
-                                         {"recv", "recv"}};
+void rh_hlo_find_kind(rh_hlo_instruction *instruction) {
+  static const struct {
+    const char *opcode;
+    rh_thunk_kind kind;
+  } kinds[] = {{"all-reduce", RH_THUNK_ALL_REDUCE},
+               {"cross-replica-sum", RH_THUNK_ALL_REDUCE},
+               {"all-gather", RH_THUNK_ALL_GATHER},
+               {"reduce-scatter", RH_THUNK_REDUCE_SCATTER},
+               {"all-reduce-scatter", RH_THUNK_REDUCE_SCATTER},
+               {"all-to-all", RH_THUNK_ALL_TO_ALL},
+               {"ragged-all-to-all", RH_THUNK_RAGGED_ALL_TO_ALL},
+               {"collective-permute", RH_THUNK_PERMUTE},
+               {"collective-broadcast", RH_THUNK_BROADCAST},
+               {"send", RH_THUNK_SEND},
+               {"recv", RH_THUNK_RECV}};
+  instruction->kind = RH_THUNK_KIND_COUNT;
   if (instruction->phase > RH_HLO_START ||
       rh_string_view_is_true(rh_hlo_attribute_of(instruction, "is_host_transfer")))
-    return NULL;
+    return;
   for (size_t i = 0; i < RH_LENGTH(kinds); i++)
-    if (strcmp(instruction->opcode, kinds[i][0]) == 0)
-      return kinds[i][1];
-  return NULL;
+    if (strcmp(instruction->opcode, kinds[i].opcode) == 0)
+      instruction->kind = kinds[i].kind;
+  instruction->is_collective = instruction->kind != RH_THUNK_KIND_COUNT;
 }
 
 rh_status rh_hlo_check_counts(const rh_hlo_instruction *made) {
@@ -57,7 +61,7 @@ rh_status rh_hlo_check_counts(const rh_hlo_instruction *made) {
   const bool is_conditional = rh_hlo_is(made, "conditional");
   const uint32_t callees = is_while ? 2 : is_conditional || rh_hlo_is(made, "call fusion async");
   uint32_t operands = is_while || made->phase > RH_HLO_START ||
-                      (made->collective && !rh_hlo_is(made, "recv")) ||
+                      (made->is_collective && !rh_hlo_is(made, "recv")) ||
                       rh_hlo_is(made, "get-tuple-element");
   if (is_conditional && made->phase <= RH_HLO_START)
     operands = made->callee_count + 1;

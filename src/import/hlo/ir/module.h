@@ -1,9 +1,9 @@
 // An HLO module as it is written. Excerpts point into its text, and so do the culprits of failures.
-#ifndef RH_IMPORT_HLO_MODULE_H
-#define RH_IMPORT_HLO_MODULE_H
+#ifndef RH_IMPORT_HLO_IR_MODULE_H
+#define RH_IMPORT_HLO_IR_MODULE_H
 
 #include "base/text.h"
-#include "rehearse/types.h"
+#include "rehearse/thunk.h"
 
 // `start` is NULL for one that is absent.
 typedef struct rh_string_view {
@@ -52,7 +52,8 @@ typedef struct rh_hlo_instruction {
   const rh_hlo_attribute *attributes;
   uint32_t callee_count; // a while's are its body and its condition
   rh_hlo_computation **callees;
-  const char *collective; // the kind of thunk that it becomes, if it communicates
+  bool is_collective;
+  rh_thunk_kind kind; // of the thunk that a collective becomes
 
   // From rh_hlo_measure.
   double flops;

@@ -1,4 +1,4 @@
-#include "import/hlo/cost.h"
+#include "import/hlo/analysis/cost.h"
 
 #include <math.h>
 
@@ -35,7 +35,7 @@ static double flops_of(const rh_hlo_instruction *each) {
   const double inputs = each->operand_count ? elements_of(&each->operands[0]->shape) : 0;
   const double applied = each->callee_count ? each->callees[0]->flops : 0;
   double flops = 0;
-  if (each->phase > RH_HLO_START || each->collective)
+  if (each->phase > RH_HLO_START || each->is_collective)
     return 0;
   if (rh_hlo_is(each, ARITHMETIC))
     return results;

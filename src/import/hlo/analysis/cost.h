@@ -1,8 +1,8 @@
 // How much arithmetic and memory traffic an instruction is, judged from its shapes.
-#ifndef RH_IMPORT_HLO_COST_H
-#define RH_IMPORT_HLO_COST_H
+#ifndef RH_IMPORT_HLO_ANALYSIS_COST_H
+#define RH_IMPORT_HLO_ANALYSIS_COST_H
 
-#include "import/hlo/module.h"
+#include "import/hlo/ir/module.h"
 
 // Fills in the flops and demands of every instruction. In a module that XLA has not optimised, it
 // also folds chains of cheap instructions into their users, much as fusion will.

@@ -1,8 +1,8 @@
 // The pieces of HLO's syntax: names, shapes and attributes. Spaces and comments may stand between.
-#ifndef RH_IMPORT_HLO_LEXER_H
-#define RH_IMPORT_HLO_LEXER_H
+#ifndef RH_IMPORT_HLO_IR_LEXER_H
+#define RH_IMPORT_HLO_IR_LEXER_H
 
-#include "import/hlo/module.h"
+#include "import/hlo/ir/module.h"
 
 enum {
   RH_HLO_DEEPEST = 64 // of brackets, of tuples, and of calls

@@ -1,4 +1,4 @@
-#include "import/hlo/lexer.h"
+#include "import/hlo/ir/lexer.h"
 
 #include <ctype.h>
 #include <stdlib.h>

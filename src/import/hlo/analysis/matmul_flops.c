@@ -1,6 +1,6 @@
 // The flops of matrix products, convolutions and attention, as instructions or as library calls.
 // A multiplication and its addition count as two.
-#include "import/hlo/cost.h"
+#include "import/hlo/analysis/cost.h"
 
 // The backward pass of attention has five products where the forward pass has two.
 #define BACKWARD_ATTENTION 2.5

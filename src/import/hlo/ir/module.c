@@ -1,4 +1,4 @@
-#include "import/hlo/module.h"
+#include "import/hlo/ir/module.h"
 
 #include <ctype.h>
 #include <stdlib.h>
