@@ -113,7 +113,7 @@ rehearse_layer(src/search rehearse_mock rehearse_run)
 # Nothing reads floating-point exceptions, and keeping them exact would keep loops from vectorizing.
 target_compile_options(rehearse_cpu PRIVATE -fno-trapping-math)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64")
-  set_source_files_properties(src/cpu/loops_avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
+  set_source_files_properties(src/cpu/loops/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mf16c")
 endif()
 rehearse_embed(sim rh_presets sim/machines/*.yaml)
 

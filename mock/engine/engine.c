@@ -6,7 +6,7 @@
 #include "base/element.h"
 #include "base/units.h"
 #include "cpu/copy.h"
-#include "cpu/streaming_store.h"
+#include "cpu/loops/streaming_store.h"
 #include "mock/engine/barrier.h"
 #include "mock/engine/call.h"
 #include "mock/engine/host_blocking.h"

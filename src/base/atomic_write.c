@@ -10,21 +10,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// These two leave the cause of a failure in errno.
-static bool write_and_close(int file, const char *text, bool must_last) {
+// This leaves the cause of a failure in errno.
+static bool write_and_close(int file, const char *text, bool must_sync) {
   if (file < 0)
     return false;
-  const bool is_written = dprintf(file, "%s", text) >= 0 && (!must_last || fsync(file) == 0);
+  const bool is_written = dprintf(file, "%s", text) >= 0 && (!must_sync || fsync(file) == 0);
   return close(file) == 0 && is_written;
 }
 
-typedef struct draft {
+typedef struct temporary_file {
   char target[PATH_MAX];
   char path[PATH_MAX + 32];
-} draft;
+} temporary_file;
 
-// Beside the file that `path` leads to, which must be writable if it exists.
-static int open_draft(const char *path, bool exists, draft *d) {
+// Opens a temporary file beside the one that `path` resolves to, which must be writable if it
+// exists.
+static int open_temporary(const char *path, bool exists, temporary_file *d) {
   if (exists && (!realpath(path, d->target) || access(d->target, W_OK) != 0))
     return -1;
   snprintf(d->path, sizeof d->path, "%s.%ld.draft", exists ? d->target : path, (long)getpid());
@@ -32,8 +33,8 @@ static int open_draft(const char *path, bool exists, draft *d) {
 }
 
 static bool replace(const char *path, const struct stat *old, const char *text) {
-  draft d;
-  const int file = open_draft(path, old, &d);
+  temporary_file d;
+  const int file = open_temporary(path, old, &d);
   if (file < 0)
     return false;
   if (write_and_close(file, text, true) && (!old || chmod(d.path, old->st_mode & 0777) == 0) &&
@@ -47,12 +48,12 @@ static bool replace(const char *path, const struct stat *old, const char *text) 
 
 rh_status rh_check_writable(const char *path) {
   struct stat old;
-  draft d;
+  temporary_file d;
   const bool exists = stat(path, &old) == 0;
   if (exists && S_ISDIR(old.st_mode))
     return RH_FAIL(RH_INVALID_ARGUMENT, "this is a folder; name a file");
   const bool is_special = exists && !S_ISREG(old.st_mode);
-  const int file = is_special ? -1 : open_draft(path, exists, &d);
+  const int file = is_special ? -1 : open_temporary(path, exists, &d);
   if (is_special ? access(path, W_OK) != 0 : file < 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "cannot write there: %s", strerror(errno));
   if (file >= 0) {

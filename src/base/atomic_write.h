@@ -4,7 +4,7 @@
 
 #include "rehearse/status.h"
 
-// Fails if there is an SQLite file at `path`. No text is meant to go over one.
+// Fails if there is an SQLite file at `path`, since no output is meant to replace a database.
 rh_status rh_spare_database(const char *path);
 
 // Whether rh_replace_file could write there now.

@@ -22,7 +22,7 @@ void rh_device_set_sort(rh_device_set *set) {
   set->count = kept;
 }
 
-// The range that starts at `*at`, which moves past it.
+// Formats the range that starts at `*at`, and moves `*at` past it.
 static rh_short_string next_range(const rh_device_id *ids, size_t count, size_t *at) {
   const size_t first = (*at)++;
   while (*at < count && ids[*at].value - 1 == ids[*at - 1].value)
@@ -39,13 +39,13 @@ void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t c
 }
 
 rh_short_string rh_format_devices(const rh_device_set *set) {
-  rh_short_string phrase = rh_format("device%s ", rh_plural(set->count));
+  rh_short_string formatted = rh_format("device%s ", rh_plural(set->count));
   size_t at = 0;
   for (int shown = 0; at < set->count && shown < MOST_RANGES_SHOWN; shown++)
-    phrase = rh_format("%s%s", phrase.text, next_range(set->items, set->count, &at).text);
+    formatted = rh_format("%s%s", formatted.text, next_range(set->items, set->count, &at).text);
   if (at == set->count)
-    return phrase;
-  return rh_format("%s..%d (%zu in all)", phrase.text, set->items[set->count - 1].value,
+    return formatted;
+  return rh_format("%s..%d (%zu in all)", formatted.text, set->items[set->count - 1].value,
                    set->count);
 }
 

@@ -9,7 +9,7 @@ typedef RH_VECTOR(rh_device_id) rh_device_set;
 // Sorts the set and drops repeats. The functions below need that done.
 void rh_device_set_sort(rh_device_set *set);
 
-// Every range, however many.
+// Appends every range, however many there are.
 void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t count);
 
 // "device 3" or "devices 0-2,5". Past a few ranges it gives the first, the last and the count.

@@ -28,7 +28,7 @@ rh_number rh_element_load(rh_type type, const void *elements, uint64_t index);
 // part in a real one.
 bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number number);
 
-// With enough digits to tell it from its neighbours in that type.
+// Formats with enough digits to tell the number from its neighbours in that type.
 rh_short_string rh_format_element(rh_type type, rh_number number);
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include <assert.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -47,6 +48,7 @@ static rh_status grow(rh_map *map, rh_arena *arena) {
 }
 
 rh_status rh_map_put(rh_map *map, rh_arena *arena, rh_key key, void *value) {
+  assert(value);
   if (map->count >= map->capacity / 4 * 3)
     RH_TRY(grow(map, arena));
   struct rh_slot *slot = probe(map, key);

@@ -16,7 +16,7 @@ typedef struct rh_map {
   uint32_t capacity;
 } rh_map;
 
-// Longer keys stand in by their 128-bit hash.
+// A longer key is represented by its 128-bit hash.
 rh_key rh_key_of_bytes(const void *bytes, size_t size, uint64_t seed);
 rh_key rh_key_of_text(const char *text);
 

@@ -4,7 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// A narrow float's bound is some percent, and whole gradients are smaller than that.
+// A narrow float's relative bound is some percent. As an absolute bound that would hide a whole
+// gradient.
 #define WIDEST_AROUND_ZERO 1e-6
 
 bool rh_number_make_whole(rh_number *number) {

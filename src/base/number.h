@@ -55,7 +55,7 @@ bool rh_number_make_whole(rh_number *number);
 // at most 1e-6. Two integers must be equal. NaN matches NaN.
 bool rh_number_is_near(rh_number value, rh_number reference, double bound);
 
-// How far from a reference of zero that lets a value be.
+// The absolute bound that rh_number_is_near uses where the reference is 0.
 double rh_slack_at_zero(double bound);
 
 // Gives a real number up to `digits` significant digits.

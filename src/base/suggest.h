@@ -1,4 +1,4 @@
-// Words from a fixed list, and the likely fix for a word that is not on it.
+// Looks a word up in a fixed list, and suggests the likely fix for one that is not on it.
 #ifndef RH_BASE_SUGGEST_H
 #define RH_BASE_SUGGEST_H
 

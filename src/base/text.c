@@ -26,18 +26,18 @@ rh_status rh_string_finish(const rh_string_builder *text, const char **finished)
 }
 
 rh_short_string rh_format(const char *format, ...) {
-  rh_short_string phrase;
+  rh_short_string result;
   va_list arguments;
   va_start(arguments, format);
-  const int length = vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
+  const int length = vsnprintf(result.text, sizeof result.text, format, arguments);
   va_end(arguments);
-  if (length >= (int)sizeof phrase.text) {
-    size_t cut = sizeof phrase.text - sizeof "...";
-    while (cut > 0 && (phrase.text[cut] & 0xc0) == 0x80)
+  if (length >= (int)sizeof result.text) {
+    size_t cut = sizeof result.text - sizeof "...";
+    while (cut > 0 && (result.text[cut] & 0xc0) == 0x80)
       cut--;
-    memcpy(phrase.text + cut, "...", sizeof "...");
+    memcpy(result.text + cut, "...", sizeof "...");
   }
-  return phrase;
+  return result;
 }
 
 rh_short_string rh_one_line(const char *name) {

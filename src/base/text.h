@@ -1,4 +1,5 @@
-// Builds messages piece by piece. Running out of memory is reported once, at the end.
+// Formatted strings: a builder that reports a lack of memory once, at the end, and short strings
+// that are returned by value.
 #ifndef RH_BASE_TEXT_H
 #define RH_BASE_TEXT_H
 
@@ -23,10 +24,10 @@ typedef struct rh_short_string {
   char text[160];
 } rh_short_string;
 
-// Cuts what does not fit, between characters.
+// Truncates what does not fit, between UTF-8 characters.
 rh_short_string rh_format(const char *format, ...) RH_PRINTF(1, 2);
 
-// A user's name, which must not pass for a further line of a message.
+// Replaces the newlines in a user's name, so that it cannot pass for a further line of a message.
 rh_short_string rh_one_line(const char *name);
 
 // The "s" of a plural.

@@ -1,5 +1,5 @@
 // Which of NCCL's environment variables may be stored. Databases are passed around, and the others
-// can hold addresses, the names of hosts and interfaces, paths or secrets.
+// can hold addresses, the names of nodes and interfaces, paths or secrets.
 #ifndef RH_BASE_TUNING_SETTINGS_H
 #define RH_BASE_TUNING_SETTINGS_H
 

@@ -25,10 +25,10 @@ static inline rh_nanoseconds rh_time_of(double nanoseconds) {
 rh_short_string rh_format_time(double nanoseconds);
 rh_short_string rh_format_size(double bytes);
 
-// Monotonic.
+// Reads the monotonic clock.
 rh_nanoseconds rh_host_time(void);
 
-// The clock that all hosts share.
+// Reads the real-time clock, which all processes and nodes share.
 rh_nanoseconds rh_wall_time(void);
 
 // A deadline as pthread_cond_timedwait takes it.

@@ -1,3 +1,4 @@
+// Decodes and validates UTF-8.
 #ifndef RH_BASE_UTF8_H
 #define RH_BASE_UTF8_H
 

@@ -1,7 +1,7 @@
 #include "cpu/copy.h"
 
 #include "base/arena.h"
-#include "cpu/streaming_store.h"
+#include "cpu/loops/streaming_store.h"
 
 enum {
   PATTERN = 16384 // long enough that memcpy writes whole lines without reading them first
@@ -18,15 +18,15 @@ static bool overlap(const void *to, const void *from, uint64_t size) {
 }
 
 void rh_move_piece(void *to, const void *from, size_t size, uint64_t total) {
-  if (total < RH_BYPASS_FROM || size < RH_LINE || overlap(to, from, size)) {
+  if (total < RH_STREAMING_THRESHOLD || size < RH_LINE || overlap(to, from, size)) {
     memmove(to, from, size);
     return;
   }
   const size_t head = -(uintptr_t)to % RH_LINE;
   const size_t tail = size - (size - head) % RH_LINE;
   memcpy(to, from, head);
-  rh_bypass_cache((char *)to + head, (const char *)from + head, tail - head);
-  rh_end_bypass();
+  rh_streaming_store((char *)to + head, (const char *)from + head, tail - head);
+  rh_streaming_fence();
   memcpy((char *)to + tail, (const char *)from + tail, size - tail);
 }
 

@@ -6,7 +6,7 @@
 
 void rh_move_bytes(rh_cpu *cpu, void *to, const void *from, uint64_t size);
 
-// On this thread, as a piece of a job that writes `total` bytes.
+// Copies on this thread, as one part of a job that writes `total` bytes.
 void rh_move_piece(void *to, const void *from, size_t size, uint64_t total);
 
 // Writes `count` copies of an element, whose size is a power of two up to 16.

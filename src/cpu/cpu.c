@@ -8,7 +8,7 @@
 #include <cpuid.h>
 #endif
 
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
 #include "cpu/thread_pool.h"
 #include "expression/expression.h"
 

@@ -7,41 +7,41 @@
 
 #include "base/element.h"
 #include "cpu/copy.h"
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
 
 enum {
   SAMPLE_SIZE = 256,
-  MOST_STRETCHES = 64
+  MAX_STRETCHES = 64
 };
 
-// What is known of the real parts of some elements, and of the elements as a stretch.
-typedef struct figures {
-  double least; // infinite the wrong way round until there is a number
+// The statistics of a stretch of elements. The first three are of their real parts.
+typedef struct statistics {
+  double least; // +inf, and `most` -inf, until there is a number
   double most;
   double sum;
   rh_stretch stretch;
-} figures;
+} statistics;
 
-typedef struct survey {
+typedef struct summary_job {
   const rh_loops *loops;
   const rh_contents *contents;
   const char *elements;
   uint64_t length; // of a stretch
-  figures stretches[MOST_STRETCHES];
-} survey;
+  statistics stretches[MAX_STRETCHES];
+} summary_job;
 
 static rh_key digest_of(const rh_loops *loops, rh_type type, const void *elements, uint64_t count) {
   // Seeded by name, since digests are stored and the numbering of types is not.
   return loops->hash(elements, count * rh_type_size(type), rh_key_of_text(rh_type_name(type)).low);
 }
 
-typedef struct digestion {
+typedef struct digest_job {
   const rh_loops *loops;
   rh_typed_array *arrays;
-} digestion;
+} digest_job;
 
 static void digest_part(void *job, uint64_t first, uint64_t count) {
-  const digestion *d = job;
+  const digest_job *d = job;
   for (rh_typed_array *array = d->arrays + first; array < d->arrays + first + count; array++)
     array->digest = digest_of(d->loops, array->type, array->elements, array->count);
 }
@@ -52,12 +52,12 @@ static uint64_t grain_of_items(uint64_t bytes) {
 }
 
 void rh_digest(rh_cpu *cpu, rh_typed_array *arrays, size_t count) {
-  rh_cpu_share(cpu, digest_part, &(digestion){rh_cpu_loops(cpu), arrays}, count,
+  rh_cpu_share(cpu, digest_part, &(digest_job){rh_cpu_loops(cpu), arrays}, count,
                grain_of_items(arrays->count * rh_type_size(arrays->type)));
 }
 
 // Sums run in order, so that they can be compared with stored ones.
-static inline void add(figures *f, double real, double imaginary) {
+static inline void add(statistics *f, double real, double imaginary) {
   f->least = real < f->least ? real : f->least;
   f->most = real > f->most ? real : f->most;
   f->sum += real;
@@ -65,8 +65,9 @@ static inline void add(figures *f, double real, double imaginary) {
   f->stretch.magnitude += fabs(real) + fabs(imaginary);
 }
 
-static figures measure(const rh_loops *loops, rh_type type, const char *elements, uint64_t count) {
-  figures f = {INFINITY, -INFINITY};
+static statistics measure(const rh_loops *loops, rh_type type, const char *elements,
+                          uint64_t count) {
+  statistics f = {INFINITY, -INFINITY};
   double values[RH_BATCH];
   uint64_t at = 0;
   for (; count - at >= RH_BATCH && loops->load(type, elements + at * rh_type_size(type), values);
@@ -83,8 +84,8 @@ static figures measure(const rh_loops *loops, rh_type type, const char *elements
   return f;
 }
 
-static void survey_part(void *job, uint64_t first, uint64_t count) {
-  survey *s = job;
+static void summarize_part(void *job, uint64_t first, uint64_t count) {
+  summary_job *s = job;
   const rh_type type = s->contents->type;
   for (uint64_t i = first; i < first + count; i++) {
     const char *elements = s->elements + i * s->length * rh_type_size(type);
@@ -95,17 +96,17 @@ static void survey_part(void *job, uint64_t first, uint64_t count) {
   }
 }
 
-static rh_status keep_figures(rh_cpu *cpu, rh_arena *arena, const void *elements,
-                              rh_contents *contents) {
+static rh_status store_statistics(rh_cpu *cpu, rh_arena *arena, const void *elements,
+                                  rh_contents *contents) {
   const uint64_t count = contents->count;
-  survey s = {rh_cpu_loops(cpu), contents, elements,
-              count > SAMPLE_SIZE ? (count + MOST_STRETCHES - 1) / MOST_STRETCHES : SAMPLE_SIZE};
+  summary_job s = {rh_cpu_loops(cpu), contents, elements,
+                   count > SAMPLE_SIZE ? (count + MAX_STRETCHES - 1) / MAX_STRETCHES : SAMPLE_SIZE};
   const size_t stretch_count = (count + s.length - 1) / s.length;
-  rh_cpu_share(cpu, survey_part, &s, stretch_count, grain_of_items(s.length * sizeof(double)));
-  figures all = {INFINITY, -INFINITY};
-  for (const figures *f = s.stretches; f < s.stretches + stretch_count; f++)
-    all = (figures){f->least < all.least ? f->least : all.least,
-                    f->most > all.most ? f->most : all.most, all.sum + f->sum};
+  rh_cpu_share(cpu, summarize_part, &s, stretch_count, grain_of_items(s.length * sizeof(double)));
+  statistics all = {INFINITY, -INFINITY};
+  for (const statistics *f = s.stretches; f < s.stretches + stretch_count; f++)
+    all = (statistics){f->least < all.least ? f->least : all.least,
+                       f->most > all.most ? f->most : all.most, all.sum + f->sum};
   contents->least = all.least <= all.most ? all.least : NAN;
   contents->most = all.least <= all.most ? all.most : NAN;
   contents->sum = all.sum;
@@ -139,5 +140,5 @@ rh_status rh_summarize(rh_cpu *cpu, rh_arena *arena, rh_typed_array array, bool 
   for (uint64_t i = 0; stride > 1 && i < contents->kept_count; i++)
     memcpy(kept + i * size, (const char *)array.elements + i * stride * size, size);
   contents->kept = kept;
-  return keep_figures(cpu, arena, array.elements, contents);
+  return store_statistics(cpu, arena, array.elements, contents);
 }

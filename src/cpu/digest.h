@@ -1,4 +1,4 @@
-// Boils a buffer down to what is kept of it.
+// The digest, sample and statistics that a result keeps of a buffer.
 #ifndef RH_CPU_DIGEST_H
 #define RH_CPU_DIGEST_H
 

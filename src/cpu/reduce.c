@@ -1,7 +1,5 @@
 #include "cpu/reduce.h"
 
-#include "cpu/loops.h"
-
 typedef struct reduction {
   const rh_loops *loops;
   const rh_reduce_task *task;

@@ -3,24 +3,14 @@
 #define RH_CPU_REDUCE_H
 
 #include "cpu/cpu.h"
+#include "cpu/loops/loops.h"
 
-typedef struct rh_reduce_task {
-  rh_type type;
-  rh_reduction op;
-  uint64_t count;
-  const void *const *inputs;
-  size_t input_count;
-  uint64_t input_offset; // elements to skip in each input
-  void *const *outputs;  // each gets the whole result
-  size_t output_count;
-} rh_reduce_task;
-
-// Folds the inputs in their order, so the bits of the result never vary. An output may be exactly
+// Reduces the inputs in their order, so the bits of the result never vary. An output may be exactly
 // what is read of an input, but may not otherwise overlap one.
 //
-// Integers wrap. Floats of 16 and 8 bits are folded as f32 and rounded once. For pred, sum is "or".
-// Averages are NCCL's: integers are summed and then divided, rounding toward zero; floats are first
-// multiplied by 1/n, which is itself rounded to their type. A NaN comes out as the plain,
+// Integers wrap. Floats of 16 and 8 bits are reduced as f32 and rounded once. For pred, sum is
+// "or". Averages are NCCL's: integers are summed and then divided, rounding toward zero; floats are
+// first multiplied by 1/n, which is itself rounded to their type. A NaN comes out as the plain,
 // positive one.
 void rh_reduce(rh_cpu *cpu, const rh_reduce_task *task);
 

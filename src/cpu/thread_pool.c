@@ -16,10 +16,10 @@ void rh_thread_pool_open(rh_thread_pool *pool, uint32_t threads) {
   *pool = (rh_thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_parts = PTHREAD_COND_INITIALIZER,
                            .is_idle = PTHREAD_COND_INITIALIZER,
-                           .most_helpers = RH_MIN_OF(threads, RH_MOST_THREADS) - 1};
+                           .max_helpers = RH_MIN_OF(threads, RH_MOST_THREADS) - 1};
 }
 
-// The caller holds the lock, which is let go of while a part runs.
+// The caller holds the lock, which is released while a part runs.
 static void take_parts(rh_thread_pool *pool) {
   while (pool->parts.next < pool->parts.count) {
     const rh_parts taken = pool->parts;
@@ -32,7 +32,7 @@ static void take_parts(rh_thread_pool *pool) {
   }
 }
 
-static void *help(void *argument) {
+static void *run_helper(void *argument) {
   rh_thread_pool *pool = argument;
   pthread_mutex_lock(&pool->lock);
   for (take_parts(pool); !pool->is_closing; take_parts(pool)) {
@@ -45,7 +45,7 @@ static void *help(void *argument) {
 }
 
 static void start_helpers(rh_thread_pool *pool, uint32_t wanted) {
-  // They inherit the mask, so the program's signals go to threads of its own.
+  // The helpers inherit this mask, so signals go only to the program's own threads.
   sigset_t all;
   sigset_t before;
   pthread_attr_t attributes;
@@ -55,23 +55,23 @@ static void start_helpers(rh_thread_pool *pool, uint32_t wanted) {
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
   pool->process = getpid();
   while (pool->helper_count < wanted &&
-         pthread_create(&pool->helpers[pool->helper_count], &attributes, help, pool) == 0)
+         pthread_create(&pool->helpers[pool->helper_count], &attributes, run_helper, pool) == 0)
     pool->helper_count++;
   if (pool->helper_count < wanted)
-    pool->most_helpers = pool->helper_count;
+    pool->max_helpers = pool->helper_count;
   pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-// A forked child has none of the helpers, and would wait for ever for those that it thinks wait.
+// A forked child has none of the helpers, and would wait for them for ever.
 static void forget_helpers_of_parent(rh_thread_pool *pool) {
   if (pool->helper_count && pool->process != getpid())
-    rh_thread_pool_open(pool, pool->most_helpers + 1);
+    rh_thread_pool_open(pool, pool->max_helpers + 1);
 }
 
 void rh_thread_pool_run(rh_thread_pool *pool, rh_parts parts) {
   forget_helpers_of_parent(pool);
-  const uint32_t wanted = (uint32_t)RH_MIN_OF(parts.count / parts.grain - 1, pool->most_helpers);
+  const uint32_t wanted = (uint32_t)RH_MIN_OF(parts.count / parts.grain - 1, pool->max_helpers);
   if (pool->helper_count < wanted)
     start_helpers(pool, wanted);
   pthread_mutex_lock(&pool->lock);

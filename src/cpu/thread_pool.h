@@ -1,4 +1,4 @@
-// Threads that help one caller through the parts of a job.
+// A pool of threads that run the parts of one caller's job.
 #ifndef RH_CPU_THREAD_POOL_H
 #define RH_CPU_THREAD_POOL_H
 
@@ -24,9 +24,9 @@ typedef struct rh_thread_pool {
   bool is_closing;
   pthread_cond_t has_parts;
   pthread_cond_t is_idle;
-  uint32_t most_helpers;
+  uint32_t max_helpers;
   uint32_t helper_count;
-  pid_t process; // that started them
+  pid_t process; // the process that started the helpers
   pthread_t helpers[RH_MOST_THREADS - 1];
 } rh_thread_pool;
 

@@ -30,7 +30,7 @@ const char *rh_negate(rh_number *number);
 const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number *result);
 const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result);
 
-// The same, but without a call for what peers and slices are mostly made of.
+// This inlines the operators that peers and slices mostly use.
 static inline const char *rh_apply_to_integers(rh_operator operation, int64_t a, int64_t b,
                                                int64_t *result) {
   if (operation == RH_ADD && !__builtin_add_overflow(a, b, result))

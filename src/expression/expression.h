@@ -52,7 +52,7 @@ const char *rh_expression_try(const rh_expression *expression, const int64_t *va
 
 rh_status rh_evaluate(const rh_expression *expression, const int64_t *variables, rh_number *result);
 
-// For hot paths. False, with no word of why, unless it is all integers and nothing is wrong.
+// This is for hot paths. It returns false, with no message, on a float or an error.
 bool rh_evaluate_quickly(const rh_expression *expression, const int64_t *variables,
                          int64_t *result);
 

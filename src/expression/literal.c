@@ -90,7 +90,7 @@ static rh_status read_digits(const char **cursor, rh_number *number) {
 
 static rh_status scale(const char *start, int64_t factor, rh_number *number) {
   if (number->kind == RH_NUMBER_REAL) {
-    // 1.1us is 1100, though its product in binary is a hair more.
+    // 1.1us is 1100, though its product in binary is slightly more.
     const double product = number->real * (double)factor;
     *number =
         rh_real(fabs(product - round(product)) <= product * 0x1p-51 ? round(product) : product);
@@ -124,7 +124,7 @@ rh_status rh_literal_read(const char **cursor, rh_number *number) {
   for (size_t i = 0; i < RH_LENGTH(units); i++)
     if (strcmp(unit.text, units[i].name) == 0)
       return scale(start, units[i].factor, number);
-  // A mere likeness misleads: 'min' is nearest to 'MiB'.
+  // Only a difference of case gets a suggestion, since edit distance would take 'min' for 'MiB'.
   rh_suggester suggester = {.word = unit.text};
   for (size_t i = 0; i < RH_LENGTH(units); i++)
     rh_suggester_offer(&suggester, units[i].name);

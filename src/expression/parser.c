@@ -1,3 +1,4 @@
+// A precedence-climbing parser for expressions, which folds constants as it goes.
 #include <ctype.h>
 
 #include "expression/cursor.h"
@@ -6,8 +7,8 @@
 
 // Parsing and evaluation both recurse, so both depths are bounded.
 enum {
-  DEEPEST_NESTING = 128,
-  TALLEST_TREE = 4096
+  MAX_NESTING = 128,
+  MAX_HEIGHT = 4096
 };
 
 enum {
@@ -45,8 +46,8 @@ typedef struct parser {
 
 static rh_status parse_choice(parser *p, rh_expression **result);
 
-// Makes `node` the result, folded if it is constant. One that fails, such as 1 / 0, stays as it is:
-// it is an error only if it is reached.
+// Makes `node` the result, with constants folded. A constant that fails, such as 1 / 0, is left
+// unfolded: it is an error only if it is evaluated.
 static rh_status combine(parser *p, rh_expression node, rh_expression **result) {
   bool is_constant = true;
   node.is_integral = true;
@@ -56,9 +57,9 @@ static rh_status combine(parser *p, rh_expression node, rh_expression **result) 
     is_constant &= node.operands[i]->form == RH_FORM_CONSTANT;
     node.is_integral &= rh_yields_integers(node.operands[i]);
   }
-  if (node.height > TALLEST_TREE)
+  if (node.height > MAX_HEIGHT)
     return RH_FAIL_AT(p->at, "this expression is past the limit of %d chained operators",
-                      TALLEST_TREE);
+                      MAX_HEIGHT);
   rh_number value;
   if (is_constant && !rh_expression_try(&node, NULL, &value))
     node = (rh_expression){.constant = value};
@@ -129,8 +130,8 @@ static rh_status parse_primary(parser *p, rh_expression **result) {
 }
 
 static rh_status descend(parser *p) {
-  if (++p->depth > DEEPEST_NESTING)
-    return RH_FAIL_AT(p->at, "this expression is past the nesting limit of %d", DEEPEST_NESTING);
+  if (++p->depth > MAX_NESTING)
+    return RH_FAIL_AT(p->at, "this expression is past the nesting limit of %d", MAX_NESTING);
   return RH_OK;
 }
 

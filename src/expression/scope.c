@@ -48,11 +48,11 @@ rh_status rh_name_check(const char *name) {
   return RH_OK;
 }
 
-static bool spells(const char *text, size_t length, const char *name) {
+static bool is_name(const char *text, size_t length, const char *name) {
   return name && strncmp(text, name, length) == 0 && !name[length];
 }
 
-static rh_status refuse(const rh_names *names, const char *text, size_t length) {
+static rh_status fail_unknown_name(const rh_names *names, const char *text, size_t length) {
   const rh_short_string word = rh_format("%.*s", (int)length, text);
   rh_suggester suggester = {.word = word.text};
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer)
@@ -71,7 +71,7 @@ static rh_status refuse(const rh_names *names, const char *text, size_t length) 
 rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
                         rh_meaning *meaning) {
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer) {
-    if (spells(text, length, loop->name)) {
+    if (is_name(text, length, loop->name)) {
       *meaning = (rh_meaning){.variable = loop->variable};
       if (names->loops_read)
         names->loops_read[loop->variable] = true;
@@ -89,7 +89,7 @@ rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
     return RH_OK;
   }
   for (uint32_t variable = 0; variable < RH_VARIABLE_LOOPS; variable++) {
-    if (!spells(text, length, variables[variable].name))
+    if (!is_name(text, length, variables[variable].name))
       continue;
     if (!(names->variables & 1U << variable))
       return RH_FAIL_AT(text, "'%s' has a value only %s", variables[variable].name,
@@ -97,7 +97,7 @@ rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
     *meaning = (rh_meaning){.variable = variable};
     return RH_OK;
   }
-  return refuse(names, text, length);
+  return fail_unknown_name(names, text, length);
 }
 
 bool rh_constants_have(const rh_constants *constants, const char *name) {

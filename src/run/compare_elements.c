@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/element.h"
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
 #include "rehearse/verdict.h"
 
 // Expected values are themselves worked out in f64, in some order.

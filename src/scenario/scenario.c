@@ -94,7 +94,7 @@ bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name) {
 
 // To follow a mention of `text` in a message.
 static rh_short_string oddity_of(const char *text) {
-  const char *odd = rh_odd_character(text);
+  const char *odd = rh_find_confusable(text);
   return odd ? rh_format(" (which holds %s)", odd) : (rh_short_string){""};
 }
 

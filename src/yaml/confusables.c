@@ -24,7 +24,7 @@ static const struct {
     {u8"\uff01", u8"\uff5e", "a full-width letter or sign"},
 };
 
-const char *rh_odd_character(const char *text) {
+const char *rh_find_confusable(const char *text) {
   for (; *text && *text != '\n' && *text != '\r'; text++) {
     for (size_t i = 0; *text & 0x80 && i < RH_LENGTH(ranges); i++) {
       const size_t length = strlen(ranges[i].first);

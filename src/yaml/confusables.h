@@ -3,7 +3,8 @@
 #ifndef RH_YAML_CONFUSABLES_H
 #define RH_YAML_CONFUSABLES_H
 
-// What the first of them on the line that starts at `text` is, as in "a no-break space", or NULL.
-const char *rh_odd_character(const char *text);
+// Names the first such character on the line that starts at `text`, as in "a no-break space".
+// Returns NULL if there is none.
+const char *rh_find_confusable(const char *text);
 
 #endif

@@ -1,4 +1,4 @@
-// Files, and places in them.
+// Reads a document's file, and turns nodes into the line and column of an error.
 #include "yaml/document.h"
 
 #include <errno.h>
@@ -60,11 +60,11 @@ const char *rh_document_line(const rh_document *document, size_t line) {
 rh_status_detail *rh_document_detail(const rh_document *document, const rh_node *node,
                                      rh_status_detail *cause) {
   rh_status status = {RH_INVALID_ARGUMENT, cause};
-  const char *odd = rh_odd_character(rh_document_line(document, node->line));
-  if (odd && cause) {
+  const char *confusable = rh_find_confusable(rh_document_line(document, node->line));
+  if (confusable && cause) {
     const rh_status plain = status;
     status = RH_FAIL_AT(rh_status_culprit(plain), "%s (this line holds %s)",
-                        rh_status_message(plain), odd);
+                        rh_status_message(plain), confusable);
     rh_status_free(plain);
   }
   return rh_status_detail_locate(status, document->path, node->line, node->column);

@@ -55,8 +55,8 @@ const char *rh_document_line(const rh_document *document, size_t line);
 rh_status_detail *rh_document_detail(const rh_document *document, const rh_node *node,
                                      rh_status_detail *cause);
 
-// Gives a failure from a call that was handed texts under `node` its place in the file: that of its
-// culprit, or else that of `node`.
+// Adds a file, line and column to a failure from a call that read texts under `node`. The position
+// is that of the failure's culprit, or else that of `node`.
 rh_status rh_document_place(const rh_document *document, const rh_node *node, rh_status status);
 
 #endif

@@ -7,9 +7,9 @@ static bool has_too_many_directives(const yaml_parser_t *parser) {
   return parser->tag_directives.top - parser->tag_directives.start > RH_MOST_DIRECTIVES;
 }
 
-// libyaml compares each %TAG with all before it, and gives no event until the last. Only the supply
-// of its input can stop that.
-static int supply(void *data, unsigned char *buffer, size_t room, size_t *size) {
+// libyaml compares each %TAG with all before it, and gives no event until the last. Only its read
+// handler can stop that quadratic work.
+static int read_input(void *data, unsigned char *buffer, size_t room, size_t *size) {
   rh_yaml *yaml = data;
   *size = RH_MIN_OF(room, yaml->document->size - yaml->offset);
   memcpy(buffer, yaml->document->source + yaml->offset, *size);
@@ -21,7 +21,7 @@ rh_status rh_yaml_open(rh_yaml *yaml, const rh_document *document) {
   *yaml = (rh_yaml){.document = document};
   if (!yaml_parser_initialize(&yaml->parser))
     return RH_OUT_OF_MEMORY;
-  yaml_parser_set_input(&yaml->parser, supply, yaml);
+  yaml_parser_set_input(&yaml->parser, read_input, yaml);
   return RH_OK;
 }
 

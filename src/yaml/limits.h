@@ -1,4 +1,4 @@
-// Past these a file is refused at once.
+// The limits past which a YAML file is refused, so that a small file cannot exhaust memory or time.
 #ifndef RH_YAML_LIMITS_H
 #define RH_YAML_LIMITS_H
 

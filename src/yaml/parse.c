@@ -137,8 +137,8 @@ static rh_status merge(builder *b, const rh_node *source, rh_map *seen, rh_arena
   return RH_OK;
 }
 
-// Refuses odd and repeated keys, and puts what a `<<` key brings in its place.
-static rh_status settle_keys(builder *b, size_t first, rh_arena *arena) {
+// Refuses keys that are repeated or are no scalars, and expands a `<<` merge key.
+static rh_status resolve_keys(builder *b, size_t first, rh_arena *arena) {
   rh_map seen = {0};
   const rh_node *merged = NULL;
   size_t kept = first;
@@ -173,14 +173,14 @@ static rh_status close_collection(builder *b) {
   rh_node *node = closed->node;
   const size_t first = closed->first_item;
   const rh_node *cut = closed->is_flow && b->stack.count > first
-                           ? rh_find_cut_call(b->stack.items + first, b->stack.count - first)
+                           ? rh_find_split_call(b->stack.items + first, b->stack.count - first)
                            : NULL;
   if (cut)
     return RH_FAIL_NODE(b->document, cut, "'%s' ends at its comma; " RH_QUOTE_COMMAS,
                         rh_format("%s", cut->text).text);
   if (node->form == RH_MAP) {
     rh_arena keys = {0};
-    const rh_status status = settle_keys(b, first, &keys);
+    const rh_status status = resolve_keys(b, first, &keys);
     rh_arena_free(&keys);
     RH_TRY(status);
   }

@@ -12,7 +12,7 @@ static int64_t parentheses_left_open(const rh_node *node) {
   return open;
 }
 
-const rh_node *rh_find_cut_call(const rh_node *const *items, size_t count) {
+const rh_node *rh_find_split_call(const rh_node *const *items, size_t count) {
   const rh_node *opener = NULL;
   for (size_t i = 0; i < count; i++) {
     // In a list, the rest of `min(a, b) ? c : d` reads as a map.
@@ -69,7 +69,7 @@ const char *rh_syntax_hint(const rh_document *document, size_t line) {
     else if (!quote && (*at == '"' || *at == '\''))
       quote = *at;
   }
-  // YAML takes one for a letter, and so stumbles only on a later line.
+  // YAML takes a no-break space for a letter, and so fails only on a later line.
   if (strstr(document->source, "\xc2\xa0"))
     return "the file holds no-break spaces, as text from a web page can; type plain ones";
   return "check the indentation and brackets here and above, and put quotes around a text that "

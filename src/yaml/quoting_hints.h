@@ -11,7 +11,7 @@
 
 // Among the items of a [...] or {...}, a text that opens a parenthesis which a later one closes:
 // YAML ended it at a comma. NULL if there is none.
-const rh_node *rh_find_cut_call(const rh_node *const *items, size_t count);
+const rh_node *rh_find_split_call(const rh_node *const *items, size_t count);
 
 // The likely fix for a syntax error on a line, counted from 1.
 const char *rh_syntax_hint(const rh_document *document, size_t line);

@@ -5,7 +5,8 @@
 #include "base/element.h"
 #include "base/narrow_float.h"
 #include "cpu/cpus.h"
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
+#include "cpu/reduce.h"
 #include "run/compare_elements.h"
 
 static const rh_type narrow_types[] = {RH_F16, RH_BF16, RH_F8E4M3, RH_F8E5M2};

@@ -1,4 +1,4 @@
-// The host's kernels: reductions against a naive reference, and summaries of buffers.
+// The CPU's kernels: reductions against a naive reference, and summaries of buffers.
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -101,7 +101,7 @@ static double reduce_three(rh_type type, rh_reduction op, double a, double b, do
   return rh_number_real(rh_element_load(type, elements + 2, 0));
 }
 
-static void floats_fold_in_order_and_narrow_ones_round_once(void **state) {
+static void floats_reduce_in_order_and_narrow_ones_round_once(void **state) {
   assert_true(reduce_three(RH_F32, RH_SUM, 1e8, 1, -1e8) == 0);
   assert_true(reduce_three(RH_F32, RH_SUM, 1e8, -1e8, 1) == 1);
   assert_true(reduce_three(RH_BF16, RH_SUM, 256, 1, 1) == 258);
@@ -176,7 +176,7 @@ static void a_forked_child_can_use_and_destroy_what_had_threads(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_type_and_op_agrees_with_the_reference),
-      cmocka_unit_test(floats_fold_in_order_and_narrow_ones_round_once),
+      cmocka_unit_test(floats_reduce_in_order_and_narrow_ones_round_once),
       cmocka_unit_test(each_step_saturates_in_8_bit_floats),
       cmocka_unit_test(min_and_max_pass_over_a_nan),
       cmocka_unit_test(an_average_of_floats_is_scaled_first_so_it_does_not_overflow),

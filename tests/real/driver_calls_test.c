@@ -161,7 +161,7 @@ static void what_nccl_does_in_place_takes_no_scratch_memory(void **state) {
   assert_in_range(counts.device_bytes / 2, 256 << 10, (256 + 16) << 10);
 }
 
-static void a_graph_is_captured_once_for_all_turns_and_passes(void **state) {
+static void a_graph_is_captured_once_for_all_iterations_and_passes(void **state) {
   run(ON_TWO "thunks: [repeat: {times: 10, do: [graph: {do: [\n"
              "  all_reduce: {in: x}, fill: {out: short, value: i, stream: side}]}]}]\n",
       RH_TIME_OPS, 3);
@@ -170,7 +170,7 @@ static void a_graph_is_captured_once_for_all_turns_and_passes(void **state) {
   assert_int_equal(counts.graph_launches, 2 * 10 * 3);
 }
 
-static void a_graph_that_names_a_loop_is_captured_for_each_of_its_turns(void **state) {
+static void a_graph_that_names_a_loop_is_captured_for_each_iteration(void **state) {
   run(ON_TWO "thunks: [repeat: {times: 3, as: n, do: [repeat: {times: 4, do: [\n"
              "  graph: {do: [fill: {out: x, value: n}]}]}]}]\n",
       RH_TIME_NOTHING, 2);
@@ -193,8 +193,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(all_memory_and_kernels_come_before_the_first_launch),
       cmocka_unit_test(what_nccl_does_in_place_takes_no_scratch_memory),
-      cmocka_unit_test(a_graph_is_captured_once_for_all_turns_and_passes),
-      cmocka_unit_test(a_graph_that_names_a_loop_is_captured_for_each_of_its_turns),
+      cmocka_unit_test(a_graph_is_captured_once_for_all_iterations_and_passes),
+      cmocka_unit_test(a_graph_that_names_a_loop_is_captured_for_each_iteration),
       cmocka_unit_test(the_policy_decides_how_many_events_are_recorded),
   };
   return cmocka_run_group_tests(tests, open_driver, NULL);

@@ -1,4 +1,4 @@
-// `rehearse run` started under mpirun, as it would be on several hosts.
+// `rehearse run` started under mpirun, as it would be on several nodes.
 #include "real/descendants.h"
 #include "real/on_backends.h"
 #include "real/samples.h"

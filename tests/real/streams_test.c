@@ -15,8 +15,8 @@ static void computes_overlap_each_other_and_a_collective(void **state) {
                 "1\n1");
 }
 
-// The machine's fixed time for a kernel is nearly all of the price.
-static void a_compute_with_no_time_has_the_simulators_price(void **state) {
+// The machine's fixed time for a kernel is nearly all of the cost.
+static void a_compute_with_no_time_has_the_simulators_cost(void **state) {
   write_file("s.yaml", "scenario: 1\ndevices: 1\nmachine: {gpu: {kernel_time: 50ms}}\n"
                        "thunks: [compute: {flops: 1000}]\n");
   shell_expecting(0, "rehearse run s.yaml --backend sim,%s", backend_of(state));
@@ -128,7 +128,7 @@ static void a_job_in_which_one_rank_aborts_gets_no_warm_up(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       test_on_both(computes_overlap_each_other_and_a_collective),
-      test_on_both(a_compute_with_no_time_has_the_simulators_price),
+      test_on_both(a_compute_with_no_time_has_the_simulators_cost),
       test_on_both(a_value_that_a_kernel_cannot_write_is_the_mocks_error),
       test_on_both(each_op_of_a_replayed_graph_has_its_own_times),
       test_on_both(every_policy_gives_the_whole_time),

@@ -58,7 +58,7 @@ static void a_launchers_ranks_share_the_processes_equally(void **state) {
                "needs 4 processes, but");
 }
 
-static void a_job_too_large_for_one_host_is_refused(void **state) {
+static void a_job_too_large_for_one_node_is_refused(void **state) {
   rh_job_config terms;
   assert_fails(decide((site){"nccl", 2, 2, .gpus = 1}, &terms), RH_UNAVAILABLE,
                "this host has 1 GPU; add --share-gpu");
@@ -74,7 +74,7 @@ int main(void) {
       cmocka_unit_test(a_shared_gpu_and_mpi_get_a_process_for_each_device),
       cmocka_unit_test(the_look_alike_gets_one_worker),
       cmocka_unit_test(a_launchers_ranks_share_the_processes_equally),
-      cmocka_unit_test(a_job_too_large_for_one_host_is_refused),
+      cmocka_unit_test(a_job_too_large_for_one_node_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

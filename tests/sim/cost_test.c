@@ -184,7 +184,7 @@ static void a_ring_of_sends_takes_about_as_long_as_the_collective(void **state) 
     assert_near(simulated_time(nodes, sends), simulated_time(nodes, "all_reduce: {in: x}"), 0.08);
 }
 
-static void any_placement_has_a_price_that_grows_with_its_bytes(void **state) {
+static void any_layout_has_a_cost_that_grows_with_its_bytes(void **state) {
   static const char *const presets[] = {"a100", "h100", "h200", "b200", "gb200", "v100", "l40s"};
   uint64_t seed = 1;
   for (size_t trial = 0; trial < 20 * RH_LENGTH(presets); trial++) {
@@ -221,7 +221,7 @@ int main(void) {
       cmocka_unit_test(nccl_chooses_by_size_scale_and_type),
       cmocka_unit_test(slower_links_slow_large_transfers_in_proportion),
       cmocka_unit_test(a_ring_of_sends_takes_about_as_long_as_the_collective),
-      cmocka_unit_test(any_placement_has_a_price_that_grows_with_its_bytes),
+      cmocka_unit_test(any_layout_has_a_cost_that_grows_with_its_bytes),
   };
   return cmocka_run_group_tests(tests, open_context, close_context);
 }

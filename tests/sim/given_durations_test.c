@@ -50,7 +50,7 @@ static void timed_transfers_do_not_slow_each_other(void **state) {
       1000000);
 }
 
-static void a_timed_transfer_slows_a_priced_one_and_keeps_its_own_time(void **state) {
+static void a_transfer_with_a_given_time_keeps_it_and_slows_others(void **state) {
   const rh_nanoseconds alone = transfer_time(ON(2, "all_reduce: {in: x}"));
   rehearsal run = rehearse(
       "sim", ON(2, "group: {do: [all_reduce: {in: x}, all_reduce: {in: y, time: 1ms}]}"), NULL);
@@ -115,7 +115,7 @@ int main(void) {
       cmocka_unit_test(a_negative_time_is_left_to_the_machine),
       cmocka_unit_test(ranks_that_differ_take_the_longest),
       cmocka_unit_test(timed_transfers_do_not_slow_each_other),
-      cmocka_unit_test(a_timed_transfer_slows_a_priced_one_and_keeps_its_own_time),
+      cmocka_unit_test(a_transfer_with_a_given_time_keeps_it_and_slows_others),
       cmocka_unit_test(a_call_forces_its_method_over_the_machine),
       cmocka_unit_test(ranks_that_differ_in_method_are_a_mismatch_with_its_source),
       cmocka_unit_test(hangs_and_races_show_their_sources),

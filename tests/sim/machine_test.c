@@ -80,7 +80,7 @@ static void a_file_is_found_beside_its_scenario_and_the_option_wins(void **state
   assert_time("lab/s.yaml --machine m.yaml", 101);
 }
 
-static void a_scenarios_figures_stay_over_the_option(void **state) {
+static void a_scenarios_parameters_override_the_option(void **state) {
   write_file("quick.yaml", "gpu: {kernel_time: 5us}\n");
   write_scenario("s.yaml", "{gpu: {flops: rate}}");
   assert_time("s.yaml --machine h100", 251);
@@ -94,7 +94,7 @@ static void a_scenarios_figures_stay_over_the_option(void **state) {
   assert_time("s.yaml --machine slow.yaml", 1001);
 }
 
-static void a_figure_that_both_change_is_refused(void **state) {
+static void a_parameter_that_both_change_is_refused(void **state) {
   write_scenario("s.yaml", "{gpu: {flops: rate}}");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim --machine a100").err,
                   "s.yaml:4:24: the scenario makes gpu.flops ");
@@ -153,8 +153,8 @@ int main(void) {
       shell_test(presets_build_on_each_other),
       shell_test(overrides_may_use_parameters),
       shell_test(a_file_is_found_beside_its_scenario_and_the_option_wins),
-      shell_test(a_scenarios_figures_stay_over_the_option),
-      shell_test(a_figure_that_both_change_is_refused),
+      shell_test(a_scenarios_parameters_override_the_option),
+      shell_test(a_parameter_that_both_change_is_refused),
       shell_test(a_wrong_file_is_refused_at_its_place),
       shell_test(an_unknown_machine_is_bad_input),
   };

@@ -1,4 +1,4 @@
-// Transfers that meet on a link, and the fast price of a collective against its messages.
+// Transfers that meet on a link, and the fast cost of a collective against its messages.
 #include <math.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-// Holding hosts back bounds memory, and changes no simulated time.
+// Throttling hosts bounds memory, and changes no simulated time.
 #include <stdio.h>
 
 #include "base/units.h"
@@ -25,7 +25,7 @@ static rh_nanoseconds time_when_held(const char *scenario, uint64_t memory) {
 #define LARGE_SUM "- all_reduce: {in: y, clique: other, stream: side}\n"
 
 // Launches are free, so the large sum shares links with the first small ones wherever it stands.
-static void holding_a_host_back_changes_no_time(void **state) {
+static void throttling_a_host_changes_no_time(void **state) {
   const rh_nanoseconds time = time_when_held(SUMS(LARGE_SUM SMALL_SUMS SMALL_SUMS), 0);
   assert_true(time > time_when_held(SUMS(SMALL_SUMS SMALL_SUMS), 0));
   assert_int_equal(time_when_held(SUMS(SMALL_SUMS LARGE_SUM SMALL_SUMS), 0), time);
@@ -85,7 +85,7 @@ static void a_job_whose_time_needs_more_memory_ends_as_limit(void **state) {
                  ", compute: {time: 1ms, stream: side}]")
 
 // The same job fits once its last kernel has to wait for the loop.
-static void a_host_is_held_back_while_its_later_work_must_wait(void **state) {
+static void a_host_is_throttled_while_its_later_work_must_wait(void **state) {
   static const char *const scenarios[] = {
       AFTER_A_LONG_LOOP("wait: {stream: side, for: main}"),
       AFTER_A_LONG_LOOP("record: {event: e}, wait: {stream: side, event: e}"),
@@ -112,12 +112,12 @@ static void a_host_that_another_waits_for_is_let_go(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(holding_a_host_back_changes_no_time),
+      cmocka_unit_test(throttling_a_host_changes_no_time),
       cmocka_unit_test(a_kernel_for_an_idle_stream_is_not_held_up),
       cmocka_unit_test(independent_groups_take_the_same_time_however_many_there_are),
       cmocka_unit_test(the_memory_limit_changes_no_time),
       cmocka_unit_test(a_job_whose_time_needs_more_memory_ends_as_limit),
-      cmocka_unit_test(a_host_is_held_back_while_its_later_work_must_wait),
+      cmocka_unit_test(a_host_is_throttled_while_its_later_work_must_wait),
       cmocka_unit_test(a_host_that_another_waits_for_is_let_go),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

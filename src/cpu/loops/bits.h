@@ -56,7 +56,7 @@ static inline float round_to_odd(double real) {
   return float_of((bits_of(near) - is_beyond) | is_inexact);
 }
 
-// rh_narrow_decode, for a constant `type`, but for the bits of a NaN.
+// This is rh_narrow_decode for a constant `type`, except in the bits of a NaN.
 static inline float widen(rh_type type, int32_t bits) {
   const rh_narrow_layout format = rh_narrow_layout_of(type);
   if (type == RH_BF16)
@@ -71,7 +71,7 @@ static inline float widen(rh_type type, int32_t bits) {
   return bits & format.sign ? -size : size;
 }
 
-// rh_narrow_encode, for a constant `type`.
+// This is rh_narrow_encode for a constant `type`.
 static inline uint16_t narrow(rh_type type, float real) {
   const rh_narrow_layout format = rh_narrow_layout_of(type);
   const int dropped = FLOAT_FRACTION_BITS - format.fraction_bits;
@@ -94,7 +94,7 @@ static inline uint16_t narrow(rh_type type, float real) {
 }
 
 // Which NaN an operation on two of them yields depends on how the compiler ordered them.
-static inline float settle(float real) {
+static inline float canonical_nan(float real) {
   return real != real ? NAN : real;
 }
 

@@ -3,8 +3,8 @@
 #define RH_CPU_LOOPS_CONVERT_H
 
 #include "base/element.h"
-#include "cpu/loops.h"
 #include "cpu/loops/bits.h"
+#include "cpu/loops/loops.h"
 
 #define STORE_EACH(item, value)            \
   EACH(i, RH_BATCH)                        \

@@ -4,12 +4,12 @@
 
 #include <float.h>
 
-#include "cpu/loops.h"
 #include "cpu/loops/bits.h"
+#include "cpu/loops/loops.h"
 
 // Each level takes two batches of stack.
 enum {
-  TALLEST_BATCHED = 64
+  MAX_BATCHED_HEIGHT = 64
 };
 
 #define SET_EACH(value) \
@@ -33,13 +33,13 @@ static bool is_in_range(rh_batch *batch) {
 static bool apply_bitwise(rh_operator operation, double *restrict a, const double *restrict b) {
   if (operation == RH_SHIFT_LEFT || operation == RH_SHIFT_RIGHT) {
     const int64_t direction = operation == RH_SHIFT_LEFT ? 1 : -1;
-    int64_t is_wild = 0;
+    int64_t is_out_of_range = 0;
     EACH(i, RH_BATCH) {
       const uint64_t exponent = (uint64_t)(DBL_MAX_EXP - 1 + direction * integer_of(b[i]));
-      is_wild |= integer_of(b[i]) & ~63;
+      is_out_of_range |= integer_of(b[i]) & ~63;
       a[i] = floor(a[i] * (double_bits){.bits = (int64_t)(exponent << (DBL_MANT_DIG - 1))}.real);
     }
-    return !is_wild;
+    return !is_out_of_range;
   }
   switch (operation) {
   case RH_BIT_AND:
@@ -105,9 +105,9 @@ static int64_t count_true(const rh_batch *batch) {
 
 // `batch` holds the condition.
 static bool choose(const rh_expression *choice, const int64_t *variables, rh_batch *batch) {
-  const int64_t payload_policy = count_true(batch);
-  if (payload_policy == 0 || payload_policy == RH_BATCH)
-    return evaluate(choice->operands[payload_policy ? 1 : 2], variables, batch);
+  const int64_t true_count = count_true(batch);
+  if (true_count == 0 || true_count == RH_BATCH)
+    return evaluate(choice->operands[true_count ? 1 : 2], variables, batch);
   rh_batch yes;
   rh_batch no;
   if (!evaluate(choice->operands[1], variables, &yes) ||
@@ -142,7 +142,8 @@ static bool evaluate(const rh_expression *expression, const int64_t *variables, 
       batch->values[i] = first + i;
     return first < RH_LARGEST_EXACT - RH_BATCH;
   }
-  if (expression->height > TALLEST_BATCHED || !evaluate(expression->operands[0], variables, batch))
+  if (expression->height > MAX_BATCHED_HEIGHT ||
+      !evaluate(expression->operands[0], variables, batch))
     return false;
   if (expression->form == RH_FORM_CHOICE)
     return choose(expression, variables, batch);

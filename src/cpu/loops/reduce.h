@@ -1,4 +1,4 @@
-// A reduction in one pass: a strip of each input is folded into a total that never leaves the
+// A reduction in one pass: a strip of each input is accumulated into a total that never leaves the
 // first-level cache, and the total is written to each output.
 #ifndef RH_CPU_LOOPS_REDUCE_H
 #define RH_CPU_LOOPS_REDUCE_H
@@ -7,9 +7,9 @@
 
 #include "base/element.h"
 #include "base/narrow_float.h"
-#include "cpu/loops.h"
 #include "cpu/loops/bits.h"
-#include "cpu/streaming_store.h"
+#include "cpu/loops/loops.h"
+#include "cpu/loops/streaming_store.h"
 
 // Short strips keep reads and writes of all the buffers in flight at once. The processor's own
 // prefetcher loses track of so many.
@@ -27,88 +27,90 @@ typedef union strip {
   double f64[STRIP / 8];
 } strip;
 
-typedef struct folding {
+typedef struct reduce_step {
   rh_reduction op;
   bool is_first;
   double factor; // 1, but in an average of floats
   size_t input_count;
-} folding;
+} reduce_step;
 
-typedef void fold_function(const folding *how, void *restrict total, const void *restrict from);
+typedef void accumulate_function(const reduce_step *step, void *restrict total,
+                                 const void *restrict from);
 
-// Turns the total into elements, and returns it or `room`.
-typedef const void *finish_function(const folding *how, strip *restrict total,
-                                    strip *restrict room);
+// Turns the total into elements, and returns it or `buffer`.
+typedef const void *finish_function(const reduce_step *step, strip *restrict total,
+                                    strip *restrict buffer);
 
 // `b` is the input's element `i`. `wide` is what sums and products are taken in: for integers an
 // unsigned type, which may wrap. `a != a` makes min and max pass over a NaN, as CUDA's do.
-#define FOLD(item, wide, count, b)                         \
+#define ACCUMULATE(item, wide, count, b)                   \
   typedef item kept;                                       \
   kept *a = total;                                         \
-  const wide factor = (wide)how->factor;                   \
-  if (how->is_first)                                       \
+  const wide factor = (wide)step->factor;                  \
+  if (step->is_first)                                      \
     EACH(i, count)                                         \
       a[i] = (item)((wide)(b)*factor);                     \
-  else if (how->op == RH_AVG)                              \
+  else if (step->op == RH_AVG)                             \
     EACH(i, count)                                         \
       a[i] = (item)((wide)a[i] + (wide)(b)*factor);        \
-  else if (how->op == RH_MIN)                              \
+  else if (step->op == RH_MIN)                             \
     EACH(i, count)                                         \
       a[i] = (((b) < a[i]) | (a[i] != a[i])) ? (b) : a[i]; \
-  else if (how->op == RH_MAX)                              \
+  else if (step->op == RH_MAX)                             \
     EACH(i, count)                                         \
       a[i] = (((b) > a[i]) | (a[i] != a[i])) ? (b) : a[i]; \
-  else if (how->op == RH_PROD)                             \
+  else if (step->op == RH_PROD)                            \
     EACH(i, count)                                         \
       a[i] = (item)((wide)a[i] * (wide)(b));               \
   else                                                     \
     EACH(i, count)                                         \
     a[i] = (item)((wide)a[i] + (wide)(b))
 
-#define DEFINE_FOLD(name, item, wide)                                                     \
-  static void name(const folding *how, void *restrict total, const void *restrict from) { \
-    FOLD(item, wide, STRIP / sizeof(item), ((const item *)from)[i]);                      \
+#define DEFINE_ACCUMULATE(name, item, wide)                                                    \
+  static void name(const reduce_step *step, void *restrict total, const void *restrict from) { \
+    ACCUMULATE(item, wide, STRIP / sizeof(item), ((const item *)from)[i]);                     \
   }
 
-#define DEFINE_INTEGER(name, item, wide, quotient)                            \
-  DEFINE_FOLD(fold_##name, item, wide)                                        \
-  static const void *finish_##name(const folding *how, strip *restrict total, \
-                                   strip *restrict room) {                    \
-    (void)room;                                                               \
-    typedef item kept;                                                        \
-    kept *a = (void *)total;                                                  \
-    for (size_t i = 0; how->op == RH_AVG && i < STRIP / sizeof(item); i++)    \
-      a[i] = (item)(a[i] / (quotient)how->input_count);                       \
-    return total;                                                             \
+#define DEFINE_INTEGER(name, item, wide, quotient)                                 \
+  DEFINE_ACCUMULATE(accumulate_##name, item, wide)                                 \
+  static const void *finish_##name(const reduce_step *step, strip *restrict total, \
+                                   strip *restrict buffer) {                       \
+    (void)buffer;                                                                  \
+    typedef item kept;                                                             \
+    kept *a = (void *)total;                                                       \
+    for (size_t i = 0; step->op == RH_AVG && i < STRIP / sizeof(item); i++)        \
+      a[i] = (item)(a[i] / (quotient)step->input_count);                           \
+    return total;                                                                  \
   }
 
-#define DEFINE_COMPLEX(name, part, fold_parts)                                            \
-  static void name(const folding *how, void *restrict total, const void *restrict from) { \
-    typedef part complex item;                                                            \
-    if (how->op == RH_PROD && !how->is_first)                                             \
-      EACH(i, STRIP / sizeof(item))                                                       \
-        ((item *)total)[i] *= ((const item *)from)[i];                                    \
-    else                                                                                  \
-      fold_parts(how, total, from);                                                       \
+#define DEFINE_COMPLEX(name, part, accumulate_parts)                                           \
+  static void name(const reduce_step *step, void *restrict total, const void *restrict from) { \
+    typedef part complex item;                                                                 \
+    if (step->op == RH_PROD && !step->is_first)                                                \
+      EACH(i, STRIP / sizeof(item))                                                            \
+        ((item *)total)[i] *= ((const item *)from)[i];                                         \
+    else                                                                                       \
+      accumulate_parts(step, total, from);                                                     \
   }
 
-#define DEFINE_F8(name, type)                                                                    \
-  static void fold_##name(const folding *how, void *restrict total, const void *restrict from) { \
-    strip wide;                                                                                  \
-    EACH(i, STRIP)                                                                               \
-      wide.f32[i] = widen(type, ((const uint8_t *)from)[i]);                                     \
-    for (size_t i = 0; i < STRIP; i += STRIP / 4)                                                \
-      fold_f32(how, (float *)total + i, wide.f32 + i);                                           \
-    if (!how->is_first)                                                                          \
-      EACH(i, STRIP)                                                                             \
-        ((float *)total)[i] = rh_f8_saturate(type, ((float *)total)[i]);                         \
-  }                                                                                              \
-  static const void *finish_##name(const folding *how, strip *restrict total,                    \
-                                   strip *restrict room) {                                       \
-    (void)how;                                                                                   \
-    EACH(i, STRIP)                                                                               \
-      room->u8[i] = (uint8_t)narrow(type, total->f32[i]);                                        \
-    return room;                                                                                 \
+#define DEFINE_F8(name, type)                                                      \
+  static void accumulate_##name(const reduce_step *step, void *restrict total,     \
+                                const void *restrict from) {                       \
+    strip wide;                                                                    \
+    EACH(i, STRIP)                                                                 \
+      wide.f32[i] = widen(type, ((const uint8_t *)from)[i]);                       \
+    for (size_t i = 0; i < STRIP; i += STRIP / 4)                                  \
+      accumulate_f32(step, (float *)total + i, wide.f32 + i);                      \
+    if (!step->is_first)                                                           \
+      EACH(i, STRIP)                                                               \
+        ((float *)total)[i] = rh_f8_saturate(type, ((float *)total)[i]);           \
+  }                                                                                \
+  static const void *finish_##name(const reduce_step *step, strip *restrict total, \
+                                   strip *restrict buffer) {                       \
+    (void)step;                                                                    \
+    EACH(i, STRIP)                                                                 \
+      buffer->u8[i] = (uint8_t)narrow(type, total->f32[i]);                        \
+    return buffer;                                                                 \
   }
 
 DEFINE_INTEGER(i8, int8_t, uint32_t, int32_t)
@@ -119,113 +121,119 @@ DEFINE_INTEGER(i32, int32_t, uint32_t, int32_t)
 DEFINE_INTEGER(u32, uint32_t, uint32_t, uint32_t)
 DEFINE_INTEGER(i64, int64_t, uint64_t, int64_t)
 DEFINE_INTEGER(u64, uint64_t, uint64_t, uint64_t)
-DEFINE_FOLD(fold_f32, float, float)
-DEFINE_FOLD(fold_f64, double, double)
-DEFINE_COMPLEX(fold_c64, float, fold_f32)
-DEFINE_COMPLEX(fold_c128, double, fold_f64)
+DEFINE_ACCUMULATE(accumulate_f32, float, float)
+DEFINE_ACCUMULATE(accumulate_f64, double, double)
+DEFINE_COMPLEX(accumulate_c64, float, accumulate_f32)
+DEFINE_COMPLEX(accumulate_c128, double, accumulate_f64)
 DEFINE_F8(f8e4m3, RH_F8E4M3)
 DEFINE_F8(f8e5m2, RH_F8E5M2)
 
 // The total has the even elements and then the odd ones, which takes no shuffling.
-static void fold_bf16(const folding *how, void *restrict total, const void *restrict from) {
+static void accumulate_bf16(const reduce_step *step, void *restrict total,
+                            const void *restrict from) {
   typedef uint32_t __attribute__((may_alias, aligned(2))) pair;
   const pair *pairs = from;
-  { FOLD(float, float, STRIP / 4, widen(RH_BF16, (int32_t)pairs[i])); }
+  { ACCUMULATE(float, float, STRIP / 4, widen(RH_BF16, (int32_t)pairs[i])); }
   total = (float *)total + STRIP / 4;
-  FOLD(float, float, STRIP / 4, float_of((int32_t)(pairs[i] & 0xffff0000)));
+  ACCUMULATE(float, float, STRIP / 4, float_of((int32_t)(pairs[i] & 0xffff0000)));
 }
 
-static const void *finish_bf16(const folding *how, strip *restrict total, strip *restrict room) {
-  (void)how;
+static const void *finish_bf16(const reduce_step *step, strip *restrict total,
+                               strip *restrict buffer) {
+  (void)step;
   EACH(i, STRIP / 4)
-    room->u32[i] =
+    buffer->u32[i] =
         narrow(RH_BF16, total->f32[i]) | (uint32_t)narrow(RH_BF16, total->f32[STRIP / 4 + i]) << 16;
-  return room;
+  return buffer;
 }
 
 // A line at a time, which fits in registers.
-static void fold_f16(const folding *how, void *restrict total, const void *restrict from) {
+static void accumulate_f16(const reduce_step *step, void *restrict total,
+                           const void *restrict from) {
   for (size_t at = 0; at < STRIP / 2; at += RH_LINE / 2, total = (float *)total + RH_LINE / 2) {
     float wide[RH_LINE / 2];
     widen_halves(wide, (const uint16_t *)from + at, RH_LINE / 2);
-    FOLD(float, float, RH_LINE / 2, wide[i]);
+    ACCUMULATE(float, float, RH_LINE / 2, wide[i]);
   }
 }
 
-static const void *finish_f16(const folding *how, strip *restrict total, strip *restrict room) {
-  (void)how;
-  narrow_halves(room->u16, total->f32, STRIP / 2);
-  return room;
+static const void *finish_f16(const reduce_step *step, strip *restrict total,
+                              strip *restrict buffer) {
+  (void)step;
+  narrow_halves(buffer->u16, total->f32, STRIP / 2);
+  return buffer;
 }
 
-static const void *finish_f32(const folding *how, strip *restrict total, strip *restrict room) {
-  (void)how;
+static const void *finish_f32(const reduce_step *step, strip *restrict total,
+                              strip *restrict buffer) {
+  (void)step;
   EACH(i, STRIP / 4)
-    room->f32[i] = settle(total->f32[i]);
-  return room;
+    buffer->f32[i] = canonical_nan(total->f32[i]);
+  return buffer;
 }
 
-static const void *finish_f64(const folding *how, strip *restrict total, strip *restrict room) {
-  (void)how;
+static const void *finish_f64(const reduce_step *step, strip *restrict total,
+                              strip *restrict buffer) {
+  (void)step;
   EACH(i, STRIP / 8)
-    room->f64[i] = total->f64[i] != total->f64[i] ? NAN : total->f64[i];
-  return room;
+    buffer->f64[i] = total->f64[i] != total->f64[i] ? NAN : total->f64[i];
+  return buffer;
 }
 
 static const struct {
-  fold_function *fold;
+  accumulate_function *accumulate;
   finish_function *finish;
 } reducers[RH_TYPE_COUNT] = {
-    [RH_PRED] = {fold_u8, finish_u8},
-    [RH_I8] = {fold_i8, finish_i8},
-    [RH_U8] = {fold_u8, finish_u8},
-    [RH_I16] = {fold_i16, finish_i16},
-    [RH_U16] = {fold_u16, finish_u16},
-    [RH_I32] = {fold_i32, finish_i32},
-    [RH_U32] = {fold_u32, finish_u32},
-    [RH_I64] = {fold_i64, finish_i64},
-    [RH_U64] = {fold_u64, finish_u64},
-    [RH_F16] = {fold_f16, finish_f16},
-    [RH_BF16] = {fold_bf16, finish_bf16},
-    [RH_F32] = {fold_f32, finish_f32},
-    [RH_F64] = {fold_f64, finish_f64},
-    [RH_F8E4M3] = {fold_f8e4m3, finish_f8e4m3},
-    [RH_F8E5M2] = {fold_f8e5m2, finish_f8e5m2},
-    [RH_C64] = {fold_c64, finish_f32},
-    [RH_C128] = {fold_c128, finish_f64},
+    [RH_PRED] = {accumulate_u8, finish_u8},
+    [RH_I8] = {accumulate_i8, finish_i8},
+    [RH_U8] = {accumulate_u8, finish_u8},
+    [RH_I16] = {accumulate_i16, finish_i16},
+    [RH_U16] = {accumulate_u16, finish_u16},
+    [RH_I32] = {accumulate_i32, finish_i32},
+    [RH_U32] = {accumulate_u32, finish_u32},
+    [RH_I64] = {accumulate_i64, finish_i64},
+    [RH_U64] = {accumulate_u64, finish_u64},
+    [RH_F16] = {accumulate_f16, finish_f16},
+    [RH_BF16] = {accumulate_bf16, finish_bf16},
+    [RH_F32] = {accumulate_f32, finish_f32},
+    [RH_F64] = {accumulate_f64, finish_f64},
+    [RH_F8E4M3] = {accumulate_f8e4m3, finish_f8e4m3},
+    [RH_F8E5M2] = {accumulate_f8e5m2, finish_f8e5m2},
+    [RH_C64] = {accumulate_c64, finish_f32},
+    [RH_C128] = {accumulate_c128, finish_f64},
 };
 
-static folding folding_of(const rh_reduce_task *task) {
-  folding how = {task->op, .factor = 1, .input_count = task->input_count};
+static reduce_step first_step_of(const rh_reduce_task *task) {
+  reduce_step step = {task->op, .factor = 1, .input_count = task->input_count};
   // The average of ones and zeros, rounded toward zero, is their "and".
   if (task->type == RH_PRED)
-    how.op = task->op == RH_SUM || task->op == RH_MAX ? RH_MAX : RH_MIN;
+    step.op = task->op == RH_SUM || task->op == RH_MAX ? RH_MAX : RH_MIN;
   if (task->op == RH_AVG && rh_type_precision(task->type)) {
     rh_element reciprocal;
     rh_element_store(task->type, &reciprocal, 0, rh_real(1 / (double)task->input_count));
-    how.factor = rh_element_load(task->type, &reciprocal, 0).real;
+    step.factor = rh_element_load(task->type, &reciprocal, 0).real;
   }
-  return how;
+  return step;
 }
 
 // Past the end of a buffer a prefetch is harmless, but a pointer would not be.
-static inline void fetch_ahead(const char *bytes) {
+static inline void prefetch(const char *bytes) {
   for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += RH_LINE)
     __builtin_prefetch((const void *)((uintptr_t)bytes + line));
 }
 
 // An output that is also an input is in the cache already.
-static bool bypasses_cache(const rh_reduce_task *task, size_t size) {
-  return task->count * size * task->output_count >= RH_BYPASS_FROM &&
+static bool should_stream(const rh_reduce_task *task, size_t size) {
+  return task->count * size * task->output_count >= RH_STREAMING_THRESHOLD &&
          task->outputs[0] != (const char *)task->inputs[0] + task->input_offset * size;
 }
 
-static inline void write_strip(char *to, const char *result, bool bypasses) {
-  if (bypasses && (uintptr_t)to % RH_LINE == 0) {
-    rh_bypass_cache(to, result, STRIP);
+static inline void write_strip(char *to, const char *result, bool is_streaming) {
+  if (is_streaming && (uintptr_t)to % RH_LINE == 0) {
+    rh_streaming_store(to, result, STRIP);
     return;
   }
-  fetch_ahead(to);
+  prefetch(to);
   EACH(i, STRIP / 32)
     memcpy(to + 32 * i, result + 32 * i, 32);
 }
@@ -233,32 +241,33 @@ static inline void write_strip(char *to, const char *result, bool bypasses) {
 static void reduce(const rh_reduce_task *task, uint64_t first, uint64_t count) {
   const size_t size = rh_type_size(task->type);
   const uint64_t end = (first + count) * size;
-  const bool bypasses = bypasses_cache(task, size);
-  folding how = folding_of(task);
+  const bool is_streaming = should_stream(task, size);
+  reduce_step step = first_step_of(task);
   strip total;
-  strip room;
+  strip buffer;
   for (uint64_t at = first * size; at < end; at += STRIP) {
     const bool is_whole = end - at >= STRIP;
     if (!is_whole)
-      memset(&room, 0, STRIP);
+      memset(&buffer, 0, STRIP);
     EACH(input, task->input_count) {
       const char *from = (const char *)task->inputs[input] + task->input_offset * size + at;
       if (is_whole)
-        fetch_ahead(from);
-      how.is_first = input == 0;
-      reducers[task->type].fold(&how, &total, is_whole ? from : memcpy(&room, from, end - at));
+        prefetch(from);
+      step.is_first = input == 0;
+      reducers[task->type].accumulate(&step, &total,
+                                      is_whole ? from : memcpy(&buffer, from, end - at));
     }
-    const char *result = reducers[task->type].finish(&how, &total, &room);
+    const char *result = reducers[task->type].finish(&step, &total, &buffer);
     EACH(output, task->output_count) {
       char *to = (char *)task->outputs[output] + at;
       if (is_whole)
-        write_strip(to, result, bypasses);
+        write_strip(to, result, is_streaming);
       else
         memcpy(to, result, end - at);
     }
   }
-  if (bypasses)
-    rh_end_bypass();
+  if (is_streaming)
+    rh_streaming_fence();
 }
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/element.h"
 #include "cpu/copy.h"
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
 
 typedef struct filling {
   const rh_loops *loops;

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "cpu/survey.h"
+#include "cpu/loops/survey.h"
 
 typedef struct rh_rounding {
   double above;   // no element is greater

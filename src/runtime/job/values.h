@@ -2,7 +2,7 @@
 #ifndef RH_RUNTIME_JOB_VALUES_H
 #define RH_RUNTIME_JOB_VALUES_H
 
-#include "cpu/loops.h"
+#include "cpu/loops/loops.h"
 #include "rehearse/assignment.h"
 #include "rehearse/operation.h"
 

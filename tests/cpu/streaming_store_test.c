@@ -1,6 +1,6 @@
 // Jobs large enough to write around the cache.
 #include "cpu/copy.h"
-#include "cpu/streaming_store.h"
+#include "cpu/loops/streaming_store.h"
 #include "support/rehearsal.h"
 
 static void a_piece_is_moved_whole_and_alone_at_every_alignment(void **state) {
@@ -13,7 +13,7 @@ static void a_piece_is_moved_whole_and_alone_at_every_alignment(void **state) {
         for (size_t i = 0; i < sizeof bytes; i++)
           bytes[i] = expected[i] = (char)(i % 127);
         memmove(expected + to, expected + from, size);
-        rh_move_piece(bytes + to, bytes + from, size, RH_BYPASS_FROM);
+        rh_move_piece(bytes + to, bytes + from, size, RH_STREAMING_THRESHOLD);
         assert_memory_equal(bytes, expected, sizeof bytes);
       }
 }

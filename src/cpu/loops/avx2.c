@@ -2,10 +2,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "cpu/loops/evaluate.h"
-#include "cpu/loops/pass.h"
-#include "cpu/loops/reduce.h"
-#include "cpu/loops/survey.h"
+#include "cpu/loops/all.h"
 
 static rh_key hash(const void *bytes, size_t size, uint64_t seed) {
   const XXH128_hash_t value = XXH3_128bits_withSeed(bytes, size, seed);

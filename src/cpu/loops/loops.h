@@ -1,12 +1,12 @@
-// The inner loops of the data path. They are written once, in loops/, as plain C for the compiler
-// to vectorize, and compiled for each instruction set.
-#ifndef RH_CPU_LOOPS_H
-#define RH_CPU_LOOPS_H
+// The inner loops of the CPU data path. They are written once, as plain C for the compiler to
+// vectorize, and avx2.c and portable.c each compile them into a table.
+#ifndef RH_CPU_LOOPS_LOOPS_H
+#define RH_CPU_LOOPS_LOOPS_H
 
 #include "base/map.h"
-#include "cpu/reduce.h"
-#include "cpu/survey.h"
+#include "cpu/loops/survey.h"
 #include "expression/expression.h"
+#include "rehearse/types.h"
 
 #define RH_BATCH 128
 
@@ -20,7 +20,7 @@ typedef struct rh_batch {
   bool is_integer;
 } rh_batch;
 
-// What a batch of elements is held to.
+// What a batch of elements is expected to be.
 typedef struct rh_batch_expectation {
   const rh_batch *stated;
   const rh_batch *applies; // an element counts where this is not 0
@@ -29,23 +29,35 @@ typedef struct rh_batch_expectation {
   bool is_rounded;         // whether it is enough to be `stated` as the type rounds it
 } rh_batch_expectation;
 
+typedef struct rh_reduce_task {
+  rh_type type;
+  rh_reduction op;
+  uint64_t count;
+  const void *const *inputs;
+  size_t input_count;
+  uint64_t input_offset; // elements to skip in each input
+  void *const *outputs;  // each gets the whole result
+  size_t output_count;
+} rh_reduce_task;
+
 // A loop that returns false has met something unusual, such as a complex number, a huge integer or
 // a fault. The caller then takes that batch element by element, by the rules that define it.
 typedef struct rh_loops {
   void (*reduce)(const rh_reduce_task *task, uint64_t first, uint64_t count);
 
-  // From the index in `variables` on.
+  // Evaluates at RH_BATCH consecutive indices, from the index in `variables`.
   bool (*evaluate)(const rh_expression *expression, const int64_t *variables, rh_batch *batch);
 
   // rh_element_store and rh_element_load, of a whole batch.
   bool (*store)(rh_type type, const rh_batch *batch, void *elements);
   bool (*load)(rh_type type, const void *elements, double values[RH_BATCH]);
 
-  // True only if every element that counts is surely right. It then adds those to `*count`.
-  bool (*pass)(rh_type type, const void *elements, const rh_batch_expectation *standard,
+  // Returns true only if every element that counts is certainly right, and then adds them to
+  // `*count`.
+  bool (*pass)(rh_type type, const void *elements, const rh_batch_expectation *expected,
                uint64_t *count);
 
-  // Adds the batch's values.
+  // Adds the batch's values to the survey.
   void (*survey)(const rh_batch *batch, rh_survey *all);
 
   // The same as rh_key_of_bytes.
