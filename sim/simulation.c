@@ -81,7 +81,7 @@ rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device) {
   sim_device->position = at;
   device->model = sim_device;
   RH_TRY(RH_PUSH(sim->arena, sim->devices, sim_device));
-  RH_TRY(init_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, rh_nvlink_rate(machine),
+  RH_TRY(init_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, machine->nvlink_bandwidth,
                    &sim_device->port));
   RH_TRY(find_link(sim, (rh_link_id){RH_LINK_NIC, at.node, at.nic}, rh_nic_rate(machine),
                    &sim_device->nic));

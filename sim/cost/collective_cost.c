@@ -46,7 +46,7 @@ static double soft_max(double a, double b, double c) {
 }
 
 static double domain_rate(const rh_machine *machine, double ranks) {
-  const double rate = rh_nvlink_rate(machine) / 1e9 * rh_mesh_share(machine, ranks);
+  const double rate = machine->nvlink_bandwidth / 1e9 * rh_mesh_share(machine, ranks);
   return machine->crowding > 0 && ranks > 2 ? rate * fmax(pow(2 / ranks, machine->crowding), 1e-9)
                                             : rate;
 }

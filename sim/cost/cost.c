@@ -25,10 +25,6 @@ double rh_launch_cost(const rh_machine *machine, uint64_t messages) {
          machine->gpus_per_thread;
 }
 
-double rh_nvlink_rate(const rh_machine *machine) {
-  return machine->nvlink_bandwidth;
-}
-
 double rh_nic_rate(const rh_machine *machine) {
   return machine->nic_bandwidth * rh_nics_per_link(machine) * machine->nic_efficiency;
 }

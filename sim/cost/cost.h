@@ -36,8 +36,7 @@ rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *
 // A send with its receive. Permutes and ragged all-to-alls are costed as their messages.
 rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope scope, double bytes);
 
-// The most that all transfers together get from one direction of a link, in bytes a second.
-double rh_nvlink_rate(const rh_machine *machine);
+// The most that all transfers together get from one direction of a NIC, in bytes a second.
 double rh_nic_rate(const rh_machine *machine);
 
 // What a host spends to enqueue one kernel, wait, call or group. `messages` counts the sends and

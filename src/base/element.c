@@ -91,6 +91,14 @@ bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number nu
   return number.imaginary == 0;
 }
 
+double rh_reduction_factor(rh_type type, rh_reduction op, size_t input_count) {
+  if (op != RH_AVG || !rh_type_precision(type))
+    return 1;
+  rh_element reciprocal;
+  rh_element_store(type, &reciprocal, 0, rh_real(1 / (double)input_count));
+  return rh_element_load(type, &reciprocal, 0).real;
+}
+
 rh_short_string rh_format_element(rh_type type, rh_number number) {
   return rh_format_number(number, rh_type_precision(type) > 24 ? 17 : 9);
 }

@@ -28,6 +28,10 @@ rh_number rh_element_load(rh_type type, const void *elements, uint64_t index);
 // part in a real one.
 bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number number);
 
+// What a reduction multiplies each input by. As in NCCL, that is 1/n rounded to the type for an
+// average of floats, and otherwise 1.
+double rh_reduction_factor(rh_type type, rh_reduction op, size_t input_count);
+
 // Formats with enough digits to tell the number from its neighbours in that type.
 rh_short_string rh_format_element(rh_type type, rh_number number);
 

@@ -8,6 +8,12 @@
 rh_status rh_real_launch_kernel(rh_stream *stream, const rh_operation *operation);
 rh_status rh_real_enqueue_wait(rh_stream *stream, rh_event *event, const rh_site *site);
 
+// Entries of the collectives table, from collectives.c.
+rh_status rh_real_begin_group(rh_collectives *collectives, rh_host *host);
+rh_status rh_real_end_group(rh_collectives *collectives, rh_host *base);
+rh_status rh_real_launch_call(rh_communicator *communicator, rh_stream *base,
+                              const rh_operation *operation);
+
 // rh_real_submit calls `enqueue` without the lock, and times the work as the policy says. There is
 // at least one command, and all are of one host.
 typedef rh_status rh_enqueuer(rh_real_backend *real, rh_stream_command *commands, size_t count,

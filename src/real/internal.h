@@ -177,6 +177,16 @@ static inline rh_real_backend *rh_real_of(const rh_host *host) {
   return (rh_real_backend *)host->device->backend;
 }
 
+static inline rh_real_backend *rh_real_of_collectives(const rh_collectives *collectives) {
+  return (rh_real_backend *)collectives->backend;
+}
+
+static inline rh_status rh_real_check_not_aborted(const rh_communicator *communicator) {
+  return ((const rh_real_communicator *)communicator)->handle
+             ? RH_OK
+             : RH_FAIL(RH_FAILED_PRECONDITION, "the communicator was aborted");
+}
+
 // Calls the driver.
 #define RH_DRIVER(real, entry, ...) ((real)->driver->table->entry((real)->driver, __VA_ARGS__))
 

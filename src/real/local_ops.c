@@ -77,12 +77,7 @@ rh_status rh_enqueue_reduce(rh_real_backend *real, const rh_stream_command *comm
                                 input_count,
                                 operation->type,
                                 operation->op,
-                                1};
-  if (operation->op == RH_AVG && rh_type_precision(operation->type)) {
-    rh_element reciprocal;
-    rh_element_store(operation->type, &reciprocal, 0, rh_real(1 / (double)input_count));
-    reduce.factor = rh_element_load(operation->type, &reciprocal, 0).real;
-  }
+                                rh_reduction_factor(operation->type, operation->op, input_count)};
   return launch(real, command, RH_KERNEL_REDUCE, grid_for(operation->count), &reduce);
 }
 

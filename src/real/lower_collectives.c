@@ -33,12 +33,9 @@ static rh_status add(const rh_stream_command *command, rh_transfer transfer) {
   return RH_PUSH(&host->arena, host->transfers, transfer);
 }
 
-static bool reduces(rh_thunk_kind kind) {
-  return kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_REDUCE || kind == RH_THUNK_REDUCE_SCATTER;
-}
-
 static bool needs_kernel(const rh_real_backend *real, const rh_operation *operation) {
-  return reduces(operation->kind) && !real->can_reduce[operation->type][operation->op];
+  return rh_is_reducing_collective(operation->kind) &&
+         !real->can_reduce[operation->type][operation->op];
 }
 
 // NCCL drops an empty collective, so it matches no other rank's call.
@@ -52,7 +49,7 @@ static inline void set_transfer(const rh_stream_command *command, const void *in
   const rh_operation *operation = command->operation;
   *transfer = bytes_transfer(command, operation->kind, operation->peer.value, in,
                              operation->out.address, operation->count);
-  if (reduces(operation->kind)) {
+  if (rh_is_reducing_collective(operation->kind)) {
     transfer->type = operation->type;
     transfer->op = operation->op;
   } else {

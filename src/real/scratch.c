@@ -26,7 +26,7 @@ static bool succeeds(rh_status status) {
 }
 
 static bool gathers(const walk *w, const rh_thunk *thunk) {
-  return rh_communicates(thunk->info.kind) && rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_OP) &&
+  return rh_is_reducing_collective(thunk->info.kind) &&
          !w->plan->real->can_reduce[thunk->type][thunk->op];
 }
 

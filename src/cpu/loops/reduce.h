@@ -204,15 +204,12 @@ static const struct {
 };
 
 static reduce_step first_step_of(const rh_reduce_task *task) {
-  reduce_step step = {task->op, .factor = 1, .input_count = task->input_count};
+  reduce_step step = {task->op,
+                      .factor = rh_reduction_factor(task->type, task->op, task->input_count),
+                      .input_count = task->input_count};
   // The average of ones and zeros, rounded toward zero, is their "and".
   if (task->type == RH_PRED)
     step.op = task->op == RH_SUM || task->op == RH_MAX ? RH_MAX : RH_MIN;
-  if (task->op == RH_AVG && rh_type_precision(task->type)) {
-    rh_element reciprocal;
-    rh_element_store(task->type, &reciprocal, 0, rh_real(1 / (double)task->input_count));
-    step.factor = rh_element_load(task->type, &reciprocal, 0).real;
-  }
   return step;
 }
 

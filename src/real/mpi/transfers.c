@@ -9,7 +9,6 @@
 
 #include "base/element.h"
 #include "base/units.h"
-#include "runtime/job/thunk.h"
 
 // Ranks may outnumber cores, so a wait soon gives way to short sleeps.
 enum {
@@ -36,13 +35,9 @@ typedef struct transfer_group {
   staged_transfer staged[];
 } transfer_group;
 
-static bool reduces(const rh_transfer *transfer) {
-  return rh_thunk_takes(transfer->kind, RH_ARGUMENT_OP);
-}
-
 // MPI has no floats under 32 bits, and Open MPI's vector code saturates small integers.
 static rh_type wide_type(const rh_transfer *transfer) {
-  if (!reduces(transfer) || rh_type_size(transfer->type) >= 4)
+  if (!rh_is_reducing_collective(transfer->kind) || rh_type_size(transfer->type) >= 4)
     return transfer->type;
   return rh_type_precision(transfer->type) ? RH_F32 : RH_I32;
 }

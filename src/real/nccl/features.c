@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/element.h"
+#include "real/driver.h"
 #include "runtime/job/method.h"
 #include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
@@ -30,12 +31,9 @@ bool rh_nccl_can_reduce(const rh_nccl_features *features, rh_type type, rh_reduc
   return rh_type_is_complex(type) ? op != RH_PROD : type != RH_I16 && type != RH_U16;
 }
 
-static bool reduces(const rh_thunk *thunk) {
-  return rh_communicates(thunk->info.kind) && rh_thunk_takes(thunk->info.kind, RH_ARGUMENT_OP);
-}
-
 static bool is_reduced_by_kernel(const rh_nccl_features *features, const rh_thunk *thunk) {
-  return reduces(thunk) && !rh_nccl_can_reduce(features, thunk->type, thunk->op);
+  return rh_is_reducing_collective(thunk->info.kind) &&
+         !rh_nccl_can_reduce(features, thunk->type, thunk->op);
 }
 
 static rh_short_string name_of(const rh_thunk *thunk) {
@@ -69,7 +67,8 @@ static bool switch_can_reduce(rh_type type, rh_reduction op) {
 
 static bool can_use(const rh_thunk *thunk, rh_algorithm algorithm) {
   return rh_algorithms_for(thunk->info.kind) & 1U << algorithm &&
-         (!is_on_switch(algorithm) || !reduces(thunk) || switch_can_reduce(thunk->type, thunk->op));
+         (!is_on_switch(algorithm) || !rh_is_reducing_collective(thunk->info.kind) ||
+          switch_can_reduce(thunk->type, thunk->op));
 }
 
 static bool is_forced(rh_method method) {
