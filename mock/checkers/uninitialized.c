@@ -82,11 +82,10 @@ static rh_status apply(rh_engine_state *state) {
 
 rh_status rh_uninitialized_run_kernel(rh_engine *engine, const rh_call *call) {
   rh_engine_state *state = &engine->state;
-  for (const rh_operands *o = call->operands; o; o = o->more) {
-    if (call->signature.kind != RH_THUNK_COMBINE)
-      RH_TRY(define(state, &o->out, 0, o->out.count));
-    RH_TRY(add_holes(state, &o->in, 0, &o->out, 0, o->out.count));
-  }
+  const rh_operands *o = call->operands;
+  if (call->signature.kind != RH_THUNK_COMBINE)
+    RH_TRY(define(state, &o->out, 0, o->out.count));
+  RH_TRY(add_holes(state, &o->in, 0, &o->out, 0, o->out.count));
   return apply(state);
 }
 
@@ -176,6 +175,17 @@ rh_status rh_uninitialized_abandon(rh_engine *engine, const rh_call *call) {
   return out->holes ? rh_interval_map_assign(out->holes, &engine->state.arena, hole) : RH_OK;
 }
 
+// A compute declares its outputs for the race detector, and gives them no values.
+static const rh_thunk *find_declaring_compute(const rh_job *job, uint64_t buffer) {
+  for (size_t t = 0; t < job->thunks.count; t++) {
+    const rh_thunk *thunk = job->thunks.items[t];
+    for (size_t s = 0; thunk->info.kind == RH_THUNK_COMPUTE && s < rh_thunk_use_count(thunk); s++)
+      if (rh_thunk_use(thunk, s).buffer == buffer && rh_thunk_use(thunk, s).access != RH_READ)
+        return thunk;
+  }
+  return NULL;
+}
+
 static rh_short_string origin_of(const rh_job *job, const rh_device *device,
                                  const rh_buffer *buffer, rh_map_interval hole) {
   if (hole.mark == ABORTED) {
@@ -183,6 +193,11 @@ static rh_short_string origin_of(const rh_job *job, const rh_device *device,
     return rh_format("it comes from %s (%s), which device %d aborted", rh_site_thunk(thunk).text,
                      rh_site_line(thunk).text, hole.device.value);
   }
+  const rh_thunk *compute = find_declaring_compute(job, hole.mark);
+  if (compute)
+    return rh_format("%s on device %d has no 'init', and compute (%s) gives it no values",
+                     rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value,
+                     rh_site_line(compute).text);
   if (hole.mark == buffer->index && hole.device.value == device->id.value)
     return rh_format("nothing wrote it, and %s has no 'init'", rh_one_line(buffer->name).text);
   return rh_format("it comes from %s on device %d, which nothing had written",

@@ -41,21 +41,6 @@ static rh_status keep_elements(rh_call *call, const rh_region *region, rh_operan
              : RH_OK;
 }
 
-// A compute moves no values, but counts as writing its outputs.
-static rh_status keep_written(rh_engine *engine, rh_call *call, const rh_operation *operation) {
-  for (size_t i = 0; i < operation->other_count; i++) {
-    rh_operand out;
-    RH_TRY(keep_elements(call, &operation->others[i], &out));
-    if (!out.holes || operation->others[i].use.access == RH_READ)
-      continue;
-    rh_operands *more;
-    RH_TRY(RH_TAKE(&engine->state.operands, &engine->state.arena, more));
-    *more = (rh_operands){.out = out, .more = call->own_operands->more};
-    call->own_operands->more = more;
-  }
-  return RH_OK;
-}
-
 static bool needs_operands(const rh_engine *engine, const rh_operation *operation) {
   return operation->in.address || operation->out.address || engine->state.is_reference ||
          operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL;
@@ -74,8 +59,6 @@ static RH_COLD rh_status keep_operands(rh_engine *engine, rh_call *call,
   call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
   RH_TRY(keep_elements(call, &operation->in, &call->own_operands->in));
   RH_TRY(keep_elements(call, &operation->out, &call->own_operands->out));
-  if (operation->kind == RH_THUNK_COMPUTE)
-    RH_TRY(keep_written(engine, call, operation));
   return attach(engine, call->own_operands, operation);
 }
 
@@ -113,10 +96,7 @@ static inline rh_status create(rh_engine *engine, rh_stream *stream, rh_communic
 void rh_call_release_operands(rh_engine *engine, rh_call *call) {
   if (call->operands->attachment)
     rh_pool_give(&engine->state.attachments, call->operands->attachment);
-  for (rh_operands *operands = call->own_operands, *more; operands; operands = more) {
-    more = operands->more;
-    rh_pool_give(&engine->state.operands, operands);
-  }
+  rh_pool_give(&engine->state.operands, call->own_operands);
 }
 
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {

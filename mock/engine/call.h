@@ -47,7 +47,6 @@ typedef struct rh_operands {
   rh_operand out;
   bool overlaps; // see rh_operation_overlaps
   rh_operand_extra *attachment;
-  struct rh_operands *more; // the further outputs of a compute
 } rh_operands;
 
 // Those of every call on buffers that are neither held nor followed.

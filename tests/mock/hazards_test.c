@@ -161,8 +161,19 @@ static void what_nothing_depends_on_may_be_undefined(void **state) {
   assert_always_passes(
       UNSET(2, "thunks: [all_reduce: {in: unset, out: other}, broadcast: {in: set, out: other}]\n"
                "expect: {buffers: {other: 1}}"));
-  assert_always_passes(UNSET(1, "thunks: [compute: {time: 1us, out: [other, unset]}, conditional: "
-                                "{buffer: other, branches: [[]]}]"));
+}
+
+static void a_compute_gives_no_values(void **state) {
+  assert_report(UNSET(1, "thunks: [compute: {time: 1us, out: [other, unset]}, conditional: "
+                         "{buffer: 'other[0:1]', branches: [[]]}]"),
+                RH_FINDING_UNDEFINED_READ,
+                "conditional (line 4) reads other[0:1] on device 0, which is undefined: other on "
+                "device 0 has no 'init', and compute (line 4) gives it no values");
+  assert_always_passes(UNSET(2,
+                             "thunks: [compute: {time: 1us, out: [unset]}, all_reduce: {in: "
+                             "unset}]\nexpect: {findings: [undefined_read], buffers: {unset: 0}}"));
+  assert_always_passes(
+      UNSET(1, "thunks: [compute: {time: 1us, out: [set]}]\nexpect: {buffers: {set: 1}}"));
 }
 
 static void an_abort_leaves_its_outputs_undefined(void **state) {
@@ -188,6 +199,7 @@ int main(void) {
       cmocka_unit_test(an_undefined_element_is_traced_to_its_source),
       cmocka_unit_test(holes_move_as_the_values_would),
       cmocka_unit_test(what_nothing_depends_on_may_be_undefined),
+      cmocka_unit_test(a_compute_gives_no_values),
       cmocka_unit_test(an_abort_leaves_its_outputs_undefined),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
