@@ -77,7 +77,8 @@ rh_status rh_faults_begin(rh_engine *engine) {
   const rh_job *job = state->setup.job;
   state->turns.orders_teardown = rh_scheduler_order_teardown(engine);
   state->turns.has_time_passed = true;
-  for (size_t i = 0; i < job->faults.count; i++) {
+  // A real backend runs a job without its faults, so its reference run does too.
+  for (size_t i = 0; !state->is_reference && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     rh_virtual_device *device =
         fault->kind <= RH_FAULT_FREEZE ? rh_engine_device(engine, fault->device) : NULL;

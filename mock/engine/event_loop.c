@@ -82,6 +82,20 @@ static rh_status handle_stall(rh_engine *engine) {
   return status;
 }
 
+// Some hosts can wait for ever while others keep running, so that the event queue never empties.
+static rh_status report_partial_deadlock(rh_engine *engine) {
+  const rh_engine_state *state = &engine->state;
+  if (!state->setup.job || rh_job_has_teardown(state->setup.job) || state->turns.waiting.count)
+    return RH_OK;
+  rh_wait_graph graph = {.is_running = true};
+  rh_status status = rh_wait_graph_build(engine, &graph);
+  if (!rh_failed(status) && graph.is_deadlocked && graph.nodes.count)
+    status = state->disagreement ? rh_report_mismatch(engine, state->disagreement)
+                                 : rh_report_deadlock(engine, &graph);
+  rh_arena_free(&graph.arena);
+  return status;
+}
+
 // A host that is held back may yet come to compete with those that wait.
 static rh_status handle_fork(rh_engine *engine) {
   for (size_t i = 0; i < engine->state.hosts.count; i++)
@@ -143,9 +157,11 @@ rh_status rh_engine_drive(rh_backend *backend) {
   rh_engine *engine = (rh_engine *)backend;
   RH_TRY(begin(engine));
   const rh_status status = run_hosts(engine);
-  // A race stays a race however the run would have gone on.
-  if (rh_failed(status) && engine->state.setup.budget->steps == 0)
+  // A race or a deadlock stays one however the run would have gone on.
+  if (rh_failed(status) && engine->state.setup.budget->steps == 0) {
+    rh_status_free(report_partial_deadlock(engine));
     rh_status_free(rh_hazards_submit(engine));
+  }
   RH_TRY(status);
   assert(!engine->state.throttle.is_hang_certain || rh_engine_has_stopped(engine));
   // Programs that are started next begin when the last of these has ended.

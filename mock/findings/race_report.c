@@ -84,16 +84,9 @@ static void add_remedy(rh_string_builder *text, const rh_memory_access *earlier,
               place.text);
 }
 
-static bool are_of_one_group(const rh_thunk *a, const rh_thunk *b) {
-  return a->home->group && a->home->group == b->home->group && rh_communicates(a->info.kind) &&
-         rh_communicates(b->info.kind);
-}
-
 rh_status rh_report_race(const rh_virtual_host *host, const rh_memory_access *earlier,
                          const rh_memory_access *later) {
   const rh_job *job = host->engine->state.setup.job;
-  if (host->engine->state.is_reference && !are_of_one_group(earlier->site.thunk, later->site.thunk))
-    return RH_OK;
   rh_finding_builder *draft;
   RH_TRY(find_draft(host, RH_FINDING_RACE, earlier->site.thunk, later->site.thunk, &draft));
   if (!draft)

@@ -47,10 +47,24 @@ static unsigned outcomes_like(const json_t *run) {
   return 0;
 }
 
+static bool has_finding(const json_t *run, rh_finding_kind kind) {
+  const json_t *findings = json_object_get(run, "findings");
+  for (size_t i = 0; i < json_array_size(findings); i++)
+    if (is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind)))
+      return true;
+  return false;
+}
+
+// A timeout that was not shown to be a deadlock might have ended in any way, as a limit might.
+static bool may_only_be_slow(const json_t *run) {
+  return is(run, "outcome", "timeout") && !has_finding(run, RH_FINDING_DEADLOCK);
+}
+
 static rh_status judge_outcomes(comparer *c) {
   const json_t *a = c->a, *b = c->b;
   const bool are_alike = same(a, b, "outcome") || outcomes_like(a) & outcomes_like(b);
-  const bool is_cut_short = is(a, "outcome", "limit") || is(b, "outcome", "limit");
+  const bool is_cut_short = is(a, "outcome", "limit") || is(b, "outcome", "limit") ||
+                            (are_alike && (may_only_be_slow(a) || may_only_be_slow(b)));
   // Two runs that broke down unexpectedly have shown nothing, and least of all the same thing.
   const bool have_broken = are_alike && is(a, "outcome", "error") &&
                            !(is(a, "conclusion", "passed") && is(b, "conclusion", "passed"));
@@ -65,14 +79,10 @@ static rh_status judge_outcomes(comparer *c) {
 
 // "failed with race".
 static rh_short_string format_verdict(const json_t *run) {
-  const json_t *findings = json_object_get(run, "findings");
   rh_short_string phrase = rh_format("%s", rh_row_text(run, "conclusion"));
   const char *joint = " with ";
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
-    bool is_found = false;
-    for (size_t i = 0; i < json_array_size(findings); i++)
-      is_found |= is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind));
-    if (is_found) {
+    if (has_finding(run, kind)) {
       phrase = rh_format("%s%s%s", phrase.text, joint, rh_finding_kind_name(kind));
       joint = " and ";
     }

@@ -15,8 +15,19 @@ static rh_short_string beyond(double bound) {
                    : (rh_short_string){""};
 }
 
+// Terms that cancel can leave a small number in place of 0. But one that is not small beside the
+// buffer's other elements may as well have been lost.
+static bool may_be_lost(rh_number one, rh_number other, double negligible) {
+  const rh_number left = rh_number_is_true(one) ? one : other;
+  return rh_number_is_true(one) != rh_number_is_true(other) &&
+         hypot(rh_number_real(left), left.imaginary) > negligible;
+}
+
 static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_contents *b,
                                             double bound) {
+  const double largest = fmax(fabs(a->least), fabs(a->most));
+  const double negligible = isfinite(largest) ? bound * largest : 0;
+  rh_likeness_of_contents likeness = {RH_PASSED, RH_NO_INDEX};
   for (uint64_t k = 0; k < a->kept_count; k++) {
     const rh_number one = rh_element_load(a->type, a->kept, k);
     const rh_number other = rh_element_load(a->type, b->kept, k);
@@ -26,8 +37,13 @@ static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_conte
           rh_format("is %s against %s%s%s", rh_format_element(a->type, one).text,
                     rh_format_element(a->type, other).text, beyond(bound).text,
                     a->stride > 1 ? " (the first in a sample)" : "")};
+    if (likeness.verdict == RH_PASSED && may_be_lost(one, other, negligible))
+      likeness = (rh_likeness_of_contents){
+          RH_UNDECIDED, RH_NO_INDEX, rh_format("[%" PRIu64 "]", k * a->stride),
+          rh_format("is %s against %s, which cancellation and a lost value could both explain",
+                    rh_format_element(a->type, one).text, rh_format_element(a->type, other).text)};
   }
-  return (rh_likeness_of_contents){RH_PASSED, RH_NO_INDEX};
+  return likeness;
 }
 
 // Whether no two stretches whose elements all agree can have these sums.
@@ -89,6 +105,8 @@ static void use_every_element(rh_contents *contents) {
   if (contents->every_element)
     *contents = (rh_contents){.type = contents->type,
                               .count = contents->count,
+                              .least = contents->least,
+                              .most = contents->most,
                               .stride = 1,
                               .kept = contents->every_element,
                               .kept_count = contents->count};

@@ -108,7 +108,7 @@ static rh_status add_options(rh_arena *arena, const rh_store *store, const rh_pl
     RH_TRY(add_schedule(run->schedule, options));
   if (is_real)
     RH_TRY(add_real_options(plan, options));
-  RH_TRY(add_flag(options, "no_races", !is_real && plan->options.skips_races));
+  RH_TRY(add_flag(options, "no_races", plan->options.skips_races));
   RH_TRY(add_flag(options, "strict", plan->is_strict));
   return add_limits(plan, options);
 }

@@ -6,7 +6,8 @@
 #include "cpu/loops/loops.h"
 #include "rehearse/verdict.h"
 
-// Expected values are themselves worked out in f64, in some order.
+// Expected values are themselves worked out in f64, in some order. This error is relative, so it
+// excuses nothing against 0.
 #define ERROR_OF_EXPRESSIONS 0x1p-50
 
 typedef struct census {
@@ -59,14 +60,15 @@ static rh_verdict verdict_on(const rh_expectation *ruler, rh_number value, rh_nu
   if (ruler->is_users_bound)
     return is_within_tolerance(ruler, value, reference) ? RH_PASSED : RH_FAILED;
   const double size = hypot(rh_number_real(stated), stated.imaginary);
-  if (rh_number_is_near(value, reference, size == 0 ? 0 : ERROR_OF_EXPRESSIONS))
+  const double own_error = size == 0 ? 0 : ERROR_OF_EXPRESSIONS;
+  if (rh_number_is_near(value, reference, own_error))
     return RH_PASSED;
   const double error =
       hypot(rh_number_real(value) - rh_number_real(stated), value.imaginary - stated.imaginary);
-  if (!rh_number_is_near(value, stated, leeway->bound + ERROR_OF_EXPRESSIONS) ||
-      error > leeway->absolute + ERROR_OF_EXPRESSIONS * (size == 0 ? 1 : size))
+  if (!rh_number_is_near(value, stated, leeway->bound + own_error) ||
+      error > leeway->absolute + own_error * size)
     return RH_FAILED;
-  if (size == 0 || error <= (leeway->sure + ERROR_OF_EXPRESSIONS) * size)
+  if (size == 0 || error <= (leeway->sure + own_error) * size)
     return RH_PASSED;
   if (isnan(leeway->truth))
     return RH_UNDECIDED;

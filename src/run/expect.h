@@ -16,11 +16,8 @@ typedef struct rh_finished_run {
                     const void **contents);
   bool views_last; // they stay valid after that
 
-  // As a watcher's. NULL where that is not known.
-  void (*find_undefined)(void *state, uint32_t flattened_id, rh_region *region,
-                         rh_short_string *why);
-
-  // Virtual GPUs that ran the job to its end, and know its rounding; or NULL.
+  // Virtual GPUs that ran the job to its end, and know its rounding and undefined elements; or
+  // NULL.
   const rh_cluster *reference;
   rh_payload_policy payload_policy;
   bool is_brief; // no buffer is summed up

@@ -97,10 +97,12 @@ static rh_status skip_uncovered(const trial *t, int64_t *variables, rh_region *s
 static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variables,
                                 rh_region rest) {
   const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
+  const rh_cluster *reference = t->evidence->reference;
   const uint64_t end = rest.offset + rest.count;
   rh_short_string why;
   for (;; rest.count = end - rest.offset) {
-    t->evidence->find_undefined(t->evidence->state, flattened_id, &rest, &why);
+    reference->backend->observer->find_undefined(reference->devices[flattened_id].device, &rest,
+                                                 &why);
     if (rest.count == 0)
       return RH_OK;
     RH_TRY(skip_uncovered(t, variables, &rest));
@@ -134,7 +136,7 @@ static rh_status try_device(trial *t, uint32_t flattened_id) {
   const void *contents;
   RH_TRY(rh_buffer_region(expected->slice.buffer, variables, &whole));
   RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
-  if (t->evidence->find_undefined && expected->slice.buffer->is_tracked)
+  if (t->evidence->reference && expected->slice.buffer->is_tracked)
     RH_TRY(try_definition(t, flattened_id, variables, region));
   if (t->is_undefined || !rh_finished_run_holds(t->evidence, expected->slice.buffer))
     return RH_OK;

@@ -7,6 +7,13 @@ static rh_status add_comparison(rh_result *result, const char *subject, bool hol
                              holds ? found : rh_format("%s, expected %s", found, expected).text);
 }
 
+static uint32_t kinds_found(const rh_result *result) {
+  uint32_t found = 0;
+  for (size_t i = 0; i < result->findings.count; i++)
+    found |= 1U << result->findings.items[i].kind;
+  return found;
+}
+
 static rh_status judge_outcome(const rh_expectations *expected, rh_result *result) {
   rh_short_string allowed = {""};
   for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
@@ -17,6 +24,11 @@ static rh_status judge_outcome(const rh_expectations *expected, rh_result *resul
   if (result->outcome == RH_OUTCOME_LIMIT && !(expected->outcomes & 1U << RH_OUTCOME_LIMIT))
     return rh_result_add_check(result, "outcome", RH_UNDECIDED,
                                rh_format("limit, expected %s", allowed.text).text);
+  const uint32_t hangs = expected->outcomes & rh_outcomes_like(RH_OUTCOME_TIMEOUT);
+  if (result->outcome == RH_OUTCOME_TIMEOUT && hangs == 1U << RH_OUTCOME_DEADLOCK &&
+      !(kinds_found(result) & 1U << RH_FINDING_DEADLOCK))
+    return rh_result_add_check(result, "outcome", RH_UNDECIDED,
+                               "timeout, which was not shown to be a deadlock");
   return add_comparison(result, "outcome", expected->outcomes & rh_outcomes_like(result->outcome),
                         rh_outcome_name(result->outcome), allowed.text);
 }
@@ -29,22 +41,26 @@ static rh_short_string format_kinds(uint32_t kinds) {
   return kinds ? list : rh_format("none");
 }
 
+// Whether it is a real run that no reference run has followed to its end.
+static bool is_blind(const rh_finished_run *evidence) {
+  return evidence->is_real && !evidence->reference &&
+         !(kinds_found(evidence->result) & 1U << RH_FINDING_DEADLOCK);
+}
+
 static rh_status judge_findings(const rh_finished_run *evidence, uint32_t unseen) {
   const rh_expectations *expected = &evidence->job->expected;
   rh_result *result = evidence->result;
   if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
     return RH_OK;
-  uint32_t found = 0;
-  for (size_t i = 0; i < result->findings.count; i++)
-    found |= 1U << result->findings.items[i].kind;
+  const uint32_t found = kinds_found(result);
   if (result->outcome == RH_OUTCOME_LIMIT && found != expected->findings &&
       !(found & ~expected->findings))
     return rh_result_add_check(result, "findings", RH_UNDECIDED, "the run did not complete");
   // That nothing was seen establishes nothing about what cannot be seen.
-  if (evidence->is_real && !found && !expected->findings)
+  if (is_blind(evidence) && !found && !expected->findings)
     return expected->has_findings
                ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
-                                     "this backend observes only wrong values and overlaps")
+                                     "this backend by itself observes only wrong values")
                : RH_OK;
   if (found != expected->findings && (found | 1U << RH_FINDING_DEVICE_LOST) == expected->findings &&
       rh_job_loses_device(evidence->job) && !(unseen & 1U << RH_FINDING_DEVICE_LOST))
@@ -80,7 +96,9 @@ static rh_status judge_time(const rh_expectations *expected, rh_result *result) 
 rh_status rh_expect_outcome(const rh_finished_run *evidence) {
   const rh_expectations *expected = &evidence->job->expected;
   rh_result *result = evidence->result;
-  uint32_t unseen = evidence->is_real ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
+  uint32_t unseen = is_blind(evidence) ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
+  if (evidence->is_real)
+    unseen |= 1U << RH_FINDING_DEVICE_LOST | 1U << RH_FINDING_DEADLOCK;
   for (size_t i = 0; i < expected->buffers.count; i++)
     if (!rh_finished_run_holds(evidence, expected->buffers.items[i].slice.buffer))
       unseen |= 1U << RH_FINDING_WRONG_VALUE;

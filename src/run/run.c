@@ -9,12 +9,6 @@ static rh_status view(void *cluster, uint32_t flattened_id, const rh_region *reg
   return rh_cluster_view(cluster, flattened_id, region, contents);
 }
 
-static void find_undefined(void *state, uint32_t flattened_id, rh_region *region,
-                           rh_short_string *why) {
-  const rh_cluster *cluster = state;
-  cluster->backend->observer->find_undefined(cluster->devices[flattened_id].device, region, why);
-}
-
 static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
                           const rh_run_options *run_options, rh_result **result) {
   const rh_run_mode *run_mode = options->run_mode;
@@ -30,8 +24,7 @@ static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_opt
                                     .state = cluster,
                                     .view = view,
                                     .reference = backend->observer ? cluster : NULL,
-                                    .views_last = backend->observer != NULL,
-                                    .find_undefined = backend->observer ? find_undefined : NULL};
+                                    .views_last = backend->observer != NULL};
   rh_status status = run_mode && run_mode->asks_only_if_it_hangs
                          ? RH_OK
                          : rh_check_and_snapshot(&evidence, options);

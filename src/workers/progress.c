@@ -71,6 +71,16 @@ rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *
   return RH_OK;
 }
 
+bool rh_job_progress_has_sleeping_host(const rh_job_progress *progress) {
+  for (size_t i = 0; i < progress->hosts.count; i++) {
+    const rh_wire_progress *host = &progress->hosts.items[i]->host;
+    const rh_thunk *thunk = from_wire(progress->job, host->current).thunk;
+    if (host->stage == RH_HOST_AT_WORK && thunk && thunk->info.kind == RH_THUNK_SLEEP)
+      return true;
+  }
+  return false;
+}
+
 static rh_short_string format_site(const rh_job *job, rh_wire_site wire) {
   const rh_site site = from_wire(job, wire);
   return site.thunk

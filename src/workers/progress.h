@@ -20,6 +20,8 @@ rh_status rh_job_progress_take(rh_job_progress *progress, const rh_message *mess
 rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *message,
                                    rh_result *result);
 
+bool rh_job_progress_has_sleeping_host(const rh_job_progress *progress);
+
 // Appends a line for each set of hosts that are at the same thunks.
 rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text);
 

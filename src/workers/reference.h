@@ -1,14 +1,22 @@
-// A real backend shows neither what its reductions rounded nor which of a call's buffers overlap. A
-// reference run of the same job on the mock does, and needs no payload for it.
+// A real backend shows no race, undefined read or rounding, and cannot tell a deadlock from a slow
+// job. A reference run of the same job on the mock does, and needs no payload for it.
 #ifndef RH_WORKERS_REFERENCE_H
 #define RH_WORKERS_REFERENCE_H
 
 #include "run/expect.h"
 
-// Calls rh_check_and_snapshot with what the reference run adds. `options` are those of the real
-// run, whose step limit applied to each of its `workers` separately.
-rh_status rh_check_with_reference(rh_finished_run run, rh_job *job,
-                                  const rh_cluster_options *options, uint32_t workers,
-                                  bool rounds_each_step);
+// What the reference run needs to know of the real one.
+typedef struct rh_reference_request {
+  rh_job *job;
+  const rh_cluster_options *options;
+  uint32_t workers; // the step limit applied to each separately
+  bool rounds_each_step;
+  bool times_ops;         // so the result counts the finished ops of each thunk
+  bool has_sleeping_host; // when the run ended
+} rh_reference_request;
+
+// Calls rh_check_and_snapshot with what the reference run adds. A timeout that is shown to be a
+// deadlock gets that finding.
+rh_status rh_check_with_reference(rh_finished_run run, const rh_reference_request *request);
 
 #endif

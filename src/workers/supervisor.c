@@ -236,8 +236,8 @@ static rh_status end_early(supervisor *s, rh_status cause) {
   rh_append(&text, "%s", result->message);
   RH_TRY(rh_job_progress_describe(&s->progress, &text));
   if (s->has_timed_out)
-    rh_append(&text, "\n  hint: --backend mock proves a deadlock and names its cause; if there "
-                     "is none, raise --timeout");
+    rh_append(&text, "\n  hint: if no deadlock is reported, the job may only be slow; raise "
+                     "--timeout");
   return rh_string_finish(&text, &result->message);
 }
 
@@ -273,9 +273,15 @@ static rh_status supervise(supervisor *s) {
     return status;
   if (rh_failed(status))
     RH_TRY(end_early(s, status));
+  const rh_reference_request request = {
+      .job = s->run->job,
+      .options = &s->run->options,
+      .workers = s->pool.size,
+      .rounds_each_step = rh_backend_has(s->report->backend, RH_NEEDS_GPUS),
+      .times_ops = s->run->timing == RH_TIME_OPS,
+      .has_sleeping_host = rh_job_progress_has_sleeping_host(&s->progress)};
   return rh_check_with_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
-                                 s->run->job, &s->run->options, s->pool.size,
-                                 rh_backend_has(s->report->backend, RH_NEEDS_GPUS));
+                                 &request);
 }
 
 rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {

@@ -7,6 +7,16 @@
   "scenario: 1\ndevices: 4\nbuffers: {x: {count: 8, init: 1}}\n" \
   "thunks: [all_reduce: {in: x}]\n"
 
+static void write_on_two_devices(const char *thunks, const char *expected) {
+  char text[512];
+  snprintf(text, sizeof text,
+           "scenario: 1\ndevices: 2\n"
+           "buffers: {x: {count: 8, init: 1}, y: {type: i32, count: 1}, z: {count: 8}}\n"
+           "thunks: [%s]\nexpect: {%s}\n",
+           thunks, expected);
+  write_file("s.yaml", text);
+}
+
 static void an_expectation_that_can_never_apply_is_bad_input(void **state) {
   static const char *const rows[][2] = {
       {"{buffers: {x: {equals: 9, where: device == 4}}}",
@@ -73,13 +83,78 @@ static void a_backend_says_what_it_judged(void **state) {
                 "buffer x and time");
 }
 
-static void a_real_backend_does_not_vouch_for_what_it_cannot_see(void **state) {
-  write_file("s.yaml", JOB "expect: {buffers: {x: 4}, findings: []}\n");
-  assert_contains(shell_expecting(0, "rehearse run s.yaml --backend lookalike").out,
-                  "judged: buffers + outcome, run ");
-  write_file("s.yaml", JOB);
-  assert_lines(shell_expecting(0, "rehearse run s.yaml --backend lookalike --json"),
-               "{'expectations': [{'subject': 'outcome'}]}");
+static void a_real_backend_reports_what_only_the_mock_can_see(void **state) {
+  static const char *const rows[][3] = {
+      {"race", "fill: {out: x, value: 1, stream: a}, all_reduce: {in: x, stream: b}", ""},
+      {"undefined_read", "copy: {in: z, out: x}", "buffers: {x: 0}"},
+      {"undefined_read", "conditional: {buffer: y, branches: [[], []]}", ""},
+      {"crossed",
+       "all_reduce: {in: x, label: a, when: device == 0}, "
+       "all_reduce: {in: x, label: b, when: device == 1}",
+       ""},
+  };
+  for (size_t i = 0; i < RH_LENGTH(rows); i++) {
+    write_on_two_devices(rows[i][1], rows[i][2]);
+    assert_lines(shell_expecting(1, "rehearse run s.yaml --backend lookalike --json"),
+                 rh_format("{'findings': [{'kind': '%s'}]}", rows[i][0]).text);
+  }
+  write_file("s.yaml", JOB "expect: {buffers: {x: 4}, findings: [race]}\n");
+  shell_expecting(1, "rehearse run s.yaml --backend lookalike");
+  write_file("s.yaml", JOB "expect: {buffers: {x: 4}}\nfaults: [kill: {device: 1, at: 0}]\n");
+  shell_expecting(0, "rehearse run s.yaml --backend lookalike --force");
+}
+
+// The last two do deadlock, but not within the deadline.
+static void a_slow_job_is_no_deadlock(void **state) {
+  static const char *const thunks[] = {
+      "sleep: {time: 3600s}",
+      "compute: {time: 3600s}",
+      "sleep: {time: 3600s}, barrier: {when: device == 0}",
+      "compute: {time: 3600s}, sync: {}, barrier: {when: device == 0}",
+  };
+  for (size_t i = 0; i < RH_LENGTH(thunks); i++) {
+    write_on_two_devices(thunks[i], "outcome: deadlock");
+    assert_lines(shell_expecting(3, "rehearse run s.yaml --backend lookalike --timeout 1 --json"),
+                 "{'outcome': 'timeout', 'findings': []}");
+  }
+  shell_expecting(0, "rehearse run s.yaml");
+  assert_lines(shell_expecting(3, "rehearse compare mock lookalike --json"),
+               "{'outcome_agrees': null}");
+}
+
+static void a_scenario_that_no_backend_ran_is_inconclusive(void **state) {
+  write_file("a.yaml", JOB);
+  write_file("b.yaml", JOB "faults: [slow_device: {device: 1, factor: 2}]\n");
+  assert_contains(shell_expecting(3, "rehearse run . --backend lookalike").err,
+                  "b: no backend ran it");
+}
+
+static void an_endless_loop_hides_no_deadlock_and_is_none(void **state) {
+  write_file("s.yaml", "scenario: 1\nparams: {hangs: 0}\ndevices: 4\n"
+                       "cliques: {pair: [[0, 1], [2, 3]]}\n"
+                       "buffers: {x: {type: i32, count: 1, init: 1}}\nthunks:\n"
+                       "- while: {buffer: x, do: [all_reduce: {in: x, op: max, clique: pair,\n"
+                       "    when: device != 3 || !hangs}], when: device != 3 || !hangs}\n");
+  assert_lines(shell_expecting(1, "rehearse run s.yaml --max-steps 500 --set hangs=1 --json"),
+               "{'outcome': 'deadlock', 'findings': [{'culprits': [3]}]}");
+  for (int steps = 1; steps < 24; steps++)
+    shell_expecting(3, "rehearse run s.yaml --max-steps %d", steps);
+}
+
+static void a_tiny_value_is_not_0(void **state) {
+  write_file("s.yaml", "scenario: 1\ndevices: 2\nbuffers: {x: {count: 1, init: 1e-20}}\n"
+                       "thunks: [all_reduce: {in: x}]\nexpect: {buffers: {x: 0}}\n");
+  shell_expecting(1, "rehearse run s.yaml");
+  for (int is_wiped = 0; is_wiped < 2; is_wiped++) {
+    write_file(
+        "s.yaml",
+        rh_format("scenario: 1\ndevices: 3\nbuffers: {x: {count: 8, init: 1e-9 * (i + 1)}}\n"
+                  "thunks: [all_reduce: {in: x}, fill: {out: 'x[2:4]', value: 0, when: %d}]\n",
+                  is_wiped)
+            .text);
+    shell_expecting(0, "rehearse run s.yaml --tag t%d", is_wiped);
+  }
+  assert_lines(shell_expecting(3, "rehearse compare t0 t1 --json"), "{'values_agree': null}");
 }
 
 // Device 131 is not a multiple of 3, so no sample has its ops. Its host is what is late.
@@ -102,7 +177,11 @@ int main(void) {
       shell_test(what_could_not_be_judged_is_inconclusive),
       shell_test(a_limit_decides_nothing_but_does_not_hide_a_failure),
       shell_test(a_backend_says_what_it_judged),
-      shell_test(a_real_backend_does_not_vouch_for_what_it_cannot_see),
+      shell_test(a_real_backend_reports_what_only_the_mock_can_see),
+      shell_test(a_slow_job_is_no_deadlock),
+      shell_test(a_scenario_that_no_backend_ran_is_inconclusive),
+      shell_test(an_endless_loop_hides_no_deadlock_and_is_none),
+      shell_test(a_tiny_value_is_not_0),
       shell_test(a_sample_does_not_hide_the_straggler),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

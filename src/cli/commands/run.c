@@ -155,7 +155,6 @@ static rh_status run_once(series *s, size_t position) {
 
 static rh_status skip(const series *s, const char *backend, const char *reason) {
   RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "skipping", backend));
-  s->matrix->has_skipped = true;
   rh_print_error("rehearse: %s: skipped on %s, since %s\n", s->run.scenario->name, backend, reason);
   s->matrix->done += (double)s->run.plan->repeat;
   return rh_exports_skip_case(&s->matrix->exports, reason);
@@ -163,10 +162,11 @@ static rh_status skip(const series *s, const char *backend, const char *reason) 
 
 static rh_status run_series(series *s) {
   const rh_run_plan *plan = s->run.plan;
+  bool is_skipped_on_all = true;
   for (size_t position = 0; position < plan->backends.count; position++) {
     const rh_backend_entry *backend = plan->backends.items[position];
     const char *reason = rh_planned_run_skip_reason(&s->run, backend);
-    s->matrix->has_run |= !reason;
+    is_skipped_on_all &= reason != NULL;
     if (reason)
       RH_TRY(skip(s, backend->name, reason));
     else if (rh_backend_has(backend, RH_IS_REAL) && plan->warmups > 0 &&
@@ -177,6 +177,11 @@ static rh_status run_series(series *s) {
       RH_TRY(run_once(s, position));
       s->matrix->done++;
     }
+  }
+  if (is_skipped_on_all) {
+    rh_print_error("rehearse: %s: no backend ran it, so nothing is established\n",
+                   s->run.scenario->name);
+    rh_invocation_note(s->matrix->cli, RH_EXIT_INCONCLUSIVE);
   }
   return RH_OK;
 }

@@ -94,10 +94,6 @@ static rh_status visit_files(rh_run_matrix *matrix, const rh_mpi *launcher, rh_r
     RH_TRY(status);
   }
   rh_shrink_flag_close(&matrix->shrink);
-  if (matrix->has_skipped && !matrix->has_run) {
-    rh_print_error("rehearse: everything was skipped, so nothing is established\n");
-    rh_invocation_note(cli, RH_EXIT_INCONCLUSIVE);
-  }
   return RH_OK;
 }
 

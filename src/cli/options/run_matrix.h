@@ -18,8 +18,6 @@ typedef struct rh_run_matrix {
   size_t file; // the position in `paths`
   double done; // of that file's runs; a sweep can have more than an integer holds
   double total;
-  bool has_run; // these two cover all the files
-  bool has_skipped;
   bool has_written_schedule;
 } rh_run_matrix;
 
