@@ -103,21 +103,6 @@ rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map)
   return RH_OK;
 }
 
-void rh_link_overrides_describe_nics(const rh_link_overrides *wiring, rh_string_builder *text) {
-  for (size_t i = 0; i < wiring->nic_of_gpu.count; i++)
-    rh_append(text, "%s%u%s", i ? ", " : ", \"of_gpu\": [", wiring->nic_of_gpu.items[i],
-              i + 1 == wiring->nic_of_gpu.count ? "]" : "");
-}
-
-void rh_link_overrides_describe_links(const rh_link_overrides *wiring, rh_string_builder *text) {
-  for (size_t i = 0; i < wiring->odd_links.count; i++) {
-    const rh_link_override *link = &wiring->odd_links.items[i];
-    rh_append(text, "%s{\"%s\": %u", i ? ", " : ", \"links\": [", link_keys[link->id.kind],
-              link->id.number);
-    if (link->id.kind == RH_LINK_NIC)
-      rh_append(text, ", \"nic\": %u", link->id.nic);
-    rh_append(text, ", \"%s\": %.17g}%s", link->factor > 0 ? "factor" : "bandwidth",
-              link->factor > 0 ? link->factor : link->bandwidth,
-              i + 1 == wiring->odd_links.count ? "]" : "");
-  }
+const char *rh_link_key(rh_link_kind kind) {
+  return link_keys[kind];
 }

@@ -18,8 +18,7 @@ rh_status rh_read_rate(const rh_constants *constants, const char *text, const ch
 // Call it once the parameters of `map` are read, since it checks the lists against them.
 rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map);
 
-// Each adds one member of a JSON object, with a comma before it, if its list is not empty.
-void rh_link_overrides_describe_nics(const rh_link_overrides *wiring, rh_string_builder *text);
-void rh_link_overrides_describe_links(const rh_link_overrides *wiring, rh_string_builder *text);
+// The key under which an entry of `links` has the number of a link of this kind.
+const char *rh_link_key(rh_link_kind kind);
 
 #endif

@@ -19,3 +19,20 @@ int rh_utf8_decode(const char *at, uint32_t *code) {
   const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
   return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
 }
+
+const char *rh_utf8_repair(rh_arena *arena, const char *bytes) {
+  uint32_t code;
+  size_t size = 0;
+  for (const char *at = bytes; *at;) {
+    const int length = rh_utf8_decode(at, &code);
+    size += length ? (size_t)length : strlen(u8"\ufffd");
+    at += length ? length : 1;
+  }
+  char *text = rh_arena_allocate(arena, size + 1, 1);
+  for (char *to = text; to && *bytes;) {
+    const int length = rh_utf8_decode(bytes, &code);
+    to = length ? mempcpy(to, bytes, (size_t)length) : stpcpy(to, u8"\ufffd");
+    bytes += length ? length : 1;
+  }
+  return text;
+}

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 
 #include "base/paths.h"
+#include "record/machine_json.h"
 #include "rehearse/tools/record.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
-#include "sim/machine/machine_writer.h"
 #include "store/json.h"
 
 // The length of the folder that both lie in, with its slash.
@@ -134,7 +134,7 @@ static rh_status complete_record(rh_arena *arena, const rh_store *store, const r
     RH_TRY(add_scenario(arena, store, run->scenario, record));
   if (run->machine && record->result->clock == RH_CLOCK_SIMULATED) {
     record->machine_name = run->machine->name;
-    RH_TRY(rh_machine_describe(run->job->context, run->machine, &record->machine_figures));
+    RH_TRY(rh_machine_json(run->machine, &record->machine));
   }
   RH_TRY(rh_allocated(record->options = json_object()));
   return add_options(arena, store, run, backend, record->options);
@@ -148,6 +148,7 @@ rh_status rh_record_planned_run(rh_store *store, const rh_planned_run *run,
   if (!rh_failed(status))
     status = rh_store_record(store, &record, id);
   json_decref(record.options);
+  json_decref(record.machine);
   rh_arena_free(&arena);
   return status;
 }

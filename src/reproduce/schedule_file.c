@@ -1,43 +1,46 @@
 #include "reproduce/schedule_file.h"
 
 #include "base/atomic_write.h"
-#include "import/scenario_text.h"
 #include "runtime/job/program.h"
 #include "scenario/reader.h"
+#include "yaml/emitter.h"
 
 // The key under which a step has its `number`.
 static const char *const number_keys[] = {
     [RH_TURN_TRANSFER] = "transfer", [RH_TURN_LAUNCH] = "launch", [RH_TURN_FAULT] = "fault"};
 
-static void write_turn(rh_string_builder *text, const rh_job *job, const rh_turn *turn) {
-  rh_append(text, "  - {device: %d, ", turn->device.value);
-  if (turn->kind == RH_TURN_HOST) {
-    rh_append(text, "program: ");
-    rh_append_yaml(text, job->programs.items[turn->program]->name);
-  } else {
-    rh_append(text, "%s: %u", number_keys[turn->kind], turn->number);
-  }
+static void write_turn(rh_emitter *e, const rh_job *job, const rh_turn *turn) {
+  rh_emit_open(e, RH_MAP, true);
+  rh_emit_entry(e, "device", rh_format("%d", turn->device.value).text);
+  if (turn->kind == RH_TURN_HOST)
+    rh_emit_entry(e, "program", job->programs.items[turn->program]->name);
+  else
+    rh_emit_entry(e, number_keys[turn->kind], rh_format("%u", turn->number).text);
   if (turn->peer)
-    rh_append(text, ", peer: %u", turn->peer);
-  rh_append(text, "} # ");
-  rh_append_escaped(text, turn->action);
-  rh_append(text, "\n");
+    rh_emit_entry(e, "peer", rh_format("%u", turn->peer).text);
+  rh_emit_close(e, RH_MAP);
+  rh_emit_comment(e, turn->action);
 }
 
 rh_status rh_schedule_write(rh_arena *arena, const char *path, const rh_job *job,
                             const rh_schedule *schedule) {
-  rh_string_builder text = {.arena = arena};
-  rh_append(&text,
-            "# Replay this with 'rehearse run SCENARIO --schedule FILE'.\nschedule: %d\nassume:\n",
-            schedule->orders_teardown ? 2 : 1);
+  rh_emitter e;
+  rh_emitter_start(&e, arena, "Replay this with 'rehearse run SCENARIO --schedule FILE'.");
+  rh_emit_open(&e, RH_MAP, false);
+  rh_emit_entry(&e, "schedule", schedule->orders_teardown ? "2" : "1");
+  rh_emit_text(&e, "assume");
+  rh_emit_open(&e, RH_MAP, false);
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
-    rh_append(&text, "  %s: %s\n", rh_assumption_name(a),
-              rh_format_assumption(&schedule->assumptions, a).text);
-  rh_append(&text, "steps:%s\n", schedule->turn_count ? "" : " []");
+    rh_emit_entry(&e, rh_assumption_name(a), rh_format_assumption(&schedule->assumptions, a).text);
+  rh_emit_close(&e, RH_MAP);
+  rh_emit_text(&e, "steps");
+  rh_emit_open(&e, RH_LIST, false);
   for (size_t i = 0; i < schedule->turn_count; i++)
-    write_turn(&text, job, &schedule->turns[i]);
+    write_turn(&e, job, &schedule->turns[i]);
+  rh_emit_close(&e, RH_LIST);
+  rh_emit_close(&e, RH_MAP);
   const char *finished;
-  RH_TRY(rh_string_finish(&text, &finished));
+  RH_TRY(rh_emitter_finish(&e, &finished));
   return rh_replace_file(path, finished);
 }
 

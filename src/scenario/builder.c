@@ -12,20 +12,8 @@ enum {
 
 // The emitter refuses malformed text, and names in other tools' files may be any bytes.
 static const char *keep_as_utf8(rh_tree *tree, const char *bytes) {
-  uint32_t code;
-  size_t size = 0;
-  for (const char *at = bytes; *at;) {
-    const int length = rh_utf8_decode(at, &code);
-    size += length ? (size_t)length : strlen(u8"\ufffd");
-    at += length ? length : 1;
-  }
-  char *text = rh_arena_allocate(&tree->arena, size + 1, 1);
+  const char *text = rh_utf8_repair(&tree->arena, bytes);
   tree->failed |= !text;
-  for (char *to = text; to && *bytes;) {
-    const int length = rh_utf8_decode(bytes, &code);
-    to = length ? mempcpy(to, bytes, (size_t)length) : stpcpy(to, u8"\ufffd");
-    bytes += length ? length : 1;
-  }
   return text ? text : "";
 }
 

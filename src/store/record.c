@@ -93,6 +93,15 @@ static rh_status insert_scenario(rh_statement *statement, void *state) {
   return rh_statement_run(statement);
 }
 
+// Every digit is kept, so that the stored machine simulates the same.
+static void bind_machine(rh_statement *statement, const json_t *machine) {
+  char *text = machine ? json_dumps(machine, JSON_REAL_PRECISION(17)) : NULL;
+  if (machine && !text)
+    statement->code = SQLITE_NOMEM;
+  rh_bind_text(statement, text);
+  free(text);
+}
+
 static rh_status insert_run(rh_statement *statement, void *state) {
   const writer *w = state;
   const rh_run_record *record = w->record;
@@ -109,7 +118,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   bind_json(statement, measured ? json_incref(measured->parameters) : parameters_of(record->job));
   rh_bind_text(statement, record->backend);
   rh_bind_integer(statement, record->seed);
-  rh_bind_text(statement, record->machine_figures);
+  bind_machine(statement, record->machine);
   rh_bind_text(statement, record->machine_name);
   rh_bind_integer(statement, result->device_count);
   rh_bind_text(statement, rh_outcome_name(result->outcome));

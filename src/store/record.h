@@ -34,7 +34,7 @@ typedef struct rh_run_record {
   const char *backend;
   int64_t seed;
   const char *machine_name; // both NULL unless it was simulated
-  const char *machine_figures;
+  json_t *machine;
   json_t *facts;   // or NULL; its `versions` and `hardware` are added to this process's own
   json_t *options; // or NULL
   bool keeps_all;  // --record all

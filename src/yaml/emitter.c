@@ -103,6 +103,11 @@ void rh_emit_null(rh_emitter *e) {
   emit_scalar(e, "null", YAML_ANY_SCALAR_STYLE);
 }
 
+void rh_emit_entry(rh_emitter *e, const char *key, const char *text) {
+  rh_emit_text(e, key);
+  rh_emit_text(e, text);
+}
+
 void rh_emit_open(rh_emitter *e, rh_node_form form, bool is_flow) {
   const yaml_mapping_style_t map = is_flow ? YAML_FLOW_MAPPING_STYLE : YAML_ANY_MAPPING_STYLE;
   const yaml_sequence_style_t list = is_flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_ANY_SEQUENCE_STYLE;
@@ -127,7 +132,7 @@ void rh_emit_close(rh_emitter *e, rh_node_form form) {
 void rh_emit_comment(rh_emitter *e, const char *comment) {
   if (e->failure || e->is_after_literal || !yaml_emitter_flush(&e->yaml))
     return;
-  e->comment = comment;
+  e->text.failed |= rh_failed(rh_arena_keep(e->text.arena, comment, &e->comment));
   // An entry that libyaml still holds back has not begun its line yet.
   e->breaks_before_comment = e->lookahead > 0;
 }

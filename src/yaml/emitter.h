@@ -29,12 +29,15 @@ rh_status rh_emitter_finish(rh_emitter *emitter, const char **text);
 void rh_emit_text(rh_emitter *emitter, const char *text);
 void rh_emit_null(rh_emitter *emitter);
 
+// A key of a map and its text.
+void rh_emit_entry(rh_emitter *emitter, const char *key, const char *text);
+
 // `form` is RH_MAP or RH_LIST. A flow collection takes one line.
 void rh_emit_open(rh_emitter *emitter, rh_node_form form, bool is_flow);
 void rh_emit_close(rh_emitter *emitter, rh_node_form form);
 
-// Ends the line of the entry just emitted with a comment of any bytes, which must outlive the
-// emitter. The entry is one of a block collection, and not the document's first.
+// Ends the line of the entry just emitted with a comment of any bytes. The entry is one of a block
+// collection, and not the document's first.
 void rh_emit_comment(rh_emitter *emitter, const char *comment);
 
 #endif

@@ -1,6 +1,7 @@
 // Machine files. A refusal names a place. What loads is described as JSON that loads the same, is
 // written as a file that loads, and carries a job over several nodes to its end.
 #include "fuzz/yaml_input.h"
+#include "record/machine_json.h"
 #include "sim/machine/machine_writer.h"
 
 static const char job_text[] = "scenario: 1\n"
@@ -28,18 +29,23 @@ static rh_status load(rh_context *context, const char *text, size_t size,
 }
 
 static void check_round_trips(rh_context *context, const rh_machine *machine) {
-  const char *json;
-  const char *json_again;
+  json_t *json;
+  json_t *json_again;
   const rh_machine *again = NULL;
-  insist_ok(rh_machine_describe(context, machine, &json));
-  insist_ok(load(context, json, strlen(json), &again));
-  insist_ok(rh_machine_describe(context, again, &json_again));
-  insist(strcmp(json, json_again) == 0, "%s\n%s", json, json_again);
+  insist_ok(rh_machine_json(machine, &json));
+  char *stored = json_dumps(json, JSON_REAL_PRECISION(17));
+  insist_ok(load(context, stored, strlen(stored), &again));
+  insist_ok(rh_machine_json(again, &json_again));
+  insist(json_equal(json, json_again), "%s\n%s", stored, json_dumps(json_again, 0));
+  free(stored);
+  json_decref(json);
+  json_decref(json_again);
 
-  rh_string_builder text = {.arena = &(rh_arena){0}};
-  rh_machine_add_text(&text, machine, machine);
-  insist_ok(load(context, text.data, text.length, &again));
-  rh_arena_free(text.arena);
+  rh_arena arena = {0};
+  const char *text = "";
+  insist_ok(rh_machine_write(&arena, machine, machine, NULL, &text));
+  insist_ok(load(context, text, strlen(text), &again));
+  rh_arena_free(&arena);
 }
 
 static void check_run(rh_context *context, const rh_machine *machine) {

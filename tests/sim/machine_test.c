@@ -1,6 +1,7 @@
 // Machine files, a scenario's `machine`, and what is said when they are wrong.
 #include "base/text.h"
-#include "sim/machine/machine_writer.h"
+#include "record/machine_json.h"
+#include "sim/machine/machine.h"
 #include "support/shell.h"
 
 static void write_scenario(const char *path, const char *machine) {
@@ -37,16 +38,18 @@ static void a_file_changes_only_what_it_names(void **state) {
 static void a_described_machine_reads_back_the_same(void **state) {
   rh_context *context;
   const rh_machine *machine;
-  const char *first;
-  const char *second;
+  json_t *first;
+  json_t *second;
   write_file("odd.yaml", "gpus_per_node: 4\nhost: {launch_time: 1.5us}\ngpu: {flops: 1e15 / 3}\n");
   assert_ok(rh_context_create(&context));
   assert_ok(rh_machine_load(context, "odd.yaml", &machine));
-  assert_ok(rh_machine_describe(context, machine, &first));
-  write_file("described.json", first);
+  assert_ok(rh_machine_json(machine, &first));
+  assert_int_equal(json_dump_file(first, "described.json", JSON_REAL_PRECISION(17)), 0);
   assert_ok(rh_machine_load(context, "described.json", &machine));
-  assert_ok(rh_machine_describe(context, machine, &second));
-  assert_string_equal(first, second);
+  assert_ok(rh_machine_json(machine, &second));
+  assert_true(json_equal(first, second));
+  json_decref(first);
+  json_decref(second);
   assert_true(machine->launch_time == 1500 && machine->flops == 1e15 / 3);
   rh_context_destroy(context);
 }

@@ -10,9 +10,9 @@
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
+#include "record/machine_json.h"
 #include "record/record.h"
 #include "scenario/scenario.h"
-#include "sim/machine/machine_writer.h"
 #include "store/extrapolation.h"
 #include "store/statement.h"
 #include "workloads/bench/run_key.h"
@@ -26,8 +26,7 @@ typedef struct bench {
   rh_bench_table table;
   rh_context *context; // the machine's
   const rh_machine *machine;
-  const char *machine_json; // NULL unless the machine is simulated
-  json_t *description;      // the same, parsed
+  json_t *description; // NULL unless the machine is simulated
   bool has_stopped;
 } bench;
 
@@ -56,8 +55,7 @@ static rh_status simulate_layout(bench *b) {
   sweep->algorithm =
       machine->forced.algorithm ? rh_algorithm_name(machine->forced.algorithm) : NULL;
   sweep->protocol = machine->forced.protocol ? rh_protocol_name(machine->forced.protocol) : NULL;
-  RH_TRY(rh_machine_describe(b->context, machine, &b->machine_json));
-  RH_TRY(rh_allocated(b->description = json_loads(b->machine_json, 0, NULL)));
+  RH_TRY(rh_machine_json(machine, &b->description));
   b->table.machine_name = machine->name;
   b->table.is_beyond_measured_scale = rh_is_beyond_measured_scale(b->description, shape->ranks);
   return RH_OK;
@@ -131,7 +129,7 @@ static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm
                           .source = m->scenario->document.source,
                           .source_size = m->scenario->document.size,
                           .machine_name = b->table.machine_name,
-                          .machine_figures = b->machine_json,
+                          .machine = b->description,
                           .facts = m->report.environment,
                           .result = &kept,
                           .measurement = &m->measurement};

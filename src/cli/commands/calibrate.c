@@ -14,7 +14,6 @@
 #include "cli/print/progress.h"
 #include "cli/print/table.h"
 #include "import/gpu_name.h"
-#include "import/scenario_text.h"
 #include "sim/calibration/calibration.h"
 #include "sim/machine/machine_writer.h"
 #include "sim/machine/parameters.h"
@@ -183,20 +182,18 @@ static rh_status write_machine(const work *w) {
   const rh_invocation *cli = w->cli;
   rh_string_builder text = {.arena = &w->cli->arena};
   const char *finished;
-  rh_append(&text, "# Fitted by `rehearse calibrate` to %zu row%s of:\n", w->rows.count,
+  const char *heading;
+  rh_append(&text, "Fitted by `rehearse calibrate` to %zu row%s of:\n", w->rows.count,
             rh_plural(w->rows.count));
-  for (size_t i = 0; i < cli->operands.count; i++) {
-    rh_append(&text, "#   ");
-    rh_append_escaped(&text, cli->operands.items[i]);
-    rh_append(&text, "\n");
-  }
-  rh_append(&text, "# %s\n# A figure with no comment is the base machine's.\nmachine: 1\nname: ",
-            verdict(w).text);
-  const char *name = w->base->name;
-  rh_append_yaml(&text, rh_format("%s%s", name, strstr(name, NAME_ENDING) ? "" : NAME_ENDING).text);
-  rh_append(&text, "\n");
-  rh_machine_add_text(&text, &w->machine, w->base);
-  RH_TRY(rh_string_finish(&text, &finished));
+  for (size_t i = 0; i < cli->operands.count; i++)
+    rh_append(&text, "  %s\n", cli->operands.items[i]);
+  rh_append(&text, "%s\nA figure with no comment is the base machine's.", verdict(w).text);
+  RH_TRY(rh_string_finish(&text, &heading));
+  const rh_short_string name =
+      rh_format("%s%s", w->base->name, strstr(w->base->name, NAME_ENDING) ? "" : NAME_ENDING);
+  rh_machine named = w->machine;
+  named.name = name.text;
+  RH_TRY(rh_machine_write(text.arena, &named, w->base, heading, &finished));
   return rh_replace_file(w->output, finished);
 }
 
