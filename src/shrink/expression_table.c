@@ -101,20 +101,20 @@ static const char *line_text(rh_tree *tree, const int64_t *values, uint32_t coun
 static const char *choice_text(rh_tree *tree, const run *runs, size_t run_count, uint32_t count) {
   if (run_count == 1)
     return rh_tree_text(tree, "%" PRId64, runs[0].value);
-  const bool is_island =
+  const bool is_single_inside =
       run_count == 3 && runs[0].value == runs[2].value && runs[2].start == runs[1].start + 1;
   const bool is_last = run_count == 2 && runs[1].start == count - 1 && (count > 2 || runs[1].value);
-  const bool is_single = is_island || is_last || runs[1].start == runs[0].start + 1;
-  const run *odd = is_island || is_last ? &runs[1] : &runs[0];
-  const run *rest = odd == runs ? &runs[1] : &runs[0];
-  const size_t rest_count = odd == runs ? run_count - 1 : 1;
-  const uint32_t bound = is_single ? odd->start : runs[1].start;
+  const bool is_single = is_single_inside || is_last || runs[1].start == runs[0].start + 1;
+  const run *exception = is_single_inside || is_last ? &runs[1] : &runs[0];
+  const run *rest = exception == runs ? &runs[1] : &runs[0];
+  const size_t rest_count = exception == runs ? run_count - 1 : 1;
+  const uint32_t bound = is_single ? exception->start : runs[1].start;
   const char *comparison = is_single ? "==" : "<";
-  if (rest_count == 1 && odd->value == 0 && rest->value == 1)
+  if (rest_count == 1 && exception->value == 0 && rest->value == 1)
     return rh_tree_text(tree, "device %s %u", is_single ? "!=" : ">=", bound);
-  if (rest_count == 1 && odd->value == 1 && rest->value == 0)
+  if (rest_count == 1 && exception->value == 1 && rest->value == 0)
     return rh_tree_text(tree, "device %s %u", comparison, bound);
-  return rh_tree_text(tree, "device %s %u ? %" PRId64 " : %s", comparison, bound, odd->value,
+  return rh_tree_text(tree, "device %s %u ? %" PRId64 " : %s", comparison, bound, exception->value,
                       choice_text(tree, rest, rest_count, count));
 }
 

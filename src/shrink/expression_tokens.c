@@ -50,7 +50,7 @@ const char *rh_replace_words(rh_tree *tree, const char *text, bool is_slice, rh_
   return rh_tree_keep(tree, &built);
 }
 
-static size_t joint_length(const char *text) {
+static size_t separator_length(const char *text) {
   if (*text && strchr(",?:", *text))
     return 1;
   return (*text == '&' || *text == '|') && text[1] == *text ? 2 : 0;
@@ -58,7 +58,7 @@ static size_t joint_length(const char *text) {
 
 size_t rh_term_length(const char *text) {
   const char *at = text;
-  for (int depth = 0; *at && (depth || (!joint_length(at) && *at != ')' && *at != ']')); at++)
+  for (int depth = 0; *at && (depth || (!separator_length(at) && *at != ')' && *at != ']')); at++)
     depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
   while (at > text && isspace((unsigned char)at[-1]))
     at--;
@@ -81,9 +81,9 @@ const char *rh_replace_terms(rh_tree *tree, const char *text, rh_replacer *repla
                 (int)(at - copied), copied, other);
       copied = at += length;
     }
-    while (*at && *at != '(' && *at != '[' && !joint_length(at))
+    while (*at && *at != '(' && *at != '[' && !separator_length(at))
       at++;
-    at += *at ? RH_MAX_OF(joint_length(at), 1) : 0;
+    at += *at ? RH_MAX_OF(separator_length(at), 1) : 0;
   }
   if (copied == text)
     return text;

@@ -37,20 +37,20 @@ static bool has_causes_of(const rh_finding *whole, const rh_finding *part) {
 // Without the work that computes it any value is wrong, so it has to stay wrong by as much. An
 // element that stays right shows that the expectation still fits the scenario.
 static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after,
-                        rh_allowed_change leeway) {
+                        rh_allowed_change allowed) {
   if (before->is_partial != after->is_partial)
     return false;
   const bool has_same_value =
       before->found == after->found || (isnan(before->found) && isnan(after->found));
-  if (has_same_value && (before->expected == after->expected || leeway == RH_OTHER_DEVICES))
+  if (has_same_value && (before->expected == after->expected || allowed == RH_OTHER_DEVICES))
     return true;
-  return leeway != RH_SAME_WORK && before->expected != after->expected &&
+  return allowed != RH_SAME_WORK && before->expected != after->expected &&
          (before->found - before->expected == after->found - after->expected ||
           before->found * after->expected == after->found * before->expected);
 }
 
 static bool is_same_finding(const rh_finding *before, const rh_finding *after,
-                            rh_allowed_change leeway) {
+                            rh_allowed_change allowed) {
   if (before->conditions & ~after->conditions)
     return false;
   // Among several causes, who counts as the culprit depends on who is in the minority.
@@ -59,7 +59,7 @@ static bool is_same_finding(const rh_finding *before, const rh_finding *after,
   if (before->cause_count == 0)
     return before->line == after->line &&
            (before->kind != RH_FINDING_WRONG_VALUE ||
-            is_as_wrong(&before->wrongness, &after->wrongness, leeway));
+            is_as_wrong(&before->wrongness, &after->wrongness, allowed));
   // A wait cycle may lose waits that only passed it on, but may not close on itself.
   return after->cause_count >= RH_MIN_OF(before->cause_count, 2) && has_causes_of(before, after) &&
          (before->kind == RH_FINDING_DEADLOCK || has_causes_of(after, before));
@@ -128,8 +128,8 @@ static uint32_t last_call_into(const rh_result *result, const rh_finding *wrong)
   return 0;
 }
 
-// With no right element to vouch for the expectation, the call that was to meet it has to stay,
-// even if it changes nothing, as a `max` in the place of a `sum` may not.
+// If no element is right, nothing shows that the expectation still fits. So the call that should
+// satisfy it has to stay, even if removing it changes no value.
 static bool expectation_still_fits(const rh_result *before, const rh_result *after) {
   const rh_finding *wrong = rh_first_finding(before, RH_FINDING_WRONG_VALUE);
   const rh_finding *other = rh_first_finding(after, RH_FINDING_WRONG_VALUE);
@@ -148,19 +148,19 @@ static size_t count_open_locks(const rh_result *result) {
   return counts[RH_THUNK_LOCK] - RH_MIN_OF(counts[RH_THUNK_LOCK], counts[RH_THUNK_UNLOCK]);
 }
 
-bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_allowed_change leeway) {
+bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_allowed_change allowed) {
   if (before->outcome != after->outcome || count_open_locks(after) > count_open_locks(before))
     return false;
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
     const rh_finding *first = rh_first_finding(before, kind);
     const rh_finding *other = rh_first_finding(after, kind);
-    if (first && other ? !is_same_finding(first, other, leeway) : first != other)
+    if (first && other ? !is_same_finding(first, other, allowed) : first != other)
       return false;
   }
   if (!expectation_still_fits(before, after))
     return false;
   if (before->outcome == RH_OUTCOME_ERROR)
     return before->code == after->code && is_same_error(before->message, after->message);
-  return before->outcome != RH_OUTCOME_DEADLOCK || leeway != RH_SAME_WORK ||
+  return before->outcome != RH_OUTCOME_DEADLOCK || allowed != RH_SAME_WORK ||
          holds_for_each_thunk(before, after, ends_as_many_calls);
 }

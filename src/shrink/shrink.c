@@ -1,4 +1,4 @@
-// Takes the passes in turn until none finds more, and writes down what is left.
+// Runs the passes until none makes the scenario smaller, and writes the result.
 #include "shrink/shrink.h"
 
 #include "base/units.h"
@@ -13,14 +13,15 @@ enum {
 
 typedef void pass(rh_shrinker *s);
 
-// What makes runs cheaper comes first. What takes many runs waits until nothing else gives, and so
-// do the parameters, since one of them lowers many numbers at once.
-static void take_passes(rh_shrinker *s) {
-  static pass *const usual[] = {
-      rh_shrinker_fit_steps,  rh_remove_circumstances, rh_remove_device_blocks, rh_remove_thunks,
-      rh_remove_declarations, rh_lower_numbers,        rh_unwrap_blocks,        rh_remove_options};
-  static pass *const late[] = {rh_inline_parameters, rh_simplify_expressions, rh_remove_thunk_pairs,
-                               rh_remove_devices};
+// The passes that make runs cheaper come first. Those that take many runs wait until the others
+// make no progress. So does inlining, since one parameter lowers many numbers at once.
+static void run_passes(rh_shrinker *s) {
+  static pass *const usual[] = {rh_shrinker_fit_steps,          rh_shrink_remove_conditions,
+                                rh_shrink_remove_device_blocks, rh_shrink_remove_thunks,
+                                rh_shrink_remove_declarations,  rh_shrink_lower_numbers,
+                                rh_shrink_unwrap_blocks,        rh_shrink_remove_options};
+  static pass *const late[] = {rh_shrink_inline_parameters, rh_shrink_simplify_expressions,
+                               rh_shrink_remove_thunk_pairs, rh_shrink_remove_devices};
   for (uint64_t known = 0; known != s->successes && !rh_shrinker_is_over(s);) {
     known = s->successes;
     for (size_t i = 0; i < RH_LENGTH(usual); i++)
@@ -60,7 +61,7 @@ static rh_status prepare(rh_shrinker *s) {
   return rh_shrinker_begin(s);
 }
 
-static rh_status take_counts(const rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
+static rh_status count_parts(const rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
   static const struct {
     const char *noun;
     rh_role role;
@@ -89,7 +90,7 @@ static rh_status take_counts(const rh_shrinker *s, rh_arena *arena, rh_shrunk *s
   return RH_OK;
 }
 
-static rh_status write_down(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
+static rh_status write_result(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
   rh_tree *tree = &s->view;
   rh_part *root = *tree->parts.items;
   rh_part *expect = rh_tree_ensure(tree, root, "expect", RH_MAP);
@@ -111,14 +112,14 @@ static rh_status write_down(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) 
 
 static rh_status shrink(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
   RH_TRY(prepare(s));
-  RH_TRY(take_counts(s, arena, shrunk));
+  RH_TRY(count_parts(s, arena, shrunk));
   s->deadline = rh_time_after(rh_host_time(), s->options->budget);
-  take_passes(s);
+  run_passes(s);
   RH_TRY(s->status);
   shrunk->is_minimal = !rh_shrinker_is_over(s);
   shrunk->candidates = s->runs;
-  RH_TRY(take_counts(s, arena, shrunk));
-  return write_down(s, arena, shrunk);
+  RH_TRY(count_parts(s, arena, shrunk));
+  return write_result(s, arena, shrunk);
 }
 
 rh_status rh_shrink(const rh_scenario *scenario, const rh_shrink_options *options, rh_arena *arena,

@@ -11,7 +11,7 @@
 typedef rh_status rh_shrink_test(void *state, const rh_scenario *candidate, rh_job *job,
                                  rh_limits limits, rh_result **result);
 
-// What the command line changed, and the file is to say itself.
+// A setting of the failing run that the shrunk file must state itself.
 typedef struct rh_override {
   const char *section; // a top-level map such as "params", or NULL for the top level
   const char *key;

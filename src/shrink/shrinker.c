@@ -53,7 +53,7 @@ void rh_shrink_candidate_free(rh_shrink_candidate *candidate) {
   *candidate = (rh_shrink_candidate){0};
 }
 
-static bool write_down(rh_shrinker *s, rh_shrink_candidate *candidate) {
+static bool finish_draft(rh_shrinker *s, rh_shrink_candidate *candidate) {
   rh_document *document = &candidate->scenario.document;
   candidate->scenario.name = s->original->name;
   document->path = s->original->document.path;
@@ -69,11 +69,11 @@ static void build(rh_shrinker *s, rh_shrink_candidate *candidate) {
 }
 
 void rh_shrinker_build(rh_shrinker *s, rh_shrink_candidate *candidate) {
-  if (write_down(s, candidate))
+  if (finish_draft(s, candidate))
     build(s, candidate);
 }
 
-// NULL if it shows nothing.
+// Returns NULL if the candidate could not be run.
 static rh_result *run(rh_shrinker *s, const rh_shrink_candidate *candidate) {
   rh_limits limits = s->options->limits;
   rh_result *result = NULL;
@@ -105,16 +105,17 @@ static bool adopt(rh_shrinker *s, rh_shrink_candidate *candidate) {
   return true;
 }
 
-static bool is_new(rh_shrinker *s, const rh_shrink_candidate *candidate, rh_allowed_change leeway) {
-  const rh_key key = {candidate->fingerprint, leeway};
+static bool is_new(rh_shrinker *s, const rh_shrink_candidate *candidate,
+                   rh_allowed_change allowed) {
+  const rh_key key = {candidate->fingerprint, allowed};
   return candidate->fingerprint != s->best.fingerprint && !rh_map_get(&s->tried, key) &&
          rh_shrinker_note(s, rh_map_put(&s->tried, &s->arena, key, s));
 }
 
-bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change leeway) {
+bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change allowed) {
   rh_shrink_candidate candidate = {0};
-  if (s->draft.parts.count && !rh_shrinker_is_over(s) && write_down(s, &candidate) &&
-      is_new(s, &candidate, leeway))
+  if (s->draft.parts.count && !rh_shrinker_is_over(s) && finish_draft(s, &candidate) &&
+      is_new(s, &candidate, allowed))
     build(s, &candidate);
   rh_shrinker_discard(s);
   // A smaller number in `devices: 16 - 8` makes a larger scenario.
@@ -122,7 +123,7 @@ bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change leeway) {
       candidate.job->assignment.devices->count <= s->best.job->assignment.devices->count)
     candidate.result = run(s, &candidate);
   const bool is_kept = candidate.result &&
-                       rh_fails_alike(s->best.result, candidate.result, leeway) &&
+                       rh_fails_alike(s->best.result, candidate.result, allowed) &&
                        adopt(s, &candidate);
   rh_shrink_candidate_free(&candidate);
   return is_kept;

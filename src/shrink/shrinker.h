@@ -1,4 +1,4 @@
-// The smallest failing scenario so far, and the trial of edits to it.
+// Keeps the smallest failing scenario so far, and tests the edits that passes make to it.
 #ifndef RH_SHRINK_SHRINKER_H
 #define RH_SHRINK_SHRINKER_H
 
@@ -7,7 +7,7 @@
 #include "shrink/same_failure.h"
 #include "shrink/shrink.h"
 
-// A scenario, and what came of it. All zero is empty.
+// A scenario with its job and its result. A zeroed one is empty.
 typedef struct rh_shrink_candidate {
   rh_scenario scenario;
   uint64_t fingerprint;
@@ -31,7 +31,7 @@ typedef struct rh_shrinker {
   uint64_t runs;
 } rh_shrinker;
 
-// Time has run out, or the tool has failed. All that follows does nothing.
+// Whether time has run out or the shrinker has failed. From then on its functions do nothing.
 bool rh_shrinker_is_over(const rh_shrinker *s);
 
 // The draft's copy of a part of the view.
@@ -39,7 +39,7 @@ rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part);
 
 // Runs the draft, and makes it the best if it fails alike. Then the view is new, and only the
 // indices of its parts before the edit still hold. Either way the draft is emptied.
-bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change leeway);
+bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change allowed);
 
 void rh_shrinker_discard(rh_shrinker *s);
 
@@ -53,22 +53,22 @@ rh_status rh_shrinker_begin(rh_shrinker *s);
 // Finds a step limit that the best keeps well within.
 void rh_shrinker_fit_steps(rh_shrinker *s);
 
-// Keeps the first failure. True if `status` is none.
+// Keeps the first failure, and returns whether `status` is RH_OK.
 bool rh_shrinker_note(rh_shrinker *s, rh_status status);
 
 void rh_shrinker_free(rh_shrinker *s);
 
-// The passes. Each tries one family of edits all over the scenario.
-void rh_remove_thunks(rh_shrinker *s);
-void rh_remove_thunk_pairs(rh_shrinker *s);
-void rh_remove_circumstances(rh_shrinker *s); // expected buffers, faults and assumptions
-void rh_remove_declarations(rh_shrinker *s);
-void rh_remove_options(rh_shrinker *s);
-void rh_unwrap_blocks(rh_shrinker *s);
-void rh_inline_parameters(rh_shrinker *s);
-void rh_simplify_expressions(rh_shrinker *s);
-void rh_lower_numbers(rh_shrinker *s);
-void rh_remove_device_blocks(rh_shrinker *s); // a quarter of them or more at a time
-void rh_remove_devices(rh_shrinker *s);
+// Each of these passes tries one kind of edit all over the scenario.
+void rh_shrink_remove_thunks(rh_shrinker *s);
+void rh_shrink_remove_thunk_pairs(rh_shrinker *s);
+void rh_shrink_remove_conditions(rh_shrinker *s); // expected buffers, faults and assumptions
+void rh_shrink_remove_declarations(rh_shrinker *s);
+void rh_shrink_remove_options(rh_shrinker *s);
+void rh_shrink_unwrap_blocks(rh_shrinker *s);
+void rh_shrink_inline_parameters(rh_shrinker *s);
+void rh_shrink_simplify_expressions(rh_shrinker *s);
+void rh_shrink_lower_numbers(rh_shrinker *s);
+void rh_shrink_remove_device_blocks(rh_shrinker *s); // a quarter of them or more at a time
+void rh_shrink_remove_devices(rh_shrinker *s);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct rh_hlo_candidate {
 
 typedef RH_VECTOR(rh_hlo_candidate) rh_hlo_candidates;
 
-// It also settles the devices, and notes what it took and left out.
+// Also sets the device counts, and notes which modules it took and which it left out.
 rh_status rh_hlo_select(rh_lowering *l, const rh_source *sources, size_t count,
                         rh_hlo_candidates *chosen);
 

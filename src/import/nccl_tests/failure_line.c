@@ -6,7 +6,7 @@ enum {
   LONGEST_ERROR = 300
 };
 
-// The lower, the more a line says about the cause.
+// The priorities of failure lines. A lower one says more about the cause.
 enum {
   OF_ERROR,
   OF_LOST_PEER, // the host that says so is not where the fault lies
@@ -17,10 +17,10 @@ enum {
   OF_EXIT,
 };
 
-// Places count words from the phrase's first.
+// The forms of failure lines. A position counts words from the first of the phrase.
 static const struct form {
   const char *phrase;
-  unsigned rank;
+  unsigned priority;
   int start;
   int host; // or 0
   bool is_timeout;
@@ -62,15 +62,15 @@ static bool find_ended_task(const rh_line *line, rh_failure_line *found) {
   if (strcmp(task, "task") != 0 && strcmp(task, "tasks") != 0)
     return false;
   // When one task fails, srun terminates the others.
-  const unsigned rank = has(line, "Terminated") ? OF_EXIT
-                        : has(line, "Exited")   ? OF_EXIT_ON_HOST
-                                                : OF_SIGNAL_ON_HOST;
-  *found = (rh_failure_line){at, at + 2, rank, .is_exit = rank >= OF_EXIT_ON_HOST};
+  const unsigned priority = has(line, "Terminated") ? OF_EXIT
+                            : has(line, "Exited")   ? OF_EXIT_ON_HOST
+                                                    : OF_SIGNAL_ON_HOST;
+  *found = (rh_failure_line){at, at + 2, priority, .is_exit = priority >= OF_EXIT_ON_HOST};
   return true;
 }
 
 // nccl-tests gives a place in its source, which tells its lines from a test harness's.
-static bool is_borne_out(const rh_line *line, const struct form *form, size_t at) {
+static bool is_confirmed(const rh_line *line, const struct form *form, size_t at) {
   if (strcmp(form->phrase, "Test failure") == 0)
     return strstr(rh_line_word(line, at + 2), ".cu") != NULL;
   return strcmp(form->phrase, "Test timeout") != 0 || strstr(rh_line_word(line, at + 3), ".cu");
@@ -86,15 +86,16 @@ bool rh_failure_line_find(const rh_line *line, rh_failure_line *found) {
     return true;
   for (const struct form *form = forms; form < forms + RH_LENGTH(forms); form++) {
     const size_t at = rh_line_find(line, form->phrase);
-    if (at == SIZE_MAX || !is_borne_out(line, form, at))
+    if (at == SIZE_MAX || !is_confirmed(line, form, at))
       continue;
     const size_t start = word_at(line, at, form->start);
-    *found = (rh_failure_line){.start = start == SIZE_MAX ? 0 : start,
-                               .host = form->host ? word_at(line, at, form->host) : SIZE_MAX,
-                               .rank = has(line, "'remote process") ? OF_LOST_PEER : form->rank,
-                               .is_timeout = form->is_timeout,
-                               .is_of_nccl_tests = form->rank == OF_ERROR && form->host,
-                               .is_exit = form->rank >= OF_EXIT_ON_HOST};
+    *found =
+        (rh_failure_line){.start = start == SIZE_MAX ? 0 : start,
+                          .host = form->host ? word_at(line, at, form->host) : SIZE_MAX,
+                          .priority = has(line, "'remote process") ? OF_LOST_PEER : form->priority,
+                          .is_timeout = form->is_timeout,
+                          .is_of_nccl_tests = form->priority == OF_ERROR && form->host,
+                          .is_exit = form->priority >= OF_EXIT_ON_HOST};
     return true;
   }
   return false;

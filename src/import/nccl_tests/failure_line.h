@@ -6,9 +6,9 @@
 #include "import/nccl_tests/tokens.h"
 
 typedef struct rh_failure_line {
-  size_t start;  // the word at which the error begins
-  size_t host;   // the word that names the host, or SIZE_MAX
-  unsigned rank; // of a sweep's lines, the one with the lowest says most about the cause
+  size_t start;      // the word at which the error begins
+  size_t host;       // the word that names the host, or SIZE_MAX
+  unsigned priority; // the line with the lowest says most about the cause
   bool is_timeout;
   bool is_of_nccl_tests; // and not of a launcher, which would say the same of any program
   bool is_exit;          // it says only that a process ended badly, as it does after wrong values

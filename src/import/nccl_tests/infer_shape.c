@@ -4,8 +4,8 @@
 
 #include "import/nccl_tests/shape_constraints.h"
 
-typedef struct settler {
-  rh_raw_sweep *draft;
+typedef struct shape_inference {
+  rh_raw_sweep *raw;
   rh_sweep_shape *shape;
   rh_sweep_shape given;
   const char *path;
@@ -13,7 +13,7 @@ typedef struct settler {
   rh_string_builder needs;
   rh_row_constraints evidence;
   rh_rank_list roster;
-} settler;
+} shape_inference;
 
 #define ADD_CLAUSE(text, ...) \
   (rh_append((text), "%s", (text)->length ? "; " : ""), rh_append((text), __VA_ARGS__))
@@ -22,27 +22,26 @@ static bool holds(rh_rank_bounds range, double value) {
   return value >= range.least && value <= range.most;
 }
 
-static bool has_its_columns(const settler *s, rh_benchmark collective) {
+static bool has_its_columns(const shape_inference *s, rh_benchmark collective) {
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
-  const rh_raw_sweep *draft = s->draft;
+  const rh_raw_sweep *raw = s->raw;
   const rh_row_constraints *e = &s->evidence;
   // Since 2.13 sendrecv prints the op that it does not use.
   if (e->has_root != traits->has_root ||
-      (e->has_op != traits->reduces &&
-       (collective != RH_BENCH_SENDRECV || draft->lacks_root_column)))
+      (e->has_op != traits->reduces && (collective != RH_BENCH_SENDRECV || raw->lacks_root_column)))
     return false;
-  if (traits->checks_in_place ? draft->skips_in_place : draft->checks_in_place)
+  if (traits->checks_in_place ? raw->skips_in_place : raw->checks_in_place)
     return false;
   if (collective == RH_BENCH_HYPERCUBE)
-    return e->has_blank_op && (draft->has_op_column || !draft->has_heading);
+    return e->has_blank_op && (raw->has_op_column || !raw->has_heading);
   if (collective == RH_BENCH_ALL_GATHER)
-    return !(draft->has_op_column && e->has_blank_op);
-  return collective != RH_BENCH_ALLTOALL || draft->has_op_column || !draft->has_heading;
+    return !(raw->has_op_column && e->has_blank_op);
+  return collective != RH_BENCH_ALLTOALL || raw->has_op_column || !raw->has_heading;
 }
 
 // A bit for each collective that fits, and that fits `ranks` unless that is 0. No numbers tell
 // an alltoallv from an alltoall.
-static unsigned candidates_for(const settler *s, uint32_t ranks) {
+static unsigned candidates_for(const shape_inference *s, uint32_t ranks) {
   unsigned candidates = 0;
   for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_ALLTOALLV; c++) {
     const rh_rank_bounds allowed = rh_ranks_allowed(&s->evidence, c);
@@ -52,14 +51,14 @@ static unsigned candidates_for(const settler *s, uint32_t ranks) {
   return candidates;
 }
 
-static uint32_t stated_ranks(const settler *s) {
+static uint32_t stated_ranks(const shape_inference *s) {
   const rh_rank_list *r = &s->roster;
   if (!r->ranks)
-    return s->draft->logged_ranks;
+    return s->raw->logged_ranks;
   return r->groups > 1 ? r->ranks : RH_MIN_OF(r->highest, RH_MAX_DEVICES) + 1;
 }
 
-static void infer_collective(settler *s) {
+static void infer_collective(shape_inference *s) {
   const rh_benchmark named = rh_benchmark_within(basename(s->path));
   unsigned candidates = candidates_for(s, stated_ranks(s) ? stated_ranks(s) : s->given.ranks);
   candidates = candidates ? candidates : candidates_for(s, 0);
@@ -80,9 +79,9 @@ static void infer_collective(settler *s) {
       ADD_CLAUSE(s->notes, "%s, from its columns and numbers", names.text);
   } else if (s->given.collective && (!candidates || candidates & 1U << s->given.collective)) {
     s->shape->collective = s->given.collective;
-  } else if (candidates & (1U << s->draft->mentioned | 1U << named)) {
-    const bool is_mentioned = candidates & 1U << s->draft->mentioned;
-    s->shape->collective = is_mentioned ? s->draft->mentioned : named;
+  } else if (candidates & (1U << s->raw->mentioned | 1U << named)) {
+    const bool is_mentioned = candidates & 1U << s->raw->mentioned;
+    s->shape->collective = is_mentioned ? s->raw->mentioned : named;
     ADD_CLAUSE(s->notes, "%s, from %s, since the numbers fit %s",
                rh_benchmarks[s->shape->collective].name,
                is_mentioned ? "a command or log line" : "the file's name", names.text);
@@ -92,18 +91,18 @@ static void infer_collective(settler *s) {
   }
 }
 
-// By a flag, a command or log line, or the file's name.
-static rh_benchmark hinted_collective(const settler *s) {
+// The collective that a flag, a command line, a log line or the file's name suggests.
+static rh_benchmark hinted_collective(const shape_inference *s) {
   if (s->given.collective)
     return s->given.collective;
-  return s->draft->mentioned ? s->draft->mentioned : rh_benchmark_within(basename(s->path));
+  return s->raw->mentioned ? s->raw->mentioned : rh_benchmark_within(basename(s->path));
 }
 
-static void settle_collective(settler *s) {
-  const char *program = s->draft->program;
+static void choose_collective(shape_inference *s) {
+  const char *program = s->raw->program;
   if (!program) {
     const rh_benchmark hinted = hinted_collective(s);
-    if (!s->draft->sweep.rows.count || (hinted == RH_BENCH_ALLTOALLV && has_its_columns(s, hinted)))
+    if (!s->raw->sweep.rows.count || (hinted == RH_BENCH_ALLTOALLV && has_its_columns(s, hinted)))
       s->shape->collective = hinted;
     else
       infer_collective(s);
@@ -117,7 +116,7 @@ static void settle_collective(settler *s) {
                rh_format("%s", program).text);
 }
 
-static void settle_ranks(settler *s) {
+static void infer_ranks(shape_inference *s) {
   const rh_benchmark collective = s->shape->collective;
   const uint32_t stated = stated_ranks(s);
   rh_rank_bounds allowed = {1, RH_MAX_DEVICES};
@@ -145,11 +144,11 @@ static void settle_ranks(settler *s) {
   }
 }
 
-static void settle_nodes(settler *s) {
-  rh_measured_sweep *sweep = &s->draft->sweep;
+static void infer_nodes(shape_inference *s) {
+  rh_measured_sweep *sweep = &s->raw->sweep;
   const rh_rank_list *r = &s->roster;
   const uint32_t ranks = s->shape->ranks;
-  const uint32_t logged = s->draft->logged_ranks == ranks ? s->draft->logged_per_node : 0;
+  const uint32_t logged = s->raw->logged_ranks == ranks ? s->raw->logged_per_node : 0;
   uint32_t each = s->given.gpus_per_node;
   if (ranks && r->ranks == ranks && r->nodes == 1 && r->gpus > 1 && r->gpus < ranks) {
     each = r->gpus;
@@ -172,16 +171,16 @@ static void settle_nodes(settler *s) {
   sweep->method.groups = r->groups > 1 ? r->groups : 0;
 }
 
-static rh_status settle(settler *s) {
-  rh_measured_sweep *sweep = &s->draft->sweep;
-  RH_TRY(rh_rank_list_read(s->needs.arena, s->draft, &s->roster));
+static rh_status infer(shape_inference *s) {
+  rh_measured_sweep *sweep = &s->raw->sweep;
+  RH_TRY(rh_rank_list_read(s->needs.arena, s->raw, &s->roster));
   if (stated_ranks(s) > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
-  settle_collective(s);
+  choose_collective(s);
   if (s->shape->collective == RH_BENCH_ALLTOALLV)
     s->evidence.shares = 0;
-  settle_ranks(s);
-  settle_nodes(s);
+  infer_ranks(s);
+  infer_nodes(s);
   // A failure is worth recording with whatever is known of it.
   if (!sweep->rows.count)
     return RH_OK;
@@ -204,17 +203,17 @@ static rh_status settle(settler *s) {
   return RH_OK;
 }
 
-rh_status rh_raw_sweep_settle(rh_raw_sweep *draft, const char *path, rh_sweep_shape given,
-                              rh_string_builder *notes) {
+rh_status rh_raw_sweep_infer_shape(rh_raw_sweep *raw, const char *path, rh_sweep_shape given,
+                                   rh_string_builder *notes) {
   rh_arena scratch = {0};
-  settler s = {draft,
-               &draft->sweep.shape,
-               given,
-               path,
-               notes,
-               {.arena = &scratch},
-               rh_row_constraints_of(&draft->sweep)};
-  const rh_status status = settle(&s);
+  shape_inference s = {raw,
+                       &raw->sweep.shape,
+                       given,
+                       path,
+                       notes,
+                       {.arena = &scratch},
+                       rh_row_constraints_of(&raw->sweep)};
+  const rh_status status = infer(&s);
   rh_arena_free(&scratch);
   return status;
 }

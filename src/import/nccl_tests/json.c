@@ -32,17 +32,17 @@ static rh_timing timing_of(const json_t *half, rh_sweep_method *method) {
                      : RH_NO_TIMING;
 }
 
-static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep *draft) {
+static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep *raw) {
   const double bytes = number_at(result, "size");
   const double count = number_at(result, "count");
   const double root = number_at(result, "root");
   const char *type = text_at(result, "type");
   const char *op = text_at(result, "redop");
   rh_measured_row row = {
-      .line = draft->sweep.line,
+      .line = raw->sweep.line,
       .root = root >= 0 && root < RH_MAX_DEVICES ? (int32_t)root : -1,
-      .out_of_place = timing_of(json_object_get(result, "out_of_place"), &draft->sweep.method),
-      .in_place = timing_of(json_object_get(result, "in_place"), &draft->sweep.method)};
+      .out_of_place = timing_of(json_object_get(result, "out_of_place"), &raw->sweep.method),
+      .in_place = timing_of(json_object_get(result, "in_place"), &raw->sweep.method)};
   rh_status_free(rh_type_parse(type ? type : "", &row.type));
   if (bytes >= 0 && bytes < 0x1p62 && count >= 0 && count < 0x1p62) {
     row.bytes = (uint64_t)bytes;
@@ -52,17 +52,17 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep
   }
   bool is_added;
   RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
-  RH_TRY(rh_raw_sweep_add(arena, draft, row, &is_added));
+  RH_TRY(rh_raw_sweep_add(arena, raw, row, &is_added));
   if (!is_added)
     return RH_OK;
-  draft->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
-  draft->skips_in_place |=
+  raw->checks_in_place |= row.in_place.wrong >= 0 && row.bytes;
+  raw->skips_in_place |=
       row.out_of_place.wrong >= 0 && row.in_place.time_us > 0 && isnan(row.in_place.wrong);
   return RH_OK;
 }
 
 // Only the first GPU of each process is there.
-static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_sweep *draft) {
+static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_sweep *raw) {
   const json_t *devices = json_object_get(config, "devices");
   const uint64_t each = (uint64_t)count_at(config, "nthreads") * count_at(config, "ngpus");
   const uint32_t capped = (uint32_t)RH_MIN_OF(each, RH_MAX_DEVICES + 1);
@@ -71,56 +71,56 @@ static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_swee
     const char *host = text_at(device, "hostname");
     rh_listed_rank listed = {(uint32_t)i * capped, count_at(device, "group"), .others = capped - 1};
     RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
-    RH_TRY(RH_PUSH(arena, draft->listed, listed));
+    RH_TRY(RH_PUSH(arena, raw->listed, listed));
   }
   for (size_t i = 0; i < json_array_size(devices); i++)
-    RH_TRY(rh_raw_sweep_add_gpu(arena, draft, text_at(json_array_get(devices, i), "device_info")));
+    RH_TRY(rh_raw_sweep_add_gpu(arena, raw, text_at(json_array_get(devices, i), "device_info")));
   return RH_OK;
 }
 
 // After an error nccl-tests closes what is open, so the JSON is valid but has no footer.
-static void read_footer(const json_t *document, rh_raw_sweep *draft) {
+static void read_footer(const json_t *document, rh_raw_sweep *raw) {
   const json_t *bounds = json_object_get(document, "out_of_bounds");
   const json_t *bandwidth = json_object_get(document, "average_bus_bandwidth");
   const json_t *okay = json_object_get(bandwidth, "okay");
   const char *word = json_string_value(okay);
   const char *error = NULL;
-  draft->has_footer = bounds != NULL;
-  draft->sweep.has_wrong_values = count_at(bounds, "count") > 0;
+  raw->has_footer = bounds != NULL;
+  raw->sweep.has_wrong_values = count_at(bounds, "count") > 0;
   if (json_is_false(okay) || (word && strcmp(word, "false") == 0))
     error = RH_TOO_SLOW;
-  else if (!bounds && draft->sizes.most > 0)
+  else if (!bounds && raw->sizes.most > 0)
     error = "the JSON was closed with no out_of_bounds; the text output has the error";
   if (error)
-    draft->sweep.failure = (rh_sweep_failure){draft->sweep.line, RH_OUTCOME_ERROR, .error = error};
+    raw->sweep.failure = (rh_sweep_failure){raw->sweep.line, RH_OUTCOME_ERROR, .error = error};
 }
 
 static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t line,
-                               rh_raw_sweeps *drafts) {
+                               rh_raw_sweeps *raws) {
   const json_t *config = json_object_get(document, "config");
   const json_t *results = json_object_get(document, "results");
   const char *program = json_string_value(json_array_get(json_object_get(document, "args"), 0));
   const uint32_t aggregated = count_at(config, "aggregated_iterations");
   const uint32_t version = count_at(document, "nccl_version");
-  rh_raw_sweep draft = rh_raw_sweep_start(line);
-  rh_measured_sweep *sweep = &draft.sweep;
+  rh_raw_sweep raw = rh_raw_sweep_start(line);
+  rh_measured_sweep *sweep = &raw.sweep;
   sweep->shape.gpus_per_thread = count_at(config, "ngpus");
   sweep->iterations = count_at(config, "iterations");
   sweep->method = (rh_sweep_method){.aggregated = aggregated > 1 ? aggregated : 0,
                                     .graph_launches = count_at(config, "graph"),
                                     .is_blocking = count_at(config, "blocking_collectives") > 0};
   const bool is_factor = json_object_get(config, "step_factor");
-  draft.sizes =
+  raw.sizes =
       (rh_size_steps){number_at(config, "minimum_bytes"), number_at(config, "maximum_bytes"),
                       number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
-  read_footer(document, &draft);
+  read_footer(document, &raw);
   if (version)
     RH_TRY(rh_arena_keep(arena, rh_format_nccl_version(version).text, &sweep->nccl_version));
-  RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &draft.program));
-  RH_TRY(read_devices(arena, config, &draft));
+  RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &raw.program));
+  RH_TRY(read_devices(arena, config, &raw));
   for (size_t i = 0; i < json_array_size(results); i++)
-    RH_TRY(read_result(arena, json_array_get(results, i), &draft));
-  return json_array_size(results) || sweep->failure.line ? RH_PUSH(arena, *drafts, draft) : RH_OK;
+    RH_TRY(read_result(arena, json_array_get(results, i), &raw));
+  return json_array_size(results) || sweep->failure.line ? RH_PUSH(arena, *raws, raw) : RH_OK;
 }
 
 const char *rh_find_json_object(const char *text) {
@@ -146,7 +146,7 @@ static const char *cause_of(const json_error_t *error) {
   }
 }
 
-rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts) {
+rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws) {
   uint32_t line = 1;
   const char *counted = source->text;
   for (const char *at = source->text; (at = rh_find_json_object(at));) {
@@ -157,7 +157,7 @@ rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_r
     if (!document)
       return RH_FAIL_IN_FILE(source->path, line + (uint32_t)RH_MAX_OF(error.line, 1) - 1,
                              (uint64_t)RH_MAX_OF(error.column, 0), "%s", cause_of(&error));
-    const rh_status status = read_document(arena, document, line, drafts);
+    const rh_status status = read_document(arena, document, line, raws);
     json_decref(document);
     RH_TRY(status);
     at += error.position;

@@ -24,25 +24,25 @@ bool rh_nccl_tests_recognise(const rh_source *source) {
   return false;
 }
 
-// A remark that an earlier sweep of the file has made is not made again.
-static rh_status remark(rh_arena *arena, rh_remarks *remarks, const char *path, uint32_t line,
-                        const char *message) {
+// A note is left out if an earlier sweep of the file has the same.
+static rh_status add_note(rh_arena *arena, rh_sweep_notes *notes, const char *path, uint32_t line,
+                          const char *message) {
   const size_t place = strlen(path) + 1;
-  for (size_t i = remarks->count; i-- > 0 && i + 16 > remarks->count;)
-    if (strcmp(strchr(remarks->items[i] + place, ' ') + 1, message) == 0)
+  for (size_t i = notes->count; i-- > 0 && i + 16 > notes->count;)
+    if (strcmp(strchr(notes->items[i] + place, ' ') + 1, message) == 0)
       return RH_OK;
   rh_string_builder text = {.arena = arena};
   const char *whole;
   rh_append(&text, "%s:%u: %s", path, line, message);
   RH_TRY(rh_string_finish(&text, &whole));
-  return RH_PUSH(arena, *remarks, whole);
+  return RH_PUSH(arena, *notes, whole);
 }
 
 static bool same_text(const char *a, const char *b) {
   return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool is_sound(const rh_measured_sweep *sweep) {
+static bool is_complete_and_correct(const rh_measured_sweep *sweep) {
   return !sweep->has_wrong_values && !sweep->failure.line && !sweep->stops_early;
 }
 
@@ -50,10 +50,11 @@ static bool is_sound(const rh_measured_sweep *sweep) {
 static bool continues(const rh_measured_sweep *a, const rh_measured_sweep *b) {
   return memcmp(&a->shape, &b->shape, sizeof a->shape) == 0 && a->nodes == b->nodes &&
          rh_sweep_method_is_plain(a->method) && rh_sweep_method_is_plain(b->method) &&
-         a->clock == b->clock && a->iterations == b->iterations && is_sound(a) && is_sound(b) &&
-         same_text(a->other_gpu, b->other_gpu) && same_text(a->backend, b->backend) &&
-         same_text(a->gpu, b->gpu) && same_text(a->nccl_version, b->nccl_version) &&
-         same_text(a->algorithm, b->algorithm) && same_text(a->protocol, b->protocol) &&
+         a->clock == b->clock && a->iterations == b->iterations && is_complete_and_correct(a) &&
+         is_complete_and_correct(b) && same_text(a->other_gpu, b->other_gpu) &&
+         same_text(a->backend, b->backend) && same_text(a->gpu, b->gpu) &&
+         same_text(a->nccl_version, b->nccl_version) && same_text(a->algorithm, b->algorithm) &&
+         same_text(a->protocol, b->protocol) &&
          a->rows.items[a->rows.count - 1].bytes <= b->rows.items[0].bytes;
 }
 
@@ -78,7 +79,7 @@ void rh_sweep_add_failure_text(rh_string_builder *text, const rh_measured_sweep 
             failure->error);
 }
 
-// Takes ownership of `why`. The sweep's error is told all the same.
+// Takes ownership of `why`. A refused sweep's error is still reported.
 static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_sweep *sweep,
                         rh_status why, rh_nccl_tests *tests) {
   rh_string_builder text = {.arena = arena};
@@ -90,63 +91,63 @@ static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_swe
     rh_sweep_add_failure_text(&text, sweep);
   }
   RH_TRY(rh_string_finish(&text, &message));
-  return remark(arena, &tests->refusals, path, sweep->line, message);
+  return add_note(arena, &tests->refusals, path, sweep->line, message);
 }
 
-static rh_status remark_on_losses(rh_arena *arena, const char *path, const rh_raw_sweep *draft,
-                                  rh_nccl_tests *tests) {
-  const rh_measured_sweep *sweep = &draft->sweep;
-  if (draft->lost_rows)
-    RH_TRY(remark(
-        arena, &tests->notes, path, draft->first_lost_line,
+static rh_status note_lost_rows(rh_arena *arena, const char *path, const rh_raw_sweep *raw,
+                                rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &raw->sweep;
+  if (raw->lost_rows)
+    RH_TRY(add_note(
+        arena, &tests->notes, path, raw->first_lost_line,
         rh_format("passed over %u row%s whose size, type or time cannot be read, from line %u",
-                  draft->lost_rows, rh_plural(draft->lost_rows), draft->first_lost_line)
+                  raw->lost_rows, rh_plural(raw->lost_rows), raw->first_lost_line)
             .text));
   if (!sweep->stops_early || sweep->failure.line)
     return RH_OK;
-  return remark(arena, &tests->gaps, path, sweep->line,
-                rh_format("the sweep from line %u stops before %s, with no footer and no error: "
-                          "it hung, was killed or is still running",
-                          sweep->line,
-                          sweep->rows.count ? rh_format_size((double)sweep->unfinished.bytes).text
-                                            : "its first row")
-                    .text);
+  return add_note(arena, &tests->gaps, path, sweep->line,
+                  rh_format("the sweep from line %u stops before %s, with no footer and no error: "
+                            "it hung, was killed or is still running",
+                            sweep->line,
+                            sweep->rows.count ? rh_format_size((double)sweep->unfinished.bytes).text
+                                              : "its first row")
+                      .text);
 }
 
-static rh_status add_draft(rh_arena *arena, const char *path, rh_sweep_shape given,
-                           rh_raw_sweep *draft, rh_nccl_tests *tests) {
-  const rh_measured_sweep *sweep = &draft->sweep;
+static rh_status add_raw_sweep(rh_arena *arena, const char *path, rh_sweep_shape given,
+                               rh_raw_sweep *raw, rh_nccl_tests *tests) {
+  const rh_measured_sweep *sweep = &raw->sweep;
   rh_string_builder notes = {.arena = arena};
   const char *note;
-  const rh_status settled = rh_raw_sweep_settle(draft, path, given, &notes);
+  const rh_status settled = rh_raw_sweep_infer_shape(raw, path, given, &notes);
   if (settled.code == RH_INVALID_ARGUMENT) {
     RH_TRY(refuse(arena, path, sweep, settled, tests));
-    return remark_on_losses(arena, path, draft, tests);
+    return note_lost_rows(arena, path, raw, tests);
   }
   RH_TRY(settled);
-  rh_raw_sweep_find_end(draft);
-  RH_TRY(remark_on_losses(arena, path, draft, tests));
+  rh_raw_sweep_find_end(raw);
+  RH_TRY(note_lost_rows(arena, path, raw, tests));
   if (!sweep->rows.count && !sweep->failure.line)
     return RH_OK;
   RH_TRY(rh_string_finish(&notes, &note));
   if (notes.length)
-    RH_TRY(remark(arena, &tests->notes, path, sweep->line, note));
+    RH_TRY(add_note(arena, &tests->notes, path, sweep->line, note));
   return add_sweep(arena, sweep, tests);
 }
 
 rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_shape given,
                              rh_nccl_tests *tests) {
-  rh_raw_sweeps drafts = {0};
+  rh_raw_sweeps raws = {0};
   *tests = (rh_nccl_tests){0};
-  RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &drafts)
-                         : rh_raw_sweeps_from_text(arena, source, &drafts));
-  for (size_t i = 0; i < drafts.count; i++)
-    RH_TRY(add_draft(arena, source->path, given, &drafts.items[i], tests));
+  RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &raws)
+                         : rh_raw_sweeps_from_text(arena, source, &raws));
+  for (size_t i = 0; i < raws.count; i++)
+    RH_TRY(add_raw_sweep(arena, source->path, given, &raws.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)
     return RH_OK;
-  for (size_t i = 0; i < drafts.count; i++)
-    if (drafts.items[i].lost_rows)
-      return RH_FAIL_IN_FILE(source->path, drafts.items[i].first_lost_line, 0,
+  for (size_t i = 0; i < raws.count; i++)
+    if (raws.items[i].lost_rows)
+      return RH_FAIL_IN_FILE(source->path, raws.items[i].first_lost_line, 0,
                              "no row has a size, a type and a time that can be read");
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "%s: there is no row of nccl-tests in it, with a size, a count, a type and times",

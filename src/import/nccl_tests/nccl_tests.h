@@ -39,7 +39,7 @@ typedef struct rh_sweep_shape {
   uint32_t gpus_per_thread;
 } rh_sweep_shape;
 
-// What makes a time mean something else than that of plain calls, enqueued back to back.
+// The options under which a time is not that of plain calls, enqueued back to back.
 typedef struct rh_sweep_method {
   uint32_t aggregated;     // -m, if more than 1
   uint32_t graph_launches; // -G
@@ -79,13 +79,13 @@ typedef struct rh_measured_sweep {
   RH_VECTOR(rh_measured_row) rows;
 } rh_measured_sweep;
 
-typedef RH_VECTOR(const char *) rh_remarks;
+typedef RH_VECTOR(const char *) rh_sweep_notes;
 
 typedef struct rh_nccl_tests {
   RH_VECTOR(rh_measured_sweep) sweeps;
-  rh_remarks notes;    // what was inferred or passed over, each after its file and line
-  rh_remarks gaps;     // the sweeps that stop early, with no error to say why
-  rh_remarks refusals; // why a sweep was left out, and the flag that would bring it in
+  rh_sweep_notes notes;    // what was inferred or passed over, each after its file and line
+  rh_sweep_notes gaps;     // the sweeps that stop early, with no error to say why
+  rh_sweep_notes refusals; // why a sweep was left out, and the flag that would bring it in
 } rh_nccl_tests;
 
 bool rh_nccl_tests_recognise(const rh_source *source);

@@ -1,4 +1,4 @@
-// A sweep as its file gives it, before what is left out has been worked out.
+// A sweep as its file gives it, before the missing parts of its shape are inferred.
 #ifndef RH_IMPORT_NCCL_TESTS_RAW_SWEEP_H
 #define RH_IMPORT_NCCL_TESTS_RAW_SWEEP_H
 
@@ -48,28 +48,27 @@ static inline rh_raw_sweep rh_raw_sweep_start(uint32_t line) {
 }
 
 // Adds the row, or counts it as lost if its sizes disagree or it has no time.
-rh_status rh_raw_sweep_add(rh_arena *arena, rh_raw_sweep *draft, rh_measured_row row,
-                           bool *is_added);
+rh_status rh_raw_sweep_add(rh_arena *arena, rh_raw_sweep *raw, rh_measured_row row, bool *is_added);
 
-// Sets `stops_early` and `unfinished`, once the shape is settled.
-void rh_raw_sweep_find_end(rh_raw_sweep *draft);
+// Sets `stops_early` and `unfinished`. The shape must be known by then.
+void rh_raw_sweep_find_end(rh_raw_sweep *raw);
 
 // Takes the model of a rank's GPU, which may be NULL or empty.
-rh_status rh_raw_sweep_add_gpu(rh_arena *arena, rh_raw_sweep *draft, const char *name);
+rh_status rh_raw_sweep_add_gpu(rh_arena *arena, rh_raw_sweep *raw, const char *name);
 
 // The first brace that starts a line, or NULL.
 const char *rh_find_json_object(const char *text);
 
-// Each appends the drafts that have rows, lost some, failed, or have a header with sizes.
-rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts);
-rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts);
+// Each appends the sweeps that have rows, lost some, failed, or have a header with sizes.
+rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws);
+rh_status rh_raw_sweeps_from_json(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws);
 
 // "2.27.3" for 22703.
 rh_short_string rh_format_nccl_version(uint32_t code);
 
 // Completes the sweep's shape, and says in `notes` what was not stated. RH_INVALID_ARGUMENT names
 // the flags that are needed.
-rh_status rh_raw_sweep_settle(rh_raw_sweep *draft, const char *path, rh_sweep_shape given,
-                              rh_string_builder *notes);
+rh_status rh_raw_sweep_infer_shape(rh_raw_sweep *raw, const char *path, rh_sweep_shape given,
+                                   rh_string_builder *notes);
 
 #endif

@@ -36,28 +36,29 @@ rh_row_constraints rh_row_constraints_of(const rh_measured_sweep *sweep) {
   return e;
 }
 
-static rh_status tally(rh_arena *scratch, rh_map *map, rh_key key, uint32_t more, uint32_t *count) {
+static rh_status add_count(rh_arena *scratch, rh_map *map, rh_key key, uint32_t more,
+                           uint32_t *count) {
   uint32_t *seen;
   RH_TRY(RH_ENSURE(map, scratch, key, seen));
   *count = *seen += more;
   return RH_OK;
 }
 
-rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *draft, rh_rank_list *r) {
+rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *raw, rh_rank_list *r) {
   rh_map seen = {0};
-  for (size_t i = 0; i < draft->listed.count; i++) {
-    const rh_listed_rank *listed = &draft->listed.items[i];
+  for (size_t i = 0; i < raw->listed.count; i++) {
+    const rh_listed_rank *listed = &raw->listed.items[i];
     const rh_key host = rh_key_of_text(listed->host);
     uint32_t count;
-    RH_TRY(tally(scratch, &seen, (rh_key){1, listed->group}, 1, &count));
+    RH_TRY(add_count(scratch, &seen, (rh_key){1, listed->group}, 1, &count));
     r->groups += count == 1;
-    if (listed->group != draft->listed.items[0].group)
+    if (listed->group != raw->listed.items[0].group)
       continue;
-    RH_TRY(tally(scratch, &seen, (rh_key){2, listed->rank}, 1, &count));
+    RH_TRY(add_count(scratch, &seen, (rh_key){2, listed->rank}, 1, &count));
     if (count > 1)
       continue;
     const uint32_t ranks = 1 + listed->others;
-    RH_TRY(tally(scratch, &seen, host, ranks, &count));
+    RH_TRY(add_count(scratch, &seen, host, ranks, &count));
     r->nodes += count == ranks;
     r->fullest_node = RH_MAX_OF(r->fullest_node, count);
     if (count == ranks && r->nodes == 2 && listed->rank == r->ranks)
@@ -65,8 +66,8 @@ rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *draft, rh_ran
     r->ranks += ranks;
     r->highest = RH_MAX_OF(r->highest, listed->rank + listed->others);
     if (listed->gpu)
-      RH_TRY(tally(scratch, &seen, rh_key_of_bytes(listed->gpu, strlen(listed->gpu), host.low), 1,
-                   &count));
+      RH_TRY(add_count(scratch, &seen, rh_key_of_bytes(listed->gpu, strlen(listed->gpu), host.low),
+                       1, &count));
     r->gpus += listed->gpu ? count == 1 : ranks;
   }
   return RH_OK;

@@ -34,6 +34,6 @@ rh_row_constraints rh_row_constraints_of(const rh_measured_sweep *sweep);
 // The rank counts for which this collective would print these numbers. There may be none.
 rh_rank_bounds rh_ranks_allowed(const rh_row_constraints *e, rh_benchmark collective);
 
-rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *draft, rh_rank_list *r);
+rh_status rh_rank_list_read(rh_arena *scratch, const rh_raw_sweep *raw, rh_rank_list *r);
 
 #endif

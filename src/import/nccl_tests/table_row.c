@@ -18,7 +18,7 @@ static bool is_column(const char *word, const char *name) {
   return strcspn(word, "(") == strlen(name) && strncasecmp(word, name, strlen(name)) == 0;
 }
 
-bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *draft) {
+bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *raw) {
   const size_t type = rh_line_find(line, "type");
   if (type == SIZE_MAX || type < 2)
     return false;
@@ -44,9 +44,9 @@ bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_
   if (!found.algbw || !found.busbw || 2 * found.width > RH_MOST_FIELDS)
     return false;
   *layout = found;
-  draft->has_heading = true;
-  draft->has_op_column = has_op;
-  draft->sweep.method.is_cpu_time = is_cpu_time;
+  raw->has_heading = true;
+  raw->has_op_column = has_op;
+  raw->sweep.method.is_cpu_time = is_cpu_time;
   return true;
 }
 
@@ -166,7 +166,7 @@ static rh_timing timing_at(const rh_table_row *row, const rh_table_layout *layou
   if (first + RH_MAX_OF(layout->algbw, layout->busbw) >= row->count || !(fields[0] >= 0) ||
       (fields[0] == 0 && row->row.bytes))
     return RH_NO_TIMING;
-  // Numbers from another line are the row's only if they bear each other out.
+  // Numbers from another line belong to the row only if its time and bandwidth agree.
   if (first + layout->busbw >= row->on_first_line && !is_cpu_time &&
       !fits(row, fields[0], fields[layout->algbw]))
     return RH_NO_TIMING;
@@ -179,7 +179,7 @@ static rh_timing timing_at(const rh_table_row *row, const rh_table_layout *layou
 }
 
 rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, rh_arena *arena,
-                              rh_raw_sweep *draft) {
+                              rh_raw_sweep *raw) {
   if (!row->row.line)
     return RH_OK;
   const rh_table_layout usual = {
@@ -188,7 +188,7 @@ rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, 
       .busbw = 2,
       .check = 3};
   layout = layout->width ? layout : &usual;
-  const bool is_cpu_time = draft->sweep.method.is_cpu_time;
+  const bool is_cpu_time = raw->sweep.method.is_cpu_time;
   bool is_checked[2] = {false, false};
   const rh_timing first = timing_at(row, layout, 0, is_cpu_time, &is_checked[0]);
   const rh_timing second = timing_at(row, layout, layout->width, is_cpu_time, &is_checked[1]);
@@ -197,12 +197,12 @@ rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, 
   whole.out_of_place = layout->is_in_place_only ? RH_NO_TIMING : first;
   whole.in_place = layout->is_in_place_only ? first : second;
   bool is_added;
-  RH_TRY(rh_raw_sweep_add(arena, draft, whole, &is_added));
+  RH_TRY(rh_raw_sweep_add(arena, raw, whole, &is_added));
   if (!is_added)
     return RH_OK;
-  draft->lacks_root_column = !row->has_root_field;
-  draft->checks_in_place |= is_checked[1] && whole.bytes;
-  draft->skips_in_place |=
+  raw->lacks_root_column = !row->has_root_field;
+  raw->checks_in_place |= is_checked[1] && whole.bytes;
+  raw->skips_in_place |=
       is_checked[0] && !is_checked[1] && row->count > layout->width + layout->check;
   return RH_OK;
 }

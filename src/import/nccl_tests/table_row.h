@@ -9,7 +9,7 @@ enum {
   RH_MOST_FIELDS = 64
 };
 
-// All zero is a table without a heading.
+// The columns of a table. A zeroed layout is that of a table without a heading.
 typedef struct rh_table_layout {
   size_t leading; // unknown columns before the first time
   size_t width;   // of one half
@@ -30,7 +30,7 @@ typedef struct rh_table_row {
 } rh_table_row;
 
 // False, leaving both as they are, unless the line is a heading.
-bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *draft);
+bool rh_table_read_heading(const rh_line *line, rh_table_layout *layout, rh_raw_sweep *raw);
 
 // Where in the line a row starts, or SIZE_MAX.
 size_t rh_table_row_find(const rh_line *line);
@@ -43,8 +43,8 @@ void rh_table_row_start(rh_table_row *row, const rh_table_layout *layout, const 
 void rh_table_row_continue(rh_table_row *row, const rh_table_layout *layout, const rh_line *line,
                            size_t end, bool is_cpu_time);
 
-// Adds it to the draft's rows, or counts it as lost.
+// Adds the row to the sweep, or counts it as lost.
 rh_status rh_table_row_finish(rh_table_row *row, const rh_table_layout *layout, rh_arena *arena,
-                              rh_raw_sweep *draft);
+                              rh_raw_sweep *raw);
 
 #endif

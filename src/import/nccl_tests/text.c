@@ -23,12 +23,12 @@ typedef enum part {
 
 typedef struct reader {
   rh_arena *arena;
-  rh_raw_sweeps *drafts;
-  rh_raw_sweep draft;
+  rh_raw_sweeps *raws;
+  rh_raw_sweep raw;
   part reached;
   bool has_header;
-  rh_benchmark commanded; // by a command line, for the next sweep
-  unsigned failure_rank;  // of the line that the draft's failure comes from
+  rh_benchmark commanded;    // by a command line, for the next sweep
+  unsigned failure_priority; // of the line that the sweep's failure comes from
   rh_map hosts;
   rh_table_layout layout;
   rh_table_row row;
@@ -36,15 +36,15 @@ typedef struct reader {
 } reader;
 
 static rh_status finish_sweep(reader *r) {
-  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
-  if (r->draft.sweep.rows.count || r->draft.lost_rows || r->draft.sweep.failure.line ||
-      r->draft.sizes.most > 0)
-    RH_TRY(RH_PUSH(r->arena, *r->drafts, r->draft));
-  r->draft = rh_raw_sweep_start(r->line.number);
+  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->raw));
+  if (r->raw.sweep.rows.count || r->raw.lost_rows || r->raw.sweep.failure.line ||
+      r->raw.sizes.most > 0)
+    RH_TRY(RH_PUSH(r->arena, *r->raws, r->raw));
+  r->raw = rh_raw_sweep_start(r->line.number);
   r->layout = (rh_table_layout){0};
   r->reached = PART_NONE;
   r->has_header = false;
-  r->failure_rank = 0;
+  r->failure_priority = 0;
   return RH_OK;
 }
 
@@ -54,8 +54,8 @@ static rh_status enter(reader *r, part next) {
   if (next < r->reached || (next == r->reached && !repeats))
     RH_TRY(finish_sweep(r));
   if (r->reached == PART_NONE) {
-    r->draft.sweep.line = r->line.number;
-    r->draft.mentioned = r->commanded;
+    r->raw.sweep.line = r->line.number;
+    r->raw.mentioned = r->commanded;
     r->commanded = RH_BENCH_NONE;
   }
   r->reached = next;
@@ -81,13 +81,13 @@ static rh_status read_version(reader *r) {
   for (size_t i = 0; i < r->line.count; i++)
     if (strncmp(r->line.words[i], library, strlen(library)) == 0)
       RH_TRY(keep(r, rh_format_nccl_version(rh_word_count(r->line.words[i] + strlen(library))).text,
-                  &r->draft.sweep.nccl_version));
-  return keep(r, rh_line_after(&r->line, "nccl-tests version"), &r->draft.sweep.tests_version);
+                  &r->raw.sweep.nccl_version));
+  return keep(r, rh_line_after(&r->line, "nccl-tests version"), &r->raw.sweep.tests_version);
 }
 
 static rh_status read_settings(reader *r) {
   RH_TRY(enter(r, PART_SETTINGS));
-  rh_measured_sweep *sweep = &r->draft.sweep;
+  rh_measured_sweep *sweep = &r->raw.sweep;
   const size_t warmups = rh_line_find(&r->line, "warmup iters:");
   const uint32_t aggregated = count_after(r, "agg iters:");
   sweep->shape.gpus_per_thread = count_after(r, "nGpus");
@@ -95,7 +95,7 @@ static rh_status read_settings(reader *r) {
   sweep->method.aggregated = aggregated > 1 ? aggregated : 0;
   sweep->method.graph_launches = count_after(r, "graph:");
   const char *step = rh_line_after(&r->line, "step:");
-  r->draft.sizes =
+  r->raw.sizes =
       (rh_size_steps){rh_word_number(rh_line_after(&r->line, "minBytes")),
                       rh_word_number(rh_line_after(&r->line, "maxBytes")),
                       rh_word_number(rh_format("%.*s", (int)strcspn(step, "("), step).text),
@@ -116,17 +116,17 @@ static rh_status read_rank(reader *r, size_t end) {
   rh_short_string name = {""};
   for (size_t i = pid + 6 + (*bus == '['); i < end; i++)
     name = rh_format("%s%s%s", name.text, *name.text ? " " : "", line->words[i]);
-  RH_TRY(rh_raw_sweep_add_gpu(r->arena, &r->draft, name.text));
-  return RH_PUSH(r->arena, r->draft.listed, listed);
+  RH_TRY(rh_raw_sweep_add_gpu(r->arena, &r->raw, name.text));
+  return RH_PUSH(r->arena, r->raw.listed, listed);
 }
 
 static rh_status read_bench_header(reader *r) {
   if (count_after(r, "devices:")) {
-    r->draft.logged_ranks = count_after(r, "devices:");
-    r->draft.logged_per_node = count_after(r, "each node:");
+    r->raw.logged_ranks = count_after(r, "devices:");
+    r->raw.logged_per_node = count_after(r, "each node:");
   }
-  RH_TRY(keep(r, rh_line_after(&r->line, "Forced algorithm:"), &r->draft.sweep.algorithm));
-  return keep(r, rh_line_after(&r->line, "Forced protocol:"), &r->draft.sweep.protocol);
+  RH_TRY(keep(r, rh_line_after(&r->line, "Forced algorithm:"), &r->raw.sweep.algorithm));
+  return keep(r, rh_line_after(&r->line, "Forced protocol:"), &r->raw.sweep.protocol);
 }
 
 // `bench` names its clock above the table, in its heading and below it.
@@ -134,8 +134,8 @@ static rh_status read_clock(reader *r) {
   for (rh_clock clock = 0; clock <= RH_CLOCK_SHARED_GPU; clock++) {
     if (!has(r, rh_format("%s clock of rehearse's", rh_clock_name(clock)).text))
       continue;
-    r->draft.sweep.clock = clock;
-    return keep(r, rh_line_after(&r->line, "rehearse's"), &r->draft.sweep.backend);
+    r->raw.sweep.clock = clock;
+    return keep(r, rh_line_after(&r->line, "rehearse's"), &r->raw.sweep.backend);
   }
   return RH_OK;
 }
@@ -179,8 +179,8 @@ static size_t cut_at_log(reader *r) {
 }
 
 static rh_status read_log(reader *r) {
-  rh_raw_sweep *draft = &r->draft;
-  rh_measured_sweep *sweep = &draft->sweep;
+  rh_raw_sweep *raw = &r->raw;
+  rh_measured_sweep *sweep = &raw->sweep;
   const char *version = rh_line_after(&r->line, "NCCL version");
   const size_t call = rh_line_find(&r->line, "opCount");
   if (r->reached == PART_FOOTER)
@@ -192,30 +192,30 @@ static rh_status read_log(reader *r) {
     RH_TRY(keep(r, rh_line_after(&r->line, "NCCL_ALGO set by environment to"), &sweep->algorithm));
   if (!sweep->protocol)
     RH_TRY(keep(r, rh_line_after(&r->line, "NCCL_PROTO set by environment to"), &sweep->protocol));
-  if (!draft->mentioned && call != SIZE_MAX && call > 0)
-    draft->mentioned = rh_benchmark_within(r->line.words[call - 1]);
-  if (!draft->logged_per_node && count_after(r, "nNodes")) {
-    draft->logged_ranks = count_after(r, "nRanks");
-    draft->logged_per_node = (draft->logged_ranks - 1) / count_after(r, "nNodes") + 1;
+  if (!raw->mentioned && call != SIZE_MAX && call > 0)
+    raw->mentioned = rh_benchmark_within(r->line.words[call - 1]);
+  if (!raw->logged_per_node && count_after(r, "nNodes")) {
+    raw->logged_ranks = count_after(r, "nRanks");
+    raw->logged_per_node = (raw->logged_ranks - 1) / count_after(r, "nNodes") + 1;
   }
   return RH_OK;
 }
 
 static rh_status read_row(reader *r, size_t start, size_t end) {
-  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
+  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->raw));
   // Without a header, only sizes that start again tell two tables apart.
-  const size_t count = r->draft.sweep.rows.count;
+  const size_t count = r->raw.sweep.rows.count;
   const double bytes = rh_word_number(r->line.words[start]);
   if (r->reached == PART_ROWS && !r->has_header && count &&
-      bytes < (double)r->draft.sweep.rows.items[count - 1].bytes) {
-    rh_raw_sweep next = r->draft;
+      bytes < (double)r->raw.sweep.rows.items[count - 1].bytes) {
+    rh_raw_sweep next = r->raw;
     next.sweep.line = r->line.number;
     memset(&next.sweep.rows, 0, sizeof next.sweep.rows);
     next.lost_rows = 0;
     next.sweep.failure = (rh_sweep_failure){0};
     next.checks_in_place = next.skips_in_place = false;
-    RH_TRY(RH_PUSH(r->arena, *r->drafts, r->draft));
-    r->draft = next;
+    RH_TRY(RH_PUSH(r->arena, *r->raws, r->raw));
+    r->raw = next;
   }
   RH_TRY(enter(r, PART_ROWS));
   rh_table_row_start(&r->row, &r->layout, &r->line, start, start < end ? end : r->line.count);
@@ -224,8 +224,8 @@ static rh_status read_row(reader *r, size_t start, size_t end) {
 
 static bool is_heading(const reader *r) {
   rh_table_layout layout = {0};
-  rh_raw_sweep draft;
-  return rh_table_read_heading(&r->line, &layout, &draft);
+  rh_raw_sweep raw;
+  return rh_table_read_heading(&r->line, &layout, &raw);
 }
 
 static void read_other(reader *r, size_t end) {
@@ -233,16 +233,16 @@ static void read_other(reader *r, size_t end) {
     if (strstr(r->line.words[i], "_perf") && (r->reached == PART_NONE || r->reached >= PART_ROWS))
       r->commanded = rh_benchmark_within(basename(r->line.words[i]));
   if (has(r, "Reducing maxBytes to"))
-    r->draft.sizes.most = rh_word_number(rh_line_after(&r->line, "maxBytes to"));
-  r->draft.sweep.method.is_blocking |= has(r, "Blocking Enabled:");
-  rh_table_row_continue(&r->row, &r->layout, &r->line, end, r->draft.sweep.method.is_cpu_time);
+    r->raw.sizes.most = rh_word_number(rh_line_after(&r->line, "maxBytes to"));
+  r->raw.sweep.method.is_blocking |= has(r, "Blocking Enabled:");
+  rh_table_row_continue(&r->row, &r->layout, &r->line, end, r->raw.sweep.method.is_cpu_time);
 }
 
 static rh_status read_footer(reader *r) {
-  rh_measured_sweep *sweep = &r->draft.sweep;
-  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->draft));
+  rh_measured_sweep *sweep = &r->raw.sweep;
+  RH_TRY(rh_table_row_finish(&r->row, &r->layout, r->arena, &r->raw));
   r->reached = PART_FOOTER;
-  r->draft.has_footer = true;
+  r->raw.has_footer = true;
   if (has(r, "FAILED") && has(r, "bounds"))
     sweep->has_wrong_values = true;
   else if (has(r, "FAILED") && !sweep->failure.line)
@@ -270,7 +270,7 @@ static rh_status cut_at_failure(reader *r, const rh_failure_line *found,
 
 // An error with no header before it, or with only a command line, is that of a launch of its own.
 static rh_status read_failure(reader *r, const rh_failure_line *found) {
-  rh_measured_sweep *sweep = &r->draft.sweep;
+  rh_measured_sweep *sweep = &r->raw.sweep;
   rh_sweep_failure failure;
   RH_TRY(cut_at_failure(r, found, &failure));
   if (r->reached == PART_FOOTER && r->commanded && !sweep->failure.line)
@@ -278,10 +278,10 @@ static rh_status read_failure(reader *r, const rh_failure_line *found) {
   if (r->reached == PART_NONE)
     RH_TRY(enter(r, PART_FOOTER));
   if ((found->is_exit && sweep->has_wrong_values) ||
-      (sweep->failure.line && found->rank >= r->failure_rank))
+      (sweep->failure.line && found->priority >= r->failure_priority))
     return RH_OK;
   sweep->failure = failure;
-  r->failure_rank = found->rank;
+  r->failure_priority = found->priority;
   return RH_OK;
 }
 
@@ -298,7 +298,7 @@ static rh_status read_line(reader *r) {
     RH_TRY(read_version(r));
   } else if (has(r, "Collective test starting:")) {
     RH_TRY(enter(r, PART_PROGRAM));
-    RH_TRY(keep(r, rh_line_after(&r->line, "starting:"), &r->draft.program));
+    RH_TRY(keep(r, rh_line_after(&r->line, "starting:"), &r->raw.program));
   } else if (has(r, "nThread") && has(r, "nGpus")) {
     RH_TRY(read_settings(r));
   } else if (pid < end && has(r, "Rank") && !strcasecmp(rh_line_word(&r->line, pid + 2), "on")) {
@@ -307,7 +307,7 @@ static rh_status read_line(reader *r) {
     RH_TRY(read_bench_header(r));
   } else if (is_heading(r)) {
     RH_TRY(enter(r, PART_HEADING));
-    rh_table_read_heading(&r->line, &r->layout, &r->draft);
+    rh_table_read_heading(&r->line, &r->layout, &r->raw);
   } else if (end > 0 && end <= 4 && strcasecmp(r->line.words[end - 1], "in-place") == 0) {
     RH_TRY(enter(r, PART_TITLES));
     r->layout.is_in_place_only = !has(r, "out-of-place");
@@ -319,8 +319,8 @@ static rh_status read_line(reader *r) {
   return has(r, "rehearse's") ? read_clock(r) : has(r, "NCCL") ? read_log(r) : RH_OK;
 }
 
-rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *drafts) {
-  reader r = {arena, drafts, rh_raw_sweep_start(1)};
+rh_status rh_raw_sweeps_from_text(rh_arena *arena, const rh_source *source, rh_raw_sweeps *raws) {
+  reader r = {arena, raws, rh_raw_sweep_start(1)};
   for (const char *text = source->text; rh_line_next(&r.line, &text);)
     RH_TRY(read_line(&r));
   return finish_sweep(&r);

@@ -28,7 +28,7 @@ bool rh_line_next(rh_line *line, const char **text) {
     const size_t separator = separator_length(at);
     if (separator) {
       if (is_in_word)
-        line->room[length++] = '\0';
+        line->storage[length++] = '\0';
       is_in_word = false;
       at += separator;
       continue;
@@ -36,11 +36,11 @@ bool rh_line_next(rh_line *line, const char **text) {
     if (!is_in_word && line->count == RH_MOST_WORDS)
       break;
     if (!is_in_word)
-      line->words[line->count++] = line->room + length;
+      line->words[line->count++] = line->storage + length;
     is_in_word = true;
-    line->room[length++] = *at++;
+    line->storage[length++] = *at++;
   }
-  line->room[length] = '\0';
+  line->storage[length] = '\0';
   end += strspn(end, "\r");
   *text = end + (*end == '\n');
   return true;

@@ -14,7 +14,7 @@ typedef struct rh_line {
   uint32_t number;
   size_t count;
   char *words[RH_MOST_WORDS];
-  char room[RH_LONGEST_LINE];
+  char storage[RH_LONGEST_LINE];
 } rh_line;
 
 // Takes the line at `*text`, and moves past it. False at the end. Start with a zeroed line.

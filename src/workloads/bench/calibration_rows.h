@@ -5,8 +5,8 @@
 #include "import/nccl_tests/nccl_tests.h"
 #include "sim/calibration/predict.h"
 
-// Appends them, out of place where a row has both halves. Unless all that moved data were taken,
-// `omission` says what was left out and why; else it is NULL.
+// Appends the rows, with the time out of place where a row has both. `omission` says what was left
+// out and why, and is NULL if every row that moved data was taken.
 rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
                                 rh_measurements *rows, const char **omission);
 

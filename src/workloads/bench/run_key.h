@@ -1,4 +1,5 @@
-// How a row of a sweep is filed. `bench` and `import` share it, so that their runs pair up.
+// The scenario name and the parameters under which a row of a sweep is stored. `bench` and `import`
+// share them, so that their runs pair up.
 #ifndef RH_WORKLOADS_BENCH_RUN_KEY_H
 #define RH_WORKLOADS_BENCH_RUN_KEY_H
 

@@ -1,4 +1,4 @@
-// What the result of a row's scenario says of its timed calls.
+// Works out the times and bandwidths of a row from the result of its scenario.
 #ifndef RH_WORKLOADS_BENCH_TIMING_H
 #define RH_WORKLOADS_BENCH_TIMING_H
 

@@ -185,7 +185,7 @@ static const rh_symbolic_value *apply(rh_symbolic_evaluator *k,
       k, computation, &(rh_symbolic_value){RH_SYMBOLIC_TUPLE, .count = 1, .items = &state});
 }
 
-// Whether a turn adds a fixed step to this item of the state.
+// Whether an iteration adds a fixed step to this item of the state.
 static bool is_counter(const rh_symbolic_value *next, uint32_t slot, int64_t *step) {
   const rh_symbolic_value *item = rh_symbolic_item(next, slot);
   *step = item ? item->low : 0;

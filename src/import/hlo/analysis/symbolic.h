@@ -73,7 +73,7 @@ rh_symbolic_evaluate_arithmetic(rh_symbolic_evaluator *k, const rh_hlo_instructi
 
 typedef struct rh_symbolic_loop {
   int64_t trips;                  // -1 if nothing proves it
-  const rh_symbolic_value *state; // at the start of the turn that `variable` counts
+  const rh_symbolic_value *state; // at the start of the iteration that `variable` counts
 } rh_symbolic_loop;
 
 rh_symbolic_loop rh_symbolic_evaluate_loop(rh_symbolic_evaluator *k, const rh_hlo_instruction *loop,

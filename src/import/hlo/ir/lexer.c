@@ -6,7 +6,7 @@
 
 #define MOST_ELEMENTS (UINT64_C(1) << 52)
 
-static bool skip_comment(rh_scanner *s) {
+static bool skip_comment(rh_hlo_lexer *s) {
   if (s->at[0] != '/' || (s->at[1] != '/' && s->at[1] != '*'))
     return false;
   const bool is_line = s->at[1] == '/';
@@ -17,7 +17,7 @@ static bool skip_comment(rh_scanner *s) {
   return true;
 }
 
-char rh_scan_peek(rh_scanner *s) {
+char rh_lexer_peek(rh_hlo_lexer *s) {
   do
     while (isspace((unsigned char)*s->at))
       s->at++;
@@ -25,8 +25,8 @@ char rh_scan_peek(rh_scanner *s) {
   return *s->at;
 }
 
-bool rh_scan_accept(rh_scanner *s, const char *mark) {
-  if (rh_scan_peek(s) != *mark || strncmp(s->at, mark, strlen(mark)) != 0)
+bool rh_lexer_accept(rh_hlo_lexer *s, const char *mark) {
+  if (rh_lexer_peek(s) != *mark || strncmp(s->at, mark, strlen(mark)) != 0)
     return false;
   s->at += strlen(mark);
   return true;
@@ -39,11 +39,12 @@ static size_t name_length(const char *at) {
   return length;
 }
 
-bool rh_scan_keyword(rh_scanner *s, const char *word) {
-  return rh_scan_peek(s) == *word && name_length(s->at) == strlen(word) && rh_scan_accept(s, word);
+bool rh_lexer_keyword(rh_hlo_lexer *s, const char *word) {
+  return rh_lexer_peek(s) == *word && name_length(s->at) == strlen(word) &&
+         rh_lexer_accept(s, word);
 }
 
-rh_status rh_scan_refuse(const rh_scanner *s, const char *expected) {
+rh_status rh_lexer_refuse(const rh_hlo_lexer *s, const char *expected) {
   if (!*s->at)
     return RH_FAIL_AT(s->at, "expected %s, but the file ends; was it cut short?", expected);
   int length = 0;
@@ -52,18 +53,18 @@ rh_status rh_scan_refuse(const rh_scanner *s, const char *expected) {
   return RH_FAIL_AT(s->at, "expected %s before '%.*s'", expected, length, s->at);
 }
 
-rh_status rh_scan_expect(rh_scanner *s, const char *mark) {
-  return rh_scan_accept(s, mark) ? RH_OK : rh_scan_refuse(s, rh_format("'%s'", mark).text);
+rh_status rh_lexer_expect(rh_hlo_lexer *s, const char *mark) {
+  return rh_lexer_accept(s, mark) ? RH_OK : rh_lexer_refuse(s, rh_format("'%s'", mark).text);
 }
 
-rh_status rh_scan_name(rh_scanner *s, const char *what, rh_string_view *name) {
-  rh_scan_accept(s, "%");
+rh_status rh_lexer_name(rh_hlo_lexer *s, const char *what, rh_string_view *name) {
+  rh_lexer_accept(s, "%");
   *name = (rh_string_view){s->at, s->at + name_length(s->at)};
   s->at = name->end;
-  return name->end > name->start ? RH_OK : rh_scan_refuse(s, what);
+  return name->end > name->start ? RH_OK : rh_lexer_refuse(s, what);
 }
 
-static rh_status skip_string(rh_scanner *s) {
+static rh_status skip_string(rh_hlo_lexer *s) {
   const char *start = s->at++;
   for (; *s->at != '"'; s->at += s->at[0] == '\\' && s->at[1] ? 2 : 1)
     if (!*s->at)
@@ -72,11 +73,11 @@ static rh_status skip_string(rh_scanner *s) {
   return RH_OK;
 }
 
-rh_status rh_scan_brackets(rh_scanner *s) {
+rh_status rh_lexer_brackets(rh_hlo_lexer *s) {
   const char *open[RH_HLO_DEEPEST];
   size_t depth = 0;
   do {
-    const char c = rh_scan_peek(s);
+    const char c = rh_lexer_peek(s);
     if (c == '"') {
       RH_TRY(skip_string(s));
       continue;
@@ -86,7 +87,7 @@ rh_status rh_scan_brackets(rh_scanner *s) {
         return RH_FAIL_AT(s->at, "this is past the nesting limit of %d", RH_HLO_DEEPEST);
       open[depth++] = s->at;
     } else if (!depth) {
-      return rh_scan_refuse(s, "a bracket");
+      return rh_lexer_refuse(s, "a bracket");
     } else if (!c || c == ')' || c == ']' || c == '}') {
       const char opener = *open[--depth];
       if (c != (opener == '(' ? ')' : opener == '[' ? ']' : '}'))
@@ -98,8 +99,8 @@ rh_status rh_scan_brackets(rh_scanner *s) {
   return RH_OK;
 }
 
-bool rh_scan_is_at_shape(rh_scanner *s) {
-  return rh_scan_peek(s) == '(' || s->at[name_length(s->at)] == '[' || !strncmp(s->at, "b(", 2);
+bool rh_lexer_is_at_shape(rh_hlo_lexer *s) {
+  return rh_lexer_peek(s) == '(' || s->at[name_length(s->at)] == '[' || !strncmp(s->at, "b(", 2);
 }
 
 // Types of a byte or less that scenarios lack are moved as bytes.
@@ -121,16 +122,16 @@ static rh_status read_type(rh_string_view word, rh_hlo_shape *shape) {
 }
 
 // A dynamic size counts as its bound, or as 1 if it has none.
-static rh_status read_dimension(rh_scanner *s, rh_hlo_shape *shape) {
+static rh_status read_dimension(rh_hlo_lexer *s, rh_hlo_shape *shape) {
   uint64_t size = 1;
-  rh_scan_accept(s, "<=");
+  rh_lexer_accept(s, "<=");
   const char *start = s->at;
-  if (isdigit((unsigned char)rh_scan_peek(s))) {
+  if (isdigit((unsigned char)rh_lexer_peek(s))) {
     char *end;
     size = strtoull(s->at, &end, 10);
     s->at = end;
-  } else if (!rh_scan_accept(s, "?")) {
-    return rh_scan_refuse(s, "a dimension's size");
+  } else if (!rh_lexer_accept(s, "?")) {
+    return rh_lexer_refuse(s, "a dimension's size");
   }
   if (size > MOST_ELEMENTS / RH_MAX_OF(shape->elements, 1))
     return RH_FAIL_AT(start, "this shape is past the limit of 2^52 elements");
@@ -138,14 +139,14 @@ static rh_status read_dimension(rh_scanner *s, rh_hlo_shape *shape) {
   return RH_PUSH(s->arena, s->dimensions, size);
 }
 
-static rh_status read_array(rh_scanner *s, rh_hlo_shape *shape) {
+static rh_status read_array(rh_hlo_lexer *s, rh_hlo_shape *shape) {
   rh_string_view type;
-  RH_TRY(rh_scan_name(s, "a shape", &type));
+  RH_TRY(rh_lexer_name(s, "a shape", &type));
   RH_TRY(read_type(type, shape));
-  RH_TRY(rh_scan_expect(s, "["));
-  for (s->dimensions.count = 0; !rh_scan_accept(s, "]");) {
+  RH_TRY(rh_lexer_expect(s, "["));
+  for (s->dimensions.count = 0; !rh_lexer_accept(s, "]");) {
     if (s->dimensions.count)
-      RH_TRY(rh_scan_expect(s, ","));
+      RH_TRY(rh_lexer_expect(s, ","));
     RH_TRY(read_dimension(s, shape));
   }
   uint64_t *dimensions;
@@ -155,25 +156,25 @@ static rh_status read_array(rh_scanner *s, rh_hlo_shape *shape) {
   shape->dimensions = dimensions;
   shape->bytes = (double)shape->elements * (double)rh_type_size(shape->type);
   // A computation's body can follow its result as closely as a layout does.
-  const bool has_layout = rh_scan_peek(s) == '{' && s->at[1] && strchr("0123456789:}", s->at[1]);
-  return has_layout ? rh_scan_brackets(s) : RH_OK;
+  const bool has_layout = rh_lexer_peek(s) == '{' && s->at[1] && strchr("0123456789:}", s->at[1]);
+  return has_layout ? rh_lexer_brackets(s) : RH_OK;
 }
 
-static rh_status read_shape(rh_scanner *s, int depth, rh_hlo_shape *shape) {
+static rh_status read_shape(rh_hlo_lexer *s, int depth, rh_hlo_shape *shape) {
   *shape = (rh_hlo_shape){0};
   if (depth > RH_HLO_DEEPEST)
     return RH_FAIL_AT(s->at, "this shape is past the nesting limit of %d", RH_HLO_DEEPEST);
-  if (rh_scan_accept(s, "b(")) {
+  if (rh_lexer_accept(s, "b(")) {
     RH_TRY(read_shape(s, depth + 1, shape));
-    return rh_scan_expect(s, ")");
+    return rh_lexer_expect(s, ")");
   }
-  if (!rh_scan_accept(s, "("))
+  if (!rh_lexer_accept(s, "("))
     return read_array(s, shape);
   RH_VECTOR(rh_hlo_shape) items = {0};
-  while (!rh_scan_accept(s, ")")) {
+  while (!rh_lexer_accept(s, ")")) {
     rh_hlo_shape item;
     if (items.count)
-      RH_TRY(rh_scan_expect(s, ","));
+      RH_TRY(rh_lexer_expect(s, ","));
     RH_TRY(read_shape(s, depth + 1, &item));
     RH_TRY(RH_PUSH(s->arena, items, item));
     shape->bytes += item.bytes;
@@ -184,22 +185,22 @@ static rh_status read_shape(rh_scanner *s, int depth, rh_hlo_shape *shape) {
   return RH_OK;
 }
 
-rh_status rh_scan_shape(rh_scanner *s, rh_hlo_shape *shape) {
+rh_status rh_lexer_shape(rh_hlo_lexer *s, rh_hlo_shape *shape) {
   return read_shape(s, 0, shape);
 }
 
 // A value ends at a comma or a space outside brackets, but a literal and a mesh have several parts.
-static rh_status read_value(rh_scanner *s, rh_hlo_attribute *attribute) {
+static rh_status read_value(rh_hlo_lexer *s, rh_hlo_attribute *attribute) {
   const char *ends = rh_string_view_is(attribute->key, "literal") ? ",)]}\r\n" : ",)]} \t\r\n";
-  rh_scan_peek(s);
+  rh_lexer_peek(s);
   attribute->value.start = s->at;
   if (strncmp(s->at, "mesh[", 5) == 0) {
     s->at += strcspn(s->at, "{\r\n");
-    RH_TRY(rh_scan_brackets(s));
+    RH_TRY(rh_lexer_brackets(s));
   }
   while (!strchr(ends, *s->at)) {
     if (strchr("([{\"", *s->at))
-      RH_TRY(rh_scan_brackets(s));
+      RH_TRY(rh_lexer_brackets(s));
     else
       s->at++;
   }
@@ -207,11 +208,11 @@ static rh_status read_value(rh_scanner *s, rh_hlo_attribute *attribute) {
   return RH_OK;
 }
 
-rh_status rh_scan_attributes(rh_scanner *s) {
-  for (s->attributes.count = 0; rh_scan_accept(s, ",");) {
+rh_status rh_lexer_attributes(rh_hlo_lexer *s) {
+  for (s->attributes.count = 0; rh_lexer_accept(s, ",");) {
     rh_hlo_attribute attribute;
-    RH_TRY(rh_scan_name(s, "an attribute", &attribute.key));
-    RH_TRY(rh_scan_expect(s, "="));
+    RH_TRY(rh_lexer_name(s, "an attribute", &attribute.key));
+    RH_TRY(rh_lexer_expect(s, "="));
     RH_TRY(read_value(s, &attribute));
     RH_TRY(RH_PUSH(s->arena, s->attributes, attribute));
   }

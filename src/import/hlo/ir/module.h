@@ -1,4 +1,5 @@
-// An HLO module as it is written. Excerpts point into its text, and so do the culprits of failures.
+// An HLO module as it is written. String views point into its text, and so do the culprits of
+// failures.
 #ifndef RH_IMPORT_HLO_IR_MODULE_H
 #define RH_IMPORT_HLO_IR_MODULE_H
 

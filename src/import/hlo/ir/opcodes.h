@@ -13,7 +13,7 @@ rh_status rh_hlo_find_result(rh_hlo_instruction *made);
 // Sets `is_collective` and `kind`.
 void rh_hlo_find_kind(rh_hlo_instruction *instruction);
 
-// That it has the operands and callees that later steps rely on.
+// Checks that it has the operands and callees that lowering relies on.
 rh_status rh_hlo_check_counts(const rh_hlo_instruction *made);
 
 #endif

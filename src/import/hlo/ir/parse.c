@@ -7,7 +7,7 @@
 #include "import/hlo/ir/opcodes.h"
 
 typedef struct parser {
-  rh_scanner s;
+  rh_hlo_lexer s;
   rh_hlo_module *module;
   rh_map names; // of computations, and of each one's instructions
   rh_hlo_instructions operands;
@@ -37,10 +37,10 @@ static void *copy_of(const parser *p, const void *items, size_t count, size_t si
   return copy && count ? memcpy(copy, items, count * size) : copy;
 }
 
-static rh_status look_up(const parser *p, rh_scanner *s, size_t scope, void **found) {
+static rh_status look_up(const parser *p, rh_hlo_lexer *s, size_t scope, void **found) {
   const char *what = scope == COMPUTATIONS ? "a computation's name" : "an operand";
   rh_string_view name;
-  RH_TRY(rh_scan_name(s, what, &name));
+  RH_TRY(rh_lexer_name(s, what, &name));
   *found = rh_map_get(&p->names, key_of(name, scope));
   return *found ? RH_OK
                 : RH_FAIL_AT(name.start, "no %s named '%.*s' comes before this",
@@ -49,22 +49,22 @@ static rh_status look_up(const parser *p, rh_scanner *s, size_t scope, void **fo
 }
 
 static rh_status read_operands(parser *p, rh_hlo_instruction *made) {
-  rh_scanner *s = &p->s;
+  rh_hlo_lexer *s = &p->s;
   p->operands.count = 0;
-  if (rh_scan_peek(s) == '(' && rh_hlo_is(made, "constant parameter")) {
+  if (rh_lexer_peek(s) == '(' && rh_hlo_is(made, "constant parameter")) {
     made->literal.start = s->at + 1;
-    RH_TRY(rh_scan_brackets(s));
+    RH_TRY(rh_lexer_brackets(s));
     made->literal.end = s->at - 1;
     return RH_OK;
   }
-  RH_TRY(rh_scan_expect(s, "("));
-  while (!rh_scan_accept(s, ")")) {
+  RH_TRY(rh_lexer_expect(s, "("));
+  while (!rh_lexer_accept(s, ")")) {
     rh_hlo_shape repeated;
     void *operand;
     if (p->operands.count)
-      RH_TRY(rh_scan_expect(s, ","));
-    if (rh_scan_is_at_shape(s))
-      RH_TRY(rh_scan_shape(s, &repeated));
+      RH_TRY(rh_lexer_expect(s, ","));
+    if (rh_lexer_is_at_shape(s))
+      RH_TRY(rh_lexer_shape(s, &repeated));
     RH_TRY(look_up(p, s, p->module->computations.count, &operand));
     RH_TRY(RH_PUSH(s->arena, p->operands, operand));
   }
@@ -83,9 +83,9 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
                                      "branch_computations"};
   p->callees.count = 0;
   for (size_t i = 0; made->phase <= RH_HLO_START && i < RH_LENGTH(keys); i++) {
-    rh_scanner list = {.at = rh_hlo_attribute_of(made, keys[i]).start};
-    const bool is_list = list.at && rh_scan_accept(&list, "{");
-    for (bool has_more = list.at; has_more; has_more = is_list && rh_scan_accept(&list, ",")) {
+    rh_hlo_lexer list = {.at = rh_hlo_attribute_of(made, keys[i]).start};
+    const bool is_list = list.at && rh_lexer_accept(&list, "{");
+    for (bool has_more = list.at; has_more; has_more = is_list && rh_lexer_accept(&list, ",")) {
       void *found;
       RH_TRY(look_up(p, &list, COMPUTATIONS, &found));
       const rh_hlo_computation *callee = found;
@@ -104,28 +104,28 @@ static rh_status read_callees(parser *p, rh_hlo_computation *caller, rh_hlo_inst
 
 static rh_status read_opcode(parser *p, rh_hlo_instruction *made) {
   rh_string_view word;
-  RH_TRY(rh_scan_name(&p->s, "an opcode", &word));
+  RH_TRY(rh_lexer_name(&p->s, "an opcode", &word));
   made->phase = rh_hlo_cut_phase(&word);
   RH_TRY(keep(p, word, &made->opcode));
   return rh_hlo_find_result(made);
 }
 
 static rh_status read_instruction(parser *p, rh_hlo_computation *computation) {
-  rh_scanner *s = &p->s;
+  rh_hlo_lexer *s = &p->s;
   rh_hlo_instruction *made;
   rh_string_view name;
   RH_TRY(RH_NEW(s->arena, made, 1));
-  if (rh_scan_keyword(s, "ROOT"))
+  if (rh_lexer_keyword(s, "ROOT"))
     computation->root = made;
-  RH_TRY(rh_scan_name(s, "an instruction or '}'", &name));
+  RH_TRY(rh_lexer_name(s, "an instruction or '}'", &name));
   made->place = name.start;
   made->index = (uint32_t)computation->instructions.count;
   RH_TRY(keep(p, name, &made->name));
-  RH_TRY(rh_scan_expect(s, "="));
-  RH_TRY(rh_scan_shape(s, &made->shape));
+  RH_TRY(rh_lexer_expect(s, "="));
+  RH_TRY(rh_lexer_shape(s, &made->shape));
   RH_TRY(read_opcode(p, made));
   RH_TRY(read_operands(p, made));
-  RH_TRY(rh_scan_attributes(s));
+  RH_TRY(rh_lexer_attributes(s));
   made->attribute_count = (uint32_t)s->attributes.count;
   made->attributes = copy_of(p, s->attributes.items, s->attributes.count, sizeof *made->attributes);
   RH_TRY(rh_allocated(made->attributes));
@@ -158,38 +158,38 @@ static rh_status number_parameters(rh_hlo_computation *computation) {
 }
 
 static rh_status read_computation(parser *p) {
-  rh_scanner *s = &p->s;
+  rh_hlo_lexer *s = &p->s;
   rh_hlo_computation *made;
   rh_string_view name;
   rh_hlo_shape result;
   RH_TRY(RH_NEW(s->arena, made, 1));
   RH_TRY(RH_PUSH(s->arena, p->module->computations, made));
-  if (rh_scan_keyword(s, "ENTRY"))
+  if (rh_lexer_keyword(s, "ENTRY"))
     p->module->entry = made;
-  RH_TRY(rh_scan_name(s, "a computation", &name));
-  if (rh_scan_peek(s) == '(')
-    RH_TRY(rh_scan_brackets(s));
-  if (rh_scan_accept(s, "->"))
-    RH_TRY(rh_scan_shape(s, &result));
-  RH_TRY(rh_scan_expect(s, "{"));
+  RH_TRY(rh_lexer_name(s, "a computation", &name));
+  if (rh_lexer_peek(s) == '(')
+    RH_TRY(rh_lexer_brackets(s));
+  if (rh_lexer_accept(s, "->"))
+    RH_TRY(rh_lexer_shape(s, &result));
+  RH_TRY(rh_lexer_expect(s, "{"));
   do
     RH_TRY(read_instruction(p, made));
-  while (!rh_scan_accept(s, "}"));
+  while (!rh_lexer_accept(s, "}"));
   if (!made->root)
     made->root = made->instructions.items[made->instructions.count - 1];
   RH_TRY(number_parameters(made));
-  RH_TRY(rh_scan_attributes(s));
+  RH_TRY(rh_lexer_attributes(s));
   return rh_map_put(&p->names, s->arena, key_of(name, COMPUTATIONS), made);
 }
 
 static rh_status read_header(parser *p) {
   rh_hlo_module *module = p->module;
   rh_string_view name;
-  RH_TRY(rh_scan_name(&p->s, "the module's name", &name));
+  RH_TRY(rh_lexer_name(&p->s, "the module's name", &name));
   RH_TRY(keep(p, name, &module->name));
   // Old releases end the name with a colon.
-  rh_scan_accept(&p->s, ":");
-  RH_TRY(rh_scan_attributes(&p->s));
+  rh_lexer_accept(&p->s, ":");
+  RH_TRY(rh_lexer_attributes(&p->s));
   for (size_t i = 0; i < p->s.attributes.count; i++) {
     const rh_hlo_attribute a = p->s.attributes.items[i];
     const bool is_replicas = rh_string_view_is(a.key, "replica_count");
@@ -209,11 +209,11 @@ static rh_status read_header(parser *p) {
 }
 
 // The tables of source locations have a title, and then numbered lines.
-static bool skip_table(rh_scanner *s) {
-  if (!rh_scan_keyword(s, "FileNames") && !rh_scan_keyword(s, "FunctionNames") &&
-      !rh_scan_keyword(s, "FileLocations") && !rh_scan_keyword(s, "StackFrames"))
+static bool skip_table(rh_hlo_lexer *s) {
+  if (!rh_lexer_keyword(s, "FileNames") && !rh_lexer_keyword(s, "FunctionNames") &&
+      !rh_lexer_keyword(s, "FileLocations") && !rh_lexer_keyword(s, "StackFrames"))
     return false;
-  while (isdigit((unsigned char)rh_scan_peek(s)))
+  while (isdigit((unsigned char)rh_lexer_peek(s)))
     s->at += strcspn(s->at, "\r\n");
   return true;
 }
@@ -221,20 +221,20 @@ static bool skip_table(rh_scanner *s) {
 rh_status rh_hlo_parse(rh_arena *arena, const char **text, rh_hlo_module *module) {
   parser p = {{arena, *text}, module};
   *module = (rh_hlo_module){.name = "module"};
-  if (rh_scan_keyword(&p.s, "HloModule"))
+  if (rh_lexer_keyword(&p.s, "HloModule"))
     RH_TRY(read_header(&p));
-  while (rh_scan_peek(&p.s) && strncmp(p.s.at, "HloModule ", 10) != 0) {
+  while (rh_lexer_peek(&p.s) && strncmp(p.s.at, "HloModule ", 10) != 0) {
     // What follows the end of a Markdown fence is prose.
-    if (rh_scan_accept(&p.s, "```"))
+    if (rh_lexer_accept(&p.s, "```"))
       p.s.at += strlen(p.s.at);
     else if (!skip_table(&p.s))
       RH_TRY(read_computation(&p));
   }
   if (!module->computations.count)
-    return rh_scan_refuse(&p.s, "a computation");
+    return rh_lexer_refuse(&p.s, "a computation");
   // A hand-written module may leave its entry unmarked, but one that XLA printed never does.
   if (!module->entry && module->is_scheduled)
-    return rh_scan_refuse(&p.s, "the ENTRY computation");
+    return rh_lexer_refuse(&p.s, "the ENTRY computation");
   if (!module->entry)
     module->entry = module->computations.items[module->computations.count - 1];
   *text = p.s.at;

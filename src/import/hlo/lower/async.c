@@ -16,7 +16,7 @@ struct rh_async_op {
   rh_part *as;      // the argument of its async_start that has its name
   size_t first_use; // its arrays are those of the list's uses from here to `end_use`
   size_t end_use;
-  rh_async_op *previous; // the turn before, which shares its name
+  rh_async_op *previous; // that of the iteration before, which shares its name
 
   // A done inside a loop or a branch only waits for the stream, unless the loop restarts the work.
   struct {
@@ -53,7 +53,7 @@ static rh_short_string stream_of(rh_lowering *l, const rh_hlo_instruction *start
 }
 
 // Collectives that are marked as a group, or that are all sends and receives, launch together.
-static rh_status lower_grouped(rh_lowering *l, const rh_hlo_frame *a,
+static rh_status lower_grouped(rh_lowering *l, const rh_hlo_frame *frame,
                                const rh_hlo_instruction *each, rh_hlo_value **result) {
   bool is_group = each->callee_count && each->callees[0]->collectives > 1;
   if (is_group && !annotation(each, "_collectives_group").start) {
@@ -64,15 +64,15 @@ static rh_status lower_grouped(rh_lowering *l, const rh_hlo_frame *a,
                     "send recv parameter constant tuple get-tuple-element bitcast after-all");
   }
   if (!is_group)
-    return rh_lower_work(l, a, each, result);
+    return rh_lower_work(l, frame, each, result);
   rh_part *outer =
       rh_thunk_list_open(&l->thunks, rh_thunk_list_add(&l->thunks, RH_THUNK_GROUP, NULL), "do");
-  RH_TRY(rh_lower_work(l, a, each, result));
+  RH_TRY(rh_lower_work(l, frame, each, result));
   l->thunks.block = outer;
   return RH_OK;
 }
 
-static rh_status start_async_op(rh_lowering *l, const rh_hlo_frame *a,
+static rh_status start_async_op(rh_lowering *l, const rh_hlo_frame *frame,
                                 const rh_hlo_instruction *each, rh_async_op *async_op) {
   rh_thunk_list *thunks = &l->thunks;
   const char *outer_stream = l->stream;
@@ -89,7 +89,7 @@ static rh_status start_async_op(rh_lowering *l, const rh_hlo_frame *a,
   async_op->first_use = thunks->uses.count;
   thunks->scope = &async_op->scope;
   l->stream = async_op->stream;
-  RH_TRY(lower_grouped(l, a, each, &async_op->result));
+  RH_TRY(lower_grouped(l, frame, each, &async_op->result));
   l->stream = outer_stream;
   thunks->scope = async_op->scope.outer;
   async_op->end_use = thunks->uses.count;
@@ -104,12 +104,12 @@ static bool is_synchronous(const rh_lowering *l, const rh_hlo_instruction *start
          (!start->is_collective && rh_hlo_is(start, "send recv"));
 }
 
-rh_status rh_lower_start(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+rh_status rh_lower_start(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                          rh_hlo_value **result) {
   rh_async_op *async_op;
   RH_TRY(RH_NEW(l->arena, async_op, 1));
-  RH_TRY(is_synchronous(l, each) ? rh_lower_work(l, a, each, &async_op->result)
-                                 : start_async_op(l, a, each, async_op));
+  RH_TRY(is_synchronous(l, each) ? rh_lower_work(l, frame, each, &async_op->result)
+                                 : start_async_op(l, frame, each, async_op));
   // Each item stands for the work too, so that a tuple that is rebuilt from them does.
   RH_TRY(rh_hlo_value_tuple(l, each->shape.is_tuple ? each->shape.count : 0, result));
   (*result)->async_op = async_op;
@@ -144,9 +144,9 @@ static void finish(rh_lowering *l, rh_async_op *async_op, const char *name) {
   }
 }
 
-rh_status rh_lower_done(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+rh_status rh_lower_done(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                         rh_hlo_value **result) {
-  rh_async_op *async_op = async_op_of(a->values[each->operands[0]->index]);
+  rh_async_op *async_op = async_op_of(frame->values[each->operands[0]->index]);
   if (!async_op)
     return rh_hlo_value_new(l, &each->shape, false, result);
   if (async_op->is_open)
@@ -159,7 +159,8 @@ rh_status rh_lower_done(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
   return RH_OK;
 }
 
-// An input that the next turn could write before it waits is replaced, much as XLA would copy it.
+// An input that the next iteration could write before it waits is replaced, much as XLA would copy
+// it.
 static rh_status replace_inputs(rh_thunk_list *thunks, rh_async_op *async_op, uint64_t wait_time) {
   for (const rh_async_op *start = async_op; start; start = start->previous) {
     for (size_t i = start->first_use; i < start->end_use; i++) {
@@ -174,7 +175,7 @@ static rh_status replace_inputs(rh_thunk_list *thunks, rh_async_op *async_op, ui
   return RH_OK;
 }
 
-// The work runs on into the next turn, so what it uses is its own for the whole loop.
+// The op runs on into the next iteration, so it holds its arrays for the whole loop.
 static rh_status carry(rh_lowering *l, rh_async_op *old, rh_async_op *next, uint64_t loop_start) {
   rh_thunk_list *thunks = &l->thunks;
   RH_TRY(replace_inputs(thunks, next, old->inner_done.time));
@@ -182,7 +183,7 @@ static rh_status carry(rh_lowering *l, rh_async_op *old, rh_async_op *next, uint
     return RH_OUT_OF_MEMORY;
   for (size_t i = 0; i < next->scope.held.count; i++)
     next->scope.held.items[i]->birth = RH_MIN_OF(next->scope.held.items[i]->birth, loop_start);
-  // A loop may have no turn at all, and then the first start is the one that is done after it.
+  // A loop may have no iteration at all, and then the done after it waits for the first start.
   for (size_t i = 0; i < next->scope.held.count; i++)
     RH_TRY(RH_PUSH(l->arena, old->scope.held, next->scope.held.items[i]));
   next->scope.held = old->scope.held;

@@ -1,4 +1,4 @@
-// Who takes part in a collective, and how many devices a module therefore has.
+// Turns replica groups into cliques, and infers from them how many devices a module has.
 #ifndef RH_IMPORT_HLO_LOWER_CLIQUES_H
 #define RH_IMPORT_HLO_LOWER_CLIQUES_H
 
@@ -10,7 +10,7 @@ typedef struct rh_hlo_clique {
   bool is_partial; // some device has no group
 } rh_hlo_clique;
 
-// From the header, and where that is silent from the groups and pairs.
+// Takes the counts from the header or, where it has none, from the groups and pairs.
 rh_status rh_hlo_count_devices(rh_lowering *l, const rh_hlo_module *module,
                                rh_hlo_devices *devices);
 
@@ -25,7 +25,7 @@ rh_string_view rh_hlo_pairs_text(const rh_hlo_instruction *collective);
 rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, uint32_t ranks,
                              rh_part *thunk);
 
-// The ranks that send, or receive, with one distance to their peers and in the same turns.
+// The ranks that send, or receive, with one distance to their peers and in the same iterations.
 typedef struct rh_hlo_route {
   int64_t distance;
   int64_t iterations[2]; // the first and the last; -1 for all

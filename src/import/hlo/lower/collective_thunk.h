@@ -27,7 +27,7 @@ rh_part *rh_hlo_call_begin(const rh_hlo_call *c, rh_thunk_kind kind);
 rh_status rh_hlo_call_add_slice(const rh_hlo_call *c, rh_part *thunk, const char *key,
                                 rh_hlo_leaf leaf, uint64_t elements, rh_slice_extent part);
 
-// A whole thunk from one array to another.
+// Adds a complete collective from one array to another.
 rh_status rh_hlo_call_add_thunk(const rh_hlo_call *c, rh_hlo_leaf in, rh_hlo_leaf out);
 
 #endif

@@ -78,7 +78,7 @@ static rh_status add_ragged(const rh_hlo_call *c) {
   return RH_OK;
 }
 
-// One thunk, unless its ranks are too scattered for one condition.
+// A route becomes one thunk, unless its ranks are too scattered for one condition.
 static rh_status add_route(const rh_hlo_call *c, const rh_hlo_route *route, rh_hlo_leaf leaf) {
   rh_lowering *l = c->l;
   const bool is_bounded = route->iterations[0] >= 0;
@@ -132,14 +132,14 @@ static rh_status add_thunks(const rh_hlo_call *c) {
   return RH_OK;
 }
 
-rh_status rh_lower_collective(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
-                              rh_hlo_value **result) {
+rh_status rh_lower_collective(rh_lowering *l, const rh_hlo_frame *frame,
+                              const rh_hlo_instruction *each, rh_hlo_value **result) {
   rh_hlo_call c = {l, each};
   RH_TRY(rh_hlo_clique_of(l, each, &c.clique));
   c.ranks = c.clique->groups->largest;
   for (uint32_t i = 0; i < each->operand_count; i++)
-    RH_TRY(rh_hlo_value_leaves(l, &each->operands[i]->shape, a->values[each->operands[i]->index],
-                               &c.in));
+    RH_TRY(rh_hlo_value_leaves(l, &each->operands[i]->shape,
+                               frame->values[each->operands[i]->index], &c.in));
   if (each->kind == RH_THUNK_SEND)
     return add_transfers(&c);
   RH_TRY(rh_hlo_value_new(l, each->result, false, result));

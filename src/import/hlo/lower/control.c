@@ -11,35 +11,35 @@ static rh_status check_depth(const rh_lowering *l, const rh_hlo_instruction *eac
 }
 
 static rh_status apply(rh_lowering *l, const rh_hlo_computation *computation,
-                       rh_hlo_value *argument, const rh_symbolic_value *known,
+                       rh_hlo_value *argument, const rh_symbolic_value *symbolic,
                        rh_hlo_value **result) {
   rh_hlo_value arguments = {.count = 1, .items = &argument};
-  return rh_lower_computation(l, computation, &arguments,
-                              &(rh_symbolic_value){RH_SYMBOLIC_TUPLE, .count = 1, .items = &known},
-                              result);
+  return rh_lower_computation(
+      l, computation, &arguments,
+      &(rh_symbolic_value){RH_SYMBOLIC_TUPLE, .count = 1, .items = &symbolic}, result);
 }
 
-// XLA's host waits for the condition's verdict, unless it knows the trip count.
-static rh_status test(rh_lowering *l, const rh_hlo_instruction *loop, rh_hlo_value *state,
-                      const rh_symbolic_value *known) {
+// XLA's host waits for the condition's result, unless it knows the trip count.
+static rh_status lower_condition(rh_lowering *l, const rh_hlo_instruction *loop,
+                                 rh_hlo_value *state, const rh_symbolic_value *symbolic) {
   rh_hlo_value *predicate;
-  RH_TRY(apply(l, loop->callees[1], state, known, &predicate));
+  RH_TRY(apply(l, loop->callees[1], state, symbolic, &predicate));
   rh_thunk_list_put(&l->thunks, rh_thunk_list_add(&l->thunks, RH_THUNK_SYNC, loop->name), "stream",
                     l->stream);
   return RH_OK;
 }
 
 static rh_status lower_iteration(rh_lowering *l, const rh_hlo_instruction *loop,
-                                 rh_hlo_value *state, const rh_symbolic_loop *known,
+                                 rh_hlo_value *state, const rh_symbolic_loop *symbolic,
                                  rh_hlo_value **result) {
   rh_thunk_list *thunks = &l->thunks;
   rh_live_scope scope = {thunks->scope, .start = thunks->now};
   const size_t first_op = l->async_ops.count;
   thunks->scope = &scope;
   l->depth++;
-  rh_status status = known->trips < 0 ? test(l, loop, state, known->state) : RH_OK;
+  rh_status status = symbolic->trips < 0 ? lower_condition(l, loop, state, symbolic->state) : RH_OK;
   if (!rh_failed(status))
-    status = apply(l, loop->callees[0], state, known->state, result);
+    status = apply(l, loop->callees[0], state, symbolic->state, result);
   thunks->scope = scope.outer;
   RH_TRY(status);
   RH_TRY(rh_async_ops_carry(l, loop->result, state, *result, scope.start));
@@ -50,17 +50,17 @@ static rh_status lower_iteration(rh_lowering *l, const rh_hlo_instruction *loop,
   return rh_hlo_value_detach(l, loop->result, result);
 }
 
-rh_status rh_lower_while(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+rh_status rh_lower_while(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                          rh_hlo_value **result) {
   rh_thunk_list *thunks = &l->thunks;
   rh_part *outer_variable = l->loop_variable;
   RH_TRY(check_depth(l, each));
   const char *variable = rh_tree_text(l->tree, "turn%u", l->depth);
   const uint32_t operand = each->operands[0]->index;
-  const rh_symbolic_loop known =
-      rh_symbolic_evaluate_loop(&l->evaluator, each, a->symbolic[operand], variable, l->depth);
-  const char *times = rh_tree_text(l->tree, "%lld", (long long)known.trips);
-  if (known.trips < 0)
+  const rh_symbolic_loop symbolic =
+      rh_symbolic_evaluate_loop(&l->evaluator, each, frame->symbolic[operand], variable, l->depth);
+  const char *times = rh_tree_text(l->tree, "%lld", (long long)symbolic.trips);
+  if (symbolic.trips < 0)
     RH_TRY(rh_lowering_assume(l, rh_key_of(each, 0), each->name, "_trips", 1,
                               rh_format("nothing says how often %s turns", each->name), &times));
   rh_part *repeat = rh_thunk_list_add(thunks, RH_THUNK_REPEAT, each->name);
@@ -70,14 +70,14 @@ rh_status rh_lower_while(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_ins
   // The variable is declared only once a thunk uses it.
   l->loop_variable->is_removed = true;
   rh_part *outer = rh_thunk_list_open(thunks, repeat, "do");
-  RH_TRY(lower_iteration(l, each, a->values[operand], &known, result));
+  RH_TRY(lower_iteration(l, each, frame->values[operand], &symbolic, result));
   thunks->block = outer;
   l->loop_variable = outer_variable;
   l->loop_variables[l->depth] = NULL;
-  return known.trips < 0 ? test(l, each, *result, NULL) : RH_OK;
+  return symbolic.trips < 0 ? lower_condition(l, each, *result, NULL) : RH_OK;
 }
 
-// The one with the most collectives, or failing that the most work.
+// The branch with the most collectives or, among equals, the most flops.
 static uint32_t busiest_branch(const rh_hlo_instruction *conditional) {
   uint32_t best = 0;
   for (uint32_t i = 1; i < conditional->callee_count; i++) {
@@ -90,11 +90,11 @@ static uint32_t busiest_branch(const rh_hlo_instruction *conditional) {
 }
 
 // The branch's number goes through a buffer, so that the host waits for the stream as XLA's does.
-static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
-                        const char **buffer) {
-  const rh_symbolic_value *known = a->symbolic[each->operands[0]->index];
+static rh_status put_branch_index(rh_lowering *l, const rh_hlo_frame *frame,
+                                  const rh_hlo_instruction *each, const char **buffer) {
+  const rh_symbolic_value *symbolic = frame->symbolic[each->operands[0]->index];
   const bool is_pred = each->operands[0]->shape.type == RH_PRED;
-  const char *value = known && known->form == RH_SYMBOLIC_NUMBER ? known->text : NULL;
+  const char *value = symbolic && symbolic->form == RH_SYMBOLIC_NUMBER ? symbolic->text : NULL;
   const bool is_assumed = !value;
   if (is_assumed)
     RH_TRY(rh_lowering_assume(
@@ -105,7 +105,7 @@ static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
         &value));
   RH_TRY(rh_lowering_name(l, each->name, "_index", buffer));
   for (uint32_t depth = 0; !is_assumed && depth < l->depth; depth++) {
-    const bool is_used = known->loops >> depth & 1;
+    const bool is_used = symbolic->loops >> depth & 1;
     assert(!is_used || l->loop_variables[depth]);
     if (is_used)
       l->loop_variables[depth]->is_removed = false;
@@ -120,14 +120,14 @@ static rh_status choose(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_inst
   return RH_OK;
 }
 
-rh_status rh_lower_conditional(rh_lowering *l, const rh_hlo_frame *a,
+rh_status rh_lower_conditional(rh_lowering *l, const rh_hlo_frame *frame,
                                const rh_hlo_instruction *each, rh_hlo_value **result) {
   rh_thunk_list *thunks = &l->thunks;
   const uint64_t start = thunks->now;
   const uint32_t busiest = busiest_branch(each);
   const char *buffer;
   rh_hlo_value *previous = NULL;
-  RH_TRY(choose(l, a, each, &buffer));
+  RH_TRY(put_branch_index(l, frame, each, &buffer));
   RH_TRY(check_depth(l, each));
   rh_part *conditional = rh_thunk_list_add(thunks, RH_THUNK_CONDITIONAL, each->name);
   rh_thunk_list_put(thunks, conditional, "buffer", buffer);
@@ -139,7 +139,8 @@ rh_status rh_lower_conditional(rh_lowering *l, const rh_hlo_frame *a,
     const uint64_t branch_start = thunks->now;
     rh_hlo_value *branch_result;
     rh_part *outer = rh_thunk_list_open(thunks, branches, "");
-    RH_TRY(apply(l, each->callees[i], a->values[operand], a->symbolic[operand], &branch_result));
+    RH_TRY(apply(l, each->callees[i], frame->values[operand], frame->symbolic[operand],
+                 &branch_result));
     rh_async_ops_finish(l, first_op);
     thunks->block = outer;
     rh_hlo_value_share(l, each->result, previous, branch_result, branch_start, start);

@@ -1,4 +1,4 @@
-// All that one device does by itself becomes a `compute`.
+// Lowers each instruction that does not communicate to a `compute` thunk.
 #include <inttypes.h>
 #include <math.h>
 
@@ -12,27 +12,28 @@ typedef struct kernel {
 } kernel;
 
 // Takes in the instructions that are folded into this one.
-static rh_status gather(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+static rh_status gather(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                         kernel *k) {
   k->flops += each->flops;
   for (uint32_t i = 0; i < each->operand_count; i++) {
     const rh_hlo_instruction *operand = each->operands[i];
     if (operand->is_folded) {
-      RH_TRY(gather(l, a, operand, k));
+      RH_TRY(gather(l, frame, operand, k));
       continue;
     }
     k->bytes += rh_hlo_bytes_read(each, i);
-    RH_TRY(rh_hlo_value_leaves(l, &operand->shape, a->values[operand->index], &k->reads));
+    RH_TRY(rh_hlo_value_leaves(l, &operand->shape, frame->values[operand->index], &k->reads));
   }
   return RH_OK;
 }
 
-static rh_status make_item(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
-                           uint32_t item, kernel *k, rh_hlo_value **made) {
+static rh_status make_item(rh_lowering *l, const rh_hlo_frame *frame,
+                           const rh_hlo_instruction *each, uint32_t item, kernel *k,
+                           rh_hlo_value **made) {
   const rh_hlo_shape *shape = each->result->is_tuple ? &each->result->items[item] : each->result;
   const rh_hlo_instruction *updated;
   k->bytes += rh_hlo_bytes_written(each, item, &updated);
-  *made = updated ? a->values[updated->index] : NULL;
+  *made = updated ? frame->values[updated->index] : NULL;
   if (*made && updated->shape.type == shape->type && updated->shape.elements == shape->elements &&
       rh_thunk_list_may_overwrite(&l->thunks, (*made)->array))
     return RH_OK;
@@ -76,17 +77,17 @@ static const char *scaled(rh_lowering *l, double value) {
                           .text);
 }
 
-rh_status rh_lower_kernel(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+rh_status rh_lower_kernel(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                           rh_hlo_value **result) {
   kernel k = {0};
   rh_hlo_leaves writes = {0};
-  RH_TRY(gather(l, a, each, &k));
+  RH_TRY(gather(l, frame, each, &k));
   if (!each->result->is_tuple) {
-    RH_TRY(make_item(l, a, each, 0, &k, result));
+    RH_TRY(make_item(l, frame, each, 0, &k, result));
   } else {
     RH_TRY(rh_hlo_value_tuple(l, each->result->count, result));
     for (uint32_t i = 0; i < each->result->count; i++)
-      RH_TRY(make_item(l, a, each, i, &k, &(*result)->items[i]));
+      RH_TRY(make_item(l, frame, each, i, &k, &(*result)->items[i]));
   }
   RH_TRY(rh_hlo_value_leaves(l, each->result, *result, &writes));
   const char *parameter = NULL;

@@ -14,7 +14,7 @@ enum {
 
 typedef struct rh_async_op rh_async_op;
 
-// What an instruction yields: an array, a tuple, or, as NULL, nothing that takes memory.
+// The result of an instruction: an array or a tuple. NULL is a value that takes no memory.
 typedef struct rh_hlo_value {
   rh_hlo_array *array;
   rh_async_op *async_op; // the asynchronous work that it stands for
@@ -22,7 +22,7 @@ typedef struct rh_hlo_value {
   struct rh_hlo_value **items;
 } rh_hlo_value;
 
-// One run of a computation, by instruction.
+// The values of one inlined call of a computation, by the index of the instruction.
 typedef struct rh_hlo_frame {
   rh_hlo_value **values;
   const rh_symbolic_value **symbolic;
@@ -65,7 +65,7 @@ rh_hlo_value *rh_hlo_value_item(const rh_hlo_value *tuple, int64_t index);
 rh_status rh_hlo_value_tuple(rh_lowering *l, uint32_t count, rh_hlo_value **tuple);
 
 // The operands, as a tuple.
-rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *a,
+rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *frame,
                                 const rh_hlo_instruction *each, rh_hlo_value **tuple);
 
 // New arrays for all of `shape`.
@@ -87,13 +87,13 @@ rh_status rh_hlo_value_leaves(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_
 void rh_hlo_value_share(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *earlier,
                         rh_hlo_value *later, uint64_t since, uint64_t earliest);
 
-// For the result of a loop or a branch, which may not run: replaces the outputs of work that only
-// a done inside it waited for.
+// A loop or a branch may not run. So in its result this replaces the outputs of asynchronous ops
+// that were waited for only inside it.
 rh_status rh_hlo_value_detach(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value **value);
 
 // assumptions.c
 
-// A name for use in expressions that nothing else has, made of `stem` and `ending`.
+// Makes a unique name of `stem` and `ending` that expressions can use.
 rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending, const char **name);
 
 // Adds a note to the report and to the heading of the scenario, unless it is there already.
@@ -112,23 +112,24 @@ rh_status rh_lower_computation(rh_lowering *l, const rh_hlo_computation *computa
                                rh_hlo_value *arguments, const rh_symbolic_value *symbolic_arguments,
                                rh_hlo_value **result);
 
-// What an instruction does, whether at once or asynchronously.
-rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
+// Lowers the work of an instruction, which is the same whether or not it is asynchronous.
+rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                         rh_hlo_value **result);
 
 // kernels.c, collectives.c, control.c and async.c. Each writes thunks for one instruction.
 
-typedef rh_status rh_lowerer(rh_lowering *l, const rh_hlo_frame *a, const rh_hlo_instruction *each,
-                             rh_hlo_value **result);
+typedef rh_status rh_lowerer(rh_lowering *l, const rh_hlo_frame *frame,
+                             const rh_hlo_instruction *each, rh_hlo_value **result);
 
 rh_lowerer rh_lower_kernel, rh_lower_collective, rh_lower_while, rh_lower_conditional,
     rh_lower_start, rh_lower_done;
 
-// At the end of a loop's body: work that the body restarts after finishing it stays in flight.
+// Call it at the end of a loop's body. An op that the body waits for and then starts again stays in
+// flight across iterations.
 rh_status rh_async_ops_carry(rh_lowering *l, const rh_hlo_shape *shape, rh_hlo_value *before,
                              rh_hlo_value *after, uint64_t loop_start);
 
-// Waits for the other work that the block started, from number `first` on.
+// Adds an async_done for each other op that the block started, from number `first` on.
 void rh_async_ops_finish(rh_lowering *l, size_t first);
 
 #endif

@@ -124,7 +124,7 @@ rh_status rh_hlo_add_targets(rh_lowering *l, const rh_hlo_instruction *permute, 
   return RH_OK;
 }
 
-// _xla_send_recv_validation gives each pair the turns in which it is used, or is "invalid".
+// _xla_send_recv_validation gives each pair the iterations in which it is used, or is "invalid".
 static rh_status read_routes(rh_lowering *l, const rh_hlo_instruction *transfer, uint32_t ranks,
                              rh_hlo_routes *routes) {
   rh_string_view bounds = rh_hlo_frontend_attribute(transfer, "_xla_send_recv_validation");

@@ -1,5 +1,5 @@
-// Tuples cost nothing: they only say which arrays go where. Walks follow the declared shape, whose
-// depth is limited, whatever the yields hold.
+// The values of instructions. A tuple takes no memory, and only groups arrays. Recursion follows
+// the declared shape, whose depth is limited.
 #include "import/hlo/lower/lowering.h"
 
 rh_hlo_value *rh_hlo_value_item(const rh_hlo_value *tuple, int64_t index) {
@@ -13,11 +13,11 @@ rh_status rh_hlo_value_tuple(rh_lowering *l, uint32_t count, rh_hlo_value **tupl
   return rh_allocated((*tuple)->items = rh_arena_allocate(l->arena, count, sizeof(rh_hlo_value *)));
 }
 
-rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *a,
+rh_status rh_hlo_value_operands(rh_lowering *l, const rh_hlo_frame *frame,
                                 const rh_hlo_instruction *each, rh_hlo_value **tuple) {
   RH_TRY(rh_hlo_value_tuple(l, each->operand_count, tuple));
   for (uint32_t i = 0; i < each->operand_count; i++)
-    (*tuple)->items[i] = a->values[each->operands[i]->index];
+    (*tuple)->items[i] = frame->values[each->operands[i]->index];
   return RH_OK;
 }
 

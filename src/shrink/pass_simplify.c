@@ -1,17 +1,17 @@
-// The passes that say the same in fewer words.
+// The passes that simplify a scenario: they unwrap blocks, inline parameters and fold expressions.
 #include "shrink/expression_table.h"
 #include "shrink/shrinker.h"
 
-static void hand_down(rh_tree *draft, const rh_part *arguments, rh_part *heir) {
+static void inherit_arguments(rh_tree *draft, const rh_part *arguments, rh_part *inner) {
   const char *stream = rh_part_get_text(arguments, "stream");
   const char *when = rh_part_get_text(arguments, "when");
-  const char *own_when = rh_part_get_text(heir, "when");
+  const char *own_when = rh_part_get_text(inner, "when");
   if (!stream && strcmp(arguments->key, "async_start") == 0)
     stream = "comm";
-  if (stream && !rh_part_get(heir, "stream"))
-    rh_part_set_text(rh_tree_add(draft, heir, "stream", RH_SCALAR), stream);
+  if (stream && !rh_part_get(inner, "stream"))
+    rh_part_set_text(rh_tree_add(draft, inner, "stream", RH_SCALAR), stream);
   if (when)
-    rh_part_set_text(rh_tree_ensure(draft, heir, "when", RH_SCALAR),
+    rh_part_set_text(rh_tree_ensure(draft, inner, "when", RH_SCALAR),
                      own_when ? rh_tree_text(draft, "(%s) && (%s)", when, own_when) : when);
 }
 
@@ -22,7 +22,7 @@ static void unwrap_block(rh_shrinker *s, const rh_part *part) {
   if (variable && strcmp(thunk->first->key, "repeat") == 0)
     rh_substitute(&s->draft, block, variable, "0");
   for (rh_part *item = block->first; item; item = item->next)
-    hand_down(&s->draft, thunk->first, item->first);
+    inherit_arguments(&s->draft, thunk->first, item->first);
   rh_shrinker_edit(s, thunk)->stand_in = block;
 }
 
@@ -36,7 +36,7 @@ static void unwrap_program(rh_shrinker *s, const rh_part *program) {
     rh_part_set_text(rh_tree_ensure(&s->draft, root, "acquire", RH_SCALAR), acquire);
 }
 
-void rh_unwrap_blocks(rh_shrinker *s) {
+void rh_shrink_unwrap_blocks(rh_shrinker *s) {
   for (size_t i = 0; i < s->view.parts.count && !rh_shrinker_is_over(s); i++) {
     const rh_part *part = s->view.parts.items[i];
     if (part->role == RH_ROLE_BLOCK && rh_part_within(part, RH_ROLE_THUNK))
@@ -47,7 +47,7 @@ void rh_unwrap_blocks(rh_shrinker *s) {
   }
 }
 
-void rh_inline_parameters(rh_shrinker *s) {
+void rh_shrink_inline_parameters(rh_shrinker *s) {
   for (size_t i = 0; i < s->view.parts.count && !rh_shrinker_is_over(s);) {
     const rh_part *part = s->view.parts.items[i];
     if (part->role == RH_ROLE_PARAMETER) {
@@ -123,7 +123,7 @@ static bool simplify(folding *f) {
          (!must_stay && try_fewer_terms(s, part));
 }
 
-void rh_simplify_expressions(rh_shrinker *s) {
+void rh_shrink_simplify_expressions(rh_shrinker *s) {
   rh_arena arena = {0};
   folding f = {.shrinker = s};
   rh_shrinker_note(s, RH_NEW(&arena, f.values, s->best.job->assignment.devices->count));

@@ -21,7 +21,7 @@ static rh_status list_as_written(const rh_shrinker *s, rh_role role, rh_arena *a
   return RH_OK;
 }
 
-// Calls that meet end together, so here they are neighbours wherever they are written.
+// Matched calls finish together, so this order makes them neighbours wherever they are written.
 static rh_status list_as_finished(const rh_shrinker *s, rh_role role, rh_arena *arena,
                                   part_list *parts) {
   part_list thunks = {0}; // in the job's order
@@ -52,19 +52,19 @@ static void remove_part(rh_shrinker *s, const rh_part *part) {
     remove_mentions(s, "after", name);
 }
 
-// How long the stretches are to try after those of length `size`. The lengths
-// vary, so that one of them fits whatever pattern repeats.
-static size_t next_stretch(size_t size) {
+// The length of the ranges to try after `size`. The lengths vary, so that one of them fits whatever
+// pattern repeats.
+static size_t next_range_length(size_t size) {
   return size > 8 ? size * 2 / 3 : size - 1;
 }
 
-// Tries all of them, then ever shorter stretches, down to single ones.
-static void remove_stretches(rh_shrinker *s, rh_role role, lister *list) {
+// Delta debugging: tries to remove all the parts, and then ever shorter ranges of them.
+static void remove_ranges(rh_shrinker *s, rh_role role, lister *list) {
   rh_arena arena = {0};
   part_list parts = {0};
   rh_shrinker_note(s, list(s, role, &arena, &parts));
-  for (size_t size = parts.count; size; size = RH_MIN_OF(next_stretch(size), parts.count)) {
-    // From the end, since what comes later depends on what comes earlier.
+  for (size_t size = parts.count; size; size = RH_MIN_OF(next_range_length(size), parts.count)) {
+    // It starts at the end, since later parts depend on earlier ones.
     for (size_t end = parts.count; end && !rh_shrinker_is_over(s);) {
       const size_t start = end - RH_MIN_OF(size, end);
       for (size_t i = start; i < end; i++)
@@ -79,14 +79,14 @@ static void remove_stretches(rh_shrinker *s, rh_role role, lister *list) {
   rh_arena_free(&arena);
 }
 
-void rh_remove_thunks(rh_shrinker *s) {
-  remove_stretches(s, RH_ROLE_PROGRAM, list_as_written);
-  remove_stretches(s, RH_ROLE_THUNK, list_as_finished);
-  remove_stretches(s, RH_ROLE_THUNK, list_as_written);
+void rh_shrink_remove_thunks(rh_shrinker *s) {
+  remove_ranges(s, RH_ROLE_PROGRAM, list_as_written);
+  remove_ranges(s, RH_ROLE_THUNK, list_as_finished);
+  remove_ranges(s, RH_ROLE_THUNK, list_as_written);
 }
 
 // A send and its receive, or a lock and its unlock, can only go together.
-void rh_remove_thunk_pairs(rh_shrinker *s) {
+void rh_shrink_remove_thunk_pairs(rh_shrinker *s) {
   rh_arena arena = {0};
   part_list thunks = {0};
   rh_shrinker_note(s, list_as_written(s, RH_ROLE_THUNK, &arena, &thunks));
@@ -103,16 +103,16 @@ void rh_remove_thunk_pairs(rh_shrinker *s) {
   rh_arena_free(&arena);
 }
 
-void rh_remove_circumstances(rh_shrinker *s) {
-  remove_stretches(s, RH_ROLE_EXPECTATION, list_as_written);
-  remove_stretches(s, RH_ROLE_FAULT, list_as_written);
-  remove_stretches(s, RH_ROLE_ASSUMPTION, list_as_written);
+void rh_shrink_remove_conditions(rh_shrinker *s) {
+  remove_ranges(s, RH_ROLE_EXPECTATION, list_as_written);
+  remove_ranges(s, RH_ROLE_FAULT, list_as_written);
+  remove_ranges(s, RH_ROLE_ASSUMPTION, list_as_written);
 }
 
-void rh_remove_declarations(rh_shrinker *s) {
-  remove_stretches(s, RH_ROLE_BUFFER, list_as_written);
-  remove_stretches(s, RH_ROLE_CLIQUE, list_as_written);
-  remove_stretches(s, RH_ROLE_PARAMETER, list_as_written);
+void rh_shrink_remove_declarations(rh_shrinker *s) {
+  remove_ranges(s, RH_ROLE_BUFFER, list_as_written);
+  remove_ranges(s, RH_ROLE_CLIQUE, list_as_written);
+  remove_ranges(s, RH_ROLE_PARAMETER, list_as_written);
 }
 
 // Names stay, for they tell people where a thunk came from. Without `init`, `after` or a condition
@@ -131,7 +131,7 @@ static bool is_optional(const rh_part *part) {
          rh_part_is_under(part->parent, "in out");
 }
 
-void rh_remove_options(rh_shrinker *s) {
+void rh_shrink_remove_options(rh_shrinker *s) {
   for (size_t i = 0; i < s->view.parts.count && !rh_shrinker_is_over(s);) {
     const rh_part *part = s->view.parts.items[i];
     bool is_gone = false;

@@ -3,7 +3,7 @@
 #include "shrink/expression_table.h"
 #include "shrink/shrinker.h"
 
-// The devices from `start` up to `end` go. Devices are flattened ids here.
+// A removal of the devices from `start` up to `end`, which are flattened ids.
 typedef struct cut {
   rh_shrinker *shrinker;
   rh_tree *draft;
@@ -13,7 +13,7 @@ typedef struct cut {
   uint32_t end;
   uint32_t count; // of those that stay
   // Each device goes on doing what it did. If not, `rank == ranks - 1` stays the last one.
-  bool keeps_duties;
+  bool keeps_behaviour;
   const rh_part *part; // whose terms are being replaced
   int64_t *wanted;     // two tables, with room for all the devices of before
   int64_t *found;
@@ -23,7 +23,7 @@ static uint32_t old_number(const cut *c, uint32_t device) {
   return device < c->start ? device : device + c->end - c->start;
 }
 
-// -1 if it goes.
+// Returns -1 for a device that is removed.
 static int64_t new_number(const cut *c, rh_device_id id) {
   const int64_t device = rh_device_list_find(c->before->assignment.devices, id);
   return device < c->start ? device : device < c->end ? -1 : device - (c->end - c->start);
@@ -95,7 +95,7 @@ static void cut_pairs(const cut *c, const rh_part *pairs) {
     }
 }
 
-// What has to change before the scenario can be read at all.
+// Edits the lists that must change before the scenario can be read at all.
 static void cut_lists(const cut *c, rh_part *part) {
   const uint32_t old_count = c->before->assignment.devices->count;
   const uint32_t share = old_count / c->before->process_count;
@@ -131,11 +131,11 @@ static const char *fit(const cut *c, rh_token term) {
   return rh_table_text(c->draft, c->part, c->wanted, c->count);
 }
 
-static const char *keep_duty(void *state, rh_token term) {
+static const char *keep_behaviour(void *state, rh_token term) {
   return tabulate_before(state, term) ? fit(state, term) : NULL;
 }
 
-// A device whose peer goes may take any, so that a ring closes again.
+// A device whose peer is removed may take any other, so that a ring closes again.
 static const char *keep_peer(const cut *c, rh_token term) {
   if (!tabulate_before(c, term))
     return NULL;
@@ -193,8 +193,8 @@ static void cut_expression(cut *c, rh_part *part) {
     text = keep_blocks(c, use, whole);
   else if (rh_part_is_under(part, "peer root to"))
     text = keep_peer(c, whole);
-  else if (c->keeps_duties && rh_part_is_under(part, "when where times count init value"))
-    text = rh_replace_terms(c->draft, part->text, keep_duty, c);
+  else if (c->keeps_behaviour && rh_part_is_under(part, "when where times count init value"))
+    text = rh_replace_terms(c->draft, part->text, keep_behaviour, c);
   if (text)
     rh_part_set_text(part, text);
 }
@@ -207,7 +207,7 @@ static bool try_cut(cut *c) {
   rh_shrink_candidate skeleton = {0};
   c->before = s->best.job;
   c->count = c->before->assignment.devices->count - (c->end - c->start);
-  set_number(c, parameter && !c->keeps_duties ? parameter : devices, c->count);
+  set_number(c, parameter && !c->keeps_behaviour ? parameter : devices, c->count);
   for (size_t i = 0; i < c->draft->parts.count; i++)
     cut_lists(c, c->draft->parts.items[i]);
   rh_shrinker_build(s, &skeleton);
@@ -221,20 +221,20 @@ static bool try_cut(cut *c) {
   return rh_shrinker_try(s, RH_OTHER_DEVICES);
 }
 
-// Gives up once the devices would fall into more stretches than `most_stretches`.
-static void remove_stretches(rh_shrinker *s, uint32_t most_stretches) {
+// Gives up once the devices would fall into more than `most_ranges` ranges.
+static void remove_ranges(rh_shrinker *s, uint32_t most_ranges) {
   rh_arena arena = {0};
   uint32_t count = s->best.job->assignment.devices->count;
   cut c = {s, &s->draft};
   rh_shrinker_note(s, RH_NEW(&arena, c.wanted, count));
   rh_shrinker_note(s, RH_NEW(&arena, c.found, count));
-  for (uint32_t size = (count + 1) / 2; size && count / size <= most_stretches;
+  for (uint32_t size = (count + 1) / 2; size && count / size <= most_ranges;
        size = size > 8 ? (size + 1) / 2 : size - 1)
     for (c.end = count; c.end && size < count && !rh_shrinker_is_over(s); c.end = c.start) {
       c.start = c.end - RH_MIN_OF(size, c.end);
-      c.keeps_duties = true;
+      c.keeps_behaviour = true;
       if (!try_cut(&c)) {
-        c.keeps_duties = false;
+        c.keeps_behaviour = false;
         try_cut(&c);
       }
       count = s->best.job->assignment.devices->count;
@@ -242,10 +242,10 @@ static void remove_stretches(rh_shrinker *s, uint32_t most_stretches) {
   rh_arena_free(&arena);
 }
 
-void rh_remove_device_blocks(rh_shrinker *s) {
-  remove_stretches(s, 4);
+void rh_shrink_remove_device_blocks(rh_shrinker *s) {
+  remove_ranges(s, 4);
 }
 
-void rh_remove_devices(rh_shrinker *s) {
-  remove_stretches(s, UINT32_MAX);
+void rh_shrink_remove_devices(rh_shrinker *s) {
+  remove_ranges(s, UINT32_MAX);
 }
