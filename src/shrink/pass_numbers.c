@@ -93,7 +93,7 @@ static const char *lower_word(void *state, rh_token word) {
 static bool try_reduction(reduction *l) {
   rh_shrinker *s = l->shrinker;
   const unsigned uses = l->number_group == EQUALS ? ~0U : uses_of(s, s->view.parts.items[l->part]);
-  rh_allowed_change allowed = RH_SAME_WORK;
+  rh_shrink_change allowed = RH_SAME_WORK;
   for (size_t i = 0; i < s->view.parts.count; i++) {
     const rh_part *part = s->view.parts.items[i];
     l->scanned = part;

@@ -37,7 +37,7 @@ static bool has_causes_of(const rh_finding *whole, const rh_finding *part) {
 // Without the work that computes it any value is wrong, so it has to stay wrong by as much. An
 // element that stays right shows that the expectation still fits the scenario.
 static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after,
-                        rh_allowed_change allowed) {
+                        rh_shrink_change allowed) {
   if (before->is_partial != after->is_partial)
     return false;
   const bool has_same_value =
@@ -50,7 +50,7 @@ static bool is_as_wrong(const rh_wrongness *before, const rh_wrongness *after,
 }
 
 static bool is_same_finding(const rh_finding *before, const rh_finding *after,
-                            rh_allowed_change allowed) {
+                            rh_shrink_change allowed) {
   if (before->conditions & ~after->conditions)
     return false;
   // Among several causes, who counts as the culprit depends on who is in the minority.
@@ -148,7 +148,7 @@ static size_t count_open_locks(const rh_result *result) {
   return counts[RH_THUNK_LOCK] - RH_MIN_OF(counts[RH_THUNK_LOCK], counts[RH_THUNK_UNLOCK]);
 }
 
-bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_allowed_change allowed) {
+bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_shrink_change allowed) {
   if (before->outcome != after->outcome || count_open_locks(after) > count_open_locks(before))
     return false;
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {

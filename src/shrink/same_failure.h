@@ -5,11 +5,11 @@
 #include "rehearse/result.h"
 
 // The ways in which an edit may change a failure, and leave it the same failure.
-typedef enum rh_allowed_change {
+typedef enum rh_shrink_change {
   RH_SAME_WORK,     // it only takes things away, so what is left must do as it did
   RH_OTHER_NUMBERS, // it changes how often or on how much
   RH_OTHER_DEVICES,
-} rh_allowed_change;
+} rh_shrink_change;
 
 // Whether it has a finding or an error. A limit says nothing about where the fault lies, and a lost
 // device is no failure if the job gets over it.
@@ -19,6 +19,6 @@ bool rh_has_failure(const rh_result *result);
 const rh_finding *rh_first_finding(const rh_result *result, rh_finding_kind kind);
 
 // The lines of thunks and expectations identify them in both.
-bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_allowed_change allowed);
+bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_shrink_change allowed);
 
 #endif

@@ -105,14 +105,13 @@ static bool adopt(rh_shrinker *s, rh_shrink_candidate *candidate) {
   return true;
 }
 
-static bool is_new(rh_shrinker *s, const rh_shrink_candidate *candidate,
-                   rh_allowed_change allowed) {
+static bool is_new(rh_shrinker *s, const rh_shrink_candidate *candidate, rh_shrink_change allowed) {
   const rh_key key = {candidate->fingerprint, allowed};
   return candidate->fingerprint != s->best.fingerprint && !rh_map_get(&s->tried, key) &&
          rh_shrinker_note(s, rh_map_put(&s->tried, &s->arena, key, s));
 }
 
-bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change allowed) {
+bool rh_shrinker_try(rh_shrinker *s, rh_shrink_change allowed) {
   rh_shrink_candidate candidate = {0};
   if (s->draft.parts.count && !rh_shrinker_is_over(s) && finish_draft(s, &candidate) &&
       is_new(s, &candidate, allowed))

@@ -39,7 +39,7 @@ rh_part *rh_shrinker_edit(rh_shrinker *s, const rh_part *part);
 
 // Runs the draft, and makes it the best if it fails alike. Then the view is new, and only the
 // indices of its parts before the edit still hold. Either way the draft is emptied.
-bool rh_shrinker_try(rh_shrinker *s, rh_allowed_change allowed);
+bool rh_shrinker_try(rh_shrinker *s, rh_shrink_change allowed);
 
 void rh_shrinker_discard(rh_shrinker *s);
 

@@ -133,7 +133,7 @@ static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   const char *written = shell_expecting(0, "cat m.yaml").out;
   assert_contains(written, "name: \"lab: #1, calibrated\"");
   assert_contains(written, "us # was 1us");
-  assert_contains(written, "{\"node\": 3, \"nic\": 2, \"factor\": 2}");
+  assert_contains(written, "{node: 3, nic: 2, factor: 2}");
 }
 
 static void a_poor_fit_is_inconclusive_and_is_not_written(void **state) {

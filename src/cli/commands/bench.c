@@ -128,13 +128,11 @@ static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm
   rh_run_record record = {.scenario = scenario.text,
                           .source = m->scenario->document.source,
                           .source_size = m->scenario->document.size,
-                          .machine_name = b->table.machine_name,
-                          .machine = b->description,
                           .facts = m->report.environment,
                           .result = &kept,
                           .measurement = &m->measurement};
-  return rh_record_planned_run(&b->cli->store, &(rh_planned_run){plan}, m->report.backend, record,
-                               &m->id);
+  return rh_record_planned_run(&b->cli->store, &(rh_planned_run){plan, .machine = b->machine},
+                               m->report.backend, record, &m->id);
 }
 
 static void report_fault(const measured_size *m, const char *kind, const char *message) {
