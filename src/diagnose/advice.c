@@ -1,4 +1,4 @@
-// What to do next, and what the reader should know about the input.
+// Words what the user should do next, and what they should know about the input.
 #include "diagnose/message.h"
 
 #define FOR_LOGS "NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL NCCL_DEBUG_FILE=nccl.%h.%p.log"
@@ -28,7 +28,7 @@ static const char *advice_for(const rh_diagnosis *d) {
   case RH_CAUSE_NONE:
     break;
   }
-  return d->verdict == RH_TRACE_HEALTHY && d->unfinished.count && !d->trace->is_dumps
+  return d->verdict == RH_TRACE_HEALTHY && d->unfinished.count && !d->trace->source->has_completion
              ? "if the job did hang, the order of its calls is not why; Flight Recorder dumps show "
                "which call never ended"
              : NULL;
@@ -41,27 +41,27 @@ static rh_status add_notes(const rh_diagnosis *d) {
     if (trace->ranks[i].is_stale)
       RH_TRY(RH_PUSH(trace->arena, stale, (rh_device_id){(int32_t)i}));
   if (d->missing.count)
-    RH_TRY(rh_trace_note(trace, "there is no readable %s of %s", trace->is_dumps ? "dump" : "log",
+    RH_TRY(rh_trace_note(trace, "there is no readable %s of %s", trace->source->file_noun,
                          rh_format_ranks(&d->missing).text));
   if (stale.count)
-    RH_TRY(rh_trace_note(trace, "others finished calls that the %s of %s did not yet have",
-                         trace->is_dumps ? "dumps" : "logs", rh_format_ranks(&stale).text));
-  if (d->reading.is_serial && d->cause != RH_CAUSE_NONE)
+    RH_TRY(rh_trace_note(trace, "others finished calls that the %ss of %s did not yet have",
+                         trace->source->file_noun, rh_format_ranks(&stale).text));
+  if (d->run.interpretation.is_serial && d->cause != RH_CAUSE_NONE)
     RH_TRY(rh_trace_note(trace, "each rank's streams are taken to wait for each other"));
   return trace->first_warning && d->verdict != RH_TRACE_HEALTHY
              ? rh_trace_note(trace, "%s", trace->first_warning)
              : RH_OK;
 }
 
-rh_status rh_diagnosis_message_advise(const rh_diagnosis *d, rh_diagnosis_message *account) {
+rh_status rh_diagnosis_message_advise(const rh_diagnosis *d, rh_diagnosis_message *message) {
   rh_arena *arena = d->trace->arena;
   const char *advice = advice_for(d);
   if (advice)
-    RH_TRY(RH_PUSH(arena, account->advice, advice));
+    RH_TRY(RH_PUSH(arena, message->advice, advice));
   if (d->verdict == RH_TRACE_INCONCLUSIVE) {
-    RH_TRY(RH_PUSH(arena, account->advice, "keep every rank's log, with " FOR_LOGS));
+    RH_TRY(RH_PUSH(arena, message->advice, "keep every rank's log, with " FOR_LOGS));
     RH_TRY(RH_PUSH(
-        arena, account->advice,
+        arena, message->advice,
         "in PyTorch, keep every rank's dump, with " FOR_DUMPS
         " (older releases: TORCH_NCCL_TRACE_BUFFER_SIZE, TORCH_NCCL_DEBUG_INFO_TEMP_FILE)"));
   }

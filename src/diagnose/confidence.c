@@ -1,4 +1,5 @@
-// What looks like a hang may be only the way in which the logs or dumps were taken.
+// Decides how far a cause can be trusted. What looks like a hang may come only from the way in
+// which the logs or dumps were taken.
 #include "diagnose/diagnosis.h"
 
 static size_t count_culprits(const rh_diagnosis *d, bool (*holds)(const rh_trace_rank *rank)) {
@@ -18,8 +19,8 @@ static bool is_damaged(const rh_trace_rank *rank) {
 
 // Gloo lets the program go on, and so take a dump, just before it retires a call.
 static bool is_about_to_retire(const rh_trace_rank *rank) {
-  const rh_trace_call *last = rank->calls.count ? &rank->calls.items[rank->calls.count - 1] : NULL;
-  return rank->hides_failure && last && last->meeting && last->meeting->is_settled;
+  const rh_trace_event *last = rh_last_event(rank);
+  return rank->hides_failure && last && last->match && last->match->is_settled;
 }
 
 static bool has_stale_rank(const rh_trace *trace) {
@@ -31,7 +32,7 @@ static bool has_stale_rank(const rh_trace *trace) {
 
 // The ranks of a hung communicator stop at two places, before the call and at their next wait. A
 // job that is ended while it runs stops anywhere.
-static bool is_ragged(const rh_trace *trace) {
+static bool stops_at_many_calls(const rh_trace *trace) {
   for (size_t g = 0; g < trace->groups.count; g++) {
     const rh_trace_group *group = trace->groups.items[g];
     uint64_t least = UINT64_MAX, most = 0;
@@ -49,12 +50,11 @@ static bool is_ragged(const rh_trace *trace) {
   return false;
 }
 
-static bool went_on(const rh_diagnosis *d) {
-  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->next_in_match) {
-    const rh_trace_rank *rank = &d->trace->ranks[call->rank];
-    const rh_trace_call *last = &rank->calls.items[rank->calls.count - 1];
-    if (!last->is_finished ||
-        (d->trace->is_dumps && (!last->meeting || !last->meeting->is_settled)))
+static bool went_on_after_mismatch(const rh_diagnosis *d) {
+  RH_EACH_MATCHED(call, d->mismatch) {
+    const rh_trace_event *last = rh_last_event(&d->trace->ranks[call->rank]);
+    if (!rh_event_is_finished(last) ||
+        (d->trace->source->has_completion && (!last->match || !last->match->is_settled)))
       return false;
   }
   return !d->trace->has_timeout;
@@ -63,21 +63,23 @@ static bool went_on(const rh_diagnosis *d) {
 static const char *doubt_of_waits(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   bool is_guessed = false, is_any_doubtful = false, is_any_sure = false;
-  for (size_t i = 0; i < trace->meetings.count; i++) {
-    const rh_matched_call *meeting = trace->meetings.items[i];
-    is_guessed |= rh_matched_call_is_open(meeting) && meeting->group->is_guessed;
-    is_any_doubtful |= rh_matched_call_is_open(meeting) && meeting->is_doubtful;
-    for (const rh_trace_call *call = meeting->calls; rh_matched_call_is_open(meeting) && call;
-         call = call->next_in_match)
-      is_any_sure |= !call->is_finished;
+  for (size_t i = 0; i < trace->matches.count; i++) {
+    const rh_trace_match *match = trace->matches.items[i];
+    if (!rh_dry_run_is_open(&d->run, match))
+      continue;
+    is_guessed |= match->group->is_guessed;
+    is_any_doubtful |= match->is_doubtful;
+    RH_EACH_MATCHED(call, match)
+      is_any_sure |= !rh_event_is_finished(call);
   }
   if (is_guessed)
     return "the logs do not say who is in which communicator, so that is a guess";
   if (count_culprits(d, is_damaged))
     return "calls are lost to torn lines, or a log breaks off";
   if (d->cause == RH_CAUSE_MISMATCH)
-    return went_on(d) ? "the job went on and did not hang, but its data may be wrong" : NULL;
-  if (trace->is_dumps && has_stale_rank(trace) &&
+    return went_on_after_mismatch(d) ? "the job went on and did not hang, but its data may be wrong"
+                                     : NULL;
+  if (trace->source->is_snapshot && has_stale_rank(trace) &&
       (!trace->has_timeout || count_culprits(d, is_stale)))
     return "the dumps were taken at different moments, between which the job was running";
   if (trace->has_timeout)
@@ -85,7 +87,7 @@ static const char *doubt_of_waits(const rh_diagnosis *d) {
   if (is_any_doubtful && !is_any_sure)
     return "Gloo shows the waiting calls as over, which it also does after a timeout; or the "
            "dumps were taken at different moments";
-  if (!trace->is_dumps && d->cause == RH_CAUSE_ABSENT && is_ragged(trace))
+  if (!trace->source->has_completion && d->cause == RH_CAUSE_ABSENT && stops_at_many_calls(trace))
     return "the logs stop at many different calls, as when a running job is ended";
   if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
     return "a log breaks off in the middle of a line";
@@ -100,7 +102,7 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
     return "a call timed out, and nothing here shows why";
   if (trace->is_partial)
     return "some calls could not be placed";
-  if (trace->is_dumps || d->unfinished.count == 0)
+  if (trace->source->has_completion || d->unfinished.count == 0)
     return NULL;
   if (d->missing.count)
     return "some ranks have no log, and logs do not show whether a call ended";
@@ -115,20 +117,18 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
 
 static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
-  size_t calls = 0;
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    calls += trace->ranks[i].calls.count;
-  if (calls == 0)
-    return trace->is_dumps ? "the dumps have no entries" : "the logs have no lines of calls";
+  if (rh_trace_event_count(trace) == 0)
+    return trace->source->is_snapshot ? "the dumps have no entries"
+                                      : "the logs have no lines of calls";
   if (trace->rank_count - d->missing.count < 2)
     return "there is only one rank's side of the story";
   return 2 * d->missing.count > trace->rank_count ? "most ranks left nothing to read" : NULL;
 }
 
-// Those who are waited for were only dumped earlier.
-static bool is_snapshot(const rh_diagnosis *d) {
+// Whether the awaited ranks only seem late because their dumps were taken earlier.
+static bool was_dumped_early(const rh_diagnosis *d) {
   const size_t all = d->culprits.count;
-  if (d->trace->has_timeout || !d->trace->is_dumps)
+  if (d->trace->has_timeout || !d->trace->source->is_snapshot)
     return false;
   if (d->cause == RH_CAUSE_UNFINISHED)
     return has_stale_rank(d->trace) || count_culprits(d, is_about_to_retire) == all;
@@ -136,17 +136,17 @@ static bool is_snapshot(const rh_diagnosis *d) {
 }
 
 void rh_diagnosis_weigh(rh_diagnosis *d) {
-  if (is_snapshot(d)) {
+  if (was_dumped_early(d)) {
     d->cause = RH_CAUSE_NONE;
     d->culprits.count = 0;
-    d->reproducer = NULL;
+    d->is_reproducible = false;
   }
   if (d->cause == RH_CAUSE_NONE && d->trace->has_timeout && d->missing.count) {
     d->cause = RH_CAUSE_MISSING;
     d->culprits = d->missing;
   }
   if (d->cause == RH_CAUSE_NONE && d->trace->has_timeout && d->unfinished.count &&
-      d->trace->meetings.count) {
+      d->trace->matches.count) {
     d->cause = RH_CAUSE_UNFINISHED;
     d->culprits = d->unfinished;
   }

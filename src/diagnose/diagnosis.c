@@ -1,26 +1,17 @@
 #include "diagnose/diagnosis.h"
 
-#include <string.h>
+#include <assert.h>
 
 #include "diagnose/pattern_break.h"
-#include "rehearse/run.h"
-#include "rehearse/scenario.h"
-#include "rehearse/sim.h"
+#include "diagnose/wait_analysis.h"
 #include "trace/to_scenario/convert.h"
 
 enum {
   // A host that is held up stops within about this many calls, when its launch queue is full.
   MOST_CALLS_AHEAD = 1024,
-  // Each takes a few KiB in the simulator, and one line of a log can claim a million.
-  MOST_MISSING_SIMULATED = 1 << 17
+  // Each takes a few KiB in the engine, and one line of a log can claim a million.
+  MOST_MISSING_RANKS = 1 << 17
 };
-
-typedef struct simulation {
-  rh_context *context;
-  rh_scenario *scenario;
-  rh_backend *backend;
-  rh_result *result;
-} simulation;
 
 static rh_status add_rank(const rh_diagnosis *d, rh_device_set *set, uint32_t rank) {
   return RH_PUSH(d->trace->arena, *set, (rh_device_id){(int32_t)rank});
@@ -38,67 +29,41 @@ bool rh_ranks_have(const rh_device_set *ranks, uint32_t rank) {
   return low < ranks->count && (uint32_t)ranks->items[low].value == rank;
 }
 
-const rh_trace_call *rh_unfinished_call(const rh_trace *trace, uint32_t rank) {
-  for (size_t i = 0; i < trace->ranks[rank].calls.count; i++) {
-    const rh_trace_call *call = &trace->ranks[rank].calls.items[i];
-    if (call->meeting && !call->is_finished &&
-        (trace->is_dumps || call->shape->kind == RH_TRACE_INIT))
+const rh_trace_event *rh_unfinished_call(const rh_trace *trace, uint32_t rank) {
+  for (size_t i = 0; i < trace->ranks[rank].events.count; i++) {
+    const rh_trace_event *call = &trace->ranks[rank].events.items[i];
+    if (call->match && !rh_event_is_finished(call) &&
+        (trace->source->has_completion || call->signature->variant == RH_CALL_INIT))
       return call;
   }
   return NULL;
 }
 
-static rh_status simulate(simulation *s, rh_diagnosis *d) {
-  const rh_machine *machine;
-  rh_job *job;
-  RH_TRY(rh_context_create(&s->context));
-  RH_TRY(rh_scenario_parse("reproducer", d->reproducer, strlen(d->reproducer), &s->scenario));
-  RH_TRY(rh_scenario_build(s->scenario, s->context, NULL, 0, &job));
-  RH_TRY(rh_machine_load(s->context, "h100", &machine));
-  RH_TRY(rh_sim_create(s->context, machine, &s->backend));
-  RH_TRY(rh_run(job, s->backend, NULL, NULL, &s->result));
-  for (size_t i = 0; i < s->result->findings.count; i++) {
-    const rh_finding *finding = &s->result->findings.items[i];
-    if (finding->kind != RH_FINDING_DEADLOCK && finding->kind != RH_FINDING_MISMATCH)
-      continue;
-    d->line = finding->line;
-    d->cause = finding->kind == RH_FINDING_MISMATCH ? RH_CAUSE_MISMATCH : RH_CAUSE_ABSENT;
-    for (uint32_t c = 0; c < finding->culprits->count; c++)
-      RH_TRY(RH_PUSH(d->trace->arena, d->culprits, finding->culprits->ids[c]));
-    rh_device_set_sort(&d->culprits);
-    if (d->culprits.count)
-      return RH_OK;
-  }
-  return RH_FAIL(RH_INTERNAL, "some calls cannot end, but their scenario's outcome is '%s' %s",
-                 rh_outcome_name(s->result->outcome), s->result->message ? s->result->message : "");
-}
-
-// Under one reading, asks the wait graph about the calls that cannot end.
-static rh_status consult(rh_diagnosis *d, rh_interpretation reading) {
-  rh_trace *trace = d->trace;
-  bool is_stuck = false;
-  *d =
-      (rh_diagnosis){trace, .reading = reading, .missing = d->missing, .unfinished = d->unfinished};
-  RH_TRY(rh_trace_replay(trace, reading, false));
-  for (size_t i = 0; i < trace->meetings.count; i++)
-    is_stuck |= rh_matched_call_is_open(trace->meetings.items[i]);
-  if (!is_stuck)
+// Under one interpretation, asks the engine about the calls that cannot end.
+static rh_status consult_engine(rh_diagnosis *d, rh_interpretation interpretation) {
+  const rh_trace *trace = d->trace;
+  d->cause = RH_CAUSE_NONE;
+  d->culprits.count = 0;
+  d->is_reproducible = false;
+  RH_TRY(rh_dry_run_unsettled(&d->run, interpretation));
+  for (size_t i = 0; i < trace->matches.count; i++)
+    d->is_reproducible |= rh_dry_run_is_open(&d->run, trace->matches.items[i]);
+  if (!d->is_reproducible)
     return RH_OK;
-  if (d->missing.count > MOST_MISSING_SIMULATED)
+  if (d->missing.count > MOST_MISSING_RANKS)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the job is past the limit of %d ranks that left nothing to read; give every "
                    "rank's file",
-                   MOST_MISSING_SIMULATED);
-  RH_TRY(rh_script_write(trace, reading, false, &d->reproducer));
-  simulation s = {0};
-  const rh_status status = simulate(&s, d);
-  rh_result_destroy(s.result);
-  rh_backend_destroy(s.backend);
-  rh_scenario_destroy(s.scenario);
-  rh_context_destroy(s.context);
-  RH_TRY(status);
-  if (d->cause == RH_CAUSE_ABSENT && rh_rank_stuck_call(&trace->ranks[d->culprits.items[0].value]))
-    d->cause = RH_CAUSE_CYCLE;
+                   MOST_MISSING_RANKS);
+  rh_wait_analysis analysis;
+  RH_TRY(rh_analyse_waits(&d->run, &analysis));
+  d->culprits = analysis.culprits;
+  d->site = analysis.site;
+  d->line = analysis.line;
+  d->cause = analysis.is_mismatch ? RH_CAUSE_MISMATCH
+             : rh_dry_run_stuck_call(&d->run, (uint32_t)d->culprits.items[0].value)
+                 ? RH_CAUSE_CYCLE
+                 : RH_CAUSE_ABSENT;
   return RH_OK;
 }
 
@@ -120,28 +85,28 @@ static bool is_idle(const rh_diagnosis *d, uint32_t rank) {
   return !rh_unfinished_call(d->trace, rank);
 }
 
-// Its fellows have finished the call that it is in.
+// Whether others have finished the call that the rank is in.
 static bool lags(const rh_diagnosis *d, uint32_t rank) {
-  const rh_trace_call *call = rh_unfinished_call(d->trace, rank);
-  return call && call->meeting->is_settled;
+  const rh_trace_event *call = rh_unfinished_call(d->trace, rank);
+  return call && call->match->is_settled;
 }
 
-// Its GPU never reached a call that a fellow's has begun.
-static bool has_not_begun(const rh_diagnosis *d, uint32_t rank) {
-  const rh_trace_call *call = rh_unfinished_call(d->trace, rank);
-  return call && !call->is_started && call->meeting->has_begun;
+// Whether the rank's GPU never reached a call that another's has started.
+static bool has_not_started(const rh_diagnosis *d, uint32_t rank) {
+  const rh_trace_event *call = rh_unfinished_call(d->trace, rank);
+  return call && call->state == RH_EVENT_ISSUED && d->fronts[call->match->index].has_started;
 }
 
-// Nothing keeps any rank from the call that it is in.
+// Whether the rank's call is the first unfinished one of every rank that made it.
 static bool is_in_front(const rh_diagnosis *d, uint32_t rank) {
-  const rh_trace_call *call = rh_unfinished_call(d->trace, rank);
-  return call && call->meeting->foremost == call->meeting->arrived;
+  const rh_trace_event *call = rh_unfinished_call(d->trace, rank);
+  return call && d->fronts[call->match->index].ranks == call->match->arrived;
 }
 
 static bool may_wait_for_missing(const rh_diagnosis *d, uint32_t rank) {
-  const rh_trace_call *call = rh_unfinished_call(d->trace, rank);
-  return d->missing.count && call && !call->meeting->is_settled &&
-         (call->meeting->has_missing || call->group->is_inferred || call->group->unnamed);
+  const rh_trace_event *call = rh_unfinished_call(d->trace, rank);
+  return d->missing.count && call && !call->match->is_settled &&
+         (call->match->has_missing || call->group->is_inferred || call->group->unnamed);
 }
 
 static rh_status copy_ranks(rh_diagnosis *d, const rh_device_set *ranks) {
@@ -151,17 +116,17 @@ static rh_status copy_ranks(rh_diagnosis *d, const rh_device_set *ranks) {
   return RH_OK;
 }
 
-// The culprits so far are in calls to which all their known fellows have come. A rank that dies
+// The culprits so far are in calls that all known members have made. A rank that dies
 // leaves no trace, so such ranks are the likelier cause.
 static rh_status blame_unfinished(rh_diagnosis *d) {
   if (narrow(d, lags))
     return RH_OK;
   if (!narrow(d, may_wait_for_missing)) {
-    if (!narrow(d, has_not_begun))
+    if (!narrow(d, has_not_started))
       narrow(d, is_in_front);
     return RH_OK;
   }
-  RH_TRY(consult(d, (rh_interpretation){.blames_missing = true}));
+  RH_TRY(consult_engine(d, (rh_interpretation){.blames_missing = true}));
   if (!narrow(d, is_missing))
     RH_TRY(copy_ranks(d, &d->missing));
   d->cause = RH_CAUSE_MISSING;
@@ -171,51 +136,53 @@ static rh_status blame_unfinished(rh_diagnosis *d) {
 // The wait graph shows one cycle, and blames those on it whose wait is the rarest. Better evidence
 // is that a few ranks, on any cycle, left their usual order.
 static rh_status blame_cycle(rh_diagnosis *d, bool *has_evidence) {
-  rh_device_set novel = {0};
+  rh_device_set off_pattern = {0};
   size_t stuck = 0;
   for (uint32_t i = 0; i < d->trace->rank_count; i++) {
-    const rh_trace_call *call = rh_rank_stuck_call(&d->trace->ranks[i]);
+    const rh_trace_event *call = rh_dry_run_stuck_call(&d->run, i);
     stuck += call != NULL;
     if (call && rh_breaks_pattern(d->trace, call, false))
-      RH_TRY(add_rank(d, &novel, i));
+      RH_TRY(add_rank(d, &off_pattern, i));
   }
-  *has_evidence = novel.count && 2 * novel.count <= stuck;
-  d->culprits = *has_evidence ? novel : d->culprits;
+  *has_evidence = off_pattern.count && 2 * off_pattern.count <= stuck;
+  d->culprits = *has_evidence ? off_pattern : d->culprits;
   return RH_OK;
 }
 
 // With no majority, those who changed their call are to blame, or else all.
 static rh_status blame_mismatch(rh_diagnosis *d) {
   const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[0].value];
-  for (size_t i = 0; !d->mismatch && i < rank->calls.count; i++)
-    if (rh_call_is_stuck(&rank->calls.items[i]) && rank->calls.items[i].meeting->disagrees)
-      d->mismatch = rank->calls.items[i].meeting;
-  for (size_t i = 0; !d->mismatch && i < d->trace->meetings.count; i++)
-    if (d->trace->meetings.items[i]->disagrees && d->trace->meetings.items[i]->started)
-      d->mismatch = d->trace->meetings.items[i];
+  for (size_t i = 0; !d->mismatch && i < rank->events.count; i++)
+    if (rh_dry_run_is_stuck(&d->run, &rank->events.items[i]) &&
+        rank->events.items[i].match->disagrees)
+      d->mismatch = rank->events.items[i].match;
+  for (size_t i = 0; !d->mismatch && i < d->trace->matches.count; i++)
+    if (d->trace->matches.items[i]->disagrees &&
+        d->run.matches[d->trace->matches.items[i]->index].started)
+      d->mismatch = d->trace->matches.items[i];
   if (!d->mismatch)
     return RH_FAIL(RH_INTERNAL, "calls that agree were written as a mismatch");
-  rh_device_set odd = {0}, novel = {0}, all = {0};
-  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->next_in_match) {
+  rh_device_set odd = {0}, off_pattern = {0}, all = {0};
+  RH_EACH_MATCHED(call, d->mismatch) {
     RH_TRY(add_rank(d, &all, call->rank));
-    if (!rh_shapes_agree(call->shape, d->mismatch->usual))
+    if (!rh_call_signatures_agree(call->signature, d->mismatch->usual))
       RH_TRY(add_rank(d, &odd, call->rank));
   }
   const bool has_majority = 2 * odd.count < all.count;
-  for (const rh_trace_call *call = d->mismatch->calls; !has_majority && call;
+  for (const rh_trace_event *call = d->mismatch->calls; !has_majority && call;
        call = call->next_in_match)
     if (rh_breaks_pattern(d->trace, call, true))
-      RH_TRY(add_rank(d, &novel, call->rank));
-  d->culprits = has_majority ? odd : novel.count ? novel : all;
+      RH_TRY(add_rank(d, &off_pattern, call->rank));
+  d->culprits = has_majority ? odd : off_pattern.count ? off_pattern : all;
   rh_device_set_sort(&d->culprits);
   return RH_OK;
 }
 
-static bool stops_soon(const rh_trace *trace) {
-  for (uint32_t i = 0; i < trace->rank_count; i++) {
-    const rh_trace_rank *rank = &trace->ranks[i];
-    const rh_trace_call *call = rh_rank_stuck_call(rank);
-    if (call && rank->calls.items + rank->calls.count - call > MOST_CALLS_AHEAD)
+static bool stops_soon(const rh_dry_run *run) {
+  for (uint32_t i = 0; i < run->trace->rank_count; i++) {
+    const rh_trace_rank *rank = &run->trace->ranks[i];
+    const rh_trace_event *call = rh_dry_run_stuck_call(run, i);
+    if (call && rank->events.items + rank->events.count - call > MOST_CALLS_AHEAD)
       return false;
   }
   return true;
@@ -225,8 +192,8 @@ static bool stops_soon(const rh_trace *trace) {
 // where ranks take communicators in opposite orders, that may be why.
 static rh_status try_serial(rh_diagnosis *d) {
   bool has_evidence = false;
-  RH_TRY(rh_trace_replay(d->trace, (rh_interpretation){.is_serial = true}, false));
-  RH_TRY(consult(d, (rh_interpretation){.is_serial = stops_soon(d->trace)}));
+  RH_TRY(rh_dry_run_unsettled(&d->run, (rh_interpretation){.is_serial = true}));
+  RH_TRY(consult_engine(d, (rh_interpretation){.is_serial = stops_soon(&d->run)}));
   if (d->cause == RH_CAUSE_CYCLE)
     RH_TRY(blame_cycle(d, &has_evidence));
   if (d->cause == RH_CAUSE_CYCLE && !has_evidence && !d->trace->has_timeout)
@@ -238,14 +205,14 @@ static rh_status try_serial(rh_diagnosis *d) {
 
 static rh_status find_cause(rh_diagnosis *d) {
   bool has_evidence;
-  RH_TRY(consult(d, (rh_interpretation){0}));
+  RH_TRY(consult_engine(d, (rh_interpretation){0}));
   if (d->cause == RH_CAUSE_MISMATCH)
     return blame_mismatch(d);
   if (d->cause == RH_CAUSE_CYCLE)
     return blame_cycle(d, &has_evidence);
   if (d->cause == RH_CAUSE_ABSENT)
     return narrow(d, is_idle) ? RH_OK : blame_unfinished(d);
-  if (!d->trace->is_dumps)
+  if (!d->trace->source->has_stream_edges)
     RH_TRY(try_serial(d));
   for (uint32_t i = 0; d->cause == RH_CAUSE_NONE && i < d->trace->rank_count; i++)
     if (!is_idle(d, i))
@@ -257,22 +224,34 @@ static rh_status find_cause(rh_diagnosis *d) {
 }
 
 rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *d) {
-  *d = (rh_diagnosis){trace};
+  *d = (rh_diagnosis){trace, {trace}};
+  RH_TRY(RH_NEW(trace->arena, d->fronts, trace->matches.count));
   for (uint32_t i = 0; i < trace->rank_count; i++) {
-    const rh_trace_call *call = rh_unfinished_call(trace, i);
+    const rh_trace_event *call = rh_unfinished_call(trace, i);
     if (is_missing(d, i))
       RH_TRY(add_rank(d, &d->missing, i));
-    else if (trace->is_dumps ? call != NULL : !trace->ranks[i].has_closed)
+    else if (trace->source->has_completion ? call != NULL : !trace->ranks[i].has_closed)
       RH_TRY(add_rank(d, &d->unfinished, i));
     if (call) {
-      call->meeting->foremost++;
-      call->meeting->has_begun |= call->is_started;
+      d->fronts[call->match->index].ranks++;
+      d->fronts[call->match->index].has_started |= call->state == RH_EVENT_STARTED;
     }
   }
   RH_TRY(find_cause(d));
   rh_diagnosis_weigh(d);
   for (uint32_t i = 0; d->cause != RH_CAUSE_NONE && i < trace->rank_count; i++)
-    if (!rh_ranks_have(&d->culprits, i) && (rh_rank_stuck_call(&trace->ranks[i]) || !is_idle(d, i)))
+    if (!rh_ranks_have(&d->culprits, i) && (rh_dry_run_stuck_call(&d->run, i) || !is_idle(d, i)))
       RH_TRY(add_rank(d, &d->waiting, i));
   return RH_OK;
+}
+
+rh_status rh_diagnosis_write_reproducer(rh_diagnosis *d, const char **text) {
+  assert(d->is_reproducible);
+  return rh_trace_write_reproducer(&d->run, &d->site, text, &d->line);
+}
+
+rh_status rh_diagnosis_write_scenario(rh_diagnosis *d, const char **text) {
+  if (d->cause == RH_CAUSE_NONE)
+    rh_dry_run_drop_open(&d->run);
+  return rh_trace_write_scenario(&d->run, text);
 }

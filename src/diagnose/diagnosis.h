@@ -1,8 +1,8 @@
-// Whether a job hung, and whose fault it is.
+// Finds from a trace whether a job hung, and which ranks are to blame.
 #ifndef RH_DIAGNOSE_DIAGNOSIS_H
 #define RH_DIAGNOSE_DIAGNOSIS_H
 
-#include "trace/stuck_calls.h"
+#include "trace/to_scenario/programs.h"
 
 typedef enum rh_trace_verdict {
   RH_TRACE_HEALTHY,
@@ -19,30 +19,45 @@ typedef enum rh_cause {
   RH_CAUSE_UNFINISHED, // all calls match, but the culprits' did not end
 } rh_cause;
 
+// The ranks whose first unfinished call is in one match.
+typedef struct rh_match_front {
+  uint32_t ranks : 31;
+  bool has_started : 1; // the input says so of at least one
+} rh_match_front;
+
 typedef struct rh_diagnosis {
   rh_trace *trace;
+  rh_dry_run run;         // under the interpretation that gave the cause
+  rh_match_front *fronts; // by a match's index
   rh_trace_verdict verdict;
   rh_cause cause;
-  const char *doubt; // why it is inconclusive
-  rh_interpretation reading;
-  const char *reproducer;          // NULL unless the wait graph found the cause
-  uint32_t line;                   // of the reproducer
-  const rh_matched_call *mismatch; // for that cause
+  const char *doubt;              // why it is inconclusive
+  bool is_reproducible;           // the engine found the cause, so a scenario can show it
+  rh_trace_site site;             // where the engine found it
+  uint32_t line;                  // of that site, once the reproducer is written
+  const rh_trace_match *mismatch; // for that cause
   rh_device_set culprits;
   rh_device_set waiting;    // the others that are stuck
   rh_device_set missing;    // left no trace
   rh_device_set unfinished; // have a call that did not end, or in logs closed no communicator
 } rh_diagnosis;
 
-// Leaves the trace replayed under the diagnosis's reading. All lives in the trace's arena.
+// All of the diagnosis lives in the trace's arena.
 rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *diagnosis);
+
+// Writes the calls that cannot end, of a diagnosis that is reproducible.
+rh_status rh_diagnosis_write_reproducer(rh_diagnosis *diagnosis, const char **text);
+
+// Writes all calls. If nothing is wrong, those that were under way are first taken out of the
+// trace, so that the scenario ends.
+rh_status rh_diagnosis_write_scenario(rh_diagnosis *diagnosis, const char **text);
 
 // Turns a cause into a verdict, by how far the input can be trusted.
 void rh_diagnosis_weigh(rh_diagnosis *diagnosis);
 
-// The rank's first call that the input shows not to have ended, or NULL. Logs show that only of
-// the making of a communicator.
-const rh_trace_call *rh_unfinished_call(const rh_trace *trace, uint32_t rank);
+// Returns the rank's first call that the input shows not to have ended, or NULL. A source that
+// lacks completion shows that only of the creation of a communicator.
+const rh_trace_event *rh_unfinished_call(const rh_trace *trace, uint32_t rank);
 
 bool rh_ranks_have(const rh_device_set *ranks, uint32_t rank);
 

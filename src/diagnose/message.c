@@ -12,210 +12,210 @@ enum {
   MOST_HOPS = 6
 };
 
-typedef struct teller {
+typedef struct writer {
   const rh_diagnosis *diagnosis;
   rh_trace *trace;
-  rh_diagnosis_message *account;
+  rh_diagnosis_message *message;
   rh_string_builder text;
   rh_waits waits;
-} teller;
+} writer;
 
-// "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
-static rh_short_string name_call(const rh_trace_call *call, const rh_call_signature *shape) {
+// Gives "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
+static rh_short_string name_call(const rh_trace_event *call, const rh_call_signature *signature) {
   const rh_trace_group *group = call->group;
   rh_short_string which = {""};
-  if (rh_trace_is_transfer(call) && shape->root < group->members.count)
-    which =
-        rh_format(" %s rank %u", shape->kind == RH_TRACE_SEND ? "to" : "from", rh_call_peer(call));
-  else if (call->number && !group->is_renumbered)
-    which = rh_format(" #%" PRIu64, call->number);
+  if (rh_event_is_message(call) && signature->root < group->members.count)
+    which = rh_format(" %s rank %u", signature->kind == RH_THUNK_SEND ? "to" : "from",
+                      rh_event_peer(call));
+  else if (call->sequence && !group->is_renumbered)
+    which = rh_format(" #%" PRIu64, call->sequence);
   const rh_short_string name =
-      rh_format("%s%s %s %s%s", rh_trace_kind_name(shape->kind), which.text,
-                shape->kind == RH_TRACE_INIT ? "of" : "on", group->name,
+      rh_format("%s%s %s %s%s", rh_call_name(signature), which.text,
+                signature->variant == RH_CALL_INIT ? "of" : "on", group->name,
                 group->description ? rh_format(" (%s)", group->description).text : "");
   return rh_one_line(name.text);
 }
 
-static void add_call(rh_string_builder *text, const rh_trace_call *call) {
-  const rh_call_signature *shape = call->shape;
-  rh_append(text, "%s", name_call(call, shape).text);
-  if (shape->count)
-    rh_append(text, ", %" PRIu64 " x %s", shape->count, rh_type_name(shape->type));
-  if (shape->op != RH_SUM)
-    rh_append(text, ", %s", rh_reduction_name(shape->op));
-  if (shape->root && !rh_trace_is_transfer(call))
-    rh_append(text, ", root %u", shape->root);
-  if (call->site)
-    rh_append(text, ", at %s", rh_one_line(call->site).text);
+static void add_call(rh_string_builder *text, const rh_trace_event *call) {
+  const rh_call_signature *signature = call->signature;
+  rh_append(text, "%s", name_call(call, signature).text);
+  if (signature->count)
+    rh_append(text, ", %" PRIu64 " x %s", signature->count, rh_type_name(signature->type));
+  if (signature->op != RH_SUM)
+    rh_append(text, ", %s", rh_reduction_name(signature->op));
+  if (signature->root && !rh_event_is_message(call))
+    rh_append(text, ", root %u", signature->root);
+  if (call->location)
+    rh_append(text, ", at %s", rh_one_line(call->location).text);
 }
 
-static rh_status tell_cycle(teller *t) {
+static rh_status add_cycle(writer *w) {
   bool *is_seen;
-  uint32_t start = (uint32_t)t->diagnosis->culprits.items[0].value;
-  RH_TRY(RH_NEW(t->trace->arena, is_seen, t->trace->rank_count));
-  for (; !is_seen[start]; start = rh_waits_next_in_cycle(t->diagnosis, &t->waits, start))
+  uint32_t start = (uint32_t)w->diagnosis->culprits.items[0].value;
+  RH_TRY(RH_NEW(w->trace->arena, is_seen, w->trace->rank_count));
+  for (; !is_seen[start]; start = rh_waits_next_in_cycle(w->diagnosis, &w->waits, start))
     is_seen[start] = true;
   size_t hops = 0;
-  rh_append(&t->text, "wait cycle: ");
+  rh_append(&w->text, "wait cycle: ");
   for (uint32_t rank = start; hops == 0 || rank != start;
-       rank = rh_waits_next_in_cycle(t->diagnosis, &t->waits, rank))
+       rank = rh_waits_next_in_cycle(w->diagnosis, &w->waits, rank))
     if (hops++ < MOST_HOPS)
-      rh_append(&t->text, "rank %u -> ", rank);
+      rh_append(&w->text, "rank %u -> ", rank);
   if (hops > MOST_HOPS)
-    rh_append(&t->text, "%zu more -> ", hops - MOST_HOPS);
-  rh_append(&t->text, "rank %u", start);
+    rh_append(&w->text, "%zu more -> ", hops - MOST_HOPS);
+  rh_append(&w->text, "rank %u", start);
   return RH_OK;
 }
 
-static const char *difference_of(const rh_matched_call *meeting) {
-  const rh_trace_call *odd = meeting->calls;
-  while (odd->next_in_match && rh_shapes_agree(odd->shape, meeting->usual))
+static const char *difference_of(const rh_trace_match *match) {
+  const rh_trace_event *odd = match->calls;
+  while (odd->next_in_match && rh_call_signatures_agree(odd->signature, match->usual))
     odd = odd->next_in_match;
-  const rh_call_signature *a = odd->shape, *b = meeting->usual;
-  if (a->kind != b->kind && a->kind < RH_TRACE_SEND)
+  const rh_call_signature *a = odd->signature, *b = match->usual;
+  if ((a->kind != b->kind || a->variant != b->variant) && !rh_is_message(a->kind))
     return "kind";
   if (a->count != b->count && !a->is_uneven)
     return "count";
   return a->type != b->type ? "type" : a->op != b->op ? "op" : "root";
 }
 
-static rh_status tell_mismatch(teller *t) {
-  const rh_matched_call *meeting = t->diagnosis->mismatch;
-  rh_append(&t->text, "matched calls on %s differ in %s", rh_one_line(meeting->group->name).text,
-            difference_of(meeting));
-  return rh_waits_gather_versions(t->diagnosis, &t->waits);
+static rh_status add_mismatch(writer *w) {
+  const rh_trace_match *match = w->diagnosis->mismatch;
+  rh_append(&w->text, "matched calls on %s differ in %s", rh_one_line(match->group->name).text,
+            difference_of(match));
+  return rh_waits_gather_versions(w->diagnosis, &w->waits);
 }
 
-static rh_status tell_cause(teller *t) {
-  const rh_diagnosis *d = t->diagnosis;
+static rh_status add_cause(writer *w) {
+  const rh_diagnosis *d = w->diagnosis;
   const rh_short_string culprits = rh_format_ranks(&d->culprits);
-  const rh_trace_call *near = t->waits.all.count ? t->waits.all.items[0]->call : NULL;
-  for (size_t i = t->waits.all.count; d->cause == RH_CAUSE_ABSENT && i-- > 0;)
-    if (t->waits.all.items[i]->is_near && t->waits.all.items[i]->awaited.count)
-      near = t->waits.all.items[i]->call;
-  t->account->source = near ? near->site : NULL;
+  const rh_trace_event *near = w->waits.all.count ? w->waits.all.items[0]->call : NULL;
+  for (size_t i = w->waits.all.count; d->cause == RH_CAUSE_ABSENT && i-- > 0;)
+    if (w->waits.all.items[i]->is_near && w->waits.all.items[i]->awaited.count)
+      near = w->waits.all.items[i]->call;
+  w->message->source = near ? near->location : NULL;
   if (d->cause == RH_CAUSE_CYCLE)
-    return tell_cycle(t);
+    return add_cycle(w);
   if (d->cause == RH_CAUSE_MISMATCH)
-    return tell_mismatch(t);
+    return add_mismatch(w);
   if (d->cause == RH_CAUSE_MISSING)
-    rh_append(&t->text, "%s left no readable %s, and nothing else explains why the job stopped",
-              culprits.text, t->trace->is_dumps ? "dump" : "log");
+    rh_append(&w->text, "%s left no readable %s, and nothing else explains why the job stopped",
+              culprits.text, w->trace->source->file_noun);
   else if (near && d->cause == RH_CAUSE_ABSENT)
-    rh_append(&t->text, "%s never arrived for %s%s", culprits.text,
-              rh_trace_is_transfer(near) ? rh_format("rank %u's ", near->rank).text : "",
-              name_call(near, near->meeting->usual).text);
+    rh_append(&w->text, "%s never arrived for %s%s", culprits.text,
+              rh_event_is_message(near) ? rh_format("rank %u's ", near->rank).text : "",
+              name_call(near, near->match->usual).text);
   else if (near)
-    rh_append(&t->text, "all calls match, but %s never finished %s", culprits.text,
-              name_call(near, near->shape).text);
+    rh_append(&w->text, "all calls match, but %s never finished %s", culprits.text,
+              name_call(near, near->signature).text);
   else
-    rh_append(&t->text, "all calls match, but one timed out, and %s never finished", culprits.text);
+    rh_append(&w->text, "all calls match, but one timed out, and %s never finished", culprits.text);
   return RH_OK;
 }
 
-static rh_status tell_hosts(teller *t) {
-  const rh_device_set *culprits = &t->diagnosis->culprits;
-  rh_trace_texts *hosts = &t->account->hosts;
+static rh_status add_hosts(writer *w) {
+  const rh_device_set *culprits = &w->diagnosis->culprits;
+  rh_trace_texts *hosts = &w->message->hosts;
   rh_map seen = {0};
-  rh_append(&t->text, "\n  %s%s: %s", t->diagnosis->doubt ? "suspect" : "culprit",
+  rh_append(&w->text, "\n  %s%s: %s", w->diagnosis->doubt ? "suspect" : "culprit",
             rh_plural(culprits->count), rh_format_ranks(culprits).text);
   for (size_t i = 0; i < culprits->count; i++) {
-    const char *host = t->trace->ranks[culprits->items[i].value].host;
+    const char *host = w->trace->ranks[culprits->items[i].value].host;
     if (!host || rh_map_get(&seen, rh_key_of_text(host)))
       continue;
-    RH_TRY(rh_map_put(&seen, t->trace->arena, rh_key_of_text(host), t));
-    RH_TRY(RH_PUSH(t->trace->arena, *hosts, host));
+    RH_TRY(rh_map_put(&seen, w->trace->arena, rh_key_of_text(host), w));
+    RH_TRY(RH_PUSH(w->trace->arena, *hosts, host));
     if (hosts->count <= MOST_HOSTS)
-      rh_append(&t->text, "%s%s", hosts->count == 1 ? ", on " : ", ", rh_one_line(host).text);
+      rh_append(&w->text, "%s%s", hosts->count == 1 ? ", on " : ", ", rh_one_line(host).text);
   }
   if (hosts->count > MOST_HOSTS)
-    rh_append(&t->text, " and %zu more hosts", hosts->count - MOST_HOSTS);
+    rh_append(&w->text, " and %zu more hosts", hosts->count - MOST_HOSTS);
   return RH_OK;
 }
 
 // Culprits that are in a call have a line among the waits.
-static void tell_culprits(teller *t) {
-  const rh_diagnosis *d = t->diagnosis;
+static void add_culprits(writer *w) {
+  const rh_diagnosis *d = w->diagnosis;
   for (size_t i = 0; i < RH_MIN_OF(d->culprits.count, MOST_CULPRITS); i++) {
     const uint32_t index = (uint32_t)d->culprits.items[i].value;
-    const rh_trace_rank *rank = &t->trace->ranks[index];
-    const rh_trace_call *call = rh_present_call(t->trace, index);
-    if (i == 0 && call && call->site)
-      t->account->source = call->site;
+    const rh_trace_rank *rank = &w->trace->ranks[index];
+    const rh_trace_event *call = rh_current_call(d, index);
+    if (i == 0 && call && call->location)
+      w->message->source = call->location;
     if (call || d->cause != RH_CAUSE_ABSENT)
       continue;
-    rh_append(&t->text, "\n  rank %u: %s", index,
-              rank->calls.count ? "its last call was " : "made no call");
-    if (rank->calls.count)
-      add_call(&t->text, &rank->calls.items[rank->calls.count - 1]);
+    rh_append(&w->text, "\n  rank %u: %s", index,
+              rank->events.count ? "its last call was " : "made no call");
+    if (rank->events.count)
+      add_call(&w->text, rh_last_event(rank));
     if (rank->has_closed)
-      rh_append(&t->text, "; it closed a communicator");
+      rh_append(&w->text, "; it closed a communicator");
   }
 }
 
-static void tell_waits(teller *t) {
-  const bool is_mismatch = t->diagnosis->cause == RH_CAUSE_MISMATCH;
-  for (size_t i = 0; i < t->waits.all.count; i++) {
-    rh_stuck_ranks *w = t->waits.all.items[i];
+static void add_waits(writer *w) {
+  const bool is_mismatch = w->diagnosis->cause == RH_CAUSE_MISMATCH;
+  for (size_t i = 0; i < w->waits.all.count; i++) {
+    rh_stuck_ranks *group = w->waits.all.items[i];
     // The last of a mismatch's versions is the majority's, or near it.
-    if (i >= MOST_WAITS && !(is_mismatch && i + 1 == t->waits.all.count))
+    if (i >= MOST_WAITS && !(is_mismatch && i + 1 == w->waits.all.count))
       continue;
-    rh_device_set_sort(&w->ranks);
-    rh_append(&t->text, "\n  %s: ", rh_format_ranks(&w->ranks).text);
-    add_call(&t->text, w->call);
-    if (w->awaited.count)
-      rh_append(&t->text, ", waits for %s", rh_format_ranks(&w->awaited).text);
+    rh_device_set_sort(&group->ranks);
+    rh_append(&w->text, "\n  %s: ", rh_format_ranks(&group->ranks).text);
+    add_call(&w->text, group->call);
+    if (group->awaited.count)
+      rh_append(&w->text, ", waits for %s", rh_format_ranks(&group->awaited).text);
     else if (!is_mismatch)
-      rh_append(&t->text, ", is unfinished%s",
-                w->call->meeting->is_settled ? ", though others finished it"
-                : w->call->meeting->has_begun && !w->call->is_started ? ", and not started"
-                                                                      : "");
+      rh_append(&w->text, ", is unfinished%s",
+                group->call->match->is_settled ? ", though others finished it"
+                : w->diagnosis->fronts[group->call->match->index].has_started &&
+                        group->call->state == RH_EVENT_ISSUED
+                    ? ", and not started"
+                    : "");
   }
   const size_t shown = (size_t)MOST_WAITS + is_mismatch;
-  if (t->waits.all.count > shown)
-    rh_append(&t->text, "\n  and %zu more %s", t->waits.all.count - shown,
+  if (w->waits.all.count > shown)
+    rh_append(&w->text, "\n  and %zu more %s", w->waits.all.count - shown,
               is_mismatch ? "versions of the call" : "calls that ranks are stuck in");
-  const size_t others = t->diagnosis->waiting.count;
+  const size_t others = w->diagnosis->waiting.count;
   if (others)
-    rh_append(&t->text, "\n  %zu other rank%s merely wait%s", others, rh_plural(others),
+    rh_append(&w->text, "\n  %zu other rank%s merely wait%s", others, rh_plural(others),
               others == 1 ? "s" : "");
 }
 
-static void tell_health(teller *t) {
-  const rh_diagnosis *d = t->diagnosis;
-  size_t calls = 0;
-  for (uint32_t i = 0; i < t->trace->rank_count; i++)
-    calls += t->trace->ranks[i].calls.count;
+static void add_health(writer *w) {
+  const rh_diagnosis *d = w->diagnosis;
+  const size_t calls = rh_trace_event_count(w->trace);
   if (calls == 0) {
-    rh_append(&t->text, "there are no calls to compare");
+    rh_append(&w->text, "there are no calls to compare");
     return;
   }
-  rh_append(&t->text, "all calls match: %zu on %zu rank%s", calls,
-            t->trace->rank_count - d->missing.count,
-            rh_plural(t->trace->rank_count - d->missing.count));
+  rh_append(&w->text, "all calls match: %zu on %zu rank%s", calls,
+            w->trace->rank_count - d->missing.count,
+            rh_plural(w->trace->rank_count - d->missing.count));
   if (d->unfinished.count == 0)
-    rh_append(&t->text, ", and every rank finished");
-  else if (t->trace->is_dumps)
-    rh_append(&t->text, "\n  %s had not finished a call when dumped",
+    rh_append(&w->text, ", and every rank finished");
+  else if (w->trace->source->has_completion)
+    rh_append(&w->text, "\n  %s had not finished a call when dumped",
               rh_format_ranks(&d->unfinished).text);
   else
-    rh_append(&t->text,
+    rh_append(&w->text,
               "\n  %s closed no communicator, so the logs do not show that the last calls finished",
               rh_format_ranks(&d->unfinished).text);
 }
 
-rh_status rh_diagnosis_message_write(const rh_diagnosis *diagnosis, rh_diagnosis_message *account) {
-  teller t = {diagnosis, diagnosis->trace, account, {.arena = diagnosis->trace->arena}};
-  *account = (rh_diagnosis_message){0};
+rh_status rh_diagnosis_message_write(const rh_diagnosis *diagnosis, rh_diagnosis_message *message) {
+  writer w = {diagnosis, diagnosis->trace, message, {.arena = diagnosis->trace->arena}};
+  *message = (rh_diagnosis_message){0};
   if (diagnosis->cause == RH_CAUSE_NONE) {
-    tell_health(&t);
+    add_health(&w);
   } else {
-    RH_TRY(rh_waits_gather(diagnosis, &t.waits));
-    RH_TRY(tell_cause(&t));
-    RH_TRY(tell_hosts(&t));
-    tell_culprits(&t);
-    tell_waits(&t);
+    RH_TRY(rh_waits_gather(diagnosis, &w.waits));
+    RH_TRY(add_cause(&w));
+    RH_TRY(add_hosts(&w));
+    add_culprits(&w);
+    add_waits(&w);
   }
-  RH_TRY(rh_string_finish(&t.text, &account->message));
-  return rh_diagnosis_message_advise(diagnosis, account);
+  RH_TRY(rh_string_finish(&w.text, &message->message));
+  return rh_diagnosis_message_advise(diagnosis, message);
 }

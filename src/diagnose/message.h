@@ -1,4 +1,4 @@
-// A diagnosis in words, on one screen however many ranks there are.
+// Words a diagnosis, on one screen however many ranks there are.
 #ifndef RH_DIAGNOSE_MESSAGE_H
 #define RH_DIAGNOSE_MESSAGE_H
 
@@ -12,9 +12,9 @@ typedef struct rh_diagnosis_message {
 } rh_diagnosis_message;
 
 // Adds to the trace's notes.
-rh_status rh_diagnosis_message_write(const rh_diagnosis *diagnosis, rh_diagnosis_message *account);
+rh_status rh_diagnosis_message_write(const rh_diagnosis *diagnosis, rh_diagnosis_message *message);
 
 // Fills in `advice`, and the notes.
-rh_status rh_diagnosis_message_advise(const rh_diagnosis *diagnosis, rh_diagnosis_message *account);
+rh_status rh_diagnosis_message_advise(const rh_diagnosis *diagnosis, rh_diagnosis_message *message);
 
 #endif

@@ -5,13 +5,13 @@ enum {
   FARTHEST_BACK = 4096
 };
 
-static bool is_alike(const rh_trace_call *a, const rh_trace_call *b) {
-  return a->group == b->group && a->shape->kind == b->shape->kind &&
-         a->shape->root == b->shape->root;
+static bool is_alike(const rh_trace_event *a, const rh_trace_event *b) {
+  return a->group == b->group && a->signature->kind == b->signature->kind &&
+         a->signature->variant == b->signature->variant && a->signature->root == b->signature->root;
 }
 
-bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes) {
-  const rh_trace_call *calls = trace->ranks[call->rank].calls.items;
+bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_event *call, bool compares_sizes) {
+  const rh_trace_event *calls = trace->ranks[call->rank].events.items;
   const size_t now = (size_t)(call - calls);
   size_t best = 0;
   bool has_precedent = false;
@@ -19,10 +19,10 @@ bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_call *call, bool mi
     size_t context = 0;
     while (context < RH_MIN_OF(then, LONGEST_CONTEXT) &&
            calls[then - 1 - context].group == calls[now - 1 - context].group &&
-           calls[then - 1 - context].shape == calls[now - 1 - context].shape)
+           calls[then - 1 - context].signature == calls[now - 1 - context].signature)
       context++;
-    const bool is_same =
-        is_alike(&calls[then], call) && (!minds_sizes || calls[then].shape == call->shape);
+    const bool is_same = is_alike(&calls[then], call) &&
+                         (!compares_sizes || calls[then].signature == call->signature);
     if (context >= best)
       has_precedent = is_same || (context == best && has_precedent);
     best = RH_MAX_OF(best, context);

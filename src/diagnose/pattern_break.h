@@ -5,8 +5,8 @@
 
 #include "trace/trace.h"
 
-// Whether the rank made another call than this when it last stood where it stands now. Sizes
-// count only if `minds_sizes`.
-bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_call *call, bool minds_sizes);
+// Whether this call differs from what followed the same preceding calls earlier on its rank. Sizes
+// count only if `compares_sizes`.
+bool rh_breaks_pattern(const rh_trace *trace, const rh_trace_event *call, bool compares_sizes);
 
 #endif

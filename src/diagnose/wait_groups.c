@@ -6,25 +6,26 @@ static rh_status await(rh_arena *arena, rh_stuck_ranks *w, uint32_t rank) {
   return RH_PUSH(arena, w->awaited, (rh_device_id){(int32_t)rank});
 }
 
-static rh_status find_awaited(rh_arena *arena, rh_stuck_ranks *w) {
-  const rh_matched_call *meeting = w->call->meeting;
-  const rh_trace_group *group = meeting->group;
-  const bool is_transfer = rh_trace_is_transfer(w->call);
-  if (is_transfer && meeting->arrived == 1)
-    RH_TRY(await(arena, w, rh_call_peer(w->call)));
-  for (size_t i = 0; !is_transfer && i < group->members.count; i++)
-    if (group->members.items[i].passed <= w->call->number)
+static rh_status find_awaited(const rh_dry_run *run, rh_stuck_ranks *w) {
+  rh_arena *arena = run->trace->arena;
+  const rh_trace_match *match = w->call->match;
+  const rh_trace_group *group = match->group;
+  const bool is_message = rh_event_is_message(w->call);
+  if (is_message && match->arrived == 1)
+    RH_TRY(await(arena, w, rh_event_peer(w->call)));
+  for (size_t i = 0; !is_message && i < group->members.count; i++)
+    if (group->members.items[i].passed <= w->call->sequence)
       RH_TRY(await(arena, w, group->members.items[i].rank));
-  for (const rh_trace_call *call = meeting->calls; call; call = call->next_in_match)
-    if (!call->has_run)
+  RH_EACH_MATCHED(call, match)
+    if (!rh_dry_run_progress(run, call)->has_started)
       RH_TRY(await(arena, w, call->rank));
   rh_device_set_sort(&w->awaited);
   return RH_OK;
 }
 
-const rh_trace_call *rh_present_call(const rh_trace *trace, uint32_t rank) {
-  const rh_trace_call *stuck = rh_rank_stuck_call(&trace->ranks[rank]);
-  return stuck ? stuck : rh_unfinished_call(trace, rank);
+const rh_trace_event *rh_current_call(const rh_diagnosis *d, uint32_t rank) {
+  const rh_trace_event *stuck = rh_dry_run_stuck_call(&d->run, rank);
+  return stuck ? stuck : rh_unfinished_call(d->trace, rank);
 }
 
 static int compare_waits(const void *a, const void *b) {
@@ -46,48 +47,46 @@ rh_status rh_waits_gather(const rh_diagnosis *d, rh_waits *waits) {
   rh_trace *trace = d->trace;
   rh_arena *arena = trace->arena;
   const rh_device_set *culprits = &d->culprits;
-  rh_map lasts = {0};
+  rh_map last_matches = {0};
   for (size_t i = 0; i < culprits->count; i++) {
-    const rh_trace_rank *rank = &trace->ranks[culprits->items[i].value];
-    const rh_matched_call *last =
-        rank->calls.count ? rank->calls.items[rank->calls.count - 1].meeting : NULL;
-    if (last)
-      RH_TRY(rh_map_put(&lasts, arena, rh_key_of(last, 0), waits));
+    const rh_trace_event *last = rh_last_event(&trace->ranks[culprits->items[i].value]);
+    if (last && last->match)
+      RH_TRY(rh_map_put(&last_matches, arena, rh_key_of(last->match, 0), waits));
   }
   for (uint32_t i = 0; i < trace->rank_count; i++) {
-    const rh_trace_call *call = rh_present_call(trace, i);
+    const rh_trace_event *call = rh_current_call(d, i);
     rh_stuck_ranks *w;
     if (!call)
       continue;
-    RH_TRY(RH_ENSURE(&waits->by_meeting, arena, rh_key_of(call->meeting, 0), w));
+    RH_TRY(RH_ENSURE(&waits->by_match, arena, rh_key_of(call->match, 0), w));
     if (!w->call) {
       w->call = call;
       RH_TRY(RH_PUSH(arena, waits->all, w));
-      if (!call->meeting->is_settled)
-        RH_TRY(find_awaited(arena, w));
+      if (!call->match->is_settled)
+        RH_TRY(find_awaited(&d->run, w));
       for (size_t a = 0; a < w->awaited.count; a++)
         w->is_near |= rh_ranks_have(culprits, (uint32_t)w->awaited.items[a].value);
     }
     w->is_near |= rh_ranks_have(culprits, i);
-    w->is_next |=
-        call > trace->ranks[i].calls.items && rh_map_get(&lasts, rh_key_of(call[-1].meeting, 0));
+    w->is_next |= call > trace->ranks[i].events.items &&
+                  rh_map_get(&last_matches, rh_key_of(call[-1].match, 0));
     RH_TRY(RH_PUSH(arena, w->ranks, (rh_device_id){(int32_t)i}));
   }
   sort_waits(waits);
   return RH_OK;
 }
 
-static const rh_stuck_ranks *wait_of(const rh_trace *trace, const rh_waits *waits, uint32_t rank) {
-  const rh_trace_call *call = rh_rank_stuck_call(&trace->ranks[rank]);
-  return call ? rh_map_get(&waits->by_meeting, rh_key_of(call->meeting, 0)) : NULL;
+static const rh_stuck_ranks *wait_of(const rh_diagnosis *d, const rh_waits *waits, uint32_t rank) {
+  const rh_trace_event *call = rh_dry_run_stuck_call(&d->run, rank);
+  return call ? rh_map_get(&waits->by_match, rh_key_of(call->match, 0)) : NULL;
 }
 
 uint32_t rh_waits_next_in_cycle(const rh_diagnosis *d, const rh_waits *waits, uint32_t rank) {
-  const rh_stuck_ranks *w = wait_of(d->trace, waits, rank);
+  const rh_stuck_ranks *w = wait_of(d, waits, rank);
   uint32_t next = rank;
   for (size_t i = 0; w && i < w->awaited.count; i++) {
     const uint32_t other = (uint32_t)w->awaited.items[i].value;
-    if ((next == rank || rh_ranks_have(&d->culprits, other)) && wait_of(d->trace, waits, other))
+    if ((next == rank || rh_ranks_have(&d->culprits, other)) && wait_of(d, waits, other))
       next = other;
   }
   return next;
@@ -95,11 +94,12 @@ uint32_t rh_waits_next_in_cycle(const rh_diagnosis *d, const rh_waits *waits, ui
 
 rh_status rh_waits_gather_versions(const rh_diagnosis *d, rh_waits *waits) {
   rh_arena *arena = d->trace->arena;
-  rh_map by_shape = {0};
+  rh_map by_signature = {0};
   waits->all.count = 0;
-  for (const rh_trace_call *call = d->mismatch->calls; call; call = call->next_in_match) {
+  RH_EACH_MATCHED(call, d->mismatch) {
     rh_stuck_ranks *w;
-    RH_TRY(RH_ENSURE(&by_shape, arena, rh_key_of(call->shape, (uintptr_t)call->site), w));
+    RH_TRY(
+        RH_ENSURE(&by_signature, arena, rh_key_of(call->signature, (uintptr_t)call->location), w));
     if (!w->call)
       RH_TRY(RH_PUSH(arena, waits->all, w));
     w->call = call;

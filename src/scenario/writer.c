@@ -92,13 +92,19 @@ static void number_lines(rh_part *part, bool is_in_flow, bool follows_dash, uint
   }
 }
 
+void rh_tree_number_lines(rh_tree *tree) {
+  if (tree->failed)
+    return;
+  rh_part *root = *tree->parts.items;
+  uint32_t line = 1 + (root->comment ? count_lines(root->comment) : 0);
+  number_lines(root, false, true, &line);
+}
+
 static rh_status fill_scenario(rh_tree *tree, const char *name, bool with_text,
                                rh_scenario *scenario) {
   rh_document *document = &scenario->document;
-  rh_part *root = *tree->parts.items;
-  uint32_t line = 1 + (root->comment ? count_lines(root->comment) : 0);
   uint64_t fingerprint;
-  number_lines(root, false, true, &line);
+  rh_tree_number_lines(tree);
   RH_TRY(rh_arena_keep(&document->arena, name, &document->path));
   scenario->name = document->path;
   if (with_text) {

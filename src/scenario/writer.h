@@ -10,6 +10,9 @@
 // had no memory.
 rh_status rh_tree_write(const rh_tree *tree, rh_arena *arena, const char **text);
 
+// Gives each part the line that rh_tree_write puts it on.
+void rh_tree_number_lines(rh_tree *tree);
+
 // A scenario that jobs can be built from, with nothing parsed. It does not point into the tree.
 // Each part gets the line that rh_tree_write gives it, and `name` stands for the file in messages.
 // Only real backends, which send the text to their workers, and the store need `with_text`.

@@ -1,44 +1,49 @@
-// Which calls of different ranks belong together.
+// Finds which calls of different ranks belong together: collectives by their group and sequence
+// number, and sends and receives by their order.
 #ifndef RH_TRACE_MATCHING_H
 #define RH_TRACE_MATCHING_H
 
 #include "trace/trace.h"
 
 // The calls of one collective, or a send and its receive.
-typedef struct rh_matched_call {
+typedef struct rh_trace_match {
   rh_trace_group *group;
-  rh_trace_call *calls;           // linked by `next_in_match`
+  rh_trace_event *calls;          // linked by `next_in_match`, the last to be added first
   const rh_call_signature *usual; // what most of them ask for
+  rh_nanoseconds transfer;        // if the source has times; it includes waits for untraced members
+  uint32_t index;                 // for tables of what others work out about matches
   uint32_t arrived;
   uint32_t expected; // from the ranks that left a trace
   bool has_missing;  // it needs a rank that left none
   bool disagrees;
-  bool is_settled;   // the input shows that it is over
-  bool is_doubtful;  // it looks finished, but more likely failed
-  uint32_t foremost; // the ranks whose first unfinished call it is,
-  bool has_begun;    // and whether the input says that one of those has started
-  // In the last replay:
-  uint32_t started;
-  bool is_met;
-} rh_matched_call;
+  bool is_settled;  // the input shows that it is over
+  bool is_doubtful; // it looks finished, but more likely failed
+} rh_trace_match;
 
-// Calls that can play no part are left without one: those whose fellows are overwritten or came
-// after a dump was taken, and those whose peer is unknown.
-rh_status rh_matched_calls_find(rh_trace *trace);
+#define RH_EACH_MATCHED(call, match) \
+  for (rh_trace_event *call = (match)->calls; call; call = call->next_in_match)
 
-// It cannot end.
-static inline bool rh_matched_call_is_open(const rh_matched_call *meeting) {
-  return !meeting->is_settled && !meeting->is_met;
-}
+// Start with `{trace}`.
+typedef struct rh_matcher {
+  rh_trace *trace;
+  rh_map matches;
+  rh_map channels;
+  size_t peerless; // sends and receives that were left out
+} rh_matcher;
 
-void rh_matched_calls_drop_open(rh_trace *trace);
+// Adds a call to its match. Each rank's calls on a group must come in their order.
+rh_status rh_matcher_add(rh_matcher *matcher, rh_trace_event *call);
 
-// Whether NCCL can match the two. Calls that only move bytes may differ in type.
-bool rh_shapes_agree(const rh_call_signature *a, const rh_call_signature *b);
+// Sets the `transfer` of a match that has all its calls.
+void rh_trace_match_measure(const rh_trace *trace, rh_trace_match *match);
 
-// The global rank at the other end of a send or a receive.
-static inline uint32_t rh_call_peer(const rh_trace_call *call) {
-  return call->group->members.items[call->shape->root].rank;
-}
+// Matches all events of the trace's ranks, and finds which matches are settled. A call gets no
+// match if its peer is unknown, or if the others' calls were overwritten or came after their dumps.
+rh_status rh_trace_match_calls(rh_trace *trace);
+
+// Leaves the match's calls out, as if they had finished. It stays in the trace's list until
+// rh_trace_prune_matches, which keeps the indices of the others.
+void rh_trace_match_drop(rh_trace_match *match);
+void rh_trace_prune_matches(rh_trace *trace);
 
 #endif

@@ -4,18 +4,21 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *rh_trace_kind_name(rh_trace_kind kind) {
-  static const char *const names[RH_TRACE_KIND_COUNT] = {
-      "all_reduce", "all_gather", "reduce_scatter", "barrier", "init", "all_to_all", "broadcast",
-      "reduce",     "gather",     "scatter",        "call",    "send", "recv"};
-  return names[kind];
+size_t rh_trace_event_count(const rh_trace *trace) {
+  size_t count = 0;
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    count += trace->ranks[i].events.count;
+  return count;
 }
 
-rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *shape,
+rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *signature,
                           const rh_call_signature **interned) {
+  const uint32_t small[] = {signature->kind, signature->variant, signature->type,
+                            signature->op,   signature->root,    signature->is_uneven};
   rh_call_signature *kept;
-  RH_TRY(RH_ENSURE(&trace->shapes, trace->arena, rh_key_of_bytes(shape, sizeof *shape, 0), kept));
-  *kept = *shape;
+  RH_TRY(RH_ENSURE(&trace->signatures, trace->arena,
+                   rh_key_of_bytes(small, sizeof small, signature->count), kept));
+  *kept = *signature;
   *interned = kept;
   return RH_OK;
 }

@@ -86,7 +86,7 @@ static void names_stay_text(void **state) {
   assert_contains(said, "on group 0 (a   culprit: \"b\" #), 1 x f32, at \\x1b[   \"}\\xff:10,");
   assert_diagnosis(1, "{'culprits': [1]}", "deadlock");
   assert_contains(shell("rehearse diagnose job --json").out, "\\u001B[\\n  \\\"}\xef\xbf\xbd:10");
-  assert_contains(shell("cat small.yaml").out, "name: \"\\u001b[\\u000a  \\\"}\\ufffd:10\"");
+  assert_contains(shell("cat small.yaml").out, "name: \"\\e[\\n  \\\"}\xef\xbf\xbd:10\"");
 }
 
 int main(void) {

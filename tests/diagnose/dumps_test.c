@@ -9,7 +9,7 @@ static void a_healthy_job_becomes_one_loop_for_all_ranks(void **state) {
   assert_lines(shell_expecting(0, "rehearse import job --json"),
                "{'kind': 'flight-recorder', 'devices': 4, 'collectives': {'all_reduce': 20}}");
   assert_string_equal(shell("grep -c -e all_reduce -e when: whole.yaml; grep times whole.yaml").out,
-                      "3\n      times: 4\n");
+                      "3\n    times: 4\n");
 }
 
 static void the_rank_that_stalled_is_told_from_those_it_holds_up(void **state) {

@@ -109,9 +109,9 @@ static void every_release_gives_the_same_cliques(void **state) {
         shell_expecting(0, "rehearse import job --json -o whole.yaml"),
         "{'kind': 'nccl-log', 'devices': 4, 'collectives': {'all_reduce': 9, 'all_gather': 6}}");
     const char *scenario = shell("cat whole.yaml").out;
-    assert_contains(scenario, "[[0, 1], [2, 3]]");
-    assert_contains(scenario, "[[0, 2], [1, 3]]");
-    assert_contains(scenario, "thunks:\n  - repeat:\n      times: 3");
+    assert_contains(scenario, "{{0,1},{2,3}}");
+    assert_contains(scenario, "{{0,2},{1,3}}");
+    assert_contains(scenario, "thunks:\n- repeat:\n    times: 3");
   }
 }
 
@@ -175,7 +175,7 @@ static void opposite_orders_on_two_streams_hang_only_with_evidence(void **state)
 static void sends_and_receives_are_grouped_where_they_must_have_been(void **state) {
   log_four(27, START "Sr9 Rr9 Sr9 Rr9 Sr9 Rr9 Sc0 l Rc0 ", "", "", "", "");
   assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [0, 1, 2, 3]}", "completed");
-  assert_contains(shell("cat whole.yaml").out, "times: 3\n            do:\n              - group:");
+  assert_contains(shell("cat whole.yaml").out, "times: 3\n        do:\n        - group:");
   log_four(27, START, "Sr2000000 l Rr2000000", "Sr2000000 l Rr2000000", "", "");
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [0, 1]}", "deadlock");
   log_four(27, START, "", "", "Rr9", "");

@@ -5,7 +5,6 @@
 #include "diagnose/message.h"
 #include "fuzz/importing.h"
 #include "import/trace_files/load.h"
-#include "trace/to_scenario/convert.h"
 
 // Stands between the files of one input.
 #define NEXT_FILE "\n====\n"
@@ -29,10 +28,13 @@ static inline void insist_diagnoses(rh_trace *trace) {
   insist_are_ranks(&d.culprits, trace);
   insist_are_ranks(&d.waiting, trace);
   insist_are_ranks(&d.missing, trace);
-  if (d.cause == RH_CAUSE_NONE)
-    rh_matched_calls_drop_open(trace);
-  if (trace->meetings.count &&
-      is_accepted(rh_script_write(trace, d.reading, true, &scenario), "the job is past"))
+  if (d.is_reproducible) {
+    insist_ok(rh_diagnosis_write_reproducer(&d, &scenario));
+    insist(d.line > 0, "%s", scenario);
+    insist_loads(scenario);
+  }
+  if (is_accepted(rh_diagnosis_write_scenario(&d, &scenario), "the job is past") &&
+      trace->matches.count)
     insist_loads(scenario);
 }
 

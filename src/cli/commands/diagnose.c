@@ -11,7 +11,6 @@
 #include "cli/print/progress.h"
 #include "diagnose/message.h"
 #include "import/trace_files/load.h"
-#include "trace/to_scenario/convert.h"
 
 enum {
   MOST_UNREADABLE_SHOWN = 3
@@ -82,16 +81,15 @@ static rh_status print_json(const rh_diagnosis *d, const rh_diagnosis_message *a
           ? json_array()
           : json_pack("[{s:s, s:o, s:o, s:o?, s:o?, s:o}]", "kind", causes[d->cause].finding,
                       "devices", json_of_ranks(&involved), "culprits", json_of_ranks(&d->culprits),
-                      "line", d->reproducer ? json_integer(d->line) : NULL, "source",
+                      "line", d->line ? json_integer(d->line) : NULL, "source",
                       rh_json_string(account->source), "message", rh_json_string(account->message));
   json_t *report = json_pack(
       "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}",
       "verdict", verdicts[d->verdict].name, "culprits", json_of_ranks(&d->culprits), "findings",
       findings, "cause", causes[d->cause].name, "doubt", d->doubt, "message",
-      rh_json_string(account->message), "kind",
-      trace->is_dumps ? RH_KIND_OF_DUMPS : RH_KIND_OF_LOGS, "devices", (int)trace->rank_count,
-      "hosts", rh_json_strings(account->hosts.items, account->hosts.count), "waiting",
-      json_of_ranks(&d->waiting), "unfinished", json_of_ranks(&d->unfinished), "missing",
+      rh_json_string(account->message), "kind", trace->source->id, "devices",
+      (int)trace->rank_count, "hosts", rh_json_strings(account->hosts.items, account->hosts.count),
+      "waiting", json_of_ranks(&d->waiting), "unfinished", json_of_ranks(&d->unfinished), "missing",
       json_of_ranks(&d->missing), "unreadable",
       rh_json_strings(trace->unreadable.items, trace->unreadable.count), "notes",
       rh_json_strings(trace->notes.items, trace->notes.count), "advice",
@@ -112,9 +110,8 @@ static void print_screen(const rh_diagnosis *d, const rh_diagnosis_message *acco
   rh_print_message(rh_print, account->message);
   for (size_t i = 0; i < account->advice.count; i++)
     rh_print("  next: %s\n", account->advice.items[i]);
-  rh_print("Read %zu %s%s, of a job of %u rank%s.\n", trace->file_count,
-           trace->is_dumps ? "Flight Recorder dump" : "NCCL log", rh_plural(trace->file_count),
-           trace->rank_count, rh_plural(trace->rank_count));
+  rh_print("Read %zu %s%s, of a job of %u rank%s.\n", trace->file_count, trace->source->name,
+           rh_plural(trace->file_count), trace->rank_count, rh_plural(trace->rank_count));
   for (size_t i = 0; i < trace->notes.count; i++)
     rh_print("  note: %s\n", trace->notes.items[i]);
   for (size_t i = 0; i < RH_MIN_OF(trace->unreadable.count, MOST_UNREADABLE_SHOWN); i++)
@@ -134,11 +131,12 @@ static rh_status diagnose(rh_invocation *cli) {
   RH_TRY(load(cli, &trace));
   RH_TRY(rh_diagnose(&trace, &d));
   RH_TRY(rh_diagnosis_message_write(&d, &account));
-  const char *scenario = d.reproducer;
-  if (output && d.cause == RH_CAUSE_NONE)
-    rh_matched_calls_drop_open(&trace);
-  if (output && !scenario && trace.meetings.count)
-    RH_TRY(rh_script_write(&trace, d.reading, true, &scenario));
+  const char *scenario = NULL;
+  if (output)
+    RH_TRY(d.is_reproducible ? rh_diagnosis_write_reproducer(&d, &scenario)
+                             : rh_diagnosis_write_scenario(&d, &scenario));
+  if (!trace.matches.count)
+    scenario = NULL;
   const rh_status written = output && scenario ? rh_replace_file(output, scenario) : RH_OK;
   const bool is_written = output && scenario && !rh_failed(written);
   rh_invocation_note(cli, verdicts[d.verdict].exit);
@@ -147,7 +145,7 @@ static rh_status diagnose(rh_invocation *cli) {
   else
     print_screen(&d, &account);
   if (is_written && !cli->is_json)
-    rh_print(d.reproducer
+    rh_print(d.is_reproducible
                  ? "Wrote %s; 'rehearse run' shows it failing in the same way.\n"
                  : "Wrote %s, with the job's calls. No fault lies in those to reproduce.\n",
              output);

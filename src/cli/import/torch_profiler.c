@@ -5,7 +5,7 @@
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "cli/print/run.h"
-#include "import/torch_profiler/json_fields.h"
+#include "import/torch_profiler/kineto/json_fields.h"
 #include "rehearse/scenario.h"
 #include "store/profile.h"
 

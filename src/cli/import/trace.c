@@ -6,7 +6,6 @@
 #include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "diagnose/message.h"
-#include "trace/to_scenario/convert.h"
 
 typedef struct job {
   const char *source;
@@ -22,18 +21,14 @@ bool rh_is_nccl_log(const rh_source *source) {
 
 // A collective counts once for all its ranks, and each send and each receive once.
 static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
-  uint64_t counts[RH_TRACE_KIND_COUNT] = {0};
-  for (size_t i = 0; i < trace->meetings.count; i++) {
-    const rh_matched_call *meeting = trace->meetings.items[i];
-    if (!rh_trace_is_transfer(meeting->calls))
-      counts[meeting->usual->kind]++;
-    for (const rh_trace_call *cli = meeting->calls; cli && rh_trace_is_transfer(cli);
-         cli = cli->next_in_match)
-      counts[cli->shape->kind]++;
+  for (size_t i = 0; i < trace->matches.count; i++) {
+    const rh_trace_match *match = trace->matches.items[i];
+    const bool is_message = rh_event_is_message(match->calls);
+    for (const rh_trace_event *call = match->calls; call;
+         call = is_message ? call->next_in_match : NULL)
+      RH_TRY(rh_imported_count(trace->arena, imported,
+                               rh_call_name(is_message ? call->signature : match->usual), 1));
   }
-  for (rh_trace_kind kind = 0; kind < RH_TRACE_KIND_COUNT; kind++)
-    if (counts[kind])
-      RH_TRY(rh_imported_count(trace->arena, imported, rh_trace_kind_name(kind), counts[kind]));
   return RH_OK;
 }
 
@@ -52,19 +47,16 @@ static rh_status import_job(const rh_claims *claims, job *j) {
   RH_TRY(status);
   if (trace.is_mixed)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: these logs are of several jobs", j->source);
-  if (trace.meetings.count == 0)
+  if (trace.matches.count == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "%s: there are no calls that can be matched; next time set %s", j->source,
-                   trace.is_dumps ? "TORCH_FR_BUFFER_SIZE=2000" : "NCCL_DEBUG_SUBSYS=INIT,COLL");
+                   trace.source->setting);
   RH_TRY(rh_diagnose(&trace, &d));
   RH_TRY(rh_diagnosis_message_write(&d, &account));
-  if (d.reproducer)
+  if (d.is_reproducible)
     RH_TRY(rh_trace_note(&trace, "the last calls cannot end; 'rehearse diagnose' says why"));
-  // Calls that were under way when a healthy job was dumped are no part of a scenario that ends.
-  if (d.cause == RH_CAUSE_NONE)
-    rh_matched_calls_drop_open(&trace);
   rh_imported imported = {.devices = trace.rank_count};
-  RH_TRY(rh_script_write(&trace, d.reading, true, &imported.scenario));
+  RH_TRY(rh_diagnosis_write_scenario(&d, &imported.scenario));
   RH_TRY(count_calls(&trace, &imported));
   for (size_t i = 0; i < trace.unreadable.count; i++)
     RH_TRY(rh_trace_note(&trace, "unreadable: %s", trace.unreadable.items[i]));

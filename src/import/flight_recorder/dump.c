@@ -5,6 +5,16 @@
 #include "import/flight_recorder/entry.h"
 #include "import/flight_recorder/internal.h"
 
+// A dump names no streams. Its calls go on one, but for those that a later call has overtaken.
+const rh_trace_source rh_dump_source = {.id = "flight-recorder",
+                                        .name = "Flight Recorder dump",
+                                        .file_noun = "dump",
+                                        .group_noun = "group",
+                                        .setting = "TORCH_FR_BUFFER_SIZE=2000",
+                                        .has_completion = true,
+                                        .has_stream_edges = true,
+                                        .is_snapshot = true};
+
 typedef struct reader {
   rh_dumps *dumps;
   rh_dump *dump;
@@ -121,37 +131,35 @@ static rh_status group_of(reader *r, const rh_dump_entry *entry, rh_dump_group *
 
 static void close_batch(reader *r, const rh_dump_entry *closer) {
   rh_trace_rank *rank = &r->dump->rank;
-  for (; r->batch < rank->calls.count; r->batch++) {
-    rh_trace_call *call = &rank->calls.items[r->batch];
+  for (; r->batch < rank->events.count; r->batch++) {
+    rh_trace_event *call = &rank->events.items[r->batch];
     call->is_batched = true;
-    call->is_started |= closer->is_started;
-    call->is_finished |= closer->is_finished;
+    rh_event_advance(call, closer->state);
   }
 }
 
 // The collectives of a batch share a number, so they count as one call of all their elements.
-static rh_status merge(reader *r, rh_trace_call *call, const rh_dump_entry *entry) {
-  rh_call_signature shape = *call->shape;
+static rh_status merge(reader *r, rh_trace_event *call, const rh_dump_entry *entry) {
+  rh_call_signature signature = *call->signature;
   call->is_batched = true;
-  call->is_started |= entry->is_started;
-  call->is_finished |= entry->is_finished;
-  shape.count =
-      RH_MIN_OF(shape.count + entry->shape.count, (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
-  return rh_trace_intern(r->dumps->trace, &shape, &call->shape);
+  rh_event_advance(call, entry->state);
+  signature.count = RH_MIN_OF(signature.count + entry->signature.count,
+                              (uint64_t)1 << RH_TRACE_LARGEST_COUNT_BITS);
+  return rh_trace_intern(r->dumps->trace, &signature, &call->signature);
 }
 
 static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
   rh_trace_rank *rank = &r->dump->rank;
   rh_dump_group *group;
   RH_TRY(group_of(r, entry, &group));
-  const size_t count = rank->calls.count;
-  const bool is_transfer = entry->shape.kind >= RH_TRACE_SEND;
-  const bool continues = r->batch < count && rank->calls.items[count - 1].group == &group->group &&
-                         !entry->is_gloo && !r->last.is_finished &&
+  const size_t count = rank->events.count;
+  const bool is_message = rh_is_message(entry->signature.kind);
+  const bool continues = r->batch < count && rank->events.items[count - 1].group == &group->group &&
+                         !entry->is_gloo && r->last.state != RH_EVENT_FINISHED &&
                          entry->number == r->last.number && entry->transfer == r->last.transfer;
   // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
   const bool is_new_number = entry->number > group->number;
-  group->group.is_renumbered |= is_transfer && is_new_number;
+  group->group.is_renumbered |= is_message && is_new_number;
   group->number = RH_MAX_OF(group->number, entry->number);
   r->last = *entry;
   if (!continues)
@@ -160,34 +168,35 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
     close_batch(r, entry);
     return RH_OK;
   }
-  if (continues && !is_transfer && !rh_trace_is_transfer(&rank->calls.items[count - 1]))
-    return merge(r, &rank->calls.items[count - 1], entry);
-  rh_trace_call call = {&group->group,
-                        .site = entry->site,
-                        .number = entry->number,
-                        .recorded_launch = (uint32_t)r->batch,
-                        .is_finished = entry->is_finished,
-                        .is_started = entry->is_started};
-  RH_TRY(rh_trace_intern(r->dumps->trace, &entry->shape, &call.shape));
-  return RH_PUSH(r->dumps->trace->arena, rank->calls, call);
+  if (continues && !is_message && !rh_event_is_message(&rank->events.items[count - 1]))
+    return merge(r, &rank->events.items[count - 1], entry);
+  rh_trace_event call = {.group = &group->group,
+                         .location = entry->location,
+                         .sequence = entry->number,
+                         .launch = (uint32_t)r->batch,
+                         .state = entry->state};
+  // The position that the entry claims is checked once the group's members are known.
+  rh_event_set_position(&call, RH_MIN_OF(entry->caller, RH_MAX_DEVICES));
+  RH_TRY(rh_trace_intern(r->dumps->trace, &entry->signature, &call.signature));
+  return RH_PUSH(r->dumps->trace->arena, rank->events, call);
 }
 
 // A ring buffer can begin in the middle of a batch, of which only a part is then left.
 static void drop_lost_batch(reader *r) {
   rh_trace_rank *rank = &r->dump->rank;
   size_t lost = 0;
-  while (lost < rank->calls.count && rank->calls.items[lost].is_batched &&
-         rank->calls.items[lost].is_finished && rank->calls.items[lost].recorded_launch == 0)
+  while (lost < rank->events.count && rank->events.items[lost].is_batched &&
+         rh_event_is_finished(&rank->events.items[lost]) && rank->events.items[lost].launch == 0)
     lost++;
-  rank->calls.items += lost;
-  rank->calls.count -= lost;
-  rank->calls.capacity -= lost;
+  rank->events.items += lost;
+  rank->events.count -= lost;
+  rank->events.capacity -= lost;
 }
 
 static rh_status read_entries(reader *r, rh_container entries) {
   rh_trace_rank *rank = &r->dump->rank;
-  RH_TRY(RH_NEW(r->dumps->trace->arena, rank->calls.items, entries.count));
-  rank->calls.capacity = entries.count;
+  RH_TRY(RH_NEW(r->dumps->trace->arena, rank->events.items, entries.count));
+  rank->events.capacity = entries.count;
   for (uint32_t i = 0; i < entries.count; i++) {
     rh_dump_entry entry;
     const rh_status status = rh_dump_entry_read(&r->entries, entries.items[i], &entry);
@@ -205,7 +214,8 @@ static rh_status read_entries(reader *r, rh_container entries) {
 
 rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dump_value root,
                        size_t size) {
-  reader r = {dumps, dump, {dumps->trace, &dumps->sites, scratch, .allowance = 64 * size + 4096}};
+  reader r = {
+      dumps, dump, {dumps->trace, &dumps->locations, scratch, .allowance = 64 * size + 4096}};
   RH_TRY(read_configuration(&r, rh_dump_value_get(root, "pg_config")));
   const rh_container entries =
       rh_dump_value_items(rh_dump_value_get(root, "entries"), RH_DUMP_VALUE_LIST);

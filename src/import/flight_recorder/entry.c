@@ -68,9 +68,9 @@ static rh_status recall(rh_entry_reader *r, rh_dump_value text, field use, meani
 static rh_status note_unknown(rh_entry_reader *r, const char *sort, rh_dump_value name,
                               const char *guess) {
   const rh_key key = rh_key_of(sort, 0);
-  if (rh_map_get(r->sites, key))
+  if (rh_map_get(r->locations, key))
     return RH_OK;
-  RH_TRY(rh_map_put(r->sites, r->trace->arena, key, r->trace));
+  RH_TRY(rh_map_put(r->locations, r->trace->arena, key, r->trace));
   return rh_trace_note(r->trace, "unknown %s, such as '%s', are taken %s", sort,
                        rh_format_dump_value(name).text, guess);
 }
@@ -81,10 +81,11 @@ static rh_status read_type(rh_entry_reader *r, rh_dump_value types, rh_type *typ
     return RH_OK;
   meaning *m;
   RH_TRY(recall(r, all.items[0], IN_TYPES, &m));
-  if (!m->is_known && !rh_torch_type_of(rh_format_dump_value(all.items[0]), &m->call.shape.type))
+  if (!m->is_known &&
+      !rh_torch_type_of(rh_format_dump_value(all.items[0]), &m->call.signature.type))
     RH_TRY(note_unknown(r, "types", all.items[0], "as bytes"));
   m->is_known = true;
-  *type = m->call.shape.type;
+  *type = m->call.signature.type;
   return RH_OK;
 }
 
@@ -92,13 +93,13 @@ static rh_status count_elements(rh_entry_reader *r, rh_dump_value sizes, uint64_
   const rh_container tensors = rh_dump_value_items(sizes, RH_DUMP_VALUE_LIST);
   *total = 0;
   for (uint32_t t = 0; t < tensors.count; t++) {
-    const rh_container shape = rh_dump_value_items(tensors.items[t], RH_DUMP_VALUE_LIST);
+    const rh_container dims = rh_dump_value_items(tensors.items[t], RH_DUMP_VALUE_LIST);
     uint64_t count = 1;
     bool is_wrong = false;
-    RH_TRY(rh_entry_reader_spend(r, shape.count + 1));
-    for (uint32_t i = 0; i < shape.count; i++)
-      is_wrong |= shape.items[i].kind != RH_DUMP_VALUE_WHOLE ||
-                  __builtin_mul_overflow(count, shape.items[i].whole, &count);
+    RH_TRY(rh_entry_reader_spend(r, dims.count + 1));
+    for (uint32_t i = 0; i < dims.count; i++)
+      is_wrong |= dims.items[i].kind != RH_DUMP_VALUE_WHOLE ||
+                  __builtin_mul_overflow(count, dims.items[i].whole, &count);
     *total += count;
     if (is_wrong || (count | *total) >> RH_TRACE_LARGEST_COUNT_BITS)
       return RH_FAIL(RH_INVALID_ARGUMENT, "its sizes are not those of a tensor");
@@ -106,35 +107,39 @@ static rh_status count_elements(rh_entry_reader *r, rh_dump_value sizes, uint64_
   return RH_OK;
 }
 
-static rh_status read_shape(rh_entry_reader *r, const rh_dump_value *fields, rh_dump_entry *entry) {
+static rh_status read_signature(rh_entry_reader *r, const rh_dump_value *fields,
+                                rh_dump_entry *entry) {
   meaning *m;
   uint64_t in, out;
   RH_TRY(recall(r, fields[NAME], NAME, &m));
   if (!m->is_known)
     *m = (meaning){true, rh_torch_call_of(rh_format_dump_value(fields[NAME]))};
-  if (m->call.shape.kind == RH_TRACE_UNKNOWN && !m->call.is_coalesced)
+  if (m->call.signature.variant == RH_CALL_UNKNOWN && !m->call.is_coalesced)
     RH_TRY(note_unknown(r, "calls", fields[NAME], "to match any other"));
   RH_TRY(count_elements(r, fields[IN_SIZES], &in));
   RH_TRY(count_elements(r, fields[OUT_SIZES], &out));
-  entry->shape = m->call.shape;
+  entry->signature = m->call.signature;
+  entry->caller = m->call.caller;
   entry->is_gloo = m->call.is_gloo;
   entry->is_closer =
-      m->call.is_coalesced && (m->call.shape.kind == RH_TRACE_UNKNOWN || in + out == 0);
-  if (entry->is_closer)
-    entry->shape.kind = RH_TRACE_UNKNOWN;
+      m->call.is_coalesced && (m->call.signature.variant == RH_CALL_UNKNOWN || in + out == 0);
+  if (entry->is_closer) {
+    entry->signature.kind = RH_THUNK_ALL_REDUCE;
+    entry->signature.variant = RH_CALL_UNKNOWN;
+  }
   // Ranks may give or get unequal parts of an all-gather or a reduce-scatter, but the whole agrees.
-  entry->shape.count = RH_MAX_OF(in, out);
-  RH_TRY(read_type(r, fields[OUT_TYPES], &entry->shape.type));
-  return in ? read_type(r, fields[IN_TYPES], &entry->shape.type) : RH_OK;
+  entry->signature.count = RH_MAX_OF(in, out);
+  RH_TRY(read_type(r, fields[OUT_TYPES], &entry->signature.type));
+  return in ? read_type(r, fields[IN_TYPES], &entry->signature.type) : RH_OK;
 }
 
-static int64_t whole_of(rh_dump_value datum) {
-  return datum.kind == RH_DUMP_VALUE_WHOLE ? datum.whole : 0;
+static int64_t whole_of(rh_dump_value value) {
+  return value.kind == RH_DUMP_VALUE_WHOLE ? value.whole : 0;
 }
 
-rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value datum, rh_dump_entry *entry) {
+rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_dump_entry *entry) {
   rh_dump_value fields[OTHER + 1] = {0};
-  RH_TRY(sort_fields(reader, rh_dump_value_items(datum, RH_DUMP_VALUE_DICT), fields));
+  RH_TRY(sort_fields(reader, rh_dump_value_items(value, RH_DUMP_VALUE_DICT), fields));
   const rh_container group = rh_dump_value_items(fields[GROUP], RH_DUMP_VALUE_LIST);
   const rh_dump_value number = fields[fields[NUMBER].kind ? NUMBER : OLD_NUMBER];
   *entry = (rh_dump_entry){.group = group.count ? group.items[0] : fields[LOCAL_GROUP],
@@ -152,12 +157,13 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value datum, rh_du
                    fields[lacking].kind ? "its %s has a value that PyTorch never writes"
                                         : "it has no %s",
                    field_names[lacking]);
-  RH_TRY(read_shape(reader, fields, entry));
+  RH_TRY(read_signature(reader, fields, entry));
   // Gloo never changes the state. NCCL's watchdog retires a call that completes or times out.
   const bool is_retired = whole_of(fields[RETIRED]);
-  entry->is_finished =
-      rh_dump_value_is(fields[STATE], "completed") || (is_retired && entry->is_gloo);
-  entry->is_started = entry->is_finished || rh_dump_value_is(fields[STATE], "started");
-  entry->has_timed_out = is_retired && !entry->is_finished;
-  return rh_dump_site_read(reader, fields[FRAMES], &entry->site);
+  if (rh_dump_value_is(fields[STATE], "completed") || (is_retired && entry->is_gloo))
+    entry->state = RH_EVENT_FINISHED;
+  else if (rh_dump_value_is(fields[STATE], "started"))
+    entry->state = RH_EVENT_STARTED;
+  entry->has_timed_out = is_retired && entry->state != RH_EVENT_FINISHED;
+  return rh_dump_location_read(reader, fields[FRAMES], &entry->location);
 }

@@ -5,6 +5,8 @@
 #include "import/flight_recorder/value.h"
 #include "trace/trace.h"
 
+extern const rh_trace_source rh_dump_source;
+
 typedef struct rh_dump_group {
   rh_trace_group group;
   bool is_default; // it has all ranks
@@ -24,7 +26,7 @@ typedef struct rh_dumps {
   rh_trace *trace;
   RH_VECTOR(rh_dump *) all; // those that could not be read too
   rh_map groups;
-  rh_map sites;
+  rh_map locations;
 } rh_dumps;
 
 bool rh_is_dump(rh_dump_value root);

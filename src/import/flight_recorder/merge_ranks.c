@@ -18,8 +18,8 @@ static bool is_same_dump(const char *a, const char *b) {
   return true;
 }
 
-static bool has_sites(const rh_trace_rank *rank) {
-  return rank->calls.count && rank->calls.items[0].site;
+static bool has_locations(const rh_trace_rank *rank) {
+  return rank->events.count && rank->events.items[0].location;
 }
 
 static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
@@ -37,7 +37,7 @@ static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "%s and %s are both dumps of rank %d; give the files of one job at a time",
                    rank->path, dump->path, (int)name->rank);
-  if (!rank->path || has_sites(&dump->rank))
+  if (!rank->path || has_locations(&dump->rank))
     *rank = dump->rank;
   rank->host = name->host;
   for (size_t i = 0; i < dump->groups.count; i++)
@@ -130,20 +130,28 @@ static rh_status look_back(rh_trace *trace, rh_arena *scratch, const rh_map *mem
   rh_trace_rank *rank = &trace->ranks[index];
   rh_map by_group = {0};
   const rh_trace_group *overtaker = NULL;
-  for (size_t i = rank->calls.count; i-- > 0;) {
-    rh_trace_call *call = &rank->calls.items[i];
+  for (size_t i = rank->events.count; i-- > 0;) {
+    rh_trace_event *call = &rank->events.items[i];
     tally *l;
     RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
     if (!l->position) {
       const rh_trace_member *member = rh_map_get(members, key_of_member(call->group, index));
       l->position = (uint32_t)(member - call->group->members.items) + 1;
     }
-    call->position = l->position - 1;
-    if (!rank->hides_failure && (call->is_batched || !rh_trace_is_transfer(call)))
-      l->has_finished = call->is_finished = call->is_finished || l->has_finished;
-    if (!call->is_finished && overtaker && overtaker != call->group)
+    if (rh_event_is_message(call) && call->position != l->position - 1) {
+      // The entry is wrong about its own rank, so its peer cannot be trusted either.
+      rh_call_signature peerless = *call->signature;
+      peerless.root = RH_NONE;
+      RH_TRY(rh_trace_intern(trace, &peerless, &call->signature));
+    }
+    rh_event_set_position(call, l->position - 1);
+    if (!rank->hides_failure && (call->is_batched || !rh_event_is_message(call))) {
+      l->has_finished |= rh_event_is_finished(call);
+      rh_event_advance(call, l->has_finished ? RH_EVENT_FINISHED : RH_EVENT_ISSUED);
+    }
+    if (!rh_event_is_finished(call) && overtaker && overtaker != call->group)
       call->stream = call->group->role + 1;
-    overtaker = call->is_started || call->is_finished ? call->group : overtaker;
+    overtaker = call->state != RH_EVENT_ISSUED ? call->group : overtaker;
   }
   return RH_OK;
 }
@@ -153,16 +161,16 @@ static rh_status look_back(rh_trace *trace, rh_arena *scratch, const rh_map *mem
 static rh_status renumber(rh_trace_rank *rank, rh_arena *scratch, bool counts_from_end) {
   rh_map by_group = {0};
   for (int pass = 0; pass < 2; pass++)
-    for (size_t i = 0; i < rank->calls.count; i++) {
-      rh_trace_call *call = &rank->calls.items[i];
+    for (size_t i = 0; i < rank->events.count; i++) {
+      rh_trace_event *call = &rank->events.items[i];
       tally *l;
-      if (!call->group->is_renumbered || rh_trace_is_transfer(call))
+      if (!call->group->is_renumbered || rh_event_is_message(call))
         continue;
       RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
       if (pass == 0)
-        l->finished += call->is_finished;
+        l->finished += rh_event_is_finished(call);
       else
-        call->number =
+        call->sequence =
             ++l->collectives + (counts_from_end ? RH_TRACE_LAST_FINISHED - l->finished : 0);
     }
   return RH_OK;
@@ -172,7 +180,6 @@ rh_status rh_dumps_join(rh_dumps *dumps) {
   rh_trace *trace = dumps->trace;
   rh_map members = {0};
   bool is_inferred = false;
-  trace->is_dumps = true;
   RH_TRY(seat_ranks(dumps));
   uint32_t *seats;
   RH_TRY(RH_NEW(trace->arena, seats, trace->rank_count));

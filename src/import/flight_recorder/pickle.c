@@ -88,10 +88,10 @@ static inline uint64_t take(machine *m, size_t size) {
   return le64toh(number) & (((uint64_t)1 << 4 * size << 4 * size) - 1);
 }
 
-static inline rh_status push(machine *m, rh_dump_value datum) {
+static inline rh_status push(machine *m, rh_dump_value value) {
   if (m->stack.count == m->stack.capacity && m->stack.count >= MOST_VALUES)
     return refuse(TOO_LARGE);
-  return RH_PUSH(m->arena, m->stack, datum);
+  return RH_PUSH(m->arena, m->stack, value);
 }
 
 static inline rh_status push_whole(machine *m, int64_t whole) {
@@ -132,15 +132,15 @@ static inline void *draw(machine *m, size_t count) {
   return m->spare - count;
 }
 
-static inline rh_status make_container(machine *m, rh_dump_value_kind kind, rh_dump_value *datum) {
-  *datum = (rh_dump_value){kind, 1, .container = draw(m, 1)};
-  return rh_allocated(datum->container);
+static inline rh_status make_container(machine *m, rh_dump_value_kind kind, rh_dump_value *value) {
+  *value = (rh_dump_value){kind, 1, .container = draw(m, 1)};
+  return rh_allocated(value->container);
 }
 
 static inline rh_status push_container(machine *m, rh_dump_value_kind kind) {
-  rh_dump_value datum;
-  RH_TRY(make_container(m, kind, &datum));
-  return push(m, datum);
+  rh_dump_value value;
+  RH_TRY(make_container(m, kind, &value));
+  return push(m, value);
 }
 
 // Moves the top `count` values of the stack to the end of a container.

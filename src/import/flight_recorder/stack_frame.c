@@ -4,7 +4,7 @@
 // What a frame stands for.
 typedef struct meaning {
   bool is_known;
-  const char *site;
+  const char *location;
   int worth; // 0 for PyTorch's own, 1 for a library's, 2 for the user's
 } meaning;
 
@@ -38,14 +38,14 @@ static rh_status understand_frame(rh_entry_reader *r, rh_dump_value frame, meani
   *m = (meaning){true, .worth = worth_of(path.text)};
   if (!m->worth)
     return RH_OK;
-  const rh_short_string site =
+  const rh_short_string location =
       rh_format("%s%s:%s", excess ? "..." : "", path.text,
                 rh_format_dump_value(rh_dump_value_get(frame, "line")).text);
   const char **kept;
-  RH_TRY(RH_ENSURE(r->sites, r->trace->arena, rh_key_of_text(site.text), kept));
+  RH_TRY(RH_ENSURE(r->locations, r->trace->arena, rh_key_of_text(location.text), kept));
   if (!*kept)
-    RH_TRY(rh_arena_keep(r->trace->arena, site.text, kept));
-  m->site = *kept;
+    RH_TRY(rh_arena_keep(r->trace->arena, location.text, kept));
+  m->location = *kept;
   return RH_OK;
 }
 
@@ -61,7 +61,7 @@ static rh_key key_of_frame(rh_container members) {
   return key;
 }
 
-rh_status rh_dump_site_read(rh_entry_reader *r, rh_dump_value stack, const char **site) {
+rh_status rh_dump_location_read(rh_entry_reader *r, rh_dump_value stack, const char **location) {
   const rh_container frames = rh_dump_value_items(stack, RH_DUMP_VALUE_LIST);
   int best = 0;
   for (uint32_t i = 0; best < 2 && i < frames.count; i++) {
@@ -73,7 +73,7 @@ rh_status rh_dump_site_read(rh_entry_reader *r, rh_dump_value stack, const char 
     if (!m->is_known)
       RH_TRY(understand_frame(r, frames.items[i], m));
     if (m->worth > best)
-      *site = m->site;
+      *location = m->location;
     best = RH_MAX_OF(best, m->worth);
   }
   return RH_OK;

@@ -8,38 +8,39 @@
 rh_torch_call rh_torch_call_of(rh_short_string name) {
   static const struct {
     const char *part;
-    rh_trace_kind kind;
-  } parts[] = {{"send", RH_TRACE_SEND},
-               {"recv", RH_TRACE_RECV},
-               {"allreduce", RH_TRACE_ALL_REDUCE},
-               {"barrier", RH_TRACE_BARRIER},
-               {"allgather", RH_TRACE_ALL_GATHER},
-               {"reducescatter", RH_TRACE_REDUCE_SCATTER},
-               {"alltoall", RH_TRACE_ALL_TO_ALL},
-               {"broadcast", RH_TRACE_BROADCAST},
-               {"reduce", RH_TRACE_REDUCE},
-               {"gather", RH_TRACE_GATHER},
-               {"scatter", RH_TRACE_SCATTER}};
+    rh_thunk_kind kind;
+    rh_call_variant variant;
+  } parts[] = {{"send", RH_THUNK_SEND},
+               {"recv", RH_THUNK_RECV},
+               {"allreduce", RH_THUNK_ALL_REDUCE},
+               {"barrier", RH_THUNK_ALL_REDUCE, RH_CALL_BARRIER},
+               {"allgather", RH_THUNK_ALL_GATHER},
+               {"reducescatter", RH_THUNK_REDUCE_SCATTER},
+               {"alltoall", RH_THUNK_ALL_TO_ALL},
+               {"broadcast", RH_THUNK_BROADCAST},
+               {"reduce", RH_THUNK_REDUCE},
+               {"gather", RH_THUNK_REDUCE, RH_CALL_GATHER},
+               {"scatter", RH_THUNK_BROADCAST, RH_CALL_SCATTER}};
   char letters[sizeof name.text] = "";
   for (size_t from = 0, to = 0; name.text[from]; from++)
     if (isalpha((unsigned char)name.text[from]))
       letters[to++] = (char)tolower((unsigned char)name.text[from]);
-  rh_torch_call call = {.shape.kind = RH_TRACE_UNKNOWN,
+  rh_torch_call call = {.signature = {RH_THUNK_ALL_REDUCE, RH_CALL_UNKNOWN},
                         .is_gloo = strncmp(letters, "gloo", 4) == 0,
                         .is_coalesced = strstr(letters, "coalesced") != NULL};
-  for (size_t i = 0; call.shape.kind == RH_TRACE_UNKNOWN && i < RH_LENGTH(parts); i++)
+  for (size_t i = 0; call.signature.variant == RH_CALL_UNKNOWN && i < RH_LENGTH(parts); i++)
     if (strstr(letters, parts[i].part))
-      call.shape.kind = parts[i].kind;
-  call.shape.is_uneven = call.shape.kind == RH_TRACE_ALL_TO_ALL ||
-                         call.shape.kind == RH_TRACE_GATHER ||
-                         call.shape.kind == RH_TRACE_SCATTER || strstr(letters, "sparse");
-  if (call.shape.kind < RH_TRACE_SEND)
+      call.signature = (rh_call_signature){parts[i].kind, parts[i].variant};
+  call.signature.is_uneven = call.signature.kind == RH_THUNK_ALL_TO_ALL ||
+                             call.signature.variant == RH_CALL_GATHER ||
+                             call.signature.variant == RH_CALL_SCATTER || strstr(letters, "sparse");
+  if (!rh_is_message(call.signature.kind))
     return call;
-  // "send 0->1" or "recv 1<-0". Without the two, the peer is one that no group has.
+  // "send 0->1" or "recv 1<-0". Without the two, the peer is unknown.
   char *arrow;
-  call.shape.caller = (uint32_t)strtoul(name.text + strcspn(name.text, " "), &arrow, 10);
+  call.caller = (uint32_t)strtoul(name.text + strcspn(name.text, " "), &arrow, 10);
   const bool has_peer = strncmp(arrow, "->", 2) == 0 || strncmp(arrow, "<-", 2) == 0;
-  call.shape.root = has_peer ? (uint32_t)strtoul(arrow + 2, NULL, 10) : UINT32_MAX;
+  call.signature.root = has_peer ? (uint32_t)strtoul(arrow + 2, NULL, 10) : RH_NONE;
   return call;
 }
 

@@ -5,7 +5,8 @@
 #include "trace/trace.h"
 
 typedef struct rh_torch_call {
-  rh_call_signature shape; // with no count or type
+  rh_call_signature signature; // with no count or type
+  uint32_t caller;             // the position that a send or a receive gives for its own rank
   bool is_gloo;
   bool is_coalesced;
 } rh_torch_call;

@@ -36,17 +36,17 @@ rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_dum
 rh_status rh_json_read(rh_arena *arena, const char *text, rh_dump_value *root);
 
 // Empty unless the datum is of that kind.
-static inline rh_container rh_dump_value_items(rh_dump_value datum, rh_dump_value_kind kind) {
-  return datum.kind == kind ? *datum.container : (rh_container){0};
+static inline rh_container rh_dump_value_items(rh_dump_value value, rh_dump_value_kind kind) {
+  return value.kind == kind ? *value.container : (rh_container){0};
 }
 
-static inline bool rh_dump_value_is(rh_dump_value datum, const char *text) {
-  return datum.kind == RH_DUMP_VALUE_TEXT && datum.length == strlen(text) &&
-         memcmp(datum.text, text, datum.length) == 0;
+static inline bool rh_dump_value_is(rh_dump_value value, const char *text) {
+  return value.kind == RH_DUMP_VALUE_TEXT && value.length == strlen(text) &&
+         memcmp(value.text, text, value.length) == 0;
 }
 
 // A text or a number, cut to fit; otherwise empty.
-rh_short_string rh_format_dump_value(rh_dump_value datum);
+rh_short_string rh_format_dump_value(rh_dump_value value);
 
 // RH_DUMP_VALUE_NONE if absent.
 rh_dump_value rh_dump_value_get(rh_dump_value dict, const char *key);

@@ -19,14 +19,16 @@ typedef struct dealer {
 // NCCL drops a collective of no elements, and one rank alone has nobody to wait for.
 static bool is_dropped(const rh_log_call *call) {
   return call->handle->made.size == 1 ||
-         (call->shape->count == 0 && call->shape->kind < RH_TRACE_UNKNOWN);
+         (call->signature->count == 0 && call->signature->variant != RH_CALL_UNKNOWN &&
+          !rh_is_message(call->signature->kind));
 }
 
 static void count_collectives(rh_logs *logs) {
   for (size_t i = 0; i < logs->calls.count; i++) {
     const rh_log_call *call = &logs->calls.items[i];
     rh_log_handle *handle = call->handle;
-    if (!handle || !handle->communicator || is_dropped(call) || call->shape->kind >= RH_TRACE_SEND)
+    if (!handle || !handle->communicator || is_dropped(call) ||
+        rh_is_message(call->signature->kind))
       continue;
     if (++handle->collectives > handle->communicator->most_collectives)
       handle->communicator->most_collectives = handle->collectives;
@@ -38,9 +40,9 @@ static rh_status place_torn(dealer *d, size_t index) {
   rh_log_call *call = &d->logs->calls.items[index];
   rh_log_process *process = call->process;
   size_t candidates = 0;
-  process->is_damaged |= call->shape->kind >= RH_TRACE_SEND;
+  process->is_damaged |= rh_is_message(call->signature->kind);
   for (rh_log_handle **link = &process->handles, *handle;
-       call->shape->kind < RH_TRACE_SEND && candidates < MOST_CANDIDATES && (handle = *link) &&
+       !rh_is_message(call->signature->kind) && candidates < MOST_CANDIDATES && (handle = *link) &&
        handle->first_call <= index;) {
     // Torn calls come in order, so a handle that has ended or caught up is out for good.
     if (!handle->communicator || index >= handle->last_call ||
@@ -57,7 +59,9 @@ static rh_status place_torn(dealer *d, size_t index) {
     return RH_OK;
   call->handle->collectives++;
   call->stream = call->handle->last_stream;
-  return rh_trace_intern(d->trace, &(rh_call_signature){.kind = RH_TRACE_UNKNOWN}, &call->shape);
+  return rh_trace_intern(
+      d->trace, &(rh_call_signature){.kind = RH_THUNK_ALL_REDUCE, .variant = RH_CALL_UNKNOWN},
+      &call->signature);
 }
 
 static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *number) {
@@ -75,35 +79,36 @@ static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *num
 // The log does not show groups. Only a change of opCount proves that a launch has ended, and even
 // then a small send does not hold up what follows.
 static bool may_join(const rh_log_call *before, const rh_log_call *call) {
-  if (!before || before->shape->kind < RH_TRACE_SEND || call->shape->kind < RH_TRACE_SEND)
+  if (!before || !rh_is_message(before->signature->kind) || !rh_is_message(call->signature->kind))
     return false;
   return before->handle != call->handle || before->launches == call->launches ||
-         (before->shape->kind == RH_TRACE_SEND &&
-          before->shape->count * rh_type_size(before->shape->type) <= LARGEST_BUFFERED_SEND);
+         (before->signature->kind == RH_THUNK_SEND &&
+          before->signature->count * rh_type_size(before->signature->type) <=
+              LARGEST_BUFFERED_SEND);
 }
 
-static rh_status add_call(dealer *d, rh_log_handle *handle, rh_trace_call call) {
+static rh_status add_call(dealer *d, rh_log_handle *handle, rh_trace_event call) {
   rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
   call.group = &handle->communicator->group;
-  call.position = handle->position;
-  call.recorded_launch = (uint32_t)rank->calls.count;
-  call.is_finished = handle->ending == RH_LOG_DESTROY;
-  return RH_PUSH(d->trace->arena, rank->calls, call);
+  rh_event_set_position(&call, handle->position);
+  call.launch = (uint32_t)rank->events.count;
+  call.state = handle->ending == RH_LOG_DESTROY ? RH_EVENT_FINISHED : RH_EVENT_ISSUED;
+  return RH_PUSH(d->trace->arena, rank->events, call);
 }
 
 static rh_status deal(dealer *d, const rh_log_call *logged) {
   rh_log_handle *handle = logged->handle;
   const rh_log_communicator *c = handle->communicator;
-  rh_trace_call call = {.shape = logged->shape,
-                        .may_join = may_join(d->latest[handle->gpu->rank], logged)};
-  const bool is_transfer = rh_trace_is_transfer(&call);
-  if (!is_transfer)
-    call.number = ++handle->collectives;
-  if (c->group.unnamed || (is_transfer && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
-    rh_call_signature shape = *call.shape;
-    shape.root = c->group.unnamed ? c->positions[shape.root] : UINT32_MAX;
-    shape.root = !is_transfer && shape.root == UINT32_MAX ? 0 : shape.root;
-    RH_TRY(rh_trace_intern(d->trace, &shape, &call.shape));
+  rh_trace_event call = {.signature = logged->signature,
+                         .may_join = may_join(d->latest[handle->gpu->rank], logged)};
+  const bool is_message = rh_event_is_message(&call);
+  if (!is_message)
+    call.sequence = ++handle->collectives;
+  if (c->group.unnamed || (is_message && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
+    rh_call_signature signature = *call.signature;
+    signature.root = c->group.unnamed ? c->positions[signature.root] : RH_NONE;
+    signature.root = !is_message && signature.root == RH_NONE ? 0 : signature.root;
+    RH_TRY(rh_trace_intern(d->trace, &signature, &call.signature));
   }
   d->latest[handle->gpu->rank] = logged;
   RH_TRY(number_stream(d, logged, &call.stream));
@@ -118,8 +123,10 @@ static rh_status conclude(dealer *d, rh_log_handle *handle) {
   rank->is_damaged |= handle->process->is_damaged;
   if (handle->is_complete || !handle->communicator || handle->communicator->has_formed)
     return RH_OK;
-  rh_trace_call call = {0};
-  RH_TRY(rh_trace_intern(d->trace, &(rh_call_signature){.kind = RH_TRACE_INIT}, &call.shape));
+  rh_trace_event call = {0};
+  RH_TRY(rh_trace_intern(d->trace,
+                         &(rh_call_signature){.kind = RH_THUNK_ALL_REDUCE, .variant = RH_CALL_INIT},
+                         &call.signature));
   return add_call(d, handle, call);
 }
 

@@ -5,6 +5,8 @@
 #include "import/input_file.h"
 #include "import/nccl_log/line.h"
 
+extern const rh_trace_source rh_log_source;
+
 typedef struct rh_log_process {
   const char *host;
   const char *path;
@@ -57,7 +59,7 @@ typedef struct rh_log_communicator {
 typedef struct rh_log_call {
   rh_log_process *process;
   rh_log_handle *handle; // NULL if the line is torn
-  const rh_call_signature *shape;
+  const rh_call_signature *signature;
   uint64_t launches;
   uint64_t stream;
   uint32_t device; // the thread's current one

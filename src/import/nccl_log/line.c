@@ -53,14 +53,6 @@ static bool find_field(const char *body, const char *name, int base, uint64_t *n
   return at && read_next(&at, name, base, number);
 }
 
-// NCCL's count is that of one rank's block.
-static uint64_t whole_count(rh_trace_kind kind, uint64_t count, uint64_t size) {
-  const bool has_blocks = kind == RH_TRACE_ALL_GATHER || kind == RH_TRACE_REDUCE_SCATTER ||
-                          kind == RH_TRACE_ALL_TO_ALL || kind == RH_TRACE_GATHER ||
-                          kind == RH_TRACE_SCATTER;
-  return has_blocks ? count * size : count;
-}
-
 static bool read_arguments(const char *at, rh_log_line *line) {
   static const rh_type types[] = {RH_I8,  RH_U8,  RH_I32, RH_U32,  RH_I64,    RH_U64,
                                   RH_F16, RH_F32, RH_F64, RH_BF16, RH_F8E4M3, RH_F8E5M2};
@@ -82,28 +74,31 @@ static bool read_arguments(const char *at, rh_log_line *line) {
   if (!read_next(&at, "] stream ", 16, &line->stream))
     line->stream = UINT64_MAX;
   line->size = (uint32_t)size;
-  line->shape.count = whole_count(line->shape.kind, count, size);
-  line->shape.type = type < RH_LENGTH(types) ? types[type] : RH_U8;
+  // NCCL's count is that of one rank's block.
+  line->signature.count = rh_call_has_blocks(&line->signature) ? count * size : count;
+  line->signature.type = type < RH_LENGTH(types) ? types[type] : RH_U8;
   // A user's op has another number on each rank.
-  line->shape.op = op < RH_LENGTH(ops) ? ops[op] : RH_SUM;
-  line->shape.root = line->shape.kind >= RH_TRACE_BROADCAST ? (uint32_t)root : 0;
+  line->signature.op = op < RH_LENGTH(ops) ? ops[op] : RH_SUM;
+  const rh_thunk_kind kind = line->signature.kind;
+  line->signature.root = rh_is_rooted(kind) || rh_is_message(kind) ? (uint32_t)root : 0;
   return true;
 }
 
 static bool read_call(const char *body, rh_log_line *line) {
   static const struct {
     const char *name;
-    rh_trace_kind kind;
-  } names[] = {{"AllReduce", RH_TRACE_ALL_REDUCE},
-               {"AllGather", RH_TRACE_ALL_GATHER},
-               {"ReduceScatter", RH_TRACE_REDUCE_SCATTER},
-               {"Broadcast", RH_TRACE_BROADCAST},
-               {"Reduce", RH_TRACE_REDUCE},
-               {"Send", RH_TRACE_SEND},
-               {"Recv", RH_TRACE_RECV},
-               {"AlltoAll", RH_TRACE_ALL_TO_ALL},
-               {"Gather", RH_TRACE_GATHER},
-               {"Scatter", RH_TRACE_SCATTER}};
+    rh_thunk_kind kind;
+    rh_call_variant variant;
+  } names[] = {{"AllReduce", RH_THUNK_ALL_REDUCE},
+               {"AllGather", RH_THUNK_ALL_GATHER},
+               {"ReduceScatter", RH_THUNK_REDUCE_SCATTER},
+               {"Broadcast", RH_THUNK_BROADCAST},
+               {"Reduce", RH_THUNK_REDUCE},
+               {"Send", RH_THUNK_SEND},
+               {"Recv", RH_THUNK_RECV},
+               {"AlltoAll", RH_THUNK_ALL_TO_ALL},
+               {"Gather", RH_THUNK_REDUCE, RH_CALL_GATHER},
+               {"Scatter", RH_THUNK_BROADCAST, RH_CALL_SCATTER}};
   const size_t length = strcspn(body, ": ");
   const char *rest = body + length;
   // Subsystem TUNING has lines that start with the same names.
@@ -112,7 +107,8 @@ static bool read_call(const char *body, rh_log_line *line) {
   for (size_t i = 0; i < RH_LENGTH(names); i++) {
     if (strncmp(body, names[i].name, length) != 0 || (*rest && names[i].name[length]))
       continue;
-    line->shape.kind = *rest ? names[i].kind : RH_TRACE_UNKNOWN;
+    line->signature.kind = *rest ? names[i].kind : RH_THUNK_ALL_REDUCE;
+    line->signature.variant = *rest ? names[i].variant : RH_CALL_UNKNOWN;
     line->event = read_arguments(rest, line) ? RH_LOG_CALL : RH_LOG_TORN_CALL;
     return true;
   }

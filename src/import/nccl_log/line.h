@@ -20,7 +20,7 @@ bool rh_log_prefix_read(const char *line, const char *mark, rh_log_prefix *prefi
 typedef enum rh_log_event {
   RH_LOG_OTHER,
   RH_LOG_CALL,
-  RH_LOG_TORN_CALL, // only the kind is known, and may be RH_TRACE_UNKNOWN
+  RH_LOG_TORN_CALL, // only the kind is known, if even that
   RH_LOG_NO_COLOR,  // the rank stays out of a split
   RH_LOG_INIT_START,
   RH_LOG_INIT_COMPLETE,
@@ -34,7 +34,7 @@ typedef struct rh_log_line {
   uint32_t size;
   bool is_past_limit; // of ranks; the event then says nothing
   // Of a call:
-  rh_call_signature shape;
+  rh_call_signature signature;
   uint64_t launches; // opCount
   uint64_t stream;   // UINT64_MAX if it is cut off
   // Of the others:

@@ -9,6 +9,12 @@ enum {
   NAMESAKES_TRIED = 64
 };
 
+const rh_trace_source rh_log_source = {.id = "nccl-log",
+                                       .name = "NCCL log",
+                                       .file_noun = "log",
+                                       .group_noun = "comm",
+                                       .setting = "NCCL_DEBUG_SUBSYS=INIT,COLL"};
+
 typedef struct reader {
   rh_logs *logs;
   rh_arena *arena;
@@ -146,7 +152,7 @@ static rh_status follow_life(reader *r, rh_log_process *process, const rh_log_li
 }
 
 static rh_status fill_call(reader *r, rh_log_line line, rh_log_call *call) {
-  RH_TRY(rh_trace_intern(r->logs->trace, &line.shape, &call->shape));
+  RH_TRY(rh_trace_intern(r->logs->trace, &line.signature, &call->signature));
   if (line.event == RH_LOG_TORN_CALL)
     return RH_OK;
   rh_log_handle *handle = rh_map_get(&r->logs->live, rh_key_of(call->process, line.communicator));

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "import/torch_profiler/kernel_names.h"
+#include "import/torch_profiler/kineto/kernel_names.h"
 
 // Shares of the run in which a GPU shows nothing, though it had work.
 #define NOTABLE_SHARE 0.01
@@ -61,15 +61,15 @@ static const char *const omission_notes[RH_OMISSION_COUNT] = {
 
 static void count_call(const rh_profile_call *call, census *c) {
   if (!rh_call_is_written(call)) {
-    c->gaps[!call->group ? UNKNOWN_PEERS : call->match ? BUFFERED : UNMATCHED]++;
+    c->gaps[!call->event.group ? UNKNOWN_PEERS : call->event.match ? BUFFERED : UNMATCHED]++;
     return;
   }
-  if (call != call->match->calls[0])
+  if (&call->event != call->event.match->calls)
     return;
-  c->gaps[GUESSED_GROUP] += call->group->is_guessed;
-  c->gaps[UNKNOWN_SIZE] += !call->count;
-  c->gaps[UNEVEN] += call->is_uneven;
-  c->gaps[PARTLY_TRACED] += !rh_match_is_whole(call->match);
+  c->gaps[GUESSED_GROUP] += call->event.group->is_guessed;
+  c->gaps[UNKNOWN_SIZE] += !call->event.signature->count;
+  c->gaps[UNEVEN] += call->event.signature->is_uneven;
+  c->gaps[PARTLY_TRACED] += !rh_match_is_whole(call->event.match);
 }
 
 // The time in which the GPU had work that could start, and yet shows none. While it runs other
@@ -83,8 +83,8 @@ static rh_status find_untraced_time(rh_arena *scratch, const rh_profile_rank *ra
     list.count = 0;
     for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++)
       if (op->kind != RH_PROFILE_SYNC)
-        list.items[list.count++] =
-            (rh_interval){op->started - with_delays * op->spans[RH_SPAN_UNTRACED], op->finished};
+        list.items[list.count++] = (rh_interval){
+            op->timing.started - with_delays * op->spans[RH_SPAN_UNTRACED], op->timing.finished};
     covered[with_delays] = rh_covered_time(&list);
   }
   *time = RH_MAX_OF(*time, covered[1] - covered[0]);
@@ -97,7 +97,7 @@ static rh_status count_rank(const rh_profile_rank *rank, census *c) {
       continue;
     c->gaps[UNKNOWN_CALL] += op->kind == RH_PROFILE_NCCL && !op->call_count;
     c->gaps[OTHER_LIBRARY] += op->kind == RH_PROFILE_KERNEL && rh_kernel_communicates(op->name);
-    c->gaps[INFERRED_WAITS] += rank->has_exact_waits ? 0 : op->wait_count;
+    c->gaps[INFERRED_WAITS] += rank->has_exact_waits ? 0 : op->timing.wait_count;
     for (uint32_t i = 0; i < op->call_count; i++)
       count_call(&op->calls[i], c);
   }

@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_TORCH_PROFILER_NOTES_H
 #define RH_IMPORT_TORCH_PROFILER_NOTES_H
 
-#include "import/torch_profiler/machine.h"
+#include "import/torch_profiler/profile/machine.h"
 #include "import/torch_profiler/to_scenario/programs.h"
 
 // `clock_shift` is the largest correction of a clock.

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "base/units.h"
-#include "import/torch_profiler/clocks.h"
-#include "import/torch_profiler/matching.h"
 #include "import/torch_profiler/notes.h"
-#include "import/torch_profiler/replay.h"
+#include "import/torch_profiler/profile/alignment.h"
+#include "import/torch_profiler/profile/clocks.h"
+#include "import/torch_profiler/profile/replay.h"
 #include "import/torch_profiler/to_scenario/write_scenario.h"
 #include "scenario/writer.h"
 
@@ -17,6 +17,14 @@
 
 // Ends of kernels on two GPUs may be this far off, even on one clock.
 #define CLOCK_NOISE (20 * RH_MICROSECOND)
+
+static const rh_trace_source source = {.id = "profiler",
+                                       .name = "PyTorch profiler trace",
+                                       .file_noun = "trace",
+                                       .group_noun = "group",
+                                       .has_completion = true,
+                                       .has_times = true,
+                                       .has_stream_edges = true};
 
 static rh_status place_ranks(const rh_profile_job *job, rh_profile *profile) {
   rh_trace *trace = &profile->trace;
@@ -32,11 +40,11 @@ static rh_status place_ranks(const rh_profile_job *job, rh_profile *profile) {
   return RH_OK;
 }
 
-static bool ended_early(const rh_profile_match *match) {
+static bool ended_early(const rh_trace_match *match) {
   rh_nanoseconds last_start = INT64_MIN, first_end = INT64_MAX;
-  for (uint32_t i = 0; i < match->count; i++) {
-    last_start = RH_MAX_OF(last_start, match->calls[i]->op->started);
-    first_end = RH_MIN_OF(first_end, match->calls[i]->op->finished);
+  RH_EACH_MATCHED(call, match) {
+    last_start = RH_MAX_OF(last_start, call->timing->started);
+    first_end = RH_MIN_OF(first_end, call->timing->finished);
   }
   return first_end + CLOCK_NOISE < last_start;
 }
@@ -51,8 +59,9 @@ static bool is_late(const rh_profile_import *import) {
 static rh_status derive_spans(rh_profile_import *import) {
   rh_profile *profile = &import->profile;
   for (int holds = 0; holds <= 1; holds++) {
-    for (size_t i = 0; holds && i < profile->matches.count; i++)
-      profile->matches.items[i]->is_held |= ended_early(profile->matches.items[i]);
+    for (size_t i = 0; holds && i < profile->trace.matches.count; i++)
+      if (ended_early(profile->trace.matches.items[i]))
+        rh_profile_hold_match(profile->trace.matches.items[i]);
     for (int is_free = 0; is_free <= 1; is_free++) {
       profile->launch_time = is_free ? 0 : import->machine.launch_time;
       RH_TRY(rh_replay_derive_spans(profile, &import->exact));
@@ -67,7 +76,7 @@ rh_status rh_profile_analyse(rh_arena *arena, const rh_profile_job *job, uint32_
                              rh_profile_import *import) {
   rh_profile *profile = &import->profile;
   rh_nanoseconds clock_shift;
-  *import = (rh_profile_import){.profile.trace = {arena, .is_dumps = true, .notes = job->notes}};
+  *import = (rh_profile_import){.profile.trace = {arena, &source, .notes = job->notes}};
   RH_TRY(place_ranks(job, profile));
   RH_TRY(rh_traced_machine_find(profile, gpus_per_node, &import->machine));
   RH_TRY(rh_profile_find_groups(profile));
@@ -86,9 +95,10 @@ static rh_status count_calls(const rh_profile *profile, rh_imported *imported) {
     const rh_profile_rank *rank = profile->traced.items[r];
     for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++)
       for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++)
-        if (rh_is_message_kind(call->kind) || (call->match && call == call->match->calls[0]))
-          RH_TRY(
-              rh_imported_count(profile->trace.arena, imported, rh_trace_kind_name(call->kind), 1));
+        if (rh_is_message(call->event.signature->kind) ||
+            (call->event.match && &call->event == call->event.match->calls))
+          RH_TRY(rh_imported_count(profile->trace.arena, imported,
+                                   rh_call_name(call->event.signature), 1));
   }
   return RH_OK;
 }

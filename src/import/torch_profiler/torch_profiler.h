@@ -3,10 +3,10 @@
 #define RH_IMPORT_TORCH_PROFILER_TORCH_PROFILER_H
 
 #include "import/scenario_text.h"
-#include "import/torch_profiler/load.h"
-#include "import/torch_profiler/machine.h"
-#include "import/torch_profiler/measured.h"
-#include "import/torch_profiler/result.h"
+#include "import/torch_profiler/kineto/load.h"
+#include "import/torch_profiler/profile/machine.h"
+#include "import/torch_profiler/profile/measured.h"
+#include "import/torch_profiler/profile/result.h"
 #include "import/torch_profiler/to_scenario/programs.h"
 
 // All of it lives in the arena that it was made in.

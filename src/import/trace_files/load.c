@@ -107,13 +107,6 @@ static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
   return RH_OK;
 }
 
-static bool has_calls(const rh_trace *trace) {
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    if (trace->ranks[i].calls.count)
-      return true;
-  return false;
-}
-
 static void borrow_from_logs(rh_trace *dumps, const rh_trace *logs) {
   dumps->has_timeout |= logs->has_timeout;
   dumps->first_warning = logs->first_warning;
@@ -123,7 +116,7 @@ static void borrow_from_logs(rh_trace *dumps, const rh_trace *logs) {
 }
 
 rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_trace *trace) {
-  loader l = {{arena}, {arena}, {&l.of_dumps}, {&l.of_logs}};
+  loader l = {{arena, &rh_dump_source}, {arena, &rh_log_source}, {&l.of_dumps}, {&l.of_logs}};
   *trace = (rh_trace){arena};
   RH_TRY(read_files(&l, files, count));
   const rh_status joined = rh_dumps_join(&l.dumps);
@@ -131,7 +124,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   RH_TRY(joined);
   RH_TRY(rh_logs_join(&l.logs));
   l.of_logs.file_count = l.logs.file_count;
-  if (has_calls(&l.of_dumps) || !l.logs.file_count) {
+  if (rh_trace_event_count(&l.of_dumps) || !l.logs.file_count) {
     borrow_from_logs(&l.of_dumps, &l.of_logs);
     *trace = l.of_dumps;
   } else {
@@ -139,7 +132,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
     *trace = l.of_logs;
     trace->unreadable = l.of_dumps.unreadable;
   }
-  if (trace->is_dumps && trace->rank_count == 0)
+  if (trace->source == &rh_dump_source && trace->rank_count == 0)
     return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
-  return rh_matched_calls_find(trace);
+  return rh_trace_match_calls(trace);
 }

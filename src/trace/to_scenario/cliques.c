@@ -4,10 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/scenario_text.h"
-
 enum {
-  RIVALS_TRIED = 8
+  CLIQUES_TRIED = 8,
+  MOST_RANKS_LISTED = 4 // where the iota form would do, since a list is easier to read
 };
 
 typedef struct finder {
@@ -26,15 +25,15 @@ static bool fits(const finder *f, const rh_trace_clique *clique, const rh_trace_
   return true;
 }
 
-static rh_status place(finder *f, rh_trace_group *group) {
+static rh_status add_to_clique(finder *f, rh_trace_group *group) {
   const rh_key role = {group->role, group->members.count};
   const bool leaves_room = 2 * group->members.count <= f->rank_count;
   rh_trace_clique *first = leaves_room ? rh_map_get(&f->by_role, role) : NULL, *clique = first;
   for (int tried = 1; clique && !fits(f, clique, group); tried++)
-    clique = tried < RIVALS_TRIED ? clique->rival : NULL;
+    clique = tried < CLIQUES_TRIED ? clique->next_alike : NULL;
   if (!clique) {
     RH_TRY(RH_NEW(f->arena, clique, 1));
-    *clique = (rh_trace_clique){.id = (uint32_t)f->cliques.count, .rival = first};
+    *clique = (rh_trace_clique){.id = (uint32_t)f->cliques.count, .next_alike = first};
     RH_TRY(RH_PUSH(f->arena, f->cliques, clique));
     RH_TRY(rh_map_put(&f->by_role, f->arena, role, clique));
   }
@@ -49,16 +48,16 @@ static int compare_groups(const void *a, const void *b) {
                   (*(const rh_trace_group *const *)b)->members.items[0].rank);
 }
 
-// PyTorch's description, if it is a plain word that no other clique has.
-static rh_status name_clique(finder *f, rh_trace_clique *clique, bool is_dumps) {
+// A clique is named by PyTorch's description, if that is a plain word that no other clique has.
+static rh_status name_clique(finder *f, rh_trace_clique *clique, const char *noun) {
   const char *name = clique->groups.items[0]->description;
   bool is_plain = name && isalpha((unsigned char)*name) && strlen(name) < 40 &&
                   strcmp(name, "world") != 0 && strncmp(name, "group", strlen("group")) != 0 &&
                   !rh_map_get(&f->names, rh_key_of_text(name));
   for (const char *at = name; is_plain && *at; at++)
     is_plain = isalnum((unsigned char)*at) || *at == '_';
-  const rh_short_string numbered = rh_format("%s%s_%u", is_dumps ? "group" : "comm",
-                                             rh_plural(clique->groups.count), clique->id);
+  const rh_short_string numbered =
+      rh_format("%s%s_%u", noun, rh_plural(clique->groups.count), clique->id);
   RH_TRY(rh_arena_keep(f->arena, is_plain ? name : numbered.text, &clique->name));
   return rh_map_put(&f->names, f->arena, rh_key_of_text(clique->name), f);
 }
@@ -67,51 +66,61 @@ rh_status rh_trace_find_cliques(rh_trace *trace) {
   finder f = {trace->arena, trace->rank_count};
   for (size_t i = 0; i < trace->groups.count; i++)
     if (trace->groups.items[i]->members.count && !trace->groups.items[i]->clique)
-      RH_TRY(place(&f, trace->groups.items[i]));
+      RH_TRY(add_to_clique(&f, trace->groups.items[i]));
   for (size_t i = 0; i < f.cliques.count; i++) {
     rh_trace_clique *clique = f.cliques.items[i];
     qsort(clique->groups.items, clique->groups.count, sizeof *clique->groups.items, compare_groups);
-    RH_TRY(name_clique(&f, clique, trace->is_dumps));
+    RH_TRY(name_clique(&f, clique, trace->source->group_noun));
   }
   return RH_OK;
 }
 
-static bool has_strides(const rh_trace_clique *clique, size_t between, size_t within) {
-  for (size_t g = 0; g < clique->groups.count; g++)
-    for (size_t i = 0; i < clique->groups.items[g]->members.count; i++)
-      if (clique->groups.items[g]->members.items[i].rank != g * between + i * within)
-        return false;
-  return true;
+uint32_t rh_tiling_stride(const rh_trace_group *group, uint32_t rank_count) {
+  const rh_trace_member *members = group->members.items;
+  if (group->members.count < 2 || members[1].rank <= members[0].rank)
+    return 0;
+  const uint64_t stride = members[1].rank - members[0].rank, span = stride * group->members.count;
+  for (size_t i = 1; i < group->members.count; i++)
+    if (members[i].rank != members[0].rank + i * stride)
+      return 0;
+  return rank_count % span == 0 && members[0].rank % span < stride ? (uint32_t)stride : 0;
 }
 
-static void add_groups(rh_string_builder *text, const rh_trace_clique *clique) {
-  const size_t count = clique->groups.count, size = clique->groups.items[0]->members.count;
-  if (size > 1 && count * size > 4 && has_strides(clique, size, 1)) {
-    rh_append(text, "\"[%zu,%zu]<=[%zu]\"", count, size, count * size);
-    return;
-  }
-  if (size > 1 && count * size > 4 && has_strides(clique, 1, count)) {
-    rh_append(text, "\"[%zu,%zu]<=[%zu,%zu]T(1,0)\"", count, size, size, count);
-    return;
-  }
-  for (size_t g = 0; g < count; g++)
-    for (size_t i = 0; i < size; i++)
-      rh_append(text, "%s%u",
-                i   ? ", "
-                : g ? "], ["
-                    : "[[",
-                clique->groups.items[g]->members.items[i].rank);
-  rh_append(text, "]]");
+// Writes XLA's iota form of replica groups.
+static void put_tiling(rh_tree *tree, rh_part *part, size_t ranks, size_t size, size_t stride) {
+  const rh_short_string order =
+      stride == 1 ? rh_format("[%zu]", ranks)
+      : stride * size == ranks
+          ? rh_format("[%zu,%zu]T(1,0)", size, stride)
+          : rh_format("[%zu,%zu,%zu]T(0,2,1)", ranks / (stride * size), size, stride);
+  rh_tree_put(tree, part, "groups", "[%zu,%zu]<=%s", ranks / size, size, order.text);
 }
 
-void rh_append_clique(rh_string_builder *text, const rh_trace_clique *clique) {
-  rh_append(text, "  ");
-  rh_append_yaml(text, clique->name);
-  rh_append(text, ": {groups: ");
-  add_groups(text, clique);
-  rh_append(text, ", id: %u} # ", clique->id);
-  rh_append_escaped(text, clique->groups.items[0]->name);
-  if (clique->groups.count > 1)
-    rh_append(text, " and %zu more", clique->groups.count - 1);
-  rh_append(text, "\n");
+static void put_members(rh_tree *tree, rh_part *part, const rh_trace_clique *clique) {
+  rh_string_builder text = {.arena = &tree->arena};
+  for (size_t g = 0; g < clique->groups.count; g++) {
+    const rh_trace_group *group = clique->groups.items[g];
+    rh_append(&text, "%s{%u", g ? "}," : "{", group->members.items[0].rank);
+    for (size_t i = 1; i < group->members.count; i++)
+      rh_append(&text, ",%u", group->members.items[i].rank);
+  }
+  rh_append(&text, "}}");
+  rh_tree_put_kept(tree, part, "groups", rh_tree_keep(tree, &text));
+}
+
+rh_part *rh_trace_put_clique(rh_tree *tree, rh_part *cliques, const rh_trace_clique *clique,
+                             uint32_t id, uint32_t rank_count, bool fills_tiling) {
+  const size_t size = clique->groups.items[0]->members.count;
+  const uint32_t stride = rh_tiling_stride(clique->groups.items[0], rank_count);
+  bool is_tiled = stride && (fills_tiling || (clique->groups.count * size == rank_count &&
+                                              rank_count > MOST_RANKS_LISTED));
+  for (size_t g = 1; is_tiled && g < clique->groups.count; g++)
+    is_tiled = rh_tiling_stride(clique->groups.items[g], rank_count) == stride;
+  rh_part *part = rh_tree_put_map(tree, cliques, clique->name);
+  if (is_tiled)
+    put_tiling(tree, part, rank_count, size, stride);
+  else
+    put_members(tree, part, clique);
+  rh_tree_put(tree, part, "id", "%u", id);
+  return part;
 }

@@ -1,230 +1,160 @@
 #include "trace/to_scenario/convert.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "import/scenario_text.h"
-#include "trace/to_scenario/missing_calls.h"
-#include "trace/to_scenario/thunks.h"
+#include "scenario/writer.h"
+#include "trace/to_scenario/buffers.h"
 
-// What a reproducer's buffers may take on all devices, so that the mock can run it.
-#define REPRODUCER_BYTES ((uint64_t)128 << 20)
+typedef struct converter {
+  rh_dry_run *run;
+  const rh_trace_site *site; // NULL unless it writes a reproducer
+  rh_tree tree;
+  rh_trace_buffers buffers;
+  rh_part *cliques;
+  rh_part *prototypes; // each thunk is built once, here, and shared from then on
+  rh_map parts;        // by thunk, and by clique
+  bool seeks_site;
+  const rh_part *site_part;
+} converter;
 
-// Ranks that do the same.
-typedef struct crowd {
-  rh_loop_nodes pieces;
-  rh_device_set ranks;
-} crowd;
-
-typedef struct writer {
-  rh_trace *trace;
-  rh_interpretation reading;
-  bool is_whole;
-  bool shrinks;
-  rh_arena arena;
-  rh_thunk_writer thunks;
-  rh_loop_reroller folder;
-  rh_missing_calls *debtors; // these two by rank
-  crowd **crowd_of;
-  rh_map by_pieces;
-  RH_VECTOR(crowd *) crowds;
-  // Of the rank being written:
-  rh_loop_nodes pieces;
-  size_t launch; // where its last launch starts
-  uint64_t offset;
-} writer;
-
-static const rh_loop_node synchronize = {"sync: {}"};
-
-static bool needs_shrinking(const writer *w) {
-  uint64_t elements = 0;
-  for (size_t m = 0; !w->is_whole && m < w->trace->meetings.count; m++) {
-    const rh_matched_call *meeting = w->trace->meetings.items[m];
-    uint64_t most = 0;
-    for (const rh_trace_call *call = meeting->calls; rh_matched_call_is_open(meeting) && call;
-         call = call->next_in_match)
-      most = RH_MAX_OF(most, call->shape->count);
-    if ((elements += most) > REPRODUCER_BYTES / sizeof(double) / w->trace->rank_count)
-      return true;
-  }
-  return false;
+rh_part *rh_trace_begin_scenario(rh_tree *tree, const rh_trace *trace) {
+  rh_part *root = rh_tree_begin(tree);
+  rh_tree_put(tree, root, "devices", "%u", trace->rank_count);
+  rh_part *assumptions = rh_tree_put_map(tree, root, "assume");
+  rh_tree_put_kept(tree, assumptions, "runtime_connect", "false");
+  rh_tree_put_kept(tree, assumptions, "first_use_blocks_host", "false");
+  rh_tree_comment(tree, assumptions, "the job was under way");
+  return root;
 }
 
-static rh_thunk_key with_shape(const writer *w, const rh_matched_call *meeting,
-                               const rh_call_signature *shape, rh_thunk_key order) {
-  const uint64_t size = meeting->group->members.count;
-  order.clique = meeting->group->clique;
-  order.count = !w->shrinks                             ? shape->count
-                : shape->count == meeting->usual->count ? size
-                                                        : 2 * size;
-  order.type = shape->type;
-  order.op = shape->op;
-  if (shape->kind < RH_TRACE_SEND) {
-    order.kind = shape->kind;
-    order.root = shape->root;
-  }
-  if (strcmp(rh_thunk_kind_for(shape->kind), "all_reduce") == 0 &&
-      shape->kind != RH_TRACE_ALL_REDUCE) {
-    order.count = 1;
-    order.type = RH_PRED;
-  }
-  return order;
-}
-
-// Calls that NCCL would match are written alike, since a scenario is stricter. Those that it would
-// not must differ, even where one thunk stands for both or their counts round to the same blocks.
-static rh_status add_thunk(writer *w, const rh_matched_call *meeting, const rh_call_signature *own,
-                           rh_thunk_key order) {
-  const uint64_t size = meeting->group->members.count;
-  const rh_loop_node *piece;
-  order = with_shape(w, meeting, meeting->usual, order);
-  if (meeting->disagrees && !rh_shapes_agree(own, meeting->usual)) {
-    const rh_thunk_key usual = order;
-    order = with_shape(w, meeting, own, order);
-    order.count += rh_thunks_match(&order, &usual) ? size : 0;
-  }
-  order.offset = order.kind == RH_TRACE_SEND ? 0 : w->offset;
-  w->offset +=
-      order.kind == RH_TRACE_SEND ? 0 : order.count + (order.kind == RH_TRACE_RECV ? 0 : size);
-  RH_TRY(rh_thunk_write(&w->thunks, &order, &piece));
-  return RH_PUSH(&w->arena, w->pieces, piece);
-}
-
-static rh_status end_launch(writer *w) {
-  const size_t count = w->pieces.count - w->launch;
-  if (count > 1) {
-    const rh_loop_node **first = w->pieces.items + w->launch;
-    const rh_loop_node *group;
-    RH_TRY(rh_loop_node_of_list(&w->folder, first, count, 0, &group));
-    *first = group;
-    w->pieces.count = w->launch + 1;
-  }
-  w->launch = w->pieces.count;
-  w->offset = 0;
-  return RH_OK;
-}
-
-static rh_status add_sync(writer *w) {
-  RH_TRY(RH_PUSH(&w->arena, w->pieces, &synchronize));
-  return end_launch(w);
-}
-
-static rh_status add_calls(writer *w, const rh_trace_rank *rank, bool are_settled) {
-  const rh_trace_call *last = NULL;
-  for (size_t i = 0; i < rank->calls.count; i++) {
-    const rh_trace_call *call = &rank->calls.items[i];
-    if (!call->meeting || call->meeting->is_settled != are_settled ||
-        !rh_matched_call_is_written(call->meeting, w->reading, w->is_whole))
-      continue;
-    if (!last && w->pieces.count)
-      RH_TRY(add_sync(w));
-    if (last && last->launch != call->launch)
-      RH_TRY(end_launch(w));
-    last = call;
-    RH_TRY(add_thunk(w, call->meeting, call->shape,
-                     (rh_thunk_key){.name = call->site,
-                                    .root = (int64_t)call->shape->root - call->position,
-                                    .kind = call->shape->kind,
-                                    .stream = w->reading.is_serial ? 0 : call->stream}));
-  }
-  return end_launch(w);
-}
-
-static rh_status add_debts(writer *w, uint32_t index) {
-  const bool is_missing = !w->trace->ranks[index].path;
-  if (!is_missing && w->debtors[index].debts.count)
-    RH_TRY(add_sync(w));
-  for (size_t i = 0; i < w->debtors[index].debts.count; i++) {
-    const rh_missing_call *d = &w->debtors[index].debts.items[i];
-    const rh_trace_call *other = d->meeting->calls;
-    RH_TRY(add_thunk(
-        w, d->meeting, d->meeting->usual,
-        (rh_thunk_key){.name = is_missing ? "assumed" : "not reached",
-                       .root = (int64_t)other->position - d->position,
-                       .kind = other->shape->kind == RH_TRACE_SEND ? RH_TRACE_RECV : RH_TRACE_SEND,
-                       .stream = is_missing ? RH_STREAM_OF_CLIQUE : 0}));
-    if (is_missing)
-      RH_TRY(end_launch(w));
-  }
-  return end_launch(w);
-}
-
-// A rank that does nothing has none.
-static rh_status find_crowd(writer *w, uint32_t index) {
-  w->pieces.count = w->launch = 0;
-  if (w->is_whole)
-    RH_TRY(add_calls(w, &w->trace->ranks[index], true));
-  RH_TRY(add_calls(w, &w->trace->ranks[index], false));
-  RH_TRY(add_debts(w, index));
-  if (w->pieces.count == 0)
+static rh_status declare_clique(converter *c, const rh_trace_clique *clique) {
+  if (rh_map_get(&c->parts, rh_key_of(clique, 0)))
     return RH_OK;
-  crowd *c;
-  const size_t size = w->pieces.count * sizeof *w->pieces.items;
-  RH_TRY(RH_ENSURE(&w->by_pieces, &w->arena, rh_key_of_bytes(w->pieces.items, size, 0), c));
-  if (c->ranks.count == 0) {
-    RH_TRY(rh_reroll_loops(&w->folder, &w->pieces));
-    c->pieces = w->pieces;
-    w->pieces = (rh_loop_nodes){0};
-    RH_TRY(RH_PUSH(&w->arena, w->crowds, c));
-  }
-  w->crowd_of[index] = c;
+  rh_part *part = rh_trace_put_clique(&c->tree, c->cliques, clique, clique->id,
+                                      c->run->trace->rank_count, false);
+  const size_t others = clique->groups.count - 1;
+  rh_tree_comment(&c->tree, part, "%s%s", clique->groups.items[0]->name,
+                  others ? rh_format(" and %zu more", others).text : "");
+  return rh_map_put(&c->parts, &c->tree.arena, rh_key_of(clique, 0), part);
+}
+
+static rh_status put_slice(converter *c, rh_part *part, const char *key, const char *owner,
+                           rh_type type, uint64_t offset, uint64_t count) {
+  const char *name;
+  RH_TRY(rh_trace_buffers_use(&c->buffers, owner, type, offset + count, &name));
+  rh_tree_put(&c->tree, part, key, "%s[%s:%" PRIu64 "]", name,
+              offset ? rh_format("%" PRIu64, offset).text : "", offset + count);
   return RH_OK;
 }
 
-static rh_status add_rank(writer *w, uint32_t index) {
-  const uint32_t model = w->debtors[index].model;
-  if (model == index)
-    RH_TRY(find_crowd(w, index));
-  crowd *c = w->crowd_of[model];
-  return c ? RH_PUSH(&w->arena, c->ranks, (rh_device_id){(int32_t)index}) : RH_OK;
+static rh_status put_arguments(converter *c, rh_part *part, const rh_trace_thunk *thunk) {
+  rh_tree *tree = &c->tree;
+  const rh_short_string stream = thunk->stream == RH_STREAM_OF_CLIQUE
+                                     ? rh_format("for_%s", thunk->clique->name)
+                                     : rh_format("stream_%u", thunk->stream);
+  RH_TRY(declare_clique(c, thunk->clique));
+  rh_tree_put_kept(tree, part, "clique", thunk->clique->name);
+  if (thunk->kind != RH_THUNK_RECV)
+    RH_TRY(put_slice(c, part, "in", "in", thunk->type, 0, thunk->in_count));
+  if (thunk->kind != RH_THUNK_SEND)
+    RH_TRY(put_slice(c, part, "out", thunk->stream ? stream.text : "out", thunk->type,
+                     thunk->offset, thunk->out_count));
+  if (rh_is_message(thunk->kind))
+    rh_tree_put(tree, part, "peer", "rank %c %d", thunk->root < 0 ? '-' : '+', abs(thunk->root));
+  else if (thunk->root)
+    rh_tree_put(tree, part, "root", "%d", thunk->root);
+  if (thunk->op != RH_SUM)
+    rh_tree_put_kept(tree, part, "op", rh_reduction_name(thunk->op));
+  if (thunk->stream)
+    rh_tree_put(tree, part, "stream", "%s", stream.text);
+  if (thunk->name)
+    rh_tree_put(tree, part, "name", "%s", thunk->name);
+  if (thunk->variant)
+    rh_tree_comment(tree, part, "stands for: %s",
+                    rh_call_name(&(rh_call_signature){thunk->kind, thunk->variant}));
+  return RH_OK;
 }
 
-// One program, so that every device acquires the cliques whatever else it fails to do.
-static void add_crowds(const writer *w, rh_string_builder *text) {
-  const uint32_t devices = w->trace->rank_count;
-  rh_append(text, "thunks:%s\n", w->crowds.count ? "" : " []");
-  for (size_t i = 0; i < w->crowds.count; i++) {
-    const crowd *c = w->crowds.items[i];
-    if (c->ranks.count == devices)
-      rh_append_pieces(text, &c->pieces, 2);
-    for (size_t at = 0; c->ranks.count < devices && at < c->ranks.count;) {
-      rh_append(text, "  - sequential:\n      when: ");
-      at += rh_append_first_condition(text, "device", c->ranks.items + at, c->ranks.count - at,
-                                      devices);
-      rh_append(text, "\n      do:\n");
-      rh_append_pieces(text, &c->pieces, 8);
-    }
+static rh_status put_thunk(converter *c, rh_part *block, const rh_trace_thunk *thunk) {
+  // A shared part has no line of its own.
+  const bool is_site = c->seeks_site && memcmp(thunk, &c->site->thunk, sizeof *thunk) == 0;
+  rh_part *part = is_site ? NULL : rh_map_get(&c->parts, rh_key_of(thunk, 0));
+  if (!part) {
+    part = rh_tree_put_thunk(&c->tree, is_site ? block : c->prototypes,
+                             rh_thunk_kind_name(thunk->kind));
+    if (thunk->clique)
+      RH_TRY(put_arguments(c, part, thunk));
+    if (!is_site)
+      RH_TRY(rh_map_put(&c->parts, &c->tree.arena, rh_key_of(thunk, 0), part));
   }
+  if (is_site) {
+    c->seeks_site = false;
+    c->site_part = part;
+  } else if (!c->tree.failed) {
+    rh_tree_put_shared(&c->tree, block, "", part->parent);
+  }
+  return RH_OK;
 }
 
-static rh_status compose(writer *w, const char **scenario) {
-  rh_trace *trace = w->trace;
-  rh_string_builder text = {.arena = trace->arena};
-  w->thunks.arena = w->folder.arena = &w->arena;
-  w->shrinks = needs_shrinking(w);
-  RH_TRY(rh_trace_find_cliques(trace));
-  if (w->is_whole)
-    RH_TRY(rh_trace_replay(trace, w->reading, true));
-  RH_TRY(rh_missing_calls_find(&w->arena, trace, w->reading, w->is_whole, &w->debtors));
-  RH_TRY(RH_NEW(&w->arena, w->crowd_of, trace->rank_count));
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    RH_TRY(add_rank(w, i));
-  rh_append(&text,
-            "scenario: 1\ndescription: %s, from its %s. A device is a global rank.%s\n"
-            "devices: %u\n",
-            w->is_whole ? "A job's calls" : "The calls that a job could not finish",
-            trace->is_dumps ? "Flight Recorder dumps" : "NCCL logs",
-            w->shrinks ? " Counts are scaled down." : "", trace->rank_count);
-  rh_append_declarations(&text, &w->thunks);
-  add_crowds(w, &text);
-  rh_append(&text, "%s # the job was under way\n",
-            "assume: {runtime_connect: false, first_use_blocks_host: false}");
-  return rh_string_finish(&text, scenario);
+static rh_status put_nodes(converter *c, rh_part *block, const rh_loop_nodes *nodes) {
+  for (size_t i = 0; i < nodes->count; i++) {
+    const rh_loop_node *node = nodes->items[i];
+    if (node->leaf) {
+      RH_TRY(put_thunk(c, block, node->leaf));
+      continue;
+    }
+    rh_part *list = rh_tree_put_thunk(&c->tree, block, node->times ? "repeat" : "group");
+    if (node->times)
+      rh_tree_put(&c->tree, list, "times", "%" PRIu64, node->times);
+    RH_TRY(put_nodes(c, rh_tree_put_list(&c->tree, list, "do"), &node->body));
+  }
+  return RH_OK;
 }
 
-rh_status rh_script_write(rh_trace *trace, rh_interpretation reading, bool is_whole,
-                          const char **scenario) {
-  writer w = {trace, reading, is_whole};
-  const rh_status status = compose(&w, scenario);
-  rh_arena_free(&w.arena);
+// The scenario has one program, so that every device acquires the cliques whatever else it fails to
+// do.
+static rh_status build(converter *c) {
+  const rh_trace *trace = c->run->trace;
+  rh_tree *tree = c->buffers.tree = &c->tree;
+  rh_trace_programs programs;
+  RH_TRY(rh_trace_programs_find(&tree->arena, c->run, !c->site, &programs));
+  rh_part *root = rh_trace_begin_scenario(tree, trace);
+  rh_tree_put(tree, root, "description", "%s, from its %ss. A device is a global rank.%s",
+              c->site ? "The calls that a job could not finish" : "A job's calls",
+              trace->source->name, programs.has_scaled_counts ? " Counts are scaled down." : "");
+  c->cliques = rh_tree_put_map(tree, root, "cliques");
+  c->prototypes = rh_tree_new_block(tree);
+  rh_part *thunks = rh_tree_put_list(tree, root, "thunks");
+  for (size_t i = 0; i < programs.all.count; i++) {
+    const rh_trace_program *program = programs.all.items[i];
+    rh_part *block = rh_tree_new_block(tree);
+    c->seeks_site = c->site && program == programs.by_rank[c->site->rank];
+    RH_TRY(put_nodes(c, block, &program->nodes));
+    rh_tree_put_on_devices(tree, thunks, block, &program->ranks, trace->rank_count);
+  }
+  rh_trace_buffers_declare(&c->buffers, root);
+  return RH_OK;
+}
+
+static rh_status write_text(converter *c, const char **text, uint32_t *line) {
+  RH_TRY(build(c));
+  if (c->site_part) {
+    rh_tree_number_lines(&c->tree);
+    *line = c->site_part->line;
+  }
+  return rh_tree_write(&c->tree, c->run->trace->arena, text);
+}
+
+rh_status rh_trace_write_reproducer(rh_dry_run *run, const rh_trace_site *site, const char **text,
+                                    uint32_t *line) {
+  converter c = {run, site};
+  const rh_status status = write_text(&c, text, line);
+  rh_arena_free(&c.tree.arena);
   return status;
+}
+
+rh_status rh_trace_write_scenario(rh_dry_run *run, const char **text) {
+  return rh_trace_write_reproducer(run, NULL, text, NULL);
 }

@@ -1,33 +1,33 @@
 #include "trace/to_scenario/missing_calls.h"
 
 enum {
-  MOST_DEBTS = 4000000 // beyond the number of calls that were made
+  MOST_MISSING_CALLS = 4000000 // beyond the number of calls that were made
 };
 
 typedef RH_VECTOR(uint32_t) positions;
 
-// Who may owe a group's collectives.
-typedef struct circle {
+// The members that may not have made a group's collectives.
+typedef struct late_members {
   positions stuck;   // the least advanced first
-  positions missing; // models only
+  positions missing; // representatives only
   bool is_known;
-} circle;
+} late_members;
 
 typedef struct finder {
   rh_arena *arena;
   const rh_trace *trace;
-  rh_interpretation reading;
-  rh_missing_calls *debtors;
+  const rh_dry_run *run;
+  rh_missing_calls *by_rank;
   bool *is_stuck;
-  rh_map circles;
+  rh_map late_by_group;
   uint64_t allowance;
 } finder;
 
-// Ranks that left no trace owe the same if they are in the same groups. They owe no send or
-// receive, which is either left out or blamed on them.
-static rh_status find_models(finder *f) {
+// Ranks that left no trace lack the same calls if they are in the same groups. No send or
+// receive is added for them, since its match is either left out or blamed on them.
+static rh_status find_representatives(finder *f) {
   const rh_trace *trace = f->trace;
-  rh_map models = {0};
+  rh_map representatives = {0};
   uint64_t *memberships;
   RH_TRY(RH_NEW(f->arena, memberships, trace->rank_count));
   for (size_t g = 0; g < trace->groups.count; g++)
@@ -35,71 +35,72 @@ static rh_status find_models(finder *f) {
       memberships[trace->groups.items[g]->members.items[i].rank] += rh_mix(g + 1);
   for (uint32_t i = 0; i < trace->rank_count; i++) {
     const rh_key key = {memberships[i]};
-    const rh_missing_calls *model =
-        trace->ranks[i].path ? &f->debtors[i] : rh_map_get(&models, key);
-    if (!model)
-      RH_TRY(rh_map_put(&models, f->arena, key, &f->debtors[i]));
-    f->debtors[i].model = model ? (uint32_t)(model - f->debtors) : i;
+    const rh_missing_calls *representative =
+        trace->ranks[i].path ? &f->by_rank[i] : rh_map_get(&representatives, key);
+    if (!representative)
+      RH_TRY(rh_map_put(&representatives, f->arena, key, &f->by_rank[i]));
+    f->by_rank[i].representative = representative ? (uint32_t)(representative - f->by_rank) : i;
   }
   return RH_OK;
 }
 
-static rh_status find_circle(finder *f, const rh_trace_group *group, circle **c) {
-  RH_TRY(RH_ENSURE(&f->circles, f->arena, rh_key_of(group, 0), *c));
-  if ((*c)->is_known)
+static rh_status find_late_members(finder *f, const rh_trace_group *group, late_members **late) {
+  RH_TRY(RH_ENSURE(&f->late_by_group, f->arena, rh_key_of(group, 0), *late));
+  if ((*late)->is_known)
     return RH_OK;
-  (*c)->is_known = true;
+  (*late)->is_known = true;
   for (uint32_t i = 0; i < group->present; i++)
     if (f->is_stuck[group->by_progress[i]->rank])
-      RH_TRY(
-          RH_PUSH(f->arena, (*c)->stuck, (uint32_t)(group->by_progress[i] - group->members.items)));
+      RH_TRY(RH_PUSH(f->arena, (*late)->stuck,
+                     (uint32_t)(group->by_progress[i] - group->members.items)));
   for (uint32_t i = 0; i < group->members.count; i++) {
     const uint32_t rank = group->members.items[i].rank;
-    if (!f->trace->ranks[rank].path && f->debtors[rank].model == rank)
-      RH_TRY(RH_PUSH(f->arena, (*c)->missing, i));
+    if (!f->trace->ranks[rank].path && f->by_rank[rank].representative == rank)
+      RH_TRY(RH_PUSH(f->arena, (*late)->missing, i));
   }
   return RH_OK;
 }
 
-static rh_status charge(finder *f, const rh_matched_call *meeting, uint32_t position) {
+static rh_status add_missing_call(finder *f, const rh_trace_match *match, uint32_t position) {
   if (f->allowance-- == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the job is past the limit of 4 million more calls that ranks have yet to make "
                    "than its files show");
-  rh_missing_calls *debtor = &f->debtors[meeting->group->members.items[position].rank];
-  return RH_PUSH(f->arena, debtor->debts, (rh_missing_call){meeting, position});
+  rh_missing_calls *missing = &f->by_rank[match->group->members.items[position].rank];
+  return RH_PUSH(f->arena, missing->calls, (rh_missing_call){match, position});
 }
 
-static rh_status charge_absent_devices(finder *f, const rh_matched_call *meeting) {
-  const rh_trace_call *call = meeting->calls;
-  const rh_trace_member *members = meeting->group->members.items;
-  if (rh_trace_is_transfer(call))
-    return meeting->arrived == 1 && f->is_stuck[rh_call_peer(call)]
-               ? charge(f, meeting, call->shape->root)
+static rh_status add_missing_calls(finder *f, const rh_trace_match *match) {
+  const rh_trace_event *call = match->calls;
+  const rh_trace_member *members = match->group->members.items;
+  if (rh_event_is_message(call))
+    return match->arrived == 1 && f->is_stuck[rh_event_peer(call)]
+               ? add_missing_call(f, match, call->signature->root)
                : RH_OK;
-  circle *c;
-  RH_TRY(find_circle(f, meeting->group, &c));
-  for (size_t i = 0; i < c->stuck.count && members[c->stuck.items[i]].passed <= call->number; i++)
-    RH_TRY(charge(f, meeting, c->stuck.items[i]));
-  const bool are_blamed = f->reading.blames_missing && rh_matched_call_is_open(meeting);
-  for (size_t i = 0; !are_blamed && i < c->missing.count; i++)
-    RH_TRY(charge(f, meeting, c->missing.items[i]));
+  late_members *late;
+  RH_TRY(find_late_members(f, match->group, &late));
+  for (size_t i = 0;
+       i < late->stuck.count && members[late->stuck.items[i]].passed <= call->sequence; i++)
+    RH_TRY(add_missing_call(f, match, late->stuck.items[i]));
+  const bool are_blamed =
+      f->run->interpretation.blames_missing && rh_dry_run_is_open(f->run, match);
+  for (size_t i = 0; !are_blamed && i < late->missing.count; i++)
+    RH_TRY(add_missing_call(f, match, late->missing.items[i]));
   return RH_OK;
 }
 
-rh_status rh_missing_calls_find(rh_arena *arena, const rh_trace *trace, rh_interpretation reading,
-                                bool is_whole, rh_missing_calls **debtors) {
-  finder f = {arena, trace, reading, .allowance = MOST_DEBTS};
-  RH_TRY(RH_NEW(arena, f.debtors, trace->rank_count));
+rh_status rh_missing_calls_find(rh_arena *arena, const rh_dry_run *run, bool is_whole,
+                                rh_missing_calls **by_rank) {
+  const rh_trace *trace = run->trace;
+  finder f = {arena, trace, run, .allowance = MOST_MISSING_CALLS + rh_trace_event_count(trace)};
+  RH_TRY(RH_NEW(arena, f.by_rank, trace->rank_count));
   RH_TRY(RH_NEW(arena, f.is_stuck, trace->rank_count));
-  for (uint32_t i = 0; i < trace->rank_count; i++) {
-    f.is_stuck[i] = rh_rank_stuck_call(&trace->ranks[i]) != NULL;
-    f.allowance += trace->ranks[i].calls.count;
-  }
-  RH_TRY(find_models(&f));
-  for (size_t m = 0; m < trace->meetings.count; m++)
-    if (rh_matched_call_is_written(trace->meetings.items[m], reading, is_whole))
-      RH_TRY(charge_absent_devices(&f, trace->meetings.items[m]));
-  *debtors = f.debtors;
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    f.is_stuck[i] = rh_dry_run_stuck_call(run, i) != NULL;
+  RH_TRY(find_representatives(&f));
+  for (size_t m = 0; m < trace->matches.count; m++)
+    if (rh_match_is_in_scenario(run, trace->matches.items[m], is_whole))
+      RH_TRY(add_missing_calls(&f, trace->matches.items[m]));
+  *by_rank = f.by_rank;
   return RH_OK;
 }

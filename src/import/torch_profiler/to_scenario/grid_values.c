@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "import/torch_profiler/profile.h"
+#include "import/torch_profiler/profile/profile.h"
 #include "import/torch_profiler/to_scenario/grid.h"
 
 // More choices in a row would be slow to evaluate, and would nest too deeply.

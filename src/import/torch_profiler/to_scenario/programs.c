@@ -1,11 +1,11 @@
 #include "import/torch_profiler/to_scenario/programs.h"
 
-#include "import/torch_profiler/groups.h"
+#include "import/torch_profiler/profile/groups.h"
 
 typedef struct finder {
   const rh_profile *profile;
   rh_arena *arena;
-  rh_loop_reroller folder;
+  rh_loop_reroller reroller;
   rh_map leaves;
   rh_map classes;
   rh_loop_nodes step; // the one at hand
@@ -17,20 +17,24 @@ static uint64_t extend(uint64_t hash, uint64_t value) {
 
 // Equal for ops that one set of thunks can stand for. What an op waited for is left out, since that
 // can differ by chance, and so is an all-to-all's size, which follows the data.
-static uint64_t signature_of(const rh_profile_op *op) {
+static uint64_t hash_of_op(const rh_profile_op *op) {
   uint64_t hash = extend(extend(extend(op->kind, op->stream), (uintptr_t)op->name), op->call_count);
   for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++) {
-    hash = extend(extend(hash, call->kind), (uintptr_t)(call->group ? call->group->clique : NULL));
-    hash = extend(hash, call->kind == RH_TRACE_ALL_TO_ALL ? call->count > 0 : call->count);
-    hash = extend(extend(hash, call->count ? call->type : RH_U8), call->match ? call->root : 0);
+    hash = extend(extend(extend(hash, call->event.signature->kind), call->event.signature->variant),
+                  (uintptr_t)(call->event.group ? call->event.group->clique : NULL));
+    hash = extend(hash, call->event.signature->kind == RH_THUNK_ALL_TO_ALL
+                            ? call->event.signature->count > 0
+                            : call->event.signature->count);
+    hash = extend(extend(hash, call->event.signature->count ? call->event.signature->type : RH_U8),
+                  call->event.match ? call->event.signature->root : 0);
   }
   return hash;
 }
 
 static rh_status end_step(finder *f, rh_rank_class *class, uint32_t number) {
   const rh_loop_node *step;
-  RH_TRY(rh_reroll_loops(&f->folder, &f->step));
-  RH_TRY(rh_loop_node_of_list(&f->folder, f->step.items, f->step.count, 0, &step));
+  RH_TRY(rh_reroll_loops(&f->reroller, &f->step));
+  RH_TRY(rh_loop_node_of_list(&f->reroller, f->step.items, f->step.count, 0, &step));
   f->step.count = 0;
   if (!class->steps.count || class->steps.items[class->steps.count - 1].step != step)
     return RH_PUSH(f->arena, class->steps, (rh_step_run){step, 1, number});
@@ -38,13 +42,13 @@ static rh_status end_step(finder *f, rh_rank_class *class, uint32_t number) {
   return RH_OK;
 }
 
-// Each step is folded by itself, so that no loop straddles two.
-static rh_status fold(finder *f, const rh_profile_rank *rank, rh_rank_class *class) {
+// Each step is rerolled by itself, so that no loop straddles two.
+static rh_status reroll_steps(finder *f, const rh_profile_rank *rank, rh_rank_class *class) {
   for (uint32_t i = 0; i < rank->op_count; i++) {
     const rh_profile_op *op = &rank->ops[i];
     rh_loop_node *leaf;
-    RH_TRY(RH_ENSURE(&f->leaves, f->arena, ((rh_key){signature_of(op), 0}), leaf));
-    leaf->thunk = "op";
+    RH_TRY(RH_ENSURE(&f->leaves, f->arena, ((rh_key){hash_of_op(op), 0}), leaf));
+    leaf->leaf = op;
     RH_TRY(RH_PUSH(f->arena, f->step, leaf));
     if (i + 1 == rank->op_count || op[1].step != op->step)
       RH_TRY(end_step(f, class, op->step));
@@ -55,26 +59,17 @@ static rh_status fold(finder *f, const rh_profile_rank *rank, rh_rank_class *cla
 static rh_status add_rank(finder *f, rh_profile_rank *rank, rh_programs *programs) {
   rh_key key = {0, rank->op_count};
   for (uint32_t i = 0; i < rank->op_count; i++)
-    key.high = extend(key.high, signature_of(&rank->ops[i]));
+    key.high = extend(key.high, hash_of_op(&rank->ops[i]));
   rh_rank_class *class;
   RH_TRY(RH_ENSURE(&f->classes, f->arena, key, class));
   if (!class->ranks.count) {
-    RH_TRY(fold(f, rank, class));
+    RH_TRY(reroll_steps(f, rank, class));
     RH_TRY(RH_PUSH(f->arena, programs->traced, class));
   }
   RH_TRY(RH_PUSH(f->arena, class->ranks, rank));
   RH_TRY(RH_PUSH(f->arena, class->labels, (rh_device_id){(int32_t)rank->rank}));
   class->devices = class->labels;
   return RH_OK;
-}
-
-uint32_t rh_tiling_stride(const rh_trace_group *group, uint32_t rank_count) {
-  const rh_trace_member *members = group->members.items;
-  const uint64_t stride = members[1].rank - members[0].rank, span = stride * group->members.count;
-  for (size_t i = 1; i < group->members.count; i++)
-    if (members[i].rank != members[0].rank + i * stride)
-      return 0;
-  return rank_count % span == 0 && members[0].rank % span < stride ? (uint32_t)stride : 0;
 }
 
 static bool can_copy(const rh_profile *profile) {
@@ -123,7 +118,7 @@ static rh_status add_stand_in(finder *f, const rh_profile_group *group, rh_progr
   rh_device_set_sort(&class->devices);
   class->labels = (rh_device_set){class->devices.items, 1};
   RH_TRY(RH_PUSH(f->arena, class->ranks, rank));
-  RH_TRY(fold(f, rank, class));
+  RH_TRY(reroll_steps(f, rank, class));
   return RH_PUSH(f->arena, programs->stand_ins, class);
 }
 

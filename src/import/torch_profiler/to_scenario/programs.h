@@ -3,7 +3,7 @@
 #ifndef RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_PROGRAMS_H
 #define RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_PROGRAMS_H
 
-#include "import/torch_profiler/profile.h"
+#include "import/torch_profiler/profile/profile.h"
 #include "trace/to_scenario/cliques.h"
 #include "trace/to_scenario/reroll_loops.h"
 
@@ -34,8 +34,5 @@ typedef struct rh_programs {
 
 // After the replay has settled which matches are held.
 rh_status rh_programs_find(const rh_profile *profile, rh_programs *programs);
-
-// The distance between members, if groups of this shape divide the job's ranks; else 0.
-uint32_t rh_tiling_stride(const rh_trace_group *group, uint32_t rank_count);
 
 #endif

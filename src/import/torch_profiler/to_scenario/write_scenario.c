@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "import/torch_profiler/replay.h"
+#include "import/torch_profiler/profile/replay.h"
 #include "import/torch_profiler/to_scenario/grid.h"
 #include "import/torch_profiler/to_scenario/write_thunks.h"
+#include "trace/to_scenario/convert.h"
 
 // As shares of the run's time: the first tolerance for one time, and how close the replay must
 // come.
@@ -29,37 +30,6 @@ void rh_profile_name_world(rh_profile *profile) {
   }
 }
 
-static void add_tiling(rh_string_builder *text, size_t ranks, size_t size, size_t stride) {
-  rh_append(text, "[%zu,%zu]<=", ranks / size, size);
-  if (stride == 1)
-    rh_append(text, "[%zu]", ranks);
-  else if (stride * size == ranks)
-    rh_append(text, "[%zu,%zu]T(1,0)", size, stride);
-  else
-    rh_append(text, "[%zu,%zu,%zu]T(0,2,1)", ranks / (stride * size), size, stride);
-}
-
-static void add_groups(rh_string_builder *text, const rh_trace_clique *clique, uint32_t ranks,
-                       bool is_copied) {
-  const size_t size = clique->groups.items[0]->members.count;
-  const uint32_t stride = rh_tiling_stride(clique->groups.items[0], ranks);
-  bool is_tiled = stride && (is_copied || clique->groups.count * size == ranks);
-  for (size_t g = 1; is_tiled && g < clique->groups.count; g++)
-    is_tiled = rh_tiling_stride(clique->groups.items[g], ranks) == stride;
-  if (is_tiled) {
-    add_tiling(text, ranks, size, stride);
-    return;
-  }
-  for (size_t g = 0; g < clique->groups.count; g++)
-    for (size_t i = 0; i < size; i++)
-      rh_append(text, "%s%u",
-                i   ? ","
-                : g ? "},{"
-                    : "{{",
-                clique->groups.items[g]->members.items[i].rank);
-  rh_append(text, "}}");
-}
-
 // Each process group has a communicator of its own, even where two have the same members.
 static void put_cliques(const rh_profile *profile, const rh_programs *programs, rh_tree *tree,
                         rh_part *root) {
@@ -69,11 +39,8 @@ static void put_cliques(const rh_profile *profile, const rh_programs *programs, 
     if (clique->groups.items[0] != profile->trace.groups.items[g] ||
         strcmp(clique->name, WORLD) == 0)
       continue;
-    rh_string_builder groups = {.arena = &tree->arena};
-    add_groups(&groups, clique, profile->trace.rank_count, programs->copies_traced_rank);
-    rh_part *part = rh_tree_put_map(tree, cliques, clique->name);
-    rh_tree_put(tree, part, "groups", "%s", rh_tree_keep(tree, &groups));
-    rh_tree_put(tree, part, "id", "%u", clique->id + 1);
+    rh_trace_put_clique(tree, cliques, clique, clique->id + 1, profile->trace.rank_count,
+                        programs->copies_traced_rank);
   }
 }
 
@@ -146,27 +113,15 @@ static rh_status put_programs(rh_profile_writer *w, const rh_profile *profile,
 static rh_status build(const rh_profile *profile, const rh_programs *programs,
                        const rh_traced_machine *machine, rh_profile_writer *w) {
   rh_tree *tree = w->tree;
-  rh_part *root = rh_tree_begin(tree);
+  rh_part *root = rh_trace_begin_scenario(tree, &profile->trace);
   rh_part *parameters = rh_tree_put_map(tree, root, "params");
   rh_tree_put(tree, parameters, "measured", "0");
   rh_tree_put(tree, parameters, "host", "1");
   rh_tree_put(tree, parameters, "kernels", "1");
-  rh_tree_put(tree, root, "devices", "%u", w->rank_count);
   put_machine(profile, machine, tree, root);
-  // The job had been running for a while, so its communicators were connected.
-  rh_part *assumptions = rh_tree_put_map(tree, root, "assume");
-  rh_tree_put(tree, assumptions, "runtime_connect", "false");
-  rh_tree_put(tree, assumptions, "first_use_blocks_host", "false");
   put_cliques(profile, programs, tree, root);
   RH_TRY(put_programs(w, profile, programs, root));
-  rh_part *buffers = rh_tree_put_map(tree, root, "buffers");
-  for (size_t i = 0; i < w->buffers.count; i++) {
-    const rh_profile_buffer *buffer = w->buffers.items[i];
-    rh_part *part = rh_tree_put_map(tree, buffers, buffer->name.text);
-    rh_tree_put(tree, part, "type", "%s", rh_type_name(buffer->type));
-    rh_tree_put(tree, part, "count", "%llu", (unsigned long long)buffer->count);
-    rh_tree_put(tree, part, "init", "0");
-  }
+  rh_trace_buffers_declare(&w->buffers, root);
   return RH_OK;
 }
 
@@ -175,7 +130,7 @@ rh_status rh_profile_write_scenario(rh_profile *profile, const rh_programs *prog
                                     rh_tree *tree, rh_nanoseconds *replayed) {
   double tolerance = FIRST_TOLERANCE * (double)exact;
   for (;;) {
-    rh_profile_writer writer = {tree, profile->trace.rank_count, tolerance};
+    rh_profile_writer writer = {tree, profile->trace.rank_count, tolerance, {tree}};
     RH_TRY(build(profile, programs, machine, &writer));
     RH_TRY(rh_replay_written(profile, replayed));
     if (tolerance == 0 || (double)llabs(*replayed - exact) <= REPLAY_TOLERANCE * (double)exact)

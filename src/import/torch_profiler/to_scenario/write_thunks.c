@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 #include "import/torch_profiler/to_scenario/grid.h"
-#include "trace/to_scenario/thunks.h"
 
 // Kernels of one name share a time only if they are about as long, whatever the tolerance, since
 // their difference is in their shapes. Transfers stay close to what was measured.
@@ -143,11 +142,11 @@ static bool recorded_target(const rh_profile_rank *rank, const rh_profile_op *op
 
 static bool awaited_target(const rh_profile_rank *rank, const rh_profile_op *op, uint32_t index,
                            target *found) {
-  if (index >= (op->syncs_device ? 1 : op->wait_count))
+  if (index >= (op->syncs_device ? 1 : op->timing.wait_count))
     return false;
-  *found = op->syncs_device
-               ? (target){RH_NONE, RH_NONE}
-               : (target){rank->ops[op->waits[index].op].stream, op->waits[index].event};
+  *found = op->syncs_device ? (target){RH_NONE, RH_NONE}
+                            : (target){rank->ops[op->timing.waits[index].op].stream,
+                                       op->timing.waits[index].event};
   return true;
 }
 
@@ -218,21 +217,17 @@ static rh_status put_targets(const slot *s, target_finder *find,
   return RH_OK;
 }
 
-// Nothing writes the inputs, and each stream has outputs of its own, so there is no race.
 static rh_status put_slice(const slot *s, rh_part *thunk, const char *key,
                            const rh_profile_call *call, uint64_t offset, uint64_t most,
                            const char *count) {
   rh_profile_writer *w = s->writer;
   const char *owner = *key == 'i' ? "in" : s->rank->streams[s->ops[0]->stream];
-  const rh_short_string name = rh_format("%s_%s", owner, rh_type_name(call->type));
-  rh_profile_buffer *buffer;
-  RH_TRY(RH_ENSURE(&w->buffers_by_name, &w->tree->arena, rh_key_of_text(name.text), buffer));
-  if (!buffer->count)
-    RH_TRY(RH_PUSH(&w->tree->arena, w->buffers, buffer));
-  *buffer = (rh_profile_buffer){name, call->type, RH_MAX_OF(buffer->count, offset + most)};
+  const char *name;
+  RH_TRY(
+      rh_trace_buffers_use(&w->buffers, owner, call->event.signature->type, offset + most, &name));
   const rh_short_string start =
       offset ? rh_format("%llu", (unsigned long long)offset) : (rh_short_string){""};
-  rh_tree_put(w->tree, thunk, key, "%s[%s:%s%s%s]", name.text, start.text, start.text,
+  rh_tree_put(w->tree, thunk, key, "%s[%s:%s%s%s]", name, start.text, start.text,
               offset ? " + " : "", count);
   return RH_OK;
 }
@@ -240,24 +235,26 @@ static rh_status put_slice(const slot *s, rh_part *thunk, const char *key,
 // `offset` moves past the call's output, since the calls of a batch run at once.
 static rh_status put_slices(const slot *s, rh_part *thunk, uint32_t index,
                             const rh_profile_call *call, uint64_t *offset) {
-  const uint64_t ranks = call->group->members.count;
+  const uint64_t ranks = call->event.group->members.count;
   const char *whole;
   uint64_t most = 0;
   for (size_t i = 0; i < s->grid.size; i++) {
     const rh_profile_call *own = &s->ops[i]->calls[index];
     s->values[i] =
-        !rh_call_is_written(own) ? RH_ABSENT : (int64_t)(own->count ? own->count : ranks);
+        !rh_call_is_written(own)
+            ? RH_ABSENT
+            : (int64_t)(own->event.signature->count ? own->event.signature->count : ranks);
     most = RH_MAX_OF(most, (uint64_t)RH_MAX_OF(s->values[i], 0));
   }
   RH_TRY(rh_grid_express(s->arena, &s->grid, false, (rh_tolerance){0}, s->values, &whole));
   const rh_short_string block = rh_format("%llu", (unsigned long long)(most / ranks));
-  if (call->kind != RH_TRACE_RECV)
-    RH_TRY(call->kind == RH_TRACE_ALL_GATHER
+  if (call->event.signature->kind != RH_THUNK_RECV)
+    RH_TRY(call->event.signature->kind == RH_THUNK_ALL_GATHER
                ? put_slice(s, thunk, "in", call, 0, most / ranks, block.text)
                : put_slice(s, thunk, "in", call, 0, most, whole));
-  if (call->kind == RH_TRACE_SEND)
+  if (call->event.signature->kind == RH_THUNK_SEND)
     return RH_OK;
-  const bool scatters = call->kind == RH_TRACE_REDUCE_SCATTER;
+  const bool scatters = call->event.signature->kind == RH_THUNK_REDUCE_SCATTER;
   RH_TRY(put_slice(s, thunk, "out", call, *offset, scatters ? most / ranks : most,
                    scatters ? block.text : whole));
   *offset += most;
@@ -269,7 +266,7 @@ static rh_status put_transfer(const slot *s, rh_part *thunk, uint32_t index, boo
   const char *time;
   for (size_t i = 0; i < s->grid.size; i++) {
     const rh_profile_call *own = &s->ops[i]->calls[index];
-    s->values[i] = rh_call_is_written(own) ? own->match->transfer : RH_ABSENT;
+    s->values[i] = rh_call_is_written(own) ? own->event.match->transfer : RH_ABSENT;
   }
   RH_TRY(express_times(s, fmax(TRANSFER_SHARE * mean_value(s), RH_MICROSECOND), &time));
   for (size_t i = 0; i < s->grid.size; i++) {
@@ -301,18 +298,19 @@ static rh_status put_calls(const slot *s, bool has_times) {
           s->ops[0]->call_count == 1
               ? s->block
               : rh_tree_put_list(tree, rh_profile_put_thunk(s->writer, s->block, "group"), "do");
-    rh_part *thunk = rh_profile_put_thunk(s->writer, block, rh_thunk_kind_for(call->kind));
-    if (call->kind == RH_TRACE_GATHER || call->kind == RH_TRACE_SCATTER)
-      rh_tree_put(tree, thunk, "name", "stands for a %s", rh_trace_kind_name(call->kind));
-    rh_tree_put(tree, thunk, "clique", "%s", call->group->clique->name);
+    rh_part *thunk =
+        rh_profile_put_thunk(s->writer, block, rh_thunk_kind_name(call->event.signature->kind));
+    if (call->event.signature->variant)
+      rh_tree_put(tree, thunk, "name", "stands for a %s", rh_call_name(call->event.signature));
+    rh_tree_put(tree, thunk, "clique", "%s", call->event.group->clique->name);
     RH_TRY(put_slices(s, thunk, index, call, &offset));
-    if (rh_is_message_kind(call->kind))
-      rh_tree_put(tree, thunk, "peer", "%d", call->kind == RH_TRACE_SEND);
-    if (call->root)
-      rh_tree_put(tree, thunk, "root", "%u", call->root);
+    if (rh_is_message(call->event.signature->kind))
+      rh_tree_put(tree, thunk, "peer", "%d", call->event.signature->kind == RH_THUNK_SEND);
+    else if (call->event.signature->root)
+      rh_tree_put(tree, thunk, "root", "%u", call->event.signature->root);
     put_stream(s, thunk, s->ops[0]->stream);
     if (has_times)
-      RH_TRY(put_transfer(s, thunk, index, call->count > 0));
+      RH_TRY(put_transfer(s, thunk, index, call->event.signature->count > 0));
     RH_TRY(put_condition(s, thunk));
   }
   return RH_OK;
@@ -352,16 +350,15 @@ static rh_status put_slot(const class_writer *w, size_t offset, slot *s) {
   return s->ops[0]->kind == RH_PROFILE_SYNC ? put_targets(s, awaited_target, put_sync) : RH_OK;
 }
 
-static size_t ops_in(const rh_loop_nodes *pieces) {
+static size_t ops_in(const rh_loop_nodes *nodes) {
   size_t count = 0;
-  for (size_t i = 0; i < pieces->count; i++)
-    count +=
-        pieces->items[i]->thunk ? 1 : pieces->items[i]->times * ops_in(&pieces->items[i]->body);
+  for (size_t i = 0; i < nodes->count; i++)
+    count += nodes->items[i]->leaf ? 1 : nodes->items[i]->times * ops_in(&nodes->items[i]->body);
   return count;
 }
 
-static rh_status put_pieces(class_writer *w, const rh_loop_nodes *pieces, size_t offset,
-                            rh_part *block);
+static rh_status put_nodes(class_writer *w, const rh_loop_nodes *nodes, size_t offset,
+                           rh_part *block);
 
 static rh_status put_loop(class_writer *w, const char *variable, size_t times,
                           const rh_loop_nodes *body, size_t offset, rh_part *block) {
@@ -371,16 +368,16 @@ static rh_status put_loop(class_writer *w, const char *variable, size_t times,
   rh_tree_put(tree, loop, "as", "%s", variable);
   w->strides[w->axis_count] = ops_in(body);
   w->axes[w->axis_count++] = (rh_axis){variable, times, NULL, (uint32_t)times};
-  RH_TRY(put_pieces(w, body, offset, rh_tree_put_list(tree, loop, "do")));
+  RH_TRY(put_nodes(w, body, offset, rh_tree_put_list(tree, loop, "do")));
   w->axis_count--;
   return RH_OK;
 }
 
-static rh_status put_pieces(class_writer *w, const rh_loop_nodes *pieces, size_t offset,
-                            rh_part *block) {
-  for (size_t i = 0; i < pieces->count; i++) {
-    const rh_loop_node *piece = pieces->items[i];
-    if (piece->thunk) {
+static rh_status put_nodes(class_writer *w, const rh_loop_nodes *nodes, size_t offset,
+                           rh_part *block) {
+  for (size_t i = 0; i < nodes->count; i++) {
+    const rh_loop_node *node = nodes->items[i];
+    if (node->leaf) {
       rh_arena arena = {0};
       const rh_profile_rank *const *ranks = (const rh_profile_rank *const *)w->class->ranks.items;
       const rh_status status = put_slot(
@@ -391,9 +388,9 @@ static rh_status put_pieces(class_writer *w, const rh_loop_nodes *pieces, size_t
     }
     const rh_short_string variable =
         ++w->turn_loops > 1 ? rh_format("turn_%zu", w->turn_loops) : rh_format("turn");
-    RH_TRY(put_loop(w, variable.text, piece->times, &piece->body, offset, block));
+    RH_TRY(put_loop(w, variable.text, node->times, &node->body, offset, block));
     w->turn_loops--;
-    offset += piece->times * ops_in(&piece->body);
+    offset += node->times * ops_in(&node->body);
   }
   return RH_OK;
 }
@@ -413,7 +410,7 @@ rh_status rh_profile_write_thunks(rh_profile_writer *writer, const rh_rank_class
       list = rh_tree_put_list(writer->tree, step, "do");
     }
     RH_TRY(run->count > 1 ? put_loop(&w, "step", run->count, &run->step->body, offset, list)
-                          : put_pieces(&w, &run->step->body, offset, list));
+                          : put_nodes(&w, &run->step->body, offset, list));
     offset += run->count * ops_in(&run->step->body);
   }
   return RH_OK;

@@ -3,22 +3,15 @@
 #define RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_WRITE_THUNKS_H
 
 #include "import/torch_profiler/to_scenario/programs.h"
-#include "scenario/builder.h"
+#include "trace/to_scenario/buffers.h"
 
-typedef struct rh_profile_buffer {
-  rh_short_string name;
-  rh_type type;
-  uint64_t count;
-} rh_profile_buffer;
-
-// Start with `{tree, rank_count, tolerance}`.
+// Start with `{tree, rank_count, tolerance, {tree}}`.
 typedef struct rh_profile_writer {
   rh_tree *tree;
   uint32_t rank_count;
   double tolerance; // by which a time may be off, in nanoseconds
+  rh_trace_buffers buffers;
   uint32_t thunk_count;
-  RH_VECTOR(rh_profile_buffer *) buffers; // that the thunks so far need
-  rh_map buffers_by_name;
 } rh_profile_writer;
 
 // A job numbers its thunks in the order of the file, and so does this.

@@ -1,0 +1,17 @@
+// Hands the calls that cannot end to the engine, which finds the ranks that are to blame.
+#ifndef RH_DIAGNOSE_WAIT_ANALYSIS_H
+#define RH_DIAGNOSE_WAIT_ANALYSIS_H
+
+#include "trace/to_scenario/programs.h"
+
+typedef struct rh_wait_analysis {
+  bool is_mismatch;       // or else a deadlock
+  rh_device_set culprits; // sorted, not empty, and in the trace's arena
+  rh_trace_site site;     // the call that is nearest to the cause
+  uint32_t line;
+} rh_wait_analysis;
+
+// Some match of the dry run must be open.
+rh_status rh_analyse_waits(rh_dry_run *run, rh_wait_analysis *analysis);
+
+#endif
