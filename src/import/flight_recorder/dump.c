@@ -1,4 +1,4 @@
-// From one dump's entries to its rank's calls.
+// Turns one dump's entries into its rank's events.
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -156,7 +156,8 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
   const bool is_message = rh_is_message(entry->signature.kind);
   const bool continues = r->batch < count && rank->events.items[count - 1].group == &group->group &&
                          !entry->is_gloo && r->last.state != RH_EVENT_FINISHED &&
-                         entry->number == r->last.number && entry->transfer == r->last.transfer;
+                         entry->number == r->last.number &&
+                         entry->message_number == r->last.message_number;
   // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
   const bool is_new_number = entry->number > group->number;
   group->group.is_renumbered |= is_message && is_new_number;

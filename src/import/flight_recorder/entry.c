@@ -9,7 +9,7 @@ typedef enum field {
   GROUP,
   NUMBER,
   OLD_NUMBER,
-  TRANSFER,
+  MESSAGE_NUMBER,
   NAME,
   IN_SIZES,
   IN_TYPES,
@@ -25,11 +25,11 @@ static const char *const field_names[OTHER] = {
     "seq_id",       "p2p_seq_id",    "profiling_name", "input_sizes",   "input_dtypes",
     "output_sizes", "output_dtypes", "state",          "retired"};
 
-// What a name or a type stands for.
-typedef struct meaning {
+// A name or a type, which is parsed once for each file.
+typedef struct parsed {
   bool is_known;
   rh_torch_call call;
-} meaning;
+} parsed;
 
 rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values) {
   if (values > reader->allowance)
@@ -57,21 +57,21 @@ static rh_status sort_fields(rh_entry_reader *r, rh_container members, rh_dump_v
   return RH_OK;
 }
 
-// Texts are known by what they say, since a pickler may write one out anew each time.
-static rh_status recall(rh_entry_reader *r, rh_dump_value text, field use, meaning **m) {
+// Texts are keyed by their contents, since a pickler may write one out anew each time.
+static rh_status find_parsed(rh_entry_reader *r, rh_dump_value text, field use, parsed **m) {
   const rh_key key =
       rh_key_of_bytes(text.text, RH_MIN_OF(text.length, sizeof(rh_short_string)), use);
-  return RH_ENSURE(&r->meanings, r->scratch, key, *m);
+  return RH_ENSURE(&r->parsed_by_key, r->scratch, key, *m);
 }
 
-// Only the first of each sort is named, so that the notes fit a screen.
-static rh_status note_unknown(rh_entry_reader *r, const char *sort, rh_dump_value name,
+// Only the first of each category is named, so that the notes fit a screen.
+static rh_status note_unknown(rh_entry_reader *r, const char *category, rh_dump_value name,
                               const char *guess) {
-  const rh_key key = rh_key_of(sort, 0);
+  const rh_key key = rh_key_of(category, 0);
   if (rh_map_get(r->locations, key))
     return RH_OK;
   RH_TRY(rh_map_put(r->locations, r->trace->arena, key, r->trace));
-  return rh_trace_note(r->trace, "unknown %s, such as '%s', are taken %s", sort,
+  return rh_trace_note(r->trace, "unknown %s, such as '%s', are taken %s", category,
                        rh_format_dump_value(name).text, guess);
 }
 
@@ -79,8 +79,8 @@ static rh_status read_type(rh_entry_reader *r, rh_dump_value types, rh_type *typ
   const rh_container all = rh_dump_value_items(types, RH_DUMP_VALUE_LIST);
   if (all.count == 0 || all.items[0].kind != RH_DUMP_VALUE_TEXT)
     return RH_OK;
-  meaning *m;
-  RH_TRY(recall(r, all.items[0], IN_TYPES, &m));
+  parsed *m;
+  RH_TRY(find_parsed(r, all.items[0], IN_TYPES, &m));
   if (!m->is_known &&
       !rh_torch_type_of(rh_format_dump_value(all.items[0]), &m->call.signature.type))
     RH_TRY(note_unknown(r, "types", all.items[0], "as bytes"));
@@ -109,11 +109,11 @@ static rh_status count_elements(rh_entry_reader *r, rh_dump_value sizes, uint64_
 
 static rh_status read_signature(rh_entry_reader *r, const rh_dump_value *fields,
                                 rh_dump_entry *entry) {
-  meaning *m;
+  parsed *m;
   uint64_t in, out;
-  RH_TRY(recall(r, fields[NAME], NAME, &m));
+  RH_TRY(find_parsed(r, fields[NAME], NAME, &m));
   if (!m->is_known)
-    *m = (meaning){true, rh_torch_call_of(rh_format_dump_value(fields[NAME]))};
+    *m = (parsed){true, rh_torch_call_of(rh_format_dump_value(fields[NAME]))};
   if (m->call.signature.variant == RH_CALL_UNKNOWN && !m->call.is_coalesced)
     RH_TRY(note_unknown(r, "calls", fields[NAME], "to match any other"));
   RH_TRY(count_elements(r, fields[IN_SIZES], &in));
@@ -147,16 +147,16 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_du
                            .record = whole_of(fields[RECORD]),
                            .local_group = whole_of(fields[LOCAL_GROUP]),
                            .number = (uint64_t)whole_of(number),
-                           .transfer = (uint64_t)whole_of(fields[TRANSFER])};
-  const field lacking = fields[NAME].kind != RH_DUMP_VALUE_TEXT                        ? NAME
-                        : number.kind != RH_DUMP_VALUE_WHOLE || number.whole < 0       ? NUMBER
-                        : !entry->group.kind || entry->group.kind > RH_DUMP_VALUE_TEXT ? GROUP
-                                                                                       : OTHER;
-  if (lacking != OTHER)
+                           .message_number = (uint64_t)whole_of(fields[MESSAGE_NUMBER])};
+  const field bad_field = fields[NAME].kind != RH_DUMP_VALUE_TEXT                        ? NAME
+                          : number.kind != RH_DUMP_VALUE_WHOLE || number.whole < 0       ? NUMBER
+                          : !entry->group.kind || entry->group.kind > RH_DUMP_VALUE_TEXT ? GROUP
+                                                                                         : OTHER;
+  if (bad_field != OTHER)
     return RH_FAIL(RH_INVALID_ARGUMENT,
-                   fields[lacking].kind ? "its %s has a value that PyTorch never writes"
-                                        : "it has no %s",
-                   field_names[lacking]);
+                   fields[bad_field].kind ? "its %s has a value that PyTorch never writes"
+                                          : "it has no %s",
+                   field_names[bad_field]);
   RH_TRY(read_signature(reader, fields, entry));
   // Gloo never changes the state. NCCL's watchdog retires a call that completes or times out.
   const bool is_retired = whole_of(fields[RETIRED]);

@@ -1,4 +1,4 @@
-// One entry of a Flight Recorder dump.
+// Reads one entry of a Flight Recorder dump.
 #ifndef RH_IMPORT_FLIGHT_RECORDER_ENTRY_H
 #define RH_IMPORT_FLIGHT_RECORDER_ENTRY_H
 
@@ -11,10 +11,10 @@ typedef struct rh_dump_entry {
   rh_call_signature signature;
   const char *location;
   int64_t record;
-  int64_t local_group; // counts the process's groups in the order of their making
-  uint64_t number;     // PyTorch's count of collectives in the group,
-  uint64_t transfer;   // and of sends and receives
-  uint32_t caller;     // the position that a send or a receive gives for its own rank
+  int64_t local_group;     // counts the process's groups in the order of their creation
+  uint64_t number;         // PyTorch's count of collectives in the group,
+  uint64_t message_number; // and of sends and receives
+  uint32_t caller;         // the position that a send or a receive gives for its own rank
   rh_event_state state;
   bool is_closer; // it ends a batch, and has the state that the batch's entries lack
   bool is_gloo;
@@ -25,23 +25,24 @@ enum {
   RH_ENTRY_KEYS_REMEMBERED = 32
 };
 
-// For one file. A pickle stores each key, name and frame once, so each is looked at once.
+// A reader serves one file. A pickle stores each key, name and frame once, so each is looked at
+// once.
 typedef struct rh_entry_reader {
   rh_trace *trace;
-  rh_map *locations; // of all files; also the sorts of unknown words that have a note
+  rh_map *locations; // of all files; also the categories of unknown words that have a note
   rh_arena *scratch;
   size_t allowance; // of values to visit, since a pickle can refer to a long list many times
-  rh_map meanings;
+  rh_map parsed_by_key;
   const char *keys[RH_ENTRY_KEYS_REMEMBERED];
   uint8_t fields[RH_ENTRY_KEYS_REMEMBERED];
 } rh_entry_reader;
 
 rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_dump_entry *entry);
 
-// The innermost frame of the user's own, or else of a library other than PyTorch.
+// Gives the innermost frame of the user's own, or else of a library other than PyTorch.
 rh_status rh_dump_location_read(rh_entry_reader *r, rh_dump_value stack, const char **location);
 
-// Takes from the allowance.
+// Fails once the allowance is used up.
 rh_status rh_entry_reader_spend(rh_entry_reader *reader, size_t values);
 
 #endif

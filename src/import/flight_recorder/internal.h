@@ -1,4 +1,4 @@
-// PyTorch's Flight Recorder dumps, one for each rank.
+// The reader of PyTorch's Flight Recorder dumps, of which there is one for each rank.
 #ifndef RH_IMPORT_FLIGHT_RECORDER_INTERNAL_H
 #define RH_IMPORT_FLIGHT_RECORDER_INTERNAL_H
 
@@ -31,7 +31,7 @@ typedef struct rh_dumps {
 
 bool rh_is_dump(rh_dump_value root);
 
-// `size` is the file's. A failure starts with the place.
+// `size` is the file's. A failure's message starts with its position in the file.
 rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dump_value root,
                        size_t size);
 

@@ -1,4 +1,5 @@
-// Puts dumps together: their ranks, the members of their groups, and numbers that match.
+// Joins the dumps: finds their ranks and their groups' members, and makes sequence numbers
+// comparable.
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
 
@@ -22,7 +23,7 @@ static bool has_locations(const rh_trace_rank *rank) {
   return rank->events.count && rank->events.items[0].location;
 }
 
-static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
+static rh_status add_rank(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
   if (name->rank < 0)
     return dump->rank.path
                ? rh_trace_skip_unreadable(
@@ -46,7 +47,7 @@ static rh_status seat(rh_trace *trace, const rh_dump *dump, const rh_dump_name *
   return RH_OK;
 }
 
-static rh_status seat_ranks(rh_dumps *dumps) {
+static rh_status add_ranks(rh_dumps *dumps) {
   rh_trace *trace = dumps->trace;
   rh_dump_name *names;
   RH_TRY(RH_NEW(trace->arena, names, dumps->all.count));
@@ -62,7 +63,7 @@ static rh_status seat_ranks(rh_dumps *dumps) {
   }
   RH_TRY(RH_NEW(trace->arena, trace->ranks, trace->rank_count));
   for (size_t i = 0; i < dumps->all.count; i++)
-    RH_TRY(seat(trace, dumps->all.items[i], &names[i]));
+    RH_TRY(add_rank(trace, dumps->all.items[i], &names[i]));
   return RH_OK;
 }
 
@@ -70,33 +71,34 @@ static rh_key key_of_member(const rh_trace_group *group, uint32_t rank) {
   return rh_key_of(group, rank);
 }
 
-// Sets each member's seat to its position plus 1, or back to 0. False if a rank comes twice.
-static bool mark_seats(const rh_trace_group *group, uint32_t *seats, bool are_taken) {
+// Sets each member's entry to its position plus 1, or back to 0. Returns false if a rank comes
+// twice.
+static bool mark_positions(const rh_trace_group *group, uint32_t *positions, bool sets) {
   bool are_distinct = true;
   for (uint32_t i = 0; i < group->members.count; i++) {
-    are_distinct &= !seats[group->members.items[i].rank];
-    seats[group->members.items[i].rank] = are_taken ? i + 1 : 0;
+    are_distinct &= !positions[group->members.items[i].rank];
+    positions[group->members.items[i].rank] = sets ? i + 1 : 0;
   }
   return are_distinct;
 }
 
 // Whether pg_config names each member once, and all who use the group. Some releases give a split
 // group's ranks within its parent.
-static bool is_list_sound(const rh_dump_group *found, uint32_t *seats) {
-  bool is_sound = mark_seats(&found->group, seats, true) && found->is_listed;
+static bool is_list_sound(const rh_dump_group *found, uint32_t *positions) {
+  bool is_sound = mark_positions(&found->group, positions, true) && found->is_listed;
   for (size_t i = 0; i < found->users.count; i++)
-    is_sound &= seats[found->users.items[i].value] > 0;
-  mark_seats(&found->group, seats, false);
+    is_sound &= positions[found->users.items[i].value] > 0;
+  mark_positions(&found->group, positions, false);
   return is_sound;
 }
 
-// Puts those that use the group into `members`. `seats` has a zero for each rank.
-static rh_status find_members(rh_trace *trace, rh_dump_group *found, uint32_t *seats,
+// Puts those that use the group into `members`. `positions` has a zero for each rank.
+static rh_status find_members(rh_trace *trace, rh_dump_group *found, uint32_t *positions,
                               rh_map *members) {
   rh_trace_group *group = &found->group;
   const rh_device_set *users = &found->users;
   rh_device_set_sort(&found->users);
-  if (!is_list_sound(found, seats)) {
+  if (!is_list_sound(found, positions)) {
     const size_t count = found->is_default ? trace->rank_count : users->count;
     RH_TRY(rh_trace_admit_unseen(trace, count - users->count));
     RH_TRY(RH_NEW(trace->arena, group->members.items, count));
@@ -105,49 +107,49 @@ static rh_status find_members(rh_trace *trace, rh_dump_group *found, uint32_t *s
     for (uint32_t i = 0; i < count; i++)
       group->members.items[i].rank = found->is_default ? i : (uint32_t)users->items[i].value;
   }
-  mark_seats(group, seats, true);
+  mark_positions(group, positions, true);
   for (size_t i = 0; i < users->count; i++) {
     const uint32_t rank = (uint32_t)users->items[i].value;
     RH_TRY(rh_map_put(members, trace->arena, key_of_member(group, rank),
-                      &group->members.items[seats[rank] - 1]));
+                      &group->members.items[positions[rank] - 1]));
   }
-  mark_seats(group, seats, false);
+  mark_positions(group, positions, false);
   return RH_OK;
 }
 
 // What one rank's calls say about a group.
-typedef struct tally {
+typedef struct group_counts {
   uint32_t position;
   bool has_finished;
   uint64_t collectives;
   uint64_t finished;
-} tally;
+} group_counts;
 
 // Calls of a group end in order, but for Gloo's and for lone sends and receives. A call that a
 // later one has overtaken is on another stream.
-static rh_status look_back(rh_trace *trace, rh_arena *scratch, const rh_map *members,
-                           uint32_t index) {
+static rh_status infer_states_and_streams(rh_trace *trace, rh_arena *scratch, const rh_map *members,
+                                          uint32_t index) {
   rh_trace_rank *rank = &trace->ranks[index];
   rh_map by_group = {0};
   const rh_trace_group *overtaker = NULL;
   for (size_t i = rank->events.count; i-- > 0;) {
     rh_trace_event *call = &rank->events.items[i];
-    tally *l;
-    RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
-    if (!l->position) {
+    group_counts *counts;
+    RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), counts));
+    if (!counts->position) {
       const rh_trace_member *member = rh_map_get(members, key_of_member(call->group, index));
-      l->position = (uint32_t)(member - call->group->members.items) + 1;
+      counts->position = (uint32_t)(member - call->group->members.items) + 1;
     }
-    if (rh_event_is_message(call) && call->position != l->position - 1) {
+    if (rh_event_is_message(call) && call->position != counts->position - 1) {
       // The entry is wrong about its own rank, so its peer cannot be trusted either.
       rh_call_signature peerless = *call->signature;
       peerless.root = RH_NONE;
       RH_TRY(rh_trace_intern(trace, &peerless, &call->signature));
     }
-    rh_event_set_position(call, l->position - 1);
+    rh_event_set_position(call, counts->position - 1);
     if (!rank->hides_failure && (call->is_batched || !rh_event_is_message(call))) {
-      l->has_finished |= rh_event_is_finished(call);
-      rh_event_advance(call, l->has_finished ? RH_EVENT_FINISHED : RH_EVENT_ISSUED);
+      counts->has_finished |= rh_event_is_finished(call);
+      rh_event_advance(call, counts->has_finished ? RH_EVENT_FINISHED : RH_EVENT_ISSUED);
     }
     if (!rh_event_is_finished(call) && overtaker && overtaker != call->group)
       call->stream = call->group->role + 1;
@@ -163,15 +165,15 @@ static rh_status renumber(rh_trace_rank *rank, rh_arena *scratch, bool counts_fr
   for (int pass = 0; pass < 2; pass++)
     for (size_t i = 0; i < rank->events.count; i++) {
       rh_trace_event *call = &rank->events.items[i];
-      tally *l;
+      group_counts *counts;
       if (!call->group->is_renumbered || rh_event_is_message(call))
         continue;
-      RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), l));
+      RH_TRY(RH_ENSURE(&by_group, scratch, rh_key_of(call->group, 0), counts));
       if (pass == 0)
-        l->finished += rh_event_is_finished(call);
+        counts->finished += rh_event_is_finished(call);
       else
-        call->sequence =
-            ++l->collectives + (counts_from_end ? RH_TRACE_LAST_FINISHED - l->finished : 0);
+        call->sequence = ++counts->collectives +
+                         (counts_from_end ? RH_TRACE_LAST_FINISHED - counts->finished : 0);
     }
   return RH_OK;
 }
@@ -180,17 +182,17 @@ rh_status rh_dumps_join(rh_dumps *dumps) {
   rh_trace *trace = dumps->trace;
   rh_map members = {0};
   bool is_inferred = false;
-  RH_TRY(seat_ranks(dumps));
-  uint32_t *seats;
-  RH_TRY(RH_NEW(trace->arena, seats, trace->rank_count));
+  RH_TRY(add_ranks(dumps));
+  uint32_t *positions;
+  RH_TRY(RH_NEW(trace->arena, positions, trace->rank_count));
   for (size_t i = 0; i < trace->groups.count; i++) {
-    RH_TRY(find_members(trace, dump_group_of(trace->groups.items[i]), seats, &members));
+    RH_TRY(find_members(trace, dump_group_of(trace->groups.items[i]), positions, &members));
     is_inferred |= trace->groups.items[i]->is_inferred;
   }
   for (uint32_t i = 0; i < trace->rank_count; i++)
     trace->is_wrapped |= trace->ranks[i].is_wrapped;
   for (uint32_t i = 0; i < trace->rank_count; i++) {
-    RH_TRY(look_back(trace, trace->arena, &members, i));
+    RH_TRY(infer_states_and_streams(trace, trace->arena, &members, i));
     RH_TRY(renumber(&trace->ranks[i], trace->arena, trace->is_wrapped));
   }
   if (trace->is_wrapped)

@@ -56,7 +56,7 @@ static const uint8_t argument_sizes[256] = {
     [LONG_BINGET] = 4,      [BINPUT] = 1,    [LONG_BINPUT] = 4,     [PROTO] = 1,      [LONG1] = 1,
     [SHORT_BINUNICODE] = 1, [FRAME] = 8};
 
-typedef struct machine {
+typedef struct unpickler {
   rh_arena *arena;
   const unsigned char *start, *at, *end;
   RH_VECTOR(rh_dump_value) stack;
@@ -66,7 +66,7 @@ typedef struct machine {
   rh_dump_value *spare; // drawn from the arena in bulk, since most containers are tiny
   size_t spare_count;
   size_t stored; // values in containers
-} machine;
+} unpickler;
 
 static rh_status refuse(const char *cause) {
   return RH_FAIL(RH_INVALID_ARGUMENT, "%s", cause);
@@ -77,7 +77,7 @@ static rh_status refuse(const char *cause) {
 #define TOO_DEEP "the pickle is past the nesting limit of 64"
 #define TOO_LARGE "the pickle is past the limit of 33 million values"
 
-static inline uint64_t take(machine *m, size_t size) {
+static inline uint64_t take(unpickler *m, size_t size) {
   uint64_t number = 0;
   // A copy of a fixed size has no branches to guess.
   if (m->end - m->at >= (ptrdiff_t)sizeof number)
@@ -88,17 +88,17 @@ static inline uint64_t take(machine *m, size_t size) {
   return le64toh(number) & (((uint64_t)1 << 4 * size << 4 * size) - 1);
 }
 
-static inline rh_status push(machine *m, rh_dump_value value) {
+static inline rh_status push(unpickler *m, rh_dump_value value) {
   if (m->stack.count == m->stack.capacity && m->stack.count >= MOST_VALUES)
     return refuse(TOO_LARGE);
   return RH_PUSH(m->arena, m->stack, value);
 }
 
-static inline rh_status push_whole(machine *m, int64_t whole) {
+static inline rh_status push_whole(unpickler *m, int64_t whole) {
   return push(m, (rh_dump_value){RH_DUMP_VALUE_WHOLE, .whole = whole});
 }
 
-static rh_status push_text(machine *m, uint64_t length) {
+static rh_status push_text(unpickler *m, uint64_t length) {
   if (length > (size_t)(m->end - m->at))
     return refuse(CUT_SHORT);
   m->at += length;
@@ -106,7 +106,7 @@ static rh_status push_text(machine *m, uint64_t length) {
                                  .text = (const char *)m->at - length});
 }
 
-static rh_status push_long(machine *m, uint64_t size) {
+static rh_status push_long(unpickler *m, uint64_t size) {
   if (size > (size_t)(m->end - m->at))
     return refuse(CUT_SHORT);
   if (size > sizeof(int64_t)) {
@@ -120,8 +120,8 @@ static rh_status push_long(machine *m, uint64_t size) {
 static_assert(sizeof(rh_container) <= sizeof(rh_dump_value),
               "a container takes the room of one value");
 
-// NULL if memory has run out.
-static inline void *draw(machine *m, size_t count) {
+// Returns NULL if memory has run out.
+static inline void *allocate(unpickler *m, size_t count) {
   if (count > m->spare_count) {
     m->spare_count = count + SPARE_VALUES;
     if (!(m->spare = rh_arena_allocate(m->arena, m->spare_count, sizeof *m->spare)))
@@ -132,26 +132,27 @@ static inline void *draw(machine *m, size_t count) {
   return m->spare - count;
 }
 
-static inline rh_status make_container(machine *m, rh_dump_value_kind kind, rh_dump_value *value) {
-  *value = (rh_dump_value){kind, 1, .container = draw(m, 1)};
+static inline rh_status make_container(unpickler *m, rh_dump_value_kind kind,
+                                       rh_dump_value *value) {
+  *value = (rh_dump_value){kind, 1, .container = allocate(m, 1)};
   return rh_allocated(value->container);
 }
 
-static inline rh_status push_container(machine *m, rh_dump_value_kind kind) {
+static inline rh_status push_container(unpickler *m, rh_dump_value_kind kind) {
   rh_dump_value value;
   RH_TRY(make_container(m, kind, &value));
   return push(m, value);
 }
 
 // Moves the top `count` values of the stack to the end of a container.
-static rh_status move_into(machine *m, rh_dump_value *target, size_t count) {
+static rh_status move_into(unpickler *m, rh_dump_value *target, size_t count) {
   rh_container *all = target->container;
   if ((m->stored += count) > MOST_VALUES)
     return refuse(TOO_LARGE);
   if (all->count + count > all->capacity) {
     const rh_dump_value *old = all->items;
     all->capacity = 2 * all->count + (uint32_t)count;
-    RH_TRY(rh_allocated(all->items = draw(m, all->capacity)));
+    RH_TRY(rh_allocated(all->items = allocate(m, all->capacity)));
     if (all->count)
       memcpy(all->items, old, all->count * sizeof *old);
   }
@@ -168,14 +169,14 @@ static rh_status move_into(machine *m, rh_dump_value *target, size_t count) {
   return depth > DEEPEST ? refuse(TOO_DEEP) : RH_OK;
 }
 
-static rh_status extend(machine *m, rh_dump_value_kind kind, size_t count) {
+static rh_status extend(unpickler *m, rh_dump_value_kind kind, size_t count) {
   if (count >= m->stack.count || (kind == RH_DUMP_VALUE_DICT && count % 2))
     return refuse(DAMAGED);
   rh_dump_value *target = &m->stack.items[m->stack.count - count - 1];
   return target->kind == kind ? move_into(m, target, count) : refuse(DAMAGED);
 }
 
-static rh_status push_tuple(machine *m, size_t count) {
+static rh_status push_tuple(unpickler *m, size_t count) {
   if (count > m->stack.count)
     return refuse(DAMAGED);
   rh_dump_value tuple;
@@ -184,20 +185,20 @@ static rh_status push_tuple(machine *m, size_t count) {
   return push(m, tuple);
 }
 
-static rh_status set_mark(machine *m) {
+static rh_status set_mark(unpickler *m) {
   if (m->mark_count == DEEPEST)
     return refuse(TOO_DEEP);
   m->marks[m->mark_count++] = m->stack.count;
   return RH_OK;
 }
 
-// How many values lie above the last mark. More than the stack has, if there is none.
-static size_t take_mark(machine *m) {
+// Returns how many values lie above the last mark, or more than the stack has if there is none.
+static size_t take_mark(unpickler *m) {
   return m->mark_count ? m->stack.count - m->marks[--m->mark_count] : SIZE_MAX;
 }
 
 // Picklers number the memo as they go, so a small file cannot ask for a large one.
-static rh_status remember(machine *m, uint64_t index) {
+static rh_status memoize(unpickler *m, uint64_t index) {
   if (m->stack.count == 0)
     return refuse(DAMAGED);
   if (index > (size_t)(m->at - m->start) + UINT8_MAX)
@@ -217,7 +218,7 @@ static rh_status refuse_opcode(unsigned opcode) {
                                                        : "is none that a dump has");
 }
 
-static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
+static inline rh_status execute(unpickler *m, unsigned opcode, uint64_t argument) {
   switch (opcode) {
   case BINGET:
   case LONG_BINGET:
@@ -225,7 +226,7 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
   case BINPUT:
   case LONG_BINPUT:
   case MEMOIZE:
-    return remember(m, opcode == MEMOIZE ? m->memo.count : argument);
+    return memoize(m, opcode == MEMOIZE ? m->memo.count : argument);
   case BININT:
   case BININT1:
   case BININT2:
@@ -272,8 +273,8 @@ static inline rh_status obey(machine *m, unsigned opcode, uint64_t argument) {
 }
 
 // Most of a dump is keys and names from the memo, small numbers and short lists. This takes a run
-// of those, and leaves all that needs a second look to `obey`.
-static void take_commonest(machine *m) {
+// of those, and leaves all others to `execute`.
+static void execute_common_opcodes(unpickler *m) {
   const unsigned char *at = m->at;
   const rh_dump_value *memo = m->memo.items;
   const size_t known = m->memo.count;
@@ -285,7 +286,7 @@ static void take_commonest(machine *m) {
     } else if (at[0] == BININT1) {
       stack[top++] = (rh_dump_value){RH_DUMP_VALUE_WHOLE, .whole = at[1]};
     } else if (at[0] == EMPTY_LIST && at[1] == MARK && m->spare_count && m->mark_count < DEEPEST) {
-      stack[top++] = (rh_dump_value){RH_DUMP_VALUE_LIST, 1, .container = draw(m, 1)};
+      stack[top++] = (rh_dump_value){RH_DUMP_VALUE_LIST, 1, .container = allocate(m, 1)};
       m->marks[m->mark_count++] = top;
     } else {
       break;
@@ -298,17 +299,17 @@ static void take_commonest(machine *m) {
 
 rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_dump_value *root) {
   const unsigned char *start = (const unsigned char *)bytes;
-  machine m = {arena, start, start, start + size};
+  unpickler m = {arena, start, start, start + size};
   const unsigned char *place = start;
   rh_status status = RH_OK;
   while (!rh_failed(status)) {
-    take_commonest(&m);
+    execute_common_opcodes(&m);
     place = m.at;
     if (m.at == m.end || argument_sizes[*m.at] >= m.end - m.at) {
       status = refuse(CUT_SHORT);
     } else if (*m.at != STOP) {
       const unsigned opcode = *m.at++;
-      status = obey(&m, opcode, take(&m, argument_sizes[opcode]));
+      status = execute(&m, opcode, take(&m, argument_sizes[opcode]));
     } else if (m.stack.count) {
       *root = m.stack.items[m.stack.count - 1];
       return RH_OK;

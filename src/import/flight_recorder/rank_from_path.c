@@ -83,7 +83,7 @@ static rh_status choose_way(rh_arena *arena, const rh_dump_name *names, size_t c
   return RH_OK;
 }
 
-// The path without its rank and its ending.
+// Gives the path without its rank and its extension.
 static rh_status leave_out_rank(rh_arena *arena, const char *path, const char *digits,
                                 const char **rest) {
   char *copy = rh_arena_copy_text(arena, path, strlen(path));

@@ -1,4 +1,4 @@
-// A dump's rank, and its host if anything, are only in its path.
+// Reads a dump's rank, and perhaps its host, from its path, since the dump itself has neither.
 #ifndef RH_IMPORT_FLIGHT_RECORDER_RANK_FROM_PATH_H
 #define RH_IMPORT_FLIGHT_RECORDER_RANK_FROM_PATH_H
 

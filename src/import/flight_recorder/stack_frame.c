@@ -1,14 +1,14 @@
 // Picks from an entry's stack the line that a user wants to see.
 #include "import/flight_recorder/entry.h"
 
-// What a frame stands for.
-typedef struct meaning {
+// A frame, which is parsed once for each file.
+typedef struct parsed {
   bool is_known;
   const char *location;
-  int worth; // 0 for PyTorch's own, 1 for a library's, 2 for the user's
-} meaning;
+  int priority; // 0 for PyTorch's own, 1 for a library's, 2 for the user's
+} parsed;
 
-static int worth_of(const char *file) {
+static int priority_of(const char *file) {
   static const char *const internal[] = {"-packages/torch/",
                                          "torch/distributed/",
                                          "torch/nn/",
@@ -26,7 +26,7 @@ static int worth_of(const char *file) {
   return !*file ? 0 : strstr(file, "-packages/") || strstr(file, "/lib/python") ? 1 : 2;
 }
 
-static rh_status understand_frame(rh_entry_reader *r, rh_dump_value frame, meaning *m) {
+static rh_status parse_frame(rh_entry_reader *r, rh_dump_value frame, parsed *m) {
   RH_TRY(rh_entry_reader_spend(r, frame.container->count));
   rh_dump_value file = rh_dump_value_get(frame, "filename");
   // The end of a long path says the most.
@@ -35,8 +35,8 @@ static rh_status understand_frame(rh_entry_reader *r, rh_dump_value frame, meani
   if (excess)
     file = (rh_dump_value){RH_DUMP_VALUE_TEXT, file.length - excess, .text = file.text + excess};
   const rh_short_string path = rh_format_dump_value(file);
-  *m = (meaning){true, .worth = worth_of(path.text)};
-  if (!m->worth)
+  *m = (parsed){true, .priority = priority_of(path.text)};
+  if (!m->priority)
     return RH_OK;
   const rh_short_string location =
       rh_format("%s%s:%s", excess ? "..." : "", path.text,
@@ -49,7 +49,7 @@ static rh_status understand_frame(rh_entry_reader *r, rh_dump_value frame, meani
   return RH_OK;
 }
 
-// Frames are known by their file and line, since only PyTorch's own pickler shares them.
+// Frames are keyed by their file and line, since only PyTorch's own pickler shares them.
 static rh_key key_of_frame(rh_container members) {
   rh_key key = {0};
   for (uint32_t i = 1; i < RH_MIN_OF(members.count, 8); i += 2) {
@@ -68,13 +68,13 @@ rh_status rh_dump_location_read(rh_entry_reader *r, rh_dump_value stack, const c
     RH_TRY(rh_entry_reader_spend(r, 1));
     if (frames.items[i].kind != RH_DUMP_VALUE_DICT)
       continue;
-    meaning *m;
-    RH_TRY(RH_ENSURE(&r->meanings, r->scratch, key_of_frame(*frames.items[i].container), m));
+    parsed *m;
+    RH_TRY(RH_ENSURE(&r->parsed_by_key, r->scratch, key_of_frame(*frames.items[i].container), m));
     if (!m->is_known)
-      RH_TRY(understand_frame(r, frames.items[i], m));
-    if (m->worth > best)
+      RH_TRY(parse_frame(r, frames.items[i], m));
+    if (m->priority > best)
       *location = m->location;
-    best = RH_MAX_OF(best, m->worth);
+    best = RH_MAX_OF(best, m->priority);
   }
   return RH_OK;
 }

@@ -1,4 +1,4 @@
-// PyTorch's names for calls and element types.
+// Parses PyTorch's names for calls and element types.
 #ifndef RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
 #define RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
 
@@ -11,10 +11,10 @@ typedef struct rh_torch_call {
   bool is_coalesced;
 } rh_torch_call;
 
-// From a `profiling_name`, such as "nccl:send 0->1".
+// Parses a `profiling_name`, such as "nccl:send 0->1".
 rh_torch_call rh_torch_call_of(rh_short_string name);
 
-// False for an unknown one, which is taken as a byte.
+// Returns false for an unknown type, which is taken as a byte.
 bool rh_torch_type_of(rh_short_string name, rh_type *type);
 
 #endif

@@ -31,11 +31,12 @@ typedef struct rh_dump_value {
   };
 } rh_dump_value;
 
-// Texts point into `bytes`, and the rest lives in `arena`. A failure starts with the place.
+// Texts point into `bytes`, and the rest lives in `arena`. A failure's message starts with its
+// position in the file.
 rh_status rh_pickle_read(rh_arena *arena, const char *bytes, size_t size, rh_dump_value *root);
 rh_status rh_json_read(rh_arena *arena, const char *text, rh_dump_value *root);
 
-// Empty unless the datum is of that kind.
+// Returns an empty container unless the value is of that kind.
 static inline rh_container rh_dump_value_items(rh_dump_value value, rh_dump_value_kind kind) {
   return value.kind == kind ? *value.container : (rh_container){0};
 }
@@ -45,10 +46,10 @@ static inline bool rh_dump_value_is(rh_dump_value value, const char *text) {
          memcmp(value.text, text, value.length) == 0;
 }
 
-// A text or a number, cut to fit; otherwise empty.
+// Gives a text or a number, cut to fit, and an empty string for other values.
 rh_short_string rh_format_dump_value(rh_dump_value value);
 
-// RH_DUMP_VALUE_NONE if absent.
+// Returns RH_DUMP_VALUE_NONE if the key is absent.
 rh_dump_value rh_dump_value_get(rh_dump_value dict, const char *key);
 
 #endif

@@ -1,4 +1,5 @@
-// Deals the calls of the logs to their ranks, and finds the places of those whose lines are torn.
+// Assigns the logged calls to their ranks, and finds the communicators of those whose lines are
+// torn.
 #include "import/nccl_log/internal.h"
 
 // NCCL's buffer for a peer. A send that fits can end before its receive begins.
@@ -8,17 +9,17 @@ enum {
   MOST_CANDIDATES = 64 // for the place of a torn call
 };
 
-typedef struct dealer {
+typedef struct assigner {
   rh_logs *logs;
   rh_trace *trace;
   rh_map streams;             // a rank's number for each, plus 1
   const rh_log_call **latest; // by rank
   size_t unplaced;
-} dealer;
+} assigner;
 
 // NCCL drops a collective of no elements, and one rank alone has nobody to wait for.
 static bool is_dropped(const rh_log_call *call) {
-  return call->handle->made.size == 1 ||
+  return call->handle->init.size == 1 ||
          (call->signature->count == 0 && call->signature->variant != RH_CALL_UNKNOWN &&
           !rh_is_message(call->signature->kind));
 }
@@ -36,8 +37,8 @@ static void count_collectives(rh_logs *logs) {
 }
 
 // A torn collective belongs to a communicator on which its process is otherwise behind.
-static rh_status place_torn(dealer *d, size_t index) {
-  rh_log_call *call = &d->logs->calls.items[index];
+static rh_status place_torn(assigner *a, size_t index) {
+  rh_log_call *call = &a->logs->calls.items[index];
   rh_log_process *process = call->process;
   size_t candidates = 0;
   process->is_damaged |= rh_is_message(call->signature->kind);
@@ -50,7 +51,7 @@ static rh_status place_torn(dealer *d, size_t index) {
       *link = handle->next;
       continue;
     }
-    if (!candidates++ || handle->made.device == call->device)
+    if (!candidates++ || handle->init.device == call->device)
       call->handle = handle;
     link = &handle->next;
   }
@@ -60,16 +61,16 @@ static rh_status place_torn(dealer *d, size_t index) {
   call->handle->collectives++;
   call->stream = call->handle->last_stream;
   return rh_trace_intern(
-      d->trace, &(rh_call_signature){.kind = RH_THUNK_ALL_REDUCE, .variant = RH_CALL_UNKNOWN},
+      a->trace, &(rh_call_signature){.kind = RH_THUNK_ALL_REDUCE, .variant = RH_CALL_UNKNOWN},
       &call->signature);
 }
 
-static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *number) {
+static rh_status number_stream(assigner *a, const rh_log_call *call, uint32_t *number) {
   const rh_key owner = rh_key_with(rh_key_of(call->process, (uintptr_t)call->handle->gpu), 0);
   uint64_t *known;
-  RH_TRY(RH_ENSURE(&d->streams, d->trace->arena, rh_key_with(owner, call->stream), known));
+  RH_TRY(RH_ENSURE(&a->streams, a->trace->arena, rh_key_with(owner, call->stream), known));
   if (!*known) {
-    RH_TRY(rh_logs_count(d->logs, owner, known));
+    RH_TRY(rh_logs_count(a->logs, owner, known));
     ++*known;
   }
   *number = (uint32_t)*known - 1;
@@ -81,90 +82,90 @@ static rh_status number_stream(dealer *d, const rh_log_call *call, uint32_t *num
 static bool may_join(const rh_log_call *before, const rh_log_call *call) {
   if (!before || !rh_is_message(before->signature->kind) || !rh_is_message(call->signature->kind))
     return false;
-  return before->handle != call->handle || before->launches == call->launches ||
+  return before->handle != call->handle || before->op_count == call->op_count ||
          (before->signature->kind == RH_THUNK_SEND &&
           before->signature->count * rh_type_size(before->signature->type) <=
               LARGEST_BUFFERED_SEND);
 }
 
-static rh_status add_call(dealer *d, rh_log_handle *handle, rh_trace_event call) {
-  rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
+static rh_status add_call(assigner *a, rh_log_handle *handle, rh_trace_event call) {
+  rh_trace_rank *rank = &a->trace->ranks[handle->gpu->rank];
   call.group = &handle->communicator->group;
   rh_event_set_position(&call, handle->position);
   call.launch = (uint32_t)rank->events.count;
   call.state = handle->ending == RH_LOG_DESTROY ? RH_EVENT_FINISHED : RH_EVENT_ISSUED;
-  return RH_PUSH(d->trace->arena, rank->events, call);
+  return RH_PUSH(a->trace->arena, rank->events, call);
 }
 
-static rh_status deal(dealer *d, const rh_log_call *logged) {
+static rh_status assign_call(assigner *a, const rh_log_call *logged) {
   rh_log_handle *handle = logged->handle;
   const rh_log_communicator *c = handle->communicator;
   rh_trace_event call = {.signature = logged->signature,
-                         .may_join = may_join(d->latest[handle->gpu->rank], logged)};
+                         .may_join = may_join(a->latest[handle->gpu->rank], logged)};
   const bool is_message = rh_event_is_message(&call);
   if (!is_message)
     call.sequence = ++handle->collectives;
-  if (c->group.unnamed || (is_message && rh_log_handle_is_bare(handle) && c->group.is_guessed)) {
+  if (c->group.unnamed || (is_message && rh_log_handle_lacks_init(handle) && c->group.is_guessed)) {
     rh_call_signature signature = *call.signature;
     signature.root = c->group.unnamed ? c->positions[signature.root] : RH_NONE;
     signature.root = !is_message && signature.root == RH_NONE ? 0 : signature.root;
-    RH_TRY(rh_trace_intern(d->trace, &signature, &call.signature));
+    RH_TRY(rh_trace_intern(a->trace, &signature, &call.signature));
   }
-  d->latest[handle->gpu->rank] = logged;
-  RH_TRY(number_stream(d, logged, &call.stream));
-  return add_call(d, handle, call);
+  a->latest[handle->gpu->rank] = logged;
+  RH_TRY(number_stream(a, logged, &call.stream));
+  return add_call(a, handle, call);
 }
 
-// A making that never ended is the last thing that its rank waits for.
-static rh_status conclude(dealer *d, rh_log_handle *handle) {
-  rh_trace_rank *rank = &d->trace->ranks[handle->gpu->rank];
+// An init that never ended is the last thing that its rank waits for.
+static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
+  rh_trace_rank *rank = &a->trace->ranks[handle->gpu->rank];
   rank->has_closed |= handle->ending == RH_LOG_DESTROY ||
-                      (handle->ending == RH_LOG_ABORT && !d->trace->has_timeout);
+                      (handle->ending == RH_LOG_ABORT && !a->trace->has_timeout);
   rank->is_damaged |= handle->process->is_damaged;
-  if (handle->is_complete || !handle->communicator || handle->communicator->has_formed)
+  if (handle->is_complete || !handle->communicator || handle->communicator->is_initialized)
     return RH_OK;
   rh_trace_event call = {0};
-  RH_TRY(rh_trace_intern(d->trace,
+  RH_TRY(rh_trace_intern(a->trace,
                          &(rh_call_signature){.kind = RH_THUNK_ALL_REDUCE, .variant = RH_CALL_INIT},
                          &call.signature));
-  return add_call(d, handle, call);
+  return add_call(a, handle, call);
 }
 
-rh_status rh_logs_deal_calls(rh_logs *logs) {
+rh_status rh_logs_assign_calls(rh_logs *logs) {
   rh_trace *trace = logs->trace;
-  dealer d = {logs, trace};
+  assigner a = {logs, trace};
   size_t torn = logs->lost_calls;
-  RH_TRY(RH_NEW(trace->arena, d.latest, trace->rank_count));
+  RH_TRY(RH_NEW(trace->arena, a.latest, trace->rank_count));
   count_collectives(logs);
   for (size_t i = 0; i < logs->calls.count; i++) {
     torn += !logs->calls.items[i].handle;
     if (!logs->calls.items[i].handle)
-      RH_TRY(place_torn(&d, i));
+      RH_TRY(place_torn(&a, i));
   }
   for (size_t i = 0; i < logs->handles.count; i++) {
     rh_log_handle *handle = logs->handles.items[i];
     handle->collectives = 0;
     if (handle->communicator)
-      handle->communicator->has_formed |= handle->is_complete;
+      handle->communicator->is_initialized |= handle->is_complete;
   }
   for (size_t i = 0; i < logs->calls.count; i++) {
     const rh_log_call *call = &logs->calls.items[i];
     if (!call->handle || is_dropped(call))
       continue;
-    d.unplaced += !call->handle->communicator;
+    a.unplaced += !call->handle->communicator;
     if (call->handle->communicator)
-      RH_TRY(deal(&d, call));
+      RH_TRY(assign_call(&a, call));
   }
   for (size_t i = 0; i < logs->handles.count; i++)
-    RH_TRY(conclude(&d, logs->handles.items[i]));
+    RH_TRY(finish_handle(&a, logs->handles.items[i]));
   for (uint32_t i = 0; logs->lost_calls && i < trace->rank_count; i++)
     trace->ranks[i].is_damaged = true;
   if (torn)
     RH_TRY(rh_trace_note(trace, "the lines of %zu call%s are torn", torn, rh_plural(torn)));
-  trace->is_partial |= d.unplaced > 0;
-  return d.unplaced ? rh_trace_note(trace,
+  trace->is_partial |= a.unplaced > 0;
+  return a.unplaced ? rh_trace_note(trace,
                                     "%zu call%s left out: no init line says who is in their "
                                     "communicators",
-                                    d.unplaced, d.unplaced == 1 ? " is" : "s are")
+                                    a.unplaced, a.unplaced == 1 ? " is" : "s are")
                     : RH_OK;
 }

@@ -1,62 +1,64 @@
-// Which handles are on one GPU, and which global rank that has.
+// Finds which handles are on one GPU, and that GPU's global rank.
 #include "import/nccl_log/internal.h"
 
 // What tells one GPU from another, if there is no bus id or processes share one.
-typedef enum keying {
+typedef enum gpu_key {
   BY_HOST,
   BY_PROCESS,
   BY_HANDLE,
-  KEYINGS
-} keying;
+  GPU_KEYS
+} gpu_key;
 
-static rh_key key_of_gpu(const rh_log_handle *handle, keying way) {
-  const rh_log_line *made = &handle->made;
-  if (way == BY_HANDLE)
+static rh_key key_of_gpu(const rh_log_handle *handle, gpu_key key_kind) {
+  const rh_log_line *init = &handle->init;
+  if (key_kind == BY_HANDLE)
     return rh_key_of(handle, 0);
-  const rh_key owner = way == BY_HOST ? rh_key_of_text(handle->process->host)
-                                      : rh_key_of(handle->process, made->device);
-  return rh_key_with(owner, rh_log_handle_is_bare(handle) ? ~(uint64_t)made->device : made->bus);
+  const rh_key owner = key_kind == BY_HOST ? rh_key_of_text(handle->process->host)
+                                           : rh_key_of(handle->process, init->device);
+  return rh_key_with(owner, rh_log_handle_lacks_init(handle) ? ~(uint64_t)init->device : init->bus);
 }
 
-// A handle whose making is not logged is on its process's only GPU, or else on the current one.
-static const rh_log_handle *stand_in_for(const rh_logs *logs, const rh_log_handle *handle) {
-  if (!rh_log_handle_is_bare(handle) || !handle->process->first_made)
+// A handle with no init line is on its process's only GPU, or else on the current one.
+static const rh_log_handle *handle_with_gpu(const rh_logs *logs, const rh_log_handle *handle) {
+  if (!rh_log_handle_lacks_init(handle) || !handle->process->first_initialized)
     return handle;
   const rh_log_handle *found =
-      rh_map_get(&logs->last_made, rh_key_of(handle->process, handle->made.device));
-  return found ? found : handle->process->first_made;
+      rh_map_get(&logs->last_initialized, rh_key_of(handle->process, handle->init.device));
+  return found ? found : handle->process->first_initialized;
 }
 
-// The coarsest keying that gives the ranks of a communicator different GPUs, and enough of them.
-static rh_status choose_keying(rh_logs *logs, keying *chosen) {
-  bool has_only_bare = true;
+// Chooses the coarsest key that gives the ranks of a communicator different GPUs, and enough of
+// them.
+static rh_status choose_gpu_key(rh_logs *logs, gpu_key *chosen) {
+  bool has_no_inits = true;
   *chosen = BY_HOST;
   rh_map seen = {0};
   for (size_t i = 0; i < logs->handles.count; i++) {
     rh_log_handle *handle = logs->handles.items[i];
     const rh_key key = rh_key_with(handle->identity, key_of_gpu(handle, BY_HOST).low);
-    has_only_bare &= rh_log_handle_is_bare(handle);
-    if (!rh_log_handle_is_bare(handle) && rh_map_get(&seen, key))
+    has_no_inits &= rh_log_handle_lacks_init(handle);
+    if (!rh_log_handle_lacks_init(handle) && rh_map_get(&seen, key))
       *chosen = BY_PROCESS;
     RH_TRY(rh_map_put(&seen, logs->trace->arena, key, handle));
   }
-  for (keying way = KEYINGS; has_only_bare && way-- > 0;) {
+  for (gpu_key key_kind = GPU_KEYS; has_no_inits && key_kind-- > 0;) {
     seen = (rh_map){0};
     for (size_t i = 0; i < logs->handles.count; i++)
-      RH_TRY(rh_map_put(&seen, logs->trace->arena, key_of_gpu(logs->handles.items[i], way), logs));
-    *chosen = seen.count == logs->largest ? way : *chosen;
+      RH_TRY(rh_map_put(&seen, logs->trace->arena, key_of_gpu(logs->handles.items[i], key_kind),
+                        logs));
+    *chosen = seen.count == logs->largest ? key_kind : *chosen;
   }
   return RH_OK;
 }
 
 rh_status rh_logs_find_gpus(rh_logs *logs) {
   rh_map by_key = {0};
-  keying way;
-  RH_TRY(choose_keying(logs, &way));
+  gpu_key key_kind;
+  RH_TRY(choose_gpu_key(logs, &key_kind));
   for (size_t i = 0; i < logs->handles.count; i++) {
     rh_log_handle *handle = logs->handles.items[i];
-    RH_TRY(RH_ENSURE(&by_key, logs->trace->arena, key_of_gpu(stand_in_for(logs, handle), way),
-                     handle->gpu));
+    RH_TRY(RH_ENSURE(&by_key, logs->trace->arena,
+                     key_of_gpu(handle_with_gpu(logs, handle), key_kind), handle->gpu));
     if (!handle->gpu->first) {
       *handle->gpu = (rh_log_gpu){handle, -1};
       RH_TRY(RH_PUSH(logs->trace->arena, logs->gpus, handle->gpu));
@@ -73,7 +75,7 @@ rh_status rh_logs_number_gpus(rh_logs *logs) {
   bool is_guessed = false;
   for (size_t i = 0; i < logs->handles.count; i++) {
     const rh_log_handle *handle = logs->handles.items[i];
-    if (!handle->communicator || handle->made.size != trace->rank_count || handle->gpu->rank >= 0 ||
+    if (!handle->communicator || handle->init.size != trace->rank_count || handle->gpu->rank >= 0 ||
         trace->ranks[handle->position].path)
       continue;
     handle->gpu->rank = handle->position;

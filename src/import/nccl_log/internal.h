@@ -1,4 +1,5 @@
-// NCCL's logs: one file for all processes, one for each, or anything between.
+// The reader of NCCL's logs, which may be one file for all processes, one for each, or anything
+// between.
 #ifndef RH_IMPORT_NCCL_LOG_INTERNAL_H
 #define RH_IMPORT_NCCL_LOG_INTERNAL_H
 
@@ -13,16 +14,16 @@ typedef struct rh_log_process {
   bool has_sure_host; // the name was seen at the start of a line
   bool is_damaged;
   uint64_t splits_declined;                    // since its last split
-  struct rh_log_process *namesake;             // the next that may be the same
-  struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their making
-  const struct rh_log_handle *first_made;      // whose making is logged
+  struct rh_log_process *next_alike;           // has the same id, and a host's name that ends alike
+  struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their creation
+  const struct rh_log_handle *first_initialized; // its first with an init line
 } rh_log_process;
 
-// One rank's handle of a communicator, from its making to its end.
+// One rank's handle of a communicator, from its init to its end.
 typedef struct rh_log_handle {
   rh_log_process *process;
   struct rh_log_handle *next;
-  rh_log_line made; // of RH_LOG_CALL, if no line shows the making
+  rh_log_line init; // of RH_LOG_CALL, if there is no init line
   rh_key identity;  // the same on all ranks
   size_t order;
   uint32_t role;
@@ -34,7 +35,7 @@ typedef struct rh_log_handle {
   size_t first_call, last_call; // between which it lives, among the calls of the logs
   // Once they are joined:
   struct rh_log_gpu *gpu;
-  struct rh_log_communicator *communicator; // NULL if its fellows could not be found
+  struct rh_log_communicator *communicator; // NULL if the other members could not be found
   uint32_t position;                        // among the members whose ranks are known
 } rh_log_handle;
 
@@ -51,16 +52,16 @@ typedef struct rh_log_communicator {
   rh_map handles;      // by NCCL's rank
   uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
   uint64_t most_collectives;
-  bool has_formed;                           // on any rank
-  struct rh_log_communicator *twin;          // the next of the same identity
-  struct rh_log_communicator *next_with_gap; // of the same size
+  bool is_initialized;                            // on any rank
+  struct rh_log_communicator *next_same_identity; // the next of the same identity
+  struct rh_log_communicator *next_with_gap;      // of the same size
 } rh_log_communicator;
 
 typedef struct rh_log_call {
   rh_log_process *process;
   rh_log_handle *handle; // NULL if the line is torn
   const rh_call_signature *signature;
-  uint64_t launches;
+  uint64_t op_count;
   uint64_t stream;
   uint32_t device; // the thread's current one
 } rh_log_call;
@@ -70,10 +71,10 @@ typedef struct rh_logs {
   rh_trace *trace;
   RH_VECTOR(rh_log_handle *) handles;
   RH_VECTOR(rh_log_call) calls;
-  rh_map processes; // by host and id, and by the host's end and id
-  rh_map live;      // handles by process and address, and by address alone
-  rh_map last_made; // handles whose making is logged, by process and device
-  rh_map makings;   // counts, by who made what
+  rh_map processes;        // by host and id, and by the host's end and id
+  rh_map live;             // handles by process and address, and by address alone
+  rh_map last_initialized; // handles that have an init line, by process and device
+  rh_map counts;           // see rh_logs_count
   size_t file_count;
   size_t lost_calls;  // whose process is unknown
   bool is_past_limit; // a line claims too many ranks
@@ -83,29 +84,28 @@ typedef struct rh_logs {
   uint32_t largest; // size of a communicator
 } rh_logs;
 
-// No line shows its making.
-static inline bool rh_log_handle_is_bare(const rh_log_handle *handle) {
-  return handle->made.event == RH_LOG_CALL;
+static inline bool rh_log_handle_lacks_init(const rh_log_handle *handle) {
+  return handle->init.event == RH_LOG_CALL;
 }
 
-// NULL if no log shows that member.
+// Returns NULL if no log shows that member.
 static inline rh_log_handle *rh_log_handle_at(const rh_log_communicator *c, uint32_t position) {
   return rh_map_get(&c->handles, (rh_key){position});
 }
 
-// A text with none of NCCL's lines is only searched for PyTorch's word of a timeout.
+// A text with none of NCCL's lines is only searched for PyTorch's message of a timeout.
 rh_status rh_log_read(rh_logs *logs, const rh_source *source);
 
 // Gives the trace its ranks and groups, and each handle its place in them.
 rh_status rh_logs_join(rh_logs *logs);
 
-// Its steps, in order.
+// These are the steps of the join, in order.
 rh_status rh_logs_find_gpus(rh_logs *logs);
 rh_status rh_logs_find_communicators(rh_logs *logs);
 rh_status rh_logs_number_gpus(rh_logs *logs);
 
 // After the join, gives the ranks their calls.
-rh_status rh_logs_deal_calls(rh_logs *logs);
+rh_status rh_logs_assign_calls(rh_logs *logs);
 
 // Adds 1 to the count under `key`, and gives what it was.
 rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before);

@@ -58,7 +58,7 @@ static bool read_arguments(const char *at, rh_log_line *line) {
                                   RH_F16, RH_F32, RH_F64, RH_BF16, RH_F8E4M3, RH_F8E5M2};
   static const rh_reduction ops[] = {RH_SUM, RH_PROD, RH_MAX, RH_MIN, RH_AVG};
   uint64_t buffer, count, type, op, root, size;
-  if (!read_next(&at, ": opCount ", 16, &line->launches) ||
+  if (!read_next(&at, ": opCount ", 16, &line->op_count) ||
       !read_next(&at, " sendbuff ", 16, &buffer) || !read_next(&at, " recvbuff ", 16, &buffer))
     return false;
   // RCCL has one more buffer here.

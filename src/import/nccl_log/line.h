@@ -1,4 +1,4 @@
-// The lines that NCCL_DEBUG=INFO writes, in releases 2.4 to 2.30.
+// Parses the lines that NCCL_DEBUG=INFO writes, in releases 2.4 to 2.30.
 #ifndef RH_IMPORT_NCCL_LOG_LINE_H
 #define RH_IMPORT_NCCL_LOG_LINE_H
 
@@ -35,8 +35,8 @@ typedef struct rh_log_line {
   bool is_past_limit; // of ranks; the event then says nothing
   // Of a call:
   rh_call_signature signature;
-  uint64_t launches; // opCount
-  uint64_t stream;   // UINT64_MAX if it is cut off
+  uint64_t op_count;
+  uint64_t stream; // UINT64_MAX if it is cut off
   // Of the others:
   uint32_t position;
   uint32_t device;

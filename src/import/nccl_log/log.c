@@ -6,7 +6,7 @@
 
 enum {
   LONGEST_LINE = 1024, // NCCL's own limit
-  NAMESAKES_TRIED = 64
+  PROCESSES_TRIED = 64
 };
 
 const rh_trace_source rh_log_source = {.id = "nccl-log",
@@ -31,7 +31,7 @@ rh_key rh_key_with(rh_key key, uint64_t detail) {
 
 rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before) {
   uint64_t *count;
-  RH_TRY(RH_ENSURE(&logs->makings, logs->trace->arena, key, count));
+  RH_TRY(RH_ENSURE(&logs->counts, logs->trace->arena, key, count));
   *before = (*count)++;
   return RH_OK;
 }
@@ -43,10 +43,10 @@ static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
                 length) == 0;
 }
 
-// The process of the same id whose host's name is the end of this one. Failing that, this name may
-// be the end of a recent one's.
-static rh_log_process *find_namesake(const rh_map *all, const rh_log_prefix *prefix,
-                                     rh_log_process *latest) {
+// Finds the process of the same id whose host's name is the end of this one. Failing that, this
+// name may be the end of a recent one's.
+static rh_log_process *find_by_host_suffix(const rh_map *all, const rh_log_prefix *prefix,
+                                           rh_log_process *latest) {
   for (size_t skipped = 1; latest && skipped < prefix->host_length; skipped++) {
     rh_log_process *p =
         rh_map_get(all, rh_key_of_bytes(prefix->host + skipped, prefix->host_length - skipped,
@@ -54,7 +54,7 @@ static rh_log_process *find_namesake(const rh_map *all, const rh_log_prefix *pre
     if (p && is_same_host(p->host, prefix))
       return p;
   }
-  for (int tried = 0; latest && tried < NAMESAKES_TRIED; tried++, latest = latest->namesake)
+  for (int tried = 0; latest && tried < PROCESSES_TRIED; tried++, latest = latest->next_alike)
     if (is_same_host(latest->host, prefix))
       return latest;
   return NULL;
@@ -71,9 +71,9 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
     const rh_key alike =
         rh_key_of_bytes(prefix->host + prefix->host_length - tail, tail, ~prefix->process);
     rh_log_process *first = rh_map_get(all, alike);
-    if (!(p = find_namesake(all, prefix, first))) {
+    if (!(p = find_by_host_suffix(all, prefix, first))) {
       RH_TRY(RH_NEW(r->arena, p, 1));
-      *p = (rh_log_process){.path = r->path, .namesake = first};
+      *p = (rh_log_process){.path = r->path, .next_alike = first};
       RH_TRY(rh_map_put(all, r->arena, alike, p));
     }
     RH_TRY(rh_map_put(all, r->arena, key, p));
@@ -85,27 +85,27 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   return RH_OK;
 }
 
-// Communicators of one id are told apart by the order of their making. So are those of releases
+// Communicators of one id are told apart by the order of their creation. So are those of releases
 // that log no id, whose jobs may follow each other on a GPU.
 static rh_status identify(rh_logs *logs, rh_log_handle *handle) {
-  const rh_log_line *made = &handle->made;
+  const rh_log_line *init = &handle->init;
   rh_log_handle *parent =
-      made->parent ? rh_map_get(&logs->live, rh_key_of(handle->process, made->parent)) : NULL;
+      init->parent ? rh_map_get(&logs->live, rh_key_of(handle->process, init->parent)) : NULL;
   // Releases that do not number a parent's splits still say when a rank stays out of one.
   if (parent) {
     parent->splits += 1 + handle->process->splits_declined;
     handle->process->splits_declined = 0;
   }
-  const uint64_t split = parent && !made->split ? parent->splits : made->split;
-  rh_key key = parent ? parent->identity : (rh_key){.low = made->id};
-  key = rh_key_with(rh_key_with(rh_key_with(key, split), made->color), made->size);
-  const rh_key process = rh_key_of(handle->process, made->bus);
-  const rh_key maker =
-      parent || made->id ? process : rh_key_with(rh_key_of_text(handle->process->host), made->bus);
-  uint64_t turn, role;
-  RH_TRY(rh_logs_count(logs, rh_key_with(key, rh_key_with(maker, 0).low), &turn));
+  const uint64_t split = parent && !init->split ? parent->splits : init->split;
+  rh_key key = parent ? parent->identity : (rh_key){.low = init->id};
+  key = rh_key_with(rh_key_with(rh_key_with(key, split), init->color), init->size);
+  const rh_key process = rh_key_of(handle->process, init->bus);
+  const rh_key creator =
+      parent || init->id ? process : rh_key_with(rh_key_of_text(handle->process->host), init->bus);
+  uint64_t ordinal, role;
+  RH_TRY(rh_logs_count(logs, rh_key_with(key, rh_key_with(creator, 0).low), &ordinal));
   RH_TRY(rh_logs_count(logs, process, &role));
-  handle->identity = rh_key_with(key, turn);
+  handle->identity = rh_key_with(key, ordinal);
   handle->role = (uint32_t)role;
   return RH_OK;
 }
@@ -115,17 +115,17 @@ static rh_status add_handle(reader *r, rh_log_process *process, const rh_log_lin
   rh_logs *logs = r->logs;
   rh_log_handle *handle;
   RH_TRY(RH_NEW(r->arena, handle, 1));
-  *handle = (rh_log_handle){process, .made = *line, .order = logs->handles.count,
+  *handle = (rh_log_handle){process, .init = *line, .order = logs->handles.count,
                             .first_call = logs->calls.count, .last_call = SIZE_MAX};
   if (line->event != RH_LOG_CALL) {
     RH_TRY(identify(logs, handle));
-    RH_TRY(rh_map_put(&logs->last_made, r->arena, rh_key_of(process, line->device), handle));
-    process->first_made = process->first_made ? process->first_made : handle;
+    RH_TRY(rh_map_put(&logs->last_initialized, r->arena, rh_key_of(process, line->device), handle));
+    process->first_initialized = process->first_initialized ? process->first_initialized : handle;
   }
   RH_TRY(RH_PUSH(r->arena, logs->handles, handle));
   *(process->handles ? &process->last_handle->next : &process->handles) = handle;
   process->last_handle = handle;
-  // An address that two processes use says nothing, which the map's own address stands for.
+  // An address that two processes use identifies neither. The map's own address marks that case.
   const rh_key address = rh_key_of(NULL, line->communicator);
   RH_TRY(rh_map_put(&logs->live, r->arena, address,
                     rh_map_get(&logs->live, address) ? (void *)&logs->live : handle));
@@ -133,7 +133,7 @@ static rh_status add_handle(reader *r, rh_log_process *process, const rh_log_lin
   return rh_map_put(&logs->live, r->arena, rh_key_of(process, line->communicator), handle);
 }
 
-static rh_status follow_life(reader *r, rh_log_process *process, const rh_log_line *line) {
+static rh_status track_handle(reader *r, rh_log_process *process, const rh_log_line *line) {
   const rh_key key = rh_key_of(process, line->communicator);
   rh_log_handle *handle = rh_map_get(&r->logs->live, key);
   process->splits_declined += line->event == RH_LOG_NO_COLOR;
@@ -157,12 +157,12 @@ static rh_status fill_call(reader *r, rh_log_line line, rh_log_call *call) {
     return RH_OK;
   rh_log_handle *handle = rh_map_get(&r->logs->live, rh_key_of(call->process, line.communicator));
   line.device = call->device;
-  if (!handle || handle->made.size != line.size)
+  if (!handle || handle->init.size != line.size)
     RH_TRY(add_handle(r, call->process, &line, &handle));
   handle->is_complete = true;
   handle->last_stream = line.stream == UINT64_MAX ? handle->last_stream : line.stream;
   call->handle = handle;
-  call->launches = line.launches;
+  call->op_count = line.op_count;
   call->stream = handle->last_stream;
   return RH_OK;
 }
@@ -176,7 +176,7 @@ static rh_status read_record(reader *r, rh_log_process *process, uint32_t device
   const rh_log_line line = rh_log_line_read(body);
   r->logs->is_past_limit |= line.is_past_limit;
   if (line.event != RH_LOG_CALL && line.event != RH_LOG_TORN_CALL)
-    return process && line.event != RH_LOG_OTHER ? follow_life(r, process, &line) : RH_OK;
+    return process && line.event != RH_LOG_OTHER ? track_handle(r, process, &line) : RH_OK;
   if (!process) {
     const void *owner = rh_map_get(&r->logs->live, rh_key_of(NULL, line.communicator));
     if (!owner || owner == &r->logs->live || line.event == RH_LOG_TORN_CALL) {
@@ -195,7 +195,7 @@ static rh_status read_record(reader *r, rh_log_process *process, uint32_t device
 }
 
 // A line with no mark may be the rest of the last torn call.
-static rh_status mend(reader *r, const char *start, const char *end) {
+static rh_status complete_torn_call(reader *r, const char *start, const char *end) {
   char body[2 * LONGEST_LINE];
   if (!*r->fragment)
     return RH_OK;
@@ -229,7 +229,7 @@ static rh_status read_line(reader *r, const char *line, const char *end, rh_log_
     device = prefix.device;
     *last = process;
   }
-  return body ? read_record(r, *last, device, body, end) : mend(r, line, end);
+  return body ? read_record(r, *last, device, body, end) : complete_torn_call(r, line, end);
 }
 
 // A timeout says more than a warning, of which healthy jobs have many.

@@ -1,4 +1,4 @@
-// From each process's handles to the trace's ranks and groups.
+// Builds the trace's ranks and groups from the processes' handles.
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,15 +7,15 @@
 static int compare_handles(const void *a, const void *b) {
   const rh_log_handle *x = *(rh_log_handle *const *)a, *y = *(rh_log_handle *const *)b;
   const int orders[] = {strverscmp(x->process->host, y->process->host),
-                        RH_ORDER(x->made.device, y->made.device),
-                        RH_ORDER(x->made.bus, y->made.bus)};
+                        RH_ORDER(x->init.device, y->init.device),
+                        RH_ORDER(x->init.bus, y->init.bus)};
   for (size_t i = 0; i < RH_LENGTH(orders); i++)
     if (orders[i])
       return orders[i];
   return RH_ORDER(x->order, y->order);
 }
 
-// Whether it has every rank, in order, so that a gap in it is a known rank.
+// Whether the communicator has every rank, in order, so that a gap in it is a known rank.
 static bool is_world(const rh_trace *trace, const rh_log_communicator *c) {
   for (uint32_t i = 0; c->size == trace->rank_count && i < c->size; i++)
     if (rh_log_handle_at(c, i) && rh_log_handle_at(c, i)->gpu->rank != i)
@@ -58,7 +58,7 @@ rh_status rh_logs_join(rh_logs *logs) {
   if (logs->handles.count)
     qsort(logs->handles.items, logs->handles.count, sizeof *logs->handles.items, compare_handles);
   for (size_t i = 0; i < logs->handles.count; i++)
-    logs->largest = RH_MAX_OF(logs->largest, logs->handles.items[i]->made.size);
+    logs->largest = RH_MAX_OF(logs->largest, logs->handles.items[i]->init.size);
   RH_TRY(rh_logs_find_gpus(logs));
   RH_TRY(rh_logs_find_communicators(logs));
   for (size_t i = 0; i < logs->communicators.count; i++)

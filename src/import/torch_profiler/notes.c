@@ -24,11 +24,11 @@ typedef enum gap {
   GAP_COUNT,
 } gap;
 
-typedef struct census {
+typedef struct gap_counts {
   uint64_t gaps[GAP_COUNT];
   uint64_t omissions[RH_OMISSION_COUNT];
   rh_nanoseconds untraced; // the most on any one GPU
-} census;
+} gap_counts;
 
 static const char *const gap_notes[GAP_COUNT] = {
     [GUESSED_GROUP] = "Calls whose process group is not named, assumed to be on all ranks",
@@ -59,7 +59,7 @@ static const char *const omission_notes[RH_OMISSION_COUNT] = {
     [RH_KERNELS_OF_OTHER_GPUS] = "Kernels on another GPU than their rank's busiest, left out",
 };
 
-static void count_call(const rh_profile_call *call, census *c) {
+static void count_call(const rh_profile_call *call, gap_counts *c) {
   if (!rh_call_is_written(call)) {
     c->gaps[!call->event.group ? UNKNOWN_PEERS : call->event.match ? BUFFERED : UNMATCHED]++;
     return;
@@ -91,7 +91,7 @@ static rh_status find_untraced_time(rh_arena *scratch, const rh_profile_rank *ra
   return RH_OK;
 }
 
-static rh_status count_rank(const rh_profile_rank *rank, census *c) {
+static rh_status count_rank(const rh_profile_rank *rank, gap_counts *c) {
   for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++) {
     if (op->kind == RH_PROFILE_SYNC)
       continue;
@@ -146,7 +146,7 @@ static rh_status note_machine(rh_profile *profile, const rh_traced_machine *mach
 rh_status rh_profile_add_notes(rh_profile *profile, const rh_programs *programs,
                                const rh_traced_machine *machine, rh_nanoseconds clock_shift) {
   rh_trace *trace = &profile->trace;
-  census c = {0};
+  gap_counts c = {0};
   for (size_t i = 0; i < profile->traced.count; i++)
     RH_TRY(count_rank(profile->traced.items[i], &c));
   RH_TRY(note_missing_ranks(profile, programs));

@@ -33,7 +33,7 @@ static rh_status add_dump(loader *l, const char *path, rh_dump **dump) {
   return RH_PUSH(l->of_dumps.arena, l->dumps.all, *dump);
 }
 
-// Fails without a word about the file, which the caller adds.
+// The caller adds the file's name to a failure.
 static rh_status parse_dump(loader *l, const rh_source *source) {
   rh_dump_value root = {0};
   rh_dump *dump;
@@ -60,7 +60,7 @@ static rh_status read_dump(loader *l, const rh_source *source) {
   return rh_failed(status) ? RH_PREFIX(status, "%s: ", source->path) : RH_OK;
 }
 
-// RH_NOT_FOUND, with no message, for a file of some other kind.
+// Fails with RH_NOT_FOUND, and no message, for a file of some other kind.
 static rh_status read_file(loader *l, rh_source source) {
   if (!source.text)
     RH_TRY(rh_source_read(&l->scratch, source.path, &source));
@@ -71,8 +71,8 @@ static rh_status read_file(loader *l, rh_source source) {
 }
 
 // A file that is named like a dump stands for a rank, whatever it holds.
-static rh_status account_for(loader *l, const rh_trace_file *file, const char *model,
-                             bool is_listed) {
+static rh_status list_unread_file(loader *l, const rh_trace_file *file, const char *model,
+                                  bool is_listed) {
   const char *path = file->source.path;
   const bool is_alike = model && rh_names_are_alike(path, model);
   rh_dump *dump;
@@ -103,11 +103,11 @@ static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
   const char *model = l->dumps.all.count ? l->dumps.all.items[0]->path : NULL;
   for (size_t i = 0; i < count; i++)
     if (codes[i] != RH_CODE_OK)
-      RH_TRY(account_for(l, &files[i], model, codes[i] != RH_NOT_FOUND));
+      RH_TRY(list_unread_file(l, &files[i], model, codes[i] != RH_NOT_FOUND));
   return RH_OK;
 }
 
-static void borrow_from_logs(rh_trace *dumps, const rh_trace *logs) {
+static void take_from_logs(rh_trace *dumps, const rh_trace *logs) {
   dumps->has_timeout |= logs->has_timeout;
   dumps->first_warning = logs->first_warning;
   for (uint32_t i = 0; logs->rank_count == dumps->rank_count && i < dumps->rank_count; i++)
@@ -125,10 +125,10 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   RH_TRY(rh_logs_join(&l.logs));
   l.of_logs.file_count = l.logs.file_count;
   if (rh_trace_event_count(&l.of_dumps) || !l.logs.file_count) {
-    borrow_from_logs(&l.of_dumps, &l.of_logs);
+    take_from_logs(&l.of_dumps, &l.of_logs);
     *trace = l.of_dumps;
   } else {
-    RH_TRY(rh_logs_deal_calls(&l.logs));
+    RH_TRY(rh_logs_assign_calls(&l.logs));
     *trace = l.of_logs;
     trace->unreadable = l.of_dumps.unreadable;
   }

@@ -1,4 +1,4 @@
-// From files to a trace.
+// Loads one job's NCCL logs and Flight Recorder dumps as a trace.
 #ifndef RH_IMPORT_TRACE_FILES_LOAD_H
 #define RH_IMPORT_TRACE_FILES_LOAD_H
 
@@ -13,11 +13,11 @@ typedef struct rh_trace_file {
 
 bool rh_dump_recognise(const rh_source *source);
 
-// Whether it has lines of NCCL's, or only counting those of calls.
+// Whether the file has lines of NCCL's. With `needs_calls`, only the lines of calls count.
 bool rh_log_recognise(const rh_source *source, bool needs_calls);
 
 // Files that cannot be read are listed in the trace. Of logs and dumps together, the dumps count,
-// and the logs name the hosts. RH_NOT_FOUND if there is neither.
+// and the logs name the hosts. It fails with RH_NOT_FOUND if there is neither.
 rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_trace *trace);
 
 #endif

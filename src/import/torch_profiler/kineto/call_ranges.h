@@ -6,7 +6,7 @@
 
 rh_status rh_timeline_find_calls(rh_rank_timeline *timeline);
 
-// Afterwards: whether an API call is part of launching a kernel of NCCL's.
+// Once the calls are found, says whether an API call is part of launching a kernel of NCCL's.
 bool rh_is_inside_nccl_launch(const rh_kineto_events *capture, const rh_api_event *api);
 
 #endif

@@ -46,7 +46,7 @@ rh_status rh_intern_hint(rh_interner *interner, rh_group_hint hint,
   return RH_OK;
 }
 
-// -1 if the field is absent or no whole number.
+// Returns -1 if the field is absent or no whole number.
 static int64_t whole(const rh_kineto_fields *fields, rh_kineto_field field) {
   const char *text = fields->texts[field];
   char *end;
@@ -102,8 +102,8 @@ static bool read_type(const char *name, rh_type *type) {
   return rh_torch_type_of(rh_format("%s", name), type);
 }
 
-// The elements of an operator's tensors, whose dimensions are the innermost lists. With none listed
-// a tensor is a scalar.
+// Counts the elements of an operator's tensors, whose dimensions are the innermost lists. With none
+// listed a tensor is a scalar.
 static uint64_t count_elements(const char *dims) {
   double sum = 0;
   for (const char *at = *dims ? dims + 1 : dims; (at = strchr(at, '['));) {
@@ -148,7 +148,7 @@ static void read_kind(const char *name, rh_reported_call *call) {
   call->variant = named.variant == RH_CALL_BARRIER ? RH_CALL_PLAIN : named.variant;
 }
 
-// From the arguments of a kernel or of a `record_param_comms`.
+// Reads the arguments of a kernel or of a `record_param_comms`.
 static rh_status read_call(rh_kineto_events *c, const rh_kineto_fields *fields,
                            rh_reported_call *call) {
   *call = rh_unknown_call();

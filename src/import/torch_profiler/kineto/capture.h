@@ -85,7 +85,7 @@ typedef struct rh_kineto_events {
 
 rh_status rh_kineto_events_read(rh_kineto_events *capture, rh_archive_member *member);
 
-// A call of which nothing is known.
+// Returns a call of which nothing is known.
 rh_reported_call rh_unknown_call(void);
 
 #endif

@@ -59,7 +59,7 @@ static int64_t correlation_of(const finder *f, uint32_t op) {
   return f->timeline->events[op].work->correlation;
 }
 
-// The stream's last op whose `value`, which rises along a stream, is at most `limit`.
+// Returns the stream's last op whose `value`, which rises along a stream, is at most `limit`.
 static uint32_t last_within(const finder *f, const stream *s,
                             int64_t (*value)(const finder *, uint32_t), int64_t limit) {
   size_t low = 0;
@@ -85,7 +85,7 @@ static rh_status thread_of(finder *f, const rh_api_event *api, thread **found) {
 }
 
 // Takes in the wait calls that the host made before this op's.
-static rh_status catch_up(finder *f, const rh_op_events *events) {
+static rh_status read_earlier_waits(finder *f, const rh_op_events *events) {
   const rh_kineto_events *c = f->timeline->capture;
   for (; events->api && c->api.items + f->next_api < events->api; f->next_api++) {
     const rh_api_event *api = &c->api.items[f->next_api];
@@ -131,7 +131,7 @@ static rh_status add_wait(finder *f, const rh_profile_op *op, uint32_t awaited) 
   return RH_PUSH(f->arena, f->found, (rh_stream_edge){awaited, RH_NONE});
 }
 
-// The candidate that ended last. With `prefers_nccl` any of NCCL's comes before all others.
+// Returns the candidate that ended last. With `prefers_nccl` any of NCCL's comes before all others.
 static uint32_t best_candidate(const finder *f, const rh_profile_op *op, bool prefers_nccl) {
   uint32_t best = RH_NONE;
   for (uint32_t s = 0; s < f->stream_count; s++) {
@@ -146,7 +146,7 @@ static uint32_t best_candidate(const finder *f, const rh_profile_op *op, bool pr
   return best;
 }
 
-// When the op's stream and the ops that it is known to wait for let it start.
+// Returns when the op's stream and the ops that it is known to wait for let it start.
 static rh_nanoseconds unblocked_at(const finder *f, const rh_profile_op *op) {
   const uint32_t previous = last_of(&f->streams[op->stream]);
   rh_nanoseconds time = previous == RH_NONE ? INT64_MIN : finish_of(f, previous);
@@ -218,7 +218,7 @@ static bool had_ended(const finder *f, uint32_t awaited, const rh_profile_op *sy
   return awaited != RH_NONE && finish_of(f, awaited) <= sync->timing.finished + PROMPTLY / 4;
 }
 
-// The op whose end let the sync return.
+// Returns the op whose end let the sync return.
 static uint32_t releasing_op(const finder *f, const rh_profile_op *sync) {
   uint32_t best = RH_NONE;
   for (uint32_t s = 0; s < f->stream_count; s++) {
@@ -270,7 +270,7 @@ static rh_status visit(finder *f, uint32_t index) {
   f->found.count = 0;
   RH_TRY(thread_of(f, events->api, &caller));
   if (events->work) {
-    RH_TRY(catch_up(f, events));
+    RH_TRY(read_earlier_waits(f, events));
     RH_TRY(find_stream_waits(f, op, events, caller));
     track_lead(f, op, events->api);
     RH_TRY(RH_PUSH(f->arena, f->streams[op->stream].ops, index));
@@ -308,5 +308,5 @@ rh_status rh_timeline_find_dependencies(rh_rank_timeline *timeline) {
     f.has_wait_calls |= c->api.items[i].kind == RH_API_STREAM_WAIT;
   for (uint32_t i = 0; i < rank->op_count; i++)
     RH_TRY(visit(&f, i));
-  return rh_allocate_events(f.arena, rank);
+  return rh_timeline_allocate_events(f.arena, rank);
 }

@@ -5,7 +5,7 @@ typedef struct event_pool {
   uint32_t count;
 } event_pool;
 
-rh_status rh_allocate_events(rh_arena *scratch, rh_profile_rank *rank) {
+rh_status rh_timeline_allocate_events(rh_arena *scratch, rh_profile_rank *rank) {
   rh_profile_op *ops = rank->ops;
   uint32_t *open_waits; // for the event that each op's stream records before it
   event_pool *pools;    // by stream

@@ -58,7 +58,7 @@ typedef struct rh_kineto_fields {
 typedef rh_status rh_kineto_visitor(void *state, rh_kineto_object object,
                                     const rh_kineto_fields *fields);
 
-// Judges by the start of a file.
+// Whether `text`, the start of a file, is that of a trace.
 bool rh_kineto_recognise(const char *text);
 
 rh_status rh_kineto_read(rh_archive_member *member, rh_kineto_visitor *visit, void *state);

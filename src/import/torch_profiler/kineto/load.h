@@ -1,4 +1,4 @@
-// From files to the traces of each job.
+// Loads profiler traces from files, and sorts them into jobs.
 #ifndef RH_IMPORT_TORCH_PROFILER_KINETO_LOAD_H
 #define RH_IMPORT_TORCH_PROFILER_KINETO_LOAD_H
 

@@ -21,7 +21,7 @@ typedef struct rh_rank_timeline {
 // The rank lives in the interner's arena, and has no ops if the trace has no work of a GPU's.
 rh_status rh_timeline_build(rh_kineto_events *capture, rh_profile_rank **rank);
 
-// RH_NONE if it has no work.
+// Returns the index of CUDA's stream `number`, or RH_NONE if that has no work.
 uint32_t rh_timeline_stream(const rh_rank_timeline *timeline, int64_t number);
 
 #endif

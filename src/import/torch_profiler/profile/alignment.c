@@ -34,7 +34,7 @@ static bool fits_later(const cursor *own, const cursor *other) {
          2 * llabs(own->next[1]->op->timing.finished - end) < end - call->op->timing.finished;
 }
 
-// The member whose next call has no partner on some other, or NULL if the next calls met.
+// Returns the member whose next call has no partner on some other, or NULL if the next calls match.
 static cursor *find_surplus(cursor *cursors, uint32_t count) {
   cursor *first_to_end = cursors, *last_to_start = cursors;
   bool agree = true;

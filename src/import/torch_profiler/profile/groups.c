@@ -31,7 +31,7 @@ static rh_status list_strided(finder *f, uint32_t first, uint32_t stride, uint32
   return RH_OK;
 }
 
-// 0 unless the members so far rise in equal steps.
+// Returns 0 unless the members so far rise in equal steps.
 static uint32_t listed_stride(const member_list *list) {
   const uint32_t stride = list->count > 1 ? list->items[1].rank - list->items[0].rank : 0;
   for (size_t i = 2; i < list->count; i++)
@@ -68,7 +68,7 @@ static rh_status list_members(finder *f, const rh_group_hint *hint) {
   return RH_OK;
 }
 
-// A group of one moves no data, and so is none.
+// A group of one moves no data, and so does not count.
 static rh_status are_members_sound(const finder *f, bool *are_sound) {
   rh_arena arena = {0};
   rh_device_set set = {0};
@@ -104,7 +104,7 @@ static rh_status fill_group(finder *f, const rh_group_hint *hint, rh_profile_gro
   return RH_PUSH(trace->arena, trace->groups, base);
 }
 
-// The group of the listed members. Groups of one name can differ, and nameless ones be alike.
+// Finds the group of the listed members. Groups of one name can differ, and nameless ones be alike.
 static rh_status group_of_members(finder *f, const rh_group_hint *hint, uint64_t detail,
                                   rh_profile_group **group) {
   uint64_t hash = rh_mix((uintptr_t)hint->name + rh_mix(detail));

@@ -34,8 +34,8 @@ static rh_status read_preset(rh_traced_machine *machine) {
   return status;
 }
 
-// The first rank on another host than rank 0's, if the traces up to it are there and name their
-// hosts; else 0.
+// Returns the first rank on another host than rank 0's, if the traces up to it are there and name
+// their hosts; else 0.
 static uint32_t node_size_by_hosts(const rh_profile *profile) {
   uint32_t size = 0;
   for (; size < profile->trace.rank_count; size++) {

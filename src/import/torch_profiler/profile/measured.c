@@ -21,8 +21,8 @@ static uint32_t most_on_one_node(const rh_trace_group *group, uint32_t gpus_per_
   return most;
 }
 
-// Only of calls whose size is known, whose members were all traced, and that had a kernel to
-// themselves.
+// A transfer is measured only if its size is known, its members were all traced, and it had a
+// kernel to itself.
 static rh_status find_transfers(const rh_profile *profile, uint32_t gpus_per_node,
                                 rh_measured_transfers *transfers) {
   typedef struct sample {
@@ -93,7 +93,7 @@ static rh_status find_steps(const rh_profile *profile, rh_measured_run *run) {
   return RH_OK;
 }
 
-// Only where all ranks must meet does a short kernel mean a late rank.
+// Only where all ranks must wait for each other does a short kernel mean a late rank.
 static void count_arrivals(const rh_trace_match *match, rh_arrivals *by_rank) {
   const rh_trace_event *last = match->calls;
   double waiting = 0;

@@ -126,7 +126,7 @@ typedef struct rh_profile {
 
 void rh_profile_rank_shift(rh_profile_rank *rank, rh_nanoseconds shift);
 
-// From its first launch to its last kernel's end. The rank has ops.
+// Returns the time from the rank's first launch to its last kernel's end. It must have ops.
 rh_interval rh_profile_rank_extent(const rh_profile_rank *rank);
 
 // Sorts the intervals, and gives the time after 0 that lies in at least one.
@@ -155,12 +155,12 @@ static inline bool rh_op_holds_stream(const rh_profile_op *op) {
   return op->call_count == 0 && op->kind != RH_PROFILE_SYNC;
 }
 
-// Whether its transfer is known apart from its waiting.
+// Whether every member was traced, so that the transfer is known apart from the waiting.
 static inline bool rh_match_is_whole(const rh_trace_match *match) {
   return match->arrived == match->group->members.count;
 }
 
-// Whether no rank can finish it before all have started.
+// Whether no rank can finish such a call before all have started.
 static inline bool rh_is_synchronizing(rh_thunk_kind kind) {
   return kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_ALL_GATHER ||
          kind == RH_THUNK_REDUCE_SCATTER || kind == RH_THUNK_ALL_TO_ALL;

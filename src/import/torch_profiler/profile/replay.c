@@ -65,7 +65,7 @@ static void wake(replay *r, uint32_t rank) {
   state->is_queued = true;
 }
 
-// How long a span lasts that begins at `now`, and really lasted until `real_end`.
+// Returns how long a span lasts that begins at `now`, and really lasted until `real_end`.
 static rh_nanoseconds span_of(const replay *r, rh_profile_op *op, rh_profile_span span,
                               rh_nanoseconds now, rh_nanoseconds real_end) {
   if (r->derives)
@@ -73,7 +73,8 @@ static rh_nanoseconds span_of(const replay *r, rh_profile_op *op, rh_profile_spa
   return r->derives ? op->spans[span] : op->written[span];
 }
 
-// False if some have not ended. Otherwise `time` is at least the last one's end.
+// Returns false if some awaited ops have not ended. Otherwise `time` is at least the last one's
+// end.
 static bool await_ops(const rank_state *state, const rh_profile_op *op, rh_nanoseconds *time) {
   rh_nanoseconds latest = *time;
   for (uint32_t i = 0; i < op->timing.wait_count; i++) {

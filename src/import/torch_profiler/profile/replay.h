@@ -9,10 +9,10 @@
 // the time at which the last one ends. A match that would deadlock under those rules is held.
 rh_status rh_replay_derive_spans(rh_profile *profile, rh_nanoseconds *time);
 
-// The same time, from the spans and transfers as they were written.
+// Gives the same time, from the spans and transfers as they were written.
 rh_status rh_replay_written(rh_profile *profile, rh_nanoseconds *time);
 
-// How many launches the simulator charges the host for the op, up to its last thunk.
+// Returns how many launches the simulator charges the host for the op, up to its last thunk.
 uint32_t rh_op_launches(const rh_profile_op *op);
 
 #endif

@@ -60,7 +60,7 @@ static rh_status add_op(const rh_profile *profile, const rh_job *job, const rh_p
   return rh_result_add_op(result, &made);
 }
 
-// All of the kernel, where its waiting is not known.
+// Returns the transfer's time, or all of the kernel's where its waiting is not known.
 static rh_nanoseconds moving_time(const rh_profile_op *op) {
   rh_nanoseconds longest = 0;
   bool is_known = op->call_count > 0;

@@ -1,4 +1,4 @@
-// The real run as a result, like that of any backend.
+// Makes a result of the traced run, like that of any backend.
 #ifndef RH_IMPORT_TORCH_PROFILER_PROFILE_RESULT_H
 #define RH_IMPORT_TORCH_PROFILER_PROFILE_RESULT_H
 

@@ -1,4 +1,4 @@
-// One thunk stands for an op on each of several devices, in each turn of its loops. This finds
+// One thunk stands for an op on each of several devices, in each iteration of its loops. This finds
 // short expressions for what differs among those ops.
 #ifndef RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_GRID_H
 #define RH_IMPORT_TORCH_PROFILER_TO_SCENARIO_GRID_H
@@ -23,7 +23,7 @@ typedef struct rh_thunk_grid {
 } rh_thunk_grid;
 
 // Values may share their mean if each is within `each` of their median, and those of one device,
-// or of one turn, add up to within `sum` of what the mean would give.
+// or of one iteration, add up to within `sum` of what the mean would give.
 typedef struct rh_tolerance {
   double each;
   double sum;
@@ -33,15 +33,17 @@ typedef struct rh_tolerance {
 rh_status rh_grid_express(rh_arena *arena, const rh_thunk_grid *grid, bool is_time,
                           rh_tolerance tolerance, int64_t *values, const char **expression);
 
-// Holds exactly where the value is not absent; NULL if that is everywhere.
+// Gives a condition that holds exactly where the value is not absent, or NULL if that is
+// everywhere.
 rh_status rh_grid_condition(rh_arena *arena, const rh_thunk_grid *grid, const int64_t *values,
                             const char **condition);
 
-// Holds where `variable`, which is below `limit`, is in the set. That is sorted, and not empty.
+// Appends a condition that holds where `variable`, which is below `limit`, is in the set. That is
+// sorted, and not empty.
 void rh_append_set(rh_string_builder *text, const char *variable, rh_device_set set,
                    uint32_t limit);
 
-// To four digits. It gives the rounded time back.
+// Writes a time to four digits, and gives the rounded time back.
 rh_short_string rh_time_literal(double nanoseconds, int64_t *rounded);
 
 #endif

@@ -1,9 +1,10 @@
-// Conditions that hold for exactly some cells of a grid.
+// Finds conditions that hold for exactly some cells of a grid.
 #include "base/map.h"
 #include "import/scenario_text.h"
 #include "import/torch_profiler/to_scenario/grid.h"
 
-// More are split in halves, so that a condition is quick to evaluate and within the limits.
+// Longer conditions are split in halves, so that a condition is quick to evaluate and within the
+// limits.
 enum {
   MOST_TERMS = 32,
   MOST_RANGES = 64
@@ -99,7 +100,8 @@ static rh_status join(const builder *b, const rh_axis *axis, const char *const *
   return rh_string_finish(&text, condition);
 }
 
-// For the `size` cells from `first` on, which differ only in this axis and the later ones.
+// Gives the condition for the `size` cells from `first` on, which differ only in this axis and the
+// later ones.
 static rh_status condition_of(const builder *b, size_t axis, size_t first, size_t size,
                               const char **condition) {
   size_t present = 0;

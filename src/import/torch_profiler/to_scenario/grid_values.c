@@ -1,4 +1,5 @@
-// A regression tree: the usual value, and a choice for each device or turn that departs from it.
+// A regression tree: the usual value, and a choice for each device or iteration that departs from
+// it.
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ typedef struct fitter {
   rh_string_builder text;
 } fitter;
 
-// What the cells of one node are held against.
+// The statistics with which a node's cells are compared.
 typedef struct centre {
   double median;
   double mean;    // of those near the median
@@ -63,7 +64,7 @@ static void sort_along(const rh_thunk_grid *grid, size_t axis, cells all) {
   qsort(all.items, all.count, sizeof *all.items, compare_cells);
 }
 
-// The cells from `start` on that share its coordinate.
+// Returns the cells from `start` on that share its coordinate.
 static cells slice_at(cells all, size_t start) {
   cells slice = {all.items + start, 1};
   while (start + slice.count < all.count &&
@@ -91,7 +92,7 @@ static centre centre_of(const fitter *f, cells all) {
   return c;
 }
 
-// About how many values must be written for a slice. 0 if the usual one will do.
+// Estimates how many values must be written for a slice, which is 0 if the usual one will do.
 static size_t cost_of(const fitter *f, const centre *c, size_t axis, cells slice) {
   double sum = 0, least = INFINITY, most = -INFINITY;
   size_t outliers = 0;
@@ -107,8 +108,8 @@ static size_t cost_of(const fitter *f, const centre *c, size_t axis, cells slice
   return most - least <= f->tolerance.each ? 1 : outliers + 1;
 }
 
-// The axis along which the fewest values must be written, or the count of axes if the usual value
-// will do for all.
+// Returns the axis along which the fewest values must be written, or the count of axes if the usual
+// value will do for all.
 static size_t choose_axis(const fitter *f, const centre *c, cells all) {
   size_t best = f->grid->axis_count, least = SIZE_MAX;
   for (size_t axis = 0; axis < f->grid->axis_count; axis++) {

@@ -15,8 +15,8 @@ static uint64_t extend(uint64_t hash, uint64_t value) {
   return rh_mix(hash + value) + 1;
 }
 
-// Equal for ops that one set of thunks can stand for. What an op waited for is left out, since that
-// can differ by chance, and so is an all-to-all's size, which follows the data.
+// The hash is equal for ops that one set of thunks can stand for. What an op waited for is left
+// out, since that can differ by chance, and so is an all-to-all's size, which follows the data.
 static uint64_t hash_of_op(const rh_profile_op *op) {
   uint64_t hash = extend(extend(extend(op->kind, op->stream), (uintptr_t)op->name), op->call_count);
   for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++) {
@@ -80,7 +80,7 @@ static bool can_copy(const rh_profile *profile) {
   return can;
 }
 
-// The calls of a traced member, batched as they were, with nothing between them.
+// Copies the calls of a traced member, batched as they were, with nothing between them.
 static rh_status copy_calls(finder *f, const rh_call_list *list, rh_profile_rank *rank) {
   rh_profile_call *calls;
   const rh_profile_op *source = NULL;

@@ -32,7 +32,7 @@ typedef struct rh_programs {
   rh_rank_classes stand_ins;
 } rh_programs;
 
-// After the replay has settled which matches are held.
+// The replay must have settled which matches are held.
 rh_status rh_programs_find(const rh_profile *profile, rh_programs *programs);
 
 #endif

@@ -69,7 +69,7 @@ static void put_devices(const rh_profile_writer *w, rh_part *parent, const char 
   rh_tree_put(w->tree, parent, key, "%s", rh_tree_keep(w->tree, &condition));
 }
 
-// One program, so that all devices acquire their cliques in one order.
+// The traced ranks share one program, so that all devices acquire their cliques in one order.
 static rh_status put_traced(rh_profile_writer *w, const rh_programs *programs, rh_part *parent) {
   rh_part *thunks = rh_tree_put_list(w->tree, parent, "thunks");
   for (size_t i = 0; i < programs->traced.count; i++) {

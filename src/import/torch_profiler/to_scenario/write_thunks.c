@@ -24,9 +24,9 @@ typedef struct class_writer {
   const rh_rank_class *class;
   bool is_stand_in;
   rh_axis axes[MOST_AXES];   // the devices, and then the loops around the place at hand
-  size_t strides[MOST_AXES]; // the ops in one turn of each loop
+  size_t strides[MOST_AXES]; // the ops in one iteration of each loop
   size_t axis_count;
-  size_t turn_loops; // how many of the loops are not over steps
+  size_t inner_loops; // how many of the loops are not over steps
 } class_writer;
 
 // The ops that one place in the list stands for.
@@ -129,7 +129,7 @@ static rh_status put_span(const slot *s, rh_profile_span span) {
   return put_condition(s, thunk);
 }
 
-// An op's `index`th target for one kind of thunk; false past its last.
+// Gives an op's `index`th target for one kind of thunk, and returns false past its last.
 typedef bool target_finder(const rh_profile_rank *rank, const rh_profile_op *op, uint32_t index,
                            target *found);
 
@@ -199,7 +199,7 @@ static bool has_target(const slot *s, size_t index, target_finder *find, target 
   return false;
 }
 
-// One thunk for each target that any of the ops has, on the condition that it has it.
+// Writes one thunk for each target that any of the ops has, on the condition that it has it.
 static rh_status put_targets(const slot *s, target_finder *find,
                              rh_status (*put)(const slot *s, target on)) {
   rh_map seen = {0};
@@ -316,7 +316,7 @@ static rh_status put_calls(const slot *s, bool has_times) {
   return RH_OK;
 }
 
-// The grid's cells are the class's ranks, and for each the turns of the loops.
+// The grid's cells are the class's ranks, and for each the iterations of the loops.
 static rh_status gather_ops(const class_writer *w, size_t offset, slot *s) {
   s->grid = (rh_thunk_grid){w->axes, w->axis_count, 1};
   for (size_t axis = 0; axis < w->axis_count; axis++)
@@ -324,14 +324,14 @@ static rh_status gather_ops(const class_writer *w, size_t offset, slot *s) {
   RH_TRY(RH_NEW(s->arena, s->ops, s->grid.size));
   RH_TRY(RH_NEW(s->arena, s->values, s->grid.size));
   for (size_t i = 0; i < s->grid.size; i++) {
-    uint32_t turns[MOST_AXES + RH_SITE_LOOPS] = {0};
+    uint32_t iterations[MOST_AXES + RH_SITE_LOOPS] = {0};
     size_t rest = i, at = offset;
     for (size_t axis = w->axis_count - 1; axis > 0; rest /= w->axes[axis--].extent) {
-      turns[w->axis_count - 1 - axis] = (uint32_t)(rest % w->axes[axis].extent);
+      iterations[w->axis_count - 1 - axis] = (uint32_t)(rest % w->axes[axis].extent);
       at += rest % w->axes[axis].extent * w->strides[axis];
     }
     s->ops[i] = &w->class->ranks.items[rest]->ops[at];
-    memcpy(s->ops[i]->iterations, turns, sizeof s->ops[i]->iterations);
+    memcpy(s->ops[i]->iterations, iterations, sizeof s->ops[i]->iterations);
   }
   return RH_OK;
 }
@@ -387,9 +387,9 @@ static rh_status put_nodes(class_writer *w, const rh_loop_nodes *nodes, size_t o
       continue;
     }
     const rh_short_string variable =
-        ++w->turn_loops > 1 ? rh_format("turn_%zu", w->turn_loops) : rh_format("turn");
+        ++w->inner_loops > 1 ? rh_format("turn_%zu", w->inner_loops) : rh_format("turn");
     RH_TRY(put_loop(w, variable.text, node->times, &node->body, offset, block));
-    w->turn_loops--;
+    w->inner_loops--;
     offset += node->times * ops_in(&node->body);
   }
   return RH_OK;
