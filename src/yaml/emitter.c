@@ -23,6 +23,7 @@ static void append_comment(rh_string_builder *text, const char *at, const char *
   }
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): libyaml fixes the signature.
 static int take_output(void *state, unsigned char *bytes, size_t size) {
   rh_emitter *e = state;
   const char *rest = (const char *)bytes;
