@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "cli/options/command.h"
+#include "import/imported.h"
 #include "import/input_file.h"
-#include "import/scenario_text.h"
 
 // A file that a kind has recognised.
 typedef struct rh_claim {

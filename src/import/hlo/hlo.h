@@ -2,8 +2,8 @@
 #ifndef RH_IMPORT_HLO_HLO_H
 #define RH_IMPORT_HLO_HLO_H
 
+#include "import/imported.h"
 #include "import/input_file.h"
-#include "import/scenario_text.h"
 
 // Whether it starts as HLO text does, or as MLIR does, which importing refuses by name.
 bool rh_hlo_recognise(const rh_source *source);

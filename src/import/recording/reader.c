@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "import/scenario_text.h"
 #include "scenario/builder.h"
 #include "scenario/writer.h"
 

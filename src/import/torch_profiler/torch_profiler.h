@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_TORCH_PROFILER_TORCH_PROFILER_H
 #define RH_IMPORT_TORCH_PROFILER_TORCH_PROFILER_H
 
-#include "import/scenario_text.h"
+#include "import/imported.h"
 #include "import/torch_profiler/kineto/load.h"
 #include "import/torch_profiler/profile/machine.h"
 #include "import/torch_profiler/profile/measured.h"

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "import/hlo/analysis/symbolic.h"
 #include "import/hlo/lower/thunk_list.h"
-#include "import/scenario_text.h"
+#include "import/imported.h"
 #include "rehearse/groups.h"
 
 enum {

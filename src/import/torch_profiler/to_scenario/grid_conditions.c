@@ -1,7 +1,7 @@
 // Finds conditions that hold for exactly some cells of a grid.
 #include "base/map.h"
-#include "import/scenario_text.h"
 #include "import/torch_profiler/to_scenario/grid.h"
+#include "scenario/builder.h"
 
 // Longer conditions are split in halves, so that a condition is quick to evaluate and within the
 // limits.
