@@ -94,7 +94,7 @@ bool rh_element_store(rh_type type, void *elements, uint64_t index, rh_number nu
 double rh_reduction_factor(rh_type type, rh_reduction op, size_t input_count) {
   if (op != RH_AVG || !rh_type_precision(type))
     return 1;
-  rh_element reciprocal;
+  rh_element reciprocal = {.c128 = {0, 0}};
   rh_element_store(type, &reciprocal, 0, rh_real(1 / (double)input_count));
   return rh_element_load(type, &reciprocal, 0).real;
 }
