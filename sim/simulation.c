@@ -34,8 +34,8 @@ rh_status rh_simulation_open(rh_engine *engine) {
   *sim = (rh_simulation){machine, &state->arena, .network.engine = engine,
                          .has_spine_links = machine->oversubscription > 1};
   state->model = sim;
-  for (size_t i = 0; i < machine->wiring.odd_links.count; i++)
-    sim->has_spine_links |= machine->wiring.odd_links.items[i].id.kind == RH_LINK_LEAF;
+  for (size_t i = 0; i < machine->overrides.links.count; i++)
+    sim->has_spine_links |= machine->overrides.links.items[i].id.kind == RH_LINK_LEAF;
   for (rh_link_scope scope = RH_SCOPE_SELF; scope <= RH_SCOPE_NETWORK; scope++)
     sim->last_costs[scope].cost = rh_message_cost(machine, scope, 0);
   RH_TRY(RH_NEW(&state->arena, sim->method_counts, state->setup.result->thunks.count));

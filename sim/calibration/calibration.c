@@ -23,7 +23,7 @@ static rh_status set_node_size(const rh_measurements *rows, rh_machine *machine)
     machine->measured_devices = fmax(machine->measured_devices, row->ranks);
     machine->measured_nodes = fmax(machine->measured_nodes, nodes_of(row));
   }
-  const bool has_overrides = rh_has_link_overrides(&machine->wiring);
+  const bool has_overrides = rh_has_link_overrides(&machine->overrides);
   if (gpus > machine->gpus_per_node && has_overrides)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "the runs have %.0f GPUs a node, but the machine lists the NICs or links of "

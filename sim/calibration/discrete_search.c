@@ -84,7 +84,7 @@ static void try_nics(search *s) {
   const rh_machine *base = s->base;
   try_tunings(s, *base);
   for (uint32_t count = 1; count <= 16; count++) {
-    if (count != base->nic_count && (rh_has_link_overrides(&base->wiring) ||
+    if (count != base->nic_count && (rh_has_link_overrides(&base->overrides) ||
                                      count > base->gpus_per_node || (count & (count - 1)) != 0))
       continue;
     for (size_t i = 0; i < RH_LENGTH(speeds); i++) {

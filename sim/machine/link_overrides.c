@@ -44,15 +44,15 @@ static rh_span nic_span(const rh_machine *machine) {
 }
 
 static rh_status read_nics(const rh_machine_reader *r, const rh_node *list) {
-  rh_link_overrides *wiring = &r->machine->wiring;
+  rh_link_overrides *overrides = &r->machine->overrides;
   RH_TRY(rh_node_expect(r->document, list, RH_LIST, "'of_gpu'"));
   if (rh_node_item_count(list) != (size_t)r->machine->gpus_per_node)
     return RH_FAIL_NODE(r->document, list, "'of_gpu' has %zu entries, but a node has %.0f GPUs",
                         rh_node_item_count(list), r->machine->gpus_per_node);
-  wiring->nic_of_gpu.count = wiring->nic_of_gpu.capacity = list->count;
-  RH_TRY(RH_NEW(r->arena, wiring->nic_of_gpu.items, list->count));
+  overrides->nic_of_gpu.count = overrides->nic_of_gpu.capacity = list->count;
+  RH_TRY(RH_NEW(r->arena, overrides->nic_of_gpu.items, list->count));
   for (size_t i = 0; i < list->count; i++)
-    RH_TRY(read_number(r, list->items[i], nic_span(r->machine), &wiring->nic_of_gpu.items[i]));
+    RH_TRY(read_number(r, list->items[i], nic_span(r->machine), &overrides->nic_of_gpu.items[i]));
   return RH_OK;
 }
 
@@ -90,7 +90,7 @@ static rh_status read_link(const rh_machine_reader *r, const rh_node *map) {
   RH_TRY(rh_node_get_text(r->document, map, "factor", &factor));
   RH_TRY(rh_node_get_text(r->document, map, "bandwidth", &bandwidth));
   RH_TRY(rh_document_place(r->document, map, parse_speed(r, factor, bandwidth, &link)));
-  return RH_PUSH(r->arena, r->machine->wiring.odd_links, link);
+  return RH_PUSH(r->arena, r->machine->overrides.links, link);
 }
 
 rh_status rh_link_overrides_read(const rh_machine_reader *r, const rh_node *map) {

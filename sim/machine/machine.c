@@ -86,7 +86,7 @@ static rh_status parse_parameter(const reader *r, const rh_parameter *parameter,
     while (parameter->choices[position])
       position++;
     // A spelling suggestion would answer 'yes' with 'false'.
-    if (parameter->choices == rh_switch_names && strcasecmp(text, "true") != 0 &&
+    if (parameter->choices == rh_boolean_names && strcasecmp(text, "true") != 0 &&
         strcasecmp(text, "false") != 0)
       return RH_FAIL_AT(text, "%s is true or false", what.text);
     RH_TRY(rh_choose(text, "value", parameter->choices, position, &position));

@@ -89,7 +89,7 @@ struct rh_machine {
   double measured_devices;
   double measured_nodes;
   rh_method forced;
-  rh_link_overrides wiring;
+  rh_link_overrides overrides;
 };
 
 // Reads a scenario's `machine`: a preset's name, a file beside the scenario, or a map whose

@@ -4,17 +4,19 @@
 #include "sim/machine/link_overrides.h"
 #include "yaml/emitter.h"
 
-static void visit_nics(const rh_link_overrides *wiring, const rh_machine_visitor *v, void *state) {
+static void visit_nics(const rh_link_overrides *overrides, const rh_machine_visitor *v,
+                       void *state) {
   v->open(state, "of_gpu", RH_LIST);
-  for (size_t i = 0; i < wiring->nic_of_gpu.count; i++)
-    v->number(state, NULL, wiring->nic_of_gpu.items[i]);
+  for (size_t i = 0; i < overrides->nic_of_gpu.count; i++)
+    v->number(state, NULL, overrides->nic_of_gpu.items[i]);
   v->close(state, RH_LIST);
 }
 
-static void visit_links(const rh_link_overrides *wiring, const rh_machine_visitor *v, void *state) {
+static void visit_links(const rh_link_overrides *overrides, const rh_machine_visitor *v,
+                        void *state) {
   v->open(state, "links", RH_LIST);
-  for (size_t i = 0; i < wiring->odd_links.count; i++) {
-    const rh_link_override *link = &wiring->odd_links.items[i];
+  for (size_t i = 0; i < overrides->links.count; i++) {
+    const rh_link_override *link = &overrides->links.items[i];
     v->open(state, NULL, RH_MAP);
     v->number(state, rh_link_key(link->id.kind), link->id.number);
     if (link->id.kind == RH_LINK_NIC)
@@ -33,8 +35,8 @@ void rh_machine_visit(const rh_machine *machine, const rh_machine_visitor *v, vo
     if (rh_parameter_opens_section(parameter))
       v->open(state, parameter->section, RH_MAP);
     v->parameter(state, parameter);
-    if (parameter->offset == offsetof(rh_machine, nic_count) && machine->wiring.nic_of_gpu.count)
-      visit_nics(&machine->wiring, v, state);
+    if (parameter->offset == offsetof(rh_machine, nic_count) && machine->overrides.nic_of_gpu.count)
+      visit_nics(&machine->overrides, v, state);
     if (parameter->offset == offsetof(rh_machine, has_old_tuning)) {
       v->text(state, "algorithm", rh_algorithm_name(machine->forced.algorithm));
       v->text(state, "protocol", rh_protocol_name(machine->forced.protocol));
@@ -42,8 +44,8 @@ void rh_machine_visit(const rh_machine *machine, const rh_machine_visitor *v, vo
     if (rh_parameter_closes_section(parameter))
       v->close(state, RH_MAP);
   }
-  if (machine->wiring.odd_links.count)
-    visit_links(&machine->wiring, v, state);
+  if (machine->overrides.links.count)
+    visit_links(&machine->overrides, v, state);
 }
 
 typedef struct writer {

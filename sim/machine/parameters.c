@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-const char *const rh_switch_names[] = {"false", "true", NULL};
+const char *const rh_boolean_names[] = {"false", "true", NULL};
 static const char *const generations[] = {"volta", "ampere", "hopper", "blackwell", NULL};
 static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
 
@@ -35,7 +35,7 @@ const rh_parameter rh_parameters[] = {
     PARAMETER("host", "launch_time", TIME, launch_time, 0.5),
     PARAMETER("host", "message_launch_time", TIME, message_launch_time, 0.5),
     PARAMETER("host", "gpus_per_thread", COUNT, gpus_per_thread, 0),
-    CHOICE("host", "amd", is_amd, rh_switch_names),
+    CHOICE("host", "amd", is_amd, rh_boolean_names),
     CHOICE("gpu", "generation", generation, generations),
     PARAMETER("gpu", "flops", RATE, flops, 0),
     PARAMETER("gpu", "memory_bandwidth", RATE, memory_bandwidth, 0),
@@ -60,9 +60,9 @@ const rh_parameter rh_parameters[] = {
     PARAMETER("nic", "message_time", TIME, nic_message_time, 1),
     PARAMETER("nic", "concurrency", FRACTION, nic_concurrency, 1),
     PARAMETER("nic", "reported_latency", TIME, nic_reported_latency, 0),
-    CHOICE("nic", "ll128", nic_has_ll128, rh_switch_names),
+    CHOICE("nic", "ll128", nic_has_ll128, rh_boolean_names),
     PARAMETER("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
-    CHOICE("network", "rails", has_rails, rh_switch_names),
+    CHOICE("network", "rails", has_rails, rh_boolean_names),
     PARAMETER("network", "oversubscription", RATIO, oversubscription, 0),
     PARAMETER("network", "spine_latency", TIME, spine_latency, 0.8),
     PROTOCOL("ll", RH_LL),
@@ -88,7 +88,7 @@ const rh_parameter rh_parameters[] = {
     MEMBER(all_to_all, own_block, FACTOR, 0.7),
     MEMBER(all_to_all, efficiency, FRACTION, 0.2),
     MEMBER(all_to_all, network_efficiency, FRACTION, 0.5),
-    CHOICE("nccl", "old_tuning", has_old_tuning, rh_switch_names),
+    CHOICE("nccl", "old_tuning", has_old_tuning, rh_boolean_names),
     PARAMETER("measured", "devices", COUNT, measured_devices, 0),
     PARAMETER("measured", "nodes", COUNT, measured_nodes, 0),
     {0},

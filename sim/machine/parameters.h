@@ -34,7 +34,7 @@ typedef struct rh_parameter {
 // The table ends with an entry that has no key. The parameters of a section are consecutive.
 extern const rh_parameter rh_parameters[];
 
-extern const char *const rh_switch_names[];
+extern const char *const rh_boolean_names[];
 
 static inline double *rh_parameter_in(rh_machine *machine, const rh_parameter *parameter) {
   return (double *)(void *)((char *)machine + parameter->offset);

@@ -10,8 +10,8 @@ rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
   const uint32_t nics = (uint32_t)machine->nic_count;
   const uint32_t node = (uint32_t)device.value / in_use;
   const uint32_t gpu = (uint32_t)device.value % in_use;
-  const uint32_t nic = gpu < machine->wiring.nic_of_gpu.count
-                           ? machine->wiring.nic_of_gpu.items[gpu]
+  const uint32_t nic = gpu < machine->overrides.nic_of_gpu.count
+                           ? machine->overrides.nic_of_gpu.items[gpu]
                            : (uint32_t)((uint64_t)gpu * nics / gpus);
   const uint32_t pod = node / (uint32_t)machine->nodes_per_leaf;
   return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic, pod,
@@ -32,7 +32,7 @@ static bool is_first_on_nic(const rh_machine *machine, const rh_device_list *dev
     const rh_position other = position_at(machine, devices, order);
     if (other.node != own.node || other.nic == own.nic)
       return other.node != own.node;
-    if (!machine->wiring.nic_of_gpu.count)
+    if (!machine->overrides.nic_of_gpu.count)
       break;
   }
   return true;
@@ -61,7 +61,7 @@ rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices,
 }
 
 double rh_nics_per_link(const rh_machine *machine) {
-  return machine->wiring.nic_of_gpu.count
+  return machine->overrides.nic_of_gpu.count
              ? 1
              : RH_MAX_OF(machine->nic_count / machine->gpus_per_node, 1);
 }
@@ -89,8 +89,8 @@ static double usual_bandwidth(const rh_machine *machine, rh_link_kind kind) {
 
 double rh_link_slowness(const rh_machine *machine, rh_link_id link) {
   double slowness = 1;
-  for (size_t i = 0; i < machine->wiring.odd_links.count; i++) {
-    const rh_link_override *override = &machine->wiring.odd_links.items[i];
+  for (size_t i = 0; i < machine->overrides.links.count; i++) {
+    const rh_link_override *override = &machine->overrides.links.items[i];
     if (override->id.kind == link.kind && override->id.number == link.number &&
         override->id.nic == link.nic)
       slowness *= override->factor > 0 ? override->factor

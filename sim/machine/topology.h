@@ -35,12 +35,12 @@ typedef struct rh_link_override {
 // The parts of a machine that are lists.
 typedef struct rh_link_overrides {
   RH_VECTOR(uint32_t) nic_of_gpu; // if empty, neighbouring GPUs share evenly
-  RH_VECTOR(rh_link_override) odd_links;
+  RH_VECTOR(rh_link_override) links;
 } rh_link_overrides;
 
 // Overrides name NICs and links by number, so a machine that has any cannot change its node size.
-static inline bool rh_has_link_overrides(const rh_link_overrides *wiring) {
-  return wiring->nic_of_gpu.count || wiring->odd_links.count;
+static inline bool rh_has_link_overrides(const rh_link_overrides *overrides) {
+  return overrides->nic_of_gpu.count || overrides->links.count;
 }
 
 // How a clique's ranks are spread over the machine.

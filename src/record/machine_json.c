@@ -46,7 +46,7 @@ static void add_parameter(void *state, const rh_parameter *parameter) {
   const double value = rh_parameter_of(b->machine, parameter);
   if (parameter->form == RH_PARAMETER_TIME)
     add(b, parameter->key, json_sprintf("%.0fns", value));
-  else if (parameter->choices == rh_switch_names)
+  else if (parameter->choices == rh_boolean_names)
     add(b, parameter->key, json_boolean(value != 0));
   else if (parameter->form == RH_PARAMETER_CHOICE)
     add_text(b, parameter->key, parameter->choices[(size_t)value]);

@@ -177,7 +177,7 @@ static rh_status spawn(supervisor *s) {
   RH_TRY(rh_choose_worker_layout(s->run, &found, &s->config));
   s->config.machine = *s->run->machine;
   s->config.machine.name = NULL;
-  s->config.machine.wiring = (rh_link_overrides){0};
+  s->config.machine.overrides = (rh_link_overrides){0};
   if (uses_nccl)
     RH_TRY(prepare_nccl(s, &found.features));
   return grow(s, s->config.worker_count);

@@ -29,7 +29,7 @@ static rh_machine load(const char *name) {
   assert_ok(rh_machine_load(context, name, &loaded));
   rh_machine machine = *loaded;
   machine.name = NULL;
-  machine.wiring = (rh_link_overrides){0};
+  machine.overrides = (rh_link_overrides){0};
   rh_context_destroy(context);
   return machine;
 }
