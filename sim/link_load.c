@@ -1,6 +1,7 @@
 #include "sim/link_load.h"
 
 #include "mock/engine/permute_routes.h"
+#include "runtime/thunks/classes.h"
 #include "sim/cost/nccl_tuning.h"
 #include "sim/ring_order.h"
 

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "mock/engine/connections.h"
 #include "mock/throttle/throttle.h"
+#include "runtime/thunks/classes.h"
 #include "sim/breakdown.h"
 #include "sim/link_load.h"
 

@@ -81,7 +81,7 @@ rh_status rh_faults_begin(rh_engine *engine) {
   for (size_t i = 0; !state->is_reference && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     rh_virtual_device *device =
-        fault->kind <= RH_FAULT_FREEZE ? rh_engine_device(engine, fault->device) : NULL;
+        rh_fault_stops_device(fault->kind) ? rh_engine_device(engine, fault->device) : NULL;
     state->stretches_kernels |=
         fault->kind == RH_FAULT_SLOW_DEVICE || fault->kind == RH_FAULT_JITTER;
     if (!device)
@@ -98,7 +98,7 @@ rh_status rh_faults_begin(rh_engine *engine) {
 }
 
 static bool stops_device(const rh_fault *fault, const rh_virtual_host *host) {
-  return fault->kind <= RH_FAULT_FREEZE && fault->device.value == host->base.device->id.value;
+  return rh_fault_stops_device(fault->kind) && fault->device.value == host->base.device->id.value;
 }
 
 // A host's clock runs ahead, so it stops before the fault's own task comes. Under a schedule only

@@ -6,6 +6,7 @@
 #include "mock/findings/race_report.h"
 #include "runtime/executor/executor.h"
 #include "runtime/job/overlap.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   FEWEST_COMPACTED = 8

@@ -2,6 +2,7 @@
 
 #include "mock/engine/permute_routes.h"
 #include "runtime/job/site.h"
+#include "runtime/thunks/classes.h"
 
 // A hole's label says where it came from: a device, and a buffer that had no `init` as its mark, or
 // this mark and the thunk that was aborted.

@@ -8,6 +8,7 @@
 #include "mock/engine/match.h"
 #include "runtime/executor/blockers.h"
 #include "runtime/executor/executor.h"
+#include "runtime/thunks/classes.h"
 
 // A node that is being given its needs.
 typedef struct waiter {

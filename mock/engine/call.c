@@ -11,6 +11,7 @@
 #include "mock/engine/fence.h"
 #include "mock/payload/rounding.h"
 #include "mock/throttle/throttle.h"
+#include "runtime/thunks/classes.h"
 
 const rh_operands rh_no_operands = {0};
 

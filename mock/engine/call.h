@@ -6,7 +6,7 @@
 #define RH_MOCK_ENGINE_CALL_H
 
 #include "mock/engine/engine.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 typedef struct rh_queue_entry {
   rh_call *launch;

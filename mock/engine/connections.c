@@ -6,6 +6,7 @@
 #include "mock/engine/host_blocking.h"
 #include "runtime/executor/executor.h"
 #include "runtime/job/method.h"
+#include "runtime/thunks/classes.h"
 
 // From one rank to another.
 typedef struct rh_pair_connection {

@@ -5,6 +5,7 @@
 #define RH_MOCK_ENGINE_CONNECTIONS_H
 
 #include "mock/engine/call.h"
+#include "runtime/thunks/classes.h"
 
 typedef enum rh_connect_kind {
   RH_CONNECT_PAIR,

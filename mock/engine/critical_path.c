@@ -1,7 +1,7 @@
 #include "mock/engine/critical_path.h"
 
 #include "base/map.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   SHORTEST_FOLDED = 32

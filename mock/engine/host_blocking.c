@@ -9,6 +9,7 @@
 #include "mock/schedule/scheduler.h"
 #include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
+#include "runtime/thunks/classes.h"
 
 rh_status rh_gate_ensure(rh_virtual_host *host) {
   if (!host->gate)

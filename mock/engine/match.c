@@ -9,6 +9,7 @@
 #include "mock/payload/payload.h"
 #include "mock/payload/rounding.h"
 #include "mock/schedule/deferral.h"
+#include "runtime/thunks/classes.h"
 
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
   return rh_kind_to_match(a->kind) == rh_kind_to_match(b->kind) && a->count == b->count &&

@@ -2,6 +2,7 @@
 
 #include "runtime/executor/executor.h"
 #include "runtime/job/method.h"
+#include "runtime/thunks/classes.h"
 
 bool rh_is_abort(const rh_host_action *action) {
   return action->thunk && action->thunk->info.kind == RH_THUNK_ABORT && action->stage == 0;

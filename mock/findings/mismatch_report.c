@@ -7,8 +7,8 @@
 
 #include "runtime/job/method.h"
 #include "runtime/job/site.h"
-#include "runtime/job/thunk.h"
 #include "runtime/result/finding.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   MOST_VERSIONS_A_SIDE = 4,
@@ -105,7 +105,7 @@ static void add_version(rh_string_builder *text, version *v) {
   rh_device_set_sort(&v->devices);
   rh_append(text, "\n  %s: %s, %" PRIu64 " x %s", rh_format_devices(&v->devices).text,
             rh_site_thunk(thunk).text, signature->count, rh_type_name(signature->type));
-  if (rh_thunk_takes(signature->kind, RH_ARGUMENT_OP))
+  if (rh_reduces(signature->kind))
     rh_append(text, ", %s", rh_reduction_name(signature->op));
   if (signature->root >= 0)
     rh_append(text, ", root %d", signature->root);

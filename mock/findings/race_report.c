@@ -5,6 +5,7 @@
 #include "runtime/executor/executor.h"
 #include "runtime/job/site.h"
 #include "runtime/result/finding.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   MOST_OF_A_KIND = 20

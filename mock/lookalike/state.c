@@ -10,9 +10,8 @@
 #include "mock/lookalike/journal.h"
 #include "real/nccl/lookalike.h"
 #include "rehearse/mock.h"
-#include "runtime/job/thunk.h"
-#include "runtime/job/thunk_arguments.h"
 #include "runtime/result/result.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   EXIT_STATUS = 70
@@ -26,12 +25,12 @@ static rh_status add_stand_ins(rh_lookalike *state, rh_job *job) {
   rh_program *program;
   RH_TRY(rh_job_add_buffer(job, &(rh_buffer_spec){.name = "x", .count = "0"}));
   RH_TRY(rh_job_add_program(job, &(rh_program_spec){.name = "main"}, &program));
-  for (rh_thunk_kind kind = 0; kind <= RH_THUNK_RECV; kind++) {
-    const rh_thunk_spec spec = {kind, .in = rh_thunk_requires(kind, RH_ARGUMENT_IN) ? "x" : NULL,
-                                .out = rh_thunk_requires(kind, RH_ARGUMENT_OUT) ? "x" : NULL,
-                                .peer = rh_thunk_requires(kind, RH_ARGUMENT_PEER) ? "0" : NULL};
+  for (rh_thunk_kind kind = 0; kind < RH_THUNK_KIND_COUNT; kind++) {
+    const rh_thunk_spec spec = {kind, .in = kind != RH_THUNK_RECV ? "x" : NULL,
+                                .out = kind != RH_THUNK_SEND ? "x" : NULL,
+                                .peer = rh_is_message(kind) ? "0" : NULL};
     rh_thunk *thunk = NULL;
-    if (!rh_is_routed(kind))
+    if (rh_communicates(kind) && !rh_is_routed(kind))
       RH_TRY(rh_block_add(rh_program_block(program), &spec, &thunk));
     state->thunks[kind] = thunk;
   }

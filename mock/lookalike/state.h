@@ -58,7 +58,7 @@ typedef struct rh_lookalike {
   rh_context *context;
   rh_budget budget;
   rh_engine *engine;
-  const rh_thunk *thunks[RH_THUNK_RECV + 1]; // virtual GPUs want to know where a call comes from
+  const rh_thunk *thunks[RH_THUNK_KIND_COUNT]; // virtual GPUs want to know where a call comes from
   int gpu_count;
   rh_gpu *gpus;
   rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread

@@ -7,6 +7,7 @@
 #include "runtime/context/context.h"
 #include "runtime/executor/executor.h"
 #include "runtime/job/fill.h"
+#include "runtime/thunks/classes.h"
 
 // Past this many, neighbours are joined, so that a write takes a bounded time.
 enum {
@@ -286,7 +287,7 @@ rh_status rh_roundings_exchange(rh_engine *engine, const rh_match *match) {
     RH_TRY(permute(state, match));
   else if (kind == RH_THUNK_SEND || kind == RH_THUNK_BROADCAST)
     RH_TRY(append_all(state, &match->calls[RH_MAX_OF(match->signature.root, 0)]->operands->in));
-  else if (rh_thunk_takes(kind, RH_ARGUMENT_OP))
+  else if (rh_reduces(kind))
     RH_TRY(reduce(state, match));
   else
     return mix(state, match);

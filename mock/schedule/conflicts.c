@@ -2,6 +2,7 @@
 
 #include "runtime/executor/executor.h"
 #include "runtime/job/graph.h"
+#include "runtime/thunks/classes.h"
 
 static bool is_thunk(const rh_host_action *action, rh_thunk_kind kind) {
   return action->thunk && action->thunk->info.kind == kind;
@@ -49,8 +50,7 @@ static bool is_amid_kernel_loop(const rh_executor *executor) {
   if (turn == 0 || turn == outer->times - 1)
     return false;
   for (const rh_thunk *thunk = outer->thunk->blocks.items[0]->first; thunk; thunk = thunk->next)
-    if (!rh_kernel_thunks[thunk->info.kind].name ||
-        (thunk->when && thunk->when->reads & RH_BY_LOOP))
+    if (!thunk->class->is_kernel || (thunk->when && thunk->when->reads & RH_BY_LOOP))
       return false;
   return true;
 }

@@ -5,6 +5,7 @@
 #include "mock/schedule/deferral.h"
 #include "mock/schedule/persistent_set.h"
 #include "runtime/executor/executor.h"
+#include "runtime/thunks/classes.h"
 
 // A smaller set of candidates is looked for from this many.
 enum {

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 #define KIB 1024.0
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 static const struct generation {
   double channels; // what NCCL's search finds in one node; twice as many run

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnose/wait_groups.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   MOST_CULPRITS = 3,

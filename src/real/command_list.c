@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdatomic.h>
 
+#include "runtime/thunks/classes.h"
+
 // Returns the frame of the `repeat` whose body the executor is in, or NULL if it is in another
 // block.
 static rh_frame *loop_frame(const rh_executor *executor) {

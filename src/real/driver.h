@@ -23,10 +23,6 @@ typedef struct rh_transfer {
   void *stream;
 } rh_transfer;
 
-static inline bool rh_is_reducing_collective(rh_thunk_kind kind) {
-  return kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_REDUCE || kind == RH_THUNK_REDUCE_SCATTER;
-}
-
 // Streams, events and memory belong to the device that the calling thread has selected, and last
 // until the driver is destroyed.
 typedef struct rh_driver_table {

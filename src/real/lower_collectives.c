@@ -4,7 +4,7 @@
 
 #include "real/commands.h"
 #include "real/memory.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 static uint32_t ranks_of(const rh_stream_command *command) {
   return command->communicator->base.key.devices->count;

@@ -2,7 +2,7 @@
 // run. It takes every branch, and goes through a loop's iterations only if the need differs among
 // them. What cannot be evaluated needs nothing, since the run will stop there.
 #include "real/memory.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 typedef struct need {
   uint64_t on_device;
@@ -36,7 +36,7 @@ static bool may_need(const walk *w, const rh_thunk *thunk) {
   if (!in || !out)
     return false;
   const bool is_in_place = in->low == out->low && in->high == out->high &&
-                           !rh_thunk_requires(thunk->info.kind, RH_ARGUMENT_OUT);
+                           !RH_ARGUMENT_FOR(thunk->class, out)->is_required;
   return thunk->info.kind == RH_THUNK_RAGGED_ALL_TO_ALL || gathers(w, thunk) ||
          (in->buffer == out->buffer && !is_in_place);
 }

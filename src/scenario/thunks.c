@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/suggest.h"
-#include "runtime/job/thunk_arguments.h"
+#include "runtime/thunks/classes.h"
 #include "scenario/reader.h"
 
 static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thunk_kind *kind) {
@@ -29,11 +29,10 @@ static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thun
 }
 
 static rh_status check_keys(const rh_reader *reader, const rh_node *arguments, rh_thunk_kind kind) {
-  const char *known[RH_ARGUMENT_COUNT + 1] = {0};
-  size_t count = 0;
-  for (rh_argument argument = 0; argument < RH_ARGUMENT_COUNT; argument++)
-    if (rh_thunk_takes(kind, argument))
-      known[count++] = rh_argument_fields[argument].key;
+  // A class has at most an argument for each field, and one for its blocks.
+  const char *known[sizeof(rh_thunk_spec) / sizeof(char *) + 2] = {0};
+  for (size_t i = 0; rh_thunk_classes[kind]->arguments[i].key; i++)
+    known[i] = rh_thunk_classes[kind]->arguments[i].key;
   return rh_node_check_keys(reader->document, arguments, rh_thunk_kind_name(kind), known);
 }
 
@@ -55,19 +54,19 @@ static rh_status read_pairs(rh_reader *reader, const rh_node *list, rh_texts *pa
 }
 
 static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
-                               const rh_argument_field *argument, rh_thunk_spec *spec) {
+                               const rh_argument *argument, rh_thunk_spec *spec) {
   const rh_node *value = rh_node_get(arguments, argument->key);
   void *field = (char *)spec + argument->offset;
   switch (argument->type) {
-  case RH_FIELD_TEXT:
+  case RH_ARGUMENT_TEXT:
     return rh_node_get_text(reader->document, arguments, argument->key, field);
-  case RH_FIELD_TEXTS:
+  case RH_ARGUMENT_TEXTS:
     return rh_read_texts(reader, value, "a slice", field);
-  case RH_FIELD_PAIRS:
+  case RH_ARGUMENT_PAIRS:
     return read_pairs(reader, value, field);
-  case RH_FIELD_VALUES:
+  case RH_ARGUMENT_VALUES:
     return rh_read_values(reader, value, field);
-  case RH_FIELD_REDUCTION:
+  case RH_ARGUMENT_REDUCTION:
     RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "'op'"));
     return rh_document_place(reader->document, value, rh_reduction_parse(value->text, field));
   default:
@@ -101,13 +100,12 @@ static rh_status read_thunk(rh_reader *reader, const rh_node *item, rh_block *bl
   const rh_node *arguments = rh_node_value(item, 0);
   spec.line = key->line;
   RH_TRY(check_keys(reader, arguments, spec.kind));
-  for (rh_argument argument = 0; argument < RH_ARGUMENT_COUNT; argument++) {
-    const rh_argument_field *field = &rh_argument_fields[argument];
-    if (rh_thunk_takes(spec.kind, argument) && rh_node_get(arguments, field->key))
-      RH_TRY(read_argument(reader, arguments, field, &spec));
-    else if (rh_thunk_requires(spec.kind, argument))
+  for (const rh_argument *known = rh_thunk_classes[spec.kind]->arguments; known->key; known++) {
+    if (rh_node_get(arguments, known->key))
+      RH_TRY(read_argument(reader, arguments, known, &spec));
+    else if (known->is_required)
       return RH_FAIL_NODE(reader->document, key, "%s needs the key '%s'; add it", key->text,
-                          field->key);
+                          known->key);
   }
   rh_thunk *thunk = NULL;
   RH_TRY_AT(reader, key, rh_block_add(block, &spec, &thunk));

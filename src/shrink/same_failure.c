@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 bool rh_has_failure(const rh_result *result) {
   if (result->outcome == RH_OUTCOME_ERROR)

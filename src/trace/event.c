@@ -1,5 +1,7 @@
 #include "trace/event.h"
 
+#include "runtime/thunks/classes.h"
+
 const char *rh_call_name(const rh_call_signature *signature) {
   static const char *const variants[] = {[RH_CALL_BARRIER] = "barrier",
                                          [RH_CALL_INIT] = "init",

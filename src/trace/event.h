@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 // This stands for an index or a number that is absent or unknown.
 #define RH_NONE UINT32_MAX

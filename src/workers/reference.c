@@ -1,7 +1,7 @@
 #include "workers/reference.h"
 
 #include "rehearse/mock.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 // A job on the mock that has run as far as it can.
 typedef struct mock_run {

@@ -4,6 +4,7 @@
 #include "mock/lookalike/nccl/communicator.h"
 #include "real/nccl/types.h"
 #include "runtime/job/overlap.h"
+#include "runtime/thunks/classes.h"
 
 typedef struct request {
   const char *call;

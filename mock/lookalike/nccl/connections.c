@@ -5,6 +5,7 @@
 
 #include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
+#include "runtime/thunks/classes.h"
 
 typedef struct connection {
   int missing;      // ranks that have yet to come

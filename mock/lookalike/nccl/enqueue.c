@@ -8,7 +8,7 @@
 #include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
 #include "runtime/context/context.h"
-#include "runtime/job/thunk_arguments.h"
+#include "runtime/thunks/classes.h"
 
 static bool is_on(const rh_grouped_call *call, const rh_gpu *gpu) {
   return rh_is_communication(call) && call->comm->gpu == gpu;
@@ -61,15 +61,15 @@ static void journal_call(rh_lookalike *state, const rh_grouped_call *call) {
   rh_string_builder text = {.arena = &scratch};
   const char *arguments;
   rh_append(&text, "clique\tc%u", call->comm->clique);
-  if (rh_thunk_takes(kind, RH_ARGUMENT_IN))
+  if (kind != RH_THUNK_RECV)
     rh_append(&text, "\tin\t%s",
               rh_journal_slice(state, in->address, in->count, operation->type).text);
-  if (rh_thunk_takes(kind, RH_ARGUMENT_OUT))
+  if (kind != RH_THUNK_SEND)
     rh_append(&text, "\tout\t%s",
               rh_journal_slice(state, out->address, out->count, operation->type).text);
   if (operation->op != RH_SUM)
     rh_append(&text, "\top\t%s", rh_reduction_name(operation->op));
-  if (rh_is_message(kind) || rh_thunk_takes(kind, RH_ARGUMENT_ROOT))
+  if (rh_is_message(kind) || rh_is_rooted(kind))
     rh_append(&text, "\t%s\t%d", rh_is_message(kind) ? "peer" : "root", operation->peer.value);
   RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &arguments));
   rh_journal_write(state, "thunk\t%d\t%s\t%s\tstream\t%s", call->comm->gpu->ordinal,

@@ -1,5 +1,6 @@
 // NCCL's groups: one for each thread, nested, and carried out by the outermost end.
 #include "mock/lookalike/nccl/communicator.h"
+#include "runtime/thunks/classes.h"
 
 static _Thread_local struct {
   int depth;

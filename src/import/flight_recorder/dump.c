@@ -4,6 +4,7 @@
 
 #include "import/flight_recorder/entry.h"
 #include "import/flight_recorder/internal.h"
+#include "runtime/thunks/classes.h"
 
 // A dump names no streams. Its calls go on one, but for those that a later call has overtaken.
 const rh_trace_source rh_dump_source = {.id = "flight-recorder",

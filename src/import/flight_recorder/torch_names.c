@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "runtime/thunks/classes.h"
+
 // The spellings differ by backend and release: _all_gather_base, allgather_coalesced...
 rh_torch_call rh_torch_call_of(rh_short_string name) {
   static const struct {

@@ -1,6 +1,7 @@
 // Assigns the logged calls to their ranks, and finds the communicators of those whose lines are
 // torn.
 #include "import/nccl_log/internal.h"
+#include "runtime/thunks/classes.h"
 
 // NCCL's buffer for a peer. A send that fits can end before its receive begins.
 #define LARGEST_BUFFERED_SEND ((uint64_t)4 << 20)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/thunks/classes.h"
+
 // Moves `*at` back over `ending` and the digits before it.
 static bool read_backward(const char *line, const char **at, const char *ending, uint64_t *number) {
   const size_t length = strlen(ending);

@@ -8,6 +8,7 @@
 #include "import/torch_profiler/profile/clocks.h"
 #include "import/torch_profiler/profile/replay.h"
 #include "import/torch_profiler/to_scenario/write_scenario.h"
+#include "runtime/thunks/classes.h"
 #include "scenario/writer.h"
 
 // As shares of the run's time: how much later the simulator's rules alone may make it end, and how

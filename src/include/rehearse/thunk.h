@@ -6,42 +6,47 @@
 
 RH_BEGIN_DECLARATIONS
 
-// docs/format.md says what each does.
+// Each row is a kind and its name. docs/format.md says what each does.
+// clang-format off
+#define RH_THUNK_KINDS(row) \
+  row(RH_THUNK_ALL_REDUCE, all_reduce) \
+  row(RH_THUNK_REDUCE, reduce) \
+  row(RH_THUNK_BROADCAST, broadcast) \
+  row(RH_THUNK_ALL_GATHER, all_gather) \
+  row(RH_THUNK_REDUCE_SCATTER, reduce_scatter) \
+  row(RH_THUNK_ALL_TO_ALL, all_to_all) \
+  row(RH_THUNK_RAGGED_ALL_TO_ALL, ragged_all_to_all) \
+  row(RH_THUNK_PERMUTE, permute) \
+  row(RH_THUNK_SEND, send) \
+  row(RH_THUNK_RECV, recv) \
+  row(RH_THUNK_GROUP, group) \
+  row(RH_THUNK_FILL, fill) \
+  row(RH_THUNK_COPY, copy) \
+  row(RH_THUNK_COMBINE, combine) \
+  row(RH_THUNK_REPLICA_ID, replica_id) \
+  row(RH_THUNK_PARTITION_ID, partition_id) \
+  row(RH_THUNK_COMPUTE, compute) \
+  row(RH_THUNK_SEQUENTIAL, sequential) \
+  row(RH_THUNK_REPEAT, repeat) \
+  row(RH_THUNK_WHILE, while) \
+  row(RH_THUNK_CONDITIONAL, conditional) \
+  row(RH_THUNK_RECORD, record) \
+  row(RH_THUNK_WAIT, wait) \
+  row(RH_THUNK_ASYNC_START, async_start) \
+  row(RH_THUNK_ASYNC_DONE, async_done) \
+  row(RH_THUNK_SYNC, sync) \
+  row(RH_THUNK_SLEEP, sleep) \
+  row(RH_THUNK_BARRIER, barrier) \
+  row(RH_THUNK_LOCK, lock) \
+  row(RH_THUNK_UNLOCK, unlock) \
+  row(RH_THUNK_ACQUIRE, acquire) \
+  row(RH_THUNK_ABORT, abort) \
+  row(RH_THUNK_GRAPH, graph)
+// clang-format on
+
+#define RH_THUNK_ENUMERATOR(kind, name) kind,
 typedef enum rh_thunk_kind {
-  RH_THUNK_ALL_REDUCE,
-  RH_THUNK_REDUCE,
-  RH_THUNK_BROADCAST,
-  RH_THUNK_ALL_GATHER,
-  RH_THUNK_REDUCE_SCATTER,
-  RH_THUNK_ALL_TO_ALL,
-  RH_THUNK_RAGGED_ALL_TO_ALL,
-  RH_THUNK_PERMUTE,
-  RH_THUNK_SEND,
-  RH_THUNK_RECV,
-  RH_THUNK_GROUP,
-  RH_THUNK_FILL,
-  RH_THUNK_COPY,
-  RH_THUNK_COMBINE,
-  RH_THUNK_REPLICA_ID,
-  RH_THUNK_PARTITION_ID,
-  RH_THUNK_COMPUTE,
-  RH_THUNK_SEQUENTIAL,
-  RH_THUNK_REPEAT,
-  RH_THUNK_WHILE,
-  RH_THUNK_CONDITIONAL,
-  RH_THUNK_RECORD,
-  RH_THUNK_WAIT,
-  RH_THUNK_ASYNC_START,
-  RH_THUNK_ASYNC_DONE,
-  RH_THUNK_SYNC,
-  RH_THUNK_SLEEP,
-  RH_THUNK_BARRIER,
-  RH_THUNK_LOCK,
-  RH_THUNK_UNLOCK,
-  RH_THUNK_ACQUIRE,
-  RH_THUNK_ABORT,
-  RH_THUNK_GRAPH,
-  RH_THUNK_KIND_COUNT,
+  RH_THUNK_KINDS(RH_THUNK_ENUMERATOR) RH_THUNK_KIND_COUNT
 } rh_thunk_kind;
 
 typedef struct rh_texts {

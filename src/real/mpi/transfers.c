@@ -9,6 +9,7 @@
 
 #include "base/element.h"
 #include "base/units.h"
+#include "runtime/thunks/classes.h"
 
 // Ranks may outnumber cores, so a wait soon gives way to short sleeps.
 enum {

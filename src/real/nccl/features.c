@@ -6,7 +6,7 @@
 #include "real/driver.h"
 #include "runtime/job/method.h"
 #include "runtime/job/site.h"
-#include "runtime/job/thunk.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   FIRST_CAPABILITY_WITH_FP8 = 9,

@@ -44,7 +44,7 @@ rh_status rh_mutex_lock(rh_executor *executor, const char *name) {
 static bool may_be_lost(const rh_executor *executor) {
   const rh_job *job = executor->program->job;
   for (size_t i = 0; i < job->faults.count; i++)
-    if (job->faults.items[i].kind <= RH_FAULT_FREEZE &&
+    if (rh_fault_stops_device(job->faults.items[i].kind) &&
         job->faults.items[i].device.value == executor->host->device->id.value)
       return true;
   return false;

@@ -7,7 +7,6 @@
 
 #include "base/suggest.h"
 #include "runtime/job/graph.h"
-#include "runtime/job/method.h"
 
 #define LARGEST_FACTOR 1e9
 
@@ -132,14 +131,14 @@ rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec) {
   RH_TRY(rh_job_check_open(job));
   if (spec->kind >= RH_FAULT_KIND_COUNT)
     return RH_FAIL(RH_INVALID_ARGUMENT, "there is no such kind of fault");
-  if (spec->kind <= RH_FAULT_SLOW_DEVICE)
+  if (rh_fault_stops_device(spec->kind) || spec->kind == RH_FAULT_SLOW_DEVICE)
     RH_TRY(read_device(job, spec, &fault.device));
   if (spec->kind == RH_FAULT_SLOW_LINK) {
     RH_TRY(read_index(job, spec, "'node'", spec->node, &fault.node));
     RH_TRY(read_index(job, spec, "'nic'", spec->nic, &fault.nic));
   }
-  RH_TRY(spec->kind <= RH_FAULT_FREEZE ? read_moment(job, spec, &fault)
-                                       : read_amount(job, spec, &fault.amount));
+  RH_TRY(rh_fault_stops_device(spec->kind) ? read_moment(job, spec, &fault)
+                                           : read_amount(job, spec, &fault.amount));
   return RH_PUSH(job->arena, job->faults, fault);
 }
 
@@ -152,16 +151,15 @@ bool rh_job_has_conditions(const rh_job *job) {
 }
 
 static bool concerns(rh_assumption assumption, const rh_thunk *call, const rh_thunk *first_call) {
-  const rh_thunk_kind kind = call->info.kind;
   switch (assumption) {
   case RH_SEND_BUFFERING:
-    return rh_is_message(kind);
+    return call->class->is_message;
   case RH_KERNEL_OVERLAP:
     return call->home->program != first_call->home->program || call->stream != first_call->stream;
   case RH_FIRST_USE_BLOCKS_HOST:
-    return !rh_algorithms_for(kind);
+    return !call->class->algorithms;
   case RH_RUNTIME_CONNECT:
-    return rh_algorithms_for(kind) != 0;
+    return call->class->algorithms != 0;
   default:
     return true;
   }
@@ -177,7 +175,7 @@ bool rh_job_aborts(const rh_job *job) {
 bool rh_job_loses_device(const rh_job *job) {
   bool loses = false;
   for (size_t i = 0; i < job->faults.count; i++)
-    loses |= job->faults.items[i].kind <= RH_FAULT_FREEZE;
+    loses |= rh_fault_stops_device(job->faults.items[i].kind);
   return loses;
 }
 
@@ -191,7 +189,7 @@ bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
   const rh_thunk *first_call = NULL;
   for (size_t i = 0; i < job->thunks.count; i++) {
     const rh_thunk *thunk = job->thunks.items[i];
-    if (!rh_communicates(thunk->info.kind))
+    if (!thunk->class->communicates)
       continue;
     first_call = first_call ? first_call : thunk;
     if (concerns(assumption, thunk, first_call))

@@ -15,6 +15,10 @@ typedef struct rh_fault {
   uint32_t line;
 } rh_fault;
 
+static inline bool rh_fault_stops_device(rh_fault_kind kind) {
+  return kind == RH_FAULT_KILL || kind == RH_FAULT_FREEZE;
+}
+
 const char *rh_fault_name(rh_fault_kind kind);
 
 // As rh_job_assume reads it.

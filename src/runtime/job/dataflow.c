@@ -66,14 +66,14 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
     f->buffers[thunk->in->buffer->index].affects_control_flow = true;
   for (size_t i = 0; kind == RH_THUNK_RAGGED_ALL_TO_ALL && i < RH_RAGGED_REGION_COUNT; i++)
     f->buffers[thunk->slices.items[i].buffer->index].affects_control_flow = true;
-  if (rh_thunk_takes(kind, RH_ARGUMENT_OP) && thunk->op != RH_MIN && thunk->op != RH_MAX) {
+  if (thunk->class->reduces && thunk->op != RH_MIN && thunk->op != RH_MAX) {
     // Combines are how a reduction over all devices is written out by hand.
     const uint32_t terms =
         thunk->clique_def ? thunk->clique_def->groups->largest : job->assignment.devices->count;
     node *out = &f->buffers[thunk->out->buffer->index];
     out->terms = RH_MAX_OF(out->terms, terms);
   }
-  if (rh_communicates(kind))
+  if (thunk->class->communicates)
     return connect_call(f, thunk);
   if (thunk->in && thunk->out)
     return connect(f, &f->buffers[thunk->in->buffer->index],

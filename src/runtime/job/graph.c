@@ -10,28 +10,14 @@ typedef struct event_uses {
   const rh_thunk *early_wait; // one that a later record may reach, in the next turn of a loop
 } event_uses;
 
-// NULL if CUDA can capture the kind.
-static const char *obstacle_to_capture(rh_thunk_kind kind) {
-  switch (kind) {
-  case RH_THUNK_WHILE:
-  case RH_THUNK_CONDITIONAL:
-    return "the host reads its buffer";
-  case RH_THUNK_RAGGED_ALL_TO_ALL:
-    return "the host reads its offsets and sizes";
-  case RH_THUNK_GRAPH:
-    return "one capture cannot begin inside another";
-  default:
-    return rh_thunk_class_of(kind)->place == RH_ON_HOST ? "the host does it, and not the GPU"
-                                                        : NULL;
-  }
-}
-
-rh_status rh_graph_check_place(const rh_block *block, rh_thunk_kind kind) {
-  const char *obstacle = block->graph ? obstacle_to_capture(kind) : NULL;
-  if (obstacle)
+rh_status rh_graph_check_place(const rh_block *block, rh_thunk_kind kind,
+                               const rh_thunk_class *class) {
+  const char *obstacle =
+      class->place == RH_ON_HOST ? "the host does it, and not the GPU" : class->why_not_in_graph;
+  if (block->graph && obstacle)
     return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "%s cannot be in a graph, since %s; move it out of the graph at %s",
-                   rh_thunk_kind_name(kind), obstacle, rh_site_line(block->graph->thunk).text);
+                   "%s cannot be in a graph, since %s; move it out of the graph at %s", class->name,
+                   obstacle, rh_site_line(block->graph->thunk).text);
   if (kind == RH_THUNK_GRAPH && block->group)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "a graph cannot be in a group, whose calls would launch after the capture has "

@@ -29,7 +29,8 @@ struct rh_graph {
 };
 
 // Refuses a kind of thunk that cannot be in that block, because either is a graph.
-rh_status rh_graph_check_place(const rh_block *block, rh_thunk_kind kind);
+rh_status rh_graph_check_place(const rh_block *block, rh_thunk_kind kind,
+                               const rh_thunk_class *class);
 
 // These are called for every thunk, whether or not it is in a graph.
 rh_status rh_graph_note_stream(const rh_thunk *thunk, uint32_t stream);

@@ -14,21 +14,6 @@ const char *rh_protocol_name(rh_protocol protocol) {
   return protocols[protocol];
 }
 
-uint32_t rh_algorithms_for(rh_thunk_kind kind) {
-  switch (kind) {
-  case RH_THUNK_ALL_REDUCE:
-    return 1U << RH_RING | 1U << RH_TREE | 1U << RH_NVLS | 1U << RH_NVLS_TREE;
-  case RH_THUNK_ALL_GATHER:
-  case RH_THUNK_REDUCE_SCATTER:
-    return 1U << RH_RING | 1U << RH_NVLS;
-  case RH_THUNK_REDUCE:
-  case RH_THUNK_BROADCAST:
-    return 1U << RH_RING;
-  default:
-    return 0;
-  }
-}
-
 rh_status rh_method_parse(const char *algorithm, const char *protocol, rh_method *method) {
   size_t chosen[] = {method->algorithm, method->protocol};
   if (algorithm)

@@ -1,5 +1,5 @@
-// Which calls NCCL can make in place. Any other overlap of a call's buffers leaves its output
-// undefined.
+// Tells NCCL's in-place form of a call from any other overlap of its buffers, which leaves the
+// output undefined.
 #ifndef RH_RUNTIME_JOB_OVERLAP_H
 #define RH_RUNTIME_JOB_OVERLAP_H
 
@@ -10,12 +10,6 @@ typedef struct rh_range {
   uint64_t start;
   uint64_t length;
 } rh_range;
-
-// What NCCL does as sends and receives has no in-place form, unless a rank is alone.
-static inline bool rh_can_be_in_place(rh_thunk_kind kind, uint32_t ranks) {
-  return ranks == 1 || (kind != RH_THUNK_ALL_TO_ALL && kind != RH_THUNK_RAGGED_ALL_TO_ALL &&
-                        kind != RH_THUNK_PERMUTE);
-}
 
 static inline bool rh_ranges_meet(rh_range a, rh_range b) {
   return a.length && b.length && a.start < b.start + b.length && b.start < a.start + a.length;

@@ -20,7 +20,7 @@ static void add_user(users *u, const rh_thunk *thunk, bool writes) {
   u->span_streams |=
       thunk->home->program != u->first->home->program || thunk->stream != u->first->stream;
   u->write |= writes;
-  const rh_thunk *group = rh_communicates(thunk->info.kind) ? thunk->home->group : NULL;
+  const rh_thunk *group = thunk->class->communicates ? thunk->home->group : NULL;
   if (!group)
     return;
   // The thunks of one group come in a row.
@@ -50,7 +50,7 @@ static rh_status mark_communicators(rh_job *job, rh_arena *scratch) {
   for (size_t i = 0; i < 2 * job->thunks.count; i++) {
     rh_thunk *thunk = job->thunks.items[i % job->thunks.count];
     users *u;
-    if (!rh_communicates(thunk->info.kind))
+    if (!thunk->class->communicates)
       continue;
     RH_TRY(find_users(scratch, &communicators, are_even, thunk->clique_def, &u));
     add_user(u, thunk, false);
@@ -71,8 +71,8 @@ static bool is_same(const rh_expression *a, const rh_expression *b) {
 static bool may_overlap(const rh_thunk *thunk) {
   const rh_slice *in = thunk->in;
   const rh_slice *out = thunk->out;
-  return rh_communicates(thunk->info.kind) && in && out && in->buffer == out->buffer &&
-         !(rh_can_be_in_place(thunk->info.kind, 0) && is_same(in->low, out->low) &&
+  return thunk->class->communicates && in && out && in->buffer == out->buffer &&
+         !(!thunk->class->is_out_of_place && is_same(in->low, out->low) &&
            is_same(in->high, out->high));
 }
 

@@ -24,7 +24,7 @@ static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
 static rh_status read_method(rh_thunk *thunk, const rh_thunk_spec *spec) {
   RH_TRY(rh_method_parse(spec->algorithm, spec->protocol, &thunk->method));
   const rh_algorithm algorithm = thunk->method.algorithm;
-  if (algorithm != RH_ANY_ALGORITHM && !(rh_algorithms_for(spec->kind) & 1U << algorithm))
+  if (algorithm != RH_ANY_ALGORITHM && !(thunk->class->algorithms & 1U << algorithm))
     return RH_FAIL_AT(spec->algorithm, "NCCL cannot do %s with the algorithm %s; use ring",
                       thunk->class->name, rh_algorithm_name(algorithm));
   const rh_protocol protocol = thunk->method.protocol;
@@ -277,29 +277,94 @@ static rh_status message(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   return launch(executor, thunk, &operation);
 }
 
-#define COMMUNICATING(name, execute, ...)                                                 \
-  {                                                                                       \
-    name, {__VA_ARGS__, RH_TAKES(CLIQUE), RH_TAKES(LABEL), RH_TAKES(TIME)}, RH_ON_STREAM, \
-        rh_thunk_request_clique, read_arguments, execute                                  \
-  }
+// clang-format off
+#define CALL_ARGUMENTS {RH_TAKES(time)}, {RH_TAKES(clique)}, {RH_TAKES(label)}
+#define TUNED_CALL_ARGUMENTS \
+  {RH_TAKES(time)}, {RH_TAKES(algorithm)}, {RH_TAKES(protocol)}, {RH_TAKES(clique)}, {RH_TAKES(label)}
+// clang-format on
+#define CALL(function)                                                                    \
+  .communicates = true, .prepare = rh_thunk_request_clique, .initialize = read_arguments, \
+  .execute = function
 
-// The collectives for which NCCL has several algorithms.
-#define TUNED(name, ...)                                                                 \
-  COMMUNICATING(name, collective, RH_NEEDS(IN), RH_TAKES(ALGORITHM), RH_TAKES(PROTOCOL), \
-                __VA_ARGS__)
+const rh_thunk_class rh_all_reduce_class = {
+    "all_reduce",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_TAKES(out)}, {RH_TAKES(op)}, TUNED_CALL_ARGUMENTS),
+    CALL(collective),
+    .reduces = true,
+    .algorithms = 1U << RH_RING | 1U << RH_TREE | 1U << RH_NVLS | 1U << RH_NVLS_TREE,
+};
 
-const rh_thunk_class rh_communicating_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_ALL_REDUCE] = TUNED("all_reduce", RH_TAKES(OUT), RH_TAKES(OP)),
-    [RH_THUNK_REDUCE] = TUNED("reduce", RH_TAKES(OUT), RH_TAKES(OP), RH_TAKES(ROOT)),
-    [RH_THUNK_BROADCAST] = TUNED("broadcast", RH_TAKES(OUT), RH_TAKES(ROOT)),
-    [RH_THUNK_ALL_GATHER] = TUNED("all_gather", RH_NEEDS(OUT)),
-    [RH_THUNK_REDUCE_SCATTER] = TUNED("reduce_scatter", RH_NEEDS(OUT), RH_TAKES(OP)),
-    [RH_THUNK_ALL_TO_ALL] = COMMUNICATING("all_to_all", collective, RH_NEEDS(IN), RH_NEEDS(OUT)),
-    [RH_THUNK_RAGGED_ALL_TO_ALL] = COMMUNICATING(
-        "ragged_all_to_all", collective, RH_NEEDS(IN), RH_NEEDS(OUT), RH_NEEDS(INPUT_OFFSETS),
-        RH_NEEDS(SEND_SIZES), RH_NEEDS(OUTPUT_OFFSETS), RH_NEEDS(RECV_SIZES)),
-    [RH_THUNK_PERMUTE] = COMMUNICATING("permute", collective, RH_NEEDS(IN), RH_NEEDS(OUT),
-                                       RH_TAKES(PAIRS), RH_TAKES(TO)),
-    [RH_THUNK_SEND] = COMMUNICATING("send", message, RH_NEEDS(IN), RH_NEEDS(PEER)),
-    [RH_THUNK_RECV] = COMMUNICATING("recv", message, RH_NEEDS(OUT), RH_NEEDS(PEER)),
+const rh_thunk_class rh_reduce_class = {
+    "reduce",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_TAKES(out)}, {RH_TAKES(op)}, {RH_TAKES(root)},
+                 TUNED_CALL_ARGUMENTS),
+    CALL(collective),
+    .reduces = true,
+    .is_rooted = true,
+    .algorithms = 1U << RH_RING,
+};
+
+const rh_thunk_class rh_broadcast_class = {
+    "broadcast",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_TAKES(out)}, {RH_TAKES(root)}, TUNED_CALL_ARGUMENTS),
+    CALL(collective),
+    .is_rooted = true,
+    .algorithms = 1U << RH_RING,
+};
+
+const rh_thunk_class rh_all_gather_class = {
+    "all_gather",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, TUNED_CALL_ARGUMENTS),
+    CALL(collective),
+    .algorithms = 1U << RH_RING | 1U << RH_NVLS,
+};
+
+const rh_thunk_class rh_reduce_scatter_class = {
+    "reduce_scatter",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, {RH_TAKES(op)}, TUNED_CALL_ARGUMENTS),
+    CALL(collective),
+    .reduces = true,
+    .algorithms = 1U << RH_RING | 1U << RH_NVLS,
+};
+
+const rh_thunk_class rh_all_to_all_class = {
+    "all_to_all",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, CALL_ARGUMENTS),
+    CALL(collective),
+    .is_out_of_place = true,
+};
+
+const rh_thunk_class rh_ragged_all_to_all_class = {
+    "ragged_all_to_all",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, {RH_NEEDS(input_offsets), .access = RH_READ},
+                 {RH_NEEDS(send_sizes), .access = RH_READ},
+                 {RH_NEEDS(output_offsets), .access = RH_READ},
+                 {RH_NEEDS(recv_sizes), .access = RH_READ}, CALL_ARGUMENTS),
+    CALL(collective),
+    .is_routed = true,
+    .is_out_of_place = true,
+    .why_not_in_graph = "the host reads its offsets and sizes",
+};
+
+const rh_thunk_class rh_permute_class = {
+    "permute",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, {RH_TAKES(to)},
+                 {"pairs", RH_ARGUMENT_PAIRS, offsetof(rh_thunk_spec, pairs)}, CALL_ARGUMENTS),
+    CALL(collective),
+    .is_routed = true,
+    .is_out_of_place = true,
+};
+
+const rh_thunk_class rh_send_class = {
+    "send",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(peer)}, CALL_ARGUMENTS),
+    CALL(message),
+    .is_message = true,
+};
+
+const rh_thunk_class rh_recv_class = {
+    "recv",
+    RH_ARGUMENTS({RH_NEEDS(out)}, {RH_NEEDS(peer)}, CALL_ARGUMENTS),
+    CALL(message),
+    .is_message = true,
 };

@@ -125,22 +125,39 @@ static rh_status conditional(rh_executor *executor, const rh_thunk *thunk, rh_fr
   return RH_OK;
 }
 
-const rh_thunk_class rh_control_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_SEQUENTIAL] = {"sequential",
-                             {RH_NEEDS(DO)},
-                             .place = RH_ON_NOTHING,
-                             .execute = sequential},
-    [RH_THUNK_GROUP] = {"group", {RH_NEEDS(DO)}, .place = RH_ON_NOTHING, .execute = group},
-    [RH_THUNK_REPEAT] = {"repeat",
-                         {RH_NEEDS(TIMES), RH_NEEDS(DO), RH_TAKES(AS)},
-                         RH_ON_NOTHING,
-                         .initialize = open_loop,
-                         .execute = repeat},
-    [RH_THUNK_WHILE] = {"while",
-                        {RH_NEEDS(BUFFER), RH_NEEDS(DO)},
-                        .initialize = open_loop,
-                        .execute = loop_while},
-    [RH_THUNK_CONDITIONAL] = {"conditional",
-                              {RH_NEEDS(BUFFER), RH_NEEDS(BRANCHES)},
-                              .execute = conditional},
+const rh_thunk_class rh_sequential_class = {
+    "sequential",
+    RH_ARGUMENTS({RH_NEEDS_BLOCK}),
+    .place = RH_ON_NOTHING,
+    .execute = sequential,
+};
+
+const rh_thunk_class rh_group_class = {
+    "group",
+    RH_ARGUMENTS({RH_NEEDS_BLOCK}),
+    .place = RH_ON_NOTHING,
+    .execute = group,
+};
+
+const rh_thunk_class rh_repeat_class = {
+    "repeat",
+    RH_ARGUMENTS({RH_NEEDS(times)}, {RH_TAKES(as)}, {RH_NEEDS_BLOCK}),
+    .place = RH_ON_NOTHING,
+    .initialize = open_loop,
+    .execute = repeat,
+};
+
+const rh_thunk_class rh_while_class = {
+    "while",
+    RH_ARGUMENTS({RH_NEEDS(buffer)}, {RH_NEEDS_BLOCK}),
+    .why_not_in_graph = "the host reads its buffer",
+    .initialize = open_loop,
+    .execute = loop_while,
+};
+
+const rh_thunk_class rh_conditional_class = {
+    "conditional",
+    RH_ARGUMENTS({RH_NEEDS(buffer)}, {"branches", RH_ARGUMENT_BRANCHES, .is_required = true}),
+    .why_not_in_graph = "the host reads its buffer",
+    .execute = conditional,
 };

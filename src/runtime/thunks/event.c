@@ -80,21 +80,31 @@ static rh_status async_done(rh_executor *executor, const rh_thunk *thunk, rh_fra
   return wait_for_event(executor, thunk, thunk->event);
 }
 
-const rh_thunk_class rh_event_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_RECORD] = {"record",
-                         {RH_NEEDS(EVENT)},
-                         .initialize = declare_event,
-                         .execute = record},
-    [RH_THUNK_WAIT] = {"wait",
-                       {RH_TAKES(EVENT), RH_TAKES(FOR)},
-                       .initialize = declare_event,
-                       .execute = wait},
-    [RH_THUNK_ASYNC_START] = {"async_start",
-                              {RH_NEEDS(AS), RH_NEEDS(DO)},
-                              .initialize = declare_pair,
-                              .execute = async_start},
-    [RH_THUNK_ASYNC_DONE] = {"async_done",
-                             {RH_NEEDS(FOR)},
-                             .initialize = declare_pair,
-                             .execute = async_done},
+const rh_thunk_class rh_record_class = {
+    "record",
+    RH_ARGUMENTS({RH_NEEDS(event)}),
+    .initialize = declare_event,
+    .execute = record,
+};
+
+const rh_thunk_class rh_wait_class = {
+    "wait",
+    RH_ARGUMENTS({RH_TAKES(event)}, {"for", RH_FIELD(wait_for)}),
+    .initialize = declare_event,
+    .execute = wait,
+};
+
+const rh_thunk_class rh_async_start_class = {
+    "async_start",
+    RH_ARGUMENTS({RH_NEEDS(as)}, {RH_NEEDS_BLOCK}),
+    .default_stream = "comm",
+    .initialize = declare_pair,
+    .execute = async_start,
+};
+
+const rh_thunk_class rh_async_done_class = {
+    "async_done",
+    RH_ARGUMENTS({"for", RH_FIELD(wait_for), .is_required = true}),
+    .initialize = declare_pair,
+    .execute = async_done,
 };

@@ -115,6 +115,10 @@ static rh_status graph(rh_executor *executor, const rh_thunk *thunk, rh_frame *f
   return RH_OK;
 }
 
-const rh_thunk_class rh_graph_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_GRAPH] = {"graph", {RH_NEEDS(DO)}, .initialize = declare_graph, .execute = graph},
+const rh_thunk_class rh_graph_class = {
+    "graph",
+    RH_ARGUMENTS({RH_NEEDS_BLOCK}),
+    .why_not_in_graph = "one capture cannot begin inside another",
+    .initialize = declare_graph,
+    .execute = graph,
 };

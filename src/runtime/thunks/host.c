@@ -16,6 +16,17 @@ static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
   return rh_arena_keep(program->job->arena, spec->mutex, &thunk->subject);
 }
 
+static rh_status prepare_sync(rh_thunk *thunk) {
+  thunk->home->program->syncs_device |= !thunk->names_stream;
+  return thunk->names_stream ? rh_thunk_use_stream(thunk, thunk->stream_name, &thunk->stream)
+                             : RH_OK;
+}
+
+static rh_status prepare_barrier(rh_thunk *thunk) {
+  thunk->home->program->has_barrier = true;
+  return RH_OK;
+}
+
 static rh_status prepare_abort(rh_thunk *thunk) {
   thunk->home->program->aborts = true;
   return rh_thunk_request_clique(thunk);
@@ -75,17 +86,51 @@ static rh_status abort_clique(rh_executor *executor, const rh_thunk *thunk, rh_f
   return waits && !executor->group_depth ? rh_executor_synchronize(executor, NULL) : RH_OK;
 }
 
-const rh_thunk_class rh_host_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_SYNC] = {"sync", {0}, RH_ON_HOST, .execute = synchronize},
-    [RH_THUNK_SLEEP] =
-        {"sleep", {RH_NEEDS(TIME)}, RH_ON_HOST, .initialize = read_time, .execute = pause_host},
-    [RH_THUNK_BARRIER] = {"barrier", {RH_TAKES(CLIQUE)}, RH_ON_HOST, .execute = barrier},
-    [RH_THUNK_LOCK] =
-        {"lock", {RH_NEEDS(MUTEX)}, RH_ON_HOST, .initialize = read_mutex, .execute = lock},
-    [RH_THUNK_UNLOCK] =
-        {"unlock", {RH_NEEDS(MUTEX)}, RH_ON_HOST, .initialize = read_mutex, .execute = unlock},
-    [RH_THUNK_ACQUIRE] =
-        {"acquire", {RH_TAKES(CLIQUE)}, RH_ON_HOST, rh_thunk_request_clique, .execute = acquire},
-    [RH_THUNK_ABORT] =
-        {"abort", {RH_TAKES(CLIQUE)}, RH_ON_HOST, prepare_abort, .execute = abort_clique},
+const rh_thunk_class rh_sync_class = {
+    "sync",
+    (const rh_argument[]){RH_COMMON_ARGUMENTS},
+    .place = RH_ON_HOST,
+    .prepare = prepare_sync,
+    .execute = synchronize,
+};
+
+const rh_thunk_class rh_sleep_class = {
+    "sleep",
+    RH_ARGUMENTS({RH_NEEDS(time)}),
+    .place = RH_ON_HOST,
+    .initialize = read_time,
+    .execute = pause_host,
+};
+
+const rh_thunk_class rh_barrier_class = {
+    "barrier",           RH_ARGUMENTS({RH_TAKES(clique)}),
+    .place = RH_ON_HOST, .prepare = prepare_barrier,
+    .execute = barrier,
+};
+
+const rh_thunk_class rh_lock_class = {
+    "lock",          RH_ARGUMENTS({RH_NEEDS(mutex)}), .place = RH_ON_HOST, .initialize = read_mutex,
+    .execute = lock,
+};
+
+const rh_thunk_class rh_unlock_class = {
+    "unlock",
+    RH_ARGUMENTS({RH_NEEDS(mutex)}),
+    .place = RH_ON_HOST,
+    .initialize = read_mutex,
+    .execute = unlock,
+};
+
+const rh_thunk_class rh_acquire_class = {
+    "acquire",           RH_ARGUMENTS({RH_TAKES(clique)}),
+    .place = RH_ON_HOST, .prepare = rh_thunk_request_clique,
+    .execute = acquire,
+};
+
+const rh_thunk_class rh_abort_class = {
+    "abort",
+    RH_ARGUMENTS({RH_TAKES(clique)}),
+    .place = RH_ON_HOST,
+    .prepare = prepare_abort,
+    .execute = abort_clique,
 };

@@ -87,26 +87,45 @@ static rh_status compute(rh_executor *executor, const rh_thunk *thunk, rh_frame 
   return launch(executor, thunk, &operation);
 }
 
-const rh_thunk_class rh_kernel_thunks[RH_THUNK_KIND_COUNT] = {
-    [RH_THUNK_FILL] = {"fill",
-                       {RH_NEEDS(OUT), RH_NEEDS(VALUE)},
-                       .initialize = read_value,
-                       .execute = fill},
-    [RH_THUNK_REPLICA_ID] = {"replica_id",
-                             {RH_NEEDS(OUT)},
-                             .initialize = read_logical_id,
-                             .execute = fill},
-    [RH_THUNK_PARTITION_ID] = {"partition_id",
-                               {RH_NEEDS(OUT)},
-                               .initialize = read_logical_id,
-                               .execute = fill},
-    [RH_THUNK_COPY] = {"copy", {RH_NEEDS(IN), RH_NEEDS(OUT)}, .execute = copy_or_combine},
-    [RH_THUNK_COMBINE] = {"combine",
-                          {RH_NEEDS(IN), RH_NEEDS(OUT), RH_TAKES(OP)},
-                          .execute = copy_or_combine},
-    [RH_THUNK_COMPUTE] = {"compute",
-                          {RH_TAKES(TIME), RH_TAKES(FLOPS), RH_TAKES(BYTES), RH_TAKES(READS),
-                           RH_TAKES(WRITES)},
-                          .initialize = read_cost,
-                          .execute = compute},
+const rh_thunk_class rh_fill_class = {
+    "fill",
+    RH_ARGUMENTS({RH_NEEDS(out)}, {RH_NEEDS(value)}),
+    .is_kernel = true,
+    .initialize = read_value,
+    .execute = fill,
+};
+
+const rh_thunk_class rh_replica_id_class = {
+    "replica_id",      RH_ARGUMENTS({RH_NEEDS(out)}),
+    .is_kernel = true, .initialize = read_logical_id,
+    .execute = fill,
+};
+
+const rh_thunk_class rh_partition_id_class = {
+    "partition_id",    RH_ARGUMENTS({RH_NEEDS(out)}),
+    .is_kernel = true, .initialize = read_logical_id,
+    .execute = fill,
+};
+
+const rh_thunk_class rh_copy_class = {
+    "copy",
+    RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}),
+    .is_kernel = true,
+    .execute = copy_or_combine,
+};
+
+const rh_thunk_class rh_combine_class = {
+    "combine",           RH_ARGUMENTS({RH_NEEDS(in)}, {RH_NEEDS(out)}, {RH_TAKES(op)}),
+    .is_kernel = true,   .reduces = true,
+    .accumulates = true, .execute = copy_or_combine,
+};
+
+const rh_thunk_class rh_compute_class = {
+    "compute",
+    RH_ARGUMENTS({RH_TAKES(time)}, {RH_TAKES(flops)}, {RH_TAKES(bytes)},
+                 {"in", RH_FIELD(reads), .access = RH_READ},
+                 {"out", RH_FIELD(writes), .access = RH_WRITE}),
+    .is_kernel = true,
+    .initialize = read_cost,
+    .execute = compute,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/job/overlap.h"
+#include "runtime/thunks/classes.h"
 
 rh_status rh_refuse_types(const rh_thunk *thunk) {
   if (thunk->in && thunk->in->buffer->type != thunk->type)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/thunks/classes.h"
 #include "scenario/writer.h"
 #include "trace/to_scenario/buffers.h"
 

@@ -1,5 +1,6 @@
 #include "trace/to_scenario/programs.h"
 
+#include "runtime/thunks/classes.h"
 #include "trace/to_scenario/missing_calls.h"
 
 // What a reproducer's buffers may take on all devices, so that the mock can run it.

@@ -8,6 +8,7 @@
 #include "import/flight_recorder/torch_names.h"
 #include "import/torch_profiler/kineto/json_fields.h"
 #include "import/torch_profiler/kineto/kernel_names.h"
+#include "runtime/thunks/classes.h"
 
 // With these bounds a time, its trace's base and its duration add up within 64 bits.
 #define LATEST_MICROSECOND 4e15

@@ -1,6 +1,7 @@
 #include "import/torch_profiler/kineto/kernel_names.h"
 
 #include "import/flight_recorder/torch_names.h"
+#include "runtime/thunks/classes.h"
 
 enum {
   LONGEST_NAME = 64

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "runtime/thunks/classes.h"
 
 // What may be left of the clocks' difference after they were aligned.
 #define CLOCK_ERROR (1000 * RH_MICROSECOND)

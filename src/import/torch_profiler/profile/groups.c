@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "runtime/thunks/classes.h"
 #include "trace/to_scenario/cliques.h"
 
 typedef RH_VECTOR(rh_trace_member) member_list;

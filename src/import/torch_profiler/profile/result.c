@@ -6,6 +6,7 @@
 #include "import/torch_profiler/profile/replay.h"
 #include "runtime/job/thunk.h"
 #include "runtime/result/result.h"
+#include "runtime/thunks/classes.h"
 
 static rh_op op_of(const rh_job *job, const rh_profile_op *op, uint32_t thunk) {
   assert(thunk < job->thunks.count);

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "import/torch_profiler/to_scenario/grid.h"
+#include "runtime/thunks/classes.h"
 
 // Kernels of one name share a time only if they are about as long, whatever the tolerance, since
 // their difference is in their shapes. Transfers stay close to what was measured.
