@@ -2,22 +2,8 @@
 #ifndef RH_DIAGNOSE_DIAGNOSIS_H
 #define RH_DIAGNOSE_DIAGNOSIS_H
 
+#include "rehearse/tools/diagnose.h"
 #include "trace/to_scenario/programs.h"
-
-typedef enum rh_trace_verdict {
-  RH_TRACE_HEALTHY,
-  RH_TRACE_HANG,
-  RH_TRACE_INCONCLUSIVE,
-} rh_trace_verdict;
-
-typedef enum rh_cause {
-  RH_CAUSE_NONE,
-  RH_CAUSE_ABSENT,  // the culprits never made a call that others wait in
-  RH_CAUSE_MISSING, // others wait for ranks that left no trace
-  RH_CAUSE_CYCLE,
-  RH_CAUSE_MISMATCH,
-  RH_CAUSE_UNFINISHED, // all calls match, but the culprits' did not end
-} rh_cause;
 
 // The ranks whose first unfinished call is in one match.
 typedef struct rh_match_front {

@@ -3,11 +3,7 @@
 #define RH_IMPORT_IMPORTED_H
 
 #include "base/arena.h"
-
-typedef struct rh_call_count {
-  const char *kind; // a thunk's
-  uint64_t count;
-} rh_call_count;
+#include "rehearse/tools/import.h"
 
 typedef struct rh_imported {
   const char *scenario;

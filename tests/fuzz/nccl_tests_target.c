@@ -40,8 +40,9 @@ static void insist_reads(rh_arena *arena, const rh_source *source, rh_sweep_shap
   for (size_t i = 0; i < tests.sweeps.count; i++)
     insist_is_whole(&tests.sweeps.items[i]);
   for (size_t i = 0; i < tests.refusals.count; i++)
-    insist(strstr(tests.refusals.items[i], "give --") || strstr(tests.refusals.items[i], "limit"),
-           "%s", tests.refusals.items[i]);
+    insist(strstr(tests.refusals.items[i].message, "give --") ||
+               strstr(tests.refusals.items[i].message, "limit"),
+           "%s", tests.refusals.items[i].message);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

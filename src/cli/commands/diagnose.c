@@ -1,16 +1,8 @@
 // Says from NCCL's logs or PyTorch's dumps why a job hung.
-#include <string.h>
-
+#include "rehearse/tools/diagnose.h"
 #include "base/atomic_write.h"
-#include "base/paths.h"
+#include "base/device_ranges.h"
 #include "cli/commands/commands.h"
-#include "cli/import/trace.h"
-#include "cli/options/input_paths.h"
-#include "cli/options/output_paths.h"
-#include "cli/print/output.h"
-#include "cli/print/progress.h"
-#include "diagnose/message.h"
-#include "import/trace_files/load.h"
 
 enum {
   MOST_UNREADABLE_SHOWN = 3
@@ -35,124 +27,94 @@ static const struct {
               [RH_CAUSE_MISMATCH] = {"mismatch", "mismatch"},
               [RH_CAUSE_UNFINISHED] = {"unfinished", "unfinished"}};
 
-static rh_status load(rh_invocation *cli, rh_trace *trace) {
-  RH_VECTOR(rh_trace_file) files = {0};
-  for (size_t i = 0; i < cli->operands.count; i++) {
-    const char *operand = cli->operands.items[i];
-    const bool is_folder = rh_is_folder(operand);
-    rh_words paths = {0};
-    RH_TRY(is_folder ? rh_find_files(&cli->arena, operand, rh_is_plain_file, &paths)
-                     : RH_PUSH(&cli->arena, paths, operand));
-    for (size_t p = 0; p < paths.count; p++)
-      RH_TRY(RH_PUSH(&cli->arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));
-  }
-  if (cli->operands.count > 1 || strcmp(cli->operands.items[0], "-") != 0)
-    rh_progress_show("diagnosing %zu file%s", files.count, rh_plural(files.count));
-  const rh_status status = rh_trace_load(&cli->arena, files.items, files.count, trace);
-  if (status.code != RH_NOT_FOUND) {
-    RH_TRY(status);
-    // An earlier reproducer may lie among the inputs.
-    for (size_t i = 0; i < files.count; i++)
-      if (files.items[i].is_used)
-        RH_TRY(rh_spare_input(cli, files.items[i].source.path));
-    return RH_OK;
-  }
-  for (size_t i = 0; i < trace->unreadable.count; i++)
-    rh_print_error("rehearse: %s\n", trace->unreadable.items[i]);
-  return RH_PREFIX(status, "%s: ", cli->operands.count == 1 ? cli->operands.items[0] : "diagnose");
-}
-
-static json_t *json_of_ranks(const rh_device_set *ranks) {
+static json_t *json_of_ranks(rh_rank_set ranks) {
   json_t *array = json_array();
-  for (size_t i = 0; i < ranks->count; i++)
-    json_array_append_new(array, json_integer(ranks->items[i].value));
+  for (size_t i = 0; i < ranks.count; i++)
+    json_array_append_new(array, json_integer(ranks.items[i].value));
   return array;
 }
 
-static rh_status print_json(const rh_diagnosis *d, const rh_diagnosis_message *account,
-                            const char *output) {
-  const rh_trace *trace = d->trace;
+static json_t *json_of_texts(rh_text_list texts) {
+  return rh_json_strings(texts.items, texts.count);
+}
+
+static rh_status print_json(rh_arena *arena, const rh_hang_report *report, const char *output) {
   rh_device_set involved = {0};
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    if (rh_ranks_have(&d->culprits, i) || rh_ranks_have(&d->waiting, i))
-      RH_TRY(RH_PUSH(trace->arena, involved, (rh_device_id){(int32_t)i}));
+  for (size_t i = 0; i < report->culprits.count; i++)
+    RH_TRY(RH_PUSH(arena, involved, report->culprits.items[i]));
+  for (size_t i = 0; i < report->waiting.count; i++)
+    RH_TRY(RH_PUSH(arena, involved, report->waiting.items[i]));
+  rh_device_set_sort(&involved);
   json_t *findings =
-      d->cause == RH_CAUSE_NONE
+      report->cause == RH_CAUSE_NONE
           ? json_array()
-          : json_pack("[{s:s, s:o, s:o, s:o?, s:o?, s:o}]", "kind", causes[d->cause].finding,
-                      "devices", json_of_ranks(&involved), "culprits", json_of_ranks(&d->culprits),
-                      "line", d->line ? json_integer(d->line) : NULL, "source",
-                      rh_json_string(account->source), "message", rh_json_string(account->message));
-  json_t *report = json_pack(
+          : json_pack("[{s:s, s:o, s:o, s:o?, s:o?, s:o}]", "kind", causes[report->cause].finding,
+                      "devices", json_of_ranks((rh_rank_set){involved.items, involved.count}),
+                      "culprits", json_of_ranks(report->culprits), "line",
+                      report->line ? json_integer(report->line) : NULL, "source",
+                      rh_json_string(report->source), "message", rh_json_string(report->message));
+  json_t *line = json_pack(
       "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}",
-      "verdict", verdicts[d->verdict].name, "culprits", json_of_ranks(&d->culprits), "findings",
-      findings, "cause", causes[d->cause].name, "doubt", d->doubt, "message",
-      rh_json_string(account->message), "kind", trace->source->id, "devices",
-      (int)trace->rank_count, "hosts", rh_json_strings(account->hosts.items, account->hosts.count),
-      "waiting", json_of_ranks(&d->waiting), "unfinished", json_of_ranks(&d->unfinished), "missing",
-      json_of_ranks(&d->missing), "unreadable",
-      rh_json_strings(trace->unreadable.items, trace->unreadable.count), "notes",
-      rh_json_strings(trace->notes.items, trace->notes.count), "advice",
-      rh_json_strings(account->advice.items, account->advice.count), "output",
-      rh_json_string(output));
-  RH_TRY(rh_allocated(report));
-  rh_print_json(report);
-  json_decref(report);
+      "verdict", verdicts[report->verdict].name, "culprits", json_of_ranks(report->culprits),
+      "findings", findings, "cause", causes[report->cause].name, "doubt", report->doubt, "message",
+      rh_json_string(report->message), "kind", report->kind, "devices", (int)report->rank_count,
+      "hosts", json_of_texts(report->hosts), "waiting", json_of_ranks(report->waiting),
+      "unfinished", json_of_ranks(report->unfinished), "missing", json_of_ranks(report->missing),
+      "unreadable", json_of_texts(report->unreadable), "notes", json_of_texts(report->notes),
+      "advice", json_of_texts(report->advice), "output", rh_json_string(output));
+  RH_TRY(rh_allocated(line));
+  rh_print_json(line);
+  json_decref(line);
   return RH_OK;
 }
 
-static void print_screen(const rh_diagnosis *d, const rh_diagnosis_message *account) {
-  const rh_trace *trace = d->trace;
-  rh_print_styled(verdicts[d->verdict].style, verdicts[d->verdict].title);
+static void print_screen(const rh_hang_report *report, const char *output) {
+  rh_print_styled(verdicts[report->verdict].style, verdicts[report->verdict].title);
   rh_print("  ");
-  if (d->doubt)
-    rh_print("%s\n  as far as it goes: ", d->doubt);
-  rh_print_message(rh_print, account->message);
-  for (size_t i = 0; i < account->advice.count; i++)
-    rh_print("  next: %s\n", account->advice.items[i]);
-  rh_print("Read %zu %s%s, of a job of %u rank%s.\n", trace->file_count, trace->source->name,
-           rh_plural(trace->file_count), trace->rank_count, rh_plural(trace->rank_count));
-  for (size_t i = 0; i < trace->notes.count; i++)
-    rh_print("  note: %s\n", trace->notes.items[i]);
-  for (size_t i = 0; i < RH_MIN_OF(trace->unreadable.count, MOST_UNREADABLE_SHOWN); i++)
-    rh_print("  unreadable: %s\n", trace->unreadable.items[i]);
-  if (trace->unreadable.count > MOST_UNREADABLE_SHOWN)
+  if (report->doubt)
+    rh_print("%s\n  as far as it goes: ", report->doubt);
+  rh_print_message(rh_print, report->message);
+  for (size_t i = 0; i < report->advice.count; i++)
+    rh_print("  next: %s\n", report->advice.items[i]);
+  rh_print("Read %zu %s%s, of a job of %u rank%s.\n", report->file_count, report->kind_name,
+           rh_plural(report->file_count), report->rank_count, rh_plural(report->rank_count));
+  for (size_t i = 0; i < report->notes.count; i++)
+    rh_print("  note: %s\n", report->notes.items[i]);
+  for (size_t i = 0; i < RH_MIN_OF(report->unreadable.count, MOST_UNREADABLE_SHOWN); i++)
+    rh_print("  unreadable: %s\n", report->unreadable.items[i]);
+  if (report->unreadable.count > MOST_UNREADABLE_SHOWN)
     rh_print("  and %zu more unreadable; --json lists all\n",
-             trace->unreadable.count - MOST_UNREADABLE_SHOWN);
+             report->unreadable.count - MOST_UNREADABLE_SHOWN);
+  if (output)
+    rh_print(report->is_reproducer
+                 ? "Wrote %s; 'rehearse run' shows it failing in the same way.\n"
+                 : "Wrote %s, with the job's calls. No fault lies in those to reproduce.\n",
+             output);
 }
 
 static rh_status diagnose(rh_invocation *cli) {
   const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
-  rh_trace trace;
-  rh_diagnosis d;
-  rh_diagnosis_message account;
+  const rh_diagnose_options options = {{cli->operands.items, cli->operands.count},
+                                       output != NULL,
+                                       output,
+                                       rh_invocation_listener(cli)};
+  rh_hang_report *report;
   if (output && strcmp(output, "-") == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o -: the diagnosis takes standard output; name a file");
-  RH_TRY(load(cli, &trace));
-  RH_TRY(rh_diagnose(&trace, &d));
-  RH_TRY(rh_diagnosis_message_write(&d, &account));
-  const char *scenario = NULL;
-  if (output)
-    RH_TRY(d.is_reproducible ? rh_diagnosis_write_reproducer(&d, &scenario)
-                             : rh_diagnosis_write_scenario(&d, &scenario));
-  if (!trace.matches.count)
-    scenario = NULL;
-  const rh_status written = output && scenario ? rh_replace_file(output, scenario) : RH_OK;
-  const bool is_written = output && scenario && !rh_failed(written);
-  rh_invocation_note(cli, verdicts[d.verdict].exit);
+  RH_TRY(rh_diagnose_files(&options, &report));
+  const rh_status status =
+      output && report->scenario ? rh_replace_file(output, report->scenario) : RH_OK;
+  const char *written = report->scenario && !rh_failed(status) ? output : NULL;
+  rh_invocation_note(cli, verdicts[report->verdict].exit);
   if (cli->is_json)
-    rh_invocation_report(cli, print_json(&d, &account, is_written ? output : NULL));
+    rh_invocation_report(cli, print_json(&cli->arena, report, written));
   else
-    print_screen(&d, &account);
-  if (is_written && !cli->is_json)
-    rh_print(d.is_reproducible
-                 ? "Wrote %s; 'rehearse run' shows it failing in the same way.\n"
-                 : "Wrote %s, with the job's calls. No fault lies in those to reproduce.\n",
-             output);
-  if (output && !scenario)
+    print_screen(report, written);
+  if (output && !report->scenario)
     rh_print_error("rehearse: nothing was written to %s, since no calls could be matched\n",
                    output);
-  return written;
+  rh_hang_report_destroy(report);
+  return status;
 }
 
 static const rh_option options[] = {

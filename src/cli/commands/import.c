@@ -1,148 +1,131 @@
-#include <string.h>
-
+#include "base/atomic_write.h"
+#include "base/map.h"
 #include "base/paths.h"
+#include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/import/hlo.h"
-#include "cli/import/job.h"
-#include "cli/import/nccl_tests.h"
-#include "cli/import/torch_profiler.h"
-#include "cli/import/trace.h"
-#include "cli/options/input_paths.h"
-#include "cli/options/output_paths.h"
-#include "cli/print/output.h"
-#include "cli/print/progress.h"
+#include "cli/options/nccl_tests_flags.h"
+#include "cli/print/imported_sweeps.h"
+#include "cli/print/run.h"
+#include "importers/importer.h"
 
-// A file is of the first kind that recognises what it holds. A kind is given all of its files at
-// the end, since a job can be spread over many. Sweeps are no jobs, and are read as they come.
-static const struct kind {
-  const char *name;
-  bool (*recognise)(const rh_source *source);
-  rh_status (*import_jobs)(const rh_claims *claims);
-} kinds[] = {
-    {RH_KIND_OF_PROFILES, rh_is_profile_text, .import_jobs = rh_import_profiles},
-    {RH_KIND_OF_DUMPS, rh_dump_recognise, .import_jobs = rh_import_traces},
-    {"hlo", rh_import_hlo_recognise, .import_jobs = rh_import_hlo},
-    {RH_KIND_OF_SWEEPS, rh_nccl_tests_recognise},
-    {RH_KIND_OF_LOGS, rh_is_nccl_log, .import_jobs = rh_import_traces},
-};
-
-enum {
-  PROFILES = 0
-};
-
-#define KNOWN_KINDS \
-  "profiler trace, output of nccl-tests, HLO text, NCCL log or Flight Recorder dump"
-
-typedef struct importer {
-  rh_invocation *cli;
-  rh_sweep_input sweeps;
-  rh_claims claims[RH_LENGTH(kinds)];
-} importer;
-
-static rh_status add_claim(rh_claims *claims, const rh_source *source, const char *operand,
-                           bool keeps_text) {
-  rh_arena *arena = &claims->cli->arena;
-  rh_claim claim = {source->path, operand};
-  if (keeps_text) {
-    claim.kept = *source;
-    RH_TRY(rh_allocated(claim.kept.text = rh_arena_copy_text(arena, source->text, source->size)));
-  }
-  return RH_PUSH(arena, claims->files, claim);
+static void print_job(const rh_imported_job *job, const char *path, rh_printer *print) {
+  print("%s: %s, %u device%s", job->source, job->kind, job->devices, rh_plural(job->devices));
+  for (size_t i = 0; i < job->collective_count; i++)
+    print("%s %zu %s", i ? "," : ";", (size_t)job->collectives[i].count, job->collectives[i].kind);
+  print("%s\n", job->collective_count ? "" : "; no collectives");
+  for (size_t i = 0; i < job->notes.count; i++)
+    print("  %s\n", job->notes.items[i]);
+  if (job->run)
+    print("  Recorded run %.*s, which took %s\n", RH_SHORT_ID, job->run,
+          rh_format_time((double)job->time).text);
+  if (!path && job->run)
+    print("  -o FILE writes its scenario.\n");
+  else if (!path)
+    print("  Nothing was written; -o FILE writes the scenario.\n");
+  else if (strcmp(path, "-") != 0)
+    print("  Wrote %s\n", path);
 }
 
-static rh_status import_input(importer *all, rh_arena *scratch, const char *path,
-                              const char *operand, bool *is_known) {
-  rh_source source = {path};
-  const bool is_plain_file = strcmp(path, "-") != 0 && rh_is_plain_file(path);
-  if (strcmp(path, "-") != 0)
-    rh_progress_show("reading %s", path);
-  // A trace can be far larger than memory, so it is told by its start and later read as a stream.
-  if (is_plain_file)
-    RH_TRY(rh_profile_recognise_file(path, is_known));
-  if (*is_known) {
-    RH_TRY(rh_spare_input(all->cli, path));
-    return add_claim(&all->claims[PROFILES], &source, operand, false);
-  }
-  RH_TRY(rh_source_read(scratch, path, &source));
-  // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
-  const bool wants_job =
-      rh_option_value(all->cli, RH_OPT_OUTPUT) && rh_log_recognise(&source, true);
-  for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
-    if ((wants_job && !kinds[i].import_jobs) || !kinds[i].recognise(&source))
-      continue;
-    *is_known = true;
-    RH_TRY(rh_spare_input(all->cli, path));
-    return kinds[i].import_jobs
-               ? add_claim(&all->claims[i], &source, operand, !is_plain_file || i == PROFILES)
-               : rh_sweep_input_add(all->cli, &all->sweeps, &source);
-  }
-  return RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
-                 source.size ? "this is no " KNOWN_KINDS : "the file is empty");
+static rh_status print_job_json(const rh_imported_job *job, const char *path) {
+  json_t *line = json_pack("{s:o?, s:s, s:i, s:{}, s:o}", "source", rh_json_string(job->source),
+                           "kind", job->kind, "devices", (int)job->devices, "collectives", "notes",
+                           rh_json_strings(job->notes.items, job->notes.count));
+  rh_status status =
+      json_object_update(line, rh_job_detail_of(job)->fields) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
+  for (size_t i = 0; !rh_failed(status) && i < job->collective_count; i++)
+    status = rh_json_set(json_object_get(line, "collectives"), job->collectives[i].kind,
+                         json_integer((json_int_t)job->collectives[i].count));
+  if (!rh_failed(status))
+    status = rh_json_set(line, "output", path ? rh_json_string(path) : json_null());
+  if (!rh_failed(status))
+    rh_print_json(line);
+  json_decref(line);
+  return status;
 }
 
-// A folder may hold other things too.
-static bool import_file(importer *all, const char *path, const char *operand) {
-  rh_arena scratch = {0};
-  bool is_known = false;
-  const rh_status status = import_input(all, &scratch, path, operand, &is_known);
-  if (is_known || path == operand || status.code != RH_INVALID_ARGUMENT) {
-    rh_invocation_report(all->cli, status);
-  } else {
-    rh_print_error("rehearse: skipped %s\n", rh_status_message(status));
-    rh_status_free(status);
+static rh_status write_job(const rh_invocation *cli, const rh_imported_job *job, const char *path) {
+  const bool is_piped = path && strcmp(path, "-") == 0;
+  if (is_piped)
+    rh_print_data(job->scenario, true);
+  else if (path)
+    RH_TRY(rh_replace_file(path, job->scenario));
+  if (cli->is_json)
+    return print_job_json(job, path);
+  print_job(job, path, is_piped ? rh_print_error : rh_print);
+  return RH_OK;
+}
+
+// Jobs of one name are numbered from the second on.
+static rh_status place_in(rh_arena *arena, const char *folder, const char *name, rh_map *taken,
+                          const char **path) {
+  for (size_t number = 1;; number++) {
+    rh_string_builder text = {.arena = arena};
+    rh_append(&text, "%s%s%s%s.yaml", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name,
+              number > 1 ? rh_format("-%zu", number).text : "");
+    RH_TRY(rh_string_finish(&text, path));
+    if (!rh_map_get(taken, rh_key_of_text(*path)))
+      return rh_map_put(taken, arena, rh_key_of_text(*path), text.data);
   }
-  rh_arena_free(&scratch);
-  return is_known;
 }
 
-static rh_status import_folder(importer *all, const char *folder) {
-  rh_words paths = {0};
-  bool has_any = false;
-  RH_TRY(rh_find_files(&all->cli->arena, folder, rh_is_plain_file, &paths));
-  for (size_t i = 0; i < paths.count; i++)
-    has_any |= import_file(all, paths.items[i], folder);
-  return has_any ? RH_OK : RH_FAIL(RH_NOT_FOUND, "%s: this folder has no " KNOWN_KINDS, folder);
-}
-
-// Before anything is recorded or written. If no input could be read, that has been said.
-static rh_status check_options(const importer *all) {
-  const bool has_traces = all->claims[PROFILES].files.count > 0;
-  const char *output = rh_option_value(all->cli, RH_OPT_OUTPUT);
-  bool has_jobs = false;
-  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
-    has_jobs |= all->claims[i].files.count > 0;
-  if (!has_jobs && !all->sweeps.files.count)
-    return RH_OK;
-  if (output && !has_jobs)
+static rh_status write_jobs(rh_invocation *cli, const rh_import *import, const char *output) {
+  const bool is_folder = output && strcmp(output, "-") != 0 && rh_is_folder(output);
+  rh_map taken = {0};
+  if (output && !is_folder) {
+    if (cli->exit != RH_EXIT_AS_EXPECTED) {
+      rh_print_error("rehearse: nothing was written to %s\n", output);
+      return RH_OK;
+    }
+    if (import->job_count > 1)
+      return RH_FAIL(RH_INVALID_ARGUMENT,
+                     "-o %s: %s and %s are different jobs; import one, or give -o a folder that "
+                     "exists",
+                     output, import->jobs[0]->source, import->jobs[1]->source);
+    if (cli->is_json && strcmp(output, "-") == 0)
+      return RH_FAIL(RH_INVALID_ARGUMENT, "-o - and --json both want standard output");
+  }
+  if (output && !import->job_count && cli->exit == RH_EXIT_AS_EXPECTED)
     return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "-o %s has no effect: output of nccl-tests becomes runs, not a scenario",
+                   "-o %s was not written: output of nccl-tests becomes runs, not a scenario",
                    output);
-  if (rh_option_value(all->cli, RH_OPT_TAG) && !has_traces && !all->sweeps.files.count)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "--tag has no effect: these inputs become a scenario, and record no run");
-  return rh_sweep_input_check_flags(&all->sweeps, has_traces);
+  for (size_t i = 0; i < import->job_count; i++) {
+    const char *path = output;
+    if (is_folder)
+      RH_TRY(place_in(&cli->arena, output, import->jobs[i]->name, &taken, &path));
+    RH_TRY(write_job(cli, import->jobs[i], path));
+  }
+  return RH_OK;
+}
+
+static void print_benchmark(rh_invocation *cli, const rh_imported_benchmark *file) {
+  rh_invocation_note(cli, file->failed       ? RH_EXIT_UNEXPECTED
+                          : file->unfinished ? RH_EXIT_INCONCLUSIVE
+                                             : RH_EXIT_AS_EXPECTED);
+  rh_invocation_report(cli, cli->is_json ? rh_print_imported_sweeps_json(file)
+                                         : rh_present_imported_sweeps(&cli->arena, file));
 }
 
 static rh_status import(rh_invocation *cli) {
-  importer all = {cli};
-  rh_deliveries deliveries = {0};
-  RH_TRY(rh_sweep_shape_read(cli, &all.sweeps.given));
-  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
-    all.claims[i] = (rh_claims){cli, kinds[i].name, .deliveries = &deliveries};
-  for (size_t i = 0; i < cli->operands.count; i++) {
-    const char *path = cli->operands.items[i];
-    if (rh_is_folder(path))
-      rh_invocation_report(cli, import_folder(&all, path));
-    else
-      import_file(&all, path, path);
-  }
-  RH_TRY(check_options(&all));
-  for (size_t i = 0; i < all.sweeps.files.count; i++)
-    rh_invocation_report(cli, rh_import_sweeps(cli, &all.sweeps.files.items[i]));
-  for (size_t i = 0; i < RH_LENGTH(kinds); i++)
-    if (all.claims[i].files.count)
-      rh_invocation_report(cli, kinds[i].import_jobs(&all.claims[i]));
-  return rh_deliveries_finish(cli, &deliveries);
+  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
+  rh_sweep_shape shape;
+  rh_import *imported;
+  RH_TRY(rh_sweep_shape_read(cli, &shape));
+  const rh_import_options options = {.paths = {cli->operands.items, cli->operands.count},
+                                     .wants_scenario = output,
+                                     .output = output,
+                                     .tag = rh_option_value(cli, RH_OPT_TAG),
+                                     .collective = rh_option_value(cli, RH_OPT_COLLECTIVE),
+                                     .devices = shape.ranks,
+                                     .gpus_per_node = shape.gpus_per_node,
+                                     .gpus_per_thread = shape.gpus_per_thread,
+                                     .listener = rh_invocation_listener(cli)};
+  rh_status status = rh_import_files(rh_invocation_store(cli), &options, &imported);
+  for (size_t i = 0; !rh_failed(status) && i < imported->benchmark_count; i++)
+    print_benchmark(cli, imported->benchmarks[i]);
+  if (!rh_failed(status))
+    status = write_jobs(cli, imported, output);
+  rh_import_destroy(imported);
+  return status;
 }
 
 static const rh_option options[] = {

@@ -1,17 +1,11 @@
 #include "cli/options/input_paths.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/map.h"
 #include "base/paths.h"
-#include "cli/print/output.h"
-#include "import/input_file.h"
 #include "yaml/fields.h"
 
 static bool has_ending(const char *path, const char *ending) {
@@ -60,67 +54,13 @@ bool rh_is_users_document(const char *path) {
          (has_yaml_ending(path) || (about.st_size < 1 << 20 && content_of(path) != UNKNOWN));
 }
 
-typedef struct walk {
-  rh_arena *arena;
-  bool (*is_wanted)(const char *path);
-  rh_words *paths;
-  rh_map folders; // that were entered, since links can lead to one again
-} walk;
-
-static rh_status add_path(walk *w, const char *path);
-
-static rh_status add_entry(walk *w, const char *folder, const char *name) {
-  rh_string_builder joined = {.arena = w->arena};
-  const char *path;
-  rh_append(&joined, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
-  RH_TRY(rh_string_finish(&joined, &path));
-  return add_path(w, path);
-}
-
-static rh_status add_folder(walk *w, const char *folder) {
-  struct dirent **entries;
-  const int count = scandir(folder, &entries, NULL, alphasort);
-  if (count < 0)
-    return rh_input_failure(folder, errno);
-  rh_status status = RH_OK;
-  for (int i = 0; i < count; i++) {
-    if (!rh_failed(status) && entries[i]->d_name[0] != '.')
-      status = add_entry(w, folder, entries[i]->d_name);
-    free(entries[i]);
-  }
-  free(entries);
-  return status;
-}
-
-static rh_status add_path(walk *w, const char *path) {
-  struct stat about;
-  const int error = stat(path, &about) == 0 ? 0 : errno;
-  if (!error && S_ISDIR(about.st_mode)) {
-    const rh_key key = {about.st_dev, about.st_ino};
-    if (rh_map_get(&w->folders, key))
-      return RH_OK;
-    RH_TRY(rh_map_put(&w->folders, w->arena, key, w));
-    return add_folder(w, path);
-  }
-  if (w->is_wanted(path))
-    return RH_PUSH(w->arena, *w->paths, path);
-  if (error || !S_ISREG(about.st_mode))
-    rh_print_error("rehearse: skipped %s: %s\n", path,
-                   error ? strerror(error) : "this is no plain file");
-  return RH_OK;
-}
-
-rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
-                        rh_words *paths) {
-  return add_path(&(walk){arena, is_wanted, paths}, folder);
-}
-
 rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths) {
   for (size_t i = 0; i < cli->operands.count; i++) {
     const char *operand = cli->operands.items[i];
     const size_t known = paths->count;
     if (rh_is_folder(operand))
-      RH_TRY(rh_find_files(&cli->arena, operand, is_scenario_file, paths));
+      RH_TRY(rh_find_files(&cli->arena, operand, is_scenario_file,
+                           &(rh_reporter){rh_invocation_listener(cli)}, paths));
     else
       RH_TRY(RH_PUSH(&cli->arena, *paths, operand));
     if (paths->count == known)

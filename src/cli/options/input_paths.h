@@ -7,11 +7,6 @@
 // Whether a file is there that is YAML by its name, or a scenario or a machine by its keys.
 bool rh_is_users_document(const char *path);
 
-// Appends the files of a folder, at any depth and in order of name, but for hidden ones. Links
-// are followed, and each folder counts once. A broken link or a pipe that is not wanted is named.
-rh_status rh_find_files(rh_arena *arena, const char *folder, bool (*is_wanted)(const char *path),
-                        rh_words *paths);
-
 // Files stay as they are. Folders give their .yaml, .yml and .json files, at any depth and in order
 // of name, but for machine files and hidden ones. An operand that gives nothing is reported.
 rh_status rh_find_scenarios(rh_invocation *cli, rh_words *paths);

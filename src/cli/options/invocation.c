@@ -1,6 +1,7 @@
 #include "cli/options/invocation.h"
 
 #include "cli/options/advice.h"
+#include "cli/print/progress.h"
 #include "expression/cursor.h"
 #include "expression/expression.h"
 
@@ -81,7 +82,7 @@ const char *rh_invocation_database(const rh_invocation *cli) {
   return path ? path : RH_DEFAULT_DATABASE;
 }
 
-void rh_invocation_note_failure(rh_invocation *cli, rh_status status) {
+static void note_failure(rh_invocation *cli, rh_status status) {
   rh_invocation_note(cli, status.code == RH_INVALID_ARGUMENT || status.code == RH_NOT_FOUND
                               ? RH_EXIT_BAD_INPUT
                               : RH_EXIT_FAILED);
@@ -97,7 +98,7 @@ void rh_invocation_note_failure(rh_invocation *cli, rh_status status) {
 static void report_fallback(void *cli, rh_status status) {
   rh_print_error("rehearse: ");
   rh_print_message(rh_print_error, rh_status_message(status));
-  rh_invocation_note_failure(cli, status);
+  note_failure(cli, status);
 }
 
 rh_store *rh_invocation_store(rh_invocation *cli) {
@@ -127,5 +128,21 @@ void rh_invocation_report(rh_invocation *cli, rh_status status) {
   rh_print_error("%s%s%s\n",
                  rh_status_position(status).path ? "" : "rehearse: ", rh_status_message(status),
                  rh_advice_for(rh_status_reason(status)));
-  rh_invocation_note_failure(cli, status);
+  note_failure(cli, status);
+}
+
+static void print_notice(void *cli, rh_notice kind, const char *text) {
+  (void)cli;
+  if (kind == RH_NOTICE_PROGRESS)
+    rh_progress_show("%s", text);
+  else
+    rh_print_error("%s%s\n", kind == RH_NOTICE_INPUT ? "" : "rehearse: ", text);
+}
+
+static void report_failure(void *cli, rh_status status) {
+  rh_invocation_report(cli, status);
+}
+
+rh_listener rh_invocation_listener(rh_invocation *cli) {
+  return (rh_listener){print_notice, report_failure, cli};
 }

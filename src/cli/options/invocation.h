@@ -5,11 +5,13 @@
 
 #include "cli/options/option_ids.h"
 #include "cli/print/verdict.h"
+#include "import/find_files.h"
+#include "rehearse/tools/types.h"
 #include "store/store.h"
 
 #define RH_DEFAULT_DATABASE "results/rehearse.db"
 
-typedef RH_VECTOR(const char *) rh_words;
+typedef rh_paths rh_words;
 
 typedef struct rh_given_option {
   rh_option_id id;
@@ -61,7 +63,7 @@ void rh_invocation_note(rh_invocation *cli, rh_exit exit);
 // Prints a failure, notes its exit status and frees it. Accepts RH_OK.
 void rh_invocation_report(rh_invocation *cli, rh_status status);
 
-// The same for a failure that has been printed.
-void rh_invocation_note_failure(rh_invocation *cli, rh_status status);
+// Prints what a library has to say, and reports its failures.
+rh_listener rh_invocation_listener(rh_invocation *cli);
 
 #endif

@@ -1,7 +1,5 @@
 #include "cli/options/nccl_tests_flags.h"
 
-#include "cli/print/output.h"
-
 rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given) {
   const char *collective = rh_option_value(cli, RH_OPT_COLLECTIVE);
   *given = (rh_sweep_shape){0};
@@ -10,89 +8,4 @@ rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given) {
   RH_TRY(rh_option_between(cli, RH_OPT_DEVICES, 1, RH_MAX_DEVICES, &given->ranks));
   RH_TRY(rh_option_between(cli, RH_OPT_GPUS_PER_NODE, 1, RH_MAX_DEVICES, &given->gpus_per_node));
   return rh_option_between(cli, RH_OPT_GPUS_PER_THREAD, 1, RH_MAX_DEVICES, &given->gpus_per_thread);
-}
-
-rh_status rh_sweep_input_add(rh_invocation *cli, rh_sweep_input *input, const rh_source *source) {
-  rh_sweep_file file = {source->path};
-  RH_TRY(rh_nccl_tests_read(&cli->arena, source, input->given, &file.tests));
-  for (size_t i = 0; i < file.tests.notes.count; i++)
-    rh_print_error("%s\n", file.tests.notes.items[i]);
-  for (size_t i = 0; i < file.tests.gaps.count; i++)
-    rh_print_error("%s\n", file.tests.gaps.items[i]);
-  for (size_t i = 0; i < file.tests.refusals.count; i++) {
-    rh_print_error("%s\n", file.tests.refusals.items[i]);
-    rh_invocation_note_failure(cli,
-                               RH_FAIL(RH_INVALID_ARGUMENT, "%s", file.tests.refusals.items[i]));
-  }
-  return RH_PUSH(&cli->arena, input->files, file);
-}
-
-typedef enum flag {
-  COLLECTIVE,
-  DEVICES,
-  GPUS_PER_NODE,
-  GPUS_PER_THREAD,
-  FLAG_COUNT
-} flag;
-
-static const char *const flag_names[FLAG_COUNT] = {"collective", "devices", "gpus-per-node",
-                                                   "gpus-per-thread"};
-
-static uint32_t value_of(rh_sweep_shape shape, flag f) {
-  const uint32_t values[FLAG_COUNT] = {shape.collective, shape.ranks, shape.gpus_per_node,
-                                       shape.gpus_per_thread};
-  return values[f];
-}
-
-static rh_short_string phrase_of(rh_sweep_shape shape, flag f) {
-  return f == COLLECTIVE ? rh_format("%s", rh_benchmarks[shape.collective].name)
-                         : rh_format("%u", value_of(shape, f));
-}
-
-// A job can be smaller than a node, and a node's part of it smaller than a thread's.
-static bool fits(rh_sweep_shape shape, rh_sweep_shape given, flag f) {
-  const uint32_t most = f >= GPUS_PER_NODE ? value_of(shape, f - 1) : UINT32_MAX;
-  return !value_of(shape, f) || value_of(shape, f) == RH_MIN_OF(value_of(given, f), most);
-}
-
-static bool fits_some(const rh_sweep_input *input, flag f) {
-  for (size_t i = 0; i < input->files.count; i++) {
-    const rh_nccl_tests *tests = &input->files.items[i].tests;
-    if (tests->refusals.count)
-      return true;
-    for (size_t j = 0; j < tests->sweeps.count; j++)
-      if (fits(tests->sweeps.items[j].shape, input->given, f))
-        return true;
-  }
-  return false;
-}
-
-static rh_status check_flag(const rh_sweep_input *input, flag f, bool has_other_use) {
-  const bool has_use = has_other_use || fits_some(input, f);
-  for (size_t i = 0; i < input->files.count; i++) {
-    const rh_sweep_file *file = &input->files.items[i];
-    for (size_t j = 0; j < file->tests.sweeps.count; j++) {
-      const rh_measured_sweep *sweep = &file->tests.sweeps.items[j];
-      if (fits(sweep->shape, input->given, f))
-        continue;
-      const rh_short_string fault =
-          rh_format("--%s %s does not fit: it shows %s", flag_names[f],
-                    phrase_of(input->given, f).text, phrase_of(sweep->shape, f).text);
-      if (!has_use)
-        return RH_FAIL_IN_FILE(file->path, sweep->line, 0, "%s", fault.text);
-      rh_print_error("%s:%u: %s, which is used\n", file->path, sweep->line, fault.text);
-    }
-  }
-  return has_use ? RH_OK
-                 : RH_FAIL(RH_INVALID_ARGUMENT,
-                           "--%s has no effect: it describes output of nccl-tests%s, and none is "
-                           "among the inputs",
-                           flag_names[f], f == GPUS_PER_NODE ? " or profiler traces" : "");
-}
-
-rh_status rh_sweep_input_check_flags(const rh_sweep_input *input, bool has_traces) {
-  for (flag f = 0; f < FLAG_COUNT; f++)
-    if (value_of(input->given, f))
-      RH_TRY(check_flag(input, f, has_traces && f == GPUS_PER_NODE));
-  return RH_OK;
 }

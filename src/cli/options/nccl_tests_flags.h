@@ -17,23 +17,4 @@
 // Leaves 0 where a flag is not given.
 rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given);
 
-typedef struct rh_sweep_file {
-  const char *path;
-  rh_nccl_tests tests;
-} rh_sweep_file;
-
-// All the output of nccl-tests that a command was given.
-typedef struct rh_sweep_input {
-  rh_sweep_shape given;
-  RH_VECTOR(rh_sweep_file) files;
-} rh_sweep_input;
-
-// Adds a file, and prints what was inferred. A sweep that needs a flag is reported as bad input and
-// left out, so that the file may have none. Only the source's path has to last.
-rh_status rh_sweep_input_add(rh_invocation *cli, rh_sweep_input *input, const rh_source *source);
-
-// Refuses a flag that fits no sweep. One that fits some may be meant for those alone, and the
-// others are named. Profiler traces take --gpus-per-node too.
-rh_status rh_sweep_input_check_flags(const rh_sweep_input *input, bool has_traces);
-
 #endif

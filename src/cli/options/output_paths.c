@@ -69,10 +69,3 @@ rh_status rh_check_output(rh_invocation *cli, rh_option_id option, const char *c
   }
   return rh_option_blame(status, option, path);
 }
-
-rh_status rh_spare_input(const rh_invocation *cli, const char *path) {
-  const char *output = rh_option_value(cli, RH_OPT_OUTPUT);
-  return output && rh_is_same_file(path, output)
-             ? RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the inputs", output)
-             : RH_OK;
-}

@@ -14,7 +14,4 @@ rh_status rh_check_output_apart(const rh_invocation *cli, rh_option_id option,
 rh_status rh_check_output(rh_invocation *cli, rh_option_id option, const char *const *inputs,
                           size_t count);
 
-// Refuses an -o that is the input at `path`. It is cheap enough for each of thousands.
-rh_status rh_spare_input(const rh_invocation *cli, const char *path);
-
 #endif

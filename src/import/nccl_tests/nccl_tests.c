@@ -25,17 +25,13 @@ bool rh_nccl_tests_recognise(const rh_source *source) {
 }
 
 // A note is left out if an earlier sweep of the file has the same.
-static rh_status add_note(rh_arena *arena, rh_sweep_notes *notes, const char *path, uint32_t line,
+static rh_status add_note(rh_arena *arena, rh_sweep_notes *notes, uint32_t line,
                           const char *message) {
-  const size_t place = strlen(path) + 1;
   for (size_t i = notes->count; i-- > 0 && i + 16 > notes->count;)
-    if (strcmp(strchr(notes->items[i] + place, ' ') + 1, message) == 0)
+    if (strcmp(notes->items[i].message, message) == 0)
       return RH_OK;
-  rh_string_builder text = {.arena = arena};
-  const char *whole;
-  rh_append(&text, "%s:%u: %s", path, line, message);
-  RH_TRY(rh_string_finish(&text, &whole));
-  return RH_PUSH(arena, *notes, whole);
+  RH_TRY(rh_arena_keep(arena, message, &message));
+  return RH_PUSH(arena, *notes, (rh_sweep_note){line, message});
 }
 
 static bool same_text(const char *a, const char *b) {
@@ -80,8 +76,8 @@ void rh_sweep_add_failure_text(rh_string_builder *text, const rh_measured_sweep 
 }
 
 // Takes ownership of `why`. A refused sweep's error is still reported.
-static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_sweep *sweep,
-                        rh_status why, rh_nccl_tests *tests) {
+static rh_status refuse(rh_arena *arena, const rh_measured_sweep *sweep, rh_status why,
+                        rh_nccl_tests *tests) {
   rh_string_builder text = {.arena = arena};
   const char *message;
   rh_append(&text, "%s", rh_status_message(why));
@@ -91,21 +87,20 @@ static rh_status refuse(rh_arena *arena, const char *path, const rh_measured_swe
     rh_sweep_add_failure_text(&text, sweep);
   }
   RH_TRY(rh_string_finish(&text, &message));
-  return add_note(arena, &tests->refusals, path, sweep->line, message);
+  return add_note(arena, &tests->refusals, sweep->line, message);
 }
 
-static rh_status note_lost_rows(rh_arena *arena, const char *path, const rh_raw_sweep *raw,
-                                rh_nccl_tests *tests) {
+static rh_status note_lost_rows(rh_arena *arena, const rh_raw_sweep *raw, rh_nccl_tests *tests) {
   const rh_measured_sweep *sweep = &raw->sweep;
   if (raw->lost_rows)
     RH_TRY(add_note(
-        arena, &tests->notes, path, raw->first_lost_line,
+        arena, &tests->notes, raw->first_lost_line,
         rh_format("passed over %u row%s whose size, type or time cannot be read, from line %u",
                   raw->lost_rows, rh_plural(raw->lost_rows), raw->first_lost_line)
             .text));
   if (!sweep->stops_early || sweep->failure.line)
     return RH_OK;
-  return add_note(arena, &tests->gaps, path, sweep->line,
+  return add_note(arena, &tests->gaps, sweep->line,
                   rh_format("the sweep from line %u stops before %s, with no footer and no error: "
                             "it hung, was killed or is still running",
                             sweep->line,
@@ -114,24 +109,24 @@ static rh_status note_lost_rows(rh_arena *arena, const char *path, const rh_raw_
                       .text);
 }
 
-static rh_status add_raw_sweep(rh_arena *arena, const char *path, rh_sweep_shape given,
-                               rh_raw_sweep *raw, rh_nccl_tests *tests) {
+static rh_status add_raw_sweep(rh_arena *arena, rh_sweep_shape given, rh_raw_sweep *raw,
+                               rh_nccl_tests *tests) {
   const rh_measured_sweep *sweep = &raw->sweep;
   rh_string_builder notes = {.arena = arena};
   const char *note;
   const rh_status settled = rh_raw_sweep_infer_shape(raw, path, given, &notes);
   if (settled.code == RH_INVALID_ARGUMENT) {
-    RH_TRY(refuse(arena, path, sweep, settled, tests));
-    return note_lost_rows(arena, path, raw, tests);
+    RH_TRY(refuse(arena, sweep, settled, tests));
+    return note_lost_rows(arena, raw, tests);
   }
   RH_TRY(settled);
   rh_raw_sweep_find_end(raw);
-  RH_TRY(note_lost_rows(arena, path, raw, tests));
+  RH_TRY(note_lost_rows(arena, raw, tests));
   if (!sweep->rows.count && !sweep->failure.line)
     return RH_OK;
   RH_TRY(rh_string_finish(&notes, &note));
   if (notes.length)
-    RH_TRY(add_note(arena, &tests->notes, path, sweep->line, note));
+    RH_TRY(add_note(arena, &tests->notes, sweep->line, note));
   return add_sweep(arena, sweep, tests);
 }
 
@@ -142,7 +137,7 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
   RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &raws)
                          : rh_raw_sweeps_from_text(arena, source, &raws));
   for (size_t i = 0; i < raws.count; i++)
-    RH_TRY(add_raw_sweep(arena, source->path, given, &raws.items[i], tests));
+    RH_TRY(add_raw_sweep(arena, given, &raws.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)
     return RH_OK;
   for (size_t i = 0; i < raws.count; i++)

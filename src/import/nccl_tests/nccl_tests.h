@@ -79,11 +79,16 @@ typedef struct rh_measured_sweep {
   RH_VECTOR(rh_measured_row) rows;
 } rh_measured_sweep;
 
-typedef RH_VECTOR(const char *) rh_sweep_notes;
+typedef struct rh_sweep_note {
+  uint32_t line;
+  const char *message;
+} rh_sweep_note;
+
+typedef RH_VECTOR(rh_sweep_note) rh_sweep_notes;
 
 typedef struct rh_nccl_tests {
   RH_VECTOR(rh_measured_sweep) sweeps;
-  rh_sweep_notes notes;    // what was inferred or passed over, each after its file and line
+  rh_sweep_notes notes;    // what was inferred or passed over
   rh_sweep_notes gaps;     // the sweeps that stop early, with no error to say why
   rh_sweep_notes refusals; // why a sweep was left out, and the flag that would bring it in
 } rh_nccl_tests;

@@ -1,17 +1,17 @@
-#include "cli/import/hlo.h"
-
+// Imports HLO text. Each file is a job, but the files of an --xla_dump_to folder are one.
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
 #include "base/paths.h"
 #include "base/units.h"
-#include "cli/print/output.h"
 #include "import/hlo/hlo.h"
+#include "importers/importer.h"
+#include "store/json.h"
 
 typedef struct job {
   const char *folder;
-  RH_VECTOR(const rh_claim *) files;
+  RH_VECTOR(const rh_input_file *) files;
 } job;
 
 // module_0012.jit_step.sm_9.0_gpu_after_optimizations.txt, perhaps with a time in front.
@@ -32,7 +32,8 @@ static bool is_in_module_folder(const char *path) {
   return length && has_dumped_name(slash ? slash + 1 : path);
 }
 
-bool rh_import_hlo_recognise(const rh_source *source) {
+// The other files that XLA dumps are recognised too, so that they are passed over in silence.
+static bool recognise(const rh_source *source) {
   return is_dumped(source->path) || is_in_module_folder(source->path) || rh_hlo_recognise(source);
 }
 
@@ -41,13 +42,13 @@ static rh_status read_stage(rh_arena *arena, const job *j, const char *ending, r
   for (size_t i = 0; i < j->files.count; i++) {
     const char *found = strstr(j->files.items[i]->path, ending);
     if (j->files.count == 1 || (found && !found[strlen(ending)]))
-      RH_TRY(rh_claim_read(arena, j->files.items[i], &sources[(*count)++]));
+      RH_TRY(rh_input_file_read(arena, j->files.items[i], &sources[(*count)++]));
   }
   return RH_OK;
 }
 
-static rh_status deliver(const rh_claims *claims, const char *source, rh_hlo_import *made) {
-  rh_arena *arena = &claims->cli->arena;
+static rh_status add_job(const rh_import_batch *batch, const char *source, rh_hlo_import *made) {
+  rh_arena *arena = &batch->state->arena;
   const char *note;
   RH_TRY(rh_arena_keep(arena,
                        rh_format("Buffers take %s on each device; --set scale=N makes that N "
@@ -59,11 +60,10 @@ static rh_status deliver(const rh_claims *claims, const char *source, rh_hlo_imp
   json_t *details = json_pack("{s:o, s:f, s:f}", "modules",
                               rh_json_strings(made->modules.items, made->modules.count),
                               "buffer_bytes", made->buffer_bytes, "live_bytes", made->live_bytes);
-  RH_TRY(rh_allocated(details));
-  return rh_claims_deliver(claims, source, &made->imported, details);
+  return rh_import_add_job(batch, (rh_imported_job){source}, &made->imported, details);
 }
 
-static rh_status import_job(const rh_claims *claims, rh_arena *scratch, const job *j) {
+static rh_status import_job(const rh_import_batch *batch, rh_arena *scratch, const job *j) {
   rh_source *sources;
   size_t count = 0;
   rh_hlo_import made;
@@ -76,21 +76,22 @@ static rh_status import_job(const rh_claims *claims, rh_arena *scratch, const jo
                    "%s: no file of this dump ends in after_optimizations.txt; dump with "
                    "--xla_dump_hlo_as_text, or name one module's file",
                    j->folder);
-  const rh_claim *first = j->files.items[0];
-  if (first->path != first->operand && claims->files.count > 1 && rh_hlo_is_mlir(sources)) {
-    rh_print_error("rehearse: skipped %s: this is MLIR, not HLO text\n", sources->path);
+  const rh_input_file *first = j->files.items[0];
+  if (first->path != first->operand && batch->files.count > 1 && rh_hlo_is_mlir(sources)) {
+    rh_reporter_notify(&batch->state->reporter, RH_NOTICE_SKIPPED,
+                       "skipped %s: this is MLIR, not HLO text", sources->path);
     return RH_OK;
   }
-  RH_TRY(rh_hlo_import_sources(&claims->cli->arena, sources, count, &made));
-  return deliver(claims, j->files.count == 1 ? sources->path : j->folder, &made);
+  RH_TRY(rh_hlo_import_sources(&batch->state->arena, sources, count, &made));
+  return add_job(batch, j->files.count == 1 ? sources->path : j->folder, &made);
 }
 
-rh_status rh_import_hlo(const rh_claims *claims) {
-  rh_arena *arena = &claims->cli->arena;
+static rh_status import(const rh_import_batch *batch) {
+  rh_arena *arena = &batch->state->arena;
   RH_VECTOR(job *) jobs = {0};
   rh_map by_place = {0};
-  for (size_t i = 0; i < claims->files.count; i++) {
-    const rh_claim *file = &claims->files.items[i];
+  for (size_t i = 0; i < batch->files.count; i++) {
+    const rh_input_file *file = &batch->files.items[i];
     const size_t length = (size_t)rh_folder_length(file->path);
     job *j;
     if (file->path != file->operand && !is_dumped(file->path) && is_in_module_folder(file->path))
@@ -107,11 +108,19 @@ rh_status rh_import_hlo(const rh_claims *claims) {
   }
   if (!jobs.count)
     return RH_FAIL(RH_NOT_FOUND, "%s: this folder has no HLO text; import the dump that holds it",
-                   claims->files.items[0].operand);
+                   batch->files.items[0].operand);
   for (size_t i = 0; i < jobs.count; i++) {
     rh_arena scratch = {0};
-    rh_invocation_report(claims->cli, import_job(claims, &scratch, jobs.items[i]));
+    rh_reporter_fail(&batch->state->reporter, import_job(batch, &scratch, jobs.items[i]));
     rh_arena_free(&scratch);
   }
   return RH_OK;
 }
+
+const rh_importer rh_hlo_importer = {
+    .kind = "hlo",
+    .description = "HLO text",
+    .makes_scenarios = true,
+    .recognise = recognise,
+    .import = import,
+};

@@ -1,20 +1,20 @@
-#include "cli/import/sweep_runs.h"
+#include "importers/sweep_runs.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/map.h"
-#include "cli/print/output.h"
+#include "store/json.h"
 #include "workloads/bench/run_key.h"
 
-// One sweep on its way in.
-typedef struct filing {
-  rh_sweep_target *in;
+// The state of recording one sweep.
+typedef struct sweep_writer {
+  rh_sweep_target *target;
   const rh_measured_sweep *sweep;
   json_t *facts;
   rh_key key; // of the rows so far
-} filing;
+} sweep_writer;
 
 static bool has_wrong_values(const rh_measured_row *row) {
   return row->out_of_place.wrong > 0 || row->in_place.wrong > 0;
@@ -37,8 +37,8 @@ rh_short_string rh_sweep_name(const rh_measured_sweep *sweep) {
 
 // A row is known by what it and those before it say, so neither the file's name nor its line ends
 // matter, and a file that has grown adds only its new rows.
-static rh_status extend_fingerprint(filing *f, const rh_measurement_record *m) {
-  const rh_measured_sweep *sweep = f->sweep;
+static rh_status extend_fingerprint(sweep_writer *w, const rh_measurement_record *m) {
+  const rh_measured_sweep *sweep = w->sweep;
   char *parameters = json_dumps(m->parameters, JSON_SORT_KEYS);
   RH_TRY(rh_allocated(parameters));
   const rh_short_string times = rh_format("%s %.9g %.9g", rh_sweep_name(sweep).text, m->time_us,
@@ -46,19 +46,19 @@ static rh_status extend_fingerprint(filing *f, const rh_measurement_record *m) {
   const char *const parts[] = {parameters, times.text, sweep->backend,
                                sweep->gpu ? sweep->gpu : ""};
   for (size_t i = 0; i < RH_LENGTH(parts); i++)
-    f->key = rh_key_of_bytes(parts[i], strlen(parts[i]), f->key.low);
+    w->key = rh_key_of_bytes(parts[i], strlen(parts[i]), w->key.low);
   free(parameters);
   return RH_OK;
 }
 
 // `failed` is NULL for a run that passed.
-static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outcome,
+static rh_status record_run(sweep_writer *w, rh_measurement_record m, rh_outcome outcome,
                             rh_check *failed) {
-  const rh_measured_sweep *sweep = f->sweep;
-  RH_TRY(extend_fingerprint(f, &m));
+  const rh_measured_sweep *sweep = w->sweep;
+  RH_TRY(extend_fingerprint(w, &m));
   // A run that failed is never taken for one with the same times that passed.
   const rh_key key =
-      failed ? rh_key_of_bytes(failed->detail, strlen(failed->detail), f->key.low) : f->key;
+      failed ? rh_key_of_bytes(failed->detail, strlen(failed->detail), w->key.low) : w->key;
   const rh_short_string fingerprint = rh_format("%016" PRIx64 "%016" PRIx64, key.high, key.low);
   const rh_short_string scenario = rh_sweep_name(sweep);
   m.fingerprint = fingerprint.text;
@@ -70,29 +70,29 @@ static rh_status record_run(filing *f, rh_measurement_record m, rh_outcome outco
                             .first_start = RH_NEVER,
                             .checks = {failed, failed != NULL}};
   const rh_run_record record = {.scenario = scenario.text,
-                                .path = f->in->path,
-                                .tag = rh_option_value(f->in->cli, RH_OPT_TAG),
+                                .path = w->target->path,
+                                .tag = w->target->state->options->tag,
                                 .backend = sweep->backend,
-                                .facts = f->facts,
+                                .facts = w->facts,
                                 .result = &result,
                                 .measurement = &m};
   bool is_new;
-  RH_TRY(rh_measurement_import(&f->in->cli->store, &record, &is_new));
-  ++*(is_new ? &f->in->added : &f->in->present);
+  RH_TRY(rh_measurement_import(w->target->state->store, &record, &is_new));
+  ++*(is_new ? &w->target->added : &w->target->present);
   return RH_OK;
 }
 
 // If only the footer tells of wrong values, no row is known to be right.
-static rh_status record_row(filing *f, const rh_measured_row *row, bool are_all_suspect) {
+static rh_status record_row(sweep_writer *w, const rh_measured_row *row, bool are_all_suspect) {
   rh_measurement_record m;
-  RH_TRY(rh_measurement_of(f->sweep, row, &m));
+  RH_TRY(rh_measurement_of(w->sweep, row, &m));
   m.wrong = are_all_suspect ? NAN : m.wrong;
   const rh_short_string detail =
       m.wrong > 0 ? rh_format("nccl-tests counted %.0f wrong elements", m.wrong)
                   : rh_format("nccl-tests found wrong values, and does not say at which size");
-  const bool has_failed = isnan(m.wrong) ? f->sweep->has_wrong_values : m.wrong > 0;
+  const bool has_failed = isnan(m.wrong) ? w->sweep->has_wrong_values : m.wrong > 0;
   const rh_status status =
-      record_run(f, m, RH_OUTCOME_COMPLETED,
+      record_run(w, m, RH_OUTCOME_COMPLETED,
                  has_failed ? &(rh_check){"values", RH_FAILED, detail.text} : NULL);
   json_decref(m.parameters);
   return status;
@@ -105,8 +105,8 @@ json_t *rh_sweep_failure_string(rh_arena *arena, const rh_measured_sweep *sweep)
 }
 
 // It is filed as the row that never came, so that it pairs with that row of a sweep that went well.
-static rh_status record_failure(filing *f) {
-  const rh_measured_sweep *sweep = f->sweep;
+static rh_status record_failure(sweep_writer *w) {
+  const rh_measured_sweep *sweep = w->sweep;
   rh_measured_row row = sweep->unfinished;
   rh_measurement_record m;
   row.type = row.bytes ? row.type : RH_F32;
@@ -117,9 +117,9 @@ static rh_status record_failure(filing *f) {
   }
   if (!sweep->shape.ranks)
     json_object_del(m.parameters, "devices");
-  json_t *text = rh_sweep_failure_string(&f->in->cli->arena, sweep);
+  json_t *text = rh_sweep_failure_string(&w->target->state->arena, sweep);
   const rh_status status =
-      text ? record_run(f, m, sweep->failure.outcome,
+      text ? record_run(w, m, sweep->failure.outcome,
                         &(rh_check){"outcome", RH_FAILED, json_string_value(text)})
            : RH_OUT_OF_MEMORY;
   json_decref(text);
@@ -127,19 +127,19 @@ static rh_status record_failure(filing *f) {
   return status;
 }
 
-rh_status rh_sweep_record(rh_sweep_target *in, const rh_measured_sweep *sweep) {
+rh_status rh_sweep_record(rh_sweep_target *target, const rh_measured_sweep *sweep) {
   const bool are_all_suspect = sweep->has_wrong_values && !rh_wrong_rows_of(sweep).count;
-  filing f = {in, sweep,
-              json_pack("{s:{s:o*, s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
-                        rh_json_string(sweep->nccl_version), "nccl_tests",
-                        rh_json_string(sweep->tests_version), "hardware", "gpu",
-                        rh_json_string(sweep->gpu), "nodes", (int)sweep->nodes)};
-  rh_status status = rh_allocated(f.facts);
+  sweep_writer w = {target, sweep,
+                    json_pack("{s:{s:o*, s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
+                              rh_json_string(sweep->nccl_version), "nccl_tests",
+                              rh_json_string(sweep->tests_version), "hardware", "gpu",
+                              rh_json_string(sweep->gpu), "nodes", (int)sweep->nodes)};
+  rh_status status = rh_allocated(w.facts);
   for (size_t i = 0; !rh_failed(status) && i < sweep->rows.count; i++)
     if (sweep->rows.items[i].bytes)
-      status = record_row(&f, &sweep->rows.items[i], are_all_suspect);
+      status = record_row(&w, &sweep->rows.items[i], are_all_suspect);
   if (!rh_failed(status) && sweep->failure.line)
-    status = record_failure(&f);
-  json_decref(f.facts);
+    status = record_failure(&w);
+  json_decref(w.facts);
   return status;
 }

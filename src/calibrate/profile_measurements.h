@@ -1,8 +1,8 @@
 // The transfers of profiled jobs that a machine can be fitted to.
-#ifndef RH_CLI_IMPORT_PROFILE_MEASUREMENTS_H
-#define RH_CLI_IMPORT_PROFILE_MEASUREMENTS_H
+#ifndef RH_CALIBRATE_PROFILE_MEASUREMENTS_H
+#define RH_CALIBRATE_PROFILE_MEASUREMENTS_H
 
-#include "cli/import/job.h"
+#include "importers/importer.h"
 #include "sim/calibration/predict.h"
 
 // One job, from its traces or from the database.
@@ -15,11 +15,11 @@ typedef struct rh_profiled_job {
 
 typedef RH_VECTOR(rh_profiled_job) rh_profiled_jobs;
 
-// Appends the jobs of the claimed traces. One that cannot be used is reported.
-rh_status rh_measure_claimed_profiles(const rh_claims *claims, rh_profiled_jobs *jobs);
+// Appends the jobs of a batch of traces. One that cannot be used is reported.
+rh_status rh_measure_profiles(const rh_import_batch *batch, rh_profiled_jobs *jobs);
 
 // Appends the runs from traces that an id, a tag or a backend selects, which may be none.
-rh_status rh_measure_stored_profiles(rh_invocation *cli, const char *selector,
+rh_status rh_measure_stored_profiles(rh_import_state *state, const char *selector,
                                      rh_profiled_jobs *jobs);
 
 #endif

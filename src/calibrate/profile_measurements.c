@@ -1,6 +1,6 @@
-#include "cli/import/profile_measurements.h"
+#include "calibrate/profile_measurements.h"
 
-#include "cli/import/torch_profiler.h"
+#include "importers/torch_profiler.h"
 #include "store/profile.h"
 #include "store/read_runs.h"
 
@@ -43,26 +43,30 @@ static rh_status add_traced_job(const void *state, const char *source, rh_profil
       &import->measured.transfers, c->jobs);
 }
 
-rh_status rh_measure_claimed_profiles(const rh_claims *claims, rh_profiled_jobs *jobs) {
-  return rh_each_profile(claims, add_traced_job, &(collector){&claims->cli->arena, jobs});
+rh_status rh_measure_profiles(const rh_import_batch *batch, rh_profiled_jobs *jobs) {
+  return rh_each_profile(batch, add_traced_job, &(collector){&batch->state->arena, jobs});
 }
 
-static rh_status add_stored_job(rh_invocation *cli, const char *selector, const char *id,
+static rh_status add_stored_job(rh_import_state *state, const char *selector, const char *id,
                                 json_t **run, rh_profiled_jobs *jobs) {
   rh_measured_transfers transfers = {0};
-  RH_TRY(rh_run_describe(&cli->store, id, run));
-  RH_TRY(rh_profile_read_transfers(&cli->store, id, &cli->arena, &transfers));
-  return add_job(&cli->arena,
+  RH_TRY(rh_run_describe(state->store, id, run));
+  RH_TRY(rh_profile_read_transfers(state->store, id, &state->arena, &transfers));
+  return add_job(&state->arena,
                  (rh_profiled_job){selector, rh_row_text(json_object_get(*run, "hardware"), "gpu"),
                                    rh_row_text(json_object_get(*run, "versions"), "nccl")},
                  &transfers, jobs);
 }
 
-rh_status rh_measure_stored_profiles(rh_invocation *cli, const char *selector,
+rh_status rh_measure_stored_profiles(rh_import_state *state, const char *selector,
                                      rh_profiled_jobs *jobs) {
   json_t *runs = NULL;
-  RH_TRY(rh_invocation_open_store(cli, RH_STORE_READ));
-  rh_status status = rh_runs_select(&cli->store, selector, &runs, NULL);
+  const bool was_open = state->store->db;
+  RH_TRY(rh_store_ensure_open(state->store, RH_STORE_READ));
+  if (!was_open && state->store->is_missing)
+    rh_reporter_notify(&state->reporter, RH_NOTICE_SKIPPED, "nothing is recorded in %s yet",
+                       state->store->path);
+  rh_status status = rh_runs_select(state->store, selector, &runs, NULL);
   if (status.code == RH_NOT_FOUND) {
     rh_status_free(status);
     return RH_OK;
@@ -71,7 +75,7 @@ rh_status rh_measure_stored_profiles(rh_invocation *cli, const char *selector,
     json_t *run = NULL;
     if (rh_is_profiled(json_array_get(runs, i)))
       status =
-          add_stored_job(cli, selector, rh_row_text(json_array_get(runs, i), "run"), &run, jobs);
+          add_stored_job(state, selector, rh_row_text(json_array_get(runs, i), "run"), &run, jobs);
     json_decref(run);
   }
   json_decref(runs);

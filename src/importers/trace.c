@@ -1,11 +1,11 @@
-#include "cli/import/trace.h"
+#include "importers/trace.h"
 
 #include <string.h>
 
 #include "base/paths.h"
-#include "cli/print/output.h"
-#include "cli/print/progress.h"
 #include "diagnose/message.h"
+#include "import/trace_files/load.h"
+#include "store/json.h"
 
 typedef struct job {
   const char *source;
@@ -15,7 +15,7 @@ typedef struct job {
 
 typedef RH_VECTOR(job *) job_list;
 
-bool rh_is_nccl_log(const rh_source *source) {
+static bool is_nccl_log(const rh_source *source) {
   return rh_log_recognise(source, false);
 }
 
@@ -32,13 +32,13 @@ static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
   return RH_OK;
 }
 
-static rh_status import_job(const rh_claims *claims, job *j) {
+static rh_status import_job(const rh_import_batch *batch, job *j) {
   rh_trace trace;
   rh_diagnosis d;
-  rh_diagnosis_message account;
-  rh_progress_show("importing %s", j->source);
+  rh_diagnosis_message message;
+  rh_reporter_notify(&batch->state->reporter, RH_NOTICE_PROGRESS, "importing %s", j->source);
   const rh_status status =
-      rh_trace_load(&claims->cli->arena, j->files.items, j->files.count, &trace);
+      rh_trace_load(&batch->state->arena, j->files.items, j->files.count, &trace);
   j->is_mixed = trace.is_mixed;
   if (status.code == RH_NOT_FOUND && trace.unreadable.count) {
     rh_status_free(status);
@@ -52,7 +52,7 @@ static rh_status import_job(const rh_claims *claims, job *j) {
                    "%s: there are no calls that can be matched; next time set %s", j->source,
                    trace.source->setting);
   RH_TRY(rh_diagnose(&trace, &d));
-  RH_TRY(rh_diagnosis_message_write(&d, &account));
+  RH_TRY(rh_diagnosis_message_write(&d, &message));
   if (d.is_reproducible)
     RH_TRY(rh_trace_note(&trace, "the last calls cannot end; 'rehearse diagnose' says why"));
   rh_imported imported = {.devices = trace.rank_count};
@@ -62,8 +62,8 @@ static rh_status import_job(const rh_claims *claims, job *j) {
     RH_TRY(rh_trace_note(&trace, "unreadable: %s", trace.unreadable.items[i]));
   for (size_t i = 0; i < trace.notes.count; i++)
     RH_TRY(RH_PUSH(trace.arena, imported.notes, trace.notes.items[i]));
-  return rh_claims_deliver(
-      claims, j->source, &imported,
+  return rh_import_add_job(
+      batch, (rh_imported_job){j->source}, &imported,
       json_pack("{s:I, s:o}", "files", (json_int_t)trace.file_count, "unreadable",
                 rh_json_strings(trace.unreadable.items, trace.unreadable.count)));
 }
@@ -80,14 +80,14 @@ static rh_status add_file(rh_arena *arena, rh_map *by_key, job_list *jobs, const
 }
 
 // Takes each log, or each folder of dumps, as a job. `mixed` is the failure that led here.
-static rh_status import_apart(const rh_claims *claims, const job *all, rh_status mixed) {
-  rh_arena *arena = &claims->cli->arena;
+static rh_status import_apart(const rh_import_batch *batch, const job *all, rh_status mixed) {
+  rh_arena *arena = &batch->state->arena;
   rh_map by_folder = {0};
   job_list jobs = {0};
   rh_status status = RH_OK;
   for (size_t i = 0; !rh_failed(status) && i < all->files.count; i++) {
     const char *path = all->files.items[i].source.path;
-    const char *folder = strcmp(claims->kind, RH_KIND_OF_LOGS) == 0
+    const char *folder = batch->importer == &rh_nccl_log_importer
                              ? path
                              : rh_arena_copy_text(arena, path, (size_t)rh_folder_length(path));
     status = folder ? add_file(arena, &by_folder, &jobs, folder, *folder ? folder : ".",
@@ -98,25 +98,41 @@ static rh_status import_apart(const rh_claims *claims, const job *all, rh_status
     return mixed;
   rh_status_free(mixed);
   for (size_t i = 0; !rh_failed(status) && i < jobs.count; i++)
-    rh_invocation_report(claims->cli, import_job(claims, jobs.items[i]));
+    rh_reporter_fail(&batch->state->reporter, import_job(batch, jobs.items[i]));
   return status;
 }
 
-rh_status rh_import_traces(const rh_claims *claims) {
+// The files that are named make one job, and so does each folder, unless they prove to be several.
+static rh_status import(const rh_import_batch *batch) {
   rh_map by_operand = {0};
   job_list jobs = {0};
-  for (size_t i = 0; i < claims->files.count; i++) {
-    const rh_claim *claim = &claims->files.items[i];
-    rh_trace_file file = {claim->kept, true};
-    file.source.path = claim->path;
-    RH_TRY(add_file(&claims->cli->arena, &by_operand, &jobs,
-                    claim->path == claim->operand ? "" : claim->operand, claim->operand, file));
+  for (size_t i = 0; i < batch->files.count; i++) {
+    const rh_input_file *input = &batch->files.items[i];
+    rh_trace_file file = {input->kept, true};
+    file.source.path = input->path;
+    RH_TRY(add_file(&batch->state->arena, &by_operand, &jobs,
+                    input->path == input->operand ? "" : input->operand, input->operand, file));
   }
   for (size_t i = 0; i < jobs.count; i++) {
-    const rh_status status = import_job(claims, jobs.items[i]);
-    rh_invocation_report(claims->cli, jobs.items[i]->is_mixed
-                                          ? import_apart(claims, jobs.items[i], status)
-                                          : status);
+    const rh_status status = import_job(batch, jobs.items[i]);
+    rh_reporter_fail(&batch->state->reporter,
+                     jobs.items[i]->is_mixed ? import_apart(batch, jobs.items[i], status) : status);
   }
   return RH_OK;
 }
+
+const rh_importer rh_flight_recorder_importer = {
+    .kind = "flight-recorder",
+    .description = "Flight Recorder dump",
+    .makes_scenarios = true,
+    .recognise = rh_dump_recognise,
+    .import = import,
+};
+
+const rh_importer rh_nccl_log_importer = {
+    .kind = "nccl-log",
+    .description = "NCCL log",
+    .makes_scenarios = true,
+    .recognise = is_nccl_log,
+    .import = import,
+};

@@ -1,0 +1,130 @@
+#include "calibrate/inputs.h"
+
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "import/find_files.h"
+#include "import/gpu_name.h"
+#include "importers/torch_profiler.h"
+#include "workloads/bench/calibration_rows.h"
+
+typedef struct reader {
+  rh_import_state *state;
+  rh_calibration_inputs *inputs;
+  rh_import_batch traces;
+  rh_profiled_jobs jobs;
+  const char *gpu; // as the first part that names one does
+  const char *gpu_place;
+} reader;
+
+// Notes that the rows from `first` on came from `place`.
+static rh_status add_part(reader *r, const char *place, size_t first, const char *gpu,
+                          const char *nccl_version) {
+  if (gpu && r->gpu && !rh_is_same_gpu_model(gpu, r->gpu))
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s: this ran on %s, but %s on %s; calibrate each kind of GPU by itself", place,
+                   gpu, r->gpu_place, r->gpu);
+  if (!r->gpu) {
+    r->gpu = gpu;
+    r->gpu_place = place;
+  }
+  if (nccl_version && strncmp(nccl_version, "2.", 2) == 0)
+    r->inputs->nccl_version = nccl_version;
+  return RH_PUSH(&r->state->arena, r->inputs->parts,
+                 (rh_calibration_part){place, first, r->inputs->rows.count - first});
+}
+
+static rh_status take_sweep(reader *r, const char *path, const rh_measured_sweep *sweep) {
+  const size_t first = r->inputs->rows.count;
+  const char *omission, *place, *failure;
+  rh_string_builder text = {.arena = &r->state->arena};
+  rh_append(&text, "%s:%u", path, sweep->line);
+  RH_TRY(rh_string_finish(&text, &place));
+  if (sweep->failure.line) {
+    text = (rh_string_builder){.arena = &r->state->arena};
+    rh_sweep_add_failure_text(&text, sweep);
+    RH_TRY(rh_string_finish(&text, &failure));
+    rh_reporter_notify(&r->state->reporter, RH_NOTICE_INPUT, "%s: it %s", place, failure);
+  }
+  RH_TRY(rh_sweep_measurements(&r->state->arena, sweep, &r->inputs->rows, &omission));
+  if (omission)
+    rh_reporter_notify(&r->state->reporter, RH_NOTICE_INPUT, "%s: %s", place, omission);
+  if (r->inputs->rows.count == first)
+    return RH_OK;
+  if (sweep->other_gpu)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s: this ran on both %s and %s, but a machine has one kind of GPU", place,
+                   sweep->gpu, sweep->other_gpu);
+  return add_part(r, place, first, sweep->gpu, sweep->nccl_version);
+}
+
+static rh_status take_job(reader *r, const rh_profiled_job *job) {
+  const size_t first = r->inputs->rows.count;
+  for (size_t i = 0; i < job->rows.count; i++)
+    RH_TRY(RH_PUSH(&r->state->arena, r->inputs->rows, job->rows.items[i]));
+  return add_part(r, job->source, first, job->gpu, job->nccl_version);
+}
+
+// A folder may hold other things too.
+static rh_status read_sweeps(reader *r, rh_arena *scratch, const char *path, bool is_in_folder) {
+  rh_source source;
+  RH_TRY(rh_source_read(scratch, path, &source));
+  if (is_in_folder && !rh_nccl_tests_recognise(&source)) {
+    rh_reporter_notify(&r->state->reporter, RH_NOTICE_SKIPPED,
+                       "skipped %s: this is no profiler trace or output of nccl-tests", path);
+    return RH_OK;
+  }
+  if (rh_is_same_file(path, r->state->options->output))
+    return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements",
+                   r->state->options->output);
+  return rh_sweep_input_add(&r->state->arena, &r->state->sweeps, &source);
+}
+
+static rh_status read_file(reader *r, const char *path, const char *operand) {
+  bool is_trace = false;
+  if (rh_is_plain_file(path))
+    RH_TRY(rh_profile_recognise_file(path, &is_trace));
+  if (is_trace) {
+    RH_TRY(rh_check_input_is_not_output(path, r->state->options->output));
+    return RH_PUSH(&r->state->arena, r->traces.files, (rh_input_file){path, operand});
+  }
+  rh_arena scratch = {0};
+  const rh_status status = read_sweeps(r, &scratch, path, path != operand);
+  rh_arena_free(&scratch);
+  return status;
+}
+
+static rh_status read_operand(reader *r, const char *operand) {
+  const size_t known = r->jobs.count;
+  rh_paths paths = {0};
+  if (strcmp(operand, "-") != 0 && access(operand, F_OK) != 0)
+    RH_TRY(rh_measure_stored_profiles(r->state, operand, &r->jobs));
+  if (!rh_is_folder(operand))
+    return r->jobs.count > known ? RH_OK : read_file(r, operand, operand);
+  const size_t files = r->traces.files.count + r->state->sweeps.files.count;
+  RH_TRY(rh_find_files(&r->state->arena, operand, rh_is_plain_file, &r->state->reporter, &paths));
+  for (size_t i = 0; i < paths.count; i++)
+    rh_reporter_fail(&r->state->reporter, read_file(r, paths.items[i], operand));
+  return r->traces.files.count + r->state->sweeps.files.count > files
+             ? RH_OK
+             : RH_FAIL(RH_NOT_FOUND,
+                       "%s: this folder has no profiler trace or output of nccl-tests", operand);
+}
+
+rh_status rh_calibration_inputs_read(rh_import_state *state, rh_calibration_inputs *inputs) {
+  reader *r = &(reader){state, inputs, {state, &rh_profiler_importer}};
+  for (size_t i = 0; i < state->options->paths.count; i++)
+    rh_reporter_fail(&r->state->reporter, read_operand(r, state->options->paths.items[i]));
+  if (!state->reporter.failures)
+    RH_TRY(rh_sweep_input_check_flags(&r->state->sweeps, r->traces.files.count > 0));
+  for (size_t i = 0; i < r->state->sweeps.files.count; i++) {
+    const rh_sweep_file *file = &r->state->sweeps.files.items[i];
+    for (size_t j = 0; j < file->tests.sweeps.count; j++)
+      rh_reporter_fail(&r->state->reporter,
+                       take_sweep(r, file->path, &file->tests.sweeps.items[j]));
+  }
+  RH_TRY(rh_measure_profiles(&r->traces, &r->jobs));
+  for (size_t i = 0; i < r->jobs.count; i++)
+    rh_reporter_fail(&r->state->reporter, take_job(r, &r->jobs.items[i]));
+  return RH_OK;
+}

@@ -1,0 +1,97 @@
+// The public face of a diagnosis: from paths to a report.
+#include <stdlib.h>
+
+#include "base/paths.h"
+#include "diagnose/message.h"
+#include "import/find_files.h"
+#include "import/trace_files/load.h"
+
+typedef struct owned_report {
+  rh_hang_report report; // first, so that the caller's pointer is this struct's
+  rh_arena arena;
+  rh_trace trace;
+} owned_report;
+
+static rh_status load(rh_arena *arena, const rh_diagnose_options *options, rh_trace *trace) {
+  const rh_text_list named = options->paths;
+  const rh_reporter reporter = {options->listener};
+  RH_VECTOR(rh_trace_file) files = {0};
+  for (size_t i = 0; i < named.count; i++) {
+    const bool is_folder = rh_is_folder(named.items[i]);
+    rh_paths paths = {0};
+    RH_TRY(is_folder ? rh_find_files(arena, named.items[i], rh_is_plain_file, &reporter, &paths)
+                     : RH_PUSH(arena, paths, named.items[i]));
+    for (size_t p = 0; p < paths.count; p++)
+      RH_TRY(RH_PUSH(arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));
+  }
+  if (named.count > 1 || strcmp(named.items[0], "-") != 0)
+    rh_reporter_notify(&reporter, RH_NOTICE_PROGRESS, "diagnosing %zu file%s", files.count,
+                       rh_plural(files.count));
+  const rh_status status = rh_trace_load(arena, files.items, files.count, trace);
+  if (status.code == RH_NOT_FOUND) {
+    for (size_t i = 0; i < trace->unreadable.count; i++)
+      rh_reporter_notify(&reporter, RH_NOTICE_SKIPPED, "%s", trace->unreadable.items[i]);
+    return RH_PREFIX(status, "%s: ", named.count == 1 ? named.items[0] : "diagnose");
+  }
+  RH_TRY(status);
+  // An earlier reproducer may lie among the files, and can be replaced.
+  for (size_t i = 0; i < files.count; i++)
+    if (files.items[i].is_used)
+      RH_TRY(rh_check_input_is_not_output(files.items[i].source.path, options->output));
+  return RH_OK;
+}
+
+static rh_status diagnose(const rh_diagnose_options *options, owned_report *owned) {
+  rh_trace *trace = &owned->trace;
+  rh_diagnosis d;
+  rh_diagnosis_message message;
+  RH_TRY(load(&owned->arena, options, trace));
+  RH_TRY(rh_diagnose(trace, &d));
+  RH_TRY(rh_diagnosis_message_write(&d, &message));
+  const char *scenario = NULL;
+  if (options->wants_scenario && trace->matches.count)
+    RH_TRY(d.is_reproducible ? rh_diagnosis_write_reproducer(&d, &scenario)
+                             : rh_diagnosis_write_scenario(&d, &scenario));
+  owned->report = (rh_hang_report){.verdict = d.verdict,
+                                   .cause = d.cause,
+                                   .doubt = d.doubt,
+                                   .message = message.message,
+                                   .source = message.source,
+                                   .culprits = {d.culprits.items, d.culprits.count},
+                                   .waiting = {d.waiting.items, d.waiting.count},
+                                   .missing = {d.missing.items, d.missing.count},
+                                   .unfinished = {d.unfinished.items, d.unfinished.count},
+                                   .hosts = {message.hosts.items, message.hosts.count},
+                                   .advice = {message.advice.items, message.advice.count},
+                                   .notes = {trace->notes.items, trace->notes.count},
+                                   .unreadable = {trace->unreadable.items, trace->unreadable.count},
+                                   .scenario = scenario,
+                                   .line = d.line,
+                                   .is_reproducer = scenario && d.is_reproducible,
+                                   .kind = trace->source->id,
+                                   .kind_name = trace->source->name,
+                                   .file_count = trace->file_count,
+                                   .rank_count = trace->rank_count};
+  return RH_OK;
+}
+
+rh_status rh_diagnose_files(const rh_diagnose_options *options, rh_hang_report **report) {
+  *report = NULL;
+  if (!options->paths.count)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "a diagnosis needs at least one path");
+  owned_report *owned = calloc(1, sizeof *owned);
+  RH_TRY(rh_allocated(owned));
+  const rh_status status = diagnose(options, owned);
+  if (rh_failed(status))
+    rh_hang_report_destroy(&owned->report);
+  else
+    *report = &owned->report;
+  return status;
+}
+
+void rh_hang_report_destroy(rh_hang_report *report) {
+  owned_report *owned = (owned_report *)report;
+  if (owned)
+    rh_arena_free(&owned->arena);
+  free(owned);
+}

@@ -1,0 +1,72 @@
+// Says from NCCL's logs or PyTorch's Flight Recorder dumps why a job hung, as `rehearse diagnose`
+// does.
+#ifndef REHEARSE_TOOLS_DIAGNOSE_H
+#define REHEARSE_TOOLS_DIAGNOSE_H
+
+#include "rehearse/tools/types.h"
+
+RH_BEGIN_DECLARATIONS
+
+typedef enum rh_trace_verdict {
+  RH_TRACE_HEALTHY,
+  RH_TRACE_HANG,
+  RH_TRACE_INCONCLUSIVE,
+} rh_trace_verdict;
+
+typedef enum rh_cause {
+  RH_CAUSE_NONE,
+  RH_CAUSE_ABSENT,  // the culprits never made a call that others wait in
+  RH_CAUSE_MISSING, // others wait for ranks that left no trace
+  RH_CAUSE_CYCLE,
+  RH_CAUSE_MISMATCH,
+  RH_CAUSE_UNFINISHED, // all calls match, but the culprits' did not end
+} rh_cause;
+
+typedef struct rh_diagnose_options {
+  rh_text_list paths;  // files and folders; "-" is standard input
+  bool wants_scenario; // one that reproduces the hang, or else has the job's calls
+  const char *output;  // the file that the caller will write it to, which must be no input; or NULL
+  rh_listener listener;
+} rh_diagnose_options;
+
+// Global ranks, in ascending order.
+typedef struct rh_rank_set {
+  const rh_device_id *items;
+  size_t count;
+} rh_rank_set;
+
+typedef struct rh_hang_report {
+  rh_trace_verdict verdict;
+  rh_cause cause;
+  const char *doubt;   // why the verdict is inconclusive, or NULL
+  const char *message; // a headline, then lines of detail
+  const char *source;  // the job's line of code that is nearest to the cause, or NULL
+  rh_rank_set culprits;
+  rh_rank_set waiting;    // the other ranks that are stuck
+  rh_rank_set missing;    // those that left no trace
+  rh_rank_set unfinished; // those with a call that did not end
+  rh_text_list hosts;     // of the culprits
+  rh_text_list advice;
+  rh_text_list notes;
+  rh_text_list unreadable; // each such file, and why
+
+  const char *scenario; // YAML; NULL unless it was wanted, and calls could be matched
+  uint32_t line;        // of the cause in the scenario; 0 unless it reproduces the hang
+  bool is_reproducer;
+
+  const char *kind;      // "nccl-log" or "flight-recorder"
+  const char *kind_name; // of one such file, for people
+  size_t file_count;
+  uint32_t rank_count;
+} rh_hang_report;
+
+// A hang is a verdict, not a failure. Fails with RH_NOT_FOUND if there is no log and no dump. The
+// caller destroys the report, which is NULL after a failure.
+rh_status rh_diagnose_files(const rh_diagnose_options *options, rh_hang_report **report);
+
+// Accepts NULL.
+void rh_hang_report_destroy(rh_hang_report *report);
+
+RH_END_DECLARATIONS
+
+#endif
