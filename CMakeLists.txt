@@ -119,6 +119,9 @@ rehearse_embed(sim rh_presets sim/machines/*.yaml)
 
 # The layers so far are the library.
 include(src/package/library.cmake)
+rehearse_library(rehearse SHARED rehearse STATIC static FOLDERS rehearse
+                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH
+                 DESCRIPTION "Runs GPU collectives on a mock or in a simulator")
 if(NOT REHEARSE_PROGRAM)
   return()
 endif()
@@ -133,7 +136,6 @@ rehearse_layer(src/real rehearse_runtime Threads::Threads)
 rehearse_layer(src/backends rehearse_sim rehearse_real)
 rehearse_layer(src/record rehearse_backends rehearse_store rehearse_scenario)
 rehearse_layer(src/compare rehearse_store rehearse_backends)
-rehearse_layer(src/report rehearse_compare)
 rehearse_layer(src/import rehearse_scenario PkgConfig::JANSSON PkgConfig::ARCHIVE)
 rehearse_layer(src/trace rehearse_import)
 rehearse_layer(src/import/hlo rehearse_import)
@@ -146,6 +148,13 @@ rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim P
 rehearse_layer(src/diagnose rehearse_trace_files rehearse_run rehearse_sim)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
 rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench)
+
+# The layers so far are the second library. It holds the first, whose private names it uses.
+rehearse_library(rehearse-tools SHARED tools STATIC tools_static FOLDERS rehearse rehearse/tools
+                 PACKAGES REHEARSE_YAML REHEARSE_XXHASH JANSSON ARCHIVE YAJL SQLITE
+                 DESCRIPTION "rehearse, with importing, diagnosing, recording and comparing")
+
+rehearse_layer(src/report rehearse_compare)
 rehearse_layer(src/calibrate rehearse_importers)
 include(src/real/nccl/nccl.cmake)
 rehearse_layer(src/real/mpi rehearse_real ${CMAKE_DL_LIBS})
@@ -163,7 +172,7 @@ rehearse_embed(report rh_page_scripts src/report/scripts/*.js)
 add_executable(rehearse_program)
 set_target_properties(rehearse_program PROPERTIES OUTPUT_NAME rehearse)
 target_link_libraries(rehearse_program PRIVATE ${layers})
-add_dependencies(rehearse_program rehearse rehearse_shared)
+add_dependencies(rehearse_program rehearse rehearse_shared rehearse-tools rehearse-tools_shared)
 
 # The same with the private names and headers of all layers, for tests and benchmarks.
 add_library(rehearse_internal STATIC EXCLUDE_FROM_ALL)

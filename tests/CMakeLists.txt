@@ -65,11 +65,18 @@ endforeach()
 add_executable(example_all_reduce example/all_reduce.c)
 target_link_libraries(example_all_reduce PRIVATE rehearse)
 add_test(NAME example/all_reduce COMMAND example_all_reduce)
+add_executable(example_tools example/tools.c)
+target_link_libraries(example_tools PRIVATE rehearse::tools)
+add_test(NAME example/tools
+         COMMAND example_tools ${PROJECT_SOURCE_DIR}/docs/guides/samples example_tools.db)
 
 # The project in that folder is a user's, which .ci/install builds.
 add_test(NAME package/interface
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interface ${PROJECT_SOURCE_DIR}/src/include
                  $<TARGET_FILE:rehearse> $<TARGET_FILE:rehearse_shared>)
+add_test(NAME package/tools_interface
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/interface ${PROJECT_SOURCE_DIR}/src/include
+                 $<TARGET_FILE:rehearse-tools> $<TARGET_FILE:rehearse-tools_shared> tools)
 
 add_test(NAME structure/check COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/structure/check ${PROJECT_BINARY_DIR})
 

@@ -10,7 +10,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "finds GPU collectives that hang, corrupt 
 set(CPACK_PACKAGE_DESCRIPTION [[
 Runs a job's collectives on a mock with real values, in a simulator, through
 MPI or through NCCL, and records every outcome in SQLite. This package has the
-program, the C library with its headers, examples and the manual.]])
+program, the C libraries with their headers, examples and the manual.]])
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libyaml-dev, libxxhash-dev") # to link the static library
@@ -25,7 +25,8 @@ if(TARGET mpi_module AND MPI_C_LIBRARIES MATCHES "openmpi")
 endif()
 
 # The shlibs that CPack would write offer the look-alike to other packages as NCCL and CUDA.
-file(WRITE ${staging}/shlibs "librehearse ${abi_version} rehearse (>= ${version})\n")
+file(WRITE ${staging}/shlibs "librehearse ${abi_version} rehearse (>= ${version})\n"
+                             "librehearse-tools ${abi_version} rehearse (>= ${version})\n")
 file(WRITE ${staging}/triggers "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${staging}/shlibs ${staging}/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

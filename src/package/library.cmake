@@ -1,4 +1,4 @@
-# Makes librehearse, static and shared, from the objects of `layers`, and installs it.
+# Defines rehearse_library, which makes a static and a shared library of the layers so far.
 set(headers ${PROJECT_SOURCE_DIR}/src/include)
 set(staging ${PROJECT_BINARY_DIR}/package)
 file(MAKE_DIRECTORY ${staging})
@@ -9,60 +9,78 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers}/rehear
 # Callers allocate the public structs, and a minor release may add members to them.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" abi_version ${version})
 
-# An archive cannot hide a name that two of its members share. So the layers become one object, in
-# which only the names of the public headers stay global. Both libraries are that object.
-file(GLOB public_headers CONFIGURE_DEPENDS ${headers}/rehearse/*.h)
-list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
-add_custom_command(
-  OUTPUT ${staging}/rehearse.o
-  COMMAND sed -nEf ${CMAKE_CURRENT_LIST_DIR}/public_names.sed ${public_headers} > public_names
-  COMMAND ${CMAKE_LINKER} -r -o layers.o ${objects}
-  COMMAND ${CMAKE_OBJCOPY} --keep-global-symbols=public_names layers.o rehearse.o
-  DEPENDS ${layers} ${objects} ${public_headers} ${CMAKE_CURRENT_LIST_DIR}/public_names.sed
-  WORKING_DIRECTORY ${staging}
-  COMMENT "Hiding the library's private names"
-  COMMAND_EXPAND_LISTS VERBATIM)
+set(package_folder ${CMAKE_CURRENT_LIST_DIR})
 
-# As flags and not as targets, so that an installed package has nothing to find.
-set(needs ${REHEARSE_YAML_LDFLAGS} ${REHEARSE_XXHASH_LDFLAGS} -lm -pthread)
-add_library(rehearse STATIC ${staging}/rehearse.o)
-add_library(rehearse_shared SHARED ${staging}/rehearse.o)
-add_dependencies(rehearse_shared rehearse) # or Make would run the command above twice at once
-foreach(library rehearse rehearse_shared)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME rehearse LINKER_LANGUAGE C)
-  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${headers}>)
-endforeach()
-target_link_libraries(rehearse INTERFACE ${needs})
-target_link_libraries(
-  rehearse_shared PRIVATE PkgConfig::REHEARSE_YAML PkgConfig::REHEARSE_XXHASH m Threads::Threads)
-target_link_options(
-  rehearse_shared PRIVATE -Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/symbols.map)
-set_target_properties(rehearse PROPERTIES EXPORT_NAME static)
-set_target_properties(
-  rehearse_shared PROPERTIES EXPORT_NAME rehearse VERSION ${version} SOVERSION ${abi_version})
-# A parent project gets the archive under both names, and so has nothing of ours to ship.
-add_library(rehearse::rehearse ALIAS rehearse)
-add_library(rehearse::static ALIAS rehearse)
-
-if(NOT REHEARSE_INSTALL)
-  set_target_properties(rehearse_shared PROPERTIES EXCLUDE_FROM_ALL ON)
-  return()
+if(REHEARSE_INSTALL)
+  include(GNUInstallDirs)
+  include(CMakePackageConfigHelpers)
+  write_basic_package_version_file(
+    ${staging}/rehearse-config-version.cmake VERSION ${version} COMPATIBILITY AnyNewerVersion)
+  install(EXPORT rehearse-targets NAMESPACE rehearse::
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rehearse)
+  install(FILES ${package_folder}/rehearse-config.cmake ${staging}/rehearse-config-version.cmake
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rehearse)
+  file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 endif()
 
-include(GNUInstallDirs)
-install(TARGETS rehearse rehearse_shared EXPORT rehearse-targets
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES ${public_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/rehearse)
+# Makes the targets NAME, which is static, and NAME_shared, and installs them with NAME.pc. Users know
+# them as rehearse::STATIC and rehearse::SHARED. They export the functions of the headers in the
+# FOLDERS of src/include, and need the pkg-config PACKAGES.
+function(rehearse_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 its "" "SHARED;STATIC;DESCRIPTION" "FOLDERS;PACKAGES")
+  set(public_headers "")
+  foreach(folder ${its_FOLDERS})
+    file(GLOB found CONFIGURE_DEPENDS ${headers}/${folder}/*.h)
+    list(APPEND public_headers ${found})
+    if(REHEARSE_INSTALL)
+      install(FILES ${found} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+    endif()
+  endforeach()
 
-include(CMakePackageConfigHelpers)
-write_basic_package_version_file(
-  ${staging}/rehearse-config-version.cmake VERSION ${version} COMPATIBILITY AnyNewerVersion)
-install(EXPORT rehearse-targets NAMESPACE rehearse::
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rehearse)
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/rehearse-config.cmake ${staging}/rehearse-config-version.cmake
-        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/rehearse)
+  # An archive cannot hide a name that two of its members share. So the layers become one object, in
+  # which only the names of the public headers stay global. Both libraries are that object.
+  list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
+  add_custom_command(
+    OUTPUT ${staging}/${name}.o
+    COMMAND sed -nEf ${package_folder}/public_names.sed ${public_headers} > ${name}.names
+    COMMAND ${CMAKE_LINKER} -r -o ${name}.all.o ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbols=${name}.names ${name}.all.o ${name}.o
+    DEPENDS ${layers} ${objects} ${public_headers} ${package_folder}/public_names.sed
+    WORKING_DIRECTORY ${staging}
+    COMMENT "Hiding the private names of lib${name}"
+    COMMAND_EXPAND_LISTS VERBATIM)
 
-file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN needs " " needs)
-configure_file(${CMAKE_CURRENT_LIST_DIR}/rehearse.pc.in ${staging}/rehearse.pc @ONLY)
-install(FILES ${staging}/rehearse.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  add_library(${name} STATIC ${staging}/${name}.o)
+  add_library(${name}_shared SHARED ${staging}/${name}.o)
+  add_dependencies(${name}_shared ${name}) # or Make would run the command above twice at once
+  foreach(library ${name} ${name}_shared)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${headers}>)
+  endforeach()
+  # The archive's needs are flags and not targets, so that an installed package has nothing to find.
+  set(needs "")
+  foreach(package ${its_PACKAGES})
+    list(APPEND needs ${${package}_LDFLAGS})
+    target_link_libraries(${name}_shared PRIVATE PkgConfig::${package})
+  endforeach()
+  list(APPEND needs -lm -pthread)
+  target_link_libraries(${name} INTERFACE ${needs})
+  target_link_libraries(${name}_shared PRIVATE m Threads::Threads)
+  target_link_options(${name}_shared PRIVATE -Wl,--version-script=${package_folder}/symbols.map)
+  set_target_properties(${name} PROPERTIES EXPORT_NAME ${its_STATIC})
+  set_target_properties(
+    ${name}_shared PROPERTIES EXPORT_NAME ${its_SHARED} VERSION ${version} SOVERSION ${abi_version})
+  # A parent project gets the archive under both names, and so has nothing of ours to ship.
+  add_library(rehearse::${its_SHARED} ALIAS ${name})
+  add_library(rehearse::${its_STATIC} ALIAS ${name})
+
+  if(NOT REHEARSE_INSTALL)
+    set_target_properties(${name}_shared PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
+  endif()
+  install(TARGETS ${name} ${name}_shared EXPORT rehearse-targets
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  list(JOIN needs " " needs)
+  configure_file(${package_folder}/rehearse.pc.in ${staging}/${name}.pc @ONLY)
+  install(FILES ${staging}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()

@@ -28,7 +28,7 @@ install(DIRECTORY docs DESTINATION ${manual})
 install(DIRECTORY scenarios DESTINATION ${manual} FILES_MATCHING PATTERN *.yaml)
 install(DIRECTORY sim/machines DESTINATION ${manual}/sim)
 install(FILES ${queries} DESTINATION ${manual}/results)
-install(FILES tests/example/all_reduce.c DESTINATION ${manual}/tests/example)
+install(FILES tests/example/all_reduce.c tests/example/tools.c DESTINATION ${manual}/tests/example)
 install(FILES src/scenario/scenario.schema.json DESTINATION ${manual}/src/scenario)
 
 # The program writes these, which it cannot where it is built for another machine.

@@ -16,3 +16,10 @@ target_link_libraries(user PRIVATE rehearse::rehearse)
 
 add_executable(user_static ../example/all_reduce.c)
 target_link_libraries(user_static PRIVATE rehearse::static)
+
+if(TARGET rehearse::tools)
+  foreach(library tools tools_static)
+    add_executable(user_${library} ../example/tools.c)
+    target_link_libraries(user_${library} PRIVATE rehearse::${library})
+  endforeach()
+endif()

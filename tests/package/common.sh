@@ -29,6 +29,11 @@ expect_sum() {
   expect 0 "device 3 holds 10" "$@"
 }
 
+# Runs a build of tests/example/tools.c.
+expect_tools() {
+  expect 0 "all as expected" "$@" "$root/docs/guides/samples" tools.db
+}
+
 # lacks WHAT PATTERN COMMAND...: no line of the command's output matches.
 lacks() {
   local output

@@ -109,8 +109,8 @@ static rh_status note_lost_rows(rh_arena *arena, const rh_raw_sweep *raw, rh_ncc
                       .text);
 }
 
-static rh_status add_raw_sweep(rh_arena *arena, rh_sweep_shape given, rh_raw_sweep *raw,
-                               rh_nccl_tests *tests) {
+static rh_status add_raw_sweep(rh_arena *arena, const char *path, rh_sweep_shape given,
+                               rh_raw_sweep *raw, rh_nccl_tests *tests) {
   const rh_measured_sweep *sweep = &raw->sweep;
   rh_string_builder notes = {.arena = arena};
   const char *note;
@@ -137,7 +137,7 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
   RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &raws)
                          : rh_raw_sweeps_from_text(arena, source, &raws));
   for (size_t i = 0; i < raws.count; i++)
-    RH_TRY(add_raw_sweep(arena, given, &raws.items[i], tests));
+    RH_TRY(add_raw_sweep(arena, source->path, given, &raws.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)
     return RH_OK;
   for (size_t i = 0; i < raws.count; i++)
