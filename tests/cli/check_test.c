@@ -125,7 +125,8 @@ static void what_is_recorded_agrees_with_the_exit_status(void **state) {
                "{'verdict': 'warning', 'passed': true}, {'verdict': 'clean', 'passed': true},"
                " {'verdict': 'fails', 'passed': false}, {'verdict': 'inconclusive', 'passed':"
                " false, 'caveat': 'the budget ran out; raise --budget'}");
-  assert_contains(shell_expecting(0, "rehearse runs").out, "completed  inconclusive  no");
+  // The outcome before these depends on whether the first schedule ended within the budget.
+  assert_contains(shell_expecting(0, "rehearse runs").out, "  inconclusive  no");
 #define SHOW(verdict) "rehearse show $(rehearse runs | awk '/ " verdict " / {print $1}')"
   assert_contains(shell_expecting(0, SHOW("clean")).out, "warning: deadlock");
   assert_contains(shell_expecting(0, SHOW("warning")).out, "WARN  s (gpus=2)");

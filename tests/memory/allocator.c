@@ -31,9 +31,17 @@ static bool is_inside_libarchive(void) {
   return false;
 }
 
-// The first backtrace loads a library, which must not count as the test's own allocations.
+void pause_leak_check(void) __asm__("__lsan_disable") __attribute__((weak));
+void resume_leak_check(void) __asm__("__lsan_enable") __attribute__((weak));
+
+// The first backtrace loads a library, which must not count as the test's own allocations. The
+// loader keeps some of that memory, and LeakSanitizer cannot tell whose it is through this malloc.
 __attribute__((constructor)) static void load_unwinder(void) {
+  if (pause_leak_check)
+    pause_leak_check();
   is_inside_libarchive();
+  if (resume_leak_check)
+    resume_leak_check();
 }
 
 static bool fails(void) {
