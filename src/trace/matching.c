@@ -225,7 +225,8 @@ rh_status rh_trace_match_calls(rh_trace *trace) {
   for (uint32_t r = 0; r < trace->rank_count; r++)
     for (size_t i = 0; i < trace->ranks[r].events.count; i++) {
       trace->ranks[r].events.items[i].rank = r;
-      RH_TRY(rh_matcher_add(&m, &trace->ranks[r].events.items[i]));
+      if (trace->ranks[r].events.items[i].group)
+        RH_TRY(rh_matcher_add(&m, &trace->ranks[r].events.items[i]));
     }
   for (size_t g = 0; g < trace->groups.count; g++)
     RH_TRY(sort_by_progress(trace, trace->groups.items[g]));

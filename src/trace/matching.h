@@ -37,7 +37,7 @@ rh_status rh_matcher_add(rh_matcher *matcher, rh_trace_event *call);
 // Sets the `transfer` of a match that has all its calls.
 void rh_trace_match_measure(const rh_trace *trace, rh_trace_match *match);
 
-// Matches all events of the trace's ranks, and finds which matches are settled. A call gets no
+// Matches all events that have a group, and finds which matches are settled. A call gets no
 // match if its peer is unknown, or if the others' calls were overwritten or came after their dumps.
 rh_status rh_trace_match_calls(rh_trace *trace);
 
