@@ -196,6 +196,7 @@ static rh_status sweep_sizes(bench *b) {
 static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
   bench b = {cli, .table = {&b.plan, &b.run, cli->is_json, {.arena = &cli->arena}}};
   RH_TRY(rh_bench_plan_read(cli, launcher, &b.run, &b.plan));
+  b.plan.is_real = rh_backend_has(b.run.backends.items[0], RH_IS_REAL);
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);

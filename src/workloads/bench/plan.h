@@ -22,6 +22,7 @@ typedef struct rh_bench_plan {
   uint32_t step_factor; // used in place of the step if it is more than 1
   uint32_t warmups;
   bool checks;
+  bool is_real; // it runs on a real backend
   rh_average average;
 } rh_bench_plan;
 

@@ -11,56 +11,62 @@
 #define OWN_SHARE "both[device * count:(device + 1) * count]"
 
 // Values that vary along a buffer are worked out one by one, which would be most of a large row's
-// time.
+// time on the mock. A real library could misplace data at any size, so there they always vary.
 enum {
   MOST_VARIED_BYTES = 256 << 10
 };
 
-static bool is_varied(const rh_measured_row *row) {
-  return row->bytes <= MOST_VARIED_BYTES;
+// What decides the values of a row's buffers.
+typedef struct row_values {
+  rh_type type;
+  const char *op;
+  bool is_varied;
+} row_values;
+
+static row_values values_of(const rh_bench_plan *plan, const rh_measured_row *row) {
+  return (row_values){row->type, row->op, plan->is_real || row->bytes <= MOST_VARIED_BYTES};
 }
 
-static const char *varied(const rh_measured_row *row, const char *index) {
-  return is_varied(row) ? index : "(devices - 1)";
+static const char *varied(const row_values *row, const char *index) {
+  return row->is_varied ? index : "(devices - 1)";
 }
 
 // Small whole numbers, so that every type holds them and any order of reduction is exact. In a
 // reduction each element comes from one rank, and the others give what changes nothing.
-static rh_short_string value_of(const rh_measured_row *row, const char *rank, const char *index) {
+static rh_short_string value_of(const row_values *row, const char *rank, const char *index) {
   const int precision = rh_type_precision(row->type);
   const int period = precision && precision < 8 ? 7 : 101;
   return rh_format("1 + (%s + 3 * (%s)) %% %d", varied(row, index), rank, period);
 }
 
 // A byte cannot hold a value times the number of ranks.
-static bool is_scaled_for_average(const rh_measured_row *row) {
+static bool is_scaled_for_average(const row_values *row) {
   return strcmp(row->op, "avg") == 0 && rh_type_size(row->type) > 1;
 }
 
-static rh_short_string contribution_of(const rh_measured_row *row) {
+static rh_short_string contribution_of(const row_values *row) {
   return rh_format("(%s)%s", value_of(row, "0", "i").text,
                    is_scaled_for_average(row) ? " * devices" : "");
 }
 
 // A large reduction's input starts neutral, and gets its contribution from a fill.
-static rh_short_string input_of(const rh_measured_row *row) {
+static rh_short_string input_of(const row_values *row) {
   if (!row->op)
     return value_of(row, "device", "i");
   const int neutral = strcmp(row->op, "prod") == 0 ? 1 : strcmp(row->op, "min") == 0 ? 112 : 0;
-  return is_varied(row)
+  return row->is_varied
              ? rh_format("i %% devices == device ? %s : %d", contribution_of(row).text, neutral)
              : rh_format("%d", neutral);
 }
 
-static rh_short_string reduced_of(const rh_measured_row *row, const char *index) {
+static rh_short_string reduced_of(const row_values *row, const char *index) {
   const rh_short_string value = value_of(row, "0", index);
   if (strcmp(row->op, "avg") != 0 || is_scaled_for_average(row))
     return value;
   return rh_format("(%s)%s / devices", value.text, rh_type_precision(row->type) ? " * 1.0" : "");
 }
 
-static rh_short_string output_of(rh_benchmark collective, const rh_measured_row *row,
-                                 bool is_in_place) {
+static rh_short_string output_of(rh_benchmark collective, const row_values *row, bool is_in_place) {
   switch (collective) {
   case RH_BENCH_ALL_GATHER:
     return value_of(row, "i / count", "i % count");
@@ -81,6 +87,7 @@ typedef struct builder {
   rh_tree tree;
   const rh_bench_plan *plan;
   const rh_measured_row *row;
+  row_values values;
   rh_benchmark collective;
   struct {
     const rh_part *start, *call, *end, *check;
@@ -155,7 +162,7 @@ static const char *whole_count(rh_benchmark collective) {
 // Each rank contributes the part after its own, so the loss of any rank shows, also in a
 // reduce-scatter.
 static void put_contribution(builder *b, rh_part *thunks, const char *buffer) {
-  if (!b->row->op || is_varied(b->row))
+  if (!b->row->op || b->values.is_varied)
     return;
   const char *whole = whole_count(b->collective);
   rh_part *fill = rh_tree_put_thunk(&b->tree, thunks, "fill");
@@ -163,7 +170,7 @@ static void put_contribution(builder *b, rh_part *thunks, const char *buffer) {
               "%s[(device + 1) %% devices * %s / devices:"
               "((device + 1) %% devices + 1) * %s / devices]",
               buffer, whole, whole);
-  rh_tree_put(&b->tree, fill, "value", "%s", contribution_of(b->row).text);
+  rh_tree_put(&b->tree, fill, "value", "%s", contribution_of(&b->values).text);
 }
 
 static void put_expectation(builder *b, rh_part *buffers, const char *slice, bool is_in_place) {
@@ -172,7 +179,7 @@ static void put_expectation(builder *b, rh_part *buffers, const char *slice, boo
   if (b->collective == RH_BENCH_REDUCE)
     rh_tree_put(&b->tree, expectation, "where", "device == root");
   rh_tree_put(&b->tree, expectation, "equals", "%s",
-              output_of(b->collective, b->row, is_in_place).text);
+              output_of(b->collective, &b->values, is_in_place).text);
   // The input, 1 / ranks and their product are each rounded. A lost rank would leave 0.
   const int precision = rh_type_precision(b->row->type);
   const uint32_t ranks = b->plan->sweep.shape.ranks;
@@ -189,7 +196,10 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
     return;
   const bool is_gather = b->collective == RH_BENCH_ALL_GATHER;
   const rh_short_string input =
-      is_gather ? value_of(b->row, "device", "i % count") : input_of(b->row);
+      is_gather ? value_of(&b->values, "device", "i % count") : input_of(&b->values);
+  // A rank's fill must not slow down another rank that is still being timed.
+  if (b->plan->is_real)
+    rh_tree_put_thunk(tree, thunks, "barrier");
   rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
@@ -240,14 +250,14 @@ rh_status rh_bench_scenario_create(const rh_bench_plan *plan, const rh_measured_
   const rh_benchmark collective = plan->sweep.shape.collective;
   const char *whole = whole_count(collective);
   const bool checks = plan->checks && row->count;
-  builder b = {.plan = plan, .row = row, .collective = collective};
+  builder b = {.plan = plan, .row = row, .values = values_of(plan, row), .collective = collective};
   rh_part *root = rh_tree_begin(&b.tree);
   put_parameters(&b, rh_tree_put_map(&b.tree, root, "params"));
   rh_tree_put(&b.tree, root, "devices", "%u", plan->sweep.shape.ranks);
   rh_tree_put(&b.tree, root, "processes", "%u", plan->processes);
   rh_part *buffers = rh_tree_put_map(&b.tree, root, "buffers");
   put_buffer(&b, buffers, "sent", row->type, collective == RH_BENCH_ALL_GATHER ? "count" : whole,
-             checks ? input_of(row).text : "0");
+             checks ? input_of(&b.values).text : "0");
   put_buffer(&b, buffers, "received", row->type,
              collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole, "0");
   put_buffer(&b, buffers, "both", row->type, whole, "0");
