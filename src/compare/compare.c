@@ -250,6 +250,8 @@ static rh_status judge(comparer *c, const rh_comparison_terms *terms) {
   RH_TRY(judge_values(c, terms));
   if (rh_verdict_of(c->checks.items, c->checks.count) == RH_PASSED)
     RH_TRY(judge_verdicts(c));
+  if (terms->needs_two_runs && same(c->a, c->b, "run"))
+    RH_TRY(add_check(c, "partner", RH_UNDECIDED, rh_format("both sides select the same run")));
   RH_TRY(rh_json_set(c->comparison, "agree",
                      truth_of(rh_verdict_of(c->checks.items, c->checks.count))));
   if (rh_is_profiled(c->a) || rh_is_profiled(c->b))

@@ -16,7 +16,8 @@ typedef struct rh_comparison_terms {
   rh_compared_run b;
   rh_compared_run values_of_a; // if it has a run, the values of B are held to that one's
   bool limits_time;
-  double most_slower; // in percent
+  double most_slower;  // in percent
+  bool needs_two_runs; // a run that is its own partner shows that the other is missing
 } rh_comparison_terms;
 
 // Gives what `compare --json` prints, which the caller releases whatever happens. Its `checks` say

@@ -68,7 +68,9 @@ static rh_verdict verdict_on(const rh_expectation *ruler, rh_number value, rh_nu
   if (!rh_number_is_near(value, stated, leeway->bound + own_error) ||
       error > leeway->absolute + own_error * size)
     return RH_FAILED;
-  if (size == 0 || error <= (leeway->sure + own_error) * size)
+  if (size == 0)
+    return error < leeway->term / 2 ? RH_PASSED : RH_UNDECIDED;
+  if (error <= (leeway->sure + own_error) * size)
     return RH_PASSED;
   if (isnan(leeway->truth))
     return RH_UNDECIDED;

@@ -1,5 +1,6 @@
 #include "base/units.h"
 #include "run/expect.h"
+#include "runtime/job/program.h"
 
 static rh_status add_comparison(rh_result *result, const char *subject, bool holds,
                                 const char *found, const char *expected) {
@@ -93,6 +94,28 @@ static rh_status judge_time(const rh_expectations *expected, rh_result *result) 
                         rh_format("at %s %s", is_short ? "least" : "most", bound.text).text);
 }
 
+// A condition that cannot be evaluated has already ended the run as an error.
+static bool runs_somewhere(const rh_job *job, const rh_program *program) {
+  bool runs = false;
+  for (uint32_t d = 0; !runs && d < job->assignment.devices->count; d++) {
+    int64_t variables[RH_VARIABLE_LOOPS];
+    rh_job_bind_device(job, d, variables);
+    const rh_status status = rh_evaluate_condition(program->where, variables, &runs);
+    runs = rh_failed(status) || runs;
+    rh_status_free(status);
+  }
+  return runs;
+}
+
+static rh_status check_some_program_ran(const rh_job *job, rh_result *result) {
+  bool has_run = job->programs.count == 0;
+  for (size_t i = 0; !has_run && i < job->programs.count; i++)
+    has_run = runs_somewhere(job, job->programs.items[i]);
+  return has_run ? RH_OK
+                 : rh_result_add_check(result, "programs", RH_UNDECIDED,
+                                       "no 'where' selects a device, so nothing ran");
+}
+
 rh_status rh_expect_outcome(const rh_finished_run *evidence) {
   const rh_expectations *expected = &evidence->job->expected;
   rh_result *result = evidence->result;
@@ -104,5 +127,6 @@ rh_status rh_expect_outcome(const rh_finished_run *evidence) {
       unseen |= 1U << RH_FINDING_WRONG_VALUE;
   RH_TRY(judge_outcome(expected, result));
   RH_TRY(judge_findings(evidence, unseen));
+  RH_TRY(check_some_program_ran(evidence->job, result));
   return judge_time(expected, result);
 }

@@ -48,6 +48,9 @@ static void what_could_not_be_judged_is_inconclusive(void **state) {
       "name: a}]\n"
       "faults: [kill: {device: 1, before: a}]\n"
       "expect: {findings: [device_lost], buffers: {x: {equals: 9, where: device == 1}}}\n",
+      "scenario: 1\ndevices: 4\n"
+      "buffers: {x: {type: f16, count: 1, init: 'device == 0 ? 0 : device % 2 ? 1e-7 : -1e-7'}}\n"
+      "thunks: [all_reduce: {in: x}]\nexpect: {buffers: {x: 0}}\n",
   };
   for (size_t i = 0; i < RH_LENGTH(jobs); i++) {
     write_file("s.yaml", jobs[i]);
@@ -129,6 +132,34 @@ static void a_scenario_that_no_backend_ran_is_inconclusive(void **state) {
                   "b: no backend ran it");
 }
 
+static void a_job_that_no_device_runs_is_inconclusive(void **state) {
+  write_file("s.yaml", "scenario: 1\nparams: {n: 2}\ndevices: n\n"
+                       "programs: [{where: device == 2, thunks: [compute: {time: 1us}]}]\n");
+  assert_contains(shell_expecting(3, "rehearse run s.yaml").out, "nothing ran");
+  shell_expecting(3, "rehearse check s.yaml");
+  shell_expecting(0, "rehearse run s.yaml --set n=3");
+}
+
+static void a_run_is_not_its_own_partner(void **state) {
+  write_file("s.yaml", JOB);
+  shell_expecting(0, "rehearse run s.yaml --backend sim --tag old");
+  assert_contains(shell_expecting(3, "rehearse compare old sim --fail-slower 5").out, "same run");
+  shell_expecting(0, "rehearse run s.yaml --backend sim && rehearse compare old sim");
+}
+
+// Otherwise data that lands in the wrong place within a rank's block would not count as wrong.
+static void a_large_real_benchmark_varies_its_values(void **state) {
+  static const char *const collectives[] = {"all_reduce", "all_gather", "reduce_scatter",
+                                            "alltoall",   "broadcast",  "sendrecv"};
+  for (size_t i = 0; i < RH_LENGTH(collectives); i++)
+    shell_expecting(
+        0, "rehearse bench %s --devices 3 --backend lookalike -b 1M -e 1M -n 1 -w 1 --record all",
+        collectives[i]);
+  assert_answer("SELECT count(*) FROM buffers WHERE name = 'received' AND device = 0 AND "
+                "max - min = 100",
+                "6");
+}
+
 static void an_endless_loop_hides_no_deadlock_and_is_none(void **state) {
   write_file("s.yaml", "scenario: 1\nparams: {hangs: 0}\ndevices: 4\n"
                        "cliques: {pair: [[0, 1], [2, 3]]}\n"
@@ -182,6 +213,9 @@ int main(void) {
       shell_test(a_scenario_that_no_backend_ran_is_inconclusive),
       shell_test(an_endless_loop_hides_no_deadlock_and_is_none),
       shell_test(a_tiny_value_is_not_0),
+      shell_test(a_job_that_no_device_runs_is_inconclusive),
+      shell_test(a_run_is_not_its_own_partner),
+      shell_test(a_large_real_benchmark_varies_its_values),
       shell_test(a_sample_does_not_hide_the_straggler),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

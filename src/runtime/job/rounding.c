@@ -205,6 +205,9 @@ rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t grou
   const double possible = r->may_lose ? RH_MAX_OF(r->relative, usual) : r->relative;
   const double sure = fmax(fmin(fmin(possible, share - r->relative), RH_WIDEST_BOUND), 0);
   return (rh_allowed_change){fmax(sure, fmin(possible, usual)),
-                             r->absolute * (rh_type_is_complex(type) ? 2 : 1), sure, r->truth,
-                             share};
+                             r->absolute * (rh_type_is_complex(type) ? 2 : 1),
+                             sure,
+                             r->truth,
+                             share,
+                             r == &unknown ? INFINITY : share * size_of(r)};
 }

@@ -61,6 +61,7 @@ typedef struct rh_allowed_change {
   double sure;     // relative; within this, no lost contribution could be the cause
   double truth;    // as a rounding's, where the arithmetic is known to be right; else NaN
   double share;    // of one contribution
+  double term;     // the size of one contribution, by which to judge an expected 0
 } rh_allowed_change;
 
 // `group` is the size of the largest reduction that can reach the buffer, or 0. Where nothing more
