@@ -1,3 +1,4 @@
+// Finds the command, parses its options and runs it.
 #include <string.h>
 
 #include "cli/commands/commands.h"
@@ -12,7 +13,7 @@ static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
     rh_invocation_note(cli, RH_EXIT_BAD_INPUT);
     return RH_OK;
   }
-  // How a supervisor starts this program again; no command for people.
+  // A supervisor starts its workers with this command, which the help does not list.
   if (strcmp(argv[1], "worker") == 0)
     rh_worker_main(argc - 2, argv + 2);
   if (strcmp(argv[1], "--version") == 0) {
@@ -32,7 +33,7 @@ static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
 
 int main(int argc, char **argv) {
   rh_invocation cli = {0};
-  rh_prepare_for_exhaustion();
+  rh_handle_exhausted_resources();
   rh_invocation_report(&cli, dispatch(&cli, argc, argv));
   rh_progress_stop();
   rh_invocation_report(&cli, rh_output_flush());

@@ -24,7 +24,7 @@ static void pass_over(int signal) {
   (void)signal;
 }
 
-void rh_prepare_for_exhaustion(void) {
+void rh_handle_exhausted_resources(void) {
   json_set_alloc_funcs(allocate_or_end, free);
   sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = pass_over, .sa_flags = SA_RESTART}, NULL);
 }

@@ -23,10 +23,6 @@ static bool same(const json_t *a, const json_t *b, const char *column) {
   return json_equal(json_object_get(a, column), json_object_get(b, column));
 }
 
-static bool is(const json_t *run, const char *column, const char *text) {
-  return strcmp(rh_row_text(run, column), text) == 0;
-}
-
 static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict,
                            rh_short_string detail) {
   const char *kept;
@@ -34,15 +30,15 @@ static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict,
   return RH_PUSH(&c->arena, c->checks, (rh_check){subject, verdict, kept});
 }
 
-// True, false, or null for what was not established.
+// Gives null for what was not established.
 static json_t *truth_of(rh_verdict verdict) {
   return verdict >= RH_NOT_CHECKED ? json_null() : json_boolean(verdict == RH_PASSED);
 }
 
-// 0 for an outcome that this release does not know.
+// Returns 0 for an outcome that this release does not know.
 static unsigned outcomes_like(const json_t *run) {
   for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
-    if (is(run, "outcome", rh_outcome_name(outcome)))
+    if (rh_row_is(run, "outcome", rh_outcome_name(outcome)))
       return rh_outcomes_like(outcome);
   return 0;
 }
@@ -50,24 +46,25 @@ static unsigned outcomes_like(const json_t *run) {
 static bool has_finding(const json_t *run, rh_finding_kind kind) {
   const json_t *findings = json_object_get(run, "findings");
   for (size_t i = 0; i < json_array_size(findings); i++)
-    if (is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind)))
+    if (rh_row_is(json_array_get(findings, i), "kind", rh_finding_kind_name(kind)))
       return true;
   return false;
 }
 
 // A timeout that was not shown to be a deadlock might have ended in any way, as a limit might.
 static bool may_only_be_slow(const json_t *run) {
-  return is(run, "outcome", "timeout") && !has_finding(run, RH_FINDING_DEADLOCK);
+  return rh_row_is(run, "outcome", "timeout") && !has_finding(run, RH_FINDING_DEADLOCK);
 }
 
 static rh_status judge_outcomes(comparer *c) {
   const json_t *a = c->a, *b = c->b;
   const bool are_alike = same(a, b, "outcome") || outcomes_like(a) & outcomes_like(b);
-  const bool is_cut_short = is(a, "outcome", "limit") || is(b, "outcome", "limit") ||
+  const bool is_cut_short = rh_row_is(a, "outcome", "limit") || rh_row_is(b, "outcome", "limit") ||
                             (are_alike && (may_only_be_slow(a) || may_only_be_slow(b)));
   // Two runs that broke down unexpectedly have shown nothing, and least of all the same thing.
-  const bool have_broken = are_alike && is(a, "outcome", "error") &&
-                           !(is(a, "conclusion", "passed") && is(b, "conclusion", "passed"));
+  const bool have_broken =
+      are_alike && rh_row_is(a, "outcome", "error") &&
+      !(rh_row_is(a, "conclusion", "passed") && rh_row_is(b, "conclusion", "passed"));
   const rh_verdict verdict = is_cut_short || have_broken ? RH_UNDECIDED
                              : are_alike                 ? RH_PASSED
                                                          : RH_FAILED;
@@ -77,17 +74,17 @@ static rh_status judge_outcomes(comparer *c) {
       rh_format("%s against %s", rh_row_text(a, "outcome"), rh_row_text(b, "outcome")));
 }
 
-// "failed with race".
+// For example "failed with race".
 static rh_short_string format_verdict(const json_t *run) {
-  rh_short_string phrase = rh_format("%s", rh_row_text(run, "conclusion"));
+  rh_short_string text = rh_format("%s", rh_row_text(run, "conclusion"));
   const char *joint = " with ";
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
     if (has_finding(run, kind)) {
-      phrase = rh_format("%s%s%s", phrase.text, joint, rh_finding_kind_name(kind));
+      text = rh_format("%s%s%s", text.text, joint, rh_finding_kind_name(kind));
       joint = " and ";
     }
   }
-  return phrase;
+  return text;
 }
 
 // A race or a missed expectation changes neither the outcome nor, always, the values. Only runs
@@ -97,16 +94,16 @@ static rh_status judge_verdicts(comparer *c) {
   const rh_short_string one = format_verdict(a), other = format_verdict(b);
   const rh_short_string both = rh_format("%s against %s", one.text, other.text);
   const bool are_rows = json_object_get(a, "measurement") && json_object_get(b, "measurement");
-  if (are_rows && (is(a, "conclusion", "failed") || is(b, "conclusion", "failed")))
+  if (are_rows && (rh_row_is(a, "conclusion", "failed") || rh_row_is(b, "conclusion", "failed")))
     return add_check(c, "verdicts", RH_FAILED, both);
-  if (is(a, "conclusion", "inconclusive") || is(b, "conclusion", "inconclusive"))
+  if (rh_row_is(a, "conclusion", "inconclusive") || rh_row_is(b, "conclusion", "inconclusive"))
     return add_check(c, "verdicts", RH_UNDECIDED, both);
   if (same(a, b, "backend") && strcmp(one.text, other.text) != 0)
     return add_check(c, "verdicts", RH_FAILED, both);
   if (!same(a, b, "conclusion"))
     return add_check(c, "verdicts", RH_UNDECIDED,
                      rh_format("%s, on backends that judge different things", both.text));
-  return is(a, "conclusion", "passed")
+  return rh_row_is(a, "conclusion", "passed")
              ? RH_OK
              : add_check(c, "verdicts", RH_UNDECIDED,
                          rh_format("%s; if that is meant, say so under 'expect'", both.text));
@@ -120,8 +117,9 @@ static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {
 
 static rh_status compare_times(const rh_store *store, const json_t *a, const json_t *b,
                                json_t *comparison) {
-  const bool is_comparable = is(a, "clock", "host") == is(b, "clock", "host") &&
-                             is(a, "outcome", "completed") && is(b, "outcome", "completed");
+  const bool is_comparable = rh_row_is(a, "clock", "host") == rh_row_is(b, "clock", "host") &&
+                             rh_row_is(a, "outcome", "completed") &&
+                             rh_row_is(b, "outcome", "completed");
   json_t *thunks;
   RH_TRY(rh_json_set(
       comparison, "time_ratio",
@@ -177,11 +175,11 @@ static rh_status judge_wrong_counts(comparer *c, rh_check *check) {
                        &check->detail);
 }
 
-static rh_status judge_values(comparer *c, const rh_comparison_terms *terms) {
-  const json_t *stand_in = terms->values_of_a.run;
+static rh_status judge_values(comparer *c, const rh_pair_request *request) {
+  const json_t *stand_in = request->values_of_a.run;
   rh_check check;
-  RH_TRY(rh_compare_values(c->store, &c->arena, stand_in ? terms->values_of_a : terms->a, terms->b,
-                           &check, c->comparison));
+  RH_TRY(rh_compare_values(c->store, &c->arena, stand_in ? request->values_of_a : request->a,
+                           request->b, &check, c->comparison));
   RH_TRY(judge_wrong_counts(c, &check));
   if (stand_in && check.verdict != RH_NOT_CHECKED) {
     rh_string_builder text = {.arena = &c->arena};
@@ -193,20 +191,20 @@ static rh_status judge_values(comparer *c, const rh_comparison_terms *terms) {
   return RH_PUSH(&c->arena, c->checks, check);
 }
 
-// NULL if the times tell whether B is slower on GPUs.
+// Returns NULL if the times tell whether B is slower on GPUs.
 static const char *reason_to_doubt_times(const json_t *a, const json_t *b) {
-  if (!is(a, "outcome", "completed") || !is(b, "outcome", "completed"))
+  if (!rh_row_is(a, "outcome", "completed") || !rh_row_is(b, "outcome", "completed"))
     return "a run that did not complete has no time";
-  if (is(a, "clock", "host") || is(b, "clock", "host"))
+  if (rh_row_is(a, "clock", "host") || rh_row_is(b, "clock", "host"))
     return "the host's clock says nothing about GPUs; use --backend sim or nccl";
-  if (is(a, "clock", "shared_gpu") != is(b, "clock", "shared_gpu"))
+  if (rh_row_is(a, "clock", "shared_gpu") != rh_row_is(b, "clock", "shared_gpu"))
     return "only one of the runs shared a GPU among its ranks";
   return rh_row_number(a, "time_us") > 0 && rh_row_number(b, "time_us") > 0
              ? NULL
              : "one of the runs took no time";
 }
 
-// 0 unless both have it.
+// Returns 0 unless both runs have the column.
 static double ratio_in(const json_t *a, const json_t *b, const char *column) {
   const double first = rh_row_number(a, column);
   return first > 0 ? rh_row_number(b, column) / first : 0;
@@ -222,7 +220,7 @@ static rh_status judge_speed(comparer *c, double most_slower) {
   const double in_place = 100 * (ratio_in(json_object_get(c->a, "measurement"),
                                           json_object_get(c->b, "measurement"), "in_place_us") -
                                  1);
-  // A ratio of 1.05 is a hair over 5% in binary.
+  // A ratio of 1.05 is slightly over 5% in binary.
   const double limit = most_slower + 1e-9;
   const bool is_only_in_place = usual <= limit && in_place > limit;
   const double percent = is_only_in_place ? in_place : usual;
@@ -244,13 +242,13 @@ static rh_status conclude(const rh_check *checks, size_t count, json_t *comparis
                      json_string(rh_verdict_name(rh_verdict_of(checks, count))));
 }
 
-static rh_status judge(comparer *c, const rh_comparison_terms *terms) {
+static rh_status judge(comparer *c, const rh_pair_request *request) {
   RH_TRY(rh_compare_changes(c->store, &c->arena, c->a, c->b, c->comparison));
   RH_TRY(judge_outcomes(c));
-  RH_TRY(judge_values(c, terms));
+  RH_TRY(judge_values(c, request));
   if (rh_verdict_of(c->checks.items, c->checks.count) == RH_PASSED)
     RH_TRY(judge_verdicts(c));
-  if (terms->needs_two_runs && same(c->a, c->b, "run"))
+  if (request->needs_two_runs && same(c->a, c->b, "run"))
     RH_TRY(add_check(c, "partner", RH_UNDECIDED, rh_format("both sides select the same run")));
   RH_TRY(rh_json_set(c->comparison, "agree",
                      truth_of(rh_verdict_of(c->checks.items, c->checks.count))));
@@ -258,19 +256,19 @@ static rh_status judge(comparer *c, const rh_comparison_terms *terms) {
     RH_TRY(rh_compare_transfers(c->store, rh_row_text(c->a, "run"), rh_row_text(c->b, "run"),
                                 c->comparison));
   RH_TRY(compare_times(c->store, c->a, c->b, c->comparison));
-  if (terms->limits_time)
-    RH_TRY(judge_speed(c, terms->most_slower));
+  if (request->limits_time)
+    RH_TRY(judge_speed(c, request->most_slower));
   return conclude(c->checks.items, c->checks.count, c->comparison);
 }
 
-rh_status rh_compare_runs(const rh_store *store, const rh_comparison_terms *terms,
+rh_status rh_compare_runs(const rh_store *store, const rh_pair_request *request,
                           json_t **comparison) {
-  const json_t *a = terms->a.run, *b = terms->b.run;
+  const json_t *a = request->a.run, *b = request->b.run;
   *comparison = json_pack("{s:O, s:o, s:o}", "scenario", json_object_get(a, "scenario"), "a",
                           side_of(a), "b", side_of(b));
   RH_TRY(rh_allocated(*comparison));
   comparer c = {store, a, b, *comparison};
-  const rh_status status = judge(&c, terms);
+  const rh_status status = judge(&c, request);
   rh_arena_free(&c.arena);
   return status;
 }
@@ -284,7 +282,7 @@ rh_status rh_compare_with_nothing(const json_t *run, rh_check why, json_t **comp
 static const json_t *find_check(const json_t *comparison, const char *key, const char *text) {
   const json_t *checks = json_object_get(comparison, "checks");
   for (size_t i = 0; i < json_array_size(checks); i++)
-    if (is(json_array_get(checks, i), key, text))
+    if (rh_row_is(json_array_get(checks, i), key, text))
       return json_array_get(checks, i);
   return NULL;
 }
@@ -294,7 +292,7 @@ const json_t *rh_comparison_check(const json_t *comparison, const char *subject)
 }
 
 const json_t *rh_comparison_cause(const json_t *comparison) {
-  return is(comparison, "conclusion", "passed")
+  return rh_row_is(comparison, "conclusion", "passed")
              ? NULL
              : find_check(comparison, "verdict", rh_row_text(comparison, "conclusion"));
 }

@@ -11,21 +11,21 @@ typedef struct rh_compared_run {
 } rh_compared_run;
 
 // What is asked of a comparison.
-typedef struct rh_comparison_terms {
+typedef struct rh_pair_request {
   rh_compared_run a;
   rh_compared_run b;
-  rh_compared_run values_of_a; // if it has a run, the values of B are held to that one's
+  rh_compared_run values_of_a; // if it has a run, B's values are compared with that one's
   bool limits_time;
   double most_slower;  // in percent
   bool needs_two_runs; // a run that is its own partner shows that the other is missing
-} rh_comparison_terms;
+} rh_pair_request;
 
 // Gives what `compare --json` prints, which the caller releases whatever happens. Its `checks` say
 // what was asked and established, and `conclusion` and the other verdicts follow from them.
-rh_status rh_compare_runs(const rh_store *store, const rh_comparison_terms *terms,
+rh_status rh_compare_runs(const rh_store *store, const rh_pair_request *request,
                           json_t **comparison);
 
-// For a run that has no partner: the `run`, and `why` as the only one of the `checks`.
+// Describes a run that has no partner. It has the `run`, and `why` as the only one of the `checks`.
 rh_status rh_compare_with_nothing(const json_t *run, rh_check why, json_t **comparison);
 
 // The check with this subject, or NULL.

@@ -23,27 +23,26 @@ static bool may_be_lost(rh_number one, rh_number other, double negligible) {
          hypot(rh_number_real(left), left.imaginary) > negligible;
 }
 
-static rh_likeness_of_contents compare_kept(const rh_contents *a, const rh_contents *b,
-                                            double bound) {
+static rh_contents_verdict compare_kept(const rh_contents *a, const rh_contents *b, double bound) {
   const double largest = fmax(fabs(a->least), fabs(a->most));
   const double negligible = isfinite(largest) ? bound * largest : 0;
-  rh_likeness_of_contents likeness = {RH_PASSED, RH_NO_INDEX};
+  rh_contents_verdict judged = {RH_PASSED, RH_NO_INDEX};
   for (uint64_t k = 0; k < a->kept_count; k++) {
     const rh_number one = rh_element_load(a->type, a->kept, k);
     const rh_number other = rh_element_load(a->type, b->kept, k);
     if (!are_near(one, other, bound))
-      return (rh_likeness_of_contents){
+      return (rh_contents_verdict){
           RH_FAILED, k * a->stride, rh_format("[%" PRIu64 "]", k * a->stride),
           rh_format("is %s against %s%s%s", rh_format_element(a->type, one).text,
                     rh_format_element(a->type, other).text, beyond(bound).text,
                     a->stride > 1 ? " (the first in a sample)" : "")};
-    if (likeness.verdict == RH_PASSED && may_be_lost(one, other, negligible))
-      likeness = (rh_likeness_of_contents){
+    if (judged.verdict == RH_PASSED && may_be_lost(one, other, negligible))
+      judged = (rh_contents_verdict){
           RH_UNDECIDED, RH_NO_INDEX, rh_format("[%" PRIu64 "]", k * a->stride),
           rh_format("is %s against %s, which cancellation and a lost value could both explain",
                     rh_format_element(a->type, one).text, rh_format_element(a->type, other).text)};
   }
-  return likeness;
+  return judged;
 }
 
 // Whether no two stretches whose elements all agree can have these sums.
@@ -70,28 +69,28 @@ static bool extremes_differ(double a, double b, double bound) {
                    bound);
 }
 
-static rh_likeness_of_contents compare_samples(const rh_contents *a, const rh_contents *b,
-                                               double bound) {
-  const rh_likeness_of_contents sampled = compare_kept(a, b, bound);
+static rh_contents_verdict compare_samples(const rh_contents *a, const rh_contents *b,
+                                           double bound) {
+  const rh_contents_verdict sampled = compare_kept(a, b, bound);
   if (sampled.verdict == RH_FAILED)
     return sampled;
   for (size_t s = 0; s < a->stretch_count && s < b->stretch_count; s++)
     if (stretches_differ(a, &a->stretches[s], &b->stretches[s], bound))
-      return (rh_likeness_of_contents){RH_FAILED,
-                                       RH_NO_INDEX,
-                                       rh_format("[%" PRIu64 ":%" PRIu64 "]", s * a->stretch_length,
-                                                 RH_MIN_OF((s + 1) * a->stretch_length, a->count)),
-                                       {"differs; run with --record all to find the element"}};
+      return (rh_contents_verdict){RH_FAILED,
+                                   RH_NO_INDEX,
+                                   rh_format("[%" PRIu64 ":%" PRIu64 "]", s * a->stretch_length,
+                                             RH_MIN_OF((s + 1) * a->stretch_length, a->count)),
+                                   {"differs; run with --record all to find the element"}};
   const double extremes[2][2] = {{a->least, b->least}, {a->most, b->most}};
   for (size_t i = 0; i < 2 && !rh_type_is_complex(a->type); i++)
     if (extremes_differ(extremes[i][0], extremes[i][1], bound))
-      return (rh_likeness_of_contents){RH_FAILED, RH_NO_INDEX,
-                                       .what = rh_format("has a %s of %g against %g%s",
-                                                         i ? "maximum" : "minimum", extremes[i][0],
-                                                         extremes[i][1], beyond(bound).text)};
+      return (rh_contents_verdict){RH_FAILED, RH_NO_INDEX,
+                                   .what = rh_format("has a %s of %g against %g%s",
+                                                     i ? "maximum" : "minimum", extremes[i][0],
+                                                     extremes[i][1], beyond(bound).text)};
   if (bound == 0)
-    return (rh_likeness_of_contents){RH_FAILED, RH_NO_INDEX, .what = {"has another digest"}};
-  return (rh_likeness_of_contents){
+    return (rh_contents_verdict){RH_FAILED, RH_NO_INDEX, .what = {"has another digest"}};
+  return (rh_contents_verdict){
       RH_UNDECIDED, RH_NO_INDEX,
       .what = {"is not the same bit for bit, and only a sample was kept; run with --record all"}};
 }
@@ -113,7 +112,7 @@ static void use_every_element(rh_contents *contents) {
 }
 
 rh_status rh_compare_contents(rh_arena *scratch, rh_contents a, rh_contents b, double bound,
-                              rh_likeness_of_contents *likeness) {
+                              rh_contents_verdict *judged) {
   use_every_element(&a);
   use_every_element(&b);
   if (a.stride != b.stride) {
@@ -122,6 +121,6 @@ rh_status rh_compare_contents(rh_arena *scratch, rh_contents a, rh_contents b, d
   }
   if (a.stride != b.stride)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the samples do not line up");
-  *likeness = a.stride == 1 ? compare_kept(&a, &b, bound) : compare_samples(&a, &b, bound);
+  *judged = a.stride == 1 ? compare_kept(&a, &b, bound) : compare_samples(&a, &b, bound);
   return RH_OK;
 }

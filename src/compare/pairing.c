@@ -11,8 +11,8 @@ enum {
   PATH_PARTS = 8
 };
 
-// Those that come first weigh most. The parts of a path count from its end, so that base/a/x.yaml
-// goes with new/a/x.yaml.
+// Earlier traits take precedence in pairing. The parts of a path count from its end, so that
+// base/a/x.yaml goes with new/a/x.yaml.
 typedef enum trait {
   SUBJECT, // the only one that partners must share
   SCENARIO_PATH,
@@ -74,7 +74,7 @@ static uint64_t hash_of_members(const json_t *object, const char *const *keys) {
   return sum;
 }
 
-// The last part takes all that is left.
+// Hashes the parts of a path from its end. The last hash covers all that is left.
 static void hash_path(const char *path, uint64_t parts[PATH_PARTS]) {
   size_t end = path ? strlen(path) : 0;
   for (size_t i = 0; i < PATH_PARTS && end > 0; i++) {
@@ -160,8 +160,8 @@ static bool nodes_differ(const member *a, const member *b) {
          a->traits[GPUS_PER_NODE] != b->traits[GPUS_PER_NODE];
 }
 
-// No trait tells more about who goes with whom. One run is never the partner of two scenario
-// files, since that would hide that a file is missing.
+// Pairs runs that no further trait tells apart, if there is only one way to. One run is never the
+// partner of two scenario files, since that would hide that a file is missing.
 static rh_status pair_without_choice(const pairer *p, group g) {
   const size_t side = count_on_side(g, 0) == 1 ? 0 : 1;
   const member *single = NULL, *previous = NULL;
@@ -187,7 +187,7 @@ static rh_status pair_without_choice(const pairer *p, group g) {
   return is_paired ? RH_OK : add_pair(p, single, NULL);
 }
 
-// A backend that has no machine, seed or release of NCCL is as like one of those as another.
+// A trait that one side's backend lacks, such as a machine or a seed, cannot decide the pairing.
 static bool is_foreign_to_a_side(group g, trait t) {
   bool has[2] = {false, false}, has_one_backend = true;
   for (size_t i = 0; i < g.count; i++) {
@@ -197,8 +197,9 @@ static bool is_foreign_to_a_side(group g, trait t) {
   return t > BACKEND && t != ASSUMPTIONS && t != METHOD && !has_one_backend && !(has[0] && has[1]);
 }
 
-// The runs that share a value of the trait with the other side go on together. The rest may meet
-// only if none do: where an H100 has met an H100, an A100 is no partner for a B200.
+// Runs that share a value of the trait with the other side are paired among themselves. The rest
+// are paired only if no value is shared: where two H100s are paired, an A100 is no partner for a
+// B200.
 static rh_status pair_group(const pairer *p, group g, trait t) {
   if (count_on_side(g, 0) == 0 || count_on_side(g, 1) == 0)
     return leave_unpaired(p, g);

@@ -18,7 +18,7 @@ typedef RH_VECTOR(rh_pair) rh_pairs;
 // The sides are arrays of runs as `rh_run_describe` gives them. Each run is in at least one pair,
 // and the pairs are in the order of the first side, then of the second.
 //
-// Partners share their scenario and parameters. Among those, like goes with like, trait by trait.
+// Partners share their scenario and parameters. Among those, runs with equal traits are paired.
 // Where the sides have no value of a trait in common, runs are paired if there is no choice: one
 // with one, or one with several.
 rh_status rh_pair_runs(rh_arena *arena, const json_t *const sides[2], rh_pairs *pairs);

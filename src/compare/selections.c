@@ -48,13 +48,13 @@ static rh_check check_of_row(const json_t *row) {
 
 static rh_status compare_pair(comparer *c, const json_t *const runs[2], rh_pair_detail *detail) {
   const char *const *selectors = c->options->selectors;
-  const rh_comparison_terms terms = {{runs[0]},
-                                     {runs[1]},
-                                     .limits_time = c->options->limits_time,
-                                     .most_slower = c->options->most_slower,
-                                     .needs_two_runs = !c->is_id[0] && !c->is_id[1] &&
-                                                       strcmp(selectors[0], selectors[1]) != 0};
-  RH_TRY(rh_compare_runs(c->store, &terms, &detail->comparison));
+  const rh_pair_request request = {{runs[0]},
+                                   {runs[1]},
+                                   .limits_time = c->options->limits_time,
+                                   .most_slower = c->options->most_slower,
+                                   .needs_two_runs = !c->is_id[0] && !c->is_id[1] &&
+                                                     strcmp(selectors[0], selectors[1]) != 0};
+  RH_TRY(rh_compare_runs(c->store, &request, &detail->comparison));
   const json_t *cause = rh_comparison_cause(detail->comparison);
   detail->cause =
       cause ? check_of_row(cause) : (rh_check){"pair", rh_conclusion_of(detail->comparison), ""};

@@ -10,6 +10,7 @@
 #include "base/element.h"
 #include "base/map.h"
 #include "compare/contents.h"
+#include "store/record.h"
 
 typedef struct side {
   rh_arena *arena;
@@ -122,7 +123,7 @@ static rh_status read_elements(rh_statement *statement, void *state) {
 
 static rh_status compare_elements(const comparer *c, rh_arena *scratch,
                                   const rh_buffer_record *const buffers[2], double bound,
-                                  rh_likeness_of_contents *likeness) {
+                                  rh_contents_verdict *judged) {
   rh_contents contents[2];
   for (size_t i = 0; i < 2; i++) {
     contents[i] = *buffers[i]->contents;
@@ -132,28 +133,28 @@ static rh_status compare_elements(const comparer *c, rh_arena *scratch,
           "SELECT stride, elements, stretch_length, stretches FROM contents WHERE digest = ?",
           read_elements, &(loading){scratch, buffers[i]->name, &contents[i]}));
   }
-  const rh_status status = rh_compare_contents(scratch, contents[0], contents[1], bound, likeness);
+  const rh_status status = rh_compare_contents(scratch, contents[0], contents[1], bound, judged);
   return rh_failed(status) ? RH_PREFIX(status, "%s: buffer %s: ", c->store->path, buffers[0]->name)
                            : RH_OK;
 }
 
-// A difference outweighs a doubt, and of each the first is told.
+// A difference replaces an undecided verdict. Otherwise the first of each is kept.
 static rh_status note(comparer *c, const rh_buffer_record *buffer,
-                      const rh_likeness_of_contents *likeness) {
-  if (likeness->verdict == RH_PASSED || likeness->verdict == c->check->verdict)
+                      const rh_contents_verdict *judged) {
+  if (judged->verdict == RH_PASSED || judged->verdict == c->check->verdict)
     return RH_OK;
   rh_string_builder text = {.arena = c->arena};
-  rh_append(&text, "%s%s on device %d %s", buffer->name, likeness->place.text, buffer->device.value,
-            likeness->what.text);
+  rh_append(&text, "%s%s on device %d %s", buffer->name, judged->place.text, buffer->device.value,
+            judged->what.text);
   RH_TRY(rh_string_finish(&text, &c->check->detail));
-  c->check->verdict = likeness->verdict;
-  if (likeness->verdict != RH_FAILED)
+  c->check->verdict = judged->verdict;
+  if (judged->verdict != RH_FAILED)
     return RH_OK;
   return rh_json_set(
       c->comparison, "first_difference",
       json_pack(
           "{s:s, s:i, s:o, s:s}", "buffer", buffer->name, "device", buffer->device.value, "index",
-          likeness->index == RH_NO_INDEX ? json_null() : json_integer((json_int_t)likeness->index),
+          judged->index == RH_NO_INDEX ? json_null() : json_integer((json_int_t)judged->index),
           "message", c->check->detail));
 }
 
@@ -163,16 +164,16 @@ static rh_short_string shape_of(const rh_buffer_record *buffer) {
                 : rh_format("absent");
 }
 
-// One of them may be NULL.
+// One of the buffers may be NULL.
 static rh_status compare_buffers(comparer *c, const rh_buffer_record *a,
                                  const rh_buffer_record *b) {
   assert(a || b);
-  rh_likeness_of_contents likeness = {RH_FAILED, RH_NO_INDEX};
+  rh_contents_verdict judged = {RH_FAILED, RH_NO_INDEX};
   c->pairs++;
   if (!a || !b || a->contents->type != b->contents->type ||
       a->contents->count != b->contents->count) {
-    likeness.what = rh_format("is %s against %s", shape_of(a).text, shape_of(b).text);
-    return note(c, a ? a : b, &likeness);
+    judged.what = rh_format("is %s against %s", shape_of(a).text, shape_of(b).text);
+    return note(c, a ? a : b, &judged);
   }
   if (strcmp(a->contents->digest, b->contents->digest) == 0)
     return RH_OK;
@@ -186,28 +187,24 @@ static rh_status compare_buffers(comparer *c, const rh_buffer_record *a,
   c->widest = fmax(c->widest, bound);
   rh_arena scratch = {0};
   const rh_status status =
-      compare_elements(c, &scratch, (const rh_buffer_record *[]){a, b}, bound, &likeness);
+      compare_elements(c, &scratch, (const rh_buffer_record *[]){a, b}, bound, &judged);
   rh_arena_free(&scratch);
   RH_TRY(status);
-  // Of a sum over n devices each gives an nth, so a bound near that would hide a lost one.
-  if (likeness.verdict == RH_PASSED && 2 * bound * c->devices >= 1)
-    likeness = (rh_likeness_of_contents){
+  // Each of n devices gives an nth of a sum, so a bound near that would hide a lost one.
+  if (judged.verdict == RH_PASSED && 2 * bound * c->devices >= 1)
+    judged = (rh_contents_verdict){
         RH_UNDECIDED, RH_NO_INDEX,
         .what = rh_format("differs within a bound of %.2g, which is wide enough to hide a lost "
                           "rank; use values whose sums are exact, or a wider type",
                           bound)};
-  return note(c, a, &likeness);
-}
-
-static bool has(const json_t *run, const char *column, const char *text) {
-  return strcmp(rh_row_text(run, column), text) == 0;
+  return note(c, a, &judged);
 }
 
 // Other runs keep some buffers or none, so what they lack is no difference. A program under `exec`
 // has no file of its own, and its values are not seen.
 static bool keeps_every_buffer(const side *s) {
-  return has(s->run, "outcome", "completed") && !has(s->run, "clock", "simulated") &&
-         !has(s->run, "backend", "check") &&
+  return rh_row_is(s->run, "outcome", "completed") && !rh_row_is(s->run, "clock", "simulated") &&
+         !rh_row_is(s->run, "backend", RH_SEARCH_BACKEND) &&
          (s->buffers.count || rh_row_text(s->run, "scenario_file"));
 }
 
@@ -260,7 +257,8 @@ rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_
     *check = (rh_check){"values", RH_NOT_CHECKED, "one of the runs has no values"};
   if (check->verdict != RH_PASSED)
     return RH_OK;
-  const bool is_partial = has(a.run, "clock", "simulated") || has(b.run, "clock", "simulated");
+  const bool is_partial =
+      rh_row_is(a.run, "clock", "simulated") || rh_row_is(b.run, "clock", "simulated");
   const rh_short_string within = rh_format("within a relative bound of %.2g", c.widest);
   return rh_arena_keep(arena,
                        rh_format("%s%s", c.has_rounded ? within.text : "bit for bit",

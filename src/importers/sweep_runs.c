@@ -12,7 +12,7 @@
 typedef struct sweep_writer {
   rh_sweep_target *target;
   const rh_measured_sweep *sweep;
-  json_t *facts;
+  json_t *environment;
   rh_key key; // of the rows so far
 } sweep_writer;
 
@@ -35,8 +35,8 @@ rh_short_string rh_sweep_name(const rh_measured_sweep *sweep) {
   return sweep->shape.collective ? rh_measured_scenario(sweep) : rh_format(RH_KIND_OF_SWEEPS);
 }
 
-// A row is known by what it and those before it say, so neither the file's name nor its line ends
-// matter, and a file that has grown adds only its new rows.
+// A row's fingerprint covers it and the rows before it, so neither the file's name nor its line
+// ends matter, and a file that has grown adds only its new rows.
 static rh_status extend_fingerprint(sweep_writer *w, const rh_measurement_record *m) {
   const rh_measured_sweep *sweep = w->sweep;
   char *parameters = json_dumps(m->parameters, JSON_SORT_KEYS);
@@ -73,7 +73,7 @@ static rh_status record_run(sweep_writer *w, rh_measurement_record m, rh_outcome
                                 .path = w->target->path,
                                 .tag = w->target->state->options->tag,
                                 .backend = sweep->backend,
-                                .facts = w->facts,
+                                .environment = w->environment,
                                 .result = &result,
                                 .measurement = &m};
   bool is_new;
@@ -104,7 +104,8 @@ json_t *rh_sweep_failure_string(rh_arena *arena, const rh_measured_sweep *sweep)
   return text.failed ? NULL : rh_json_string(text.data);
 }
 
-// It is filed as the row that never came, so that it pairs with that row of a sweep that went well.
+// The failure is recorded as the row that never came, so that it pairs with that row of a sweep
+// that went well.
 static rh_status record_failure(sweep_writer *w) {
   const rh_measured_sweep *sweep = w->sweep;
   rh_measured_row row = sweep->unfinished;
@@ -134,12 +135,12 @@ rh_status rh_sweep_record(rh_sweep_target *target, const rh_measured_sweep *swee
                               rh_json_string(sweep->nccl_version), "nccl_tests",
                               rh_json_string(sweep->tests_version), "hardware", "gpu",
                               rh_json_string(sweep->gpu), "nodes", (int)sweep->nodes)};
-  rh_status status = rh_allocated(w.facts);
+  rh_status status = rh_allocated(w.environment);
   for (size_t i = 0; !rh_failed(status) && i < sweep->rows.count; i++)
     if (sweep->rows.items[i].bytes)
       status = record_row(&w, &sweep->rows.items[i], are_all_suspect);
   if (!rh_failed(status) && sweep->failure.line)
     status = record_failure(&w);
-  json_decref(w.facts);
+  json_decref(w.environment);
   return status;
 }

@@ -81,7 +81,7 @@ typedef struct recording {
   rh_scenario *scenario;
   rh_context *context;
   rh_result *result;
-  json_t *facts;
+  json_t *environment;
 } recording;
 
 static json_t *text_or_null(const char *text) {
@@ -102,18 +102,18 @@ static rh_status record(const rh_import_state *state, const char *source,
   if (rh_failed(status))
     return RH_PREFIX(status, "%s is too large; import fewer ranks or steps: ", source);
   RH_TRY(rh_profile_result(&import->profile, job, &r->result));
-  r->facts = json_pack("{s:{s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
-                       text_or_null(import->profile.traced.items[0]->nccl_version), "hardware",
-                       "gpu", text_or_null(import->machine.gpu), "nodes",
-                       (int)((imported->devices + per_node - 1) / per_node));
-  RH_TRY(rh_allocated(r->facts));
+  r->environment = json_pack("{s:{s:o*}, s:{s:o*, s:i}}", "versions", "nccl",
+                             text_or_null(import->profile.traced.items[0]->nccl_version),
+                             "hardware", "gpu", text_or_null(import->machine.gpu), "nodes",
+                             (int)((imported->devices + per_node - 1) / per_node));
+  RH_TRY(rh_allocated(r->environment));
   const rh_run_record run = {.scenario = rh_scenario_name(r->scenario),
                              .path = source,
                              .source = imported->scenario,
                              .source_size = size,
                              .tag = state->options->tag,
                              .backend = RH_PROFILER_BACKEND,
-                             .facts = r->facts,
+                             .environment = r->environment,
                              .keeps_all = true,
                              .job = job,
                              .result = r->result,
@@ -147,7 +147,7 @@ static rh_status import_job(const void *state, const char *source, rh_profile_im
   RH_TRY(rh_allocated(name));
   RH_TRY(rh_profile_make_scenario(import, name));
   const rh_status status = record(batch->state, source, import, &r, &id);
-  json_decref(r.facts);
+  json_decref(r.environment);
   rh_result_destroy(r.result);
   rh_context_destroy(r.context);
   rh_scenario_destroy(r.scenario);

@@ -11,6 +11,7 @@
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 #include "store/json.h"
+#include "store/profile.h"
 
 // The length of the folder that both lie in, with its slash.
 static size_t shared_folder_length(const char *path, const char *other) {
@@ -157,6 +158,10 @@ rh_status rh_record_run(rh_store *store, rh_job *job, const rh_result *result,
                         const rh_record_options *options, rh_uuid *id) {
   if (!options->backend || (!options->scenario && !options->name))
     return RH_FAIL(RH_INVALID_ARGUMENT, "a record needs a backend, and a scenario or a name");
+  // Readers of the database expect further tables for the runs that are filed under these.
+  if (strcmp(options->backend, RH_SEARCH_BACKEND) == 0 ||
+      strcmp(options->backend, RH_PROFILER_BACKEND) == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "the backend name '%s' is reserved", options->backend);
   if (result->clock == RH_CLOCK_SIMULATED && !options->machine)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the record of a simulated run needs its machine");
   rh_run_plan plan = {.tag = options->tag};

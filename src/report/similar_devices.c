@@ -6,23 +6,24 @@
 
 enum {
   FEW_DEVICES = 8,
-  // Folds, beyond one for each different sequence of ops. Exact ones tell more, and may be more.
+  // How many classes there may be beyond one for each different sequence of ops. Classes with equal
+  // times tell more, so more of them are allowed.
   MOST_EXACT_SPLITS = 31,
   MOST_SPLITS = 7,
   FINEST_SHARE = 4096, // of the run: the first tolerance that is tried after none
 };
 
 typedef struct device {
-  rh_fold own;
+  rh_device_class own;
   struct device *first_alike; // the first with the same ops, whatever their times
-  struct device *next_leader; // of those that lead a fold, the next with the same ops
+  struct device *next_leader; // of those that lead a class, the next with the same ops
   struct device *leader;
-  size_t fold;
+  size_t class;
 } device;
 
 typedef RH_VECTOR(device) device_list;
 
-static uint64_t shape_of(const rh_fold *own) {
+static uint64_t shape_of(const rh_device_class *own) {
   uint64_t shape = own->is_culprit;
   for (const rh_track *track = own->tracks; track < own->tracks + own->track_count; track++) {
     shape = rh_mix(shape + track->bars.count + ((uint64_t)track->lane << 32));
@@ -61,8 +62,10 @@ static rh_status find_alike(rh_arena *arena, const device_list *devices, size_t 
   return RH_OK;
 }
 
-// Of two with the same ops. It stops looking once the tolerance is passed.
-static rh_nanoseconds difference(const rh_fold *a, const rh_fold *b, rh_nanoseconds tolerance) {
+// Gives the largest difference in time between two devices with the same ops. It stops early once
+// that is past the tolerance.
+static rh_nanoseconds difference(const rh_device_class *a, const rh_device_class *b,
+                                 rh_nanoseconds tolerance) {
   rh_nanoseconds most = 0;
   for (size_t t = 0; t < a->track_count; t++)
     for (size_t i = 0; i < a->tracks[t].bars.count && most <= tolerance; i++) {
@@ -75,7 +78,8 @@ static rh_nanoseconds difference(const rh_fold *a, const rh_fold *b, rh_nanoseco
   return most;
 }
 
-// Each device follows the first leader that is near enough, or leads. False if too many lead.
+// Each device joins the first leader that is near enough, or becomes one. Returns false if there
+// are more than `most` leaders.
 static bool choose_leaders(const device_list *devices, rh_nanoseconds tolerance, size_t most) {
   size_t leaders = 0;
   for (device *d = devices->items; d < devices->items + devices->count && leaders <= most; d++) {
@@ -92,17 +96,17 @@ static bool choose_leaders(const device_list *devices, rh_nanoseconds tolerance,
   return leaders <= most;
 }
 
-static void pass_on_critical(const rh_fold *from, const rh_fold *to) {
+static void pass_on_critical(const rh_device_class *from, const rh_device_class *to) {
   for (size_t t = 0; t < from->track_count; t++)
     for (size_t i = 0; i < from->tracks[t].bars.count; i++)
       to->tracks[t].bars.items[i].is_critical |= from->tracks[t].bars.items[i].is_critical;
 }
 
-rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding) {
+rh_status rh_find_similar_devices(rh_timeline *timeline, rh_similar_devices *similar) {
   rh_arena *arena = &timeline->arena;
   device_list devices = {0};
   size_t shapes;
-  *folding = (rh_folding){0};
+  *similar = (rh_similar_devices){0};
   RH_TRY(list_devices(timeline, &devices));
   if (devices.count == 0)
     return RH_OK;
@@ -113,14 +117,14 @@ rh_status rh_fold_devices(rh_timeline *timeline, rh_folding *folding) {
                          shapes + (tolerance > 0 ? MOST_SPLITS : MOST_EXACT_SPLITS)))
     tolerance = tolerance > INT64_MAX / 2 ? INT64_MAX : RH_MAX_OF(2 * tolerance, finest);
   for (device *d = devices.items; d < devices.items + devices.count; d++) {
-    d->fold = d->leader == d ? folding->folds.count : d->leader->fold;
+    d->class = d->leader == d ? similar->classes.count : d->leader->class;
     if (d->leader == d)
-      RH_TRY(RH_PUSH(arena, folding->folds, d->own));
-    rh_fold *fold = &folding->folds.items[d->fold];
-    const rh_nanoseconds gap = difference(fold, &d->own, tolerance);
-    folding->spread = RH_MAX_OF(folding->spread, gap);
-    pass_on_critical(&d->own, fold);
-    RH_TRY(RH_PUSH(arena, fold->devices, d->own.tracks->device));
+      RH_TRY(RH_PUSH(arena, similar->classes, d->own));
+    rh_device_class *class = &similar->classes.items[d->class];
+    const rh_nanoseconds gap = difference(class, &d->own, tolerance);
+    similar->spread = RH_MAX_OF(similar->spread, gap);
+    pass_on_critical(&d->own, class);
+    RH_TRY(RH_PUSH(arena, class->devices, d->own.tracks->device));
   }
   return RH_OK;
 }

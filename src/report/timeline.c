@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/units.h"
 
-// The first seven describe the thunk.
+// The columns up to ROLE describe the thunk.
 enum column {
   LINE,
   PROGRAM,
@@ -37,7 +37,7 @@ static const char select_ops[] =
     " FROM ops JOIN thunks USING (run_id, thunk) WHERE run_id = ?1"
     " ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us, thunk, sequence";
 
-// In the same columns. A step that sums up several calls has no place in time.
+// This has the columns of select_ops. A step that sums up several calls has no place in time.
 static const char select_path[] =
     "SELECT line, program, NULL AS stream, kind, name, clique, activity AS role, thunk, device,"
     " NULL, iteration, 0, NULL, started_us, NULL, started_us + time_us, FALSE"

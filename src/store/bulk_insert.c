@@ -22,7 +22,7 @@ typedef struct insertion {
 static rh_status run_batches(rh_statement *statement, void *state) {
   insertion *in = state;
   while (in->rows->count - in->next >= in->batch) {
-    rh_bind_lasting_text(statement, in->run_id);
+    rh_bind_static_text(statement, in->run_id);
     for (size_t i = 0; i < in->batch; i++)
       RH_TRY(in->rows->bind(statement, in->state, in->next++));
     RH_TRY(rh_statement_run(statement));
@@ -70,6 +70,6 @@ rh_status rh_bind_iteration(rh_statement *statement, rh_iteration_memo *memo, rh
     RH_TRY(rh_arena_keep(memo->arena, rh_site_iterations(site).text, &memo->text));
     memo->site = site;
   }
-  rh_bind_lasting_text(statement, loop ? memo->text : NULL);
+  rh_bind_static_text(statement, loop ? memo->text : NULL);
   return RH_OK;
 }

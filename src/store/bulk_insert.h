@@ -18,7 +18,7 @@ typedef struct rh_rows {
 rh_status rh_insert_rows(const rh_store *store, const char *run_id, const rh_rows *tables,
                          size_t table_count, void *state);
 
-// In microseconds; RH_NEVER is NULL.
+// Binds the time in microseconds, and RH_NEVER as NULL.
 void rh_bind_time(rh_statement *statement, rh_nanoseconds time);
 
 // Neighbouring rows are mostly of one iteration, so its text is made once. Start with `{arena}`.
@@ -28,7 +28,7 @@ typedef struct rh_iteration_memo {
   const char *text;
 } rh_iteration_memo;
 
-// The turns of the site's loops; NULL outside loops.
+// Binds the iteration numbers of the site's loops, or NULL outside loops.
 rh_status rh_bind_iteration(rh_statement *statement, rh_iteration_memo *memo, rh_site site);
 
 #endif

@@ -48,7 +48,7 @@ rh_status rh_store_check(const rh_store *store, int code) {
     return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, why_read_only(store));
   case SQLITE_BUSY:
     return RH_FAIL(RH_UNAVAILABLE, "%s: another program has kept this database locked for %d s",
-                   path, store->patience_ms / 1000);
+                   path, store->lock_timeout_ms / 1000);
   default:
     break;
   }

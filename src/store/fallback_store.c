@@ -6,13 +6,14 @@
 
 #define ENDING ".db"
 
-// These two leave the store as it is if they fail. The cause that matters is the first one.
-static bool adopt(rh_store *store, rh_store *spare, rh_status opened, rh_store_writer *write,
+// These two leave the store as it is if they fail, and drop their own error, since the user needs
+// the first.
+static bool adopt(rh_store *store, rh_store *fallback, rh_status opened, rh_store_writer *write,
                   const void *state) {
-  const rh_status status = rh_failed(opened) ? opened : write(spare, state);
+  const rh_status status = rh_failed(opened) ? opened : write(fallback, state);
   if (!rh_failed(status))
-    rh_store_take_over(store, spare);
-  rh_store_close(spare);
+    rh_store_take_over(store, fallback);
+  rh_store_close(fallback);
   rh_status_free(status);
   return !rh_failed(status);
 }
@@ -20,14 +21,14 @@ static bool adopt(rh_store *store, rh_store *spare, rh_status opened, rh_store_w
 static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *state) {
   const char *folder = getenv("TMPDIR");
   char *path;
-  rh_store spare;
+  rh_store fallback;
   if (asprintf(&path, "%s/rehearse-XXXXXX" ENDING, folder && *folder ? folder : "/tmp") < 0)
     return false;
   const int file = mkstemps(path, sizeof ENDING - 1);
   if (file >= 0 && close(file) == 0 &&
-      adopt(store, &spare, rh_store_open(&spare, path, RH_STORE_WRITE), write, state)) {
-    free(store->spare_path);
-    store->path = store->spare_path = path;
+      adopt(store, &fallback, rh_store_open(&fallback, path, RH_STORE_WRITE), write, state)) {
+    free(store->fallback_path);
+    store->path = store->fallback_path = path;
     return true;
   }
   if (file >= 0)
@@ -36,10 +37,10 @@ static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *
   return false;
 }
 
-rh_status rh_store_write_or_spare(rh_store *store, rh_store_writer *write, const void *state) {
+rh_status rh_store_write_or_fall_back(rh_store *store, rh_store_writer *write, const void *state) {
   const rh_status status = write(store, state);
-  rh_store spare;
-  if (!rh_failed(status) || !store->listener.tell)
+  rh_store fallback;
+  if (!rh_failed(status) || !store->listener.fail)
     return status;
   const char *cause = rh_status_message(status);
   rh_status news;
@@ -48,7 +49,7 @@ rh_status rh_store_write_or_spare(rh_store *store, rh_store_writer *write, const
                    "%s\n  This run and those after it are recorded in %s instead; 'rehearse merge' "
                    "brings them in",
                    cause, store->path);
-  else if (adopt(store, &spare, rh_store_open_memory(&spare, store->path), write, state))
+  else if (adopt(store, &fallback, rh_store_open_memory(&fallback, store->path), write, state))
     news = RH_FAIL(RH_UNAVAILABLE,
                    "%s\n  $TMPDIR cannot take a database either, so this run and those after it "
                    "are shown, but not recorded",
@@ -56,6 +57,6 @@ rh_status rh_store_write_or_spare(rh_store *store, rh_store_writer *write, const
   else
     return status;
   rh_status_free(status);
-  store->listener.tell(store->listener.state, news);
+  store->listener.fail(store->listener.state, news);
   return RH_OK;
 }

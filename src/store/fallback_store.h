@@ -1,4 +1,4 @@
-// Where runs go that their database cannot take.
+// Records runs elsewhere when their database cannot be written, so that a long run is not lost.
 #ifndef RH_STORE_FALLBACK_STORE_H
 #define RH_STORE_FALLBACK_STORE_H
 
@@ -9,6 +9,6 @@ typedef rh_status rh_store_writer(const rh_store *store, const void *state);
 // Calls `write`. If that fails and the store has a listener, calls it on a new database in $TMPDIR,
 // or else on one in memory, so that the run can at least be shown. The store goes on with the one
 // that worked, and the listener is told.
-rh_status rh_store_write_or_spare(rh_store *store, rh_store_writer *write, const void *state);
+rh_status rh_store_write_or_fall_back(rh_store *store, rh_store_writer *write, const void *state);
 
 #endif

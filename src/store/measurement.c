@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "store/statement.h"
 
-// These shift a time, but runs that differ in them are still worth comparing.
+// These parameters shift a time, but runs that differ in them are still worth comparing.
 #define CIRCUMSTANCES                                                                    \
   "'$.gpus_per_node', '$.gpus_per_thread', '$.algorithm', '$.protocol', '$.aggregated'," \
   " '$.graph_launches', '$.blocking'"

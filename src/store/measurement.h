@@ -19,12 +19,12 @@ struct rh_measurement_record {
   const char *fingerprint; // only an imported one has it
 };
 
-// For a run that has just been inserted.
+// Adds its rows to a run that has just been inserted.
 rh_status rh_measurement_insert(const rh_store *store, const char *id,
                                 const rh_measurement_record *measurement);
 
-// Inside a transaction. A row that is there is not added again, unless it is under another tag; if
-// it has no tag, it takes the record's.
+// Call it inside a transaction. A row that is there is not added again, unless it is under another
+// tag; if it has no tag, it takes the record's.
 rh_status rh_measurement_import(const rh_store *store, const rh_run_record *record, bool *is_new);
 
 // Gives a row of `runs` the member `measurement`, if it is one.

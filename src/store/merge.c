@@ -8,7 +8,7 @@
 #include "store/shared_settings.h"
 #include "store/statement.h"
 
-// Each table after those that it refers to.
+// Each table comes after those that it refers to.
 static const struct table {
   const char *name;
   const char *rows_of_run;
@@ -106,7 +106,7 @@ static rh_status merge_runs(const rh_store *store, const rh_store *source, rh_me
   return status;
 }
 
-// 0 if they are one file.
+// Orders two databases for locking. Returns 0 if they are one file.
 static int order_of(const rh_store *store, const rh_store *source) {
   struct stat a;
   struct stat b;
@@ -119,8 +119,8 @@ static int order_of(const rh_store *store, const rh_store *source) {
 // Both locks are taken first, and in one order, so that two merges in opposite directions do not
 // each hold the file that the other waits for.
 static rh_status lock_both(const rh_store *store, const rh_store *source, int order) {
-  RH_TRY(order < 0 ? rh_store_begin_alone(store) : rh_store_begin_reading(source));
-  return order < 0 ? rh_store_begin_reading(source) : rh_store_begin_alone(store);
+  RH_TRY(order < 0 ? rh_store_begin_exclusive(store) : rh_store_begin_reading(source));
+  return order < 0 ? rh_store_begin_reading(source) : rh_store_begin_exclusive(store);
 }
 
 rh_status rh_store_merge(const rh_store *store, const rh_store *source, rh_merge_count *count) {

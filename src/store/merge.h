@@ -1,3 +1,4 @@
+// Brings the runs of another database into this one.
 #ifndef RH_STORE_MERGE_H
 #define RH_STORE_MERGE_H
 

@@ -8,7 +8,7 @@
 static rh_status bind_note(rh_statement *statement, void *state, size_t row) {
   const rh_profile_record *profile = state;
   rh_bind_integer(statement, (int64_t)row);
-  rh_bind_lasting_text(statement, profile->notes[row]);
+  rh_bind_static_text(statement, profile->notes[row]);
   return RH_OK;
 }
 
@@ -23,8 +23,8 @@ static rh_status bind_transfer(rh_statement *statement, void *state, size_t row)
   const rh_measured_transfer *transfer =
       &((const rh_profile_record *)state)->measured->transfers.items[row];
   rh_bind_integer(statement, (int64_t)row);
-  rh_bind_lasting_text(statement, rh_thunk_kind_name(transfer->kind));
-  rh_bind_lasting_text(statement, rh_type_name(transfer->type));
+  rh_bind_static_text(statement, rh_thunk_kind_name(transfer->kind));
+  rh_bind_static_text(statement, rh_type_name(transfer->type));
   rh_bind_integer(statement, (int64_t)transfer->bytes);
   rh_bind_integer(statement, transfer->ranks);
   rh_bind_integer(statement, transfer->ranks_per_node);
@@ -82,7 +82,7 @@ rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh
                    (uint64_t)record->result->ops.items[i].finished);
   const rh_key key = rh_key_of_bytes(record->source, record->source_size, times);
   *id = rh_uuid_of(key.high, key.low);
-  return rh_store_write_or_spare(store, write_record, &(named_record){record, id});
+  return rh_store_write_or_fall_back(store, write_record, &(named_record){record, id});
 }
 
 static rh_status attach_notes(json_t *run, json_t *rows) {

@@ -15,14 +15,15 @@ struct rh_profile_record {
 };
 
 static inline bool rh_is_profiled(const json_t *run) {
-  return strcmp(rh_row_text(run, "backend"), RH_PROFILER_BACKEND) == 0;
+  return rh_row_is(run, "backend", RH_PROFILER_BACKEND);
 }
 
-// One transaction. The id follows from the run and its tag, so importing the same traces again only
-// makes their run the latest, and merging two databases that have it does not double it.
+// Writes the run in one transaction. The id follows from the run and its tag, so importing the same
+// traces again only makes their run the latest, and merging two databases that have it does not
+// double it.
 rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh_uuid *id);
 
-// For a run that has just been inserted.
+// Adds its rows to a run that has just been inserted.
 rh_status rh_profile_insert(const rh_store *store, const char *id,
                             const rh_profile_record *profile);
 

@@ -1,4 +1,4 @@
-// Users' own SQL.
+// Runs a user's own SQL, without letting it write.
 #ifndef RH_STORE_QUERY_H
 #define RH_STORE_QUERY_H
 

@@ -20,7 +20,7 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
   static const struct {
     const char *sql;
     bool is_id;
-  } ways[] = {
+  } selections[] = {
       {SELECT_RUNS " WHERE id = coalesce(lower(?1),"
                    " (SELECT id FROM runs ORDER BY recorded_at DESC, rowid DESC LIMIT 1))",
        true},
@@ -30,12 +30,12 @@ rh_status rh_runs_select(const rh_store *store, const char *selector, json_t **r
        false},
       {SELECT_RUNS " WHERE length(?1) >= 4 AND substr(id, 1, length(?1)) = lower(?1)", true},
   };
-  for (size_t i = 0; i < RH_LENGTH(ways); i++) {
-    RH_TRY(rh_select(store, ways[i].sql, selector, NULL, runs));
+  for (size_t i = 0; i < RH_LENGTH(selections); i++) {
+    RH_TRY(rh_select(store, selections[i].sql, selector, NULL, runs));
     const size_t count = json_array_size(*runs);
     if (is_id)
-      *is_id = ways[i].is_id;
-    if (count == 1 || (count > 1 && !ways[i].is_id))
+      *is_id = selections[i].is_id;
+    if (count == 1 || (count > 1 && !selections[i].is_id))
       return RH_OK;
     json_decref(*runs);
     *runs = NULL;
@@ -62,7 +62,7 @@ static rh_status add_search(const rh_store *store, json_t *run) {
 // Gives the columns that SQLite has no type for their JSON form, and a run of `check` its verdict.
 static rh_status refine_run(const rh_store *store, json_t *run) {
   static const char *const objects[] = {"parameters", "machine", "versions", "hardware", "options"};
-  if (strcmp(rh_row_text(run, "backend"), "check") == 0)
+  if (rh_row_is(run, "backend", RH_SEARCH_BACKEND))
     RH_TRY(add_search(store, run));
   for (size_t i = 0; i < RH_LENGTH(objects); i++) {
     json_t *parsed = json_loads(rh_row_text(run, objects[i]), 0, NULL);
@@ -150,7 +150,7 @@ rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run) {
   " least_us, least_on, most_us, most_on FROM time_splits," EXTREME(                    \
       part, "ASC", "least") "," EXTREME(part, "DESC", "most") " WHERE run_id = ?1"
 
-static rh_status add_answers(const rh_store *store, json_t *run) {
+static rh_status add_breakdown(const rh_store *store, json_t *run) {
   RH_TRY(
       add_rows(store, run, "split",
                PART("compute") " UNION ALL " PART("communication") " UNION ALL " PART("waiting")));
@@ -178,7 +178,7 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
     RH_TRY(add_warnings(store, run));
   if (rh_is_profiled(run))
     RH_TRY(rh_profile_attach(store, run));
-  RH_TRY(add_answers(store, run));
+  RH_TRY(add_breakdown(store, run));
   RH_TRY(add_rows(store, run, "thunks",
                   "SELECT line, source, program, kind, name, clique, calls, mean_bytes, mean_us, "
                   "waiting_us, min_us, max_us, algorithm FROM thunks LEFT JOIN"

@@ -19,7 +19,7 @@ rh_status rh_run_describe(const rh_store *store, const char *id, json_t **run);
 // Makes each of the rows that `rh_runs_select` gave such a description.
 rh_status rh_runs_describe(const rh_store *store, const json_t *runs);
 
-// Adds `thunks`, `buffers`, a simulated run's answers and a check's `warnings` to a description.
+// Adds `thunks`, `buffers`, a simulated run's breakdown and a check's `warnings` to a description.
 rh_status rh_run_add_detail(const rh_store *store, json_t *run);
 
 // Adds `device_splits` and `critical_path`, which the detail only sums up.

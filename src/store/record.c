@@ -67,8 +67,8 @@ static json_t *hardware(void) {
                    (json_int_t)sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-static json_t *with_facts(json_t *own, const rh_run_record *record, const char *key) {
-  json_object_update(own, json_object_get(record->facts, key));
+static json_t *with_environment(json_t *own, const rh_run_record *record, const char *key) {
+  json_object_update(own, json_object_get(record->environment, key));
   return own;
 }
 
@@ -132,11 +132,11 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_time(statement, result->first_start);
   rh_bind_integer(statement, (int64_t)result->op_total);
   rh_bind_text(statement, result->ops.count < result->op_total ? sample.text : NULL);
-  bind_json(statement, with_facts(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
-                                            sqlite3_libversion()),
-                                  record, "versions"));
+  bind_json(statement, with_environment(json_pack("{s:s, s:s}", "rehearse", RH_VERSION, "sqlite",
+                                                  sqlite3_libversion()),
+                                        record, "versions"));
   const bool ran_here = record->source && !record->profile;
-  bind_json(statement, with_facts(ran_here ? hardware() : json_object(), record, "hardware"));
+  bind_json(statement, with_environment(ran_here ? hardware() : json_object(), record, "hardware"));
   rh_bind_text(statement, rh_verdict_name(verdict));
   rh_bind_text(statement, record->file);
   bind_json(statement, record->options ? json_incref(record->options) : json_object());
@@ -154,7 +154,7 @@ static rh_status insert_search(rh_statement *statement, void *state) {
   return rh_statement_run(statement);
 }
 
-// Each table after those that it refers to.
+// Each table comes after those that it refers to.
 static rh_status insert_all(const rh_store *store, writer *w) {
   const rh_result *result = w->result;
   if (w->record->source)
@@ -173,7 +173,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   if (w->record->search)
     RH_TRY(
         rh_with_statement(store, "INSERT INTO searches VALUES (?, ?, ?, ?, ?)", insert_search, w));
-  return result->answers ? rh_record_answers(store, w->id, result->answers, w->record->keeps_all)
+  return result->answers ? rh_record_breakdown(store, w->id, result->answers, w->record->keeps_all)
                          : RH_OK;
 }
 
@@ -204,5 +204,5 @@ rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid 
   uint64_t bits[2];
   sqlite3_randomness(sizeof bits, bits);
   *id = rh_uuid_of(bits[0], bits[1]);
-  return rh_store_write_or_spare(store, write_record, &(named_record){record, id});
+  return rh_store_write_or_fall_back(store, write_record, &(named_record){record, id});
 }

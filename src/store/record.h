@@ -8,7 +8,7 @@
 #include "rehearse/result.h"
 #include "store/store.h"
 
-// Six of the bits are dropped.
+// Formats a version 4 UUID, which drops six of the bits.
 rh_uuid rh_uuid_of(uint64_t high, uint64_t low);
 
 typedef struct rh_measurement_record rh_measurement_record;
@@ -23,6 +23,9 @@ typedef struct rh_search_record {
   json_t *warnings;   // the ids of their runs, or NULL
 } rh_search_record;
 
+// A run that `check` found is filed under this in place of a backend.
+#define RH_SEARCH_BACKEND "check"
+
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
@@ -35,9 +38,9 @@ typedef struct rh_run_record {
   int64_t seed;
   const char *machine_name; // both NULL unless it was simulated
   json_t *machine;
-  json_t *facts;   // or NULL; its `versions` and `hardware` are added to this process's own
-  json_t *options; // or NULL
-  bool keeps_all;  // --record all
+  json_t *environment; // or NULL; its `versions` and `hardware` are added to this process's own
+  json_t *options;     // or NULL
+  bool keeps_all;      // --record all
   const rh_job *job;
   const rh_result *result;
   const rh_measurement_record *measurement; // or NULL; with one, no job is needed
@@ -45,11 +48,11 @@ typedef struct rh_run_record {
   const rh_profile_record *profile;         // or NULL
 } rh_run_record;
 
-// One transaction: the run is there whole, or not at all. A store with a listener may go on in
-// a spare database: see fallback_store.h.
+// Writes the run in one transaction. A store with a listener may go on in
+// a fallback database: see fallback_store.h.
 rh_status rh_store_record(rh_store *store, const rh_run_record *record, rh_uuid *id);
 
-// The same inside the caller's transaction, under the caller's id.
+// Writes the run inside the caller's transaction, under the caller's id.
 rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id);
 
 #endif

@@ -79,7 +79,7 @@ static rh_status bind_step(rh_statement *statement, void *state, size_t row) {
   rh_bind_integer(statement, rh_thunk_get_info(step->site.thunk)->index);
   RH_TRY(rh_bind_iteration(statement, &w->iteration, step->site));
   rh_bind_integer(statement, step->device.value);
-  rh_bind_lasting_text(statement, activities[step->activity]);
+  rh_bind_static_text(statement, activities[step->activity]);
   rh_bind_integer(statement, (int64_t)step->calls);
   rh_bind_time(statement, step->started);
   rh_bind_time(statement, step->time);
@@ -90,7 +90,7 @@ static rh_status bind_link(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
   const rh_link_use *link = &w->answers->links.items[row];
   rh_bind_integer(statement, (int64_t)row);
-  rh_bind_lasting_text(statement, link->name);
+  rh_bind_static_text(statement, link->name);
   rh_bind_real(statement, link->bytes);
   rh_bind_real(statement, 100 * link->utilisation);
   rh_bind_time(statement, link->shared);
@@ -102,14 +102,14 @@ static rh_status bind_algorithm(rh_statement *statement, void *state, size_t row
   const rh_algorithm_use *use = &w->answers->algorithms.items[row];
   rh_bind_integer(statement, (int64_t)row);
   rh_bind_integer(statement, rh_thunk_get_info(use->thunk)->index);
-  rh_bind_lasting_text(statement, use->algorithm);
-  rh_bind_lasting_text(statement, use->protocol);
+  rh_bind_static_text(statement, use->algorithm);
+  rh_bind_static_text(statement, use->protocol);
   rh_bind_integer(statement, (int64_t)use->transfers);
   return RH_OK;
 }
 
-rh_status rh_record_answers(const rh_store *store, const char *run_id, const rh_answers *answers,
-                            bool keeps_all) {
+rh_status rh_record_breakdown(const rh_store *store, const char *run_id, const rh_answers *answers,
+                              bool keeps_all) {
   writer w = {answers, .iteration = {&w.scratch}};
   rh_status status = choose_devices(&w, keeps_all);
   const rh_rows tables[] = {

@@ -5,8 +5,8 @@
 #include "rehearse/answers.h"
 #include "store/store.h"
 
-// Part of the run's transaction. Unless it `keeps_all`, many devices' splits are sampled.
-rh_status rh_record_answers(const rh_store *store, const char *run_id, const rh_answers *answers,
-                            bool keeps_all);
+// Call it inside the run's transaction. Unless it `keeps_all`, many devices' splits are sampled.
+rh_status rh_record_breakdown(const rh_store *store, const char *run_id, const rh_answers *answers,
+                              bool keeps_all);
 
 #endif

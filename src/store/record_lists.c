@@ -26,18 +26,18 @@ static rh_status bind_thunk(rh_statement *statement, void *state, size_t row) {
   const rh_thunk_info *info = rh_thunk_get_info(total->thunk);
   const double calls = total->calls ? (double)total->calls : NAN;
   rh_bind_integer(statement, info->index);
-  rh_bind_lasting_text(statement, info->program);
+  rh_bind_static_text(statement, info->program);
   rh_bind_integer(statement, info->line);
-  rh_bind_lasting_text(statement, rh_thunk_kind_name(info->kind));
-  rh_bind_lasting_text(statement, info->name);
-  rh_bind_lasting_text(statement, info->clique);
+  rh_bind_static_text(statement, rh_thunk_kind_name(info->kind));
+  rh_bind_static_text(statement, info->name);
+  rh_bind_static_text(statement, info->clique);
   rh_bind_integer(statement, (int64_t)total->calls);
   rh_bind_real(statement, total->bytes / calls);
   rh_bind_real(statement, total->time / calls / 1000);
   rh_bind_real(statement, total->waiting / calls / 1000);
   rh_bind_time(statement, total->calls ? total->shortest : RH_NEVER);
   rh_bind_time(statement, total->calls ? total->longest : RH_NEVER);
-  rh_bind_lasting_text(statement, info->source);
+  rh_bind_static_text(statement, info->source);
   return RH_OK;
 }
 
@@ -47,13 +47,13 @@ static rh_status bind_op(rh_statement *statement, void *state, size_t row) {
   const rh_thunk_info *info = rh_thunk_get_info(op->site.thunk);
   rh_bind_integer(statement, (int64_t)row);
   rh_bind_integer(statement, op->device.value);
-  rh_bind_lasting_text(statement, op->stream);
+  rh_bind_static_text(statement, op->stream);
   rh_bind_integer(statement, info->index);
   rh_bind_integer(statement, info->line);
-  rh_bind_lasting_text(statement, rh_thunk_kind_name(info->kind));
-  rh_bind_lasting_text(statement, info->name);
+  rh_bind_static_text(statement, rh_thunk_kind_name(info->kind));
+  rh_bind_static_text(statement, info->name);
   RH_TRY(rh_bind_iteration(statement, &w->iteration, op->site));
-  rh_bind_lasting_text(statement, info->clique);
+  rh_bind_static_text(statement, info->clique);
   rh_bind_positive(statement, op->ranks);
   rh_bind_integer(statement, (int64_t)op->bytes);
   rh_bind_time(statement, op->enqueued);
@@ -96,11 +96,11 @@ static rh_status bind_buffer(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
   const rh_buffer_record *buffer = &w->result->buffers.items[row];
   const rh_contents *contents = buffer->contents;
-  rh_bind_lasting_text(statement, buffer->name);
+  rh_bind_static_text(statement, buffer->name);
   rh_bind_integer(statement, buffer->device.value);
-  rh_bind_lasting_text(statement, rh_type_name(contents->type));
+  rh_bind_static_text(statement, rh_type_name(contents->type));
   rh_bind_integer(statement, (int64_t)contents->count);
-  rh_bind_lasting_text(statement, contents->digest);
+  rh_bind_static_text(statement, contents->digest);
   rh_bind_real(statement, contents->least);
   rh_bind_real(statement, contents->most);
   rh_bind_real(statement, contents->sum);
@@ -123,12 +123,12 @@ static rh_status bind_finding(rh_statement *statement, void *state, size_t row) 
   writer *w = state;
   const rh_finding *finding = &w->result->findings.items[row];
   rh_bind_integer(statement, (int64_t)row);
-  rh_bind_lasting_text(statement, rh_finding_kind_name(finding->kind));
+  rh_bind_static_text(statement, rh_finding_kind_name(finding->kind));
   RH_TRY(bind_ranges(statement, &w->scratch, finding->devices));
   RH_TRY(bind_ranges(statement, &w->scratch, finding->culprits));
   rh_bind_positive(statement, finding->line);
-  rh_bind_lasting_text(statement, finding->message);
-  rh_bind_lasting_text(statement, finding->source);
+  rh_bind_static_text(statement, finding->message);
+  rh_bind_static_text(statement, finding->source);
   return RH_OK;
 }
 
@@ -141,10 +141,10 @@ static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
       awaits = rh_format("%s%s%zu", awaits.text, *awaits.text ? "," : "", i);
   rh_bind_integer(statement, (int64_t)row);
   RH_TRY(bind_ranges(statement, &w->scratch, wait->devices));
-  rh_bind_lasting_text(statement, wait->actor);
+  rh_bind_static_text(statement, wait->actor);
   rh_bind_positive(statement, wait->line);
-  rh_bind_lasting_text(statement, wait->doing);
-  rh_bind_lasting_text(statement, wait->state);
+  rh_bind_static_text(statement, wait->doing);
+  rh_bind_static_text(statement, wait->state);
   rh_bind_integer(statement, wait->is_cause);
   rh_bind_text(statement, rh_format("[%s]", awaits.text).text);
   return RH_OK;
@@ -154,9 +154,9 @@ static rh_status bind_expectation(rh_statement *statement, void *state, size_t r
   const writer *w = state;
   const rh_check *check = &w->result->checks.items[row];
   rh_bind_integer(statement, (int64_t)row);
-  rh_bind_lasting_text(statement, check->subject);
-  rh_bind_lasting_text(statement, rh_verdict_name(check->verdict));
-  rh_bind_lasting_text(statement, check->detail);
+  rh_bind_static_text(statement, check->subject);
+  rh_bind_static_text(statement, rh_verdict_name(check->verdict));
+  rh_bind_static_text(statement, check->detail);
   return RH_OK;
 }
 
@@ -166,7 +166,7 @@ static int compare_waiting(const void *first, const void *second) {
                                   : RH_ORDER(a->device.value, b->device.value);
 }
 
-// Those that waited least, which are the stragglers, and the one that waited most.
+// Keeps the devices that waited least, which are the stragglers, and the one that waited most.
 static rh_status choose_device_totals(writer *w) {
   const rh_device_total *totals = w->result->device_totals;
   for (uint32_t i = 0; totals && i < w->result->device_count; i++)

@@ -5,7 +5,7 @@
 #include "rehearse/result.h"
 #include "store/store.h"
 
-// Part of the run's transaction.
+// Call it inside the run's transaction.
 rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_result *result);
 
 // Ends an INSERT into `contents`. Runs share a row, and a whole copy replaces a sample.

@@ -29,7 +29,8 @@ typedef struct head {
   sqlite3_int64 file_size;
 } head;
 
-// Through SQLite's descriptor, since closing one of our own would drop the process's locks.
+// This reads through SQLite's descriptor, since closing one of our own would drop the process's
+// locks.
 static rh_status read_head(const rh_store *store, head *h) {
   sqlite3_file *file = NULL;
   *h = (head){0};
@@ -68,7 +69,7 @@ static rh_status judge(const rh_store *store, int application, int version, bool
   return RH_OK;
 }
 
-rh_status rh_version_glance(const rh_store *store) {
+rh_status rh_version_check_header(const rh_store *store) {
   static const char magic[] = "SQLite format 3";
   static const unsigned char blank[HEAD_SIZE];
   head h;
@@ -111,7 +112,7 @@ rh_status rh_version_read(const rh_store *store, int *version) {
       read_marks, version);
 }
 
-// Another process may have done it while this one waited for the lock.
+// Another process may have migrated the file while this one waited for the lock.
 rh_status rh_version_migrate(const rh_store *store) {
   int version;
   RH_TRY(rh_version_read(store, &version));

@@ -1,4 +1,4 @@
-// Whose a database is, and of which version.
+// Checks that a database is this program's, and migrates it to the latest schema.
 #ifndef RH_STORE_SCHEMA_VERSION_H
 #define RH_STORE_SCHEMA_VERSION_H
 
@@ -8,12 +8,12 @@ int rh_latest_version(void);
 
 // Refuses what the file's first bytes show to be foreign or later. It comes before any statement,
 // since SQLite would first recover the file from the journal or log that its owner left.
-rh_status rh_version_glance(const rh_store *store);
+rh_status rh_version_check_header(const rh_store *store);
 
-// 0 for an empty database. Refuses one that is foreign, later or cut short.
+// Gives 0 for an empty database. Refuses one that is foreign, later or cut short.
 rh_status rh_version_read(const rh_store *store, int *version);
 
-// Inside a transaction.
+// Call it inside a transaction.
 rh_status rh_version_migrate(const rh_store *store);
 
 #endif

@@ -23,7 +23,7 @@ void rh_bind_text(rh_statement *statement, const char *text) {
        sqlite3_bind_text(statement->handle, ++statement->bound, text, -1, SQLITE_TRANSIENT));
 }
 
-void rh_bind_lasting_text(rh_statement *statement, const char *text) {
+void rh_bind_static_text(rh_statement *statement, const char *text) {
   note(statement,
        sqlite3_bind_text(statement->handle, ++statement->bound, text, -1, SQLITE_STATIC));
 }

@@ -8,7 +8,7 @@
 typedef struct rh_statement {
   const rh_store *store;
   sqlite3_stmt *handle;
-  int bound; // how many parameters are
+  int bound; // how many parameters have been bound
   int code;  // the first error in binding them
 } rh_statement;
 
@@ -24,7 +24,7 @@ void rh_bind_integer(rh_statement *statement, int64_t value);
 void rh_bind_real(rh_statement *statement, double value);
 
 // Makes no copy, so the text has to last until the statement has run.
-void rh_bind_lasting_text(rh_statement *statement, const char *text);
+void rh_bind_static_text(rh_statement *statement, const char *text);
 
 // Binds 0 as NULL.
 void rh_bind_positive(rh_statement *statement, int64_t value);
@@ -32,15 +32,15 @@ void rh_bind_positive(rh_statement *statement, int64_t value);
 // Steps to the next row. After the last, the statement can be bound and run again.
 rh_status rh_statement_step(rh_statement *statement, bool *has_row);
 
-// For a statement that yields no rows.
+// Runs a statement that yields no rows.
 rh_status rh_statement_run(rh_statement *statement);
 
-// A column of the current row. Blobs, and texts that are not UTF-8, come in hex. NULL if memory ran
-// out.
+// Reads a column of the current row. Blobs, and texts that are not UTF-8, come in hex. NULL if
+// memory ran out.
 json_t *rh_column_json(sqlite3_stmt *handle, int column);
 json_t *rh_column_name_json(sqlite3_stmt *handle, int column);
 
-// All the rows, as an array of objects that the caller releases. The SQL may use ?1 and ?2.
+// Gives all the rows, as an array of objects that the caller releases. The SQL may use ?1 and ?2.
 rh_status rh_select(const rh_store *store, const char *sql, const char *first, const char *second,
                     json_t **rows);
 

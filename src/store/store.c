@@ -13,7 +13,7 @@
 #include "store/schema_version.h"
 
 enum {
-  PATIENCE_MS = 120000,
+  LOCK_TIMEOUT_MS = 120000,
   LONGEST_PAUSE_MS = 50
 };
 
@@ -33,7 +33,7 @@ rh_status rh_store_begin(const rh_store *store) {
   return begin(store, "BEGIN IMMEDIATE");
 }
 
-rh_status rh_store_begin_alone(const rh_store *store) {
+rh_status rh_store_begin_exclusive(const rh_store *store) {
   return begin(store, "BEGIN EXCLUSIVE");
 }
 
@@ -59,7 +59,7 @@ static int wait_for_lock(void *state, int tries) {
     store->changed_at = about.st_mtim;
     store->waited_ms = 0;
   }
-  if (store->waited_ms >= store->patience_ms)
+  if (store->waited_ms >= store->lock_timeout_ms)
     return false;
   store->waited_ms += sqlite3_sleep(RH_MIN_OF(1 + 2 * tries, LONGEST_PAUSE_MS));
   return true;
@@ -112,7 +112,8 @@ static rh_status connect(rh_store *store, rh_store_mode mode) {
                    store->path);
   if (store->is_missing)
     return rh_store_check(store, open_file(":memory:", &store->db));
-  // With a folder in front, SQLite gives no name a meaning of its own, as it does to ":memory:".
+  // With a folder in front of it, SQLite gives no name a meaning of its own, as it does to
+  // ":memory:".
   char *path = sqlite3_mprintf("%s%s", *store->path == '/' ? "" : "./", store->path);
   RH_TRY(rh_allocated(path));
   // A reader needs to write too, to roll back what a killed writer left.
@@ -122,7 +123,7 @@ static rh_status connect(rh_store *store, rh_store_mode mode) {
   return status;
 }
 
-// Goes on with a temporary copy, which SQLite removes when it is closed.
+// Switches to a temporary copy, which SQLite removes when it is closed.
 static rh_status switch_to_copy(rh_store *store) {
   sqlite3 *copy;
   int code = open_file("", &copy);
@@ -148,8 +149,8 @@ static void leave_log(const rh_store *store) {
 }
 
 static rh_status examine(const rh_store *store, int *version) {
-  RH_TRY(rh_version_glance(store));
-  // It holds only for a new file. Larger pages are split less often as rows go in.
+  RH_TRY(rh_version_check_header(store));
+  // The page size applies only to a new file. Larger pages are split less often as rows go in.
   RH_TRY(rh_store_execute(store, "PRAGMA page_size = 16384"));
   const rh_status status = rh_version_read(store, version);
   if (rh_failed(status))
@@ -164,7 +165,7 @@ static rh_status migrate(const rh_store *store) {
 
 rh_status rh_store_open(rh_store *store, const char *path, rh_store_mode mode) {
   int version;
-  *store = (rh_store){.path = path, .patience_ms = PATIENCE_MS};
+  *store = (rh_store){.path = path, .lock_timeout_ms = LOCK_TIMEOUT_MS};
   RH_TRY(connect(store, mode));
   sqlite3_busy_handler(store->db, wait_for_lock, store);
   RH_TRY(examine(store, &version));
@@ -197,8 +198,8 @@ void rh_store_take_over(rh_store *store, rh_store *other) {
 void rh_store_close(rh_store *store) {
   sqlite3_close(store->db);
   store->db = NULL;
-  free(store->spare_path);
-  store->spare_path = NULL;
+  free(store->fallback_path);
+  store->fallback_path = NULL;
 }
 
 rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode) {

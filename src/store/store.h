@@ -7,26 +7,26 @@
 
 #include "rehearse/tools/store.h"
 
-// Hears of a failure that the store has worked around, and owns the status.
+// Is called with a failure that the store has worked around, and takes ownership of the status.
 typedef struct rh_store_listener {
-  void (*tell)(void *state, rh_status status);
+  void (*fail)(void *state, rh_status status);
   void *state;
 } rh_store_listener;
 
-// It stays in its place while it is open.
+// A store must not be moved while it is open, since SQLite's busy handler points to it.
 struct rh_store {
   sqlite3 *db;
-  const char *path; // the caller's, or `spare_path`
+  const char *path; // the caller's, or `fallback_path`
   bool is_missing;  // it was opened for reading and is not there, so it reads as empty
 
   // The caller may set these two once it is open. With a listener, a run that the file cannot take
-  // goes to a spare database.
+  // goes to a fallback database.
   rh_store_listener listener;
-  int patience_ms; // for a lock, while the file does not change
+  int lock_timeout_ms; // for a lock, while the file does not change
 
   int waited_ms;
   struct timespec changed_at;
-  char *spare_path;
+  char *fallback_path;
 };
 
 typedef enum rh_store_mode {
@@ -46,10 +46,10 @@ rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode);
 // An empty database that is gone when it is closed. `name` is for messages.
 rh_status rh_store_open_memory(rh_store *store, const char *name);
 
-// Goes on with the connection of `other`, in place of its own.
+// Closes the store's connection and moves that of `other` into it.
 void rh_store_take_over(rh_store *store, rh_store *other);
 
-// RH_OK for a code that is no error.
+// Turns a result code of SQLite's into a status.
 rh_status rh_store_check(const rh_store *store, int code);
 
 rh_status rh_store_execute(const rh_store *store, const char *sql);
@@ -59,7 +59,7 @@ rh_status rh_store_execute(const rh_store *store, const char *sql);
 rh_status rh_store_begin(const rh_store *store);
 
 // Also waits for readers to leave, so that nothing in the transaction has to wait.
-rh_status rh_store_begin_alone(const rh_store *store);
+rh_status rh_store_begin_exclusive(const rh_store *store);
 
 // What is read until the end is one state of the database.
 rh_status rh_store_begin_reading(const rh_store *store);

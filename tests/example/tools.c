@@ -30,8 +30,10 @@ static rh_code code_of(rh_status status) {
   return status.code;
 }
 
-// Runs a scenario on the mock, and records it under a tag.
-static rh_outcome run_and_record(rh_store *store, const char *text, const char *tag) {
+// Runs a scenario on the mock, and records it under a tag. With a name, it is recorded as a job
+// that the program built.
+static rh_outcome run_and_record(rh_store *store, const char *text, const char *tag,
+                                 const char *name) {
   rh_context *context;
   rh_scenario *scenario;
   rh_job *job;
@@ -43,7 +45,8 @@ static rh_outcome run_and_record(rh_store *store, const char *text, const char *
   MUST(rh_scenario_build(scenario, context, NULL, 0, &job));
   MUST(rh_mock_create(context, &gpus));
   MUST(rh_run(job, gpus, NULL, NULL, &result));
-  MUST(rh_record_run(store, job, result, &(rh_record_options){"mock", scenario, .tag = tag}, &id));
+  MUST(rh_record_run(store, job, result,
+                     &(rh_record_options){"mock", name ? NULL : scenario, name, .tag = tag}, &id));
   const rh_outcome outcome = result->outcome;
   rh_result_destroy(result);
   rh_backend_destroy(gpus);
@@ -68,7 +71,7 @@ static void diagnose_a_hang(rh_store *store, const char *logs) {
   EXPECT(report->verdict == RH_TRACE_HANG && report->rank_count == 4);
   EXPECT(report->culprits.count == 1 && report->culprits.items[0].value == 2);
   EXPECT(report->is_reproducer);
-  EXPECT(run_and_record(store, report->scenario, "hang") != RH_OUTCOME_COMPLETED);
+  EXPECT(run_and_record(store, report->scenario, "hang", NULL) != RH_OUTCOME_COMPLETED);
   rh_hang_report_destroy(report);
 }
 
@@ -120,11 +123,15 @@ int main(int argc, char **argv) {
   diagnose_a_hang(store, logs);
   import_a_job(logs);
 
-  run_and_record(store, SUM_OF("1"), "one");
-  run_and_record(store, SUM_OF("1"), "again");
-  run_and_record(store, SUM_OF("2"), "two");
+  run_and_record(store, SUM_OF("1"), "one", NULL);
+  run_and_record(store, SUM_OF("1"), "again", NULL);
+  run_and_record(store, SUM_OF("2"), "two", NULL);
   EXPECT(compare(store, (rh_compare_options){{"one", "again"}}) == RH_PASSED);
   EXPECT(compare(store, (rh_compare_options){{"one", "two"}}) == RH_FAILED);
+
+  run_and_record(store, SUM_OF("1"), "built", "sum");
+  EXPECT(compare(store, (rh_compare_options){{"one", "built"}}) == RH_PASSED);
+  EXPECT(compare(store, (rh_compare_options){{"two", "built"}}) == RH_FAILED);
 
   import_a_benchmark(store, argv[1], "before");
   import_a_benchmark(store, argv[1], "after");

@@ -85,7 +85,7 @@ typedef enum keeping {
 static rh_verdict verdict_on(float values[2][COUNT], const keeping kept[2], double bound) {
   rh_arena arena = {0};
   rh_contents contents[2];
-  rh_likeness_of_contents likeness;
+  rh_contents_verdict likeness;
   for (size_t i = 0; i < 2; i++) {
     assert_ok(rh_summarize(NULL, &arena, (rh_typed_array){RH_F32, values[i], COUNT},
                            kept[i] == WHOLE, &contents[i]));

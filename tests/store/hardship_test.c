@@ -190,7 +190,7 @@ static void a_writer_gives_up_on_a_lock_that_stays_and_on_a_changed_file(void **
   rh_store store;
   sqlite3 *reader;
   assert_ok(rh_store_open(&store, "a.db", RH_STORE_WRITE));
-  store.patience_ms = 20;
+  store.lock_timeout_ms = 20;
   sqlite3_open("a.db", &reader);
   assert_int_equal(sqlite3_exec(reader, "BEGIN; SELECT * FROM runs", NULL, NULL, NULL), SQLITE_OK);
   assert_fails(record_nothing(&store), RH_UNAVAILABLE, "has kept this database locked");

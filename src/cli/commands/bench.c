@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/commands/commands.h"
 #include "cli/options/advice.h"
+#include "cli/options/bench_options.h"
 #include "cli/options/option_effects.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/progress.h"
@@ -128,7 +129,7 @@ static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm
   rh_run_record record = {.scenario = scenario.text,
                           .source = m->scenario->document.source,
                           .source_size = m->scenario->document.size,
-                          .facts = m->report.environment,
+                          .environment = m->report.environment,
                           .result = &kept,
                           .measurement = &m->measurement};
   return rh_record_planned_run(&b->cli->store, &(rh_planned_run){plan, .machine = b->machine},
@@ -187,9 +188,8 @@ static rh_status sweep_sizes(bench *b) {
   }
   if (!b->has_stopped)
     rh_bench_table_end(&b->table);
-  rh_present_scale(b->description, b->plan.sweep.shape.ranks,
-                   b->cli->is_json ? rh_print_error : rh_print,
-                   b->cli->is_json ? "rehearse:" : "#");
+  rh_print_scale(b->description, b->plan.sweep.shape.ranks,
+                 b->cli->is_json ? rh_print_error : rh_print, b->cli->is_json ? "rehearse:" : "#");
   return RH_OK;
 }
 

@@ -33,7 +33,7 @@ static const char *const verdicts[] = {
     [RH_CLEAN] = "clean", [RH_FAILS] = "fails", [RH_INCONCLUSIVE] = "inconclusive"};
 
 // A search is recorded under this name, though it is no backend that a user can choose.
-static const rh_backend_entry search_backend = {"check", RH_IS_VIRTUAL};
+static const rh_backend_entry search_backend = {RH_SEARCH_BACKEND, RH_IS_VIRTUAL};
 
 // What is printed of one search.
 typedef struct search_report {
@@ -100,8 +100,9 @@ static rh_status record(const search_report *a, const rh_witness *witness,
   RH_TRY(rh_record_planned_run(&a->matrix->cli->store, a->run, &search_backend,
                                (rh_run_record){.result = witness->result, .search = found}, &id));
   RH_TRY(rh_run_describe(&a->matrix->cli->store, id.text, run));
-  return replay ? write_schedule(a, witness, &id, rh_has_verdict(*run, "warning"), *run, replay)
-                : rh_json_set(*run, "schedule", json_null());
+  return replay
+             ? write_schedule(a, witness, &id, rh_row_is(*run, "verdict", "warning"), *run, replay)
+             : rh_json_set(*run, "schedule", json_null());
 }
 
 static rh_status record_warnings(search_report *a, const rh_witness *witnesses, size_t count,
@@ -114,7 +115,7 @@ static rh_status record_warnings(search_report *a, const rh_witness *witnesses, 
     RH_TRY(status);
     if (!is_kept || json_array_append(found->warnings, json_object_get(run, "run")) != 0)
       return RH_OUT_OF_MEMORY;
-    // In this command's JSON it is the run's own, and not the check's as in the database.
+    // In this command's JSON, `passed` is the run's own, and not the check's as in the database.
     RH_TRY(rh_json_set(run, "passed", json_boolean(witnesses[i].result->passed)));
   }
   return RH_OK;
@@ -139,12 +140,12 @@ static void print_replay(const char *command) {
     rh_print("  replay: %s\n", command);
 }
 
-static rh_status present(const void *subject) {
+static rh_status print_subject(const void *subject) {
   const search_report *a = subject;
-  rh_present_search(a->report, false);
+  rh_print_search(a->report, false);
   print_replay(a->replays[0]);
   for (size_t i = 0; i < json_array_size(a->warnings); i++) {
-    rh_present_findings(json_array_get(a->warnings, i), "warning: ");
+    rh_print_findings(json_array_get(a->warnings, i), "warning: ");
     print_replay(a->replays[1 + i]);
   }
   return RH_OK;
@@ -156,12 +157,12 @@ static rh_status print_and_export(const search_report *a) {
   rh_invocation_note(a->matrix->cli, exit);
   RH_TRY(rh_exports_end_case(
       &a->matrix->exports, exit,
-      exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_format_cause(a->report).text, present,
-      a));
+      exit == RH_EXIT_INCONCLUSIVE && caveat ? caveat : rh_format_cause(a->report).text,
+      print_subject, a));
   RH_TRY(
       rh_exports_skip_unchecked(&a->matrix->exports, json_object_get(a->report, "expectations")));
   if (!a->matrix->cli->is_json)
-    return present(a);
+    return print_subject(a);
   rh_print_json(a->report);
   return RH_OK;
 }

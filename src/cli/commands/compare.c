@@ -31,12 +31,12 @@ static rh_status read_options(rh_invocation *cli, rh_compare_options *options) {
   return RH_OK;
 }
 
-static rh_status present(const void *comparison) {
-  return rh_present_comparison(comparison, true);
+static rh_status print_subject(const void *comparison) {
+  return rh_print_comparison(comparison, true);
 }
 
-static rh_status present_unpaired(const void *comparison) {
-  rh_present_unpaired(comparison, rh_print);
+static rh_status print_unpaired_subject(const void *comparison) {
+  rh_print_unpaired(comparison, rh_print);
   return RH_OK;
 }
 
@@ -62,12 +62,12 @@ static rh_status note_cause(summary *s, const rh_pair_detail *detail,
 
 static rh_status print_pair(summary *s, const rh_pair_detail *detail) {
   RH_TRY(rh_json_append(s->compared, json_incref(detail->comparison)));
-  RH_TRY(note_cause(s, detail, present));
+  RH_TRY(note_cause(s, detail, print_subject));
   if (s->cli->is_json)
     rh_print_json(detail->comparison);
   if (detail->is_row_of_sweep)
     return rh_json_append(s->sweep_rows, json_incref(detail->comparison));
-  return s->cli->is_json ? RH_OK : present(detail->comparison);
+  return s->cli->is_json ? RH_OK : print_subject(detail->comparison);
 }
 
 static rh_status print_unpaired(summary *s, const rh_pair_detail *detail) {
@@ -75,8 +75,8 @@ static rh_status print_unpaired(summary *s, const rh_pair_detail *detail) {
     RH_TRY(rh_json_append(s->unpaired[!detail->pair.runs[0]],
                           json_incref(json_object_get(detail->comparison, "run"))));
   else
-    rh_present_unpaired(detail->comparison, rh_print_error);
-  return note_cause(s, detail, present_unpaired);
+    rh_print_unpaired(detail->comparison, rh_print_error);
+  return note_cause(s, detail, print_unpaired_subject);
 }
 
 static rh_status print_comparison(summary *s, const rh_comparison *comparison) {
@@ -86,16 +86,16 @@ static rh_status print_comparison(summary *s, const rh_comparison *comparison) {
                                      s, rh_pair_detail_of(pair)));
   }
   for (size_t side = 0; side < 2; side++)
-    RH_TRY(rh_present_unpaired_sizes(s->unpaired[side], s->cli->operands.items[!side]));
+    RH_TRY(rh_print_unpaired_sizes(s->unpaired[side], s->cli->operands.items[!side]));
   if (s->cli->is_json)
-    return rh_present_ratios(s->sweep_rows, "rehearse: ", rh_print_error);
+    return rh_print_ratios(s->sweep_rows, "rehearse: ", rh_print_error);
   size_t sweeps;
-  RH_TRY(rh_present_compared_sweeps(s->sweep_rows, &sweeps));
+  RH_TRY(rh_print_compared_sweeps(s->sweep_rows, &sweeps));
   if (sweeps != 1 || json_array_size(s->sweep_rows) != json_array_size(s->compared))
-    RH_TRY(rh_present_ratios(s->compared, "In all, ", rh_print));
+    RH_TRY(rh_print_ratios(s->compared, "In all, ", rh_print));
   // A pair that could not be read has been reported, and leaves no verdict on the whole.
   if (json_array_size(s->compared) && (sweeps || s->causes.count > 1) && !s->cli->failures.count)
-    rh_present_comparisons(s->causes.items, s->causes.count);
+    rh_print_comparisons(s->causes.items, s->causes.count);
   return RH_OK;
 }
 

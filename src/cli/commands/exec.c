@@ -130,7 +130,7 @@ static rh_status execute(replay *r) {
   if (cli->is_json)
     rh_print_json(r->run);
   else
-    rh_present_run(r->run, false);
+    rh_print_run(r->run, false);
   if (!output && record.result->findings.count)
     rh_print_error("rehearse: the lines are those of the scenario that -o FILE writes\n");
   return RH_OK;

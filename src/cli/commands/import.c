@@ -102,7 +102,7 @@ static void print_benchmark(rh_invocation *cli, const rh_imported_benchmark *fil
                           : file->unfinished ? RH_EXIT_INCONCLUSIVE
                                              : RH_EXIT_AS_EXPECTED);
   rh_invocation_report(cli, cli->is_json ? rh_print_imported_sweeps_json(file)
-                                         : rh_present_imported_sweeps(&cli->arena, file));
+                                         : rh_print_imported_sweeps(&cli->arena, file));
 }
 
 static rh_status import(rh_invocation *cli) {

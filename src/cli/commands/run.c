@@ -58,7 +58,7 @@ static rh_status run_and_record(const series *s, ended_run *ended) {
   rh_invocation_note(cli, rh_exit_of(report.result));
   const rh_status status = rh_record_planned_run(
       &cli->store, &s->run, report.backend,
-      (rh_run_record){.result = report.result, .facts = report.environment}, &id);
+      (rh_run_record){.result = report.result, .environment = report.environment}, &id);
   json_decref(report.environment);
   return rh_failed(status) ? status : rh_run_describe(&cli->store, id.text, &ended->run);
 }
@@ -68,10 +68,10 @@ typedef struct compared_run {
   json_t *comparison; // or NULL
 } compared_run;
 
-static rh_status present(const void *subject) {
+static rh_status print_subject(const void *subject) {
   const compared_run *c = subject;
-  rh_present_run(c->run, false);
-  return c->comparison ? rh_present_comparison(c->comparison, false) : RH_OK;
+  rh_print_run(c->run, false);
+  return c->comparison ? rh_print_comparison(c->comparison, false) : RH_OK;
 }
 
 static rh_status print_and_export(const series *s, rh_exit own, const compared_run *c) {
@@ -85,11 +85,11 @@ static rh_status print_and_export(const series *s, rh_exit own, const compared_r
                               rh_row_text(s->reference.run, "backend"));
   rh_invocation_note(s->matrix->cli, exit);
   RH_TRY(rh_exports_add_run(exports, rh_row_text(c->run, "run")));
-  RH_TRY(rh_exports_end_case(exports, exit, cause.text, present, c));
+  RH_TRY(rh_exports_end_case(exports, exit, cause.text, print_subject, c));
   RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->run, "expectations")));
   RH_TRY(rh_exports_skip_unchecked(exports, json_object_get(c->comparison, "checks")));
   if (!s->matrix->cli->is_json)
-    return present(c);
+    return print_subject(c);
   // The comparison's keys join the run's, so that each line is still one run.
   if (c->comparison &&
       (json_object_update_missing(c->run, c->comparison) != 0 ||
@@ -107,12 +107,13 @@ static bool is_compared(const series *s, const ended_run *ended) {
 }
 
 static rh_status compare_and_print(const series *s, const ended_run *ended) {
-  const rh_comparison_terms terms = {{s->reference.run, s->reference.result},
-                                     {ended->run, ended->result},
-                                     {s->value_reference.run, s->value_reference.result}};
+  const rh_pair_request request = {{s->reference.run, s->reference.result},
+                                   {ended->run, ended->result},
+                                   {s->value_reference.run, s->value_reference.result}};
   json_t *comparison = NULL;
-  rh_status status =
-      is_compared(s, ended) ? rh_compare_runs(&s->matrix->cli->store, &terms, &comparison) : RH_OK;
+  rh_status status = is_compared(s, ended)
+                         ? rh_compare_runs(&s->matrix->cli->store, &request, &comparison)
+                         : RH_OK;
   if (!rh_failed(status))
     status =
         print_and_export(s, rh_exit_of(ended->result), &(compared_run){ended->run, comparison});

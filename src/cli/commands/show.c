@@ -21,7 +21,7 @@ static int compare_longest_first(const void *a, const void *b) {
   return RH_ORDER(*(const double *)b, *(const double *)a);
 }
 
-// Those that took longest in all, in the scenario's order.
+// Chooses the thunks that took longest in all, in the scenario's order.
 static rh_status choose_thunks(const json_t *thunks, json_t *chosen) {
   const size_t count = json_array_size(thunks);
   double *times = calloc(count, sizeof *times);
@@ -70,11 +70,11 @@ static rh_status print_run(const json_t *run) {
   const json_t *buffers = json_object_get(run, "buffers");
   const json_t *warnings = json_object_get(run, "warnings");
   if (rh_row_text(run, "verdict"))
-    rh_present_search(run, true);
+    rh_print_search(run, true);
   else
-    rh_present_run(run, true);
+    rh_print_run(run, true);
   for (size_t i = 0; i < json_array_size(warnings); i++)
-    rh_present_findings(json_array_get(warnings, i), "warning: ");
+    rh_print_findings(json_array_get(warnings, i), "warning: ");
   rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
   rh_print("devices %lld, seed %lld, set-up %s", rh_row_integer(run, "devices"),
            rh_row_integer(run, "seed"), rh_format_time(1000 * rh_row_number(run, "setup_us")).text);
@@ -82,12 +82,12 @@ static rh_status print_run(const json_t *run) {
     rh_print(", machine %s", machine);
   if (rh_row_text(run, "path"))
     rh_print(", path %s", rh_row_text(run, "path"));
-  rh_present_options(run, rh_print);
+  rh_print_options(run, rh_print);
   if (rh_row_text(run, "tag"))
     rh_print(", tag %s", rh_row_text(run, "tag"));
   rh_print("\n");
-  RH_TRY(rh_present_profile(run));
-  RH_TRY(rh_present_answers(run));
+  RH_TRY(rh_print_profile(run));
+  RH_TRY(rh_print_breakdown(run));
   RH_TRY(print_thunks(json_object_get(run, "thunks")));
   if (json_array_size(buffers))
     rh_print("\nbuffers:\n");

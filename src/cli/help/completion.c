@@ -24,7 +24,7 @@ static void print_command(const rh_command *command) {
   rh_print(" )\n      ;;\n");
 }
 
-// Ends the case before it.
+// Ends the previous case of the shell's `case` statement, and starts the next.
 static void start_choices(const char *pattern) {
   rh_print(" ;;\n    %s) printf '%%s\\n'", pattern);
 }

@@ -60,7 +60,7 @@ static rh_short_string without_underscores(const char *text) {
   return bare;
 }
 
-// Not a scenario's number, since to nccl-tests 1M and 1MB are both 2^20.
+// A size is not read as a scenario's number is, since to nccl-tests 1M and 1MB are both 2^20.
 static rh_status read_size(const rh_invocation *cli, rh_option_id name, uint64_t *bytes) {
   static const char units[] = "KMGT";
   const char *text = rh_option_value(cli, name);

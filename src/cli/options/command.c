@@ -36,7 +36,7 @@ static const rh_option *find_option(const rh_command *command, int code) {
   return NULL;
 }
 
-// Returns getopt's letters.
+// Fills in getopt_long's table, and returns its string of short options.
 static rh_short_string fill_table(const rh_command *command, struct option table[MOST_OPTIONS]) {
   rh_short_string letters = rh_format("%s", command->ends_options_at_operand ? "+" : "-");
   const rh_option *option;

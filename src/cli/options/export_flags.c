@@ -17,7 +17,8 @@ static rh_status check_path(rh_invocation *cli, rh_option_id option, const rh_wo
   if (*path && strcmp(*path, "-") == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "--%s -: the results take standard output; name a file",
                    rh_option_name(option));
-  // As in `run --junit *.yaml`, or where it is the machine file that a scenario names.
+  // This happens with `run --junit *.yaml`, or where the path is the machine file that a scenario
+  // names.
   return *path && rh_is_users_document(*path)
              ? RH_FAIL(RH_INVALID_ARGUMENT,
                        "--%s %s: that would overwrite a scenario or a machine; name another file",
@@ -70,7 +71,8 @@ rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const cha
 }
 
 rh_status rh_exports_end_case(rh_exports *exports, rh_exit exit, const char *message,
-                              rh_status (*present)(const void *subject), const void *subject) {
+                              rh_status (*print_subject)(const void *subject),
+                              const void *subject) {
   static const rh_junit_verdict verdicts[] = {[RH_EXIT_AS_EXPECTED] = RH_JUNIT_PASSED,
                                               [RH_EXIT_UNEXPECTED] = RH_JUNIT_FAILURE,
                                               [RH_EXIT_BAD_INPUT] = RH_JUNIT_ERROR,
@@ -81,7 +83,7 @@ rh_status rh_exports_end_case(rh_exports *exports, rh_exit exit, const char *mes
   rh_string_builder text = {.arena = &exports->cli->arena};
   const char *detail;
   rh_output_capture(&text);
-  const rh_status status = present(subject);
+  const rh_status status = print_subject(subject);
   rh_output_capture(NULL);
   RH_TRY(status);
   RH_TRY(rh_string_finish(&text, &detail));

@@ -1,4 +1,4 @@
-// Output of nccl-tests as commands take it, with flags for what a file leaves out.
+// The options that say what a file of nccl-tests' output leaves out.
 #ifndef RH_CLI_OPTIONS_NCCL_TESTS_FLAGS_H
 #define RH_CLI_OPTIONS_NCCL_TESTS_FLAGS_H
 
@@ -14,7 +14,7 @@
   {RH_OPT_GPUS_PER_THREAD, "T", "nccl-tests' -g, likewise (default 1)"}
 // clang-format on
 
-// Leaves 0 where a flag is not given.
+// Reads those options, and leaves 0 for one that is not given.
 rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given);
 
 #endif

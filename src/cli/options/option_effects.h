@@ -1,4 +1,4 @@
-// Refuses options that contradict each other, and names those that a backend does not heed.
+// Refuses options that contradict each other, and names those that a backend does not use.
 #ifndef RH_CLI_OPTIONS_OPTION_EFFECTS_H
 #define RH_CLI_OPTIONS_OPTION_EFFECTS_H
 

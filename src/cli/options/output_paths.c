@@ -11,7 +11,7 @@ typedef struct place {
   char text[2 * PATH_MAX];
 } place;
 
-// One spelling for a file that need not exist yet.
+// Gives the canonical path of a file that need not exist yet.
 static place place_of(const char *path, const char *ending) {
   const int length = rh_folder_length(path);
   char folder[PATH_MAX];

@@ -9,8 +9,8 @@
 rh_status rh_check_output_apart(const rh_invocation *cli, rh_option_id option,
                                 const char *const *inputs, size_t count);
 
-// The same, and it must be possible to write there. If the path lies in a folder that the database
-// is yet to bring, and that is not open, it is opened for writing.
+// Also refuses a path that cannot be written. If the path lies in the database's folder, which does
+// not exist yet, the database is opened for writing to create that folder.
 rh_status rh_check_output(rh_invocation *cli, rh_option_id option, const char *const *inputs,
                           size_t count);
 

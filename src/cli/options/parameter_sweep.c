@@ -6,7 +6,7 @@
 #include "expression/scope.h"
 #include "rehearse/scenario.h"
 
-// Refuses what shows that the comma before it was not meant to make a sweep.
+// Refuses a value which shows that the comma before it was not meant to make a sweep.
 static rh_status check_after_comma(const char *value) {
   const char *after_name = value + rh_name_length(value);
   if (*value == '0' && strspn(value, "0123456789") == 3)
@@ -19,12 +19,12 @@ static rh_status check_after_comma(const char *value) {
   return RH_OK;
 }
 
-static rh_status add_axis(rh_arena *arena, const char *text, rh_sweep *sweep) {
+static rh_status add_axis(rh_arena *arena, const char *text, rh_parameter_sweep *sweep) {
   rh_skip_spaces(&text);
   const char *equals = strchr(text, '=');
   if (!equals || equals == text)
     return RH_FAIL(RH_INVALID_ARGUMENT, "write NAME=VALUE, or NAME=VALUE,VALUE for a sweep");
-  rh_sweep_axis axis = {.name = rh_arena_copy_text(arena, text, strcspn(text, " ="))};
+  rh_parameter_sweep_axis axis = {.name = rh_arena_copy_text(arena, text, strcspn(text, " ="))};
   RH_TRY(rh_allocated(axis.name));
   RH_TRY(rh_split_at_commas(arena, equals + 1, &axis.values));
   for (size_t i = 1; i < axis.values.count; i++)
@@ -48,7 +48,8 @@ static bool any_has_parameter(const rh_words *paths, const char *name) {
   return is_found;
 }
 
-rh_status rh_sweep_read(rh_invocation *cli, const rh_words *paths, rh_sweep *sweep) {
+rh_status rh_parameter_sweep_read(rh_invocation *cli, const rh_words *paths,
+                                  rh_parameter_sweep *sweep) {
   for (size_t i = 0; i < cli->options.count; i++) {
     const rh_given_option *option = &cli->options.items[i];
     if (option->id != RH_OPT_SET)
@@ -62,9 +63,9 @@ rh_status rh_sweep_read(rh_invocation *cli, const rh_words *paths, rh_sweep *swe
   return RH_OK;
 }
 
-bool rh_sweep_advance(rh_sweep *sweep) {
+bool rh_parameter_sweep_advance(rh_parameter_sweep *sweep) {
   for (size_t i = sweep->count; i-- > 0;) {
-    rh_sweep_axis *axis = &sweep->items[i];
+    rh_parameter_sweep_axis *axis = &sweep->items[i];
     if (++axis->at < axis->values.count)
       return true;
     axis->at = 0;

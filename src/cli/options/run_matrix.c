@@ -31,7 +31,7 @@ rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_planned_run *run, 
   return status;
 }
 
-static rh_status load(rh_run_matrix *matrix, const rh_sweep *sweep, rh_context **context,
+static rh_status load(rh_run_matrix *matrix, const rh_parameter_sweep *sweep, rh_context **context,
                       rh_planned_run *run) {
   const rh_run_plan *plan = run->plan;
   RH_TRY(RH_NEW(&matrix->cli->arena, run->settings, sweep->count));
@@ -54,7 +54,7 @@ static rh_status load(rh_run_matrix *matrix, const rh_sweep *sweep, rh_context *
 
 static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
                              rh_run_visitor *visit) {
-  rh_sweep sweep = {0};
+  rh_parameter_sweep sweep = {0};
   for (size_t i = 0; i < matrix->sweep.count; i++)
     if (matrix->paths.count == 1 ||
         rh_scenario_has_parameter(scenario, matrix->sweep.items[i].name))
@@ -73,14 +73,14 @@ static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
     rh_invocation_report(matrix->cli, loaded);
     rh_context_destroy(context);
     RH_TRY(status);
-  } while (rh_sweep_advance(&sweep));
+  } while (rh_parameter_sweep_advance(&sweep));
   return RH_OK;
 }
 
 static rh_status visit_files(rh_run_matrix *matrix, const rh_mpi *launcher, rh_run_visitor *visit) {
   rh_invocation *cli = matrix->cli;
   RH_TRY(rh_run_plan_read_options(cli, launcher, &matrix->plan));
-  RH_TRY(rh_sweep_read(cli, &matrix->paths, &matrix->sweep));
+  RH_TRY(rh_parameter_sweep_read(cli, &matrix->paths, &matrix->sweep));
   RH_TRY(rh_shrink_flag_read(cli, &matrix->plan, &matrix->paths, &matrix->shrink));
   for (; matrix->file < matrix->paths.count; matrix->file++) {
     const char *path = matrix->paths.items[matrix->file];

@@ -11,7 +11,7 @@
 typedef struct rh_run_matrix {
   rh_invocation *cli;
   rh_words paths;
-  rh_sweep sweep;
+  rh_parameter_sweep sweep;
   rh_run_plan plan;
   rh_shrink_flag shrink;
   rh_exports exports;

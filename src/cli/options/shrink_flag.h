@@ -1,4 +1,4 @@
-// --shrink, which `run` and `check` share.
+// Carries out --shrink for `run` and `check`.
 #ifndef RH_CLI_OPTIONS_SHRINK_FLAG_H
 #define RH_CLI_OPTIONS_SHRINK_FLAG_H
 

@@ -14,7 +14,8 @@ enum {
   BANDWIDTH_WIDTH = 6
 };
 
-// It stands above the table, in its heading and below it, so that `import` finds it in an excerpt.
+// The clock is named above the table, in its heading and below it, so that `import` finds it in an
+// excerpt.
 static rh_short_string clock_of(const rh_measured_sweep *sweep) {
   return rh_format("%s clock of rehearse's %s backend", rh_clock_name(sweep->clock),
                    sweep->backend);
@@ -61,12 +62,12 @@ static void print_header(const rh_bench_table *table) {
            time, time, clock_of(sweep).text);
 }
 
-// Drops decimals until it fits, and then takes an exponent.
+// Drops decimals until the number fits, and then takes an exponent.
 static rh_short_string fitted(double number, int width) {
   for (int decimals = 2; decimals >= 0; decimals--) {
-    const rh_short_string phrase = rh_format("%*.*f", width, decimals, number);
-    if (strlen(phrase.text) == (size_t)width)
-      return phrase;
+    const rh_short_string text = rh_format("%*.*f", width, decimals, number);
+    if (strlen(text.text) == (size_t)width)
+      return text;
   }
   return rh_format("%*.*e", width, width - 6, number);
 }

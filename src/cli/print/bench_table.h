@@ -4,7 +4,8 @@
 
 #include <jansson.h>
 
-#include "cli/options/bench_options.h"
+#include "backends/run_plan.h"
+#include "workloads/bench/plan.h"
 
 // Start with the plans, the format and an arena for `methods`.
 typedef struct rh_bench_table {

@@ -51,7 +51,7 @@ static rh_status print_critical_path(const json_t *rows) {
   return RH_OK;
 }
 
-rh_status rh_present_answers(const json_t *run) {
+rh_status rh_print_breakdown(const json_t *run) {
   static const char *const link_keys[] = {"link", "utilisation_percent", "bytes", "shared_us",
                                           NULL};
   const json_t *links = json_object_get(run, "links");

@@ -27,7 +27,7 @@ const char *rh_comparison_word(const json_t *comparison) {
                  rh_comparison_cause(comparison) == rh_comparison_check(comparison, "speed"));
 }
 
-void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
+void rh_print_unpaired(const json_t *comparison, rh_printer *print) {
   const json_t *run = json_object_get(comparison, "run");
   const json_t *check = rh_comparison_check(comparison, "partner");
   const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
@@ -42,7 +42,7 @@ void rh_present_unpaired(const json_t *comparison, rh_printer *print) {
     print(", on %s", platform.text);
   if (seed)
     print(", seed %lld", seed);
-  rh_present_options(run, print);
+  rh_print_options(run, print);
   print("\n");
 }
 
@@ -62,7 +62,7 @@ static void print_judged(const json_t *comparison) {
     rh_print(", judged: %s", judged.text);
 }
 
-void rh_present_changes(const json_t *comparison) {
+void rh_print_changes(const json_t *comparison) {
   const json_t *changes = json_object_get(comparison, "changes");
   for (size_t i = 0; i < json_array_size(changes); i++)
     rh_print("  changed: %s\n", json_string_value(json_array_get(changes, i)));
@@ -93,7 +93,7 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
            json_is_null(ratio) ? "not comparable"
                                : rh_format("a ratio of %.3f", json_real_value(ratio)).text);
   if (json_object_get(comparison, "transfers"))
-    RH_TRY(rh_present_transfers(comparison));
+    RH_TRY(rh_print_transfers(comparison));
   else if (shows_thunks)
     RH_TRY(rh_print_rows("    ", json_object_get(comparison, "thunks"), thunk_keys));
   if (speed && rh_verdict_of_row(speed) != RH_PASSED)
@@ -103,24 +103,23 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
   return RH_OK;
 }
 
-rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks) {
+rh_status rh_print_comparison(const json_t *comparison, bool shows_thunks) {
   const json_t *a = json_object_get(comparison, "a");
   const json_t *b = json_object_get(comparison, "b");
   const rh_short_string first = rh_format_platform(a), second = rh_format_platform(b);
-  rh_present_title(rh_verdict_style(rh_conclusion_of(comparison)), rh_comparison_word(comparison),
-                   a);
+  rh_print_title(rh_verdict_style(rh_conclusion_of(comparison)), rh_comparison_word(comparison), a);
   rh_print(": %s %.*s against %s %.*s", rh_row_text(a, "backend"), RH_SHORT_ID,
            rh_row_text(a, "run"), rh_row_text(b, "backend"), RH_SHORT_ID, rh_row_text(b, "run"));
   print_judged(comparison);
   rh_print("\n");
   if (*first.text && *second.text && strcmp(first.text, second.text) != 0)
     rh_print("  ran on: %s against %s\n", first.text, second.text);
-  rh_present_changes(comparison);
+  rh_print_changes(comparison);
   print_checks(comparison);
   return print_times(comparison, shows_thunks);
 }
 
-void rh_present_comparisons(const rh_check *checks, size_t count) {
+void rh_print_comparisons(const rh_check *checks, size_t count) {
   static const struct {
     const char *subject;
     rh_verdict verdict;

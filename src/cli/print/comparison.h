@@ -1,4 +1,4 @@
-// Comparisons, as people read them.
+// Prints the comparisons of rh_compare_runs for people.
 #ifndef RH_CLI_PRINT_COMPARISON_H
 #define RH_CLI_PRINT_COMPARISON_H
 
@@ -11,15 +11,15 @@ rh_short_string rh_format_platform(const json_t *side);
 // "AGREE", "DIFFER", "SLOWER" or "OPEN".
 const char *rh_comparison_word(const json_t *comparison);
 
-rh_status rh_present_comparison(const json_t *comparison, bool shows_thunks);
+rh_status rh_print_comparison(const json_t *comparison, bool shows_thunks);
 
-// The part of that which says what was not the same for both runs.
-void rh_present_changes(const json_t *comparison);
+// Prints what was not the same for both runs.
+void rh_print_changes(const json_t *comparison);
 
-// Of what `rh_compare_with_nothing` gives.
-void rh_present_unpaired(const json_t *comparison, rh_printer *print);
+// Prints what `rh_compare_with_nothing` gives.
+void rh_print_unpaired(const json_t *comparison, rh_printer *print);
 
-// The verdict on several comparisons. Each has one check: the one that decided it.
-void rh_present_comparisons(const rh_check *checks, size_t count);
+// Prints the verdict on several comparisons, from the check that decided each.
+void rh_print_comparisons(const rh_check *checks, size_t count);
 
 #endif

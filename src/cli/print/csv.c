@@ -4,14 +4,14 @@
 
 #include "cli/print/escape.h"
 
-// As SQL's printf gives one.
+// SQL's printf gives numbers as text, and a negative one is no formula.
 static bool is_negative_number(const char *text) {
   char *end;
   strtod(text, &end);
   return *text == '-' && !*end && !text[strspn(text, "0123456789.eE+-")];
 }
 
-// A spreadsheet would run it, some after trimming it.
+// Whether a spreadsheet would run the text as a formula. Some trim it first.
 static bool is_formula(const char *text) {
   const char first = text[strspn(text, " \n")];
   return first && strchr("=+-@\t\r", first) && !is_negative_number(text);
@@ -35,8 +35,8 @@ static void print_field(const char *text) {
 
 void rh_print_csv(const json_t *row) {
   for (size_t c = 0; c < json_array_size(row); c++) {
-    rh_short_string room;
-    print_field(rh_json_text(json_array_get(row, c), &room));
+    rh_short_string digits;
+    print_field(rh_json_text(json_array_get(row, c), &digits));
     rh_print_data(c + 1 < json_array_size(row) ? "," : "\n", true);
   }
 }

@@ -7,7 +7,7 @@
 #include "base/utf8.h"
 
 // The C0 and C1 controls, Unicode's own line ends, and all that changes the direction of writing.
-static bool affects_control_flow(uint32_t code) {
+static bool is_control(uint32_t code) {
   return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
          code == 0x200f || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -27,7 +27,7 @@ rh_glyph rh_unusual_glyph_at(const char *at) {
   rh_glyph glyph = {0};
   const size_t length = (size_t)rh_utf8_decode(at, &glyph.code);
   glyph.length = RH_MAX_OF(length, 1);
-  glyph.is_escaped = !length || affects_control_flow(glyph.code);
+  glyph.is_escaped = !length || is_control(glyph.code);
   if (!glyph.is_escaped)
     memcpy(glyph.shown, at, length);
   else if (*at == '\n')

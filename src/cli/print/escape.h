@@ -25,7 +25,7 @@ size_t rh_columns_of(const char *text);
 // Adds a space and then a word, quoted so that a shell reads it back.
 void rh_append_word(rh_string_builder *text, const char *word);
 
-// The same, and the path cannot pass for an option.
+// Does the same for a path, and keeps it from being read as an option.
 void rh_append_path(rh_string_builder *text, const char *path);
 
 #endif

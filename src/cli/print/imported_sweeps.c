@@ -74,7 +74,7 @@ static json_t *sweep_json(const rh_measured_sweep *sweep) {
                    (json_int_t)wrong.count, "failure", failure_json(sweep));
 }
 
-rh_status rh_present_imported_sweeps(rh_arena *scratch, const rh_imported_benchmark *file) {
+rh_status rh_print_imported_sweeps(rh_arena *scratch, const rh_imported_benchmark *file) {
   const rh_nccl_tests *tests = rh_benchmark_detail_of(file)->tests;
   size_t empty = file->rows - file->added - file->present;
   for (size_t i = 0; i < tests->sweeps.count; i++) {

@@ -5,7 +5,7 @@
 #include "cli/print/output.h"
 #include "rehearse/tools/import.h"
 
-rh_status rh_present_imported_sweeps(rh_arena *scratch, const rh_imported_benchmark *file);
+rh_status rh_print_imported_sweeps(rh_arena *scratch, const rh_imported_benchmark *file);
 rh_status rh_print_imported_sweeps_json(const rh_imported_benchmark *file);
 
 #endif

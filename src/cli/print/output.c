@@ -47,7 +47,8 @@ static void emit(FILE *file, const char *bytes, size_t size) {
   fwrite(bytes, 1, size, file);
 }
 
-// A line end stays one if there is no `twin`, or where that text of the same length has none.
+// Escapes control characters. A line end is escaped only where `twin`, a text of the same length,
+// has one too.
 static void put(FILE *file, const char *text, const char *twin) {
   const char *unwritten = text;
   const char *at = text;

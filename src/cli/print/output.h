@@ -6,7 +6,7 @@
 
 #include "store/json.h"
 
-// Decides on colour. There is none before this.
+// Decides whether to use colour. Output before this call has none.
 void rh_output_start(bool is_json);
 
 // Fails, once, if some output was lost.
@@ -20,10 +20,10 @@ typedef void rh_printer(const char *format, ...) RH_PRINTF(1, 2);
 void rh_print(const char *format, ...) RH_PRINTF(1, 2);
 void rh_print_error(const char *format, ...) RH_PRINTF(1, 2);
 
-// For a program to read: as it is, unless standard output is a terminal.
+// Prints text for a program to read. It is not escaped, unless standard output is a terminal.
 void rh_print_data(const char *text, bool keeps_lines);
 
-// For a finding's message and the like, whose further lines are indented. Ends the last line.
+// Prints a message whose further lines are indented, such as a finding's, and ends its last line.
 void rh_print_message(rh_printer *print, const char *message);
 
 typedef enum rh_style {
@@ -36,7 +36,7 @@ typedef enum rh_style {
 
 void rh_print_styled(rh_style style, const char *text);
 
-// On a line of its own.
+// Prints the JSON on a line of its own.
 void rh_print_json(const json_t *json);
 
 #endif

@@ -13,14 +13,10 @@ static rh_short_string time_of(const json_t *row, const char *key) {
   return rh_format_time(1000 * rh_row_number(row, key));
 }
 
-static long long whole_of(const json_t *row, const char *key) {
-  return rh_row_integer(row, key);
-}
-
 static void print_steps(const json_t *steps) {
   const size_t count = json_array_size(steps);
   for (size_t i = 0; i < RH_MIN_OF(count, SHOWN_STEPS); i++)
-    rh_print("%sstep %lld: %s", i ? ", " : "", whole_of(json_array_get(steps, i), "step"),
+    rh_print("%sstep %lld: %s", i ? ", " : "", rh_row_integer(json_array_get(steps, i), "step"),
              time_of(json_array_get(steps, i), "time_us").text);
   if (count > SHOWN_STEPS)
     rh_print(", and %zu more", count - SHOWN_STEPS);
@@ -41,14 +37,14 @@ static rh_status print_straggler(const json_t *run) {
     rh_print(
         "\nstraggler: device %lld, which came last to %lld of %lld collectives and kept the others "
         "waiting for %s\n",
-        whole_of(first, "device"), whole_of(first, "came_last"), whole_of(first, "calls"),
-        time_of(first, "delay_us").text);
+        rh_row_integer(first, "device"), rh_row_integer(first, "came_last"),
+        rh_row_integer(first, "calls"), time_of(first, "delay_us").text);
   else
     rh_print("\nstraggler: none; no device stands out in keeping the others waiting\n");
   return rh_print_first_rows("  ", arrivals, SHOWN_ARRIVALS, keys);
 }
 
-rh_status rh_present_profile(const json_t *run) {
+rh_status rh_print_profile(const json_t *run) {
   const json_t *notes = json_object_get(run, "notes");
   if (!rh_is_profiled(run))
     return RH_OK;
@@ -63,7 +59,7 @@ rh_status rh_present_profile(const json_t *run) {
 static const char *role_of(const json_t *side, const json_t *other, const char *letter) {
   if (rh_is_profiled(side) && !rh_is_profiled(other))
     return "measured";
-  return strcmp(rh_row_text(side, "clock"), "simulated") == 0 ? "predicted" : letter;
+  return rh_row_is(side, "clock", "simulated") ? "predicted" : letter;
 }
 
 // The same rows, with each side's columns named for what it is.
@@ -85,7 +81,7 @@ static rh_status print_by_role(const json_t *transfers, const char *a, const cha
   return rh_print_rows("    ", rows, keys);
 }
 
-rh_status rh_present_transfers(const json_t *comparison) {
+rh_status rh_print_transfers(const json_t *comparison) {
   const json_t *a = json_object_get(comparison, "a");
   const json_t *b = json_object_get(comparison, "b");
   const json_t *transfers = json_object_get(comparison, "transfers");

@@ -87,8 +87,8 @@ static void *tick(void *unused) {
   return unused;
 }
 
-// The thread takes no signal, since a supervisor puts off Ctrl-C by blocking it. Without a thread
-// there is only no progress.
+// The thread takes no signal, since a supervisor puts off Ctrl-C by blocking it. If the thread
+// cannot start, the progress is just not shown.
 static void start(void) {
   pthread_condattr_t attributes;
   sigset_t all;

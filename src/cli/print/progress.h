@@ -1,5 +1,5 @@
 // One line on standard error that says what a long command is doing, and for how long it has run.
-// A thread of its own draws it, so the work never has to look up.
+// A thread of its own draws it, so the work never has to poll.
 #ifndef RH_CLI_PRINT_PROGRESS_H
 #define RH_CLI_PRINT_PROGRESS_H
 
@@ -12,10 +12,10 @@ void rh_progress_show(const char *format, ...) RH_PRINTF(1, 2);
 // Wipes the line. All output does this first.
 void rh_progress_hide(void);
 
-// Also ends the thread.
+// Wipes the line and ends the thread.
 void rh_progress_stop(void);
 
-// A terminal, and not one that calls itself dumb.
+// Whether the descriptor is a terminal other than TERM=dumb.
 bool rh_is_screen(int descriptor);
 
 #endif

@@ -9,30 +9,30 @@
 #include "store/statement.h"
 
 rh_short_string rh_format_parameters(const json_t *parameters) {
-  rh_short_string phrase = {""};
+  rh_short_string text = {""};
   json_t *copy = json_deep_copy(parameters);
   for (void *at = json_object_iter(copy); at; at = json_object_iter_next(copy, at)) {
-    rh_short_string room;
-    phrase = rh_format("%s%s%s=%s", phrase.text, *phrase.text ? " " : "", json_object_iter_key(at),
-                       rh_json_text(json_object_iter_value(at), &room));
+    rh_short_string digits;
+    text = rh_format("%s%s%s=%s", text.text, *text.text ? " " : "", json_object_iter_key(at),
+                     rh_json_text(json_object_iter_value(at), &digits));
   }
   json_decref(copy);
-  return phrase;
+  return text;
 }
 
-void rh_present_options(const json_t *run, rh_printer *print) {
+void rh_print_options(const json_t *run, rh_printer *print) {
   json_t *options = json_object_get(run, "options");
   for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
     const json_t *value = json_object_iter_value(at);
-    rh_short_string room;
+    rh_short_string digits;
     print(", %s%s%s", json_object_iter_key(at), json_is_true(value) ? "" : " ",
           json_is_true(value)     ? ""
           : json_is_object(value) ? rh_format_parameters(value).text
-                                  : rh_json_text(value, &room));
+                                  : rh_json_text(value, &digits));
   }
 }
 
-void rh_present_title(rh_style style, const char *verdict, const json_t *run) {
+void rh_print_title(rh_style style, const char *verdict, const json_t *run) {
   const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
   rh_print_styled(style, verdict);
   rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
@@ -67,7 +67,7 @@ rh_short_string rh_format_run_time(const json_t *run) {
                    rh_row_text(run, "clock"));
 }
 
-void rh_present_findings(const json_t *run, const char *prefix) {
+void rh_print_findings(const json_t *run, const char *prefix) {
   const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
   const json_t *findings = json_object_get(run, "findings");
   if (rh_row_text(run, "message")) {
@@ -85,7 +85,7 @@ void rh_present_findings(const json_t *run, const char *prefix) {
 }
 
 // Expectations that were left unchecked for one reason share a line.
-void rh_present_expectations(const json_t *run, bool shows_passed) {
+void rh_print_expectations(const json_t *run, bool shows_passed) {
   const json_t *expectations = json_object_get(run, "expectations");
   bool continues = false;
   for (size_t i = 0; i < json_array_size(expectations); i++) {
@@ -112,8 +112,7 @@ static rh_short_string format_scale(rh_scale scale) {
                    scale.nodes ? nodes.text : "");
 }
 
-void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
-                      const char *prefix) {
+void rh_print_scale(const json_t *machine, int64_t devices, rh_printer *print, const char *prefix) {
   if (rh_is_beyond_measured_scale(machine, devices))
     print("%s beyond the measured scale: this predicts %s from figures fitted on at most %s; "
           "'rehearse calibrate' fits them to larger runs\n",
@@ -156,48 +155,44 @@ static rh_short_string format_judged(const json_t *run) {
              : (rh_short_string){""};
 }
 
-void rh_present_run(const json_t *run, bool shows_passed) {
+void rh_print_run(const json_t *run, bool shows_passed) {
   const char *outcome = rh_row_text(run, "outcome");
   const rh_verdict verdict = rh_conclusion_of(run);
   // Nothing was expected of a job that was only watched, so it has not passed anything.
   if (rh_is_profiled(run))
-    rh_present_title(RH_HEADING, "REAL", run);
+    rh_print_title(RH_HEADING, "REAL", run);
   else
-    rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
+    rh_print_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
   rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
            strcmp(outcome, "completed") ? "" : rh_format_run_time(run).text,
            format_judged(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
-  rh_present_findings(run, "");
+  rh_print_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
-  rh_present_expectations(run, shows_passed);
-  rh_present_scale(json_object_get(run, "machine"), rh_row_integer(run, "devices"), rh_print, " ");
+  rh_print_expectations(run, shows_passed);
+  rh_print_scale(json_object_get(run, "machine"), rh_row_integer(run, "devices"), rh_print, " ");
   if (rh_row_text(run, "ops_sample"))
     rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
              rh_row_integer(run, "op_count"), rh_row_text(run, "ops_sample"));
 }
 
-bool rh_has_verdict(const json_t *run, const char *verdict) {
-  return rh_row_text(run, "verdict") && strcmp(rh_row_text(run, "verdict"), verdict) == 0;
-}
-
-void rh_present_search(const json_t *run, bool shows_passed) {
+void rh_print_search(const json_t *run, bool shows_passed) {
   const json_int_t schedules = rh_row_integer(run, "schedules");
   const rh_verdict verdict = rh_conclusion_of(run);
-  const bool is_open = rh_has_verdict(run, "inconclusive");
-  if (rh_has_verdict(run, "warning")) {
-    rh_present_title(RH_DOUBTFUL, "WARN", run);
+  const bool is_open = rh_row_is(run, "verdict", "inconclusive");
+  if (rh_row_is(run, "verdict", "warning")) {
+    rh_print_title(RH_DOUBTFUL, "WARN", run);
     rh_print(": fails only under a harsher assumption, run %.*s\n", RH_SHORT_ID,
              rh_row_text(run, "run"));
-    rh_present_findings(run, "warning: ");
+    rh_print_findings(run, "warning: ");
     return;
   }
-  rh_present_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
+  rh_print_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
   rh_print(": %s after %lld schedule%s, run %.*s\n", rh_row_text(run, "verdict"), schedules,
            rh_plural((uint64_t)schedules), RH_SHORT_ID, rh_row_text(run, "run"));
   if (!is_open) {
-    rh_present_findings(run, "");
-    rh_present_expectations(run, shows_passed);
+    rh_print_findings(run, "");
+    rh_print_expectations(run, shows_passed);
   }
   if (rh_row_text(run, "caveat"))
     rh_print("  %s\n", rh_row_text(run, "caveat"));

@@ -1,4 +1,5 @@
-// Runs, as people read them.
+// Prints stored runs for people. A run is the JSON object of rh_run_describe, which --json prints
+// as it is.
 #ifndef RH_CLI_PRINT_RUN_H
 #define RH_CLI_PRINT_RUN_H
 
@@ -14,28 +15,24 @@ rh_short_string rh_format_parameters(const json_t *parameters);
 rh_short_string rh_format_run_time(const json_t *run);
 
 // ", no_races, warmup 2": each of a run's `options`, after a comma.
-void rh_present_options(const json_t *run, rh_printer *print);
+void rh_print_options(const json_t *run, rh_printer *print);
 
 // The first thing that went wrong in a run.
 rh_short_string rh_format_cause(const json_t *run);
 
-// Its verdict and findings, and the expectations that did not pass, or all of them.
-void rh_present_run(const json_t *run, bool shows_passed);
+// Prints the run's verdict and findings, and the expectations that did not pass, or all of them.
+void rh_print_run(const json_t *run, bool shows_passed);
 
-// Whether `check` recorded the run, and with this verdict.
-bool rh_has_verdict(const json_t *run, const char *verdict);
+// Takes the place of rh_print_run for a run that `check` recorded. It leaves out the warnings.
+void rh_print_search(const json_t *run, bool shows_passed);
 
-// In place of rh_present_run, for a run that has a verdict. It leaves out the warnings.
-void rh_present_search(const json_t *run, bool shows_passed);
+// These print the parts of a run. `prefix` comes before each finding's kind.
+void rh_print_title(rh_style style, const char *verdict, const json_t *run);
+void rh_print_findings(const json_t *run, const char *prefix);
+void rh_print_expectations(const json_t *run, bool shows_passed);
 
-// The parts of those. `prefix` comes before each finding's kind.
-void rh_present_title(rh_style style, const char *verdict, const json_t *run);
-void rh_present_findings(const json_t *run, const char *prefix);
-void rh_present_expectations(const json_t *run, bool shows_passed);
-
-// A line if `devices` on `machine`, as a run's JSON has it, are more than its figures were fitted
-// on.
-void rh_present_scale(const json_t *machine, int64_t devices, rh_printer *print,
-                      const char *prefix);
+// Prints a line if `devices` on `machine`, as a run's JSON has it, are more than its figures were
+// fitted on.
+void rh_print_scale(const json_t *machine, int64_t devices, rh_printer *print, const char *prefix);
 
 #endif

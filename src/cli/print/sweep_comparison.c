@@ -76,7 +76,7 @@ static double median_of(double *values, size_t count) {
   return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_printer *print) {
+rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_printer *print) {
   double *percents = calloc(json_array_size(comparisons) + 1, sizeof *percents);
   size_t count = 0;
   RH_TRY(rh_allocated(percents));
@@ -133,14 +133,14 @@ static rh_status show_table(const json_t *comparisons) {
   }
   print_side(json_array_get(comparisons, 0), "a");
   print_side(json_array_get(comparisons, 0), "b");
-  rh_present_changes(json_array_get(comparisons, 0));
+  rh_print_changes(json_array_get(comparisons, 0));
   if (!rh_failed(status))
     status = rh_print_rows("  ", rows, keys);
   json_decref(rows);
-  return rh_failed(status) ? status : rh_present_ratios(comparisons, "  ", rh_print);
+  return rh_failed(status) ? status : rh_print_ratios(comparisons, "  ", rh_print);
 }
 
-rh_status rh_present_compared_sweeps(const json_t *comparisons, size_t *count) {
+rh_status rh_print_compared_sweeps(const json_t *comparisons, size_t *count) {
   json_t *groups = grouped(comparisons, sweeps_of);
   rh_status status = rh_allocated(groups);
   *count = json_object_size(groups);
@@ -165,7 +165,7 @@ static void show_unpaired(const char *name, const json_t *runs, const char *sele
       rh_format_size(most).text);
 }
 
-rh_status rh_present_unpaired_sizes(const json_t *runs, const char *selector) {
+rh_status rh_print_unpaired_sizes(const json_t *runs, const char *selector) {
   json_t *groups = grouped(runs, sweep_of);
   RH_TRY(rh_allocated(groups));
   for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))

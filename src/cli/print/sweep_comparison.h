@@ -6,12 +6,12 @@
 #include "cli/print/output.h"
 
 // `comparisons` is an array of what `compare --json` prints. Counts the tables.
-rh_status rh_present_compared_sweeps(const json_t *comparisons, size_t *count);
+rh_status rh_print_compared_sweeps(const json_t *comparisons, size_t *count);
 
-// One line on how far their times lie apart, if at least two have a ratio.
-rh_status rh_present_ratios(const json_t *comparisons, const char *title, rh_printer *print);
+// Prints one line on how far their times lie apart, if at least two have a ratio.
+rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_printer *print);
 
 // `runs` is an array of measurements for which `selector` has no partner.
-rh_status rh_present_unpaired_sizes(const json_t *runs, const char *selector);
+rh_status rh_print_unpaired_sizes(const json_t *runs, const char *selector);
 
 #endif

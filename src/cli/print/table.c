@@ -24,15 +24,15 @@ static bool cut_ending(char *text, const char *ending) {
 }
 
 static const char *cell_text(const column *c, const json_t *value, bool has_units,
-                             rh_short_string *room) {
+                             rh_short_string *digits) {
   if (!has_units || !json_is_real(value))
-    return rh_json_text(value, room);
+    return rh_json_text(value, digits);
   const double real = json_real_value(value);
-  *room = c->is_time      ? rh_format_time(real * 1000)
-          : c->is_size    ? rh_format_size(real)
-          : c->is_percent ? rh_format("%.1f%%", real)
-                          : rh_format("%.4g", real);
-  return room->text;
+  *digits = c->is_time      ? rh_format_time(real * 1000)
+            : c->is_size    ? rh_format_size(real)
+            : c->is_percent ? rh_format("%.1f%%", real)
+                            : rh_format("%.4g", real);
+  return digits->text;
 }
 
 static void print_spaces(size_t count) {
@@ -46,8 +46,8 @@ static void print_line(const char *indent, const column *columns, size_t count, 
                        bool has_units) {
   size_t spaces = strlen(indent);
   for (size_t c = 0; c < count; c++) {
-    rh_short_string room;
-    const char *text = row ? cell_text(&columns[c], json_array_get(row, c), has_units, &room)
+    rh_short_string digits;
+    const char *text = row ? cell_text(&columns[c], json_array_get(row, c), has_units, &digits)
                            : columns[c].title.text;
     const size_t padding = columns[c].width - rh_columns_of(text);
     spaces += columns[c].is_number ? padding : 0;
@@ -74,9 +74,9 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
     laid->is_percent = has_units && cut_ending(laid->title.text, "_percent");
     laid->width = rh_columns_of(laid->title.text);
     for (size_t r = 0; r < json_array_size(rows); r++) {
-      rh_short_string room;
+      rh_short_string digits;
       const json_t *value = json_array_get(json_array_get(rows, r), c);
-      const size_t width = rh_columns_of(cell_text(laid, value, has_units, &room));
+      const size_t width = rh_columns_of(cell_text(laid, value, has_units, &digits));
       laid->is_number |= json_is_number(value);
       laid->width = RH_MAX_OF(laid->width, width);
     }
@@ -89,9 +89,9 @@ rh_status rh_print_table(const char *indent, const json_t *columns, const json_t
 }
 
 static bool any_has(const json_t *rows, const char *key) {
-  rh_short_string room;
+  rh_short_string digits;
   for (size_t r = 0; r < json_array_size(rows); r++)
-    if (*rh_json_text(json_object_get(json_array_get(rows, r), key), &room))
+    if (*rh_json_text(json_object_get(json_array_get(rows, r), key), &digits))
       return true;
   return false;
 }

@@ -1,4 +1,4 @@
-// Aligned tables.
+// Prints JSON rows as aligned tables.
 #ifndef RH_CLI_PRINT_TABLE_H
 #define RH_CLI_PRINT_TABLE_H
 
@@ -9,11 +9,11 @@
 rh_status rh_print_table(const char *indent, const json_t *columns, const json_t *rows,
                          bool has_units);
 
-// The same, with units, for an array of objects. It shows the members in `keys`, which ends with
+// Prints an array of objects, with units. It shows the members in `keys`, which ends with
 // NULL, but for those that no row has a value for.
 rh_status rh_print_rows(const char *indent, const json_t *rows, const char *const *keys);
 
-// The same for only the first rows.
+// Prints only the first `most` of those rows.
 rh_status rh_print_first_rows(const char *indent, const json_t *rows, size_t most,
                               const char *const *keys);
 

@@ -1,4 +1,4 @@
-// The word and the exit status that a verdict earns, which are the same for every command.
+// The word and the exit status of a verdict, which are the same for every command.
 #ifndef RH_CLI_PRINT_VERDICT_H
 #define RH_CLI_PRINT_VERDICT_H
 
@@ -19,7 +19,7 @@ rh_exit rh_more_severe_exit(rh_exit a, rh_exit b);
 
 rh_exit rh_exit_of_verdict(rh_verdict verdict);
 
-// The same, unless the backend itself failed.
+// Gives the status of the result's verdict, or RH_EXIT_FAILED if the backend itself failed.
 rh_exit rh_exit_of(const rh_result *result);
 
 // "PASS", "FAIL" or "OPEN".

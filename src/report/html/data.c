@@ -11,7 +11,7 @@
 #include "report/html/run_detail.h"
 #include "store/read_runs.h"
 
-// In bytes. With the scripts and styles, a page stays under 5 MB.
+// These sizes are in bytes. With the scripts and styles, a page stays under 5 MB.
 enum {
   DATA_ROOM = 4600000,
   RUNS_ROOM = 1000000,
@@ -71,7 +71,7 @@ static const char select_counts[] = WITH_EVERY_RUN
     "inconclusive,"
     " total(is_chosen AND verdict = 'warning') AS warnings FROM every";
 
-// Releases the rows.
+// Appends the id of each row, and releases the rows.
 static rh_status add_ids(json_t *rows, json_t *ids) {
   rh_status status = RH_OK;
   for (size_t i = 0; !rh_failed(status) && i < json_array_size(rows); i++)
@@ -89,7 +89,7 @@ static rh_status choose(const rh_store *store, const char *const *selectors, siz
   }
   if (count)
     return RH_OK;
-  // For its refusal of a database with no runs.
+  // This fails with the usual message if the database has no runs.
   RH_TRY(rh_runs_select(store, NULL, &rows, NULL));
   json_decref(rows);
   RH_TRY(rh_select(store, select_latest, NULL, NULL, &rows));

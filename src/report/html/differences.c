@@ -50,7 +50,7 @@ static rh_status compare(const rh_store *store, const json_t *pair, json_t *diff
   if (!rh_failed(status))
     status = rh_run_describe(store, rh_row_text(pair, "b"), &b);
   if (!rh_failed(status))
-    status = rh_compare_runs(store, &(rh_comparison_terms){{a}, {b}}, &comparison);
+    status = rh_compare_runs(store, &(rh_pair_request){{a}, {b}}, &comparison);
   // The page gives each run's own verdict already.
   const json_t *cause = rh_failed(status) ? NULL : rh_comparison_cause(comparison);
   if (cause && cause != rh_comparison_check(comparison, "verdicts"))

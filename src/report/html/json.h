@@ -10,10 +10,10 @@
 rh_status rh_page_select(const rh_store *store, const char *sql, const char *parameter,
                          json_t *object, const char *key);
 
-// With no '<', so that nothing in it can end the element that holds it.
+// Appends JSON with every '<' escaped, so that nothing in it can end the element that holds it.
 void rh_page_add_json(rh_string_builder *text, const json_t *json);
 
-// How many bytes that adds.
+// Gives the number of bytes that rh_page_add_json would append.
 size_t rh_page_size(const json_t *json);
 
 // Drops the items that do not fit in `room`, and returns the size of the others.

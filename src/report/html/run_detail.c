@@ -69,7 +69,7 @@ static rh_status add_mentions(const json_t *rows, json_t *mentions) {
   return RH_OK;
 }
 
-// Into `scratch`, which the caller releases, go the rows that name a line and the whole source.
+// `scratch`, which the caller releases, gets the whole source and the rows that name a line.
 static rh_status fill(const rh_store *store, const char *run, json_t *scratch, json_t *detail) {
   json_t *marked = json_array();
   RH_TRY(rh_json_set(scratch, "marked", marked));

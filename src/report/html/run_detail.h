@@ -4,7 +4,8 @@
 
 #include "store/statement.h"
 
-// Fills an empty object. Only the timeline gives way to fit in `room` bytes, so it may take more.
+// Fills an empty object. Only the timeline is cut to fit in `room` bytes, so the whole may take
+// more.
 rh_status rh_page_fill_detail(const rh_store *store, const char *run, size_t room, json_t *detail);
 
 #endif

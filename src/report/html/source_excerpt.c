@@ -11,7 +11,7 @@ enum {
   LONGEST_LINE = 300,
 };
 
-// The line's length. It counts the line ends that the reader of YAML counts.
+// Moves past one line and returns its length. Lines end wherever they do for the YAML parser.
 static size_t take_line(const char **at) {
   static const char *const ends[] = {"\r\n",     "\n",           "\r",
                                      "\xc2\x85", "\xe2\x80\xa8", "\xe2\x80\xa9"};

@@ -6,8 +6,8 @@
 #include "report/similar_devices.h"
 
 enum {
-  MOST_FOLDS = 32,
-  MOST_TRACKS = 32, // of a fold
+  MOST_CLASSES = 32,
+  MOST_TRACKS = 32, // of a class
   MOST_LANES = 8,   // of a stream
   MOST_BARS = 20000,
   BAR_BYTES = 40, // a first guess
@@ -15,7 +15,7 @@ enum {
 
 typedef struct drawer {
   rh_timeline timeline;
-  rh_folding folding;
+  rh_similar_devices similar;
   size_t devices_left_out;
   size_t ops_left_out; // on tracks that are not drawn
   RH_VECTOR(rh_nanoseconds) starts;
@@ -24,30 +24,30 @@ typedef struct drawer {
   uint32_t *places; // of the timeline's thunks among those of `json`, each counted from 1
 } drawer;
 
-static int interest_of(const rh_fold *fold) {
+static int interest_of(const rh_device_class *class) {
   bool stands_out = false;
-  for (size_t t = 0; t < fold->track_count; t++)
-    for (size_t i = 0; i < fold->tracks[t].bars.count; i++)
-      stands_out |= fold->tracks[t].bars.items[i].is_critical ||
-                    fold->tracks[t].bars.items[i].finished == RH_NEVER;
-  return fold->is_culprit ? 2 : stands_out;
+  for (size_t t = 0; t < class->track_count; t++)
+    for (size_t i = 0; i < class->tracks[t].bars.count; i++)
+      stands_out |= class->tracks[t].bars.items[i].is_critical ||
+                    class->tracks[t].bars.items[i].finished == RH_NEVER;
+  return class->is_culprit ? 2 : stands_out;
 }
 
-// Drops the last of the least interesting first.
-static void drop_folds(drawer *d) {
-  rh_fold *folds = d->folding.folds.items;
-  size_t count = d->folding.folds.count;
-  for (int interest = 0; count > MOST_FOLDS; interest++)
-    for (size_t i = d->folding.folds.count; i-- > 0 && count > MOST_FOLDS;)
-      if (folds[i].tracks && interest_of(&folds[i]) == interest) {
-        d->devices_left_out += folds[i].devices.count;
-        folds[i].tracks = NULL;
+// Drops classes until the rest fit, starting with the last of the least interesting.
+static void drop_classes(drawer *d) {
+  rh_device_class *classes = d->similar.classes.items;
+  size_t count = d->similar.classes.count;
+  for (int interest = 0; count > MOST_CLASSES; interest++)
+    for (size_t i = d->similar.classes.count; i-- > 0 && count > MOST_CLASSES;)
+      if (classes[i].tracks && interest_of(&classes[i]) == interest) {
+        d->devices_left_out += classes[i].devices.count;
+        classes[i].tracks = NULL;
         count--;
       }
   for (size_t i = 0, kept = 0; kept < count; i++)
-    if (folds[i].tracks)
-      folds[kept++] = folds[i];
-  d->folding.folds.count = count;
+    if (classes[i].tracks)
+      classes[kept++] = classes[i];
+  d->similar.classes.count = count;
 }
 
 static rh_status note_starts(drawer *d, const rh_track *track) {
@@ -62,21 +62,21 @@ static int compare_times(const void *a, const void *b) {
 }
 
 static rh_status choose_tracks(drawer *d) {
-  drop_folds(d);
+  drop_classes(d);
   RH_TRY(note_starts(d, &d->timeline.path));
-  for (size_t f = 0; f < d->folding.folds.count; f++) {
-    rh_fold *fold = &d->folding.folds.items[f];
+  for (size_t f = 0; f < d->similar.classes.count; f++) {
+    rh_device_class *class = &d->similar.classes.items[f];
     size_t kept = 0;
-    for (size_t t = 0; t < fold->track_count; t++) {
-      const rh_track track = fold->tracks[t];
+    for (size_t t = 0; t < class->track_count; t++) {
+      const rh_track track = class->tracks[t];
       if (kept == MOST_TRACKS || track.lane >= MOST_LANES) {
         d->ops_left_out += track.bars.count;
         continue;
       }
-      fold->tracks[kept++] = track;
+      class->tracks[kept++] = track;
       RH_TRY(note_starts(d, &track));
     }
-    fold->track_count = kept;
+    class->track_count = kept;
   }
   if (d->starts.count)
     qsort(d->starts.items, d->starts.count, sizeof *d->starts.items, compare_times);
@@ -116,15 +116,15 @@ static rh_status add_track(const drawer *d, const rh_track *track, json_t *track
   return rh_json_set(json, "queued", json_integer(queued));
 }
 
-static rh_status add_fold(const drawer *d, const rh_fold *fold) {
+static rh_status add_class(const drawer *d, const rh_device_class *class) {
   json_t *tracks = json_array();
   RH_TRY(rh_json_append(json_object_get(d->json, "folds"),
                         json_pack("{s:s, s:I, s:b, s:o}", "devices",
-                                  rh_format_devices(&fold->devices).text, "count",
-                                  (json_int_t)fold->devices.count, "is_culprit", fold->is_culprit,
-                                  "tracks", tracks)));
-  for (size_t t = 0; t < fold->track_count; t++)
-    RH_TRY(add_track(d, &fold->tracks[t], tracks));
+                                  rh_format_devices(&class->devices).text, "count",
+                                  (json_int_t) class->devices.count, "is_culprit",
+                                  class->is_culprit, "tracks", tracks)));
+  for (size_t t = 0; t < class->track_count; t++)
+    RH_TRY(add_track(d, &class->tracks[t], tracks));
   return RH_OK;
 }
 
@@ -135,7 +135,7 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
   d->gap[1] = is_cut ? d->starts.items[d->starts.count - 1 - most_bars / 2] : RH_NEVER;
   d->json = json_pack(
       "{s:I, s:I, s:I, s:I, s:I, s:o, s:[], s:[], s:[]}", "last", (json_int_t)t->last, "horizon",
-      (json_int_t)t->horizon, "spread", (json_int_t)d->folding.spread, "devices_left_out",
+      (json_int_t)t->horizon, "spread", (json_int_t)d->similar.spread, "devices_left_out",
       (json_int_t)d->devices_left_out, "ops_left_out", (json_int_t)d->ops_left_out, "gap",
       is_cut ? json_pack("[I, I]", (json_int_t)d->gap[0], (json_int_t)d->gap[1]) : json_null(),
       "thunks", "path", "folds");
@@ -145,15 +145,15 @@ static rh_status draw(drawer *d, size_t most_bars, json_t *detail) {
   RH_TRY(RH_NEW(&t->arena, d->places, json_array_size(t->thunks) + 1));
   if (t->path.bars.count)
     RH_TRY(add_track(d, &t->path, json_object_get(d->json, "path")));
-  for (size_t f = 0; f < d->folding.folds.count; f++)
-    RH_TRY(add_fold(d, &d->folding.folds.items[f]));
+  for (size_t f = 0; f < d->similar.classes.count; f++)
+    RH_TRY(add_class(d, &d->similar.classes.items[f]));
   return RH_OK;
 }
 
 static rh_status fit(drawer *d, const rh_store *store, const char *run, size_t room,
                      json_t *detail) {
   RH_TRY(rh_timeline_read(store, run, &d->timeline));
-  RH_TRY(rh_fold_devices(&d->timeline, &d->folding));
+  RH_TRY(rh_find_similar_devices(&d->timeline, &d->similar));
   RH_TRY(choose_tracks(d));
   for (size_t bars = RH_MIN_OF(room / BAR_BYTES, MOST_BARS);; bars = bars * 2 / 3) {
     RH_TRY(draw(d, bars, detail));
