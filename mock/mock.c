@@ -1,6 +1,6 @@
 #include "rehearse/mock.h"
 
-#include "base/units.h"
+#include "mock/backend.h"
 #include "mock/engine/match.h"
 
 // Work must take some time, or a loop that polls a buffer would keep a sleeper from ever waking.
@@ -35,14 +35,15 @@ static bool share_memory(const rh_engine *engine, const rh_device_list *devices)
   return true;
 }
 
+const rh_timing_model rh_mock_model = {.name = "mock",
+                                       .clock = RH_CLOCK_HOST,
+                                       .holds_values = true,
+                                       .launch_time = launch_time,
+                                       .kernel_time = kernel_time,
+                                       .begin_kernel = begin_kernel,
+                                       .begin_transfer = begin_transfer,
+                                       .share_memory = share_memory};
+
 rh_status rh_mock_create(rh_context *context, rh_backend **backend) {
-  const rh_timing_model model = {.name = "mock",
-                                 .clock = RH_CLOCK_HOST,
-                                 .holds_values = true,
-                                 .launch_time = launch_time,
-                                 .kernel_time = kernel_time,
-                                 .begin_kernel = begin_kernel,
-                                 .begin_transfer = begin_transfer,
-                                 .share_memory = share_memory};
-  return rh_engine_create(context, &model, backend);
+  return rh_virtual_backend_create(context, &rh_mock_model, backend);
 }

@@ -3,9 +3,7 @@
 #include "rehearse/sim.h"
 
 #include "base/units.h"
-#include "mock/engine/connections.h"
-#include "mock/throttle/throttle.h"
-#include "runtime/thunks/classes.h"
+#include "mock/backend.h"
 #include "sim/breakdown.h"
 #include "sim/link_load.h"
 
@@ -35,8 +33,6 @@ static rh_status end_kernel(rh_engine *engine, rh_task *task) {
 
 static rh_status begin_kernel(rh_engine *engine, rh_call *call) {
   rh_sim_device *sim_device = rh_sim_device_of(call);
-  rh_throttle_assert_on_time(engine, call->start.time);
-  rh_connections_note_start(engine, call->start.time);
   rh_busy_time_open(&sim_device->computing, call->start.time);
   rh_busy_time_open(&sim_device->busy, call->start.time);
   call->end.run = end_kernel;
@@ -59,8 +55,6 @@ static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   const rh_nanoseconds start = match->latest->launch->start.time;
   rh_flow *flow;
   rh_transfer_cost cost;
-  rh_throttle_assert_on_time(engine, start);
-  rh_connections_note_start(engine, start);
   RH_TRY(rh_link_load_of(engine, match, &flow, &cost));
   for (uint32_t i = 0; i < match->size; i++)
     rh_busy_time_open(&rh_sim_device_of(match->calls[i])->busy, start);
@@ -92,5 +86,5 @@ rh_status rh_sim_create(rh_context *context, const rh_machine *machine, rh_backe
                                  .begin_kernel = begin_kernel,
                                  .begin_transfer = begin_transfer,
                                  .share_memory = share_memory};
-  return rh_engine_create(context, &model, backend);
+  return rh_virtual_backend_create(context, &model, backend);
 }

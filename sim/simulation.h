@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#include "runtime/job/job.h"
 #include "sim/cost/cost.h"
 #include "sim/network/flow_network.h"
 

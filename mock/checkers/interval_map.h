@@ -13,7 +13,10 @@ typedef struct rh_map_interval {
   rh_device_id device;
 } rh_map_interval;
 
-typedef RH_VECTOR(rh_map_interval) rh_interval_map;
+typedef struct rh_interval_map {
+  rh_map_interval *items;
+  size_t count, capacity;
+} rh_interval_map;
 
 // The position of the first that ends after `element`.
 size_t rh_interval_map_find(const rh_interval_map *spans, uint64_t element);

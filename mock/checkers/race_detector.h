@@ -1,35 +1,49 @@
-// Finds accesses that nothing orders, from the slices that thunks declare.
+// Finds accesses that nothing orders, from the regions that calls declare. Vector clocks move as
+// work is enqueued and not as it runs, so a race is found whichever side would have won it.
 #ifndef RH_MOCK_CHECKERS_RACE_DETECTOR_H
 #define RH_MOCK_CHECKERS_RACE_DETECTOR_H
 
-#include "mock/engine/call.h"
+#include "mock/checkers/hazards.h"
 
-typedef struct rh_memory_access {
-  const rh_call *call; // NULL for a host's read
-  rh_site site;
-  uint64_t low;
-  uint64_t high;
-  uint32_t buffer;
-  bool writes;
-  bool is_with_itself;   // it is of a message from a rank to itself
-  const void *operation; // the same for a call's input and output
-} rh_memory_access;
+// A buffer that can race in neither way costs nothing.
+typedef struct rh_watched_buffer {
+  const char *name;
+  bool races_across; // streams or hosts
+  bool races_in_group;
+} rh_watched_buffer;
+
+// All zero is a detector that is off. Its owner may set the fields up to `spaces`.
+typedef struct rh_race_detector {
+  rh_observer observer;
+  rh_engine *engine;
+  rh_hazards *hazards;
+  RH_VECTOR(rh_watched_buffer) buffers; // by the number that regions give
+  bool keeps_clocks;                    // some buffer races across streams or hosts
+  bool shares_buffers;                  // a buffer is one allocation, and not one on each device
+  rh_map spaces;                        // of clocks and accesses, by device
+  rh_map unlaunched;                    // the accesses of calls in open groups, by host
+} rh_race_detector;
+
+void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_hazards *hazards);
+
+// Forgets all accesses, because all that is enqueued from now on comes after them.
+void rh_race_detector_reset(rh_race_detector *detector);
+
+// The host reads the first element of a region.
+rh_status rh_race_detector_read(rh_race_detector *detector, const rh_virtual_host *host,
+                                rh_site site, const rh_region *region);
+
+// All that a host has waited for when it releases a lock is known to whoever acquires it next.
+rh_status rh_race_detector_release(rh_race_detector *detector, const rh_virtual_host *host,
+                                   const void *lock);
+rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_host *host,
+                                   const void *lock);
 
 typedef rh_status rh_collision_function(void *state, const rh_memory_access *earlier,
                                         const rh_memory_access *later);
 
-// Finds accesses that cannot be made at once, as those of a group are. It reorders them.
-rh_status rh_accesses_collide(rh_memory_access *touches, size_t count,
+// Finds the accesses that cannot be made at once, as those of a group are. It reorders them.
+rh_status rh_accesses_collide(rh_memory_access *accesses, size_t count,
                               rh_collision_function *report, void *state);
-
-// Holds the call's input against its output, and keeps its accesses until its launch.
-rh_status rh_races_note(rh_engine *engine, const rh_call *call, const rh_operation *operation);
-
-// Checks them, as the launch is enqueued.
-rh_status rh_races_check_launch(const rh_call *launch);
-
-// The host reads the first element of a region.
-rh_status rh_races_check_look(rh_virtual_host *host, const rh_thunk *thunk,
-                              const rh_region *region);
 
 #endif

@@ -1,8 +1,6 @@
 #include "mock/checkers/uninitialized.h"
 
 #include "mock/engine/permute_routes.h"
-#include "runtime/job/site.h"
-#include "runtime/thunks/classes.h"
 
 // A hole's label says where it came from: a device, and a buffer that had no `init` as its mark, or
 // this mark and the thunk that was aborted.
@@ -10,7 +8,7 @@
 
 // Outputs may be inputs too, so all that an exchange changes is worked out before any of it is
 // done.
-typedef struct rh_hole_edit {
+typedef struct rh_undefined_edit {
   rh_interval_map *spans;
   rh_map_interval extent;
   bool is_hole;
@@ -20,74 +18,97 @@ static rh_map_interval first_hole(const rh_device *device, const rh_buffer *buff
   return (rh_map_interval){0, buffer->init ? 0 : UINT64_MAX, buffer->index, .device = device->id};
 }
 
-rh_status rh_uninitialized_of(rh_device *device, const rh_region *region, rh_interval_map **holes) {
-  rh_engine_state *state = &((rh_engine *)device->backend)->state;
-  const rh_job *job = state->setup.job;
-  rh_interval_map ***all = &((rh_virtual_device *)device)->holes;
-  *holes = NULL;
-  if (!region->count || !state->follows_holes ||
-      !job->buffers.items[region->use.buffer]->is_tracked)
+static rh_status on_operand_bound(rh_observer *self, const rh_call *call, const rh_region *region,
+                                  rh_operand *operand) {
+  rh_uninitialized *checker = (rh_uninitialized *)self;
+  const rh_device *device = call->stream->base.host->device;
+  const rh_key key = rh_key_of(device, region->use.buffer);
+  if (!region->count || !call->op.site.thunk->is_tracked)
     return RH_OK;
-  if (!*all)
-    RH_TRY(RH_NEW(&state->arena, *all, job->buffers.count));
-  *holes = (*all)[region->use.buffer];
-  if (*holes)
+  const rh_buffer *buffer = checker->job->buffers.items[region->use.buffer];
+  if (!buffer->is_tracked || (operand->undefined = rh_map_get(&checker->buffers, key)))
     return RH_OK;
-  RH_TRY(RH_NEW(&state->arena, *holes, 1));
-  (*all)[region->use.buffer] = *holes;
-  return rh_interval_map_assign(*holes, &state->arena,
-                                first_hole(device, job->buffers.items[region->use.buffer]));
+  RH_TRY(RH_ENSURE(&checker->buffers, checker->arena, key, operand->undefined));
+  return rh_interval_map_assign(operand->undefined, checker->arena, first_hole(device, buffer));
+}
+
+// A spare copy keeps its map's storage, behind the link of its pool.
+typedef struct private_copy {
+  void *pool_link;
+  rh_interval_map map;
+} private_copy;
+
+static rh_status on_operand_copied(rh_observer *self, rh_operand *copy) {
+  rh_uninitialized *checker = (rh_uninitialized *)self;
+  const rh_interval_map *source = copy->undefined;
+  if (!source)
+    return RH_OK;
+  private_copy *own = rh_pool_reuse(&checker->copies, checker->arena, sizeof *own);
+  RH_TRY(rh_allocated(own));
+  own->map.count = 0;
+  copy->undefined = &own->map;
+  for (size_t i = rh_interval_map_find(source, copy->offset);
+       i < source->count && source->items[i].low < copy->offset + copy->count; i++)
+    RH_TRY(RH_PUSH(checker->arena, own->map, source->items[i]));
+  return RH_OK;
+}
+
+static rh_status on_copy_released(rh_observer *self, rh_operand *copy) {
+  if (copy->undefined)
+    rh_pool_give(&((rh_uninitialized *)self)->copies,
+                 RH_CONTAINER(copy->undefined, private_copy, map));
+  return RH_OK;
 }
 
 // The holes of `count` elements of `source`, from its element `from`, go to `target` at `to`.
-static rh_status add_holes(rh_engine_state *state, const rh_operand *source, uint64_t from,
+static rh_status add_holes(rh_uninitialized *checker, const rh_operand *source, uint64_t from,
                            const rh_operand *target, uint64_t to, uint64_t count) {
   const uint64_t low = source->offset + from;
   const uint64_t shift = target->offset + to - low;
-  if (!source->holes || !target->holes || count == 0)
+  if (!source->undefined || !target->undefined || count == 0)
     return RH_OK;
-  for (size_t i = rh_interval_map_find(source->holes, low);
-       i < source->holes->count && source->holes->items[i].low < low + count; i++) {
-    rh_map_interval hole = source->holes->items[i];
+  for (size_t i = rh_interval_map_find(source->undefined, low);
+       i < source->undefined->count && source->undefined->items[i].low < low + count; i++) {
+    rh_map_interval hole = source->undefined->items[i];
     hole.low = RH_MAX_OF(hole.low, low) + shift;
     hole.high = RH_MIN_OF(hole.high, low + count) + shift;
-    RH_TRY(RH_PUSH(&state->arena, state->hole_edits, (edit){target->holes, hole, true}));
+    RH_TRY(RH_PUSH(checker->arena, checker->edits, (edit){target->undefined, hole, true}));
   }
   return RH_OK;
 }
 
-static rh_status define(rh_engine_state *state, const rh_operand *target, uint64_t to,
+static rh_status define(rh_uninitialized *checker, const rh_operand *target, uint64_t to,
                         uint64_t count) {
   const rh_map_interval written = {target->offset + to, target->offset + to + count};
-  return target->holes && target->holes->count
-             ? RH_PUSH(&state->arena, state->hole_edits, (edit){target->holes, written, false})
+  return target->undefined && target->undefined->count
+             ? RH_PUSH(checker->arena, checker->edits, (edit){target->undefined, written, false})
              : RH_OK;
 }
 
-static rh_status move(rh_engine_state *state, const rh_operand *source, uint64_t from,
+static rh_status move(rh_uninitialized *checker, const rh_operand *source, uint64_t from,
                       const rh_operand *target, uint64_t to, uint64_t count) {
-  RH_TRY(define(state, target, to, count));
-  return add_holes(state, source, from, target, to, count);
+  RH_TRY(define(checker, target, to, count));
+  return add_holes(checker, source, from, target, to, count);
 }
 
-static rh_status apply(rh_engine_state *state) {
-  for (size_t i = 0; i < state->hole_edits.count; i++) {
-    const edit *e = &state->hole_edits.items[i];
+static rh_status apply(rh_uninitialized *checker) {
+  for (size_t i = 0; i < checker->edits.count; i++) {
+    const edit *e = &checker->edits.items[i];
     RH_TRY(e->is_hole
-               ? rh_interval_map_assign(e->spans, &state->arena, e->extent)
-               : rh_interval_map_erase(e->spans, &state->arena, e->extent.low, e->extent.high));
+               ? rh_interval_map_assign(e->spans, checker->arena, e->extent)
+               : rh_interval_map_erase(e->spans, checker->arena, e->extent.low, e->extent.high));
   }
-  state->hole_edits.count = 0;
+  checker->edits.count = 0;
   return RH_OK;
 }
 
-rh_status rh_uninitialized_run_kernel(rh_engine *engine, const rh_call *call) {
-  rh_engine_state *state = &engine->state;
+static rh_status on_kernel_ended(rh_observer *self, const rh_call *call) {
+  rh_uninitialized *checker = (rh_uninitialized *)self;
   const rh_operands *o = call->operands;
   if (call->signature.kind != RH_THUNK_COMBINE)
-    RH_TRY(define(state, &o->out, 0, o->out.count));
-  RH_TRY(add_holes(state, &o->in, 0, &o->out, 0, o->out.count));
-  return apply(state);
+    RH_TRY(define(checker, &o->out, 0, o->out.count));
+  RH_TRY(add_holes(checker, &o->in, 0, &o->out, 0, o->out.count));
+  return apply(checker);
 }
 
 static const rh_operand *in_of(const rh_match *match, uint32_t rank) {
@@ -99,81 +120,106 @@ static const rh_operand *out_of(const rh_match *match, uint32_t rank) {
 }
 
 static bool has_holes(const rh_operand *elements) {
-  const size_t at = elements->holes ? rh_interval_map_find(elements->holes, elements->offset) : 0;
-  return elements->holes && at < elements->holes->count &&
-         elements->holes->items[at].low < elements->offset + elements->count;
+  const size_t at =
+      elements->undefined ? rh_interval_map_find(elements->undefined, elements->offset) : 0;
+  return elements->undefined && at < elements->undefined->count &&
+         elements->undefined->items[at].low < elements->offset + elements->count;
 }
 
 // Every rank's output is all or part of one result, so that is worked out once.
-static rh_status exchange_through_result(rh_engine_state *state, const rh_match *match) {
+static rh_status exchange_through_result(rh_uninitialized *checker, const rh_match *match) {
   const rh_thunk_kind kind = match->signature.kind;
   const uint64_t count = match->signature.count;
-  const rh_operand result = {.holes = &state->holes_of_result};
-  result.holes->count = 0;
+  const rh_operand result = {.undefined = &checker->result};
+  result.undefined->count = 0;
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(add_holes(state, in_of(match, rank), 0, &result,
+    RH_TRY(add_holes(checker, in_of(match, rank), 0, &result,
                      kind == RH_THUNK_ALL_GATHER ? rank * count : 0, in_of(match, rank)->count));
   // With one origin for all, the blocks of a gather become one hole.
-  for (size_t i = 1; kind == RH_THUNK_ALL_GATHER && i < state->hole_edits.count; i++) {
-    rh_map_interval *hole = &state->hole_edits.items[i].extent;
-    const rh_map_interval before = state->hole_edits.items[i - 1].extent;
+  for (size_t i = 1; kind == RH_THUNK_ALL_GATHER && i < checker->edits.count; i++) {
+    rh_map_interval *hole = &checker->edits.items[i].extent;
+    const rh_map_interval before = checker->edits.items[i - 1].extent;
     if (hole->low == before.high)
       *hole = (rh_map_interval){hole->low, hole->high, before.mark, before.thunk, before.device};
   }
-  RH_TRY(apply(state));
+  RH_TRY(apply(checker));
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(move(state, &result, kind == RH_THUNK_REDUCE_SCATTER ? rank * count : 0,
+    RH_TRY(move(checker, &result, kind == RH_THUNK_REDUCE_SCATTER ? rank * count : 0,
                 out_of(match, rank), 0, out_of(match, rank)->count));
   return RH_OK;
 }
 
-static rh_status exchange_blocks(rh_engine_state *state, const rh_match *match) {
+static rh_status exchange_blocks(rh_uninitialized *checker, const rh_match *match) {
   const uint64_t count = match->signature.count;
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(define(state, out_of(match, rank), 0, out_of(match, rank)->count));
+    RH_TRY(define(checker, out_of(match, rank), 0, out_of(match, rank)->count));
   for (uint32_t source = 0; source < match->size; source++)
     for (uint32_t target = 0; target < match->size && (target || has_holes(in_of(match, source)));
          target++)
-      RH_TRY(add_holes(state, in_of(match, source), target * count, out_of(match, target),
+      RH_TRY(add_holes(checker, in_of(match, source), target * count, out_of(match, target),
                        source * count, count));
   return RH_OK;
 }
 
-static rh_status exchange_routed(rh_engine_state *state, const rh_match *match) {
+static rh_status exchange_routed(rh_uninitialized *checker, const rh_match *match) {
   const bool is_ragged = match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL;
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_call *source = is_ragged ? NULL : match->calls[rank]->source;
     if (!is_ragged)
-      RH_TRY(move(state, source ? &source->operands->in : &rh_no_operands.in, 0,
+      RH_TRY(move(checker, source ? &source->operands->in : &rh_no_operands.in, 0,
                   out_of(match, rank), 0, match->signature.count));
     for (uint64_t entry = 0; is_ragged && entry < match->size * match->signature.count; entry++) {
       const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
-      RH_TRY(move(state, in_of(match, rank), (uint64_t)piece.from, out_of(match, piece.target),
+      RH_TRY(move(checker, in_of(match, rank), (uint64_t)piece.from, out_of(match, piece.target),
                   (uint64_t)piece.to, (uint64_t)piece.count));
     }
   }
   return RH_OK;
 }
 
-rh_status rh_uninitialized_exchange(rh_engine *engine, const rh_match *match) {
-  rh_engine_state *state = &engine->state;
+static rh_status on_transfer_ended(rh_observer *self, const rh_match *match) {
+  rh_uninitialized *checker = (rh_uninitialized *)self;
   const rh_thunk_kind kind = match->signature.kind;
+  bool is_followed = false;
+  for (uint32_t rank = 0; rank < match->size; rank++)
+    is_followed |= out_of(match, rank)->undefined != NULL;
+  if (!is_followed)
+    return RH_OK;
   if (kind == RH_THUNK_SEND)
-    RH_TRY(move(state, in_of(match, 0), 0, out_of(match, 1), 0, match->signature.count));
+    RH_TRY(move(checker, in_of(match, 0), 0, out_of(match, 1), 0, match->signature.count));
   else if (kind == RH_THUNK_ALL_TO_ALL)
-    RH_TRY(exchange_blocks(state, match));
+    RH_TRY(exchange_blocks(checker, match));
   else if (rh_is_routed(kind))
-    RH_TRY(exchange_routed(state, match));
+    RH_TRY(exchange_routed(checker, match));
   else
-    RH_TRY(exchange_through_result(state, match));
-  return apply(state);
+    RH_TRY(exchange_through_result(checker, match));
+  return apply(checker);
 }
 
-rh_status rh_uninitialized_abandon(rh_engine *engine, const rh_call *call) {
+static rh_status on_call_abandoned(rh_observer *self, const rh_call *call) {
   const rh_operand *out = &call->operands->out;
   const rh_map_interval hole = {out->offset, out->offset + out->count, ABORTED,
                                 call->op.site.thunk->info.index, call->op.device};
-  return out->holes ? rh_interval_map_assign(out->holes, &engine->state.arena, hole) : RH_OK;
+  return out->undefined
+             ? rh_interval_map_assign(out->undefined, ((rh_uninitialized *)self)->arena, hole)
+             : RH_OK;
+}
+
+void rh_uninitialized_attach(rh_uninitialized *checker, rh_engine *engine, const rh_job *job) {
+  static const rh_observer_hooks hooks = {.operand_bound = on_operand_bound,
+                                          .operand_copied = on_operand_copied,
+                                          .copy_released = on_copy_released,
+                                          .kernel_ended = on_kernel_ended,
+                                          .transfer_ended = on_transfer_ended,
+                                          .call_abandoned = on_call_abandoned};
+  *checker = (rh_uninitialized){.job = job, .arena = &engine->state.arena};
+  rh_engine_observe(engine, &checker->observer, &hooks);
+}
+
+void rh_uninitialized_define(rh_uninitialized *checker, const rh_device *device, uint32_t buffer) {
+  rh_interval_map *holes = rh_map_get(&checker->buffers, rh_key_of(device, buffer));
+  if (holes)
+    holes->count = 0;
 }
 
 // A compute declares its outputs for the race detector, and gives them no values.
@@ -187,36 +233,30 @@ static const rh_thunk *find_declaring_compute(const rh_job *job, uint64_t buffer
   return NULL;
 }
 
-static rh_short_string origin_of(const rh_job *job, const rh_device *device,
-                                 const rh_buffer *buffer, rh_map_interval hole) {
-  if (hole.mark == ABORTED) {
-    const rh_thunk *thunk = job->thunks.items[hole.thunk];
-    return rh_format("it comes from %s (%s), which device %d aborted", rh_site_thunk(thunk).text,
-                     rh_site_line(thunk).text, hole.device.value);
-  }
+static rh_undefined_origin origin_of(const rh_job *job, const rh_device *device, uint32_t buffer,
+                                     rh_map_interval hole) {
+  if (hole.mark == ABORTED)
+    return (rh_undefined_origin){RH_LEFT_BY_ABORT, hole.device,
+                                 .thunk = job->thunks.items[hole.thunk]};
+  const bool is_own = hole.mark == buffer && hole.device.value == device->id.value;
   const rh_thunk *compute = find_declaring_compute(job, hole.mark);
-  if (compute)
-    return rh_format("%s on device %d has no 'init', and compute (%s) gives it no values",
-                     rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value,
-                     rh_site_line(compute).text);
-  if (hole.mark == buffer->index && hole.device.value == device->id.value)
-    return rh_format("nothing wrote it, and %s has no 'init'", rh_one_line(buffer->name).text);
-  return rh_format("it comes from %s on device %d, which nothing had written",
-                   rh_one_line(job->buffers.items[hole.mark]->name).text, hole.device.value);
+  const rh_undefined_kind kind = is_own ? RH_NEVER_WRITTEN : RH_COPIED_UNWRITTEN;
+  return (rh_undefined_origin){compute ? RH_ONLY_DECLARED : kind, hole.device,
+                               job->buffers.items[hole.mark]->name, compute};
 }
 
-void rh_uninitialized_find(rh_device *device, rh_region *region, rh_short_string *why) {
-  const rh_engine_state *state = &((rh_engine *)device->backend)->state;
-  const rh_buffer *buffer = state->setup.job->buffers.items[region->use.buffer];
-  rh_interval_map *const *all = ((rh_virtual_device *)device)->holes;
-  const rh_interval_map *holes = all ? all[buffer->index] : NULL;
+void rh_uninitialized_find(const rh_uninitialized *checker, const rh_device *device,
+                           rh_region *region, rh_undefined_origin *origin) {
+  const rh_buffer *buffer = checker->job ? checker->job->buffers.items[region->use.buffer] : NULL;
+  const rh_interval_map *holes =
+      rh_map_get(&checker->buffers, rh_key_of(device, region->use.buffer));
   const size_t at = holes ? rh_interval_map_find(holes, region->offset) : 0;
   rh_map_interval hole = {0};
-  if (state->follows_holes && buffer->is_tracked && (!holes || at < holes->count))
+  if (buffer && buffer->is_tracked && (!holes || at < holes->count))
     hole = holes ? holes->items[at] : first_hole(device, buffer);
   const uint64_t high = RH_MIN_OF(hole.high, region->offset + region->count);
   region->offset = RH_MAX_OF(hole.low, region->offset);
   region->count = high > region->offset ? high - region->offset : 0;
-  if (region->count)
-    *why = origin_of(state->setup.job, device, buffer, hole);
+  if (buffer && region->count)
+    *origin = origin_of(checker->job, device, buffer->index, hole);
 }

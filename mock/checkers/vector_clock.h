@@ -1,43 +1,41 @@
-// What is known to have finished, on one device: a vector clock with an entry for each of its
-// streams and hosts. Clocks move as work is enqueued and not as it runs, so a race is found
-// whichever side would have won it. Nothing here is kept unless some buffer could race.
+// Vector clocks, with an entry for each stream and host that has done something.
 #ifndef RH_MOCK_CHECKERS_VECTOR_CLOCK_H
 #define RH_MOCK_CHECKERS_VECTOR_CLOCK_H
 
-#include "mock/engine/call.h"
+#include "base/map.h"
 
 typedef uint64_t rh_tick;
 
-// One device's, for one drive.
-typedef struct rh_vector_clocks {
-  uint32_t width;
-  RH_VECTOR(rh_tick *) clocks; // all that there are
-  struct rh_lane **lanes;      // by buffer; see race_detector.c
-} rh_vector_clocks;
+typedef struct rh_vector_clock {
+  RH_VECTOR(rh_tick) ticks; // by timeline; those past the end are 0
+  uint32_t timeline;        // its owner's entry, or 0 until that first advances
+} rh_vector_clock;
 
-rh_status rh_vector_clocks_begin(rh_engine *engine, rh_virtual_device *device);
+// Clocks that can be compared. Start with `{arena}`.
+typedef struct rh_clock_space {
+  rh_arena *arena;
+  uint32_t timelines;
+  rh_map by_owner;
+  RH_VECTOR(const rh_vector_clock *) clocks;
+} rh_clock_space;
 
-// A host's own entry is `timeline`, and those of its streams follow.
-static inline uint32_t rh_timeline_of(const rh_virtual_stream *stream) {
-  return rh_virtual_host_of(&stream->base)->timeline + 1 + stream->index;
+static inline rh_tick rh_vector_clock_at(const rh_vector_clock *clock, uint32_t timeline) {
+  return timeline < clock->ticks.count ? clock->ticks.items[timeline] : 0;
 }
 
-// All that comes before a launch that is being enqueued. The caller advances it, and then calls
-// rh_vector_clocks_leave.
-rh_status rh_vector_clocks_enter(rh_engine *engine, const rh_call *launch, rh_tick **clock);
-rh_status rh_vector_clocks_leave(const rh_call *launch, const rh_tick *clock);
+// Finds the clock of `owner`, which starts at zero.
+rh_status rh_vector_clock_of(rh_clock_space *space, rh_key owner, rh_vector_clock **clock);
 
-// For a host whose `known` is set.
-rh_status rh_vector_clocks_record(rh_virtual_stream *stream, rh_virtual_event *event);
-rh_status rh_vector_clocks_wait(rh_virtual_stream *stream, const rh_virtual_event *event);
-void rh_vector_clocks_synchronize(rh_virtual_host *host, const rh_virtual_stream *stream);
+// Raises each entry of `clock` to at least that of `other`.
+rh_status rh_vector_clock_join(rh_clock_space *space, rh_vector_clock *clock,
+                               const rh_vector_clock *other);
 
-// A watcher's `give` and `take`.
-void rh_vector_clocks_give(rh_executor *executor, const void *lock);
-void rh_vector_clocks_take(rh_executor *executor, const void *lock);
+// Adds a tick to the entry of `clock` that belongs to `owner`.
+rh_status rh_vector_clock_advance(rh_clock_space *space, rh_vector_clock *clock,
+                                  rh_vector_clock *owner);
 
-// Whether any clock knows of one tick of a timeline and not of a later one.
-bool rh_vector_clocks_tells_apart(const rh_vector_clocks *ordering, uint32_t timeline, rh_tick a,
-                                  rh_tick b);
+// Whether some clock has seen one of two ticks of a timeline and not the other.
+bool rh_clock_space_tells_apart(const rh_clock_space *space, uint32_t timeline, rh_tick a,
+                                rh_tick b);
 
 #endif

@@ -1,14 +1,10 @@
 #include "mock/checkers/wait_graph.h"
 
-#include "mock/checkers/faults.h"
 #include "mock/engine/barrier.h"
 #include "mock/engine/comm_init.h"
+#include "mock/engine/connections.h"
 #include "mock/engine/fence.h"
-#include "mock/engine/host_blocking.h"
 #include "mock/engine/match.h"
-#include "runtime/executor/blockers.h"
-#include "runtime/executor/executor.h"
-#include "runtime/thunks/classes.h"
 
 // A node that is being given its needs.
 typedef struct waiter {
@@ -63,7 +59,7 @@ static rh_status need_absent_device(waiter w, rh_device_id device, rh_absence ab
 }
 
 static rh_status need_lost(waiter w, const rh_device *device) {
-  const bool was_killed = ((const rh_virtual_device *)device)->loss->kind == RH_FAULT_KILL;
+  const bool was_killed = ((const rh_virtual_device *)device)->health == RH_DEVICE_KILLED;
   return need_absent_device(w, device->id, was_killed ? RH_ABSENT_KILLED : RH_ABSENT_FROZEN);
 }
 
@@ -82,15 +78,9 @@ static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stre
 // Whatever a host that is held back or connecting still enqueues on a clique goes behind the work
 // on its stream, so letting it go on helps only if a stream on which it uses the clique can move.
 static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_clique_key *key) {
-  const rh_executor *executor = host->base.executor;
-  const rh_job *job = executor->program->job;
-  for (size_t i = 0; i < job->thunks.count; i++) {
-    const rh_thunk *thunk = job->thunks.items[i];
-    if (thunk->home->program != executor->program || !rh_communicates(thunk->info.kind) ||
-        executor->cliques.bindings[thunk->slot].devices != key->devices ||
-        thunk->clique_def->id != key->communication_id)
-      continue;
-    const rh_virtual_stream *stream = (rh_virtual_stream *)executor->streams[thunk->stream];
+  size_t cursor = 0;
+  for (const rh_virtual_stream *stream;
+       (stream = host->callbacks->next_stream_for(host, key, &cursor));) {
     if (!stream->queue.first)
       return need_host(any, host);
     if (!needs_stream(any.node, stream))
@@ -100,25 +90,23 @@ static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_c
 }
 
 // A device has yet to come to a clique, which only a host that still issues work can make it do.
-static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_stream) {
+static rh_status need_arrival(waiter w, const rh_awaited *awaited, bool on_stream) {
   const rh_virtual_device *device = rh_engine_device(w.graph->engine, awaited->device);
   rh_absence absence = RH_ABSENT_NOT_RUN;
   waiter any;
-  if (device && device->loss)
+  if (device && rh_is_lost(&device->base))
     return need_lost(w, &device->base);
   RH_TRY(need_any(w, &any));
   for (size_t i = 0; device && i < device->hosts.count; i++) {
     const rh_virtual_host *host = device->hosts.items[i];
-    const rh_executor *executor = host->base.executor;
-    if (awaited->program
-            ? executor->program != awaited->program
-            : !rh_program_find_clique(executor->program, awaited->device, awaited->key))
+    const rh_wait_kind wait = host->blocked_on.kind;
+    if (host->callbacks->may_arrive && !host->callbacks->may_arrive(host, awaited))
       continue;
-    if (executor->phase > RH_PHASE_EXECUTE)
+    if (host->is_finished || host->stage == RH_HOST_ISSUED_ALL)
       absence = host->is_finished && absence != RH_ABSENT_ISSUED_ALL ? RH_ABSENT_FINISHED
                                                                      : RH_ABSENT_ISSUED_ALL;
-    else if (on_stream && executor->phase == RH_PHASE_EXECUTE &&
-             (!rh_is_parked(executor) || executor->wait.kind == RH_WAIT_CONNECTION))
+    else if (on_stream && host->callbacks->next_stream_for && host->stage == RH_HOST_ISSUING &&
+             (wait == RH_WAIT_NOTHING || wait == RH_WAIT_CONNECTION))
       RH_TRY(need_launch(any, host, awaited->key));
     else
       RH_TRY(need_host(any, host));
@@ -128,7 +116,7 @@ static rh_status need_arrival(waiter w, const rh_blocker *awaited, bool on_strea
 }
 
 static rh_status need_rank(waiter w, const rh_clique_key *key, uint32_t rank, bool on_stream) {
-  return need_arrival(w, &(rh_blocker){key->devices->ids[rank], .key = key}, on_stream);
+  return need_arrival(w, &(rh_awaited){key->devices->ids[rank], .key = key}, on_stream);
 }
 
 // A rank has yet to start a call. Whatever is first on its communicator has to end before that.
@@ -172,7 +160,7 @@ static rh_status expand_stream(waiter w) {
   const rh_call *launch = w.node->stream->queue.first->launch;
   for (const rh_call *call = launch; call; call = call->sibling)
     if (!call->is_finished)
-      RH_TRY(launch->places_behind ? expand_queued(w, call) : expand_started(w, call));
+      RH_TRY(launch->queues_blocking ? expand_queued(w, call) : expand_started(w, call));
   return RH_OK;
 }
 
@@ -196,11 +184,11 @@ static rh_status expand_barrier(waiter w, const rh_barrier_round *meeting) {
   return RH_OK;
 }
 
-static rh_status add_blocker(void *state, const rh_blocker *blocker) {
+static rh_status add_blocker(void *state, const rh_awaited *blocker) {
   const waiter *w = state;
-  if (!blocker->executor)
+  const rh_virtual_host *host = blocker->host;
+  if (!host)
     return need_arrival(*w, blocker, false);
-  const rh_virtual_host *host = (const rh_virtual_host *)blocker->executor->host;
   if (rh_is_lost(host->base.device))
     return need_lost(*w, host->base.device);
   return host->is_finished ? need_absent_device(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
@@ -234,27 +222,27 @@ static rh_status expand_connection(waiter w, const rh_pending_connect *pending) 
 
 static rh_status expand_host(waiter w) {
   const rh_virtual_host *host = w.node->host;
-  const rh_executor *executor = host->base.executor;
-  const rh_comm_init *formation = rh_comm_init_awaited(w.graph->engine, executor->wait.object);
+  const rh_comm_init *formation = rh_comm_init_awaited(w.graph->engine, host->blocked_on.object);
   if (formation)
     return expand_formation(w, formation);
-  if (executor->wait.kind == RH_WAIT_LAUNCH_QUEUE)
+  if (host->blocked_on.kind == RH_WAIT_LAUNCH_QUEUE)
     return expand_full_queue(w);
-  if (executor->wait.kind == RH_WAIT_CONNECTION)
+  if (host->blocked_on.kind == RH_WAIT_CONNECTION)
     return expand_connection(w, rh_connection_awaited(host));
-  if (executor->wait.kind == RH_WAIT_BARRIER)
-    return host->meeting ? expand_barrier(w, host->meeting) : RH_OK;
+  if (host->blocked_on.kind == RH_WAIT_BARRIER)
+    return host->barrier ? expand_barrier(w, host->barrier) : RH_OK;
   for (size_t i = 0; i < host->fences.count; i++)
     if (!host->fences.items[i]->is_passed)
       RH_TRY(need_stream(w, host->fences.items[i]->stream));
-  if (host->is_throttled || host->fences.count)
+  if (host->blocked_on.kind == RH_WAIT_NOTHING || host->fences.count ||
+      !host->callbacks->visit_awaited)
     return RH_OK;
   waiter all;
-  RH_TRY(need_all(w, executor->wait.object, 0, &all));
-  return all.node ? rh_blockers_visit(executor, add_blocker, &all) : RH_OK;
+  RH_TRY(need_all(w, host->blocked_on.object, 0, &all));
+  return all.node ? host->callbacks->visit_awaited(host, add_blocker, &all) : RH_OK;
 }
 
-// Spreads `may_move` from the hosts that are held back. A node is stuck for good if one of its
+// Spreads `may_move` from the hosts that are not blocked. A node is stuck for good if one of its
 // needs is, since each need is a must, except among the hosts of a device.
 static rh_status decide(rh_wait_graph *graph) {
   RH_VECTOR(rh_wait_node *) moving = {0};
@@ -263,8 +251,9 @@ static rh_status decide(rh_wait_graph *graph) {
     rh_wait_node *node = graph->nodes.items[i];
     node->unmet = node->kind == RH_NODE_ANY ? 1 : node->needs.count;
     node->may_move = graph->is_running ? node->kind != RH_NODE_ABSENT_DEVICE && !node->needs.count
-                                       : node->kind == RH_NODE_HOST && node->host->is_throttled;
-    may_abort |= node->kind == RH_NODE_HOST && node->host->base.executor->program->aborts;
+                                       : node->kind == RH_NODE_HOST &&
+                                             node->host->blocked_on.kind == RH_WAIT_NOTHING;
+    may_abort |= node->kind == RH_NODE_HOST && node->host->may_abort;
     if (node->may_move)
       RH_TRY(RH_PUSH(&graph->arena, moving, node));
   }
@@ -287,7 +276,9 @@ rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph) {
   const waiter nobody = {graph, NULL};
   graph->engine = engine;
   for (size_t h = 0; h < engine->state.hosts.count; h++) {
-    const rh_virtual_host *host = engine->state.hosts.items[h];
+    rh_virtual_host *host = engine->state.hosts.items[h];
+    if (host->callbacks->refresh)
+      host->callbacks->refresh(host);
     for (size_t s = 0; s < host->streams.count && !rh_is_lost(host->base.device); s++)
       if (host->streams.items[s]->queue.first)
         RH_TRY(need_stream(nobody, host->streams.items[s]));
@@ -299,11 +290,4 @@ rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph) {
     RH_TRY(w.node->kind == RH_NODE_HOST ? expand_host(w) : expand_stream(w));
   }
   return decide(graph);
-}
-
-const rh_call *rh_stream_current_call(const rh_virtual_stream *stream) {
-  const rh_call *call = stream->queue.first->launch;
-  while (call->is_finished)
-    call = call->sibling;
-  return call;
 }

@@ -32,7 +32,7 @@ typedef struct rh_wait_node {
   RH_VECTOR(struct rh_wait_node *) needs;
   RH_VECTOR(struct rh_wait_node *) needed_by;
   size_t unmet;
-  bool may_move;    // if hosts were not held back
+  bool may_move;    // if the hosts that are not blocked went on
   const void *mark; // for walks
 } rh_wait_node;
 
@@ -51,8 +51,5 @@ typedef struct rh_wait_graph {
 
 // The caller frees the graph's arena.
 rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph);
-
-// The call that a stream with work is stuck at.
-const rh_call *rh_stream_current_call(const rh_virtual_stream *stream);
 
 #endif

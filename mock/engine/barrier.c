@@ -27,15 +27,15 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
   meeting->hosts[rank] = entrant;
   if (!meeting->latest || entrant->clock.time > meeting->latest->clock.time)
     meeting->latest = entrant;
-  entrant->meeting = meeting;
+  entrant->barrier = meeting;
   entrant->completion = done;
   if (++meeting->arrived < size)
     return RH_OK;
   for (uint32_t i = 0; i < size; i++) {
     rh_virtual_host *leaver = meeting->hosts[i];
-    leaver->meeting = NULL;
+    leaver->barrier = NULL;
     rh_caused_time_advance(&state->critical_path, &leaver->clock, meeting->latest->clock);
-    RH_TRY(rh_host_set_alarm(leaver, leaver->clock.time, leaver->completion));
+    RH_TRY(rh_host_set_timer(leaver, leaver->clock.time, leaver->completion));
   }
   *link = meeting->next;
   rh_pool_give(&b->pool, meeting);

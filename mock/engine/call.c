@@ -3,25 +3,19 @@
 
 #include <string.h>
 
-#include "mock/checkers/faults.h"
-#include "mock/checkers/race_detector.h"
-#include "mock/checkers/uninitialized.h"
-#include "mock/checkers/vector_clock.h"
 #include "mock/engine/connections.h"
 #include "mock/engine/fence.h"
-#include "mock/payload/rounding.h"
-#include "mock/throttle/throttle.h"
-#include "runtime/thunks/classes.h"
+#include "mock/engine/host_thread.h"
 
 const rh_operands rh_no_operands = {0};
 
 static rh_status attach(rh_engine *engine, rh_operands *operands, const rh_operation *operation) {
-  const bool fills =
-      operation->kind == RH_THUNK_FILL && (operation->out.address || operands->out.roundings);
+  const bool fills = operation->kind == RH_THUNK_FILL &&
+                     (operation->out.address || engine->state.keeps_all_operands);
   if (!fills && operation->kind != RH_THUNK_RAGGED_ALL_TO_ALL)
     return RH_OK;
-  RH_TRY(RH_TAKE(&engine->state.attachments, &engine->state.arena, operands->attachment));
-  rh_operand_extra *kept = operands->attachment;
+  RH_TRY(RH_TAKE(&engine->state.pools.extras, &engine->state.arena, operands->extra));
+  rh_operand_extra *kept = operands->extra;
   if (fills) {
     kept->fill = operation->fill;
     kept->fill.variables = memcpy(kept->variables, operation->fill.variables,
@@ -33,17 +27,15 @@ static rh_status attach(rh_engine *engine, rh_operands *operands, const rh_opera
   return RH_OK;
 }
 
-static rh_status keep_elements(rh_call *call, const rh_region *region, rh_operand *elements) {
-  *elements = (rh_operand){region->address, region->count, region->offset};
-  if (rh_engine_of(call->stream->base.host)->state.follows_rounding)
-    RH_TRY(rh_roundings_of(call->stream->base.host->device, region, &elements->roundings));
-  return call->op.site.thunk->is_tracked
-             ? rh_uninitialized_of(call->stream->base.host->device, region, &elements->holes)
-             : RH_OK;
+static rh_status bind(rh_engine *engine, const rh_call *call, const rh_region *region,
+                      rh_operand *operand) {
+  *operand = (rh_operand){region->address, region->count, region->offset};
+  RH_NOTIFY(engine, operand_bound, call, region, operand);
+  return RH_OK;
 }
 
 static bool needs_operands(const rh_engine *engine, const rh_operation *operation) {
-  return operation->in.address || operation->out.address || engine->state.is_reference ||
+  return operation->in.address || operation->out.address || engine->state.keeps_all_operands ||
          operation->kind == RH_THUNK_RAGGED_ALL_TO_ALL;
 }
 
@@ -51,15 +43,15 @@ static RH_COLD rh_status keep_operands(rh_engine *engine, rh_call *call,
                                        const rh_operation *operation) {
   const rh_thunk *thunk = operation->site.thunk;
   const rh_rank rank = call->communicator ? call->communicator->base.rank : (rh_rank){0};
-  call->is_watched = thunk->is_watched && engine->state.finds_races;
+  call->is_watched = thunk->is_watched;
   if (call->is_watched)
-    RH_TRY(rh_races_note(engine, call, operation));
+    RH_NOTIFY(engine, call_created, call, operation);
   if (!thunk->is_tracked && !needs_operands(engine, operation))
     return RH_OK;
-  RH_TRY(RH_TAKE(&engine->state.operands, &engine->state.arena, call->own_operands));
+  RH_TRY(RH_TAKE(&engine->state.pools.operands, &engine->state.arena, call->own_operands));
   call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
-  RH_TRY(keep_elements(call, &operation->in, &call->own_operands->in));
-  RH_TRY(keep_elements(call, &operation->out, &call->own_operands->out));
+  RH_TRY(bind(engine, call, &operation->in, &call->own_operands->in));
+  RH_TRY(bind(engine, call, &operation->out, &call->own_operands->out));
   return attach(engine, call->own_operands, operation);
 }
 
@@ -68,7 +60,7 @@ static inline rh_status create(rh_engine *engine, rh_stream *stream, rh_communic
                                const rh_operation *operation, rh_call **created) {
   const bool has_root = rh_is_rooted(operation->kind);
   rh_call *call = *created =
-      rh_pool_reuse(&engine->state.calls, &engine->state.arena, sizeof *call);
+      rh_pool_reuse(&engine->state.pools.calls, &engine->state.arena, sizeof *call);
   RH_TRY(rh_allocated(call));
   call->signature = (rh_signature){operation->kind,  operation->type,
                                    operation->op,    has_root ? operation->peer.value : -1,
@@ -95,9 +87,9 @@ static inline rh_status create(rh_engine *engine, rh_stream *stream, rh_communic
 }
 
 void rh_call_release_operands(rh_engine *engine, rh_call *call) {
-  if (call->operands->attachment)
-    rh_pool_give(&engine->state.attachments, call->operands->attachment);
-  rh_pool_give(&engine->state.operands, call->own_operands);
+  if (call->operands->extra)
+    rh_pool_give(&engine->state.pools.extras, call->operands->extra);
+  rh_pool_give(&engine->state.pools.operands, call->own_operands);
 }
 
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
@@ -105,8 +97,7 @@ rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
   rh_call *call;
   RH_TRY(create(engine, stream, NULL, operation, &call));
   call->duration = engine->model.kernel_time(engine, operation);
-  if (engine->state.stretches_kernels)
-    call->duration = rh_faults_stretch(rh_virtual_host_of(stream), operation->kind, call->duration);
+  RH_NOTIFY(engine, kernel_timed, call);
   return rh_launch_enqueue(engine, call);
 }
 
@@ -114,8 +105,7 @@ rh_status rh_record_event(rh_stream *stream, rh_event *event) {
   rh_engine *engine = rh_engine_of(stream->host);
   rh_virtual_event *recorded = (rh_virtual_event *)event;
   rh_fence_release(engine, recorded->fence);
-  if (rh_virtual_host_of(stream)->known)
-    RH_TRY(rh_vector_clocks_record((rh_virtual_stream *)stream, recorded));
+  RH_NOTIFY(engine, event_recorded, (rh_virtual_stream *)stream, recorded);
   return rh_fence_insert(engine, (rh_virtual_stream *)stream, &recorded->fence);
 }
 
@@ -124,8 +114,7 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
   rh_fence *fence = ((rh_virtual_event *)event)->fence;
   if (!fence)
     return RH_OK;
-  if (rh_virtual_host_of(stream)->known)
-    RH_TRY(rh_vector_clocks_wait((rh_virtual_stream *)stream, (rh_virtual_event *)event));
+  RH_NOTIFY(engine, event_awaited, (rh_virtual_stream *)stream, (rh_virtual_event *)event);
   rh_call *call;
   RH_TRY(
       create(engine, stream, NULL, &(rh_operation){.kind = RH_THUNK_WAIT, .site = *site}, &call));
@@ -142,7 +131,7 @@ static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
   const rh_nanoseconds start = rh_engine_stamp(engine, host->clock.time);
   if (!host->is_in_graph && !host->group_end)
     host->clock.time = rh_time_after(host->clock.time, engine->model.launch_time(engine, NULL));
-  rh_throttle_note_launch(engine, host);
+  rh_host_note_launch(host);
   const rh_op op = {.site = operation->site,
                     .device = communicator->device->id,
                     .ranks = communicator->key.devices->count,

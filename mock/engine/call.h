@@ -1,7 +1,5 @@
-// Work on a virtual GPU. A call is one operation. A launch is the calls that start together, as one
-// kernel does: usually one, or those of a group. It holds a place on each stream and communicator
-// that its calls use, starts when it is first on all of them, and leaves them when its last call
-// ends.
+// Calls and launches, the units of work on a virtual GPU. engine.h defines them, and follows one
+// call through its life.
 #ifndef RH_MOCK_ENGINE_CALL_H
 #define RH_MOCK_ENGINE_CALL_H
 
@@ -23,13 +21,15 @@ typedef struct rh_signature {
   rh_method method;
 } rh_signature;
 
-typedef struct rh_operand {
+struct rh_operand {
   void *address;
   uint64_t count;
   uint64_t offset;
-  rh_interval_map *holes;         // of its buffer, if they are followed
-  struct rh_roundings *roundings; // likewise
-} rh_operand;
+
+  // The shadow state of its buffer, which observers set in `operand_bound`, or NULL.
+  struct rh_interval_map *undefined;
+  struct rh_roundings *roundings;
+};
 
 // What only a few calls have.
 typedef union rh_operand_extra {
@@ -46,7 +46,7 @@ typedef struct rh_operands {
   rh_operand in;
   rh_operand out;
   bool overlaps; // see rh_operation_overlaps
-  rh_operand_extra *attachment;
+  rh_operand_extra *extra;
 } rh_operands;
 
 // Those of every call on buffers that are neither held nor followed.
@@ -60,7 +60,7 @@ struct rh_call {
   bool is_on_stream; // it holds the launch's place there, and no sibling does
   bool is_on_communicator;
   bool is_eager_message : 1; // see eager_send.h
-  bool is_watched : 1;       // for races
+  bool is_watched : 1;       // by observers
   bool may_connect : 1;      // see connections.h
   bool has_queue_entry : 1;  // in the launch queue; of a graph's launches, only the last has one
   union {
@@ -87,7 +87,7 @@ struct rh_call {
   rh_queue_entry on_communicator;
 
   // A launch is its first call, and these fields of it.
-  uint32_t places_behind; // how many of its places are not yet first
+  uint32_t queues_blocking; // how many of its places are not yet first
   uint32_t unfinished;
   rh_caused_time start;
   rh_caused_time latest_end; // of its calls so far
@@ -135,8 +135,19 @@ static inline rh_status rh_call_add_path_node(rh_engine *engine, const rh_call *
                               call->launch->start, engine->state.now, step);
 }
 
-// Launches the calls that the host has gathered in a group.
-rh_status rh_group_launch(rh_engine *engine, rh_virtual_host *host);
+// ncclGroupStart and ncclGroupEnd. Groups do not nest.
+static inline void rh_group_begin(rh_virtual_host *host) {
+  host->group_end = &host->group;
+}
+rh_status rh_group_end(rh_virtual_host *host);
+
+// The first unfinished call of a stream that has work.
+static inline const rh_call *rh_stream_current_call(const rh_virtual_stream *stream) {
+  const rh_call *call = stream->queue.first->launch;
+  while (call->is_finished)
+    call = call->sibling;
+  return call;
+}
 
 static inline bool rh_call_is_message(const rh_call *call) {
   return rh_is_message(call->signature.kind);

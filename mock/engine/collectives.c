@@ -2,11 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mock/checkers/faults.h"
 #include "mock/engine/comm_init.h"
-#include "mock/engine/host_blocking.h"
+#include "mock/engine/connections.h"
 #include "mock/engine/match.h"
-#include "mock/schedule/scheduler.h"
 
 static rh_engine *engine_of(const rh_collectives *collectives) {
   return (rh_engine *)collectives->backend;
@@ -59,18 +57,18 @@ static rh_status release(rh_collectives *collectives, void *address) {
 
 static rh_status begin_group(rh_collectives *collectives, rh_host *host) {
   (void)collectives;
-  rh_virtual_host *grouper = (rh_virtual_host *)host;
-  grouper->group_end = &grouper->group;
+  rh_group_begin((rh_virtual_host *)host);
   return RH_OK;
 }
 
 static rh_status end_group(rh_collectives *collectives, rh_host *host) {
-  return rh_group_launch(engine_of(collectives), (rh_virtual_host *)host);
+  (void)collectives;
+  return rh_group_end((rh_virtual_host *)host);
 }
 
 static rh_status check_health(rh_communicator *communicator) {
   const rh_virtual_device *killed =
-      rh_faults_find_killed(engine_of(communicator->collectives), communicator->key.devices);
+      rh_engine_find_killed(engine_of(communicator->collectives), communicator->key.devices);
   RH_TRY(rh_refuse_if_aborted(communicator));
   return killed ? RH_FAIL(RH_UNAVAILABLE, "device %d of the clique is gone", killed->base.id.value)
                 : RH_OK;
@@ -80,7 +78,7 @@ static rh_status abort_communicator(rh_communicator *communicator) {
   rh_virtual_clique *clique = ((rh_virtual_communicator *)communicator)->clique;
   RH_TRY(rh_refuse_if_aborted(communicator));
   ((rh_virtual_communicator *)communicator)->is_aborted = true;
-  rh_scheduler_note_abort((rh_virtual_communicator *)communicator);
+  RH_NOTIFY(engine_of(communicator->collectives), aborted, (rh_virtual_communicator *)communicator);
   if (!clique->has_aborted_rank)
     rh_connections_wake(clique);
   clique->has_aborted_rank = true;

@@ -1,7 +1,5 @@
 #include "mock/engine/comm_init.h"
 
-#include "runtime/executor/executor.h"
-
 rh_status rh_virtual_clique_create(rh_engine *engine, const rh_clique_key *key,
                                    rh_virtual_clique **clique) {
   RH_TRY(RH_NEW(&engine->state.arena, *clique, 1));
@@ -21,7 +19,7 @@ rh_communicator *rh_virtual_clique_join(rh_engine *engine, rh_virtual_clique *cl
 }
 
 const rh_comm_init *rh_comm_init_awaited(const rh_engine *engine, const void *completion) {
-  return rh_map_get(&engine->state.formations, rh_key_of(completion, 0));
+  return rh_map_get(&engine->state.comm_inits, rh_key_of(completion, 0));
 }
 
 // Seats the plan's ranks in the formation under `key`. `*whole` is it if no more are needed, else
@@ -30,7 +28,7 @@ static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *pla
                         rh_virtual_clique *parent, rh_completion *done, rh_comm_init **whole) {
   rh_engine_state *state = &engine->state;
   rh_comm_init *formation;
-  RH_TRY(RH_ENSURE(&state->formations, &state->arena, key, formation));
+  RH_TRY(RH_ENSURE(&state->comm_inits, &state->arena, key, formation));
   if (!formation->clique)
     RH_TRY(rh_virtual_clique_create(engine, &plan->key, &formation->clique));
   formation->parent = parent;
@@ -42,28 +40,25 @@ static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *pla
         rh_virtual_clique_join(engine, formation->clique, &plan->key, rank->rank, rank->device);
   }
   RH_TRY(RH_PUSH(&state->arena, formation->waiting, done));
-  RH_TRY(rh_map_put(&state->formations, &state->arena, rh_key_of(done, 0), formation));
+  RH_TRY(rh_map_put(&state->comm_inits, &state->arena, rh_key_of(done, 0), formation));
   formation->arrived += plan->key.local_count;
   *whole = formation->arrived == plan->key.devices->count ? formation : NULL;
   if (*whole)
-    rh_map_remove(&state->formations, key);
+    rh_map_remove(&state->comm_inits, key);
   return RH_OK;
 }
 
 // Hosts' clocks run ahead, so the last host to be run need not be the last to arrive. It wakes the
 // others at its own time, and so must first reach theirs.
 static void await_members(rh_engine *engine, const rh_comm_init *formation) {
-  rh_engine_state *state = &engine->state;
-  for (size_t i = 0; state->running && i < formation->waiting.count; i++)
-    for (const rh_executor *member = formation->waiting.items[i]->waiters.first; member;
-         member = member->next_waiter)
-      rh_caused_time_advance(&state->critical_path, &state->running->clock,
-                             ((const rh_virtual_host *)member->host)->clock);
+  rh_virtual_host *running = engine->state.running;
+  for (size_t i = 0; running && running->callbacks->catch_up && i < formation->waiting.count; i++)
+    running->callbacks->catch_up(running, formation->waiting.items[i]);
 }
 
 static void release(rh_engine *engine, const rh_comm_init *formation) {
   for (size_t i = 0; i < formation->waiting.count; i++) {
-    rh_map_remove(&engine->state.formations, rh_key_of(formation->waiting.items[i], 0));
+    rh_map_remove(&engine->state.comm_inits, rh_key_of(formation->waiting.items[i], 0));
     rh_completion_finish(formation->waiting.items[i], RH_OK);
   }
 }

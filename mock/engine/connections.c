@@ -1,10 +1,6 @@
 #include "mock/engine/connections.h"
 
-#include <assert.h>
-
-#include "mock/checkers/faults.h"
-#include "mock/engine/host_blocking.h"
-#include "runtime/executor/executor.h"
+#include "mock/engine/host_thread.h"
 #include "runtime/job/method.h"
 #include "runtime/thunks/classes.h"
 
@@ -24,10 +20,11 @@ typedef struct request {
 } request;
 
 static rh_status add_pending(const request *r, rh_pending_connect pending) {
-  RH_TRY(rh_gate_ensure(r->host));
+  if (r->host->callbacks->must_connect)
+    RH_TRY(r->host->callbacks->must_connect(r->host));
   pending.communicator = r->communicator;
   pending.site = *r->site;
-  return RH_PUSH(&r->host->engine->state.arena, r->host->gate->connects, pending);
+  return RH_PUSH(&r->host->engine->state.arena, r->host->connects, pending);
 }
 
 static rh_status connect_pair(const request *r) {
@@ -45,7 +42,7 @@ static rh_status connect_pair(const request *r) {
     return RH_OK;
   pair->hosts[sends] = r->host;
   if (pair->hosts[!sends]) {
-    rh_gate_nudge(pair->hosts[!sends], RH_WAIT_CONNECTION);
+    rh_host_recheck(pair->hosts[!sends], RH_WAIT_CONNECTION);
     return RH_OK;
   }
   // An all-to-all has connected every pair, and a permute perhaps this one.
@@ -88,7 +85,7 @@ static rh_status connect_permute(const request *r) {
   const bool is_first = !has_pairs(own) && !(own->algorithms & 1U << RH_DIRECT);
   own->has_permuted = true;
   if (own->permute_sender)
-    rh_gate_nudge(own->permute_sender, RH_WAIT_CONNECTION);
+    rh_host_recheck(own->permute_sender, RH_WAIT_CONNECTION);
   own->permute_sender = NULL;
   if (!is_first || r->peer.value < 0 ||
       !r->host->engine->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
@@ -116,9 +113,8 @@ rh_status rh_connect_launch(const rh_call *launch) {
   return RH_OK;
 }
 
-rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicator,
+rh_status rh_connect_captured(rh_virtual_host *host, rh_communicator *communicator,
                               const rh_operation *operation) {
-  rh_virtual_host *host = (rh_virtual_host *)executor->host;
   // A caller's own collectives may run on virtual GPUs too.
   if (communicator->collectives != &host->engine->collectives ||
       !host->engine->state.connections.are_lazy || rh_is_dropped(operation))
@@ -130,7 +126,7 @@ rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicat
 // A rank that has aborted or was killed has closed its sockets, so the others' calls return.
 static bool is_over(const rh_engine *engine, const rh_pending_connect *pending) {
   const rh_virtual_clique *clique = pending->communicator->clique;
-  if (clique->has_aborted_rank || rh_faults_find_killed(engine, clique->key.devices))
+  if (clique->has_aborted_rank || rh_engine_find_killed(engine, clique->key.devices))
     return true;
   if (pending->kind == RH_CONNECT_PERMUTE)
     return clique->ranks[pending->peer.value].has_permuted;
@@ -140,33 +136,25 @@ static bool is_over(const rh_engine *engine, const rh_pending_connect *pending) 
 }
 
 const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host) {
-  const rh_gate *gate = host->gate;
-  return gate->connects.count ? &gate->connects.items[gate->connects.count - 1] : NULL;
+  return host->connects.count ? &host->connects.items[host->connects.count - 1] : NULL;
 }
 
-bool rh_connections_block(rh_virtual_host *host) {
+bool rh_connections_block(rh_virtual_host *host, bool is_in_group) {
   rh_engine_state *state = &host->engine->state;
-  rh_gate *gate = host->gate;
-  if (gate->is_connecting && state->event_queue.latest > gate->connecting_since)
+  if (host->is_connecting && state->event_queue.latest > host->connecting_since)
     state->connections.latest_delay = state->event_queue.latest;
-  while (gate->connects.count && is_over(host->engine, rh_connection_awaited(host)))
-    gate->connects.count--;
+  while (host->connects.count && is_over(host->engine, rh_connection_awaited(host)))
+    host->connects.count--;
   // A dry run comes to the calls of a group one by one, but they connect together.
-  gate->is_connecting = gate->connects.count && !host->base.executor->group_depth;
-  gate->connecting_since = RH_MAX_OF(state->event_queue.latest, host->clock.time);
-  return gate->is_connecting;
+  host->is_connecting = host->connects.count && !is_in_group;
+  host->connecting_since = RH_MAX_OF(state->event_queue.latest, host->clock.time);
+  return host->is_connecting;
 }
 
 void rh_connections_wake(const rh_virtual_clique *clique) {
   for (uint32_t rank = 0; rank < clique->key.devices->count; rank++) {
     const rh_virtual_device *device = (const rh_virtual_device *)clique->ranks[rank].base.device;
     for (size_t i = 0; device && i < device->hosts.count; i++)
-      rh_gate_nudge(device->hosts.items[i], RH_WAIT_CONNECTION);
+      rh_host_recheck(device->hosts.items[i], RH_WAIT_CONNECTION);
   }
-}
-
-bool rh_connections_warm_up(rh_backend *backend) {
-  rh_engine *engine = (rh_engine *)backend;
-  engine->starts_connected = engine->needs_warm_run;
-  return engine->starts_connected;
 }

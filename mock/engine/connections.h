@@ -33,24 +33,17 @@ static inline bool rh_may_connect(const rh_virtual_communicator *communicator,
 // Makes this host's side of the new connections of a launch that is being enqueued.
 rh_status rh_connect_launch(const rh_call *launch);
 
-// The watcher's `connect` and `warm_up`.
-rh_status rh_connect_captured(rh_executor *executor, rh_communicator *communicator,
+// The same for a call that is being captured into a graph.
+rh_status rh_connect_captured(rh_virtual_host *host, rh_communicator *communicator,
                               const rh_operation *operation);
-bool rh_connections_warm_up(rh_backend *backend);
 
-// The connection that keeps a host with a gate from going on, or NULL.
+// The connection that keeps the host from going on, or NULL.
 const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host);
 
 // Whether that host has to wait now. It forgets the connections that are made.
-bool rh_connections_block(rh_virtual_host *host);
+bool rh_connections_block(rh_virtual_host *host, bool is_in_group);
 
 // Has the hosts of the clique's devices look at their connections again.
 void rh_connections_wake(const rh_virtual_clique *clique);
-
-// The simulator calls this for work that it starts. A host that waited for a connection may have
-// enqueued it too late for it to share links with the work of its time.
-static inline void rh_connections_note_start(rh_engine *engine, rh_nanoseconds start) {
-  engine->state.connections.have_changed_times |= start < engine->state.connections.latest_delay;
-}
 
 #endif

@@ -1,13 +1,8 @@
 #include "mock/engine/eager_send.h"
 
-#include "mock/payload/rounding.h"
-
 typedef struct eager_message {
   rh_call call;
   rh_operands operands;
-  rh_interval_map holes; // kept, with its room, while the eager message is spare
-  rh_roundings roundings;
-  rh_rounded_span rounded; // their only span
   uint8_t size_class;
 } eager_message;
 
@@ -22,26 +17,16 @@ static rh_key key_of(const rh_virtual_communicator *receiver, rh_rank sender) {
   return rh_key_of(receiver, (uint64_t)sender.value);
 }
 
-static rh_status copy_input(rh_engine_state *state, const rh_call *send, eager_message *p) {
+static rh_status copy_input(rh_engine *engine, const rh_call *send, eager_message *p) {
+  rh_engine_state *state = &engine->state;
   const rh_operand *in = &send->operands->in;
   p->operands = (rh_operands){.in = *in};
-  p->holes.count = 0;
-  if (in->holes) {
-    p->operands.in.holes = &p->holes;
-    for (size_t i = rh_interval_map_find(in->holes, in->offset);
-         i < in->holes->count && in->holes->items[i].low < in->offset + in->count; i++)
-      RH_TRY(RH_PUSH(&state->arena, p->holes, in->holes->items[i]));
-  }
-  if (in->roundings) {
-    p->rounded = (rh_rounded_span){0, rh_roundings_over(in)};
-    p->roundings = (rh_roundings){{.items = &p->rounded, .count = 1}, in->roundings->end};
-    p->operands.in.roundings = &p->roundings;
-  }
+  RH_NOTIFY(engine, operand_copied, &p->operands.in);
   if (!in->address)
     return RH_OK;
   p->size_class = rh_size_class(send->op.bytes, 3);
   RH_TRY(rh_allocated(p->operands.in.address =
-                          rh_pool_reuse(&state->eager_message_data[p->size_class], &state->arena,
+                          rh_pool_reuse(&state->pools.eager_data[p->size_class], &state->arena,
                                         (size_t)1 << p->size_class)));
   memcpy(p->operands.in.address, in->address, send->op.bytes);
   return RH_OK;
@@ -56,9 +41,9 @@ rh_status rh_eager_send_offer(rh_engine *engine, rh_call *send, bool *is_taken) 
   *is_taken = send->op.bytes <= state->assumed.values[RH_SEND_BUFFERING] - box->bytes;
   if (!*is_taken)
     return RH_OK;
-  eager_message *p = rh_pool_reuse(&state->eager_messages, &state->arena, sizeof *p);
+  eager_message *p = rh_pool_reuse(&state->pools.eager_messages, &state->arena, sizeof *p);
   RH_TRY(rh_allocated(p));
-  RH_TRY(copy_input(state, send, p));
+  RH_TRY(copy_input(engine, send, p));
   const rh_nanoseconds time = RH_MAX_OF(send->launch->start.time, state->event_queue.latest);
   p->call = (rh_call){.op = send->op,
                       .signature = send->signature,
@@ -87,10 +72,12 @@ rh_call *rh_eager_send_take(rh_engine *engine, const rh_call *receive) {
   return first;
 }
 
-void rh_eager_message_release(rh_engine *engine, rh_call *call) {
+rh_status rh_eager_message_release(rh_engine *engine, rh_call *call) {
   eager_message *p = (eager_message *)call;
   rh_critical_path_refer(&engine->state.critical_path, &call->start.cause, NULL);
+  RH_NOTIFY(engine, copy_released, &p->operands.in);
   if (p->operands.in.address)
-    rh_pool_give(&engine->state.eager_message_data[p->size_class], p->operands.in.address);
-  rh_pool_give(&engine->state.eager_messages, p);
+    rh_pool_give(&engine->state.pools.eager_data[p->size_class], p->operands.in.address);
+  rh_pool_give(&engine->state.pools.eager_messages, p);
+  return RH_OK;
 }

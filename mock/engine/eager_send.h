@@ -11,6 +11,6 @@ rh_status rh_eager_send_offer(rh_engine *engine, rh_call *send, bool *is_taken);
 // The earliest eager message for a receive, or NULL.
 rh_call *rh_eager_send_take(rh_engine *engine, const rh_call *receive);
 
-void rh_eager_message_release(rh_engine *engine, rh_call *call);
+rh_status rh_eager_message_release(rh_engine *engine, rh_call *call);
 
 #endif

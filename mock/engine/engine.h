@@ -1,93 +1,161 @@
-// Virtual GPUs. Hosts, streams and communicators are separate queues, as on a real one, and all of
-// them are driven from one loop. The mock adds bytes to them, and the simulator adds time.
+// The engine: virtual GPUs, run as a discrete-event simulation on one thread. The mock adds bytes
+// to it and the simulator adds time. It knows no executor; hooks.h has all that it calls outwards.
+//
+// DEFINITIONS
+//
+//   host    A CPU thread that enqueues work on one device. Its clock may run ahead of the engine's.
+//   queue   A list of launches that run in turn. Each stream has one, and so has each communicator.
+//   call    One operation: a kernel, a wait for an event, or one rank's side of a transfer.
+//   launch  The calls that start together, as one kernel does: one call, or those of a group.
+//   match   The calls of all ranks that make one transfer.
+//   fence   A point in a stream, which is passed when all the work before it has finished.
+//   task    Something that is due at a time. The event queue runs tasks in order of time.
+//
+// THE LIFE OF ONE CALL
+//
+//                    | rh_launch_call, rh_launch_kernel, rh_launch_wait
+//                    v
+//                 CREATED
+//                    | rh_launch_enqueue, at once or from rh_group_end
+//                    v
+//                  QUEUED
+//                    | start, once the launch is first on all its queues
+//                    v
+//       +-------- STARTED ---------------------------+
+//       |            | rh_match_arrive               |
+//       |            v                               |
+//       |         WAITING ---------------------+     | its communicator is aborted
+//       |            | rh_match_begin, once    |     |
+//       | a kernel   v every rank has started  | rh_match_withdraw, rh_eager_send_offer
+//       +------>  RUNNING                      v     v
+//         or a       | rh_match_end,        rh_call_cut_short
+//         wait       | rh_kernel_end, end_wait    |
+//                    v                            |
+//                 FINISHED <----------------------+
+//                    | retire, from the rh_call_finish of the launch's last call
+//                    v
+//                  FREED
+//
+// A call that never gets from QUEUED or WAITING is part of a deadlock. The calls of a lost device
+// stay where they are. A match whose calls disagree never begins, and ends the run.
+//
+// INVARIANTS
+//
+//   (1) A launch starts only when it is first on the queue of every stream and communicator that
+//       its calls use, and it stays first until its last call has finished.
+//   (2) A call finishes once, and only after it has started.
+//   (3) Each position of a match is taken by at most one call, and a transfer begins only when all
+//       are taken by calls that agree.
+//   (4) A fence is passed once, and lives while it has a reference. A stream holds one reference to
+//       each of its fences that it has not reached.
+//   (5) A host's `pending` counts its launches that have not been freed, and its `busy_streams`
+//       counts its streams whose queue is not empty.
+//   (6) A device's `queue_entries` counts the launches that hold an entry of its launch queue.
+//   (7) Under `starts_on_time`, no work starts before the time that the event queue has reached,
+//       unless a host has waited for a connection.
+//   (8) A launch's `queues_blocking` counts its queues on which it is not first.
+//
+// RH_INVARIANT asserts them by number. rh_engine_check_invariants holds the whole state to (5), (6)
+// and (8), which a sanitizer build does whenever the event queue has run empty.
 #ifndef RH_MOCK_ENGINE_ENGINE_H
 #define RH_MOCK_ENGINE_ENGINE_H
 
+#include <assert.h>
+
 #include "base/map.h"
 #include "base/units.h"
-#include "mock/checkers/interval_map.h"
 #include "mock/engine/critical_path.h"
 #include "mock/engine/event_queue.h"
-#include "rehearse/collectives.h"
-#include "runtime/run_mode.h"
+#include "mock/engine/hooks.h"
+#include "rehearse/conditions.h"
 
-typedef struct rh_call rh_call;
-typedef struct rh_fence rh_fence;
-typedef struct rh_match rh_match;
+#define RH_INVARIANT(number, condition) assert((condition) && "engine invariant " #number)
 
-// Work that runs strictly in turn: a stream's, or that of one rank of a communicator.
 typedef struct rh_queue {
   struct rh_queue_entry *first;
   struct rh_queue_entry *last;
-  rh_caused_time free_since; // while it is empty
-  rh_call *grouped;          // while a group is being launched, its first call on this queue
+  rh_caused_time free_since; // valid while the queue is empty
+  uint32_t first_in_group;   // in rh_group_end, 1 + the position of its first call there; else 0
 } rh_queue;
+
+typedef enum rh_device_health {
+  RH_DEVICE_ALIVE,
+  RH_DEVICE_KILLED, // its peers can notice, since its sockets are closed
+  RH_DEVICE_FROZEN,
+} rh_device_health;
 
 typedef struct rh_virtual_device {
   rh_device base;
-  RH_VECTOR(struct rh_virtual_host *) hosts;
-  void *model;    // for the model's own use
-  rh_queue calls; // of all its communicators, if kernels cannot overlap
-  struct rh_vector_clocks *ordering;
-  rh_interval_map **holes;        // by buffer
-  struct rh_roundings *roundings; // likewise
-  uint64_t queue_entries;         // in the launch queue, which its hosts share
-  bool has_pending_fault;         // a fault may stop it
-  bool has_named_fault;           // one that comes before a thunk
-  bool has_timed_fault;           // one that waits for a turn; see mock/schedule/deferral.h
-  const rh_fault *loss;           // the one that has stopped it
+  RH_VECTOR(rh_virtual_host *) hosts;
+  void *model;            // the timing model's own data
+  rh_queue calls;         // shared by all its communicators, if kernels cannot overlap
+  uint64_t queue_entries; // of the launch queue, which its hosts share
+  uint32_t number;        // in the order opened
+  rh_device_health health;
 } rh_virtual_device;
 
-typedef struct rh_virtual_stream {
+struct rh_virtual_stream {
   rh_stream base;
   rh_device_id device;
-  uint32_t index; // among its host's
-  void *model;    // its device's
+  uint32_t index; // among its host's streams
+  void *model;    // the same as its device's
   rh_queue queue;
-  uint64_t *clock; // see mock/checkers/vector_clock.h
-  uint64_t visit;  // see mock/schedule/persistent_set.h
-} rh_virtual_stream;
+  uint64_t mark; // for walks over the streams; the engine never reads it
+};
 
-typedef struct rh_virtual_event {
+struct rh_virtual_event {
   rh_event base;
-  rh_fence *fence; // of the latest record
-  uint64_t *clock;
-} rh_virtual_event;
+  rh_fence *fence; // of the latest record, or NULL
+};
 
-typedef struct rh_virtual_host {
+typedef enum rh_issue_stage {
+  RH_HOST_ISSUING,
+  RH_HOST_STARTING,   // it waits for its turn on the device
+  RH_HOST_ACQUIRING,  // it makes its communicators, ahead of its first call
+  RH_HOST_ISSUED_ALL, // it will make no further call
+} rh_issue_stage;
+
+// What a host is blocked on. The kind is RH_WAIT_NOTHING if it could go on.
+typedef struct rh_blocked_on {
+  rh_wait_kind kind;
+  const char *name;   // of the clique or the mutex, or NULL
+  const void *object; // the same for all who wait for one thing; for an engine call, its completion
+  rh_site site;       // has no location before a program's first call and after its last
+} rh_blocked_on;
+
+struct rh_virtual_host {
   rh_host base;
   rh_engine *engine;
-  rh_caused_time clock; // its own, which runs ahead of the engine's while it enqueues
-  uint32_t pending;     // launches that have not finished
+  const rh_host_callbacks *callbacks;
+  rh_caused_time clock;
+  uint32_t pending;
   uint32_t busy_streams;
+  uint32_t number; // in the order created
   bool is_in_graph;
-  bool is_throttled; // by too many pending launches
-  bool awaits_hosts; // in a barrier, or for a clique
-  bool is_urgent;    // it does, and could start work as soon as they come
-  bool is_listed;    // by the throttle
   bool is_finished;
-  rh_call *group;      // the calls of an open one, linked by `sibling`
-  rh_call **group_end; // NULL if none is open
-  rh_task resume;
+  bool is_connecting;
+  rh_call *group;      // the calls of its open group, linked by `sibling`
+  rh_call **group_end; // NULL if no group is open
   RH_VECTOR(rh_virtual_stream *) streams;
-  struct rh_lookahead *lookahead;
-  struct rh_gate *gate; // or NULL
-  uint64_t *known;      // its clocks, or NULL if no buffer can race across streams
-  uint32_t timeline;
-  uint32_t number; // in the order made: by program, and then by place in the assignment
-  RH_VECTOR(struct rh_memory_access) touches; // of calls that are yet to be launched
-  uint64_t draws;                             // of jitter
-  uint32_t idle_syncs;                        // in a row, with no time passing
-  rh_nanoseconds last_sync;
 
-  // What it is blocked in.
+  // The engine call that it is blocked in.
   rh_completion *completion;
-  rh_task alarm;
+  rh_task timer;
   RH_VECTOR(rh_fence *) fences;
-  struct rh_barrier_round *meeting;
-} rh_virtual_host;
+  struct rh_barrier_round *barrier;
+  RH_VECTOR(struct rh_pending_connect) connects;
+  rh_nanoseconds connecting_since;
+  rh_nanoseconds last_sync;
+  uint32_t idle_syncs; // in a row, with no time passing
 
-typedef struct rh_virtual_communicator {
+  // The host's owner keeps these, at the latest in its `refresh` callback.
+  const char *name; // tells it from the other hosts of its device
+  rh_issue_stage stage;
+  bool may_abort;
+  rh_blocked_on blocked_on;
+};
+
+struct rh_virtual_communicator {
   rh_communicator base;
   struct rh_virtual_clique *clique;
   rh_queue *queue; // its own, or its device's
@@ -96,7 +164,7 @@ typedef struct rh_virtual_communicator {
   int32_t inbox_sender;
   uint32_t split_count;      // joined so far
   uint64_t collective_count; // started so far
-  uint32_t transfers;        // that have had their turn; see mock/schedule/deferral.h
+  uint32_t transfers;        // that were deferred and have since begun
   bool is_aborted;
 
   // See connections.h.
@@ -105,9 +173,9 @@ typedef struct rh_virtual_communicator {
   uint8_t connect_rounds;
   int32_t latest_peers[2];         // of a receive and of a send, plus 1
   rh_virtual_host *permute_sender; // that waits for this rank's first permute
-} rh_virtual_communicator;
+};
 
-// One making of a clique: all its ranks, across processes.
+// The communicators of all ranks that were created together, across processes.
 typedef struct rh_virtual_clique {
   rh_clique_key key;
   rh_virtual_communicator *ranks;
@@ -118,7 +186,7 @@ typedef struct rh_virtual_clique {
 
   uint32_t splits_done;
   uint32_t ranks_in_split;                   // that have joined the next one
-  RH_VECTOR(struct rh_comm_init *) children; // whole, and waiting for the other ranks
+  RH_VECTOR(struct rh_comm_init *) children; // complete, and waiting for the parent's other ranks
 } rh_virtual_clique;
 
 // What tells the mock from the simulator.
@@ -133,7 +201,7 @@ typedef struct rh_timing_model {
   rh_status (*open_device)(rh_engine *engine, rh_virtual_device *device);
   rh_status (*conclude)(rh_engine *engine);
 
-  // On the host. A NULL launch stands for a whole graph, or a call that is dropped.
+  // The time that a launch costs its host. NULL stands for a whole graph, or a dropped call.
   rh_nanoseconds (*launch_time)(const rh_engine *engine, const rh_call *launch);
   rh_nanoseconds (*kernel_time)(const rh_engine *engine, const rh_operation *operation);
 
@@ -144,101 +212,51 @@ typedef struct rh_timing_model {
   bool (*share_memory)(const rh_engine *engine, const rh_device_list *devices);
 } rh_timing_model;
 
-typedef enum rh_throttle_policy {
-  RH_THROTTLE_ANY_HOST,      // no time is being predicted
-  RH_THROTTLE_GUARDED_HOSTS, // see mock/throttle/lookahead.h
-  RH_THROTTLE_NO_HOST,       // the order in which they act decides times
-} rh_throttle_policy;
-
-// See mock/throttle/throttle.h.
-typedef struct rh_throttle {
-  rh_throttle_policy policy;
-
-  // How many pending launches hold a host back: if all its streams have work, and if not.
-  uint32_t window;
-  uint32_t wide_window;
-
-  uint32_t urgent_hosts;
-  bool is_lifted; // for their sake
-  bool is_hang_certain;
-  uint64_t hang_check_at;              // pending launches of one host
-  RH_VECTOR(rh_virtual_host *) listed; // those that are held back, among others
-  rh_map lookaheads;                   // by job
-} rh_throttle;
-
-// All that lasts from `open` to `close`.
+// All that lasts from rh_engine_open to rh_engine_close.
 typedef struct rh_engine_state {
   rh_backend_setup setup;
+  rh_assumptions assumed;
   rh_arena arena;
   rh_event_queue event_queue;
-  rh_nanoseconds now;   // of whatever is running
-  rh_nanoseconds epoch; // on this machine's clock
-  rh_status failure;    // of a call that cannot return one
+  rh_nanoseconds now;          // of the task that is running
+  rh_nanoseconds epoch;        // the start of the run, on this machine's clock
+  rh_status failure;           // of a function that cannot return one; it ends the current task
+  rh_task *before_time_passes; // runs whenever no task of this time is left, or NULL
+  rh_task *last_of_moment;     // runs once after that, if it has added none; or NULL
   rh_critical_path critical_path;
-  void *model; // for the model's own use
-  rh_virtual_host *running;
-  rh_task *last_of_moment; // runs once no other task of this time is left, or NULL
-  rh_throttle throttle;
+  void *model; // the timing model's own data
+
+  rh_observer *observers;
+  void (*prefetch)(const rh_engine *engine, const rh_task *task); // or NULL
+  bool watches_groups;     // each launch of a group that spans streams goes to `launch_enqueued`
+  bool keeps_all_operands; // even those of buffers that have no memory
+  bool defers_work;        // observers are asked before a launch starts or a transfer begins
+  bool starts_on_time;
 
   rh_map devices; // by id
+  RH_VECTOR(rh_virtual_device *) lost_devices;
   RH_VECTOR(rh_virtual_host *) hosts;
   size_t unfinished_hosts;
+  rh_virtual_host *running; // or NULL
 
-  rh_map matches;    // collectives by clique and number
-  rh_map messages;   // waiting sends or receives, by receiver and sending rank
-  rh_map formations; // by clique id or parent, and by each completion that waits for one
-  rh_map barriers;   // by key
-  rh_map crossings;  // pairs of thunks already reported
-  const rh_match *disagreement;
-
-  rh_assumptions assumed;
-  bool has_begun;
-  bool has_losses;
-  bool stretches_kernels;
-  bool finds_races;
-  bool follows_holes;
-  bool follows_rounding;
-  bool is_reference; // as its experiment is
+  rh_map matches;               // collectives that lack a rank, by clique and number
+  rh_map messages;              // waiting sends or receives, by receiver and sending rank
+  rh_map mailboxes;             // eager messages, likewise
+  rh_map comm_inits;            // by clique id or parent, and by each completion that waits for one
+  rh_map barriers;              // by key
+  const rh_match *disagreement; // the first match whose calls differ, complete or not
   struct {
     bool are_lazy;
     rh_map pairs;                // by sender and receiver
     rh_nanoseconds latest_delay; // the end of the latest wait for one during which time passed
     bool have_changed_times;
   } connections;
-  rh_map mailboxes; // by receiver and sending rank
-  rh_map clocks;    // of locks and communicators, by those and the device's ordering
-  RH_VECTOR(struct rh_hole_edit) hole_edits;
-  rh_interval_map holes_of_result;
-  struct rh_roundings *rounded; // of a result
-  struct {
-    rh_map drafts;
-    RH_VECTOR(struct rh_finding_builder *) pending;
-    uint32_t counts[RH_FINDING_KIND_COUNT];
-  } hazards;
-  struct {
-    rh_map processes;
-    RH_VECTOR(rh_enabled_action) waiting;
-    RH_VECTOR(rh_enabled_action) due; // that are being let go
-    size_t forks;
-    rh_key state;
-    uint64_t visits;
-    uint64_t latest_set; // the visit that marked it
-    bool may_fill_queue;
-    bool orders_teardown;
-    bool may_abort_beside_split;
-    bool has_time_passed;
-    uint64_t launches; // a hash of those that have had their turn
-    rh_map deferred;
-    rh_pool spare_deferred;
-  } turns;
 
-  rh_pool eager_messages;
-  rh_pool eager_message_data[64]; // by the logarithm of its size
-  rh_pool calls;
-  rh_pool operands;
-  rh_pool attachments;
-  rh_pool fences;
-  rh_pool pairs;
+  RH_VECTOR(struct rh_group_member) group; // scratch for rh_group_end
+  struct {
+    rh_pool calls, operands, extras, fences, pairs, eager_messages;
+    rh_pool eager_data[64]; // by the logarithm of the size
+  } pools;
 } rh_engine_state;
 
 struct rh_engine {
@@ -247,19 +265,50 @@ struct rh_engine {
   rh_context *context;
   rh_timing_model model;
   uint8_t type_sizes[RH_TYPE_COUNT];
-  bool is_open;
-  bool needs_warm_run; // after the latest drive; see the watcher's `warm_up`
-  bool starts_connected;
-  uint32_t fixed_window;   // lets a test choose the throttle's windows, unless it is 0
-  uint64_t throttle_count; // of hosts that were held back, in all runs
   rh_engine_state state;
-  uint64_t large_buffer_count;
   uint64_t clique_id_count;
   rh_clique_id clique_id; // the id callback's latest answer
 };
 
-// Registers its collectives, and the stub, under the model's name.
-rh_status rh_engine_create(rh_context *context, const rh_timing_model *model, rh_backend **backend);
+// The engine must not move afterwards.
+void rh_engine_init(rh_engine *engine, rh_context *context, const rh_timing_model *model);
+
+// Close the engine even if opening it fails.
+rh_status rh_engine_open(rh_engine *engine, const rh_backend_setup *setup, rh_assumptions assumed);
+void rh_engine_close(rh_engine *engine);
+
+// Observers are told of each event in the order added.
+void rh_engine_observe(rh_engine *engine, rh_observer *observer, const rh_observer_hooks *hooks);
+
+rh_status rh_engine_open_device(rh_engine *engine, rh_device_id id, rh_virtual_device **device);
+
+// NULL if it was never opened.
+rh_virtual_device *rh_engine_device(const rh_engine *engine, rh_device_id id);
+
+// Its hosts count as finished, and nothing more starts or ends on its streams.
+rh_status rh_engine_lose_device(rh_engine *engine, rh_virtual_device *device,
+                                rh_device_health health);
+
+// A device of the list that was killed, or NULL.
+const rh_virtual_device *rh_engine_find_killed(const rh_engine *engine,
+                                               const rh_device_list *devices);
+
+rh_status rh_stream_create(rh_host *host, const char *name, rh_stream **stream);
+rh_status rh_event_create(rh_host *host, rh_event **event);
+
+// Runs tasks until none is left, or the run has stopped.
+rh_status rh_engine_run_tasks(rh_engine *engine);
+
+// Fails once the run has used up its real time.
+rh_status rh_engine_check_time(const rh_engine *engine);
+
+// Adds the calls that never finished to the result.
+rh_status rh_engine_record_unfinished(rh_engine *engine);
+
+// Call it between tasks.
+void rh_engine_check_invariants(const rh_engine *engine);
+
+extern const rh_collectives_table rh_virtual_collectives;
 
 static inline rh_engine *rh_engine_of(const rh_host *host) {
   return ((const rh_virtual_host *)host)->engine;
@@ -267,6 +316,14 @@ static inline rh_engine *rh_engine_of(const rh_host *host) {
 
 static inline rh_virtual_host *rh_virtual_host_of(const rh_stream *stream) {
   return (rh_virtual_host *)stream->host;
+}
+
+static inline rh_virtual_device *rh_virtual_device_of(const rh_virtual_host *host) {
+  return (rh_virtual_device *)host->base.device;
+}
+
+static inline bool rh_is_lost(const rh_device *device) {
+  return ((const rh_virtual_device *)device)->health != RH_DEVICE_ALIVE;
 }
 
 static inline rh_status rh_engine_schedule(rh_engine *engine, rh_task *task, rh_nanoseconds time) {
@@ -284,24 +341,18 @@ static inline rh_status rh_refuse_if_aborted(const rh_communicator *communicator
              : RH_OK;
 }
 
-// What is recorded for something that happens at `time`: that, or for the mock this machine's
-// clock.
+// The time to record for something that happens at `time`. The mock records this machine's clock.
 static inline rh_nanoseconds rh_engine_stamp(const rh_engine *engine, rh_nanoseconds time) {
   return engine->model.clock == RH_CLOCK_HOST ? rh_host_time() - engine->state.epoch : time;
 }
 
-// NULL if it was never opened.
-rh_virtual_device *rh_engine_device(const rh_engine *engine, rh_device_id id);
-
-// Runs tasks until none is left, or the run has stopped.
-rh_status rh_engine_run_tasks(rh_engine *engine);
-
-// Fails once the run has used up its real time.
-rh_status rh_engine_check_time(const rh_engine *engine);
-
-// The backend table's `drive`.
-rh_status rh_engine_drive(rh_backend *backend);
-
-extern const rh_collectives_table rh_virtual_collectives;
+// A kernel or a transfer begins. A host that waited for a connection may have enqueued it too late
+// to share links with the work of its time.
+static inline void rh_engine_note_start(rh_engine *engine, rh_nanoseconds start) {
+  rh_engine_state *state = &engine->state;
+  RH_INVARIANT(7, start >= state->event_queue.latest || !state->starts_on_time ||
+                      state->connections.latest_delay);
+  state->connections.have_changed_times |= start < state->connections.latest_delay;
+}
 
 #endif

@@ -6,7 +6,7 @@ rh_status rh_fence_insert(rh_engine *engine, rh_virtual_stream *stream, rh_fence
   rh_call *last = stream->queue.last ? RH_CONTAINER(stream->queue.last, rh_call, on_stream) : NULL;
   *fence = last ? last->fence_after : NULL;
   if (!*fence) {
-    RH_TRY(RH_TAKE(&engine->state.fences, &engine->state.arena, *fence));
+    RH_TRY(RH_TAKE(&engine->state.pools.fences, &engine->state.arena, *fence));
     **fence = (rh_fence){.stream = stream, .references = last ? 1 : 0, .is_passed = !last};
     if (!last)
       rh_caused_time_advance(&engine->state.critical_path, &(*fence)->passed,
@@ -19,10 +19,11 @@ rh_status rh_fence_insert(rh_engine *engine, rh_virtual_stream *stream, rh_fence
 }
 
 void rh_fence_release(rh_engine *engine, rh_fence *fence) {
+  RH_INVARIANT(4, !fence || fence->references > 0);
   if (!fence || --fence->references)
     return;
   rh_critical_path_refer(&engine->state.critical_path, &fence->passed.cause, NULL);
-  rh_pool_give(&engine->state.fences, fence);
+  rh_pool_give(&engine->state.pools.fences, fence);
 }
 
 rh_status rh_fence_await(rh_engine *engine, rh_fence *fence, rh_task *task,
@@ -37,6 +38,7 @@ rh_status rh_fence_await(rh_engine *engine, rh_fence *fence, rh_task *task,
 }
 
 rh_status rh_fence_pass(rh_engine *engine, rh_fence *fence, rh_caused_time moment) {
+  RH_INVARIANT(4, !fence->is_passed && fence->references > 0);
   fence->is_passed = true;
   rh_caused_time_advance(&engine->state.critical_path, &fence->passed, moment);
   for (rh_task *task = fence->first_waiter, *next; task; task = next) {

@@ -1,15 +1,7 @@
 #include "mock/engine/match.h"
 
-#include "base/units.h"
-#include "mock/checkers/faults.h"
-#include "mock/checkers/uninitialized.h"
 #include "mock/engine/eager_send.h"
 #include "mock/engine/permute_routes.h"
-#include "mock/findings/mismatch_report.h"
-#include "mock/payload/payload.h"
-#include "mock/payload/rounding.h"
-#include "mock/schedule/deferral.h"
-#include "runtime/thunks/classes.h"
 
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
   return rh_kind_to_match(a->kind) == rh_kind_to_match(b->kind) && a->count == b->count &&
@@ -19,11 +11,11 @@ bool rh_signatures_agree(const rh_signature *a, const rh_signature *b) {
 
 static rh_pool *pool_of(rh_engine *engine, rh_virtual_clique *clique,
                         const rh_signature *signature) {
-  return rh_kind_to_match(signature->kind) == RH_THUNK_SEND ? &engine->state.pairs
+  return rh_kind_to_match(signature->kind) == RH_THUNK_SEND ? &engine->state.pools.pairs
                                                             : &clique->matches;
 }
 
-static void unseat(rh_match *match, uint32_t position) {
+static void remove_call(rh_match *match, uint32_t position) {
   const rh_call *call = match->calls[position];
   match->calls[position] = NULL;
   match->arrived--;
@@ -34,11 +26,11 @@ static void unseat(rh_match *match, uint32_t position) {
 }
 
 // The ranks that are left go back to waiting, where an abort can reach them.
-static RH_COLD rh_status unseat_lost(rh_engine *engine, rh_match *match) {
+static RH_COLD rh_status remove_lost_calls(rh_engine *engine, rh_match *match) {
   for (uint32_t i = 0; i < match->size; i++)
     if (!match->calls[i]->is_eager_message &&
         rh_is_lost(match->calls[i]->communicator->base.device))
-      unseat(match, i);
+      remove_call(match, i);
   for (uint32_t i = 0; match->arrived < match->size && i < match->size; i++) {
     rh_call *call = match->calls[i];
     if (!call || call->is_eager_message)
@@ -51,7 +43,8 @@ static RH_COLD rh_status unseat_lost(rh_engine *engine, rh_match *match) {
 }
 
 static inline rh_status break_if_lost(rh_engine *engine, rh_match *match, bool *is_broken) {
-  const rh_status status = engine->state.has_losses ? unseat_lost(engine, match) : RH_OK;
+  const rh_status status =
+      engine->state.lost_devices.count ? remove_lost_calls(engine, match) : RH_OK;
   *is_broken = match->arrived < match->size;
   return status;
 }
@@ -67,19 +60,15 @@ rh_status rh_match_end(rh_engine *engine, rh_task *task) {
     RH_TRY(rh_routes_check(engine, match));
   if (rh_engine_has_stopped(engine))
     return RH_OK;
-  if (match->moves_holes)
-    RH_TRY(rh_uninitialized_exchange(engine, match));
-  if (engine->state.follows_rounding)
-    RH_TRY(rh_roundings_exchange(engine, match));
-  if (match->moves_values)
-    RH_TRY(rh_payload_exchange(match));
+  if (match->has_operands)
+    RH_NOTIFY(engine, transfer_ended, match);
   rh_path_node *step;
   RH_TRY(rh_call_add_path_node(engine, match->latest, &step));
   const bool has_eager_message = match->calls[0]->is_eager_message;
   for (uint32_t i = has_eager_message; i < match->size; i++)
     RH_TRY(rh_call_finish(engine, match->calls[i], step));
   if (has_eager_message)
-    rh_eager_message_release(engine, match->calls[0]);
+    RH_TRY(rh_eager_message_release(engine, match->calls[0]));
   rh_pool_give(pool_of(engine, match->clique, &match->signature), match);
   return RH_OK;
 }
@@ -94,7 +83,7 @@ static inline rh_status create(rh_engine *engine, const rh_call *first, uint32_t
   match->end.owner = RH_OWNED_BY_MATCH;
   match->model = NULL;
   match->clique = clique;
-  match->disagrees = match->is_mixed = match->moves_values = match->moves_holes = false;
+  match->disagrees = match->is_mixed = match->has_operands = false;
   match->is_abandoned = false;
   match->size = size;
   match->arrived = 0;
@@ -120,7 +109,9 @@ static inline rh_status begin_transfer(rh_engine *engine, rh_match *match) {
     has_label |= match->calls[i]->op.site.thunk->info.label != NULL;
   }
   if (has_label && match->is_mixed)
-    RH_TRY(rh_report_if_crossed(engine, match));
+    RH_NOTIFY(engine, labels_met, match);
+  RH_INVARIANT(3, match->arrived == match->size && !match->disagrees);
+  rh_engine_note_start(engine, match->latest->launch->start.time);
   return engine->model.begin_transfer(engine, match);
 }
 
@@ -128,19 +119,28 @@ rh_status rh_match_begin(rh_engine *engine, rh_match *match) {
   return begin_transfer(engine, match);
 }
 
+static RH_COLD rh_status report_mismatch(rh_engine *engine, const rh_match *match) {
+  RH_NOTIFY(engine, calls_differ, match);
+  return RH_OK;
+}
+
 static inline rh_status complete(rh_engine *engine, rh_match *match) {
   if (match->disagrees)
-    return rh_report_mismatch(engine, match);
-  return rh_defers_match(engine, match->calls[0]) ? rh_defer_match(engine, match)
-                                                  : begin_transfer(engine, match);
+    return report_mismatch(engine, match);
+  if (engine->state.defers_work) {
+    bool is_deferred = false;
+    RH_NOTIFY(engine, match_ready, match, &is_deferred);
+    if (is_deferred)
+      return RH_OK;
+  }
+  return begin_transfer(engine, match);
 }
 
 // A disagreement is reported once no more ranks will come, so that the majority is known.
-static inline void local_rank(rh_engine *engine, rh_match *match, uint32_t position,
-                              rh_call *call) {
+static inline void add_call(rh_engine *engine, rh_match *match, uint32_t position, rh_call *call) {
+  RH_INVARIANT(3, !match->calls[position]);
   match->calls[position] = call;
-  match->moves_values |= call->operands->out.address != NULL;
-  match->moves_holes |= call->operands->out.holes != NULL;
+  match->has_operands |= call->operands != &rh_no_operands;
   match->duration = RH_MAX_OF(match->duration, call->duration);
   call->match = match;
   // An abort may have withdrawn every call that came before.
@@ -168,7 +168,7 @@ static rh_status arrive_at_collective(rh_engine *engine, rh_call *call) {
     memset(match->calls, 0, match->size * sizeof(rh_call *));
     RH_TRY(rh_map_put(&engine->state.matches, &engine->state.arena, key, match));
   }
-  local_rank(engine, match, (uint32_t)communicator->base.rank.value, call);
+  add_call(engine, match, (uint32_t)communicator->base.rank.value, call);
   if (match->arrived < match->size)
     return RH_OK;
   rh_map_remove(&engine->state.matches, key);
@@ -217,8 +217,9 @@ static inline rh_status take_earliest(rh_engine *engine, route r, rh_call **earl
 static inline rh_status pair(rh_engine *engine, rh_call *send, rh_call *receive) {
   rh_match *match;
   RH_TRY(create(engine, send, 2, &match));
-  local_rank(engine, match, 0, send);
-  local_rank(engine, match, 1, receive);
+  match->calls[0] = match->calls[1] = NULL;
+  add_call(engine, match, 0, send);
+  add_call(engine, match, 1, receive);
   return complete(engine, match);
 }
 
@@ -240,8 +241,7 @@ static RH_COLD rh_status buffer_sends(rh_engine *engine, const rh_call *call) {
 // schedule that orders the two leaves no ties.
 static RH_COLD rh_status buffer_if_tied(rh_engine *engine, rh_call **send, const rh_call *receive) {
   bool is_taken = false;
-  if (!engine->state.turns.orders_teardown &&
-      (*send)->launch->start.time == receive->launch->start.time)
+  if (!engine->state.defers_work && (*send)->launch->start.time == receive->launch->start.time)
     RH_TRY(rh_eager_send_offer(engine, *send, &is_taken));
   if (is_taken)
     *send = rh_eager_send_take(engine, receive);
@@ -289,11 +289,11 @@ rh_status rh_match_withdraw(rh_engine *engine, rh_virtual_communicator *communic
       // All that wait on the route are this launch's, and all are being withdrawn.
       RH_TRY(set_latest(engine, find_route(engine, call), NULL));
       if (call->match)
-        unseat(call->match, call->signature.kind == RH_THUNK_RECV);
+        remove_call(call->match, call->signature.kind == RH_THUNK_RECV);
     } else if (call->match && call->match->disagrees) {
-      return rh_report_mismatch(engine, call->match);
+      return report_mismatch(engine, call->match);
     } else if (call->match) {
-      unseat(call->match, (uint32_t)communicator->base.rank.value);
+      remove_call(call->match, (uint32_t)communicator->base.rank.value);
     }
     RH_TRY(rh_call_cut_short(engine, call, RH_MAX_OF(engine->state.now, launch->start.time)));
   }

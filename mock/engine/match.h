@@ -12,8 +12,7 @@ struct rh_match {
   rh_signature signature; // of the first to arrive; a pair's kind is RH_THUNK_SEND
   bool disagrees;
   bool is_mixed; // its calls come from several thunks
-  bool moves_values;
-  bool moves_holes;
+  bool has_operands;
   bool is_abandoned; // it is known that each rank that is missing has aborted or is lost
   uint32_t size;
   uint32_t arrived;

@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 
-#include "mock/findings/mismatch_report.h"
 #include "runtime/job/site.h"
 
 rh_ragged_entry rh_ragged_entry_of(const rh_match *match, uint32_t rank, uint64_t entry) {
-  const int64_t *const *tables = match->calls[rank]->operands->attachment->tables;
+  const int64_t *const *tables = match->calls[rank]->operands->extra->tables;
   return (rh_ragged_entry){
       (uint32_t)(entry / match->signature.count), tables[RH_RAGGED_INPUT_OFFSETS][entry],
       tables[RH_RAGGED_OUTPUT_OFFSETS][entry], tables[RH_RAGGED_SEND_SIZES][entry]};
@@ -32,10 +31,12 @@ static rh_status check_ragged(rh_engine *engine, const rh_match *match) {
       const rh_ragged_entry piece = rh_ragged_entry_of(match, rank, entry);
       const rh_call *receiver = match->calls[piece.target];
       const int64_t awaited =
-          receiver->operands->attachment
+          receiver->operands->extra
               ->tables[RH_RAGGED_RECV_SIZES][rank * per_rank + entry % per_rank];
-      if (awaited != piece.count)
-        return rh_report_ragged_mismatch(engine, sender, piece.count, receiver, awaited);
+      if (awaited != piece.count) {
+        RH_NOTIFY(engine, sizes_differ, sender, piece.count, receiver, awaited);
+        return RH_OK;
+      }
       RH_TRY(check_fit(sender, "'in'", piece.from, piece.count, sender->operands->in.count));
       RH_TRY(check_fit(sender, rh_format("the 'out' of device %d", receiver->op.device.value).text,
                        piece.to, piece.count, receiver->operands->out.count));

@@ -1,20 +1,12 @@
 // The life of a launch on its queues.
-#include <assert.h>
-
-#include "base/units.h"
-#include "mock/checkers/faults.h"
-#include "mock/checkers/race_detector.h"
-#include "mock/checkers/uninitialized.h"
 #include "mock/engine/call.h"
+#include "mock/engine/connections.h"
 #include "mock/engine/fence.h"
-#include "mock/engine/host_blocking.h"
+#include "mock/engine/host_thread.h"
 #include "mock/engine/match.h"
-#include "mock/payload/payload.h"
-#include "mock/schedule/deferral.h"
-#include "mock/throttle/throttle.h"
 
 static bool is_lost(const rh_engine *engine, const rh_call *call) {
-  return engine->state.has_losses && rh_is_lost(call->stream->base.host->device);
+  return engine->state.lost_devices.count && rh_is_lost(call->stream->base.host->device);
 }
 
 static rh_status end_wait(rh_engine *engine, rh_task *task) {
@@ -27,7 +19,7 @@ static rh_status end_wait(rh_engine *engine, rh_task *task) {
 static rh_status end_short(rh_engine *engine, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
   if (call->communicator->is_aborted)
-    RH_TRY(rh_uninitialized_abandon(engine, call));
+    RH_NOTIFY(engine, call_abandoned, call);
   return rh_call_finish(engine, call, call->launch->start.cause);
 }
 
@@ -41,10 +33,8 @@ rh_status rh_kernel_end(rh_engine *engine, rh_task *task) {
   rh_path_node *step;
   if (is_lost(engine, call))
     return RH_OK;
-  if (call->operands != &rh_no_operands) {
-    RH_TRY(rh_payload_run_kernel(call));
-    RH_TRY(rh_uninitialized_run_kernel(engine, call));
-  }
+  if (call->operands != &rh_no_operands)
+    RH_NOTIFY(engine, kernel_ended, call);
   RH_TRY(rh_call_add_path_node(engine, call, &step));
   return rh_call_finish(engine, call, step);
 }
@@ -70,8 +60,13 @@ static rh_status start(rh_engine *engine, rh_task *task) {
   const rh_nanoseconds stamp = rh_engine_stamp(engine, time);
   if (is_lost(engine, launch))
     return RH_OK;
-  if (engine->state.turns.orders_teardown && rh_defers_launch(engine, launch))
-    return rh_defer_launch(engine, launch);
+  RH_INVARIANT(1, launch->queues_blocking == 0);
+  if (engine->state.defers_work) {
+    bool is_deferred = false;
+    RH_NOTIFY(engine, launch_ready, launch, &is_deferred);
+    if (is_deferred)
+      return RH_OK;
+  }
   launch->op.started = stamp;
   if (launch->signature.kind == RH_THUNK_WAIT) {
     task->run = end_wait;
@@ -79,6 +74,7 @@ static rh_status start(rh_engine *engine, rh_task *task) {
   }
   if (!launch->communicator) {
     launch->op.arrived = stamp;
+    rh_engine_note_start(engine, time);
     return engine->model.begin_kernel(engine, launch);
   }
   return start_calls(engine, launch, stamp);
@@ -93,20 +89,20 @@ static rh_status start_when_due(rh_engine *engine, rh_call *launch) {
   return rh_engine_schedule(engine, &launch->end, launch->start.time);
 }
 
-// False if a sibling has taken it.
-static inline bool take_place(rh_critical_path *critical_path, rh_call *launch,
-                              rh_queue_entry *place, rh_queue *queue) {
+// Returns false if another call of the launch has already joined the queue.
+static inline bool join_queue(rh_critical_path *critical_path, rh_call *launch,
+                              rh_queue_entry *entry, rh_queue *queue) {
   if (queue->last && queue->last->launch == launch)
     return false;
-  *place = (rh_queue_entry){.launch = launch};
+  *entry = (rh_queue_entry){.launch = launch};
   if (queue->last) {
-    launch->places_behind++;
-    queue->last->next = place;
+    launch->queues_blocking++;
+    queue->last->next = entry;
   } else {
     rh_caused_time_advance(critical_path, &launch->start, queue->free_since);
-    queue->first = place;
+    queue->first = entry;
   }
-  queue->last = place;
+  queue->last = entry;
   return true;
 }
 
@@ -120,7 +116,7 @@ static inline void free_queue_entry(const rh_virtual_host *host) {
   if (device->queue_entries-- != host->engine->state.assumed.values[RH_LAUNCH_QUEUE])
     return;
   for (size_t i = 0; i < device->hosts.count; i++)
-    rh_gate_nudge(device->hosts.items[i], RH_WAIT_LAUNCH_QUEUE);
+    rh_host_recheck(device->hosts.items[i], RH_WAIT_LAUNCH_QUEUE);
 }
 
 // Virtual GPUs keep no copy of a graph. They take its block each time, at the cost of one launch.
@@ -145,7 +141,7 @@ rh_status rh_end_graph(rh_stream *stream) {
   host->is_in_graph = false;
   if (last && !last->launch->has_queue_entry)
     take_queue_entry(host, last->launch);
-  rh_throttle_note_launch(host->engine, host);
+  rh_host_note_launch(host);
   return RH_OK;
 }
 
@@ -158,7 +154,7 @@ rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch) {
   }
   engine->state.now = host->clock.time;
   launch->end.owner = RH_OWNED_BY_CALL;
-  launch->places_behind = launch->unfinished = 0;
+  launch->queues_blocking = launch->unfinished = 0;
   launch->start = launch->latest_end = (rh_caused_time){0};
   rh_caused_time_advance(critical_path, &launch->start, host->clock);
   const rh_nanoseconds stamp = rh_engine_stamp(engine, host->clock.time);
@@ -170,23 +166,23 @@ rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch) {
     call->op.enqueued = stamp;
     launch->unfinished++;
     host->busy_streams += !call->stream->queue.last;
-    call->is_on_stream = take_place(critical_path, launch, &call->on_stream, &call->stream->queue);
+    call->is_on_stream = join_queue(critical_path, launch, &call->on_stream, &call->stream->queue);
     if (call->is_on_stream)
       call->fence_after = NULL;
     if (call->communicator)
       call->is_on_communicator =
-          take_place(critical_path, launch, &call->on_communicator, call->communicator->queue);
+          join_queue(critical_path, launch, &call->on_communicator, call->communicator->queue);
   }
   if (is_watched)
-    RH_TRY(rh_races_check_launch(launch));
+    RH_NOTIFY(engine, launch_enqueued, launch);
   if (may_connect)
     RH_TRY(rh_connect_launch(launch));
   host->pending++;
-  rh_throttle_note_launch(engine, host);
-  return launch->places_behind ? RH_OK : start_when_due(engine, launch);
+  rh_host_note_launch(host);
+  return launch->queues_blocking ? RH_OK : start_when_due(engine, launch);
 }
 
-static inline rh_status leave_place(rh_engine *engine, rh_queue *queue, rh_caused_time end) {
+static inline rh_status leave_queue(rh_engine *engine, rh_queue *queue, rh_caused_time end) {
   queue->first = queue->first->next;
   if (!queue->first) {
     queue->last = NULL;
@@ -195,20 +191,21 @@ static inline rh_status leave_place(rh_engine *engine, rh_queue *queue, rh_cause
   }
   rh_call *next = queue->first->launch;
   rh_caused_time_advance(&engine->state.critical_path, &next->start, end);
-  return --next->places_behind ? RH_OK : start_when_due(engine, next);
+  return --next->queues_blocking ? RH_OK : start_when_due(engine, next);
 }
 
 static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   for (rh_call *call = launch; call; call = call->sibling) {
     if (call->is_on_stream) {
+      RH_INVARIANT(1, call->stream->queue.first == &call->on_stream);
       if (call->fence_after)
         RH_TRY(rh_fence_pass(engine, call->fence_after, end));
       host->busy_streams -= !call->on_stream.next;
-      RH_TRY(leave_place(engine, &call->stream->queue, end));
+      RH_TRY(leave_queue(engine, &call->stream->queue, end));
     }
     if (call->is_on_communicator)
-      RH_TRY(leave_place(engine, call->communicator->queue, end));
+      RH_TRY(leave_queue(engine, call->communicator->queue, end));
   }
   if (launch->has_queue_entry)
     free_queue_entry(host);
@@ -220,15 +217,16 @@ static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) 
     sibling = call->sibling;
     if (call->operands != &rh_no_operands)
       rh_call_release_operands(engine, call);
-    rh_pool_give(&engine->state.calls, call);
+    rh_pool_give(&engine->state.pools.calls, call);
   }
   host->pending--;
-  return host->is_throttled || host->awaits_hosts ? rh_throttle_reconsider(engine, host) : RH_OK;
+  return host->callbacks->retired ? host->callbacks->retired(host) : RH_OK;
 }
 
 rh_status rh_call_finish(rh_engine *engine, rh_call *call, rh_path_node *cause) {
   rh_call *launch = call->launch;
   const rh_caused_time end = {engine->state.now, cause};
+  RH_INVARIANT(2, !call->is_finished && call->op.started != RH_NEVER);
   call->is_finished = true;
   call->op.finished = rh_engine_stamp(engine, end.time);
   if (call->signature.kind == RH_THUNK_WAIT)

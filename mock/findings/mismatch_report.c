@@ -1,6 +1,5 @@
 #include "mock/findings/mismatch_report.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +25,11 @@ typedef struct version {
 } version;
 
 typedef struct tally {
-  rh_arena arena;
+  rh_arena *arena;
   RH_VECTOR(version *) versions;
   rh_device_set absent;
   rh_finding_builder draft;
+  rh_mismatch mismatch;
 } tally;
 
 static const char *label_of(const rh_call *call) {
@@ -55,23 +55,23 @@ static rh_status count_versions(tally *t, const rh_match *match) {
   for (uint32_t i = 0; i < match->size; i++) {
     const rh_call *call = match->calls[i];
     if (!call) {
-      RH_TRY(RH_PUSH(&t->arena, t->absent, match->clique->key.devices->ids[i]));
+      RH_TRY(RH_PUSH(t->arena, t->absent, match->clique->key.devices->ids[i]));
       continue;
     }
     version *v;
     RH_TRY(RH_ENSURE(
-        &by_call, &t->arena,
+        &by_call, t->arena,
         rh_key_of_bytes(&call->signature, sizeof call->signature, call->op.site.thunk->info.index),
         v));
     if (!v->call) {
       *v = (version){call, t->versions.count, NULL, call->op.site, call->op.site, {0}};
-      RH_TRY(RH_ENSURE(&camps, &t->arena, key_of_camp(t, call), v->camp));
-      RH_TRY(RH_PUSH(&t->arena, t->versions, v));
+      RH_TRY(RH_ENSURE(&camps, t->arena, key_of_camp(t, call), v->camp));
+      RH_TRY(RH_PUSH(t->arena, t->versions, v));
     }
     ++*v->camp;
     rh_site_widen(&v->first, &v->last, call->op.site);
-    RH_TRY(RH_PUSH(&t->arena, v->devices, call->op.device));
-    RH_TRY(RH_PUSH(&t->arena, t->draft.devices, call->op.device));
+    RH_TRY(RH_PUSH(t->arena, v->devices, call->op.device));
+    RH_TRY(RH_PUSH(t->arena, t->draft.devices, call->op.device));
   }
   if (t->versions.count < 2)
     return RH_FAIL(RH_INTERNAL, "calls that were found to differ are all the same");
@@ -85,18 +85,34 @@ static bool differs(const tally *t, const rh_call *call, const rh_call *usual) {
   return label_of(call) && label_of(usual) && strcmp(label_of(call), label_of(usual)) != 0;
 }
 
-static const char *first_difference(const rh_signature *a, const rh_signature *b) {
+static rh_difference first_difference(const rh_signature *a, const rh_signature *b) {
   if (a->kind != b->kind && (a->kind != RH_THUNK_RECV && b->kind != RH_THUNK_RECV))
-    return "kind";
+    return RH_DIFFERS_IN_KIND;
   if (a->count != b->count)
-    return "count";
+    return RH_DIFFERS_IN_COUNT;
   if (a->type != b->type)
-    return "type";
+    return RH_DIFFERS_IN_TYPE;
   if (a->op != b->op)
-    return "op";
+    return RH_DIFFERS_IN_OP;
   if (a->method.algorithm != b->method.algorithm)
-    return "algorithm";
-  return a->method.protocol != b->method.protocol ? "protocol" : "root";
+    return RH_DIFFERS_IN_ALGORITHM;
+  if (a->method.protocol != b->method.protocol)
+    return RH_DIFFERS_IN_PROTOCOL;
+  return a->root != b->root ? RH_DIFFERS_IN_ROOT : RH_DIFFERS_IN_LABEL;
+}
+
+rh_short_string rh_format_mismatch(const rh_mismatch *mismatch) {
+  static const char *const fields[] = {"kind",      "count",    "type", "op",
+                                       "algorithm", "protocol", "root"};
+  const rh_device_set *culprits = &mismatch->culprits;
+  const rh_short_string how =
+      mismatch->difference == RH_DIFFERS_IN_LABEL
+          ? rh_format("agree in shape, but carry different labels, so the wrong data meets")
+          : rh_format("differ in %s", fields[mismatch->difference]);
+  return 2 * culprits->count < mismatch->arrived
+             ? rh_format("%s; the odd one%s out: %s", how.text, rh_plural(culprits->count),
+                         rh_format_devices(culprits).text)
+             : how;
 }
 
 static void add_version(rh_string_builder *text, version *v) {
@@ -148,7 +164,7 @@ static rh_status describe(tally *t, const rh_match *match) {
       continue;
     odd = odd ? odd : call;
     for (size_t d = 0; d < versions[v]->devices.count; d++)
-      RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, versions[v]->devices.items[d]));
+      RH_TRY(RH_PUSH(t->arena, t->draft.culprits, versions[v]->devices.items[d]));
   }
   if (!odd)
     return RH_FAIL(RH_INTERNAL, "calls that were found to differ all agree");
@@ -156,18 +172,15 @@ static rh_status describe(tally *t, const rh_match *match) {
   rh_string_builder *text = &t->draft.message;
   rh_device_set_sort(&t->draft.culprits);
   rh_finding_builder_locate(&t->draft, odd->op.site.thunk);
-  const char *difference = first_difference(&usual->signature, &odd->signature);
-  RH_TRY(
-      rh_finding_builder_add_cause(&t->draft, usual->op.site.thunk, rh_cause_key_of(difference)));
-  RH_TRY(rh_finding_builder_add_cause(&t->draft, odd->op.site.thunk, rh_cause_key_of(difference)));
-  rh_append(text, "matched calls on %s ", rh_one_line(odd->op.site.thunk->info.clique).text);
-  if (t->draft.kind == RH_FINDING_MISMATCH)
-    rh_append(text, "differ in %s", difference);
-  else
-    rh_append(text, "agree in shape, but carry different labels, so the wrong data meets");
-  if (2 * t->draft.culprits.count < t->draft.devices.count)
-    rh_append(text, "; the odd one%s out: %s", rh_plural(t->draft.culprits.count),
-              rh_format_devices(&t->draft.culprits).text);
+  const rh_difference difference = first_difference(&usual->signature, &odd->signature);
+  t->mismatch =
+      (rh_mismatch){match, difference, usual, odd, t->draft.culprits, t->draft.devices.count};
+  RH_TRY(rh_finding_builder_add_cause(&t->draft, usual->op.site.thunk, difference));
+  RH_TRY(rh_finding_builder_add_cause(&t->draft, odd->op.site.thunk, difference));
+  const char *clique = odd->op.site.thunk->info.clique;
+  rh_append(text, "matched calls %s%s",
+            clique ? rh_format("on %s ", rh_one_line(clique).text).text : "",
+            rh_format_mismatch(&t->mismatch).text);
   add_versions(t, usual);
   rh_device_set_sort(&t->absent);
   if (t->absent.count)
@@ -175,22 +188,20 @@ static rh_status describe(tally *t, const rh_match *match) {
   return RH_OK;
 }
 
-static rh_status submit(rh_engine *engine, tally *t, rh_status described) {
-  const rh_status status =
-      rh_failed(described)
-          ? described
-          : rh_finding_builder_submit(&t->draft, engine->context, engine->state.setup.result);
-  rh_arena_free(&t->arena);
-  return status;
+static rh_status submit(const rh_engine *engine, tally *t) {
+  return rh_finding_builder_submit(&t->draft, engine->context, engine->state.setup.result);
 }
 
-static rh_status report(rh_engine *engine, const rh_match *match, rh_finding_kind kind) {
-  tally t = {.draft = {kind, .message.arena = &t.arena}};
-  return submit(engine, &t, describe(&t, match));
+rh_status rh_report_mismatch(rh_mismatch_reporter *reporter, const rh_match *match) {
+  rh_arena *arena = &reporter->engine->state.arena;
+  tally t = {arena, .draft = {RH_FINDING_MISMATCH, .message.arena = arena}};
+  RH_TRY(describe(&t, match));
+  reporter->mismatch = t.mismatch;
+  return submit(reporter->engine, &t);
 }
 
-rh_status rh_report_mismatch(rh_engine *engine, const rh_match *match) {
-  return report(engine, match, RH_FINDING_MISMATCH);
+static rh_status on_calls_differ(rh_observer *self, const rh_match *match) {
+  return rh_report_mismatch((rh_mismatch_reporter *)self, match);
 }
 
 static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
@@ -199,23 +210,40 @@ static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64
             "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
             call->op.device.value, verb, count, rh_plural((uint64_t)count), other->op.device.value,
             rh_site_place(call->op.site, call->op.site).text);
-  RH_TRY(RH_PUSH(&t->arena, t->draft.culprits, call->op.device));
-  return RH_PUSH(&t->arena, t->draft.devices, call->op.device);
+  RH_TRY(RH_PUSH(t->arena, t->draft.culprits, call->op.device));
+  return RH_PUSH(t->arena, t->draft.devices, call->op.device);
 }
 
-rh_status rh_report_ragged_mismatch(rh_engine *engine, const rh_call *sender, int64_t sent,
-                                    const rh_call *receiver, int64_t awaited) {
+static rh_status on_sizes_differ(rh_observer *self, const rh_call *sender, int64_t sent,
+                                 const rh_call *receiver, int64_t expected) {
+  rh_mismatch_reporter *reporter = (rh_mismatch_reporter *)self;
   const rh_thunk *thunk = sender->op.site.thunk;
-  tally t = {.draft = {RH_FINDING_MISMATCH, .message.arena = &t.arena}};
+  rh_arena *arena = &reporter->engine->state.arena;
+  tally t = {arena, .draft = {RH_FINDING_MISMATCH, .message.arena = arena}};
   rh_finding_builder_locate(&t.draft, thunk);
   rh_append(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
             rh_site_thunk(thunk).text);
-  const rh_status status = add_side(&t, sender, "sends", sent, receiver);
-  return submit(engine, &t,
-                rh_failed(status) ? status : add_side(&t, receiver, "expects", awaited, sender));
+  RH_TRY(add_side(&t, sender, "sends", sent, receiver));
+  RH_TRY(add_side(&t, receiver, "expects", expected, sender));
+  rh_device_set_sort(&t.draft.culprits);
+  reporter->mismatch =
+      (rh_mismatch){NULL, RH_DIFFERS_IN_COUNT, sender, receiver, t.draft.culprits, 2};
+  return submit(reporter->engine, &t);
 }
 
-rh_status rh_report_if_crossed(rh_engine *engine, const rh_match *match) {
+static rh_status report_crossed(rh_mismatch_reporter *reporter, const rh_match *match) {
+  rh_arena scratch = {0};
+  tally t = {&scratch, .draft = {RH_FINDING_CROSSED, .message.arena = &scratch}};
+  rh_status status = describe(&t, match);
+  if (!rh_failed(status))
+    status = submit(reporter->engine, &t);
+  rh_arena_free(&scratch);
+  return status;
+}
+
+// Each pair of locations is reported once, however often they cross.
+static rh_status on_labels_met(rh_observer *self, const rh_match *match) {
+  rh_mismatch_reporter *reporter = (rh_mismatch_reporter *)self;
   const rh_thunk *labelled = NULL;
   for (uint32_t i = 0; i < match->size; i++) {
     const rh_thunk *thunk = match->calls[i]->op.site.thunk;
@@ -226,11 +254,18 @@ rh_status rh_report_if_crossed(rh_engine *engine, const rh_match *match) {
       continue;
     const rh_key pair = {RH_MIN_OF(thunk->info.index, labelled->info.index),
                          RH_MAX_OF(thunk->info.index, labelled->info.index)};
-    if (rh_map_get(&engine->state.crossings, pair) ||
-        engine->state.crossings.count == MOST_CROSSINGS)
+    if (rh_map_get(&reporter->crossings, pair) || reporter->crossings.count == MOST_CROSSINGS)
       return RH_OK;
-    RH_TRY(rh_map_put(&engine->state.crossings, &engine->state.arena, pair, engine));
-    return report(engine, match, RH_FINDING_CROSSED);
+    RH_TRY(rh_map_put(&reporter->crossings, &reporter->engine->state.arena, pair, reporter));
+    return report_crossed(reporter, match);
   }
   return RH_OK;
+}
+
+void rh_mismatch_reporter_attach(rh_mismatch_reporter *reporter, rh_engine *engine) {
+  static const rh_observer_hooks hooks = {.calls_differ = on_calls_differ,
+                                          .sizes_differ = on_sizes_differ,
+                                          .labels_met = on_labels_met};
+  *reporter = (rh_mismatch_reporter){.engine = engine};
+  rh_engine_observe(engine, &reporter->observer, &hooks);
 }

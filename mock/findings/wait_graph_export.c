@@ -8,7 +8,7 @@ enum {
 };
 
 typedef struct keeper {
-  rh_stuck_groups *stuck_groups;
+  rh_stuck_groups *groups;
   rh_context *context;
   rh_arena *arena; // the result's
   rh_wait_group *waits;
@@ -18,49 +18,48 @@ typedef struct keeper {
 
 // A ring of sends is one group that waits for itself. It shows as a ring once its nodes stand
 // alone.
-static rh_status open_cycle(rh_stuck_groups *stuck_groups) {
-  const rh_node_list *causes = &stuck_groups->causes;
+static rh_status open_cycle(rh_stuck_groups *groups) {
+  const rh_node_list *causes = &groups->causes;
   bool has_repeat = false;
   for (size_t i = 0; i < RH_MIN_OF(causes->count, MOST_APART); i++)
     for (size_t other = i + 1; other < causes->count; other++)
-      has_repeat |= rh_stuck_group_of(stuck_groups, causes->items[i]) ==
-                    rh_stuck_group_of(stuck_groups, causes->items[other]);
+      has_repeat |= rh_stuck_group_of(groups, causes->items[i]) ==
+                    rh_stuck_group_of(groups, causes->items[other]);
   for (size_t i = 0; has_repeat && i < RH_MIN_OF(causes->count, MOST_APART); i++)
-    RH_TRY(rh_stuck_groups_set_apart(stuck_groups, causes->items[i]));
+    RH_TRY(rh_stuck_groups_set_apart(groups, causes->items[i]));
   return RH_OK;
 }
 
-static rh_wait_group *wait_of(const keeper *k, const rh_stuck_group *stuck_group) {
-  return rh_map_get(&k->waits_by_stuck_group, rh_key_of(stuck_group, 0));
+static rh_wait_group *wait_of(const keeper *k, const rh_stuck_group *group) {
+  return rh_map_get(&k->waits_by_stuck_group, rh_key_of(group, 0));
 }
 
-static rh_status place(keeper *k, const rh_stuck_group *stuck_group, bool is_cause) {
-  if (wait_of(k, stuck_group))
+static rh_status place(keeper *k, const rh_stuck_group *group, bool is_cause) {
+  if (wait_of(k, group))
     return RH_OK;
   rh_wait_group *wait = &k->waits[RH_MIN_OF(k->ordered.count, MOST_WAITS - 1)];
   wait->is_cause |= is_cause;
-  RH_TRY(RH_PUSH(&k->stuck_groups->graph->arena, k->ordered, stuck_group));
-  return rh_map_put(&k->waits_by_stuck_group, &k->stuck_groups->graph->arena,
-                    rh_key_of(stuck_group, 0), wait);
+  RH_TRY(RH_PUSH(&k->groups->graph->arena, k->ordered, group));
+  return rh_map_put(&k->waits_by_stuck_group, &k->groups->graph->arena, rh_key_of(group, 0), wait);
 }
 
-static rh_status describe(const keeper *k, const rh_stuck_group *stuck_group, rh_wait_group *wait) {
-  const rh_thunk *thunk = stuck_group->wait_reason.site.thunk;
+static rh_status describe(const keeper *k, const rh_stuck_group *group, rh_wait_group *wait) {
+  const rh_thunk *thunk = group->reason.site.thunk;
   rh_string_builder state = {.arena = k->arena};
-  RH_TRY(rh_stuck_group_add_state(k->stuck_groups, stuck_group, &state));
+  RH_TRY(rh_stuck_group_add_state(k->groups, group, &state));
   RH_TRY(rh_string_finish(&state, &wait->state));
-  if (rh_stuck_group_is_absent(stuck_group))
+  if (rh_stuck_group_is_absent(group))
     return RH_OK;
   wait->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
-  RH_TRY(rh_arena_keep(k->arena, stuck_group->wait_reason.actor.text, &wait->actor));
-  return rh_arena_keep(k->arena, rh_stuck_group_doing(stuck_group).text, &wait->doing);
+  RH_TRY(rh_arena_keep(k->arena, rh_format_actor(group->reason.actor).text, &wait->actor));
+  return rh_arena_keep(k->arena, rh_stuck_group_doing(group).text, &wait->doing);
 }
 
 // From the groups from `first` up to `end`.
 static rh_status fill(const keeper *k, size_t first, size_t end) {
   rh_wait_group *wait = &k->waits[first];
   rh_stuck_group all = {0};
-  rh_arena *scratch = &k->stuck_groups->graph->arena;
+  rh_arena *scratch = &k->groups->graph->arena;
   for (size_t c = first; c < end; c++)
     for (size_t i = 0; i < k->ordered.items[c]->nodes.count; i++) {
       rh_wait_node *node = k->ordered.items[c]->nodes.items[i];
@@ -70,9 +69,9 @@ static rh_status fill(const keeper *k, size_t first, size_t end) {
   rh_device_set_sort(&all.devices);
   RH_TRY(rh_device_list_intern(k->context, all.devices.items, all.devices.count, &wait->devices));
   rh_node_list needs = {0};
-  RH_TRY(rh_stuck_group_needs(k->stuck_groups, &all, &needs));
+  RH_TRY(rh_stuck_group_needs(k->groups, &all, &needs));
   for (size_t i = 0; i < needs.count; i++) {
-    const rh_stuck_group *awaited = rh_stuck_group_of(k->stuck_groups, needs.items[i]);
+    const rh_stuck_group *awaited = rh_stuck_group_of(k->groups, needs.items[i]);
     if (awaited)
       wait->awaits |= (uint32_t)1 << (wait_of(k, awaited) - k->waits);
   }
@@ -81,15 +80,15 @@ static rh_status fill(const keeper *k, size_t first, size_t end) {
              : rh_arena_keep(k->arena, rh_format("%zu more waits", end - first).text, &wait->state);
 }
 
-rh_status rh_keep_waits(rh_stuck_groups *stuck_groups, rh_context *context, rh_result *result) {
-  keeper k = {stuck_groups, context, rh_result_arena(result)};
-  if (stuck_groups->causes.items[0]->kind != RH_NODE_ABSENT_DEVICE)
-    RH_TRY(open_cycle(stuck_groups));
+rh_status rh_keep_waits(rh_stuck_groups *groups, rh_context *context, rh_result *result) {
+  keeper k = {groups, context, rh_result_arena(result)};
+  if (rh_stuck_groups_form_cycle(groups))
+    RH_TRY(open_cycle(groups));
   RH_TRY(RH_NEW(k.arena, k.waits, MOST_WAITS));
-  for (size_t i = 0; i < stuck_groups->causes.count; i++)
-    RH_TRY(place(&k, rh_stuck_group_of(stuck_groups, stuck_groups->causes.items[i]), true));
-  for (size_t i = 0; i < stuck_groups->all.count; i++)
-    RH_TRY(place(&k, stuck_groups->all.items[i], false));
+  for (size_t i = 0; i < groups->causes.count; i++)
+    RH_TRY(place(&k, rh_stuck_group_of(groups, groups->causes.items[i]), true));
+  for (size_t i = 0; i < groups->all.count; i++)
+    RH_TRY(place(&k, groups->all.items[i], false));
   const size_t count = RH_MIN_OF(k.ordered.count, MOST_WAITS);
   for (size_t i = 0; i < count; i++)
     RH_TRY(fill(&k, i, i + 1 < count ? i + 1 : k.ordered.count));

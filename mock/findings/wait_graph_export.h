@@ -5,6 +5,6 @@
 #include "mock/findings/wait_groups.h"
 
 // Sets some nodes of a cycle apart from their groups.
-rh_status rh_keep_waits(rh_stuck_groups *stuck_groups, rh_context *context, rh_result *result);
+rh_status rh_keep_waits(rh_stuck_groups *groups, rh_context *context, rh_result *result);
 
 #endif

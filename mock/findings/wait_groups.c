@@ -10,18 +10,18 @@ static rh_wait_node *first_stuck(rh_wait_node *const *nodes, size_t count) {
 }
 
 // With no absent device, every stuck node needs another, so following needs must come full circle.
-static rh_status find_cycle(rh_stuck_groups *stuck_groups) {
-  rh_wait_graph *graph = stuck_groups->graph;
+static rh_status find_cycle(rh_stuck_groups *groups) {
+  rh_wait_graph *graph = groups->graph;
   rh_wait_node *node = first_stuck(graph->nodes.items, graph->nodes.count);
-  for (; node && node->mark != &stuck_groups->causes;
+  for (; node && node->mark != &groups->causes;
        node = first_stuck(node->needs.items, node->needs.count))
-    node->mark = &stuck_groups->causes;
+    node->mark = &groups->causes;
   for (; node && node->mark; node = first_stuck(node->needs.items, node->needs.count)) {
     node->mark = NULL;
     if (!rh_is_junction(node))
-      RH_TRY(RH_PUSH(&graph->arena, stuck_groups->causes, node));
+      RH_TRY(RH_PUSH(&graph->arena, groups->causes, node));
   }
-  return stuck_groups->causes.count
+  return groups->causes.count
              ? RH_OK
              : RH_FAIL(RH_INTERNAL, "hosts wait for a call that their collectives never finished");
 }
@@ -33,95 +33,104 @@ static rh_absence gravity_of(const rh_wait_node *absent_device) {
 
 // Of the absent devices, those with the gravest reason. Where one was killed, others stay away for
 // that.
-static rh_status find_causes(rh_stuck_groups *stuck_groups) {
-  rh_node_list *causes = &stuck_groups->causes;
-  for (size_t i = 0; i < stuck_groups->graph->nodes.count; i++) {
-    rh_wait_node *node = stuck_groups->graph->nodes.items[i];
+static rh_status find_causes(rh_stuck_groups *groups) {
+  rh_node_list *causes = &groups->causes;
+  for (size_t i = 0; i < groups->graph->nodes.count; i++) {
+    rh_wait_node *node = groups->graph->nodes.items[i];
     if (node->kind != RH_NODE_ABSENT_DEVICE ||
         (causes->count && gravity_of(node) < gravity_of(causes->items[0])))
       continue;
     if (causes->count && gravity_of(node) > gravity_of(causes->items[0]))
       causes->count = 0;
-    RH_TRY(RH_PUSH(&stuck_groups->graph->arena, *causes, node));
+    RH_TRY(RH_PUSH(&groups->graph->arena, *causes, node));
   }
-  return causes->count ? RH_OK : find_cycle(stuck_groups);
+  return causes->count ? RH_OK : find_cycle(groups);
 }
 
-static rh_status join(rh_stuck_groups *stuck_groups, rh_stuck_group *stuck_group,
-                      rh_wait_node *node, const rh_wait_reason *wait_reason) {
-  rh_arena *arena = &stuck_groups->graph->arena;
-  if (stuck_group->nodes.count == 0) {
-    *stuck_group = (rh_stuck_group){.wait_reason = *wait_reason, .last = wait_reason->site};
-    RH_TRY(RH_PUSH(arena, stuck_groups->all, stuck_group));
+static rh_status join(rh_stuck_groups *groups, rh_stuck_group *group, rh_wait_node *node,
+                      const rh_wait_reason *reason) {
+  rh_arena *arena = &groups->graph->arena;
+  if (group->nodes.count == 0) {
+    *group = (rh_stuck_group){.reason = *reason, .last = reason->site};
+    RH_TRY(RH_PUSH(arena, groups->all, group));
   }
-  rh_site_widen(&stuck_group->wait_reason.site, &stuck_group->last, wait_reason->site);
-  RH_TRY(RH_PUSH(arena, stuck_group->nodes, node));
-  RH_TRY(RH_PUSH(arena, stuck_group->devices, node->device));
-  return rh_map_put(&stuck_groups->by_node, arena, rh_key_of(node, 0), stuck_group);
+  rh_site_widen(&group->reason.site, &group->last, reason->site);
+  RH_TRY(RH_PUSH(arena, group->nodes, node));
+  RH_TRY(RH_PUSH(arena, group->devices, node->device));
+  return rh_map_put(&groups->by_node, arena, rh_key_of(node, 0), group);
 }
 
-static rh_status join_its_like(rh_stuck_groups *stuck_groups, rh_wait_node *node) {
-  rh_wait_reason wait_reason = {0};
-  if (node->kind == RH_NODE_ABSENT_DEVICE)
-    wait_reason.waiting = rh_format("%s", rh_format_absence(node->absence, 1));
-  else
-    wait_reason = rh_wait_reason_of(node);
-  const rh_key key =
-      rh_key_of(wait_reason.site.thunk, rh_key_of_text(wait_reason.actor.text).low ^
-                                            rh_key_of_text(wait_reason.waiting.text).high);
-  rh_stuck_group *stuck_group;
-  RH_TRY(RH_ENSURE(&stuck_groups->by_wait_reason, &stuck_groups->graph->arena, key, stuck_group));
-  return join(stuck_groups, stuck_group, node, &wait_reason);
+static rh_status join_its_like(rh_stuck_groups *groups, rh_wait_node *node) {
+  const rh_wait_reason reason = rh_wait_reason_of(node);
+  const rh_key key = rh_wait_reason_key(&reason);
+  rh_stuck_group *group;
+  RH_TRY(RH_ENSURE(&groups->by_wait_reason, &groups->graph->arena, key, group));
+  return join(groups, group, node, &reason);
 }
 
-static rh_status reach(rh_stuck_groups *stuck_groups, rh_node_list *reached, rh_wait_node *node) {
-  if (node->mark == stuck_groups || node->may_move)
+static rh_status reach(rh_stuck_groups *groups, rh_node_list *reached, rh_wait_node *node) {
+  if (node->mark == groups || node->may_move)
     return RH_OK;
-  node->mark = stuck_groups;
-  return RH_PUSH(&stuck_groups->graph->arena, *reached, node);
+  node->mark = groups;
+  return RH_PUSH(&groups->graph->arena, *reached, node);
 }
 
-// Walks outward from the causes, and then from whatever is stuck for another reason.
-rh_status rh_stuck_groups_gather(rh_stuck_groups *stuck_groups) {
-  rh_node_list reached = {0};
-  RH_TRY(find_causes(stuck_groups));
-  for (size_t i = 0; i < stuck_groups->causes.count; i++)
-    RH_TRY(reach(stuck_groups, &reached, stuck_groups->causes.items[i]));
-  for (size_t next = 0, other = 0; next < reached.count; next++) {
-    rh_wait_node *node = reached.items[next];
-    if (!rh_is_junction(node))
-      RH_TRY(join_its_like(stuck_groups, node));
-    for (size_t i = 0; i < node->needed_by.count; i++)
-      RH_TRY(reach(stuck_groups, &reached, node->needed_by.items[i]));
-    while (next + 1 == reached.count && other < stuck_groups->graph->nodes.count)
-      RH_TRY(reach(stuck_groups, &reached, stuck_groups->graph->nodes.items[other++]));
+static rh_status find_culprits(rh_stuck_groups *groups) {
+  const rh_node_list *causes = &groups->causes;
+  size_t rarest = SIZE_MAX;
+  for (size_t i = 0; i < causes->count; i++)
+    rarest = RH_MIN_OF(rarest, rh_stuck_group_of(groups, causes->items[i])->devices.count);
+  for (size_t i = 0; i < causes->count; i++) {
+    rh_stuck_group *group = rh_stuck_group_of(groups, causes->items[i]);
+    group->has_culprit = !rh_stuck_groups_form_cycle(groups) || group->devices.count == rarest;
+    if (group->has_culprit)
+      RH_TRY(RH_PUSH(&groups->graph->arena, groups->culprits, causes->items[i]->device));
   }
-  for (size_t i = 0; i < stuck_groups->all.count; i++)
-    rh_device_set_sort(&stuck_groups->all.items[i]->devices);
+  rh_device_set_sort(&groups->culprits);
   return RH_OK;
 }
 
-rh_stuck_group *rh_stuck_group_of(const rh_stuck_groups *stuck_groups, const rh_wait_node *node) {
-  return rh_map_get(&stuck_groups->by_node, rh_key_of(node, 0));
+// Walks outward from the causes, and then from whatever is stuck for another reason.
+rh_status rh_stuck_groups_gather(rh_stuck_groups *groups) {
+  rh_node_list reached = {0};
+  RH_TRY(find_causes(groups));
+  for (size_t i = 0; i < groups->causes.count; i++)
+    RH_TRY(reach(groups, &reached, groups->causes.items[i]));
+  for (size_t next = 0, other = 0; next < reached.count; next++) {
+    rh_wait_node *node = reached.items[next];
+    if (!rh_is_junction(node))
+      RH_TRY(join_its_like(groups, node));
+    for (size_t i = 0; i < node->needed_by.count; i++)
+      RH_TRY(reach(groups, &reached, node->needed_by.items[i]));
+    while (next + 1 == reached.count && other < groups->graph->nodes.count)
+      RH_TRY(reach(groups, &reached, groups->graph->nodes.items[other++]));
+  }
+  for (size_t i = 0; i < groups->all.count; i++)
+    rh_device_set_sort(&groups->all.items[i]->devices);
+  return find_culprits(groups);
 }
 
-rh_status rh_stuck_groups_set_apart(rh_stuck_groups *stuck_groups, rh_wait_node *node) {
-  rh_stuck_group *stuck_group = rh_stuck_group_of(stuck_groups, node);
-  if (stuck_group->nodes.count == 1)
+rh_stuck_group *rh_stuck_group_of(const rh_stuck_groups *groups, const rh_wait_node *node) {
+  return rh_map_get(&groups->by_node, rh_key_of(node, 0));
+}
+
+rh_status rh_stuck_groups_set_apart(rh_stuck_groups *groups, rh_wait_node *node) {
+  rh_stuck_group *group = rh_stuck_group_of(groups, node);
+  if (group->nodes.count == 1)
     return RH_OK;
-  const size_t count = stuck_group->nodes.count;
-  stuck_group->nodes.count = stuck_group->devices.count = 0;
+  const size_t count = group->nodes.count;
+  group->nodes.count = group->devices.count = 0;
   for (size_t i = 0; i < count; i++) {
-    rh_wait_node *other = stuck_group->nodes.items[i];
+    rh_wait_node *other = group->nodes.items[i];
     if (other == node)
       continue;
-    stuck_group->nodes.items[stuck_group->nodes.count++] = other;
-    stuck_group->devices.items[stuck_group->devices.count++] = other->device;
+    group->nodes.items[group->nodes.count++] = other;
+    group->devices.items[group->devices.count++] = other->device;
   }
-  rh_device_set_sort(&stuck_group->devices);
-  const rh_wait_reason wait_reason = rh_wait_reason_of(node);
-  RH_TRY(RH_NEW(&stuck_groups->graph->arena, stuck_group, 1));
-  return join(stuck_groups, stuck_group, node, &wait_reason);
+  rh_device_set_sort(&group->devices);
+  const rh_wait_reason reason = rh_wait_reason_of(node);
+  RH_TRY(RH_NEW(&groups->graph->arena, group, 1));
+  return join(groups, group, node, &reason);
 }
 
 // Junctions nest two deep at most.
@@ -138,40 +147,46 @@ static rh_status collect_needs(rh_arena *arena, const void *mark, const rh_wait_
   return RH_OK;
 }
 
-rh_status rh_stuck_group_needs(const rh_stuck_groups *stuck_groups,
-                               const rh_stuck_group *stuck_group, rh_node_list *needs) {
+rh_status rh_stuck_group_needs(const rh_stuck_groups *groups, const rh_stuck_group *group,
+                               rh_node_list *needs) {
   char *mark; // an address that no earlier walk has used
-  RH_TRY(RH_NEW(&stuck_groups->graph->arena, mark, 1));
-  for (size_t i = 0; i < stuck_group->nodes.count; i++)
-    RH_TRY(collect_needs(&stuck_groups->graph->arena, mark, stuck_group->nodes.items[i], needs));
+  RH_TRY(RH_NEW(&groups->graph->arena, mark, 1));
+  for (size_t i = 0; i < group->nodes.count; i++)
+    RH_TRY(collect_needs(&groups->graph->arena, mark, group->nodes.items[i], needs));
   return RH_OK;
 }
 
-rh_short_string rh_stuck_group_doing(const rh_stuck_group *stuck_group) {
-  const rh_wait_reason *wait_reason = &stuck_group->wait_reason;
-  return wait_reason->site.thunk
-             ? rh_format("%s (%s)", wait_reason->doing.text,
-                         rh_site_place(wait_reason->site, stuck_group->last).text)
-             : wait_reason->doing;
+rh_short_string rh_stuck_group_doing(const rh_stuck_group *group) {
+  const rh_short_string doing = rh_format_doing(&group->reason);
+  return group->reason.site.thunk
+             ? rh_format("%s (%s)", doing.text, rh_site_place(group->reason.site, group->last).text)
+             : doing;
 }
 
-rh_status rh_stuck_group_add_state(const rh_stuck_groups *stuck_groups,
-                                   const rh_stuck_group *stuck_group, rh_string_builder *text) {
-  rh_append(
-      text, "%s",
-      rh_stuck_group_is_absent(stuck_group)
-          ? rh_format_absence(stuck_group->nodes.items[0]->absence, stuck_group->devices.count)
-          : stuck_group->wait_reason.waiting.text);
-  if (!stuck_group->wait_reason.names_devices)
+rh_status rh_stuck_group_add_state(const rh_stuck_groups *groups, const rh_stuck_group *group,
+                                   rh_string_builder *text) {
+  rh_append(text, "%s", rh_format_waiting(&group->reason, group->devices.count).text);
+  if (!rh_wait_reason_names_devices(&group->reason))
     return RH_OK;
   rh_node_list needs = {0};
   rh_device_set awaited = {0};
-  RH_TRY(rh_stuck_group_needs(stuck_groups, stuck_group, &needs));
+  RH_TRY(rh_stuck_group_needs(groups, group, &needs));
   for (size_t i = 0; i < needs.count; i++)
-    RH_TRY(RH_PUSH(&stuck_groups->graph->arena, awaited, needs.items[i]->device));
+    RH_TRY(RH_PUSH(&groups->graph->arena, awaited, needs.items[i]->device));
   rh_device_set_sort(&awaited);
-  const bool is_vague =
-      stuck_group->wait_reason.awaits_peers && stuck_group->devices.count > 1 && awaited.count > 1;
-  rh_append(text, "%s %s", is_vague ? " a peer among" : "", rh_format_devices(&awaited).text);
+  const bool is_vague = group->reason.awaits_peer && group->devices.count > 1 && awaited.count > 1;
+  rh_append(text, "%s %s", is_vague ? " a peer among" : "",
+            rh_format_set(groups->noun, &awaited).text);
   return RH_OK;
+}
+
+rh_status rh_stuck_group_add_line(const rh_stuck_groups *groups, const rh_stuck_group *group,
+                                  rh_string_builder *text) {
+  rh_append(text, "%s", rh_format_set(groups->noun, &group->devices).text);
+  if (rh_stuck_group_is_absent(group))
+    rh_append(text, ": ");
+  else
+    rh_append(text, ", %s: %s ", rh_format_actor(group->reason.actor).text,
+              rh_stuck_group_doing(group).text);
+  return rh_stuck_group_add_state(groups, group, text);
 }

@@ -9,9 +9,6 @@
 #include "mock/lookalike/cudart/stream.h"
 #include "mock/lookalike/journal.h"
 #include "real/nccl/lookalike.h"
-#include "rehearse/mock.h"
-#include "runtime/result/result.h"
-#include "runtime/thunks/classes.h"
 
 enum {
   EXIT_STATUS = 70
@@ -20,31 +17,16 @@ enum {
 static rh_lookalike the_state = {
     .lock = PTHREAD_MUTEX_INITIALIZER, .change = PTHREAD_COND_INITIALIZER, .journal = -1};
 
-// One thunk of each kind that NCCL has. Their arguments are never looked at.
-static rh_status add_stand_ins(rh_lookalike *state, rh_job *job) {
-  rh_program *program;
-  RH_TRY(rh_job_add_buffer(job, &(rh_buffer_spec){.name = "x", .count = "0"}));
-  RH_TRY(rh_job_add_program(job, &(rh_program_spec){.name = "main"}, &program));
-  for (rh_thunk_kind kind = 0; kind < RH_THUNK_KIND_COUNT; kind++) {
-    const rh_thunk_spec spec = {kind, .in = kind != RH_THUNK_RECV ? "x" : NULL,
-                                .out = kind != RH_THUNK_SEND ? "x" : NULL,
-                                .peer = rh_is_message(kind) ? "0" : NULL};
-    rh_thunk *thunk = NULL;
-    if (rh_communicates(kind) && !rh_is_routed(kind))
-      RH_TRY(rh_block_add(rh_program_block(program), &spec, &thunk));
-    state->thunks[kind] = thunk;
-  }
-  return RH_OK;
-}
-
-static rh_status open_gpus(rh_lookalike *state, rh_backend *backend) {
+static rh_status open_gpus(rh_lookalike *state) {
+  for (rh_thunk_kind kind = 0; kind < RH_THUNK_KIND_COUNT; kind++)
+    RH_TRY(rh_client_add_location(&state->client, &(rh_thunk_info){kind}, &state->sites[kind]));
   RH_TRY(RH_NEW(&state->arena, state->gpus, (size_t)state->gpu_count));
   for (int ordinal = 0; ordinal < state->gpu_count; ordinal++) {
     rh_gpu *gpu = &state->gpus[ordinal];
-    rh_device *device;
+    rh_virtual_host *host;
     gpu->ordinal = ordinal;
-    RH_TRY(backend->table->open_device(backend, (rh_device_id){ordinal}, &device));
-    RH_TRY(backend->table->create_host(device, NULL, &gpu->host));
+    RH_TRY(rh_client_add_host(&state->client, (rh_device_id){ordinal}, NULL, &host));
+    gpu->host = &host->base;
     rh_stream_open(state, gpu, true);
   }
   return RH_OK;
@@ -66,23 +48,15 @@ static rh_status set_up(rh_lookalike *state) {
   const char *deadline = getenv("REHEARSE_DEADLINE");
   state->deadline = deadline ? strtoll(deadline, NULL, 10) : 0;
   pthread_atfork(NULL, NULL, note_fork);
-  state->budget = (rh_budget){.steps = UINT64_MAX, .memory = UINT64_MAX};
-  rh_assignment assignment;
-  rh_job *job;
-  rh_backend *backend;
-  rh_result *result;
   RH_TRY(rh_journal_open(state));
   RH_TRY(rh_context_create(&state->context));
-  RH_TRY(rh_assignment_create(state->context, (uint32_t)gpu_count, 1, NULL, &assignment));
-  RH_TRY(rh_job_create(state->context, &job));
-  RH_TRY(rh_job_set_devices(job, &assignment));
-  RH_TRY(add_stand_ins(state, job));
-  RH_TRY(rh_mock_create(state->context, &backend));
-  RH_TRY(rh_result_create(job, backend, false, &result));
-  RH_TRY(backend->table->open(backend,
-                              &(rh_backend_setup){.result = result, .budget = &state->budget}));
-  state->engine = (rh_engine *)backend;
-  return open_gpus(state, backend);
+  // The look-alike makes NCCL's connections itself.
+  rh_client_options options = {(uint32_t)gpu_count, rh_default_assumptions()};
+  options.assumptions.values[RH_RUNTIME_CONNECT] = false;
+  options.assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
+  RH_TRY(rh_client_open(&state->client, state->context, &options));
+  state->engine = &state->client.engine;
+  return open_gpus(state);
 }
 
 rh_lookalike *rh_lookalike_enter(void) {
@@ -101,13 +75,10 @@ void rh_lookalike_advance(rh_lookalike *state) {
   rh_result *result = state->engine->state.setup.result;
   RH_CHECK_OR_EXIT(state, rh_engine_run_tasks(state->engine));
   result->ops.count = 0;
-  if (result->outcome == RH_OUTCOME_MISMATCH) {
-    const char *message = result->findings.items[0].message;
-    const char *difference = strstr(message, "differ");
-    rh_lookalike_end(
-        state, RH_OUTCOME_MISMATCH, "matched NCCL calls %.*s, so the program was stopped",
-        (int)strcspn(difference ? difference : message, "\n"), difference ? difference : message);
-  }
+  if (result->outcome == RH_OUTCOME_MISMATCH)
+    rh_lookalike_end(state, RH_OUTCOME_MISMATCH,
+                     "matched NCCL calls %s, so the program was stopped",
+                     rh_format_mismatch(&state->client.mismatches.mismatch).text);
   state->activity++;
   pthread_cond_broadcast(&state->change);
 }

@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "base/text.h"
+#include "mock/client.h"
 #include "mock/engine/fence.h"
 #include "real/nccl/abi.h"
 
@@ -56,9 +57,9 @@ typedef struct rh_lookalike {
   pthread_cond_t change;
   rh_arena arena;
   rh_context *context;
-  rh_budget budget;
+  rh_client client;
   rh_engine *engine;
-  const rh_thunk *thunks[RH_THUNK_KIND_COUNT]; // virtual GPUs want to know where a call comes from
+  rh_site sites[RH_THUNK_KIND_COUNT]; // one location for each kind of call
   int gpu_count;
   rh_gpu *gpus;
   rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread

@@ -5,7 +5,6 @@
 #include "cpu/copy.h"
 #include "cpu/reduce.h"
 #include "mock/engine/permute_routes.h"
-#include "mock/payload/rounding.h"
 #include "runtime/context/context.h"
 #include "runtime/job/fill.h"
 #include "runtime/job/site.h"
@@ -51,21 +50,25 @@ static rh_status combine(const rh_call *call) {
   return status;
 }
 
-static rh_status fill(const rh_call *call) {
-  const rh_operands *o = call->operands;
-  rh_rounding written;
-  RH_TRY(rh_site_blame(rh_fill_write_on(cpu_of(call), &o->attachment->fill, call->signature.type,
-                                        &o->attachment->region, o->out.address,
-                                        o->out.roundings ? &written : NULL),
-                       call->op.site, call->op.device));
-  return rh_roundings_run_kernel(rh_engine_of(call->stream->base.host), call, &written);
+static rh_rounding_tracker *tracker_of(rh_observer *self) {
+  return &((rh_payload *)self)->rounding;
 }
 
-rh_status rh_payload_run_kernel(const rh_call *call) {
+static rh_status fill(rh_observer *self, const rh_call *call) {
+  const rh_operands *o = call->operands;
+  rh_rounding written;
+  RH_TRY(rh_site_blame(rh_fill_write_on(cpu_of(call), &o->extra->fill, call->signature.type,
+                                        &o->extra->region, o->out.address,
+                                        o->out.roundings ? &written : NULL),
+                       call->op.site, call->op.device));
+  return rh_roundings_run_kernel(tracker_of(self), call, &written);
+}
+
+static rh_status on_kernel_ended(rh_observer *self, const rh_call *call) {
   const rh_type type = call->signature.type;
   if (call->signature.kind == RH_THUNK_FILL)
-    return call->operands->attachment ? fill(call) : RH_OK;
-  RH_TRY(rh_roundings_run_kernel(rh_engine_of(call->stream->base.host), call, NULL));
+    return call->operands->out.address || call->operands->out.roundings ? fill(self, call) : RH_OK;
+  RH_TRY(rh_roundings_run_kernel(tracker_of(self), call, NULL));
   if (!call->operands->out.address)
     return RH_OK;
   if (call->signature.kind == RH_THUNK_COMBINE)
@@ -158,8 +161,7 @@ static rh_status freeze_tables(exchange *x, const rh_call *call) {
   for (size_t i = 0; i < RH_RAGGED_REGION_COUNT; i++) {
     int64_t *copy;
     RH_TRY(rh_allocated(copy = rh_arena_allocate(&x->scratch, bytes, 1)));
-    call->operands->attachment->tables[i] =
-        memcpy(copy, call->operands->attachment->tables[i], bytes);
+    call->operands->extra->tables[i] = memcpy(copy, call->operands->extra->tables[i], bytes);
   }
   return RH_OK;
 }
@@ -198,8 +200,17 @@ static rh_status run_collective(exchange *x) {
   }
 }
 
-rh_status rh_payload_exchange(const rh_match *match) {
-  if (match->signature.count == 0)
+static bool has_output(const rh_match *match) {
+  for (uint32_t rank = 0; rank < match->size; rank++)
+    if (match->calls[rank]->operands->out.address)
+      return true;
+  return false;
+}
+
+static rh_status on_transfer_ended(rh_observer *self, const rh_match *match) {
+  if (tracker_of(self)->job)
+    RH_TRY(rh_roundings_exchange(tracker_of(self), match));
+  if (match->signature.count == 0 || !has_output(match))
     return RH_OK;
   exchange x = {match, cpu_of(match->latest), scratch_for(match->latest),
                 rh_type_size(match->signature.type)};
@@ -211,4 +222,29 @@ rh_status rh_payload_exchange(const rh_match *match) {
   const rh_status status = run_collective(&x);
   rh_arena_free(&x.scratch);
   return status;
+}
+
+static rh_status on_operand_bound(rh_observer *self, const rh_call *call, const rh_region *region,
+                                  rh_operand *operand) {
+  return rh_roundings_of(tracker_of(self), call->stream->base.host->device, region,
+                         &operand->roundings);
+}
+
+static rh_status on_operand_copied(rh_observer *self, rh_operand *copy) {
+  return rh_roundings_copy(tracker_of(self), copy);
+}
+
+static rh_status on_copy_released(rh_observer *self, rh_operand *copy) {
+  rh_roundings_release(tracker_of(self), copy);
+  return RH_OK;
+}
+
+void rh_payload_attach(rh_payload *payload, rh_engine *engine) {
+  static const rh_observer_hooks hooks = {.operand_bound = on_operand_bound,
+                                          .operand_copied = on_operand_copied,
+                                          .copy_released = on_copy_released,
+                                          .kernel_ended = on_kernel_ended,
+                                          .transfer_ended = on_transfer_ended};
+  *payload = (rh_payload){.rounding.engine = engine};
+  rh_engine_observe(engine, &payload->observer, &hooks);
 }

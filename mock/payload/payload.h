@@ -2,10 +2,14 @@
 #ifndef RH_MOCK_PAYLOAD_PAYLOAD_H
 #define RH_MOCK_PAYLOAD_PAYLOAD_H
 
-#include "mock/engine/match.h"
+#include "mock/payload/rounding.h"
 
-// Both act as if every input were read before any output is written.
-rh_status rh_payload_run_kernel(const rh_call *call);
-rh_status rh_payload_exchange(const rh_match *match);
+typedef struct rh_payload {
+  rh_observer observer;
+  rh_rounding_tracker rounding;
+} rh_payload;
+
+// From now on each call acts as it ends, as if it read every input before it wrote any output.
+void rh_payload_attach(rh_payload *payload, rh_engine *engine);
 
 #endif

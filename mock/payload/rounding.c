@@ -5,7 +5,6 @@
 #include "base/element.h"
 #include "mock/engine/permute_routes.h"
 #include "runtime/context/context.h"
-#include "runtime/executor/executor.h"
 #include "runtime/job/fill.h"
 #include "runtime/thunks/classes.h"
 
@@ -72,66 +71,69 @@ static rh_status assign(rh_arena *arena, const rh_operand *elements, const rh_ro
   return RH_OK;
 }
 
-static bool follows(const rh_engine_state *state, const rh_region *region) {
-  return state->follows_rounding && region->count && (region->address || state->is_reference) &&
-         state->setup.job->buffers.items[region->use.buffer]->feeds_rounding;
+static rh_arena *arena_of(const rh_rounding_tracker *tracker) {
+  return &tracker->engine->state.arena;
 }
 
-// Has the buffer hold `count` elements that are all alike.
-static rh_status reset(rh_device *device, uint32_t buffer, uint64_t count, rh_rounding rounding) {
-  rh_engine_state *state = &((rh_engine *)device->backend)->state;
-  rh_roundings **all = &((rh_virtual_device *)device)->roundings;
-  if (!*all)
-    RH_TRY(RH_NEW(&state->arena, *all, state->setup.job->buffers.count));
-  rh_roundings *r = &(*all)[buffer];
+static bool follows(const rh_rounding_tracker *tracker, const rh_region *region) {
+  return tracker->job && region->count &&
+         (region->address || tracker->engine->state.keeps_all_operands) &&
+         tracker->job->buffers.items[region->use.buffer]->feeds_rounding;
+}
+
+// Records that the buffer holds `count` elements of one rounding.
+static rh_status reset(rh_rounding_tracker *tracker, rh_device *device, uint32_t buffer,
+                       uint64_t count, rh_rounding rounding) {
+  rh_roundings *r;
+  RH_TRY(RH_ENSURE(&tracker->buffers, arena_of(tracker), rh_key_of(device, buffer), r));
   r->spans.count = 0;
   r->end = count;
-  return RH_PUSH(&state->arena, r->spans, (rh_rounded_span){0, rounding});
+  return RH_PUSH(arena_of(tracker), r->spans, (rh_rounded_span){0, rounding});
 }
 
-rh_status rh_roundings_write(rh_device *device, const rh_fill *fill, rh_type type,
-                             const rh_region *region) {
-  const rh_engine *engine = (rh_engine *)device->backend;
-  const bool is_followed = follows(&engine->state, region);
+rh_status rh_roundings_write(rh_rounding_tracker *tracker, rh_device *device, const rh_fill *fill,
+                             rh_type type, const rh_region *region) {
+  const bool is_followed = follows(tracker, region);
   rh_rounding written;
-  RH_TRY(rh_fill_write_on(engine->context->cpu, fill, type, region, region->address,
+  RH_TRY(rh_fill_write_on(tracker->engine->context->cpu, fill, type, region, region->address,
                           is_followed ? &written : NULL));
-  return is_followed ? reset(device, region->use.buffer, region->count, written) : RH_OK;
+  return is_followed ? reset(tracker, device, region->use.buffer, region->count, written) : RH_OK;
 }
 
 // For a buffer that has had no `init` written: it has none, or is not held.
-static rh_status begin(rh_device *device, const rh_job *job, const rh_buffer *buffer) {
+static rh_status begin(rh_rounding_tracker *tracker, rh_device *device, const rh_buffer *buffer) {
+  const rh_job *job = tracker->job;
   int64_t variables[RH_VARIABLE_LOOPS];
   rh_region whole;
   rh_job_bind_device(job, (uint32_t)rh_device_list_find(job->assignment.devices, device->id),
                      variables);
   RH_TRY(rh_buffer_region(buffer, variables, &whole));
   if (buffer->init)
-    return rh_roundings_write(device, &(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS},
-                              buffer->type, &whole);
+    return rh_roundings_write(tracker, device,
+                              &(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS}, buffer->type,
+                              &whole);
   rh_element undefined;
   memset(&undefined, RH_UNDEFINED_BYTE, sizeof undefined);
   rh_rounding rounding =
       rh_rounding_of_real(buffer->type, rh_element_load(buffer->type, &undefined, 0).real);
   rounding.truth = NAN;
-  return reset(device, buffer->index, whole.count, rounding);
+  return reset(tracker, device, buffer->index, whole.count, rounding);
 }
 
-rh_status rh_roundings_of(rh_device *device, const rh_region *region, rh_roundings **roundings) {
-  const rh_engine_state *state = &((rh_engine *)device->backend)->state;
-  rh_roundings *const *all = &((rh_virtual_device *)device)->roundings;
-  const uint32_t buffer = region->use.buffer;
+rh_status rh_roundings_of(rh_rounding_tracker *tracker, rh_device *device, const rh_region *region,
+                          rh_roundings **roundings) {
+  const rh_key key = rh_key_of(device, region->use.buffer);
   *roundings = NULL;
-  if (!follows(state, region))
+  if (!follows(tracker, region) || (*roundings = rh_map_get(&tracker->buffers, key)))
     return RH_OK;
-  if (!*all || (*all)[buffer].spans.count == 0)
-    RH_TRY(begin(device, state->setup.job, state->setup.job->buffers.items[buffer]));
-  assert(*all && (*all)[buffer].spans.count);
-  *roundings = &(*all)[buffer];
+  RH_TRY(begin(tracker, device, tracker->job->buffers.items[region->use.buffer]));
+  *roundings = rh_map_get(&tracker->buffers, key);
+  assert(*roundings);
   return RH_OK;
 }
 
-rh_rounding rh_roundings_over(const rh_operand *elements) {
+// One rounding that holds for all the elements.
+static rh_rounding rounding_over(const rh_operand *elements) {
   const rh_roundings *r = elements->roundings;
   if (!r || elements->count == 0)
     return RH_NO_ROUNDING;
@@ -140,6 +142,26 @@ rh_rounding rh_roundings_over(const rh_operand *elements) {
   while (++at < r->spans.count && r->spans.items[at].low < elements->offset + elements->count)
     rh_rounding_join(&all, &r->spans.items[at].rounding);
   return all;
+}
+
+typedef struct private_copy {
+  rh_roundings roundings;
+  rh_rounded_span only_span;
+} private_copy;
+
+rh_status rh_roundings_copy(rh_rounding_tracker *tracker, rh_operand *copy) {
+  private_copy *own;
+  if (!copy->roundings)
+    return RH_OK;
+  RH_TRY(RH_TAKE(&tracker->copies, arena_of(tracker), own));
+  *own = (private_copy){{{&own->only_span, 1}, copy->roundings->end}, {0, rounding_over(copy)}};
+  copy->roundings = &own->roundings;
+  return RH_OK;
+}
+
+void rh_roundings_release(rh_rounding_tracker *tracker, rh_operand *copy) {
+  if (copy->roundings)
+    rh_pool_give(&tracker->copies, copy->roundings);
 }
 
 static rh_operand part_of(const rh_operand *elements, uint64_t first, uint64_t count) {
@@ -159,42 +181,36 @@ static const rh_rounding *read_at(const rh_operand *elements, uint64_t at, uint6
 }
 
 // Outputs may be inputs too, so a result is put together before any of it is written.
-static rh_status append(rh_engine_state *state, uint64_t count, const rh_rounding *rounding) {
-  rh_roundings *result = state->rounded;
+static rh_status append(rh_rounding_tracker *tracker, uint64_t count, const rh_rounding *rounding) {
+  rh_roundings *result = &tracker->result;
   result->end += count;
-  return RH_PUSH(&state->arena, result->spans, (rh_rounded_span){result->end - count, *rounding});
+  return RH_PUSH(arena_of(tracker), result->spans,
+                 (rh_rounded_span){result->end - count, *rounding});
 }
 
-static rh_status append_all(rh_engine_state *state, const rh_operand *in) {
+static rh_status append_all(rh_rounding_tracker *tracker, const rh_operand *in) {
   for (uint64_t at = 0, end; at < in->count; at = end) {
     end = in->count;
     const rh_rounding *rounding = read_at(in, at, &end);
-    RH_TRY(append(state, end - at, rounding));
+    RH_TRY(append(tracker, end - at, rounding));
   }
   return RH_OK;
 }
 
 // From the result's element `first` on.
-static rh_status write_result(rh_engine_state *state, uint64_t first, const rh_operand *out) {
-  const rh_operand result = {.offset = first, .roundings = state->rounded};
+static rh_status write_result(rh_rounding_tracker *tracker, uint64_t first, const rh_operand *out) {
+  const rh_operand result = {.offset = first, .roundings = &tracker->result};
   for (uint64_t at = 0, end; out->roundings && at < out->count; at = end) {
     end = out->count;
     const rh_rounding *rounding = read_at(&result, at, &end);
     const rh_operand part = part_of(out, at, end - at);
-    RH_TRY(assign(&state->arena, &part, rounding));
+    RH_TRY(assign(arena_of(tracker), &part, rounding));
   }
   return RH_OK;
 }
 
-static rh_status begin_result(rh_engine_state *state) {
-  if (!state->rounded)
-    RH_TRY(RH_NEW(&state->arena, state->rounded, 1));
-  state->rounded->spans.count = state->rounded->end = 0;
-  return RH_OK;
-}
-
 // A loop of combines can add up more terms than there are devices.
-static rh_status combine(rh_engine_state *state, const rh_call *call) {
+static rh_status combine(rh_rounding_tracker *tracker, const rh_call *call) {
   const rh_operands *o = call->operands;
   for (uint64_t at = 0, end; at < o->out.count; at = end) {
     rh_folding folding = {call->signature.type, call->signature.op};
@@ -202,48 +218,45 @@ static rh_status combine(rh_engine_state *state, const rh_call *call) {
     rh_folding_add(&folding, read_at(&o->out, at, &end));
     rh_folding_add(&folding, read_at(&o->in, at, &end));
     const rh_rounding result =
-        rh_folding_finish(&folding, RH_MAX_OF(state->setup.job->assignment.devices->count,
+        rh_folding_finish(&folding, RH_MAX_OF(tracker->job->assignment.devices->count,
                                               RH_MIN_OF(folding.most_terms, UINT32_MAX - 1) + 1));
-    RH_TRY(append(state, end - at, &result));
+    RH_TRY(append(tracker, end - at, &result));
   }
   return RH_OK;
 }
 
-rh_status rh_roundings_run_kernel(rh_engine *engine, const rh_call *call,
+rh_status rh_roundings_run_kernel(rh_rounding_tracker *tracker, const rh_call *call,
                                   const rh_rounding *written) {
-  rh_engine_state *state = &engine->state;
   const rh_operands *o = call->operands;
   if (!o->out.roundings)
     return RH_OK;
   if (call->signature.kind == RH_THUNK_FILL)
-    return assign(&state->arena, &o->out, written);
-  RH_TRY(begin_result(state));
-  RH_TRY(call->signature.kind == RH_THUNK_COMBINE ? combine(state, call)
-                                                  : append_all(state, &o->in));
-  return write_result(state, 0, &o->out);
+    return assign(arena_of(tracker), &o->out, written);
+  tracker->result.spans.count = tracker->result.end = 0;
+  RH_TRY(call->signature.kind == RH_THUNK_COMBINE ? combine(tracker, call)
+                                                  : append_all(tracker, &o->in));
+  return write_result(tracker, 0, &o->out);
 }
 
-static rh_status reduce(rh_engine_state *state, const rh_match *match) {
+static rh_status reduce(rh_rounding_tracker *tracker, const rh_match *match) {
   const uint64_t count = match->calls[0]->operands->in.count;
   for (uint64_t at = 0, end; at < count; at = end) {
-    rh_folding folding = {match->signature.type, match->signature.op,
-                          state->is_reference && state->setup.run_mode->rounds_each_step};
+    rh_folding folding = {match->signature.type, match->signature.op, tracker->rounds_each_step};
     end = count;
     for (uint32_t rank = 0; rank < match->size; rank++)
       rh_folding_add(&folding, read_at(&match->calls[rank]->operands->in, at, &end));
-    const rh_rounding result =
-        rh_folding_finish(&folding, state->setup.job->assignment.devices->count);
-    RH_TRY(append(state, end - at, &result));
+    const rh_rounding result = rh_folding_finish(&folding, tracker->job->assignment.devices->count);
+    RH_TRY(append(tracker, end - at, &result));
   }
   return RH_OK;
 }
 
-static rh_status permute(rh_engine_state *state, const rh_match *match) {
+static rh_status permute(rh_rounding_tracker *tracker, const rh_match *match) {
   const rh_rounding zeros = rh_rounding_of_real(match->signature.type, 0);
   for (uint32_t rank = 0; rank < match->size; rank++) {
     const rh_call *source = match->calls[rank]->source;
-    RH_TRY(source ? append_all(state, &source->operands->in)
-                  : append(state, match->signature.count, &zeros));
+    RH_TRY(source ? append_all(tracker, &source->operands->in)
+                  : append(tracker, match->signature.count, &zeros));
   }
   return RH_OK;
 }
@@ -261,58 +274,48 @@ static rh_status exchange_ragged(rh_arena *arena, const rh_match *match, const r
 
 // Where each rank hears from all, the outputs get one rounding, which keeps the cost to a step for
 // each rank.
-static rh_status mix(rh_engine_state *state, const rh_match *match) {
+static rh_status mix(rh_rounding_tracker *tracker, const rh_match *match) {
   rh_rounding all = RH_NO_ROUNDING;
   for (uint32_t rank = 0; rank < match->size; rank++) {
-    const rh_rounding sent = rh_roundings_over(&match->calls[rank]->operands->in);
+    const rh_rounding sent = rounding_over(&match->calls[rank]->operands->in);
     rh_rounding_join(&all, &sent);
   }
   if (match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
-    return exchange_ragged(&state->arena, match, &all);
+    return exchange_ragged(arena_of(tracker), match, &all);
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(assign(&state->arena, &match->calls[rank]->operands->out, &all));
+    RH_TRY(assign(arena_of(tracker), &match->calls[rank]->operands->out, &all));
   return RH_OK;
 }
 
-rh_status rh_roundings_exchange(rh_engine *engine, const rh_match *match) {
-  rh_engine_state *state = &engine->state;
+rh_status rh_roundings_exchange(rh_rounding_tracker *tracker, const rh_match *match) {
   const rh_thunk_kind kind = match->signature.kind;
   bool is_followed = false;
   for (uint32_t rank = 0; rank < match->size; rank++)
     is_followed |= match->calls[rank]->operands->out.roundings != NULL;
   if (!is_followed)
     return RH_OK;
-  RH_TRY(begin_result(state));
+  tracker->result.spans.count = tracker->result.end = 0;
   if (kind == RH_THUNK_PERMUTE)
-    RH_TRY(permute(state, match));
+    RH_TRY(permute(tracker, match));
   else if (kind == RH_THUNK_SEND || kind == RH_THUNK_BROADCAST)
-    RH_TRY(append_all(state, &match->calls[RH_MAX_OF(match->signature.root, 0)]->operands->in));
+    RH_TRY(append_all(tracker, &match->calls[RH_MAX_OF(match->signature.root, 0)]->operands->in));
   else if (rh_reduces(kind))
-    RH_TRY(reduce(state, match));
+    RH_TRY(reduce(tracker, match));
   else
-    return mix(state, match);
+    return mix(tracker, match);
   const bool is_by_rank = kind == RH_THUNK_PERMUTE || kind == RH_THUNK_REDUCE_SCATTER;
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(write_result(state, is_by_rank ? rank * match->signature.count : 0,
+    RH_TRY(write_result(tracker, is_by_rank ? rank * match->signature.count : 0,
                         &match->calls[rank]->operands->out));
   return RH_OK;
 }
 
-// A caller's own collectives move values where these do not follow.
-static bool uses_own_collectives(const rh_virtual_device *device) {
-  for (size_t i = 0; i < device->hosts.count; i++) {
-    const rh_virtual_host *host = device->hosts.items[i];
-    if (host->base.executor->options.collectives != &host->engine->collectives)
-      return true;
-  }
-  return false;
-}
-
-rh_status rh_roundings_find(rh_device *device, rh_region *region, rh_rounding *rounding) {
+rh_status rh_roundings_find(rh_rounding_tracker *tracker, rh_device *device, rh_region *region,
+                            rh_rounding *rounding) {
   rh_roundings *r;
-  RH_TRY(rh_roundings_of(device, region, &r));
+  RH_TRY(rh_roundings_of(tracker, device, region, &r));
   *rounding = RH_NO_ROUNDING;
-  if (!r || uses_own_collectives((rh_virtual_device *)device))
+  if (!r)
     return RH_OK;
   const size_t at = find(r, region->offset);
   *rounding = r->spans.items[at].rounding;

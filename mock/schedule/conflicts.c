@@ -1,6 +1,6 @@
 #include "mock/schedule/conflicts.h"
 
-#include "runtime/executor/executor.h"
+#include "mock/engine/call.h"
 #include "runtime/job/graph.h"
 #include "runtime/thunks/classes.h"
 
@@ -56,7 +56,7 @@ static bool is_amid_kernel_loop(const rh_executor *executor) {
 }
 
 static bool competes_for_queue(const rh_executor *executor, const rh_host_action *action) {
-  return rh_engine_of(executor->host)->state.turns.may_fill_queue &&
+  return rh_scheduled((const rh_virtual_host *)executor->host)->scheduler->may_fill_queue &&
          rh_is_launch(executor, action) && !is_bystander(executor) &&
          !is_amid_kernel_loop(executor);
 }
@@ -101,10 +101,10 @@ const rh_executor *rh_blocker_of(const rh_executor *executor, const rh_host_acti
 
 // Whether `later` cannot begin before `earlier` has finished. Only unfinished programs lead there.
 static bool follows(const rh_executor *later, const rh_executor *earlier, uint64_t visit) {
-  rh_gate *gate = ((const rh_virtual_host *)later->host)->gate;
-  if (later->phase != RH_PHASE_FOLLOW || !gate || gate->search == visit)
+  rh_scheduled_host *scheduled = rh_scheduled((const rh_virtual_host *)later->host);
+  if (later->phase != RH_PHASE_FOLLOW || !scheduled || scheduled->search == visit)
     return false;
-  gate->search = visit;
+  scheduled->search = visit;
   for (size_t i = later->earlier.count; i-- > 0;)
     if (later->earlier.items[i] == earlier || follows(later->earlier.items[i], earlier, visit))
       return true;
@@ -237,15 +237,16 @@ static bool is_conflict(const rh_virtual_host *host, const rh_host_action *actio
   const rh_virtual_host *actor = actor_beside(host, action, conflict);
   return actor && actor != conflict && (is_mutex || minds(actor, action, other)) &&
          !locks_out(actor->base.executor, action, other) &&
-         !follows(other, actor->base.executor, ++host->engine->state.turns.visits);
+         !follows(other, actor->base.executor, ++rh_scheduled(host)->scheduler->visits);
 }
 
 rh_virtual_host *rh_next_conflicting_host(const rh_virtual_host *host, const rh_host_action *action,
                                           size_t *cursor) {
   const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
   const bool is_wide = is_thunk(action, RH_THUNK_LOCK) || action->kind == RH_ACTION_CLIQUE_LOCK;
-  rh_virtual_host *const *hosts = is_wide ? host->gate->process->hosts.items : device->hosts.items;
-  const size_t count = is_wide ? host->gate->process->hosts.count : device->hosts.count;
+  rh_virtual_host *const *hosts =
+      is_wide ? rh_scheduled(host)->process->hosts.items : device->hosts.items;
+  const size_t count = is_wide ? rh_scheduled(host)->process->hosts.count : device->hosts.count;
   while (*cursor < count) {
     rh_virtual_host *conflict = hosts[(*cursor)++];
     if (is_conflict(host, action, conflict))

@@ -3,7 +3,7 @@
 #ifndef RH_MOCK_SCHEDULE_CONFLICTS_H
 #define RH_MOCK_SCHEDULE_CONFLICTS_H
 
-#include "mock/engine/host_blocking.h"
+#include "mock/schedule/scheduler.h"
 
 // The hosts that share a process, in this drive.
 typedef struct rh_process_hosts {

@@ -4,9 +4,10 @@
 #define RH_MOCK_SCHEDULE_DEFERRAL_H
 
 #include "mock/engine/match.h"
+#include "mock/schedule/scheduler.h"
 
 // One of the three is set, as the kind of its candidate's turn says.
-typedef struct rh_grouped_call {
+typedef struct rh_deferred {
   rh_match *matches; // whole ones of a clique or a route, in order, linked by their `end` tasks
   rh_call *launch;
   const rh_fault *fault;
@@ -14,32 +15,25 @@ typedef struct rh_grouped_call {
   rh_match *last_match;
   rh_key key;
   uint64_t visit;
-} rh_grouped_call;
+} rh_deferred;
 
-// Whether that call's match waits for a turn once it is whole. A buffered send ends without a
-// match, so then a launch with messages waits instead, before it starts.
-static inline bool rh_defers_match(const rh_engine *engine, const rh_call *call) {
-  return engine->state.turns.orders_teardown &&
-         !(rh_call_is_message(call) && engine->state.assumed.values[RH_SEND_BUFFERING]);
-}
+// The observer's `launch_ready` and `match_ready`.
+rh_status rh_defer_launch(rh_observer *self, rh_call *launch, bool *is_deferred);
+rh_status rh_defer_match(rh_observer *self, rh_match *match, bool *is_deferred);
 
-bool rh_defers_launch(const rh_engine *engine, const rh_call *launch);
-
-rh_status rh_defer_match(rh_engine *engine, rh_match *match);
-rh_status rh_defer_launch(rh_engine *engine, rh_call *launch);
-rh_status rh_defer_fault(rh_engine *engine, const rh_fault *fault);
+rh_status rh_defer_fault(rh_scheduler *scheduler, const rh_fault *fault);
 
 // What waits for a turn, or NULL. The call has started, and the object is a launch or a fault.
-rh_grouped_call *rh_deferred_of_call(const rh_engine *engine, const rh_call *call);
-rh_grouped_call *rh_deferred_of(const rh_engine *engine, const void *object);
+rh_deferred *rh_deferred_of_call(const rh_scheduler *scheduler, const rh_call *call);
+rh_deferred *rh_deferred_of(const rh_scheduler *scheduler, const void *object);
 
 // A fault with an earlier time that has yet to strike, or NULL.
-rh_grouped_call *rh_deferred_before(const rh_engine *engine, const rh_grouped_call *deferred);
+rh_deferred *rh_deferred_before(const rh_scheduler *scheduler, const rh_deferred *deferred);
 
 // Whether an abort, a loss or the end of a device's programs has left it with nothing to do.
-bool rh_deferred_is_void(const rh_engine *engine, const rh_grouped_call *deferred);
+bool rh_deferred_is_void(const rh_scheduler *scheduler, const rh_deferred *deferred);
 
 // Lets it happen now, and frees it.
-rh_status rh_deferred_release(rh_engine *engine, rh_grouped_call *deferred);
+rh_status rh_deferred_release(rh_scheduler *scheduler, rh_deferred *deferred);
 
 #endif

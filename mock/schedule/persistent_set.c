@@ -1,13 +1,10 @@
 // Each function adds candidates to the set, and is false if it gives up.
 #include "mock/schedule/persistent_set.h"
 
-#include "mock/checkers/faults.h"
-#include "mock/checkers/wait_graph.h"
 #include "mock/engine/fence.h"
-#include "mock/engine/teardown.h"
 #include "mock/schedule/conflicts.h"
 #include "mock/schedule/deferral.h"
-#include "runtime/executor/executor.h"
+#include "mock/schedule/teardown.h"
 
 // Launches that wait for one another are followed this far, which the stack can take.
 enum {
@@ -15,7 +12,7 @@ enum {
 };
 
 typedef struct walk {
-  const rh_engine *engine;
+  const rh_scheduler *scheduler;
   uint64_t visit;
   size_t size;
   size_t most;
@@ -23,7 +20,7 @@ typedef struct walk {
 } walk;
 
 static bool add_host(walk *w, const rh_executor *executor);
-static bool add_deferred(walk *w, rh_grouped_call *deferred);
+static bool add_deferred(walk *w, rh_deferred *deferred);
 static bool add_needs_of_end(walk *w, const rh_call *launch);
 
 static bool is_first_visit(const walk *w, uint64_t *mark) {
@@ -38,9 +35,10 @@ static const rh_virtual_device *device_of(const rh_call *call) {
 
 // What could lose the device, or with `counts_aborts` also end its calls in another way.
 static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool counts_aborts) {
-  const rh_job *job = w->engine->state.setup.job;
-  for (size_t i = 0; device->has_pending_fault && i < job->faults.count; i++) {
-    rh_grouped_call *fault = rh_deferred_of(w->engine, &job->faults.items[i]);
+  const rh_job *job = w->scheduler->job;
+  for (size_t i = 0; rh_faults_of(w->scheduler->faults, device->base.id) && i < job->faults.count;
+       i++) {
+    rh_deferred *fault = rh_deferred_of(w->scheduler, &job->faults.items[i]);
     if (fault && fault->fault->device.value == device->base.id.value && !add_deferred(w, fault))
       return false;
   }
@@ -56,7 +54,7 @@ static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool count
 // Those without one of which the rank starts no further call.
 static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
   const rh_virtual_device *device = (const rh_virtual_device *)rank->base.device;
-  if (rank->is_aborted || device->loss)
+  if (rank->is_aborted || rh_is_lost(&device->base))
     return true;
   if (rank->queue->first)
     return add_needs_of_end(w, rank->queue->first->launch);
@@ -70,7 +68,7 @@ static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
 
 // Those without one of which a call that has started meets no further rank, and no transfer begins.
 static bool add_needs_of_call(walk *w, const rh_call *call) {
-  rh_grouped_call *deferred = rh_deferred_of_call(w->engine, call);
+  rh_deferred *deferred = rh_deferred_of_call(w->scheduler, call);
   const rh_virtual_communicator *ranks = call->communicator->clique->ranks;
   if (deferred)
     return add_deferred(w, deferred);
@@ -91,7 +89,7 @@ static bool add_needs_of_call(walk *w, const rh_call *call) {
 
 // The launch that has to end before this one can start or end, or NULL.
 static const rh_call *launch_ahead_of(const rh_call *launch) {
-  if (!launch->places_behind)
+  if (!launch->queues_blocking)
     return launch->signature.kind == RH_THUNK_WAIT ? launch->awaited->stream->queue.first->launch
                                                    : NULL;
   for (const rh_call *call = launch;; call = call->sibling) {
@@ -112,8 +110,8 @@ static const rh_call *earliest_launch_for(const rh_call *launch) {
 // already keeps the set small.
 static const rh_call *find_call_in_set(const walk *w, const rh_call *launch) {
   for (const rh_call *call = launch; launch->op.started != RH_NEVER && call; call = call->sibling) {
-    const rh_grouped_call *deferred =
-        call->is_finished ? NULL : rh_deferred_of_call(w->engine, call);
+    const rh_deferred *deferred =
+        call->is_finished ? NULL : rh_deferred_of_call(w->scheduler, call);
     if (deferred && deferred->visit == w->visit)
       return call;
   }
@@ -122,7 +120,7 @@ static const rh_call *find_call_in_set(const walk *w, const rh_call *launch) {
 
 // For one call of the launch, or for each.
 static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *only) {
-  rh_grouped_call *start = rh_deferred_of(w->engine, launch);
+  rh_deferred *start = rh_deferred_of(w->scheduler, launch);
   if (start)
     return add_deferred(w, start);
   bool is_found = ++w->depth < DEEPEST;
@@ -137,7 +135,7 @@ static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *o
 // Those without one of which the launch does not end.
 static bool add_needs_of_end(walk *w, const rh_call *launch) {
   launch = earliest_launch_for(launch);
-  if (!is_first_visit(w, &launch->stream->visit))
+  if (!is_first_visit(w, &launch->stream->mark))
     return true;
   const rh_call *call = find_call_in_set(w, launch);
   return add_needs_of_launch(w, launch, call ? call : rh_stream_current_call(launch->stream));
@@ -159,8 +157,8 @@ static bool add_needs_of_communicator(walk *w, const rh_communicator *communicat
 
 // What the loss of a device would cut off, and the health checks that a kill would show in.
 static bool add_conflicts_of_loss(walk *w, const rh_fault *fault) {
-  const rh_engine_state *state = &w->engine->state;
-  const rh_virtual_device *device = rh_engine_device(w->engine, fault->device);
+  const rh_engine_state *state = &w->scheduler->engine->state;
+  const rh_virtual_device *device = rh_engine_device(w->scheduler->engine, fault->device);
   for (size_t h = 0; h < device->hosts.count; h++) {
     const rh_virtual_host *host = device->hosts.items[h];
     if (!add_host(w, host->base.executor))
@@ -179,15 +177,15 @@ static bool add_conflicts_of_loss(walk *w, const rh_fault *fault) {
 
 // Whoever gets a clique's lock aborts the clique if a member was killed or has aborted.
 static bool add_conflicts_of_health_check(walk *w, const rh_clique *clique) {
-  const rh_job *job = w->engine->state.setup.job;
+  const rh_job *job = w->scheduler->job;
   for (size_t i = 0; i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_KILL &&
         rh_device_list_find(clique->key.devices, fault->device) >= 0 &&
-        !add_teardown_of(w, rh_engine_device(w->engine, fault->device), false))
+        !add_teardown_of(w, rh_engine_device(w->scheduler->engine, fault->device), false))
       return false;
   }
-  const bool drops = rh_faults_find_killed(w->engine, clique->key.devices);
+  const bool drops = rh_engine_find_killed(w->scheduler->engine, clique->key.devices);
   for (uint32_t i = 0; drops && i < clique->key.local_count; i++)
     if (!add_needs_of_communicator(w, clique->communicators[i]))
       return false;
@@ -196,7 +194,7 @@ static bool add_conflicts_of_health_check(walk *w, const rh_clique *clique) {
 
 static bool add_conflicts_in_teardown(walk *w, const rh_virtual_host *host) {
   const rh_executor *executor = host->base.executor;
-  const rh_host_action *action = &host->gate->action;
+  const rh_host_action *action = &rh_scheduled(host)->action;
   if (action->kind == RH_ACTION_LOSS)
     return add_conflicts_of_loss(w, action->fault);
   if (rh_passes_clique_lock(executor, action) || rh_races_with_split(executor, action))
@@ -227,9 +225,9 @@ static bool add_needs_of_sync(walk *w, const rh_virtual_host *host) {
 // Those without one of which the host cannot act, and those that could then come between.
 static bool add_host(walk *w, const rh_executor *executor) {
   const rh_virtual_host *host = (const rh_virtual_host *)executor->host;
-  const rh_host_action *action = &host->gate->action;
-  const bool orders_teardown = w->engine->state.turns.orders_teardown;
-  if (host->is_finished || !is_first_visit(w, &host->gate->visit))
+  const rh_host_action *action = &rh_scheduled(host)->action;
+  const bool orders_teardown = w->scheduler->orders_teardown;
+  if (host->is_finished || !is_first_visit(w, &rh_scheduled(host)->visit))
     return true;
   if (executor->wait.kind == RH_WAIT_PROGRAM)
     return add_host(w, executor->wait.object);
@@ -250,12 +248,12 @@ static bool add_host(walk *w, const rh_executor *executor) {
   return !orders_teardown || add_conflicts_in_teardown(w, host);
 }
 
-static bool add_deferred(walk *w, rh_grouped_call *deferred) {
+static bool add_deferred(walk *w, rh_deferred *deferred) {
   if (!is_first_visit(w, &deferred->visit))
     return true;
   if (++w->size > w->most)
     return false;
-  rh_grouped_call *earlier = rh_deferred_before(w->engine, deferred);
+  rh_deferred *earlier = rh_deferred_before(w->scheduler, deferred);
   if (deferred->fault)
     return earlier ? add_deferred(w, earlier) : add_conflicts_of_loss(w, deferred->fault);
   for (uint32_t i = 0; deferred->matches && i < deferred->matches->size; i++)
@@ -272,16 +270,16 @@ static bool add_deferred(walk *w, rh_grouped_call *deferred) {
   return true;
 }
 
-size_t rh_persistent_set_mark(rh_engine *engine, const rh_enabled_action *seed, size_t most) {
-  walk w = {engine, engine->state.turns.latest_set = ++engine->state.turns.visits, .most = most};
+size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *seed, size_t most) {
+  walk w = {scheduler, scheduler->latest_set = ++scheduler->visits, .most = most};
   const bool is_found =
       seed->deferred ? add_deferred(&w, seed->deferred) : add_host(&w, seed->executor);
   return is_found ? w.size : SIZE_MAX;
 }
 
-bool rh_persistent_set_has(const rh_engine *engine, const rh_enabled_action *candidate) {
-  const uint64_t visit = candidate->deferred
-                             ? candidate->deferred->visit
-                             : ((const rh_virtual_host *)candidate->executor->host)->gate->visit;
-  return visit == engine->state.turns.latest_set;
+bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *candidate) {
+  const uint64_t visit =
+      candidate->deferred ? candidate->deferred->visit
+                          : rh_scheduled((const rh_virtual_host *)candidate->executor->host)->visit;
+  return visit == scheduler->latest_set;
 }

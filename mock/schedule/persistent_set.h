@@ -3,13 +3,13 @@
 #ifndef RH_MOCK_SCHEDULE_PERSISTENT_SET_H
 #define RH_MOCK_SCHEDULE_PERSISTENT_SET_H
 
-#include "mock/engine/host_blocking.h"
+#include "mock/schedule/scheduler.h"
 
 // Marks the set that grows from `seed`, and returns its size. It gives up with SIZE_MAX past
 // `most`, or if a member waits for something that any host might bring about.
-size_t rh_persistent_set_mark(rh_engine *engine, const rh_enabled_action *seed, size_t most);
+size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *seed, size_t most);
 
 // Whether it is in the set that was marked last.
-bool rh_persistent_set_has(const rh_engine *engine, const rh_enabled_action *candidate);
+bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *candidate);
 
 #endif

@@ -1,7 +1,7 @@
 #include "mock/throttle/lookahead.h"
 
 #include "mock/engine/fence.h"
-#include "runtime/executor/executor.h"
+#include "mock/throttle/throttle.h"
 #include "runtime/job/graph.h"
 
 // A bit for each stream, and then for as many events as fit. The last bit is left for UNUSED.
@@ -183,11 +183,12 @@ static rh_status analyze(analysis *a, const rh_program *program) {
   return RH_OK;
 }
 
-rh_status rh_lookahead_prepare(rh_virtual_host *host) {
+rh_status rh_lookahead_prepare(rh_map *lookaheads, rh_virtual_host *host) {
   rh_engine_state *state = &host->engine->state;
+  rh_throttled_host *own = (rh_throttled_host *)host;
   const rh_job *job = host->base.executor->program->job;
-  RH_TRY(RH_ENSURE(&state->throttle.lookaheads, &state->arena, rh_key_of(job, 0), host->lookahead));
-  if (host->lookahead->points)
+  RH_TRY(RH_ENSURE(lookaheads, &state->arena, rh_key_of(job, 0), own->lookahead));
+  if (own->lookahead->points)
     return RH_OK;
   analysis a = {&state->arena};
   RH_TRY(RH_NEW(a.arena, a.points, job->thunks.count + 1));
@@ -196,7 +197,7 @@ rh_status rh_lookahead_prepare(rh_virtual_host *host) {
       a.points[job->thunks.items[i]->next->info.index].previous = job->thunks.items[i];
   for (size_t i = 0; i < job->programs.count; i++)
     RH_TRY(analyze(&a, job->programs.items[i]));
-  host->lookahead->points = a.points;
+  own->lookahead->points = a.points;
   return RH_OK;
 }
 
@@ -229,7 +230,7 @@ bool rh_lookahead_is_guarded(const rh_virtual_host *host) {
   if (host->busy_streams == host->streams.count)
     return true;
   const rh_frame *frame = &executor->frames[executor->depth - 1];
-  const point *p = &host->lookahead->points[frame->thunk->info.index];
+  const point *p = &((const rh_throttled_host *)host)->lookahead->points[frame->thunk->info.index];
   const guard *g = frame->stage ? p->inside : p->before;
   for (size_t s = 0; g && s < host->streams.count; s++)
     if (!holds(host, g[s]))

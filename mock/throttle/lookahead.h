@@ -11,7 +11,7 @@
 #include "mock/engine/engine.h"
 
 // Analyzes the job of the host's program, unless that was done for another host.
-rh_status rh_lookahead_prepare(rh_virtual_host *host);
+rh_status rh_lookahead_prepare(rh_map *lookaheads, rh_virtual_host *host);
 
 // For a prepared host that is not running. It may say no where the answer is yes.
 bool rh_lookahead_is_guarded(const rh_virtual_host *host);

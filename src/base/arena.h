@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 #include <string.h>
+#ifdef RH_SANITIZED
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "rehearse/budget.h"
 #include "rehearse/status.h"
@@ -71,11 +74,18 @@ bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size)
 // Reuses objects of one size, so that memory follows what is alive and not how long a run is.
 typedef struct rh_pool {
   void *spares; // each begins with a pointer to the next
+#ifdef RH_SANITIZED
+  size_t size; // of each spare, which is poisoned so that AddressSanitizer sees a stale pointer
+#endif
 } rh_pool;
 
-// Its content is undefined. NULL if memory has run out.
+// A spare object keeps its content, but for its first pointer. NULL if memory has run out.
 static inline void *rh_pool_reuse(rh_pool *pool, rh_arena *arena, size_t size) {
   void *spare = pool->spares;
+#ifdef RH_SANITIZED
+  pool->size = size;
+  ASAN_UNPOISON_MEMORY_REGION(spare, spare ? size : 0);
+#endif
   if (!spare)
     return rh_arena_allocate(arena, 1, size);
   memcpy(&pool->spares, spare, sizeof spare);
@@ -91,6 +101,9 @@ static inline void *rh_pool_take(rh_pool *pool, rh_arena *arena, size_t size) {
 static inline void rh_pool_give(rh_pool *pool, void *object) {
   memcpy(object, &pool->spares, sizeof object);
   pool->spares = object;
+#ifdef RH_SANITIZED
+  ASAN_POISON_MEMORY_REGION(object, pool->size);
+#endif
 }
 
 // For a row of pools of doubling sizes: the first from `least` on whose power of two holds `count`.

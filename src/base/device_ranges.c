@@ -39,7 +39,11 @@ void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t c
 }
 
 rh_short_string rh_format_devices(const rh_device_set *set) {
-  rh_short_string formatted = rh_format("device%s ", rh_plural(set->count));
+  return rh_format_set("device", set);
+}
+
+rh_short_string rh_format_set(const char *noun, const rh_device_set *set) {
+  rh_short_string formatted = rh_format("%s%s ", noun, rh_plural(set->count));
   size_t at = 0;
   for (int shown = 0; at < set->count && shown < MOST_RANGES_SHOWN; shown++)
     formatted = rh_format("%s%s", formatted.text, next_range(set->items, set->count, &at).text);

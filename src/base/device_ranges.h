@@ -15,6 +15,9 @@ void rh_append_ranges(rh_string_builder *text, const rh_device_id *ids, size_t c
 // "device 3" or "devices 0-2,5". Past a few ranges it gives the first, the last and the count.
 rh_short_string rh_format_devices(const rh_device_set *set);
 
+// The same with another noun, such as "rank".
+rh_short_string rh_format_set(const char *noun, const rh_device_set *set);
+
 // Reads what rh_append_ranges wrote.
 rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set);
 

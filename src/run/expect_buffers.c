@@ -99,10 +99,10 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
   const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
   const rh_cluster *reference = t->evidence->reference;
   const uint64_t end = rest.offset + rest.count;
-  rh_short_string why;
+  rh_undefined_origin origin;
   for (;; rest.count = end - rest.offset) {
     reference->backend->observer->find_undefined(reference->devices[flattened_id].device, &rest,
-                                                 &why);
+                                                 &origin);
     if (rest.count == 0)
       return RH_OK;
     RH_TRY(skip_uncovered(t, variables, &rest));
@@ -114,9 +114,10 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
     t->first_wrong = rh_format("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
                                rh_one_line(t->expected->slice.buffer->name).text, rest.offset,
                                rest.offset + rest.count, device.value);
-    rh_append(&t->draft.message, "the expected %s: %s", t->first_wrong.text, why.text);
+    rh_append(&t->draft.message, "the expected %s: %s", t->first_wrong.text,
+              rh_format_undefined(&origin).text);
     RH_TRY(RH_PUSH(&t->arena, t->draft.causes,
-                   (rh_suspect){t->draft.line, rh_cause_key_of(why.text)}));
+                   (rh_suspect){t->draft.line, rh_undefined_cause(&origin)}));
   }
   t->is_undefined = true;
   return RH_PUSH(&t->arena, t->draft.devices, device);

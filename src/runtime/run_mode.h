@@ -32,7 +32,7 @@ typedef struct rh_enabled_action {
   const rh_executor *executor;
   rh_host_action action;
   rh_turn turn;
-  struct rh_grouped_call *deferred;
+  struct rh_deferred *deferred;
 } rh_enabled_action;
 
 // Nothing can run until one of several candidates is let go.

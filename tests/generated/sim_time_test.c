@@ -5,7 +5,7 @@
 
 #include "base/draw.h"
 #include "base/units.h"
-#include "mock/engine/engine.h"
+#include "mock/backend.h"
 #include "rehearse/rehearse.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
@@ -294,13 +294,13 @@ static timing simulate(const char *scenario, const variant *v) {
                             &job->constants, &machine));
   rh_scenario_destroy(read);
   assert_ok(rh_sim_create(context, machine, &backend));
-  ((rh_engine *)backend)->fixed_window = v->window;
+  ((rh_virtual_backend *)backend)->fixed_window = v->window;
   const rh_cluster_options options = {.limits.memory = v->memory,
                                       .seed = v->shuffles_ties,
                                       .record_all = true,
                                       .skips_races = v->skips_races};
   assert_ok(rh_run(job, backend, &options, NULL, &result));
-  timing t = {.holds = ((rh_engine *)backend)->throttle_count};
+  timing t = {.holds = ((rh_virtual_backend *)backend)->throttle_count};
   sum_up(job, result, &t);
   rh_backend_destroy(backend);
   rh_result_destroy(result);

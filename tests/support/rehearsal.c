@@ -1,6 +1,6 @@
 #include "support/rehearsal.h"
 
-#include "mock/engine/engine.h"
+#include "mock/backend.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 #include "sim/machine/machine.h"
@@ -22,7 +22,7 @@ rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_o
                                         : rh_mock_create(run.context, &devices));
   assert_ok(
       rh_run(job, devices, options, &(rh_run_options){.collectives_name = backend}, &run.result));
-  run.throttle_count = ((const rh_engine *)devices)->throttle_count;
+  run.throttle_count = ((const rh_virtual_backend *)devices)->throttle_count;
   rh_backend_destroy(devices);
   return run;
 }

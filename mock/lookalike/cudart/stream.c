@@ -20,7 +20,7 @@ cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) 
   cudaStream_t stream;
   rh_stream *queue;
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, stream, 1));
-  RH_CHECK_OR_EXIT(state, state->engine->backend.table->create_stream(gpu->host, "", &queue));
+  RH_CHECK_OR_EXIT(state, rh_stream_create(gpu->host, "", &queue));
   *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++,
                                  .is_blocking = is_blocking};
   RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, gpu->streams, stream));
@@ -57,8 +57,8 @@ rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
 
 void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence) {
   rh_virtual_event event = {.fence = fence};
-  RH_CHECK_OR_EXIT(state, rh_launch_wait(&stream->queue->base, &event.base,
-                                         &(rh_site){.thunk = state->thunks[0]}));
+  RH_CHECK_OR_EXIT(state,
+                   rh_launch_wait(&stream->queue->base, &event.base, &state->sites[RH_THUNK_WAIT]));
 }
 
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {

@@ -87,7 +87,7 @@ void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
   rh_engine_state *engine = &state->engine->state;
   action.state = state;
   action.task.run = reach;
-  RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->fences, &engine->arena, action.gate));
+  RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->pools.fences, &engine->arena, action.gate));
   *action.gate = (rh_fence){.stream = stream->queue, .references = 1};
   rh_stream_order(state, stream);
   rh_fence *before = rh_stream_fence(state, stream);

@@ -95,7 +95,7 @@ static ncclResult_t defer(rh_lookalike *state, const request *r) {
   const bool is_root = r->peer == r->comm->rank;
   call.operation = (rh_operation){
       .kind = kind,
-      .site.thunk = state->thunks[kind],
+      .site = state->sites[kind],
       .type = rh_types_of_nccl[r->type],
       .op = call.is_scaled ? RH_SUM : rh_reductions_of_nccl[r->op],
       .peer = {r->peer},

@@ -3,9 +3,9 @@
 #ifndef RH_RUNTIME_EXECUTOR_HOST_OBSERVER_H
 #define RH_RUNTIME_EXECUTOR_HOST_OBSERVER_H
 
-#include "base/text.h"
 #include "rehearse/executor.h"
 #include "runtime/job/rounding.h"
+#include "runtime/result/finding.h"
 
 typedef enum rh_action_kind {
   RH_ACTION_THUNK,
@@ -40,9 +40,8 @@ typedef struct rh_host_observer {
   rh_status (*look)(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
                     bool *is_defined);
 
-  // Narrows the region to its first stretch that nothing has written, or to nothing. `why` says how
-  // that came about.
-  void (*find_undefined)(rh_device *device, rh_region *region, rh_short_string *why);
+  // Narrows the region to its first stretch that nothing has written, or to nothing.
+  void (*find_undefined)(rh_device *device, rh_region *region, rh_undefined_origin *origin);
 
   // A graph's dry run has come to the call, which makes the connections that it needs.
   rh_status (*connect)(rh_executor *executor, rh_communicator *communicator,

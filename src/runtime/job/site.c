@@ -4,9 +4,14 @@
 
 #include "runtime/job/thunk.h"
 
+// A location that a client of the engine added is in no block.
+static const rh_loop *loop_around(const rh_thunk *thunk) {
+  return thunk->home ? thunk->home->loop : NULL;
+}
+
 rh_short_string rh_site_place(rh_site first, rh_site last) {
   rh_short_string loops = {""};
-  const rh_loop *loop = first.thunk->home->loop;
+  const rh_loop *loop = loop_around(first.thunk);
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer) {
     const rh_short_string name =
         loop->name ? rh_format("%s =", loop->name) : rh_format("iteration");
@@ -40,14 +45,14 @@ rh_short_string rh_site_line(const rh_thunk *thunk) {
 
 rh_short_string rh_site_thunk(const rh_thunk *thunk) {
   const rh_thunk_info *info = &thunk->info;
-  return rh_format("%s%s%s%s", thunk->class->name,
+  return rh_format("%s%s%s%s", rh_thunk_kind_name(info->kind),
                    info->name ? rh_format(" '%s'", rh_one_line(info->name).text).text : "",
                    info->clique ? " on " : "", info->clique ? rh_one_line(info->clique).text : "");
 }
 
 rh_short_string rh_site_iterations(rh_site site) {
   rh_short_string turns = {""};
-  const rh_loop *loop = site.thunk->home->loop;
+  const rh_loop *loop = loop_around(site.thunk);
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
     turns = rh_format("%u%s%s", site.iterations[i], i ? "," : "", turns.text);
   return turns;

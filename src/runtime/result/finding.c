@@ -1,8 +1,7 @@
 #include "runtime/result/finding.h"
 
-#include <ctype.h>
-
 #include "base/map.h"
+#include "runtime/job/site.h"
 
 static rh_status intern(rh_context *context, rh_device_set *set, const rh_device_list **list) {
   rh_device_set_sort(set);
@@ -20,11 +19,25 @@ rh_status rh_finding_builder_add_cause(rh_finding_builder *draft, const rh_thunk
                  (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, way});
 }
 
-uint32_t rh_cause_key_of(const char *words) {
-  uint64_t way = 0;
-  for (; *words; words++)
-    way = isdigit((unsigned char)*words) ? way : rh_mix(way + (unsigned char)*words);
-  return (uint32_t)way;
+uint32_t rh_undefined_cause(const rh_undefined_origin *origin) {
+  const uint64_t source =
+      origin->buffer ? rh_key_of_text(origin->buffer).low : rh_thunk_get_info(origin->thunk)->kind;
+  return (uint32_t)rh_mix(rh_mix(source) + origin->kind);
+}
+
+rh_short_string rh_format_undefined(const rh_undefined_origin *origin) {
+  if (origin->kind == RH_LEFT_BY_ABORT)
+    return rh_format("it comes from %s (%s), which device %d aborted",
+                     rh_site_thunk(origin->thunk).text, rh_site_line(origin->thunk).text,
+                     origin->device.value);
+  const rh_short_string buffer = rh_one_line(origin->buffer);
+  if (origin->kind == RH_ONLY_DECLARED)
+    return rh_format("%s on device %d has no 'init', and compute (%s) gives it no values",
+                     buffer.text, origin->device.value, rh_site_line(origin->thunk).text);
+  if (origin->kind == RH_NEVER_WRITTEN)
+    return rh_format("nothing wrote it, and %s has no 'init'", buffer.text);
+  return rh_format("it comes from %s on device %d, which nothing had written", buffer.text,
+                   origin->device.value);
 }
 
 rh_status rh_finding_builder_submit(rh_finding_builder *draft, rh_context *context,

@@ -24,10 +24,27 @@ void rh_finding_builder_locate(rh_finding_builder *draft, const rh_thunk *thunk)
 rh_status rh_finding_builder_add_cause(rh_finding_builder *draft, const rh_thunk *thunk,
                                        uint32_t way);
 
-// A way, from words that say it. Numbers in them count for nothing.
-uint32_t rh_cause_key_of(const char *words);
-
 rh_status rh_finding_builder_submit(rh_finding_builder *draft, rh_context *context,
                                     rh_result *result);
+
+typedef enum rh_undefined_kind {
+  RH_NEVER_WRITTEN,    // its own buffer has no `init`
+  RH_COPIED_UNWRITTEN, // it comes from such a buffer
+  RH_ONLY_DECLARED,    // it comes from a buffer that a compute only declares as its output
+  RH_LEFT_BY_ABORT,
+} rh_undefined_kind;
+
+// Why an element is undefined.
+typedef struct rh_undefined_origin {
+  rh_undefined_kind kind;
+  rh_device_id device;
+  const char *buffer;    // NULL after an abort
+  const rh_thunk *thunk; // the compute, or the call that was aborted
+} rh_undefined_origin;
+
+// The origin as a cause's code. It leaves out the device, so that it survives shrinking.
+uint32_t rh_undefined_cause(const rh_undefined_origin *origin);
+
+rh_short_string rh_format_undefined(const rh_undefined_origin *origin);
 
 #endif

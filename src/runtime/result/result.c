@@ -25,11 +25,11 @@ static recorder *recorder_of(rh_result *result) {
   return RH_CONTAINER(result, recorder, result);
 }
 
-rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
-                           rh_result **result) {
+rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend *backend,
+                                 rh_result **result) {
   recorder *r = calloc(1, sizeof *r);
   RH_TRY(rh_allocated(r));
-  *r = (recorder){.devices = job->assignment.devices, .record_all = record_all};
+  *r = (recorder){.devices = devices};
   r->ids_are_positions = !r->devices->by_id && r->devices->ids[r->devices->count - 1].value ==
                                                    (int32_t)r->devices->count - 1;
   r->result = (rh_result){
@@ -41,6 +41,14 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
       .device_stride = 1,
   };
   *result = &r->result;
+  return RH_OK;
+}
+
+rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
+                           rh_result **result) {
+  RH_TRY(rh_result_create_empty(job->assignment.devices, backend, result));
+  recorder *r = recorder_of(*result);
+  r->record_all = record_all;
   RH_TRY(RH_NEW(&r->arena, r->result.thunks.items, job->thunks.count));
   RH_TRY(RH_NEW(&r->arena, r->has_met_fault, job->faults.count));
   r->result.thunks.count = r->result.thunks.capacity = job->thunks.count;

@@ -7,6 +7,10 @@
 rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
                            rh_result **result);
 
+// For a run with no job. Its caller adds an entry to `thunks` for each location of its ops.
+rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend *backend,
+                                 rh_result **result);
+
 // What the result holds lives here.
 rh_arena *rh_result_arena(rh_result *result);
 

@@ -1,6 +1,5 @@
-#include "mock/engine/teardown.h"
+#include "mock/schedule/teardown.h"
 
-#include "runtime/executor/executor.h"
 #include "runtime/job/method.h"
 #include "runtime/thunks/classes.h"
 
@@ -59,7 +58,7 @@ bool rh_may_abort_beside_split(const rh_job *job) {
 }
 
 bool rh_races_with_split(const rh_executor *executor, const rh_host_action *action) {
-  return rh_engine_of(executor->host)->state.turns.may_abort_beside_split &&
+  return rh_scheduled((const rh_virtual_host *)executor->host)->scheduler->may_abort_beside_split &&
          (rh_is_abort(action) || may_make_clique(executor, action));
 }
 
@@ -75,8 +74,8 @@ bool rh_may_abort(const rh_executor *executor) {
 }
 
 bool rh_may_meet_fault(const rh_executor *executor) {
-  return executor->phase <= RH_PHASE_EXECUTE &&
-         ((const rh_virtual_device *)executor->host->device)->has_named_fault;
+  const rh_device_faults *faults = ((const rh_executor_host *)executor->host)->faults;
+  return executor->phase <= RH_PHASE_EXECUTE && faults && faults->has_named;
 }
 
 static bool may_connect(const rh_virtual_host *host, const rh_thunk *thunk) {
@@ -112,9 +111,9 @@ static bool shows_elsewhere(const rh_virtual_host *host, const rh_host_action *a
 
 // Whether a fault may stop the host without its own doing.
 static bool may_be_overtaken(const rh_virtual_host *host) {
-  const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
-  return (device->has_timed_fault && host->engine->state.turns.has_time_passed) ||
-         (device->has_named_fault && device->hosts.count > 1);
+  const rh_device_faults *faults = rh_executor_host_of(host)->faults;
+  return faults && ((faults->has_later && rh_scheduled(host)->scheduler->has_time_passed) ||
+                    (faults->has_named && rh_virtual_device_of(host)->hosts.count > 1));
 }
 
 bool rh_races_with_teardown(const rh_virtual_host *host, const rh_host_action *action) {
@@ -126,5 +125,5 @@ bool rh_races_with_teardown(const rh_virtual_host *host, const rh_host_action *a
   if (!may_be_overtaken(host) || action->kind == RH_ACTION_CLIQUE_LOCK)
     return false;
   return shows_elsewhere(host, action) ||
-         (host->engine->state.setup.run_mode->is_plain && !host->is_in_graph);
+         (rh_scheduled(host)->scheduler->chooser->is_plain && !host->is_in_graph);
 }

@@ -1,8 +1,6 @@
-#include "mock/engine/prefetch.h"
+#include "mock/prefetch.h"
 
-#include "mock/engine/match.h"
-#include "mock/throttle/throttle.h"
-#include "runtime/executor/executor.h"
+#include "mock/backend.h"
 
 enum {
   CACHE_LINE = 64,
@@ -46,14 +44,18 @@ INLINE void fetch_for_call(const rh_engine *engine, const rh_call *call, stage s
   }
   const rh_virtual_host *host = rh_virtual_host_of(&call->stream->base);
   if (s == HOSTS) {
-    fetch(host, offsetof(rh_virtual_host, idle_syncs));
+    fetch(host, offsetof(rh_virtual_host, barrier));
+    fetch(&rh_executor_host_of(host)->resume, sizeof(rh_throttled_host) - sizeof *host);
     if (call->stream->model)
       fetch(call->stream->model, MODEL_BYTES);
     if (behind && behind->launch->communicator)
       fetch(behind->launch->communicator, sizeof *call->communicator);
     if (behind && behind->launch->sibling)
       fetch(behind->launch->sibling, offsetof(rh_call, on_stream));
-  } else if (host->is_throttled && host->pending <= rh_host_low_water(engine, host) + 1) {
+  } else if (rh_is_throttled(host) &&
+             host->pending <=
+                 rh_throttle_low_water(&((const rh_virtual_backend *)engine)->run.throttle, host) +
+                     1) {
     fetch(host->base.executor, offsetof(rh_executor, cliques.requests));
     fetch(host->base.executor + 1, WORKING_BYTES);
   }

@@ -1,9 +1,9 @@
 // Teardown is what ends work early: an abort, the loss of a device, or a health check that drops a
 // clique. These say which actions of a host can race with it. They err towards yes.
-#ifndef RH_MOCK_ENGINE_TEARDOWN_H
-#define RH_MOCK_ENGINE_TEARDOWN_H
+#ifndef RH_MOCK_SCHEDULE_TEARDOWN_H
+#define RH_MOCK_SCHEDULE_TEARDOWN_H
 
-#include "mock/engine/host_blocking.h"
+#include "mock/schedule/scheduler.h"
 
 bool rh_is_abort(const rh_host_action *action);
 

@@ -1,7 +1,7 @@
 // A run of many devices visits each one's memory once a step, so nearly every visit would miss the
 // processor's cache. The event queue knows which work ends next, and its memory is fetched ahead.
-#ifndef RH_MOCK_ENGINE_PREFETCH_H
-#define RH_MOCK_ENGINE_PREFETCH_H
+#ifndef RH_MOCK_PREFETCH_H
+#define RH_MOCK_PREFETCH_H
 
 #include "mock/engine/engine.h"
 
