@@ -145,7 +145,7 @@ rehearse_layer(src/import/nccl_log rehearse_trace)
 rehearse_layer(src/import/flight_recorder rehearse_trace)
 rehearse_layer(src/import/trace_files rehearse_nccl_log rehearse_flight_recorder)
 rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim PkgConfig::YAJL)
-rehearse_layer(src/diagnose rehearse_trace_files rehearse_run rehearse_sim)
+rehearse_layer(src/diagnose rehearse_trace_files rehearse_mock)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
 rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench)
 

@@ -59,7 +59,6 @@ static rh_status consult_engine(rh_diagnosis *d, rh_interpretation interpretatio
   RH_TRY(rh_analyse_waits(&d->run, &analysis));
   d->culprits = analysis.culprits;
   d->site = analysis.site;
-  d->line = analysis.line;
   d->cause = analysis.is_mismatch ? RH_CAUSE_MISMATCH
              : rh_dry_run_stuck_call(&d->run, (uint32_t)d->culprits.items[0].value)
                  ? RH_CAUSE_CYCLE

@@ -52,6 +52,9 @@ static rh_status diagnose(const rh_diagnose_options *options, owned_report *owne
   if (options->wants_scenario && trace->matches.count)
     RH_TRY(d.is_reproducible ? rh_diagnosis_write_reproducer(&d, &scenario)
                              : rh_diagnosis_write_scenario(&d, &scenario));
+  // The only matches may have been of calls under way, which the scenario leaves out.
+  if (!trace->matches.count)
+    scenario = NULL;
   owned->report = (rh_hang_report){.verdict = d.verdict,
                                    .cause = d.cause,
                                    .doubt = d.doubt,

@@ -8,7 +8,6 @@ typedef struct rh_wait_analysis {
   bool is_mismatch;       // or else a deadlock
   rh_device_set culprits; // sorted, not empty, and in the trace's arena
   rh_trace_site site;     // the call that is nearest to the cause
-  uint32_t line;
 } rh_wait_analysis;
 
 // Some match of the dry run must be open.

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 size_t rh_trace_event_count(const rh_trace *trace) {
   size_t count = 0;
@@ -53,5 +52,5 @@ rh_status rh_trace_skip_unreadable(rh_trace *trace, rh_status status) {
 }
 
 rh_short_string rh_format_ranks(const rh_device_set *ranks) {
-  return rh_format("rank%s", rh_format_devices(ranks).text + strlen("device"));
+  return rh_format_set("rank", ranks);
 }

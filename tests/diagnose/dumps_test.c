@@ -31,6 +31,21 @@ static void the_rank_that_stalled_is_told_from_those_it_holds_up(void **state) {
   assert_contains(shell("rehearse run small.yaml").out, "device 2 never arrived");
 }
 
+static void the_line_is_that_of_the_call_in_the_reproducer(void **state) {
+  dump_four(&usual, STEPS, WORLD("s"), WORLD("s"), "wsbroadcast/1;", WORLD("s"));
+  assert_lines(shell_expecting(1, "rehearse diagnose job --json"),
+               "{'findings': [{'line': null}]}");
+  assert_contains(shell("line=$(rehearse diagnose job --json -o small.yaml | "
+                        "grep -o '\"line\": [0-9]*' | cut -d' ' -f2); sed -n ${line}p small.yaml")
+                      .out,
+                  "- broadcast: {");
+}
+
+static void a_hang_in_a_collective_of_no_elements_is_found(void **state) {
+  dump_four(&usual, STEPS, "wsall_reduce/0;", "", "wsall_reduce/0;", "wsall_reduce/0;");
+  assert_diagnosis(1, "{'cause': 'absent', 'culprits': [1]}", "deadlock");
+}
+
 static void those_who_left_their_order_are_blamed_for_a_cycle(void **state) {
   dump_four(&usual, STEPS, ROW("s"), COLUMN("s"), COLUMN("s"), ROW("s"));
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1, 2], 'waiting': [0, 3]}", "deadlock");
@@ -179,6 +194,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_healthy_job_becomes_one_loop_for_all_ranks),
       shell_test(the_rank_that_stalled_is_told_from_those_it_holds_up),
+      shell_test(the_line_is_that_of_the_call_in_the_reproducer),
+      shell_test(a_hang_in_a_collective_of_no_elements_is_found),
       shell_test(those_who_left_their_order_are_blamed_for_a_cycle),
       shell_test(the_first_disagreement_is_found),
       shell_test(sizes_that_may_differ_are_no_mismatch),

@@ -51,9 +51,12 @@ static uint64_t count_of(const finder *f, const rh_trace_match *match,
   const uint64_t size = match->group->members.count;
   if (has_no_data(signature))
     return 1;
-  if (!f->programs->has_scaled_counts)
-    return signature->count;
-  return signature->count == match->usual->count ? size : 2 * size;
+  if (f->programs->has_scaled_counts)
+    return signature->count == match->usual->count ? size : 2 * size;
+  // The engine drops a collective of no elements, but the trace shows ranks waiting in this one.
+  return signature->count || rh_is_message(signature->kind) || !rh_dry_run_is_open(f->run, match)
+             ? signature->count
+             : 1;
 }
 
 // A send or a receive keeps the kind and the peer that `thunk` has.
