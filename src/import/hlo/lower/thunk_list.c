@@ -12,7 +12,7 @@ void rh_buffer_requirement_widen(rh_buffer_requirement *needs, const rh_buffer_r
 rh_part *rh_thunk_list_add(rh_thunk_list *list, rh_thunk_kind kind, const char *name) {
   rh_part *thunk = rh_tree_add(&list->tree, list->block, "", RH_MAP);
   rh_part *arguments = rh_tree_add(&list->tree, thunk, rh_thunk_kind_name(kind), RH_MAP);
-  list->size += strlen(arguments->key) + strlen("- : {}\n");
+  list->size += strlen(rh_thunk_kind_name(kind)) + strlen("- : {}\n");
   for (const rh_part *outer = list->block; outer; outer = outer->parent)
     list->size += 2;
   if (name)

@@ -51,7 +51,7 @@ typedef struct rh_hang_report {
   rh_text_list unreadable; // each such file, and why
 
   const char *scenario; // YAML; NULL unless it was wanted, and calls could be matched
-  uint32_t line;        // of the cause in the scenario; 0 unless it reproduces the hang
+  uint32_t line;        // of the cause in the reproducer, or 0
   bool is_reproducer;
 
   const char *kind;      // "nccl-log" or "flight-recorder"
