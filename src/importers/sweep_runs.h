@@ -17,7 +17,7 @@ typedef struct rh_sweep_target {
 } rh_sweep_target;
 
 // Call it inside a transaction.
-rh_status rh_sweep_record(rh_sweep_target *in, const rh_measured_sweep *sweep);
+rh_status rh_sweep_record(rh_sweep_target *target, const rh_measured_sweep *sweep);
 
 typedef struct rh_wrong_rows {
   size_t count;

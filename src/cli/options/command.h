@@ -4,6 +4,8 @@
 
 #include "cli/options/invocation.h"
 
+// The fields are in the order in which a table of options reads best.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding)
 typedef struct rh_option {
   rh_option_id id;
   // The placeholder in the help, or NULL for a switch. One with "..]" marks a list, which may be
