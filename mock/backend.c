@@ -31,8 +31,8 @@ static rh_status attach_race_detector(rh_virtual_backend *own, const rh_job *job
 static rh_status attach_all(rh_virtual_backend *own, const rh_backend_setup *setup) {
   rh_engine *engine = &own->engine;
   rh_virtual_run *run = &own->run;
-  const rh_job *job = setup->job;
-  const rh_run_mode *mode = setup->run_mode;
+  const rh_job *job = own->run.job;
+  const rh_run_mode *mode = own->run.mode;
   const bool checks = job && !(mode && mode->asks_only_if_it_hangs);
   engine->state.keeps_all_operands = mode && mode->is_reference;
   run->hazards.arena = &engine->state.arena;
@@ -62,6 +62,12 @@ static void close_backend(rh_backend *backend) {
   rh_engine_close(&own->engine);
 }
 
+static void bind_job(rh_backend *backend, const rh_job *job, const rh_run_mode *mode) {
+  rh_virtual_run *run = &((rh_virtual_backend *)backend)->run;
+  if (!run->is_open)
+    *run = (rh_virtual_run){job, mode};
+}
+
 static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup) {
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
   if (own->run.is_open)
@@ -69,10 +75,10 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
                    backend->platform);
   own->run.is_open = true;
   rh_status status = rh_engine_open(&own->engine, setup,
-                                    setup->run_mode ? setup->run_mode->assumptions
-                                    : setup->job    ? setup->job->assumptions
-                                                    : rh_default_assumptions());
-  own->engine.state.connections.are_lazy &= setup->job && !own->starts_connected;
+                                    own->run.mode  ? own->run.mode->assumptions
+                                    : own->run.job ? own->run.job->assumptions
+                                                   : rh_default_assumptions());
+  own->engine.state.connections.are_lazy &= own->run.job && !own->starts_connected;
   own->starts_connected = own->needs_warm_run = false;
   if (!rh_failed(status))
     status = attach_all(own, setup);
@@ -84,6 +90,7 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
 static void destroy(rh_backend *backend) {
   rh_engine *engine = (rh_engine *)backend;
   rh_registry_remove(engine->context, &engine->collectives);
+  rh_registry_remove_extension(engine->context, backend);
   close_backend(backend);
   free(backend);
 }
@@ -247,6 +254,7 @@ static const rh_backend_table table = {
     .now = now,
     .wake = wake,
     .drive = rh_virtual_backend_drive,
+    .version = RH_TABLE_VERSION,
     .begin_graph = rh_begin_graph,
     .end_graph = rh_end_graph,
 };
@@ -258,12 +266,16 @@ rh_status rh_virtual_backend_create(rh_context *context, const rh_timing_model *
   rh_engine *engine = &own->engine;
   rh_engine_init(engine, context, model);
   engine->backend.table = &table;
-  engine->backend.observer = &rh_virtual_host_observer;
+  engine->backend.reads_in_place = true;
   rh_status status =
       rh_registry_add(context, model->name, model->name, OWN_PRIORITY, &engine->collectives);
   if (!rh_failed(status))
     status =
         rh_registry_add(context, model->name, "stub", STUB_PRIORITY, rh_collectives_stub(context));
+  if (!rh_failed(status))
+    status = rh_registry_add_extension(context,
+                                       (rh_backend_extension){&engine->backend, .is_virtual = true,
+                                                              &rh_virtual_host_observer, bind_job});
   if (rh_failed(status))
     destroy(&engine->backend);
   else

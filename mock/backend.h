@@ -12,6 +12,8 @@
 
 // All that lasts from `open` to `close`, besides the engine's own state.
 typedef struct rh_virtual_run {
+  const rh_job *job;       // NULL if the table is called without a cluster
+  const rh_run_mode *mode; // or NULL
   rh_throttle throttle;
   rh_scheduler scheduler;
   rh_faults faults;
@@ -40,6 +42,10 @@ rh_status rh_virtual_backend_create(rh_context *context, const rh_timing_model *
 
 static inline rh_virtual_run *rh_virtual_run_of(const rh_device *device) {
   return &((rh_virtual_backend *)device->backend)->run;
+}
+
+static inline const rh_job *rh_virtual_job_of(const rh_engine *engine) {
+  return ((const rh_virtual_backend *)engine)->run.job;
 }
 
 // The backend table's `drive`.

@@ -7,6 +7,7 @@
 #include "mock/findings/deadlock_report.h"
 #include "mock/findings/race_report.h"
 #include "runtime/result/result.h"
+#include "runtime/thunks/classes.h"
 
 typedef struct client_host {
   rh_virtual_host base;
@@ -49,13 +50,14 @@ rh_status rh_client_add_location(rh_client *client, const rh_thunk_info *locatio
   RH_TRY(RH_NEW(arena, entry, 1));
   rh_thunk_info *info = &entry->info;
   *info = *location;
+  entry->class = rh_thunk_classes[info->kind];
   info->index = (uint32_t)result->thunks.count;
   const char **texts[] = {&info->program, &info->name, &info->clique, &info->label, &info->source};
   for (size_t i = 0; i < RH_LENGTH(texts); i++)
     RH_TRY(rh_arena_keep(arena, *texts[i], texts[i]));
   entry->is_watched = entry->may_overlap = entry->shares_communicator = client->races.keeps_clocks;
   *site = (rh_site){entry};
-  return RH_PUSH(arena, result->thunks, (rh_thunk_total){entry});
+  return RH_APPEND(arena, result->thunks, (rh_thunk_total){entry});
 }
 
 rh_status rh_client_add_buffer(rh_client *client, const char *name, uint32_t *buffer) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "mock/backend.h"
 #include "runtime/result/result.h"
 #include "sim/simulation.h"
 
@@ -16,7 +17,7 @@ static rh_status split_time(const rh_simulation *sim, double time, rh_arena *are
   const size_t count = sim->devices.count;
   rh_time_split sum = {0};
   RH_TRY(RH_NEW(arena, answers->devices.items, count));
-  answers->devices.count = answers->devices.capacity = count;
+  answers->devices.count = count;
   for (size_t i = 0; i < count; i++) {
     const rh_sim_device *sim_device = sim->devices.items[i];
     const double compute = fmin((double)sim_device->computing.total, time);
@@ -70,7 +71,7 @@ static rh_status rank_links(const rh_simulation *sim, const rh_result *result, r
                                    c->link == &c->pair->out ? "out" : "in")
                              .text,
                          &use.name));
-    RH_TRY(RH_PUSH(arena, answers->links, use));
+    RH_TRY(RH_APPEND(arena, answers->links, use));
   }
   return RH_OK;
 }
@@ -81,10 +82,10 @@ static rh_status list_algorithms(const rh_simulation *sim, const rh_result *resu
     for (rh_algorithm a = RH_RING; a < RH_ALGORITHM_COUNT; a++)
       for (rh_protocol p = RH_LL; p < RH_PROTOCOL_COUNT; p++)
         if (sim->method_counts[t].transfers[a][p])
-          RH_TRY(RH_PUSH(arena, answers->algorithms,
-                         (rh_algorithm_use){result->thunks.items[t].thunk, rh_algorithm_name(a),
-                                            rh_protocol_name(p),
-                                            sim->method_counts[t].transfers[a][p]}));
+          RH_TRY(RH_APPEND(arena, answers->algorithms,
+                           (rh_algorithm_use){result->thunks.items[t].thunk, rh_algorithm_name(a),
+                                              rh_protocol_name(p),
+                                              sim->method_counts[t].transfers[a][p]}));
   return RH_OK;
 }
 
@@ -114,7 +115,7 @@ rh_status rh_breakdown_compute(rh_engine *engine) {
   RH_TRY(rh_critical_path_conclude(&engine->state.critical_path, arena, answers));
   RH_TRY(rank_links(sim, result, arena, answers));
   RH_TRY(list_algorithms(sim, result, arena, answers));
-  note_slow_links(sim, engine->state.setup.job, result);
+  note_slow_links(sim, rh_virtual_job_of(engine), result);
   result->answers = answers;
   return RH_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "mock/backend.h"
 #include "runtime/context/context.h"
 
 // Under this factor one byte outlasts the end of time. A larger one could make a demand infinite.
@@ -29,7 +30,7 @@ rh_status rh_simulation_open(rh_engine *engine) {
   const rh_machine *machine = engine->model.machine;
   rh_engine_state *state = &engine->state;
   rh_simulation *sim;
-  RH_TRY(check_slow_links(machine, state->setup.job));
+  RH_TRY(check_slow_links(machine, rh_virtual_job_of(engine)));
   RH_TRY(RH_NEW(&state->arena, sim, 1));
   *sim = (rh_simulation){machine, &state->arena, .network.engine = engine,
                          .has_spine_links = machine->oversubscription > 1};
@@ -44,7 +45,7 @@ rh_status rh_simulation_open(rh_engine *engine) {
 
 static double slowness_of(const rh_simulation *sim, rh_link_id id) {
   double slowness = rh_link_slowness(sim->machine, id);
-  const rh_job *job = sim->network.engine->state.setup.job;
+  const rh_job *job = rh_virtual_job_of(sim->network.engine);
   for (size_t i = 0; job && id.kind == RH_LINK_NIC && i < job->faults.count; i++) {
     const rh_fault *fault = &job->faults.items[i];
     if (fault->kind == RH_FAULT_SLOW_LINK && fault->node == id.number && fault->nic == id.nic)

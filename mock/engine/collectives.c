@@ -99,4 +99,5 @@ const rh_collectives_table rh_virtual_collectives = {
     .launch = rh_launch_call,
     .check_health = check_health,
     .abort = abort_communicator,
+    .version = RH_TABLE_VERSION,
 };

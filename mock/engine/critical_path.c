@@ -116,7 +116,7 @@ static rh_status add_part(rh_arena *arena, rh_answers *answers, const rh_path_no
                              RH_MAX_OF(step->calls, 1),
                              step->calls ? RH_NEVER : end - time,
                              time};
-  return time > 0 ? RH_PUSH(arena, answers->critical_path, part) : RH_OK;
+  return time > 0 ? RH_APPEND(arena, answers->critical_path, part) : RH_OK;
 }
 
 rh_status rh_critical_path_conclude(const rh_critical_path *critical_path, rh_arena *arena,

@@ -38,7 +38,8 @@ typedef struct rh_planned_run {
   size_t setting_count;
   rh_job *job; // built from the scenario and the settings
   const rh_machine *machine;
-  const rh_schedule *schedule; // or NULL
+  const rh_schedule *schedule;    // or NULL
+  const struct rh_run_mode *mode; // or NULL; only a virtual backend with no schedule follows it
 } rh_planned_run;
 
 // Takes the plan's machine, or else the document's, or else the default, and applies the document's

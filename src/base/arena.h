@@ -71,6 +71,14 @@ bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size)
        ? ((vector).items[(vector).count] = (__VA_ARGS__), (vector).count++, RH_OK)              \
        : RH_OUT_OF_MEMORY)
 
+// The same for a public list, which has no capacity. Only this may allocate its items, since it
+// takes the storage to be full whenever the count is 0 or a power of two.
+#define RH_APPEND(arena, list, ...)                                                              \
+  (((list).count & ((list).count - 1)) ||                                                        \
+           rh_vector_grow((arena), &(list).items, &(size_t){(list).count}, sizeof *(list).items) \
+       ? ((list).items[(list).count] = (__VA_ARGS__), (list).count++, RH_OK)                     \
+       : RH_OUT_OF_MEMORY)
+
 // Reuses objects of one size, so that memory follows what is alive and not how long a run is.
 typedef struct rh_pool {
   void *spares; // each begins with a pointer to the next

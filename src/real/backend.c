@@ -7,6 +7,7 @@
 #include "real/graphs.h"
 #include "real/memory.h"
 #include "real/timed_ops.h"
+#include "runtime/context/context.h"
 #include "runtime/executor/executor.h"
 
 enum {
@@ -31,12 +32,18 @@ rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
   return RH_OK;
 }
 
+static void bind_job(rh_backend *backend, const rh_job *job, const struct rh_run_mode *mode) {
+  (void)mode;
+  rh_real_backend *real = (rh_real_backend *)backend;
+  if (!real->result)
+    real->job = job;
+}
+
 static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup) {
   rh_real_backend *real = (rh_real_backend *)backend;
   if (real->result)
     return RH_FAIL(RH_FAILED_PRECONDITION, "a real backend serves one cluster in its life");
   real->result = setup->result;
-  real->job = setup->job;
   real->step_limit = setup->budget->steps;
   for (size_t i = 0; i < real->job->programs.count; i++) {
     const rh_program *program = real->job->programs.items[i];
@@ -50,6 +57,7 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
 static void destroy(rh_backend *backend) {
   rh_real_backend *real = (rh_real_backend *)backend;
   rh_registry_remove(real->context, &real->collectives);
+  rh_registry_remove_extension(real->context, backend);
   rh_real_destroy_graphs(real);
   for (size_t i = 0; i < real->hosts.count; i++)
     rh_arena_free(&real->hosts.items[i]->arena);
@@ -232,6 +240,7 @@ static const rh_backend_table table = {
     .now = now,
     .wake = rh_real_wake,
     .drive = rh_real_drive,
+    .version = RH_TABLE_VERSION,
     .begin_graph = rh_real_begin_graph,
     .end_graph = rh_real_end_graph,
 };
@@ -257,5 +266,7 @@ rh_status rh_real_create(rh_context *context, const rh_real_setup *setup, rh_bac
     for (rh_reduction op = 0; op < RH_REDUCTION_COUNT; op++)
       real->can_reduce[type][op] = RH_DRIVER(real, can_reduce, type, op);
   *backend = &real->backend;
+  RH_TRY(
+      rh_registry_add_extension(context, (rh_backend_extension){*backend, .bind_job = bind_job}));
   return rh_registry_add(context, name, name, PRIORITY, &real->collectives);
 }

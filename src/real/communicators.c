@@ -131,6 +131,7 @@ static void destroy_communicator(rh_communicator *communicator) {
 rh_collectives_table rh_real_collectives(const rh_driver *driver) {
   const bool has_ids = driver->table->create_clique_id != NULL;
   return (rh_collectives_table){
+      .version = RH_TABLE_VERSION,
       .create_clique_id = has_ids ? create_clique_id : NULL,
       .initialize_topology = has_ids ? initialize_topology : NULL,
       .create = create,

@@ -52,12 +52,12 @@ static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *
   plan.options.limits = limits;
   plan.options.keeps_values = false;
   const rh_run_mode light = {job->assumptions, RH_PAYLOAD_OBSERVED};
-  if (!failure->needs_all_values && has_large_buffers(job))
-    plan.options.run_mode = &light;
+  const bool is_light = !failure->needs_all_values && has_large_buffers(job);
   RH_TRY(rh_run_plan_machine(&plan, job->context, &candidate->document, &job->constants, plan.use,
                              &machine));
   RH_TRY(rh_dispatch_run(failure->backend,
-                         &(rh_planned_run){&plan, candidate, .job = job, .machine = machine},
+                         &(rh_planned_run){&plan, candidate, .job = job, .machine = machine,
+                                           .mode = is_light ? &light : NULL},
                          &report));
   *result = report.result;
   return RH_OK;

@@ -30,7 +30,7 @@ rh_status rh_find_leeway(const rh_finished_run *evidence, uint32_t flattened_id,
     const rh_cluster_device *device = &reference->devices[flattened_id];
     rh_region stretch = *region;
     stretch.address = device->buffers[buffer->index].address;
-    RH_TRY(reference->backend->observer->find_rounding(device->device, &stretch, &rounding));
+    RH_TRY(reference->extension.observer->find_rounding(device->device, &stretch, &rounding));
     region->count = stretch.count;
   }
   *leeway = rh_leeway_of(buffer->type, rounding.terms ? &rounding : NULL, buffer->terms);
@@ -101,8 +101,8 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
   const uint64_t end = rest.offset + rest.count;
   rh_undefined_origin origin;
   for (;; rest.count = end - rest.offset) {
-    reference->backend->observer->find_undefined(reference->devices[flattened_id].device, &rest,
-                                                 &origin);
+    reference->extension.observer->find_undefined(reference->devices[flattened_id].device, &rest,
+                                                  &origin);
     if (rest.count == 0)
       return RH_OK;
     RH_TRY(skip_uncovered(t, variables, &rest));

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "runtime/result/result.h"
-#include "runtime/run_mode.h"
 
 typedef struct inquiry {
   rh_job *job;
@@ -19,13 +18,12 @@ typedef struct inquiry {
 // `relaxed` is a set of `1U << assumption`.
 static rh_status try_with(const inquiry *q, uint32_t relaxed, rh_outcome *outcome) {
   rh_run_mode run_mode = q->run_mode;
-  rh_cluster_options options = q->options;
-  options.run_mode = &run_mode;
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++)
     if (relaxed & 1U << a)
       run_mode.assumptions.values[a] = rh_kindest_assumptions().values[a];
   rh_result *result;
-  RH_TRY(rh_run(q->job, q->backend, &options, q->run_options, &result));
+  RH_TRY(rh_run_in_mode(
+      &(rh_run_request){q->job, q->backend, q->options, q->run_options, &run_mode}, &result));
   *outcome = result->outcome;
   rh_result_destroy(result);
   return RH_OK;
@@ -133,11 +131,14 @@ static rh_status explain(const inquiry *q, rh_result *result, rh_finding *deadlo
   return rh_string_finish(&text, &deadlock->message);
 }
 
-rh_status rh_explain_hang(rh_job *job, rh_backend *backend, rh_cluster_options options,
-                          const rh_run_options *run_options, rh_result *result) {
-  inquiry q = {job, backend, options, run_options, {.assumptions = job->assumptions}};
-  if (options.run_mode)
-    q.run_mode = *options.run_mode;
+rh_status rh_explain_hang(const rh_run_request *request, rh_result *result) {
+  inquiry q = {request->job,
+               request->backend,
+               request->options,
+               request->run_options,
+               {.assumptions = request->job->assumptions}};
+  if (request->mode)
+    q.run_mode = *request->mode;
   q.run_mode.payload_policy = RH_PAYLOAD_CONTROL_FLOW;
   q.run_mode.asks_only_if_it_hangs = q.run_mode.is_brief = true;
   q.options.record_all = false;

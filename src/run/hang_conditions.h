@@ -2,11 +2,9 @@
 #ifndef RH_RUN_HANG_CONDITIONS_H
 #define RH_RUN_HANG_CONDITIONS_H
 
-#include "rehearse/run.h"
+#include "run/run.h"
 
-// Adds a line to the deadlock of `result`, which came from a run with these options. The backend
-// must be free.
-rh_status rh_explain_hang(rh_job *job, rh_backend *backend, rh_cluster_options options,
-                          const rh_run_options *run_options, rh_result *result);
+// Adds a line to the deadlock of `result`, which came from that request. The backend must be free.
+rh_status rh_explain_hang(const rh_run_request *request, rh_result *result);
 
 #endif

@@ -1,4 +1,4 @@
-#include "rehearse/run.h"
+#include "run/run.h"
 
 #include "run/expect.h"
 #include "run/hang_conditions.h"
@@ -9,27 +9,27 @@ static rh_status view(void *cluster, uint32_t flattened_id, const rh_region *reg
   return rh_cluster_view(cluster, flattened_id, region, contents);
 }
 
-static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
-                          const rh_run_options *run_options, rh_result **result) {
-  const rh_run_mode *run_mode = options->run_mode;
+static rh_status run_once(const rh_run_request *request, rh_result **result) {
+  rh_job *job = request->job;
+  const rh_run_mode *mode = request->mode;
   rh_cluster *cluster;
-  RH_TRY(rh_cluster_create(job, backend, options, &cluster));
+  RH_TRY(rh_cluster_create_in_mode(job, request->backend, &request->options, mode, &cluster));
   for (size_t i = 0; i < job->programs.count; i++)
-    rh_cluster_start(cluster, job->programs.items[i], run_options);
+    rh_cluster_start(cluster, job->programs.items[i], request->run_options);
   rh_cluster_drive(cluster);
-  const rh_finished_run evidence = {job,
-                                    cluster->result,
-                                    .payload_policy = cluster->payload_policy,
-                                    .is_brief = run_mode && run_mode->is_brief,
-                                    .state = cluster,
-                                    .view = view,
-                                    .reference = backend->observer ? cluster : NULL,
-                                    .views_last = backend->observer != NULL};
-  rh_status status = run_mode && run_mode->asks_only_if_it_hangs
-                         ? RH_OK
-                         : rh_check_and_snapshot(&evidence, options);
-  // Those who run mode would take this for a fact about the job.
-  if (!rh_failed(status) && run_mode && cluster->result->reason == RH_REASON_OUT_OF_MEMORY)
+  const rh_finished_run run = {job,
+                               cluster->result,
+                               .is_real = !cluster->extension.is_virtual,
+                               .payload_policy = cluster->payload_policy,
+                               .is_brief = mode && mode->is_brief,
+                               .state = cluster,
+                               .view = view,
+                               .reference = cluster->extension.is_virtual ? cluster : NULL,
+                               .views_last = request->backend->reads_in_place};
+  rh_status status =
+      mode && mode->asks_only_if_it_hangs ? RH_OK : rh_check_and_snapshot(&run, &request->options);
+  // A search or a shrinker would take a lack of memory for a fact about the job.
+  if (!rh_failed(status) && mode && cluster->result->reason == RH_REASON_OUT_OF_MEMORY)
     status = RH_OUT_OF_MEMORY;
   if (!rh_failed(status)) {
     *result = cluster->result;
@@ -39,28 +39,34 @@ static rh_status run_once(rh_job *job, rh_backend *backend, const rh_cluster_opt
   return status;
 }
 
-rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *cluster_options,
-                 const rh_run_options *run_options, rh_result **result) {
-  const rh_cluster_options options = cluster_options ? *cluster_options : (rh_cluster_options){0};
-  if (options.devices)
+rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
+  if (request->options.devices)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "a run is judged on all its devices; for some of them, use a cluster");
   rh_result *ran = NULL;
-  RH_TRY(run_once(job, backend, &options, run_options, &ran));
+  RH_TRY(run_once(request, &ran));
+  const rh_backend_extension extension =
+      rh_registry_extension(request->job->context, request->backend);
+  const rh_run_options *options = request->run_options;
   // A caller's own collectives or callback would not expect a second run.
   const bool may_repeat =
-      backend->observer && !(options.run_mode && options.run_mode->is_brief) &&
-      !(run_options && (run_options->collectives || run_options->clique_id_callback.function));
-  if (may_repeat && !options.run_mode && ran->outcome == RH_OUTCOME_COMPLETED &&
-      backend->observer->warm_up(backend)) {
+      extension.is_virtual && !(request->mode && request->mode->is_brief) &&
+      !(options && (options->collectives || options->clique_id_callback.function));
+  if (may_repeat && !request->mode && ran->outcome == RH_OUTCOME_COMPLETED &&
+      extension.observer->warm_up(request->backend)) {
     rh_result_destroy(ran);
-    RH_TRY(run_once(job, backend, &options, run_options, &ran));
+    RH_TRY(run_once(request, &ran));
   }
-  const rh_status status =
-      may_repeat ? rh_explain_hang(job, backend, options, run_options, ran) : RH_OK;
+  const rh_status status = may_repeat ? rh_explain_hang(request, ran) : RH_OK;
   if (rh_failed(status))
     rh_result_destroy(ran);
   else
     *result = ran;
   return status;
+}
+
+rh_status rh_run(rh_job *job, rh_backend *backend, const rh_cluster_options *cluster_options,
+                 const rh_run_options *run_options, rh_result **result) {
+  const rh_cluster_options options = cluster_options ? *cluster_options : (rh_cluster_options){0};
+  return rh_run_in_mode(&(rh_run_request){job, backend, options, run_options}, result);
 }

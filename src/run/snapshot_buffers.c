@@ -66,8 +66,8 @@ static rh_status keep(keeper *k, const rh_buffer *buffer, uint32_t flattened_id,
   double bound;
   RH_TRY(find_bound(evidence, buffer, flattened_id, array.count, &bound));
   const rh_device_id device = evidence->job->assignment.devices->ids[flattened_id];
-  return RH_PUSH(arena, evidence->result->buffers,
-                 (rh_buffer_record){buffer->name, device, bound, contents});
+  return RH_APPEND(arena, evidence->result->buffers,
+                   (rh_buffer_record){buffer->name, device, bound, contents});
 }
 
 static rh_status keep_buffer(keeper *k, const rh_buffer *buffer) {

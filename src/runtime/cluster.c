@@ -1,11 +1,12 @@
 // A cluster's life, and the programs that run on it.
 #include "runtime/cluster.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "runtime/context/context.h"
+#include "runtime/executor/executor.h"
 #include "runtime/job/program.h"
 
 // An endless loop ends within seconds, and a step of a huge job does not end at all.
@@ -45,11 +46,13 @@ static rh_status set_up(rh_cluster *cluster) {
   return rh_cluster_set_up_devices(cluster);
 }
 
-static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *options) {
+static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *options,
+                              const rh_run_mode *mode) {
   RH_TRY(rh_result_create(cluster->job, cluster->backend, options->record_all, &cluster->result));
-  const rh_backend_setup setup = {cluster->result,     &cluster->budget, options->limits.time,
-                                  options->seed,       cluster->job,     options->run_mode,
-                                  options->skips_races};
+  const rh_backend_setup setup = {cluster->result, &cluster->budget, options->limits.time,
+                                  options->seed, options->skips_races};
+  if (cluster->extension.bind_job)
+    cluster->extension.bind_job(cluster->backend, cluster->job, mode);
   cluster->result->holds_values = cluster->payload_policy == RH_PAYLOAD_ALL;
   RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
   cluster->is_open = true;
@@ -58,20 +61,30 @@ static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *opt
 
 rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
                             rh_cluster **cluster) {
+  return rh_cluster_create_in_mode(job, backend, options, NULL, cluster);
+}
+
+rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
+                                    const rh_cluster_options *options, const rh_run_mode *mode,
+                                    rh_cluster **cluster) {
+  const rh_backend_extension extension = rh_registry_extension(job->context, backend);
+  assert(!mode || extension.is_virtual);
+  RH_TRY(rh_check_table_version(backend->platform, backend->table->version));
   const rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
   RH_TRY(rh_job_seal(job));
   rh_cluster *created = calloc(1, sizeof *created);
   RH_TRY(rh_allocated(created));
   *created = (rh_cluster){.job = job,
                           .backend = backend,
+                          .extension = extension,
                           .arena.budget = &created->budget,
                           .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
   created->local = chosen.devices ? chosen.devices : job->assignment.devices;
   created->payload_policy = !backend->holds_values ? RH_PAYLOAD_CONTROL_FLOW
-                            : chosen.run_mode      ? chosen.run_mode->payload_policy
+                            : mode                 ? mode->payload_policy
                                                    : RH_PAYLOAD_ALL;
   created->memory_limit = created->budget.memory;
-  const rh_status status = open_backend(created, &chosen);
+  const rh_status status = open_backend(created, &chosen, mode);
   if (rh_failed(status)) {
     rh_cluster_destroy(created);
     return status;

@@ -1,7 +1,9 @@
+// The contents of a cluster, and what the library's own runs do with one.
 #ifndef RH_RUNTIME_CLUSTER_H
 #define RH_RUNTIME_CLUSTER_H
 
 #include "rehearse/cluster.h"
+#include "runtime/context/context.h"
 #include "runtime/executor/process.h"
 #include "runtime/result/result.h"
 #include "runtime/run_mode.h"
@@ -22,6 +24,7 @@ typedef struct rh_program_launch {
 struct rh_cluster {
   rh_job *job;
   rh_backend *backend;
+  rh_backend_extension extension;
   const rh_device_list *local; // the devices that run here
   rh_payload_policy payload_policy;
   bool is_open;
@@ -34,7 +37,12 @@ struct rh_cluster {
   rh_program_launch *starts; // by program
 };
 
-// The one that is set, or the default.
+// Like rh_cluster_create. `mode` may be NULL, and must be unless the backend is virtual.
+rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
+                                    const rh_cluster_options *options, const rh_run_mode *mode,
+                                    rh_cluster **cluster);
+
+// Returns the limit that is set, or else the default.
 uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count);
 
 // Opens the devices that run here, gives them their buffers, and deals all devices to processes.

@@ -1,7 +1,7 @@
 #include "search/explorer.h"
 
 #include "base/units.h"
-#include "rehearse/run.h"
+#include "run/run.h"
 
 // Past this many states, more are not remembered; they are only searched again.
 enum {
@@ -106,12 +106,13 @@ static rh_status weigh(rh_explorer *e, rh_result **ran) {
 }
 
 static rh_status run_once(rh_explorer *e) {
-  rh_cluster_options options = {e->options->limits, .run_mode = &e->run_mode};
+  rh_cluster_options options = {e->options->limits};
   const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_host_time(), 1);
   options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;
   rh_result *result;
   e->met_known_state = false;
-  RH_TRY(rh_run(e->job, e->backend, &options, NULL, &result));
+  RH_TRY(rh_run_in_mode(&(rh_run_request){e->job, e->backend, options, .mode = &e->run_mode},
+                        &result));
   e->schedules++;
   const rh_status status = e->met_known_state ? RH_OK : weigh(e, &result);
   rh_result_destroy(result);

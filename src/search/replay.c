@@ -1,5 +1,7 @@
-#include "rehearse/run.h"
+#include "search/replay.h"
+
 #include "rehearse/search.h"
+#include "runtime/context/context.h"
 #include "runtime/executor/executor.h"
 #include "runtime/result/result.h"
 #include "runtime/run_mode.h"
@@ -49,22 +51,27 @@ static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork
   return misfit(turn ? "something else must happen at" : "it ends before", fork->depth + 1);
 }
 
-rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
-                    const rh_schedule *schedule, rh_result **result) {
-  if (!backend->observer)
+rh_status rh_replay_in_mode(rh_run_request request, const rh_schedule *schedule,
+                            rh_result **result) {
+  if (!rh_registry_extension(request.job->context, request.backend).is_virtual)
     return RH_FAIL(RH_INVALID_ARGUMENT, "only the mock and the simulator can follow a schedule");
-  rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
   replay r = {schedule};
-  rh_run_mode run_mode = chosen.run_mode ? *chosen.run_mode : (rh_run_mode){0};
+  rh_run_mode run_mode = request.mode ? *request.mode : (rh_run_mode){0};
   run_mode.assumptions = schedule->assumptions;
   run_mode.orders_teardown = schedule->orders_teardown;
   run_mode.choose = choose;
   run_mode.state = &r;
-  chosen.run_mode = &run_mode;
-  RH_TRY(rh_run(job, backend, &chosen, NULL, result));
+  request.mode = &run_mode;
+  RH_TRY(rh_run_in_mode(&request, result));
   if (r.taken < schedule->turn_count && (*result)->outcome == RH_OUTCOME_COMPLETED) {
     rh_result_stop(*result, misfit("the run ends before", r.taken + 1));
     (*result)->passed = false;
   }
   return RH_OK;
+}
+
+rh_status rh_replay(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
+                    const rh_schedule *schedule, rh_result **result) {
+  const rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
+  return rh_replay_in_mode((rh_run_request){job, backend, .options = chosen}, schedule, result);
 }

@@ -9,6 +9,7 @@
 #include "runtime/job/thunk.h"
 #include "runtime/result/result.h"
 #include "search/explorer.h"
+#include "search/replay.h"
 
 #define DEFAULT_BUDGET (30 * RH_SECOND)
 
@@ -74,9 +75,9 @@ static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) 
   }
   const rh_run_mode run_mode = {.payload_policy = s->blank.run_mode.payload_policy,
                                 .is_plain = e->run_mode.is_plain};
-  return rh_replay(e->job, e->backend,
-                   &(rh_cluster_options){e->options->limits, .run_mode = &run_mode},
-                   &witness->schedule, &witness->result);
+  return rh_replay_in_mode(
+      (rh_run_request){e->job, e->backend, {e->options->limits}, .mode = &run_mode},
+      &witness->schedule, &witness->result);
 }
 
 static rh_status close_explorer(rh_explorer *e, rh_status status) {

@@ -21,10 +21,9 @@ static rh_status run_on_mock(const rh_reference_request *request, mock_run *run)
   const uint64_t steps = rh_step_limit(&request->options->limits, job->assignment.devices->count);
   const rh_cluster_options options = {
       {.steps = steps > UINT64_MAX / request->workers ? UINT64_MAX : steps * request->workers},
-      .skips_races = request->options->skips_races,
-      .run_mode = &run->mode};
+      .skips_races = request->options->skips_races};
   RH_TRY(rh_mock_create(job->context, &run->backend));
-  RH_TRY(rh_cluster_create(job, run->backend, &options, &run->cluster));
+  RH_TRY(rh_cluster_create_in_mode(job, run->backend, &options, &run->mode, &run->cluster));
   for (size_t i = 0; i < job->programs.count; i++)
     rh_cluster_start(run->cluster, job->programs.items[i], NULL);
   rh_cluster_drive(run->cluster);

@@ -1,28 +1,15 @@
-// XLA's group texts. A refusal points into the text. What is read is written and read back the
-// same, and each mode either refuses it or gives each device at most one group.
+// XLA's group texts. A refusal points into the text. Each mode either refuses what is read or
+// gives each device at most one group.
 #include "fuzz/target.h"
 #include "rehearse/rehearse.h"
 
 enum {
   REPLICAS = 4,
-  PARTITIONS = 6,
-  MOST_IDS_WRITTEN = 2000 // writing a million would take all the fuzzer's time
+  PARTITIONS = 6
 };
 
 static uint32_t id_count(const rh_replica_groups *groups) {
   return groups->starts[groups->count];
-}
-
-static void check_round_trip(rh_context *context, const rh_replica_groups *groups) {
-  const char *text;
-  rh_replica_groups again;
-  insist_ok(rh_replica_groups_format(context, groups, &text));
-  insist_ok(rh_replica_groups_parse(context, text, &again));
-  insist(again.count == groups->count, "%s", text);
-  for (uint32_t g = 0; g <= groups->count; g++)
-    insist(again.starts[g] == groups->starts[g], "%s", text);
-  for (uint32_t i = 0; i < id_count(groups); i++)
-    insist(again.ids[i] == groups->ids[i], "%s", text);
 }
 
 // An iota, or a mesh with no ids of its own, only rearranges 0, 1, 2...
@@ -61,8 +48,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   } else {
     if (text[strspn(text, " \t\r\n")] != '{' && !strstr(text, "device_ids"))
       check_permutation(&groups);
-    if (id_count(&groups) <= MOST_IDS_WRITTEN)
-      check_round_trip(context, &groups);
     for (rh_group_mode mode = 0; mode < RH_GROUP_MODE_COUNT; mode++)
       check_mode(context, &groups, mode);
   }

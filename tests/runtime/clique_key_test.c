@@ -12,10 +12,6 @@ static void case_01_a_rank_is_a_position_in_the_key(void **state) {
   assert_false(rh_clique_key_rank(&key, DEVICE(3), &rank));
 }
 
-static bool is_subset(rh_clique_key part, rh_clique_key whole) {
-  return rh_clique_key_is_subset(&part, &whole);
-}
-
 static int compare(rh_clique_key a, rh_clique_key b) {
   return rh_clique_key_compare(&a, &b);
 }
@@ -35,25 +31,9 @@ static rh_clique_key incarnated(rh_clique_key key, const uint64_t incarnations[2
   return key;
 }
 
-static void case_02_a_subset_has_no_device_of_its_own(void **state) {
-  assert_true(is_subset(KEY(0, 1), KEY(0, 1, 2, 3)));
-  assert_false(is_subset(KEY(0, 1, 2, 3), KEY(0, 1)));
-  assert_false(is_subset(KEY(0, 1), KEY(1, 2, 3)));
-  assert_false(is_subset(KEY(0, 1), KEY(2, 3)));
-  assert_true(is_subset(KEY(0, 1), KEY(0, 1)));
-  assert_true(is_subset(KEY(3, 0), KEY(2, 0, 3)));
-}
-
-static void case_03_a_subset_has_the_same_communication_id(void **state) {
-  assert_false(is_subset(KEY(0, 1), with_id(KEY(0, 1, 2, 3), 1)));
-}
-
-static void case_04_a_subset_has_no_incarnation_of_its_own(void **state) {
+static void case_04_incarnations_tell_keys_apart(void **state) {
   const uint64_t old[] = {1, 2};
   const uint64_t new[] = {3, 4};
-  assert_false(is_subset(incarnated(KEY(0, 1), old), incarnated(KEY(0, 1), new)));
-  assert_false(is_subset(incarnated(KEY(0, 1), new), incarnated(KEY(0, 1), old)));
-  assert_true(is_subset(incarnated(KEY(0, 1), old), incarnated(KEY(0, 1, 2, 3), old)));
   assert_true(compare(incarnated(KEY(0, 1), old), incarnated(KEY(0, 1), new)) < 0);
 }
 
@@ -68,28 +48,6 @@ static void case_06_keys_are_ordered_by_size_and_then_devices(void **state) {
   assert_true(compare(KEY(0, 1, 2, 3), KEY(0, 2)) > 0);
   assert_true(compare(KEY(0, 1), KEY(1, 0)) < 0);
   assert_int_equal(compare(KEY(1, 0), KEY(1, 0)), 0);
-}
-
-static void case_07_roots_start_blocks_with_the_longer_first(void **state) {
-  const rh_clique_key key = KEY(0, 1, 2, 3);
-  const int32_t roots[][4] = {{0}, {0, 2}, {0, 2, 3}, {0, 1, 2, 3}};
-  for (uint32_t count = 1; count <= 4; count++)
-    for (uint32_t i = 0; i < count; i++)
-      assert_int_equal(rh_clique_key_root(&key, count, i).value, roots[count - 1][i]);
-}
-
-static const char *format(rh_clique_key key) {
-  const char *text;
-  assert_ok(rh_clique_key_format(stage.context, &key, &text));
-  return text;
-}
-
-static void case_08_a_long_key_prints_its_ends(void **state) {
-  assert_contains(format(local_key(assignment_of(100, 1, NULL).devices)),
-                  "100:[0,1,2,3,4,5,6,7...98,99]");
-  assert_string_equal(format(incarnated(with_id(KEY(4, 6), 1), (const uint64_t[]){7, 9})),
-                      "devices=2:[4,6]; local_participants=2; communication_id=1; "
-                      "incarnations=[7,9]");
 }
 
 static void processes_agree_on_hash_and_colour_whatever_their_share(void **state) {
@@ -158,13 +116,9 @@ static void case_12_a_key_of_one_device_may_have_other_groups(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       stage_test(case_01_a_rank_is_a_position_in_the_key),
-      stage_test(case_02_a_subset_has_no_device_of_its_own),
-      stage_test(case_03_a_subset_has_the_same_communication_id),
-      stage_test(case_04_a_subset_has_no_incarnation_of_its_own),
+      stage_test(case_04_incarnations_tell_keys_apart),
       stage_test(case_05_the_communication_id_tells_keys_apart),
       stage_test(case_06_keys_are_ordered_by_size_and_then_devices),
-      stage_test(case_07_roots_start_blocks_with_the_longer_first),
-      stage_test(case_08_a_long_key_prints_its_ends),
       stage_test(processes_agree_on_hash_and_colour_whatever_their_share),
       stage_test(case_09_requests_are_ordered_by_size_and_then_arrival),
       stage_test(case_10_a_repeated_request_adds_its_requirements),

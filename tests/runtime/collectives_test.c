@@ -48,8 +48,6 @@ static void the_stub_answers_unimplemented_to_every_call(void **state) {
   rh_communicator communicator = {stub, &device};
   rh_communicator *single;
   void *address;
-  assert_false(rh_collectives_is_implemented(stub));
-  assert_true(rh_collectives_is_implemented(mock_collectives()));
   assert_unimplemented(rh_collectives_create_clique_id(stub, &(rh_clique_id){0}));
   assert_unimplemented(rh_collectives_initialize_topology(stub, 2, &(rh_clique_id_callback){0}));
   assert_unimplemented(rh_collectives_create(stub, &(rh_clique_plan){0}, NULL));
@@ -72,7 +70,7 @@ static void the_stub_runs_a_program_only_if_it_has_no_clique(void **state) {
   rh_program *shared = SUMS_OVER("world");
   run(local, &stub);
   assert_int_equal(x_on(1), 9);
-  assert_true(rh_cliques_is_empty(cliques_of(local, 1)));
+  assert_true(has_no_clique(cliques_of(local, 1)));
   assert_run_fails(shared, &stub, RH_UNIMPLEMENTED, "stub");
 }
 
@@ -141,15 +139,13 @@ static void a_communicator_is_found_by_rank_or_by_device(void **state) {
   const rh_clique_key key = {DEVICES(2, 1, 0), .local_count = 2};
   const rh_clique_key other = KEY(0, 1);
   rh_communicator *found;
-  assert_false(rh_cliques_is_empty(cliques));
-  assert_true(rh_cliques_is_empty(cliques_of(program, 3)));
+  assert_false(has_no_clique(cliques));
+  assert_true(has_no_clique(cliques_of(program, 3)));
   assert_ok(rh_cliques_find(cliques, &key, (rh_rank){2}, &found));
   assert_int_equal(found->device->id.value, 0);
   assert_ptr_equal(communicator_of(program, 0, key), found);
   assert_fails(rh_cliques_find(cliques, &other, (rh_rank){0}, &found), RH_NOT_FOUND, "acquire");
   assert_fails(rh_cliques_find(cliques, &key, (rh_rank){0}, &found), RH_INTERNAL, "rank 0");
-  assert_fails(rh_cliques_find_for_device(cliques, &key, DEVICE(3), &found), RH_INVALID_ARGUMENT,
-               "device 3");
 }
 
 static bool has_peer_access(const rh_program *program, rh_clique_key key) {

@@ -5,8 +5,8 @@ static void case_18_the_placer_of_xla_fills_partition_by_partition(void **state)
   rh_assignment placed;
   assert_ok(rh_assignment_create_like_xla(stage.context, 4, 2, &placed));
   for (uint32_t replica = 0; replica < 4; replica++) {
-    assert_int_equal(rh_assignment_device(&placed, (rh_logical_id){replica, 0}).value, replica);
-    assert_int_equal(rh_assignment_device(&placed, (rh_logical_id){replica, 1}).value, 4 + replica);
+    assert_int_equal(placed.devices->ids[2 * replica].value, replica);
+    assert_int_equal(placed.devices->ids[2 * replica + 1].value, 4 + replica);
   }
 }
 
@@ -25,18 +25,6 @@ static void case_20_a_repeated_or_absent_device_is_not_found(void **state) {
   rh_logical_id id;
   assert_fails(rh_assignment_find(&zeros, DEVICE(0), &id), RH_INTERNAL, "twice");
   assert_fails(rh_assignment_find(&zeros, DEVICE(1), &id), RH_INTERNAL, "not in the assignment");
-}
-
-static bool is_consecutive(rh_assignment assignment) {
-  return rh_assignment_is_consecutive(&assignment);
-}
-
-static void case_21_a_consecutive_table_counts_up_from_anywhere(void **state) {
-  assert_true(is_consecutive(assignment_of(2, 2, DEVICES(0, 1, 2, 3))));
-  assert_true(is_consecutive(assignment_of(2, 2, DEVICES(4, 5, 6, 7))));
-  assert_true(is_consecutive(assignment_of(0, 0, NULL)));
-  assert_false(is_consecutive(assignment_of(2, 2, DEVICES(1, 0, 2, 3))));
-  assert_false(is_consecutive(assignment_of(2, 2, DEVICES(0, 1, 2, 4))));
 }
 
 static rh_group_mode mode_of(bool has_channel_id, rh_global_ids global_ids) {
@@ -125,16 +113,15 @@ static void case_33_cross_partition(void **state) {
                  RH_CROSS_PARTITION, "{{0,1},{2,3}}", "[33,34][44,45][55,56][35,36][46,47][57,58]");
 }
 
-// The one way in which the library writes the groups of `text`.
-static const char *plain(const char *text) {
-  rh_replica_groups groups;
-  const char *written;
-  assert_ok(rh_replica_groups_parse(stage.context, text, &groups));
-  assert_ok(rh_replica_groups_format(stage.context, &groups, &written));
-  return written;
+static void assert_same_groups(const char *text, const char *other_text) {
+  rh_replica_groups a;
+  rh_replica_groups b;
+  assert_ok(rh_replica_groups_parse(stage.context, text, &a));
+  assert_ok(rh_replica_groups_parse(stage.context, other_text, &b));
+  assert_int_equal(a.count, b.count);
+  assert_memory_equal(a.starts, b.starts, (a.count + 1) * sizeof *a.starts);
+  assert_memory_equal(a.ids, b.ids, a.starts[a.count] * sizeof *a.ids);
 }
-
-#define assert_same_groups(a, b) assert_string_equal(plain(a), plain(b))
 
 static void case_34_a_mesh_is_grouped_along_the_axes_named(void **state) {
   assert_same_groups("mesh['x'=2,'y'=2] {'x'}", "{{0,2},{1,3}}");
@@ -161,10 +148,9 @@ static void case_37_the_order_of_sub_axes_matters(void **state) {
   assert_same_groups("mesh['a'=8] {'a':(4)2,'a':(1)2}", "[2,4]<=[2,2,2]T(1,2,0)");
 }
 
-static void case_38_an_iota_prints_and_expands(void **state) {
-  assert_string_equal(plain("[2,10]<=[20]"), "[2,10]<=[20]");
+static void case_38_an_iota_expands(void **state) {
   assert_expands(assignment_of(4, 1, NULL), RH_CROSS_REPLICA, "[2,2]<=[4]", "[0,1][2,3]");
-  assert_string_equal(plain("[2,4]<=[4,2]T(1,0)"), "{{0,2,4,6},{1,3,5,7}}");
+  assert_same_groups("[2,4]<=[4,2]T(1,0)", "{{0,2,4,6},{1,3,5,7}}");
 }
 
 static void faulty_groups_are_refused_with_the_cause(void **state) {
@@ -184,7 +170,6 @@ int main(void) {
       stage_test(case_18_the_placer_of_xla_fills_partition_by_partition),
       stage_test(case_19_a_device_is_looked_up_in_the_table),
       stage_test(case_20_a_repeated_or_absent_device_is_not_found),
-      stage_test(case_21_a_consecutive_table_counts_up_from_anywhere),
       stage_test(case_23_without_a_channel_groups_are_of_replicas),
       stage_test(cases_24_25_with_a_channel_the_flag_decides),
       stage_test(case_26_an_id_takes_part_with_its_own_group),
@@ -199,7 +184,7 @@ int main(void) {
       stage_test(case_35_a_mesh_may_list_its_devices),
       stage_test(case_36_a_sub_axis_is_a_factor_of_its_axis),
       stage_test(case_37_the_order_of_sub_axes_matters),
-      stage_test(case_38_an_iota_prints_and_expands),
+      stage_test(case_38_an_iota_expands),
       stage_test(faulty_groups_are_refused_with_the_cause),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,17 +1,7 @@
 // XLA's GpuExecutableRunOptions, and the cluster that runs with them.
 #include "spy.h"
 
-static spy observer;
-
-static void an_ordinal_is_its_global_id_unless_there_is_a_map(void **state) {
-  const rh_run_options mapped = {.global_device_ids = DEVICES(6, 4)};
-  rh_device_id device;
-  assert_ok(rh_run_options_global_id(&(rh_run_options){0}, 5, &device));
-  assert_int_equal(device.value, 5);
-  assert_ok(rh_run_options_global_id(&mapped, 1, &device));
-  assert_int_equal(device.value, 4);
-  assert_fails(rh_run_options_global_id(&mapped, 2, &device), RH_NOT_FOUND, "local device 2");
-}
+static spy the_spy;
 
 static rh_status give_two_ids(void *calls, const rh_clique_key *key, rh_clique_ids *ids) {
   static const rh_clique_id two[] = {{{42}}, {{43}}};
@@ -24,15 +14,15 @@ static void each_process_asks_for_ids_once_per_creation_and_never_for_a_split(vo
   int calls = 0;
   use_devices(4, 2);
   add_clique("pairs", "{{0,2},{1,3}}");
-  plant(&observer);
-  observer.options.clique_id_callback = (rh_clique_id_callback){give_two_ids, &calls};
+  plant(&the_spy);
+  the_spy.options.clique_id_callback = (rh_clique_id_callback){give_two_ids, &calls};
   rh_program *creates = SUMS_OVER("world");
   rh_program *splits = SUMS_OVER("world", "pairs");
-  run(creates, &observer.options);
-  assert_int_equal(observer.id_count, 2);
-  assert_int_equal(observer.id_byte, 42);
-  run(splits, &observer.options);
-  assert_int_equal(observer.id_count, 0);
+  run(creates, &the_spy.options);
+  assert_int_equal(the_spy.id_count, 2);
+  assert_int_equal(the_spy.id_byte, 42);
+  run(splits, &the_spy.options);
+  assert_int_equal(the_spy.id_count, 0);
   assert_int_equal(calls, 2);
 }
 
@@ -49,25 +39,25 @@ static void a_failure_of_the_callback_ends_the_run(void **state) {
 static void without_a_callback_only_a_local_clique_gets_an_id(void **state) {
   use_devices(4, 2);
   add_clique("local", "{{0,1},{2,3}}");
-  plant(&observer);
-  observer.table.initialize_topology = NULL;
+  plant(&the_spy);
+  the_spy.table.initialize_topology = NULL;
   rh_program *local = SUMS_OVER("local");
   rh_program *spanning = SUMS_OVER("world");
-  run(local, &observer.options);
-  assert_int_equal(observer.id_count, 1);
-  assert_run_fails(spanning, &observer.options, RH_INTERNAL, "needs a clique id callback");
+  run(local, &the_spy.options);
+  assert_int_equal(the_spy.id_count, 1);
+  assert_run_fails(spanning, &the_spy.options, RH_INTERNAL, "needs a clique id callback");
 }
 
 static void collectives_are_chosen_by_pointer_then_name_then_priority(void **state) {
   use_devices(2, 1);
-  plant(&observer);
-  assert_ok(rh_registry_add(stage.context, "mock", "spy", INT32_MAX, &observer.collectives));
+  plant(&the_spy);
+  assert_ok(rh_registry_add(stage.context, "mock", "spy", INT32_MAX, &the_spy.collectives));
   rh_program *program = SUMS_OVER("world");
   run(program, &(rh_run_options){.collectives = mock_collectives(), .collectives_name = "spy"});
   run(program, &(rh_run_options){.collectives_name = "mock"});
-  assert_journal(observer, 0, "");
+  assert_journal(the_spy, 0, "");
   run(program, NULL);
-  assert_journal(observer, 0, "create [0,1]");
+  assert_journal(the_spy, 0, "create [0,1]");
   assert_run_fails(program, &(rh_run_options){.collectives_name = "gloo"}, RH_INTERNAL, "gloo");
 }
 
@@ -94,14 +84,14 @@ static void an_exclusive_run_shares_its_gpu_with_no_other(void **state) {
 
 static void skipping_collectives_acquires_nothing_and_runs_the_rest(void **state) {
   use_devices(2, 2);
-  plant(&observer);
-  observer.options.skip_collectives = true;
+  plant(&the_spy);
+  the_spy.options.skip_collectives = true;
   rh_program *program = SUMS_OVER("world");
   ADD_THUNK(program, RH_THUNK_ACQUIRE);
   ADD_THUNK(program, RH_THUNK_COMBINE, .in = "x", .out = "x");
-  run(program, &observer.options);
-  assert_journal(observer, 0, "");
-  assert_true(rh_cliques_is_empty(cliques_of(program, 0)));
+  run(program, &the_spy.options);
+  assert_journal(the_spy, 0, "");
+  assert_true(has_no_clique(cliques_of(program, 0)));
   assert_int_equal(x_on(0), 2);
   assert_int_equal(x_on(1), 4);
 }
@@ -145,7 +135,6 @@ static void buffers_past_the_memory_limit_are_never_allocated(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      stage_test(an_ordinal_is_its_global_id_unless_there_is_a_map),
       stage_test(each_process_asks_for_ids_once_per_creation_and_never_for_a_split),
       stage_test(a_failure_of_the_callback_ends_the_run),
       stage_test(without_a_callback_only_a_local_clique_gets_an_id),

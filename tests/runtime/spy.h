@@ -13,11 +13,11 @@ typedef struct spy {
   uint8_t id_byte;
 } spy;
 
-static inline void note_making(spy *observer, const char *verb, const rh_clique_plan *plan) {
-  observer->id_count = plan->ids.count;
-  observer->id_byte = plan->ids.count ? plan->ids.ids[0].bytes[0] : 0;
+static inline void note_making(spy *agent, const char *verb, const rh_clique_plan *plan) {
+  agent->id_count = plan->ids.count;
+  agent->id_byte = plan->ids.count ? plan->ids.ids[0].bytes[0] : 0;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
-    rh_short_string *journal = &observer->journals[plan->ranks[i].device->id.value];
+    rh_short_string *journal = &agent->journals[plan->ranks[i].device->id.value];
     *journal = rh_format("%s%s%s %s", journal->text, *journal->text ? "; " : "", verb,
                          list_phrase(plan->key.devices).text);
   }
@@ -35,15 +35,15 @@ static inline rh_status spy_on_split(rh_collectives *collectives, const rh_cliqu
   return rh_collectives_split(mock_collectives(), plan, done);
 }
 
-static inline void plant(spy *observer) {
-  *observer = (spy){.collectives = {&observer->table, "spy", stage.backend, observer},
-                    .table = *mock_collectives()->table,
-                    .options.collectives = &observer->collectives};
-  observer->table.create = spy_on_create;
-  observer->table.split = spy_on_split;
+static inline void plant(spy *agent) {
+  *agent = (spy){.collectives = {&agent->table, "spy", stage.backend, agent},
+                 .table = *mock_collectives()->table,
+                 .options.collectives = &agent->collectives};
+  agent->table.create = spy_on_create;
+  agent->table.split = spy_on_split;
 }
 
-#define assert_journal(observer, device, expected) \
-  assert_string_equal((observer).journals[device].text, expected)
+#define assert_journal(agent, device, expected) \
+  assert_string_equal((agent).journals[device].text, expected)
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "rehearse/rehearse.h"
+#include "runtime/executor/clique_acquire.h"
 #include "support/check.h"
 
 static struct {
@@ -160,9 +161,14 @@ static inline const rh_cliques *cliques_of(const rh_program *program, int32_t de
 static inline rh_communicator *communicator_of(const rh_program *program, int32_t device,
                                                rh_clique_key key) {
   rh_communicator *communicator;
-  assert_ok(
-      rh_cliques_find_for_device(cliques_of(program, device), &key, DEVICE(device), &communicator));
+  rh_rank rank;
+  assert_true(rh_clique_key_rank(&key, DEVICE(device), &rank));
+  assert_ok(rh_cliques_find(cliques_of(program, device), &key, rank, &communicator));
   return communicator;
+}
+
+static inline bool has_no_clique(const rh_cliques *cliques) {
+  return cliques->acquired.count == 0;
 }
 
 static inline rh_collectives *mock_collectives(void) {

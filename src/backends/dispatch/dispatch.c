@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "rehearse/run.h"
+#include "run/run.h"
 #include "runtime/job/job.h"
 #include "workers/supervisor.h"
 
@@ -32,10 +32,12 @@ static rh_status run_in_process(const rh_planned_run *run, rh_run_report *report
   assert(report->backend->create);
   RH_TRY(report->backend->create(run->job->context, run->machine, &backend));
   const rh_status status =
-      run->schedule
-          ? rh_replay(run->job, backend, options, run->schedule, &report->result)
-          : rh_run(run->job, backend, options,
-                   &(rh_run_options){.collectives_name = report->backend->name}, &report->result);
+      run->schedule ? rh_replay(run->job, backend, options, run->schedule, &report->result)
+                    : rh_run_in_mode(&(rh_run_request){run->job, backend, *options,
+                                                       &(rh_run_options){.collectives_name =
+                                                                             report->backend->name},
+                                                       run->mode},
+                                     &report->result);
   rh_backend_destroy(backend);
   return status;
 }

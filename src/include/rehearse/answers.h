@@ -55,19 +55,19 @@ typedef struct rh_answers {
   rh_time_split mean; // over all devices
   struct {
     rh_device_split *items; // of every device, by ascending id
-    size_t count, capacity;
+    size_t count;
   } devices;
   struct {
     rh_path_step *items; // earliest first
-    size_t count, capacity;
+    size_t count;
   } critical_path;
   struct {
     rh_link_use *items; // at most RH_BUSIEST_LINKS, the busiest first
-    size_t count, capacity;
+    size_t count;
   } links;
   struct {
     rh_algorithm_use *items;
-    size_t count, capacity;
+    size_t count;
   } algorithms;
 } rh_answers;
 

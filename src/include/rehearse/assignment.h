@@ -25,14 +25,9 @@ rh_status rh_assignment_create(rh_context *context, uint32_t replicas, uint32_t 
 rh_status rh_assignment_create_like_xla(rh_context *context, uint32_t replicas, uint32_t partitions,
                                         rh_assignment *assignment);
 
-rh_device_id rh_assignment_device(const rh_assignment *assignment, rh_logical_id id);
-
 // RH_INTERNAL if the device is absent or appears twice.
 rh_status rh_assignment_find(const rh_assignment *assignment, rh_device_id device,
                              rh_logical_id *id);
-
-// Whether the table, read row by row, counts up in steps of one.
-bool rh_assignment_is_consecutive(const rh_assignment *assignment);
 
 RH_END_DECLARATIONS
 

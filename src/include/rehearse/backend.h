@@ -54,14 +54,14 @@ typedef struct rh_backend_setup {
   rh_budget *budget;
   rh_nanoseconds time_limit; // 0 for none
   uint64_t seed;
-
-  // For the library's own backends.
-  const struct rh_job *job;
-  const struct rh_run_mode *run_mode;
-  bool skips_races;
+  bool skips_races; // the caller does not want them looked for
 } rh_backend_setup;
 
-// All entries but the last two are required. The backend owns what it hands out, until `close`.
+// The version of rh_backend_table and rh_collectives_table that these headers describe. The library
+// reads only the entries that a table's own `version` has, and refuses a later one than it knows.
+#define RH_TABLE_VERSION 1
+
+// The entries before `version` are required. The backend owns what it hands out, until `close`.
 typedef struct rh_backend_table {
   void (*destroy)(rh_backend *backend);
   rh_status (*open)(rh_backend *backend, const rh_backend_setup *setup);
@@ -109,6 +109,8 @@ typedef struct rh_backend_table {
   // into the result and is no failure.
   rh_status (*drive)(rh_backend *backend);
 
+  uint32_t version; // RH_TABLE_VERSION. A table of version 0 ends here.
+
   // A `graph` at `site` begins on `stream`. If `may_replay`, its block would enqueue just what it
   // did when this host last began it, and a backend that kept that may launch it and set
   // `*has_launched`. Otherwise the block's launches, records and waits follow, and then
@@ -124,8 +126,10 @@ struct rh_backend {
   const rh_backend_table *table;
   const char *platform; // its collectives are registered under this name
   rh_clock clock;
-  bool holds_values; // if not, only the buffers that steer a program are allocated
-  const struct rh_host_observer *observer; // the library's own; leave it NULL
+
+  // Its capabilities.
+  bool holds_values;   // if not, only the buffers that control flow depends on are allocated
+  bool reads_in_place; // what `read` gives stays valid after the next `read`
 };
 
 // For a permute that `host` is launching: the rank that sends to it, or a negative one. It takes

@@ -26,18 +26,8 @@ int rh_clique_key_compare(const rh_clique_key *a, const rh_clique_key *b);
 // Leaves out the local count, so that every process gets the same hash.
 uint64_t rh_clique_key_hash(const rh_clique_key *key);
 
-// Whether the ids match, and `whole` has every device and incarnation of `part`.
-bool rh_clique_key_is_subset(const rh_clique_key *part, const rh_clique_key *whole);
-
-// The first device of block `index`, when the ranks are cut into `root_count` blocks, longer ones
-// first. Each root makes one id for ncclCommInitRankScalable.
-rh_device_id rh_clique_key_root(const rh_clique_key *key, uint32_t root_count, uint32_t index);
-
 // The colour for ncclCommSplit or MPI_Comm_split. Never negative.
 int32_t rh_clique_key_color(const rh_clique_key *key);
-
-// XLA's printed form. The context owns the text.
-rh_status rh_clique_key_format(rh_context *context, const rh_clique_key *key, const char **text);
 
 RH_END_DECLARATIONS
 

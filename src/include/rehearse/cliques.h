@@ -10,12 +10,6 @@ RH_BEGIN_DECLARATIONS
 // mutexes. Cached cliques outlive runs. Virtual GPUs play many processes in one.
 typedef struct rh_process rh_process;
 
-// The context owns the process.
-rh_status rh_process_create(rh_context *context, rh_process **process);
-
-// Destroys every communicator of the process. Call it before its backend closes.
-void rh_process_release(rh_process *process);
-
 // XLA's health monitor, once: aborts every cached clique that has a communicator in error, and
 // drops it from the cache. Acquiring a clique does the same for that one. Returns how many it
 // dropped.
@@ -23,15 +17,9 @@ uint32_t rh_process_drop_failed_cliques(rh_process *process);
 
 typedef struct rh_cliques rh_cliques;
 
-bool rh_cliques_is_empty(const rh_cliques *cliques);
-
 // RH_NOT_FOUND if the key was not acquired; RH_INTERNAL if the rank is not of this process.
 rh_status rh_cliques_find(const rh_cliques *cliques, const rh_clique_key *key, rh_rank rank,
                           rh_communicator **communicator);
-
-// Likewise; RH_INVALID_ARGUMENT if the device is not in the key.
-rh_status rh_cliques_find_for_device(const rh_cliques *cliques, const rh_clique_key *key,
-                                     rh_device_id device, rh_communicator **communicator);
 
 // True only for a local clique whose devices can all reach one another's memory.
 rh_status rh_cliques_peer_access_enabled(const rh_cliques *cliques, const rh_clique_key *key,

@@ -11,9 +11,8 @@ typedef struct rh_cluster_options {
   rh_limits limits;
   uint64_t seed;   // orders what happens at the same moment; 0 is first come, first served
   bool record_all; // keep every op and value, however many
-  const rh_device_list *devices;      // the whole processes that run here, if others run elsewhere
-  bool skips_races;                   // virtual GPUs do not look for them
-  const struct rh_run_mode *run_mode; // the library's own; leave it NULL
+  const rh_device_list *devices; // the whole processes that run here, if others run elsewhere
+  bool skips_races;              // virtual GPUs do not look for them
   bool keeps_values; // the result has every element in memory, also of the buffers that it samples
 } rh_cluster_options;
 

@@ -70,6 +70,8 @@ typedef struct rh_collectives_table {
   rh_status (*check_health)(rh_communicator *communicator);
   rh_status (*abort)(rh_communicator *communicator);
   void (*destroy_communicator)(rh_communicator *communicator);
+
+  uint32_t version; // RH_TABLE_VERSION. Versions 0 and 1 have the same entries.
 } rh_collectives_table;
 
 struct rh_collectives {
@@ -82,9 +84,6 @@ struct rh_collectives {
 // XLA's GpuCollectivesStub: it answers RH_UNIMPLEMENTED to everything, so only programs that ask
 // for no clique run on it. The context owns it.
 rh_collectives *rh_collectives_stub(rh_context *context);
-
-// False for the stub.
-bool rh_collectives_is_implemented(const rh_collectives *collectives);
 
 // ncclGetUniqueId.
 rh_status rh_collectives_create_clique_id(rh_collectives *collectives, rh_clique_id *id);

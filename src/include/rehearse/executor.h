@@ -30,10 +30,6 @@ typedef struct rh_run_options {
   rh_nanoseconds collective_timeout;
 } rh_run_options;
 
-// RH_NOT_FOUND if the options have a map that lacks the ordinal.
-rh_status rh_run_options_global_id(const rh_run_options *options, uint32_t ordinal,
-                                   rh_device_id *device);
-
 // What the pointers lead to must outlive the executor.
 typedef struct rh_executor_spec {
   rh_program *program;

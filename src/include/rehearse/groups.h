@@ -36,10 +36,6 @@ typedef struct rh_replica_groups {
 // The context owns the arrays.
 rh_status rh_replica_groups_parse(rh_context *context, const char *text, rh_replica_groups *groups);
 
-// Writes an iota where the ids count up, and a list otherwise. The context owns the text.
-rh_status rh_replica_groups_format(rh_context *context, const rh_replica_groups *groups,
-                                   const char **text);
-
 // All the groups of one collective, as devices in rank order. Stored once for all its devices.
 typedef struct rh_device_groups {
   const rh_device_list *const *groups;

@@ -129,23 +129,23 @@ typedef struct rh_result {
   bool ops_cut_short;     // or, if one device alone has too many, its first
   struct {
     rh_op *items;
-    size_t count, capacity;
+    size_t count;
   } ops;
   struct {
     rh_thunk_total *items;
-    size_t count, capacity;
+    size_t count;
   } thunks;
   struct {
     rh_finding *items;
-    size_t count, capacity;
+    size_t count;
   } findings;
   struct {
     rh_check *items;
-    size_t count, capacity;
+    size_t count;
   } checks;
   struct {
     rh_buffer_record *items;
-    size_t count, capacity;
+    size_t count;
   } buffers;
   const rh_answers *answers; // NULL unless the run was simulated
   struct {

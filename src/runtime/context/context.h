@@ -1,3 +1,4 @@
+// The context's contents: interned device lists, and the registries of collectives and backends.
 #ifndef RH_RUNTIME_CONTEXT_CONTEXT_H
 #define RH_RUNTIME_CONTEXT_CONTEXT_H
 
@@ -12,15 +13,36 @@ typedef struct rh_registration {
   rh_collectives *collectives;
 } rh_registration;
 
+struct rh_job;
+struct rh_run_mode;
+
+// What the library's own backends have beyond rh_backend. An outside backend has all of it zero.
+typedef struct rh_backend_extension {
+  const rh_backend *backend;
+
+  // It has an observer, follows a run mode, and can run a job again to the same end.
+  bool is_virtual;
+  const struct rh_host_observer *observer;
+
+  // Gives the job of the next `open`, and its run mode or NULL.
+  void (*bind_job)(rh_backend *backend, const struct rh_job *job, const struct rh_run_mode *mode);
+} rh_backend_extension;
+
 struct rh_context {
   rh_arena arena;
   rh_map device_lists; // by their ids
   rh_map overlaps;     // by a pair of lists: how many devices they share
   RH_VECTOR(rh_registration) registry;
+  RH_VECTOR(rh_backend_extension) extensions;
   rh_collectives stub;
   int64_t run_count;
   rh_cpu *cpu;
 };
+
+// A backend adds its extension when it is created, and removes it when it is destroyed.
+rh_status rh_registry_add_extension(rh_context *context, rh_backend_extension extension);
+void rh_registry_remove_extension(rh_context *context, const rh_backend *backend);
+rh_backend_extension rh_registry_extension(const rh_context *context, const rh_backend *backend);
 
 // How many devices two lists without repeats share.
 rh_status rh_device_list_overlap(rh_context *context, const rh_device_list *a,

@@ -39,3 +39,20 @@ rh_status rh_registry_find(const rh_context *context, const char *platform, cons
   *collectives = best->collectives;
   return RH_OK;
 }
+
+rh_status rh_registry_add_extension(rh_context *context, rh_backend_extension extension) {
+  return RH_PUSH(&context->arena, context->extensions, extension);
+}
+
+void rh_registry_remove_extension(rh_context *context, const rh_backend *backend) {
+  for (size_t i = context->extensions.count; i-- > 0;)
+    if (context->extensions.items[i].backend == backend)
+      context->extensions.items[i] = context->extensions.items[--context->extensions.count];
+}
+
+rh_backend_extension rh_registry_extension(const rh_context *context, const rh_backend *backend) {
+  for (size_t i = 0; i < context->extensions.count; i++)
+    if (context->extensions.items[i].backend == backend)
+      return context->extensions.items[i];
+  return (rh_backend_extension){0};
+}

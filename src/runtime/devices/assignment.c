@@ -42,10 +42,6 @@ rh_status rh_assignment_create_like_xla(rh_context *context, uint32_t replicas, 
   return place(context, assignment, 1, replicas);
 }
 
-rh_device_id rh_assignment_device(const rh_assignment *assignment, rh_logical_id id) {
-  return assignment->devices->ids[id.replica * assignment->partitions + id.partition];
-}
-
 static bool appears_twice(const rh_device_list *list, rh_device_id device) {
   if (!list->by_id)
     return false;
@@ -70,11 +66,4 @@ rh_status rh_assignment_find(const rh_assignment *assignment, rh_device_id devic
   *id = (rh_logical_id){(uint32_t)position / assignment->partitions,
                         (uint32_t)position % assignment->partitions};
   return RH_OK;
-}
-
-bool rh_assignment_is_consecutive(const rh_assignment *assignment) {
-  const rh_device_list *list = assignment->devices;
-  return list->count == 0 ||
-         (!list->by_id &&
-          list->ids[list->count - 1].value - list->ids[0].value == (int32_t)list->count - 1);
 }

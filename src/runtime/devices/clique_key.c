@@ -1,15 +1,6 @@
 #include "rehearse/clique_key.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
-#include "runtime/context/context.h"
-
-// XLA prints this many devices from each end of a long key.
-enum {
-  SHOWN_FIRST = 8,
-  SHOWN_LAST = 2
-};
+#include "base/map.h"
 
 bool rh_clique_key_rank(const rh_clique_key *key, rh_device_id device, rh_rank *rank) {
   rank->value = rh_device_list_find(key->devices, device);
@@ -45,39 +36,6 @@ uint64_t rh_clique_key_hash(const rh_clique_key *key) {
   return hash;
 }
 
-bool rh_clique_key_is_subset(const rh_clique_key *part, const rh_clique_key *whole) {
-  uint32_t found = 0;
-  for (uint32_t i = 0; i < whole->incarnation_count && found < part->incarnation_count; i++)
-    found += whole->incarnations[i] == part->incarnations[found];
-  return part->communication_id == whole->communication_id && found == part->incarnation_count &&
-         rh_device_list_is_subset(part->devices, whole->devices);
-}
-
-rh_device_id rh_clique_key_root(const rh_clique_key *key, uint32_t root_count, uint32_t index) {
-  const uint32_t count = key->devices->count;
-  return key->devices->ids[index * (count / root_count) + RH_MIN_OF(index, count % root_count)];
-}
-
 int32_t rh_clique_key_color(const rh_clique_key *key) {
   return (int32_t)(key->devices->hash & INT32_MAX);
-}
-
-rh_status rh_clique_key_format(rh_context *context, const rh_clique_key *key, const char **text) {
-  const rh_device_list *devices = key->devices;
-  rh_string_builder out = {.arena = &context->arena};
-  rh_append(&out, "devices=%u:[", devices->count);
-  for (uint32_t i = 0; i < devices->count; i++) {
-    const bool skips = i == SHOWN_FIRST && devices->count > SHOWN_FIRST + SHOWN_LAST;
-    if (i)
-      rh_append(&out, "%s", skips ? "..." : ",");
-    if (skips)
-      i = devices->count - SHOWN_LAST;
-    rh_append(&out, "%d", devices->ids[i].value);
-  }
-  rh_append(&out, "]; local_participants=%u; communication_id=%u; incarnations=[", key->local_count,
-            key->communication_id);
-  for (uint32_t i = 0; i < key->incarnation_count; i++)
-    rh_append(&out, "%s%" PRIu64, i ? "," : "", key->incarnations[i]);
-  rh_append(&out, "]");
-  return rh_string_finish(&out, text);
 }

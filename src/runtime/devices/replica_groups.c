@@ -310,33 +310,3 @@ rh_status rh_replica_groups_parse(rh_context *context, const char *text,
                                   rh_replica_groups *groups) {
   return rh_group_text_parse(&context->arena, NULL, text, groups);
 }
-
-static bool is_plain_iota(const rh_replica_groups *groups) {
-  for (uint32_t g = 0; g < groups->count; g++) {
-    if (groups->starts[g + 1] != (g + 1) * groups->starts[1])
-      return false;
-    for (uint32_t i = groups->starts[g]; i < groups->starts[g + 1]; i++)
-      if (groups->ids[i] != i)
-        return false;
-  }
-  return groups->count > 0;
-}
-
-rh_status rh_replica_groups_format(rh_context *context, const rh_replica_groups *groups,
-                                   const char **text) {
-  rh_string_builder out = {.arena = &context->arena};
-  if (is_plain_iota(groups)) {
-    rh_append(&out, "[%u,%u]<=[%u]", groups->count, groups->starts[1],
-              groups->starts[groups->count]);
-    return rh_string_finish(&out, text);
-  }
-  rh_append(&out, "{");
-  for (uint32_t g = 0; g < groups->count; g++) {
-    rh_append(&out, "%s{", g ? "," : "");
-    for (uint32_t i = groups->starts[g]; i < groups->starts[g + 1]; i++)
-      rh_append(&out, "%s%u", i > groups->starts[g] ? "," : "", groups->ids[i]);
-    rh_append(&out, "}");
-  }
-  rh_append(&out, "}");
-  return rh_string_finish(&out, text);
-}

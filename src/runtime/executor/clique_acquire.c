@@ -185,10 +185,6 @@ void rh_cliques_unlock(rh_executor *executor) {
   }
 }
 
-bool rh_cliques_is_empty(const rh_cliques *cliques) {
-  return cliques->acquired.count == 0;
-}
-
 static rh_status find_clique(const rh_cliques *cliques, const rh_clique_key *key,
                              const rh_clique **clique) {
   *clique = find_acquired(cliques, key).clique;
@@ -204,14 +200,6 @@ rh_status rh_cliques_find(const rh_cliques *cliques, const rh_clique_key *key, r
   if (!*communicator)
     return RH_FAIL(RH_INTERNAL, "this process has no communicator for rank %d", rank.value);
   return RH_OK;
-}
-
-rh_status rh_cliques_find_for_device(const rh_cliques *cliques, const rh_clique_key *key,
-                                     rh_device_id device, rh_communicator **communicator) {
-  rh_rank rank;
-  if (!rh_clique_key_rank(key, device, &rank))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "device %d is not in the clique", device.value);
-  return rh_cliques_find(cliques, key, rank, communicator);
 }
 
 rh_status rh_cliques_peer_access_enabled(const rh_cliques *cliques, const rh_clique_key *key,

@@ -22,10 +22,6 @@ static rh_status check_plan(const rh_collectives *collectives, const rh_clique_p
   return RH_OK;
 }
 
-bool rh_collectives_is_implemented(const rh_collectives *collectives) {
-  return collectives->table->create != NULL;
-}
-
 rh_status rh_collectives_create_clique_id(rh_collectives *collectives, rh_clique_id *id) {
   return CALL(collectives, create_clique_id, collectives, id);
 }

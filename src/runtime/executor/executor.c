@@ -1,6 +1,7 @@
 #include "runtime/executor/executor.h"
 
 #include "base/units.h"
+#include "runtime/context/context.h"
 #include "runtime/job/site.h"
 
 // After this many steps an executor lets others run, and its driver look at the clock.
@@ -10,13 +11,12 @@ enum {
 
 #define DEFAULT_COLLECTIVE_TIMEOUT (1800 * RH_SECOND)
 
-rh_status rh_run_options_global_id(const rh_run_options *options, uint32_t ordinal,
-                                   rh_device_id *device) {
-  const rh_device_list *map = options->global_device_ids;
-  if (map && ordinal >= map->count)
-    return RH_FAIL(RH_NOT_FOUND, "local device %u has no global id", ordinal);
-  *device = map ? map->ids[ordinal] : (rh_device_id){(int32_t)ordinal};
-  return RH_OK;
+rh_status rh_check_table_version(const char *owner, uint32_t version) {
+  if (version <= RH_TABLE_VERSION)
+    return RH_OK;
+  return RH_FAIL(RH_UNIMPLEMENTED,
+                 "the table of %s has version %u, but this library knows only up to %d", owner,
+                 version, RH_TABLE_VERSION);
 }
 
 static rh_status complete_options(const rh_executor_spec *spec, rh_run_options *options) {
@@ -25,10 +25,10 @@ static rh_status complete_options(const rh_executor_spec *spec, rh_run_options *
   options->skip_collectives |= spec->program->skip_collectives;
   if (options->collective_timeout <= 0)
     options->collective_timeout = DEFAULT_COLLECTIVE_TIMEOUT;
-  if (options->collectives)
-    return RH_OK;
-  return rh_registry_find(spec->process->context, spec->device->backend->platform,
-                          options->collectives_name, &options->collectives);
+  if (!options->collectives)
+    RH_TRY(rh_registry_find(spec->process->context, spec->device->backend->platform,
+                            options->collectives_name, &options->collectives));
+  return rh_check_table_version(options->collectives->name, options->collectives->table->version);
 }
 
 rh_status rh_executor_create(const rh_executor_spec *spec, rh_executor **executor) {
@@ -45,7 +45,7 @@ rh_status rh_executor_create(const rh_executor_spec *spec, rh_executor **executo
       .process = spec->process,
       .arena = spec->process->arena,
       .backend = spec->device->backend->table,
-      .observer = spec->device->backend->observer,
+      .observer = rh_registry_extension(spec->process->context, spec->device->backend).observer,
       .buffers = spec->buffers,
       .result = spec->result,
       .budget = spec->budget,

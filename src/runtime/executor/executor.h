@@ -88,6 +88,9 @@ static inline void rh_executor_note_taken(rh_executor *executor, const void *loc
     executor->observer->take(executor, lock);
 }
 
+// Refuses a backend's or collectives' table from later headers than the library's.
+rh_status rh_check_table_version(const char *owner, uint32_t version);
+
 // The thunk that the executor is at; NULL before the first and after the last.
 const rh_thunk *rh_executor_thunk(const rh_executor *executor);
 

@@ -1,13 +1,6 @@
 #include "runtime/executor/process.h"
 
-#include "runtime/context/context.h"
 #include "runtime/executor/executor.h"
-
-rh_status rh_process_create(rh_context *context, rh_process **process) {
-  RH_TRY(RH_NEW(&context->arena, *process, 1));
-  **process = (rh_process){.context = context, .arena = &context->arena};
-  return RH_OK;
-}
 
 void rh_process_release(rh_process *process) {
   // Children go before the parents that they were split from.

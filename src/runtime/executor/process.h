@@ -27,6 +27,9 @@ typedef struct rh_gpu_lock {
   rh_waiters waiters;
 } rh_gpu_lock;
 
+// Destroys every communicator of the process, which must come before its backend closes.
+void rh_process_release(rh_process *process);
+
 // Who keeps the executor from taking the lock now, or NULL.
 const rh_executor *rh_mutex_owner(const rh_executor *executor, const char *name);
 const rh_executor *rh_gpu_lock_blocker(const rh_executor *executor);

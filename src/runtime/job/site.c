@@ -45,7 +45,7 @@ rh_short_string rh_site_line(const rh_thunk *thunk) {
 
 rh_short_string rh_site_thunk(const rh_thunk *thunk) {
   const rh_thunk_info *info = &thunk->info;
-  return rh_format("%s%s%s%s", rh_thunk_kind_name(info->kind),
+  return rh_format("%s%s%s%s", thunk->class->name,
                    info->name ? rh_format(" '%s'", rh_one_line(info->name).text).text : "",
                    info->clique ? " on " : "", info->clique ? rh_one_line(info->clique).text : "");
 }

@@ -16,6 +16,7 @@ typedef struct recorder {
   const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
   rh_device_total *device_totals;
   bool *has_met_fault; // by its position in the job
+  size_t op_capacity;  // kept, since thinning shortens the list again and again
   bool ids_are_positions;
   bool record_all;
   bool has_unmet_check;
@@ -51,7 +52,7 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
   r->record_all = record_all;
   RH_TRY(RH_NEW(&r->arena, r->result.thunks.items, job->thunks.count));
   RH_TRY(RH_NEW(&r->arena, r->has_met_fault, job->faults.count));
-  r->result.thunks.count = r->result.thunks.capacity = job->thunks.count;
+  r->result.thunks.count = job->thunks.count;
   for (size_t i = 0; i < job->thunks.count; i++)
     r->result.thunks.items[i].thunk = job->thunks.items[i];
   return RH_OK;
@@ -88,7 +89,7 @@ rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict
   rh_check check = {.verdict = verdict};
   RH_TRY(rh_arena_keep(arena, subject, &check.subject));
   RH_TRY(rh_arena_keep(arena, detail, &check.detail));
-  RH_TRY(RH_PUSH(arena, result->checks, check));
+  RH_TRY(RH_APPEND(arena, result->checks, check));
   r->has_unmet_check |= verdict == RH_FAILED || verdict == RH_UNDECIDED;
   result->passed = !r->has_unmet_check && (result->passed || verdict == RH_PASSED);
   return RH_OK;
@@ -190,7 +191,11 @@ static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
     if (result->ops_cut_short || !is_sampled(r, op))
       return RH_OK;
   }
-  return RH_PUSH(&r->arena, result->ops, *op);
+  if (result->ops.count == r->op_capacity &&
+      !rh_vector_grow(&r->arena, &result->ops.items, &r->op_capacity, sizeof *op))
+    return RH_OUT_OF_MEMORY;
+  result->ops.items[result->ops.count++] = *op;
+  return RH_OK;
 }
 
 rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
@@ -211,7 +216,7 @@ rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   for (size_t i = 0; i < finding->cause_count; i++)
     causes[i] = finding->causes[i];
   kept.causes = causes;
-  RH_TRY(RH_PUSH(rh_result_arena(result), result->findings, kept));
+  RH_TRY(RH_APPEND(rh_result_arena(result), result->findings, kept));
   if (finding->kind == RH_FINDING_DEADLOCK || finding->kind == RH_FINDING_MISMATCH) {
     result->outcome =
         finding->kind == RH_FINDING_DEADLOCK ? RH_OUTCOME_DEADLOCK : RH_OUTCOME_MISMATCH;

@@ -76,6 +76,10 @@ static void forget_events(rh_executor *executor, const rh_graph *graph) {
     executor->is_recorded[graph->events.items[i]] = false;
 }
 
+static bool has_graphs(const rh_backend_table *table) {
+  return table->version >= 1 && table->begin_graph && table->end_graph;
+}
+
 static rh_status launch(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
   const rh_site site = rh_executor_site(executor, thunk);
   const bool may_replay = is_unchanged(executor, thunk);
@@ -84,7 +88,7 @@ static rh_status launch(rh_executor *executor, const rh_thunk *thunk, rh_frame *
   executor->graph_inputs[thunk->graph->index] = hash_inputs(executor, thunk);
   forget_events(executor, thunk->graph);
   RH_TRY(add_outer_edges(executor, thunk, join_stream));
-  if (executor->backend->begin_graph)
+  if (has_graphs(executor->backend))
     RH_TRY(executor->backend->begin_graph(executor->streams[thunk->stream], &site, may_replay,
                                           &has_launched));
   assert(may_replay || !has_launched);
@@ -100,7 +104,7 @@ static rh_status end(rh_executor *executor, const rh_thunk *thunk) {
   assert(executor->group_depth == 0);
   forget_events(executor, thunk->graph);
   RH_TRY(add_inner_edges(executor, thunk, join_stream));
-  if (executor->backend->end_graph)
+  if (has_graphs(executor->backend))
     RH_TRY(executor->backend->end_graph(executor->streams[thunk->stream]));
   return add_outer_edges(executor, thunk, fork_stream);
 }

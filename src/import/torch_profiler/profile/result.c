@@ -104,7 +104,7 @@ static rh_status add_splits(const rh_profile *profile, rh_result *result) {
     answers->mean.compute += own.split.compute / count;
     answers->mean.communication += own.split.communication / count;
     answers->mean.waiting += own.split.waiting / count;
-    RH_TRY(RH_PUSH(arena, answers->devices, own));
+    RH_TRY(RH_APPEND(arena, answers->devices, own));
   }
   result->answers = answers;
   return RH_OK;
