@@ -10,7 +10,7 @@ void rh_executor_host_block(rh_virtual_host *host, rh_wait_kind kind) {
 }
 
 bool rh_is_launch(const rh_executor *executor, const rh_host_action *action) {
-  if (!action->thunk || action->thunk->home->graph)
+  if (!action->thunk || action->thunk->parent_block->graph)
     return false;
   switch (action->thunk->info.kind) {
   case RH_THUNK_GRAPH:
@@ -56,7 +56,7 @@ void rh_executor_host_catch_up(rh_virtual_host *host, const rh_completion *done)
 static const rh_thunk *first_use_of(const rh_program *program, const char *clique) {
   for (size_t i = 0; i < program->job->thunks.count; i++) {
     const rh_thunk *thunk = program->job->thunks.items[i];
-    if (thunk->home->program == program && thunk->info.clique == clique &&
+    if (thunk->parent_block->program == program && thunk->info.clique == clique &&
         thunk->info.kind != RH_THUNK_BARRIER)
       return thunk;
   }
@@ -109,7 +109,7 @@ const rh_virtual_stream *rh_executor_host_next_stream_for(const rh_virtual_host 
   const rh_job *job = executor->program->job;
   while (*cursor < job->thunks.count) {
     const rh_thunk *thunk = job->thunks.items[(*cursor)++];
-    if (thunk->home->program == executor->program && rh_communicates(thunk->info.kind) &&
+    if (thunk->parent_block->program == executor->program && rh_communicates(thunk->info.kind) &&
         executor->cliques.bindings[thunk->slot].devices == key->devices &&
         thunk->clique_def->id == key->communication_id)
       return (const rh_virtual_stream *)executor->streams[thunk->stream];

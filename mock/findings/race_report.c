@@ -20,7 +20,8 @@ static void add_side(rh_string_builder *text, const rh_hazard *hazard,
   const bool has_iterations = access == &hazard->later || hazard->kind == RH_HAZARD_IN_GROUP;
   rh_append(text, "\n  %s%s", access->stream ? "stream " : "host",
             access->stream ? rh_one_line(access->stream).text : "");
-  if (thunk->home ? thunk->home->program->job->programs.count > 1 : thunk->info.program != NULL)
+  if (thunk->parent_block ? thunk->parent_block->program->job->programs.count > 1
+                          : thunk->info.program != NULL)
     rh_append(text, " of %s", rh_one_line(thunk->info.program).text);
   rh_append(text, ": %s (%s) %s %s", rh_site_thunk(thunk).text,
             has_iterations
@@ -33,15 +34,15 @@ static void add_remedy(rh_string_builder *text, const rh_hazard *hazard) {
   const rh_thunk *first = hazard->earlier.site.thunk;
   const rh_thunk *later = hazard->later.site.thunk;
   const rh_thunk *group =
-      later->home && rh_communicates(later->info.kind) ? later->home->group : NULL;
+      later->parent_block && rh_communicates(later->info.kind) ? later->parent_block->group : NULL;
   const rh_short_string place = rh_site_line(group ? group : later);
   rh_append(text, "\n  hint: ");
   if (hazard->kind == RH_HAZARD_IN_GROUP)
     rh_append(text,
               "the calls of a group run at once; give them separate slices, or separate groups");
-  else if (!later->home)
+  else if (!later->parent_block)
     rh_append(text, "have the later of the two wait for an event that is recorded after the other");
-  else if (first->home->program != later->home->program)
+  else if (first->parent_block->program != later->parent_block->program)
     rh_append(text, "give program %s 'after: [%s]', or have both hold one mutex until a sync",
               rh_one_line(later->info.program).text, rh_one_line(first->info.program).text);
   else if (!hazard->later.stream)

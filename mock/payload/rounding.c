@@ -213,13 +213,13 @@ static rh_status write_result(rh_rounding_tracker *tracker, uint64_t first, cons
 static rh_status combine(rh_rounding_tracker *tracker, const rh_call *call) {
   const rh_operands *o = call->operands;
   for (uint64_t at = 0, end; at < o->out.count; at = end) {
-    rh_folding folding = {call->signature.type, call->signature.op};
+    rh_rounded_reduction reduction = {call->signature.type, call->signature.op};
     end = o->out.count;
-    rh_folding_add(&folding, read_at(&o->out, at, &end));
-    rh_folding_add(&folding, read_at(&o->in, at, &end));
-    const rh_rounding result =
-        rh_folding_finish(&folding, RH_MAX_OF(tracker->job->assignment.devices->count,
-                                              RH_MIN_OF(folding.most_terms, UINT32_MAX - 1) + 1));
+    rh_rounded_reduction_add(&reduction, read_at(&o->out, at, &end));
+    rh_rounded_reduction_add(&reduction, read_at(&o->in, at, &end));
+    const rh_rounding result = rh_rounded_reduction_finish(
+        &reduction, RH_MAX_OF(tracker->job->assignment.devices->count,
+                              RH_MIN_OF(reduction.most_terms, UINT32_MAX - 1) + 1));
     RH_TRY(append(tracker, end - at, &result));
   }
   return RH_OK;
@@ -241,11 +241,13 @@ rh_status rh_roundings_run_kernel(rh_rounding_tracker *tracker, const rh_call *c
 static rh_status reduce(rh_rounding_tracker *tracker, const rh_match *match) {
   const uint64_t count = match->calls[0]->operands->in.count;
   for (uint64_t at = 0, end; at < count; at = end) {
-    rh_folding folding = {match->signature.type, match->signature.op, tracker->rounds_each_step};
+    rh_rounded_reduction reduction = {match->signature.type, match->signature.op,
+                                      tracker->rounds_each_step};
     end = count;
     for (uint32_t rank = 0; rank < match->size; rank++)
-      rh_folding_add(&folding, read_at(&match->calls[rank]->operands->in, at, &end));
-    const rh_rounding result = rh_folding_finish(&folding, tracker->job->assignment.devices->count);
+      rh_rounded_reduction_add(&reduction, read_at(&match->calls[rank]->operands->in, at, &end));
+    const rh_rounding result =
+        rh_rounded_reduction_finish(&reduction, tracker->job->assignment.devices->count);
     RH_TRY(append(tracker, end - at, &result));
   }
   return RH_OK;

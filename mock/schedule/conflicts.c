@@ -67,7 +67,7 @@ static bool may_conflict(const rh_executor *executor, const rh_host_action *acti
   if (!thunk)
     return action->kind == RH_ACTION_GPU_LOCK || action->kind == RH_ACTION_CLIQUE_LOCK;
   // A graph is launched as a whole, but its dry run makes cliques and connections one by one.
-  if (thunk->home->graph)
+  if (thunk->parent_block->graph)
     return executor->is_dry_run && rh_communicates(thunk->info.kind);
   switch (thunk->info.kind) {
   case RH_THUNK_GRAPH:
@@ -144,7 +144,7 @@ static bool locks_out(const rh_executor *own, const rh_host_action *action,
   for (size_t i = 0;
        other->program->acquire == RH_ACQUIRE_PREPARE && i < own->cliques.acquired.count; i++) {
     const rh_acquired *held = &own->cliques.acquired.items[i];
-    if (held->hold && requests(other, &held->local_rank.clique->key) &&
+    if (held->lock && requests(other, &held->local_rank.clique->key) &&
         (action->kind != RH_ACTION_CLIQUE_LOCK ||
          acquires_sooner(other, &held->local_rank.clique->key, action->key)))
       return true;

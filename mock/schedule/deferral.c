@@ -27,8 +27,8 @@ static rh_enabled_action candidate_of(const rh_call *call, rh_turn_kind kind) {
   const rh_thunk *thunk = call->op.site.thunk;
   const bool has_peer = kind == RH_TURN_TRANSFER && rh_call_is_message(call);
   return (rh_enabled_action){.action.thunk = thunk,
-                             .turn = {call->op.device, thunk->home->program->index, .kind = kind,
-                                      .number = thunk->info.index,
+                             .turn = {call->op.device, thunk->parent_block->program->index,
+                                      .kind = kind, .number = thunk->info.index,
                                       .peer = has_peer ? (uint32_t)call->peer.value : 0}};
 }
 

@@ -19,7 +19,7 @@ bool rh_checks_health(const rh_host_action *action) {
 bool rh_passes_clique_lock(const rh_executor *executor, const rh_host_action *action) {
   for (size_t i = 0; action->kind == RH_ACTION_END && i < executor->cliques.acquired.count; i++) {
     const rh_acquired *acquired = &executor->cliques.acquired.items[i];
-    if (acquired->hold && acquired->local_rank.clique->contenders)
+    if (acquired->lock && acquired->local_rank.clique->contenders)
       return true;
   }
   return false;
@@ -34,7 +34,7 @@ static bool may_make_clique(const rh_executor *executor, const rh_host_action *a
   if (!thunk)
     return action->kind == RH_ACTION_ACQUIRE;
   return (thunk->info.kind == RH_THUNK_ACQUIRE || rh_communicates(thunk->info.kind)) &&
-         (!thunk->home->graph || executor->is_dry_run) &&
+         (!thunk->parent_block->graph || executor->is_dry_run) &&
          (action->stage > 0 || lacks_clique(executor, thunk));
 }
 
@@ -104,7 +104,7 @@ static bool shows_elsewhere(const rh_virtual_host *host, const rh_host_action *a
     return host->engine->state.connections.are_lazy && rh_is_launch(executor, action);
   default:
     return rh_communicates(thunk->info.kind) &&
-           (thunk->home->graph ? executor->is_dry_run : !executor->group_depth) &&
+           (thunk->parent_block->graph ? executor->is_dry_run : !executor->group_depth) &&
            may_connect(host, thunk);
   }
 }

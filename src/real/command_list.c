@@ -70,9 +70,10 @@ rh_status rh_command_list_add(rh_real_backend *real, rh_real_host *host, const r
   const rh_thunk *thunk = site->thunk;
   rh_command_list *list = &host->list;
   list->next = NULL;
-  if (thunk == thunk->home->first) {
+  if (thunk == thunk->parent_block->first) {
     // An abort by another host would free a communicator that the list names.
-    if (real->may_abort || !loop_frame(host->base.executor) || !is_loop_invariant(thunk->home))
+    if (real->may_abort || !loop_frame(host->base.executor) ||
+        !is_loop_invariant(thunk->parent_block))
       return RH_OK;
     list->calls.count = 0;
   }

@@ -13,7 +13,7 @@
 
 static inline bool rh_command_list_may_want(const rh_real_host *host, const rh_site *site) {
   return site->iterations[0] == RH_RECORDED_ITERATION &&
-         (site->thunk == site->thunk->home->first || site->thunk == host->list.next);
+         (site->thunk == site->thunk->parent_block->first || site->thunk == host->list.next);
 }
 
 // Records a call that was made as one transfer. If it ends the iteration, this runs the rest of the

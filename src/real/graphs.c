@@ -65,7 +65,7 @@ void rh_real_inherit_graphs(const rh_real_host *host) {
   for (size_t i = 0; executor->program->graph_count && i < real->graphs.count; i++) {
     const rh_real_graph *graph = real->graphs.items[i];
     const rh_thunk *thunk = graph->site.thunk;
-    if (graph->is_replayable && thunk->home->program == executor->program &&
+    if (graph->is_replayable && thunk->parent_block->program == executor->program &&
         graph->stream->base.host->device == host->base.device)
       executor->graph_inputs[thunk->graph->index] = graph->inputs;
   }
@@ -87,9 +87,9 @@ static rh_status list_events(rh_real_backend *real, rh_real_host *host, rh_timed
 
 // The loops around the graph have moved on since the capture.
 static rh_site site_in_launch(const rh_real_graph *graph, rh_site site) {
-  const rh_loop *around = graph->site.thunk->home->loop;
+  const rh_loop *around = graph->site.thunk->parent_block->loop;
   size_t inner = 0;
-  for (const rh_loop *loop = site.thunk->home->loop; loop != around; loop = loop->outer)
+  for (const rh_loop *loop = site.thunk->parent_block->loop; loop != around; loop = loop->outer)
     inner++;
   for (size_t i = inner; i < RH_SITE_LOOPS; i++)
     site.iterations[i] = graph->site.iterations[i - inner];

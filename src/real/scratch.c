@@ -109,7 +109,7 @@ static uint64_t add_times(uint64_t total, uint64_t bytes, double times) {
 static void add_need(walk *w, const rh_thunk *thunk, double times) {
   need found = need_of(w, thunk);
   rh_real_stream *stream = w->streams[thunk->stream];
-  if (thunk->home->group && rh_communicates(thunk->info.kind)) {
+  if (thunk->parent_block->group && rh_communicates(thunk->info.kind)) {
     need *grouped = &w->grouped[thunk->stream];
     found = *grouped = (need){add_times(grouped->on_device, found.on_device, times),
                               add_times(grouped->pinned, found.pinned, times)};
@@ -144,7 +144,7 @@ static void walk_repeat(walk *w, const rh_thunk *repeat, double times) {
                                   (rh_span){"'times'", 1, INT64_MAX}, &count)))
     return;
   const int64_t walked = kind == NEEDS_BY_ITERATION ? count : 1;
-  if (kind == NEEDS_THE_SAME && repeat->home->group)
+  if (kind == NEEDS_THE_SAME && repeat->parent_block->group)
     times *= (double)count;
   for (int64_t iteration = 0; iteration < walked && w->steps_left; iteration++) {
     w->plan->variables[repeat->loop->variable] = iteration;

@@ -10,9 +10,9 @@
 // excuses nothing against 0.
 #define ERROR_OF_EXPRESSIONS 0x1p-50
 
-typedef struct census {
+typedef struct comparison {
   const rh_loops *loops;
-  const rh_expectation *ruler;
+  const rh_expectation *expectation;
   const char *elements;
   uint64_t start;
   rh_batch everywhere;
@@ -21,153 +21,158 @@ typedef struct census {
   _Atomic uint64_t doubtful;
   _Atomic uint64_t first_wrong;
   _Atomic uint64_t first_doubtful;
-  _Atomic uint64_t first_fault;
-} census;
+  _Atomic uint64_t first_error;
+} comparison;
 
 // What an element should be compared with, if the scenario says `stated`.
-static rh_number reference_of(const rh_expectation *ruler, rh_number stated) {
+static rh_number reference_of(const rh_expectation *expectation, rh_number stated) {
   rh_number whole = stated;
   const bool is_whole = rh_number_make_whole(&whole);
-  if (ruler->type == RH_PRED)
+  if (expectation->type == RH_PRED)
     return rh_integer(rh_number_is_true(stated));
-  if (!rh_type_precision(ruler->type))
-    return ruler->type == RH_U64 && is_whole ? rh_unsigned((uint64_t)whole.integer) : whole;
+  if (!rh_type_precision(expectation->type))
+    return expectation->type == RH_U64 && is_whole ? rh_unsigned((uint64_t)whole.integer) : whole;
   // A float is rounded to the type, so that 0.1 can be met. But overflow and underflow are faults
   // to be found, and so, under a tolerance of the user's own, is a whole number that the type
   // cannot hold.
   rh_element element;
-  if ((is_whole && ruler->is_users_bound) || !rh_element_store(ruler->type, &element, 0, stated))
+  if ((is_whole && expectation->is_users_bound) ||
+      !rh_element_store(expectation->type, &element, 0, stated))
     return stated;
-  const rh_number rounded = rh_element_load(ruler->type, &element, 0);
+  const rh_number rounded = rh_element_load(expectation->type, &element, 0);
   return isfinite(rounded.real) && isfinite(rounded.imaginary) && rh_number_is_true(rounded)
              ? rounded
              : stated;
 }
 
-static bool is_within_tolerance(const rh_expectation *ruler, rh_number value, rh_number reference) {
+static bool is_within_tolerance(const rh_expectation *expectation, rh_number value,
+                                rh_number reference) {
   // Around 0 a tolerance is absolute, however wide: there is no other way to allow for
   // cancellation.
   if (!rh_number_is_true(reference))
-    return hypot(rh_number_real(value), value.imaginary) <= ruler->leeway.bound;
-  return rh_number_is_near(value, reference, ruler->leeway.bound);
+    return hypot(rh_number_real(value), value.imaginary) <= expectation->error_bound.bound;
+  return rh_number_is_near(value, reference, expectation->error_bound.bound);
 }
 
-static rh_verdict verdict_on(const rh_expectation *ruler, rh_number value, rh_number stated) {
-  const rh_allowed_change *leeway = &ruler->leeway;
-  const rh_number reference = reference_of(ruler, stated);
-  if (!rh_type_precision(ruler->type))
+static rh_verdict verdict_on(const rh_expectation *expectation, rh_number value, rh_number stated) {
+  const rh_error_bound *error_bound = &expectation->error_bound;
+  const rh_number reference = reference_of(expectation, stated);
+  if (!rh_type_precision(expectation->type))
     return rh_number_is_near(value, reference, 0) ? RH_PASSED : RH_FAILED;
-  if (ruler->is_users_bound)
-    return is_within_tolerance(ruler, value, reference) ? RH_PASSED : RH_FAILED;
+  if (expectation->is_users_bound)
+    return is_within_tolerance(expectation, value, reference) ? RH_PASSED : RH_FAILED;
   const double size = hypot(rh_number_real(stated), stated.imaginary);
   const double own_error = size == 0 ? 0 : ERROR_OF_EXPRESSIONS;
   if (rh_number_is_near(value, reference, own_error))
     return RH_PASSED;
   const double error =
       hypot(rh_number_real(value) - rh_number_real(stated), value.imaginary - stated.imaginary);
-  if (!rh_number_is_near(value, stated, leeway->bound + own_error) ||
-      error > leeway->absolute + own_error * size)
+  if (!rh_number_is_near(value, stated, error_bound->bound + own_error) ||
+      error > error_bound->absolute + own_error * size)
     return RH_FAILED;
   if (size == 0)
-    return error < leeway->term / 2 ? RH_PASSED : RH_UNDECIDED;
-  if (error <= (leeway->sure + own_error) * size)
+    return error < error_bound->term / 2 ? RH_PASSED : RH_UNDECIDED;
+  if (error <= (error_bound->sure + own_error) * size)
     return RH_PASSED;
-  if (isnan(leeway->truth))
+  if (isnan(error_bound->truth))
     return RH_UNDECIDED;
-  return rh_number_is_near(rh_real(leeway->truth), stated, leeway->share / 2) ? RH_PASSED
-                                                                              : RH_FAILED;
+  return rh_number_is_near(rh_real(error_bound->truth), stated, error_bound->share / 2) ? RH_PASSED
+                                                                                        : RH_FAILED;
 }
 
-// Adds element `index` to the tally, as if there were `copies` of it.
-static rh_status judge(const census *c, rh_value_reader *reader, uint64_t index, uint64_t copies,
-                       rh_compare_counts *tally) {
-  const rh_expectation *ruler = c->ruler;
+// Counts element `index` as if there were `copies` of it.
+static rh_status compare_element(const comparison *c, rh_value_reader *reader, uint64_t index,
+                                 uint64_t copies, rh_compare_counts *counts) {
+  const rh_expectation *expectation = c->expectation;
   bool applies;
   rh_number stated;
   rh_value_reader_seek(reader, index);
-  RH_TRY(rh_evaluate_condition(ruler->where, reader->variables, &applies));
+  RH_TRY(rh_evaluate_condition(expectation->where, reader->variables, &applies));
   if (!applies)
     return RH_OK;
   RH_TRY(rh_value_reader_get(reader, index, &stated));
-  const rh_number found = rh_element_load(ruler->type, c->elements, index);
-  tally->checked += copies;
-  const rh_verdict verdict = verdict_on(ruler, found, stated);
+  const rh_number found = rh_element_load(expectation->type, c->elements, index);
+  counts->checked += copies;
+  const rh_verdict verdict = verdict_on(expectation, found, stated);
   if (verdict == RH_PASSED)
     return RH_OK;
-  if (tally->wrong == 0 && (verdict == RH_FAILED || tally->doubtful == 0))
-    *tally = (rh_compare_counts){tally->checked, 0, tally->doubtful, index, found, stated};
-  *(verdict == RH_FAILED ? &tally->wrong : &tally->doubtful) += copies;
+  if (counts->wrong == 0 && (verdict == RH_FAILED || counts->doubtful == 0))
+    *counts = (rh_compare_counts){counts->checked, 0, counts->doubtful, index, found, stated};
+  *(verdict == RH_FAILED ? &counts->wrong : &counts->doubtful) += copies;
   return RH_OK;
 }
 
-static bool passes(const census *c, rh_value_reader *reader, uint64_t first,
-                   rh_compare_counts *tally) {
-  const rh_expectation *ruler = c->ruler;
+static bool batch_passes(const comparison *c, rh_value_reader *reader, uint64_t first,
+                         rh_compare_counts *counts) {
+  const rh_expectation *expectation = c->expectation;
   rh_batch stated;
   rh_batch applies;
-  const rh_batch_expectation standard = {&stated, ruler->where ? &applies : &c->everywhere,
-                                         ruler->is_users_bound ? ruler->leeway.bound
-                                                               : ruler->leeway.sure,
-                                         ruler->leeway.absolute, !ruler->is_users_bound};
+  const rh_batch_expectation batch = {
+      &stated, expectation->where ? &applies : &c->everywhere,
+      expectation->is_users_bound ? expectation->error_bound.bound : expectation->error_bound.sure,
+      expectation->error_bound.absolute, !expectation->is_users_bound};
   return rh_value_reader_get_batch(reader, c->loops, first, &stated) &&
-         (!ruler->where || c->loops->evaluate(ruler->where, reader->variables, &applies)) &&
-         c->loops->pass(ruler->type, c->elements + first * rh_type_size(ruler->type), &standard,
-                        &tally->checked);
+         (!expectation->where ||
+          c->loops->evaluate(expectation->where, reader->variables, &applies)) &&
+         c->loops->pass(expectation->type, c->elements + first * rh_type_size(expectation->type),
+                        &batch, &counts->checked);
 }
 
 // Leaves `*at` on the element that it fails at.
-static rh_status judge_all(const census *c, uint64_t *at, uint64_t end, rh_compare_counts *tally) {
-  rh_value_reader reader = c->ruler->equals;
-  const size_t size = rh_type_size(c->ruler->type);
+static rh_status compare_range(const comparison *c, uint64_t *at, uint64_t end,
+                               rh_compare_counts *counts) {
+  rh_value_reader reader = c->expectation->equals;
+  const size_t size = rh_type_size(c->expectation->type);
   const char *first = c->elements + *at * size;
   // Most buffers hold one value throughout, and are expected to.
-  if (rh_value_reader_is_uniform(&reader) && !c->ruler->where &&
+  if (rh_value_reader_is_uniform(&reader) && !c->expectation->where &&
       memcmp(first, first + size, (end - *at - 1) * size) == 0)
-    return judge(c, &reader, *at, end - *at, tally);
+    return compare_element(c, &reader, *at, end - *at, counts);
   while (*at < end) {
     const uint64_t batch_end = RH_MIN_OF(*at + RH_BATCH, end);
-    if (batch_end - *at == RH_BATCH && passes(c, &reader, *at, tally))
+    if (batch_end - *at == RH_BATCH && batch_passes(c, &reader, *at, counts))
       *at = batch_end;
     for (; *at < batch_end; ++*at)
-      RH_TRY(judge(c, &reader, *at, 1, tally));
+      RH_TRY(compare_element(c, &reader, *at, 1, counts));
   }
   return RH_OK;
 }
 
-static void tally_part(void *job, uint64_t first, uint64_t count) {
-  census *c = job;
-  rh_compare_counts tally = {0};
+static void compare_part(void *job, uint64_t first, uint64_t count) {
+  comparison *c = job;
+  rh_compare_counts counts = {0};
   uint64_t at = c->start + first;
-  const rh_status status = judge_all(c, &at, at + count, &tally);
+  const rh_status status = compare_range(c, &at, at + count, &counts);
   if (rh_failed(status))
-    rh_lower(&c->first_fault, at);
+    rh_lower(&c->first_error, at);
   rh_status_free(status);
-  if (tally.wrong || tally.doubtful)
-    rh_lower(tally.wrong ? &c->first_wrong : &c->first_doubtful, tally.first);
-  c->doubtful += tally.doubtful;
-  c->checked += tally.checked;
-  c->wrong += tally.wrong;
+  if (counts.wrong || counts.doubtful)
+    rh_lower(counts.wrong ? &c->first_wrong : &c->first_doubtful, counts.first);
+  c->doubtful += counts.doubtful;
+  c->checked += counts.checked;
+  c->wrong += counts.wrong;
 }
 
-rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *ruler, const void *elements,
-                              uint64_t first, uint64_t count, rh_compare_counts *tally) {
+rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *expectation, const void *elements,
+                              uint64_t first, uint64_t count, rh_compare_counts *counts) {
   const uint64_t end = first + count;
-  census c = {rh_cpu_loops(cpu), ruler, elements, first, .first_wrong = end, .first_doubtful = end,
-              .first_fault = end};
+  comparison c = {rh_cpu_loops(cpu),  expectation,           elements,          first,
+                  .first_wrong = end, .first_doubtful = end, .first_error = end};
   for (size_t i = 0; i < RH_BATCH; i++)
     c.everywhere.values[i] = 1;
-  rh_cpu_share(cpu, tally_part, &c, count, rh_grain_of(RH_COST_OF_VALUE));
+  rh_cpu_share(cpu, compare_part, &c, count, rh_grain_of(RH_COST_OF_VALUE));
 
-  // The first fault or wrong element is judged again, so that no thread's timing shows.
-  rh_value_reader reader = ruler->equals;
-  const uint64_t shown = c.first_fault < end ? c.first_fault
+  // The first error or wrong element is compared again, so that the report does not depend on
+  // threads.
+  rh_value_reader reader = expectation->equals;
+  const uint64_t shown = c.first_error < end ? c.first_error
                          : c.wrong           ? c.first_wrong
                                              : c.first_doubtful;
-  *tally = (rh_compare_counts){0};
+  *counts = (rh_compare_counts){0};
   if (shown < end)
-    RH_TRY(judge(&c, &reader, shown, 1, tally));
-  tally->checked = c.checked;
-  tally->wrong = c.wrong;
-  tally->doubtful = c.doubtful;
+    RH_TRY(compare_element(&c, &reader, shown, 1, counts));
+  counts->checked = c.checked;
+  counts->wrong = c.wrong;
+  counts->doubtful = c.doubtful;
   return RH_OK;
 }

@@ -6,13 +6,13 @@
 #include "runtime/job/rounding.h"
 #include "runtime/job/values.h"
 
-// What one device's elements are held to.
+// What one device's elements are compared with.
 typedef struct rh_expectation {
   rh_type type;
   rh_value_reader equals;
   const rh_expression *where; // NULL unless it depends on the index
-  rh_allowed_change leeway;
-  bool is_users_bound; // so only the leeway's `bound` counts
+  rh_error_bound error_bound;
+  bool is_users_bound; // the scenario gave a tolerance, so only the `bound` counts
 } rh_expectation;
 
 typedef struct rh_compare_counts {
@@ -26,8 +26,8 @@ typedef struct rh_compare_counts {
   rh_number stated;
 } rh_compare_counts;
 
-// Judges `count` of the elements, from `first` on. Fails if an expression does.
-rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *ruler, const void *elements,
-                              uint64_t first, uint64_t count, rh_compare_counts *tally);
+// Compares `count` of the elements, from `first` on. Fails if an expression does.
+rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *expectation, const void *elements,
+                              uint64_t first, uint64_t count, rh_compare_counts *counts);
 
 #endif

@@ -1,4 +1,4 @@
-// Holds a finished run to what its job expects.
+// Checks a finished run against what its job expects.
 #ifndef RH_RUN_EXPECT_H
 #define RH_RUN_EXPECT_H
 
@@ -8,40 +8,40 @@
 typedef struct rh_finished_run {
   const rh_job *job;
   rh_result *result;
-  bool is_real; // so it has seen no wait graph and no labels
+  bool is_real; // it is not virtual, and so has seen no wait graph, labels or faults
   void *state;
 
   // Reads a region, whose address is not set. The contents are valid until the next call.
   rh_status (*view)(void *state, uint32_t flattened_id, const rh_region *region,
                     const void **contents);
-  bool views_last; // they stay valid after that
+  bool keeps_views; // the contents stay valid after that too
 
   // Virtual GPUs that ran the job to its end, and know its rounding and undefined elements; or
   // NULL.
   const rh_cluster *reference;
   rh_payload_policy payload_policy;
-  bool is_brief; // no buffer is summed up
+  bool is_brief; // no buffer is snapshotted
 } rh_finished_run;
 
-static inline bool rh_finished_run_holds(const rh_finished_run *evidence, const rh_buffer *buffer) {
-  return rh_has_payload(buffer, evidence->payload_policy);
+static inline bool rh_finished_run_holds(const rh_finished_run *run, const rh_buffer *buffer) {
+  return rh_has_payload(buffer, run->payload_policy);
 }
 
 // Checks all that the job expects, and keeps what the buffers hold.
-rh_status rh_check_and_snapshot(const rh_finished_run *evidence, const rh_cluster_options *options);
+rh_status rh_check_and_snapshot(const rh_finished_run *run, const rh_cluster_options *options);
 
-// Narrows a device's region to its first stretch of one leeway. docs/format.md gives the rule.
-rh_status rh_find_leeway(const rh_finished_run *evidence, uint32_t flattened_id, rh_region *region,
-                         rh_allowed_change *leeway);
+// Narrows a device's region to its first range of one error bound. docs/format.md gives the rule.
+rh_status rh_find_error_bound(const rh_finished_run *run, uint32_t flattened_id, rh_region *region,
+                              rh_error_bound *error_bound);
 
 // Adds a check for each expected buffer, and a `wrong_value` finding for each that fails.
-rh_status rh_expect_buffers(const rh_finished_run *evidence);
+rh_status rh_expect_buffers(const rh_finished_run *run);
 
 // Adds a check for each fault that had no effect, since then the run is not the one that was asked
 // for.
-rh_status rh_expect_faults(const rh_finished_run *evidence);
+rh_status rh_expect_faults(const rh_finished_run *run);
 
 // Adds the other checks.
-rh_status rh_expect_outcome(const rh_finished_run *evidence);
+rh_status rh_expect_outcome(const rh_finished_run *run);
 
 #endif

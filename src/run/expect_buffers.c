@@ -1,3 +1,4 @@
+// Checks the values of the expected buffers.
 #include <inttypes.h>
 
 #include "base/element.h"
@@ -7,8 +8,8 @@
 #include "runtime/result/finding.h"
 
 // One expected buffer, as it is checked on every device.
-typedef struct trial {
-  const rh_finished_run *evidence;
+typedef struct buffer_check {
+  const rh_finished_run *run;
   const rh_expected_buffer *expected;
   rh_type type;
   rh_arena arena;
@@ -17,58 +18,62 @@ typedef struct trial {
   uint64_t doubtful;
   rh_short_string first_wrong; // or else the first that is doubtful
   double bound;                // on that one
-  rh_finding_builder draft;
-  bool is_undefined; // so `draft` is of that finding
-} trial;
+  rh_finding_builder finding;
+  bool is_undefined; // so `finding` is of that finding
+} buffer_check;
 
-rh_status rh_find_leeway(const rh_finished_run *evidence, uint32_t flattened_id, rh_region *region,
-                         rh_allowed_change *leeway) {
-  const rh_buffer *buffer = evidence->job->buffers.items[region->use.buffer];
-  const rh_cluster *reference = evidence->reference;
+rh_status rh_find_error_bound(const rh_finished_run *run, uint32_t flattened_id, rh_region *region,
+                              rh_error_bound *error_bound) {
+  const rh_buffer *buffer = run->job->buffers.items[region->use.buffer];
+  const rh_cluster *reference = run->reference;
   rh_rounding rounding = RH_NO_ROUNDING;
   if (reference && buffer->terms) {
     const rh_cluster_device *device = &reference->devices[flattened_id];
-    rh_region stretch = *region;
-    stretch.address = device->buffers[buffer->index].address;
-    RH_TRY(reference->extension.observer->find_rounding(device->device, &stretch, &rounding));
-    region->count = stretch.count;
+    rh_region range = *region;
+    range.address = device->buffers[buffer->index].address;
+    RH_TRY(reference->extension.observer->find_rounding(device->device, &range, &rounding));
+    region->count = range.count;
   }
-  *leeway = rh_leeway_of(buffer->type, rounding.terms ? &rounding : NULL, buffer->terms);
+  *error_bound = rh_error_bound_of(buffer->type, rounding.terms ? &rounding : NULL, buffer->terms);
   // That the job is right does not show that a real backend carried it out right.
-  if (evidence->is_real)
-    leeway->truth = NAN;
+  if (run->is_real)
+    error_bound->truth = NAN;
   return RH_OK;
 }
 
-static rh_status try_stretch(trial *t, rh_device_id device, const rh_expectation *ruler,
-                             const rh_region *stretch, const void *contents) {
-  const uint64_t offset = ruler->equals.offset;
-  rh_compare_counts tally;
-  RH_TRY(rh_compare_elements(t->evidence->job->context->cpu, ruler, contents,
-                             stretch->offset - offset, stretch->count, &tally));
-  if (t->wrong == 0 && (tally.wrong || (tally.doubtful && t->doubtful == 0))) {
-    t->draft.wrongness = (rh_wrongness){rh_number_real(tally.found), rh_number_real(tally.stated)};
-    t->first_wrong = rh_format(
-        "%s[%" PRIu64 "] on device %d is %s, expected %s",
-        rh_one_line(t->expected->slice.buffer->name).text, offset + tally.first, device.value,
-        rh_format_element(t->type, tally.found).text, rh_format_number(tally.stated, 17).text);
-    t->bound = ruler->leeway.bound;
+static rh_status check_range(buffer_check *check, rh_device_id device,
+                             const rh_expectation *expectation, const rh_region *range,
+                             const void *contents) {
+  const uint64_t offset = expectation->equals.offset;
+  rh_compare_counts counts;
+  RH_TRY(rh_compare_elements(check->run->job->context->cpu, expectation, contents,
+                             range->offset - offset, range->count, &counts));
+  if (check->wrong == 0 && (counts.wrong || (counts.doubtful && check->doubtful == 0))) {
+    check->finding.wrongness =
+        (rh_wrongness){rh_number_real(counts.found), rh_number_real(counts.stated)};
+    check->first_wrong =
+        rh_format("%s[%" PRIu64 "] on device %d is %s, expected %s",
+                  rh_one_line(check->expected->slice.buffer->name).text, offset + counts.first,
+                  device.value, rh_format_element(check->type, counts.found).text,
+                  rh_format_number(counts.stated, 17).text);
+    check->bound = expectation->error_bound.bound;
   }
-  t->checked += tally.checked;
-  t->wrong += tally.wrong;
-  t->doubtful += tally.doubtful;
-  return tally.wrong ? RH_PUSH(&t->arena, t->draft.devices, device) : RH_OK;
+  check->checked += counts.checked;
+  check->wrong += counts.wrong;
+  check->doubtful += counts.doubtful;
+  return counts.wrong ? RH_PUSH(&check->arena, check->finding.devices, device) : RH_OK;
 }
 
-static rh_status try_elements(trial *t, uint32_t flattened_id, rh_expectation *ruler,
-                              rh_region stretch, const void *contents) {
-  const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
-  for (const uint64_t end = stretch.offset + stretch.count; stretch.offset < end;
-       stretch.offset += stretch.count) {
-    stretch.count = end - stretch.offset;
-    if (!ruler->is_users_bound)
-      RH_TRY(rh_find_leeway(t->evidence, flattened_id, &stretch, &ruler->leeway));
-    RH_TRY(try_stretch(t, device, ruler, &stretch, contents));
+static rh_status check_elements(buffer_check *check, uint32_t flattened_id,
+                                rh_expectation *expectation, rh_region range,
+                                const void *contents) {
+  const rh_device_id device = check->run->job->assignment.devices->ids[flattened_id];
+  for (const uint64_t end = range.offset + range.count; range.offset < end;
+       range.offset += range.count) {
+    range.count = end - range.offset;
+    if (!expectation->is_users_bound)
+      RH_TRY(rh_find_error_bound(check->run, flattened_id, &range, &expectation->error_bound));
+    RH_TRY(check_range(check, device, expectation, &range, contents));
   }
   return RH_OK;
 }
@@ -81,12 +86,12 @@ static bool is_lost(const rh_result *result, rh_device_id device) {
   return false;
 }
 
-// Moves the start of a stretch to the first element that the expectation covers.
-static rh_status skip_uncovered(const trial *t, int64_t *variables, rh_region *stretch) {
-  const rh_expression *where = rh_element_condition(t->expected);
-  for (; stretch->count && where; stretch->offset++, stretch->count--) {
+// Moves the start of a range to the first element that the expectation covers.
+static rh_status skip_uncovered(const buffer_check *check, int64_t *variables, rh_region *range) {
+  const rh_expression *where = rh_element_condition(check->expected);
+  for (; range->count && where; range->offset++, range->count--) {
     bool applies;
-    variables[RH_VARIABLE_INDEX] = (int64_t)stretch->offset;
+    variables[RH_VARIABLE_INDEX] = (int64_t)range->offset;
     RH_TRY(rh_evaluate_condition(where, variables, &applies));
     if (applies)
       break;
@@ -94,10 +99,10 @@ static rh_status skip_uncovered(const trial *t, int64_t *variables, rh_region *s
   return RH_OK;
 }
 
-static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variables,
-                                rh_region rest) {
-  const rh_device_id device = t->evidence->job->assignment.devices->ids[flattened_id];
-  const rh_cluster *reference = t->evidence->reference;
+static rh_status check_defined(buffer_check *check, uint32_t flattened_id, int64_t *variables,
+                               rh_region rest) {
+  const rh_device_id device = check->run->job->assignment.devices->ids[flattened_id];
+  const rh_cluster *reference = check->run->reference;
   const uint64_t end = rest.offset + rest.count;
   rh_undefined_origin origin;
   for (;; rest.count = end - rest.offset) {
@@ -105,85 +110,88 @@ static rh_status try_definition(trial *t, uint32_t flattened_id, int64_t *variab
                                                   &origin);
     if (rest.count == 0)
       return RH_OK;
-    RH_TRY(skip_uncovered(t, variables, &rest));
+    RH_TRY(skip_uncovered(check, variables, &rest));
     if (rest.count)
       break;
   }
-  if (!t->is_undefined) {
-    t->draft.devices.count = 0;
-    t->first_wrong = rh_format("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
-                               rh_one_line(t->expected->slice.buffer->name).text, rest.offset,
-                               rest.offset + rest.count, device.value);
-    rh_append(&t->draft.message, "the expected %s: %s", t->first_wrong.text,
+  if (!check->is_undefined) {
+    check->finding.devices.count = 0;
+    check->first_wrong = rh_format("%s[%" PRIu64 ":%" PRIu64 "] on device %d is undefined",
+                                   rh_one_line(check->expected->slice.buffer->name).text,
+                                   rest.offset, rest.offset + rest.count, device.value);
+    rh_append(&check->finding.message, "the expected %s: %s", check->first_wrong.text,
               rh_format_undefined(&origin).text);
-    RH_TRY(RH_PUSH(&t->arena, t->draft.causes,
-                   (rh_suspect){t->draft.line, rh_undefined_cause(&origin)}));
+    RH_TRY(RH_PUSH(&check->arena, check->finding.causes,
+                   (rh_suspect){check->finding.line, rh_undefined_cause(&origin)}));
   }
-  t->is_undefined = true;
-  return RH_PUSH(&t->arena, t->draft.devices, device);
+  check->is_undefined = true;
+  return RH_PUSH(&check->arena, check->finding.devices, device);
 }
 
-static rh_status try_device(trial *t, uint32_t flattened_id) {
-  const rh_expected_buffer *expected = t->expected;
+static rh_status check_device(buffer_check *check, uint32_t flattened_id) {
+  const rh_expected_buffer *expected = check->expected;
   int64_t variables[RH_VARIABLE_LOOPS];
   bool applies;
-  rh_job_bind_device(t->evidence->job, flattened_id, variables);
+  rh_job_bind_device(check->run->job, flattened_id, variables);
   RH_TRY(rh_expected_buffer_applies(expected, variables, &applies));
   if (!applies ||
-      is_lost(t->evidence->result, t->evidence->job->assignment.devices->ids[flattened_id]))
+      is_lost(check->run->result, check->run->job->assignment.devices->ids[flattened_id]))
     return RH_OK;
   rh_region whole;
   rh_region region;
   const void *contents;
   RH_TRY(rh_buffer_region(expected->slice.buffer, variables, &whole));
   RH_TRY(rh_slice_resolve(&expected->slice, &whole, variables, &region));
-  if (t->evidence->reference && expected->slice.buffer->is_tracked)
-    RH_TRY(try_definition(t, flattened_id, variables, region));
-  if (t->is_undefined || !rh_finished_run_holds(t->evidence, expected->slice.buffer))
+  if (check->run->reference && expected->slice.buffer->is_tracked)
+    RH_TRY(check_defined(check, flattened_id, variables, region));
+  if (check->is_undefined || !rh_finished_run_holds(check->run, expected->slice.buffer))
     return RH_OK;
-  rh_expectation ruler = {t->type,
-                          .where = rh_element_condition(expected),
-                          {expected->tolerance},
-                          expected->tolerance >= 0 && rh_type_precision(t->type)};
-  RH_TRY(rh_value_reader_open(&ruler.equals,
+  rh_expectation expectation = {check->type,
+                                .where = rh_element_condition(expected),
+                                {expected->tolerance},
+                                expected->tolerance >= 0 && rh_type_precision(check->type)};
+  RH_TRY(rh_value_reader_open(&expectation.equals,
                               &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS}, &region));
-  RH_TRY(t->evidence->view(t->evidence->state, flattened_id, &region, &contents));
-  return try_elements(t, flattened_id, &ruler, region, contents);
+  RH_TRY(check->run->view(check->run->state, flattened_id, &region, &contents));
+  return check_elements(check, flattened_id, &expectation, region, contents);
 }
 
-static rh_status report_wrong(trial *t) {
-  rh_device_set_sort(&t->draft.devices);
-  t->draft.culprits = t->draft.devices;
-  t->draft.wrongness.is_partial = t->wrong < t->checked;
-  if (t->is_undefined) {
-    t->draft.kind = RH_FINDING_UNDEFINED_READ;
-    rh_append(&t->draft.message, "\n  undefined on %s", rh_format_devices(&t->draft.devices).text);
-    return rh_finding_builder_submit(&t->draft, t->evidence->job->context, t->evidence->result);
+static rh_status report_wrong(buffer_check *check) {
+  rh_device_set_sort(&check->finding.devices);
+  check->finding.culprits = check->finding.devices;
+  check->finding.wrongness.is_partial = check->wrong < check->checked;
+  if (check->is_undefined) {
+    check->finding.kind = RH_FINDING_UNDEFINED_READ;
+    rh_append(&check->finding.message, "\n  undefined on %s",
+              rh_format_devices(&check->finding.devices).text);
+    return rh_finding_builder_submit(&check->finding, check->run->job->context, check->run->result);
   }
-  rh_append(&t->draft.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
-            t->first_wrong.text, t->wrong, t->checked, rh_format_devices(&t->draft.devices).text);
-  if (rh_type_precision(t->type) && t->expected->tolerance < 0 && t->expected->slice.buffer->terms)
-    rh_append(&t->draft.message, "\n  rounding explains %s; 'tolerance' sets another bound",
-              t->bound > 0 ? rh_format("a relative error of at most %.2g", t->bound).text
-                           : "no error here");
-  return rh_finding_builder_submit(&t->draft, t->evidence->job->context, t->evidence->result);
+  rh_append(&check->finding.message, "%s\n  wrong: %" PRIu64 " of %" PRIu64 " elements, on %s",
+            check->first_wrong.text, check->wrong, check->checked,
+            rh_format_devices(&check->finding.devices).text);
+  if (rh_type_precision(check->type) && check->expected->tolerance < 0 &&
+      check->expected->slice.buffer->terms)
+    rh_append(&check->finding.message, "\n  rounding explains %s; 'tolerance' sets another bound",
+              check->bound > 0 ? rh_format("a relative error of at most %.2g", check->bound).text
+                               : "no error here");
+  return rh_finding_builder_submit(&check->finding, check->run->job->context, check->run->result);
 }
 
-static rh_status try_buffer(trial *t) {
-  rh_result *result = t->evidence->result;
-  const rh_short_string subject = rh_format("buffer %s", t->expected->text);
-  const bool is_held = rh_finished_run_holds(t->evidence, t->expected->slice.buffer);
+static rh_status check_buffer(buffer_check *check) {
+  rh_result *result = check->run->result;
+  const rh_short_string subject = rh_format("buffer %s", check->expected->text);
+  const bool is_held = rh_finished_run_holds(check->run, check->expected->slice.buffer);
   const uint32_t devices =
-      is_held || t->expected->slice.buffer->is_tracked ? result->device_count : 0;
+      is_held || check->expected->slice.buffer->is_tracked ? result->device_count : 0;
   for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < devices; d++) {
-    const rh_status status = try_device(t, d);
+    const rh_status status = check_device(check, d);
     if (rh_failed(status))
       rh_result_stop(result,
-                     RH_PREFIX(status, "line %u, device %d, expected %s: ", t->expected->line,
-                               t->evidence->job->assignment.devices->ids[d].value, subject.text));
+                     RH_PREFIX(status, "line %u, device %d, expected %s: ", check->expected->line,
+                               check->run->job->assignment.devices->ids[d].value, subject.text));
   }
   // A backend that could hold the values, and was told not to, has not judged what it should.
-  if (!is_held && !t->is_undefined)
+  if (!is_held && !check->is_undefined)
     return result->clock != RH_CLOCK_SIMULATED
                ? rh_result_add_check(result, subject.text, RH_UNDECIDED,
                                      "its values were not computed")
@@ -191,41 +199,42 @@ static rh_status try_buffer(trial *t) {
                                      "this backend holds no values for it");
   if (result->outcome != RH_OUTCOME_COMPLETED)
     return rh_result_add_check(result, subject.text, RH_UNDECIDED, "the run did not complete");
-  if (t->checked == 0 && !t->is_undefined)
+  if (check->checked == 0 && !check->is_undefined)
     return rh_result_add_check(result, subject.text, RH_UNDECIDED,
                                "it covers no element of a device that is left");
-  if (t->wrong == 0 && t->doubtful && !t->is_undefined)
+  if (check->wrong == 0 && check->doubtful && !check->is_undefined)
     return rh_result_add_check(
         result, subject.text, RH_UNDECIDED,
         rh_format("%s, which rounding and a lost rank could both explain; use a wider type, "
                   "values that sum exactly, or a 'tolerance'",
-                  t->first_wrong.text)
+                  check->first_wrong.text)
             .text);
-  if (t->wrong == 0 && !t->is_undefined)
+  if (check->wrong == 0 && !check->is_undefined)
     return rh_result_add_check(
         result, subject.text, RH_PASSED,
-        rh_format("%" PRIu64 " element%s", t->checked, rh_plural(t->checked)).text);
-  RH_TRY(report_wrong(t));
-  const bool is_expected = t->evidence->job->expected.findings & 1U << t->draft.kind;
+        rh_format("%" PRIu64 " element%s", check->checked, rh_plural(check->checked)).text);
+  RH_TRY(report_wrong(check));
+  const bool is_expected = check->run->job->expected.findings & 1U << check->finding.kind;
   RH_TRY(rh_result_add_check(
       result, subject.text, is_expected ? RH_PASSED : RH_FAILED,
       is_expected
-          ? rh_format("%s, as 'findings' expects", t->is_undefined ? "undefined" : "wrong").text
-          : t->first_wrong.text));
-  result->checks.items[result->checks.count - 1].wrong_elements = t->wrong;
+          ? rh_format("%s, as 'findings' expects", check->is_undefined ? "undefined" : "wrong").text
+          : check->first_wrong.text));
+  result->checks.items[result->checks.count - 1].wrong_elements = check->wrong;
   return RH_OK;
 }
 
-rh_status rh_expect_buffers(const rh_finished_run *evidence) {
-  const rh_expectations *all = &evidence->job->expected;
+rh_status rh_expect_buffers(const rh_finished_run *run) {
+  const rh_expectations *all = &run->job->expected;
   for (size_t i = 0; i < all->buffers.count; i++) {
     const rh_expected_buffer *expected = &all->buffers.items[i];
-    trial t = {evidence, expected, expected->slice.buffer->type,
-               .draft = {RH_FINDING_WRONG_VALUE, expected->line, .message.arena = &t.arena}};
-    const rh_status status = try_buffer(&t);
-    rh_arena_free(&t.arena);
+    buffer_check check = {
+        run, expected, expected->slice.buffer->type,
+        .finding = {RH_FINDING_WRONG_VALUE, expected->line, .message.arena = &check.arena}};
+    const rh_status status = check_buffer(&check);
+    rh_arena_free(&check.arena);
     RH_TRY(status);
-    evidence->result->checks.items[evidence->result->checks.count - 1].line = expected->line;
+    run->result->checks.items[run->result->checks.count - 1].line = expected->line;
   }
   return RH_OK;
 }

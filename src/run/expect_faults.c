@@ -1,3 +1,4 @@
+// Checks that each fault of the job had an effect.
 #include "base/units.h"
 #include "run/expect.h"
 
@@ -24,12 +25,12 @@ static rh_short_string why_not_met(const rh_fault *fault, const rh_result *resul
           : "; a transfer takes 1 us on mock, so use 'before', sim or 'rehearse check'");
 }
 
-rh_status rh_expect_faults(const rh_finished_run *evidence) {
-  rh_result *result = evidence->result;
-  for (size_t i = 0; i < evidence->job->faults.count; i++) {
-    const rh_fault *fault = &evidence->job->faults.items[i];
+rh_status rh_expect_faults(const rh_finished_run *run) {
+  rh_result *result = run->result;
+  for (size_t i = 0; i < run->job->faults.count; i++) {
+    const rh_fault *fault = &run->job->faults.items[i];
     const rh_short_string subject = subject_of(fault);
-    if (evidence->is_real)
+    if (run->is_real)
       RH_TRY(rh_result_add_check(result, subject.text, RH_NOT_CHECKED,
                                  "real backends inject no faults"));
     else if (fault->kind == RH_FAULT_SLOW_LINK && result->clock != RH_CLOCK_SIMULATED)

@@ -1,3 +1,4 @@
+// Checks the outcome, the findings and the time.
 #include "base/units.h"
 #include "run/expect.h"
 #include "runtime/job/program.h"
@@ -15,7 +16,7 @@ static uint32_t kinds_found(const rh_result *result) {
   return found;
 }
 
-static rh_status judge_outcome(const rh_expectations *expected, rh_result *result) {
+static rh_status check_outcome(const rh_expectations *expected, rh_result *result) {
   rh_short_string allowed = {""};
   for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
     if (expected->outcomes & 1U << outcome)
@@ -43,14 +44,13 @@ static rh_short_string format_kinds(uint32_t kinds) {
 }
 
 // Whether it is a real run that no reference run has followed to its end.
-static bool is_blind(const rh_finished_run *evidence) {
-  return evidence->is_real && !evidence->reference &&
-         !(kinds_found(evidence->result) & 1U << RH_FINDING_DEADLOCK);
+static bool sees_only_values(const rh_finished_run *run) {
+  return run->is_real && !run->reference && !(kinds_found(run->result) & 1U << RH_FINDING_DEADLOCK);
 }
 
-static rh_status judge_findings(const rh_finished_run *evidence, uint32_t unseen) {
-  const rh_expectations *expected = &evidence->job->expected;
-  rh_result *result = evidence->result;
+static rh_status check_findings(const rh_finished_run *run, uint32_t unobservable) {
+  const rh_expectations *expected = &run->job->expected;
+  rh_result *result = run->result;
   if (!expected->has_findings && result->outcome != RH_OUTCOME_COMPLETED)
     return RH_OK;
   const uint32_t found = kinds_found(result);
@@ -58,15 +58,15 @@ static rh_status judge_findings(const rh_finished_run *evidence, uint32_t unseen
       !(found & ~expected->findings))
     return rh_result_add_check(result, "findings", RH_UNDECIDED, "the run did not complete");
   // That nothing was seen establishes nothing about what cannot be seen.
-  if (is_blind(evidence) && !found && !expected->findings)
+  if (sees_only_values(run) && !found && !expected->findings)
     return expected->has_findings
                ? rh_result_add_check(result, "findings", RH_NOT_CHECKED,
                                      "this backend by itself observes only wrong values")
                : RH_OK;
   if (found != expected->findings && (found | 1U << RH_FINDING_DEVICE_LOST) == expected->findings &&
-      rh_job_loses_device(evidence->job) && !(unseen & 1U << RH_FINDING_DEVICE_LOST))
+      rh_job_loses_device(run->job) && !(unobservable & 1U << RH_FINDING_DEVICE_LOST))
     return rh_result_add_check(result, "findings", RH_UNDECIDED, "no fault lost a device");
-  const uint32_t excused = expected->findings & unseen & ~found;
+  const uint32_t excused = expected->findings & unobservable & ~found;
   if (excused && (found | excused) == expected->findings)
     return rh_result_add_check(
         result, "findings", RH_NOT_CHECKED,
@@ -75,7 +75,7 @@ static rh_status judge_findings(const rh_finished_run *evidence, uint32_t unseen
                         format_kinds(expected->findings).text);
 }
 
-static rh_status judge_time(const rh_expectations *expected, rh_result *result) {
+static rh_status check_time(const rh_expectations *expected, rh_result *result) {
   if (expected->least_time == RH_NEVER && expected->most_time == RH_NEVER)
     return RH_OK;
   if (result->clock == RH_CLOCK_SHARED_GPU)
@@ -116,17 +116,17 @@ static rh_status check_some_program_ran(const rh_job *job, rh_result *result) {
                                        "no 'where' selects a device, so nothing ran");
 }
 
-rh_status rh_expect_outcome(const rh_finished_run *evidence) {
-  const rh_expectations *expected = &evidence->job->expected;
-  rh_result *result = evidence->result;
-  uint32_t unseen = is_blind(evidence) ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
-  if (evidence->is_real)
-    unseen |= 1U << RH_FINDING_DEVICE_LOST | 1U << RH_FINDING_DEADLOCK;
+rh_status rh_expect_outcome(const rh_finished_run *run) {
+  const rh_expectations *expected = &run->job->expected;
+  rh_result *result = run->result;
+  uint32_t unobservable = sees_only_values(run) ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
+  if (run->is_real)
+    unobservable |= 1U << RH_FINDING_DEVICE_LOST | 1U << RH_FINDING_DEADLOCK;
   for (size_t i = 0; i < expected->buffers.count; i++)
-    if (!rh_finished_run_holds(evidence, expected->buffers.items[i].slice.buffer))
-      unseen |= 1U << RH_FINDING_WRONG_VALUE;
-  RH_TRY(judge_outcome(expected, result));
-  RH_TRY(judge_findings(evidence, unseen));
-  RH_TRY(check_some_program_ran(evidence->job, result));
-  return judge_time(expected, result);
+    if (!rh_finished_run_holds(run, expected->buffers.items[i].slice.buffer))
+      unobservable |= 1U << RH_FINDING_WRONG_VALUE;
+  RH_TRY(check_outcome(expected, result));
+  RH_TRY(check_findings(run, unobservable));
+  RH_TRY(check_some_program_ran(run->job, result));
+  return check_time(expected, result);
 }

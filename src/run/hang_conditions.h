@@ -1,4 +1,4 @@
-// Says what a hang depends on, by running the job again under kinder assumptions.
+// Says what a hang depends on, by running the job again under more permissive assumptions.
 #ifndef RH_RUN_HANG_CONDITIONS_H
 #define RH_RUN_HANG_CONDITIONS_H
 

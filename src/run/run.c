@@ -25,7 +25,7 @@ static rh_status run_once(const rh_run_request *request, rh_result **result) {
                                .state = cluster,
                                .view = view,
                                .reference = cluster->extension.is_virtual ? cluster : NULL,
-                               .views_last = request->backend->reads_in_place};
+                               .keeps_views = request->backend->reads_in_place};
   rh_status status =
       mode && mode->asks_only_if_it_hangs ? RH_OK : rh_check_and_snapshot(&run, &request->options);
   // A search or a shrinker would take a lack of memory for a fact about the job.

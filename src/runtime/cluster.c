@@ -1,4 +1,4 @@
-// A cluster's life, and the programs that run on it.
+// Creates and destroys a cluster, and launches programs on it.
 #include "runtime/cluster.h"
 
 #include <assert.h>
@@ -9,7 +9,7 @@
 #include "runtime/executor/executor.h"
 #include "runtime/job/program.h"
 
-// An endless loop ends within seconds, and a step of a huge job does not end at all.
+// The default limit stops an endless loop within seconds, but leaves room for a huge job.
 enum {
   DEFAULT_STEPS = 100000000,
   DEFAULT_STEPS_PER_DEVICE = 1000
@@ -42,7 +42,7 @@ static void stop(rh_cluster *cluster, rh_status status) {
 }
 
 static rh_status set_up(rh_cluster *cluster) {
-  RH_TRY(RH_NEW(&cluster->arena, cluster->starts, cluster->job->programs.count));
+  RH_TRY(RH_NEW(&cluster->arena, cluster->launches, cluster->job->programs.count));
   return rh_cluster_set_up_devices(cluster);
 }
 
@@ -131,12 +131,12 @@ rh_status rh_cluster_executor_spec(rh_cluster *cluster, rh_device_id device,
   return RH_OK;
 }
 
-static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
+static rh_status launch_program(rh_cluster *cluster, rh_executor_spec spec) {
   const uint32_t device_count = cluster->job->assignment.devices->count;
-  rh_program_launch *started = &cluster->starts[spec.program->index];
+  rh_program_launch *launch = &cluster->launches[spec.program->index];
   RH_TRY(choose_collectives(cluster, &spec.options));
-  RH_TRY(RH_NEW(&cluster->arena, started->executors, device_count));
-  started->is_new = true;
+  RH_TRY(RH_NEW(&cluster->arena, launch->executors, device_count));
+  launch->is_new = true;
   for (uint32_t d = 0; d < device_count; d++) {
     const rh_cluster_device *device = &cluster->devices[d];
     int64_t variables[RH_VARIABLE_LOOPS];
@@ -150,7 +150,7 @@ static rh_status start(rh_cluster *cluster, rh_executor_spec spec) {
                        spec.program->name);
     place_spec(cluster, device, &spec);
     if (runs)
-      RH_TRY(rh_executor_create(&spec, &started->executors[d]));
+      RH_TRY(rh_executor_create(&spec, &launch->executors[d]));
   }
   return RH_OK;
 }
@@ -164,7 +164,7 @@ void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_opt
       .options = options ? *options : (rh_run_options){0},
   };
   stop(cluster, program->job == cluster->job
-                    ? start(cluster, spec)
+                    ? launch_program(cluster, spec)
                     : RH_FAIL(RH_INVALID_ARGUMENT, "the program is of another job"));
 }
 
@@ -179,10 +179,10 @@ static rh_status order_after(const rh_cluster *cluster, const rh_program_launch 
 static rh_status drive(rh_cluster *cluster) {
   for (size_t p = 0; p < cluster->job->programs.count; p++) {
     const rh_program *program = cluster->job->programs.items[p];
-    for (size_t i = 0; cluster->starts[p].is_new && i < program->after.count; i++)
-      RH_TRY(order_after(cluster, &cluster->starts[p],
-                         &cluster->starts[program->after.items[i]->index]));
-    cluster->starts[p].is_new = false;
+    for (size_t i = 0; cluster->launches[p].is_new && i < program->after.count; i++)
+      RH_TRY(order_after(cluster, &cluster->launches[p],
+                         &cluster->launches[program->after.items[i]->index]));
+    cluster->launches[p].is_new = false;
   }
   return cluster->backend->table->drive(cluster->backend);
 }
@@ -196,8 +196,8 @@ rh_outcome rh_cluster_drive(rh_cluster *cluster) {
 rh_executor *rh_cluster_executor(const rh_cluster *cluster, const rh_program *program,
                                  rh_device_id device) {
   const int32_t position = rh_device_list_find(cluster->job->assignment.devices, device);
-  const bool is_known = cluster->starts && program->job == cluster->job;
-  rh_executor **executors = is_known ? cluster->starts[program->index].executors : NULL;
+  const bool is_known = cluster->launches && program->job == cluster->job;
+  rh_executor **executors = is_known ? cluster->launches[program->index].executors : NULL;
   return executors && position >= 0 ? executors[position] : NULL;
 }
 

@@ -15,7 +15,7 @@ typedef struct rh_cluster_device {
   const rh_device_list *local_devices;
 } rh_cluster_device;
 
-// The latest start of one program.
+// The latest launch of one program.
 typedef struct rh_program_launch {
   rh_executor **executors; // by flattened id; NULL where it does not run
   bool is_new;             // not yet driven
@@ -34,7 +34,7 @@ struct rh_cluster {
   rh_result *result;
   rh_cluster_device *devices; // by flattened id
   rh_process *processes;
-  rh_program_launch *starts; // by program
+  rh_program_launch *launches; // by program
 };
 
 // Like rh_cluster_create. `mode` may be NULL, and must be unless the backend is virtual.
@@ -45,7 +45,7 @@ rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
 // Returns the limit that is set, or else the default.
 uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count);
 
-// Opens the devices that run here, gives them their buffers, and deals all devices to processes.
+// Opens the devices that run here, gives them their buffers, and assigns all devices to processes.
 rh_status rh_cluster_set_up_devices(rh_cluster *cluster);
 
 // Writes each `init` again.

@@ -28,7 +28,7 @@ static rh_status set_up_buffer(const rh_cluster *cluster, rh_device *device,
   const rh_fill init = {buffer->init, variables, RH_VARIABLE_LOOPS};
   RH_TRY(rh_buffer_region(buffer, variables, region));
   if (!rh_has_payload(buffer, cluster->payload_policy))
-    return buffer->init ? rh_fill_try(&init, buffer->type, region) : RH_OK;
+    return buffer->init ? rh_fill_check(&init, buffer->type, region) : RH_OK;
   RH_TRY(table->allocate(device, region->count * rh_type_size(buffer->type), &region->address));
   return buffer->init ? table->write(device, &init, buffer->type, region) : RH_OK;
 }

@@ -21,7 +21,7 @@ static inline bool rh_has_payload(const rh_buffer *buffer, rh_payload_policy pay
 }
 
 // Under these the fewest jobs hang.
-static inline rh_assumptions rh_kindest_assumptions(void) {
+static inline rh_assumptions rh_most_permissive_assumptions(void) {
   return (rh_assumptions){{[RH_SEND_BUFFERING] = RH_UNLIMITED,
                            [RH_KERNEL_OVERLAP] = true,
                            [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};

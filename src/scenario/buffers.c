@@ -1,4 +1,4 @@
-// `buffers`.
+// Reads a scenario's `buffers`.
 #include "scenario/reader.h"
 
 static rh_status read_buffer(rh_reader *reader, const rh_node *key, const rh_node *map) {

@@ -1,4 +1,4 @@
-// `cliques`.
+// Reads a scenario's `cliques`.
 #include <ctype.h>
 #include <string.h>
 

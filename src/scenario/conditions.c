@@ -1,4 +1,4 @@
-// `assume` and `faults`.
+// Reads a scenario's `assume` and `faults`.
 #include "scenario/reader.h"
 
 static rh_status read_assumptions(const rh_reader *reader, const rh_node *map) {

@@ -1,4 +1,4 @@
-// `devices` and `processes`.
+// Reads a scenario's `devices` and `processes`.
 #include "scenario/reader.h"
 
 static rh_status read_count(const rh_reader *reader, const rh_node *node, const char *what,
@@ -81,7 +81,7 @@ rh_status rh_read_devices(rh_reader *reader) {
   uint32_t process_count = 0;
   RH_TRY(rh_node_require(reader->document, reader->root, "the scenario", "devices", &devices));
   RH_TRY(read_assignment(reader, devices, &assignment));
-  RH_TRY(rh_check_workload(reader, assignment.replicas * assignment.partitions));
+  RH_TRY(rh_check_size_limits(reader, assignment.replicas * assignment.partitions));
   RH_TRY_AT(reader, devices, rh_job_set_devices(reader->job, &assignment));
   if (!processes)
     return RH_OK;

@@ -1,4 +1,4 @@
-// `expect`.
+// Reads a scenario's `expect`.
 #include "runtime/job/job.h"
 #include "scenario/reader.h"
 

@@ -1,4 +1,4 @@
-// `programs`, and `thunks`, which is short for one of them.
+// Reads a scenario's `programs`, and `thunks`, which is short for one of them.
 #include "scenario/reader.h"
 
 static rh_status read_acquire(const rh_reader *reader, const rh_node *map, rh_acquire *acquire) {

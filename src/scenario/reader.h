@@ -17,7 +17,7 @@ typedef struct rh_reader {
 #define RH_TRY_AT(reader, node, call) RH_TRY(rh_document_place((reader)->document, (node), (call)))
 
 rh_status rh_read_devices(rh_reader *reader);
-rh_status rh_check_workload(const rh_reader *reader, uint32_t device_count);
+rh_status rh_check_size_limits(const rh_reader *reader, uint32_t device_count);
 rh_status rh_read_cliques(rh_reader *reader);
 rh_status rh_read_buffers(rh_reader *reader);
 rh_status rh_read_programs(rh_reader *reader);

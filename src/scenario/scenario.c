@@ -92,8 +92,8 @@ bool rh_scenario_has_parameter(const rh_scenario *scenario, const char *name) {
   return rh_node_get(rh_node_get(scenario->document.root, "params"), name) != NULL;
 }
 
-// To follow a mention of `text` in a message.
-static rh_short_string oddity_of(const char *text) {
+// Names a confusable character in `text`, to follow a mention of it in a message.
+static rh_short_string confusable_note(const char *text) {
   const char *odd = rh_find_confusable(text);
   return odd ? rh_format(" (which holds %s)", odd) : (rh_short_string){""};
 }
@@ -103,7 +103,7 @@ static rh_status refuse_setting(const rh_reader *reader, const rh_node *params, 
   for (size_t i = 0; params && i < params->count; i++)
     rh_suggester_offer(&suggester, rh_node_key(params, i)->text);
   return RH_FAIL_NODE(reader->document, params ? params : reader->root,
-                      "there is no parameter '%s'%s to set; %s", name, oddity_of(name).text,
+                      "there is no parameter '%s'%s to set; %s", name, confusable_note(name).text,
                       rh_suggester_hint(&suggester).text);
 }
 
@@ -127,7 +127,7 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
         rh_job_add_parameter(reader->job, key->text, setting ? setting->value : value->text);
     if (rh_failed(status) && setting)
       status = RH_PREFIX(status, "as set by %s=%s%s: ", setting->name, setting->value,
-                         oddity_of(setting->value).text);
+                         confusable_note(setting->value).text);
     RH_TRY_AT(reader, key, status);
   }
   return RH_OK;

@@ -79,7 +79,7 @@ static rh_status check_cliques(const rh_reader *reader, uint32_t device_count) {
                       count, device_count);
 }
 
-rh_status rh_check_workload(const rh_reader *reader, uint32_t device_count) {
+rh_status rh_check_size_limits(const rh_reader *reader, uint32_t device_count) {
   const rh_node *root = reader->root;
   const uint64_t terms = terms_of_buffers(rh_node_get(root, "buffers")) +
                          terms_of_programs(rh_node_get(root, "programs")) +

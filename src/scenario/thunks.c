@@ -1,4 +1,4 @@
-// Lists of thunks.
+// Reads lists of thunks, by the arguments that their classes declare.
 #include <string.h>
 
 #include "base/suggest.h"

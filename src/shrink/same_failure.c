@@ -117,7 +117,7 @@ static bool holds_for_each_thunk(const rh_result *before, const rh_result *after
 static uint32_t last_call_into(const rh_result *result, const rh_finding *wrong) {
   for (size_t t = result->thunks.count; t-- > 0;) {
     const rh_thunk *thunk = result->thunks.items[t].thunk;
-    const rh_expectations *expected = &thunk->home->program->job->expected;
+    const rh_expectations *expected = &thunk->parent_block->program->job->expected;
     if (!rh_communicates(thunk->info.kind) || !thunk->out || !result->thunks.items[t].calls)
       continue;
     for (size_t e = 0; e < expected->buffers.count; e++)

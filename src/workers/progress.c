@@ -58,7 +58,7 @@ rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *
       return RH_FAIL(RH_INTERNAL,
                      "a worker reports a thunk that the job lacks; do all hosts run one release?");
     host_state *s;
-    RH_TRY(find_host(progress, op->device, site.thunk->home->program->index, &s));
+    RH_TRY(find_host(progress, op->device, site.thunk->parent_block->program->index, &s));
     if (op->is_on_stream && op->finished >= s->finished_at) {
       s->finished = op->site;
       s->finished_at = op->finished;

@@ -76,9 +76,9 @@ static position position_of(const rh_result *real, const rh_result *mock) {
   for (size_t i = 0; i < real->thunks.count; i++) {
     const rh_thunk *thunk = real->thunks.items[i].thunk;
     const rh_thunk_kind kind = thunk->info.kind;
-    if (thunk->home->graph || !(rh_communicates(kind) || kind == RH_THUNK_COMPUTE))
+    if (thunk->parent_block->graph || !(rh_communicates(kind) || kind == RH_THUNK_COMPUTE))
       continue;
-    if (real->thunks.items[i].calls < mock->thunks.items[i].calls && !thunk->home->group)
+    if (real->thunks.items[i].calls < mock->thunks.items[i].calls && !thunk->parent_block->group)
       return BEHIND;
     if (real->thunks.items[i].calls > mock->thunks.items[i].calls)
       found = AHEAD;
@@ -108,7 +108,7 @@ static rh_status prove_deadlock(rh_result *result, const rh_reference_request *r
 rh_status rh_check_with_reference(rh_finished_run run, const rh_reference_request *request) {
   const rh_outcome outcome = run.result->outcome;
   mock_run usual = {reference_mode(request, rh_default_assumptions())};
-  mock_run lenient = {reference_mode(request, rh_kindest_assumptions())};
+  mock_run lenient = {reference_mode(request, rh_most_permissive_assumptions())};
   rh_status status = RH_OK;
   if (outcome == RH_OUTCOME_TIMEOUT && !request->has_sleeping_host)
     status = prove_deadlock(run.result, request, &usual, &lenient);

@@ -38,30 +38,30 @@ static void no_order_of_a_sum_or_average_passes_its_bound(void **state) {
   int inexact = 0;
   for (uint64_t seed = 0; seed < 20000; seed++) {
     uint64_t dice = rh_mix(seed);
-    rh_folding folding = {types[seed % 3], below(&dice, 3) ? RH_SUM : RH_AVG, true};
+    rh_rounded_reduction reduction = {types[seed % 3], below(&dice, 3) ? RH_SUM : RH_AVG, true};
     const uint32_t ranks = 2 + below(&dice, below(&dice, 2) ? 7 : MOST_RANKS - 1);
     const double scale = scales[below(&dice, RH_LENGTH(scales))];
     const uint32_t range = 1 + below(&dice, 100);
     const double least = below(&dice, 4) ? 1 : -(double)below(&dice, range);
-    const double factor = folding.op == RH_AVG ? 1.0 / ranks : 1;
+    const double factor = reduction.op == RH_AVG ? 1.0 / ranks : 1;
     double terms[MOST_RANKS];
     double truth = 0;
     for (uint32_t rank = 0; rank < ranks; rank++) {
       const double input = scale * (least + below(&dice, range));
-      const rh_rounding written = rh_rounding_of_real(folding.type, input);
-      rh_folding_add(&folding, &written);
+      const rh_rounding written = rh_rounding_of_real(reduction.type, input);
+      rh_rounded_reduction_add(&reduction, &written);
       truth += input * factor;
       terms[rank] =
-          rounded(folding.type, rounded(folding.type, input) * rounded(folding.type, factor));
+          rounded(reduction.type, rounded(reduction.type, input) * rounded(reduction.type, factor));
     }
-    const rh_rounding bound = rh_folding_finish(&folding, ranks);
-    const double sum = sum_in_any_order(folding.type, terms, ranks, &dice);
+    const rh_rounding bound = rh_rounded_reduction_finish(&reduction, ranks);
+    const double sum = sum_in_any_order(reduction.type, terms, ranks, &dice);
     const double error = fabs(sum - truth);
     require(error <= bound.absolute + 1e-12 * scale &&
                 (bound.may_lose || error <= bound.relative * fabs(truth) + 1e-12 * scale) &&
-                (!bound.is_nearest || sum == rounded(folding.type, truth)),
+                (!bound.is_nearest || sum == rounded(reduction.type, truth)),
             "seed %d: %u ranks of %s give %.17g for %.17g, past %g or a share of %g", (int)seed,
-            ranks, rh_type_name(folding.type), sum, truth, bound.absolute, bound.relative);
+            ranks, rh_type_name(reduction.type), sum, truth, bound.absolute, bound.relative);
     ++*(bound.absolute == 0 ? &exact : &inexact);
   }
   assert_true(exact > 1000 && inexact > 1000);

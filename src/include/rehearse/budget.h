@@ -6,7 +6,7 @@
 
 // A zero leaves the choice to the library: see docs/commands.md.
 typedef struct rh_limits {
-  uint64_t steps;      // thunks and loop turns, over all devices
+  uint64_t steps;      // thunks and loop iterations, over all devices
   uint64_t memory;     // bytes
   rh_nanoseconds time; // on this machine's clock
 } rh_limits;

@@ -9,7 +9,7 @@ RH_BEGIN_DECLARATIONS
 
 #define RH_SITE_LOOPS 4
 
-// A place in a run: a thunk, and the turns of the innermost loops around it, innermost first.
+// A place in a run: a thunk, and the iterations of the innermost loops around it, innermost first.
 typedef struct rh_site {
   const rh_thunk *thunk;
   uint32_t iterations[RH_SITE_LOOPS];

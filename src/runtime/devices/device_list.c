@@ -79,7 +79,7 @@ int32_t rh_device_list_find(const rh_device_list *list, rh_device_id device) {
   return list->ids[position].value == device.value ? (int32_t)position : -1;
 }
 
-static uint32_t count_held(const rh_device_list *part, const rh_device_list *whole) {
+static uint32_t count_shared(const rh_device_list *part, const rh_device_list *whole) {
   if (part == whole)
     return part->count;
   uint32_t held = 0;
@@ -89,7 +89,7 @@ static uint32_t count_held(const rh_device_list *part, const rh_device_list *who
 }
 
 bool rh_device_list_is_subset(const rh_device_list *part, const rh_device_list *whole) {
-  return count_held(part, whole) == part->count;
+  return count_shared(part, whole) == part->count;
 }
 
 rh_status rh_device_list_overlap(rh_context *context, const rh_device_list *a,
@@ -97,7 +97,7 @@ rh_status rh_device_list_overlap(rh_context *context, const rh_device_list *a,
   const rh_device_list *shorter = a->count < b->count ? a : b;
   const rh_device_list *longer = a->count < b->count ? b : a;
   if (shorter->count <= SHORT_LIST) {
-    *count = count_held(shorter, longer);
+    *count = count_shared(shorter, longer);
     return RH_OK;
   }
   struct {
@@ -106,7 +106,7 @@ rh_status rh_device_list_overlap(rh_context *context, const rh_device_list *a,
   } * overlap;
   RH_TRY(RH_ENSURE(&context->overlaps, &context->arena, rh_key_of(a, (uintptr_t)b), overlap));
   if (!overlap->known)
-    overlap->count = count_held(shorter, longer);
+    overlap->count = count_shared(shorter, longer);
   overlap->known = true;
   *count = overlap->count;
   return RH_OK;

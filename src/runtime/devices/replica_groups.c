@@ -292,8 +292,8 @@ static rh_status read_mesh(parser *p, rh_replica_groups *groups) {
   return cut(p, whole.total, named.total, groups);
 }
 
-rh_status rh_group_text_parse(rh_arena *arena, const rh_constants *constants, const char *text,
-                              rh_replica_groups *groups) {
+rh_status rh_replica_groups_read(rh_arena *arena, const rh_constants *constants, const char *text,
+                                 rh_replica_groups *groups) {
   parser p = {.arena = arena, .names.constants = constants, .at = text};
   if (rh_accept(&p.at, "{"))
     RH_TRY(read_list(&p, groups));
@@ -308,5 +308,5 @@ rh_status rh_group_text_parse(rh_arena *arena, const rh_constants *constants, co
 
 rh_status rh_replica_groups_parse(rh_context *context, const char *text,
                                   rh_replica_groups *groups) {
-  return rh_group_text_parse(&context->arena, NULL, text, groups);
+  return rh_replica_groups_read(&context->arena, NULL, text, groups);
 }

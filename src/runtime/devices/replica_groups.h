@@ -9,7 +9,7 @@
 extern const char *const rh_group_mode_names[RH_GROUP_MODE_COUNT];
 
 // rh_replica_groups_parse, with numbers that may use `constants`, into `arena`.
-rh_status rh_group_text_parse(rh_arena *arena, const rh_constants *constants, const char *text,
-                              rh_replica_groups *groups);
+rh_status rh_replica_groups_read(rh_arena *arena, const rh_constants *constants, const char *text,
+                                 rh_replica_groups *groups);
 
 #endif

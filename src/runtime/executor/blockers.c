@@ -16,12 +16,12 @@ static rh_status visit_absent_rank(const rh_clique *clique, uint32_t local,
 }
 
 static rh_status visit_hold(const rh_executor *executor, rh_blocker_visitor *visit, void *state) {
-  const rh_clique_lock *hold = executor->wait.object;
-  const rh_clique *clique = hold->clique;
+  const rh_clique_lock *lock = executor->wait.object;
+  const rh_clique *clique = lock->clique;
   for (uint32_t i = 0; i < clique->key.local_count; i++) {
-    if (hold->is_gathered)
+    if (lock->has_all_ranks)
       RH_TRY(visit_executor(clique->holder->users[i], visit, state));
-    else if (!hold->users[i])
+    else if (!lock->users[i])
       RH_TRY(visit_absent_rank(clique, i, executor->program, visit, state));
   }
   return RH_OK;

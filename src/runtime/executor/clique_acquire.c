@@ -28,17 +28,17 @@ rh_status rh_cliques_bind_rank(rh_executor *executor, uint32_t slot) {
   return rh_local_rank_find(executor, &key, local_rank);
 }
 
-static rh_status file_request(rh_executor *executor, uint32_t slot) {
+static rh_status add_request(rh_executor *executor, uint32_t slot) {
   const rh_clique_use *use = &executor->program->slots.items[slot];
   rh_clique_request request = {.groups = use->may_split ? use->clique_def->groups : NULL};
   RH_TRY(rh_cliques_key(executor, slot, &request.key));
   if (use->clique_def->parent)
     RH_TRY(rh_cliques_key(executor, use->parent_slot, &request.parent));
   rh_clique_requests *requests = &executor->cliques.requests;
-  const size_t known = requests->filed.count;
+  const size_t known = requests->entries.count;
   RH_TRY(rh_clique_requests_add(requests, &request));
-  if (requests->filed.count > known)
-    requests->filed.items[known]->name = use->clique_def->name;
+  if (requests->entries.count > known)
+    requests->entries.items[known]->name = use->clique_def->name;
   return RH_OK;
 }
 
@@ -57,7 +57,7 @@ rh_status rh_cliques_prepare(rh_executor *executor) {
     return RH_OK;
   for (size_t i = 0; i < program->requests.count; i++)
     if (cliques->bindings[program->requests.items[i]].devices)
-      RH_TRY(file_request(executor, program->requests.items[i]));
+      RH_TRY(add_request(executor, program->requests.items[i]));
   return RH_OK;
 }
 
@@ -126,7 +126,7 @@ rh_status rh_cliques_acquire(rh_executor *executor) {
       break;
     const rh_clique_request *request =
         rh_clique_requests_ordered(&cliques->requests, cliques->acquired.count);
-    const char *name = cliques->requests.filed.items[cliques->acquired.count]->name;
+    const char *name = cliques->requests.entries.items[cliques->acquired.count]->name;
     const rh_local_rank parent = find_parent(cliques, request);
     rh_local_rank local_rank;
     RH_TRY(rh_local_rank_find(executor, &request->key, &local_rank));
@@ -178,10 +178,10 @@ rh_status rh_cliques_collect(const rh_executor *executor, uint32_t slot) {
 void rh_cliques_unlock(rh_executor *executor) {
   for (size_t i = 0; i < executor->cliques.acquired.count; i++) {
     const rh_acquired *acquired = &executor->cliques.acquired.items[i];
-    if (!acquired->hold)
+    if (!acquired->lock)
       continue;
     rh_executor_note_given(executor, acquired->local_rank.clique);
-    rh_clique_lock_release(acquired->hold, acquired->local_rank);
+    rh_clique_lock_release(acquired->lock, acquired->local_rank);
   }
 }
 

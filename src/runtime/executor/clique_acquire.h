@@ -15,7 +15,7 @@ typedef struct rh_bound_clique {
 
 typedef struct rh_acquired {
   rh_local_rank local_rank;
-  rh_clique_lock *hold; // NULL if it is not locked
+  rh_clique_lock *lock; // NULL if it is not locked
 } rh_acquired;
 
 struct rh_cliques {
@@ -26,7 +26,7 @@ struct rh_cliques {
   rh_clique_lock *pending;  // of the request that is being acquired
 };
 
-// Binds the program's cliques, and files a request for each that is acquired before the first
+// Binds the program's cliques, and adds a request for each that is acquired before the first
 // thunk.
 rh_status rh_cliques_prepare(rh_executor *executor);
 

@@ -10,12 +10,12 @@ typedef struct rh_clique {
   rh_collectives *collectives;
   struct rh_clique *older; // in its process's cache
 
-  // Both by local rank, in rank order. A rank that has joined the next making has its device set.
+  // Both by local rank, in rank order. A rank that has joined the next creation has its device set.
   rh_communicator **communicators; // NULL until made, and after an abort or eviction
   rh_clique_rank *ranks;
 
   uint32_t joined;
-  const struct rh_clique *parent; // of the latest making; NULL if it was not a split
+  const struct rh_clique *parent; // of the latest creation; NULL if it was not a split
   bool is_being_made;
   rh_completion made;
   bool has_peer_access;
@@ -28,7 +28,7 @@ typedef struct rh_clique {
 typedef struct rh_local_rank {
   rh_clique *clique;
   uint32_t local;
-  rh_communicator **communicator; // its entry in the clique, which saves every call a step
+  rh_communicator **communicator; // its entry in the clique, which saves each call a lookup
 } rh_local_rank;
 
 static inline rh_communicator *rh_local_rank_communicator(rh_local_rank local_rank) {
@@ -43,7 +43,7 @@ uint32_t rh_clique_find_rank(const rh_clique *clique, rh_rank rank);
 rh_status rh_local_rank_find(rh_executor *executor, const rh_clique_key *key,
                              rh_local_rank *local_rank);
 
-// The first rank to find the making done puts its communicators in the cache. A failure stays
+// The first rank to find the creation done puts its communicators in the cache. A failure stays
 // there.
 rh_status rh_clique_collect(const rh_executor *executor, rh_clique *clique);
 
@@ -52,7 +52,7 @@ rh_status rh_clique_collect(const rh_executor *executor, rh_clique *clique);
 rh_status rh_local_rank_fill(rh_executor *executor, rh_local_rank local_rank, rh_local_rank parent,
                              uint32_t requirements, const char *name);
 
-// Drops cached communicators that would keep this process out of a making that others enter.
+// Drops cached communicators that would keep this process out of a creation that others enter.
 void rh_clique_evict_if_unfit(rh_clique *clique, const rh_clique *parent);
 
 // Aborts and drops all its communicators if one is in error, and says whether one was.

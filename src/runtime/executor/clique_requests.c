@@ -24,26 +24,26 @@ static rh_status merge(rh_clique_request *first, const rh_clique_request *again)
 }
 
 rh_status rh_clique_requests_add(rh_clique_requests *requests, const rh_clique_request *request) {
-  rh_filed_request *filed;
-  RH_TRY(
-      RH_ENSURE(&requests->by_key, requests->arena, rh_key_of_clique(&request->key, NULL), filed));
-  if (filed->request.key.devices)
-    return merge(&filed->request, request);
-  *filed = (rh_filed_request){*request, requests->filed.count};
+  rh_request_entry *entries;
+  RH_TRY(RH_ENSURE(&requests->by_key, requests->arena, rh_key_of_clique(&request->key, NULL),
+                   entries));
+  if (entries->request.key.devices)
+    return merge(&entries->request, request);
+  *entries = (rh_request_entry){*request, requests->entries.count};
   requests->is_ordered = false;
-  return RH_PUSH(requests->arena, requests->filed, filed);
+  return RH_PUSH(requests->arena, requests->entries, entries);
 }
 
 size_t rh_clique_requests_count(const rh_clique_requests *requests) {
-  return requests->filed.count;
+  return requests->entries.count;
 }
 
 // Large cliques come first so that small ones can be split from them. Ties go by program order,
 // which all devices share. By key, two devices could enter the splits of two collectives in
 // opposite orders, and each would wait for the other.
 static int compare_for_acquisition(const void *a, const void *b) {
-  const rh_filed_request *first = *(rh_filed_request *const *)a;
-  const rh_filed_request *second = *(rh_filed_request *const *)b;
+  const rh_request_entry *first = *(rh_request_entry *const *)a;
+  const rh_request_entry *second = *(rh_request_entry *const *)b;
   const int by_size =
       RH_ORDER(second->request.key.devices->count, first->request.key.devices->count);
   return by_size ? by_size : RH_ORDER(first->number, second->number);
@@ -51,8 +51,8 @@ static int compare_for_acquisition(const void *a, const void *b) {
 
 const rh_clique_request *rh_clique_requests_ordered(rh_clique_requests *requests, size_t index) {
   if (!requests->is_ordered)
-    qsort(requests->filed.items, requests->filed.count, sizeof *requests->filed.items,
+    qsort(requests->entries.items, requests->entries.count, sizeof *requests->entries.items,
           compare_for_acquisition);
   requests->is_ordered = true;
-  return &requests->filed.items[index]->request;
+  return &requests->entries.items[index]->request;
 }

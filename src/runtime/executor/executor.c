@@ -4,9 +4,9 @@
 #include "runtime/context/context.h"
 #include "runtime/job/site.h"
 
-// After this many steps an executor lets others run, and its driver look at the clock.
+// After this many steps an executor lets others run, and lets its backend check the time limit.
 enum {
-  STEPS_PER_TURN = 4096
+  STEPS_PER_RESUME = 4096
 };
 
 #define DEFAULT_COLLECTIVE_TIMEOUT (1800 * RH_SECOND)
@@ -87,7 +87,7 @@ rh_status rh_executor_synchronize(rh_executor *executor, rh_stream *stream) {
                        stream ? stream->name : NULL);
 }
 
-static rh_status follow(rh_executor *executor) {
+static rh_status wait_for_earlier(rh_executor *executor) {
   for (; executor->progress < executor->earlier.count; executor->progress++) {
     rh_executor *earlier = executor->earlier.items[executor->progress];
     if (earlier->phase != RH_PHASE_FINISHED) {
@@ -115,7 +115,7 @@ static rh_status initialize(rh_executor *executor) {
   return RH_OK;
 }
 
-static rh_status admit_outsider(const rh_executor *executor, const rh_thunk *thunk) {
+static rh_status check_non_member(const rh_executor *executor, const rh_thunk *thunk) {
   bool runs = false;
   if (!thunk->when || !(thunk->when->reads & RH_BY_RANK))
     RH_TRY(rh_evaluate_condition(thunk->when, executor->variables, &runs));
@@ -128,14 +128,14 @@ static rh_status admit_outsider(const rh_executor *executor, const rh_thunk *thu
 }
 
 // Binds `rank` and `ranks`, and clears `*runs` if the thunk does not run on this device.
-static rh_status admit(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
+static rh_status evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
   if (thunk->clique_def) {
     const rh_bound_clique *binding = &executor->cliques.bindings[thunk->slot];
     const bool is_skipped =
         executor->options.skip_collectives && thunk->info.kind != RH_THUNK_BARRIER;
     if (is_skipped || !binding->devices) {
       *runs = false;
-      return is_skipped ? RH_OK : admit_outsider(executor, thunk);
+      return is_skipped ? RH_OK : check_non_member(executor, thunk);
     }
     executor->variables[RH_VARIABLE_RANK] = binding->rank.value;
     executor->variables[RH_VARIABLE_RANKS] = binding->devices->count;
@@ -166,7 +166,7 @@ static inline rh_status step(rh_executor *executor, rh_frame **frame) {
   const uint32_t depth = executor->depth;
   bool runs = true;
   if (own->stage == 0)
-    RH_TRY(admit(executor, thunk, &runs));
+    RH_TRY(evaluate_guard(executor, thunk, &runs));
   if (runs && executor->is_gated) {
     RH_TRY(rh_executor_ask(executor, (rh_host_action){RH_ACTION_THUNK, thunk, own->stage}));
     if (rh_is_parked(executor)) {
@@ -193,7 +193,7 @@ static rh_status execute(rh_executor *executor) {
   const rh_host *host = executor->host;
   rh_budget *budget = executor->budget;
   rh_frame *frame = executor->depth ? &executor->frames[executor->depth - 1] : NULL;
-  for (int steps = STEPS_PER_TURN; frame; steps--) {
+  for (int steps = STEPS_PER_RESUME; frame; steps--) {
     if (!frame->thunk && --executor->depth == 0)
       break;
     frame -= !frame->thunk;
@@ -229,7 +229,7 @@ static rh_status drain(rh_executor *executor) {
 
 static rh_status advance(rh_executor *executor) {
   static rh_status (*const phases[RH_PHASE_FINISHED])(rh_executor *) = {
-      [RH_PHASE_FOLLOW] = follow,
+      [RH_PHASE_FOLLOW] = wait_for_earlier,
       [RH_PHASE_LOCK_GPU] = rh_gpu_lock_take,
       [RH_PHASE_PREPARE] = rh_cliques_prepare,
       [RH_PHASE_ACQUIRE] = rh_cliques_acquire,

@@ -1,3 +1,5 @@
+// An executor runs one program on one device. It goes through the phases below, and is parked
+// wherever a host thread would block.
 #ifndef RH_RUNTIME_EXECUTOR_EXECUTOR_H
 #define RH_RUNTIME_EXECUTOR_EXECUTOR_H
 
@@ -98,7 +100,7 @@ const rh_thunk *rh_executor_thunk(const rh_executor *executor);
 static inline void rh_executor_locate(const rh_executor *executor, const rh_thunk *thunk,
                                       rh_site *site) {
   site->thunk = thunk;
-  const rh_loop *loop = thunk->home->loop;
+  const rh_loop *loop = thunk->parent_block->loop;
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer)
     site->iterations[i] = (uint32_t)RH_MIN_OF(executor->variables[loop->variable], UINT32_MAX);
 }

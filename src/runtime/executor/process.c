@@ -69,7 +69,7 @@ rh_status rh_gpu_lock_take(rh_executor *executor) {
   }
   executor->next_gpu_holder = lock->holders;
   lock->holders = executor;
-  // Those who share the lock learn nothing from one another, so they give under another name.
+  // Sharing the lock orders no two hosts, so shared holders release it under another key.
   rh_executor_note_taken(executor, lock);
   if (executor->options.exclusive_lock)
     rh_executor_note_taken(executor, &lock->waiters);

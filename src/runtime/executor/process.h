@@ -10,10 +10,11 @@ struct rh_process {
   rh_arena *arena;
   rh_map cliques; // by key and collectives
   struct rh_clique *newest_clique;
-  rh_map holds; // by clique and run id, while the local ranks gather
-  rh_map locks; // mutexes by name, and GPU locks by device
+  rh_map joining_locks; // by clique and run id, until all local ranks have joined
+  rh_map locks;         // mutexes by name, and GPU locks by device
 
-  // All that it ever had. One that was evicted or aborted may still have work on a stream.
+  // These are all that it ever had, since one that was evicted or aborted may still have work on a
+  // stream.
   RH_VECTOR(rh_communicator *) communicators;
 };
 
@@ -30,7 +31,7 @@ typedef struct rh_gpu_lock {
 // Destroys every communicator of the process, which must come before its backend closes.
 void rh_process_release(rh_process *process);
 
-// Who keeps the executor from taking the lock now, or NULL.
+// Each returns the executor that keeps this one from taking the lock now, or NULL.
 const rh_executor *rh_mutex_owner(const rh_executor *executor, const char *name);
 const rh_executor *rh_gpu_lock_blocker(const rh_executor *executor);
 

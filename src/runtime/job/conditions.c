@@ -78,10 +78,10 @@ static rh_status read_device(const rh_job *job, const rh_fault_spec *spec, rh_de
              : RH_OK;
 }
 
-// Few jobs have a fault that needs the names of thunks, so they are gathered only then.
-static rh_status gather_names(rh_job *job) {
-  for (; job->gathered_thunks < job->thunks.count; job->gathered_thunks++) {
-    rh_thunk *thunk = job->thunks.items[job->gathered_thunks];
+// Few jobs have a fault that needs the names of thunks, so they are indexed only then.
+static rh_status index_thunk_names(rh_job *job) {
+  for (; job->indexed_thunks < job->thunks.count; job->indexed_thunks++) {
+    rh_thunk *thunk = job->thunks.items[job->indexed_thunks];
     const char *name = thunk->info.name;
     if (name)
       RH_TRY(rh_map_put(&job->by_name, job->arena,
@@ -90,13 +90,13 @@ static rh_status gather_names(rh_job *job) {
   return RH_OK;
 }
 
-static rh_status read_moment(rh_job *job, const rh_fault_spec *spec, rh_fault *fault) {
+static rh_status read_trigger(rh_job *job, const rh_fault_spec *spec, rh_fault *fault) {
   if (!spec->at == !spec->before)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs either 'at' or 'before'",
                    rh_fault_name(spec->kind));
   if (spec->at)
     return rh_read_time(&job->constants, spec->at, &fault->at);
-  RH_TRY(gather_names(job));
+  RH_TRY(index_thunk_names(job));
   const rh_thunk *named = rh_map_get(
       &job->by_name, rh_key_of_name(RH_NAMES_OF_THUNKS, spec->before, strlen(spec->before)));
   if (named) {
@@ -137,7 +137,7 @@ rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec) {
     RH_TRY(read_index(job, spec, "'node'", spec->node, &fault.node));
     RH_TRY(read_index(job, spec, "'nic'", spec->nic, &fault.nic));
   }
-  RH_TRY(rh_fault_stops_device(spec->kind) ? read_moment(job, spec, &fault)
+  RH_TRY(rh_fault_stops_device(spec->kind) ? read_trigger(job, spec, &fault)
                                            : read_amount(job, spec, &fault.amount));
   return RH_PUSH(job->arena, job->faults, fault);
 }
@@ -155,7 +155,8 @@ static bool concerns(rh_assumption assumption, const rh_thunk *call, const rh_th
   case RH_SEND_BUFFERING:
     return call->class->is_message;
   case RH_KERNEL_OVERLAP:
-    return call->home->program != first_call->home->program || call->stream != first_call->stream;
+    return call->parent_block->program != first_call->parent_block->program ||
+           call->stream != first_call->stream;
   case RH_FIRST_USE_BLOCKS_HOST:
     return !call->class->algorithms;
   case RH_RUNTIME_CONNECT:
@@ -198,10 +199,10 @@ bool rh_job_depends_on(const rh_job *job, rh_assumption assumption) {
   return false;
 }
 
-static double most_turns(const rh_thunk *thunk) {
+static double most_iterations(const rh_thunk *thunk) {
   if (thunk->info.kind == RH_THUNK_REPEAT && thunk->amount->form == RH_FORM_CONSTANT)
     return rh_number_real(thunk->amount->constant);
-  return thunk->loop == thunk->home->loop ? 1 : INFINITY;
+  return thunk->loop == thunk->parent_block->loop ? 1 : INFINITY;
 }
 
 static double most_launches(const rh_block *block) {
@@ -214,7 +215,7 @@ static double most_launches(const rh_block *block) {
     }
     for (size_t i = 0; i < thunk->blocks.count; i++) {
       const double inner = most_launches(thunk->blocks.items[i]);
-      launches += inner > 0 && most_turns(thunk) > 0 ? most_turns(thunk) * inner : 0;
+      launches += inner > 0 && most_iterations(thunk) > 0 ? most_iterations(thunk) * inner : 0;
     }
   }
   return launches;

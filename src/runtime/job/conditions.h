@@ -1,3 +1,4 @@
+// A job's faults and assumptions, and which of them can affect it.
 #ifndef RH_RUNTIME_JOB_CONDITIONS_H
 #define RH_RUNTIME_JOB_CONDITIONS_H
 
@@ -21,7 +22,7 @@ static inline bool rh_fault_stops_device(rh_fault_kind kind) {
 
 const char *rh_fault_name(rh_fault_kind kind);
 
-// As rh_job_assume reads it.
+// Writes the value in the form that rh_job_assume reads.
 rh_short_string rh_format_assumption(const rh_assumptions *assumptions, rh_assumption assumption);
 
 // Whether it has faults, or assumes anything but the defaults, which real backends cannot honour.

@@ -82,13 +82,13 @@ static rh_status add_thunk(flow *f, const rh_job *job, const rh_thunk *thunk) {
 }
 
 // `affects_control_flow`, `is_observed` and `feeds_terms` spread back to sources, and the rest on
-// to targets, until nothing rises.
-static rh_status spread(flow *f, size_t buffer_count) {
-  RH_VECTOR(node *) risen = {0};
+// to targets, until nothing changes.
+static rh_status propagate(flow *f, size_t buffer_count) {
+  RH_VECTOR(node *) worklist = {0};
   for (size_t i = 0; i < buffer_count; i++)
-    RH_TRY(RH_PUSH(f->arena, risen, &f->buffers[i]));
-  while (risen.count) {
-    node *from = risen.items[--risen.count];
+    RH_TRY(RH_PUSH(f->arena, worklist, &f->buffers[i]));
+  while (worklist.count) {
+    node *from = worklist.items[--worklist.count];
     from->feeds_terms |= from->terms > 0;
     for (size_t i = 0; i < from->sources.count; i++) {
       node *source = from->sources.items[i];
@@ -97,7 +97,7 @@ static rh_status spread(flow *f, size_t buffer_count) {
         source->feeds_terms |= from->feeds_terms;
         source->affects_control_flow |= from->affects_control_flow;
         source->is_observed |= from->is_observed;
-        RH_TRY(RH_PUSH(f->arena, risen, source));
+        RH_TRY(RH_PUSH(f->arena, worklist, source));
       }
     }
     for (size_t i = 0; i < from->targets.count; i++) {
@@ -105,7 +105,7 @@ static rh_status spread(flow *f, size_t buffer_count) {
       if (from->terms > target->terms || from->may_be_undefined > target->may_be_undefined) {
         target->terms = RH_MAX_OF(target->terms, from->terms);
         target->may_be_undefined |= from->may_be_undefined;
-        RH_TRY(RH_PUSH(f->arena, risen, target));
+        RH_TRY(RH_PUSH(f->arena, worklist, target));
       }
     }
   }
@@ -127,7 +127,7 @@ rh_status rh_dataflow_analyze(rh_job *job, rh_arena *scratch) {
   }
   for (size_t i = 0; i < job->expected.buffers.count; i++)
     f.buffers[job->expected.buffers.items[i].slice.use.buffer].is_observed = true;
-  RH_TRY(spread(&f, job->buffers.count));
+  RH_TRY(propagate(&f, job->buffers.count));
   for (size_t i = 0; i < job->buffers.count; i++) {
     rh_buffer *buffer = job->buffers.items[i];
     buffer->affects_control_flow = f.buffers[i].affects_control_flow;

@@ -1,4 +1,4 @@
-// What a job is expected to do. src/run holds a run to it.
+// What a job is expected to do. src/run checks a run against it.
 #include "runtime/job/job.h"
 
 const rh_expression *rh_element_condition(const rh_expected_buffer *expected) {
@@ -21,8 +21,8 @@ typedef struct coverage {
   bool may_cover; // some element of some device
 } coverage;
 
-static rh_status try_coverage(const rh_expected_buffer *expected, const rh_region *region,
-                              int64_t *variables, coverage *c) {
+static rh_status check_coverage(const rh_expected_buffer *expected, const rh_region *region,
+                                int64_t *variables, coverage *c) {
   const rh_expression *where = rh_element_condition(expected);
   for (uint64_t i = 0; !c->may_cover && i < region->count; i++) {
     variables[RH_VARIABLE_INDEX] = (int64_t)(region->offset + i);
@@ -53,7 +53,7 @@ static rh_status check_elements(const rh_job *job, const rh_expected_buffer_spec
                                          &(rh_fill){expected->equals, variables, RH_VARIABLE_LOOPS},
                                          &region),
                     rh_values_spec_text(&spec->equals, device)));
-    RH_TRY(rh_blame(try_coverage(expected, &region, variables, &covered), spec->where));
+    RH_TRY(rh_blame(check_coverage(expected, &region, variables, &covered), spec->where));
   }
   if (covered.may_cover)
     return RH_OK;

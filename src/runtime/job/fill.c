@@ -7,7 +7,7 @@
 #include "cpu/copy.h"
 #include "cpu/loops/loops.h"
 
-typedef struct filling {
+typedef struct fill_task {
   const rh_loops *loops;
   const rh_value_reader *reader;
   rh_type type;
@@ -15,7 +15,7 @@ typedef struct filling {
   _Atomic uint64_t first_fault;
   rh_survey *survey; // or NULL
   pthread_mutex_t surveying;
-} filling;
+} fill_task;
 
 static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, void *element,
                        rh_number *stored) {
@@ -26,7 +26,7 @@ static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, vo
   return RH_OK;
 }
 
-rh_status rh_fill_try(const rh_fill *fill, rh_type type, const rh_region *region) {
+rh_status rh_fill_check(const rh_fill *fill, rh_type type, const rh_region *region) {
   rh_value_reader reader;
   rh_element element;
   RH_TRY(rh_value_reader_open(&reader, fill, region));
@@ -42,7 +42,8 @@ static void survey_number(rh_survey *survey, rh_number number) {
       rh_survey_add(survey, rh_survey_of(parts[i]));
 }
 
-static bool fill_batch(const filling *f, rh_value_reader *reader, uint64_t at, rh_survey *survey) {
+static bool fill_batch(const fill_task *f, rh_value_reader *reader, uint64_t at,
+                       rh_survey *survey) {
   rh_batch batch;
   if (!rh_value_reader_get_batch(reader, f->loops, at, &batch) ||
       (f->destination &&
@@ -54,7 +55,7 @@ static bool fill_batch(const filling *f, rh_value_reader *reader, uint64_t at, r
 }
 
 static void fill_part(void *job, uint64_t first, uint64_t count) {
-  filling *f = job;
+  fill_task *f = job;
   const size_t size = rh_type_size(f->type);
   rh_value_reader reader = *f->reader;
   rh_survey survey = {0};
@@ -96,13 +97,13 @@ rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const
     if (destination)
       rh_repeat_element(cpu, destination, &element, rh_type_size(type), region->count);
   } else {
-    filling f = {rh_cpu_loops(cpu),
-                 &reader,
-                 type,
-                 destination,
-                 region->count,
-                 rounding ? &survey : NULL,
-                 PTHREAD_MUTEX_INITIALIZER};
+    fill_task f = {rh_cpu_loops(cpu),
+                   &reader,
+                   type,
+                   destination,
+                   region->count,
+                   rounding ? &survey : NULL,
+                   PTHREAD_MUTEX_INITIALIZER};
     rh_cpu_share(cpu, fill_part, &f, region->count, rh_grain_of(RH_COST_OF_VALUE));
     // Only the first fault is reported, so the message does not depend on the threads.
     if (f.first_fault < region->count)

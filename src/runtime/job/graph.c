@@ -7,7 +7,7 @@
 // The uses of one name of an event so far, in the order of the program's text.
 typedef struct event_uses {
   const rh_thunk *latest_record;
-  const rh_thunk *early_wait; // one that a later record may reach, in the next turn of a loop
+  const rh_thunk *early_wait; // one that a later record may reach, in the next iteration of a loop
 } event_uses;
 
 rh_status rh_graph_check_place(const rh_block *block, rh_thunk_kind kind,
@@ -37,8 +37,8 @@ static rh_status find_position(rh_program *program, const void *list, uint32_t i
 }
 
 rh_status rh_graph_note_stream(const rh_thunk *thunk, uint32_t stream) {
-  rh_program *program = thunk->home->program;
-  rh_graph *graph = thunk->home->graph;
+  rh_program *program = thunk->parent_block->program;
+  rh_graph *graph = thunk->parent_block->graph;
   const uint32_t origin = graph ? graph->thunk->stream : stream;
   if (stream == program->stream_origins.count)
     RH_TRY(RH_PUSH(program->job->arena, program->stream_origins, origin));
@@ -55,8 +55,8 @@ rh_status rh_graph_note_stream(const rh_thunk *thunk, uint32_t stream) {
 }
 
 rh_status rh_graph_note_clique(const rh_thunk *thunk) {
-  rh_program *program = thunk->home->program;
-  rh_graph *graph = thunk->home->graph;
+  rh_program *program = thunk->parent_block->program;
+  rh_graph *graph = thunk->parent_block->graph;
   if (!graph)
     return RH_OK;
   size_t position;
@@ -66,7 +66,7 @@ rh_status rh_graph_note_clique(const rh_thunk *thunk) {
 }
 
 static const rh_loop *outermost_loop(const rh_thunk *thunk) {
-  const rh_loop *loop = thunk->home->loop;
+  const rh_loop *loop = thunk->parent_block->loop;
   while (loop && loop->outer)
     loop = loop->outer;
   return loop;
@@ -90,13 +90,13 @@ static rh_status add_event_use(event_uses *uses, const rh_thunk *thunk) {
                                                                  : RH_OK;
   }
   const rh_thunk *record = uses->latest_record;
-  if (thunk->loop && (!record || (!thunk->graph && record->home->loop != thunk->loop)))
+  if (thunk->loop && (!record || (!thunk->graph && record->parent_block->loop != thunk->loop)))
     uses->early_wait = thunk;
   return record ? check_same_graph(record, thunk) : RH_OK;
 }
 
 rh_status rh_declare_event(rh_thunk *thunk, rh_namespace space) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   rh_graph *graph = thunk->graph;
   const rh_namespace of_uses =
       space == RH_NAMES_OF_EVENTS ? RH_NAMES_OF_EVENT_USES : RH_NAMES_OF_ASYNC_USES;

@@ -132,7 +132,7 @@ static rh_status expand_groups(rh_job *job, rh_arena *scratch, const rh_clique_s
   rh_replica_groups groups = spec->groups ? *spec->groups : (rh_replica_groups){0};
   rh_group_mode mode = spec->mode;
   if (spec->text)
-    RH_TRY(rh_group_text_parse(scratch, &job->constants, spec->text, &groups));
+    RH_TRY(rh_replica_groups_read(scratch, &job->constants, spec->text, &groups));
   // Given no groups, this other mode is all devices in flattened order.
   if (!spec->text && !spec->groups && mode == RH_FLATTENED_ID)
     mode = RH_CROSS_REPLICA_AND_PARTITION;
@@ -204,8 +204,8 @@ static rh_status measure_buffer(const rh_job *job, const rh_buffer_spec *spec, r
     rh_job_bind_device(job, device, variables);
     RH_TRY(rh_blame(rh_buffer_region(buffer, variables, &region), spec->count));
     if (buffer->init)
-      RH_TRY(rh_blame(rh_fill_try(&(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS},
-                                  buffer->type, &region),
+      RH_TRY(rh_blame(rh_fill_check(&(rh_fill){buffer->init, variables, RH_VARIABLE_LOOPS},
+                                    buffer->type, &region),
                       rh_values_spec_text(&spec->init, device)));
     buffer->total_bytes +=
         (double)(region.count * rh_type_size(buffer->type)) * (varies ? 1 : device_count);

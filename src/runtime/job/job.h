@@ -1,3 +1,5 @@
+// A job as the runtime holds it. It is built through rehearse/job.h, and does not change once it is
+// sealed.
 #ifndef RH_RUNTIME_JOB_JOB_H
 #define RH_RUNTIME_JOB_JOB_H
 
@@ -6,7 +8,7 @@
 #include "runtime/job/slice.h"
 #include "runtime/job/values.h"
 
-// A named family of groups: an entry of `cliques`.
+// An entry of a scenario's `cliques`: a name for a set of device groups.
 typedef struct rh_clique_def {
   const char *name;
   const rh_device_groups *groups;
@@ -57,12 +59,12 @@ struct rh_job {
   size_t parameter_count;
   rh_assignment assignment;
   uint32_t process_count;
-  rh_map by_name; // families, buffers, programs and thunks
+  rh_map by_name; // cliques, buffers, programs and thunks
   RH_VECTOR(const rh_clique_def *) clique_defs;
   RH_VECTOR(rh_buffer *) buffers;
   RH_VECTOR(rh_program *) programs;
   RH_VECTOR(rh_thunk *) thunks;
-  size_t gathered_thunks; // how many have their names in `by_name`
+  size_t indexed_thunks; // how many have their names in `by_name`
   rh_expectations expected;
   rh_assumptions assumptions;
   RH_VECTOR(rh_fault) faults;
@@ -108,10 +110,10 @@ rh_names rh_job_names(const rh_job *job);
 void rh_job_bind_device(const rh_job *job, uint32_t flattened_id,
                         int64_t variables[RH_VARIABLE_LOOPS]);
 
-// All of `buffer` on that device, with no address yet.
+// Gives the region of all of `buffer` on that device, with no address yet.
 rh_status rh_buffer_region(const rh_buffer *buffer, const int64_t *variables, rh_region *region);
 
-// Its `where` if that depends on the index, and else NULL.
+// Returns the expectation's `where` if that depends on the index, and else NULL.
 const rh_expression *rh_element_condition(const rh_expected_buffer *expected);
 
 // Whether any element of the device may be covered.

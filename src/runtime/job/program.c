@@ -128,8 +128,8 @@ static rh_key key_of_grouping(const rh_clique_def *clique_def) {
   return (rh_key){clique_def->groups->ranked_fingerprint, clique_def->id};
 }
 
-// Notes in `contested` each way of grouping that has a clique in common with another.
-static rh_status find_contested(rh_program *program, rh_arena *scratch, rh_map *contested) {
+// Notes in `overlapping` each way of grouping that has a clique in common with another.
+static rh_status find_overlapping(rh_program *program, rh_arena *scratch, rh_map *overlapping) {
   rh_map first_users = {0};
   for (size_t i = 0; i < program->requests.count; i++) {
     rh_clique_use *use = &program->slots.items[program->requests.items[i]];
@@ -140,8 +140,8 @@ static rh_status find_contested(rh_program *program, rh_arena *scratch, rh_map *
       if (!first) {
         RH_TRY(rh_map_put(&first_users, scratch, key, use));
       } else if (first->clique_def->groups->ranked_fingerprint != groups->ranked_fingerprint) {
-        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(first->clique_def), use));
-        RH_TRY(rh_map_put(contested, scratch, key_of_grouping(use->clique_def), use));
+        RH_TRY(rh_map_put(overlapping, scratch, key_of_grouping(first->clique_def), use));
+        RH_TRY(rh_map_put(overlapping, scratch, key_of_grouping(use->clique_def), use));
       }
     }
   }
@@ -149,15 +149,15 @@ static rh_status find_contested(rh_program *program, rh_arena *scratch, rh_map *
 }
 
 // A split needs all of the parent's ranks at one point in their order of acquisition. Groups of
-// unequal size come at different points, and ranks that share a clique with another family have it
-// already and stay away. Such families are created, which needs no one but a group's own ranks.
+// unequal size come at different points, and ranks that share a clique with another definition have
+// it already and stay away. Such cliques are created, which needs no one but a group's own ranks.
 rh_status rh_program_plan_splits(rh_program *program, rh_arena *scratch) {
-  rh_map contested = {0};
-  RH_TRY(find_contested(program, scratch, &contested));
+  rh_map overlapping = {0};
+  RH_TRY(find_overlapping(program, scratch, &overlapping));
   for (size_t i = 0; i < program->slots.count; i++) {
     rh_clique_use *use = &program->slots.items[i];
     use->may_split = use->clique_def->groups->is_even &&
-                     !rh_map_get(&contested, key_of_grouping(use->clique_def));
+                     !rh_map_get(&overlapping, key_of_grouping(use->clique_def));
   }
   return RH_OK;
 }

@@ -63,7 +63,7 @@ rh_status rh_program_stream(rh_program *program, const char *name, uint32_t *str
 rh_status rh_program_event(rh_program *program, rh_namespace space, const char *name,
                            uint32_t *event);
 
-// Its use of the clique on that device, or NULL.
+// Returns the program's use of the clique on that device, or NULL.
 const rh_clique_use *rh_program_find_clique(const rh_program *program, rh_device_id device,
                                             const rh_clique_key *key);
 

@@ -17,20 +17,20 @@ typedef struct users {
 
 static void add_user(users *u, const rh_thunk *thunk, bool writes) {
   u->first = u->first ? u->first : thunk;
-  u->span_streams |=
-      thunk->home->program != u->first->home->program || thunk->stream != u->first->stream;
+  u->span_streams |= thunk->parent_block->program != u->first->parent_block->program ||
+                     thunk->stream != u->first->stream;
   u->write |= writes;
-  const rh_thunk *group = thunk->class->communicates ? thunk->home->group : NULL;
+  const rh_thunk *group = thunk->class->communicates ? thunk->parent_block->group : NULL;
   if (!group)
     return;
   // The thunks of one group come in a row.
-  if (!u->first_grouped || u->first_grouped->home->group != group) {
+  if (!u->first_grouped || u->first_grouped->parent_block->group != group) {
     u->first_grouped = thunk;
     u->group_writes = false;
   }
   u->group_writes |= writes;
-  u->meet_in_group |=
-      u->group_writes && (thunk != u->first_grouped || thunk->home->loop != group->home->loop);
+  u->meet_in_group |= u->group_writes && (thunk != u->first_grouped ||
+                                          thunk->parent_block->loop != group->parent_block->loop);
 }
 
 // Two names can stand for one communicator only if they have one id, and groups of one size.
@@ -103,7 +103,7 @@ rh_status rh_find_race_candidates(rh_job *job, rh_arena *scratch) {
       const rh_buffer *buffer = thunk->slices.items[s].buffer;
       thunk->is_tracked |= buffer->is_tracked;
       thunk->is_watched |= buffer->races_across || buffer->is_tracked ||
-                           (buffer->races_in_group && thunk->home->group);
+                           (buffer->races_in_group && thunk->parent_block->group);
     }
   }
   return RH_OK;

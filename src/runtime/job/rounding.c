@@ -121,7 +121,7 @@ static void multiply(rh_rounding *total, const rh_rounding *input, bool is_compl
   total->truth *= input->truth;
 }
 
-void rh_folding_add(rh_folding *f, const rh_rounding *input) {
+void rh_rounded_reduction_add(rh_rounded_reduction *f, const rh_rounding *input) {
   rh_rounding *total = &f->total;
   f->most_terms = RH_MAX_OF(f->most_terms, input->terms);
   if (f->count++ == 0) {
@@ -164,7 +164,7 @@ static bool fits(const rh_rounding *r, int precision) {
   return size_of(r) == 0 || (isfinite(size_of(r)) && size_of(r) * unit_of(precision) <= r->quantum);
 }
 
-rh_rounding rh_folding_finish(const rh_folding *f, uint32_t term_limit) {
+rh_rounding rh_rounded_reduction_finish(const rh_rounded_reduction *f, uint32_t term_limit) {
   rh_rounding r = f->total;
   if (f->count == 1 || f->op == RH_MIN || f->op == RH_MAX)
     return r;
@@ -192,10 +192,10 @@ rh_rounding rh_folding_finish(const rh_folding *f, uint32_t term_limit) {
   return r;
 }
 
-rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t group) {
+rh_error_bound rh_error_bound_of(rh_type type, const rh_rounding *r, uint32_t group) {
   const int precision = rh_type_precision(type);
   if (precision == 0 || group == 0 || (r && r->is_nearest))
-    return (rh_allowed_change){.truth = NAN};
+    return (rh_error_bound){.truth = NAN};
   // What one reduction can do at worst. More than this is excused only where it is harmless.
   const double usual = RH_MIN_OF((group + 3.0) * unit_of(precision), RH_WIDEST_BOUND);
   const rh_rounding unknown = {
@@ -204,10 +204,10 @@ rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *r, uint32_t grou
   const double share = 1.0 / RH_MAX_OF(r->terms, 2);
   const double possible = r->may_lose ? RH_MAX_OF(r->relative, usual) : r->relative;
   const double sure = fmax(fmin(fmin(possible, share - r->relative), RH_WIDEST_BOUND), 0);
-  return (rh_allowed_change){fmax(sure, fmin(possible, usual)),
-                             r->absolute * (rh_type_is_complex(type) ? 2 : 1),
-                             sure,
-                             r->truth,
-                             share,
-                             r == &unknown ? INFINITY : share * size_of(r)};
+  return (rh_error_bound){fmax(sure, fmin(possible, usual)),
+                          r->absolute * (rh_type_is_complex(type) ? 2 : 1),
+                          sure,
+                          r->truth,
+                          share,
+                          r == &unknown ? INFINITY : share * size_of(r)};
 }

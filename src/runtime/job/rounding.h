@@ -1,4 +1,4 @@
-// What rounding may have done to a stretch of floats. It is worked out from the sizes of what was
+// What rounding may have done to a range of floats. It is worked out from the sizes of what was
 // written and from the reductions since, and reads no element, so its cost does not follow their
 // count. An element's true value is the one that exact arithmetic would give it.
 #ifndef RH_RUNTIME_JOB_ROUNDING_H
@@ -24,18 +24,19 @@ typedef struct rh_rounding {
   bool may_lose;   // terms may have cancelled or underflowed, so `relative` can fall short
 } rh_rounding;
 
-// Of no elements. Joining it changes nothing.
+// This is the rounding of no elements, so joining it changes nothing.
 #define RH_NO_ROUNDING ((rh_rounding){.quantum = INFINITY, .truth = NAN, .is_nearest = true})
 
-// Of numbers that have just been written as `type`. `truth` is as in the result.
+// Each gives the rounding of numbers that have just been written as `type`. `truth` is as in the
+// result.
 rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double truth);
 rh_rounding rh_rounding_of_real(rh_type type, double real);
 
 // Makes `all` hold for the elements of `more` too.
 void rh_rounding_join(rh_rounding *all, const rh_rounding *more);
 
-// A reduction, in any order of its inputs.
-typedef struct rh_folding {
+// The rounding of a reduction, in any order of its inputs.
+typedef struct rh_rounded_reduction {
   rh_type type;
   rh_reduction op;
   bool rounds_each_step; // as NCCL does; otherwise narrow floats accumulate in f32
@@ -44,28 +45,28 @@ typedef struct rh_folding {
   uint32_t count;
   uint32_t most_terms; // of one input
   rh_rounding total;
-} rh_folding;
+} rh_rounded_reduction;
 
-void rh_folding_add(rh_folding *folding, const rh_rounding *input);
+void rh_rounded_reduction_add(rh_rounded_reduction *reduction, const rh_rounding *input);
 
 // The result is taken to have no more terms than `term_limit`, unless an input has.
-rh_rounding rh_folding_finish(const rh_folding *folding, uint32_t term_limit);
+rh_rounding rh_rounded_reduction_finish(const rh_rounded_reduction *reduction, uint32_t term_limit);
 
 // Past this a bound would pass nearly anything.
 #define RH_WIDEST_BOUND 0.25
 
 // How far an element may be from what was expected of it.
-typedef struct rh_allowed_change {
+typedef struct rh_error_bound {
   double bound;    // relative; further than this it is wrong
   double absolute; // and so it is further than this
   double sure;     // relative; within this, no lost contribution could be the cause
   double truth;    // as a rounding's, where the arithmetic is known to be right; else NaN
   double share;    // of one contribution
   double term;     // the size of one contribution, by which to judge an expected 0
-} rh_allowed_change;
+} rh_error_bound;
 
 // `group` is the size of the largest reduction that can reach the buffer, or 0. Where nothing more
 // is known, `rounding` is NULL.
-rh_allowed_change rh_leeway_of(rh_type type, const rh_rounding *rounding, uint32_t group);
+rh_error_bound rh_error_bound_of(rh_type type, const rh_rounding *rounding, uint32_t group);
 
 #endif

@@ -6,7 +6,7 @@
 
 // A location that a client of the engine added is in no block.
 static const rh_loop *loop_around(const rh_thunk *thunk) {
-  return thunk->home ? thunk->home->loop : NULL;
+  return thunk->parent_block ? thunk->parent_block->loop : NULL;
 }
 
 rh_short_string rh_site_place(rh_site first, rh_site last) {

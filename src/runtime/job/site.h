@@ -1,4 +1,4 @@
-// Places in a run, in words.
+// Words a site (a thunk and the iterations of the loops around it) for reports.
 #ifndef RH_RUNTIME_JOB_SITE_H
 #define RH_RUNTIME_JOB_SITE_H
 
@@ -17,7 +17,7 @@ rh_short_string rh_site_line(const rh_thunk *thunk);
 // "all_reduce 'grads' on dp".
 rh_short_string rh_site_thunk(const rh_thunk *thunk);
 
-// The turns of the loops, outermost first: "3" or "3,0". Empty outside loops.
+// The iterations of the loops, outermost first: "3" or "3,0". Empty outside loops.
 rh_short_string rh_site_iterations(rh_site site);
 
 // Widens the iterations from `first` to `last` to take in those of `site`.

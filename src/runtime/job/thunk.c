@@ -15,20 +15,20 @@ rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index) {
 }
 
 rh_names rh_thunk_names(const rh_thunk *thunk) {
-  rh_names names = rh_job_names(thunk->home->program->job);
-  names.loop = thunk->home->loop;
-  names.loops_read = thunk->home->graph ? thunk->home->graph->loops_read : NULL;
+  rh_names names = rh_job_names(thunk->parent_block->program->job);
+  names.loop = thunk->parent_block->loop;
+  names.loops_read = thunk->parent_block->graph ? thunk->parent_block->graph->loops_read : NULL;
   if (thunk->clique_def)
     names.variables |= RH_BY_RANK;
   return names;
 }
 
 rh_status rh_thunk_use_stream(const rh_thunk *thunk, const char *name, uint32_t *stream) {
-  RH_TRY(rh_program_stream(thunk->home->program, name, stream));
+  RH_TRY(rh_program_stream(thunk->parent_block->program, name, stream));
   return rh_graph_note_stream(thunk, *stream);
 }
 
 rh_status rh_thunk_request_clique(rh_thunk *thunk) {
   RH_TRY(rh_graph_note_clique(thunk));
-  return rh_program_request(thunk->home->program, thunk->slot);
+  return rh_program_request(thunk->parent_block->program, thunk->slot);
 }

@@ -10,7 +10,7 @@
 struct rh_thunk {
   rh_thunk_info info;
   const rh_thunk_class *class;
-  const rh_block *home;
+  const rh_block *parent_block;
   rh_thunk *next;
 
   const rh_expression *when;

@@ -168,7 +168,7 @@ static bool is_sampled(const recorder *r, const rh_op *op) {
          (op->finished == RH_NEVER && is_of_culprit(r, op));
 }
 
-static void thin(recorder *r) {
+static void thin_out(recorder *r) {
   rh_result *result = &r->result;
   while (result->ops.count == RH_OP_ROWS && result->device_stride < result->device_count) {
     result->device_stride *= THINNING;
@@ -187,7 +187,7 @@ static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
       RH_TRY(begin_device_totals(r));
       add_to_device_total(r, op);
     }
-    thin(r);
+    thin_out(r);
     if (result->ops_cut_short || !is_sampled(r, op))
       return RH_OK;
   }

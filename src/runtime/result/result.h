@@ -1,3 +1,4 @@
+// How the runtime builds a result.
 #ifndef RH_RUNTIME_RESULT_RESULT_H
 #define RH_RUNTIME_RESULT_RESULT_H
 

@@ -10,7 +10,7 @@ enum {
 static rh_status add_slice(rh_thunk *thunk, const char *text, rh_access access) {
   if (!text)
     return RH_OK;
-  const rh_job *job = thunk->home->program->job;
+  const rh_job *job = thunk->parent_block->program->job;
   const rh_names names = rh_thunk_names(thunk);
   rh_slice slice;
   RH_TRY(rh_slice_parse(job, &names, text, access, &slice));
@@ -55,7 +55,7 @@ static bool has_argument(const rh_thunk *thunk, rh_argument_type type) {
 }
 
 static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   if (RH_ARGUMENT_FOR(thunk->class, clique)) {
     RH_TRY(rh_job_find_clique_def(program->job, spec->clique ? spec->clique : "world",
                                   &thunk->clique_def));
@@ -64,10 +64,10 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   }
   // An executor takes a frame for the thunk's block even if it is never given one.
   if (has_argument(thunk, RH_ARGUMENT_BLOCK) || has_argument(thunk, RH_ARGUMENT_BRANCHES))
-    program->deepest_block = RH_MAX_OF(program->deepest_block, thunk->home->depth + 1);
+    program->deepest_block = RH_MAX_OF(program->deepest_block, thunk->parent_block->depth + 1);
   thunk->names_stream = spec->stream != NULL;
   thunk->stream_name =
-      thunk->class->default_stream ? thunk->class->default_stream : thunk->home->stream;
+      thunk->class->default_stream ? thunk->class->default_stream : thunk->parent_block->stream;
   if (spec->stream)
     RH_TRY(rh_arena_keep(program->job->arena, spec->stream, &thunk->stream_name));
   if (thunk->class->place == RH_ON_STREAM)
@@ -76,10 +76,10 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status build(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_arena *arena = thunk->home->program->job->arena;
+  rh_arena *arena = thunk->parent_block->program->job->arena;
   RH_TRY(rh_arena_keep(arena, spec->name, &thunk->info.name));
   RH_TRY(rh_arena_keep(arena, spec->label, &thunk->info.label));
-  thunk->info.source = thunk->home->source;
+  thunk->info.source = thunk->parent_block->source;
   if (spec->source)
     RH_TRY(rh_arena_keep(arena, spec->source, &thunk->info.source));
   RH_TRY(place(thunk, spec));
@@ -102,7 +102,7 @@ rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **th
       .info = {spec->kind, (uint32_t)job->thunks.count, spec->line,
                .program = block->program->name},
       .class = rh_thunk_classes[spec->kind],
-      .home = block,
+      .parent_block = block,
       .op = spec->op,
       .loop = block->loop,
       .graph = block->graph,
@@ -117,22 +117,22 @@ rh_status rh_block_add(rh_block *block, const rh_thunk_spec *spec, rh_thunk **th
 }
 
 rh_status rh_thunk_add_block(rh_thunk *thunk, rh_block **block) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   RH_TRY(rh_job_check_open(program->job));
   if (!has_argument(thunk, RH_ARGUMENT_BRANCHES) &&
       (thunk->blocks.count || !has_argument(thunk, RH_ARGUMENT_BLOCK)))
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s takes no further block", thunk->class->name);
-  if (thunk->home->depth == DEEPEST_BLOCK)
+  if (thunk->parent_block->depth == DEEPEST_BLOCK)
     return RH_FAIL(RH_INVALID_ARGUMENT, "thunks are past the nesting limit of %d", DEEPEST_BLOCK);
   RH_TRY(RH_NEW(program->job->arena, *block, 1));
   **block = (rh_block){.program = program,
                        .stream = thunk->stream_name,
                        .loop = thunk->loop,
-                       .group = thunk->home->group || thunk->info.kind != RH_THUNK_GROUP
-                                    ? thunk->home->group
+                       .group = thunk->parent_block->group || thunk->info.kind != RH_THUNK_GROUP
+                                    ? thunk->parent_block->group
                                     : thunk,
                        .graph = thunk->graph,
                        .source = thunk->info.source,
-                       .depth = thunk->home->depth + 1};
+                       .depth = thunk->parent_block->depth + 1};
   return RH_PUSH(program->job->arena, thunk->blocks, *block);
 }

@@ -7,7 +7,7 @@
 #include "runtime/thunks/operation.h"
 
 static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_arena *arena = thunk->home->program->job->arena;
+  rh_arena *arena = thunk->parent_block->program->job->arena;
   const rh_names names = rh_thunk_names(thunk);
   if (spec->kind == RH_THUNK_PERMUTE && !spec->to == !spec->pairs.items)
     return RH_FAIL(RH_INVALID_ARGUMENT, "permute needs either 'pairs' or 'to'");
@@ -36,7 +36,7 @@ static rh_status read_method(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status read_arguments(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_arena *arena = thunk->home->program->job->arena;
+  rh_arena *arena = thunk->parent_block->program->job->arena;
   const rh_names names = rh_thunk_names(thunk);
   RH_TRY(read_peers(thunk, spec));
   RH_TRY(read_method(thunk, spec));

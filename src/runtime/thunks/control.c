@@ -46,10 +46,10 @@ static rh_status group(rh_executor *executor, const rh_thunk *thunk, rh_frame *f
 }
 
 static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   rh_arena *arena = program->job->arena;
   const rh_names names = rh_thunk_names(thunk);
-  const rh_loop *outer = thunk->home->loop;
+  const rh_loop *outer = thunk->parent_block->loop;
   rh_loop *loop;
   RH_TRY(RH_NEW(arena, loop, 1));
   *loop = (rh_loop){.variable = outer ? outer->variable + 1 : RH_VARIABLE_LOOPS, .outer = outer};
@@ -62,19 +62,19 @@ static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status repeat(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
-  int64_t *turn = &executor->variables[thunk->loop->variable];
+  int64_t *iteration = &executor->variables[thunk->loop->variable];
   if (frame->stage == 0)
     RH_TRY(rh_evaluate_whole(thunk->amount, executor->variables,
                              (rh_span){"'times'", INT64_MIN, INT64_MAX}, &frame->times));
-  *turn = frame->stage == 0 ? 0 : *turn + 1;
-  if (*turn < frame->times)
+  *iteration = frame->stage == 0 ? 0 : *iteration + 1;
+  if (*iteration < frame->times)
     rh_executor_enter(executor, thunk, 0);
   return RH_OK;
 }
 
 // Waits for the thunk's stream and reads its buffer's first element, unless it parks the executor.
-static rh_status look(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame,
-                      rh_number *value) {
+static rh_status read_predicate(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame,
+                                rh_number *value) {
   rh_region region;
   RH_TRY(rh_executor_resolve(executor, thunk->in, &region));
   if (region.count == 0)
@@ -100,11 +100,11 @@ static rh_status look(rh_executor *executor, const rh_thunk *thunk, rh_frame *fr
 }
 
 static rh_status loop_while(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
-  int64_t *turn = &executor->variables[thunk->loop->variable];
+  int64_t *iteration = &executor->variables[thunk->loop->variable];
   if (frame->stage != SYNCHRONIZED)
-    *turn = frame->stage == STARTING ? 0 : *turn + 1;
+    *iteration = frame->stage == STARTING ? 0 : *iteration + 1;
   rh_number value = rh_integer(0);
-  RH_TRY(look(executor, thunk, frame, &value));
+  RH_TRY(read_predicate(executor, thunk, frame, &value));
   if (rh_number_is_true(value))
     rh_executor_enter(executor, thunk, 0);
   return RH_OK;
@@ -114,7 +114,7 @@ static rh_status conditional(rh_executor *executor, const rh_thunk *thunk, rh_fr
   if (frame->stage == BLOCK_ENDED)
     return RH_OK;
   rh_number value = rh_integer(0);
-  RH_TRY(look(executor, thunk, frame, &value));
+  RH_TRY(read_predicate(executor, thunk, frame, &value));
   if (rh_is_parked(executor))
     return RH_OK;
   if (thunk->in->buffer->type == RH_PRED)

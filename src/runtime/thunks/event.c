@@ -24,7 +24,8 @@ static rh_status wait_for_other_stream(const rh_executor *executor, const rh_thu
 // A wait takes an event as it stands, so all the program's waits for streams can share one.
 static rh_status declare_other_stream(rh_thunk *thunk, const char *stream) {
   RH_TRY(rh_thunk_use_stream(thunk, stream, &thunk->other_stream));
-  return rh_program_event(thunk->home->program, RH_NAMES_OF_SCRATCH, "", &thunk->scratch_event);
+  return rh_program_event(thunk->parent_block->program, RH_NAMES_OF_SCRATCH, "",
+                          &thunk->scratch_event);
 }
 
 static rh_status declare_event(rh_thunk *thunk, const rh_thunk_spec *spec) {
@@ -32,14 +33,14 @@ static rh_status declare_event(rh_thunk *thunk, const rh_thunk_spec *spec) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "wait needs either 'event' or 'for'");
   if (spec->wait_for)
     return declare_other_stream(thunk, spec->wait_for);
-  RH_TRY(rh_arena_keep(thunk->home->program->job->arena, spec->event, &thunk->subject));
+  RH_TRY(rh_arena_keep(thunk->parent_block->program->job->arena, spec->event, &thunk->subject));
   return rh_declare_event(thunk, RH_NAMES_OF_EVENTS);
 }
 
 static rh_status declare_pair(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   if (spec->as)
-    RH_TRY(declare_other_stream(thunk, thunk->home->stream));
+    RH_TRY(declare_other_stream(thunk, thunk->parent_block->stream));
   RH_TRY(rh_arena_keep(program->job->arena, spec->as ? spec->as : spec->wait_for, &thunk->subject));
   return rh_declare_event(thunk, RH_NAMES_OF_ASYNC);
 }

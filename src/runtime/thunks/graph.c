@@ -9,18 +9,18 @@ typedef rh_status stream_edge(const rh_executor *executor, const rh_thunk *thunk
 
 static rh_status declare_graph(rh_thunk *thunk, const rh_thunk_spec *spec) {
   (void)spec;
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   RH_TRY(RH_NEW(program->job->arena, thunk->graph, 1));
   *thunk->graph = (rh_graph){.thunk = thunk, .index = program->graph_count++};
   return rh_program_event(program, RH_NAMES_OF_SCRATCH, "", &thunk->scratch_event);
 }
 
-// What the block enqueues follows from its communicators, and from the turns of the enclosing loops
-// that it names.
+// What the block enqueues follows from its communicators, and from the iterations of the enclosing
+// loops that it names.
 static rh_key hash_inputs(const rh_executor *executor, const rh_thunk *thunk) {
   const rh_graph *graph = thunk->graph;
   rh_key hash = {1, 1};
-  for (const rh_loop *loop = thunk->home->loop; loop; loop = loop->outer)
+  for (const rh_loop *loop = thunk->parent_block->loop; loop; loop = loop->outer)
     if (graph->loops_read[loop->variable])
       hash = (rh_key){rh_mix(hash.high + (uint64_t)executor->variables[loop->variable]), hash.low};
   for (size_t i = 0; i < graph->slots.count; i++) {

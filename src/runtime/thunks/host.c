@@ -4,12 +4,12 @@
 
 static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
   const rh_names names = rh_thunk_names(thunk);
-  return rh_expression_parse_time(thunk->home->program->job->arena, &names, spec->time,
+  return rh_expression_parse_time(thunk->parent_block->program->job->arena, &names, spec->time,
                                   &thunk->amount);
 }
 
 static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   program->locks = true;
   RH_TRY(rh_map_put(&program->numbers, program->job->arena,
                     rh_key_of_name(RH_NAMES_OF_MUTEXES, spec->mutex, strlen(spec->mutex)), thunk));
@@ -17,18 +17,18 @@ static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
 }
 
 static rh_status prepare_sync(rh_thunk *thunk) {
-  thunk->home->program->syncs_device |= !thunk->names_stream;
+  thunk->parent_block->program->syncs_device |= !thunk->names_stream;
   return thunk->names_stream ? rh_thunk_use_stream(thunk, thunk->stream_name, &thunk->stream)
                              : RH_OK;
 }
 
 static rh_status prepare_barrier(rh_thunk *thunk) {
-  thunk->home->program->has_barrier = true;
+  thunk->parent_block->program->has_barrier = true;
   return RH_OK;
 }
 
 static rh_status prepare_abort(rh_thunk *thunk) {
-  thunk->home->program->aborts = true;
+  thunk->parent_block->program->aborts = true;
   return rh_thunk_request_clique(thunk);
 }
 

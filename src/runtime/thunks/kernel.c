@@ -13,14 +13,14 @@ static rh_status launch(const rh_executor *executor, const rh_thunk *thunk,
 }
 
 static rh_status read_value(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  const rh_job *job = thunk->home->program->job;
+  const rh_job *job = thunk->parent_block->program->job;
   return rh_values_parse(job->arena, rh_thunk_names(thunk), &job->assignment, &spec->value,
                          &thunk->value);
 }
 
 // With no constants in scope, no parameter can shadow the id.
 static rh_status read_logical_id(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  const rh_job *job = thunk->home->program->job;
+  const rh_job *job = thunk->parent_block->program->job;
   const rh_values_spec id = {.expression =
                                  spec->kind == RH_THUNK_REPLICA_ID ? "replica" : "partition"};
   return rh_values_parse(job->arena, (rh_names){.variables = RH_BY_DEVICE}, &job->assignment, &id,
@@ -41,7 +41,7 @@ static rh_status fill(rh_executor *executor, const rh_thunk *thunk, rh_frame *fr
   operation.count = count;
   operation.fill = (rh_fill){thunk->value, executor->variables, executor->program->variable_count};
   // Tried here, so that a backend that keeps no values meets the same errors.
-  RH_TRY(rh_fill_try(&operation.fill, operation.type, &operation.out));
+  RH_TRY(rh_fill_check(&operation.fill, operation.type, &operation.out));
   return launch(executor, thunk, &operation);
 }
 
@@ -57,7 +57,7 @@ static rh_status copy_or_combine(rh_executor *executor, const rh_thunk *thunk, r
 }
 
 static rh_status read_cost(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  rh_program *program = thunk->home->program;
+  rh_program *program = thunk->parent_block->program;
   rh_arena *arena = program->job->arena;
   const rh_names names = rh_thunk_names(thunk);
   if (!spec->time == !(spec->flops || spec->bytes))

@@ -48,7 +48,7 @@ static rh_status read_groups(rh_lowering *l, const rh_hlo_instruction *each,
     return RH_OK;
   found->text = rh_arena_copy_text(l->arena, text.start, (size_t)(text.end - text.start));
   RH_TRY(rh_allocated(found->text));
-  const rh_status status = rh_group_text_parse(l->arena, NULL, found->text, &found->groups);
+  const rh_status status = rh_replica_groups_read(l->arena, NULL, found->text, &found->groups);
   if (rh_status_culprit(status)) {
     const rh_status moved = RH_FAIL_AT(text.start + (rh_status_culprit(status) - found->text), "%s",
                                        rh_status_message(status));
