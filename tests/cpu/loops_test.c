@@ -155,14 +155,14 @@ static void of_two_zeros_min_and_max_give_the_first(void **state) {
   }
 }
 
-static void assert_tallies_one_by_one(rh_expectation ruler, const char *elements) {
+static void assert_tallies_one_by_one(rh_expectation expectation, const char *elements) {
   rh_compare_counts wholes[CPU_COUNT];
   for (size_t c = 0; c < CPU_COUNT; c++)
-    assert_ok(rh_compare_elements(cpus[c], &ruler, elements, 0, RH_BATCH, &wholes[c]));
-  for (size_t i = 0; i < RH_BATCH; i++, ruler.equals.offset++) {
+    assert_ok(rh_compare_elements(cpus[c], &expectation, elements, 0, RH_BATCH, &wholes[c]));
+  for (size_t i = 0; i < RH_BATCH; i++, expectation.equals.offset++) {
     rh_compare_counts one;
-    assert_ok(
-        rh_compare_elements(NULL, &ruler, elements + i * rh_type_size(ruler.type), 0, 1, &one));
+    assert_ok(rh_compare_elements(NULL, &expectation, elements + i * rh_type_size(expectation.type),
+                                  0, 1, &one));
     for (size_t c = 0; c < CPU_COUNT; c++) {
       wholes[c].checked -= one.checked;
       wholes[c].wrong -= one.wrong;
@@ -171,8 +171,8 @@ static void assert_tallies_one_by_one(rh_expectation ruler, const char *elements
   }
   for (size_t c = 0; c < CPU_COUNT; c++)
     require(wholes[c].checked == 0 && wholes[c].wrong == 0 && wholes[c].doubtful == 0,
-            "%s as %s, within %g", ruler.equals.expression->text, rh_type_name(ruler.type),
-            ruler.leeway.bound);
+            "%s as %s, within %g", expectation.equals.expression->text,
+            rh_type_name(expectation.type), expectation.error_bound.bound);
 }
 
 // Most buffers are what a fill would make them, but that one of their bits may be flipped.
@@ -186,7 +186,7 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
     rh_arena arena = {0};
     const rh_type type = (rh_type)(draw(&seed) % RH_TYPE_COUNT);
     const double bound = rh_type_precision(type) ? bounds[draw(&seed) % RH_LENGTH(bounds)] : 0;
-    rh_expectation ruler = {
+    rh_expectation expectation = {
         type,
         {parse(&arena, texts[draw(&seed) % RH_LENGTH(texts)]), .variables = {5}},
         draw(&seed) % 3 ? NULL : parse(&arena, "i % 2"),
@@ -195,12 +195,12 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
     rh_element elements[RH_BATCH] = {{0}};
     for (size_t i = 0; i < RH_BATCH; i++) {
       rh_number number;
-      assert_ok(rh_value_reader_get(&ruler.equals, i, &number));
+      assert_ok(rh_value_reader_get(&expectation.equals, i, &number));
       rh_element_store(type, elements, i, round % 8 ? number : rh_integer(1));
     }
     const uint64_t bit = draw(&seed) % (8 * rh_type_size(type) * RH_BATCH);
     ((uint8_t *)elements)[bit / 8] ^= (uint8_t)(draw(&seed) % 2 << bit % 8);
-    assert_tallies_one_by_one(ruler, (const char *)elements);
+    assert_tallies_one_by_one(expectation, (const char *)elements);
     rh_arena_free(&arena);
   }
 }
