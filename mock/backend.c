@@ -57,7 +57,7 @@ static rh_status attach_all(rh_virtual_backend *own, const rh_backend_setup *set
 
 static void close_backend(rh_backend *backend) {
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
-  own->throttle_count += own->run.throttle.holds;
+  own->throttle_count += own->run.throttle.throttle_count;
   own->run = (rh_virtual_run){0};
   rh_engine_close(&own->engine);
 }

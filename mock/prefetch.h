@@ -5,7 +5,7 @@
 
 #include "mock/engine/engine.h"
 
-// For a task that was just taken from the event queue. It changes nothing.
+// Call it with the task that was just taken from the event queue. It changes nothing.
 void rh_prefetch_tasks(const rh_engine *engine, const rh_task *task);
 
 #endif

@@ -1,4 +1,4 @@
-// Stretches of one buffer that do not overlap, in order, each with a label.
+// Labelled intervals of one buffer, in order and without overlap.
 #ifndef RH_MOCK_CHECKERS_INTERVAL_MAP_H
 #define RH_MOCK_CHECKERS_INTERVAL_MAP_H
 
@@ -18,14 +18,13 @@ typedef struct rh_interval_map {
   size_t count, capacity;
 } rh_interval_map;
 
-// The position of the first that ends after `element`.
-size_t rh_interval_map_find(const rh_interval_map *spans, uint64_t element);
+// Returns the position of the first interval that ends after `element`.
+size_t rh_interval_map_find(const rh_interval_map *map, uint64_t element);
 
-// Takes the elements out of whatever holds them.
-rh_status rh_interval_map_erase(rh_interval_map *spans, rh_arena *arena, uint64_t low,
-                                uint64_t high);
+// Removes [low, high), splitting intervals as needed.
+rh_status rh_interval_map_erase(rh_interval_map *map, rh_arena *arena, uint64_t low, uint64_t high);
 
-// The same, and then adds the extent, as part of the one before it if their labels agree.
-rh_status rh_interval_map_assign(rh_interval_map *spans, rh_arena *arena, rh_map_interval extent);
+// Erases the interval's range and adds it, merged with the one before if their labels agree.
+rh_status rh_interval_map_assign(rh_interval_map *map, rh_arena *arena, rh_map_interval interval);
 
 #endif

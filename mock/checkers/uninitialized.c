@@ -2,19 +2,19 @@
 
 #include "mock/engine/permute_routes.h"
 
-// A hole's label says where it came from: a device, and a buffer that had no `init` as its mark, or
-// this mark and the thunk that was aborted.
+// An undefined range is labelled with its origin: a device, and as its mark the buffer that had no
+// `init`. After an abort the mark is this one, and the label has the aborted thunk.
 #define ABORTED UINT64_MAX
 
 // Outputs may be inputs too, so all that an exchange changes is worked out before any of it is
 // done.
 typedef struct rh_undefined_edit {
-  rh_interval_map *spans;
-  rh_map_interval extent;
-  bool is_hole;
+  rh_interval_map *map;
+  rh_map_interval interval;
+  bool is_undefined;
 } edit;
 
-static rh_map_interval first_hole(const rh_device *device, const rh_buffer *buffer) {
+static rh_map_interval initial_range(const rh_device *device, const rh_buffer *buffer) {
   return (rh_map_interval){0, buffer->init ? 0 : UINT64_MAX, buffer->index, .device = device->id};
 }
 
@@ -29,7 +29,7 @@ static rh_status on_operand_bound(rh_observer *self, const rh_call *call, const 
   if (!buffer->is_tracked || (operand->undefined = rh_map_get(&checker->buffers, key)))
     return RH_OK;
   RH_TRY(RH_ENSURE(&checker->buffers, checker->arena, key, operand->undefined));
-  return rh_interval_map_assign(operand->undefined, checker->arena, first_hole(device, buffer));
+  return rh_interval_map_assign(operand->undefined, checker->arena, initial_range(device, buffer));
 }
 
 // A spare copy keeps its map's storage, behind the link of its pool.
@@ -60,19 +60,19 @@ static rh_status on_copy_released(rh_observer *self, rh_operand *copy) {
   return RH_OK;
 }
 
-// The holes of `count` elements of `source`, from its element `from`, go to `target` at `to`.
-static rh_status add_holes(rh_uninitialized *checker, const rh_operand *source, uint64_t from,
-                           const rh_operand *target, uint64_t to, uint64_t count) {
+// Copies the undefined ranges of `count` elements from `source` at `from` to `target` at `to`.
+static rh_status copy_undefined(rh_uninitialized *checker, const rh_operand *source, uint64_t from,
+                                const rh_operand *target, uint64_t to, uint64_t count) {
   const uint64_t low = source->offset + from;
   const uint64_t shift = target->offset + to - low;
   if (!source->undefined || !target->undefined || count == 0)
     return RH_OK;
   for (size_t i = rh_interval_map_find(source->undefined, low);
        i < source->undefined->count && source->undefined->items[i].low < low + count; i++) {
-    rh_map_interval hole = source->undefined->items[i];
-    hole.low = RH_MAX_OF(hole.low, low) + shift;
-    hole.high = RH_MIN_OF(hole.high, low + count) + shift;
-    RH_TRY(RH_PUSH(checker->arena, checker->edits, (edit){target->undefined, hole, true}));
+    rh_map_interval range = source->undefined->items[i];
+    range.low = RH_MAX_OF(range.low, low) + shift;
+    range.high = RH_MIN_OF(range.high, low + count) + shift;
+    RH_TRY(RH_PUSH(checker->arena, checker->edits, (edit){target->undefined, range, true}));
   }
   return RH_OK;
 }
@@ -88,15 +88,15 @@ static rh_status define(rh_uninitialized *checker, const rh_operand *target, uin
 static rh_status move(rh_uninitialized *checker, const rh_operand *source, uint64_t from,
                       const rh_operand *target, uint64_t to, uint64_t count) {
   RH_TRY(define(checker, target, to, count));
-  return add_holes(checker, source, from, target, to, count);
+  return copy_undefined(checker, source, from, target, to, count);
 }
 
 static rh_status apply(rh_uninitialized *checker) {
   for (size_t i = 0; i < checker->edits.count; i++) {
     const edit *e = &checker->edits.items[i];
-    RH_TRY(e->is_hole
-               ? rh_interval_map_assign(e->spans, checker->arena, e->extent)
-               : rh_interval_map_erase(e->spans, checker->arena, e->extent.low, e->extent.high));
+    RH_TRY(e->is_undefined
+               ? rh_interval_map_assign(e->map, checker->arena, e->interval)
+               : rh_interval_map_erase(e->map, checker->arena, e->interval.low, e->interval.high));
   }
   checker->edits.count = 0;
   return RH_OK;
@@ -107,7 +107,7 @@ static rh_status on_kernel_ended(rh_observer *self, const rh_call *call) {
   const rh_operands *o = call->operands;
   if (call->signature.kind != RH_THUNK_COMBINE)
     RH_TRY(define(checker, &o->out, 0, o->out.count));
-  RH_TRY(add_holes(checker, &o->in, 0, &o->out, 0, o->out.count));
+  RH_TRY(copy_undefined(checker, &o->in, 0, &o->out, 0, o->out.count));
   return apply(checker);
 }
 
@@ -119,11 +119,11 @@ static const rh_operand *out_of(const rh_match *match, uint32_t rank) {
   return &match->calls[rank]->operands->out;
 }
 
-static bool has_holes(const rh_operand *elements) {
+static bool has_undefined(const rh_operand *operand) {
   const size_t at =
-      elements->undefined ? rh_interval_map_find(elements->undefined, elements->offset) : 0;
-  return elements->undefined && at < elements->undefined->count &&
-         elements->undefined->items[at].low < elements->offset + elements->count;
+      operand->undefined ? rh_interval_map_find(operand->undefined, operand->offset) : 0;
+  return operand->undefined && at < operand->undefined->count &&
+         operand->undefined->items[at].low < operand->offset + operand->count;
 }
 
 // Every rank's output is all or part of one result, so that is worked out once.
@@ -133,14 +133,15 @@ static rh_status exchange_through_result(rh_uninitialized *checker, const rh_mat
   const rh_operand result = {.undefined = &checker->result};
   result.undefined->count = 0;
   for (uint32_t rank = 0; rank < match->size; rank++)
-    RH_TRY(add_holes(checker, in_of(match, rank), 0, &result,
-                     kind == RH_THUNK_ALL_GATHER ? rank * count : 0, in_of(match, rank)->count));
-  // With one origin for all, the blocks of a gather become one hole.
+    RH_TRY(copy_undefined(checker, in_of(match, rank), 0, &result,
+                          kind == RH_THUNK_ALL_GATHER ? rank * count : 0,
+                          in_of(match, rank)->count));
+  // With one origin for all, the blocks of a gather merge into one range.
   for (size_t i = 1; kind == RH_THUNK_ALL_GATHER && i < checker->edits.count; i++) {
-    rh_map_interval *hole = &checker->edits.items[i].extent;
-    const rh_map_interval before = checker->edits.items[i - 1].extent;
-    if (hole->low == before.high)
-      *hole = (rh_map_interval){hole->low, hole->high, before.mark, before.thunk, before.device};
+    rh_map_interval *range = &checker->edits.items[i].interval;
+    const rh_map_interval before = checker->edits.items[i - 1].interval;
+    if (range->low == before.high)
+      *range = (rh_map_interval){range->low, range->high, before.mark, before.thunk, before.device};
   }
   RH_TRY(apply(checker));
   for (uint32_t rank = 0; rank < match->size; rank++)
@@ -154,10 +155,10 @@ static rh_status exchange_blocks(rh_uninitialized *checker, const rh_match *matc
   for (uint32_t rank = 0; rank < match->size; rank++)
     RH_TRY(define(checker, out_of(match, rank), 0, out_of(match, rank)->count));
   for (uint32_t source = 0; source < match->size; source++)
-    for (uint32_t target = 0; target < match->size && (target || has_holes(in_of(match, source)));
-         target++)
-      RH_TRY(add_holes(checker, in_of(match, source), target * count, out_of(match, target),
-                       source * count, count));
+    for (uint32_t target = 0;
+         target < match->size && (target || has_undefined(in_of(match, source))); target++)
+      RH_TRY(copy_undefined(checker, in_of(match, source), target * count, out_of(match, target),
+                            source * count, count));
   return RH_OK;
 }
 
@@ -198,10 +199,10 @@ static rh_status on_transfer_ended(rh_observer *self, const rh_match *match) {
 
 static rh_status on_call_abandoned(rh_observer *self, const rh_call *call) {
   const rh_operand *out = &call->operands->out;
-  const rh_map_interval hole = {out->offset, out->offset + out->count, ABORTED,
-                                call->op.site.thunk->info.index, call->op.device};
+  const rh_map_interval range = {out->offset, out->offset + out->count, ABORTED,
+                                 call->op.site.thunk->info.index, call->op.device};
   return out->undefined
-             ? rh_interval_map_assign(out->undefined, ((rh_uninitialized *)self)->arena, hole)
+             ? rh_interval_map_assign(out->undefined, ((rh_uninitialized *)self)->arena, range)
              : RH_OK;
 }
 
@@ -217,9 +218,9 @@ void rh_uninitialized_attach(rh_uninitialized *checker, rh_engine *engine, const
 }
 
 void rh_uninitialized_define(rh_uninitialized *checker, const rh_device *device, uint32_t buffer) {
-  rh_interval_map *holes = rh_map_get(&checker->buffers, rh_key_of(device, buffer));
-  if (holes)
-    holes->count = 0;
+  rh_interval_map *undefined = rh_map_get(&checker->buffers, rh_key_of(device, buffer));
+  if (undefined)
+    undefined->count = 0;
 }
 
 // A compute declares its outputs for the race detector, and gives them no values.
@@ -234,29 +235,29 @@ static const rh_thunk *find_declaring_compute(const rh_job *job, uint64_t buffer
 }
 
 static rh_undefined_origin origin_of(const rh_job *job, const rh_device *device, uint32_t buffer,
-                                     rh_map_interval hole) {
-  if (hole.mark == ABORTED)
-    return (rh_undefined_origin){RH_LEFT_BY_ABORT, hole.device,
-                                 .thunk = job->thunks.items[hole.thunk]};
-  const bool is_own = hole.mark == buffer && hole.device.value == device->id.value;
-  const rh_thunk *compute = find_declaring_compute(job, hole.mark);
+                                     rh_map_interval range) {
+  if (range.mark == ABORTED)
+    return (rh_undefined_origin){RH_LEFT_BY_ABORT, range.device,
+                                 .thunk = job->thunks.items[range.thunk]};
+  const bool is_own = range.mark == buffer && range.device.value == device->id.value;
+  const rh_thunk *compute = find_declaring_compute(job, range.mark);
   const rh_undefined_kind kind = is_own ? RH_NEVER_WRITTEN : RH_COPIED_UNWRITTEN;
-  return (rh_undefined_origin){compute ? RH_ONLY_DECLARED : kind, hole.device,
-                               job->buffers.items[hole.mark]->name, compute};
+  return (rh_undefined_origin){compute ? RH_ONLY_DECLARED : kind, range.device,
+                               job->buffers.items[range.mark]->name, compute};
 }
 
 void rh_uninitialized_find(const rh_uninitialized *checker, const rh_device *device,
                            rh_region *region, rh_undefined_origin *origin) {
   const rh_buffer *buffer = checker->job ? checker->job->buffers.items[region->use.buffer] : NULL;
-  const rh_interval_map *holes =
+  const rh_interval_map *undefined =
       rh_map_get(&checker->buffers, rh_key_of(device, region->use.buffer));
-  const size_t at = holes ? rh_interval_map_find(holes, region->offset) : 0;
-  rh_map_interval hole = {0};
-  if (buffer && buffer->is_tracked && (!holes || at < holes->count))
-    hole = holes ? holes->items[at] : first_hole(device, buffer);
-  const uint64_t high = RH_MIN_OF(hole.high, region->offset + region->count);
-  region->offset = RH_MAX_OF(hole.low, region->offset);
+  const size_t at = undefined ? rh_interval_map_find(undefined, region->offset) : 0;
+  rh_map_interval range = {0};
+  if (buffer && buffer->is_tracked && (!undefined || at < undefined->count))
+    range = undefined ? undefined->items[at] : initial_range(device, buffer);
+  const uint64_t high = RH_MIN_OF(range.high, region->offset + region->count);
+  region->offset = RH_MAX_OF(range.low, region->offset);
   region->count = high > region->offset ? high - region->offset : 0;
   if (buffer && region->count)
-    *origin = origin_of(checker->job, device, buffer->index, hole);
+    *origin = origin_of(checker->job, device, buffer->index, range);
 }

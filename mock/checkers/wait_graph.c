@@ -24,8 +24,8 @@ static rh_status find_node(rh_wait_graph *graph, rh_key key, rh_wait_node model,
   return RH_PUSH(&graph->arena, graph->nodes, *node);
 }
 
-// `inner`, if given, is the needed node when it has yet to be given needs of its own, and else
-// empty.
+// Adds an edge to the node under `key`. If that node is new, `inner` receives it, so that the
+// caller can give it edges of its own; otherwise `inner` has no node.
 static rh_status need(waiter w, rh_key key, rh_wait_node model, waiter *inner) {
   rh_wait_node *needed;
   bool is_new;
@@ -75,8 +75,8 @@ static bool needs_stream(const rh_wait_node *node, const rh_virtual_stream *stre
   return false;
 }
 
-// Whatever a host that is held back or connecting still enqueues on a clique goes behind the work
-// on its stream, so letting it go on helps only if a stream on which it uses the clique can move.
+// Whatever a throttled or connecting host still enqueues on a clique goes behind the work on its
+// stream. So releasing the host helps only if a stream on which it uses the clique can move.
 static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_clique_key *key) {
   size_t cursor = 0;
   for (const rh_virtual_stream *stream;
@@ -89,7 +89,7 @@ static rh_status need_launch(waiter any, const rh_virtual_host *host, const rh_c
   return RH_OK;
 }
 
-// A device has yet to come to a clique, which only a host that still issues work can make it do.
+// A device has yet to arrive at a clique, which takes a host of it that still issues work.
 static rh_status need_arrival(waiter w, const rh_awaited *awaited, bool on_stream) {
   const rh_virtual_device *device = rh_engine_device(w.graph->engine, awaited->device);
   rh_absence absence = RH_ABSENT_NOT_RUN;
@@ -164,34 +164,34 @@ static rh_status expand_stream(waiter w) {
   return RH_OK;
 }
 
-static rh_status expand_formation(waiter w, const rh_comm_init *formation) {
-  const rh_virtual_clique *clique = formation->round ? formation->parent : formation->clique;
+static rh_status expand_comm_init(waiter w, const rh_comm_init *init) {
+  const rh_virtual_clique *clique = init->round ? init->parent : init->clique;
   waiter all;
-  RH_TRY(need_all(w, clique, formation->round, &all));
+  RH_TRY(need_all(w, clique, init->round, &all));
   for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
-    if (formation->round ? clique->ranks[rank].split_count < formation->round
-                         : !clique->ranks[rank].base.device)
+    if (init->round ? clique->ranks[rank].split_count < init->round
+                    : !clique->ranks[rank].base.device)
       RH_TRY(need_rank(all, &clique->key, rank, false));
   return RH_OK;
 }
 
-static rh_status expand_barrier(waiter w, const rh_barrier_round *meeting) {
+static rh_status expand_barrier(waiter w, const rh_barrier_round *round) {
   waiter all;
-  RH_TRY(need_all(w, meeting, 0, &all));
-  for (uint32_t rank = 0; all.node && rank < meeting->key.devices->count; rank++)
-    if (!meeting->hosts[rank])
-      RH_TRY(need_rank(all, &meeting->key, rank, false));
+  RH_TRY(need_all(w, round, 0, &all));
+  for (uint32_t rank = 0; all.node && rank < round->key.devices->count; rank++)
+    if (!round->hosts[rank])
+      RH_TRY(need_rank(all, &round->key, rank, false));
   return RH_OK;
 }
 
-static rh_status add_blocker(void *state, const rh_awaited *blocker) {
+static rh_status need_awaited(void *state, const rh_awaited *awaited) {
   const waiter *w = state;
-  const rh_virtual_host *host = blocker->host;
+  const rh_virtual_host *host = awaited->host;
   if (!host)
-    return need_arrival(*w, blocker, false);
+    return need_arrival(*w, awaited, false);
   if (rh_is_lost(host->base.device))
     return need_lost(*w, host->base.device);
-  return host->is_finished ? need_absent_device(*w, blocker->device, RH_ABSENT_KEPT_LOCK)
+  return host->is_finished ? need_absent_device(*w, awaited->device, RH_ABSENT_KEPT_LOCK)
                            : need_host(*w, host);
 }
 
@@ -222,9 +222,9 @@ static rh_status expand_connection(waiter w, const rh_pending_connect *pending) 
 
 static rh_status expand_host(waiter w) {
   const rh_virtual_host *host = w.node->host;
-  const rh_comm_init *formation = rh_comm_init_awaited(w.graph->engine, host->blocked_on.object);
-  if (formation)
-    return expand_formation(w, formation);
+  const rh_comm_init *init = rh_comm_init_awaited(w.graph->engine, host->blocked_on.object);
+  if (init)
+    return expand_comm_init(w, init);
   if (host->blocked_on.kind == RH_WAIT_LAUNCH_QUEUE)
     return expand_full_queue(w);
   if (host->blocked_on.kind == RH_WAIT_CONNECTION)
@@ -239,12 +239,12 @@ static rh_status expand_host(waiter w) {
     return RH_OK;
   waiter all;
   RH_TRY(need_all(w, host->blocked_on.object, 0, &all));
-  return all.node ? host->callbacks->visit_awaited(host, add_blocker, &all) : RH_OK;
+  return all.node ? host->callbacks->visit_awaited(host, need_awaited, &all) : RH_OK;
 }
 
-// Spreads `may_move` from the hosts that are not blocked. A node is stuck for good if one of its
-// needs is, since each need is a must, except among the hosts of a device.
-static rh_status decide(rh_wait_graph *graph) {
+// Spreads `may_move` from the hosts that are not blocked. An OR node may move if any node that it
+// needs may, and every other node only if all may.
+static rh_status find_movable(rh_wait_graph *graph) {
   RH_VECTOR(rh_wait_node *) moving = {0};
   bool may_abort = false;
   for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -289,5 +289,5 @@ rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph) {
     const waiter w = {graph, graph->nodes.items[i]};
     RH_TRY(w.node->kind == RH_NODE_HOST ? expand_host(w) : expand_stream(w));
   }
-  return decide(graph);
+  return find_movable(graph);
 }

@@ -1,4 +1,4 @@
-// Who waits for whom, once nothing can run.
+// The wait graph: an AND/OR graph of who waits for whom, from which a deadlock is proved.
 #ifndef RH_MOCK_CHECKERS_WAIT_GRAPH_H
 #define RH_MOCK_CHECKERS_WAIT_GRAPH_H
 
@@ -8,11 +8,11 @@ typedef enum rh_node_kind {
   RH_NODE_HOST,
   RH_NODE_STREAM,
   RH_NODE_ABSENT_DEVICE, // a device that will never do what is awaited of it
-  RH_NODE_ALL, // what many wait for together, so that edges grow with devices and not their square
-  RH_NODE_ANY, // the hosts of one device, of which any could make an awaited call
+  RH_NODE_ALL, // an AND that many share, so that edges do not grow with the square of the devices
+  RH_NODE_ANY, // an OR over the hosts of one device, or over its streams
 } rh_node_kind;
 
-// The graver reasons come later.
+// Later reasons are more severe.
 typedef enum rh_absence {
   RH_ABSENT_FINISHED,
   RH_ABSENT_ISSUED_ALL,
@@ -36,7 +36,7 @@ typedef struct rh_wait_node {
   const void *mark; // for walks
 } rh_wait_node;
 
-static inline bool rh_is_junction(const rh_wait_node *node) {
+static inline bool rh_is_and_or_node(const rh_wait_node *node) {
   return node->kind == RH_NODE_ALL || node->kind == RH_NODE_ANY;
 }
 
@@ -45,7 +45,7 @@ typedef struct rh_wait_graph {
   const rh_engine *engine;
   rh_map by_object;
   RH_VECTOR(rh_wait_node *) nodes;
-  bool is_running; // the caller sets this if tasks are left; then what needs nothing may move
+  bool is_running; // set by the caller if tasks are left; a node with no needs may then move
   bool is_deadlocked;
 } rh_wait_graph;
 

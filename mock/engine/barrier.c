@@ -3,41 +3,41 @@
 #include "mock/engine/host_thread.h"
 
 typedef struct barrier {
-  rh_barrier_round *meetings;
+  rh_barrier_round *rounds;
   rh_pool pool;
 } barrier;
 
 rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completion *done) {
   rh_engine_state *state = &rh_engine_of(host)->state;
-  rh_virtual_host *entrant = (rh_virtual_host *)host;
+  rh_virtual_host *arriving = (rh_virtual_host *)host;
   const uint32_t size = key->devices->count;
   const int32_t rank = rh_device_list_find(key->devices, host->device->id);
   barrier *b;
   RH_TRY(RH_ENSURE(&state->barriers, &state->arena, rh_key_of(key->devices, key->communication_id),
                    b));
-  rh_barrier_round **link = &b->meetings;
+  rh_barrier_round **link = &b->rounds;
   while (*link && (*link)->hosts[rank])
     link = &(*link)->next;
   if (!*link)
     RH_TRY(rh_allocated(*link = rh_pool_take(&b->pool, &state->arena,
                                              sizeof **link + size * sizeof(rh_virtual_host *))));
 
-  rh_barrier_round *meeting = *link;
-  meeting->key = *key;
-  meeting->hosts[rank] = entrant;
-  if (!meeting->latest || entrant->clock.time > meeting->latest->clock.time)
-    meeting->latest = entrant;
-  entrant->barrier = meeting;
-  entrant->completion = done;
-  if (++meeting->arrived < size)
+  rh_barrier_round *round = *link;
+  round->key = *key;
+  round->hosts[rank] = arriving;
+  if (!round->latest || arriving->clock.time > round->latest->clock.time)
+    round->latest = arriving;
+  arriving->barrier = round;
+  arriving->completion = done;
+  if (++round->arrived < size)
     return RH_OK;
   for (uint32_t i = 0; i < size; i++) {
-    rh_virtual_host *leaver = meeting->hosts[i];
-    leaver->barrier = NULL;
-    rh_caused_time_advance(&state->critical_path, &leaver->clock, meeting->latest->clock);
-    RH_TRY(rh_host_set_timer(leaver, leaver->clock.time, leaver->completion));
+    rh_virtual_host *leaving = round->hosts[i];
+    leaving->barrier = NULL;
+    rh_caused_time_advance(&state->critical_path, &leaving->clock, round->latest->clock);
+    RH_TRY(rh_host_set_timer(leaving, leaving->clock.time, leaving->completion));
   }
-  *link = meeting->next;
-  rh_pool_give(&b->pool, meeting);
+  *link = round->next;
+  rh_pool_give(&b->pool, round);
   return RH_OK;
 }

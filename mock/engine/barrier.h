@@ -1,4 +1,4 @@
-// Hosts that meet, with no stream or communicator involved.
+// Barriers between hosts, which involve no stream or communicator.
 #ifndef RH_MOCK_ENGINE_BARRIER_H
 #define RH_MOCK_ENGINE_BARRIER_H
 

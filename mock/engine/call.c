@@ -9,7 +9,8 @@
 
 const rh_operands rh_no_operands = {0};
 
-static rh_status attach(rh_engine *engine, rh_operands *operands, const rh_operation *operation) {
+static rh_status keep_extra(rh_engine *engine, rh_operands *operands,
+                            const rh_operation *operation) {
   const bool fills = operation->kind == RH_THUNK_FILL &&
                      (operation->out.address || engine->state.keeps_all_operands);
   if (!fills && operation->kind != RH_THUNK_RAGGED_ALL_TO_ALL)
@@ -52,10 +53,11 @@ static RH_COLD rh_status keep_operands(rh_engine *engine, rh_call *call,
   call->own_operands->overlaps = rh_operation_overlaps(operation, rank);
   RH_TRY(bind(engine, call, &operation->in, &call->own_operands->in));
   RH_TRY(bind(engine, call, &operation->out, &call->own_operands->out));
-  return attach(engine, call->own_operands, operation);
+  return keep_extra(engine, call->own_operands, operation);
 }
 
-// Sets each field by itself, since clearing the whole call would take longer than all the rest.
+// This sets each field by itself, since clearing the whole call would take longer than all the
+// rest.
 static inline rh_status create(rh_engine *engine, rh_stream *stream, rh_communicator *communicator,
                                const rh_operation *operation, rh_call **created) {
   const bool has_root = rh_is_rooted(operation->kind);
@@ -123,7 +125,7 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
   return rh_launch_enqueue(engine, call);
 }
 
-// It costs its host a call, and takes no place on the stream.
+// A dropped call costs its host a launch, and never joins the stream.
 static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
                                         const rh_stream *stream, const rh_operation *operation) {
   rh_virtual_host *host = rh_virtual_host_of(stream);

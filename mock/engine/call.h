@@ -31,7 +31,7 @@ struct rh_operand {
   struct rh_roundings *roundings;
 };
 
-// What only a few calls have.
+// The arguments that only a fill or a ragged all-to-all has.
 typedef union rh_operand_extra {
   struct {
     rh_fill fill;
@@ -49,7 +49,7 @@ typedef struct rh_operands {
   rh_operand_extra *extra;
 } rh_operands;
 
-// Those of every call on buffers that are neither held nor followed.
+// The operands of every call whose buffers have neither memory nor shadow state.
 extern const rh_operands rh_no_operands;
 
 struct rh_call {
@@ -57,7 +57,7 @@ struct rh_call {
   rh_signature signature;
   rh_rank peer;
   bool is_finished;
-  bool is_on_stream; // it holds the launch's place there, and no sibling does
+  bool is_on_stream; // it has the launch's entry in that queue
   bool is_on_communicator;
   bool is_eager_message : 1; // see eager_send.h
   bool is_watched : 1;       // by observers
@@ -78,7 +78,7 @@ struct rh_call {
   };
   union {
     rh_call *next_message; // while a send or receive waits
-    rh_call *source;       // of a permute, once its match is whole
+    rh_call *source;       // of a permute, once its match is complete
   };
 
   // The rest is undefined until it is needed, and most calls of a group never touch it.
@@ -86,15 +86,15 @@ struct rh_call {
   rh_fence *fence_after;
   rh_queue_entry on_communicator;
 
-  // A launch is its first call, and these fields of it.
-  uint32_t queues_blocking; // how many of its places are not yet first
+  // A launch is represented by its first call, which alone uses these fields.
+  uint32_t queues_blocking; // the queues on which it is not yet first
   uint32_t unfinished;
   rh_caused_time start;
   rh_caused_time latest_end; // of its calls so far
   rh_task end;               // any call's, if it is aborted
 };
 
-// NCCL drops a collective of no elements. What it does as sends and receives is never dropped.
+// NCCL drops a collective of no elements, unless it runs that as sends and receives.
 static inline bool rh_is_dropped(const rh_operation *operation) {
   return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
 }
@@ -109,7 +109,7 @@ rh_status rh_end_graph(rh_stream *stream);
 rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
                          const rh_operation *operation);
 
-// For a call that has its own.
+// The call's operands must not be rh_no_operands.
 void rh_call_release_operands(rh_engine *engine, rh_call *call);
 
 // Puts a launch, whose calls are linked by `sibling`, on its queues.
@@ -121,18 +121,18 @@ rh_status rh_launch_start_calls(rh_engine *engine, rh_call *launch);
 // Records the call as ending now. If it is its launch's last, what was queued behind moves up.
 rh_status rh_call_finish(rh_engine *engine, rh_call *call, rh_path_node *cause);
 
-// Has a call that has started end at `time`, by itself. On an aborted communicator that leaves its
-// output undefined.
+// Makes a started call end at `time` without its match. If its communicator is aborted, that leaves
+// its output undefined.
 rh_status rh_call_cut_short(rh_engine *engine, rh_call *call, rh_nanoseconds time);
 
 // Does a kernel's work and finishes it. The task is its `end`.
 rh_status rh_kernel_end(rh_engine *engine, rh_task *task);
 
-// Adds the call, which ends now, to the critical path. NULL if none is kept.
+// Adds the call, which ends now, to the critical path. The node is NULL if no path is kept.
 static inline rh_status rh_call_add_path_node(rh_engine *engine, const rh_call *call,
-                                              rh_path_node **step) {
+                                              rh_path_node **node) {
   return rh_critical_path_add(&engine->state.critical_path, &call->op.site, call->op.device,
-                              call->launch->start, engine->state.now, step);
+                              call->launch->start, engine->state.now, node);
 }
 
 // ncclGroupStart and ncclGroupEnd. Groups do not nest.

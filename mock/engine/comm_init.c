@@ -22,44 +22,44 @@ const rh_comm_init *rh_comm_init_awaited(const rh_engine *engine, const void *co
   return rh_map_get(&engine->state.comm_inits, rh_key_of(completion, 0));
 }
 
-// Seats the plan's ranks in the formation under `key`. `*whole` is it if no more are needed, else
-// NULL.
+// Adds the plan's ranks to the initialization under `key`. `*complete` is that initialization if it
+// now has all its ranks, and otherwise NULL.
 static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *plan,
-                        rh_virtual_clique *parent, rh_completion *done, rh_comm_init **whole) {
+                        rh_virtual_clique *parent, rh_completion *done, rh_comm_init **complete) {
   rh_engine_state *state = &engine->state;
-  rh_comm_init *formation;
-  RH_TRY(RH_ENSURE(&state->comm_inits, &state->arena, key, formation));
-  if (!formation->clique)
-    RH_TRY(rh_virtual_clique_create(engine, &plan->key, &formation->clique));
-  formation->parent = parent;
+  rh_comm_init *init;
+  RH_TRY(RH_ENSURE(&state->comm_inits, &state->arena, key, init));
+  if (!init->clique)
+    RH_TRY(rh_virtual_clique_create(engine, &plan->key, &init->clique));
+  init->parent = parent;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
     rh_clique_rank *rank = &plan->ranks[i];
-    if (formation->clique->ranks[rank->rank.value].base.device)
+    if (init->clique->ranks[rank->rank.value].base.device)
       return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d joins one clique twice", rank->rank.value);
     rank->communicator =
-        rh_virtual_clique_join(engine, formation->clique, &plan->key, rank->rank, rank->device);
+        rh_virtual_clique_join(engine, init->clique, &plan->key, rank->rank, rank->device);
   }
-  RH_TRY(RH_PUSH(&state->arena, formation->waiting, done));
-  RH_TRY(rh_map_put(&state->comm_inits, &state->arena, rh_key_of(done, 0), formation));
-  formation->arrived += plan->key.local_count;
-  *whole = formation->arrived == plan->key.devices->count ? formation : NULL;
-  if (*whole)
+  RH_TRY(RH_PUSH(&state->arena, init->waiting, done));
+  RH_TRY(rh_map_put(&state->comm_inits, &state->arena, rh_key_of(done, 0), init));
+  init->arrived += plan->key.local_count;
+  *complete = init->arrived == plan->key.devices->count ? init : NULL;
+  if (*complete)
     rh_map_remove(&state->comm_inits, key);
   return RH_OK;
 }
 
 // Hosts' clocks run ahead, so the last host to be run need not be the last to arrive. It wakes the
 // others at its own time, and so must first reach theirs.
-static void await_members(rh_engine *engine, const rh_comm_init *formation) {
+static void await_members(rh_engine *engine, const rh_comm_init *init) {
   rh_virtual_host *running = engine->state.running;
-  for (size_t i = 0; running && running->callbacks->catch_up && i < formation->waiting.count; i++)
-    running->callbacks->catch_up(running, formation->waiting.items[i]);
+  for (size_t i = 0; running && running->callbacks->catch_up && i < init->waiting.count; i++)
+    running->callbacks->catch_up(running, init->waiting.items[i]);
 }
 
-static void release(rh_engine *engine, const rh_comm_init *formation) {
-  for (size_t i = 0; i < formation->waiting.count; i++) {
-    rh_map_remove(&engine->state.comm_inits, rh_key_of(formation->waiting.items[i], 0));
-    rh_completion_finish(formation->waiting.items[i], RH_OK);
+static void release(rh_engine *engine, const rh_comm_init *init) {
+  for (size_t i = 0; i < init->waiting.count; i++) {
+    rh_map_remove(&engine->state.comm_inits, rh_key_of(init->waiting.items[i], 0));
+    rh_completion_finish(init->waiting.items[i], RH_OK);
   }
 }
 
@@ -68,12 +68,12 @@ rh_status rh_comm_init_create(rh_collectives *collectives, const rh_clique_plan 
   rh_engine *engine = (rh_engine *)collectives->backend;
   const rh_key key = rh_key_of_bytes(plan->ids.ids, plan->ids.count * sizeof *plan->ids.ids,
                                      rh_clique_key_hash(&plan->key));
-  rh_comm_init *whole;
-  RH_TRY(arrive(engine, key, plan, NULL, done, &whole));
-  if (!whole)
+  rh_comm_init *complete;
+  RH_TRY(arrive(engine, key, plan, NULL, done, &complete));
+  if (!complete)
     return RH_OK;
-  await_members(engine, whole);
-  release(engine, whole);
+  await_members(engine, complete);
+  release(engine, complete);
   return RH_OK;
 }
 
@@ -102,18 +102,18 @@ rh_status rh_comm_init_split(rh_collectives *collectives, const rh_clique_plan *
   for (uint32_t i = 0; i < plan->key.local_count; i++)
     RH_TRY(rh_refuse_if_aborted(plan->ranks[i].parent));
   rh_virtual_clique *parent = ((rh_virtual_communicator *)plan->ranks[0].parent)->clique;
-  rh_comm_init *whole;
+  rh_comm_init *complete;
   RH_TRY(arrive(engine, rh_key_of(parent, rh_clique_key_hash(&plan->key)), plan, parent, done,
-                &whole));
-  if (!whole)
+                &complete));
+  if (!complete)
     return RH_OK;
   for (uint32_t i = 0; i < plan->key.devices->count; i++) {
     rh_virtual_communicator *member =
         &parent->ranks[rh_device_list_find(parent->key.devices, plan->key.devices->ids[i])];
     parent->ranks_in_split += member->split_count++ == parent->splits_done;
-    whole->round = RH_MAX_OF(whole->round, member->split_count);
+    complete->round = RH_MAX_OF(complete->round, member->split_count);
   }
-  RH_TRY(RH_PUSH(&engine->state.arena, parent->children, whole));
+  RH_TRY(RH_PUSH(&engine->state.arena, parent->children, complete));
   while (parent->ranks_in_split == parent->key.devices->count)
     end_round(engine, parent);
   return RH_OK;

@@ -4,12 +4,12 @@
 #include "runtime/job/method.h"
 #include "runtime/thunks/classes.h"
 
-// From one rank to another.
+// The connection from one rank to another.
 typedef struct rh_pair_connection {
   rh_virtual_host *hosts[2]; // the first to receive, and the first to send
 } pair_connection;
 
-// A call as far as its connections go.
+// The parts of a call that decide its connections.
 typedef struct request {
   rh_virtual_host *host;
   rh_virtual_communicator *communicator;

@@ -23,7 +23,7 @@ typedef struct rh_pending_connect {
   rh_site site;
 } rh_pending_connect;
 
-// False for most calls that need no new connection. It is quick.
+// A quick test, which is false for most calls that need no new connection.
 static inline bool rh_may_connect(const rh_virtual_communicator *communicator,
                                   const rh_operation *operation) {
   return !rh_is_message(operation->kind) ||
@@ -40,10 +40,10 @@ rh_status rh_connect_captured(rh_virtual_host *host, rh_communicator *communicat
 // The connection that keeps the host from going on, or NULL.
 const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host);
 
-// Whether that host has to wait now. It forgets the connections that are made.
+// Returns whether the host must wait now, and forgets the connections that are complete.
 bool rh_connections_block(rh_virtual_host *host, bool is_in_group);
 
-// Has the hosts of the clique's devices look at their connections again.
+// Makes the hosts of the clique's devices check their connections again.
 void rh_connections_wake(const rh_virtual_clique *clique);
 
 #endif

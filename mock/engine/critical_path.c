@@ -13,33 +13,33 @@ rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *aren
   return RH_NEW(arena, critical_path->sums, result->thunks.count);
 }
 
-void rh_critical_path_drop(rh_critical_path *critical_path, rh_path_node *step) {
+void rh_critical_path_drop(rh_critical_path *critical_path, rh_path_node *node) {
   do {
-    rh_path_node *cause = step->cause;
-    rh_pool_give(&critical_path->steps, step);
-    step = cause;
-  } while (step && --step->references == 0);
+    rh_path_node *cause = node->cause;
+    rh_pool_give(&critical_path->nodes, node);
+    node = cause;
+  } while (node && --node->references == 0);
 }
 
-// From the end of its cause to its own.
-static rh_nanoseconds span_of(const rh_path_node *step) {
-  return step->end - (step->cause ? step->cause->end : 0);
+// Returns the time from the end of the node's cause to its own end.
+static rh_nanoseconds span_of(const rh_path_node *node) {
+  return node->end - (node->cause ? node->cause->end : 0);
 }
 
-// Replaces the causes of a step with one sum for each thunk, so that memory does not grow with
+// Replaces the causes of a node with one sum for each thunk, so that memory does not grow with
 // iterations. While the sums are gathered, each one's `end` is its span.
 static rh_status fold(rh_critical_path *critical_path, rh_path_node *folded) {
   rh_path_node *first = NULL;
-  for (const rh_path_node *step = folded->cause; step; step = step->cause) {
-    rh_path_node **sum = &critical_path->sums[step->site.thunk->info.index];
+  for (const rh_path_node *node = folded->cause; node; node = node->cause) {
+    rh_path_node **sum = &critical_path->sums[node->site.thunk->info.index];
     if (!*sum) {
-      RH_TRY(RH_TAKE(&critical_path->steps, critical_path->arena, *sum));
-      **sum = (rh_path_node){first, .site = step->site, .device = step->device, .references = 1};
+      RH_TRY(RH_TAKE(&critical_path->nodes, critical_path->arena, *sum));
+      **sum = (rh_path_node){first, .site = node->site, .device = node->device, .references = 1};
       first = *sum;
     }
-    (*sum)->end += span_of(step);
-    (*sum)->time += step->time;
-    (*sum)->calls += RH_MAX_OF(step->calls, 1);
+    (*sum)->end += span_of(node);
+    (*sum)->time += node->time;
+    (*sum)->calls += RH_MAX_OF(node->calls, 1);
   }
   rh_path_node *last = NULL;
   for (rh_path_node *sum = first, *next; sum; last = sum, sum = next) {
@@ -56,37 +56,37 @@ static rh_status fold(rh_critical_path *critical_path, rh_path_node *folded) {
 }
 
 // Many kernels follow one transfer, so folding there saves each from folding for itself.
-static bool is_too_deep(const rh_critical_path *critical_path, const rh_path_node *step) {
+static bool is_too_deep(const rh_critical_path *critical_path, const rh_path_node *node) {
   const size_t deepest = 2 * critical_path->result->thunks.count + SHORTEST_FOLDED;
-  return step->depth > deepest &&
-         (step->depth > 2 * deepest || rh_communicates(step->site.thunk->info.kind));
+  return node->depth > deepest &&
+         (node->depth > 2 * deepest || rh_communicates(node->site.thunk->info.kind));
 }
 
 static bool is_sampled(const rh_critical_path *critical_path) {
   return critical_path->result->ops.count < critical_path->result->op_total;
 }
 
-static RH_COLD rh_status add_step(rh_critical_path *critical_path, const rh_path_node *model,
+static RH_COLD rh_status add_node(rh_critical_path *critical_path, const rh_path_node *model,
                                   rh_path_node **recent) {
   rh_path_node *cause = model->cause;
-  rh_path_node *step = rh_pool_reuse(&critical_path->steps, critical_path->arena, sizeof *step);
-  RH_TRY(rh_allocated(step));
-  *step = *model;
+  rh_path_node *node = rh_pool_reuse(&critical_path->nodes, critical_path->arena, sizeof *node);
+  RH_TRY(rh_allocated(node));
+  *node = *model;
   if (cause && is_too_deep(critical_path, cause) && is_sampled(critical_path))
     RH_TRY(fold(critical_path, cause));
   if (cause)
     cause->references++;
-  step->depth = cause ? cause->depth + 1 : 1;
-  rh_critical_path_refer(critical_path, recent, step);
-  if (!critical_path->last || step->end > critical_path->last->end)
-    rh_critical_path_refer(critical_path, &critical_path->last, step);
+  node->depth = cause ? cause->depth + 1 : 1;
+  rh_critical_path_refer(critical_path, recent, node);
+  if (!critical_path->last || node->end > critical_path->last->end)
+    rh_critical_path_refer(critical_path, &critical_path->last, node);
   return RH_OK;
 }
 
 rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *site,
                                rh_device_id device, rh_caused_time start, rh_nanoseconds end,
-                               rh_path_node **step) {
-  *step = NULL;
+                               rh_path_node **node) {
+  *node = NULL;
   if (!critical_path->result)
     return RH_OK;
   const uint64_t before = start.cause ? start.cause->history : 0;
@@ -95,10 +95,10 @@ rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *s
   rh_path_node **recent = &critical_path->recent[history >> (64 - RH_PATH_RECENT_BITS)];
   // In a run too large to record whole, devices that have done the same share one chain.
   if (!*recent || (*recent)->history != history || !is_sampled(critical_path))
-    RH_TRY(add_step(critical_path,
+    RH_TRY(add_node(critical_path,
                     &(rh_path_node){start.cause, end, end - start.time, *site, history, device},
                     recent));
-  *step = *recent;
+  *node = *recent;
   return RH_OK;
 }
 
@@ -108,13 +108,13 @@ static rh_activity activity_of(const rh_thunk *thunk) {
   return rh_communicates(thunk->info.kind) ? RH_ACTIVITY_COMMUNICATION : RH_ACTIVITY_COMPUTE;
 }
 
-static rh_status add_part(rh_arena *arena, rh_answers *answers, const rh_path_node *step,
+static rh_status add_part(rh_arena *arena, rh_answers *answers, const rh_path_node *node,
                           rh_activity activity, rh_nanoseconds end, rh_nanoseconds time) {
-  const rh_path_step part = {step->site,
-                             step->device,
+  const rh_path_step part = {node->site,
+                             node->device,
                              activity,
-                             RH_MAX_OF(step->calls, 1),
-                             step->calls ? RH_NEVER : end - time,
+                             RH_MAX_OF(node->calls, 1),
+                             node->calls ? RH_NEVER : end - time,
                              time};
   return time > 0 ? RH_APPEND(arena, answers->critical_path, part) : RH_OK;
 }
@@ -127,19 +127,19 @@ rh_status rh_critical_path_conclude(const rh_critical_path *critical_path, rh_ar
                     result->last_end - critical_path->last->end));
   // A run's time begins with its first thunk, so the launch of that is no part of it.
   rh_nanoseconds left = critical_path->last ? critical_path->last->end - result->first_start : 0;
-  for (const rh_path_node *step = critical_path->last; step; step = step->cause)
-    left -= step->time;
-  for (const rh_path_node *step = critical_path->last; step; step = step->cause) {
-    const rh_nanoseconds launching = RH_MIN_OF(span_of(step) - step->time, left);
+  for (const rh_path_node *node = critical_path->last; node; node = node->cause)
+    left -= node->time;
+  for (const rh_path_node *node = critical_path->last; node; node = node->cause) {
+    const rh_nanoseconds launching = RH_MIN_OF(span_of(node) - node->time, left);
     left -= launching;
-    RH_TRY(add_part(arena, answers, step, activity_of(step->site.thunk), step->end, step->time));
-    RH_TRY(add_part(arena, answers, step, RH_ACTIVITY_HOST, step->end - step->time, launching));
+    RH_TRY(add_part(arena, answers, node, activity_of(node->site.thunk), node->end, node->time));
+    RH_TRY(add_part(arena, answers, node, RH_ACTIVITY_HOST, node->end - node->time, launching));
   }
-  rh_path_step *path = answers->critical_path.items;
+  rh_path_step *parts = answers->critical_path.items;
   for (size_t low = 0, high = answers->critical_path.count; low + 1 < high; low++, high--) {
-    const rh_path_step swapped = path[low];
-    path[low] = path[high - 1];
-    path[high - 1] = swapped;
+    const rh_path_step swapped = parts[low];
+    parts[low] = parts[high - 1];
+    parts[high - 1] = swapped;
   }
   return RH_OK;
 }

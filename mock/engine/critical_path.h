@@ -1,5 +1,6 @@
-// What each moment waited for last. Followed back from the end of a run, that is its critical path.
-// Steps are counted references, so only the chains that might still become that path are kept.
+// The critical path. Each time refers to the work that it waited for last, and the path is that
+// chain, followed back from the end of the run. Nodes are reference-counted, so paths that can no
+// longer be critical are freed.
 #ifndef RH_MOCK_ENGINE_CRITICAL_PATH_H
 #define RH_MOCK_ENGINE_CRITICAL_PATH_H
 
@@ -16,7 +17,7 @@ typedef struct rh_path_node {
   rh_device_id device;
   uint32_t references;
   uint32_t depth;
-  uint32_t calls; // 0 for one that stands for itself; else it is a sum, and `end` is made up
+  uint32_t calls; // 0 for a single call; otherwise this is a sum, and `end` is not a real time
 } rh_path_node;
 
 typedef struct rh_caused_time {
@@ -31,44 +32,44 @@ typedef struct rh_caused_time {
 typedef struct rh_critical_path {
   rh_arena *arena;
   const rh_result *result;
-  rh_pool steps;
+  rh_pool nodes;
   rh_path_node **sums;                            // by thunk, while a chain is being folded
-  rh_path_node *last;                             // to end
+  rh_path_node *last;                             // the node that ends last
   rh_path_node *recent[1 << RH_PATH_RECENT_BITS]; // by a hash
 } rh_critical_path;
 
 rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *arena,
                                  const rh_result *result);
 
-// Points `*step` at the step of that work, which the critical path keeps until the next is added,
-// or at NULL if no critical path is kept.
+// Adds a node for that work. It stays valid until the next is added, and is NULL if no critical
+// path is kept.
 rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *site,
                                rh_device_id device, rh_caused_time start, rh_nanoseconds end,
-                               rh_path_node **step);
+                               rh_path_node **node);
 
-// Frees a step that has no reference left, and the causes that only it had.
-void rh_critical_path_drop(rh_critical_path *critical_path, rh_path_node *step);
+// Frees a node that has no reference left, and the causes that only it referred to.
+void rh_critical_path_drop(rh_critical_path *critical_path, rh_path_node *node);
 
-// Moves a reference. Either step may be NULL.
+// Moves a reference. Either node may be NULL.
 static inline void rh_critical_path_refer(rh_critical_path *critical_path, rh_path_node **reference,
-                                          rh_path_node *step) {
+                                          rh_path_node *node) {
   rh_path_node *old = *reference;
-  if (old == step)
+  if (old == node)
     return;
-  if (step)
-    step->references++;
-  *reference = step;
+  if (node)
+    node->references++;
+  *reference = node;
   if (old && --old->references == 0)
     rh_critical_path_drop(critical_path, old);
 }
 
-// Makes `*moment` the later of the two.
-static inline void rh_caused_time_advance(rh_critical_path *critical_path, rh_caused_time *moment,
+// Makes `*when` the later of the two.
+static inline void rh_caused_time_advance(rh_critical_path *critical_path, rh_caused_time *when,
                                           rh_caused_time other) {
-  if (other.time < moment->time || (other.time == moment->time && moment->cause))
+  if (other.time < when->time || (other.time == when->time && when->cause))
     return;
-  moment->time = other.time;
-  rh_critical_path_refer(critical_path, &moment->cause, other.cause);
+  when->time = other.time;
+  rh_critical_path_refer(critical_path, &when->cause, other.cause);
 }
 
 // Appends the path, which spans the result's whole time.

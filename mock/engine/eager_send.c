@@ -17,18 +17,18 @@ static rh_key key_of(const rh_virtual_communicator *receiver, rh_rank sender) {
   return rh_key_of(receiver, (uint64_t)sender.value);
 }
 
-static rh_status copy_input(rh_engine *engine, const rh_call *send, eager_message *p) {
+static rh_status copy_input(rh_engine *engine, const rh_call *send, eager_message *message) {
   rh_engine_state *state = &engine->state;
   const rh_operand *in = &send->operands->in;
-  p->operands = (rh_operands){.in = *in};
-  RH_NOTIFY(engine, operand_copied, &p->operands.in);
+  message->operands = (rh_operands){.in = *in};
+  RH_NOTIFY(engine, operand_copied, &message->operands.in);
   if (!in->address)
     return RH_OK;
-  p->size_class = rh_size_class(send->op.bytes, 3);
-  RH_TRY(rh_allocated(p->operands.in.address =
-                          rh_pool_reuse(&state->pools.eager_data[p->size_class], &state->arena,
-                                        (size_t)1 << p->size_class)));
-  memcpy(p->operands.in.address, in->address, send->op.bytes);
+  message->size_class = rh_size_class(send->op.bytes, 3);
+  RH_TRY(rh_allocated(message->operands.in.address =
+                          rh_pool_reuse(&state->pools.eager_data[message->size_class],
+                                        &state->arena, (size_t)1 << message->size_class)));
+  memcpy(message->operands.in.address, in->address, send->op.bytes);
   return RH_OK;
 }
 
@@ -41,22 +41,23 @@ rh_status rh_eager_send_offer(rh_engine *engine, rh_call *send, bool *is_taken) 
   *is_taken = send->op.bytes <= state->assumed.values[RH_SEND_BUFFERING] - box->bytes;
   if (!*is_taken)
     return RH_OK;
-  eager_message *p = rh_pool_reuse(&state->pools.eager_messages, &state->arena, sizeof *p);
-  RH_TRY(rh_allocated(p));
-  RH_TRY(copy_input(engine, send, p));
+  eager_message *message =
+      rh_pool_reuse(&state->pools.eager_messages, &state->arena, sizeof *message);
+  RH_TRY(rh_allocated(message));
+  RH_TRY(copy_input(engine, send, message));
   const rh_nanoseconds time = RH_MAX_OF(send->launch->start.time, state->event_queue.latest);
-  p->call = (rh_call){.op = send->op,
-                      .signature = send->signature,
-                      .peer = send->peer,
-                      .is_eager_message = true,
-                      .duration = send->duration,
-                      .own_operands = &p->operands,
-                      .stream = send->stream,
-                      .communicator = send->communicator,
-                      .launch = &p->call};
-  rh_caused_time_advance(&state->critical_path, &p->call.start, send->launch->start);
-  *(box->first ? &box->last->next_message : &box->first) = &p->call;
-  box->last = &p->call;
+  message->call = (rh_call){.op = send->op,
+                            .signature = send->signature,
+                            .peer = send->peer,
+                            .is_eager_message = true,
+                            .duration = send->duration,
+                            .own_operands = &message->operands,
+                            .stream = send->stream,
+                            .communicator = send->communicator,
+                            .launch = &message->call};
+  rh_caused_time_advance(&state->critical_path, &message->call.start, send->launch->start);
+  *(box->first ? &box->last->next_message : &box->first) = &message->call;
+  box->last = &message->call;
   box->bytes += send->op.bytes;
   send->op.arrived = rh_engine_stamp(engine, time);
   return rh_call_cut_short(engine, send, time);
@@ -73,11 +74,12 @@ rh_call *rh_eager_send_take(rh_engine *engine, const rh_call *receive) {
 }
 
 rh_status rh_eager_message_release(rh_engine *engine, rh_call *call) {
-  eager_message *p = (eager_message *)call;
+  eager_message *message = (eager_message *)call;
   rh_critical_path_refer(&engine->state.critical_path, &call->start.cause, NULL);
-  RH_NOTIFY(engine, copy_released, &p->operands.in);
-  if (p->operands.in.address)
-    rh_pool_give(&engine->state.pools.eager_data[p->size_class], p->operands.in.address);
-  rh_pool_give(&engine->state.pools.eager_messages, p);
+  RH_NOTIFY(engine, copy_released, &message->operands.in);
+  if (message->operands.in.address)
+    rh_pool_give(&engine->state.pools.eager_data[message->size_class],
+                 message->operands.in.address);
+  rh_pool_give(&engine->state.pools.eager_messages, message);
   return RH_OK;
 }

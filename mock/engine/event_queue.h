@@ -1,5 +1,5 @@
-// What is to happen, in order of time. The simulator's times are its predictions; the mock's only
-// make a sleep or a long kernel come out late.
+// The event queue: tasks in order of time. The simulator's times are its predictions, and the
+// mock's only make a sleep or a long kernel end late.
 #ifndef RH_MOCK_ENGINE_EVENT_QUEUE_H
 #define RH_MOCK_ENGINE_EVENT_QUEUE_H
 
@@ -13,7 +13,7 @@ typedef enum rh_task_owner {
   RH_OWNED_BY_MATCH,
 } rh_task_owner;
 
-// Lives inside whatever it acts on.
+// A task is embedded in the object that it acts on.
 typedef struct rh_task {
   rh_status (*run)(rh_engine *engine, struct rh_task *task);
   rh_nanoseconds time;
@@ -43,19 +43,19 @@ typedef struct rh_event_queue {
   } tails[1 << RH_EVENT_QUEUE_TAIL_BITS];
 } rh_event_queue;
 
-rh_status rh_event_queue_add(rh_event_queue *event_queue, rh_arena *arena, rh_task *task);
+rh_status rh_event_queue_add(rh_event_queue *queue, rh_arena *arena, rh_task *task);
 
-// After the other tasks of its time, and among those added this way by `rank`. A seed shuffles it
-// too.
-rh_status rh_event_queue_add_last(rh_event_queue *event_queue, rh_arena *arena, rh_task *task,
+// Adds a task after the others of its time. Those added this way are ordered by `rank`, unless a
+// seed shuffles them.
+rh_status rh_event_queue_add_last(rh_event_queue *queue, rh_arena *arena, rh_task *task,
                                   uint32_t rank);
 
 // Whether the next task, if there is one, makes time pass.
-static inline bool rh_event_queue_is_moment_over(const rh_event_queue *event_queue) {
-  return event_queue->heap.count == 0 || event_queue->heap.items[0].time > event_queue->latest;
+static inline bool rh_event_queue_is_moment_over(const rh_event_queue *queue) {
+  return queue->heap.count == 0 || queue->heap.items[0].time > queue->latest;
 }
 
 // The earliest task, or NULL.
-rh_task *rh_event_queue_take(rh_event_queue *event_queue);
+rh_task *rh_event_queue_take(rh_event_queue *queue);
 
 #endif

@@ -37,10 +37,10 @@ rh_status rh_fence_await(rh_engine *engine, rh_fence *fence, rh_task *task,
   return RH_OK;
 }
 
-rh_status rh_fence_pass(rh_engine *engine, rh_fence *fence, rh_caused_time moment) {
+rh_status rh_fence_pass(rh_engine *engine, rh_fence *fence, rh_caused_time when) {
   RH_INVARIANT(4, !fence->is_passed && fence->references > 0);
   fence->is_passed = true;
-  rh_caused_time_advance(&engine->state.critical_path, &fence->passed, moment);
+  rh_caused_time_advance(&engine->state.critical_path, &fence->passed, when);
   for (rh_task *task = fence->first_waiter, *next; task; task = next) {
     next = task->next;
     RH_TRY(rh_fence_await(engine, fence, task, task->time));

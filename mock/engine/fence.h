@@ -24,7 +24,7 @@ void rh_fence_release(rh_engine *engine, rh_fence *fence);
 rh_status rh_fence_await(rh_engine *engine, rh_fence *fence, rh_task *task,
                          rh_nanoseconds earliest);
 
-// The stream has reached the fence, and lets go of it.
-rh_status rh_fence_pass(rh_engine *engine, rh_fence *fence, rh_caused_time moment);
+// The stream has reached the fence, and releases its reference.
+rh_status rh_fence_pass(rh_engine *engine, rh_fence *fence, rh_caused_time when);
 
 #endif

@@ -50,8 +50,9 @@ typedef struct rh_observer_hooks {
                             const rh_call *receiver, int64_t expected);
   rh_status (*labels_met)(rh_observer *self, const rh_match *match);
 
-  // Time and order. `kernel_timed` may change the call's duration. Under `defers_work`, an observer
-  // that sets `*is_deferred` later calls rh_launch_start_calls or rh_match_begin itself.
+  // Time and order. `kernel_timed` may change the call's duration. The next two are for transfers
+  // under `defers_work`: an observer that sets `*is_deferred` later calls rh_launch_start_calls or
+  // rh_match_begin itself.
   rh_status (*kernel_timed)(rh_observer *self, rh_call *call);
   rh_status (*launch_ready)(rh_observer *self, rh_call *launch, bool *is_deferred);
   rh_status (*match_ready)(rh_observer *self, rh_match *match, bool *is_deferred);

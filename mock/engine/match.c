@@ -19,7 +19,7 @@ static void remove_call(rh_match *match, uint32_t position) {
   const rh_call *call = match->calls[position];
   match->calls[position] = NULL;
   match->arrived--;
-  // The match will never be whole, so any call that is still there will do.
+  // The match will never be complete, so any call that is still there will do.
   for (uint32_t i = match->size; match->latest == call && i-- > 0;)
     if (match->calls[i])
       match->latest = match->calls[i];
@@ -57,16 +57,16 @@ rh_status rh_match_end(rh_engine *engine, rh_task *task) {
     return RH_OK;
   // A racing stream may have rewritten a ragged call's tables since the match began.
   if (match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL)
-    RH_TRY(rh_routes_check(engine, match));
+    RH_TRY(rh_permute_routes_check(engine, match));
   if (rh_engine_has_stopped(engine))
     return RH_OK;
   if (match->has_operands)
     RH_NOTIFY(engine, transfer_ended, match);
-  rh_path_node *step;
-  RH_TRY(rh_call_add_path_node(engine, match->latest, &step));
+  rh_path_node *node;
+  RH_TRY(rh_call_add_path_node(engine, match->latest, &node));
   const bool has_eager_message = match->calls[0]->is_eager_message;
   for (uint32_t i = has_eager_message; i < match->size; i++)
-    RH_TRY(rh_call_finish(engine, match->calls[i], step));
+    RH_TRY(rh_call_finish(engine, match->calls[i], node));
   if (has_eager_message)
     RH_TRY(rh_eager_message_release(engine, match->calls[0]));
   rh_pool_give(pool_of(engine, match->clique, &match->signature), match);
@@ -98,7 +98,7 @@ static inline rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   if (is_broken)
     return RH_OK;
   if (rh_is_routed(kind)) {
-    RH_TRY(rh_routes_check(engine, match));
+    RH_TRY(rh_permute_routes_check(engine, match));
     if (rh_engine_has_stopped(engine))
       return RH_OK;
   }
@@ -124,21 +124,21 @@ static RH_COLD rh_status report_mismatch(rh_engine *engine, const rh_match *matc
   return RH_OK;
 }
 
+static RH_COLD rh_status begin_unless_deferred(rh_engine *engine, rh_match *match) {
+  bool is_deferred = false;
+  RH_NOTIFY(engine, match_ready, match, &is_deferred);
+  return is_deferred ? RH_OK : rh_match_begin(engine, match);
+}
+
 static inline rh_status complete(rh_engine *engine, rh_match *match) {
   if (match->disagrees)
     return report_mismatch(engine, match);
-  if (engine->state.defers_work) {
-    bool is_deferred = false;
-    RH_NOTIFY(engine, match_ready, match, &is_deferred);
-    if (is_deferred)
-      return RH_OK;
-  }
-  return begin_transfer(engine, match);
+  return engine->state.defers_work ? begin_unless_deferred(engine, match)
+                                   : begin_transfer(engine, match);
 }
 
 // A disagreement is reported once no more ranks will come, so that the majority is known.
 static inline void add_call(rh_engine *engine, rh_match *match, uint32_t position, rh_call *call) {
-  RH_INVARIANT(3, !match->calls[position]);
   match->calls[position] = call;
   match->has_operands |= call->operands != &rh_no_operands;
   match->duration = RH_MAX_OF(match->duration, call->duration);
@@ -168,6 +168,7 @@ static rh_status arrive_at_collective(rh_engine *engine, rh_call *call) {
     memset(match->calls, 0, match->size * sizeof(rh_call *));
     RH_TRY(rh_map_put(&engine->state.matches, &engine->state.arena, key, match));
   }
+  RH_INVARIANT(3, !match->calls[communicator->base.rank.value]);
   add_call(engine, match, (uint32_t)communicator->base.rank.value, call);
   if (match->arrived < match->size)
     return RH_OK;
@@ -175,8 +176,8 @@ static rh_status arrive_at_collective(rh_engine *engine, rh_call *call) {
   return complete(engine, match);
 }
 
-// Where the sends or the receives that wait between two ranks are kept. They form a ring, held by
-// the latest. A rank mostly has one such route towards it, so that one needs no search.
+// The sends or the receives that wait between two ranks. They form a ring, which is held by its
+// latest call. Most ranks have one route towards them, and that one needs no lookup.
 typedef struct route {
   rh_virtual_communicator *receiver;
   int32_t sender;
@@ -217,7 +218,6 @@ static inline rh_status take_earliest(rh_engine *engine, route r, rh_call **earl
 static inline rh_status pair(rh_engine *engine, rh_call *send, rh_call *receive) {
   rh_match *match;
   RH_TRY(create(engine, send, 2, &match));
-  match->calls[0] = match->calls[1] = NULL;
   add_call(engine, match, 0, send);
   add_call(engine, match, 1, receive);
   return complete(engine, match);

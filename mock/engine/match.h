@@ -17,7 +17,7 @@ struct rh_match {
   uint32_t size;
   uint32_t arrived;
   rh_nanoseconds duration; // the longest that any of its calls was given, or RH_NEVER
-  const rh_call *latest;   // to start
+  const rh_call *latest;   // the last call to start
   void *model;             // for the model's own use
   rh_call *calls[];        // by rank, or a send and its receive; NULL for those yet to start
 };
@@ -25,7 +25,7 @@ struct rh_match {
 // The call has started. If it is the last of its match, the match is timed and scheduled.
 rh_status rh_match_arrive(rh_engine *engine, rh_call *call);
 
-// Times and schedules a match that is whole, unless it has lost a device.
+// Times and schedules a complete match, unless it has lost a device.
 rh_status rh_match_begin(rh_engine *engine, rh_match *match);
 
 // Moves the data and finishes the calls. The task is the match's `end`.

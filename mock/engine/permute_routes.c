@@ -62,7 +62,7 @@ static rh_status check_permute(const rh_match *match) {
   return RH_OK;
 }
 
-rh_status rh_routes_check(rh_engine *engine, const rh_match *match) {
+rh_status rh_permute_routes_check(rh_engine *engine, const rh_match *match) {
   return match->signature.kind == RH_THUNK_PERMUTE ? check_permute(match)
                                                    : check_ragged(engine, match);
 }

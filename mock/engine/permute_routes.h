@@ -15,8 +15,8 @@ typedef struct rh_ragged_entry {
 // A rank has `match->size * match->signature.count` entries.
 rh_ragged_entry rh_ragged_entry_of(const rh_match *match, uint32_t rank, uint64_t entry);
 
-// For a match that is whole. Two senders to one rank of a permute, or a piece out of range, is an
-// error; a piece whose size its target does not expect is a mismatch.
-rh_status rh_routes_check(rh_engine *engine, const rh_match *match);
+// Checks a complete match. Two senders to one rank of a permute, or an entry out of range, is an
+// error. An entry whose size its target does not expect is a mismatch.
+rh_status rh_permute_routes_check(rh_engine *engine, const rh_match *match);
 
 #endif

@@ -30,13 +30,13 @@ rh_status rh_call_cut_short(rh_engine *engine, rh_call *call, rh_nanoseconds tim
 
 rh_status rh_kernel_end(rh_engine *engine, rh_task *task) {
   rh_call *call = RH_CONTAINER(task, rh_call, end);
-  rh_path_node *step;
+  rh_path_node *node;
   if (is_lost(engine, call))
     return RH_OK;
   if (call->operands != &rh_no_operands)
     RH_NOTIFY(engine, kernel_ended, call);
-  RH_TRY(rh_call_add_path_node(engine, call, &step));
-  return rh_call_finish(engine, call, step);
+  RH_TRY(rh_call_add_path_node(engine, call, &node));
+  return rh_call_finish(engine, call, node);
 }
 
 static inline rh_status start_calls(rh_engine *engine, rh_call *launch, rh_nanoseconds stamp) {
@@ -54,6 +54,12 @@ rh_status rh_launch_start_calls(rh_engine *engine, rh_call *launch) {
              : start_calls(engine, launch, rh_engine_stamp(engine, launch->start.time));
 }
 
+static RH_COLD rh_status start_unless_deferred(rh_engine *engine, rh_call *launch) {
+  bool is_deferred = false;
+  RH_NOTIFY(engine, launch_ready, launch, &is_deferred);
+  return is_deferred ? RH_OK : rh_launch_start_calls(engine, launch);
+}
+
 static rh_status start(rh_engine *engine, rh_task *task) {
   rh_call *launch = RH_CONTAINER(task, rh_call, end);
   const rh_nanoseconds time = launch->start.time;
@@ -61,12 +67,8 @@ static rh_status start(rh_engine *engine, rh_task *task) {
   if (is_lost(engine, launch))
     return RH_OK;
   RH_INVARIANT(1, launch->queues_blocking == 0);
-  if (engine->state.defers_work) {
-    bool is_deferred = false;
-    RH_NOTIFY(engine, launch_ready, launch, &is_deferred);
-    if (is_deferred)
-      return RH_OK;
-  }
+  if (engine->state.defers_work && launch->communicator)
+    return start_unless_deferred(engine, launch);
   launch->op.started = stamp;
   if (launch->signature.kind == RH_THUNK_WAIT) {
     task->run = end_wait;

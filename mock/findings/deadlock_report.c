@@ -55,7 +55,7 @@ static rh_status describe_absence(report *r) {
   const rh_absence absence = node->absence;
   do
     node = node->needed_by.items[0];
-  while (rh_is_junction(node));
+  while (rh_is_and_or_node(node));
   const rh_wait_reason waiter = rh_wait_reason_of(node);
   const char *advice = rh_absence_advice(absence, &waiter);
   r->location = waiter.site.thunk;
@@ -106,6 +106,6 @@ rh_status rh_report_deadlock(rh_stuck_groups *groups) {
   if (r.advice)
     rh_append(&r.finding.message, "\n  hint: %s", r.advice);
   rh_finding_builder_locate(&r.finding, r.location);
-  RH_TRY(rh_keep_waits(groups, engine->context, engine->state.setup.result));
+  RH_TRY(rh_wait_graph_export(groups, engine->context, engine->state.setup.result));
   return rh_finding_builder_submit(&r.finding, engine->context, engine->state.setup.result);
 }

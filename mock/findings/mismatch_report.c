@@ -18,19 +18,19 @@ enum {
 typedef struct version {
   const rh_call *call;
   size_t order;
-  size_t *camp; // how many devices agree with it, through whichever thunk
+  size_t *supporters; // how many devices agree with it, through whichever thunk
   rh_site first;
   rh_site last;
   rh_device_set devices;
 } version;
 
-typedef struct tally {
+typedef struct comparison {
   rh_arena *arena;
   RH_VECTOR(version *) versions;
   rh_device_set absent;
-  rh_finding_builder draft;
+  rh_finding_builder finding;
   rh_mismatch mismatch;
-} tally;
+} comparison;
 
 static const char *label_of(const rh_call *call) {
   return call->op.site.thunk->info.label;
@@ -39,48 +39,48 @@ static const char *label_of(const rh_call *call) {
 static int compare_by_support(const void *a, const void *b) {
   const version *first = *(version *const *)a;
   const version *second = *(version *const *)b;
-  const int by_size = RH_ORDER(*second->camp, *first->camp);
+  const int by_size = RH_ORDER(*second->supporters, *first->supporters);
   return by_size ? by_size : RH_ORDER(first->order, second->order);
 }
 
-static rh_key key_of_camp(const tally *t, const rh_call *call) {
-  if (t->draft.kind == RH_FINDING_MISMATCH)
+static rh_key key_of_agreement(const comparison *c, const rh_call *call) {
+  if (c->finding.kind == RH_FINDING_MISMATCH)
     return rh_key_of_bytes(&call->signature, sizeof call->signature, 0);
-  return label_of(call) ? rh_key_of_text(label_of(call)) : rh_key_of(t, 0);
+  return label_of(call) ? rh_key_of_text(label_of(call)) : rh_key_of(c, 0);
 }
 
-static rh_status count_versions(tally *t, const rh_match *match) {
+static rh_status count_versions(comparison *c, const rh_match *match) {
   rh_map by_call = {0};
-  rh_map camps = {0};
+  rh_map supporter_counts = {0};
   for (uint32_t i = 0; i < match->size; i++) {
     const rh_call *call = match->calls[i];
     if (!call) {
-      RH_TRY(RH_PUSH(t->arena, t->absent, match->clique->key.devices->ids[i]));
+      RH_TRY(RH_PUSH(c->arena, c->absent, match->clique->key.devices->ids[i]));
       continue;
     }
     version *v;
     RH_TRY(RH_ENSURE(
-        &by_call, t->arena,
+        &by_call, c->arena,
         rh_key_of_bytes(&call->signature, sizeof call->signature, call->op.site.thunk->info.index),
         v));
     if (!v->call) {
-      *v = (version){call, t->versions.count, NULL, call->op.site, call->op.site, {0}};
-      RH_TRY(RH_ENSURE(&camps, t->arena, key_of_camp(t, call), v->camp));
-      RH_TRY(RH_PUSH(t->arena, t->versions, v));
+      *v = (version){call, c->versions.count, NULL, call->op.site, call->op.site, {0}};
+      RH_TRY(RH_ENSURE(&supporter_counts, c->arena, key_of_agreement(c, call), v->supporters));
+      RH_TRY(RH_PUSH(c->arena, c->versions, v));
     }
-    ++*v->camp;
+    ++*v->supporters;
     rh_site_widen(&v->first, &v->last, call->op.site);
-    RH_TRY(RH_PUSH(t->arena, v->devices, call->op.device));
-    RH_TRY(RH_PUSH(t->arena, t->draft.devices, call->op.device));
+    RH_TRY(RH_PUSH(c->arena, v->devices, call->op.device));
+    RH_TRY(RH_PUSH(c->arena, c->finding.devices, call->op.device));
   }
-  if (t->versions.count < 2)
+  if (c->versions.count < 2)
     return RH_FAIL(RH_INTERNAL, "calls that were found to differ are all the same");
-  qsort(t->versions.items, t->versions.count, sizeof(version *), compare_by_support);
+  qsort(c->versions.items, c->versions.count, sizeof(version *), compare_by_support);
   return RH_OK;
 }
 
-static bool differs(const tally *t, const rh_call *call, const rh_call *usual) {
-  if (t->draft.kind == RH_FINDING_MISMATCH)
+static bool differs(const comparison *c, const rh_call *call, const rh_call *usual) {
+  if (c->finding.kind == RH_FINDING_MISMATCH)
     return !rh_signatures_agree(&call->signature, &usual->signature);
   return label_of(call) && label_of(usual) && strcmp(label_of(call), label_of(usual)) != 0;
 }
@@ -134,84 +134,84 @@ static void add_version(rh_string_builder *text, version *v) {
   rh_append(text, " (%s)", rh_site_place(v->first, v->last).text);
 }
 
-// The odd ones have lines of their own, so that a majority spread over many thunks cannot hide
+// The odd calls have lines of their own, so that a majority spread over many thunks cannot hide
 // them.
-static void add_versions(tally *t, const rh_call *usual) {
+static void add_versions(comparison *c, const rh_call *usual) {
   size_t seen[2] = {0}; // that agree with the usual call, and that do not
   size_t left_out = 0;
-  for (size_t v = 0; v < t->versions.count; v++) {
-    if (seen[differs(t, t->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE)
-      add_version(&t->draft.message, t->versions.items[v]);
+  for (size_t v = 0; v < c->versions.count; v++) {
+    if (seen[differs(c, c->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE)
+      add_version(&c->finding.message, c->versions.items[v]);
     else
       left_out++;
   }
   if (left_out)
-    rh_append(&t->draft.message, "\n  and %zu other version%s of the call", left_out,
+    rh_append(&c->finding.message, "\n  and %zu other version%s of the call", left_out,
               rh_plural(left_out));
 }
 
-static rh_status describe(tally *t, const rh_match *match) {
-  RH_TRY(count_versions(t, match));
-  version **versions = t->versions.items;
+static rh_status describe(comparison *c, const rh_match *match) {
+  RH_TRY(count_versions(c, match));
+  version **versions = c->versions.items;
   const rh_call *usual = NULL;
   const rh_call *odd = NULL;
-  for (size_t v = 0; v < t->versions.count; v++) {
+  for (size_t v = 0; v < c->versions.count; v++) {
     const rh_call *call = versions[v]->call;
     assert(call);
-    if (!usual && (t->draft.kind == RH_FINDING_MISMATCH || label_of(call)))
+    if (!usual && (c->finding.kind == RH_FINDING_MISMATCH || label_of(call)))
       usual = call;
-    if (!usual || !differs(t, call, usual))
+    if (!usual || !differs(c, call, usual))
       continue;
     odd = odd ? odd : call;
     for (size_t d = 0; d < versions[v]->devices.count; d++)
-      RH_TRY(RH_PUSH(t->arena, t->draft.culprits, versions[v]->devices.items[d]));
+      RH_TRY(RH_PUSH(c->arena, c->finding.culprits, versions[v]->devices.items[d]));
   }
   if (!odd)
     return RH_FAIL(RH_INTERNAL, "calls that were found to differ all agree");
 
-  rh_string_builder *text = &t->draft.message;
-  rh_device_set_sort(&t->draft.culprits);
-  rh_finding_builder_locate(&t->draft, odd->op.site.thunk);
+  rh_string_builder *text = &c->finding.message;
+  rh_device_set_sort(&c->finding.culprits);
+  rh_finding_builder_locate(&c->finding, odd->op.site.thunk);
   const rh_difference difference = first_difference(&usual->signature, &odd->signature);
-  t->mismatch =
-      (rh_mismatch){match, difference, usual, odd, t->draft.culprits, t->draft.devices.count};
-  RH_TRY(rh_finding_builder_add_cause(&t->draft, usual->op.site.thunk, difference));
-  RH_TRY(rh_finding_builder_add_cause(&t->draft, odd->op.site.thunk, difference));
+  c->mismatch =
+      (rh_mismatch){match, difference, usual, odd, c->finding.culprits, c->finding.devices.count};
+  RH_TRY(rh_finding_builder_add_cause(&c->finding, usual->op.site.thunk, difference));
+  RH_TRY(rh_finding_builder_add_cause(&c->finding, odd->op.site.thunk, difference));
   const char *clique = odd->op.site.thunk->info.clique;
   rh_append(text, "matched calls %s%s",
             clique ? rh_format("on %s ", rh_one_line(clique).text).text : "",
-            rh_format_mismatch(&t->mismatch).text);
-  add_versions(t, usual);
-  rh_device_set_sort(&t->absent);
-  if (t->absent.count)
-    rh_append(text, "\n  %s: never arrived", rh_format_devices(&t->absent).text);
+            rh_format_mismatch(&c->mismatch).text);
+  add_versions(c, usual);
+  rh_device_set_sort(&c->absent);
+  if (c->absent.count)
+    rh_append(text, "\n  %s: never arrived", rh_format_devices(&c->absent).text);
   return RH_OK;
 }
 
-static rh_status submit(const rh_engine *engine, tally *t) {
-  return rh_finding_builder_submit(&t->draft, engine->context, engine->state.setup.result);
+static rh_status submit(const rh_engine *engine, comparison *c) {
+  return rh_finding_builder_submit(&c->finding, engine->context, engine->state.setup.result);
 }
 
 rh_status rh_report_mismatch(rh_mismatch_reporter *reporter, const rh_match *match) {
   rh_arena *arena = &reporter->engine->state.arena;
-  tally t = {arena, .draft = {RH_FINDING_MISMATCH, .message.arena = arena}};
-  RH_TRY(describe(&t, match));
-  reporter->mismatch = t.mismatch;
-  return submit(reporter->engine, &t);
+  comparison c = {arena, .finding = {RH_FINDING_MISMATCH, .message.arena = arena}};
+  RH_TRY(describe(&c, match));
+  reporter->mismatch = c.mismatch;
+  return submit(reporter->engine, &c);
 }
 
 static rh_status on_calls_differ(rh_observer *self, const rh_match *match) {
   return rh_report_mismatch((rh_mismatch_reporter *)self, match);
 }
 
-static rh_status add_side(tally *t, const rh_call *call, const char *verb, int64_t count,
+static rh_status add_side(comparison *c, const rh_call *call, const char *verb, int64_t count,
                           const rh_call *other) {
-  rh_append(&t->draft.message,
+  rh_append(&c->finding.message,
             "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
             call->op.device.value, verb, count, rh_plural((uint64_t)count), other->op.device.value,
             rh_site_place(call->op.site, call->op.site).text);
-  RH_TRY(RH_PUSH(t->arena, t->draft.culprits, call->op.device));
-  return RH_PUSH(t->arena, t->draft.devices, call->op.device);
+  RH_TRY(RH_PUSH(c->arena, c->finding.culprits, call->op.device));
+  return RH_PUSH(c->arena, c->finding.devices, call->op.device);
 }
 
 static rh_status on_sizes_differ(rh_observer *self, const rh_call *sender, int64_t sent,
@@ -219,24 +219,24 @@ static rh_status on_sizes_differ(rh_observer *self, const rh_call *sender, int64
   rh_mismatch_reporter *reporter = (rh_mismatch_reporter *)self;
   const rh_thunk *thunk = sender->op.site.thunk;
   rh_arena *arena = &reporter->engine->state.arena;
-  tally t = {arena, .draft = {RH_FINDING_MISMATCH, .message.arena = arena}};
-  rh_finding_builder_locate(&t.draft, thunk);
-  rh_append(&t.draft.message, "send_sizes and recv_sizes of %s differ in count",
+  comparison c = {arena, .finding = {RH_FINDING_MISMATCH, .message.arena = arena}};
+  rh_finding_builder_locate(&c.finding, thunk);
+  rh_append(&c.finding.message, "send_sizes and recv_sizes of %s differ in count",
             rh_site_thunk(thunk).text);
-  RH_TRY(add_side(&t, sender, "sends", sent, receiver));
-  RH_TRY(add_side(&t, receiver, "expects", expected, sender));
-  rh_device_set_sort(&t.draft.culprits);
+  RH_TRY(add_side(&c, sender, "sends", sent, receiver));
+  RH_TRY(add_side(&c, receiver, "expects", expected, sender));
+  rh_device_set_sort(&c.finding.culprits);
   reporter->mismatch =
-      (rh_mismatch){NULL, RH_DIFFERS_IN_COUNT, sender, receiver, t.draft.culprits, 2};
-  return submit(reporter->engine, &t);
+      (rh_mismatch){NULL, RH_DIFFERS_IN_COUNT, sender, receiver, c.finding.culprits, 2};
+  return submit(reporter->engine, &c);
 }
 
 static rh_status report_crossed(rh_mismatch_reporter *reporter, const rh_match *match) {
   rh_arena scratch = {0};
-  tally t = {&scratch, .draft = {RH_FINDING_CROSSED, .message.arena = &scratch}};
-  rh_status status = describe(&t, match);
+  comparison c = {&scratch, .finding = {RH_FINDING_CROSSED, .message.arena = &scratch}};
+  rh_status status = describe(&c, match);
   if (!rh_failed(status))
-    status = submit(reporter->engine, &t);
+    status = submit(reporter->engine, &c);
   rh_arena_free(&scratch);
   return status;
 }

@@ -7,14 +7,14 @@ enum {
   MOST_APART = 6,
 };
 
-typedef struct keeper {
+typedef struct exporter {
   rh_stuck_groups *groups;
   rh_context *context;
   rh_arena *arena; // the result's
   rh_wait_group *waits;
   RH_VECTOR(const rh_stuck_group *) ordered;
-  rh_map waits_by_stuck_group;
-} keeper;
+  rh_map waits_by_group;
+} exporter;
 
 // A ring of sends is one group that waits for itself. It shows as a ring once its nodes stand
 // alone.
@@ -30,69 +30,69 @@ static rh_status open_cycle(rh_stuck_groups *groups) {
   return RH_OK;
 }
 
-static rh_wait_group *wait_of(const keeper *k, const rh_stuck_group *group) {
-  return rh_map_get(&k->waits_by_stuck_group, rh_key_of(group, 0));
+static rh_wait_group *wait_of(const exporter *e, const rh_stuck_group *group) {
+  return rh_map_get(&e->waits_by_group, rh_key_of(group, 0));
 }
 
-static rh_status place(keeper *k, const rh_stuck_group *group, bool is_cause) {
-  if (wait_of(k, group))
+static rh_status add_group(exporter *e, const rh_stuck_group *group, bool is_cause) {
+  if (wait_of(e, group))
     return RH_OK;
-  rh_wait_group *wait = &k->waits[RH_MIN_OF(k->ordered.count, MOST_WAITS - 1)];
+  rh_wait_group *wait = &e->waits[RH_MIN_OF(e->ordered.count, MOST_WAITS - 1)];
   wait->is_cause |= is_cause;
-  RH_TRY(RH_PUSH(&k->groups->graph->arena, k->ordered, group));
-  return rh_map_put(&k->waits_by_stuck_group, &k->groups->graph->arena, rh_key_of(group, 0), wait);
+  RH_TRY(RH_PUSH(&e->groups->graph->arena, e->ordered, group));
+  return rh_map_put(&e->waits_by_group, &e->groups->graph->arena, rh_key_of(group, 0), wait);
 }
 
-static rh_status describe(const keeper *k, const rh_stuck_group *group, rh_wait_group *wait) {
+static rh_status describe(const exporter *e, const rh_stuck_group *group, rh_wait_group *wait) {
   const rh_thunk *thunk = group->reason.site.thunk;
-  rh_string_builder state = {.arena = k->arena};
-  RH_TRY(rh_stuck_group_add_state(k->groups, group, &state));
+  rh_string_builder state = {.arena = e->arena};
+  RH_TRY(rh_stuck_group_add_state(e->groups, group, &state));
   RH_TRY(rh_string_finish(&state, &wait->state));
   if (rh_stuck_group_is_absent(group))
     return RH_OK;
   wait->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
-  RH_TRY(rh_arena_keep(k->arena, rh_format_actor(group->reason.actor).text, &wait->actor));
-  return rh_arena_keep(k->arena, rh_stuck_group_doing(group).text, &wait->doing);
+  RH_TRY(rh_arena_keep(e->arena, rh_format_actor(group->reason.actor).text, &wait->actor));
+  return rh_arena_keep(e->arena, rh_stuck_group_doing(group).text, &wait->doing);
 }
 
-// From the groups from `first` up to `end`.
-static rh_status fill(const keeper *k, size_t first, size_t end) {
-  rh_wait_group *wait = &k->waits[first];
+// Fills one entry of the result from the groups from `first` up to `end`.
+static rh_status fill(const exporter *e, size_t first, size_t end) {
+  rh_wait_group *wait = &e->waits[first];
   rh_stuck_group all = {0};
-  rh_arena *scratch = &k->groups->graph->arena;
+  rh_arena *scratch = &e->groups->graph->arena;
   for (size_t c = first; c < end; c++)
-    for (size_t i = 0; i < k->ordered.items[c]->nodes.count; i++) {
-      rh_wait_node *node = k->ordered.items[c]->nodes.items[i];
+    for (size_t i = 0; i < e->ordered.items[c]->nodes.count; i++) {
+      rh_wait_node *node = e->ordered.items[c]->nodes.items[i];
       RH_TRY(RH_PUSH(scratch, all.nodes, node));
       RH_TRY(RH_PUSH(scratch, all.devices, node->device));
     }
   rh_device_set_sort(&all.devices);
-  RH_TRY(rh_device_list_intern(k->context, all.devices.items, all.devices.count, &wait->devices));
+  RH_TRY(rh_device_list_intern(e->context, all.devices.items, all.devices.count, &wait->devices));
   rh_node_list needs = {0};
-  RH_TRY(rh_stuck_group_needs(k->groups, &all, &needs));
+  RH_TRY(rh_stuck_group_needs(e->groups, &all, &needs));
   for (size_t i = 0; i < needs.count; i++) {
-    const rh_stuck_group *awaited = rh_stuck_group_of(k->groups, needs.items[i]);
+    const rh_stuck_group *awaited = rh_stuck_group_of(e->groups, needs.items[i]);
     if (awaited)
-      wait->awaits |= (uint32_t)1 << (wait_of(k, awaited) - k->waits);
+      wait->awaits |= (uint32_t)1 << (wait_of(e, awaited) - e->waits);
   }
   return end == first + 1
-             ? describe(k, k->ordered.items[first], wait)
-             : rh_arena_keep(k->arena, rh_format("%zu more waits", end - first).text, &wait->state);
+             ? describe(e, e->ordered.items[first], wait)
+             : rh_arena_keep(e->arena, rh_format("%zu more waits", end - first).text, &wait->state);
 }
 
-rh_status rh_keep_waits(rh_stuck_groups *groups, rh_context *context, rh_result *result) {
-  keeper k = {groups, context, rh_result_arena(result)};
+rh_status rh_wait_graph_export(rh_stuck_groups *groups, rh_context *context, rh_result *result) {
+  exporter e = {groups, context, rh_result_arena(result)};
   if (rh_stuck_groups_form_cycle(groups))
     RH_TRY(open_cycle(groups));
-  RH_TRY(RH_NEW(k.arena, k.waits, MOST_WAITS));
+  RH_TRY(RH_NEW(e.arena, e.waits, MOST_WAITS));
   for (size_t i = 0; i < groups->causes.count; i++)
-    RH_TRY(place(&k, rh_stuck_group_of(groups, groups->causes.items[i]), true));
+    RH_TRY(add_group(&e, rh_stuck_group_of(groups, groups->causes.items[i]), true));
   for (size_t i = 0; i < groups->all.count; i++)
-    RH_TRY(place(&k, groups->all.items[i], false));
-  const size_t count = RH_MIN_OF(k.ordered.count, MOST_WAITS);
+    RH_TRY(add_group(&e, groups->all.items[i], false));
+  const size_t count = RH_MIN_OF(e.ordered.count, MOST_WAITS);
   for (size_t i = 0; i < count; i++)
-    RH_TRY(fill(&k, i, i + 1 < count ? i + 1 : k.ordered.count));
-  result->waits.items = k.waits;
+    RH_TRY(fill(&e, i, i + 1 < count ? i + 1 : e.ordered.count));
+  result->waits.items = e.waits;
   result->waits.count = count;
   return RH_OK;
 }

@@ -18,7 +18,7 @@ static rh_status find_cycle(rh_stuck_groups *groups) {
     node->mark = &groups->causes;
   for (; node && node->mark; node = first_stuck(node->needs.items, node->needs.count)) {
     node->mark = NULL;
-    if (!rh_is_junction(node))
+    if (!rh_is_and_or_node(node))
       RH_TRY(RH_PUSH(&graph->arena, groups->causes, node));
   }
   return groups->causes.count
@@ -27,20 +27,20 @@ static rh_status find_cycle(rh_stuck_groups *groups) {
 }
 
 // The three ways of never arriving count as one.
-static rh_absence gravity_of(const rh_wait_node *absent_device) {
+static rh_absence severity_of(const rh_wait_node *absent_device) {
   return RH_MAX_OF(absent_device->absence, RH_ABSENT_NOT_RUN);
 }
 
-// Of the absent devices, those with the gravest reason. Where one was killed, others stay away for
-// that.
+// The causes are the absent devices with the most severe reason, since others may stay away only
+// because one was killed.
 static rh_status find_causes(rh_stuck_groups *groups) {
   rh_node_list *causes = &groups->causes;
   for (size_t i = 0; i < groups->graph->nodes.count; i++) {
     rh_wait_node *node = groups->graph->nodes.items[i];
     if (node->kind != RH_NODE_ABSENT_DEVICE ||
-        (causes->count && gravity_of(node) < gravity_of(causes->items[0])))
+        (causes->count && severity_of(node) < severity_of(causes->items[0])))
       continue;
-    if (causes->count && gravity_of(node) > gravity_of(causes->items[0]))
+    if (causes->count && severity_of(node) > severity_of(causes->items[0]))
       causes->count = 0;
     RH_TRY(RH_PUSH(&groups->graph->arena, *causes, node));
   }
@@ -60,11 +60,11 @@ static rh_status join(rh_stuck_groups *groups, rh_stuck_group *group, rh_wait_no
   return rh_map_put(&groups->by_node, arena, rh_key_of(node, 0), group);
 }
 
-static rh_status join_its_like(rh_stuck_groups *groups, rh_wait_node *node) {
+static rh_status join_equals(rh_stuck_groups *groups, rh_wait_node *node) {
   const rh_wait_reason reason = rh_wait_reason_of(node);
   const rh_key key = rh_wait_reason_key(&reason);
   rh_stuck_group *group;
-  RH_TRY(RH_ENSURE(&groups->by_wait_reason, &groups->graph->arena, key, group));
+  RH_TRY(RH_ENSURE(&groups->by_reason, &groups->graph->arena, key, group));
   return join(groups, group, node, &reason);
 }
 
@@ -98,8 +98,8 @@ rh_status rh_stuck_groups_gather(rh_stuck_groups *groups) {
     RH_TRY(reach(groups, &reached, groups->causes.items[i]));
   for (size_t next = 0, other = 0; next < reached.count; next++) {
     rh_wait_node *node = reached.items[next];
-    if (!rh_is_junction(node))
-      RH_TRY(join_its_like(groups, node));
+    if (!rh_is_and_or_node(node))
+      RH_TRY(join_equals(groups, node));
     for (size_t i = 0; i < node->needed_by.count; i++)
       RH_TRY(reach(groups, &reached, node->needed_by.items[i]));
     while (next + 1 == reached.count && other < groups->graph->nodes.count)
@@ -133,7 +133,7 @@ rh_status rh_stuck_groups_set_apart(rh_stuck_groups *groups, rh_wait_node *node)
   return join(groups, group, node, &reason);
 }
 
-// Junctions nest two deep at most.
+// AND and OR nodes nest two deep at most, which bounds the recursion.
 static rh_status collect_needs(rh_arena *arena, const void *mark, const rh_wait_node *node,
                                rh_node_list *needs) {
   for (size_t i = 0; i < node->needs.count; i++) {
@@ -141,8 +141,8 @@ static rh_status collect_needs(rh_arena *arena, const void *mark, const rh_wait_
     if (needed->mark == mark)
       continue;
     needed->mark = mark;
-    RH_TRY(rh_is_junction(needed) ? collect_needs(arena, mark, needed, needs)
-                                  : RH_PUSH(arena, *needs, needed));
+    RH_TRY(rh_is_and_or_node(needed) ? collect_needs(arena, mark, needed, needs)
+                                     : RH_PUSH(arena, *needs, needed));
   }
   return RH_OK;
 }

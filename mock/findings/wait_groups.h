@@ -11,7 +11,7 @@ typedef struct rh_stuck_group {
   rh_node_list nodes;
   rh_device_set devices;
   rh_wait_reason reason;
-  rh_site last; // with the plight's site, the range of their iterations
+  rh_site last; // with the reason's site, the range of their iterations
   bool has_culprit;
 } rh_stuck_group;
 
@@ -21,20 +21,20 @@ typedef struct rh_stuck_groups {
   const char *noun;    // "device" or "rank"
   rh_node_list causes; // the absent devices, or else the hosts and streams of one cycle, in order
   rh_device_set culprits; // the absent devices, or else those on the cycle whose wait is the rarest
-  rh_map by_wait_reason;
+  rh_map by_reason;
   rh_map by_node;
   RH_VECTOR(rh_stuck_group *) all; // nearest to the cause first
 } rh_stuck_groups;
 
 rh_status rh_stuck_groups_gather(rh_stuck_groups *groups);
 
-// NULL for a junction, or a node that may move.
+// Returns NULL for an AND or an OR node, and for a node that may move.
 rh_stuck_group *rh_stuck_group_of(const rh_stuck_groups *groups, const rh_wait_node *node);
 
 // Moves a host or a stream out of its group, into a new one at the end.
 rh_status rh_stuck_groups_set_apart(rh_stuck_groups *groups, rh_wait_node *node);
 
-// The hosts, streams and absent devices that any of a group needs, once each.
+// Finds the distinct hosts, streams and absent devices that the group waits for.
 rh_status rh_stuck_group_needs(const rh_stuck_groups *groups, const rh_stuck_group *group,
                                rh_node_list *needs);
 

@@ -36,7 +36,7 @@ static void note_other(const rh_wait_node *node, rh_wait_code code, rh_wait_reas
   const rh_wait_node *other = node;
   do
     other = other->needs.items[0];
-  while (rh_is_junction(other));
+  while (rh_is_and_or_node(other));
   reason->code = code;
   reason->other = other->host ? actor_of(other) : (rh_actor){0};
   reason->is_other_remote = other->device.value != node->device.value;

@@ -100,7 +100,7 @@ rh_status rh_roundings_write(rh_rounding_tracker *tracker, rh_device *device, co
   return is_followed ? reset(tracker, device, region->use.buffer, region->count, written) : RH_OK;
 }
 
-// For a buffer that has had no `init` written: it has none, or is not held.
+// Starts to follow a buffer whose `init` was never written, since it has none or has no memory.
 static rh_status begin(rh_rounding_tracker *tracker, rh_device *device, const rh_buffer *buffer) {
   const rh_job *job = tracker->job;
   int64_t variables[RH_VARIABLE_LOOPS];
@@ -169,7 +169,7 @@ static rh_operand part_of(const rh_operand *elements, uint64_t first, uint64_t c
       .count = count, .offset = elements->offset + first, .roundings = elements->roundings};
 }
 
-// That of the element `at`. It lowers `*end` to where that stops holding.
+// Returns the rounding of the element `at`, and lowers `*end` to where that rounding ends.
 static const rh_rounding *read_at(const rh_operand *elements, uint64_t at, uint64_t *end) {
   static const rh_rounding none = {0};
   const rh_roundings *r = elements->roundings;
@@ -197,7 +197,7 @@ static rh_status append_all(rh_rounding_tracker *tracker, const rh_operand *in) 
   return RH_OK;
 }
 
-// From the result's element `first` on.
+// Writes the result to `out`, from the result's element `first` on.
 static rh_status write_result(rh_rounding_tracker *tracker, uint64_t first, const rh_operand *out) {
   const rh_operand result = {.offset = first, .roundings = &tracker->result};
   for (uint64_t at = 0, end; out->roundings && at < out->count; at = end) {

@@ -1,12 +1,12 @@
-// What rounding may have done to each stretch of a float buffer, followed as the payload moves. It
-// needs none of the values, so it can also be had for a run whose values are elsewhere.
+// Follows what rounding may have done to each range of a float buffer, as the payload moves. It
+// needs none of the values, so it also serves a run whose values are elsewhere.
 #ifndef RH_MOCK_PAYLOAD_ROUNDING_H
 #define RH_MOCK_PAYLOAD_ROUNDING_H
 
 #include "mock/engine/match.h"
 #include "runtime/job/rounding.h"
 
-// It reaches to the start of the next.
+// A span reaches to the start of the next.
 typedef struct rh_rounded_span {
   uint64_t low;
   rh_rounding rounding;

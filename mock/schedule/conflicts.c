@@ -27,9 +27,9 @@ static bool waits_for_device(const rh_executor *executor, const rh_host_action *
          (is_thunk(action, RH_THUNK_ABORT) && does_abort_wait(executor));
 }
 
-// The launches of such a host all end by themselves, and nothing waits for it. So its place in the
-// launch queue cannot decide whether a run hangs.
-static bool is_bystander(const rh_executor *executor) {
+// The launches of such a host all end by themselves, and nothing waits for it. So the order in
+// which it fills the launch queue cannot decide whether a run hangs.
+static bool is_self_contained(const rh_executor *executor) {
   const rh_program *program = executor->program;
   const rh_virtual_device *device = (const rh_virtual_device *)executor->host->device;
   for (size_t i = 0; i < device->hosts.count; i++)
@@ -39,9 +39,9 @@ static bool is_bystander(const rh_executor *executor) {
          !program->is_followed;
 }
 
-// Whether the host is between the first and the last turn of a loop of kernels alone. Two hosts
-// that a full queue stops in such turns are also stopped, by another schedule, with one of them in
-// a first or a last turn.
+// Whether the host is between the first and the last iteration of a loop that has only kernels. If
+// a full queue stops two hosts in such iterations, another schedule stops them with one in its
+// first or last.
 static bool is_amid_kernel_loop(const rh_executor *executor) {
   const rh_frame *outer = executor->depth > 1 ? &executor->frames[executor->depth - 2] : NULL;
   if (!outer || outer->thunk->info.kind != RH_THUNK_REPEAT)
@@ -57,11 +57,11 @@ static bool is_amid_kernel_loop(const rh_executor *executor) {
 
 static bool competes_for_queue(const rh_executor *executor, const rh_host_action *action) {
   return rh_scheduled((const rh_virtual_host *)executor->host)->scheduler->may_fill_queue &&
-         rh_is_launch(executor, action) && !is_bystander(executor) &&
+         rh_is_launch(executor, action) && !is_self_contained(executor) &&
          !is_amid_kernel_loop(executor);
 }
 
-// Apart from the launch queue.
+// This leaves out conflicts over the launch queue.
 static bool may_conflict(const rh_executor *executor, const rh_host_action *action) {
   const rh_thunk *thunk = action->thunk;
   if (!thunk)
@@ -116,7 +116,8 @@ static bool requests(const rh_executor *other, const rh_clique_key *key) {
   return use && use->is_requested && !other->options.skip_collectives;
 }
 
-// For two cliques that it requests: the larger first, or else the first that it mentions.
+// Whether `other` acquires `a` before `b`. It takes the larger first, or else the one that it names
+// first.
 static bool acquires_sooner(const rh_executor *other, const rh_clique_key *a,
                             const rh_clique_key *b) {
   const rh_program *program = other->program;
@@ -134,8 +135,8 @@ static bool acquires_sooner(const rh_executor *other, const rh_clique_key *a,
   return false;
 }
 
-// Whether `own` holds a lock that `other`, on the same device, needs before it can get in the way
-// of the action: before that clique's lock, or else before its first thunk.
+// Whether `own` holds a lock that `other`, on the same device, needs before it can conflict with
+// the action: before that clique's lock, or else before its first thunk.
 static bool locks_out(const rh_executor *own, const rh_host_action *action,
                       const rh_executor *other) {
   if (own->phase > RH_PHASE_LOCK_GPU &&
@@ -165,30 +166,32 @@ static bool shares_clique(const rh_executor *own, const rh_executor *other, uint
          (use->clique_def->parent && shares_clique(own, other, use->parent_slot));
 }
 
-static bool minds_call(const rh_virtual_host *host, const rh_executor *other, uint32_t slot) {
+static bool conflicts_with_call(const rh_virtual_host *host, const rh_executor *other,
+                                uint32_t slot) {
   const bool overlaps = host->engine->state.assumed.values[RH_KERNEL_OVERLAP];
   return other->program->syncs_device || (other->program->aborts && does_abort_wait(other)) ||
          (!overlaps && communicates(other)) || shares_clique(host->base.executor, other, slot);
 }
 
-static bool minds_graph(const rh_virtual_host *host, const rh_executor *other,
-                        const rh_graph *graph) {
+static bool conflicts_with_graph(const rh_virtual_host *host, const rh_executor *other,
+                                 const rh_graph *graph) {
   const rh_bound_clique *bindings = host->base.executor->cliques.bindings;
   for (size_t i = 0; i < graph->slots.count; i++)
-    if (bindings[graph->slots.items[i]].devices && minds_call(host, other, graph->slots.items[i]))
+    if (bindings[graph->slots.items[i]].devices &&
+        conflicts_with_call(host, other, graph->slots.items[i]))
       return true;
   return false;
 }
 
-// For two hosts of one device.
-static bool minds(const rh_virtual_host *host, const rh_host_action *action,
-                  const rh_executor *other) {
+// Whether the action may conflict with one of `other`, which is a host of the same device.
+static bool conflicts_on_device(const rh_virtual_host *host, const rh_host_action *action,
+                                const rh_executor *other) {
   const rh_executor *own = host->base.executor;
   if (action->kind == RH_ACTION_GPU_LOCK)
     return own->options.exclusive_lock || other->options.exclusive_lock;
   if (action->kind == RH_ACTION_CLIQUE_LOCK)
     return requests(other, action->key);
-  if (competes_for_queue(host->base.executor, action) && !is_bystander(other))
+  if (competes_for_queue(host->base.executor, action) && !is_self_contained(other))
     return true;
   if (waits_for_device(own, action) && communicates(other))
     return true;
@@ -200,17 +203,18 @@ static bool minds(const rh_virtual_host *host, const rh_host_action *action,
            rh_program_find_clique(other->program, host->base.device->id, &key);
   }
   if (is_thunk(action, RH_THUNK_GRAPH))
-    return minds_graph(host, other, action->thunk->graph);
+    return conflicts_with_graph(host, other, action->thunk->graph);
   if (!is_thunk(action, RH_THUNK_GROUP))
-    return minds_call(host, other, action->thunk->slot);
+    return conflicts_with_call(host, other, action->thunk->slot);
   for (const rh_call *call = host->group; call; call = call->sibling)
-    if (minds_call(host, other, call->op.site.thunk->slot))
+    if (conflicts_with_call(host, other, call->op.site.thunk->slot))
       return true;
   return false;
 }
 
-// The host that takes the action along with `host` on the rival's device, or NULL. The last to come
-// asks for a clique's lock on behalf of all local ranks, and who that is depends on timing.
+// Returns the host that takes the action along with `host` on the device of `conflict`, or NULL.
+// The last local rank to come asks for a clique's lock on behalf of all, and which that is depends
+// on timing.
 static const rh_virtual_host *actor_beside(const rh_virtual_host *host,
                                            const rh_host_action *action,
                                            const rh_virtual_host *conflict) {
@@ -235,7 +239,7 @@ static bool is_conflict(const rh_virtual_host *host, const rh_host_action *actio
   if (is_mutex && conflict->base.device != host->base.device)
     return true;
   const rh_virtual_host *actor = actor_beside(host, action, conflict);
-  return actor && actor != conflict && (is_mutex || minds(actor, action, other)) &&
+  return actor && actor != conflict && (is_mutex || conflicts_on_device(actor, action, other)) &&
          !locks_out(actor->base.executor, action, other) &&
          !follows(other, actor->base.executor, ++rh_scheduled(host)->scheduler->visits);
 }

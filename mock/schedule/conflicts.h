@@ -1,5 +1,6 @@
-// Which hosts could change what an action does, by acting first. If there is none, the action's
-// place in a schedule makes no difference, and that is what lets a search skip nearly all orders.
+// The dependence relation of the partial-order reduction: which hosts could change what an action
+// does by acting first. An action with no conflict commutes with all others, which lets a search
+// skip nearly all orders.
 #ifndef RH_MOCK_SCHEDULE_CONFLICTS_H
 #define RH_MOCK_SCHEDULE_CONFLICTS_H
 
@@ -11,13 +12,14 @@ typedef struct rh_process_hosts {
   uint64_t clique_locks; // taken so far
 } rh_process_hosts;
 
-// Whether an action is of a kind that can have rivals.
+// Whether an action is of a kind that can conflict.
 bool rh_may_conflict(const rh_executor *executor, const rh_host_action *action);
 
-// Who has to move before the action can be taken, or NULL.
+// Returns the executor that must move before the action is enabled, or NULL.
 const rh_executor *rh_blocker_of(const rh_executor *executor, const rh_host_action *action);
 
-// The next rival from `*cursor` on, which starts at 0, or NULL. It errs towards finding one.
+// Returns the next conflicting host, or NULL. `*cursor` starts at 0. It may report a conflict that
+// cannot occur, but misses none.
 rh_virtual_host *rh_next_conflicting_host(const rh_virtual_host *host, const rh_host_action *action,
                                           size_t *cursor);
 

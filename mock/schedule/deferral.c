@@ -15,15 +15,15 @@ static rh_key key_of_call(const rh_call *call) {
                    (uint64_t)(sends ? own->base.rank.value : call->peer.value));
 }
 
-static rh_status defer(rh_scheduler *scheduler, rh_deferred model, rh_enabled_action candidate) {
-  RH_TRY(RH_TAKE(&scheduler->spare_deferred, &scheduler->engine->state.arena, candidate.deferred));
-  *candidate.deferred = model;
+static rh_status defer(rh_scheduler *scheduler, rh_deferred model, rh_enabled_action enabled) {
+  RH_TRY(RH_TAKE(&scheduler->spare_deferred, &scheduler->engine->state.arena, enabled.deferred));
+  *enabled.deferred = model;
   RH_TRY(rh_map_put(&scheduler->deferred, &scheduler->engine->state.arena, model.key,
-                    candidate.deferred));
-  return RH_PUSH(&scheduler->engine->state.arena, scheduler->waiting, candidate);
+                    enabled.deferred));
+  return RH_PUSH(&scheduler->engine->state.arena, scheduler->waiting, enabled);
 }
 
-static rh_enabled_action candidate_of(const rh_call *call, rh_turn_kind kind) {
+static rh_enabled_action enabled_action_of(const rh_call *call, rh_turn_kind kind) {
   const rh_thunk *thunk = call->op.site.thunk;
   const bool has_peer = kind == RH_TURN_TRANSFER && rh_call_is_message(call);
   return (rh_enabled_action){.action.thunk = thunk,
@@ -46,7 +46,7 @@ rh_status rh_defer_match(rh_observer *self, rh_match *match, bool *is_deferred) 
   match->end.next = NULL;
   if (!earlier)
     return defer(scheduler, (rh_deferred){match, .last_match = match, .key = key},
-                 candidate_of(match->calls[0], RH_TURN_TRANSFER));
+                 enabled_action_of(match->calls[0], RH_TURN_TRANSFER));
   earlier->last_match->end.next = &match->end;
   earlier->last_match = match;
   return RH_OK;
@@ -59,7 +59,7 @@ rh_status rh_defer_launch(rh_observer *self, rh_call *launch, bool *is_deferred)
   if (!*is_deferred)
     return RH_OK;
   return defer(scheduler, (rh_deferred){.launch = launch, .key = rh_key_of(launch, 0)},
-               candidate_of(launch, RH_TURN_LAUNCH));
+               enabled_action_of(launch, RH_TURN_LAUNCH));
 }
 
 rh_status rh_defer_fault(rh_scheduler *scheduler, const rh_fault *fault) {
@@ -88,7 +88,7 @@ rh_deferred *rh_deferred_before(const rh_scheduler *scheduler, const rh_deferred
   return NULL;
 }
 
-bool rh_deferred_is_void(const rh_scheduler *scheduler, const rh_deferred *deferred) {
+bool rh_deferred_is_obsolete(const rh_scheduler *scheduler, const rh_deferred *deferred) {
   if (deferred->launch)
     return rh_is_lost(deferred->launch->stream->base.host->device);
   if (deferred->fault)
@@ -100,7 +100,7 @@ bool rh_deferred_is_void(const rh_scheduler *scheduler, const rh_deferred *defer
   return false;
 }
 
-// Its transfers are timed from now.
+// The transfers are timed from now.
 static rh_status begin_matches(rh_scheduler *scheduler, rh_match *first) {
   for (rh_match *match = first, *next; match && !rh_engine_has_stopped(scheduler->engine);
        match = next) {

@@ -1,4 +1,6 @@
-// Each function adds candidates to the set, and is false if it gives up.
+// Each `add_` function adds actions to the set, and returns false if it gives up. The "needs" of an
+// event are actions of which one must be taken before it can happen. The "conflicts" of an action
+// are those that could change its effect.
 #include "mock/schedule/persistent_set.h"
 
 #include "mock/engine/fence.h"
@@ -33,7 +35,7 @@ static const rh_virtual_device *device_of(const rh_call *call) {
   return (const rh_virtual_device *)call->stream->base.host->device;
 }
 
-// What could lose the device, or with `counts_aborts` also end its calls in another way.
+// Adds what could lose the device, or with `counts_aborts` also abort its calls.
 static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool counts_aborts) {
   const rh_job *job = w->scheduler->job;
   for (size_t i = 0; rh_faults_of(w->scheduler->faults, device->base.id) && i < job->faults.count;
@@ -51,7 +53,7 @@ static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool count
   return true;
 }
 
-// Those without one of which the rank starts no further call.
+// Adds the needs of the rank's next call.
 static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
   const rh_virtual_device *device = (const rh_virtual_device *)rank->base.device;
   if (rank->is_aborted || rh_is_lost(&device->base))
@@ -66,7 +68,7 @@ static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
   return true;
 }
 
-// Those without one of which a call that has started meets no further rank, and no transfer begins.
+// Adds the needs of a started call's meeting a further rank, or of its transfer's beginning.
 static bool add_needs_of_call(walk *w, const rh_call *call) {
   rh_deferred *deferred = rh_deferred_of_call(w->scheduler, call);
   const rh_virtual_communicator *ranks = call->communicator->clique->ranks;
@@ -118,7 +120,7 @@ static const rh_call *find_call_in_set(const walk *w, const rh_call *launch) {
   return NULL;
 }
 
-// For one call of the launch, or for each.
+// Adds the needs of the call `only`, or of each call of the launch if that is NULL.
 static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *only) {
   rh_deferred *start = rh_deferred_of(w->scheduler, launch);
   if (start)
@@ -132,7 +134,6 @@ static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *o
   return is_found;
 }
 
-// Those without one of which the launch does not end.
 static bool add_needs_of_end(walk *w, const rh_call *launch) {
   launch = earliest_launch_for(launch);
   if (!is_first_visit(w, &launch->stream->mark))
@@ -141,7 +142,7 @@ static bool add_needs_of_end(walk *w, const rh_call *launch) {
   return add_needs_of_launch(w, launch, call ? call : rh_stream_current_call(launch->stream));
 }
 
-// Those without one of which nothing on the queue gets any further.
+// Adds the needs of any progress on the queue.
 static bool add_needs_of_progress(walk *w, const rh_queue *queue) {
   const rh_call *launch = queue->first ? queue->first->launch : NULL;
   if (!launch)
@@ -155,7 +156,7 @@ static bool add_needs_of_communicator(walk *w, const rh_communicator *communicat
          add_needs_of_progress(w, ((const rh_virtual_communicator *)communicator)->queue);
 }
 
-// What the loss of a device would cut off, and the health checks that a kill would show in.
+// Adds the work that the loss would cut off, and the health checks that would notice a kill.
 static bool add_conflicts_of_loss(walk *w, const rh_fault *fault) {
   const rh_engine_state *state = &w->scheduler->engine->state;
   const rh_virtual_device *device = rh_engine_device(w->scheduler->engine, fault->device);
@@ -222,7 +223,7 @@ static bool add_needs_of_sync(walk *w, const rh_virtual_host *host) {
   return chosen && add_needs_of_end(w, chosen);
 }
 
-// Those without one of which the host cannot act, and those that could then come between.
+// Adds the needs of the host's next action, and its conflicts.
 static bool add_host(walk *w, const rh_executor *executor) {
   const rh_virtual_host *host = (const rh_virtual_host *)executor->host;
   const rh_host_action *action = &rh_scheduled(host)->action;
@@ -277,9 +278,9 @@ size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *
   return is_found ? w.size : SIZE_MAX;
 }
 
-bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *candidate) {
+bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *enabled) {
   const uint64_t visit =
-      candidate->deferred ? candidate->deferred->visit
-                          : rh_scheduled((const rh_virtual_host *)candidate->executor->host)->visit;
+      enabled->deferred ? enabled->deferred->visit
+                        : rh_scheduled((const rh_virtual_host *)enabled->executor->host)->visit;
   return visit == scheduler->latest_set;
 }

@@ -1,5 +1,5 @@
-// A persistent set of candidates: no run of the others alone can get in the way of any of them, so
-// every ending is reached by taking one of them first. It is found at a fork, when nothing can run.
+// Persistent sets, for the partial-order reduction. No run of the other enabled actions can
+// conflict with a member, so every outcome is reached by taking some member first.
 #ifndef RH_MOCK_SCHEDULE_PERSISTENT_SET_H
 #define RH_MOCK_SCHEDULE_PERSISTENT_SET_H
 
@@ -9,7 +9,7 @@
 // `most`, or if a member waits for something that any host might bring about.
 size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *seed, size_t most);
 
-// Whether it is in the set that was marked last.
-bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *candidate);
+// Whether the action is in the set that was marked last.
+bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *enabled);
 
 #endif

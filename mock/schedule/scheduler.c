@@ -5,7 +5,7 @@
 #include "mock/schedule/persistent_set.h"
 #include "mock/schedule/teardown.h"
 
-// A smaller set of candidates is looked for from this many.
+// The smallest persistent set is sought from this many starting actions.
 enum {
   MOST_SEEDS = 16
 };
@@ -72,7 +72,7 @@ void rh_scheduler_attach(rh_scheduler *scheduler, rh_faults *faults, const rh_ru
   const rh_run_mode *chooser = run_mode && run_mode->choose ? run_mode : NULL;
   *scheduler = (rh_scheduler){{0}, faults->engine, job, faults, chooser, .has_time_passed = true};
   scheduler->orders_teardown = chooser && chooser->orders_teardown && rh_job_has_teardown(job);
-  scheduler->is_active = (chooser && chooser->is_plain) || scheduler->orders_teardown ||
+  scheduler->is_active = (chooser && chooser->no_reduction) || scheduler->orders_teardown ||
                          ((chooser || state->setup.seed) && rh_job_has_contention(job));
   scheduler->may_fill_queue =
       scheduler->is_active && rh_job_may_fill_queue(job, state->assumed.values[RH_LAUNCH_QUEUE]);
@@ -104,7 +104,7 @@ static void add_to_state(rh_virtual_host *host, const rh_host_action *action, bo
   for (size_t i = 0; was_chosen && i < device->hosts.count; i++)
     if (device->hosts.items[i] != host && rh_scheduled(device->hosts.items[i]))
       others += progress_of(device->hosts.items[i]);
-  // A mutex whose owner has finished has no rival, and yet is not taken.
+  // A mutex whose owner has finished has no conflict, and yet is not taken.
   mix_in(host, rh_blocker_of(host->base.executor, action) ? UINT64_MAX : 0, others);
   rh_scheduled(host)->actions++;
   rh_scheduled(host)->process->clique_locks += was_chosen && action->kind == RH_ACTION_CLIQUE_LOCK;
@@ -122,20 +122,21 @@ rh_status rh_scheduler_ask(rh_virtual_host *host, const rh_host_action *action) 
   rh_scheduler *scheduler = rh_scheduled(host)->scheduler;
   rh_executor *executor = host->base.executor;
   const rh_run_mode *chooser = scheduler->chooser;
-  const bool is_plain = chooser && chooser->is_plain;
+  const bool no_reduction = chooser && chooser->no_reduction;
   if (rh_scheduled(host)->has_turn) {
     rh_scheduled(host)->has_turn = false;
     return RH_OK;
   }
   const bool races = scheduler->orders_teardown && rh_races_with_teardown(host, action);
-  if (!races && !rh_may_conflict(executor, action) && !(is_plain && rh_is_launch(executor, action)))
+  if (!races && !rh_may_conflict(executor, action) &&
+      !(no_reduction && rh_is_launch(executor, action)))
     return RH_OK;
   // Counting actions does not tell where a host is: a call that finds its clique not yet made takes
   // two, and whether it does depends on other devices.
   if (action->thunk)
     mix_in(host, (uint64_t)action->thunk->info.index + 1, action->stage);
-  // Even a plain search lets the job be set up before a fault that has a time can strike.
-  if (!races && !(is_plain && scheduler->has_time_passed) && !has_conflict(host, action)) {
+  // Even with no reduction, the job is set up before a timed fault can strike.
+  if (!races && !(no_reduction && scheduler->has_time_passed) && !has_conflict(host, action)) {
     add_to_state(host, action, false);
     return RH_OK;
   }
@@ -153,24 +154,24 @@ static rh_virtual_host *host_of(const rh_executor *executor) {
   return (rh_virtual_host *)executor->host;
 }
 
-static rh_status release_deferred(rh_scheduler *scheduler, const rh_enabled_action *candidate) {
-  const rh_turn *turn = &candidate->turn;
+static rh_status release_deferred(rh_scheduler *scheduler, const rh_enabled_action *enabled) {
+  const rh_turn *turn = &enabled->turn;
   uint64_t *launches = &scheduler->launches;
   const uint64_t what =
       rh_mix(rh_mix((uint64_t)turn->device.value << 32 | turn->number) + turn->peer + 1);
   // What a buffered send has done by the time of a fault depends on which launches came before.
-  if (!rh_deferred_is_void(scheduler, candidate->deferred)) {
+  if (!rh_deferred_is_obsolete(scheduler, enabled->deferred)) {
     add_signature(scheduler, what, turn->kind, turn->kind == RH_TURN_FAULT ? *launches : 0);
     *launches += turn->kind == RH_TURN_LAUNCH ? what : 0;
   }
-  return rh_deferred_release(scheduler, candidate->deferred);
+  return rh_deferred_release(scheduler, enabled->deferred);
 }
 
-static rh_status release(rh_scheduler *scheduler, const rh_enabled_action *candidate,
+static rh_status release(rh_scheduler *scheduler, const rh_enabled_action *enabled,
                          bool was_chosen) {
-  if (candidate->deferred)
-    return release_deferred(scheduler, candidate);
-  rh_virtual_host *host = host_of(candidate->executor);
+  if (enabled->deferred)
+    return release_deferred(scheduler, enabled);
+  rh_virtual_host *host = host_of(enabled->executor);
   if (rh_scheduled(host)->action.kind == RH_ACTION_LOSS)
     mix_in(host, RH_ACTION_LOSS, scheduler->launches);
   add_to_state(host, &rh_scheduled(host)->action,
@@ -180,86 +181,87 @@ static rh_status release(rh_scheduler *scheduler, const rh_enabled_action *candi
   return RH_OK;
 }
 
-typedef bool test(rh_scheduler *scheduler, const rh_enabled_action *candidate);
+typedef bool predicate(rh_scheduler *scheduler, const rh_enabled_action *enabled);
 
 // Moves those of the first `count` that pass the test to the front, in their order, and counts
 // them.
-static size_t sift(rh_scheduler *scheduler, size_t count, test *is_wanted) {
-  rh_enabled_action *candidates = scheduler->waiting.items;
+static size_t partition(rh_scheduler *scheduler, size_t count, predicate *is_wanted) {
+  rh_enabled_action *actions = scheduler->waiting.items;
   size_t wanted = 0;
   for (size_t i = 0; i < count; i++) {
-    const rh_enabled_action candidate = candidates[i];
-    if (!is_wanted(scheduler, &candidate))
+    const rh_enabled_action enabled = actions[i];
+    if (!is_wanted(scheduler, &enabled))
       continue;
-    memmove(&candidates[wanted + 1], &candidates[wanted], (i - wanted) * sizeof candidate);
-    candidates[wanted++] = candidate;
+    memmove(&actions[wanted + 1], &actions[wanted], (i - wanted) * sizeof enabled);
+    actions[wanted++] = enabled;
   }
   return wanted;
 }
 
-static bool is_in_set(rh_scheduler *scheduler, const rh_enabled_action *candidate) {
-  return rh_persistent_set_has(scheduler, candidate);
+static bool is_in_set(rh_scheduler *scheduler, const rh_enabled_action *enabled) {
+  return rh_persistent_set_has(scheduler, enabled);
 }
 
-static bool can_act(rh_scheduler *scheduler, const rh_enabled_action *candidate) {
-  if (candidate->deferred)
-    return !rh_deferred_before(scheduler, candidate->deferred);
-  return !rh_blocker_of(candidate->executor, &candidate->action) &&
-         !rh_finds_queue_full(candidate->executor, &candidate->action);
+static bool can_act(rh_scheduler *scheduler, const rh_enabled_action *enabled) {
+  if (enabled->deferred)
+    return !rh_deferred_before(scheduler, enabled->deferred);
+  return !rh_blocker_of(enabled->executor, &enabled->action) &&
+         !rh_finds_queue_full(enabled->executor, &enabled->action);
 }
 
-// Among hosts alone the first set will do. A fault comes first, and its set is often the largest.
-static size_t find_needed(rh_scheduler *scheduler, size_t count) {
-  const rh_enabled_action *candidates = scheduler->waiting.items;
+// Moves a persistent set to the front, and returns its size. Among hosts alone the first set will
+// do, but a fault comes first in the list, and its set is often the largest.
+static size_t find_persistent_set(rh_scheduler *scheduler, size_t count) {
+  const rh_enabled_action *actions = scheduler->waiting.items;
   const rh_enabled_action *best = NULL;
   size_t least = SIZE_MAX;
   for (size_t i = 0; i < RH_MIN_OF(count, MOST_SEEDS); i++) {
-    const size_t size = rh_persistent_set_mark(scheduler, &candidates[i], least - 1);
-    best = size < least ? &candidates[i] : best;
+    const size_t size = rh_persistent_set_mark(scheduler, &actions[i], least - 1);
+    best = size < least ? &actions[i] : best;
     least = RH_MIN_OF(least, size);
     if (best && !scheduler->orders_teardown)
-      return sift(scheduler, count, is_in_set);
+      return partition(scheduler, count, is_in_set);
   }
   if (!best)
     return count;
   rh_persistent_set_mark(scheduler, best, least);
-  return sift(scheduler, count, is_in_set);
+  return partition(scheduler, count, is_in_set);
 }
 
-static bool is_void(rh_scheduler *scheduler, const rh_enabled_action *candidate) {
-  return candidate->deferred ? rh_deferred_is_void(scheduler, candidate->deferred)
-                             : candidate->executor->is_lost;
+static bool is_obsolete(rh_scheduler *scheduler, const rh_enabled_action *enabled) {
+  return enabled->deferred ? rh_deferred_is_obsolete(scheduler, enabled->deferred)
+                           : enabled->executor->is_lost;
 }
 
-// Rivals may have finished since a host came. Letting it go unasked makes the choices the same
-// whatever the timing was.
-static bool is_unrivalled(rh_scheduler *scheduler, const rh_enabled_action *candidate) {
-  if (candidate->executor && has_conflict(host_of(candidate->executor), &candidate->action))
+// Conflicting hosts may have finished since this one blocked. Releasing it with no choice makes the
+// choices the same whatever the timing was.
+static bool is_independent(rh_scheduler *scheduler, const rh_enabled_action *enabled) {
+  if (enabled->executor && has_conflict(host_of(enabled->executor), &enabled->action))
     return false;
-  return !scheduler->orders_teardown || rh_persistent_set_mark(scheduler, candidate, 1) == 1;
+  return !scheduler->orders_teardown || rh_persistent_set_mark(scheduler, enabled, 1) == 1;
 }
 
-// All are tested before any is let go, and what they then defer joins the end of the list.
-static rh_status release_all(rh_scheduler *scheduler, test *is_due, bool *has_released) {
+// All are tested before any is released, and what they then defer joins the end of the list.
+static rh_status release_all(rh_scheduler *scheduler, predicate *is_due, bool *has_released) {
   const size_t count = scheduler->waiting.count;
   scheduler->waiting.count = scheduler->due.count = 0;
   for (size_t i = 0; i < count; i++) {
-    const rh_enabled_action candidate = scheduler->waiting.items[i];
-    if (is_due(scheduler, &candidate))
-      RH_TRY(RH_PUSH(&scheduler->engine->state.arena, scheduler->due, candidate));
+    const rh_enabled_action enabled = scheduler->waiting.items[i];
+    if (is_due(scheduler, &enabled))
+      RH_TRY(RH_PUSH(&scheduler->engine->state.arena, scheduler->due, enabled));
     else
-      scheduler->waiting.items[scheduler->waiting.count++] = candidate;
+      scheduler->waiting.items[scheduler->waiting.count++] = enabled;
   }
   for (size_t i = 0; i < scheduler->due.count; i++) {
-    const rh_enabled_action *candidate = &scheduler->due.items[i];
-    if (candidate->deferred || !candidate->executor->is_lost)
-      RH_TRY(release(scheduler, candidate, false));
+    const rh_enabled_action *enabled = &scheduler->due.items[i];
+    if (enabled->deferred || !enabled->executor->is_lost)
+      RH_TRY(release(scheduler, enabled, false));
   }
   *has_released = scheduler->due.count;
   return RH_OK;
 }
 
-// The hosts that wait for this are no candidates, and ask again.
+// The hosts that wait for this are not in `waiting`, and ask again.
 static void let_time_pass(rh_scheduler *scheduler) {
   const rh_engine_state *state = &scheduler->engine->state;
   scheduler->has_time_passed = true;
@@ -279,26 +281,26 @@ rh_status rh_scheduler_grant(rh_scheduler *scheduler) {
     return RH_OK;
   }
   bool has_released;
-  RH_TRY(release_all(scheduler, is_void, &has_released));
-  if (!has_released && !chooser->is_plain)
-    RH_TRY(release_all(scheduler, is_unrivalled, &has_released));
+  RH_TRY(release_all(scheduler, is_obsolete, &has_released));
+  if (!has_released && !chooser->no_reduction)
+    RH_TRY(release_all(scheduler, is_independent, &has_released));
   if (has_released)
     return RH_OK;
-  rh_enabled_action *candidates = scheduler->waiting.items;
-  const size_t count = sift(scheduler, scheduler->waiting.count, can_act);
+  rh_enabled_action *actions = scheduler->waiting.items;
+  const size_t count = partition(scheduler, scheduler->waiting.count, can_act);
   if (count == 0) {
     // They go on to wait for the locks or the queue, where the wait graph can see them.
     while (scheduler->waiting.count)
-      RH_TRY(release(scheduler, &candidates[--scheduler->waiting.count], false));
+      RH_TRY(release(scheduler, &actions[--scheduler->waiting.count], false));
     return RH_OK;
   }
-  const rh_choice_point fork = {candidates, count,
-                                chooser->is_plain ? count : find_needed(scheduler, count),
-                                scheduler->depth++, scheduler->state};
+  const rh_choice_point point = {
+      actions, count, chooser->no_reduction ? count : find_persistent_set(scheduler, count),
+      scheduler->depth++, scheduler->state};
   size_t choice = 0;
-  RH_TRY(chooser->choose(chooser, &fork, &choice));
-  const rh_enabled_action chosen = candidates[choice];
-  memmove(&candidates[choice], &candidates[choice + 1],
-          (--scheduler->waiting.count - choice) * sizeof *candidates);
+  RH_TRY(chooser->choose(chooser, &point, &choice));
+  const rh_enabled_action chosen = actions[choice];
+  memmove(&actions[choice], &actions[choice + 1],
+          (--scheduler->waiting.count - choice) * sizeof *actions);
   return release(scheduler, &chosen, true);
 }

@@ -125,5 +125,5 @@ bool rh_races_with_teardown(const rh_virtual_host *host, const rh_host_action *a
   if (!may_be_overtaken(host) || action->kind == RH_ACTION_CLIQUE_LOCK)
     return false;
   return shows_elsewhere(host, action) ||
-         (rh_scheduled(host)->scheduler->chooser->is_plain && !host->is_in_graph);
+         (rh_scheduled(host)->scheduler->chooser->no_reduction && !host->is_in_graph);
 }

@@ -1,5 +1,5 @@
 // Teardown is what ends work early: an abort, the loss of a device, or a health check that drops a
-// clique. These say which actions of a host can race with it. They err towards yes.
+// clique. These functions say which actions of a host can race with it, and answer yes in doubt.
 #ifndef RH_MOCK_SCHEDULE_TEARDOWN_H
 #define RH_MOCK_SCHEDULE_TEARDOWN_H
 
@@ -18,7 +18,7 @@ bool rh_passes_clique_lock(const rh_executor *executor, const rh_host_action *ac
 bool rh_may_abort_beside_split(const rh_job *job);
 bool rh_races_with_split(const rh_executor *executor, const rh_host_action *action);
 
-// What the host may yet do.
+// These say what the host may yet do.
 bool rh_may_check_health(const rh_executor *executor);
 bool rh_may_abort(const rh_executor *executor);
 bool rh_may_meet_fault(const rh_executor *executor);

@@ -87,12 +87,12 @@ static rh_status store(analysis *a, const guards *g, const guard **stored) {
   return rh_map_put(&a->stored, a->arena, key, copy);
 }
 
-// From the guards after the thunk to those at the end of its blocks.
+// Turns the guards after the thunk into those at the end of its blocks.
 static void undo_end(const analysis *a, const rh_thunk *thunk, guards *g) {
   const rh_thunk_kind kind = thunk->info.kind;
-  const guard *next_turn = a->points[thunk->info.index].before;
-  if ((kind == RH_THUNK_REPEAT || kind == RH_THUNK_WHILE) && next_turn)
-    meet(a, g, next_turn);
+  const guard *next_iteration = a->points[thunk->info.index].before;
+  if ((kind == RH_THUNK_REPEAT || kind == RH_THUNK_WHILE) && next_iteration)
+    meet(a, g, next_iteration);
   if (kind == RH_THUNK_ASYNC_START)
     add_record(a, g, thunk);
   for (size_t i = 0; kind == RH_THUNK_GRAPH && i < thunk->graph->side_streams.count; i++)
@@ -106,7 +106,8 @@ static void undo_graph_start(const analysis *a, const rh_thunk *thunk, guards *g
     rewrite(a, g, UINT64_MAX, event_bit(a, thunk->graph->events.items[i]), 0);
 }
 
-// From the guards at the start of the thunk's blocks, or after it if it has none, to those before.
+// Turns the guards at the start of the thunk's blocks, or after it if it has none, into those
+// before it.
 static void undo_start(const analysis *a, const rh_thunk *thunk, guards *g) {
   switch (thunk->info.kind) {
   case RH_THUNK_RECORD:
@@ -210,7 +211,7 @@ static bool is_pending(const rh_virtual_host *host, size_t bit) {
          !((const rh_virtual_event *)executor->events[event])->fence->is_passed;
 }
 
-static bool holds(const rh_virtual_host *host, guard g) {
+static bool is_pending_any(const rh_virtual_host *host, guard g) {
   if (g == UNUSED)
     return true;
   for (; g; g &= g - 1)
@@ -233,7 +234,7 @@ bool rh_lookahead_is_guarded(const rh_virtual_host *host) {
   const point *p = &((const rh_throttled_host *)host)->lookahead->points[frame->thunk->info.index];
   const guard *g = frame->stage ? p->inside : p->before;
   for (size_t s = 0; g && s < host->streams.count; s++)
-    if (!holds(host, g[s]))
+    if (!is_pending_any(host, g[s]))
       return false;
   return g != NULL;
 }

@@ -13,7 +13,7 @@
 // Analyzes the job of the host's program, unless that was done for another host.
 rh_status rh_lookahead_prepare(rh_map *lookaheads, rh_virtual_host *host);
 
-// For a prepared host that is not running. It may say no where the answer is yes.
+// The host is prepared and not running. In doubt the answer is no.
 bool rh_lookahead_is_guarded(const rh_virtual_host *host);
 
 #endif

@@ -77,7 +77,7 @@ static void choose_windows(rh_throttle *throttle) {
   const uint32_t widest = throttle->engine->model.holds_values ? WIDEST_WITH_VALUES : WIDEST_WINDOW;
   throttle->wide_window = (uint32_t)RH_MIN_OF(RH_MAX_OF(affordable, LEAST_WIDE_WINDOW), widest);
   throttle->window = does_order_matter(state) ? throttle->wide_window : NARROW_WINDOW;
-  // A host that a full queue would block must not be held back sooner, or it would miss that.
+  // A host that a full queue would block must not be throttled sooner, or it would miss that.
   const uint64_t queue = state->assumed.values[RH_LAUNCH_QUEUE];
   if (queue < RH_MIN_OF(affordable, WIDEST_WINDOW) && !throttle->run_mode)
     throttle->window = throttle->wide_window =
@@ -103,14 +103,14 @@ rh_status rh_throttle_begin(rh_throttle *throttle) {
   return RH_OK;
 }
 
-static bool may_hold(const rh_throttle *throttle, const rh_virtual_host *host) {
+static bool may_throttle(const rh_throttle *throttle, const rh_virtual_host *host) {
   return throttle->policy == RH_THROTTLE_ANY_HOST ||
          (throttle->policy == RH_THROTTLE_GUARDED_HOSTS && !throttle->is_lifted &&
           rh_lookahead_is_guarded(host));
 }
 
-static rh_status hold(rh_throttle *throttle, rh_virtual_host *host) {
-  throttle->holds++;
+static rh_status throttle_host(rh_throttle *throttle, rh_virtual_host *host) {
+  throttle->throttle_count++;
   own(host)->is_throttled = true;
   if (own(host)->is_listed || throttle->policy != RH_THROTTLE_GUARDED_HOSTS)
     return RH_OK;
@@ -164,8 +164,8 @@ rh_status rh_throttle_admit(rh_throttle *throttle, rh_virtual_host *host, bool *
     throttle->is_lifted = false;
   own(host)->is_urgent = own(host)->awaits_hosts = host->base.should_yield = false;
   *is_admitted = host->pending < rh_throttle_window(throttle, host) ||
-                 host->base.executor->phase != RH_PHASE_EXECUTE || !may_hold(throttle, host);
-  return *is_admitted ? RH_OK : hold(throttle, host);
+                 host->base.executor->phase != RH_PHASE_EXECUTE || !may_throttle(throttle, host);
+  return *is_admitted ? RH_OK : throttle_host(throttle, host);
 }
 
 // An abort or the loss of a device can end a wait that the wait graph takes to be for ever.
@@ -180,7 +180,7 @@ static bool may_waits_be_undone(const rh_engine_state *state) {
 }
 
 // Launches may pile up because the job hangs. Such a run has no time to get right, so its hosts are
-// held back from then on, and the hang is reported long before the memory runs out.
+// throttled from then on, and the hang is reported long before the memory runs out.
 static RH_COLD rh_status check_for_hang(rh_throttle *throttle) {
   rh_engine_state *state = &throttle->engine->state;
   throttle->hang_check_at *= 2;
@@ -209,8 +209,8 @@ rh_status rh_throttle_end_turn(rh_throttle *throttle, rh_virtual_host *host) {
       !rh_engine_has_stopped(throttle->engine))
     RH_TRY(check_for_hang(throttle));
   if (wait == RH_WAIT_NOTHING)
-    return host->base.should_yield && may_hold(throttle, host) ? hold(throttle, host)
-                                                               : release(throttle, host);
+    return host->base.should_yield && may_throttle(throttle, host) ? throttle_host(throttle, host)
+                                                                   : release(throttle, host);
   own(host)->awaits_hosts =
       throttle->policy == RH_THROTTLE_GUARDED_HOSTS && is_wait_for_hosts(wait);
   if (own(host)->awaits_hosts)
@@ -222,7 +222,7 @@ rh_status rh_throttle_reconsider(rh_throttle *throttle, rh_virtual_host *host) {
   if (own(host)->awaits_hosts)
     note_if_urgent(throttle, host);
   return rh_is_throttled(host) && (host->pending <= rh_throttle_low_water(throttle, host) ||
-                                   !may_hold(throttle, host))
+                                   !may_throttle(throttle, host))
              ? release(throttle, host)
              : RH_OK;
 }

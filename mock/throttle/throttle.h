@@ -30,7 +30,7 @@ typedef struct rh_throttle {
   bool is_lifted; // for the sake of those
   bool is_hang_certain;
   uint64_t hang_check_at;              // pending launches of one host
-  uint64_t holds;                      // how often a host was throttled
+  uint64_t throttle_count;             // how often a host was throttled
   RH_VECTOR(rh_virtual_host *) listed; // those that are throttled, among others
   rh_map lookaheads;                   // by job
   rh_task lift;

@@ -95,7 +95,7 @@ static rh_status hangs_in_any_order(const hang_analysis *analysis, uint32_t rela
   hang_analysis unordered = *analysis;
   rh_outcome outcome = RH_OUTCOME_DEADLOCK;
   unordered.run_mode.choose = refuse_to_choose;
-  unordered.run_mode.is_plain = false;
+  unordered.run_mode.no_reduction = false;
   unordered.run_mode.orders_teardown = true;
   if (rh_job_has_contention(analysis->job) || rh_job_has_teardown(analysis->job))
     RH_TRY(try_with(&unordered, relaxed, &outcome));

@@ -1,4 +1,4 @@
-// A run on virtual GPUs under other terms than the job's own.
+// How a run on virtual GPUs departs from its job: in its assumptions, its payload or its schedule.
 #ifndef RH_RUNTIME_RUN_MODE_H
 #define RH_RUNTIME_RUN_MODE_H
 
@@ -27,7 +27,7 @@ static inline rh_assumptions rh_most_permissive_assumptions(void) {
                            [RH_LAUNCH_QUEUE] = RH_UNLIMITED}};
 }
 
-// What waits for its turn: a host, or else deferred work.
+// An action that the schedule may take next: a host's, or else deferred work.
 typedef struct rh_enabled_action {
   const rh_executor *executor;
   rh_host_action action;
@@ -35,13 +35,13 @@ typedef struct rh_enabled_action {
   struct rh_deferred *deferred;
 } rh_enabled_action;
 
-// Nothing can run until one of several candidates is let go.
+// Nothing can run until one of the enabled actions is chosen.
 typedef struct rh_choice_point {
-  const rh_enabled_action *candidates;
+  const rh_enabled_action *actions;
   size_t count;
-  size_t needed; // trying this many, from the first, leads to every ending there is
-  size_t depth;  // how many forks came before
-  rh_key state;  // runs that reach forks of one state go on alike
+  size_t persistent_set_size; // the first this many actions lead to every outcome
+  size_t depth;               // how many choice points came before
+  rh_key state;               // runs that reach one state go on alike
 } rh_choice_point;
 
 typedef struct rh_run_mode {
@@ -50,16 +50,16 @@ typedef struct rh_run_mode {
   bool asks_only_if_it_hangs; // so nothing is judged, and no race is looked for
   bool is_brief;              // a hang is not explained, and no buffer is summed up
 
-  // It stands beside a run on a real backend, to learn what that cannot see: the rounding of all
-  // buffers, held or not, and the races within one call or group.
+  // The run accompanies one on a real backend, to learn what that cannot see: the rounding of all
+  // buffers, with or without a payload, and the races.
   bool is_reference;
   bool rounds_each_step; // in that run's collectives
 
   // NULL lets hosts act as they come. A failure ends the run.
-  rh_status (*choose)(const struct rh_run_mode *run_mode, const rh_choice_point *fork,
+  rh_status (*choose)(const struct rh_run_mode *run_mode, const rh_choice_point *point,
                       size_t *choice);
   void *state;
-  bool is_plain;        // every launch and lock is a fork, and all its candidates are needed
+  bool no_reduction;    // every launch and lock is a choice point, and all actions are tried
   bool orders_teardown; // `choose` also decides when aborts and faults strike
 } rh_run_mode;
 

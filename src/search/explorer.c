@@ -8,16 +8,17 @@ enum {
   MOST_STATES = 1 << 22
 };
 
-// Each host gets a rank, and the highest goes first. Some runs draw the ranks anew at each fork,
-// like a fair coin, and others keep them for longer, which lets one host get far ahead of another.
-static size_t choose_at_random(const rh_explorer *e, const rh_choice_point *fork) {
+// Each host gets a random priority, and the highest goes first. Some runs draw the priorities anew
+// at each choice point, and others keep them for longer, which lets one host get far ahead of
+// another.
+static size_t choose_at_random(const rh_explorer *e, const rh_choice_point *point) {
   static const size_t lifetimes[] = {1, SIZE_MAX, 3, 8, 1, SIZE_MAX, 5, 64};
-  const uint64_t draws = fork->depth / lifetimes[e->schedules % RH_LENGTH(lifetimes)];
+  const uint64_t draws = point->depth / lifetimes[e->schedules % RH_LENGTH(lifetimes)];
   const uint64_t seed = rh_mix(rh_mix(rh_mix(e->options->seed + 1) + e->schedules) + draws);
   size_t best = 0;
   uint64_t highest = 0;
-  for (size_t i = 0; i < fork->count; i++) {
-    const rh_turn *turn = &fork->candidates[i].turn;
+  for (size_t i = 0; i < point->count; i++) {
+    const rh_turn *turn = &point->actions[i].turn;
     const uint64_t who = (uint64_t)turn->device.value << 32 | turn->kind << 30 | turn->program;
     const uint64_t rank = rh_mix(seed + who + rh_mix(turn->number) + turn->peer);
     best = rank > highest ? i : best;
@@ -26,24 +27,25 @@ static size_t choose_at_random(const rh_explorer *e, const rh_choice_point *fork
   return best;
 }
 
-static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork, size_t *choice) {
+static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *point, size_t *choice) {
   rh_explorer *e = run_mode->state;
-  const bool is_new = fork->depth == e->path.count;
-  if (is_new && !e->is_random && !run_mode->is_plain) {
-    e->met_known_state = rh_map_get(&e->states, fork->state);
+  const bool is_new = point->depth == e->path.count;
+  if (is_new && !e->is_random && !run_mode->no_reduction) {
+    e->met_known_state = rh_map_get(&e->states, point->state);
     if (e->met_known_state)
       return RH_FAIL(RH_RESOURCE_EXHAUSTED, "the rest of this run has been searched");
     if (e->states.count < MOST_STATES)
-      RH_TRY(rh_map_put(&e->states, &e->arena, fork->state, e));
+      RH_TRY(rh_map_put(&e->states, &e->arena, point->state, e));
   }
   if (is_new)
     RH_TRY(RH_PUSH(&e->arena, e->path,
-                   (rh_decision){.choice = e->is_random ? choose_at_random(e, fork) : 0}));
-  *choice = e->path.items[fork->depth].choice;
-  if (*choice >= fork->count)
+                   (rh_decision){.choice = e->is_random ? choose_at_random(e, point) : 0}));
+  *choice = e->path.items[point->depth].choice;
+  if (*choice >= point->count)
     return RH_FAIL(RH_INTERNAL, "the same choices led to another run");
-  const rh_enabled_action *chosen = &fork->candidates[*choice];
-  e->path.items[fork->depth] = (rh_decision){chosen->turn, chosen->action, *choice, fork->needed};
+  const rh_enabled_action *chosen = &point->actions[*choice];
+  e->path.items[point->depth] =
+      (rh_decision){chosen->turn, chosen->action, *choice, point->persistent_set_size};
   return RH_OK;
 }
 
@@ -72,8 +74,8 @@ static bool settles_search(const rh_explorer *e, const rh_result *failure) {
   return rh_result_verdict(failure) == RH_FAILED || (failure->passed && !may_complete);
 }
 
-// Of runs that stand alike, the one that judged the most tells most, such as one that met its
-// faults.
+// Between runs of the same standing, the better witness is the one that left fewer checks
+// undecided.
 static bool is_better_witness(const rh_explorer *e, const rh_result *result, bool fails) {
   if (!e->result || fails != e->has_failed)
     return !e->result || fails;
@@ -81,7 +83,7 @@ static bool is_better_witness(const rh_explorer *e, const rh_result *result, boo
                             count_undecided(result) < count_undecided(e->result));
 }
 
-static rh_status weigh(rh_explorer *e, rh_result **ran) {
+static rh_status assess(rh_explorer *e, rh_result **ran) {
   const rh_result *result = *ran;
   if (e->observe)
     RH_TRY(e->observe(e, result));
@@ -114,16 +116,16 @@ static rh_status run_once(rh_explorer *e) {
   RH_TRY(rh_run_in_mode(&(rh_run_request){e->job, e->backend, options, .mode = &e->run_mode},
                         &result));
   e->schedules++;
-  const rh_status status = e->met_known_state ? RH_OK : weigh(e, &result);
+  const rh_status status = e->met_known_state ? RH_OK : assess(e, &result);
   rh_result_destroy(result);
   return status;
 }
 
-// Leaves the path at the last fork that has a choice left, with that choice made.
-static bool turn_back(rh_explorer *e) {
+// Cuts the path back to the last choice point that has an untried action, and chooses that.
+static bool backtrack(rh_explorer *e) {
   for (; e->path.count; e->path.count--) {
     rh_decision *last = &e->path.items[e->path.count - 1];
-    if (++last->choice < last->needed)
+    if (++last->choice < last->persistent_set_size)
       return true;
   }
   return false;
@@ -140,7 +142,7 @@ rh_status rh_explore(rh_explorer *e) {
     RH_TRY(run_once(e));
     if (e->is_settled && !e->options->sees_all)
       return RH_OK;
-    if (!e->is_random && !turn_back(e)) {
+    if (!e->is_random && !backtrack(e)) {
       e->is_exhausted = !e->limit;
       return RH_OK;
     }

@@ -1,4 +1,5 @@
-// Runs a job again and again under one set of assumptions, each time with other choices.
+// Stateless model checking: runs a job again and again under one set of assumptions, each time with
+// other choices.
 #ifndef RH_SEARCH_EXPLORER_H
 #define RH_SEARCH_EXPLORER_H
 
@@ -10,7 +11,7 @@ typedef struct rh_decision {
   rh_turn turn;
   rh_host_action action;
   size_t choice;
-  size_t needed;
+  size_t persistent_set_size;
 } rh_decision;
 
 // Set the first group of fields, and free the arena afterwards.

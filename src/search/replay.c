@@ -11,7 +11,7 @@ typedef struct replay {
   size_t taken;
 } replay;
 
-static rh_status misfit(const char *how, size_t step) {
+static rh_status refuse_schedule(const char *how, size_t step) {
   return RH_FAIL(RH_FAILED_PRECONDITION,
                  "the schedule does not fit this scenario: %s step %zu; once a scenario has "
                  "changed, 'rehearse check' searches it anew",
@@ -19,27 +19,27 @@ static rh_status misfit(const char *how, size_t step) {
 }
 
 // Whichever local rank comes last asks for a clique's lock, and timing decides that.
-static bool is_meant(const rh_turn *turn, const rh_enabled_action *candidate) {
-  const rh_executor *executor = candidate->executor;
-  const rh_turn *own = &candidate->turn;
+static bool is_meant(const rh_turn *turn, const rh_enabled_action *enabled) {
+  const rh_executor *executor = enabled->executor;
+  const rh_turn *own = &enabled->turn;
   if (turn->kind != RH_TURN_HOST || own->kind != RH_TURN_HOST)
     return turn->kind == own->kind && turn->device.value == own->device.value &&
            turn->number == own->number && turn->peer == own->peer;
   const rh_device_list *locals = executor->options.global_device_ids;
   if (executor->program->index != turn->program)
     return false;
-  if (candidate->action.kind != RH_ACTION_CLIQUE_LOCK)
+  if (enabled->action.kind != RH_ACTION_CLIQUE_LOCK)
     return executor->host->device->id.value == turn->device.value;
-  return rh_device_list_find(candidate->action.key->devices, turn->device) >= 0 &&
+  return rh_device_list_find(enabled->action.key->devices, turn->device) >= 0 &&
          (!locals || rh_device_list_find(locals, turn->device) >= 0);
 }
 
-static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork, size_t *choice) {
+static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *point, size_t *choice) {
   replay *r = run_mode->state;
   const rh_turn *turn =
-      fork->depth < r->schedule->turn_count ? &r->schedule->turns[fork->depth] : NULL;
-  for (*choice = 0; turn && *choice < fork->count; ++*choice) {
-    if (is_meant(turn, &fork->candidates[*choice])) {
+      point->depth < r->schedule->turn_count ? &r->schedule->turns[point->depth] : NULL;
+  for (*choice = 0; turn && *choice < point->count; ++*choice) {
+    if (is_meant(turn, &point->actions[*choice])) {
       r->taken += !run_mode->asks_only_if_it_hangs;
       return RH_OK;
     }
@@ -48,7 +48,8 @@ static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *fork
   *choice = 0;
   if (run_mode->asks_only_if_it_hangs)
     return RH_OK;
-  return misfit(turn ? "something else must happen at" : "it ends before", fork->depth + 1);
+  return refuse_schedule(turn ? "something else must happen at" : "it ends before",
+                         point->depth + 1);
 }
 
 rh_status rh_replay_in_mode(rh_run_request request, const rh_schedule *schedule,
@@ -64,7 +65,7 @@ rh_status rh_replay_in_mode(rh_run_request request, const rh_schedule *schedule,
   request.mode = &run_mode;
   RH_TRY(rh_run_in_mode(&request, result));
   if (r.taken < schedule->turn_count && (*result)->outcome == RH_OUTCOME_COMPLETED) {
-    rh_result_stop(*result, misfit("the run ends before", r.taken + 1));
+    rh_result_stop(*result, refuse_schedule("the run ends before", r.taken + 1));
     (*result)->passed = false;
   }
   return RH_OK;

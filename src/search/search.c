@@ -74,7 +74,7 @@ static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) 
     return RH_OK;
   }
   const rh_run_mode run_mode = {.payload_policy = s->blank.run_mode.payload_policy,
-                                .is_plain = e->run_mode.is_plain};
+                                .no_reduction = e->run_mode.no_reduction};
   return rh_replay_in_mode(
       (rh_run_request){e->job, e->backend, {e->options->limits}, .mode = &run_mode},
       &witness->schedule, &witness->result);
@@ -152,7 +152,7 @@ static rh_status search_harsher(searcher *s, uint32_t harsher, bool is_kept, boo
   return close_explorer(&e, status);
 }
 
-// Most jobs stand all at once, and then one search tells.
+// This tries all harsher assumptions together, and each alone only if that fails.
 static rh_status find_warnings(searcher *s) {
   const rh_job *job = s->blank.job;
   uint32_t all = 0;
@@ -183,7 +183,7 @@ static bool are_values_cheap(const rh_job *job) {
   return bytes <= CHEAP_BYTES_OF_VALUES;
 }
 
-static rh_status search_holding(searcher *s, rh_payload_policy payload_policy) {
+static rh_status search_with_payload(searcher *s, rh_payload_policy payload_policy) {
   s->blank.run_mode.payload_policy = payload_policy;
   rh_explorer e = s->blank;
   return close_explorer(&e, search_as_assumed(s, &e));
@@ -192,11 +192,12 @@ static rh_status search_holding(searcher *s, rh_payload_policy payload_policy) {
 // A hang needs no values, and is found even if they do not fit in memory.
 static rh_status search_with_values(searcher *s) {
   if (are_values_cheap(s->blank.job))
-    return search_holding(s, RH_PAYLOAD_OBSERVED);
-  RH_TRY(search_holding(s, RH_PAYLOAD_CONTROL_FLOW));
+    return search_with_payload(s, RH_PAYLOAD_OBSERVED);
+  RH_TRY(search_with_payload(s, RH_PAYLOAD_CONTROL_FLOW));
   const bool has_stopped = s->search.witness.result->outcome != RH_OUTCOME_COMPLETED;
-  return (s->is_settled && has_stopped) || s->shortfall ? RH_OK
-                                                        : search_holding(s, RH_PAYLOAD_OBSERVED);
+  return (s->is_settled && has_stopped) || s->shortfall
+             ? RH_OK
+             : search_with_payload(s, RH_PAYLOAD_OBSERVED);
 }
 
 // The first warning becomes the search's failure.
@@ -263,7 +264,7 @@ static rh_status search_job(searcher *s) {
   s->blank.deadline =
       rh_time_after(rh_host_time(), options->budget ? options->budget : DEFAULT_BUDGET);
   s->blank.run_mode =
-      (rh_run_mode){job->assumptions, .is_brief = true, .is_plain = options->is_plain};
+      (rh_run_mode){job->assumptions, .is_brief = true, .no_reduction = options->is_plain};
   RH_TRY(search_with_values(s));
   s->search.are_warnings_exhaustive = true;
   if (!s->shortfall && !s->is_settled && s->search.outcomes == 1U << RH_OUTCOME_COMPLETED &&

@@ -28,7 +28,8 @@ census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, 
                .observe = count_ending, .is_random = is_random},
               t,
               key_of};
-  c.explorer.run_mode = (rh_run_mode){t->job->assumptions, .is_brief = true, .is_plain = is_plain};
+  c.explorer.run_mode =
+      (rh_run_mode){t->job->assumptions, .is_brief = true, .no_reduction = is_plain};
   assert_ok(rh_mock_create(t->context, &c.explorer.backend));
   assert_ok(rh_explore(&c.explorer));
   rh_backend_destroy(c.explorer.backend);

@@ -37,10 +37,10 @@ typedef struct rh_host_observer {
   void (*take)(rh_executor *executor, const void *lock);
 
   // The host reads the region's first element, for a branch or a loop.
-  rh_status (*look)(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
-                    bool *is_defined);
+  rh_status (*read_predicate)(rh_executor *executor, const rh_thunk *thunk, const rh_region *region,
+                              bool *is_defined);
 
-  // Narrows the region to its first stretch that nothing has written, or to nothing.
+  // Narrows the region to its first range that nothing has written, or to nothing.
   void (*find_undefined)(rh_device *device, rh_region *region, rh_undefined_origin *origin);
 
   // A graph's dry run has come to the call, which makes the connections that it needs.
@@ -53,7 +53,7 @@ typedef struct rh_host_observer {
   // times of the run that has just ended; the next run then starts with them made.
   bool (*warm_up)(rh_backend *backend);
 
-  // Narrows the region to its first stretch of one rounding, which has no terms if it is not known.
+  // Narrows the region to its first range of one rounding, which has no terms if it is not known.
   rh_status (*find_rounding)(rh_device *device, rh_region *region, rh_rounding *rounding);
 } rh_host_observer;
 

@@ -8,15 +8,15 @@ static rh_status intern(rh_context *context, rh_device_set *set, const rh_device
   return rh_device_list_intern(context, set->items, set->count, list);
 }
 
-void rh_finding_builder_locate(rh_finding_builder *draft, const rh_thunk *thunk) {
-  draft->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
-  draft->source = thunk ? rh_thunk_get_info(thunk)->source : NULL;
+void rh_finding_builder_locate(rh_finding_builder *builder, const rh_thunk *thunk) {
+  builder->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
+  builder->source = thunk ? rh_thunk_get_info(thunk)->source : NULL;
 }
 
-rh_status rh_finding_builder_add_cause(rh_finding_builder *draft, const rh_thunk *thunk,
-                                       uint32_t way) {
-  return RH_PUSH(draft->message.arena, draft->causes,
-                 (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, way});
+rh_status rh_finding_builder_add_cause(rh_finding_builder *builder, const rh_thunk *thunk,
+                                       uint32_t code) {
+  return RH_PUSH(builder->message.arena, builder->causes,
+                 (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, code});
 }
 
 uint32_t rh_undefined_cause(const rh_undefined_origin *origin) {
@@ -40,16 +40,16 @@ rh_short_string rh_format_undefined(const rh_undefined_origin *origin) {
                    origin->device.value);
 }
 
-rh_status rh_finding_builder_submit(rh_finding_builder *draft, rh_context *context,
+rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *context,
                                     rh_result *result) {
-  rh_finding finding = {.kind = draft->kind,
-                        .line = draft->line,
-                        .causes = draft->causes.items,
-                        .cause_count = draft->causes.count,
-                        .wrongness = draft->wrongness,
-                        .source = draft->source};
-  RH_TRY(intern(context, &draft->devices, &finding.devices));
-  RH_TRY(intern(context, &draft->culprits, &finding.culprits));
-  RH_TRY(rh_string_finish(&draft->message, &finding.message));
+  rh_finding finding = {.kind = builder->kind,
+                        .line = builder->line,
+                        .causes = builder->causes.items,
+                        .cause_count = builder->causes.count,
+                        .wrongness = builder->wrongness,
+                        .source = builder->source};
+  RH_TRY(intern(context, &builder->devices, &finding.devices));
+  RH_TRY(intern(context, &builder->culprits, &finding.culprits));
+  RH_TRY(rh_string_finish(&builder->message, &finding.message));
   return rh_result_add_finding(result, &finding);
 }

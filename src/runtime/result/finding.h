@@ -18,13 +18,13 @@ typedef struct rh_finding_builder {
 } rh_finding_builder;
 
 // Sets the line and the source to those of the thunk, which may be NULL.
-void rh_finding_builder_locate(rh_finding_builder *draft, const rh_thunk *thunk);
+void rh_finding_builder_locate(rh_finding_builder *builder, const rh_thunk *thunk);
 
 // `thunk` may be NULL.
-rh_status rh_finding_builder_add_cause(rh_finding_builder *draft, const rh_thunk *thunk,
-                                       uint32_t way);
+rh_status rh_finding_builder_add_cause(rh_finding_builder *builder, const rh_thunk *thunk,
+                                       uint32_t code);
 
-rh_status rh_finding_builder_submit(rh_finding_builder *draft, rh_context *context,
+rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *context,
                                     rh_result *result);
 
 typedef enum rh_undefined_kind {

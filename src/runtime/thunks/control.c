@@ -89,7 +89,7 @@ static rh_status read_predicate(rh_executor *executor, const rh_thunk *thunk, rh
   const void *contents;
   bool is_defined = true;
   if (executor->observer && thunk->is_watched)
-    RH_TRY(executor->observer->look(executor, thunk, &region, &is_defined));
+    RH_TRY(executor->observer->read_predicate(executor, thunk, &region, &is_defined));
   RH_TRY(executor->backend->read(executor->host->device, region.address, rh_type_size(type),
                                  &contents));
   // What nothing wrote may be anything, so a loop on it might as well end.
