@@ -1,5 +1,7 @@
 #include "runtime/executor/clique_lock.h"
 
+#include <assert.h>
+
 #include "runtime/executor/executor.h"
 
 static void pass_lock(rh_clique *clique) {
@@ -63,6 +65,7 @@ rh_status rh_clique_lock_take(rh_executor *executor, rh_local_rank local_rank,
 }
 
 void rh_clique_lock_release(rh_clique_lock *lock, rh_local_rank local_rank) {
+  assert(lock->clique->holder == lock && lock->users[local_rank.local]);
   lock->users[local_rank.local] = NULL;
   if (--lock->user_count == 0)
     pass_lock(lock->clique);

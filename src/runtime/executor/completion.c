@@ -1,9 +1,13 @@
 #include "runtime/executor/completion.h"
 
+#include <assert.h>
+
 #include "runtime/context/context.h"
 #include "runtime/executor/executor.h"
 
 void rh_park(rh_executor *executor, rh_waiters *waiters, rh_wait wait) {
+  // An executor has one link, so it can be in only one list of waiters.
+  assert(!rh_is_parked(executor) && wait.kind != RH_WAIT_NOTHING);
   executor->wait = wait;
   executor->next_waiter = NULL;
   *(waiters->last ? &waiters->last->next_waiter : &waiters->first) = executor;
