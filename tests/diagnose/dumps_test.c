@@ -46,6 +46,17 @@ static void a_hang_in_a_collective_of_no_elements_is_found(void **state) {
   assert_diagnosis(1, "{'cause': 'absent', 'culprits': [1]}", "deadlock");
 }
 
+// The sender's ring buffer has wrapped, so the trace pairs its sends with later receives than the
+// engine does. The engine then ends those calls, and needs the ones behind them.
+static void calls_behind_those_that_the_engine_ends_are_not_lost(void **state) {
+  const style wrapped = {"job/trace_", "nccl", MESH, 2, 5};
+#define THREE_COLUMNS COLUMN(".") COLUMN(".") COLUMN(".")
+  dump_four(&wrapped, "", THREE_COLUMNS "rssend 0->1/5;rssend 0->1/5;rsrecv 0<-1/5;",
+            "rsrecv 1<-0/5;r.recv 1<-0/5;r.recv 1<-0/5;rsrecv 1<-0/5;rsrecv 1<-0/5;", THREE_COLUMNS,
+            "");
+  assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [0, 1]}", "deadlock");
+}
+
 static void those_who_left_their_order_are_blamed_for_a_cycle(void **state) {
   dump_four(&usual, STEPS, ROW("s"), COLUMN("s"), COLUMN("s"), ROW("s"));
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1, 2], 'waiting': [0, 3]}", "deadlock");
@@ -196,6 +207,7 @@ int main(void) {
       shell_test(the_rank_that_stalled_is_told_from_those_it_holds_up),
       shell_test(the_line_is_that_of_the_call_in_the_reproducer),
       shell_test(a_hang_in_a_collective_of_no_elements_is_found),
+      shell_test(calls_behind_those_that_the_engine_ends_are_not_lost),
       shell_test(those_who_left_their_order_are_blamed_for_a_cycle),
       shell_test(the_first_disagreement_is_found),
       shell_test(sizes_that_may_differ_are_no_mismatch),
