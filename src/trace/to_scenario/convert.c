@@ -18,6 +18,7 @@ typedef struct converter {
   rh_map parts;        // by thunk, and by clique
   bool seeks_site;
   const rh_part *site_part;
+  uint32_t site_line;
 } converter;
 
 rh_part *rh_trace_begin_scenario(rh_tree *tree, const rh_trace *trace) {
@@ -139,23 +140,26 @@ static rh_status build(converter *c) {
   return RH_OK;
 }
 
-static rh_status write_text(converter *c, const char **text, uint32_t *line) {
-  RH_TRY(build(c));
-  if (c->site_part) {
+static rh_status convert(converter *c, const char **text) {
+  rh_status status = build(c);
+  if (!rh_failed(status) && c->site_part) {
     rh_tree_number_lines(&c->tree);
-    *line = c->site_part->line;
+    c->site_line = c->site_part->line;
   }
-  return rh_tree_write(&c->tree, c->run->trace->arena, text);
+  if (!rh_failed(status))
+    status = rh_tree_write(&c->tree, c->run->trace->arena, text);
+  rh_arena_free(&c->tree.arena);
+  return status;
+}
+
+rh_status rh_trace_write_scenario(rh_dry_run *run, const char **text) {
+  return convert(&(converter){run}, text);
 }
 
 rh_status rh_trace_write_reproducer(rh_dry_run *run, const rh_trace_site *site, const char **text,
                                     uint32_t *line) {
   converter c = {run, site};
-  const rh_status status = write_text(&c, text, line);
-  rh_arena_free(&c.tree.arena);
-  return status;
-}
-
-rh_status rh_trace_write_scenario(rh_dry_run *run, const char **text) {
-  return rh_trace_write_reproducer(run, NULL, text, NULL);
+  RH_TRY(convert(&c, text));
+  *line = c.site_line;
+  return RH_OK;
 }
