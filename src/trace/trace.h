@@ -69,6 +69,7 @@ typedef struct rh_trace {
   rh_trace_rank *ranks;
   RH_VECTOR(rh_trace_group *) groups;
   RH_VECTOR(struct rh_trace_match *) matches;
+  RH_VECTOR(struct rh_fact) facts; // see evidence.h
   rh_map signatures;
   size_t file_count;
   uint64_t unseen;

@@ -5,7 +5,7 @@
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
 #include "import/nccl_log/internal.h"
-#include "trace/matching.h"
+#include "trace/evidence.h"
 
 typedef struct loader {
   rh_trace of_dumps, of_logs;
@@ -107,14 +107,6 @@ static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
   return RH_OK;
 }
 
-static void take_from_logs(rh_trace *dumps, const rh_trace *logs) {
-  dumps->has_timeout |= logs->has_timeout;
-  dumps->first_warning = logs->first_warning;
-  for (uint32_t i = 0; logs->rank_count == dumps->rank_count && i < dumps->rank_count; i++)
-    if (logs->ranks[i].host)
-      dumps->ranks[i].host = logs->ranks[i].host;
-}
-
 rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_trace *trace) {
   loader l = {{arena, &rh_dump_source}, {arena, &rh_log_source}, {&l.of_dumps}, {&l.of_logs}};
   *trace = (rh_trace){arena};
@@ -124,15 +116,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   RH_TRY(joined);
   RH_TRY(rh_logs_join(&l.logs));
   l.of_logs.file_count = l.logs.file_count;
-  if (rh_trace_event_count(&l.of_dumps) || !l.logs.file_count) {
-    take_from_logs(&l.of_dumps, &l.of_logs);
-    *trace = l.of_dumps;
-  } else {
+  if (l.logs.file_count)
     RH_TRY(rh_logs_assign_calls(&l.logs));
-    *trace = l.of_logs;
-    trace->unreadable = l.of_dumps.unreadable;
-  }
-  if (trace->source == &rh_dump_source && trace->rank_count == 0)
-    return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
-  return rh_trace_match_calls(trace);
+  return rh_trace_combine(&l.of_dumps, &l.of_logs, trace);
 }

@@ -1,0 +1,87 @@
+// The facts that any source knows about a rank, beside its events. The verdict follows from all.
+#ifndef RH_TRACE_EVIDENCE_H
+#define RH_TRACE_EVIDENCE_H
+
+#include "trace/trace.h"
+
+typedef enum rh_fact_kind {
+  RH_FACT_PRESENT, // the rank exists: with its host and process, or as a member of the group
+  // These are about the call `sequence` of `group`.
+  RH_FACT_ISSUED,
+  RH_FACT_LAST_ISSUED, // it had issued this call, and no later one in the group
+  RH_FACT_STARTED,
+  RH_FACT_FINISHED,
+  RH_FACT_LAST_FINISHED, // it had finished this call, and no later one in the group
+  RH_FACT_WAITING,       // it was in the call for long, which may yet have ended
+  RH_FACT_TIMED_OUT,
+  // These are about the rank.
+  RH_FACT_UNRESPONSIVE, // others found that it does not answer, or never came
+  RH_FACT_FAILED,       // with `error` and `text`
+  RH_FACT_WARNED,       // `text` is a warning that a healthy job may give too
+  RH_FACT_DOING,        // `text` is where its program was, as in "train.py:88 in step"
+  // These are about its record, or about all ranks' if the rank is unknown. `text` may say why.
+  RH_FACT_CUT_AT_START,
+  RH_FACT_GAP,
+  RH_FACT_CUT_AT_END,
+} rh_fact_kind;
+
+typedef enum rh_error_kind {
+  RH_ERROR_OTHER,
+  RH_ERROR_NETWORK,
+  RH_ERROR_GPU,           // an Xid, an ECC error, a lost device
+  RH_ERROR_KERNEL,        // an illegal access or a failed assertion on the GPU
+  RH_ERROR_OUT_OF_MEMORY, // of the GPU or the host
+  RH_ERROR_DUPLICATE_GPU,
+  RH_ERROR_USAGE,     // NCCL refused a call
+  RH_ERROR_SYSTEM,    // shared memory, file limits, a driver's version
+  RH_ERROR_EXCEPTION, // of the program's own
+  RH_ERROR_SIGNAL,    // it crashed or was killed
+  // This follows from another rank's end: a closed connection, an abort, a launcher's SIGTERM.
+  RH_ERROR_SECONDARY,
+} rh_error_kind;
+
+// Start with RH_FACT(kind, rank), and set what the source says.
+typedef struct rh_fact {
+  rh_fact_kind kind;
+  uint32_t rank;      // global, or RH_NONE; then another fact with its host and process may give it
+  const char *source; // what is counted in the report, as in "PyTorch's watchdog"; a constant
+  const char *host;
+  uint32_t process; // its id, or 0
+
+  const char *group;   // "group 0" for PyTorch's of that name; NULL if the source does not say
+  uint32_t group_size; // or 0
+  uint32_t position;   // of the rank in the group, or RH_NONE
+  bool is_world;       // the group has all ranks, in their order
+  uint64_t sequence;   // or RH_NO_SEQUENCE; a message's counts only messages
+  bool has_call;
+  rh_call_signature call; // a count of 0 is unknown
+  bool has_type;          // else the counts of two calls cannot show a mismatch
+
+  rh_error_kind error;
+  const char *text;
+
+  int64_t time;     // in microseconds on the job's wall clocks, or 0
+  const char *path; // of the input
+  uint32_t line;    // or 0
+  uint32_t attempt; // only facts of the highest attempt count
+} rh_fact;
+
+#define RH_NO_SEQUENCE UINT64_MAX
+
+#define RH_FACT(fact_kind, global_rank) \
+  ((rh_fact){(fact_kind), (global_rank), .position = RH_NONE, .sequence = RH_NO_SEQUENCE})
+
+// Copies the fact and its texts. Facts of one file must come in its order.
+rh_status rh_trace_add_fact(rh_trace *trace, const rh_fact *fact);
+
+bool rh_trace_has_fact(const rh_trace *trace, rh_fact_kind kind);
+
+#define RH_EACH_FACT(fact, trace)            \
+  for (rh_fact *fact = (trace)->facts.items; \
+       fact && fact < (trace)->facts.items + (trace)->facts.count; fact++)
+
+// Makes one trace of all that a job left, and matches its calls. `dumps` and `logs` are joined,
+// and either may be empty. It fails with RH_NOT_FOUND if there is nothing in both.
+rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace);
+
+#endif
