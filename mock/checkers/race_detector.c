@@ -87,8 +87,8 @@ static rh_status add_race(void *state, const rh_memory_access *earlier,
 }
 
 static rh_memory_access access_of(const rh_call *call, const rh_region *region) {
-  const bool is_with_itself =
-      rh_call_is_message(call) && call->peer.value == call->communicator->base.rank.value;
+  const bool is_with_itself = call->communicator && rh_call_is_message(call) &&
+                              call->peer.value == call->communicator->base.rank.value;
   return (rh_memory_access){call,
                             call->op.site,
                             region->offset,

@@ -54,7 +54,8 @@ rh_status rh_defer_match(rh_observer *self, rh_match *match, bool *is_deferred) 
 
 rh_status rh_defer_launch(rh_observer *self, rh_call *launch, bool *is_deferred) {
   rh_scheduler *scheduler = (rh_scheduler *)self;
-  for (const rh_call *call = launch; call; call = call->sibling)
+  *is_deferred = may_be_buffered(scheduler, launch);
+  for (const rh_call *call = launch->sibling; call; call = call->sibling)
     *is_deferred |= may_be_buffered(scheduler, call);
   if (!*is_deferred)
     return RH_OK;
