@@ -156,7 +156,7 @@ rh_status rh_client_await_event(rh_virtual_host *host, rh_site site, const rh_ev
   if (!fence)
     return RH_OK;
   rh_completion *done = begin_call(host, RH_WAIT_STREAM, NULL, site);
-  RH_TRY(rh_race_detector_acquire(&client->races, host, event));
+  RH_TRY(rh_race_detector_await(&client->races, host, (const rh_virtual_event *)event));
   RH_TRY(RH_PUSH(&client->engine.state.arena, host->fences, fence));
   fence->references++;
   return rh_host_set_timer(host, host->clock.time, done);

@@ -12,13 +12,6 @@ enum {
   FEWEST_COMPACTED = 8
 };
 
-// Everything has a clock of what has finished before it. A host or a lock also has one of what has
-// been enqueued, since a device sync covers another program's work only if that surely came first.
-enum {
-  FINISHED,
-  ENQUEUED
-};
-
 // The latest reads, or the latest writes, of one stream or host in one buffer. An access replaces
 // those that it covers, since whatever comes after it comes after them. So memory follows the
 // slices that are used, and not how often. An interval's mark is its tick.
@@ -34,55 +27,112 @@ typedef struct access_history {
 // What is known of one device, or of all if they share their buffers.
 typedef struct memory_space {
   rh_clock_space clocks;
-  rh_map histories; // the first of each buffer
+  RH_VECTOR(access_history *) histories; // the first of each buffer
 } memory_space;
+
+// What comes before a host, or before whoever next takes a lock or uses a communicator. A device
+// sync covers another program's work only if that has surely been enqueued.
+typedef struct clock_pair {
+  rh_vector_clock finished;
+  rh_vector_clock enqueued;
+} clock_pair;
 
 typedef RH_VECTOR(rh_memory_access) access_list;
 
-// A host, with all that its accesses are checked against.
-typedef struct view {
+// The detector's state for one host.
+typedef struct rh_host_order {
   rh_race_detector *detector;
   const rh_virtual_host *host;
   memory_space *space;
-} view;
+  clock_pair clocks;
+  RH_VECTOR(rh_vector_clock *) streams; // by index
+  access_list unlaunched;               // of the calls that have not been enqueued
+} host_order;
 
 static rh_arena *arena_of(const rh_race_detector *detector) {
   return &detector->engine->state.arena;
 }
 
-static rh_status view_of(void *detector, const rh_virtual_host *host, view *v) {
-  *v = (view){detector, host};
-  const rh_key key = rh_key_of(v->detector->shares_buffers ? NULL : host->base.device, 0);
-  RH_TRY(RH_ENSURE(&v->detector->spaces, arena_of(detector), key, v->space));
-  v->space->clocks.arena = arena_of(detector);
+static rh_status add_clock(const host_order *h, rh_vector_clock **clock) {
+  RH_TRY(RH_NEW(arena_of(h->detector), *clock, 1));
+  return rh_clock_space_add(&h->space->clocks, *clock);
+}
+
+static rh_status add_pair(memory_space *space, const clock_pair *pair) {
+  RH_TRY(rh_clock_space_add(&space->clocks, &pair->finished));
+  return rh_clock_space_add(&space->clocks, &pair->enqueued);
+}
+
+// Makes the state of a host that is new, and the clocks of its streams that are.
+static RH_COLD rh_status update_host(rh_race_detector *detector, const rh_virtual_host *host) {
+  rh_arena *arena = arena_of(detector);
+  while (detector->known.hosts.count <= host->number)
+    RH_TRY(RH_PUSH(arena, detector->known.hosts, NULL));
+  host_order *h = detector->known.hosts.items[host->number];
+  if (!h) {
+    RH_TRY(RH_NEW(arena, h, 1));
+    *h = (host_order){detector, host};
+    RH_TRY(RH_ENSURE(&detector->known.spaces, arena,
+                     rh_key_of(detector->shares_buffers ? NULL : host->base.device, 0), h->space));
+    h->space->clocks.arena = arena;
+    RH_TRY(add_pair(h->space, &h->clocks));
+    detector->known.hosts.items[host->number] = h;
+  }
+  while (h->streams.count < host->streams.count) {
+    rh_vector_clock *clock;
+    RH_TRY(add_clock(h, &clock));
+    RH_TRY(RH_PUSH(arena, h->streams, clock));
+  }
   return RH_OK;
 }
 
-static rh_status clock_of(view v, const void *owner, rh_vector_clock **clock) {
-  return rh_vector_clock_of(&v.space->clocks, rh_key_of(owner, FINISHED), clock);
-}
-
-static rh_status join_rows(view v, rh_key later, rh_key earlier) {
-  rh_vector_clock *clock;
-  const rh_vector_clock *other = rh_map_get(&v.space->clocks.by_owner, earlier);
-  if (!other)
+static inline rh_status find_host(void *self, const rh_virtual_host *host, host_order **h) {
+  rh_race_detector *detector = self;
+  *h =
+      host->number < detector->known.hosts.count ? detector->known.hosts.items[host->number] : NULL;
+  if (*h && (*h)->streams.count == host->streams.count)
     return RH_OK;
-  RH_TRY(rh_vector_clock_of(&v.space->clocks, later, &clock));
-  return rh_vector_clock_join(&v.space->clocks, clock, other);
+  RH_TRY(update_host(detector, host));
+  *h = detector->known.hosts.items[host->number];
+  return RH_OK;
 }
 
-// Records that whatever has finished before `earlier` has also finished before `later`.
-static rh_status order(view v, const void *earlier, const void *later) {
-  return join_rows(v, rh_key_of(later, FINISHED), rh_key_of(earlier, FINISHED));
+static rh_status find_event(const host_order *h, const rh_virtual_event *event,
+                            rh_vector_clock **clock) {
+  rh_race_detector *detector = h->detector;
+  while (detector->known.events.count <= event->number)
+    RH_TRY(RH_PUSH(arena_of(detector), detector->known.events, NULL));
+  if (!detector->known.events.items[event->number])
+    RH_TRY(add_clock(h, &detector->known.events.items[event->number]));
+  *clock = detector->known.events.items[event->number];
+  return RH_OK;
+}
+
+// Finds the clocks of a lock or a communicator, as the host's device sees it.
+static rh_status find_shared(const host_order *h, const void *object, clock_pair **pair) {
+  rh_map *shared = &h->detector->known.shared;
+  const uint32_t count = shared->count;
+  RH_TRY(RH_ENSURE(shared, arena_of(h->detector), rh_key_of(object, (uintptr_t)h->space), *pair));
+  return shared->count > count ? add_pair(h->space, *pair) : RH_OK;
+}
+
+static rh_vector_clock *clock_of(const host_order *h, const rh_virtual_stream *stream) {
+  return h->streams.items[stream->index];
+}
+
+// Records that whatever comes before `earlier` also comes before `later`.
+static inline rh_status order(const host_order *h, const rh_vector_clock *earlier,
+                              rh_vector_clock *later) {
+  return rh_vector_clock_join(&h->space->clocks, later, earlier);
 }
 
 static rh_status add_race(void *state, const rh_memory_access *earlier,
                           const rh_memory_access *later) {
-  const view *v = state;
-  return rh_hazards_add(v->detector->hazards,
+  const host_order *h = state;
+  return rh_hazards_add(h->detector->hazards,
                         &(rh_hazard){earlier->call ? RH_HAZARD_IN_GROUP : RH_HAZARD_UNORDERED,
-                                     v->host->base.device->id,
-                                     v->detector->buffers.items[later->buffer].name, *earlier,
+                                     h->host->base.device->id,
+                                     h->detector->buffers.items[later->buffer].name, *earlier,
                                      *later});
 }
 
@@ -108,9 +158,9 @@ static rh_status keep_until_launch(rh_race_detector *detector, const rh_call *ca
   const rh_watched_buffer *buffer = &detector->buffers.items[region->use.buffer];
   if (!buffer->races_across && !(buffer->races_in_group && host->group_end))
     return RH_OK;
-  access_list *list;
-  RH_TRY(RH_ENSURE(&detector->unlaunched, arena_of(detector), rh_key_of(host, 0), list));
-  return RH_PUSH(arena_of(detector), *list, access_of(call, region));
+  host_order *h;
+  RH_TRY(find_host(detector, host, &h));
+  return RH_PUSH(arena_of(detector), h->unlaunched, access_of(call, region));
 }
 
 // A permute is a send and a receive, so its rank can have no send, or both with itself.
@@ -149,25 +199,28 @@ static rh_status on_call_created(rh_observer *self, const rh_call *call,
   return keep_until_launch(detector, call, out);
 }
 
-static rh_status check(view v, const rh_memory_access *access, const rh_vector_clock *clock) {
-  const rh_thunk_total *locations = v.detector->engine->state.setup.result->thunks.items;
-  for (const access_history *h = rh_map_get(&v.space->histories, rh_key_of(NULL, access->buffer));
-       h; h = h->next) {
-    const rh_tick seen = rh_vector_clock_at(clock, h->timeline);
-    if (h->latest <= seen || !(h->writes || access->writes))
+static rh_status check(host_order *h, const rh_memory_access *access,
+                       const rh_vector_clock *clock) {
+  const rh_thunk_total *locations = h->detector->engine->state.setup.result->thunks.items;
+  const memory_space *space = h->space;
+  for (const access_history *history =
+           access->buffer < space->histories.count ? space->histories.items[access->buffer] : NULL;
+       history; history = history->next) {
+    const rh_tick seen = rh_vector_clock_at(clock, history->timeline);
+    if (history->latest <= seen || !(history->writes || access->writes))
       continue;
-    for (size_t i = rh_interval_map_find(&h->intervals, access->low);
-         i < h->intervals.count && h->intervals.items[i].low < access->high; i++) {
-      const rh_map_interval *e = &h->intervals.items[i];
+    for (size_t i = rh_interval_map_find(&history->intervals, access->low);
+         i < history->intervals.count && history->intervals.items[i].low < access->high; i++) {
+      const rh_map_interval *e = &history->intervals.items[i];
       if (e->mark > seen)
-        RH_TRY(add_race(&v,
+        RH_TRY(add_race(h,
                         &(rh_memory_access){NULL,
                                             {locations[e->thunk].thunk},
                                             e->low,
                                             e->high,
                                             access->buffer,
-                                            h->writes,
-                                            .stream = h->stream},
+                                            history->writes,
+                                            .stream = history->stream},
                         access));
     }
   }
@@ -176,98 +229,89 @@ static rh_status check(view v, const rh_memory_access *access, const rh_vector_c
 
 // A loop that walks through a buffer leaves an interval for each iteration. Neighbours are merged
 // as soon as no clock can tell which came first.
-static void compact(const rh_clock_space *clocks, access_history *h) {
-  rh_map_interval *kept = h->intervals.items;
-  for (const rh_map_interval *e = kept + 1; e < h->intervals.items + h->intervals.count; e++) {
+static void compact(const rh_clock_space *clocks, access_history *history) {
+  rh_map_interval *kept = history->intervals.items;
+  for (const rh_map_interval *e = kept + 1; e < history->intervals.items + history->intervals.count;
+       e++) {
     if (kept->high == e->low && kept->thunk == e->thunk &&
-        !rh_clock_space_tells_apart(clocks, h->timeline, kept->mark, e->mark)) {
+        !rh_clock_space_tells_apart(clocks, history->timeline, kept->mark, e->mark)) {
       kept->high = e->high;
       kept->mark = RH_MAX_OF(kept->mark, e->mark);
     } else {
       *++kept = *e;
     }
   }
-  h->intervals.count = (size_t)(kept + 1 - h->intervals.items);
+  history->intervals.count = (size_t)(kept + 1 - history->intervals.items);
 }
 
-static rh_status find_history(view v, const rh_memory_access *access, uint32_t timeline,
-                              access_history **found) {
-  const rh_key key = rh_key_of(NULL, access->buffer);
-  access_history *last = NULL;
-  for (*found = rh_map_get(&v.space->histories, key); *found; last = *found, *found = last->next)
-    if ((*found)->timeline == timeline && (*found)->writes == access->writes)
-      return RH_OK;
-  RH_TRY(RH_NEW(arena_of(v.detector), *found, 1));
-  **found = (access_history){NULL, timeline, access->writes, access->stream};
-  if (!last)
-    return rh_map_put(&v.space->histories, arena_of(v.detector), key, *found);
-  last->next = *found;
+static rh_status find_history(const host_order *h, const rh_memory_access *access,
+                              uint32_t timeline, access_history **found) {
+  while (h->space->histories.count <= access->buffer)
+    RH_TRY(RH_PUSH(arena_of(h->detector), h->space->histories, NULL));
+  access_history **link = &h->space->histories.items[access->buffer];
+  while (*link && ((*link)->timeline != timeline || (*link)->writes != access->writes))
+    link = &(*link)->next;
+  if (!*link) {
+    RH_TRY(RH_NEW(arena_of(h->detector), *link, 1));
+    **link = (access_history){NULL, timeline, access->writes, access->stream};
+  }
+  *found = *link;
   return RH_OK;
 }
 
-static rh_status remember(view v, const rh_memory_access *access, uint32_t timeline,
+static rh_status remember(const host_order *h, const rh_memory_access *access, uint32_t timeline,
                           const rh_vector_clock *clock) {
-  access_history *h;
-  RH_TRY(find_history(v, access, timeline, &h));
-  rh_interval_map *intervals = &h->intervals;
+  access_history *history;
+  RH_TRY(find_history(h, access, timeline, &history));
+  rh_interval_map *intervals = &history->intervals;
   if (intervals->count == intervals->capacity && intervals->count >= FEWEST_COMPACTED) {
-    compact(&v.space->clocks, h);
+    compact(&h->space->clocks, history);
     // If that freed little, the next access would have to compact again.
     if (intervals->count > intervals->capacity / 2 &&
-        !rh_vector_grow(arena_of(v.detector), &intervals->items, &intervals->capacity,
+        !rh_vector_grow(arena_of(h->detector), &intervals->items, &intervals->capacity,
                         sizeof(rh_map_interval)))
       return RH_OUT_OF_MEMORY;
   }
-  h->latest = rh_vector_clock_at(clock, timeline);
-  return rh_interval_map_assign(
-      intervals, arena_of(v.detector),
-      (rh_map_interval){access->low, access->high, h->latest, access->site.thunk->info.index});
+  history->latest = rh_vector_clock_at(clock, timeline);
+  return rh_interval_map_assign(intervals, arena_of(h->detector),
+                                (rh_map_interval){access->low, access->high, history->latest,
+                                                  access->site.thunk->info.index});
 }
 
-// A launch comes after all that its host has waited for, and after the work on its queues.
-static rh_status order_before_launch(view v, const rh_call *launch) {
-  RH_TRY(order(v, v.host, launch->stream));
+// Orders the launch with its other streams and its communicators: after the work that they have, or
+// else before the work that they will get.
+static rh_status order_queues(const host_order *h, const rh_call *launch, bool is_after) {
+  rh_vector_clock *own = clock_of(h, launch->stream);
   for (const rh_call *call = launch; call; call = call->sibling) {
-    if (call->stream != launch->stream)
-      RH_TRY(order(v, call->stream, launch->stream));
-    if (call->communicator && call->op.site.thunk->shares_communicator)
-      RH_TRY(order(v, call->communicator, launch->stream));
+    rh_vector_clock *stream = clock_of(h, call->stream);
+    clock_pair *shared;
+    if (stream != own)
+      RH_TRY(is_after ? order(h, stream, own) : order(h, own, stream));
+    if (!call->communicator || !call->op.site.thunk->shares_communicator)
+      continue;
+    RH_TRY(find_shared(h, call->communicator, &shared));
+    RH_TRY(is_after ? order(h, &shared->finished, own) : order(h, own, &shared->finished));
   }
   return RH_OK;
 }
 
-static rh_status order_after_launch(view v, const rh_call *launch) {
-  for (const rh_call *call = launch; call; call = call->sibling) {
-    if (call->stream != launch->stream)
-      RH_TRY(order(v, launch->stream, call->stream));
-    if (call->communicator && call->op.site.thunk->shares_communicator)
-      RH_TRY(order(v, launch->stream, call->communicator));
-  }
-  return join_rows(v, rh_key_of(v.host, ENQUEUED), rh_key_of(launch->stream, FINISHED));
-}
-
-static rh_status check_across(view v, const rh_call *launch, const rh_memory_access *accesses,
-                              size_t count) {
-  rh_vector_clock *clock;
-  rh_vector_clock *owner;
-  RH_TRY(order_before_launch(v, launch));
-  RH_TRY(clock_of(v, launch->stream, &clock));
+static rh_status check_across(host_order *h, const rh_call *launch,
+                              const rh_memory_access *accesses, size_t count) {
+  rh_vector_clock *clock = clock_of(h, launch->stream);
+  RH_TRY(order(h, &h->clocks.finished, clock));
+  if (launch->communicator)
+    RH_TRY(order_queues(h, launch, true));
   for (size_t i = 0; i < count; i++)
-    RH_TRY(check(v, &accesses[i], clock));
-  RH_TRY(rh_vector_clock_advance(&v.space->clocks, clock, clock));
-  for (const rh_call *call = launch; call; call = call->sibling) {
-    if (call->stream == launch->stream)
-      continue;
-    RH_TRY(clock_of(v, call->stream, &owner));
-    RH_TRY(rh_vector_clock_advance(&v.space->clocks, clock, owner));
-  }
-  for (size_t i = 0; i < count; i++) {
-    if (!v.detector->buffers.items[accesses[i].buffer].races_across)
-      continue;
-    RH_TRY(clock_of(v, accesses[i].call->stream, &owner));
-    RH_TRY(remember(v, &accesses[i], owner->timeline, clock));
-  }
-  return order_after_launch(v, launch);
+    RH_TRY(check(h, &accesses[i], clock));
+  for (const rh_call *call = launch; call; call = call->sibling)
+    if (call == launch || call->stream != launch->stream)
+      RH_TRY(rh_vector_clock_advance(&h->space->clocks, clock, clock_of(h, call->stream)));
+  for (const rh_memory_access *access = accesses; access < accesses + count; access++)
+    if (h->detector->buffers.items[access->buffer].races_across)
+      RH_TRY(remember(h, access, clock_of(h, access->call->stream)->timeline, clock));
+  if (launch->communicator)
+    RH_TRY(order_queues(h, launch, false));
+  return order(h, clock, &h->clocks.enqueued);
 }
 
 static int compare_by_start(const void *a, const void *b) {
@@ -324,47 +368,52 @@ static size_t take_accesses(access_list *list, const rh_call *launch) {
 }
 
 static rh_status on_launch_enqueued(rh_observer *self, const rh_call *launch) {
-  view v;
-  RH_TRY(view_of(self, rh_virtual_host_of(&launch->stream->base), &v));
-  access_list *list = rh_map_get(&v.detector->unlaunched, rh_key_of(v.host, 0));
-  const size_t count = list ? take_accesses(list, launch) : 0;
-  rh_memory_access *own = count ? list->items + list->count : &(rh_memory_access){0};
+  host_order *h;
+  RH_TRY(find_host(self, rh_virtual_host_of(&launch->stream->base), &h));
+  const size_t count = take_accesses(&h->unlaunched, launch);
+  rh_memory_access none;
+  rh_memory_access *own = count ? h->unlaunched.items + h->unlaunched.count : &none;
   if (launch->sibling)
-    RH_TRY(rh_accesses_collide(own, count, add_race, &v));
-  return v.detector->keeps_clocks ? check_across(v, launch, own, count) : RH_OK;
+    RH_TRY(rh_accesses_collide(own, count, add_race, h));
+  return h->detector->keeps_clocks ? check_across(h, launch, own, count) : RH_OK;
+}
+
+static rh_status use_event(rh_observer *self, const rh_virtual_stream *stream,
+                           const rh_virtual_event *event, bool records) {
+  host_order *h;
+  rh_vector_clock *clock;
+  if (!((rh_race_detector *)self)->keeps_clocks)
+    return RH_OK;
+  RH_TRY(find_host(self, rh_virtual_host_of(&stream->base), &h));
+  RH_TRY(find_event(h, event, &clock));
+  rh_vector_clock *own = clock_of(h, stream);
+  RH_TRY(order(h, &h->clocks.finished, own));
+  if (!records)
+    return order(h, clock, own);
+  for (size_t i = 0; i < clock->ticks.count; i++)
+    clock->ticks.items[i] = 0;
+  return order(h, own, clock);
 }
 
 static rh_status on_event_recorded(rh_observer *self, const rh_virtual_stream *stream,
                                    const rh_virtual_event *event) {
-  view v;
-  rh_vector_clock *clock;
-  if (!((rh_race_detector *)self)->keeps_clocks)
-    return RH_OK;
-  RH_TRY(view_of(self, rh_virtual_host_of(&stream->base), &v));
-  RH_TRY(order(v, v.host, stream));
-  RH_TRY(clock_of(v, event, &clock));
-  clock->ticks.count = 0;
-  return order(v, stream, event);
+  return use_event(self, stream, event, true);
 }
 
 static rh_status on_event_awaited(rh_observer *self, const rh_virtual_stream *stream,
                                   const rh_virtual_event *event) {
-  view v;
-  if (!((rh_race_detector *)self)->keeps_clocks)
-    return RH_OK;
-  RH_TRY(view_of(self, rh_virtual_host_of(&stream->base), &v));
-  RH_TRY(order(v, v.host, stream));
-  return order(v, event, stream);
+  return use_event(self, stream, event, false);
 }
 
 static rh_status on_synchronized(rh_observer *self, const rh_virtual_host *host,
                                  const rh_virtual_stream *stream) {
-  view v;
+  host_order *h;
+  host_order *owner;
   if (!((rh_race_detector *)self)->keeps_clocks)
     return RH_OK;
-  RH_TRY(view_of(self, host, &v));
-  return stream ? order(v, stream, host)
-                : join_rows(v, rh_key_of(host, FINISHED), rh_key_of(host, ENQUEUED));
+  RH_TRY(find_host(self, host, &h));
+  RH_TRY(find_host(self, stream ? rh_virtual_host_of(&stream->base) : host, &owner));
+  return order(h, stream ? clock_of(owner, stream) : &h->clocks.enqueued, &h->clocks.finished);
 }
 
 void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_hazards *hazards) {
@@ -379,41 +428,55 @@ void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_h
 }
 
 void rh_race_detector_reset(rh_race_detector *detector) {
-  detector->spaces = (rh_map){0};
+  memset(&detector->known, 0, sizeof detector->known);
 }
 
 rh_status rh_race_detector_read(rh_race_detector *detector, const rh_virtual_host *host,
                                 rh_site site, const rh_region *region) {
   const rh_memory_access access = {NULL, site, region->offset, region->offset + 1,
                                    region->use.buffer};
-  view v;
-  rh_vector_clock *clock;
+  host_order *h;
   if (!detector->keeps_clocks || !detector->buffers.items[access.buffer].races_across)
     return RH_OK;
-  RH_TRY(view_of(detector, host, &v));
-  RH_TRY(clock_of(v, host, &clock));
-  RH_TRY(check(v, &access, clock));
-  RH_TRY(rh_vector_clock_advance(&v.space->clocks, clock, clock));
-  return remember(v, &access, clock->timeline, clock);
+  RH_TRY(find_host(detector, host, &h));
+  rh_vector_clock *clock = &h->clocks.finished;
+  RH_TRY(check(h, &access, clock));
+  RH_TRY(rh_vector_clock_advance(&h->space->clocks, clock, clock));
+  return remember(h, &access, clock->timeline, clock);
 }
 
-static rh_status pass_on(rh_race_detector *detector, const rh_virtual_host *host, const void *from,
-                         const void *to) {
-  view v;
+rh_status rh_race_detector_await(rh_race_detector *detector, const rh_virtual_host *host,
+                                 const rh_virtual_event *event) {
+  host_order *h;
+  rh_vector_clock *clock;
+  if (!detector->keeps_clocks)
+    return RH_OK;
+  RH_TRY(find_host(detector, host, &h));
+  RH_TRY(find_event(h, event, &clock));
+  return order(h, clock, &h->clocks.finished);
+}
+
+static rh_status use_lock(rh_race_detector *detector, const rh_virtual_host *host, const void *lock,
+                          bool releases) {
+  host_order *h;
+  clock_pair *shared;
   if (!detector->keeps_clocks ||
       (!detector->shares_buffers && rh_virtual_device_of(host)->hosts.count == 1))
     return RH_OK;
-  RH_TRY(view_of(detector, host, &v));
-  RH_TRY(order(v, from, to));
-  return join_rows(v, rh_key_of(to, ENQUEUED), rh_key_of(from, ENQUEUED));
+  RH_TRY(find_host(detector, host, &h));
+  RH_TRY(find_shared(h, lock, &shared));
+  const clock_pair *from = releases ? &h->clocks : shared;
+  clock_pair *to = releases ? shared : &h->clocks;
+  RH_TRY(order(h, &from->finished, &to->finished));
+  return order(h, &from->enqueued, &to->enqueued);
 }
 
 rh_status rh_race_detector_release(rh_race_detector *detector, const rh_virtual_host *host,
                                    const void *lock) {
-  return pass_on(detector, host, host, lock);
+  return use_lock(detector, host, lock, true);
 }
 
 rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_host *host,
                                    const void *lock) {
-  return pass_on(detector, host, lock, host);
+  return use_lock(detector, host, lock, false);
 }

@@ -12,7 +12,7 @@ typedef struct rh_watched_buffer {
   bool races_in_group;
 } rh_watched_buffer;
 
-// All zero is a detector that is off. Its owner may set the fields up to `spaces`.
+// All zero is a detector that is off. Its owner may set the fields up to `known`.
 typedef struct rh_race_detector {
   rh_observer observer;
   rh_engine *engine;
@@ -20,8 +20,12 @@ typedef struct rh_race_detector {
   RH_VECTOR(rh_watched_buffer) buffers; // by the number that regions give
   bool keeps_clocks;                    // some buffer races across streams or hosts
   bool shares_buffers;                  // a buffer is one allocation, and not one on each device
-  rh_map spaces;                        // of clocks and accesses, by device
-  rh_map unlaunched;                    // the accesses of calls in open groups, by host
+  struct {
+    RH_VECTOR(struct rh_host_order *) hosts;    // by number
+    RH_VECTOR(struct rh_vector_clock *) events; // by number
+    rh_map spaces;                              // by device
+    rh_map shared;                              // the clocks of locks and communicators
+  } known;
 } rh_race_detector;
 
 void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_hazards *hazards);
@@ -32,6 +36,10 @@ void rh_race_detector_reset(rh_race_detector *detector);
 // The host reads the first element of a region.
 rh_status rh_race_detector_read(rh_race_detector *detector, const rh_virtual_host *host,
                                 rh_site site, const rh_region *region);
+
+// The host waits for the event.
+rh_status rh_race_detector_await(rh_race_detector *detector, const rh_virtual_host *host,
+                                 const rh_virtual_event *event);
 
 // All that a host has waited for when it releases a lock is known to whoever acquires it next.
 rh_status rh_race_detector_release(rh_race_detector *detector, const rh_virtual_host *host,

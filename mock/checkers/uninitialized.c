@@ -214,7 +214,9 @@ void rh_uninitialized_attach(rh_uninitialized *checker, rh_engine *engine, const
                                           .transfer_ended = on_transfer_ended,
                                           .call_abandoned = on_call_abandoned};
   *checker = (rh_uninitialized){.job = job, .arena = &engine->state.arena};
-  rh_engine_observe(engine, &checker->observer, &hooks);
+  for (size_t i = 0; i < job->buffers.count && !checker->observer.hooks; i++)
+    if (job->buffers.items[i]->is_tracked)
+      rh_engine_observe(engine, &checker->observer, &hooks);
 }
 
 void rh_uninitialized_define(rh_uninitialized *checker, const rh_device *device, uint32_t buffer) {

@@ -2,12 +2,12 @@
 #ifndef RH_MOCK_CHECKERS_VECTOR_CLOCK_H
 #define RH_MOCK_CHECKERS_VECTOR_CLOCK_H
 
-#include "base/map.h"
+#include "base/arena.h"
 
 typedef uint64_t rh_tick;
 
 typedef struct rh_vector_clock {
-  RH_VECTOR(rh_tick) ticks; // by timeline; those past the end are 0
+  RH_VECTOR(rh_tick) ticks; // by timeline, from 1; those past the end are 0
   uint32_t timeline;        // its owner's entry, or 0 until that first advances
 } rh_vector_clock;
 
@@ -15,7 +15,6 @@ typedef struct rh_vector_clock {
 typedef struct rh_clock_space {
   rh_arena *arena;
   uint32_t timelines;
-  rh_map by_owner;
   RH_VECTOR(const rh_vector_clock *) clocks;
 } rh_clock_space;
 
@@ -23,12 +22,23 @@ static inline rh_tick rh_vector_clock_at(const rh_vector_clock *clock, uint32_t 
   return timeline < clock->ticks.count ? clock->ticks.items[timeline] : 0;
 }
 
-// Finds the clock of `owner`, which starts at zero.
-rh_status rh_vector_clock_of(rh_clock_space *space, rh_key owner, rh_vector_clock **clock);
+// Adds a clock that is all zero, and must not move afterwards.
+static inline rh_status rh_clock_space_add(rh_clock_space *space, const rh_vector_clock *clock) {
+  return RH_PUSH(space->arena, space->clocks, clock);
+}
+
+rh_status rh_vector_clock_widen(rh_clock_space *space, rh_vector_clock *clock, size_t width);
 
 // Raises each entry of `clock` to at least that of `other`.
-rh_status rh_vector_clock_join(rh_clock_space *space, rh_vector_clock *clock,
-                               const rh_vector_clock *other);
+static inline rh_status rh_vector_clock_join(rh_clock_space *space, rh_vector_clock *clock,
+                                             const rh_vector_clock *other) {
+  const size_t width = other->ticks.count;
+  if (clock->ticks.count < width)
+    RH_TRY(rh_vector_clock_widen(space, clock, width));
+  for (size_t i = 1; i < width; i++)
+    clock->ticks.items[i] = RH_MAX_OF(clock->ticks.items[i], other->ticks.items[i]);
+  return RH_OK;
+}
 
 // Adds a tick to the entry of `clock` that belongs to `owner`.
 rh_status rh_vector_clock_advance(rh_clock_space *space, rh_vector_clock *clock,

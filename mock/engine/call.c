@@ -106,6 +106,8 @@ rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
 rh_status rh_record_event(rh_stream *stream, rh_event *event) {
   rh_engine *engine = rh_engine_of(stream->host);
   rh_virtual_event *recorded = (rh_virtual_event *)event;
+  if (!recorded->number)
+    recorded->number = ++engine->state.event_count;
   rh_fence_release(engine, recorded->fence);
   RH_NOTIFY(engine, event_recorded, (rh_virtual_stream *)stream, recorded);
   return rh_fence_insert(engine, (rh_virtual_stream *)stream, &recorded->fence);

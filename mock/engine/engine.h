@@ -106,6 +106,7 @@ struct rh_virtual_stream {
 struct rh_virtual_event {
   rh_event base;
   rh_fence *fence; // of the latest record, or NULL
+  uint32_t number; // counts from 1, in the order first recorded
 };
 
 typedef enum rh_issue_stage {
@@ -237,6 +238,7 @@ typedef struct rh_engine_state {
   RH_VECTOR(rh_virtual_device *) lost_devices;
   RH_VECTOR(rh_virtual_host *) hosts;
   size_t unfinished_hosts;
+  uint32_t event_count;
   rh_virtual_host *running; // or NULL
 
   rh_map matches;               // collectives that lack a rank, by clique and number
