@@ -8,6 +8,7 @@ provides() {
     gcc) command -v "${CC:-cc}" ;;
     libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
     libclang-rt-dev) echo 'int main(void) {}' | "${CC:-cc}" -fsanitize=address,undefined -x c -o /dev/null - ;;
+    xz-utils) command -v xz ;;
     groff-base) command -v groff ;;
     libxml2-utils) command -v xmllint ;;
     openmpi-bin) command -v mpirun ;;

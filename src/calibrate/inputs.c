@@ -65,33 +65,48 @@ static rh_status take_job(reader *r, const rh_profiled_job *job) {
   return add_part(r, job->source, first, job->gpu, job->nccl_version);
 }
 
-// A folder may hold other things too.
-static rh_status read_sweeps(reader *r, rh_arena *scratch, const char *path, bool is_in_folder) {
+// One file that was named, or found in a folder.
+typedef struct visit {
+  reader *reader;
+  const char *path;
+  const char *operand;
+  bool has_traces;
+} visit;
+
+// A folder or an archive may hold other things too.
+static rh_status read_sweeps(const visit *v, rh_archive_member *member) {
+  rh_import_state *state = v->reader->state;
   rh_source source;
-  RH_TRY(rh_source_read(scratch, path, &source));
-  if (is_in_folder && !rh_nccl_tests_recognise(&source)) {
-    rh_reporter_notify(&r->state->reporter, RH_NOTICE_SKIPPED,
-                       "skipped %s: this is no profiler trace or output of nccl-tests", path);
+  RH_TRY(rh_archive_read_source(member, &source));
+  if (member->path != v->operand && !rh_nccl_tests_recognise(&source)) {
+    rh_reporter_notify(&state->reporter, RH_NOTICE_SKIPPED,
+                       "skipped %s: this is no profiler trace or output of nccl-tests",
+                       source.path);
     return RH_OK;
   }
-  if (rh_is_same_file(path, r->state->options->output))
+  if (rh_is_same_file(v->path, state->options->output))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements",
-                   r->state->options->output);
-  return rh_sweep_input_add(&r->state->arena, &r->state->sweeps, &source);
+                   state->options->output);
+  RH_TRY(rh_arena_keep(&state->arena, source.path, &source.path));
+  return rh_sweep_input_add(&state->arena, &state->sweeps, &source);
+}
+
+static rh_status read_member(void *state, rh_archive_member *member) {
+  visit *v = state;
+  bool is_trace = false;
+  if (rh_is_plain_file(v->path))
+    RH_TRY(rh_profile_recognise_member(member, &is_trace));
+  v->has_traces |= is_trace;
+  return is_trace ? RH_OK : read_sweeps(v, member);
 }
 
 static rh_status read_file(reader *r, const char *path, const char *operand) {
-  bool is_trace = false;
-  if (rh_is_plain_file(path))
-    RH_TRY(rh_profile_recognise_file(path, &is_trace));
-  if (is_trace) {
-    RH_TRY(rh_check_input_is_not_output(path, r->state->options->output));
-    return RH_PUSH(&r->state->arena, r->traces.files, (rh_input_file){path, operand});
-  }
-  rh_arena scratch = {0};
-  const rh_status status = read_sweeps(r, &scratch, path, path != operand);
-  rh_arena_free(&scratch);
-  return status;
+  visit v = {r, path, operand};
+  RH_TRY(rh_archive_visit(&(rh_source){path}, read_member, &v));
+  if (!v.has_traces)
+    return RH_OK;
+  RH_TRY(rh_check_input_is_not_output(path, r->state->options->output));
+  return RH_PUSH(&r->state->arena, r->traces.files, (rh_input_file){path, operand});
 }
 
 static rh_status read_operand(reader *r, const char *operand) {
@@ -99,16 +114,19 @@ static rh_status read_operand(reader *r, const char *operand) {
   rh_paths paths = {0};
   if (strcmp(operand, "-") != 0 && access(operand, F_OK) != 0)
     RH_TRY(rh_measure_stored_profiles(r->state, operand, &r->jobs));
-  if (!rh_is_folder(operand))
-    return r->jobs.count > known ? RH_OK : read_file(r, operand, operand);
+  if (r->jobs.count > known)
+    return RH_OK;
   const size_t files = r->traces.files.count + r->state->sweeps.files.count;
-  RH_TRY(rh_find_files(&r->state->arena, operand, rh_is_plain_file, &r->state->reporter, &paths));
+  const bool is_folder = rh_is_folder(operand);
+  RH_TRY(is_folder ? rh_find_files(&r->state->arena, operand, rh_is_plain_file, &r->state->reporter,
+                                   &paths)
+                   : read_file(r, operand, operand));
   for (size_t i = 0; i < paths.count; i++)
     rh_reporter_fail(&r->state->reporter, read_file(r, paths.items[i], operand));
   return r->traces.files.count + r->state->sweeps.files.count > files
              ? RH_OK
-             : RH_FAIL(RH_NOT_FOUND,
-                       "%s: this folder has no profiler trace or output of nccl-tests", operand);
+             : RH_FAIL(RH_NOT_FOUND, "%s: this %s has no profiler trace or output of nccl-tests",
+                       operand, is_folder ? "folder" : "archive");
 }
 
 rh_status rh_calibration_inputs_read(rh_import_state *state, rh_calibration_inputs *inputs) {

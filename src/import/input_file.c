@@ -3,23 +3,15 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-
-enum {
-  LARGEST_SOURCE = 1 << 30
-};
 
 rh_status rh_input_failure(const char *path, int error) {
   return error == ENOMEM ? RH_OUT_OF_MEMORY
                          : RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path, strerror(error));
 }
 
-static rh_status check_size(const char *path, size_t size) {
-  return size <= LARGEST_SOURCE
-             ? RH_OK
-             : RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is past the size limit of 1 GiB", path);
+rh_status rh_source_keep(rh_arena *arena, rh_source *source) {
+  return rh_allocated(source->text = rh_arena_copy_text(arena, source->text, source->size));
 }
 
 static bool starts_with(const char *bytes, const char *mark) {
@@ -27,17 +19,10 @@ static bool starts_with(const char *bytes, const char *mark) {
 }
 
 static rh_status check_is_text(const char *path, const char *bytes, size_t size) {
-  static const char *const packers[][2] = {{"\x1f\x8b", "gunzip"},
-                                           {"\x28\xb5\x2f\xfd", "unzstd"},
-                                           {"\xfd\x37zXZ", "unxz"},
-                                           {"BZh9", "bunzip2"}};
-  for (size_t i = 0; i < RH_LENGTH(packers); i++)
-    if (starts_with(bytes, packers[i][0]))
-      return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is compressed; unpack it with %s", path,
-                     packers[i][1]);
-  // Otherwise the logs in an archive would be read as one, and its dumps passed over.
+  // The logs in an inner archive would be read as one, and its dumps passed over.
   if (size > 262 && memcmp(bytes + 257, "ustar", 5) == 0 && memchr(bytes, '\0', 257))
-    return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is an archive; unpack it with tar", path);
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s: this is an archive in an archive; unpack the outer one", path);
   if (size >= 4 && !bytes[0] != !bytes[1] && !bytes[2] != !bytes[3])
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is in UTF-16 or UTF-32; save it as UTF-8",
                    path);
@@ -121,34 +106,4 @@ rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_
     *hole = ' ';
   *source = (rh_source){path, bytes, remove_insertions(bytes)};
   return RH_OK;
-}
-
-static rh_status read_file(rh_arena *arena, FILE *file, const char *path, rh_source *source) {
-  struct stat about;
-  RH_VECTOR(char) bytes = {0};
-  bytes.capacity = (fstat(fileno(file), &about) == 0 ? (size_t)about.st_size : 0) + 1;
-  RH_TRY(check_size(path, bytes.capacity - 1));
-  RH_TRY(RH_NEW(arena, bytes.items, bytes.capacity));
-  // A pipe has no size to go by.
-  while ((bytes.count += fread(bytes.items + bytes.count, 1, bytes.capacity - bytes.count, file)) ==
-         bytes.capacity) {
-    RH_TRY(check_size(path, bytes.count + 1));
-    if (!rh_vector_grow(arena, &bytes.items, &bytes.capacity, 1))
-      return RH_OUT_OF_MEMORY;
-  }
-  if (ferror(file))
-    return rh_input_failure(path, errno);
-  return rh_source_decode(arena, path, bytes.items, bytes.count, source);
-}
-
-rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source) {
-  *source = (rh_source){.path = path};
-  if (strcmp(path, "-") == 0)
-    return read_file(arena, stdin, path, source);
-  FILE *file = fopen(path, "rb");
-  if (!file)
-    return rh_input_failure(path, errno);
-  const rh_status status = read_file(arena, file, path, source);
-  fclose(file);
-  return status;
 }

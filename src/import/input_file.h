@@ -3,18 +3,20 @@
 #define RH_IMPORT_INPUT_FILE_H
 
 #include "base/arena.h"
+#include "rehearse/types.h"
 
 typedef struct rh_source {
   const char *path;
   const char *text; // ends with a NUL; only a pickle has others
   size_t size;
+  rh_nanoseconds modified; // since 1970, or 0
 } rh_source;
 
-// The text lives in `arena`, without byte order marks, colours, tags of mpirun's or no-break
-// spaces. "-" is standard input.
-rh_status rh_source_read(rh_arena *arena, const char *path, rh_source *source);
+// Copies the text into `arena`.
+rh_status rh_source_keep(rh_arena *arena, rh_source *source);
 
-// The same for a file's bytes, which it changes. A NUL must follow them.
+// Takes byte order marks, colours, tags of mpirun's and no-break spaces out of a file's bytes,
+// which a NUL must follow. Only UTF-16 needs the arena.
 rh_status rh_source_decode(rh_arena *arena, const char *path, char *bytes, size_t size,
                            rh_source *source);
 

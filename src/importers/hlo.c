@@ -40,8 +40,9 @@ static bool recognise(const rh_source *source) {
 static rh_status read_stage(rh_arena *arena, const job *j, const char *ending, rh_source *sources,
                             size_t *count) {
   for (size_t i = 0; i < j->files.count; i++) {
-    const char *found = strstr(j->files.items[i]->path, ending);
-    if (j->files.count == 1 || (found && !found[strlen(ending)]))
+    const char *path = j->files.items[i]->path, *found = strstr(path, ending);
+    if (j->files.count == 1 ||
+        (found && found + strlen(ending) == path + rh_unpacked_path_length(path)))
       RH_TRY(rh_input_file_read(arena, j->files.items[i], &sources[(*count)++]));
   }
   return RH_OK;

@@ -32,65 +32,95 @@ static rh_short_string format_known_kinds(void) {
   return list;
 }
 
-static rh_status add_to_batch(rh_import_batch *batch, const rh_source *source, const char *operand,
+// One file that was named, or found in a folder.
+typedef struct visit {
+  rh_import_batch *batches;
+  const char *path;
+  const char *operand;
+  bool can_be_reopened;
+  bool is_archive;
+  bool is_streamed; // an importer has been given the whole file
+  bool has_known;
+} visit;
+
+static rh_status add_to_batch(const visit *v, rh_import_batch *batch, rh_source source,
                               bool keeps_text) {
   rh_import_state *state = batch->state;
-  rh_input_file file = {source->path, operand};
-  RH_TRY(rh_check_input_is_not_output(source->path, state->options->output));
+  RH_TRY(rh_check_input_is_not_output(v->path, state->options->output));
+  if (source.path != v->path)
+    RH_TRY(rh_arena_keep(&state->arena, source.path, &source.path));
+  rh_input_file file = {source.path, v->operand};
   if (batch->importer->read) {
-    RH_TRY(batch->importer->read(state, source));
+    RH_TRY(batch->importer->read(state, &source));
   } else if (keeps_text) {
-    file.kept = *source;
-    RH_TRY(rh_allocated(file.kept.text =
-                            rh_arena_copy_text(&state->arena, source->text, source->size)));
+    file.kept = source;
+    RH_TRY(rh_source_keep(&state->arena, &file.kept));
   }
   return RH_PUSH(&state->arena, batch->files, file);
 }
 
-static rh_status recognise(rh_import_batch *batches, rh_arena *scratch, const char *path,
-                           const char *operand, bool *is_known) {
-  const rh_import_state *state = batches->state;
-  rh_source source = {path};
-  const bool is_plain_file = strcmp(path, "-") != 0 && rh_is_plain_file(path);
-  if (strcmp(path, "-") != 0)
-    rh_reporter_notify(&state->reporter, RH_NOTICE_PROGRESS, "reading %s", path);
-  for (size_t i = 0; is_plain_file && i < IMPORTER_COUNT; i++) {
+static rh_status recognise(visit *v, rh_archive_member *member, bool *is_known) {
+  rh_source source;
+  for (size_t i = 0; v->can_be_reopened && i < IMPORTER_COUNT; i++) {
     if (importers[i]->recognise_start)
-      RH_TRY(importers[i]->recognise_start(path, is_known));
-    if (*is_known)
-      return add_to_batch(&batches[i], &source, operand, false);
+      RH_TRY(importers[i]->recognise_start(member, is_known));
+    if (!*is_known)
+      continue;
+    const bool is_new = !v->is_streamed;
+    v->is_streamed = true;
+    return is_new ? add_to_batch(v, &v->batches[i], (rh_source){v->path}, false) : RH_OK;
   }
-  RH_TRY(rh_source_read(scratch, path, &source));
+  RH_TRY(rh_archive_read_source(member, &source));
   // Output of nccl-tests can be a log of calls too, and is taken as one if a scenario is wanted.
-  const bool needs_scenario = state->options->wants_scenario && rh_log_recognise(&source, true);
+  const bool needs_scenario =
+      v->batches->state->options->wants_scenario && rh_log_recognise(&source, true);
   for (size_t i = 0; i < IMPORTER_COUNT; i++) {
     *is_known =
         (!needs_scenario || importers[i]->makes_scenarios) && importers[i]->recognise(&source);
     // A file that its start did not give away had to be decoded, and cannot be read as a stream.
     if (*is_known)
-      return add_to_batch(&batches[i], &source, operand,
-                          !is_plain_file || importers[i]->recognise_start);
+      return add_to_batch(v, &v->batches[i], source,
+                          !member->can_be_reopened || importers[i]->recognise_start);
   }
-  return source.size
-             ? RH_FAIL(RH_INVALID_ARGUMENT, "%s: this is no %s", path, format_known_kinds().text)
-             : RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is empty", path);
+  return source.size ? RH_FAIL(RH_INVALID_ARGUMENT, "%s: this is no %s", source.path,
+                               format_known_kinds().text)
+                     : RH_FAIL(RH_INVALID_ARGUMENT, "%s: the file is empty", source.path);
 }
 
-// Returns whether an importer knows the file. An unknown one is a failure only if it was named,
-// since a folder may hold other things too.
-static bool add_file(rh_import_batch *batches, const char *path, const char *operand) {
-  rh_reporter *reporter = &batches->state->reporter;
-  rh_arena scratch = {0};
-  bool is_known = false;
-  const rh_status status = recognise(batches, &scratch, path, operand, &is_known);
-  if (is_known || path == operand || status.code != RH_INVALID_ARGUMENT) {
+// An unknown file is a failure only if it was named, since a folder may hold other things too.
+static void report(const visit *v, rh_status status, bool matters) {
+  rh_reporter *reporter = &v->batches->state->reporter;
+  if (matters || status.code != RH_INVALID_ARGUMENT) {
     rh_reporter_fail(reporter, status);
   } else {
     rh_reporter_notify(reporter, RH_NOTICE_SKIPPED, "skipped %s", rh_status_message(status));
     rh_status_free(status);
   }
-  rh_arena_free(&scratch);
-  return is_known;
+}
+
+static rh_status add_member(void *state, rh_archive_member *member) {
+  visit *v = state;
+  bool is_known = false;
+  const rh_status status = recognise(v, member, &is_known);
+  if (member->is_past_limit)
+    return status;
+  report(v, status, is_known || member->path == v->operand);
+  v->has_known |= is_known;
+  v->is_archive = member->is_in_archive;
+  return RH_OK;
+}
+
+// Returns whether an importer knows the file, or one in it.
+static bool add_file(rh_import_batch *batches, const char *path, const char *operand) {
+  const bool is_stdin = strcmp(path, "-") == 0;
+  visit v = {batches, path, operand, !is_stdin && rh_is_plain_file(path)};
+  if (!is_stdin)
+    rh_reporter_notify(&batches->state->reporter, RH_NOTICE_PROGRESS, "reading %s", path);
+  rh_status status = rh_archive_visit(&(rh_source){path}, add_member, &v);
+  if (!rh_failed(status) && !v.has_known && v.is_archive && path == operand)
+    status = RH_FAIL(RH_NOT_FOUND, "%s: this archive has no %s", path, format_known_kinds().text);
+  report(&v, status, v.has_known || path == operand);
+  return v.has_known;
 }
 
 static rh_status add_folder(rh_import_batch *batches, const char *folder) {

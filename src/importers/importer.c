@@ -13,7 +13,6 @@ rh_status rh_input_file_read(rh_arena *arena, const rh_input_file *file, rh_sour
 
 // The folder that "." stands for has a name of its own. A compressed file has two endings.
 const char *rh_job_name_of(rh_arena *arena, const char *path) {
-  static const char *const endings[] = {".gz", ".zst", ".xz", ".bz2"};
   char whole[PATH_MAX];
   const bool is_folder = rh_is_folder(path);
   const size_t length = strlen(path);
@@ -25,9 +24,8 @@ const char *rh_job_name_of(rh_arena *arena, const char *path) {
     start--;
   if (is_folder && *start == '.' && realpath(path, whole) && *basename(whole) != '.')
     return rh_job_name_of(arena, whole);
-  for (size_t i = 0; !is_folder && i < RH_LENGTH(endings); i++)
-    if (length > strlen(endings[i]) && strcmp(path + length - strlen(endings[i]), endings[i]) == 0)
-      end = RH_MAX_OF(end - strlen(endings[i]), start);
+  if (!is_folder && end == path + length)
+    end = RH_MAX_OF(path + rh_unpacked_path_length(path), start);
   const char *dot = memrchr(start, '.', (size_t)(end - start));
   end = dot && !is_folder ? dot : end;
   if (start == end || *start == '.' || *start == '-')

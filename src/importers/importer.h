@@ -6,16 +6,16 @@
 #include <jansson.h>
 
 #include "base/reporter.h"
+#include "import/archive.h"
 #include "import/imported.h"
-#include "import/input_file.h"
 #include "importers/sweep_input.h"
 #include "rehearse/tools/import.h"
 
 // A file that an importer has recognised.
 typedef struct rh_input_file {
   const char *path;
-  const char *operand; // the path itself, or the folder in which it was found
-  rh_source kept;      // has a text only for a pipe, which cannot be read again
+  const char *operand; // the path itself, or the folder or archive in which it was found
+  rh_source kept;      // has a text only if the path cannot be opened again
 } rh_input_file;
 
 // The state of one call of rh_import_files.
@@ -43,8 +43,9 @@ typedef struct rh_importer {
   bool makes_scenarios;
   bool records_runs;
 
-  // Optional. It recognises a plain file by its start, if the whole can be larger than memory.
-  rh_status (*recognise_start)(const char *path, bool *is_recognised);
+  // Optional. It recognises a file by its first block, if the whole can be larger than memory. The
+  // importer then gets the file, or the archive that holds it, to read as a stream.
+  rh_status (*recognise_start)(rh_archive_member *member, bool *is_recognised);
 
   bool (*recognise)(const rh_source *source);
 

@@ -172,7 +172,7 @@ const rh_importer rh_profiler_importer = {
     .description = "profiler trace",
     .makes_scenarios = true,
     .records_runs = true,
-    .recognise_start = rh_profile_recognise_file,
+    .recognise_start = rh_profile_recognise_member,
     .recognise = recognise,
     .import = import_jobs,
 };

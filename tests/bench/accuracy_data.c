@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "import/archive.h"
 #include "workloads/bench/calibration_rows.h"
 
 #define MOST_FIELDS 16

@@ -9,7 +9,8 @@ static void a_bad_file_does_not_stop_the_rest(void **state) {
   write_file("crashed", HEADER);
   assert_contains(shell_expecting(0, "rehearse import logs --db first.db").err,
                   "skipped logs/notes");
-  shell_expecting(0, "iconv -t UTF-16LE logs/deep/run >wide && gzip <crashed >packed");
+  shell_expecting(
+      0, "iconv -t UTF-16LE logs/deep/run >wide && gzip <logs/deep/run | head -c 40 >packed");
   const reply printed = shell_expecting(
       2, "rehearse import absent none empty crashed wide packed logs/notes logs/deep/run --json");
   assert_lines(printed, "{'source': 'logs/deep/run', 'added': 2}");
@@ -18,7 +19,7 @@ static void a_bad_file_does_not_stop_the_rest(void **state) {
                                        "empty: the file is empty",
                                        "crashed: there is no row",
                                        "UTF-16",
-                                       "gunzip",
+                                       "packed: the file cannot be read or unpacked",
                                        "notes: this is no"};
   for (size_t i = 0; i < RH_LENGTH(causes); i++)
     assert_contains(printed.err, causes[i]);

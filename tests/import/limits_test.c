@@ -32,12 +32,15 @@ static void a_file_past_1_gib_is_not_read(void **state) {
   assert_refused("diagnose", "in_0: the file is past the size limit of 1 GiB");
 }
 
-static void a_packed_file_names_its_unpacker(void **state) {
-  write_with_awk(INIT("0", "1", "2"));
-  shell_expecting(0, "mv in_0 log && tar cf in_0 log");
-  assert_refused("diagnose", "unpack it with tar");
-  shell_expecting(0, "printf '\\50\\265\\57\\375...' >in_0");
-  assert_refused("import", "unpack it with unzstd");
+static void a_file_that_unpacks_past_1_gib_is_refused(void **state) {
+  shell_expecting(
+      0, "yes | head -c 64M | gzip -1 >part && for i in $(seq 99); do cat part; done >in_0");
+  assert_contains(shell_expecting(2, "rehearse diagnose in_0").err,
+                  "in_0: the file unpacks past the size limit of 1 GiB");
+  shell_expecting(0, "truncate -s 2G large && tar cSzf in_0 large");
+  assert_refused("import", "in_0: the file unpacks past the size limit of 1 GiB");
+  assert_refused("calibrate --machine h100 -o out.yaml",
+                 "in_0: the file unpacks past the size limit of 1 GiB");
 }
 
 // Each computation has the instructions `body`, in which c is the one before.
@@ -151,7 +154,7 @@ static void a_sweep_costs_nothing_for_the_ranks_that_it_claims(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_file_past_1_gib_is_not_read),
-      shell_test(a_packed_file_names_its_unpacker),
+      shell_test(a_file_that_unpacks_past_1_gib_is_refused),
       shell_test(a_small_module_cannot_stand_for_a_huge_one),
       shell_test(a_small_log_cannot_stand_for_a_huge_job),
       shell_test(one_log_of_a_large_job_is_imported),

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "rehearse/types.h"
+#include "import/archive.h"
 
 #define DIGITS "0123456789"
 #define SEPARATORS "_/."
@@ -21,11 +21,12 @@ enum {
 };
 
 bool rh_names_are_alike(const char *a, const char *b) {
+  const char *a_end = a + rh_unpacked_path_length(a), *b_end = b + rh_unpacked_path_length(b);
   for (a = basename(a), b = basename(b);; a++, b++) {
     a += strspn(a, DIGITS);
     b += strspn(b, DIGITS);
-    if (*a != *b || !*a)
-      return *a == *b;
+    if (a == a_end || b == b_end || *a != *b)
+      return a == a_end && b == b_end;
   }
 }
 
@@ -43,7 +44,7 @@ static const char *pick(const char *path, int way) {
     return after_word(path);
   const bool is_backward = way < FROM_START;
   const char *start = is_backward ? path : basename(path);
-  const size_t length = strlen(start);
+  const size_t length = rh_unpacked_path_length(start);
   int skipped = way - (is_backward ? FROM_END : FROM_START);
   for (size_t i = 0; i < length; i++) {
     const char *at = start + (is_backward ? length - 1 - i : i);
@@ -91,6 +92,7 @@ static rh_status leave_out_rank(rh_arena *arena, const char *path, const char *d
   char *gap = copy + (digits - path);
   const char *after = digits + strspn(digits, DIGITS);
   memmove(gap, after, strlen(after) + 1);
+  copy[rh_unpacked_path_length(copy)] = '\0';
   char *dot = strrchr(copy, '.');
   if (dot && (!strcmp(dot, ".json") || !strcmp(dot, ".pkl") || !strcmp(dot, ".pickle")))
     *dot = '\0';

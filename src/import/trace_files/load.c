@@ -2,16 +2,27 @@
 
 #include <sys/stat.h>
 
+#include "import/archive.h"
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
 #include "import/nccl_log/internal.h"
 #include "trace/evidence.h"
 
+// A file that proved to be no log or dump, or could not be read.
+typedef struct unread_file {
+  const char *path;
+  bool is_named;
+  bool is_listed; // as unreadable
+  bool is_empty;
+} unread_file;
+
 typedef struct loader {
   rh_trace of_dumps, of_logs;
   rh_dumps dumps;
   rh_logs logs;
-  rh_arena scratch; // for one file
+  rh_arena scratch;    // for one file
+  rh_trace_file *file; // that is being read
+  RH_VECTOR(unread_file) unread;
 } loader;
 
 bool rh_dump_recognise(const rh_source *source) {
@@ -61,49 +72,71 @@ static rh_status read_dump(loader *l, const rh_source *source) {
 }
 
 // Fails with RH_NOT_FOUND, and no message, for a file of some other kind.
-static rh_status read_file(loader *l, rh_source source) {
-  if (!source.text)
-    RH_TRY(rh_source_read(&l->scratch, source.path, &source));
-  if (rh_dump_recognise(&source))
-    return read_dump(l, &source);
-  RH_TRY(rh_log_read(&l->logs, &source));
-  return rh_log_recognise(&source, false) ? RH_OK : (rh_status){RH_NOT_FOUND};
+static rh_status read_source(loader *l, const rh_source *source) {
+  if (rh_dump_recognise(source))
+    return read_dump(l, source);
+  RH_TRY(rh_log_read(&l->logs, source));
+  return rh_log_recognise(source, false) ? RH_OK : (rh_status){RH_NOT_FOUND};
+}
+
+// Takes ownership of the status with which reading the source ended.
+static rh_status finish_source(loader *l, const rh_source *source, rh_status status) {
+  const bool is_other = status.code == RH_NOT_FOUND;
+  rh_arena_free(&l->scratch);
+  l->file->is_used |= !is_other;
+  if (!rh_failed(status))
+    return RH_OK;
+  if (!is_other)
+    RH_TRY(rh_trace_skip_unreadable(&l->of_dumps, status));
+  const bool is_named = l->file->is_named && source->path == l->file->source.path;
+  return RH_PUSH(l->of_dumps.arena, l->unread,
+                 (unread_file){source->path, is_named, !is_other, !source->size});
+}
+
+static rh_status read_member(void *state, rh_archive_member *member) {
+  loader *l = state;
+  rh_source source;
+  if (member->is_in_archive)
+    RH_TRY(rh_arena_keep(l->of_dumps.arena, member->path, &member->path));
+  const rh_status status = rh_archive_read_source(member, &source);
+  if (member->is_past_limit)
+    return status;
+  return finish_source(l, &source, rh_failed(status) ? status : read_source(l, &source));
+}
+
+static rh_status read_file(loader *l, rh_trace_file *file) {
+  const size_t known = l->of_dumps.file_count + l->logs.file_count;
+  l->file = file;
+  if (file->source.text)
+    return finish_source(l, &file->source, read_source(l, &file->source));
+  const rh_status status = rh_archive_visit(&file->source, read_member, l);
+  // The first part of an archive would pass for the whole job.
+  if (l->of_dumps.file_count + l->logs.file_count > known)
+    return status;
+  return rh_failed(status) ? finish_source(l, &file->source, status) : RH_OK;
 }
 
 // A file that is named like a dump stands for a rank, whatever it holds.
-static rh_status list_unread_file(loader *l, const rh_trace_file *file, const char *model,
-                                  bool is_listed) {
-  const char *path = file->source.path;
-  const bool is_alike = model && rh_names_are_alike(path, model);
+static rh_status list_unread_file(loader *l, const unread_file *file, const char *model) {
+  const bool is_alike = model && rh_names_are_alike(file->path, model);
   rh_dump *dump;
-  struct stat about;
   if (is_alike)
-    RH_TRY(add_dump(l, path, &dump));
-  if (is_listed || (!is_alike && !file->is_named))
+    RH_TRY(add_dump(l, file->path, &dump));
+  if (file->is_listed || (!is_alike && !file->is_named))
     return RH_OK;
-  const bool is_empty = stat(path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size == 0;
   return rh_trace_skip_unreadable(
-      &l->of_dumps, RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", path,
-                            is_empty ? "the file is empty"
-                                     : "this is no pickle or JSON of a Flight Recorder, and "
-                                       "has no line of NCCL_DEBUG=INFO"));
+      &l->of_dumps, RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", file->path,
+                            file->is_empty ? "the file is empty"
+                                           : "this is no pickle or JSON of a Flight Recorder, and "
+                                             "has no line of NCCL_DEBUG=INFO"));
 }
 
 static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
-  rh_code *codes;
-  RH_TRY(RH_NEW(l->of_dumps.arena, codes, count));
-  for (size_t i = 0; i < count; i++) {
-    const rh_status status = read_file(l, files[i].source);
-    rh_arena_free(&l->scratch);
-    codes[i] = status.code;
-    files[i].is_used = status.code != RH_NOT_FOUND;
-    if (status.code != RH_NOT_FOUND)
-      RH_TRY(rh_trace_skip_unreadable(&l->of_dumps, status));
-  }
-  const char *model = l->dumps.all.count ? l->dumps.all.items[0]->path : NULL;
   for (size_t i = 0; i < count; i++)
-    if (codes[i] != RH_CODE_OK)
-      RH_TRY(list_unread_file(l, &files[i], model, codes[i] != RH_NOT_FOUND));
+    RH_TRY(read_file(l, &files[i]));
+  const char *model = l->dumps.all.count ? l->dumps.all.items[0]->path : NULL;
+  for (size_t i = 0; i < l->unread.count; i++)
+    RH_TRY(list_unread_file(l, &l->unread.items[i], model));
   return RH_OK;
 }
 

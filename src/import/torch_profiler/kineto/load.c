@@ -10,17 +10,11 @@
 // It also bounds every sum of times.
 #define LONGEST_JOB (24 * (3600 * RH_SECOND))
 
-// RH_OUT_OF_RANGE, with no message, ends the walk.
-static rh_status stop_at_trace(void *state, rh_archive_member *member) {
-  (void)state;
-  return rh_kineto_recognise(member->block) ? (rh_status){RH_OUT_OF_RANGE} : RH_OK;
-}
-
-rh_status rh_profile_recognise_file(const char *path, bool *is_profile) {
-  const rh_status status = rh_archive_visit(&(rh_source){path}, stop_at_trace, NULL);
-  *is_profile =
-      status.code == RH_OUT_OF_RANGE || (rh_failed(status) && strstr(basename(path), ".json."));
-  if (status.code == RH_RESOURCE_EXHAUSTED)
+rh_status rh_profile_recognise_member(rh_archive_member *member, bool *is_profile) {
+  const rh_status status = member->block ? RH_OK : rh_archive_advance(member, 0);
+  *is_profile = rh_failed(status) ? strstr(basename(member->path), ".json.") != NULL
+                                  : rh_kineto_recognise(member->block);
+  if (!*is_profile || status.code != RH_INVALID_ARGUMENT)
     return status;
   rh_status_free(status);
   return RH_OK;
@@ -43,6 +37,7 @@ static rh_status read_trace(rh_profile_loader *loader, rh_kineto_events *capture
 
 static rh_status load_member(void *state, rh_archive_member *member) {
   rh_profile_loader *loader = state;
+  RH_TRY(rh_archive_advance(member, 0));
   if (!rh_kineto_recognise(member->block))
     return RH_OK;
   rh_arena scratch = {0};

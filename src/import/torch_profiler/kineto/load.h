@@ -19,9 +19,9 @@ typedef struct rh_profile_job {
 
 typedef RH_VECTOR(rh_profile_job *) rh_profile_jobs;
 
-// Whether a plain file is a trace, or an archive that holds one. It reads only the start of each.
-// A compressed JSON file that cannot be unpacked counts, so that loading it says why.
-rh_status rh_profile_recognise_file(const char *path, bool *is_profile);
+// Reads the first block, and says whether it is that of a trace. A compressed JSON file that cannot
+// be unpacked counts, so that loading it says why.
+rh_status rh_profile_recognise_member(rh_archive_member *member, bool *is_profile);
 
 // Adds the traces that a source holds. It is read from its path if it has no text.
 rh_status rh_profile_load(rh_profile_loader *loader, const rh_source *source);
