@@ -7,7 +7,6 @@
 #include "mock/findings/deadlock_report.h"
 #include "mock/findings/race_report.h"
 #include "runtime/result/result.h"
-#include "runtime/thunks/classes.h"
 
 typedef struct client_host {
   rh_virtual_host base;
@@ -42,22 +41,12 @@ void rh_client_close(rh_client *client) {
   client->result = NULL;
 }
 
-// A location is a thunk of no program, which has its `info` and nothing to execute.
 rh_status rh_client_add_location(rh_client *client, const rh_thunk_info *location, rh_site *site) {
-  rh_result *result = client->result;
-  rh_arena *arena = rh_result_arena(result);
   rh_thunk *entry;
-  RH_TRY(RH_NEW(arena, entry, 1));
-  rh_thunk_info *info = &entry->info;
-  *info = *location;
-  entry->class = rh_thunk_classes[info->kind];
-  info->index = (uint32_t)result->thunks.count;
-  const char **texts[] = {&info->program, &info->name, &info->clique, &info->label, &info->source};
-  for (size_t i = 0; i < RH_LENGTH(texts); i++)
-    RH_TRY(rh_arena_keep(arena, *texts[i], texts[i]));
+  RH_TRY(rh_result_add_location(client->result, location, &entry));
   entry->is_watched = entry->may_overlap = entry->shares_communicator = client->races.keeps_clocks;
   *site = (rh_site){entry};
-  return RH_APPEND(arena, result->thunks, (rh_thunk_total){entry});
+  return RH_OK;
 }
 
 rh_status rh_client_add_buffer(rh_client *client, const char *name, uint32_t *buffer) {
@@ -72,7 +61,7 @@ void rh_client_unblock(rh_virtual_host *host) {
 
 static void refresh(rh_virtual_host *host) {
   const rh_completion *call = &((client_host *)host)->call;
-  if (host->blocked_on.kind == RH_WAIT_CONNECTION ||
+  if ((host->blocked_on.kind == RH_WAIT_CONNECTION && !host->blocked_on.object) ||
       (host->blocked_on.object == call && call->is_done))
     rh_client_unblock(host);
   if (host->blocked_on.kind == RH_WAIT_NOTHING && rh_connections_block(host, false))
@@ -165,7 +154,7 @@ rh_status rh_client_await_event(rh_virtual_host *host, rh_site site, const rh_ev
 rh_status rh_client_block(rh_virtual_host *host, rh_blocked_on blocked_on,
                           const rh_awaited *awaited, size_t count) {
   client_host *own = (client_host *)host;
-  assert(count > 0 && blocked_on.kind != RH_WAIT_CONNECTION && blocked_on.kind != RH_WAIT_BARRIER);
+  assert(count > 0 && blocked_on.kind != RH_WAIT_BARRIER);
   begin_call(host, blocked_on.kind, blocked_on.name, blocked_on.site);
   host->blocked_on.object = blocked_on.object ? blocked_on.object : &own->awaited;
   for (size_t i = 0; i < count; i++)
@@ -192,5 +181,5 @@ rh_status rh_client_conclude(rh_client *client) {
     RH_TRY(find_deadlock(client));
   if (rh_engine_has_stopped(&client->engine))
     RH_TRY(rh_engine_record_unfinished(&client->engine));
-  return rh_report_hazards(&client->engine, &client->hazards);
+  return rh_report_hazards(client->engine.context, client->result, &client->hazards);
 }

@@ -80,8 +80,8 @@ rh_status rh_client_await_event(rh_virtual_host *host, rh_site site, const rh_ev
 
 // A wait that the client keeps itself, and ends with rh_client_unblock. It is for all of `awaited`,
 // of which there is at least one, and which are copied. The kind chooses the report's words:
-// RH_WAIT_CREATE, RH_WAIT_SPLIT or RH_WAIT_MUTEX with a name, or RH_WAIT_PROGRAM for a host whose
-// thread is blocked as another host.
+// RH_WAIT_CREATE, RH_WAIT_SPLIT or RH_WAIT_MUTEX with a name, RH_WAIT_CONNECTION with the site of
+// the call that connects, or RH_WAIT_PROGRAM for any other wait for hosts.
 rh_status rh_client_block(rh_virtual_host *host, rh_blocked_on blocked_on,
                           const rh_awaited *awaited, size_t count);
 void rh_client_unblock(rh_virtual_host *host);

@@ -112,7 +112,8 @@ rh_status rh_virtual_backend_drive(rh_backend *backend) {
   // A race or a deadlock stays one however the run would have gone on.
   if (rh_failed(status) && state->setup.budget->steps == 0) {
     rh_status_free(report_partial_deadlock(own));
-    rh_status_free(rh_report_hazards(engine, &own->run.hazards));
+    rh_status_free(
+        rh_report_hazards(engine->context, engine->state.setup.result, &own->run.hazards));
   }
   RH_TRY(status);
   assert(!own->run.throttle.is_hang_certain || rh_engine_has_stopped(engine));
@@ -122,6 +123,6 @@ rh_status rh_virtual_backend_drive(rh_backend *backend) {
     state->now = RH_MAX_OF(state->now, state->hosts.items[i]->clock.time);
   own->needs_warm_run = may_connecting_have_changed_times(own);
   RH_TRY(rh_engine_record_unfinished(engine));
-  RH_TRY(rh_report_hazards(engine, &own->run.hazards));
+  RH_TRY(rh_report_hazards(engine->context, engine->state.setup.result, &own->run.hazards));
   return engine->model.conclude ? engine->model.conclude(engine) : RH_OK;
 }

@@ -480,3 +480,24 @@ rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_
                                    const void *lock) {
   return use_lock(detector, host, lock, false);
 }
+
+rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
+                                 const void *later) {
+  view v;
+  if (!detector->shares_buffers)
+    return RH_OK;
+  RH_TRY(view_of(detector, NULL, &v));
+  return order(v, earlier, later);
+}
+
+rh_status rh_race_detector_snapshot(rh_race_detector *detector, const void *earlier,
+                                    const void *later) {
+  view v;
+  rh_vector_clock *clock;
+  if (!detector->shares_buffers)
+    return RH_OK;
+  RH_TRY(view_of(detector, NULL, &v));
+  RH_TRY(clock_of(v, later, &clock));
+  clock->ticks.count = 0;
+  return order(v, earlier, later);
+}

@@ -47,6 +47,14 @@ rh_status rh_race_detector_release(rh_race_detector *detector, const rh_virtual_
 rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_host *host,
                                    const void *lock);
 
+// For an owner that shares its buffers and states orderings itself. Any address names a clock, and
+// a stream or a communicator has its own. Whatever has finished before `earlier` has also finished
+// before `later`; a snapshot first forgets what `later` knew.
+rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
+                                 const void *later);
+rh_status rh_race_detector_snapshot(rh_race_detector *detector, const void *earlier,
+                                    const void *later);
+
 typedef rh_status rh_collision_function(void *state, const rh_memory_access *earlier,
                                         const rh_memory_access *later);
 

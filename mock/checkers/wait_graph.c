@@ -227,7 +227,7 @@ static rh_status expand_host(waiter w) {
     return expand_comm_init(w, init);
   if (host->blocked_on.kind == RH_WAIT_LAUNCH_QUEUE)
     return expand_full_queue(w);
-  if (host->blocked_on.kind == RH_WAIT_CONNECTION)
+  if (host->blocked_on.kind == RH_WAIT_CONNECTION && rh_connection_awaited(host))
     return expand_connection(w, rh_connection_awaited(host));
   if (host->blocked_on.kind == RH_WAIT_BARRIER)
     return host->barrier ? expand_barrier(w, host->barrier) : RH_OK;

@@ -100,7 +100,8 @@ static void describe_read(rh_string_builder *text, const rh_hazard *hazard) {
               rh_thunk_kind_name(site.thunk->info.kind));
 }
 
-static rh_status report(const rh_engine *engine, rh_arena *arena, rh_hazard *hazard) {
+static rh_status report(rh_context *context, rh_result *result, rh_arena *arena,
+                        rh_hazard *hazard) {
   rh_device_set_sort(&hazard->devices);
   rh_finding_builder finding = {rh_hazard_finding_kind(hazard), .devices = hazard->devices,
                                 .culprits = hazard->devices, .message.arena = arena};
@@ -116,11 +117,11 @@ static rh_status report(const rh_engine *engine, rh_arena *arena, rh_hazard *haz
       hazard->kind == RH_HAZARD_UNDEFINED_READ ? rh_undefined_cause(&hazard->origin) : 0));
   if (hazard->devices.count > 1)
     rh_append(&finding.message, "\n  the same on %s", rh_format_devices(&hazard->devices).text);
-  return rh_finding_builder_submit(&finding, engine->context, engine->state.setup.result);
+  return rh_finding_builder_submit(&finding, context, result);
 }
 
-rh_status rh_report_hazards(const rh_engine *engine, rh_hazards *hazards) {
+rh_status rh_report_hazards(rh_context *context, rh_result *result, rh_hazards *hazards) {
   for (; hazards->reported < hazards->all.count; hazards->reported++)
-    RH_TRY(report(engine, hazards->arena, hazards->all.items[hazards->reported]));
+    RH_TRY(report(context, result, hazards->arena, hazards->all.items[hazards->reported]));
   return RH_OK;
 }

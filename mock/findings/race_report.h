@@ -5,6 +5,6 @@
 #include "mock/checkers/hazards.h"
 
 // Adds a finding to the engine's result for each hazard that has none yet.
-rh_status rh_report_hazards(const rh_engine *engine, rh_hazards *hazards);
+rh_status rh_report_hazards(rh_context *context, rh_result *result, rh_hazards *hazards);
 
 #endif

@@ -65,9 +65,11 @@ static void explain_host(const rh_wait_node *node, rh_wait_reason *reason) {
   reason->site = blocked_on->site;
   if (reason->kind == RH_WAIT_CONNECTION) {
     const rh_pending_connect *pending = rh_connection_awaited(node->host);
-    reason->site = pending->site;
-    reason->code =
-        pending->kind == RH_CONNECT_COLLECTIVE ? RH_STUCK_CONNECTING_ALL : RH_STUCK_CONNECTING_PEER;
+    // A client that makes the connections itself leaves none pending.
+    const bool awaits_all = pending ? pending->kind == RH_CONNECT_COLLECTIVE
+                                    : !rh_is_message(reason->site.thunk->info.kind);
+    reason->site = pending ? pending->site : reason->site;
+    reason->code = awaits_all ? RH_STUCK_CONNECTING_ALL : RH_STUCK_CONNECTING_PEER;
   } else if (reason->kind < RH_LENGTH(waits_for_hosts) && waits_for_hosts[reason->kind].before) {
     reason->code = RH_STUCK_ON_HOSTS;
     reason->name = blocked_on->name;

@@ -43,7 +43,7 @@ static void bind_json(rh_statement *statement, json_t *json) {
 
 static json_t *parameters_of(const rh_job *job) {
   json_t *parameters = json_object();
-  for (size_t i = 0; i < job->parameter_count; i++) {
+  for (size_t i = 0; job && i < job->parameter_count; i++) {
     const rh_constant *parameter = job->constants.all.items[i];
     rh_number number = parameter->value;
     rh_number_make_whole(&number);

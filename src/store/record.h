@@ -41,9 +41,9 @@ typedef struct rh_run_record {
   json_t *environment; // or NULL; its `versions` and `hardware` are added to this process's own
   json_t *options;     // or NULL
   bool keeps_all;      // --record all
-  const rh_job *job;
+  const rh_job *job;   // NULL for a run that has none
   const rh_result *result;
-  const rh_measurement_record *measurement; // or NULL; with one, no job is needed
+  const rh_measurement_record *measurement; // or NULL
   const rh_search_record *search;           // or NULL
   const rh_profile_record *profile;         // or NULL
 } rh_run_record;

@@ -20,6 +20,24 @@ typedef enum rh_call_variant {
   RH_CALL_SCATTER, // a broadcast
 } rh_call_variant;
 
+// Bytes of an allocation, which is named as its rank sees it. The name is NULL if there is none.
+typedef struct rh_byte_range {
+  const char *allocation;
+  uint64_t offset;
+  uint64_t bytes;
+} rh_byte_range;
+
+// What only a source that sees every call of the program knows of one. That source interns them.
+typedef struct rh_call_operands {
+  const char *name; // of the program's call, where the kind does not tell it; or NULL
+  rh_byte_range in;
+  rh_byte_range out;
+  uint32_t event;          // the CUDA event that is recorded or awaited, or RH_NONE
+  uint32_t awaited_stream; // of a wait for all of a stream's work, or RH_NONE
+  uint32_t awaited_rank;   // of a wait for another rank's stream, or RH_NONE
+  bool is_in_graph;        // it belongs to the rank's latest event of the kind `graph`
+} rh_call_operands;
+
 // The arguments of a call. A trace interns them, so equal ones have one address.
 typedef struct rh_call_signature {
   rh_thunk_kind kind;
@@ -29,6 +47,7 @@ typedef struct rh_call_signature {
   uint64_t count; // of the larger of input and output
   uint32_t root;  // or the peer: a position in the group, or RH_NONE for an unknown peer
   bool is_uneven; // ranks may differ in count
+  const rh_call_operands *operands; // or NULL
 } rh_call_signature;
 
 // The furthest state that the source shows. A source that lacks completion understates it.

@@ -12,8 +12,13 @@ size_t rh_trace_event_count(const rh_trace *trace) {
 
 rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *signature,
                           const rh_call_signature **interned) {
-  const uint32_t small[] = {signature->kind, signature->variant, signature->type,
-                            signature->op,   signature->root,    signature->is_uneven};
+  const uintptr_t small[] = {(uintptr_t)signature->operands,
+                             signature->kind,
+                             signature->variant,
+                             signature->type,
+                             signature->op,
+                             signature->root,
+                             signature->is_uneven};
   rh_call_signature *kept;
   RH_TRY(RH_ENSURE(&trace->signatures, trace->arena,
                    rh_key_of_bytes(small, sizeof small, signature->count), kept));
