@@ -140,7 +140,7 @@ rehearse_layer(src/import rehearse_scenario PkgConfig::JANSSON PkgConfig::ARCHIV
 rehearse_layer(src/trace rehearse_import)
 rehearse_layer(src/import/hlo rehearse_import)
 rehearse_layer(src/import/nccl_tests rehearse_import)
-rehearse_layer(src/import/recording rehearse_import)
+rehearse_layer(src/import/recording rehearse_trace rehearse_mock)
 rehearse_layer(src/import/nccl_log rehearse_trace)
 rehearse_layer(src/import/flight_recorder rehearse_trace)
 rehearse_layer(src/import/trace_files rehearse_nccl_log rehearse_flight_recorder)

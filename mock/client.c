@@ -5,6 +5,7 @@
 #include "mock/engine/connections.h"
 #include "mock/engine/fence.h"
 #include "mock/findings/deadlock_report.h"
+#include "mock/findings/location.h"
 #include "mock/findings/race_report.h"
 #include "runtime/result/result.h"
 
@@ -43,7 +44,7 @@ void rh_client_close(rh_client *client) {
 
 rh_status rh_client_add_location(rh_client *client, const rh_thunk_info *location, rh_site *site) {
   rh_thunk *entry;
-  RH_TRY(rh_result_add_location(client->result, location, &entry));
+  RH_TRY(rh_location_add(client->result, location, &entry));
   entry->is_watched = entry->may_overlap = entry->shares_communicator = client->races.keeps_clocks;
   *site = (rh_site){entry};
   return RH_OK;

@@ -63,6 +63,25 @@ static rh_status add_pair(memory_space *space, const clock_pair *pair) {
   return rh_clock_space_add(&space->clocks, &pair->enqueued);
 }
 
+// Finds the clocks of a lock or a communicator, as the host's device sees it.
+static rh_status find_shared(const host_order *h, const void *object, clock_pair **pair) {
+  rh_map *shared = &h->detector->known.shared;
+  const uint32_t count = shared->count;
+  RH_TRY(RH_ENSURE(shared, arena_of(h->detector), rh_key_of(object, (uintptr_t)h->space), *pair));
+  return shared->count > count ? add_pair(h->space, *pair) : RH_OK;
+}
+
+// Where buffers are shared, rh_race_detector_order can name a stream's clock by its address.
+static rh_status add_stream_clock(const host_order *h, const rh_virtual_stream *stream,
+                                  rh_vector_clock **clock) {
+  clock_pair *pair;
+  if (!h->detector->shares_buffers)
+    return add_clock(h, clock);
+  RH_TRY(find_shared(h, stream, &pair));
+  *clock = &pair->finished;
+  return RH_OK;
+}
+
 // Makes the state of a host that is new, and the clocks of its streams that are.
 static RH_COLD rh_status update_host(rh_race_detector *detector, const rh_virtual_host *host) {
   rh_arena *arena = arena_of(detector);
@@ -80,7 +99,7 @@ static RH_COLD rh_status update_host(rh_race_detector *detector, const rh_virtua
   }
   while (h->streams.count < host->streams.count) {
     rh_vector_clock *clock;
-    RH_TRY(add_clock(h, &clock));
+    RH_TRY(add_stream_clock(h, host->streams.items[h->streams.count], &clock));
     RH_TRY(RH_PUSH(arena, h->streams, clock));
   }
   return RH_OK;
@@ -106,14 +125,6 @@ static rh_status find_event(const host_order *h, const rh_virtual_event *event,
     RH_TRY(add_clock(h, &detector->known.events.items[event->number]));
   *clock = detector->known.events.items[event->number];
   return RH_OK;
-}
-
-// Finds the clocks of a lock or a communicator, as the host's device sees it.
-static rh_status find_shared(const host_order *h, const void *object, clock_pair **pair) {
-  rh_map *shared = &h->detector->known.shared;
-  const uint32_t count = shared->count;
-  RH_TRY(RH_ENSURE(shared, arena_of(h->detector), rh_key_of(object, (uintptr_t)h->space), *pair));
-  return shared->count > count ? add_pair(h->space, *pair) : RH_OK;
 }
 
 static rh_vector_clock *clock_of(const host_order *h, const rh_virtual_stream *stream) {
@@ -481,23 +492,27 @@ rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_
   return use_lock(detector, host, lock, false);
 }
 
-rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
-                                 const void *later) {
-  view v;
+static rh_status order_objects(rh_race_detector *detector, const void *earlier, const void *later,
+                               bool forgets) {
+  host_order *any;
+  clock_pair *from;
+  clock_pair *to;
   if (!detector->shares_buffers)
     return RH_OK;
-  RH_TRY(view_of(detector, NULL, &v));
-  return order(v, earlier, later);
+  RH_TRY(find_host(detector, *detector->engine->state.hosts.items, &any));
+  RH_TRY(find_shared(any, earlier, &from));
+  RH_TRY(find_shared(any, later, &to));
+  for (size_t i = 0; forgets && i < to->finished.ticks.count; i++)
+    to->finished.ticks.items[i] = 0;
+  return order(any, &from->finished, &to->finished);
+}
+
+rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
+                                 const void *later) {
+  return order_objects(detector, earlier, later, false);
 }
 
 rh_status rh_race_detector_snapshot(rh_race_detector *detector, const void *earlier,
                                     const void *later) {
-  view v;
-  rh_vector_clock *clock;
-  if (!detector->shares_buffers)
-    return RH_OK;
-  RH_TRY(view_of(detector, NULL, &v));
-  RH_TRY(clock_of(v, later, &clock));
-  clock->ticks.count = 0;
-  return order(v, earlier, later);
+  return order_objects(detector, earlier, later, true);
 }

@@ -1,4 +1,4 @@
-// Threads that wait, and how a hang is told from a thread that is merely late.
+// Blocks the threads that wait, and tells a hang from a thread that is merely late.
 #ifndef RH_MOCK_LOOKALIKE_STALL_DETECTOR_H
 #define RH_MOCK_LOOKALIKE_STALL_DETECTOR_H
 
@@ -10,9 +10,11 @@ typedef struct rh_waiter {
   void *object;
   bool (*is_over)(const struct rh_waiter *waiter);
 
-  // Writes the wait into the journal, once it is over or never will be. May be NULL.
-  void (*journal)(rh_lookalike *state, const struct rh_waiter *waiter);
+  // Records the wait once it is over or never will be, and then tells the diagnosis what it is
+  // still for. It may be NULL.
+  void (*record)(rh_lookalike *state, const struct rh_waiter *waiter);
 
+  rh_nanoseconds since;
   int thread;
   struct rh_waiter *next;
 } rh_waiter;
@@ -23,5 +25,8 @@ void rh_block_thread(rh_lookalike *state, rh_waiter waiter);
 // The same for a thread that polls, and has been told "not yet". Polling proves nothing, so it ends
 // the process only when time is up. A poller has no `is_over`.
 void rh_note_poll(rh_lookalike *state, rh_waiter poller);
+
+// For a process that exits. It ends as a deadlock or a mismatch if it leaves work that is stuck.
+void rh_check_unfinished_work(rh_lookalike *state);
 
 #endif

@@ -1,24 +1,33 @@
-// The look-alike: libcudart and libnccl over the virtual GPUs, for one process. This folder is the
-// first of them and all that they share; nccl/ is the second.
+// The look-alike: libcudart and libnccl over the virtual GPUs, for one process. The two libraries
+// are cudart/ and nccl/, and this folder has what they share.
 //
 // Their interface leaves no room for a context, so here alone the project has a global, and ends
-// the process when it cannot go on. One lock guards it. Work runs as soon as it can, in whichever
-// call made that possible.
+// the process when it cannot go on. One lock guards that global. Work runs as soon as it can, in
+// whichever call made that possible.
 #ifndef RH_MOCK_LOOKALIKE_STATE_H
 #define RH_MOCK_LOOKALIKE_STATE_H
 
 #include <pthread.h>
+#include <sys/types.h>
 
 #include "base/text.h"
 #include "mock/client.h"
 #include "mock/engine/fence.h"
 #include "real/nccl/abi.h"
 
+// An operation's `in` and `out` count elements, so they name these buffers, which the race detector
+// ignores. It reads the same accesses in bytes from the operation's `others`.
+enum {
+  RH_UNWATCHED_INPUT,
+  RH_UNWATCHED_OUTPUT,
+  RH_UNWATCHED_BUFFERS
+};
+
 typedef struct rh_gpu {
   int ordinal;
   rh_host *host;
   RH_VECTOR(cudaStream_t) streams; // the first is the legacy default stream
-  uint32_t stream_count;           // these three name things in the journal
+  uint32_t stream_count;           // these three number things in the recording
   uint32_t event_count;
   uint32_t allocation_count;
   uint64_t bytes_in_use;
@@ -34,6 +43,12 @@ struct CUstream_st {
   struct rh_capture *capture; // NULL unless it is being captured
   uint32_t branch;            // its number in that capture
 
+  // Its work is counted, so that what was waited for once is not waited for again.
+  uint64_t work;
+  uint64_t work_known_to_hosts;
+  uint64_t work_awaited_by_legacy; // by the legacy default stream
+  uint64_t legacy_work_awaited;    // by this one
+
   // The latest nonblocking group that used it: `thread` must leave the stream alone while
   // `*unpolled_group` is `group`.
   const uint64_t *unpolled_group;
@@ -46,10 +61,11 @@ typedef struct rh_allocation {
   size_t bytes;
   rh_gpu *gpu; // NULL for pinned host memory
   uint32_t number;
+  uint32_t buffer; // its number in the race detector
   uint64_t serial; // tells it from a later one at the same address
   bool is_managed;
   bool is_registered; // the program's own memory, which it has pinned
-  bool is_going;      // a stream will free it
+  bool is_being_freed;
 } rh_allocation;
 
 typedef struct rh_lookalike {
@@ -59,7 +75,7 @@ typedef struct rh_lookalike {
   rh_context *context;
   rh_client client;
   rh_engine *engine;
-  rh_site sites[RH_THUNK_KIND_COUNT]; // one location for each kind of call
+  rh_site sites[RH_THUNK_KIND_COUNT]; // for work that the recording leaves out
   int gpu_count;
   rh_gpu *gpus;
   rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread
@@ -70,23 +86,27 @@ typedef struct rh_lookalike {
   uint64_t capture_count;
   bool is_launching_graph; // which is ordered with the default stream as a whole
 
-  int journal; // negative outside `rehearse exec`
-  rh_map journaled_buffers;
+  int recording; // its descriptor, which is negative outside `rehearse exec`
+  off_t recording_start;
+  uint32_t event_count;
+  bool is_recording_graph;
+  bool is_diagnosed;
+  int exit_status;
   rh_nanoseconds deadline; // on this machine's clock; 0 for none
   uint32_t host_allocation_count;
   bool is_forked;
   bool is_misused;
-  bool skips_races;  // so overlapping buffers are no misuse
+  bool finds_races;  // only under `rehearse exec`
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
   struct rh_stream_callback *callbacks; // whose turn has come
   bool has_callback_thread;
-  uint32_t running_actions; // that take their time on other threads
+  uint32_t running_callbacks; // on other threads
 
-  rh_map formations;
+  rh_map rendezvous;
   rh_map connections;
   struct rh_waiting_group *waiting_groups; // oldest first
-  bool has_told_of_connections;
+  bool has_explained_connections;
   bool is_scenario_connected;
   uint64_t nonblocking_groups;
   uint32_t clique_count;
@@ -94,6 +114,8 @@ typedef struct rh_lookalike {
   uint32_t op_count;
   rh_short_string last_warning;
 } rh_lookalike;
+
+extern _Thread_local bool rh_is_callback_thread;
 
 // Every call starts and ends with these. The first call of all sets the GPUs up. Leaving runs
 // whatever work has become ready, and yields `result`.
@@ -116,25 +138,35 @@ void rh_lookalike_misuse(rh_lookalike *state, const char *format, ...) RH_PRINTF
 
 _Noreturn void rh_lookalike_fail(rh_lookalike *state, rh_status status);
 
-#define RH_CHECK_OR_EXIT(state, call)          \
-  do {                                         \
-    const rh_status rh_insisted = (call);      \
-    if (rh_failed(rh_insisted))                \
-      rh_lookalike_fail((state), rh_insisted); \
+#define RH_CHECK_OR_EXIT(state, call)         \
+  do {                                        \
+    const rh_status rh_checked = (call);      \
+    if (rh_failed(rh_checked))                \
+      rh_lookalike_fail((state), rh_checked); \
   } while (0)
 
-rh_gpu *rh_current_gpu(const rh_lookalike *state);
+cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
 
-// rh_lookalike_leave, which also keeps an error for cudaGetLastError.
-cudaError_t rh_cuda_leave(rh_lookalike *state, cudaError_t error);
+// Returns the time on the clock of the engine's ops.
+static inline rh_nanoseconds rh_lookalike_time(const rh_lookalike *state) {
+  return rh_engine_stamp(state->engine, 0);
+}
 
-// The allocation that holds `address`, or NULL.
-const rh_allocation *rh_find_allocation(const rh_lookalike *state, const void *address);
+// These three tell the race detector of orderings, by the addresses of streams' queues, events and
+// the like. Whatever has finished before `earlier` has also finished before `later`.
+static inline void rh_happens_before(rh_lookalike *state, const void *earlier, const void *later) {
+  RH_CHECK_OR_EXIT(state, rh_race_detector_order(&state->client.races, earlier, later));
+}
 
-// False if the bytes start in an allocation and run past its end.
-bool rh_fits(const rh_lookalike *state, const void *address, size_t bytes);
+// The same, but `later` first forgets what it came after.
+static inline void rh_happens_with(rh_lookalike *state, const void *earlier, const void *later) {
+  RH_CHECK_OR_EXIT(state, rh_race_detector_snapshot(&state->client.races, earlier, later));
+}
 
-// Ends the process unless they fit.
-void rh_check_bounds(rh_lookalike *state, const char *call, const void *address, size_t bytes);
+// A thread has seen `awaited` finish. How the program orders its threads is not visible, so all of
+// them are taken to know that. `state` stands for them all.
+static inline void rh_hosts_learn(rh_lookalike *state, const void *awaited) {
+  rh_happens_before(state, awaited, state);
+}
 
 #endif

@@ -64,7 +64,7 @@ void rh_bind_time(rh_statement *statement, rh_nanoseconds time) {
 }
 
 rh_status rh_bind_iteration(rh_statement *statement, rh_iteration_memo *memo, rh_site site) {
-  const rh_loop *loop = site.thunk->parent_block->loop;
+  const rh_loop *loop = site.thunk->parent_block ? site.thunk->parent_block->loop : NULL;
   if (loop && !(memo->text && memo->site.thunk->parent_block->loop == loop &&
                 memcmp(memo->site.iterations, site.iterations, sizeof site.iterations) == 0)) {
     RH_TRY(rh_arena_keep(memo->arena, rh_site_iterations(site).text, &memo->text));

@@ -77,7 +77,7 @@ typedef struct rh_trace_event {
   const rh_call_signature *signature;
   struct rh_trace_group *group;  // its communicator, or NULL if it has none or that is unknown
   const char *location;          // the user's "file:line", or NULL
-  const rh_event_timing *timing; // NULL unless the source has times
+  const rh_event_timing *timing; // NULL unless the source shows when it ran
   struct rh_trace_match *match;  // NULL if it is left out
   struct rh_trace_event *next_in_match; // or NULL
   uint64_t sequence;                    // a collective's number in its group, the same on all ranks

@@ -1,4 +1,4 @@
-// A user's own program, run over the look-alike.
+// Runs a user's own program over the look-alike, and reads what that recorded.
 #ifndef RH_WORKERS_EXEC_H
 #define RH_WORKERS_EXEC_H
 
@@ -12,8 +12,8 @@ typedef struct rh_target_program {
   bool skips_races;
 } rh_target_program;
 
-// The journal's ending and message also tell of a program that failed or ran past its deadline.
-rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *guest,
-                                rh_journal *journal);
+// The recording's outcome and message also tell of a program that failed or ran past its deadline.
+rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,
+                                rh_recording *recording);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "import/recording/format.h"
 #include "real/backend.h"
 #include "real/mpi/driver.h"
 #include "runtime/cluster.h"
@@ -286,7 +287,7 @@ _Noreturn void rh_worker_main(int count, char **words) {
   // One that mpirun started dies with mpirun, even if it is stuck and no longer reads its socket.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // This run is its supervisor's to record, even under `rehearse exec`.
-  unsetenv("REHEARSE_JOURNAL");
+  unsetenv(RH_RECORDING_VARIABLE);
   setenv("REHEARSE_DEVICES", words[4], 1);
   rh_worker_spec spec = {rh_backend_named(words[0]), words[1],
                          (uint32_t)strtoul(words[2], NULL, 10),

@@ -9,7 +9,7 @@ static void a_clean_run_is_recorded_as_the_lookalikes(void **state) {
   assert_answer("SELECT count(*) FROM ops WHERE kind = 'all_reduce'", "4");
 }
 
-static void the_time_is_the_programs_and_not_the_replays(void **state) {
+static void the_time_is_the_programs(void **state) {
   shell_expecting(3, "rehearse exec -- sleep 0.05");
   assert_answer("SELECT time_us >= 50000 FROM runs", "1");
 }
@@ -69,6 +69,24 @@ static void processes_may_follow_each_other_but_not_share_the_gpus(void **state)
   assert_error("fork", "a second process uses CUDA");
 }
 
+static const char *exec_before_a_clean_process(int status, const char *behaviour) {
+  return shell_expecting(status, "rehearse exec -- sh -c '" GUEST " %s; " GUEST " threads'",
+                         behaviour)
+      .out;
+}
+
+static void a_later_process_cannot_hide_a_failure(void **state) {
+  assert_contains(exec_before_a_clean_process(1, "fail"), "exited with status 3");
+  assert_contains(exec_before_a_clean_process(1, "crash"), "with 1 NCCL call unfinished");
+  assert_contains(exec_before_a_clean_process(1, "leave"), "never arrived for all_reduce");
+  assert_contains(exec_before_a_clean_process(3, "vanish"), "it may have crashed");
+}
+
+static void a_process_that_skips_its_exit_handlers_is_judged_too(void **state) {
+  exec_guest(0, "", "vanish");
+  assert_error("vanish-midway", "ended with 1 NCCL call unfinished");
+}
+
 // `cat` ends only once no process holds the pipe.
 static void a_timeout_leaves_no_process_behind(void **state) {
   const reply printed =
@@ -99,7 +117,7 @@ static void the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu(void **stat
                          "buffers: {x: {type: i32, count: 2, init: device + 1}}\n"
                          "thunks: [all_reduce: {in: x, out: x}]\n"
                          "expect: {buffers: {x: 10}}\n");
-  // Its workers keep no journal, so `exec` itself sees no call.
+  // Its workers record nothing, so `exec` itself sees no call.
   shell_expecting(3, "rehearse exec --devices 4 -- rehearse run sum.yaml sum.yaml --backend nccl");
   assert_answer("SELECT count(*) FROM runs WHERE passed", "2");
   assert_answer("SELECT DISTINCT backend, clock, outcome FROM runs", "lookalike,host,completed");
@@ -134,7 +152,7 @@ static void the_device_api_is_exported_but_refused(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_clean_run_is_recorded_as_the_lookalikes),
-      shell_test(the_time_is_the_programs_and_not_the_replays),
+      shell_test(the_time_is_the_programs),
       shell_test(a_program_that_cannot_start_leaves_the_old_scenario),
       shell_test(json_has_standard_output_to_itself),
       shell_test(every_call_is_written_to_a_scenario_that_runs),
@@ -143,6 +161,8 @@ int main(void) {
       shell_test(a_kernel_launch_ends_the_program),
       shell_test(a_wrapper_cannot_hide_a_refusal),
       shell_test(processes_may_follow_each_other_but_not_share_the_gpus),
+      shell_test(a_later_process_cannot_hide_a_failure),
+      shell_test(a_process_that_skips_its_exit_handlers_is_judged_too),
       shell_test(a_timeout_leaves_no_process_behind),
       shell_test(a_program_with_no_communicator_is_inconclusive),
       shell_test(bad_usage_is_refused),

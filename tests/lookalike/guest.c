@@ -4,10 +4,12 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -222,6 +224,56 @@ static void wait_for_own_effect(void) {
   CHECK(cudaEventSynchronize(event));
 }
 
+// Device 0's sum waits for its peers, and device 1's for the end of the graph that holds that sum.
+static void wait_for_own_graph(void) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  join_all();
+  CHECK(cudaStreamBeginCapture(ranks[0].stream, cudaStreamCaptureModeGlobal));
+  all_reduce(&ranks[0], COUNT);
+  CHECK(cudaStreamEndCapture(ranks[0].stream, &graph));
+  CHECK(cudaGraphInstantiate(&executable, graph, 0));
+  CHECK(cudaGraphLaunch(executable, ranks[0].stream));
+  CHECK(cudaGraphUpload(executable, ranks[1].stream));
+  for (int i = 1; i < rank_count; i++)
+    all_reduce(&ranks[i], COUNT);
+  CHECK(cudaStreamSynchronize(ranks[1].stream));
+}
+
+static sem_t *semaphore;
+
+static void post(int signal) {
+  (void)signal;
+  sem_post(semaphore);
+}
+
+static void *wait_for_sum(void *unused) {
+  CHECK(cudaStreamSynchronize(ranks[0].stream));
+  return unused;
+}
+
+// Every thread waits, until a child process posts a shared semaphore or sends a signal.
+static void wait_for_a_child(void) {
+  const bool signals = is("signalled");
+  semaphore = mmap(NULL, sizeof *semaphore, PROT_READ | PROT_WRITE,
+                   MAP_ANONYMOUS | (signals ? MAP_PRIVATE : MAP_SHARED), -1, 0);
+  CHECK(sem_init(semaphore, !signals, 0));
+  if (signals)
+    signal(SIGUSR1, post);
+  if (fork() == 0) {
+    poll(NULL, 0, 2 * LATENESS_MS);
+    _exit(signals ? kill(getppid(), SIGUSR1) : sem_post(semaphore));
+  }
+  join_all();
+  all_reduce(&ranks[0], COUNT);
+  CHECK(pthread_create(&ranks[0].thread, NULL, wait_for_sum, NULL));
+  while (sem_wait(semaphore) != 0)
+    continue;
+  for (int i = 1; i < rank_count; i++)
+    all_reduce(&ranks[i], COUNT);
+  CHECK(pthread_join(ranks[0].thread, NULL));
+}
+
 // Every kind of call that the scenario has a spelling for.
 static void call_everything(void) {
   void *wide[MOST_RANKS] = {NULL};
@@ -361,10 +413,14 @@ static void sync_before_polling(void) {
   CHECK(cudaStreamSynchronize(ranks[1].stream));
 }
 
-static void crash_midway(void) {
+static void leave_midway(void) {
   join_all();
-  all_reduce(&ranks[0], COUNT);
-  abort();
+  if (!is("vanish"))
+    all_reduce(&ranks[0], COUNT);
+  if (is("crash"))
+    abort();
+  if (!is("leave"))
+    _exit(0);
 }
 
 static void overrun(void) {
@@ -419,7 +475,13 @@ static const struct {
     {"reuse", misuse},
     {"polled", sync_before_polling},
     {"fork", join_from_a_child},
-    {"crash", crash_midway},
+    {"crash", leave_midway},
+    {"leave", leave_midway},
+    {"vanish", leave_midway},
+    {"vanish-midway", leave_midway},
+    {"own-graph", wait_for_own_graph},
+    {"posted", wait_for_a_child},
+    {"signalled", wait_for_a_child},
 };
 
 int main(int argc, char **argv) {

@@ -1,4 +1,4 @@
-// Runs workers/exec.c under `rehearse exec`.
+// Runs guest.c under `rehearse exec`.
 #ifndef TESTS_LOOKALIKE_GUEST_H
 #define TESTS_LOOKALIKE_GUEST_H
 

@@ -4,7 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/print/bench_table.h"
 #include "cli/print/output.h"
-#include "import/recording/reader.h"
+#include "import/recording/to_scenario.h"
 #include "support/inspection.h"
 #include "support/program.h"
 
@@ -217,21 +217,26 @@ static void reading_traces(void **state) {
   sweep(WRITES, "import job -o -", "thunks:");
 }
 
-static void a_journal_is_read_whole_or_not_at_all(void **state) {
-  char calls[] = "start\nthunk\t0\tsync\n";
+static void a_recording_is_read_whole_or_not_at_all(void **state) {
+  rh_entry calls[] = {
+      {RH_ENTRY_START},
+      {RH_ENTRY_EVENT, .event = rh_plain_event(RH_THUNK_SYNC, 0, RH_RECORDED_NONE)}};
   long failing = 0;
   do {
     rh_arena arena = {0};
-    rh_journal journal;
-    FILE *file = fmemopen(calls, strlen(calls), "r");
-    require(file, "cannot open the journal");
+    rh_recording recording;
+    rh_recorded_scenario scenario;
+    FILE *file = fmemopen(calls, sizeof calls, "r");
+    require(file, "cannot open the recording");
     fail_allocation(++failing);
-    const rh_status status = rh_journal_read(&arena, file, 1, &journal);
+    rh_status status = rh_recording_read(&arena, file, 1, &recording);
+    if (!rh_failed(status))
+      status = rh_recording_to_scenario(&recording, &scenario);
     allocator.is_counting = false;
     if (rh_failed(status))
       require(says_no_memory(rh_status_message(status)), "%s", rh_status_message(status));
     else
-      assert_contains(journal.scenario, "sync: {}");
+      assert_contains(scenario.text, "sync: {}");
     rh_status_free(status);
     rh_arena_free(&arena);
     fclose(file);
@@ -292,7 +297,7 @@ int main(void) {
       shell_test(reading_logs),
       shell_test(reading_dumps),
       shell_test(reading_traces),
-      cmocka_unit_test(a_journal_is_read_whole_or_not_at_all),
+      cmocka_unit_test(a_recording_is_read_whole_or_not_at_all),
       cmocka_unit_test(a_table_does_not_lose_its_algorithms),
       shell_test(the_whole_program),
   };

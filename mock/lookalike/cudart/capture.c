@@ -64,7 +64,7 @@ void rh_capture_join(rh_lookalike *state, rh_capture *capture, cudaStream_t stre
   RH_CHECK_OR_EXIT(state, RH_PUSH(&graph->arena, graph->branches, stream));
 }
 
-void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_node node) {
+void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_graph_node node) {
   cudaGraph_t graph = stream->capture->graph;
   node.branch = stream->branch;
   RH_CHECK_OR_EXIT(state, RH_PUSH(&graph->arena, graph->nodes, node));
@@ -72,7 +72,7 @@ void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_node node) {
 
 void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *address) {
   cudaGraph_t graph = stream->capture->graph;
-  const rh_allocation *allocation = rh_find_allocation(state, address);
+  const rh_allocation *allocation = rh_allocation_find(state, address);
   if (!allocation)
     return;
   bool *is_noted;
@@ -104,15 +104,15 @@ static bool is_joined(rh_lookalike *state, cudaGraph_t graph) {
   is_before_end[0] = true;
   bool is_whole = true;
   for (size_t i = graph->nodes.count; is_whole && i-- > 0;) {
-    const rh_node *node = &graph->nodes.items[i];
+    const rh_graph_node *node = &graph->nodes.items[i];
     bool *branch = &is_before_end[node->branch];
     if (node->link) {
       bool *link;
       RH_CHECK_OR_EXIT(state, RH_ENSURE(&links, &scratch, rh_key_of(node->link, 0), link));
-      *branch |= *link && node->role != RH_NODE_WAIT;
-      *link |= *branch && node->role != RH_NODE_RECORD;
+      *branch |= *link && node->role != RH_GRAPH_NODE_WAIT;
+      *link |= *branch && node->role != RH_GRAPH_NODE_RECORD;
     }
-    is_whole = *branch || node->role != RH_NODE_WORK;
+    is_whole = *branch || node->role != RH_GRAPH_NODE_WORK;
   }
   rh_arena_free(&scratch);
   return is_whole;

@@ -6,15 +6,15 @@
 #include "mock/lookalike/cudart/stream.h"
 
 // How a node orders its branch with its `link`, which is an event's record or a communicator.
-typedef enum rh_node_role {
-  RH_NODE_WORK,   // in both directions, if it has one
-  RH_NODE_TIE,    // likewise, but it is no work that needs joining
-  RH_NODE_RECORD, // the link comes after the branch
-  RH_NODE_WAIT    // the branch comes after the link
-} rh_node_role;
+typedef enum rh_graph_node_role {
+  RH_GRAPH_NODE_WORK,       // in both directions, if it has one
+  RH_GRAPH_NODE_DEPENDENCY, // likewise, but it is no work that needs joining
+  RH_GRAPH_NODE_RECORD,     // the link comes after the branch
+  RH_GRAPH_NODE_WAIT        // the branch comes after the link
+} rh_graph_node_role;
 
 typedef struct CUgraphNode_st {
-  rh_node_role role;
+  rh_graph_node_role role;
   void *object;
 
   // Either may be NULL. `streams` has a stream for each branch.
@@ -25,7 +25,7 @@ typedef struct CUgraphNode_st {
   const void *link;
   enum cudaGraphNodeType type; // of work, which alone is a node to the program
   uint32_t branch;
-} rh_node;
+} rh_graph_node;
 
 struct CUgraph_st {
   rh_arena arena;
@@ -33,7 +33,7 @@ struct CUgraph_st {
       references; // by the program's handle, by executables and by launches that have not ended
   bool has_handle;
   RH_VECTOR(cudaStream_t) branches; // the first is the stream that began the capture
-  RH_VECTOR(rh_node) nodes;
+  RH_VECTOR(rh_graph_node) nodes;
   RH_VECTOR(rh_allocation) allocations; // that its nodes use
   rh_map used;                          // the same, by serial
 };
@@ -63,7 +63,7 @@ cudaError_t rh_check_unsafe_call(rh_lookalike *state);
 cudaError_t rh_capture_fail(rh_capture *capture, cudaError_t error);
 
 void rh_capture_join(rh_lookalike *state, rh_capture *capture, cudaStream_t stream);
-void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_node node);
+void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_graph_node node);
 
 // Adds a record of an event that is none of the program's, as NCCL does after each of its kernels.
 void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link);

@@ -1,7 +1,7 @@
 // CUDA's events.
 #include "base/units.h"
 #include "mock/lookalike/cudart/capture.h"
-#include "mock/lookalike/journal.h"
+#include "mock/lookalike/diagnosis.h"
 #include "mock/lookalike/stall_detector.h"
 
 struct CUevent_st {
@@ -12,6 +12,7 @@ struct CUevent_st {
   rh_nanoseconds time;
   bool is_timed;
   bool is_destroyed;
+  bool is_known_to_hosts; // one of them has seen its latest record finish
 
   // If its latest record was captured, it stands only for an edge in that graph.
   rh_capture *capture;
@@ -48,10 +49,16 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return rh_cuda_leave(state, cudaSuccess);
 }
 
-static void stamp(rh_stream_callback *action) {
-  cudaEvent_t event = action->to;
-  if (action->size == event->records)
+static void stamp(rh_stream_callback *callback) {
+  cudaEvent_t event = callback->to;
+  if (callback->size == event->records)
     event->time = rh_host_time();
+}
+
+static rh_recorded_event use_of(cudaEvent_t event, rh_thunk_kind kind, uint32_t stream) {
+  rh_recorded_event use = rh_plain_event(kind, event->gpu->ordinal, stream);
+  use.cuda_event = event->number;
+  return use;
 }
 
 static void record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) {
@@ -63,19 +70,24 @@ static void record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) 
   rh_fence_release(state->engine, event->fence);
   event->fence = rh_stream_fence(state, stream);
   event->capture = NULL;
-  rh_journal_write(state, "thunk\t%d\trecord\tstream\t%s\tevent\te%u", stream->gpu->ordinal,
-                   rh_stream_name(stream).text, event->number);
+  event->is_known_to_hosts = false;
+  rh_happens_with(state, stream->queue, event);
+  rh_recorder_add_event(state, use_of(event, RH_THUNK_RECORD, stream->number), NULL);
 }
 
 static void wait_for(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) {
   if (!event->fence)
     return;
   rh_stream_order(state, stream);
-  rh_stream_wait(state, stream, event->fence);
-  // A scenario's events do not cross devices.
-  if (stream->gpu == event->gpu)
-    rh_journal_write(state, "thunk\t%d\twait\tstream\t%s\tevent\te%u", stream->gpu->ordinal,
-                     rh_stream_name(stream).text, event->number);
+  rh_recorded_event wait = rh_stream_event(stream, RH_THUNK_WAIT);
+  const bool is_local = stream->gpu == event->gpu;
+  if (is_local)
+    wait.cuda_event = event->number;
+  else
+    wait.awaited_device = (uint32_t)event->gpu->ordinal;
+  rh_stream_wait(state, stream, event->fence,
+                 rh_recorder_add_event(state, wait, is_local ? NULL : "cudaStreamWaitEvent"));
+  rh_happens_before(state, event, stream->queue);
 }
 
 static void check_replayed(rh_lookalike *state, cudaEvent_t event) {
@@ -84,17 +96,19 @@ static void check_replayed(rh_lookalike *state, cudaEvent_t event) {
                      "cudaGraphLaunch: the graph uses an external event that was destroyed");
 }
 
-static void replay_record(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
+static void replay_record(rh_lookalike *state, const rh_graph_node *node,
+                          const cudaStream_t *streams) {
   check_replayed(state, node->object);
   record(state, node->object, streams[node->branch]);
 }
 
-static void replay_wait(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
+static void replay_wait(rh_lookalike *state, const rh_graph_node *node,
+                        const cudaStream_t *streams) {
   check_replayed(state, node->object);
   wait_for(state, node->object, streams[node->branch]);
 }
 
-static void release_edge(rh_lookalike *state, const rh_node *node) {
+static void release_edge(rh_lookalike *state, const rh_graph_node *node) {
   rh_fence_release(state->engine, ((cudaEvent_t)node->object)->fence);
 }
 
@@ -103,18 +117,18 @@ static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t 
   event->capture = stream->capture;
   RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event->edge, 1));
   *event->edge = (struct CUevent_st){event->gpu, .number = event->gpu->event_count++};
-  rh_capture_add(
-      state, stream,
-      (rh_node){RH_NODE_RECORD, event->edge, replay_record, release_edge, .link = event->edge});
+  rh_capture_add(state, stream,
+                 (rh_graph_node){RH_GRAPH_NODE_RECORD, event->edge, replay_record, release_edge,
+                                 .link = event->edge});
 }
 
 void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link) {
   cudaEvent_t event;
   RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event, 1));
   event->gpu = stream->gpu;
-  rh_capture_add(
-      state, stream,
-      (rh_node){RH_NODE_WORK, event, .link = link, .type = cudaGraphNodeTypeEventRecord});
+  rh_capture_add(state, stream,
+                 (rh_graph_node){RH_GRAPH_NODE_WORK, event, .link = link,
+                                 .type = cudaGraphNodeTypeEventRecord});
 }
 
 bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded) {
@@ -140,9 +154,9 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   if (stream->gpu != event->gpu)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   if (flags)
-    rh_capture_add(
-        state, stream,
-        (rh_node){RH_NODE_WORK, event, replay_record, .type = cudaGraphNodeTypeEventRecord});
+    rh_capture_add(state, stream,
+                   (rh_graph_node){RH_GRAPH_NODE_WORK, event, replay_record,
+                                   .type = cudaGraphNodeTypeEventRecord});
   else if (stream->capture)
     capture_record(state, event, stream);
   else
@@ -167,8 +181,9 @@ static cudaError_t capture_wait(rh_lookalike *state, cudaEvent_t event, cudaStre
     return rh_capture_fail(capture, rh_capture_fail(stream->capture, cudaErrorStreamCaptureMerge));
   if (!stream->capture)
     rh_capture_join(state, capture, stream);
-  rh_capture_add(state, stream,
-                 (rh_node){RH_NODE_WAIT, event->edge, replay_wait, .link = event->edge});
+  rh_capture_add(
+      state, stream,
+      (rh_graph_node){RH_GRAPH_NODE_WAIT, event->edge, replay_wait, .link = event->edge});
   return cudaSuccess;
 }
 
@@ -180,7 +195,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     return rh_cuda_leave(state, error);
   if (flags)
     rh_capture_add(state, stream,
-                   (rh_node){RH_NODE_WORK, event, replay_wait, .type = cudaGraphNodeTypeWaitEvent});
+                   (rh_graph_node){RH_GRAPH_NODE_WORK, event, replay_wait,
+                                   .type = cudaGraphNodeTypeWaitEvent});
   else if (event->capture)
     error = capture_wait(state, event, stream);
   else if (stream->capture && event->fence)
@@ -209,35 +225,46 @@ static cudaError_t check_host_wait(rh_lookalike *state, cudaEvent_t event) {
   return error == cudaSuccess ? rh_check_unsafe_call(state) : error;
 }
 
-cudaError_t cudaEventQuery(cudaEvent_t event) {
-  rh_lookalike *state = rh_lookalike_enter();
-  const cudaError_t error = check_host_wait(state, event);
-  if (error != cudaSuccess)
-    return rh_cuda_leave(state, error);
-  if (!has_passed(event))
-    rh_note_poll(state, (rh_waiter){__func__, .gpu = event->gpu});
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, has_passed(event) ? cudaSuccess
-                                                                            : cudaErrorNotReady);
-}
-
 static bool is_over(const rh_waiter *waiter) {
   return has_passed(waiter->object);
 }
 
 // A scenario's host waits for an event through a stream that does nothing else.
-static void journal_wait(rh_lookalike *state, const rh_waiter *waiter) {
-  const int device = waiter->gpu->ordinal;
-  rh_journal_write(state, "thunk\t%d\twait\tstream\tevents\tevent\te%u", device,
-                   ((cudaEvent_t)waiter->object)->number);
-  rh_journal_write(state, "thunk\t%d\tsync\tname\t%s\tstream\tevents", device, waiter->call);
+static void record_wait(rh_lookalike *state, const rh_waiter *waiter) {
+  cudaEvent_t event = waiter->object;
+  rh_recorder_add_event(state, use_of(event, RH_THUNK_WAIT, RH_EVENTS_STREAM), NULL);
+  const rh_site site = rh_recorder_add_host_wait(
+      state, rh_plain_event(RH_THUNK_SYNC, event->gpu->ordinal, RH_EVENTS_STREAM), waiter->call,
+      waiter->since, has_passed(event));
+  rh_diagnosis_await_fences(state, event->gpu, site, &event->fence, 1);
+}
+
+static void synchronize(rh_lookalike *state, cudaEvent_t event, const char *call) {
+  if (!event->fence || event->is_known_to_hosts)
+    return;
+  rh_block_thread(state, (rh_waiter){call, event->gpu, event, is_over, .record = record_wait});
+  rh_hosts_learn(state, event);
+  event->is_known_to_hosts = true;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  rh_lookalike *state = rh_lookalike_enter();
+  const cudaError_t error = check_host_wait(state, event);
+  if (error != cudaSuccess)
+    return rh_cuda_leave(state, error);
+  if (has_passed(event))
+    synchronize(state, event, __func__);
+  else
+    rh_note_poll(state, (rh_waiter){__func__, .gpu = event->gpu});
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, has_passed(event) ? cudaSuccess
+                                                                            : cudaErrorNotReady);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   rh_lookalike *state = rh_lookalike_enter();
   const cudaError_t error = check_host_wait(state, event);
-  if (error == cudaSuccess && event->fence)
-    rh_block_thread(state,
-                    (rh_waiter){__func__, event->gpu, event, is_over, .journal = journal_wait});
+  if (error == cudaSuccess)
+    synchronize(state, event, __func__);
   return rh_cuda_leave(state, error);
 }
 
@@ -255,6 +282,9 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
   *milliseconds = (float)(end->time - start->time) / 1e6F;
-  return (cudaError_t)rh_lookalike_leave_unchanged(
-      state, has_passed(start) && has_passed(end) ? cudaSuccess : cudaErrorNotReady);
+  if (!has_passed(start) || !has_passed(end))
+    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
+  synchronize(state, end, __func__);
+  rh_hosts_learn(state, start);
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
 }

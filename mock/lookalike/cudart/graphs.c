@@ -1,6 +1,5 @@
 // Instantiates, launches and destroys captured graphs.
 #include "mock/lookalike/cudart/capture.h"
-#include "mock/lookalike/journal.h"
 
 struct CUgraphExec_st {
   cudaGraph_t graph;     // NULL once it is destroyed
@@ -8,6 +7,7 @@ struct CUgraphExec_st {
   void **objects;        // for each node, in place of its own; NULL unless it was changed
   cudaStream_t latest;   // the stream of its latest launch
   rh_fence *end;         // of that launch
+  uint64_t latest_work;  // of that stream, up to the launch
 };
 
 // The struct stays, so that a later use is an error code and no crash.
@@ -57,7 +57,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   for (size_t i = 0; i < executable->graph->branches.count; i++)
     if (executable->streams[i])
-      rh_stream_close(executable->streams[i]);
+      rh_stream_close(state, executable->streams[i]);
   rh_fence_release(state->engine, executable->end);
   rh_graph_release(state, executable->graph);
   executable->graph = NULL;
@@ -67,7 +67,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 static void check_allocations(rh_lookalike *state, cudaGraph_t graph) {
   for (size_t i = 0; i < graph->allocations.count; i++) {
     const rh_allocation *used = &graph->allocations.items[i];
-    const rh_allocation *found = rh_find_allocation(state, used->start);
+    const rh_allocation *found = rh_allocation_find(state, used->start);
     if (!found || found->serial != used->serial)
       rh_lookalike_end(state, RH_OUTCOME_ERROR,
                        "cudaGraphLaunch: the graph uses an allocation of %zu bytes that was freed",
@@ -75,30 +75,26 @@ static void check_allocations(rh_lookalike *state, cudaGraph_t graph) {
   }
 }
 
-static void follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
-  if (stream == other)
-    return;
-  rh_fence *fence = rh_stream_fence(state, other);
-  rh_stream_wait(state, stream, fence);
-  rh_fence_release(state->engine, fence);
-}
-
 // An executable runs once at a time. A scenario can say so only while nothing else has followed the
 // launch before.
 static void follow_latest_launch(rh_lookalike *state, cudaGraphExec_t executable,
                                  cudaStream_t stream) {
   cudaStream_t latest = executable->latest;
-  if (!latest || latest == stream || executable->end->is_passed)
+  if (!latest || latest == stream)
     return;
-  rh_stream_wait(state, stream, executable->end);
-  rh_fence *tail = rh_stream_fence(state, latest);
-  if (tail == executable->end && latest->gpu == stream->gpu)
-    rh_journal_wait(state, stream, latest);
-  rh_fence_release(state->engine, tail);
+  if (latest->work == executable->latest_work) {
+    rh_stream_follow(state, stream, latest);
+    return;
+  }
+  rh_recorded_event wait = rh_stream_event(stream, RH_THUNK_WAIT);
+  wait.awaited_device = (uint32_t)latest->gpu->ordinal;
+  rh_stream_wait(state, stream, executable->end,
+                 rh_recorder_add_event(state, wait, "cudaGraphLaunch"));
+  rh_happens_before(state, executable, stream->queue);
 }
 
-static void end_launch(rh_stream_callback *action) {
-  rh_graph_release(action->state, action->to);
+static void end_launch(rh_stream_callback *callback) {
+  rh_graph_release(callback->state, callback->to);
 }
 
 // A scenario's graph is on one device, and shares no event with what is around it.
@@ -106,7 +102,7 @@ static bool is_self_contained(cudaGraph_t graph) {
   for (size_t i = 0; i < graph->branches.count; i++)
     if (graph->branches.items[i]->gpu != graph->branches.items[0]->gpu)
       return false;
-  for (const rh_node *node = graph->nodes.items;
+  for (const rh_graph_node *node = graph->nodes.items;
        node && node < graph->nodes.items + graph->nodes.count; node++)
     if (node->replay &&
         (node->type == cudaGraphNodeTypeEventRecord || node->type == cudaGraphNodeTypeWaitEvent))
@@ -117,46 +113,48 @@ static bool is_self_contained(cudaGraph_t graph) {
 static void replay(rh_lookalike *state, cudaGraphExec_t executable) {
   cudaGraph_t graph = executable->graph;
   cudaStream_t first = executable->streams[0];
-  const bool is_block = state->journal >= 0 && is_self_contained(graph);
+  const bool is_block = rh_recorder_is_on(state) && is_self_contained(graph);
   if (is_block)
-    rh_journal_write(state, "open\t%d\tgraph\tstream\t%s", first->gpu->ordinal,
-                     rh_stream_name(first).text);
+    rh_recorder_add_event(state, rh_stream_event(first, RH_THUNK_GRAPH), NULL);
+  state->is_recording_graph = is_block;
   state->is_launching_graph = true;
   for (size_t i = 0; i < graph->nodes.count; i++) {
-    rh_node node = graph->nodes.items[i];
+    rh_graph_node node = graph->nodes.items[i];
     if (executable->objects[i])
       node.object = executable->objects[i];
     if (node.replay)
       node.replay(state, &node, executable->streams);
   }
-  state->is_launching_graph = false;
-  if (is_block)
-    rh_journal_write(state, "close\t%d", first->gpu->ordinal);
+  state->is_launching_graph = state->is_recording_graph = false;
 }
 
 // The first branch runs on the caller's stream, unless that is another GPU's.
 static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t stream) {
   cudaGraph_t graph = executable->graph;
   cudaStream_t *streams = executable->streams;
-  const bool is_at_home = graph->branches.items[0]->gpu == stream->gpu;
+  const bool is_same_gpu = graph->branches.items[0]->gpu == stream->gpu;
   check_allocations(state, graph);
-  for (size_t i = is_at_home; i < graph->branches.count; i++)
+  for (size_t i = is_same_gpu; i < graph->branches.count; i++)
     if (!streams[i])
       streams[i] = rh_stream_open(state, graph->branches.items[i]->gpu, false);
   cudaStream_t own = streams[0];
-  if (is_at_home)
+  if (is_same_gpu)
     streams[0] = stream;
   rh_stream_order(state, stream);
   follow_latest_launch(state, executable, stream);
-  follow(state, streams[0], stream);
+  if (!is_same_gpu)
+    rh_stream_follow(state, streams[0], stream);
   replay(state, executable);
-  follow(state, stream, streams[0]);
+  if (!is_same_gpu)
+    rh_stream_follow(state, stream, streams[0]);
   streams[0] = own;
   graph->references++;
   rh_stream_callback_enqueue(state, stream, (rh_stream_callback){end_launch, .to = graph});
   rh_fence_release(state->engine, executable->end);
   executable->end = rh_stream_fence(state, stream);
   executable->latest = stream;
+  executable->latest_work = stream->work;
+  rh_happens_with(state, stream->queue, executable);
 }
 
 static cudaError_t check_launch(rh_lookalike *state, cudaGraphExec_t executable,
@@ -194,7 +192,7 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t 
   const size_t room = nodes ? *count : SIZE_MAX;
   *count = 0;
   for (size_t i = graph->nodes.count; i-- > 0 && *count < room;) {
-    if (graph->nodes.items[i].role != RH_NODE_WORK)
+    if (graph->nodes.items[i].role != RH_GRAPH_NODE_WORK)
       continue;
     if (nodes)
       nodes[*count] = &graph->nodes.items[i];

@@ -51,8 +51,8 @@ CUresult rh_cuModuleGetFunction(CUfunction *function, CUmodule module, const cha
   return leave(state, CUDA_ERROR_NOT_FOUND);
 }
 
-static void run(rh_stream_callback *action) {
-  const rh_cpu_launch *launch = action->from;
+static void run(rh_stream_callback *callback) {
+  const rh_cpu_launch *launch = callback->from;
   if (launch->kernel != RH_KERNEL_SPIN)
     rh_cpu_launch_run(launch);
 }
@@ -70,8 +70,8 @@ CUresult rh_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
   rh_cpu_launch *launch = malloc(sizeof *launch);
   RH_CHECK_OR_EXIT(state, rh_allocated(launch));
   rh_cpu_launch_set(launch, function->kernel, (rh_grid){grid_x, block_x}, *arguments);
-  const rh_stream_callback action = {
+  const rh_stream_callback callback = {
       run, .hold = launch->kernel == RH_KERNEL_SPIN ? launch->arguments.spin.time : 0,
       .node_type = cudaGraphNodeTypeKernel, .from = launch, .owned = launch};
-  return leave(state, (int)rh_stream_act(state, stream, action));
+  return leave(state, (int)rh_stream_add_callback(state, stream, callback));
 }

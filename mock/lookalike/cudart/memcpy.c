@@ -4,17 +4,33 @@
 
 #include "mock/lookalike/cudart/stream.h"
 
-static void copy_bytes(rh_stream_callback *action) {
-  memmove(action->to, action->from, action->size);
+static void copy_bytes(rh_stream_callback *callback) {
+  memmove(callback->to, callback->from, callback->size);
 }
 
-static void set_bytes(rh_stream_callback *action) {
-  memset(action->to, action->byte, action->size);
+static void set_bytes(rh_stream_callback *callback) {
+  memset(callback->to, callback->byte, callback->size);
 }
 
 static bool is_on_gpu(const rh_lookalike *state, const void *address) {
-  const rh_allocation *allocation = rh_find_allocation(state, address);
+  const rh_allocation *allocation = rh_allocation_find(state, address);
   return allocation && allocation->gpu;
+}
+
+// A copy between two GPUs' memories on a legacy default stream comes after the earlier work on both
+// GPUs' default streams, and before the later.
+static void order_with_peers(rh_lookalike *state, cudaStream_t stream, const void *to,
+                             const void *from, bool is_enqueued) {
+  if (stream->number || !is_on_gpu(state, to) || !is_on_gpu(state, from))
+    return;
+  const rh_gpu *gpus[] = {rh_allocation_find(state, to)->gpu, rh_allocation_find(state, from)->gpu};
+  for (size_t i = 0; gpus[0] != gpus[1] && i < RH_LENGTH(gpus); i++) {
+    cudaStream_t peer = gpus[i]->streams.items[0];
+    if (peer == stream)
+      continue;
+    rh_stream_order(state, peer);
+    rh_stream_follow(state, is_enqueued ? peer : stream, is_enqueued ? stream : peer);
+  }
 }
 
 // As in CUDA, pageable memory is read before the call returns, and a copy into it makes the host
@@ -25,19 +41,23 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || bytes == 0)
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
-  if (!to || !from || !rh_fits(state, to, bytes) || !rh_fits(state, from, bytes))
+  if (!to || !from || !rh_allocation_fits(state, to, bytes) ||
+      !rh_allocation_fits(state, from, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  rh_stream_callback action = {copy_bytes, .node_type = cudaGraphNodeTypeMemcpy, .to = to,
-                               .from = from, .size = bytes};
+  rh_stream_callback callback = {copy_bytes,   .node_type = cudaGraphNodeTypeMemcpy,
+                                 .call = call, .to = to,
+                                 .from = from, .size = bytes};
   if (stream->capture)
-    return rh_cuda_leave(state, rh_stream_act(state, stream, action));
-  const bool waits = is_asynchronous ? !rh_find_allocation(state, to)
+    return rh_cuda_leave(state, rh_stream_add_callback(state, stream, callback));
+  const bool waits = is_asynchronous ? !rh_allocation_find(state, to)
                                      : !is_on_gpu(state, to) || !is_on_gpu(state, from);
-  if (!waits && !rh_find_allocation(state, from)) {
-    RH_CHECK_OR_EXIT(state, rh_allocated(action.owned = malloc(bytes)));
-    action.from = memcpy(action.owned, from, bytes);
+  if (!waits && !rh_allocation_find(state, from)) {
+    RH_CHECK_OR_EXIT(state, rh_allocated(callback.owned = malloc(bytes)));
+    callback.from = memcpy(callback.owned, from, bytes);
   }
-  const cudaError_t error = rh_stream_act(state, stream, action);
+  order_with_peers(state, stream, to, from, false);
+  const cudaError_t error = rh_stream_add_callback(state, stream, callback);
+  order_with_peers(state, stream, to, from, true);
   if (waits && error == cudaSuccess)
     rh_stream_synchronize(state, stream, call);
   return rh_cuda_leave(state, error);
@@ -51,8 +71,8 @@ static cudaError_t check_kind(const void *to, const void *from, size_t bytes,
     return rh_cuda_leave(state, cudaErrorInvalidMemcpyDirection);
   const bool writes_gpu = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool reads_gpu = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-  if (bytes && ((writes_gpu && !rh_find_allocation(state, to)) ||
-                (reads_gpu && !rh_find_allocation(state, from))))
+  if (bytes && ((writes_gpu && !rh_allocation_find(state, to)) ||
+                (reads_gpu && !rh_allocation_find(state, from))))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
 }
@@ -88,18 +108,28 @@ cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int f
   return copy(to, from, bytes, stream, true, __func__);
 }
 
-cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream) {
+// cudaMemset makes the host wait only for pinned host memory.
+static cudaError_t fill(void *to, int byte, size_t bytes, cudaStream_t stream, bool is_asynchronous,
+                        const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || bytes == 0)
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
-  if (!rh_find_allocation(state, to) || !rh_fits(state, to, bytes))
+  if (!rh_allocation_find(state, to) || !rh_allocation_fits(state, to, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  const rh_stream_callback action = {set_bytes, .node_type = cudaGraphNodeTypeMemset, .to = to,
-                                     .size = bytes, .byte = byte};
-  return rh_cuda_leave(state, rh_stream_act(state, stream, action));
+  const rh_stream_callback callback = {set_bytes,     .node_type = cudaGraphNodeTypeMemset,
+                                       .call = call,  .to = to,
+                                       .size = bytes, .byte = byte};
+  const cudaError_t error = rh_stream_add_callback(state, stream, callback);
+  if (error == cudaSuccess && !is_asynchronous && !is_on_gpu(state, to))
+    rh_stream_synchronize(state, stream, call);
+  return rh_cuda_leave(state, error);
+}
+
+cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t stream) {
+  return fill(to, byte, bytes, stream, true, __func__);
 }
 
 cudaError_t cudaMemset(void *to, int byte, size_t bytes) {
-  return cudaMemsetAsync(to, byte, bytes, NULL);
+  return fill(to, byte, bytes, NULL, false, __func__);
 }

@@ -12,62 +12,6 @@ enum {
   MOST_UNDEFINED_BYTES = 16 << 20 // so that a large allocation costs only what is used of it
 };
 
-// How many allocations start at or before `address`.
-static size_t count_up_to(const rh_lookalike *state, const void *address) {
-  size_t low = 0;
-  for (size_t high = state->allocations.count; low < high;) {
-    const size_t middle = low + (high - low) / 2;
-    if ((uintptr_t)state->allocations.items[middle].start <= (uintptr_t)address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
-const rh_allocation *rh_find_allocation(const rh_lookalike *state, const void *address) {
-  const size_t count = count_up_to(state, address);
-  const rh_allocation *last = count ? &state->allocations.items[count - 1] : NULL;
-  // A spare byte follows what was allocated here, so an address just past the end is caught too.
-  return last && (uintptr_t)address - (uintptr_t)last->start < last->bytes + !last->is_registered
-             ? last
-             : NULL;
-}
-
-bool rh_fits(const rh_lookalike *state, const void *address, size_t bytes) {
-  const rh_allocation *allocation = rh_find_allocation(state, address);
-  return !allocation ||
-         bytes <= allocation->bytes - (size_t)((const char *)address - allocation->start);
-}
-
-void rh_check_bounds(rh_lookalike *state, const char *call, const void *address, size_t bytes) {
-  if (!rh_fits(state, address, bytes))
-    rh_lookalike_end(state, RH_OUTCOME_ERROR,
-                     "%s uses %zu bytes, which run past the end of an allocation of %zu", call,
-                     bytes, rh_find_allocation(state, address)->bytes);
-}
-
-static void add(rh_lookalike *state, rh_allocation added) {
-  const size_t at = count_up_to(state, added.start);
-  added.serial = state->allocation_count++;
-  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, state->allocations, added));
-  rh_allocation *all = state->allocations.items;
-  memmove(all + at + 1, all + at, (state->allocations.count - 1 - at) * sizeof *all);
-  all[at] = added;
-  if (added.gpu)
-    added.gpu->bytes_in_use += added.bytes;
-}
-
-static void drop(rh_lookalike *state, void *start) {
-  const size_t at = count_up_to(state, start) - 1;
-  rh_allocation *all = state->allocations.items;
-  if (all[at].gpu)
-    all[at].gpu->bytes_in_use -= all[at].bytes;
-  if (!all[at].is_registered)
-    free(start);
-  memmove(all + at, all + at + 1, (--state->allocations.count - at) * sizeof *all);
-}
-
 // Leaves the call.
 static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation wanted) {
   if (!address)
@@ -79,8 +23,7 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
       posix_memalign(address, ALIGNMENT, wanted.bytes + 1) != 0)
     return rh_cuda_leave(state, cudaErrorMemoryAllocation);
   wanted.start = memset(*address, RH_UNDEFINED_BYTE, RH_MIN_OF(wanted.bytes, MOST_UNDEFINED_BYTES));
-  wanted.number = wanted.gpu ? wanted.gpu->allocation_count++ : state->host_allocation_count++;
-  add(state, wanted);
+  rh_allocation_add(state, wanted);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -129,15 +72,15 @@ cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags) {
              : cudaMallocHost(address, bytes);
 }
 
-// Marks the allocation that starts there as going, so that it is freed once only. NULL if there is
-// none of that sort to free.
+// Marks the allocation that starts there as being freed, so that it is freed once only. Returns
+// NULL if there is none of that kind to free.
 static const rh_allocation *claim(rh_lookalike *state, const void *address, bool is_host) {
-  const size_t count = count_up_to(state, address);
+  const size_t count = rh_allocation_count_up_to(state, address);
   rh_allocation *allocation = count ? &state->allocations.items[count - 1] : NULL;
   if (!allocation || allocation->start != address || allocation->is_registered ||
-      allocation->is_going || is_host != !allocation->gpu)
+      allocation->is_being_freed || is_host != !allocation->gpu)
     return NULL;
-  allocation->is_going = true;
+  allocation->is_being_freed = true;
   return allocation;
 }
 
@@ -151,7 +94,7 @@ static cudaError_t release(void *address, bool is_host, const char *call) {
   if (!allocation)
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
   rh_gpu_synchronize(state, allocation->gpu ? allocation->gpu : rh_current_gpu(state), call);
-  drop(state, address);
+  rh_allocation_remove(state, address);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -163,8 +106,8 @@ cudaError_t cudaFreeHost(void *address) {
   return release(address, true, __func__);
 }
 
-static void drop_in_turn(rh_stream_callback *action) {
-  drop(action->state, action->to);
+static void drop_in_turn(rh_stream_callback *callback) {
+  rh_allocation_remove(callback->state, callback->to);
 }
 
 cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
@@ -187,25 +130,26 @@ cudaError_t cudaHostRegister(void *address, size_t bytes, unsigned flags) {
                                 : cudaErrorInvalidValue;
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  if (rh_find_allocation(state, address) ||
-      count_up_to(state, (char *)address + bytes - 1) != count_up_to(state, address))
+  if (rh_allocation_find(state, address) ||
+      rh_allocation_count_up_to(state, (char *)address + bytes - 1) !=
+          rh_allocation_count_up_to(state, address))
     return rh_cuda_leave(state, cudaErrorHostMemoryAlreadyRegistered);
-  add(state, (rh_allocation){address, bytes, .is_registered = true});
+  rh_allocation_add(state, (rh_allocation){address, bytes, .is_registered = true});
   return rh_cuda_leave(state, cudaSuccess);
 }
 
 cudaError_t cudaHostUnregister(void *address) {
   rh_lookalike *state = rh_lookalike_enter();
-  const rh_allocation *allocation = rh_find_allocation(state, address);
+  const rh_allocation *allocation = rh_allocation_find(state, address);
   if (!allocation || allocation->start != address || !allocation->is_registered)
     return rh_cuda_leave(state, cudaErrorHostMemoryNotRegistered);
-  drop(state, address);
+  rh_allocation_remove(state, address);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
 cudaError_t cudaHostGetDevicePointer(void **on_device, void *address, unsigned flags) {
   rh_lookalike *state = rh_lookalike_enter();
-  if (!on_device || flags || !rh_find_allocation(state, address))
+  if (!on_device || flags || !rh_allocation_find(state, address))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   *on_device = address;
   return rh_cuda_leave(state, cudaSuccess);
@@ -221,7 +165,7 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes,
     NO_DEVICE = -2
   }; // as CUDA numbers them
   rh_lookalike *state = rh_lookalike_enter();
-  const rh_allocation *found = rh_find_allocation(state, address);
+  const rh_allocation *found = rh_allocation_find(state, address);
   if (!attributes)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   void *same;

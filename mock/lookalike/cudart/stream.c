@@ -4,7 +4,7 @@
 
 #include "mock/engine/call.h"
 #include "mock/lookalike/cudart/capture.h"
-#include "mock/lookalike/journal.h"
+#include "mock/lookalike/diagnosis.h"
 #include "mock/lookalike/stall_detector.h"
 
 // The last of the constant handles, after NULL and cudaStreamLegacy.
@@ -14,17 +14,6 @@ enum {
 
 static bool is_busy(cudaStream_t stream) {
   return stream->queue->queue.first != NULL;
-}
-
-cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) {
-  cudaStream_t stream;
-  rh_stream *queue;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, stream, 1));
-  RH_CHECK_OR_EXIT(state, rh_stream_create(gpu->host, "", &queue));
-  *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++,
-                                 .is_blocking = is_blocking};
-  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, gpu->streams, stream));
-  return stream;
 }
 
 cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle) {
@@ -55,67 +44,110 @@ rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream) {
   return fence;
 }
 
-void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence) {
+void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence, rh_site site) {
   rh_virtual_event event = {.fence = fence};
-  RH_CHECK_OR_EXIT(state,
-                   rh_launch_wait(&stream->queue->base, &event.base, &state->sites[RH_THUNK_WAIT]));
+  RH_CHECK_OR_EXIT(state, rh_launch_wait(&stream->queue->base, &event.base, &site));
+}
+
+void rh_stream_follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
+  rh_recorded_event event = rh_stream_event(stream, RH_THUNK_WAIT);
+  if (stream->gpu == other->gpu)
+    event.awaited_stream = other->number;
+  else
+    event.awaited_device = (uint32_t)other->gpu->ordinal;
+  rh_fence *fence = rh_stream_fence(state, other);
+  rh_stream_wait(state, stream, fence, rh_recorder_add_event(state, event, NULL));
+  rh_fence_release(state->engine, fence);
+  rh_happens_before(state, other->queue, stream->queue);
+}
+
+// One of the two is the legacy default stream. It waits even for work that has finished, since on a
+// GPU that might still be running. Returns whether there was new work to wait for.
+static bool follow_if_blocking(rh_lookalike *state, cudaStream_t stream, cudaStream_t other) {
+  uint64_t *awaited =
+      stream->number ? &stream->legacy_work_awaited : &other->work_awaited_by_legacy;
+  if (other == stream || !stream->is_blocking || !other->is_blocking || *awaited == other->work)
+    return false;
+  *awaited = other->work;
+  rh_stream_follow(state, stream, other);
+  return true;
+}
+
+static bool follow_implicitly(rh_lookalike *state, cudaStream_t stream) {
+  const rh_gpu *gpu = stream->gpu;
+  bool has_waited = false;
+  for (size_t i = 0; i < (stream->number ? 1 : gpu->streams.count); i++)
+    has_waited |= follow_if_blocking(state, stream, gpu->streams.items[i]);
+  return has_waited;
 }
 
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
-  const rh_gpu *gpu = stream->gpu;
-  if (state->is_launching_graph)
-    return;
-  for (size_t i = 0; stream->is_blocking && i < (stream->number ? 1 : gpu->streams.count); i++) {
-    cudaStream_t other = gpu->streams.items[i];
-    if (other == stream || !other->is_blocking || !is_busy(other))
-      continue;
-    rh_fence *fence = rh_stream_fence(state, other);
-    rh_stream_wait(state, stream, fence);
-    rh_fence_release(state->engine, fence);
-    rh_journal_wait(state, stream, other);
-  }
+  rh_happens_before(state, state, stream->queue);
+  stream->work++;
+  if (!state->is_launching_graph)
+    follow_implicitly(state, stream);
 }
 
-// Streams that a thread waits for, each up to where it was.
-typedef struct awaited {
+typedef struct stream_position {
+  cudaStream_t stream;
+  uint64_t work;
+} stream_position;
+
+// The streams that a thread waits for, each up to where it was.
+typedef struct synchronization {
   rh_arena arena;
   RH_VECTOR(rh_fence *) fences;
+  RH_VECTOR(stream_position) positions;
   cudaStream_t only; // NULL for a whole GPU
-} awaited;
+} synchronization;
 
 static bool have_passed(const rh_waiter *waiter) {
-  const awaited *a = waiter->object;
-  for (size_t i = 0; i < a->fences.count; i++)
-    if (!a->fences.items[i]->is_passed)
+  const synchronization *sync = waiter->object;
+  for (size_t i = 0; i < sync->fences.count; i++)
+    if (!sync->fences.items[i]->is_passed)
       return false;
   return true;
 }
 
 // Another thread may have enqueued more meanwhile, which a sync written here would wrongly wait
 // for.
-static void journal_sync(rh_lookalike *state, const rh_waiter *waiter) {
-  const awaited *a = waiter->object;
-  for (size_t i = 0; have_passed(waiter) && i < a->fences.count; i++)
-    if (a->fences.items[i]->stream->queue.first)
+static void record_sync(rh_lookalike *state, const rh_waiter *waiter) {
+  const synchronization *sync = waiter->object;
+  const bool is_over = have_passed(waiter);
+  for (size_t i = 0; is_over && i < sync->positions.count; i++)
+    if (is_busy(sync->positions.items[i].stream))
       return;
-  rh_journal_write(state, "thunk\t%d\tsync\tname\t%s%s%s", waiter->gpu->ordinal, waiter->call,
-                   a->only ? "\tstream\t" : "", a->only ? rh_stream_name(a->only).text : "");
+  const rh_recorded_event event = rh_plain_event(
+      RH_THUNK_SYNC, waiter->gpu->ordinal, sync->only ? sync->only->number : RH_RECORDED_NONE);
+  const rh_site site =
+      rh_recorder_add_host_wait(state, event, waiter->call, waiter->since, is_over);
+  rh_diagnosis_await_fences(state, waiter->gpu, site, sync->fences.items, sync->fences.count);
 }
 
 static void synchronize(rh_lookalike *state, rh_gpu *gpu, cudaStream_t only, const char *call) {
-  awaited a = {.only = only};
-  for (size_t i = 0; i < (only ? 1 : gpu->streams.count); i++)
-    RH_CHECK_OR_EXIT(state, RH_PUSH(&a.arena, a.fences,
-                                    rh_stream_fence(state, only ? only : gpu->streams.items[i])));
-  rh_block_thread(state, (rh_waiter){call, gpu, &a, have_passed, .journal = journal_sync});
-  for (size_t i = 0; i < a.fences.count; i++)
-    rh_fence_release(state->engine, a.fences.items[i]);
-  rh_arena_free(&a.arena);
+  static _Thread_local char end; // its address names the end of this wait to the race detector
+  synchronization sync = {.only = only};
+  if (!only)
+    rh_happens_before(state, gpu, &end);
+  for (size_t i = 0; i < (only ? 1 : gpu->streams.count); i++) {
+    cudaStream_t stream = only ? only : gpu->streams.items[i];
+    RH_CHECK_OR_EXIT(state, RH_PUSH(&sync.arena, sync.fences, rh_stream_fence(state, stream)));
+    RH_CHECK_OR_EXIT(state,
+                     RH_PUSH(&sync.arena, sync.positions, (stream_position){stream, stream->work}));
+    rh_happens_before(state, stream->queue, &end);
+  }
+  rh_block_thread(state, (rh_waiter){call, gpu, &sync, have_passed, .record = record_sync});
+  rh_hosts_learn(state, &end);
+  for (size_t i = 0; i < sync.fences.count; i++) {
+    sync.positions.items[i].stream->work_known_to_hosts = sync.positions.items[i].work;
+    rh_fence_release(state->engine, sync.fences.items[i]);
+  }
+  rh_arena_free(&sync.arena);
 }
 
 void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call) {
   if (stream->number == 0)
-    rh_stream_order(state, stream);
+    follow_implicitly(state, stream);
   synchronize(state, stream->gpu, stream, call);
 }
 
@@ -140,12 +172,21 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, i
   return cudaStreamCreateWithFlags(stream, flags);
 }
 
-void rh_stream_close(cudaStream_t stream) {
+// A stream leaves its GPU's list once it is idle. The legacy default stream and a sync of the GPU
+// still come after its work.
+void rh_stream_close(rh_lookalike *state, cudaStream_t stream) {
   rh_gpu *gpu = stream->gpu;
   stream->is_destroyed = true;
-  for (size_t i = gpu->streams.count; i-- > 0;)
-    if (gpu->streams.items[i]->is_destroyed && !is_busy(gpu->streams.items[i]))
-      gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
+  for (size_t i = gpu->streams.count; i-- > 0;) {
+    cudaStream_t closed = gpu->streams.items[i];
+    if (!closed->is_destroyed || is_busy(closed))
+      continue;
+    if (closed->work_known_to_hosts != closed->work &&
+        follow_if_blocking(state, gpu->streams.items[0], closed))
+      gpu->streams.items[0]->work_known_to_hosts = UINT64_MAX;
+    rh_happens_before(state, closed->queue, gpu);
+    gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
+  }
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -154,7 +195,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   if (stream->capture && stream->branch == 0)
     rh_graph_release(state, rh_capture_end(state, stream->capture));
-  rh_stream_close(stream);
+  rh_stream_close(state, stream);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -173,10 +214,15 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
   const cudaError_t error = rh_check_stream_wait(state, stream);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  if (!has_work_ahead(stream))
-    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
-  rh_note_poll(state, (rh_waiter){__func__, .gpu = stream->gpu});
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
+  if (has_work_ahead(stream)) {
+    rh_note_poll(state, (rh_waiter){__func__, .gpu = stream->gpu});
+    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
+  }
+  // A success tells the host what a sync would.
+  if ((stream->number == 0 && follow_implicitly(state, stream)) ||
+      stream->work_known_to_hosts != stream->work)
+    synchronize(state, stream->gpu, stream, __func__);
+  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

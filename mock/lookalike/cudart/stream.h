@@ -2,14 +2,18 @@
 #ifndef RH_MOCK_LOOKALIKE_CUDART_STREAM_H
 #define RH_MOCK_LOOKALIKE_CUDART_STREAM_H
 
-#include "mock/lookalike/state.h"
+#include "mock/lookalike/allocations.h"
+#include "mock/lookalike/cudart/device.h"
+#include "mock/lookalike/recorder.h"
 
 // Something that this process does when a stream reaches it, and that the stream waits for.
 typedef struct rh_stream_callback {
-  void (*run)(struct rh_stream_callback *action);
-  bool is_callback;    // it is the program's own, so it runs on a thread apart, without the lock
-  rh_nanoseconds hold; // the stream stays busy this long from the start of `run`; not for callbacks
+  void (*run)(struct rh_stream_callback *callback);
+  bool is_host_function; // it is the program's own, so it runs on a thread apart, without the lock
+  rh_nanoseconds
+      hold; // the stream stays busy this long from the start of `run`; not for host functions
   enum cudaGraphNodeType node_type;
+  const char *call; // the program's call, or NULL for work that the recording leaves out
   void *to;
   const void *from;
   size_t size;
@@ -17,9 +21,9 @@ typedef struct rh_stream_callback {
   rh_type type;
   const void *factor;
   cudaHostFn_t function;
-  cudaStreamCallback_t callback;
+  cudaStreamCallback_t stream_function;
   cudaStream_t handle; // as the program gave it
-  void *owned;         // freed afterwards, or with the graph that captured the action
+  void *owned;         // freed afterwards, or with the graph that captured the callback
 
   rh_lookalike *state;
   rh_task task;
@@ -28,10 +32,6 @@ typedef struct rh_stream_callback {
   struct rh_stream_callback *next;
 } rh_stream_callback;
 
-extern _Thread_local bool rh_is_callback_thread;
-
-cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking);
-
 // What a handle means: NULL and CUDA's other two constants are default streams of `gpu`. NULL for a
 // stream that was destroyed.
 cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle);
@@ -39,24 +39,33 @@ cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle)
 // Reports a use that races with the launch of a nonblocking NCCL call.
 void rh_check_polled(rh_lookalike *state, cudaStream_t stream);
 
-// Call before enqueuing: the default stream and the blocking ones wait for each other.
+// Call this before enqueuing. The work comes after all that hosts have waited for, and the default
+// stream and the blocking ones wait for each other.
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream);
 
 // The caller releases it.
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream);
 
-void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence);
+void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence, rh_site site);
 
-// Enqueues the action, or adds it to the stream's capture, in which case it runs once for each
-// launch of the graph. Fails as rh_stream_check does, and then frees what the action owns.
-cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action);
+// Has `stream` wait for all that `other` has now, on any GPU.
+void rh_stream_follow(rh_lookalike *state, cudaStream_t stream, cudaStream_t other);
+
+static inline rh_recorded_event rh_stream_event(cudaStream_t stream, rh_thunk_kind kind) {
+  return rh_plain_event(kind, stream->gpu->ordinal, stream->number);
+}
+
+// Enqueues the callback, or adds it to the stream's capture, in which case it runs once for each
+// launch of the graph. Fails as rh_stream_check does, and then frees what the callback owns.
+cudaError_t rh_stream_add_callback(rh_lookalike *state, cudaStream_t stream,
+                                   rh_stream_callback callback);
 
 // For a stream that is known not to be captured.
 void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
-                                rh_stream_callback action);
+                                rh_stream_callback callback);
 
-// Its work goes on.
-void rh_stream_close(cudaStream_t stream);
+// Destroys the stream, whose work goes on.
+void rh_stream_close(rh_lookalike *state, cudaStream_t stream);
 
 // Both block. `call` names the caller in reports.
 void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call);

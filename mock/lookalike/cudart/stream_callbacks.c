@@ -1,18 +1,16 @@
-// Puts actions on streams, and runs them.
+// Puts callbacks on streams, and runs them.
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/units.h"
 #include "mock/lookalike/cudart/capture.h"
 
-_Thread_local bool rh_is_callback_thread;
-
-static void finish(rh_stream_callback *action) {
-  rh_engine *engine = action->state->engine;
-  RH_CHECK_OR_EXIT(action->state,
-                   rh_fence_pass(engine, action->gate, (rh_caused_time){engine->state.now}));
-  free(action->owned);
-  free(action);
+static void finish(rh_stream_callback *callback) {
+  rh_engine *engine = callback->state->engine;
+  RH_CHECK_OR_EXIT(callback->state,
+                   rh_fence_pass(engine, callback->gate, (rh_caused_time){engine->state.now}));
+  free(callback->owned);
+  free(callback);
 }
 
 // Like CUDA's, one thread runs the host functions of all streams.
@@ -23,29 +21,30 @@ static void *run_callbacks(void *unused) {
   for (;;) {
     while (!state->callbacks)
       pthread_cond_wait(&state->change, &state->lock);
-    rh_stream_callback *action = state->callbacks;
-    state->callbacks = action->next;
-    state->running_actions++;
+    rh_stream_callback *callback = state->callbacks;
+    state->callbacks = callback->next;
+    state->running_callbacks++;
+    rh_hosts_learn(state, callback);
     pthread_mutex_unlock(&state->lock);
-    action->run(action);
+    callback->run(callback);
     pthread_mutex_lock(&state->lock);
-    state->running_actions--;
-    finish(action);
+    state->running_callbacks--;
+    finish(callback);
     rh_lookalike_advance(state);
   }
   return NULL;
 }
 
 static void *hold_stream(void *argument) {
-  rh_stream_callback *action = argument;
-  while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &action->held_until, NULL) == EINTR)
+  rh_stream_callback *callback = argument;
+  while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &callback->held_until, NULL) == EINTR)
     continue;
   // TSan takes glibc's freeing of a detached thread's variables for a race, so this thread stays
   // clear of rh_lookalike_enter, which has one.
-  rh_lookalike *state = action->state;
+  rh_lookalike *state = callback->state;
   pthread_mutex_lock(&state->lock);
-  state->running_actions--;
-  finish(action);
+  state->running_callbacks--;
+  finish(callback);
   rh_lookalike_leave(state, 0);
   return NULL;
 }
@@ -59,107 +58,143 @@ static rh_status start_thread(void *(*run)(void *), void *argument) {
 
 static rh_status reach(rh_engine *engine, rh_task *task) {
   (void)engine;
-  rh_stream_callback *action = RH_CONTAINER(task, rh_stream_callback, task);
-  rh_lookalike *state = action->state;
-  if (action->hold) {
-    action->held_until = rh_wall_time_after(action->hold);
-    action->run(action);
-    state->running_actions++;
-    return start_thread(hold_stream, action);
+  rh_stream_callback *callback = RH_CONTAINER(task, rh_stream_callback, task);
+  rh_lookalike *state = callback->state;
+  if (callback->hold) {
+    callback->held_until = rh_wall_time_after(callback->hold);
+    callback->run(callback);
+    state->running_callbacks++;
+    return start_thread(hold_stream, callback);
   }
-  if (!action->is_callback) {
-    action->run(action);
-    finish(action);
+  if (!callback->is_host_function) {
+    callback->run(callback);
+    finish(callback);
     return RH_OK;
   }
   rh_stream_callback **link = &state->callbacks;
   while (*link)
     link = &(*link)->next;
-  *link = action;
+  *link = callback;
   if (!state->has_callback_thread)
     RH_TRY(start_thread(run_callbacks, NULL));
   state->has_callback_thread = true;
   return RH_OK;
 }
 
+// The bytes move in the callback. The engine gets a kernel that only declares which they are.
+static void declare_accesses(rh_lookalike *state, cudaStream_t stream,
+                             const rh_stream_callback *callback) {
+  rh_operation operation = {RH_THUNK_COMPUTE, .type = RH_U8};
+  rh_region accesses[2];
+  rh_recorded_event event = rh_stream_event(stream, RH_THUNK_COMPUTE);
+  event.type = RH_U8;
+  if (rh_allocation_find(state, callback->from))
+    event.in =
+        rh_recorder_declare(state, &operation, accesses, RH_READ, callback->from, callback->size);
+  if (rh_allocation_find(state, callback->to))
+    event.out =
+        rh_recorder_declare(state, &operation, accesses, RH_WRITE, callback->to, callback->size);
+  operation.site = rh_recorder_add_event(state, event, callback->call);
+  RH_CHECK_OR_EXIT(state, rh_launch_kernel(&stream->queue->base, &operation));
+  rh_recorder_flush(state);
+}
+
+// A host function can tell the program's threads and later host functions how far its stream is.
+// Returns the site of the stream's wait for it.
+static rh_site declare_host_function(rh_lookalike *state, cudaStream_t stream,
+                                     const rh_stream_callback *callback) {
+  rh_happens_with(state, stream->queue, callback);
+  rh_happens_before(state, &state->callbacks, stream->queue);
+  rh_happens_before(state, stream->queue, &state->callbacks);
+  return rh_recorder_add_event(state, rh_stream_event(stream, RH_THUNK_COMPUTE), callback->call);
+}
+
 void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
-                                rh_stream_callback action) {
+                                rh_stream_callback callback) {
   rh_engine_state *engine = &state->engine->state;
-  action.state = state;
-  action.task.run = reach;
-  RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->pools.fences, &engine->arena, action.gate));
-  *action.gate = (rh_fence){.stream = stream->queue, .references = 1};
+  callback.state = state;
+  callback.task.run = reach;
+  RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->pools.fences, &engine->arena, callback.gate));
+  *callback.gate = (rh_fence){.stream = stream->queue, .references = 1};
   rh_stream_order(state, stream);
-  rh_fence *before = rh_stream_fence(state, stream);
-  rh_stream_wait(state, stream, action.gate);
   rh_stream_callback *kept = malloc(sizeof *kept);
   RH_CHECK_OR_EXIT(state, rh_allocated(kept));
-  *kept = action;
+  *kept = callback;
+  rh_site site = state->sites[RH_THUNK_WAIT];
+  if (callback.is_host_function)
+    site = declare_host_function(state, stream, kept);
+  else if (callback.call && rh_recorder_is_on(state))
+    declare_accesses(state, stream, kept);
+  rh_fence *before = rh_stream_fence(state, stream);
+  rh_stream_wait(state, stream, callback.gate, site);
   RH_CHECK_OR_EXIT(state, rh_fence_await(state->engine, before, &kept->task, engine->now));
   rh_fence_release(state->engine, before);
 }
 
-static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
-  rh_stream_callback action = *(const rh_stream_callback *)node->object;
-  action.owned = NULL;
-  rh_stream_callback_enqueue(state, streams[node->branch], action);
+static void replay(rh_lookalike *state, const rh_graph_node *node, const cudaStream_t *streams) {
+  rh_stream_callback callback = *(const rh_stream_callback *)node->object;
+  callback.owned = NULL;
+  rh_stream_callback_enqueue(state, streams[node->branch], callback);
 }
 
-static void release(rh_lookalike *state, const rh_node *node) {
+static void release(rh_lookalike *state, const rh_graph_node *node) {
   (void)state;
   free(((rh_stream_callback *)node->object)->owned);
 }
 
-static void capture(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action) {
+static void capture(rh_lookalike *state, cudaStream_t stream, rh_stream_callback callback) {
   rh_stream_callback *kept;
   RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, kept, 1));
-  *kept = action;
-  rh_capture_add(state, stream,
-                 (rh_node){RH_NODE_WORK, kept, replay, release, .type = action.node_type});
-  if (action.is_callback)
+  *kept = callback;
+  rh_capture_add(
+      state, stream,
+      (rh_graph_node){RH_GRAPH_NODE_WORK, kept, replay, release, .type = callback.node_type});
+  if (callback.is_host_function)
     return;
-  rh_capture_use(state, stream, action.to);
-  rh_capture_use(state, stream, action.from);
+  rh_capture_use(state, stream, callback.to);
+  rh_capture_use(state, stream, callback.from);
 }
 
-cudaError_t rh_stream_act(rh_lookalike *state, cudaStream_t stream, rh_stream_callback action) {
+cudaError_t rh_stream_add_callback(rh_lookalike *state, cudaStream_t stream,
+                                   rh_stream_callback callback) {
   const cudaError_t error = rh_stream_check(state, stream);
   if (error != cudaSuccess)
-    free(action.owned);
+    free(callback.owned);
   else if (stream->capture)
-    capture(state, stream, action);
+    capture(state, stream, callback);
   else
-    rh_stream_callback_enqueue(state, stream, action);
+    rh_stream_callback_enqueue(state, stream, callback);
   return error;
 }
 
-static void call_back(rh_stream_callback *action) {
-  if (action->function)
-    action->function(action->to);
+static void call_back(rh_stream_callback *callback) {
+  if (callback->function)
+    callback->function(callback->to);
   else
-    action->callback(action->handle, cudaSuccess, action->to);
+    callback->stream_function(callback->handle, cudaSuccess, callback->to);
 }
 
-static cudaError_t add_callback(rh_stream_callback action) {
+static cudaError_t add_callback(rh_stream_callback callback) {
   rh_lookalike *state = rh_lookalike_enter();
-  cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), action.handle);
-  if (!stream || (!action.function && !action.callback))
+  cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), callback.handle);
+  if (!stream || (!callback.function && !callback.stream_function))
     return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
-  if (action.callback && stream->capture)
+  if (callback.stream_function && stream->capture)
     return rh_cuda_leave(state,
                          rh_capture_fail(stream->capture, cudaErrorStreamCaptureUnsupported));
-  return rh_cuda_leave(state, rh_stream_act(state, stream, action));
+  return rh_cuda_leave(state, rh_stream_add_callback(state, stream, callback));
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
   return add_callback((rh_stream_callback){call_back, true, .node_type = cudaGraphNodeTypeHost,
-                                           .to = argument, .function = function, .handle = stream});
+                                           .call = __func__, .to = argument, .function = function,
+                                           .handle = stream});
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function,
                                   void *argument, unsigned flags) {
   if (flags)
     return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
-  return add_callback((rh_stream_callback){call_back, true, .to = argument, .callback = callback,
-                                           .handle = stream});
+  return add_callback((rh_stream_callback){call_back, true, .call = __func__, .to = argument,
+                                           .stream_function = function, .handle = stream});
 }

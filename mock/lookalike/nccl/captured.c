@@ -12,7 +12,7 @@ static ncclResult_t check_mixing(rh_lookalike *state, const rh_grouped_call *a,
     return rh_warn(
         state, ncclInvalidUsage,
         "a communicator's streams in a group must all be captured by one graph, or none");
-  if (a->comm->siblings == b->comm->siblings && !a->stream->capture != !b->stream->capture)
+  if (a->comm->shared == b->comm->shared && !a->stream->capture != !b->stream->capture)
     return rh_warn(state, ncclInvalidUsage,
                    "the ranks of a communicator in a group must all be captured, or none");
   return ncclSuccess;
@@ -28,7 +28,7 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls,
     const cudaError_t error = rh_stream_check(state, calls[i].stream);
     if (error != cudaSuccess)
       result = rh_warn(state, ncclUnhandledCudaError, cudaGetErrorName(error));
-    const void *owners[] = {calls[i].comm, calls[i].comm->siblings};
+    const void *owners[] = {calls[i].comm, calls[i].comm->shared};
     for (size_t k = 0; k < RH_LENGTH(owners) && result == ncclSuccess; k++) {
       const rh_grouped_call **first;
       RH_CHECK_OR_EXIT(state, RH_ENSURE(&firsts, &scratch, rh_key_of(owners[k], 0), first));
@@ -40,7 +40,7 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls,
   return result;
 }
 
-static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t *streams) {
+static void replay(rh_lookalike *state, const rh_graph_node *node, const cudaStream_t *streams) {
   const captured_group *group = node->object;
   rh_grouped_call *calls = calloc(group->count, sizeof *calls);
   RH_CHECK_OR_EXIT(state, rh_allocated(calls));
@@ -57,12 +57,12 @@ static void replay(rh_lookalike *state, const rh_node *node, const cudaStream_t 
   free(calls);
 }
 
-static void release(rh_lookalike *state, const rh_node *node) {
+static void release(rh_lookalike *state, const rh_graph_node *node) {
   (void)state;
   const captured_group *group = node->object;
   for (size_t i = 0; i < group->count; i++) {
     group->items[i].comm->captured_calls--;
-    group->items[i].comm->siblings->captured_calls--;
+    group->items[i].comm->shared->captured_calls--;
   }
 }
 
@@ -78,18 +78,19 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_gro
       continue;
     call->branch = call->stream->branch;
     call->comm->captured_calls++;
-    call->comm->siblings->captured_calls++;
+    call->comm->shared->captured_calls++;
     rh_capture_use(state, call->stream, call->operation.in.address);
     rh_capture_use(state, call->stream, call->operation.out.address);
-    rh_capture_add(state, call->stream, (rh_node){RH_NODE_WORK, .link = call->comm});
+    rh_capture_add(state, call->stream, (rh_graph_node){RH_GRAPH_NODE_WORK, .link = call->comm});
     rh_capture_private_record(state, call->stream, call->comm);
     RH_CHECK_OR_EXIT(state, RH_PUSH(arena, *group, *call));
     call->comm = NULL;
   }
   for (size_t i = 0; i < group->count; i++)
     rh_capture_add(state, group->items[i].stream,
-                   (rh_node){RH_NODE_TIE, .link = group->items[i].comm});
-  rh_capture_add(state, calls->stream, (rh_node){RH_NODE_TIE, group, replay, .release = release});
+                   (rh_graph_node){RH_GRAPH_NODE_DEPENDENCY, .link = group->items[i].comm});
+  rh_capture_add(state, calls->stream,
+                 (rh_graph_node){RH_GRAPH_NODE_DEPENDENCY, group, replay, .release = release});
 }
 
 void rh_capture_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count) {

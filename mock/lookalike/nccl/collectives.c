@@ -30,9 +30,9 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_grouped_call
   if ((unsigned)r->type >= ncclNumTypes || r->peer < 0 || r->peer >= r->comm->count ||
       r->count > SIZE_MAX / 8 / (size_t)r->comm->count)
     return rh_warn(state, ncclInvalidArgument, "the type, count, root or peer is out of range");
-  for (size_t i = 0; i < r->comm->scalings.count; i++) {
-    if (r->comm->scalings.items[i].op == r->op && r->comm->scalings.items[i].type == r->type) {
-      call->scaling = r->comm->scalings.items[i];
+  for (size_t i = 0; i < r->comm->premul_ops.count; i++) {
+    if (r->comm->premul_ops.items[i].op == r->op && r->comm->premul_ops.items[i].type == r->type) {
+      call->premul_op = r->comm->premul_ops.items[i];
       call->is_scaled = true;
     }
   }
@@ -54,14 +54,17 @@ static rh_region region_of(rh_lookalike *state, const request *r, const void *ad
   if (region.count && !address)
     rh_lookalike_end(state, RH_OUTCOME_ERROR, "%s on device %d is given a NULL buffer", r->call,
                      r->comm->gpu->ordinal);
-  if (region.count && r->comm->count > 1 && !rh_find_allocation(state, address))
+  if (region.count && r->comm->count > 1 && !rh_allocation_find(state, address))
     rh_lookalike_misuse(state,
                         "%s on device %d is given a buffer that a GPU cannot reach: "
                         "pageable host memory, or memory that was freed",
                         r->call, r->comm->gpu->ordinal);
   if (region.count) {
-    rh_check_bounds(state, r->call, address,
-                    region.count * rh_type_size(rh_types_of_nccl[r->type]));
+    const size_t bytes = region.count * rh_type_size(rh_types_of_nccl[r->type]);
+    if (!rh_allocation_fits(state, address, bytes))
+      rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                       "%s uses %zu bytes, which run past the end of an allocation of %zu", r->call,
+                       bytes, rh_allocation_find(state, address)->bytes);
     memcpy(&region.address, &address, sizeof address); // a region does not tell inputs by const
   }
   return region;
@@ -75,7 +78,7 @@ static bool overlaps_wrongly(rh_lookalike *state, const request *r, uint64_t in_
                                (rh_range){(uintptr_t)r->out, out_count * size},
                                (rh_rank){r->comm->rank}))
     return false;
-  if (!state->skips_races)
+  if (state->finds_races || !rh_recorder_is_on(state))
     rh_lookalike_misuse(state,
                         "the buffers of %s on device %d overlap, %s, so its output is undefined; "
                         "if nothing uses it, give --no-races",
@@ -107,8 +110,9 @@ static ncclResult_t defer(rh_lookalike *state, const request *r) {
           region_of(state, r, r->out, kind != RH_THUNK_SEND && (kind != RH_THUNK_REDUCE || is_root),
                     kind == RH_THUNK_ALL_GATHER || kind == RH_THUNK_ALL_TO_ALL),
   };
+  call.operation.out.use.buffer = RH_UNWATCHED_OUTPUT;
   call.is_undefined = overlaps_wrongly(state, r, call.operation.in.count, call.operation.out.count);
-  rh_defer(state, &call);
+  rh_group_add(state, &call);
   return ncclSuccess;
 }
 
@@ -118,7 +122,7 @@ static ncclResult_t issue(request r) {
 }
 
 // As in NCCL, a gather and a scatter are messages between the root and every rank, itself included.
-static ncclResult_t issue_star(request r) {
+static ncclResult_t issue_rooted_messages(request r) {
   rh_lookalike *state = rh_lookalike_enter();
   ncclResult_t result = r.count ? defer(state, &r) : check(state, &r, &(rh_grouped_call){0});
   if (result == ncclSuccess && r.peer == r.comm->rank) {
@@ -180,13 +184,13 @@ ncclResult_t ncclAlltoAll(const void *in, void *out, size_t count, ncclDataType_
 
 ncclResult_t ncclGather(const void *in, void *out, size_t count, ncclDataType_t type, int root,
                         ncclComm_t comm, cudaStream_t stream) {
-  return issue_star(
+  return issue_rooted_messages(
       (request){__func__, RH_THUNK_SEND, in, out, count, type, ncclSum, root, comm, stream});
 }
 
 ncclResult_t ncclScatter(const void *in, void *out, size_t count, ncclDataType_t type, int root,
                          ncclComm_t comm, cudaStream_t stream) {
-  return issue_star(
+  return issue_rooted_messages(
       (request){__func__, RH_THUNK_RECV, in, out, count, type, ncclSum, root, comm, stream});
 }
 

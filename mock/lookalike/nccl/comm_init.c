@@ -63,14 +63,14 @@ static ncclResult_t defer_joining(rh_lookalike *state, rh_grouped_call call, str
   if (result != ncclSuccess)
     return result;
   model.is_nonblocking = !blocks;
-  call.kind = RH_DEFERRED_JOINING;
+  call.kind = RH_GROUPED_JOINING;
   const char *blocking = getenv("NCCL_COMM_BLOCKING");
   if (blocking && (*blocking == '0' || *blocking == '1'))
     model.is_nonblocking = *blocking == '0';
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, call.comm, 1));
   *call.comm = model;
   *call.handle = call.parent ? NULL : call.comm;
-  rh_defer(state, &call);
+  rh_group_add(state, &call);
   return ncclSuccess;
 }
 

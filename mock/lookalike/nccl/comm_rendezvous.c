@@ -2,40 +2,34 @@
 #include <stdlib.h>
 
 #include "mock/engine/comm_init.h"
-#include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
 
-typedef struct entrant {
+typedef struct participant {
   ncclComm_t comm; // NULL until it has come
   ncclComm_t parent;
   ncclComm_t *handle;
   int color;
   int key;
   int position;
-} entrant;
+} participant;
 
 typedef struct rh_comm_rendezvous {
   int count;
   int arrived;
-  entrant *entrants; // by rank, which for a split is the parent's
+  participant *participants; // by rank, which for a split is the parent's
   const char *call;
   ncclComm_t split;      // the parent, unless only some of its ranks take part
   rh_device_set devices; // of a shrink; else unknown until all have come
-  bool is_told;          // in the journal, as one that hangs
-} assembly;
+  bool is_recorded;      // as one that hangs
+} rendezvous;
 
-static void journal_clique(rh_lookalike *state, uint32_t number, const rh_device_set *devices) {
-  rh_arena scratch = {0};
-  rh_string_builder text = {.arena = &scratch};
-  const char *list;
-  for (size_t i = 0; i < devices->count; i++)
-    rh_append(&text, "\t%d", devices->items[i].value);
-  RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &list));
-  rh_journal_write(state, "clique\t%u%s", number, list);
-  rh_arena_free(&scratch);
+// Returns the clique's number.
+static uint32_t record_clique(rh_lookalike *state, const rh_device_set *devices) {
+  rh_recorder_write(state, (rh_entry){RH_ENTRY_CLIQUE}, devices, NULL);
+  return state->clique_count++;
 }
 
-static void make_clique(rh_lookalike *state, const entrant *members, int count) {
+static void make_clique(rh_lookalike *state, const participant *members, int count) {
   rh_device_set devices = {0};
   rh_clique_key key = {.local_count = (uint32_t)count};
   for (int rank = 0; rank < count; rank++)
@@ -52,45 +46,46 @@ static void make_clique(rh_lookalike *state, const entrant *members, int count) 
   if (shares_a_gpu)
     return;
   rh_virtual_clique *clique;
-  const uint32_t number = state->clique_count++;
+  const uint32_t number = record_clique(state, &devices);
   RH_CHECK_OR_EXIT(state, rh_virtual_clique_create(state->engine, &key, &clique));
-  journal_clique(state, number, &devices);
-  rh_siblings *siblings;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, siblings, 1));
-  siblings->undestroyed = count;
+  rh_comm_shared *shared;
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, shared, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, shared->ranks, (size_t)count));
+  shared->undestroyed = count;
   for (int rank = 0; rank < count; rank++) {
-    ncclComm_t comm = members[rank].comm;
+    ncclComm_t comm = shared->ranks[rank] = members[rank].comm;
     comm->rank = rank;
     comm->count = count;
     comm->clique = number;
-    comm->siblings = siblings;
+    comm->shared = shared;
     comm->error = rh_read_environment(state, comm);
     comm->ready = rh_virtual_clique_join(state->engine, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
     // Any other handle was set by its call, and may have gone out of scope since.
     if (members[rank].parent)
       *members[rank].handle = comm;
-    rh_journal_write(state, "thunk\t%d\tacquire\tclique\tc%u", comm->gpu->ordinal, number);
+    rh_recorder_add_host_wait(state, rh_comm_event(comm, RH_THUNK_ACQUIRE, number), NULL,
+                              rh_lookalike_time(state), true);
   }
 }
 
-static int compare_entrants(const void *a, const void *b) {
-  const entrant *first = a;
-  const entrant *second = b;
+static int compare_participants(const void *a, const void *b) {
+  const participant *first = a;
+  const participant *second = b;
   if (first->color != second->color)
     return RH_ORDER(first->color, second->color);
   return first->key != second->key ? RH_ORDER(first->key, second->key)
                                    : RH_ORDER(first->position, second->position);
 }
 
-static void conclude(rh_lookalike *state, assembly *a) {
-  qsort(a->entrants, (size_t)a->count, sizeof *a->entrants, compare_entrants);
-  for (int first = 0, end = 0; first < a->count; first = end) {
-    for (; end < a->count && a->entrants[end].color == a->entrants[first].color; end++)
-      if (a->entrants[end].parent)
-        a->entrants[end].parent->unfinished_splits--;
-    if (a->entrants[first].color != NCCL_SPLIT_NOCOLOR)
-      make_clique(state, a->entrants + first, end - first);
+static void make_cliques(rh_lookalike *state, rendezvous *r) {
+  qsort(r->participants, (size_t)r->count, sizeof *r->participants, compare_participants);
+  for (int first = 0, end = 0; first < r->count; first = end) {
+    for (; end < r->count && r->participants[end].color == r->participants[first].color; end++)
+      if (r->participants[end].parent)
+        r->participants[end].parent->unfinished_splits--;
+    if (r->participants[first].color != NCCL_SPLIT_NOCOLOR)
+      make_clique(state, r->participants + first, end - first);
   }
 }
 
@@ -110,96 +105,112 @@ static ncclResult_t arrive(rh_lookalike *state, rh_grouped_call *call) {
   const rh_key key = key_of(call);
   if (!parent && !rh_is_known_id(state, &call->id))
     return rh_warn(state, ncclSystemError, "the id is not one that ncclGetUniqueId gave");
-  assembly *a;
-  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->formations, &state->arena, key, a));
-  if (!a->entrants) {
-    *a = (assembly){count, .call = call->call, .split = call->survivors.count ? NULL : parent,
-                    .devices = call->survivors};
-    RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, a->entrants, (size_t)count));
+  rendezvous *r;
+  RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->rendezvous, &state->arena, key, r));
+  if (!r->participants) {
+    *r = (rendezvous){count, .call = call->call, .split = call->survivors.count ? NULL : parent,
+                      .devices = call->survivors};
+    RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, r->participants, (size_t)count));
   }
   // NCCL's root closes its socket once all ranks have come.
-  if (a->arrived == a->count)
+  if (r->arrived == r->count)
     return rh_warn_of_misuse(
         state, ncclRemoteError,
         "an id has made a communicator already; each needs a new ncclGetUniqueId");
   // NCCL would hang here, or lose a socket.
-  if (a->count != count || a->entrants[position].comm)
+  if (r->count != count || r->participants[position].comm)
     return rh_warn(state, ncclInvalidUsage,
                    "the ranks of one id disagree on their number, or a rank is given twice");
-  a->entrants[position] =
-      (entrant){call->comm, parent, call->handle, call->color, call->key, position};
-  call->comm->assembly = a;
+  r->participants[position] =
+      (participant){call->comm, parent, call->handle, call->color, call->key, position};
+  call->comm->rendezvous = r;
   if (parent) {
-    parent->assembly = a;
+    parent->rendezvous = r;
     parent->unfinished_splits++;
   }
-  if (++a->arrived == count) {
+  if (++r->arrived == count) {
     if (parent)
-      rh_map_remove(&state->formations, key);
-    conclude(state, a);
+      rh_map_remove(&state->rendezvous, key);
+    make_cliques(state, r);
   }
   return ncclSuccess;
 }
 
-static bool is_whole(const rh_waiter *waiter) {
-  const assembly *a = ((ncclComm_t)waiter->object)->assembly;
-  return a->arrived == a->count;
+static bool is_complete(const rh_waiter *waiter) {
+  const rendezvous *r = ((ncclComm_t)waiter->object)->rendezvous;
+  return r->arrived == r->count;
 }
 
 // The devices of ranks that never came are unknown, so the lowest free ones stand in.
-static bool guess_devices(rh_lookalike *state, const assembly *a, rh_device_set *devices) {
+static bool guess_devices(rh_lookalike *state, const rendezvous *r, rh_device_set *devices) {
   bool *is_taken;
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, is_taken, (size_t)state->gpu_count + 1));
-  for (int rank = 0; rank < a->count; rank++) {
-    bool *taken = a->entrants[rank].comm ? &is_taken[a->entrants[rank].comm->gpu->ordinal] : NULL;
+  for (int rank = 0; rank < r->count; rank++) {
+    bool *taken =
+        r->participants[rank].comm ? &is_taken[r->participants[rank].comm->gpu->ordinal] : NULL;
     if (taken && *taken)
       return false;
     if (taken)
       *taken = true;
   }
-  for (int rank = 0, spare = 0; rank < a->count; rank++) {
+  for (int rank = 0, spare = 0; rank < r->count; rank++) {
     while (spare < state->gpu_count && is_taken[spare])
       spare++;
-    RH_CHECK_OR_EXIT(
-        state, RH_PUSH(&state->arena, *devices,
-                       (rh_device_id){a->entrants[rank].comm ? a->entrants[rank].comm->gpu->ordinal
-                                                             : spare++}));
+    RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, *devices,
+                                    (rh_device_id){r->participants[rank].comm
+                                                       ? r->participants[rank].comm->gpu->ordinal
+                                                       : spare++}));
   }
-  return a->count <= state->gpu_count;
+  return r->count <= state->gpu_count;
 }
 
-// In the scenario a barrier plays a split that hangs: it too needs all of the parent's hosts.
-void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter) {
-  assembly *a = ((ncclComm_t)waiter->object)->assembly;
-  if (!a || is_whole(waiter) || a->is_told)
+static rh_device_id device_of(const rendezvous *r, int rank) {
+  return r->split ? (rh_device_id){r->split->shared->ranks[rank]->gpu->ordinal}
+                  : r->devices.items[rank];
+}
+
+// In the scenario a barrier stands for a split that hangs: it too needs all of the parent's hosts.
+void rh_record_rendezvous(rh_lookalike *state, const rh_waiter *waiter) {
+  rendezvous *r = ((ncclComm_t)waiter->object)->rendezvous;
+  if (!r || is_complete(waiter) || r->is_recorded)
     return;
-  a->is_told = true;
-  const bool is_writable = a->split || a->devices.count || guess_devices(state, a, &a->devices);
-  const uint32_t number = a->split ? a->split->clique : state->clique_count++;
-  rh_journal_write(state,
-                   "note\t%d of %d ranks called %s; a thread that drives several ranks must make "
-                   "their calls in one group",
-                   a->arrived, a->count, a->call);
-  if (is_writable && !a->split)
-    journal_clique(state, number, &a->devices);
-  for (int rank = 0; is_writable && rank < a->count; rank++)
-    if (a->entrants[rank].comm)
-      rh_journal_write(state, "thunk\t%d\t%s\tname\t%s\tclique\tc%u",
-                       a->entrants[rank].comm->gpu->ordinal, a->split ? "barrier" : "acquire",
-                       a->call, number);
+  r->is_recorded = true;
+  rh_recorder_note(state,
+                   "%d of %d ranks called %s; a thread that drives several ranks must make their "
+                   "calls in one group",
+                   r->arrived, r->count, r->call);
+  if (!r->split && !r->devices.count && !guess_devices(state, r, &r->devices))
+    return;
+  const uint32_t number = r->split ? r->split->clique : record_clique(state, &r->devices);
+  rh_blocked_on blocked_on = {r->split ? RH_WAIT_SPLIT : RH_WAIT_CREATE, .object = r};
+  rh_device_set absent = {0};
+  RH_CHECK_OR_EXIT(state,
+                   rh_arena_keep(&state->arena, rh_format("c%u", number).text, &blocked_on.name));
+  for (int rank = 0; rank < r->count; rank++)
+    if (!r->participants[rank].comm)
+      RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, absent, device_of(r, rank)));
+  for (int rank = 0; rank < r->count; rank++) {
+    ncclComm_t comm = r->participants[rank].comm;
+    if (!comm)
+      continue;
+    blocked_on.site = rh_recorder_add_host_wait(
+        state, rh_comm_event(comm, r->split ? RH_THUNK_BARRIER : RH_THUNK_ACQUIRE, number), r->call,
+        waiter->since, false);
+    rh_diagnosis_await_devices(state, comm->gpu, blocked_on, &absent);
+  }
 }
 
 ncclResult_t rh_join_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks) {
   ncclResult_t result = ncclSuccess;
   for (rh_grouped_call *call = calls; call < calls + count && result == ncclSuccess; call++)
-    if (call->kind == RH_DEFERRED_JOINING)
+    if (call->kind == RH_GROUPED_JOINING)
       result = arrive(state, call);
   for (rh_grouped_call *call = calls; blocks && call < calls + count && result == ncclSuccess;
        call++) {
-    if (call->kind != RH_DEFERRED_JOINING)
+    if (call->kind != RH_GROUPED_JOINING)
       continue;
-    rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, is_whole,
-                                       .journal = rh_journal_assembly});
+    rh_block_thread(state, (rh_waiter){call->call, call->comm->gpu, call->comm, is_complete,
+                                       .record = rh_record_rendezvous});
     result = call->comm->error;
   }
   return result;

@@ -115,7 +115,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes
   const ncclResult_t result = window ? rh_check_comm(state, comm) : ncclInvalidArgument;
   if (window && result == ncclSuccess && address && bytes) {
     *window = address;
-    rh_defer(state, &(rh_grouped_call){__func__, RH_DEFERRED_WINDOW, .comm = comm});
+    rh_group_add(state, &(rh_grouped_call){__func__, RH_GROUPED_WINDOW, .comm = comm});
   }
   return rh_leave_grouped(state, comm, result);
 }
@@ -134,18 +134,18 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
     return rh_nccl_leave(state, result);
   // Far from the built-in ones, so that one just out of their range is unknown.
   *op = (ncclRedOp_t)(FIRST_USER_OP + state->op_count++);
-  rh_premul_op scaling = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
-  if (!scaling.on_device)
-    memcpy(&scaling.value, scalar, rh_type_size(rh_types_of_nccl[type]));
-  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, comm->scalings, scaling));
+  rh_premul_op premul_op = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
+  if (!premul_op.on_device)
+    memcpy(&premul_op.value, scalar, rh_type_size(rh_types_of_nccl[type]));
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, comm->premul_ops, premul_op));
   return rh_nccl_leave(state, ncclSuccess);
 }
 
 ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm) {
   rh_lookalike *state = rh_lookalike_enter();
-  for (size_t i = 0; comm && i < comm->scalings.count; i++) {
-    if (comm->scalings.items[i].op == op) {
-      comm->scalings.items[i] = comm->scalings.items[--comm->scalings.count];
+  for (size_t i = 0; comm && i < comm->premul_ops.count; i++) {
+    if (comm->premul_ops.items[i].op == op) {
+      comm->premul_ops.items[i] = comm->premul_ops.items[--comm->premul_ops.count];
       return rh_nccl_leave(state, ncclSuccess);
     }
   }

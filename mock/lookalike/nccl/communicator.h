@@ -5,6 +5,7 @@
 #include "base/device_ranges.h"
 #include "base/element.h"
 #include "mock/lookalike/cudart/capture.h"
+#include "mock/lookalike/diagnosis.h"
 #include "mock/lookalike/stall_detector.h"
 #include "runtime/job/thunk.h"
 
@@ -17,11 +18,12 @@ typedef struct rh_premul_op {
 } rh_premul_op;
 
 // What the ranks of a communicator share.
-typedef struct rh_siblings {
+typedef struct rh_comm_shared {
+  ncclComm_t *ranks;
   int undestroyed;
   bool has_stopped_rank;
   uint64_t captured_calls;
-} rh_siblings;
+} rh_comm_shared;
 
 enum {
   RH_TUNED_FUNCTIONS = 5
@@ -40,17 +42,20 @@ struct ncclComm {
   bool is_nonblocking;
   bool is_finalized;
   bool is_destroyed;
-  bool is_stopped;                     // by an abort or a revoke
-  struct rh_comm_rendezvous *assembly; // the latest that it came to, to be made or to make a child
-  ncclResult_t error;                  // the asynchronous one
-  rh_communicator *ready;              // NULL until all ranks have come
-  uint32_t clique;                     // its number in the journal
-  rh_siblings *siblings;
+  bool is_stopped; // by an abort or a revoke
+  struct rh_comm_rendezvous
+      *rendezvous;        // the latest that it came to, to be made or to make a child
+  ncclResult_t error;     // the asynchronous one
+  rh_communicator *ready; // NULL until all ranks have come
+  uint32_t clique;        // its number in the recording
+  rh_comm_shared *shared;
   uint64_t captured_calls; // in graphs that still exist
   uint32_t splits;
   uint32_t unfinished_splits;
-  RH_VECTOR(rh_premul_op) scalings;
+  RH_VECTOR(rh_premul_op) premul_ops;
   rh_tuning tuning;
+  cudaStream_t latest_stream; // of its latest launch, or NULL
+  uint64_t latest_work;       // of that stream, up to the launch
 
   bool has_rings;            // it has made its first collective, or was connected when it was made
   bool has_all_peers;        // it has made an all-to-all, or its messages need no connection
@@ -64,18 +69,18 @@ struct ncclComm {
   ncclComm_t next_in_group;
 };
 
-typedef enum rh_deferred_kind {
-  RH_DEFERRED_COMMUNICATION,
-  RH_DEFERRED_JOINING, // a rank that joins a communicator
-  RH_DEFERRED_WINDOW,
-  RH_DEFERRED_ENDING, // a finalize, revoke or destroy
-  RH_DEFERRED_ABORT
-} rh_deferred_kind;
+typedef enum rh_grouped_kind {
+  RH_GROUPED_COMMUNICATION,
+  RH_GROUPED_JOINING, // a rank that joins a communicator
+  RH_GROUPED_WINDOW,
+  RH_GROUPED_ENDING, // a finalize, revoke or destroy
+  RH_GROUPED_ABORT
+} rh_grouped_kind;
 
 // A call that waits for the end of its group.
 typedef struct rh_grouped_call {
   const char *call;
-  rh_deferred_kind kind;
+  rh_grouped_kind kind;
   ncclComm_t comm; // NULL once communication is launched
 
   ncclUniqueId id;
@@ -86,17 +91,18 @@ typedef struct rh_grouped_call {
   rh_device_set survivors; // of a shrink
 
   rh_operation operation;
+  rh_region accesses[2]; // the operation's `others`
   cudaStream_t stream;
   uint32_t branch; // of the stream, once the call is captured
   bool is_scaled;
   bool is_undefined; // its output is, since its buffers overlap
-  rh_premul_op scaling;
+  rh_premul_op premul_op;
 
   bool cuts_calls; // an abort that found calls unfinished
 } rh_grouped_call;
 
 static inline bool rh_is_communication(const rh_grouped_call *call) {
-  return call->kind == RH_DEFERRED_COMMUNICATION && call->comm;
+  return call->kind == RH_GROUPED_COMMUNICATION && call->comm;
 }
 
 // Keeps the reason for ncclGetLastError, and yields `result`.
@@ -124,22 +130,29 @@ ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm);
 // ncclInvalidUsage if no algorithm is left for the call.
 ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call);
 
-// These two write what a communicator waits for, if it may never come: the rest of its ranks, or
-// its peers' first calls. The first is a waiter's `journal`, whose `object` is the communicator.
-void rh_journal_assembly(rh_lookalike *state, const rh_waiter *waiter);
-void rh_journal_connections(rh_lookalike *state, ncclComm_t comm);
+// These three record what a communicator waits for, if that may never come: the rest of its ranks,
+// its peers' first calls, or its own calls and graphs. The waiter's `object` is the communicator.
+void rh_record_rendezvous(rh_lookalike *state, const rh_waiter *waiter);
+void rh_record_connections(rh_lookalike *state, const rh_waiter *waiter);
+void rh_record_ending(rh_lookalike *state, const rh_waiter *waiter);
 
-// Writes the communication of a group that is for one GPU.
-void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_grouped_call *calls,
-                      size_t count);
+// Records the communication of a group that is for one GPU, and gives each call its site.
+void rh_record_calls(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *calls, size_t count);
+
+static inline rh_recorded_event rh_comm_event(ncclComm_t comm, rh_thunk_kind kind,
+                                              uint32_t clique) {
+  rh_recorded_event event = rh_plain_event(kind, comm->gpu->ordinal, RH_RECORDED_NONE);
+  event.clique = clique;
+  return event;
+}
 
 // Adds to the thread's group.
-void rh_defer(rh_lookalike *state, const rh_grouped_call *deferred);
+void rh_group_add(rh_lookalike *state, const rh_grouped_call *call);
 
 // Leaves a call that may have deferred something. Outside a group, it is a group of one.
 ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t result);
 
-// Each carries out a group's calls of its sort, and waits for them if the group `blocks`.
+// Each carries out a group's calls of its kind, and waits for them if the group `blocks`.
 ncclResult_t rh_join_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
 ncclResult_t rh_connect_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
 void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count, bool blocks);
@@ -151,13 +164,13 @@ void rh_resume_groups(rh_lookalike *state, bool follows_abort);
 ncclResult_t rh_check_calls(rh_lookalike *state, const rh_grouped_call *calls, size_t count);
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
-// Launches calls whose streams are not captured, and strikes them off.
+// Launches calls whose streams are not captured, and clears their `comm`.
 void rh_launch_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
 // Checks that the streams of a group's communication can take it.
 ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls, size_t count);
 
-// Adds the calls whose streams are captured to their graphs, and strikes them off.
+// Adds the calls whose streams are captured to their graphs, and clears their `comm`.
 void rh_capture_calls(rh_lookalike *state, rh_grouped_call *calls, size_t count);
 
 static inline ncclResult_t rh_nccl_leave(rh_lookalike *state, ncclResult_t result) {

@@ -1,11 +1,10 @@
-// Puts a group's communication on the virtual GPUs, and in the journal.
+// Puts a group's communication on the virtual GPUs, and in the recording.
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpu/copy.h"
 #include "cpu/reduce.h"
 #include "mock/checkers/race_detector.h"
-#include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
 #include "runtime/context/context.h"
 #include "runtime/thunks/classes.h"
@@ -24,76 +23,59 @@ static bool pairs_with_itself(const rh_grouped_call *calls, size_t count, ncclCo
   return unreceived == 0;
 }
 
-static void scale(rh_stream_callback *action) {
-  rh_cpu *cpu = action->state->context->cpu;
-  const void *inputs[] = {action->from, action->to};
-  rh_repeat_element(cpu, action->to, action->factor, rh_type_size(action->type), action->size);
-  rh_reduce(cpu,
-            &(rh_reduce_task){action->type, RH_PROD, action->size, inputs, 2, 0, &action->to, 1});
+static void scale(rh_stream_callback *callback) {
+  rh_cpu *cpu = callback->state->context->cpu;
+  const void *inputs[] = {callback->from, callback->to};
+  rh_repeat_element(cpu, callback->to, callback->factor, rh_type_size(callback->type),
+                    callback->size);
+  rh_reduce(cpu, &(rh_reduce_task){callback->type, RH_PROD, callback->size, inputs, 2, 0,
+                                   &callback->to, 1});
 }
 
-static void do_nothing(rh_stream_callback *action) {
-  (void)action;
+static void do_nothing(rh_stream_callback *callback) {
+  (void)callback;
 }
 
 // A PreMulSum is a sum over a scaled copy of the input, behind which the factor is kept.
 static void scale_input(rh_lookalike *state, rh_grouped_call *call) {
   rh_region *in = &call->operation.in;
   const size_t bytes = in->count * rh_type_size(call->operation.type);
-  char *copy = malloc(bytes + sizeof call->scaling.value);
+  char *copy = malloc(bytes + sizeof call->premul_op.value);
   RH_CHECK_OR_EXIT(state, rh_allocated(copy));
-  const void *factor = memcpy(copy + bytes, &call->scaling.value, sizeof call->scaling.value);
+  const void *factor = memcpy(copy + bytes, &call->premul_op.value, sizeof call->premul_op.value);
   rh_stream_callback_enqueue(
       state, call->stream,
-      (rh_stream_callback){scale, .to = copy, .from = in->address, .size = in->count,
-                           .type = call->operation.type,
-                           .factor = call->scaling.on_device ? call->scaling.on_device : factor});
+      (rh_stream_callback){
+          scale, .to = copy, .from = in->address, .size = in->count, .type = call->operation.type,
+          .factor = call->premul_op.on_device ? call->premul_op.on_device : factor});
   in->address = copy;
 }
 
-static void journal_call(rh_lookalike *state, const rh_grouped_call *call) {
-  const rh_operation *operation = &call->operation;
-  const rh_thunk_kind kind = operation->kind;
-  // A rank that only reads or only writes names that slice for both.
-  const rh_region *in = operation->in.count ? &operation->in : &operation->out;
-  const rh_region *out = operation->out.count ? &operation->out : in;
-  rh_arena scratch = {0};
-  rh_string_builder text = {.arena = &scratch};
-  const char *arguments;
-  rh_append(&text, "clique\tc%u", call->comm->clique);
-  if (kind != RH_THUNK_RECV)
-    rh_append(&text, "\tin\t%s",
-              rh_journal_slice(state, in->address, in->count, operation->type).text);
-  if (kind != RH_THUNK_SEND)
-    rh_append(&text, "\tout\t%s",
-              rh_journal_slice(state, out->address, out->count, operation->type).text);
-  if (operation->op != RH_SUM)
-    rh_append(&text, "\top\t%s", rh_reduction_name(operation->op));
-  if (rh_is_message(kind) || rh_is_rooted(kind))
-    rh_append(&text, "\t%s\t%d", rh_is_message(kind) ? "peer" : "root", operation->peer.value);
-  RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &arguments));
-  rh_journal_write(state, "thunk\t%d\t%s\t%s\tstream\t%s", call->comm->gpu->ordinal,
-                   rh_thunk_kind_name(operation->kind), arguments,
-                   rh_stream_name(call->stream).text);
-  rh_arena_free(&scratch);
+static void record_call(rh_lookalike *state, rh_grouped_call *call, bool joins_group) {
+  rh_operation *operation = &call->operation;
+  const size_t size = rh_type_size(operation->type);
+  rh_recorded_event event = rh_comm_event(call->comm, operation->kind, call->comm->clique);
+  event.stream = call->stream->number;
+  event.flags = joins_group ? RH_JOINS_GROUP : 0;
+  event.type = operation->type;
+  event.op = operation->op;
+  event.peer = (uint32_t)operation->peer.value;
+  event.in = rh_recorder_declare(state, operation, call->accesses, RH_READ, operation->in.address,
+                                 operation->in.count * size);
+  event.out = rh_recorder_declare(state, operation, call->accesses, RH_WRITE,
+                                  operation->out.address, operation->out.count * size);
+  operation->site = rh_recorder_add_event(state, event, NULL);
 }
 
-void rh_journal_calls(rh_lookalike *state, const rh_gpu *gpu, const rh_grouped_call *calls,
-                      size_t count) {
+void rh_record_calls(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *calls, size_t count) {
   size_t own = 0;
-  for (size_t i = 0; i < count; i++)
-    own += is_on(&calls[i], gpu);
-  if (own > 1)
-    rh_journal_write(state, "open\t%d\tgroup", gpu->ordinal);
-  for (size_t i = 0; i < count; i++)
+  for (size_t i = 0; rh_recorder_is_on(state) && i < count; i++)
     if (is_on(&calls[i], gpu))
-      journal_call(state, &calls[i]);
-  if (own > 1)
-    rh_journal_write(state, "close\t%d", gpu->ordinal);
+      record_call(state, &calls[i], own++ > 0);
 }
 
-static void spoil(rh_stream_callback *action) {
-  memset(action->to, RH_UNDEFINED_BYTE, action->size);
+static void mark_undefined(rh_stream_callback *callback) {
+  memset(callback->to, RH_UNDEFINED_BYTE, callback->size);
 }
 
 static void clean_up(rh_lookalike *state, rh_grouped_call *call) {
@@ -104,20 +86,21 @@ static void clean_up(rh_lookalike *state, rh_grouped_call *call) {
   if (call->is_undefined)
     rh_stream_callback_enqueue(
         state, call->stream,
-        (rh_stream_callback){spoil, .to = operation->out.address,
+        (rh_stream_callback){mark_undefined, .to = operation->out.address,
                              .size = operation->out.count * rh_type_size(operation->type)});
+  call->comm->latest_stream = call->stream;
+  call->comm->latest_work = call->stream->work;
   call->comm = NULL;
 }
 
-// Launches the calls that are for one GPU, and strikes them off.
+// Launches the calls that are for one GPU, and clears their `comm`.
 static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *calls,
                       size_t count) {
   rh_collectives *collectives = &state->engine->collectives;
   for (size_t i = 0; i < count; i++)
     if (is_on(&calls[i], gpu))
       rh_stream_order(state, calls[i].stream);
-  if (state->journal >= 0)
-    rh_journal_calls(state, gpu, calls, count);
+  rh_record_calls(state, gpu, calls, count);
   for (rh_grouped_call *call = calls; call < calls + count; call++)
     if (is_on(call, gpu) && call->is_scaled)
       scale_input(state, call);
@@ -127,6 +110,7 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *c
       RH_CHECK_OR_EXIT(state, rh_communicator_launch(call->comm->ready, &call->stream->queue->base,
                                                      &call->operation));
   RH_CHECK_OR_EXIT(state, rh_collectives_end_group(collectives, gpu->host));
+  rh_recorder_flush(state);
   for (rh_grouped_call *call = calls; call < calls + count; call++)
     if (is_on(call, gpu))
       clean_up(state, call);
@@ -172,7 +156,7 @@ static rh_status report_collision(void *state, const rh_memory_access *earlier,
 // The calls of a group run at once. All GPUs' memory is in one address space, so as one buffer.
 static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch,
                                 const rh_grouped_call *calls, size_t count) {
-  RH_VECTOR(rh_memory_access) touches = {0};
+  RH_VECTOR(rh_memory_access) accesses = {0};
   for (const rh_grouped_call *call = calls; call < calls + count; call++) {
     const rh_operation *operation = &call->operation;
     for (int writes = 0; rh_is_communication(call) && writes < 2; writes++) {
@@ -181,21 +165,22 @@ static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch,
       const bool is_with_itself =
           rh_is_message(operation->kind) && operation->peer.value == call->comm->rank;
       if (region->count)
-        RH_TRY(RH_PUSH(scratch, touches,
+        RH_TRY(RH_PUSH(scratch, accesses,
                        (rh_memory_access){NULL, operation->site, low,
                                           low + region->count * rh_type_size(operation->type), 0,
                                           writes, is_with_itself, call}));
     }
   }
-  return touches.count ? rh_accesses_collide(touches.items, touches.count, report_collision, state)
-                       : RH_OK;
+  return accesses.count
+             ? rh_accesses_collide(accesses.items, accesses.count, report_collision, state)
+             : RH_OK;
 }
 
 ncclResult_t rh_launch_all(rh_lookalike *state, rh_grouped_call *calls, size_t count) {
   const ncclResult_t result = rh_check_streams(state, calls, count);
   if (result != ncclSuccess)
     return result;
-  if (count > 1 && state->journal >= 0 && !state->skips_races) {
+  if (count > 1 && state->finds_races) {
     rh_arena scratch = {0};
     RH_CHECK_OR_EXIT(state, check_overlaps(state, &scratch, calls, count));
     rh_arena_free(&scratch);

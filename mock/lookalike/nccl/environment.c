@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "mock/lookalike/journal.h"
 #include "mock/lookalike/nccl/communicator.h"
 
 static const char *const functions[RH_TUNED_FUNCTIONS + 1] = {"Broadcast", "Reduce", "AllGather",
@@ -37,9 +36,9 @@ static void read_connecting(const rh_lookalike *state, ncclComm_t comm) {
   comm->has_rings = is_switched_off("NCCL_RUNTIME_CONNECT") || is_switched_off("NCCL_CUMEM_ENABLE");
   comm->has_all_peers = is_switched_off("REHEARSE_FIRST_USE_BLOCKS_HOST");
   if (comm->has_rings && comm->rank == 0)
-    rh_journal_no_wait(state, "runtime_connect");
+    rh_recorder_deny(state, RH_RUNTIME_CONNECT);
   if (comm->has_all_peers && comm->rank == 0)
-    rh_journal_no_wait(state, "first_use_blocks_host");
+    rh_recorder_deny(state, RH_FIRST_USE_BLOCKS_HOST);
 }
 
 // Negative if it is none of them.

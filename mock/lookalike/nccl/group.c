@@ -18,8 +18,8 @@ ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const c
   return rh_warn(state, result, reason);
 }
 
-void rh_defer(rh_lookalike *state, const rh_grouped_call *deferred) {
-  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, group.calls, *deferred));
+void rh_group_add(rh_lookalike *state, const rh_grouped_call *call) {
+  RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, group.calls, *call));
 }
 
 // The communicator that the program polls for the call. NULL for communication that is launched,
@@ -42,7 +42,7 @@ static ncclResult_t find_mode(rh_lookalike *state, size_t count, bool *blocks) {
       continue;
     destroys |= comm->is_destroyed;
     *blocks = destroys || !comm->is_nonblocking;
-    has_mode[*blocks] |= call->kind != RH_DEFERRED_COMMUNICATION && !comm->is_destroyed;
+    has_mode[*blocks] |= call->kind != RH_GROUPED_COMMUNICATION && !comm->is_destroyed;
   }
   return has_mode[0] && has_mode[1]
              ? rh_warn(state, ncclInvalidArgument,
@@ -98,7 +98,7 @@ static ncclResult_t run_group(rh_lookalike *state, rh_grouped_call *calls, size_
 }
 
 // A call that failed in the group fails its end too, and none of its work is done.
-static ncclResult_t carry_out(rh_lookalike *state) {
+static ncclResult_t end_group(rh_lookalike *state) {
   const size_t count = group.calls.count;
   const ncclResult_t result = group.error;
   group.calls.count = 0;
@@ -112,7 +112,7 @@ ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t
     comm->error = result;
   if (group.error == ncclSuccess)
     group.error = result;
-  return rh_nccl_leave(state, group.depth ? result : carry_out(state));
+  return rh_nccl_leave(state, group.depth ? result : end_group(state));
 }
 
 static bool is_under_way(ncclComm_t comm) {
@@ -120,9 +120,20 @@ static bool is_under_way(ncclComm_t comm) {
          (!comm->ready || comm->unfinished_splits || comm->waiting_calls || rh_is_ending(comm));
 }
 
-static void journal_poll(rh_lookalike *state, const rh_waiter *waiter) {
-  rh_journal_assembly(state, waiter);
-  rh_journal_connections(state, waiter->object);
+static void record_poll(rh_lookalike *state, const rh_waiter *waiter) {
+  rh_record_rendezvous(state, waiter);
+  rh_record_connections(state, waiter);
+  if (rh_is_ending(waiter->object))
+    rh_record_ending(state, waiter);
+}
+
+// The poll that sees a finalize or a revoke end tells the host that the calls before it are over.
+static void finish_group(rh_lookalike *state, ncclComm_t comm) {
+  for (; comm->unpolled_group; comm = comm->next_in_group) {
+    comm->unpolled_group = 0;
+    if (comm->ready && (comm->is_finalized || comm->is_stopped) && !rh_is_ending(comm))
+      rh_hosts_learn(state, comm->ready);
+  }
 }
 
 // A group ends for all its communicators at once.
@@ -136,9 +147,9 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
     late = is_under_way(other) ? other : NULL;
   *error = late && comm->error == ncclSuccess ? ncclInProgress : comm->error;
   if (late && *error == ncclInProgress)
-    rh_note_poll(state, (rh_waiter){__func__, late->gpu, late, .journal = journal_poll});
+    rh_note_poll(state, (rh_waiter){__func__, late->gpu, late, .record = record_poll});
   else
-    forget_group(comm);
+    finish_group(state, comm);
   return (ncclResult_t)rh_lookalike_leave_unchanged(state, ncclSuccess);
 }
 

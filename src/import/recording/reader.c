@@ -1,247 +1,301 @@
 #include "import/recording/reader.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
-#include "scenario/builder.h"
-#include "scenario/writer.h"
+#include "import/recording/run_order.h"
+#include "rehearse/conditions.h"
+
+enum {
+  LONGEST_TEXT = 1 << 20,
+  LARGEST_OFFSET_BITS = 48,
+  MOST_WAIT_GROUPS = 32 // one for each bit of `awaits`
+};
 
 typedef struct reader {
   rh_arena *arena;
-  rh_journal *journal;
   uint32_t device_count;
-  rh_string_builder
-      *lines; // by device: those that make its thunks, less their field for the device
-  rh_tree tree;
-  rh_part *root;
-  rh_part *assumptions;
-  rh_part *cliques;
-  rh_part *buffers;
-  rh_map buffers_by_name;
+  rh_recording process; // the one that is being read
+  rh_map texts;
+  rh_map operands;
   rh_string_builder notes;
   const char *cause;
-  const char *misuse; // the first, of any process
+  const char *misuse;
 } reader;
 
-// Devices that made the same calls share one.
-typedef struct program {
-  const char *lines;
-  rh_device_set devices;
-} program;
+static const rh_trace_source source = {
+    "recording", "recording", "recording", "c", .has_completion = true, .has_stream_edges = true};
 
-// Cuts the next field off the line.
-static const char *next_field(char **line) {
-  char *field = *line;
-  *line += strcspn(field, "\t");
-  if (**line)
-    *(*line)++ = '\0';
-  return field;
+static rh_status garbled(void) {
+  return RH_FAIL(RH_INVALID_ARGUMENT,
+                 "the record of the program's calls is garbled; it may have overwritten memory");
 }
 
-// A later line for a buffer has a larger count.
-static rh_status read_buffer(reader *r, char *line) {
-  const char *name = next_field(&line);
-  const char *type = next_field(&line);
-  rh_part **count;
-  RH_TRY(RH_ENSURE(&r->buffers_by_name, r->arena, rh_key_of_text(name), count));
-  if (*count) {
-    rh_part_set_text(*count, rh_tree_text(&r->tree, "%s", line));
-    return RH_OK;
-  }
-  rh_part *buffer = rh_tree_put_map(&r->tree, r->buffers, name);
-  rh_tree_put(&r->tree, buffer, "type", "%s", type);
-  *count = rh_tree_put(&r->tree, buffer, "count", "%s", line);
-  rh_tree_put(&r->tree, buffer, "init", "0");
-  return RH_OK;
-}
-
-static void read_clique(reader *r, char *line) {
-  rh_tree *tree = &r->tree;
-  const char *number = next_field(&line);
-  rh_part *clique = rh_tree_put_map(tree, r->cliques, rh_format("c%s", number).text);
-  rh_part *group = rh_tree_put_list(tree, rh_tree_put_list(tree, clique, "groups"), "");
-  while (*line)
-    rh_tree_put(tree, group, "", "%s", next_field(&line));
-  rh_tree_put(tree, clique, "id", "%s", number);
-}
-
-static void read_assumption(reader *r, char *line) {
-  const char *name = next_field(&line);
-  if (!rh_part_get(r->assumptions, name))
-    rh_tree_put(&r->tree, r->assumptions, name, "%s", line);
-}
-
-static rh_status read_ending(reader *r, char *line) {
-  const char *name = next_field(&line);
-  r->journal->ending = RH_OUTCOME_ERROR;
-  for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
-    if (strcmp(name, rh_outcome_name(outcome)) == 0)
-      r->journal->ending = outcome;
-  return rh_arena_keep(r->arena, line, &r->cause);
-}
-
-// Forgets the calls of the processes before.
-static void start_over(reader *r) {
-  rh_arena_free(&r->tree.arena);
-  *r = (reader){r->arena,    r->journal,         r->device_count, r->lines, .notes.arena = r->arena,
-                .cause = "", .misuse = r->misuse};
-  for (uint32_t device = 0; device < r->device_count; device++)
-    r->lines[device] = (rh_string_builder){.arena = r->arena};
-  rh_tree *tree = &r->tree;
-  r->root = rh_tree_begin(tree);
-  rh_tree_put(tree, r->root, "description",
-              "A program's NCCL calls and waits, from rehearse exec. Its values are not kept.");
-  rh_tree_put(tree, r->root, "devices", "%u", r->device_count);
-  rh_tree_put(tree, r->root, "acquire", "lazy");
-  r->assumptions = rh_tree_put_map(tree, r->root, "assume");
-  r->cliques = rh_tree_put_map(tree, r->root, "cliques");
-  r->buffers = rh_tree_put_map(tree, r->root, "buffers");
-}
-
-static rh_status read_line(reader *r, char *line) {
-  const char *kind = next_field(&line);
-  // What follows the first ending is only its consequence.
-  if (r->journal->ending != RH_OUTCOME_COMPLETED)
-    return RH_OK;
-  r->journal->has_started = true;
-  if (strcmp(kind, "start") == 0)
-    start_over(r);
-  if (strcmp(kind, "buffer") == 0)
-    return read_buffer(r, line);
-  if (strcmp(kind, "end") == 0)
-    return read_ending(r, line);
-  if (strcmp(kind, "misuse") == 0 && !r->misuse)
-    return rh_arena_keep(r->arena, line, &r->misuse);
-  if (strcmp(kind, "assume") == 0)
-    read_assumption(r, line);
-  r->journal->has_clique |= strcmp(kind, "clique") == 0;
-  if (strcmp(kind, "clique") == 0)
-    read_clique(r, line);
-  if (strcmp(kind, "note") == 0)
-    rh_append(&r->notes, "\n  %s", line);
-  if (strcmp(kind, "thunk") != 0 && strcmp(kind, "open") != 0 && strcmp(kind, "close") != 0)
-    return RH_OK;
-  const unsigned long device = strtoul(next_field(&line), NULL, 10);
-  if (device >= r->device_count)
-    return RH_FAIL(RH_INVALID_ARGUMENT,
-                   "the program changed REHEARSE_DEVICES; set the count with --devices");
-  rh_append(&r->lines[device], "%s\t%s\n", kind, line);
-  return RH_OK;
-}
-
-static rh_part *put_thunk(rh_tree *tree, rh_part *block, char *fields) {
-  rh_part *arguments = rh_tree_put_thunk(tree, block, next_field(&fields));
-  while (*fields) {
-    const char *key = next_field(&fields);
-    rh_tree_put(tree, arguments, key, "%s", next_field(&fields));
-  }
-  return arguments;
-}
-
-// A block is added with its first thunk, so that an empty one is left out.
-static void put_thunks(rh_tree *tree, rh_part *thunks, char *lines) {
-  enum {
-    MOST_DEPTH = 2 // a group in a graph
-  };
-  rh_part *blocks[MOST_DEPTH + 1] = {thunks};
-  char *openings[MOST_DEPTH];
-  size_t opened = 0;
-  size_t added = 0;
-  char *rest;
-  for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-    const char *kind = next_field(&line);
-    if (strcmp(kind, "close") == 0) {
-      opened -= opened > 0;
-      added = RH_MIN_OF(added, opened);
-    } else if (strcmp(kind, "open") == 0 && opened < MOST_DEPTH) {
-      openings[opened++] = line;
-    } else {
-      for (; added < opened; added++)
-        blocks[added + 1] =
-            rh_tree_put_list(tree, put_thunk(tree, blocks[added], openings[added]), "do");
-      put_thunk(tree, blocks[added], line);
-    }
-  }
-}
-
-static rh_status put_program(reader *r, rh_part *programs, const program *p) {
-  rh_tree *tree = &r->tree;
-  rh_string_builder name = {.arena = r->arena};
-  rh_string_builder where = {.arena = r->arena};
-  rh_append_ranges(&name, p->devices.items, p->devices.count);
-  rh_append_condition(&where, "device", &p->devices);
-  rh_part *map = rh_tree_put_map(tree, programs, "");
-  rh_tree_put(tree, map, "name", "device%s %s", rh_plural(p->devices.count),
-              rh_tree_keep(tree, &name));
-  rh_tree_put(tree, map, "where", "%s", rh_tree_keep(tree, &where));
-  char *lines = strdup(p->lines);
-  RH_TRY(rh_allocated(lines));
-  put_thunks(tree, rh_tree_put_list(tree, map, "thunks"), lines);
-  free(lines);
-  return RH_OK;
-}
-
-static rh_status compose(reader *r) {
-  rh_map by_lines = {0};
-  RH_VECTOR(program *) programs = {0};
-  for (uint32_t device = 0; device < r->device_count; device++) {
-    const char *lines;
-    program *p;
-    RH_TRY(rh_string_finish(&r->lines[device], &lines));
-    RH_TRY(RH_ENSURE(&by_lines, r->arena, rh_key_of_text(lines), p));
-    if (!p->lines && strstr(lines, "thunk\t"))
-      RH_TRY(RH_PUSH(r->arena, programs, p));
-    p->lines = lines;
-    RH_TRY(RH_PUSH(r->arena, p->devices, (rh_device_id){(int32_t)device}));
-  }
-  rh_part *list = rh_tree_put_list(&r->tree, r->root, "programs");
-  for (size_t i = 0; i < programs.count; i++)
-    RH_TRY(put_program(r, list, programs.items[i]));
-  return rh_tree_write(&r->tree, r->arena, &r->journal->scenario);
-}
-
-static rh_status read_lines(reader *r, FILE *file) {
-  char *line = NULL;
-  size_t room = 0;
-  rh_status status = RH_OK;
-  // A program that is killed can leave a last line with no end, which is dropped.
-  for (ssize_t length; !rh_failed(status) && (length = getline(&line, &room, file)) > 0 &&
-                       line[length - 1] == '\n';) {
-    line[length - 1] = '\0';
-    status = read_line(r, line);
-  }
-  const int error = errno;
-  free(line);
-  RH_TRY(status);
-  return feof(file)
+static rh_status check_device(const reader *r, uint32_t device) {
+  return device < r->device_count
              ? RH_OK
-             : RH_FAIL(RH_UNAVAILABLE, "cannot read the program's calls: %s", strerror(error));
+             : RH_FAIL(RH_INVALID_ARGUMENT,
+                       "the program changed REHEARSE_DEVICES; set the count with --devices");
 }
 
-static rh_status conclude(reader *r) {
-  rh_journal *journal = r->journal;
+static rh_status intern_text(reader *r, const char *text, const char **interned) {
+  const char **kept;
+  RH_TRY(RH_ENSURE(&r->texts, r->arena, rh_key_of_text(text), kept));
+  if (!*kept)
+    RH_TRY(rh_arena_keep(r->arena, text, kept));
+  *interned = *kept;
+  return RH_OK;
+}
+
+// Devices that allocate in the same order get the same names.
+static rh_status read_range(reader *r, uint32_t device, const rh_recorded_range *recorded,
+                            rh_byte_range *range) {
+  *range = (rh_byte_range){NULL, recorded->offset, recorded->bytes};
+  if ((recorded->offset | recorded->bytes) >> LARGEST_OFFSET_BITS)
+    return garbled();
+  if (recorded->memory == RH_MEMORY_NONE)
+    return RH_OK;
+  const rh_short_string name =
+      recorded->memory == RH_MEMORY_PAGEABLE ? rh_format("host")
+      : recorded->memory == RH_MEMORY_PINNED ? rh_format("host%u", recorded->allocation)
+      : recorded->device == device           ? rh_format("m%u", recorded->allocation)
+                                   : rh_format("d%u_m%u", recorded->device, recorded->allocation);
+  return intern_text(r, name.text, &range->allocation);
+}
+
+static rh_status read_operands(reader *r, const rh_recorded_event *e, const char *name,
+                               const rh_call_operands **interned) {
+  rh_call_operands o = {.event = e->cuda_event,
+                        .awaited_stream = e->awaited_stream,
+                        .awaited_rank = e->awaited_device,
+                        .is_in_graph = e->flags & RH_IN_GRAPH};
+  if (*name)
+    RH_TRY(intern_text(r, name, &o.name));
+  RH_TRY(read_range(r, e->device, &e->in, &o.in));
+  RH_TRY(read_range(r, e->device, &e->out, &o.out));
+  const uint64_t fields[] = {(uintptr_t)o.name,
+                             (uintptr_t)o.in.allocation,
+                             o.in.offset,
+                             o.in.bytes,
+                             (uintptr_t)o.out.allocation,
+                             o.out.offset,
+                             o.out.bytes,
+                             o.event,
+                             o.awaited_stream,
+                             o.awaited_rank,
+                             o.is_in_graph};
+  rh_call_operands *kept;
+  RH_TRY(RH_ENSURE(&r->operands, r->arena, rh_key_of_bytes(fields, sizeof fields, 0), kept));
+  *kept = o;
+  *interned = kept;
+  return RH_OK;
+}
+
+static bool is_valid(const rh_trace *trace, const rh_recorded_event *e) {
+  if (e->kind >= RH_THUNK_KIND_COUNT || e->type >= RH_TYPE_COUNT || e->op >= RH_REDUCTION_COUNT)
+    return false;
+  if (e->clique == RH_RECORDED_NONE)
+    return !rh_communicates((rh_thunk_kind)e->kind);
+  return e->clique < trace->groups.count && e->peer < trace->groups.items[e->clique]->members.count;
+}
+
+static rh_status read_event(reader *r, const rh_recorded_event *e, const char *name) {
+  rh_trace *trace = &r->process.trace;
+  RH_TRY(check_device(r, e->device));
+  if (!is_valid(trace, e))
+    return garbled();
+  rh_call_signature signature = {(rh_thunk_kind)e->kind, RH_CALL_PLAIN, (rh_type)e->type,
+                                 (rh_reduction)e->op, .root = e->peer};
+  signature.count = RH_MAX_OF(e->in.bytes, e->out.bytes) / rh_type_size(signature.type);
+  RH_TRY(read_operands(r, e, name, &signature.operands));
+  rh_trace_rank *rank = &trace->ranks[e->device];
+  const uint32_t index = (uint32_t)rank->events.count;
+  rh_trace_event event = {.group =
+                              e->clique == RH_RECORDED_NONE ? NULL : trace->groups.items[e->clique],
+                          .rank = e->device,
+                          .stream = e->stream,
+                          .launch = index};
+  if (e->flags & RH_JOINS_GROUP && index) {
+    event.launch = rank->events.items[index - 1].launch;
+    event.is_batched = rank->events.items[index - 1].is_batched = true;
+  }
+  RH_TRY(rh_trace_intern(trace, &signature, &event.signature));
+  RH_TRY(RH_PUSH(r->arena, rank->events, event));
+  r->process.unfinished_calls += rh_communicates(signature.kind);
+  return RH_PUSH(r->arena, r->process.events, (rh_event_position){e->device, index});
+}
+
+static rh_status read_clique(reader *r, const rh_device_set *devices) {
+  rh_trace *trace = &r->process.trace;
+  rh_trace_group *group;
+  RH_TRY(RH_NEW(r->arena, group, 1));
+  RH_TRY(intern_text(r, rh_format("c%zu", trace->groups.count).text, &group->name));
+  for (size_t i = 0; i < devices->count; i++)
+    RH_TRY(RH_PUSH(r->arena, group->members, (rh_trace_member){(uint32_t)devices->items[i].value}));
+  return RH_PUSH(r->arena, trace->groups, group);
+}
+
+static rh_status read_op(reader *r, const rh_recorded_op *op) {
+  if (op->event >= r->process.events.count ||
+      RH_MIN_OF(RH_MIN_OF(op->enqueued, op->started), RH_MIN_OF(op->arrived, op->finished)) <
+          RH_NEVER)
+    return garbled();
+  rh_trace_event *event = rh_recording_event(&r->process, op->event);
+  if (op->finished != RH_NEVER && !rh_event_is_finished(event)) {
+    r->process.unfinished_calls -= rh_communicates(event->signature->kind);
+    rh_event_advance(event, RH_EVENT_FINISHED);
+    rh_event_timing *timing;
+    RH_TRY(RH_NEW(r->arena, timing, 1));
+    *timing = (rh_event_timing){op->enqueued, op->enqueued, op->started, .finished = op->finished};
+    event->timing = timing;
+  }
+  return RH_PUSH(r->arena, r->process.ops, *op);
+}
+
+static bool is_access(const rh_recording *process, const rh_recorded_access *access) {
+  if (access->event >= process->events.count || access->high >> LARGEST_OFFSET_BITS)
+    return false;
+  const rh_call_operands *o = rh_recording_event(process, access->event)->signature->operands;
+  return access->low < access->high && (access->writes ? o->out : o->in).allocation;
+}
+
+static rh_status read_finding(reader *r, rh_whole_entry whole) {
+  const rh_entry *entry = &whole.entry;
+  if (r->process.findings.count == MOST_WAIT_GROUPS || entry->device_count == 0 ||
+      (entry->kind == RH_ENTRY_FINDING &&
+       (entry->finding.kind >= RH_FINDING_KIND_COUNT || entry->finding.culprit_count == 0 ||
+        entry->finding.culprit_count >= entry->device_count)))
+    return garbled();
+  for (size_t i = 0; i < RH_LENGTH(whole.texts); i++)
+    RH_TRY(intern_text(r, whole.texts[i], &whole.texts[i]));
+  return RH_PUSH(r->arena, r->process.findings, whole);
+}
+
+static rh_status take_entry(reader *r, const rh_whole_entry *whole) {
+  const rh_entry *entry = &whole->entry;
+  rh_recording *process = &r->process;
+  switch (entry->kind) {
+  case RH_ENTRY_ASSUMPTION:
+    process->false_assumptions |= entry->value < RH_ASSUMPTION_COUNT ? 1U << entry->value : 0;
+    return RH_OK;
+  case RH_ENTRY_CLIQUE:
+    return read_clique(r, &whole->devices);
+  case RH_ENTRY_EVENT:
+    return read_event(r, &entry->event, whole->texts[0]);
+  case RH_ENTRY_OP:
+    return read_op(r, &entry->op);
+  case RH_ENTRY_RACE:
+    return is_access(process, &entry->race.earlier) && is_access(process, &entry->race.later)
+               ? RH_PUSH(r->arena, process->races, entry->race)
+               : garbled();
+  case RH_ENTRY_FINDING:
+  case RH_ENTRY_WAIT_GROUP:
+    return read_finding(r, *whole);
+  case RH_ENTRY_NOTE:
+    rh_append(&r->notes, "\n  %s", whole->texts[0]);
+    return RH_OK;
+  case RH_ENTRY_MISUSE:
+    return r->misuse ? RH_OK : intern_text(r, whole->texts[0], &r->misuse);
+  case RH_ENTRY_END:
+    if (entry->value == RH_OUTCOME_COMPLETED || entry->value >= RH_OUTCOME_COUNT)
+      return garbled();
+    process->outcome = (rh_outcome)entry->value;
+    return intern_text(r, whole->texts[0], &r->cause);
+  case RH_ENTRY_EXIT:
+    process->has_exited = true;
+    process->exit_status = entry->value;
+    return RH_OK;
+  default:
+    return garbled();
+  }
+}
+
+typedef RH_VECTOR(char) text_buffer;
+
+// A process that is killed can leave a last entry that is cut short, which counts as the end.
+static rh_status read_entry(reader *r, FILE *file, text_buffer *text, rh_whole_entry *whole,
+                            bool *is_end) {
+  rh_entry *entry = &whole->entry;
+  *whole = (rh_whole_entry){.texts = {"", "", ""}};
+  *is_end = true;
+  if (fread(entry, sizeof *entry, 1, file) != 1)
+    return RH_OK;
+  if (entry->text_size > LONGEST_TEXT)
+    return garbled();
+  for (rh_device_id device; whole->devices.count < entry->device_count;) {
+    if (fread(&device, sizeof device, 1, file) != 1)
+      return RH_OK;
+    RH_TRY(check_device(r, (uint32_t)device.value));
+    RH_TRY(RH_PUSH(r->arena, whole->devices, device));
+  }
+  while (text->count <= entry->text_size)
+    RH_TRY(RH_PUSH(r->arena, *text, '\0'));
+  if (fread(text->items, 1, entry->text_size, file) != entry->text_size)
+    return RH_OK;
+  text->items[entry->text_size] = '\0';
+  for (size_t i = 0, at = 0; i < RH_LENGTH(whole->texts) && at < entry->text_size; i++) {
+    whole->texts[i] = text->items + at;
+    at += strlen(whole->texts[i]) + 1;
+  }
+  *is_end = false;
+  return RH_OK;
+}
+
+static rh_status begin_process(reader *r) {
+  r->process = (rh_recording){{r->arena, &source, .rank_count = r->device_count}};
+  r->notes = (rh_string_builder){.arena = r->arena};
+  r->cause = "";
+  r->misuse = NULL;
+  return RH_NEW(r->arena, r->process.trace.ranks, r->device_count);
+}
+
+static bool has_failed(const rh_recording *process) {
+  return process->outcome != RH_OUTCOME_COMPLETED || process->races.count ||
+         process->unfinished_calls || (process->exit_status && process->trace.groups.count);
+}
+
+// Keeps the process as `chosen`, unless an earlier one says more.
+static rh_status end_process(reader *r, rh_recording *chosen) {
+  rh_recording *process = &r->process;
   const char *notes;
   rh_string_builder message = {.arena = r->arena};
   RH_TRY(rh_string_finish(&r->notes, &notes));
   rh_append(&message, "%s%s", r->cause, notes);
   if (r->misuse)
     rh_append(&message, "%s%s", *r->cause ? "\n  before that: " : "", r->misuse);
-  if (r->misuse && journal->ending == RH_OUTCOME_COMPLETED)
-    journal->ending = RH_OUTCOME_ERROR;
-  RH_TRY(rh_string_finish(&message, &journal->message));
-  return compose(r);
+  if (r->misuse && process->outcome == RH_OUTCOME_COMPLETED)
+    process->outcome = RH_OUTCOME_ERROR;
+  RH_TRY(rh_string_finish(&message, &process->message));
+  RH_TRY(rh_drop_ordered_races(process));
+  if (has_failed(process) || process->trace.groups.count || !chosen->trace.groups.count)
+    *chosen = *process;
+  return RH_OK;
 }
 
-rh_status rh_journal_read(rh_arena *arena, FILE *file, uint32_t device_count, rh_journal *journal) {
-  reader r = {arena, journal, .device_count = device_count};
-  *journal = (rh_journal){.ending = RH_OUTCOME_COMPLETED};
-  RH_TRY(RH_NEW(arena, r.lines, device_count));
-  start_over(&r);
-  rh_status status = read_lines(&r, file);
-  if (!rh_failed(status))
-    status = conclude(&r);
-  rh_arena_free(&r.tree.arena);
-  return status;
+rh_status rh_recording_read(rh_arena *arena, FILE *file, uint32_t device_count,
+                            rh_recording *recording) {
+  reader r = {arena, .device_count = device_count};
+  text_buffer text = {0};
+  bool has_started = false;
+  bool has_unknown_exit = false;
+  *recording = (rh_recording){0};
+  RH_TRY(begin_process(&r));
+  for (bool is_end = false; !is_end && !has_failed(recording);) {
+    rh_whole_entry whole;
+    RH_TRY(read_entry(&r, file, &text, &whole, &is_end));
+    if (ferror(file))
+      return RH_FAIL(RH_UNAVAILABLE, "cannot read the program's calls: %s", strerror(errno));
+    has_started |= !is_end;
+    if (!is_end && whole.entry.kind != RH_ENTRY_START)
+      RH_TRY(take_entry(&r, &whole));
+    // What follows an ending is only its consequence.
+    if (is_end || whole.entry.kind == RH_ENTRY_START || whole.entry.kind == RH_ENTRY_END) {
+      has_unknown_exit |= !is_end && r.process.trace.groups.count && !r.process.has_exited;
+      RH_TRY(end_process(&r, recording));
+      RH_TRY(begin_process(&r));
+    }
+  }
+  recording->has_started = has_started;
+  recording->has_unknown_exit = has_unknown_exit && !has_failed(recording);
+  return RH_OK;
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "runtime/job/thunk.h"
-#include "runtime/thunks/classes.h"
 
 enum {
   THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8
@@ -57,20 +56,6 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
   for (size_t i = 0; i < job->thunks.count; i++)
     r->result.thunks.items[i].thunk = job->thunks.items[i];
   return RH_OK;
-}
-
-rh_status rh_result_add_location(rh_result *result, const rh_thunk_info *info,
-                                 rh_thunk **location) {
-  rh_arena *arena = rh_result_arena(result);
-  RH_TRY(RH_NEW(arena, *location, 1));
-  rh_thunk_info *kept = &(*location)->info;
-  *kept = *info;
-  kept->index = (uint32_t)result->thunks.count;
-  (*location)->class = rh_thunk_classes[info->kind];
-  const char **texts[] = {&kept->program, &kept->name, &kept->clique, &kept->label, &kept->source};
-  for (size_t i = 0; i < RH_LENGTH(texts); i++)
-    RH_TRY(rh_arena_keep(arena, *texts[i], texts[i]));
-  return RH_APPEND(arena, result->thunks, (rh_thunk_total){*location});
 }
 
 void rh_result_destroy(rh_result *result) {

@@ -12,9 +12,6 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
 rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend *backend,
                                  rh_result **result);
 
-// Adds a location: a thunk of no program, which has only its `info`. The texts are copied.
-rh_status rh_result_add_location(rh_result *result, const rh_thunk_info *info, rh_thunk **location);
-
 // What the result holds lives here.
 rh_arena *rh_result_arena(rh_result *result);
 
