@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "mock/backend.h"
-#include "sim/breakdown.h"
-#include "sim/link_load.h"
+#include "sim/model/breakdown.h"
+#include "sim/model/link_load.h"
 
 static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch) {
   uint64_t messages = 0;

@@ -252,6 +252,7 @@ rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start
   const double per_time = wire_time > 0 ? 1 / wire_time : 0;
   for (rh_link_demand *demand = flow->demands; demand < past_last; demand++) {
     demand->amount = quantize(demand->amount * per_time);
+    demand->link->bytes += demand->bytes;
     demand->link->requested += demand->amount;
     demand->link->used += demand->amount;
     if (demand->link->requested > 1 + TOLERANCE)

@@ -39,7 +39,8 @@ typedef struct rh_link_demand {
   struct rh_flow *flow;
   struct rh_link_demand *next;
   struct rh_link_demand **previous_next;
-  double amount;      // nanoseconds of the link's time; once started, a fraction of the link
+  double amount; // nanoseconds of the link's time; once started, a fraction of the link
+  double bytes;
   bool is_bottleneck; // the link sets the flow's speed, perhaps with others
 } rh_link_demand;
 
@@ -74,16 +75,18 @@ typedef struct rh_network {
 // Creates a flow that will use at most `most_links`.
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow);
 
-// Adds `time` to the flow's demand on a link. A flow is loaded and started before the next is
-// created.
-static inline rh_link_demand *rh_flow_load(rh_flow *flow, rh_link *link, double time) {
+// Adds `time` and `bytes` to the flow's demand on a link. A flow is loaded and started before the
+// next is created.
+static inline rh_link_demand *rh_flow_load(rh_flow *flow, rh_link *link, double time,
+                                           double bytes) {
   rh_link_demand *demand = link->demands;
   if (demand && demand->flow == flow) {
     demand->amount += time;
+    demand->bytes += bytes;
     return demand;
   }
   demand = &flow->demands[flow->demand_count++];
-  *demand = (rh_link_demand){link, flow, link->demands, &link->demands, time};
+  *demand = (rh_link_demand){link, flow, link->demands, &link->demands, time, bytes};
   if (demand->next)
     demand->next->previous_next = &demand->next;
   link->demands = demand;

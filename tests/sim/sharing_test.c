@@ -179,7 +179,7 @@ static rh_status begin_flow(rh_engine *engine, rh_task *task) {
   RH_TRY(rh_flow_create(f->network, LINKS, &f->flow));
   for (int l = 0; l < LINKS; l++)
     if (f->demands[l] > 0)
-      rh_flow_load(f->flow, &f->links[l], f->demands[l] * f->wire_time);
+      rh_flow_load(f->flow, &f->links[l], f->demands[l] * f->wire_time, 0);
   task->run = end_flow;
   return rh_flow_start(f->network, f->flow, task->time, f->wire_time, 0, task);
 }

@@ -1,9 +1,9 @@
-#include "sim/link_load.h"
+#include "sim/model/link_load.h"
 
 #include "mock/engine/permute_routes.h"
 #include "runtime/thunks/classes.h"
 #include "sim/cost/nccl_tuning.h"
-#include "sim/ring_order.h"
+#include "sim/model/ring_order.h"
 
 // A device has an NVLink port, a NIC and a leaf switch, each with two directions.
 enum {
@@ -21,8 +21,7 @@ static inline void load(loader *l, const rh_link_pair *pair, rh_link *link, doub
   const double time = bytes * l->cost->inflation * link->byte_time + messages * l->cost->nic_time;
   if (time <= 0)
     return;
-  link->bytes += bytes;
-  const double amount = rh_flow_load(l->flow, link, time)->amount;
+  const double amount = rh_flow_load(l->flow, link, time, bytes)->amount;
   if (pair->id.kind != RH_LINK_LEAF && amount > l->longest * pair->slowness)
     l->longest = amount / pair->slowness;
 }

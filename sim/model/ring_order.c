@@ -1,4 +1,4 @@
-#include "sim/ring_order.h"
+#include "sim/model/ring_order.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
-#include "sim/breakdown.h"
+#include "sim/model/breakdown.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "mock/backend.h"
 #include "runtime/result/result.h"
-#include "sim/simulation.h"
+#include "sim/model/simulation.h"
 
 static int compare_by_device(const void *a, const void *b) {
   return RH_ORDER(((const rh_device_split *)a)->device.value,

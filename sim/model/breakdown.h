@@ -1,6 +1,6 @@
 // Where a simulated run's time went: by device, along the critical path, by link and by algorithm.
-#ifndef RH_SIM_BREAKDOWN_H
-#define RH_SIM_BREAKDOWN_H
+#ifndef RH_SIM_MODEL_BREAKDOWN_H
+#define RH_SIM_MODEL_BREAKDOWN_H
 
 #include "mock/engine/engine.h"
 

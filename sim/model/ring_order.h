@@ -1,9 +1,9 @@
 // A clique's devices in the order of NCCL's rings: grouped by NVLink domain and by node, with the
 // groups ordered by their lowest rank.
-#ifndef RH_SIM_RING_ORDER_H
-#define RH_SIM_RING_ORDER_H
+#ifndef RH_SIM_MODEL_RING_ORDER_H
+#define RH_SIM_MODEL_RING_ORDER_H
 
-#include "sim/simulation.h"
+#include "sim/model/simulation.h"
 
 // Consecutive members.
 typedef struct rh_member_range {

@@ -1,6 +1,6 @@
 // The state of one simulated run: its devices, their links, and the time that each device was busy.
-#ifndef RH_SIM_DEVICE_STATE_H
-#define RH_SIM_DEVICE_STATE_H
+#ifndef RH_SIM_MODEL_SIMULATION_H
+#define RH_SIM_MODEL_SIMULATION_H
 
 #include <assert.h>
 

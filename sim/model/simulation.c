@@ -1,4 +1,4 @@
-#include "sim/simulation.h"
+#include "sim/model/simulation.h"
 
 #include <math.h>
 
