@@ -27,8 +27,8 @@ static void read_thread_file(int thread, const char *name, char *text, size_t si
     fclose(file);
 }
 
-// Whether the address is in memory that other processes may have mapped. Unreadable maps prove
-// nothing.
+// Returns whether the address is in memory that other processes may have mapped. Unreadable maps
+// prove nothing.
 static bool is_shared(unsigned long long address) {
   FILE *maps = fopen("/proc/self/maps", "r");
   char *line = NULL;
@@ -52,8 +52,8 @@ static bool has_handler(int signal) {
          action.sa_handler != SIG_IGN;
 }
 
-// Whether the program handles a signal by which timers or other processes report, and so may post a
-// semaphore. The signals that end a program are no part of a healthy run.
+// Returns whether the program handles a signal by which timers or other processes report, and so
+// may post a semaphore. The signals that end a program are no part of a healthy run.
 static bool awaits_signals(void) {
   bool awaits = has_handler(SIGALRM) || has_handler(SIGCHLD) || has_handler(SIGIO) ||
                 has_handler(SIGUSR1) || has_handler(SIGUSR2);
@@ -62,9 +62,8 @@ static bool awaits_signals(void) {
   return awaits;
 }
 
-// Whether the thread sleeps until another of this process wakes it, as in pthread_join, a mutex or
-// a barrier.
-// `*history` changes whenever it has run.
+// Returns whether the thread sleeps until another of this process wakes it, as in pthread_join, a
+// mutex or a barrier. `*history` changes whenever it has run.
 static bool is_parked(int thread, uint64_t *history) {
   enum {
     ADDRESS_ARGUMENT = 0,

@@ -22,11 +22,11 @@ typedef struct rh_waiter {
 // Returns when the wait is over. Under `rehearse exec` it ends the process if that can never be.
 void rh_block_thread(rh_lookalike *state, rh_waiter waiter);
 
-// The same for a thread that polls, and has been told "not yet". Polling proves nothing, so it ends
+// Notes that a poll found its work unfinished. Polling proves no deadlock, so this ends
 // the process only when time is up. A poller has no `is_over`.
 void rh_note_poll(rh_lookalike *state, rh_waiter poller);
 
-// For a process that exits. It ends as a deadlock or a mismatch if it leaves work that is stuck.
+// Ends a process that is exiting as a deadlock or a mismatch, if it leaves work that is stuck.
 void rh_check_unfinished_work(rh_lookalike *state);
 
 #endif

@@ -99,7 +99,7 @@ typedef struct rh_lookalike {
   bool finds_races;  // only under `rehearse exec`
   uint64_t activity; // counts the calls that change something
   struct rh_waiter *waiters;
-  struct rh_stream_callback *callbacks; // whose turn has come
+  struct rh_stream_callback *callbacks; // host functions that are ready to run
   bool has_callback_thread;
   uint32_t running_callbacks; // on other threads
 
@@ -118,11 +118,11 @@ typedef struct rh_lookalike {
 extern _Thread_local bool rh_is_callback_thread;
 
 // Every call starts and ends with these. The first call of all sets the GPUs up. Leaving runs
-// whatever work has become ready, and yields `result`.
+// whatever work has become ready, and returns `result`.
 rh_lookalike *rh_lookalike_enter(void);
 int rh_lookalike_leave(rh_lookalike *state, int result);
 
-// Leaves a call that only looked, and so does not count as activity.
+// Leaves a call that changed nothing, and so does not count as activity.
 int rh_lookalike_leave_unchanged(rh_lookalike *state, int result);
 
 // Runs the work that is ready, in mid-call.
@@ -158,8 +158,8 @@ static inline void rh_happens_before(rh_lookalike *state, const void *earlier, c
   RH_CHECK_OR_EXIT(state, rh_race_detector_order(&state->client.races, earlier, later));
 }
 
-// The same, but `later` first forgets what it came after.
-static inline void rh_happens_with(rh_lookalike *state, const void *earlier, const void *later) {
+// This is the same, but `later` first forgets what it came after.
+static inline void rh_snapshot_order(rh_lookalike *state, const void *earlier, const void *later) {
   RH_CHECK_OR_EXIT(state, rh_race_detector_snapshot(&state->client.races, earlier, later));
 }
 

@@ -7,7 +7,7 @@ cudaError_t rh_capture_fail(rh_capture *capture, cudaError_t error) {
   return error;
 }
 
-// Whether work on `stream` would implicitly wait for `other`, and that is being captured.
+// Returns whether work on `stream` would implicitly wait for `other`, and that is being captured.
 static bool is_implied(cudaStream_t stream, cudaStream_t other) {
   return stream->number == 0 && other->is_blocking && other->capture;
 }
@@ -95,7 +95,7 @@ cudaGraph_t rh_capture_end(rh_lookalike *state, rh_capture *capture) {
   return graph;
 }
 
-// Whether the end of the first branch comes after all the work. It walks back from there.
+// Returns whether the end of the first branch comes after all the work, by walking back from there.
 static bool is_joined(rh_lookalike *state, cudaGraph_t graph) {
   rh_arena scratch = {0};
   rh_map links = {0};

@@ -29,8 +29,7 @@ typedef struct CUgraphNode_st {
 
 struct CUgraph_st {
   rh_arena arena;
-  uint64_t
-      references; // by the program's handle, by executables and by launches that have not ended
+  uint64_t references; // from the program's handle, executables and unfinished launches
   bool has_handle;
   RH_VECTOR(cudaStream_t) branches; // the first is the stream that began the capture
   RH_VECTOR(rh_graph_node) nodes;
@@ -49,17 +48,18 @@ typedef struct rh_capture {
 
 // Each of these checks gives CUDA's error, and invalidates the captures that the call would break.
 
-// Before enqueuing on a stream, which may be NULL for one that was destroyed.
+// This one precedes work on a stream. NULL stands for a stream that was destroyed.
 cudaError_t rh_stream_check(rh_lookalike *state, cudaStream_t stream);
 
-// Before the host waits for, or asks about, a stream or a whole GPU.
+// These precede a call in which the host waits for, or asks about, a stream or a whole GPU.
 cudaError_t rh_check_stream_wait(rh_lookalike *state, cudaStream_t stream);
 cudaError_t rh_check_gpu_wait(rh_lookalike *state, const rh_gpu *gpu);
 
-// Before a call that the capture modes govern: one that allocates, frees, waits or polls.
+// This one precedes a call that the capture modes govern: one that allocates, frees, waits or
+// polls.
 cudaError_t rh_check_unsafe_call(rh_lookalike *state);
 
-// Invalidates the capture, and yields `error`.
+// Invalidates the capture, and returns `error`.
 cudaError_t rh_capture_fail(rh_capture *capture, cudaError_t error);
 
 void rh_capture_join(rh_lookalike *state, rh_capture *capture, cudaStream_t stream);
@@ -68,7 +68,7 @@ void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_graph_node node
 // Adds a record of an event that is none of the program's, as NCCL does after each of its kernels.
 void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link);
 
-// Whether the event exists, and could be recorded in place of `recorded`.
+// Returns whether the event exists, and could be recorded in place of `recorded`.
 bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded);
 
 // Notes that the stream's graph uses the allocation at `address`, if there is one, so that a launch

@@ -47,8 +47,8 @@ const char *cudaGetErrorString(cudaError_t error) {
   return error == cudaSuccess ? "no error" : cudaGetErrorName(error);
 }
 
-// For calls that only ask about a device. Programs make them while they poll, so they are no
-// activity.
+// Checks a call that only asks about a device. Programs make such calls while they poll, so they do
+// not count as activity.
 static cudaError_t check(const void *answer, int device) {
   rh_lookalike *state = rh_lookalike_enter();
   const cudaError_t error = !answer                                    ? cudaErrorInvalidValue
@@ -99,7 +99,7 @@ cudaError_t cudaDeviceCanAccessPeer(int *can_access, int device, int peer) {
                                                 : last_error;
 }
 
-// Only the error codes depend on it: all memory is within reach anyway.
+// Peer access changes only error codes, since every GPU can reach all memory here.
 static cudaError_t set_peer_access(int peer, bool enables) {
   rh_lookalike *state = rh_lookalike_enter();
   if (peer < 0 || peer >= state->gpu_count || peer == current_ordinal)
@@ -123,7 +123,7 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer) {
   return set_peer_access(peer, false);
 }
 
-// There is one priority.
+// All streams have the same priority.
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
   if (least)
     *least = 0;

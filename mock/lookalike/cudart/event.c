@@ -40,7 +40,7 @@ cudaError_t cudaEventCreate(cudaEvent_t *event) {
   return cudaEventCreateWithFlags(event, 0);
 }
 
-// Its memory stays, since a stream may have yet to reach it.
+// The event's memory is kept, since a stream may have yet to reach it.
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   rh_lookalike *state = rh_lookalike_enter();
   if (!exists(event))
@@ -71,7 +71,7 @@ static void record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) 
   event->fence = rh_stream_fence(state, stream);
   event->capture = NULL;
   event->is_known_to_hosts = false;
-  rh_happens_with(state, stream->queue, event);
+  rh_snapshot_order(state, stream->queue, event);
   rh_recorder_add_event(state, use_of(event, RH_THUNK_RECORD, stream->number), NULL);
 }
 
@@ -135,7 +135,7 @@ bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded) {
   return exists(event) && event->gpu == recorded->gpu;
 }
 
-// The flags of a record and of a wait have the same one bit, which needs a capture.
+// The flags of a record and of a wait have one bit, `external`, which is valid only in a capture.
 static cudaError_t check_use(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream,
                              unsigned flags) {
   if (!exists(event) || !stream)
@@ -210,7 +210,7 @@ static bool has_passed(cudaEvent_t event) {
   return !event->fence || event->fence->is_passed;
 }
 
-// Before the host looks at an event.
+// Checks an event that the host is about to query or wait for.
 static cudaError_t check_readable(cudaEvent_t event) {
   if (!exists(event))
     return cudaErrorInvalidResourceHandle;

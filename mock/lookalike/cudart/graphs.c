@@ -10,7 +10,7 @@ struct CUgraphExec_st {
   uint64_t latest_work;  // of that stream, up to the launch
 };
 
-// The struct stays, so that a later use is an error code and no crash.
+// The struct is kept, so that a later use is an error code and no crash.
 void rh_graph_release(rh_lookalike *state, cudaGraph_t graph) {
   if (--graph->references)
     return;
@@ -30,7 +30,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
   return rh_cuda_leave(state, cudaSuccess);
 }
 
-// The two flags that it takes change nothing, with no allocations in graphs and one priority.
+// The two valid flags have no effect, since graphs hold no allocations and priorities are equal.
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph_t graph,
                                           unsigned long long flags) {
   const unsigned long long known =
@@ -154,7 +154,7 @@ static void launch(rh_lookalike *state, cudaGraphExec_t executable, cudaStream_t
   executable->end = rh_stream_fence(state, stream);
   executable->latest = stream;
   executable->latest_work = stream->work;
-  rh_happens_with(state, stream->queue, executable);
+  rh_snapshot_order(state, stream->queue, executable);
 }
 
 static cudaError_t check_launch(rh_lookalike *state, cudaGraphExec_t executable,

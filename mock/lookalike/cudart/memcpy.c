@@ -63,7 +63,8 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
   return rh_cuda_leave(state, error);
 }
 
-// The addresses tell the direction, but what is said to be a device's must be within its reach.
+// The addresses decide the direction, but an address that `kind` puts on a device must be in an
+// allocation.
 static cudaError_t check_kind(const void *to, const void *from, size_t bytes,
                               enum cudaMemcpyKind kind) {
   rh_lookalike *state = rh_lookalike_enter();
@@ -88,7 +89,7 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
   return error == cudaSuccess ? copy(to, from, bytes, stream, true, __func__) : error;
 }
 
-// It comes after the default streams of both GPUs. The host waits for the source's.
+// The copy comes after the default streams of both GPUs. The host waits for the source's.
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
                            size_t bytes) {
   rh_lookalike *state = rh_lookalike_enter();

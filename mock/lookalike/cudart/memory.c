@@ -12,7 +12,7 @@ enum {
   MOST_UNDEFINED_BYTES = 16 << 20 // so that a large allocation costs only what is used of it
 };
 
-// Leaves the call.
+// This also leaves the call.
 static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation wanted) {
   if (!address)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
@@ -27,7 +27,7 @@ static cudaError_t allocate(rh_lookalike *state, void **address, rh_allocation w
   return rh_cuda_leave(state, cudaSuccess);
 }
 
-// The same for a call that no stream orders, and that a capture would therefore miss.
+// Allocates for a call that no stream orders, and that a capture would therefore miss.
 static cudaError_t allocate_now(rh_lookalike *state, void **address, rh_allocation wanted) {
   const cudaError_t error = rh_check_unsafe_call(state);
   return error == cudaSuccess ? allocate(state, address, wanted) : rh_cuda_leave(state, error);
@@ -74,7 +74,8 @@ cudaError_t cudaHostAlloc(void **address, size_t bytes, unsigned flags) {
 
 // Marks the allocation that starts there as being freed, so that it is freed once only. Returns
 // NULL if there is none of that kind to free.
-static const rh_allocation *claim(rh_lookalike *state, const void *address, bool is_host) {
+static const rh_allocation *mark_for_freeing(rh_lookalike *state, const void *address,
+                                             bool is_host) {
   const size_t count = rh_allocation_count_up_to(state, address);
   rh_allocation *allocation = count ? &state->allocations.items[count - 1] : NULL;
   if (!allocation || allocation->start != address || allocation->is_registered ||
@@ -84,13 +85,13 @@ static const rh_allocation *claim(rh_lookalike *state, const void *address, bool
   return allocation;
 }
 
-// Freeing waits for the whole GPU, which is behind many real hangs.
+// Freeing waits for the whole GPU, which causes many real hangs.
 static cudaError_t release(void *address, bool is_host, const char *call) {
   rh_lookalike *state = rh_lookalike_enter();
   const cudaError_t error = rh_check_unsafe_call(state);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  const rh_allocation *allocation = claim(state, address, is_host);
+  const rh_allocation *allocation = mark_for_freeing(state, address, is_host);
   if (!allocation)
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
   rh_gpu_synchronize(state, allocation->gpu ? allocation->gpu : rh_current_gpu(state), call);
@@ -117,7 +118,7 @@ cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
   const cudaError_t error = rh_stream_check(state, stream);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
-  if (!claim(state, address, false))
+  if (!mark_for_freeing(state, address, false))
     return rh_cuda_leave(state, address ? cudaErrorInvalidValue : cudaSuccess);
   rh_stream_callback_enqueue(state, stream, (rh_stream_callback){drop_in_turn, .to = address});
   return rh_cuda_leave(state, cudaSuccess);

@@ -7,7 +7,7 @@
 #include "mock/lookalike/diagnosis.h"
 #include "mock/lookalike/stall_detector.h"
 
-// The last of the constant handles, after NULL and cudaStreamLegacy.
+// cudaStreamPerThread is the last of the constant handles, after NULL and cudaStreamLegacy.
 enum {
   PER_THREAD_HANDLE = 2
 };
@@ -183,7 +183,7 @@ void rh_stream_close(rh_lookalike *state, cudaStream_t stream) {
       continue;
     if (closed->work_known_to_hosts != closed->work &&
         follow_if_blocking(state, gpu->streams.items[0], closed))
-      gpu->streams.items[0]->work_known_to_hosts = UINT64_MAX;
+      gpu->streams.items[0]->work_known_to_hosts = UINT64_MAX; // hosts have not seen that wait
     rh_happens_before(state, closed->queue, gpu);
     gpu->streams.items[i] = gpu->streams.items[--gpu->streams.count];
   }

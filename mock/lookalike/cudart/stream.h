@@ -9,9 +9,8 @@
 // Something that this process does when a stream reaches it, and that the stream waits for.
 typedef struct rh_stream_callback {
   void (*run)(struct rh_stream_callback *callback);
-  bool is_host_function; // it is the program's own, so it runs on a thread apart, without the lock
-  rh_nanoseconds
-      hold; // the stream stays busy this long from the start of `run`; not for host functions
+  bool is_host_function; // the program's own, which runs on another thread, without the lock
+  rh_nanoseconds hold;   // how long a kernel keeps the stream busy from the start of `run`
   enum cudaGraphNodeType node_type;
   const char *call; // the program's call, or NULL for work that the recording leaves out
   void *to;
@@ -32,8 +31,8 @@ typedef struct rh_stream_callback {
   struct rh_stream_callback *next;
 } rh_stream_callback;
 
-// What a handle means: NULL and CUDA's other two constants are default streams of `gpu`. NULL for a
-// stream that was destroyed.
+// Resolves a handle, or returns NULL if its stream was destroyed. NULL and CUDA's other two
+// constant handles are default streams of `gpu`.
 cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle);
 
 // Reports a use that races with the launch of a nonblocking NCCL call.
@@ -43,7 +42,7 @@ void rh_check_polled(rh_lookalike *state, cudaStream_t stream);
 // stream and the blocking ones wait for each other.
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream);
 
-// The caller releases it.
+// The caller releases the fence.
 rh_fence *rh_stream_fence(rh_lookalike *state, cudaStream_t stream);
 
 void rh_stream_wait(rh_lookalike *state, cudaStream_t stream, rh_fence *fence, rh_site site);
@@ -60,14 +59,14 @@ static inline rh_recorded_event rh_stream_event(cudaStream_t stream, rh_thunk_ki
 cudaError_t rh_stream_add_callback(rh_lookalike *state, cudaStream_t stream,
                                    rh_stream_callback callback);
 
-// For a stream that is known not to be captured.
+// Enqueues the callback on a stream that is not being captured.
 void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
                                 rh_stream_callback callback);
 
 // Destroys the stream, whose work goes on.
 void rh_stream_close(rh_lookalike *state, cudaStream_t stream);
 
-// Both block. `call` names the caller in reports.
+// These block the thread. `call` names the caller in reports.
 void rh_stream_synchronize(rh_lookalike *state, cudaStream_t stream, const char *call);
 void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call);
 

@@ -103,7 +103,7 @@ static void declare_accesses(rh_lookalike *state, cudaStream_t stream,
 // Returns the site of the stream's wait for it.
 static rh_site declare_host_function(rh_lookalike *state, cudaStream_t stream,
                                      const rh_stream_callback *callback) {
-  rh_happens_with(state, stream->queue, callback);
+  rh_snapshot_order(state, stream->queue, callback);
   rh_happens_before(state, &state->callbacks, stream->queue);
   rh_happens_before(state, stream->queue, &state->callbacks);
   return rh_recorder_add_event(state, rh_stream_event(stream, RH_THUNK_COMPUTE), callback->call);
@@ -191,10 +191,10 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
                                            .handle = stream});
 }
 
-cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function,
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *argument, unsigned flags) {
   if (flags)
     return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
   return add_callback((rh_stream_callback){call_back, true, .call = __func__, .to = argument,
-                                           .stream_function = function, .handle = stream});
+                                           .stream_function = callback, .handle = stream});
 }

@@ -73,9 +73,9 @@ static void record_abort(rh_lookalike *state, ncclComm_t comm, bool joins_group)
   rh_recorder_add_host_wait(state, event, NULL, rh_lookalike_time(state), true);
 }
 
-// Makes its calls end where they are, with their outputs undefined. False if it had none: such an
-// abort is left out of the recording, since a scenario's host would come to it early, and end calls
-// that had finished here.
+// Aborts the communicator's calls, whose outputs become undefined. Returns false if it had none:
+// such an abort is left out of the recording, since a scenario's host would come to it early, and
+// end calls that had finished here.
 static bool cut_calls(rh_lookalike *state, ncclComm_t comm) {
   const bool had_calls = is_busy(comm);
   if (comm->ready)
@@ -116,7 +116,7 @@ static void record_aborts(rh_lookalike *state, const rh_grouped_call *calls, siz
 }
 
 // An abort frees the communicator's memory, which may wait for the whole GPU. `exec` looks for
-// hangs and so takes it that it does, as `check` does; `--backend lookalike` agrees with `run`.
+// hangs and so assumes that it does, as `check` does; `--backend lookalike` agrees with `run`.
 void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count, bool blocks) {
   record_aborts(state, calls, count);
   for (const rh_grouped_call *call = calls; blocks && call < calls + count; call++) {
@@ -164,7 +164,7 @@ ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
       state, (rh_grouped_call){__func__, RH_GROUPED_ENDING, comm, .cuts_calls = stop(state, comm)});
 }
 
-// Its memory stays, so that a later use is an error code and no crash.
+// The communicator's memory is kept, so that a later use is an error code and no crash.
 static ncclResult_t destroy(rh_grouped_call call) {
   rh_lookalike *state = rh_lookalike_enter();
   ncclComm_t comm = call.comm;

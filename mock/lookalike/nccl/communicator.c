@@ -132,7 +132,7 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
                                   : ncclInvalidArgument;
   if (result != ncclSuccess)
     return rh_nccl_leave(state, result);
-  // Far from the built-in ones, so that one just out of their range is unknown.
+  // User ops are far from the built-in ones, so that one just out of their range is unknown.
   *op = (ncclRedOp_t)(FIRST_USER_OP + state->op_count++);
   rh_premul_op premul_op = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
   if (!premul_op.on_device)

@@ -9,7 +9,7 @@
 #include "mock/lookalike/stall_detector.h"
 #include "runtime/job/thunk.h"
 
-// ncclRedOpCreatePreMulSum's.
+// A reduction that ncclRedOpCreatePreMulSum made.
 typedef struct rh_premul_op {
   ncclRedOp_t op;
   ncclDataType_t type;
@@ -42,12 +42,11 @@ struct ncclComm {
   bool is_nonblocking;
   bool is_finalized;
   bool is_destroyed;
-  bool is_stopped; // by an abort or a revoke
-  struct rh_comm_rendezvous
-      *rendezvous;        // the latest that it came to, to be made or to make a child
-  ncclResult_t error;     // the asynchronous one
-  rh_communicator *ready; // NULL until all ranks have come
-  uint32_t clique;        // its number in the recording
+  bool is_stopped;                       // by an abort or a revoke
+  struct rh_comm_rendezvous *rendezvous; // its latest: its own, or that of a child
+  ncclResult_t error;                    // the asynchronous one
+  rh_communicator *ready;                // NULL until all ranks have come
+  uint32_t clique;                       // its number in the recording
   rh_comm_shared *shared;
   uint64_t captured_calls; // in graphs that still exist
   uint32_t splits;
@@ -57,9 +56,10 @@ struct ncclComm {
   cudaStream_t latest_stream; // of its latest launch, or NULL
   uint64_t latest_work;       // of that stream, up to the launch
 
-  bool has_rings;            // it has made its first collective, or was connected when it was made
-  bool has_all_peers;        // it has made an all-to-all, or its messages need no connection
-  uint32_t peer_connections; // one for each peer and direction that it has used
+  bool has_collective_connections; // it has made its first collective, or was connected when it was
+                                   // made
+  bool has_peer_connections;       // it has made an all-to-all, or its messages need no connection
+  uint32_t connected_peers;        // one for each peer and direction that it has used
   uint32_t windows;
   uint32_t waiting_calls; // in groups that wait for connections
 
@@ -95,7 +95,7 @@ typedef struct rh_grouped_call {
   cudaStream_t stream;
   uint32_t branch; // of the stream, once the call is captured
   bool is_scaled;
-  bool is_undefined; // its output is, since its buffers overlap
+  bool is_undefined; // its buffers overlap, so its output is undefined
   rh_premul_op premul_op;
 
   bool cuts_calls; // an abort that found calls unfinished
@@ -105,29 +105,30 @@ static inline bool rh_is_communication(const rh_grouped_call *call) {
   return call->kind == RH_GROUPED_COMMUNICATION && call->comm;
 }
 
-// Keeps the reason for ncclGetLastError, and yields `result`.
+// Keeps the reason for ncclGetLastError, and returns `result`.
 ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason);
 
-// The same for a mistake that NCCL reports only if the timing is right, and that hangs or races if
-// not. `rehearse exec` fails the program even if that ignores the result.
+// Does the same for a mistake that NCCL reports only if the timing is right, and that hangs or
+// races if not. `rehearse exec` fails the program even if that ignores the result.
 ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const char *reason);
 
-// ncclInvalidArgument for one that is NULL, destroyed, not yet made, or still to be polled.
+// Returns ncclInvalidArgument for a communicator that is NULL, destroyed, not yet made, or still to
+// be polled.
 ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm);
 
-// Ends its calls where they are, and waits for that. It can be used again.
+// Aborts the communicator's calls and waits for their end. The communicator stays usable.
 void rh_interrupt_comm(rh_lookalike *state, ncclComm_t comm, const char *call);
 
-// Whether it has yet to finish what a finalize, revoke or destroy waits for.
+// Returns whether a finalize, revoke or destroy of the communicator still has to wait.
 bool rh_is_ending(ncclComm_t comm);
 
-// Whether ncclGetUniqueId gave it.
+// Returns whether ncclGetUniqueId gave this id.
 bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id);
 
 // Reads the environment for a new communicator.
 ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm);
 
-// ncclInvalidUsage if no algorithm is left for the call.
+// Returns ncclInvalidUsage if no algorithm is left for the call.
 ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call);
 
 // These three record what a communicator waits for, if that may never come: the rest of its ranks,
@@ -146,13 +147,13 @@ static inline rh_recorded_event rh_comm_event(ncclComm_t comm, rh_thunk_kind kin
   return event;
 }
 
-// Adds to the thread's group.
+// Adds a call to the thread's group.
 void rh_group_add(rh_lookalike *state, const rh_grouped_call *call);
 
 // Leaves a call that may have deferred something. Outside a group, it is a group of one.
 ncclResult_t rh_leave_grouped(rh_lookalike *state, ncclComm_t comm, ncclResult_t result);
 
-// Each carries out a group's calls of its kind, and waits for them if the group `blocks`.
+// Each runs a group's calls of its kind, and waits for them if the group `blocks`.
 ncclResult_t rh_join_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
 ncclResult_t rh_connect_all(rh_lookalike *state, rh_grouped_call *calls, size_t count, bool blocks);
 void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count, bool blocks);

@@ -7,8 +7,8 @@
 #include "runtime/thunks/classes.h"
 
 typedef struct connection {
-  int missing;    // ranks that have yet to come
-  bool *has_come; // by rank; for messages, the receiver and the sender
+  int missing;       // ranks that have yet to come
+  bool *has_arrived; // by rank; for messages, the receiver and the sender
 } connection;
 
 typedef struct awaited_connection {
@@ -44,24 +44,24 @@ static connection *find(rh_lookalike *state, ncclComm_t comm, purpose use, uint6
     return found;
   RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->connections, &state->arena, key, found));
   found->missing = use == FOR_MESSAGES ? 2 : comm->count;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, found->has_come, (size_t)found->missing));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, found->has_arrived, (size_t)found->missing));
   return found;
 }
 
-static const connection *come(connection *c, int position) {
-  c->missing -= !c->has_come[position];
-  c->has_come[position] = true;
+static const connection *arrive(connection *c, int position) {
+  c->missing -= !c->has_arrived[position];
+  c->has_arrived[position] = true;
   return c;
 }
 
 static const connection *connect_peers(rh_lookalike *state, const rh_grouped_call *call) {
   ncclComm_t comm = call->comm;
-  if (comm->has_all_peers)
+  if (comm->has_peer_connections)
     return NULL;
   if (call->operation.kind == RH_THUNK_ALL_TO_ALL) {
-    const bool is_connected = comm->peer_connections == 2 * (uint32_t)(comm->count - 1);
-    const connection *c = come(find(state, comm, FOR_ALL_TO_ALL, 0), comm->rank);
-    comm->has_all_peers = true;
+    const bool is_connected = comm->connected_peers == 2 * (uint32_t)(comm->count - 1);
+    const connection *c = arrive(find(state, comm, FOR_ALL_TO_ALL, 0), comm->rank);
+    comm->has_peer_connections = true;
     return is_connected ? NULL : c;
   }
   const int peer = call->operation.peer.value;
@@ -71,23 +71,24 @@ static const connection *connect_peers(rh_lookalike *state, const rh_grouped_cal
   const uint64_t sender = (uint64_t)(sends ? comm->rank : peer);
   const uint64_t receiver = (uint64_t)(sends ? peer : comm->rank);
   connection *c = find(state, comm, FOR_MESSAGES, sender * (uint64_t)comm->count + receiver);
-  comm->peer_connections += !c->has_come[sends];
-  return come(c, sends);
+  comm->connected_peers += !c->has_arrived[sends];
+  return arrive(c, sends);
 }
 
-// Brings the call's rank to the connection that it needs, if it needs one.
+// Adds the call's rank to the connection that the call needs, and returns that, or NULL.
 static const connection *connect_call(rh_lookalike *state, const rh_grouped_call *call) {
   ncclComm_t comm = call->comm;
   if (call->kind == RH_GROUPED_WINDOW)
-    return come(find(state, comm, FOR_WINDOW, comm->windows++), comm->rank);
+    return arrive(find(state, comm, FOR_WINDOW, comm->windows++), comm->rank);
   if (!rh_is_communication(call))
     return NULL;
   const bool is_pairwise =
       rh_is_message(call->operation.kind) || call->operation.kind == RH_THUNK_ALL_TO_ALL;
-  const connection *c = is_pairwise       ? connect_peers(state, call)
-                        : comm->has_rings ? NULL
-                                          : come(find(state, comm, FOR_COLLECTIVES, 0), comm->rank);
-  comm->has_rings |= !is_pairwise;
+  const connection *c = is_pairwise ? connect_peers(state, call)
+                        : comm->has_collective_connections
+                            ? NULL
+                            : arrive(find(state, comm, FOR_COLLECTIVES, 0), comm->rank);
+  comm->has_collective_connections |= !is_pairwise;
   if ((c && call->stream->capture) || comm->gpu->connecting_calls)
     rh_recorder_assume_connected(state);
   return c;
@@ -117,7 +118,7 @@ static ncclResult_t find_abort(const waiting_group *group) {
   return ncclSuccess;
 }
 
-static void conclude(rh_lookalike *state, waiting_group *group) {
+static void finish_waiting(rh_lookalike *state, waiting_group *group) {
   for (size_t i = 0; i < group->count; i++) {
     if (needs_peers(&group->calls[i])) {
       group->calls[i].comm->waiting_calls--;
@@ -142,7 +143,7 @@ void rh_resume_groups(rh_lookalike *state, bool follows_abort) {
     waiting_group *group = *link;
     if (is_connected(group) || (follows_abort && find_abort(group) != ncclSuccess)) {
       *link = group->next;
-      conclude(state, group);
+      finish_waiting(state, group);
     } else {
       link = &group->next;
     }
@@ -152,10 +153,11 @@ void rh_resume_groups(rh_lookalike *state, bool follows_abort) {
 static void await_connection(rh_lookalike *state, const rh_grouped_call *call,
                              const connection *c) {
   ncclComm_t comm = call->comm;
-  const bool is_pair = rh_is_communication(call) && rh_is_message(call->operation.kind);
+  const bool is_pair =
+      call->kind == RH_GROUPED_COMMUNICATION && rh_is_message(call->operation.kind);
   rh_device_set absent = {0};
   for (int rank = 0; rank < comm->count; rank++)
-    if (is_pair ? rank == call->operation.peer.value : !c->has_come[rank])
+    if (is_pair ? rank == call->operation.peer.value : !c->has_arrived[rank])
       RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, absent,
                                       (rh_device_id){comm->shared->ranks[rank]->gpu->ordinal}));
   rh_diagnosis_await_devices(state, comm->gpu,

@@ -153,7 +153,7 @@ static rh_status report_collision(void *state, const rh_memory_access *earlier,
   return RH_OK;
 }
 
-// The calls of a group run at once. All GPUs' memory is in one address space, so as one buffer.
+// The calls of a group run at once. All GPUs share one address space, which counts as one buffer.
 static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch,
                                 const rh_grouped_call *calls, size_t count) {
   RH_VECTOR(rh_memory_access) accesses = {0};

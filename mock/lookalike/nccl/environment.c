@@ -33,15 +33,16 @@ static bool is_switched_off(const char *variable) {
 
 // NCCL has no such switch for messages, but scenarios have that assumption.
 static void read_connecting(const rh_lookalike *state, ncclComm_t comm) {
-  comm->has_rings = is_switched_off("NCCL_RUNTIME_CONNECT") || is_switched_off("NCCL_CUMEM_ENABLE");
-  comm->has_all_peers = is_switched_off("REHEARSE_FIRST_USE_BLOCKS_HOST");
-  if (comm->has_rings && comm->rank == 0)
+  comm->has_collective_connections =
+      is_switched_off("NCCL_RUNTIME_CONNECT") || is_switched_off("NCCL_CUMEM_ENABLE");
+  comm->has_peer_connections = is_switched_off("REHEARSE_FIRST_USE_BLOCKS_HOST");
+  if (comm->has_collective_connections && comm->rank == 0)
     rh_recorder_deny(state, RH_RUNTIME_CONNECT);
-  if (comm->has_all_peers && comm->rank == 0)
+  if (comm->has_peer_connections && comm->rank == 0)
     rh_recorder_deny(state, RH_FIRST_USE_BLOCKS_HOST);
 }
 
-// Negative if it is none of them.
+// Returns a negative index if the name is not in the list.
 static int index_of(const char *name, const char *const *names) {
   for (int i = 0; names[i]; i++)
     if (strcasecmp(name, names[i]) == 0)
@@ -49,7 +50,8 @@ static int index_of(const char *name, const char *const *names) {
   return -1;
 }
 
-// `[FUNCTION:][^]NAME,NAME...`. Only the first entry may lack a function, and is then for all.
+// An entry is `[FUNCTION:][^]NAME,NAME...`. Only the first entry may lack a function, and is then
+// for all.
 static bool read_entry(char *entry, bool is_first, const char *const *names, uint8_t *sets) {
   char *rest;
   char *function = strtok_r(entry, ":", &rest);

@@ -1,4 +1,4 @@
-// NCCL's groups: one for each thread, nested, and carried out by the outermost end.
+// NCCL's groups: each thread has its own. They nest, and the outermost end runs the calls.
 #include "mock/lookalike/nccl/communicator.h"
 #include "runtime/thunks/classes.h"
 
@@ -22,8 +22,8 @@ void rh_group_add(rh_lookalike *state, const rh_grouped_call *call) {
   RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, group.calls, *call));
 }
 
-// The communicator that the program polls for the call. NULL for communication that is launched,
-// and for a collective of one rank, which is a plain copy.
+// Returns the communicator that the program polls for the call. It is NULL for communication that
+// is launched, and for a collective of one rank, which is a plain copy.
 static ncclComm_t subject_of(const rh_grouped_call *call) {
   if (rh_is_communication(call) && call->comm->count == 1 && !rh_is_message(call->operation.kind))
     return NULL;
