@@ -24,6 +24,16 @@ static void however_it_was_saved_it_is_the_same_module(void **state) {
                         scenario_text());
 }
 
+static void a_module_needs_no_header_and_no_entry(void **state) {
+  write_file("bare",
+             "f {\n p = f32[2,8] parameter(0)\n g = f32[6,8] all-gather(p), dimensions={0}\n}\n");
+  require(
+      strstr(shell_expecting(0, "rehearse import bare -o s.yaml").out, "3 devices; 1 all_gather"),
+      "no module");
+  write_file("settings", "server {\n port = 80\n}\n");
+  require(strstr(shell_expecting(2, "rehearse import settings").err, "this is no"), "a module");
+}
+
 static void a_fault_is_named_with_its_place_and_spares_the_old_scenario(void **state) {
   static const char *const cases[][2] = {
       {FOUR ENTRY(" y = f32[4] add(x, z)"), "m.hlo:4:20: no instruction named 'z'"},
@@ -138,6 +148,7 @@ static void real_modules_import_and_run(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(however_it_was_saved_it_is_the_same_module),
+      shell_test(a_module_needs_no_header_and_no_entry),
       shell_test(a_fault_is_named_with_its_place_and_spares_the_old_scenario),
       shell_test(a_dump_is_one_job_of_its_optimised_modules),
       shell_test(a_wrapper_may_end_in_a_done),

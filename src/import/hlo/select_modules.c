@@ -1,5 +1,6 @@
 #include "import/hlo/select_modules.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "import/hlo/hlo.h"
@@ -18,11 +19,31 @@ static bool is_mlir(const char *line) {
          starts_with(line, "#loc");
 }
 
+// A module that is written by hand may start with a computation: "main {", and then an instruction
+// such as "x = f32[".
+static bool is_computation(const char *line) {
+  const char *end = line + strcspn(line, "\r\n");
+  while (end > line && strchr(" \t", end[-1]))
+    end--;
+  if (end - line < 2 || end[-1] != '{' || !(isalpha((unsigned char)*line) || strchr("%_", *line)))
+    return false;
+  const char *at = end + strspn(end, " \t\r\n");
+  at += starts_with(at, "ROOT ") ? strlen("ROOT ") : 0;
+  at += strcspn(at, " =\r\n");
+  at += strspn(at, " ");
+  if (*at++ != '=')
+    return false;
+  at += strspn(at, " (");
+  const size_t type = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789");
+  return type && at[type] == '[';
+}
+
 // Comments and a Markdown fence may come first. NULL if no module does.
 static const char *find_start(const char *text) {
   for (int line = 0; *text && line < MOST_LEADING_LINES; line++) {
     text += strspn(text, " \t\r\n");
-    if (starts_with(text, "HloModule ") || starts_with(text, "ENTRY ") || is_mlir(text))
+    if (starts_with(text, "HloModule ") || starts_with(text, "ENTRY ") || is_mlir(text) ||
+        is_computation(text))
       return text;
     if (!starts_with(text, "//") && !starts_with(text, "```") && !starts_with(text, "# "))
       break;
