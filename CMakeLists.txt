@@ -96,7 +96,7 @@ set(inner_layers
     mock/lookalike mock/lookalike/nccl src/real/nccl src/real/mpi src/real/mpi/module
     src/backends/dispatch
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
-    src/import/recording src/import/torch_profiler src/import/trace_files)
+    src/import/console src/import/recording src/import/torch_profiler src/import/trace_files)
 set(layers "")
 file(WRITE ${PROJECT_BINARY_DIR}/layers.txt "")
 rehearse_layer(src/base PkgConfig::REHEARSE_XXHASH m)
@@ -143,7 +143,8 @@ rehearse_layer(src/import/nccl_tests rehearse_import)
 rehearse_layer(src/import/recording rehearse_trace rehearse_mock)
 rehearse_layer(src/import/nccl_log rehearse_trace)
 rehearse_layer(src/import/flight_recorder rehearse_trace)
-rehearse_layer(src/import/trace_files rehearse_nccl_log rehearse_flight_recorder)
+rehearse_layer(src/import/console rehearse_nccl_log rehearse_flight_recorder)
+rehearse_layer(src/import/trace_files rehearse_console)
 rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim PkgConfig::YAJL)
 rehearse_layer(src/diagnose rehearse_trace_files rehearse_mock)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)

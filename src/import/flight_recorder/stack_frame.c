@@ -1,30 +1,13 @@
 // Picks from an entry's stack the line that a user wants to see.
 #include "import/flight_recorder/entry.h"
+#include "import/flight_recorder/torch_names.h"
 
 // A frame, which is parsed once for each file.
 typedef struct parsed {
   bool is_known;
   const char *location;
-  int priority; // 0 for PyTorch's own, 1 for a library's, 2 for the user's
+  int priority;
 } parsed;
-
-static int priority_of(const char *file) {
-  static const char *const internal[] = {"-packages/torch/",
-                                         "torch/distributed/",
-                                         "torch/nn/",
-                                         "torch/autograd/",
-                                         "torch/_",
-                                         "torch/utils/",
-                                         "torch/optim/",
-                                         "<frozen",
-                                         "??",
-                                         ".cpp",
-                                         "/contextlib.py"};
-  for (size_t i = 0; i < RH_LENGTH(internal); i++)
-    if (strstr(file, internal[i]))
-      return 0;
-  return !*file ? 0 : strstr(file, "-packages/") || strstr(file, "/lib/python") ? 1 : 2;
-}
 
 static rh_status parse_frame(rh_entry_reader *r, rh_dump_value frame, parsed *m) {
   RH_TRY(rh_entry_reader_spend(r, frame.container->count));
@@ -35,7 +18,7 @@ static rh_status parse_frame(rh_entry_reader *r, rh_dump_value frame, parsed *m)
   if (excess)
     file = (rh_dump_value){RH_DUMP_VALUE_TEXT, file.length - excess, .text = file.text + excess};
   const rh_short_string path = rh_format_dump_value(file);
-  *m = (parsed){true, .priority = priority_of(path.text)};
+  *m = (parsed){true, .priority = rh_torch_frame_priority(path.text)};
   if (!m->priority)
     return RH_OK;
   const rh_short_string location =

@@ -63,3 +63,21 @@ bool rh_torch_type_of(rh_short_string name, rh_type *type) {
   *type = i < RH_LENGTH(types) ? types[i].type : RH_U8;
   return i < RH_LENGTH(types);
 }
+
+int rh_torch_frame_priority(const char *file) {
+  static const char *const internal[] = {"-packages/torch/",
+                                         "torch/distributed/",
+                                         "torch/nn/",
+                                         "torch/autograd/",
+                                         "torch/_",
+                                         "torch/utils/",
+                                         "torch/optim/",
+                                         "<frozen",
+                                         "??",
+                                         ".cpp",
+                                         "/contextlib.py"};
+  for (size_t i = 0; i < RH_LENGTH(internal); i++)
+    if (strstr(file, internal[i]))
+      return 0;
+  return !*file ? 0 : strstr(file, "-packages/") || strstr(file, "/lib/python") ? 1 : 2;
+}

@@ -1,4 +1,4 @@
-// Parses PyTorch's names for calls and element types.
+// Parses PyTorch's names for calls, element types and source files.
 #ifndef RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
 #define RH_IMPORT_FLIGHT_RECORDER_TORCH_NAMES_H
 
@@ -16,5 +16,8 @@ rh_torch_call rh_torch_call_of(rh_short_string name);
 
 // Returns false for an unknown type, which is taken as a byte.
 bool rh_torch_type_of(rh_short_string name, rh_type *type);
+
+// Gives 0 for a file of PyTorch's own, 1 for a library's, and 2 for the user's.
+int rh_torch_frame_priority(const char *file);
 
 #endif

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "import/archive.h"
+#include "import/console/console.h"
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
 #include "import/nccl_log/internal.h"
@@ -75,8 +76,10 @@ static rh_status read_dump(loader *l, const rh_source *source) {
 static rh_status read_source(loader *l, const rh_source *source) {
   if (rh_dump_recognise(source))
     return read_dump(l, source);
+  bool has_facts;
   RH_TRY(rh_log_read(&l->logs, source));
-  return rh_log_recognise(source, false) ? RH_OK : (rh_status){RH_NOT_FOUND};
+  RH_TRY(rh_console_read(&l->of_logs, source, &has_facts));
+  return has_facts || rh_log_recognise(source, false) ? RH_OK : (rh_status){RH_NOT_FOUND};
 }
 
 // Takes ownership of the status with which reading the source ended.

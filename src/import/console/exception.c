@@ -1,0 +1,211 @@
+// Reads Python's tracebacks, and the exceptions that end PyTorch's watchdog thread.
+#include <ctype.h>
+
+#include "import/console/error_kind.h"
+#include "import/console/internal.h"
+#include "import/flight_recorder/torch_names.h"
+
+enum {
+  LONGEST_PATH = 100,    // of a frame; its end says the most
+  MOST_LINES_APART = 64, // between an error of NCCL's and its "Last error:"
+};
+
+// What one process is in the middle of printing.
+typedef struct writer {
+  bool is_in_traceback;
+  bool is_ignored; // Python says that the program goes on
+  int priority;    // of `place`
+  rh_short_string place;
+  size_t nccl_error; // the number of a fact that "Last error:" would explain
+  bool expects_last_error;
+} writer;
+
+typedef struct exceptions {
+  rh_map writers;
+  size_t untagged_nccl_error; // C++ tags only the first line of a message
+  RH_VECTOR(size_t) unproven; // facts of exceptions that the program may have caught
+} exceptions;
+
+static bool has_any(rh_text_span span, const char *const *phrases) {
+  while (*phrases && !rh_span_after(span, *phrases))
+    phrases++;
+  return *phrases != NULL;
+}
+
+// Reads `train.py", line 88, in step`. The innermost frame comes last.
+static void read_frame(writer *w, rh_text_span rest) {
+  const char *at = rh_span_after(rest, "\"");
+  rh_short_string function = {""};
+  uint64_t line;
+  if (!at)
+    return;
+  const char *end = at - 1, *start = end - RH_MIN_OF(end - rest.start, LONGEST_PATH);
+  const rh_short_string path = rh_format_span((rh_text_span){start, end});
+  const int priority = rh_torch_frame_priority(path.text);
+  if (!rh_scan(&at, ", line %u, in %w", &line, &function) || !priority || priority < w->priority)
+    return;
+  w->priority = priority;
+  w->place = rh_format("%s%s:%u in %s", start > rest.start ? "..." : "", path.text, (unsigned)line,
+                       function.text);
+}
+
+// Whether the text is "ValueError: ..." or the like, and not a line of source or other output.
+static bool is_exception(const rh_console_record *record, const writer *w, rh_text_span text) {
+  static const char *const words[] = {"Error", "Exception", "Interrupt", "StopIteration", NULL};
+  const char *end = text.start, *name = end;
+  for (; end < text.end && (isalnum((unsigned char)*end) || *end == '_' || *end == '.'); end++)
+    name = *end == '.' ? end + 1 : name;
+  if (!isupper((unsigned char)*name) || (end < text.end && *end != ':'))
+    return false;
+  const bool has_word = has_any((rh_text_span){name + 1, end}, words) ||
+                        (w->is_in_traceback && rh_span_after((rh_text_span){name, end}, words[1]));
+  // PyTorch's hook for uncaught exceptions puts one space after its tag.
+  const bool is_from_hook = record->rank != RH_NONE && text.start == record->body.start + 1;
+  return has_word ? w->is_in_traceback || is_from_hook : w->is_in_traceback && is_from_hook;
+}
+
+// Returns false if another reader takes the message.
+static bool classify(rh_text_span text, rh_fact *fact) {
+  static const char *const of_others[] = {"Watchdog caught", "CollectiveFingerPrint(",
+                                          "failed to pass monitoredBarrier", NULL};
+  static const char *const of_waits[] = {"Timed out waiting",
+                                         "waiting for clients",
+                                         "wait timeout after",
+                                         "Socket Timeout",
+                                         "store based barrier",
+                                         "client socket has timed out",
+                                         "RendezvousTimeoutError",
+                                         "Operation timed out",
+                                         "NCCL timeout in",
+                                         "DEADLINE_EXCEEDED",
+                                         NULL};
+  static const char *const of_endings[] = {"KeyboardInterrupt",
+                                           "SignalException",
+                                           "ChildFailedError",
+                                           "ProcessExitedException",
+                                           "ProcessRaisedException",
+                                           "CalledProcessError",
+                                           "RendezvousConnectionError",
+                                           "RendezvousClosedError",
+                                           "DistNetworkError",
+                                           "ActorDiedError",
+                                           "signal: Terminated",
+                                           "reached monitoredBarrier",
+                                           NULL};
+  if (has_any(text, of_others))
+    return false;
+  fact->error = rh_error_kind_of(text);
+  if (has_any(text, of_waits))
+    fact->kind = RH_FACT_TIMED_OUT;
+  else if (fact->error == RH_ERROR_OTHER && has_any(text, of_endings))
+    fact->error = RH_ERROR_SECONDARY;
+  else if (fact->error == RH_ERROR_OTHER && !rh_span_after(text, "NCCL error"))
+    fact->error = RH_ERROR_EXCEPTION;
+  return true;
+}
+
+static rh_status add_exception(rh_console *c, exceptions *all, writer *w, rh_text_span text,
+                               bool is_proven) {
+  rh_fact fact = rh_console_fact(c, RH_FACT_FAILED);
+  const rh_short_string message = rh_format_span(text);
+  fact.text = message.text;
+  if (!classify(text, &fact))
+    return RH_OK;
+  // A program can catch and print any exception, but it cannot go on after one of a GPU's or
+  // NCCL's.
+  is_proven |= fact.error == RH_ERROR_GPU || fact.error == RH_ERROR_KERNEL ||
+               rh_span_after(text, "NCCL error");
+  // PyTorch tags every uncaught exception of a process that has a rank.
+  if (!is_proven && !w->is_ignored && !c->has_ranks && fact.kind == RH_FACT_FAILED)
+    RH_TRY(RH_PUSH(&c->scratch, all->unproven, rh_console_last_fact(c) + 1));
+  if (!is_proven)
+    fact.kind = RH_FACT_WARNED;
+  RH_TRY(rh_trace_add_fact(c->trace, &fact));
+  if (rh_span_after(text, "NCCL error"))
+    w->nccl_error = rh_console_last_fact(c);
+  return RH_OK;
+}
+
+static rh_status end_traceback(rh_console *c, exceptions *all, writer *w, rh_text_span text) {
+  rh_fact doing = rh_console_fact(c, RH_FACT_DOING);
+  doing.text = w->place.text;
+  if (w->priority && doing.rank != RH_NONE)
+    RH_TRY(rh_trace_add_fact(c->trace, &doing));
+  RH_TRY(add_exception(c, all, w, text, doing.rank != RH_NONE && !w->is_ignored));
+  *w = (writer){.nccl_error = w->nccl_error};
+  return RH_OK;
+}
+
+// PyTorch appends NCCL's last warning to its own general words. That warning may be an old and
+// harmless one, so it counts only if it is of a known kind.
+static rh_status explain(rh_console *c, size_t number, rh_text_span text) {
+  const rh_error_kind kind = rh_error_kind_of(text);
+  rh_fact *fact = rh_console_fact_at(c, number);
+  if (kind == RH_ERROR_OTHER || c->record.line - fact->line > MOST_LINES_APART)
+    return RH_OK;
+  fact->error = kind;
+  return rh_arena_keep(c->trace->arena, rh_format_span(text).text, &fact->text);
+}
+
+static rh_status read_thread_exception(rh_console *c, exceptions *all, writer *w,
+                                       rh_text_span text) {
+  // The C++ runtime repeats the message without the tag.
+  if (c->record.rank == RH_NONE && c->has_ranks) {
+    all->untagged_nccl_error = 0;
+    return RH_OK;
+  }
+  RH_TRY(add_exception(c, all, w, text, true));
+  all->untagged_nccl_error = w->nccl_error;
+  return RH_OK;
+}
+
+static rh_status read_record(rh_console *c, void *state) {
+  static const char *const of_going_on[] = {"Exception ignored", "--- Logging error ---",
+                                            "Exception in thread", NULL};
+  exceptions *all = state;
+  rh_text_span text = c->record.body;
+  const char *at;
+  writer *w;
+  text.start += strspn(text.start, " \t");
+  while (text.start < text.end && isspace((unsigned char)text.end[-1]))
+    text.end--;
+  if (text.start >= text.end || rh_span_after(text, " NCCL INFO "))
+    return RH_OK;
+  RH_TRY(RH_ENSURE(&all->writers, &c->scratch, c->record.writer, w));
+  const size_t error =
+      w->nccl_error || c->record.rank != RH_NONE ? w->nccl_error : all->untagged_nccl_error;
+  if (w->expects_last_error && error)
+    RH_TRY(explain(c, error, text));
+  w->expects_last_error = rh_span_after(text, "Last error:") == text.end;
+  w->is_ignored |= has_any(text, of_going_on);
+  if ((at = rh_span_after(text, "thread terminated with exception: ")) ||
+      (at = rh_span_after(text, "raised the following async exception: ")))
+    return read_thread_exception(c, all, w, (rh_text_span){at, text.end});
+  if (rh_span_after(text, "Traceback (most recent call last)")) {
+    // A logger's prefix shows that the exception was caught, and its last line will have one too.
+    w->is_in_traceback = *text.start == 'T';
+    w->priority = 0;
+  } else if ((at = rh_span_after(text, "File \""))) {
+    read_frame(w, (rh_text_span){at, text.end});
+  } else if (is_exception(&c->record, w, text)) {
+    return end_traceback(c, all, w, text);
+  }
+  return RH_OK;
+}
+
+// An exception with no tag was not caught if its process then ended, or nothing follows it.
+static rh_status finish(rh_console *c, void *state) {
+  const exceptions *all = state;
+  for (size_t i = 0; i < all->unproven.count; i++) {
+    rh_fact *fact = rh_console_fact_at(c, all->unproven.items[i]);
+    if (c->has_bad_exit || fact->line == c->last_line)
+      fact->kind = RH_FACT_FAILED;
+  }
+  return RH_OK;
+}
+
+const rh_console_reader rh_exception_reader = {"exceptions",
+                                               {"Traceback (", "Error", " exception: "},
+                                               sizeof(exceptions),
+                                               read_record,
+                                               finish};

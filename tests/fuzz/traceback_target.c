@@ -1,0 +1,8 @@
+// Python's tracebacks, and what launchers say of a process's end. tests/diagnose/console_test.c
+// checks the corpus's verdicts.
+#include "fuzz/diagnosing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  insist_on_job(data, size);
+  return 0;
+}
