@@ -1,6 +1,6 @@
 // Decides how far a cause can be trusted. What looks like a hang may come only from the way in
 // which the logs or dumps were taken.
-#include "diagnose/diagnosis.h"
+#include "diagnose/wait_groups.h"
 
 static size_t count_culprits(const rh_diagnosis *d, bool (*holds)(const rh_trace_rank *rank)) {
   size_t count = 0;
@@ -17,15 +17,33 @@ static bool is_damaged(const rh_trace_rank *rank) {
   return rank->is_damaged;
 }
 
-// Gloo lets the program go on, and so take a dump, just before it retires a call.
-static bool is_about_to_retire(const rh_trace_rank *rank) {
-  const rh_trace_event *last = rh_last_event(rank);
-  return rank->hides_failure && last && last->match && last->match->is_settled;
+static bool has_timed_out(const rh_trace_rank *rank) {
+  return rank->has_timed_out;
 }
 
-static bool has_stale_rank(const rh_trace *trace) {
+static bool has_closed(const rh_trace_rank *rank) {
+  return rank->has_closed;
+}
+
+static bool has_gap(const rh_trace_rank *rank) {
+  return rank->has_gap;
+}
+
+static bool is_incomplete(const rh_trace_rank *rank) {
+  return rank->has_gap || rank->is_cut;
+}
+
+static bool is_interleaved(const rh_trace_rank *rank) {
+  return rank->is_interleaved;
+}
+
+static bool is_fresh(const rh_trace_rank *rank) {
+  return rank->is_fresh;
+}
+
+static bool has_rank(const rh_trace *trace, bool (*holds)(const rh_trace_rank *rank)) {
   for (uint32_t i = 0; i < trace->rank_count; i++)
-    if (trace->ranks[i].is_stale)
+    if (holds(&trace->ranks[i]))
       return true;
   return false;
 }
@@ -60,11 +78,109 @@ static bool went_on_after_mismatch(const rh_diagnosis *d) {
   return !d->trace->has_timeout;
 }
 
+// Nothing comes back to the root of a call, so ranks can get past one on which they disagree.
+static bool may_have_gone_on(const rh_diagnosis *d) {
+  RH_EACH_MATCHED(call, d->mismatch)
+    if (!rh_is_rooted(call->signature->kind) || call == rh_last_event(&d->trace->ranks[call->rank]))
+      return false;
+  return !d->trace->has_timeout && !d->trace->source->has_completion;
+}
+
+static bool is_anyone_calls_ahead(const rh_diagnosis *d) {
+  for (size_t i = 0; i < d->waiting.count; i++) {
+    const rh_trace_rank *rank = &d->trace->ranks[d->waiting.items[i].value];
+    const rh_trace_event *first = rh_current_call(d, (uint32_t)d->waiting.items[i].value);
+    if (first->launch != rh_last_event(rank)->launch)
+      return true;
+  }
+  return false;
+}
+
+// With no timeout, a hang shows only in that the whole job has come to wait for a few ranks. At
+// any moment of a running job, too, some ranks are a call ahead of others.
+static bool stands_still(const rh_diagnosis *d) {
+  const rh_trace *trace = d->trace;
+  const size_t culprits = d->culprits.count, waiting = d->waiting.count;
+  if (culprits && count_culprits(d, has_closed) == culprits)
+    return true;
+  // Wherever a file that ranks share is cut, some of them lack its last call.
+  if (count_culprits(d, is_interleaved))
+    return false;
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    if (trace->ranks[i].path && !trace->ranks[i].has_closed && !rh_ranks_have(&d->culprits, i) &&
+        !rh_ranks_have(&d->waiting, i))
+      return false;
+  const bool is_tie_enough = !trace->source->is_snapshot || is_anyone_calls_ahead(d);
+  return culprits && (waiting > culprits || (waiting == culprits && is_tie_enough));
+}
+
+// Whether the culprits differ from the other members of the call that they are in.
+static bool are_culprits_odd(const rh_diagnosis *d) {
+  for (size_t i = 0; i < d->culprits.count; i++) {
+    const rh_trace_event *call = rh_unfinished_call(d->trace, (uint32_t)d->culprits.items[i].value);
+    if (call && !call->match->is_settled &&
+        !(call->state == RH_EVENT_ISSUED && d->fronts[call->match->index].has_started))
+      return false;
+    // Gloo lets a program go on, and so take a dump, just before it retires a call.
+    if (d->trace->ranks[d->culprits.items[i].value].hides_failure)
+      return false;
+  }
+  return true;
+}
+
+static const char *doubt_without_timeout(const rh_diagnosis *d) {
+  const rh_trace *trace = d->trace;
+  if (trace->source->is_sparse)
+    return "no call timed out, so the job may have gone on";
+  if (!trace->source->has_completion && d->cause == RH_CAUSE_ABSENT && stops_at_many_calls(trace))
+    return "the logs stop at many different calls, as when a running job is ended";
+  if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
+    return "a log breaks off in the middle of a line";
+  if (trace->is_partial)
+    return "some calls could not be placed, and the culprits may be in those";
+  if (d->cause == RH_CAUSE_CYCLE)
+    return NULL;
+  if (has_rank(trace, is_fresh))
+    return "the dumps were written just after the calls were made, so the job may have gone on";
+  return !stands_still(d) || (d->cause == RH_CAUSE_UNFINISHED && !are_culprits_odd(d))
+             ? "no call timed out, and a running job can look the same"
+             : NULL;
+}
+
+static bool has_idle_culprit_timed_out(const rh_diagnosis *d) {
+  for (size_t i = 0; i < d->culprits.count; i++) {
+    const uint32_t rank = (uint32_t)d->culprits.items[i].value;
+    if (has_timed_out(&d->trace->ranks[rank]) && !rh_current_call(d, rank))
+      return true;
+  }
+  return false;
+}
+
+// What the input has lost can make a rank look late, or set its calls against the wrong ones.
+static const char *doubt_of_record(const rh_diagnosis *d) {
+  const rh_trace *trace = d->trace;
+  const bool is_by_absence = d->cause != RH_CAUSE_MISMATCH;
+  const bool is_by_silence =
+      d->cause == RH_CAUSE_MISSING || (is_by_absence && !trace->source->has_completion);
+  if (count_culprits(d, is_damaged))
+    return "calls are lost to torn lines, or a log breaks off";
+  if ((!trace->source->has_completion && has_rank(trace, has_gap)) ||
+      (is_by_silence && count_culprits(d, is_incomplete)))
+    return "a part of the logs is lost";
+  if (is_by_silence && trace->unreadable.count)
+    return "a file cannot be read, and may hold what is lacking";
+  if ((d->cause == RH_CAUSE_ABSENT || d->cause == RH_CAUSE_MISSING) &&
+      has_idle_culprit_timed_out(d))
+    return "a suspect timed out itself, in a call that is not seen, so it may only be waiting";
+  return NULL;
+}
+
 static const char *doubt_of_waits(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   bool is_guessed = false, is_any_doubtful = false, is_any_sure = false;
   for (size_t i = 0; i < trace->matches.count; i++) {
     const rh_trace_match *match = trace->matches.items[i];
+    is_guessed |= trace->source->is_sparse && match->group->is_guessed;
     if (!rh_dry_run_is_open(&d->run, match))
       continue;
     is_guessed |= match->group->is_guessed;
@@ -72,14 +188,17 @@ static const char *doubt_of_waits(const rh_diagnosis *d) {
     RH_EACH_MATCHED(call, match)
       is_any_sure |= !rh_event_is_finished(call);
   }
+  const char *lost = doubt_of_record(d);
   if (is_guessed)
     return "the logs do not say who is in which communicator, so that is a guess";
-  if (count_culprits(d, is_damaged))
-    return "calls are lost to torn lines, or a log breaks off";
+  if (lost)
+    return lost;
   if (d->cause == RH_CAUSE_MISMATCH)
     return went_on_after_mismatch(d) ? "the job went on and did not hang, but its data may be wrong"
-                                     : NULL;
-  if (trace->source->is_snapshot && has_stale_rank(trace) &&
+           : may_have_gone_on(d)
+               ? "the ranks made later calls, so the job may have gone on, with wrong data"
+               : NULL;
+  if (trace->source->is_snapshot && has_rank(trace, is_stale) &&
       (!trace->has_timeout || count_culprits(d, is_stale)))
     return "the dumps were taken at different moments, between which the job was running";
   if (trace->has_timeout)
@@ -87,69 +206,62 @@ static const char *doubt_of_waits(const rh_diagnosis *d) {
   if (is_any_doubtful && !is_any_sure)
     return "Gloo shows the waiting calls as over, which it also does after a timeout; or the "
            "dumps were taken at different moments";
-  if (!trace->source->has_completion && d->cause == RH_CAUSE_ABSENT && stops_at_many_calls(trace))
-    return "the logs stop at many different calls, as when a running job is ended";
-  if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
-    return "a log breaks off in the middle of a line";
-  return trace->is_partial ? "some calls could not be placed, and the culprits may be in those"
-                           : NULL;
+  return doubt_without_timeout(d);
 }
 
+// Whether a member's count stops short of what another has finished.
+static bool have_counts_differed(const rh_trace *trace) {
+  for (size_t g = 0; g < trace->groups.count; g++) {
+    const rh_trace_group *group = trace->groups.items[g];
+    if (group->present && group->by_progress[0]->passed < group->finished)
+      return true;
+  }
+  return false;
+}
+
+// A job is healthy only if every call of every rank is shown to have ended.
 static const char *doubt_of_health(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
-  const size_t present = trace->rank_count - d->missing.count;
+  bool has_unnamed = false;
+  for (size_t i = 0; i < trace->groups.count; i++)
+    has_unnamed |= trace->groups.items[i]->unnamed > 0;
   if (trace->has_timeout)
     return "a call timed out, and nothing here shows why";
+  if (rh_trace_has_fact(trace, RH_FACT_FAILED) || rh_trace_has_fact(trace, RH_FACT_UNRESPONSIVE))
+    return "a rank ended early, and nothing here shows why";
   if (trace->is_partial)
     return "some calls could not be placed";
-  if (trace->source->has_completion || d->unfinished.count == 0)
+  if (trace->unreadable.count)
+    return "a file cannot be read";
+  if (d->missing.count || has_unnamed)
+    return "some ranks left nothing to read, and may be stuck";
+  if (has_rank(trace, is_incomplete))
+    return "a part of the logs is lost";
+  if (has_rank(trace, is_stale) || have_counts_differed(trace))
+    return "the ranks were last seen at different moments, between which the job was running";
+  if (d->unfinished.count == 0 && !trace->source->is_sparse)
     return NULL;
-  if (d->missing.count)
-    return "some ranks have no log, and logs do not show whether a call ended";
-  for (size_t i = 0; i < trace->groups.count; i++)
-    if (trace->groups.items[i]->unnamed)
-      return "some members of a communicator have no log, and logs do not show whether a call "
-             "ended";
-  return d->unfinished.count < present && !trace->is_mixed
+  if (trace->source->has_completion)
+    return "some calls had not ended, and nothing shows that they never did";
+  return d->unfinished.count < trace->rank_count && !trace->is_mixed
              ? "some ranks closed their communicators, and others did not"
-             : NULL;
+             : "the logs stop, and do not show that the last calls ended";
 }
 
 static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
-  if (rh_trace_event_count(trace) == 0)
+  bool has_counts = false;
+  for (size_t i = 0; i < trace->groups.count; i++)
+    has_counts |= trace->source->is_snapshot && trace->groups.items[i]->finished;
+  if (rh_trace_event_count(trace) == 0 && !has_counts)
     return trace->source->is_snapshot ? "the dumps have no entries"
                                       : "the logs have no lines of calls";
   if (trace->rank_count - d->missing.count < 2)
-    return "there is only one rank's side of the story";
+    return "only one rank left anything to read";
   return 2 * d->missing.count > trace->rank_count ? "most ranks left nothing to read" : NULL;
 }
 
-// Whether the awaited ranks only seem late because their dumps were taken earlier.
-static bool was_dumped_early(const rh_diagnosis *d) {
-  const size_t all = d->culprits.count;
-  if (d->trace->has_timeout || !d->trace->source->is_snapshot)
-    return false;
-  if (d->cause == RH_CAUSE_UNFINISHED)
-    return has_stale_rank(d->trace) || count_culprits(d, is_about_to_retire) == all;
-  return d->cause == RH_CAUSE_ABSENT && count_culprits(d, is_stale) == all;
-}
-
 void rh_diagnosis_weigh(rh_diagnosis *d) {
-  if (was_dumped_early(d)) {
-    d->cause = RH_CAUSE_NONE;
-    d->culprits.count = 0;
-    d->is_reproducible = false;
-  }
-  if (d->cause == RH_CAUSE_NONE && d->trace->has_timeout && d->missing.count) {
-    d->cause = RH_CAUSE_MISSING;
-    d->culprits = d->missing;
-  }
-  if (d->cause == RH_CAUSE_NONE && d->trace->has_timeout && d->unfinished.count &&
-      d->trace->matches.count) {
-    d->cause = RH_CAUSE_UNFINISHED;
-    d->culprits = d->unfinished;
-  }
   const char *thin = doubt_of_input(d);
   if (thin)
     d->doubt = thin;

@@ -39,6 +39,38 @@ const rh_trace_event *rh_unfinished_call(const rh_trace *trace, uint32_t rank) {
   return NULL;
 }
 
+// Gloo lets a program go on, and so take a dump, just before it retires a call.
+const rh_trace_event *rh_lagging_call(const rh_trace *trace, uint32_t rank) {
+  const rh_trace_rank *own = &trace->ranks[rank];
+  for (size_t i = 0; trace->source->has_completion && !own->hides_failure && i < own->events.count;
+       i++) {
+    const rh_trace_event *call = &own->events.items[i];
+    if (!rh_event_is_finished(call) && call->match && call->match->is_settled &&
+        (rh_call_needs_all_ranks(call->match->usual) ||
+         call->match->usual->kind == RH_THUNK_ALL_TO_ALL))
+      return call;
+  }
+  return NULL;
+}
+
+// In logs only the end of a communicator shows that its calls ended, and those before them on
+// their streams.
+static bool has_unended_call(const rh_trace *trace, uint32_t rank) {
+  const rh_trace_rank *own = &trace->ranks[rank];
+  uint64_t ended = 0;
+  if (trace->source->has_completion)
+    return rh_unfinished_call(trace, rank) != NULL;
+  for (size_t i = own->events.count; i-- > 0;) {
+    const rh_trace_event *call = &own->events.items[i];
+    const uint64_t stream = call->stream < 64 ? (uint64_t)1 << call->stream : 0;
+    if (rh_event_is_finished(call))
+      ended |= stream;
+    else if (!(ended & stream))
+      return true;
+  }
+  return !own->has_closed;
+}
+
 // Under one interpretation, asks the engine about the calls that cannot end.
 static rh_status consult_engine(rh_diagnosis *d, rh_interpretation interpretation) {
   const rh_trace *trace = d->trace;
@@ -202,11 +234,37 @@ static rh_status try_serial(rh_diagnosis *d) {
   return RH_OK;
 }
 
+// A rank that never ends a call that the others ended is at fault, whatever else it holds up. So is
+// one that is in no call, while others wait for it.
+static rh_status blame_lagging(rh_diagnosis *d, bool *is_blamed) {
+  rh_device_set lagging = {0};
+  for (uint32_t i = 0; i < d->trace->rank_count; i++)
+    if (rh_lagging_call(d->trace, i))
+      RH_TRY(add_rank(d, &lagging, i));
+  *is_blamed = lagging.count > 0;
+  if (!*is_blamed)
+    return RH_OK;
+  for (size_t i = 0;
+       d->cause == RH_CAUSE_ABSENT && !d->trace->source->is_sparse && i < d->culprits.count; i++)
+    if (is_idle(d, (uint32_t)d->culprits.items[i].value))
+      RH_TRY(RH_PUSH(d->trace->arena, lagging, d->culprits.items[i]));
+  rh_device_set_sort(&lagging);
+  d->culprits = lagging;
+  d->cause = RH_CAUSE_UNFINISHED;
+  return RH_OK;
+}
+
 static rh_status find_cause(rh_diagnosis *d) {
   bool has_evidence;
   RH_TRY(consult_engine(d, (rh_interpretation){0}));
   if (d->cause == RH_CAUSE_MISMATCH)
-    return blame_mismatch(d);
+    RH_TRY(blame_mismatch(d));
+  // Messages are paired from the last that finished, which is wrong where a rank lags.
+  if (d->cause == RH_CAUSE_MISMATCH && !rh_event_is_message(d->mismatch->calls))
+    return RH_OK;
+  RH_TRY(blame_lagging(d, &has_evidence));
+  if (has_evidence || d->cause == RH_CAUSE_MISMATCH)
+    return RH_OK;
   if (d->cause == RH_CAUSE_CYCLE)
     return blame_cycle(d, &has_evidence);
   if (d->cause == RH_CAUSE_ABSENT)
@@ -222,6 +280,64 @@ static rh_status find_cause(rh_diagnosis *d) {
   return blame_unfinished(d);
 }
 
+static bool is_in_complete_call(const rh_diagnosis *d, uint32_t rank) {
+  const rh_trace_event *call = rh_unfinished_call(d->trace, rank);
+  return is_in_front(d, rank) && !call->group->is_inferred &&
+         call->match->arrived == call->group->members.count;
+}
+
+static bool is_behind(const rh_diagnosis *d, uint32_t rank) {
+  return is_idle(d, rank) && d->trace->ranks[rank].is_behind;
+}
+
+// A sparse source shows neither all of a group's members nor all of a rank's calls, so the lack of
+// a call proves nothing. What is left to suspect is the ranks that are not known to be in one.
+static rh_status blame_sparsely(rh_diagnosis *d) {
+  const rh_trace *trace = d->trace;
+  if (d->cause == RH_CAUSE_NONE || d->cause == RH_CAUSE_MISMATCH ||
+      rh_lagging_call(trace, (uint32_t)d->culprits.items[0].value) || narrow(d, is_behind) ||
+      narrow(d, is_in_complete_call))
+    return RH_OK;
+  d->is_reproducible &= d->cause == RH_CAUSE_MISSING;
+  d->culprits = (rh_device_set){0};
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    if (is_idle(d, i) && !trace->ranks[i].has_timed_out)
+      RH_TRY(add_rank(d, &d->culprits, i));
+  d->cause = d->culprits.count ? RH_CAUSE_MISSING : RH_CAUSE_UNFINISHED;
+  if (d->culprits.count > 1)
+    d->doubt = "several ranks say nothing, and some may have been ended before they could";
+  else if (d->culprits.count == 0)
+    d->doubt = "every rank that is seen waits, and nothing shows for whom";
+  return RH_OK;
+}
+
+static size_t count_stale(const rh_diagnosis *d, const rh_device_set *ranks) {
+  size_t count = 0;
+  for (uint32_t i = 0; i < d->trace->rank_count; i++)
+    count += d->trace->ranks[i].is_stale && (!ranks || rh_ranks_have(ranks, i));
+  return count;
+}
+
+// Whether the awaited ranks only seem late because their dumps were taken earlier.
+static bool was_dumped_early(const rh_diagnosis *d) {
+  if (d->trace->has_timeout || !d->trace->source->is_snapshot)
+    return false;
+  return d->cause == RH_CAUSE_UNFINISHED
+             ? count_stale(d, NULL) > 0
+             : d->cause == RH_CAUSE_ABSENT && count_stale(d, &d->culprits) == d->culprits.count;
+}
+
+// A timeout proves a hang where the calls show none.
+static void blame_for_timeout(rh_diagnosis *d) {
+  if (d->missing.count) {
+    d->cause = RH_CAUSE_MISSING;
+    d->culprits = d->missing;
+  } else if (d->unfinished.count && d->trace->matches.count) {
+    d->cause = RH_CAUSE_UNFINISHED;
+    d->culprits = d->unfinished;
+  }
+}
+
 rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *d) {
   *d = (rh_diagnosis){trace, {trace}};
   RH_TRY(RH_NEW(trace->arena, d->fronts, trace->matches.count));
@@ -229,7 +345,7 @@ rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *d) {
     const rh_trace_event *call = rh_unfinished_call(trace, i);
     if (is_missing(d, i))
       RH_TRY(add_rank(d, &d->missing, i));
-    else if (trace->source->has_completion ? call != NULL : !trace->ranks[i].has_closed)
+    else if (has_unended_call(trace, i))
       RH_TRY(add_rank(d, &d->unfinished, i));
     if (call) {
       d->fronts[call->match->index].ranks++;
@@ -237,10 +353,21 @@ rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *d) {
     }
   }
   RH_TRY(find_cause(d));
-  rh_diagnosis_weigh(d);
+  if (trace->source->is_sparse)
+    RH_TRY(blame_sparsely(d));
+  if (was_dumped_early(d)) {
+    d->cause = RH_CAUSE_NONE;
+    d->culprits.count = 0;
+    d->is_reproducible = false;
+  }
+  if (d->cause == RH_CAUSE_NONE && trace->has_timeout && !trace->source->is_sparse)
+    blame_for_timeout(d);
+  if (d->cause == RH_CAUSE_UNFINISHED && d->culprits.count == trace->rank_count)
+    d->culprits = (rh_device_set){0};
   for (uint32_t i = 0; d->cause != RH_CAUSE_NONE && i < trace->rank_count; i++)
     if (!rh_ranks_have(&d->culprits, i) && (rh_dry_run_stuck_call(&d->run, i) || !is_idle(d, i)))
       RH_TRY(add_rank(d, &d->waiting, i));
+  rh_diagnosis_weigh(d);
   return RH_OK;
 }
 
@@ -250,6 +377,12 @@ rh_status rh_diagnosis_write_reproducer(rh_diagnosis *d, const char **text) {
 }
 
 rh_status rh_diagnosis_write_scenario(rh_diagnosis *d, const char **text) {
+  rh_trace *trace = d->trace;
+  for (size_t i = 0; i < trace->matches.count; i++)
+    if (trace->matches.items[i]->is_settled &&
+        trace->matches.items[i]->arrived < trace->matches.items[i]->expected)
+      rh_trace_match_drop(trace->matches.items[i]);
+  rh_trace_prune_matches(trace);
   if (d->cause == RH_CAUSE_NONE)
     rh_dry_run_drop_open(&d->run);
   return rh_trace_write_scenario(&d->run, text);

@@ -2,7 +2,7 @@
 #ifndef RH_DIAGNOSE_DIAGNOSIS_H
 #define RH_DIAGNOSE_DIAGNOSIS_H
 
-#include "rehearse/tools/diagnose.h"
+#include "trace/evidence.h"
 #include "trace/to_scenario/programs.h"
 
 // The ranks whose first unfinished call is in one match.
@@ -22,13 +22,17 @@ typedef struct rh_diagnosis {
   rh_trace_site site;             // where the engine found it
   uint32_t line;                  // of that site, once the reproducer is written
   const rh_trace_match *mismatch; // for that cause
-  rh_device_set culprits;
+  const rh_fact *reported;        // the first error, or the report that a rank does not answer
+  rh_device_set culprits;   // none if no rank differs from the rest, or the one at fault is unknown
   rh_device_set waiting;    // the others that are stuck
   rh_device_set missing;    // left no trace
-  rh_device_set unfinished; // have a call that did not end, or in logs closed no communicator
+  rh_device_set unfinished; // have a call that is not shown to have ended
 } rh_diagnosis;
 
-// All of the diagnosis lives in the trace's arena.
+// Judges by all the evidence. The diagnosis may be of one of the trace's `others`.
+rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *diagnosis);
+
+// Judges by the calls of this trace. All of the diagnosis lives in its arena.
 rh_status rh_diagnose(rh_trace *trace, rh_diagnosis *diagnosis);
 
 // Writes the calls that cannot end, of a diagnosis that is reproducible.
@@ -44,6 +48,9 @@ void rh_diagnosis_weigh(rh_diagnosis *diagnosis);
 // Returns the rank's first call that the input shows not to have ended, or NULL. A source that
 // lacks completion shows that only of the creation of a communicator.
 const rh_trace_event *rh_unfinished_call(const rh_trace *trace, uint32_t rank);
+
+// Returns the first call of the rank's that others have finished and it has not, or NULL.
+const rh_trace_event *rh_lagging_call(const rh_trace *trace, uint32_t rank);
 
 bool rh_ranks_have(const rh_device_set *ranks, uint32_t rank);
 

@@ -10,6 +10,7 @@ typedef struct owned_report {
   rh_hang_report report; // first, so that the caller's pointer is this struct's
   rh_arena arena;
   rh_trace trace;
+  rh_job_error error;
 } owned_report;
 
 static rh_status load(rh_arena *arena, const rh_diagnose_options *options, rh_trace *trace) {
@@ -46,7 +47,8 @@ static rh_status diagnose(const rh_diagnose_options *options, owned_report *owne
   rh_diagnosis d;
   rh_diagnosis_message message;
   RH_TRY(load(&owned->arena, options, trace));
-  RH_TRY(rh_diagnose(trace, &d));
+  RH_TRY(rh_diagnose_job(trace, &d));
+  trace = d.trace;
   RH_TRY(rh_diagnosis_message_write(&d, &message));
   const char *scenario = NULL;
   if (options->wants_scenario && trace->matches.count)
@@ -74,7 +76,21 @@ static rh_status diagnose(const rh_diagnose_options *options, owned_report *owne
                                    .kind = trace->source->id,
                                    .kind_name = trace->source->name,
                                    .file_count = trace->file_count,
-                                   .rank_count = trace->rank_count};
+                                   .rank_count = trace->rank_count,
+                                   .waits = message.graph.items,
+                                   .wait_count = message.graph.count};
+  if (d.cause != RH_CAUSE_ERROR)
+    return RH_OK;
+  const rh_fact *first = d.reported;
+  owned->error = (rh_job_error){first->error,
+                                first->text ? first->text : "",
+                                first->rank == RH_NONE ? -1 : (int32_t)first->rank,
+                                first->host || first->rank >= trace->rank_count
+                                    ? first->host
+                                    : trace->ranks[first->rank].host,
+                                first->path,
+                                first->line};
+  owned->report.error = &owned->error;
   return RH_OK;
 }
 

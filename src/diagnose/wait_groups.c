@@ -24,7 +24,9 @@ static rh_status find_awaited(const rh_dry_run *run, rh_stuck_ranks *w) {
 }
 
 const rh_trace_event *rh_current_call(const rh_diagnosis *d, uint32_t rank) {
-  const rh_trace_event *stuck = rh_dry_run_stuck_call(&d->run, rank);
+  const rh_trace_event *lagging =
+      d->cause == RH_CAUSE_UNFINISHED ? rh_lagging_call(d->trace, rank) : NULL;
+  const rh_trace_event *stuck = lagging ? lagging : rh_dry_run_stuck_call(&d->run, rank);
   return stuck ? stuck : rh_unfinished_call(d->trace, rank);
 }
 

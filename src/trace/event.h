@@ -44,9 +44,11 @@ typedef struct rh_call_signature {
   rh_call_variant variant;
   rh_type type;
   rh_reduction op;
-  uint64_t count; // of the larger of input and output
-  uint32_t root;  // or the peer: a position in the group, or RH_NONE for an unknown peer
-  bool is_uneven; // ranks may differ in count
+  uint64_t count;   // of the larger of input and output
+  uint64_t in, out; // of an uneven call, if the source has them
+  uint32_t root;    // or the peer: a position in the group, or RH_NONE for an unknown peer
+  bool is_uneven;   // ranks may differ in count
+  bool is_untyped;  // the source has no `type`
   const rh_call_operands *operands; // or NULL
 } rh_call_signature;
 

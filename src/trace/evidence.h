@@ -2,6 +2,7 @@
 #ifndef RH_TRACE_EVIDENCE_H
 #define RH_TRACE_EVIDENCE_H
 
+#include "rehearse/tools/diagnose.h"
 #include "trace/trace.h"
 
 typedef enum rh_fact_kind {
@@ -24,21 +25,6 @@ typedef enum rh_fact_kind {
   RH_FACT_GAP,
   RH_FACT_CUT_AT_END,
 } rh_fact_kind;
-
-typedef enum rh_error_kind {
-  RH_ERROR_OTHER,
-  RH_ERROR_NETWORK,
-  RH_ERROR_GPU,           // an Xid, an ECC error, a lost device
-  RH_ERROR_KERNEL,        // an illegal access or a failed assertion on the GPU
-  RH_ERROR_OUT_OF_MEMORY, // of the GPU or the host
-  RH_ERROR_DUPLICATE_GPU,
-  RH_ERROR_USAGE,     // NCCL refused a call
-  RH_ERROR_SYSTEM,    // shared memory, file limits, a driver's version
-  RH_ERROR_EXCEPTION, // of the program's own
-  RH_ERROR_SIGNAL,    // it crashed or was killed
-  // This follows from another rank's end: a closed connection, an abort, a launcher's SIGTERM.
-  RH_ERROR_SECONDARY,
-} rh_error_kind;
 
 // Start with RH_FACT(kind, rank), and set what the source says.
 typedef struct rh_fact {
@@ -80,8 +66,14 @@ bool rh_trace_has_fact(const rh_trace *trace, rh_fact_kind kind);
   for (rh_fact *fact = (trace)->facts.items; \
        fact && fact < (trace)->facts.items + (trace)->facts.count; fact++)
 
+// Whether the fact is about a call.
+static inline bool rh_fact_is_of_call(const rh_fact *fact) {
+  return fact->kind >= RH_FACT_ISSUED && fact->kind <= RH_FACT_TIMED_OUT;
+}
+
 // Makes one trace of all that a job left, and matches its calls. `dumps` and `logs` are joined,
-// and either may be empty. It fails with RH_NOT_FOUND if there is nothing in both.
+// and either may be empty. The calls are those of the fullest kind of input, and the rest are its
+// `others`. It fails with RH_NOT_FOUND if there is nothing in both.
 rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace);
 
 #endif

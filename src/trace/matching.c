@@ -149,38 +149,69 @@ static uint32_t count_behind(const rh_trace_match *match) {
   return low;
 }
 
-// Whether no rank can finish the call before all have started it.
-static bool needs_all_ranks(const rh_call_signature *signature) {
+bool rh_call_needs_all_ranks(const rh_call_signature *signature) {
   const rh_thunk_kind kind = signature->kind;
   return signature->variant != RH_CALL_UNKNOWN &&
          (kind == RH_THUNK_ALL_REDUCE || kind == RH_THUNK_ALL_GATHER ||
           kind == RH_THUNK_REDUCE_SCATTER);
 }
 
-static void settle_incomplete(const rh_trace *trace, rh_trace_match *match) {
-  const bool has_finished = match->is_settled;
+static void settle_incomplete(rh_trace *trace, rh_trace_match *match) {
+  const bool is_counted =
+      !rh_event_is_message(match->calls) && match->calls->sequence < match->group->finished;
+  const bool has_finished = match->is_settled || is_counted;
   bool have_all_finished = true;
   RH_EACH_MATCHED(call, match)
     have_all_finished &= rh_event_is_finished(call);
   const bool is_overwritten = match->arrived + count_behind(match) < match->expected;
-  const bool needs_all = needs_all_ranks(match->usual);
-  match->is_settled = false;
-  match->is_doubtful = has_finished && may_have_failed(trace, match);
+  const bool needs_all = rh_call_needs_all_ranks(match->usual);
+  // The members that do not show the call have finished it, and some of those that do have not.
+  match->is_settled = is_counted && !have_all_finished && !count_behind(match);
+  if (match->is_settled)
+    return;
+  match->is_doubtful = has_finished && !is_counted && may_have_failed(trace, match);
   if (!is_overwritten &&
       (match->disagrees || match->is_doubtful || !(needs_all ? has_finished : have_all_finished)))
     return;
+  trace->is_partial |=
+      trace->source->has_completion && !have_all_finished && !(has_finished && needs_all);
   if (has_finished && needs_all)
     match->group->overtaken = RH_MAX_OF(match->group->overtaken, match->calls->sequence + 1);
   rh_trace_match_drop(match);
 }
 
-static void settle(const rh_trace *trace, rh_trace_match *match) {
+// Ranks may exchange unequal parts, but all that is sent must be received. If each rank's input is
+// as large as its output and the call is stuck, the parts were most likely meant to be equal.
+static rh_status compare_all_to_all(rh_trace *trace, rh_trace_match *match) {
+  uint64_t sent = 0, received = 0;
+  bool is_even = !match->is_settled;
+  RH_EACH_MATCHED(call, match) {
+    if (call->signature->kind != RH_THUNK_ALL_TO_ALL)
+      return RH_OK;
+    sent += call->signature->in;
+    received += call->signature->out;
+    is_even &= call->signature->in && call->signature->in == call->signature->out;
+  }
+  if (match->arrived < match->group->members.count || match->group->is_inferred ||
+      (sent == received && !is_even))
+    return RH_OK;
+  RH_EACH_MATCHED(call, match) {
+    rh_call_signature even = *call->signature;
+    even.is_uneven = false;
+    RH_TRY(rh_trace_intern(trace, &even, &call->signature));
+  }
+  return RH_OK;
+}
+
+static rh_status settle(rh_trace *trace, rh_trace_match *match) {
   const rh_trace_event *first = match->calls;
   const rh_trace_group *group = match->group;
   const bool is_message = rh_event_is_message(first);
   match->has_missing =
       is_message ? !trace->ranks[rh_event_peer(first)].path : group->present < group->members.count;
   match->expected = is_message ? 2U - match->has_missing : group->present;
+  if (match->disagrees)
+    RH_TRY(compare_all_to_all(trace, match));
   if (match->disagrees)
     vote(match);
   // Calls that were counted from the end may be paired wrongly, which is no fault of the job's.
@@ -192,6 +223,7 @@ static void settle(const rh_trace *trace, rh_trace_match *match) {
   else if (match->arrived < match->expected)
     settle_incomplete(trace, match);
   match->is_settled &= !match->disagrees;
+  return RH_OK;
 }
 
 static int compare_progress(const void *a, const void *b) {
@@ -200,9 +232,13 @@ static int compare_progress(const void *a, const void *b) {
 
 static rh_status sort_by_progress(const rh_trace *trace, rh_trace_group *group) {
   RH_VECTOR(rh_trace_member *) present = {0};
-  for (size_t i = 0; i < group->members.count; i++)
-    if (trace->ranks[group->members.items[i].rank].path)
-      RH_TRY(RH_PUSH(trace->arena, present, &group->members.items[i]));
+  for (size_t i = 0; i < group->members.count; i++) {
+    rh_trace_member *member = &group->members.items[i];
+    member->passed = RH_MAX_OF(member->passed, member->finished);
+    group->finished = RH_MAX_OF(group->finished, member->finished);
+    if (trace->ranks[member->rank].path)
+      RH_TRY(RH_PUSH(trace->arena, present, member));
+  }
   if (present.count)
     qsort(present.items, present.count, sizeof *present.items, compare_progress);
   group->by_progress = present.items;
@@ -231,7 +267,7 @@ rh_status rh_trace_match_calls(rh_trace *trace) {
   for (size_t g = 0; g < trace->groups.count; g++)
     RH_TRY(sort_by_progress(trace, trace->groups.items[g]));
   for (size_t i = 0; i < trace->matches.count; i++)
-    settle(trace, trace->matches.items[i]);
+    RH_TRY(settle(trace, trace->matches.items[i]));
   for (size_t g = 0; g < trace->groups.count; g++)
     mark_stale(trace, trace->groups.items[g]);
   rh_trace_prune_matches(trace);

@@ -34,6 +34,9 @@ typedef struct rh_matcher {
 // Adds a call to its match. Each rank's calls on a group must come in their order.
 rh_status rh_matcher_add(rh_matcher *matcher, rh_trace_event *call);
 
+// Whether no rank can finish the call before all have started it.
+bool rh_call_needs_all_ranks(const rh_call_signature *signature);
+
 // Sets the `transfer` of a match that has all its calls.
 void rh_trace_match_measure(const rh_trace *trace, rh_trace_match *match);
 

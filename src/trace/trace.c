@@ -18,7 +18,10 @@ rh_status rh_trace_intern(rh_trace *trace, const rh_call_signature *signature,
                              signature->type,
                              signature->op,
                              signature->root,
-                             signature->is_uneven};
+                             signature->is_uneven,
+                             signature->is_untyped,
+                             signature->in,
+                             signature->out};
   rh_call_signature *kept;
   RH_TRY(RH_ENSURE(&trace->signatures, trace->arena,
                    rh_key_of_bytes(small, sizeof small, signature->count), kept));

@@ -25,11 +25,13 @@ typedef struct rh_trace_source {
   bool has_times;         // each event has a `timing`
   bool has_stream_edges;  // streams wait for each other only where the events say so
   bool is_snapshot;       // each rank's file is taken at one moment, perhaps while the job runs
+  bool is_sparse;         // it shows only the calls that ranks were in, of the ranks that said so
 } rh_trace_source;
 
 typedef struct rh_trace_member {
   uint32_t rank;
-  uint64_t passed; // one more than the sequence number of its last collective, or 0
+  uint64_t passed;   // one more than the sequence number of its last collective, or 0
+  uint64_t finished; // the same of the last that a count shows to have ended, with no event
 } rh_trace_member;
 
 // A communicator, or one of PyTorch's process groups.
@@ -44,6 +46,7 @@ typedef struct rh_trace_group {
   bool is_guessed;    // it may have the wrong members
   bool is_renumbered; // its finished calls may be matched wrongly
   uint64_t overtaken; // a member that has not passed this many missed a call that others finished
+  uint64_t finished;  // the most that a member has
   rh_trace_member **by_progress;  // those that are present, the least advanced first
   struct rh_trace_clique *clique; // what stands for it in a scenario
 } rh_trace_group;
@@ -51,12 +54,20 @@ typedef struct rh_trace_group {
 typedef struct rh_trace_rank {
   const char *path;                 // NULL if it left nothing that can be read
   const char *host;                 // or NULL
+  const char *doing;                // where its program was, or NULL
   RH_VECTOR(rh_trace_event) events; // in the order of issue
   bool is_wrapped;                  // its earliest calls were overwritten
   bool is_stale;                    // others finished calls that need it, and that it does not show
   bool is_damaged;    // its log has torn calls that could not be placed, or breaks off
   bool has_closed;    // its log shows the end of a communicator
   bool hides_failure; // as in Gloo's dumps, a call that failed looks finished
+  bool has_timed_out;
+  bool has_gap;         // its record lacks calls at its start or in its middle
+  bool is_cut;          // or at its end
+  bool is_interleaved;  // its calls alternate with other ranks' in one file
+  bool has_only_active; // its dump leaves out the calls that had finished
+  bool is_behind;       // its own count shows that it never issued a call that others are in
+  bool is_fresh;        // its dump was written just after it issued the call that it is in
 } rh_trace_rank;
 
 typedef RH_VECTOR(const char *) rh_trace_texts;
@@ -69,7 +80,8 @@ typedef struct rh_trace {
   rh_trace_rank *ranks;
   RH_VECTOR(rh_trace_group *) groups;
   RH_VECTOR(struct rh_trace_match *) matches;
-  RH_VECTOR(struct rh_fact) facts; // see evidence.h
+  RH_VECTOR(struct rh_fact) facts;     // see evidence.h
+  RH_VECTOR(struct rh_trace *) others; // the same job, as other kinds of input show it
   rh_map signatures;
   size_t file_count;
   uint64_t unseen;

@@ -82,12 +82,27 @@ static void the_first_disagreement_is_found(void **state) {
 }
 
 static void sizes_that_may_differ_are_no_mismatch(void **state) {
-#define UNEVEN(part)                                                               \
-  "w.all_to_all/" part "/9;w.all_gather/" part "/10;w.reduce_scatter/10/" part ";" \
+#define UNEVEN(part)                                                                      \
+  "w.all_to_all/" part "/" part ";w.all_gather/" part "/10;w.reduce_scatter/10/" part ";" \
   "w+_broadcast_oop/1;w+_broadcast_oop/9;w.coalesced;w+_reduce_oop/3;w.REDUCE_SCATTER_coalesced;"
   dump_four(&usual, STEP, UNEVEN("1") "w.gather/2/8;", UNEVEN("2") "w.gather/2/0;",
             UNEVEN("3") "w.gather/2/0;", UNEVEN("4") "w.gather/2/0;");
   assert_diagnosis(0, "{'verdict': 'healthy'}", "completed");
+}
+
+static void sizes_that_cannot_differ_are_a_mismatch(void **state) {
+  static const char *const calls[][2] = {{"wtall_to_all/8/8;", "wtall_to_all/16/16;"},
+                                         {"wtall_to_all/8/8;", "wtall_to_all/16/8;"},
+                                         {"wtgather/2/0;", "wtgather/3/12;"},
+                                         {"wtscatter/0/2;", "wtscatter/12/3;"}};
+  for (size_t i = 0; i < RH_LENGTH(calls); i++) {
+    dump_four(&usual, STEP, calls[i][0], calls[i][0], calls[i][1], calls[i][0]);
+    assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [2]}", "mismatch");
+    assert_contains(screen(1), "differ in count");
+  }
+  dump_four(&usual, STEP, "wtall_to_all/8/4;", "wtall_to_all/4/8;", "wtall_to_all/6/6;",
+            "wtall_to_all/9/9;");
+  assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': []}", NULL);
 }
 
 static void batches_of_sends_and_receives_run_together(void **state) {
@@ -99,7 +114,7 @@ static void batches_of_sends_and_receives_run_together(void **state) {
     dump_four(&s, "", even, odd, even, odd);
     assert_diagnosis(0, "{'verdict': 'healthy'}", kept == 7 ? "completed" : NULL);
   }
-  dump_four(&usual, STEP, SWAP("0", "1", "s"), "", "", "");
+  dump_four(&usual, STEP, SWAP("0", "1", "t"), "", "", "");
   assert_diagnosis(1, "{'cause': 'absent', 'culprits': [1]}", "deadlock");
   dump_four(&usual, STEP, "", "", "rssend 0->1/5;rqrecv 0<-1/5;", "rssend 1->0/5;rqrecv 1<-0/5;");
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [2, 3]}", "deadlock");
@@ -114,7 +129,7 @@ static void if_all_calls_match_it_names_who_never_finished(void **state) {
   assert_contains(screen(1), "all calls match, but rank 2 never finished all_reduce #5 on group 0");
   dump_four(&usual, STEPS, WORLD("s"), WORLD("q"), WORLD("s"), WORLD("s"));
   assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': [1]}", NULL);
-  dump_four(&usual, STEPS, ROW(".") WORLD("q"), ROW(".") WORLD("q"), ROW("q") WORLD("q"),
+  dump_four(&usual, STEPS, ROW(".") WORLD("q"), ROW(".") WORLD("q"), ROW("t") WORLD("q"),
             ROW("q") WORLD("q"));
   assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': [2, 3], 'waiting': [0, 1]}", NULL);
 }
@@ -127,7 +142,7 @@ static void a_missing_rank_is_blamed_only_if_no_other_is(void **state) {
     dump_four(&styles[i], STEPS, WORLD("q"), NULL, WORLD("q"), "");
     assert_diagnosis(1, "{'cause': 'absent', 'culprits': [3], 'missing': [1]}", "deadlock");
     dump_four(&styles[i], STEPS, "", NULL, "", "");
-    assert_diagnosis(0, "{'verdict': 'healthy', 'missing': [1]}", "completed");
+    assert_diagnosis(3, "{'culprits': [], 'missing': [1]}", "completed");
   }
   dump_four(&usual, STEPS, WORLD("q"), NULL, NULL, NULL);
   assert_contains(screen(3), "TORCH_NCCL_DUMP_ON_TIMEOUT=1");
@@ -160,10 +175,21 @@ static void numbers_that_drift_apart_are_not_trusted(void **state) {
 
 static void dumps_of_different_moments_are_no_hang(void **state) {
   dump_four(&usual, STEPS, ROW("s"), STEP STEP ROW("s"), STEP, STEP ROW("."));
-  assert_diagnosis(0, "{'verdict': 'healthy'}", "completed");
+  assert_diagnosis(3, "{'culprits': []}", "completed");
+  // One dump is a call later than the rest, or one rank has yet to see a call end.
+  dump_four(&usual, STEPS, WORLD("s"), "", "", "");
+  assert_contains(screen(3), "a running job can look the same");
+  dump_four(&usual, STEPS, ROW("s"), "", "", "");
+  assert_contains(screen(3), "a running job can look the same");
+  dump_four(&usual, STEPS, WORLD("s"), WORLD("."), WORLD("."), WORLD("."));
+  assert_contains(screen(3), "a running job can look the same");
+  dump_four(&usual, STEPS, WORLD("s"), WORLD("s"), WORLD("s"), WORLD("s"));
+  assert_diagnosis(3, "{'culprits': []}", NULL);
+  dump_four(&usual, STEPS, WORLD("t"), WORLD("t"), WORLD("q"), WORLD("t"));
+  assert_diagnosis(1, "{'cause': 'unfinished', 'culprits': []}", NULL);
   const style gloo = {"job/trace_", "gloo", NULL, 2, 1000};
   dump_four(&gloo, STEPS, WORLD("."), WORLD("q"), WORLD("."), WORLD("."));
-  assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [1]}", NULL);
+  assert_diagnosis(3, "{'unfinished': [1]}", NULL);
   // Gloo retires what has timed out.
   dump_four(&gloo, STEPS, WORLD("."), "", WORLD("."), WORLD("."));
   assert_diagnosis(3, "{'cause': 'absent', 'culprits': [1]}", "deadlock");
@@ -211,6 +237,7 @@ int main(void) {
       shell_test(those_who_left_their_order_are_blamed_for_a_cycle),
       shell_test(the_first_disagreement_is_found),
       shell_test(sizes_that_may_differ_are_no_mismatch),
+      shell_test(sizes_that_cannot_differ_are_a_mismatch),
       shell_test(batches_of_sends_and_receives_run_together),
       shell_test(if_all_calls_match_it_names_who_never_finished),
       shell_test(a_missing_rank_is_blamed_only_if_no_other_is),

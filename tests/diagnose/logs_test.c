@@ -116,7 +116,7 @@ static void every_release_gives_the_same_cliques(void **state) {
 }
 
 static void a_rank_that_stays_out_of_a_split_still_counts_it(void **state) {
-  log_four(22, "iw ", "ir ic Gc1", "ir ic Gc1", "nr ic Gc1", "nr ic Gc1");
+  log_four(22, "iw ", "ir ic Gc1 dc", "ir ic Gc1 dc", "nr ic Gc1 dc", "nr ic Gc1 dc");
   assert_diagnosis(0, "{'verdict': 'healthy'}", "completed");
 }
 
@@ -167,18 +167,19 @@ static void opposite_orders_on_two_streams_hang_only_with_evidence(void **state)
   log_four(27, "iw ir ", FORTH, BACK, FORTH, FORTH);
   assert_diagnosis(3, "{'cause': 'cycle'}", "deadlock");
   write_file("job/stderr", "\n[Rank 0] Watchdog caught collective operation timeout: WorkNCCL\n");
-  assert_contains(screen(1), "job/stderr:2: Watchdog caught");
+  assert_contains(screen(1), "job/stderr:2: rank 0: a call timed out");
   log_four(27, "iw ir " FORTH FORTH FORTH, FORTH, BACK, FORTH, FORTH);
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [1]}", "deadlock");
 }
 
 static void sends_and_receives_are_grouped_where_they_must_have_been(void **state) {
   log_four(27, START "Sr9 Rr9 Sr9 Rr9 Sr9 Rr9 Sc0 l Rc0 ", "", "", "", "");
-  assert_diagnosis(0, "{'verdict': 'healthy', 'unfinished': [0, 1, 2, 3]}", "completed");
+  assert_diagnosis(3, "{'culprits': [], 'unfinished': [0, 1, 2, 3]}", "completed");
+  assert_contains(screen(3), "ranks send to each other before they receive");
   assert_contains(shell("cat whole.yaml").out, "times: 3\n        do:\n        - group:");
   log_four(27, START, "Sr2000000 l Rr2000000", "Sr2000000 l Rr2000000", "", "");
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [0, 1]}", "deadlock");
-  log_four(27, START, "", "", "Rr9", "");
+  log_four(27, START, END, END, "Rr9", "");
   assert_diagnosis(1, "{'cause': 'absent', 'culprits': [3]}", "deadlock");
   log_four(27, START, "", "", "Rr9", "Sr8");
   assert_diagnosis(1, "{'cause': 'mismatch', 'culprits': [2, 3]}", "mismatch");
@@ -207,19 +208,30 @@ static void thin_logs_are_inconclusive(void **state) {
   log_four(27, STEP, "", "", "", "");
   assert_contains(screen(3), "no init line says who is in their communicators");
   log_four(27, "Aw1 Aw2 ", "", "", "", "");
-  assert_diagnosis(0, "{'verdict': 'healthy', 'devices': 4}", "completed");
+  assert_diagnosis(3, "{'culprits': [], 'devices': 4}", "completed");
+  // Closing one communicator shows nothing about the calls after it.
+  log_four(27, START, "dr Aw1", "dr Aw1", "dr Aw1", "dr Aw1");
+  assert_contains(screen(3), "do not show that the last calls ended");
+  log_four(27, START, END, END, END, END);
+  shell_expecting(0, "seq 9999 | gzip | head -c 99 >job/more.gz");
+  assert_contains(screen(3), "a file cannot be read");
+  // A file that all ranks write to, cut before the last of them has logged a call.
+  log_four(27, "iw Aw1 Aw2 Aw3 ", "", "", "", "");
+  shell_expecting(0, "paste -d '\\n' job/* | sed '$d' >all && rm job/* && mv all job");
+  assert_diagnosis(3, "{'cause': 'absent', 'culprits': [3]}", NULL);
   shell_expecting(0, "rm job/* && echo text >job/notes");
   assert_contains(shell_expecting(2, "rehearse diagnose job").err, "job: no NCCL log or Flight");
 }
 
-static void real_logs_are_healthy(void **state) {
+static void real_logs_show_no_fault(void **state) {
   skip_without_shared("data/nccl-logs");
   assert_lines(shell_expecting(0, "rehearse import $SOURCE/../shared/data/nccl-logs -o . --json"),
                "{'devices': 2, 'collectives': {'all_reduce': 495}}, {'devices': 32, 'collectives': "
                "{'all_reduce': 94}}");
   shell_expecting(0, "rehearse run *.yaml --backend sim");
-  shell_expecting(
-      0, "for log in $SOURCE/../shared/data/nccl-logs/*; do rehearse diagnose $log || exit; done");
+  shell_expecting(0, "rehearse diagnose $SOURCE/../shared/data/nccl-logs/a100*");
+  assert_contains(shell_expecting(3, "rehearse diagnose $SOURCE/../shared/data/nccl-logs/rtx*").out,
+                  "all calls match");
 }
 
 int main(void) {
@@ -232,7 +244,7 @@ int main(void) {
       shell_test(sends_and_receives_are_grouped_where_they_must_have_been),
       shell_test(an_address_may_be_used_again),
       shell_test(thin_logs_are_inconclusive),
-      shell_test(real_logs_are_healthy),
+      shell_test(real_logs_show_no_fault),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

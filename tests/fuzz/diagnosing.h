@@ -20,10 +20,11 @@ static inline void insist_diagnoses(rh_trace *trace) {
   rh_diagnosis d;
   rh_diagnosis_message account;
   const char *scenario;
-  if (!is_accepted(rh_diagnose(trace, &d), "the job is past"))
+  if (!is_accepted(rh_diagnose_job(trace, &d), "the job is past"))
     return;
+  trace = d.trace;
   insist_ok(rh_diagnosis_message_write(&d, &account));
-  insist((d.cause == RH_CAUSE_NONE) == (d.culprits.count == 0), "%s", account.message);
+  insist(d.cause != RH_CAUSE_NONE || d.culprits.count == 0, "%s", account.message);
   insist((d.verdict == RH_TRACE_INCONCLUSIVE) == (d.doubt != NULL), "%s", account.message);
   insist_are_ranks(&d.culprits, trace);
   insist_are_ranks(&d.waiting, trace);

@@ -1,4 +1,4 @@
-// Says from NCCL's logs or PyTorch's dumps why a job hung.
+// Says from a job's output, NCCL's logs or PyTorch's dumps why it hung or failed.
 #include "rehearse/tools/diagnose.h"
 #include "base/atomic_write.h"
 #include "base/device_ranges.h"
@@ -16,6 +16,7 @@ static const struct {
 } verdicts[] = {
     [RH_TRACE_HEALTHY] = {"healthy", "HEALTHY", RH_EXIT_AS_EXPECTED, RH_GOOD},
     [RH_TRACE_HANG] = {"hang", "HANG", RH_EXIT_UNEXPECTED, RH_BAD},
+    [RH_TRACE_FAILED] = {"failed", "FAILED", RH_EXIT_UNEXPECTED, RH_BAD},
     [RH_TRACE_INCONCLUSIVE] = {"inconclusive", "INCONCLUSIVE", RH_EXIT_INCONCLUSIVE, RH_DOUBTFUL}};
 
 static const struct {
@@ -25,7 +26,28 @@ static const struct {
               [RH_CAUSE_MISSING] = {"missing", "deadlock"},
               [RH_CAUSE_CYCLE] = {"cycle", "deadlock"},
               [RH_CAUSE_MISMATCH] = {"mismatch", "mismatch"},
-              [RH_CAUSE_UNFINISHED] = {"unfinished", "unfinished"}};
+              [RH_CAUSE_UNFINISHED] = {"unfinished", "unfinished"},
+              [RH_CAUSE_ERROR] = {"error", "error"}};
+
+static json_t *json_of_error(const rh_job_error *error) {
+  static const char *const kinds[] = {[RH_ERROR_OTHER] = "other",
+                                      [RH_ERROR_NETWORK] = "network",
+                                      [RH_ERROR_GPU] = "gpu",
+                                      [RH_ERROR_KERNEL] = "kernel",
+                                      [RH_ERROR_OUT_OF_MEMORY] = "out_of_memory",
+                                      [RH_ERROR_DUPLICATE_GPU] = "duplicate_gpu",
+                                      [RH_ERROR_USAGE] = "usage",
+                                      [RH_ERROR_SYSTEM] = "system",
+                                      [RH_ERROR_EXCEPTION] = "exception",
+                                      [RH_ERROR_SIGNAL] = "signal"};
+  if (!error)
+    return NULL;
+  return json_pack("{s:s, s:o, s:o?, s:o?, s:o?, s:o?}", "kind", kinds[error->kind], "text",
+                   rh_json_string(error->text), "rank",
+                   error->rank < 0 ? NULL : json_integer(error->rank), "host",
+                   rh_json_string(error->host), "path", rh_json_string(error->path), "line",
+                   error->line ? json_integer(error->line) : NULL);
+}
 
 static json_t *json_of_ranks(rh_rank_set ranks) {
   json_t *array = json_array();
@@ -54,14 +76,15 @@ static rh_status print_json(rh_arena *arena, const rh_hang_report *report, const
                       report->line ? json_integer(report->line) : NULL, "source",
                       rh_json_string(report->source), "message", rh_json_string(report->message));
   json_t *line = json_pack(
-      "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}",
+      "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:o?}",
       "verdict", verdicts[report->verdict].name, "culprits", json_of_ranks(report->culprits),
       "findings", findings, "cause", causes[report->cause].name, "doubt", report->doubt, "message",
       rh_json_string(report->message), "kind", report->kind, "devices", (int)report->rank_count,
       "hosts", json_of_texts(report->hosts), "waiting", json_of_ranks(report->waiting),
       "unfinished", json_of_ranks(report->unfinished), "missing", json_of_ranks(report->missing),
       "unreadable", json_of_texts(report->unreadable), "notes", json_of_texts(report->notes),
-      "advice", json_of_texts(report->advice), "output", rh_json_string(output));
+      "advice", json_of_texts(report->advice), "output", rh_json_string(output), "error",
+      json_of_error(report->error));
   RH_TRY(rh_allocated(line));
   rh_print_json(line);
   json_decref(line);
@@ -127,7 +150,7 @@ const rh_command rh_diagnose_command = {
     .operands = "PATH...",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary = "Says from NCCL's logs or PyTorch's Flight Recorder dumps why a job hung",
+    .summary = "Says from a job's output, NCCL logs or PyTorch dumps why it hung or failed",
     .example = "dumps/ -o reproducer.yaml",
     .options = options,
     .run = diagnose,

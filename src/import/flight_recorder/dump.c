@@ -1,9 +1,10 @@
 // Turns one dump's entries into its rank's events.
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "import/flight_recorder/entry.h"
 #include "import/flight_recorder/internal.h"
+#include "import/flight_recorder/progress.h"
 #include "runtime/thunks/classes.h"
 
 // A dump names no streams. Its calls go on one, but for those that a later call has overtaken.
@@ -24,7 +25,8 @@ typedef struct reader {
   rh_map named;  // or has named
   rh_dump_entry last;
   size_t batch; // the index of the first call that the next closer would end
-  bool has_timeout;
+  rh_dump_progress progress;
+  rh_map by_local_id;
 } reader;
 
 bool rh_is_dump(rh_dump_value root) {
@@ -127,6 +129,11 @@ static rh_status group_of(reader *r, const rh_dump_entry *entry, rh_dump_group *
   (*group)->group.role = (uint32_t)entry->local_group;
   (*group)->number = r->dump->rank.is_wrapped ? entry->number : 0;
   RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->groups, *group));
+  RH_TRY(rh_map_put(&r->by_local_id, r->entries.scratch,
+                    (rh_key){.low = (uint64_t)entry->local_group}, *group));
+  const uint64_t passed = entry->number + rh_is_message(entry->signature.kind);
+  if (r->progress.has_only_active && !entry->is_closer)
+    RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->counts, (rh_dump_count){*group, passed}));
   return rh_map_put(&r->groups, r->entries.scratch, key, *group);
 }
 
@@ -155,17 +162,20 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
   RH_TRY(group_of(r, entry, &group));
   const size_t count = rank->events.count;
   const bool is_message = rh_is_message(entry->signature.kind);
-  const bool continues = r->batch < count && rank->events.items[count - 1].group == &group->group &&
-                         !entry->is_gloo && r->last.state != RH_EVENT_FINISHED &&
-                         entry->number == r->last.number &&
-                         entry->message_number == r->last.message_number;
+  const bool continues =
+      r->batch < count && rank->events.items[count - 1].group == &group->group && !entry->is_gloo &&
+      (r->last.state != RH_EVENT_FINISHED || r->progress.has_only_active) &&
+      entry->number == r->last.number && entry->message_number == r->last.message_number;
   // Some releases count sends and receives as collectives, so that ranks' numbers drift apart.
   const bool is_new_number = entry->number > group->number;
-  group->group.is_renumbered |= is_message && is_new_number;
+  group->group.is_renumbered |= is_message && is_new_number && !r->progress.has_only_active;
   group->number = RH_MAX_OF(group->number, entry->number);
+  group->has_messages |= is_message || entry->message_number;
   r->last = *entry;
   if (!continues)
     r->batch = count;
+  else if (r->progress.has_only_active)
+    rank->events.items[count - 1].is_batched = true;
   if (entry->is_closer && (continues || !is_new_number)) {
     close_batch(r, entry);
     return RH_OK;
@@ -176,7 +186,8 @@ static rh_status add_entry(reader *r, const rh_dump_entry *entry) {
                          .location = entry->location,
                          .sequence = entry->number,
                          .launch = (uint32_t)r->batch,
-                         .state = entry->state};
+                         .state = entry->state,
+                         .is_batched = continues && r->progress.has_only_active};
   // The position that the entry claims is checked once the group's members are known.
   rh_event_set_position(&call, RH_MIN_OF(entry->caller, RH_MAX_DEVICES));
   RH_TRY(rh_trace_intern(r->dumps->trace, &entry->signature, &call.signature));
@@ -196,21 +207,102 @@ static void drop_lost_batch(reader *r) {
 }
 
 static rh_status read_entries(reader *r, rh_container entries) {
-  rh_trace_rank *rank = &r->dump->rank;
-  RH_TRY(RH_NEW(r->dumps->trace->arena, rank->events.items, entries.count));
-  rank->events.capacity = entries.count;
-  for (uint32_t i = 0; i < entries.count; i++) {
-    rh_dump_entry entry;
-    const rh_status status = rh_dump_entry_read(&r->entries, entries.items[i], &entry);
+  rh_dump_progress *progress = &r->progress;
+  RH_TRY(RH_NEW(r->entries.scratch, progress->entries, entries.count));
+  for (; progress->count < entries.count; progress->count++) {
+    const uint32_t i = progress->count;
+    const rh_status status =
+        rh_dump_entry_read(&r->entries, entries.items[i], &progress->entries[i]);
     if (rh_failed(status))
       return RH_PREFIX(status, "entry %u: ", i);
-    rank->is_wrapped |= i == 0 && entry.record > 0;
-    rank->hides_failure |= entry.is_gloo;
-    r->has_timeout |= entry.has_timed_out;
-    RH_TRY(add_entry(r, &entry));
   }
-  if (rank->is_wrapped)
+  return RH_OK;
+}
+
+static rh_status add_entries(reader *r) {
+  const rh_dump_progress *progress = &r->progress;
+  rh_trace_rank *rank = &r->dump->rank;
+  RH_TRY(RH_NEW(r->dumps->trace->arena, rank->events.items, progress->count));
+  rank->events.capacity = progress->count;
+  rank->is_wrapped =
+      progress->has_only_active || (progress->count && progress->entries[0].record > 0);
+  rank->is_fresh = progress->is_fresh;
+  for (uint32_t i = 0; i < progress->count; i++) {
+    rank->hides_failure |= progress->entries[i].is_gloo;
+    rank->has_timed_out |= progress->entries[i].has_timed_out;
+    RH_TRY(add_entry(r, &progress->entries[i]));
+  }
+  if (rank->is_wrapped && !progress->has_only_active)
     drop_lost_batch(r);
+  if (!progress->launching)
+    return RH_OK;
+  return rh_arena_keep(r->dumps->trace->arena,
+                       rh_format("the launch of %s #%" PRIu64 " on group %s",
+                                 rh_call_name(&progress->launching->signature),
+                                 progress->launching->number,
+                                 rh_format_dump_value(progress->launching->group).text)
+                           .text,
+                       &rank->doing);
+}
+
+typedef struct named_group {
+  int64_t name;
+  rh_dump_group *group;
+} named_group;
+
+static int compare_names(const void *a, const void *b) {
+  return RH_ORDER(((const named_group *)a)->name, ((const named_group *)b)->name);
+}
+
+// pg_status knows a group only by an id of the process's own. Ids and names both rise in the order
+// of creation, so they pair up if pg_config has the same groups. Gives NULL if it has not.
+static rh_status pair_groups(reader *r, rh_container configured, named_group **paired) {
+  const uint32_t count = r->progress.status_count;
+  named_group *groups;
+  *paired = NULL;
+  if (configured.count / 2 != count)
+    return RH_OK;
+  RH_TRY(RH_NEW(r->entries.scratch, groups, count));
+  for (size_t i = 0; i < count; i++) {
+    const rh_short_string name = rh_format_dump_value(configured.items[2 * i]);
+    char *end;
+    groups[i] = (named_group){strtoll(name.text, &end, 10),
+                              rh_map_get(&r->named, rh_key_of_text(name.text))};
+    if (*end || !groups[i].group)
+      return RH_OK;
+  }
+  qsort(groups, count, sizeof *groups, compare_names);
+  for (uint32_t i = 0; i < count; i++) {
+    const rh_dump_group *used =
+        rh_map_get(&r->by_local_id, (rh_key){.low = (uint64_t)r->progress.statuses[i].id});
+    if (used && used != groups[i].group)
+      return RH_OK;
+  }
+  *paired = groups;
+  return RH_OK;
+}
+
+// In a group of which the dump has no entry, pg_status alone shows how far the rank came.
+static rh_status add_counts(reader *r, rh_dump_value configuration) {
+  named_group *paired;
+  if (!r->dump->rank.is_wrapped || r->dump->rank.hides_failure || !r->progress.status_count)
+    return RH_OK;
+  RH_TRY(pair_groups(r, rh_dump_value_items(configuration, RH_DUMP_VALUE_DICT), &paired));
+  for (uint32_t i = 0; i < r->progress.status_count; i++) {
+    const rh_group_status *status = &r->progress.statuses[i];
+    rh_dump_group *group = paired            ? paired[i].group
+                           : status->id == 0 ? rh_map_get(&r->named, rh_key_of_text("0"))
+                                             : NULL;
+    if (!group || status->completed < 1 ||
+        rh_map_get(&r->by_local_id, (rh_key){.low = (uint64_t)status->id}))
+      continue;
+    // The dump is newer than the watchdog's count, and has every call that had not ended.
+    const int64_t last = r->progress.has_only_active
+                             ? RH_MAX_OF(status->enqueued, status->completed)
+                             : status->completed;
+    RH_TRY(RH_PUSH(r->dumps->trace->arena, r->dump->counts,
+                   (rh_dump_count){group, (uint64_t)last + 1, true}));
+  }
   return RH_OK;
 }
 
@@ -218,12 +310,17 @@ rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dum
                        size_t size) {
   reader r = {
       dumps, dump, {dumps->trace, &dumps->locations, scratch, .allowance = 64 * size + 4096}};
-  RH_TRY(read_configuration(&r, rh_dump_value_get(root, "pg_config")));
+  const rh_dump_value configuration = rh_dump_value_get(root, "pg_config");
+  RH_TRY(read_configuration(&r, configuration));
   const rh_container entries =
       rh_dump_value_items(rh_dump_value_get(root, "entries"), RH_DUMP_VALUE_LIST);
   // Each takes memory, and a pickle can refer to one with two bytes.
   RH_TRY(rh_entry_reader_spend(&r.entries, 1024 * (size_t)entries.count));
   RH_TRY(read_entries(&r, entries));
-  dumps->trace->has_timeout |= r.has_timeout;
+  RH_TRY(rh_dump_progress_find(&r.entries, root, dump->path, &r.progress));
+  RH_TRY(add_entries(&r));
+  RH_TRY(add_counts(&r, configuration));
+  dump->rank.has_only_active = r.progress.has_only_active;
+  dumps->trace->has_timeout |= dump->rank.has_timed_out || r.progress.has_waited_long;
   return RH_OK;
 }

@@ -17,13 +17,29 @@ typedef enum field {
   OUT_TYPES,
   STATE,
   RETIRED,
+  CREATED,
+  COMPLETED,
+  TIMEOUT,
   OTHER,
 } field;
 
-static const char *const field_names[OTHER] = {
-    "frames",       "record_id",     "pg_id",          "process_group", "collective_seq_id",
-    "seq_id",       "p2p_seq_id",    "profiling_name", "input_sizes",   "input_dtypes",
-    "output_sizes", "output_dtypes", "state",          "retired"};
+static const char *const field_names[OTHER] = {"frames",
+                                               "record_id",
+                                               "pg_id",
+                                               "process_group",
+                                               "collective_seq_id",
+                                               "seq_id",
+                                               "p2p_seq_id",
+                                               "profiling_name",
+                                               "input_sizes",
+                                               "input_dtypes",
+                                               "output_sizes",
+                                               "output_dtypes",
+                                               "state",
+                                               "retired",
+                                               "time_created_ns",
+                                               "time_discovered_completed_ns",
+                                               "timeout_ms"};
 
 // A name or a type, which is parsed once for each file.
 typedef struct parsed {
@@ -129,12 +145,22 @@ static rh_status read_signature(rh_entry_reader *r, const rh_dump_value *fields,
   }
   // Ranks may give or get unequal parts of an all-gather or a reduce-scatter, but the whole agrees.
   entry->signature.count = RH_MAX_OF(in, out);
+  if (entry->signature.is_uneven) {
+    entry->signature.in = in;
+    entry->signature.out = out;
+  }
   RH_TRY(read_type(r, fields[OUT_TYPES], &entry->signature.type));
   return in ? read_type(r, fields[IN_TYPES], &entry->signature.type) : RH_OK;
 }
 
 static int64_t whole_of(rh_dump_value value) {
   return value.kind == RH_DUMP_VALUE_WHOLE ? value.whole : 0;
+}
+
+// Returns nanoseconds, or 0 for a value so large that a sum of two could overflow.
+static int64_t time_of(rh_dump_value value, int64_t unit) {
+  const int64_t time = whole_of(value);
+  return time > 0 && time < INT64_MAX / 2 / unit ? time * unit : 0;
 }
 
 rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_dump_entry *entry) {
@@ -147,7 +173,11 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_du
                            .record = whole_of(fields[RECORD]),
                            .local_group = whole_of(fields[LOCAL_GROUP]),
                            .number = (uint64_t)whole_of(number),
-                           .message_number = (uint64_t)whole_of(fields[MESSAGE_NUMBER])};
+                           .message_number = (uint64_t)whole_of(fields[MESSAGE_NUMBER]),
+                           .created = time_of(fields[CREATED], 1),
+                           .completed = time_of(fields[COMPLETED], 1),
+                           .timeout = time_of(fields[TIMEOUT], 1000000),
+                           .is_retired = whole_of(fields[RETIRED])};
   const field bad_field = fields[NAME].kind != RH_DUMP_VALUE_TEXT                        ? NAME
                           : number.kind != RH_DUMP_VALUE_WHOLE || number.whole < 0       ? NUMBER
                           : !entry->group.kind || entry->group.kind > RH_DUMP_VALUE_TEXT ? GROUP
@@ -159,11 +189,10 @@ rh_status rh_dump_entry_read(rh_entry_reader *reader, rh_dump_value value, rh_du
                    field_names[bad_field]);
   RH_TRY(read_signature(reader, fields, entry));
   // Gloo never changes the state. NCCL's watchdog retires a call that completes or times out.
-  const bool is_retired = whole_of(fields[RETIRED]);
-  if (rh_dump_value_is(fields[STATE], "completed") || (is_retired && entry->is_gloo))
+  if (rh_dump_value_is(fields[STATE], "completed") || (entry->is_retired && entry->is_gloo))
     entry->state = RH_EVENT_FINISHED;
   else if (rh_dump_value_is(fields[STATE], "started"))
     entry->state = RH_EVENT_STARTED;
-  entry->has_timed_out = is_retired && entry->state != RH_EVENT_FINISHED;
+  entry->has_timed_out = entry->is_retired && entry->state != RH_EVENT_FINISHED;
   return rh_dump_location_read(reader, fields[FRAMES], &entry->location);
 }

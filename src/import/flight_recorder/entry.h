@@ -14,10 +14,14 @@ typedef struct rh_dump_entry {
   int64_t local_group;     // counts the process's groups in the order of their creation
   uint64_t number;         // PyTorch's count of collectives in the group,
   uint64_t message_number; // and of sends and receives
-  uint32_t caller;         // the position that a send or a receive gives for its own rank
+  int64_t created;         // in nanoseconds since 1970, or 0
+  int64_t completed;       // when that was found out
+  int64_t timeout;
+  uint32_t caller; // the position that a send or a receive gives for its own rank
   rh_event_state state;
   bool is_closer; // it ends a batch, and has the state that the batch's entries lack
   bool is_gloo;
+  bool is_retired;
   bool has_timed_out;
 } rh_dump_entry;
 

@@ -9,16 +9,26 @@ extern const rh_trace_source rh_dump_source;
 
 typedef struct rh_dump_group {
   rh_trace_group group;
-  bool is_default; // it has all ranks
-  bool is_listed;  // a pg_config gave its members
+  bool is_default;   // it has all ranks
+  bool is_listed;    // a pg_config gave its members
+  bool has_messages; // so pg_status may count those
   rh_device_set users;
   uint64_t number; // of its last entry in the dump being read
 } rh_dump_group;
+
+// What a dump shows to have ended in a group, whether or not it has the entries.
+typedef struct rh_dump_count {
+  rh_dump_group *group;
+  uint64_t finished; // one more than the number of a collective
+  bool is_from_status;
+} rh_dump_count;
 
 typedef struct rh_dump {
   const char *path;
   rh_trace_rank rank;                // with no path, if the file could not be read
   RH_VECTOR(rh_dump_group *) groups; // that its calls use
+  uint32_t index;                    // of its rank once they are joined, or RH_NONE
+  RH_VECTOR(rh_dump_count) counts;
 } rh_dump;
 
 // Start with `{trace}`.

@@ -23,7 +23,8 @@ static bool has_locations(const rh_trace_rank *rank) {
   return rank->events.count && rank->events.items[0].location;
 }
 
-static rh_status add_rank(rh_trace *trace, const rh_dump *dump, const rh_dump_name *name) {
+static rh_status add_rank(rh_trace *trace, rh_dump *dump, const rh_dump_name *name) {
+  dump->index = RH_NONE;
   if (name->rank < 0)
     return dump->rank.path
                ? rh_trace_skip_unreadable(
@@ -41,6 +42,10 @@ static rh_status add_rank(rh_trace *trace, const rh_dump *dump, const rh_dump_na
   if (!rank->path || has_locations(&dump->rank))
     *rank = dump->rank;
   rank->host = name->host;
+  dump->index = (uint32_t)name->rank;
+  for (size_t i = 0; i < dump->counts.count; i++)
+    RH_TRY(RH_PUSH(trace->arena, dump->counts.items[i].group->users,
+                   (rh_device_id){(int32_t)name->rank}));
   for (size_t i = 0; i < dump->groups.count; i++)
     RH_TRY(
         RH_PUSH(trace->arena, dump->groups.items[i]->users, (rh_device_id){(int32_t)name->rank}));
@@ -178,10 +183,20 @@ static rh_status renumber(rh_trace_rank *rank, rh_arena *scratch, bool counts_fr
   return RH_OK;
 }
 
+static void set_counts(const rh_dump *dump, const rh_map *members) {
+  for (size_t i = 0; dump->index != RH_NONE && i < dump->counts.count; i++) {
+    const rh_dump_count *count = &dump->counts.items[i];
+    const rh_trace_group *group = &count->group->group;
+    rh_trace_member *member = rh_map_get(members, key_of_member(group, dump->index));
+    if (member && !group->is_renumbered && !(count->is_from_status && count->group->has_messages))
+      member->finished = count->finished;
+  }
+}
+
 rh_status rh_dumps_join(rh_dumps *dumps) {
   rh_trace *trace = dumps->trace;
   rh_map members = {0};
-  bool is_inferred = false;
+  bool is_inferred = false, has_only_active = false;
   RH_TRY(add_ranks(dumps));
   uint32_t *positions;
   RH_TRY(RH_NEW(trace->arena, positions, trace->rank_count));
@@ -195,8 +210,14 @@ rh_status rh_dumps_join(rh_dumps *dumps) {
     RH_TRY(infer_states_and_streams(trace, trace->arena, &members, i));
     RH_TRY(renumber(&trace->ranks[i], trace->arena, trace->is_wrapped));
   }
+  for (size_t i = 0; i < dumps->all.count; i++) {
+    set_counts(dumps->all.items[i], &members);
+    has_only_active |= dumps->all.items[i]->rank.has_only_active;
+  }
   if (trace->is_wrapped)
-    RH_TRY(rh_trace_note(trace, "the ring buffers have wrapped, so earlier calls are not seen"));
+    RH_TRY(rh_trace_note(
+        trace, has_only_active ? "the dumps hold only the calls that had not finished"
+                               : "the ring buffers have wrapped, so earlier calls are not seen"));
   return is_inferred
              ? rh_trace_note(trace, "pg_config lacks groups' members, so those are taken to "
                                     "be the ranks that use them")

@@ -1,0 +1,69 @@
+#include "diagnose/failure.h"
+
+// Whether the input shows that `a` came first, by their times or by their places in one file.
+static bool is_before(const rh_fact *a, const rh_fact *b) {
+  if (a->time && b->time && a->time != b->time)
+    return a->time < b->time;
+  return a->path && b->path && a < b && strcmp(a->path, b->path) == 0;
+}
+
+// These are also what a rank sees when its peer dies, or when the watchdog ends the job.
+static bool may_follow(rh_error_kind kind) {
+  return kind == RH_ERROR_NETWORK || kind == RH_ERROR_SIGNAL || kind == RH_ERROR_OTHER;
+}
+
+static bool is_cause(const rh_trace *trace, const rh_fact *error, const rh_fact *first_timeout) {
+  if (error->kind != RH_FACT_FAILED || error->error == RH_ERROR_SECONDARY)
+    return false;
+  if (!first_timeout)
+    return true;
+  // A rank that timed out has either outlived its error, or got it from the timeout's abort.
+  const bool has_timed_out =
+      error->rank < trace->rank_count && trace->ranks[error->rank].has_timed_out;
+  const bool stops_gpu = error->error == RH_ERROR_NETWORK || error->error == RH_ERROR_GPU ||
+                         error->error == RH_ERROR_KERNEL;
+  if (is_before(error, first_timeout))
+    return !has_timed_out || stops_gpu;
+  if (error->error == RH_ERROR_GPU)
+    return true;
+  // Files that were joined one after another show no order between their ranks.
+  return !has_timed_out && !may_follow(error->error) && !(error->time && first_timeout->time);
+}
+
+// A launcher reports a signal after the rank's own message, but its peers' errors still follow it.
+static int weakness_of(rh_error_kind kind) {
+  return kind == RH_ERROR_SIGNAL ? 1 : may_follow(kind) ? 2 : 0;
+}
+
+// `a` comes later in the input.
+static bool is_likelier(const rh_fact *a, const rh_fact *b) {
+  if (a->time && b->time && a->time != b->time)
+    return a->time < b->time;
+  return (a->rank != b->rank || a->rank == RH_NONE) &&
+         weakness_of(a->error) < weakness_of(b->error);
+}
+
+static bool is_same_error(const rh_fact *a, const rh_fact *b) {
+  if (a->error != b->error)
+    return false;
+  return a->error == RH_ERROR_DUPLICATE_GPU ||
+         (a->error != RH_ERROR_NETWORK && a->text && b->text && strcmp(a->text, b->text) == 0);
+}
+
+rh_status rh_first_error_find(const rh_trace *trace, const rh_fact **first, rh_device_set *ranks) {
+  const rh_fact *timeout = NULL;
+  *first = NULL;
+  *ranks = (rh_device_set){0};
+  RH_EACH_FACT(fact, trace)
+    if (fact->kind == RH_FACT_TIMED_OUT && (!timeout || is_before(fact, timeout)))
+      timeout = fact;
+  RH_EACH_FACT(fact, trace)
+    if (is_cause(trace, fact, timeout) && (!*first || is_likelier(fact, *first)))
+      *first = fact;
+  RH_EACH_FACT(fact, trace)
+    if (*first && fact->rank != RH_NONE && is_cause(trace, fact, timeout) &&
+        (fact == *first || is_same_error(fact, *first)))
+      RH_TRY(RH_PUSH(trace->arena, *ranks, (rh_device_id){(int32_t)fact->rank}));
+  rh_device_set_sort(ranks);
+  return RH_OK;
+}

@@ -1,0 +1,10 @@
+// Finds the error of which a job died, among those that followed from it.
+#ifndef RH_DIAGNOSE_FAILURE_H
+#define RH_DIAGNOSE_FAILURE_H
+
+#include "trace/evidence.h"
+
+// Gives NULL if no rank failed by itself. `ranks` are those that failed in the same way.
+rh_status rh_first_error_find(const rh_trace *trace, const rh_fact **first, rh_device_set *ranks);
+
+#endif
