@@ -52,8 +52,12 @@ static rh_status place_torn(assigner *a, size_t index) {
       *link = handle->next;
       continue;
     }
-    if (!candidates++ || handle->init.device == call->device)
+    // Where opCount gives the numbers, a call need not be placed, but may have been the last.
+    if (handle->communicator->is_numbered_by_op_count)
+      process->is_damaged |= index > handle->counts.last_index;
+    else if (!call->handle || handle->init.device == call->device)
       call->handle = handle;
+    candidates++;
     link = &handle->next;
   }
   process->is_damaged |= candidates > 1;
@@ -105,7 +109,10 @@ static rh_status assign_call(assigner *a, const rh_log_call *logged) {
                          .may_join = may_join(a->latest[handle->gpu->rank], logged)};
   const bool is_message = rh_event_is_message(&call);
   if (!is_message)
-    call.sequence = ++handle->collectives;
+    call.sequence = c->is_numbered_by_op_count ? logged->op_count + 1 : ++handle->collectives;
+  // Those who lack the last folded lines would be named as suspects.
+  if (c->fewest_folded && call.sequence >= c->fewest_folded)
+    return RH_OK;
   if (c->group.unnamed || (is_message && rh_log_handle_lacks_init(handle) && c->group.is_guessed)) {
     rh_call_signature signature = *call.signature;
     signature.root = c->group.unnamed ? c->positions[signature.root] : RH_NONE;
@@ -140,6 +147,7 @@ rh_status rh_logs_assign_calls(rh_logs *logs) {
   size_t torn = logs->lost_calls;
   RH_TRY(RH_NEW(trace->arena, a.latest, trace->rank_count));
   count_collectives(logs);
+  RH_TRY(rh_logs_find_gaps(logs));
   for (size_t i = 0; i < logs->calls.count; i++) {
     torn += !logs->calls.items[i].handle;
     if (!logs->calls.items[i].handle)
@@ -161,8 +169,6 @@ rh_status rh_logs_assign_calls(rh_logs *logs) {
   }
   for (size_t i = 0; i < logs->handles.count; i++)
     RH_TRY(finish_handle(&a, logs->handles.items[i]));
-  for (uint32_t i = 0; logs->lost_calls && i < trace->rank_count; i++)
-    trace->ranks[i].is_damaged = true;
   if (torn)
     RH_TRY(rh_trace_note(trace, "the lines of %zu call%s are torn", torn, rh_plural(torn)));
   trace->is_partial |= a.unplaced > 0;

@@ -4,20 +4,41 @@
 #define RH_IMPORT_NCCL_LOG_INTERNAL_H
 
 #include "import/input_file.h"
-#include "import/nccl_log/line.h"
+#include "import/nccl_log/records.h"
 
 extern const rh_trace_source rh_log_source;
 
 typedef struct rh_log_process {
   const char *host;
   const char *path;
-  bool has_sure_host; // the name was seen at the start of a line
-  bool is_damaged;
-  uint64_t splits_declined;                    // since its last split
-  struct rh_log_process *next_alike;           // has the same id, and a host's name that ends alike
-  struct rh_log_handle *handles, *last_handle; // linked by `next`, in the order of their creation
+  uint64_t id;
+  RH_VECTOR(rh_log_piece *) pieces; // in order
+  struct rh_log_attempt *attempt;
+  bool is_stale;   // it is of an earlier attempt
+  bool is_damaged; // its calls may be matched wrongly
+  bool is_folded;
+  bool is_cut;              // at its end
+  size_t first_call;        // among the calls of the logs
+  size_t gap_end;           // one more than the index of its first call after its last gap, or 0
+  uint64_t splits_declined; // since its last split
+  struct rh_log_handle *handles, *last_handle;   // linked by `next`, in the order of their creation
   const struct rh_log_handle *first_initialized; // its first with an init line
 } rh_log_process;
+
+// What the opCounts of a handle's calls show.
+typedef struct rh_op_counts {
+  uint64_t calls;
+  uint64_t repeats; // calls with the opCount of the one before
+  uint64_t twins;   // those of them that also have its arguments
+  uint64_t last;
+  uint64_t run;        // calls with the last
+  uint64_t resumed;    // the first after its last jump, or 0
+  uint64_t jumps;      // a digest of them all, or 0
+  uint64_t copies_due; // of the calls with the last, while earlier lines are being repeated
+  size_t last_index;   // among the calls of the logs
+  bool has_gone_back;  // within one piece, and has not caught up
+  bool has_messages;
+} rh_op_counts;
 
 // One rank's handle of a communicator, from its init to its end.
 typedef struct rh_log_handle {
@@ -33,6 +54,8 @@ typedef struct rh_log_handle {
   uint64_t last_stream;
   uint64_t collectives;
   size_t first_call, last_call; // between which it lives, among the calls of the logs
+  const rh_log_piece *piece;    // of its last call, or else of its init
+  rh_op_counts counts;
   // Once they are joined:
   struct rh_log_gpu *gpu;
   struct rh_log_communicator *communicator; // NULL if the other members could not be found
@@ -52,7 +75,9 @@ typedef struct rh_log_communicator {
   rh_map handles;      // by NCCL's rank
   uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
   uint64_t most_collectives;
-  bool is_initialized;                            // on any rank
+  uint64_t fewest_folded;       // collectives of any member, plus 1, if Ray folded lines; else 0
+  bool is_numbered_by_op_count; // since lines are lost
+  bool is_initialized;          // on any rank
   struct rh_log_communicator *next_same_identity; // the next of the same identity
   struct rh_log_communicator *next_with_gap;      // of the same size
 } rh_log_communicator;
@@ -69,15 +94,19 @@ typedef struct rh_log_call {
 // Start with `{trace}`.
 typedef struct rh_logs {
   rh_trace *trace;
+  RH_VECTOR(rh_log_file *) files;
+  RH_VECTOR(rh_log_writer *) writers;
+  RH_VECTOR(rh_log_process *) processes;
   RH_VECTOR(rh_log_handle *) handles;
   RH_VECTOR(rh_log_call) calls;
-  rh_map processes;        // by host and id, and by the host's end and id
-  rh_map live;             // handles by process and address, and by address alone
+  rh_map by_name;          // writers by host and id, and by the host's end and id
+  rh_map by_address;       // the latest handles, by process and address
   rh_map last_initialized; // handles that have an init line, by process and device
   rh_map counts;           // see rh_logs_count
-  size_t file_count;
-  size_t lost_calls;  // whose process is unknown
-  bool is_past_limit; // a line claims too many ranks
+  size_t lost_calls;       // whose process is unknown
+  bool is_past_limit;      // a line claims too many ranks
+  bool has_stale;          // processes
+  bool is_unsure;          // whose lines are whose
   // Once they are joined:
   RH_VECTOR(rh_log_gpu *) gpus; // by host and device
   RH_VECTOR(rh_log_communicator *) communicators;
@@ -96,13 +125,37 @@ static inline rh_log_handle *rh_log_handle_at(const rh_log_communicator *c, uint
 // A text with none of NCCL's lines is only searched for PyTorch's message of a timeout.
 rh_status rh_log_read(rh_logs *logs, const rh_source *source);
 
+// The state of sorting one file's records into pieces. Start with `{arena, file}`.
+typedef struct rh_log_sorter {
+  rh_arena *arena;
+  rh_log_file *file;
+  uint32_t line;
+  rh_map owners; // pieces, by the addresses of their communicators
+  rh_map inits;  // lines, by writer, communicator and GPU or address
+} rh_log_sorter;
+
+rh_status rh_log_sorter_start_process(rh_log_sorter *sorter, rh_log_writer *writer);
+
+// `writer` is NULL if the line's start is torn off, and so is `piece` if nothing else tells.
+rh_status rh_log_sorter_add(rh_log_sorter *sorter, rh_log_writer *writer, rh_log_record record,
+                            rh_log_piece **piece);
+
 // Gives the trace its ranks and groups, and each handle its place in them.
 rh_status rh_logs_join(rh_logs *logs);
 
 // These are the steps of the join, in order.
+rh_status rh_logs_find_processes(rh_logs *logs);
+rh_status rh_logs_find_attempts(rh_logs *logs);
+rh_status rh_logs_find_handles(rh_logs *logs);
 rh_status rh_logs_find_gpus(rh_logs *logs);
 rh_status rh_logs_find_communicators(rh_logs *logs);
 rh_status rh_logs_number_gpus(rh_logs *logs);
+
+// After the join, says whether a line of the file, NCCL's or not, is of an earlier attempt.
+bool rh_log_line_is_stale(const rh_log_file *file, uint32_t line);
+
+// Decides how each communicator's calls are numbered, and which processes' cannot be trusted.
+rh_status rh_logs_find_gaps(rh_logs *logs);
 
 // After the join, gives the ranks their calls.
 rh_status rh_logs_assign_calls(rh_logs *logs);

@@ -1,4 +1,5 @@
-// Finds NCCL's lines among other output, and follows each process's communicators.
+// Finds NCCL's lines among other output, and what says that some of them are lost.
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -6,7 +7,7 @@
 
 enum {
   LONGEST_LINE = 1024, // NCCL's own limit
-  PROCESSES_TRIED = 64
+  WRITERS_TRIED = 64
 };
 
 const rh_trace_source rh_log_source = {.id = "nccl-log",
@@ -18,23 +19,14 @@ const rh_trace_source rh_log_source = {.id = "nccl-log",
 typedef struct reader {
   rh_logs *logs;
   rh_arena *arena;
-  const char *path;
+  rh_log_sorter sorter;
+  const char *line; // that is being read
+  bool ends_whole;  // the line's last record lacks nothing
   // The last torn call, whose rest may follow:
   char fragment[LONGEST_LINE];
+  rh_log_piece *torn_piece;
   size_t torn;
 } reader;
-
-rh_key rh_key_with(rh_key key, uint64_t detail) {
-  const uint64_t parts[] = {key.high, key.low, detail};
-  return rh_key_of_bytes(parts, sizeof parts, 0);
-}
-
-rh_status rh_logs_count(rh_logs *logs, rh_key key, uint64_t *before) {
-  uint64_t *count;
-  RH_TRY(RH_ENSURE(&logs->counts, logs->trace->arena, key, count));
-  *before = (*count)++;
-  return RH_OK;
-}
 
 // Output that lacks its line end runs into the next host's name, and a tear can cut a name short.
 static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
@@ -43,37 +35,38 @@ static bool is_same_host(const char *known, const rh_log_prefix *prefix) {
                 length) == 0;
 }
 
-// Finds the process of the same id whose host's name is the end of this one. Failing that, this
+// Finds the writer of the same id whose host's name is the end of this one. Failing that, this
 // name may be the end of a recent one's.
-static rh_log_process *find_by_host_suffix(const rh_map *all, const rh_log_prefix *prefix,
-                                           rh_log_process *latest) {
+static rh_log_writer *find_by_host_suffix(const rh_map *all, const rh_log_prefix *prefix,
+                                          rh_log_writer *latest) {
   for (size_t skipped = 1; latest && skipped < prefix->host_length; skipped++) {
-    rh_log_process *p =
+    rh_log_writer *p =
         rh_map_get(all, rh_key_of_bytes(prefix->host + skipped, prefix->host_length - skipped,
                                         prefix->process));
     if (p && is_same_host(p->host, prefix))
       return p;
   }
-  for (int tried = 0; latest && tried < PROCESSES_TRIED; tried++, latest = latest->next_alike)
+  for (int tried = 0; latest && tried < WRITERS_TRIED; tried++, latest = latest->next_alike)
     if (is_same_host(latest->host, prefix))
       return latest;
   return NULL;
 }
 
-static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool starts_line,
-                              rh_log_process **found) {
-  rh_map *all = &r->logs->processes;
+static rh_status find_writer(reader *r, const rh_log_prefix *prefix, bool starts_line,
+                             rh_log_writer **found) {
+  rh_map *all = &r->logs->by_name;
   const rh_key key = rh_key_of_bytes(prefix->host, prefix->host_length, prefix->process);
-  rh_log_process *p = rh_map_get(all, key);
+  rh_log_writer *p = rh_map_get(all, key);
   if (!p) {
     // In containers every host has the same process ids, so the name's end shortens the search.
     const size_t tail = RH_MIN_OF(prefix->host_length, 2);
     const rh_key alike =
         rh_key_of_bytes(prefix->host + prefix->host_length - tail, tail, ~prefix->process);
-    rh_log_process *first = rh_map_get(all, alike);
+    rh_log_writer *first = rh_map_get(all, alike);
     if (!(p = find_by_host_suffix(all, prefix, first))) {
       RH_TRY(RH_NEW(r->arena, p, 1));
-      *p = (rh_log_process){.path = r->path, .next_alike = first};
+      *p = (rh_log_writer){.id = prefix->process, .next_alike = first};
+      RH_TRY(RH_PUSH(r->arena, r->logs->writers, p));
       RH_TRY(rh_map_put(all, r->arena, alike, p));
     }
     RH_TRY(rh_map_put(all, r->arena, key, p));
@@ -85,118 +78,97 @@ static rh_status find_process(reader *r, const rh_log_prefix *prefix, bool start
   return RH_OK;
 }
 
-// Communicators of one id are told apart by the order of their creation. So are those of releases
-// that log no id, whose jobs may follow each other on a GPU.
-static rh_status identify(rh_logs *logs, rh_log_handle *handle) {
-  const rh_log_line *init = &handle->init;
-  rh_log_handle *parent =
-      init->parent ? rh_map_get(&logs->live, rh_key_of(handle->process, init->parent)) : NULL;
-  // Releases that do not number a parent's splits still say when a rank stays out of one.
-  if (parent) {
-    parent->splits += 1 + handle->process->splits_declined;
-    handle->process->splits_declined = 0;
-  }
-  const uint64_t split = parent && !init->split ? parent->splits : init->split;
-  rh_key key = parent ? parent->identity : (rh_key){.low = init->id};
-  key = rh_key_with(rh_key_with(rh_key_with(key, split), init->color), init->size);
-  const rh_key process = rh_key_of(handle->process, init->bus);
-  const rh_key creator =
-      parent || init->id ? process : rh_key_with(rh_key_of_text(handle->process->host), init->bus);
-  uint64_t ordinal, role;
-  RH_TRY(rh_logs_count(logs, rh_key_with(key, rh_key_with(creator, 0).low), &ordinal));
-  RH_TRY(rh_logs_count(logs, process, &role));
-  handle->identity = rh_key_with(key, ordinal);
-  handle->role = (uint32_t)role;
+static rh_status make_record(reader *r, const rh_log_line *line, uint32_t device,
+                             rh_log_record *record) {
+  *record = (rh_log_record){.communicator = line->communicator,
+                            .op_count = line->op_count,
+                            .stream = line->stream,
+                            .size = line->size,
+                            .device = device,
+                            .is_torn = line->event == RH_LOG_TORN_CALL};
+  if (line->event == RH_LOG_CALL || record->is_torn)
+    return rh_trace_intern(r->logs->trace, &line->signature, &record->signature);
+  rh_log_line *kept;
+  RH_TRY(RH_NEW(r->arena, kept, 1));
+  *kept = *line;
+  record->line = kept;
   return RH_OK;
 }
 
-static rh_status add_handle(reader *r, rh_log_process *process, const rh_log_line *line,
-                            rh_log_handle **added) {
-  rh_logs *logs = r->logs;
-  rh_log_handle *handle;
-  RH_TRY(RH_NEW(r->arena, handle, 1));
-  *handle = (rh_log_handle){process, .init = *line, .order = logs->handles.count,
-                            .first_call = logs->calls.count, .last_call = SIZE_MAX};
-  if (line->event != RH_LOG_CALL) {
-    RH_TRY(identify(logs, handle));
-    RH_TRY(rh_map_put(&logs->last_initialized, r->arena, rh_key_of(process, line->device), handle));
-    process->first_initialized = process->first_initialized ? process->first_initialized : handle;
+// Gives the digits of a line's "2025-01-02 03:04:05", as launchers and NCCL write it; or 0.
+static uint64_t find_time(const char *line, const char *end) {
+  static const char form[] = "0000-00-00 00:00:00";
+  end = line + RH_MIN_OF(end - line, LONGEST_LINE);
+  for (; end - line >= (ptrdiff_t)strlen(form); line++) {
+    uint64_t digits = 0;
+    size_t i = 0;
+    for (; form[i] == '0' ? isdigit((unsigned char)line[i])
+                          : form[i] == ' ' || (form[i] && form[i] == line[i]);
+         i++)
+      digits = form[i] == '0' ? 10 * digits + (uint64_t)(line[i] - '0') : digits;
+    if (!form[i])
+      return digits;
   }
-  RH_TRY(RH_PUSH(r->arena, logs->handles, handle));
-  *(process->handles ? &process->last_handle->next : &process->handles) = handle;
-  process->last_handle = handle;
-  // An address that two processes use identifies neither. The map's own address marks that case.
-  const rh_key address = rh_key_of(NULL, line->communicator);
-  RH_TRY(rh_map_put(&logs->live, r->arena, address,
-                    rh_map_get(&logs->live, address) ? (void *)&logs->live : handle));
-  *added = handle;
-  return rh_map_put(&logs->live, r->arena, rh_key_of(process, line->communicator), handle);
+  return 0;
 }
 
-static rh_status track_handle(reader *r, rh_log_process *process, const rh_log_line *line) {
-  const rh_key key = rh_key_of(process, line->communicator);
-  rh_log_handle *handle = rh_map_get(&r->logs->live, key);
-  process->splits_declined += line->event == RH_LOG_NO_COLOR;
-  if (line->event == RH_LOG_INIT_START ||
-      (line->event == RH_LOG_INIT_COMPLETE && (!handle || handle->is_complete)))
-    RH_TRY(add_handle(r, process, line, &handle));
-  if (!handle)
-    return RH_OK;
-  handle->is_complete |= line->event == RH_LOG_INIT_COMPLETE || line->event == RH_LOG_DESTROY;
-  if (line->event >= RH_LOG_DESTROY) {
-    handle->ending = line->event;
-    handle->last_call = r->logs->calls.count;
-    rh_map_remove(&r->logs->live, key);
-  }
-  return RH_OK;
+static bool starts_process(const char *body) {
+  static const char *const starts[] = {"cudaDriverVersion ", "Bootstrap : Using",
+                                       "Bootstrap: Using"};
+  for (size_t i = 0; i < RH_LENGTH(starts); i++)
+    if (strncmp(body, starts[i], strlen(starts[i])) == 0)
+      return true;
+  return false;
 }
 
-static rh_status fill_call(reader *r, rh_log_line line, rh_log_call *call) {
-  RH_TRY(rh_trace_intern(r->logs->trace, &line.signature, &call->signature));
-  if (line.event == RH_LOG_TORN_CALL)
-    return RH_OK;
-  rh_log_handle *handle = rh_map_get(&r->logs->live, rh_key_of(call->process, line.communicator));
-  line.device = call->device;
-  if (!handle || handle->init.size != line.size)
-    RH_TRY(add_handle(r, call->process, &line, &handle));
-  handle->is_complete = true;
-  handle->last_stream = line.stream == UINT64_MAX ? handle->last_stream : line.stream;
-  call->handle = handle;
-  call->op_count = line.op_count;
-  call->stream = handle->last_stream;
-  return RH_OK;
-}
-
-static rh_status read_record(reader *r, rh_log_process *process, uint32_t device, const char *start,
+static rh_status read_record(reader *r, rh_log_writer *writer, uint32_t device, const char *start,
                              const char *end) {
   char body[LONGEST_LINE];
   const size_t length = RH_MIN_OF((size_t)(end - start), sizeof body - 1);
   memcpy(body, start, length);
   body[length] = '\0';
   const rh_log_line line = rh_log_line_read(body);
+  const bool is_call = line.event == RH_LOG_CALL || line.event == RH_LOG_TORN_CALL;
   r->logs->is_past_limit |= line.is_past_limit;
-  if (line.event != RH_LOG_CALL && line.event != RH_LOG_TORN_CALL)
-    return process && line.event != RH_LOG_OTHER ? track_handle(r, process, &line) : RH_OK;
-  if (!process) {
-    const void *owner = rh_map_get(&r->logs->live, rh_key_of(NULL, line.communicator));
-    if (!owner || owner == &r->logs->live || line.event == RH_LOG_TORN_CALL) {
-      r->logs->lost_calls++;
-      return RH_OK;
-    }
-    process = ((const rh_log_handle *)owner)->process;
+  r->sorter.file->is_folded |= length && body[length - 1] == ']' && strstr(body, "[repeated ");
+  r->ends_whole = !is_call && line.event != RH_LOG_OTHER;
+  if (line.event == RH_LOG_OTHER || (!writer && !is_call))
+    return writer && starts_process(body) ? rh_log_sorter_start_process(&r->sorter, writer) : RH_OK;
+  rh_log_record record;
+  rh_log_piece *piece;
+  RH_TRY(make_record(r, &line, device, &record));
+  RH_TRY(rh_log_sorter_add(&r->sorter, writer, record, &piece));
+  if (!piece) {
+    // A log that is cut at its start begins with a part of a line.
+    r->logs->lost_calls += r->sorter.line > 1;
+    r->sorter.file->has_lost_calls |= r->sorter.line > 1;
+    return RH_OK;
   }
-  if (line.event == RH_LOG_TORN_CALL) {
+  const size_t count = piece->records.count;
+  if (count == 1)
+    piece->time = find_time(r->line, start);
+  r->ends_whole |= line.event == RH_LOG_CALL && count > 1 &&
+                   piece->records.items[count - 2].stream == line.stream;
+  if (record.is_torn) {
     memcpy(r->fragment, body, length + 1);
-    r->torn = r->logs->calls.count;
+    r->torn_piece = piece;
+    r->torn = count - 1;
   }
-  rh_log_call call = {process, .device = device};
-  RH_TRY(fill_call(r, line, &call));
-  return RH_PUSH(r->arena, r->logs->calls, call);
+  return RH_OK;
+}
+
+// People mark the lines that they leave out with "...", or with "[... 900 lines ...]".
+static bool stands_for_lines(const char *line) {
+  line += *line && strchr("[<(", *line);
+  return strncmp(line, "...", 3) == 0 || strncmp(line, "\xe2\x80\xa6", 3) == 0 ||
+         strncmp(line, "snip", 4) == 0;
 }
 
 // A line with no mark may be the rest of the last torn call.
-static rh_status complete_torn_call(reader *r, const char *start, const char *end) {
+static rh_status read_other_line(reader *r, const char *start, const char *end) {
   char body[2 * LONGEST_LINE];
+  if (stands_for_lines(start))
+    r->sorter.file->last_gap = r->sorter.line;
   if (!*r->fragment)
     return RH_OK;
   snprintf(body, sizeof body, "%s%.*s", r->fragment, (int)RH_MIN_OF(end - start, LONGEST_LINE),
@@ -205,31 +177,35 @@ static rh_status complete_torn_call(reader *r, const char *start, const char *en
   if (line.event != RH_LOG_CALL)
     return RH_OK;
   *r->fragment = '\0';
-  return fill_call(r, line, &r->logs->calls.items[r->torn]);
+  rh_log_record *record = &r->torn_piece->records.items[r->torn];
+  const bool follows_gap = record->follows_gap;
+  RH_TRY(make_record(r, &line, record->device, record));
+  record->follows_gap = follows_gap;
+  return RH_OK;
 }
 
 // One line can hold several processes' records, each of which ends where the next begins.
-static rh_status read_line(reader *r, const char *line, const char *end, rh_log_process **last) {
+static rh_status read_line(reader *r, const char *line, const char *end) {
   const char *body = NULL;
   uint32_t device = 0;
-  *last = NULL;
+  rh_log_writer *last = NULL;
   for (const char *from = line, *mark;
        (mark = memmem(from, (size_t)(end - from), RH_LOG_MARK, strlen(RH_LOG_MARK))); from = body) {
     rh_log_prefix prefix = {0};
-    rh_log_process *process = NULL;
+    rh_log_writer *writer = NULL;
     const char *start = mark;
     if (rh_log_prefix_read(from, mark, &prefix)) {
-      RH_TRY(find_process(r, &prefix, prefix.host == line, &process));
+      RH_TRY(find_writer(r, &prefix, prefix.host == line, &writer));
       start =
-          prefix.host + prefix.host_length - RH_MIN_OF(strlen(process->host), prefix.host_length);
+          prefix.host + prefix.host_length - RH_MIN_OF(strlen(writer->host), prefix.host_length);
     }
     if (body)
-      RH_TRY(read_record(r, *last, device, body, start));
+      RH_TRY(read_record(r, last, device, body, start));
     body = mark + strlen(RH_LOG_MARK);
     device = prefix.device;
-    *last = process;
+    last = writer;
   }
-  return body ? read_record(r, *last, device, body, end) : complete_torn_call(r, line, end);
+  return body ? read_record(r, last, device, body, end) : read_other_line(r, line, end);
 }
 
 // A timeout says more than a warning, of which healthy jobs have many.
@@ -248,20 +224,42 @@ static rh_status find_warning(rh_trace *trace, const rh_source *source) {
   return rh_string_finish(&text, &trace->first_warning);
 }
 
+// NCCL ends each line, but a progress bar does not, and text that was pasted may lack the last end.
+static bool is_cut_in(const reader *r, const char *text, const char *last_line) {
+  const rh_log_file *file = r->sorter.file;
+  if (strstr(last_line, RH_LOG_MARK))
+    return !r->ends_whole || file->pieces.count == 1;
+  const char *before =
+      last_line > text ? memrchr(text, '\n', (size_t)(last_line - text - 1)) : NULL;
+  before = before ? before + 1 : text;
+  const char *mark = strstr(before, RH_LOG_MARK);
+  // The start of one of NCCL's lines is like that of the line before, but for its numbers.
+  const char *at = last_line;
+  while (mark && *at && before < mark + strlen(RH_LOG_MARK)) {
+    const size_t digits = strspn(at, "0123456789");
+    if (!digits && *at != *before)
+      return false;
+    at += digits ? digits : 1;
+    before += digits ? strspn(before, "0123456789") : 1;
+  }
+  return mark && !*at;
+}
+
 rh_status rh_log_read(rh_logs *logs, const rh_source *source) {
-  reader r = {logs, logs->trace->arena, source->path};
+  reader r = {logs, logs->trace->arena, {logs->trace->arena}};
   RH_TRY(find_warning(logs->trace, source));
   if (!strstr(source->text, RH_LOG_MARK))
     return RH_OK;
-  logs->file_count++;
-  for (const char *line = source->text; *line;) {
-    const char *end = line + strcspn(line, "\r\n");
-    rh_log_process *process;
-    const size_t known = logs->calls.count;
-    RH_TRY(read_line(&r, line, end, &process));
-    if (!*end && process && logs->calls.count > known && !logs->calls.items[known].handle)
-      logs->trace->is_cut = process->is_damaged = true;
-    line = end + (*end != '\0');
+  RH_TRY(RH_NEW(r.arena, r.sorter.file, 1));
+  *r.sorter.file = (rh_log_file){source->path, source->modified, rh_rotation_in_path(source->path)};
+  RH_TRY(RH_PUSH(r.arena, logs->files, r.sorter.file));
+  r.sorter.line = 1;
+  for (r.line = source->text; *r.line;) {
+    const char *end = r.line + strcspn(r.line, "\r\n");
+    RH_TRY(read_line(&r, r.line, end));
+    r.sorter.file->is_cut = !*end && is_cut_in(&r, source->text, r.line);
+    r.sorter.line += *end == '\n';
+    r.line = end + (*end != '\0');
   }
   return RH_OK;
 }

@@ -55,6 +55,9 @@ static bool are_files_apart(const rh_logs *logs) {
 }
 
 rh_status rh_logs_join(rh_logs *logs) {
+  RH_TRY(rh_logs_find_processes(logs));
+  RH_TRY(rh_logs_find_attempts(logs));
+  RH_TRY(rh_logs_find_handles(logs));
   if (logs->handles.count)
     qsort(logs->handles.items, logs->handles.count, sizeof *logs->handles.items, compare_handles);
   for (size_t i = 0; i < logs->handles.count; i++)
@@ -69,9 +72,9 @@ rh_status rh_logs_join(rh_logs *logs) {
   RH_TRY(rh_logs_number_gpus(logs));
   for (size_t i = 0; i < logs->communicators.count; i++)
     RH_TRY(list_members(logs->trace, logs->communicators.items[i]));
-  logs->trace->is_mixed = are_files_apart(logs);
-  return logs->trace->is_mixed
-             ? rh_trace_note(logs->trace,
-                             "the files share no communicator, so they may be of different jobs")
-             : RH_OK;
+  if (!are_files_apart(logs))
+    return RH_OK;
+  logs->trace->is_mixed = true;
+  return rh_trace_note(logs->trace,
+                       "the files share no communicator, so they may be of different jobs");
 }

@@ -108,13 +108,13 @@ static rh_status read_member(void *state, rh_archive_member *member) {
 }
 
 static rh_status read_file(loader *l, rh_trace_file *file) {
-  const size_t known = l->of_dumps.file_count + l->logs.file_count;
+  const size_t known = l->of_dumps.file_count + l->logs.files.count;
   l->file = file;
   if (file->source.text)
     return finish_source(l, &file->source, read_source(l, &file->source));
   const rh_status status = rh_archive_visit(&file->source, read_member, l);
   // The first part of an archive would pass for the whole job.
-  if (l->of_dumps.file_count + l->logs.file_count > known)
+  if (l->of_dumps.file_count + l->logs.files.count > known)
     return status;
   return rh_failed(status) ? finish_source(l, &file->source, status) : RH_OK;
 }
@@ -151,8 +151,8 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   trace->is_mixed = l.of_dumps.is_mixed;
   RH_TRY(joined);
   RH_TRY(rh_logs_join(&l.logs));
-  l.of_logs.file_count = l.logs.file_count;
-  if (l.logs.file_count)
+  l.of_logs.file_count = l.logs.files.count;
+  if (l.logs.files.count)
     RH_TRY(rh_logs_assign_calls(&l.logs));
   return rh_trace_combine(&l.of_dumps, &l.of_logs, trace);
 }
