@@ -163,7 +163,7 @@ static const char *doubt_of_record(const rh_diagnosis *d) {
   const bool is_by_silence =
       d->cause == RH_CAUSE_MISSING || (is_by_absence && !trace->source->has_completion);
   if (count_culprits(d, is_damaged))
-    return "calls are lost to torn lines, or a log breaks off";
+    return "lines of the logs are torn, lost or in doubt";
   if ((!trace->source->has_completion && has_rank(trace, has_gap)) ||
       (is_by_silence && count_culprits(d, is_incomplete)))
     return "a part of the logs is lost";

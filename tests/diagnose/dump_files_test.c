@@ -15,6 +15,8 @@ static void ranks_and_hosts_come_from_any_names(void **state) {
     assert_diagnosis(1, "{'culprits': [2], 'hosts': ['gpu12'], 'unreadable': []}", NULL);
   }
   shell_expecting(0, "mkdir two && cp -r job/gpu7 two/a && cp -r job/gpu7 two/b");
+  dump_as(&usual, 0, "two/b/2025_0_51", STEP);
+  shell_expecting(0, "touch two/*/*");
   assert_contains(shell_expecting(2, "rehearse diagnose two").err, "are both dumps of rank 0");
   assert_lines(shell_expecting(0, "rehearse import two --json"),
                "{'source': 'two/a/'}, {'source': 'two/b/'}");

@@ -215,6 +215,9 @@ static rh_status read_entries(reader *r, rh_container entries) {
         rh_dump_entry_read(&r->entries, entries.items[i], &progress->entries[i]);
     if (rh_failed(status))
       return RH_PREFIX(status, "entry %u: ", i);
+    const rh_dump_entry *entry = &progress->entries[i];
+    r->dump->first_time = i ? r->dump->first_time : entry->created;
+    r->dump->last_time = RH_MAX_OF(r->dump->last_time, RH_MAX_OF(entry->created, entry->completed));
   }
   return RH_OK;
 }

@@ -29,6 +29,10 @@ typedef struct rh_dump {
   RH_VECTOR(rh_dump_group *) groups; // that its calls use
   uint32_t index;                    // of its rank once they are joined, or RH_NONE
   RH_VECTOR(rh_dump_count) counts;
+  rh_nanoseconds first_time, last_time; // of all in its entries, or 0
+  rh_nanoseconds modified;              // of its file
+  bool is_copy;
+  bool is_stale;
 } rh_dump;
 
 // Start with `{trace}`.
@@ -44,6 +48,10 @@ bool rh_is_dump(rh_dump_value root);
 // `size` is the file's. A failure's message starts with its position in the file.
 rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dump_value root,
                        size_t size);
+
+// Marks the dumps that must be left out. They have left their groups and notes in the trace, so
+// the others must then be read anew.
+rh_status rh_dumps_find_stale(rh_dumps *dumps);
 
 // Gives the trace its ranks and groups.
 rh_status rh_dumps_join(rh_dumps *dumps);

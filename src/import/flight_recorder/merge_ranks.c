@@ -7,22 +7,6 @@ static rh_dump_group *dump_group_of(rh_trace_group *group) {
   return RH_CONTAINER(group, rh_dump_group, group);
 }
 
-// The pickle and the JSON of one rank may lie side by side.
-static bool is_same_dump(const char *a, const char *b) {
-  size_t same = 0;
-  while (a[same] && a[same] == b[same])
-    same++;
-  const char *const rests[] = {a + same, b + same};
-  for (size_t i = 0; i < RH_LENGTH(rests); i++)
-    if (strchr(rests[i], '/') || rests[i][strcspn(rests[i], "0123456789")])
-      return false;
-  return true;
-}
-
-static bool has_locations(const rh_trace_rank *rank) {
-  return rank->events.count && rank->events.items[0].location;
-}
-
 static rh_status add_rank(rh_trace *trace, rh_dump *dump, const rh_dump_name *name) {
   dump->index = RH_NONE;
   if (name->rank < 0)
@@ -33,13 +17,11 @@ static rh_status add_rank(rh_trace *trace, rh_dump *dump, const rh_dump_name *na
                              "%s: a dump's name must hold its rank, as in trace_3", dump->path))
                : RH_OK;
   rh_trace_rank *rank = &trace->ranks[name->rank];
-  if (rank->path && dump->rank.path && !is_same_dump(rank->path, dump->path))
-    trace->is_mixed = true;
-  if (trace->is_mixed)
+  if (rank->path && dump->rank.path)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "%s and %s are both dumps of rank %d; give the files of one job at a time",
                    rank->path, dump->path, (int)name->rank);
-  if (!rank->path || has_locations(&dump->rank))
+  if (!rank->path)
     *rank = dump->rank;
   rank->host = name->host;
   dump->index = (uint32_t)name->rank;

@@ -1,11 +1,7 @@
 // Tells a job's attempts apart. Processes that share a communicator are of one attempt, and an
 // attempt is stale if a later one took one of its GPUs.
 #include "base/paths.h"
-#include "base/units.h"
 #include "import/nccl_log/internal.h"
-
-// Copying a folder gives its files times that are closer than this, in any order.
-#define SURE_DELAY (2 * RH_SECOND)
 
 typedef struct rh_log_attempt {
   struct rh_log_attempt *merged; // into which, or NULL
@@ -133,7 +129,7 @@ static int compare_processes(finder *f, const rh_log_process *p, const rh_log_pr
     return RH_ORDER(x->time, y->time);
   if (x->file == y->file)
     return RH_ORDER(x->first_line, y->first_line);
-  return delay >= SURE_DELAY ? 1 : delay <= -SURE_DELAY ? -1 : guess_order(f, p, q);
+  return delay >= RH_SURE_DELAY ? 1 : delay <= -RH_SURE_DELAY ? -1 : guess_order(f, p, q);
 }
 
 // Attempts on different GPUs could also be jobs that ran side by side, unless both lack ranks.
@@ -141,7 +137,8 @@ static int compare_apart(finder *f, const rh_log_process *p, const rh_log_proces
   const attempt *a = attempt_of(p), *b = attempt_of(q);
   if (a->file && a->file == b->file)
     return (a->first_line > b->last_line) - (b->first_line > a->last_line);
-  return is_whole(a) || is_whole(b) ? compare_files(a, b, SURE_DELAY) : compare_processes(f, p, q);
+  return is_whole(a) || is_whole(b) ? compare_files(a, b, RH_SURE_DELAY)
+                                    : compare_processes(f, p, q);
 }
 
 typedef int comparison(finder *f, const rh_log_process *p, const rh_log_process *q);
@@ -225,17 +222,18 @@ rh_status rh_logs_find_attempts(rh_logs *logs) {
   // The GPUs disagree on the order.
   for (size_t i = 0; !latest && i < logs->processes.count; i++)
     logs->processes.items[i]->is_stale = attempt_of(logs->processes.items[i]) != attempt_of(stale);
-  logs->has_stale = true;
-  if ((logs->is_unsure = f.is_unsure || !latest))
-    return rh_trace_note(logs->trace,
-                         "the logs are of several attempts, and do not show which lines are of the "
-                         "latest; give that one's files alone");
-  logs->trace->is_mixed = are_files_apart && attempt_of(stale)->file != attempt_of(latest)->file;
-  return rh_trace_note(logs->trace,
-                       "only the latest attempt counts, which starts at %s; %zu earlier process%s "
-                       "left out, as at %s",
-                       format_process(latest).text, stale_count,
-                       stale_count == 1 ? " is" : "es are", format_process(stale).text);
+  rh_string_builder note = {.arena = f.arena};
+  if ((logs->is_unsure = f.is_unsure || !latest)) {
+    rh_append(&note, "the logs are of several attempts, and do not show which lines are of the "
+                     "latest; give that one's files alone");
+  } else {
+    logs->trace->is_mixed = are_files_apart && attempt_of(stale)->file != attempt_of(latest)->file;
+    rh_append(&note,
+              "only the latest attempt counts, as at %s; %zu earlier process%s left out, as at %s",
+              format_process(latest).text, stale_count, stale_count == 1 ? " is" : "es are",
+              format_process(stale).text);
+  }
+  return rh_string_finish(&note, &logs->attempts_note);
 }
 
 // A line belongs to the process whose piece began last before it, or else to the file's first.

@@ -120,7 +120,7 @@ static rh_status assign_call(assigner *a, const rh_log_call *logged) {
     RH_TRY(rh_trace_intern(a->trace, &signature, &call.signature));
   }
   a->trace->ranks[handle->gpu->rank].is_interleaved |=
-      a->latest[handle->gpu->rank] && logged[-1].process != logged->process;
+      a->latest[handle->gpu->rank] && logged->follows_other;
   a->latest[handle->gpu->rank] = logged;
   RH_TRY(number_stream(a, logged, &call.stream));
   return add_call(a, handle, call);

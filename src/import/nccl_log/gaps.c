@@ -88,9 +88,11 @@ static rh_status report(rh_logs *logs) {
   if (is_folded)
     return rh_trace_note(
         trace, "Ray folded lines of different ranks into one; next time set RAY_DEDUP_LOGS=0");
-  return has_gaps ? rh_trace_note(
-                        trace, "the logs lack some calls, so call #n is the one with opCount n - 1")
-                  : RH_OK;
+  return has_gaps
+             ? rh_trace_note(
+                   trace,
+                   "the logs lack some calls, so call #n is the one with opCount n - 1, in hex")
+             : RH_OK;
 }
 
 rh_status rh_logs_find_gaps(rh_logs *logs) {

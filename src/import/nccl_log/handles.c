@@ -132,7 +132,8 @@ static void count_call(follower *f, rh_log_handle *handle, const rh_log_record *
 
 static rh_status follow_call(follower *f, rh_log_handle *handle, const rh_log_record *record) {
   rh_log_process *process = f->process;
-  rh_log_call call = {process, .signature = record->signature, .device = record->device};
+  rh_log_call call = {process, .signature = record->signature, .device = record->device,
+                      .follows_other = record->follows_other};
   if (!record->is_torn) {
     if (handle && (handle->init.size != record->size ||
                    (handle->ending && !(f->may_overlap && handle->piece != f->piece))))

@@ -89,6 +89,7 @@ typedef struct rh_log_call {
   uint64_t op_count;
   uint64_t stream;
   uint32_t device; // the thread's current one
+  bool follows_other;
 } rh_log_call;
 
 // Start with `{trace}`.
@@ -99,14 +100,14 @@ typedef struct rh_logs {
   RH_VECTOR(rh_log_process *) processes;
   RH_VECTOR(rh_log_handle *) handles;
   RH_VECTOR(rh_log_call) calls;
-  rh_map by_name;          // writers by host and id, and by the host's end and id
-  rh_map by_address;       // the latest handles, by process and address
-  rh_map last_initialized; // handles that have an init line, by process and device
-  rh_map counts;           // see rh_logs_count
-  size_t lost_calls;       // whose process is unknown
-  bool is_past_limit;      // a line claims too many ranks
-  bool has_stale;          // processes
-  bool is_unsure;          // whose lines are whose
+  rh_map by_name;            // writers by host and id, and by the host's end and id
+  rh_map by_address;         // the latest handles, by process and address
+  rh_map last_initialized;   // handles that have an init line, by process and device
+  rh_map counts;             // see rh_logs_count
+  size_t lost_calls;         // whose process is unknown
+  bool is_past_limit;        // a line claims too many ranks
+  const char *attempts_note; // if any processes are stale
+  bool is_unsure;            // whose lines are whose
   // Once they are joined:
   RH_VECTOR(rh_log_gpu *) gpus; // by host and device
   RH_VECTOR(rh_log_communicator *) communicators;
@@ -130,8 +131,9 @@ typedef struct rh_log_sorter {
   rh_arena *arena;
   rh_log_file *file;
   uint32_t line;
-  rh_map owners; // pieces, by the addresses of their communicators
-  rh_map inits;  // lines, by writer, communicator and GPU or address
+  const rh_log_piece *last; // of a call
+  rh_map owners;            // pieces, by the addresses of their communicators
+  rh_map inits;             // lines, by writer, communicator and GPU or address
 } rh_log_sorter;
 
 rh_status rh_log_sorter_start_process(rh_log_sorter *sorter, rh_log_writer *writer);

@@ -78,14 +78,12 @@ static rh_status find_writer(reader *r, const rh_log_prefix *prefix, bool starts
   return RH_OK;
 }
 
-static rh_status make_record(reader *r, const rh_log_line *line, uint32_t device,
-                             rh_log_record *record) {
-  *record = (rh_log_record){.communicator = line->communicator,
-                            .op_count = line->op_count,
-                            .stream = line->stream,
-                            .size = line->size,
-                            .device = device,
-                            .is_torn = line->event == RH_LOG_TORN_CALL};
+static rh_status fill_record(reader *r, const rh_log_line *line, rh_log_record *record) {
+  record->communicator = line->communicator;
+  record->op_count = line->op_count;
+  record->stream = line->stream;
+  record->size = line->size;
+  record->is_torn = line->event == RH_LOG_TORN_CALL;
   if (line->event == RH_LOG_CALL || record->is_torn)
     return rh_trace_intern(r->logs->trace, &line->signature, &record->signature);
   rh_log_line *kept;
@@ -134,9 +132,9 @@ static rh_status read_record(reader *r, rh_log_writer *writer, uint32_t device, 
   r->ends_whole = !is_call && line.event != RH_LOG_OTHER;
   if (line.event == RH_LOG_OTHER || (!writer && !is_call))
     return writer && starts_process(body) ? rh_log_sorter_start_process(&r->sorter, writer) : RH_OK;
-  rh_log_record record;
+  rh_log_record record = {.device = device};
   rh_log_piece *piece;
-  RH_TRY(make_record(r, &line, device, &record));
+  RH_TRY(fill_record(r, &line, &record));
   RH_TRY(rh_log_sorter_add(&r->sorter, writer, record, &piece));
   if (!piece) {
     // A log that is cut at its start begins with a part of a line.
@@ -160,8 +158,10 @@ static rh_status read_record(reader *r, rh_log_writer *writer, uint32_t device, 
 // People mark the lines that they leave out with "...", or with "[... 900 lines ...]".
 static bool stands_for_lines(const char *line) {
   line += *line && strchr("[<(", *line);
-  return strncmp(line, "...", 3) == 0 || strncmp(line, "\xe2\x80\xa6", 3) == 0 ||
-         strncmp(line, "snip", 4) == 0;
+  if (strncmp(line, "snip", 4) == 0)
+    return !isalnum((unsigned char)line[4]);
+  return (strncmp(line, "...", 3) == 0 || strncmp(line, "\xe2\x80\xa6", 3) == 0) &&
+         !isalnum((unsigned char)line[3]);
 }
 
 // A line with no mark may be the rest of the last torn call.
@@ -178,10 +178,7 @@ static rh_status read_other_line(reader *r, const char *start, const char *end) 
     return RH_OK;
   *r->fragment = '\0';
   rh_log_record *record = &r->torn_piece->records.items[r->torn];
-  const bool follows_gap = record->follows_gap;
-  RH_TRY(make_record(r, &line, record->device, record));
-  record->follows_gap = follows_gap;
-  return RH_OK;
+  return fill_record(r, &line, record);
 }
 
 // One line can hold several processes' records, each of which ends where the next begins.

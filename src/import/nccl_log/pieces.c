@@ -132,6 +132,8 @@ rh_status rh_log_sorter_add(rh_log_sorter *s, rh_log_writer *writer, rh_log_reco
   if (!piece || is_double(piece, &record))
     return RH_OK;
   record.follows_gap = s->file->last_gap > piece->last_line;
+  record.follows_other = s->last && s->last != piece;
+  s->last = record.line ? s->last : piece;
   piece->last_line = s->line;
   RH_TRY(RH_PUSH(s->arena, piece->records, record));
   piece->has_ended |= record.line && record.line->event >= RH_LOG_DESTROY &&

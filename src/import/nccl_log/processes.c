@@ -156,7 +156,7 @@ static rh_status join_pieces(joiner *j, const rh_log_writer *writer) {
   size_t later = 0;
   for (size_t i = 0; i < writer->pieces.count; i++) {
     rh_log_piece *piece = writer->pieces.items[i];
-    if (!piece->records.count || piece->file->is_stale)
+    if (!piece->records.count)
       continue;
     RH_TRY(RH_PUSH(j->arena, used, piece));
     if (rh_log_record_is_root(piece->records.items))

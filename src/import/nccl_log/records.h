@@ -2,7 +2,7 @@
 #ifndef RH_IMPORT_NCCL_LOG_RECORDS_H
 #define RH_IMPORT_NCCL_LOG_RECORDS_H
 
-#include "import/file_names.h"
+#include "import/file_age.h"
 #include "import/nccl_log/line.h"
 
 // One line of a call, or of a communicator's start or end.
@@ -15,7 +15,8 @@ typedef struct rh_log_record {
   uint32_t size;
   uint32_t device; // the thread's current one
   bool is_torn;
-  bool follows_gap; // the file says that lines before it were left out
+  bool follows_other; // the call before it in the file is of another piece
+  bool follows_gap;   // the file says that lines before it were left out
 } rh_log_record;
 
 typedef struct rh_log_file {
@@ -23,7 +24,6 @@ typedef struct rh_log_file {
   rh_nanoseconds modified;
   rh_rotation rotation;
   RH_VECTOR(struct rh_log_piece *) pieces; // by their first lines
-  bool is_stale;                           // its path names an earlier attempt
   bool is_folded;      // by Ray, which keeps one of several lines that look alike
   bool has_lost_calls; // whose process is unknown
   bool is_cut;         // it ends in the middle of one of NCCL's lines

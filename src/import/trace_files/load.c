@@ -2,11 +2,12 @@
 
 #include <sys/stat.h>
 
+#include "base/paths.h"
 #include "import/archive.h"
 #include "import/console/console.h"
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
-#include "import/nccl_log/internal.h"
+#include "import/trace_files/stale_facts.h"
 #include "trace/evidence.h"
 
 // A file that proved to be no log or dump, or could not be read.
@@ -17,6 +18,16 @@ typedef struct unread_file {
   bool is_empty;
 } unread_file;
 
+// What the first reading found, if some files must be left out and the others read anew.
+typedef struct selection {
+  rh_map left_out;        // by path
+  rh_map latest_attempts; // their numbers, by run
+  RH_VECTOR(const char *) used;
+  RH_VECTOR(rh_source) piped; // which cannot be read again
+  const char *first_stale;
+  size_t stale_count;
+} selection;
+
 typedef struct loader {
   rh_trace of_dumps, of_logs;
   rh_dumps dumps;
@@ -24,6 +35,9 @@ typedef struct loader {
   rh_arena scratch;    // for one file
   rh_trace_file *file; // that is being read
   RH_VECTOR(unread_file) unread;
+  RH_VECTOR(rh_console_file) consoles;
+  rh_map seen; // paths, since the user may name a file and its folder
+  selection *selection;
 } loader;
 
 bool rh_dump_recognise(const rh_source *source) {
@@ -59,7 +73,7 @@ static rh_status parse_dump(loader *l, const rh_source *source) {
              : rh_json_read(&l->scratch, source->text, &root));
   if (!rh_is_dump(root))
     return RH_FAIL(RH_INVALID_ARGUMENT, "this is no Flight Recorder dump: it has no pg_config");
-  rh_dump read = {source->path, .rank.path = source->path};
+  rh_dump read = {source->path, .rank.path = source->path, .modified = source->modified};
   RH_TRY(rh_dump_read(&l->dumps, &read, &l->scratch, root, source->size));
   RH_TRY(add_dump(l, source->path, &dump));
   *dump = read;
@@ -73,13 +87,35 @@ static rh_status read_dump(loader *l, const rh_source *source) {
 }
 
 // Fails with RH_NOT_FOUND, and no message, for a file of some other kind.
-static rh_status read_source(loader *l, const rh_source *source) {
-  if (rh_dump_recognise(source))
-    return read_dump(l, source);
+static rh_status read_text(loader *l, const rh_source *source) {
+  const size_t logs = l->logs.files.count;
   bool has_facts;
   RH_TRY(rh_log_read(&l->logs, source));
+  rh_console_file console = {source->path, source->modified,
+                             l->logs.files.count > logs ? l->logs.files.items[logs] : NULL,
+                             l->of_logs.facts.count};
   RH_TRY(rh_console_read(&l->of_logs, source, &has_facts));
-  return has_facts || rh_log_recognise(source, false) ? RH_OK : (rh_status){RH_NOT_FOUND};
+  if (!has_facts)
+    return console.log ? RH_OK : (rh_status){RH_NOT_FOUND};
+  console.end_fact = l->of_logs.facts.count;
+  console.restart = rh_find_last_restart(source);
+  return RH_PUSH(l->of_logs.arena, l->consoles, console);
+}
+
+static bool is_of_earlier_attempt(const selection *s, const char *path) {
+  const rh_named_attempt attempt = rh_attempt_in_path(path);
+  const uint64_t *latest = rh_map_get(&s->latest_attempts, attempt.run);
+  return attempt.number && latest && attempt.number < *latest;
+}
+
+static rh_status read_source(loader *l, const rh_source *source) {
+  const rh_key key = rh_key_of_text(source->path);
+  if (rh_map_get(&l->selection->left_out, key) || rh_map_get(&l->seen, key) ||
+      is_of_earlier_attempt(l->selection, source->path))
+    return RH_OK;
+  RH_TRY(rh_map_put(&l->seen, l->of_logs.arena, key, l));
+  RH_TRY(rh_dump_recognise(source) ? read_dump(l, source) : read_text(l, source));
+  return RH_PUSH(l->of_logs.arena, l->selection->used, source->path);
 }
 
 // Takes ownership of the status with which reading the source ended.
@@ -96,6 +132,11 @@ static rh_status finish_source(loader *l, const rh_source *source, rh_status sta
                  (unread_file){source->path, is_named, !is_other, !source->size});
 }
 
+static bool is_pipe(const rh_trace_file *file) {
+  return !file->source.text &&
+         (strcmp(file->source.path, "-") == 0 || !rh_is_plain_file(file->source.path));
+}
+
 static rh_status read_member(void *state, rh_archive_member *member) {
   loader *l = state;
   rh_source source;
@@ -104,17 +145,21 @@ static rh_status read_member(void *state, rh_archive_member *member) {
   const rh_status status = rh_archive_read_source(member, &source);
   if (member->is_past_limit)
     return status;
+  if (!rh_failed(status) && is_pipe(l->file)) {
+    RH_TRY(rh_source_keep(l->of_dumps.arena, &source));
+    RH_TRY(RH_PUSH(l->of_dumps.arena, l->selection->piped, source));
+  }
   return finish_source(l, &source, rh_failed(status) ? status : read_source(l, &source));
 }
 
 static rh_status read_file(loader *l, rh_trace_file *file) {
-  const size_t known = l->of_dumps.file_count + l->logs.files.count;
+  const size_t known = l->selection->used.count;
   l->file = file;
   if (file->source.text)
     return finish_source(l, &file->source, read_source(l, &file->source));
   const rh_status status = rh_archive_visit(&file->source, read_member, l);
   // The first part of an archive would pass for the whole job.
-  if (l->of_dumps.file_count + l->logs.files.count > known)
+  if (l->selection->used.count > known)
     return status;
   return rh_failed(status) ? finish_source(l, &file->source, status) : RH_OK;
 }
@@ -134,25 +179,90 @@ static rh_status list_unread_file(loader *l, const unread_file *file, const char
                                              "has no line of NCCL_DEBUG=INFO"));
 }
 
-static rh_status read_files(loader *l, rh_trace_file *files, size_t count) {
+static rh_status read_files(loader *l, rh_trace_file *files, size_t count, bool is_again) {
   for (size_t i = 0; i < count; i++)
-    RH_TRY(read_file(l, &files[i]));
+    if (!is_again || !is_pipe(&files[i]))
+      RH_TRY(read_file(l, &files[i]));
+  for (size_t i = 0; is_again && i < l->selection->piped.count; i++)
+    RH_TRY(read_file(l, &(rh_trace_file){l->selection->piped.items[i]}));
   const char *model = l->dumps.all.count ? l->dumps.all.items[0]->path : NULL;
   for (size_t i = 0; i < l->unread.count; i++)
     RH_TRY(list_unread_file(l, &l->unread.items[i], model));
   return RH_OK;
 }
 
+static rh_status leave_out(loader *l, const char *path, bool is_stale) {
+  selection *s = l->selection;
+  if (rh_map_get(&s->left_out, rh_key_of_text(path)))
+    return RH_OK;
+  s->first_stale = is_stale && !s->stale_count++ ? path : s->first_stale;
+  return rh_map_put(&s->left_out, l->of_dumps.arena, rh_key_of_text(path), s);
+}
+
+static rh_status select_files(loader *l) {
+  selection *s = l->selection;
+  for (size_t i = 0; i < s->used.count; i++) {
+    const rh_named_attempt attempt = rh_attempt_in_path(s->used.items[i]);
+    uint64_t *latest;
+    RH_TRY(RH_ENSURE(&s->latest_attempts, l->of_dumps.arena, attempt.run, latest));
+    *latest = RH_MAX_OF(*latest, attempt.number);
+  }
+  for (size_t i = 0; i < s->used.count; i++)
+    if (is_of_earlier_attempt(s, s->used.items[i]))
+      RH_TRY(leave_out(l, s->used.items[i], true));
+  for (size_t i = 0; i < l->dumps.all.count; i++)
+    l->dumps.all.items[i]->is_stale = is_of_earlier_attempt(s, l->dumps.all.items[i]->path);
+  RH_TRY(rh_dumps_find_stale(&l->dumps));
+  for (size_t i = 0; i < l->dumps.all.count; i++) {
+    const rh_dump *dump = l->dumps.all.items[i];
+    if (dump->is_stale || dump->is_copy)
+      RH_TRY(leave_out(l, dump->path, !dump->is_copy));
+  }
+  return RH_OK;
+}
+
+static rh_status note_attempts(const loader *l, const char *stale_console, rh_trace *trace) {
+  const selection *s = l->selection;
+  if (s->stale_count)
+    RH_TRY(rh_trace_note(
+        trace, "only the latest attempt counts; %zu earlier file%s left out, such as %s",
+        s->stale_count, s->stale_count == 1 ? " is" : "s are", rh_one_line(s->first_stale).text));
+  if (l->logs.attempts_note)
+    RH_TRY(RH_PUSH(trace->arena, trace->notes, l->logs.attempts_note));
+  return stale_console
+             ? rh_trace_note(trace, "messages of an earlier attempt are left out, as in %s",
+                             rh_one_line(stale_console).text)
+             : RH_OK;
+}
+
+static void start(loader *l, rh_arena *arena, selection *s) {
+  *l = (loader){{arena, &rh_dump_source},
+                {arena, &rh_log_source},
+                {&l->of_dumps},
+                {&l->of_logs},
+                .selection = s};
+}
+
 rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_trace *trace) {
-  loader l = {{arena, &rh_dump_source}, {arena, &rh_log_source}, {&l.of_dumps}, {&l.of_logs}};
+  selection s = {0};
+  loader l;
+  const char *stale_console;
   *trace = (rh_trace){arena};
-  RH_TRY(read_files(&l, files, count));
-  const rh_status joined = rh_dumps_join(&l.dumps);
+  start(&l, arena, &s);
+  RH_TRY(read_files(&l, files, count, false));
+  RH_TRY(select_files(&l));
   trace->is_mixed = l.of_dumps.is_mixed;
-  RH_TRY(joined);
+  if (s.left_out.count) {
+    start(&l, arena, &s);
+    RH_TRY(read_files(&l, files, count, true));
+    l.of_dumps.is_mixed = trace->is_mixed;
+  }
+  RH_TRY(rh_dumps_join(&l.dumps));
   RH_TRY(rh_logs_join(&l.logs));
+  RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, &stale_console));
   l.of_logs.file_count = l.logs.files.count;
   if (l.logs.files.count)
     RH_TRY(rh_logs_assign_calls(&l.logs));
-  return rh_trace_combine(&l.of_dumps, &l.of_logs, trace);
+  RH_TRY(rh_trace_combine(&l.of_dumps, &l.of_logs, trace));
+  return note_attempts(&l, stale_console, trace);
 }

@@ -1,9 +1,12 @@
-// What a file's name says about its age: the attempt that wrote it, and its place among rotated
-// logs.
-#ifndef RH_IMPORT_FILE_NAMES_H
-#define RH_IMPORT_FILE_NAMES_H
+// What a file's time and name say about its age: its attempt, and its place among rotated logs.
+#ifndef RH_IMPORT_FILE_AGE_H
+#define RH_IMPORT_FILE_AGE_H
 
 #include "base/map.h"
+#include "base/units.h"
+
+// Copying a folder gives its files times that are closer than this, in any order.
+#define RH_SURE_DELAY (2 * RH_SECOND)
 
 typedef struct rh_named_attempt {
   rh_key run;      // the same for all attempts of one run

@@ -1,4 +1,4 @@
-#include "import/file_names.h"
+#include "import/file_age.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,0 +1,23 @@
+// Leaves out what console output says about a job's earlier attempts.
+#ifndef RH_IMPORT_TRACE_FILES_STALE_FACTS_H
+#define RH_IMPORT_TRACE_FILES_STALE_FACTS_H
+
+#include "import/nccl_log/internal.h"
+
+// A text file that gave facts.
+typedef struct rh_console_file {
+  const char *path;
+  rh_nanoseconds modified;
+  const rh_log_file *log;      // if it has lines of NCCL's too
+  size_t first_fact, end_fact; // among those of the logs' trace
+  uint32_t restart;            // the last line in which a launcher announces one, or 0
+} rh_console_file;
+
+uint32_t rh_find_last_restart(const rh_source *source);
+
+// `logs` are joined, and their trace has the facts of `files`, which are in order. `stale_path`
+// is that of the first that loses any, or NULL.
+rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *files, size_t count,
+                                const char **stale_path);
+
+#endif
