@@ -138,21 +138,25 @@ static void folded_lines_blame_nobody(void **state) {
   assert_diagnosis(1, RANK_2_IS_ABSENT, NULL);
 }
 
+#define TIMEOUT "Watchdog caught collective operation timeout"
 #define ALIKE \
   "sed -Ei 's/^gpu.:[0-9:]* .../pod:1:1 [0]/; s/cudaDev .* commId/cudaDev 0 busId 3000 commId/' *"
 
 static void containers_may_share_a_host_name_and_a_process_id(void **state) {
   static const char *const layouts[] = {
       ALIKE, ALIKE " && sed -i 's/0xa.0/0xa00/' *", ALIKE " && cat * >all && rm *.log",
-      ALIKE " && paste -d '\\n' * >all && rm *.log",
+      ALIKE " && paste -d '\\n' * >all && rm *.log && echo " TIMEOUT " >>all",
       ALIKE " && sed -i 's/0xa.0/0xa00/' * && head -3 1.log >1.log.1 && sed -i 1,3d 1.log"};
   EACH(layout, layouts) {
     write_job("6656");
     assert_after(*layout, 1, RANK_2_IS_ABSENT);
   }
   write_job("6656");
-  assert_after(ALIKE " && sed -i 's/0xa.0/0xa00/' * && paste -d '\\n' * >all && rm *.log", 3,
-               INCONCLUSIVE);
+  assert_after(ALIKE
+               " && sed -i 's/0xa.0/0xa00/' * && paste -d '\\n' * >all && rm *.log && echo " TIMEOUT
+               " >>all",
+               3, INCONCLUSIVE);
+  assert_contains(screen(3), "processes share a host name and an id");
 }
 
 // Gives each entry the time `start`, in seconds, and a few nanoseconds.

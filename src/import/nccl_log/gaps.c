@@ -85,6 +85,9 @@ static rh_status report(rh_logs *logs) {
                                                (uint32_t)handle->gpu->rank)));
   }
   trace->is_partial |= logs->is_unsure || is_folded;
+  if (logs->is_unsure && !logs->attempts_note)
+    RH_TRY(rh_trace_note(trace, "processes share a host name and an id, so their lines cannot be "
+                                "told apart; give each a file of its own"));
   if (is_folded)
     return rh_trace_note(
         trace, "Ray folded lines of different ranks into one; next time set RAY_DEDUP_LOGS=0");
