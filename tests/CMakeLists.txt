@@ -34,6 +34,10 @@ foreach(name programs races reduction teardown regressions wrong_programs)
   target_link_libraries(generated_${name}_test PRIVATE test_generator)
 endforeach()
 
+file(GLOB generated_job_sources CONFIGURE_DEPENDS diagnose/generated/*.c)
+target_sources(diagnose_generated_test PRIVATE ${generated_job_sources})
+target_link_libraries(diagnose_generated_test PRIVATE test_generator PkgConfig::ARCHIVE)
+
 add_library(test_traced_job STATIC profiler/traced_job.c)
 target_link_libraries(test_traced_job PUBLIC test_support)
 foreach(name files measured replay)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "diagnoses.h"
+#include "pickle_writer.h"
 
 // Four ranks: group 0 has all, 1 and 2 are the rows {0,1} and {2,3}, and 3 and 4 the columns.
 #define MESH                                                                                   \
@@ -21,32 +22,6 @@ typedef struct style {
 } style;
 
 static const style usual = {"job/trace_", "nccl", MESH, 2, 1000};
-
-static inline void put_text(FILE *file, const char *text) {
-  const uint32_t length = (uint32_t)strlen(text);
-  fputc('X', file);
-  fwrite(&length, sizeof length, 1, file);
-  fputs(text, file);
-}
-
-static inline void put_pickle(FILE *file, json_t *json) {
-  const int64_t whole = json_integer_value(json);
-  if (json_is_string(json))
-    put_text(file, json_string_value(json));
-  else if (json_is_boolean(json))
-    fputs(json_is_true(json) ? "\x88" : "\x89", file);
-  else
-    fputs(json_is_integer(json) ? "\x8a\x08" : json_is_array(json) ? "](" : "}(", file);
-  if (json_is_integer(json))
-    fwrite(&whole, sizeof whole, 1, file);
-  for (size_t i = 0; i < json_array_size(json); i++)
-    put_pickle(file, json_array_get(json, i));
-  for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at)) {
-    put_text(file, json_object_iter_key(at));
-    put_pickle(file, json_object_iter_value(at));
-  }
-  fputs(json_is_array(json) ? "e" : json_is_object(json) ? "u" : "", file);
-}
 
 static inline json_t *sizes_of(long count) {
   return count ? json_pack("[[i, I]]", 1, (json_int_t)count) : json_array();
@@ -100,13 +75,10 @@ static inline void dump_as(const style *s, int rank, const char *path, const cha
                            "entries", entries);
   FILE *file = fopen(path, "wb");
   require(file && root, "%s cannot be written", path);
-  if (strstr(path, ".json")) {
+  if (strstr(path, ".json"))
     json_dumpf(root, file, JSON_INDENT(1));
-  } else {
-    fputs("\x80\x02", file);
-    put_pickle(file, root);
-    fputc('.', file);
-  }
+  else
+    write_pickle(file, root);
   fclose(file);
   json_decref(root);
   free(copy);

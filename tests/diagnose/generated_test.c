@@ -1,0 +1,186 @@
+// `diagnose` of generated jobs, intact and damaged: it names the planted fault's rank, or says that
+// it cannot tell.
+#include <ftw.h>
+
+#include "diagnose/generated/damage.h"
+#include "rehearse/tools/diagnose.h"
+#include "support/shell.h"
+
+typedef enum grade {
+  WRONG,
+  INCONCLUSIVE,
+  NARROWED, // to the culprit and ranks that the files cannot tell from it
+  RIGHT,
+  GRADE_COUNT
+} grade;
+
+typedef enum condition {
+  HEALTHY, // intact or damaged
+  INTACT,
+  DAMAGED,
+  CONDITION_COUNT
+} condition;
+
+typedef struct source {
+  const char *name;
+  setup setup;
+  int floors[CONDITION_COUNT]; // the least percentage of right verdicts
+} source;
+
+static const source sources[] = {
+    {"NCCL's log", {.has_info = true, .has_warnings = true}, {0, 0, 0}},
+    {"dumps", {.dumps = ENTRIES_ONLY}, {0, 0, 0}},
+    {"dumps with pg_status", {.dumps = WITH_STATUS}, {0, 0, 0}},
+    {"active entries", {.dumps = ACTIVE_ONLY}, {0, 0, 0}},
+    {"watchdog", {.has_watchdog = true}, {0, 0, 0}},
+    {"warnings", {.has_warnings = true}, {0, 0, 0}},
+    {"ncclras", {.has_ras = true}, {0, 0, 0}},
+    {"mixture", {0}, {0, 0, 0}},
+};
+
+static const char *const fault_names[FAULT_COUNT] = {
+    "has no fault", "skips a call",    "swaps two calls",   "changes a call",
+    "stops",        "raises an error", "loses its network", "is killed"};
+static const char *const damage_names[DAMAGE_COUNT] = {
+    "folded",   "shared-names", "cut-start", "cut-middle",  "cut-end", "missing",
+    "attempts", "duplicates",   "rotation",  "compression", "links"};
+
+typedef struct tally {
+  int grades[RH_LENGTH(sources)][CONDITION_COUNT][GRADE_COUNT];
+  int wrong;
+} tally;
+
+static setup choose_setup(trial *t, const source *from, const job *program) {
+  setup s = from->setup;
+  const bool is_mixture = from == &sources[RH_LENGTH(sources) - 1];
+  while (is_mixture && s.has_info + s.has_watchdog + s.has_ras + (s.dumps != NO_DUMPS) < 2) {
+    s.has_info = one_in(t, 2);
+    s.has_watchdog = !one_in(t, 3);
+    s.has_ras = one_in(t, 4);
+    s.dumps = one_in(t, 2) ? NO_DUMPS : (dump_form)(1 + below(t, ACTIVE_ONLY));
+    s.has_warnings = true;
+  }
+  s.layout = (layout)below(t, LAYOUT_COUNT);
+  s.gpus_per_host = one_in(t, 2) && program->size <= 8 ? program->size : program->columns;
+  s.splits = one_in(t, 2);
+  s.counts_launches = !one_in(t, 3);
+  s.has_many_streams = one_in(t, 2);
+  s.closes = !one_in(t, 4);
+  s.is_json = one_in(t, 3);
+  s.shows_starts = one_in(t, 2);
+  s.ring_size = one_in(t, 4) ? 4 + (int)below(t, 12) : MOST_CALLS;
+  return s;
+}
+
+// Whether the files may be such that nothing tells the innocent rank from the culprit.
+static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint32_t lost) {
+  // Two ranks disagree, and neither is in a majority.
+  if (report->cause == RH_CAUSE_MISMATCH || report->cause == RH_CAUSE_CYCLE)
+    return report->culprits.count == 2;
+  // The report says that it has nothing of either.
+  if (report->cause == RH_CAUSE_MISSING)
+    return lost >> rank & 1;
+  // Both are in a call that all its members made, and which the culprit's GPU did not end.
+  return j->fault >= RAISES && !is_ahead(j, rank);
+}
+
+static grade grade_of(const job *j, const rh_hang_report *report, uint32_t lost) {
+  if (report->verdict == RH_TRACE_INCONCLUSIVE)
+    return INCONCLUSIVE;
+  if (report->verdict == RH_TRACE_HEALTHY || !j->fault)
+    return report->verdict == RH_TRACE_HEALTHY && !j->fault ? RIGHT : WRONG;
+  if (report->verdict != RH_TRACE_HANG && j->fault < RAISES)
+    return WRONG;
+  // The job did fail, and nobody is blamed.
+  if (report->culprits.count == 0)
+    return NARROWED;
+  bool has_culprit = false;
+  for (size_t i = 0; i < report->culprits.count; i++) {
+    const int rank = report->culprits.items[i].value;
+    has_culprit |= rank == j->culprit;
+    if (rank != j->culprit && (rank >= j->size || !is_alike(j, report, rank, lost)))
+      return WRONG;
+  }
+  return !has_culprit ? WRONG : report->culprits.count == 1 ? RIGHT : NARROWED;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
+  return remove(path);
+}
+
+// REHEARSE_KEEP names a folder, in which the files of each wrong verdict stay.
+static grade diagnose(trial *t, const job *program, const job *j, const source *from, setup s,
+                      uint32_t damages) {
+  const char *kept = getenv("REHEARSE_KEEP");
+  const char *path = keep(
+      t, rh_format("%s/job-%" PRIu64 "%s", kept ? kept : ".", t->seed, damages ? "" : "-intact"));
+  const uint32_t lost = write_job(t, program, j, s, damages, path);
+  rh_hang_report *report;
+  const rh_status status = rh_diagnose_files(&(rh_diagnose_options){{&path, 1}}, &report);
+  const bool is_refused =
+      status.code == RH_NOT_FOUND || (damages && status.code == RH_INVALID_ARGUMENT);
+  const grade g = report ? grade_of(j, report, lost) : is_refused ? INCONCLUSIVE : WRONG;
+  if (g == WRONG) {
+    const char *said = report ? report->message : rh_status_message(status);
+    fprintf(stderr, "seed %" PRIu64 ": %s", t->seed, from->name);
+    for (int d = 0; d < DAMAGE_COUNT; d++)
+      fprintf(stderr, "%s%s", damages >> d & 1 ? ", " : "",
+              damages >> d & 1 ? damage_names[d] : "");
+    fprintf(stderr, ": rank %d of %d %s, but: %.*s\n", j->culprit, j->size, fault_names[j->fault],
+            (int)strcspn(said, "\n"), said);
+  }
+  if (g != WRONG || !kept)
+    assert_int_equal(nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+  rh_hang_report_destroy(report);
+  rh_status_free(status);
+  return g;
+}
+
+static void diagnose_job(trial *t, void *state) {
+  tally *all = state;
+  const size_t index = t->seed % RH_LENGTH(sources);
+  const source *from = &sources[index];
+  const job *program = generate_job(t);
+  const setup s = choose_setup(t, from, program);
+  // Warnings alone say nothing of a job that only hangs.
+  const int first = s.has_warnings && !s.has_info && !s.has_watchdog && !s.dumps ? RAISES : SKIPS;
+  const job_fault fault =
+      one_in(t, 6) ? NO_FAULT : (job_fault)(first + (int)below(t, (size_t)(FAULT_COUNT - first)));
+  const job *j = run_job(t, program, fault, 1);
+  uint32_t damages = 0;
+  for (uint32_t left = 1 + below(t, 3); left > 0; left--)
+    damages |= 1U << below(t, DAMAGE_COUNT);
+  for (condition c = INTACT; c <= DAMAGED; c++) {
+    const grade g = diagnose(t, program, j, from, s, c == DAMAGED ? damages : 0);
+    all->grades[index][j->fault ? c : HEALTHY][g]++;
+    all->wrong += g == WRONG;
+  }
+}
+
+static int percentage(const int *grades, grade g) {
+  const int total = grades[WRONG] + grades[INCONCLUSIVE] + grades[NARROWED] + grades[RIGHT];
+  return total ? 100 * grades[g] / total : 0;
+}
+
+static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
+  tally all = {0};
+  const bool has_floors = for_each_trial(480, diagnose_job, &all);
+  bool is_below_floor = false;
+  print_message("%-22s%-13s%-13s%s\n", "right (narrowed)", "healthy", "intact", "damaged");
+  for (size_t i = 0; i < RH_LENGTH(sources); i++) {
+    print_message("%-20s", sources[i].name);
+    for (int c = 0; c < CONDITION_COUNT; c++) {
+      const int right = percentage(all.grades[i][c], RIGHT);
+      print_message("  %3d%% (%2d%%) ", right, percentage(all.grades[i][c], NARROWED));
+      is_below_floor |= right < sources[i].floors[c];
+    }
+    print_message("\n");
+  }
+  require(all.wrong == 0, "%d verdicts are wrong", all.wrong);
+  require(!has_floors || !is_below_floor, "too few verdicts are conclusive");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {shell_test(no_verdict_is_wrong_and_many_are_conclusive)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
