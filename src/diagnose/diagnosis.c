@@ -4,6 +4,7 @@
 
 #include "diagnose/pattern_break.h"
 #include "diagnose/wait_analysis.h"
+#include "diagnose/wait_cycles.h"
 #include "trace/to_scenario/convert.h"
 
 enum {
@@ -164,19 +165,22 @@ static rh_status blame_unfinished(rh_diagnosis *d) {
   return RH_OK;
 }
 
-// The wait graph shows one cycle, and blames those on it whose wait is the rarest. Better evidence
-// is that a few ranks, on any cycle, left their usual order.
+// The culprit is on every cycle, and if some of those left their usual order, it is one of them. If
+// no rank is on every cycle, several are at fault: the few that left their order, or else those
+// whose wait is the rarest on the cycle that the wait graph shows.
 static rh_status blame_cycle(rh_diagnosis *d, bool *has_evidence) {
-  rh_device_set off_pattern = {0};
+  rh_device_set common, off_pattern = {0};
   size_t stuck = 0;
+  RH_TRY(rh_ranks_on_every_cycle(&d->run, &common));
   for (uint32_t i = 0; i < d->trace->rank_count; i++) {
     const rh_trace_event *call = rh_dry_run_stuck_call(&d->run, i);
     stuck += call != NULL;
-    if (call && rh_breaks_pattern(d->trace, call, false))
+    if (call && (common.count == 0 || rh_ranks_have(&common, i)) &&
+        rh_breaks_pattern(d->trace, call, false))
       RH_TRY(add_rank(d, &off_pattern, i));
   }
   *has_evidence = off_pattern.count && 2 * off_pattern.count <= stuck;
-  d->culprits = *has_evidence ? off_pattern : d->culprits;
+  d->culprits = *has_evidence ? off_pattern : common.count ? common : d->culprits;
   return RH_OK;
 }
 
