@@ -224,7 +224,8 @@ static bool stops_soon(const rh_dry_run *run) {
 }
 
 // A log does not show that one stream waits for another, as PyTorch's do. So if the logs stop
-// where ranks take communicators in opposite orders, that may be why.
+// where ranks take communicators in opposite orders, that may be why. And a rank that seems absent
+// may only be waiting for an earlier call on another stream.
 static rh_status try_serial(rh_diagnosis *d) {
   bool has_evidence = false;
   RH_TRY(rh_dry_run_unsettled(&d->run, (rh_interpretation){.is_serial = true}));
@@ -271,10 +272,12 @@ static rh_status find_cause(rh_diagnosis *d) {
     return RH_OK;
   if (d->cause == RH_CAUSE_CYCLE)
     return blame_cycle(d, &has_evidence);
+  if (d->cause != RH_CAUSE_MISMATCH && !d->trace->source->has_stream_edges)
+    RH_TRY(try_serial(d));
+  if (d->cause == RH_CAUSE_MISMATCH)
+    return blame_mismatch(d);
   if (d->cause == RH_CAUSE_ABSENT)
     return narrow(d, is_idle) ? RH_OK : blame_unfinished(d);
-  if (!d->trace->source->has_stream_edges)
-    RH_TRY(try_serial(d));
   for (uint32_t i = 0; d->cause == RH_CAUSE_NONE && i < d->trace->rank_count; i++)
     if (!is_idle(d, i))
       RH_TRY(add_rank(d, &d->culprits, i));

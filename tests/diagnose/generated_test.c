@@ -68,15 +68,17 @@ static setup choose_setup(trial *t, const source *from, const job *program) {
   s.closes = !one_in(t, 4);
   s.is_json = one_in(t, 3);
   s.shows_starts = one_in(t, 2);
-  s.ring_size = one_in(t, 4) ? 4 + (int)below(t, 12) : MOST_CALLS;
+  s.finished_entries = one_in(t, 4) ? 1 + (int)below(t, 12) : MOST_CALLS;
   return s;
 }
 
 // Whether the files may be such that nothing tells the innocent rank from the culprit.
 static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint32_t lost) {
   // Two ranks disagree, and neither is in a majority.
-  if (report->cause == RH_CAUSE_MISMATCH || report->cause == RH_CAUSE_CYCLE)
+  if (report->cause == RH_CAUSE_MISMATCH)
     return report->culprits.count == 2;
+  if (report->cause == RH_CAUSE_CYCLE)
+    return waits_for(j, rank, j->culprit) && waits_for(j, j->culprit, rank);
   // The report says that it has nothing of either.
   if (report->cause == RH_CAUSE_MISSING)
     return lost >> rank & 1;

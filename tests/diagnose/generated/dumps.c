@@ -38,8 +38,9 @@ static json_t *last_of(const setup *s, const job_rank *r, int count, int f) {
 static json_t *dump_of(const job *j, const setup *s, int rank) {
   const job_rank *r = &j->ranks[rank];
   json_t *entries = json_array(), *groups = json_object(), *status = json_object();
-  for (int i = RH_MAX_OF(r->issued - s->ring_size, s->dumps == ACTIVE_ONLY ? r->finished : 0);
-       i < r->issued; i++)
+  // A ring buffer is longer than the launch queue, so it never loses an unfinished call.
+  const int kept = s->dumps == ACTIVE_ONLY ? 0 : s->finished_entries;
+  for (int i = RH_MAX_OF(r->finished - kept, 0); i < r->issued; i++)
     json_array_append_new(entries, entry_of(j, s, rank, i));
   for (int f = 0; f < j->family_count; f++) {
     const job_group g = group_of(j, rank, (family)f);

@@ -43,6 +43,27 @@ bool is_ahead(const job *j, int rank) {
   return false;
 }
 
+static bool awaits(const job *j, int rank, int other) {
+  const job_call *call = stuck_call(j, rank), *theirs = stuck_call(j, other);
+  if (!call || rank == other)
+    return false;
+  const job_group own = group_of(j, rank, call->family), g = group_of(j, other, call->family);
+  const bool has_come = theirs && theirs->family == call->family &&
+                        (is_message(call) ? is_message(theirs) && theirs->kind != call->kind &&
+                                                theirs->peer == own.position
+                                          : !is_message(theirs));
+  return g.number == own.number && (!is_message(call) || call->peer == g.position) && !has_come;
+}
+
+bool waits_for(const job *j, int rank, int other) {
+  uint32_t reached = 1U << rank;
+  for (int pass = 0; pass < j->size; pass++)
+    for (int from = 0; from < j->size; from++)
+      for (int to = 0; reached >> from & 1 && to < j->size; to++)
+        reached |= (uint32_t)awaits(j, from, to) << to;
+  return reached >> other & 1;
+}
+
 // A send stands for a pipeline, in which each rank receives from the one before and sends on.
 static void add_to_all(job *j, job_call call) {
   for (int rank = 0; rank < j->size; rank++) {

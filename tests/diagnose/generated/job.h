@@ -91,6 +91,9 @@ const job_call *stuck_call(const job *j, int rank);
 // Whether the rank issued a call that some partner never issued.
 bool is_ahead(const job *j, int rank);
 
+// Whether the rank is stuck until the other makes a call, perhaps by way of further ranks.
+bool waits_for(const job *j, int rank, int other);
+
 static inline bool is_dead(const job *j, int rank) {
   return rank == j->culprit && (j->fault == RAISES || j->fault == IS_KILLED);
 }

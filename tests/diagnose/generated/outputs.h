@@ -33,8 +33,8 @@ typedef struct setup {
   bool has_many_streams;
   bool closes; // its communicators, if it comes to its end
   bool is_json;
-  bool shows_starts; // TORCH_NCCL_ENABLE_TIMING
-  int ring_size;
+  bool shows_starts;    // TORCH_NCCL_ENABLE_TIMING
+  int finished_entries; // that the ring buffer has room for
 
   bool is_folded;    // by Ray
   bool shares_names; // each rank is process 1 on localhost
