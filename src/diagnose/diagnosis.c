@@ -259,6 +259,38 @@ static rh_status blame_lagging(rh_diagnosis *d, bool *is_blamed) {
   return RH_OK;
 }
 
+static bool is_free(const rh_diagnosis *d, uint32_t rank) {
+  return !rh_dry_run_stuck_call(&d->run, rank);
+}
+
+// A log does not show groups either. A rank that seems absent may be waiting in a send or a receive
+// that was taken to be in one, so the ranks that are free even with no groups are the culprits.
+static rh_status spare_ungrouped(rh_diagnosis *d) {
+  const rh_interpretation taken = d->run.interpretation;
+  if (d->trace->source->has_completion || d->culprits.count < 2)
+    return RH_OK;
+  RH_TRY(rh_dry_run_unsettled(&d->run, (rh_interpretation){taken.is_serial, .is_ungrouped = true}));
+  narrow(d, is_free);
+  return rh_dry_run_unsettled(&d->run, taken);
+}
+
+// The awaited ranks are in calls that could end, and did not. Any rank in such a call may be at
+// fault, whether or not another waits for it.
+static rh_status blame_behind_absent(rh_diagnosis *d) {
+  const rh_device_set awaited = d->culprits;
+  d->culprits = (rh_device_set){0};
+  for (uint32_t i = 0; i < d->trace->rank_count; i++) {
+    const rh_trace_event *call = rh_unfinished_call(d->trace, i);
+    if (rh_ranks_have(&awaited, i) || (call && !rh_dry_run_is_open(&d->run, call->match)))
+      RH_TRY(add_rank(d, &d->culprits, i));
+  }
+  RH_TRY(blame_unfinished(d));
+  for (size_t i = 0; d->cause == RH_CAUSE_ABSENT && i < d->culprits.count; i++)
+    if (!rh_ranks_have(&awaited, (uint32_t)d->culprits.items[i].value))
+      d->cause = RH_CAUSE_UNFINISHED;
+  return RH_OK;
+}
+
 static rh_status find_cause(rh_diagnosis *d) {
   bool has_evidence;
   RH_TRY(consult_engine(d, (rh_interpretation){0}));
@@ -277,7 +309,7 @@ static rh_status find_cause(rh_diagnosis *d) {
   if (d->cause == RH_CAUSE_MISMATCH)
     return blame_mismatch(d);
   if (d->cause == RH_CAUSE_ABSENT)
-    return narrow(d, is_idle) ? RH_OK : blame_unfinished(d);
+    return narrow(d, is_idle) ? spare_ungrouped(d) : blame_behind_absent(d);
   for (uint32_t i = 0; d->cause == RH_CAUSE_NONE && i < d->trace->rank_count; i++)
     if (!is_idle(d, i))
       RH_TRY(add_rank(d, &d->culprits, i));

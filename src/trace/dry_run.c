@@ -147,7 +147,8 @@ static rh_status widen_launch(pass *p, call_id id) {
   if (calls[id.index].has_retired || !links_of(p, id)->next[ON_STREAM])
     return RH_OK;
   const uint32_t next = links_of(p, id)->next[ON_STREAM] - 1;
-  if (calls[next].launch == calls[id.index].launch || !(events[next].may_join || p->takes_settled))
+  const bool may_join = events[next].may_join && !p->run->interpretation.is_ungrouped;
+  if (calls[next].launch == calls[id.index].launch || !(may_join || p->takes_settled))
     return RH_OK;
   for (uint32_t between = id.index + 1; between < next; between++)
     if (takes_part(p, &events[between]))

@@ -10,6 +10,7 @@
 typedef struct rh_interpretation {
   bool is_serial;      // each stream of a rank waits for the others
   bool blames_missing; // a rank that left no trace makes no more calls; else it makes all it should
+  bool is_ungrouped;   // calls that may have been launched as one group were not
 } rh_interpretation;
 
 typedef struct rh_call_progress {
