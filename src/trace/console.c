@@ -109,6 +109,27 @@ static rh_status survey_groups(builder *b) {
   return RH_OK;
 }
 
+// The watchdog's last enqueued and completed work may be a message, which has a number of its own.
+// That shows where a rank's counts do not enclose the call that it timed out in.
+static rh_status find_counts_of_messages(builder *b) {
+  rh_map timeouts = {0};
+  RH_EACH_FACT(fact, b->trace) {
+    console_group *group;
+    if (!fact->group || fact->rank == RH_NONE || fact->sequence == RH_NO_SEQUENCE)
+      continue;
+    RH_TRY(group_of(b, fact, &group));
+    const rh_key key = rh_key_of(group, fact->rank);
+    const rh_fact *timeout = rh_map_get(&timeouts, key);
+    if (fact->kind == RH_FACT_TIMED_OUT)
+      RH_TRY(rh_map_put(&timeouts, b->trace->arena, key, fact));
+    group->has_messages |=
+        timeout && (fact->kind == RH_FACT_LAST_FINISHED
+                        ? fact->sequence >= timeout->sequence
+                        : fact->kind == RH_FACT_LAST_ISSUED && fact->sequence < timeout->sequence);
+  }
+  return RH_OK;
+}
+
 // With no global ranks at all, the largest group stands for the job.
 static void choose_world(builder *b) {
   console_group *largest = NULL;
@@ -310,6 +331,7 @@ rh_status rh_console_build(rh_trace *trace) {
   RH_TRY(survey_groups(&b));
   choose_world(&b);
   RH_TRY(complete_ranks(&b));
+  RH_TRY(find_counts_of_messages(&b));
   RH_TRY(RH_NEW(trace->arena, trace->ranks, trace->rank_count));
   RH_EACH_FACT(fact, trace)
     if (is_of_group(fact))

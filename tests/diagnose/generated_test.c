@@ -9,7 +9,8 @@
 typedef enum grade {
   WRONG,
   INCONCLUSIVE,
-  NARROWED, // to the culprit and ranks that the files cannot tell from it
+  UNRECORDED, // it names ranks whose files were deleted, which is how killed ranks look
+  NARROWED,   // to the culprit and ranks that the files cannot tell from it
   RIGHT,
   GRADE_COUNT
 } grade;
@@ -47,7 +48,7 @@ static const char *const damage_names[DAMAGE_COUNT] = {
 
 typedef struct tally {
   int grades[RH_LENGTH(sources)][CONDITION_COUNT][GRADE_COUNT];
-  int wrong;
+  int totals[GRADE_COUNT];
 } tally;
 
 static setup choose_setup(trial *t, const source *from, const job *program) {
@@ -73,7 +74,7 @@ static setup choose_setup(trial *t, const source *from, const job *program) {
 }
 
 // Whether the files may be such that nothing tells the innocent rank from the culprit.
-static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint32_t lost) {
+static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint32_t deleted) {
   // Two ranks disagree, and neither is in a majority.
   if (report->cause == RH_CAUSE_MISMATCH)
     return report->culprits.count == 2;
@@ -81,12 +82,19 @@ static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint3
     return waits_for(j, rank, j->culprit) && waits_for(j, j->culprit, rank);
   // The report says that it has nothing of either.
   if (report->cause == RH_CAUSE_MISSING)
-    return lost >> rank & 1;
+    return deleted >> rank & 1;
   // Both are in a call that all its members made, and which the culprit's GPU did not end.
   return j->fault >= RAISES && !is_ahead(j, rank);
 }
 
-static grade grade_of(const job *j, const rh_hang_report *report, uint32_t lost) {
+static bool are_all_in(rh_rank_set ranks, uint32_t bits) {
+  for (size_t i = 0; i < ranks.count; i++)
+    if (!(bits >> ranks.items[i].value & 1))
+      return false;
+  return true;
+}
+
+static grade grade_of(const job *j, const rh_hang_report *report, uint32_t deleted) {
   if (report->verdict == RH_TRACE_INCONCLUSIVE)
     return INCONCLUSIVE;
   if (report->verdict == RH_TRACE_HEALTHY || !j->fault)
@@ -97,10 +105,13 @@ static grade grade_of(const job *j, const rh_hang_report *report, uint32_t lost)
   if (report->culprits.count == 0)
     return NARROWED;
   bool has_culprit = false;
+  if (report->cause == RH_CAUSE_MISSING && stuck_call(j, j->culprit) && !is_dead(j, j->culprit) &&
+      are_all_in(report->culprits, deleted & ~(1U << j->culprit)))
+    return UNRECORDED;
   for (size_t i = 0; i < report->culprits.count; i++) {
     const int rank = report->culprits.items[i].value;
     has_culprit |= rank == j->culprit;
-    if (rank != j->culprit && (rank >= j->size || !is_alike(j, report, rank, lost)))
+    if (rank != j->culprit && (rank >= j->size || !is_alike(j, report, rank, deleted)))
       return WRONG;
   }
   return !has_culprit ? WRONG : report->culprits.count == 1 ? RIGHT : NARROWED;
@@ -116,12 +127,12 @@ static grade diagnose(trial *t, const job *program, const job *j, const source *
   const char *kept = getenv("REHEARSE_KEEP");
   const char *path = keep(
       t, rh_format("%s/job-%" PRIu64 "%s", kept ? kept : ".", t->seed, damages ? "" : "-intact"));
-  const uint32_t lost = write_job(t, program, j, s, damages, path);
+  const uint32_t deleted = write_job(t, program, j, s, damages, path);
   rh_hang_report *report;
   const rh_status status = rh_diagnose_files(&(rh_diagnose_options){{&path, 1}}, &report);
   const bool is_refused =
       status.code == RH_NOT_FOUND || (damages && status.code == RH_INVALID_ARGUMENT);
-  const grade g = report ? grade_of(j, report, lost) : is_refused ? INCONCLUSIVE : WRONG;
+  const grade g = report ? grade_of(j, report, deleted) : is_refused ? INCONCLUSIVE : WRONG;
   if (g == WRONG) {
     const char *said = report ? report->message : rh_status_message(status);
     fprintf(stderr, "seed %" PRIu64 ": %s", t->seed, from->name);
@@ -155,13 +166,15 @@ static void diagnose_job(trial *t, void *state) {
   for (condition c = INTACT; c <= DAMAGED; c++) {
     const grade g = diagnose(t, program, j, from, s, c == DAMAGED ? damages : 0);
     all->grades[index][j->fault ? c : HEALTHY][g]++;
-    all->wrong += g == WRONG;
+    all->totals[g]++;
   }
 }
 
-static int percentage(const int *grades, grade g) {
-  const int total = grades[WRONG] + grades[INCONCLUSIVE] + grades[NARROWED] + grades[RIGHT];
-  return total ? 100 * grades[g] / total : 0;
+static int percentage(const int *grades, grade wanted) {
+  int total = 0;
+  for (int g = 0; g < GRADE_COUNT; g++)
+    total += grades[g];
+  return total ? 100 * grades[wanted] / total : 0;
 }
 
 static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
@@ -178,7 +191,8 @@ static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
     }
     print_message("\n");
   }
-  require(all.wrong == 0, "%d verdicts are wrong", all.wrong);
+  print_message("%d name only ranks whose files were deleted\n", all.totals[UNRECORDED]);
+  require(all.totals[WRONG] == 0, "%d verdicts are wrong", all.totals[WRONG]);
   require(!has_floors || !is_below_floor, "too few verdicts are conclusive");
 }
 

@@ -14,10 +14,6 @@ static void add_outputs(trial *t, const job *j, const setup *s, folder *f) {
     add_ras_report(t, j, s, f);
 }
 
-static uint32_t ranks_in(const output *file) {
-  return file->rank < 0 ? UINT32_MAX : 1U << file->rank;
-}
-
 // The start of the line that has the byte.
 static size_t line_start(const output *file, size_t at) {
   while (at > 0 && file->data[at - 1] != '\n')
@@ -46,45 +42,37 @@ static bool gap_shows(const setup *s, const output *file, size_t from, size_t to
 }
 
 // A cut leaves some sign. Without one, a log that lacks calls is that of a rank that left them out.
-static bool cut(trial *t, const setup *s, output *file, damage where) {
+static void cut(trial *t, const setup *s, output *file, damage where) {
   size_t at = 1 + below(t, file->size - 1);
   if (where == CUT_AT_END) {
     while (at > 1 && file->data[at - 1] == '\n')
       at--;
     splice_in(t, file, at, file->size, "");
-    return true;
-  }
-  if (!file->is_log)
-    return false;
-  if (where == CUT_AT_START) {
+  } else if (file->is_log && where == CUT_AT_START) {
     splice_in(t, file, 0, one_in(t, 3) ? at : line_start(file, at), "");
-    return true;
+  } else if (file->is_log) {
+    const size_t to = line_start(file, at), from = line_start(file, below(t, to + 1));
+    splice_in(t, file, from, to, gap_shows(s, file, from, to) && one_in(t, 2) ? "" : "...\n");
   }
-  const size_t to = line_start(file, at), from = line_start(file, below(t, to + 1));
-  splice_in(t, file, from, to, gap_shows(s, file, from, to) && one_in(t, 2) ? "" : "...\n");
-  return true;
 }
 
-// Cuts one file, or all.
-static uint32_t cut_files(trial *t, const setup *s, folder *f, damage where) {
+// Cuts one file, or all logs.
+static void cut_files(trial *t, const setup *s, folder *f, damage where) {
   const size_t chosen = below(t, f->count);
   const bool cuts_all = one_in(t, 3);
-  uint32_t lost = 0;
   for (size_t i = 0; i < f->count; i++)
-    if ((i == chosen || (cuts_all && f->files[i].is_log)) && f->files[i].size > 1 &&
-        cut(t, s, &f->files[i], where))
-      lost |= ranks_in(&f->files[i]);
-  return lost;
+    if ((i == chosen || (cuts_all && f->files[i].is_log)) && f->files[i].size > 1)
+      cut(t, s, &f->files[i], where);
 }
 
-static uint32_t remove_files(trial *t, folder *f) {
-  uint32_t lost = 0;
+static uint32_t delete_files(trial *t, folder *f) {
+  uint32_t ranks = 0;
   for (uint32_t left = 1 + below(t, 2) * below(t, 4); left > 0 && f->count > 1; left--) {
     output *file = &f->files[below(t, f->count)];
-    lost |= ranks_in(file);
+    ranks |= file->rank < 0 ? 0 : 1U << file->rank;
     *file = f->files[--f->count];
   }
-  return lost;
+  return ranks;
 }
 
 static output *find(folder *f, const char *path) {
@@ -241,13 +229,11 @@ uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t
   s.is_folded = damages >> FOLDED_LINES & 1;
   s.shares_names = damages >> SHARED_NAMES & 1;
   s.layout = s.is_folded ? ONE_CONSOLE : s.layout;
-  uint32_t lost = s.is_folded ? UINT32_MAX : 0;
   add_outputs(t, j, &s, &f);
   for (damage where = CUT_AT_START; where <= CUT_AT_END; where++)
     if (damages >> where & 1)
-      lost |= cut_files(t, &s, &f, where);
-  if (damages >> MISSING_FILES & 1)
-    lost |= remove_files(t, &f);
+      cut_files(t, &s, &f, where);
+  const uint32_t deleted = damages >> MISSING_FILES & 1 ? delete_files(t, &f) : 0;
   if (damages >> EARLIER_ATTEMPT & 1 && shows_attempt(&f))
     add_earlier_attempt(t, program, &s, &f);
   if (damages >> DUPLICATES & 1)
@@ -260,5 +246,5 @@ uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t
     add_link(t, &f);
   for (size_t i = 0; i < f.count; i++)
     write_output(&f.files[i], path);
-  return lost;
+  return deleted;
 }

@@ -21,7 +21,7 @@ typedef enum damage {
 } damage;
 
 // Writes the new folder `path`. `damages` has a bit for each, and `program` is that of the job.
-// Returns a bit for each rank of which a file, or a part of one, is lost.
+// Returns a bit for each rank of which a file of its own was deleted.
 uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t damages,
                    const char *path);
 

@@ -17,10 +17,10 @@ const job_call *stuck_call(const job *j, int rank) {
   return r->finished < r->issued ? &r->calls[r->finished] : NULL;
 }
 
-// Counts the collectives in the family, or else the messages of one kind with one peer.
-static int count_issued(const job_rank *r, const job_call *like) {
+// Counts, of the rank's first calls, the family's collectives or its messages of one kind and peer.
+static int count_alike(const job_rank *r, int first, const job_call *like) {
   int count = 0;
-  for (const job_call *call = r->calls; call < r->calls + r->issued; call++)
+  for (const job_call *call = r->calls; call < r->calls + first; call++)
     count += call->family == like->family &&
              (is_message(like) ? call->kind == like->kind && call->peer == like->peer
                                : !is_message(call));
@@ -28,17 +28,20 @@ static int count_issued(const job_rank *r, const job_call *like) {
 }
 
 bool is_ahead(const job *j, int rank) {
-  const job_rank *r = &j->ranks[rank];
-  for (const job_call *call = r->calls + r->finished; call < r->calls + r->issued; call++) {
-    const job_group g = group_of(j, rank, call->family);
-    job_call partner = *call;
-    if (is_message(call))
-      partner.kind = call->kind == RH_THUNK_SEND ? RH_THUNK_RECV : RH_THUNK_SEND;
-    partner.peer = g.position;
-    for (int p = 0; p < g.size; p++)
-      if ((!is_message(call) || p == call->peer) &&
-          count_issued(&j->ranks[g.first + p * g.stride], &partner) < count_issued(r, call))
-        return true;
+  const job_call *call = stuck_call(j, rank);
+  if (!call)
+    return false;
+  const job_group g = group_of(j, rank, call->family);
+  job_call partner = *call;
+  if (is_message(call))
+    partner.kind = call->kind == RH_THUNK_SEND ? RH_THUNK_RECV : RH_THUNK_SEND;
+  partner.peer = g.position;
+  const int ended = count_alike(&j->ranks[rank], j->ranks[rank].finished, call);
+  for (int p = 0; p < g.size; p++) {
+    const job_rank *other = &j->ranks[g.first + p * g.stride];
+    if ((!is_message(call) || p == call->peer) &&
+        count_alike(other, other->issued, &partner) <= ended)
+      return true;
   }
   return false;
 }

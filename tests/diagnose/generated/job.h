@@ -88,7 +88,7 @@ job_group group_of(const job *j, int rank, family f);
 // The rank's first call that was issued and did not end, or NULL.
 const job_call *stuck_call(const job *j, int rank);
 
-// Whether the rank issued a call that some partner never issued.
+// Whether the rank is stuck in a call that some partner never issued.
 bool is_ahead(const job *j, int rank);
 
 // Whether the rank is stuck until the other makes a call, perhaps by way of further ranks.
