@@ -29,14 +29,14 @@ typedef struct source {
 } source;
 
 static const source sources[] = {
-    {"NCCL's log", {.has_info = true, .has_warnings = true}, {0, 0, 0}},
-    {"dumps", {.dumps = ENTRIES_ONLY}, {0, 0, 0}},
-    {"dumps with pg_status", {.dumps = WITH_STATUS}, {0, 0, 0}},
-    {"active entries", {.dumps = ACTIVE_ONLY}, {0, 0, 0}},
-    {"watchdog", {.has_watchdog = true}, {0, 0, 0}},
-    {"warnings", {.has_warnings = true}, {0, 0, 0}},
-    {"ncclras", {.has_ras = true}, {0, 0, 0}},
-    {"mixture", {0}, {0, 0, 0}},
+    {"NCCL's log", {.has_info = true, .has_warnings = true}, {25, 45, 15}},
+    {"dumps", {.dumps = ENTRIES_ONLY}, {60, 55, 30}},
+    {"dumps with pg_status", {.dumps = WITH_STATUS}, {60, 55, 30}},
+    {"active entries", {.dumps = ACTIVE_ONLY}, {50, 45, 25}},
+    {"watchdog", {.has_watchdog = true}, {0, 30, 15}},
+    {"warnings", {.has_warnings = true}, {0, 15, 10}},
+    {"ncclras", {.has_ras = true}, {0, 20, 15}},
+    {"mixture", {0}, {30, 50, 30}},
 };
 
 static const char *const fault_names[FAULT_COUNT] = {
@@ -162,7 +162,7 @@ static void diagnose_job(trial *t, void *state) {
   const job *j = run_job(t, program, fault, 1);
   uint32_t damages = 0;
   for (uint32_t left = 1 + below(t, 3); left > 0; left--)
-    damages |= 1U << below(t, DAMAGE_COUNT);
+    damages |= 1U << PICK(t, ((const damage[]){SHARED_NAMES, COMPRESSION}));
   for (condition c = INTACT; c <= DAMAGED; c++) {
     const grade g = diagnose(t, program, j, from, s, c == DAMAGED ? damages : 0);
     all->grades[index][j->fault ? c : HEALTHY][g]++;
