@@ -1,4 +1,5 @@
 // The public face of a diagnosis: from paths to a report.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/paths.h"
@@ -13,6 +14,20 @@ typedef struct owned_report {
   rh_job_error error;
 } owned_report;
 
+// A database or a report may lie in the job's folder, and quotes the errors of earlier jobs.
+static bool may_be_evidence(const char *path) {
+  char start[512] = "";
+  if (!rh_is_plain_file(path))
+    return false;
+  FILE *file = fopen(path, "rb");
+  if (!file)
+    return true;
+  const size_t length = fread(start, 1, sizeof start - 1, file);
+  fclose(file);
+  return !length || (strcmp(start, "SQLite format 3") != 0 &&
+                     !strstr(start, "<title>rehearse report</title>"));
+}
+
 static rh_status load(rh_arena *arena, const rh_diagnose_options *options, rh_trace *trace) {
   const rh_text_list named = options->paths;
   const rh_reporter reporter = {options->listener};
@@ -20,7 +35,7 @@ static rh_status load(rh_arena *arena, const rh_diagnose_options *options, rh_tr
   for (size_t i = 0; i < named.count; i++) {
     const bool is_folder = rh_is_folder(named.items[i]);
     rh_paths paths = {0};
-    RH_TRY(is_folder ? rh_find_files(arena, named.items[i], rh_is_plain_file, &reporter, &paths)
+    RH_TRY(is_folder ? rh_find_files(arena, named.items[i], may_be_evidence, &reporter, &paths)
                      : RH_PUSH(arena, paths, named.items[i]));
     for (size_t p = 0; p < paths.count; p++)
       RH_TRY(RH_PUSH(arena, files, (rh_trace_file){{paths.items[p]}, !is_folder}));

@@ -21,6 +21,7 @@ typedef struct writer {
   rh_diagnosis_message *message;
   rh_string_builder text;
   rh_waits waits;
+  uint32_t cycle_start; // a rank
 } writer;
 
 // Gives "all_reduce #5 on group 3 (dp)" or "send to rank 2 on group 0".
@@ -64,6 +65,7 @@ static rh_status add_cycle(writer *w) {
   for (; !is_seen[start]; start = rh_waits_next_in_cycle(w->diagnosis, &w->waits, start))
     is_seen[start] = true;
   size_t hops = 0;
+  w->cycle_start = start;
   rh_append(&w->text, "wait cycle: ");
   for (uint32_t rank = start; hops == 0 || rank != start;
        rank = rh_waits_next_in_cycle(w->diagnosis, &w->waits, rank))
@@ -260,10 +262,30 @@ static bool have_common_rank(rh_rank_set few, const rh_device_set *sorted) {
   return false;
 }
 
+// Moves the calls of a cycle to the front, in its order, and returns how many they are.
+static size_t lead_with_cycle(writer *w) {
+  const rh_diagnosis *d = w->diagnosis;
+  rh_stuck_ranks **all = w->waits.all.items;
+  size_t placed = 0;
+  for (uint32_t rank = w->cycle_start; d->cause == RH_CAUSE_CYCLE && placed < MOST_NODES;
+       rank = rh_waits_next_in_cycle(d, &w->waits, rank)) {
+    size_t at = placed;
+    while (at < w->waits.all.count && !rh_ranks_have(&all[at]->ranks, rank))
+      at++;
+    if (at == w->waits.all.count)
+      break;
+    rh_stuck_ranks *next = all[at];
+    all[at] = all[placed];
+    all[placed++] = next;
+  }
+  return placed;
+}
+
 static rh_status add_graph(writer *w) {
   const rh_diagnosis *d = w->diagnosis;
   rh_arena *arena = w->trace->arena;
   rh_device_set idle = {0};
+  const size_t on_cycle = lead_with_cycle(w);
   for (size_t i = 0; i < d->culprits.count; i++)
     if (!rh_current_call(d, (uint32_t)d->culprits.items[i].value))
       RH_TRY(RH_PUSH(arena, idle, d->culprits.items[i]));
@@ -279,7 +301,7 @@ static rh_status add_graph(writer *w) {
     rh_stuck_ranks *group = w->waits.all.items[i];
     rh_string_builder call = {.arena = arena};
     rh_rank_wait node = {{group->ranks.items, group->ranks.count}};
-    node.is_cause = have_common_rank(node.ranks, &d->culprits);
+    node.is_cause = on_cycle ? i < on_cycle : have_common_rank(node.ranks, &d->culprits);
     add_call(&call, group->call);
     RH_TRY(rh_string_finish(&call, &node.call));
     RH_TRY(rh_arena_keep(arena, state_of(d, group).text, &node.state));

@@ -108,8 +108,9 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   const rh_result *result = w->result;
   const rh_measurement_record *measured = record->measurement;
   const rh_short_string sample = sample_of(result);
-  const rh_verdict verdict =
-      record->search ? record->search->conclusion : rh_result_verdict(result);
+  const rh_verdict verdict = record->search      ? record->search->conclusion
+                             : record->diagnosis ? record->diagnosis->conclusion
+                                                 : rh_result_verdict(result);
   rh_bind_text(statement, w->id);
   rh_bind_text(statement, record->tag);
   rh_bind_text(statement, record->scenario);
@@ -121,7 +122,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   bind_machine(statement, record->machine);
   rh_bind_text(statement, record->machine_name);
   rh_bind_integer(statement, result->device_count);
-  rh_bind_text(statement, rh_outcome_name(result->outcome));
+  rh_bind_text(statement,
+               record->diagnosis ? record->diagnosis->verdict : rh_outcome_name(result->outcome));
   rh_bind_text(statement, result->message);
   rh_bind_integer(statement, verdict == RH_PASSED);
   rh_bind_text(statement, rh_clock_name(result->clock));

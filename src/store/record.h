@@ -26,6 +26,14 @@ typedef struct rh_search_record {
 // A run that `check` found is filed under this in place of a backend.
 #define RH_SEARCH_BACKEND "check"
 
+// What `diagnose` made of a real job. These stand in for the result's outcome and verdict.
+typedef struct rh_diagnosis_record {
+  const char *verdict;
+  rh_verdict conclusion;
+} rh_diagnosis_record;
+
+#define RH_DIAGNOSIS_BACKEND "diagnose"
+
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
@@ -46,6 +54,7 @@ typedef struct rh_run_record {
   const rh_measurement_record *measurement; // or NULL
   const rh_search_record *search;           // or NULL
   const rh_profile_record *profile;         // or NULL
+  const rh_diagnosis_record *diagnosis;     // or NULL; with one, no job is needed
 } rh_run_record;
 
 // Writes the run in one transaction. A store with a listener may go on in

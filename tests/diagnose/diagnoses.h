@@ -21,8 +21,11 @@ static inline void start_job(void) {
   shell_expecting(0, "rm -rf job && mkdir job");
 }
 
+// Leaves out the id of the run, which differs each time.
 static inline const char *screen(int status) {
-  return shell_expecting(status, "rehearse diagnose job").out;
+  return shell_expecting(status,
+                         "rehearse diagnose job >screen; s=$?; grep -v ^Recorded screen; exit $s")
+      .out;
 }
 
 #endif

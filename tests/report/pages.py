@@ -113,6 +113,15 @@ class Pages(unittest.TestCase):
     def edges(self, selector: str) -> list[str]:
         return sorted(self.each(selector, "node.dataset.from + '>' + node.dataset.to"))
 
+    def test_a_diagnosis_has_its_wait_graph(self) -> None:
+        logs = SCENARIOS.parent / "docs/guides/samples/logs"
+        self.rehearse("diagnose", logs, status=1)
+        self.show()
+        self.assertEqual(self.each(".wait strong"), ["Rank 2", "Ranks 0-1,3"])
+        self.assertEqual(self.edges(".edge.cause"), ["1>0"])
+        self.assertIn("Culprit: rank 2, on gpu02", self.text(".advice"))
+        self.assertNotIn("clock", self.text(".tiles"))
+
     def test_a_timeline_is_to_scale_and_can_be_steered(self) -> None:
         [run] = self.simulate(LATE)
         self.show()

@@ -3,21 +3,21 @@
 #include "base/atomic_write.h"
 #include "base/device_ranges.h"
 #include "cli/commands/commands.h"
+#include "cli/print/run.h"
+#include "record/diagnosis.h"
 
 enum {
   MOST_UNREADABLE_SHOWN = 3
 };
 
 static const struct {
-  const char *name;
   const char *title;
   rh_exit exit;
   rh_style style;
-} verdicts[] = {
-    [RH_TRACE_HEALTHY] = {"healthy", "HEALTHY", RH_EXIT_AS_EXPECTED, RH_GOOD},
-    [RH_TRACE_HANG] = {"hang", "HANG", RH_EXIT_UNEXPECTED, RH_BAD},
-    [RH_TRACE_FAILED] = {"failed", "FAILED", RH_EXIT_UNEXPECTED, RH_BAD},
-    [RH_TRACE_INCONCLUSIVE] = {"inconclusive", "INCONCLUSIVE", RH_EXIT_INCONCLUSIVE, RH_DOUBTFUL}};
+} verdicts[] = {[RH_TRACE_HEALTHY] = {"HEALTHY", RH_EXIT_AS_EXPECTED, RH_GOOD},
+                [RH_TRACE_HANG] = {"HANG", RH_EXIT_UNEXPECTED, RH_BAD},
+                [RH_TRACE_FAILED] = {"FAILED", RH_EXIT_UNEXPECTED, RH_BAD},
+                [RH_TRACE_INCONCLUSIVE] = {"INCONCLUSIVE", RH_EXIT_INCONCLUSIVE, RH_DOUBTFUL}};
 
 static const struct {
   const char *name;
@@ -60,7 +60,8 @@ static json_t *json_of_texts(rh_text_list texts) {
   return rh_json_strings(texts.items, texts.count);
 }
 
-static rh_status print_json(rh_arena *arena, const rh_hang_report *report, const char *output) {
+static rh_status print_json(rh_arena *arena, const rh_hang_report *report, const char *output,
+                            const char *run) {
   rh_device_set involved = {0};
   for (size_t i = 0; i < report->culprits.count; i++)
     RH_TRY(RH_PUSH(arena, involved, report->culprits.items[i]));
@@ -76,22 +77,23 @@ static rh_status print_json(rh_arena *arena, const rh_hang_report *report, const
                       report->line ? json_integer(report->line) : NULL, "source",
                       rh_json_string(report->source), "message", rh_json_string(report->message));
   json_t *line = json_pack(
-      "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:o?}",
-      "verdict", verdicts[report->verdict].name, "culprits", json_of_ranks(report->culprits),
-      "findings", findings, "cause", causes[report->cause].name, "doubt", report->doubt, "message",
-      rh_json_string(report->message), "kind", report->kind, "devices", (int)report->rank_count,
-      "hosts", json_of_texts(report->hosts), "waiting", json_of_ranks(report->waiting),
-      "unfinished", json_of_ranks(report->unfinished), "missing", json_of_ranks(report->missing),
-      "unreadable", json_of_texts(report->unreadable), "notes", json_of_texts(report->notes),
-      "advice", json_of_texts(report->advice), "output", rh_json_string(output), "error",
-      json_of_error(report->error));
+      "{s:s, s:o, s:o, s:s?, s:s?, s:o, s:s, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:o?, "
+      "s:s?}",
+      "verdict", rh_trace_verdict_name(report->verdict), "culprits",
+      json_of_ranks(report->culprits), "findings", findings, "cause", causes[report->cause].name,
+      "doubt", report->doubt, "message", rh_json_string(report->message), "kind", report->kind,
+      "devices", (int)report->rank_count, "hosts", json_of_texts(report->hosts), "waiting",
+      json_of_ranks(report->waiting), "unfinished", json_of_ranks(report->unfinished), "missing",
+      json_of_ranks(report->missing), "unreadable", json_of_texts(report->unreadable), "notes",
+      json_of_texts(report->notes), "advice", json_of_texts(report->advice), "output",
+      rh_json_string(output), "error", json_of_error(report->error), "run", run);
   RH_TRY(rh_allocated(line));
   rh_print_json(line);
   json_decref(line);
   return RH_OK;
 }
 
-static void print_screen(const rh_hang_report *report, const char *output) {
+static void print_screen(const rh_hang_report *report, const char *output, const char *run) {
   rh_print_styled(verdicts[report->verdict].style, verdicts[report->verdict].title);
   rh_print("  ");
   if (report->doubt)
@@ -108,11 +110,26 @@ static void print_screen(const rh_hang_report *report, const char *output) {
   if (report->unreadable.count > MOST_UNREADABLE_SHOWN)
     rh_print("  and %zu more unreadable; --json lists all\n",
              report->unreadable.count - MOST_UNREADABLE_SHOWN);
+  if (run)
+    rh_print("Recorded as run %.*s.\n", RH_SHORT_ID, run);
   if (output)
     rh_print(report->is_reproducer
                  ? "Wrote %s; 'rehearse run' shows it failing in the same way.\n"
                  : "Wrote %s, with the job's calls. No fault lies in those to reproduce.\n",
              output);
+}
+
+// The verdict stands even where nothing can be written, as in another user's folder.
+static bool record(rh_invocation *cli, const rh_hang_report *report, rh_uuid *id) {
+  rh_status status = rh_invocation_open_store(cli, RH_STORE_WRITE);
+  if (!rh_failed(status))
+    status = rh_record_diagnosis(&cli->store, report, cli->operands.items[0],
+                                 rh_option_value(cli, RH_OPT_TAG), id);
+  const bool is_recorded = !rh_failed(status);
+  if (!is_recorded)
+    rh_print_error("rehearse: the verdict is not recorded: %s\n", rh_status_message(status));
+  rh_status_free(status);
+  return is_recorded;
 }
 
 static rh_status diagnose(rh_invocation *cli) {
@@ -128,11 +145,13 @@ static rh_status diagnose(rh_invocation *cli) {
   const rh_status status =
       output && report->scenario ? rh_replace_file(output, report->scenario) : RH_OK;
   const char *written = report->scenario && !rh_failed(status) ? output : NULL;
+  rh_uuid id;
+  const char *run = record(cli, report, &id) ? id.text : NULL;
   rh_invocation_note(cli, verdicts[report->verdict].exit);
   if (cli->is_json)
-    rh_invocation_report(cli, print_json(&cli->arena, report, written));
+    rh_invocation_report(cli, print_json(&cli->arena, report, written, run));
   else
-    print_screen(report, written);
+    print_screen(report, written, run);
   if (output && !report->scenario)
     rh_print_error("rehearse: nothing was written to %s, since no calls could be matched\n",
                    output);
@@ -142,6 +161,7 @@ static rh_status diagnose(rh_invocation *cli) {
 
 static const rh_option options[] = {
     {RH_OPT_OUTPUT, "SCENARIO", "write a reproducer, for 'rehearse run'", 'o'},
+    RH_TAG_OPTION,
     {0},
 };
 

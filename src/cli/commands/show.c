@@ -8,6 +8,7 @@
 #include "cli/print/run.h"
 #include "cli/print/table.h"
 #include "store/read_runs.h"
+#include "store/record.h"
 
 enum {
   SHOWN_THUNKS = 40
@@ -69,15 +70,20 @@ static rh_status print_run(const json_t *run) {
   const char *machine = rh_row_text(json_object_get(run, "machine"), "name");
   const json_t *buffers = json_object_get(run, "buffers");
   const json_t *warnings = json_object_get(run, "warnings");
-  if (rh_row_text(run, "verdict"))
+  const bool is_diagnosis = rh_row_is(run, "backend", RH_DIAGNOSIS_BACKEND);
+  if (is_diagnosis)
+    rh_print_diagnosis(run);
+  else if (rh_row_text(run, "verdict"))
     rh_print_search(run, true);
   else
     rh_print_run(run, true);
   for (size_t i = 0; i < json_array_size(warnings); i++)
     rh_print_findings(json_array_get(warnings, i), "warning: ");
   rh_print("\nrun %s, recorded %s\n", rh_row_text(run, "run"), rh_row_text(run, "recorded_at"));
-  rh_print("devices %lld, seed %lld, set-up %s", rh_row_integer(run, "devices"),
-           rh_row_integer(run, "seed"), rh_format_time(1000 * rh_row_number(run, "setup_us")).text);
+  rh_print("devices %lld", rh_row_integer(run, "devices"));
+  if (!is_diagnosis)
+    rh_print(", seed %lld, set-up %s", rh_row_integer(run, "seed"),
+             rh_format_time(1000 * rh_row_number(run, "setup_us")).text);
   if (machine)
     rh_print(", machine %s", machine);
   if (rh_row_text(run, "path"))

@@ -1,5 +1,6 @@
 #include "cli/print/run.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -174,6 +175,21 @@ void rh_print_run(const json_t *run, bool shows_passed) {
   if (rh_row_text(run, "ops_sample"))
     rh_print("  recorded: totals of all %lld ops, and a sample: %s; --record all keeps every row\n",
              rh_row_integer(run, "op_count"), rh_row_text(run, "ops_sample"));
+}
+
+void rh_print_diagnosis(const json_t *run) {
+  const json_t *finding = json_array_get(json_object_get(run, "findings"), 0);
+  rh_short_string verdict = rh_format("%s", rh_row_text(run, "outcome"));
+  for (char *at = verdict.text; *at; at++)
+    *at = (char)toupper((unsigned char)*at);
+  rh_print_styled(rh_verdict_style(rh_conclusion_of(run)), verdict.text);
+  rh_print("  ");
+  if (rh_row_text(run, "message"))
+    rh_print_message(rh_print, rh_row_text(run, "message"));
+  if (finding && rh_row_text(run, "message"))
+    rh_print("  as far as it goes: ");
+  if (finding)
+    rh_print_message(rh_print, rh_row_text(finding, "message"));
 }
 
 void rh_print_search(const json_t *run, bool shows_passed) {

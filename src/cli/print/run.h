@@ -35,4 +35,7 @@ void rh_print_expectations(const json_t *run, bool shows_passed);
 // fitted on.
 void rh_print_scale(const json_t *machine, int64_t devices, rh_printer *print, const char *prefix);
 
+// Prints a run of `diagnose` as that command did.
+void rh_print_diagnosis(const json_t *run);
+
 #endif

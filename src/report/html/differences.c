@@ -10,7 +10,7 @@
 static const char select_pairs[] =
     "WITH named AS (SELECT *, rowid AS serial, json_array(scenario_hash, parameters,"
     " json_extract(options, '$.assume'), json_extract(options, '$.schedule')) AS job FROM runs"
-    " WHERE id IN (SELECT value FROM json_each(?1)) AND backend <> 'check'"
+    " WHERE id IN (SELECT value FROM json_each(?1)) AND backend NOT IN ('check', 'diagnose')"
     " AND scenario_hash IS NOT NULL AND id NOT IN (SELECT run_id FROM measurements)),"
     " chosen AS MATERIALIZED (SELECT id, scenario, job, backend, outcome,"
     " row_number() OVER (ORDER BY recorded_at, serial) AS place, row_number() OVER"

@@ -39,20 +39,20 @@ function marksOf(detail) {
   return marks;
 }
 
-function findingView(finding, detail) {
+function findingView(finding, detail, isOfRealJob) {
   const [headline, ...rest] = finding.message.split('\n').map(line => line.trim());
   const hasGraph = finding.kind === 'deadlock' && detail.waits.length > 0;
-  const isAdvice = line => /^(hint|verdict): /.test(line);
+  const isAdvice = line => /^(hint|verdict|culprits?|suspects?|next): /.test(line);
   const facts = rest.filter(line => !isAdvice(line));
   const list = facts.length && html('ul', {}, facts.map(line => html('li', {}, line)));
   return html('article', {class: 'finding'},
       html('p', {class: 'kicker'}, finding.kind.replaceAll('_', ' '),
           finding.line && ` · line ${finding.line}`),
       html('h4', {}, capitalised(headline)),
-      hasGraph ? waitGraph(detail.waits) : list,
+      hasGraph ? waitGraph(detail.waits, isOfRealJob) : list,
       rest.filter(isAdvice).map(line => html('p', {class: 'advice'}, capitalised(line))),
       hasGraph && list && html('details', {}, html('summary', {}, 'The same in words'), list),
-      finding.kind === 'deadlock' && !hasGraph &&
+      finding.kind === 'deadlock' && !hasGraph && !isOfRealJob &&
           note('No wait graph was recorded with this run. Run the scenario again on mock or sim ' +
                'to have it drawn.'));
 }
@@ -75,7 +75,8 @@ function findingsPart(run, detail) {
     if (source && line) revealLine(source, source.querySelector(`[data-line="${line}"]`));
   };
   const both = html('div', {class: 'beside', pointerover: point, focusin: point},
-      html('div', {focusin: reveal}, findings.map(finding => findingView(finding, detail)),
+      html('div', {focusin: reveal},
+          findings.map(finding => findingView(finding, detail, run.backend === 'diagnose')),
           run.finding_count > detail.findings.length &&
               note(`These are ${detail.findings.length} of ${countText(run.finding_count)}.`)),
       source);

@@ -18,7 +18,7 @@ function tiles(run) {
       html('div', {}, html('dt', {}, name), html('dd', {}, html('strong', {}, value), more));
   return html('dl', {class: 'tiles'},
       tile('Outcome', outcomeOf(run), standingOf(run)[2]),
-      tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op',
+      run.backend !== 'diagnose' && tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op',
           microsecondsText(run.time_us),
           clockBadge(run.clock)),
       tile('Devices', countText(run.devices)),
@@ -121,7 +121,8 @@ function showRun(viewer, run, data) {
           html('code', {}, parametersText(Object.entries(run.parameters)))),
       tiles(run),
       caveat && html('p', {id: 'caveat', class: 'advice'}, `${capitalised(caveat)}.`),
-      run.clock !== 'gpu' && note(`Its times are ${data.clocks[run.clock]}. `,
+      run.clock !== 'gpu' && run.backend !== 'diagnose' && note(
+          `Its times are ${data.clocks[run.clock]}. `,
           run.is_beyond_scale &&
               'It is also larger than any run that the machine’s figures were fitted on.'),
       detail ? detailParts(run, detail)

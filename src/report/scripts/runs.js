@@ -1,10 +1,18 @@
 // The table of runs.
 
+const DIAGNOSES = {
+  healthy: ['good', '✓ healthy', 'every call ended'],
+  hang: ['bad', '✕ hang', 'a call never ended'],
+  failed: ['bad', '✕ failed', 'it died of an error'],
+  inconclusive: ['doubtful', '? open', 'the files do not decide it'],
+};
+
 const FEW_RUNS = 8;
 
 // The badge's class, its text, and what it means.
 function standingOf(run) {
   if (run.verdict === 'warning') return ['doubtful', '! warning', 'only under a harsher assumption'];
+  if (run.backend === 'diagnose') return DIAGNOSES[run.outcome];
   if (run.conclusion === 'inconclusive') return ['doubtful', '? open', 'not all could be judged'];
   if (run.backend === 'profiler' && !run.differs) return ['', 'real', 'from profiler traces'];
   if (!run.passed) return ['bad', '✕ fail', 'expectations not met'];
@@ -27,6 +35,7 @@ function outcomeOf(run) {
 }
 
 function outcomeText(run) {
+  if (run.backend === 'diagnose') return run.outcome;
   const others = (run.finding_kinds?.split(',') ?? []).filter(kind => kind !== run.outcome);
   return [outcomeOf(run), ...others].join(', ').replaceAll('_', ' ');
 }
@@ -74,7 +83,7 @@ function runsSection(data) {
     ['Backend', run => run.backend + (run.machine ? ` (${run.machine})` : '')],
     ['Devices', run => countText(run.devices), 'number'],
     ['Time', run => run.outcome === 'completed' ? microsecondsText(run.time_us) : '–', 'number'],
-    ['Clock', run => clockBadge(run.clock)],
+    ['Clock', run => run.backend === 'diagnose' ? '–' : clockBadge(run.clock)],
     data.runs.some(run => run.tag) && ['Tag', run => run.tag],
     ['Run', run => html('code', {}, run.run.slice(0, 8))],
   ].filter(Boolean), data.runs);

@@ -9,12 +9,13 @@ function waitLetter(wait, index) {
       String.fromCharCode('A'.charCodeAt(0) + index));
 }
 
-function waitCard(wait, index) {
+function waitCard(wait, index, isOfRealJob) {
+  const who = isOfRealJob ? wait.devices.replace('device', 'rank') : wait.devices;
   return html('li', {class: `wait ${wait.is_cause ? 'cause' : ''} ${wait.actor ? '' : 'absent'}`,
                      tabindex: 0, 'data-line': wait.line},
       waitLetter(wait, index),
       html('div', {},
-          html('strong', {}, capitalised(wait.devices)), wait.actor && `, ${wait.actor}`,
+          html('strong', {}, capitalised(who)), wait.actor && !isOfRealJob && `, ${wait.actor}`,
           html('div', {}, wait.doing && `${wait.doing} `, wait.state)));
 }
 
@@ -70,17 +71,17 @@ function edgeDrawing(edge, cards, pitch) {
           svg('circle', {cx: trunk, cy: edge.fansOut ? at(to, 0.3) : at(from, 0.7), r: 2.5}));
 }
 
-function waitGraph(waits) {
+function waitGraph(waits, isOfRealJob) {
   const edges = routeEdges(waits);
   const lanes = placeTrunks(edges.filter(edge => edge.route === 'trunk'));
   const pitch = Math.min(TRUNK_PITCH, 8 * TRUNK_PITCH / lanes);
   const hasCycle = edges.some(edge => edge.route === 'back');
-  const cards = waits.map(waitCard);
+  const cards = waits.map((wait, i) => waitCard(wait, i, isOfRealJob));
   const arrows = svg('svg', {'aria-hidden': true});
   const padding = `0 ${lanes ? 24 + pitch * (lanes - 1) : 0}px 0 ${hasCycle ? 24 : 0}px`;
   const graph = html('div', {class: 'wait-graph'}, html('ol', {style: {padding}}, cards), arrows);
   whenSized(graph, () => refill(arrows, edges.map(edge => edgeDrawing(edge, cards, pitch))));
   return html('figure', {}, graph, html('figcaption', {class: 'note'},
       `An arrow reads “waits for”. Filled letters mark the ${hasCycle ? 'cycle' : 'cause'}. ` +
-      'Devices that are stuck alike share a box.'));
+      `${isOfRealJob ? 'Ranks' : 'Devices'} that are stuck alike share a box.`));
 }
