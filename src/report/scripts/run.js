@@ -101,7 +101,7 @@ function detailParts(run, detail) {
     detail.notes.length && part('notes', 'Assumed or left out',
         html('ul', {}, detail.notes.map(row => html('li', {}, `${row.note}.`)))),
     !run.passed && expectations,
-    timelinePart(run, detail),
+    run.backend !== 'diagnose' && timelinePart(run, detail),
     detail.thunks.length && part('time', ['Where the time went ', clockBadge(run.clock)],
         run.compute_us != null && splitBar(run), timeTables(detail)),
     run.passed && expectations,

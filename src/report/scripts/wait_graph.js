@@ -16,7 +16,7 @@ function waitCard(wait, index, isOfRealJob) {
       waitLetter(wait, index),
       html('div', {},
           html('strong', {}, capitalised(who)), wait.actor && !isOfRealJob && `, ${wait.actor}`,
-          html('div', {}, wait.doing && `${wait.doing} `, wait.state)));
+          html('div', {}, wait.doing && `${wait.doing}${isOfRealJob ? ',' : ''} `, wait.state)));
 }
 
 // An edge's route is "straight" to a neighbour, "back" to the start of the cycle, or by a "trunk".
