@@ -14,19 +14,6 @@ enum {
   STUB_PRIORITY = 1
 };
 
-static rh_status attach_race_detector(rh_virtual_backend *own, const rh_job *job) {
-  rh_race_detector *races = &own->run.races;
-  rh_race_detector_attach(races, &own->engine, &own->run.hazards);
-  races->keeps_clocks = job->may_race_across;
-  for (size_t i = 0; i < job->buffers.count; i++) {
-    const rh_buffer *buffer = job->buffers.items[i];
-    RH_TRY(
-        RH_PUSH(&own->engine.state.arena, races->buffers,
-                (rh_watched_buffer){buffer->name, buffer->races_across, buffer->races_in_group}));
-  }
-  return RH_OK;
-}
-
 // The payload comes after the checkers, since moving it may overwrite a ragged call's tables.
 static rh_status attach_all(rh_virtual_backend *own, const rh_backend_setup *setup) {
   rh_engine *engine = &own->engine;
@@ -37,8 +24,8 @@ static rh_status attach_all(rh_virtual_backend *own, const rh_backend_setup *set
   engine->state.keeps_all_operands = mode && mode->is_reference;
   run->hazards.arena = &engine->state.arena;
   run->throttle = (rh_throttle){engine, mode, own->fixed_window};
-  if (checks && !setup->skips_races && (job->may_race_across || job->may_overlap))
-    RH_TRY(attach_race_detector(own, job));
+  if (checks && !setup->skips_races)
+    RH_TRY(rh_race_detector_watch_job(&run->races, engine, &run->hazards, job));
   if (checks)
     rh_uninitialized_attach(&run->uninitialized, engine, job);
   rh_payload_attach(&run->payload, engine);
@@ -84,6 +71,21 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
     status = attach_all(own, setup);
   if (rh_failed(status))
     close_backend(backend);
+  return status;
+}
+
+static rh_status run_plan(rh_backend *backend, const rh_job *job, const rh_backend_setup *setup,
+                          const rh_run_options *options) {
+  rh_virtual_backend *own = (rh_virtual_backend *)backend;
+  rh_engine *engine = &own->engine;
+  if (own->avoids_plan || own->run.is_open)
+    return RH_FAIL(RH_UNIMPLEMENTED, "the backend makes no plan");
+  bind_job(backend, job, NULL);
+  rh_status status = rh_engine_open(engine, setup, job->assumptions);
+  if (!rh_failed(status))
+    status = engine->model.run_plan(engine, job, options);
+  own->plan_count += !rh_failed(status);
+  close_backend(backend);
   return status;
 }
 
@@ -273,9 +275,10 @@ rh_status rh_virtual_backend_create(rh_context *context, const rh_timing_model *
     status =
         rh_registry_add(context, model->name, "stub", STUB_PRIORITY, rh_collectives_stub(context));
   if (!rh_failed(status))
-    status = rh_registry_add_extension(context,
-                                       (rh_backend_extension){&engine->backend, .is_virtual = true,
-                                                              &rh_virtual_host_observer, bind_job});
+    status = rh_registry_add_extension(
+        context,
+        (rh_backend_extension){&engine->backend, .is_virtual = true, &rh_virtual_host_observer,
+                               bind_job, .run_plan = model->run_plan ? run_plan : NULL});
   if (rh_failed(status))
     destroy(&engine->backend);
   else

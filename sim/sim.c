@@ -6,6 +6,7 @@
 #include "mock/backend.h"
 #include "sim/model/breakdown.h"
 #include "sim/model/link_load.h"
+#include "sim/plan/simulate.h"
 
 static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch) {
   uint64_t messages = 0;
@@ -58,12 +59,8 @@ static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   RH_TRY(rh_link_load_of(engine, match, &flow, &cost));
   for (uint32_t i = 0; i < match->size; i++)
     rh_busy_time_open(&rh_sim_device_of(match->calls[i])->busy, start);
-  for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++) {
-    rh_method_counts *counts = &sim->method_counts[match->calls[i]->op.site.thunk->info.index];
-    counts->transfers[cost.method.algorithm][cost.method.protocol] +=
-        counts->last_transfer != sim->transfers + 1;
-    counts->last_transfer = sim->transfers + 1;
-  }
+  for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++)
+    rh_count_method(sim, match->calls[i]->op.site.thunk->info.index, cost.method);
   sim->transfers++;
   match->model = flow;
   match->end.run = end_transfer;
@@ -85,6 +82,7 @@ rh_status rh_sim_create(rh_context *context, const rh_machine *machine, rh_backe
                                  .kernel_time = kernel_time,
                                  .begin_kernel = begin_kernel,
                                  .begin_transfer = begin_transfer,
-                                 .share_memory = share_memory};
+                                 .share_memory = share_memory,
+                                 .run_plan = rh_plan_simulate};
   return rh_virtual_backend_create(context, &model, backend);
 }

@@ -438,6 +438,21 @@ void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_h
   rh_engine_observe(engine, &detector->observer, &hooks);
 }
 
+rh_status rh_race_detector_watch_job(rh_race_detector *detector, rh_engine *engine,
+                                     rh_hazards *hazards, const rh_job *job) {
+  if (!job->may_race_across && !job->may_overlap)
+    return RH_OK;
+  rh_race_detector_attach(detector, engine, hazards);
+  detector->keeps_clocks = job->may_race_across;
+  for (size_t i = 0; i < job->buffers.count; i++) {
+    const rh_buffer *buffer = job->buffers.items[i];
+    RH_TRY(
+        RH_PUSH(&engine->state.arena, detector->buffers,
+                (rh_watched_buffer){buffer->name, buffer->races_across, buffer->races_in_group}));
+  }
+  return RH_OK;
+}
+
 void rh_race_detector_reset(rh_race_detector *detector) {
   memset(&detector->known, 0, sizeof detector->known);
 }

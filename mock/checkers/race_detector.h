@@ -30,6 +30,10 @@ typedef struct rh_race_detector {
 
 void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_hazards *hazards);
 
+// Attaches it for the job's buffers, unless none of them can race.
+rh_status rh_race_detector_watch_job(rh_race_detector *detector, rh_engine *engine,
+                                     rh_hazards *hazards, const rh_job *job);
+
 // Forgets all accesses, because all that is enqueued from now on comes after them.
 void rh_race_detector_reset(rh_race_detector *detector);
 

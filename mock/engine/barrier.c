@@ -25,7 +25,7 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
   rh_barrier_round *round = *link;
   round->key = *key;
   round->hosts[rank] = arriving;
-  if (!round->latest || arriving->clock.time > round->latest->clock.time)
+  if (!round->latest || rh_caused_time_is_later(arriving->clock, round->latest->clock))
     round->latest = arriving;
   arriving->barrier = round;
   arriving->completion = done;

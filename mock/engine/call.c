@@ -127,15 +127,19 @@ rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site
   return rh_launch_enqueue(engine, call);
 }
 
-// A dropped call costs its host a launch, and never joins the stream.
+void rh_host_drop_call(rh_virtual_host *host) {
+  if (!host->is_in_graph && !host->group_end)
+    host->clock.time =
+        rh_time_after(host->clock.time, host->engine->model.launch_time(host->engine, NULL));
+  rh_host_note_launch(host);
+}
+
 static RH_COLD rh_status record_dropped(const rh_communicator *communicator,
                                         const rh_stream *stream, const rh_operation *operation) {
   rh_virtual_host *host = rh_virtual_host_of(stream);
   rh_engine *engine = host->engine;
   const rh_nanoseconds start = rh_engine_stamp(engine, host->clock.time);
-  if (!host->is_in_graph && !host->group_end)
-    host->clock.time = rh_time_after(host->clock.time, engine->model.launch_time(engine, NULL));
-  rh_host_note_launch(host);
+  rh_host_drop_call(host);
   const rh_op op = {.site = operation->site,
                     .device = communicator->device->id,
                     .ranks = communicator->key.devices->count,

@@ -99,6 +99,9 @@ static inline bool rh_is_dropped(const rh_operation *operation) {
   return operation->count == 0 && !rh_is_message(operation->kind) && !rh_is_routed(operation->kind);
 }
 
+// A dropped call costs its host a launch, and never joins the stream.
+void rh_host_drop_call(rh_virtual_host *host);
+
 // Entries of the backend and collectives tables.
 rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation);
 rh_status rh_launch_wait(rh_stream *stream, rh_event *event, const rh_site *site);
@@ -111,6 +114,8 @@ rh_status rh_launch_call(rh_communicator *communicator, rh_stream *stream,
 
 // The call's operands must not be rh_no_operands.
 void rh_call_release_operands(rh_engine *engine, rh_call *call);
+
+void rh_launch_free(rh_engine *engine, rh_call *launch);
 
 // Puts a launch, whose calls are linked by `sibling`, on its queues.
 rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch);

@@ -1,6 +1,5 @@
 #include "mock/engine/critical_path.h"
 
-#include "base/map.h"
 #include "runtime/thunks/classes.h"
 
 enum {
@@ -62,23 +61,19 @@ static bool is_too_deep(const rh_critical_path *critical_path, const rh_path_nod
          (node->depth > 2 * deepest || rh_communicates(node->site.thunk->info.kind));
 }
 
-static bool is_sampled(const rh_critical_path *critical_path) {
-  return critical_path->result->ops.count < critical_path->result->op_total;
-}
-
 static RH_COLD rh_status add_node(rh_critical_path *critical_path, const rh_path_node *model,
                                   rh_path_node **recent) {
   rh_path_node *cause = model->cause;
   rh_path_node *node = rh_pool_reuse(&critical_path->nodes, critical_path->arena, sizeof *node);
   RH_TRY(rh_allocated(node));
   *node = *model;
-  if (cause && is_too_deep(critical_path, cause) && is_sampled(critical_path))
+  if (cause && is_too_deep(critical_path, cause) && rh_critical_path_is_sampled(critical_path))
     RH_TRY(fold(critical_path, cause));
   if (cause)
     cause->references++;
   node->depth = cause ? cause->depth + 1 : 1;
   rh_critical_path_refer(critical_path, recent, node);
-  if (!critical_path->last || node->end > critical_path->last->end)
+  if (!critical_path->last || rh_path_node_outranks(node, critical_path->last))
     rh_critical_path_refer(critical_path, &critical_path->last, node);
   return RH_OK;
 }
@@ -89,12 +84,9 @@ rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *s
   *node = NULL;
   if (!critical_path->result)
     return RH_OK;
-  const uint64_t before = start.cause ? start.cause->history : 0;
-  const uint64_t history = rh_mix(rh_mix(before + (uint64_t)start.time) + (uint64_t)end * 0x10001U +
-                                  site->thunk->info.index);
+  const uint64_t history = rh_path_history(site->thunk->info.index, start, end);
   rh_path_node **recent = &critical_path->recent[history >> (64 - RH_PATH_RECENT_BITS)];
-  // In a run too large to record whole, devices that have done the same share one chain.
-  if (!*recent || (*recent)->history != history || !is_sampled(critical_path))
+  if (!rh_critical_path_find(critical_path, history))
     RH_TRY(add_node(critical_path,
                     &(rh_path_node){start.cause, end, end - start.time, *site, history, device},
                     recent));

@@ -4,7 +4,7 @@
 #ifndef RH_MOCK_ENGINE_CRITICAL_PATH_H
 #define RH_MOCK_ENGINE_CRITICAL_PATH_H
 
-#include "base/arena.h"
+#include "base/map.h"
 #include "rehearse/result.h"
 
 // A kernel, a transfer or a sleep. Any time between it and its cause was the host's.
@@ -41,6 +41,24 @@ typedef struct rh_critical_path {
 rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *arena,
                                  const rh_result *result);
 
+static inline uint64_t rh_path_history(uint32_t thunk, rh_caused_time start, rh_nanoseconds end) {
+  const uint64_t before = start.cause ? start.cause->history : 0;
+  return rh_mix(rh_mix(before + (uint64_t)start.time) + (uint64_t)end * 0x10001U + thunk);
+}
+
+static inline bool rh_critical_path_is_sampled(const rh_critical_path *critical_path) {
+  return critical_path->result->ops.count < critical_path->result->op_total;
+}
+
+// In a run too large to record whole, devices that have done the same share one chain. Returns the
+// node that rh_critical_path_add would share, or NULL.
+static inline rh_path_node *rh_critical_path_find(const rh_critical_path *critical_path,
+                                                  uint64_t history) {
+  rh_path_node *node = critical_path->recent[history >> (64 - RH_PATH_RECENT_BITS)];
+  return node && node->history == history && rh_critical_path_is_sampled(critical_path) ? node
+                                                                                        : NULL;
+}
+
 // Adds a node for that work. It stays valid until the next is added, and is NULL if no critical
 // path is kept.
 rh_status rh_critical_path_add(rh_critical_path *critical_path, const rh_site *site,
@@ -63,13 +81,33 @@ static inline void rh_critical_path_refer(rh_critical_path *critical_path, rh_pa
     rh_critical_path_drop(critical_path, old);
 }
 
+// Which of two nodes a path goes through if both would do. The order of simultaneous events plays
+// no part in it.
+static inline bool rh_path_node_outranks(const rh_path_node *a, const rh_path_node *b) {
+  if (a->end != b->end)
+    return a->end > b->end;
+  if (a->time != b->time)
+    return a->time < b->time;
+  return a->history != b->history ? a->history < b->history : a->device.value < b->device.value;
+}
+
+static inline bool rh_caused_time_is_later(rh_caused_time a, rh_caused_time b) {
+  if (a.time != b.time)
+    return a.time > b.time;
+  return a.cause && a.cause != b.cause && (!b.cause || rh_path_node_outranks(a.cause, b.cause));
+}
+
+static inline void rh_caused_time_set(rh_critical_path *critical_path, rh_caused_time *when,
+                                      rh_caused_time other) {
+  when->time = other.time;
+  rh_critical_path_refer(critical_path, &when->cause, other.cause);
+}
+
 // Makes `*when` the later of the two.
 static inline void rh_caused_time_advance(rh_critical_path *critical_path, rh_caused_time *when,
                                           rh_caused_time other) {
-  if (other.time < when->time || (other.time == when->time && when->cause))
-    return;
-  when->time = other.time;
-  rh_critical_path_refer(critical_path, &when->cause, other.cause);
+  if (rh_caused_time_is_later(other, *when))
+    rh_caused_time_set(critical_path, when, other);
 }
 
 // Appends the path, which spans the result's whole time.

@@ -124,6 +124,11 @@ typedef struct rh_blocked_on {
   rh_site site;       // has no location before a program's first call and after its last
 } rh_blocked_on;
 
+typedef struct rh_polling {
+  rh_nanoseconds last_sync;
+  uint32_t idle_syncs; // in a row, with no time passing
+} rh_polling;
+
 struct rh_virtual_host {
   rh_host base;
   rh_engine *engine;
@@ -146,8 +151,7 @@ struct rh_virtual_host {
   struct rh_barrier_round *barrier;
   RH_VECTOR(struct rh_pending_connect) connects;
   rh_nanoseconds connecting_since;
-  rh_nanoseconds last_sync;
-  uint32_t idle_syncs; // in a row, with no time passing
+  rh_polling polling;
 
   // The host's owner keeps these, at the latest in its `refresh` callback.
   const char *name; // tells it from the other hosts of its device
@@ -211,6 +215,9 @@ typedef struct rh_timing_model {
   rh_status (*begin_transfer)(rh_engine *engine, rh_match *match);
 
   bool (*share_memory)(const rh_engine *engine, const rh_device_list *devices);
+
+  // Runs a job with no hosts or queues on an open engine, or fails if it cannot. It may be NULL.
+  rh_status (*run_plan)(rh_engine *engine, const rh_job *job, const rh_run_options *options);
 } rh_timing_model;
 
 // All that lasts from rh_engine_open to rh_engine_close.
@@ -229,6 +236,7 @@ typedef struct rh_engine_state {
 
   rh_observer *observers;
   void (*prefetch)(const rh_engine *engine, const rh_task *task); // or NULL
+  rh_status (*take_launch)(rh_engine *engine, rh_call *launch);   // in place of the queues, or NULL
   bool watches_groups;     // each launch of a group that spans streams goes to `launch_enqueued`
   bool keeps_all_operands; // even those of buffers that have no memory
   bool defers_work;        // observers are asked before a launch starts or a transfer begins

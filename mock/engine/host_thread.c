@@ -66,12 +66,11 @@ static rh_status await_stream(rh_virtual_host *host, rh_virtual_stream *stream) 
   return RH_PUSH(&engine->state.arena, host->fences, fence);
 }
 
-// A sync is free, but polling must take time, or what it polls for would never happen.
-static rh_nanoseconds time_after_polling(rh_virtual_host *host) {
-  host->idle_syncs = host->clock.time == host->last_sync ? host->idle_syncs + 1 : 0;
-  const rh_nanoseconds time = host->idle_syncs > MOST_FREE_SYNCS ? RH_MICROSECOND : 0;
-  host->last_sync = rh_time_after(host->clock.time, time);
-  return host->last_sync;
+rh_nanoseconds rh_time_after_polling(rh_polling *polling, rh_nanoseconds clock) {
+  polling->idle_syncs = clock == polling->last_sync ? polling->idle_syncs + 1 : 0;
+  polling->last_sync =
+      rh_time_after(clock, polling->idle_syncs > MOST_FREE_SYNCS ? RH_MICROSECOND : 0);
+  return polling->last_sync;
 }
 
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done) {
@@ -82,6 +81,6 @@ rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *d
   for (size_t h = 0; !stream && h < device->hosts.count; h++)
     for (size_t s = 0; s < device->hosts.items[h]->streams.count; s++)
       RH_TRY(await_stream((rh_virtual_host *)host, device->hosts.items[h]->streams.items[s]));
-  return rh_host_set_timer((rh_virtual_host *)host, time_after_polling((rh_virtual_host *)host),
-                           done);
+  rh_virtual_host *own = (rh_virtual_host *)host;
+  return rh_host_set_timer(own, rh_time_after_polling(&own->polling, own->clock.time), done);
 }

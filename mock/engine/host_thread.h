@@ -11,6 +11,10 @@ rh_status rh_host_init(rh_virtual_host *host, rh_virtual_device *device,
 // The host's thread has ended. It may have been finished before.
 void rh_host_finish(rh_virtual_host *host);
 
+// The earliest end of a sync. It is free, but polling must take time, or what it polls for would
+// never happen.
+rh_nanoseconds rh_time_after_polling(rh_polling *polling, rh_nanoseconds clock);
+
 // cudaStreamSynchronize, or cudaDeviceSynchronize if `stream` is NULL.
 rh_status rh_host_synchronize(rh_host *host, rh_stream *stream, rh_completion *done);
 

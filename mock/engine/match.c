@@ -150,7 +150,10 @@ static inline void add_call(rh_engine *engine, rh_match *match, uint32_t positio
     return;
   }
   match->is_mixed |= call->op.site.thunk != match->latest->op.site.thunk;
-  if (call->launch->start.time > match->latest->launch->start.time)
+  // Of calls that start together, a collective's lowest rank counts as the latest, and a send.
+  const rh_nanoseconds lead = call->launch->start.time - match->latest->launch->start.time;
+  if (lead > 0 || (lead == 0 && call->signature.kind != RH_THUNK_RECV &&
+                   (int32_t)position < match->latest->communicator->base.rank.value))
     match->latest = call;
   if (rh_signatures_agree(&match->signature, &call->signature))
     return;

@@ -148,6 +148,8 @@ rh_status rh_end_graph(rh_stream *stream) {
 }
 
 rh_status rh_launch_enqueue(rh_engine *engine, rh_call *launch) {
+  if (engine->state.take_launch)
+    return engine->state.take_launch(engine, launch);
   rh_critical_path *critical_path = &engine->state.critical_path;
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
   if (!host->is_in_graph) {
@@ -188,12 +190,24 @@ static inline rh_status leave_queue(rh_engine *engine, rh_queue *queue, rh_cause
   queue->first = queue->first->next;
   if (!queue->first) {
     queue->last = NULL;
-    rh_caused_time_advance(&engine->state.critical_path, &queue->free_since, end);
+    if (end.time >= queue->free_since.time)
+      rh_caused_time_set(&engine->state.critical_path, &queue->free_since, end);
     return RH_OK;
   }
   rh_call *next = queue->first->launch;
   rh_caused_time_advance(&engine->state.critical_path, &next->start, end);
   return --next->queues_blocking ? RH_OK : start_when_due(engine, next);
+}
+
+void rh_launch_free(rh_engine *engine, rh_call *launch) {
+  if (launch->signature.kind == RH_THUNK_WAIT)
+    rh_fence_release(engine, launch->awaited);
+  for (rh_call *call = launch, *sibling; call; call = sibling) {
+    sibling = call->sibling;
+    if (call->operands != &rh_no_operands)
+      rh_call_release_operands(engine, call);
+    rh_pool_give(&engine->state.pools.calls, call);
+  }
 }
 
 static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) {
@@ -211,16 +225,9 @@ static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) 
   }
   if (launch->has_queue_entry)
     free_queue_entry(host);
-  if (launch->signature.kind == RH_THUNK_WAIT)
-    rh_fence_release(engine, launch->awaited);
   rh_critical_path_refer(&engine->state.critical_path, &launch->start.cause, NULL);
   rh_critical_path_refer(&engine->state.critical_path, &launch->latest_end.cause, NULL);
-  for (rh_call *call = launch, *sibling; call; call = sibling) {
-    sibling = call->sibling;
-    if (call->operands != &rh_no_operands)
-      rh_call_release_operands(engine, call);
-    rh_pool_give(&engine->state.pools.calls, call);
-  }
+  rh_launch_free(engine, launch);
   host->pending--;
   return host->callbacks->retired ? host->callbacks->retired(host) : RH_OK;
 }
@@ -235,7 +242,8 @@ rh_status rh_call_finish(rh_engine *engine, rh_call *call, rh_path_node *cause) 
     call->op.arrived = call->op.finished;
   RH_TRY(rh_result_add_op(engine->state.setup.result, &call->op));
   if (--launch->unfinished == 0)
-    return retire(engine, launch, launch->latest_end.time > end.time ? launch->latest_end : end);
+    return retire(engine, launch,
+                  rh_caused_time_is_later(launch->latest_end, end) ? launch->latest_end : end);
   rh_caused_time_advance(&engine->state.critical_path, &launch->latest_end, end);
   return RH_OK;
 }

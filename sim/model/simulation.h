@@ -55,6 +55,7 @@ typedef struct rh_simulation {
   rh_cached_cost last_costs[RH_SCOPE_NETWORK + 1];
   rh_method_counts *method_counts; // by thunk
   uint64_t transfers;
+  struct rh_plan_run *plan_run; // or NULL
 } rh_simulation;
 
 static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
@@ -64,6 +65,14 @@ static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
 // These are the timing model's `open` and `open_device`.
 rh_status rh_simulation_open(rh_engine *engine);
 rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
+
+// Counts the transfer that is beginning for one of its thunks.
+static inline void rh_count_method(rh_simulation *sim, uint32_t thunk, rh_method method) {
+  rh_method_counts *counts = &sim->method_counts[thunk];
+  counts->transfers[method.algorithm][method.protocol] +=
+      counts->last_transfer != sim->transfers + 1;
+  counts->last_transfer = sim->transfers + 1;
+}
 
 // Intervals open and close in order of time. If one opens in the past, that part is not counted.
 static inline void rh_busy_time_open(rh_busy_time *busy, rh_nanoseconds time) {

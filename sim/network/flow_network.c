@@ -74,13 +74,17 @@ static void update_saturation(const rh_network *network, rh_link *link) {
   link->is_saturated = link->requested > 1 + TOLERANCE;
 }
 
+static void unlink_demand(const rh_link_demand *demand) {
+  *demand->previous_next = demand->next;
+  if (demand->next)
+    demand->next->previous_next = demand->previous_next;
+}
+
 static rh_status release_links(rh_network *network, rh_flow *flow) {
   for (const rh_link_demand *demand = flow->demands; demand < flow->demands + flow->demand_count;
        demand++) {
     rh_link *link = demand->link;
-    *demand->previous_next = demand->next;
-    if (demand->next)
-      demand->next->previous_next = demand->previous_next;
+    unlink_demand(demand);
     link->requested -= demand->amount;
     link->used -= load_of(demand);
     link->bottlenecked_flows -= demand->is_bottleneck;
@@ -240,7 +244,7 @@ rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow)
   return RH_OK;
 }
 
-rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
+rh_status rh_flow_adopt(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
                         double latency, rh_task *end) {
   rh_link_demand *const past_last = flow->demands + flow->demand_count;
   assert(flow->demand_count <= (size_t)1 << flow->size_class);
@@ -258,7 +262,19 @@ rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start
     if (demand->link->requested > 1 + TOLERANCE)
       RH_TRY(mark_dirty(network, demand->link));
   }
+  return RH_OK;
+}
+
+rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
+                        double latency, rh_task *end) {
+  RH_TRY(rh_flow_adopt(network, flow, start, wire_time, latency, end));
   return rh_engine_schedule(network->engine, end, end_of(flow));
+}
+
+void rh_flow_discard(rh_network *network, rh_flow *flow) {
+  for (uint32_t i = 0; i < flow->demand_count; i++)
+    unlink_demand(&flow->demands[i]);
+  rh_pool_give(&network->flows[flow->size_class], flow);
 }
 
 rh_status rh_flow_finish(rh_network *network, rh_flow *flow, bool *is_over) {

@@ -19,6 +19,8 @@
 // One direction of a link.
 typedef struct rh_link {
   struct rh_link_demand *demands;
+  struct rh_priced_transfer *lone; // it has the link to itself with no flow, until `lone_until`
+  rh_nanoseconds lone_until;
   double byte_time;  // in nanoseconds
   double requested;  // what its flows would use at full speed; 1 is its capacity
   double used;       // what they use at their present speed
@@ -97,6 +99,13 @@ static inline rh_link_demand *rh_flow_load(rh_flow *flow, rh_link *link, double 
 // and `end` is scheduled `latency` after that.
 rh_status rh_flow_start(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
                         double latency, rh_task *end);
+
+// The same for a transfer that has been alone so far, whose `end` is scheduled already.
+rh_status rh_flow_adopt(rh_network *network, rh_flow *flow, rh_nanoseconds start, double wire_time,
+                        double latency, rh_task *end);
+
+// Frees a flow that was loaded, in place of starting it.
+void rh_flow_discard(rh_network *network, rh_flow *flow);
 
 // The flow's `end` calls this first. If the flow was slowed, it is not over, and `end` will run
 // again. Otherwise the flow is freed.

@@ -39,11 +39,46 @@ static rh_status run_once(const rh_run_request *request, rh_result **result) {
   return status;
 }
 
+// Leaves `*result` as it is unless the backend has a plan for the job.
+static rh_status run_plan(const rh_run_request *request, rh_result **result) {
+  rh_job *job = request->job;
+  const rh_cluster_options *options = &request->options;
+  const rh_backend_extension extension = rh_registry_extension(job->context, request->backend);
+  if (!extension.run_plan || request->mode)
+    return RH_OK;
+  RH_TRY(rh_job_seal(job));
+  rh_budget budget = rh_budget_of(&options->limits, job->assignment.devices->count);
+  rh_backend_setup setup = {NULL, &budget, options->limits.time, options->seed,
+                            options->skips_races};
+  rh_status status = rh_result_create(job, request->backend, options->record_all, &setup.result);
+  if (!rh_failed(status))
+    status = extension.run_plan(request->backend, job, &setup,
+                                request->run_options ? request->run_options : &(rh_run_options){0});
+  if (rh_failed(status) && rh_status_reason(status) != RH_REASON_TIME_LIMIT) {
+    rh_status_free(status);
+    rh_result_destroy(setup.result);
+    return RH_OK;
+  }
+  rh_result_stop(setup.result, status);
+  status = rh_check_and_snapshot(
+      &(rh_finished_run){job, setup.result, .payload_policy = RH_PAYLOAD_CONTROL_FLOW}, options);
+  if (rh_failed(status))
+    rh_result_destroy(setup.result);
+  else
+    *result = setup.result;
+  return status;
+}
+
 rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
   if (request->options.devices)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "a run is judged on all its devices; for some of them, use a cluster");
   rh_result *ran = NULL;
+  RH_TRY(run_plan(request, &ran));
+  if (ran) {
+    *result = ran;
+    return RH_OK;
+  }
   RH_TRY(run_once(request, &ran));
   const rh_backend_extension extension =
       rh_registry_extension(request->job->context, request->backend);

@@ -20,7 +20,7 @@ uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count) {
                        : DEFAULT_STEPS + (uint64_t)DEFAULT_STEPS_PER_DEVICE * device_count;
 }
 
-static rh_budget budget_of(const rh_limits *limits, uint32_t device_count) {
+rh_budget rh_budget_of(const rh_limits *limits, uint32_t device_count) {
   const uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
   return (rh_budget){
       .steps = rh_step_limit(limits, device_count),
@@ -78,7 +78,7 @@ rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
                           .backend = backend,
                           .extension = extension,
                           .arena.budget = &created->budget,
-                          .budget = budget_of(&chosen.limits, job->assignment.devices->count)};
+                          .budget = rh_budget_of(&chosen.limits, job->assignment.devices->count)};
   created->local = chosen.devices ? chosen.devices : job->assignment.devices;
   created->payload_policy = !backend->holds_values ? RH_PAYLOAD_CONTROL_FLOW
                             : mode                 ? mode->payload_policy

@@ -45,6 +45,8 @@ rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
 // Returns the limit that is set, or else the default.
 uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count);
 
+rh_budget rh_budget_of(const rh_limits *limits, uint32_t device_count);
+
 // Opens the devices that run here, gives them their buffers, and assigns all devices to processes.
 rh_status rh_cluster_set_up_devices(rh_cluster *cluster);
 

@@ -15,6 +15,7 @@ typedef struct rh_registration {
 
 struct rh_job;
 struct rh_run_mode;
+struct rh_run_options;
 
 // What the library's own backends have beyond rh_backend. An outside backend has all of it zero.
 typedef struct rh_backend_extension {
@@ -26,6 +27,11 @@ typedef struct rh_backend_extension {
 
   // Gives the job of the next `open`, and its run mode or NULL.
   void (*bind_job)(rh_backend *backend, const struct rh_job *job, const struct rh_run_mode *mode);
+
+  // Runs a sealed job from start to end with no cluster, or is NULL. After any failure but that of
+  // the time limit, the result is to be dropped and the job run on a cluster.
+  rh_status (*run_plan)(rh_backend *backend, const struct rh_job *job,
+                        const rh_backend_setup *setup, const struct rh_run_options *options);
 } rh_backend_extension;
 
 struct rh_context {

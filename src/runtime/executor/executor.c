@@ -100,7 +100,7 @@ static rh_status wait_for_earlier(rh_executor *executor) {
   return RH_OK;
 }
 
-static rh_status initialize(rh_executor *executor) {
+rh_status rh_executor_initialize(rh_executor *executor) {
   const rh_program *program = executor->program;
   RH_TRY(RH_NEW(executor->arena, executor->events, program->event_count));
   RH_TRY(RH_NEW(executor->arena, executor->is_recorded, program->event_count));
@@ -127,8 +127,7 @@ static rh_status check_non_member(const rh_executor *executor, const rh_thunk *t
                  thunk->clique_def->name);
 }
 
-// Binds `rank` and `ranks`, and clears `*runs` if the thunk does not run on this device.
-static rh_status evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
+static inline rh_status evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
   if (thunk->clique_def) {
     const rh_bound_clique *binding = &executor->cliques.bindings[thunk->slot];
     const bool is_skipped =
@@ -143,6 +142,10 @@ static rh_status evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bo
   if (thunk->class->place == RH_ON_HOST)
     executor->host_thunk_start = executor->backend->now(executor->host);
   return thunk->when ? rh_evaluate_condition(thunk->when, executor->variables, runs) : RH_OK;
+}
+
+rh_status rh_executor_evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bool *runs) {
+  return evaluate_guard(executor, thunk, runs);
 }
 
 static rh_status record_host_thunk(rh_executor *executor, const rh_thunk *thunk) {
@@ -233,7 +236,7 @@ static rh_status advance(rh_executor *executor) {
       [RH_PHASE_LOCK_GPU] = rh_gpu_lock_take,
       [RH_PHASE_PREPARE] = rh_cliques_prepare,
       [RH_PHASE_ACQUIRE] = rh_cliques_acquire,
-      [RH_PHASE_INITIALIZE] = initialize,
+      [RH_PHASE_INITIALIZE] = rh_executor_initialize,
       [RH_PHASE_EXECUTE] = execute,
       [RH_PHASE_UNLOCK] = unlock,
       [RH_PHASE_DRAIN] = drain,

@@ -93,6 +93,12 @@ static inline void rh_executor_note_taken(rh_executor *executor, const void *loc
 // Refuses a backend's or collectives' table from later headers than the library's.
 rh_status rh_check_table_version(const char *owner, uint32_t version);
 
+// Creates the streams and events, and enters the program's block.
+rh_status rh_executor_initialize(rh_executor *executor);
+
+// Binds `rank` and `ranks`, and clears `*runs` if the thunk does not run on this device.
+rh_status rh_executor_evaluate_guard(rh_executor *executor, const rh_thunk *thunk, bool *runs);
+
 // The thunk that the executor is at; NULL before the first and after the last.
 const rh_thunk *rh_executor_thunk(const rh_executor *executor);
 

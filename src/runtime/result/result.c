@@ -118,20 +118,10 @@ void rh_result_stop(rh_result *result, rh_status status) {
 }
 
 static void add_to_totals(rh_result *result, const rh_op *op) {
-  // As unsigned, RH_NEVER is later than any time.
-  if ((uint64_t)op->started < (uint64_t)result->first_start)
-    result->first_start = op->started;
-  if (op->finished == RH_NEVER)
-    return;
-  result->last_end = RH_MAX_OF(result->last_end, op->finished);
-  rh_thunk_total *total = &result->thunks.items[op->site.thunk->info.index];
-  const rh_nanoseconds time = op->finished - op->started;
-  total->shortest = total->calls++ ? RH_MIN_OF(total->shortest, time) : time;
-  total->longest = RH_MAX_OF(total->longest, time);
-  total->bytes += (double)op->bytes;
-  total->time += (double)time;
-  if (op->arrived > op->started)
-    total->waiting += (double)(op->arrived - op->started);
+  rh_result_note_start(result, op->started);
+  if (op->finished != RH_NEVER)
+    rh_result_add_to_totals(result, op->site.thunk->info.index, op->bytes, op->started, op->arrived,
+                            op->finished);
 }
 
 // Culprits are known only at the end, when just their unfinished ops are still to come.
@@ -205,6 +195,14 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
   if (r->device_totals)
     add_to_device_total(r, op);
   return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
+}
+
+rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id device) {
+  const recorder *r = recorder_of(result);
+  const uint32_t position = position_of(r, device);
+  return r->device_totals && (result->ops_cut_short || position % result->device_stride)
+             ? &r->device_totals[position]
+             : NULL;
 }
 
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {

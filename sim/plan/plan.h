@@ -1,0 +1,174 @@
+// A plan: all that a job's hosts will enqueue and wait for, worked out before any time passes.
+//
+// DEFINITIONS
+//
+//   step     One thing that a host does, with its arguments evaluated.
+//   code     A device's steps. It names peers only by port, so devices that act alike share it.
+//   port     A device's number for one of its routes or cliques.
+//   route    The messages from one rank of a clique to another, which meet in order.
+//   meeting  A point at which hosts wait for each other.
+//   price    The cost of one kind of transfer between given devices, and its load on each link.
+#ifndef RH_SIM_PLAN_PLAN_H
+#define RH_SIM_PLAN_PLAN_H
+
+#include "mock/engine/call.h"
+#include "sim/model/simulation.h"
+
+// The plan gives up by failing, and the engine then runs the job and says what is wrong with it.
+#define RH_DECLINE(why) RH_FAIL(RH_UNIMPLEMENTED, "%s", why)
+
+// All that decides whether calls may meet, and what their transfer costs. It is interned.
+typedef struct rh_plan_terms {
+  rh_signature signature;  // a receive's kind is RH_THUNK_SEND
+  rh_nanoseconds duration; // a kernel's, or the one given for a transfer, or RH_NEVER
+  uint64_t bytes;
+  const char *label;
+} rh_plan_terms;
+
+// What the ops of a step have in common. It is interned.
+typedef struct rh_plan_work {
+  const rh_thunk *thunk;
+  const rh_plan_terms *terms;
+  const char *stream;
+  uint32_t ranks;
+  uint32_t thunk_index;
+
+  // A call is launched at the end of its group, so it keeps the turns of the loops inside that.
+  uint64_t ended_loops;
+  uint32_t iterations[RH_SITE_LOOPS];
+} rh_plan_work;
+
+typedef enum rh_step_kind {
+  // Launches.
+  RH_STEP_KERNEL,
+  RH_STEP_WAIT,  // for the event `index`
+  RH_STEP_CALLS, // the next `index` steps
+
+  // Calls, on the port `index`.
+  RH_STEP_SEND,
+  RH_STEP_RECEIVE,
+  RH_STEP_COLLECTIVE,
+
+  RH_STEP_RECORD, // the event `index`
+  RH_STEP_DELAY,  // it only costs the host time
+  RH_STEP_LOOP,   // loop `depth` begins at `turn`
+  RH_STEP_REPEAT, // it goes back `index` steps, unless that was `turn`
+  RH_STEP_END,
+
+  // The rest are the host's own. These two surround an op.
+  RH_STEP_BEGIN_OP,
+  RH_STEP_END_OP,
+  RH_STEP_SYNC_STREAM,
+  RH_STEP_SYNC_DEVICE,
+  RH_STEP_SLEEP,
+  RH_STEP_MEET, // at the device's meeting `index`, which all leave at the latest clock
+
+  // A host comes to a meeting, and waits for the others. That can hang, but moves no clock.
+  RH_STEP_ARRIVE,
+  RH_STEP_AWAIT,
+} rh_step_kind;
+
+// It has no padding, so steps can be compared as bytes.
+typedef struct rh_step {
+  uint8_t kind;
+  union {
+    uint8_t depth;
+    bool spans_streams; // of calls
+  };
+  uint16_t stream;
+  uint32_t index;
+  union {
+    rh_nanoseconds host_time; // of a launch, a delay or a sleep
+    int64_t turn;
+    uint64_t queue; // of a call's communicator
+  };
+  const rh_plan_work *work;
+} rh_step;
+
+typedef struct rh_plan_code {
+  const rh_step *steps;
+  const rh_step *host_end; // from here on, no step is the host's own
+  uint32_t streams;
+  uint32_t events;
+  uint32_t queues;
+  uint32_t loop_depth; // the deepest
+  uint32_t most_calls; // in one launch
+  bool shares_queues;  // between streams
+} rh_plan_code;
+
+typedef struct rh_plan_clique {
+  const rh_device_list *devices;
+
+  // In a run: the matches that lack a rank, and the one that `joiner` has joined last.
+  struct rh_plan_match *first;
+  struct rh_plan_match *joined;
+  const struct rh_plan_stream *joiner;
+} rh_plan_clique;
+
+typedef struct rh_plan_route {
+  // In a run: the sends or the receives that wait, and the price of the latest message.
+  struct rh_plan_call *first;
+  struct rh_plan_call *last;
+  const rh_plan_terms *terms;
+  const struct rh_price *price;
+
+  rh_device_id from;
+  rh_device_id to;
+} rh_plan_route;
+
+typedef struct rh_plan_meeting {
+  uint32_t size;
+
+  // In a run.
+  uint32_t arrived;
+  rh_caused_time latest;
+  struct rh_plan_host *waiters;
+} rh_plan_meeting;
+
+typedef struct rh_plan_port {
+  union {
+    rh_plan_route *route;
+    rh_plan_clique *clique;
+  };
+  rh_rank rank;   // in the clique
+  rh_rank target; // of a permute
+} rh_plan_port;
+
+typedef struct rh_plan_device {
+  rh_device_id id;
+  rh_sim_device *model;
+  const rh_plan_code *code; // NULL if it runs no program
+  const rh_plan_port *ports;
+  rh_plan_meeting *const *meetings;
+} rh_plan_device;
+
+typedef struct rh_plan {
+  const rh_job *job;
+  rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
+  rh_arena arena;
+  rh_plan_device *devices; // by flattened id
+  RH_VECTOR(rh_plan_clique *) cliques;
+  RH_VECTOR(rh_plan_route *) routes;
+  RH_VECTOR(rh_plan_meeting *) meetings;
+  uint64_t awaits; // how many RH_STEP_AWAIT all devices have
+  struct {
+    rh_map terms, work, labels, code, cliques, routes, meetings, prices;
+  } known;
+} rh_plan;
+
+// Each finds the plan's one copy, or makes it.
+rh_status rh_plan_intern_terms(rh_plan *plan, rh_plan_terms terms, const rh_plan_terms **interned);
+rh_status rh_plan_intern_work(rh_plan *plan, const rh_plan_work *work,
+                              const rh_plan_work **interned);
+rh_status rh_plan_find_clique(rh_plan *plan, const rh_device_list *devices, uint32_t id,
+                              rh_plan_clique **clique);
+rh_status rh_plan_find_route(rh_plan *plan, const rh_plan_clique *clique, rh_rank from, rh_rank to,
+                             rh_plan_route **route);
+rh_status rh_plan_find_meeting(rh_plan *plan, rh_key key, uint32_t size, rh_plan_meeting **meeting);
+
+// Makes `*terms` those of a transfer that has a call on `other` too. Declines if the engine would
+// report the two calls.
+rh_status rh_plan_merge_terms(rh_plan *plan, const rh_plan_terms **terms,
+                              const rh_plan_terms *other);
+
+#endif

@@ -1,0 +1,97 @@
+#include "sim/plan/price.h"
+
+#include "sim/model/link_load.h"
+
+typedef struct stand_in {
+  rh_call call;
+  rh_virtual_stream stream;
+} stand_in;
+
+static const rh_plan_port *port_of(const rh_plan_call *call) {
+  return &call->stream->ports[call->step->index];
+}
+
+// The model reads a match, so this makes one with all that it looks at.
+static rh_status make_match(rh_plan *plan, rh_arena *arena, const rh_device_id *ids, uint32_t size,
+                            const rh_plan_terms *terms, rh_match **made) {
+  stand_in *ranks;
+  RH_TRY(RH_NEW(arena, ranks, size));
+  rh_match *match = *made = rh_arena_allocate(arena, 1, sizeof *match + size * sizeof(rh_call *));
+  RH_TRY(rh_allocated(match));
+  *match = (rh_match){.signature = terms->signature, .size = size, .duration = terms->duration};
+  for (uint32_t i = 0; i < size; i++) {
+    ranks[i].stream.model = rh_engine_device(plan->engine, ids[i])->model;
+    ranks[i].call.stream = &ranks[i].stream;
+    ranks[i].call.op.bytes = terms->bytes;
+    match->calls[i] = &ranks[i].call;
+  }
+  return RH_OK;
+}
+
+static rh_status add_price(rh_plan *plan, rh_key key, const rh_match *match,
+                           const rh_price **price) {
+  rh_flow *flow;
+  rh_transfer_cost cost;
+  rh_price *made;
+  RH_TRY(rh_link_load_of(plan->engine, match, &flow, &cost));
+  RH_TRY(rh_price_of_flow(&rh_simulation_of(plan->engine)->network, &plan->arena, flow,
+                          cost.wire_time, cost.latency, &made));
+  made->method = cost.method;
+  *price = made;
+  return rh_map_put(&plan->known.prices, &plan->arena, key, made);
+}
+
+rh_status rh_price_message(rh_plan *plan, rh_plan_route *route, const rh_plan_terms *terms) {
+  const rh_key key = rh_key_of(route, (uintptr_t)terms);
+  route->terms = terms;
+  if ((route->price = rh_map_get(&plan->known.prices, key)))
+    return RH_OK;
+  rh_arena scratch = {0};
+  rh_match *match;
+  rh_status status =
+      make_match(plan, &scratch, (rh_device_id[]){route->from, route->to}, 2, terms, &match);
+  if (!rh_failed(status))
+    status = add_price(plan, key, match, &route->price);
+  rh_arena_free(&scratch);
+  return status;
+}
+
+static rh_status add_collective(rh_plan *plan, rh_arena *scratch, rh_key key,
+                                const rh_device_list *devices, const rh_plan_terms *terms,
+                                const rh_plan_call *calls, const rh_price **price) {
+  rh_virtual_clique clique = {.key.devices = devices};
+  rh_match *match;
+  RH_TRY(make_match(plan, scratch, devices->ids, devices->count, terms, &match));
+  match->clique = &clique;
+  for (const rh_plan_call *call = calls; call; call = call->next) {
+    const rh_plan_port *port = port_of(call);
+    if (port->target.value < 0)
+      continue;
+    rh_call *target = match->calls[port->target.value];
+    if (target->source)
+      return RH_DECLINE("a rank is the target of two");
+    target->source = match->calls[port->rank.value];
+  }
+  return add_price(plan, key, match, price);
+}
+
+rh_status rh_price_collective(rh_plan *plan, const rh_plan_clique *clique,
+                              const rh_plan_terms *terms, const rh_plan_call *calls,
+                              const rh_price **price) {
+  rh_key key = rh_key_of(clique, (uintptr_t)terms);
+  // A sum does not depend on the order in which the ranks came.
+  for (const rh_plan_call *call = rh_is_routed(terms->signature.kind) ? calls : NULL; call;
+       call = call->next) {
+    const rh_plan_port *port = port_of(call);
+    const uint64_t hash =
+        rh_mix((uint64_t)(port->rank.value + 1) << 32 | (uint32_t)port->target.value);
+    key = (rh_key){key.high + hash, key.low + rh_mix(hash)};
+  }
+  if ((*price = rh_map_get(&plan->known.prices, key)))
+    return RH_OK;
+  rh_arena scratch = {.budget = plan->arena.budget};
+  const rh_status status =
+      add_collective(plan, &scratch, key, clique->devices, terms, calls, price);
+  rh_arena_free(&scratch);
+  return status;
+}
