@@ -22,11 +22,14 @@ static rh_status check_options(const rh_engine *engine, const rh_run_options *op
              : RH_DECLINE("the caller takes part in the collectives");
 }
 
-// In these jobs, what a host enqueues or which calls wait depends on more than its program.
+// A plan follows no data, and its hosts do not compete.
 static rh_status check_job(const rh_job *job) {
   for (size_t i = 0; i < job->buffers.count; i++)
     if (job->buffers.items[i]->affects_control_flow)
       return RH_DECLINE("control depends on data");
+  for (size_t i = 0; i < job->buffers.count; i++)
+    if (job->buffers.items[i]->is_tracked)
+      return RH_DECLINE("an expectation may read undefined elements");
   for (size_t i = 0; i < job->thunks.count; i++)
     if (job->thunks.items[i]->info.kind == RH_THUNK_LOCK ||
         job->thunks.items[i]->info.kind == RH_THUNK_UNLOCK)

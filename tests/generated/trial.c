@@ -41,7 +41,9 @@ void trial_load(trial *t) {
   if (!rh_failed(status))
     status = rh_scenario_build(read, t->context, NULL, 0, &t->job);
   trial_require(t, !rh_failed(status), "%s", rh_status_message(status));
-  assert_ok(rh_machine_read(t->context, &read->document, NULL, &t->job->constants, &t->machine));
+  assert_ok(rh_machine_read(t->context, &read->document,
+                            rh_node_get(read->document.root, "machine"), &t->job->constants,
+                            &t->machine));
   rh_scenario_destroy(read);
 }
 

@@ -1,6 +1,6 @@
 // Random programs, most of them wrong. With one host a device and no branch, mutex or abort, the
 // outcome follows from the text: every backend and seed must find the same one.
-#include "generated/trial.h"
+#include "generated/oracle.h"
 
 enum {
   PROGRAMS = 150,
@@ -172,6 +172,17 @@ static void try_unruly(trial *t, void *state) {
   rh_search_destroy(search);
 }
 
+static void try_plan(trial *t, void *state) {
+  load_scenario(&(writer){t, t->seed % 4 == 0});
+  *(uint32_t *)state += assert_plan_agrees(t, (rh_cluster_options){.skips_races = t->seed % 2});
+}
+
+static void a_plan_hides_no_fault(void **state) {
+  uint32_t planned = 0;
+  if (for_each_trial(4 * PROGRAMS, try_plan, &planned))
+    assert_in_range(planned, PROGRAMS / 2, 3 * PROGRAMS);
+}
+
 static void assert_meets_the_outcomes(void (*test)(trial *t, void *state)) {
   const uint32_t wanted =
       1U << RH_OUTCOME_COMPLETED | 1U << RH_OUTCOME_DEADLOCK | 1U << RH_OUTCOME_MISMATCH;
@@ -191,6 +202,7 @@ static void programs_that_depend_on_the_schedule_end_in_a_verdict(void **state) 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(backends_and_seeds_agree_on_the_outcome),
+      cmocka_unit_test(a_plan_hides_no_fault),
       cmocka_unit_test(programs_that_depend_on_the_schedule_end_in_a_verdict),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,102 @@
+// A plan gives the engine's result for each job that it takes, and takes most that it should.
+#include "generated/generator.h"
+#include "generated/oracle.h"
+#include "generated/timed_jobs.h"
+
+typedef struct tally {
+  uint64_t programs;
+  uint64_t planned;
+} tally;
+
+static void count(tally *counts, bool is_planned) {
+  counts->programs++;
+  counts->planned += is_planned;
+}
+
+static void assert_takes(uint64_t programs, void (*test)(trial *t, void *state), uint64_t percent) {
+  tally counts = {0};
+  for_each_trial(programs, test, &counts);
+  print_message("a plan took %" PRIu64 " of %" PRIu64 "\n", counts.planned, counts.programs);
+  assert_true(counts.programs < 50 || counts.planned * 100 >= counts.programs * percent);
+}
+
+// Most of these jobs race, so most runs do not look for that.
+static void try_timed(trial *t, void *state) {
+  const variant v = {.copies = 1 + (t->seed % 7 == 0),
+                     .idle_copies = t->seed % 5 == 0,
+                     .is_renumbered = t->seed % 3 == 0,
+                     .suits_plan = t->seed % 11 != 0};
+  ADD(t, "%s", write_timed_job(&t->arena, t->seed, &v));
+  trial_load(t);
+  count(state, assert_plan_agrees(t, (rh_cluster_options){.seed = t->seed % 2,
+                                                          .record_all = true,
+                                                          .skips_races = t->seed % 8 != 0}));
+}
+
+static void timed_jobs_agree(void **state) {
+  assert_takes(400, try_timed, 75);
+}
+
+static void try_planted(trial *t, void *state) {
+  generate(&(generator){t, .fault = t->seed % 2 ? NO_FAULT : (fault)(t->seed / 2 % FAULT_COUNT)});
+  trial_load(t);
+  count(state, assert_plan_agrees(t, (rh_cluster_options){small_limits}));
+}
+
+static void correct_programs_and_planted_faults_agree(void **state) {
+  assert_takes(600, try_planted, 10);
+}
+
+static void assert_planned(const char *scenario, rh_limits limits, bool is_expected) {
+  trial t = {.text.arena = &t.arena};
+  ADD(&t, "scenario: 1\n%s", scenario);
+  trial_load(&t);
+  assert_int_equal(assert_plan_agrees(&t, (rh_cluster_options){limits}), is_expected);
+  rh_context_destroy(t.context);
+  rh_arena_free(&t.arena);
+}
+
+// Unrolled, its steps would take several times the memory that it is given.
+static void a_sampled_run_agrees_and_is_not_unrolled(void **state) {
+  assert_planned("devices: 32\n"
+                 "buffers: {x: {type: u8, count: 8MiB}, y: {type: u8, count: 8MiB}}\n"
+                 "thunks:\n"
+                 "- repeat: {times: 2000, as: t, do: [\n"
+                 "    compute: {time: (device % 5 + 1) * 9us},\n"
+                 "    wait: {stream: comm, for: main},\n"
+                 "    all_reduce: {stream: comm, in: 'y[4MiB + t:5MiB + t]'},\n"
+                 "    group: {do: [send: {in: 'x[:1MiB]', peer: (rank + 3) % ranks},\n"
+                 "                 recv: {out: 'y[:1MiB]', peer: (rank - 3) % ranks}]}]}\n",
+                 (rh_limits){.memory = 2 << 20}, true);
+}
+
+static void faults_in_late_turns_are_left_to_the_engine(void **state) {
+  static const char *const bodies[] = {
+      "copy: {in: 'x[t:t + 1]', out: 'y[:1]'}",
+      "fill: {out: 'x[:1]', value: 1 % (70 - t)}",
+      "fill: {out: y, value: 1}, fill: {out: y, value: 2, stream: side, when: t == 70}",
+      "all_reduce: {in: x, when: t != 70 || device}",
+      "all_reduce: {in: x, label: a, when: t < 70 || device}, "
+      "all_reduce: {in: x, label: b, when: t >= 70 && !device}",
+      "repeat: {times: 5, do: [fill: {out: y, value: 1}, wait: {stream: side, for: main}, "
+      "fill: {out: y, value: 1, stream: side}]}, sync: {}",
+  };
+  for (size_t i = 0; i < RH_LENGTH(bodies); i++) {
+    char scenario[1024];
+    snprintf(scenario, sizeof scenario,
+             "devices: 2\nbuffers: {x: {type: u8, count: 70}, y: {type: u8, count: 4}}\n"
+             "thunks: [repeat: {times: 71, as: t, do: [%s]}]\n",
+             bodies[i]);
+    assert_planned(scenario, small_limits, false);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(timed_jobs_agree),
+      cmocka_unit_test(correct_programs_and_planted_faults_agree),
+      cmocka_unit_test(a_sampled_run_agrees_and_is_not_unrolled),
+      cmocka_unit_test(faults_in_late_turns_are_left_to_the_engine),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
