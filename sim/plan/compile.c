@@ -180,13 +180,13 @@ static const rh_step *find_host_end(const rh_step *steps) {
   return end;
 }
 
-static void *copy_of(rh_plan *plan, const void *items, size_t count, size_t size) {
+static void *copy_of(rh_job_plan *plan, const void *items, size_t count, size_t size) {
   void *copy = rh_arena_allocate(&plan->arena, count, size);
   return copy && count ? memcpy(copy, items, count * size) : copy;
 }
 
 static rh_status keep_code(rh_compiler *c, const rh_program *program, rh_plan_device *device) {
-  rh_plan *plan = c->plan;
+  rh_job_plan *plan = c->plan;
   RH_TRY(rh_emit(c, (rh_step){RH_STEP_END}));
   const rh_key key = rh_key_of_bytes(c->steps.items, c->steps.count * sizeof(rh_step),
                                      (uint64_t)program->index << 32 | c->queue_streams.count);
@@ -226,7 +226,7 @@ static rh_status compile_program(rh_compiler *c, rh_program *program, const rh_r
 }
 
 static rh_status compile_device(rh_compiler *c, uint32_t flattened_id, rh_region *buffers) {
-  rh_plan *plan = c->plan;
+  rh_job_plan *plan = c->plan;
   const rh_job *job = plan->job;
   rh_plan_device *device = &plan->devices[flattened_id];
   rh_virtual_device *opened;
@@ -265,7 +265,7 @@ static rh_status compile_devices(rh_compiler *c) {
   return RH_OK;
 }
 
-rh_status rh_plan_compile(rh_plan *plan, const rh_run_options *options) {
+rh_status rh_plan_compile(rh_job_plan *plan, const rh_run_options *options) {
   rh_compiler c = {.plan = plan, .options = options, .arena.budget = plan->arena.budget};
   rh_timing_model model = plan->engine->model;
   model.open = NULL;

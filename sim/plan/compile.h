@@ -6,6 +6,6 @@
 #include "sim/plan/plan.h"
 
 // Start with the plan's job, engine and arena. Declines a job that has an error or a race.
-rh_status rh_plan_compile(rh_plan *plan, const rh_run_options *options);
+rh_status rh_plan_compile(rh_job_plan *plan, const rh_run_options *options);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct rh_plan_member {
 
 typedef struct rh_compiler {
   rh_engine engine;
-  rh_plan *plan;
+  rh_job_plan *plan;
   const rh_run_options *options;
   rh_arena arena;
   const rh_plan_work **latest_work; // by thunk

@@ -81,7 +81,7 @@ typedef struct rh_plan_host {
 } rh_plan_host;
 
 typedef struct rh_plan_run {
-  rh_plan *plan;
+  rh_job_plan *plan;
   rh_engine *engine;
   rh_simulation *sim;
   rh_result *result;

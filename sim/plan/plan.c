@@ -3,12 +3,13 @@
 #include "mock/engine/match.h"
 
 // The object must have no padding.
-static const void *intern(rh_plan *plan, rh_map *map, const void *object, size_t size) {
+static const void *intern(rh_job_plan *plan, rh_map *map, const void *object, size_t size) {
   void *copy = rh_map_ensure(map, &plan->arena, rh_key_of_bytes(object, size, 0), size);
   return copy ? memcpy(copy, object, size) : NULL;
 }
 
-rh_status rh_plan_intern_terms(rh_plan *plan, rh_plan_terms terms, const rh_plan_terms **interned) {
+rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
+                               const rh_plan_terms **interned) {
   if (terms.label) {
     const char **first;
     RH_TRY(RH_ENSURE(&plan->known.labels, &plan->arena, rh_key_of_text(terms.label), first));
@@ -18,12 +19,12 @@ rh_status rh_plan_intern_terms(rh_plan *plan, rh_plan_terms terms, const rh_plan
   return rh_allocated(*interned = intern(plan, &plan->known.terms, &terms, sizeof terms));
 }
 
-rh_status rh_plan_intern_work(rh_plan *plan, const rh_plan_work *work,
+rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
                               const rh_plan_work **interned) {
   return rh_allocated(*interned = intern(plan, &plan->known.work, work, sizeof *work));
 }
 
-rh_status rh_plan_find_clique(rh_plan *plan, const rh_device_list *devices, uint32_t id,
+rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,
                               rh_plan_clique **clique) {
   RH_TRY(RH_ENSURE(&plan->known.cliques, &plan->arena, rh_key_of(devices, id), *clique));
   if ((*clique)->devices)
@@ -32,8 +33,8 @@ rh_status rh_plan_find_clique(rh_plan *plan, const rh_device_list *devices, uint
   return RH_PUSH(&plan->arena, plan->cliques, *clique);
 }
 
-rh_status rh_plan_find_route(rh_plan *plan, const rh_plan_clique *clique, rh_rank from, rh_rank to,
-                             rh_plan_route **route) {
+rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique, rh_rank from,
+                             rh_rank to, rh_plan_route **route) {
   const rh_key key = rh_key_of(clique, (uint64_t)from.value << 32 | (uint32_t)to.value);
   RH_TRY(RH_ENSURE(&plan->known.routes, &plan->arena, key, *route));
   if (plan->routes.count == plan->known.routes.count)
@@ -43,7 +44,7 @@ rh_status rh_plan_find_route(rh_plan *plan, const rh_plan_clique *clique, rh_ran
   return RH_PUSH(&plan->arena, plan->routes, *route);
 }
 
-rh_status rh_plan_find_meeting(rh_plan *plan, rh_key key, uint32_t size,
+rh_status rh_plan_find_meeting(rh_job_plan *plan, rh_key key, uint32_t size,
                                rh_plan_meeting **meeting) {
   RH_TRY(RH_ENSURE(&plan->known.meetings, &plan->arena, key, *meeting));
   if ((*meeting)->size)
@@ -52,7 +53,7 @@ rh_status rh_plan_find_meeting(rh_plan *plan, rh_key key, uint32_t size,
   return RH_PUSH(&plan->arena, plan->meetings, *meeting);
 }
 
-rh_status rh_plan_merge_terms(rh_plan *plan, const rh_plan_terms **terms,
+rh_status rh_plan_merge_terms(rh_job_plan *plan, const rh_plan_terms **terms,
                               const rh_plan_terms *other) {
   rh_plan_terms merged = **terms;
   if (!rh_signatures_agree(&merged.signature, &other->signature) || merged.bytes != other->bytes)

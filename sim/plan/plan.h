@@ -142,7 +142,7 @@ typedef struct rh_plan_device {
   rh_plan_meeting *const *meetings;
 } rh_plan_device;
 
-typedef struct rh_plan {
+typedef struct rh_job_plan {
   const rh_job *job;
   rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
   rh_arena arena;
@@ -154,21 +154,23 @@ typedef struct rh_plan {
   struct {
     rh_map terms, work, labels, code, cliques, routes, meetings, prices;
   } known;
-} rh_plan;
+} rh_job_plan;
 
 // Each finds the plan's one copy, or makes it.
-rh_status rh_plan_intern_terms(rh_plan *plan, rh_plan_terms terms, const rh_plan_terms **interned);
-rh_status rh_plan_intern_work(rh_plan *plan, const rh_plan_work *work,
+rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
+                               const rh_plan_terms **interned);
+rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
                               const rh_plan_work **interned);
-rh_status rh_plan_find_clique(rh_plan *plan, const rh_device_list *devices, uint32_t id,
+rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,
                               rh_plan_clique **clique);
-rh_status rh_plan_find_route(rh_plan *plan, const rh_plan_clique *clique, rh_rank from, rh_rank to,
-                             rh_plan_route **route);
-rh_status rh_plan_find_meeting(rh_plan *plan, rh_key key, uint32_t size, rh_plan_meeting **meeting);
+rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique, rh_rank from,
+                             rh_rank to, rh_plan_route **route);
+rh_status rh_plan_find_meeting(rh_job_plan *plan, rh_key key, uint32_t size,
+                               rh_plan_meeting **meeting);
 
 // Makes `*terms` those of a transfer that has a call on `other` too. Declines if the engine would
 // report the two calls.
-rh_status rh_plan_merge_terms(rh_plan *plan, const rh_plan_terms **terms,
+rh_status rh_plan_merge_terms(rh_job_plan *plan, const rh_plan_terms **terms,
                               const rh_plan_terms *other);
 
 #endif

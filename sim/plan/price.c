@@ -12,8 +12,8 @@ static const rh_plan_port *port_of(const rh_plan_call *call) {
 }
 
 // The model reads a match, so this makes one with all that it looks at.
-static rh_status make_match(rh_plan *plan, rh_arena *arena, const rh_device_id *ids, uint32_t size,
-                            const rh_plan_terms *terms, rh_match **made) {
+static rh_status make_match(rh_job_plan *plan, rh_arena *arena, const rh_device_id *ids,
+                            uint32_t size, const rh_plan_terms *terms, rh_match **made) {
   stand_in *ranks;
   RH_TRY(RH_NEW(arena, ranks, size));
   rh_match *match = *made = rh_arena_allocate(arena, 1, sizeof *match + size * sizeof(rh_call *));
@@ -28,7 +28,7 @@ static rh_status make_match(rh_plan *plan, rh_arena *arena, const rh_device_id *
   return RH_OK;
 }
 
-static rh_status add_price(rh_plan *plan, rh_key key, const rh_match *match,
+static rh_status add_price(rh_job_plan *plan, rh_key key, const rh_match *match,
                            const rh_price **price) {
   rh_flow *flow;
   rh_transfer_cost cost;
@@ -41,7 +41,7 @@ static rh_status add_price(rh_plan *plan, rh_key key, const rh_match *match,
   return rh_map_put(&plan->known.prices, &plan->arena, key, made);
 }
 
-rh_status rh_price_message(rh_plan *plan, rh_plan_route *route, const rh_plan_terms *terms) {
+rh_status rh_price_message(rh_job_plan *plan, rh_plan_route *route, const rh_plan_terms *terms) {
   const rh_key key = rh_key_of(route, (uintptr_t)terms);
   route->terms = terms;
   if ((route->price = rh_map_get(&plan->known.prices, key)))
@@ -56,7 +56,7 @@ rh_status rh_price_message(rh_plan *plan, rh_plan_route *route, const rh_plan_te
   return status;
 }
 
-static rh_status add_collective(rh_plan *plan, rh_arena *scratch, rh_key key,
+static rh_status add_collective(rh_job_plan *plan, rh_arena *scratch, rh_key key,
                                 const rh_device_list *devices, const rh_plan_terms *terms,
                                 const rh_plan_call *calls, const rh_price **price) {
   rh_virtual_clique clique = {.key.devices = devices};
@@ -75,7 +75,7 @@ static rh_status add_collective(rh_plan *plan, rh_arena *scratch, rh_key key,
   return add_price(plan, key, match, price);
 }
 
-rh_status rh_price_collective(rh_plan *plan, const rh_plan_clique *clique,
+rh_status rh_price_collective(rh_job_plan *plan, const rh_plan_clique *clique,
                               const rh_plan_terms *terms, const rh_plan_call *calls,
                               const rh_price **price) {
   rh_key key = rh_key_of(clique, (uintptr_t)terms);

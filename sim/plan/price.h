@@ -5,10 +5,10 @@
 #include "sim/plan/cursor.h"
 
 // Sets the route's `terms` and `price`.
-rh_status rh_price_message(rh_plan *plan, rh_plan_route *route, const rh_plan_terms *terms);
+rh_status rh_price_message(rh_job_plan *plan, rh_plan_route *route, const rh_plan_terms *terms);
 
 // `calls` are those of all ranks. Declines a permute that has two senders for one target.
-rh_status rh_price_collective(rh_plan *plan, const rh_plan_clique *clique,
+rh_status rh_price_collective(rh_job_plan *plan, const rh_plan_clique *clique,
                               const rh_plan_terms *terms, const rh_plan_call *calls,
                               const rh_price **price);
 

@@ -58,7 +58,7 @@ static rh_status run_trial_tasks(rh_plan_run *run) {
 }
 
 static rh_status run_hosts(rh_plan_run *run) {
-  const rh_plan *plan = run->plan;
+  const rh_job_plan *plan = run->plan;
   for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
     if (plan->devices[d].code)
       RH_TRY(rh_plan_host_start(run, &plan->devices[d]));
@@ -69,7 +69,7 @@ static rh_status run_hosts(rh_plan_run *run) {
 }
 
 // A trial stops in the middle.
-static void reset(rh_plan *plan) {
+static void reset(rh_job_plan *plan) {
   plan->engine->state.event_queue = (rh_event_queue){0};
   for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
     plan->devices[d].model->busy = plan->devices[d].model->computing = (rh_busy_time){0};
@@ -81,7 +81,7 @@ static void reset(rh_plan *plan) {
     *plan->meetings.items[i] = (rh_plan_meeting){plan->meetings.items[i]->size};
 }
 
-static rh_status run_pass(rh_plan *plan, bool is_trial) {
+static rh_status run_pass(rh_job_plan *plan, bool is_trial) {
   rh_engine *engine = plan->engine;
   rh_plan_run run = {plan,
                      engine,
@@ -100,7 +100,7 @@ static rh_status run_pass(rh_plan *plan, bool is_trial) {
 }
 
 // Connecting blocks a host but moves no clock, so a trial first shows that it does not hang.
-static rh_status compile_and_run(rh_plan *plan, const rh_run_options *options) {
+static rh_status compile_and_run(rh_job_plan *plan, const rh_run_options *options) {
   RH_TRY(rh_plan_compile(plan, options));
   if (plan->awaits)
     RH_TRY(run_pass(plan, true));
@@ -116,7 +116,7 @@ rh_status rh_plan_simulate(rh_engine *engine, const rh_job *job, const rh_run_op
       MOST_BYTES + (uint64_t)MOST_BYTES_PER_DEVICE * job->assignment.devices->count;
   rh_budget budget = {.memory = RH_MIN_OF(whole->memory / 2, most)};
   whole->memory -= budget.memory;
-  rh_plan plan = {job, engine, .arena.budget = &budget};
+  rh_job_plan plan = {job, engine, .arena.budget = &budget};
   const rh_status status = compile_and_run(&plan, options);
   rh_arena_free(&plan.arena);
   return status;

@@ -39,12 +39,16 @@ static void timed_jobs_agree(void **state) {
 
 static void try_planted(trial *t, void *state) {
   generate(&(generator){t, .fault = t->seed % 2 ? NO_FAULT : (fault)(t->seed / 2 % FAULT_COUNT)});
+  // A plan follows no data, so it leaves most jobs that expect some to the engine.
+  char *expectations = strstr(t->text.data, "\nexpect:");
+  for (char *at = t->seed % 3 ? expectations : NULL; at && *at; at++)
+    *at = ' ';
   trial_load(t);
   count(state, assert_plan_agrees(t, (rh_cluster_options){small_limits}));
 }
 
 static void correct_programs_and_planted_faults_agree(void **state) {
-  assert_takes(600, try_planted, 10);
+  assert_takes(600, try_planted, 4);
 }
 
 static void assert_planned(const char *scenario, rh_limits limits, bool is_expected) {

@@ -18,8 +18,11 @@ rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_o
                             rh_node_get(read->document.root, "machine"), &job->constants,
                             &machine));
   rh_scenario_destroy(read);
+  const bool avoids_plan = strcmp(backend, "sim with no plan") == 0;
+  backend = avoids_plan ? "sim" : backend;
   assert_ok(strcmp(backend, "sim") == 0 ? rh_sim_create(run.context, machine, &devices)
                                         : rh_mock_create(run.context, &devices));
+  ((rh_virtual_backend *)devices)->avoids_plan = avoids_plan;
   assert_ok(
       rh_run(job, devices, options, &(rh_run_options){.collectives_name = backend}, &run.result));
   run.throttle_count = ((const rh_virtual_backend *)devices)->throttle_count;
