@@ -130,8 +130,6 @@ static rh_status add_notes(const rh_diagnosis *d) {
   if (d->cause == RH_CAUSE_NONE && d->unfinished.count && has_joined_messages(d))
     RH_TRY(rh_trace_note(trace, "ranks send to each other before they receive, which deadlocks "
                                 "unless the calls are one group or NCCL buffers the sends"));
-  if (trace->first_warning && !trace->facts.count && d->verdict != RH_TRACE_HEALTHY)
-    RH_TRY(rh_trace_note(trace, "%s", trace->first_warning));
   return note_facts(d);
 }
 

@@ -238,7 +238,9 @@ static void add_culprits(writer *w) {
       rh_append(&w->text, "its last %s was ", rank->has_only_active ? "entry" : "call");
       add_call(&w->text, rh_last_event(rank));
     } else if (!add_counts(w, index)) {
-      rh_append(&w->text, rank->is_wrapped ? "is in no call" : "made no call");
+      rh_append(&w->text, w->trace->source->is_sparse ? "has not made that call"
+                          : rank->is_wrapped          ? "is in no call"
+                                                      : "made no call");
     }
     if (rank->has_closed)
       rh_append(&w->text, "; it closed a communicator");

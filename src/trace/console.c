@@ -20,10 +20,11 @@ typedef struct console_group {
   rh_trace_group group;
   uint32_t size; // or 0
   bool is_world;
-  bool has_ranks;     // a fact gives a global rank
-  bool is_reordered;  // one gives a rank that differs from its position
-  bool has_messages;  // so its counts may be those of messages
-  uint32_t reporters; // the ranks that have a standing
+  bool has_ranks;        // a fact gives a global rank
+  bool is_reordered;     // one gives a rank that differs from its position
+  bool has_messages;     // so its counts may be those of messages
+  uint32_t highest_rank; // that a fact gives with its position
+  uint32_t reporters;    // the ranks that have a standing
   uint64_t least_issued, most_issued;
   uint64_t calls[MOST_CALLS]; // sequence numbers, ascending
   uint32_t call_count;
@@ -53,8 +54,11 @@ static bool is_of_group(const rh_fact *fact) {
   return fact->group || rh_fact_is_of_call(fact);
 }
 
+// A numbered call of no known kind may be a batch of messages, which each rank counts for itself.
 static bool is_message(const rh_fact *fact) {
-  return fact->has_call && rh_is_message(fact->call.kind);
+  return fact->has_call &&
+         (rh_is_message(fact->call.kind) ||
+          (fact->call.variant == RH_CALL_UNKNOWN && fact->sequence != RH_NO_SEQUENCE));
 }
 
 static rh_key key_of_call(const rh_fact *fact) {
@@ -101,6 +105,8 @@ static rh_status survey_groups(builder *b) {
     group->is_world |= fact->is_world;
     group->has_messages |= is_message(fact);
     group->has_ranks |= fact->rank != RH_NONE;
+    if (fact->rank != RH_NONE && fact->position != RH_NONE)
+      group->highest_rank = RH_MAX_OF(group->highest_rank, fact->rank);
     group->is_reordered |=
         fact->rank != RH_NONE && fact->position != RH_NONE && fact->position != fact->rank;
     // Lines with no group may be of several, if they differ from what one of all ranks would give.
@@ -148,8 +154,17 @@ static void choose_world(builder *b) {
   largest->group.is_guessed = has_rival;
 }
 
-static rh_key key_of_process(const rh_fact *fact) {
-  return rh_key_of_bytes(fact->host, strlen(fact->host), fact->process);
+static rh_key key_of_process(const rh_fact *fact, bool has_device) {
+  const uint64_t device = has_device ? fact->device : 0;
+  return rh_key_of_bytes(fact->host, strlen(fact->host), device << 32 | fact->process);
+}
+
+// PyTorch orders a group by rank, so up to a member whose rank is its position, all members' are.
+static void take_position(rh_fact *fact, console_group *group) {
+  if (!group->is_world && (fact->group || !group->has_ranks || group->is_reordered))
+    return;
+  fact->rank = fact->position;
+  group->group.is_guessed |= !group->is_world && fact->position > group->highest_rank;
 }
 
 static rh_status complete_ranks(builder *b) {
@@ -160,21 +175,25 @@ static rh_status complete_ranks(builder *b) {
     console_group *group = NULL;
     if (is_of_group(fact))
       RH_TRY(group_of(b, fact, &group));
-    if (fact->rank == RH_NONE && group && group->is_world)
-      fact->rank = fact->position;
+    if (fact->rank == RH_NONE && group && fact->position != RH_NONE)
+      take_position(fact, group);
     trace->rank_count = RH_MAX_OF(trace->rank_count, RH_MAX_OF(fact->rank + 1, fact->group_size));
     if (fact->rank == RH_NONE || !fact->host || !fact->process)
       continue;
-    const rh_fact *known = rh_map_get(&by_process, key_of_process(fact));
-    RH_TRY(rh_map_put(&by_process, trace->arena, key_of_process(fact),
-                      known && known->rank != fact->rank ? &several : fact));
+    for (int has_device = 0; has_device < 2; has_device++) {
+      const rh_key key = key_of_process(fact, has_device);
+      const rh_fact *known = rh_map_get(&by_process, key);
+      RH_TRY(rh_map_put(&by_process, trace->arena, key,
+                        known && known->rank != fact->rank ? &several : fact));
+    }
   }
-  RH_EACH_FACT(fact, trace) {
-    const rh_fact *known =
-        fact->host && fact->process ? rh_map_get(&by_process, key_of_process(fact)) : NULL;
-    if (fact->rank == RH_NONE && known)
-      fact->rank = known->rank;
-  }
+  RH_EACH_FACT(fact, trace)
+    for (int has_device = 0; has_device < 2 && fact->rank == RH_NONE; has_device++) {
+      const rh_fact *known = fact->host && fact->process
+                                 ? rh_map_get(&by_process, key_of_process(fact, has_device))
+                                 : NULL;
+      fact->rank = known ? known->rank : RH_NONE;
+    }
   return RH_OK;
 }
 
@@ -193,7 +212,8 @@ static void add_call_of_interest(console_group *group, uint64_t sequence) {
 static rh_status group_of_message(builder *b, const rh_fact *fact, console_group **group) {
   const console_group *shared = *group;
   RH_TRY(RH_ENSURE(&b->groups, b->trace->arena, rh_key_of(shared, fact->rank), *group));
-  (*group)->group.description = rh_call_name(&fact->call);
+  (*group)->group.description =
+      rh_is_message(fact->call.kind) ? rh_call_name(&fact->call) : "a batch";
   return (*group)->group.name ? RH_OK : add_group(b, shared->group.name, *group);
 }
 
@@ -315,7 +335,7 @@ static rh_status add_events(builder *b, const standing *s) {
 static rh_status count_files(rh_trace *trace) {
   rh_map paths = {0};
   RH_EACH_FACT(fact, trace)
-    if (fact->path && fact->kind != RH_FACT_WARNED && fact->kind < RH_FACT_CUT_AT_START)
+    if (fact->path && fact->kind < RH_FACT_CUT_AT_START)
       RH_TRY(rh_map_put(&paths, trace->arena, rh_key_of_text(fact->path), fact));
   trace->file_count = paths.count;
   return RH_OK;

@@ -33,6 +33,7 @@ typedef struct rh_fact {
   const char *source; // what is counted in the report, as in "PyTorch's watchdog"; a constant
   const char *host;
   uint32_t process; // its id, or 0
+  uint32_t device;  // one more than its number in that process, or 0
 
   const char *group;   // "group 0" for PyTorch's of that name; NULL if the source does not say
   uint32_t group_size; // or 0

@@ -90,7 +90,6 @@ typedef struct rh_trace {
   bool is_wrapped;           // on any rank
   bool is_mixed;             // the files are of several jobs
   bool is_cut;               // a log ends in the middle of a line
-  const char *first_warning; // of NCCL's or PyTorch's in the logs, with its place
   rh_trace_texts notes;      // what was assumed
   rh_trace_texts unreadable; // "file: place: cause"
 } rh_trace;

@@ -40,7 +40,7 @@ static void a_bad_dump_is_listed_and_does_not_stop_the_rest(void **state) {
       {"printf '{\"pg_config\": {}, \"entries\": [{\"profiling_name\": 1}]}'",
        "entry 0: its profiling_name has a value that PyTorch never writes"},
       {"true", "the file is empty"},
-      {"echo Killed", "this is no pickle or JSON"}};
+      {"echo Killed", "this is no Flight Recorder dump"}};
   dump_four(&usual, STEP, WORLD("s"), "", WORLD("s"), NULL);
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
     shell_expecting(0, "(%s) >job/trace_3", cases[i].command);

@@ -83,6 +83,8 @@ static rh_status read_barrier(rh_console *c, const char *list) {
   uint64_t position;
   list += *list == 's';
   const char *end = list + strspn(list, "0123456789, ");
+  const rh_short_string text = rh_format("did not come to a monitored barrier (in its group: %s)",
+                                         rh_format_span((rh_text_span){list, end}).text);
   if (!rh_scan(&end, " failed to pass monitoredBarrier"))
     return RH_OK;
   waiter.position = 0;
@@ -93,7 +95,7 @@ static rh_status read_barrier(rh_console *c, const char *list) {
   absent.rank = RH_NONE;
   absent.host = NULL;
   absent.process = 0;
-  absent.text = "did not come to a monitored barrier";
+  absent.text = text.text;
   for (; rh_scan(&list, " %u", &position); list += *list == ',') {
     absent.position = rh_rank_or_none(position);
     RH_TRY(rh_trace_add_fact(c->trace, &absent));

@@ -31,6 +31,7 @@ static rh_status read_warning(rh_console *c, warnings *w, const char *start, rh_
     host = rh_format_span((rh_text_span){prefix.host, prefix.host + prefix.host_length});
     fact.host = host.text;
     fact.process = (uint32_t)prefix.process;
+    fact.device = prefix.device + 1;
   }
   if ((fact.error = rh_error_kind_of(message)) != RH_ERROR_OTHER)
     fact.kind = RH_FACT_FAILED;

@@ -1,5 +1,7 @@
 // Reads the text that `ncclras` prints, in NCCL 2.24 and later. It lists only the ranks that stand
 // out. Of several reports in a file, the last counts.
+#include <inttypes.h>
+
 #include "import/console/internal.h"
 #include "import/console/ras.h"
 
@@ -32,6 +34,12 @@ typedef struct report {
   rh_short_string group;
   rh_short_string shared; // what the ranks of the current list have in common
   bool has_counts;
+  // Of the first counts of a communicator of all GPUs:
+  uint32_t counted_heading; // its line
+  rh_short_string counted_group;
+  rh_fact majority; // what the ranks that are not listed have launched
+  uint64_t counted; // ranks that are listed, or are of that majority
+  rh_map listed;    // by position
 } report;
 
 static rh_status read_process(rh_console *c, report *r, const char *at) {
@@ -61,7 +69,7 @@ static bool read_heading(rh_console *c, report *r, const char *at) {
   r->communicator.host = NULL;
   r->communicator.group = r->group.text;
   r->communicator.group_size = size && *size <= RH_MAX_DEVICES ? (uint32_t)*size : 0;
-  r->communicator.is_world = size && *size == r->gpus;
+  r->communicator.is_world = r->communicator.group_size && *size == r->gpus;
   r->section = rh_scan(&at, "INCOMPLETE") ? MISSING_RANKS : rh_scan(&at, "ERROR") ? ERRORS : OTHER;
   r->has_counts = false;
   return true;
@@ -79,6 +87,39 @@ static void read_claim(report *r, rh_text_span claim) {
     r->shared = rh_format_span((rh_text_span){error ? error : status, claim.end});
 }
 
+static bool is_counted(const report *r) {
+  return r->communicator.is_world && r->communicator.line == r->counted_heading;
+}
+
+static rh_status add_count(rh_console *c, report *r, rh_fact fact) {
+  const rh_short_string text =
+      rh_format("ncclras counts %" PRIu64 " launches on rank %u of %s, unlike on others",
+                fact.sequence, fact.position, fact.group);
+  fact.kind = RH_FACT_WARNED;
+  fact.text = text.text;
+  RH_TRY(rh_trace_add_fact(c->trace, &fact));
+  if (is_counted(r)) {
+    r->counted += !r->majority.group || r->majority.sequence != fact.sequence;
+    RH_TRY(rh_map_put(&r->listed, &c->scratch, rh_key_of(NULL, fact.position), r));
+  }
+  fact.kind = RH_FACT_LAST_ISSUED;
+  fact.text = NULL;
+  return rh_trace_add_fact(c->trace, &fact);
+}
+
+// The ranks that are not listed are those of the majority, if the numbers add up.
+static rh_status add_majority(rh_console *c, report *r) {
+  rh_fact fact = r->majority;
+  fact.kind = RH_FACT_LAST_ISSUED;
+  fact.group = r->counted_group.text;
+  if (!r->majority.group || r->counted != fact.group_size)
+    return RH_OK;
+  for (fact.position = 0; fact.position < fact.group_size; fact.position++)
+    if (!rh_map_get(&r->listed, rh_key_of(NULL, fact.position)))
+      RH_TRY(rh_trace_add_fact(c->trace, &fact));
+  return RH_OK;
+}
+
 static rh_status add_rank(rh_console *c, report *r, rh_fact fact) {
   rh_short_string text;
   if (r->section == MISSING_RANKS) {
@@ -94,7 +135,7 @@ static rh_status add_rank(rh_console *c, report *r, rh_fact fact) {
   } else if (r->section == STATUSES && strcmp(r->shared.text, "RUNNING") != 0) {
     rh_ras_set_status(&fact, r->shared.text, &text);
   } else if (r->section == COUNTS && fact.sequence != RH_NO_SEQUENCE) {
-    fact.kind = RH_FACT_LAST_ISSUED;
+    return add_count(c, r, fact);
   }
   return rh_trace_add_fact(c->trace, &fact);
 }
@@ -105,9 +146,11 @@ static rh_status read_rank(rh_console *c, report *r, const char *at) {
   uint64_t number, id;
   if (rh_scan(&at, "%u ranks", &number)) {
     read_claim(r, line);
-    rh_fact unlisted = r->communicator;
-    unlisted.line = c->record.line;
-    return r->section == COUNTS ? add_rank(c, r, unlisted) : RH_OK;
+    if (r->section == COUNTS && is_counted(r) && 2 * number > r->gpus) {
+      r->majority = r->communicator;
+      r->counted += number;
+    }
+    return RH_OK;
   }
   // A web page may have made a dash of the two hyphens.
   const char *place = rh_span_after(line, " GPU ");
@@ -175,6 +218,10 @@ static rh_status read_record(rh_console *c, void *state) {
     // Each kind of collective has its own count, and a rank has one last call.
     r->section = rh_scan(&at, "status") ? STATUSES : r->has_counts ? OTHER : COUNTS;
     r->has_counts |= r->section == COUNTS;
+    if (r->section == COUNTS && r->communicator.is_world && !r->counted_heading) {
+      r->counted_heading = r->communicator.line;
+      r->counted_group = r->group;
+    }
   } else if (r->section == SUMMARY) {
     read_summary(r, line);
   } else if (r->section == TABLE) {
@@ -188,7 +235,8 @@ static rh_status read_record(rh_console *c, void *state) {
 }
 
 static rh_status finish(rh_console *c, void *state) {
-  const report *r = state;
+  report *r = state;
+  RH_TRY(add_majority(c, r));
   for (size_t i = 0; i < r->all.count; i++)
     if (!r->all.items[i]->is_named)
       RH_TRY(rh_trace_add_fact(c->trace, &r->all.items[i]->fact));

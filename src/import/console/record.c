@@ -73,7 +73,7 @@ static const char *skip_label(const char *at, rh_console_record *record) {
   if (rh_scan(&end, "%u:", &number))
     return isdigit((unsigned char)*end) ? NULL : end;
   const size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789-_.");
-  if (length == 0 || length > LONGEST_LABEL || strcspn(at, "0123456789:| \n") >= length)
+  if (length == 0 || length > LONGEST_LABEL || strcspn(at, "0123456789:| \r\n") >= length)
     return NULL;
   end = at + length;
   if (end[0] == ':' && end[1] == ' ') {

@@ -2,6 +2,7 @@
 // torn.
 #include "import/nccl_log/internal.h"
 #include "runtime/thunks/classes.h"
+#include "trace/evidence.h"
 
 // NCCL's buffer for a peer. A send that fits can end before its receive begins.
 #define LARGEST_BUFFERED_SEND ((uint64_t)4 << 20)
@@ -16,6 +17,7 @@ typedef struct assigner {
   rh_map streams;             // a rank's number for each, plus 1
   const rh_log_call **latest; // by rank
   size_t unplaced;
+  bool has_timeout;
 } assigner;
 
 // NCCL drops a collective of no elements, and one rank alone has nobody to wait for.
@@ -129,8 +131,8 @@ static rh_status assign_call(assigner *a, const rh_log_call *logged) {
 // An init that never ended is the last thing that its rank waits for.
 static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
   rh_trace_rank *rank = &a->trace->ranks[handle->gpu->rank];
-  rank->has_closed |= handle->ending == RH_LOG_DESTROY ||
-                      (handle->ending == RH_LOG_ABORT && !a->trace->has_timeout);
+  rank->has_closed |=
+      handle->ending == RH_LOG_DESTROY || (handle->ending == RH_LOG_ABORT && !a->has_timeout);
   rank->is_damaged |= handle->process->is_damaged;
   if (handle->is_complete || !handle->communicator || handle->communicator->is_initialized)
     return RH_OK;
@@ -141,11 +143,26 @@ static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
   return add_call(a, handle, call);
 }
 
+// NCCL's warnings name a host, a process and a device, which only the init lines tie to a rank.
+static rh_status name_processes(rh_logs *logs) {
+  for (size_t i = 0; logs->trace->facts.count && i < logs->gpus.count; i++) {
+    const rh_log_gpu *gpu = logs->gpus.items[i];
+    rh_fact fact = RH_FACT(RH_FACT_PRESENT, (uint32_t)gpu->rank);
+    fact.source = rh_log_source.name;
+    fact.host = gpu->first->process->host;
+    fact.process = (uint32_t)gpu->first->process->id;
+    fact.device = gpu->first->init.device + 1;
+    RH_TRY(rh_trace_add_fact(logs->trace, &fact));
+  }
+  return RH_OK;
+}
+
 rh_status rh_logs_assign_calls(rh_logs *logs) {
   rh_trace *trace = logs->trace;
-  assigner a = {logs, trace};
+  assigner a = {logs, trace, .has_timeout = rh_trace_has_fact(trace, RH_FACT_TIMED_OUT)};
   size_t torn = logs->lost_calls;
   RH_TRY(RH_NEW(trace->arena, a.latest, trace->rank_count));
+  RH_TRY(name_processes(logs));
   count_collectives(logs);
   RH_TRY(rh_logs_find_gaps(logs));
   for (size_t i = 0; i < logs->calls.count; i++) {

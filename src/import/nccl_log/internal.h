@@ -123,7 +123,6 @@ static inline rh_log_handle *rh_log_handle_at(const rh_log_communicator *c, uint
   return rh_map_get(&c->handles, (rh_key){position});
 }
 
-// A text with none of NCCL's lines is only searched for PyTorch's message of a timeout.
 rh_status rh_log_read(rh_logs *logs, const rh_source *source);
 
 // The state of sorting one file's records into pieces. Start with `{arena, file}`.

@@ -14,7 +14,7 @@ const rh_trace_source rh_log_source = {.id = "nccl-log",
                                        .name = "NCCL log",
                                        .file_noun = "log",
                                        .group_noun = "comm",
-                                       .setting = "NCCL_DEBUG_SUBSYS=INIT,COLL"};
+                                       .setting = "NCCL_DEBUG_SUBSYS=INIT,COLL,DESTROY"};
 
 typedef struct reader {
   rh_logs *logs;
@@ -205,22 +205,6 @@ static rh_status read_line(reader *r, const char *line, const char *end) {
   return body ? read_record(r, last, device, body, end) : read_other_line(r, line, end);
 }
 
-// A timeout says more than a warning, of which healthy jobs have many.
-static rh_status find_warning(rh_trace *trace, const rh_source *source) {
-  const char *timeout = strstr(source->text, "Watchdog caught collective operation timeout");
-  const char *at = timeout ? timeout : strstr(source->text, "NCCL WARN ");
-  if (!at || trace->has_timeout || (trace->first_warning && !timeout))
-    return RH_OK;
-  size_t number = 1;
-  for (const char *c = source->text; c < at; c++)
-    number += *c == '\n';
-  rh_string_builder text = {.arena = trace->arena};
-  rh_append(&text, "%s:%zu: %s", source->path, number,
-            rh_format("%.*s", (int)RH_MIN_OF(strcspn(at, "\r\n"), LONGEST_LINE), at).text);
-  trace->has_timeout = timeout != NULL;
-  return rh_string_finish(&text, &trace->first_warning);
-}
-
 // NCCL ends each line, but a progress bar does not, and text that was pasted may lack the last end.
 static bool is_cut_in(const reader *r, const char *text, const char *last_line) {
   const rh_log_file *file = r->sorter.file;
@@ -244,7 +228,6 @@ static bool is_cut_in(const reader *r, const char *text, const char *last_line) 
 
 rh_status rh_log_read(rh_logs *logs, const rh_source *source) {
   reader r = {logs, logs->trace->arena, {logs->trace->arena}};
-  RH_TRY(find_warning(logs->trace, source));
   if (!strstr(source->text, RH_LOG_MARK))
     return RH_OK;
   RH_TRY(RH_NEW(r.arena, r.sorter.file, 1));

@@ -173,10 +173,11 @@ static rh_status list_unread_file(loader *l, const unread_file *file, const char
   if (file->is_listed || (!is_alike && !file->is_named))
     return RH_OK;
   return rh_trace_skip_unreadable(
-      &l->of_dumps, RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", file->path,
-                            file->is_empty ? "the file is empty"
-                                           : "this is no pickle or JSON of a Flight Recorder, and "
-                                             "has no line of NCCL_DEBUG=INFO"));
+      &l->of_dumps,
+      RH_FAIL(RH_INVALID_ARGUMENT, "%s: %s", file->path,
+              file->is_empty ? "the file is empty"
+                             : "this is no Flight Recorder dump, and has no message of "
+                               "NCCL's, PyTorch's or XLA's"));
 }
 
 static rh_status read_files(loader *l, rh_trace_file *files, size_t count, bool is_again) {
