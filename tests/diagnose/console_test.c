@@ -66,10 +66,8 @@ static void each_kind_of_message_names_its_culprit(void **state) {
 static void prefixes_and_pasting_change_nothing(void **state) {
   static const char *const changes[] = {
       "sed 's/$/\\r/; s/^/\\x1b[31m/; s/Rank/\\x1b[0m&/'",
-      "sed 's/^/ 3: [default1]:/'",
-      "sed 's/^/[1,0]<stderr>:/'",
+      "sed 's/^/[1,0]<stderr>: 3: [default1]:(Worker pid=44) /'",
       "sed 's/^/2026-07-04T09:31:00.123456789Z node-7: /'",
-      "sed 's/^/(Worker pid=44) /'",
       "echo 'It hangs:'; echo '```'; sed 's/^ *//; s/  */ /g; s/ /\\xc2\\xa0/3; s/^/> /; G'; echo "
       "'```'",
   };
@@ -94,11 +92,12 @@ static void ranks_may_share_a_line_or_come_in_any_order(void **state) {
 }
 
 static void a_number_that_is_cut_short_is_not_believed(void **state) {
-  assert_verdict(
-      "sed 's/BROADCAST.*/ALLREDUCE, NumelIn=1, NumelOut=1,/; s/=1,/=16,/g' | sed '$d' | "
-      "sed '$s/Out=16.*/Out=1/; $s/In=16/In=1/' | head -c -1",
-      "watchdog/differs", UNSURE(""));
-  assert_verdict("head -c 900", "ncclras/silent.json", 2, "{}");
+  assert_verdict("head -c -3", "watchdog/behind", HANG("absent", "3"));
+  assert_verdict("sed -n '1,3p; 4s/Out=1024.*/Out=1/p' | head -c -1", "watchdog/silent", 3,
+                 "{'devices': 4}");
+  assert_contains(
+      shell_expecting(2, "head -c 900 " SAMPLES "ncclras/silent.json | rehearse diagnose -").err,
+      "ncclras is cut or damaged");
 }
 
 static void one_fingerprint_tells_of_two_ranks(void **state) {

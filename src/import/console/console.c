@@ -24,6 +24,7 @@ static bool has_mark(const char *text, const rh_console_reader *reader) {
 }
 
 static rh_status read_line(rh_console *c, rh_text_span line, void *const *states) {
+  c->record.time = 0;
   while (line.start < line.end) {
     rh_console_record_take(&line, &c->record);
     c->has_ranks |= c->record.rank != RH_NONE;

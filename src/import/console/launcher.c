@@ -47,7 +47,8 @@ static rh_status read_torchrun(rh_console *c, launchers *all, const char *at) {
     fact.host = *f->host.text ? f->host.text : NULL;
     fact.process = (uint32_t)process;
     // It gives whole seconds, and the process's own last words must come before.
-    fact.time = f->time ? f->time + 999999 : 0;
+    if (!fact.time && f->time)
+      fact.time = f->time + 999999;
     f->has_rank = false;
     c->has_bad_exit |= !is_signal;
     RH_TRY(rh_trace_add_fact(c->trace, &fact));

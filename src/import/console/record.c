@@ -43,11 +43,14 @@ static const char *find_tag(rh_text_span line, uint64_t *rank, const char **afte
   return NULL;
 }
 
-// A collector's time comes first, and the writer's own, which is the better, after it.
+// A collector's time comes first. It counts, since every line has it, and the writer's own may be
+// of another time zone.
 static bool skip_time(const char **at, rh_console_record *record) {
   const char *text = *at + (**at == '[');
-  if (!rh_scan_time(&text, &record->time))
+  int64_t time;
+  if (!rh_scan_time(&text, &time))
     return false;
+  record->time = record->time ? record->time : time;
   *at = text + strspn(text, "]:");
   return true;
 }
@@ -106,7 +109,7 @@ static const char *skip_prefixes(rh_text_span line, rh_console_record *record) {
 void rh_console_record_take(rh_text_span *line, rh_console_record *record) {
   uint64_t rank;
   const char *after;
-  *record = (rh_console_record){.line = record->line, .rank = RH_NONE};
+  *record = (rh_console_record){.line = record->line, .rank = RH_NONE, .time = record->time};
   const char *body = skip_prefixes(*line, record);
   const char *tag = find_tag((rh_text_span){body, line->end}, &rank, &after);
   if (tag && tag == body + strspn(body, " \t")) {

@@ -18,7 +18,7 @@ typedef struct rh_console_record {
   int64_t time;         // or 0
 } rh_console_record;
 
-// Takes the first record off what is left of a line.
+// Takes the first record off what is left of a line. It keeps the line's number and any time.
 void rh_console_record_take(rh_text_span *line, rh_console_record *record);
 
 // Reads "2026-03-12 04:15:23.5" or the "E0312 04:15:23.5" of glog.

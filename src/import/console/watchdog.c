@@ -24,7 +24,8 @@ static void read_prefix(const rh_console *c, const char *message, rh_fact *fact,
   uint64_t number;
   if (at && !rh_span_after((rh_text_span){at, message}, "WorkNCCL(")) {
     // In release 2.3, whose lines have no time, the number counts only this process's groups.
-    const bool is_shared = rh_scan(&at, "ID %u PG GUID ", &number) || c->record.time;
+    const bool is_shared =
+        rh_scan(&at, "ID %u PG GUID ", &number) || !rh_span_after(before, "[E ProcessGroup");
     if (rh_scan(&at, "%w", &name) && (is_shared || strcmp(name.text, "0") == 0)) {
       *group = rh_format("group %s", name.text);
       fact->group = group->text;
