@@ -170,17 +170,25 @@ static double tree_inter_rate(const transfer *t) {
          tree_traffic(t);
 }
 
+// The levels of a binary tree of the domains.
+static double tree_depth(const transfer *t) {
+  return t->domains > 1 ? ilogb(t->domains - 1) + 1 : 0;
+}
+
+// What the spine adds to one way through those levels, of which the upper join distant nodes.
+static double spine_time(const transfer *t) {
+  const double under_leaf =
+      log2(fmax(t->machine->nodes_per_leaf / t->machine->nodes_per_domain, 1));
+  return fmax(tree_depth(t) - ceil(under_leaf), 0) * t->machine->spine_latency;
+}
+
 // The time up a tree of domains and down again, with `round` bytes on all channels together.
 static double tree_traversal(const transfer *t, double chunk, double round) {
   const double queueing =
       0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
-  const double depth = t->domains > 1 ? ilogb(t->domains - 1) + 1 : 0;
   const double hop =
       inter_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_inter_rate(t);
-  // The upper levels join nodes that are far apart.
-  const double under_leaf =
-      log2(fmax(t->machine->nodes_per_leaf / t->machine->nodes_per_domain, 1));
-  return 2 * (depth * hop + fmax(depth - ceil(under_leaf), 0) * t->machine->spine_latency);
+  return 2 * (tree_depth(t) * hop + spine_time(t));
 }
 
 // Under LL128, NCCL halves the chunk until there are enough to fill the tree.
@@ -212,6 +220,18 @@ static rh_transfer_cost tree_cost(const transfer *t) {
   return cost_of(
       t, setup_time(t) + chain + tree_traversal(t, chunk, round) + soft_max(wire, messages, 0),
       wire);
+}
+
+// Each block spreads or is gathered along a binomial tree, so a rank sends as much as in a ring but
+// waits for few hops. Its kernel still works through a step for every rank.
+static rh_transfer_cost pat_cost(const transfer *t) {
+  const double block = t->bytes / t->ranks;
+  const double chunk = fmin(block / t->plan.channels, t->format->slot);
+  const double wire = (t->ranks - 1) * block / (t->inter_rate * t->machine->pat.efficiency);
+  const double latency = setup_time(t) + t->parameters->network_latency +
+                         tree_depth(t) * inter_hop(t, chunk) + spine_time(t) +
+                         t->ranks * t->machine->pat.rank_time;
+  return cost_of(t, latency + wire, wire);
 }
 
 // Each GPU sends its data to the switch once, and its own share of the result. Across domains those
@@ -270,6 +290,8 @@ rh_transfer_cost rh_plan_cost(const rh_machine *machine, const rh_layout *layout
     return all_to_all_cost(&t, layout->min_ranks);
   case RH_TREE:
     return tree_cost(&t);
+  case RH_PAT:
+    return pat_cost(&t);
   case RH_RING:
     return rh_is_rooted(collective->kind) ? chain_cost(&t) : ring_cost(&t);
   default:

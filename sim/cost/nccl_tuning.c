@@ -1,4 +1,5 @@
-// The parameters are those of NCCL 2.28's tuning model, in its own units: microseconds and GB/s.
+// The parameters are those of NCCL 2.29.2's tuning model (src/graph/tuning.cc and src/enqueue.cc),
+// the release to which the presets were fitted. They are in its own units: microseconds and GB/s.
 // Each triple is either LL, LL128 and Simple, or one, two and more nodes.
 #include "sim/cost/nccl_tuning.h"
 
@@ -18,16 +19,20 @@ static const struct generation {
     [RH_AMPERE] = {12, 87.7, {20, 20, 20}, {20, 20, 20}, {24, 23.6, 17.8}, {0, 57.7, 45.5}},
     [RH_HOPPER] =
         {12, 141, {36.7, 36.7, 36.7}, {36.7, 36.7, 29}, {38.7, 41.4, 36}, {0, 57.7, 45.5}},
-    // 2.28 has 73.4 for a ring in one node, but B200s under 2.29 leave LL128 where 34.6 would.
     [RH_BLACKWELL] =
-        {16, 282, {34.6, 34.6, 73.4}, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 43.8}},
+        {16, 282, {34.5, 34.6, 34.5}, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 43.8}},
 };
 
 // A tree's bandwidth in tenths, for 64 bytes, 128 bytes and so on.
-static const uint8_t tree_tenths[3][23] = {
-    {10, 10, 10, 10, 9, 8, 7, 7, 7, 7, 6, 5, 4, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10},
-    {10, 10, 10, 10, 10, 9, 8, 8, 8, 7, 6, 6, 6, 6, 6, 6, 8, 9, 9, 9, 9, 10, 10},
-    {9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9}};
+static const uint8_t tree_tenths[3][24] = {
+    {10, 10, 10, 10, 9, 8, 7, 7, 7, 7, 6, 5, 4, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 10},
+    {10, 10, 10, 10, 10, 9, 8, 8, 8, 7, 6, 6, 6, 6, 6, 6, 8, 9, 9, 9, 9, 10, 10, 10},
+    {9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9, 9}};
+
+enum {
+  MOST_FP8_RING_RANKS = 8,
+  MOST_SWITCH_BLOCKS = 32 // the ranks of an all-gather or reduce-scatter under NVLS
+};
 
 // What NCCL's search of the topology would find.
 typedef struct graph {
@@ -126,6 +131,14 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
   return latency + wire * laps * (ranks - 1) / ranks;
 }
 
+// A plain tree's correction ends one size sooner than NVLSTree's.
+static double tree_share(const graph *g, rh_algorithm algorithm, rh_protocol protocol) {
+  const size_t size = (size_t)ilogb(fmax(g->collective->bytes / 64, 1));
+  return size + (algorithm == RH_TREE) < RH_LENGTH(tree_tenths[0])
+             ? tree_tenths[protocol - RH_LL][size] / 10.0
+             : 1;
+}
+
 static double tree_estimate(const graph *g, rh_protocol protocol) {
   const double bases[3] = {6.8, 14, g->machine->has_old_tuning != 0 ? 0 : 8.4};
   const size_t p = protocol - RH_LL;
@@ -135,22 +148,33 @@ static double tree_estimate(const graph *g, rh_protocol protocol) {
                             fmin(whole * (g->scale ? 120.0 / 128 : 7.0 / 9),
                                  g->channels * g->generation->tree_ll128_limit[g->scale]),
                             whole};
-  const size_t size = (size_t)ilogb(fmax(g->collective->bytes / 64, 1));
-  const double share = size < RH_LENGTH(tree_tenths[p]) ? tree_tenths[p][size] / 10.0 : 1;
+  // A domain with one GPU cannot spread a tree's traffic over two.
+  const double share = tree_share(g, RH_TREE, protocol) * (g->layout->min_ranks == 1 ? 0.85 : 1);
   return bases[p] +
          2 * ((g->layout->max_ranks - 1) * tree_hop(g, protocol, false) +
               ilogb(g->layout->domains) * tree_hop(g, protocol, true)) +
          2 * g->collective->bytes / 1e3 / (speeds[p] * share);
 }
 
+// PAT runs on the tree's channels.
+static double pat_estimate(const graph *g) {
+  return 8 + ilogb(g->layout->domains) * tree_hop(g, RH_SIMPLE, true) / 3.5 +
+         2.8 * g->layout->ranks + g->collective->bytes / 1e3 / (0.75 * g->channels * g->tree_speed);
+}
+
 // Fewer than eight GPUs cannot keep the switch busy.
 static double nvls_estimate(const graph *g) {
   const double ranks = g->layout->ranks;
   double speed = g->machine->switch_reduction_bandwidth / 1e9 * fmin(g->layout->min_ranks / 8.0, 1);
+  if (g->collective->kind != RH_THUNK_ALL_REDUCE)
+    speed *= (ranks - 1) / ranks * (ranks - 1) / ranks;
   if (g->scale)
     speed = fmin(speed, g->layout->nics * ranks / (2 * (ranks - 1)) *
                             fmin(g->nic_speed * (g->layout->domains == 2 ? 2 : 1),
                                  g->generation->nvls_tree_limit[g->scale]));
+  // NCCL corrects Blackwell beside an x86 CPU. Its racks of NVLink have Grace CPUs.
+  if (g->scale && g->machine->generation == RH_BLACKWELL && g->machine->nodes_per_domain == 1)
+    speed *= tree_share(g, RH_NVLS_TREE, RH_SIMPLE);
   return 25 + 2 * ilogb(g->layout->domains) * network_hop(g, RH_SIMPLE, 20.9) +
          g->collective->bytes / 1e3 / speed;
 }
@@ -167,16 +191,45 @@ static bool switch_can_do(const graph *g) {
   const rh_collective_desc *collective = g->collective;
   if (g->machine->switch_reduction_bandwidth == 0 || g->machine->fabric != RH_FABRIC_SWITCH ||
       g->layout->min_ranks < 2 || rh_is_rooted(collective->kind) ||
-      (g->scale && collective->kind != RH_THUNK_ALL_REDUCE))
+      (collective->kind != RH_THUNK_ALL_REDUCE &&
+       (g->scale || g->layout->ranks > MOST_SWITCH_BLOCKS)))
     return false;
   return collective->kind == RH_THUNK_ALL_GATHER ||
          switch_can_reduce(collective->type, collective->op);
+}
+
+// NCCL scales an average's input, which PAT cannot. It came with release 2.23.
+static bool pat_can_do(const graph *g) {
+  const rh_collective_desc *collective = g->collective;
+  return g->layout->max_ranks == 1 && g->machine->has_old_tuning == 0 &&
+         (collective->kind == RH_THUNK_ALL_GATHER ||
+          (collective->kind == RH_THUNK_REDUCE_SCATTER && collective->op != RH_AVG));
+}
+
+// A ring rounds at every rank, so a long one is the last choice for reducing 8-bit floats.
+static double ring_penalty(const graph *g) {
+  const rh_collective_desc *collective = g->collective;
+  const bool is_fp8 = collective->type == RH_F8E4M3 || collective->type == RH_F8E5M2;
+  return is_fp8 && rh_is_reducing_collective(collective->kind) &&
+                 g->layout->ranks > MOST_FP8_RING_RANKS
+             ? 1024
+             : 1;
 }
 
 static bool is_allowed(const graph *g, rh_protocol protocol) {
   if (g->forced.protocol != RH_ANY_PROTOCOL)
     return protocol == g->forced.protocol;
   return protocol != RH_LL128 || (!g->is_pcie && (!g->scale || g->machine->nic_has_ll128 != 0));
+}
+
+typedef struct choice {
+  rh_method method;
+  double estimate;
+} choice;
+
+static void consider(choice *best, rh_method method, double estimate) {
+  if (estimate < best->estimate)
+    *best = (choice){method, estimate};
 }
 
 // A forced algorithm that the collective cannot use leaves the choice open.
@@ -186,22 +239,21 @@ static rh_method choose(const graph *g) {
   const rh_algorithm forced = g->forced.algorithm;
   if ((forced == RH_NVLS || forced == RH_NVLS_TREE) && switch_can_do(g))
     return nvls;
-  rh_method best = {RH_RING, RH_SIMPLE};
-  double least = INFINITY;
+  const bool is_tree_forced = is_all_reduce && forced == RH_TREE;
+  choice best = {{RH_RING, RH_SIMPLE}, INFINITY};
   for (rh_protocol protocol = RH_LL; protocol <= RH_SIMPLE; protocol++) {
-    if (!is_allowed(g, protocol))
-      continue;
-    const double ring = is_all_reduce && forced == RH_TREE ? INFINITY : ring_estimate(g, protocol);
-    const double tree = is_all_reduce && forced != RH_RING ? tree_estimate(g, protocol) : INFINITY;
-    if (fmin(ring, tree) < least) {
-      best = (rh_method){ring <= tree ? RH_RING : RH_TREE, protocol};
-      least = fmin(ring, tree);
-    }
+    if (is_allowed(g, protocol) && !is_tree_forced)
+      consider(&best, (rh_method){RH_RING, protocol}, ring_penalty(g) * ring_estimate(g, protocol));
+    if (is_allowed(g, protocol) && is_all_reduce && forced != RH_RING)
+      consider(&best, (rh_method){RH_TREE, protocol}, tree_estimate(g, protocol));
   }
-  return is_all_reduce && forced == RH_ANY_ALGORITHM && is_allowed(g, RH_SIMPLE) &&
-                 g->layout->min_ranks > 2 && switch_can_do(g) && nvls_estimate(g) < least
-             ? nvls
-             : best;
+  if (forced == RH_RING || is_tree_forced || !is_allowed(g, RH_SIMPLE))
+    return best.method;
+  if (g->layout->min_ranks > 2 && switch_can_do(g))
+    consider(&best, nvls, nvls_estimate(g));
+  if (pat_can_do(g))
+    consider(&best, (rh_method){RH_PAT, RH_SIMPLE}, pat_estimate(g));
+  return best.method;
 }
 
 rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,

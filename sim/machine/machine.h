@@ -80,6 +80,9 @@ struct rh_machine {
     double hop_factor, efficiency, network_efficiency, forwarding;
   } tree;
   struct {
+    double rank_time, efficiency;
+  } pat;
+  struct {
     double latency, fill_time, efficiency, network_efficiency, message_factor, tiny_factor;
   } send;
   struct {

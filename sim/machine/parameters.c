@@ -76,6 +76,8 @@ const rh_parameter rh_parameters[] = {
     MEMBER(tree, efficiency, FRACTION, 0.25),
     MEMBER(tree, network_efficiency, FRACTION, 0.08),
     MEMBER(tree, forwarding, FACTOR, 0.3),
+    MEMBER(pat, rank_time, TIME, 1),
+    MEMBER(pat, efficiency, FRACTION, 0.25),
     MEMBER(send, latency, TIME, 0.5),
     MEMBER(send, fill_time, TIME, 0.5),
     MEMBER(send, efficiency, FRACTION, 0.3),

@@ -94,6 +94,10 @@ tree:
   network_efficiency: 0.9 # Polaris and Echo; the tuning model has 0.92
   forwarding: 0.6 # Polaris and Echo
 
+pat:
+  rank_time: 2.8us # the tuning model
+  efficiency: 0.75 # the tuning model
+
 send:
   latency: 1.96us # aiconfigurator's all-to-all
   fill_time: 5.85us # likewise

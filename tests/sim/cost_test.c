@@ -141,6 +141,33 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
       {"nccl: {algorithm: tree}", 8, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_TREE, RH_SIMPLE}},
       {"nccl: {algorithm: tree}", 8, {RH_THUNK_BROADCAST, .bytes = GIB}, {RH_RING, RH_SIMPLE}},
       {"nccl: {algorithm: nvls}", 8, {RH_THUNK_ALL_GATHER, .bytes = KIB}, {RH_NVLS, RH_SIMPLE}},
+      {"h100", 32, {RH_THUNK_ALL_REDUCE, RH_I8, RH_SUM, GIB}, {RH_RING, RH_SIMPLE}},
+      {"h100", 32, {RH_THUNK_ALL_REDUCE, RH_F8E4M3, RH_SUM, GIB}, {RH_TREE, RH_SIMPLE}},
+      {"h100", 8, {RH_THUNK_ALL_REDUCE, RH_F8E4M3, RH_SUM, GIB}, {RH_RING, RH_SIMPLE}},
+      {"gb200", 32, {RH_THUNK_ALL_GATHER, .bytes = MIB}, {RH_NVLS, RH_SIMPLE}},
+      {"gb200", 32, {RH_THUNK_REDUCE_SCATTER, .bytes = MIB}, {RH_NVLS, RH_SIMPLE}},
+      {"gb200", 36, {RH_THUNK_ALL_GATHER, .bytes = MIB}, {RH_RING, RH_LL}},
+      {"b200", 32, {RH_THUNK_ALL_GATHER, .bytes = 512 * MIB}, {RH_RING, RH_SIMPLE}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_ALL_GATHER, .bytes = MIB}, {RH_PAT, RH_SIMPLE}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_REDUCE_SCATTER, .bytes = 16 * MIB}, {RH_PAT, RH_SIMPLE}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_ALL_GATHER, .bytes = GIB}, {RH_RING, RH_SIMPLE}},
+      {"gpus_in_use: 2", 64, {RH_THUNK_ALL_GATHER, .bytes = MIB}, {RH_RING, RH_LL}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_REDUCE_SCATTER, RH_F32, RH_AVG, MIB}, {RH_RING, RH_LL}},
+      {"gpus_in_use: 1",
+       64,
+       {RH_THUNK_REDUCE_SCATTER, RH_F8E5M2, RH_SUM, GIB},
+       {RH_PAT, RH_SIMPLE}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_ALL_GATHER, RH_F8E5M2, RH_SUM, GIB}, {RH_RING, RH_SIMPLE}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_ALL_GATHER, .bytes = MIB, {RH_RING}}, {RH_RING, RH_LL}},
+      {"gpus_in_use: 1",
+       64,
+       {RH_THUNK_ALL_GATHER, .bytes = MIB, {.protocol = RH_LL}},
+       {RH_RING, RH_LL}},
+      {"{gpus_in_use: 1, nccl: {old_tuning: true}}",
+       64,
+       {RH_THUNK_ALL_GATHER, .bytes = MIB},
+       {RH_RING, RH_LL}},
+      {"gpus_in_use: 1", 64, {RH_THUNK_ALL_REDUCE, .bytes = 64 * MIB}, {RH_RING, RH_LL128}},
       {"nccl: {protocol: ll}", 8, {RH_THUNK_ALL_REDUCE, .bytes = GIB}, {RH_RING, RH_LL}},
   };
   for (size_t i = 0; i < RH_LENGTH(cases); i++) {
@@ -151,6 +178,17 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
             "case %zu took %s with %s", i, rh_algorithm_name(method.algorithm),
             rh_protocol_name(method.protocol));
   }
+}
+
+static void pat_waits_for_a_hop_a_level_and_a_step_a_rank(void **state) {
+  const rh_machine *m = machine_of(
+      "{gpus_in_use: 1, nvlink: {latency: 0us, channel_time: 0us}, network: {spine_latency: 7us},"
+      " nic: {hop_latency: 10us, rendezvous_time: 0us, efficiency: 1},"
+      " simple: {latency: 0us, network_latency: 0us, network_hop_factor: 1,"
+      " network_channel_bandwidth: 1e18}, pat: {rank_time: 1us, efficiency: 0.5}}");
+  const double latency = 6 * 10e3 + 7e3 + 64 * 1e3;
+  assert_near(time_of(m, RH_THUNK_ALL_GATHER, 64, 64), latency, 1e-3);
+  assert_near(time_of(m, RH_THUNK_REDUCE_SCATTER, 64, 64e5), latency + 63e5 / 25, 1e-3);
 }
 
 static void slower_links_slow_large_transfers_in_proportion(void **state) {
@@ -219,6 +257,7 @@ int main(void) {
       cmocka_unit_test(a_tree_grows_with_its_depth_and_two_nodes_need_half_the_traffic),
       cmocka_unit_test(an_all_to_all_pays_for_each_peer_and_a_host_for_each_gpu),
       cmocka_unit_test(nccl_chooses_by_size_scale_and_type),
+      cmocka_unit_test(pat_waits_for_a_hop_a_level_and_a_step_a_rank),
       cmocka_unit_test(slower_links_slow_large_transfers_in_proportion),
       cmocka_unit_test(a_ring_of_sends_takes_about_as_long_as_the_collective),
       cmocka_unit_test(any_layout_has_a_cost_that_grows_with_its_bytes),

@@ -57,7 +57,8 @@ typedef enum rh_algorithm {
   RH_TREE,
   RH_NVLS,
   RH_NVLS_TREE,
-  RH_DIRECT, // sends and receives; it cannot be forced
+  RH_DIRECT, // sends and receives; it and those after it cannot be forced
+  RH_PAT,    // parallel aggregated trees
   RH_ALGORITHM_COUNT,
 } rh_algorithm;
 

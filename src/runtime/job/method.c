@@ -2,8 +2,8 @@
 
 #include "base/suggest.h"
 
-static const char *const algorithms[RH_ALGORITHM_COUNT] = {"auto", "ring",     "tree",
-                                                           "nvls", "nvlstree", "direct"};
+static const char *const algorithms[RH_ALGORITHM_COUNT] = {"auto",     "ring",   "tree", "nvls",
+                                                           "nvlstree", "direct", "pat"};
 static const char *const protocols[RH_PROTOCOL_COUNT] = {"auto", "ll", "ll128", "simple"};
 
 const char *rh_algorithm_name(rh_algorithm algorithm) {
