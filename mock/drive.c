@@ -110,7 +110,7 @@ rh_status rh_virtual_backend_drive(rh_backend *backend) {
   RH_TRY(begin(own));
   const rh_status status = run_hosts(own);
   // A race or a deadlock stays one however the run would have gone on.
-  if (rh_failed(status) && state->setup.budget->steps == 0) {
+  if (rh_status_reason(status) == RH_REASON_STEP_LIMIT) {
     rh_status_free(report_partial_deadlock(own));
     rh_status_free(
         rh_report_hazards(engine->context, engine->state.setup.result, &own->run.hazards));

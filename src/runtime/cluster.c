@@ -28,6 +28,16 @@ rh_budget rh_budget_of(const rh_limits *limits, uint32_t device_count) {
   };
 }
 
+static rh_status renew_steps(rh_budget *budget) {
+  return rh_step_meter_renew(&RH_CONTAINER(budget, rh_cluster, budget)->meter, budget);
+}
+
+static void meter_steps(rh_cluster *cluster, const rh_limits *limits) {
+  cluster->meter = (rh_step_meter){cluster->job, cluster->budget.steps, limits->steps != 0};
+  cluster->budget.steps = 0;
+  cluster->budget.renew = renew_steps;
+}
+
 static void stop(rh_cluster *cluster, rh_status status) {
   if (rh_failed(status) && cluster->budget.memory_ran_out) {
     rh_status_free(status);
@@ -84,6 +94,8 @@ rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
                             : mode                 ? mode->payload_policy
                                                    : RH_PAYLOAD_ALL;
   created->memory_limit = created->budget.memory;
+  if (extension.is_virtual)
+    meter_steps(created, &chosen.limits);
   const rh_status status = open_backend(created, &chosen, mode);
   if (rh_failed(status)) {
     rh_cluster_destroy(created);
@@ -149,8 +161,10 @@ static rh_status launch_program(rh_cluster *cluster, rh_executor_spec spec) {
       return RH_PREFIX(status, "device %d, program %s: ", device->device->id.value,
                        spec.program->name);
     place_spec(cluster, device, &spec);
-    if (runs)
-      RH_TRY(rh_executor_create(&spec, &launch->executors[d]));
+    if (!runs)
+      continue;
+    RH_TRY(rh_executor_create(&spec, &launch->executors[d]));
+    RH_TRY(rh_step_meter_watch(&cluster->meter, &cluster->arena, launch->executors[d]));
   }
   return RH_OK;
 }
@@ -190,6 +204,7 @@ static rh_status drive(rh_cluster *cluster) {
 rh_outcome rh_cluster_drive(rh_cluster *cluster) {
   if (cluster->result->outcome == RH_OUTCOME_COMPLETED)
     stop(cluster, drive(cluster));
+  rh_step_meter_end_drive(&cluster->meter, &cluster->budget);
   return cluster->result->outcome;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/executor/process.h"
 #include "runtime/result/result.h"
 #include "runtime/run_mode.h"
+#include "runtime/step_meter.h"
 
 typedef struct rh_cluster_device {
   rh_device *device; // NULL if it runs elsewhere
@@ -30,6 +31,7 @@ struct rh_cluster {
   bool is_open;
   rh_arena arena;
   rh_budget budget;
+  rh_step_meter meter; // renews the budget if the backend is virtual
   uint64_t memory_limit;
   rh_result *result;
   rh_cluster_device *devices; // by flattened id

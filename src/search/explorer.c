@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "run/run.h"
+#include "runtime/job/thunk.h"
 
 // Past this many states, more are not remembered; they are only searched again.
 enum {
@@ -107,10 +108,21 @@ static rh_status assess(rh_explorer *e, rh_result **ran) {
   return is_kept ? keep(e, ran) : RH_OK;
 }
 
+// The default budget limits how many schedules are tried, and not how long a finite job may be.
+static bool is_exempt_from_deadline(const rh_explorer *e) {
+  if (e->options->budget || e->path.count || e->is_random)
+    return false;
+  for (size_t i = 0; i < e->job->thunks.count; i++)
+    if (e->job->thunks.items[i]->info.kind == RH_THUNK_WHILE)
+      return false;
+  return true;
+}
+
 static rh_status run_once(rh_explorer *e) {
   rh_cluster_options options = {e->options->limits};
   const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_host_time(), 1);
-  options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;
+  if (!is_exempt_from_deadline(e))
+    options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;
   rh_result *result;
   e->met_known_state = false;
   RH_TRY(rh_run_in_mode(&(rh_run_request){e->job, e->backend, options, .mode = &e->run_mode},

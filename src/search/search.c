@@ -126,7 +126,8 @@ static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
   search->findings = e->findings;
   s->is_settled = e->is_settled;
   s->shortfall = NULL;
-  const bool has_met_limit = e->limit && rh_host_time() < e->deadline;
+  const bool has_met_limit =
+      e->limit && (e->limit_reason != RH_REASON_TIME_LIMIT || rh_host_time() < e->deadline);
   s->shortfall_reason = has_met_limit ? e->limit_reason : RH_REASON_SEARCH_BUDGET;
   if (!e->is_settled && !e->is_exhausted)
     RH_TRY(

@@ -96,6 +96,7 @@ static void only_a_terminal_gets_progress(void **state) {
 static void long_work_shows_and_can_be_interrupted(void **state) {
   static const char *const rows[][2] = {
       {"exec rehearse check long.yaml --max-steps 1e12", "] searching the schedules of long"},
+      {"exec rehearse run long.yaml --set times=4000000000", "%] running long"},
       {"exec rehearse bench all_reduce --backend sim --devices 4096 -n 20000 -b 1K -e 4K -f 2",
        "] 1/3: timing all_reduce of 1 KiB"},
       {"exec rehearse run long.yaml --backend lookalike --max-steps 1e12", "] running long"},

@@ -17,7 +17,8 @@
 #include "store/statement.h"
 
 static const rh_option options[] = {
-    {RH_OPT_BUDGET, "T", "search each scenario for at most this long (default 30s)"},
+    {RH_OPT_BUDGET, "T",
+     "search each scenario for at most this long (default 30s, or one whole run)"},
     {RH_OPT_STRICT, NULL, "fail on what hangs only under a harsher assumption"},
     {RH_OPT_SCHEDULE, "FILE", "write a failure's schedule here (default: beside the database)"},
     RH_SCENARIO_OPTIONS,

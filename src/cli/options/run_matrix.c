@@ -2,6 +2,7 @@
 
 #include "cli/options/input_paths.h"
 #include "cli/print/progress.h"
+#include "runtime/context/context.h"
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 
@@ -41,6 +42,7 @@ static rh_status load(rh_run_matrix *matrix, const rh_parameter_sweep *sweep, rh
         (rh_setting){sweep->items[i].name, sweep->items[i].values.items[sweep->items[i].at]};
   RH_TRY(rh_run_matrix_begin(matrix, run, "loading", NULL));
   RH_TRY(rh_context_create(context));
+  (*context)->on_progress = rh_progress_set_share;
   RH_TRY(rh_scenario_build_within(run->scenario, *context, run->settings, sweep->count,
                                   plan->options.limits.memory, &run->job));
   for (size_t i = 0; i < plan->assumptions.count; i++) {

@@ -18,7 +18,7 @@
 #define RH_TIMING_OPTION                                                                \
   {RH_OPT_TIMING, "WHAT", "what a real backend times: each op (default), each graph, or none"}
 #define RH_LIMIT_OPTIONS                                                                \
-  {RH_OPT_MAX_STEPS, "N", "end a run after N thunks (default 100 million, plus 1000 a device)"}, \
+  {RH_OPT_MAX_STEPS, "N", "end a run after N thunks (by default only while loops are cut short)"}, \
   {RH_OPT_MAX_MEMORY, "SIZE", "end a run before it takes more (default 3/4 of this machine's)"}
 // clang-format on
 

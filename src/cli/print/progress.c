@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/print/escape.h"
 
@@ -30,6 +32,8 @@ static struct {
   char work[LONGEST_LINE];  // empty while the line is hidden
   char drawn[LONGEST_LINE]; // what the terminal has now
   size_t drawn_columns;
+  _Atomic double share;   // the work sets this often, so it takes no lock
+  atomic_bool is_new_run; // since the last tick
 } ticker = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool rh_is_screen(int descriptor) {
@@ -70,7 +74,10 @@ static void draw_work(void) {
     return;
   const long long seconds = (rh_host_time() - ticker.start) / RH_SECOND;
   char text[2 * LONGEST_LINE];
-  snprintf(text, sizeof text, "[%lld:%02lld] %s ", seconds / 60, seconds % 60, ticker.work);
+  const double share = ticker.share;
+  const bool has_share = !atomic_exchange(&ticker.is_new_run, false) && share > 0;
+  snprintf(text, sizeof text, "[%lld:%02lld%s] %s ", seconds / 60, seconds % 60,
+           has_share ? rh_format(", %d%%", (int)RH_MIN_OF(100 * share, 99)).text : "", ticker.work);
   draw(text);
 }
 
@@ -110,12 +117,19 @@ void rh_progress_show(const char *format, ...) {
     start();
   }
   fflush(stdout);
+  rh_progress_set_share(0);
   va_list arguments;
   va_start(arguments, format);
   pthread_mutex_lock(&ticker.lock);
   vsnprintf(ticker.work, sizeof ticker.work, format, arguments);
   pthread_mutex_unlock(&ticker.lock);
   va_end(arguments);
+}
+
+void rh_progress_set_share(double share) {
+  atomic_store_explicit(&ticker.share, share, memory_order_relaxed);
+  if (share == 0)
+    atomic_store_explicit(&ticker.is_new_run, true, memory_order_relaxed);
 }
 
 void rh_progress_hide(void) {

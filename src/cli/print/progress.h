@@ -9,6 +9,10 @@
 // moment, and until the next output.
 void rh_progress_show(const char *format, ...) RH_PRINTF(1, 2);
 
+// Says what share of a run is done, which is shown once that run has lasted a moment. 0 starts a
+// run, or says that its share is not known.
+void rh_progress_set_share(double share);
+
 // Wipes the line. All output does this first.
 void rh_progress_hide(void);
 

@@ -43,7 +43,14 @@ struct rh_context {
   rh_collectives stub;
   int64_t run_count;
   rh_cpu *cpu;
+  void (*on_progress)(double share); // or NULL
 };
+
+// Says what share of a run is done, by an estimate. It is 0 at the run's start, and if not known.
+static inline void rh_context_report_progress(const rh_context *context, double share) {
+  if (context->on_progress)
+    context->on_progress(share);
+}
 
 // A backend adds its extension when it is created, and removes it when it is destroyed.
 rh_status rh_registry_add_extension(rh_context *context, rh_backend_extension extension);

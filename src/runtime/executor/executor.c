@@ -192,6 +192,10 @@ static inline rh_status step(rh_executor *executor, rh_frame **frame) {
   return RH_OK;
 }
 
+rh_status rh_step_limit_failure(void) {
+  return RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT, "the step limit ran out");
+}
+
 static rh_status execute(rh_executor *executor) {
   const rh_host *host = executor->host;
   rh_budget *budget = executor->budget;
@@ -203,8 +207,10 @@ static rh_status execute(rh_executor *executor) {
     if (host->should_yield || steps == 0)
       break;
     if (budget->steps == 0)
-      return RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT, "the step limit ran out");
+      RH_TRY(budget->renew ? budget->renew(budget) : rh_step_limit_failure());
     budget->steps--;
+    if (executor->while_depth)
+      budget->steps_in_while++;
     RH_TRY(step(executor, &frame));
   }
   return RH_OK;

@@ -30,6 +30,7 @@ struct rh_executor {
   rh_phase phase;
   uint32_t depth;
   uint32_t group_depth;
+  uint32_t while_depth;
   bool is_group_begun; // the collectives have been told
   bool is_gated;       // the observer is asked before each action
   bool is_lost;        // with its device, and never runs again
@@ -89,6 +90,8 @@ static inline void rh_executor_note_taken(rh_executor *executor, const void *loc
   if (executor->observer)
     executor->observer->take(executor, lock);
 }
+
+rh_status rh_step_limit_failure(void);
 
 // Refuses a backend's or collectives' table from later headers than the library's.
 rh_status rh_check_table_version(const char *owner, uint32_t version);

@@ -101,12 +101,15 @@ static rh_status read_predicate(rh_executor *executor, const rh_thunk *thunk, rh
 
 static rh_status loop_while(rh_executor *executor, const rh_thunk *thunk, rh_frame *frame) {
   int64_t *iteration = &executor->variables[thunk->loop->variable];
+  executor->while_depth += frame->stage == STARTING;
   if (frame->stage != SYNCHRONIZED)
     *iteration = frame->stage == STARTING ? 0 : *iteration + 1;
   rh_number value = rh_integer(0);
   RH_TRY(read_predicate(executor, thunk, frame, &value));
   if (rh_number_is_true(value))
     rh_executor_enter(executor, thunk, 0);
+  else if (!rh_is_parked(executor))
+    executor->while_depth--;
   return RH_OK;
 }
 
