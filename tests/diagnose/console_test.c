@@ -107,6 +107,7 @@ static void one_fingerprint_tells_of_two_ranks(void **state) {
 }
 
 static void an_exception_with_no_tag_counts_only_if_its_process_ended(void **state) {
+  assert_verdict("sed '1,8d; s/^.rank2.: //'", "traceback/exception", FAILED("2"));
   assert_verdict("head -n 8", "traceback/caught", FAILED(""));
   assert_verdict("cat; echo 'srun: error: gpu01: task 0: Exited with exit code 1'",
                  "traceback/caught", FAILED(""));
@@ -116,6 +117,12 @@ static void an_exception_with_no_tag_counts_only_if_its_process_ended(void **sta
 
 static void a_warning_names_its_rank_by_device_where_one_process_has_several(void **state) {
   assert_verdict("sed 's/:70[0-3]:/:700:/'", "nccl_warnings/network", FAILED("3"));
+}
+
+static void a_report_may_have_passed_through_other_tools(void **state) {
+  assert_verdict("sed -E 's/: ([0-9]+)/: \\1.0/'", "ncclras/silent.json", HANG("missing", "3"));
+  assert_verdict("sed -E 's/: ([0-9]+)/: \"\\1\"/' | tr -d '\\n'", "ncclras/silent.json",
+                 HANG("missing", "3"));
 }
 
 static void the_last_of_several_reports_counts(void **state) {
@@ -132,6 +139,7 @@ int main(void) {
       shell_test(one_fingerprint_tells_of_two_ranks),
       shell_test(an_exception_with_no_tag_counts_only_if_its_process_ended),
       shell_test(a_warning_names_its_rank_by_device_where_one_process_has_several),
+      shell_test(a_report_may_have_passed_through_other_tools),
       shell_test(the_last_of_several_reports_counts),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

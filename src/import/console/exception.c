@@ -196,11 +196,18 @@ static rh_status read_record(rh_console *c, void *state) {
 // An exception with no tag was not caught if its process then ended, or nothing follows it.
 static rh_status finish(rh_console *c, void *state) {
   const exceptions *all = state;
+  rh_fact *cause = NULL;
+  size_t causes = 0;
   for (size_t i = 0; i < all->unproven.count; i++) {
     rh_fact *fact = rh_console_fact_at(c, all->unproven.items[i]);
     if (c->has_bad_exit || fact->line == c->last_line)
       fact->kind = RH_FACT_FAILED;
+    causes += fact->error != RH_ERROR_SECONDARY;
+    cause = fact->error != RH_ERROR_SECONDARY ? fact : cause;
   }
+  // One exception and one rank that exited with an error belong together.
+  if (causes == 1 && c->exit_count == 1)
+    cause->rank = rh_console_fact_at(c, c->last_exit)->rank;
   return RH_OK;
 }
 

@@ -14,6 +14,8 @@ typedef struct rh_console {
   rh_console_record record;
   bool has_ranks;     // a record so far has PyTorch's tag
   bool has_bad_exit;  // a launcher says that a process ended with an error
+  size_t exit_count;  // of the ranks that torchrun names for that
+  size_t last_exit;   // the number of the fact of the last
   uint32_t last_line; // that is not blank
 } rh_console;
 

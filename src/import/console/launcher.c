@@ -56,6 +56,8 @@ static rh_status read_torchrun(rh_console *c, launchers *all, const char *at) {
     if (is_signal)
       return add_signal(c, fact, number);
     const rh_short_string text = rh_format("the process exited with status %u", (unsigned)number);
+    c->exit_count++;
+    c->last_exit = rh_console_last_fact(c);
     fact.error = RH_ERROR_SECONDARY;
     fact.text = text.text;
     return rh_trace_add_fact(c->trace, &fact);

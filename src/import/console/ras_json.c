@@ -11,8 +11,23 @@ enum {
 
 static const char *const lists[] = {"ranks", "missing_ranks"};
 
+// Tools that rewrite JSON may give a number a point or quotes. Any other value is UINT64_MAX.
+static uint64_t number_of(const json_t *value) {
+  const char *text = json_string_value(value);
+  const double real = json_number_value(value);
+  uint64_t number = UINT64_MAX;
+  if (text)
+    (void)rh_scan(&text, "%u", &number);
+  return json_is_number(value) && real >= 0 && real < 0x1p63 ? (uint64_t)real : number;
+}
+
 static uint64_t number_at(const json_t *object, const char *key) {
-  return (uint64_t)json_integer_value(json_object_get(object, key));
+  return number_of(json_object_get(object, key));
+}
+
+static uint64_t error_at(const json_t *status, const char *key) {
+  const uint64_t result = number_at(status, key);
+  return result == IN_PROGRESS || result == UINT64_MAX ? 0 : result;
 }
 
 static const char *text_at(const json_t *object, const char *key) {
@@ -28,7 +43,7 @@ static uint64_t count_calls(const json_t *rank) {
   json_t *counts = json_object_get(rank, "collective_counts");
   uint64_t total = 0;
   for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
-    total += (uint64_t)json_integer_value(json_object_iter_value(at));
+    total += number_of(json_object_iter_value(at));
   return total;
 }
 
@@ -51,8 +66,8 @@ static rh_status add_status(rh_console *c, rh_fact fact, const json_t *status, b
   static const char *const errors[] = {
       "unknown error",    "unhandled CUDA error", "system error",        "internal error",
       "invalid argument", "invalid usage",        "remote process error"};
-  const uint64_t init = number_at(status, "init_state"), async = number_at(status, "async_error");
-  const uint64_t error = init && init != IN_PROGRESS ? init : async != IN_PROGRESS ? async : 0;
+  const uint64_t init = number_at(status, "init_state");
+  const uint64_t error = error_at(status, "init_state") ? init : error_at(status, "async_error");
   const char *state = is_missing                     ? "NOCOMM"
                       : is_set(status, "abort_flag") ? "ABORT"
                       : init == IN_PROGRESS          ? "INIT"
@@ -85,7 +100,7 @@ static rh_status read_communicator(rh_console *c, rh_map *ranks, const json_t *j
       rh_fact fact = rh_console_fact(c, RH_FACT_PRESENT);
       fact.group = group.text;
       fact.group_size = size <= RH_MAX_DEVICES ? (uint32_t)size : 0;
-      fact.is_world = size >= gpus;
+      fact.is_world = fact.group_size && size >= gpus;
       fact.position = rh_rank_or_none(number_at(rank, "rank"));
       fact.host = text_at(rank, "host");
       fact.process = (uint32_t)number_at(rank, "pid");
