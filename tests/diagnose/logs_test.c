@@ -223,6 +223,17 @@ static void thin_logs_are_inconclusive(void **state) {
   assert_contains(shell_expecting(2, "rehearse diagnose job").err, "job: no NCCL log or Flight");
 }
 
+// Each change takes lines of a rank that made all its calls, while rank 2 hangs the job.
+static void lost_lines_never_set_calls_against_the_wrong_ones(void **state) {
+  static const char *const changes[] = {"sed -i '/rank . nranks 2/d' job/d.log",
+                                        "sed -i '0,/AllGather/s/ count.*//' job/a.log"};
+  for (size_t i = 0; i < RH_LENGTH(changes); i++) {
+    log_four(27, "iw ic ir " STEP STEP, STEP, STEP, "Ar8", STEP);
+    shell_expecting(0, "%s", changes[i]);
+    assert_diagnosis(3, "{'verdict': 'inconclusive'}", NULL);
+  }
+}
+
 static void real_logs_show_no_fault(void **state) {
   skip_without_shared("data/nccl-logs");
   assert_lines(shell_expecting(0, "rehearse import $SOURCE/../shared/data/nccl-logs -o . --json"),
@@ -244,6 +255,7 @@ int main(void) {
       shell_test(sends_and_receives_are_grouped_where_they_must_have_been),
       shell_test(an_address_may_be_used_again),
       shell_test(thin_logs_are_inconclusive),
+      shell_test(lost_lines_never_set_calls_against_the_wrong_ones),
       shell_test(real_logs_show_no_fault),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

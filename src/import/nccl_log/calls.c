@@ -16,6 +16,7 @@ typedef struct assigner {
   rh_trace *trace;
   rh_map streams;             // a rank's number for each, plus 1
   const rh_log_call **latest; // by rank
+  rh_map successors;
   size_t unplaced;
   bool has_timeout;
 } assigner;
@@ -39,12 +40,35 @@ static void count_collectives(rh_logs *logs) {
   }
 }
 
-// A torn collective belongs to a communicator on which its process is otherwise behind.
+static rh_key key_of_call(const rh_log_call *call) {
+  return rh_key_of(call->handle, (uintptr_t)call->signature);
+}
+
+// Notes which handle comes after each call. The assigner's own address marks that this varies.
+static rh_status find_successors(assigner *a) {
+  for (size_t i = 1; i < a->logs->calls.count; i++) {
+    const rh_log_call *call = &a->logs->calls.items[i];
+    if (!call->handle || !call[-1].handle || call[-1].process != call->process)
+      continue;
+    const void *known = rh_map_get(&a->successors, key_of_call(call - 1));
+    RH_TRY(rh_map_put(&a->successors, a->trace->arena, key_of_call(call - 1),
+                      known && known != call->handle ? (void *)a : call->handle));
+  }
+  return RH_OK;
+}
+
+// A torn collective belongs to a communicator on which its process is otherwise behind. Of several,
+// it is the one that opCount shows, or else the one that always follows the call before.
 static rh_status place_torn(assigner *a, size_t index) {
   rh_log_call *call = &a->logs->calls.items[index];
   rh_log_process *process = call->process;
   size_t candidates = 0;
-  process->is_damaged |= rh_is_message(call->signature->kind);
+  const rh_log_communicator *skipped = call->skipper ? call->skipper->communicator : NULL;
+  if (skipped && skipped->is_numbered_by_op_count)
+    return RH_OK;
+  const void *expected = call->skipper ? call->skipper
+                         : index       ? rh_map_get(&a->successors, key_of_call(call - 1))
+                                       : NULL;
   for (rh_log_handle **link = &process->handles, *handle;
        !rh_is_message(call->signature->kind) && candidates < MOST_CANDIDATES && (handle = *link) &&
        handle->first_call <= index;) {
@@ -54,15 +78,14 @@ static rh_status place_torn(assigner *a, size_t index) {
       *link = handle->next;
       continue;
     }
-    // Where opCount gives the numbers, a call need not be placed, but may have been the last.
-    if (handle->communicator->is_numbered_by_op_count)
-      process->is_damaged |= index > handle->counts.last_index;
-    else if (!call->handle || handle->init.device == call->device)
+    if (!candidates++ || handle == expected ||
+        (call->handle != expected && handle->init.device == call->device))
       call->handle = handle;
-    candidates++;
     link = &handle->next;
   }
-  process->is_damaged |= candidates > 1;
+  if (call->handle && call->handle->communicator->is_numbered_by_op_count)
+    call->handle = NULL;
+  process->is_damaged |= !call->handle || ((candidates > 1 || skipped) && call->handle != expected);
   if (!call->handle)
     return RH_OK;
   call->handle->collectives++;
@@ -133,7 +156,6 @@ static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
   rh_trace_rank *rank = &a->trace->ranks[handle->gpu->rank];
   rank->has_closed |=
       handle->ending == RH_LOG_DESTROY || (handle->ending == RH_LOG_ABORT && !a->has_timeout);
-  rank->is_damaged |= handle->process->is_damaged;
   if (handle->is_complete || !handle->communicator || handle->communicator->is_initialized)
     return RH_OK;
   rh_trace_event call = {0};
@@ -165,11 +187,13 @@ rh_status rh_logs_assign_calls(rh_logs *logs) {
   RH_TRY(name_processes(logs));
   count_collectives(logs);
   RH_TRY(rh_logs_find_gaps(logs));
-  for (size_t i = 0; i < logs->calls.count; i++) {
+  for (size_t i = 0; i < logs->calls.count; i++)
     torn += !logs->calls.items[i].handle;
+  if (torn)
+    RH_TRY(find_successors(&a));
+  for (size_t i = 0; torn && i < logs->calls.count; i++)
     if (!logs->calls.items[i].handle)
       RH_TRY(place_torn(&a, i));
-  }
   for (size_t i = 0; i < logs->handles.count; i++) {
     rh_log_handle *handle = logs->handles.items[i];
     handle->collectives = 0;
@@ -186,6 +210,7 @@ rh_status rh_logs_assign_calls(rh_logs *logs) {
   }
   for (size_t i = 0; i < logs->handles.count; i++)
     RH_TRY(finish_handle(&a, logs->handles.items[i]));
+  RH_TRY(rh_logs_report_gaps(logs));
   if (torn)
     RH_TRY(rh_trace_note(trace, "the lines of %zu call%s are torn", torn, rh_plural(torn)));
   trace->is_partial |= a.unplaced > 0;

@@ -11,6 +11,7 @@ typedef struct joiner {
   rh_map last_holder; // the communicator that last got a rank, by identity and rank
   // Lists of communicators that lack one member, by size; and each GPU's place in those.
   rh_map with_gap;
+  rh_map have_several_gaps; // the sizes whose lists have more than one
 } joiner;
 
 static rh_status add_member(joiner *j, rh_log_communicator *c, rh_log_handle *handle,
@@ -80,6 +81,8 @@ static rh_status join_without_init(joiner *j, rh_log_handle *handle, size_t gpus
   rh_log_communicator *c;
   RH_TRY(find_gap(j, handle, &c));
   if (c) {
+    // Nothing says which of several communicators of one size the handle is of.
+    handle->process->is_damaged |= rh_map_get(&j->have_several_gaps, (rh_key){c->size}) != NULL;
     uint32_t gap = 0;
     while (rh_log_handle_at(c, gap))
       gap++;
@@ -107,6 +110,8 @@ rh_status rh_logs_find_communicators(rh_logs *logs) {
     if (c->found + 1 != c->size)
       continue;
     RH_TRY(RH_ENSURE(&j.with_gap, j.arena, rh_key_of(NULL, c->size), list));
+    if (*list)
+      RH_TRY(rh_map_put(&j.have_several_gaps, j.arena, (rh_key){c->size}, c));
     c->next_with_gap = *list;
     *list = c;
   }

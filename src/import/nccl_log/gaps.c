@@ -9,6 +9,7 @@ typedef struct summary {
   uint32_t jumpers; // members whose opCount jumps
   uint64_t resumed; // the highest opCount after a jump
   uint64_t most;    // the highest opCount
+  bool skips_torn;  // an opCount is missing where a line is torn
   bool jumps_differ;
   bool counts_differ;
   bool is_uncountable; // some calls share an opCount, or are sends and receives
@@ -22,6 +23,7 @@ static void add_member(summary *s, const rh_log_handle *handle) {
   const rh_op_counts *counts = &handle->counts;
   s->first = s->first ? s->first : handle;
   s->jumpers += counts->jumps != 0;
+  s->skips_torn |= counts->skips_torn;
   s->resumed = RH_MAX_OF(s->resumed, counts->resumed);
   s->most = RH_MAX_OF(s->most, counts->last);
   s->jumps_differ |= counts->jumps != s->first->counts.jumps;
@@ -36,14 +38,14 @@ static void add_member(summary *s, const rh_log_handle *handle) {
 }
 
 static bool is_numbered_by_op_count(const summary *s) {
-  return s->jumpers && !s->is_uncountable;
+  return (s->jumpers || s->skips_torn) && !s->is_uncountable;
 }
 
 // Whether a gap in the handle's process may have taken calls of its without a jump in opCount.
 static bool may_hide_loss(const summary *s, const rh_log_handle *handle) {
   const rh_op_counts *counts = &handle->counts;
   const size_t gap_end = handle->process->gap_end;
-  if (!gap_end || handle->first_call >= gap_end)
+  if (!gap_end || (handle->first_call >= gap_end && !rh_log_handle_lacks_init(handle)))
     return false;
   if (counts->repeats)
     return !counts->last || s->jumps_differ || s->counts_differ;
@@ -60,7 +62,7 @@ static bool is_unsure(const summary *s, const rh_log_handle *handle) {
   if (s->jumps_differ && (s->is_uncountable || s->jumpers > 1))
     return true;
   // A member that stops in another's gap may be waiting there.
-  return (s->jumpers && counts->last < s->resumed) || may_hide_loss(s, handle);
+  return counts->last < s->resumed || may_hide_loss(s, handle);
 }
 
 // A process that begins with the init of a communicator which others made after
@@ -70,13 +72,14 @@ static void find_lost_start(const summary *s, rh_log_process *process) {
     process->gap_end = process->first_call + 1;
 }
 
-static rh_status report(rh_logs *logs) {
+rh_status rh_logs_report_gaps(rh_logs *logs) {
   rh_trace *trace = logs->trace;
   bool has_gaps = false, is_folded = false;
   for (size_t i = 0; i < logs->handles.count; i++) {
     const rh_log_handle *handle = logs->handles.items[i];
     rh_log_process *process = handle->process;
     process->is_damaged |= process->is_cut || process->is_folded || logs->is_unsure;
+    trace->ranks[handle->gpu->rank].is_damaged |= process->is_damaged;
     has_gaps |= handle->communicator && handle->communicator->is_numbered_by_op_count;
     is_folded |= process->is_folded;
     trace->is_cut |= process->is_cut;
@@ -125,5 +128,5 @@ rh_status rh_logs_find_gaps(rh_logs *logs) {
     if (handles[i]->process->is_folded && (!c->fewest_folded || end < c->fewest_folded))
       c->fewest_folded = end;
   }
-  return report(logs);
+  return RH_OK;
 }

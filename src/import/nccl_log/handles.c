@@ -115,8 +115,14 @@ static void count_call(follower *f, rh_log_handle *handle, const rh_log_record *
   const size_t index = f->logs->calls.count;
   const uint64_t expected = counts->calls ? counts->last + 1 : 0;
   const bool repeats = counts->calls && call->op_count == counts->last;
-  const bool is_after_torn = f->torn > (counts->calls ? counts->last_index : handle->first_call);
-  if (call->op_count > expected + is_after_torn) {
+  rh_log_call *torn = f->torn > (counts->calls ? counts->last_index : handle->first_call)
+                          ? &f->logs->calls.items[f->torn - 1]
+                          : NULL;
+  if (torn && !torn->skipper && call->op_count == expected + 1) {
+    torn->skipper = handle;
+    counts->skips_torn = true;
+    counts->resumed = call->op_count;
+  } else if (call->op_count > expected) {
     counts->resumed = call->op_count;
     counts->jumps = rh_mix(rh_mix(counts->jumps + expected) + call->op_count);
     f->is_after_gap = true;

@@ -37,6 +37,7 @@ typedef struct rh_op_counts {
   uint64_t copies_due; // of the calls with the last, while earlier lines are being repeated
   size_t last_index;   // among the calls of the logs
   bool has_gone_back;  // within one piece, and has not caught up
+  bool skips_torn;
   bool has_messages;
 } rh_op_counts;
 
@@ -84,7 +85,8 @@ typedef struct rh_log_communicator {
 
 typedef struct rh_log_call {
   rh_log_process *process;
-  rh_log_handle *handle; // NULL if the line is torn
+  rh_log_handle *handle;  // NULL if the line is torn
+  rh_log_handle *skipper; // of a torn line: the handle whose opCount skips one there, or NULL
   const rh_call_signature *signature;
   uint64_t op_count;
   uint64_t stream;
@@ -157,6 +159,9 @@ bool rh_log_line_is_stale(const rh_log_file *file, uint32_t line);
 
 // Decides how each communicator's calls are numbered, and which processes' cannot be trusted.
 rh_status rh_logs_find_gaps(rh_logs *logs);
+
+// Tells the trace of the ranks whose calls cannot be trusted.
+rh_status rh_logs_report_gaps(rh_logs *logs);
 
 // After the join, gives the ranks their calls.
 rh_status rh_logs_assign_calls(rh_logs *logs);
