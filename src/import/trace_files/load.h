@@ -16,8 +16,9 @@ bool rh_dump_recognise(const rh_source *source);
 // Whether the file has lines of NCCL's. With `needs_calls`, only the lines of calls count.
 bool rh_log_recognise(const rh_source *source, bool needs_calls);
 
-// Files that cannot be read are listed in the trace. Of logs and dumps together, the dumps count,
-// and the logs name the hosts. It fails with RH_NOT_FOUND if there is neither.
+// Only the latest attempt counts. Files that cannot be read are listed in the trace. Of logs and
+// dumps together, the dumps count, and the logs name the hosts. It fails with RH_NOT_FOUND if there
+// is neither.
 rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_trace *trace);
 
 #endif
