@@ -90,6 +90,11 @@ static rh_status consult_engine(rh_diagnosis *d, rh_interpretation interpretatio
                    MOST_MISSING_RANKS);
   rh_wait_analysis analysis;
   RH_TRY(rh_analyse_waits(&d->run, &analysis));
+  if (!analysis.culprits.count) {
+    d->is_reproducible = false;
+    d->doubt = "the earliest calls are lost, and the rest can be paired in more than one way";
+    return RH_OK;
+  }
   d->culprits = analysis.culprits;
   d->site = analysis.site;
   d->cause = analysis.is_mismatch ? RH_CAUSE_MISMATCH
@@ -333,7 +338,7 @@ static bool is_behind(const rh_diagnosis *d, uint32_t rank) {
 // a call proves nothing. What is left to suspect is the ranks that are not known to be in one.
 static rh_status blame_sparsely(rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
-  if (d->cause == RH_CAUSE_NONE || d->cause == RH_CAUSE_MISMATCH ||
+  if (!d->culprits.count || d->cause == RH_CAUSE_MISMATCH ||
       rh_lagging_call(trace, (uint32_t)d->culprits.items[0].value) || narrow(d, is_behind) ||
       narrow(d, is_in_complete_call))
     return RH_OK;

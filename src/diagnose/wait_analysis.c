@@ -151,6 +151,9 @@ static rh_status feed(feeder *f) {
 static rh_status read_finding(const feeder *f, rh_wait_analysis *analysis) {
   const rh_result *result = f->client.result;
   const rh_finding *finding = result->findings.count ? result->findings.items : NULL;
+  *analysis = (rh_wait_analysis){0};
+  if (!finding && result->outcome == RH_OUTCOME_COMPLETED && f->trace->is_wrapped)
+    return RH_OK;
   if (!finding || !finding->culprits->count || !finding->line)
     return RH_FAIL(RH_INTERNAL, "some calls cannot end, but the engine's outcome is '%s'",
                    rh_outcome_name(result->outcome));

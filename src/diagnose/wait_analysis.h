@@ -6,7 +6,7 @@
 
 typedef struct rh_wait_analysis {
   bool is_mismatch;       // or else a deadlock
-  rh_device_set culprits; // sorted, not empty, and in the trace's arena
+  rh_device_set culprits; // sorted, in the trace's arena; none if the engine ends all calls
   rh_trace_site site;     // the call that is nearest to the cause
 } rh_wait_analysis;
 

@@ -55,6 +55,10 @@ static void calls_behind_those_that_the_engine_ends_are_not_lost(void **state) {
             "rsrecv 1<-0/5;r.recv 1<-0/5;r.recv 1<-0/5;rsrecv 1<-0/5;rsrecv 1<-0/5;", THREE_COLUMNS,
             "");
   assert_diagnosis(1, "{'cause': 'cycle', 'culprits': [0, 1]}", "deadlock");
+  // Here it ends them all.
+  const style shorter = {"job/trace_", "nccl", MESH, 2, 2};
+  dump_four(&shorter, STEP, "rssend 0->1/5;r.send 0->1/5;", "rsrecv 1<-0/5;rsrecv 1<-0/5;", "", "");
+  assert_contains(screen(3), "can be paired in more than one way");
 }
 
 static void those_who_left_their_order_are_blamed_for_a_cycle(void **state) {

@@ -100,7 +100,9 @@ static void matching_logs_with_a_network_error_are_a_failure(void **state) {
   assert_diagnosis(3, "{'culprits': []}", NULL);
   say("n2:12:7 [0] net_ib.cc:1 NCCL WARN NET/IB : Got completion from peer 10.0.0.1<4> with error "
       "12, opcode 0");
-  assert_diagnosis(1, "{'verdict': 'failed', 'hosts': ['n2'], 'error': {'kind': 'network'}}", NULL);
+  assert_diagnosis(
+      1, "{'verdict': 'failed', 'culprits': [2], 'hosts': ['n2'], 'error': {'kind': 'network'}}",
+      NULL);
 }
 
 static void files_that_contradict_each_other_decide_nothing(void **state) {
