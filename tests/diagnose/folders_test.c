@@ -5,6 +5,7 @@
 #define EACH(item, list) for (const char *const *item = list; item < list + RH_LENGTH(list); item++)
 #define IN_JOB "cd job && "
 #define INCONCLUSIVE "{'verdict': 'inconclusive'}"
+#define TIMEOUT "Watchdog caught collective operation timeout"
 #define STUCK_COUNTS "sed -i 's/opCount [0-9]*/opCount 0/' job/*"
 
 static void assert_after(const char *change, int status, const char *pattern) {
@@ -117,6 +118,9 @@ static void a_cut_never_gets_a_rank_blamed(void **state) {
   }
   write_job("6656");
   assert_after("sed -i 2d *.log && sed -i 2d 1.log", 3, "{'cause': 'absent', 'culprits': [2]}");
+  // With two members unknown, nothing says which of them the log with no init is of.
+  write_job("66-6");
+  assert_after("sed -i 1,2d 1.log && echo " TIMEOUT " >out", 3, INCONCLUSIVE);
   // On one host, opCount does not advance.
   static const char *const uncounted[] = {"sed -i 1,3d 3.log", "sed -i '3,4c[... cut ...]' 1.log"};
   EACH(change, uncounted) {
@@ -138,7 +142,6 @@ static void folded_lines_blame_nobody(void **state) {
   assert_diagnosis(1, RANK_2_IS_ABSENT, NULL);
 }
 
-#define TIMEOUT "Watchdog caught collective operation timeout"
 #define ALIKE \
   "sed -Ei 's/^gpu.:[0-9:]* .../pod:1:1 [0]/; s/cudaDev .* commId/cudaDev 0 busId 3000 commId/' *"
 

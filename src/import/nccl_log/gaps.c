@@ -101,6 +101,13 @@ rh_status rh_logs_report_gaps(rh_logs *logs) {
              : RH_OK;
 }
 
+static bool any_lacks_member(const rh_logs *logs) {
+  for (size_t i = 0; i < logs->communicators.count; i++)
+    if (logs->communicators.items[i]->found < logs->communicators.items[i]->size)
+      return true;
+  return false;
+}
+
 rh_status rh_logs_find_gaps(rh_logs *logs) {
   rh_map by_communicator = {0};
   summary **summaries; // by handle
@@ -117,8 +124,11 @@ rh_status rh_logs_find_gaps(rh_logs *logs) {
       find_lost_start(summaries[i], handles[i]->process);
   for (size_t i = 0; i < count; i++)
     summaries[i]->is_unsure |= is_unsure(summaries[i], handles[i]);
+  // A member that seems to have no log may be a process whose lines of that communicator are lost.
+  const bool lacks_member = any_lacks_member(logs);
   for (size_t i = 0; i < count; i++) {
     rh_log_communicator *c = handles[i]->communicator;
+    handles[i]->process->is_damaged |= lacks_member && handles[i]->process->gap_end;
     if (!c)
       continue;
     handles[i]->process->is_damaged |= summaries[i]->is_unsure;
