@@ -352,6 +352,8 @@ static rh_status blame_sparsely(rh_diagnosis *d) {
     d->doubt = "several ranks say nothing, and some may have been ended before they could";
   else if (d->culprits.count == 0)
     d->doubt = "every rank that is seen waits, and nothing shows for whom";
+  else if (trace->is_partial)
+    d->doubt = "some messages give no rank, and may be the suspect's";
   return RH_OK;
 }
 

@@ -100,6 +100,15 @@ static void a_number_that_is_cut_short_is_not_believed(void **state) {
       "ncclras is cut or damaged");
 }
 
+static void a_message_that_lost_a_part_blames_no_other_rank(void **state) {
+  assert_verdict("cut -c 1-90", "fingerprint/shape", UNSURE(""));
+  assert_verdict("sed 's/684] /&\\n/'", "watchdog/subgroup", 3, "{}");
+  assert_verdict("cat; echo 'Watchdog caught collective operation timeout: WorkNCCL(SeqNum=3, '",
+                 "watchdog/silent", UNSURE("1"));
+  assert_verdict("sed -n '/^#1-1/,$p'", "ncclras/dead", HANG("missing", ""));
+  assert_verdict("tail -n 5", "nccl_warnings/network", FAILED(""));
+}
+
 static void one_fingerprint_tells_of_two_ranks(void **state) {
   assert_verdict("tail -n 1", "fingerprint/shape", HANG("mismatch", "0, 2"));
   // The other may be any rank above this one, if their group is not of all ranks.
@@ -136,6 +145,7 @@ int main(void) {
       shell_test(prefixes_and_pasting_change_nothing),
       shell_test(ranks_may_share_a_line_or_come_in_any_order),
       shell_test(a_number_that_is_cut_short_is_not_believed),
+      shell_test(a_message_that_lost_a_part_blames_no_other_rank),
       shell_test(one_fingerprint_tells_of_two_ranks),
       shell_test(an_exception_with_no_tag_counts_only_if_its_process_ended),
       shell_test(a_warning_names_its_rank_by_device_where_one_process_has_several),

@@ -66,7 +66,8 @@ static bool is_exception(const rh_console_record *record, const writer *w, rh_te
 
 // Returns false if another reader takes the message.
 static bool classify(rh_text_span text, rh_fact *fact) {
-  static const char *const of_others[] = {"Watchdog caught", "CollectiveFingerPrint(",
+  static const char *const of_others[] = {"Watchdog caught", "Detected mismatch",
+                                          "CollectiveFingerPrint(",
                                           "failed to pass monitoredBarrier", NULL};
   static const char *const of_waits[] = {"Timed out waiting",
                                          "waiting for clients",
@@ -88,6 +89,9 @@ static bool classify(rh_text_span text, rh_fact *fact) {
                                            "RendezvousConnectionError",
                                            "RendezvousClosedError",
                                            "DistNetworkError",
+                                           "DistBackendError",
+                                           "DistStoreError",
+                                           "gloo/transport",
                                            "ActorDiedError",
                                            "signal: Terminated",
                                            "reached monitoredBarrier",
@@ -97,10 +101,8 @@ static bool classify(rh_text_span text, rh_fact *fact) {
   fact->error = rh_error_kind_of(text);
   if (has_any(text, of_waits))
     fact->kind = RH_FACT_TIMED_OUT;
-  else if (fact->error == RH_ERROR_OTHER && has_any(text, of_endings))
-    fact->error = RH_ERROR_SECONDARY;
   else if (fact->error == RH_ERROR_OTHER && !rh_span_after(text, "NCCL error"))
-    fact->error = RH_ERROR_EXCEPTION;
+    fact->error = has_any(text, of_endings) ? RH_ERROR_SECONDARY : RH_ERROR_EXCEPTION;
   return true;
 }
 

@@ -49,13 +49,22 @@ static bool read_fingerprint(const char **at, rh_fact *fact) {
   return true;
 }
 
+// This stands for a mismatch that the facts of calls cannot show.
+static rh_status warn_of_mismatch(rh_console *c) {
+  rh_fact warning = rh_console_fact(c, RH_FACT_WARNED);
+  warning.text = "PyTorch found that the ranks' calls differ; compare their CollectiveFingerPrints";
+  return rh_trace_add_fact(c->trace, &warning);
+}
+
 static rh_status read_mismatch(rh_console *c, const char *at) {
   rh_fact own = rh_console_fact(c, RH_FACT_ISSUED), other = own;
   other.rank = RH_NONE;
   other.host = NULL;
   other.process = 0;
-  if (!rh_scan(&at, " between collectives on ranks. Rank") || !read_fingerprint(&at, &own))
+  if (!rh_scan(&at, " between collectives"))
     return RH_OK;
+  if (!rh_scan(&at, " on ranks. Rank") || !read_fingerprint(&at, &own))
+    return warn_of_mismatch(c);
   const rh_text_span rest = rh_span_ahead(at, LONGEST_FINGERPRINT);
   const char *next = rh_span_after(rest, "Detected mismatch");
   at = rh_span_after((rh_text_span){at, next ? next : rest.end}, "but");
@@ -70,11 +79,8 @@ static rh_status read_mismatch(rh_console *c, const char *at) {
   RH_TRY(rh_trace_add_fact(c->trace, &own));
   if (has_other)
     RH_TRY(rh_trace_add_fact(c->trace, &other));
-  if (has_other && !rh_call_signatures_agree(&own.call, &other.call))
-    return RH_OK;
-  rh_fact warning = rh_console_fact(c, RH_FACT_WARNED);
-  warning.text = "PyTorch found that the ranks' calls differ; compare their CollectiveFingerPrints";
-  return rh_trace_add_fact(c->trace, &warning);
+  return has_other && !rh_call_signatures_agree(&own.call, &other.call) ? RH_OK
+                                                                        : warn_of_mismatch(c);
 }
 
 // Reads "[Rank 0]: Ranks 1, 3 failed to pass monitoredBarrier", from after the colon.
@@ -112,4 +118,4 @@ static rh_status read_record(rh_console *c, void *state) {
 }
 
 const rh_console_reader rh_fingerprint_reader = {
-    "PyTorch's checks", {"CollectiveFingerPrint(", "monitoredBarrier"}, .read = read_record};
+    "PyTorch's checks", {"Detected mismatch", "monitoredBarrier"}, .read = read_record};

@@ -34,6 +34,7 @@ typedef struct report {
   rh_short_string group;
   rh_short_string shared; // what the ranks of the current list have in common
   bool has_counts;
+  bool is_lesser; // the communicator is not of the table's first row, which has the largest
   // Of the first counts of a communicator of all GPUs:
   uint32_t counted_heading; // its line
   rh_short_string counted_group;
@@ -72,6 +73,7 @@ static bool read_heading(rh_console *c, report *r, const char *at) {
   r->communicator.is_world = r->communicator.group_size && *size == r->gpus;
   r->section = rh_scan(&at, "INCOMPLETE") ? MISSING_RANKS : rh_scan(&at, "ERROR") ? ERRORS : OTHER;
   r->has_counts = false;
+  r->is_lesser = row > 0;
   return true;
 }
 
@@ -137,6 +139,9 @@ static rh_status add_rank(rh_console *c, report *r, rh_fact fact) {
   } else if (r->section == COUNTS && fact.sequence != RH_NO_SEQUENCE) {
     return add_count(c, r, fact);
   }
+  // In a part of a report, the position would pass for the rank.
+  if (r->is_lesser && !fact.group_size)
+    fact.position = RH_NONE;
   return rh_trace_add_fact(c->trace, &fact);
 }
 

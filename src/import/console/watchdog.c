@@ -88,6 +88,9 @@ static rh_status read_timeout(rh_console *c, watchdog *w, const char *message) {
   // A process keeps the "[Rank 1]" of its first message for all its groups.
   if (*latest && !fact.group && fact.rank != RH_NONE)
     fact.position = RH_NONE;
+  // Where other lines have tags, one that has lost its own may be of any group.
+  if (c->has_ranks && !fact.group && fact.rank == RH_NONE)
+    fact.position = RH_NONE;
   RH_TRY(rh_trace_add_fact(c->trace, &fact));
   *latest = rh_console_last_fact(c);
   return RH_OK;

@@ -174,7 +174,8 @@ static rh_status name_processes(rh_logs *logs) {
     fact.host = gpu->first->process->host;
     fact.process = (uint32_t)gpu->first->process->id;
     fact.device = gpu->first->init.device + 1;
-    RH_TRY(rh_trace_add_fact(logs->trace, &fact));
+    if (gpu->has_sure_rank)
+      RH_TRY(rh_trace_add_fact(logs->trace, &fact));
   }
   return RH_OK;
 }

@@ -79,6 +79,7 @@ rh_status rh_logs_number_gpus(rh_logs *logs) {
         trace->ranks[handle->position].path)
       continue;
     handle->gpu->rank = handle->position;
+    handle->gpu->has_sure_rank = !handle->communicator->group.is_guessed;
     trace->ranks[handle->position].path = handle->process->path;
     is_guessed |= handle->communicator->group.is_guessed;
   }

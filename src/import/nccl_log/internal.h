@@ -66,6 +66,7 @@ typedef struct rh_log_handle {
 typedef struct rh_log_gpu {
   const rh_log_handle *first;
   int64_t rank; // or -1
+  bool has_sure_rank;
 } rh_log_gpu;
 
 typedef struct rh_log_communicator {
