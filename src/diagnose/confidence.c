@@ -33,10 +33,6 @@ static bool is_incomplete(const rh_trace_rank *rank) {
   return rank->has_gap || rank->is_cut;
 }
 
-static bool is_interleaved(const rh_trace_rank *rank) {
-  return rank->is_interleaved;
-}
-
 static bool is_fresh(const rh_trace_rank *rank) {
   return rank->is_fresh;
 }
@@ -96,6 +92,19 @@ static bool is_anyone_calls_ahead(const rh_diagnosis *d) {
   return false;
 }
 
+// Wherever a file that ranks share is cut, some of them lack its last call. It takes two calls of
+// a rank to show that the ranks' lines do not alternate.
+static bool does_culprit_share_file(const rh_diagnosis *d) {
+  const char *shared = d->waiting.count ? d->trace->ranks[d->waiting.items[0].value].path : NULL;
+  for (size_t i = 0; i < d->culprits.count; i++) {
+    const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[i].value];
+    if (rank->is_interleaved ||
+        (rank->events.count < 2 && shared && rank->path && strcmp(shared, rank->path) == 0))
+      return true;
+  }
+  return false;
+}
+
 // With no timeout, a hang shows only in that the whole job has come to wait for a few ranks. At
 // any moment of a running job, too, some ranks are a call ahead of others.
 static bool stands_still(const rh_diagnosis *d) {
@@ -103,8 +112,7 @@ static bool stands_still(const rh_diagnosis *d) {
   const size_t culprits = d->culprits.count, waiting = d->waiting.count;
   if (culprits && count_culprits(d, has_closed) == culprits)
     return true;
-  // Wherever a file that ranks share is cut, some of them lack its last call.
-  if (count_culprits(d, is_interleaved))
+  if (does_culprit_share_file(d))
     return false;
   for (uint32_t i = 0; i < trace->rank_count; i++)
     if (trace->ranks[i].path && !trace->ranks[i].has_closed && !rh_ranks_have(&d->culprits, i) &&

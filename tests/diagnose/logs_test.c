@@ -215,9 +215,17 @@ static void thin_logs_are_inconclusive(void **state) {
   log_four(27, START, END, END, END, END);
   shell_expecting(0, "seq 9999 | gzip | head -c 99 >job/more.gz");
   assert_contains(screen(3), "a file cannot be read");
+  log_four(27, "iw ", "Aw1", "Aw1", "Aw1", "");
+  shell_expecting(0, "cat job/* >all && rm job/* && mv all job");
+  assert_diagnosis(3, "{'cause': 'absent', 'culprits': [3]}", NULL);
   // A file that all ranks write to, cut before the last of them has logged a call.
   log_four(27, "iw Aw1 Aw2 Aw3 ", "", "", "", "");
   shell_expecting(0, "paste -d '\\n' job/* | sed '$d' >all && rm job/* && mv all job");
+  assert_diagnosis(3, "{'cause': 'absent', 'culprits': [3]}", NULL);
+  // The same from one process that drives all GPUs.
+  shell_expecting(0, "sed -i -E '/^node10/{s/\\[0\\]/[2]/; s/\\[1\\]/[3]/; s/Dev 0/Dev 2/g; s/Dev "
+                     "1/Dev 3/g; s/busId /&1/}; "
+                     "s/^node[0-9:]+ \\[(.)(.*comm 0xa)/n:1:1 [\\1\\2\\1/' job/all");
   assert_diagnosis(3, "{'cause': 'absent', 'culprits': [3]}", NULL);
   shell_expecting(0, "rm job/* && echo text >job/notes");
   assert_contains(shell_expecting(2, "rehearse diagnose job").err, "job: no NCCL log or Flight");

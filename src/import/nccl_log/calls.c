@@ -154,6 +154,9 @@ static rh_status assign_call(assigner *a, const rh_log_call *logged) {
 // An init that never ended is the last thing that its rank waits for.
 static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
   rh_trace_rank *rank = &a->trace->ranks[handle->gpu->rank];
+  // A process that drives several GPUs writes all their lines to one file.
+  if (handle->next && handle->next->gpu != handle->gpu)
+    rank->is_interleaved = a->trace->ranks[handle->next->gpu->rank].is_interleaved = true;
   rank->has_closed |=
       handle->ending == RH_LOG_DESTROY || (handle->ending == RH_LOG_ABORT && !a->has_timeout);
   if (handle->is_complete || !handle->communicator || handle->communicator->is_initialized)
