@@ -161,7 +161,7 @@ static rh_status visit_entry(walk *w, struct archive_entry *entry) {
 
 static rh_status visit_entries(walk *w) {
   reader *r = w->outer;
-  struct archive_entry *entry;
+  struct archive_entry *entry = NULL;
   if (r->opening == ARCHIVE_OK)
     r->opening = archive_read_next_header(r->archive, &entry);
   const int format = archive_format(r->archive);

@@ -55,13 +55,10 @@ static void only_the_latest_attempt_counts(void **state) {
       "touch -d -1hour a* && for r in 0 1 2 3; do mv a$r.log z$r.log; done",
       "sed -i 's/^gpu/other/' a* && touch -d -1hour a*",
       "sed -i 's/^gpu/other/' a* && mkdir attempt_9 attempt_10 && mv a?.log *_9 && mv b* *_10",
-      "sed -i 's/^/2025-01-02 03:04:05 /' a* && sed -i 's/^/2025-01-02 04:00:00 /' b* && touch "
-      "-d -1hour b*",
+      ("sed -i 's/^/2025-01-02 03:04:05 /' a* && sed -i 's/^/2025-01-02 04:00:00 /' b* && touch "
+       "-d -1hour b*"),
       "cat a* | sed '/Init/d' | cat - b* >all && rm *.log",
-      "(cat a*; echo '[rank3]:[E102 03:04:05.1 ProcessGroupNCCL.cpp:1] [Rank 3] Watchdog caught "
-      "collective operation timeout: WorkNCCL(SeqNum=4, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, "
-      "Timeout(ms)=600000) ran for 600001 milliseconds before timing out.'; cat b*) >all && rm "
-      "*.log"};
+      ("(cat a*; echo " TIMEOUT "; cat b*) >all && rm *.log")};
   EACH(layout, layouts) {
     start_job();
     write_attempt("job/a", 4100, 0x5f3c, "4344");

@@ -140,9 +140,9 @@ typedef struct rh_log_sorter {
 
 rh_status rh_log_sorter_start_process(rh_log_sorter *sorter, rh_log_writer *writer);
 
-// `writer` is NULL if the line's start is torn off, and so is `piece` if nothing else tells.
+// `writer` is NULL if the line's start is torn off, and so is `found` if nothing else tells.
 rh_status rh_log_sorter_add(rh_log_sorter *sorter, rh_log_writer *writer, rh_log_record record,
-                            rh_log_piece **piece);
+                            rh_log_piece **found);
 
 // Gives the trace its ranks and groups, and each handle its place in them.
 rh_status rh_logs_join(rh_logs *logs);
