@@ -105,7 +105,7 @@ static rh_status find_unresponsive(const rh_trace *trace, const rh_fact **first,
   return RH_OK;
 }
 
-rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
+static rh_status judge(rh_trace *trace, rh_diagnosis *d) {
   const rh_fact *error, *silence = NULL;
   rh_device_set failed, silent = {0};
   RH_TRY(rh_diagnose(trace, d));
@@ -119,4 +119,19 @@ rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
   if (error && !(silence && error->error == RH_ERROR_NETWORK))
     return blame_reported(d, error, failed);
   return silence ? blame_reported(d, silence, silent) : RH_OK;
+}
+
+// Whether the verdict would fall without the messages of the console.
+static bool rests_on_messages(const rh_diagnosis *d) {
+  return d->reported || d->trace->source->is_sparse || d->cause == RH_CAUSE_MISSING ||
+         d->cause == RH_CAUSE_UNFINISHED;
+}
+
+rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
+  RH_TRY(judge(trace, d));
+  if (trace->mixes_attempts && !d->doubt && rests_on_messages(d)) {
+    d->verdict = RH_TRACE_INCONCLUSIVE;
+    d->doubt = "the job was started again, and the messages do not show which attempt they are of";
+  }
+  return RH_OK;
 }

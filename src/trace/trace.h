@@ -88,6 +88,7 @@ typedef struct rh_trace {
   bool has_timeout;          // something says that a call timed out
   bool is_partial;           // calls are left out, since their groups could not be rebuilt
   bool is_wrapped;           // on any rank
+  bool mixes_attempts;       // some of its facts may be of an earlier attempt
   bool is_mixed;             // the files are of several jobs
   bool is_cut;               // a log ends in the middle of a line
   rh_trace_texts notes;      // what was assumed

@@ -222,6 +222,16 @@ static rh_status select_files(loader *l) {
   return RH_OK;
 }
 
+// Output that has no lines of NCCL's may span all attempts, unless it was seen to divide.
+static bool may_mix_attempts(const loader *l, const char *stale_console) {
+  bool has_plain = false, has_divided = false;
+  for (size_t i = 0; i < l->consoles.count; i++) {
+    has_plain |= !l->consoles.items[i].log;
+    has_divided |= !l->consoles.items[i].log && l->consoles.items[i].path == stale_console;
+  }
+  return l->logs.attempts_note && (l->logs.is_unsure || (has_plain && !has_divided));
+}
+
 static rh_status note_attempts(const loader *l, const char *stale_console, rh_trace *trace) {
   const selection *s = l->selection;
   if (s->stale_count)
@@ -265,5 +275,6 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   if (l.logs.files.count)
     RH_TRY(rh_logs_assign_calls(&l.logs));
   RH_TRY(rh_trace_combine(&l.of_dumps, &l.of_logs, trace));
+  trace->mixes_attempts = may_mix_attempts(&l, stale_console);
   return note_attempts(&l, stale_console, trace);
 }
