@@ -162,7 +162,7 @@ static void diagnose_job(trial *t, void *state) {
   const job *j = run_job(t, program, fault, 1);
   uint32_t damages = 0;
   for (uint32_t left = 1 + below(t, 3); left > 0; left--)
-    damages |= 1U << PICK(t, ((const damage[]){SHARED_NAMES, COMPRESSION}));
+    damages |= 1U << below(t, DAMAGE_COUNT);
   for (condition c = INTACT; c <= DAMAGED; c++) {
     const grade g = diagnose(t, program, j, from, s, c == DAMAGED ? damages : 0);
     all->grades[index][j->fault ? c : HEALTHY][g]++;
