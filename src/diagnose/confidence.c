@@ -164,6 +164,36 @@ static bool has_idle_culprit_timed_out(const rh_diagnosis *d) {
   return false;
 }
 
+// Lines that are lost may be all that a rank printed, or the timeout that clears a suspect.
+static bool rests_on_lost_lines(const rh_diagnosis *d) {
+  const rh_trace *trace = d->trace;
+  if (!trace->has_lost_lines || trace->source->is_snapshot)
+    return false;
+  if (trace->source->is_sparse)
+    return d->cause != RH_CAUSE_MISMATCH || 2 * d->culprits.count >= d->mismatch->arrived;
+  return d->cause == RH_CAUSE_MISSING ||
+         (d->cause == RH_CAUSE_ABSENT && rh_trace_has_fact(trace, RH_FACT_FAILED));
+}
+
+// Whether a culprit made a call that needs a rank with no log, and that no other rank went on from.
+static bool may_wait_for_missing(const rh_diagnosis *d) {
+  for (size_t i = 0; d->missing.count && i < d->culprits.count; i++) {
+    const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[i].value];
+    for (size_t e = rank->events.count; e-- > 0;) {
+      const rh_trace_match *match = rank->events.items[e].match;
+      if (!match || match->is_settled || !(match->has_missing || match->group->unnamed))
+        continue;
+      bool has_any_gone_on = false;
+      RH_EACH_MATCHED(call, match)
+        has_any_gone_on |= !rh_ranks_have(&d->culprits, call->rank);
+      if (!has_any_gone_on)
+        return true;
+      break;
+    }
+  }
+  return false;
+}
+
 // What the input has lost can make a rank look late, or set its calls against the wrong ones.
 static const char *doubt_of_record(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
@@ -173,10 +203,12 @@ static const char *doubt_of_record(const rh_diagnosis *d) {
   if (count_culprits(d, is_damaged))
     return "lines of the logs are torn, lost or in doubt";
   if ((!trace->source->has_completion && has_rank(trace, has_gap)) ||
-      (is_by_silence && count_culprits(d, is_incomplete)))
+      (is_by_silence && count_culprits(d, is_incomplete)) || rests_on_lost_lines(d))
     return "a part of the logs is lost";
   if (is_by_silence && trace->unreadable.count)
     return "a file cannot be read, and may hold what is lacking";
+  if (d->cause == RH_CAUSE_ABSENT && !trace->source->has_completion && may_wait_for_missing(d))
+    return "a suspect may only be waiting for a rank that left no log";
   if ((d->cause == RH_CAUSE_ABSENT || d->cause == RH_CAUSE_MISSING) &&
       has_idle_culprit_timed_out(d))
     return "a suspect timed out itself, in a call that is not seen, so it may only be waiting";

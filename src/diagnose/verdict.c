@@ -95,7 +95,9 @@ static rh_status blame_reported(rh_diagnosis *d, const rh_fact *fact, rh_device_
 static rh_status find_unresponsive(const rh_trace *trace, const rh_fact **first,
                                    rh_device_set *ranks) {
   RH_EACH_FACT(fact, trace) {
-    if (fact->kind != RH_FACT_UNRESPONSIVE)
+    // A timeout ends its process, so a rank that had one is silent for that reason.
+    if (fact->kind != RH_FACT_UNRESPONSIVE ||
+        (fact->rank < trace->rank_count && trace->ranks[fact->rank].has_timed_out))
       continue;
     *first = *first && (*first)->rank != RH_NONE ? *first : fact;
     if (fact->rank != RH_NONE)

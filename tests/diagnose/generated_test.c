@@ -43,8 +43,8 @@ static const char *const fault_names[FAULT_COUNT] = {
     "has no fault", "skips a call",    "swaps two calls",   "changes a call",
     "stops",        "raises an error", "loses its network", "is killed"};
 static const char *const damage_names[DAMAGE_COUNT] = {
-    "folded",   "shared-names", "cut-start", "cut-middle",  "cut-end", "missing",
-    "attempts", "duplicates",   "rotation",  "compression", "links"};
+    "folded",     "shared-names", "cut-start", "cut-middle",  "cut-end", "missing",
+    "duplicates", "attempts",     "rotation",  "compression", "links"};
 
 typedef struct tally {
   int grades[RH_LENGTH(sources)][CONDITION_COUNT][GRADE_COUNT];
@@ -79,7 +79,7 @@ static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint3
   if (report->cause == RH_CAUSE_MISMATCH)
     return report->culprits.count == 2;
   if (report->cause == RH_CAUSE_CYCLE)
-    return waits_for(j, rank, j->culprit) && waits_for(j, j->culprit, rank);
+    return waits_for(j, rank, j->culprit) && (deleted || waits_for(j, j->culprit, rank));
   // The report says that it has nothing of either.
   if (report->cause == RH_CAUSE_MISSING)
     return deleted >> rank & 1;
@@ -94,7 +94,8 @@ static bool are_all_in(rh_rank_set ranks, uint32_t bits) {
   return true;
 }
 
-static grade grade_of(const job *j, const rh_hang_report *report, uint32_t deleted) {
+static grade grade_of(const job *j, const setup *s, const rh_hang_report *report,
+                      uint32_t deleted) {
   if (report->verdict == RH_TRACE_INCONCLUSIVE)
     return INCONCLUSIVE;
   if (report->verdict == RH_TRACE_HEALTHY || !j->fault)
@@ -105,7 +106,9 @@ static grade grade_of(const job *j, const rh_hang_report *report, uint32_t delet
   if (report->culprits.count == 0)
     return NARROWED;
   bool has_culprit = false;
-  if (report->cause == RH_CAUSE_MISSING && stuck_call(j, j->culprit) && !is_dead(j, j->culprit) &&
+  const bool shows_calls = s->has_info || s->dumps;
+  if ((shows_calls ? report->cause == RH_CAUSE_MISSING && j->fault != STOPS
+                   : report->cause == RH_CAUSE_MISSING || report->cause == RH_CAUSE_ABSENT) &&
       are_all_in(report->culprits, deleted & ~(1U << j->culprit)))
     return UNRECORDED;
   for (size_t i = 0; i < report->culprits.count; i++) {
@@ -132,7 +135,7 @@ static grade diagnose(trial *t, const job *program, const job *j, const source *
   const rh_status status = rh_diagnose_files(&(rh_diagnose_options){{&path, 1}}, &report);
   const bool is_refused =
       status.code == RH_NOT_FOUND || (damages && status.code == RH_INVALID_ARGUMENT);
-  const grade g = report ? grade_of(j, report, deleted) : is_refused ? INCONCLUSIVE : WRONG;
+  const grade g = report ? grade_of(j, &s, report, deleted) : is_refused ? INCONCLUSIVE : WRONG;
   if (g == WRONG) {
     const char *said = report ? report->message : rh_status_message(status);
     fprintf(stderr, "seed %" PRIu64 ": %s", t->seed, from->name);

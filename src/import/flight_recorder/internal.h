@@ -53,6 +53,12 @@ rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dum
 // the others must then be read anew.
 rh_status rh_dumps_find_stale(rh_dumps *dumps);
 
+// Returns NULL if no dump has an entry with a time.
+const rh_dump *rh_dump_that_begins_last(const rh_dumps *dumps);
+
+// Whether a file of that time was written well before all calls of the dump, which may be NULL.
+bool rh_predates_dump(const rh_dump *dump, rh_nanoseconds modified);
+
 // Gives the trace its ranks and groups.
 rh_status rh_dumps_join(rh_dumps *dumps);
 

@@ -7,6 +7,9 @@
 // Hosts' clocks differ by less, and a restart takes longer.
 #define CLOCK_ERROR RH_SECOND
 
+// A file server's clock may be further off.
+#define FILE_CLOCK_ERROR (60 * RH_SECOND)
+
 static uint64_t digest_of(const rh_dump *dump) {
   uint64_t digest = (uint64_t)dump->first_time;
   for (size_t i = 0; i < dump->rank.events.count; i++) {
@@ -155,11 +158,34 @@ static bool contradicts_later_dump(const rh_map *views, const rh_dump *dump) {
   return false;
 }
 
-static rh_key key_of_call(const rh_trace_event *call) {
-  return rh_key_of(call->group, call->sequence);
+// The first call that had not finished, or NULL.
+static const rh_trace_event *awaited_call(const rh_dump *dump) {
+  for (size_t i = 0; i < dump->rank.events.count; i++)
+    if (!rh_event_is_finished(&dump->rank.events.items[i]))
+      return &dump->rank.events.items[i];
+  return NULL;
 }
 
-static rh_status find_earlier_attempts(rh_dumps *dumps, rh_nanoseconds latest_start) {
+static rh_key key_of_call(const rh_trace_event *call) {
+  const rh_key key = rh_key_of(call->group, call->sequence);
+  return (rh_key){key.high ^ rh_mix((uintptr_t)call->signature), key.low};
+}
+
+bool rh_predates_dump(const rh_dump *dump, rh_nanoseconds modified) {
+  return dump && modified &&
+         RH_MIN_OF(dump->first_time, dump->modified) - modified > FILE_CLOCK_ERROR;
+}
+
+const rh_dump *rh_dump_that_begins_last(const rh_dumps *dumps) {
+  const rh_dump *latest = NULL;
+  for (size_t i = 0; i < dumps->all.count; i++)
+    if (is_timed(dumps->all.items[i]) &&
+        (!latest || dumps->all.items[i]->first_time > latest->first_time))
+      latest = dumps->all.items[i];
+  return latest;
+}
+
+static rh_status find_earlier_attempts(rh_dumps *dumps, const rh_dump *latest) {
   rh_arena *arena = dumps->trace->arena;
   rh_map views = {0}, awaited = {0};
   RH_VECTOR(rh_dump *) early = {0};
@@ -168,35 +194,29 @@ static rh_status find_earlier_attempts(rh_dumps *dumps, rh_nanoseconds latest_st
       RH_TRY(add_view(arena, &views, dumps->all.items[i]));
   for (size_t i = 0; i < dumps->all.count; i++) {
     rh_dump *dump = dumps->all.items[i];
-    const rh_trace_event *last = rh_last_event(&dump->rank);
-    if (!is_timed(dump) || !last)
+    const rh_trace_event *call = awaited_call(dump);
+    if (!dump->rank.path || dump->is_stale || dump->is_copy)
       continue;
     // Copying makes a file's time later, never earlier.
-    if (contradicts_later_dump(&views, dump) ||
-        (dump->modified >= dump->last_time && latest_start - dump->modified > 3600 * RH_SECOND))
+    if ((is_timed(dump) && contradicts_later_dump(&views, dump)) ||
+        (dump->modified >= dump->last_time && rh_predates_dump(latest, dump->modified)))
       RH_TRY(RH_PUSH(arena, early, dump));
-    else if (!rh_event_is_finished(last))
-      RH_TRY(rh_map_put(&awaited, arena, key_of_call(last), dump));
+    else if (call)
+      RH_TRY(rh_map_put(&awaited, arena, key_of_call(call), dump));
   }
   // A rank that waits where the later ones do more likely has a clock that is behind.
   for (size_t i = 0; i < early.count; i++) {
-    const rh_trace_event *last = rh_last_event(&early.items[i]->rank);
-    early.items[i]->is_stale =
-        rh_event_is_finished(last) || !rh_map_get(&awaited, key_of_call(last));
+    const rh_trace_event *call = awaited_call(early.items[i]);
+    early.items[i]->is_stale = !call || !rh_map_get(&awaited, key_of_call(call));
   }
   return RH_OK;
 }
 
 rh_status rh_dumps_find_stale(rh_dumps *dumps) {
-  rh_nanoseconds latest_start = 0, earliest_end = INT64_MAX;
   RH_TRY(keep_one_for_each_rank(dumps));
-  for (size_t i = 0; i < dumps->all.count; i++) {
-    const rh_dump *dump = dumps->all.items[i];
-    if (!is_timed(dump))
-      continue;
-    latest_start = RH_MAX_OF(latest_start, dump->first_time);
-    earliest_end = RH_MIN_OF(earliest_end, dump->last_time);
-  }
-  return latest_start - earliest_end > CLOCK_ERROR ? find_earlier_attempts(dumps, latest_start)
-                                                   : RH_OK;
+  const rh_dump *latest = rh_dump_that_begins_last(dumps);
+  for (size_t i = 0; latest && i < dumps->all.count; i++)
+    if (latest->first_time - dumps->all.items[i]->last_time > CLOCK_ERROR)
+      return find_earlier_attempts(dumps, latest);
+  return RH_OK;
 }

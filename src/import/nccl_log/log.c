@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "import/lost_lines.h"
 #include "import/nccl_log/internal.h"
 
 enum {
@@ -155,19 +156,10 @@ static rh_status read_record(reader *r, rh_log_writer *writer, uint32_t device, 
   return RH_OK;
 }
 
-// People mark the lines that they leave out with "...", or with "[... 900 lines ...]".
-static bool stands_for_lines(const char *line) {
-  line += *line && strchr("[<(", *line);
-  if (strncmp(line, "snip", 4) == 0)
-    return !isalnum((unsigned char)line[4]);
-  return (strncmp(line, "...", 3) == 0 || strncmp(line, "\xe2\x80\xa6", 3) == 0) &&
-         !isalnum((unsigned char)line[3]);
-}
-
 // A line with no mark may be the rest of the last torn call.
 static rh_status read_other_line(reader *r, const char *start, const char *end) {
   char body[2 * LONGEST_LINE];
-  if (stands_for_lines(start))
+  if (rh_stands_for_lines(start))
     r->sorter.file->last_gap = r->sorter.line;
   if (!*r->fragment)
     return RH_OK;

@@ -7,6 +7,7 @@
 #include "import/console/console.h"
 #include "import/flight_recorder/internal.h"
 #include "import/flight_recorder/rank_from_path.h"
+#include "import/lost_lines.h"
 #include "import/trace_files/stale_facts.h"
 #include "trace/evidence.h"
 
@@ -86,6 +87,11 @@ static rh_status read_dump(loader *l, const rh_source *source) {
   return rh_failed(status) ? RH_PREFIX(status, "%s: ", source->path) : RH_OK;
 }
 
+static bool is_named_like_log(const char *path) {
+  const char *name = path + rh_folder_length(path);
+  return strstr(name, ".log") || strstr(name, ".out") || strstr(name, ".err");
+}
+
 // Fails with RH_NOT_FOUND, and no message, for a file of some other kind.
 static rh_status read_text(loader *l, const rh_source *source) {
   const size_t logs = l->logs.files.count;
@@ -95,6 +101,8 @@ static rh_status read_text(loader *l, const rh_source *source) {
                              l->logs.files.count > logs ? l->logs.files.items[logs] : NULL,
                              l->of_logs.facts.count};
   RH_TRY(rh_console_read(&l->of_logs, source, &has_facts));
+  if (has_facts || console.log || is_named_like_log(source->path))
+    l->of_logs.has_lost_lines |= rh_has_lost_lines(source->text);
   if (!has_facts)
     return console.log ? RH_OK : (rh_status){RH_NOT_FOUND};
   console.end_fact = l->of_logs.facts.count;
@@ -200,6 +208,21 @@ static rh_status leave_out(loader *l, const char *path, bool is_stale) {
   return rh_map_put(&s->left_out, l->of_dumps.arena, rh_key_of_text(path), s);
 }
 
+// A rank may fail long before the others make their next calls. So a file that predates the dumps is
+// stale only if something else speaks of an earlier attempt. NCCL's lines show theirs themselves.
+static rh_status leave_out_stale_consoles(loader *l) {
+  const rh_dump *latest = rh_dump_that_begins_last(&l->dumps);
+  for (size_t i = 0; i < l->consoles.count; i++) {
+    const rh_console_file *file = &l->consoles.items[i];
+    bool has_earlier_attempt = l->selection->stale_count > 0;
+    for (size_t f = file->first_fact; f < file->end_fact; f++)
+      has_earlier_attempt |= l->of_logs.facts.items[f].kind == RH_FACT_TIMED_OUT;
+    if (has_earlier_attempt && !file->log && rh_predates_dump(latest, file->modified))
+      RH_TRY(leave_out(l, file->path, true));
+  }
+  return RH_OK;
+}
+
 static rh_status select_files(loader *l) {
   selection *s = l->selection;
   for (size_t i = 0; i < s->used.count; i++) {
@@ -219,7 +242,7 @@ static rh_status select_files(loader *l) {
     if (dump->is_stale || dump->is_copy)
       RH_TRY(leave_out(l, dump->path, !dump->is_copy));
   }
-  return RH_OK;
+  return leave_out_stale_consoles(l);
 }
 
 // Output that has no lines of NCCL's may span all attempts, unless it was seen to divide.

@@ -6,7 +6,9 @@ enum {
   // In microseconds. A timeout ends its process, so a rank's next one is of another attempt.
   SHORTEST_ATTEMPT = 120000000,
   // Where a timeout does not, those of the calls that were queued behind it follow.
-  MOST_QUEUED = 16
+  MOST_QUEUED = 16,
+  // A call that times out this much later was made after the earlier timeout.
+  USUAL_TIMEOUT = 600000000
 };
 
 uint32_t rh_find_last_restart(const rh_source *source) {
@@ -28,6 +30,8 @@ static bool is_timeout(const rh_fact *fact) {
 
 static bool follows_restart(const rh_fact *earlier, const rh_fact *later) {
   const uint64_t ahead = later->sequence - earlier->sequence;
+  if (later->time - earlier->time > USUAL_TIMEOUT)
+    return true;
   return later->time - earlier->time > SHORTEST_ATTEMPT && (!ahead || ahead > MOST_QUEUED) &&
          (!earlier->group || !later->group || strcmp(earlier->group, later->group) == 0);
 }

@@ -41,28 +41,43 @@ static bool gap_shows(const setup *s, const output *file, size_t from, size_t to
          strstr(file->data + to, rh_format("%.*s", (int)strcspn(name, "]"), name).text);
 }
 
-// A cut leaves some sign. Without one, a log that lacks calls is that of a rank that left them out.
-static void cut(trial *t, const setup *s, output *file, damage where) {
+// The ranks whose watchdogs' lines are in the text.
+static uint32_t ranks_that_report(const char *text) {
+  uint32_t ranks = 0;
+  for (const char *at = text; (at = strstr(at, "[rank")); at++)
+    ranks |= 1U << strtol(at + strlen("[rank"), NULL, 10);
+  return ranks;
+}
+
+// Without a sign of a cut, a log that lacks calls is that of a rank which left them out. So only a
+// cut at the start may leave none. Returns the ranks whose reports that one took.
+static uint32_t cut(trial *t, const setup *s, output *file, damage where) {
   size_t at = 1 + below(t, file->size - 1);
+  const uint32_t reporting = ranks_that_report(file->data);
   if (where == CUT_AT_END) {
-    while (at > 1 && file->data[at - 1] == '\n')
-      at--;
-    splice_in(t, file, at, file->size, "");
+    at -= at > 1 && file->data[at - 1] == '\n';
+    // The rest of a watchdog's line may be all that a paste lacks.
+    const size_t start = line_start(file, at - 1);
+    splice_in(t, file, file->data[start] == '[' ? RH_MIN_OF(at, start + 120) : at, file->size, "");
   } else if (file->is_log && where == CUT_AT_START) {
     splice_in(t, file, 0, one_in(t, 3) ? at : line_start(file, at), "");
+    return reporting & ~ranks_that_report(file->data);
   } else if (file->is_log) {
     const size_t to = line_start(file, at), from = line_start(file, below(t, to + 1));
     splice_in(t, file, from, to, gap_shows(s, file, from, to) && one_in(t, 2) ? "" : "...\n");
   }
+  return 0;
 }
 
 // Cuts one file, or all logs.
-static void cut_files(trial *t, const setup *s, folder *f, damage where) {
+static uint32_t cut_files(trial *t, const setup *s, folder *f, damage where) {
   const size_t chosen = below(t, f->count);
   const bool cuts_all = one_in(t, 3);
+  uint32_t ranks = 0;
   for (size_t i = 0; i < f->count; i++)
     if ((i == chosen || (cuts_all && f->files[i].is_log)) && f->files[i].size > 1)
-      cut(t, s, &f->files[i], where);
+      ranks |= cut(t, s, &f->files[i], where);
+  return ranks;
 }
 
 static uint32_t delete_files(trial *t, folder *f) {
@@ -92,6 +107,19 @@ static bool shows_attempt(const folder *f) {
   return false;
 }
 
+// Errors have no times, so only NCCL's init lines or the launcher can show which attempt they are
+// of.
+static void append_to(trial *t, const output *old, output *file) {
+  const bool needs_launcher = !strstr(old->data, "Init COMPLETE") &&
+                              (strstr(old->data, "Traceback") || strstr(old->data, "NCCL WARN"));
+  if (file->rank >= 0 && needs_launcher)
+    return;
+  if (file->rank < 0 && (needs_launcher || one_in(t, 2)))
+    splice_in(t, file, 0, 0,
+              "[default] Worker group FAILED. 2/3 attempts left; will restart worker group\n");
+  splice_in(t, file, 0, 0, old->data);
+}
+
 // Each attempt has a folder, or else the later one appends to logs and overwrites other files.
 static void add_earlier_attempt(trial *t, const job *program, const setup *s, folder *f) {
   folder earlier = {0};
@@ -106,7 +134,7 @@ static void add_earlier_attempt(trial *t, const job *program, const setup *s, fo
     if (!file)
       add_output(f, *old);
     else if (file->is_log && appends)
-      splice_in(t, file, 0, 0, old->data);
+      append_to(t, old, file);
   }
 }
 
@@ -201,7 +229,7 @@ static void compress_files(trial *t, folder *f) {
 }
 
 static void add_link(trial *t, folder *f) {
-  const char *const targets[] = {f->files[below(t, f->count)].path, ".", "gone.log"};
+  const char *const targets[] = {f->files[0].path, ".", "gone.log"};
   add_output(f, (output){"latest", .target = targets[one_in(t, 2) ? 0 : below(t, 3)]});
 }
 
@@ -226,18 +254,20 @@ static void write_output(const output *file, const char *root) {
 uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t damages,
                    const char *path) {
   folder f = {0};
+  uint32_t deleted = 0;
   s.is_folded = damages >> FOLDED_LINES & 1;
   s.shares_names = damages >> SHARED_NAMES & 1;
   s.layout = s.is_folded ? ONE_CONSOLE : s.layout;
   add_outputs(t, j, &s, &f);
   for (damage where = CUT_AT_START; where <= CUT_AT_END; where++)
     if (damages >> where & 1)
-      cut_files(t, &s, &f, where);
-  const uint32_t deleted = damages >> MISSING_FILES & 1 ? delete_files(t, &f) : 0;
-  if (damages >> EARLIER_ATTEMPT & 1 && shows_attempt(&f))
-    add_earlier_attempt(t, program, &s, &f);
+      deleted |= cut_files(t, &s, &f, where);
+  if (damages >> MISSING_FILES & 1)
+    deleted |= delete_files(t, &f);
   if (damages >> DUPLICATES & 1)
     duplicate(t, &f);
+  if (damages >> EARLIER_ATTEMPT & 1 && shows_attempt(&f))
+    add_earlier_attempt(t, program, &s, &f);
   if (damages >> ROTATION & 1)
     rotate(t, &f);
   if (damages >> COMPRESSION & 1)

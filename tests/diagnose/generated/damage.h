@@ -12,8 +12,8 @@ typedef enum damage {
   CUT_IN_MIDDLE,
   CUT_AT_END,
   MISSING_FILES,
-  EARLIER_ATTEMPT,
   DUPLICATES,
+  EARLIER_ATTEMPT,
   ROTATION,
   COMPRESSION,
   LINKS,
@@ -21,7 +21,7 @@ typedef enum damage {
 } damage;
 
 // Writes the new folder `path`. `damages` has a bit for each, and `program` is that of the job.
-// Returns a bit for each rank of which a file of its own was deleted.
+// Returns a bit for each rank whose file, or whose report in a shared one, is gone with no sign.
 uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t damages,
                    const char *path);
 

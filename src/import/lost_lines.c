@@ -1,0 +1,26 @@
+#include "import/lost_lines.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool rh_stands_for_lines(const char *line) {
+  line += *line && strchr("[<(", *line);
+  if (strncmp(line, "snip", 4) == 0)
+    return !isalnum((unsigned char)line[4]);
+  return (strncmp(line, "...", 3) == 0 || strncmp(line, "\xe2\x80\xa6", 3) == 0) &&
+         !isalnum((unsigned char)line[3]);
+}
+
+// JSON and a progress bar have no line end, and a message that was pasted may lack it.
+static bool breaks_off_in(const char *last_line) {
+  return *last_line && !strpbrk(last_line, "\r}") && !strstr(last_line, "timing out.") &&
+         !strstr(last_line, "last completed");
+}
+
+bool rh_has_lost_lines(const char *text) {
+  const char *line = text;
+  for (const char *end; (end = strchr(line, '\n')); line = end + 1)
+    if (rh_stands_for_lines(line))
+      return true;
+  return breaks_off_in(line) || strstr(text, "x across cluster]");
+}
