@@ -29,14 +29,14 @@ typedef struct source {
 } source;
 
 static const source sources[] = {
-    {"NCCL's log", {.has_info = true, .has_warnings = true}, {25, 45, 15}},
-    {"dumps", {.dumps = ENTRIES_ONLY}, {60, 55, 30}},
-    {"dumps with pg_status", {.dumps = WITH_STATUS}, {60, 55, 30}},
-    {"active entries", {.dumps = ACTIVE_ONLY}, {50, 45, 25}},
-    {"watchdog", {.has_watchdog = true}, {0, 30, 15}},
-    {"warnings", {.has_warnings = true}, {0, 15, 10}},
-    {"ncclras", {.has_ras = true}, {0, 20, 15}},
-    {"mixture", {0}, {30, 50, 30}},
+    {"NCCL's log", {.has_info = true, .has_warnings = true}, {25, 60, 30}},
+    {"dumps", {.dumps = ENTRIES_ONLY}, {70, 50, 35}},
+    {"dumps with pg_status", {.dumps = WITH_STATUS}, {65, 55, 45}},
+    {"active entries", {.dumps = ACTIVE_ONLY}, {55, 45, 35}},
+    {"watchdog", {.has_watchdog = true}, {0, 35, 15}},
+    {"warnings", {.has_warnings = true}, {0, 20, 15}},
+    {"ncclras", {.has_ras = true}, {0, 25, 20}},
+    {"mixture", {0}, {40, 60, 45}},
 };
 
 static const char *const fault_names[FAULT_COUNT] = {

@@ -132,7 +132,9 @@ static rh_status read_failed_work(rh_console *c, watchdog *w, const char *at, bo
   RH_TRY(find_timeout(c, w, &fact, &latest));
   const rh_fact *timeout = *latest ? rh_console_fact_at(c, *latest) : NULL;
   rh_fact work = fact;
-  if (timeout && timeout->sequence == fact.sequence) {
+  // A timeout that is minutes older is of an earlier attempt.
+  if (timeout && timeout->sequence == fact.sequence &&
+      (!timeout->time || fact.time - timeout->time < 120000000)) {
     work.has_call = timeout->has_call;
     work.call = timeout->call;
   } else if (is_timeout) {

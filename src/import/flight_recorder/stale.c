@@ -10,6 +10,9 @@
 // A file server's clock may be further off.
 #define FILE_CLOCK_ERROR (60 * RH_SECOND)
 
+// The ranks of one job write their dumps within this time of each other.
+#define LONGEST_DUMPING (900 * RH_SECOND)
+
 static uint64_t digest_of(const rh_dump *dump) {
   uint64_t digest = (uint64_t)dump->first_time;
   for (size_t i = 0; i < dump->rank.events.count; i++) {
@@ -198,8 +201,9 @@ static rh_status find_earlier_attempts(rh_dumps *dumps, const rh_dump *latest) {
     if (!dump->rank.path || dump->is_stale || dump->is_copy)
       continue;
     // Copying makes a file's time later, never earlier.
-    if ((is_timed(dump) && contradicts_later_dump(&views, dump)) ||
-        (dump->modified >= dump->last_time && rh_predates_dump(latest, dump->modified)))
+    if (dump->modified >= dump->last_time && rh_predates_dump(latest, dump->modified))
+      dump->is_stale = true;
+    else if (is_timed(dump) && contradicts_later_dump(&views, dump))
       RH_TRY(RH_PUSH(arena, early, dump));
     else if (call)
       RH_TRY(rh_map_put(&awaited, arena, key_of_call(call), dump));
@@ -210,6 +214,19 @@ static rh_status find_earlier_attempts(rh_dumps *dumps, const rh_dump *latest) {
     early.items[i]->is_stale = !call || !rh_map_get(&awaited, key_of_call(call));
   }
   return RH_OK;
+}
+
+// A dump with no entries has only its file's time, which may be that of a copy. So a much older
+// dump is kept, but is known to be of another moment.
+void rh_dumps_mark_older(rh_dumps *dumps) {
+  rh_nanoseconds newest = 0;
+  for (size_t i = 0; i < dumps->all.count; i++)
+    if (!dumps->all.items[i]->first_time && !dumps->all.items[i]->rank.events.count)
+      newest = RH_MAX_OF(newest, dumps->all.items[i]->modified);
+  for (size_t i = 0; i < dumps->all.count; i++) {
+    rh_dump *dump = dumps->all.items[i];
+    dump->rank.is_stale |= dump->modified && newest - dump->modified > LONGEST_DUMPING;
+  }
 }
 
 rh_status rh_dumps_find_stale(rh_dumps *dumps) {

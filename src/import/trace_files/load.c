@@ -103,6 +103,10 @@ static rh_status read_text(loader *l, const rh_source *source) {
   RH_TRY(rh_console_read(&l->of_logs, source, &has_facts));
   if (has_facts || console.log || is_named_like_log(source->path))
     l->of_logs.has_lost_lines |= rh_has_lost_lines(source->text);
+  // Rotation can leave the start of a log's last line alone in a file.
+  if (!has_facts && !console.log && is_named_like_log(source->path) && source->size &&
+      !strpbrk(source->text, "\r\n"))
+    RH_TRY(rh_trace_add_fact(&l->of_logs, &RH_FACT(RH_FACT_CUT_AT_END, RH_NONE)));
   if (!has_facts)
     return console.log ? RH_OK : (rh_status){RH_NOT_FOUND};
   console.end_fact = l->of_logs.facts.count;
@@ -208,8 +212,9 @@ static rh_status leave_out(loader *l, const char *path, bool is_stale) {
   return rh_map_put(&s->left_out, l->of_dumps.arena, rh_key_of_text(path), s);
 }
 
-// A rank may fail long before the others make their next calls. So a file that predates the dumps is
-// stale only if something else speaks of an earlier attempt. NCCL's lines show theirs themselves.
+// A rank may fail long before the others make their next calls. So a file that predates the dumps
+// is stale only if something else speaks of an earlier attempt. NCCL's lines show theirs
+// themselves.
 static rh_status leave_out_stale_consoles(loader *l) {
   const rh_dump *latest = rh_dump_that_begins_last(&l->dumps);
   for (size_t i = 0; i < l->consoles.count; i++) {
@@ -291,9 +296,11 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
     RH_TRY(read_files(&l, files, count, true));
     l.of_dumps.is_mixed = trace->is_mixed;
   }
+  rh_dumps_mark_older(&l.dumps);
   RH_TRY(rh_dumps_join(&l.dumps));
   RH_TRY(rh_logs_join(&l.logs));
-  RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, &stale_console));
+  RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, l.dumps.all.count > 0,
+                               &stale_console));
   l.of_logs.file_count = l.logs.files.count;
   if (l.logs.files.count)
     RH_TRY(rh_logs_assign_calls(&l.logs));

@@ -51,6 +51,23 @@ static rh_status find_restart_time(const rh_trace *trace, int64_t *time) {
   return RH_OK;
 }
 
+// The same for a few ranks that timed out long before all others, and never again. A few that time
+// out long after are rather late ones, of the same attempt.
+static int64_t find_time_of_early_ranks(const rh_trace *trace) {
+  int64_t last = 0, last_early = 0;
+  int64_t late_less_early = 0;
+  RH_EACH_FACT(fact, trace)
+    last = is_timeout(fact) ? RH_MAX_OF(last, fact->time) : last;
+  RH_EACH_FACT(fact, trace) {
+    if (!is_timeout(fact))
+      continue;
+    const bool is_early = last - fact->time > USUAL_TIMEOUT;
+    late_less_early += is_early ? -1 : 1;
+    last_early = is_early ? RH_MAX_OF(last_early, fact->time) : last_early;
+  }
+  return last_early && late_less_early >= 0 ? last_early + SHORTEST_ATTEMPT / 2 : 0;
+}
+
 // A launcher's output goes on at least as long as the logs of its attempt.
 static rh_nanoseconds find_oldest_log(const rh_logs *logs) {
   rh_nanoseconds oldest = INT64_MAX;
@@ -61,8 +78,10 @@ static rh_nanoseconds find_oldest_log(const rh_logs *logs) {
 }
 
 // Moves the file's facts that count to `*kept`. A fact with no time has that of the one before.
-static void sift(rh_fact *facts, const rh_console_file *file, int64_t restart_time, size_t *kept) {
-  const bool goes_on = facts[file->end_fact - 1].line > file->restart;
+static void sift(rh_fact *facts, const rh_console_file *file, int64_t restart_time, bool has_calls,
+                 size_t *kept) {
+  // Where nothing at all is known of the latest attempt, the one before is all there is to judge.
+  const bool goes_on = has_calls || facts[file->end_fact - 1].line > file->restart;
   int64_t time = 0;
   for (size_t i = file->first_fact; !time && i < file->end_fact; i++)
     time = facts[i].time;
@@ -75,19 +94,20 @@ static void sift(rh_fact *facts, const rh_console_file *file, int64_t restart_ti
 }
 
 rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *files, size_t count,
-                                const char **stale_path) {
+                                bool has_dumps, const char **stale_path) {
   rh_trace *trace = logs->trace;
   const rh_nanoseconds oldest_log = find_oldest_log(logs);
   *stale_path = NULL;
   size_t kept = 0, next = 0;
   int64_t restart_time;
   RH_TRY(find_restart_time(trace, &restart_time));
+  restart_time = restart_time ? restart_time : find_time_of_early_ranks(trace);
   for (const rh_console_file *file = files; file < files + count; next = file++->end_fact) {
     while (next < file->first_fact)
       trace->facts.items[kept++] = trace->facts.items[next++];
     const size_t whole = kept + file->end_fact - file->first_fact;
     if (file->log || !file->modified || oldest_log - file->modified < RH_SURE_DELAY)
-      sift(trace->facts.items, file, restart_time, &kept);
+      sift(trace->facts.items, file, restart_time, has_dumps || logs->files.count, &kept);
     if (!*stale_path && kept < whole)
       *stale_path = file->path;
   }

@@ -18,6 +18,6 @@ uint32_t rh_find_last_restart(const rh_source *source);
 // `logs` are joined, and their trace has the facts of `files`, which are in order. `stale_path`
 // is that of the first that loses any, or NULL.
 rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *files, size_t count,
-                                const char **stale_path);
+                                bool has_dumps, const char **stale_path);
 
 #endif
