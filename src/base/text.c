@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -45,4 +46,15 @@ rh_short_string rh_one_line(const char *name) {
   for (char *at = line.text; (at = strchr(at, '\n'));)
     *at = ' ';
   return line;
+}
+
+rh_short_string rh_lower_case(const char *text) {
+  rh_short_string lower = rh_format("%s", text);
+  for (char *at = lower.text; *at; at++)
+    *at = (char)tolower((unsigned char)*at);
+  return lower;
+}
+
+void rh_join(rh_short_string *list, const char *joint, const char *item) {
+  *list = rh_format("%s%s%s", list->text, *list->text ? joint : "", item);
 }

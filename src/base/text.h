@@ -30,6 +30,15 @@ rh_short_string rh_format(const char *format, ...) RH_PRINTF(1, 2);
 // Replaces the newlines in a user's name, so that it cannot pass for a further line of a message.
 rh_short_string rh_one_line(const char *name);
 
+rh_short_string rh_lower_case(const char *text);
+
+// Adds an item to a list, after `joint` unless it is the first.
+void rh_join(rh_short_string *list, const char *joint, const char *item);
+
+static inline bool rh_starts_with(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
+}
+
 // The "s" of a plural.
 static inline const char *rh_plural(uint64_t count) {
   return count == 1 ? "" : "s";

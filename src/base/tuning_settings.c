@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/arena.h"
+#include "base/text.h"
 
 #define PREFIX "NCCL_"
 
@@ -74,7 +74,7 @@ static bool has_only(const char *value, const char *keywords) {
 }
 
 bool rh_is_tuning_setting(const char *name, const char *value) {
-  if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+  if (!rh_starts_with(name, PREFIX))
     return false;
   name += strlen(PREFIX);
   for (size_t i = 0; i < RH_LENGTH(choices); i++)

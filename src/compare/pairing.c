@@ -1,6 +1,5 @@
 #include "compare/pairing.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/map.h"
@@ -87,9 +86,7 @@ static void hash_path(const char *path, uint64_t parts[PATH_PARTS]) {
 
 // "NVIDIA A100-SXM4-80GB" and the preset a100 are one model: the first word with a digit in it.
 static uint64_t hash_of_model(const char *platform) {
-  rh_short_string name = rh_format("%s", platform ? platform : "");
-  for (char *at = name.text; *at; at++)
-    *at = (char)tolower((unsigned char)*at);
+  rh_short_string name = rh_lower_case(platform ? platform : "");
   char *rest;
   for (char *word = strtok_r(name.text, " -_", &rest); word; word = strtok_r(NULL, " -_", &rest))
     if (strpbrk(word, "0123456789"))

@@ -160,8 +160,7 @@ static rh_status parse_unary(parser *p, rh_expression **result) {
 static size_t peek_operator(parser *p) {
   rh_skip_spaces(&p->at);
   size_t i = *p->at ? 0 : RH_LENGTH(operators);
-  while (i < RH_LENGTH(operators) &&
-         strncmp(p->at, operators[i].token, strlen(operators[i].token)) != 0)
+  while (i < RH_LENGTH(operators) && !rh_starts_with(p->at, operators[i].token))
     i++;
   return i;
 }

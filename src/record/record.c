@@ -1,6 +1,5 @@
 #include "record/record.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -56,10 +55,7 @@ static rh_status add_schedule(const rh_schedule *schedule, json_t *options) {
 }
 
 static rh_status add_word(json_t *options, const char *key, const char *word) {
-  rh_short_string lower = rh_format("%s", word ? word : "");
-  for (char *at = lower.text; *at; at++)
-    *at = (char)tolower((unsigned char)*at);
-  return word ? rh_json_set(options, key, rh_json_string(lower.text)) : RH_OK;
+  return word ? rh_json_set(options, key, rh_json_string(rh_lower_case(word).text)) : RH_OK;
 }
 
 static rh_status add_flag(json_t *options, const char *key, bool is_set) {

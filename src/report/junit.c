@@ -18,7 +18,7 @@ static void add_escaped(rh_string_builder *xml, const char *text, bool keeps_lin
       rh_append(xml, "\\u%04x", code);
     else if (strchr("<>&\"", *text))
       rh_append(xml, "&#%d;", *text);
-    else if (*text == '[' && strncmp(text + 1, ATTACHMENT, strlen(ATTACHMENT)) == 0)
+    else if (*text == '[' && rh_starts_with(text + 1, ATTACHMENT))
       rh_append(xml, "[ ");
     else
       rh_append(xml, "%.*s", length, text);

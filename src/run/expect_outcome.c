@@ -20,8 +20,7 @@ static rh_status check_outcome(const rh_expectations *expected, rh_result *resul
   rh_short_string allowed = {""};
   for (rh_outcome outcome = 0; outcome < RH_OUTCOME_COUNT; outcome++)
     if (expected->outcomes & 1U << outcome)
-      allowed =
-          rh_format("%s%s%s", allowed.text, *allowed.text ? " or " : "", rh_outcome_name(outcome));
+      rh_join(&allowed, " or ", rh_outcome_name(outcome));
   // A run that a limit cut short might have ended in any way.
   if (result->outcome == RH_OUTCOME_LIMIT && !(expected->outcomes & 1U << RH_OUTCOME_LIMIT))
     return rh_result_add_check(result, "outcome", RH_UNDECIDED,
@@ -39,7 +38,7 @@ static rh_short_string format_kinds(uint32_t kinds) {
   rh_short_string list = {""};
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++)
     if (kinds & 1U << kind)
-      list = rh_format("%s%s%s", list.text, *list.text ? " and " : "", rh_finding_kind_name(kind));
+      rh_join(&list, " and ", rh_finding_kind_name(kind));
   return kinds ? list : rh_format("none");
 }
 

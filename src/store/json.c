@@ -12,16 +12,9 @@ rh_status rh_json_append(json_t *array, json_t *value) {
 
 json_t *rh_json_string(const char *text) {
   rh_arena arena = {0};
-  rh_string_builder mended = {.arena = &arena};
   json_t *json = json_string(text);
-  if (json || !text)
-    return json;
-  for (uint32_t code; *text;) {
-    const int length = rh_utf8_decode(text, &code);
-    rh_append(&mended, "%.*s", length ? length : 3, length ? text : "\xef\xbf\xbd");
-    text += RH_MAX_OF(length, 1);
-  }
-  json = mended.failed ? NULL : json_string(mended.data);
+  if (!json && text)
+    json = json_string(rh_utf8_repair(&arena, text));
   rh_arena_free(&arena);
   return json;
 }

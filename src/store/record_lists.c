@@ -86,8 +86,8 @@ static rh_short_string preview_of(const rh_contents *contents) {
   const uint64_t shown = contents->stride == 1 ? RH_MIN_OF(contents->count, PREVIEW_ELEMENTS) : 1;
   rh_short_string preview = {""};
   for (uint64_t i = 0; i < shown; i++)
-    preview = rh_format(
-        "%s%s%s", preview.text, i ? ", " : "",
+    rh_join(
+        &preview, ", ",
         rh_format_element(contents->type, rh_element_load(contents->type, contents->kept, i)).text);
   return shown < contents->count ? rh_format("%s, ...", preview.text) : preview;
 }
@@ -138,7 +138,7 @@ static rh_status bind_wait(rh_statement *statement, void *state, size_t row) {
   rh_short_string awaits = {""};
   for (size_t i = 0; i < w->result->waits.count; i++)
     if (wait->awaits >> i & 1)
-      awaits = rh_format("%s%s%zu", awaits.text, *awaits.text ? "," : "", i);
+      rh_join(&awaits, ",", rh_format("%zu", i).text);
   rh_bind_integer(statement, (int64_t)row);
   RH_TRY(bind_ranges(statement, &w->scratch, wait->devices));
   rh_bind_static_text(statement, wait->actor);

@@ -26,14 +26,10 @@ const rh_node *rh_find_split_call(const rh_node *const *items, size_t count) {
   return NULL;
 }
 
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
 static const char *hint_at(const char *at, char before, bool is_indent) {
   if (*at == '\t' && is_indent)
     return "indent with spaces, not tabs";
-  if (starts_with(at, "```"))
+  if (rh_starts_with(at, "```"))
     return "remove the Markdown fence around the text";
   if (*at == '?')
     return RH_QUOTE_CHOICES;
@@ -50,7 +46,7 @@ static const char *hint_at(const char *at, char before, bool is_indent) {
 
 // JSON writes a character past U+FFFF as two escapes, which libyaml does not join.
 static const char *hint_in_quotes(const char *at) {
-  return starts_with(at, "\\ud8") || starts_with(at, "\\uD8")
+  return rh_starts_with(at, "\\ud8") || rh_starts_with(at, "\\uD8")
              ? "write the character itself in place of a pair of \\u escapes"
              : NULL;
 }

@@ -55,8 +55,7 @@ static void print_judged(const json_t *comparison) {
     const json_t *check = json_array_get(checks, i);
     is_partial |= rh_verdict_of_row(check) == RH_NOT_CHECKED;
     if (rh_verdict_of_row(check) == RH_PASSED)
-      judged = rh_format("%s%s%s", judged.text, *judged.text ? " + " : "",
-                         rh_row_text(check, "subject"));
+      rh_join(&judged, " + ", rh_row_text(check, "subject"));
   }
   if (is_partial && rh_conclusion_of(comparison) == RH_PASSED)
     rh_print(", judged: %s", judged.text);

@@ -147,7 +147,7 @@ static rh_short_string format_judged(const json_t *run) {
     is_partial |= rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
     skips_buffers |= kind != subject && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
     if (rh_verdict_of_row(expectation) == RH_PASSED && !strstr(judged.text, kind))
-      judged = rh_format("%s%s%s", judged.text, *judged.text ? " + " : "", kind);
+      rh_join(&judged, " + ", kind);
   }
   return is_partial && rh_conclusion_of(run) == RH_PASSED
              ? rh_format(", judged: %s%s",

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "import/hlo/hlo.h"
 #include "import/hlo/lower/cliques.h"
 
@@ -10,13 +11,9 @@ enum {
   MOST_LEADING_LINES = 100
 };
 
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_mlir(const char *line) {
-  return starts_with(line, "module @") || starts_with(line, "module attributes") ||
-         starts_with(line, "#loc");
+  return rh_starts_with(line, "module @") || rh_starts_with(line, "module attributes") ||
+         rh_starts_with(line, "#loc");
 }
 
 // A module that is written by hand may start with a computation: "main {", and then an instruction
@@ -28,7 +25,7 @@ static bool is_computation(const char *line) {
   if (end - line < 2 || end[-1] != '{' || !(isalpha((unsigned char)*line) || strchr("%_", *line)))
     return false;
   const char *at = end + strspn(end, " \t\r\n");
-  at += starts_with(at, "ROOT ") ? strlen("ROOT ") : 0;
+  at += rh_starts_with(at, "ROOT ") ? strlen("ROOT ") : 0;
   at += strcspn(at, " =\r\n");
   at += strspn(at, " ");
   if (*at++ != '=')
@@ -42,10 +39,10 @@ static bool is_computation(const char *line) {
 static const char *find_start(const char *text) {
   for (int line = 0; *text && line < MOST_LEADING_LINES; line++) {
     text += strspn(text, " \t\r\n");
-    if (starts_with(text, "HloModule ") || starts_with(text, "ENTRY ") || is_mlir(text) ||
+    if (rh_starts_with(text, "HloModule ") || rh_starts_with(text, "ENTRY ") || is_mlir(text) ||
         is_computation(text))
       return text;
-    if (!starts_with(text, "//") && !starts_with(text, "```") && !starts_with(text, "# "))
+    if (!rh_starts_with(text, "//") && !rh_starts_with(text, "```") && !rh_starts_with(text, "# "))
       break;
     text += strcspn(text, "\r\n");
   }

@@ -72,7 +72,7 @@ static void infer_collective(shape_inference *s) {
     if (candidates == 1U << c)
       s->shape->collective = c;
     if (candidates & 1U << c)
-      names = rh_format("%s%s%s", names.text, *names.text ? " or " : "", rh_benchmarks[c].name);
+      rh_join(&names, " or ", rh_benchmarks[c].name);
   }
   if (s->shape->collective) {
     if (s->shape->collective != s->given.collective)

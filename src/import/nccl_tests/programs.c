@@ -44,7 +44,7 @@ rh_status rh_benchmark_parse(const char *text, rh_benchmark *benchmark) {
     const rh_short_string name = without_separators(rh_benchmarks[known].name);
     const size_t length = strlen(name.text);
     if (strncmp(bare.text, name.text, length) == 0 &&
-        (!bare.text[length] || strncmp(bare.text + length, "perf", strlen("perf")) == 0)) {
+        (!bare.text[length] || rh_starts_with(bare.text + length, "perf"))) {
       *benchmark = known;
       return RH_OK;
     }

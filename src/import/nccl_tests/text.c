@@ -79,7 +79,7 @@ static rh_status read_version(reader *r) {
   static const char library[] = "nccl-library=";
   RH_TRY(enter(r, PART_VERSION));
   for (size_t i = 0; i < r->line.count; i++)
-    if (strncmp(r->line.words[i], library, strlen(library)) == 0)
+    if (rh_starts_with(r->line.words[i], library))
       RH_TRY(keep(r, rh_format_nccl_version(rh_word_count(r->line.words[i] + strlen(library))).text,
                   &r->raw.sweep.nccl_version));
   return keep(r, rh_line_after(&r->line, "nccl-tests version"), &r->raw.sweep.tests_version);
@@ -115,7 +115,7 @@ static rh_status read_rank(reader *r, size_t end) {
     RH_TRY(keep(r, rh_format("%s %s", rh_line_word(line, pid + 5), bus).text, &listed.gpu));
   rh_short_string name = {""};
   for (size_t i = pid + 6 + (*bus == '['); i < end; i++)
-    name = rh_format("%s%s%s", name.text, *name.text ? " " : "", line->words[i]);
+    rh_join(&name, " ", line->words[i]);
   RH_TRY(rh_raw_sweep_add_gpu(r->arena, &r->raw, name.text));
   return RH_PUSH(r->arena, r->raw.listed, listed);
 }
@@ -148,7 +148,7 @@ static size_t length_before_host(const reader *r, const char *word) {
     if (rh_map_get(&r->hosts, rh_key_of_text(word + length)))
       return length;
   for (size_t i = 0; i < RH_LENGTH(endings); i++)
-    if (strncmp(word, endings[i], strlen(endings[i])) == 0)
+    if (rh_starts_with(word, endings[i]))
       return strlen(endings[i]);
   const size_t digits = strspn(word, "0123456789");
   const bool has_exponent =

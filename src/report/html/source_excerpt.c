@@ -22,7 +22,7 @@ static size_t take_line(const char **at) {
     if (!**at)
       return length;
     for (size_t i = 0; i < RH_LENGTH(ends); i++)
-      if (strncmp(*at, ends[i], strlen(ends[i])) == 0) {
+      if (rh_starts_with(*at, ends[i])) {
         *at += strlen(ends[i]);
         return length;
       }
@@ -39,7 +39,7 @@ static bool is_near(const json_t *marked, size_t number) {
 rh_status rh_page_add_excerpt(const char *source, const json_t *marked, json_t *lines,
                               size_t *line_count) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
-  if (strncmp(source, byte_order_mark, strlen(byte_order_mark)) == 0)
+  if (rh_starts_with(source, byte_order_mark))
     source += strlen(byte_order_mark);
   *line_count = 0;
   for (const char *at = source; *at; take_line(&at))

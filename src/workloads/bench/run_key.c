@@ -1,6 +1,5 @@
 #include "workloads/bench/run_key.h"
 
-#include <ctype.h>
 #include <math.h>
 
 rh_short_string rh_measured_scenario(const rh_measured_sweep *sweep) {
@@ -12,10 +11,7 @@ static json_t *unless_zero(uint32_t count) {
 }
 
 static json_t *in_lower_case(const char *text) {
-  rh_short_string lower = rh_format("%s", text ? text : "");
-  for (char *at = lower.text; *at; at++)
-    *at = (char)tolower((unsigned char)*at);
-  return text ? json_string(lower.text) : NULL;
+  return text ? json_string(rh_lower_case(text).text) : NULL;
 }
 
 static json_t *parameters_of(const rh_measured_sweep *sweep, const rh_measured_row *row,

@@ -26,7 +26,7 @@ char rh_lexer_peek(rh_hlo_lexer *s) {
 }
 
 bool rh_lexer_accept(rh_hlo_lexer *s, const char *mark) {
-  if (rh_lexer_peek(s) != *mark || strncmp(s->at, mark, strlen(mark)) != 0)
+  if (rh_lexer_peek(s) != *mark || !rh_starts_with(s->at, mark))
     return false;
   s->at += strlen(mark);
   return true;

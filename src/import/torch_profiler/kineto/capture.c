@@ -98,7 +98,7 @@ static bool read_type(const char *name, rh_type *type) {
   name += strspn(name, "[");
   name += strncmp(name, "c10::", 5) == 0 ? 5 : 0;
   for (size_t i = 0; i < RH_LENGTH(aliases); i++)
-    if (strncmp(name, aliases[i][0], strlen(aliases[i][0])) == 0)
+    if (rh_starts_with(name, aliases[i][0]))
       name = aliases[i][1];
   return rh_torch_type_of(rh_format("%s", name), type);
 }
@@ -234,9 +234,9 @@ static rh_status add_range(rh_kineto_events *c, const rh_kineto_fields *fields) 
   static const char step[] = "ProfilerStep#";
   const char *name = fields->texts[RH_FIELD_NAME];
   rh_call_range range = {.call = rh_unknown_call()};
-  const bool is_step = strncmp(name, step, strlen(step)) == 0;
+  const bool is_step = rh_starts_with(name, step);
   const bool is_record = strcmp(name, "record_param_comms") == 0;
-  if (!is_step && !is_record && strncmp(name, "nccl:", strlen("nccl:")) != 0)
+  if (!is_step && !is_record && !rh_starts_with(name, "nccl:"))
     return RH_OK;
   RH_TRY(read_interval(fields, &range.when));
   if (is_step)

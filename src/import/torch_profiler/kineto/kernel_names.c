@@ -7,22 +7,18 @@ enum {
   LONGEST_NAME = 64
 };
 
-static bool starts_with(const char *text, const char *start) {
-  return strncmp(text, start, strlen(start)) == 0;
-}
-
 rh_short_string rh_kernel_short_name(const char *name) {
   static const char anonymous[] = "(anonymous namespace)::";
-  const char *start = name + (starts_with(name, "void ") ? strlen("void ") : 0);
+  const char *start = name + (rh_starts_with(name, "void ") ? strlen("void ") : 0);
   const char *at = start;
   for (;;) {
     const size_t length = (size_t)(at - start);
     // CUTLASS has one kernel for everything, and the name that matters is its argument.
     const bool is_generic =
-        *at == '<' && length <= strlen("Kernel2") && starts_with(start, "Kernel");
-    if (starts_with(at, anonymous))
+        *at == '<' && length <= strlen("Kernel2") && rh_starts_with(start, "Kernel");
+    if (rh_starts_with(at, anonymous))
       start = at += strlen(anonymous);
-    else if (starts_with(at, "::"))
+    else if (rh_starts_with(at, "::"))
       start = at += 2;
     else if (is_generic)
       start = ++at;
@@ -38,7 +34,8 @@ rh_short_string rh_kernel_short_name(const char *name) {
 }
 
 bool rh_kernel_is_nccl(const char *name) {
-  return starts_with(name, "nccl") || starts_with(name, "rccl") || starts_with(name, "msccl");
+  return rh_starts_with(name, "nccl") || rh_starts_with(name, "rccl") ||
+         rh_starts_with(name, "msccl");
 }
 
 bool rh_kernel_communicates(const char *name) {
