@@ -48,6 +48,12 @@ static inline rh_status rh_allocated(const void *pointer) {
   return pointer ? RH_OK : RH_OUT_OF_MEMORY;
 }
 
+// Frees a status whose message is of no use, and returns whether it was RH_OK.
+static inline bool rh_succeeds(rh_status status) {
+  rh_status_free(status);
+  return !rh_failed(status);
+}
+
 // Points `pointer` at `count` new zeroed elements, and yields a status.
 #define RH_NEW(arena, pointer, count) \
   rh_allocated((pointer) = rh_arena_allocate((arena), (count), sizeof *(pointer)))

@@ -143,10 +143,7 @@ static rh_status enable_all_pairs(rh_real_backend *real, const rh_device_list *d
 static bool enable_peer_access(rh_backend *backend, const rh_device_list *devices) {
   rh_real_backend *real = (rh_real_backend *)backend;
   real->selection_epoch++;
-  const rh_status status = RH_UNLOCKED(real, enable_all_pairs(real, devices));
-  const bool is_enabled = !rh_failed(status);
-  rh_status_free(status);
-  return is_enabled;
+  return rh_succeeds(RH_UNLOCKED(real, enable_all_pairs(real, devices)));
 }
 
 // A program that runs again gets its old streams, and so reuses their events.

@@ -19,12 +19,6 @@ typedef struct walk {
 // This is more than any device has, and small enough that sums of it do not wrap.
 #define MOST_BYTES (UINT64_C(1) << 46)
 
-static bool succeeds(rh_status status) {
-  const bool has_failed = rh_failed(status);
-  rh_status_free(status);
-  return !has_failed;
-}
-
 static bool gathers(const walk *w, const rh_thunk *thunk) {
   return rh_is_reducing_collective(thunk->info.kind) &&
          !w->plan->real->can_reduce[thunk->type][thunk->op];
@@ -72,8 +66,8 @@ static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
 // Resolves a slice as if its buffer started at address 1, which is enough to find overlaps.
 static rh_region resolve(const walk *w, const rh_slice *slice) {
   rh_region region;
-  if (!succeeds(rh_slice_resolve(slice, &w->plan->buffers[slice->use.buffer], w->plan->variables,
-                                 &region)))
+  if (!rh_succeeds(rh_slice_resolve(slice, &w->plan->buffers[slice->use.buffer], w->plan->variables,
+                                    &region)))
     return (rh_region){0};
   region.address = (void *)(uintptr_t)(1 + region.offset * rh_type_size(slice->buffer->type));
   return region;
@@ -130,7 +124,7 @@ static bool runs(walk *w, const rh_thunk *thunk) {
     variables[RH_VARIABLE_RANKS] = group->count;
   }
   bool is_true = false;
-  return succeeds(rh_evaluate_condition(thunk->when, variables, &is_true)) && is_true;
+  return rh_succeeds(rh_evaluate_condition(thunk->when, variables, &is_true)) && is_true;
 }
 
 // `times` is how often the block is repeated within its group.
@@ -140,8 +134,8 @@ static void walk_repeat(walk *w, const rh_thunk *repeat, double times) {
   const dependence kind = dependence_of(w, repeat);
   int64_t count = 0;
   if (kind == NEEDS_NONE ||
-      !succeeds(rh_evaluate_whole(repeat->amount, w->plan->variables,
-                                  (rh_span){"'times'", 1, INT64_MAX}, &count)))
+      !rh_succeeds(rh_evaluate_whole(repeat->amount, w->plan->variables,
+                                     (rh_span){"'times'", 1, INT64_MAX}, &count)))
     return;
   const int64_t walked = kind == NEEDS_BY_ITERATION ? count : 1;
   if (kind == NEEDS_THE_SAME && repeat->parent_block->group)

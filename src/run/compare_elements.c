@@ -142,10 +142,8 @@ static void compare_part(void *job, uint64_t first, uint64_t count) {
   comparison *c = job;
   rh_compare_counts counts = {0};
   uint64_t at = c->start + first;
-  const rh_status status = compare_range(c, &at, at + count, &counts);
-  if (rh_failed(status))
+  if (!rh_succeeds(compare_range(c, &at, at + count, &counts)))
     rh_lower(&c->first_error, at);
-  rh_status_free(status);
   if (counts.wrong || counts.doubtful)
     rh_lower(counts.wrong ? &c->first_wrong : &c->first_doubtful, counts.first);
   c->doubtful += counts.doubtful;

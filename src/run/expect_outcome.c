@@ -99,9 +99,8 @@ static bool runs_somewhere(const rh_job *job, const rh_program *program) {
   for (uint32_t d = 0; !runs && d < job->assignment.devices->count; d++) {
     int64_t variables[RH_VARIABLE_LOOPS];
     rh_job_bind_device(job, d, variables);
-    const rh_status status = rh_evaluate_condition(program->where, variables, &runs);
-    runs = rh_failed(status) || runs;
-    rh_status_free(status);
+    if (!rh_succeeds(rh_evaluate_condition(program->where, variables, &runs)))
+      return true;
   }
   return runs;
 }

@@ -60,10 +60,9 @@ bool rh_tabulate(const rh_job *job, const rh_clique_def *clique_def, rh_token te
   const rh_expression *expression = NULL;
   rh_arena arena = {0};
   const char *text = rh_arena_copy_text(&arena, term.start, term.length);
-  const rh_status parsed = rh_expression_parse(&arena, &names, text, &expression);
-  const bool is_known = !rh_failed(parsed) && text && !has_time_unit(text) &&
-                        evaluate_all(job, clique_def, expression, values);
-  rh_status_free(parsed);
+  const bool is_known = text &&
+                        rh_succeeds(rh_expression_parse(&arena, &names, text, &expression)) &&
+                        !has_time_unit(text) && evaluate_all(job, clique_def, expression, values);
   rh_arena_free(&arena);
   return is_known;
 }

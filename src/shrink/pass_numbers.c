@@ -59,9 +59,9 @@ static int64_t value_of(rh_token word) {
   const char *at = word.start;
   if (*at < '0' || *at > '9' || at[word.length - 1] == 's')
     return -1;
-  const rh_status status = rh_literal_read(&at, &number);
-  rh_status_free(status);
-  return !rh_failed(status) && rh_number_make_whole(&number) ? RH_MAX_OF(number.integer, -1) : -1;
+  return rh_succeeds(rh_literal_read(&at, &number)) && rh_number_make_whole(&number)
+             ? RH_MAX_OF(number.integer, -1)
+             : -1;
 }
 
 static const char *find_number(void *state, rh_token word) {

@@ -33,10 +33,8 @@ static content content_of_root(const rh_node *root) {
 
 static content content_of(const char *path) {
   rh_document document = {0};
-  const rh_status status = rh_document_read(&document, path);
   const content found =
-      rh_failed(status) || !document.root ? UNKNOWN : content_of_root(document.root);
-  rh_status_free(status);
+      rh_succeeds(rh_document_read(&document, path)) ? content_of_root(document.root) : UNKNOWN;
   rh_arena_free(&document.arena);
   return found;
 }

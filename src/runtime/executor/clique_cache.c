@@ -137,13 +137,9 @@ void rh_clique_evict_if_unfit(rh_clique *clique, const rh_clique *parent) {
 
 bool rh_clique_drop_if_failed(rh_clique *clique) {
   bool has_failed = false;
-  for (uint32_t i = 0; clique->collectives->table->check_health && i < clique->key.local_count;
-       i++) {
-    const rh_status health =
-        clique->communicators[i] ? rh_communicator_check_health(clique->communicators[i]) : RH_OK;
-    has_failed |= rh_failed(health);
-    rh_status_free(health);
-  }
+  for (uint32_t i = 0; clique->collectives->table->check_health && i < clique->key.local_count; i++)
+    if (clique->communicators[i])
+      has_failed |= !rh_succeeds(rh_communicator_check_health(clique->communicators[i]));
   // A communicator that cannot be aborted is dropped all the same.
   for (uint32_t i = 0; has_failed && i < clique->key.local_count; i++)
     rh_status_free(rh_local_rank_abort((rh_local_rank){clique, i, &clique->communicators[i]}));

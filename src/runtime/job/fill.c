@@ -67,9 +67,7 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
       rh_element spare;
       rh_number number;
       void *element = f->destination ? (void *)(f->destination + i * size) : &spare;
-      const rh_status status = store(&reader, i, f->type, element, &number);
-      if (rh_failed(status)) {
-        rh_status_free(status);
+      if (!rh_succeeds(store(&reader, i, f->type, element, &number))) {
         rh_lower(&f->first_fault, i);
         return;
       }

@@ -14,12 +14,6 @@ rh_thunk_kind rh_benchmark_kind(rh_benchmark benchmark) {
   return benchmark < RH_LENGTH(kinds) ? kinds[benchmark] : RH_THUNK_KIND_COUNT;
 }
 
-static bool succeeds(rh_status status) {
-  const bool has_failed = rh_failed(status);
-  rh_status_free(status);
-  return !has_failed;
-}
-
 static const char *objection(const rh_measured_sweep *sweep, rh_method *forced) {
   if (!sweep->rows.count)
     return "it is left out, since it has no rows";
@@ -35,7 +29,7 @@ static const char *objection(const rh_measured_sweep *sweep, rh_method *forced) 
     return "it is left out, since -C gives the host's time";
   if (sweep->method.groups)
     return "it is left out, since its groups ran side by side";
-  if (!succeeds(rh_method_parse(sweep->algorithm, sweep->protocol, forced)))
+  if (!rh_succeeds(rh_method_parse(sweep->algorithm, sweep->protocol, forced)))
     return "it is left out, since the simulator lacks the algorithm or protocol that was forced";
   return NULL;
 }
@@ -58,7 +52,7 @@ rh_status rh_sweep_measurements(rh_arena *arena, const rh_measured_sweep *sweep,
     taken.collective =
         (rh_collective_desc){taken.collective.kind, row->type, RH_SUM, (double)row->bytes};
     // NCCL does an average as a "mulsum".
-    if (row->op && !succeeds(rh_reduction_parse(row->op, &taken.collective.op)))
+    if (row->op && !rh_succeeds(rh_reduction_parse(row->op, &taken.collective.op)))
       taken.collective.op = RH_AVG;
     if (row->bytes == 0)
       continue;
