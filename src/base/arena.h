@@ -3,6 +3,7 @@
 #define RH_BASE_ARENA_H
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #ifdef RH_SANITIZED
 #include <sanitizer/asan_interface.h>
@@ -84,6 +85,11 @@ bool rh_vector_grow(rh_arena *arena, void *items, size_t *capacity, size_t size)
            rh_vector_grow((arena), &(list).items, &(size_t){(list).count}, sizeof *(list).items) \
        ? ((list).items[(list).count] = (__VA_ARGS__), (list).count++, RH_OK)                     \
        : RH_OUT_OF_MEMORY)
+
+// Unlike qsort, it accepts a vector that has no storage yet.
+#define RH_SORT(vector, compare)                                                                 \
+  ((vector).count > 1 ? qsort((vector).items, (vector).count, sizeof *(vector).items, (compare)) \
+                      : (void)0)
 
 // Reuses objects of one size, so that memory follows what is alive and not how long a run is.
 typedef struct rh_pool {

@@ -14,7 +14,7 @@ static int compare_ids(const void *a, const void *b) {
 void rh_device_set_sort(rh_device_set *set) {
   if (set->count == 0)
     return;
-  qsort(set->items, set->count, sizeof *set->items, compare_ids);
+  RH_SORT(*set, compare_ids);
   size_t kept = 1;
   for (size_t i = 1; i < set->count; i++)
     if (set->items[i].value != set->items[kept - 1].value)

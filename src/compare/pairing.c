@@ -243,7 +243,6 @@ rh_status rh_pair_runs(rh_arena *arena, const json_t *const sides[2], rh_pairs *
     read_traits(json_array_get(sides[m->side], m->position), m->traits);
   }
   RH_TRY(pair_group(&(pairer){arena, pairs}, all, SUBJECT));
-  if (pairs->count > 1)
-    qsort(pairs->items, pairs->count, sizeof *pairs->items, compare_pairs);
+  RH_SORT(*pairs, compare_pairs);
   return RH_OK;
 }

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "backends/backends.h"
 #include "base/element.h"
@@ -82,8 +81,7 @@ static rh_status list_buffers(const rh_store *store, const rh_result *result, si
         store,
         "SELECT name, device, bound, type, digest, count, min, max FROM buffers WHERE run_id = ?",
         read_buffers, s));
-  if (s->buffers.count > 1)
-    qsort(s->buffers.items, s->buffers.count, sizeof *s->buffers.items, compare_places);
+  RH_SORT(s->buffers, compare_places);
   return RH_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "store/record_lists.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/device_ranges.h"
 #include "base/element.h"
@@ -174,7 +173,7 @@ static rh_status choose_device_totals(writer *w) {
       RH_TRY(RH_PUSH(&w->scratch, w->waits, totals[i]));
   if (w->waits.count <= KEPT_DEVICE_TOTALS)
     return RH_OK;
-  qsort(w->waits.items, w->waits.count, sizeof *totals, compare_waiting);
+  RH_SORT(w->waits, compare_waiting);
   w->waits.items[KEPT_DEVICE_TOTALS - 1] = w->waits.items[w->waits.count - 1];
   w->waits.count = KEPT_DEVICE_TOTALS;
   return RH_OK;

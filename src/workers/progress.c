@@ -1,6 +1,5 @@
 #include "workers/progress.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/device_ranges.h"
@@ -136,8 +135,7 @@ static int compare_hosts(const void *a, const void *b) {
 rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text) {
   rh_map by_place = {0};
   RH_VECTOR(host_group *) groups = {0};
-  if (progress->hosts.count)
-    qsort(progress->hosts.items, progress->hosts.count, sizeof(host_state *), compare_hosts);
+  RH_SORT(progress->hosts, compare_hosts);
   for (size_t i = 0; i < progress->hosts.count; i++) {
     const host_state *s = progress->hosts.items[i];
     const rh_wire_site place[] = {s->host.enqueued, s->host.current, s->finished};

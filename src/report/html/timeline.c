@@ -1,7 +1,5 @@
 #include "report/html/timeline.h"
 
-#include <stdlib.h>
-
 #include "report/html/json.h"
 #include "report/similar_devices.h"
 
@@ -78,8 +76,7 @@ static rh_status choose_tracks(drawer *d) {
     }
     class->track_count = kept;
   }
-  if (d->starts.count)
-    qsort(d->starts.items, d->starts.count, sizeof *d->starts.items, compare_times);
+  RH_SORT(d->starts, compare_times);
   return RH_OK;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/executor/clique_requests.h"
 
-#include <stdlib.h>
-
 #include "runtime/context/context.h"
 
 rh_status rh_clique_requests_create(rh_context *context, rh_clique_requests **requests) {
@@ -51,8 +49,7 @@ static int compare_for_acquisition(const void *a, const void *b) {
 
 const rh_clique_request *rh_clique_requests_ordered(rh_clique_requests *requests, size_t index) {
   if (!requests->is_ordered)
-    qsort(requests->entries.items, requests->entries.count, sizeof *requests->entries.items,
-          compare_for_acquisition);
+    RH_SORT(requests->entries, compare_for_acquisition);
   requests->is_ordered = true;
   return &requests->entries.items[index]->request;
 }

@@ -1,7 +1,5 @@
 #include "import/torch_profiler/kineto/call_ranges.h"
 
-#include <stdlib.h>
-
 #include "import/torch_profiler/kineto/kernel_names.h"
 
 static int compare_starts(const rh_interval *a, const rh_interval *b) {
@@ -43,8 +41,7 @@ bool rh_is_inside_nccl_launch(const rh_kineto_events *capture, const rh_api_even
 }
 
 static void mark_launches(const rh_kineto_events *c, rh_call_ranges *ranges) {
-  if (ranges->count)
-    qsort(ranges->items, ranges->count, sizeof *ranges->items, compare_ranges);
+  RH_SORT(*ranges, compare_ranges);
   for (const rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++) {
     rh_call_range *range = api->kind <= RH_API_BLOCKING_COPY ? range_around(ranges, api) : NULL;
     if (range) {

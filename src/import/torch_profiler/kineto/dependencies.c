@@ -1,7 +1,5 @@
 #include "import/torch_profiler/kineto/dependencies.h"
 
-#include <stdlib.h>
-
 #include "base/units.h"
 #include "import/torch_profiler/kineto/call_ranges.h"
 #include "import/torch_profiler/kineto/events.h"
@@ -298,8 +296,7 @@ rh_status rh_timeline_find_dependencies(rh_rank_timeline *timeline) {
   rh_profile_rank *rank = timeline->rank;
   finder f = {timeline, rank->ops, c->arena, .stream_count = rank->stream_count};
   RH_TRY(RH_NEW(f.arena, f.streams, f.stream_count));
-  if (c->waits.count)
-    qsort(c->waits.items, c->waits.count, sizeof *c->waits.items, compare_exact_waits);
+  RH_SORT(c->waits, compare_exact_waits);
   for (rh_exact_wait *wait = c->waits.items; wait < c->waits.items + c->waits.count; wait++) {
     rank->has_exact_waits |= wait->stream >= 0;
     RH_TRY(rh_map_put(&f.host_waits, f.arena, rh_key_of(NULL, (uint64_t)wait->correlation), wait));

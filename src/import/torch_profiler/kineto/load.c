@@ -1,7 +1,5 @@
 #include "import/torch_profiler/kineto/load.h"
 
-#include <stdlib.h>
-
 #include "base/units.h"
 #include "import/flight_recorder/rank_from_path.h"
 #include "import/torch_profiler/kineto/json_fields.h"
@@ -162,7 +160,7 @@ rh_status rh_profile_sort_jobs(rh_profile_loader *loader, rh_profile_jobs *jobs)
   if (!traces->count)
     return RH_OK;
   RH_TRY(rank_by_names(arena, traces));
-  qsort(traces->items, traces->count, sizeof *traces->items, compare_traces);
+  RH_SORT(*traces, compare_traces);
   const bool is_mixed = repeats_a_rank(traces);
   for (size_t i = 0; i < traces->count; i++) {
     const char *path = traces->items[i]->path;

@@ -1,7 +1,5 @@
 #include "import/torch_profiler/kineto/timeline.h"
 
-#include <stdlib.h>
-
 #include "base/units.h"
 #include "import/torch_profiler/kineto/call_ranges.h"
 #include "import/torch_profiler/kineto/dependencies.h"
@@ -268,17 +266,15 @@ static rh_status order_events(rh_kineto_events *c, event_list *list) {
   RH_TRY(keep_busiest_gpu(c));
   if (!c->work.count)
     return RH_OK;
-  qsort(c->work.items, c->work.count, sizeof *c->work.items, compare_work);
-  if (c->api.count)
-    qsort(c->api.items, c->api.count, sizeof *c->api.items, compare_api_events);
-  if (c->steps.count)
-    qsort(c->steps.items, c->steps.count, sizeof *c->steps.items, compare_steps);
+  RH_SORT(c->work, compare_work);
+  RH_SORT(c->api, compare_api_events);
+  RH_SORT(c->steps, compare_steps);
   RH_TRY(find_launches(c, list));
   if (!list->count)
     return RH_OK;
   RH_TRY(follow_stream_order(c, list));
   RH_TRY(add_syncs(c, list));
-  qsort(list->items, list->count, sizeof *list->items, compare_ops);
+  RH_SORT(*list, compare_ops);
   return RH_OK;
 }
 

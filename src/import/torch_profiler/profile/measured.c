@@ -1,7 +1,5 @@
 #include "import/torch_profiler/profile/measured.h"
 
-#include <stdlib.h>
-
 static bool is_measurable(const rh_trace_match *match) {
   RH_EACH_MATCHED(call, match)
     if (call->is_batched)
@@ -82,8 +80,7 @@ static rh_status find_steps(const rh_profile *profile, rh_measured_run *run) {
           RH_MAX_OF(run->steps.items[*place - 1].time, op->timing.finished);
     }
   }
-  if (run->steps.count)
-    qsort(run->steps.items, run->steps.count, sizeof *run->steps.items, compare_steps);
+  RH_SORT(run->steps, compare_steps);
   rh_nanoseconds reached = 0;
   for (rh_measured_step *step = run->steps.items; step < run->steps.items + run->steps.count;
        step++) {

@@ -42,8 +42,7 @@ static int compare_intervals(const void *a, const void *b) {
 
 rh_nanoseconds rh_covered_time(rh_intervals *list) {
   rh_nanoseconds total = 0, reached = 0;
-  if (list->count)
-    qsort(list->items, list->count, sizeof *list->items, compare_intervals);
+  RH_SORT(*list, compare_intervals);
   for (const rh_interval *i = list->items; i < list->items + list->count; i++) {
     total += RH_MAX_OF(i->end - RH_MAX_OF(i->start, reached), 0);
     reached = RH_MAX_OF(reached, i->end);

@@ -2,7 +2,6 @@
 // it.
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "import/torch_profiler/profile/profile.h"
 #include "import/torch_profiler/to_scenario/grid.h"
@@ -61,7 +60,7 @@ static void sort_along(const rh_thunk_grid *grid, size_t axis, cells all) {
     stride *= grid->axes[later].extent;
   for (size_t i = 0; i < all.count; i++)
     all.items[i].coordinate = all.items[i].index / stride % grid->axes[axis].extent;
-  qsort(all.items, all.count, sizeof *all.items, compare_cells);
+  RH_SORT(all, compare_cells);
 }
 
 // Returns the cells from `start` on that share its coordinate.
