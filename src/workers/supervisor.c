@@ -31,8 +31,9 @@ typedef struct pending_rendezvous {
 } pending_rendezvous;
 
 typedef struct supervisor {
-  const rh_real_run *run;
-  rh_real_report *report;
+  const rh_backend_entry *backend;
+  const rh_planned_run *run;
+  rh_run_report *report;
   rh_signal_block signals;
   rh_worker_pool pool;
   rh_job_config config;
@@ -156,17 +157,18 @@ static rh_status grow(supervisor *s, uint32_t size) {
 }
 
 static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
-  const rh_real_run *run = s->run;
+  const rh_planned_run *run = s->run;
   const bool is_one_node =
-      !s->config.shares_gpu && (!run->launcher || run->launcher->is_on_one_node);
+      !s->config.shares_gpu && (!run->plan->launcher || run->plan->launcher->is_on_one_node);
   RH_TRY(rh_nccl_check_kernels(features, run->job));
-  return rh_nccl_choose_settings(features, run->job, run->method, is_one_node, &s->config.nccl);
+  return rh_nccl_choose_settings(features, run->job, run->plan->method, is_one_node,
+                                 &s->config.nccl);
 }
 
 // How many workers a job with GPUs needs depends on what the first one finds.
 static rh_status spawn(supervisor *s) {
   rh_hello found = {0};
-  const bool uses_nccl = rh_backend_has(s->run->backend, RH_CALLS_NCCL);
+  const bool uses_nccl = rh_backend_has(s->backend, RH_CALLS_NCCL);
   if (uses_nccl) {
     RH_TRY(grow(s, 1));
     memcpy(&found, s->latest->payload, sizeof found);
@@ -174,7 +176,7 @@ static rh_status spawn(supervisor *s) {
   s->is_lookalike = found.is_lookalike;
   if (s->is_lookalike)
     s->report->backend = &rh_backends[RH_LOOKALIKE_BACKEND];
-  RH_TRY(rh_choose_worker_layout(s->run, &found, &s->config));
+  RH_TRY(rh_choose_worker_layout(s->backend, s->run, &found, &s->config));
   s->config.machine = *s->run->machine;
   s->config.machine.name = NULL;
   s->config.machine.overrides = (rh_link_overrides){0};
@@ -187,10 +189,10 @@ static rh_status renew_result(supervisor *s) {
   rh_result_destroy(s->report->result);
   rh_arena_free(&s->progress.arena);
   s->report->result = NULL;
-  s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->timing};
+  s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->plan->timing};
   return rh_result_create(s->run->job,
                           &(rh_backend){.clock = s->config.clock, .holds_values = true},
-                          s->run->options.record_all, &s->report->result);
+                          s->run->plan->options.record_all, &s->report->result);
 }
 
 bool rh_can_warm_up(const rh_job *job) {
@@ -201,23 +203,25 @@ bool rh_can_warm_up(const rh_job *job) {
 }
 
 static rh_status run_passes(supervisor *s) {
-  const rh_real_run *run = s->run;
+  const rh_planned_run *run = s->run;
   rh_message *job = rh_job_config_pack(s->config, run->scenario, run->settings, run->setting_count);
   const rh_status sent =
       job ? broadcast(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
   free(job);
   RH_TRY(sent);
   RH_TRY(await(s, RH_MESSAGE_READY, s->pool.size, STARTUP_TIMEOUT));
-  s->report->facts = json_loads(s->latest->payload, 0, NULL);
+  s->report->environment = json_loads(s->latest->payload, 0, NULL);
   // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
-  const int64_t wanted = run->warmups >= 0 ? run->warmups : s->config.clock != RH_CLOCK_HOST;
+  const int64_t wanted =
+      run->plan->warmups >= 0 ? run->plan->warmups : s->config.clock != RH_CLOCK_HOST;
   const int64_t warmups = rh_can_warm_up(run->job) ? wanted : 0;
   for (int64_t pass = 0; pass <= warmups; pass++) {
     RH_TRY(renew_result(s));
     const rh_nanoseconds epoch = rh_wall_time();
     RH_TRY(broadcast(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
-    RH_TRY(await(s, RH_MESSAGE_DONE, s->pool.size,
-                 run->options.limits.time ? run->options.limits.time : DEFAULT_DEADLINE));
+    RH_TRY(
+        await(s, RH_MESSAGE_DONE, s->pool.size,
+              run->plan->options.limits.time ? run->plan->options.limits.time : DEFAULT_DEADLINE));
   }
   return RH_OK;
 }
@@ -264,7 +268,7 @@ static rh_status fetch(void *state, uint32_t flattened_id, const rh_region *regi
 
 static rh_status supervise(supervisor *s) {
   RH_TRY(rh_job_seal(s->run->job));
-  s->pool.request.backend = (rh_backend_id)(s->run->backend - rh_backends);
+  s->pool.request.backend = (rh_backend_id)(s->backend - rh_backends);
   s->pool.request.device_count = s->run->job->assignment.devices->count;
   RH_TRY(spawn(s));
   RH_TRY(renew_result(s));
@@ -275,18 +279,19 @@ static rh_status supervise(supervisor *s) {
     RH_TRY(end_early(s, status));
   const rh_reference_request request = {
       .job = s->run->job,
-      .options = &s->run->options,
+      .options = &s->run->plan->options,
       .workers = s->pool.size,
       .rounds_each_step = rh_backend_has(s->report->backend, RH_NEEDS_GPUS),
-      .times_ops = s->run->timing == RH_TIME_OPS,
+      .times_ops = s->run->plan->timing == RH_TIME_OPS,
       .has_sleeping_host = rh_job_progress_has_sleeping_host(&s->progress)};
   return rh_check_with_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
                                  &request);
 }
 
-rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
-  supervisor s = {run, report, rh_signals_block(), .pool.launcher = run->launcher};
-  *report = (rh_real_report){.backend = run->backend};
+rh_status rh_supervise(const rh_backend_entry *backend, const rh_planned_run *run,
+                       rh_run_report *report) {
+  supervisor s = {backend, run, report, rh_signals_block(), .pool.launcher = run->plan->launcher};
+  *report = (rh_run_report){backend};
   const rh_status status = supervise(&s);
   rh_worker_pool_stop(&s.pool,
                       !rh_failed(status) && report->result->outcome == RH_OUTCOME_COMPLETED);
@@ -295,7 +300,6 @@ rh_status rh_supervise(const rh_real_run *run, rh_real_report *report) {
   rh_arena_free(&s.arena);
   free(s.latest);
   free(s.last_read);
-  return rh_failed(status)
-             ? RH_PREFIX(status, "the %s backend is unavailable: ", run->backend->name)
-             : status;
+  return rh_failed(status) ? RH_PREFIX(status, "the %s backend is unavailable: ", backend->name)
+                           : status;
 }

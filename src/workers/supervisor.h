@@ -5,40 +5,22 @@
 
 #include <jansson.h>
 
-#include "backends/backends.h"
-#include "real/mpi/dynamic_module.h"
-#include "real/timing.h"
-#include "rehearse/cluster.h"
-#include "rehearse/scenario.h"
-#include "rehearse/sim.h"
+#include "backends/run_plan.h"
 
-typedef struct rh_real_run {
-  const rh_backend_entry *backend;
-  const rh_mpi *launcher; // NULL unless mpirun or srun started this process
-  const rh_scenario *scenario;
-  const rh_setting *settings;
-  size_t setting_count;
-  rh_job *job;                // built from those
-  rh_cluster_options options; // the time limit is each pass's deadline
-  int64_t warmups;            // negative leaves it to the backend
-  bool shares_gpu;
-  rh_timing_policy timing;
-  rh_method method;          // for the collectives that can use it and have none of their own
-  const rh_machine *machine; // gives the time of a `compute` that has none
-} rh_real_run;
-
-typedef struct rh_real_report {
-  rh_result *result;
-  json_t *facts;                   // `versions` and `hardware`; NULL if no worker got that far
+typedef struct rh_run_report {
   const rh_backend_entry *backend; // the look-alike, if that is what the nccl backend found
-} rh_real_report;
+  rh_result *result;
+  json_t *environment; // the `versions` and `hardware` that workers found, or NULL
+} rh_run_report;
 
 // A rank that has aborted makes its clique anew when the job runs again, and would wait for ever
 // for the ranks that have not. So a job with an `abort` gets no warm-up.
 bool rh_can_warm_up(const rh_job *job);
 
 // RH_UNAVAILABLE if the backend cannot run the job here. A timeout or a lost worker is a result.
-// The caller frees the report's result and facts whatever happens. No worker is left afterwards.
-rh_status rh_supervise(const rh_real_run *run, rh_real_report *report);
+// The caller frees the report's result and environment whatever happens. No worker is left
+// afterwards. The plan's time limit is the deadline of each pass.
+rh_status rh_supervise(const rh_backend_entry *backend, const rh_planned_run *run,
+                       rh_run_report *report);
 
 #endif

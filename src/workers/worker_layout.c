@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "real/mpi/dynamic_module.h"
 #include "real/nccl/driver.h"
 #include "real/nccl/lookalike.h"
 #include "runtime/job/job.h"
@@ -27,9 +28,9 @@ rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus)
   return RH_OK;
 }
 
-static rh_status fit_launcher(const rh_real_run *run, bool has_process_per_device,
+static rh_status fit_launcher(const rh_planned_run *run, bool has_process_per_device,
                               rh_job_config *config) {
-  const uint32_t ranks = (uint32_t)run->launcher->size;
+  const uint32_t ranks = (uint32_t)run->plan->launcher->size;
   if (config->worker_count <= ranks)
     return RH_OK;
   if (has_process_per_device || config->worker_count % ranks != 0)
@@ -40,22 +41,22 @@ static rh_status fit_launcher(const rh_real_run *run, bool has_process_per_devic
   return RH_OK;
 }
 
-rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
-                                  rh_job_config *config) {
+rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_planned_run *run,
+                                  const rh_hello *found, rh_job_config *config) {
   const uint32_t devices = run->job->assignment.devices->count;
-  const bool has_gpus = rh_backend_has(run->backend, RH_CALLS_NCCL) && !found->is_lookalike;
-  const bool has_process_per_device = has_gpus ? run->shares_gpu : !found->is_lookalike;
+  const bool has_gpus = rh_backend_has(backend, RH_CALLS_NCCL) && !found->is_lookalike;
+  const bool has_process_per_device = has_gpus ? run->plan->shares_gpu : !found->is_lookalike;
   *config = (rh_job_config){
       .worker_count = has_process_per_device ? devices : run->job->process_count,
       .splits_processes = has_process_per_device && run->job->process_count < devices,
-      .shares_gpu = has_gpus && run->shares_gpu,
-      .clock = !has_gpus         ? RH_CLOCK_HOST
-               : run->shares_gpu ? RH_CLOCK_SHARED_GPU
-                                 : RH_CLOCK_GPU,
-      .limits = run->options.limits,
-      .timing = run->timing,
+      .shares_gpu = has_gpus && run->plan->shares_gpu,
+      .clock = !has_gpus               ? RH_CLOCK_HOST
+               : run->plan->shares_gpu ? RH_CLOCK_SHARED_GPU
+                                       : RH_CLOCK_GPU,
+      .limits = run->plan->options.limits,
+      .timing = run->plan->timing,
   };
-  if (run->launcher)
+  if (run->plan->launcher)
     return fit_launcher(run, has_process_per_device, config);
   // The look-alike's GPUs exist within one process only.
   if (found->is_lookalike)

@@ -8,8 +8,8 @@
 
 // `found` is what the first worker said of its GPUs, or zero for the mpi backend. RH_UNAVAILABLE if
 // the job does not fit.
-rh_status rh_choose_worker_layout(const rh_real_run *run, const rh_hello *found,
-                                  rh_job_config *config);
+rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_planned_run *run,
+                                  const rh_hello *found, rh_job_config *config);
 
 // Handles a worker's RH_MESSAGE_GPUS, and refuses a GPU that another has. No worker can tell that
 // by itself, since a launcher may show each rank only some of a node's GPUs.

@@ -1,4 +1,5 @@
 // How many workers a job gets, for machines that the tests do not have.
+#include "real/mpi/dynamic_module.h"
 #include "runtime/job/job.h"
 #include "support/check.h"
 #include "workers/worker_layout.h"
@@ -16,10 +17,9 @@ static rh_status decide(site s, rh_job_config *terms) {
   const rh_device_list devices = {.count = s.devices};
   const rh_mpi launcher = {.size = s.ranks};
   rh_job job = {.assignment.devices = &devices, .process_count = s.processes};
-  const rh_real_run run = {rh_backend_named(s.backend), s.ranks ? &launcher : NULL, .job = &job,
-                           .shares_gpu = s.shares_gpu};
-  return rh_choose_worker_layout(&run, &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0},
-                                 terms);
+  const rh_run_plan plan = {.shares_gpu = s.shares_gpu, .launcher = s.ranks ? &launcher : NULL};
+  return rh_choose_worker_layout(rh_backend_named(s.backend), &(rh_planned_run){&plan, .job = &job},
+                                 &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0}, terms);
 }
 
 static void assert_staffed(site s, uint32_t workers, rh_clock clock, bool splits_processes) {

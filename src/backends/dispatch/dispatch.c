@@ -4,27 +4,6 @@
 
 #include "run/run.h"
 #include "runtime/job/job.h"
-#include "workers/supervisor.h"
-
-static rh_status run_in_workers(const rh_planned_run *run, rh_run_report *report) {
-  const rh_run_plan *plan = run->plan;
-  const rh_real_run real = {.backend = report->backend,
-                            .launcher = plan->launcher,
-                            .scenario = run->scenario,
-                            .settings = run->settings,
-                            .setting_count = run->setting_count,
-                            .job = run->job,
-                            .options = plan->options,
-                            .warmups = plan->warmups,
-                            .shares_gpu = plan->shares_gpu,
-                            .timing = plan->timing,
-                            .method = plan->method,
-                            .machine = run->machine};
-  rh_real_report found;
-  const rh_status status = rh_supervise(&real, &found);
-  *report = (rh_run_report){found.backend, found.result, found.facts};
-  return status;
-}
 
 static rh_status run_in_process(const rh_planned_run *run, rh_run_report *report) {
   const rh_cluster_options *options = &run->plan->options;
@@ -48,6 +27,6 @@ rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_planned_run 
   if (run->schedule && !rh_backend_has(backend, RH_FOLLOWS_SCHEDULES))
     return RH_FAIL(RH_INVALID_ARGUMENT, "only %s can follow a schedule, and %s cannot",
                    rh_format_backends(RH_FOLLOWS_SCHEDULES, " and ").text, backend->name);
-  return rh_backend_has(backend, RH_IS_REAL) ? run_in_workers(run, report)
+  return rh_backend_has(backend, RH_IS_REAL) ? rh_supervise(backend, run, report)
                                              : run_in_process(run, report);
 }

@@ -2,15 +2,7 @@
 #ifndef RH_BACKENDS_DISPATCH_DISPATCH_H
 #define RH_BACKENDS_DISPATCH_DISPATCH_H
 
-#include <jansson.h>
-
-#include "backends/run_plan.h"
-
-typedef struct rh_run_report {
-  const rh_backend_entry *backend; // the look-alike, if that is what the nccl backend found
-  rh_result *result;
-  json_t *environment; // the `versions` and `hardware` that workers found, or NULL
-} rh_run_report;
+#include "workers/supervisor.h"
 
 // Fails with RH_UNAVAILABLE if the backend cannot run the job here; another is never used instead.
 // The caller frees the report's result and environment whatever happens.
