@@ -4,21 +4,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+
 #define ENDING ".db"
 
 // These two leave the store as it is if they fail, and drop their own error, since the user needs
 // the first.
 static bool adopt(rh_store *store, rh_store *fallback, rh_status opened, rh_store_writer *write,
-                  const void *state) {
-  const rh_status status = rh_failed(opened) ? opened : write(fallback, state);
+                  const rh_run_record *record, const rh_uuid *id) {
+  const rh_status status = rh_failed(opened) ? opened : write(fallback, record, id);
   if (!rh_failed(status))
     rh_store_take_over(store, fallback);
   rh_store_close(fallback);
-  rh_status_free(status);
-  return !rh_failed(status);
+  return rh_succeeds(status);
 }
 
-static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *state) {
+static bool switch_to_file(rh_store *store, rh_store_writer *write, const rh_run_record *record,
+                           const rh_uuid *id) {
   const char *folder = getenv("TMPDIR");
   char *path;
   rh_store fallback;
@@ -26,7 +28,7 @@ static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *
     return false;
   const int file = mkstemps(path, sizeof ENDING - 1);
   if (file >= 0 && close(file) == 0 &&
-      adopt(store, &fallback, rh_store_open(&fallback, path, RH_STORE_WRITE), write, state)) {
+      adopt(store, &fallback, rh_store_open(&fallback, path, RH_STORE_WRITE), write, record, id)) {
     free(store->fallback_path);
     store->path = store->fallback_path = path;
     return true;
@@ -37,19 +39,20 @@ static bool switch_to_file(rh_store *store, rh_store_writer *write, const void *
   return false;
 }
 
-rh_status rh_store_write_or_fall_back(rh_store *store, rh_store_writer *write, const void *state) {
-  const rh_status status = write(store, state);
+rh_status rh_store_write_or_fall_back(rh_store *store, rh_store_writer *write,
+                                      const rh_run_record *record, const rh_uuid *id) {
+  const rh_status status = write(store, record, id);
   rh_store fallback;
   if (!rh_failed(status) || !store->listener.fail)
     return status;
   const char *cause = rh_status_message(status);
   rh_status news;
-  if (switch_to_file(store, write, state))
+  if (switch_to_file(store, write, record, id))
     news = RH_FAIL(RH_UNAVAILABLE,
                    "%s\n  This run and those after it are recorded in %s instead; 'rehearse merge' "
                    "brings them in",
                    cause, store->path);
-  else if (adopt(store, &fallback, rh_store_open_memory(&fallback, store->path), write, state))
+  else if (adopt(store, &fallback, rh_store_open_memory(&fallback, store->path), write, record, id))
     news = RH_FAIL(RH_UNAVAILABLE,
                    "%s\n  $TMPDIR cannot take a database either, so this run and those after it "
                    "are shown, but not recorded",

@@ -38,15 +38,6 @@ rh_status rh_measurement_insert(const rh_store *store, const char *id,
       insert, &(insertion){id, measurement});
 }
 
-static rh_status count_rows(const rh_store *store, const char *sql, const char *first,
-                            const char *second, size_t *count) {
-  json_t *rows;
-  RH_TRY(rh_select(store, sql, first, second, &rows));
-  *count += json_array_size(rows);
-  json_decref(rows);
-  return RH_OK;
-}
-
 #define OF_FINGERPRINT " id IN (SELECT run_id FROM measurements WHERE fingerprint = ?1)"
 
 rh_status rh_measurement_import(const rh_store *store, const rh_run_record *record, bool *is_new) {
@@ -56,11 +47,12 @@ rh_status rh_measurement_import(const rh_store *store, const rh_run_record *reco
   const rh_key tag = rh_key_of_text(record->tag ? record->tag : "");
   const rh_uuid id = rh_uuid_of(key.high ^ tag.high, key.low ^ tag.low);
   size_t known = 0;
-  RH_TRY(count_rows(store, "SELECT 1 FROM runs WHERE (?2 IS NULL OR tag = ?2) AND" OF_FINGERPRINT,
-                    fingerprint, record->tag, &known));
-  RH_TRY(count_rows(store, "SELECT 1 FROM runs WHERE id = ?1", id.text, NULL, &known));
+  RH_TRY(rh_count_rows(store,
+                       "SELECT 1 FROM runs WHERE (?2 IS NULL OR tag = ?2) AND" OF_FINGERPRINT,
+                       fingerprint, record->tag, &known));
+  RH_TRY(rh_count_rows(store, "SELECT 1 FROM runs WHERE id = ?1", id.text, NULL, &known));
   if (!known)
-    RH_TRY(count_rows(
+    RH_TRY(rh_count_rows(
         store, "UPDATE runs SET tag = ?2 WHERE tag IS NULL AND" OF_FINGERPRINT " RETURNING 1",
         fingerprint, record->tag, &known));
   *is_new = !known;

@@ -84,15 +84,13 @@ static rh_status copy_rows(rh_statement *from, void *state) {
 
 static rh_status merge_run(const rh_store *store, const rh_store *source, const char *id,
                            rh_merge_count *count) {
-  json_t *known;
-  RH_TRY(rh_select(store, "SELECT 1 FROM runs WHERE id = ?1", id, NULL, &known));
-  const bool is_present = json_array_size(known) > 0;
-  json_decref(known);
-  for (size_t i = 0; !is_present && i < RH_LENGTH(tables); i++)
+  size_t known = 0;
+  RH_TRY(rh_count_rows(store, "SELECT 1 FROM runs WHERE id = ?1", id, NULL, &known));
+  for (size_t i = 0; !known && i < RH_LENGTH(tables); i++)
     RH_TRY(rh_with_statement(
         source, rh_format("SELECT * FROM %s WHERE %s", tables[i].name, tables[i].rows_of_run).text,
         copy_rows, &(copy){store, &tables[i], .id = id}));
-  ++*(is_present ? &count->present : &count->added);
+  ++*(known ? &count->present : &count->added);
   return RH_OK;
 }
 

@@ -54,25 +54,20 @@ rh_status rh_profile_insert(const rh_store *store, const char *id,
   return rh_insert_rows(store, id, tables, RH_LENGTH(tables), &own);
 }
 
-typedef struct named_record {
-  const rh_run_record *record;
-  const rh_uuid *id;
-} named_record;
-
-static rh_status renew_or_insert(const rh_store *store, const named_record *named) {
-  json_t *renewed;
-  RH_TRY(rh_select(
+static rh_status renew_or_insert(const rh_store *store, const rh_run_record *record,
+                                 const rh_uuid *id) {
+  size_t renewed = 0;
+  RH_TRY(rh_count_rows(
       store,
       "UPDATE runs SET recorded_at = strftime('%Y-%m-%dT%H:%M:%fZ') WHERE id = ?1 RETURNING 1",
-      named->id->text, NULL, &renewed));
-  const bool is_there = json_array_size(renewed) > 0;
-  json_decref(renewed);
-  return is_there ? RH_OK : rh_store_insert(store, named->record, named->id);
+      id->text, NULL, &renewed));
+  return renewed ? RH_OK : rh_store_insert(store, record, id);
 }
 
-static rh_status write_record(const rh_store *store, const void *state) {
+static rh_status write_record(const rh_store *store, const rh_run_record *record,
+                              const rh_uuid *id) {
   RH_TRY(rh_store_begin(store));
-  return rh_store_end(store, renew_or_insert(store, state));
+  return rh_store_end(store, renew_or_insert(store, record, id));
 }
 
 rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh_uuid *id) {
@@ -82,7 +77,7 @@ rh_status rh_profile_record_run(rh_store *store, const rh_run_record *record, rh
                    (uint64_t)record->result->ops.items[i].finished);
   const rh_key key = rh_key_of_bytes(record->source, record->source_size, times);
   *id = rh_uuid_of(key.high, key.low);
-  return rh_store_write_or_fall_back(store, write_record, &(named_record){record, id});
+  return rh_store_write_or_fall_back(store, write_record, record, id);
 }
 
 static rh_status attach_notes(json_t *run, json_t *rows) {

@@ -97,6 +97,7 @@ json_t *rh_column_json(sqlite3_stmt *handle, int column) {
   json_t *text = type == SQLITE_BLOB ? NULL : json_stringn((const char *)bytes, (size_t)size);
   return text ? text : hex_of(bytes, size);
 }
+
 typedef struct selection {
   const char *parameters[2];
   json_t *rows;
@@ -130,4 +131,13 @@ rh_status rh_select(const rh_store *store, const char *sql, const char *first, c
   if (rh_failed(status))
     json_decref(s.rows);
   return status;
+}
+
+rh_status rh_count_rows(const rh_store *store, const char *sql, const char *first,
+                        const char *second, size_t *count) {
+  json_t *rows;
+  RH_TRY(rh_select(store, sql, first, second, &rows));
+  *count += json_array_size(rows);
+  json_decref(rows);
+  return RH_OK;
 }

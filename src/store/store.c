@@ -203,7 +203,7 @@ void rh_store_close(rh_store *store) {
 }
 
 rh_status rh_store_ensure_open(rh_store *store, rh_store_mode mode) {
-  const rh_store_listener listener = store->listener;
+  const rh_listener listener = store->listener;
   const rh_status status = store->db ? RH_OK : rh_store_open(store, store->path, mode);
   store->listener = listener;
   if (rh_failed(status))

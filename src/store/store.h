@@ -6,12 +6,7 @@
 #include <time.h>
 
 #include "rehearse/tools/store.h"
-
-// Is called with a failure that the store has worked around, and takes ownership of the status.
-typedef struct rh_store_listener {
-  void (*fail)(void *state, rh_status status);
-  void *state;
-} rh_store_listener;
+#include "rehearse/tools/types.h"
 
 // A store must not be moved while it is open, since SQLite's busy handler points to it.
 struct rh_store {
@@ -19,9 +14,9 @@ struct rh_store {
   const char *path; // the caller's, or `fallback_path`
   bool is_missing;  // it was opened for reading and is not there, so it reads as empty
 
-  // The caller may set these two once it is open. With a listener, a run that the file cannot take
-  // goes to a fallback database.
-  rh_store_listener listener;
+  // The caller may set these two once it is open. With a listener's `fail`, a run that the file
+  // cannot take goes to a fallback database.
+  rh_listener listener;
   int lock_timeout_ms; // for a lock, while the file does not change
 
   int waited_ms;

@@ -104,7 +104,7 @@ static void report_fallback(void *cli, rh_status status) {
 rh_store *rh_invocation_store(rh_invocation *cli) {
   if (!cli->store.db)
     cli->store =
-        (rh_store){.path = rh_invocation_database(cli), .listener = {report_fallback, cli}};
+        (rh_store){.path = rh_invocation_database(cli), .listener = {NULL, report_fallback, cli}};
   return &cli->store;
 }
 
