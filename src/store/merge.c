@@ -1,11 +1,12 @@
 #include "store/merge.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "store/read_runs.h"
 #include "store/record_lists.h"
-#include "store/shared_settings.h"
 #include "store/statement.h"
 
 // Each table comes after those that it refers to.
@@ -45,12 +46,27 @@ typedef struct copy {
   rh_statement *from;
 } copy;
 
+// Binds the text of a run's `versions` at this index, with only the tuning settings.
+static rh_status bind_versions(rh_statement *statement, int index, sqlite3_value *versions) {
+  const char *text = (const char *)sqlite3_value_text(versions);
+  RH_TRY(rh_allocated(text));
+  json_t *parsed = strstr(text, "\"settings\"") ? json_loads(text, 0, NULL) : NULL;
+  if (!parsed)
+    return rh_store_check(statement->store, sqlite3_bind_value(statement->handle, index, versions));
+  rh_keep_tuning_settings(parsed);
+  char *kept = json_dumps(parsed, JSON_SORT_KEYS);
+  json_decref(parsed);
+  RH_TRY(rh_allocated(kept));
+  return rh_store_check(statement->store,
+                        sqlite3_bind_text(statement->handle, index, kept, -1, free));
+}
+
 static rh_status copy_column(const copy *c, rh_statement *to, int column) {
   sqlite3_value *value = sqlite3_column_value(c->from->handle, column);
   const char *name = sqlite3_column_name(c->from->handle, column);
   RH_TRY(rh_allocated(name));
   return strcmp(name, "versions") == 0
-             ? rh_bind_shared_versions(to, column + 1, value)
+             ? bind_versions(to, column + 1, value)
              : rh_store_check(to->store, sqlite3_bind_value(to->handle, column + 1, value));
 }
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/device_ranges.h"
+#include "base/tuning_settings.h"
 #include "store/extrapolation.h"
 #include "store/measurement.h"
 #include "store/profile.h"
-#include "store/shared_settings.h"
 
 #define SELECT_RUNS                                                                    \
   "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
@@ -57,6 +57,17 @@ static rh_status add_search(const rh_store *store, json_t *run) {
   const bool failed = json_array_size(rows) && json_object_update(run, json_array_get(rows, 0));
   json_decref(rows);
   return failed ? RH_OUT_OF_MEMORY : RH_OK;
+}
+
+void rh_keep_tuning_settings(json_t *versions) {
+  json_t *settings = json_object_get(versions, "settings");
+  for (void *at = json_object_iter(settings), *next; at; at = next) {
+    const char *name = json_object_iter_key(at);
+    const char *value = json_string_value(json_object_iter_value(at));
+    next = json_object_iter_next(settings, at);
+    if (!value || !rh_is_tuning_setting(name, value))
+      json_object_del(settings, name);
+  }
 }
 
 // Gives the columns that SQLite has no type for their JSON form, and a run of `check` its verdict.

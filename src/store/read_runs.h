@@ -25,6 +25,10 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run);
 // Adds `device_splits` and `critical_path`, which the detail only sums up.
 rh_status rh_run_add_long_lists(const rh_store *store, json_t *run);
 
+// Earlier releases stored every NCCL_* variable with a run. This drops all but the tuning settings
+// from its `versions`, which may be NULL.
+void rh_keep_tuning_settings(json_t *versions);
+
 // The `conclusion` of a stored run or of a comparison.
 rh_verdict rh_conclusion_of(const json_t *subject);
 
