@@ -3,7 +3,7 @@
 #include "base/atomic_write.h"
 #include "calibrate/calibrate.h"
 #include "cli/commands/commands.h"
-#include "cli/options/nccl_tests_flags.h"
+#include "cli/options/bench_options.h"
 #include "cli/print/table.h"
 #include "sim/machine/parameters.h"
 

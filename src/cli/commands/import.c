@@ -3,7 +3,7 @@
 #include "base/paths.h"
 #include "base/units.h"
 #include "cli/commands/commands.h"
-#include "cli/options/nccl_tests_flags.h"
+#include "cli/options/bench_options.h"
 #include "cli/print/imported_sweeps.h"
 #include "cli/print/run.h"
 #include "importers/importer.h"

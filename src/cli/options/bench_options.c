@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #include "base/suggest.h"
-#include "cli/options/nccl_tests_flags.h"
 
 enum {
   MOST_ROWS = 100000,
@@ -83,6 +82,16 @@ static rh_status read_size(const rh_invocation *cli, rh_option_id name, uint64_t
 static bool wants_all(const rh_invocation *cli, rh_option_id name) {
   const char *text = rh_option_value(cli, name);
   return text && strcasecmp(text, "all") == 0;
+}
+
+rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given) {
+  const char *collective = rh_option_value(cli, RH_OPT_COLLECTIVE);
+  *given = (rh_sweep_shape){0};
+  if (collective)
+    RH_TRY(rh_benchmark_parse(collective, &given->collective));
+  RH_TRY(rh_option_between(cli, RH_OPT_DEVICES, 1, RH_MAX_DEVICES, &given->ranks));
+  RH_TRY(rh_option_between(cli, RH_OPT_GPUS_PER_NODE, 1, RH_MAX_DEVICES, &given->gpus_per_node));
+  return rh_option_between(cli, RH_OPT_GPUS_PER_THREAD, 1, RH_MAX_DEVICES, &given->gpus_per_thread);
 }
 
 static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
