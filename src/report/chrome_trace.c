@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "report/clock_notes.h"
 #include "report/timeline.h"
 #include "store/read_runs.h"
 

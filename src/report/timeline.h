@@ -50,4 +50,7 @@ typedef struct rh_timeline {
 rh_status rh_timeline_read(const rh_store *store, const char *run, rh_timeline *timeline);
 void rh_timeline_free(rh_timeline *timeline);
 
+// What the times of a run's `clock` mean, in words for a reader who was not there.
+const char *rh_clock_meaning(const char *clock);
+
 #endif

@@ -4,11 +4,10 @@
 
 #include "rehearse/outcome.h"
 #include "rehearse/types.h"
-#include "report/clock_notes.h"
-#include "report/html/differences.h"
+#include "report/html/comparisons.h"
 #include "report/html/json.h"
-#include "report/html/predictions.h"
 #include "report/html/run_detail.h"
+#include "report/timeline.h"
 #include "store/read_runs.h"
 
 // These sizes are in bytes. With the scripts and styles, a page stays under 5 MB.
