@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "importers/nccl_tests.h"
-#include "importers/sweep_runs.h"
 
 static void print_failed(void) {
   rh_print("  ");
