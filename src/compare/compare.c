@@ -225,6 +225,7 @@ static rh_status judge_speed(comparer *c, double most_slower) {
   const bool is_only_in_place = usual <= limit && in_place > limit;
   const double percent = is_only_in_place ? in_place : usual;
   RH_TRY(rh_json_set(c->comparison, "too_slow", json_boolean(percent > limit)));
+  RH_TRY(rh_json_set(c->comparison, "too_slow_only_in_place", json_boolean(is_only_in_place)));
   return add_check(c, "speed", percent > limit ? RH_FAILED : RH_PASSED,
                    rh_format("by %.*g%%%s, where %g%% is allowed", percent < 999 ? 3 : 9,
                              percent < 999 ? percent : round(percent),

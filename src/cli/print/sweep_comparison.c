@@ -105,8 +105,9 @@ static json_t *remark_on(const json_t *comparison) {
                ? json_string("times not comparable")
                : json_null();
   if (cause == rh_comparison_check(comparison, "speed") && rh_verdict_of_row(cause) == RH_FAILED)
-    return json_string(strstr(rh_row_text(cause, "detail"), "in place") ? "too slow in place"
-                                                                        : "too slow");
+    return json_string(json_is_true(json_object_get(comparison, "too_slow_only_in_place"))
+                           ? "too slow in place"
+                           : "too slow");
   return json_sprintf("%s in %s: %s", rh_comparison_word(comparison), rh_row_text(cause, "subject"),
                       rh_row_text(cause, "detail"));
 }
