@@ -1,12 +1,13 @@
 #include "import/imported.h"
 
-rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *kind,
-                            uint64_t count) {
-  for (size_t i = 0; i < imported->collectives.count; i++) {
-    if (strcmp(imported->collectives.items[i].kind, kind) == 0) {
-      imported->collectives.items[i].count += count;
-      return RH_OK;
-    }
+rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, rh_thunk_kind kind,
+                            unsigned variant, const char *name) {
+  size_t *place;
+  RH_TRY(RH_ENSURE(&imported->places, arena, ((rh_key){variant ? 0 : kind, variant}), place));
+  if (!*place) {
+    RH_TRY(RH_PUSH(arena, imported->collectives, (rh_call_count){name}));
+    *place = imported->collectives.count;
   }
-  return RH_PUSH(arena, imported->collectives, (rh_call_count){kind, count});
+  imported->collectives.items[*place - 1].count++;
+  return RH_OK;
 }

@@ -2,7 +2,8 @@
 #ifndef RH_IMPORT_IMPORTED_H
 #define RH_IMPORT_IMPORTED_H
 
-#include "base/arena.h"
+#include "base/map.h"
+#include "rehearse/thunk.h"
 #include "rehearse/tools/import.h"
 
 typedef struct rh_imported {
@@ -10,10 +11,11 @@ typedef struct rh_imported {
   uint32_t devices;
   RH_VECTOR(rh_call_count) collectives; // as written in the input, so a loop's count once
   RH_VECTOR(const char *) notes;        // what was assumed, chosen or left out
+  rh_map places;                        // in `collectives`, counted from 1, by kind and variant
 } rh_imported;
 
-// Adds to the number of calls of `kind`, which must outlive the result.
-rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, const char *kind,
-                            uint64_t count);
+// Counts one call. `variant` is an rh_call_variant, and `name` must outlive the result.
+rh_status rh_imported_count(rh_arena *arena, rh_imported *imported, rh_thunk_kind kind,
+                            unsigned variant, const char *name);
 
 #endif

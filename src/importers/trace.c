@@ -25,9 +25,11 @@ static rh_status count_calls(const rh_trace *trace, rh_imported *imported) {
     const rh_trace_match *match = trace->matches.items[i];
     const bool is_message = rh_event_is_message(match->calls);
     for (const rh_trace_event *call = match->calls; call;
-         call = is_message ? call->next_in_match : NULL)
-      RH_TRY(rh_imported_count(trace->arena, imported,
-                               rh_call_name(is_message ? call->signature : match->usual), 1));
+         call = is_message ? call->next_in_match : NULL) {
+      const rh_call_signature *signature = is_message ? call->signature : match->usual;
+      RH_TRY(rh_imported_count(trace->arena, imported, signature->kind, signature->variant,
+                               rh_call_name(signature)));
+    }
   }
   return RH_OK;
 }

@@ -42,7 +42,8 @@ static rh_status count_collectives(rh_lowering *l, const rh_hlo_module *module) 
                     (module->entry->collectives < 1 &&
                      rh_string_view_after(rh_hlo_attribute_of(each, "sharding"), "devices=").start);
       if (each->is_collective)
-        RH_TRY(rh_imported_count(l->arena, l->imported, rh_thunk_kind_name(each->kind), 1));
+        RH_TRY(rh_imported_count(l->arena, l->imported, each->kind, 0,
+                                 rh_thunk_kind_name(each->kind)));
     }
   }
   if (module->is_scheduled)

@@ -98,8 +98,9 @@ static rh_status count_calls(const rh_profile *profile, rh_imported *imported) {
       for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++)
         if (rh_is_message(call->event.signature->kind) ||
             (call->event.match && &call->event == call->event.match->calls))
-          RH_TRY(rh_imported_count(profile->trace.arena, imported,
-                                   rh_call_name(call->event.signature), 1));
+          RH_TRY(rh_imported_count(profile->trace.arena, imported, call->event.signature->kind,
+                                   call->event.signature->variant,
+                                   rh_call_name(call->event.signature)));
   }
   return RH_OK;
 }
