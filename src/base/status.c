@@ -6,10 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error_origin.h"
+
 // A failure lacks its detail only if memory has run out.
 struct rh_status_detail {
   rh_reason reason;
   const char *culprit;
+  rh_error_origin origin;
   rh_file_position position;
   char message[]; // the position's path follows it
 };
@@ -30,7 +33,7 @@ static rh_status_detail *create_detail(const rh_status_detail *cause, rh_file_po
       length < 0 ? NULL : malloc(sizeof *detail + (size_t)length + tail_size + path_size);
   if (!detail)
     return NULL;
-  *detail = cause ? *cause : (rh_status_detail){RH_REASON_NONE};
+  *detail = cause ? *cause : (rh_status_detail){.origin = {format}};
   vsnprintf(detail->message, (size_t)length + 1, format, arguments);
   memcpy(detail->message + length, tail, tail_size);
   detail->position = position;
@@ -109,6 +112,16 @@ rh_file_position rh_status_position(rh_status status) {
 
 const char *rh_status_culprit(rh_status status) {
   return status.detail ? status.detail->culprit : NULL;
+}
+
+rh_error_origin rh_status_origin(rh_status status) {
+  return status.detail ? status.detail->origin : (rh_error_origin){0};
+}
+
+rh_status rh_status_at_line(rh_status status, uint32_t line) {
+  if (status.detail)
+    status.detail->origin.line = line;
+  return status;
 }
 
 void rh_status_free(rh_status status) {

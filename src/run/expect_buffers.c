@@ -184,7 +184,7 @@ static rh_status check_buffer(buffer_check *check) {
   const uint32_t devices =
       is_held || check->expected->slice.buffer->is_tracked ? result->device_count : 0;
   for (uint32_t d = 0; result->outcome == RH_OUTCOME_COMPLETED && d < devices; d++) {
-    const rh_status status = check_device(check, d);
+    const rh_status status = rh_status_at_line(check_device(check, d), check->expected->line);
     if (rh_failed(status))
       rh_result_stop(result,
                      RH_PREFIX(status, "line %u, device %d, expected %s: ", check->expected->line,

@@ -1,9 +1,8 @@
 #include "shrink/same_failure.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <string.h>
 
+#include "runtime/result/result.h"
 #include "runtime/thunks/classes.h"
 
 bool rh_has_failure(const rh_result *result) {
@@ -65,21 +64,9 @@ static bool is_same_finding(const rh_finding *before, const rh_finding *after,
          (before->kind == RH_FINDING_DEADLOCK || has_causes_of(after, before));
 }
 
-// Such a message starts with its line, and ends with a cause in which numbers may differ.
-static bool is_same_error(const char *before, const char *after) {
-  const char *colons[] = {strchr(before, ':'), strchr(after, ':')};
-  if (!colons[0] || !colons[1] || strncmp(before, after, strcspn(before, " ") + 1) != 0 ||
-      (strncmp(before, "line ", 5) == 0 && strncmp(before, after, strcspn(before, ",") + 1) != 0))
-    return strcmp(before, after) == 0;
-  for (before = colons[0], after = colons[1];; before++, after++) {
-    // An "s" may be that of a plural.
-    while (*before && (!isalpha((unsigned char)*before) || *before == 's'))
-      before++;
-    while (*after && (!isalpha((unsigned char)*after) || *after == 's'))
-      after++;
-    if (*before != *after || !*before)
-      return *before == *after;
-  }
+// The numbers in the message may differ.
+static bool is_same_error(rh_error_origin before, rh_error_origin after) {
+  return before.format == after.format && before.line == after.line;
 }
 
 // Deleting one side of a healthy call makes a new hang, in which the other side no longer ends.
@@ -160,7 +147,8 @@ bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_shrink_c
   if (!expectation_still_fits(before, after))
     return false;
   if (before->outcome == RH_OUTCOME_ERROR)
-    return before->code == after->code && is_same_error(before->message, after->message);
+    return before->code == after->code &&
+           is_same_error(rh_result_error_origin(before), rh_result_error_origin(after));
   return before->outcome != RH_OUTCOME_DEADLOCK || allowed != RH_SAME_WORK ||
          holds_for_each_thunk(before, after, ends_as_many_calls);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error_origin.h"
 #include "runtime/job/thunk.h"
 
 // A location that a client of the engine added is in no block.
@@ -70,6 +71,7 @@ rh_status rh_site_blame(rh_status status, rh_site site, rh_device_id device) {
     return status;
   if (!site.thunk)
     return RH_PREFIX(status, "device %d: ", device.value);
+  status = rh_status_at_line(status, site.thunk->info.line);
   return RH_PREFIX(status, "%s, device %d, %s: ", rh_site_place(site, site).text, device.value,
                    rh_site_thunk(site.thunk).text);
 }

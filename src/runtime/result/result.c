@@ -15,8 +15,9 @@ typedef struct recorder {
   const rh_device_list *devices;
   const rh_device_list *culprits; // of the deadlock or mismatch, once it is found
   rh_device_total *device_totals;
-  bool *has_met_fault; // by its position in the job
-  size_t op_capacity;  // kept, since thinning shortens the list again and again
+  bool *has_met_fault;    // by its position in the job
+  size_t op_capacity;     // kept, since thinning shortens the list again and again
+  rh_error_origin origin; // of the error or the limit
   bool ids_are_positions;
   bool record_all;
   bool has_unmet_check;
@@ -107,6 +108,7 @@ void rh_result_stop(rh_result *result, rh_status status) {
   if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
     result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
     result->code = status.code;
+    recorder_of(result)->origin = rh_status_origin(status);
     result->reason = rh_status_reason(status);
     if (rh_failed(
             rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message))) {
@@ -115,6 +117,10 @@ void rh_result_stop(rh_result *result, rh_status status) {
     }
   }
   rh_status_free(status);
+}
+
+rh_error_origin rh_result_error_origin(const rh_result *result) {
+  return ((const recorder *)result)->origin;
 }
 
 static void add_to_totals(rh_result *result, const rh_op *op) {

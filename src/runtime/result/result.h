@@ -2,6 +2,7 @@
 #ifndef RH_RUNTIME_RESULT_RESULT_H
 #define RH_RUNTIME_RESULT_RESULT_H
 
+#include "base/error_origin.h"
 #include "rehearse/backend.h"
 #include "runtime/job/job.h"
 
@@ -49,5 +50,6 @@ bool rh_result_has_met_fault(rh_result *result, size_t fault);
 
 // Ends the run as an error or a limit, unless it has ended otherwise. Takes ownership of `status`.
 void rh_result_stop(rh_result *result, rh_status status);
+rh_error_origin rh_result_error_origin(const rh_result *result);
 
 #endif
