@@ -25,6 +25,7 @@ static rh_status report_loss(rh_engine *engine, const rh_fault *fault, rh_site b
   finding.culprits = finding.devices;
   rh_append(&finding.message, "device %d %s ", fault->device.value,
             fault->kind == RH_FAULT_KILL ? "was killed" : "froze");
+  rh_finding_builder_mention(&finding, before.thunk);
   if (before.thunk)
     rh_append(&finding.message, "before %s (%s)", rh_site_thunk(before.thunk).text,
               rh_site_place(before, before).text);

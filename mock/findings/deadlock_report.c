@@ -28,6 +28,7 @@ static rh_status add_lines(report *r) {
     if (i < MOST_LINES) {
       rh_append(&r->finding.message, "\n  ");
       RH_TRY(rh_stuck_group_add_line(r->groups, group, &r->finding.message));
+      rh_finding_builder_mention(&r->finding, group->reason.site.thunk);
     }
     for (size_t d = 0; d < group->devices.count; d++) {
       RH_TRY(RH_PUSH(arena, r->finding.devices, group->devices.items[d]));

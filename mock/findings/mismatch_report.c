@@ -140,10 +140,12 @@ static void add_versions(comparison *c, const rh_call *usual) {
   size_t seen[2] = {0}; // that agree with the usual call, and that do not
   size_t left_out = 0;
   for (size_t v = 0; v < c->versions.count; v++) {
-    if (seen[differs(c, c->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE)
+    if (seen[differs(c, c->versions.items[v]->call, usual)]++ < MOST_VERSIONS_A_SIDE) {
       add_version(&c->finding.message, c->versions.items[v]);
-    else
+      rh_finding_builder_mention(&c->finding, c->versions.items[v]->first.thunk);
+    } else {
       left_out++;
+    }
   }
   if (left_out)
     rh_append(&c->finding.message, "\n  and %zu other version%s of the call", left_out,
@@ -210,6 +212,7 @@ static rh_status add_side(comparison *c, const rh_call *call, const char *verb, 
             "\n  device %d: %s %" PRId64 " element%s, with device %d as the peer (%s)",
             call->op.device.value, verb, count, rh_plural((uint64_t)count), other->op.device.value,
             rh_site_place(call->op.site, call->op.site).text);
+  rh_finding_builder_mention(&c->finding, call->op.site.thunk);
   RH_TRY(RH_PUSH(c->arena, c->finding.culprits, call->op.device));
   return RH_PUSH(c->arena, c->finding.devices, call->op.device);
 }

@@ -111,6 +111,7 @@ static rh_status report(rh_context *context, rh_result *result, rh_arena *arena,
     describe_race(&finding.message, hazard);
   } else {
     describe_read(&finding.message, hazard);
+    rh_finding_builder_mention(&finding, hazard->origin.thunk);
   }
   RH_TRY(rh_finding_builder_add_cause(
       &finding, hazard->later.site.thunk,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/error_origin.h"
 #include "mock/backend.h"
 #include "runtime/context/context.h"
 
@@ -17,11 +18,13 @@ static rh_status check_slow_links(const rh_machine *machine, const rh_job *job) 
             .node;
     if (fault->kind == RH_FAULT_SLOW_LINK &&
         (fault->node > last_node || fault->nic >= machine->nic_count))
-      return RH_FAIL(RH_INVALID_ARGUMENT,
-                     "line %u: slow_link names NIC %u of node %u, but the job ends at node %u, and "
-                     "a node of %s has %.0f NICs",
-                     fault->line, fault->nic, fault->node, last_node, machine->name,
-                     machine->nic_count);
+      return rh_status_at_line(
+          RH_FAIL(RH_INVALID_ARGUMENT,
+                  "line %u: slow_link names NIC %u of node %u, but the job ends at node %u, and "
+                  "a node of %s has %.0f NICs",
+                  fault->line, fault->nic, fault->node, last_node, machine->name,
+                  machine->nic_count),
+          fault->line);
   }
   return RH_OK;
 }

@@ -121,6 +121,7 @@ static rh_status check_defined(buffer_check *check, uint32_t flattened_id, int64
                                    rest.offset, rest.offset + rest.count, device.value);
     rh_append(&check->finding.message, "the expected %s: %s", check->first_wrong.text,
               rh_format_undefined(&origin).text);
+    rh_finding_builder_mention(&check->finding, origin.thunk);
     RH_TRY(RH_PUSH(&check->arena, check->finding.causes,
                    (rh_suspect){check->finding.line, rh_undefined_cause(&origin)}));
   }
@@ -234,7 +235,9 @@ rh_status rh_expect_buffers(const rh_finished_run *run) {
     const rh_status status = check_buffer(&check);
     rh_arena_free(&check.arena);
     RH_TRY(status);
-    run->result->checks.items[run->result->checks.count - 1].line = expected->line;
+    rh_check *added = &run->result->checks.items[run->result->checks.count - 1];
+    added->line = expected->line;
+    added->buffer = expected->slice.buffer->name;
   }
   return RH_OK;
 }

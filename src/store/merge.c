@@ -25,6 +25,7 @@ static const struct table {
     {"buffers", "run_id = ?1", ""},
     {"findings", "run_id = ?1", ""},
     {"waits", "run_id = ?1", ""},
+    {"involved_lines", "run_id = ?1", ""},
     {"expectations", "run_id = ?1", ""},
     {"measurements", "run_id = ?1", ""},
     {"searches", "run_id = ?1", ""},

@@ -116,9 +116,9 @@ static rh_status add_rows(const rh_store *store, json_t *run, const char *key, c
 static rh_status add_verdicts(const rh_store *store, rh_arena *scratch, json_t *run) {
   RH_TRY(refine_run(store, run));
   RH_TRY(rh_measurement_attach(store, run));
-  RH_TRY(add_rows(
-      store, run, "expectations",
-      "SELECT subject, verdict, detail FROM expectations WHERE run_id = ?1 ORDER BY sequence"));
+  RH_TRY(add_rows(store, run, "expectations",
+                  "SELECT subject, verdict, detail, buffer FROM expectations WHERE run_id = ?1"
+                  " ORDER BY sequence"));
   RH_TRY(add_rows(
       store, run, "findings",
       "SELECT kind, devices, culprits, line, source, message FROM findings WHERE run_id = ?1 "

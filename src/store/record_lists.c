@@ -156,6 +156,12 @@ static rh_status bind_expectation(rh_statement *statement, void *state, size_t r
   rh_bind_static_text(statement, check->subject);
   rh_bind_static_text(statement, rh_verdict_name(check->verdict));
   rh_bind_static_text(statement, check->detail);
+  rh_bind_static_text(statement, check->buffer);
+  return RH_OK;
+}
+
+static rh_status bind_involved_line(rh_statement *statement, void *state, size_t row) {
+  rh_bind_integer(statement, ((const writer *)state)->result->involved_lines.items[row]);
   return RH_OK;
 }
 
@@ -198,7 +204,8 @@ rh_status rh_record_lists(const rh_store *store, const char *run_id, const rh_re
       {"buffers", 10, result->buffers.count, bind_buffer},
       {"findings", 7, result->findings.count, bind_finding},
       {"waits", 8, result->outcome == RH_OUTCOME_DEADLOCK ? result->waits.count : 0, bind_wait},
-      {"expectations", 4, result->checks.count, bind_expectation},
+      {"involved_lines", 1, result->involved_lines.count, bind_involved_line},
+      {"expectations", 5, result->checks.count, bind_expectation},
       {"arrivals", 5, w.waits.count, bind_device_total},
   };
   if (!rh_failed(status))

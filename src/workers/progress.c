@@ -132,7 +132,8 @@ static int compare_hosts(const void *a, const void *b) {
                                            : RH_ORDER(first->device.value, second->device.value);
 }
 
-rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text) {
+rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text,
+                                   rh_result *result) {
   rh_map by_place = {0};
   RH_VECTOR(host_group *) groups = {0};
   RH_SORT(progress->hosts, compare_hosts);
@@ -143,6 +144,10 @@ rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder 
     RH_TRY(RH_ENSURE(
         &by_place, &progress->arena,
         rh_key_of_bytes(place, sizeof place, (uint64_t)s->host.program << 32 | s->host.stage), c));
+    for (size_t p = 0; p < RH_LENGTH(place); p++) {
+      const rh_thunk *thunk = from_wire(progress->job, place[p]).thunk;
+      RH_TRY(rh_result_involve_line(result, thunk ? thunk->info.line : 0));
+    }
     if (!c->first)
       RH_TRY(RH_PUSH(&progress->arena, groups, c));
     c->first = s;

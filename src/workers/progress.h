@@ -22,7 +22,8 @@ rh_status rh_job_progress_take_ops(rh_job_progress *progress, const rh_message *
 
 bool rh_job_progress_has_sleeping_host(const rh_job_progress *progress);
 
-// Appends a line for each set of hosts that are at the same thunks.
-rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text);
+// Appends a line for each set of hosts that are at the same thunks, whose lines `result` notes.
+rh_status rh_job_progress_describe(rh_job_progress *progress, rh_string_builder *text,
+                                   rh_result *result);
 
 #endif

@@ -43,6 +43,7 @@ typedef enum rh_message_kind {
 typedef struct rh_failure_header {
   rh_code code;
   rh_reason reason;
+  uint32_t line; // of the scenario, or 0
 } rh_failure_header;
 
 // A larger payload goes in parts.

@@ -44,6 +44,8 @@ static rh_status copy_findings(const rh_result *reference, bool has_same_hang, r
         (finding->kind != RH_FINDING_DEADLOCK && finding->kind != RH_FINDING_MISMATCH))
       RH_TRY(rh_result_add_finding(result, finding));
   }
+  for (size_t i = 0; result->findings.count && i < reference->involved_lines.count; i++)
+    RH_TRY(rh_result_involve_line(result, reference->involved_lines.items[i]));
   result->outcome = outcome;
   return RH_OK;
 }

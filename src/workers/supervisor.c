@@ -113,8 +113,9 @@ static rh_status handle_message(supervisor *s, const rh_message *message) {
     return describe_loss(s, message);
   case RH_MESSAGE_FAILED: {
     const rh_failure_header header = *(const rh_failure_header *)payload;
-    return RH_FAIL_BECAUSE(header.code == RH_CODE_OK ? RH_INTERNAL : header.code, header.reason,
-                           "%s", message->payload + sizeof header);
+    return rh_status_at_line(RH_FAIL_BECAUSE(header.code == RH_CODE_OK ? RH_INTERNAL : header.code,
+                                             header.reason, "%s", message->payload + sizeof header),
+                             header.line);
   }
   default:
     return RH_OK;
@@ -238,7 +239,7 @@ static rh_status end_early(supervisor *s, rh_status cause) {
   if (!s->has_timed_out && result->code != RH_UNAVAILABLE)
     return RH_OK;
   rh_append(&text, "%s", result->message);
-  RH_TRY(rh_job_progress_describe(&s->progress, &text));
+  RH_TRY(rh_job_progress_describe(&s->progress, &text, result));
   if (s->has_timed_out)
     rh_append(&text, "\n  hint: if no deadlock is reported, the job may only be slow; raise "
                      "--timeout");

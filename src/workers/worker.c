@@ -119,7 +119,9 @@ static rh_status outcome_of(const worker *w) {
   const rh_result *result = rh_cluster_result(w->cluster);
   return result->outcome == RH_OUTCOME_COMPLETED
              ? RH_OK
-             : RH_FAIL_BECAUSE(result->code, result->reason, "%s", result->message);
+             : rh_status_at_line(
+                   RH_FAIL_BECAUSE(result->code, result->reason, "%s", result->message),
+                   rh_result_error_origin(result).line);
 }
 
 static double compute_cost(const void *machine, const rh_operation *compute) {
@@ -244,7 +246,8 @@ static rh_status serve(worker *w) {
 
 static void send_failure(worker *w, rh_status status) {
   const size_t length = strlen(rh_status_message(status));
-  const rh_failure_header header = {status.code, rh_status_reason(status)};
+  const rh_failure_header header = {status.code, rh_status_reason(status),
+                                    rh_status_origin(status).line};
   char *payload = malloc(sizeof header + length);
   if (payload) {
     memcpy(payload, &header, sizeof header);

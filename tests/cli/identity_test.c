@@ -128,10 +128,11 @@ static void a_deleted_run_leaves_nothing_behind(void **state) {
   alter(DATABASE, "DELETE FROM runs");
   assert_string_equal(answer("PRAGMA foreign_key_check"), "");
   assert_lines(shell_expecting(0, "rehearse merge copy.db --json"), "{'added': 2}");
-  assert_answer("SELECT count(*) FROM sqlite_schema AS t, pragma_foreign_key_list(t.name)"
-                " WHERE \"table\" = 'runs' AND NOT instr((SELECT sql FROM sqlite_schema"
-                " WHERE name = 'delete_rows_of_run'), 'FROM ' || t.name || ' ')",
-                "0");
+  assert_answer(
+      "SELECT count(*) FROM sqlite_schema AS t, pragma_foreign_key_list(t.name)"
+      " WHERE \"table\" = 'runs' AND NOT instr((SELECT group_concat(sql) FROM sqlite_schema"
+      " WHERE type = 'trigger'), 'FROM ' || t.name || ' ')",
+      "0");
 }
 
 static void what_was_left_behind_in_an_older_database_is_cleared(void **state) {

@@ -37,6 +37,16 @@ static void no_row_is_lost_in_a_migration_or_a_merge(void **state) {
   }
 }
 
+static void a_migration_finds_the_buffers_and_lines_in_the_words_of_old_runs(void **state) {
+  copy_released_files();
+  alter(DATABASE, "UPDATE findings SET message = 'line 7 and line 12.5, line 7, no line at all'");
+  shell_expecting(0, "rehearse run large.yaml");
+  assert_answer("SELECT DISTINCT line FROM involved_lines ORDER BY line", "7\n12");
+  assert_answer("SELECT DISTINCT buffer FROM expectations WHERE subject = 'buffer result[:20]'",
+                "result");
+  assert_answer("SELECT count(buffer) FROM expectations WHERE subject = 'outcome'", "0");
+}
+
 // The old runs against the new ones of the same scenario and backend.
 #define PAIRS                                                                              \
   " FROM runs AS old JOIN runs AS new USING (scenario_hash, parameters, backend, outcome)" \
@@ -75,6 +85,7 @@ static void released_scenarios_machines_and_schedules_run_as_they_did(void **sta
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_version_3_database_gives_the_answers_that_it_gave),
+      shell_test(a_migration_finds_the_buffers_and_lines_in_the_words_of_old_runs),
       shell_test(no_row_is_lost_in_a_migration_or_a_merge),
       shell_test(released_scenarios_machines_and_schedules_run_as_they_did),
   };

@@ -139,19 +139,19 @@ static void print_measurement(const json_t *measurement) {
 static rh_short_string format_judged(const json_t *run) {
   const json_t *expectations = json_object_get(run, "expectations");
   rh_short_string judged = {""};
-  bool is_partial = false, skips_buffers = false;
+  bool is_partial = false, skips_buffers = false, judges_buffers = false;
   for (size_t i = 0; i < json_array_size(expectations); i++) {
     const json_t *expectation = json_array_get(expectations, i);
-    const char *subject = rh_row_text(expectation, "subject");
-    const char *kind = strncmp(subject, "buffer ", strlen("buffer ")) == 0 ? "buffers" : subject;
+    const bool is_of_buffer = rh_row_text(expectation, "buffer");
+    const char *kind = is_of_buffer ? "buffers" : rh_row_text(expectation, "subject");
     is_partial |= rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
-    skips_buffers |= kind != subject && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    skips_buffers |= is_of_buffer && rh_verdict_of_row(expectation) == RH_NOT_CHECKED;
+    judges_buffers |= is_of_buffer && rh_verdict_of_row(expectation) == RH_PASSED;
     if (rh_verdict_of_row(expectation) == RH_PASSED && !strstr(judged.text, kind))
       rh_join(&judged, " + ", kind);
   }
   return is_partial && rh_conclusion_of(run) == RH_PASSED
-             ? rh_format(", judged: %s%s",
-                         skips_buffers && strstr(judged.text, "buffers") ? "some " : "",
+             ? rh_format(", judged: %s%s", skips_buffers && judges_buffers ? "some " : "",
                          judged.text)
              : (rh_short_string){""};
 }

@@ -154,6 +154,10 @@ typedef struct rh_result {
   } waits;                              // of a deadlock on virtual GPUs
   const rh_device_total *device_totals; // by flattened id, and NULL unless `ops` is a sample
   rh_reason reason;                     // goes with `code` and `message`
+  struct {
+    uint32_t *items;
+    size_t count;
+  } involved_lines; // of the scenario: the first few that `message` and the findings name
 } rh_result;
 
 #define RH_OP_ROWS 100000

@@ -21,6 +21,7 @@ typedef struct rh_check {
   uint64_t wrong_elements; // of a buffer, over all devices
   uint32_t line;           // of a buffer's expectation; otherwise 0
   rh_reason reason;        // the limit that left it undecided, if `detail` names one
+  const char *buffer;      // the name of the buffer that it is about, or NULL
 } rh_check;
 
 // "passed", "failed", "not checked" or "inconclusive".

@@ -1,14 +1,8 @@
 #include "report/html/run_detail.h"
 
-#include <stdlib.h>
-
 #include "report/html/json.h"
 #include "report/html/source_excerpt.h"
 #include "report/html/timeline.h"
-
-enum {
-  MOST_MENTIONS = 60
-};
 
 static const struct {
   const char *key;
@@ -30,8 +24,9 @@ static const struct {
      "SELECT devices AS ranges, actor, line, doing, state, is_cause, awaits FROM waits"
      " WHERE run_id = ?1 ORDER BY sequence"},
     {"involved", true,
-     "SELECT DISTINCT line FROM ops WHERE run_id = ?1 AND started_us IS NOT NULL"
-     " AND finished_us IS NULL LIMIT 24"},
+     "SELECT line FROM (SELECT DISTINCT line FROM ops WHERE run_id = ?1"
+     " AND started_us IS NOT NULL AND finished_us IS NULL LIMIT 24)"
+     " UNION SELECT line FROM (SELECT line FROM involved_lines WHERE run_id = ?1 LIMIT 60)"},
     {"expectations", false,
      "SELECT subject, verdict, substr(detail, 1, 1000) AS detail FROM expectations"
      " WHERE run_id = ?1 ORDER BY verdict <> 'failed', sequence LIMIT 20"},
@@ -55,29 +50,12 @@ static const struct {
      " ORDER BY sequence LIMIT 5"},
 };
 
-// A message speaks of more lines than its finding's own, such as both sides of a race.
-static rh_status add_mentions(const json_t *rows, json_t *mentions) {
-  static const char word[] = "line ";
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const char *at = rh_row_text(json_array_get(rows, i), "message");
-    while (at && (at = strstr(at, word)) && json_array_size(mentions) < MOST_MENTIONS) {
-      const long line = strtol(at += strlen(word), NULL, 10);
-      if (line > 0 && line <= INT32_MAX)
-        RH_TRY(rh_json_append(mentions, json_pack("{s:i}", "line", (int)line)));
-    }
-  }
-  return RH_OK;
-}
-
 // `scratch`, which the caller releases, gets the whole source and the rows that name a line.
 static rh_status fill(const rh_store *store, const char *run, json_t *scratch, json_t *detail) {
   json_t *marked = json_array();
   RH_TRY(rh_json_set(scratch, "marked", marked));
   for (size_t i = 0; i < RH_LENGTH(lists); i++)
     RH_TRY(rh_page_select(store, lists[i].sql, run, detail, lists[i].key));
-  json_t *involved = json_object_get(detail, "involved");
-  RH_TRY(add_mentions(json_object_get(detail, "facts"), involved));
-  RH_TRY(add_mentions(json_object_get(detail, "findings"), involved));
   for (size_t i = 0; i < RH_LENGTH(lists); i++)
     if (lists[i].marks_lines && json_array_extend(marked, json_object_get(detail, lists[i].key)))
       return RH_OUT_OF_MEMORY;

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "runtime/job/site.h"
+#include "runtime/result/result.h"
 
 static rh_status intern(rh_context *context, rh_device_set *set, const rh_device_list **list) {
   rh_device_set_sort(set);
@@ -17,6 +18,12 @@ rh_status rh_finding_builder_add_cause(rh_finding_builder *builder, const rh_thu
                                        uint32_t code) {
   return RH_PUSH(builder->message.arena, builder->causes,
                  (rh_suspect){thunk ? rh_thunk_get_info(thunk)->line : 0, code});
+}
+
+void rh_finding_builder_mention(rh_finding_builder *builder, const rh_thunk *thunk) {
+  if (thunk)
+    builder->message.failed |= rh_failed(
+        RH_PUSH(builder->message.arena, builder->mentions, rh_thunk_get_info(thunk)->line));
 }
 
 uint32_t rh_undefined_cause(const rh_undefined_origin *origin) {
@@ -51,5 +58,7 @@ rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *con
   RH_TRY(intern(context, &builder->devices, &finding.devices));
   RH_TRY(intern(context, &builder->culprits, &finding.culprits));
   RH_TRY(rh_string_finish(&builder->message, &finding.message));
+  for (size_t i = 0; i < builder->mentions.count; i++)
+    RH_TRY(rh_result_involve_line(result, builder->mentions.items[i]));
   return rh_result_add_finding(result, &finding);
 }

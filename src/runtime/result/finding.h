@@ -15,6 +15,7 @@ typedef struct rh_finding_builder {
   RH_VECTOR(rh_suspect) causes;
   rh_wrongness wrongness;
   const char *source;
+  RH_VECTOR(uint32_t) mentions; // the lines in the message, beside those of the causes
 } rh_finding_builder;
 
 // Sets the line and the source to those of the thunk, which may be NULL.
@@ -23,6 +24,9 @@ void rh_finding_builder_locate(rh_finding_builder *builder, const rh_thunk *thun
 // `thunk` may be NULL.
 rh_status rh_finding_builder_add_cause(rh_finding_builder *builder, const rh_thunk *thunk,
                                        uint32_t code);
+
+// Notes that the message names the line of this thunk, which may be NULL.
+void rh_finding_builder_mention(rh_finding_builder *builder, const rh_thunk *thunk);
 
 rh_status rh_finding_builder_submit(rh_finding_builder *builder, rh_context *context,
                                     rh_result *result);

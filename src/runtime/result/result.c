@@ -7,6 +7,7 @@
 enum {
   THINNING = 3, // odd, so that a sample does not pick the same rank of every group of 2, 4 or 8
   MOST_CULPRITS = 16, // whose unfinished ops a sample keeps
+  MOST_INVOLVED_LINES = 60,
 };
 
 typedef struct recorder {
@@ -104,13 +105,23 @@ bool rh_result_has_met_fault(rh_result *result, size_t fault) {
   return recorder_of(result)->has_met_fault[fault];
 }
 
+rh_status rh_result_involve_line(rh_result *result, uint32_t line) {
+  for (size_t i = 0; i < result->involved_lines.count; i++)
+    if (result->involved_lines.items[i] == line)
+      return RH_OK;
+  return line && result->involved_lines.count < MOST_INVOLVED_LINES
+             ? RH_APPEND(rh_result_arena(result), result->involved_lines, line)
+             : RH_OK;
+}
+
 void rh_result_stop(rh_result *result, rh_status status) {
   if (rh_failed(status) && result->outcome == RH_OUTCOME_COMPLETED) {
     result->outcome = status.code == RH_RESOURCE_EXHAUSTED ? RH_OUTCOME_LIMIT : RH_OUTCOME_ERROR;
     result->code = status.code;
     recorder_of(result)->origin = rh_status_origin(status);
     result->reason = rh_status_reason(status);
-    if (rh_failed(
+    if (rh_failed(rh_result_involve_line(result, rh_status_origin(status).line)) ||
+        rh_failed(
             rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message))) {
       result->reason = RH_REASON_OUT_OF_MEMORY;
       result->message = rh_status_message(RH_OUT_OF_MEMORY);
@@ -217,8 +228,10 @@ rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   RH_TRY(rh_arena_keep(rh_result_arena(result), finding->source, &kept.source));
   rh_suspect *causes;
   RH_TRY(RH_NEW(rh_result_arena(result), causes, finding->cause_count));
-  for (size_t i = 0; i < finding->cause_count; i++)
+  for (size_t i = 0; i < finding->cause_count; i++) {
     causes[i] = finding->causes[i];
+    RH_TRY(rh_result_involve_line(result, causes[i].line));
+  }
   kept.causes = causes;
   RH_TRY(RH_APPEND(rh_result_arena(result), result->findings, kept));
   if (finding->kind == RH_FINDING_DEADLOCK || finding->kind == RH_FINDING_MISMATCH) {

@@ -48,6 +48,9 @@ rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict
 void rh_result_note_fault(rh_result *result, size_t fault);
 bool rh_result_has_met_fault(rh_result *result, size_t fault);
 
+// Notes a line of the scenario that a message names. Accepts 0.
+rh_status rh_result_involve_line(rh_result *result, uint32_t line);
+
 // Ends the run as an error or a limit, unless it has ended otherwise. Takes ownership of `status`.
 void rh_result_stop(rh_result *result, rh_status status);
 rh_error_origin rh_result_error_origin(const rh_result *result);
