@@ -1,7 +1,6 @@
 #include "mock/engine/connections.h"
 
 #include "mock/engine/host_thread.h"
-#include "runtime/job/method.h"
 #include "runtime/thunks/classes.h"
 
 // The connection from one rank to another.

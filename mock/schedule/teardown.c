@@ -1,6 +1,5 @@
 #include "mock/schedule/teardown.h"
 
-#include "runtime/job/method.h"
 #include "runtime/thunks/classes.h"
 
 bool rh_is_abort(const rh_host_action *action) {

@@ -6,7 +6,6 @@
 #include <stdio.h>
 
 #include "backends/backends.h"
-#include "base/element.h"
 #include "base/map.h"
 #include "compare/contents.h"
 #include "store/record.h"

@@ -1,5 +1,4 @@
 // Imports HLO text. Each file is a job, but the files of an --xla_dump_to folder are one.
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"

@@ -1,7 +1,6 @@
 #include "importers/torch_profiler.h"
 
 #include "base/paths.h"
-#include "base/units.h"
 #include "import/torch_profiler/kineto/json_fields.h"
 #include "rehearse/scenario.h"
 #include "store/profile.h"

@@ -1,7 +1,5 @@
 #include "importers/trace.h"
 
-#include <string.h>
-
 #include "base/paths.h"
 #include "diagnose/message.h"
 #include "import/trace_files/load.h"

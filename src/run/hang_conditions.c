@@ -1,7 +1,6 @@
 #include "run/hang_conditions.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "runtime/result/result.h"
 

@@ -1,6 +1,5 @@
 #include "workers/supervisor.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,5 @@
 #include "workers/worker_layout.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "real/mpi/dynamic_module.h"
 #include "real/nccl/driver.h"

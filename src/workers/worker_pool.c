@@ -1,7 +1,6 @@
 #include "workers/worker_pool.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "workers/install_paths.h"
 

@@ -1,6 +1,4 @@
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "backends/dispatch/dispatch.h"
 #include "base/units.h"
@@ -15,7 +13,6 @@
 #include "record/record.h"
 #include "scenario/scenario.h"
 #include "store/extrapolation.h"
-#include "store/statement.h"
 #include "workloads/bench/run_key.h"
 #include "workloads/bench/scenario.h"
 #include "workloads/bench/timing.h"

@@ -3,7 +3,6 @@
 #include "cli/commands/commands.h"
 #include "cli/print/escape.h"
 #include "cli/print/table.h"
-#include "store/statement.h"
 #include <stdlib.h>
 
 typedef struct table {

@@ -8,7 +8,6 @@
 #include "cli/print/progress.h"
 #include "cli/print/verdict.h"
 #include "report/chrome_trace.h"
-#include "store/statement.h"
 
 static rh_status check_path(rh_invocation *cli, rh_option_id option, const rh_words *inputs,
                             const char **path) {

@@ -5,7 +5,6 @@
 #include "base/suggest.h"
 #include "cli/options/export_flags.h"
 #include "cli/options/shrink_flag.h"
-#include "cli/print/output.h"
 #include "runtime/job/method.h"
 #include "workers/mpi_relay.h"
 

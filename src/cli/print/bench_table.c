@@ -6,7 +6,6 @@
 
 #include "base/units.h"
 #include "cli/print/output.h"
-#include "store/statement.h"
 #include "workloads/bench/run_key.h"
 
 enum {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli/print/table.h"
-#include "store/statement.h"
 
 enum {
   SHOWN_THUNKS = 10,

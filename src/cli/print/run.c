@@ -7,7 +7,6 @@
 #include "cli/print/verdict.h"
 #include "store/extrapolation.h"
 #include "store/profile.h"
-#include "store/statement.h"
 
 rh_short_string rh_format_parameters(const json_t *parameters) {
   rh_short_string text = {""};

@@ -8,7 +8,6 @@
 #include <time.h>
 
 #include "base/element.h"
-#include "base/units.h"
 #include "runtime/thunks/classes.h"
 
 // Ranks may outnumber cores, so a wait soon gives way to short sleeps.

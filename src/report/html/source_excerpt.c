@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "report/html/json.h"
-
 enum {
   MOST_WHOLE = 200,
   FIRST_LINES = 30,

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "runtime/job/overlap.h"
 #include "runtime/job/thunk.h"
 
 // The thunks that use one buffer or communicator.

@@ -1,7 +1,6 @@
 // Operations on known numbers. XLA's integers wrap and its division rounds toward zero, unlike a
 // scenario's, so each number carries its range and is given up where the two could differ.
 #include <math.h>
-#include <string.h>
 
 #include "import/hlo/analysis/symbolic.h"
 

@@ -1,7 +1,5 @@
 #include "import/hlo/lower/cliques.h"
 
-#include <string.h>
-
 #include "expression/expression.h"
 #include "runtime/devices/replica_groups.h"
 

@@ -1,6 +1,5 @@
 #include "import/torch_profiler/profile/groups.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "runtime/thunks/classes.h"
