@@ -6,13 +6,23 @@
 #include "import/find_files.h"
 #include "import/gpu_name.h"
 #include "importers/torch_profiler.h"
+#include "store/profile.h"
+#include "store/read_runs.h"
 #include "workloads/bench/calibration_rows.h"
+
+// One job, from its traces or from the database.
+typedef struct profiled_job {
+  const char *source;
+  const char *gpu; // these two are NULL if unknown
+  const char *nccl_version;
+  rh_measurements rows; // one for each shape of transfer; never none
+} profiled_job;
 
 typedef struct reader {
   rh_import_state *state;
   rh_calibration_inputs *inputs;
   rh_import_batch traces;
-  rh_profiled_jobs jobs;
+  RH_VECTOR(profiled_job) jobs;
   const char *gpu; // as the first part that names one does
   const char *gpu_place;
 } reader;
@@ -58,7 +68,75 @@ static rh_status take_sweep(reader *r, const char *path, const rh_measured_sweep
   return add_part(r, place, first, sweep->gpu, sweep->nccl_version);
 }
 
-static rh_status take_job(reader *r, const rh_profiled_job *job) {
+static rh_status keep_unless_empty(rh_arena *arena, const char *text, const char **kept) {
+  return rh_arena_keep(arena, text && *text ? text : NULL, kept);
+}
+
+// A kernel's time has no launch in it, and so no thread counts as launching.
+static rh_status add_job(reader *r, profiled_job job, const rh_measured_transfers *transfers) {
+  rh_arena *arena = &r->state->arena;
+  if (!transfers->count)
+    return RH_FAIL(RH_INVALID_ARGUMENT,
+                   "%s: no transfer is known apart from its waiting; that takes the trace of every "
+                   "rank of a group, and the calls' sizes",
+                   job.source);
+  for (const rh_measured_transfer *t = transfers->items; t < transfers->items + transfers->count;
+       t++)
+    RH_TRY(RH_PUSH(arena, job.rows,
+                   (rh_measurement){{t->kind, t->type, RH_SUM, (double)t->bytes},
+                                    t->ranks,
+                                    t->ranks_per_node,
+                                    .time = (double)t->time,
+                                    .job_gpus_per_node = t->gpus_per_node}));
+  RH_TRY(keep_unless_empty(arena, job.source, &job.source));
+  RH_TRY(keep_unless_empty(arena, job.gpu, &job.gpu));
+  RH_TRY(keep_unless_empty(arena, job.nccl_version, &job.nccl_version));
+  return RH_PUSH(arena, r->jobs, job);
+}
+
+static rh_status add_traced_job(const void *state, const char *source, rh_profile_import *import) {
+  return add_job(
+      *(reader *const *)state,
+      (profiled_job){source, import->machine.gpu, import->profile.traced.items[0]->nccl_version},
+      &import->measured.transfers);
+}
+
+static rh_status add_stored_job(reader *r, const char *selector, const char *id, json_t **run) {
+  rh_import_state *state = r->state;
+  rh_measured_transfers transfers = {0};
+  RH_TRY(rh_run_describe(state->store, id, run));
+  RH_TRY(rh_profile_read_transfers(state->store, id, &state->arena, &transfers));
+  return add_job(r,
+                 (profiled_job){selector, rh_row_text(json_object_get(*run, "hardware"), "gpu"),
+                                rh_row_text(json_object_get(*run, "versions"), "nccl")},
+                 &transfers);
+}
+
+// Adds the runs from traces that an id, a tag or a backend selects, which may be none.
+static rh_status add_stored_jobs(reader *r, const char *selector) {
+  rh_import_state *state = r->state;
+  json_t *runs = NULL;
+  const bool was_open = state->store->db;
+  RH_TRY(rh_store_ensure_open(state->store, RH_STORE_READ));
+  if (!was_open && state->store->is_missing)
+    rh_reporter_notify(&state->reporter, RH_NOTICE_SKIPPED, "nothing is recorded in %s yet",
+                       state->store->path);
+  rh_status status = rh_runs_select(state->store, selector, &runs, NULL);
+  if (status.code == RH_NOT_FOUND) {
+    rh_status_free(status);
+    return RH_OK;
+  }
+  for (size_t i = 0; !rh_failed(status) && i < json_array_size(runs); i++) {
+    json_t *run = NULL;
+    if (rh_is_profiled(json_array_get(runs, i)))
+      status = add_stored_job(r, selector, rh_row_text(json_array_get(runs, i), "run"), &run);
+    json_decref(run);
+  }
+  json_decref(runs);
+  return status;
+}
+
+static rh_status take_job(reader *r, const profiled_job *job) {
   const size_t first = r->inputs->rows.count;
   for (size_t i = 0; i < job->rows.count; i++)
     RH_TRY(RH_PUSH(&r->state->arena, r->inputs->rows, job->rows.items[i]));
@@ -113,7 +191,7 @@ static rh_status read_operand(reader *r, const char *operand) {
   const size_t known = r->jobs.count;
   rh_paths paths = {0};
   if (strcmp(operand, "-") != 0 && access(operand, F_OK) != 0)
-    RH_TRY(rh_measure_stored_profiles(r->state, operand, &r->jobs));
+    RH_TRY(add_stored_jobs(r, operand));
   if (r->jobs.count > known)
     return RH_OK;
   const size_t files = r->traces.files.count + r->state->sweeps.files.count;
@@ -141,7 +219,7 @@ rh_status rh_calibration_inputs_read(rh_import_state *state, rh_calibration_inpu
       rh_reporter_fail(&r->state->reporter,
                        take_sweep(r, file->path, &file->tests.sweeps.items[j]));
   }
-  RH_TRY(rh_measure_profiles(&r->traces, &r->jobs));
+  RH_TRY(rh_each_profile(&r->traces, add_traced_job, &r));
   for (size_t i = 0; i < r->jobs.count; i++)
     rh_reporter_fail(&r->state->reporter, take_job(r, &r->jobs.items[i]));
   return RH_OK;

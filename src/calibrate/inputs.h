@@ -3,7 +3,8 @@
 #ifndef RH_CALIBRATE_INPUTS_H
 #define RH_CALIBRATE_INPUTS_H
 
-#include "calibrate/profile_measurements.h"
+#include "importers/importer.h"
+#include "sim/calibration/predict.h"
 
 // The rows that one sweep or one profiled job gave.
 typedef struct rh_calibration_part {
