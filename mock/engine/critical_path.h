@@ -43,7 +43,8 @@ rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *aren
 
 static inline uint64_t rh_path_history(uint32_t thunk, rh_caused_time start, rh_nanoseconds end) {
   const uint64_t before = start.cause ? start.cause->history : 0;
-  return rh_mix(rh_mix(before + (uint64_t)start.time) + (uint64_t)end * 0x10001U + thunk);
+  return rh_mix(before + (uint64_t)start.time * 0x9e3779b97f4a7c15U +
+                (uint64_t)end * 0xc2b2ae3d27d4eb4fU + thunk);
 }
 
 static inline bool rh_critical_path_is_sampled(const rh_critical_path *critical_path) {

@@ -6,10 +6,6 @@ static bool is_before(const rh_time_bucket *a, const rh_time_bucket *b) {
   return a->time != b->time ? a->time < b->time : a->order < b->order;
 }
 
-static struct rh_tail *tail_for(rh_event_queue *queue, rh_nanoseconds time) {
-  return &queue->tails[(uint64_t)time * 0x9e3779b97f4a7c15U >> (64 - RH_EVENT_QUEUE_TAIL_BITS)];
-}
-
 static uint64_t next_order(rh_event_queue *queue) {
   const uint64_t number = queue->added++;
   return queue->seed ? rh_mix(rh_mix(queue->seed) + number) : number;
@@ -26,14 +22,10 @@ static rh_status add_bucket(rh_event_queue *queue, rh_arena *arena, rh_task *tas
   return RH_OK;
 }
 
-rh_status rh_event_queue_add(rh_event_queue *queue, rh_arena *arena, rh_task *task) {
-  struct rh_tail *tail = tail_for(queue, task->time);
-  task->next = NULL;
-  if (tail->task && tail->time == task->time && !queue->seed)
-    tail->task->next = task;
-  else
-    RH_TRY(add_bucket(queue, arena, task, next_order(queue)));
-  *tail = (struct rh_tail){task->time, task};
+rh_status rh_event_queue_add_bucket(rh_event_queue *queue, rh_arena *arena, rh_task *task) {
+  RH_TRY(add_bucket(queue, arena, task, next_order(queue)));
+  if (!queue->seed)
+    *rh_event_queue_tail(queue, task->time) = (struct rh_tail){task->time, task};
   return RH_OK;
 }
 
@@ -67,7 +59,7 @@ rh_task *rh_event_queue_take(rh_event_queue *queue) {
   earliest->first = task->next;
   if (task->next)
     return task;
-  struct rh_tail *tail = tail_for(queue, earliest->time);
+  struct rh_tail *tail = rh_event_queue_tail(queue, earliest->time);
   if (tail->task == task)
     tail->task = NULL;
   remove_first_bucket(queue);

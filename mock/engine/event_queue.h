@@ -36,14 +36,29 @@ typedef struct rh_event_queue {
   uint64_t seed;         // 0 keeps ties in the order added; any other shuffles them
   rh_nanoseconds latest; // of the tasks taken so far
 
-  // By a hash of the time: the task added last, if it has not been taken.
+  // By a hash of the time: the task added last, if it has not been taken. A seed keeps none.
   struct rh_tail {
     rh_nanoseconds time;
     rh_task *task;
   } tails[1 << RH_EVENT_QUEUE_TAIL_BITS];
 } rh_event_queue;
 
-rh_status rh_event_queue_add(rh_event_queue *queue, rh_arena *arena, rh_task *task);
+static inline struct rh_tail *rh_event_queue_tail(rh_event_queue *queue, rh_nanoseconds time) {
+  return &queue->tails[(uint64_t)time * 0x9e3779b97f4a7c15U >> (64 - RH_EVENT_QUEUE_TAIL_BITS)];
+}
+
+// The slow way of the next function.
+rh_status rh_event_queue_add_bucket(rh_event_queue *queue, rh_arena *arena, rh_task *task);
+
+static inline rh_status rh_event_queue_add(rh_event_queue *queue, rh_arena *arena, rh_task *task) {
+  struct rh_tail *tail = rh_event_queue_tail(queue, task->time);
+  task->next = NULL;
+  if (!tail->task || tail->time != task->time)
+    return rh_event_queue_add_bucket(queue, arena, task);
+  tail->task->next = task;
+  tail->task = task;
+  return RH_OK;
+}
 
 // Adds a task after the others of its time. Those added this way are ordered by `rank`, unless a
 // seed shuffles them.

@@ -35,7 +35,8 @@ rh_status rh_price_of_flow(rh_network *network, rh_arena *arena, rh_flow *flow, 
 rh_status rh_priced_transfer_share(rh_network *network, rh_priced_transfer *transfer);
 
 // `now` is the time that the event queue has reached.
-static inline rh_status rh_priced_transfer_start(rh_network *network, rh_priced_transfer *transfer,
+static inline rh_status rh_priced_transfer_start(rh_engine *engine, rh_network *network,
+                                                 rh_priced_transfer *transfer,
                                                  const rh_price *price, rh_nanoseconds now) {
   const rh_link_charge *const past_last = price->charges + price->charge_count;
   transfer->price = price;
@@ -52,7 +53,7 @@ static inline rh_status rh_priced_transfer_start(rh_network *network, rh_priced_
     link->lone_until = until;
     link->bytes += charge->bytes;
   }
-  return rh_engine_schedule(network->engine, &transfer->end, rh_time_of(wire_end + price->latency));
+  return rh_engine_schedule(engine, &transfer->end, rh_time_of(wire_end + price->latency));
 }
 
 #endif

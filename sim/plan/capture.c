@@ -13,21 +13,21 @@ static uint16_t index_of(const rh_stream *stream) {
 
 // Most thunks do the same work each time, and on each device.
 static rh_status find_work(rh_compiler *c, rh_plan_work work, rh_plan_terms terms,
-                           const rh_plan_work **found) {
+                           rh_plan_work **found) {
   work.thunk_index = work.thunk->info.index;
-  const rh_plan_work **latest = &c->latest_work[work.thunk_index];
+  rh_plan_work **latest = &c->latest_work[work.thunk_index];
   terms.signature.kind = rh_kind_to_match(terms.signature.kind);
   if (*latest && memcmp((*latest)->terms, &terms, offsetof(rh_plan_terms, label)) == 0)
     work.terms = (*latest)->terms;
   else
     RH_TRY(rh_plan_intern_terms(c->plan, terms, &work.terms));
-  if (!*latest || memcmp(*latest, &work, sizeof work) != 0)
+  if (!*latest || memcmp(*latest, &work, offsetof(rh_plan_work, tally)) != 0)
     RH_TRY(rh_plan_intern_work(c->plan, &work, latest));
   *found = *latest;
   return RH_OK;
 }
 
-static rh_status find_call_work(rh_compiler *c, const rh_call *call, const rh_plan_work **found) {
+static rh_status find_call_work(rh_compiler *c, const rh_call *call, rh_plan_work **found) {
   const rh_thunk *thunk = call->op.site.thunk;
   const rh_thunk *group = call->communicator ? thunk->parent_block->group : NULL;
   rh_plan_work work = {thunk, .stream = call->op.stream, .ranks = call->op.ranks};

@@ -23,9 +23,9 @@ typedef struct rh_compiler {
   rh_job_plan *plan;
   const rh_run_options *options;
   rh_arena arena;
-  const rh_plan_work **latest_work; // by thunk
-  bool *do_turns_differ;            // by thunk, for a repeat
-  double executor_steps;            // at least as many as the engine would take
+  rh_plan_work **latest_work; // by thunk
+  bool *do_turns_differ;      // by thunk, for a repeat
+  double executor_steps;      // at least as many as the engine would take
   uint32_t thunks_run;
 
   // These are emptied for each device.

@@ -40,12 +40,14 @@ typedef struct rh_plan_actor {
   rh_caused_time reached; // when that was
 } rh_plan_actor;
 
-// A call that has started. The latest call of a match holds its transfer.
+// A call that has started. A send holds its message's transfer, and the latest call a collective's.
 typedef struct rh_plan_call {
   struct rh_plan_stream *stream;
-  const rh_step *step;
+  rh_plan_work *work;
+  rh_plan_port port;
+  rh_step_kind kind;
   struct rh_plan_call *next;  // on its route, or of its match
-  struct rh_plan_call *first; // of the transfer's calls
+  struct rh_plan_call *first; // of a collective's calls
   rh_priced_transfer transfer;
 } rh_plan_call;
 
@@ -57,19 +59,22 @@ typedef struct rh_plan_stream {
   uint16_t index;
   bool is_blocked; // it has come to a wait that the host is in, or has yet to reach
   bool shares_queues;
-  struct rh_plan_host *host;
-  const rh_plan_port *ports;
+  bool is_dropped; // the result keeps no more of its ops, and they are tallied
   rh_sim_device *model;
-  rh_resumption *resumption;
   rh_plan_actor *waiters;
+  const rh_step *bound; // the launch that `calls` stand for
   rh_plan_call *calls;
+  rh_plan_call *calls_end;
+  uint64_t peer_calls; // these two tally its calls that had other ranks
+  double waiting;
+  struct rh_plan_host *host;
+  rh_resumption *resumption;
   rh_stream_mark *events; // the latest record of each
   rh_stream_mark *queues; // the end of the latest launch on each
 } rh_plan_stream;
 
 typedef struct rh_plan_host {
   rh_plan_actor actor;
-  rh_device_total *total; // NULL while its ops are kept
   const rh_plan_device *device;
   rh_plan_stream *streams;
   rh_caused_time *queues_free;
@@ -87,6 +92,7 @@ typedef struct rh_plan_run {
   rh_result *result;
   rh_critical_path *path;
   rh_arena arena;
+  RH_VECTOR(rh_plan_host *) hosts;
   rh_pool resumptions;
   rh_pool matches;
   uint64_t unfinished; // hosts and streams

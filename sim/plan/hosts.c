@@ -114,8 +114,7 @@ static rh_status advance(rh_plan_run *run, rh_plan_host *host, const rh_step *st
     else if (step->kind == RH_STEP_BEGIN_OP)
       host->op_start = cursor->clock;
     else if (step->kind == RH_STEP_END_OP)
-      RH_TRY(rh_plan_keep_op(run, host, cursor, step->work, host->op_start, host->op_start,
-                             host->op_start, cursor->clock));
+      RH_TRY(rh_plan_record_host(run, host, step->work));
     else if (step->kind == RH_STEP_ARRIVE)
       RH_TRY(arrive(run, host->device->meetings[step->index]));
   }
@@ -169,13 +168,12 @@ static rh_status open_stream(rh_plan_run *run, rh_plan_host *host, uint16_t inde
   *stream = (rh_plan_stream){.index = index,
                              .shares_queues = code->shares_queues,
                              .host = host,
-                             .ports = host->device->ports,
                              .model = host->device->model,
                              .resumption = host->resumption};
   RH_TRY(open_cursor(run, code, &stream->actor.cursor));
   RH_TRY(RH_NEW(&run->arena, stream->calls, code->most_calls));
   for (uint32_t i = 0; i < code->most_calls; i++)
-    stream->calls[i] = (rh_plan_call){stream, .transfer.end.run = rh_stream_end_transfer};
+    stream->calls[i] = (rh_plan_call){stream};
   RH_TRY(RH_NEW(&run->arena, stream->events, code->events));
   return RH_NEW(&run->arena, stream->queues, code->queues);
 }
@@ -185,6 +183,7 @@ rh_status rh_plan_host_start(rh_plan_run *run, const rh_plan_device *device) {
   rh_plan_host *host;
   RH_TRY(RH_NEW(&run->arena, host, 1));
   host->device = device;
+  RH_TRY(RH_PUSH(&run->arena, run->hosts, host));
   RH_TRY(open_cursor(run, code, &host->actor.cursor));
   RH_TRY(RH_NEW(&run->arena, host->streams, code->streams));
   RH_TRY(RH_NEW(&run->arena, host->queues_free, code->queues));

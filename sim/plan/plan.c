@@ -2,12 +2,6 @@
 
 #include "mock/engine/match.h"
 
-// The object must have no padding.
-static const void *intern(rh_job_plan *plan, rh_map *map, const void *object, size_t size) {
-  void *copy = rh_map_ensure(map, &plan->arena, rh_key_of_bytes(object, size, 0), size);
-  return copy ? memcpy(copy, object, size) : NULL;
-}
-
 rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
                                const rh_plan_terms **interned) {
   if (terms.label) {
@@ -16,12 +10,23 @@ rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
     terms.label = *first = *first ? *first : terms.label;
   }
   terms.signature.kind = rh_kind_to_match(terms.signature.kind);
-  return rh_allocated(*interned = intern(plan, &plan->known.terms, &terms, sizeof terms));
+  rh_plan_terms *copy;
+  RH_TRY(
+      RH_ENSURE(&plan->known.terms, &plan->arena, rh_key_of_bytes(&terms, sizeof terms, 0), copy));
+  *copy = terms;
+  *interned = copy;
+  return RH_OK;
 }
 
 rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
-                              const rh_plan_work **interned) {
-  return rh_allocated(*interned = intern(plan, &plan->known.work, work, sizeof *work));
+                              rh_plan_work **interned) {
+  const rh_key key = rh_key_of_bytes(work, offsetof(rh_plan_work, tally), 0);
+  RH_TRY(RH_ENSURE(&plan->known.work, &plan->arena, key, *interned));
+  if ((*interned)->thunk)
+    return RH_OK;
+  **interned = *work;
+  (*interned)->tally.shortest = INT64_MAX;
+  return RH_PUSH(&plan->arena, plan->work, *interned);
 }
 
 rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,

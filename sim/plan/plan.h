@@ -25,6 +25,15 @@ typedef struct rh_plan_terms {
   const char *label;
 } rh_plan_terms;
 
+// The ops that the result does not keep, until they are added to its totals.
+typedef struct rh_plan_tally {
+  uint64_t calls;
+  double time;
+  double waiting;
+  rh_nanoseconds shortest;
+  rh_nanoseconds longest;
+} rh_plan_tally;
+
 // What the ops of a step have in common. It is interned.
 typedef struct rh_plan_work {
   const rh_thunk *thunk;
@@ -36,6 +45,8 @@ typedef struct rh_plan_work {
   // A call is launched at the end of its group, so it keeps the turns of the loops inside that.
   uint64_t ended_loops;
   uint32_t iterations[RH_SITE_LOOPS];
+
+  rh_plan_tally tally; // it is no part of the work's identity
 } rh_plan_work;
 
 typedef enum rh_step_kind {
@@ -82,7 +93,7 @@ typedef struct rh_step {
     int64_t turn;
     uint64_t queue; // of a call's communicator
   };
-  const rh_plan_work *work;
+  rh_plan_work *work;
 } rh_step;
 
 typedef struct rh_plan_code {
@@ -106,11 +117,14 @@ typedef struct rh_plan_clique {
 } rh_plan_clique;
 
 typedef struct rh_plan_route {
-  // In a run: the sends or the receives that wait, and the price of the latest message.
+  // In a run: the sends or the receives that wait, and what the latest messages have in common.
   struct rh_plan_call *first;
   struct rh_plan_call *last;
-  const rh_plan_terms *terms;
+  const rh_plan_work *send;
+  const rh_plan_work *receive;
   const struct rh_price *price;
+  uint64_t messages;
+  const rh_plan_terms *terms; // of the price
 
   rh_device_id from;
   rh_device_id to;
@@ -147,6 +161,7 @@ typedef struct rh_job_plan {
   rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
   rh_arena arena;
   rh_plan_device *devices; // by flattened id
+  RH_VECTOR(rh_plan_work *) work;
   RH_VECTOR(rh_plan_clique *) cliques;
   RH_VECTOR(rh_plan_route *) routes;
   RH_VECTOR(rh_plan_meeting *) meetings;
@@ -159,8 +174,7 @@ typedef struct rh_job_plan {
 // Each finds the plan's one copy, or makes it.
 rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
                                const rh_plan_terms **interned);
-rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
-                              const rh_plan_work **interned);
+rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work, rh_plan_work **interned);
 rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,
                               rh_plan_clique **clique);
 rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique, rh_rank from,

@@ -7,10 +7,6 @@ typedef struct stand_in {
   rh_virtual_stream stream;
 } stand_in;
 
-static const rh_plan_port *port_of(const rh_plan_call *call) {
-  return &call->stream->ports[call->step->index];
-}
-
 // The model reads a match, so this makes one with all that it looks at.
 static rh_status make_match(rh_job_plan *plan, rh_arena *arena, const rh_device_id *ids,
                             uint32_t size, const rh_plan_terms *terms, rh_match **made) {
@@ -43,6 +39,8 @@ static rh_status add_price(rh_job_plan *plan, rh_key key, const rh_match *match,
 
 rh_status rh_price_message(rh_job_plan *plan, rh_plan_route *route, const rh_plan_terms *terms) {
   const rh_key key = rh_key_of(route, (uintptr_t)terms);
+  if (route->terms == terms)
+    return RH_OK;
   route->terms = terms;
   if ((route->price = rh_map_get(&plan->known.prices, key)))
     return RH_OK;
@@ -64,7 +62,7 @@ static rh_status add_collective(rh_job_plan *plan, rh_arena *scratch, rh_key key
   RH_TRY(make_match(plan, scratch, devices->ids, devices->count, terms, &match));
   match->clique = &clique;
   for (const rh_plan_call *call = calls; call; call = call->next) {
-    const rh_plan_port *port = port_of(call);
+    const rh_plan_port *port = &call->port;
     if (port->target.value < 0)
       continue;
     rh_call *target = match->calls[port->target.value];
@@ -82,7 +80,7 @@ rh_status rh_price_collective(rh_job_plan *plan, const rh_plan_clique *clique,
   // A sum does not depend on the order in which the ranks came.
   for (const rh_plan_call *call = rh_is_routed(terms->signature.kind) ? calls : NULL; call;
        call = call->next) {
-    const rh_plan_port *port = port_of(call);
+    const rh_plan_port *port = &call->port;
     const uint64_t hash =
         rh_mix((uint64_t)(port->rank.value + 1) << 32 | (uint32_t)port->target.value);
     key = (rh_key){key.high + hash, key.low + rh_mix(hash)};

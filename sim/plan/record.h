@@ -5,31 +5,44 @@
 
 #include "sim/plan/cursor.h"
 
+// Records an op that the host has done itself.
+rh_status rh_plan_record_host(rh_plan_run *run, const rh_plan_host *host, const rh_plan_work *work);
+
+// Counts the methods of the route's latest messages.
+void rh_plan_count_messages(rh_plan_run *run, rh_plan_route *route);
+
+// Adds all tallies to the result, when the run has ended.
+void rh_plan_add_tallies(rh_plan_run *run);
+
 // The slow ways of the next two functions.
-rh_status rh_plan_keep_op(rh_plan_run *run, rh_plan_host *host, const rh_plan_cursor *cursor,
-                          const rh_plan_work *work, rh_nanoseconds enqueued, rh_nanoseconds started,
+rh_status rh_plan_keep_op(rh_plan_run *run, rh_plan_stream *stream, const rh_plan_work *work,
                           rh_nanoseconds arrived, rh_nanoseconds finished);
 rh_status rh_plan_keep_node(rh_plan_run *run, const rh_plan_host *host,
                             const rh_plan_cursor *cursor, const rh_plan_work *work,
                             rh_caused_time start, rh_nanoseconds end, rh_path_node **node);
 
 // Records an op of the stream's launch.
-static inline rh_status rh_plan_record(rh_plan_run *run, const rh_plan_stream *stream,
-                                       const rh_plan_work *work, rh_nanoseconds arrived,
-                                       rh_nanoseconds finished) {
-  const rh_plan_cursor *cursor = &stream->actor.cursor;
-  const rh_nanoseconds started = stream->start.time;
-  rh_device_total *total = stream->host->total;
-  if (!total)
-    return rh_plan_keep_op(run, stream->host, cursor, work, cursor->clock, started, arrived,
-                           finished);
+static inline rh_status rh_plan_record(rh_plan_run *run, rh_plan_stream *stream, rh_plan_work *work,
+                                       rh_nanoseconds arrived, rh_nanoseconds finished) {
+  if (!stream->is_dropped)
+    return rh_plan_keep_op(run, stream, work, arrived, finished);
+  rh_plan_tally *tally = &work->tally;
+  const rh_nanoseconds time = finished - stream->start.time;
+  const rh_nanoseconds waiting = arrived - stream->start.time;
+  const bool has_peers = work->ranks >= 2;
   run->result->op_total++;
-  rh_result_note_start(run->result, started);
-  rh_result_add_to_totals(run->result, work->thunk_index, work->terms->bytes, started, arrived,
-                          finished);
-  if (work->ranks >= 2) {
-    total->calls++;
-    total->waiting += (double)(arrived - started);
+  tally->calls++;
+  tally->time += (double)time;
+  if (__builtin_expect(time < tally->shortest, 0))
+    tally->shortest = time;
+  if (__builtin_expect(time > tally->longest, 0))
+    tally->longest = time;
+  if (has_peers)
+    stream->peer_calls++;
+  if (waiting) {
+    tally->waiting += (double)waiting;
+    if (has_peers)
+      stream->waiting += (double)waiting;
   }
   return RH_OK;
 }

@@ -3,6 +3,7 @@
 #include "sim/model/breakdown.h"
 #include "sim/plan/compile.h"
 #include "sim/plan/hosts.h"
+#include "sim/plan/record.h"
 
 // A plan grows with the turns that differ, and the engine's memory does not. So a plan gets only
 // this much.
@@ -64,7 +65,9 @@ static rh_status run_hosts(rh_plan_run *run) {
       RH_TRY(rh_plan_host_start(run, &plan->devices[d]));
   if (run->is_trial)
     return run_trial_tasks(run);
-  RH_TRY(rh_engine_run_tasks(run->engine));
+  const rh_status status = rh_engine_run_plain_tasks(run->engine);
+  rh_plan_add_tallies(run);
+  RH_TRY(status);
   return run->unfinished ? RH_DECLINE("the job hangs") : RH_OK;
 }
 
@@ -75,8 +78,10 @@ static void reset(rh_job_plan *plan) {
     plan->devices[d].model->busy = plan->devices[d].model->computing = (rh_busy_time){0};
   for (size_t i = 0; i < plan->cliques.count; i++)
     *plan->cliques.items[i] = (rh_plan_clique){plan->cliques.items[i]->devices};
-  for (size_t i = 0; i < plan->routes.count; i++)
+  for (size_t i = 0; i < plan->routes.count; i++) {
     plan->routes.items[i]->first = NULL;
+    plan->routes.items[i]->messages = 0;
+  }
   for (size_t i = 0; i < plan->meetings.count; i++)
     *plan->meetings.items[i] = (rh_plan_meeting){plan->meetings.items[i]->size};
 }

@@ -3,6 +3,12 @@
 #include "sim/plan/price.h"
 #include "sim/plan/record.h"
 
+// A large run passes through these a billion times, and the compiler would not inline them all.
+#define HOT inline __attribute__((always_inline))
+
+// In a trial, a transfer takes no time.
+static const rh_price no_price = {0};
+
 // A collective that lacks a rank.
 typedef struct rh_plan_match {
   struct rh_plan_match *next;
@@ -49,104 +55,141 @@ static RH_COLD void free_queues(rh_plan_run *run, const rh_plan_stream *stream) 
     rh_caused_time_set(run->path, &stream->host->queues_free[launch[i].queue], stream->start);
 }
 
-static inline rh_status finish_call(rh_plan_run *run, rh_plan_stream *stream, rh_caused_time end) {
-  if (--stream->unfinished) {
-    rh_caused_time_advance(run->path, &stream->end, end);
+// The plan takes events strictly in order of time, so it need not mind an interval that opens late.
+static inline void open_interval(rh_busy_time *busy, rh_nanoseconds now) {
+  if (busy->open++ == 0)
+    busy->total -= now;
+}
+
+static inline void close_interval(rh_busy_time *busy, rh_nanoseconds now) {
+  if (--busy->open == 0)
+    busy->total += now;
+}
+
+// Its stream may start the next launch at once, and reuse the call.
+static HOT rh_status finish_call(rh_plan_run *run, const rh_plan_call *call, rh_nanoseconds arrived,
+                                 rh_caused_time end) {
+  rh_plan_stream *stream = call->stream;
+  close_interval(&stream->model->busy, end.time);
+  RH_TRY(rh_plan_record(run, stream, call->work, arrived, end.time));
+  rh_caused_time_advance(run->path, &stream->end, end);
+  if (--stream->unfinished)
     return RH_OK;
-  }
-  rh_caused_time_set(run->path, &stream->start,
-                     rh_caused_time_is_later(stream->end, end) ? stream->end : end);
-  rh_caused_time_set(run->path, &stream->end, (rh_caused_time){0});
+  rh_critical_path_refer(run->path, &stream->start.cause, NULL);
+  stream->start = stream->end;
+  stream->end.cause = NULL;
   if (stream->shares_queues)
     free_queues(run, stream);
   return retire(run, stream);
 }
 
-// A call's stream may start its next launch as soon as the call finishes, and reuse the call.
-rh_status rh_stream_end_transfer(rh_engine *engine, rh_task *task) {
+static rh_status end_message(rh_engine *engine, rh_task *task) {
   rh_plan_run *run = rh_plan_run_of(engine);
-  const rh_plan_call *latest = RH_CONTAINER(task, rh_plan_call, transfer.end);
-  if (latest->transfer.flow) {
+  const rh_plan_call *send = RH_CONTAINER(task, rh_plan_call, transfer.end);
+  const rh_plan_call *receive = send->next;
+  if (send->transfer.flow) {
     bool is_over;
-    RH_TRY(rh_flow_finish(&run->sim->network, latest->transfer.flow, &is_over));
+    RH_TRY(rh_flow_finish(&run->sim->network, send->transfer.flow, &is_over));
     if (!is_over)
       return RH_OK;
   }
+  const rh_nanoseconds arrived = send->transfer.start;
+  const rh_plan_call *latest = send->stream->start.time == arrived ? send : receive;
+  rh_caused_time end = {task->time};
+  RH_TRY(rh_plan_add_node(run, latest->stream, latest->work, end.time, &end.cause));
+  RH_TRY(finish_call(run, send, arrived, end));
+  return finish_call(run, receive, arrived, end);
+}
+
+static rh_status end_collective(rh_engine *engine, rh_task *task) {
+  rh_plan_run *run = rh_plan_run_of(engine);
+  const rh_plan_call *latest = RH_CONTAINER(task, rh_plan_call, transfer.end);
+  bool is_over = true;
+  if (latest->transfer.flow)
+    RH_TRY(rh_flow_finish(&run->sim->network, latest->transfer.flow, &is_over));
+  if (!is_over)
+    return RH_OK;
   const rh_nanoseconds arrived = latest->transfer.start;
   rh_caused_time end = {task->time};
-  RH_TRY(rh_plan_add_node(run, latest->stream, latest->step->work, end.time, &end.cause));
+  RH_TRY(rh_plan_add_node(run, latest->stream, latest->work, end.time, &end.cause));
   for (const rh_plan_call *call = latest->first, *next; call; call = next) {
-    rh_plan_stream *stream = call->stream;
     next = call->next;
-    rh_busy_time_close(&stream->model->busy, end.time);
-    RH_TRY(rh_plan_record(run, stream, call->step->work, arrived, end.time));
-    RH_TRY(finish_call(run, stream, end));
+    RH_TRY(finish_call(run, call, arrived, end));
   }
   return RH_OK;
 }
 
-static RH_COLD rh_status begin_trial_transfer(rh_plan_run *run, rh_plan_call *latest) {
-  for (const rh_plan_call *call = latest->first; call; call = call->next)
-    rh_busy_time_open(&call->stream->model->busy, 0);
-  latest->transfer.flow = NULL;
-  return rh_engine_schedule(run->engine, &latest->transfer.end, now_of(run));
-}
-
-static inline rh_status begin_transfer(rh_plan_run *run, rh_plan_call *first, rh_plan_call *latest,
-                                       const rh_price *price) {
-  const rh_nanoseconds now = latest->stream->start.time;
-  latest->first = first;
-  if (run->is_trial)
-    return begin_trial_transfer(run, latest);
-  for (const rh_plan_call *call = first; call; call = call->next) {
-    rh_busy_time_open(&call->stream->model->busy, now);
-    rh_count_method(run->sim, call->step->work->thunk_index, price->method);
+static RH_COLD rh_status reprice(rh_plan_run *run, rh_plan_route *route, const rh_plan_work *send,
+                                 const rh_plan_work *receive) {
+  const rh_plan_terms *terms = send->terms;
+  if (terms != receive->terms)
+    RH_TRY(rh_plan_merge_terms(run->plan, &terms, receive->terms));
+  if (run->is_trial) {
+    route->price = &no_price;
+    return RH_OK;
   }
-  run->sim->transfers++;
-  return rh_priced_transfer_start(&run->sim->network, &latest->transfer, price, now);
-}
-
-static RH_COLD rh_status reprice(rh_plan_run *run, rh_plan_route *route, const rh_plan_terms *terms,
-                                 const rh_plan_terms *other) {
-  if (terms != other)
-    RH_TRY(rh_plan_merge_terms(run->plan, &terms, other));
+  rh_plan_count_messages(run, route);
+  route->send = send;
+  route->receive = receive;
   return rh_price_message(run->plan, route, terms);
 }
 
-static inline rh_status arrive_with_message(rh_plan_run *run, rh_plan_route *route,
-                                            rh_plan_call *call) {
+// Calls start in order of time, so the match begins now.
+static HOT rh_status begin_message(rh_plan_run *run, rh_plan_route *route, rh_plan_call *send,
+                                   rh_plan_call *receive) {
+  if (send->work != route->send || receive->work != route->receive)
+    RH_TRY(reprice(run, route, send->work, receive->work));
+  const rh_nanoseconds now = now_of(run);
+  route->messages++;
+  send->next = receive;
+  open_interval(&send->stream->model->busy, now);
+  open_interval(&receive->stream->model->busy, now);
+  return rh_priced_transfer_start(run->engine, &run->sim->network, &send->transfer, route->price,
+                                  now);
+}
+
+static HOT rh_status arrive_with_message(rh_plan_run *run, rh_plan_call *call) {
+  rh_plan_route *route = call->port.route;
   rh_plan_call *other = route->first;
-  if (!other || other->step->kind == call->step->kind) {
+  if (!other || other->kind == call->kind) {
     call->next = NULL;
     *(other ? &route->last->next : &route->first) = call;
     route->last = call;
     return RH_OK;
   }
   route->first = other->next;
-  const bool sends = call->step->kind == RH_STEP_SEND;
-  rh_plan_call *send = sends ? call : other;
-  rh_plan_call *receive = sends ? other : call;
-  const rh_plan_terms *terms = send->step->work->terms;
-  if (terms != route->terms || terms != receive->step->work->terms)
-    RH_TRY(reprice(run, route, terms, receive->step->work->terms));
-  send->next = receive;
-  receive->next = NULL;
-  return begin_transfer(run, send,
-                        receive->stream->start.time > send->stream->start.time ? receive : send,
-                        route->price);
+  return call->kind == RH_STEP_SEND ? begin_message(run, route, call, other)
+                                    : begin_message(run, route, other, call);
+}
+
+static rh_status begin_collective(rh_plan_run *run, const rh_plan_clique *clique, const match *m) {
+  const rh_nanoseconds now = now_of(run);
+  const rh_price *price = &no_price;
+  if (!run->is_trial)
+    RH_TRY(rh_price_collective(run->plan, clique, m->terms, m->calls, &price));
+  const rh_plan_work *counted = NULL;
+  for (const rh_plan_call *call = m->calls; call; call = call->next) {
+    open_interval(&call->stream->model->busy, now);
+    if (call->work != counted && !run->is_trial)
+      rh_count_method(run->sim, call->work->thunk_index, price->method);
+    counted = call->work;
+  }
+  run->sim->transfers++;
+  m->latest->first = m->calls;
+  return rh_priced_transfer_start(run->engine, &run->sim->network, &m->latest->transfer, price,
+                                  now);
 }
 
 static bool is_later(const rh_plan_call *a, const rh_plan_call *b) {
   const rh_nanoseconds lead = a->stream->start.time - b->stream->start.time;
-  return lead > 0 || (lead == 0 && a->stream->ports[a->step->index].rank.value <
-                                       b->stream->ports[b->step->index].rank.value);
+  return lead > 0 || (lead == 0 && a->port.rank.value < b->port.rank.value);
 }
 
 // A rank's earlier launches on the clique have finished, so the nth collective of this launch
 // belongs to the nth match that is open.
-static RH_COLD rh_status arrive_at_collective(rh_plan_run *run, rh_plan_clique *clique,
-                                              rh_plan_call *call) {
-  const rh_plan_terms *terms = call->step->work->terms;
+static RH_COLD rh_status arrive_at_collective(rh_plan_run *run, rh_plan_call *call) {
+  rh_plan_clique *clique = call->port.clique;
+  const rh_plan_terms *terms = call->work->terms;
   match **link =
       clique->joined && clique->joiner == call->stream ? &clique->joined->next : &clique->first;
   if (!*link) {
@@ -164,25 +207,35 @@ static RH_COLD rh_status arrive_at_collective(rh_plan_run *run, rh_plan_clique *
   if (++m->arrived < clique->devices->count)
     return RH_OK;
   assert(m == clique->first);
-  const match complete = *m;
-  const rh_price *price;
   clique->first = m->next;
   clique->joined = NULL;
+  RH_TRY(begin_collective(run, clique, m));
   rh_pool_give(&run->matches, m);
-  RH_TRY(rh_price_collective(run->plan, clique, complete.terms, complete.calls, &price));
-  return begin_transfer(run, complete.calls, complete.latest, price);
+  return RH_OK;
 }
 
-static inline rh_status start_calls(rh_plan_run *run, rh_plan_stream *stream) {
-  const rh_step *step = stream->actor.cursor.step;
-  const rh_step *last = step + step->index;
-  stream->unfinished = step->index;
-  for (rh_plan_call *call = stream->calls; step++ < last; call++) {
-    const rh_plan_port *port = &stream->ports[step->index];
-    call->step = step;
-    RH_TRY(step->kind == RH_STEP_COLLECTIVE ? arrive_at_collective(run, port->clique, call)
-                                            : arrive_with_message(run, port->route, call));
+static RH_COLD void bind_calls(rh_plan_stream *stream, const rh_step *launch) {
+  const rh_plan_port *ports = stream->host->device->ports;
+  rh_plan_call *call = stream->calls;
+  for (const rh_step *step = launch + 1; step <= launch + launch->index; step++, call++) {
+    call->work = step->work;
+    call->port = ports[step->index];
+    call->kind = step->kind;
+    call->transfer.end.run = step->kind == RH_STEP_COLLECTIVE ? end_collective : end_message;
   }
+  stream->bound = launch;
+  stream->calls_end = call;
+}
+
+static HOT rh_status start_calls(rh_plan_run *run, rh_plan_stream *stream, const rh_step *launch) {
+  if (stream->bound != launch)
+    bind_calls(stream, launch);
+  stream->unfinished = launch->index;
+  rh_plan_call *call = stream->calls;
+  do
+    RH_TRY(call->kind == RH_STEP_COLLECTIVE ? arrive_at_collective(run, call)
+                                            : arrive_with_message(run, call));
+  while (++call < stream->calls_end);
   return RH_OK;
 }
 
@@ -200,16 +253,16 @@ static rh_status start_calls_in_turn(rh_engine *engine, rh_task *task) {
     rh_caused_time_advance(run->path, &stream->start, stream->host->queues_free[call->queue]);
     rh_caused_time_advance(run->path, &stream->start, other->start);
   }
-  return start_calls(run, stream);
+  return start_calls(run, stream, launch);
 }
 
 static rh_status end_kernel(rh_engine *engine, rh_task *task) {
   rh_plan_run *run = rh_plan_run_of(engine);
   rh_plan_stream *stream = stream_of(task);
-  const rh_plan_work *work = stream->actor.cursor.step->work;
+  rh_plan_work *work = stream->actor.cursor.step->work;
   rh_caused_time end = {task->time};
-  rh_busy_time_close(&stream->model->computing, end.time);
-  rh_busy_time_close(&stream->model->busy, end.time);
+  close_interval(&stream->model->computing, end.time);
+  close_interval(&stream->model->busy, end.time);
   RH_TRY(rh_plan_add_node(run, stream, work, end.time, &end.cause));
   RH_TRY(rh_plan_record(run, stream, work, stream->start.time, end.time));
   rh_caused_time_set(run->path, &stream->start, end);
@@ -219,8 +272,8 @@ static rh_status end_kernel(rh_engine *engine, rh_task *task) {
 static rh_status start_kernel(rh_engine *engine, rh_task *task) {
   rh_plan_stream *stream = stream_of(task);
   const rh_nanoseconds start = stream->start.time;
-  rh_busy_time_open(&stream->model->computing, start);
-  rh_busy_time_open(&stream->model->busy, start);
+  open_interval(&stream->model->computing, start);
+  open_interval(&stream->model->busy, start);
   return schedule(rh_plan_run_of(engine), stream,
                   rh_time_after(start, stream->actor.cursor.step->work->terms->duration),
                   end_kernel);
@@ -276,7 +329,7 @@ static inline rh_status launch(rh_plan_run *run, rh_plan_stream *stream, const r
   const rh_nanoseconds start = stream->start.time;
   const bool is_due = start <= now_of(run);
   if (step->kind == RH_STEP_CALLS)
-    return is_due && !stream->shares_queues ? start_calls(run, stream)
+    return is_due && !stream->shares_queues ? start_calls(run, stream, step)
                                             : schedule(run, stream, start, start_calls_in_turn);
   if (step->kind == RH_STEP_WAIT)
     return schedule(run, stream, start, end_wait);

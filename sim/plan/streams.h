@@ -7,7 +7,4 @@
 // Reads on from the stream's step to its next launch, and starts that when it is due.
 rh_status rh_stream_advance(rh_plan_run *run, rh_plan_stream *stream);
 
-// The task at the end of each call's transfer.
-rh_status rh_stream_end_transfer(rh_engine *engine, rh_task *task);
-
 #endif
