@@ -88,6 +88,19 @@ add_test(NAME package/tools_interface
 
 add_test(NAME structure/check COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/structure/check ${PROJECT_BINARY_DIR})
 
+# The count depends on the optimizer, and the sanitizers do not run under valgrind.
+find_program(REHEARSE_VALGRIND valgrind)
+if(REHEARSE_SANITIZE OR CMAKE_C_FLAGS MATCHES -fsanitize)
+  add_skipped_test(sim/instructions "callgrind is too slow under the sanitizers")
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+  add_skipped_test(sim/instructions "the build is not a Release")
+elseif(NOT REHEARSE_VALGRIND)
+  add_skipped_test(sim/instructions "there is no valgrind")
+else()
+  add_test(NAME sim/instructions COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sim/instructions
+                                         ${REHEARSE_VALGRIND} $<TARGET_FILE:bench_unrecorded>)
+endif()
+
 add_subdirectory(fuzz)
 add_subdirectory(lookalike)
 

@@ -48,7 +48,8 @@ static inline uint64_t rh_path_history(uint32_t thunk, rh_caused_time start, rh_
 }
 
 static inline bool rh_critical_path_is_sampled(const rh_critical_path *critical_path) {
-  return critical_path->result->ops.count < critical_path->result->op_total;
+  const rh_result *result = critical_path->result;
+  return result->op_total > RH_OP_ROWS && result->ops.count < result->op_total;
 }
 
 // In a run too large to record whole, devices that have done the same share one chain. Returns the

@@ -309,8 +309,8 @@ rh_status rh_event_create(rh_host *host, rh_event **event);
 // Runs tasks until none is left, or the run has stopped.
 rh_status rh_engine_run_tasks(rh_engine *engine);
 
-// The same, sooner, for an engine that has no hosts, and whose tasks never go back in time.
-rh_status rh_engine_run_plain_tasks(rh_engine *engine);
+// Runs up to that many tasks of an engine that has no hosts, and so needs nothing between them.
+rh_status rh_engine_run_plain_tasks(rh_engine *engine, uint32_t most);
 
 // Fails once the run has used up its real time.
 rh_status rh_engine_check_time(const rh_engine *engine);

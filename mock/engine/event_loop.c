@@ -1,9 +1,9 @@
 // The loop that runs all tasks. A deadlock is an empty event queue with work left.
 #include "mock/engine/call.h"
 
+// This is small, since one task can be a host's whole turn.
 enum {
-  TASKS_PER_TIME_CHECK = 64, // this is small, since one task can be a host's whole turn
-  PLAIN_TASKS_PER_TIME_CHECK = 1024
+  TASKS_PER_TIME_CHECK = 64
 };
 
 rh_status rh_engine_check_time(const rh_engine *engine) {
@@ -51,9 +51,9 @@ rh_status rh_engine_run_tasks(rh_engine *engine) {
   return RH_OK;
 }
 
-rh_status rh_engine_run_plain_tasks(rh_engine *engine) {
+rh_status rh_engine_run_plain_tasks(rh_engine *engine, uint32_t most) {
   rh_event_queue *queue = &engine->state.event_queue;
-  for (uint32_t count = 1;; count++) {
+  for (; most; most--) {
     rh_time_bucket *earliest = queue->heap.items;
     rh_task *task;
     if (!rh_event_queue_is_moment_over(queue) && (task = earliest->first)->next) {
@@ -65,9 +65,8 @@ rh_status rh_engine_run_plain_tasks(rh_engine *engine) {
         return RH_OK;
     }
     RH_TRY(task->run(engine, task));
-    if (count % PLAIN_TASKS_PER_TIME_CHECK == 0)
-      RH_TRY(rh_engine_check_time(engine));
   }
+  return RH_OK;
 }
 
 static rh_status record_stream(rh_engine *engine, const rh_virtual_stream *stream) {

@@ -31,29 +31,40 @@ typedef struct rh_priced_transfer {
 rh_status rh_price_of_flow(rh_network *network, rh_arena *arena, rh_flow *flow, double wire_time,
                            double latency, rh_price **price);
 
-// The slow way of the next function.
+// Starts the transfer as a flow, and makes flows of those that were alone on its links.
 rh_status rh_priced_transfer_share(rh_network *network, rh_priced_transfer *transfer);
 
-// `now` is the time that the event queue has reached.
+// Marks the links, unless another transfer is on one.
+static inline bool rh_priced_transfer_goes_alone(rh_priced_transfer *transfer,
+                                                 const rh_link_charge *charges, uint32_t count,
+                                                 rh_nanoseconds now, rh_nanoseconds until) {
+  for (uint32_t i = 0; i < count; i++)
+    if (charges[i].link->demands || charges[i].link->lone_until > now)
+      return false;
+  for (uint32_t i = 0; i < count; i++) {
+    rh_link *link = charges[i].link;
+    link->lone = transfer;
+    link->lone_until = until;
+    link->bytes += charges[i].bytes;
+  }
+  return true;
+}
+
+// `now` is the time that the event queue has reached. Most messages have two links, and for those
+// the loops are unrolled.
 static inline rh_status rh_priced_transfer_start(rh_engine *engine, rh_network *network,
                                                  rh_priced_transfer *transfer,
                                                  const rh_price *price, rh_nanoseconds now) {
-  const rh_link_charge *const past_last = price->charges + price->charge_count;
+  const double wire_end = (double)now + price->wire_time;
+  const rh_nanoseconds until = rh_time_of(wire_end);
+  const uint32_t count = price->charge_count;
   transfer->price = price;
   transfer->start = now;
   transfer->flow = NULL;
-  for (const rh_link_charge *charge = price->charges; charge < past_last; charge++)
-    if (charge->link->demands || charge->link->lone_until > now)
-      return rh_priced_transfer_share(network, transfer);
-  const double wire_end = (double)now + price->wire_time;
-  const rh_nanoseconds until = rh_time_of(wire_end);
-  for (const rh_link_charge *charge = price->charges; charge < past_last; charge++) {
-    rh_link *link = charge->link;
-    link->lone = transfer;
-    link->lone_until = until;
-    link->bytes += charge->bytes;
-  }
-  return rh_engine_schedule(engine, &transfer->end, rh_time_of(wire_end + price->latency));
+  if (count == 2 ? rh_priced_transfer_goes_alone(transfer, price->charges, 2, now, until)
+                 : rh_priced_transfer_goes_alone(transfer, price->charges, count, now, until))
+    return rh_engine_schedule(engine, &transfer->end, rh_time_of(wire_end + price->latency));
+  return rh_priced_transfer_share(network, transfer);
 }
 
 #endif

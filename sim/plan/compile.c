@@ -8,6 +8,8 @@
 
 enum {
   THUNKS_PER_TIME_CHECK = 4096,
+  MOST_THUNKS_RUN = 20000000,
+  MOST_THUNKS_PER_DEVICE = 1000,
   MOST_STREAMS = 64 // each reads all the steps
 };
 
@@ -68,11 +70,13 @@ static void find_turns_that_differ(rh_compiler *c) {
   }
 }
 
-// `more` is an estimate, which saves walking a long loop to find that it is too long.
-static rh_status check_steps(const rh_compiler *c, double more) {
-  return c->executor_steps + more < (double)c->plan->engine->state.setup.budget->steps
-             ? RH_OK
-             : RH_DECLINE("the job may reach the step limit");
+// A job that takes long to compile may hang in its first turns, which the engine finds at once.
+// `more` is an estimate of what is to come.
+static rh_status check_walk(const rh_compiler *c, double more) {
+  const double most =
+      MOST_THUNKS_RUN + (double)MOST_THUNKS_PER_DEVICE * c->plan->job->assignment.devices->count;
+  return (double)c->thunks_run + more < most ? RH_OK
+                                             : RH_DECLINE("the turns of a long loop differ");
 }
 
 // Runs the thunk's next stage. If that enters a block, `*first` is its first thunk.
@@ -120,6 +124,7 @@ static rh_status compile_repeat(rh_compiler *c, const rh_thunk *thunk) {
   rh_frame frame = {thunk};
   for (size_t length = 0;;) {
     const double steps_before = c->executor_steps;
+    const uint64_t run_before = c->thunks_run;
     const size_t begin = c->steps.count;
     const rh_thunk *first;
     bool has_entered;
@@ -128,11 +133,12 @@ static rh_status compile_repeat(rh_compiler *c, const rh_thunk *thunk) {
       return RH_OK;
     RH_TRY(rh_emit(c, (rh_step){RH_STEP_LOOP, {depth}, .turn = *turn}));
     RH_TRY(compile_block(c, first));
-    const double rest = (c->executor_steps - steps_before) * (double)(frame.times - 1 - *turn);
-    RH_TRY(check_steps(c, *turn ? rest : 0));
+    const double turns_left = (double)(frame.times - 1 - *turn);
     if (are_alike && *turn) {
-      c->executor_steps += rest;
+      c->executor_steps += (c->executor_steps - steps_before) * turns_left;
       *turn = frame.times - 1;
+    } else if (*turn) {
+      RH_TRY(check_walk(c, (double)(c->thunks_run - run_before) * turns_left));
     }
     RH_TRY(close_turns(c, begin, *turn, &length));
   }
@@ -180,6 +186,21 @@ static const rh_step *find_host_end(const rh_step *steps) {
   return end;
 }
 
+// Reads up to the end of a loop or of the code, and leaves `*step` there.
+static double count_ops(const rh_step **step) {
+  double ops = 0;
+  for (; (*step)->kind != RH_STEP_REPEAT && (*step)->kind != RH_STEP_END; ++*step) {
+    const rh_step *own = *step;
+    ops += own->work && own->kind != RH_STEP_SLEEP;
+    if (own->kind != RH_STEP_LOOP)
+      continue;
+    ++*step;
+    const double each = count_ops(step);
+    ops += each * (double)((*step)->turn - own->turn + 1);
+  }
+  return ops;
+}
+
 static void *copy_of(rh_job_plan *plan, const void *items, size_t count, size_t size) {
   void *copy = rh_arena_allocate(&plan->arena, count, size);
   return copy && count ? memcpy(copy, items, count * size) : copy;
@@ -198,6 +219,7 @@ static rh_status keep_code(rh_compiler *c, const rh_program *program, rh_plan_de
     RH_TRY(
         rh_allocated(code->steps = copy_of(plan, c->steps.items, c->steps.count, sizeof(rh_step))));
     code->host_end = find_host_end(code->steps);
+    code->ops = count_ops(&(const rh_step *){code->steps});
     code->streams = (uint32_t)program->streams.count;
     code->events = program->event_count;
     code->queues = code->shares_queues ? (uint32_t)c->queue_streams.count : 0;
@@ -220,7 +242,8 @@ static rh_status compile_program(rh_compiler *c, rh_program *program, const rh_r
   RH_TRY(rh_peers_prepare(c));
   RH_TRY(rh_executor_initialize(c->device.executor));
   RH_TRY(compile_block(c, program->block.first));
-  RH_TRY(check_steps(c, 0));
+  if (c->executor_steps >= (double)c->plan->engine->state.setup.budget->steps)
+    return RH_DECLINE("the job may reach the step limit");
   rh_engine_close(&c->engine);
   return keep_code(c, program, device);
 }
@@ -249,6 +272,7 @@ static rh_status compile_device(rh_compiler *c, uint32_t flattened_id, rh_region
     if (runs)
       RH_TRY(compile_program(c, job->programs.items[i], buffers, device));
   }
+  plan->op_counts[flattened_id] = device->code ? device->code->ops : 0;
   return RH_OK;
 }
 
@@ -256,12 +280,16 @@ static rh_status compile_devices(rh_compiler *c) {
   const rh_job *job = c->plan->job;
   rh_region *buffers;
   RH_TRY(RH_NEW(&c->plan->arena, c->plan->devices, job->assignment.devices->count));
+  RH_TRY(RH_NEW(&c->plan->arena, c->plan->op_counts, job->assignment.devices->count));
   RH_TRY(RH_NEW(&c->arena, buffers, job->buffers.count));
   RH_TRY(RH_NEW(&c->arena, c->latest_work, job->thunks.count));
   RH_TRY(RH_NEW(&c->arena, c->do_turns_differ, job->thunks.count));
   find_turns_that_differ(c);
-  for (uint32_t d = 0; d < job->assignment.devices->count; d++)
+  for (uint32_t d = 0; d < job->assignment.devices->count; d++) {
     RH_TRY(compile_device(c, d, buffers));
+    RH_TRY(
+        check_walk(c, (double)c->thunks_run / (d + 1) * (job->assignment.devices->count - d - 1)));
+  }
   return RH_OK;
 }
 

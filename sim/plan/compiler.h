@@ -26,7 +26,7 @@ typedef struct rh_compiler {
   rh_plan_work **latest_work; // by thunk
   bool *do_turns_differ;      // by thunk, for a repeat
   double executor_steps;      // at least as many as the engine would take
-  uint32_t thunks_run;
+  uint64_t thunks_run;
 
   // These are emptied for each device.
   RH_VECTOR(rh_step) steps;

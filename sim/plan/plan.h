@@ -104,7 +104,8 @@ typedef struct rh_plan_code {
   uint32_t queues;
   uint32_t loop_depth; // the deepest
   uint32_t most_calls; // in one launch
-  bool shares_queues;  // between streams
+  double ops;
+  bool shares_queues; // between streams
 } rh_plan_code;
 
 typedef struct rh_plan_clique {
@@ -161,6 +162,7 @@ typedef struct rh_job_plan {
   rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
   rh_arena arena;
   rh_plan_device *devices; // by flattened id
+  double *op_counts;       // likewise
   RH_VECTOR(rh_plan_work *) work;
   RH_VECTOR(rh_plan_clique *) cliques;
   RH_VECTOR(rh_plan_route *) routes;

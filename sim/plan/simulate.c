@@ -1,5 +1,6 @@
 #include "sim/plan/simulate.h"
 
+#include "runtime/context/context.h"
 #include "sim/model/breakdown.h"
 #include "sim/plan/compile.h"
 #include "sim/plan/hosts.h"
@@ -10,7 +11,7 @@
 enum {
   MOST_BYTES = 128 << 20,
   MOST_BYTES_PER_DEVICE = 16 << 10,
-  TASKS_PER_TIME_CHECK = 4096
+  TASKS_PER_TURN = 1024
 };
 
 static rh_status check_options(const rh_engine *engine, const rh_run_options *options) {
@@ -45,17 +46,31 @@ static rh_status check_job(const rh_job *job) {
   return RH_OK;
 }
 
+static bool has_tasks(const rh_engine *engine) {
+  return engine->state.event_queue.heap.count || engine->state.last_of_moment;
+}
+
 // Once the last connection is made, the rest hangs only if the timed run does.
-static rh_status run_trial_tasks(rh_plan_run *run) {
-  for (uint64_t count = 1; run->awaits; count++) {
-    rh_task *task = rh_event_queue_take(&run->engine->state.event_queue);
-    if (!task)
-      return RH_DECLINE("the job may hang while it connects");
-    RH_TRY(task->run(run->engine, task));
-    if (count % TASKS_PER_TIME_CHECK == 0)
-      RH_TRY(rh_engine_check_time(run->engine));
+static rh_status run_trial(rh_plan_run *run) {
+  while (run->awaits && has_tasks(run->engine)) {
+    RH_TRY(rh_engine_run_plain_tasks(run->engine, TASKS_PER_TURN));
+    RH_TRY(rh_engine_check_time(run->engine));
   }
-  return RH_OK;
+  return run->awaits ? RH_DECLINE("the job may hang while it connects") : RH_OK;
+}
+
+static rh_status run_timed(rh_plan_run *run) {
+  const rh_job_plan *plan = run->plan;
+  double ops = 0;
+  for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
+    ops += plan->op_counts[d];
+  RH_TRY(rh_result_expect_ops(run->result, plan->op_counts));
+  while (has_tasks(run->engine)) {
+    rh_context_report_progress(plan->job->context, (double)run->result->op_total / (ops + 1));
+    RH_TRY(rh_engine_run_plain_tasks(run->engine, TASKS_PER_TURN));
+    RH_TRY(rh_engine_check_time(run->engine));
+  }
+  return run->unfinished ? RH_DECLINE("the job hangs") : RH_OK;
 }
 
 static rh_status run_hosts(rh_plan_run *run) {
@@ -64,11 +79,10 @@ static rh_status run_hosts(rh_plan_run *run) {
     if (plan->devices[d].code)
       RH_TRY(rh_plan_host_start(run, &plan->devices[d]));
   if (run->is_trial)
-    return run_trial_tasks(run);
-  const rh_status status = rh_engine_run_plain_tasks(run->engine);
+    return run_trial(run);
+  const rh_status status = run_timed(run);
   rh_plan_add_tallies(run);
-  RH_TRY(status);
-  return run->unfinished ? RH_DECLINE("the job hangs") : RH_OK;
+  return status;
 }
 
 // A trial stops in the middle.

@@ -48,6 +48,8 @@ static rh_status run_plan(const rh_run_request *request, rh_result **result) {
     return RH_OK;
   RH_TRY(rh_job_seal(job));
   rh_budget budget = rh_budget_of(&options->limits, job->assignment.devices->count);
+  if (!options->limits.steps)
+    budget.steps = (uint64_t)RH_MOST_KNOWN_STEPS;
   rh_backend_setup setup = {NULL, &budget, options->limits.time, options->seed,
                             options->skips_races};
   rh_status status = rh_result_create(job, request->backend, options->record_all, &setup.result);

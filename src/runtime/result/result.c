@@ -222,6 +222,24 @@ rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id devi
              : NULL;
 }
 
+static double count_sampled(const rh_result *result, const double *counts) {
+  double sampled = 0;
+  for (uint64_t d = 0; d < result->device_count; d += result->device_stride)
+    sampled += counts[d];
+  return sampled;
+}
+
+rh_status rh_result_expect_ops(rh_result *result, const double *counts) {
+  recorder *r = recorder_of(result);
+  if (r->record_all || count_sampled(result, counts) <= RH_OP_ROWS)
+    return RH_OK;
+  while (count_sampled(result, counts) > RH_OP_ROWS && result->device_stride < result->device_count)
+    result->device_stride *= THINNING;
+  r->op_capacity = (size_t)RH_MIN_OF(count_sampled(result, counts), RH_OP_ROWS);
+  RH_TRY(RH_NEW(&r->arena, result->ops.items, r->op_capacity));
+  return begin_device_totals(r);
+}
+
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   rh_finding kept = *finding;
   RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));

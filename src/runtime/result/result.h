@@ -16,6 +16,10 @@ rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend
 // What the result holds lives here.
 rh_arena *rh_result_arena(rh_result *result);
 
+// Before the first op: chooses at once the sample that would be left in the end. `counts` has the
+// ops of each device, by flattened id.
+rh_status rh_result_expect_ops(rh_result *result, const double *counts);
+
 // NULL while the device's finished ops are kept. From then on, a caller may skip rh_result_add_op,
 // and add each to this, to `op_total`, and with the next two functions.
 rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id device);
