@@ -99,6 +99,7 @@ static rh_status reduce(exchange *x) {
     outputs[task.output_count++] = match->calls[rank]->operands->out.address;
     if (signature->kind == RH_THUNK_REDUCE_SCATTER) {
       task.input_offset = rank * signature->count;
+      task.sibling_count = match->size - 1;
       rh_reduce(x->cpu, &task);
       task.output_count = 0;
     }

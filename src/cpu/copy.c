@@ -1,10 +1,12 @@
 #include "cpu/copy.h"
 
+#include <assert.h>
+
 #include "base/arena.h"
 #include "cpu/loops/streaming_store.h"
 
 enum {
-  PATTERN = 16384 // long enough that memcpy writes whole lines without reading them first
+  SHORTEST_PIECE = 128 << 10 // makes the cost of each call small, and fits the second-level cache
 };
 
 typedef struct transfer {
@@ -42,17 +44,31 @@ void rh_move_bytes(rh_cpu *cpu, void *to, const void *from, uint64_t size) {
     rh_cpu_share(cpu, copy_part, &(transfer){to, from, size}, size, rh_grain_of(2));
 }
 
+typedef struct repetition {
+  char *to;
+  uint64_t prefix;
+  uint64_t size;
+} repetition;
+
+// The items are the bytes after the prefix.
 static void repeat_part(void *job, uint64_t first, uint64_t count) {
-  const transfer *t = job;
-  for (uint64_t done = 0; done < count; done += PATTERN)
-    memcpy(t->to + first + done, t->from, RH_MIN_OF(count - done, PATTERN));
+  const repetition *r = job;
+  for (const uint64_t end = first + count; first < end;) {
+    const uint64_t from = first % r->prefix;
+    const uint64_t length = RH_MIN_OF(r->prefix - from, end - first);
+    rh_move_piece(r->to + r->prefix + first, r->to + from, length, r->size);
+    first += length;
+  }
+}
+
+void rh_repeat_prefix(rh_cpu *cpu, void *to, uint64_t prefix, uint64_t size) {
+  assert(prefix > 0 && prefix <= size);
+  for (; prefix < SHORTEST_PIECE && prefix <= size / 2; prefix *= 2)
+    memcpy((char *)to + prefix, to, prefix);
+  rh_cpu_share(cpu, repeat_part, &(repetition){to, prefix, size}, size - prefix, rh_grain_of(1));
 }
 
 void rh_repeat_element(rh_cpu *cpu, void *to, const void *element, size_t size, uint64_t count) {
-  char pattern[PATTERN];
-  memcpy(pattern, element, size);
-  for (size_t filled = size; filled < RH_MIN_OF(count * size, PATTERN); filled *= 2)
-    memcpy(pattern + filled, pattern, filled);
-  rh_cpu_share(cpu, repeat_part, &(transfer){to, pattern, count * size}, count * size,
-               rh_grain_of(1));
+  if (count)
+    rh_repeat_prefix(cpu, memcpy(to, element, size), size, count * size);
 }

@@ -12,4 +12,7 @@ void rh_move_piece(void *to, const void *from, size_t size, uint64_t total);
 // Writes `count` copies of an element, whose size is a power of two up to 16.
 void rh_repeat_element(rh_cpu *cpu, void *to, const void *element, size_t size, uint64_t count);
 
+// Fills `size` bytes with copies of their first `prefix` bytes.
+void rh_repeat_prefix(rh_cpu *cpu, void *to, uint64_t prefix, uint64_t size);
+
 #endif

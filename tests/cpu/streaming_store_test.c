@@ -29,6 +29,9 @@ static void a_piece_is_moved_whole_and_alone_at_every_alignment(void **state) {
 static void large_collectives_are_right(void **state) {
   static const char *const scenarios[] = {
       LARGE("all_reduce: {in: x", "6 + 4 * (i - device % 2)"),
+      "scenario: 1\ndevices: 2\nparams: {n: (2 << 20) + 3}\n"
+      "buffers: {x: {type: f64, count: 2 * n, init: device + i}, y: {type: f64, count: n}}\n"
+      "thunks: [reduce_scatter: {in: x, out: y}]\nexpect: {buffers: {y: 1 + 2 * (i + device * n)}}",
       LARGE("broadcast: {in: x, root: 1", "1 + i - device % 2"),
   };
   for (size_t i = 0; i < RH_LENGTH(scenarios); i++) {

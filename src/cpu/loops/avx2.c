@@ -9,4 +9,4 @@ static rh_key hash(const void *bytes, size_t size, uint64_t seed) {
   return (rh_key){value.high64, value.low64};
 }
 
-const rh_loops rh_avx2_loops = {reduce, evaluate, store, load, pass, survey, hash};
+const rh_loops rh_avx2_loops = {reduce, evaluate, add, store, load, pass, survey, hash};

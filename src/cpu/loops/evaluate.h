@@ -12,34 +12,36 @@ enum {
   MAX_BATCHED_HEIGHT = 64
 };
 
-#define SET_EACH(value) \
-  EACH(i, RH_BATCH)     \
-    a[i] = (value);     \
-  break
+// Sets `a`, the values of `batch`, and returns whether all are in range. Overflow and division by
+// zero show there too. Integers have no -0, and adding 0 makes it 0. Adding -0 changes nothing.
+#define SET_EACH(value)                                                        \
+  do {                                                                         \
+    const double largest = batch->is_integer ? RH_LARGEST_EXACT - 1 : DBL_MAX; \
+    const double zero = batch->is_integer ? 0.0 : -0.0;                        \
+    int64_t outside = 0;                                                       \
+    EACH(i, RH_BATCH) {                                                        \
+      a[i] = (value) + zero;                                                   \
+      outside |= fabs(a[i]) <= largest ? 0 : -1;                               \
+    }                                                                          \
+    return !outside;                                                           \
+  } while (0)
 
-// Overflow and division by zero show here too.
-static bool is_in_range(rh_batch *batch) {
-  const double largest = batch->is_integer ? RH_LARGEST_EXACT - 1 : DBL_MAX;
-  // Integers have no -0, and adding 0 makes it 0. Adding -0 changes nothing.
-  const double zero = batch->is_integer ? 0.0 : -0.0;
-  int64_t outside = 0;
-  EACH(i, RH_BATCH) {
-    batch->values[i] += zero;
-    outside |= fabs(batch->values[i]) <= largest ? 0 : 1;
-  }
-  return !outside;
+static inline double power_of_two(int64_t exponent) {
+  const uint64_t biased = (uint64_t)(DBL_MAX_EXP - 1 + exponent);
+  return (double_bits){.bits = (int64_t)(biased << (DBL_MANT_DIG - 1))}.real;
 }
 
-static bool apply_bitwise(rh_operator operation, double *restrict a, const double *restrict b) {
+static bool apply_bitwise(rh_operator operation, rh_batch *restrict batch,
+                          const double *restrict b) {
+  double *a = batch->values;
   if (operation == RH_SHIFT_LEFT || operation == RH_SHIFT_RIGHT) {
     const int64_t direction = operation == RH_SHIFT_LEFT ? 1 : -1;
     int64_t is_out_of_range = 0;
-    EACH(i, RH_BATCH) {
-      const uint64_t exponent = (uint64_t)(DBL_MAX_EXP - 1 + direction * integer_of(b[i]));
+    EACH(i, RH_BATCH)
       is_out_of_range |= integer_of(b[i]) & ~63;
-      a[i] = floor(a[i] * (double_bits){.bits = (int64_t)(exponent << (DBL_MANT_DIG - 1))}.real);
-    }
-    return !is_out_of_range;
+    if (is_out_of_range)
+      return false;
+    SET_EACH(floor(a[i] * power_of_two(direction * integer_of(b[i]))));
   }
   switch (operation) {
   case RH_BIT_AND:
@@ -49,14 +51,13 @@ static bool apply_bitwise(rh_operator operation, double *restrict a, const doubl
   default:
     SET_EACH(double_of(integer_of(a[i]) ^ integer_of(b[i])));
   }
-  return true;
 }
 
-static bool apply(rh_operator operation, rh_batch *restrict left, const rh_batch *restrict right) {
-  double *a = left->values;
+static bool apply(rh_operator operation, rh_batch *restrict batch, const rh_batch *restrict right) {
+  double *a = batch->values;
   const double *b = right->values;
-  const bool are_integers = left->is_integer && right->is_integer;
-  left->is_integer = are_integers || (operation >= RH_LESS && operation <= RH_UNEQUAL);
+  const bool are_integers = batch->is_integer && right->is_integer;
+  batch->is_integer = are_integers || (operation >= RH_LESS && operation <= RH_UNEQUAL);
   switch (operation) {
   case RH_ADD:
     SET_EACH(a[i] + b[i]);
@@ -88,10 +89,8 @@ static bool apply(rh_operator operation, rh_batch *restrict left, const rh_batch
   case RH_MOST:
     SET_EACH(RH_MAX_OF(b[i], a[i]));
   default:
-    if (!are_integers || !apply_bitwise(operation, a, b))
-      return false;
+    return are_integers && apply_bitwise(operation, batch, b);
   }
-  return is_in_range(left);
 }
 
 static bool evaluate(const rh_expression *expression, const int64_t *variables, rh_batch *batch);
@@ -148,13 +147,17 @@ static bool evaluate(const rh_expression *expression, const int64_t *variables, 
   if (expression->form == RH_FORM_CHOICE)
     return choose(expression, variables, batch);
   if (expression->form == RH_FORM_NEGATION) {
-    EACH(i, RH_BATCH)
-      batch->values[i] = -batch->values[i];
-    return is_in_range(batch);
+    double *a = batch->values;
+    SET_EACH(-a[i]);
   }
   rh_batch right;
   return evaluate(expression->operands[1], variables, &right) &&
          apply(expression->operation, batch, &right);
+}
+
+static void add(rh_batch *batch, double amount) {
+  EACH(i, RH_BATCH)
+    batch->values[i] += amount;
 }
 
 #endif

@@ -38,6 +38,7 @@ typedef struct rh_reduce_task {
   uint64_t input_offset; // elements to skip in each input
   void *const *outputs;  // each gets the whole result
   size_t output_count;
+  size_t sibling_count; // other tasks of this size that write the same collective's outputs
 } rh_reduce_task;
 
 // A loop that returns false has met something unusual, such as a complex number, a huge integer or
@@ -47,6 +48,9 @@ typedef struct rh_loops {
 
   // Evaluates at RH_BATCH consecutive indices, from the index in `variables`.
   bool (*evaluate)(const rh_expression *expression, const int64_t *variables, rh_batch *batch);
+
+  // Adds to each value. The caller knows that the sums are exact.
+  void (*add)(rh_batch *batch, double amount);
 
   // rh_element_store and rh_element_load, of a whole batch.
   bool (*store)(rh_type type, const rh_batch *batch, void *elements);

@@ -1,3 +1,4 @@
 #include "cpu/loops/all.h"
 
-const rh_loops rh_portable_loops = {reduce, evaluate, store, load, pass, survey, rh_key_of_bytes};
+const rh_loops rh_portable_loops = {reduce, evaluate, add,    store,
+                                    load,   pass,     survey, rh_key_of_bytes};

@@ -221,7 +221,8 @@ static inline void prefetch(const char *bytes) {
 
 // An output that is also an input is in the cache already.
 static bool should_stream(const rh_reduce_task *task, size_t size) {
-  return task->count * size * task->output_count >= RH_STREAMING_THRESHOLD &&
+  return task->count * size * (task->output_count + task->sibling_count) >=
+             RH_STREAMING_THRESHOLD &&
          task->outputs[0] != (const char *)task->inputs[0] + task->input_offset * size;
 }
 

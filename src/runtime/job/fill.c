@@ -6,6 +6,12 @@
 #include "base/element.h"
 #include "cpu/copy.h"
 #include "cpu/loops/loops.h"
+#include "cpu/loops/streaming_store.h"
+#include "expression/index_pattern.h"
+
+enum {
+  SHORTEST_PATTERNED = 8 * RH_BATCH // elements, below which looking for a pattern does not pay
+};
 
 typedef struct fill_task {
   const rh_loops *loops;
@@ -15,6 +21,8 @@ typedef struct fill_task {
   _Atomic uint64_t first_fault;
   rh_survey *survey; // or NULL
   pthread_mutex_t surveying;
+  bool is_streaming;
+  double batch_drift; // if not 0, each value exceeds by this the one that is a batch before it
 } fill_task;
 
 static rh_status store(rh_value_reader *reader, uint64_t index, rh_type type, void *element,
@@ -42,15 +50,29 @@ static void survey_number(rh_survey *survey, rh_number number) {
       rh_survey_add(survey, rh_survey_of(parts[i]));
 }
 
-static bool fill_batch(const fill_task *f, rh_value_reader *reader, uint64_t at,
-                       rh_survey *survey) {
-  rh_batch batch;
-  if (!rh_value_reader_get_batch(reader, f->loops, at, &batch) ||
-      (f->destination &&
-       !f->loops->store(f->type, &batch, f->destination + at * rh_type_size(f->type))))
+static bool store_batch(const fill_task *f, const rh_batch *batch, uint64_t at) {
+  const size_t size = rh_type_size(f->type);
+  char *to = f->destination + at * size;
+  if (!f->is_streaming)
+    return f->loops->store(f->type, batch, to);
+  _Alignas(RH_LINE) char elements[RH_BATCH * sizeof(rh_element)];
+  if (!f->loops->store(f->type, batch, elements))
+    return false;
+  rh_streaming_store(to, elements, RH_BATCH * size);
+  return true;
+}
+
+// `batch` is the one before if `follows`.
+static bool fill_batch(const fill_task *f, rh_value_reader *reader, uint64_t at, bool follows,
+                       rh_batch *batch, rh_survey *survey) {
+  if (follows && f->batch_drift != 0)
+    f->loops->add(batch, f->batch_drift);
+  else if (!rh_value_reader_get_batch(reader, f->loops, at, batch))
+    return false;
+  if (f->destination && !store_batch(f, batch, at))
     return false;
   if (f->survey)
-    f->loops->survey(&batch, survey);
+    f->loops->survey(batch, survey);
   return true;
 }
 
@@ -59,9 +81,12 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
   const size_t size = rh_type_size(f->type);
   rh_value_reader reader = *f->reader;
   rh_survey survey = {0};
+  rh_batch batch;
+  bool has_batch = false;
   for (uint64_t at = first; at < first + count; at += RH_BATCH) {
     const uint64_t end = RH_MIN_OF(at + RH_BATCH, first + count);
-    if (end - at == RH_BATCH && fill_batch(f, &reader, at, &survey))
+    has_batch = end - at == RH_BATCH && fill_batch(f, &reader, at, has_batch, &batch, &survey);
+    if (has_batch)
       continue;
     for (uint64_t i = at; i < end; i++) {
       rh_element spare;
@@ -75,11 +100,46 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
         survey_number(&survey, number);
     }
   }
+  if (f->is_streaming)
+    rh_streaming_fence();
   if (!f->survey)
     return;
   pthread_mutex_lock(&f->surveying);
   rh_survey_add(f->survey, survey);
   pthread_mutex_unlock(&f->surveying);
+}
+
+// Returns a pattern that spares work, or none. It needs batches at both ends of the region, which
+// shows that nothing in between is near overflow.
+static rh_index_pattern pattern_of(rh_value_reader *reader, const rh_loops *loops, uint64_t count) {
+  const rh_index_pattern none = {0, 0};
+  if (reader->list || count < SHORTEST_PATTERNED)
+    return none;
+  const rh_index_pattern found = rh_index_pattern_of(reader->expression, reader->variables);
+  const uint64_t period = (uint64_t)found.period;
+  if (period == 0 || period > count / 8 || (found.drift && RH_BATCH % period))
+    return none;
+  rh_batch batch;
+  for (uint64_t at = 0; at < period; at += RH_BATCH)
+    if (!rh_value_reader_get_batch(reader, loops, at, &batch) ||
+        !rh_value_reader_get_batch(reader, loops, count - RH_BATCH - at, &batch))
+      return none;
+  return found;
+}
+
+// Leaves `f->first_fault` at the first element that has no value, if it is below `count`.
+static void fill_elements(rh_cpu *cpu, fill_task *f, uint64_t count) {
+  const uint64_t size = rh_type_size(f->type);
+  rh_value_reader reader = *f->reader;
+  const rh_index_pattern pattern = pattern_of(&reader, f->loops, count);
+  const uint64_t distinct = pattern.period && !pattern.drift ? (uint64_t)pattern.period : count;
+  const int64_t batch_drift = pattern.drift ? RH_BATCH / pattern.period * pattern.drift : 0;
+  f->batch_drift = (double)batch_drift;
+  f->is_streaming =
+      distinct * size >= RH_STREAMING_THRESHOLD && (uintptr_t)f->destination % RH_LINE == 0;
+  rh_cpu_share(cpu, fill_part, f, distinct, rh_grain_of(RH_COST_OF_VALUE));
+  if (f->destination && distinct < count && f->first_fault == count)
+    rh_repeat_prefix(cpu, f->destination, distinct * size, count * size);
 }
 
 rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const rh_region *region,
@@ -102,7 +162,7 @@ rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const
                    region->count,
                    rounding ? &survey : NULL,
                    PTHREAD_MUTEX_INITIALIZER};
-    rh_cpu_share(cpu, fill_part, &f, region->count, rh_grain_of(RH_COST_OF_VALUE));
+    fill_elements(cpu, &f, region->count);
     // Only the first fault is reported, so the message does not depend on the threads.
     if (f.first_fault < region->count)
       return store(&reader, f.first_fault, type, &element, &number);
