@@ -95,7 +95,7 @@ def write(folder: Path, ranks: int, entries: int) -> None:
     last_step = len(calls) - len(step)
     stalled = ranks // 3
     folder.mkdir(parents=True)
-    # Ranks that are in the same plight differ only in their groups' names, which are put in later.
+    # Ranks that are in the same state differ only in their groups' names, which are put in later.
     bodies: dict[int, bytes] = {}
     for rank in range(ranks):
         groups = {
@@ -103,19 +103,19 @@ def write(folder: Path, ranks: int, entries: int) -> None:
             f"r{rank // ROW:06}": range(rank // ROW * ROW, rank // ROW * ROW + ROW),
             f"c{rank % ROW:06}": range(rank % ROW, ranks, ROW),
         }
-        plight = 0 if rank == stalled else 1 if rank // ROW == stalled // ROW else 2
-        if plight not in bodies:
-            end = len(calls) if plight else last_step
-            done = last_step + (16 if plight == 2 else 0)
+        state = 0 if rank == stalled else 1 if rank // ROW == stalled // ROW else 2
+        if state not in bodies:
+            end = len(calls) if state else last_step
+            done = last_step + (16 if state == 2 else 0)
             numbers = [0, 0, 0]
             made = []
             for record, local in enumerate(calls[:end]):
                 numbers[local] += 1
                 name = ["0", "@row@@@", "@column"][local]
                 made.append(entry(record, local, name, numbers[local], record < done))
-            bodies[plight] = Pickler().encode({"version": "2.10", "entries": made[-entries:]})
+            bodies[state] = Pickler().encode({"version": "2.10", "entries": made[-entries:]})
         _, row, column = groups
-        body = bodies[plight].replace(b"@row@@@", row.encode()).replace(b"@column", column.encode())
+        body = bodies[state].replace(b"@row@@@", row.encode()).replace(b"@column", column.encode())
         # The configuration comes last, so its memo may start again.
         configuration = {name: {"ranks": str(list(members))} for name, members in groups.items()}
         tail = Pickler()

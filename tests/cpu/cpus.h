@@ -1,6 +1,6 @@
 // The ways to run the data path, which must all give the same bits.
-#ifndef TESTS_HOST_CPUS_H
-#define TESTS_HOST_CPUS_H
+#ifndef TESTS_CPU_CPUS_H
+#define TESTS_CPU_CPUS_H
 
 #include "cpu/cpu.h"
 #include "support/check.h"

@@ -1,6 +1,6 @@
 // What the suites of dumps and of logs both assert.
-#ifndef TESTS_TRACES_DIAGNOSES_H
-#define TESTS_TRACES_DIAGNOSES_H
+#ifndef TESTS_DIAGNOSE_DIAGNOSES_H
+#define TESTS_DIAGNOSE_DIAGNOSES_H
 
 #include "support/json_match.h"
 

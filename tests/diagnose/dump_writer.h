@@ -1,6 +1,6 @@
 // Writes Flight Recorder dumps, as pickles or as JSON, from a short notation for calls.
-#ifndef TESTS_TRACES_DUMP_WRITER_H
-#define TESTS_TRACES_DUMP_WRITER_H
+#ifndef TESTS_DIAGNOSE_DUMP_WRITER_H
+#define TESTS_DIAGNOSE_DUMP_WRITER_H
 
 #include <stdio.h>
 

@@ -11,13 +11,13 @@ static void add_block(generator *g, uint32_t depth, bool is_local);
 // so neither its next turn nor what follows has to know of its work.
 static void add_body(generator *g, uint32_t depth, bool is_local, uint32_t times, bool has_turns) {
   const progress before = g->progress;
-  const uint64_t dice = g->t->dice;
+  const uint64_t random_state = g->t->random_state;
   const uint32_t active = g->active;
   const bool was_muted = g->is_muted;
   g->active = times ? active : 0;
   for (uint32_t turn = 0; turn == 0 || turn < times; turn++, g->is_muted = true) {
     g->progress = before;
-    g->t->dice = dice;
+    g->t->random_state = random_state;
     g->turn = has_turns ? turn : g->turn;
     add_block(g, depth + 1, is_local);
     footprint all;

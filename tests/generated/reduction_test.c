@@ -1,7 +1,7 @@
 // The reduced search must reach every ending that the plain one does. The programs are small, obey
 // no rule, and are written so that who went first shows in which thunks run.
 #include "base/units.h"
-#include "generated/census.h"
+#include "generated/endings.h"
 #include "runtime/job/thunk.h"
 
 enum {
@@ -22,7 +22,7 @@ typedef enum feature {
   EXCLUSIVE_LOCKS,
   AFTER,
   SETUP,       // a program comes first, and makes the cliques
-  OWN_CLIQUES, // so that only the subtler rivalries are left
+  OWN_CLIQUES, // so that only the subtler conflicts are left
   GRAPHS,
   LOPSIDED, // many thunks run on one device alone
   FEATURE_COUNT
@@ -228,7 +228,7 @@ static rh_key key_of_ending(const rh_job *job, const rh_result *result) {
 }
 
 // An ordinary run is one of the schedules too, whatever its timing. The simulator's may be warm.
-static void assert_covers_runs(trial *t, const census *reduced, const census *warm) {
+static void assert_covers_runs(trial *t, const ending_set *reduced, const ending_set *warm) {
   for (uint64_t seed = 0; seed < 4; seed++) {
     rh_result *result = trial_run(t, seed % 2 ? "sim" : "mock", seed, NULL);
     const rh_key key = key_of_ending(t->job, result);
@@ -264,17 +264,18 @@ static void compare_searches(trial *t, void *state) {
   write_scenario(t);
   trial_load(t);
   assert_ok(rh_job_seal(t->job));
-  const census reduced = take_census(t, key_of_ending, false, false, MOST_REDUCED);
-  const census warm = t->job->assumptions.values[RH_RUNTIME_CONNECT]
-                          ? take_warm_census(t, key_of_ending, MOST_REDUCED)
-                          : reduced;
+  const ending_set reduced = collect_endings(t, key_of_ending, false, false, MOST_REDUCED);
+  const ending_set warm = t->job->assumptions.values[RH_RUNTIME_CONNECT]
+                              ? collect_warm_endings(t, key_of_ending, MOST_REDUCED)
+                              : reduced;
   if (!reduced.explorer.is_exhausted || !warm.explorer.is_exhausted) {
     counts->too_large++;
     return;
   }
   const bool is_long =
-      take_census(t, key_of_ending, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
-  const census plain = take_census(t, key_of_ending, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
+      collect_endings(t, key_of_ending, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
+  const ending_set plain =
+      collect_endings(t, key_of_ending, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
   assert_among(&plain, &reduced, "reduced");
   if (plain.explorer.is_exhausted) {
     assert_among(&reduced, &plain, "plain");

@@ -66,7 +66,7 @@ static void a_mutex_that_is_waited_for_does_not_count_as_taken(void **state) {
 }
 
 // Only `last` competes with `first`, and it cannot start until another contest is decided.
-static void a_rival_that_has_yet_to_start_can_come_first(void **state) {
+static void a_conflicting_host_that_has_yet_to_start_can_come_first(void **state) {
   assert_search_finds(
       SCENARIO_ON(1, "programs:\n"
                      "- {name: first, thunks: [lock: {mutex: m}, unlock: {mutex: m}]}\n"
@@ -77,7 +77,7 @@ static void a_rival_that_has_yet_to_start_can_come_first(void **state) {
 }
 
 // The barriers keep `b` from its call until `a` has only its group left, on both devices.
-static void any_call_of_a_group_can_have_a_rival(void **state) {
+static void any_call_of_a_group_can_have_a_conflict(void **state) {
   assert_search_finds(
       SCENARIO_ON(2,
                   "acquire: lazy\n"
@@ -104,8 +104,8 @@ int main(void) {
       cmocka_unit_test(a_call_can_come_between_making_a_clique_and_using_it),
       cmocka_unit_test(a_schedule_fits_whichever_device_comes_last_for_a_lock),
       cmocka_unit_test(a_mutex_that_is_waited_for_does_not_count_as_taken),
-      cmocka_unit_test(a_rival_that_has_yet_to_start_can_come_first),
-      cmocka_unit_test(any_call_of_a_group_can_have_a_rival),
+      cmocka_unit_test(a_conflicting_host_that_has_yet_to_start_can_come_first),
+      cmocka_unit_test(any_call_of_a_group_can_have_a_conflict),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

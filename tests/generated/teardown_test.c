@@ -1,7 +1,7 @@
 // With aborts and faults too, the reduced search must reach every ending that the plain one does,
 // and that a run does under any timing. Jobs that tear down with care must stay clean.
 #include "base/units.h"
-#include "generated/census.h"
+#include "generated/endings.h"
 #include "runtime/job/thunk.h"
 
 enum {
@@ -177,7 +177,7 @@ typedef struct tally {
 } tally;
 
 // Returns the outcomes of the runs, as `1U << outcome`.
-static uint32_t assert_covers_runs(trial *t, const census *reduced, const census *warm) {
+static uint32_t assert_covers_runs(trial *t, const ending_set *reduced, const ending_set *warm) {
   uint32_t outcomes = 0;
   bool claims_always = false;
   for (uint64_t seed = 0; seed < SEEDS; seed++) {
@@ -198,10 +198,11 @@ static uint32_t assert_covers_runs(trial *t, const census *reduced, const census
   return outcomes;
 }
 
-static void compare_with_plain(trial *t, const census *reduced, tally *counts) {
+static void compare_with_plain(trial *t, const ending_set *reduced, tally *counts) {
   const bool is_long =
-      take_census(t, key_of_ending, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
-  const census plain = take_census(t, key_of_ending, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
+      collect_endings(t, key_of_ending, true, false, 1).explorer.witness.count > LONGEST_PLAIN;
+  const ending_set plain =
+      collect_endings(t, key_of_ending, true, is_long, is_long ? SAMPLES : MOST_PLAIN);
   assert_among(&plain, reduced, "reduced");
   if (plain.explorer.is_exhausted)
     assert_among(reduced, &plain, "plain");
@@ -213,10 +214,10 @@ static void compare_searches(trial *t, void *state) {
   write_scenario(t);
   trial_load(t);
   assert_ok(rh_job_seal(t->job));
-  const census reduced = take_census(t, key_of_ending, false, false, MOST_REDUCED);
-  const census warm = t->job->assumptions.values[RH_RUNTIME_CONNECT]
-                          ? take_warm_census(t, key_of_ending, MOST_REDUCED)
-                          : reduced;
+  const ending_set reduced = collect_endings(t, key_of_ending, false, false, MOST_REDUCED);
+  const ending_set warm = t->job->assumptions.values[RH_RUNTIME_CONNECT]
+                              ? collect_warm_endings(t, key_of_ending, MOST_REDUCED)
+                              : reduced;
   if (!reduced.explorer.is_exhausted || !warm.explorer.is_exhausted) {
     counts->too_large++;
     return;

@@ -29,7 +29,7 @@ bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *s
 
 uint32_t below(trial *t, size_t bound) {
   require(bound > 0, "seed %" PRIu64 ": there is nothing to choose from", t->seed);
-  return (uint32_t)(rh_mix(++t->dice) % bound);
+  return (uint32_t)(rh_mix(++t->random_state) % bound);
 }
 
 void trial_load(trial *t) {

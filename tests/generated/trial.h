@@ -1,4 +1,4 @@
-// One generated scenario: its dice, its text, and the ways to run it.
+// One generated scenario: its random state, its text, and the ways to run it.
 #ifndef TESTS_GENERATED_TRIAL_H
 #define TESTS_GENERATED_TRIAL_H
 
@@ -11,7 +11,7 @@
 
 typedef struct trial {
   uint64_t seed;
-  uint64_t dice;
+  uint64_t random_state;
   rh_arena arena;
   rh_string_builder text;
   rh_context *context; // these three are set by trial_load

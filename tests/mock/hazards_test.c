@@ -144,7 +144,7 @@ static void an_undefined_element_is_traced_to_its_source(void **state) {
                                   ": {equals: 1, where: '" where "'}}}"));                         \
   } while (0)
 
-static void holes_move_as_the_values_would(void **state) {
+static void undefined_ranges_move_as_the_values_would(void **state) {
   SPREADS("copy: {in: 'unset[2:4]', out: 'set[0:2]'}", "set", "device == 1 && i == 1");
   SPREADS("combine: {in: unset, out: set, op: max}", "set", "device == 1 && i == 3");
   SPREADS("all_reduce: {in: unset, op: max}", "unset", "i == 3");
@@ -197,7 +197,7 @@ int main(void) {
       cmocka_unit_test(walking_through_a_buffer_takes_no_more_memory),
       cmocka_unit_test(races_can_be_left_alone),
       cmocka_unit_test(an_undefined_element_is_traced_to_its_source),
-      cmocka_unit_test(holes_move_as_the_values_would),
+      cmocka_unit_test(undefined_ranges_move_as_the_values_would),
       cmocka_unit_test(what_nothing_depends_on_may_be_undefined),
       cmocka_unit_test(a_compute_gives_no_values),
       cmocka_unit_test(an_abort_leaves_its_outputs_undefined),

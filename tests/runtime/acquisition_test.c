@@ -17,7 +17,7 @@ static void case_13_a_reordered_clique_is_split_from_the_ascending_one(void **st
   add_clique("reversed", "{{1,0}}");
   rh_program *program = SUMS_OVER("world", "reversed");
   run(program, &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1]; split [1,0]");
+  assert_cliques_made(the_spy, 0, "create [0,1]; split [1,0]");
   const rh_clique_key key = KEY(1, 0);
   rh_communicator *first;
   assert_ok(rh_cliques_find(cliques_of(program, 0), &key, (rh_rank){0}, &first));
@@ -31,8 +31,8 @@ static void case_14_a_cached_clique_does_not_keep_its_ranks_from_a_split(void **
   rh_program *together = SUMS_OVER("world", "pairs");
   run(alone, &the_spy.options);
   run(together, &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1]; create [0,1,2,3]; split [0,1]");
-  assert_journal(the_spy, 2, "create [0,1,2,3]; split [2,3]");
+  assert_cliques_made(the_spy, 0, "create [0,1]; create [0,1,2,3]; split [0,1]");
+  assert_cliques_made(the_spy, 2, "create [0,1,2,3]; split [2,3]");
 }
 
 // A split of the lone group would wait for 2 and 3, which have no reason to come.
@@ -41,10 +41,10 @@ static void case_15_groups_that_leave_ranks_out_are_created(void **state) {
   rh_program *some = SUMS_OVER("world", "lone");
   rh_program *all = SUMS_OVER("world", "pairs");
   run(some, &the_spy.options);
-  assert_journal(the_spy, 1, "create [0,1,2,3]; create [0,1]");
+  assert_cliques_made(the_spy, 1, "create [0,1,2,3]; create [0,1]");
   run(all, &the_spy.options);
-  assert_journal(the_spy, 1, "create [0,1,2,3]; create [0,1]; split [0,1]");
-  assert_journal(the_spy, 3, "create [0,1,2,3]; split [2,3]");
+  assert_cliques_made(the_spy, 1, "create [0,1,2,3]; create [0,1]; split [0,1]");
+  assert_cliques_made(the_spy, 3, "create [0,1,2,3]; split [2,3]");
 }
 
 static void case_16_a_clique_split_from_a_superset_is_reused(void **state) {
@@ -55,7 +55,7 @@ static void case_16_a_clique_split_from_a_superset_is_reused(void **state) {
   rh_program *second = SUMS_OVER("half", "pairs");
   run(first, &the_spy.options);
   run(second, &the_spy.options);
-  assert_journal(the_spy, 2, "create [0,1,2,3,4,5,6,7]; split [2,3]; create [0,1,2,3]");
+  assert_cliques_made(the_spy, 2, "create [0,1,2,3,4,5,6,7]; split [2,3]; create [0,1,2,3]");
   assert_ptr_equal(communicator_of(first, 0, KEY(0, 1)), communicator_of(second, 0, KEY(0, 1)));
 }
 
@@ -65,7 +65,7 @@ static void case_17_each_implementation_has_cliques_of_its_own(void **state) {
   run(program, NULL);
   const rh_communicator *of_the_mock = communicator_of(program, 0, KEY(0, 1));
   run(program, &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1]");
+  assert_cliques_made(the_spy, 0, "create [0,1]");
   assert_ptr_not_equal(communicator_of(program, 0, KEY(0, 1)), of_the_mock);
   run(program, NULL);
   assert_ptr_equal(communicator_of(program, 0, KEY(0, 1)), of_the_mock);
@@ -84,7 +84,7 @@ static void a_parent_is_found_among_many_cliques(void **state) {
   add_clique("reversed", "{{1,0}}");
   add_sums(program, (const char *[]){"lone", "reversed"}, 2);
   run(program, &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1]; split [1,0]");
+  assert_cliques_made(the_spy, 0, "create [0,1]; split [1,0]");
   const rh_clique_key key = {KEY(1, 0).devices, .local_count = 1};
   rh_communicator *found;
   assert_ok(rh_cliques_find(cliques_of(program, 1), &key, (rh_rank){0}, &found));
@@ -93,7 +93,7 @@ static void a_parent_is_found_among_many_cliques(void **state) {
 static void larger_cliques_come_first_so_that_smaller_can_be_split(void **state) {
   watch_devices(4, 4);
   run(SUMS_OVER("pairs", "world"), &the_spy.options);
-  assert_journal(the_spy, 3, "create [0,1,2,3]; split [2,3]");
+  assert_cliques_made(the_spy, 3, "create [0,1,2,3]; split [2,3]");
 }
 
 // In the order of keys device 0 would start with `pairs` and device 3 with `across`. Each of the
@@ -102,8 +102,8 @@ static void ties_follow_the_program_so_that_no_two_splits_wait_for_each_other(vo
   watch_devices(4, 4);
   add_clique("across", "{{0,2},{1,3}}");
   run(SUMS_OVER("across", "pairs", "world"), &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1,2,3]; split [0,2]; split [0,1]");
-  assert_journal(the_spy, 3, "create [0,1,2,3]; split [1,3]; split [2,3]");
+  assert_cliques_made(the_spy, 0, "create [0,1,2,3]; split [0,2]; split [0,1]");
+  assert_cliques_made(the_spy, 3, "create [0,1,2,3]; split [1,3]; split [2,3]");
 }
 
 // Device 0 would wait in the split of its three for device 3, whose group of one comes only after
@@ -113,15 +113,15 @@ static void uneven_groups_are_created_since_their_ranks_would_split_at_other_tim
   add_clique("uneven", "{{0,1,2},{3}}");
   add_clique("across", "{{1,3}}");
   run(SUMS_OVER("world", "uneven", "across"), &the_spy.options);
-  assert_journal(the_spy, 1, "create [0,1,2,3]; create [0,1,2]; create [1,3]");
-  assert_journal(the_spy, 3, "create [0,1,2,3]; create [1,3]; create [3]");
+  assert_cliques_made(the_spy, 1, "create [0,1,2,3]; create [0,1,2]; create [1,3]");
+  assert_cliques_made(the_spy, 3, "create [0,1,2,3]; create [1,3]; create [3]");
 }
 
 // Devices 0 and 1 would have their clique already, and leave 2 and 3 waiting in the split.
 static void families_that_share_a_group_are_created(void **state) {
   watch_devices(4, 4);
   run(SUMS_OVER("world", "lone", "pairs"), &the_spy.options);
-  assert_journal(the_spy, 2, "create [0,1,2,3]; create [2,3]");
+  assert_cliques_made(the_spy, 2, "create [0,1,2,3]; create [2,3]");
 }
 
 // Likewise, 2 and 3 would need a second split to which 0 and 1 never come.
@@ -129,7 +129,7 @@ static void families_that_differ_only_in_the_order_of_one_group_are_created(void
   watch_devices(4, 4);
   add_clique("turned", "{{0,1},{3,2}}");
   run(SUMS_OVER("world", "pairs", "turned"), &the_spy.options);
-  assert_journal(the_spy, 2, "create [0,1,2,3]; create [2,3]; create [3,2]");
+  assert_cliques_made(the_spy, 2, "create [0,1,2,3]; create [2,3]; create [3,2]");
 }
 
 // As in XLA: 0 and 1 reuse what they split off in the first program, while the others split anew.
@@ -148,7 +148,7 @@ static void two_names_for_the_same_groups_share_one_split(void **state) {
   watch_devices(4, 4);
   add_clique("again", "{{2,3},{0,1}}");
   run(SUMS_OVER("world", "pairs", "again"), &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1,2,3]; split [0,1]");
+  assert_cliques_made(the_spy, 0, "create [0,1,2,3]; split [0,1]");
 }
 
 static void only_a_forced_split_crosses_ids(void **state) {
@@ -157,14 +157,14 @@ static void only_a_forced_split_crosses_ids(void **state) {
   assert_ok(rh_job_add_clique(
       stage.job, &(rh_clique_spec){"forced", "{{0,2},{1,3}}", .id = 1, .split_from = "world"}));
   run(SUMS_OVER("other", "forced"), &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1,2,3]; create [0,1]; split [0,2]");
+  assert_cliques_made(the_spy, 0, "create [0,1,2,3]; create [0,1]; split [0,2]");
 }
 
 static void a_parent_whose_devices_do_not_ascend_is_not_split(void **state) {
   watch_devices(4, 4);
   add_clique("shuffled", "{{1,0,3,2}}");
   run(SUMS_OVER("shuffled", "pairs"), &the_spy.options);
-  assert_journal(the_spy, 0, "create [1,0,3,2]; create [0,1]");
+  assert_cliques_made(the_spy, 0, "create [1,0,3,2]; create [0,1]");
 }
 
 // A device that left out the clique of a thunk that it skips would keep the others waiting for it.
@@ -173,7 +173,7 @@ static void prepare_acquires_whatever_when_says(void **state) {
   rh_program *program = add_program((rh_program_spec){0});
   ADD_THUNK(program, RH_THUNK_ALL_REDUCE, .in = "x", .when = "false");
   run(program, &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1,2,3]");
+  assert_cliques_made(the_spy, 0, "create [0,1,2,3]");
 }
 
 static void lazy_creates_at_first_use_and_never_splits(void **state) {
@@ -181,7 +181,7 @@ static void lazy_creates_at_first_use_and_never_splits(void **state) {
   rh_program *program = add_program((rh_program_spec){.acquire = RH_ACQUIRE_LAZY});
   ADD_THUNK(program, RH_THUNK_ALL_REDUCE, .clique = "lone", .in = "x", .when = "false");
   run(add_sums(program, COUNTED(char *, "pairs", "world", "pairs")), &the_spy.options);
-  assert_journal(the_spy, 0, "create [0,1]; create [0,1,2,3]");
+  assert_cliques_made(the_spy, 0, "create [0,1]; create [0,1,2,3]");
 }
 
 // Without the lock, device 0 would start with the sum and device 1 with the maximum: a mismatch

@@ -8,8 +8,8 @@ enum {
   MOST_RANKS = 72
 };
 
-static uint32_t below(uint64_t *dice, uint32_t bound) {
-  return (uint32_t)(rh_mix(++*dice) % bound);
+static uint32_t below(uint64_t *random_state, uint32_t bound) {
+  return (uint32_t)(rh_mix(++*random_state) % bound);
 }
 
 static double rounded(rh_type type, double real) {
@@ -19,13 +19,15 @@ static double rounded(rh_type type, double real) {
 }
 
 // Joins two partial sums at a time, which covers every ring and tree.
-static double sum_in_any_order(rh_type type, double *terms, uint32_t count, uint64_t *dice) {
-  const bool is_ring = below(dice, 2);
+static double sum_in_any_order(rh_type type, double *terms, uint32_t count,
+                               uint64_t *random_state) {
+  const bool is_ring = below(random_state, 2);
   while (count > 1) {
-    const uint32_t taken = is_ring ? 1 + below(dice, count - 1) : below(dice, count);
+    const uint32_t taken =
+        is_ring ? 1 + below(random_state, count - 1) : below(random_state, count);
     const double term = terms[taken];
     terms[taken] = terms[--count];
-    double *sum = &terms[is_ring ? 0 : below(dice, count)];
+    double *sum = &terms[is_ring ? 0 : below(random_state, count)];
     *sum = rounded(type, *sum + term);
   }
   return terms[0];
@@ -37,17 +39,18 @@ static void no_order_of_a_sum_or_average_passes_its_bound(void **state) {
   int exact = 0;
   int inexact = 0;
   for (uint64_t seed = 0; seed < 20000; seed++) {
-    uint64_t dice = rh_mix(seed);
-    rh_rounded_reduction reduction = {types[seed % 3], below(&dice, 3) ? RH_SUM : RH_AVG, true};
-    const uint32_t ranks = 2 + below(&dice, below(&dice, 2) ? 7 : MOST_RANKS - 1);
-    const double scale = scales[below(&dice, RH_LENGTH(scales))];
-    const uint32_t range = 1 + below(&dice, 100);
-    const double least = below(&dice, 4) ? 1 : -(double)below(&dice, range);
+    uint64_t random_state = rh_mix(seed);
+    rh_rounded_reduction reduction = {types[seed % 3], below(&random_state, 3) ? RH_SUM : RH_AVG,
+                                      true};
+    const uint32_t ranks = 2 + below(&random_state, below(&random_state, 2) ? 7 : MOST_RANKS - 1);
+    const double scale = scales[below(&random_state, RH_LENGTH(scales))];
+    const uint32_t range = 1 + below(&random_state, 100);
+    const double least = below(&random_state, 4) ? 1 : -(double)below(&random_state, range);
     const double factor = reduction.op == RH_AVG ? 1.0 / ranks : 1;
     double terms[MOST_RANKS];
     double truth = 0;
     for (uint32_t rank = 0; rank < ranks; rank++) {
-      const double input = scale * (least + below(&dice, range));
+      const double input = scale * (least + below(&random_state, range));
       const rh_rounding written = rh_rounding_of_real(reduction.type, input);
       rh_rounded_reduction_add(&reduction, &written);
       truth += input * factor;
@@ -55,7 +58,7 @@ static void no_order_of_a_sum_or_average_passes_its_bound(void **state) {
           rounded(reduction.type, rounded(reduction.type, input) * rounded(reduction.type, factor));
     }
     const rh_rounding bound = rh_rounded_reduction_finish(&reduction, ranks);
-    const double sum = sum_in_any_order(reduction.type, terms, ranks, &dice);
+    const double sum = sum_in_any_order(reduction.type, terms, ranks, &random_state);
     const double error = fabs(sum - truth);
     require(error <= bound.absolute + 1e-12 * scale &&
                 (bound.may_lose || error <= bound.relative * fabs(truth) + 1e-12 * scale) &&

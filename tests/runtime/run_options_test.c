@@ -55,9 +55,9 @@ static void collectives_are_chosen_by_pointer_then_name_then_priority(void **sta
   rh_program *program = SUMS_OVER("world");
   run(program, &(rh_run_options){.collectives = mock_collectives(), .collectives_name = "spy"});
   run(program, &(rh_run_options){.collectives_name = "mock"});
-  assert_journal(the_spy, 0, "");
+  assert_cliques_made(the_spy, 0, "");
   run(program, NULL);
-  assert_journal(the_spy, 0, "create [0,1]");
+  assert_cliques_made(the_spy, 0, "create [0,1]");
   assert_run_fails(program, &(rh_run_options){.collectives_name = "gloo"}, RH_INTERNAL, "gloo");
 }
 
@@ -90,7 +90,7 @@ static void skipping_collectives_acquires_nothing_and_runs_the_rest(void **state
   ADD_THUNK(program, RH_THUNK_ACQUIRE);
   ADD_THUNK(program, RH_THUNK_COMBINE, .in = "x", .out = "x");
   run(program, &the_spy.options);
-  assert_journal(the_spy, 0, "");
+  assert_cliques_made(the_spy, 0, "");
   assert_true(has_no_clique(cliques_of(program, 0)));
   assert_int_equal(x_on(0), 2);
   assert_int_equal(x_on(1), 4);

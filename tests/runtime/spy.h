@@ -1,4 +1,4 @@
-// The mock's collectives, with a journal of the cliques that each device had made.
+// The mock's collectives, with a log of the cliques that each device had made.
 #ifndef TESTS_RUNTIME_SPY_H
 #define TESTS_RUNTIME_SPY_H
 
@@ -7,9 +7,9 @@
 typedef struct spy {
   rh_collectives collectives;
   rh_collectives_table table;
-  rh_run_options options;      // these choose the spy
-  rh_short_string journals[8]; // by device: "create [0,1,2,3]; split [0,1]"
-  size_t id_count;             // of the latest making, and the first byte of its first id
+  rh_run_options options;  // these choose the spy
+  rh_short_string logs[8]; // by device: "create [0,1,2,3]; split [0,1]"
+  size_t id_count;         // of the latest making, and the first byte of its first id
   uint8_t id_byte;
 } spy;
 
@@ -17,9 +17,9 @@ static inline void note_making(spy *agent, const char *verb, const rh_clique_pla
   agent->id_count = plan->ids.count;
   agent->id_byte = plan->ids.count ? plan->ids.ids[0].bytes[0] : 0;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
-    rh_short_string *journal = &agent->journals[plan->ranks[i].device->id.value];
-    *journal = rh_format("%s%s%s %s", journal->text, *journal->text ? "; " : "", verb,
-                         list_phrase(plan->key.devices).text);
+    rh_short_string *made = &agent->logs[plan->ranks[i].device->id.value];
+    *made = rh_format("%s%s%s %s", made->text, *made->text ? "; " : "", verb,
+                      list_phrase(plan->key.devices).text);
   }
 }
 
@@ -43,7 +43,7 @@ static inline void plant(spy *agent) {
   agent->table.split = spy_on_split;
 }
 
-#define assert_journal(agent, device, expected) \
-  assert_string_equal((agent).journals[device].text, expected)
+#define assert_cliques_made(agent, device, expected) \
+  assert_string_equal((agent).logs[device].text, expected)
 
 #endif

@@ -1,5 +1,6 @@
-#ifndef TESTS_RESULTS_EXAMPLE_H
-#define TESTS_RESULTS_EXAMPLE_H
+// Runs the example queries in results/.
+#ifndef TESTS_STORE_EXAMPLE_H
+#define TESTS_STORE_EXAMPLE_H
 
 #include "support/shell.h"
 

@@ -120,7 +120,7 @@ static void a_wiped_block_of_a_large_sum_is_found(void **state) {
   assert_lines(compare(1), "{'values_agree': false}");
 }
 
-// The simulator comes first and holds no values, so it is no yardstick for them.
+// The simulator comes first and holds no values, so it is no reference for them.
 static void the_runs_of_one_command_are_compared_in_full(void **state) {
   write_file("x.yaml",
              "scenario: 1\ndevices: 2\nbuffers: {x: {type: f64, " LARGE "}}\nthunks: []\n");

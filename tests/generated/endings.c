@@ -1,9 +1,9 @@
-#include "generated/census.h"
+#include "generated/endings.h"
 
 #include "base/units.h"
 
 static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
-  census *c = RH_CONTAINER(explorer, census, explorer);
+  ending_set *c = RH_CONTAINER(explorer, ending_set, explorer);
   trial *t = c->t;
   const rh_key key = c->key_of(t->job, result);
   trial_require(t, result->outcome <= RH_OUTCOME_MISMATCH || result->code == RH_FAILED_PRECONDITION,
@@ -21,13 +21,14 @@ static rh_status count_ending(rh_explorer *explorer, const rh_result *result) {
   return RH_PUSH(&t->arena, c->endings, (ending){key, text.data});
 }
 
-census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, uint64_t most) {
+ending_set collect_endings(trial *t, ending_key *key_of, bool is_plain, bool is_random,
+                           uint64_t most) {
   const rh_search_options options = {
       .most_schedules = most, .seed = t->seed, .limits = small_limits, .sees_all = true};
-  census c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
-               .observe = count_ending, .is_random = is_random},
-              t,
-              key_of};
+  ending_set c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
+                   .observe = count_ending, .is_random = is_random},
+                  t,
+                  key_of};
   c.explorer.run_mode =
       (rh_run_mode){t->job->assumptions, .is_brief = true, .no_reduction = is_plain};
   assert_ok(rh_mock_create(t->context, &c.explorer.backend));
@@ -39,17 +40,17 @@ census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, 
   return c;
 }
 
-void assert_among(const census *some, const census *all, const char *lacking) {
+void assert_among(const ending_set *some, const ending_set *all, const char *lacking) {
   for (size_t i = 0; i < some->endings.count; i++)
     trial_require(all->t, rh_map_get(&all->by_key, some->endings.items[i].key),
                   "the %s search never reaches %s", lacking, some->endings.items[i].description);
 }
 
-census take_warm_census(trial *t, ending_key *key_of, uint64_t most) {
+ending_set collect_warm_endings(trial *t, ending_key *key_of, uint64_t most) {
   const rh_assumptions own = t->job->assumptions;
   t->job->assumptions.values[RH_RUNTIME_CONNECT] = false;
   t->job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST] = false;
-  const census warm = take_census(t, key_of, false, false, most);
+  const ending_set warm = collect_endings(t, key_of, false, false, most);
   t->job->assumptions = own;
   return warm;
 }

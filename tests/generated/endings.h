@@ -1,6 +1,6 @@
 // All the endings that one search of a generated scenario reaches.
-#ifndef TESTS_GENERATED_CENSUS_H
-#define TESTS_GENERATED_CENSUS_H
+#ifndef TESTS_GENERATED_ENDINGS_H
+#define TESTS_GENERATED_ENDINGS_H
 
 #include "generated/trial.h"
 #include "search/explorer.h"
@@ -13,21 +13,22 @@ typedef struct ending {
   const char *description;
 } ending;
 
-typedef struct census {
+typedef struct ending_set {
   rh_explorer explorer;
   trial *t;
   ending_key *key_of;
   rh_map by_key;
   RH_VECTOR(ending) endings;
-} census;
+} ending_set;
 
 // Of at most `most` schedules.
-census take_census(trial *t, ending_key *key_of, bool is_plain, bool is_random, uint64_t most);
+ending_set collect_endings(trial *t, ending_key *key_of, bool is_plain, bool is_random,
+                           uint64_t most);
 
 // Reduced, and with the job's connections made.
-census take_warm_census(trial *t, ending_key *key_of, uint64_t most);
+ending_set collect_warm_endings(trial *t, ending_key *key_of, uint64_t most);
 
 // `lacking` names the search of `all`.
-void assert_among(const census *some, const census *all, const char *lacking);
+void assert_among(const ending_set *some, const ending_set *all, const char *lacking);
 
 #endif
