@@ -1,3 +1,7 @@
+// Happens-before race detection. Each stream and each host has a vector clock, and each launch is
+// one tick. Events, syncs, locks and shared communicators join clocks. An access races with one in
+// the buffer's history if they overlap, either writes, and its clock has not seen the other's tick.
+// The calls of one launch share a tick, so they are compared with each other directly.
 #include "mock/checkers/race_detector.h"
 
 #include <stdlib.h>
@@ -24,14 +28,15 @@ typedef struct access_history {
   rh_interval_map intervals;
 } access_history;
 
-// What is known of one device, or of all if they share their buffers.
+// The clocks and access histories of one device, or of all if they share their buffers.
 typedef struct memory_space {
   rh_clock_space clocks;
   RH_VECTOR(access_history *) histories; // the first of each buffer
 } memory_space;
 
-// What comes before a host, or before whoever next takes a lock or uses a communicator. A device
-// sync covers another program's work only if that has surely been enqueued.
+// The work that happens before a host's next action, or before the next use of a lock or a
+// communicator. A device sync waits for another program's work only if that has surely been
+// enqueued, so it joins `enqueued` into `finished`.
 typedef struct clock_pair {
   rh_vector_clock finished;
   rh_vector_clock enqueued;
@@ -40,44 +45,44 @@ typedef struct clock_pair {
 typedef RH_VECTOR(rh_memory_access) access_list;
 
 // The detector's state for one host.
-typedef struct rh_host_order {
+typedef struct rh_race_host_state {
   rh_race_detector *detector;
   const rh_virtual_host *host;
   memory_space *space;
   clock_pair clocks;
   RH_VECTOR(rh_vector_clock *) streams; // by index
   access_list unlaunched;               // of the calls that have not been enqueued
-} host_order;
+} host_state;
 
 static rh_arena *arena_of(const rh_race_detector *detector) {
   return &detector->engine->state.arena;
 }
 
-static rh_status add_clock(const host_order *h, rh_vector_clock **clock) {
+static rh_status add_clock(const host_state *h, rh_vector_clock **clock) {
   RH_TRY(RH_NEW(arena_of(h->detector), *clock, 1));
   return rh_clock_space_add(&h->space->clocks, *clock);
 }
 
-static rh_status add_pair(memory_space *space, const clock_pair *pair) {
+static rh_status add_clock_pair(memory_space *space, const clock_pair *pair) {
   RH_TRY(rh_clock_space_add(&space->clocks, &pair->finished));
   return rh_clock_space_add(&space->clocks, &pair->enqueued);
 }
 
 // Finds the clocks of a lock or a communicator, as the host's device sees it.
-static rh_status find_shared(const host_order *h, const void *object, clock_pair **pair) {
+static rh_status find_object_clocks(const host_state *h, const void *object, clock_pair **pair) {
   rh_map *shared = &h->detector->known.shared;
   const uint32_t count = shared->count;
   RH_TRY(RH_ENSURE(shared, arena_of(h->detector), rh_key_of(object, (uintptr_t)h->space), *pair));
-  return shared->count > count ? add_pair(h->space, *pair) : RH_OK;
+  return shared->count > count ? add_clock_pair(h->space, *pair) : RH_OK;
 }
 
 // Where buffers are shared, rh_race_detector_order can name a stream's clock by its address.
-static rh_status add_stream_clock(const host_order *h, const rh_virtual_stream *stream,
+static rh_status add_stream_clock(const host_state *h, const rh_virtual_stream *stream,
                                   rh_vector_clock **clock) {
   clock_pair *pair;
   if (!h->detector->shares_buffers)
     return add_clock(h, clock);
-  RH_TRY(find_shared(h, stream, &pair));
+  RH_TRY(find_object_clocks(h, stream, &pair));
   *clock = &pair->finished;
   return RH_OK;
 }
@@ -87,14 +92,14 @@ static RH_COLD rh_status update_host(rh_race_detector *detector, const rh_virtua
   rh_arena *arena = arena_of(detector);
   while (detector->known.hosts.count <= host->number)
     RH_TRY(RH_PUSH(arena, detector->known.hosts, NULL));
-  host_order *h = detector->known.hosts.items[host->number];
+  host_state *h = detector->known.hosts.items[host->number];
   if (!h) {
     RH_TRY(RH_NEW(arena, h, 1));
-    *h = (host_order){detector, host};
+    *h = (host_state){detector, host};
     RH_TRY(RH_ENSURE(&detector->known.spaces, arena,
                      rh_key_of(detector->shares_buffers ? NULL : host->base.device, 0), h->space));
     h->space->clocks.arena = arena;
-    RH_TRY(add_pair(h->space, &h->clocks));
+    RH_TRY(add_clock_pair(h->space, &h->clocks));
     detector->known.hosts.items[host->number] = h;
   }
   while (h->streams.count < host->streams.count) {
@@ -105,7 +110,7 @@ static RH_COLD rh_status update_host(rh_race_detector *detector, const rh_virtua
   return RH_OK;
 }
 
-static inline rh_status find_host(void *self, const rh_virtual_host *host, host_order **h) {
+static inline rh_status find_host(void *self, const rh_virtual_host *host, host_state **h) {
   rh_race_detector *detector = self;
   *h =
       host->number < detector->known.hosts.count ? detector->known.hosts.items[host->number] : NULL;
@@ -116,7 +121,7 @@ static inline rh_status find_host(void *self, const rh_virtual_host *host, host_
   return RH_OK;
 }
 
-static rh_status find_event(const host_order *h, const rh_virtual_event *event,
+static rh_status find_event(const host_state *h, const rh_virtual_event *event,
                             rh_vector_clock **clock) {
   rh_race_detector *detector = h->detector;
   while (detector->known.events.count <= event->number)
@@ -127,19 +132,19 @@ static rh_status find_event(const host_order *h, const rh_virtual_event *event,
   return RH_OK;
 }
 
-static rh_vector_clock *clock_of(const host_order *h, const rh_virtual_stream *stream) {
+static rh_vector_clock *clock_of(const host_state *h, const rh_virtual_stream *stream) {
   return h->streams.items[stream->index];
 }
 
 // Records that whatever comes before `earlier` also comes before `later`.
-static inline rh_status order(const host_order *h, const rh_vector_clock *earlier,
-                              rh_vector_clock *later) {
+static inline rh_status happens_before(const host_state *h, const rh_vector_clock *earlier,
+                                       rh_vector_clock *later) {
   return rh_vector_clock_join(&h->space->clocks, later, earlier);
 }
 
 static rh_status add_race(void *state, const rh_memory_access *earlier,
                           const rh_memory_access *later) {
-  const host_order *h = state;
+  const host_state *h = state;
   return rh_hazards_add(h->detector->hazards,
                         &(rh_hazard){earlier->call ? RH_HAZARD_IN_GROUP : RH_HAZARD_UNORDERED,
                                      h->host->base.device->id,
@@ -169,7 +174,7 @@ static rh_status keep_until_launch(rh_race_detector *detector, const rh_call *ca
   const rh_watched_buffer *buffer = &detector->buffers.items[region->use.buffer];
   if (!buffer->races_across && !(buffer->races_in_group && host->group_end))
     return RH_OK;
-  host_order *h;
+  host_state *h;
   RH_TRY(find_host(detector, host, &h));
   return RH_PUSH(arena_of(detector), h->unlaunched, access_of(call, region));
 }
@@ -210,8 +215,8 @@ static rh_status on_call_created(rh_observer *self, const rh_call *call,
   return keep_until_launch(detector, call, out);
 }
 
-static rh_status check(host_order *h, const rh_memory_access *access,
-                       const rh_vector_clock *clock) {
+static rh_status check_access(host_state *h, const rh_memory_access *access,
+                              const rh_vector_clock *clock) {
   const rh_thunk_total *locations = h->detector->engine->state.setup.result->thunks.items;
   const memory_space *space = h->space;
   for (const access_history *history =
@@ -255,7 +260,7 @@ static void compact(const rh_clock_space *clocks, access_history *history) {
   history->intervals.count = (size_t)(kept + 1 - history->intervals.items);
 }
 
-static rh_status find_history(const host_order *h, const rh_memory_access *access,
+static rh_status find_history(const host_state *h, const rh_memory_access *access,
                               uint32_t timeline, access_history **found) {
   while (h->space->histories.count <= access->buffer)
     RH_TRY(RH_PUSH(arena_of(h->detector), h->space->histories, NULL));
@@ -270,8 +275,8 @@ static rh_status find_history(const host_order *h, const rh_memory_access *acces
   return RH_OK;
 }
 
-static rh_status remember(const host_order *h, const rh_memory_access *access, uint32_t timeline,
-                          const rh_vector_clock *clock) {
+static rh_status add_to_history(const host_state *h, const rh_memory_access *access,
+                                uint32_t timeline, const rh_vector_clock *clock) {
   access_history *history;
   RH_TRY(find_history(h, access, timeline, &history));
   rh_interval_map *intervals = &history->intervals;
@@ -291,38 +296,40 @@ static rh_status remember(const host_order *h, const rh_memory_access *access, u
 
 // Orders the launch with its other streams and its communicators: after the work that they have, or
 // else before the work that they will get.
-static rh_status order_queues(const host_order *h, const rh_call *launch, bool is_after) {
+static rh_status order_queues(const host_state *h, const rh_call *launch, bool is_after) {
   rh_vector_clock *own = clock_of(h, launch->stream);
   for (const rh_call *call = launch; call; call = call->sibling) {
     rh_vector_clock *stream = clock_of(h, call->stream);
     clock_pair *shared;
     if (stream != own)
-      RH_TRY(is_after ? order(h, stream, own) : order(h, own, stream));
+      RH_TRY(is_after ? happens_before(h, stream, own) : happens_before(h, own, stream));
     if (!call->communicator || !call->op.site.thunk->shares_communicator)
       continue;
-    RH_TRY(find_shared(h, call->communicator, &shared));
-    RH_TRY(is_after ? order(h, &shared->finished, own) : order(h, own, &shared->finished));
+    RH_TRY(find_object_clocks(h, call->communicator, &shared));
+    RH_TRY(is_after ? happens_before(h, &shared->finished, own)
+                    : happens_before(h, own, &shared->finished));
   }
   return RH_OK;
 }
 
-static rh_status check_across(host_order *h, const rh_call *launch,
-                              const rh_memory_access *accesses, size_t count) {
+// Checks the launch's accesses against other streams and hosts, and records them at a new tick.
+static rh_status check_and_tick(host_state *h, const rh_call *launch,
+                                const rh_memory_access *accesses, size_t count) {
   rh_vector_clock *clock = clock_of(h, launch->stream);
-  RH_TRY(order(h, &h->clocks.finished, clock));
+  RH_TRY(happens_before(h, &h->clocks.finished, clock));
   if (launch->communicator)
     RH_TRY(order_queues(h, launch, true));
   for (size_t i = 0; i < count; i++)
-    RH_TRY(check(h, &accesses[i], clock));
+    RH_TRY(check_access(h, &accesses[i], clock));
   for (const rh_call *call = launch; call; call = call->sibling)
     if (call == launch || call->stream != launch->stream)
       RH_TRY(rh_vector_clock_advance(&h->space->clocks, clock, clock_of(h, call->stream)));
   for (const rh_memory_access *access = accesses; access < accesses + count; access++)
     if (h->detector->buffers.items[access->buffer].races_across)
-      RH_TRY(remember(h, access, clock_of(h, access->call->stream)->timeline, clock));
+      RH_TRY(add_to_history(h, access, clock_of(h, access->call->stream)->timeline, clock));
   if (launch->communicator)
     RH_TRY(order_queues(h, launch, false));
-  return order(h, clock, &h->clocks.enqueued);
+  return happens_before(h, clock, &h->clocks.enqueued);
 }
 
 static int compare_by_start(const void *a, const void *b) {
@@ -379,31 +386,31 @@ static size_t take_accesses(access_list *list, const rh_call *launch) {
 }
 
 static rh_status on_launch_enqueued(rh_observer *self, const rh_call *launch) {
-  host_order *h;
+  host_state *h;
   RH_TRY(find_host(self, rh_virtual_host_of(&launch->stream->base), &h));
   const size_t count = take_accesses(&h->unlaunched, launch);
   rh_memory_access none;
   rh_memory_access *own = count ? h->unlaunched.items + h->unlaunched.count : &none;
   if (launch->sibling)
     RH_TRY(rh_accesses_collide(own, count, add_race, h));
-  return h->detector->keeps_clocks ? check_across(h, launch, own, count) : RH_OK;
+  return h->detector->keeps_clocks ? check_and_tick(h, launch, own, count) : RH_OK;
 }
 
 static rh_status use_event(rh_observer *self, const rh_virtual_stream *stream,
                            const rh_virtual_event *event, bool records) {
-  host_order *h;
+  host_state *h;
   rh_vector_clock *clock;
   if (!((rh_race_detector *)self)->keeps_clocks)
     return RH_OK;
   RH_TRY(find_host(self, rh_virtual_host_of(&stream->base), &h));
   RH_TRY(find_event(h, event, &clock));
   rh_vector_clock *own = clock_of(h, stream);
-  RH_TRY(order(h, &h->clocks.finished, own));
+  RH_TRY(happens_before(h, &h->clocks.finished, own));
   if (!records)
-    return order(h, clock, own);
+    return happens_before(h, clock, own);
   for (size_t i = 0; i < clock->ticks.count; i++)
     clock->ticks.items[i] = 0;
-  return order(h, own, clock);
+  return happens_before(h, own, clock);
 }
 
 static rh_status on_event_recorded(rh_observer *self, const rh_virtual_stream *stream,
@@ -418,13 +425,14 @@ static rh_status on_event_awaited(rh_observer *self, const rh_virtual_stream *st
 
 static rh_status on_synchronized(rh_observer *self, const rh_virtual_host *host,
                                  const rh_virtual_stream *stream) {
-  host_order *h;
-  host_order *owner;
+  host_state *h;
+  host_state *owner;
   if (!((rh_race_detector *)self)->keeps_clocks)
     return RH_OK;
   RH_TRY(find_host(self, host, &h));
   RH_TRY(find_host(self, stream ? rh_virtual_host_of(&stream->base) : host, &owner));
-  return order(h, stream ? clock_of(owner, stream) : &h->clocks.enqueued, &h->clocks.finished);
+  return happens_before(h, stream ? clock_of(owner, stream) : &h->clocks.enqueued,
+                        &h->clocks.finished);
 }
 
 void rh_race_detector_attach(rh_race_detector *detector, rh_engine *engine, rh_hazards *hazards) {
@@ -461,40 +469,40 @@ rh_status rh_race_detector_read(rh_race_detector *detector, const rh_virtual_hos
                                 rh_site site, const rh_region *region) {
   const rh_memory_access access = {NULL, site, region->offset, region->offset + 1,
                                    region->use.buffer};
-  host_order *h;
+  host_state *h;
   if (!detector->keeps_clocks || !detector->buffers.items[access.buffer].races_across)
     return RH_OK;
   RH_TRY(find_host(detector, host, &h));
   rh_vector_clock *clock = &h->clocks.finished;
-  RH_TRY(check(h, &access, clock));
+  RH_TRY(check_access(h, &access, clock));
   RH_TRY(rh_vector_clock_advance(&h->space->clocks, clock, clock));
-  return remember(h, &access, clock->timeline, clock);
+  return add_to_history(h, &access, clock->timeline, clock);
 }
 
 rh_status rh_race_detector_await(rh_race_detector *detector, const rh_virtual_host *host,
                                  const rh_virtual_event *event) {
-  host_order *h;
+  host_state *h;
   rh_vector_clock *clock;
   if (!detector->keeps_clocks)
     return RH_OK;
   RH_TRY(find_host(detector, host, &h));
   RH_TRY(find_event(h, event, &clock));
-  return order(h, clock, &h->clocks.finished);
+  return happens_before(h, clock, &h->clocks.finished);
 }
 
 static rh_status use_lock(rh_race_detector *detector, const rh_virtual_host *host, const void *lock,
                           bool releases) {
-  host_order *h;
+  host_state *h;
   clock_pair *shared;
   if (!detector->keeps_clocks ||
       (!detector->shares_buffers && rh_virtual_device_of(host)->hosts.count == 1))
     return RH_OK;
   RH_TRY(find_host(detector, host, &h));
-  RH_TRY(find_shared(h, lock, &shared));
+  RH_TRY(find_object_clocks(h, lock, &shared));
   const clock_pair *from = releases ? &h->clocks : shared;
   clock_pair *to = releases ? shared : &h->clocks;
-  RH_TRY(order(h, &from->finished, &to->finished));
-  return order(h, &from->enqueued, &to->enqueued);
+  RH_TRY(happens_before(h, &from->finished, &to->finished));
+  return happens_before(h, &from->enqueued, &to->enqueued);
 }
 
 rh_status rh_race_detector_release(rh_race_detector *detector, const rh_virtual_host *host,
@@ -509,17 +517,17 @@ rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_
 
 static rh_status order_objects(rh_race_detector *detector, const void *earlier, const void *later,
                                bool forgets) {
-  host_order *any;
+  host_state *any;
   clock_pair *from;
   clock_pair *to;
   if (!detector->shares_buffers)
     return RH_OK;
   RH_TRY(find_host(detector, *detector->engine->state.hosts.items, &any));
-  RH_TRY(find_shared(any, earlier, &from));
-  RH_TRY(find_shared(any, later, &to));
+  RH_TRY(find_object_clocks(any, earlier, &from));
+  RH_TRY(find_object_clocks(any, later, &to));
   for (size_t i = 0; forgets && i < to->finished.ticks.count; i++)
     to->finished.ticks.items[i] = 0;
-  return order(any, &from->finished, &to->finished);
+  return happens_before(any, &from->finished, &to->finished);
 }
 
 rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,

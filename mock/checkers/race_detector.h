@@ -8,8 +8,8 @@
 // A buffer that can race in neither way costs nothing.
 typedef struct rh_watched_buffer {
   const char *name;
-  bool races_across; // streams or hosts
-  bool races_in_group;
+  bool races_across;   // two streams or hosts may race on it
+  bool races_in_group; // two calls of one group may
 } rh_watched_buffer;
 
 // All zero is a detector that is off. Its owner may set the fields up to `known`.
@@ -21,10 +21,10 @@ typedef struct rh_race_detector {
   bool keeps_clocks;                    // some buffer races across streams or hosts
   bool shares_buffers;                  // a buffer is one allocation, and not one on each device
   struct {
-    RH_VECTOR(struct rh_host_order *) hosts;    // by number
-    RH_VECTOR(struct rh_vector_clock *) events; // by number
-    rh_map spaces;                              // by device
-    rh_map shared;                              // the clocks of locks and communicators
+    RH_VECTOR(struct rh_race_host_state *) hosts; // by number
+    RH_VECTOR(struct rh_vector_clock *) events;   // by number
+    rh_map spaces;                                // by device
+    rh_map shared;                                // the clocks of locks and communicators
   } known;
 } rh_race_detector;
 

@@ -8,7 +8,8 @@ enum {
   MOST_LINES = 12,
   MOST_HOPS = 5,
 
-  // The low byte of a cause is a host's rh_wait_kind, or one of these for a stream.
+  // A finding's causes are numbers, by which the shrinker tells one deadlock from another. The low
+  // byte is a host's rh_wait_kind, or one of these for a stream. The next is the rh_absence.
   CAUSE_QUEUED = 0xfe,
   CAUSE_STARTED = 0xff
 };

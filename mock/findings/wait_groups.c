@@ -26,7 +26,7 @@ static rh_status find_cycle(rh_stuck_groups *groups) {
              : RH_FAIL(RH_INTERNAL, "hosts wait for a call that their collectives never finished");
 }
 
-// The three ways of never arriving count as one.
+// FINISHED, ISSUED_ALL and NOT_RUN are equally severe, since in each the device just never arrives.
 static rh_absence severity_of(const rh_wait_node *absent_device) {
   return RH_MAX_OF(absent_device->absence, RH_ABSENT_NOT_RUN);
 }
@@ -60,7 +60,7 @@ static rh_status join(rh_stuck_groups *groups, rh_stuck_group *group, rh_wait_no
   return rh_map_put(&groups->by_node, arena, rh_key_of(node, 0), group);
 }
 
-static rh_status join_equals(rh_stuck_groups *groups, rh_wait_node *node) {
+static rh_status join_by_reason(rh_stuck_groups *groups, rh_wait_node *node) {
   const rh_wait_reason reason = rh_wait_reason_of(node);
   const rh_key key = rh_wait_reason_key(&reason);
   rh_stuck_group *group;
@@ -68,21 +68,23 @@ static rh_status join_equals(rh_stuck_groups *groups, rh_wait_node *node) {
   return join(groups, group, node, &reason);
 }
 
-static rh_status reach(rh_stuck_groups *groups, rh_node_list *reached, rh_wait_node *node) {
+static rh_status visit(rh_stuck_groups *groups, rh_node_list *reached, rh_wait_node *node) {
   if (node->mark == groups || node->may_move)
     return RH_OK;
   node->mark = groups;
   return RH_PUSH(&groups->graph->arena, *reached, node);
 }
 
+// Every absent cause is a culprit. On a cycle, the culprits are those whose group has the fewest
+// devices, since the minority is the likeliest to have departed from the common program.
 static rh_status find_culprits(rh_stuck_groups *groups) {
   const rh_node_list *causes = &groups->causes;
-  size_t rarest = SIZE_MAX;
+  size_t smallest = SIZE_MAX;
   for (size_t i = 0; i < causes->count; i++)
-    rarest = RH_MIN_OF(rarest, rh_stuck_group_of(groups, causes->items[i])->devices.count);
+    smallest = RH_MIN_OF(smallest, rh_stuck_group_of(groups, causes->items[i])->devices.count);
   for (size_t i = 0; i < causes->count; i++) {
     rh_stuck_group *group = rh_stuck_group_of(groups, causes->items[i]);
-    group->has_culprit = !rh_stuck_groups_form_cycle(groups) || group->devices.count == rarest;
+    group->has_culprit = !rh_stuck_groups_form_cycle(groups) || group->devices.count == smallest;
     if (group->has_culprit)
       RH_TRY(RH_PUSH(&groups->graph->arena, groups->culprits, causes->items[i]->device));
   }
@@ -95,15 +97,15 @@ rh_status rh_stuck_groups_gather(rh_stuck_groups *groups) {
   rh_node_list reached = {0};
   RH_TRY(find_causes(groups));
   for (size_t i = 0; i < groups->causes.count; i++)
-    RH_TRY(reach(groups, &reached, groups->causes.items[i]));
+    RH_TRY(visit(groups, &reached, groups->causes.items[i]));
   for (size_t next = 0, other = 0; next < reached.count; next++) {
     rh_wait_node *node = reached.items[next];
     if (!rh_is_and_or_node(node))
-      RH_TRY(join_equals(groups, node));
+      RH_TRY(join_by_reason(groups, node));
     for (size_t i = 0; i < node->needed_by.count; i++)
-      RH_TRY(reach(groups, &reached, node->needed_by.items[i]));
+      RH_TRY(visit(groups, &reached, node->needed_by.items[i]));
     while (next + 1 == reached.count && other < groups->graph->nodes.count)
-      RH_TRY(reach(groups, &reached, groups->graph->nodes.items[other++]));
+      RH_TRY(visit(groups, &reached, groups->graph->nodes.items[other++]));
   }
   for (size_t i = 0; i < groups->all.count; i++)
     rh_device_set_sort(&groups->all.items[i]->devices);

@@ -1,4 +1,5 @@
-// The stuck nodes of a wait graph, gathered by the way in which they are stuck.
+// The stuck nodes of a wait graph, gathered by the way in which they are stuck. Gathering also
+// chooses the deadlock's causes and culprits, which deadlock_report.h then words.
 #ifndef RH_MOCK_FINDINGS_WAIT_GROUPS_H
 #define RH_MOCK_FINDINGS_WAIT_GROUPS_H
 

@@ -59,7 +59,7 @@ rh_short_string rh_format_waiting(const rh_wait_reason *reason, size_t devices);
 rh_short_string rh_format_missed_call(rh_absence absence, size_t devices,
                                       const rh_wait_reason *waiter);
 
-// Either may be NULL. The second is then no better than the waiter's own.
+// These give a report's hint, or NULL. Where an absence has none, the waiter's hint applies.
 const char *rh_wait_advice(const rh_wait_reason *reason);
 const char *rh_absence_advice(rh_absence absence, const rh_wait_reason *waiter);
 
