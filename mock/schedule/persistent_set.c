@@ -1,6 +1,6 @@
-// Each `add_` function adds actions to the set, and returns false if it gives up. The "needs" of an
-// event are actions of which one must be taken before it can happen. The "conflicts" of an action
-// are those that could change its effect.
+// Builds the set as a stubborn set: an enabled action brings in its "conflicts", which could change
+// its effect, and anything that is blocked brings in its "needs", a necessary enabling set of which
+// one must be taken first. Each `add_` function returns false if it gives up.
 #include "mock/schedule/persistent_set.h"
 
 #include "mock/engine/fence.h"
@@ -125,13 +125,13 @@ static bool add_needs_of_launch(walk *w, const rh_call *launch, const rh_call *o
   rh_deferred *start = rh_deferred_of(w->scheduler, launch);
   if (start)
     return add_deferred(w, start);
-  bool is_found = ++w->depth < DEEPEST;
-  for (const rh_call *call = launch; is_found && call; call = call->sibling)
+  bool is_closed = ++w->depth < DEEPEST;
+  for (const rh_call *call = launch; is_closed && call; call = call->sibling)
     if (!call->is_finished && (!only || call == only))
-      is_found = add_needs_of_call(w, call);
-  is_found = is_found && add_teardown_of(w, device_of(launch), true);
+      is_closed = add_needs_of_call(w, call);
+  is_closed = is_closed && add_teardown_of(w, device_of(launch), true);
   w->depth--;
-  return is_found;
+  return is_closed;
 }
 
 static bool add_needs_of_end(walk *w, const rh_call *launch) {
@@ -271,11 +271,12 @@ static bool add_deferred(walk *w, rh_deferred *deferred) {
   return true;
 }
 
-size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *seed, size_t most) {
+size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *initial,
+                              size_t most) {
   walk w = {scheduler, scheduler->latest_set = ++scheduler->visits, .most = most};
-  const bool is_found =
-      seed->deferred ? add_deferred(&w, seed->deferred) : add_host(&w, seed->executor);
-  return is_found ? w.size : SIZE_MAX;
+  const bool is_closed =
+      initial->deferred ? add_deferred(&w, initial->deferred) : add_host(&w, initial->executor);
+  return is_closed ? w.size : SIZE_MAX;
 }
 
 bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *enabled) {

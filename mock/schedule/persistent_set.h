@@ -5,9 +5,10 @@
 
 #include "mock/schedule/scheduler.h"
 
-// Marks the set that grows from `seed`, and returns its size. It gives up with SIZE_MAX past
+// Marks the set that grows from `initial`, and returns its size. It gives up with SIZE_MAX past
 // `most`, or if a member waits for something that any host might bring about.
-size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *seed, size_t most);
+size_t rh_persistent_set_mark(rh_scheduler *scheduler, const rh_enabled_action *initial,
+                              size_t most);
 
 // Whether the action is in the set that was marked last.
 bool rh_persistent_set_has(const rh_scheduler *scheduler, const rh_enabled_action *enabled);

@@ -7,7 +7,7 @@
 
 // The smallest persistent set is sought from this many starting actions.
 enum {
-  MOST_SEEDS = 16
+  MOST_STARTS = 16
 };
 
 bool rh_scheduler_await_time(rh_virtual_host *host, const rh_host_action *action) {
@@ -42,15 +42,16 @@ static uint64_t progress_of(const rh_virtual_host *host) {
   return rh_mix(rh_mix(who + 1) + rh_scheduled(host)->actions);
 }
 
-static void add_signature(rh_scheduler *scheduler, uint64_t who, uint64_t tag, uint64_t detail) {
+// The state is a sum of hashes, so the order of independent actions does not change it.
+static void hash_into_state(rh_scheduler *scheduler, uint64_t who, uint64_t tag, uint64_t detail) {
   const uint64_t signature[] = {who, tag, detail};
   const rh_key added = rh_key_of_bytes(signature, sizeof signature, 0);
   rh_key *state = &scheduler->state;
   *state = (rh_key){state->high + added.high, state->low + added.low};
 }
 
-static void mix_in(rh_virtual_host *host, uint64_t tag, uint64_t detail) {
-  add_signature(rh_scheduled(host)->scheduler, progress_of(host), tag, detail);
+static void hash_host_into_state(rh_virtual_host *host, uint64_t tag, uint64_t detail) {
+  hash_into_state(rh_scheduled(host)->scheduler, progress_of(host), tag, detail);
 }
 
 // How far a communicator got before its abort is part of the state.
@@ -58,9 +59,9 @@ static rh_status on_aborted(rh_observer *self, const rh_virtual_communicator *co
   rh_scheduler *scheduler = (rh_scheduler *)self;
   const rh_virtual_host *running = scheduler->engine->state.running;
   if (running)
-    add_signature(scheduler, progress_of(running) + scheduler->launches,
-                  rh_clique_key_hash(&communicator->base.key),
-                  (uint64_t)communicator->base.rank.value << 32 | communicator->transfers);
+    hash_into_state(scheduler, progress_of(running) + scheduler->launches,
+                    rh_clique_key_hash(&communicator->base.key),
+                    (uint64_t)communicator->base.rank.value << 32 | communicator->transfers);
   return RH_OK;
 }
 
@@ -98,14 +99,14 @@ rh_status rh_scheduler_arm_faults(rh_scheduler *scheduler) {
 // A state is known by the actions so far, and for each that was chosen, by how far the other hosts
 // of its device had got. Who had a mutex first leaves no trace on another device, so n devices that
 // take one make 2^n states, and not n! of them.
-static void add_to_state(rh_virtual_host *host, const rh_host_action *action, bool was_chosen) {
+static void record_action(rh_virtual_host *host, const rh_host_action *action, bool was_chosen) {
   const rh_virtual_device *device = (const rh_virtual_device *)host->base.device;
   uint64_t others = was_chosen ? rh_scheduled(host)->process->clique_locks : 0;
   for (size_t i = 0; was_chosen && i < device->hosts.count; i++)
     if (device->hosts.items[i] != host && rh_scheduled(device->hosts.items[i]))
       others += progress_of(device->hosts.items[i]);
   // A mutex whose owner has finished has no conflict, and yet is not taken.
-  mix_in(host, rh_blocker_of(host->base.executor, action) ? UINT64_MAX : 0, others);
+  hash_host_into_state(host, rh_blocker_of(host->base.executor, action) ? UINT64_MAX : 0, others);
   rh_scheduled(host)->actions++;
   rh_scheduled(host)->process->clique_locks += was_chosen && action->kind == RH_ACTION_CLIQUE_LOCK;
 }
@@ -134,10 +135,10 @@ rh_status rh_scheduler_ask(rh_virtual_host *host, const rh_host_action *action) 
   // Counting actions does not tell where a host is: a call that finds its clique not yet made takes
   // two, and whether it does depends on other devices.
   if (action->thunk)
-    mix_in(host, (uint64_t)action->thunk->info.index + 1, action->stage);
+    hash_host_into_state(host, (uint64_t)action->thunk->info.index + 1, action->stage);
   // Even with no reduction, the job is set up before a timed fault can strike.
   if (!races && !(no_reduction && scheduler->has_time_passed) && !has_conflict(host, action)) {
-    add_to_state(host, action, false);
+    record_action(host, action, false);
     return RH_OK;
   }
   rh_scheduled(host)->action = *action;
@@ -161,7 +162,7 @@ static rh_status release_deferred(rh_scheduler *scheduler, const rh_enabled_acti
       rh_mix(rh_mix((uint64_t)turn->device.value << 32 | turn->number) + turn->peer + 1);
   // What a buffered send has done by the time of a fault depends on which launches came before.
   if (!rh_deferred_is_obsolete(scheduler, enabled->deferred)) {
-    add_signature(scheduler, what, turn->kind, turn->kind == RH_TURN_FAULT ? *launches : 0);
+    hash_into_state(scheduler, what, turn->kind, turn->kind == RH_TURN_FAULT ? *launches : 0);
     *launches += turn->kind == RH_TURN_LAUNCH ? what : 0;
   }
   return rh_deferred_release(scheduler, enabled->deferred);
@@ -173,9 +174,9 @@ static rh_status release(rh_scheduler *scheduler, const rh_enabled_action *enabl
     return release_deferred(scheduler, enabled);
   rh_virtual_host *host = host_of(enabled->executor);
   if (rh_scheduled(host)->action.kind == RH_ACTION_LOSS)
-    mix_in(host, RH_ACTION_LOSS, scheduler->launches);
-  add_to_state(host, &rh_scheduled(host)->action,
-               was_chosen && has_conflict(host, &rh_scheduled(host)->action));
+    hash_host_into_state(host, RH_ACTION_LOSS, scheduler->launches);
+  record_action(host, &rh_scheduled(host)->action,
+                was_chosen && has_conflict(host, &rh_scheduled(host)->action));
   rh_scheduled(host)->has_turn = true;
   rh_executor_host_recheck(host, RH_WAIT_TURN);
   return RH_OK;
@@ -215,7 +216,7 @@ static size_t find_persistent_set(rh_scheduler *scheduler, size_t count) {
   const rh_enabled_action *actions = scheduler->waiting.items;
   const rh_enabled_action *best = NULL;
   size_t least = SIZE_MAX;
-  for (size_t i = 0; i < RH_MIN_OF(count, MOST_SEEDS); i++) {
+  for (size_t i = 0; i < RH_MIN_OF(count, MOST_STARTS); i++) {
     const size_t size = rh_persistent_set_mark(scheduler, &actions[i], least - 1);
     best = size < least ? &actions[i] : best;
     least = RH_MIN_OF(least, size);

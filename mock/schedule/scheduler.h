@@ -2,6 +2,13 @@
 // another host's. Once nothing else can run, the run mode chooses among the enabled actions. So
 // time orders nothing, and the choices alone decide the run. With no chooser, a seed only shuffles
 // such hosts.
+//
+// The partial-order reduction has three parts:
+//
+//   (1) rh_scheduler_ask lets an action go at once if it has no conflict (conflicts.h, teardown.h).
+//   (2) rh_scheduler_grant puts a persistent set first among the rest (persistent_set.h), and
+//       search/explorer.h backtracks over that set alone.
+//   (3) `state` hashes the actions so far, and the explorer ends a run at a state that it knows.
 #ifndef RH_MOCK_SCHEDULE_SCHEDULER_H
 #define RH_MOCK_SCHEDULE_SCHEDULER_H
 

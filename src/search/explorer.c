@@ -21,9 +21,9 @@ static size_t choose_at_random(const rh_explorer *e, const rh_choice_point *poin
   for (size_t i = 0; i < point->count; i++) {
     const rh_turn *turn = &point->actions[i].turn;
     const uint64_t who = (uint64_t)turn->device.value << 32 | turn->kind << 30 | turn->program;
-    const uint64_t rank = rh_mix(seed + who + rh_mix(turn->number) + turn->peer);
-    best = rank > highest ? i : best;
-    highest = RH_MAX_OF(highest, rank);
+    const uint64_t priority = rh_mix(seed + who + rh_mix(turn->number) + turn->peer);
+    best = priority > highest ? i : best;
+    highest = RH_MAX_OF(highest, priority);
   }
   return best;
 }
@@ -50,7 +50,7 @@ static rh_status choose(const rh_run_mode *run_mode, const rh_choice_point *poin
   return RH_OK;
 }
 
-static rh_status keep(rh_explorer *e, rh_result **result) {
+static rh_status keep_as_witness(rh_explorer *e, rh_result **result) {
   rh_result_destroy(e->result);
   e->result = *result;
   *result = NULL;
@@ -68,15 +68,15 @@ static size_t count_undecided(const rh_result *result) {
   return count;
 }
 
-// A job that may complete tolerates the failures that it expects, and is searched on for others. A
-// job that may not has shown what it is meant to, if all its faults have struck.
+// An unexpected failure ends the search. An expected one ends it only if the job must fail and
+// passed all its checks; a job that may also complete is searched on for other failures.
 static bool settles_search(const rh_explorer *e, const rh_result *failure) {
   const bool may_complete = e->job->expected.outcomes & 1U << RH_OUTCOME_COMPLETED;
   return rh_result_verdict(failure) == RH_FAILED || (failure->passed && !may_complete);
 }
 
-// Between runs of the same standing, the better witness is the one that left fewer checks
-// undecided.
+// A failure is a better witness than a success. Otherwise the better run is one that settles the
+// search, or that left fewer checks undecided.
 static bool is_better_witness(const rh_explorer *e, const rh_result *result, bool fails) {
   if (!e->result || fails != e->has_failed)
     return !e->result || fails;
@@ -105,7 +105,7 @@ static rh_status assess(rh_explorer *e, rh_result **ran) {
   const bool is_kept = is_better_witness(e, result, fails);
   e->has_failed |= fails;
   e->is_settled |= fails && settles_search(e, result);
-  return is_kept ? keep(e, ran) : RH_OK;
+  return is_kept ? keep_as_witness(e, ran) : RH_OK;
 }
 
 // The default budget limits how many schedules are tried, and not how long a finite job may be.

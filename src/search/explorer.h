@@ -31,8 +31,8 @@ typedef struct rh_explorer {
   uint32_t findings;
   bool is_exhausted;
   bool has_failed;
-  bool is_settled;   // by a failure, so that no other schedule could change what the job earns
-  const char *limit; // that a run met, if any did
+  bool is_settled;   // a failure was found after which no schedule could change the verdict
+  const char *limit; // the message of the first run that met a limit, or NULL
   rh_reason limit_reason;
   rh_result *result;              // of a failure if there is one; the caller takes it
   RH_VECTOR(rh_decision) witness; // its choices
