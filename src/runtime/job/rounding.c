@@ -6,7 +6,7 @@
 #include "base/element.h"
 
 // The relative error of one rounding to that many bits.
-static double unit_of(int precision) {
+static double unit_roundoff(int precision) {
   return 1 / (double)(INT64_C(1) << precision);
 }
 
@@ -28,13 +28,13 @@ static double least_subnormal(rh_type type) {
   }
 }
 
-static double size_of(const rh_rounding *r) {
+static double magnitude_of(const rh_rounding *r) {
   return RH_MAX_OF(r->above, r->below);
 }
 
 // Adds an error of that share of each element.
 static void perturb(rh_rounding *r, double share) {
-  r->absolute += share * size_of(r);
+  r->absolute += share * magnitude_of(r);
   r->relative += share * (1 + r->relative);
   r->above *= 1 + share;
   r->below *= 1 + share;
@@ -50,7 +50,7 @@ static void underflow(rh_rounding *r, rh_type type, uint32_t steps) {
   r->may_lose = true;
 }
 
-static double least_of(int64_t negated) {
+static double decode_survey_minimum(int64_t negated) {
   return negated ? rh_real_of_bits(rh_survey_negate(negated)) : INFINITY;
 }
 
@@ -58,7 +58,7 @@ rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double 
   const int precision = rh_type_precision(type);
   rh_rounding r = {rh_real_of_bits(survey->above),
                    rh_real_of_bits(survey->below),
-                   least_of(survey->quantum),
+                   decode_survey_minimum(survey->quantum),
                    truth,
                    .terms = 1,
                    .is_nearest = true};
@@ -66,8 +66,8 @@ rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double 
       r.quantum >= least_subnormal(type))
     return r;
   const double power = rh_real_of_bits(rh_survey_negate(survey->smallest) & ~RH_FRACTION_BITS);
-  r.quantum = RH_MAX_OF(r.quantum, 2 * unit_of(precision) * power);
-  perturb(&r, unit_of(precision));
+  r.quantum = RH_MAX_OF(r.quantum, 2 * unit_roundoff(precision) * power);
+  perturb(&r, unit_roundoff(precision));
   underflow(&r, type, 1);
   return r;
 }
@@ -103,38 +103,38 @@ static void add(rh_rounding *total, const rh_rounding *input) {
 }
 
 // A product of sizes, in which 0 outweighs an overflow.
-static double times(double a, double b) {
+static double product_of(double a, double b) {
   return a == 0 || b == 0 ? 0 : a * b;
 }
 
 static void multiply(rh_rounding *total, const rh_rounding *input, bool is_complex) {
   // A part of a complex product is a sum of two products.
-  const double a = size_of(total) * (is_complex ? 2 : 1);
-  const double b = size_of(input);
+  const double a = magnitude_of(total) * (is_complex ? 2 : 1);
+  const double b = magnitude_of(input);
   const bool is_signed = is_complex || total->below > 0 || input->below > 0;
-  total->absolute = times(a, input->absolute) +
-                    times(b + input->absolute, total->absolute * (is_complex ? 2 : 1));
-  total->relative += input->relative + times(total->relative, input->relative);
-  total->above = times(a, b);
+  total->absolute = product_of(a, input->absolute) +
+                    product_of(b + input->absolute, total->absolute * (is_complex ? 2 : 1));
+  total->relative += input->relative + product_of(total->relative, input->relative);
+  total->above = product_of(a, b);
   total->below = is_signed ? total->above : 0;
-  total->quantum = a == 0 || b == 0 ? INFINITY : times(total->quantum, input->quantum);
+  total->quantum = a == 0 || b == 0 ? INFINITY : product_of(total->quantum, input->quantum);
   total->truth *= input->truth;
 }
 
-void rh_rounded_reduction_add(rh_rounded_reduction *f, const rh_rounding *input) {
-  rh_rounding *total = &f->total;
-  f->most_terms = RH_MAX_OF(f->most_terms, input->terms);
-  if (f->count++ == 0) {
+void rh_rounded_reduction_add(rh_rounded_reduction *reduction, const rh_rounding *input) {
+  rh_rounding *total = &reduction->total;
+  reduction->most_terms = RH_MAX_OF(reduction->most_terms, input->terms);
+  if (reduction->count++ == 0) {
     *total = *input;
-  } else if (f->op == RH_MIN || f->op == RH_MAX) {
-    const double kept =
-        f->op == RH_MIN ? fmin(total->truth, input->truth) : fmax(total->truth, input->truth);
+  } else if (reduction->op == RH_MIN || reduction->op == RH_MAX) {
+    const double kept = reduction->op == RH_MIN ? fmin(total->truth, input->truth)
+                                                : fmax(total->truth, input->truth);
     const bool is_known = !isnan(total->truth) && !isnan(input->truth);
     rh_rounding_join(total, input);
     total->truth = is_known ? kept : NAN;
   } else {
-    if (f->op == RH_PROD)
-      multiply(total, input, rh_type_is_complex(f->type));
+    if (reduction->op == RH_PROD)
+      multiply(total, input, rh_type_is_complex(reduction->type));
     else
       add(total, input);
     total->terms = (uint32_t)RH_MIN_OF((uint64_t)total->terms + input->terms, UINT32_MAX);
@@ -143,7 +143,7 @@ void rh_rounded_reduction_add(rh_rounded_reduction *f, const rh_rounding *input)
 }
 
 // An average multiplies each input by 1/n as the type holds it. False if that is no power of two.
-static bool scale(rh_rounding *r, rh_type type, uint32_t count) {
+static bool scale_for_average(rh_rounding *r, rh_type type, uint32_t count) {
   rh_element element;
   rh_element_store(type, &element, 0, rh_real(1.0 / count));
   const double factor = rh_element_load(type, &element, 0).real;
@@ -151,44 +151,49 @@ static bool scale(rh_rounding *r, rh_type type, uint32_t count) {
   r->below /= count;
   r->truth /= count;
   r->absolute /= count;
-  r->quantum = times(r->quantum, factor == 0 ? 0 : least_of(rh_survey_of(factor).quantum));
+  r->quantum =
+      product_of(r->quantum, factor == 0 ? 0 : decode_survey_minimum(rh_survey_of(factor).quantum));
   const bool is_exact = (count & (count - 1)) == 0 && factor != 0;
   // In f64 the product below can round the factor's error away.
   if (!is_exact)
-    perturb(r, RH_MAX_OF(fabs(factor * count - 1), unit_of(DBL_MANT_DIG)));
+    perturb(r, RH_MAX_OF(fabs(factor * count - 1), unit_roundoff(DBL_MANT_DIG)));
   return is_exact;
 }
 
 // Whether every partial result, in any order, has at most that many significant bits.
 static bool fits(const rh_rounding *r, int precision) {
-  return size_of(r) == 0 || (isfinite(size_of(r)) && size_of(r) * unit_of(precision) <= r->quantum);
+  return magnitude_of(r) == 0 ||
+         (isfinite(magnitude_of(r)) && magnitude_of(r) * unit_roundoff(precision) <= r->quantum);
 }
 
-rh_rounding rh_rounded_reduction_finish(const rh_rounded_reduction *f, uint32_t term_limit) {
-  rh_rounding r = f->total;
-  if (f->count == 1 || f->op == RH_MIN || f->op == RH_MAX)
+rh_rounding rh_rounded_reduction_finish(const rh_rounded_reduction *reduction,
+                                        uint32_t term_limit) {
+  rh_rounding r = reduction->total;
+  if (reduction->count == 1 || reduction->op == RH_MIN || reduction->op == RH_MAX)
     return r;
-  const int precision = rh_type_precision(f->type);
-  const int wide = f->rounds_each_step ? precision : RH_MAX_OF(precision, FLT_MANT_DIG);
-  uint32_t steps = (f->count - 1) * (f->op == RH_PROD && rh_type_is_complex(f->type) ? 3 : 1);
-  if (f->op == RH_AVG && !scale(&r, f->type, f->count))
+  const int precision = rh_type_precision(reduction->type);
+  const int wide = reduction->rounds_each_step ? precision : RH_MAX_OF(precision, FLT_MANT_DIG);
+  uint32_t steps = (reduction->count - 1) *
+                   (reduction->op == RH_PROD && rh_type_is_complex(reduction->type) ? 3 : 1);
+  if (reduction->op == RH_AVG && !scale_for_average(&r, reduction->type, reduction->count))
     steps++;
-  underflow(&r, f->type, wide > precision ? 1 : f->count);
+  underflow(&r, reduction->type, wide > precision ? 1 : reduction->count);
   const bool had_no_error = r.relative == 0 && r.absolute == 0;
   const bool is_exact_when_wide = fits(&r, wide);
   const bool is_exact = fits(&r, precision);
   r.is_nearest = had_no_error && (is_exact_when_wide || (steps == 1 && wide == precision));
   if (had_no_error && is_exact_when_wide && isfinite(r.truth)) {
     // The result is known, and may be coarser than its terms.
-    r = rh_rounding_of_real(f->type, r.truth);
+    r = rh_rounding_of_real(reduction->type, r.truth);
   } else {
     if (!is_exact_when_wide)
-      perturb(&r, steps * unit_of(wide));
+      perturb(&r, steps * unit_roundoff(wide));
     if (!is_exact && wide > precision)
-      perturb(&r, unit_of(precision));
-    r.may_lose |= f->op != RH_PROD && r.above > 0 && r.below > 0 && r.relative > 0 && !r.is_nearest;
+      perturb(&r, unit_roundoff(precision));
+    r.may_lose |=
+        reduction->op != RH_PROD && r.above > 0 && r.below > 0 && r.relative > 0 && !r.is_nearest;
   }
-  r.terms = RH_MIN_OF(f->total.terms, RH_MAX_OF(term_limit, f->most_terms));
+  r.terms = RH_MIN_OF(reduction->total.terms, RH_MAX_OF(term_limit, reduction->most_terms));
   return r;
 }
 
@@ -196,18 +201,20 @@ rh_error_bound rh_error_bound_of(rh_type type, const rh_rounding *r, uint32_t gr
   const int precision = rh_type_precision(type);
   if (precision == 0 || group == 0 || (r && r->is_nearest))
     return (rh_error_bound){.truth = NAN};
-  // What one reduction can do at worst. More than this is excused only where it is harmless.
-  const double usual = RH_MIN_OF((group + 3.0) * unit_of(precision), RH_WIDEST_BOUND);
+  // This is the worst relative error of one reduction over the group. The bound exceeds it only as
+  // far as a lost contribution would still show.
+  const double one_reduction = RH_MIN_OF((group + 3.0) * unit_roundoff(precision), RH_WIDEST_BOUND);
   const rh_rounding unknown = {
-      .truth = NAN, .relative = usual, .absolute = INFINITY, .terms = RH_MAX_OF(group, 2)};
+      .truth = NAN, .relative = one_reduction, .absolute = INFINITY, .terms = RH_MAX_OF(group, 2)};
   r = r ? r : &unknown;
   const double share = 1.0 / RH_MAX_OF(r->terms, 2);
-  const double possible = r->may_lose ? RH_MAX_OF(r->relative, usual) : r->relative;
-  const double sure = fmax(fmin(fmin(possible, share - r->relative), RH_WIDEST_BOUND), 0);
-  return (rh_error_bound){fmax(sure, fmin(possible, usual)),
+  const double worst = r->may_lose ? RH_MAX_OF(r->relative, one_reduction) : r->relative;
+  // A lost contribution is off by its share, of which rounding can hide at most `relative`.
+  const double sure = fmax(fmin(fmin(worst, share - r->relative), RH_WIDEST_BOUND), 0);
+  return (rh_error_bound){fmax(sure, fmin(worst, one_reduction)),
                           r->absolute * (rh_type_is_complex(type) ? 2 : 1),
                           sure,
                           r->truth,
                           share,
-                          r == &unknown ? INFINITY : share * size_of(r)};
+                          r == &unknown ? INFINITY : share * magnitude_of(r)};
 }

@@ -1,6 +1,9 @@
 // What rounding may have done to a range of floats. It is worked out from the sizes of what was
 // written and from the reductions since, and reads no element, so its cost does not follow their
 // count. An element's true value is the one that exact arithmetic would give it.
+//
+// mock/payload/rounding.h carries an rh_rounding through a run. At its end rh_error_bound_of turns
+// that into the bound by which run/compare_elements.h judges each element.
 #ifndef RH_RUNTIME_JOB_ROUNDING_H
 #define RH_RUNTIME_JOB_ROUNDING_H
 
@@ -55,13 +58,14 @@ rh_rounding rh_rounded_reduction_finish(const rh_rounded_reduction *reduction, u
 // Past this a bound would pass nearly anything.
 #define RH_WIDEST_BOUND 0.25
 
-// How far an element may be from what was expected of it.
+// How far an element may be from what was expected of it. Within `sure` it passes, and past `bound`
+// or `absolute` it is wrong. In between it is undecided, unless `truth` settles it.
 typedef struct rh_error_bound {
-  double bound;    // relative; further than this it is wrong
-  double absolute; // and so it is further than this
-  double sure;     // relative; within this, no lost contribution could be the cause
-  double truth;    // as a rounding's, where the arithmetic is known to be right; else NaN
-  double share;    // of one contribution
+  double bound;    // the largest relative error
+  double absolute; // the largest absolute error
+  double sure;     // the largest relative error that no lost contribution could cause
+  double truth;    // the true value, where the arithmetic is known to be right; else NaN
+  double share;    // one contribution's fraction of the element
   double term;     // the size of one contribution, by which to judge an expected 0
 } rh_error_bound;
 
