@@ -14,7 +14,7 @@ static rh_status block(rh_virtual_host *host, rh_wait_kind kind) {
   return RH_OK;
 }
 
-// Only a schedule that orders teardown has a use for these.
+// These actions matter only to a schedule that orders teardown.
 static bool is_for_teardown(const rh_host_action *action) {
   return action->kind == RH_ACTION_ACQUIRE || action->kind == RH_ACTION_FINISH;
 }

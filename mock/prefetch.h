@@ -1,5 +1,5 @@
-// A run of many devices visits each one's memory once a step, so nearly every visit would miss the
-// processor's cache. The event queue knows which work ends next, and its memory is fetched ahead.
+// Prefetches the memory of the work that ends next. A run of many devices visits each one's memory
+// once a step, so nearly every visit would otherwise miss the processor's cache.
 #ifndef RH_MOCK_PREFETCH_H
 #define RH_MOCK_PREFETCH_H
 

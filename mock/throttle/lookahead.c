@@ -14,7 +14,7 @@ enum {
 // The guard of a stream that gets no more work.
 #define UNUSED UINT64_MAX
 
-// By stream.
+// The guard of each stream, at one point of a program.
 typedef struct guards {
   guard of[BITS];
 } guards;
@@ -88,7 +88,7 @@ static rh_status store(analysis *a, const guards *g, const guard **stored) {
 }
 
 // Turns the guards after the thunk into those at the end of its blocks.
-static void undo_end(const analysis *a, const rh_thunk *thunk, guards *g) {
+static void backward_over_end(const analysis *a, const rh_thunk *thunk, guards *g) {
   const rh_thunk_kind kind = thunk->info.kind;
   const guard *next_iteration = a->points[thunk->info.index].before;
   if ((kind == RH_THUNK_REPEAT || kind == RH_THUNK_WHILE) && next_iteration)
@@ -99,7 +99,7 @@ static void undo_end(const analysis *a, const rh_thunk *thunk, guards *g) {
     add_wait(a, g, thunk->stream, bit_of(thunk->graph->side_streams.items[i]));
 }
 
-static void undo_graph_start(const analysis *a, const rh_thunk *thunk, guards *g) {
+static void backward_over_graph_start(const analysis *a, const rh_thunk *thunk, guards *g) {
   for (size_t i = 0; i < thunk->graph->side_streams.count; i++)
     add_wait(a, g, thunk->graph->side_streams.items[i], bit_of(thunk->stream));
   for (size_t i = 0; i < thunk->graph->events.count; i++)
@@ -108,7 +108,7 @@ static void undo_graph_start(const analysis *a, const rh_thunk *thunk, guards *g
 
 // Turns the guards at the start of the thunk's blocks, or after it if it has none, into those
 // before it.
-static void undo_start(const analysis *a, const rh_thunk *thunk, guards *g) {
+static void backward_over_start(const analysis *a, const rh_thunk *thunk, guards *g) {
   switch (thunk->info.kind) {
   case RH_THUNK_RECORD:
     add_record(a, g, thunk);
@@ -122,7 +122,7 @@ static void undo_start(const analysis *a, const rh_thunk *thunk, guards *g) {
     add_wait(a, g, thunk->stream, bit_of(thunk->other_stream));
     break;
   case RH_THUNK_GRAPH:
-    undo_graph_start(a, thunk, g);
+    backward_over_graph_start(a, thunk, g);
     break;
   case RH_THUNK_SYNC:
     add_sync(a, g, thunk->names_stream ? bit_of(thunk->stream) : all_streams(a));
@@ -139,25 +139,25 @@ static void undo_start(const analysis *a, const rh_thunk *thunk, guards *g) {
   }
 }
 
-static rh_status undo_block(analysis *a, const rh_block *block, guards *g);
+static rh_status backward_over_block(analysis *a, const rh_block *block, guards *g);
 
-static rh_status undo_thunk(analysis *a, const rh_thunk *thunk, guards *g) {
+static rh_status backward_over_thunk(analysis *a, const rh_thunk *thunk, guards *g) {
   point *p = &a->points[thunk->info.index];
   const bool is_loop = thunk->info.kind == RH_THUNK_REPEAT || thunk->info.kind == RH_THUNK_WHILE;
   const guard *earlier_pass = p->before;
   const guards after = *g;
-  undo_end(a, thunk, g);
+  backward_over_end(a, thunk, g);
   guards inside = *g;
   for (size_t i = 0; i < thunk->blocks.count; i++) {
     guards branch = inside;
-    RH_TRY(undo_block(a, thunk->blocks.items[i], &branch));
+    RH_TRY(backward_over_block(a, thunk->blocks.items[i], &branch));
     if (i == 0)
       *g = branch;
     meet(a, g, branch.of);
   }
   if (is_loop)
     meet(a, g, after.of);
-  undo_start(a, thunk, g);
+  backward_over_start(a, thunk, g);
   meet(a, &inside, g->of);
   if (thunk->when)
     meet(a, g, after.of);
@@ -166,9 +166,9 @@ static rh_status undo_thunk(analysis *a, const rh_thunk *thunk, guards *g) {
   return store(a, &inside, &p->inside);
 }
 
-static rh_status undo_block(analysis *a, const rh_block *block, guards *g) {
+static rh_status backward_over_block(analysis *a, const rh_block *block, guards *g) {
   for (const rh_thunk *thunk = block->last; thunk; thunk = a->points[thunk->info.index].previous)
-    RH_TRY(undo_thunk(a, thunk, g));
+    RH_TRY(backward_over_thunk(a, thunk, g));
   return RH_OK;
 }
 
@@ -179,7 +179,7 @@ static rh_status analyze(analysis *a, const rh_program *program) {
     guards g;
     memset(&g, 0xff, sizeof g);
     a->has_changed = false;
-    RH_TRY(undo_block(a, &program->block, &g));
+    RH_TRY(backward_over_block(a, &program->block, &g));
   }
   return RH_OK;
 }

@@ -25,40 +25,42 @@ typedef struct temporary_file {
 
 // Opens a temporary file beside the one that `path` resolves to, which must be writable if it
 // exists.
-static int open_temporary(const char *path, bool exists, temporary_file *d) {
-  if (exists && (!realpath(path, d->target) || access(d->target, W_OK) != 0))
+static int open_temporary(const char *path, bool exists, temporary_file *temporary) {
+  if (exists && (!realpath(path, temporary->target) || access(temporary->target, W_OK) != 0))
     return -1;
-  snprintf(d->path, sizeof d->path, "%s.%ld.draft", exists ? d->target : path, (long)getpid());
-  return open(d->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  snprintf(temporary->path, sizeof temporary->path, "%s.%ld.draft",
+           exists ? temporary->target : path, (long)getpid());
+  return open(temporary->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
 static bool replace(const char *path, const struct stat *old, const char *text) {
-  temporary_file d;
-  const int file = open_temporary(path, old, &d);
+  temporary_file temporary;
+  const int file = open_temporary(path, old, &temporary);
   if (file < 0)
     return false;
-  if (write_and_close(file, text, true) && (!old || chmod(d.path, old->st_mode & 0777) == 0) &&
-      rename(d.path, old ? d.target : path) == 0)
+  if (write_and_close(file, text, true) &&
+      (!old || chmod(temporary.path, old->st_mode & 0777) == 0) &&
+      rename(temporary.path, old ? temporary.target : path) == 0)
     return true;
   const int cause = errno;
-  unlink(d.path);
+  unlink(temporary.path);
   errno = cause;
   return false;
 }
 
 rh_status rh_check_writable(const char *path) {
   struct stat old;
-  temporary_file d;
+  temporary_file temporary;
   const bool exists = stat(path, &old) == 0;
   if (exists && S_ISDIR(old.st_mode))
     return RH_FAIL(RH_INVALID_ARGUMENT, "this is a folder; name a file");
   const bool is_special = exists && !S_ISREG(old.st_mode);
-  const int file = is_special ? -1 : open_temporary(path, exists, &d);
+  const int file = is_special ? -1 : open_temporary(path, exists, &temporary);
   if (is_special ? access(path, W_OK) != 0 : file < 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "cannot write there: %s", strerror(errno));
   if (file >= 0) {
     close(file);
-    unlink(d.path);
+    unlink(temporary.path);
   }
   return RH_OK;
 }

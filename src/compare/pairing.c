@@ -1,3 +1,5 @@
+// Pairs by recursive partition. pair_group splits the runs of both sides by one trait, and then
+// each part by the next, until a part has one run on each side or no trait is left.
 #include "compare/pairing.h"
 
 #include <stdlib.h>
@@ -36,7 +38,7 @@ typedef struct member {
   size_t side;
   size_t position;
   uint64_t traits[TRAIT_COUNT]; // hashes, and 0 for what the run lacks
-  uint64_t key;                 // that it is being sorted by
+  uint64_t key;                 // the trait by which pair_group is sorting
 } member;
 
 typedef struct group {
@@ -152,7 +154,7 @@ static rh_status leave_unpaired(const pairer *p, group g) {
   return RH_OK;
 }
 
-static bool nodes_differ(const member *a, const member *b) {
+static bool node_sizes_differ(const member *a, const member *b) {
   return a->traits[GPUS_PER_NODE] && b->traits[GPUS_PER_NODE] &&
          a->traits[GPUS_PER_NODE] != b->traits[GPUS_PER_NODE];
 }
@@ -178,14 +180,14 @@ static rh_status pair_without_choice(const pairer *p, group g) {
   for (size_t i = 0; i < g.count; i++) {
     if (g.members[i] == single)
       continue;
-    is_paired |= !nodes_differ(g.members[i], single);
-    RH_TRY(add_pair(p, g.members[i], nodes_differ(g.members[i], single) ? NULL : single));
+    is_paired |= !node_sizes_differ(g.members[i], single);
+    RH_TRY(add_pair(p, g.members[i], node_sizes_differ(g.members[i], single) ? NULL : single));
   }
   return is_paired ? RH_OK : add_pair(p, single, NULL);
 }
 
 // A trait that one side's backend lacks, such as a machine or a seed, cannot decide the pairing.
-static bool is_foreign_to_a_side(group g, trait t) {
+static bool is_lacked_by_one_side(group g, trait t) {
   bool has[2] = {false, false}, has_one_backend = true;
   for (size_t i = 0; i < g.count; i++) {
     has[g.members[i]->side] |= g.members[i]->traits[t] != 0;
@@ -202,7 +204,7 @@ static rh_status pair_group(const pairer *p, group g, trait t) {
     return leave_unpaired(p, g);
   if (t == TRAIT_COUNT || (t > SUBJECT && g.count == 2))
     return pair_without_choice(p, g);
-  if (is_foreign_to_a_side(g, t))
+  if (is_lacked_by_one_side(g, t))
     return pair_group(p, g, t + 1);
   for (size_t i = 0; i < g.count; i++)
     g.members[i]->key = g.members[i]->traits[t];

@@ -17,9 +17,9 @@ typedef struct buffer_check {
   uint64_t wrong;
   uint64_t doubtful;
   rh_short_string first_wrong; // or else the first that is doubtful
-  double bound;                // on that one
+  double bound;                // the relative bound of that element
   rh_finding_builder finding;
-  bool is_undefined; // so `finding` is of that finding
+  bool is_undefined; // it has undefined elements, and `finding` reports those
 } buffer_check;
 
 rh_status rh_find_error_bound(const rh_finished_run *run, uint32_t flattened_id, rh_region *region,

@@ -39,8 +39,9 @@ static rh_status run_once(const rh_run_request *request, rh_result **result) {
   return status;
 }
 
-// Leaves `*result` as it is unless the backend has a plan for the job.
-static rh_status run_plan(const rh_run_request *request, rh_result **result) {
+// The simulator may run a job with no executors: see sim/plan/simulate.h. If the backend does not,
+// this leaves `*result` as it is.
+static rh_status try_compiled_plan(const rh_run_request *request, rh_result **result) {
   rh_job *job = request->job;
   const rh_cluster_options *options = &request->options;
   const rh_backend_extension extension = rh_registry_extension(job->context, request->backend);
@@ -76,7 +77,7 @@ rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "a run is judged on all its devices; for some of them, use a cluster");
   rh_result *ran = NULL;
-  RH_TRY(run_plan(request, &ran));
+  RH_TRY(try_compiled_plan(request, &ran));
   if (ran) {
     *result = ran;
     return RH_OK;

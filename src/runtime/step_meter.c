@@ -14,7 +14,7 @@ enum {
 // This stops a job whose estimate missed a loop that is all but endless.
 #define MOST_STEPS (10 * RH_MOST_KNOWN_STEPS)
 
-#define LONGEST_TRIAL (3 * RH_SECOND)
+#define LONGEST_GRACE_PERIOD (3 * RH_SECOND)
 
 rh_status rh_step_meter_watch(rh_step_meter *meter, rh_arena *arena, const rh_executor *executor) {
   return RH_PUSH(arena, meter->executors, executor);
@@ -38,11 +38,11 @@ static double estimate(const rh_step_meter *meter) {
 
 // A job that is too long is tried for a moment, since most hangs show in the first turns. One that
 // is meant to stop may use a huge `repeat` for "until it fails", so it is tried like a `while`.
-static bool is_trial_over(const rh_step_meter *meter, uint64_t taken) {
+static bool is_grace_period_over(const rh_step_meter *meter, uint64_t taken) {
   const rh_job *job = meter->job;
   if (job->faults.count || job->expected.outcomes & ~(1U << RH_OUTCOME_COMPLETED))
     return taken >= meter->limit;
-  return taken >= meter->limit / 100 || rh_host_time() - meter->estimated_at > LONGEST_TRIAL;
+  return taken >= meter->limit / 100 || rh_host_time() - meter->estimated_at > LONGEST_GRACE_PERIOD;
 }
 
 static uint64_t known_steps_taken(const rh_step_meter *meter, const rh_budget *budget) {
@@ -51,7 +51,7 @@ static uint64_t known_steps_taken(const rh_step_meter *meter, const rh_budget *b
 
 static rh_status check_default_limit(const rh_step_meter *meter, const rh_budget *budget) {
   const uint64_t taken = known_steps_taken(meter, budget);
-  if (meter->estimate > RH_MOST_KNOWN_STEPS && is_trial_over(meter, taken))
+  if (meter->estimate > RH_MOST_KNOWN_STEPS && is_grace_period_over(meter, taken))
     return RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT,
                            "the job would take about %.3g steps, past the step limit of %.3g",
                            meter->estimate, RH_MOST_KNOWN_STEPS);

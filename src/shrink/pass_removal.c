@@ -3,7 +3,7 @@
 #include "shrink/expression_tokens.h"
 #include "shrink/shrinker.h"
 
-// Every pair is a trial, so only a scenario that is small already can afford them.
+// Every pair costs a run, so only a scenario that is small already can afford them.
 enum {
   MOST_THUNKS_FOR_PAIRS = 48
 };

@@ -23,8 +23,8 @@ typedef struct rh_shrinker {
   rh_nanoseconds deadline;
   uint64_t steps; // past which a candidate counts as endless
   rh_shrink_candidate best;
-  rh_tree view;  // of the best, which no one edits
-  rh_tree draft; // a copy with the edits since the last trial, or empty
+  rh_tree view;  // the best's tree, which no one edits
+  rh_tree draft; // a copy with the edits since the last rh_shrinker_try, or empty
   rh_arena arena;
   rh_map tried; // since the last success
   uint64_t successes;

@@ -37,7 +37,7 @@ static rh_status set_environment(rh_arena *arena, const rh_target_program *progr
     setenv("REHEARSE_NO_RACES", "1", 1);
   else
     unsetenv("REHEARSE_NO_RACES");
-  // By this path it reaches a program whose wrapper script closes descriptors, and leaves no file
+  // A path under /proc works even if a wrapper script closes descriptors, and leaves no file
   // behind.
   setenv(RH_RECORDING_VARIABLE, rh_format("/proc/%d/fd/%d", getpid(), fileno(recording)).text, 1);
   return RH_OK;

@@ -66,8 +66,9 @@ static rh_status check_completed(rh_finished_run *run, const rh_reference_reques
           .text);
 }
 
+// How far the real run got, compared with the mock.
 typedef enum position {
-  BEHIND, // in some thunk
+  BEHIND, // it finished fewer calls of some thunk
   LEVEL,
   AHEAD,
 } position;

@@ -1,5 +1,5 @@
-// A real backend shows no race, undefined read or rounding, and cannot tell a deadlock from a slow
-// job. A reference run of the same job on the mock does, and needs no payload for it.
+// Checks a real run with the help of a reference run on the mock, which needs no payload. A real
+// backend shows no race, undefined read or rounding, and cannot tell a deadlock from a slow job.
 #ifndef RH_WORKERS_REFERENCE_H
 #define RH_WORKERS_REFERENCE_H
 

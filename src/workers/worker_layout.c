@@ -13,7 +13,7 @@ enum {
 
 rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus) {
   for (size_t at = 0; at < gpus->size; at += sizeof(rh_gpu_uuid)) {
-    uint32_t *owner; // plus 1
+    uint32_t *owner; // the worker's index plus 1, or 0 for none
     RH_TRY(RH_ENSURE(owners, arena, rh_key_of_bytes(gpus->payload + at, sizeof(rh_gpu_uuid), 0),
                      owner));
     if (*owner)

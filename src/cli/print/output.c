@@ -47,14 +47,14 @@ static void emit(FILE *file, const char *bytes, size_t size) {
   fwrite(bytes, 1, size, file);
 }
 
-// Escapes control characters. A line end is escaped only where `twin`, a text of the same length,
+// Escapes control characters. A line end is escaped only where `mask`, a text of the same length,
 // has one too.
-static void put(FILE *file, const char *text, const char *twin) {
+static void put(FILE *file, const char *text, const char *mask) {
   const char *unwritten = text;
   const char *at = text;
   while (*at) {
     const rh_glyph glyph = rh_glyph_at(at);
-    if (glyph.is_escaped && (*at != '\n' || (twin && twin[at - text] == '\n'))) {
+    if (glyph.is_escaped && (*at != '\n' || (mask && mask[at - text] == '\n'))) {
       emit(file, unwritten, (size_t)(at - unwritten));
       emit(file, glyph.shown, strlen(glyph.shown));
       unwritten = at + glyph.length;
@@ -68,7 +68,7 @@ static void put(FILE *file, const char *text, const char *twin) {
 // the arguments.
 RH_PRINTF(2, 0) static void print_to(FILE *file, const char *format, va_list arguments) {
   char *text = NULL;
-  char *twin = NULL;
+  char *mask = NULL;
   char *blanked = strdup(format);
   for (char *at = blanked; at && (at = strchr(at, '\n'));)
     *at = ' ';
@@ -78,15 +78,15 @@ RH_PRINTF(2, 0) static void print_to(FILE *file, const char *format, va_list arg
     text = NULL;
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
-  if (!blanked || vasprintf(&twin, blanked, again) < 0)
-    twin = NULL;
+  if (!blanked || vasprintf(&mask, blanked, again) < 0)
+    mask = NULL;
 #pragma GCC diagnostic pop
   va_end(again);
-  if (text && twin)
-    put(file, text, twin);
-  output.has_lost_text |= !text || !twin;
+  if (text && mask)
+    put(file, text, mask);
+  output.has_lost_text |= !text || !mask;
   free(blanked);
-  free(twin);
+  free(mask);
   free(text);
 }
 

@@ -11,8 +11,8 @@ typedef struct shape_inference {
   const char *path;
   rh_string_builder *notes;
   rh_string_builder needs;
-  rh_row_constraints evidence;
-  rh_rank_list roster;
+  rh_row_constraints constraints;
+  rh_rank_list rank_list;
 } shape_inference;
 
 #define ADD_CLAUSE(text, ...) \
@@ -25,7 +25,7 @@ static bool holds(rh_rank_bounds range, double value) {
 static bool has_its_columns(const shape_inference *s, rh_benchmark collective) {
   const rh_benchmark_traits *traits = &rh_benchmarks[collective];
   const rh_raw_sweep *raw = s->raw;
-  const rh_row_constraints *e = &s->evidence;
+  const rh_row_constraints *e = &s->constraints;
   // Since 2.13 sendrecv prints the op that it does not use.
   if (e->has_root != traits->has_root ||
       (e->has_op != traits->reduces && (collective != RH_BENCH_SENDRECV || raw->lacks_root_column)))
@@ -44,7 +44,7 @@ static bool has_its_columns(const shape_inference *s, rh_benchmark collective) {
 static unsigned candidates_for(const shape_inference *s, uint32_t ranks) {
   unsigned candidates = 0;
   for (rh_benchmark c = RH_BENCH_NONE + 1; c < RH_BENCH_ALLTOALLV; c++) {
-    const rh_rank_bounds allowed = rh_ranks_allowed(&s->evidence, c);
+    const rh_rank_bounds allowed = rh_ranks_allowed(&s->constraints, c);
     if (has_its_columns(s, c) && holds(allowed, ranks ? ranks : allowed.least))
       candidates |= 1U << c;
   }
@@ -52,7 +52,7 @@ static unsigned candidates_for(const shape_inference *s, uint32_t ranks) {
 }
 
 static uint32_t stated_ranks(const shape_inference *s) {
-  const rh_rank_list *r = &s->roster;
+  const rh_rank_list *r = &s->rank_list;
   if (!r->ranks)
     return s->raw->logged_ranks;
   return r->groups > 1 ? r->ranks : RH_MIN_OF(r->highest, RH_MAX_DEVICES) + 1;
@@ -64,7 +64,7 @@ static void infer_collective(shape_inference *s) {
   candidates = candidates ? candidates : candidates_for(s, 0);
   // Bandwidths that fit nothing have been edited, or are counted another way.
   if (!candidates) {
-    s->evidence.bus_factor = (rh_rank_bounds){0, INFINITY};
+    s->constraints.bus_factor = (rh_rank_bounds){0, INFINITY};
     candidates = candidates_for(s, stated_ranks(s));
   }
   rh_short_string names = {""};
@@ -121,18 +121,18 @@ static void infer_ranks(shape_inference *s) {
   const uint32_t stated = stated_ranks(s);
   rh_rank_bounds allowed = {1, RH_MAX_DEVICES};
   if (collective)
-    allowed = rh_ranks_allowed(&s->evidence, collective);
-  else if (s->evidence.shares > 1 && s->evidence.shares <= RH_MAX_DEVICES)
-    allowed = (rh_rank_bounds){(double)s->evidence.shares, (double)s->evidence.shares};
+    allowed = rh_ranks_allowed(&s->constraints, collective);
+  else if (s->constraints.shares > 1 && s->constraints.shares <= RH_MAX_DEVICES)
+    allowed = (rh_rank_bounds){(double)s->constraints.shares, (double)s->constraints.shares};
   // A list can have lost ranks on its way here, but not gained any.
-  if (allowed.least > allowed.most || (stated > allowed.most && s->evidence.shares <= 1))
+  if (allowed.least > allowed.most || (stated > allowed.most && s->constraints.shares <= 1))
     allowed = (rh_rank_bounds){1, RH_MAX_DEVICES};
   if (holds(allowed, stated) || holds(allowed, s->given.ranks)) {
     s->shape->ranks = holds(allowed, stated) ? stated : s->given.ranks;
   } else if (allowed.least == allowed.most) {
     s->shape->ranks = (uint32_t)allowed.least;
     ADD_CLAUSE(s->notes, "%u rank%s, from %s", s->shape->ranks, rh_plural(s->shape->ranks),
-               s->evidence.shares > 1 ? "size / count" : "busbw / algbw");
+               s->constraints.shares > 1 ? "size / count" : "busbw / algbw");
   } else if (allowed.most < RH_MAX_DEVICES) {
     ADD_CLAUSE(&s->needs, "give --devices, which busbw / algbw puts between %.0f and %.0f",
                allowed.least, allowed.most);
@@ -146,7 +146,7 @@ static void infer_ranks(shape_inference *s) {
 
 static void infer_nodes(shape_inference *s) {
   rh_measured_sweep *sweep = &s->raw->sweep;
-  const rh_rank_list *r = &s->roster;
+  const rh_rank_list *r = &s->rank_list;
   const uint32_t ranks = s->shape->ranks;
   const uint32_t logged = s->raw->logged_ranks == ranks ? s->raw->logged_per_node : 0;
   uint32_t each = s->given.gpus_per_node;
@@ -173,12 +173,12 @@ static void infer_nodes(shape_inference *s) {
 
 static rh_status infer(shape_inference *s) {
   rh_measured_sweep *sweep = &s->raw->sweep;
-  RH_TRY(rh_rank_list_read(s->needs.arena, s->raw, &s->roster));
+  RH_TRY(rh_rank_list_read(s->needs.arena, s->raw, &s->rank_list));
   if (stated_ranks(s) > RH_MAX_DEVICES)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the sweep is past the limit of %d ranks", RH_MAX_DEVICES);
   choose_collective(s);
   if (s->shape->collective == RH_BENCH_ALLTOALLV)
-    s->evidence.shares = 0;
+    s->constraints.shares = 0;
   infer_ranks(s);
   infer_nodes(s);
   // A failure is worth recording with whatever is known of it.
@@ -197,7 +197,7 @@ static rh_status infer(shape_inference *s) {
   const rh_benchmark_traits *traits = &rh_benchmarks[s->shape->collective];
   for (size_t i = 0; i < sweep->rows.count; i++) {
     rh_measured_row *row = &sweep->rows.items[i];
-    row->op = !traits->reduces ? NULL : s->evidence.has_op && row->op ? row->op : "sum";
+    row->op = !traits->reduces ? NULL : s->constraints.has_op && row->op ? row->op : "sum";
     row->root = traits->has_root ? RH_MAX_OF(row->root, 0) : -1;
   }
   return RH_OK;

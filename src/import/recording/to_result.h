@@ -1,4 +1,5 @@
 // Turns a recording into the result of a run, whose thunks and lines are those of its scenario.
+// It also adds the checks from which the verdict of `exec` follows.
 #ifndef RH_IMPORT_RECORDING_TO_RESULT_H
 #define RH_IMPORT_RECORDING_TO_RESULT_H
 

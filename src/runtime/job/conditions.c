@@ -144,7 +144,8 @@ rh_status rh_job_add_fault(rh_job *job, const rh_fault_spec *spec) {
 
 bool rh_job_has_conditions(const rh_job *job) {
   rh_assumptions usual = rh_default_assumptions();
-  // These two say only whether the job stands for one that is under way.
+  // These two are left out, since they say only whether the job starts with its cliques and
+  // connections made.
   usual.values[RH_FIRST_USE_BLOCKS_HOST] = job->assumptions.values[RH_FIRST_USE_BLOCKS_HOST];
   usual.values[RH_RUNTIME_CONNECT] = job->assumptions.values[RH_RUNTIME_CONNECT];
   return job->faults.count || memcmp(&usual, &job->assumptions, sizeof usual) != 0;

@@ -3,7 +3,7 @@
 #include "base/element.h"
 #include "runtime/job/thunk.h"
 
-// Stand-ins for a count.
+// These stand for a count in the key of a channel: one that is not constant, and every count.
 #define VARYING UINT64_MAX
 #define ANY (UINT64_MAX - 1)
 
