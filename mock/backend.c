@@ -49,10 +49,16 @@ static void close_backend(rh_backend *backend) {
   rh_engine_close(&own->engine);
 }
 
-static void bind_job(rh_backend *backend, const rh_job *job, const rh_run_mode *mode) {
+static void bind_job(rh_backend *backend, const rh_job *job, const rh_run_mode *mode,
+                     const rh_fold *fold) {
   rh_virtual_run *run = &((rh_virtual_backend *)backend)->run;
   if (!run->is_open)
-    *run = (rh_virtual_run){job, mode};
+    *run = (rh_virtual_run){job, mode, fold};
+}
+
+static rh_status color(const rh_backend *backend, rh_fold *fold) {
+  const rh_engine *engine = (const rh_engine *)backend;
+  return engine->model.color ? engine->model.color(engine, fold) : RH_OK;
 }
 
 static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup) {
@@ -65,6 +71,7 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
                                     own->run.mode  ? own->run.mode->assumptions
                                     : own->run.job ? own->run.job->assumptions
                                                    : rh_default_assumptions());
+  own->engine.state.fold = own->run.fold;
   own->engine.state.connections.are_lazy &= own->run.job && !own->starts_connected;
   own->starts_connected = own->needs_warm_run = false;
   if (!rh_failed(status))
@@ -80,7 +87,7 @@ static rh_status run_plan(rh_backend *backend, const rh_job *job, const rh_backe
   rh_engine *engine = &own->engine;
   if (own->avoids_plan || own->run.is_open)
     return RH_FAIL(RH_UNIMPLEMENTED, "the backend makes no plan");
-  bind_job(backend, job, NULL);
+  bind_job(backend, job, NULL, NULL);
   rh_status status = rh_engine_open(engine, setup, job->assumptions);
   if (!rh_failed(status))
     status = engine->model.run_plan(engine, job, options);
@@ -278,7 +285,7 @@ rh_status rh_virtual_backend_create(rh_context *context, const rh_timing_model *
     status = rh_registry_add_extension(
         context,
         (rh_backend_extension){&engine->backend, .is_virtual = true, &rh_virtual_host_observer,
-                               bind_job, .run_plan = model->run_plan ? run_plan : NULL});
+                               bind_job, color, .run_plan = model->run_plan ? run_plan : NULL});
   if (rh_failed(status))
     destroy(&engine->backend);
   else

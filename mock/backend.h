@@ -14,6 +14,7 @@
 typedef struct rh_virtual_run {
   const rh_job *job;       // NULL if the table is called without a cluster
   const rh_run_mode *mode; // or NULL
+  const rh_fold *fold;     // or NULL
   rh_throttle throttle;
   rh_scheduler scheduler;
   rh_faults faults;

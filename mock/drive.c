@@ -19,6 +19,11 @@ static bool is_cheap_to_widen(const rh_virtual_backend *own) {
 }
 
 static rh_status report_hang(rh_virtual_backend *own, rh_wait_graph *graph) {
+  // A run on all devices will say who is stuck.
+  if (own->engine.state.fold) {
+    own->engine.state.setup.result->outcome = RH_OUTCOME_DEADLOCK;
+    return RH_OK;
+  }
   if (own->engine.state.disagreement)
     return rh_report_mismatch(&own->run.mismatches, own->engine.state.disagreement);
   rh_stuck_groups groups = {graph, "device"};

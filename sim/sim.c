@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "mock/backend.h"
 #include "sim/model/breakdown.h"
+#include "sim/model/link_classes.h"
 #include "sim/model/link_load.h"
 #include "sim/plan/simulate.h"
 
@@ -60,7 +61,8 @@ static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   for (uint32_t i = 0; i < match->size; i++)
     rh_busy_time_open(&rh_sim_device_of(match->calls[i])->busy, start);
   for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++)
-    rh_count_method(sim, match->calls[i]->op.site.thunk->info.index, cost.method);
+    rh_count_method(sim, match->calls[i]->op.site.thunk->info.index, cost.method,
+                    rh_match_weight(engine, match));
   sim->transfers++;
   match->model = flow;
   match->end.run = end_transfer;
@@ -83,6 +85,7 @@ rh_status rh_sim_create(rh_context *context, const rh_machine *machine, rh_backe
                                  .begin_kernel = begin_kernel,
                                  .begin_transfer = begin_transfer,
                                  .share_memory = share_memory,
-                                 .run_plan = rh_plan_simulate};
+                                 .run_plan = rh_plan_simulate,
+                                 .color = rh_color_by_links};
   return rh_virtual_backend_create(context, &model, backend);
 }

@@ -115,8 +115,13 @@ static rh_status need_arrival(waiter w, const rh_awaited *awaited, bool on_strea
                                            : need_absent_device(any, awaited->device, absence);
 }
 
-static rh_status need_rank(waiter w, const rh_clique_key *key, uint32_t rank, bool on_stream) {
-  return need_arrival(w, &(rh_awaited){key->devices->ids[rank], .key = key}, on_stream);
+static rh_status need_rank(waiter w, const rh_clique_key *key, const rh_folded_group *folded,
+                           uint32_t position, bool on_stream) {
+  const rh_fold_member *member = folded ? folded->members.items[position] : NULL;
+  return need_arrival(w,
+                      &(rh_awaited){member ? member->device : key->devices->ids[position],
+                                    .key = member ? &member->key : key},
+                      on_stream);
 }
 
 // A rank has yet to start a call. Whatever is first on its communicator has to end before that.
@@ -128,7 +133,7 @@ static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t r
     return need_absent_device(w, peer->base.device->id, RH_ABSENT_ABORTED);
   if (peer->queue->first)
     return need_stream(w, peer->queue->first->launch->stream);
-  return need_rank(w, &clique->key, rank, true);
+  return need_rank(w, &clique->key, clique->folded, rank, true);
 }
 
 static rh_status expand_started(waiter w, const rh_call *call) {
@@ -138,7 +143,8 @@ static rh_status expand_started(waiter w, const rh_call *call) {
       call->communicator->is_aborted)
     return RH_OK; // it needs only time
   if (rh_call_is_message(call))
-    return need_call(w, call->communicator->clique, (uint32_t)call->peer.value);
+    return need_call(w, call->communicator->clique,
+                     rh_position_of_peer(call->communicator, call->signature.kind, call->peer));
   waiter all;
   RH_TRY(need_all(w, call->match, 0, &all));
   for (uint32_t rank = 0; all.node && rank < call->match->size; rank++)
@@ -168,19 +174,19 @@ static rh_status expand_comm_init(waiter w, const rh_comm_init *init) {
   const rh_virtual_clique *clique = init->round ? init->parent : init->clique;
   waiter all;
   RH_TRY(need_all(w, clique, init->round, &all));
-  for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
+  for (uint32_t rank = 0; all.node && rank < clique->size; rank++)
     if (init->round ? clique->ranks[rank].split_count < init->round
                     : !clique->ranks[rank].base.device)
-      RH_TRY(need_rank(all, &clique->key, rank, false));
+      RH_TRY(need_rank(all, &clique->key, clique->folded, rank, false));
   return RH_OK;
 }
 
 static rh_status expand_barrier(waiter w, const rh_barrier_round *round) {
   waiter all;
   RH_TRY(need_all(w, round, 0, &all));
-  for (uint32_t rank = 0; all.node && rank < round->key.devices->count; rank++)
+  for (uint32_t rank = 0; all.node && rank < round->size; rank++)
     if (!round->hosts[rank])
-      RH_TRY(need_rank(all, &round->key, rank, false));
+      RH_TRY(need_rank(all, &round->key, round->folded, rank, false));
   return RH_OK;
 }
 
@@ -211,12 +217,12 @@ static rh_status expand_full_queue(waiter w) {
 static rh_status expand_connection(waiter w, const rh_pending_connect *pending) {
   const rh_virtual_clique *clique = pending->communicator->clique;
   if (pending->kind != RH_CONNECT_COLLECTIVE)
-    return need_rank(w, &clique->key, (uint32_t)pending->peer.value, false);
+    return need_rank(w, &clique->key, clique->folded, (uint32_t)pending->peer.value, false);
   waiter all;
   RH_TRY(need_all(w, clique->ranks_connecting, pending->round, &all));
-  for (uint32_t rank = 0; all.node && rank < clique->key.devices->count; rank++)
+  for (uint32_t rank = 0; all.node && rank < clique->size; rank++)
     if (clique->ranks[rank].connect_rounds <= pending->round)
-      RH_TRY(need_rank(all, &clique->key, rank, false));
+      RH_TRY(need_rank(all, &clique->key, clique->folded, rank, false));
   return RH_OK;
 }
 

@@ -10,10 +10,15 @@ typedef struct barrier {
 rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completion *done) {
   rh_engine_state *state = &rh_engine_of(host)->state;
   rh_virtual_host *arriving = (rh_virtual_host *)host;
-  const uint32_t size = key->devices->count;
-  const int32_t rank = rh_device_list_find(key->devices, host->device->id);
+  const rh_fold_member *member =
+      state->fold ? rh_fold_member_of(state->fold, host->device->id, key) : NULL;
+  const rh_folded_group *folded = member ? member->group : NULL;
+  const uint32_t size = folded ? (uint32_t)folded->members.count : key->devices->count;
+  const uint32_t rank =
+      member ? member->position : (uint32_t)rh_device_list_find(key->devices, host->device->id);
   barrier *b;
-  RH_TRY(RH_ENSURE(&state->barriers, &state->arena, rh_key_of(key->devices, key->communication_id),
+  RH_TRY(RH_ENSURE(&state->barriers, &state->arena,
+                   folded ? rh_key_of(folded, 0) : rh_key_of(key->devices, key->communication_id),
                    b));
   rh_barrier_round **link = &b->rounds;
   while (*link && (*link)->hosts[rank])
@@ -24,6 +29,8 @@ rh_status rh_barrier_enter(rh_host *host, const rh_clique_key *key, rh_completio
 
   rh_barrier_round *round = *link;
   round->key = *key;
+  round->folded = folded;
+  round->size = size;
   round->hosts[rank] = arriving;
   if (!round->latest || rh_caused_time_is_later(arriving->clock, round->latest->clock))
     round->latest = arriving;

@@ -8,9 +8,11 @@
 typedef struct rh_barrier_round {
   struct rh_barrier_round *next;
   rh_clique_key key;
+  const rh_folded_group *folded; // or NULL
+  uint32_t size;
   uint32_t arrived;
   const rh_virtual_host *latest;
-  rh_virtual_host *hosts[]; // by rank
+  rh_virtual_host *hosts[]; // by position
 } rh_barrier_round;
 
 // The backend table's `barrier`.

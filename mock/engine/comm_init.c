@@ -1,17 +1,27 @@
 #include "mock/engine/comm_init.h"
 
+static rh_status create_clique(rh_engine *engine, const rh_clique_key *key,
+                               const rh_folded_group *folded, rh_virtual_clique **clique) {
+  RH_TRY(RH_NEW(&engine->state.arena, *clique, 1));
+  **clique = (rh_virtual_clique){
+      *key, .size = folded ? (uint32_t)folded->members.count : key->devices->count,
+      .folded = folded};
+  return RH_NEW(&engine->state.arena, (*clique)->ranks, (*clique)->size);
+}
+
 rh_status rh_virtual_clique_create(rh_engine *engine, const rh_clique_key *key,
                                    rh_virtual_clique **clique) {
-  RH_TRY(RH_NEW(&engine->state.arena, *clique, 1));
-  (*clique)->key = *key;
-  return RH_NEW(&engine->state.arena, (*clique)->ranks, key->devices->count);
+  return create_clique(engine, key, NULL, clique);
 }
 
 rh_communicator *rh_virtual_clique_join(rh_engine *engine, rh_virtual_clique *clique,
                                         const rh_clique_key *key, rh_rank rank, rh_device *device) {
-  rh_virtual_communicator *communicator = &clique->ranks[rank.value];
-  *communicator = (rh_virtual_communicator){.base = {&engine->collectives, device, *key, rank},
-                                            .clique = clique};
+  const rh_fold_member *member =
+      clique->folded ? rh_fold_member_of(engine->state.fold, device->id, key) : NULL;
+  rh_virtual_communicator *communicator =
+      &clique->ranks[member ? member->position : (uint32_t)rank.value];
+  *communicator = (rh_virtual_communicator){
+      .base = {&engine->collectives, device, *key, rank}, .clique = clique, .member = member};
   communicator->queue = engine->state.assumed.values[RH_KERNEL_OVERLAP]
                             ? &communicator->own_queue
                             : &((rh_virtual_device *)device)->calls;
@@ -27,14 +37,18 @@ const rh_comm_init *rh_comm_init_awaited(const rh_engine *engine, const void *co
 static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *plan,
                         rh_virtual_clique *parent, rh_completion *done, rh_comm_init **complete) {
   rh_engine_state *state = &engine->state;
+  const rh_folded_group *folded =
+      state->fold ? rh_fold_member_of(state->fold, plan->ranks[0].device->id, &plan->key)->group
+                  : NULL;
   rh_comm_init *init;
+  key = folded ? rh_key_of(folded, (uintptr_t)parent) : key;
   RH_TRY(RH_ENSURE(&state->comm_inits, &state->arena, key, init));
   if (!init->clique)
-    RH_TRY(rh_virtual_clique_create(engine, &plan->key, &init->clique));
+    RH_TRY(create_clique(engine, &plan->key, folded, &init->clique));
   init->parent = parent;
   for (uint32_t i = 0; i < plan->key.local_count; i++) {
     rh_clique_rank *rank = &plan->ranks[i];
-    if (init->clique->ranks[rank->rank.value].base.device)
+    if (!folded && init->clique->ranks[rank->rank.value].base.device)
       return RH_FAIL(RH_INVALID_ARGUMENT, "rank %d joins one clique twice", rank->rank.value);
     rank->communicator =
         rh_virtual_clique_join(engine, init->clique, &plan->key, rank->rank, rank->device);
@@ -42,7 +56,7 @@ static rh_status arrive(rh_engine *engine, rh_key key, const rh_clique_plan *pla
   RH_TRY(RH_PUSH(&state->arena, init->waiting, done));
   RH_TRY(rh_map_put(&state->comm_inits, &state->arena, rh_key_of(done, 0), init));
   init->arrived += plan->key.local_count;
-  *complete = init->arrived == plan->key.devices->count ? init : NULL;
+  *complete = init->arrived == init->clique->size ? init : NULL;
   if (*complete)
     rh_map_remove(&state->comm_inits, key);
   return RH_OK;
@@ -80,7 +94,7 @@ rh_status rh_comm_init_create(rh_collectives *collectives, const rh_clique_plan 
 static void end_round(rh_engine *engine, rh_virtual_clique *parent) {
   parent->splits_done++;
   parent->ranks_in_split = 0;
-  for (uint32_t rank = 0; rank < parent->key.devices->count; rank++)
+  for (uint32_t rank = 0; rank < parent->size; rank++)
     parent->ranks_in_split += parent->ranks[rank].split_count > parent->splits_done;
   for (size_t i = 0; i < parent->children.count; i++)
     if (parent->children.items[i]->round <= parent->splits_done)
@@ -96,6 +110,13 @@ static void end_round(rh_engine *engine, rh_virtual_clique *parent) {
   parent->children.count = kept;
 }
 
+static uint32_t position_in(const rh_engine *engine, const rh_virtual_clique *clique,
+                            rh_device_id device) {
+  if (!clique->folded)
+    return (uint32_t)rh_device_list_find(clique->key.devices, device);
+  return rh_fold_class_of(engine->state.fold, device)->members[clique->folded->grouping].position;
+}
+
 rh_status rh_comm_init_split(rh_collectives *collectives, const rh_clique_plan *plan,
                              rh_completion *done) {
   rh_engine *engine = (rh_engine *)collectives->backend;
@@ -107,14 +128,14 @@ rh_status rh_comm_init_split(rh_collectives *collectives, const rh_clique_plan *
                 &complete));
   if (!complete)
     return RH_OK;
-  for (uint32_t i = 0; i < plan->key.devices->count; i++) {
+  for (uint32_t i = 0; i < complete->clique->size; i++) {
     rh_virtual_communicator *member =
-        &parent->ranks[rh_device_list_find(parent->key.devices, plan->key.devices->ids[i])];
+        &parent->ranks[position_in(engine, parent, complete->clique->ranks[i].base.device->id)];
     parent->ranks_in_split += member->split_count++ == parent->splits_done;
     complete->round = RH_MAX_OF(complete->round, member->split_count);
   }
   RH_TRY(RH_PUSH(&engine->state.arena, parent->children, complete));
-  while (parent->ranks_in_split == parent->key.devices->count)
+  while (parent->ranks_in_split == parent->size)
     end_round(engine, parent);
   return RH_OK;
 }

@@ -26,17 +26,21 @@ static rh_status add_pending(const request *r, rh_pending_connect pending) {
   return RH_PUSH(&r->host->engine->state.arena, r->host->connects, pending);
 }
 
+static rh_rank position_of_peer(const request *r) {
+  return (rh_rank){(int32_t)rh_position_of_peer(r->communicator, r->kind, r->peer)};
+}
+
 static rh_status connect_pair(const request *r) {
   rh_engine_state *state = &r->host->engine->state;
   rh_virtual_communicator *own = r->communicator;
-  const rh_virtual_communicator *peer = &own->clique->ranks[r->peer.value];
   const bool sends = r->kind == RH_THUNK_SEND;
   own->latest_peers[sends] = r->peer.value + 1;
-  if (peer == own || !state->assumed.values[RH_FIRST_USE_BLOCKS_HOST])
+  if (r->peer.value == own->base.rank.value || !state->assumed.values[RH_FIRST_USE_BLOCKS_HOST])
     return RH_OK;
+  const rh_route route = rh_route_of(own, r->kind, r->peer);
   pair_connection *pair;
   RH_TRY(RH_ENSURE(&state->connections.pairs, &state->arena,
-                   rh_key_of(sends ? own : peer, (uintptr_t)(sends ? peer : own)), pair));
+                   rh_key_of(route.receiver, (uint64_t)route.sender), pair));
   if (pair->hosts[sends])
     return RH_OK;
   pair->hosts[sends] = r->host;
@@ -46,9 +50,9 @@ static rh_status connect_pair(const request *r) {
   }
   // An all-to-all has connected every pair, and a permute perhaps this one.
   const bool is_connected = own->has_permuted || own->algorithms & 1U << RH_DIRECT;
-  return is_connected
-             ? RH_OK
-             : add_pending(r, (rh_pending_connect){RH_CONNECT_PAIR, .pair = pair, .peer = r->peer});
+  return is_connected ? RH_OK
+                      : add_pending(r, (rh_pending_connect){RH_CONNECT_PAIR, .pair = pair,
+                                                            .peer = position_of_peer(r)});
 }
 
 // Whether earlier messages may have connected the pairs that an all-to-all or a permute needs.
@@ -69,7 +73,7 @@ static rh_status connect_collective(const request *r) {
     return RH_OK;
   const uint32_t round = own->connect_rounds++;
   assert(round < RH_LENGTH(own->clique->ranks_connecting));
-  if (++own->clique->ranks_connecting[round] == own->clique->key.devices->count) {
+  if (++own->clique->ranks_connecting[round] == own->clique->size) {
     rh_connections_wake(own->clique);
     return RH_OK;
   }
@@ -90,11 +94,11 @@ static rh_status connect_permute(const request *r) {
       !r->host->engine->state.assumed.values[RH_FIRST_USE_BLOCKS_HOST])
     return RH_OK;
   // With two senders the permute is an error, which is found when they have all come.
-  rh_virtual_communicator *target = &own->clique->ranks[r->peer.value];
+  rh_virtual_communicator *target = &own->clique->ranks[position_of_peer(r).value];
   if (target->has_permuted || target->permute_sender)
     return RH_OK;
   target->permute_sender = r->host;
-  return add_pending(r, (rh_pending_connect){RH_CONNECT_PERMUTE, .peer = r->peer});
+  return add_pending(r, (rh_pending_connect){RH_CONNECT_PERMUTE, .peer = position_of_peer(r)});
 }
 
 static rh_status connect(const request *r) {
@@ -131,7 +135,7 @@ static bool is_over(const rh_engine *engine, const rh_pending_connect *pending) 
     return clique->ranks[pending->peer.value].has_permuted;
   return pending->kind == RH_CONNECT_PAIR
              ? pending->pair->hosts[0] && pending->pair->hosts[1]
-             : clique->ranks_connecting[pending->round] == clique->key.devices->count;
+             : clique->ranks_connecting[pending->round] == clique->size;
 }
 
 const rh_pending_connect *rh_connection_awaited(const rh_virtual_host *host) {
@@ -151,7 +155,7 @@ bool rh_connections_block(rh_virtual_host *host, bool is_in_group) {
 }
 
 void rh_connections_wake(const rh_virtual_clique *clique) {
-  for (uint32_t rank = 0; rank < clique->key.devices->count; rank++) {
+  for (uint32_t rank = 0; rank < clique->size; rank++) {
     const rh_virtual_device *device = (const rh_virtual_device *)clique->ranks[rank].base.device;
     for (size_t i = 0; device && i < device->hosts.count; i++)
       rh_host_recheck(device->hosts.items[i], RH_WAIT_CONNECTION);

@@ -18,7 +18,7 @@ typedef struct rh_pending_connect {
   rh_connect_kind kind;
   const rh_virtual_communicator *communicator;
   const struct rh_pair_connection *pair;
-  rh_rank peer;   // of a pair or a permute
+  rh_rank peer;   // of a pair or a permute: its position in the clique
   uint32_t round; // of a collective: how many the rank had before
   rh_site site;
 } rh_pending_connect;

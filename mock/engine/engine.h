@@ -11,6 +11,9 @@
 //   fence   A point in a stream, which is passed when all the work before it has finished.
 //   task    Something that is due at a time. The event queue runs tasks in order of time.
 //
+// A folded run (runtime/fold/fold.h) has only one device of each class. One clique then stands for
+// a class of groups, and has a position for each class of devices in them. Ranks stay the job's.
+//
 // THE LIFE OF ONE CALL
 //
 //                    | rh_launch_call, rh_launch_kernel, rh_launch_wait
@@ -68,6 +71,7 @@
 #include "mock/engine/event_queue.h"
 #include "mock/engine/hooks.h"
 #include "rehearse/conditions.h"
+#include "runtime/fold/fold.h"
 
 #define RH_INVARIANT(number, condition) assert((condition) && "engine invariant " #number)
 
@@ -163,7 +167,8 @@ struct rh_virtual_host {
 struct rh_virtual_communicator {
   rh_communicator base;
   struct rh_virtual_clique *clique;
-  rh_queue *queue; // its own, or its device's
+  const rh_fold_member *member; // NULL unless the run is folded
+  rh_queue *queue;              // its own, or its device's
   rh_queue own_queue;
   rh_call *inbox; // the calls that wait between it and one sender; others are in `messages`
   int32_t inbox_sender;
@@ -183,7 +188,9 @@ struct rh_virtual_communicator {
 // The communicators of all ranks that were created together, across processes.
 typedef struct rh_virtual_clique {
   rh_clique_key key;
-  rh_virtual_communicator *ranks;
+  rh_virtual_communicator *ranks; // by position, which is the rank unless the run is folded
+  uint32_t size;
+  const rh_folded_group *folded; // or NULL
   rh_pool matches;
 
   uint32_t ranks_connecting[RH_ALGORITHM_COUNT]; // that have come to each round of connecting
@@ -218,12 +225,17 @@ typedef struct rh_timing_model {
 
   // Runs a job with no hosts or queues on an open engine, or fails if it cannot. It may be NULL.
   rh_status (*run_plan)(rh_engine *engine, const rh_job *job, const rh_run_options *options);
+
+  // Tells apart the devices that the model would treat differently, before a folded run. May be
+  // NULL.
+  rh_status (*color)(const rh_engine *engine, rh_fold *fold);
 } rh_timing_model;
 
 // All that lasts from rh_engine_open to rh_engine_close.
 typedef struct rh_engine_state {
   rh_backend_setup setup;
   rh_assumptions assumed;
+  const rh_fold *fold; // or NULL
   rh_arena arena;
   rh_event_queue event_queue;
   rh_nanoseconds now;          // of the task that is running
@@ -333,6 +345,32 @@ static inline rh_virtual_host *rh_virtual_host_of(const rh_stream *stream) {
 
 static inline rh_virtual_device *rh_virtual_device_of(const rh_virtual_host *host) {
   return (rh_virtual_device *)host->base.device;
+}
+
+static inline uint32_t rh_position_in_clique(const rh_virtual_communicator *communicator) {
+  return communicator->member ? communicator->member->position
+                              : (uint32_t)communicator->base.rank.value;
+}
+
+// The position in its clique of the peer that a send, a receive or a permute names.
+static inline uint32_t rh_position_of_peer(const rh_virtual_communicator *own, rh_thunk_kind kind,
+                                           rh_rank peer) {
+  return own->member ? rh_fold_channel_of(own->member, kind, peer)->position : (uint32_t)peer.value;
+}
+
+// The way of the messages from one rank to another.
+typedef struct rh_route {
+  rh_virtual_communicator *receiver;
+  int32_t sender; // its rank or, in a folded run, the route of its channel
+} rh_route;
+
+static inline rh_route rh_route_of(rh_virtual_communicator *own, rh_thunk_kind kind, rh_rank peer) {
+  const bool sends = kind == RH_THUNK_SEND;
+  if (!own->member)
+    return sends ? (rh_route){&own->clique->ranks[peer.value], own->base.rank.value}
+                 : (rh_route){own, peer.value};
+  const rh_channel *channel = rh_fold_channel_of(own->member, kind, peer);
+  return (rh_route){sends ? &own->clique->ranks[channel->position] : own, channel->route};
 }
 
 static inline bool rh_is_lost(const rh_device *device) {

@@ -152,8 +152,9 @@ static inline void add_call(rh_engine *engine, rh_match *match, uint32_t positio
   match->is_mixed |= call->op.site.thunk != match->latest->op.site.thunk;
   // Of calls that start together, a collective's lowest rank counts as the latest, and a send.
   const rh_nanoseconds lead = call->launch->start.time - match->latest->launch->start.time;
-  if (lead > 0 || (lead == 0 && call->signature.kind != RH_THUNK_RECV &&
-                   (int32_t)position < match->latest->communicator->base.rank.value))
+  if (lead > 0 ||
+      (lead == 0 && call->signature.kind != RH_THUNK_RECV &&
+       call->communicator->base.rank.value < match->latest->communicator->base.rank.value))
     match->latest = call;
   if (rh_signatures_agree(&match->signature, &call->signature))
     return;
@@ -167,12 +168,12 @@ static rh_status arrive_at_collective(rh_engine *engine, rh_call *call) {
   const rh_key key = rh_key_of(communicator->clique, communicator->collective_count++);
   rh_match *match = rh_map_get(&engine->state.matches, key);
   if (!match) {
-    RH_TRY(create(engine, call, call->op.ranks, &match));
+    RH_TRY(create(engine, call, communicator->clique->size, &match));
     memset(match->calls, 0, match->size * sizeof(rh_call *));
     RH_TRY(rh_map_put(&engine->state.matches, &engine->state.arena, key, match));
   }
-  RH_INVARIANT(3, !match->calls[communicator->base.rank.value]);
-  add_call(engine, match, (uint32_t)communicator->base.rank.value, call);
+  RH_INVARIANT(3, !match->calls[rh_position_in_clique(communicator)]);
+  add_call(engine, match, rh_position_in_clique(communicator), call);
   if (match->arrived < match->size)
     return RH_OK;
   rh_map_remove(&engine->state.matches, key);
@@ -188,10 +189,8 @@ typedef struct route {
 } route;
 
 static inline route find_route(const rh_engine *engine, const rh_call *call) {
-  rh_virtual_communicator *own = call->communicator;
-  route r = {own, call->peer.value};
-  if (call->signature.kind == RH_THUNK_SEND)
-    r = (route){&own->clique->ranks[call->peer.value], own->base.rank.value};
+  const rh_route way = rh_route_of(call->communicator, call->signature.kind, call->peer);
+  route r = {way.receiver, way.sender};
   if (r.receiver->inbox && r.receiver->inbox_sender == r.sender)
     r.latest = r.receiver->inbox;
   else if (engine->state.messages.count)

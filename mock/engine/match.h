@@ -19,7 +19,7 @@ struct rh_match {
   rh_nanoseconds duration; // the longest that any of its calls was given, or RH_NEVER
   const rh_call *latest;   // the last call to start
   void *model;             // for the model's own use
-  rh_call *calls[];        // by rank, or a send and its receive; NULL for those yet to start
+  rh_call *calls[];        // by position, or a send and its receive; NULL for those yet to start
 };
 
 // The call has started. If it is the last of its match, the match is timed and scheduled.
@@ -33,6 +33,16 @@ rh_status rh_match_end(rh_engine *engine, rh_task *task);
 
 // Ends the calls of an aborted communicator that wait for others, with their outputs unwritten.
 rh_status rh_match_withdraw(rh_engine *engine, rh_virtual_communicator *communicator);
+
+// How many transfers of the job the match stands for. It is complete.
+static inline uint32_t rh_match_weight(const rh_engine *engine, const rh_match *match) {
+  const rh_fold *fold = engine->state.fold;
+  if (!fold)
+    return 1;
+  const rh_fold_member *member = match->calls[0]->communicator->member;
+  return match->signature.kind == RH_THUNK_SEND ? fold->classes.items[member->class_number].size
+                                                : member->group->size;
+}
 
 // A receive's kind counts as a send's.
 bool rh_signatures_agree(const rh_signature *a, const rh_signature *b);

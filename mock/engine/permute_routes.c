@@ -50,7 +50,10 @@ static rh_status check_ragged(rh_engine *engine, const rh_match *match) {
 static rh_status check_permute(const rh_match *match) {
   for (uint32_t rank = 0; rank < match->size; rank++) {
     rh_call *sender = match->calls[rank];
-    rh_call *receiver = sender->peer.value < 0 ? NULL : match->calls[sender->peer.value];
+    rh_call *receiver = sender->peer.value < 0
+                            ? NULL
+                            : match->calls[rh_position_of_peer(sender->communicator,
+                                                               RH_THUNK_PERMUTE, sender->peer)];
     if (receiver && receiver->source)
       return rh_site_blame(
           RH_FAIL(RH_INVALID_ARGUMENT, "rank %d is the target of both rank %d and rank %u",
@@ -62,7 +65,18 @@ static rh_status check_permute(const rh_match *match) {
   return RH_OK;
 }
 
+// A fold has looked at the routes of each permute, and not at those of several together.
+static rh_status check_one_exchange(const rh_fold *fold, const rh_match *match) {
+  const uint32_t first = fold->exchange_of[match->calls[0]->op.site.thunk->info.index];
+  for (uint32_t i = 1; i < match->size; i++)
+    if (fold->exchange_of[match->calls[i]->op.site.thunk->info.index] != first)
+      return RH_FAIL(RH_UNIMPLEMENTED, "a fold cannot follow permutes of different thunks");
+  return RH_OK;
+}
+
 rh_status rh_permute_routes_check(rh_engine *engine, const rh_match *match) {
+  if (engine->state.fold)
+    RH_TRY(check_one_exchange(engine->state.fold, match));
   return match->signature.kind == RH_THUNK_PERMUTE ? check_permute(match)
                                                    : check_ragged(engine, match);
 }

@@ -3,10 +3,13 @@
 #include "runtime/context/context.h"
 #include "sim/machine/machine.h"
 
+double rh_gpus_in_use(const rh_machine *machine) {
+  return machine->gpus_in_use > 0 ? machine->gpus_in_use : machine->gpus_per_node;
+}
+
 rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
   const uint64_t gpus = (uint64_t)machine->gpus_per_node;
-  const uint32_t in_use =
-      (uint32_t)(machine->gpus_in_use > 0 ? machine->gpus_in_use : (double)gpus);
+  const uint32_t in_use = (uint32_t)rh_gpus_in_use(machine);
   const uint32_t nics = (uint32_t)machine->nic_count;
   const uint32_t node = (uint32_t)device.value / in_use;
   const uint32_t gpu = (uint32_t)device.value % in_use;
@@ -16,6 +19,13 @@ rh_position rh_position_of(const rh_machine *machine, rh_device_id device) {
   const uint32_t pod = node / (uint32_t)machine->nodes_per_leaf;
   return (rh_position){node, node / (uint32_t)machine->nodes_per_domain, nic, pod,
                        machine->has_rails > 0 ? pod * nics + nic : pod};
+}
+
+rh_link_id rh_link_id_of(const rh_machine *machine, rh_device_id device, rh_link_kind kind) {
+  if (kind == RH_LINK_NVLINK)
+    return (rh_link_id){kind, (uint32_t)device.value};
+  const rh_position at = rh_position_of(machine, device);
+  return kind == RH_LINK_NIC ? (rh_link_id){kind, at.node, at.nic} : (rh_link_id){kind, at.leaf};
 }
 
 static rh_position position_at(const rh_machine *machine, const rh_device_list *devices,

@@ -53,7 +53,13 @@ typedef struct rh_layout {
   uint32_t nics; // the fewest that the ranks of one domain have between them
 } rh_layout;
 
+// How many GPUs of each node the job uses.
+double rh_gpus_in_use(const rh_machine *machine);
+
 rh_position rh_position_of(const rh_machine *machine, rh_device_id device);
+
+// The device's own link of that kind.
+rh_link_id rh_link_id_of(const rh_machine *machine, rh_device_id device, rh_link_kind kind);
 
 // If `devices` is NULL, the clique is devices 0 to `count` - 1.
 rh_layout rh_layout_of(const rh_machine *machine, const rh_device_list *devices, uint32_t count);

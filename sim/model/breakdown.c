@@ -1,6 +1,5 @@
 #include "sim/model/breakdown.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "mock/backend.h"
@@ -14,27 +13,32 @@ static int compare_by_device(const void *a, const void *b) {
 
 static rh_status split_time(const rh_simulation *sim, double time, rh_arena *arena,
                             rh_answers *answers) {
-  const size_t count = sim->devices.count;
+  const rh_fold *fold = sim->network.engine->state.fold;
+  const size_t count = fold ? fold->device_count : sim->devices.count;
+  bool ascends = true;
   rh_time_split sum = {0};
   RH_TRY(RH_NEW(arena, answers->devices.items, count));
   answers->devices.count = count;
   for (size_t i = 0; i < count; i++) {
-    const rh_sim_device *sim_device = sim->devices.items[i];
-    const double compute = fmin((double)sim_device->computing.total, time);
-    const double busy = fmin(fmax((double)sim_device->busy.total, compute), time);
-    answers->devices.items[i] =
-        (rh_device_split){sim_device->id, {compute, busy - compute, time - busy}};
+    const rh_sim_device *sim_device = sim->devices.items[fold ? fold->class_of[i] : i];
+    const rh_device_id id = fold ? fold->job->assignment.devices->ids[i] : sim_device->id;
+    ascends &= i == 0 || id.value > answers->devices.items[i - 1].device.value;
+    const double compute = RH_MIN_OF((double)sim_device->computing.total, time);
+    const double busy = RH_MIN_OF(RH_MAX_OF((double)sim_device->busy.total, compute), time);
+    answers->devices.items[i] = (rh_device_split){id, {compute, busy - compute, time - busy}};
     sum = (rh_time_split){sum.compute + compute, sum.communication + (busy - compute),
                           sum.waiting + (time - busy)};
   }
-  qsort(answers->devices.items, count, sizeof(rh_device_split), compare_by_device);
+  if (!ascends)
+    qsort(answers->devices.items, count, sizeof(rh_device_split), compare_by_device);
   answers->mean = (rh_time_split){sum.compute / (double)count, sum.communication / (double)count,
                                   sum.waiting / (double)count};
   return RH_OK;
 }
 
 typedef struct link_entry {
-  const rh_link_pair *pair;
+  rh_link_id id;
+  bool is_in;
   const rh_link *link;
   double time; // the time that its bytes take at its full rate
 } link_entry;
@@ -44,8 +48,8 @@ typedef struct ranking {
   size_t count;
 } ranking;
 
-static void rank_link(ranking *r, const rh_link_pair *pair, const rh_link *link) {
-  const link_entry entry = {pair, link, link->bytes * link->byte_time};
+static void rank_link(ranking *r, rh_link_id id, bool is_in, const rh_link *link) {
+  const link_entry entry = {id, is_in, link, link->bytes * link->byte_time};
   if (entry.time <= 0)
     return;
   size_t at = r->count;
@@ -55,22 +59,52 @@ static void rank_link(ranking *r, const rh_link_pair *pair, const rh_link *link)
   r->count = RH_MIN_OF(r->count + 1, RH_BUSIEST_LINKS);
 }
 
+static void rank_pair(ranking *r, rh_link_id id, const rh_link_pair *pair) {
+  rank_link(r, id, false, &pair->out);
+  rank_link(r, id, true, &pair->in);
+}
+
+static bool may_rank(const ranking *r, const rh_link_pair *pair) {
+  const double least = r->count < RH_BUSIEST_LINKS ? 0 : r->busiest[r->count - 1].time;
+  return pair && RH_MAX_OF(pair->out.bytes, pair->in.bytes) * pair->out.byte_time > least;
+}
+
+static bool is_ranked(const ranking *r, rh_link_id id) {
+  for (size_t i = 0; i < r->count; i++)
+    if (memcmp(&r->busiest[i].id, &id, sizeof id) == 0)
+      return true;
+  return false;
+}
+
+// Ranks each link of the job in the order in which its first device would have opened it.
+static void rank_classes(ranking *r, const rh_simulation *sim, const rh_fold *fold) {
+  for (uint32_t d = 0; d < fold->device_count; d++)
+    for (rh_link_kind kind = RH_LINK_NVLINK; kind <= RH_LINK_LEAF; kind++) {
+      const rh_link_pair *pair = rh_link_of(sim->devices.items[fold->class_of[d]], kind);
+      if (!may_rank(r, pair))
+        continue;
+      const rh_link_id id =
+          rh_link_id_of(sim->machine, fold->job->assignment.devices->ids[d], kind);
+      if (!is_ranked(r, id))
+        rank_pair(r, id, pair);
+    }
+}
+
 static rh_status rank_links(const rh_simulation *sim, const rh_result *result, rh_arena *arena,
                             rh_answers *answers) {
   const double time = (double)RH_MAX_OF(rh_result_time(result), 1);
   ranking r = {0};
-  for (size_t i = 0; i < sim->links.count; i++) {
-    rank_link(&r, sim->links.items[i], &sim->links.items[i]->out);
-    rank_link(&r, sim->links.items[i], &sim->links.items[i]->in);
-  }
+  const rh_fold *fold = sim->network.engine->state.fold;
+  if (fold)
+    rank_classes(&r, sim, fold);
+  for (size_t i = 0; !fold && i < sim->links.count; i++)
+    rank_pair(&r, sim->links.items[i]->id, sim->links.items[i]);
   for (const link_entry *c = r.busiest; c < r.busiest + r.count; c++) {
     rh_link_use use = {NULL, c->link->bytes, RH_MIN_OF(c->time / time, 1),
                        rh_link_saturated_time(&sim->network, c->link)};
-    RH_TRY(rh_arena_keep(arena,
-                         rh_format("%s %s", rh_format_link(c->pair->id).text,
-                                   c->link == &c->pair->out ? "out" : "in")
-                             .text,
-                         &use.name));
+    RH_TRY(rh_arena_keep(
+        arena, rh_format("%s %s", rh_format_link(c->id).text, c->is_in ? "in" : "out").text,
+        &use.name));
     RH_TRY(RH_APPEND(arena, answers->links, use));
   }
   return RH_OK;
@@ -89,17 +123,13 @@ static rh_status list_algorithms(const rh_simulation *sim, const rh_result *resu
   return RH_OK;
 }
 
-// Marks the slow_link faults that slowed some traffic. A GPU that stripes over several NICs is
-// slowed by any of them.
+// Marks the slow_link faults that slowed some traffic.
 static void note_slow_links(const rh_simulation *sim, const rh_job *job, rh_result *result) {
   for (size_t f = 0; job && f < job->faults.count; f++) {
     const rh_fault *fault = &job->faults.items[f];
     for (size_t i = 0; fault->kind == RH_FAULT_SLOW_LINK && i < sim->links.count; i++) {
       const rh_link_pair *link = sim->links.items[i];
-      if (link->id.kind == RH_LINK_NIC && link->id.number == fault->node &&
-          link->id.nic <= fault->nic &&
-          fault->nic < rh_nic_stripe_end(sim->machine, link->id.nic) &&
-          link->in.bytes + link->out.bytes > 0)
+      if (rh_fault_slows(sim->machine, fault, link->id) && link->in.bytes + link->out.bytes > 0)
         rh_result_note_fault(result, f);
     }
   }

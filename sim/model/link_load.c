@@ -3,36 +3,63 @@
 #include "mock/engine/permute_routes.h"
 #include "runtime/thunks/classes.h"
 #include "sim/cost/nccl_tuning.h"
-#include "sim/model/ring_order.h"
+#include "sim/model/link_classes.h"
 
 // A device has an NVLink port, a NIC and a leaf switch, each with two directions.
 enum {
   LINKS_PER_DEVICE = 6
 };
 
+// The bytes that each GPU sends through its port, and each domain through its NICs.
+typedef struct volume {
+  double port;
+  double nics;
+  double block; // of an all-to-all, or a message
+} volume;
+
 typedef struct loader {
   rh_flow *flow;
   const rh_transfer_cost *cost;
+  volume volume;
   double longest; // the longest time that one port or NIC would need if it were healthy
 } loader;
 
-static inline void load(loader *l, const rh_link_pair *pair, rh_link *link, double bytes,
-                        double messages) {
-  const double time = bytes * l->cost->inflation * link->byte_time + messages * l->cost->nic_time;
-  if (time <= 0)
-    return;
-  const double amount = rh_flow_load(l->flow, link, time, bytes)->amount;
-  if (pair->id.kind != RH_LINK_LEAF && amount > l->longest * pair->slowness)
-    l->longest = amount / pair->slowness;
+static inline double time_on(const loader *l, const rh_link *link, double bytes, double messages) {
+  return bytes * l->cost->inflation * link->byte_time + messages * l->cost->nic_time;
 }
 
-// With rails, NCCL reaches another rail of the same pod over NVLink, and not over the spine.
+static inline void note_longest(loader *l, const rh_link_pair *pair, double amount) {
+  const double healthy = pair->slowness == 1 ? amount : amount / pair->slowness;
+  if (pair->id.kind != RH_LINK_LEAF && healthy > l->longest)
+    l->longest = healthy;
+}
+
+static inline void load(loader *l, const rh_link_pair *pair, rh_link *link, double bytes,
+                        double messages) {
+  const double time = time_on(l, link, bytes, messages);
+  if (time > 0)
+    note_longest(l, pair, rh_flow_load(l->flow, link, time, bytes)->amount);
+}
+
 static void load_spine(loader *l, const rh_sim_device *from, const rh_sim_device *to,
                        double bytes) {
   if (!from->leaf || from->position.pod == to->position.pod)
     return;
   load(l, from->leaf, &from->leaf->out, bytes, 0);
   load(l, to->leaf, &to->leaf->in, bytes, 0);
+}
+
+static inline const rh_transfer_cost *message_cost(rh_simulation *sim, rh_link_scope scope,
+                                                   uint64_t bytes) {
+  rh_cached_cost *cached = &sim->last_costs[scope];
+  if (cached->bytes != bytes)
+    *cached = (rh_cached_cost){bytes, rh_message_cost(sim->machine, scope, (double)bytes)};
+  return &cached->cost;
+}
+
+static inline void keep_slowest(rh_transfer_cost *slowest, const rh_transfer_cost *cost) {
+  if (cost->latency + cost->wire_time >= slowest->latency + slowest->wire_time)
+    *slowest = *cost;
 }
 
 // Makes `*slowest` the cost of this message if it is the slowest so far.
@@ -43,10 +70,7 @@ static void load_message(rh_simulation *sim, rh_flow *flow, const rh_call *sende
   const rh_link_scope scope = from == to                                     ? RH_SCOPE_SELF
                               : from->position.domain == to->position.domain ? RH_SCOPE_DOMAIN
                                                                              : RH_SCOPE_NETWORK;
-  rh_cached_cost *cached = &sim->last_costs[scope];
-  if (cached->bytes != bytes)
-    *cached = (rh_cached_cost){bytes, rh_message_cost(sim->machine, scope, (double)bytes)};
-  loader l = {flow, &cached->cost};
+  loader l = {flow, message_cost(sim, scope, bytes)};
   if (scope == RH_SCOPE_DOMAIN) {
     load(&l, &from->port, &from->port.out, (double)bytes, 0);
     load(&l, &to->port, &to->port.in, (double)bytes, 0);
@@ -55,8 +79,7 @@ static void load_message(rh_simulation *sim, rh_flow *flow, const rh_call *sende
     load(&l, to->nic, &to->nic->in, (double)bytes, 1);
     load_spine(&l, from, to, (double)bytes);
   }
-  if (cached->cost.latency + cached->cost.wire_time >= slowest->latency + slowest->wire_time)
-    *slowest = cached->cost;
+  keep_slowest(slowest, l.cost);
 }
 
 static void load_messages(rh_simulation *sim, rh_flow *flow, const rh_match *match,
@@ -76,37 +99,14 @@ static void load_messages(rh_simulation *sim, rh_flow *flow, const rh_match *mat
   }
 }
 
-static void load_both_ways(loader *l, rh_link_pair *pair, double bytes, double messages) {
-  load(l, pair, &pair->out, bytes, messages);
-  load(l, pair, &pair->in, bytes, messages);
-}
-
-static void load_all_to_all(loader *l, const rh_ring_order *order, double bytes) {
-  const uint32_t ranks = order->layout.ranks;
-  const double block = bytes / ranks;
-  for (const rh_ring_member *member = order->members; member < order->members + ranks; member++) {
-    rh_sim_device *sim_device = member->sim_device;
-    const uint32_t inter_domain = ranks - member->domain.count;
-    load_both_ways(l, &sim_device->port, block * (member->domain.count - 1), 0);
-    load_both_ways(l, sim_device->nic, block * inter_domain, inter_domain);
-    if (sim_device->leaf)
-      load_both_ways(l, sim_device->leaf, block * RH_MIN_OF(inter_domain, ranks - member->in_pod),
-                     0);
-  }
-}
-
-// The bytes that each GPU sends through its port, and each domain through its NICs.
-typedef struct volume {
-  double port;
-  double nics;
-} volume;
-
 static volume volume_of(const rh_layout *layout, const rh_collective_desc *collective,
                         rh_algorithm algorithm) {
   const double bytes = collective->bytes;
   const double laps = rh_ring_laps(collective->kind);
   // Each of NCCL's two trees takes half the data, and a node has children in only one of them.
   const double tree = layout->domains > 2 ? laps * bytes : bytes;
+  if (collective->kind == RH_THUNK_ALL_TO_ALL)
+    return (volume){.block = bytes / layout->ranks};
   if (rh_is_rooted(collective->kind))
     return (volume){bytes, bytes};
   if (algorithm == RH_NVLS || algorithm == RH_NVLS_TREE)
@@ -117,74 +117,99 @@ static volume volume_of(const rh_layout *layout, const rh_collective_desc *colle
   return (volume){ring, ring};
 }
 
-// Returns the member at the same position in the next domain.
-static const rh_sim_device *successor_of(const rh_ring_order *order, uint32_t index) {
-  const rh_member_range own = order->members[index].domain;
-  const rh_member_range next = order->members[(own.first + own.count) % order->layout.ranks].domain;
-  return order->members[next.first + (index - own.first) % next.count].sim_device;
+static inline double bytes_of(volume v, rh_load_term term) {
+  if (term.kind == RH_TERM_PORT)
+    return term.factor > 0 ? v.port - v.port / term.factor : v.port;
+  if (term.kind == RH_TERM_NICS)
+    return v.nics * term.factor;
+  return term.kind == RH_TERM_MESSAGE ? v.block : v.block * term.factor;
 }
 
-// Parallel rings leave a domain at different GPUs, so each GPU sends a part through its NIC and the
-// rest over NVLink. Trees are spread likewise. A rooted call's ring is open: nothing leaves
-// `last`, and nothing enters `first`.
-static void load_rings(loader *l, const rh_ring_order *order, volume v, const rh_ring_member *first,
-                       const rh_ring_member *last) {
-  const bool leaves_domain = order->layout.domains > 1;
-  for (uint32_t i = 0; i < order->layout.ranks; i++) {
-    const rh_ring_member *member = &order->members[i];
-    rh_sim_device *sim_device = member->sim_device;
-    const double intra_domain = leaves_domain ? v.port - v.port / member->domain.count : v.port;
-    load(l, &sim_device->port, &sim_device->port.out,
-         member == last && !leaves_domain ? 0 : intra_domain, 0);
-    load(l, &sim_device->port, &sim_device->port.in,
-         member == first && !leaves_domain ? 0 : intra_domain, 0);
-    if (!leaves_domain)
-      continue;
-    const double inter_domain = v.nics * member->nic_share;
-    if (!first || first->domain.first != member->domain.first)
-      load(l, sim_device->nic, &sim_device->nic->in, inter_domain, 0);
-    if (last && last->domain.first == member->domain.first)
-      continue;
-    load(l, sim_device->nic, &sim_device->nic->out, inter_domain, 0);
-    if (sim_device->leaf)
-      load_spine(l, sim_device, successor_of(order, i), inter_domain);
-  }
+static inline double messages_of(rh_load_term term, rh_link_kind link) {
+  return term.kind == RH_TERM_NIC_BLOCKS ? term.factor
+                                         : term.kind == RH_TERM_MESSAGE && link == RH_LINK_NIC;
 }
 
-static void load_chain(loader *l, const rh_ring_order *order, volume v, const rh_match *match) {
-  const rh_sim_device *root = rh_sim_device_of(match->calls[match->signature.root]);
-  const rh_ring_member *members = order->members;
-  const uint32_t ranks = order->layout.ranks;
-  uint32_t at = 0;
-  while (members[at].sim_device != root)
-    at++;
-  const rh_member_range own =
-      order->layout.domains > 1 ? members[at].domain : (rh_member_range){at, 1};
-  if (match->signature.kind == RH_THUNK_BROADCAST)
-    load_rings(l, order, v, &members[at], &members[(own.first + ranks - 1) % ranks]);
-  else
-    load_rings(l, order, v, &members[(own.first + own.count) % ranks], &members[at]);
+static inline void load_term(void *state, const rh_ring_member *member, rh_link_kind link,
+                             bool is_in, rh_load_term term) {
+  loader *l = state;
+  rh_link_pair *pair = rh_link_of(member->sim_device, link);
+  load(l, pair, is_in ? &pair->in : &pair->out, bytes_of(l->volume, term), messages_of(term, link));
+}
+
+static loader begin_collective(const rh_machine *machine, const rh_layout *layout, rh_flow *flow,
+                               const rh_match *match, rh_transfer_cost *cost) {
+  const rh_signature *call = &match->signature;
+  const rh_collective_desc collective = {call->kind, call->type, call->op,
+                                         (double)match->calls[0]->op.bytes, call->method};
+  *cost = rh_collective_cost(machine, layout, &collective);
+  return (loader){flow, cost, volume_of(layout, &collective, cost->method.algorithm)};
+}
+
+// The cost was fitted to measurements, so no healthy link may need longer than its wire time.
+static void end_collective(const loader *l) {
+  for (uint32_t i = 0; l->longest > l->cost->wire_time && i < l->flow->demand_count; i++)
+    l->flow->demands[i].amount *= l->cost->wire_time / l->longest;
 }
 
 static rh_status load_collective(rh_engine *engine, rh_flow *flow, const rh_match *match,
                                  rh_transfer_cost *cost) {
-  const rh_signature *call = &match->signature;
-  const rh_collective_desc collective = {call->kind, call->type, call->op,
-                                         (double)match->calls[0]->op.bytes, call->method};
   const rh_ring_order *order;
   RH_TRY(rh_ring_order_find(engine, match->clique->key.devices, &order));
-  *cost = rh_collective_cost(engine->model.machine, &order->layout, &collective);
-  const volume v = volume_of(&order->layout, &collective, cost->method.algorithm);
-  loader l = {flow, cost};
-  if (call->kind == RH_THUNK_ALL_TO_ALL)
-    load_all_to_all(&l, order, collective.bytes);
-  else if (match->size > 1 && call->root >= 0)
-    load_chain(&l, order, v, match);
-  else if (match->size > 1)
-    load_rings(&l, order, v, NULL, NULL);
-  // The cost was fitted to measurements, so no healthy link may need longer than its wire time.
-  for (uint32_t i = 0; l.longest > cost->wire_time && i < flow->demand_count; i++)
-    flow->demands[i].amount *= cost->wire_time / l.longest;
+  loader l = begin_collective(engine->model.machine, &order->layout, flow, match, cost);
+  rh_walk_collective(
+      (rh_term_walk){load_term, &l, order, rh_simulation_of(engine)->has_spine_links},
+      match->signature.kind, match->signature.root);
+  end_collective(&l);
+  return RH_OK;
+}
+
+static void load_copies(loader *l, const rh_class_demand *demand) {
+  rh_link *link = demand->is_in ? &demand->pair->in : &demand->pair->out;
+  double time = 0;
+  double bytes = 0;
+  for (size_t i = 0; i < demand->terms.count; i++) {
+    const rh_load_term term = demand->terms.items[i];
+    time += time_on(l, link, bytes_of(l->volume, term), messages_of(term, demand->pair->id.kind));
+    bytes += bytes_of(l->volume, term);
+  }
+  note_longest(l, demand->pair, time);
+  for (uint32_t copy = 0; time > 0 && copy < demand->copies; copy++)
+    rh_flow_add_demand(l->flow, link, time, bytes);
+}
+
+static void load_class_of_messages(rh_simulation *sim, rh_flow *flow, const rh_match *match,
+                                   const rh_class_load *class_load, rh_transfer_cost *slowest) {
+  const uint64_t bytes = match->calls[0]->op.bytes;
+  *slowest = match->signature.kind == RH_THUNK_SEND
+                 ? (rh_transfer_cost){0}
+                 : rh_message_cost(sim->machine, RH_SCOPE_SELF, 0);
+  for (uint32_t i = 0; i < class_load->scope_count; i++)
+    keep_slowest(slowest, message_cost(sim, class_load->scopes[i], bytes));
+  for (size_t i = 0; i < class_load->demands.count; i++) {
+    const rh_class_demand *demand = class_load->demands.items[i];
+    const rh_link_scope scope =
+        demand->pair->id.kind == RH_LINK_NVLINK ? RH_SCOPE_DOMAIN : RH_SCOPE_NETWORK;
+    load_copies(&(loader){flow, message_cost(sim, scope, bytes), {.block = (double)bytes}}, demand);
+  }
+}
+
+static RH_COLD rh_status load_class(rh_engine *engine, const rh_match *match, rh_flow **flow,
+                                    rh_transfer_cost *cost) {
+  rh_simulation *sim = rh_simulation_of(engine);
+  const rh_class_load *class_load;
+  RH_TRY(rh_class_load_find(engine, match, &class_load));
+  if (class_load->root != match->signature.root)
+    return RH_FAIL(RH_UNIMPLEMENTED, "the fold has another root for this call");
+  RH_TRY(rh_flow_create(&sim->network, class_load->copies, flow));
+  if (match->signature.kind == RH_THUNK_SEND || rh_is_routed(match->signature.kind)) {
+    load_class_of_messages(sim, *flow, match, class_load, cost);
+    return RH_OK;
+  }
+  loader l = begin_collective(sim->machine, &class_load->layout, *flow, match, cost);
+  for (size_t i = 0; i < class_load->demands.count; i++)
+    load_copies(&l, class_load->demands.items[i]);
+  end_collective(&l);
   return RH_OK;
 }
 
@@ -192,6 +217,8 @@ static inline rh_status load_links(rh_engine *engine, const rh_match *match, rh_
                                    rh_transfer_cost *cost) {
   rh_simulation *sim = rh_simulation_of(engine);
   const rh_thunk_kind kind = match->signature.kind;
+  if (engine->state.fold)
+    return load_class(engine, match, flow, cost);
   if (kind == RH_THUNK_SEND) {
     *cost = (rh_transfer_cost){0};
     RH_TRY(rh_flow_create(&sim->network, sim->has_spine_links ? 4 : 2, flow));

@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-#include "runtime/job/job.h"
+#include "runtime/fold/fold.h"
 #include "sim/cost/cost.h"
 #include "sim/network/flow_network.h"
 
@@ -43,6 +43,12 @@ typedef struct rh_method_counts {
   uint64_t transfers[RH_ALGORITHM_COUNT][RH_PROTOCOL_COUNT];
 } rh_method_counts;
 
+// What the simulator keeps in a fold. See link_classes.h.
+typedef struct rh_fold_links {
+  rh_partition *partitions[RH_LINK_LEAF + 1]; // NULL for ports, and for leaves that play no part
+  void *scratch;
+} rh_fold_links;
+
 typedef struct rh_simulation {
   const rh_machine *machine;
   rh_arena *arena;
@@ -51,6 +57,7 @@ typedef struct rh_simulation {
   RH_VECTOR(rh_link_pair *) links;
   rh_map shared_links; // NICs and leaves, by id
   rh_map ring_orders;  // by device list
+  rh_map class_loads;  // of a folded run, by member and exchange
   bool has_spine_links;
   rh_cached_cost last_costs[RH_SCOPE_NETWORK + 1];
   rh_method_counts *method_counts; // by thunk
@@ -66,12 +73,30 @@ static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
 rh_status rh_simulation_open(rh_engine *engine);
 rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
 
-// Counts the transfer that is beginning for one of its thunks.
-static inline void rh_count_method(rh_simulation *sim, uint32_t thunk, rh_method method) {
+// Counts the transfer that is beginning for one of its thunks. It stands for `weight`.
+static inline void rh_count_method(rh_simulation *sim, uint32_t thunk, rh_method method,
+                                   uint32_t weight) {
   rh_method_counts *counts = &sim->method_counts[thunk];
   counts->transfers[method.algorithm][method.protocol] +=
-      counts->last_transfer != sim->transfers + 1;
+      counts->last_transfer != sim->transfers + 1 ? weight : 0;
   counts->last_transfer = sim->transfers + 1;
+}
+
+bool rh_has_spine_links(const rh_machine *machine);
+
+// A GPU that stripes over several NICs is slowed by any of them.
+bool rh_fault_slows(const rh_machine *machine, const rh_fault *fault, rh_link_id link);
+
+// How many times slower than the others of its kind a link is. `job` may be NULL.
+double rh_slowness_of(const rh_machine *machine, const rh_job *job, rh_link_id link);
+
+// In a folded run, the representative of the device with that flattened id.
+rh_sim_device *rh_sim_device_for(const rh_engine *engine, uint32_t flattened_id);
+
+static inline rh_link_pair *rh_link_of(rh_sim_device *sim_device, rh_link_kind kind) {
+  return kind == RH_LINK_NVLINK ? &sim_device->port
+         : kind == RH_LINK_NIC  ? sim_device->nic
+                                : sim_device->leaf;
 }
 
 // Intervals open and close in order of time. If one opens in the past, that part is not counted.

@@ -77,21 +77,26 @@ typedef struct rh_network {
 // Creates a flow that will use at most `most_links`.
 rh_status rh_flow_create(rh_network *network, size_t most_links, rh_flow **flow);
 
-// Adds `time` and `bytes` to the flow's demand on a link. A flow is loaded and started before the
-// next is created.
-static inline rh_link_demand *rh_flow_load(rh_flow *flow, rh_link *link, double time,
-                                           double bytes) {
-  rh_link_demand *demand = link->demands;
-  if (demand && demand->flow == flow) {
-    demand->amount += time;
-    demand->bytes += bytes;
-    return demand;
-  }
-  demand = &flow->demands[flow->demand_count++];
+// Gives the flow one more demand on a link. A flow is loaded and started before the next is
+// created.
+static inline rh_link_demand *rh_flow_add_demand(rh_flow *flow, rh_link *link, double time,
+                                                 double bytes) {
+  rh_link_demand *demand = &flow->demands[flow->demand_count++];
   *demand = (rh_link_demand){link, flow, link->demands, &link->demands, time, bytes};
   if (demand->next)
     demand->next->previous_next = &demand->next;
   link->demands = demand;
+  return demand;
+}
+
+// Adds `time` and `bytes` to the flow's latest demand on a link, or gives it its first.
+static inline rh_link_demand *rh_flow_load(rh_flow *flow, rh_link *link, double time,
+                                           double bytes) {
+  rh_link_demand *demand = link->demands;
+  if (!demand || demand->flow != flow)
+    return rh_flow_add_demand(flow, link, time, bytes);
+  demand->amount += time;
+  demand->bytes += bytes;
   return demand;
 }
 

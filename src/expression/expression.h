@@ -34,6 +34,12 @@ static inline bool rh_yields_integers(const rh_expression *expression) {
   return expression->is_integral || expression->form == RH_FORM_VARIABLE;
 }
 
+static inline size_t rh_operand_count(const rh_expression *expression) {
+  return expression->form == RH_FORM_CHOICE   ? 3
+         : expression->form == RH_FORM_BINARY ? 2
+                                              : expression->form == RH_FORM_NEGATION;
+}
+
 // Parses all of `text`. A NULL text gives a NULL expression.
 rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char *text,
                               const rh_expression **expression);

@@ -32,7 +32,9 @@ rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
   return RH_OK;
 }
 
-static void bind_job(rh_backend *backend, const rh_job *job, const struct rh_run_mode *mode) {
+static void bind_job(rh_backend *backend, const rh_job *job, const struct rh_run_mode *mode,
+                     const struct rh_fold *fold) {
+  (void)fold;
   (void)mode;
   rh_real_backend *real = (rh_real_backend *)backend;
   if (!real->result)

@@ -145,6 +145,7 @@ rh_status rh_explain_hang(const rh_run_request *request, rh_result *result) {
   analysis.run_mode.payload_policy = RH_PAYLOAD_CONTROL_FLOW;
   analysis.run_mode.asks_only_if_it_hangs = analysis.run_mode.is_brief = true;
   analysis.options.record_all = false;
+  analysis.options.no_fold = true; // most of these runs hang
   rh_finding *deadlock = NULL;
   for (size_t i = 0; i < result->findings.count; i++) {
     analysis.has_lost_device |= result->findings.items[i].kind == RH_FINDING_DEVICE_LOST;

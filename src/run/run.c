@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "run/expect.h"
+#include "run/folding.h"
 #include "run/hang_conditions.h"
 #include "runtime/cluster.h"
 
@@ -9,14 +10,15 @@ static rh_status view(void *cluster, uint32_t flattened_id, const rh_region *reg
   return rh_cluster_view(cluster, flattened_id, region, contents);
 }
 
-static rh_status run_once(const rh_run_request *request, rh_result **result) {
+static rh_status run_once(const rh_run_request *request, const rh_fold *fold, rh_result **result) {
   rh_job *job = request->job;
   const rh_run_mode *mode = request->mode;
   rh_cluster *cluster;
-  RH_TRY(rh_cluster_create_in_mode(job, request->backend, &request->options, mode, &cluster));
+  RH_TRY(rh_cluster_create_in_mode(job, request->backend, &request->options, mode, fold, &cluster));
   for (size_t i = 0; i < job->programs.count; i++)
     rh_cluster_start(cluster, job->programs.items[i], request->run_options);
   rh_cluster_drive(cluster);
+  rh_result_unfold(cluster->result);
   const rh_finished_run run = {job,
                                cluster->result,
                                .is_real = !cluster->extension.is_virtual,
@@ -72,29 +74,49 @@ static rh_status try_compiled_plan(const rh_run_request *request, rh_result **re
   return status;
 }
 
+static rh_status run_and_warm_up(const rh_run_request *request, const rh_fold *fold,
+                                 bool may_repeat, rh_result **result) {
+  RH_TRY(run_once(request, fold, result));
+  const rh_backend_extension extension =
+      rh_registry_extension(request->job->context, request->backend);
+  if (!may_repeat || request->mode || (*result)->outcome != RH_OUTCOME_COMPLETED ||
+      (fold && !rh_stands_for_all(*result)) || !extension.observer->warm_up(request->backend))
+    return RH_OK;
+  rh_result_destroy(*result);
+  *result = NULL;
+  return run_once(request, fold, result);
+}
+
+// Leaves `*result` NULL if the job has to run on all its devices.
+static rh_status run_folded(const rh_run_request *request, bool may_repeat, rh_result **result) {
+  rh_fold fold = {request->job};
+  rh_status status = rh_find_fold(request, &fold);
+  if (!rh_failed(status) && !fold.is_refused)
+    status = run_and_warm_up(request, &fold, may_repeat, result);
+  rh_fold_release(&fold);
+  if (*result && !rh_stands_for_all(*result)) {
+    rh_result_destroy(*result);
+    *result = NULL;
+  }
+  return status;
+}
+
 rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
   if (request->options.devices)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "a run is judged on all its devices; for some of them, use a cluster");
-  rh_result *ran = NULL;
-  RH_TRY(try_compiled_plan(request, &ran));
-  if (ran) {
-    *result = ran;
-    return RH_OK;
-  }
-  RH_TRY(run_once(request, &ran));
-  const rh_backend_extension extension =
-      rh_registry_extension(request->job->context, request->backend);
   const rh_run_options *options = request->run_options;
   // A caller's own collectives or callback would not expect a second run.
-  const bool may_repeat =
-      extension.is_virtual && !(request->mode && request->mode->is_brief) &&
-      !(options && (options->collectives || options->clique_id_callback.function));
-  if (may_repeat && !request->mode && ran->outcome == RH_OUTCOME_COMPLETED &&
-      extension.observer->warm_up(request->backend)) {
-    rh_result_destroy(ran);
-    RH_TRY(run_once(request, &ran));
-  }
+  const bool is_own = rh_registry_extension(request->job->context, request->backend).is_virtual &&
+                      !(options && (options->collectives || options->clique_id_callback.function));
+  const bool may_repeat = is_own && !(request->mode && request->mode->is_brief);
+  rh_result *ran = NULL;
+  if (is_own)
+    RH_TRY(run_folded(request, may_repeat, &ran));
+  if (!ran)
+    RH_TRY(try_compiled_plan(request, &ran));
+  if (!ran)
+    RH_TRY(run_and_warm_up(request, NULL, may_repeat, &ran));
   const rh_status status = may_repeat ? rh_explain_hang(request, ran) : RH_OK;
   if (rh_failed(status))
     rh_result_destroy(ran);

@@ -62,37 +62,47 @@ static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *opt
   const rh_backend_setup setup = {cluster->result, &cluster->budget, options->limits.time,
                                   options->seed, options->skips_races};
   if (cluster->extension.bind_job)
-    cluster->extension.bind_job(cluster->backend, cluster->job, mode);
+    cluster->extension.bind_job(cluster->backend, cluster->job, mode, cluster->fold);
+  if (cluster->fold)
+    RH_TRY(rh_result_fold(cluster->result, cluster->fold));
   cluster->result->holds_values = cluster->payload_policy == RH_PAYLOAD_ALL;
   RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
   cluster->is_open = true;
   return RH_OK;
 }
 
+rh_payload_policy rh_payload_policy_of(const rh_backend *backend, const rh_run_mode *mode) {
+  return !backend->holds_values ? RH_PAYLOAD_CONTROL_FLOW
+         : mode                 ? mode->payload_policy
+                                : RH_PAYLOAD_ALL;
+}
+
 rh_status rh_cluster_create(rh_job *job, rh_backend *backend, const rh_cluster_options *options,
                             rh_cluster **cluster) {
-  return rh_cluster_create_in_mode(job, backend, options, NULL, cluster);
+  return rh_cluster_create_in_mode(job, backend, options, NULL, NULL, cluster);
 }
 
 rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
                                     const rh_cluster_options *options, const rh_run_mode *mode,
-                                    rh_cluster **cluster) {
+                                    const rh_fold *fold, rh_cluster **cluster) {
   const rh_backend_extension extension = rh_registry_extension(job->context, backend);
-  assert(!mode || extension.is_virtual);
+  assert((!mode && !fold) || extension.is_virtual);
   RH_TRY(rh_check_table_version(backend->platform, backend->table->version));
   const rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
   RH_TRY(rh_job_seal(job));
   rh_cluster *created = calloc(1, sizeof *created);
   RH_TRY(rh_allocated(created));
-  *created = (rh_cluster){.job = job,
-                          .backend = backend,
-                          .extension = extension,
-                          .arena.budget = &created->budget,
-                          .budget = rh_budget_of(&chosen.limits, job->assignment.devices->count)};
+  *created = (rh_cluster){
+      .job = job,
+      .backend = backend,
+      .extension = extension,
+      .fold = fold,
+      .device_count = fold ? (uint32_t)fold->classes.count : job->assignment.devices->count,
+      .process_count = fold ? (uint32_t)fold->classes.count : job->process_count,
+      .arena.budget = &created->budget,
+      .budget = rh_budget_of(&chosen.limits, job->assignment.devices->count)};
   created->local = chosen.devices ? chosen.devices : job->assignment.devices;
-  created->payload_policy = !backend->holds_values ? RH_PAYLOAD_CONTROL_FLOW
-                            : mode                 ? mode->payload_policy
-                                                   : RH_PAYLOAD_ALL;
+  created->payload_policy = rh_payload_policy_of(backend, mode);
   created->memory_limit = created->budget.memory;
   if (extension.is_virtual)
     meter_steps(created, &chosen.limits);
@@ -144,7 +154,7 @@ rh_status rh_cluster_executor_spec(rh_cluster *cluster, rh_device_id device,
 }
 
 static rh_status launch_program(rh_cluster *cluster, rh_executor_spec spec) {
-  const uint32_t device_count = cluster->job->assignment.devices->count;
+  const uint32_t device_count = cluster->device_count;
   rh_program_launch *launch = &cluster->launches[spec.program->index];
   RH_TRY(choose_collectives(cluster, &spec.options));
   RH_TRY(RH_NEW(&cluster->arena, launch->executors, device_count));
@@ -155,7 +165,7 @@ static rh_status launch_program(rh_cluster *cluster, rh_executor_spec spec) {
     bool runs;
     if (!device->device)
       continue;
-    rh_job_bind_device(cluster->job, d, variables);
+    rh_job_bind_device(cluster->job, rh_cluster_flatten(cluster, d), variables);
     const rh_status status = rh_evaluate_condition(spec.program->where, variables, &runs);
     if (rh_failed(status))
       return RH_PREFIX(status, "device %d, program %s: ", device->device->id.value,
@@ -184,7 +194,7 @@ void rh_cluster_start(rh_cluster *cluster, rh_program *program, const rh_run_opt
 
 static rh_status order_after(const rh_cluster *cluster, const rh_program_launch *later,
                              const rh_program_launch *earlier) {
-  for (uint32_t d = 0; earlier->executors && d < cluster->job->assignment.devices->count; d++)
+  for (uint32_t d = 0; earlier->executors && d < cluster->device_count; d++)
     if (later->executors[d] && earlier->executors[d])
       RH_TRY(rh_executor_run_after(later->executors[d], earlier->executors[d]));
   return RH_OK;
@@ -223,7 +233,7 @@ const rh_result *rh_cluster_result(const rh_cluster *cluster) {
 void rh_cluster_destroy(rh_cluster *cluster) {
   if (!cluster)
     return;
-  for (uint32_t p = 0; cluster->processes && p < cluster->job->process_count; p++)
+  for (uint32_t p = 0; cluster->processes && p < cluster->process_count; p++)
     rh_process_release(&cluster->processes[p]);
   if (cluster->is_open)
     cluster->backend->table->close(cluster->backend);

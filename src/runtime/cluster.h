@@ -18,7 +18,7 @@ typedef struct rh_cluster_device {
 
 // The latest launch of one program.
 typedef struct rh_program_launch {
-  rh_executor **executors; // by flattened id; NULL where it does not run
+  rh_executor **executors; // as the cluster's devices; NULL where it does not run
   bool is_new;             // not yet driven
 } rh_program_launch;
 
@@ -27,6 +27,7 @@ struct rh_cluster {
   rh_backend *backend;
   rh_backend_extension extension;
   const rh_device_list *local; // the devices that run here
+  const rh_fold *fold;         // if it is not NULL, only the representatives do
   rh_payload_policy payload_policy;
   bool is_open;
   rh_arena arena;
@@ -34,15 +35,25 @@ struct rh_cluster {
   rh_step_meter meter; // renews the budget if the backend is virtual
   uint64_t memory_limit;
   rh_result *result;
-  rh_cluster_device *devices; // by flattened id
+  rh_cluster_device *devices; // by flattened id or, in a folded run, by class
+  uint32_t device_count;
+  uint32_t process_count;
   rh_process *processes;
   rh_program_launch *launches; // by program
 };
 
-// Like rh_cluster_create. `mode` may be NULL, and must be unless the backend is virtual.
+// Like rh_cluster_create. `mode` and `fold` may be NULL, and must be unless the backend is virtual.
+// A folded cluster can only start programs and drive them.
 rh_status rh_cluster_create_in_mode(rh_job *job, rh_backend *backend,
                                     const rh_cluster_options *options, const rh_run_mode *mode,
-                                    rh_cluster **cluster);
+                                    const rh_fold *fold, rh_cluster **cluster);
+
+static inline uint32_t rh_cluster_flatten(const rh_cluster *cluster, uint32_t index) {
+  return cluster->fold ? cluster->fold->classes.items[index].representative : index;
+}
+
+// Which buffers have values in a run on that backend. `mode` may be NULL.
+rh_payload_policy rh_payload_policy_of(const rh_backend *backend, const rh_run_mode *mode);
 
 // Returns the limit that is set, or else the default.
 uint64_t rh_step_limit(const rh_limits *limits, uint32_t device_count);

@@ -37,9 +37,10 @@ static rh_status open_devices(rh_cluster *cluster) {
   const rh_job *job = cluster->job;
   const rh_device_list *ids = job->assignment.devices;
   rh_region *regions = NULL;
-  RH_TRY(RH_NEW(&cluster->arena, cluster->devices, ids->count));
-  for (uint32_t d = 0; d < ids->count; d++) {
-    rh_cluster_device *device = &cluster->devices[d];
+  RH_TRY(RH_NEW(&cluster->arena, cluster->devices, cluster->device_count));
+  for (uint32_t i = 0; i < cluster->device_count; i++) {
+    const uint32_t d = rh_cluster_flatten(cluster, i);
+    rh_cluster_device *device = &cluster->devices[i];
     int64_t variables[RH_VARIABLE_LOOPS];
     rh_job_bind_device(job, d, variables);
     if (rh_device_list_find(cluster->local, ids->ids[d]) < 0)
@@ -56,12 +57,17 @@ static rh_status open_devices(rh_cluster *cluster) {
     }
     // Simulated devices have no addresses, so most can share one table.
     const bool is_same =
-        d > 0 && device[-1].device &&
+        i > 0 && device[-1].device &&
         memcmp(regions, device[-1].buffers, job->buffers.count * sizeof *regions) == 0;
     device->buffers = is_same ? device[-1].buffers : regions;
     regions = is_same ? regions : NULL;
   }
   return RH_OK;
+}
+
+// Processes take the devices in order of their ids. In a folded run each has one.
+static uint32_t index_in_process(const rh_cluster *cluster, uint32_t order) {
+  return cluster->fold ? order : rh_device_list_position(cluster->job->assignment.devices, order);
 }
 
 static rh_status set_up_processes(rh_cluster *cluster) {
@@ -70,15 +76,15 @@ static rh_status set_up_processes(rh_cluster *cluster) {
   const uint32_t share = all->count / job->process_count;
   rh_device_id *ids;
   RH_TRY(RH_NEW(&cluster->arena, ids, share));
-  RH_TRY(RH_NEW(&cluster->arena, cluster->processes, job->process_count));
-  for (uint32_t p = 0; p < job->process_count; p++) {
+  RH_TRY(RH_NEW(&cluster->arena, cluster->processes, cluster->process_count));
+  for (uint32_t p = 0; p < cluster->process_count; p++) {
     const rh_device_list *locals;
     cluster->processes[p] = (rh_process){.context = job->context, .arena = &cluster->arena};
     for (uint32_t i = 0; i < share; i++)
-      ids[i] = all->ids[rh_device_list_position(all, p * share + i)];
+      ids[i] = all->ids[rh_cluster_flatten(cluster, index_in_process(cluster, p * share + i))];
     RH_TRY(rh_device_list_intern(job->context, ids, share, &locals));
     for (uint32_t i = 0; i < share; i++) {
-      rh_cluster_device *device = &cluster->devices[rh_device_list_position(all, p * share + i)];
+      rh_cluster_device *device = &cluster->devices[index_in_process(cluster, p * share + i)];
       device->process = &cluster->processes[p];
       device->local_devices = locals;
     }

@@ -119,7 +119,7 @@ static bool is_exempt_from_deadline(const rh_explorer *e) {
 }
 
 static rh_status run_once(rh_explorer *e) {
-  rh_cluster_options options = {e->options->limits};
+  rh_cluster_options options = {e->options->limits, .no_fold = e->options->no_fold};
   const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_host_time(), 1);
   if (!is_exempt_from_deadline(e))
     options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;

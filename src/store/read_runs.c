@@ -8,8 +8,8 @@
 #include "store/measurement.h"
 #include "store/profile.h"
 
-#define SELECT_RUNS                                                                    \
-  "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample" \
+#define SELECT_RUNS                                                                             \
+  "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample, classes" \
   " FROM runs LEFT JOIN time_splits ON run_id = id"
 #define OLDEST_FIRST " ORDER BY recorded_at, runs.rowid"
 #define LATEST_OF_EACH                                                                         \

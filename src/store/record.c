@@ -175,8 +175,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   if (w->record->search)
     RH_TRY(
         rh_with_statement(store, "INSERT INTO searches VALUES (?, ?, ?, ?, ?)", insert_search, w));
-  return result->answers ? rh_record_breakdown(store, w->id, result->answers, w->record->keeps_all)
-                         : RH_OK;
+  return result->answers ? rh_record_breakdown(store, w->id, result, w->record->keeps_all) : RH_OK;
 }
 
 rh_status rh_store_insert(const rh_store *store, const rh_run_record *record, const rh_uuid *id) {

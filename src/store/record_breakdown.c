@@ -10,6 +10,7 @@ enum {
 
 typedef struct writer {
   const rh_answers *answers;
+  uint32_t classes;
   size_t stride;
   RH_VECTOR(const rh_device_split *) devices; // those that get a row
   rh_arena scratch;
@@ -59,6 +60,7 @@ static rh_status bind_mean(rh_statement *statement, void *state, size_t row) {
   (void)row;
   bind_split(statement, &w->answers->mean);
   rh_bind_text(statement, w->stride > 1 ? sample.text : NULL);
+  rh_bind_integer(statement, w->classes);
   return RH_OK;
 }
 
@@ -108,12 +110,13 @@ static rh_status bind_algorithm(rh_statement *statement, void *state, size_t row
   return RH_OK;
 }
 
-rh_status rh_record_breakdown(const rh_store *store, const char *run_id, const rh_answers *answers,
+rh_status rh_record_breakdown(const rh_store *store, const char *run_id, const rh_result *result,
                               bool keeps_all) {
-  writer w = {answers, .iteration = {&w.scratch}};
+  const rh_answers *answers = result->answers;
+  writer w = {answers, result->classes, .iteration = {&w.scratch}};
   rh_status status = choose_devices(&w, keeps_all);
   const rh_rows tables[] = {
-      {"time_splits", 4, 1, bind_mean},
+      {"time_splits", 5, 1, bind_mean},
       {"device_splits", 4, w.devices.count, bind_device},
       {"critical_path", 8, answers->critical_path.count, bind_step},
       {"links", 5, answers->links.count, bind_link},

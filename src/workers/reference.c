@@ -23,7 +23,7 @@ static rh_status run_on_mock(const rh_reference_request *request, mock_run *run)
       {.steps = steps > UINT64_MAX / request->workers ? UINT64_MAX : steps * request->workers},
       .skips_races = request->options->skips_races};
   RH_TRY(rh_mock_create(job->context, &run->backend));
-  RH_TRY(rh_cluster_create_in_mode(job, run->backend, &options, &run->mode, &run->cluster));
+  RH_TRY(rh_cluster_create_in_mode(job, run->backend, &options, &run->mode, NULL, &run->cluster));
   for (size_t i = 0; i < job->programs.count; i++)
     rh_cluster_start(run->cluster, job->programs.items[i], NULL);
   rh_cluster_drive(run->cluster);

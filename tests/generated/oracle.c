@@ -96,6 +96,7 @@ static description describe(trial *t, const rh_result *result) {
 bool assert_plan_agrees(trial *t, rh_cluster_options options) {
   rh_backend *backend;
   rh_result *results[2] = {0};
+  options.no_fold = true;
   assert_ok(rh_sim_create(t->context, t->machine, &backend));
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
   assert_ok(rh_run(t->job, backend, &options, NULL, &results[0]));

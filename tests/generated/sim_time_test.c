@@ -67,7 +67,8 @@ static timing simulate(const char *scenario, const variant *v) {
   const rh_cluster_options options = {.limits.memory = v->memory,
                                       .seed = v->shuffles_ties,
                                       .record_all = true,
-                                      .skips_races = v->skips_races};
+                                      .skips_races = v->skips_races,
+                                      .no_fold = true};
   assert_ok(rh_run(job, backend, &options, NULL, &result));
   timing t = {.holds = ((rh_virtual_backend *)backend)->throttle_count};
   sum_up(job, result, &t);

@@ -23,8 +23,10 @@ rehearsal rehearse(const char *backend, const char *scenario, const rh_cluster_o
   assert_ok(strcmp(backend, "sim") == 0 ? rh_sim_create(run.context, machine, &devices)
                                         : rh_mock_create(run.context, &devices));
   ((rh_virtual_backend *)devices)->avoids_plan = avoids_plan;
+  rh_cluster_options chosen = options ? *options : (rh_cluster_options){0};
+  chosen.no_fold |= avoids_plan;
   assert_ok(
-      rh_run(job, devices, options, &(rh_run_options){.collectives_name = backend}, &run.result));
+      rh_run(job, devices, &chosen, &(rh_run_options){.collectives_name = backend}, &run.result));
   run.throttle_count = ((const rh_virtual_backend *)devices)->throttle_count;
   rh_backend_destroy(devices);
   return run;

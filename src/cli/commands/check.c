@@ -23,6 +23,7 @@ static const rh_option options[] = {
     {RH_OPT_SCHEDULE, "FILE", "write a failure's schedule here (default: beside the database)"},
     RH_SCENARIO_OPTIONS,
     {RH_OPT_SEED, "N", "of the random schedules that follow if half the budget is not enough"},
+    {RH_OPT_NO_FOLD, NULL, "run every device, and not one of each class"},
     RH_TAG_OPTION,
     RH_JUNIT_OPTION,
     RH_SHRINK_OPTIONS,
@@ -171,7 +172,8 @@ static rh_status print_and_export(const search_report *a) {
 static rh_status check_job(rh_run_matrix *matrix, const rh_planned_run *run) {
   rh_search_options chosen = {.seed = run->plan->options.seed,
                               .limits = run->plan->options.limits,
-                              .is_strict = run->plan->is_strict};
+                              .is_strict = run->plan->is_strict,
+                              .no_fold = run->plan->options.no_fold};
   rh_search *search;
   RH_TRY(rh_option_time(matrix->cli, RH_OPT_BUDGET, &chosen.budget));
   if (!matrix->has_written_schedule)

@@ -58,6 +58,7 @@ rh_status rh_check_run_options(rh_invocation *cli) {
                                  {RH_OPT_ALGORITHM, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_PROTOCOL, RH_SIMULATES | RH_CALLS_NCCL},
                                  {RH_OPT_SEED, RH_IS_VIRTUAL},
+                                 {RH_OPT_NO_FOLD, RH_SIMULATES},
                                  {RH_OPT_WARMUP, RH_IS_REAL},
                                  {RH_OPT_TIMING, RH_IS_REAL},
                                  {RH_OPT_FORCE, RH_IS_REAL},

@@ -36,6 +36,7 @@
   X(RH_OPT_MAXBYTES, "maxbytes")               \
   X(RH_OPT_MINBYTES, "minbytes")               \
   X(RH_OPT_NGPUS, "ngpus")                     \
+  X(RH_OPT_NO_FOLD, "no-fold")                 \
   X(RH_OPT_NO_RACES, "no-races")               \
   X(RH_OPT_NTHREADS, "nthreads")               \
   X(RH_OPT_OP, "op")                           \

@@ -16,6 +16,7 @@ const rh_option rh_run_options_table[] = {
     {RH_OPT_SEED, "N", "vary the schedule, and draw the jitter (default 0)"},
     {RH_OPT_SCHEDULE, "FILE", "replay a failure that check found, on mock or sim"},
     {RH_OPT_NO_RACES, NULL, "do not look for races"},
+    {RH_OPT_NO_FOLD, NULL, "simulate every device, and not one of each class"},
     {RH_OPT_REPEAT, "N", "run and record each N times"},
     {RH_OPT_TIMEOUT, "T", "end a run after this long (default on real backends: 30s)"},
     {RH_OPT_WARMUP, "N", "untimed passes before a real run (default 1 on GPUs, else 0)"},
@@ -107,7 +108,8 @@ rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, r
   RH_TRY(rh_option_whole(cli, RH_OPT_SEED, 0, &seed));
   plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
                                        .record_all = amount == 1,
-                                       .skips_races = rh_option_value(cli, RH_OPT_NO_RACES)};
+                                       .skips_races = rh_option_value(cli, RH_OPT_NO_RACES),
+                                       .no_fold = rh_option_value(cli, RH_OPT_NO_FOLD)};
   RH_TRY(read_limits(cli, &plan->options.limits));
   RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
   RH_TRY(read_timing(cli, &plan->timing));

@@ -14,6 +14,7 @@ typedef struct rh_cluster_options {
   const rh_device_list *devices; // the whole processes that run here, if others run elsewhere
   bool skips_races;              // virtual GPUs do not look for them
   bool keeps_values; // the result has every element in memory, also of the buffers that it samples
+  bool no_fold;      // rh_run simulates every device, and not one of each class that behaves alike
 } rh_cluster_options;
 
 typedef struct rh_cluster rh_cluster;

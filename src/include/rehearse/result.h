@@ -158,6 +158,7 @@ typedef struct rh_result {
     uint32_t *items;
     size_t count;
   } involved_lines; // of the scenario: the first few that `message` and the findings name
+  uint32_t classes; // how many devices really ran; each stands for all that behave like it
 } rh_result;
 
 #define RH_OP_ROWS 100000

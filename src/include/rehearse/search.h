@@ -43,6 +43,7 @@ typedef struct rh_search_options {
   bool is_plain;  // no reduction: every order of every launch and lock, to test the reduction
   bool sees_all;  // go on after a failure, to fill the sets below
   bool is_strict; // the harsher assumptions are asked for too, so the first warning is a failure
+  bool no_fold;   // as in rh_cluster_options
 } rh_search_options;
 
 typedef enum rh_search_verdict {

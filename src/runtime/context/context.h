@@ -13,6 +13,7 @@ typedef struct rh_registration {
   rh_collectives *collectives;
 } rh_registration;
 
+struct rh_fold;
 struct rh_job;
 struct rh_run_mode;
 struct rh_run_options;
@@ -25,8 +26,12 @@ typedef struct rh_backend_extension {
   bool is_virtual;
   const struct rh_host_observer *observer;
 
-  // Gives the job of the next `open`, and its run mode or NULL.
-  void (*bind_job)(rh_backend *backend, const struct rh_job *job, const struct rh_run_mode *mode);
+  // Gives the job of the next `open`, and its run mode and its fold, either of which may be NULL.
+  void (*bind_job)(rh_backend *backend, const struct rh_job *job, const struct rh_run_mode *mode,
+                   const struct rh_fold *fold);
+
+  // A virtual backend's part in finding a fold.
+  rh_status (*color)(const rh_backend *backend, struct rh_fold *fold);
 
   // Runs a sealed job from start to end with no cluster, or is NULL. After any failure but that of
   // the time limit, the result is to be dropped and the job run on a cluster.

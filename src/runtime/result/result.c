@@ -19,6 +19,10 @@ typedef struct recorder {
   bool *has_met_fault;    // by its position in the job
   size_t op_capacity;     // kept, since thinning shortens the list again and again
   rh_error_origin origin; // of the error or the limit
+  const rh_fold *fold;
+  uint32_t *next_sampled;  // by device of a fold: the next of its class whose ops are kept
+  uint32_t *first_sampled; // by class
+  uint32_t listed_stride;  // for which those two hold
   bool ids_are_positions;
   bool record_all;
   bool has_unmet_check;
@@ -42,6 +46,7 @@ rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend
       .first_start = RH_NEVER,
       .last_end = RH_NEVER,
       .device_stride = 1,
+      .classes = r->devices->count,
   };
   *result = &r->result;
   return RH_OK;
@@ -134,11 +139,11 @@ rh_error_origin rh_result_error_origin(const rh_result *result) {
   return ((const recorder *)result)->origin;
 }
 
-static void add_to_totals(rh_result *result, const rh_op *op) {
+static inline void add_to_totals(rh_result *result, const rh_op *op, uint32_t weight) {
   rh_result_note_start(result, op->started);
   if (op->finished != RH_NEVER)
     rh_result_add_to_totals(result, op->site.thunk->info.index, op->bytes, op->started, op->arrived,
-                            op->finished);
+                            op->finished, weight);
 }
 
 // Culprits are known only at the end, when just their unfinished ops are still to come.
@@ -205,10 +210,62 @@ static RH_COLD rh_status keep_op(recorder *r, const rh_op *op) {
   return RH_OK;
 }
 
+rh_status rh_result_fold(rh_result *result, const rh_fold *fold) {
+  recorder *r = recorder_of(result);
+  r->fold = fold;
+  result->classes = (uint32_t)fold->classes.count;
+  // Only those of the representatives are kept up.
+  RH_TRY(RH_NEW(&r->arena, r->device_totals, r->devices->count));
+  RH_TRY(RH_NEW(&r->arena, r->first_sampled, fold->classes.count));
+  return RH_NEW(&r->arena, r->next_sampled, r->devices->count);
+}
+
+void rh_result_unfold(rh_result *result) {
+  recorder *r = recorder_of(result);
+  const rh_fold *fold = r->fold;
+  r->fold = NULL;
+  if (!fold || result->ops.count == result->op_total)
+    return;
+  result->device_totals = r->device_totals;
+  for (uint32_t d = 0; d < r->devices->count; d++) {
+    r->device_totals[d] = r->device_totals[fold->classes.items[fold->class_of[d]].representative];
+    r->device_totals[d].device = r->devices->ids[d];
+  }
+}
+
+static void list_sampled(recorder *r) {
+  const uint32_t stride = r->listed_stride = r->result.device_stride;
+  memset(r->first_sampled, 0xff, r->fold->classes.count * sizeof *r->first_sampled);
+  for (uint32_t i = (r->devices->count - 1) / stride + 1; i-- > 0;) {
+    uint32_t *first = &r->first_sampled[r->fold->class_of[i * stride]];
+    r->next_sampled[i * stride] = *first;
+    *first = i * stride;
+  }
+}
+
+static RH_COLD rh_status add_ops_of_class(recorder *r, rh_op op) {
+  rh_result *result = &r->result;
+  const uint32_t number = r->fold->class_of[position_of(r, op.device)];
+  result->op_total += r->fold->classes.items[number].size;
+  add_to_totals(result, &op, r->fold->classes.items[number].size);
+  add_to_device_total(r, &op);
+  if (r->listed_stride != result->device_stride)
+    list_sampled(r);
+  for (uint32_t d = r->first_sampled[number]; d != RH_NONE && !result->ops_cut_short;
+       d = r->next_sampled[d]) {
+    op.device = r->devices->ids[d];
+    if (d % result->device_stride == 0)
+      RH_TRY(keep_op(r, &op));
+  }
+  return RH_OK;
+}
+
 rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
   recorder *r = recorder_of(result);
+  if (r->fold)
+    return add_ops_of_class(r, *op);
   result->op_total++;
-  add_to_totals(result, op);
+  add_to_totals(result, op, 1);
   if (r->device_totals)
     add_to_device_total(r, op);
   return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;

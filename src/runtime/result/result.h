@@ -4,7 +4,7 @@
 
 #include "base/error_origin.h"
 #include "rehearse/backend.h"
-#include "runtime/job/job.h"
+#include "runtime/fold/fold.h"
 
 rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool record_all,
                            rh_result **result);
@@ -12,6 +12,10 @@ rh_status rh_result_create(const rh_job *job, const rh_backend *backend, bool re
 // For a run with no job, whose ops have locations in place of thunks.
 rh_status rh_result_create_empty(const rh_device_list *devices, const rh_backend *backend,
                                  rh_result **result);
+
+// From the one call to the other, each op of a representative counts for all devices of its class.
+rh_status rh_result_fold(rh_result *result, const rh_fold *fold);
+void rh_result_unfold(rh_result *result);
 
 // What the result holds lives here.
 rh_arena *rh_result_arena(rh_result *result);
@@ -32,16 +36,17 @@ static inline void rh_result_note_start(rh_result *result, rh_nanoseconds starte
 
 static inline void rh_result_add_to_totals(rh_result *result, uint32_t thunk, uint64_t bytes,
                                            rh_nanoseconds started, rh_nanoseconds arrived,
-                                           rh_nanoseconds finished) {
+                                           rh_nanoseconds finished, uint32_t weight) {
   result->last_end = RH_MAX_OF(result->last_end, finished);
   rh_thunk_total *total = &result->thunks.items[thunk];
   const rh_nanoseconds time = finished - started;
-  total->shortest = total->calls++ ? RH_MIN_OF(total->shortest, time) : time;
+  total->shortest = total->calls ? RH_MIN_OF(total->shortest, time) : time;
   total->longest = RH_MAX_OF(total->longest, time);
-  total->bytes += (double)bytes;
-  total->time += (double)time;
+  total->calls += weight;
+  total->bytes += (double)bytes * weight;
+  total->time += (double)time * weight;
   if (arrived > started)
-    total->waiting += (double)(arrived - started);
+    total->waiting += (double)(arrived - started) * weight;
 }
 
 // Whatever is asked of a run ends as one of these, which alone decide whether it passed.
