@@ -72,7 +72,8 @@ static rh_status record_run(sweep_writer *w, rh_measurement_record m, rh_outcome
   const rh_short_string scenario = rh_sweep_name(sweep);
   m.fingerprint = fingerprint.text;
   const rh_result result = {.outcome = outcome,
-                            .message = outcome == RH_OUTCOME_COMPLETED ? NULL : failed->detail,
+                            .message =
+                                failed && outcome != RH_OUTCOME_COMPLETED ? failed->detail : NULL,
                             .passed = !failed,
                             .clock = sweep->clock,
                             .device_count = sweep->shape.ranks,
