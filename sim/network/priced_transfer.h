@@ -56,11 +56,11 @@ static inline rh_status rh_priced_transfer_start(rh_engine *engine, rh_network *
                                                  rh_priced_transfer *transfer,
                                                  const rh_price *price, rh_nanoseconds now) {
   const double wire_end = (double)now + price->wire_time;
-  const rh_nanoseconds until = rh_time_of(wire_end);
   const uint32_t count = price->charge_count;
   transfer->price = price;
   transfer->start = now;
   transfer->flow = NULL;
+  const rh_nanoseconds until = rh_time_of(wire_end);
   if (count == 2 ? rh_priced_transfer_goes_alone(transfer, price->charges, 2, now, until)
                  : rh_priced_transfer_goes_alone(transfer, price->charges, count, now, until))
     return rh_engine_schedule(engine, &transfer->end, rh_time_of(wire_end + price->latency));

@@ -63,6 +63,7 @@ typedef struct rh_plan_stream {
   rh_sim_device *model;
   rh_plan_actor *waiters;
   const rh_step *bound; // the launch that `calls` stand for
+  const rh_step *after_bound;
   rh_plan_call *calls;
   rh_plan_call *calls_end;
   uint64_t peer_calls; // these two tally its calls that had other ranks
@@ -91,6 +92,7 @@ typedef struct rh_plan_run {
   rh_simulation *sim;
   rh_result *result;
   rh_critical_path *path;
+  rh_path_node *latest_node; // in a trial, one node stands for all work
   rh_arena arena;
   RH_VECTOR(rh_plan_host *) hosts;
   rh_pool resumptions;

@@ -46,9 +46,8 @@ static rh_status synchronize(rh_engine *engine, rh_task *task) {
 static rh_status sleep_for(rh_plan_run *run, rh_plan_host *host, const rh_step *step) {
   rh_plan_cursor *cursor = &host->actor.cursor;
   const rh_nanoseconds end = rh_time_after(cursor->clock, step->host_time);
-  rh_path_node *node;
-  RH_TRY(rh_plan_keep_node(run, host, cursor, step->work, clock_of(host), end, &node));
-  rh_critical_path_refer(run->path, &host->cause, node);
+  RH_TRY(rh_plan_keep_node(run, host, cursor, step->work, clock_of(host), end));
+  rh_critical_path_refer(run->path, &host->cause, run->latest_node);
   cursor->clock = end;
   return end_wait(run, host);
 }

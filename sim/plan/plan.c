@@ -25,6 +25,7 @@ rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
   if ((*interned)->thunk)
     return RH_OK;
   **interned = *work;
+  (*interned)->peer_calls = work->ranks > 1;
   (*interned)->tally.shortest = INT64_MAX;
   return RH_PUSH(&plan->arena, plan->work, *interned);
 }

@@ -46,7 +46,9 @@ typedef struct rh_plan_work {
   uint64_t ended_loops;
   uint32_t iterations[RH_SITE_LOOPS];
 
-  rh_plan_tally tally; // it is no part of the work's identity
+  // The rest is no part of its identity.
+  rh_plan_tally tally;
+  uint64_t peer_calls; // 1 if it has other ranks
 } rh_plan_work;
 
 typedef enum rh_step_kind {

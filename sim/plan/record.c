@@ -88,10 +88,9 @@ void rh_plan_add_tallies(rh_plan_run *run) {
 
 rh_status rh_plan_keep_node(rh_plan_run *run, const rh_plan_host *host,
                             const rh_plan_cursor *cursor, const rh_plan_work *work,
-                            rh_caused_time start, rh_nanoseconds end, rh_path_node **node) {
-  *node = NULL;
+                            rh_caused_time start, rh_nanoseconds end) {
   if (run->is_trial)
     return RH_OK;
   const rh_site site = site_of(cursor, work);
-  return rh_critical_path_add(run->path, &site, host->device->id, start, end, node);
+  return rh_critical_path_add(run->path, &site, host->device->id, start, end, &run->latest_node);
 }

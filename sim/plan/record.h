@@ -14,12 +14,14 @@ void rh_plan_count_messages(rh_plan_run *run, rh_plan_route *route);
 // Adds all tallies to the result, when the run has ended.
 void rh_plan_add_tallies(rh_plan_run *run);
 
-// The slow ways of the next two functions.
+// The slow way of rh_plan_record.
 rh_status rh_plan_keep_op(rh_plan_run *run, rh_plan_stream *stream, const rh_plan_work *work,
                           rh_nanoseconds arrived, rh_nanoseconds finished);
+
+// Sets the run's `latest_node` to one for that work.
 rh_status rh_plan_keep_node(rh_plan_run *run, const rh_plan_host *host,
                             const rh_plan_cursor *cursor, const rh_plan_work *work,
-                            rh_caused_time start, rh_nanoseconds end, rh_path_node **node);
+                            rh_caused_time start, rh_nanoseconds end);
 
 // Records an op of the stream's launch.
 static inline rh_status rh_plan_record(rh_plan_run *run, rh_plan_stream *stream, rh_plan_work *work,
@@ -29,7 +31,6 @@ static inline rh_status rh_plan_record(rh_plan_run *run, rh_plan_stream *stream,
   rh_plan_tally *tally = &work->tally;
   const rh_nanoseconds time = finished - stream->start.time;
   const rh_nanoseconds waiting = arrived - stream->start.time;
-  const bool has_peers = work->ranks >= 2;
   run->result->op_total++;
   tally->calls++;
   tally->time += (double)time;
@@ -37,11 +38,10 @@ static inline rh_status rh_plan_record(rh_plan_run *run, rh_plan_stream *stream,
     tally->shortest = time;
   if (__builtin_expect(time > tally->longest, 0))
     tally->longest = time;
-  if (has_peers)
-    stream->peer_calls++;
+  stream->peer_calls += work->peer_calls;
   if (waiting) {
     tally->waiting += (double)waiting;
-    if (has_peers)
+    if (work->peer_calls)
       stream->waiting += (double)waiting;
   }
   return RH_OK;
@@ -52,9 +52,12 @@ static inline rh_status rh_plan_add_node(rh_plan_run *run, const rh_plan_stream 
                                          const rh_plan_work *work, rh_nanoseconds end,
                                          rh_path_node **node) {
   *node = rh_critical_path_find(run->path, rh_path_history(work->thunk_index, stream->start, end));
-  return *node ? RH_OK
-               : rh_plan_keep_node(run, stream->host, &stream->actor.cursor, work, stream->start,
-                                   end, node);
+  if (*node)
+    return RH_OK;
+  const rh_status status =
+      rh_plan_keep_node(run, stream->host, &stream->actor.cursor, work, stream->start, end);
+  *node = run->latest_node;
+  return status;
 }
 
 #endif

@@ -110,6 +110,7 @@ static rh_status run_pass(rh_job_plan *plan, bool is_trial) {
                      .arena.budget = plan->arena.budget,
                      .is_trial = is_trial,
                      .awaits = plan->awaits};
+  run.latest_node = &(rh_path_node){.references = 1};
   reset(plan);
   run.sim->plan_run = &run;
   const rh_status status = run_hosts(&run);

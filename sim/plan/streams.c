@@ -66,21 +66,41 @@ static inline void close_interval(rh_busy_time *busy, rh_nanoseconds now) {
     busy->total += now;
 }
 
+static HOT rh_status start_calls(rh_plan_run *run, rh_plan_stream *stream, const rh_step *launch);
+
 // Its stream may start the next launch at once, and reuse the call.
 static HOT rh_status finish_call(rh_plan_run *run, const rh_plan_call *call, rh_nanoseconds arrived,
                                  rh_caused_time end) {
   rh_plan_stream *stream = call->stream;
   close_interval(&stream->model->busy, end.time);
   RH_TRY(rh_plan_record(run, stream, call->work, arrived, end.time));
-  rh_caused_time_advance(run->path, &stream->end, end);
+  if (!stream->end.cause) {
+    end.cause->references++;
+    stream->end = end;
+  } else {
+    rh_caused_time_advance(run->path, &stream->end, end);
+  }
   if (--stream->unfinished)
     return RH_OK;
   rh_critical_path_refer(run->path, &stream->start.cause, NULL);
   stream->start = stream->end;
   stream->end.cause = NULL;
-  if (stream->shares_queues)
+  if (stream->shares_queues) {
     free_queues(run, stream);
-  return retire(run, stream);
+    return retire(run, stream);
+  }
+  rh_plan_cursor *cursor = &stream->actor.cursor;
+  const rh_step *next = stream->after_bound;
+  cursor->launches++;
+  if (next->kind == RH_STEP_REPEAT)
+    next = rh_cursor_repeat(cursor, next) + 1;
+  cursor->step = next;
+  if (next->kind != RH_STEP_CALLS || next->stream != stream->index || stream->waiters ||
+      cursor->clock + next->host_time >= stream->start.time)
+    return rh_stream_advance(run, stream);
+  // This is all that advancing does if the host has long enqueued more calls.
+  cursor->clock += next->host_time;
+  return start_calls(run, stream, next);
 }
 
 static rh_status end_message(rh_engine *engine, rh_task *task) {
@@ -224,6 +244,7 @@ static RH_COLD void bind_calls(rh_plan_stream *stream, const rh_step *launch) {
     call->transfer.end.run = step->kind == RH_STEP_COLLECTIVE ? end_collective : end_message;
   }
   stream->bound = launch;
+  stream->after_bound = launch + launch->index + 1;
   stream->calls_end = call;
 }
 
@@ -372,8 +393,6 @@ static bool resume(rh_plan_run *run, rh_plan_stream *stream) {
 rh_status rh_stream_advance(rh_plan_run *run, rh_plan_stream *stream) {
   rh_plan_cursor *cursor = &stream->actor.cursor;
   for (const rh_step *step = cursor->step;; step++) {
-    if (step->kind == RH_STEP_REPEAT)
-      step = rh_cursor_repeat(cursor, step) + 1;
     if (step->kind <= RH_STEP_CALLS) {
       cursor->clock = rh_time_after(cursor->clock, step->host_time);
       if (step->stream == stream->index)
