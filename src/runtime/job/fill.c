@@ -133,7 +133,7 @@ static void fill_elements(rh_cpu *cpu, fill_task *f, uint64_t count) {
   rh_value_reader reader = *f->reader;
   const rh_index_pattern pattern = pattern_of(&reader, f->loops, count);
   const uint64_t distinct = pattern.period && !pattern.drift ? (uint64_t)pattern.period : count;
-  const int64_t batch_drift = pattern.drift ? RH_BATCH / pattern.period * pattern.drift : 0;
+  const int64_t batch_drift = pattern.period ? RH_BATCH / pattern.period * pattern.drift : 0;
   f->batch_drift = (double)batch_drift;
   f->is_streaming =
       distinct * size >= RH_STREAMING_THRESHOLD && (uintptr_t)f->destination % RH_LINE == 0;
