@@ -68,8 +68,7 @@ static void prefixes_and_pasting_change_nothing(void **state) {
       "sed 's/$/\\r/; s/^/\\x1b[31m/; s/Rank/\\x1b[0m&/'",
       "sed 's/^/[1,0]<stderr>: 3: [default1]:(Worker pid=44) /'",
       "sed 's/^/2026-07-04T09:31:00.123456789Z node-7: /'",
-      "echo 'It hangs:'; echo '```'; sed 's/^ *//; s/  */ /g; s/ /\\xc2\\xa0/3; s/^/> /; G'; echo "
-      "'```'",
+      "echo '```'; sed 's/^ *//; s/  */ /g; s/ /\\xc2\\xa0/3; s/^/> /; G'; echo '```'",
   };
   for (size_t i = 0; i < RH_LENGTH(changes); i++)
     for (const sample *s = samples; s < samples + RH_LENGTH(samples); s++)

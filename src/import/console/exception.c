@@ -208,7 +208,7 @@ static rh_status finish(rh_console *c, void *state) {
     cause = fact->error != RH_ERROR_SECONDARY ? fact : cause;
   }
   // One exception and one rank that exited with an error belong together.
-  if (causes == 1 && c->exit_count == 1)
+  if (cause && causes == 1 && c->exit_count == 1)
     cause->rank = rh_console_fact_at(c, c->last_exit)->rank;
   return RH_OK;
 }

@@ -102,7 +102,7 @@ rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *file
   int64_t restart_time;
   RH_TRY(find_restart_time(trace, &restart_time));
   restart_time = restart_time ? restart_time : find_time_of_early_ranks(trace);
-  for (const rh_console_file *file = files; file < files + count; next = file++->end_fact) {
+  for (const rh_console_file *file = files; file && file < files + count; next = file++->end_fact) {
     while (next < file->first_fact)
       trace->facts.items[kept++] = trace->facts.items[next++];
     const size_t whole = kept + file->end_fact - file->first_fact;
