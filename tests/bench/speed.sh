@@ -26,12 +26,12 @@ median() {
   done | sort -n | sed -n "$(((count + 1) / 2))p"
 }
 
-# recorded FILE GPUS: the whole program, recording into a new database.
+# recorded FILE GPUS [--no-fold]: the whole program, recording into a new database.
 recorded() {
   median "${RUNS:-3}" "$root/build/rehearse" run "$bench/$1" --backend sim --set "gpus=$2" \
-    --db "$scratch/runs.db"
+    --db "$scratch/runs.db" "${@:3}"
 }
 
 unrecorded() {
-  median "${RUNS:-3}" "$root/build/bench_unrecorded" "$bench/$1" "$2"
+  median "${RUNS:-3}" "$root/build/bench_unrecorded" "$bench/$1" "${@:2}"
 }
