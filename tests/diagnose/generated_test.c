@@ -182,7 +182,7 @@ static int percentage(const int *grades, grade wanted) {
 
 static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
   tally all = {0};
-  const bool has_floors = for_each_trial(480, diagnose_job, &all);
+  const bool has_floors = for_each_trial(1600, diagnose_job, &all);
   bool is_below_floor = false;
   print_message("%-22s%-13s%-13s%s\n", "right (narrowed)", "healthy", "intact", "damaged");
   for (size_t i = 0; i < RH_LENGTH(sources); i++) {

@@ -49,11 +49,15 @@ static uint32_t ranks_that_report(const char *text) {
   return ranks;
 }
 
-// Without a sign of a cut, a log that lacks calls is that of a rank which left them out. So only a
-// cut at the start may leave none. Returns the ranks whose reports that one took.
+// A rank's own log that lacks later calls with no sign of a cut is that of a rank which left them
+// out, so such cuts leave one. Returns the ranks whose reports are gone with no sign.
 static uint32_t cut(trial *t, const setup *s, output *file, damage where) {
   size_t at = 1 + below(t, file->size - 1);
   const uint32_t reporting = ranks_that_report(file->data);
+  if (where == CUT_AT_END && s->layout == ONE_CONSOLE && file->is_log && one_in(t, 2)) {
+    splice_in(t, file, line_start(file, at), file->size, "");
+    return reporting & ~ranks_that_report(file->data);
+  }
   if (where == CUT_AT_END) {
     at -= at > 1 && file->data[at - 1] == '\n';
     // The rest of a watchdog's line may be all that a paste lacks.
