@@ -136,6 +136,12 @@ static bool are_culprits_odd(const rh_diagnosis *d) {
   return true;
 }
 
+static bool do_waiters_share_a_log(const rh_diagnosis *d) {
+  const rh_trace_rank *ranks = d->trace->ranks;
+  return !d->trace->source->has_completion && d->waiting.count > 1 &&
+         strcmp(ranks[d->waiting.items[0].value].path, ranks[d->waiting.items[1].value].path) == 0;
+}
+
 static const char *doubt_without_timeout(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (trace->source->is_sparse)
@@ -144,6 +150,8 @@ static const char *doubt_without_timeout(const rh_diagnosis *d) {
     return "the logs stop at many different calls, as when a running job is ended";
   if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
     return "a log breaks off in the middle of a line";
+  if (d->cause == RH_CAUSE_MISSING && do_waiters_share_a_log(d))
+    return "no call timed out, and the log may stop before the other ranks' first lines";
   if (trace->is_partial)
     return "some calls could not be placed, and the culprits may be in those";
   if (d->cause == RH_CAUSE_CYCLE)
@@ -161,6 +169,11 @@ static bool has_idle_culprit_timed_out(const rh_diagnosis *d) {
     if (has_timed_out(&d->trace->ranks[rank]) && !rh_current_call(d, rank))
       return true;
   }
+  // The watchdog's second line names the call too, and may be all that is left of a timeout.
+  RH_EACH_FACT(fact, d->trace)
+    if (fact->kind == RH_FACT_ISSUED && d->trace->source->is_sparse && fact->rank != RH_NONE &&
+        rh_ranks_have(&d->culprits, fact->rank) && !rh_current_call(d, fact->rank))
+      return true;
   return false;
 }
 
@@ -177,7 +190,7 @@ static bool rests_on_lost_lines(const rh_diagnosis *d) {
 
 // Whether a culprit made a call that needs a rank with no log, and that no other rank went on from.
 static bool may_wait_for_missing(const rh_diagnosis *d) {
-  for (size_t i = 0; d->missing.count && i < d->culprits.count; i++) {
+  for (size_t i = 0; i < d->culprits.count; i++) {
     const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[i].value];
     for (size_t e = rank->events.count; e-- > 0;) {
       const rh_trace_match *match = rank->events.items[e].match;
@@ -291,6 +304,8 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
 static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   bool has_counts = false;
+  if (trace->has_older_dump)
+    return "some dumps were written long before others, and may be of another run";
   for (size_t i = 0; i < trace->groups.count; i++)
     has_counts |= trace->source->is_snapshot && trace->groups.items[i]->finished;
   if (rh_trace_event_count(trace) == 0 && !has_counts)

@@ -204,6 +204,9 @@ static rh_status blame_mismatch(rh_diagnosis *d) {
     return RH_FAIL(RH_INTERNAL, "calls that agree were written as a mismatch");
   rh_device_set odd = {0}, off_pattern = {0}, all = {0};
   RH_EACH_MATCHED(call, d->mismatch) {
+    // An unknown call agrees with any other, so it has no vote.
+    if (call->signature->variant == RH_CALL_UNKNOWN)
+      continue;
     RH_TRY(add_rank(d, &all, call->rank));
     if (!rh_call_signatures_agree(call->signature, d->mismatch->usual))
       RH_TRY(add_rank(d, &odd, call->rank));
@@ -268,14 +271,25 @@ static bool is_free(const rh_diagnosis *d, uint32_t rank) {
   return !rh_dry_run_stuck_call(&d->run, rank);
 }
 
+// Whether the rank is stuck in a call that it did not make again. A group recurs in each step.
+static bool is_stuck_in_last_step(const rh_diagnosis *d, uint32_t rank) {
+  const rh_trace_event *stuck = rh_dry_run_stuck_call(&d->run, rank);
+  for (const rh_trace_event *call = rh_last_event(&d->trace->ranks[rank]); stuck && call > stuck;
+       call--)
+    if (call->group == stuck->group && call->signature == stuck->signature)
+      return false;
+  return stuck != NULL;
+}
+
 // A log does not show groups either. A rank that seems absent may be waiting in a send or a receive
 // that was taken to be in one, so the ranks that are free even with no groups are the culprits.
 static rh_status spare_ungrouped(rh_diagnosis *d) {
   const rh_interpretation taken = d->run.interpretation;
-  if (d->trace->source->has_completion || d->culprits.count < 2)
+  if (d->trace->source->has_completion)
     return RH_OK;
   RH_TRY(rh_dry_run_unsettled(&d->run, (rh_interpretation){taken.is_serial, .is_ungrouped = true}));
-  narrow(d, is_free);
+  if (!narrow(d, is_free) && is_stuck_in_last_step(d, (uint32_t)d->culprits.items[0].value))
+    d->doubt = "the suspects are absent only if their last sends and receives were in groups";
   return rh_dry_run_unsettled(&d->run, taken);
 }
 

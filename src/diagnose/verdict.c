@@ -49,7 +49,7 @@ static rh_status note_other(rh_trace *trace, const rh_diagnosis *other) {
                        rh_plural(other->trace->file_count), headline);
 }
 
-static rh_status compare_with(rh_diagnosis *d, rh_trace *trace) {
+static rh_status compare_with(rh_diagnosis *d, rh_trace *trace, bool *is_any_contradicted) {
   rh_diagnosis other;
   RH_TRY(rh_diagnose(trace, &other));
   const bool is_contradicted = contradict(d, &other);
@@ -61,6 +61,7 @@ static rh_status compare_with(rh_diagnosis *d, rh_trace *trace) {
     other = fuller;
   }
   if (is_contradicted) {
+    *is_any_contradicted = true;
     d->verdict = RH_TRACE_INCONCLUSIVE;
     d->doubt = "the files contradict each other, so some may be of another run";
   }
@@ -110,13 +111,17 @@ static rh_status find_unresponsive(const rh_trace *trace, const rh_fact **first,
 static rh_status judge(rh_trace *trace, rh_diagnosis *d) {
   const rh_fact *error, *silence = NULL;
   rh_device_set failed, silent = {0};
+  bool is_contradicted = false;
   RH_TRY(rh_diagnose(trace, d));
   for (size_t i = 0; i < trace->others.count; i++)
-    RH_TRY(compare_with(d, trace->others.items[i]));
+    RH_TRY(compare_with(d, trace->others.items[i], &is_contradicted));
   RH_TRY(rh_first_error_find(d->trace, &error, &failed));
   RH_TRY(find_unresponsive(d->trace, &silence, &silent));
   // Calls that disagree lead to errors of many kinds, and a rank that dies to its peers' errors.
   if (d->verdict == RH_TRACE_HANG && d->cause == RH_CAUSE_MISMATCH)
+    return RH_OK;
+  // The error may be of another run too.
+  if (is_contradicted)
     return RH_OK;
   if (error && !(silence && error->error == RH_ERROR_NETWORK))
     return blame_reported(d, error, failed);

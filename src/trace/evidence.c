@@ -115,6 +115,7 @@ rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
     kinds[i]->facts = console.facts;
     kinds[i]->facts.capacity = console.facts.count;
     kinds[i]->unreadable = dumps->unreadable;
+    kinds[i]->has_older_dump = dumps->has_older_dump;
     kinds[i]->has_lost_lines = logs->has_lost_lines;
     RH_TRY(apply_facts(kinds[i]));
     RH_TRY(rh_trace_match_calls(kinds[i]));

@@ -91,7 +91,8 @@ typedef struct rh_trace {
   bool mixes_attempts;       // some of its facts may be of an earlier attempt
   bool is_mixed;             // the files are of several jobs
   bool is_cut;               // a log ends in the middle of a line
-  bool has_lost_lines;       // some text shows that it does, of whichever ranks
+  bool has_older_dump;       // than one with no entries, by their files' times
+  bool has_lost_lines;       // some text lacks lines, of whichever ranks
   rh_trace_texts notes;      // what was assumed
   rh_trace_texts unreadable; // "file: place: cause"
 } rh_trace;

@@ -107,8 +107,9 @@ static grade grade_of(const job *j, const setup *s, const rh_hang_report *report
     return NARROWED;
   bool has_culprit = false;
   const bool shows_calls = s->has_info || s->dumps;
-  if ((shows_calls ? report->cause == RH_CAUSE_MISSING && j->fault != STOPS
-                   : report->cause == RH_CAUSE_MISSING || report->cause == RH_CAUSE_ABSENT) &&
+  if ((shows_calls
+           ? report->cause == RH_CAUSE_MISSING && (j->fault != STOPS || deleted >> j->culprit & 1)
+           : report->cause == RH_CAUSE_MISSING || report->cause == RH_CAUSE_ABSENT) &&
       are_all_in(report->culprits, deleted & ~(1U << j->culprit)))
     return UNRECORDED;
   for (size_t i = 0; i < report->culprits.count; i++) {

@@ -53,8 +53,8 @@ rh_status rh_dump_read(rh_dumps *dumps, rh_dump *dump, rh_arena *scratch, rh_dum
 // the others must then be read anew.
 rh_status rh_dumps_find_stale(rh_dumps *dumps);
 
-// Of the dumps that count, marks the ranks of those that were written long before others.
-void rh_dumps_mark_older(rh_dumps *dumps);
+// Whether some dump was written long before one that has no entries.
+bool rh_dumps_have_older(const rh_dumps *dumps);
 
 // Returns NULL if no dump has an entry with a time.
 const rh_dump *rh_dump_that_begins_last(const rh_dumps *dumps);

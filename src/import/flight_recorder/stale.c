@@ -217,16 +217,17 @@ static rh_status find_earlier_attempts(rh_dumps *dumps, const rh_dump *latest) {
 }
 
 // A dump with no entries has only its file's time, which may be that of a copy. So a much older
-// dump is kept, but is known to be of another moment.
-void rh_dumps_mark_older(rh_dumps *dumps) {
-  rh_nanoseconds newest = 0;
-  for (size_t i = 0; i < dumps->all.count; i++)
-    if (!dumps->all.items[i]->first_time && !dumps->all.items[i]->rank.events.count)
-      newest = RH_MAX_OF(newest, dumps->all.items[i]->modified);
+// dump is not known to be stale.
+bool rh_dumps_have_older(const rh_dumps *dumps) {
+  rh_nanoseconds newest = 0, oldest = INT64_MAX;
   for (size_t i = 0; i < dumps->all.count; i++) {
-    rh_dump *dump = dumps->all.items[i];
-    dump->rank.is_stale |= dump->modified && newest - dump->modified > LONGEST_DUMPING;
+    const rh_dump *dump = dumps->all.items[i];
+    if (!dump->rank.events.count)
+      newest = RH_MAX_OF(newest, dump->modified);
+    if (dump->modified)
+      oldest = RH_MIN_OF(oldest, dump->modified);
   }
+  return newest - oldest > LONGEST_DUMPING;
 }
 
 rh_status rh_dumps_find_stale(rh_dumps *dumps) {

@@ -170,6 +170,9 @@ static rh_status finish_handle(assigner *a, rh_log_handle *handle) {
 
 // NCCL's warnings name a host, a process and a device, which only the init lines tie to a rank.
 static rh_status name_processes(rh_logs *logs) {
+  bool are_all_sure = logs->gpus.count == logs->trace->rank_count;
+  for (size_t i = 0; i < logs->gpus.count; i++)
+    are_all_sure &= logs->gpus.items[i]->has_sure_rank;
   for (size_t i = 0; logs->trace->facts.count && i < logs->gpus.count; i++) {
     const rh_log_gpu *gpu = logs->gpus.items[i];
     rh_fact fact = RH_FACT(RH_FACT_PRESENT, (uint32_t)gpu->rank);
@@ -177,7 +180,8 @@ static rh_status name_processes(rh_logs *logs) {
     fact.host = gpu->first->process->host;
     fact.process = (uint32_t)gpu->first->process->id;
     fact.device = gpu->first->init.device + 1;
-    if (gpu->has_sure_rank)
+    // A container's first process has the id 1, and so may one of a rank that is not seen.
+    if (gpu->has_sure_rank && (fact.process != 1 || are_all_sure))
       RH_TRY(rh_trace_add_fact(logs->trace, &fact));
   }
   return RH_OK;

@@ -219,10 +219,10 @@ static rh_status leave_out_stale_consoles(loader *l) {
   const rh_dump *latest = rh_dump_that_begins_last(&l->dumps);
   for (size_t i = 0; i < l->consoles.count; i++) {
     const rh_console_file *file = &l->consoles.items[i];
-    bool has_earlier_attempt = l->selection->stale_count > 0;
+    bool has_earlier_attempt = l->selection->stale_count > 0 && !file->log;
     for (size_t f = file->first_fact; f < file->end_fact; f++)
       has_earlier_attempt |= l->of_logs.facts.items[f].kind == RH_FACT_TIMED_OUT;
-    if (has_earlier_attempt && !file->log && rh_predates_dump(latest, file->modified))
+    if (has_earlier_attempt && rh_predates_dump(latest, file->modified))
       RH_TRY(leave_out(l, file->path, true));
   }
   return RH_OK;
@@ -296,7 +296,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
     RH_TRY(read_files(&l, files, count, true));
     l.of_dumps.is_mixed = trace->is_mixed;
   }
-  rh_dumps_mark_older(&l.dumps);
+  l.of_dumps.has_older_dump = rh_dumps_have_older(&l.dumps);
   RH_TRY(rh_dumps_join(&l.dumps));
   RH_TRY(rh_logs_join(&l.logs));
   RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, l.dumps.all.count > 0,

@@ -97,17 +97,25 @@ rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *file
                                 bool has_dumps, const char **stale_path) {
   rh_trace *trace = logs->trace;
   const rh_nanoseconds oldest_log = find_oldest_log(logs);
+  const bool has_calls = has_dumps || logs->files.count;
   *stale_path = NULL;
   size_t kept = 0, next = 0;
   int64_t restart_time;
   RH_TRY(find_restart_time(trace, &restart_time));
   restart_time = restart_time ? restart_time : find_time_of_early_ranks(trace);
+  // What came before a restart is stale in other files too, such as those of a rotated log.
+  for (const rh_console_file *file = files; has_calls && file && file < files + count; file++)
+    for (size_t i = file->first_fact; i < file->end_fact; i++)
+      if (trace->facts.items[i].line < file->restart && trace->facts.items[i].time)
+        restart_time = RH_MAX_OF(restart_time, trace->facts.items[i].time + 1);
   for (const rh_console_file *file = files; file && file < files + count; next = file++->end_fact) {
     while (next < file->first_fact)
       trace->facts.items[kept++] = trace->facts.items[next++];
     const size_t whole = kept + file->end_fact - file->first_fact;
-    if (file->log || !file->modified || oldest_log - file->modified < RH_SURE_DELAY)
-      sift(trace->facts.items, file, restart_time, has_dumps || logs->files.count, &kept);
+    // A message goes with the log around it, so it cannot count if that one's attempt is in doubt.
+    if (file->log ? !(logs->is_unsure && logs->attempts_note)
+                  : !file->modified || oldest_log - file->modified < RH_SURE_DELAY)
+      sift(trace->facts.items, file, restart_time, has_calls, &kept);
     if (!*stale_path && kept < whole)
       *stale_path = file->path;
   }

@@ -124,11 +124,13 @@ static void append_to(trial *t, const output *old, output *file) {
   splice_in(t, file, 0, 0, old->data);
 }
 
-// Each attempt has a folder, or else the later one appends to logs and overwrites other files.
-static void add_earlier_attempt(trial *t, const job *program, const setup *s, folder *f) {
+// Each attempt has a folder, or else the later one appends to logs and overwrites other files. A
+// log that is cut at its start has nothing of the earlier one left.
+static void add_earlier_attempt(trial *t, const job *program, const setup *s, bool may_append,
+                                folder *f) {
   folder earlier = {0};
   add_outputs(t, run_job(t, program, (job_fault)below(t, FAULT_COUNT), 0), s, &earlier);
-  const bool has_folders = one_in(t, 3), appends = one_in(t, 2);
+  const bool has_folders = one_in(t, 3), appends = one_in(t, 2) && may_append;
   for (size_t i = 0; has_folders && i < f->count; i++)
     f->files[i].path = keep(t, rh_format("attempt_1/%s", f->files[i].path));
   for (output *old = earlier.files; old < earlier.files + earlier.count; old++) {
@@ -271,7 +273,7 @@ uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t
   if (damages >> DUPLICATES & 1)
     duplicate(t, &f);
   if (damages >> EARLIER_ATTEMPT & 1 && shows_attempt(&f))
-    add_earlier_attempt(t, program, &s, &f);
+    add_earlier_attempt(t, program, &s, !(damages >> CUT_AT_START & 1), &f);
   if (damages >> ROTATION & 1)
     rotate(t, &f);
   if (damages >> COMPRESSION & 1)
