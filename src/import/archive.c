@@ -179,6 +179,19 @@ static rh_status visit_entries(walk *w) {
   return RH_OK;
 }
 
+// logrotate's copytruncate leaves zeros at the start of a log, and a block of them is an empty tar.
+// One zero stays, by which a reader sees that the start is missing.
+static void skip_leading_zeros(int descriptor) {
+  static const char zeros[512];
+  char block[sizeof zeros];
+  const off_t start = lseek(descriptor, 0, SEEK_CUR);
+  off_t end = start;
+  while (end < LARGEST_SOURCE && pread(descriptor, block, sizeof block, end) == sizeof block &&
+         memcmp(block, zeros, sizeof block) == 0)
+    end += (off_t)sizeof block;
+  lseek(descriptor, RH_MAX_OF(start, end - 1), SEEK_SET);
+}
+
 static rh_status visit_descriptor(walk *w, int descriptor) {
   reader *r = w->outer;
   struct stat about;
@@ -188,6 +201,7 @@ static rh_status visit_descriptor(walk *w, int descriptor) {
     r->member.can_be_reopened = strcmp(r->member.path, "-") != 0;
     r->member.modified = time_of(about.st_mtim.tv_sec, about.st_mtim.tv_nsec);
     w->file_size = r->stated_size = (size_t)about.st_size;
+    skip_leading_zeros(descriptor);
   }
   r->opening = archive_read_open_fd(r->archive, descriptor, BLOCK_SIZE);
   return visit_entries(w);

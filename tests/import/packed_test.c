@@ -36,6 +36,14 @@ static void logs_are_unpacked(void **state) {
                RANK_2_IS_ABSENT);
 }
 
+static void a_log_that_begins_with_zeros_is_no_empty_archive(void **state) {
+  write_job("6656");
+  for (int zeros = 1024; zeros <= 1100; zeros += 76) {
+    shell_expecting(0, "(head -c %d /dev/zero && cat job/*) >all.log", zeros);
+    assert_lines(shell_expecting(0, "rehearse import all.log --json"), "{'devices': 4}");
+  }
+}
+
 static void dumps_are_unpacked(void **state) {
   dump_four(&usual, STEP, WORLD("s"), WORLD("s"), "", WORLD("s"));
   assert_each_packing_blames_rank_2();
@@ -85,6 +93,7 @@ static void a_part_of_an_archive_is_not_the_job(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(logs_are_unpacked),
+      shell_test(a_log_that_begins_with_zeros_is_no_empty_archive),
       shell_test(dumps_are_unpacked),
       shell_test(sweeps_and_modules_are_unpacked),
       shell_test(a_part_of_an_archive_is_not_the_job),

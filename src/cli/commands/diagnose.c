@@ -125,11 +125,15 @@ static bool record(rh_invocation *cli, const rh_hang_report *report, rh_uuid *id
   if (!rh_failed(status))
     status = rh_record_diagnosis(&cli->store, report, cli->operands.items[0],
                                  rh_option_value(cli, RH_OPT_TAG), id);
-  const bool is_recorded = !rh_failed(status);
-  if (!is_recorded)
-    rh_print_error("rehearse: the verdict is not recorded: %s\n", rh_status_message(status));
+  if (!rh_failed(status))
+    return true;
+  if (rh_status_reason(status) == RH_REASON_OUT_OF_MEMORY) {
+    rh_invocation_report(cli, status);
+    return false;
+  }
+  rh_print_error("rehearse: the verdict is not recorded: %s\n", rh_status_message(status));
   rh_status_free(status);
-  return is_recorded;
+  return false;
 }
 
 static rh_status diagnose(rh_invocation *cli) {
