@@ -89,8 +89,15 @@ static rh_status run_and_warm_up(const rh_run_request *request, const rh_fold *f
 
 // Leaves `*result` NULL if the job has to run on all its devices.
 static rh_status run_folded(const rh_run_request *request, bool may_repeat, rh_result **result) {
-  rh_fold fold = {request->job};
+  rh_budget budget = rh_budget_of(&request->options.limits, 0);
+  rh_fold fold = {request->job, .arena.budget = &budget};
   rh_status status = rh_find_fold(request, &fold);
+  // A run on all devices will say that the memory is too little, if it is.
+  if (budget.memory_ran_out) {
+    rh_status_free(status);
+    status = RH_OK;
+    fold.is_refused = true;
+  }
   if (!rh_failed(status) && !fold.is_refused)
     status = run_and_warm_up(request, &fold, may_repeat, result);
   rh_fold_release(&fold);

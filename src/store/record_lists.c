@@ -171,17 +171,32 @@ static int compare_waiting(const void *first, const void *second) {
                                   : RH_ORDER(a->device.value, b->device.value);
 }
 
+static void keep_least_waiting(writer *w) {
+  RH_SORT(w->waits, compare_waiting);
+  w->waits.count = KEPT_DEVICE_TOTALS;
+}
+
 // Keeps the devices that waited least, which are the stragglers, and the one that waited most.
 static rh_status choose_device_totals(writer *w) {
   const rh_device_total *totals = w->result->device_totals;
-  for (uint32_t i = 0; totals && i < w->result->device_count; i++)
-    if (totals[i].calls)
-      RH_TRY(RH_PUSH(&w->scratch, w->waits, totals[i]));
-  if (w->waits.count <= KEPT_DEVICE_TOTALS)
+  const rh_device_total *most = NULL;
+  bool has_dropped = false;
+  for (uint32_t i = 0; totals && i < w->result->device_count; i++) {
+    if (!totals[i].calls)
+      continue;
+    most = !most || compare_waiting(&totals[i], most) > 0 ? &totals[i] : most;
+    if (has_dropped && compare_waiting(&totals[i], &w->waits.items[KEPT_DEVICE_TOTALS - 1]) > 0)
+      continue;
+    RH_TRY(RH_PUSH(&w->scratch, w->waits, totals[i]));
+    if (w->waits.count == (size_t)2 * KEPT_DEVICE_TOTALS) {
+      keep_least_waiting(w);
+      has_dropped = true;
+    }
+  }
+  if (!most || (!has_dropped && w->waits.count <= KEPT_DEVICE_TOTALS))
     return RH_OK;
-  RH_SORT(w->waits, compare_waiting);
-  w->waits.items[KEPT_DEVICE_TOTALS - 1] = w->waits.items[w->waits.count - 1];
-  w->waits.count = KEPT_DEVICE_TOTALS;
+  keep_least_waiting(w);
+  w->waits.items[KEPT_DEVICE_TOTALS - 1] = *most;
   return RH_OK;
 }
 

@@ -341,8 +341,17 @@ static const char *compare_links(const rh_answers *a, const rh_answers *b) {
   return NULL;
 }
 
+static rh_nanoseconds length_of_path(const rh_answers *answers) {
+  rh_nanoseconds length = 0;
+  for (size_t i = 0; i < answers->critical_path.count; i++)
+    length += answers->critical_path.items[i].time;
+  return length;
+}
+
 static const char *compare_answers(const rh_answers *a, const rh_answers *b) {
   SAME_ITEMS(algorithms);
+  if (length_of_path(a) != length_of_path(b))
+    return "critical paths";
   SAME(mean.compute);
   SAME(mean.waiting);
   SAME(devices.count);

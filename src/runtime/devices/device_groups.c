@@ -76,10 +76,15 @@ static rh_status group_of_all(rh_arena *scratch, uint32_t count, rh_replica_grou
 }
 
 // Fills in all that follows from the groups. `members` has their devices, in any order.
-static rh_status summarize(rh_context *context, rh_device_set *members, rh_device_groups *result) {
+static rh_status summarize(rh_context *context, const rh_device_list *all, rh_device_set *members,
+                           rh_device_groups *result) {
   uint32_t *group_of_member;
-  rh_device_set_sort(members);
-  RH_TRY(rh_device_list_intern(context, members->items, members->count, &result->members));
+  result->members = all;
+  // Most cliques cover the job, whose devices are in order already.
+  if (members->count != all->count || all->by_id) {
+    rh_device_set_sort(members);
+    RH_TRY(rh_device_list_intern(context, members->items, members->count, &result->members));
+  }
   RH_TRY(RH_NEW(&context->arena, group_of_member, members->count));
   result->is_even = true;
   for (uint32_t g = 0; g < result->count; g++) {
@@ -120,7 +125,7 @@ static rh_status expand(rh_context *context, rh_arena *scratch, const rh_assignm
     RH_TRY(rh_device_list_intern(context, members.items + start, members.count - start, &lists[l]));
   }
   result->groups = lists;
-  return summarize(context, &members, result);
+  return summarize(context, assignment->devices, &members, result);
 }
 
 rh_status rh_device_groups_create(rh_context *context, const rh_assignment *assignment,
