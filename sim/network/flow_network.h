@@ -21,11 +21,11 @@ typedef struct rh_link {
   struct rh_link_demand *demands;
   struct rh_priced_transfer *lone; // it has the link to itself with no flow, until `lone_until`
   rh_nanoseconds lone_until;
+  double bytes;      // the total that it has carried
   double byte_time;  // in nanoseconds
   double requested;  // what its flows would use at full speed; 1 is its capacity
   double used;       // what they use at their present speed
   double fair_speed; // the speed that it gives its flows in this round, or 0 if it is not dirty
-  double bytes;      // the total that it has carried
   rh_nanoseconds saturated_time; // the total of the saturated periods that have ended
   rh_nanoseconds saturated_since;
   uint32_t bottlenecked_flows; // how many flows have their speed set by this link

@@ -34,10 +34,10 @@ typedef struct rh_resumption {
 // A host or a stream. Its task runs when the mark that it waits for is reached.
 typedef struct rh_plan_actor {
   rh_task task;
-  rh_plan_cursor cursor;
   struct rh_plan_actor *next_waiter;
   uint64_t awaited;
   rh_caused_time reached; // when that was
+  rh_plan_cursor cursor;
 } rh_plan_actor;
 
 // A call that has started. A send holds its message's transfer, and the latest call a collective's.
@@ -51,6 +51,7 @@ typedef struct rh_plan_call {
   rh_priced_transfer transfer;
 } rh_plan_call;
 
+// What each call reads lies together, from the actor's cursor on.
 typedef struct rh_plan_stream {
   rh_plan_actor actor;
   rh_caused_time start; // of its launch; or, until it has one, the end of the last

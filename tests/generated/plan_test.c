@@ -95,11 +95,48 @@ static void faults_in_late_turns_are_left_to_the_engine(void **state) {
   }
 }
 
+#define ON_TWO                                                                \
+  "devices: 2\nbuffers: {x: {type: u8, count: 4}, y: {type: u8, count: 4}}\n" \
+  "cliques: {a: {groups: [[0, 1]], id: 1}, b: {groups: [[0, 1]], id: 2}}\n"
+#define WARM "assume: {" CONNECTED "}\n"
+#define SUM_ON_A "all_reduce: {in: x, clique: a}"
+#define SUM_ON_B "all_reduce: {in: y, clique: b, stream: side}"
+#define IN_BOTH_ORDERS(acquire, first, second)                                                 \
+  "programs:\n- {where: device == 0, acquire: " acquire ", thunks: [" first ", " second "]}\n" \
+  "- {where: device == 1, acquire: " acquire ", thunks: [" second ", " first "]}\n"
+#define SUMS_IN_BOTH_ORDERS                                                                  \
+  "thunks: [acquire: {clique: a}, sequential: {when: device, do: [" SUM_ON_B "]}, " SUM_ON_A \
+  ", sequential: {when: device == 0, do: [" SUM_ON_B "]}]"
+#define SENDS_FIRST                                                           \
+  "thunks: [send: {in: x, peer: 1 - rank, clique: a, when: rank}, "           \
+  "send: {in: y, peer: 1 - rank, clique: b, stream: side, when: rank == 0}, " \
+  "recv: {out: x, peer: 1 - rank, clique: a, when: rank == 0}, "              \
+  "recv: {out: y, peer: 1 - rank, clique: b, stream: side, when: rank}]"
+
+// The streams of these jobs could all finish, so only a blocked host makes them hang.
+static void hangs_of_hosts_are_left_to_the_engine(void **state) {
+  assert_planned(ON_TWO SUMS_IN_BOTH_ORDERS, small_limits, false);
+  assert_planned(ON_TWO WARM SUMS_IN_BOTH_ORDERS, small_limits, true);
+  assert_planned(ON_TWO SENDS_FIRST, small_limits, false);
+  assert_planned(ON_TWO WARM SENDS_FIRST, small_limits, true);
+  assert_planned(ON_TWO WARM IN_BOTH_ORDERS("prepare", SUM_ON_A, SUM_ON_B), small_limits, false);
+  assert_planned(ON_TWO WARM IN_BOTH_ORDERS("lazy", SUM_ON_A, SUM_ON_B), small_limits, false);
+  assert_planned(ON_TWO WARM IN_BOTH_ORDERS("lazy", SUM_ON_A, "sync: {}"), small_limits, true);
+}
+
+static void a_given_step_limit_is_left_to_the_engine(void **state) {
+  const char *scenario = ON_TWO "thunks: [repeat: {times: 1000, do: [" SUM_ON_A "]}]";
+  assert_planned(scenario, (rh_limits){.steps = 4000}, false);
+  assert_planned(scenario, (rh_limits){.steps = 4100}, true);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(timed_jobs_agree),
       cmocka_unit_test(correct_programs_and_planted_faults_agree),
       cmocka_unit_test(a_sampled_run_agrees_and_is_not_unrolled),
+      cmocka_unit_test(hangs_of_hosts_are_left_to_the_engine),
+      cmocka_unit_test(a_given_step_limit_is_left_to_the_engine),
       cmocka_unit_test(faults_in_late_turns_are_left_to_the_engine),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

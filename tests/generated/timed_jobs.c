@@ -260,8 +260,17 @@ const char *write_timed_job(rh_arena *arena, uint64_t seed, const variant *v) {
   generator g = {seed, &text, .suits_plan = v->suits_plan};
   add_devices(&g, seed, v);
   add_conditions(&g, seed, v);
-  rh_append(&text, "programs:\n- name: first\n  where: replica < %u\n  thunks: ", v->copies * GPUS);
+  const bool is_halved = v->suits_plan && below(&g, 5) == 0;
+  rh_append(&text,
+            "programs:\n- name: first\n  where: replica < %u%s\n  thunks: ", v->copies * GPUS,
+            is_halved ? " && replica % 3 != 1" : "");
+  generator twin = g;
   add_block(&g, 0);
+  // Its calls meet those of other thunks.
+  if (is_halved) {
+    rh_append(&text, "\n- where: replica < %u && replica %% 3 == 1\n  thunks: ", v->copies * GPUS);
+    add_block(&twin, 0);
+  }
   const uint32_t second = v->suits_plan ? UINT32_MAX : below(&g, 10);
   if (second < 2) {
     rh_append(&text, "\n- after: [first]\n  where: replica < %u\n  thunks: ", v->copies * GPUS);

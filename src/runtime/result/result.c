@@ -140,10 +140,21 @@ rh_error_origin rh_result_error_origin(const rh_result *result) {
 }
 
 static inline void add_to_totals(rh_result *result, const rh_op *op, uint32_t weight) {
-  rh_result_note_start(result, op->started);
-  if (op->finished != RH_NEVER)
-    rh_result_add_to_totals(result, op->site.thunk->info.index, op->bytes, op->started, op->arrived,
-                            op->finished, weight);
+  // As unsigned, RH_NEVER is later than any time.
+  if ((uint64_t)op->started < (uint64_t)result->first_start)
+    result->first_start = op->started;
+  if (op->finished == RH_NEVER)
+    return;
+  result->last_end = RH_MAX_OF(result->last_end, op->finished);
+  rh_thunk_total *total = &result->thunks.items[op->site.thunk->info.index];
+  const rh_nanoseconds time = op->finished - op->started;
+  total->shortest = total->calls ? RH_MIN_OF(total->shortest, time) : time;
+  total->longest = RH_MAX_OF(total->longest, time);
+  total->calls += weight;
+  total->bytes += (double)op->bytes * weight;
+  total->time += (double)time * weight;
+  if (op->arrived > op->started)
+    total->waiting += (double)(op->arrived - op->started) * weight;
 }
 
 // Culprits are known only at the end, when just their unfinished ops are still to come.

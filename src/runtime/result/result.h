@@ -25,29 +25,8 @@ rh_arena *rh_result_arena(rh_result *result);
 rh_status rh_result_expect_ops(rh_result *result, const double *counts);
 
 // NULL while the device's finished ops are kept. From then on, a caller may skip rh_result_add_op,
-// and add each to this, to `op_total`, and with the next two functions.
+// and itself add them to this and to the result's other totals.
 rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id device);
-
-static inline void rh_result_note_start(rh_result *result, rh_nanoseconds started) {
-  // As unsigned, RH_NEVER is later than any time.
-  if ((uint64_t)started < (uint64_t)result->first_start)
-    result->first_start = started;
-}
-
-static inline void rh_result_add_to_totals(rh_result *result, uint32_t thunk, uint64_t bytes,
-                                           rh_nanoseconds started, rh_nanoseconds arrived,
-                                           rh_nanoseconds finished, uint32_t weight) {
-  result->last_end = RH_MAX_OF(result->last_end, finished);
-  rh_thunk_total *total = &result->thunks.items[thunk];
-  const rh_nanoseconds time = finished - started;
-  total->shortest = total->calls ? RH_MIN_OF(total->shortest, time) : time;
-  total->longest = RH_MAX_OF(total->longest, time);
-  total->calls += weight;
-  total->bytes += (double)bytes * weight;
-  total->time += (double)time * weight;
-  if (arrived > started)
-    total->waiting += (double)(arrived - started) * weight;
-}
 
 // Whatever is asked of a run ends as one of these, which alone decide whether it passed.
 rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict verdict,
