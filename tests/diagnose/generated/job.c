@@ -237,7 +237,7 @@ job *run_job(trial *t, const job *program, job_fault fault, int attempt) {
   run r = {j};
   *j = *program;
   j->attempt = attempt;
-  j->start = FIRST_START + attempt * 3600 * SECOND;
+  j->start = FIRST_START + SECOND * 3600 * attempt;
   j->fault = fault;
   j->culprit = (int)below(t, (size_t)j->size);
   open_run(&r);

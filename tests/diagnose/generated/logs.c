@@ -87,10 +87,9 @@ static void print_life(printer *p, int64_t time, int rank, int f, const char *ev
   const rh_short_string about = rh_format("comm %s rank %d nranks %d cudaDev %d",
                                           address_of(p, rank, f).text, g.position, g.size, gpu);
   const rh_short_string identity =
-      is_split
-          ? rh_format("parent %s splitCount %d color %d key %d", address_of(p, rank, 0).text, f,
-                      g.number, g.position)
-          : rh_format("commId 0x%" PRIx64, rh_mix((uint64_t)(1 + 64 * p->j->attempt + g.number)));
+      is_split ? rh_format("parent %s splitCount %d color %d key %d", address_of(p, rank, 0).text,
+                           f, g.number, g.position)
+               : rh_format("commId 0x%" PRIx64, id_of(p->j, g.number));
   if (*event == 'I')
     print(p, time, rank, start.text, "%s %s nvmlDev %d busId %x000 %s - %s",
           is_split ? "ncclCommSplit" : "ncclCommInitRankConfig", about.text, gpu, bus,

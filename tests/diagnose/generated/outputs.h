@@ -2,6 +2,7 @@
 #ifndef TESTS_DIAGNOSE_GENERATED_OUTPUTS_H
 #define TESTS_DIAGNOSE_GENERATED_OUTPUTS_H
 
+#include "base/map.h"
 #include "diagnose/generated/job.h"
 
 typedef enum dump_form {
@@ -73,6 +74,11 @@ static inline int process_of(const job *j, const setup *s, int rank) {
 
 static inline int gpu_of(const setup *s, int rank) {
   return s->shares_names ? 0 : rank % s->gpus_per_host;
+}
+
+// NCCL's for the communicator of the group with that number.
+static inline uint64_t id_of(const job *j, int number) {
+  return rh_mix(1 + 64 * (uint64_t)j->attempt + (uint64_t)number);
 }
 
 // NCCL's name for a call, and PyTorch's in its watchdog's lines and in its dumps.

@@ -2,7 +2,6 @@
 #include <jansson.h>
 #include <time.h>
 
-#include "base/map.h"
 #include "diagnose/generated/outputs.h"
 
 static const rh_thunk_kind counted[] = {RH_THUNK_BROADCAST, RH_THUNK_ALL_GATHER,
@@ -145,7 +144,7 @@ void add_ras_report(trial *t, const job *j, const setup *s, folder *f) {
   for (int kind = 0; kind < j->family_count; kind++)
     for (int rank = 0; rank < j->size; rank++) {
       communicator c = {j, s, (family)kind, group_of(j, rank, (family)kind)};
-      c.hash = rh_mix((uint64_t)(1 + 64 * j->attempt + c.group.number));
+      c.hash = id_of(j, c.group.number);
       if (c.group.position > 0)
         continue;
       add_text(&out, &c, (int)json_array_size(all));
