@@ -29,7 +29,7 @@ static rh_status attach_all(rh_virtual_backend *own, const rh_backend_setup *set
   if (checks)
     rh_uninitialized_attach(&run->uninitialized, engine, job);
   rh_payload_attach(&run->payload, engine);
-  run->payload.rounding.job = checks && job->may_round ? job : NULL;
+  run->payload.rounding.job = checks && job->may_round && !run->fold ? job : NULL;
   run->payload.rounding.rounds_each_step = mode && mode->is_reference && mode->rounds_each_step;
   rh_mismatch_reporter_attach(&run->mismatches, engine);
   if (!job)

@@ -162,6 +162,16 @@ static rh_status exchange_blocks(rh_uninitialized *checker, const rh_match *matc
   return RH_OK;
 }
 
+// Where undefined elements would go depends on ranks, which a class of devices does not share.
+static rh_status exchange_among_classes(rh_uninitialized *checker, const rh_match *match) {
+  for (uint32_t i = 0; i < match->size; i++) {
+    if (has_undefined(in_of(match, i)))
+      return RH_FAIL(RH_UNIMPLEMENTED, "a fold cannot follow undefined elements from rank to rank");
+    RH_TRY(define(checker, out_of(match, i), 0, out_of(match, i)->count));
+  }
+  return RH_OK;
+}
+
 static rh_status exchange_routed(rh_uninitialized *checker, const rh_match *match) {
   const bool is_ragged = match->signature.kind == RH_THUNK_RAGGED_ALL_TO_ALL;
   for (uint32_t rank = 0; rank < match->size; rank++) {
@@ -188,6 +198,9 @@ static rh_status on_transfer_ended(rh_observer *self, const rh_match *match) {
     return RH_OK;
   if (kind == RH_THUNK_SEND)
     RH_TRY(move(checker, in_of(match, 0), 0, out_of(match, 1), 0, match->signature.count));
+  else if (match->clique->folded && (kind == RH_THUNK_ALL_TO_ALL || kind == RH_THUNK_ALL_GATHER ||
+                                     kind == RH_THUNK_REDUCE_SCATTER))
+    RH_TRY(exchange_among_classes(checker, match));
   else if (kind == RH_THUNK_ALL_TO_ALL)
     RH_TRY(exchange_blocks(checker, match));
   else if (rh_is_routed(kind))

@@ -3,7 +3,7 @@
 #include "runtime/thunks/classes.h"
 
 enum {
-  SHORTEST_FOLDED = 32
+  SHORTEST_SUMMED = 32
 };
 
 rh_status rh_critical_path_begin(rh_critical_path *critical_path, rh_arena *arena,
@@ -27,9 +27,9 @@ static rh_nanoseconds span_of(const rh_path_node *node) {
 
 // Replaces the causes of a node with one sum for each thunk, so that memory does not grow with
 // iterations. While the sums are gathered, each one's `end` is its span.
-static rh_status fold(rh_critical_path *critical_path, rh_path_node *folded) {
+static rh_status sum_up(rh_critical_path *critical_path, rh_path_node *summed) {
   rh_path_node *first = NULL;
-  for (const rh_path_node *node = folded->cause; node; node = node->cause) {
+  for (const rh_path_node *node = summed->cause; node; node = node->cause) {
     rh_path_node **sum = &critical_path->sums[node->site.thunk->info.index];
     if (!*sum) {
       RH_TRY(RH_TAKE(&critical_path->nodes, critical_path->arena, *sum));
@@ -48,15 +48,15 @@ static rh_status fold(rh_critical_path *critical_path, rh_path_node *folded) {
     sum->end += last ? last->end : 0;
     sum->depth = last ? last->depth + 1 : 1;
   }
-  rh_critical_path_refer(critical_path, &folded->cause, NULL);
-  folded->cause = last;
-  folded->depth = last ? last->depth + 1 : 1;
+  rh_critical_path_refer(critical_path, &summed->cause, NULL);
+  summed->cause = last;
+  summed->depth = last ? last->depth + 1 : 1;
   return RH_OK;
 }
 
-// Many kernels follow one transfer, so folding there saves each from folding for itself.
+// Many kernels follow one transfer, so summing up there saves each from summing up for itself.
 static bool is_too_deep(const rh_critical_path *critical_path, const rh_path_node *node) {
-  const size_t deepest = 2 * critical_path->result->thunks.count + SHORTEST_FOLDED;
+  const size_t deepest = 2 * critical_path->result->thunks.count + SHORTEST_SUMMED;
   return node->depth > deepest &&
          (node->depth > 2 * deepest || rh_communicates(node->site.thunk->info.kind));
 }
@@ -68,7 +68,7 @@ static RH_COLD rh_status add_node(rh_critical_path *critical_path, const rh_path
   RH_TRY(rh_allocated(node));
   *node = *model;
   if (cause && is_too_deep(critical_path, cause) && rh_critical_path_is_sampled(critical_path))
-    RH_TRY(fold(critical_path, cause));
+    RH_TRY(sum_up(critical_path, cause));
   if (cause)
     cause->references++;
   node->depth = cause ? cause->depth + 1 : 1;

@@ -103,11 +103,11 @@ static rh_status check_defined(buffer_check *check, uint32_t flattened_id, int64
                                rh_region rest) {
   const rh_device_id device = check->run->job->assignment.devices->ids[flattened_id];
   const rh_cluster *reference = check->run->reference;
+  const uint32_t index = reference->fold ? reference->fold->class_of[flattened_id] : flattened_id;
   const uint64_t end = rest.offset + rest.count;
   rh_undefined_origin origin;
   for (;; rest.count = end - rest.offset) {
-    reference->extension.observer->find_undefined(reference->devices[flattened_id].device, &rest,
-                                                  &origin);
+    reference->extension.observer->find_undefined(reference->devices[index].device, &rest, &origin);
     if (rest.count == 0)
       return RH_OK;
     RH_TRY(skip_uncovered(check, variables, &rest));

@@ -139,7 +139,8 @@ static void add_local(generator *g) {
                      "(replica % 2 + 1) * 90us"));
   } else if (kind == 3) {
     rh_append(g->text, "fill: {out: 'x0[:4096]', value: '%s', ",
-              g->is_faulty && below(g, 4) == 0 ? "replica * 20" : "(replica + i) % 7");
+              g->is_faulty && below(g, 4) == 0 ? "6 / (replica - 3)"
+                                               : ONE_OF(g, "(replica + i) % 7", "replica + i"));
     rh_append(g->text, "stream: s0}");
     return;
   } else {
@@ -211,6 +212,7 @@ static uint32_t add_devices(generator *g) {
             g->stages, g->replicas, g->shards);
   for (uint32_t i = 0; i < count; i++)
     rh_append(g->text, "[%u], ", order == 1 ? count - 1 - i : first + i);
+  const uint32_t id = below(g, 2) * 3;
   rh_append(g->text,
             "]}\ncliques:\n"
             "  stage: {groups: '[p,d*t]<=[p*d*t]', id: %u}\n"
@@ -219,9 +221,10 @@ static uint32_t add_devices(generator *g) {
             "  twin: {groups: '[p*t,d]<=[p,d,t]T(0,2,1)', id: 1}\n"
             "  pipe: '[d*t,p]<=[p,d*t]T(1,0)'\n"
             "  mixed: {groups: '[d,p*t]<=[p,d,t]T(1,2,0)', id: 2}\nbuffers:\n",
-            below(g, 2) * 3, g->seed % 3 ? "" : ", split_from: stage");
+            id, below(g, 3) ? "" : ", split_from: stage");
   for (uint32_t s = 0; s < STREAMS; s++)
-    rh_append(g->text, "  x%u: {type: u8, count: 48MiB}\n  y%u: {type: u8, count: 48MiB}\n", s, s);
+    rh_append(g->text, "  x%u: {type: u8, count: 48MiB%s}\n  y%u: {type: u8, count: 48MiB}\n", s,
+              below(g, 4) ? ", init: 0" : "", s);
   return first;
 }
 
@@ -261,6 +264,10 @@ static const char *generate(rh_arena *arena, uint64_t seed) {
                    "kernel_overlap: false", "launch_queue: 3"));
   rh_append(&text, "acquire: %s\nthunks: ", ONE_OF(&g, "prepare", "lazy"));
   add_block(&g, 0);
+  // The simulator holds no values, but finds those that nothing wrote.
+  if (seed % 4 == 1)
+    rh_append(&text, "\nexpect: {buffers: {'y0[%s]': 0}}",
+              ONE_OF(&g, ":8", "100:120", "replica % t:replica % t + 1"));
   const char *scenario;
   assert_ok(rh_string_finish(&text, &scenario));
   return scenario;
@@ -406,8 +413,9 @@ static void require_same(const char *difference, uint64_t seed, const char *scen
 
 typedef struct tally {
   uint64_t folded;
-  uint64_t shared; // of those, with a link that was asked for more than it carries
-  uint64_t slowed; // likewise, with a fault
+  uint64_t shared;  // of those, with a link that was asked for more than it carries
+  uint64_t slowed;  // likewise, with a fault
+  uint64_t written; // likewise, with an expected buffer
   uint64_t failed;
   uint64_t checked; // searches that were folded
 } tally;
@@ -428,6 +436,7 @@ static uint32_t simulate_both(const char *scenario, uint64_t seed, tally *counts
   counts->folded += classes < all->classes;
   counts->shared += classes < all->classes && shares;
   counts->slowed += classes < all->classes && l.job->faults.count;
+  counts->written += classes < all->classes && l.job->expected.buffers.count;
   counts->failed += all->findings.count || all->outcome != RH_OUTCOME_COMPLETED;
   rh_result_destroy(all);
   rh_result_destroy(folded);
@@ -475,7 +484,7 @@ static void a_folded_run_says_what_a_run_on_all_devices_says(void **state) {
     return;
   assert_true(counts.folded > count / 3 && counts.shared > count / 10);
   assert_true(counts.slowed > count / 25 && counts.failed > count / 25);
-  assert_true(counts.checked > count / 12);
+  assert_true(counts.checked > count / 12 && counts.written > count / 50);
 }
 
 #define STEP(more)                                                                         \

@@ -15,7 +15,7 @@ static bool may_fold(const rh_job *job) {
   for (size_t i = 0; i < job->faults.count; i++)
     may &= job->faults.items[i].kind != RH_FAULT_JITTER;
   for (size_t i = 0; i < job->buffers.count; i++)
-    may &= !job->buffers.items[i]->affects_control_flow && !job->buffers.items[i]->is_tracked;
+    may &= !job->buffers.items[i]->affects_control_flow;
   return may;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/fold/signature.h"
 
+#include <math.h>
+
 #include "runtime/fold/exchanges.h"
 #include "runtime/job/fill.h"
 #include "runtime/job/overlap.h"
@@ -105,14 +107,30 @@ static rh_status add_expression(collector *c, const rh_expression *expression) {
   return RH_OK;
 }
 
-// No values are kept, so all that counts is whether they can be stored.
+// Bounds every step of an expression that only adds and multiplies integers. No run gets through
+// 2^40 turns of a loop.
+static double largest_of(const rh_expression *expression) {
+  if (!rh_yields_integers(expression))
+    return INFINITY;
+  if (expression->form == RH_FORM_CONSTANT)
+    return fabs(rh_number_real(expression->constant)) + 1;
+  if (expression->form == RH_FORM_VARIABLE)
+    return expression->variable == RH_VARIABLE_INDEX ? 0x1p57 : 0x1p40;
+  if (expression->form != RH_FORM_BINARY || expression->operation > RH_MULTIPLY)
+    return INFINITY;
+  const double first = largest_of(expression->operands[0]);
+  const double second = largest_of(expression->operands[1]);
+  return expression->operation == RH_MULTIPLY ? first * second : first + second;
+}
+
+// No values are kept, so all that counts is whether they can be stored, as any integer can.
 static rh_status add_values(collector *c, const rh_values *values, const rh_slice *slice) {
   uint32_t reads = reads_of(values->expression) | (values->partitions ? RH_BY_DEVICE : 0);
   const size_t lists = values->partitions ? c->fold->device_count : values->lists != NULL;
   for (const rh_value_list *list = values->lists; lists && list < values->lists + lists; list++)
     for (size_t i = 0; i < list->count; i++)
       reads |= list->items[i]->reads;
-  if (!(reads & BY_PLACE))
+  if (!(reads & BY_PLACE) || (values->expression && largest_of(values->expression) < 0x1p62))
     return RH_OK;
   if (!((reads | reads_of_slice(slice)) & RH_BY_LOOP))
     return add_probe(c, (probe){measure_fill, .values = values, .slices = {*slice}}, false);
@@ -125,13 +143,14 @@ static bool may_overlap_in_loop(const rh_thunk *thunk) {
          (reads_of_slice(thunk->in) | reads_of_slice(thunk->out)) & RH_BY_LOOP;
 }
 
-// Where a slice lies matters only if it may race, or if it is filled with values by index.
+// Where a slice lies matters only if it may race or be undefined, or is filled with values by
+// index.
 static rh_status add_slice(collector *c, const rh_thunk *thunk, const rh_slice *slice) {
   const uint32_t reads = reads_of_slice(slice);
   if (!(reads & BY_PLACE))
     return RH_OK;
   if (!(reads & RH_BY_LOOP) && !slice->buffer->races_across && !slice->buffer->races_in_group &&
-      !thunk->value && !may_overlap_in_loop(thunk))
+      !slice->buffer->is_tracked && !thunk->value && !may_overlap_in_loop(thunk))
     return add_probe(c, (probe){measure_count, .slices = {*slice}}, reads & RH_BY_RANK);
   RH_TRY(add_expression(c, slice->low));
   return add_expression(c, slice->high);
