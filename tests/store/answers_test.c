@@ -131,12 +131,29 @@ static void many_devices_are_sampled_with_their_extremes(void **state) {
   assert_contains(shell_expecting(0, "rehearse show").out, "recorded: one device in 3, and those");
 }
 
+// Device 15001 keeps the rest of its group waiting, and the groups of even devices never wait.
+static void a_folded_run_records_all_devices(void **state) {
+  write_file("wide.yaml",
+             "scenario: 1\ndevices: 20000\ncliques: {half: '[2,10000]<=[10000,2]T(1,0)'}\n"
+             "buffers: {x: {count: 8}}\nfaults: [slow_device: {device: 15001, factor: 2}]\n"
+             "thunks: [repeat: {times: 3, do: [compute: {time: 1ms}, all_reduce: {clique: half, "
+             "in: x}]}]");
+  assert_lines(shell_expecting(0, "rehearse run wide.yaml --backend sim --json --db " DATABASE),
+               "{'classes': 3}");
+  assert_lines(
+      shell_expecting(0, "rehearse run wide.yaml --backend sim --json --no-fold --db " DATABASE),
+      "{'classes': 20000}");
+  assert_answer("SELECT count(*), sum(device % 2), max(device) FROM arrivals GROUP BY run_id",
+                "4096,1,19999\n4096,1,19999");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(show_says_why_a_step_takes_its_time),
       shell_test(json_has_every_step_after_a_merge),
       shell_test(the_example_queries_read_the_answers),
       shell_test(many_devices_are_sampled_with_their_extremes),
+      shell_test(a_folded_run_records_all_devices),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
