@@ -368,6 +368,8 @@ static rh_status blame_sparsely(rh_diagnosis *d) {
     d->doubt = "every rank that is seen waits, and nothing shows for whom";
   else if (trace->is_partial)
     d->doubt = "some messages give no rank, and may be the suspect's";
+  else if (trace->rank_count % 2 && trace->groups.count && trace->groups.items[0]->is_inferred)
+    d->doubt = "the ranks that are seen are odd in number, so more may say nothing";
   return RH_OK;
 }
 

@@ -1,5 +1,9 @@
 #include "diagnose/failure.h"
 
+enum {
+  LONGEST_REPORT_DELAY = 60000000 // microseconds from a crash to the launcher's report
+};
+
 // Whether the input shows that `a` came first, by their times or by their places in one file.
 static bool is_before(const rh_fact *a, const rh_fact *b) {
   if (a->time && b->time && a->time != b->time)
@@ -12,8 +16,25 @@ static bool may_follow(rh_error_kind kind) {
   return kind == RH_ERROR_NETWORK || kind == RH_ERROR_SIGNAL || kind == RH_ERROR_OTHER;
 }
 
-static bool is_cause(const rh_trace *trace, const rh_fact *error, const rh_fact *first_timeout) {
-  if (error->kind != RH_FACT_FAILED || error->error == RH_ERROR_SECONDARY)
+const rh_fact *rh_first_stop_find(const rh_trace *trace) {
+  const rh_fact *stop = NULL;
+  RH_EACH_FACT(fact, trace)
+    if (fact->is_stop && fact->kind == RH_FACT_FAILED && (!stop || is_before(fact, stop)))
+      stop = fact;
+  return stop;
+}
+
+// Processes that are told to end raise exceptions, lose their peers and are killed.
+static bool follows_stop(const rh_fact *error, const rh_fact *stop) {
+  if (error->error == RH_ERROR_SIGNAL)
+    return !is_before(error, stop);
+  return (may_follow(error->error) || error->error == RH_ERROR_EXCEPTION) && is_before(stop, error);
+}
+
+static bool is_cause(const rh_trace *trace, const rh_fact *error, const rh_fact *first_timeout,
+                     const rh_fact *stop) {
+  if (error->kind != RH_FACT_FAILED || error->error == RH_ERROR_SECONDARY ||
+      (stop && follows_stop(error, stop)))
     return false;
   if (!first_timeout)
     return true;
@@ -37,7 +58,10 @@ static int weakness_of(rh_error_kind kind) {
 
 // `a` comes later in the input.
 static bool is_likelier(const rh_fact *a, const rh_fact *b) {
-  if (a->time && b->time && a->time != b->time)
+  const bool is_late_report = a->error == RH_ERROR_SIGNAL && b->error == RH_ERROR_NETWORK &&
+                              a->process && b->process && a->process != b->process &&
+                              a->time - b->time < LONGEST_REPORT_DELAY;
+  if (a->time && b->time && a->time != b->time && !is_late_report)
     return a->time < b->time;
   return (a->rank != b->rank || a->rank == RH_NONE) &&
          weakness_of(a->error) < weakness_of(b->error);
@@ -51,17 +75,17 @@ static bool is_same_error(const rh_fact *a, const rh_fact *b) {
 }
 
 rh_status rh_first_error_find(const rh_trace *trace, const rh_fact **first, rh_device_set *ranks) {
-  const rh_fact *timeout = NULL;
+  const rh_fact *timeout = NULL, *stop = rh_first_stop_find(trace);
   *first = NULL;
   *ranks = (rh_device_set){0};
   RH_EACH_FACT(fact, trace)
     if (fact->kind == RH_FACT_TIMED_OUT && (!timeout || is_before(fact, timeout)))
       timeout = fact;
   RH_EACH_FACT(fact, trace)
-    if (is_cause(trace, fact, timeout) && (!*first || is_likelier(fact, *first)))
+    if (is_cause(trace, fact, timeout, stop) && (!*first || is_likelier(fact, *first)))
       *first = fact;
   RH_EACH_FACT(fact, trace)
-    if (*first && fact->rank != RH_NONE && is_cause(trace, fact, timeout) &&
+    if (*first && fact->rank != RH_NONE && is_cause(trace, fact, timeout, stop) &&
         (fact == *first || is_same_error(fact, *first)))
       RH_TRY(RH_PUSH(trace->arena, *ranks, (rh_device_id){(int32_t)fact->rank}));
   rh_device_set_sort(ranks);

@@ -136,9 +136,14 @@ static bool rests_on_messages(const rh_diagnosis *d) {
 
 rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
   RH_TRY(judge(trace, d));
+  if (d->doubt && d->cause == RH_CAUSE_NONE && !rh_trace_event_count(d->trace) &&
+      !d->trace->has_timeout && rh_trace_has_fact(d->trace, RH_FACT_FAILED))
+    d->doubt = rh_first_stop_find(d->trace)
+                   ? "the job was stopped from outside, and nothing shows whether it had hung"
+                   : "a process ended, and the error that caused it is not here";
   if (trace->mixes_attempts && !d->doubt && rests_on_messages(d)) {
     d->verdict = RH_TRACE_INCONCLUSIVE;
-    d->doubt = "the job was started again, and the messages do not show which attempt they are of";
+    d->doubt = "the job was started again, and the messages may be of an earlier attempt";
   }
   return RH_OK;
 }

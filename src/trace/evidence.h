@@ -45,6 +45,7 @@ typedef struct rh_fact {
   bool has_type;          // else the counts of two calls cannot show a mismatch
 
   rh_error_kind error;
+  bool is_stop; // the job was told to end, as by Ctrl-C or a scheduler; the error is secondary
   const char *text;
 
   int64_t time;     // in microseconds on the job's wall clocks, or 0

@@ -71,7 +71,7 @@ static void only_the_latest_attempt_counts(void **state) {
   write_attempt("job/a", 4100, 0x5f3c, "4344");
   write_attempt("job/b", 5100, 0x7777, "6666");
   write_file("job/out", "[rank1]: Traceback (most recent call last):\n[rank1]: ValueError: bad\n");
-  assert_contains(screen(3), "do not show which attempt they are of");
+  assert_contains(screen(3), "may be of an earlier attempt");
   assert_after("rm a*", 1, "{'verdict': 'failed'}");
   // Rank 1 did not start again, so its file is still the first attempt's.
   write_job("4444");

@@ -23,12 +23,19 @@ static bool has_mark(const char *text, const rh_console_reader *reader) {
   return false;
 }
 
+// Python and its libraries print these as a process ends.
+static bool is_trailer(rh_text_span body) {
+  static const char *const phrases[] = {"For simplicity, JAX", "resource_tracker",
+                                        "wandb: ", "destroy_process_group() was not called", NULL};
+  return body.start + strspn(body.start, " \t`-=") >= body.end || rh_span_has_any(body, phrases);
+}
+
 static rh_status read_line(rh_console *c, rh_text_span line, void *const *states) {
   c->record.time = 0;
   while (line.start < line.end) {
     rh_console_record_take(&line, &c->record);
     c->has_ranks |= c->record.rank != RH_NONE;
-    if (c->record.body.start + strspn(c->record.body.start, " \t`") < c->record.body.end)
+    if (!is_trailer(c->record.body))
       c->last_line = c->record.line;
     for (size_t i = 0; i < RH_LENGTH(readers); i++)
       if (states[i] && (c->reader = readers[i])->read)

@@ -18,19 +18,17 @@ typedef struct writer {
   rh_short_string place;
   size_t nccl_error; // the number of a fact that "Last error:" would explain
   bool expects_last_error;
+  size_t latest;   // the number of the fact of its last exception
+  bool is_chained; // the next one was raised while that was handled
 } writer;
 
 typedef struct exceptions {
   rh_map writers;
   size_t untagged_nccl_error; // C++ tags only the first line of a message
+  bool has_thread_exception;
+  uint32_t traceback_line;    // of the last
   RH_VECTOR(size_t) unproven; // facts of exceptions that the program may have caught
 } exceptions;
-
-static bool has_any(rh_text_span span, const char *const *phrases) {
-  while (*phrases && !rh_span_after(span, *phrases))
-    phrases++;
-  return *phrases != NULL;
-}
 
 // Reads `train.py", line 88, in step`. The innermost frame comes last.
 static void read_frame(writer *w, rh_text_span rest) {
@@ -57,11 +55,23 @@ static bool is_exception(const rh_console_record *record, const writer *w, rh_te
     name = *end == '.' ? end + 1 : name;
   if (!isupper((unsigned char)*name) || (end < text.end && *end != ':'))
     return false;
-  const bool has_word = has_any((rh_text_span){name + 1, end}, words) ||
+  const bool has_word = rh_span_has_any((rh_text_span){name + 1, end}, words) ||
                         (w->is_in_traceback && rh_span_after((rh_text_span){name, end}, words[1]));
   // PyTorch's hook for uncaught exceptions puts one space after its tag.
   const bool is_from_hook = record->rank != RH_NONE && text.start == record->body.start + 1;
-  return has_word ? w->is_in_traceback || is_from_hook : w->is_in_traceback && is_from_hook;
+  // People paste the last line alone.
+  const bool is_known = record->rank == RH_NONE && (rh_error_kind_of(text) != RH_ERROR_OTHER ||
+                                                    strncmp(text.start, "torch.", 6) == 0);
+  return has_word ? w->is_in_traceback || is_from_hook || is_known
+                  : w->is_in_traceback && is_from_hook;
+}
+
+// The connections of these libraries are to other services, and not to ranks.
+static bool is_of_client(rh_text_span text) {
+  static const char *const modules[] = {"requests.", "urllib",       "botocore.",        "aiohttp.",
+                                        "httpx.",    "http.client.", "huggingface_hub.", NULL};
+  const char *end = rh_span_after(text, ":");
+  return rh_span_has_any((rh_text_span){text.start, end ? end : text.end}, modules);
 }
 
 // Returns false if another reader takes the message.
@@ -80,30 +90,47 @@ static bool classify(rh_text_span text, rh_fact *fact) {
                                          "NCCL timeout in",
                                          "DEADLINE_EXCEEDED",
                                          NULL};
-  static const char *const of_endings[] = {"KeyboardInterrupt",
-                                           "SignalException",
-                                           "ChildFailedError",
-                                           "ProcessExitedException",
-                                           "ProcessRaisedException",
-                                           "CalledProcessError",
-                                           "RendezvousConnectionError",
-                                           "RendezvousClosedError",
-                                           "DistNetworkError",
-                                           "DistBackendError",
-                                           "DistStoreError",
-                                           "gloo/transport",
-                                           "ActorDiedError",
-                                           "signal: Terminated",
-                                           "reached monitoredBarrier",
-                                           NULL};
-  if (has_any(text, of_others))
+  static const char *const of_endings[] = {
+      "KeyboardInterrupt",
+      "SignalException",
+      "ChildFailedError",
+      "ProcessExitedException",
+      "ProcessRaisedException",
+      "CalledProcessError",
+      "RendezvousConnectionError",
+      "RendezvousClosedError",
+      "DistNetworkError",
+      "DistBackendError",
+      "DistStoreError",
+      "gloo/transport",
+      "ActorDiedError",
+      "signal: Terminated",
+      "reached monitoredBarrier",
+      "has inconsistent 0 params", // what an aborted all-gather leaves
+      NULL};
+  if (rh_span_has_any(text, of_others))
     return false;
   fact->error = rh_error_kind_of(text);
-  if (has_any(text, of_waits))
+  fact->is_stop = rh_span_after(text, "KeyboardInterrupt") != NULL;
+  if (is_of_client(text) || rh_span_after(text, "server socket has failed to listen"))
+    fact->error = RH_ERROR_EXCEPTION;
+  else if (rh_span_has_any(text, of_waits))
     fact->kind = RH_FACT_TIMED_OUT;
   else if (fact->error == RH_ERROR_OTHER && !rh_span_after(text, "NCCL error"))
-    fact->error = has_any(text, of_endings) ? RH_ERROR_SECONDARY : RH_ERROR_EXCEPTION;
+    fact->error = rh_span_has_any(text, of_endings) ? RH_ERROR_SECONDARY : RH_ERROR_EXCEPTION;
   return true;
+}
+
+// The last exception of a chain ends the process, unless it only comes of handling a known error.
+static void join_chain(rh_fact *earlier, rh_fact *later, rh_text_span text) {
+  if (earlier->kind == RH_FACT_TIMED_OUT || earlier->error == RH_ERROR_SECONDARY) {
+    if (later->error == RH_ERROR_EXCEPTION && !is_of_client(text))
+      later->error = RH_ERROR_SECONDARY;
+  } else if (earlier->error == RH_ERROR_EXCEPTION &&
+             (later->is_stop || later->error != RH_ERROR_SECONDARY)) {
+    earlier->kind = RH_FACT_WARNED;
+    earlier->error = RH_ERROR_SECONDARY;
+  }
 }
 
 static rh_status add_exception(rh_console *c, exceptions *all, writer *w, rh_text_span text,
@@ -113,6 +140,8 @@ static rh_status add_exception(rh_console *c, exceptions *all, writer *w, rh_tex
   fact.text = message.text;
   if (!classify(text, &fact))
     return RH_OK;
+  if (w->is_chained && w->latest)
+    join_chain(rh_console_fact_at(c, w->latest), &fact, text);
   // A program can catch and print any exception, but it cannot go on after one of a GPU's or
   // NCCL's.
   is_proven |= fact.error == RH_ERROR_GPU || fact.error == RH_ERROR_KERNEL ||
@@ -123,6 +152,7 @@ static rh_status add_exception(rh_console *c, exceptions *all, writer *w, rh_tex
   if (!is_proven)
     fact.kind = RH_FACT_WARNED;
   RH_TRY(rh_trace_add_fact(c->trace, &fact));
+  w->latest = rh_console_last_fact(c);
   if (rh_span_after(text, "NCCL error"))
     w->nccl_error = rh_console_last_fact(c);
   return RH_OK;
@@ -134,7 +164,7 @@ static rh_status end_traceback(rh_console *c, exceptions *all, writer *w, rh_tex
   if (w->priority && doing.rank != RH_NONE)
     RH_TRY(rh_trace_add_fact(c->trace, &doing));
   RH_TRY(add_exception(c, all, w, text, doing.rank != RH_NONE && !w->is_ignored));
-  *w = (writer){.nccl_error = w->nccl_error};
+  *w = (writer){.nccl_error = w->nccl_error, .latest = w->latest};
   return RH_OK;
 }
 
@@ -151,6 +181,7 @@ static rh_status explain(rh_console *c, size_t number, rh_text_span text) {
 
 static rh_status read_thread_exception(rh_console *c, exceptions *all, writer *w,
                                        rh_text_span text) {
+  all->has_thread_exception = true;
   // The C++ runtime repeats the message without the tag.
   if (c->record.rank == RH_NONE && c->has_ranks) {
     all->untagged_nccl_error = 0;
@@ -164,6 +195,8 @@ static rh_status read_thread_exception(rh_console *c, exceptions *all, writer *w
 static rh_status read_record(rh_console *c, void *state) {
   static const char *const of_going_on[] = {"Exception ignored", "--- Logging error ---",
                                             "Exception in thread", NULL};
+  static const char *const of_chains[] = {"During handling of the above exception",
+                                          "was the direct cause of the following", NULL};
   exceptions *all = state;
   rh_text_span text = c->record.body;
   const char *at;
@@ -179,14 +212,19 @@ static rh_status read_record(rh_console *c, void *state) {
   if (w->expects_last_error && error)
     RH_TRY(explain(c, error, text));
   w->expects_last_error = rh_span_after(text, "Last error:") == text.end;
-  w->is_ignored |= has_any(text, of_going_on);
+  w->is_ignored |= rh_span_has_any(text, of_going_on);
   if ((at = rh_span_after(text, "thread terminated with exception: ")) ||
       (at = rh_span_after(text, "raised the following async exception: ")))
     return read_thread_exception(c, all, w, (rh_text_span){at, text.end});
+  if (!all->has_thread_exception && (at = rh_span_after(text, "what():")) &&
+      rh_error_kind_of(text) != RH_ERROR_OTHER)
+    return add_exception(c, all, w, (rh_text_span){at, text.end}, true);
+  w->is_chained |= rh_span_has_any(text, of_chains);
   if (rh_span_after(text, "Traceback (most recent call last)")) {
     // A logger's prefix shows that the exception was caught, and its last line will have one too.
     w->is_in_traceback = *text.start == 'T';
     w->priority = 0;
+    all->traceback_line = c->record.line;
   } else if ((at = rh_span_after(text, "File \""))) {
     read_frame(w, (rh_text_span){at, text.end});
   } else if (is_exception(&c->record, w, text)) {
@@ -195,14 +233,32 @@ static rh_status read_record(rh_console *c, void *state) {
   return RH_OK;
 }
 
+// Gives the last line that shows the job to have outlived the untagged exceptions before it: a
+// rank's own exception, or a timeout before any process has ended.
+static uint32_t find_outliving_line(const rh_console *c) {
+  uint32_t line = 0;
+  for (size_t i = c->first_fact + 1; i <= rh_console_last_fact(c); i++) {
+    const rh_fact *fact = rh_console_fact_at(c, i);
+    if (fact->kind == RH_FACT_TIMED_OUT
+            ? fact->has_call && fact->line < c->bad_exit
+            : fact->kind == RH_FACT_FAILED && fact->source == c->reader->source &&
+                  fact->rank != RH_NONE && fact->error != RH_ERROR_SECONDARY)
+      line = fact->line;
+  }
+  return line;
+}
+
 // An exception with no tag was not caught if its process then ended, or nothing follows it.
 static rh_status finish(rh_console *c, void *state) {
   const exceptions *all = state;
   rh_fact *cause = NULL;
   size_t causes = 0;
+  const uint32_t outlived = find_outliving_line(c);
   for (size_t i = 0; i < all->unproven.count; i++) {
     rh_fact *fact = rh_console_fact_at(c, all->unproven.items[i]);
-    if (c->has_bad_exit || fact->line == c->last_line)
+    if (fact->line < outlived)
+      continue;
+    if (c->bad_exit || fact->is_stop || fact->line == c->last_line)
       fact->kind = RH_FACT_FAILED;
     causes += fact->error != RH_ERROR_SECONDARY;
     cause = fact->error != RH_ERROR_SECONDARY ? fact : cause;
@@ -210,11 +266,16 @@ static rh_status finish(rh_console *c, void *state) {
   // One exception and one rank that exited with an error belong together.
   if (cause && causes == 1 && c->exit_count == 1)
     cause->rank = rh_console_fact_at(c, c->last_exit)->rank;
-  return RH_OK;
+  if (!all->traceback_line || rh_console_last_fact(c) > c->first_fact)
+    return RH_OK;
+  rh_fact seen = rh_console_fact(c, RH_FACT_WARNED);
+  seen.line = all->traceback_line;
+  seen.text = "a traceback was logged by a program that caught the exception, or is cut short";
+  return rh_trace_add_fact(c->trace, &seen);
 }
 
 const rh_console_reader rh_exception_reader = {"exceptions",
-                                               {"Traceback (", "Error", " exception: "},
+                                               {"Traceback (", "Error", " exception: ", "what():"},
                                                sizeof(exceptions),
                                                read_record,
                                                finish};

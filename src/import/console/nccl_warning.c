@@ -33,7 +33,8 @@ static rh_status read_warning(rh_console *c, warnings *w, const char *start, rh_
     fact.process = (uint32_t)prefix.process;
     fact.device = prefix.device + 1;
   }
-  if ((fact.error = rh_error_kind_of(message)) != RH_ERROR_OTHER)
+  if ((fact.error = rh_error_kind_of(message)) != RH_ERROR_OTHER &&
+      !rh_span_after(message, "retrying"))
     fact.kind = RH_FACT_FAILED;
   const char *at = message.start;
   uint64_t position;

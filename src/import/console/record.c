@@ -56,7 +56,8 @@ static bool skip_time(const char **at, rh_console_record *record) {
 }
 
 // Returns the end of "3:" (srun), "node01:" (pdsh), "[default3]:" (torchrun), "[3]" (MPICH),
-// "[pod/a]" (kubectl), "a-1 |" (Compose) or "(Worker pid=7, ip=a)" (Ray), or else NULL.
+// "[pod/a]" (kubectl), "a-1 |" (Compose), "stderr F" (containerd) or "(Worker pid=7, ip=a)" (Ray),
+// or else NULL.
 static const char *skip_label(const char *at, rh_console_record *record) {
   const rh_text_span ahead = rh_span_ahead(at, LONGEST_LABEL);
   const char *end = at;
@@ -70,6 +71,8 @@ static const char *skip_label(const char *at, rh_console_record *record) {
     (void)rh_scan(&field, ", ip=%w", &record->host);
     return end;
   }
+  if (strncmp(at, "stderr F", 8) == 0 || strncmp(at, "stdout F", 8) == 0)
+    return at + 8;
   end = at;
   if (rh_scan(&end, "[%w]", &word))
     return strncmp(word.text, "rank", 4) == 0 ? NULL : end + (*end == ':');

@@ -56,6 +56,12 @@ const char *rh_span_after(rh_text_span span, const char *mark) {
   return found ? found + strlen(mark) : NULL;
 }
 
+bool rh_span_has_any(rh_text_span span, const char *const *phrases) {
+  while (*phrases && !rh_span_after(span, *phrases))
+    phrases++;
+  return *phrases != NULL;
+}
+
 const char *rh_span_after_last(rh_text_span span, const char *mark) {
   const char *last = NULL;
   while ((span.start = rh_span_after(span, mark)))

@@ -17,7 +17,10 @@ bool rh_scan(const char **at, const char *pattern, ...);
 // Returns what follows the first `mark` in the span, or NULL.
 const char *rh_span_after(rh_text_span span, const char *mark);
 
-// The same for the last.
+// Whether it has one of the phrases, which end with NULL.
+bool rh_span_has_any(rh_text_span span, const char *const *phrases);
+
+// As rh_span_after, for the last `mark`.
 const char *rh_span_after_last(rh_text_span span, const char *mark);
 
 // Gives up to `length` bytes from `at` on.

@@ -111,6 +111,8 @@ static rh_status read_text(loader *l, const rh_source *source) {
     return console.log ? RH_OK : (rh_status){RH_NOT_FOUND};
   console.end_fact = l->of_logs.facts.count;
   console.restart = rh_find_last_restart(source);
+  RH_TRY(rh_find_relaunch(&l->of_logs, &console));
+  console.ends_before_restart = l->of_logs.facts.items[console.end_fact - 1].line < console.restart;
   return RH_PUSH(l->of_logs.arena, l->consoles, console);
 }
 
@@ -252,11 +254,15 @@ static rh_status select_files(loader *l) {
 
 // Output that has no lines of NCCL's may span all attempts, unless it was seen to divide.
 static bool may_mix_attempts(const loader *l, const char *stale_console) {
-  bool has_plain = false, has_divided = false;
+  bool has_plain = false, has_divided = false, has_restarted = false;
   for (size_t i = 0; i < l->consoles.count; i++) {
     has_plain |= !l->consoles.items[i].log;
     has_divided |= !l->consoles.items[i].log && l->consoles.items[i].path == stale_console;
   }
+  for (size_t i = 0; i < l->consoles.count; i++)
+    has_restarted |= l->consoles.items[i].ends_before_restart;
+  if (has_restarted && !l->logs.files.count && !l->dumps.all.count)
+    return true;
   return l->logs.attempts_note && (l->logs.is_unsure || (has_plain && !has_divided));
 }
 

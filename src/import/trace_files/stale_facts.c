@@ -24,6 +24,23 @@ uint32_t rh_find_last_restart(const rh_source *source) {
   return line;
 }
 
+rh_status rh_find_relaunch(const rh_trace *trace, rh_console_file *file) {
+  rh_map by_host = {0};
+  for (size_t i = file->end_fact; i-- > file->first_fact;) {
+    rh_fact *fact = &trace->facts.items[i];
+    // torchrun's summary gives these two facts for each process.
+    if (i == file->first_fact || fact->kind != RH_FACT_FAILED || !fact->host || !fact->time ||
+        fact[-1].kind != RH_FACT_PRESENT || fact[-1].line != fact->line)
+      continue;
+    const rh_fact *later = rh_map_get(&by_host, rh_key_of_text(fact->host));
+    if (!later)
+      RH_TRY(rh_map_put(&by_host, trace->arena, rh_key_of_text(fact->host), fact));
+    else if (later->time - fact->time > SHORTEST_ATTEMPT)
+      file->restart = RH_MAX_OF(file->restart, fact->line + 1);
+  }
+  return RH_OK;
+}
+
 static bool is_timeout(const rh_fact *fact) {
   return fact->kind == RH_FACT_TIMED_OUT && fact->time && fact->rank != RH_NONE;
 }

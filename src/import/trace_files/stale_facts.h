@@ -11,9 +11,13 @@ typedef struct rh_console_file {
   const rh_log_file *log;      // if it has lines of NCCL's too
   size_t first_fact, end_fact; // among those of the logs' trace
   uint32_t restart;            // the last line in which a launcher announces one, or 0
+  bool ends_before_restart;    // none of its facts is of the latest attempt
 } rh_console_file;
 
 uint32_t rh_find_last_restart(const rh_source *source);
+
+// Moves `restart` past a launcher's report of a host's end, if it reports another much later.
+rh_status rh_find_relaunch(const rh_trace *trace, rh_console_file *file);
 
 // `logs` are joined, and their trace has the facts of `files`, which are in order. `stale_path`
 // is that of the first that loses any, or NULL.
