@@ -81,8 +81,8 @@ static rh_status emit_launch(rh_compiler *c, const rh_call *launch) {
 
 static rh_status take_launch(rh_engine *engine, rh_call *launch) {
   rh_compiler *c = (rh_compiler *)engine;
-  bool is_watched = false;
-  for (const rh_call *call = launch; call; call = call->sibling)
+  bool is_watched = launch->is_watched;
+  for (const rh_call *call = launch->sibling; call; call = call->sibling)
     is_watched |= call->is_watched;
   if (is_watched)
     RH_NOTIFY(engine, launch_enqueued, launch);

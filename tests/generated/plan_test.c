@@ -37,6 +37,25 @@ static void timed_jobs_agree(void **state) {
   assert_takes(400, try_timed, 75);
 }
 
+static void try_sampled(trial *t, void *state) {
+  const variant v = {.copies = 4, .is_renumbered = t->seed % 2, .suits_plan = true, .turns = 300};
+  ADD(t, "%s", write_timed_job(&t->arena, t->seed, &v));
+  trial_load(t);
+  count(state, assert_plan_agrees(t, (rh_cluster_options){.skips_races = true}));
+}
+
+// They take too long to be as many as REHEARSE_PROGRAMS asks of the others.
+static void jobs_with_more_ops_than_are_kept_agree(void **state) {
+  tally counts = {0};
+  for (uint64_t seed = 1; seed <= 3; seed++) {
+    trial t = {seed, .text.arena = &t.arena};
+    try_sampled(&t, &counts);
+    rh_context_destroy(t.context);
+    rh_arena_free(&t.arena);
+  }
+  assert_int_not_equal(counts.planned, 0);
+}
+
 static void try_planted(trial *t, void *state) {
   generate(&(generator){t, .fault = t->seed % 2 ? NO_FAULT : (fault)(t->seed / 2 % FAULT_COUNT)});
   // A plan follows no data, so it leaves most jobs that expect some to the engine.
@@ -133,6 +152,7 @@ static void a_given_step_limit_is_left_to_the_engine(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(timed_jobs_agree),
+      cmocka_unit_test(jobs_with_more_ops_than_are_kept_agree),
       cmocka_unit_test(correct_programs_and_planted_faults_agree),
       cmocka_unit_test(a_sampled_run_agrees_and_is_not_unrolled),
       cmocka_unit_test(hangs_of_hosts_are_left_to_the_engine),

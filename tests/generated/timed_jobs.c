@@ -260,12 +260,15 @@ const char *write_timed_job(rh_arena *arena, uint64_t seed, const variant *v) {
   generator g = {seed, &text, .suits_plan = v->suits_plan};
   add_devices(&g, seed, v);
   add_conditions(&g, seed, v);
-  const bool is_halved = v->suits_plan && below(&g, 5) == 0;
+  const bool is_halved = v->suits_plan && !v->turns && below(&g, 5) == 0;
   rh_append(&text,
             "programs:\n- name: first\n  where: replica < %u%s\n  thunks: ", v->copies * GPUS,
             is_halved ? " && replica % 3 != 1" : "");
   generator twin = g;
+  if (v->turns)
+    rh_append(&text, "[repeat: {times: %u, do: ", v->turns);
   add_block(&g, 0);
+  rh_append(&text, v->turns ? "}]" : " ");
   // Its calls meet those of other thunks.
   if (is_halved) {
     rh_append(&text, "\n- where: replica < %u && replica %% 3 == 1\n  thunks: ", v->copies * GPUS);
