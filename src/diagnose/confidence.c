@@ -171,7 +171,7 @@ static bool has_idle_culprit_timed_out(const rh_diagnosis *d) {
   }
   // The watchdog's second line names the call too, and may be all that is left of a timeout.
   RH_EACH_FACT(fact, d->trace)
-    if (fact->kind == RH_FACT_ISSUED && d->trace->source->is_sparse && fact->rank != RH_NONE &&
+    if (fact->kind == RH_FACT_ISSUED && fact->rank != RH_NONE &&
         rh_ranks_have(&d->culprits, fact->rank) && !rh_current_call(d, fact->rank))
       return true;
   return false;
@@ -182,8 +182,10 @@ static bool rests_on_lost_lines(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (!trace->has_lost_lines || trace->source->is_snapshot)
     return false;
+  // A fingerprint has types, and names both sides in one line.
   if (trace->source->is_sparse)
-    return d->cause != RH_CAUSE_MISMATCH || 2 * d->culprits.count >= d->mismatch->arrived;
+    return d->cause != RH_CAUSE_MISMATCH || d->mismatch->usual->is_untyped ||
+           2 * d->culprits.count >= d->mismatch->arrived;
   return d->cause == RH_CAUSE_MISSING ||
          (d->cause == RH_CAUSE_ABSENT && rh_trace_has_fact(trace, RH_FACT_FAILED));
 }

@@ -78,8 +78,11 @@ static bool is_alike(const job *j, const rh_hang_report *report, int rank, uint3
   // Two ranks disagree, and neither is in a majority.
   if (report->cause == RH_CAUSE_MISMATCH)
     return report->culprits.count == 2;
+  // Both are on a cycle, which may be another than the mock's if the files lack ranks or streams'
+  // waits.
   if (report->cause == RH_CAUSE_CYCLE)
-    return waits_for(j, rank, j->culprit) && (deleted || waits_for(j, j->culprit, rank));
+    return waits_for(j, rank, j->culprit) &&
+           (deleted || report->culprits.count == 2 || waits_for(j, j->culprit, rank));
   // The report says that it has nothing of either.
   if (report->cause == RH_CAUSE_MISSING)
     return deleted >> rank & 1;

@@ -100,6 +100,8 @@ static rh_status add_first_piece(joiner *j, rh_log_piece *piece) {
     *first = piece;
     process->path = piece->file->path;
   }
+  // A copy that has no more than one that is cut is cut too, though it may not show that.
+  process->is_damaged |= (*last)->file->is_cut && (*last)->records.count >= (*first)->records.count;
   process->pieces.count -= is_part_of(*last, *first);
   return RH_OK;
 }

@@ -37,7 +37,8 @@ typedef struct loader {
   rh_trace_file *file; // that is being read
   RH_VECTOR(unread_file) unread;
   RH_VECTOR(rh_console_file) consoles;
-  rh_map seen; // paths, since the user may name a file and its folder
+  rh_map seen;  // paths, since the user may name a file and its folder
+  rh_map lossy; // by their rotations' key, the logs with a loss that their reader may not have seen
   selection *selection;
 } loader;
 
@@ -101,12 +102,12 @@ static rh_status read_text(loader *l, const rh_source *source) {
                              l->logs.files.count > logs ? l->logs.files.items[logs] : NULL,
                              l->of_logs.facts.count};
   RH_TRY(rh_console_read(&l->of_logs, source, &has_facts));
-  if (has_facts || console.log || is_named_like_log(source->path))
-    l->of_logs.has_lost_lines |= rh_has_lost_lines(source->text);
-  // Rotation can leave the start of a log's last line alone in a file.
-  if (!has_facts && !console.log && is_named_like_log(source->path) && source->size &&
-      !strpbrk(source->text, "\r\n"))
-    RH_TRY(rh_trace_add_fact(&l->of_logs, &RH_FACT(RH_FACT_CUT_AT_END, RH_NONE)));
+  if ((has_facts || console.log || is_named_like_log(source->path)) &&
+      rh_has_lost_lines(source->text)) {
+    l->of_logs.has_lost_lines = true;
+    if (!console.log || !console.log->is_cut)
+      RH_TRY(rh_map_put(&l->lossy, l->of_logs.arena, rh_rotation_in_path(source->path).log, l));
+  }
   if (!has_facts)
     return console.log ? RH_OK : (rh_status){RH_NOT_FOUND};
   console.end_fact = l->of_logs.facts.count;
@@ -214,9 +215,8 @@ static rh_status leave_out(loader *l, const char *path, bool is_stale) {
   return rh_map_put(&s->left_out, l->of_dumps.arena, rh_key_of_text(path), s);
 }
 
-// A rank may fail long before the others make their next calls. So a file that predates the dumps
-// is stale only if something else speaks of an earlier attempt. NCCL's lines show theirs
-// themselves.
+// A rank may fail minutes before the others make their next calls. So a file that predates the
+// dumps by less is stale only if something else speaks of an earlier attempt.
 static rh_status leave_out_stale_consoles(loader *l) {
   const rh_dump *latest = rh_dump_that_begins_last(&l->dumps);
   for (size_t i = 0; i < l->consoles.count; i++) {
@@ -224,7 +224,8 @@ static rh_status leave_out_stale_consoles(loader *l) {
     bool has_earlier_attempt = l->selection->stale_count > 0 && !file->log;
     for (size_t f = file->first_fact; f < file->end_fact; f++)
       has_earlier_attempt |= l->of_logs.facts.items[f].kind == RH_FACT_TIMED_OUT;
-    if (has_earlier_attempt && rh_predates_dump(latest, file->modified))
+    const rh_nanoseconds margin = has_earlier_attempt ? 0 : 900 * RH_SECOND;
+    if (file->modified && rh_predates_dump(latest, file->modified + margin))
       RH_TRY(leave_out(l, file->path, true));
   }
   return RH_OK;
@@ -264,6 +265,18 @@ static bool may_mix_attempts(const loader *l, const char *stale_console) {
   if (has_restarted && !l->logs.files.count && !l->dumps.all.count)
     return true;
   return l->logs.attempts_note && (l->logs.is_unsure || (has_plain && !has_divided));
+}
+
+// Rotation can part the sign of a loss from the lines of NCCL's that it is about.
+static rh_status report_rotated_losses(loader *l) {
+  for (size_t i = 0; i < l->logs.files.count; i++) {
+    const rh_log_file *file = l->logs.files.items[i];
+    rh_fact cut = RH_FACT(RH_FACT_CUT_AT_END, RH_NONE);
+    cut.path = file->path;
+    if (file->rotation.order && rh_map_get(&l->lossy, file->rotation.log))
+      RH_TRY(rh_trace_add_fact(&l->of_logs, &cut));
+  }
+  return RH_OK;
 }
 
 static rh_status note_attempts(const loader *l, const char *stale_console, rh_trace *trace) {
@@ -307,6 +320,7 @@ rh_status rh_trace_load(rh_arena *arena, rh_trace_file *files, size_t count, rh_
   RH_TRY(rh_logs_join(&l.logs));
   RH_TRY(rh_remove_stale_facts(&l.logs, l.consoles.items, l.consoles.count, l.dumps.all.count > 0,
                                &stale_console));
+  RH_TRY(report_rotated_losses(&l));
   l.of_logs.file_count = l.logs.files.count;
   if (l.logs.files.count)
     RH_TRY(rh_logs_assign_calls(&l.logs));
