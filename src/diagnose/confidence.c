@@ -142,6 +142,13 @@ static bool do_waiters_share_a_log(const rh_diagnosis *d) {
          strcmp(ranks[d->waiting.items[0].value].path, ranks[d->waiting.items[1].value].path) == 0;
 }
 
+static bool have_culprits_made_no_call(const rh_diagnosis *d) {
+  for (size_t i = 0; i < d->culprits.count; i++)
+    if (d->trace->ranks[d->culprits.items[i].value].events.count)
+      return false;
+  return true;
+}
+
 static const char *doubt_without_timeout(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
   if (trace->source->is_sparse)
@@ -150,8 +157,8 @@ static const char *doubt_without_timeout(const rh_diagnosis *d) {
     return "the logs stop at many different calls, as when a running job is ended";
   if (trace->is_cut && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1)
     return "a log breaks off in the middle of a line";
-  if (d->cause == RH_CAUSE_MISSING && do_waiters_share_a_log(d))
-    return "no call timed out, and the log may stop before the other ranks' first lines";
+  if (d->cause != RH_CAUSE_CYCLE && have_culprits_made_no_call(d) && do_waiters_share_a_log(d))
+    return "no call timed out, and the log may stop before the other ranks' first calls";
   if (trace->is_partial)
     return "some calls could not be placed, and the culprits may be in those";
   if (d->cause == RH_CAUSE_CYCLE)

@@ -112,6 +112,8 @@ static int guess_order(finder *f, const rh_log_process *p, const rh_log_process 
     return RH_ORDER(x->rotation.order, y->rotation.order);
   if (by_time && is_one_folder)
     return by_time;
+  // Containers have the same id in each attempt, and a folder's name alone is too little.
+  f->is_unsure |= !by_time && !is_one_folder && p->id == q->id;
   const bool is_one_host = strcmp(p->host, q->host) == 0;
   const int by_name = is_one_host || !is_one_folder ? strverscmp(x->path, y->path) : 0;
   const int votes = by_time + RH_ORDER(by_name, 0) + (is_one_host ? RH_ORDER(p->id, q->id) : 0);
