@@ -93,6 +93,12 @@ static rh_status note_fact(rh_trace *trace, const rh_fact *fact) {
                              : RH_OK;
 }
 
+static int vagueness_of(const rh_fact *fact) {
+  if (fact->kind != RH_FACT_FAILED || fact->error != RH_ERROR_SECONDARY)
+    return 0;
+  return fact->is_stop || fact->has_lost_peer || fact->rank != RH_NONE ? 1 : 2;
+}
+
 // Shows the first fact of each kind that the message does not.
 static rh_status note_facts(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
@@ -102,10 +108,9 @@ static rh_status note_facts(const rh_diagnosis *d) {
               (trace->has_timeout ? 0 : 1U << RH_FACT_WAITING | 1U << RH_FACT_WARNED);
   if (!d->reported || d->reported->kind != RH_FACT_UNRESPONSIVE)
     wanted |= 1U << RH_FACT_UNRESPONSIVE;
-  for (int pass = 0; pass < 2; pass++)
+  for (int pass = 0; pass < 3; pass++)
     RH_EACH_FACT(fact, trace) {
-      if (!(wanted >> fact->kind & 1) ||
-          (pass == 0 && fact->kind == RH_FACT_FAILED && fact->error == RH_ERROR_SECONDARY))
+      if (!(wanted >> fact->kind & 1) || pass < vagueness_of(fact))
         continue;
       wanted &= ~(1U << fact->kind);
       RH_TRY(note_fact(d->trace, fact));

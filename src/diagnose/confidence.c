@@ -177,9 +177,12 @@ static bool has_idle_culprit_timed_out(const rh_diagnosis *d) {
       return true;
   }
   // The watchdog's second line names the call too, and may be all that is left of a timeout.
+  // A rank that lost its peer may have been waiting too.
   RH_EACH_FACT(fact, d->trace)
-    if (fact->kind == RH_FACT_ISSUED && fact->rank != RH_NONE &&
-        rh_ranks_have(&d->culprits, fact->rank) && !rh_current_call(d, fact->rank))
+    if ((fact->kind == RH_FACT_ISSUED ||
+         (fact->has_lost_peer && d->cause == RH_CAUSE_MISSING && d->trace->source->is_sparse)) &&
+        fact->rank != RH_NONE && rh_ranks_have(&d->culprits, fact->rank) &&
+        !rh_current_call(d, fact->rank))
       return true;
   return false;
 }

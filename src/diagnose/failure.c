@@ -24,6 +24,14 @@ const rh_fact *rh_first_stop_find(const rh_trace *trace) {
   return stop;
 }
 
+bool rh_stop_precedes_timeouts(const rh_trace *trace) {
+  const rh_fact *stop = rh_first_stop_find(trace);
+  RH_EACH_FACT(fact, trace)
+    if (stop && fact->kind == RH_FACT_TIMED_OUT && !is_before(stop, fact))
+      return false;
+  return stop && trace->has_timeout && rh_trace_has_fact(trace, RH_FACT_TIMED_OUT);
+}
+
 // Processes that are told to end raise exceptions, lose their peers and are killed.
 static bool follows_stop(const rh_fact *error, const rh_fact *stop) {
   if (error->error == RH_ERROR_SIGNAL)

@@ -10,4 +10,6 @@ rh_status rh_first_error_find(const rh_trace *trace, const rh_fact **first, rh_d
 // Gives the first sign that the job was told to end, or NULL.
 const rh_fact *rh_first_stop_find(const rh_trace *trace);
 
+bool rh_stop_precedes_timeouts(const rh_trace *trace);
+
 #endif

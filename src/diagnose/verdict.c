@@ -141,6 +141,11 @@ rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
     d->doubt = rh_first_stop_find(d->trace)
                    ? "the job was stopped from outside, and nothing shows whether it had hung"
                    : "a process ended, and the error that caused it is not here";
+  if (d->verdict == RH_TRACE_HANG && d->cause != RH_CAUSE_MISMATCH && rests_on_messages(d) &&
+      rh_stop_precedes_timeouts(d->trace)) {
+    d->verdict = RH_TRACE_INCONCLUSIVE;
+    d->doubt = "the job was stopped from outside before any call timed out";
+  }
   if (trace->mixes_attempts && !d->doubt && rests_on_messages(d)) {
     d->verdict = RH_TRACE_INCONCLUSIVE;
     d->doubt = "the job was started again, and the messages may be of an earlier attempt";

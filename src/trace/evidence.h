@@ -46,6 +46,7 @@ typedef struct rh_fact {
 
   rh_error_kind error;
   bool is_stop; // the job was told to end, as by Ctrl-C or a scheduler; the error is secondary
+  bool has_lost_peer; // the error is secondary, and came of a call that the rank was in
   const char *text;
 
   int64_t time;     // in microseconds on the job's wall clocks, or 0

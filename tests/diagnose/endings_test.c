@@ -13,7 +13,8 @@
   "  time : 2026-07-04_" time "\n  host : n2\n  rank : " #rank " (local_rank: " #rank ")\n" \
   "  exitcode : " #code " (pid: 10" #rank ")\n"
 #define LINK_ERROR "n1:7:8 [0] net_ib.cc:9 NCCL WARN NET/IB : Got completion from peer 192.0.2.7\n"
-#define TIME_LIMIT "slurmstepd: error: *** JOB 4 ON n1 CANCELLED AT 10:00 DUE TO TIME LIMIT ***\n"
+#define TIME_LIMIT \
+  "slurmstepd: error: *** JOB 4 ON n1 CANCELLED AT 2026-07-04T10:00:00 DUE TO TIME LIMIT ***\n"
 
 #define FAILED(culprits) 1, "{'verdict': 'failed', 'culprits': [" culprits "]}"
 #define HANG(culprits) 1, "{'verdict': 'hang', 'culprits': [" culprits "]}"
@@ -28,6 +29,9 @@ static void assert_verdict(const char *text, int status, const char *pattern, co
 }
 
 static void errors_after_a_stop_from_outside_blame_no_rank(void **state) {
+  assert_verdict(TIME_LIMIT TIMEOUT(0) TIMEOUT(1) TIMEOUT(3), UNSURE("2"), "before any call");
+  assert_verdict(TIMEOUT(0) TIMEOUT(1) TIMEOUT(3) TIME_LIMIT, HANG("2"), "rank 2");
+  assert_verdict(RAISED(1, "SystemExit: 0"), UNSURE(""), "SystemExit");
   assert_verdict(TIME_LIMIT RAISED(1, "ValueError: closed") ENDED(2, "10:00:30", -9), UNSURE(""),
                  "stopped from outside");
   assert_verdict(RAISED(0, "KeyboardInterrupt")
@@ -52,6 +56,12 @@ static void an_end_with_no_rank_is_a_failure(void **state) {
 }
 
 static void an_untagged_exception_counts_unless_the_job_outlived_it(void **state) {
+  assert_verdict(TRACEBACK("", "KeyError: 3") "MPI_ABORT was invoked on rank 2\n", FAILED(""),
+                 "Key");
+  assert_verdict(TRACEBACK("", "KeyError: 3") "failed (exitcode: 255)\n", FAILED(""), "Key");
+  assert_verdict("Traceback (most recent call last):\n  File \"util.py\", line 3, in "
+                 "_run_finalizers\nOSError: busy\n",
+                 UNSURE(""), "busy");
   assert_verdict(TRACEBACK("", "KeyError: 3") "['a.py'] exits with return code = 1\n", FAILED(""),
                  "KeyError");
   assert_verdict(TRACEBACK("", "KeyError: 3") "-----\nFor simplicity, JAX has removed its frames\n",
@@ -66,6 +76,9 @@ static void an_untagged_exception_counts_unless_the_job_outlived_it(void **state
 }
 
 static void a_chain_of_exceptions_is_one_error(void **state) {
+  assert_verdict(RAISED(1, "subprocess.CalledProcessError: ninja") THEN(1)
+                     RAISED(1, "RuntimeError: no extension"),
+                 FAILED("1"), "no extension");
   assert_verdict(RAISED(1, "KeyError: 3") THEN(1) RAISED(1, "ValueError: x"), FAILED("1"),
                  "failed: ValueError");
   assert_verdict(RAISED(0, "RuntimeError: Connection reset by peer") THEN(0)
@@ -77,6 +90,16 @@ static void a_chain_of_exceptions_is_one_error(void **state) {
 }
 
 static void what_follows_from_another_end_is_no_cause(void **state) {
+  assert_verdict(TIMEOUT(0) TIMEOUT(1) TIMEOUT(3) "Detected 1 oom_kill event, says slurmstepd\n",
+                 HANG("2"), "rank 2");
+  assert_verdict(RAISED(0, "RuntimeError: Timed out waiting")
+                     RAISED(2, "RuntimeError: Timed out waiting")
+                         RAISED(3, "RuntimeError: Timed out waiting")
+                             RAISED(1, "RuntimeError: Connection closed by peer"),
+                 UNSURE("1"), "may only be waiting");
+  assert_verdict(TRACEBACK("", "errors.ChildFailedError:") ENDED(2, "10:00:00", 1), UNSURE(""),
+                 "rank 2: the process exited");
+  assert_verdict("NVRM: Xid (PCI:0000:3b:00): 79\n", UNSURE(""), "Xid (PCI");
   assert_verdict(RAISED(0, "RuntimeError: Invalid access of peer GPU memory over nvlink")
                      RAISED(2, "RuntimeError: uncorrectable ECC error"),
                  FAILED("2"), "ECC");
@@ -89,6 +112,7 @@ static void what_follows_from_another_end_is_no_cause(void **state) {
 }
 
 static void an_earlier_attempt_decides_nothing(void **state) {
+  assert_verdict(TIME_LIMIT RAISED(2, "KeyError: 3") ENDED(2, "12:00:00", 1), FAILED("2"), "Key");
   assert_verdict(RAISED(1, "KeyError: 3") "will restart worker group\nstep 9\n", UNSURE("1"),
                  "started again");
   assert_verdict(RAISED(1, "KeyError: 3") ENDED(1, "08:00:00", 1) RAISED(2, "ValueError: x")

@@ -93,6 +93,8 @@ static bool classify(rh_text_span text, rh_fact *fact) {
   static const char *const of_endings[] = {
       "KeyboardInterrupt",
       "SignalException",
+      "SIGTERMException",
+      "SystemExit",
       "ChildFailedError",
       "ProcessExitedException",
       "ProcessRaisedException",
@@ -112,7 +114,11 @@ static bool classify(rh_text_span text, rh_fact *fact) {
     return false;
   fact->error = rh_error_kind_of(text);
   fact->is_stop = rh_span_after(text, "KeyboardInterrupt") != NULL;
-  if (is_of_client(text) || rh_span_after(text, "server socket has failed to listen"))
+  fact->has_lost_peer = fact->error == RH_ERROR_SECONDARY && !is_of_client(text);
+  // A launcher that runs the ranks as commands has no rank itself.
+  const bool is_own_command = fact->rank != RH_NONE && rh_span_after(text, "CalledProcessError");
+  if (is_of_client(text) || is_own_command ||
+      rh_span_after(text, "server socket has failed to listen"))
     fact->error = RH_ERROR_EXCEPTION;
   else if (rh_span_has_any(text, of_waits))
     fact->kind = RH_FACT_TIMED_OUT;
@@ -194,7 +200,7 @@ static rh_status read_thread_exception(rh_console *c, exceptions *all, writer *w
 
 static rh_status read_record(rh_console *c, void *state) {
   static const char *const of_going_on[] = {"Exception ignored", "--- Logging error ---",
-                                            "Exception in thread", NULL};
+                                            "Exception in thread", ", in _run_finalizers", NULL};
   static const char *const of_chains[] = {"During handling of the above exception",
                                           "was the direct cause of the following", NULL};
   exceptions *all = state;

@@ -21,7 +21,7 @@ typedef struct rh_console {
 
 typedef struct rh_console_reader {
   const char *source;    // as its facts name it
-  const char *marks[16]; // a file that has none of these is not for it
+  const char *marks[20]; // a file that has none of these is not for it
   size_t state_size;     // the state starts as zeros
   rh_status (*read)(rh_console *console, void *state);   // the current record; or NULL
   rh_status (*finish)(rh_console *console, void *state); // or NULL

@@ -121,8 +121,8 @@ static const struct {
      false,
      {" CANCELLED AT ",
       "exits with return code = ", "JAX distributed service detected fatal errors"}},
-    // A healthy job gives this too, if rank 0 is the first to exit.
-    {RH_ERROR_OTHER, false, {"TCPStore server has shut down too early"}},
+    // A healthy job gives the first if rank 0 exits early, and a kernel's log spans many jobs.
+    {RH_ERROR_OTHER, false, {"TCPStore server has shut down too early", "NVRM: Xid"}},
 };
 
 static rh_status read_ending(rh_console *c, launchers *all) {
@@ -135,6 +135,9 @@ static rh_status read_ending(rh_console *c, launchers *all) {
     rh_fact fact = rh_console_fact(c, endings[i].error == RH_ERROR_SECONDARY ? RH_FACT_FAILED
                                                                              : RH_FACT_WARNED);
     fact.error = endings[i].error;
+    const char *time = rh_span_after(c->record.body, " CANCELLED AT ");
+    if (time && !fact.time)
+      (void)rh_scan_time(&time, &fact.time);
     fact.is_stop = endings[i].is_stop;
     fact.text = text.text;
     RH_TRY(rh_trace_add_fact(c->trace, &fact));
@@ -160,18 +163,17 @@ static rh_status read_silent_task(rh_console *c, launchers *all) {
 }
 
 static rh_status read_record(rh_console *c, void *state) {
-  static const char *const of_bad_exits[] = {"failed (exitcode: 1)",
-                                             "exited with non-zero status",
-                                             "Exited with exit code",
-                                             "exits with return code = 1",
-                                             "terminated with the following error",
-                                             "ray.exceptions.OutOfMemoryError",
-                                             NULL};
+  static const char *const of_bad_exits[] = {
+      "MPI_ABORT was invoked",           "accelerate/commands/launch.py",
+      "exited with non-zero status",     "Exited with exit code",
+      "exits with return code = 1",      "terminated with the following error",
+      "ray.exceptions.OutOfMemoryError", NULL};
   const rh_text_span body = c->record.body;
   launchers *all = state;
   const char *at;
   uint64_t process;
-  if (rh_span_has_any(body, of_bad_exits))
+  at = rh_span_after(body, "failed (exitcode: ");
+  if ((at && *at != '-') || rh_span_has_any(body, of_bad_exits))
     rh_console_see_bad_exit(c);
   RH_TRY(read_ending(c, all));
   RH_TRY(read_silent_task(c, all));
@@ -184,11 +186,14 @@ static rh_status read_record(rh_console *c, void *state) {
   return read_torchrun(c, all, body.start + strspn(body.start, " \t"));
 }
 
-// An end with no rank is the failure only if no other message tells more.
+// An end with no rank is the failure only if no timeout came before it, and no other message tells
+// more.
 static rh_status finish(rh_console *c, void *state) {
   const launchers *all = state;
-  for (size_t i = c->first_fact + 1; i <= rh_console_last_fact(c); i++) {
+  for (size_t i = c->first_fact + 1; all->unranked.count && i <= rh_console_last_fact(c); i++) {
     const rh_fact *fact = rh_console_fact_at(c, i);
+    if (fact->kind == RH_FACT_TIMED_OUT && i < all->unranked.items[0])
+      return RH_OK;
     if (fact->rank != RH_NONE && fact->kind == RH_FACT_FAILED && fact->error != RH_ERROR_SECONDARY)
       return RH_OK;
   }
@@ -202,7 +207,7 @@ const rh_console_reader rh_launcher_reader = {
     {"exitcode", "srun: error: ", "noticed that process rank ", "exited with non-zero status",
      "slurmstepd", " CANCELLED AT ", "OOMKilled", "exits with return code", " terminated with ",
      "Fatal Python error", "death signal", "TCPStore server", "JAX distributed service",
-     "sending heartbeats", "ray.exceptions."},
+     "sending heartbeats", "ray.exceptions.", "MPI_ABORT", "commands/launch.py", "NVRM: Xid"},
     sizeof(launchers),
     read_record,
     finish};

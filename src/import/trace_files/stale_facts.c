@@ -26,8 +26,12 @@ uint32_t rh_find_last_restart(const rh_source *source) {
 
 rh_status rh_find_relaunch(const rh_trace *trace, rh_console_file *file) {
   rh_map by_host = {0};
+  int64_t latest = 0;
   for (size_t i = file->end_fact; i-- > file->first_fact;) {
     rh_fact *fact = &trace->facts.items[i];
+    if (fact->is_stop && fact->time && latest - fact->time > 2 * (int64_t)USUAL_TIMEOUT)
+      file->restart = RH_MAX_OF(file->restart, fact->line + 1);
+    latest = RH_MAX_OF(latest, fact->time);
     // torchrun's summary gives these two facts for each process.
     if (i == file->first_fact || fact->kind != RH_FACT_FAILED || !fact->host || !fact->time ||
         fact[-1].kind != RH_FACT_PRESENT || fact[-1].line != fact->line)

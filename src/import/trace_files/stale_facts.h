@@ -16,7 +16,7 @@ typedef struct rh_console_file {
 
 uint32_t rh_find_last_restart(const rh_source *source);
 
-// Moves `restart` past a launcher's report of a host's end, if it reports another much later.
+// Moves `restart` past a stop that the job long outlived, or a host's end that is not its last.
 rh_status rh_find_relaunch(const rh_trace *trace, rh_console_file *file);
 
 // `logs` are joined, and their trace has the facts of `files`, which are in order. `stale_path`
