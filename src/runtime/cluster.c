@@ -127,7 +127,9 @@ static rh_status choose_collectives(const rh_cluster *cluster, rh_run_options *o
                             options->collectives_name, &options->collectives));
   if (options->clique_id_callback.function || !options->collectives->table->initialize_topology)
     return RH_OK;
-  return rh_collectives_initialize_topology(options->collectives, cluster->job->process_count,
+  return rh_collectives_initialize_topology(options->collectives,
+                                            cluster->fold ? cluster->fold->device_count
+                                                          : cluster->job->process_count,
                                             &options->clique_id_callback);
 }
 

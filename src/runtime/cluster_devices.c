@@ -65,7 +65,8 @@ static rh_status open_devices(rh_cluster *cluster) {
   return RH_OK;
 }
 
-// Processes take the devices in order of their ids. In a folded run each has one.
+// Processes take the devices in order of their ids. In a folded run each has one, since ranks
+// that wait for their whole clique have waited for those of their process too.
 static uint32_t index_in_process(const rh_cluster *cluster, uint32_t order) {
   return cluster->fold ? order : rh_device_list_position(cluster->job->assignment.devices, order);
 }
@@ -73,7 +74,7 @@ static uint32_t index_in_process(const rh_cluster *cluster, uint32_t order) {
 static rh_status set_up_processes(rh_cluster *cluster) {
   const rh_job *job = cluster->job;
   const rh_device_list *all = job->assignment.devices;
-  const uint32_t share = all->count / job->process_count;
+  const uint32_t share = cluster->device_count / cluster->process_count;
   rh_device_id *ids;
   RH_TRY(RH_NEW(&cluster->arena, ids, share));
   RH_TRY(RH_NEW(&cluster->arena, cluster->processes, cluster->process_count));

@@ -27,11 +27,14 @@ typedef struct generator {
 } generator;
 
 static uint32_t below(generator *g, uint32_t bound) {
-  return (uint32_t)(draw(&g->seed) % bound);
+  return (uint32_t)(draw(&g->seed) % RH_MAX_OF(bound, 1));
 }
 
 #define ONE_OF(g, ...) \
   ((const char *const[]){__VA_ARGS__})[below(g, RH_LENGTH(((const char *const[]){__VA_ARGS__})))]
+
+#define NUMBER_OF(g, ...) \
+  ((const uint32_t[]){__VA_ARGS__})[below(g, RH_LENGTH(((const uint32_t[]){__VA_ARGS__})))]
 
 static uint32_t devices_of(const generator *g) {
   return g->stages * g->replicas * g->shards;
@@ -229,8 +232,8 @@ static uint32_t add_devices(generator *g) {
 }
 
 static void add_machine(generator *g, uint32_t first) {
-  const uint32_t gpus = (uint32_t)atoi(ONE_OF(g, "2", "2", "4", "4", "4", "8", "3"));
-  const uint32_t nics = (uint32_t)atoi(ONE_OF(g, "1", "2", "2", "4", "8"));
+  const uint32_t gpus = NUMBER_OF(g, 2, 2, 4, 4, 4, 8, 3);
+  const uint32_t nics = NUMBER_OF(g, 1, 2, 2, 4, 8);
   const uint32_t nodes = (devices_of(g) + gpus - 1) / gpus;
   rh_append(g->text, "machine: {gpus_per_node: %u, nic: {count: %u%s}, ", gpus, nics,
             gpus == 4 && nics == 2 && below(g, 2) ? ", of_gpu: [0, 1, 0, 0]" : "");
@@ -254,14 +257,15 @@ static void add_machine(generator *g, uint32_t first) {
 static const char *generate(rh_arena *arena, uint64_t seed) {
   rh_string_builder text = {.arena = arena};
   generator g = {seed, &text};
-  g.stages = (uint32_t)atoi(ONE_OF(&g, "1", "1", "2", "3", "4"));
-  g.replicas = (uint32_t)atoi(ONE_OF(&g, "2", "4", "4", "6", "8", "8"));
-  g.shards = (uint32_t)atoi(ONE_OF(&g, "1", "2", "2", "4", "4", "6"));
+  g.stages = NUMBER_OF(&g, 1, 1, 2, 3, 4);
+  g.replicas = NUMBER_OF(&g, 2, 4, 4, 6, 8, 8);
+  g.shards = NUMBER_OF(&g, 1, 2, 2, 4, 4, 6);
   g.is_faulty = below(&g, 5) == 0;
   add_machine(&g, add_devices(&g));
   rh_append(&text, "assume: {%s}\n",
             ONE_OF(&g, "", "", "", "runtime_connect: false, first_use_blocks_host: false",
                    "kernel_overlap: false", "launch_queue: 3"));
+  rh_append(&text, "processes: %s\n", ONE_OF(&g, "p * d * t", "p * d * t", "p * d", "d", "1"));
   rh_append(&text, "acquire: %s\nthunks: ", ONE_OF(&g, "prepare", "lazy"));
   add_block(&g, 0);
   // The simulator holds no values, but finds those that nothing wrote.

@@ -7,11 +7,11 @@
 #include "runtime/fold/signature.h"
 #include "runtime/job/thunk.h"
 
-// Hosts that share a device or a process compete, and so do an abort or a loss with whatever else
-// happens at their moment. Jitter and values differ from device to device.
+// Hosts that share a device or a mutex compete, and so does an abort or a loss with whatever else
+// happens at its moment. Jitter and values differ from device to device.
 static bool may_fold(const rh_job *job) {
   bool may = job->programs.count == 1 && job->assignment.devices->count > 1 &&
-             job->process_count == job->assignment.devices->count && !rh_job_has_teardown(job);
+             !rh_job_has_contention(job) && !rh_job_has_teardown(job);
   for (size_t i = 0; i < job->faults.count; i++)
     may &= job->faults.items[i].kind != RH_FAULT_JITTER;
   for (size_t i = 0; i < job->buffers.count; i++)

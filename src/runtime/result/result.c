@@ -248,9 +248,10 @@ static void list_sampled(recorder *r) {
   const uint32_t stride = r->listed_stride = r->result.device_stride;
   memset(r->first_sampled, 0xff, r->fold->classes.count * sizeof *r->first_sampled);
   for (uint32_t i = (r->devices->count - 1) / stride + 1; i-- > 0;) {
-    uint32_t *first = &r->first_sampled[r->fold->class_of[i * stride]];
-    r->next_sampled[i * stride] = *first;
-    *first = i * stride;
+    const uint32_t device = i * stride;
+    uint32_t *first = &r->first_sampled[r->fold->class_of[device]];
+    r->next_sampled[device] = *first;
+    *first = device;
   }
 }
 
