@@ -126,7 +126,7 @@ static rh_status find_counts_of_messages(builder *b) {
     RH_TRY(group_of(b, fact, &group));
     const rh_key key = rh_key_of(group, fact->rank);
     const rh_fact *timeout = rh_map_get(&timeouts, key);
-    if (fact->kind == RH_FACT_TIMED_OUT)
+    if (fact->kind == RH_FACT_TIMED_OUT || fact->kind == RH_FACT_ISSUED)
       RH_TRY(rh_map_put(&timeouts, b->trace->arena, key, fact));
     group->has_messages |=
         timeout && (fact->kind == RH_FACT_LAST_FINISHED

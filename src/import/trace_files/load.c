@@ -11,6 +11,9 @@
 #include "import/trace_files/stale_facts.h"
 #include "trace/evidence.h"
 
+// A job that goes on makes a call at least this often.
+#define LONGEST_PAUSE (900 * RH_SECOND)
+
 // A file that proved to be no log or dump, or could not be read.
 typedef struct unread_file {
   const char *path;
@@ -219,13 +222,21 @@ static rh_status leave_out(loader *l, const char *path, bool is_stale) {
 // dumps by less is stale only if something else speaks of an earlier attempt.
 static rh_status leave_out_stale_consoles(loader *l) {
   const rh_dump *latest = rh_dump_that_begins_last(&l->dumps);
+  // If no dump has a call that is under way, nothing was left hanging when they were written.
+  rh_nanoseconds idle_since = l->dumps.all.count ? INT64_MAX : 0;
+  for (size_t i = 0; i < l->dumps.all.count; i++) {
+    const rh_dump *dump = l->dumps.all.items[i];
+    if (!dump->is_stale)
+      idle_since = RH_MIN_OF(idle_since, dump->rank.events.count ? 0 : dump->modified);
+  }
   for (size_t i = 0; i < l->consoles.count; i++) {
     const rh_console_file *file = &l->consoles.items[i];
     bool has_earlier_attempt = l->selection->stale_count > 0 && !file->log;
     for (size_t f = file->first_fact; f < file->end_fact; f++)
       has_earlier_attempt |= l->of_logs.facts.items[f].kind == RH_FACT_TIMED_OUT;
-    const rh_nanoseconds margin = has_earlier_attempt ? 0 : 900 * RH_SECOND;
-    if (file->modified && rh_predates_dump(latest, file->modified + margin))
+    const rh_nanoseconds margin = has_earlier_attempt ? 0 : LONGEST_PAUSE;
+    if (file->modified && (rh_predates_dump(latest, file->modified + margin) ||
+                           idle_since - file->modified > LONGEST_PAUSE))
       RH_TRY(leave_out(l, file->path, true));
   }
   return RH_OK;
