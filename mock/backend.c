@@ -130,7 +130,7 @@ static char *place_buffer(rh_virtual_backend *own, uint64_t bytes) {
   enum {
     LARGE = 1 << 20,
     PAGE = 4096,
-    STEP = 5 * RH_LINE
+    STEP = 5 * RH_CACHE_LINE
   };
   if (bytes < LARGE)
     return rh_arena_allocate(&engine->state.arena, bytes, 1);

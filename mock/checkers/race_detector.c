@@ -76,7 +76,8 @@ static rh_status find_object_clocks(const host_state *h, const void *object, clo
   return shared->count > count ? add_clock_pair(h->space, *pair) : RH_OK;
 }
 
-// Where buffers are shared, rh_race_detector_order can name a stream's clock by its address.
+// Where buffers are shared, rh_race_detector_happens_before can name a stream's clock by its
+// address.
 static rh_status add_stream_clock(const host_state *h, const rh_virtual_stream *stream,
                                   rh_vector_clock **clock) {
   clock_pair *pair;
@@ -355,8 +356,8 @@ static bool collides(const rh_memory_access *earlier, const rh_memory_access *ac
 
 // Each access is compared with the read and the write that reach furthest among those that start
 // before it.
-rh_status rh_accesses_collide(rh_memory_access *accesses, size_t count,
-                              rh_collision_function *report, void *state) {
+rh_status rh_find_access_collisions(rh_memory_access *accesses, size_t count,
+                                    rh_collision_function *report, void *state) {
   const rh_memory_access *furthest[2] = {0};
   if (count > 2)
     qsort(accesses, count, sizeof *accesses, compare_by_start);
@@ -392,7 +393,7 @@ static rh_status on_launch_enqueued(rh_observer *self, const rh_call *launch) {
   rh_memory_access none;
   rh_memory_access *own = count ? h->unlaunched.items + h->unlaunched.count : &none;
   if (launch->sibling)
-    RH_TRY(rh_accesses_collide(own, count, add_race, h));
+    RH_TRY(rh_find_access_collisions(own, count, add_race, h));
   return h->detector->keeps_clocks ? check_and_tick(h, launch, own, count) : RH_OK;
 }
 
@@ -530,8 +531,8 @@ static rh_status order_objects(rh_race_detector *detector, const void *earlier, 
   return happens_before(any, &from->finished, &to->finished);
 }
 
-rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
-                                 const void *later) {
+rh_status rh_race_detector_happens_before(rh_race_detector *detector, const void *earlier,
+                                          const void *later) {
   return order_objects(detector, earlier, later, false);
 }
 

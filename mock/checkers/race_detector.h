@@ -54,8 +54,8 @@ rh_status rh_race_detector_acquire(rh_race_detector *detector, const rh_virtual_
 // For an owner that shares its buffers and states orderings itself. Any address names a clock, and
 // a stream or a communicator has its own. Whatever has finished before `earlier` has also finished
 // before `later`; a snapshot first forgets what `later` knew.
-rh_status rh_race_detector_order(rh_race_detector *detector, const void *earlier,
-                                 const void *later);
+rh_status rh_race_detector_happens_before(rh_race_detector *detector, const void *earlier,
+                                          const void *later);
 rh_status rh_race_detector_snapshot(rh_race_detector *detector, const void *earlier,
                                     const void *later);
 
@@ -63,7 +63,7 @@ typedef rh_status rh_collision_function(void *state, const rh_memory_access *ear
                                         const rh_memory_access *later);
 
 // Finds the accesses that cannot be made at once, as those of a group are. It reorders them.
-rh_status rh_accesses_collide(rh_memory_access *accesses, size_t count,
-                              rh_collision_function *report, void *state);
+rh_status rh_find_access_collisions(rh_memory_access *accesses, size_t count,
+                                    rh_collision_function *report, void *state);
 
 #endif

@@ -94,7 +94,7 @@ static rh_status need_arrival(waiter w, const rh_awaited *awaited, bool on_strea
   const rh_virtual_device *device = rh_engine_device(w.graph->engine, awaited->device);
   rh_absence absence = RH_ABSENT_NOT_RUN;
   waiter any;
-  if (device && rh_is_lost(&device->base))
+  if (device && rh_device_is_lost(&device->base))
     return need_lost(w, &device->base);
   RH_TRY(need_any(w, &any));
   for (size_t i = 0; device && i < device->hosts.count; i++) {
@@ -127,7 +127,7 @@ static rh_status need_rank(waiter w, const rh_clique_key *key, const rh_folded_g
 // A rank has yet to start a call. Whatever is first on its communicator has to end before that.
 static rh_status need_call(waiter w, const rh_virtual_clique *clique, uint32_t rank) {
   const rh_virtual_communicator *peer = &clique->ranks[rank];
-  if (rh_is_lost(peer->base.device))
+  if (rh_device_is_lost(peer->base.device))
     return need_lost(w, peer->base.device);
   if (peer->is_aborted)
     return need_absent_device(w, peer->base.device->id, RH_ABSENT_ABORTED);
@@ -195,7 +195,7 @@ static rh_status need_awaited(void *state, const rh_awaited *awaited) {
   const rh_virtual_host *host = awaited->host;
   if (!host)
     return need_arrival(*w, awaited, false);
-  if (rh_is_lost(host->base.device))
+  if (rh_device_is_lost(host->base.device))
     return need_lost(*w, host->base.device);
   return host->is_finished ? need_absent_device(*w, awaited->device, RH_ABSENT_KEPT_LOCK)
                            : need_host(*w, host);
@@ -285,7 +285,7 @@ rh_status rh_wait_graph_build(const rh_engine *engine, rh_wait_graph *graph) {
     rh_virtual_host *host = engine->state.hosts.items[h];
     if (host->callbacks->refresh)
       host->callbacks->refresh(host);
-    for (size_t s = 0; s < host->streams.count && !rh_is_lost(host->base.device); s++)
+    for (size_t s = 0; s < host->streams.count && !rh_device_is_lost(host->base.device); s++)
       if (host->streams.items[s]->queue.first)
         RH_TRY(need_stream(nobody, host->streams.items[s]));
     if (!host->is_finished)

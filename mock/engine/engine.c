@@ -20,7 +20,7 @@ rh_status rh_engine_open(rh_engine *engine, const rh_backend_setup *setup, rh_as
                                     .assumed = assumed,
                                     .arena.budget = setup->budget,
                                     .event_queue.seed = setup->seed,
-                                    .epoch = rh_host_time()};
+                                    .epoch = rh_monotonic_time()};
   engine->state.connections.are_lazy =
       assumed.values[RH_RUNTIME_CONNECT] || assumed.values[RH_FIRST_USE_BLOCKS_HOST];
   return engine->model.open ? engine->model.open(engine) : RH_OK;

@@ -373,7 +373,7 @@ static inline rh_route rh_route_of(rh_virtual_communicator *own, rh_thunk_kind k
   return (rh_route){sends ? &own->clique->ranks[channel->position] : own, channel->route};
 }
 
-static inline bool rh_is_lost(const rh_device *device) {
+static inline bool rh_device_is_lost(const rh_device *device) {
   return ((const rh_virtual_device *)device)->health != RH_DEVICE_ALIVE;
 }
 
@@ -394,7 +394,7 @@ static inline rh_status rh_refuse_if_aborted(const rh_communicator *communicator
 
 // The time to record for something that happens at `time`. The mock records this machine's clock.
 static inline rh_nanoseconds rh_engine_stamp(const rh_engine *engine, rh_nanoseconds time) {
-  return engine->model.clock == RH_CLOCK_HOST ? rh_host_time() - engine->state.epoch : time;
+  return engine->model.clock == RH_CLOCK_HOST ? rh_monotonic_time() - engine->state.epoch : time;
 }
 
 // A kernel or a transfer begins. A host that waited for a connection may have enqueued it too late

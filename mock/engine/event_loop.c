@@ -9,7 +9,7 @@ enum {
 rh_status rh_engine_check_time(const rh_engine *engine) {
   const rh_engine_state *state = &engine->state;
   const rh_nanoseconds limit = state->setup.time_limit;
-  if (limit && rh_host_time() - state->epoch > limit)
+  if (limit && rh_monotonic_time() - state->epoch > limit)
     return RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_TIME_LIMIT,
                            "the time limit of %s ran out", rh_format_time((double)limit).text);
   return RH_OK;

@@ -29,7 +29,7 @@ static void remove_call(rh_match *match, uint32_t position) {
 static RH_COLD rh_status remove_lost_calls(rh_engine *engine, rh_match *match) {
   for (uint32_t i = 0; i < match->size; i++)
     if (!match->calls[i]->is_eager_message &&
-        rh_is_lost(match->calls[i]->communicator->base.device))
+        rh_device_is_lost(match->calls[i]->communicator->base.device))
       remove_call(match, i);
   for (uint32_t i = 0; match->arrived < match->size && i < match->size; i++) {
     rh_call *call = match->calls[i];

@@ -6,7 +6,7 @@
 #include "mock/engine/match.h"
 
 static bool is_lost(const rh_engine *engine, const rh_call *call) {
-  return engine->state.lost_devices.count && rh_is_lost(call->stream->base.host->device);
+  return engine->state.lost_devices.count && rh_device_is_lost(call->stream->base.host->device);
 }
 
 static rh_status end_wait(rh_engine *engine, rh_task *task) {

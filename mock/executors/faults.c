@@ -77,7 +77,7 @@ bool rh_faults_have_stopped(const rh_faults *faults, const rh_virtual_host *host
     if (stops_device(fault, host) && !fault->before && time >= fault->at)
       return true;
   }
-  return rh_is_lost(host->base.device);
+  return rh_device_is_lost(host->base.device);
 }
 
 const rh_fault *rh_faults_find_named(const rh_faults *faults, const rh_virtual_host *host,

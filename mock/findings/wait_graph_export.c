@@ -51,8 +51,8 @@ static rh_status describe(const exporter *e, const rh_stuck_group *group, rh_wai
   if (rh_stuck_group_is_absent(group))
     return RH_OK;
   wait->line = thunk ? rh_thunk_get_info(thunk)->line : 0;
-  RH_TRY(rh_arena_keep(e->arena, rh_format_actor(group->reason.actor).text, &wait->actor));
-  return rh_arena_keep(e->arena, rh_stuck_group_doing(group).text, &wait->doing);
+  RH_TRY(rh_arena_copy_string(e->arena, rh_format_actor(group->reason.actor).text, &wait->actor));
+  return rh_arena_copy_string(e->arena, rh_stuck_group_format_call(group).text, &wait->doing);
 }
 
 // Fills one entry of the result from the groups from `first` up to `end`.
@@ -77,7 +77,8 @@ static rh_status fill(const exporter *e, size_t first, size_t end) {
   }
   return end == first + 1
              ? describe(e, e->ordered.items[first], wait)
-             : rh_arena_keep(e->arena, rh_format("%zu more waits", end - first).text, &wait->state);
+             : rh_arena_copy_string(e->arena, rh_format("%zu more waits", end - first).text,
+                                    &wait->state);
 }
 
 rh_status rh_wait_graph_export(rh_stuck_groups *groups, rh_context *context, rh_result *result) {

@@ -158,8 +158,8 @@ rh_status rh_stuck_group_needs(const rh_stuck_groups *groups, const rh_stuck_gro
   return RH_OK;
 }
 
-rh_short_string rh_stuck_group_doing(const rh_stuck_group *group) {
-  const rh_short_string doing = rh_format_doing(&group->reason);
+rh_short_string rh_stuck_group_format_call(const rh_stuck_group *group) {
+  const rh_short_string doing = rh_format_blocked_call(&group->reason);
   return group->reason.site.thunk
              ? rh_format("%s (%s)", doing.text, rh_site_place(group->reason.site, group->last).text)
              : doing;
@@ -189,6 +189,6 @@ rh_status rh_stuck_group_add_line(const rh_stuck_groups *groups, const rh_stuck_
     rh_append(text, ": ");
   else
     rh_append(text, ", %s: %s ", rh_format_actor(group->reason.actor).text,
-              rh_stuck_group_doing(group).text);
+              rh_stuck_group_format_call(group).text);
   return rh_stuck_group_add_state(groups, group, text);
 }

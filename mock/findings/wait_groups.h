@@ -40,7 +40,7 @@ rh_status rh_stuck_group_needs(const rh_stuck_groups *groups, const rh_stuck_gro
                                rh_node_list *needs);
 
 // "all_reduce on dp (line 12, step = 3)". Not for absent devices.
-rh_short_string rh_stuck_group_doing(const rh_stuck_group *group);
+rh_short_string rh_stuck_group_format_call(const rh_stuck_group *group);
 
 // "waits for device 3", or "was killed".
 rh_status rh_stuck_group_add_state(const rh_stuck_groups *groups, const rh_stuck_group *group,

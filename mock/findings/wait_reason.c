@@ -32,7 +32,7 @@ static rh_actor actor_of(const rh_wait_node *node) {
 }
 
 // Notes the first host or stream that the node waits for.
-static void note_other(const rh_wait_node *node, rh_wait_code code, rh_wait_reason *reason) {
+static void note_other(const rh_wait_node *node, rh_stuck_kind code, rh_wait_reason *reason) {
   const rh_wait_node *other = node;
   do
     other = other->needs.items[0];
@@ -122,7 +122,7 @@ rh_short_string rh_format_actor(rh_actor actor) {
                    actor.program ? rh_one_line(actor.program).text : "");
 }
 
-rh_short_string rh_format_doing(const rh_wait_reason *reason) {
+rh_short_string rh_format_blocked_call(const rh_wait_reason *reason) {
   if (!reason->site.thunk)
     return rh_format("the %s of the program",
                      reason->stage == RH_HOST_ISSUED_ALL ? "end" : "start");
@@ -184,7 +184,7 @@ rh_short_string rh_format_missed_call(rh_absence absence, size_t devices,
   if (absence >= RH_ABSENT_KILLED)
     return rh_format(
         "%s, and %s awaited by %s%s", format_absence(absence, devices), devices > 1 ? "are" : "is",
-        waiter->stage == RH_HOST_ACQUIRING ? "a host " : "", rh_format_doing(waiter).text);
+        waiter->stage == RH_HOST_ACQUIRING ? "a host " : "", rh_format_blocked_call(waiter).text);
   if (absence == RH_ABSENT_KEPT_LOCK)
     return rh_format("never unlocked mutex %s", format_name(waiter).text);
   if (waiter->kind == RH_WAIT_SPLIT)
@@ -193,7 +193,7 @@ rh_short_string rh_format_missed_call(rh_absence absence, size_t devices,
     return rh_format("never arrived to acquire clique %s", format_name(waiter).text);
   return rh_format("%s for %s",
                    absence == RH_ABSENT_ABORTED ? "aborted, and will not come" : "never arrived",
-                   rh_format_doing(waiter).text);
+                   rh_format_blocked_call(waiter).text);
 }
 
 static const char *advice_for_sync(const rh_wait_reason *reason) {

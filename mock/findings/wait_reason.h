@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "mock/checkers/wait_graph.h"
 
-typedef enum rh_wait_code {
+typedef enum rh_stuck_kind {
   RH_STUCK_ABSENT,
   RH_STUCK_QUEUED,     // a stream's launch is behind that of `other`
   RH_STUCK_ON_EVENT,   // a stream waits for an event of `other`
@@ -15,7 +15,7 @@ typedef enum rh_wait_code {
   RH_STUCK_CONNECTING_ALL,
   RH_STUCK_ON_HOSTS, // a host waits for those of other devices, as `kind` says
   RH_STUCK_ON_OTHER, // a host waits for `other`, as `kind` says
-} rh_wait_code;
+} rh_stuck_kind;
 
 // A host or a stream.
 typedef struct rh_actor {
@@ -24,7 +24,7 @@ typedef struct rh_actor {
 } rh_actor;
 
 typedef struct rh_wait_reason {
-  rh_wait_code code;
+  rh_stuck_kind code;
   rh_absence absence;
   rh_wait_kind kind; // RH_WAIT_NOTHING for a stream
   rh_issue_stage stage;
@@ -50,7 +50,7 @@ bool rh_wait_reason_names_devices(const rh_wait_reason *reason);
 rh_short_string rh_format_actor(rh_actor actor);
 
 // "all_reduce on dp" or "the end of the program".
-rh_short_string rh_format_doing(const rh_wait_reason *reason);
+rh_short_string rh_format_blocked_call(const rh_wait_reason *reason);
 
 // "waits to create clique dp with" or "were killed", said of that many devices.
 rh_short_string rh_format_waiting(const rh_wait_reason *reason, size_t devices);

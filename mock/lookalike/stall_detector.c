@@ -155,7 +155,7 @@ void rh_check_unfinished_work(rh_lookalike *state) {
 static rh_short_string check_time(const rh_lookalike *state) {
   static _Thread_local uint64_t activity;
   static _Thread_local rh_nanoseconds since;
-  const rh_nanoseconds now = rh_host_time();
+  const rh_nanoseconds now = rh_monotonic_time();
   if (state->deadline)
     return rh_format(
         "%s", now < state->deadline ? "" : "the program was still waiting when --timeout passed");

@@ -28,7 +28,8 @@ cudaStream_t rh_stream_open(rh_lookalike *state, rh_gpu *gpu, bool is_blocking) 
   const char *name;
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, stream, 1));
   RH_CHECK_OR_EXIT(
-      state, rh_arena_keep(&state->arena, rh_recorded_stream_name(gpu->stream_count).text, &name));
+      state,
+      rh_arena_copy_string(&state->arena, rh_recorded_stream_name(gpu->stream_count).text, &name));
   RH_CHECK_OR_EXIT(state, rh_stream_create(gpu->host, name, &queue));
   *stream = (struct CUstream_st){(rh_virtual_stream *)queue, gpu, gpu->stream_count++,
                                  .is_blocking = is_blocking};

@@ -155,7 +155,7 @@ static inline rh_nanoseconds rh_lookalike_time(const rh_lookalike *state) {
 // These three tell the race detector of orderings, by the addresses of streams' queues, events and
 // the like. Whatever has finished before `earlier` has also finished before `later`.
 static inline void rh_happens_before(rh_lookalike *state, const void *earlier, const void *later) {
-  RH_CHECK_OR_EXIT(state, rh_race_detector_order(&state->client.races, earlier, later));
+  RH_CHECK_OR_EXIT(state, rh_race_detector_happens_before(&state->client.races, earlier, later));
 }
 
 // This is the same, but `later` first forgets what it came after.

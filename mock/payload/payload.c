@@ -141,8 +141,8 @@ static void spread_part(void *job, uint64_t first, uint64_t count) {
 
 // A broadcast, all-gather or all-to-all.
 static void spread(exchange *x) {
-  rh_cpu_share(x->cpu, spread_part, x, spread_count(x->match),
-               rh_grain_of(x->match->size * x->size));
+  rh_parallel_for(x->cpu, spread_part, x, spread_count(x->match),
+                  rh_grain_of(x->match->size * x->size));
 }
 
 static void permute(const exchange *x) {

@@ -91,12 +91,12 @@ rh_deferred *rh_deferred_before(const rh_scheduler *scheduler, const rh_deferred
 
 bool rh_deferred_is_obsolete(const rh_scheduler *scheduler, const rh_deferred *deferred) {
   if (deferred->launch)
-    return rh_is_lost(deferred->launch->stream->base.host->device);
+    return rh_device_is_lost(deferred->launch->stream->base.host->device);
   if (deferred->fault)
     return !rh_device_is_running(rh_engine_device(scheduler->engine, deferred->fault->device));
   const rh_match *match = deferred->matches;
   for (uint32_t i = 0; i < match->size; i++)
-    if (!match->calls[i] || rh_is_lost(match->calls[i]->communicator->base.device))
+    if (!match->calls[i] || rh_device_is_lost(match->calls[i]->communicator->base.device))
       return true;
   return false;
 }

@@ -56,7 +56,7 @@ static bool add_teardown_of(walk *w, const rh_virtual_device *device, bool count
 // Adds the needs of the rank's next call.
 static bool add_needs_of_arrival(walk *w, const rh_virtual_communicator *rank) {
   const rh_virtual_device *device = (const rh_virtual_device *)rank->base.device;
-  if (rank->is_aborted || rh_is_lost(&device->base))
+  if (rank->is_aborted || rh_device_is_lost(&device->base))
     return true;
   if (rank->queue->first)
     return add_needs_of_end(w, rank->queue->first->launch);
@@ -81,7 +81,7 @@ static bool add_needs_of_call(walk *w, const rh_call *call) {
   for (uint32_t i = 0; !match->is_abandoned && i < match->size; i++) {
     if (match->calls[i])
       continue;
-    is_abandoned &= ranks[i].is_aborted || rh_is_lost(ranks[i].base.device);
+    is_abandoned &= ranks[i].is_aborted || rh_device_is_lost(ranks[i].base.device);
     if (!add_needs_of_arrival(w, &ranks[i]))
       return false;
   }

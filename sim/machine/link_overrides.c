@@ -29,18 +29,18 @@ rh_status rh_read_rate(const rh_constants *constants, const char *text, const ch
   return RH_OK;
 }
 
-static rh_status read_number(const rh_machine_reader *r, const rh_node *node, rh_span span,
+static rh_status read_number(const rh_machine_reader *r, const rh_node *node, rh_integer_range span,
                              uint32_t *number) {
   int64_t whole = 0;
   RH_TRY(rh_node_expect(r->document, node, RH_SCALAR, span.what));
   RH_TRY(
-      rh_document_place(r->document, node, rh_read_whole(r->constants, node->text, span, &whole)));
+      rh_document_locate(r->document, node, rh_read_whole(r->constants, node->text, span, &whole)));
   *number = (uint32_t)whole;
   return RH_OK;
 }
 
-static rh_span nic_span(const rh_machine *machine) {
-  return (rh_span){"the NIC", 0, (int64_t)machine->nic_count - 1};
+static rh_integer_range nic_span(const rh_machine *machine) {
+  return (rh_integer_range){"the NIC", 0, (int64_t)machine->nic_count - 1};
 }
 
 static rh_status read_nics(const rh_machine_reader *r, const rh_node *list) {
@@ -66,7 +66,7 @@ static rh_status read_link_id(const rh_machine_reader *r, const rh_node *map, rh
     return RH_FAIL_NODE(r->document, map,
                         "a link is named by 'device', by 'node' and 'nic', or by 'leaf'");
   RH_TRY(read_number(r, rh_node_get(map, link_keys[id->kind]),
-                     (rh_span){"the number", 0, INT32_MAX}, &id->number));
+                     (rh_integer_range){"the number", 0, INT32_MAX}, &id->number));
   return nic ? read_number(r, nic, nic_span(r->machine), &id->nic) : RH_OK;
 }
 
@@ -89,7 +89,7 @@ static rh_status read_link(const rh_machine_reader *r, const rh_node *map) {
   RH_TRY(read_link_id(r, map, &link.id));
   RH_TRY(rh_node_get_text(r->document, map, "factor", &factor));
   RH_TRY(rh_node_get_text(r->document, map, "bandwidth", &bandwidth));
-  RH_TRY(rh_document_place(r->document, map, parse_speed(r, factor, bandwidth, &link)));
+  RH_TRY(rh_document_locate(r->document, map, parse_speed(r, factor, bandwidth, &link)));
   return RH_PUSH(r->arena, r->machine->overrides.links, link);
 }
 

@@ -77,7 +77,8 @@ static rh_status parse_parameter(const reader *r, const rh_parameter *parameter,
   case RH_PARAMETER_COUNT_OR_ZERO:
     RH_TRY(rh_read_whole(
         r->constants, text,
-        (rh_span){what.text, parameter->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES}, &whole));
+        (rh_integer_range){what.text, parameter->form == RH_PARAMETER_COUNT, RH_MAX_DEVICES},
+        &whole));
     break;
   case RH_PARAMETER_TIME:
     RH_TRY(rh_read_time(r->constants, text, &whole));
@@ -131,7 +132,7 @@ static rh_status read_parameter(const reader *r, const rh_node *map,
     RH_TRY(check_keys(r, section, parameter));
   const char *text = NULL;
   RH_TRY(rh_node_get_text(r->document, section, parameter->key, &text));
-  return text ? rh_document_place(
+  return text ? rh_document_locate(
                     r->document, section,
                     parse_parameter(r, parameter, text, rh_parameter_in(r->machine, parameter)))
               : RH_OK;
@@ -144,8 +145,8 @@ static rh_status read_forced(const reader *r, const rh_node *nccl) {
     return RH_OK;
   RH_TRY(rh_node_get_text(r->document, nccl, "algorithm", &algorithm));
   RH_TRY(rh_node_get_text(r->document, nccl, "protocol", &protocol));
-  return rh_document_place(r->document, nccl,
-                           rh_method_parse(algorithm, protocol, &r->machine->forced));
+  return rh_document_locate(r->document, nccl,
+                            rh_method_parse(algorithm, protocol, &r->machine->forced));
 }
 
 // Overwrites the machine's parameters with those that the map gives.
@@ -190,8 +191,8 @@ static rh_status read_map(const reader *r, const rh_node *map, bool is_root) {
   if (!is_root)
     RH_TRY(read_file(r, find_preset(base), NULL));
   RH_TRY(rh_node_get_text(r->document, map, "name", &name));
-  RH_TRY(rh_arena_keep(r->arena, name ? name : rh_format("%s, modified", base).text,
-                       &r->machine->name));
+  RH_TRY(rh_arena_copy_string(r->arena, name ? name : rh_format("%s, modified", base).text,
+                              &r->machine->name));
   return read_parameters(r, map);
 }
 
@@ -289,8 +290,8 @@ rh_status rh_machine_read_over(rh_context *context, const rh_document *document,
   if (strcasecmp(name, preset) == 0)
     r.machine->name = m.own->name;
   else
-    RH_TRY(
-        rh_arena_keep(r.arena, rh_format("%s, modified", m.chosen->name).text, &r.machine->name));
+    RH_TRY(rh_arena_copy_string(r.arena, rh_format("%s, modified", m.chosen->name).text,
+                                &r.machine->name));
   return read_parameters(&r, node);
 }
 

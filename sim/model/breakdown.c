@@ -102,7 +102,7 @@ static rh_status rank_links(const rh_simulation *sim, const rh_result *result, r
   for (const link_entry *c = r.busiest; c < r.busiest + r.count; c++) {
     rh_link_use use = {NULL, c->link->bytes, RH_MIN_OF(c->time / time, 1),
                        rh_link_saturated_time(&sim->network, c->link)};
-    RH_TRY(rh_arena_keep(
+    RH_TRY(rh_arena_copy_string(
         arena, rh_format("%s %s", rh_format_link(c->id).text, c->is_in ? "in" : "out").text,
         &use.name));
     RH_TRY(RH_APPEND(arena, answers->links, use));

@@ -73,7 +73,7 @@ char *rh_arena_copy_text(rh_arena *arena, const char *text, size_t length) {
   return copy ? memcpy(copy, text, length) : NULL;
 }
 
-rh_status rh_arena_keep(rh_arena *arena, const char *text, const char **copy) {
+rh_status rh_arena_copy_string(rh_arena *arena, const char *text, const char **copy) {
   *copy = text ? rh_arena_copy_text(arena, text, strlen(text)) : NULL;
   return text ? rh_allocated(*copy) : RH_OK;
 }

@@ -60,7 +60,7 @@ static inline bool rh_succeeds(rh_status status) {
   rh_allocated((pointer) = rh_arena_allocate((arena), (count), sizeof *(pointer)))
 
 // Copies a text that may be NULL.
-rh_status rh_arena_keep(rh_arena *arena, const char *text, const char **copy);
+rh_status rh_arena_copy_string(rh_arena *arena, const char *text, const char **copy);
 
 #define RH_VECTOR(type)     \
   struct {                  \

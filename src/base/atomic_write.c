@@ -65,7 +65,7 @@ rh_status rh_check_writable(const char *path) {
   return RH_OK;
 }
 
-rh_status rh_spare_database(const char *path) {
+rh_status rh_refuse_database_path(const char *path) {
   static const char magic[] = "SQLite format 3";
   char head[sizeof magic] = "";
   struct stat old;
@@ -83,7 +83,7 @@ rh_status rh_spare_database(const char *path) {
 
 rh_status rh_replace_file(const char *path, const char *text) {
   struct stat old;
-  RH_TRY(rh_spare_database(path));
+  RH_TRY(rh_refuse_database_path(path));
   const bool exists = stat(path, &old) == 0;
   if (exists && !S_ISREG(old.st_mode)
           ? write_and_close(open(path, O_WRONLY | O_CLOEXEC), text, false)

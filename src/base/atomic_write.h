@@ -5,7 +5,7 @@
 #include "rehearse/status.h"
 
 // Fails if there is an SQLite file at `path`, since no output is meant to replace a database.
-rh_status rh_spare_database(const char *path);
+rh_status rh_refuse_database_path(const char *path);
 
 // Whether rh_replace_file could write there now.
 rh_status rh_check_writable(const char *path);

@@ -53,7 +53,7 @@ rh_short_string rh_format_set(const char *noun, const rh_device_set *set) {
                    set->count);
 }
 
-rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set) {
+rh_status rh_device_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set) {
   for (const char *at = text; *at;) {
     char *end;
     const long first = strtol(at, &end, 10);

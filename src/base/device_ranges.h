@@ -19,6 +19,6 @@ rh_short_string rh_format_devices(const rh_device_set *set);
 rh_short_string rh_format_set(const char *noun, const rh_device_set *set);
 
 // Reads what rh_append_ranges wrote.
-rh_status rh_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set);
+rh_status rh_device_ranges_parse(rh_arena *arena, const char *text, rh_device_set *set);
 
 #endif

@@ -24,7 +24,7 @@ static rh_nanoseconds read_clock(clockid_t clock) {
   return now.tv_sec * RH_SECOND + now.tv_nsec;
 }
 
-rh_nanoseconds rh_host_time(void) {
+rh_nanoseconds rh_monotonic_time(void) {
   return read_clock(CLOCK_MONOTONIC);
 }
 

@@ -26,7 +26,7 @@ rh_short_string rh_format_time(double nanoseconds);
 rh_short_string rh_format_size(double bytes);
 
 // Reads the monotonic clock.
-rh_nanoseconds rh_host_time(void);
+rh_nanoseconds rh_monotonic_time(void);
 
 // Reads the real-time clock, which all processes and nodes share.
 rh_nanoseconds rh_wall_time(void);

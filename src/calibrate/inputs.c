@@ -69,7 +69,7 @@ static rh_status take_sweep(reader *r, const char *path, const rh_measured_sweep
 }
 
 static rh_status keep_unless_empty(rh_arena *arena, const char *text, const char **kept) {
-  return rh_arena_keep(arena, text && *text ? text : NULL, kept);
+  return rh_arena_copy_string(arena, text && *text ? text : NULL, kept);
 }
 
 // A kernel's time has no launch in it, and so no thread counts as launching.
@@ -165,7 +165,7 @@ static rh_status read_sweeps(const visit *v, rh_archive_member *member) {
   if (rh_is_same_file(v->path, state->options->output))
     return RH_FAIL(RH_INVALID_ARGUMENT, "-o %s would replace one of the measurements",
                    state->options->output);
-  RH_TRY(rh_arena_keep(&state->arena, source.path, &source.path));
+  RH_TRY(rh_arena_copy_string(&state->arena, source.path, &source.path));
   return rh_sweep_input_add(&state->arena, &state->sweeps, &source);
 }
 

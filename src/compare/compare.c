@@ -26,7 +26,7 @@ static bool same(const json_t *a, const json_t *b, const char *column) {
 static rh_status add_check(comparer *c, const char *subject, rh_verdict verdict,
                            rh_short_string detail) {
   const char *kept;
-  RH_TRY(rh_arena_keep(&c->arena, detail.text, &kept));
+  RH_TRY(rh_arena_copy_string(&c->arena, detail.text, &kept));
   return RH_PUSH(&c->arena, c->checks, (rh_check){subject, verdict, kept});
 }
 
@@ -171,8 +171,8 @@ static rh_status judge_wrong_counts(comparer *c, rh_check *check) {
   if (!wrong && !(json_is_integer(first) && json_is_integer(second)))
     return RH_OK;
   check->verdict = wrong ? RH_FAILED : RH_PASSED;
-  return rh_arena_keep(&c->arena, rh_format("their own checks found %lld wrong", wrong).text,
-                       &check->detail);
+  return rh_arena_copy_string(&c->arena, rh_format("their own checks found %lld wrong", wrong).text,
+                              &check->detail);
 }
 
 static rh_status judge_values(comparer *c, const rh_pair_request *request) {

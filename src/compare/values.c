@@ -48,7 +48,7 @@ static rh_status read_buffer(side *s, sqlite3_stmt *handle) {
                             .most = real_of(handle, 7)};
   snprintf(contents->digest, sizeof contents->digest, "%s", digest);
   RH_TRY(rh_type_parse(type, &contents->type));
-  RH_TRY(rh_arena_keep(s->arena, name, &name));
+  RH_TRY(rh_arena_copy_string(s->arena, name, &name));
   return RH_PUSH(
       s->arena, s->buffers,
       (rh_buffer_record){name, {sqlite3_column_int(handle, 1)}, real_of(handle, 2), contents});
@@ -257,9 +257,10 @@ rh_status rh_compare_values(const rh_store *store, rh_arena *arena, rh_compared_
   const bool is_partial =
       rh_row_is(a.run, "clock", "simulated") || rh_row_is(b.run, "clock", "simulated");
   const rh_short_string within = rh_format("within a relative bound of %.2g", c.widest);
-  return rh_arena_keep(arena,
-                       rh_format("%s%s", c.has_rounded ? within.text : "bit for bit",
-                                 is_partial ? ", in the few buffers that the simulator holds" : "")
-                           .text,
-                       &check->detail);
+  return rh_arena_copy_string(
+      arena,
+      rh_format("%s%s", c.has_rounded ? within.text : "bit for bit",
+                is_partial ? ", in the few buffers that the simulator holds" : "")
+          .text,
+      &check->detail);
 }

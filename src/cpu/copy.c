@@ -20,12 +20,12 @@ static bool overlap(const void *to, const void *from, uint64_t size) {
 }
 
 void rh_move_piece(void *to, const void *from, size_t size, uint64_t total) {
-  if (total < RH_STREAMING_THRESHOLD || size < RH_LINE || overlap(to, from, size)) {
+  if (total < RH_STREAMING_THRESHOLD || size < RH_CACHE_LINE || overlap(to, from, size)) {
     memmove(to, from, size);
     return;
   }
-  const size_t head = -(uintptr_t)to % RH_LINE;
-  const size_t tail = size - (size - head) % RH_LINE;
+  const size_t head = -(uintptr_t)to % RH_CACHE_LINE;
+  const size_t tail = size - (size - head) % RH_CACHE_LINE;
   memcpy(to, from, head);
   rh_streaming_store((char *)to + head, (const char *)from + head, tail - head);
   rh_streaming_fence();
@@ -41,7 +41,7 @@ void rh_move_bytes(rh_cpu *cpu, void *to, const void *from, uint64_t size) {
   if (overlap(to, from, size))
     memmove(to, from, size);
   else
-    rh_cpu_share(cpu, copy_part, &(transfer){to, from, size}, size, rh_grain_of(2));
+    rh_parallel_for(cpu, copy_part, &(transfer){to, from, size}, size, rh_grain_of(2));
 }
 
 typedef struct repetition {
@@ -65,7 +65,7 @@ void rh_repeat_prefix(rh_cpu *cpu, void *to, uint64_t prefix, uint64_t size) {
   assert(prefix > 0 && prefix <= size);
   for (; prefix < SHORTEST_PIECE && prefix <= size / 2; prefix *= 2)
     memcpy((char *)to + prefix, to, prefix);
-  rh_cpu_share(cpu, repeat_part, &(repetition){to, prefix, size}, size - prefix, rh_grain_of(1));
+  rh_parallel_for(cpu, repeat_part, &(repetition){to, prefix, size}, size - prefix, rh_grain_of(1));
 }
 
 void rh_repeat_element(rh_cpu *cpu, void *to, const void *element, size_t size, uint64_t count) {

@@ -43,7 +43,7 @@ rh_status rh_cpu_options_from_environment(rh_cpu_options *options) {
   int64_t count = 0;
   const rh_status status =
       threads && *threads
-          ? rh_read_whole(NULL, threads, (rh_span){"it", 1, RH_MOST_THREADS}, &count)
+          ? rh_read_whole(NULL, threads, (rh_integer_range){"it", 1, RH_MOST_THREADS}, &count)
           : RH_OK;
   if (rh_failed(status))
     return RH_PREFIX(status, "REHEARSE_THREADS=%s: ", threads);
@@ -72,7 +72,8 @@ const rh_loops *rh_cpu_loops(const rh_cpu *cpu) {
   return cpu ? cpu->loops : &rh_portable_loops;
 }
 
-void rh_cpu_share(rh_cpu *cpu, rh_part_function *run, void *job, uint64_t count, uint64_t grain) {
+void rh_parallel_for(rh_cpu *cpu, rh_part_function *run, void *job, uint64_t count,
+                     uint64_t grain) {
   if (cpu && count / 2 >= grain) {
     rh_thread_pool_run(&cpu->pool, (rh_parts){run, job, count, grain});
     return;
@@ -87,7 +88,7 @@ uint64_t rh_grain_of(uint64_t bytes) {
              : (uint32_t)(PART_BYTES / FINEST_GRAIN) / (uint32_t)bytes * (uint64_t)FINEST_GRAIN;
 }
 
-void rh_lower(_Atomic uint64_t *least, uint64_t value) {
+void rh_atomic_min(_Atomic uint64_t *least, uint64_t value) {
   uint64_t seen = *least;
   while (value < seen && !atomic_compare_exchange_weak(least, &seen, value))
     continue;

@@ -30,13 +30,13 @@ typedef void rh_part_function(void *job, uint64_t first, uint64_t count);
 
 // Calls `run` on the items from 0 to `count`, `grain` at a time, in any order and on any thread,
 // and returns when all are done.
-void rh_cpu_share(rh_cpu *cpu, rh_part_function *run, void *job, uint64_t count, uint64_t grain);
+void rh_parallel_for(rh_cpu *cpu, rh_part_function *run, void *job, uint64_t count, uint64_t grain);
 
 // Returns the grain for elements that each cost as much as touching `bytes`. It is a multiple of
 // every loop's step, and large enough to be worth waking a thread.
 uint64_t rh_grain_of(uint64_t bytes);
 
 // Atomically sets `*least` to the minimum of itself and `value`.
-void rh_lower(_Atomic uint64_t *least, uint64_t value);
+void rh_atomic_min(_Atomic uint64_t *least, uint64_t value);
 
 #endif

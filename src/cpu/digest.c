@@ -52,8 +52,8 @@ static uint64_t grain_of_items(uint64_t bytes) {
 }
 
 void rh_digest(rh_cpu *cpu, rh_typed_array *arrays, size_t count) {
-  rh_cpu_share(cpu, digest_part, &(digest_job){rh_cpu_loops(cpu), arrays}, count,
-               grain_of_items(arrays->count * rh_type_size(arrays->type)));
+  rh_parallel_for(cpu, digest_part, &(digest_job){rh_cpu_loops(cpu), arrays}, count,
+                  grain_of_items(arrays->count * rh_type_size(arrays->type)));
 }
 
 // Sums run in order, so that they can be compared with stored ones.
@@ -102,7 +102,8 @@ static rh_status store_statistics(rh_cpu *cpu, rh_arena *arena, const void *elem
   summary_job s = {rh_cpu_loops(cpu), contents, elements,
                    count > SAMPLE_SIZE ? (count + MAX_STRETCHES - 1) / MAX_STRETCHES : SAMPLE_SIZE};
   const size_t stretch_count = (count + s.length - 1) / s.length;
-  rh_cpu_share(cpu, summarize_part, &s, stretch_count, grain_of_items(s.length * sizeof(double)));
+  rh_parallel_for(cpu, summarize_part, &s, stretch_count,
+                  grain_of_items(s.length * sizeof(double)));
   statistics all = {INFINITY, -INFINITY};
   for (const statistics *f = s.stretches; f < s.stretches + stretch_count; f++)
     all = (statistics){f->least < all.least ? f->least : all.least,

@@ -11,6 +11,6 @@ static void reduce_part(void *job, uint64_t first, uint64_t count) {
 }
 
 void rh_reduce(rh_cpu *cpu, const rh_reduce_task *task) {
-  rh_cpu_share(cpu, reduce_part, &(reduction){rh_cpu_loops(cpu), task}, task->count,
-               rh_grain_of((task->input_count + task->output_count) * rh_type_size(task->type)));
+  rh_parallel_for(cpu, reduce_part, &(reduction){rh_cpu_loops(cpu), task}, task->count,
+                  rh_grain_of((task->input_count + task->output_count) * rh_type_size(task->type)));
 }

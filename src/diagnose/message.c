@@ -306,7 +306,7 @@ static rh_status add_graph(writer *w) {
     node.is_cause = on_cycle ? i < on_cycle : have_common_rank(node.ranks, &d->culprits);
     add_call(&call, group->call);
     RH_TRY(rh_string_finish(&call, &node.call));
-    RH_TRY(rh_arena_keep(arena, state_of(d, group).text, &node.state));
+    RH_TRY(rh_arena_copy_string(arena, state_of(d, group).text, &node.state));
     RH_TRY(RH_PUSH(arena, w->message->graph, node));
   }
   rh_rank_wait *nodes = w->message->graph.items;

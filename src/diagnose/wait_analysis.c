@@ -52,7 +52,8 @@ static rh_status find_stream(feeder *f, const rh_trace_thunk *thunk, rh_stream *
   const char *name;
   if ((*stream = rh_map_get(&f->streams, rh_key_of(f->host, number))))
     return RH_OK;
-  RH_TRY(rh_arena_keep(&f->arena, rh_format("%llu", (unsigned long long)number).text, &name));
+  RH_TRY(
+      rh_arena_copy_string(&f->arena, rh_format("%llu", (unsigned long long)number).text, &name));
   RH_TRY(rh_stream_create(&f->host->base, name, stream));
   return rh_map_put(&f->streams, &f->arena, rh_key_of(f->host, number), *stream);
 }

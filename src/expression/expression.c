@@ -81,7 +81,7 @@ rh_status rh_evaluate_condition(const rh_expression *expression, const int64_t *
   return RH_OK;
 }
 
-static rh_status check_whole(rh_number number, rh_span span, int64_t *result) {
+static rh_status check_whole(rh_number number, rh_integer_range span, int64_t *result) {
   const bool is_whole = rh_number_make_whole(&number);
   *result = number.integer;
   if (number.kind == RH_NUMBER_INTEGER && *result >= span.least && *result <= span.most)
@@ -105,8 +105,8 @@ static rh_status check_amount(rh_number number, const char *what, double *result
   return RH_OK;
 }
 
-rh_status rh_evaluate_whole(const rh_expression *expression, const int64_t *variables, rh_span span,
-                            int64_t *result) {
+rh_status rh_evaluate_whole(const rh_expression *expression, const int64_t *variables,
+                            rh_integer_range span, int64_t *result) {
   if (rh_evaluate_quickly(expression, variables, result) && *result >= span.least &&
       *result <= span.most)
     return RH_OK;
@@ -130,14 +130,14 @@ rh_status rh_blame(rh_status status, const char *culprit) {
   return (rh_status){RH_INVALID_ARGUMENT, detail};
 }
 
-typedef rh_status parser(rh_arena *, const rh_names *, const char *, const rh_expression **);
+typedef rh_status parser(rh_arena *, const rh_scope *, const char *, const rh_expression **);
 
 static rh_status read_with(parser *parse, const rh_constants *constants, const char *text,
                            rh_number *result) {
   const int64_t no_variables[1] = {0};
   rh_arena scratch = {0};
   const rh_expression *expression;
-  rh_status status = parse(&scratch, &(rh_names){.constants = constants}, text, &expression);
+  rh_status status = parse(&scratch, &(rh_scope){.constants = constants}, text, &expression);
   if (!rh_failed(status))
     status = rh_evaluate(expression, no_variables, result);
   rh_arena_free(&scratch);
@@ -148,7 +148,7 @@ rh_status rh_read_number(const rh_constants *constants, const char *text, rh_num
   return read_with(rh_expression_parse, constants, text, result);
 }
 
-rh_status rh_read_whole(const rh_constants *constants, const char *text, rh_span span,
+rh_status rh_read_whole(const rh_constants *constants, const char *text, rh_integer_range span,
                         int64_t *result) {
   rh_number number = {0};
   RH_TRY(rh_read_number(constants, text, &number));

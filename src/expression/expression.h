@@ -41,15 +41,15 @@ static inline size_t rh_operand_count(const rh_expression *expression) {
 }
 
 // Parses all of `text`. A NULL text gives a NULL expression.
-rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char *text,
+rh_status rh_expression_parse(rh_arena *arena, const rh_scope *names, const char *text,
                               const rh_expression **expression);
 
 // Parses as much as forms an expression, and moves `*cursor` past it and any spaces.
-rh_status rh_expression_parse_part(rh_arena *arena, const rh_names *names, const char **cursor,
+rh_status rh_expression_parse_part(rh_arena *arena, const rh_scope *names, const char **cursor,
                                    const rh_expression **expression);
 
 // Like rh_expression_parse, but refuses a bare number, whose unit would be a guess.
-rh_status rh_expression_parse_time(rh_arena *arena, const rh_names *names, const char *text,
+rh_status rh_expression_parse_time(rh_arena *arena, const rh_scope *names, const char *text,
                                    const rh_expression **expression);
 
 // Returns NULL, or what is wrong. `variables` is indexed by rh_variable.
@@ -67,14 +67,14 @@ rh_status rh_evaluate_condition(const rh_expression *expression, const int64_t *
                                 bool *holds);
 
 // The values that a whole number may take, and its name in messages.
-typedef struct rh_span {
+typedef struct rh_integer_range {
   const char *what;
   int64_t least;
   int64_t most;
-} rh_span;
+} rh_integer_range;
 
-rh_status rh_evaluate_whole(const rh_expression *expression, const int64_t *variables, rh_span span,
-                            int64_t *result);
+rh_status rh_evaluate_whole(const rh_expression *expression, const int64_t *variables,
+                            rh_integer_range span, int64_t *result);
 
 // A finite real number that is not negative.
 rh_status rh_evaluate_amount(const rh_expression *expression, const int64_t *variables,
@@ -82,7 +82,7 @@ rh_status rh_evaluate_amount(const rh_expression *expression, const int64_t *var
 
 // The same for text that uses no variable. Failures are blamed on the text.
 rh_status rh_read_number(const rh_constants *constants, const char *text, rh_number *result);
-rh_status rh_read_whole(const rh_constants *constants, const char *text, rh_span span,
+rh_status rh_read_whole(const rh_constants *constants, const char *text, rh_integer_range span,
                         int64_t *result);
 rh_status rh_read_amount(const rh_constants *constants, const char *text, const char *what,
                          double *result);

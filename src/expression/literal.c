@@ -54,7 +54,7 @@ static const char *skip_fraction_and_exponent(const char *at) {
   return is_digit(*exponent, false) ? skip_digits(exponent, false) : at;
 }
 
-rh_status rh_real_read(const char *text, double *real) {
+rh_status rh_parse_double(const char *text, double *real) {
   locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
   RH_TRY(rh_allocated(plain));
   *real = strtod_l(text, NULL, plain);
@@ -78,7 +78,7 @@ static rh_status read_digits(const char **cursor, rh_number *number) {
   *end = '\0';
   if (*cursor != whole_end) {
     *number = rh_real(0);
-    RH_TRY(rh_real_read(digits, &number->real));
+    RH_TRY(rh_parse_double(digits, &number->real));
     return isinf(number->real) ? RH_FAIL_AT(start, "%s overflows a 64-bit float", digits) : RH_OK;
   }
   errno = 0;

@@ -9,6 +9,6 @@
 rh_status rh_literal_read(const char **cursor, rh_number *number);
 
 // strtod with a point for the decimal sign, whatever locale the library's user has set.
-rh_status rh_real_read(const char *text, double *real);
+rh_status rh_parse_double(const char *text, double *real);
 
 #endif

@@ -39,7 +39,7 @@ static const rh_expression all_bits = {.constant = {.kind = RH_NUMBER_INTEGER, .
 
 typedef struct parser {
   rh_arena *arena;
-  const rh_names *names;
+  const rh_scope *names;
   const char *at;
   int depth;
 } parser;
@@ -105,8 +105,8 @@ static rh_status parse_name(parser *p, rh_expression **result) {
   if (rh_accept(&p->at, "("))
     return parse_call(p, name, length, result);
 
-  rh_meaning meaning;
-  RH_TRY(rh_names_find(p->names, name, length, &meaning));
+  rh_resolved_name meaning;
+  RH_TRY(rh_scope_find(p->names, name, length, &meaning));
   RH_TRY(RH_NEW(p->arena, *result, 1));
   if (meaning.is_constant)
     (*result)->constant = meaning.value;
@@ -201,7 +201,7 @@ static rh_status parse_choice(parser *p, rh_expression **result) {
   return RH_OK;
 }
 
-rh_status rh_expression_parse_part(rh_arena *arena, const rh_names *names, const char **cursor,
+rh_status rh_expression_parse_part(rh_arena *arena, const rh_scope *names, const char **cursor,
                                    const rh_expression **expression) {
   parser p = {.arena = arena, .names = names, .at = *cursor};
   rh_expression *root;
@@ -213,7 +213,7 @@ rh_status rh_expression_parse_part(rh_arena *arena, const rh_names *names, const
   return RH_OK;
 }
 
-rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char *text,
+rh_status rh_expression_parse(rh_arena *arena, const rh_scope *names, const char *text,
                               const rh_expression **expression) {
   *expression = NULL;
   if (!text)
@@ -228,11 +228,11 @@ rh_status rh_expression_parse(rh_arena *arena, const rh_names *names, const char
   return *text ? rh_expected(text, "an operator") : RH_OK;
 }
 
-rh_status rh_expression_parse_time(rh_arena *arena, const rh_names *names, const char *text,
+rh_status rh_expression_parse_time(rh_arena *arena, const rh_scope *names, const char *text,
                                    const rh_expression **expression) {
   double bare = 0;
   if (text && !text[strspn(text, "0123456789._eE+- ")])
-    RH_TRY(rh_real_read(text, &bare));
+    RH_TRY(rh_parse_double(text, &bare));
   if (bare != 0)
     return RH_FAIL_AT(text, "the time %s has no unit; add ns, us, ms or s", text);
   return rh_expression_parse(arena, names, text, expression);

@@ -52,7 +52,7 @@ static bool is_name(const char *text, size_t length, const char *name) {
   return name && strncmp(text, name, length) == 0 && !name[length];
 }
 
-static rh_status fail_unknown_name(const rh_names *names, const char *text, size_t length) {
+static rh_status fail_unknown_name(const rh_scope *names, const char *text, size_t length) {
   const rh_short_string word = rh_format("%.*s", (int)length, text);
   rh_suggester suggester = {.word = word.text};
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer)
@@ -68,11 +68,11 @@ static rh_status fail_unknown_name(const rh_names *names, const char *text, size
   return RH_FAIL_AT(text, "unknown name '%s'; %s", word.text, rh_suggester_hint(&suggester).text);
 }
 
-rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
-                        rh_meaning *meaning) {
+rh_status rh_scope_find(const rh_scope *names, const char *text, size_t length,
+                        rh_resolved_name *meaning) {
   for (const rh_loop *loop = names->loop; loop; loop = loop->outer) {
     if (is_name(text, length, loop->name)) {
-      *meaning = (rh_meaning){.variable = loop->variable};
+      *meaning = (rh_resolved_name){.variable = loop->variable};
       if (names->loops_read)
         names->loops_read[loop->variable] = true;
       return RH_OK;
@@ -85,7 +85,7 @@ rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
     if (strncasecmp(text, literals[i].name, length) == 0 && !literals[i].name[length])
       constant = &literals[i];
   if (constant) {
-    *meaning = (rh_meaning){.is_constant = true, .value = constant->value};
+    *meaning = (rh_resolved_name){.is_constant = true, .value = constant->value};
     return RH_OK;
   }
   for (uint32_t variable = 0; variable < RH_VARIABLE_LOOPS; variable++) {
@@ -94,7 +94,7 @@ rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
     if (!(names->variables & 1U << variable))
       return RH_FAIL_AT(text, "'%s' has a value only %s", variables[variable].name,
                         variables[variable].where);
-    *meaning = (rh_meaning){.variable = variable};
+    *meaning = (rh_resolved_name){.variable = variable};
     return RH_OK;
   }
   return fail_unknown_name(names, text, length);
@@ -108,7 +108,7 @@ rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char 
                            rh_number value) {
   rh_constant *constant;
   RH_TRY(RH_ENSURE(&constants->by_name, arena, rh_key_of_text(name), constant));
-  RH_TRY(rh_arena_keep(arena, name, &constant->name));
+  RH_TRY(rh_arena_copy_string(arena, name, &constant->name));
   constant->value = value;
   return RH_PUSH(arena, constants->all, constant);
 }

@@ -41,18 +41,18 @@ typedef struct rh_loop {
 } rh_loop;
 
 // Inner loops shadow outer ones, loops shadow constants, and constants shadow what is built in.
-typedef struct rh_names {
+typedef struct rh_scope {
   const rh_constants *constants; // or NULL
   const rh_loop *loop;
   uint32_t variables; // the built-in ones that have a value here
   bool *loops_read;   // or NULL; by variable, set for each loop that an expression names
-} rh_names;
+} rh_scope;
 
-typedef struct rh_meaning {
+typedef struct rh_resolved_name {
   bool is_constant;
   rh_number value;
   uint32_t variable;
-} rh_meaning;
+} rh_resolved_name;
 
 // The length of the name that `text` starts with, or 0.
 size_t rh_name_length(const char *text);
@@ -61,8 +61,8 @@ size_t rh_name_length(const char *text);
 rh_status rh_name_check(const char *name);
 
 // Looks up the first `length` characters of `text`.
-rh_status rh_names_find(const rh_names *names, const char *text, size_t length,
-                        rh_meaning *meaning);
+rh_status rh_scope_find(const rh_scope *names, const char *text, size_t length,
+                        rh_resolved_name *meaning);
 
 bool rh_constants_have(const rh_constants *constants, const char *name);
 rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char *name,

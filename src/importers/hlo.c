@@ -50,12 +50,13 @@ static rh_status read_stage(rh_arena *arena, const job *j, const char *ending, r
 static rh_status add_job(const rh_import_batch *batch, const char *source, rh_hlo_import *made) {
   rh_arena *arena = &batch->state->arena;
   const char *note;
-  RH_TRY(rh_arena_keep(arena,
-                       rh_format("Buffers take %s on each device; --set scale=N makes that N "
-                                 "times less",
-                                 rh_format_size(made->buffer_bytes).text)
-                           .text,
-                       &note));
+  RH_TRY(
+      rh_arena_copy_string(arena,
+                           rh_format("Buffers take %s on each device; --set scale=N makes that N "
+                                     "times less",
+                                     rh_format_size(made->buffer_bytes).text)
+                               .text,
+                           &note));
   RH_TRY(RH_PUSH(arena, made->imported.notes, note));
   json_t *details = json_pack("{s:o, s:f, s:f}", "modules",
                               rh_json_strings(made->modules.items, made->modules.count),

@@ -48,7 +48,7 @@ static rh_status add_to_batch(const visit *v, rh_import_batch *batch, rh_source 
   rh_import_state *state = batch->state;
   RH_TRY(rh_check_input_is_not_output(v->path, state->options->output));
   if (source.path != v->path)
-    RH_TRY(rh_arena_keep(&state->arena, source.path, &source.path));
+    RH_TRY(rh_arena_copy_string(&state->arena, source.path, &source.path));
   rh_input_file file = {source.path, v->operand};
   if (batch->importer->read) {
     RH_TRY(batch->importer->read(state, &source));

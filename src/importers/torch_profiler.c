@@ -27,7 +27,7 @@ static rh_status visit_job(const rh_import_batch *batch, rh_arena *arena, const 
                            const char *source, rh_profile_visitor *visit, const void *state) {
   rh_profile_import import;
   if (job->folder)
-    RH_TRY(rh_arena_keep(&batch->state->arena, job->folder, &source));
+    RH_TRY(rh_arena_copy_string(&batch->state->arena, job->folder, &source));
   rh_reporter_notify(&batch->state->reporter, RH_NOTICE_PROGRESS, "importing %s", source);
   const rh_status status =
       rh_profile_analyse(arena, job, batch->state->sweeps.given.gpus_per_node, &import);
@@ -125,12 +125,12 @@ static rh_status record(const rh_import_state *state, const char *source,
 // The job must outlast the arena in which its traces were read.
 static rh_status keep_imported(rh_arena *arena, const rh_imported *imported, rh_imported *kept) {
   *kept = (rh_imported){.devices = imported->devices};
-  RH_TRY(rh_arena_keep(arena, imported->scenario, &kept->scenario));
+  RH_TRY(rh_arena_copy_string(arena, imported->scenario, &kept->scenario));
   for (size_t i = 0; i < imported->collectives.count; i++)
     RH_TRY(RH_PUSH(arena, kept->collectives, imported->collectives.items[i]));
   for (size_t i = 0; i < imported->notes.count; i++) {
     const char *note;
-    RH_TRY(rh_arena_keep(arena, imported->notes.items[i], &note));
+    RH_TRY(rh_arena_copy_string(arena, imported->notes.items[i], &note));
     RH_TRY(RH_PUSH(arena, kept->notes, note));
   }
   return RH_OK;
@@ -153,7 +153,7 @@ static rh_status import_job(const void *state, const char *source, rh_profile_im
   RH_TRY(status);
   RH_TRY(keep_imported(arena, &import->imported, &kept));
   rh_imported_job job = {source, .time = import->profile.time};
-  RH_TRY(rh_arena_keep(arena, id.text, &job.run));
+  RH_TRY(rh_arena_copy_string(arena, id.text, &job.run));
   json_t *details =
       json_pack("{s:s, s:f, s:f, s:I, s:I, s:s}", "run", id.text, "time_us",
                 (double)import->profile.time / 1000, "replay_us", (double)import->replayed / 1000,

@@ -15,12 +15,12 @@ enum {
 };
 
 rh_nanoseconds rh_real_now(const rh_real_backend *real) {
-  return RH_MAX_OF(rh_host_time() - real->epoch, 0);
+  return RH_MAX_OF(rh_monotonic_time() - real->epoch, 0);
 }
 
 rh_status rh_real_set_epoch(rh_backend *backend, rh_nanoseconds epoch) {
   rh_real_backend *real = (rh_real_backend *)backend;
-  real->epoch = epoch - rh_wall_time() + rh_host_time();
+  real->epoch = epoch - rh_wall_time() + rh_monotonic_time();
   real->result->first_start = real->result->last_end = RH_NEVER;
   for (size_t i = 0; i < real->devices.count; i++) {
     rh_real_device *device = real->devices.items[i];
@@ -94,24 +94,24 @@ static rh_status open_streams(rh_real_backend *real, rh_real_device *device,
 }
 
 static rh_status set_up_device(rh_real_backend *real, rh_real_device *device,
-                               rh_memory_plan *plan) {
+                               rh_memory_layout *layout) {
   RH_TRY(RH_DRIVER(real, select, device->ordinal));
   RH_TRY(RH_DRIVER(real, create_stream, &device->stream));
   RH_TRY(RH_DRIVER(real, create_event, &device->origin));
   RH_TRY(RH_DRIVER(real, load_kernels, device->kernels));
-  RH_TRY(rh_memory_plan_begin(plan, real, device));
+  RH_TRY(rh_memory_layout_begin(layout, real, device));
   for (size_t i = 0; i < real->job->programs.count; i++) {
     const rh_program *program = real->job->programs.items[i];
     const size_t first_stream = device->streams.count;
     bool runs = false;
     // Starting the program reports a fault in its condition.
-    rh_status_free(rh_evaluate_condition(program->where, plan->variables, &runs));
+    rh_status_free(rh_evaluate_condition(program->where, layout->variables, &runs));
     if (!runs)
       continue;
     RH_TRY(open_streams(real, device, program));
-    RH_TRY(rh_memory_plan_add(plan, program, first_stream));
+    RH_TRY(rh_memory_layout_add(layout, program, first_stream));
   }
-  return rh_memory_plan_allocate(plan);
+  return rh_memory_layout_allocate(layout);
 }
 
 // Allocating memory or loading a kernel can wait for a kernel that spins, and so cause a hang that
@@ -119,13 +119,13 @@ static rh_status set_up_device(rh_real_backend *real, rh_real_device *device,
 static rh_status open_device(rh_backend *backend, rh_device_id id, rh_device **device) {
   rh_real_backend *real = (rh_real_backend *)backend;
   rh_real_device *opened;
-  rh_memory_plan plan = {0};
+  rh_memory_layout layout = {0};
   RH_TRY(RH_NEW(&real->arena, opened, 1));
   *opened = (rh_real_device){.base = {backend, id},
                              .ordinal = ordinal_of(real, id),
                              .staging_lock = PTHREAD_MUTEX_INITIALIZER};
-  const rh_status status = set_up_device(real, opened, &plan);
-  rh_arena_free(&plan.arena);
+  const rh_status status = set_up_device(real, opened, &layout);
+  rh_arena_free(&layout.arena);
   RH_TRY(status);
   *device = &opened->base;
   return RH_PUSH(&real->arena, real->devices, opened);

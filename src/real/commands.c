@@ -53,7 +53,7 @@ rh_status rh_real_submit(rh_real_backend *real, rh_stream_command *commands, siz
   if (host->capture)
     return RH_OK;
   for (size_t i = 0; is_timed && i < count; i++)
-    rh_timed_op_enlist(commands[i].timed);
+    rh_timed_op_add_pending(commands[i].timed);
   host->progress.enqueued = commands[count - 1].operation->site;
   return RH_OK;
 }

@@ -143,7 +143,7 @@ static rh_status launch(rh_real_backend *real, rh_real_graph *graph) {
   for (rh_timed_op *timed = ops; timed; timed = ops) {
     ops = timed->next;
     timed->next = NULL;
-    rh_timed_op_enlist(timed);
+    rh_timed_op_add_pending(timed);
   }
   host->progress.enqueued = graph->site;
   return end_launch(real, host);

@@ -27,46 +27,47 @@ rh_status rh_scratch_take(rh_bump_allocator *scratch, uint64_t bytes, char **add
   return RH_OK;
 }
 
-rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real,
-                               rh_real_device *device) {
+rh_status rh_memory_layout_begin(rh_memory_layout *layout, rh_real_backend *real,
+                                 rh_real_device *device) {
   const rh_job *job = real->job;
-  plan->real = real;
-  plan->device = device;
-  plan->code.arena = &plan->arena;
+  layout->real = real;
+  layout->device = device;
+  layout->code.arena = &layout->arena;
   rh_job_bind_device(job, (uint32_t)rh_device_list_find(job->assignment.devices, device->base.id),
-                     plan->variables);
-  RH_TRY(RH_NEW(&plan->arena, plan->buffers, job->buffers.count));
+                     layout->variables);
+  RH_TRY(RH_NEW(&layout->arena, layout->buffers, job->buffers.count));
   for (size_t i = 0; i < job->buffers.count; i++) {
     const rh_buffer *buffer = job->buffers.items[i];
     // The cluster reports a fault in a count, when it comes to that buffer.
-    rh_status_free(rh_buffer_region(buffer, plan->variables, &plan->buffers[i]));
-    const uint64_t size = rh_allocation_size(plan->buffers[i].count * rh_type_size(buffer->type));
+    rh_status_free(rh_buffer_region(buffer, layout->variables, &layout->buffers[i]));
+    const uint64_t size = rh_allocation_size(layout->buffers[i].count * rh_type_size(buffer->type));
     device->buffers.size += size;
     device->staging.size = RH_MAX_OF(device->staging.size, RH_MIN_OF(size, MAX_STAGING_BYTES));
   }
   return RH_OK;
 }
 
-static rh_status compile_fills(rh_memory_plan *plan, const rh_block *block) {
-  rh_real_device *device = plan->device;
+static rh_status compile_fills(rh_memory_layout *layout, const rh_block *block) {
+  rh_real_device *device = layout->device;
   for (const rh_thunk *thunk = block->first; thunk; thunk = thunk->next) {
     for (size_t i = 0; i < thunk->blocks.count; i++)
-      RH_TRY(compile_fills(plan, thunk->blocks.items[i]));
+      RH_TRY(compile_fills(layout, thunk->blocks.items[i]));
     if (!thunk->value || !rh_fill_needs_code(thunk->value))
       continue;
     uint32_t *table;
-    RH_TRY(RH_ENSURE(&device->code_tables, &plan->real->arena, rh_key_of(thunk, 0), table));
-    RH_TRY(rh_site_blame(rh_fill_code_add(&plan->code, thunk->value, plan->variables, table),
+    RH_TRY(RH_ENSURE(&device->code_tables, &layout->real->arena, rh_key_of(thunk, 0), table));
+    RH_TRY(rh_site_blame(rh_fill_code_add(&layout->code, thunk->value, layout->variables, table),
                          (rh_site){thunk}, device->base.id));
   }
   return RH_OK;
 }
 
-rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, size_t first_stream) {
+rh_status rh_memory_layout_add(rh_memory_layout *layout, const rh_program *program,
+                               size_t first_stream) {
   if (program->streams.count == 0)
     return RH_OK;
-  RH_TRY(compile_fills(plan, &program->block));
-  return rh_scratch_plan(plan, program, plan->device->streams.items + first_stream);
+  RH_TRY(compile_fills(layout, &program->block));
+  return rh_scratch_plan(layout, program, layout->device->streams.items + first_stream);
 }
 
 static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_bump_allocator *memory) {
@@ -80,10 +81,10 @@ static rh_status allocate(rh_real_backend *real, bool is_pinned, rh_bump_allocat
              : RH_OK;
 }
 
-rh_status rh_memory_plan_allocate(rh_memory_plan *plan) {
-  rh_real_backend *real = plan->real;
-  rh_real_device *device = plan->device;
-  const uint64_t code_size = plan->code.instructions.count * sizeof(rh_instruction);
+rh_status rh_memory_layout_allocate(rh_memory_layout *layout) {
+  rh_real_backend *real = layout->real;
+  rh_real_device *device = layout->device;
+  const uint64_t code_size = layout->code.instructions.count * sizeof(rh_instruction);
   rh_bump_allocator own = {.size = rh_allocation_size(device->buffers.size) +
                                    rh_allocation_size(code_size)};
   rh_bump_allocator pinned = {.size = rh_allocation_size(device->staging.size)};
@@ -107,7 +108,7 @@ rh_status rh_memory_plan_allocate(rh_memory_plan *plan) {
   void *code = take(&own, code_size);
   device->code = code;
   if (code_size)
-    RH_TRY(RH_DRIVER(real, copy, device->stream, code, plan->code.instructions.items, code_size));
+    RH_TRY(RH_DRIVER(real, copy, device->stream, code, layout->code.instructions.items, code_size));
   RH_TRY(RH_DRIVER(real, set, device->stream, device->buffers.start, RH_UNDEFINED_BYTE,
                    device->buffers.size));
   return RH_DRIVER(real, synchronize, device->stream);

@@ -7,22 +7,24 @@
 #include "real/internal.h"
 
 // Start with all zero, and free the arena at the end.
-typedef struct rh_memory_plan {
+typedef struct rh_memory_layout {
   rh_arena arena;
   rh_real_backend *real;
   rh_real_device *device;
   int64_t variables[RH_MAX_VARIABLES];
   rh_region *buffers; // with no addresses
   rh_fill_code code;
-} rh_memory_plan;
+} rh_memory_layout;
 
-rh_status rh_memory_plan_begin(rh_memory_plan *plan, rh_real_backend *real, rh_real_device *device);
+rh_status rh_memory_layout_begin(rh_memory_layout *layout, rh_real_backend *real,
+                                 rh_real_device *device);
 
 // Call it for each program that the device runs. Its streams are the device's from `first_stream`
 // on.
-rh_status rh_memory_plan_add(rh_memory_plan *plan, const rh_program *program, size_t first_stream);
+rh_status rh_memory_layout_add(rh_memory_layout *layout, const rh_program *program,
+                               size_t first_stream);
 
-rh_status rh_memory_plan_allocate(rh_memory_plan *plan);
+rh_status rh_memory_layout_allocate(rh_memory_layout *layout);
 
 // Rounds a size up to cudaMalloc's alignment. Even an empty allocation has its own address.
 static inline uint64_t rh_allocation_size(uint64_t bytes) {
@@ -31,7 +33,7 @@ static inline uint64_t rh_allocation_size(uint64_t bytes) {
 }
 
 // From scratch.c. Sets the sizes of the scratch memory of the program's streams.
-rh_status rh_scratch_plan(rh_memory_plan *plan, const rh_program *program,
+rh_status rh_scratch_plan(rh_memory_layout *layout, const rh_program *program,
                           rh_real_stream *const *streams);
 
 rh_status rh_scratch_take(rh_bump_allocator *scratch, uint64_t bytes, char **address);

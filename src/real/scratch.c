@@ -10,7 +10,7 @@ typedef struct need {
 } need;
 
 typedef struct walk {
-  rh_memory_plan *plan;
+  rh_memory_layout *layout;
   rh_real_stream *const *streams;
   need *grouped; // by stream: the calls of an open group have their scratch memory all at once
   uint64_t steps_left;
@@ -21,7 +21,7 @@ typedef struct walk {
 
 static bool gathers(const walk *w, const rh_thunk *thunk) {
   return rh_is_reducing_collective(thunk->info.kind) &&
-         !w->plan->real->can_reduce[thunk->type][thunk->op];
+         !w->layout->real->can_reduce[thunk->type][thunk->op];
 }
 
 static bool may_need(const walk *w, const rh_thunk *thunk) {
@@ -66,8 +66,8 @@ static dependence dependence_of(const walk *w, const rh_thunk *thunk) {
 // Resolves a slice as if its buffer started at address 1, which is enough to find overlaps.
 static rh_region resolve(const walk *w, const rh_slice *slice) {
   rh_region region;
-  if (!rh_succeeds(rh_slice_resolve(slice, &w->plan->buffers[slice->use.buffer], w->plan->variables,
-                                    &region)))
+  if (!rh_succeeds(rh_slice_resolve(slice, &w->layout->buffers[slice->use.buffer],
+                                    w->layout->variables, &region)))
     return (rh_region){0};
   region.address = (void *)(uintptr_t)(1 + region.offset * rh_type_size(slice->buffer->type));
   return region;
@@ -75,7 +75,7 @@ static rh_region resolve(const walk *w, const rh_slice *slice) {
 
 // This must match what lower_collectives.c and local_ops.c take from the scratch memory.
 static need need_of(const walk *w, const rh_thunk *thunk) {
-  const int64_t *variables = w->plan->variables;
+  const int64_t *variables = w->layout->variables;
   rh_operation operation = {thunk->info.kind, .type = thunk->type, .in = resolve(w, thunk->in),
                             .out = resolve(w, thunk->out)};
   operation.count = RH_MIN_OF(operation.in.count, operation.out.count);
@@ -114,9 +114,9 @@ static void add_need(walk *w, const rh_thunk *thunk, double times) {
 
 // Binds `rank` and `ranks`, as the executor does.
 static bool runs(walk *w, const rh_thunk *thunk) {
-  int64_t *variables = w->plan->variables;
+  int64_t *variables = w->layout->variables;
   if (thunk->clique_def) {
-    const rh_device_id id = w->plan->device->base.id;
+    const rh_device_id id = w->layout->device->base.id;
     const rh_device_list *group = rh_device_groups_find(thunk->clique_def->groups, id);
     if (!group)
       return false;
@@ -134,14 +134,14 @@ static void walk_repeat(walk *w, const rh_thunk *repeat, double times) {
   const dependence kind = dependence_of(w, repeat);
   int64_t count = 0;
   if (kind == NEEDS_NONE ||
-      !rh_succeeds(rh_evaluate_whole(repeat->amount, w->plan->variables,
-                                     (rh_span){"'times'", 1, INT64_MAX}, &count)))
+      !rh_succeeds(rh_evaluate_whole(repeat->amount, w->layout->variables,
+                                     (rh_integer_range){"'times'", 1, INT64_MAX}, &count)))
     return;
   const int64_t walked = kind == NEEDS_BY_ITERATION ? count : 1;
   if (kind == NEEDS_THE_SAME && repeat->parent_block->group)
     times *= (double)count;
   for (int64_t iteration = 0; iteration < walked && w->steps_left; iteration++) {
-    w->plan->variables[repeat->loop->variable] = iteration;
+    w->layout->variables[repeat->loop->variable] = iteration;
     walk_block(w, repeat->blocks.items[0], times);
   }
 }
@@ -163,10 +163,10 @@ static void walk_block(walk *w, const rh_block *block, double times) {
   }
 }
 
-rh_status rh_scratch_plan(rh_memory_plan *plan, const rh_program *program,
+rh_status rh_scratch_plan(rh_memory_layout *layout, const rh_program *program,
                           rh_real_stream *const *streams) {
-  walk w = {plan, streams, .steps_left = plan->real->step_limit};
-  RH_TRY(RH_NEW(&plan->arena, w.grouped, program->streams.count));
+  walk w = {layout, streams, .steps_left = layout->real->step_limit};
+  RH_TRY(RH_NEW(&layout->arena, w.grouped, program->streams.count));
   walk_block(&w, &program->block, 1);
   return w.steps_left ? RH_OK
                       : RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT,

@@ -46,11 +46,11 @@ rh_status rh_timed_op_begin(rh_real_backend *real, rh_real_stream *stream, const
 
 rh_status rh_timed_op_end(rh_real_backend *real, rh_timed_op *timed) {
   RH_TRY(RH_UNLOCKED(real, RH_DRIVER(real, record, timed->stream->handle, timed->end)));
-  rh_timed_op_enlist(timed);
+  rh_timed_op_add_pending(timed);
   return RH_OK;
 }
 
-void rh_timed_op_enlist(rh_timed_op *timed) {
+void rh_timed_op_add_pending(rh_timed_op *timed) {
   rh_real_stream *stream = timed->stream;
   assert(!timed->next && timed != stream->last && !stream->first == !stream->last);
   *(stream->last ? &stream->last->next : &stream->first) = timed;

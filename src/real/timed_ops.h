@@ -18,7 +18,7 @@ rh_status rh_timed_op_begin(rh_real_backend *real, rh_real_stream *stream, const
 rh_status rh_timed_op_end(rh_real_backend *real, rh_timed_op *timed);
 
 // Adds the op to its stream's pending list, once both of its events are enqueued.
-void rh_timed_op_enlist(rh_timed_op *timed);
+void rh_timed_op_add_pending(rh_timed_op *timed);
 
 // Where ops are not timed, a span runs from a stream's first work to the end of its program.
 static inline rh_status rh_span_open(rh_real_backend *real, rh_real_stream *stream) {

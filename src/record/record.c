@@ -26,17 +26,17 @@ static rh_status file_identity(rh_arena *arena, const rh_store *store, const cha
   char whole[PATH_MAX], database[PATH_MAX], here[PATH_MAX + 1];
   if (!rh_is_plain_file(path) || !realpath(path, whole) || !realpath(store->path, database) ||
       !realpath(".", here))
-    return rh_arena_keep(arena, path, file);
+    return rh_arena_copy_string(arena, path, file);
   memcpy(here + strlen(here), "/", sizeof "/");
   const size_t root = shared_folder_length(here, database);
-  return rh_arena_keep(arena, whole + (strncmp(whole, here, root) == 0 ? root : 0), file);
+  return rh_arena_copy_string(arena, whole + (strncmp(whole, here, root) == 0 ? root : 0), file);
 }
 
 // The values are the job's parsed ones, so that 1KiB and 1024 are one assumption.
-static rh_status add_assumptions(const rh_run_plan *plan, const rh_job *job, json_t *options) {
+static rh_status add_assumptions(const rh_run_setup *setup, const rh_job *job, json_t *options) {
   for (rh_assumption which = 0; which < RH_ASSUMPTION_COUNT; which++) {
-    for (size_t i = 0; i < plan->assumptions.count; i++) {
-      if (strcasecmp(plan->assumptions.items[i].name, rh_assumption_name(which)) != 0)
+    for (size_t i = 0; i < setup->assumptions.count; i++) {
+      if (strcasecmp(setup->assumptions.items[i].name, rh_assumption_name(which)) != 0)
         continue;
       if (!json_object_get(options, "assume"))
         RH_TRY(rh_json_set(options, "assume", json_object()));
@@ -62,52 +62,52 @@ static rh_status add_flag(json_t *options, const char *key, bool is_set) {
   return is_set ? rh_json_set(options, key, json_true()) : RH_OK;
 }
 
-static rh_status add_real_options(const rh_run_plan *plan, json_t *options) {
-  if (plan->warmups >= 0)
-    RH_TRY(rh_json_set(options, "warmup", json_integer(plan->warmups)));
-  if (plan->timing != RH_TIME_OPS)
-    RH_TRY(add_word(options, "timing", plan->as_given.timing));
-  RH_TRY(add_flag(options, "share_gpu", plan->shares_gpu));
-  return add_flag(options, "force", plan->is_forced);
+static rh_status add_real_options(const rh_run_setup *setup, json_t *options) {
+  if (setup->warmups >= 0)
+    RH_TRY(rh_json_set(options, "warmup", json_integer(setup->warmups)));
+  if (setup->timing != RH_TIME_OPS)
+    RH_TRY(add_word(options, "timing", setup->as_given.timing));
+  RH_TRY(add_flag(options, "share_gpu", setup->shares_gpu));
+  return add_flag(options, "force", setup->is_forced);
 }
 
-static rh_status add_limits(const rh_run_plan *plan, json_t *options) {
-  const char *const limits[][2] = {{"timeout", plan->as_given.timeout},
-                                   {"max_steps", plan->as_given.max_steps},
-                                   {"max_memory", plan->as_given.max_memory},
-                                   {"budget", plan->as_given.budget}};
+static rh_status add_limits(const rh_run_setup *setup, json_t *options) {
+  const char *const limits[][2] = {{"timeout", setup->as_given.timeout},
+                                   {"max_steps", setup->as_given.max_steps},
+                                   {"max_memory", setup->as_given.max_memory},
+                                   {"budget", setup->as_given.budget}};
   for (size_t i = 0; i < RH_LENGTH(limits); i++)
     if (limits[i][1])
       RH_TRY(rh_json_set(options, limits[i][0], rh_json_string(limits[i][1])));
   return RH_OK;
 }
 
-// Fills in the column `runs.options` with those options of the plan that the backend uses.
-static rh_status add_options(rh_arena *arena, const rh_store *store, const rh_planned_run *run,
+// Fills in the column `runs.options` with those options of the setup that the backend uses.
+static rh_status add_options(rh_arena *arena, const rh_store *store, const rh_prepared_run *run,
                              const rh_backend_entry *backend, json_t *options) {
-  const rh_run_plan *plan = run->plan;
+  const rh_run_setup *setup = run->setup;
   const bool is_real = rh_backend_has(backend, RH_IS_REAL);
   // A real backend takes the time of a compute from the machine. A simulated preset is left out,
   // since the run has the machine's name.
-  if (plan->machine &&
-      (is_real || (rh_backend_has(backend, RH_SIMULATES) && rh_is_plain_file(plan->machine)))) {
+  if (setup->machine &&
+      (is_real || (rh_backend_has(backend, RH_SIMULATES) && rh_is_plain_file(setup->machine)))) {
     const char *machine;
-    RH_TRY(file_identity(arena, store, plan->machine, &machine));
+    RH_TRY(file_identity(arena, store, setup->machine, &machine));
     RH_TRY(rh_json_set(options, "machine", rh_json_string(machine)));
   }
   if (rh_backend_has(backend, RH_SIMULATES | RH_CALLS_NCCL)) {
-    RH_TRY(add_word(options, "algorithm", plan->use.algorithm));
-    RH_TRY(add_word(options, "protocol", plan->use.protocol));
+    RH_TRY(add_word(options, "algorithm", setup->use.algorithm));
+    RH_TRY(add_word(options, "protocol", setup->use.protocol));
   }
   if (run->job)
-    RH_TRY(add_assumptions(plan, run->job, options));
+    RH_TRY(add_assumptions(setup, run->job, options));
   if (run->schedule)
     RH_TRY(add_schedule(run->schedule, options));
   if (is_real)
-    RH_TRY(add_real_options(plan, options));
-  RH_TRY(add_flag(options, "no_races", plan->options.skips_races));
-  RH_TRY(add_flag(options, "strict", plan->is_strict));
-  return add_limits(plan, options);
+    RH_TRY(add_real_options(setup, options));
+  RH_TRY(add_flag(options, "no_races", setup->options.skips_races));
+  RH_TRY(add_flag(options, "strict", setup->is_strict));
+  return add_limits(setup, options);
 }
 
 static rh_status add_scenario(rh_arena *arena, const rh_store *store, const rh_scenario *scenario,
@@ -120,12 +120,12 @@ static rh_status add_scenario(rh_arena *arena, const rh_store *store, const rh_s
   return file_identity(arena, store, record->path, &record->file);
 }
 
-static rh_status complete_record(rh_arena *arena, const rh_store *store, const rh_planned_run *run,
+static rh_status complete_record(rh_arena *arena, const rh_store *store, const rh_prepared_run *run,
                                  const rh_backend_entry *backend, rh_run_record *record) {
-  record->tag = run->plan->tag;
+  record->tag = run->setup->tag;
   record->backend = backend->name;
-  record->seed = (int64_t)run->plan->options.seed;
-  record->keeps_all = run->plan->options.record_all;
+  record->seed = (int64_t)run->setup->options.seed;
+  record->keeps_all = run->setup->options.record_all;
   record->job = run->job;
   if (run->scenario)
     RH_TRY(add_scenario(arena, store, run->scenario, record));
@@ -137,9 +137,9 @@ static rh_status complete_record(rh_arena *arena, const rh_store *store, const r
   return add_options(arena, store, run, backend, record->options);
 }
 
-rh_status rh_record_planned_run(rh_store *store, const rh_planned_run *run,
-                                const rh_backend_entry *backend, rh_run_record record,
-                                rh_uuid *id) {
+rh_status rh_record_prepared_run(rh_store *store, const rh_prepared_run *run,
+                                 const rh_backend_entry *backend, rh_run_record record,
+                                 rh_uuid *id) {
   rh_arena arena = {0};
   rh_status status = complete_record(&arena, store, run, backend, &record);
   if (!rh_failed(status))
@@ -160,11 +160,11 @@ rh_status rh_record_run(rh_store *store, rh_job *job, const rh_result *result,
     return RH_FAIL(RH_INVALID_ARGUMENT, "the backend name '%s' is reserved", options->backend);
   if (result->clock == RH_CLOCK_SIMULATED && !options->machine)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the record of a simulated run needs its machine");
-  rh_run_plan plan = {.tag = options->tag};
+  rh_run_setup setup = {.tag = options->tag};
   if (options->cluster_options)
-    plan.options = *options->cluster_options;
+    setup.options = *options->cluster_options;
   RH_TRY(rh_store_ensure_open(store, RH_STORE_WRITE));
-  return rh_record_planned_run(
-      store, &(rh_planned_run){&plan, options->scenario, .job = job, .machine = options->machine},
+  return rh_record_prepared_run(
+      store, &(rh_prepared_run){&setup, options->scenario, .job = job, .machine = options->machine},
       &(rh_backend_entry){options->backend}, (rh_run_record){options->name, .result = result}, id);
 }

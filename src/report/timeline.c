@@ -118,8 +118,8 @@ static rh_status read_op(reader *r, sqlite3_stmt *row) {
   bar.finished = read_time(t, row, FINISHED);
   r->is_open |= bar.finished == RH_NEVER;
   RH_TRY(place_thunk(r, row, &bar.thunk));
-  RH_TRY(
-      rh_arena_keep(&t->arena, (const char *)sqlite3_column_text(row, ITERATION), &bar.iteration));
+  RH_TRY(rh_arena_copy_string(&t->arena, (const char *)sqlite3_column_text(row, ITERATION),
+                              &bar.iteration));
   return r->is_at_path ? RH_PUSH(&t->arena, t->path.bars, bar) : add_bar(r, &bar);
 }
 
@@ -142,7 +142,7 @@ static rh_status read_culprits(const rh_store *store, const char *run, rh_timeli
                    " AND kind IN ('deadlock', 'mismatch') LIMIT 1",
                    run, NULL, &rows));
   const char *ranges = rh_row_text(json_array_get(rows, 0), "culprits");
-  const rh_status status = rh_ranges_parse(&t->arena, ranges ? ranges : "", &t->culprits);
+  const rh_status status = rh_device_ranges_parse(&t->arena, ranges ? ranges : "", &t->culprits);
   json_decref(rows);
   RH_TRY(status);
   for (size_t i = 0, track = 0; i < t->culprits.count; i++) {

@@ -63,7 +63,7 @@ static rh_status read_number(const rh_reader *reader, const rh_node *step, const
   const rh_node *node;
   const rh_short_string what = rh_format("'%s'", key);
   RH_TRY(rh_node_require(reader->document, step, "a step", key, &node));
-  return rh_read_node_whole(reader, node, (rh_span){what.text, 0, INT32_MAX}, number);
+  return rh_read_node_whole(reader, node, (rh_integer_range){what.text, 0, INT32_MAX}, number);
 }
 
 static rh_status read_turn(const rh_reader *reader, const rh_node *step, rh_turn *turn) {

@@ -17,13 +17,13 @@ enum {
 
 typedef RH_VECTOR(rh_override) overrides;
 
-rh_failure rh_failure_of_run(const rh_planned_run *run, const rh_backend_entry *backend,
+rh_failure rh_failure_of_run(const rh_prepared_run *run, const rh_backend_entry *backend,
                              rh_outcome outcome) {
   // An error may be an overflow in any buffer's values.
   return (rh_failure){run, run->job->assumptions, backend, outcome == RH_OUTCOME_ERROR};
 }
 
-rh_failure rh_failure_of_search(const rh_planned_run *run, rh_search_options options,
+rh_failure rh_failure_of_search(const rh_prepared_run *run, rh_search_options options,
                                 const rh_search *search) {
   options.skips_harsher = true;
   options.most_schedules = RH_MAX_OF(FEWEST_SCHEDULES, 4 * search->schedules);
@@ -37,27 +37,27 @@ static bool has_large_buffers(const rh_job *job) {
   return bytes > MOST_BYTES_HELD;
 }
 
-bool rh_shrunk_needs_machine(const rh_planned_run *run) {
-  return run->plan->machine &&
+bool rh_shrunk_needs_machine(const rh_prepared_run *run) {
+  return run->setup->machine &&
          rh_machine_has_own_parameters(rh_node_get(run->scenario->document.root, "machine"));
 }
 
 static rh_status test_by_run(void *state, const rh_scenario *candidate, rh_job *job,
                              rh_limits limits, rh_result **result) {
   const rh_failure *failure = state;
-  rh_run_plan plan = *failure->run->plan;
+  rh_run_setup setup = *failure->run->setup;
   const rh_machine *machine;
   rh_run_report report;
-  plan.machine = rh_shrunk_needs_machine(failure->run) ? plan.machine : NULL;
-  plan.options.limits = limits;
-  plan.options.keeps_values = false;
+  setup.machine = rh_shrunk_needs_machine(failure->run) ? setup.machine : NULL;
+  setup.options.limits = limits;
+  setup.options.keeps_values = false;
   const rh_run_mode light = {job->assumptions, RH_PAYLOAD_OBSERVED};
   const bool is_light = !failure->needs_all_values && has_large_buffers(job);
-  RH_TRY(rh_run_plan_machine(&plan, job->context, &candidate->document, &job->constants, plan.use,
-                             &machine));
+  RH_TRY(rh_run_setup_machine(&setup, job->context, &candidate->document, &job->constants,
+                              setup.use, &machine));
   RH_TRY(rh_dispatch_run(failure->backend,
-                         &(rh_planned_run){&plan, candidate, .job = job, .machine = machine,
-                                           .mode = is_light ? &light : NULL},
+                         &(rh_prepared_run){&setup, candidate, .job = job, .machine = machine,
+                                            .mode = is_light ? &light : NULL},
                          &report));
   *result = report.result;
   return RH_OK;
@@ -81,10 +81,10 @@ static rh_status test_by_search(void *state, const rh_scenario *candidate, rh_jo
 }
 
 // The new scenario may lie in another folder, so it names a machine file by its full path.
-rh_status rh_shrunk_machine(rh_arena *arena, const rh_planned_run *run, const char **machine) {
+rh_status rh_shrunk_machine(rh_arena *arena, const rh_prepared_run *run, const char **machine) {
   const rh_document *document = &run->scenario->document;
   const rh_node *node = rh_node_get(document->root, "machine");
-  const char *given = run->plan->machine;
+  const char *given = run->setup->machine;
   const char *name = given ? given : node && node->form == RH_SCALAR ? node->text : NULL;
   char path[PATH_MAX];
   char full[PATH_MAX];
@@ -93,15 +93,15 @@ rh_status rh_shrunk_machine(rh_arena *arena, const rh_planned_run *run, const ch
     return RH_OK;
   snprintf(path, sizeof path, "%.*s%s",
            given || *name == '/' ? 0 : rh_folder_length(document->path), document->path, name);
-  return realpath(path, full) ? rh_arena_keep(arena, full, machine) : RH_OK;
+  return realpath(path, full) ? rh_arena_copy_string(arena, full, machine) : RH_OK;
 }
 
 static rh_status override_assumptions(rh_arena *arena, const rh_failure *failure, overrides *all) {
   const rh_node *written = rh_node_get(failure->run->scenario->document.root, "assume");
   for (rh_assumption a = 0; a < RH_ASSUMPTION_COUNT; a++) {
     rh_override override = {"assume", rh_assumption_name(a)};
-    RH_TRY(
-        rh_arena_keep(arena, rh_format_assumption(&failure->assumptions, a).text, &override.value));
+    RH_TRY(rh_arena_copy_string(arena, rh_format_assumption(&failure->assumptions, a).text,
+                                &override.value));
     if (rh_node_get(written, override.key) ||
         failure->assumptions.values[a] != rh_default_assumptions().values[a])
       RH_TRY(RH_PUSH(arena, *all, override));
@@ -111,7 +111,7 @@ static rh_status override_assumptions(rh_arena *arena, const rh_failure *failure
 
 rh_status rh_shrink_failure(rh_arena *arena, rh_failure failure, rh_nanoseconds budget,
                             const char *description, rh_shrunk *shrunk) {
-  const rh_planned_run *run = failure.run;
+  const rh_prepared_run *run = failure.run;
   overrides all = {0};
   const char *machine;
   for (size_t i = 0; i < run->setting_count; i++)
@@ -124,7 +124,7 @@ rh_status rh_shrink_failure(rh_arena *arena, rh_failure failure, rh_nanoseconds 
   const rh_shrink_options options = {.test = failure.backend ? test_by_run : test_by_search,
                                      .state = &failure,
                                      .budget = budget,
-                                     .limits = run->plan->options.limits,
+                                     .limits = run->setup->options.limits,
                                      .overrides = all.items,
                                      .override_count = all.count,
                                      .description = description};

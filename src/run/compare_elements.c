@@ -143,9 +143,9 @@ static void compare_part(void *job, uint64_t first, uint64_t count) {
   rh_compare_counts counts = {0};
   uint64_t at = c->start + first;
   if (!rh_succeeds(compare_range(c, &at, at + count, &counts)))
-    rh_lower(&c->first_error, at);
+    rh_atomic_min(&c->first_error, at);
   if (counts.wrong || counts.doubtful)
-    rh_lower(counts.wrong ? &c->first_wrong : &c->first_doubtful, counts.first);
+    rh_atomic_min(counts.wrong ? &c->first_wrong : &c->first_doubtful, counts.first);
   c->doubtful += counts.doubtful;
   c->checked += counts.checked;
   c->wrong += counts.wrong;
@@ -158,7 +158,7 @@ rh_status rh_compare_elements(rh_cpu *cpu, const rh_expectation *expectation, co
                   .first_wrong = end, .first_doubtful = end, .first_error = end};
   for (size_t i = 0; i < RH_BATCH; i++)
     c.everywhere.values[i] = 1;
-  rh_cpu_share(cpu, compare_part, &c, count, rh_grain_of(RH_COST_OF_VALUE));
+  rh_parallel_for(cpu, compare_part, &c, count, rh_grain_of(RH_COST_OF_VALUE));
 
   // The first error or wrong element is compared again, so that the report does not depend on
   // threads.

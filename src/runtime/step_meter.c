@@ -42,7 +42,8 @@ static bool is_grace_period_over(const rh_step_meter *meter, uint64_t taken) {
   const rh_job *job = meter->job;
   if (job->faults.count || job->expected.outcomes & ~(1U << RH_OUTCOME_COMPLETED))
     return taken >= meter->limit;
-  return taken >= meter->limit / 100 || rh_host_time() - meter->estimated_at > LONGEST_GRACE_PERIOD;
+  return taken >= meter->limit / 100 ||
+         rh_monotonic_time() - meter->estimated_at > LONGEST_GRACE_PERIOD;
 }
 
 static uint64_t known_steps_taken(const rh_step_meter *meter, const rh_budget *budget) {
@@ -66,7 +67,7 @@ rh_status rh_step_meter_renew(rh_step_meter *meter, rh_budget *budget) {
   // The shortest runs, of which a search has many, are spared the estimate.
   if (taken && !meter->estimated_at) {
     meter->estimate = estimate(meter);
-    meter->estimated_at = rh_host_time();
+    meter->estimated_at = rh_monotonic_time();
   }
   if (meter->is_limit_given && meter->granted == meter->limit)
     return rh_step_limit_failure();

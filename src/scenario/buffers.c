@@ -16,7 +16,7 @@ static rh_status read_buffer(rh_reader *reader, const rh_node *key, const rh_nod
   RH_TRY_AT(reader, map, rh_type_parse(type, &spec.type));
   if (init)
     RH_TRY(rh_read_values(reader, init, &spec.init));
-  return rh_document_place(document, init ? init : key, rh_job_add_buffer(reader->job, &spec));
+  return rh_document_locate(document, init ? init : key, rh_job_add_buffer(reader->job, &spec));
 }
 
 rh_status rh_read_buffers(rh_reader *reader) {

@@ -27,7 +27,8 @@ static rh_status read_group_list(rh_reader *reader, const rh_node *list,
       return RH_FAIL_NODE(reader->document, group, NOT_GROUPS);
     for (uint32_t i = 0; i < group->count; i++) {
       uint32_t id;
-      RH_TRY(rh_read_node_whole(reader, group->items[i], (rh_span){"an id", 0, INT32_MAX}, &id));
+      RH_TRY(rh_read_node_whole(reader, group->items[i], (rh_integer_range){"an id", 0, INT32_MAX},
+                                &id));
       RH_TRY(RH_PUSH(&reader->scratch, ids, id));
     }
     starts[g + 1] = (uint32_t)ids.count;
@@ -45,7 +46,7 @@ static rh_status read_options(const rh_reader *reader, const rh_node *map, rh_cl
                         RH_GROUP_MODE_COUNT, &mode));
   spec->mode = (rh_group_mode)mode;
   if (id)
-    RH_TRY(rh_read_node_whole(reader, id, (rh_span){"'id'", 0, UINT32_MAX}, &spec->id));
+    RH_TRY(rh_read_node_whole(reader, id, (rh_integer_range){"'id'", 0, UINT32_MAX}, &spec->id));
   return rh_node_get_text(reader->document, map, "split_from", &spec->split_from);
 }
 
@@ -71,7 +72,7 @@ static rh_status add_clique(rh_reader *reader, const entry *e) {
     RH_TRY(read_group_list(reader, value, &groups));
     spec.groups = &groups;
   }
-  return rh_document_place(reader->document, e->key, rh_job_add_clique(reader->job, &spec));
+  return rh_document_locate(reader->document, e->key, rh_job_add_clique(reader->job, &spec));
 }
 
 static rh_status add_with_ancestors(rh_reader *reader, const rh_map *entries, entry *e) {

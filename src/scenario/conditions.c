@@ -42,7 +42,7 @@ static rh_status read_fault(const rh_reader *reader, const rh_node *node) {
                 {"compute", &spec.compute}};
   for (size_t i = 0; i < RH_LENGTH(fields); i++)
     RH_TRY(rh_node_get_text(reader->document, map, fields[i].key, fields[i].text));
-  return rh_document_place(reader->document, node, rh_job_add_fault(reader->job, &spec));
+  return rh_document_locate(reader->document, node, rh_job_add_fault(reader->job, &spec));
 }
 
 rh_status rh_read_conditions(const rh_reader *reader) {

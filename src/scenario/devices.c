@@ -7,9 +7,9 @@ static rh_status read_count(const rh_reader *reader, const rh_node *node, const 
     return RH_OK;
   int64_t value = 0;
   RH_TRY(rh_node_expect(reader->document, node, RH_SCALAR, what));
-  RH_TRY_AT(
-      reader, node,
-      rh_read_whole(&reader->job->constants, node->text, (rh_span){what, 1, INT64_MAX}, &value));
+  RH_TRY_AT(reader, node,
+            rh_read_whole(&reader->job->constants, node->text,
+                          (rh_integer_range){what, 1, INT64_MAX}, &value));
   if (value > RH_MAX_DEVICES)
     return RH_FAIL_NODE(reader->document, node, "%s is past the device limit of %d", what,
                         RH_MAX_DEVICES);
@@ -34,8 +34,8 @@ static rh_status read_table(rh_reader *reader, const rh_node *rows, uint32_t rep
                           row->count, partitions);
     for (uint32_t p = 0; p < partitions; p++) {
       uint32_t id;
-      RH_TRY(
-          rh_read_node_whole(reader, row->items[p], (rh_span){"a device id", 0, INT32_MAX}, &id));
+      RH_TRY(rh_read_node_whole(reader, row->items[p],
+                                (rh_integer_range){"a device id", 0, INT32_MAX}, &id));
       if (rh_map_get(&seen, rh_key_of(NULL, id)))
         return RH_FAIL_NODE(reader->document, row->items[p],
                             "device %u appears twice in the assignment; give each place its own",
@@ -69,7 +69,7 @@ static rh_status read_assignment(rh_reader *reader, const rh_node *node,
   RH_TRY(read_count(reader, rh_node_get(node, "partitions"), "'partitions'", &partitions));
   if (rows)
     RH_TRY(read_table(reader, rows, replicas, partitions, &table));
-  return rh_document_place(
+  return rh_document_locate(
       reader->document, node,
       rh_assignment_create(reader->job->context, replicas, partitions, table, assignment));
 }
@@ -86,6 +86,6 @@ rh_status rh_read_devices(rh_reader *reader) {
   if (!processes)
     return RH_OK;
   RH_TRY(read_count(reader, processes, "'processes'", &process_count));
-  return rh_document_place(reader->document, processes,
-                           rh_job_set_processes(reader->job, process_count));
+  return rh_document_locate(reader->document, processes,
+                            rh_job_set_processes(reader->job, process_count));
 }

@@ -47,7 +47,7 @@ static rh_status read_expected_value(rh_reader *reader, const rh_node *key, cons
     RH_TRY(rh_node_get_text(reader->document, node, "tolerance", &spec.tolerance));
   }
   RH_TRY(rh_read_values(reader, equals, &spec.equals));
-  return rh_document_place(reader->document, key, rh_job_expect_buffer(reader->job, &spec));
+  return rh_document_locate(reader->document, key, rh_job_expect_buffer(reader->job, &spec));
 }
 
 bool rh_has_cases(const rh_node *entry) {
@@ -76,7 +76,7 @@ static rh_status read_time(const rh_reader *reader, const rh_node *map) {
   if (!least && !most)
     return RH_FAIL_NODE(reader->document, map,
                         "'time' has no 'min' or 'max', so nothing would be checked");
-  return rh_document_place(reader->document, map, rh_job_expect_time(reader->job, least, most));
+  return rh_document_locate(reader->document, map, rh_job_expect_time(reader->job, least, most));
 }
 
 rh_status rh_read_expectations(rh_reader *reader) {

@@ -19,8 +19,8 @@ static rh_status read_flag(const rh_reader *reader, const rh_node *map, const ch
     return RH_OK;
   const rh_status status = rh_read_number(&reader->job->constants, text, &value);
   if (rh_failed(status))
-    return rh_document_place(reader->document, map,
-                             RH_PREFIX(status, "'%s' is true, false or a condition: ", key));
+    return rh_document_locate(reader->document, map,
+                              RH_PREFIX(status, "'%s' is true, false or a condition: ", key));
   *flag = rh_number_is_true(value);
   return RH_OK;
 }

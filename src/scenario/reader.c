@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 
-rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_span span,
+rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_integer_range span,
                              uint32_t *value) {
   int64_t whole = 0;
   RH_TRY(rh_node_expect(reader->document, node, RH_SCALAR, span.what));
@@ -47,6 +47,6 @@ rh_status rh_read_choice(const rh_reader *reader, const rh_node *node, const cha
   if (!node)
     return RH_OK;
   RH_TRY(rh_node_expect(reader->document, node, RH_SCALAR, what));
-  return rh_document_place(reader->document, node,
-                           rh_choose(node->text, what, choices, count, index));
+  return rh_document_locate(reader->document, node,
+                            rh_choose(node->text, what, choices, count, index));
 }

@@ -14,7 +14,7 @@ typedef struct rh_reader {
 } rh_reader;
 
 // Like RH_TRY, for a call that was handed texts under `node`.
-#define RH_TRY_AT(reader, node, call) RH_TRY(rh_document_place((reader)->document, (node), (call)))
+#define RH_TRY_AT(reader, node, call) RH_TRY(rh_document_locate((reader)->document, (node), (call)))
 
 rh_status rh_read_devices(rh_reader *reader);
 rh_status rh_check_size_limits(const rh_reader *reader, uint32_t device_count);
@@ -25,7 +25,7 @@ rh_status rh_read_conditions(const rh_reader *reader);
 rh_status rh_read_expectations(rh_reader *reader);
 rh_status rh_read_thunks(rh_reader *reader, const rh_node *list, rh_block *block);
 
-rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_span span,
+rh_status rh_read_node_whole(const rh_reader *reader, const rh_node *node, rh_integer_range span,
                              uint32_t *value);
 
 // A list of single values, or one of them alone.

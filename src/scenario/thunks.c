@@ -68,7 +68,7 @@ static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
     return rh_read_values(reader, value, field);
   case RH_ARGUMENT_REDUCTION:
     RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "'op'"));
-    return rh_document_place(reader->document, value, rh_reduction_parse(value->text, field));
+    return rh_document_locate(reader->document, value, rh_reduction_parse(value->text, field));
   default:
     return RH_OK;
   }

@@ -102,7 +102,7 @@ static rh_status push_node(finisher *f, rh_node node) {
   RH_TRY(RH_NEW(f->arena, kept, 1));
   *kept = node;
   if (node.form <= RH_SCALAR)
-    RH_TRY(rh_arena_keep(f->arena, node.text, &kept->text));
+    RH_TRY(rh_arena_copy_string(f->arena, node.text, &kept->text));
   f->fingerprint = rh_mix(f->fingerprint + node.line) ^
                    (node.form <= RH_SCALAR ? rh_key_of_text(node.text).low : node.count);
   return RH_PUSH(&f->scratch, f->stack, kept);

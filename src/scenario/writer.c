@@ -105,7 +105,7 @@ static rh_status fill_scenario(rh_tree *tree, const char *name, bool with_text,
   rh_document *document = &scenario->document;
   uint64_t fingerprint;
   rh_tree_number_lines(tree);
-  RH_TRY(rh_arena_keep(&document->arena, name, &document->path));
+  RH_TRY(rh_arena_copy_string(&document->arena, name, &document->path));
   scenario->name = document->path;
   if (with_text) {
     RH_TRY(rh_tree_write(tree, &document->arena, &document->source));

@@ -94,7 +94,7 @@ static rh_status assess(rh_explorer *e, rh_result **ran) {
   const bool is_limit = result->outcome == RH_OUTCOME_LIMIT;
   if (is_limit && !e->limit) {
     e->limit_reason = result->reason;
-    RH_TRY(rh_arena_keep(&e->arena, result->message, &e->limit));
+    RH_TRY(rh_arena_copy_string(&e->arena, result->message, &e->limit));
   }
   e->outcomes |= is_limit ? 0 : 1U << result->outcome;
   e->findings |= findings;
@@ -120,7 +120,7 @@ static bool is_exempt_from_deadline(const rh_explorer *e) {
 
 static rh_status run_once(rh_explorer *e) {
   rh_cluster_options options = {e->options->limits, .no_fold = e->options->no_fold};
-  const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_host_time(), 1);
+  const rh_nanoseconds left = RH_MAX_OF(e->deadline - rh_monotonic_time(), 1);
   if (!is_exempt_from_deadline(e))
     options.limits.time = options.limits.time ? RH_MIN_OF(options.limits.time, left) : left;
   rh_result *result;
@@ -145,7 +145,7 @@ static bool backtrack(rh_explorer *e) {
 
 rh_status rh_explore(rh_explorer *e) {
   const uint64_t most = e->options->most_schedules ? e->options->most_schedules : UINT64_MAX;
-  const rh_nanoseconds start = rh_host_time();
+  const rh_nanoseconds start = rh_monotonic_time();
   const rh_nanoseconds end = e->deadline - e->reserve;
   e->run_mode.choose = choose;
   e->run_mode.state = e;
@@ -158,7 +158,7 @@ rh_status rh_explore(rh_explorer *e) {
       e->is_exhausted = !e->limit;
       return RH_OK;
     }
-    const rh_nanoseconds now = rh_host_time();
+    const rh_nanoseconds now = rh_monotonic_time();
     if (now >= end || e->schedules >= most)
       return RH_OK;
     e->is_random |= now - start > (end - start) / 2 || e->schedules > most / 2;

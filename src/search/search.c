@@ -64,7 +64,8 @@ static rh_status take_witness(searcher *s, rh_explorer *e, rh_witness *witness) 
   for (size_t i = 0; i < e->witness.count; i++) {
     const rh_decision *decision = &e->witness.items[i];
     turns[i] = decision->turn;
-    RH_TRY(rh_arena_keep(&s->arena, format_decision(e->job, decision).text, &turns[i].action));
+    RH_TRY(
+        rh_arena_copy_string(&s->arena, format_decision(e->job, decision).text, &turns[i].action));
   }
   witness->schedule =
       (rh_schedule){e->witness_assumptions, turns, e->witness.count, e->run_mode.orders_teardown};
@@ -99,7 +100,7 @@ static bool do_connections_hide_schedules(const rh_explorer *e) {
 static rh_status explore_cold_and_warm(rh_explorer *e) {
   if (!do_connections_hide_schedules(e))
     return rh_explore(e);
-  e->reserve = (e->deadline - rh_host_time()) / 2;
+  e->reserve = (e->deadline - rh_monotonic_time()) / 2;
   RH_TRY(rh_explore(e));
   const bool is_exhausted_cold = e->is_exhausted;
   e->reserve = 0;
@@ -127,11 +128,11 @@ static rh_status search_as_assumed(searcher *s, rh_explorer *e) {
   s->is_settled = e->is_settled;
   s->shortfall = NULL;
   const bool has_met_limit =
-      e->limit && (e->limit_reason != RH_REASON_TIME_LIMIT || rh_host_time() < e->deadline);
+      e->limit && (e->limit_reason != RH_REASON_TIME_LIMIT || rh_monotonic_time() < e->deadline);
   s->shortfall_reason = has_met_limit ? e->limit_reason : RH_REASON_SEARCH_BUDGET;
   if (!e->is_settled && !e->is_exhausted)
-    RH_TRY(
-        rh_arena_keep(&s->arena, has_met_limit ? e->limit : "the budget ran out", &s->shortfall));
+    RH_TRY(rh_arena_copy_string(&s->arena, has_met_limit ? e->limit : "the budget ran out",
+                                &s->shortfall));
   rh_result_destroy(search->witness.result);
   search->witness.result = NULL;
   return take_witness(s, e, &search->witness);
@@ -252,8 +253,8 @@ static rh_status conclude(searcher *s) {
   search->verdict = RH_INCONCLUSIVE;
   for (const rh_check *check = result->checks.items; !search->caveat; check++)
     if (check->verdict == RH_UNDECIDED)
-      RH_TRY(rh_arena_keep(&s->arena, rh_format("%s: %s", check->subject, check->detail).text,
-                           &search->caveat));
+      RH_TRY(rh_arena_copy_string(
+          &s->arena, rh_format("%s: %s", check->subject, check->detail).text, &search->caveat));
   return RH_OK;
 }
 
@@ -263,7 +264,7 @@ static rh_status search_job(searcher *s) {
   RH_TRY(rh_job_seal(job));
   RH_TRY(rh_mock_create(job->context, &s->blank.backend));
   s->blank.deadline =
-      rh_time_after(rh_host_time(), options->budget ? options->budget : DEFAULT_BUDGET);
+      rh_time_after(rh_monotonic_time(), options->budget ? options->budget : DEFAULT_BUDGET);
   s->blank.run_mode =
       (rh_run_mode){job->assumptions, .is_brief = true, .no_reduction = options->is_plain};
   RH_TRY(search_with_values(s));

@@ -56,7 +56,7 @@ static bool evaluate_all(const rh_job *job, const rh_clique_def *clique_def,
 
 bool rh_tabulate(const rh_job *job, const rh_clique_def *clique_def, rh_token term,
                  int64_t *values) {
-  const rh_names names = {&job->constants, .variables = RH_BY_DEVICE | RH_BY_RANK};
+  const rh_scope names = {&job->constants, .variables = RH_BY_DEVICE | RH_BY_RANK};
   const rh_expression *expression = NULL;
   rh_arena arena = {0};
   const char *text = rh_arena_copy_text(&arena, term.start, term.length);

@@ -62,8 +62,8 @@ static void cut_rows(const cut *c, const rh_part *values) {
 }
 
 static bool read_constant(const cut *c, const rh_part *part, int64_t *value) {
-  return rh_succeeds(
-      rh_read_whole(&c->before->constants, part->text, (rh_span){"", 0, INT32_MAX}, value));
+  return rh_succeeds(rh_read_whole(&c->before->constants, part->text,
+                                   (rh_integer_range){"", 0, INT32_MAX}, value));
 }
 
 // The place of that rank among those of its group that stay, or -1.

@@ -113,7 +113,7 @@ static rh_status write_result(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk
 static rh_status shrink(rh_shrinker *s, rh_arena *arena, rh_shrunk *shrunk) {
   RH_TRY(prepare(s));
   RH_TRY(count_parts(s, arena, shrunk));
-  s->deadline = rh_time_after(rh_host_time(), s->options->budget);
+  s->deadline = rh_time_after(rh_monotonic_time(), s->options->budget);
   run_passes(s);
   RH_TRY(s->status);
   shrunk->is_minimal = !rh_shrinker_is_over(s);

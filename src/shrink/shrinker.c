@@ -9,7 +9,7 @@ enum {
 };
 
 bool rh_shrinker_is_over(const rh_shrinker *s) {
-  return rh_failed(s->status) || (s->deadline && rh_host_time() >= s->deadline);
+  return rh_failed(s->status) || (s->deadline && rh_monotonic_time() >= s->deadline);
 }
 
 bool rh_shrinker_note(rh_shrinker *s, rh_status status) {
@@ -79,7 +79,7 @@ static rh_result *run(rh_shrinker *s, const rh_shrink_candidate *candidate) {
   rh_result *result = NULL;
   if (s->steps && (!limits.steps || s->steps < limits.steps))
     limits.steps = s->steps;
-  const rh_nanoseconds left = RH_MAX_OF(s->deadline - rh_host_time(), 1);
+  const rh_nanoseconds left = RH_MAX_OF(s->deadline - rh_monotonic_time(), 1);
   if (s->deadline && (!limits.time || left < limits.time))
     limits.time = left;
   s->runs++;

@@ -67,7 +67,7 @@ rh_status rh_bind_iteration(rh_statement *statement, rh_iteration_memo *memo, rh
   const rh_loop *loop = site.thunk->parent_block ? site.thunk->parent_block->loop : NULL;
   if (loop && !(memo->text && memo->site.thunk->parent_block->loop == loop &&
                 memcmp(memo->site.iterations, site.iterations, sizeof site.iterations) == 0)) {
-    RH_TRY(rh_arena_keep(memo->arena, rh_site_iterations(site).text, &memo->text));
+    RH_TRY(rh_arena_copy_string(memo->arena, rh_site_iterations(site).text, &memo->text));
     memo->site = site;
   }
   rh_bind_static_text(statement, loop ? memo->text : NULL);

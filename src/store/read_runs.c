@@ -99,7 +99,7 @@ rh_status rh_runs_list(const rh_store *store, int64_t most, json_t **runs) {
 
 static rh_status expand_ranges(rh_arena *scratch, json_t *finding, const char *column) {
   rh_device_set devices = {0};
-  RH_TRY(rh_ranges_parse(scratch, rh_row_text(finding, column), &devices));
+  RH_TRY(rh_device_ranges_parse(scratch, rh_row_text(finding, column), &devices));
   json_t *ids = json_array();
   RH_TRY(rh_json_set(finding, column, ids));
   for (size_t i = 0; i < devices.count; i++)

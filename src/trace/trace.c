@@ -37,7 +37,7 @@ rh_status rh_trace_note(rh_trace *trace, const char *format, ...) {
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   const char *note;
-  RH_TRY(rh_arena_keep(trace->arena, text, &note));
+  RH_TRY(rh_arena_copy_string(trace->arena, text, &note));
   return RH_PUSH(trace->arena, trace->notes, note);
 }
 
@@ -53,7 +53,7 @@ rh_status rh_trace_skip_unreadable(rh_trace *trace, rh_status status) {
   if (status.code != RH_INVALID_ARGUMENT)
     return status;
   const char *message;
-  const rh_status kept = rh_arena_keep(trace->arena, rh_status_message(status), &message);
+  const rh_status kept = rh_arena_copy_string(trace->arena, rh_status_message(status), &message);
   rh_status_free(status);
   RH_TRY(kept);
   return RH_PUSH(trace->arena, trace->unreadable, message);

@@ -31,7 +31,7 @@ static rh_status set_environment(rh_arena *arena, const rh_target_program *progr
   setenv("LD_LIBRARY_PATH", path, 1);
   setenv("REHEARSE_DEVICES", rh_format("%u", program->device_count).text, 1);
   const rh_nanoseconds deadline =
-      program->deadline ? rh_time_after(rh_host_time(), program->deadline) : 0;
+      program->deadline ? rh_time_after(rh_monotonic_time(), program->deadline) : 0;
   setenv("REHEARSE_DEADLINE", rh_format("%lld", (long long)deadline).text, 1);
   if (program->skips_races)
     setenv("REHEARSE_NO_RACES", "1", 1);
@@ -99,7 +99,7 @@ static rh_status run(rh_arena *arena, const rh_target_program *program, FILE *fi
                : format_hidden_failure(recording);
   if (*failure.text)
     recording->outcome = is_late ? RH_OUTCOME_TIMEOUT : RH_OUTCOME_ERROR;
-  return rh_arena_keep(arena, failure.text, &recording->message);
+  return rh_arena_copy_string(arena, failure.text, &recording->message);
 }
 
 rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,

@@ -191,12 +191,12 @@ static void kill_connected(const rh_local_workers *workers) {
 }
 
 void rh_local_workers_stop(rh_local_workers *workers, bool are_idle) {
-  const rh_nanoseconds deadline = rh_host_time() + GRACE;
+  const rh_nanoseconds deadline = rh_monotonic_time() + GRACE;
   int status;
   for (size_t i = 0; are_idle && i < workers->connections.count; i++)
     rh_message_write(workers->connections.items[i].socket, RH_MESSAGE_QUIT, 0, NULL, 0);
   for (size_t i = 0; are_idle && i < workers->children.count; i++)
-    reap(&workers->children.items[i], deadline - rh_host_time(), &status);
+    reap(&workers->children.items[i], deadline - rh_monotonic_time(), &status);
   kill_connected(workers);
   for (size_t i = 0; i < workers->connections.count; i++)
     if (workers->connections.items[i].socket >= 0)
@@ -211,7 +211,7 @@ void rh_local_workers_stop(rh_local_workers *workers, bool are_idle) {
       rh_process_kill(child->process);
   }
   for (size_t i = 0; i < workers->connections.count; i++)
-    reap(&workers->connections.items[i], deadline - rh_host_time(), &status);
+    reap(&workers->connections.items[i], deadline - rh_monotonic_time(), &status);
   if (workers->has_thread)
     pthread_join(workers->thread, NULL);
   rh_arena_free(&workers->arena);

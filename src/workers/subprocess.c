@@ -54,9 +54,9 @@ int rh_process_start(const char *const *words, rh_process_options options, int *
 }
 
 bool rh_process_reap(int child, rh_nanoseconds timeout, int *ending) {
-  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), timeout);
+  const rh_nanoseconds deadline = rh_time_after(rh_monotonic_time(), timeout);
   while (waitpid(child, ending, WNOHANG) == 0) {
-    if (rh_host_time() >= deadline)
+    if (rh_monotonic_time() >= deadline)
       return false;
     poll(NULL, 0, 2);
   }

@@ -31,7 +31,7 @@ typedef struct pending_rendezvous {
 
 typedef struct supervisor {
   const rh_backend_entry *backend;
-  const rh_planned_run *run;
+  const rh_prepared_run *run;
   rh_run_report *report;
   rh_signal_block signals;
   rh_worker_pool pool;
@@ -124,11 +124,11 @@ static rh_status handle_message(supervisor *s, const rh_message *message) {
 // Handles messages until `count` of that kind have come. The last stays in `latest`.
 static rh_status await(supervisor *s, rh_message_kind kind, uint32_t count,
                        rh_nanoseconds timeout) {
-  const rh_nanoseconds deadline = rh_time_after(rh_host_time(), timeout);
+  const rh_nanoseconds deadline = rh_time_after(rh_monotonic_time(), timeout);
   while (count > 0) {
     if (rh_signals_pending(&s->signals))
       return RH_FAIL(RH_UNAVAILABLE, "the run was interrupted");
-    if (rh_host_time() > deadline) {
+    if (rh_monotonic_time() > deadline) {
       // Workers that never got going must not pass for a hang that the scenario expects.
       s->has_timed_out = kind == RH_MESSAGE_DONE;
       return RH_FAIL(RH_UNAVAILABLE, "the workers did not %s within %s",
@@ -157,11 +157,11 @@ static rh_status grow(supervisor *s, uint32_t size) {
 }
 
 static rh_status prepare_nccl(supervisor *s, const rh_nccl_features *features) {
-  const rh_planned_run *run = s->run;
+  const rh_prepared_run *run = s->run;
   const bool is_one_node =
-      !s->config.shares_gpu && (!run->plan->launcher || run->plan->launcher->is_on_one_node);
+      !s->config.shares_gpu && (!run->setup->launcher || run->setup->launcher->is_on_one_node);
   RH_TRY(rh_nccl_check_kernels(features, run->job));
-  return rh_nccl_choose_settings(features, run->job, run->plan->method, is_one_node,
+  return rh_nccl_choose_settings(features, run->job, run->setup->method, is_one_node,
                                  &s->config.nccl);
 }
 
@@ -189,10 +189,10 @@ static rh_status renew_result(supervisor *s) {
   rh_result_destroy(s->report->result);
   rh_arena_free(&s->progress.arena);
   s->report->result = NULL;
-  s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->plan->timing};
+  s->progress = (rh_job_progress){.job = s->run->job, .timing = s->run->setup->timing};
   return rh_result_create(s->run->job,
                           &(rh_backend){.clock = s->config.clock, .holds_values = true},
-                          s->run->plan->options.record_all, &s->report->result);
+                          s->run->setup->options.record_all, &s->report->result);
 }
 
 bool rh_can_warm_up(const rh_job *job) {
@@ -203,7 +203,7 @@ bool rh_can_warm_up(const rh_job *job) {
 }
 
 static rh_status run_passes(supervisor *s) {
-  const rh_planned_run *run = s->run;
+  const rh_prepared_run *run = s->run;
   rh_message *job = rh_job_config_pack(s->config, run->scenario, run->settings, run->setting_count);
   const rh_status sent =
       job ? broadcast(s, RH_MESSAGE_JOB, job->payload, job->size) : RH_OUT_OF_MEMORY;
@@ -213,15 +213,15 @@ static rh_status run_passes(supervisor *s) {
   s->report->environment = json_loads(s->latest->payload, 0, NULL);
   // NCCL connects at first use, and graphs are captured, which is no part of a step's time.
   const int64_t wanted =
-      run->plan->warmups >= 0 ? run->plan->warmups : s->config.clock != RH_CLOCK_HOST;
+      run->setup->warmups >= 0 ? run->setup->warmups : s->config.clock != RH_CLOCK_HOST;
   const int64_t warmups = rh_can_warm_up(run->job) ? wanted : 0;
   for (int64_t pass = 0; pass <= warmups; pass++) {
     RH_TRY(renew_result(s));
     const rh_nanoseconds epoch = rh_wall_time();
     RH_TRY(broadcast(s, RH_MESSAGE_GO, &epoch, sizeof epoch));
-    RH_TRY(
-        await(s, RH_MESSAGE_DONE, s->pool.size,
-              run->plan->options.limits.time ? run->plan->options.limits.time : DEFAULT_DEADLINE));
+    RH_TRY(await(s, RH_MESSAGE_DONE, s->pool.size,
+                 run->setup->options.limits.time ? run->setup->options.limits.time
+                                                 : DEFAULT_DEADLINE));
   }
   return RH_OK;
 }
@@ -279,18 +279,18 @@ static rh_status supervise(supervisor *s) {
     RH_TRY(end_early(s, status));
   const rh_reference_request request = {
       .job = s->run->job,
-      .options = &s->run->plan->options,
+      .options = &s->run->setup->options,
       .workers = s->pool.size,
       .rounds_each_step = rh_backend_has(s->report->backend, RH_NEEDS_GPUS),
-      .times_ops = s->run->plan->timing == RH_TIME_OPS,
+      .times_ops = s->run->setup->timing == RH_TIME_OPS,
       .has_sleeping_host = rh_job_progress_has_sleeping_host(&s->progress)};
   return rh_check_with_reference((rh_finished_run){s->run->job, s->report->result, true, s, fetch},
                                  &request);
 }
 
-rh_status rh_supervise(const rh_backend_entry *backend, const rh_planned_run *run,
+rh_status rh_supervise(const rh_backend_entry *backend, const rh_prepared_run *run,
                        rh_run_report *report) {
-  supervisor s = {backend, run, report, rh_signals_block(), .pool.launcher = run->plan->launcher};
+  supervisor s = {backend, run, report, rh_signals_block(), .pool.launcher = run->setup->launcher};
   *report = (rh_run_report){backend};
   const rh_status status = supervise(&s);
   rh_worker_pool_stop(&s.pool,

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "backends/run_plan.h"
+#include "backends/run_setup.h"
 
 typedef struct rh_run_report {
   const rh_backend_entry *backend; // the look-alike, if that is what the nccl backend found
@@ -19,8 +19,8 @@ bool rh_can_warm_up(const rh_job *job);
 
 // RH_UNAVAILABLE if the backend cannot run the job here. A timeout or a lost worker is a result.
 // The caller frees the report's result and environment whatever happens. No worker is left
-// afterwards. The plan's time limit is the deadline of each pass.
-rh_status rh_supervise(const rh_backend_entry *backend, const rh_planned_run *run,
+// afterwards. The setup's time limit is the deadline of each pass.
+rh_status rh_supervise(const rh_backend_entry *backend, const rh_prepared_run *run,
                        rh_run_report *report);
 
 #endif

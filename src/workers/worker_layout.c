@@ -26,9 +26,9 @@ rh_status rh_claim_gpus(rh_map *owners, rh_arena *arena, const rh_message *gpus)
   return RH_OK;
 }
 
-static rh_status fit_launcher(const rh_planned_run *run, bool has_process_per_device,
+static rh_status fit_launcher(const rh_prepared_run *run, bool has_process_per_device,
                               rh_job_config *config) {
-  const uint32_t ranks = (uint32_t)run->plan->launcher->size;
+  const uint32_t ranks = (uint32_t)run->setup->launcher->size;
   if (config->worker_count <= ranks)
     return RH_OK;
   if (has_process_per_device || config->worker_count % ranks != 0)
@@ -39,22 +39,22 @@ static rh_status fit_launcher(const rh_planned_run *run, bool has_process_per_de
   return RH_OK;
 }
 
-rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_planned_run *run,
+rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_prepared_run *run,
                                   const rh_hello *found, rh_job_config *config) {
   const uint32_t devices = run->job->assignment.devices->count;
   const bool has_gpus = rh_backend_has(backend, RH_CALLS_NCCL) && !found->is_lookalike;
-  const bool has_process_per_device = has_gpus ? run->plan->shares_gpu : !found->is_lookalike;
+  const bool has_process_per_device = has_gpus ? run->setup->shares_gpu : !found->is_lookalike;
   *config = (rh_job_config){
       .worker_count = has_process_per_device ? devices : run->job->process_count,
       .splits_processes = has_process_per_device && run->job->process_count < devices,
-      .shares_gpu = has_gpus && run->plan->shares_gpu,
-      .clock = !has_gpus               ? RH_CLOCK_HOST
-               : run->plan->shares_gpu ? RH_CLOCK_SHARED_GPU
-                                       : RH_CLOCK_GPU,
-      .limits = run->plan->options.limits,
-      .timing = run->plan->timing,
+      .shares_gpu = has_gpus && run->setup->shares_gpu,
+      .clock = !has_gpus                ? RH_CLOCK_HOST
+               : run->setup->shares_gpu ? RH_CLOCK_SHARED_GPU
+                                        : RH_CLOCK_GPU,
+      .limits = run->setup->options.limits,
+      .timing = run->setup->timing,
   };
-  if (run->plan->launcher)
+  if (run->setup->launcher)
     return fit_launcher(run, has_process_per_device, config);
   // The look-alike's GPUs exist within one process only.
   if (found->is_lookalike)

@@ -8,7 +8,7 @@
 
 // `found` is what the first worker said of its GPUs, or zero for the mpi backend. RH_UNAVAILABLE if
 // the job does not fit.
-rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_planned_run *run,
+rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_prepared_run *run,
                                   const rh_hello *found, rh_job_config *config);
 
 // Handles a worker's RH_MESSAGE_GPUS, and refuses a GPU that another has. No worker can tell that

@@ -79,7 +79,7 @@ static const rh_node *find_owner(const rh_node *node, const char *culprit) {
   return owner;
 }
 
-rh_status rh_document_place(const rh_document *document, const rh_node *node, rh_status status) {
+rh_status rh_document_locate(const rh_document *document, const rh_node *node, rh_status status) {
   if (!rh_failed(status) || !status.detail)
     return status;
   const char *culprit = rh_status_culprit(status);

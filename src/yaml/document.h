@@ -57,6 +57,6 @@ rh_status_detail *rh_document_detail(const rh_document *document, const rh_node 
 
 // Adds a file, line and column to a failure from a call that read texts under `node`. The position
 // is that of the failure's culprit, or else that of `node`.
-rh_status rh_document_place(const rh_document *document, const rh_node *node, rh_status status);
+rh_status rh_document_locate(const rh_document *document, const rh_node *node, rh_status status);
 
 #endif

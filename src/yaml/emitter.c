@@ -133,7 +133,7 @@ void rh_emit_close(rh_emitter *e, rh_node_form form) {
 void rh_emit_comment(rh_emitter *e, const char *comment) {
   if (e->failure || e->is_after_literal || !yaml_emitter_flush(&e->yaml))
     return;
-  e->text.failed |= rh_failed(rh_arena_keep(e->text.arena, comment, &e->comment));
+  e->text.failed |= rh_failed(rh_arena_copy_string(e->text.arena, comment, &e->comment));
   // An entry that libyaml still holds back has not begun its line yet.
   e->breaks_before_comment = e->lookahead > 0;
 }

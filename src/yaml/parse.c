@@ -84,7 +84,7 @@ static rh_status add_scalar(builder *b, const yaml_event_t *event) {
   RH_TRY(begin_node(b, event, event->data.scalar.tag, RH_SCALAR, &node));
   if (strlen(text) != event->data.scalar.length)
     return RH_FAIL_NODE(b->document, node, "this text holds a NUL character; remove it");
-  RH_TRY(rh_arena_keep(&b->document->arena, text, &node->text));
+  RH_TRY(rh_arena_copy_string(&b->document->arena, text, &node->text));
   node->is_quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
   if (!node->is_quoted && spells_null(text))
     node->form = RH_NULL;
@@ -239,7 +239,7 @@ static rh_status take_events(builder *b, rh_yaml *yaml) {
 rh_status rh_document_parse(rh_document *document, const char *path, const char *text,
                             size_t size) {
   RH_TRY(rh_check_file_size(path, size));
-  RH_TRY(rh_arena_keep(&document->arena, path, &document->path));
+  RH_TRY(rh_arena_copy_string(&document->arena, path, &document->path));
   RH_TRY(rh_allocated(document->source = rh_arena_copy_text(&document->arena, text, size)));
   document->size = size;
   rh_yaml yaml;

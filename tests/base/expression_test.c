@@ -12,7 +12,7 @@ static rh_status evaluate(const char *text, rh_number *value) {
   rh_constants constants = {0};
   const rh_expression *expression;
   assert_ok(rh_constants_add(&constants, &arena, "count", rh_integer(12)));
-  rh_status status = rh_expression_parse(&arena, &(rh_names){&constants, .variables = RH_BY_DEVICE},
+  rh_status status = rh_expression_parse(&arena, &(rh_scope){&constants, .variables = RH_BY_DEVICE},
                                          text, &expression);
   if (!rh_failed(status))
     status = rh_evaluate(expression, variables, value);

@@ -78,7 +78,7 @@ static void times_and_sizes_take_the_unit_that_fits(void **state) {
 static rh_short_string phrase_of_ranges(const char *ranges) {
   rh_arena arena = {0};
   rh_device_set set = {0};
-  assert_ok(rh_ranges_parse(&arena, ranges, &set));
+  assert_ok(rh_device_ranges_parse(&arena, ranges, &set));
   rh_device_set_sort(&set);
   const rh_short_string phrase = rh_format_devices(&set);
   rh_arena_free(&arena);
@@ -103,7 +103,7 @@ static void any_set_of_devices_is_read_back_from_its_ranges(void **state) {
       assert_ok(RH_PUSH(&arena, set, (rh_device_id){(int32_t)(draw(&seed) % 100)}));
     rh_device_set_sort(&set);
     rh_append_ranges(&text, set.items, set.count);
-    assert_ok(rh_ranges_parse(&arena, text.data, &read));
+    assert_ok(rh_device_ranges_parse(&arena, text.data, &read));
     assert_int_equal(read.count, set.count);
     assert_memory_equal(read.items, set.items, set.count * sizeof *set.items);
     rh_arena_free(&arena);
@@ -114,8 +114,8 @@ static void faulty_ranges_are_refused(void **state) {
   const char *const faulty[] = {"x", "3-1", "-1", "1,,2", "0-", "1-2-3", "0-2000000", "2147483648"};
   for (size_t i = 0; i < RH_LENGTH(faulty); i++) {
     rh_arena arena = {0};
-    assert_fails(rh_ranges_parse(&arena, faulty[i], &(rh_device_set){0}), RH_INVALID_ARGUMENT,
-                 "not a list of device ranges");
+    assert_fails(rh_device_ranges_parse(&arena, faulty[i], &(rh_device_set){0}),
+                 RH_INVALID_ARGUMENT, "not a list of device ranges");
     rh_arena_free(&arena);
   }
 }

@@ -39,7 +39,7 @@ rh_status bare_loop_open(bare_loop *loop, const rh_nccl_library *library, int ra
 }
 
 static rh_status burst(bare_rank *rank) {
-  const rh_nanoseconds start = rh_host_time();
+  const rh_nanoseconds start = rh_monotonic_time();
   for (int i = 0; i < BURST; i++) {
     if (rank->records_events)
       RH_TRY(CUDA(cudaEventRecord, rank->events[i][0], rank->stream));
@@ -48,7 +48,7 @@ static rh_status burst(bare_rank *rank) {
     if (rank->records_events)
       RH_TRY(CUDA(cudaEventRecord, rank->events[i][1], rank->stream));
   }
-  rank->span = rh_host_time() - start;
+  rank->span = rh_monotonic_time() - start;
   return CUDA(cudaStreamSynchronize, rank->stream);
 }
 

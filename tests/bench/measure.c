@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
     fputs("Usage: bench_measure COMMAND...\n", stderr);
     return 2;
   }
-  const rh_nanoseconds start = rh_host_time();
+  const rh_nanoseconds start = rh_monotonic_time();
   const pid_t child = fork();
   if (child == 0) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -30,7 +30,7 @@ int main(int argc, char **argv) {
     fprintf(stderr, "bench_measure: %s failed\n", argv[1]);
     return 1;
   }
-  printf("%.4f %.4f %.1f\n", (double)(rh_host_time() - start) / RH_SECOND,
+  printf("%.4f %.4f %.1f\n", (double)(rh_monotonic_time() - start) / RH_SECOND,
          seconds(usage.ru_utime) + seconds(usage.ru_stime), (double)usage.ru_maxrss / 1024);
   return 0;
 }

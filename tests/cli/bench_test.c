@@ -121,12 +121,12 @@ static void a_launcher_gives_the_ranks_and_one_table(void **state) {
 static void a_large_reduction_shows_the_loss_of_any_rank(void **state) {
   static const rh_benchmark reductions[] = {RH_BENCH_ALL_REDUCE, RH_BENCH_REDUCE_SCATTER};
   for (size_t i = 0; i < RH_LENGTH(reductions); i++) {
-    const rh_bench_plan plan = {
+    const rh_bench_setup setup = {
         .sweep = {.shape = {reductions[i], 3}, .iterations = 1}, .processes = 3, .checks = true};
     const rh_measured_row row = {
         .bytes = 400000, .count = 100000, .type = RH_F32, .op = "sum", .root = -1};
     rh_scenario *scenario;
-    assert_ok(rh_bench_scenario_create(&plan, &row, &scenario, &(rh_bench_handles){0}));
+    assert_ok(rh_bench_scenario_create(&setup, &row, &scenario, &(rh_bench_handles){0}));
     write_file("row.yaml", scenario->document.source);
     rh_scenario_destroy(scenario);
     shell_expecting(0, "rehearse run row.yaml");
@@ -140,13 +140,13 @@ static void a_large_reduction_shows_the_loss_of_any_rank(void **state) {
 
 // Runs a broadcast from rank 1 whose timed calls name rank 0.
 static void wrong_elements_are_counted_for_each_half(void **state) {
-  const rh_bench_plan plan = {
+  const rh_bench_setup setup = {
       .sweep = {.shape = {RH_BENCH_BROADCAST, 3}, .iterations = 2}, .processes = 3, .checks = true};
   rh_measured_row row = {.bytes = 40, .count = 10, .root = 1};
   rh_arena arena = {0};
   rh_scenario *scenario;
   rh_bench_handles handles;
-  assert_ok(rh_bench_scenario_create(&plan, &row, &scenario, &handles));
+  assert_ok(rh_bench_scenario_create(&setup, &row, &scenario, &handles));
   char *text = strdup(scenario->document.source);
   rh_scenario_destroy(scenario);
   char *root = strstr(strstr(text, "out of place"), "root}");
@@ -161,7 +161,7 @@ static void wrong_elements_are_counted_for_each_half(void **state) {
   assert_ok(rh_scenario_build(scenario, context, NULL, 0, &job));
   assert_ok(rh_mock_create(context, &mock));
   assert_ok(rh_run(job, mock, NULL, NULL, &result));
-  assert_ok(rh_bench_time_row(&arena, &plan, &handles, result, &row));
+  assert_ok(rh_bench_time_row(&arena, &setup, &handles, result, &row));
   assert_true(row.out_of_place.wrong == 30 && row.in_place.wrong == 0);
   rh_result_destroy(result);
   rh_backend_destroy(mock);

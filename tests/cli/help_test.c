@@ -13,6 +13,10 @@ static void write_what_the_examples_name(void) {
   write_measurements("all_reduce.log", "NVIDIA H100");
   write_measurements("logs/a.txt", "NVIDIA H100");
   write_hung_log("dumps/job.log", "node");
+  write_file("dumps/console.txt",
+             "[rank0]:[E1231 04:00:00.0 ProcessGroupNCCL.cpp:616] [Rank 0] Watchdog caught "
+             "collective operation timeout: WorkNCCL(SeqNum=1, OpType=ALLREDUCE, NumelIn=4, "
+             "NumelOut=4, Timeout(ms)=600000) ran for 600001 milliseconds before timing out.\n");
 }
 
 static void each_example_works_as_written(void **state) {

@@ -13,7 +13,7 @@ static const int64_t variables[RH_VARIABLE_LOOPS] = {5};
 static const rh_expression *parse(rh_arena *arena, const char *text) {
   const rh_expression *expression = NULL;
   const rh_status status = rh_expression_parse(
-      arena, &(rh_names){.variables = RH_BY_INDEX | RH_BY_DEVICE}, text, &expression);
+      arena, &(rh_scope){.variables = RH_BY_INDEX | RH_BY_DEVICE}, text, &expression);
   rh_status_free(status);
   return rh_failed(status) ? NULL : expression;
 }

@@ -96,7 +96,7 @@ static void add_expression(rh_string_builder *text, uint64_t *seed, int depth) {
 static const rh_expression *parse(rh_arena *arena, const char *text) {
   const rh_expression *expression = NULL;
   const rh_status status = rh_expression_parse(
-      arena, &(rh_names){.variables = RH_BY_INDEX | RH_BY_DEVICE}, text, &expression);
+      arena, &(rh_scope){.variables = RH_BY_INDEX | RH_BY_DEVICE}, text, &expression);
   rh_status_free(status);
   return rh_failed(status) ? NULL : expression;
 }
@@ -208,7 +208,7 @@ static void a_batch_passes_only_if_each_element_does(void **state) {
 static void a_survey_of_a_batch_is_that_of_its_values(void **state) {
   for (size_t c = 0; c < CPU_COUNT; c++) {
     rh_batch batch = {{[3] = 12, [64] = -40, [RH_BATCH - 1] = 6.5}};
-    rh_survey survey = {0};
+    rh_value_range survey = {0};
     rh_cpu_loops(cpus[c])->survey(&batch, &survey);
     const rh_rounding exact = rh_rounding_of_values(RH_F8E4M3, &survey, NAN);
     assert_true(exact.above == 12 && exact.below == 40 && exact.quantum == 0.5);

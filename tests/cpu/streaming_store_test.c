@@ -4,12 +4,12 @@
 #include "support/rehearsal.h"
 
 static void a_piece_is_moved_whole_and_alone_at_every_alignment(void **state) {
-  _Alignas(RH_LINE) char expected[8 * RH_LINE];
-  _Alignas(RH_LINE) char bytes[sizeof expected];
+  _Alignas(RH_CACHE_LINE) char expected[8 * RH_CACHE_LINE];
+  _Alignas(RH_CACHE_LINE) char bytes[sizeof expected];
   // From both sides of it, and from inside it.
-  for (size_t from = 1; from < (size_t)5 * RH_LINE; from += 101)
-    for (size_t to = (size_t)2 * RH_LINE; to < (size_t)3 * RH_LINE; to++)
-      for (size_t size = 0; size < (size_t)3 * RH_LINE; size++) {
+  for (size_t from = 1; from < (size_t)5 * RH_CACHE_LINE; from += 101)
+    for (size_t to = (size_t)2 * RH_CACHE_LINE; to < (size_t)3 * RH_CACHE_LINE; to++)
+      for (size_t size = 0; size < (size_t)3 * RH_CACHE_LINE; size++) {
         for (size_t i = 0; i < sizeof bytes; i++)
           bytes[i] = expected[i] = (char)(i % 127);
         memmove(expected + to, expected + from, size);

@@ -82,8 +82,8 @@ static void the_first_fault_is_the_one_reported(void **state) {
 // Neither of two parts can end until the other has begun.
 static void meet(void *job, uint64_t first, uint64_t count) {
   atomic_int *arrived = job;
-  const rh_nanoseconds deadline = rh_host_time() + 60 * RH_SECOND;
-  for (++*arrived; *arrived < 2 && rh_host_time() < deadline;)
+  const rh_nanoseconds deadline = rh_monotonic_time() + 60 * RH_SECOND;
+  for (++*arrived; *arrived < 2 && rh_monotonic_time() < deadline;)
     sched_yield();
   *arrived += *arrived < 2 ? 100 : 0;
 }
@@ -93,7 +93,7 @@ static void parts_run_side_by_side(void **state) {
   assert_ok(rh_cpu_create((rh_cpu_options){.threads = 2}, &cpu));
   for (int round = 0; round < 20; round++) {
     atomic_int arrived = 0;
-    rh_cpu_share(cpu, meet, &arrived, 2, 1);
+    rh_parallel_for(cpu, meet, &arrived, 2, 1);
     assert_int_equal(arrived, 2);
   }
   rh_cpu_destroy(cpu);
@@ -114,10 +114,10 @@ static void a_helper_has_stack_for_the_tallest_expression(void **state) {
   for (int height = 0; height <= 4096; height++)
     rh_append(&text, height ? "+0.5" : "i");
   assert_ok(
-      rh_expression_parse(&arena, &(rh_names){.variables = RH_BY_INDEX}, text.data, &tallest));
+      rh_expression_parse(&arena, &(rh_scope){.variables = RH_BY_INDEX}, text.data, &tallest));
   assert_ok(rh_cpu_create((rh_cpu_options){.threads = 2}, &cpu));
   rh_expression root = *tallest;
-  rh_cpu_share(cpu, evaluate_side_by_side, &root, 2, 1);
+  rh_parallel_for(cpu, evaluate_side_by_side, &root, 2, 1);
   rh_cpu_destroy(cpu);
   rh_arena_free(&arena);
 }

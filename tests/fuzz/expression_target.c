@@ -51,7 +51,7 @@ static void check_row(rh_arena *arena, const char *text, const rh_expression *ex
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const rh_loop loop = {"k", RH_VARIABLE_LOOPS};
-  static const rh_names names = {.loop = &loop,
+  static const rh_scope names = {.loop = &loop,
                                  .variables = RH_BY_DEVICE | RH_BY_RANK | RH_BY_INDEX};
   char *text = text_of(data, size);
   rh_arena arena = {0};

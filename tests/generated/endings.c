@@ -25,7 +25,7 @@ ending_set collect_endings(trial *t, ending_key *key_of, bool is_plain, bool is_
                            uint64_t most) {
   const rh_search_options options = {
       .most_schedules = most, .seed = t->seed, .limits = small_limits, .sees_all = true};
-  ending_set c = {{t->job, .options = &options, .deadline = rh_host_time() + 3600 * RH_SECOND,
+  ending_set c = {{t->job, .options = &options, .deadline = rh_monotonic_time() + 3600 * RH_SECOND,
                    .observe = count_ending, .is_random = is_random},
                   t,
                   key_of};

@@ -10,7 +10,7 @@ typedef struct description {
 
 static void add_line(description *d, rh_short_string line) {
   const char *kept;
-  assert_ok(rh_arena_keep(d->arena, line.text, &kept));
+  assert_ok(rh_arena_copy_string(d->arena, line.text, &kept));
   assert_ok(RH_PUSH(d->arena, d->lines, kept));
 }
 

@@ -48,7 +48,7 @@ static double evaluate(sample *s, const char *text, size_t index, const rh_expre
   int64_t variables[RH_VARIABLE_LOOPS + 2] = {0};
   rh_number value;
   if (!*parsed)
-    assert_ok(rh_expression_parse(&s->arena, &(rh_names){.variables = RH_BY_DEVICE, .loop = &turn},
+    assert_ok(rh_expression_parse(&s->arena, &(rh_scope){.variables = RH_BY_DEVICE, .loop = &turn},
                                   text, parsed));
   variables[turn.variable] = (int64_t)(index % s->axes[2].extent);
   variables[step.variable] = (int64_t)(index / s->axes[2].extent % s->axes[1].extent);

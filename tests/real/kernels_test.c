@@ -184,7 +184,7 @@ static bool is_same_element(rh_type type, const rh_element *a, const rh_element 
 
 // Counts the elements that could be written.
 static int check_expression(rh_arena *arena, const char *text, rh_type type) {
-  const rh_names names = {.loop = &(rh_loop){"turn", LOOP_VARIABLE},
+  const rh_scope names = {.loop = &(rh_loop){"turn", LOOP_VARIABLE},
                           .variables = RH_BY_DEVICE | RH_BY_INDEX};
   rh_values values = {0};
   rh_fill_code code = {arena};

@@ -17,8 +17,9 @@ static rh_status decide(site s, rh_job_config *terms) {
   const rh_device_list devices = {.count = s.devices};
   const rh_mpi launcher = {.size = s.ranks};
   rh_job job = {.assignment.devices = &devices, .process_count = s.processes};
-  const rh_run_plan plan = {.shares_gpu = s.shares_gpu, .launcher = s.ranks ? &launcher : NULL};
-  return rh_choose_worker_layout(rh_backend_named(s.backend), &(rh_planned_run){&plan, .job = &job},
+  const rh_run_setup setup = {.shares_gpu = s.shares_gpu, .launcher = s.ranks ? &launcher : NULL};
+  return rh_choose_worker_layout(rh_backend_named(s.backend),
+                                 &(rh_prepared_run){&setup, .job = &job},
                                  &(rh_hello){s.gpus, strcmp(s.backend, "lookalike") == 0}, terms);
 }
 

@@ -52,7 +52,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 static void stamp(rh_stream_callback *callback) {
   cudaEvent_t event = callback->to;
   if (callback->size == event->records)
-    event->time = rh_host_time();
+    event->time = rh_monotonic_time();
 }
 
 static rh_recorded_event use_of(cudaEvent_t event, rh_thunk_kind kind, uint32_t stream) {

@@ -184,8 +184,8 @@ void rh_record_rendezvous(rh_lookalike *state, const rh_waiter *waiter) {
   const uint32_t number = r->split ? r->split->clique : record_clique(state, &r->devices);
   rh_blocked_on blocked_on = {r->split ? RH_WAIT_SPLIT : RH_WAIT_CREATE, .object = r};
   rh_device_set absent = {0};
-  RH_CHECK_OR_EXIT(state,
-                   rh_arena_keep(&state->arena, rh_format("c%u", number).text, &blocked_on.name));
+  RH_CHECK_OR_EXIT(
+      state, rh_arena_copy_string(&state->arena, rh_format("c%u", number).text, &blocked_on.name));
   for (int rank = 0; rank < r->count; rank++)
     if (!r->participants[rank].comm)
       RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, absent, device_of(r, rank)));

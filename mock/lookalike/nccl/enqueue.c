@@ -172,7 +172,7 @@ static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch,
     }
   }
   return accesses.count
-             ? rh_accesses_collide(accesses.items, accesses.count, report_collision, state)
+             ? rh_find_access_collisions(accesses.items, accesses.count, report_collision, state)
              : RH_OK;
 }
 

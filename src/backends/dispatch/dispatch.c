@@ -5,8 +5,8 @@
 #include "run/run.h"
 #include "runtime/job/job.h"
 
-static rh_status run_in_process(const rh_planned_run *run, rh_run_report *report) {
-  const rh_cluster_options *options = &run->plan->options;
+static rh_status run_in_process(const rh_prepared_run *run, rh_run_report *report) {
+  const rh_cluster_options *options = &run->setup->options;
   rh_backend *backend;
   assert(report->backend->create);
   RH_TRY(report->backend->create(run->job->context, run->machine, &backend));
@@ -21,7 +21,7 @@ static rh_status run_in_process(const rh_planned_run *run, rh_run_report *report
   return status;
 }
 
-rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_planned_run *run,
+rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_prepared_run *run,
                           rh_run_report *report) {
   *report = (rh_run_report){backend};
   if (run->schedule && !rh_backend_has(backend, RH_FOLLOWS_SCHEDULES))

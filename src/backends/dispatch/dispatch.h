@@ -6,7 +6,7 @@
 
 // Fails with RH_UNAVAILABLE if the backend cannot run the job here; another is never used instead.
 // The caller frees the report's result and environment whatever happens.
-rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_planned_run *run,
+rh_status rh_dispatch_run(const rh_backend_entry *backend, const rh_prepared_run *run,
                           rh_run_report *report);
 
 #endif

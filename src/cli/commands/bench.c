@@ -19,8 +19,8 @@
 
 typedef struct bench {
   rh_invocation *cli;
-  rh_bench_plan plan;
-  rh_run_plan run;
+  rh_bench_setup setup;
+  rh_run_setup run;
   rh_bench_table table;
   rh_context *context; // the machine's
   const rh_machine *machine;
@@ -42,14 +42,14 @@ typedef struct measured_size {
 } measured_size;
 
 static rh_status simulate_layout(bench *b) {
-  rh_measured_sweep *sweep = &b->plan.sweep;
+  rh_measured_sweep *sweep = &b->setup.sweep;
   rh_sweep_shape *shape = &sweep->shape;
   const rh_machine *machine = b->machine;
   const double per_node = machine->gpus_in_use > 0 ? machine->gpus_in_use : machine->gpus_per_node;
   shape->gpus_per_node = RH_MIN_OF((uint32_t)per_node, shape->ranks);
   shape->gpus_per_thread = RH_MIN_OF((uint32_t)machine->gpus_per_thread, shape->gpus_per_node);
   sweep->clock = RH_CLOCK_SIMULATED;
-  b->plan.checks = false;
+  b->setup.checks = false;
   sweep->algorithm =
       machine->forced.algorithm ? rh_algorithm_name(machine->forced.algorithm) : NULL;
   sweep->protocol = machine->forced.protocol ? rh_protocol_name(machine->forced.protocol) : NULL;
@@ -61,15 +61,15 @@ static rh_status simulate_layout(bench *b) {
 
 // The runs are filed under what the backend really does.
 static rh_status fit_layout_to_backend(bench *b) {
-  const rh_run_plan *run = &b->run;
+  const rh_run_setup *run = &b->run;
   const rh_backend_entry *backend = run->backends.items[0];
-  rh_measured_sweep *sweep = &b->plan.sweep;
+  rh_measured_sweep *sweep = &b->setup.sweep;
   rh_sweep_shape *shape = &sweep->shape;
   rh_machine_use use = run->use;
   use.gpus_per_node = shape->gpus_per_node;
   use.gpus_per_thread = shape->gpus_per_thread;
   RH_TRY(rh_context_create(&b->context));
-  RH_TRY(rh_run_plan_machine(run, b->context, NULL, NULL, use, &b->machine));
+  RH_TRY(rh_run_setup_machine(run, b->context, NULL, NULL, use, &b->machine));
   if (rh_backend_has(backend, RH_SIMULATES))
     return simulate_layout(b);
   if (shape->gpus_per_thread > 1)
@@ -93,34 +93,34 @@ static rh_status fit_layout_to_backend(bench *b) {
 }
 
 static rh_status run_row(const bench *b, measured_size *m) {
-  const rh_bench_plan *plan = &b->plan;
-  RH_TRY(rh_bench_scenario_create(plan, &m->row, &m->scenario, &m->handles));
+  const rh_bench_setup *setup = &b->setup;
+  RH_TRY(rh_bench_scenario_create(setup, &m->row, &m->scenario, &m->handles));
   RH_TRY(rh_context_create(&m->context));
   RH_TRY(rh_scenario_build(m->scenario, m->context, NULL, 0, &m->job));
-  rh_run_plan run = b->run;
+  rh_run_setup run = b->run;
   // The times come from whole devices' ops, of which a sample must hold at least one's.
-  const rh_bench_counts counts = rh_bench_counts_of(plan);
+  const rh_bench_counts counts = rh_bench_counts_of(setup);
   run.options.record_all |=
-      plan->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
+      setup->warmups + (counts.launches + 1) * counts.calls_in_launch > RH_OP_ROWS / 5;
   // As in nccl-tests, the calls of a group all write one buffer, and what NCCL cannot do in place
   // is timed in place all the same.
-  run.options.skips_races |= plan->sweep.method.aggregated > 0 ||
-                             !rh_benchmarks[plan->sweep.shape.collective].checks_in_place;
-  RH_TRY(rh_dispatch_run(run.backends.items[0],
-                         &(rh_planned_run){&run, m->scenario, .job = m->job, .machine = b->machine},
-                         &m->report));
+  run.options.skips_races |= setup->sweep.method.aggregated > 0 ||
+                             !rh_benchmarks[setup->sweep.shape.collective].checks_in_place;
+  RH_TRY(rh_dispatch_run(
+      run.backends.items[0],
+      &(rh_prepared_run){&run, m->scenario, .job = m->job, .machine = b->machine}, &m->report));
   return rh_advise_result(m->report.result);
 }
 
 static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm_use *use) {
-  const rh_run_plan *plan = &b->run;
-  const rh_short_string scenario = rh_measured_scenario(&b->plan.sweep);
+  const rh_run_setup *setup = &b->run;
+  const rh_short_string scenario = rh_measured_scenario(&b->setup.sweep);
   rh_result kept = *m->report.result;
-  if (!plan->options.record_all) {
+  if (!setup->options.record_all) {
     kept.ops.count = kept.buffers.count = 0;
     kept.answers = NULL;
   }
-  RH_TRY(rh_measurement_of(&b->plan.sweep, &m->row, &m->measurement));
+  RH_TRY(rh_measurement_of(&b->setup.sweep, &m->row, &m->measurement));
   m->measurement.algorithm = use ? use->algorithm : NULL;
   m->measurement.protocol = use ? use->protocol : NULL;
   rh_run_record record = {.scenario = scenario.text,
@@ -129,8 +129,8 @@ static rh_status record_row(const bench *b, measured_size *m, const rh_algorithm
                           .environment = m->report.environment,
                           .result = &kept,
                           .measurement = &m->measurement};
-  return rh_record_planned_run(&b->cli->store, &(rh_planned_run){plan, .machine = b->machine},
-                               m->report.backend, record, &m->id);
+  return rh_record_prepared_run(&b->cli->store, &(rh_prepared_run){setup, .machine = b->machine},
+                                m->report.backend, record, &m->id);
 }
 
 static void report_fault(const measured_size *m, const char *kind, const char *message) {
@@ -152,15 +152,15 @@ static rh_status measure(bench *b, measured_size *m) {
   RH_TRY(run_row(b, m));
   const rh_result *result = m->report.result;
   const rh_algorithm_use *use = rh_bench_algorithm(&m->handles, result);
-  b->plan.sweep.backend = m->report.backend->name;
-  b->plan.sweep.clock = result->clock;
+  b->setup.sweep.backend = m->report.backend->name;
+  b->setup.sweep.clock = result->clock;
   // What stopped this size would stop the next.
   b->has_stopped = result->outcome != RH_OUTCOME_COMPLETED;
   rh_invocation_note(b->cli, rh_exit_of(result));
   report_faults(m);
   m->row.out_of_place = m->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
-    RH_TRY(rh_bench_time_row(&m->arena, &b->plan, &m->handles, result, &m->row));
+    RH_TRY(rh_bench_time_row(&m->arena, &b->setup, &m->handles, result, &m->row));
   if (m->row.bytes || b->has_stopped)
     RH_TRY(record_row(b, m, use));
   return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &m->row, m->id.text, use);
@@ -169,10 +169,10 @@ static rh_status measure(bench *b, measured_size *m) {
 static rh_status sweep_sizes(bench *b) {
   RH_TRY(fit_layout_to_backend(b));
   RH_TRY(rh_invocation_open_store(b->cli, RH_STORE_WRITE));
-  for (size_t i = 0; i < b->plan.sweep.rows.count && !b->has_stopped; i++) {
-    measured_size m = {b->plan.sweep.rows.items[i]};
-    rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->plan.sweep.rows.count,
-                     rh_benchmarks[b->plan.sweep.shape.collective].name,
+  for (size_t i = 0; i < b->setup.sweep.rows.count && !b->has_stopped; i++) {
+    measured_size m = {b->setup.sweep.rows.items[i]};
+    rh_progress_show("%zu/%zu: timing %s of %s", i + 1, b->setup.sweep.rows.count,
+                     rh_benchmarks[b->setup.sweep.shape.collective].name,
                      rh_format_size((double)m.row.bytes).text);
     const rh_status status = measure(b, &m);
     json_decref(m.measurement.parameters);
@@ -185,15 +185,15 @@ static rh_status sweep_sizes(bench *b) {
   }
   if (!b->has_stopped)
     rh_bench_table_end(&b->table);
-  rh_print_scale(b->description, b->plan.sweep.shape.ranks,
+  rh_print_scale(b->description, b->setup.sweep.shape.ranks,
                  b->cli->is_json ? rh_print_error : rh_print, b->cli->is_json ? "rehearse:" : "#");
   return RH_OK;
 }
 
 static rh_status lead(rh_invocation *cli, const rh_mpi *launcher) {
-  bench b = {cli, .table = {&b.plan, &b.run, cli->is_json, {.arena = &cli->arena}}};
-  RH_TRY(rh_bench_plan_read(cli, launcher, &b.run, &b.plan));
-  b.plan.is_real = rh_backend_has(b.run.backends.items[0], RH_IS_REAL);
+  bench b = {cli, .table = {&b.setup, &b.run, cli->is_json, {.arena = &cli->arena}}};
+  RH_TRY(rh_bench_setup_read(cli, launcher, &b.run, &b.setup));
+  b.setup.is_real = rh_backend_has(b.run.backends.items[0], RH_IS_REAL);
   const rh_status status = sweep_sizes(&b);
   json_decref(b.description);
   rh_context_destroy(b.context);

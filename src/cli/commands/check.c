@@ -40,7 +40,7 @@ static const rh_backend_entry search_backend = {RH_SEARCH_BACKEND, RH_IS_VIRTUAL
 // What is printed of one search.
 typedef struct search_report {
   rh_run_matrix *matrix;
-  const rh_planned_run *run;
+  const rh_prepared_run *run;
   json_t *report;
   json_t *warnings;
   const char *replays[1 + RH_ASSUMPTION_COUNT]; // of the verdict and of each warning, or NULL
@@ -99,8 +99,8 @@ static rh_status write_schedule(const search_report *a, const rh_witness *witnes
 static rh_status record(const search_report *a, const rh_witness *witness,
                         const rh_search_record *found, json_t **run, const char **replay) {
   rh_uuid id;
-  RH_TRY(rh_record_planned_run(&a->matrix->cli->store, a->run, &search_backend,
-                               (rh_run_record){.result = witness->result, .search = found}, &id));
+  RH_TRY(rh_record_prepared_run(&a->matrix->cli->store, a->run, &search_backend,
+                                (rh_run_record){.result = witness->result, .search = found}, &id));
   RH_TRY(rh_run_describe(&a->matrix->cli->store, id.text, run));
   return replay
              ? write_schedule(a, witness, &id, rh_row_is(*run, "verdict", "warning"), *run, replay)
@@ -169,11 +169,11 @@ static rh_status print_and_export(const search_report *a) {
   return RH_OK;
 }
 
-static rh_status check_job(rh_run_matrix *matrix, const rh_planned_run *run) {
-  rh_search_options chosen = {.seed = run->plan->options.seed,
-                              .limits = run->plan->options.limits,
-                              .is_strict = run->plan->is_strict,
-                              .no_fold = run->plan->options.no_fold};
+static rh_status check_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
+  rh_search_options chosen = {.seed = run->setup->options.seed,
+                              .limits = run->setup->options.limits,
+                              .is_strict = run->setup->is_strict,
+                              .no_fold = run->setup->options.no_fold};
   rh_search *search;
   RH_TRY(rh_option_time(matrix->cli, RH_OPT_BUDGET, &chosen.budget));
   if (!matrix->has_written_schedule)

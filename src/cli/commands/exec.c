@@ -51,9 +51,9 @@ static rh_status execute(execution *e) {
   RH_TRY(read_program(cli, &program));
   RH_TRY(check_output(cli));
   RH_TRY(rh_invocation_open_store(cli, RH_STORE_WRITE));
-  const rh_nanoseconds start = rh_host_time();
+  const rh_nanoseconds start = rh_monotonic_time();
   RH_TRY(rh_target_program_run(&cli->arena, &program, &recording));
-  const rh_nanoseconds duration = rh_host_time() - start;
+  const rh_nanoseconds duration = rh_monotonic_time() - start;
   RH_TRY(rh_recording_to_scenario(&recording, &scenario));
   if (output)
     rh_invocation_report(cli, rh_replace_file(output, scenario.text));

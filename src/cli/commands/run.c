@@ -14,13 +14,13 @@
 typedef struct ended_run {
   json_t *run;
   rh_result *result; // NULL if the backend could not run it, which has been reported
-  size_t backend;    // its position in the plan
+  size_t backend;    // its position in the setup
 } ended_run;
 
 // One job on all the backends.
 typedef struct series {
   rh_run_matrix *matrix;
-  rh_planned_run run;
+  rh_prepared_run run;
   ended_run reference;       // the first run, with which the later ones are compared
   ended_run value_reference; // if that one was simulated, the first that holds all values
 } series;
@@ -31,13 +31,13 @@ static void release(ended_run *ended) {
 }
 
 static const rh_backend_entry *backend_of(const series *s, const ended_run *ended) {
-  return s->run.plan->backends.items[ended->backend];
+  return s->run.setup->backends.items[ended->backend];
 }
 
-static bool compares_values(const rh_run_plan *plan) {
+static bool compares_values(const rh_run_setup *setup) {
   size_t holders = 0;
-  for (size_t i = 0; i < plan->backends.count; i++)
-    holders += !rh_backend_has(plan->backends.items[i], RH_SIMULATES);
+  for (size_t i = 0; i < setup->backends.count; i++)
+    holders += !rh_backend_has(setup->backends.items[i], RH_SIMULATES);
   return holders > 1;
 }
 
@@ -56,7 +56,7 @@ static rh_status run_and_record(const series *s, ended_run *ended) {
   }
   ended->result = report.result;
   rh_invocation_note(cli, rh_exit_of(report.result));
-  const rh_status status = rh_record_planned_run(
+  const rh_status status = rh_record_prepared_run(
       &cli->store, &s->run, report.backend,
       (rh_run_record){.result = report.result, .environment = report.environment}, &id);
   json_decref(report.environment);
@@ -103,7 +103,7 @@ static rh_status print_and_export(const series *s, rh_exit own, const compared_r
 static bool is_compared(const series *s, const ended_run *ended) {
   return s->reference.run &&
          (ended->backend != s->reference.backend ||
-          (s->run.plan->backends.count > 1 && rh_backend_has(backend_of(s, ended), RH_IS_REAL)));
+          (s->run.setup->backends.count > 1 && rh_backend_has(backend_of(s, ended), RH_IS_REAL)));
 }
 
 static rh_status compare_and_print(const series *s, const ended_run *ended) {
@@ -123,11 +123,11 @@ static rh_status compare_and_print(const series *s, const ended_run *ended) {
 
 // Keeps the run if later ones are compared with it.
 static void keep_or_release(series *s, ended_run *ended) {
-  const rh_run_plan *plan = s->run.plan;
-  if (ended->run && !s->reference.run && plan->backends.count > 1)
+  const rh_run_setup *setup = s->run.setup;
+  if (ended->run && !s->reference.run && setup->backends.count > 1)
     s->reference = *ended;
   else if (ended->run && s->reference.run && !s->value_reference.run &&
-           rh_backend_has(backend_of(s, &s->reference), RH_SIMULATES) && compares_values(plan) &&
+           rh_backend_has(backend_of(s, &s->reference), RH_SIMULATES) && compares_values(setup) &&
            ended->result->clock != RH_CLOCK_SIMULATED &&
            ended->result->outcome == RH_OUTCOME_COMPLETED)
     s->value_reference = *ended;
@@ -157,24 +157,24 @@ static rh_status run_once(series *s, size_t position) {
 static rh_status skip(const series *s, const char *backend, const char *reason) {
   RH_TRY(rh_run_matrix_begin(s->matrix, &s->run, "skipping", backend));
   rh_print_error("rehearse: %s: skipped on %s, since %s\n", s->run.scenario->name, backend, reason);
-  s->matrix->done += (double)s->run.plan->repeat;
+  s->matrix->done += (double)s->run.setup->repeat;
   return rh_exports_skip_case(&s->matrix->exports, reason);
 }
 
 static rh_status run_series(series *s) {
-  const rh_run_plan *plan = s->run.plan;
+  const rh_run_setup *setup = s->run.setup;
   bool is_skipped_on_all = true;
-  for (size_t position = 0; position < plan->backends.count; position++) {
-    const rh_backend_entry *backend = plan->backends.items[position];
-    const char *reason = rh_planned_run_skip_reason(&s->run, backend);
+  for (size_t position = 0; position < setup->backends.count; position++) {
+    const rh_backend_entry *backend = setup->backends.items[position];
+    const char *reason = rh_prepared_run_skip_reason(&s->run, backend);
     is_skipped_on_all &= reason != NULL;
     if (reason)
       RH_TRY(skip(s, backend->name, reason));
-    else if (rh_backend_has(backend, RH_IS_REAL) && plan->warmups > 0 &&
+    else if (rh_backend_has(backend, RH_IS_REAL) && setup->warmups > 0 &&
              !rh_can_warm_up(s->run.job))
       rh_print_error("rehearse: %s: no warm-up on %s, since a job that aborts runs only once\n",
                      s->run.scenario->name, backend->name);
-    for (int64_t i = 0; !reason && i < plan->repeat; i++) {
+    for (int64_t i = 0; !reason && i < setup->repeat; i++) {
       RH_TRY(run_once(s, position));
       s->matrix->done++;
     }
@@ -187,7 +187,7 @@ static rh_status run_series(series *s) {
   return RH_OK;
 }
 
-static rh_status run_job(rh_run_matrix *matrix, const rh_planned_run *run) {
+static rh_status run_job(rh_run_matrix *matrix, const rh_prepared_run *run) {
   const char *path = rh_option_value(matrix->cli, RH_OPT_SCHEDULE);
   rh_schedule schedule;
   if (path && matrix->shrink.path)
@@ -195,10 +195,10 @@ static rh_status run_job(rh_run_matrix *matrix, const rh_planned_run *run) {
                                         "shrink its failure, use 'check --shrink'");
   if (path)
     RH_TRY(rh_schedule_read(path, run->job, &schedule));
-  rh_run_plan plan = *run->plan;
-  plan.options.keeps_values = compares_values(&plan);
+  rh_run_setup setup = *run->setup;
+  setup.options.keeps_values = compares_values(&setup);
   series s = {matrix, *run};
-  s.run.plan = &plan;
+  s.run.setup = &setup;
   s.run.schedule = path ? &schedule : NULL;
   const rh_status status = run_series(&s);
   release(&s.reference);

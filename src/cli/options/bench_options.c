@@ -94,8 +94,9 @@ rh_status rh_sweep_shape_read(const rh_invocation *cli, rh_sweep_shape *given) {
   return rh_option_between(cli, RH_OPT_GPUS_PER_THREAD, 1, RH_MAX_DEVICES, &given->gpus_per_thread);
 }
 
-static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh_bench_plan *plan) {
-  rh_sweep_shape *shape = &plan->sweep.shape;
+static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher,
+                            rh_bench_setup *setup) {
+  rh_sweep_shape *shape = &setup->sweep.shape;
   RH_TRY(rh_sweep_shape_read(cli, shape));
   RH_TRY(rh_benchmark_parse(cli->operands.items[0], &shape->collective));
   if (shape->collective > RH_BENCH_SENDRECV)
@@ -104,8 +105,8 @@ static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh
                    "broadcast, reduce and sendrecv",
                    rh_benchmarks[shape->collective].name);
   RH_TRY(rh_option_between(cli, RH_OPT_NGPUS, 1, RH_MAX_DEVICES, &shape->gpus_per_thread));
-  RH_TRY(rh_option_between(cli, RH_OPT_NTHREADS, 1, RH_MAX_DEVICES, &plan->threads));
-  const uint64_t each = (uint64_t)plan->threads * RH_MAX_OF(shape->gpus_per_thread, 1);
+  RH_TRY(rh_option_between(cli, RH_OPT_NTHREADS, 1, RH_MAX_DEVICES, &setup->threads));
+  const uint64_t each = (uint64_t)setup->threads * RH_MAX_OF(shape->gpus_per_thread, 1);
   const bool is_implied =
       launcher || rh_option_value(cli, RH_OPT_NTHREADS) || shape->gpus_per_thread;
   const double implied = (double)each * (launcher ? launcher->size : 1);
@@ -118,37 +119,37 @@ static rh_status read_shape(const rh_invocation *cli, const rh_mpi *launcher, rh
     return RH_FAIL(RH_INVALID_ARGUMENT, "a thread cannot have %u GPUs, since %s has only %u",
                    shape->gpus_per_thread, shape->gpus_per_node ? "a node" : "the job",
                    shape->gpus_per_node ? shape->gpus_per_node : shape->ranks);
-  plan->processes = shape->ranks % each ? shape->ranks : (uint32_t)(shape->ranks / each);
+  setup->processes = shape->ranks % each ? shape->ranks : (uint32_t)(shape->ranks / each);
   return RH_OK;
 }
 
-static rh_status read_sizes(const rh_invocation *cli, rh_bench_plan *plan) {
-  RH_TRY(read_size(cli, RH_OPT_MINBYTES, &plan->least_bytes));
-  RH_TRY(read_size(cli, RH_OPT_MAXBYTES, &plan->most_bytes));
-  RH_TRY(read_size(cli, RH_OPT_STEPBYTES, &plan->step_bytes));
-  RH_TRY(rh_option_between(cli, RH_OPT_STEPFACTOR, 1, 1 << 12, &plan->step_factor));
-  if (plan->least_bytes > plan->most_bytes)
+static rh_status read_sizes(const rh_invocation *cli, rh_bench_setup *setup) {
+  RH_TRY(read_size(cli, RH_OPT_MINBYTES, &setup->least_bytes));
+  RH_TRY(read_size(cli, RH_OPT_MAXBYTES, &setup->most_bytes));
+  RH_TRY(read_size(cli, RH_OPT_STEPBYTES, &setup->step_bytes));
+  RH_TRY(rh_option_between(cli, RH_OPT_STEPFACTOR, 1, 1 << 12, &setup->step_factor));
+  if (setup->least_bytes > setup->most_bytes)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "-b (%llu bytes) is more than -e (%llu); both are 32M unless they are given",
-                   (unsigned long long)plan->least_bytes, (unsigned long long)plan->most_bytes);
-  if (plan->step_factor > 1 ? plan->least_bytes == 0 : plan->step_bytes == 0)
+                   (unsigned long long)setup->least_bytes, (unsigned long long)setup->most_bytes);
+  if (setup->step_factor > 1 ? setup->least_bytes == 0 : setup->step_bytes == 0)
     return RH_FAIL(RH_INVALID_ARGUMENT, "the sizes would never grow; give %s more than 0",
-                   plan->step_factor > 1 ? "-b" : "-i");
+                   setup->step_factor > 1 ? "-b" : "-i");
   return RH_OK;
 }
 
-static rh_status read_method(const rh_invocation *cli, rh_bench_plan *plan) {
+static rh_status read_method(const rh_invocation *cli, rh_bench_setup *setup) {
   uint32_t checks = 1;
   uint32_t blocks = 0;
   uint32_t average = RH_AVERAGE_MEAN;
-  RH_TRY(rh_option_between(cli, RH_OPT_ITERS, 1, MOST_ITERATIONS, &plan->sweep.iterations));
-  RH_TRY(rh_option_between(cli, RH_OPT_WARMUP_ITERS, 0, MOST_ITERATIONS, &plan->warmups));
+  RH_TRY(rh_option_between(cli, RH_OPT_ITERS, 1, MOST_ITERATIONS, &setup->sweep.iterations));
+  RH_TRY(rh_option_between(cli, RH_OPT_WARMUP_ITERS, 0, MOST_ITERATIONS, &setup->warmups));
   RH_TRY(rh_option_between(cli, RH_OPT_CHECK, 0, MOST_ITERATIONS, &checks));
   RH_TRY(rh_option_between(cli, RH_OPT_BLOCKING, 0, 1, &blocks));
   RH_TRY(rh_option_between(cli, RH_OPT_AVERAGE, 0, RH_AVERAGE_MOST, &average));
-  plan->checks = checks > 0;
-  plan->sweep.method.is_blocking = blocks > 0;
-  plan->average = (rh_average)average;
+  setup->checks = checks > 0;
+  setup->sweep.method.is_blocking = blocks > 0;
+  setup->average = (rh_average)average;
   return RH_OK;
 }
 
@@ -171,26 +172,26 @@ static rh_status read_launching(const rh_invocation *cli, rh_measured_sweep *swe
   return RH_OK;
 }
 
-static rh_status add_sizes(rh_arena *arena, rh_bench_plan *plan, rh_measured_row row) {
-  const rh_sweep_shape *shape = &plan->sweep.shape;
+static rh_status add_sizes(rh_arena *arena, rh_bench_setup *setup, rh_measured_row row) {
+  const rh_sweep_shape *shape = &setup->sweep.shape;
   const bool is_split = rh_benchmarks[shape->collective].is_split;
   const uint64_t element = rh_type_size(row.type);
-  for (uint64_t size = plan->least_bytes; size <= plan->most_bytes;
-       size = plan->step_factor > 1 ? size * plan->step_factor : size + plan->step_bytes) {
-    if (plan->sweep.rows.count == MOST_ROWS)
+  for (uint64_t size = setup->least_bytes; size <= setup->most_bytes;
+       size = setup->step_factor > 1 ? size * setup->step_factor : size + setup->step_bytes) {
+    if (setup->sweep.rows.count == MOST_ROWS)
       return RH_FAIL(RH_INVALID_ARGUMENT, "that is over %d rows; -f 2 doubles the size each time",
                      MOST_ROWS);
     row.bytes = rh_benchmark_bytes(shape->collective, shape->ranks, row.type, size);
     row.count = row.bytes / element / (is_split ? shape->ranks : 1);
-    RH_TRY(RH_PUSH(arena, plan->sweep.rows, row));
+    RH_TRY(RH_PUSH(arena, setup->sweep.rows, row));
   }
   return RH_OK;
 }
 
-static rh_status add_roots(rh_invocation *cli, rh_bench_plan *plan, rh_measured_row row) {
-  const bool has_root = rh_benchmarks[plan->sweep.shape.collective].has_root;
+static rh_status add_roots(rh_invocation *cli, rh_bench_setup *setup, rh_measured_row row) {
+  const bool has_root = rh_benchmarks[setup->sweep.shape.collective].has_root;
   const bool is_all = wants_all(cli, RH_OPT_ROOT);
-  const uint32_t last = plan->sweep.shape.ranks - 1;
+  const uint32_t last = setup->sweep.shape.ranks - 1;
   uint32_t first = 0;
   uint32_t cycles = 1;
   if (!is_all)
@@ -199,13 +200,13 @@ static rh_status add_roots(rh_invocation *cli, rh_bench_plan *plan, rh_measured_
   for (uint32_t root = first; root <= (is_all && has_root ? last : first); root++) {
     row.root = has_root ? (int32_t)root : -1;
     for (uint32_t cycle = 0; cycle < cycles; cycle++)
-      RH_TRY(add_sizes(&cli->arena, plan, row));
+      RH_TRY(add_sizes(&cli->arena, setup, row));
   }
   return RH_OK;
 }
 
-static rh_status add_ops(rh_invocation *cli, rh_bench_plan *plan, rh_type type) {
-  const bool reduces = rh_benchmarks[plan->sweep.shape.collective].reduces;
+static rh_status add_ops(rh_invocation *cli, rh_bench_setup *setup, rh_type type) {
+  const bool reduces = rh_benchmarks[setup->sweep.shape.collective].reduces;
   const bool is_all = wants_all(cli, RH_OPT_OP);
   const char *text = rh_option_value(cli, RH_OPT_OP);
   rh_reduction first = RH_SUM;
@@ -213,11 +214,11 @@ static rh_status add_ops(rh_invocation *cli, rh_bench_plan *plan, rh_type type) 
     RH_TRY(rh_option_blame(rh_reduction_parse(text, &first), RH_OPT_OP, text));
   for (rh_reduction op = first; op <= (is_all && reduces ? RH_AVG : first); op++)
     RH_TRY(add_roots(
-        cli, plan, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
+        cli, setup, (rh_measured_row){.type = type, .op = reduces ? rh_reduction_name(op) : NULL}));
   return RH_OK;
 }
 
-static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
+static rh_status add_types(rh_invocation *cli, rh_bench_setup *setup) {
   const char *text = rh_option_value(cli, RH_OPT_DATATYPE);
   const bool is_all = wants_all(cli, RH_OPT_DATATYPE);
   rh_type chosen = RH_TYPE_COUNT;
@@ -228,31 +229,31 @@ static rh_status add_types(rh_invocation *cli, rh_bench_plan *plan) {
       continue;
     rh_suggester_offer(&suggester, rh_benchmark_type_name(type));
     if (is_all || type == chosen)
-      RH_TRY(add_ops(cli, plan, type));
+      RH_TRY(add_ops(cli, setup, type));
   }
-  return plan->sweep.rows.count ? RH_OK
-                                : rh_option_blame(RH_FAIL_UNKNOWN(&suggester, "type"),
-                                                  RH_OPT_DATATYPE, suggester.word);
+  return setup->sweep.rows.count ? RH_OK
+                                 : rh_option_blame(RH_FAIL_UNKNOWN(&suggester, "type"),
+                                                   RH_OPT_DATATYPE, suggester.word);
 }
 
-rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *run,
-                             rh_bench_plan *plan) {
-  *plan = (rh_bench_plan){.sweep.iterations = USUAL_ITERATIONS,
-                          .threads = 1,
-                          .least_bytes = USUAL_BYTES,
-                          .most_bytes = USUAL_BYTES,
-                          .step_bytes = USUAL_STEP,
-                          .warmups = 1};
-  RH_TRY(rh_run_plan_read_options(cli, launcher, run));
+rh_status rh_bench_setup_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_setup *run,
+                              rh_bench_setup *setup) {
+  *setup = (rh_bench_setup){.sweep.iterations = USUAL_ITERATIONS,
+                            .threads = 1,
+                            .least_bytes = USUAL_BYTES,
+                            .most_bytes = USUAL_BYTES,
+                            .step_bytes = USUAL_STEP,
+                            .warmups = 1};
+  RH_TRY(rh_run_setup_read_options(cli, launcher, run));
   if (run->backends.count > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "bench takes one backend; run it once for each, and then 'rehearse compare'");
   // Events between the calls would slow them, so they are there only if the ops are asked for.
   if (!rh_option_value(cli, RH_OPT_TIMING) && !run->options.record_all)
     run->timing = RH_TIME_NOTHING;
-  RH_TRY(read_shape(cli, launcher, plan));
-  RH_TRY(read_sizes(cli, plan));
-  RH_TRY(read_method(cli, plan));
-  RH_TRY(read_launching(cli, &plan->sweep));
-  return add_types(cli, plan);
+  RH_TRY(read_shape(cli, launcher, setup));
+  RH_TRY(read_sizes(cli, setup));
+  RH_TRY(read_method(cli, setup));
+  RH_TRY(read_launching(cli, &setup->sweep));
+  return add_types(cli, setup);
 }

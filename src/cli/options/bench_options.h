@@ -4,12 +4,12 @@
 #define RH_CLI_OPTIONS_BENCH_OPTIONS_H
 
 #include "cli/options/run_options.h"
-#include "workloads/bench/plan.h"
+#include "workloads/bench/setup.h"
 
 extern const rh_option rh_bench_options[];
 
-rh_status rh_bench_plan_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *run,
-                             rh_bench_plan *plan);
+rh_status rh_bench_setup_read(rh_invocation *cli, const rh_mpi *launcher, rh_run_setup *run,
+                              rh_bench_setup *setup);
 
 // Entries for a command's table of options, which say what output of nccl-tests leaves out.
 // clang-format off

@@ -28,7 +28,7 @@ static rh_status check_path(rh_invocation *cli, rh_option_id option, const rh_wo
 static rh_status add_case(rh_exports *exports, rh_junit_verdict verdict, const char *message,
                           const char *detail) {
   rh_arena *arena = &exports->cli->arena;
-  const rh_nanoseconds now = rh_host_time();
+  const rh_nanoseconds now = rh_monotonic_time();
   rh_junit_case ended = exports->current;
   ended.verdict = verdict;
   ended.seconds = (double)(now - exports->start) / RH_SECOND;
@@ -49,7 +49,7 @@ static rh_status add_errors(rh_exports *exports) {
 
 rh_status rh_exports_open(rh_exports *exports, rh_invocation *cli, const rh_words *inputs) {
   *exports = (rh_exports){cli, .current = {"rehearse", "rehearse", "the command"},
-                          .start = rh_host_time()};
+                          .start = rh_monotonic_time()};
   RH_TRY(check_path(cli, RH_OPT_JUNIT, inputs, &exports->junit));
   return check_path(cli, RH_OPT_TRACE, inputs, &exports->trace);
 }
@@ -61,11 +61,11 @@ rh_status rh_exports_begin_case(rh_exports *exports, const char *file, const cha
     return RH_OK;
   rh_junit_case begun = {0};
   RH_TRY(add_errors(exports));
-  RH_TRY(rh_arena_keep(arena, file, &begun.file));
-  RH_TRY(rh_arena_keep(arena, group, &begun.group));
-  RH_TRY(rh_arena_keep(arena, name, &begun.name));
+  RH_TRY(rh_arena_copy_string(arena, file, &begun.file));
+  RH_TRY(rh_arena_copy_string(arena, group, &begun.group));
+  RH_TRY(rh_arena_copy_string(arena, name, &begun.name));
   exports->current = begun;
-  exports->start = rh_host_time();
+  exports->start = rh_monotonic_time();
   return RH_OK;
 }
 
@@ -99,7 +99,7 @@ rh_status rh_exports_skip_unchecked(rh_exports *exports, const json_t *checks) {
     const char *detail;
     rh_append(&name, "%s: %s", whole.name, rh_row_text(check, "subject"));
     RH_TRY(rh_string_finish(&name, &exports->current.name));
-    RH_TRY(rh_arena_keep(name.arena, rh_row_text(check, "detail"), &detail));
+    RH_TRY(rh_arena_copy_string(name.arena, rh_row_text(check, "detail"), &detail));
     RH_TRY(add_case(exports, RH_JUNIT_SKIPPED, detail, detail));
   }
   exports->current = whole;
@@ -113,7 +113,7 @@ rh_status rh_exports_skip_case(rh_exports *exports, const char *reason) {
 rh_status rh_exports_add_run(rh_exports *exports, const char *id) {
   if (!exports->trace)
     return RH_OK;
-  RH_TRY(rh_arena_keep(&exports->cli->arena, id, &id));
+  RH_TRY(rh_arena_copy_string(&exports->cli->arena, id, &id));
   return RH_PUSH(&exports->cli->arena, exports->runs, id);
 }
 

@@ -49,8 +49,9 @@ rh_status rh_option_blame(rh_status status, rh_option_id id, const char *value) 
 rh_status rh_option_whole(const rh_invocation *cli, rh_option_id id, int64_t least,
                           int64_t *value) {
   const char *text = rh_option_value(cli, id);
-  return text ? rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, INT64_MAX}, value),
-                                id, text)
+  return text ? rh_option_blame(
+                    rh_read_whole(NULL, text, (rh_integer_range){"it", least, INT64_MAX}, value),
+                    id, text)
               : RH_OK;
 }
 
@@ -59,8 +60,8 @@ rh_status rh_option_between(const rh_invocation *cli, rh_option_id id, uint32_t 
   const char *text = rh_option_value(cli, id);
   int64_t whole = *value;
   if (text)
-    RH_TRY(
-        rh_option_blame(rh_read_whole(NULL, text, (rh_span){"it", least, most}, &whole), id, text));
+    RH_TRY(rh_option_blame(rh_read_whole(NULL, text, (rh_integer_range){"it", least, most}, &whole),
+                           id, text));
   *value = (uint32_t)whole;
   return RH_OK;
 }

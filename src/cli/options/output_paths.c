@@ -44,7 +44,7 @@ static rh_status check_apart(const rh_invocation *cli, rh_option_id option, cons
       RH_TRY(keep_apart(path, rh_option_value(cli, file_options[i]), ""));
   for (size_t i = 0; i < RH_LENGTH(database_endings); i++)
     RH_TRY(keep_apart(path, rh_invocation_database(cli), database_endings[i]));
-  return rh_spare_database(path);
+  return rh_refuse_database_path(path);
 }
 
 rh_status rh_check_output_apart(const rh_invocation *cli, rh_option_id option,

@@ -6,7 +6,7 @@
 #include "runtime/job/job.h"
 #include "scenario/scenario.h"
 
-rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_planned_run *run, const char *verb,
+rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_prepared_run *run, const char *verb,
                               const char *backend) {
   rh_arena arena = {0};
   rh_string_builder text = {.arena = &arena};
@@ -33,8 +33,8 @@ rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_planned_run *run, 
 }
 
 static rh_status load(rh_run_matrix *matrix, const rh_parameter_sweep *sweep, rh_context **context,
-                      rh_planned_run *run) {
-  const rh_run_plan *plan = run->plan;
+                      rh_prepared_run *run) {
+  const rh_run_setup *setup = run->setup;
   RH_TRY(RH_NEW(&matrix->cli->arena, run->settings, sweep->count));
   run->setting_count = sweep->count;
   for (size_t i = 0; i < sweep->count; i++)
@@ -44,14 +44,14 @@ static rh_status load(rh_run_matrix *matrix, const rh_parameter_sweep *sweep, rh
   RH_TRY(rh_context_create(context));
   (*context)->on_progress = rh_progress_set_share;
   RH_TRY(rh_scenario_build_within(run->scenario, *context, run->settings, sweep->count,
-                                  plan->options.limits.memory, &run->job));
-  for (size_t i = 0; i < plan->assumptions.count; i++) {
-    const rh_setting *assumed = &plan->assumptions.items[i];
+                                  setup->options.limits.memory, &run->job));
+  for (size_t i = 0; i < setup->assumptions.count; i++) {
+    const rh_setting *assumed = &setup->assumptions.items[i];
     RH_TRY(rh_option_blame(rh_job_assume(run->job, assumed->name, assumed->value), RH_OPT_ASSUME,
                            rh_format("%s=%s", assumed->name, assumed->value).text));
   }
-  return rh_run_plan_machine(plan, *context, &run->scenario->document, &run->job->constants,
-                             plan->use, &run->machine);
+  return rh_run_setup_machine(setup, *context, &run->scenario->document, &run->job->constants,
+                              setup->use, &run->machine);
 }
 
 static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
@@ -61,14 +61,14 @@ static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
     if (matrix->paths.count == 1 ||
         rh_scenario_has_parameter(scenario, matrix->sweep.items[i].name))
       RH_TRY(RH_PUSH(&matrix->cli->arena, sweep, matrix->sweep.items[i]));
-  const double each = (double)matrix->plan.backends.count * (double)matrix->plan.repeat;
+  const double each = (double)matrix->setup.backends.count * (double)matrix->setup.repeat;
   matrix->total = each;
   for (size_t i = 0; i < sweep.count; i++)
     matrix->total *= (double)sweep.items[i].values.count;
   size_t visited = 0;
   do {
     rh_context *context = NULL;
-    rh_planned_run run = {&matrix->plan, scenario};
+    rh_prepared_run run = {&matrix->setup, scenario};
     matrix->done = each * (double)visited++;
     const rh_status loaded = load(matrix, &sweep, &context, &run);
     const rh_status status = rh_failed(loaded) ? RH_OK : visit(matrix, &run);
@@ -81,9 +81,9 @@ static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
 
 static rh_status visit_files(rh_run_matrix *matrix, const rh_mpi *launcher, rh_run_visitor *visit) {
   rh_invocation *cli = matrix->cli;
-  RH_TRY(rh_run_plan_read_options(cli, launcher, &matrix->plan));
+  RH_TRY(rh_run_setup_read_options(cli, launcher, &matrix->setup));
   RH_TRY(rh_parameter_sweep_read(cli, &matrix->paths, &matrix->sweep));
-  RH_TRY(rh_shrink_flag_read(cli, &matrix->plan, &matrix->paths, &matrix->shrink));
+  RH_TRY(rh_shrink_flag_read(cli, &matrix->setup, &matrix->paths, &matrix->shrink));
   for (; matrix->file < matrix->paths.count; matrix->file++) {
     const char *path = matrix->paths.items[matrix->file];
     rh_scenario *scenario = NULL;

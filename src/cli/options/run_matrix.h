@@ -12,7 +12,7 @@ typedef struct rh_run_matrix {
   rh_invocation *cli;
   rh_words paths;
   rh_parameter_sweep sweep;
-  rh_run_plan plan;
+  rh_run_setup setup;
   rh_shrink_flag shrink;
   rh_exports exports;
   size_t file; // the position in `paths`
@@ -22,14 +22,14 @@ typedef struct rh_run_matrix {
 } rh_run_matrix;
 
 // Gets one scenario with one set of parameters, and with the assumptions of --assume.
-typedef rh_status rh_run_visitor(rh_run_matrix *matrix, const rh_planned_run *run);
+typedef rh_status rh_run_visitor(rh_run_matrix *matrix, const rh_prepared_run *run);
 
 // Reads the options, visits each run and writes the exports. Bad input is reported, and stops
 // neither the other values nor the other files. A failure of `visit` stops everything.
 rh_status rh_run_matrix_visit(rh_invocation *cli, const rh_mpi *launcher, rh_run_visitor *visit);
 
 // Names the work that starts, for the progress line and as a test case. `backend` may be NULL.
-rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_planned_run *run, const char *verb,
+rh_status rh_run_matrix_begin(rh_run_matrix *matrix, const rh_prepared_run *run, const char *verb,
                               const char *backend);
 
 #endif

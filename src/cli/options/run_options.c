@@ -32,20 +32,20 @@ const rh_option rh_run_options_table[] = {
     {0},
 };
 
-static rh_status read_backends(rh_invocation *cli, rh_run_plan *plan) {
+static rh_status read_backends(rh_invocation *cli, rh_run_setup *setup) {
   rh_words names = {0};
   RH_TRY(rh_option_list(cli, RH_OPT_BACKEND, &names));
   if (names.count == 0)
-    return RH_PUSH(&cli->arena, plan->backends, RH_DEFAULT_BACKEND);
+    return RH_PUSH(&cli->arena, setup->backends, RH_DEFAULT_BACKEND);
   for (size_t i = 0; i < names.count; i++) {
     const rh_backend_entry *choice;
     RH_TRY(rh_backend_choose(names.items[i], &choice));
-    RH_TRY(RH_PUSH(&cli->arena, plan->backends, choice));
+    RH_TRY(RH_PUSH(&cli->arena, setup->backends, choice));
   }
   return RH_OK;
 }
 
-static rh_status read_assumptions(rh_invocation *cli, rh_run_plan *plan) {
+static rh_status read_assumptions(rh_invocation *cli, rh_run_setup *setup) {
   rh_words parts = {0};
   RH_TRY(rh_option_list(cli, RH_OPT_ASSUME, &parts));
   for (size_t i = 0; i < parts.count; i++) {
@@ -57,7 +57,7 @@ static rh_status read_assumptions(rh_invocation *cli, rh_run_plan *plan) {
     const char *key =
         rh_arena_copy_text(&cli->arena, parts.items[i], (size_t)(equals - parts.items[i]));
     RH_TRY(rh_allocated(key));
-    RH_TRY(RH_PUSH(&cli->arena, plan->assumptions, (rh_setting){key, equals + 1}));
+    RH_TRY(RH_PUSH(&cli->arena, setup->assumptions, (rh_setting){key, equals + 1}));
   }
   return RH_OK;
 }
@@ -82,12 +82,13 @@ static rh_status read_timing(const rh_invocation *cli, rh_timing_policy *timing)
   return RH_OK;
 }
 
-rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *plan) {
+rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
+                                    rh_run_setup *setup) {
   static const char *const amounts[] = {"sample", "all"};
   const char *record = rh_option_value(cli, RH_OPT_RECORD);
   size_t amount = 0;
   int64_t seed = 0;
-  *plan = (rh_run_plan){
+  *setup = (rh_run_setup){
       .machine = rh_option_value(cli, RH_OPT_MACHINE),
       .use = {.algorithm = rh_option_value(cli, RH_OPT_ALGORITHM),
               .protocol = rh_option_value(cli, RH_OPT_PROTOCOL)},
@@ -103,18 +104,18 @@ rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, r
                    rh_option_value(cli, RH_OPT_BUDGET)}};
   if (record)
     RH_TRY(rh_choose(record, "value of --record", amounts, RH_LENGTH(amounts), &amount));
-  RH_TRY(rh_option_whole(cli, RH_OPT_REPEAT, 1, &plan->repeat));
-  RH_TRY(rh_option_whole(cli, RH_OPT_WARMUP, 0, &plan->warmups));
+  RH_TRY(rh_option_whole(cli, RH_OPT_REPEAT, 1, &setup->repeat));
+  RH_TRY(rh_option_whole(cli, RH_OPT_WARMUP, 0, &setup->warmups));
   RH_TRY(rh_option_whole(cli, RH_OPT_SEED, 0, &seed));
-  plan->options = (rh_cluster_options){.seed = (uint64_t)seed,
-                                       .record_all = amount == 1,
-                                       .skips_races = rh_option_value(cli, RH_OPT_NO_RACES),
-                                       .no_fold = rh_option_value(cli, RH_OPT_NO_FOLD)};
-  RH_TRY(read_limits(cli, &plan->options.limits));
-  RH_TRY(rh_method_parse(plan->use.algorithm, plan->use.protocol, &plan->method));
-  RH_TRY(read_timing(cli, &plan->timing));
-  RH_TRY(read_assumptions(cli, plan));
-  return read_backends(cli, plan);
+  setup->options = (rh_cluster_options){.seed = (uint64_t)seed,
+                                        .record_all = amount == 1,
+                                        .skips_races = rh_option_value(cli, RH_OPT_NO_RACES),
+                                        .no_fold = rh_option_value(cli, RH_OPT_NO_FOLD)};
+  RH_TRY(read_limits(cli, &setup->options.limits));
+  RH_TRY(rh_method_parse(setup->use.algorithm, setup->use.protocol, &setup->method));
+  RH_TRY(read_timing(cli, &setup->timing));
+  RH_TRY(read_assumptions(cli, setup));
+  return read_backends(cli, setup);
 }
 
 rh_status rh_run_on_all_ranks(rh_invocation *cli,

@@ -2,7 +2,7 @@
 #ifndef RH_CLI_OPTIONS_RUN_OPTIONS_H
 #define RH_CLI_OPTIONS_RUN_OPTIONS_H
 
-#include "backends/run_plan.h"
+#include "backends/run_setup.h"
 #include "cli/options/command.h"
 #include "real/mpi/dynamic_module.h"
 
@@ -24,7 +24,8 @@
 
 extern const rh_option rh_run_options_table[];
 
-rh_status rh_run_plan_read_options(rh_invocation *cli, const rh_mpi *launcher, rh_run_plan *plan);
+rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
+                                    rh_run_setup *setup);
 
 // Calls `lead` on rank 0 of a launcher, while the other ranks look after its workers, or with NULL
 // if there is no launcher.

@@ -13,24 +13,24 @@ enum {
   MOST_LINES_SHOWN = 12
 };
 
-static rh_status check_plan(const rh_run_plan *plan, size_t scenarios) {
+static rh_status check_setup(const rh_run_setup *setup, size_t scenarios) {
   if (scenarios > 1)
     return RH_FAIL(RH_INVALID_ARGUMENT, "it takes one scenario, and there are %zu", scenarios);
-  for (size_t i = 0; i < plan->backends.count; i++)
-    if (rh_backend_has(plan->backends.items[i], RH_IS_VIRTUAL))
+  for (size_t i = 0; i < setup->backends.count; i++)
+    if (rh_backend_has(setup->backends.items[i], RH_IS_VIRTUAL))
       return RH_OK;
   return RH_FAIL(RH_INVALID_ARGUMENT,
                  "a real backend cannot tell one hang from another; add mock or sim to --backend");
 }
 
-rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_plan *plan, const rh_words *paths,
+rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_setup *setup, const rh_words *paths,
                               rh_shrink_flag *flag) {
   *flag = (rh_shrink_flag){cli, rh_option_value(cli, RH_OPT_SHRINK), DEFAULT_SECONDS * RH_SECOND};
   if (!flag->path && rh_option_value(cli, RH_OPT_SHRINK_BUDGET))
     return RH_FAIL(RH_INVALID_ARGUMENT, "--shrink-budget needs --shrink OUT.yaml");
   RH_TRY(rh_option_time(cli, RH_OPT_SHRINK_BUDGET, &flag->budget));
   if (flag->path)
-    RH_TRY(rh_option_blame(check_plan(plan, paths->count), RH_OPT_SHRINK, flag->path));
+    RH_TRY(rh_option_blame(check_setup(setup, paths->count), RH_OPT_SHRINK, flag->path));
   return rh_check_output(cli, RH_OPT_SHRINK, paths->items, paths->count);
 }
 

@@ -19,7 +19,7 @@ typedef struct rh_shrink_flag {
 } rh_shrink_flag;
 
 // Refuses now what would fail after the runs.
-rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_plan *plan, const rh_words *paths,
+rh_status rh_shrink_flag_read(rh_invocation *cli, const rh_run_setup *setup, const rh_words *paths,
                               rh_shrink_flag *flag);
 
 // Shrinks the first failure that it is given, and reports what goes wrong.

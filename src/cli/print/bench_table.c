@@ -21,7 +21,7 @@ static rh_short_string clock_of(const rh_measured_sweep *sweep) {
 }
 
 static void print_origin(const rh_bench_table *table) {
-  const rh_measured_sweep *sweep = &table->plan->sweep;
+  const rh_measured_sweep *sweep = &table->setup->sweep;
   rh_print("# Times are on the %s", clock_of(sweep).text);
   if (table->machine_name)
     rh_print(": predicted for the machine %s\n", table->machine_name);
@@ -30,19 +30,19 @@ static void print_origin(const rh_bench_table *table) {
 }
 
 static void print_header(const rh_bench_table *table) {
-  const rh_bench_plan *plan = table->plan;
-  const rh_measured_sweep *sweep = &plan->sweep;
+  const rh_bench_setup *setup = table->setup;
+  const rh_measured_sweep *sweep = &setup->sweep;
   const rh_sweep_shape *shape = &sweep->shape;
   const char *time = sweep->method.is_cpu_time ? "cputime" : "time";
-  const bool is_factor = plan->step_factor > 1;
+  const bool is_factor = setup->step_factor > 1;
   rh_print("# Collective test starting: %s\n", rh_measured_scenario(sweep).text);
   print_origin(table);
   rh_print("# nThread %u nGpus %u minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64
            "(%s) warmup iters: %u iters: %u agg iters: %u validation: %d graph: %u\n",
-           RH_MAX_OF(shape->ranks / plan->processes / shape->gpus_per_thread, 1),
-           shape->gpus_per_thread, plan->least_bytes, plan->most_bytes,
-           is_factor ? plan->step_factor : plan->step_bytes, is_factor ? "factor" : "bytes",
-           plan->warmups, sweep->iterations, RH_MAX_OF(sweep->method.aggregated, 1), plan->checks,
+           RH_MAX_OF(shape->ranks / setup->processes / shape->gpus_per_thread, 1),
+           shape->gpus_per_thread, setup->least_bytes, setup->most_bytes,
+           is_factor ? setup->step_factor : setup->step_bytes, is_factor ? "factor" : "bytes",
+           setup->warmups, sweep->iterations, RH_MAX_OF(sweep->method.aggregated, 1), setup->checks,
            sweep->method.graph_launches);
   if (sweep->method.is_blocking)
     rh_print("# Blocking Enabled: wait for completion after each collective\n");
@@ -85,7 +85,7 @@ static json_t *json_of(rh_timing timing) {
 
 static rh_status print_json(const rh_bench_table *table, const rh_measured_row *row,
                             const char *run, const rh_algorithm_use *use) {
-  const rh_measured_sweep *sweep = &table->plan->sweep;
+  const rh_measured_sweep *sweep = &table->setup->sweep;
   json_t *line = json_pack(
       "{s:s, s:i, s:I, s:I, s:s, s:s?, s:o?, s:o, s:s, s:s, s:s?, s:s?, s:b, s:s?}", "collective",
       rh_benchmarks[sweep->shape.collective].name, "devices", (int)sweep->shape.ranks, "bytes",
@@ -145,5 +145,5 @@ void rh_bench_table_end(const rh_bench_table *table) {
   if (table->methods.length)
     rh_print("# Algorithms: %s\n", table->methods.data);
   print_origin(table);
-  rh_print("# Collective test concluded: %s\n", rh_measured_scenario(&table->plan->sweep).text);
+  rh_print("# Collective test concluded: %s\n", rh_measured_scenario(&table->setup->sweep).text);
 }

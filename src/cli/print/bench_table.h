@@ -4,13 +4,13 @@
 
 #include <jansson.h>
 
-#include "backends/run_plan.h"
-#include "workloads/bench/plan.h"
+#include "backends/run_setup.h"
+#include "workloads/bench/setup.h"
 
 // Start with the plans, the format and an arena for `methods`.
 typedef struct rh_bench_table {
-  const rh_bench_plan *plan;
-  const rh_run_plan *run;
+  const rh_bench_setup *setup;
+  const rh_run_setup *run;
   bool is_json;
   rh_string_builder methods; // where the simulator's algorithm or protocol changes
   rh_short_string method;
@@ -22,7 +22,7 @@ typedef struct rh_bench_table {
   bool is_checked;
 } rh_bench_table;
 
-// The header comes with the first row, when the plan's sweep has its backend and clock. `run` is
+// The header comes with the first row, when the setup's sweep has its backend and clock. `run` is
 // empty if the row was not recorded, and `use` may be NULL.
 rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, const char *run,
                              const rh_algorithm_use *use);

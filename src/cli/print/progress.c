@@ -72,7 +72,7 @@ static void draw_work(void) {
   const pid_t foreground = tcgetpgrp(STDERR_FILENO);
   if (!*ticker.work || (foreground > 0 && foreground != getpgrp()))
     return;
-  const long long seconds = (rh_host_time() - ticker.start) / RH_SECOND;
+  const long long seconds = (rh_monotonic_time() - ticker.start) / RH_SECOND;
   char text[2 * LONGEST_LINE];
   const double share = ticker.share;
   const bool has_share = !atomic_exchange(&ticker.is_new_run, false) && share > 0;
@@ -88,7 +88,7 @@ static void *tick(void *unused) {
     if (pthread_cond_timedwait(&ticker.ending, &ticker.lock, &due) == 0)
       continue;
     draw_work();
-    next = rh_host_time() + TICK;
+    next = rh_monotonic_time() + TICK;
   }
   pthread_mutex_unlock(&ticker.lock);
   return unused;
@@ -113,7 +113,7 @@ static void start(void) {
 
 void rh_progress_show(const char *format, ...) {
   if (!ticker.start) {
-    ticker.start = rh_host_time();
+    ticker.start = rh_monotonic_time();
     start();
   }
   fflush(stdout);

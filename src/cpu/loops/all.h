@@ -6,10 +6,10 @@
 #include "cpu/loops/evaluate.h"
 #include "cpu/loops/reduce.h"
 
-static void survey(const rh_batch *batch, rh_survey *all) {
-  rh_survey sum = *all;
+static void survey(const rh_batch *batch, rh_value_range *all) {
+  rh_value_range sum = *all;
   EACH(i, RH_BATCH)
-    rh_survey_add(&sum, rh_survey_of(batch->values[i]));
+    rh_value_range_add(&sum, rh_value_range_of(batch->values[i]));
   *all = sum;
 }
 

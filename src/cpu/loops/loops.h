@@ -62,7 +62,7 @@ typedef struct rh_loops {
                uint64_t *count);
 
   // Adds the batch's values to the survey.
-  void (*survey)(const rh_batch *batch, rh_survey *all);
+  void (*survey)(const rh_batch *batch, rh_value_range *all);
 
   // The same as rh_key_of_bytes.
   rh_key (*hash)(const void *bytes, size_t size, uint64_t seed);

@@ -19,7 +19,7 @@ enum {
 };
 
 typedef union strip {
-  _Alignas(RH_LINE) uint8_t u8[STRIP];
+  _Alignas(RH_CACHE_LINE) uint8_t u8[STRIP];
   uint16_t u16[STRIP / 2];
   uint32_t u32[STRIP / 4];
   uint64_t u64[STRIP / 8];
@@ -150,10 +150,11 @@ static const void *finish_bf16(const reduce_step *step, strip *restrict total,
 // A line at a time, which fits in registers.
 static void accumulate_f16(const reduce_step *step, void *restrict total,
                            const void *restrict from) {
-  for (size_t at = 0; at < STRIP / 2; at += RH_LINE / 2, total = (float *)total + RH_LINE / 2) {
-    float wide[RH_LINE / 2];
-    widen_halves(wide, (const uint16_t *)from + at, RH_LINE / 2);
-    ACCUMULATE(float, float, RH_LINE / 2, wide[i]);
+  for (size_t at = 0; at < STRIP / 2;
+       at += RH_CACHE_LINE / 2, total = (float *)total + RH_CACHE_LINE / 2) {
+    float wide[RH_CACHE_LINE / 2];
+    widen_halves(wide, (const uint16_t *)from + at, RH_CACHE_LINE / 2);
+    ACCUMULATE(float, float, RH_CACHE_LINE / 2, wide[i]);
   }
 }
 
@@ -215,7 +216,7 @@ static reduce_step first_step_of(const rh_reduce_task *task) {
 
 // Past the end of a buffer a prefetch is harmless, but a pointer would not be.
 static inline void prefetch(const char *bytes) {
-  for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += RH_LINE)
+  for (uintptr_t line = AHEAD; line < AHEAD + STRIP; line += RH_CACHE_LINE)
     __builtin_prefetch((const void *)((uintptr_t)bytes + line));
 }
 
@@ -227,7 +228,7 @@ static bool should_stream(const rh_reduce_task *task, size_t size) {
 }
 
 static inline void write_strip(char *to, const char *result, bool is_streaming) {
-  if (is_streaming && (uintptr_t)to % RH_LINE == 0) {
+  if (is_streaming && (uintptr_t)to % RH_CACHE_LINE == 0) {
     rh_streaming_store(to, result, STRIP);
     return;
   }

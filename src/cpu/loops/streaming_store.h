@@ -11,7 +11,7 @@
 #endif
 
 enum {
-  RH_LINE = 64,
+  RH_CACHE_LINE = 64,
   RH_STREAMING_THRESHOLD = 32 << 20 // bytes that a job writes in all
 };
 

@@ -182,7 +182,7 @@ static rh_status explain(rh_console *c, size_t number, rh_text_span text) {
   if (kind == RH_ERROR_OTHER || c->record.line - fact->line > MOST_LINES_APART)
     return RH_OK;
   fact->error = kind;
-  return rh_arena_keep(c->trace->arena, rh_format_span(text).text, &fact->text);
+  return rh_arena_copy_string(c->trace->arena, rh_format_span(text).text, &fact->text);
 }
 
 static rh_status read_thread_exception(rh_console *c, exceptions *all, writer *w,

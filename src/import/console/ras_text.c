@@ -55,7 +55,7 @@ static rh_status read_process(rh_console *c, report *r, const char *at) {
   p->fact = rh_console_fact(c, RH_FACT_UNRESPONSIVE);
   p->fact.process = (uint32_t)id;
   p->fact.text = r->section == DEAD_PROCESSES ? RH_RAS_DEAD : RH_RAS_SILENT;
-  return rh_arena_keep(&c->scratch, host.text, &p->fact.host);
+  return rh_arena_copy_string(&c->scratch, host.text, &p->fact.host);
 }
 
 // Reads "#0-1 (5c1e9a7d20b3f648) INCOMPLETE", whose first number is a row of the table.

@@ -61,14 +61,14 @@ static rh_status find_group(reader *r, rh_dump_value name, rh_dump_value descrip
   RH_TRY(rh_map_put(&r->named, r->entries.scratch, rh_key_of_text(key.text), *found));
   rh_trace_group *group = &(*found)->group;
   if (!group->name) {
-    RH_TRY(rh_arena_keep(arena, rh_format("group %s", key.text).text, &group->name));
+    RH_TRY(rh_arena_copy_string(arena, rh_format("group %s", key.text).text, &group->name));
     RH_TRY(RH_PUSH(arena, dumps->trace->groups, group));
   }
   (*found)->is_default |= is_default;
   if (group->description || description.kind != RH_DUMP_VALUE_TEXT || description.length == 0 ||
       rh_dump_value_is(description, "undefined"))
     return RH_OK;
-  return rh_arena_keep(arena, rh_format_dump_value(description).text, &group->description);
+  return rh_arena_copy_string(arena, rh_format_dump_value(description).text, &group->description);
 }
 
 static rh_status add_member(rh_arena *arena, rh_trace_group *group, int64_t rank) {
@@ -239,13 +239,13 @@ static rh_status add_entries(reader *r) {
     drop_lost_batch(r);
   if (!progress->launching)
     return RH_OK;
-  return rh_arena_keep(r->dumps->trace->arena,
-                       rh_format("the launch of %s #%" PRIu64 " on group %s",
-                                 rh_call_name(&progress->launching->signature),
-                                 progress->launching->number,
-                                 rh_format_dump_value(progress->launching->group).text)
-                           .text,
-                       &rank->doing);
+  return rh_arena_copy_string(r->dumps->trace->arena,
+                              rh_format("the launch of %s #%" PRIu64 " on group %s",
+                                        rh_call_name(&progress->launching->signature),
+                                        progress->launching->number,
+                                        rh_format_dump_value(progress->launching->group).text)
+                                  .text,
+                              &rank->doing);
 }
 
 typedef struct named_group {

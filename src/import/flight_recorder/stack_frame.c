@@ -27,7 +27,7 @@ static rh_status parse_frame(rh_entry_reader *r, rh_dump_value frame, parsed *m)
   const char **kept;
   RH_TRY(RH_ENSURE(r->locations, r->trace->arena, rh_key_of_text(location.text), kept));
   if (!*kept)
-    RH_TRY(rh_arena_keep(r->trace->arena, location.text, kept));
+    RH_TRY(rh_arena_copy_string(r->trace->arena, location.text, kept));
   m->location = *kept;
   return RH_OK;
 }

@@ -23,7 +23,7 @@ rh_short_string rh_format_dump_value(rh_dump_value value) {
 
 static rh_status convert_text(rh_arena *arena, const char *text, rh_dump_value *value) {
   *value = (rh_dump_value){RH_DUMP_VALUE_TEXT, (uint32_t)strlen(text)};
-  return rh_arena_keep(arena, text, &value->text);
+  return rh_arena_copy_string(arena, text, &value->text);
 }
 
 // Jansson has refused what nests deeper than 2048.

@@ -129,7 +129,7 @@ static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, 
   result->live_bytes = assignment.live_bytes;
   for (size_t i = 0; i < all.count; i++) {
     const char *name;
-    RH_TRY(rh_arena_keep(arena, all.items[i].module.name, &name));
+    RH_TRY(rh_arena_copy_string(arena, all.items[i].module.name, &name));
     RH_TRY(RH_PUSH(arena, result->modules, name));
   }
   rh_tree_put(l->tree, root, "description", "From the HLO of %s%s", all.items[0].module.name,
@@ -142,7 +142,7 @@ static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, 
     RH_TRY(RH_PUSH(arena, result->imported.collectives, made->collectives.items[i]));
   for (size_t i = 0; i < made->notes.count; i++) {
     const char *note;
-    RH_TRY(rh_arena_keep(arena, made->notes.items[i], &note));
+    RH_TRY(rh_arena_copy_string(arena, made->notes.items[i], &note));
     RH_TRY(RH_PUSH(arena, result->imported.notes, note));
   }
   return RH_OK;

@@ -33,7 +33,7 @@ static rh_status add_communicator(joiner *j, const rh_log_handle *handle, rh_log
   const rh_short_string name = init->id && !init->parent
                                    ? rh_format("commId 0x%" PRIx64, init->id)
                                    : rh_format("comm 0x%" PRIx64, init->communicator);
-  RH_TRY(rh_arena_keep(j->arena, name.text, &(*c)->group.name));
+  RH_TRY(rh_arena_copy_string(j->arena, name.text, &(*c)->group.name));
   return RH_PUSH(j->arena, j->logs->communicators, *c);
 }
 

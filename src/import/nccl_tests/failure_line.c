@@ -113,6 +113,6 @@ rh_status rh_failure_line_read(rh_arena *arena, const rh_line *line, const rh_fa
   host += *host == '[';
   const int length = (int)strcspn(host, ":");
   if (length)
-    RH_TRY(rh_arena_keep(arena, rh_format("%.*s", length, host).text, &failure->host));
+    RH_TRY(rh_arena_copy_string(arena, rh_format("%.*s", length, host).text, &failure->host));
   return rh_string_finish(&error, &failure->error);
 }

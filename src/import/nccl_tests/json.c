@@ -51,7 +51,7 @@ static rh_status read_result(rh_arena *arena, const json_t *result, rh_raw_sweep
     row.type = RH_TYPE_COUNT;
   }
   bool is_added;
-  RH_TRY(rh_arena_keep(arena, op && *op ? op : NULL, &row.op));
+  RH_TRY(rh_arena_copy_string(arena, op && *op ? op : NULL, &row.op));
   RH_TRY(rh_raw_sweep_add(arena, raw, row, &is_added));
   if (!is_added)
     return RH_OK;
@@ -70,7 +70,7 @@ static rh_status read_devices(rh_arena *arena, const json_t *config, rh_raw_swee
     const json_t *device = json_array_get(devices, i);
     const char *host = text_at(device, "hostname");
     rh_listed_rank listed = {(uint32_t)i * capped, count_at(device, "group"), .others = capped - 1};
-    RH_TRY(rh_arena_keep(arena, host ? host : "", &listed.host));
+    RH_TRY(rh_arena_copy_string(arena, host ? host : "", &listed.host));
     RH_TRY(RH_PUSH(arena, raw->listed, listed));
   }
   for (size_t i = 0; i < json_array_size(devices); i++)
@@ -115,8 +115,8 @@ static rh_status read_document(rh_arena *arena, const json_t *document, uint32_t
                       number_at(config, is_factor ? "step_factor" : "step_bytes"), is_factor};
   read_footer(document, &raw);
   if (version)
-    RH_TRY(rh_arena_keep(arena, rh_format_nccl_version(version).text, &sweep->nccl_version));
-  RH_TRY(rh_arena_keep(arena, program ? basename(program) : NULL, &raw.program));
+    RH_TRY(rh_arena_copy_string(arena, rh_format_nccl_version(version).text, &sweep->nccl_version));
+  RH_TRY(rh_arena_copy_string(arena, program ? basename(program) : NULL, &raw.program));
   RH_TRY(read_devices(arena, config, &raw));
   for (size_t i = 0; i < json_array_size(results); i++)
     RH_TRY(read_result(arena, json_array_get(results, i), &raw));

@@ -30,7 +30,7 @@ static rh_status add_note(rh_arena *arena, rh_sweep_notes *notes, uint32_t line,
   for (size_t i = notes->count; i-- > 0 && i + 16 > notes->count;)
     if (strcmp(notes->items[i].message, message) == 0)
       return RH_OK;
-  RH_TRY(rh_arena_keep(arena, message, &message));
+  RH_TRY(rh_arena_copy_string(arena, message, &message));
   return RH_PUSH(arena, *notes, (rh_sweep_note){line, message});
 }
 

@@ -94,7 +94,7 @@ rh_status rh_raw_sweep_add_gpu(rh_arena *arena, rh_raw_sweep *raw, const char *n
   if (!name || !*name || sweep->other_gpu ||
       (sweep->gpu && rh_may_be_same_gpu_model(sweep->gpu, name)))
     return RH_OK;
-  return rh_arena_keep(arena, name, sweep->gpu ? &sweep->other_gpu : &sweep->gpu);
+  return rh_arena_copy_string(arena, name, sweep->gpu ? &sweep->other_gpu : &sweep->gpu);
 }
 
 rh_short_string rh_format_nccl_version(uint32_t code) {

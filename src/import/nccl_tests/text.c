@@ -64,7 +64,7 @@ static rh_status enter(reader *r, part next) {
 }
 
 static rh_status keep(const reader *r, const char *word, const char **kept) {
-  return *word ? rh_arena_keep(r->arena, word, kept) : RH_OK;
+  return *word ? rh_arena_copy_string(r->arena, word, kept) : RH_OK;
 }
 
 static bool has(const reader *r, const char *phrase) {

@@ -42,7 +42,7 @@ static rh_status intern_text(reader *r, const char *text, const char **interned)
   const char **kept;
   RH_TRY(RH_ENSURE(&r->texts, r->arena, rh_key_of_text(text), kept));
   if (!*kept)
-    RH_TRY(rh_arena_keep(r->arena, text, kept));
+    RH_TRY(rh_arena_copy_string(r->arena, text, kept));
   *interned = *kept;
   return RH_OK;
 }

@@ -22,7 +22,7 @@ static rh_status name_stream(converter *c, uint32_t stream, const char **name) {
   const char **kept;
   RH_TRY(RH_ENSURE(&c->stream_names, arena, rh_key_of(c, stream), kept));
   if (!*kept)
-    RH_TRY(rh_arena_keep(arena, rh_recorded_stream_name(stream).text, kept));
+    RH_TRY(rh_arena_copy_string(arena, rh_recorded_stream_name(stream).text, kept));
   *name = *kept;
   return RH_OK;
 }
@@ -61,8 +61,8 @@ static rh_status add_race(converter *c, rh_hazards *hazards, const rh_recorded_r
   const rh_call_operands *operands = later->signature->operands;
   const rh_byte_range *range = race->later.writes ? &operands->out : &operands->in;
   rh_hazard hazard = {RH_HAZARD_UNORDERED, .device = {(int32_t)later->rank}};
-  RH_TRY(
-      rh_arena_keep(hazards->arena, rh_buffer_name(range->allocation, type).text, &hazard.buffer));
+  RH_TRY(rh_arena_copy_string(hazards->arena, rh_buffer_name(range->allocation, type).text,
+                              &hazard.buffer));
   RH_TRY(convert_access(c, &race->earlier, rh_type_size(type), &hazard.earlier));
   RH_TRY(convert_access(c, &race->later, rh_type_size(type), &hazard.later));
   return rh_hazards_add(hazards, &hazard);

@@ -159,7 +159,7 @@ static rh_status read_member(void *state, rh_archive_member *member) {
   loader *l = state;
   rh_source source;
   if (member->is_in_archive)
-    RH_TRY(rh_arena_keep(l->of_dumps.arena, member->path, &member->path));
+    RH_TRY(rh_arena_copy_string(l->of_dumps.arena, member->path, &member->path));
   const rh_status status = rh_archive_read_source(member, &source);
   if (member->is_past_limit)
     return status;

@@ -76,8 +76,8 @@ static rh_status load_kernels(rh_driver *driver, const void *kernels[RH_KERNEL_C
 }
 
 static void spin_for(const rh_mpi_device *device, rh_nanoseconds left) {
-  const rh_nanoseconds end = rh_time_after(rh_host_time(), left);
-  for (; left > 0 && !device->is_interrupted; left = end - rh_host_time())
+  const rh_nanoseconds end = rh_time_after(rh_monotonic_time(), left);
+  for (; left > 0 && !device->is_interrupted; left = end - rh_monotonic_time())
     if (left > SLEEP_MARGIN)
       nanosleep(&(struct timespec){0, RH_MIN_OF(left - SLEEP_MARGIN, LONGEST_SLEEP)}, NULL);
 }
@@ -105,7 +105,7 @@ static rh_status launch(rh_driver *driver, void *stream, const void *kernel, rh_
 }
 
 static void set_event_time(void *stamped) {
-  ((event *)stamped)->time = rh_host_time();
+  ((event *)stamped)->time = rh_monotonic_time();
 }
 
 static rh_status record(rh_driver *driver, void *stream, void *recorded) {

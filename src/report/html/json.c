@@ -28,7 +28,7 @@ static rh_status refine(rh_arena *scratch, json_t *row) {
   if (!rh_row_text(row, "ranges"))
     return RH_OK;
   rh_device_set set = {0};
-  RH_TRY(rh_ranges_parse(scratch, rh_row_text(row, "ranges"), &set));
+  RH_TRY(rh_device_ranges_parse(scratch, rh_row_text(row, "ranges"), &set));
   json_object_del(row, "ranges");
   return rh_json_set(row, "devices", json_string(rh_format_devices(&set).text));
 }

@@ -21,7 +21,7 @@ typedef RH_VECTOR(uint32_t) number_list;
 
 typedef struct parser {
   rh_arena *arena;
-  rh_names names;
+  rh_scope names;
   const char *at;
 } parser;
 
@@ -49,9 +49,9 @@ static rh_status read_number(parser *p, const char *what, uint32_t least, uint32
   const rh_expression *expression;
   int64_t value = 0;
   RH_TRY(rh_expression_parse_part(p->arena, &p->names, &p->at, &expression));
-  RH_TRY(rh_blame(
-      rh_evaluate_whole(expression, no_variables, (rh_span){what, least, RH_MAX_DEVICES}, &value),
-      start));
+  RH_TRY(rh_blame(rh_evaluate_whole(expression, no_variables,
+                                    (rh_integer_range){what, least, RH_MAX_DEVICES}, &value),
+                  start));
   *number = (uint32_t)value;
   assert(*number >= least);
   return RH_OK;

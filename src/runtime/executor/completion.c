@@ -44,8 +44,9 @@ void rh_completion_finish(rh_completion *completion, rh_status status) {
   completion->is_done = true;
   completion->code = status.code;
   completion->reason = rh_status_reason(status);
-  if (rh_failed(status) && rh_failed(rh_arena_keep(completion->arena, rh_status_message(status),
-                                                   &completion->message))) {
+  if (rh_failed(status) &&
+      rh_failed(rh_arena_copy_string(completion->arena, rh_status_message(status),
+                                     &completion->message))) {
     completion->reason = RH_REASON_OUT_OF_MEMORY;
     completion->message = rh_status_message(RH_OUT_OF_MEMORY);
   }

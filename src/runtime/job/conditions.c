@@ -42,7 +42,8 @@ rh_status rh_job_assume(rh_job *job, const char *key, const char *value) {
   RH_TRY(rh_choose(key, "assumption", assumption_names, RH_ASSUMPTION_COUNT, &which));
   const rh_short_string what = rh_format("'%s'", assumption_names[which]);
   if (is_switch(which) || strcasecmp(value, "unlimited") != 0) {
-    const rh_span span = {what.text, which == RH_LAUNCH_QUEUE, is_switch(which) ? 1 : INT64_MAX};
+    const rh_integer_range span = {what.text, which == RH_LAUNCH_QUEUE,
+                                   is_switch(which) ? 1 : INT64_MAX};
     const rh_status status = rh_read_whole(&job->constants, value, span, &whole);
     if (rh_failed(status) && status.code != RH_RESOURCE_EXHAUSTED)
       return RH_PREFIX(status, "%s is %s: ", what.text,
@@ -64,7 +65,7 @@ static rh_status read_index(const rh_job *job, const rh_fault_spec *spec, const 
   int64_t whole = 0;
   if (!text)
     return RH_FAIL(RH_INVALID_ARGUMENT, "%s needs %s", rh_fault_name(spec->kind), key);
-  RH_TRY(rh_read_whole(&job->constants, text, (rh_span){key, 0, INT32_MAX}, &whole));
+  RH_TRY(rh_read_whole(&job->constants, text, (rh_integer_range){key, 0, INT32_MAX}, &whole));
   *index = (uint32_t)whole;
   return RH_OK;
 }

@@ -67,12 +67,12 @@ static rh_status check_elements(const rh_job *job, const rh_expected_buffer_spec
 
 rh_status rh_job_expect_buffer(rh_job *job, const rh_expected_buffer_spec *spec) {
   RH_TRY(rh_job_check_open(job));
-  rh_names names = rh_job_names(job);
+  rh_scope names = rh_job_names(job);
   rh_expected_buffer expected = {.tolerance = -1, .line = spec->line};
   RH_TRY(rh_values_parse(job->arena, names, &job->assignment, &spec->equals, &expected.equals));
   if (!spec->slice || !expected.equals)
     return RH_FAIL_AT(spec->slice, "an expected buffer needs a slice and values");
-  RH_TRY(rh_arena_keep(job->arena, spec->slice, &expected.text));
+  RH_TRY(rh_arena_copy_string(job->arena, spec->slice, &expected.text));
   RH_TRY(rh_slice_parse(job, &names, spec->slice, RH_READ, &expected.slice));
   names.variables |= RH_BY_INDEX;
   RH_TRY(rh_expression_parse(job->arena, &names, spec->where, &expected.where));

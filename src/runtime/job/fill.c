@@ -19,7 +19,7 @@ typedef struct fill_task {
   rh_type type;
   char *destination;
   _Atomic uint64_t first_fault;
-  rh_survey *survey; // or NULL
+  rh_value_range *survey; // or NULL
   pthread_mutex_t surveying;
   bool is_streaming;
   double batch_drift; // if not 0, each value exceeds by this the one that is a batch before it
@@ -43,11 +43,11 @@ rh_status rh_fill_check(const rh_fill *fill, rh_type type, const rh_region *regi
   return RH_OK;
 }
 
-static void survey_number(rh_survey *survey, rh_number number) {
+static void survey_number(rh_value_range *survey, rh_number number) {
   const double parts[] = {rh_number_real(number), number.imaginary};
   for (size_t i = 0; i < RH_LENGTH(parts); i++)
     if (isfinite(parts[i]))
-      rh_survey_add(survey, rh_survey_of(parts[i]));
+      rh_value_range_add(survey, rh_value_range_of(parts[i]));
 }
 
 static bool store_batch(const fill_task *f, const rh_batch *batch, uint64_t at) {
@@ -55,7 +55,7 @@ static bool store_batch(const fill_task *f, const rh_batch *batch, uint64_t at) 
   char *to = f->destination + at * size;
   if (!f->is_streaming)
     return f->loops->store(f->type, batch, to);
-  _Alignas(RH_LINE) char elements[RH_BATCH * sizeof(rh_element)];
+  _Alignas(RH_CACHE_LINE) char elements[RH_BATCH * sizeof(rh_element)];
   if (!f->loops->store(f->type, batch, elements))
     return false;
   rh_streaming_store(to, elements, RH_BATCH * size);
@@ -64,7 +64,7 @@ static bool store_batch(const fill_task *f, const rh_batch *batch, uint64_t at) 
 
 // `batch` is the one before if `follows`.
 static bool fill_batch(const fill_task *f, rh_value_reader *reader, uint64_t at, bool follows,
-                       rh_batch *batch, rh_survey *survey) {
+                       rh_batch *batch, rh_value_range *survey) {
   if (follows && f->batch_drift != 0)
     f->loops->add(batch, f->batch_drift);
   else if (!rh_value_reader_get_batch(reader, f->loops, at, batch))
@@ -80,7 +80,7 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
   fill_task *f = job;
   const size_t size = rh_type_size(f->type);
   rh_value_reader reader = *f->reader;
-  rh_survey survey = {0};
+  rh_value_range survey = {0};
   rh_batch batch;
   bool has_batch = false;
   for (uint64_t at = first; at < first + count; at += RH_BATCH) {
@@ -93,7 +93,7 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
       rh_number number;
       void *element = f->destination ? (void *)(f->destination + i * size) : &spare;
       if (!rh_succeeds(store(&reader, i, f->type, element, &number))) {
-        rh_lower(&f->first_fault, i);
+        rh_atomic_min(&f->first_fault, i);
         return;
       }
       if (f->survey)
@@ -105,7 +105,7 @@ static void fill_part(void *job, uint64_t first, uint64_t count) {
   if (!f->survey)
     return;
   pthread_mutex_lock(&f->surveying);
-  rh_survey_add(f->survey, survey);
+  rh_value_range_add(f->survey, survey);
   pthread_mutex_unlock(&f->surveying);
 }
 
@@ -136,8 +136,8 @@ static void fill_elements(rh_cpu *cpu, fill_task *f, uint64_t count) {
   const int64_t batch_drift = pattern.period ? RH_BATCH / pattern.period * pattern.drift : 0;
   f->batch_drift = (double)batch_drift;
   f->is_streaming =
-      distinct * size >= RH_STREAMING_THRESHOLD && (uintptr_t)f->destination % RH_LINE == 0;
-  rh_cpu_share(cpu, fill_part, f, distinct, rh_grain_of(RH_COST_OF_VALUE));
+      distinct * size >= RH_STREAMING_THRESHOLD && (uintptr_t)f->destination % RH_CACHE_LINE == 0;
+  rh_parallel_for(cpu, fill_part, f, distinct, rh_grain_of(RH_COST_OF_VALUE));
   if (f->destination && distinct < count && f->first_fault == count)
     rh_repeat_prefix(cpu, f->destination, distinct * size, count * size);
 }
@@ -147,7 +147,7 @@ rh_status rh_fill_write_on(rh_cpu *cpu, const rh_fill *fill, rh_type type, const
   rh_value_reader reader;
   rh_element element;
   rh_number number = rh_real(NAN);
-  rh_survey survey = {0};
+  rh_value_range survey = {0};
   RH_TRY(rh_value_reader_open(&reader, fill, region));
   if (region->count == 1 || (rh_value_reader_is_uniform(&reader) && region->count)) {
     RH_TRY(store(&reader, 0, type, &element, &number));

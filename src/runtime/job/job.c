@@ -42,7 +42,7 @@ rh_status rh_job_name(rh_job *job, rh_namespace space, const char *name, void *o
   const rh_key key = rh_key_of_name(space, name, strlen(name));
   if (rh_map_get(&job->by_name, key))
     return RH_FAIL_AT(name, "'%s' is defined already; choose another name", name);
-  RH_TRY(rh_arena_keep(job->arena, name, copy));
+  RH_TRY(rh_arena_copy_string(job->arena, name, copy));
   return rh_map_put(&job->by_name, job->arena, key, object);
 }
 
@@ -54,8 +54,8 @@ rh_status rh_job_check_open(const rh_job *job) {
   return RH_OK;
 }
 
-rh_names rh_job_names(const rh_job *job) {
-  return (rh_names){.constants = &job->constants, .variables = RH_BY_DEVICE};
+rh_scope rh_job_names(const rh_job *job) {
+  return (rh_scope){.constants = &job->constants, .variables = RH_BY_DEVICE};
 }
 
 void rh_job_bind_device(const rh_job *job, uint32_t flattened_id,
@@ -189,8 +189,8 @@ rh_status rh_job_find_buffer(const rh_job *job, const char *name, size_t length,
 
 rh_status rh_buffer_region(const rh_buffer *buffer, const int64_t *variables, rh_region *region) {
   int64_t count;
-  RH_TRY(rh_evaluate_whole(buffer->count, variables, (rh_span){"the count", 0, LARGEST_COUNT},
-                           &count));
+  RH_TRY(rh_evaluate_whole(buffer->count, variables,
+                           (rh_integer_range){"the count", 0, LARGEST_COUNT}, &count));
   *region = (rh_region){.count = (uint64_t)count, .use = {buffer->index, RH_READ_WRITE}};
   return RH_OK;
 }
@@ -219,7 +219,7 @@ rh_status rh_job_add_buffer(rh_job *job, const rh_buffer_spec *spec) {
     return RH_FAIL_AT(spec->name, "a buffer needs a name, a type and a count");
   if (strchr(spec->name, '['))
     return RH_FAIL_AT(spec->name, "a buffer's name cannot hold '[', which starts a slice");
-  const rh_names names = rh_job_names(job);
+  const rh_scope names = rh_job_names(job);
   rh_buffer *buffer;
   RH_TRY(RH_NEW(job->arena, buffer, 1));
   *buffer = (rh_buffer){.index = (uint32_t)job->buffers.count, .type = spec->type};

@@ -104,7 +104,7 @@ rh_status rh_job_find_buffer(const rh_job *job, const char *name, size_t length,
                              const rh_buffer **buffer);
 
 // The names that expressions about one device may use.
-rh_names rh_job_names(const rh_job *job);
+rh_scope rh_job_names(const rh_job *job);
 
 // Sets the variables of the device with that flattened id, and zeroes the other built-in ones.
 void rh_job_bind_device(const rh_job *job, uint32_t flattened_id,

@@ -6,7 +6,7 @@
 
 rh_status rh_job_add_program(rh_job *job, const rh_program_spec *spec, rh_program **program) {
   RH_TRY(rh_job_check_open(job));
-  const rh_names names = rh_job_names(job);
+  const rh_scope names = rh_job_names(job);
   rh_program *added;
   RH_TRY(RH_NEW(job->arena, added, 1));
   *added = (rh_program){
@@ -113,7 +113,7 @@ rh_status rh_program_stream(rh_program *program, const char *name, uint32_t *str
   if (*stream < program->streams.count)
     return RH_OK;
   const char *copy;
-  RH_TRY(rh_arena_keep(program->job->arena, name, &copy));
+  RH_TRY(rh_arena_copy_string(program->job->arena, name, &copy));
   return RH_PUSH(program->job->arena, program->streams, copy);
 }
 

@@ -51,10 +51,10 @@ static void underflow(rh_rounding *r, rh_type type, uint32_t steps) {
 }
 
 static double decode_survey_minimum(int64_t negated) {
-  return negated ? rh_real_of_bits(rh_survey_negate(negated)) : INFINITY;
+  return negated ? rh_real_of_bits(rh_value_range_negate(negated)) : INFINITY;
 }
 
-rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double truth) {
+rh_rounding rh_rounding_of_values(rh_type type, const rh_value_range *survey, double truth) {
   const int precision = rh_type_precision(type);
   rh_rounding r = {rh_real_of_bits(survey->above),
                    rh_real_of_bits(survey->below),
@@ -65,7 +65,7 @@ rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double 
   if (!(survey->fractions & RH_FRACTION_BITS >> (precision - 1)) &&
       r.quantum >= least_subnormal(type))
     return r;
-  const double power = rh_real_of_bits(rh_survey_negate(survey->smallest) & ~RH_FRACTION_BITS);
+  const double power = rh_real_of_bits(rh_value_range_negate(survey->smallest) & ~RH_FRACTION_BITS);
   r.quantum = RH_MAX_OF(r.quantum, 2 * unit_roundoff(precision) * power);
   perturb(&r, unit_roundoff(precision));
   underflow(&r, type, 1);
@@ -73,9 +73,9 @@ rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double 
 }
 
 rh_rounding rh_rounding_of_real(rh_type type, double real) {
-  rh_survey survey = {0};
+  rh_value_range survey = {0};
   if (isfinite(real))
-    rh_survey_add(&survey, rh_survey_of(real));
+    rh_value_range_add(&survey, rh_value_range_of(real));
   return rh_rounding_of_values(type, &survey, real);
 }
 
@@ -151,8 +151,8 @@ static bool scale_for_average(rh_rounding *r, rh_type type, uint32_t count) {
   r->below /= count;
   r->truth /= count;
   r->absolute /= count;
-  r->quantum =
-      product_of(r->quantum, factor == 0 ? 0 : decode_survey_minimum(rh_survey_of(factor).quantum));
+  r->quantum = product_of(
+      r->quantum, factor == 0 ? 0 : decode_survey_minimum(rh_value_range_of(factor).quantum));
   const bool is_exact = (count & (count - 1)) == 0 && factor != 0;
   // In f64 the product below can round the factor's error away.
   if (!is_exact)

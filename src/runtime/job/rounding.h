@@ -32,7 +32,7 @@ typedef struct rh_rounding {
 
 // Each gives the rounding of numbers that have just been written as `type`. `truth` is as in the
 // result.
-rh_rounding rh_rounding_of_values(rh_type type, const rh_survey *survey, double truth);
+rh_rounding rh_rounding_of_values(rh_type type, const rh_value_range *survey, double truth);
 rh_rounding rh_rounding_of_real(rh_type type, double real);
 
 // Makes `all` hold for the elements of `more` too.

@@ -5,7 +5,7 @@
 #include "expression/cursor.h"
 #include "runtime/job/job.h"
 
-rh_status rh_slice_parse(const rh_job *job, const rh_names *names, const char *text,
+rh_status rh_slice_parse(const rh_job *job, const rh_scope *names, const char *text,
                          rh_access access, rh_slice *slice) {
   const char *at = text + strcspn(text, "[");
   size_t length = (size_t)(at - text);
@@ -29,7 +29,7 @@ rh_status rh_slice_parse(const rh_job *job, const rh_names *names, const char *t
 }
 
 rh_status rh_slice_narrow(const rh_slice *slice, const int64_t *variables, rh_region *region) {
-  static const rh_span bound = {"a slice's bound", INT64_MIN, INT64_MAX};
+  static const rh_integer_range bound = {"a slice's bound", INT64_MIN, INT64_MAX};
   const uint64_t count = region->count;
   int64_t low = 0;
   int64_t high = (int64_t)count;

@@ -15,7 +15,7 @@ typedef struct rh_slice {
   rh_buffer_use use;
 } rh_slice;
 
-rh_status rh_slice_parse(const rh_job *job, const rh_names *names, const char *text,
+rh_status rh_slice_parse(const rh_job *job, const rh_scope *names, const char *text,
                          rh_access access, rh_slice *slice);
 
 // Cuts a region that is the whole buffer down to the slice.

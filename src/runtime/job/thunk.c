@@ -14,8 +14,8 @@ rh_buffer_use rh_thunk_use(const rh_thunk *thunk, size_t index) {
   return thunk->slices.items[index].use;
 }
 
-rh_names rh_thunk_names(const rh_thunk *thunk) {
-  rh_names names = rh_job_names(thunk->parent_block->program->job);
+rh_scope rh_thunk_names(const rh_thunk *thunk) {
+  rh_scope names = rh_job_names(thunk->parent_block->program->job);
   names.loop = thunk->parent_block->loop;
   names.loops_read = thunk->parent_block->graph ? thunk->parent_block->graph->loops_read : NULL;
   if (thunk->clique_def)

@@ -54,7 +54,7 @@ static inline rh_thunk_kind rh_kind_to_match(rh_thunk_kind kind) {
 }
 
 // The names that the thunk's arguments may use.
-rh_names rh_thunk_names(const rh_thunk *thunk);
+rh_scope rh_thunk_names(const rh_thunk *thunk);
 
 // Declares a stream that the thunk enqueues work on or waits for.
 rh_status rh_thunk_use_stream(const rh_thunk *thunk, const char *name, uint32_t *stream);

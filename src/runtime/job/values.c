@@ -11,7 +11,7 @@ const char *rh_values_spec_text(const rh_values_spec *spec, uint32_t flattened_i
   return list->items && list->count ? list->items[0] : NULL;
 }
 
-rh_status rh_values_parse(rh_arena *arena, rh_names names, const rh_assignment *assignment,
+rh_status rh_values_parse(rh_arena *arena, rh_scope names, const rh_assignment *assignment,
                           const rh_values_spec *spec, const rh_values **values) {
   *values = NULL;
   if (!spec->expression && !spec->list.items && !spec->per_device)

@@ -18,7 +18,7 @@ struct rh_values {
 };
 
 // A zeroed spec gives NULL. The values may use `i` beside `names`.
-rh_status rh_values_parse(rh_arena *arena, rh_names names, const rh_assignment *assignment,
+rh_status rh_values_parse(rh_arena *arena, rh_scope names, const rh_assignment *assignment,
                           const rh_values_spec *spec, const rh_values **values);
 
 // A text of the spec on which to blame a fault of that device's values, or NULL.

@@ -94,8 +94,8 @@ rh_status rh_result_add_check(rh_result *result, const char *subject, rh_verdict
   rh_arena *arena = rh_result_arena(result);
   recorder *r = recorder_of(result);
   rh_check check = {.verdict = verdict};
-  RH_TRY(rh_arena_keep(arena, subject, &check.subject));
-  RH_TRY(rh_arena_keep(arena, detail, &check.detail));
+  RH_TRY(rh_arena_copy_string(arena, subject, &check.subject));
+  RH_TRY(rh_arena_copy_string(arena, detail, &check.detail));
   RH_TRY(RH_APPEND(arena, result->checks, check));
   r->has_unmet_check |= verdict == RH_FAILED || verdict == RH_UNDECIDED;
   result->passed = !r->has_unmet_check && (result->passed || verdict == RH_PASSED);
@@ -126,8 +126,8 @@ void rh_result_stop(rh_result *result, rh_status status) {
     recorder_of(result)->origin = rh_status_origin(status);
     result->reason = rh_status_reason(status);
     if (rh_failed(rh_result_involve_line(result, rh_status_origin(status).line)) ||
-        rh_failed(
-            rh_arena_keep(rh_result_arena(result), rh_status_message(status), &result->message))) {
+        rh_failed(rh_arena_copy_string(rh_result_arena(result), rh_status_message(status),
+                                       &result->message))) {
       result->reason = RH_REASON_OUT_OF_MEMORY;
       result->message = rh_status_message(RH_OUT_OF_MEMORY);
     }
@@ -311,8 +311,8 @@ rh_status rh_result_expect_ops(rh_result *result, const double *counts) {
 
 rh_status rh_result_add_finding(rh_result *result, const rh_finding *finding) {
   rh_finding kept = *finding;
-  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->message, &kept.message));
-  RH_TRY(rh_arena_keep(rh_result_arena(result), finding->source, &kept.source));
+  RH_TRY(rh_arena_copy_string(rh_result_arena(result), finding->message, &kept.message));
+  RH_TRY(rh_arena_copy_string(rh_result_arena(result), finding->source, &kept.source));
   rh_suspect *causes;
   RH_TRY(RH_NEW(rh_result_arena(result), causes, finding->cause_count));
   for (size_t i = 0; i < finding->cause_count; i++) {

@@ -11,7 +11,7 @@ static rh_status add_slice(rh_thunk *thunk, const char *text, rh_access access) 
   if (!text)
     return RH_OK;
   const rh_job *job = thunk->parent_block->program->job;
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   rh_slice slice;
   RH_TRY(rh_slice_parse(job, &names, text, access, &slice));
   return RH_PUSH(job->arena, thunk->slices, slice);
@@ -69,7 +69,7 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
   thunk->stream_name =
       thunk->class->default_stream ? thunk->class->default_stream : thunk->parent_block->stream;
   if (spec->stream)
-    RH_TRY(rh_arena_keep(program->job->arena, spec->stream, &thunk->stream_name));
+    RH_TRY(rh_arena_copy_string(program->job->arena, spec->stream, &thunk->stream_name));
   if (thunk->class->place == RH_ON_STREAM)
     RH_TRY(rh_thunk_use_stream(thunk, thunk->stream_name, &thunk->stream));
   return RH_OK;
@@ -77,13 +77,13 @@ static rh_status place(rh_thunk *thunk, const rh_thunk_spec *spec) {
 
 static rh_status build(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->parent_block->program->job->arena;
-  RH_TRY(rh_arena_keep(arena, spec->name, &thunk->info.name));
-  RH_TRY(rh_arena_keep(arena, spec->label, &thunk->info.label));
+  RH_TRY(rh_arena_copy_string(arena, spec->name, &thunk->info.name));
+  RH_TRY(rh_arena_copy_string(arena, spec->label, &thunk->info.label));
   thunk->info.source = thunk->parent_block->source;
   if (spec->source)
-    RH_TRY(rh_arena_keep(arena, spec->source, &thunk->info.source));
+    RH_TRY(rh_arena_copy_string(arena, spec->source, &thunk->info.source));
   RH_TRY(place(thunk, spec));
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   RH_TRY(rh_expression_parse(arena, &names, spec->when, &thunk->when));
   RH_TRY(declare_uses(thunk, spec));
   if (thunk->class->prepare)

@@ -8,7 +8,7 @@
 
 static rh_status read_peers(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->parent_block->program->job->arena;
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   if (spec->kind == RH_THUNK_PERMUTE && !spec->to == !spec->pairs.items)
     return RH_FAIL(RH_INVALID_ARGUMENT, "permute needs either 'pairs' or 'to'");
   if (spec->pairs.count % 2 != 0)
@@ -37,7 +37,7 @@ static rh_status read_method(rh_thunk *thunk, const rh_thunk_spec *spec) {
 
 static rh_status read_arguments(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_arena *arena = thunk->parent_block->program->job->arena;
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   RH_TRY(read_peers(thunk, spec));
   RH_TRY(read_method(thunk, spec));
   // A negative time stands for none, so it needs no unit.
@@ -57,7 +57,7 @@ static inline rh_status evaluate_peer(const rh_executor *executor, const rh_expr
   if (expression && (!rh_evaluate_quickly(expression, executor->variables, &rank) ||
                      (uint64_t)rank >= ranks_of(executor)))
     RH_TRY(rh_evaluate_whole(expression, executor->variables,
-                             (rh_span){what, 0, (int64_t)ranks_of(executor) - 1}, &rank));
+                             (rh_integer_range){what, 0, (int64_t)ranks_of(executor) - 1}, &rank));
   peer->value = (int32_t)rank;
   return RH_OK;
 }
@@ -125,7 +125,7 @@ static rh_status find_target(const rh_executor *executor, const rh_thunk *thunk,
   if (thunk->peer) {
     int64_t to;
     RH_TRY(rh_evaluate_whole(thunk->peer, executor->variables,
-                             (rh_span){"'to'", INT64_MIN, INT64_MAX}, &to));
+                             (rh_integer_range){"'to'", INT64_MIN, INT64_MAX}, &to));
     return to < 0 ? RH_OK : evaluate_peer(executor, thunk->peer, "'to'", target);
   }
   for (size_t i = 0; i < thunk->pairs.count; i += 2) {

@@ -48,14 +48,14 @@ static rh_status group(rh_executor *executor, const rh_thunk *thunk, rh_frame *f
 static rh_status open_loop(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_program *program = thunk->parent_block->program;
   rh_arena *arena = program->job->arena;
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   const rh_loop *outer = thunk->parent_block->loop;
   rh_loop *loop;
   RH_TRY(RH_NEW(arena, loop, 1));
   *loop = (rh_loop){.variable = outer ? outer->variable + 1 : RH_VARIABLE_LOOPS, .outer = outer};
   if (spec->as)
     RH_TRY(rh_name_check(spec->as));
-  RH_TRY(rh_arena_keep(arena, spec->as, &loop->name));
+  RH_TRY(rh_arena_copy_string(arena, spec->as, &loop->name));
   program->variable_count = RH_MAX_OF(program->variable_count, loop->variable + 1);
   thunk->loop = loop;
   return rh_expression_parse(arena, &names, spec->times, &thunk->amount);
@@ -65,7 +65,7 @@ static rh_status repeat(rh_executor *executor, const rh_thunk *thunk, rh_frame *
   int64_t *iteration = &executor->variables[thunk->loop->variable];
   if (frame->stage == 0)
     RH_TRY(rh_evaluate_whole(thunk->amount, executor->variables,
-                             (rh_span){"'times'", INT64_MIN, INT64_MAX}, &frame->times));
+                             (rh_integer_range){"'times'", INT64_MIN, INT64_MAX}, &frame->times));
   *iteration = frame->stage == 0 ? 0 : *iteration + 1;
   if (*iteration < frame->times)
     rh_executor_enter(executor, thunk, 0);

@@ -33,7 +33,8 @@ static rh_status declare_event(rh_thunk *thunk, const rh_thunk_spec *spec) {
     return RH_FAIL(RH_INVALID_ARGUMENT, "wait needs either 'event' or 'for'");
   if (spec->wait_for)
     return declare_other_stream(thunk, spec->wait_for);
-  RH_TRY(rh_arena_keep(thunk->parent_block->program->job->arena, spec->event, &thunk->subject));
+  RH_TRY(
+      rh_arena_copy_string(thunk->parent_block->program->job->arena, spec->event, &thunk->subject));
   return rh_declare_event(thunk, RH_NAMES_OF_EVENTS);
 }
 
@@ -41,7 +42,8 @@ static rh_status declare_pair(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_program *program = thunk->parent_block->program;
   if (spec->as)
     RH_TRY(declare_other_stream(thunk, thunk->parent_block->stream));
-  RH_TRY(rh_arena_keep(program->job->arena, spec->as ? spec->as : spec->wait_for, &thunk->subject));
+  RH_TRY(rh_arena_copy_string(program->job->arena, spec->as ? spec->as : spec->wait_for,
+                              &thunk->subject));
   return rh_declare_event(thunk, RH_NAMES_OF_ASYNC);
 }
 

@@ -3,7 +3,7 @@
 #include "runtime/executor/executor.h"
 
 static rh_status read_time(rh_thunk *thunk, const rh_thunk_spec *spec) {
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   return rh_expression_parse_time(thunk->parent_block->program->job->arena, &names, spec->time,
                                   &thunk->amount);
 }
@@ -13,7 +13,7 @@ static rh_status read_mutex(rh_thunk *thunk, const rh_thunk_spec *spec) {
   program->locks = true;
   RH_TRY(rh_map_put(&program->numbers, program->job->arena,
                     rh_key_of_name(RH_NAMES_OF_MUTEXES, spec->mutex, strlen(spec->mutex)), thunk));
-  return rh_arena_keep(program->job->arena, spec->mutex, &thunk->subject);
+  return rh_arena_copy_string(program->job->arena, spec->mutex, &thunk->subject);
 }
 
 static rh_status prepare_sync(rh_thunk *thunk) {

@@ -23,7 +23,7 @@ static rh_status read_logical_id(rh_thunk *thunk, const rh_thunk_spec *spec) {
   const rh_job *job = thunk->parent_block->program->job;
   const rh_values_spec id = {.expression =
                                  spec->kind == RH_THUNK_REPLICA_ID ? "replica" : "partition"};
-  return rh_values_parse(job->arena, (rh_names){.variables = RH_BY_DEVICE}, &job->assignment, &id,
+  return rh_values_parse(job->arena, (rh_scope){.variables = RH_BY_DEVICE}, &job->assignment, &id,
                          &thunk->value);
 }
 
@@ -59,7 +59,7 @@ static rh_status copy_or_combine(rh_executor *executor, const rh_thunk *thunk, r
 static rh_status read_cost(rh_thunk *thunk, const rh_thunk_spec *spec) {
   rh_program *program = thunk->parent_block->program;
   rh_arena *arena = program->job->arena;
-  const rh_names names = rh_thunk_names(thunk);
+  const rh_scope names = rh_thunk_names(thunk);
   if (!spec->time == !(spec->flops || spec->bytes))
     return RH_FAIL(RH_INVALID_ARGUMENT, "compute needs either 'time', or 'flops' and 'bytes'");
   program->most_compute_slices = RH_MAX_OF(program->most_compute_slices, thunk->slices.count);

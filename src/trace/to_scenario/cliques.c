@@ -58,7 +58,7 @@ static rh_status name_clique(finder *f, rh_trace_clique *clique, const char *nou
     is_plain = isalnum((unsigned char)*at) || *at == '_';
   const rh_short_string numbered =
       rh_format("%s%s_%u", noun, rh_plural(clique->groups.count), clique->id);
-  RH_TRY(rh_arena_keep(f->arena, is_plain ? name : numbered.text, &clique->name));
+  RH_TRY(rh_arena_copy_string(f->arena, is_plain ? name : numbered.text, &clique->name));
   return rh_map_put(&f->names, f->arena, rh_key_of_text(clique->name), f);
 }
 

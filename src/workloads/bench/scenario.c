@@ -23,8 +23,8 @@ typedef struct row_values {
   bool is_varied;
 } row_values;
 
-static row_values values_of(const rh_bench_plan *plan, const rh_measured_row *row) {
-  return (row_values){row->type, row->op, plan->is_real || row->bytes <= MOST_VARIED_BYTES};
+static row_values values_of(const rh_bench_setup *setup, const rh_measured_row *row) {
+  return (row_values){row->type, row->op, setup->is_real || row->bytes <= MOST_VARIED_BYTES};
 }
 
 static const char *varied(const row_values *row, const char *index) {
@@ -85,7 +85,7 @@ static rh_short_string output_of(rh_benchmark collective, const row_values *row,
 
 typedef struct builder {
   rh_tree tree;
-  const rh_bench_plan *plan;
+  const rh_bench_setup *setup;
   const rh_measured_row *row;
   row_values values;
   rh_benchmark collective;
@@ -132,7 +132,7 @@ static rh_part *put_call(builder *b, rh_part *block, bool is_in_place, const cha
 // backend's supervisor, which lets them go one by one. A graph is captured by its first launch, so
 // it gets a first round that is not timed.
 static void put_half(builder *b, rh_part *block, bool is_in_place) {
-  const rh_sweep_method *method = &b->plan->sweep.method;
+  const rh_sweep_method *method = &b->setup->sweep.method;
   put_call(b, put_loop(b, block, "warmups", NULL), is_in_place, "warm-up");
   if (method->graph_launches)
     block = put_loop(b, block, "2", "timed");
@@ -182,7 +182,7 @@ static void put_expectation(builder *b, rh_part *buffers, const char *slice, boo
               output_of(b->collective, &b->values, is_in_place).text);
   // The input, 1 / ranks and their product are each rounded. A lost rank would leave 0.
   const int precision = rh_type_precision(b->row->type);
-  const uint32_t ranks = b->plan->sweep.shape.ranks;
+  const uint32_t ranks = b->setup->sweep.shape.ranks;
   if (precision && b->row->op && strcmp(b->row->op, "avg") == 0 && (ranks & (ranks - 1)))
     rh_tree_put(&b->tree, expectation, "tolerance", "3.5 / (1 << %d)", precision);
 }
@@ -198,21 +198,21 @@ static void put_checks(builder *b, rh_part *root, rh_part *thunks) {
   const rh_short_string input =
       is_gather ? value_of(&b->values, "device", "i % count") : input_of(&b->values);
   // A rank's fill must not slow down another rank that is still being timed.
-  if (b->plan->is_real)
+  if (b->setup->is_real)
     rh_tree_put_thunk(tree, thunks, "barrier");
   rh_part *fill = rh_tree_put_thunk(tree, thunks, "fill");
   rh_tree_put(tree, fill, "out", "%s", is_gather ? OWN_SHARE : "both");
   rh_tree_put(tree, fill, "value", "%s", input.text);
   put_contribution(b, thunks, "both");
   put_call(b,
-           b->plan->sweep.method.graph_launches ? rh_tree_put_block(&b->tree, thunks, "graph")
-                                                : thunks,
+           b->setup->sweep.method.graph_launches ? rh_tree_put_block(&b->tree, thunks, "graph")
+                                                 : thunks,
            true, "check");
   put_expectation(b, buffers, b->collective == RH_BENCH_REDUCE_SCATTER ? OWN_SHARE : "both", true);
 }
 
-rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
-  const rh_measured_sweep *sweep = &plan->sweep;
+rh_bench_counts rh_bench_counts_of(const rh_bench_setup *setup) {
+  const rh_measured_sweep *sweep = &setup->sweep;
   const uint32_t graphs = sweep->method.graph_launches;
   // The simulator's pace is that between two launches.
   const uint32_t fewest = sweep->clock == RH_CLOCK_SIMULATED ? 2 : 1;
@@ -223,12 +223,12 @@ rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan) {
 
 static void put_parameters(builder *b, rh_part *parameters) {
   rh_tree *tree = &b->tree;
-  const rh_measured_sweep *sweep = &b->plan->sweep;
-  const uint32_t launches = rh_bench_counts_of(b->plan).launches;
+  const rh_measured_sweep *sweep = &b->setup->sweep;
+  const uint32_t launches = rh_bench_counts_of(b->setup).launches;
   rh_tree_put(tree, parameters, "count", "%" PRIu64, b->row->count);
   rh_tree_put(tree, parameters, "root", "%d", RH_MAX_OF(b->row->root, 0));
   // Even with -w 0, nccl-tests makes one call first, in which NCCL connects.
-  rh_tree_put(tree, parameters, "warmups", "%u", RH_MAX_OF(b->plan->warmups, 1));
+  rh_tree_put(tree, parameters, "warmups", "%u", RH_MAX_OF(b->setup->warmups, 1));
   rh_tree_put(tree, parameters, "iterations", "%u",
               sweep->method.graph_launches ? sweep->iterations : launches);
   if (sweep->method.aggregated)
@@ -245,16 +245,17 @@ static void put_buffer(builder *b, rh_part *buffers, const char *name, rh_type t
   rh_tree_put(&b->tree, buffer, "init", "%s", init);
 }
 
-rh_status rh_bench_scenario_create(const rh_bench_plan *plan, const rh_measured_row *row,
+rh_status rh_bench_scenario_create(const rh_bench_setup *setup, const rh_measured_row *row,
                                    rh_scenario **scenario, rh_bench_handles *handles) {
-  const rh_benchmark collective = plan->sweep.shape.collective;
+  const rh_benchmark collective = setup->sweep.shape.collective;
   const char *whole = whole_count(collective);
-  const bool checks = plan->checks && row->count;
-  builder b = {.plan = plan, .row = row, .values = values_of(plan, row), .collective = collective};
+  const bool checks = setup->checks && row->count;
+  builder b = {
+      .setup = setup, .row = row, .values = values_of(setup, row), .collective = collective};
   rh_part *root = rh_tree_begin(&b.tree);
   put_parameters(&b, rh_tree_put_map(&b.tree, root, "params"));
-  rh_tree_put(&b.tree, root, "devices", "%u", plan->sweep.shape.ranks);
-  rh_tree_put(&b.tree, root, "processes", "%u", plan->processes);
+  rh_tree_put(&b.tree, root, "devices", "%u", setup->sweep.shape.ranks);
+  rh_tree_put(&b.tree, root, "processes", "%u", setup->processes);
   rh_part *buffers = rh_tree_put_map(&b.tree, root, "buffers");
   put_buffer(&b, buffers, "sent", row->type, collective == RH_BENCH_ALL_GATHER ? "count" : whole,
              checks ? input_of(&b.values).text : "0");

@@ -3,7 +3,7 @@
 #define RH_WORKLOADS_BENCH_SCENARIO_H
 
 #include "rehearse/scenario.h"
-#include "workloads/bench/plan.h"
+#include "workloads/bench/setup.h"
 
 // A row is timed twice. The index of each half is whether it is in place.
 enum {
@@ -28,10 +28,10 @@ typedef struct rh_bench_counts {
   uint32_t calls_in_launch;
 } rh_bench_counts;
 
-rh_bench_counts rh_bench_counts_of(const rh_bench_plan *plan);
+rh_bench_counts rh_bench_counts_of(const rh_bench_setup *setup);
 
 // The caller destroys the scenario.
-rh_status rh_bench_scenario_create(const rh_bench_plan *plan, const rh_measured_row *row,
+rh_status rh_bench_scenario_create(const rh_bench_setup *setup, const rh_measured_row *row,
                                    rh_scenario **scenario, rh_bench_handles *handles);
 
 #endif

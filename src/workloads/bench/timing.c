@@ -18,10 +18,11 @@ typedef struct window {
 typedef RH_VECTOR(window *) windows;
 
 // A device's ops come in order, so those of a graph's untimed round are overwritten or passed over.
-static rh_status find_windows(rh_arena *scratch, const rh_result *result, const rh_bench_plan *plan,
-                              const rh_bench_half *half, windows *found) {
+static rh_status find_windows(rh_arena *scratch, const rh_result *result,
+                              const rh_bench_setup *setup, const rh_bench_half *half,
+                              windows *found) {
   const uint32_t up_to_first_finish =
-      rh_bench_counts_of(plan).calls_in_launch * (plan->sweep.method.graph_launches ? 2 : 1);
+      rh_bench_counts_of(setup).calls_in_launch * (setup->sweep.method.graph_launches ? 2 : 1);
   rh_map by_device = {0};
   for (const rh_op *op = result->ops.items; op < result->ops.items + result->ops.count; op++) {
     const uint32_t line = rh_thunk_get_info(op->site.thunk)->line;
@@ -56,12 +57,12 @@ static double time_of_call(const window *w, rh_bench_counts counts, bool is_stea
   return (double)span / (counts.launches - is_steady) / counts.calls_in_launch / 1000;
 }
 
-static double average_of(const windows *all, const rh_bench_plan *plan, bool is_steady) {
-  const rh_average average = plan->average;
+static double average_of(const windows *all, const rh_bench_setup *setup, bool is_steady) {
+  const rh_average average = setup->average;
   double shown = average == RH_AVERAGE_MEAN ? 0 : NAN;
   for (size_t i = 0; i < all->count; i++) {
     const window *w = all->items[i];
-    const double time_us = time_of_call(w, rh_bench_counts_of(plan), is_steady);
+    const double time_us = time_of_call(w, rh_bench_counts_of(setup), is_steady);
     if (average == RH_AVERAGE_MEAN)
       shown += (time_us - shown) / (double)(i + 1);
     else if (average != RH_AVERAGE_FIRST)
@@ -73,13 +74,13 @@ static double average_of(const windows *all, const rh_bench_plan *plan, bool is_
 }
 
 // As in nccl-tests it is rank 0's whatever -a says, and is not divided by a graph's launches.
-static double host_time_of(const windows *all, const rh_bench_plan *plan) {
-  const rh_bench_counts counts = rh_bench_counts_of(plan);
+static double host_time_of(const windows *all, const rh_bench_setup *setup) {
+  const rh_bench_counts counts = rh_bench_counts_of(setup);
   const window *first = all->items[0];
   for (size_t i = 1; i < all->count; i++)
     first = all->items[i]->device.value < first->device.value ? all->items[i] : first;
   return (double)(first->enqueued - first->start) / counts.launches / counts.calls_in_launch /
-         1000 * RH_MAX_OF(plan->sweep.method.graph_launches, 1);
+         1000 * RH_MAX_OF(setup->sweep.method.graph_launches, 1);
 }
 
 static double wrong_in(const rh_result *result, const rh_bench_half *half) {
@@ -91,20 +92,20 @@ static double wrong_in(const rh_result *result, const rh_bench_half *half) {
   return NAN;
 }
 
-rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_plan *plan,
+rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_setup *setup,
                             const rh_bench_handles *handles, const rh_result *result,
                             rh_measured_row *row) {
-  const rh_sweep_shape *shape = &plan->sweep.shape;
-  const rh_sweep_method *method = &plan->sweep.method;
+  const rh_sweep_shape *shape = &setup->sweep.shape;
+  const rh_sweep_method *method = &setup->sweep.method;
   rh_timing *const timings[] = {&row->out_of_place, &row->in_place};
   for (size_t i = 0; i < RH_BENCH_HALVES; i++) {
     windows all = {0};
-    RH_TRY(find_windows(scratch, result, plan, &handles->halves[i], &all));
+    RH_TRY(find_windows(scratch, result, setup, &handles->halves[i], &all));
     if (all.count == 0 || result->ops_cut_short)
       return RH_FAIL(RH_INTERNAL, "the run has not kept the times of its calls");
-    const double time_us = average_of(&all, plan, result->clock == RH_CLOCK_SIMULATED);
+    const double time_us = average_of(&all, setup, result->clock == RH_CLOCK_SIMULATED);
     const double algbw = time_us > 0 ? (double)row->bytes / time_us / 1000 : 0;
-    *timings[i] = (rh_timing){method->is_cpu_time ? host_time_of(&all, plan) : time_us, algbw,
+    *timings[i] = (rh_timing){method->is_cpu_time ? host_time_of(&all, setup) : time_us, algbw,
                               algbw * rh_benchmark_bus_factor(shape->collective, shape->ranks),
                               wrong_in(result, &handles->halves[i])};
   }

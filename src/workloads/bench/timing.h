@@ -6,7 +6,7 @@
 #include "workloads/bench/scenario.h"
 
 // Fills in both halves of the row, from a run that completed.
-rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_plan *plan,
+rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_setup *setup,
                             const rh_bench_handles *handles, const rh_result *result,
                             rh_measured_row *row);
 

@@ -45,7 +45,7 @@ static void print(printer *p, int64_t time, int rank, const char *start, const c
   va_start(arguments, format);
   vsnprintf(text + used, sizeof text - used, format, arguments);
   va_end(arguments);
-  assert_ok(rh_arena_keep(&p->t->arena, text, &l.text));
+  assert_ok(rh_arena_copy_string(&p->t->arena, text, &l.text));
   assert_ok(RH_PUSH(&p->t->arena, p->lines, l));
 }
 

@@ -64,7 +64,7 @@ static inline output *add_output(folder *f, output file) {
 
 static inline const char *keep(trial *t, rh_short_string text) {
   const char *kept;
-  assert_ok(rh_arena_keep(&t->arena, text.text, &kept));
+  assert_ok(rh_arena_copy_string(&t->arena, text.text, &kept));
   return kept;
 }
 

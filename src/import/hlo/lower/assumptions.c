@@ -12,7 +12,7 @@ rh_status rh_lowering_name(rh_lowering *l, const char *stem, const char *ending,
   uint64_t *uses;
   RH_TRY(RH_ENSURE(&l->cache, l->arena, rh_key_of_text(plain.text), uses));
   if (!(*uses)++)
-    return rh_arena_keep(l->arena, plain.text, name);
+    return rh_arena_copy_string(l->arena, plain.text, name);
   return rh_lowering_name(l, rh_format("%.60s", plain.text).text,
                           rh_format("_%zu", (size_t)*uses).text, name);
 }
@@ -25,7 +25,7 @@ rh_status rh_lowering_note(rh_lowering *l, rh_short_string note) {
     return RH_OK;
   *is_said = true;
   rh_append(&l->heading, "\n%s", note.text);
-  RH_TRY(rh_arena_keep(l->arena, note.text, &kept));
+  RH_TRY(rh_arena_copy_string(l->arena, note.text, &kept));
   return RH_PUSH(l->arena, l->imported->notes, kept);
 }
 

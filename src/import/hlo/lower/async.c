@@ -80,7 +80,7 @@ static rh_status start_async_op(rh_lowering *l, const rh_hlo_frame *frame,
   async_op->is_open = true;
   async_op->depth = l->depth;
   RH_TRY(rh_lowering_name(l, each->name, "", &async_op->name));
-  RH_TRY(rh_arena_keep(l->arena, stream_of(l, each).text, &async_op->stream));
+  RH_TRY(rh_arena_copy_string(l->arena, stream_of(l, each).text, &async_op->stream));
   RH_TRY(RH_PUSH(l->arena, l->async_ops, async_op));
   rh_part *start = rh_thunk_list_add(thunks, RH_THUNK_ASYNC_START, each->name);
   async_op->as = rh_thunk_list_put(thunks, start, "as", async_op->name);

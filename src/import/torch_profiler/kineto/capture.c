@@ -311,6 +311,6 @@ static rh_status visit(void *state, rh_kineto_object object, const rh_kineto_fie
 
 rh_status rh_kineto_events_read(rh_kineto_events *capture, rh_archive_member *member) {
   capture->rank.gpu = "";
-  RH_TRY(rh_arena_keep(capture->interner->arena, member->path, &capture->rank.path));
+  RH_TRY(rh_arena_copy_string(capture->interner->arena, member->path, &capture->rank.path));
   return rh_kineto_read(member, visit, capture);
 }

@@ -16,7 +16,7 @@ static rh_status find_preset(rh_arena *arena, rh_traced_machine *machine) {
       word.text[i] = (char)tolower((unsigned char)*at++);
     machine->is_preset_of_gpu = rh_machine_is_preset(word.text);
     if (machine->is_preset_of_gpu)
-      RH_TRY(rh_arena_keep(arena, word.text, &machine->preset));
+      RH_TRY(rh_arena_copy_string(arena, word.text, &machine->preset));
   }
   return RH_OK;
 }

@@ -109,8 +109,8 @@ static rh_status add_stand_in(finder *f, const rh_profile_group *group, rh_progr
   if (!rank->op_count)
     return RH_OK;
   RH_TRY(RH_NEW(f->arena, rank->streams, 1));
-  RH_TRY(
-      rh_arena_keep(f->arena, rh_format("for_%s", group->base.clique->name).text, rank->streams));
+  RH_TRY(rh_arena_copy_string(f->arena, rh_format("for_%s", group->base.clique->name).text,
+                              rank->streams));
   for (size_t i = 0; i < group->base.members.count; i++)
     if (!f->profile->ranks[group->base.members.items[i].rank])
       RH_TRY(RH_PUSH(f->arena, class->devices,

@@ -1,17 +1,17 @@
-#include "backends/run_plan.h"
+#include "backends/run_setup.h"
 
 #include "runtime/job/job.h"
 #include "runtime/job/thunk.h"
 #include "yaml/fields.h"
 
-rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
-                              const rh_document *document, const rh_constants *constants,
-                              rh_machine_use use, const rh_machine **machine) {
+rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
+                               const rh_document *document, const rh_constants *constants,
+                               rh_machine_use use, const rh_machine **machine) {
   const rh_machine *found;
   const rh_node *node = document ? rh_node_get(document->root, "machine") : NULL;
-  RH_TRY(plan->machine ? rh_machine_read_over(context, document, node, constants, plan->machine,
-                                              "--machine", &found)
-                       : rh_machine_read(context, document, node, constants, &found));
+  RH_TRY(setup->machine ? rh_machine_read_over(context, document, node, constants, setup->machine,
+                                               "--machine", &found)
+                        : rh_machine_read(context, document, node, constants, &found));
   return rh_machine_adapt(context, found, use, machine);
 }
 
@@ -22,8 +22,9 @@ static bool forces_method(const rh_job *job) {
   return false;
 }
 
-const char *rh_planned_run_skip_reason(const rh_planned_run *run, const rh_backend_entry *backend) {
-  if (rh_backend_has(backend, RH_IS_VIRTUAL) || run->plan->is_forced)
+const char *rh_prepared_run_skip_reason(const rh_prepared_run *run,
+                                        const rh_backend_entry *backend) {
+  if (rh_backend_has(backend, RH_IS_VIRTUAL) || run->setup->is_forced)
     return NULL;
   if (rh_job_has_conditions(run->job))
     return "only mock and sim can honour 'faults' and 'assume'; --force runs it without them";

@@ -1,6 +1,6 @@
 // How the user asked for jobs to be run, whichever backend runs them.
-#ifndef RH_BACKENDS_RUN_PLAN_H
-#define RH_BACKENDS_RUN_PLAN_H
+#ifndef RH_BACKENDS_RUN_SETUP_H
+#define RH_BACKENDS_RUN_SETUP_H
 
 #include "backends/backends.h"
 #include "real/timing.h"
@@ -8,7 +8,7 @@
 #include "rehearse/search.h"
 #include "sim/machine/machine.h"
 
-typedef struct rh_run_plan {
+typedef struct rh_run_setup {
   RH_VECTOR(rh_setting) assumptions;
   RH_VECTOR(const rh_backend_entry *) backends;
   const char *machine; // a preset or a file; NULL leaves it to the scenario
@@ -28,11 +28,11 @@ typedef struct rh_run_plan {
   struct {
     const char *timing, *timeout, *max_steps, *max_memory, *budget;
   } as_given;
-} rh_run_plan;
+} rh_run_setup;
 
-// One job under a plan, with all that a backend needs to run it.
-typedef struct rh_planned_run {
-  const rh_run_plan *plan;
+// One job under a setup, with all that a backend needs to run it.
+typedef struct rh_prepared_run {
+  const rh_run_setup *setup;
   const rh_scenario *scenario;
   rh_setting *settings;
   size_t setting_count;
@@ -40,15 +40,16 @@ typedef struct rh_planned_run {
   const rh_machine *machine;
   const rh_schedule *schedule;    // or NULL
   const struct rh_run_mode *mode; // or NULL; only a virtual backend with no schedule follows it
-} rh_planned_run;
+} rh_prepared_run;
 
-// Takes the plan's machine, or else the document's, or else the default, and applies the document's
-// own parameters to it. `document` and `constants` may both be NULL.
-rh_status rh_run_plan_machine(const rh_run_plan *plan, rh_context *context,
-                              const rh_document *document, const rh_constants *constants,
-                              rh_machine_use use, const rh_machine **machine);
+// Takes the setup's machine, or else the document's, or else the default, and applies the
+// document's own parameters to it. `document` and `constants` may both be NULL.
+rh_status rh_run_setup_machine(const rh_run_setup *setup, rh_context *context,
+                               const rh_document *document, const rh_constants *constants,
+                               rh_machine_use use, const rh_machine **machine);
 
 // Says why the backend cannot run the job as it is written. Returns NULL if it can.
-const char *rh_planned_run_skip_reason(const rh_planned_run *run, const rh_backend_entry *backend);
+const char *rh_prepared_run_skip_reason(const rh_prepared_run *run,
+                                        const rh_backend_entry *backend);
 
 #endif

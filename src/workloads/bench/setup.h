@@ -1,6 +1,6 @@
 // What a benchmark measures, in the terms of nccl-tests' options.
-#ifndef RH_WORKLOADS_BENCH_PLAN_H
-#define RH_WORKLOADS_BENCH_PLAN_H
+#ifndef RH_WORKLOADS_BENCH_SETUP_H
+#define RH_WORKLOADS_BENCH_SETUP_H
 
 #include "import/nccl_tests/nccl_tests.h"
 
@@ -12,7 +12,7 @@ typedef enum rh_average {
   RH_AVERAGE_MOST,
 } rh_average;
 
-typedef struct rh_bench_plan {
+typedef struct rh_bench_setup {
   rh_measured_sweep sweep; // its rows, in the order in which they run, have no times yet
   uint32_t threads;        // in a process
   uint32_t processes;
@@ -24,6 +24,6 @@ typedef struct rh_bench_plan {
   bool checks;
   bool is_real; // it runs on a real backend
   rh_average average;
-} rh_bench_plan;
+} rh_bench_setup;
 
 #endif
