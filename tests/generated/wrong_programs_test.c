@@ -179,7 +179,7 @@ static void try_plan(trial *t, void *state) {
 
 static void a_plan_hides_no_fault(void **state) {
   uint32_t planned = 0;
-  if (for_each_trial(4 * PROGRAMS, try_plan, &planned))
+  if (for_each_trial((uint64_t)4 * PROGRAMS, try_plan, &planned))
     assert_in_range(planned, PROGRAMS / 2, 3 * PROGRAMS);
 }
 

@@ -5,7 +5,7 @@ static void case_18_the_placer_of_xla_fills_partition_by_partition(void **state)
   rh_assignment placed;
   assert_ok(rh_assignment_create_like_xla(stage.context, 4, 2, &placed));
   for (uint32_t replica = 0; replica < 4; replica++) {
-    assert_int_equal(placed.devices->ids[2 * replica].value, replica);
+    assert_int_equal(placed.devices->ids[(size_t)2 * replica].value, replica);
     assert_int_equal(placed.devices->ids[2 * replica + 1].value, 4 + replica);
   }
 }
