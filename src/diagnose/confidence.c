@@ -219,6 +219,38 @@ static bool may_wait_for_missing(const rh_diagnosis *d) {
   return false;
 }
 
+// The watchdog's second line gives a call's number, and only its first what the call was.
+static bool is_culprit_call_lost(const rh_diagnosis *d) {
+  RH_EACH_FACT(fact, d->trace)
+    if (fact->kind == RH_FACT_ISSUED && !fact->has_call && fact->rank != RH_NONE &&
+        rh_ranks_have(&d->culprits, fact->rank) && !d->trace->ranks[fact->rank].has_timed_out)
+      return true;
+  return false;
+}
+
+// Whether another source counts more calls of a culprit's than its log reaches.
+static bool is_culprit_log_short(const rh_diagnosis *d) {
+  for (size_t i = 0; i < d->culprits.count; i++) {
+    const rh_trace_rank *rank = &d->trace->ranks[d->culprits.items[i].value];
+    uint64_t reached = rank->events.count;
+    for (size_t e = 0; e < rank->events.count; e++)
+      reached = RH_MAX_OF(reached, rank->events.items[e].sequence);
+    if (rank->path && rank->counted > reached)
+      return true;
+  }
+  return false;
+}
+
+// Gloo shows a call that failed as over, so a rank that waited may look idle.
+static bool is_any_dump_idle(const rh_diagnosis *d) {
+  for (uint32_t i = 0; d->trace->source->is_snapshot && i < d->trace->rank_count; i++) {
+    const rh_trace_rank *rank = &d->trace->ranks[i];
+    if (rank->path && !rank->hides_failure && !rank->has_timed_out && !rh_current_call(d, i))
+      return true;
+  }
+  return false;
+}
+
 // What the input has lost can make a rank look late, or set its calls against the wrong ones.
 static const char *doubt_of_record(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
@@ -237,6 +269,12 @@ static const char *doubt_of_record(const rh_diagnosis *d) {
   if ((d->cause == RH_CAUSE_ABSENT || d->cause == RH_CAUSE_MISSING) &&
       has_idle_culprit_timed_out(d))
     return "a suspect timed out itself, in a call that is not seen, so it may only be waiting";
+  if (is_by_absence && !trace->source->has_completion && is_culprit_log_short(d))
+    return "a suspect made more calls than its log has, so a part of the log is lost";
+  if (d->cause == RH_CAUSE_MISSING && is_any_dump_idle(d))
+    return "a suspect left no dump, and may only be waiting for a rank that is in no call";
+  if (trace->source->is_sparse && is_by_absence && d->culprits.count > 1 && is_culprit_call_lost(d))
+    return "the line that names a suspect's call is lost, so the calls may differ";
   return NULL;
 }
 
@@ -315,12 +353,9 @@ static const char *doubt_of_health(const rh_diagnosis *d) {
 
 static const char *doubt_of_input(const rh_diagnosis *d) {
   const rh_trace *trace = d->trace;
-  bool has_counts = false;
   if (trace->has_older_dump)
     return "some dumps were written long before others, and may be of another run";
-  for (size_t i = 0; i < trace->groups.count; i++)
-    has_counts |= trace->source->is_snapshot && trace->groups.items[i]->finished;
-  if (rh_trace_event_count(trace) == 0 && !has_counts)
+  if (rh_trace_event_count(trace) == 0 && !rh_trace_has_counts(trace))
     return trace->source->is_snapshot ? "the dumps have no entries"
                                       : "the logs have no lines of calls";
   if (trace->rank_count - d->missing.count < 2)

@@ -11,7 +11,8 @@ static size_t count_common(const rh_device_set *a, const rh_device_set *b) {
 
 static bool shows_all_ended(const rh_diagnosis *d) {
   return d->cause == RH_CAUSE_NONE && !d->unfinished.count && !d->missing.count &&
-         !d->trace->source->is_sparse && rh_trace_event_count(d->trace);
+         !d->trace->source->is_sparse &&
+         (rh_trace_event_count(d->trace) || rh_trace_has_counts(d->trace));
 }
 
 // Whether `b` blames ranks only for a lack that `a` explains: it sees that they wait themselves, or
@@ -134,10 +135,23 @@ static bool rests_on_messages(const rh_diagnosis *d) {
          d->cause == RH_CAUSE_UNFINISHED;
 }
 
+static bool has_only_rendezvous_timed_out(const rh_trace *trace) {
+  bool has_rendezvous = false;
+  RH_EACH_FACT(fact, trace) {
+    if (fact->kind == RH_FACT_TIMED_OUT && !fact->is_rendezvous)
+      return false;
+    has_rendezvous |= fact->is_rendezvous;
+  }
+  return has_rendezvous;
+}
+
 rh_status rh_diagnose_job(rh_trace *trace, rh_diagnosis *d) {
   RH_TRY(judge(trace, d));
-  if (d->doubt && d->cause == RH_CAUSE_NONE && !rh_trace_event_count(d->trace) &&
-      !d->trace->has_timeout && rh_trace_has_fact(d->trace, RH_FACT_FAILED))
+  if (d->doubt && !rh_trace_event_count(d->trace) && has_only_rendezvous_timed_out(d->trace))
+    d->doubt = "the rendezvous timed out: a process did not start or could not reach the others, "
+               "and nothing here shows which";
+  else if (d->doubt && d->cause == RH_CAUSE_NONE && !rh_trace_event_count(d->trace) &&
+           !d->trace->has_timeout && rh_trace_has_fact(d->trace, RH_FACT_FAILED))
     d->doubt = rh_first_stop_find(d->trace)
                    ? "the job was stopped from outside, and nothing shows whether it had hung"
                    : "a process ended, and the error that caused it is not here";

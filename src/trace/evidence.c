@@ -55,6 +55,8 @@ static rh_status gather_latest_attempt(rh_trace *console, rh_trace *const *input
 static void apply_to_rank(const rh_trace *trace, const rh_fact *fact, rh_trace_rank *rank) {
   rank->host = rank->host ? rank->host : fact->host;
   rank->has_timed_out |= fact->kind == RH_FACT_TIMED_OUT;
+  if (rh_fact_is_of_call(fact) && fact->sequence != RH_NO_SEQUENCE)
+    rank->counted = RH_MAX_OF(rank->counted, fact->sequence);
   if (fact->kind == RH_FACT_DOING && !rank->doing)
     rank->doing = fact->text;
   if (trace->source->is_snapshot)
@@ -100,6 +102,21 @@ static void take_hosts(rh_trace *trace, const rh_trace *from, bool replaces) {
       trace->ranks[i].host = from->ranks[i].host;
 }
 
+bool rh_trace_has_counts(const rh_trace *trace) {
+  for (size_t i = 0; trace->source->is_snapshot && i < trace->groups.count; i++)
+    if (trace->groups.items[i]->finished)
+      return true;
+  return false;
+}
+
+// Dumps with no entries still show by their counts that every rank's calls ended.
+static bool shows_calls(const rh_trace *trace) {
+  bool has_all_ranks = true;
+  for (uint32_t i = 0; i < trace->rank_count; i++)
+    has_all_ranks &= trace->ranks[i].path != NULL;
+  return rh_trace_event_count(trace) || (has_all_ranks && rh_trace_has_counts(trace));
+}
+
 rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
   rh_trace console = {dumps->arena, &rh_console_source,
                       RH_MAX_OF(dumps->rank_count, logs->rank_count)};
@@ -129,7 +146,7 @@ rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
     return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     rh_trace *other;
-    if (kinds[i] == fullest || !rh_trace_event_count(kinds[i]))
+    if (kinds[i] == fullest || !shows_calls(kinds[i]))
       continue;
     RH_TRY(RH_NEW(trace->arena, other, 1));
     *other = *kinds[i];

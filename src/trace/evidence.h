@@ -47,6 +47,7 @@ typedef struct rh_fact {
   rh_error_kind error;
   bool is_stop; // the job was told to end, as by Ctrl-C or a scheduler; the error is secondary
   bool has_lost_peer; // the error is secondary, and came of a call that the rank was in
+  bool is_rendezvous; // the timeout is of the wait for all processes to join the job
   const char *text;
 
   int64_t time;     // in microseconds on the job's wall clocks, or 0
@@ -64,6 +65,9 @@ typedef struct rh_fact {
 rh_status rh_trace_add_fact(rh_trace *trace, const rh_fact *fact);
 
 bool rh_trace_has_fact(const rh_trace *trace, rh_fact_kind kind);
+
+// Whether dumps count finished calls of which they have no entries.
+bool rh_trace_has_counts(const rh_trace *trace);
 
 #define RH_EACH_FACT(fact, trace)            \
   for (rh_fact *fact = (trace)->facts.items; \

@@ -56,6 +56,7 @@ typedef struct rh_trace_rank {
   const char *host;                 // or NULL
   const char *doing;                // where its program was, or NULL
   RH_VECTOR(rh_trace_event) events; // in the order of issue
+  uint64_t counted;                 // the highest number that a fact gives a call of its
   bool is_wrapped;                  // its earliest calls were overwritten
   bool is_stale;                    // others finished calls that need it, and that it does not show
   bool is_damaged;    // its log has torn calls that could not be placed, or breaks off

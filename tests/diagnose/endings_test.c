@@ -124,6 +124,15 @@ static void a_fragment_of_the_timeouts_proves_no_culprit(void **state) {
   assert_verdict(TIMEOUT(0) TIMEOUT(2), UNSURE("1"), "more may say nothing");
 }
 
+static void a_rendezvous_that_times_out_is_the_reason(void **state) {
+  assert_verdict(TRACEBACK("", "torch.distributed.DistStoreError: Timed out after 901 seconds "
+                               "waiting for clients. 1/2 clients joined."),
+                 UNSURE(""), "the rendezvous timed out");
+  assert_verdict(TRACEBACK("", "torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError"),
+                 UNSURE(""), "the rendezvous timed out");
+  assert_contains(shell_expecting(3, "rehearse diagnose out").out, "Read 1 console log.\n");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(errors_after_a_stop_from_outside_blame_no_rank),
@@ -133,6 +142,7 @@ int main(void) {
       shell_test(what_follows_from_another_end_is_no_cause),
       shell_test(an_earlier_attempt_decides_nothing),
       shell_test(a_fragment_of_the_timeouts_proves_no_culprit),
+      shell_test(a_rendezvous_that_times_out_is_the_reason),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

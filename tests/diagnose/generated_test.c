@@ -203,7 +203,18 @@ static void no_verdict_is_wrong_and_many_are_conclusive(void **state) {
   require(!has_floors || !is_below_floor, "too few verdicts are conclusive");
 }
 
+// Each of these has a kind of damage that is too rare for the first seeds.
+static void no_verdict_on_rare_damage_is_wrong(void **state) {
+  static const uint64_t seeds[] = {56463,  71223,  76881,  86320,  100484,
+                                   107940, 108704, 117423, 118984, 119392};
+  tally all = {0};
+  for (size_t i = 0; i < RH_LENGTH(seeds); i++)
+    run_trial(seeds[i], diagnose_job, &all);
+  require(all.totals[WRONG] == 0, "%d verdicts are wrong", all.totals[WRONG]);
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {shell_test(no_verdict_is_wrong_and_many_are_conclusive)};
+  const struct CMUnitTest tests[] = {shell_test(no_verdict_is_wrong_and_many_are_conclusive),
+                                     shell_test(no_verdict_on_rare_damage_is_wrong)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

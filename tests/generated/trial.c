@@ -12,18 +12,21 @@
 #define SLOWDOWN 1
 #endif
 
+void run_trial(uint64_t seed, void (*test)(trial *t, void *state), void *state) {
+  trial t = {seed, rh_mix(seed), .text.arena = &t.arena};
+  test(&t, state);
+  rh_context_destroy(t.context);
+  rh_arena_free(&t.arena);
+}
+
 bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *state) {
   const char *first_text = getenv("REHEARSE_FIRST_SEED");
   const char *count_text = getenv("REHEARSE_PROGRAMS");
   const uint64_t first = first_text ? strtoull(first_text, NULL, 10) : 1;
   count = count_text ? strtoull(count_text, NULL, 10) : count / SLOWDOWN;
   require(count > 0, "REHEARSE_PROGRAMS must be a number above 0");
-  for (uint64_t seed = first; seed - first < count; seed++) {
-    trial t = {seed, rh_mix(seed), .text.arena = &t.arena};
-    test(&t, state);
-    rh_context_destroy(t.context);
-    rh_arena_free(&t.arena);
-  }
+  for (uint64_t seed = first; seed - first < count; seed++)
+    run_trial(seed, test, state);
   return !first_text && !count_text && SLOWDOWN == 1;
 }
 

@@ -19,6 +19,8 @@ typedef struct trial {
   const rh_machine *machine;
 } trial;
 
+void run_trial(uint64_t seed, void (*test)(trial *t, void *state), void *state);
+
 // Calls `test` for the seeds from 1 to `count`. The sanitizers take fewer, and REHEARSE_FIRST_SEED
 // and REHEARSE_PROGRAMS others. Then it returns false, as not every kind of case need have come up.
 bool for_each_trial(uint64_t count, void (*test)(trial *t, void *state), void *state);

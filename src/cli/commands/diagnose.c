@@ -101,8 +101,10 @@ static void print_screen(const rh_hang_report *report, const char *output, const
   rh_print_message(rh_print, report->message);
   for (size_t i = 0; i < report->advice.count; i++)
     rh_print("  next: %s\n", report->advice.items[i]);
-  rh_print("Read %zu %s%s, of a job of %u rank%s.\n", report->file_count, report->kind_name,
-           rh_plural(report->file_count), report->rank_count, rh_plural(report->rank_count));
+  rh_print("Read %zu %s%s", report->file_count, report->kind_name, rh_plural(report->file_count));
+  if (report->rank_count)
+    rh_print(", of a job of %u rank%s", report->rank_count, rh_plural(report->rank_count));
+  rh_print(".\n");
   for (size_t i = 0; i < report->notes.count; i++)
     rh_print("  note: %s\n", report->notes.items[i]);
   for (size_t i = 0; i < RH_MIN_OF(report->unreadable.count, MOST_UNREADABLE_SHOWN); i++)

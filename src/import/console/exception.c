@@ -79,13 +79,12 @@ static bool classify(rh_text_span text, rh_fact *fact) {
   static const char *const of_others[] = {"Watchdog caught", "Detected mismatch",
                                           "CollectiveFingerPrint(",
                                           "failed to pass monitoredBarrier", NULL};
+  static const char *const of_rendezvous[] = {"waiting for clients", "store based barrier",
+                                              "client socket has timed out",
+                                              "RendezvousTimeoutError", NULL};
   static const char *const of_waits[] = {"Timed out waiting",
-                                         "waiting for clients",
                                          "wait timeout after",
                                          "Socket Timeout",
-                                         "store based barrier",
-                                         "client socket has timed out",
-                                         "RendezvousTimeoutError",
                                          "Operation timed out",
                                          "NCCL timeout in",
                                          "DEADLINE_EXCEEDED",
@@ -115,12 +114,13 @@ static bool classify(rh_text_span text, rh_fact *fact) {
   fact->error = rh_error_kind_of(text);
   fact->is_stop = rh_span_after(text, "KeyboardInterrupt") != NULL;
   fact->has_lost_peer = fact->error == RH_ERROR_SECONDARY && !is_of_client(text);
+  fact->is_rendezvous = rh_span_has_any(text, of_rendezvous);
   // A launcher that runs the ranks as commands has no rank itself.
   const bool is_own_command = fact->rank != RH_NONE && rh_span_after(text, "CalledProcessError");
   if (is_of_client(text) || is_own_command ||
       rh_span_after(text, "server socket has failed to listen"))
     fact->error = RH_ERROR_EXCEPTION;
-  else if (rh_span_has_any(text, of_waits))
+  else if (fact->is_rendezvous || rh_span_has_any(text, of_waits))
     fact->kind = RH_FACT_TIMED_OUT;
   else if (fact->error == RH_ERROR_OTHER && !rh_span_after(text, "NCCL error"))
     fact->error = rh_span_has_any(text, of_endings) ? RH_ERROR_SECONDARY : RH_ERROR_EXCEPTION;

@@ -7,6 +7,7 @@ typedef struct follower {
   rh_log_process *process;
   const rh_log_piece *piece;
   bool may_overlap; // the piece may repeat the end of the one before, or leave a gap after it
+  bool has_copy;    // the pieces so far are of several logs, any of which may reach past this one
   bool is_after_gap;
   size_t torn; // one more than the index of the process's last torn call
 } follower;
@@ -76,12 +77,18 @@ static rh_status follow_line(follower *f, rh_log_handle *handle, const rh_log_li
       line->event < RH_LOG_DESTROY && rh_log_inits_agree(&handle->init, line))
     return RH_OK;
   handle = handle && handle->ending ? NULL : handle;
+  // No call precedes the end of an init, so these lines are out of order. Ray does that with no
+  // sign to a line that it holds back alone.
+  f->process->is_damaged |= handle && handle->awaits_complete && handle->counts.calls &&
+                            line->event == RH_LOG_INIT_COMPLETE &&
+                            rh_log_inits_agree(&handle->init, line);
   f->process->splits_declined += line->event == RH_LOG_NO_COLOR;
   if (line->event == RH_LOG_INIT_START ||
       (line->event == RH_LOG_INIT_COMPLETE && (!handle || handle->is_complete)))
     RH_TRY(add_handle(f, line, &handle));
   if (!handle)
     return RH_OK;
+  handle->awaits_complete = line->event == RH_LOG_INIT_START;
   handle->is_complete |= line->event == RH_LOG_INIT_COMPLETE || line->event == RH_LOG_DESTROY;
   if (line->event >= RH_LOG_DESTROY) {
     handle->ending = line->event;
@@ -178,8 +185,12 @@ static rh_status follow_piece(follower *f, const rh_log_piece *piece) {
   const rh_log_file *file = piece->file;
   const size_t known = f->logs->calls.count;
   const bool is_first = !f->piece;
-  f->may_overlap = !is_first && !continues(f->piece->file, file);
-  f->is_after_gap = f->may_overlap || (is_first && !piece->records.items[0].line);
+  f->has_copy |= !is_first && f->piece->file->rotation.log.low != file->rotation.log.low;
+  f->may_overlap = !is_first && (f->has_copy || !continues(f->piece->file, file));
+  // Rotation can fall on either side of the line that stands for lost ones.
+  f->is_after_gap |= is_first ? !piece->records.items[0].line
+                              : f->may_overlap || piece->follows_gap ||
+                                    f->piece->file->last_gap > f->piece->last_line;
   f->piece = piece;
   f->logs->is_unsure |= piece->is_confused;
   for (size_t i = 0; i < piece->records.count; i++) {

@@ -50,6 +50,7 @@ typedef struct rh_log_handle {
   size_t order;
   uint32_t role;
   bool is_complete;
+  bool awaits_complete; // the line that ends its init has not come
   rh_log_event ending;
   uint64_t splits;
   uint64_t last_stream;

@@ -7,7 +7,8 @@ static rh_key key_of_address(const rh_log_writer *writer, uint64_t address, uint
 
 static rh_status add_piece(rh_log_sorter *s, rh_log_writer *writer, rh_log_piece **added) {
   RH_TRY(RH_NEW(s->arena, *added, 1));
-  **added = (rh_log_piece){writer, s->file, .first_line = s->line, .last_line = s->line};
+  **added = (rh_log_piece){writer, s->file, .first_line = s->line, .last_line = s->line,
+                           .follows_gap = s->file->last_gap != 0};
   RH_TRY(RH_PUSH(s->arena, s->file->pieces, *added));
   return RH_PUSH(s->arena, writer->pieces, *added);
 }

@@ -47,6 +47,7 @@ typedef struct rh_log_piece {
   uint32_t first_line, last_line;
   uint64_t time;      // before its first record, as the digits of a date and a time; or 0
   bool has_start;     // it has a line that NCCL writes once, before a process's first init
+  bool follows_gap;   // its file says that lines before it were left out
   bool has_ended;     // its first communicator has
   bool is_doubled;    // each line is there twice
   bool awaits_double; // of its last record

@@ -264,6 +264,20 @@ static rh_status select_files(loader *l) {
   return leave_out_stale_consoles(l);
 }
 
+// Whether every log went on long after some output that has no lines of NCCL's had ended.
+static bool do_logs_outlast_console(const loader *l) {
+  rh_nanoseconds oldest = l->logs.files.count ? INT64_MAX : 0;
+  for (size_t i = 0; i < l->logs.files.count; i++)
+    if (!l->logs.files.items[i]->rotation.order)
+      oldest = RH_MIN_OF(oldest, l->logs.files.items[i]->modified);
+  for (size_t i = 0; oldest < INT64_MAX && i < l->consoles.count; i++) {
+    const rh_console_file *file = &l->consoles.items[i];
+    if (!file->log && file->modified && oldest - file->modified > LONGEST_PAUSE)
+      return true;
+  }
+  return false;
+}
+
 // Output that has no lines of NCCL's may span all attempts, unless it was seen to divide.
 static bool may_mix_attempts(const loader *l, const char *stale_console) {
   bool has_plain = false, has_divided = false, has_restarted = false;
@@ -275,7 +289,8 @@ static bool may_mix_attempts(const loader *l, const char *stale_console) {
     has_restarted |= l->consoles.items[i].ends_before_restart;
   if (has_restarted && !l->logs.files.count && !l->dumps.all.count)
     return true;
-  return l->logs.attempts_note && (l->logs.is_unsure || (has_plain && !has_divided));
+  return l->logs.attempts_note ? l->logs.is_unsure || (has_plain && !has_divided)
+                               : do_logs_outlast_console(l);
 }
 
 // Rotation can part the sign of a loss from the lines of NCCL's that it is about.
