@@ -11,8 +11,7 @@ static size_t count_common(const rh_device_set *a, const rh_device_set *b) {
 
 static bool shows_all_ended(const rh_diagnosis *d) {
   return d->cause == RH_CAUSE_NONE && !d->unfinished.count && !d->missing.count &&
-         !d->trace->source->is_sparse &&
-         (rh_trace_event_count(d->trace) || rh_trace_has_counts(d->trace));
+         !d->trace->source->is_sparse && rh_trace_event_count(d->trace);
 }
 
 // Whether `b` blames ranks only for a lack that `a` explains: it sees that they wait themselves, or
@@ -25,6 +24,9 @@ static bool explains(const rh_diagnosis *a, const rh_diagnosis *b) {
 }
 
 static bool contradict(const rh_diagnosis *a, const rh_diagnosis *b) {
+  if ((rh_trace_denies_timeout(a->trace) && b->cause != RH_CAUSE_NONE) ||
+      (rh_trace_denies_timeout(b->trace) && a->cause != RH_CAUSE_NONE))
+    return true;
   if (shows_all_ended(a) || shows_all_ended(b))
     return a->cause != RH_CAUSE_NONE || b->cause != RH_CAUSE_NONE;
   return a->verdict == RH_TRACE_HANG && b->verdict == RH_TRACE_HANG && a->culprits.count &&

@@ -109,12 +109,16 @@ bool rh_trace_has_counts(const rh_trace *trace) {
   return false;
 }
 
-// Dumps with no entries still show by their counts that every rank's calls ended.
-static bool shows_calls(const rh_trace *trace) {
-  bool has_all_ranks = true;
-  for (uint32_t i = 0; i < trace->rank_count; i++)
-    has_all_ranks &= trace->ranks[i].path != NULL;
-  return rh_trace_event_count(trace) || (has_all_ranks && rh_trace_has_counts(trace));
+bool rh_trace_denies_timeout(const rh_trace *trace) {
+  bool is_denied = false;
+  for (uint32_t i = 0; trace->source->is_snapshot && i < trace->rank_count; i++) {
+    const rh_trace_rank *rank = &trace->ranks[i];
+    for (size_t e = 0; e < rank->events.count; e++)
+      if (!rh_event_is_finished(&rank->events.items[e]))
+        return false;
+    is_denied |= rank->path && rank->has_timed_out && !rank->hides_failure;
+  }
+  return is_denied && (rh_trace_event_count(trace) || rh_trace_has_counts(trace));
 }
 
 rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
@@ -146,7 +150,8 @@ rh_status rh_trace_combine(rh_trace *dumps, rh_trace *logs, rh_trace *trace) {
     return RH_FAIL(RH_NOT_FOUND, "no NCCL log or Flight Recorder dump could be read");
   for (size_t i = 0; i < RH_LENGTH(kinds); i++) {
     rh_trace *other;
-    if (kinds[i] == fullest || !shows_calls(kinds[i]))
+    if (kinds[i] == fullest ||
+        !(rh_trace_event_count(kinds[i]) || rh_trace_denies_timeout(kinds[i])))
       continue;
     RH_TRY(RH_NEW(trace->arena, other, 1));
     *other = *kinds[i];

@@ -69,6 +69,9 @@ bool rh_trace_has_fact(const rh_trace *trace, rh_fact_kind kind);
 // Whether dumps count finished calls of which they have no entries.
 bool rh_trace_has_counts(const rh_trace *trace);
 
+// Whether dumps show all their calls as finished, even on a rank that is said to have timed out.
+bool rh_trace_denies_timeout(const rh_trace *trace);
+
 #define RH_EACH_FACT(fact, trace)            \
   for (rh_fact *fact = (trace)->facts.items; \
        fact && fact < (trace)->facts.items + (trace)->facts.count; fact++)

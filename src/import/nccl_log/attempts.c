@@ -121,6 +121,22 @@ static int guess_order(finder *f, const rh_log_process *p, const rh_log_process 
   return votes ? votes : p->id > q->id ? 1 : -1;
 }
 
+// Where one process is read from a copy, the file that holds both still shows their order.
+static void find_pieces_in_one_file(const rh_log_piece **x, const rh_log_piece **y) {
+  const rh_log_writer *first = (*x)->writer, *second = (*y)->writer;
+  for (size_t i = 0; (*x)->file != (*y)->file && i < first->pieces.count; i++) {
+    const rh_log_piece *a = first->pieces.items[i];
+    for (size_t k = 0; a->process == (*x)->process && k < second->pieces.count; k++) {
+      const rh_log_piece *b = second->pieces.items[k];
+      if (b->process == (*y)->process && a->file == b->file) {
+        *x = a;
+        *y = b;
+        return;
+      }
+    }
+  }
+}
+
 // Gives a positive number if the first process ran later, and 0 if both ran at once.
 static int compare_processes(finder *f, const rh_log_process *p, const rh_log_process *q) {
   const rh_log_piece *x = p->pieces.items[0], *y = q->pieces.items[0];
@@ -129,7 +145,8 @@ static int compare_processes(finder *f, const rh_log_process *p, const rh_log_pr
     return 0;
   if (x->time && y->time && x->time != y->time)
     return RH_ORDER(x->time, y->time);
-  if (x->file == y->file)
+  find_pieces_in_one_file(&x, &y);
+  if (x->file == y->file && (x->last_line < y->first_line || y->last_line < x->first_line))
     return RH_ORDER(x->first_line, y->first_line);
   return delay >= RH_SURE_DELAY ? 1 : delay <= -RH_SURE_DELAY ? -1 : guess_order(f, p, q);
 }
