@@ -241,6 +241,14 @@ static bool is_culprit_log_short(const rh_diagnosis *d) {
   return false;
 }
 
+// Counts of launches do not show whether a rank's last call ended.
+static bool have_culprits_only_launches(const rh_diagnosis *d) {
+  RH_EACH_FACT(fact, d->trace)
+    if (fact->kind == RH_FACT_LAST_FINISHED && rh_ranks_have(&d->culprits, fact->rank))
+      return false;
+  return true;
+}
+
 // Gloo shows a call that failed as over, so a rank that waited may look idle.
 static bool is_any_dump_idle(const rh_diagnosis *d) {
   for (uint32_t i = 0; d->trace->source->is_snapshot && i < d->trace->rank_count; i++) {
@@ -273,6 +281,9 @@ static const char *doubt_of_record(const rh_diagnosis *d) {
     return "a suspect made more calls than its log has, so a part of the log is lost";
   if (d->cause == RH_CAUSE_MISSING && is_any_dump_idle(d))
     return "a suspect left no dump, and may only be waiting for a rank that is in no call";
+  if (trace->source->is_sparse && d->cause == RH_CAUSE_ABSENT && d->culprits.count > 1 &&
+      trace->has_timeout && have_culprits_only_launches(d))
+    return "several ranks are behind, and some may only be waiting for another";
   if (trace->source->is_sparse && is_by_absence && d->culprits.count > 1 && is_culprit_call_lost(d))
     return "the line that names a suspect's call is lost, so the calls may differ";
   return NULL;
