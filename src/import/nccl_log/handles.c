@@ -198,6 +198,9 @@ static rh_status follow_piece(follower *f, const rh_log_piece *piece) {
     rh_log_handle *handle =
         rh_map_get(&f->logs->by_address, rh_key_of(process, record->communicator));
     f->is_after_gap |= record->follows_gap;
+    // No later opCount can show how many calls are lost before the end of a communicator.
+    process->is_damaged |=
+        record->follows_gap && record->line && record->line->event >= RH_LOG_DESTROY;
     RH_TRY(record->line ? follow_line(f, handle, record->line) : follow_call(f, handle, record));
   }
   // A copy that adds no call cannot spoil the rest.

@@ -202,11 +202,14 @@ static bool is_cut_in(const reader *r, const char *text, const char *last_line) 
   const rh_log_file *file = r->sorter.file;
   if (strstr(last_line, RH_LOG_MARK))
     return !r->ends_whole || file->pieces.count == 1;
-  const char *before =
-      last_line > text ? memrchr(text, '\n', (size_t)(last_line - text - 1)) : NULL;
-  before = before ? before + 1 : text;
-  const char *mark = strstr(before, RH_LOG_MARK);
-  // The start of one of NCCL's lines is like that of the line before, but for its numbers.
+  const char *before = last_line, *mark = NULL;
+  while (!mark && before > text) {
+    const char *end = before - 1;
+    before = memrchr(text, '\n', (size_t)(end - text));
+    before = before ? before + 1 : text;
+    mark = memmem(before, (size_t)(end - before), RH_LOG_MARK, strlen(RH_LOG_MARK));
+  }
+  // The start of one of NCCL's lines is like that of the one before, but for its numbers.
   const char *at = last_line;
   while (mark && *at && before < mark + strlen(RH_LOG_MARK)) {
     const size_t digits = strspn(at, "0123456789");
