@@ -113,7 +113,7 @@ static void setting_up_runs_out_of_time(void **state) {
 static void calls_that_pile_up_run_out_of_memory(void **state) {
   const char *scenario = WARM_SCENARIO_ON(
       2, "thunks:\n"
-         "- repeat: {times: 1000000000, when: device == 0, do: [all_reduce: {in: y}]}\n"
+         "- repeat: {times: 1000000, when: device == 0, do: [all_reduce: {in: y}]}\n"
          "- barrier: {}\n"
          "- all_reduce: {in: y}");
   assert_stops(scenario, (rh_limits){.memory = 1 << 20}, RH_OUTCOME_LIMIT, "memory limit");

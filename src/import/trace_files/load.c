@@ -278,6 +278,22 @@ static bool do_logs_outlast_console(const loader *l) {
   return false;
 }
 
+// An error ends its job within a timeout, which by default is half an hour at most. So a file that
+// was written much later than the error's is likely of another attempt.
+static bool does_any_file_outlast_error(const loader *l) {
+  const rh_nanoseconds longest_ending = RH_SECOND * 45 * 60;
+  rh_nanoseconds latest = 0, earliest_error = INT64_MAX;
+  for (size_t i = 0; i < l->dumps.all.count; i++)
+    latest = RH_MAX_OF(latest, l->dumps.all.items[i]->modified);
+  for (size_t i = 0; i < l->consoles.count; i++) {
+    const rh_console_file *file = &l->consoles.items[i];
+    latest = RH_MAX_OF(latest, file->modified);
+    if (file->has_error && file->modified)
+      earliest_error = RH_MIN_OF(earliest_error, file->modified);
+  }
+  return latest - earliest_error > longest_ending;
+}
+
 // Output that has no lines of NCCL's may span all attempts, unless it was seen to divide.
 static bool may_mix_attempts(const loader *l, const char *stale_console) {
   bool has_plain = false, has_divided = false, has_restarted = false;
@@ -287,7 +303,8 @@ static bool may_mix_attempts(const loader *l, const char *stale_console) {
   }
   for (size_t i = 0; i < l->consoles.count; i++)
     has_restarted |= l->consoles.items[i].ends_before_restart;
-  if (has_restarted && !l->logs.files.count && !l->dumps.all.count)
+  if ((has_restarted && !l->logs.files.count && !l->dumps.all.count) ||
+      does_any_file_outlast_error(l))
     return true;
   return l->logs.attempts_note ? l->logs.is_unsure || (has_plain && !has_divided)
                                : do_logs_outlast_console(l);

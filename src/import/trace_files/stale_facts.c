@@ -114,7 +114,7 @@ static void sift(rh_fact *facts, const rh_console_file *file, int64_t restart_ti
   }
 }
 
-rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *files, size_t count,
+rh_status rh_remove_stale_facts(const rh_logs *logs, rh_console_file *files, size_t count,
                                 bool has_dumps, const char **stale_path) {
   rh_trace *trace = logs->trace;
   const rh_nanoseconds oldest_log = find_oldest_log(logs);
@@ -129,14 +129,17 @@ rh_status rh_remove_stale_facts(const rh_logs *logs, const rh_console_file *file
     for (size_t i = file->first_fact; i < file->end_fact; i++)
       if (trace->facts.items[i].line < file->restart && trace->facts.items[i].time)
         restart_time = RH_MAX_OF(restart_time, trace->facts.items[i].time + 1);
-  for (const rh_console_file *file = files; file && file < files + count; next = file++->end_fact) {
+  for (rh_console_file *file = files; file && file < files + count; next = file++->end_fact) {
     while (next < file->first_fact)
       trace->facts.items[kept++] = trace->facts.items[next++];
+    const size_t first = kept;
     const size_t whole = kept + file->end_fact - file->first_fact;
     // A message goes with the log around it, so it cannot count if that one's attempt is in doubt.
     if (file->log ? !(logs->is_unsure && logs->attempts_note)
                   : !file->modified || oldest_log - file->modified < RH_SURE_DELAY)
       sift(trace->facts.items, file, restart_time, has_calls, &kept);
+    for (const rh_fact *fact = trace->facts.items + first; fact < trace->facts.items + kept; fact++)
+      file->has_error |= fact->kind == RH_FACT_FAILED && !fact->is_stop;
     if (!*stale_path && kept < whole)
       *stale_path = file->path;
   }
