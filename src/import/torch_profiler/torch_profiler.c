@@ -95,7 +95,8 @@ static rh_status count_calls(const rh_profile *profile, rh_imported *imported) {
   for (size_t r = 0; r < profile->traced.count; r++) {
     const rh_profile_rank *rank = profile->traced.items[r];
     for (const rh_profile_op *op = rank->ops; op < rank->ops + rank->op_count; op++)
-      for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++)
+      for (const rh_profile_call *call = op->calls;
+           op->call_count && call < op->calls + op->call_count; call++)
         if (rh_is_message(call->event.signature->kind) ||
             (call->event.match && &call->event == call->event.match->calls))
           RH_TRY(rh_imported_count(profile->trace.arena, imported, call->event.signature->kind,

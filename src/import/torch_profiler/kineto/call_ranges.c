@@ -42,7 +42,8 @@ bool rh_is_inside_nccl_launch(const rh_kineto_events *capture, const rh_api_even
 
 static void mark_launches(const rh_kineto_events *c, rh_call_ranges *ranges) {
   RH_SORT(*ranges, compare_ranges);
-  for (const rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++) {
+  for (const rh_api_event *api = c->api.items; c->api.count && api < c->api.items + c->api.count;
+       api++) {
     rh_call_range *range = api->kind <= RH_API_BLOCKING_COPY ? range_around(ranges, api) : NULL;
     if (range) {
       range->has_launch = true;

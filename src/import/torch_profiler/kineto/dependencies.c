@@ -297,7 +297,8 @@ rh_status rh_timeline_find_dependencies(rh_rank_timeline *timeline) {
   finder f = {timeline, rank->ops, c->arena, .stream_count = rank->stream_count};
   RH_TRY(RH_NEW(f.arena, f.streams, f.stream_count));
   RH_SORT(c->waits, compare_exact_waits);
-  for (rh_exact_wait *wait = c->waits.items; wait < c->waits.items + c->waits.count; wait++) {
+  for (rh_exact_wait *wait = c->waits.items;
+       c->waits.count && wait < c->waits.items + c->waits.count; wait++) {
     rank->has_exact_waits |= wait->stream >= 0;
     RH_TRY(rh_map_put(&f.host_waits, f.arena, rh_key_of(NULL, (uint64_t)wait->correlation), wait));
   }

@@ -13,7 +13,7 @@ rh_status rh_timeline_allocate_events(rh_arena *scratch, rh_profile_rank *rank) 
   RH_TRY(RH_NEW(scratch, pools, rank->stream_count));
   for (uint32_t i = 0; i < rank->op_count; i++)
     for (const rh_stream_edge *wait = ops[i].timing.waits;
-         wait < ops[i].timing.waits + ops[i].timing.wait_count; wait++)
+         ops[i].timing.wait_count && wait < ops[i].timing.waits + ops[i].timing.wait_count; wait++)
       if (ops[wait->op].next < i)
         open_waits[ops[wait->op].next]++;
   for (uint32_t i = 0; i < rank->op_count; i++) {

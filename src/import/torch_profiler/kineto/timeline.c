@@ -75,7 +75,7 @@ static bool is_launch(const rh_api_event *api) {
 // The list is in order of the work's start.
 static rh_status find_launches(rh_kineto_events *c, event_list *list) {
   rh_map by_correlation = {0};
-  for (rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++)
+  for (rh_api_event *api = c->api.items; c->api.count && api < c->api.items + c->api.count; api++)
     if (is_launch(api) && api->correlation >= 0)
       RH_TRY(
           rh_map_put(&by_correlation, c->arena, rh_key_of(NULL, (uint64_t)api->correlation), api));
@@ -135,7 +135,8 @@ static rh_status add_syncs(rh_kineto_events *c, event_list *list) {
     first = RH_MIN_OF(first, c->steps.items[0].when.start);
     last = RH_MAX_OF(last, c->steps.items[c->steps.count - 1].when.end);
   }
-  for (const rh_api_event *api = c->api.items; api < c->api.items + c->api.count; api++)
+  for (const rh_api_event *api = c->api.items; c->api.count && api < c->api.items + c->api.count;
+       api++)
     if (api->kind >= RH_API_STREAM_SYNC && api->when.end > first && api->when.end <= last &&
         rh_map_get(&launching, rh_key_of(NULL, api->when.thread)))
       RH_TRY(RH_PUSH(c->arena, *list, (rh_op_events){NULL, api, api->when.end}));

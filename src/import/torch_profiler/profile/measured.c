@@ -82,8 +82,8 @@ static rh_status find_steps(const rh_profile *profile, rh_measured_run *run) {
   }
   RH_SORT(run->steps, compare_steps);
   rh_nanoseconds reached = 0;
-  for (rh_measured_step *step = run->steps.items; step < run->steps.items + run->steps.count;
-       step++) {
+  for (rh_measured_step *step = run->steps.items;
+       run->steps.count && step < run->steps.items + run->steps.count; step++) {
     step->time = RH_MAX_OF(step->time - reached, 0);
     reached += step->time;
   }

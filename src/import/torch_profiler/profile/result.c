@@ -49,7 +49,8 @@ static rh_status add_op(const rh_profile *profile, const rh_job *job, const rh_p
   bool has_calls = false;
   if (op->thunks[RH_SPAN_HOST] != RH_NONE)
     RH_TRY(add_gap(profile, job, op, result));
-  for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++) {
+  for (const rh_profile_call *call = op->calls; op->call_count && call < op->calls + op->call_count;
+       call++) {
     has_calls |= rh_call_is_written(call);
     if (rh_call_is_written(call))
       RH_TRY(add_call(job, call, stream, result));

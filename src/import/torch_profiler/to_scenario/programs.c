@@ -19,7 +19,8 @@ static uint64_t extend(uint64_t hash, uint64_t value) {
 // out, since that can differ by chance, and so is an all-to-all's size, which follows the data.
 static uint64_t hash_of_op(const rh_profile_op *op) {
   uint64_t hash = extend(extend(extend(op->kind, op->stream), (uintptr_t)op->name), op->call_count);
-  for (const rh_profile_call *call = op->calls; call < op->calls + op->call_count; call++) {
+  for (const rh_profile_call *call = op->calls; op->call_count && call < op->calls + op->call_count;
+       call++) {
     hash = extend(extend(extend(hash, call->event.signature->kind), call->event.signature->variant),
                   (uintptr_t)(call->event.group ? call->event.group->clique : NULL));
     hash = extend(hash, call->event.signature->kind == RH_THUNK_ALL_TO_ALL
