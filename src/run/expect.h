@@ -20,7 +20,8 @@ typedef struct rh_finished_run {
   // NULL.
   const rh_cluster *reference;
   rh_payload_policy payload_policy;
-  bool is_brief; // no buffer is snapshotted
+  bool is_brief;         // no buffer is snapshotted
+  bool follows_schedule; // so hosts waited for their turns, and its times are no prediction
 } rh_finished_run;
 
 static inline bool rh_finished_run_holds(const rh_finished_run *run, const rh_buffer *buffer) {

@@ -74,7 +74,9 @@ static rh_status check_findings(const rh_finished_run *run, uint32_t unobservabl
                         format_kinds(expected->findings).text);
 }
 
-static rh_status check_time(const rh_expectations *expected, rh_result *result) {
+static rh_status check_time(const rh_finished_run *run) {
+  const rh_expectations *expected = &run->job->expected;
+  rh_result *result = run->result;
   if (expected->least_time == RH_NEVER && expected->most_time == RH_NEVER)
     return RH_OK;
   if (result->clock == RH_CLOCK_SHARED_GPU)
@@ -84,6 +86,8 @@ static rh_status check_time(const rh_expectations *expected, rh_result *result) 
                                "the host's clock says nothing about GPUs");
   if (result->outcome != RH_OUTCOME_COMPLETED)
     return rh_result_add_check(result, "time", RH_UNDECIDED, "the run did not complete");
+  if (run->follows_schedule)
+    return rh_result_add_check(result, "time", RH_UNDECIDED, "a schedule held the hosts back");
   const rh_nanoseconds time = rh_result_time(result);
   const bool is_short = time < expected->least_time;
   const bool is_long = expected->most_time != RH_NEVER && time > expected->most_time;
@@ -126,5 +130,5 @@ rh_status rh_expect_outcome(const rh_finished_run *run) {
   RH_TRY(check_outcome(expected, result));
   RH_TRY(check_findings(run, unobservable));
   RH_TRY(check_some_program_ran(run->job, result));
-  return check_time(expected, result);
+  return check_time(run);
 }

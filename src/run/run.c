@@ -24,6 +24,7 @@ static rh_status run_once(const rh_run_request *request, const rh_fold *fold, rh
                                .is_real = !cluster->extension.is_virtual,
                                .payload_policy = cluster->payload_policy,
                                .is_brief = mode && mode->is_brief,
+                               .follows_schedule = mode && mode->choose,
                                .state = cluster,
                                .view = view,
                                .reference = cluster->extension.is_virtual ? cluster : NULL,

@@ -245,9 +245,22 @@ static void real_backends_skip_what_they_cannot_honour(void **state) {
                   "skipped on lookalike");
 }
 
+// The schedule holds the first host back until the second has slept, which no GPU would do.
+static void a_time_under_a_schedule_is_not_judged(void **state) {
+  write_file("s.yaml",
+             "scenario: 1\ndevices: 1\nexpect: {time: {min: 1.5ms}}\nprograms:\n"
+             "- {name: a, thunks: [lock: {mutex: m}, unlock: {mutex: m}, sleep: {time: 1ms}]}\n"
+             "- {name: b, thunks: [sleep: {time: 1ms}, lock: {mutex: m}, unlock: {mutex: m}]}\n");
+  write_file("s.schedule", "schedule: 1\nsteps: [{device: 0, program: b}]\n");
+  shell_expecting(1, "rehearse run s.yaml --backend sim");
+  assert_contains(shell_expecting(3, "rehearse run s.yaml --backend sim --schedule s.schedule").out,
+                  "a schedule held the hosts back");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(a_single_program_needs_one_schedule),
+      shell_test(a_time_under_a_schedule_is_not_judged),
       shell_test(programs_that_share_nothing_need_one_too),
       shell_test(a_failure_that_a_run_misses_is_found_and_replayed),
       shell_test(what_is_expected_decides_the_exit_and_not_the_verdict),
