@@ -148,6 +148,7 @@ rehearse_layer(src/import/trace_files rehearse_console)
 rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim PkgConfig::YAJL)
 rehearse_layer(src/diagnose rehearse_trace_files rehearse_mock)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
+rehearse_layer(src/workloads/llm rehearse_scenario)
 rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench)
 
 # The layers so far are the second library. It holds the first, whose private names it uses.

@@ -1,0 +1,92 @@
+#include "workloads/llm/step.h"
+
+#include <assert.h>
+
+const char *const rh_llm_precision_names[] = {"bf16", "fp16", "fp8"};
+const char *const rh_llm_sharding_names[] = {"none", "zero1", "zero2", "zero3"};
+const char *const rh_llm_recompute_names[] = {"none", "selective", "full"};
+
+// More would overflow the sizes of a scenario's buffers.
+#define MOST_TOKENS_IN_MICRO_BATCH ((uint64_t)1 << 24)
+
+#define REFUSE_UNLESS(holds, ...)         \
+  do {                                    \
+    if (!(holds)) {                       \
+      if (reason)                         \
+        *reason = rh_format(__VA_ARGS__); \
+      return false;                       \
+    }                                     \
+  } while (0)
+
+static bool divides_devices(const rh_llm_step *step, rh_short_string *reason) {
+  const rh_llm_layout *l = &step->layout;
+  const rh_llm_workload *w = &step->workload;
+  REFUSE_UNLESS(w->devices && w->sequence && w->global_batch && l->tp && l->pp && l->vpp && l->cp &&
+                    l->ep && l->micro_batch,
+                "every size must be at least 1");
+  REFUSE_UNLESS(w->devices % l->tp == 0 && w->devices / l->tp % l->cp == 0 &&
+                    w->devices / l->tp / l->cp % l->pp == 0,
+                "tp %u x cp %u x pp %u does not divide %u devices", l->tp, l->cp, l->pp,
+                w->devices);
+  REFUSE_UNLESS(w->global_batch % ((uint64_t)rh_llm_dp(step) * l->micro_batch) == 0,
+                "dp %u x micro-batch %u does not divide the global batch of %u", rh_llm_dp(step),
+                l->micro_batch, w->global_batch);
+  REFUSE_UNLESS((uint64_t)l->micro_batch * w->sequence <= MOST_TOKENS_IN_MICRO_BATCH,
+                "a micro-batch of %u x %u tokens is above the limit of 2^24", l->micro_batch,
+                w->sequence);
+  return true;
+}
+
+static bool divides_layer(const rh_llm_step *step, rh_short_string *reason) {
+  const rh_llm_layout *l = &step->layout;
+  const rh_llm_model *m = step->model;
+  const uint32_t sequence = step->workload.sequence;
+  REFUSE_UNLESS(m->heads % l->tp == 0, "tp %u does not divide %u heads", l->tp, m->heads);
+  REFUSE_UNLESS(m->kv_heads % l->tp == 0 || l->tp % m->kv_heads == 0,
+                "tp %u neither divides %u key-value heads nor is a multiple of them", l->tp,
+                m->kv_heads);
+  const bool has_plain_mlp = !m->experts.count || m->experts.dense_layers;
+  REFUSE_UNLESS(!has_plain_mlp || m->ffn % l->tp == 0,
+                "tp %u does not divide the MLP's width of %u", l->tp, m->ffn);
+  REFUSE_UNLESS(m->experts.ffn % l->tp == 0 && m->experts.shared_ffn % l->tp == 0,
+                "tp %u does not divide the experts' widths", l->tp);
+  // Each rank takes one early and one late piece, which evens out the work of causal attention.
+  REFUSE_UNLESS(l->cp == 1 || sequence % (2 * (uint64_t)l->cp) == 0,
+                "2 x cp %u does not divide the sequence of %u", l->cp, sequence);
+  REFUSE_UNLESS(!step->workload.sequence_parallel || sequence / l->cp % l->tp == 0,
+                "tp %u does not divide a rank's %u tokens of a sequence", l->tp, sequence / l->cp);
+  REFUSE_UNLESS(l->ep == 1 || m->experts.count, "ep %u needs a model with experts", l->ep);
+  REFUSE_UNLESS(m->experts.count % l->ep == 0, "ep %u does not divide %u experts", l->ep,
+                m->experts.count);
+  REFUSE_UNLESS(rh_llm_dp(step) * l->cp % l->ep == 0, "ep %u does not divide dp %u x cp %u", l->ep,
+                rh_llm_dp(step), l->cp);
+  return true;
+}
+
+static bool divides_layers(const rh_llm_step *step, rh_short_string *reason) {
+  const rh_llm_layout *l = &step->layout;
+  // The embedding and the output layer may each have a stage to themselves.
+  REFUSE_UNLESS((uint64_t)l->pp * l->vpp <= step->model->layers + 2 && l->pp <= step->model->layers,
+                "pp %u x vpp %u is too many stages for %u layers", l->pp, l->vpp,
+                step->model->layers);
+  REFUSE_UNLESS(l->vpp == 1 || l->pp > 1, "vpp %u needs a pp above 1", l->vpp);
+  REFUSE_UNLESS(l->vpp == 1 || rh_llm_micro_batches(step) % l->pp == 0,
+                "with virtual stages, pp %u must divide the %u micro-batches", l->pp,
+                rh_llm_micro_batches(step));
+  return true;
+}
+
+bool rh_llm_step_is_valid(const rh_llm_step *step, rh_short_string *reason) {
+  return divides_devices(step, reason) && divides_layer(step, reason) &&
+         divides_layers(step, reason);
+}
+
+rh_llm_stage rh_llm_stage_at(const rh_llm_step *step, uint32_t stage) {
+  const uint32_t stages = step->layout.pp * step->layout.vpp;
+  assert(stage < stages);
+  const uint32_t most = (step->model->layers + stages - 1) / stages;
+  const uint32_t lacking = most * stages - step->model->layers;
+  const uint32_t short_first = lacking ? lacking - 1 : 0;
+  const bool is_short = stage < short_first || (lacking && stage == stages - 1);
+  return (rh_llm_stage){stage * most - RH_MIN_OF(stage, short_first), most - is_short};
+}
