@@ -31,6 +31,26 @@ static const char *shift(rh_operator operation, int64_t a, int64_t b, int64_t *r
   return b > 63 || __builtin_mul_overflow(a, UINT64_C(1) << b, result) ? overflow : NULL;
 }
 
+static const char *power_of_integer(int64_t base, int64_t exponent, int64_t *result) {
+  if (exponent < 0)
+    return "a negative power of an integer";
+  for (*result = 1; exponent; exponent >>= 1)
+    if ((exponent & 1 && __builtin_mul_overflow(*result, base, result)) ||
+        (exponent > 1 && __builtin_mul_overflow(base, base, &base)))
+      return overflow;
+  return NULL;
+}
+
+// Repeated squaring gives the same bits in a GPU's kernel, which the C library's pow does not.
+static double power_of_real(double base, int64_t exponent) {
+  double power = 1;
+  for (int64_t rest = exponent; rest; rest /= 2) {
+    power *= rest % 2 ? base : 1;
+    base *= base;
+  }
+  return exponent < 0 ? 1 / power : power;
+}
+
 const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b, int64_t *result) {
   switch (operation) {
   case RH_ADD:
@@ -77,6 +97,11 @@ const char *rh_apply_to_any_integers(rh_operator operation, int64_t a, int64_t b
     break;
   case RH_MOST:
     *result = RH_MAX_OF(a, b);
+    break;
+  case RH_POWER:
+    return power_of_integer(a, b, result);
+  case RH_FLOOR:
+    *result = a;
     break;
   }
   return NULL;
@@ -125,6 +150,14 @@ static const char *apply_to_reals(rh_operator operation, double a, double b, rh_
     break;
   case RH_MOST:
     *result = rh_real(b > a || isnan(a) ? b : a);
+    break;
+  case RH_POWER:
+    *result = rh_real(pow(a, b));
+    break;
+  case RH_FLOOR:
+    if (!(a >= -0x1p63 && a < 0x1p63))
+      return overflow;
+    *result = rh_integer((int64_t)floor(a));
     break;
   default:
     return "a bitwise operator on a float";
@@ -179,6 +212,10 @@ const char *rh_apply(rh_operator operation, rh_number a, rh_number b, rh_number 
     *result = rh_integer(0);
     return rh_apply_to_integers(operation, a.integer, b.integer, &result->integer);
   case RH_NUMBER_REAL:
+    if (operation == RH_POWER && b.kind == RH_NUMBER_INTEGER) {
+      *result = rh_real(power_of_real(a.real, b.integer));
+      return NULL;
+    }
     return apply_to_reals(operation, rh_number_real(a), rh_number_real(b), result);
   case RH_NUMBER_COMPLEX:
     return apply_to_complex(operation, complex_of(a), complex_of(b), result);

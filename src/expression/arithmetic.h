@@ -23,6 +23,8 @@ typedef enum rh_operator {
   RH_UNEQUAL,
   RH_LEAST,
   RH_MOST,
+  RH_POWER,
+  RH_FLOOR, // of the first operand, as an integer; the second is 0
 } rh_operator;
 
 // Each returns NULL, or what is wrong.

@@ -35,6 +35,7 @@ static const struct {
 
 static const rh_expression zero = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = 0}};
 static const rh_expression one = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = 1}};
+static const rh_expression real_one = {.constant = {.kind = RH_NUMBER_REAL, .real = 1}};
 static const rh_expression all_bits = {.constant = {.kind = RH_NUMBER_INTEGER, .integer = -1}};
 
 typedef struct parser {
@@ -42,6 +43,10 @@ typedef struct parser {
   const rh_scope *names;
   const char *at;
   int depth;
+  // The last division, whose operands `ceil` needs even after they were folded.
+  const rh_expression *quotient;
+  const rh_expression *dividend;
+  const rh_expression *divisor;
 } parser;
 
 static rh_status parse_choice(parser *p, rh_expression **result);
@@ -82,18 +87,71 @@ static rh_status choice(parser *p, const rh_expression *condition, const rh_expr
       p, (rh_expression){.form = RH_FORM_CHOICE, .operands = {condition, then, otherwise}}, result);
 }
 
-static rh_status parse_call(parser *p, const char *name, size_t length, rh_expression **result) {
-  const bool is_min = length == 3 && strncmp(name, "min", length) == 0;
-  if (!is_min && (length != 3 || strncmp(name, "max", length) != 0))
-    return RH_FAIL_AT(name, "unknown function '%.*s'; there are min and max", (int)length, name);
-  RH_TRY(parse_choice(p, result));
+static rh_status negation(parser *p, const rh_expression *operand, rh_expression **result) {
+  return combine(p, (rh_expression){.form = RH_FORM_NEGATION, .operands = {operand}}, result);
+}
+
+static rh_status parse_extreme(parser *p, rh_operator operation, rh_expression **result) {
   RH_TRY(rh_expect(&p->at, ","));
   do {
     rh_expression *next;
     RH_TRY(parse_choice(p, &next));
-    RH_TRY(binary(p, is_min ? RH_LEAST : RH_MOST, *result, next, result));
+    RH_TRY(binary(p, operation, *result, next, result));
   } while (rh_accept(&p->at, ","));
-  return rh_expect(&p->at, ")");
+  return RH_OK;
+}
+
+static rh_status parse_min(parser *p, rh_expression **result) {
+  return parse_extreme(p, RH_LEAST, result);
+}
+
+static rh_status parse_max(parser *p, rh_expression **result) {
+  return parse_extreme(p, RH_MOST, result);
+}
+
+static rh_status parse_floor(parser *p, rh_expression **result) {
+  return binary(p, RH_FLOOR, *result, &zero, result);
+}
+
+// This is -floor(-x). A quotient takes the sign in its dividend, so that ceil(7 / 2) is 4.
+static rh_status parse_ceil(parser *p, rh_expression **result) {
+  const bool is_quotient = *result == p->quotient;
+  RH_TRY(negation(p, is_quotient ? p->dividend : *result, result));
+  if (is_quotient)
+    RH_TRY(binary(p, RH_DIVIDE, *result, p->divisor, result));
+  RH_TRY(parse_floor(p, result));
+  return negation(p, *result, result);
+}
+
+static rh_status parse_pow(parser *p, rh_expression **result) {
+  rh_expression *exponent;
+  RH_TRY(rh_expect(&p->at, ","));
+  RH_TRY(parse_choice(p, &exponent));
+  if (exponent->form == RH_FORM_CONSTANT && rh_number_real(exponent->constant) < 0)
+    RH_TRY(binary(p, RH_MULTIPLY, *result, &real_one, result));
+  return binary(p, RH_POWER, *result, exponent, result);
+}
+
+// Each starts with its first argument in `*result`.
+static const struct {
+  const char *name;
+  rh_status (*parse)(parser *p, rh_expression **result);
+} functions[] = {{"min", parse_min},
+                 {"max", parse_max},
+                 {"floor", parse_floor},
+                 {"ceil", parse_ceil},
+                 {"pow", parse_pow}};
+
+static rh_status parse_call(parser *p, const char *name, size_t length, rh_expression **result) {
+  for (size_t i = 0; i < RH_LENGTH(functions); i++) {
+    if (strncmp(name, functions[i].name, length) != 0 || functions[i].name[length])
+      continue;
+    RH_TRY(parse_choice(p, result));
+    RH_TRY(functions[i].parse(p, result));
+    return rh_expect(&p->at, ")");
+  }
+  return RH_FAIL_AT(name, "unknown function '%.*s'; there are min, max, floor, ceil and pow",
+                    (int)length, name);
 }
 
 static rh_status parse_name(parser *p, rh_expression **result) {
@@ -146,7 +204,7 @@ static rh_status parse_unary(parser *p, rh_expression **result) {
   p->depth--;
   switch (sign) {
   case '-':
-    return combine(p, (rh_expression){.form = RH_FORM_NEGATION, .operands = {*result}}, result);
+    return negation(p, *result, result);
   case '!':
     return choice(p, *result, &zero, &one, result);
   case '~':
@@ -171,12 +229,15 @@ static rh_status parse_binary(parser *p, int lowest_level, rh_expression **resul
        (i = peek_operator(p)) < RH_LENGTH(operators) && operators[i].level >= lowest_level;) {
     const int level = operators[i].level;
     if (strncmp(p->at, "**", 2) == 0)
-      return RH_FAIL_AT(p->at, "there is no operator for powers; write 2**10 as 1 << 10");
+      return RH_FAIL_AT(p->at, "there is no operator for powers; write 2**10 as pow(2, 10)");
     p->at += strlen(operators[i].token);
     rh_expression *right;
     RH_TRY(parse_binary(p, level + 1, &right));
     if (level > AND_LEVEL) {
+      p->dividend = *result;
+      p->divisor = right;
       RH_TRY(binary(p, operators[i].operation, *result, right, result));
+      p->quotient = operators[i].operation == RH_DIVIDE ? *result : NULL;
       continue;
     }
     RH_TRY(choice(p, right, &one, &zero, &right));

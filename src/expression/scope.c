@@ -52,6 +52,16 @@ static bool is_name(const char *text, size_t length, const char *name) {
   return name && strncmp(text, name, length) == 0 && !name[length];
 }
 
+bool rh_text_has_name(const char *text, const char *name) {
+  for (size_t length; *text; text += RH_MAX_OF(length, 1)) {
+    for (length = 0; is_letter(text[length]) || isdigit((unsigned char)text[length]);)
+      length++;
+    if (is_name(text, length, name))
+      return true;
+  }
+  return false;
+}
+
 static rh_status fail_unknown_name(const rh_scope *names, const char *text, size_t length) {
   const rh_short_string word = rh_format("%.*s", (int)length, text);
   rh_suggester suggester = {.word = word.text};

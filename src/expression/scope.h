@@ -57,6 +57,9 @@ typedef struct rh_resolved_name {
 // The length of the name that `text` starts with, or 0.
 size_t rh_name_length(const char *text);
 
+// Whether `name` stands in an expression's text as a whole word.
+bool rh_text_has_name(const char *text, const char *name);
+
 // Refuses a name that expressions could not spell.
 rh_status rh_name_check(const char *name);
 

@@ -43,6 +43,8 @@ static rh_status compile(rh_fill_code *code, const rh_expression *expression);
 static rh_status compile_binary(rh_fill_code *code, const rh_expression *binary) {
   uint32_t left;
   uint32_t right;
+  if (binary->operation == RH_POWER && !rh_yields_integers(binary->operands[1]))
+    return RH_FAIL(RH_UNIMPLEMENTED, "a kernel takes only integers as the exponent of pow");
   RH_TRY(find_depth(code, binary->operands[0], &left));
   RH_TRY(find_depth(code, binary->operands[1], &right));
   const bool is_right_first = right > left;

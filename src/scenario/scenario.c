@@ -12,15 +12,17 @@ enum {
   LEAST_JOB_MEMORY = 256 << 20
 };
 
-static rh_status refuse_file(const rh_document *document, rh_reason reason, const char *message) {
+static rh_status refuse_at(const rh_document *document, const rh_node *node, rh_reason reason,
+                           const char *message) {
   const rh_status status = RH_FAIL_BECAUSE(RH_INVALID_ARGUMENT, reason, "%s", message);
-  return RH_LOCATE(status, document->path, document->root->line, document->root->column);
+  return RH_LOCATE(status, document->path, node->line, node->column);
 }
 
 static rh_status check_top_level(const rh_document *document) {
-  static const char *const keys[] = {
-      "scenario", "name",   "description", "params",  "devices", "processes", "machine", "cliques",
-      "buffers",  "thunks", "programs",    "acquire", "expect",  "faults",    "assume",  NULL};
+  static const char *const keys[] = {"scenario", "name",      "description", "params",  "require",
+                                     "devices",  "processes", "machine",     "cliques", "buffers",
+                                     "thunks",   "programs",  "acquire",     "expect",  "faults",
+                                     "assume",   NULL};
   const rh_node *root = document->root;
   if (root->form != RH_MAP)
     return RH_FAIL_NODE(document, root,
@@ -28,7 +30,7 @@ static rh_status check_top_level(const rh_document *document) {
   const char *version = NULL;
   RH_TRY(rh_node_get_text(document, root, "scenario", &version));
   if (!version && (rh_node_get(root, "preset") || rh_node_get(root, "gpus_per_node")))
-    return refuse_file(document, RH_REASON_MACHINE_FILE, "this is a machine file");
+    return refuse_at(document, root, RH_REASON_MACHINE_FILE, "this is a machine file");
   // The version comes first, since a later format may have keys that this one lacks.
   if (version && !rh_is_version_1(version))
     return RH_FAIL_NODE(document, rh_node_get(root, "scenario"),
@@ -133,8 +135,42 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
   return RH_OK;
 }
 
+// Appends " with tp=3, heads=32" for the parameters that `text` names.
+static void append_values(rh_string_builder *message, const rh_constants *constants,
+                          const char *text) {
+  const char *separator = " with";
+  for (size_t i = 0; i < constants->all.count; i++) {
+    const rh_constant *constant = constants->all.items[i];
+    if (rh_text_has_name(text, constant->name)) {
+      rh_append(message, "%s %s=%s", separator, constant->name,
+                rh_format_number(constant->value, 17).text);
+      separator = ",";
+    }
+  }
+}
+
+static rh_status check_requirements(rh_reader *reader) {
+  const rh_node *list = rh_node_get(reader->root, "require");
+  for (size_t i = 0; list && i < rh_node_item_count(list); i++) {
+    const rh_node *entry = rh_node_item(list, i);
+    rh_number value = {0};
+    RH_TRY(rh_node_expect(reader->document, entry, RH_SCALAR, "a requirement"));
+    RH_TRY_AT(reader, entry, rh_read_number(&reader->job->constants, entry->text, &value));
+    if (rh_number_is_true(value))
+      continue;
+    rh_string_builder message = {.arena = &reader->scratch};
+    const char *text;
+    rh_append(&message, "the requirement '%s' is false", entry->text);
+    append_values(&message, &reader->job->constants, entry->text);
+    RH_TRY(rh_string_finish(&message, &text));
+    return refuse_at(reader->document, entry, RH_REASON_REQUIREMENT, text);
+  }
+  return RH_OK;
+}
+
 static rh_status read_job(rh_reader *reader, const rh_setting *settings, size_t setting_count) {
   RH_TRY(read_parameters(reader, settings, setting_count));
+  RH_TRY(check_requirements(reader));
   RH_TRY(rh_read_devices(reader));
   RH_TRY(rh_read_cliques(reader));
   RH_TRY(rh_read_buffers(reader));
@@ -163,8 +199,8 @@ rh_status rh_scenario_build_within(const rh_scenario *scenario, rh_context *cont
   if (!budget.memory_ran_out)
     return status;
   rh_status_free(status);
-  return refuse_file(&scenario->document, RH_REASON_MEMORY_LIMIT,
-                     rh_format("the scenario alone is past the memory limit of %s",
-                               rh_format_size((double)limit).text)
-                         .text);
+  return refuse_at(&scenario->document, scenario->document.root, RH_REASON_MEMORY_LIMIT,
+                   rh_format("the scenario alone is past the memory limit of %s",
+                             rh_format_size((double)limit).text)
+                       .text);
 }

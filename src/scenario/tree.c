@@ -13,6 +13,7 @@ static const struct {
 } roles[] = {
     {RH_ROLE_ROOT, RH_ROLE_DETAIL, "scenario"},
     {RH_ROLE_ROOT, RH_ROLE_PARAMETERS, "params"},
+    {RH_ROLE_ROOT, RH_ROLE_REQUIREMENTS, "require"},
     {RH_ROLE_ROOT, RH_ROLE_CLIQUES, "cliques"},
     {RH_ROLE_ROOT, RH_ROLE_BUFFERS, "buffers"},
     {RH_ROLE_ROOT, RH_ROLE_BLOCK, "thunks"},
@@ -22,6 +23,7 @@ static const struct {
     {RH_ROLE_ROOT, RH_ROLE_EXPECT, "expect"},
     {RH_ROLE_ROOT, RH_ROLE_OPTION},
     {RH_ROLE_PARAMETERS, RH_ROLE_PARAMETER},
+    {RH_ROLE_REQUIREMENTS, RH_ROLE_REQUIREMENT},
     {RH_ROLE_CLIQUES, RH_ROLE_CLIQUE},
     {RH_ROLE_CLIQUE, RH_ROLE_OPTION, "id"},
     {RH_ROLE_CLIQUE, RH_ROLE_OPTION, "mode"},

@@ -10,6 +10,8 @@ typedef enum rh_role {
   RH_ROLE_OPTION, // a key of the root, a program, a buffer, a clique or a thunk's arguments
   RH_ROLE_PARAMETERS,
   RH_ROLE_PARAMETER,
+  RH_ROLE_REQUIREMENTS,
+  RH_ROLE_REQUIREMENT,
   RH_ROLE_CLIQUES,
   RH_ROLE_CLIQUE,
   RH_ROLE_BUFFERS,

@@ -5,9 +5,9 @@
 #include "scenario/scenario.h"
 #include "yaml/emitter.h"
 
-static const char *const sections[] = {"scenario",  "name",    "description", "params", "devices",
-                                       "processes", "machine", "acquire",     "assume", "cliques",
-                                       "buffers",   "thunks",  "programs",    "faults", "expect"};
+static const char *const sections[] = {
+    "scenario", "name",   "description", "params",  "require", "devices",  "processes", "machine",
+    "acquire",  "assume", "cliques",     "buffers", "thunks",  "programs", "faults",    "expect"};
 
 static size_t section_of(const rh_part *part) {
   size_t section = 0;

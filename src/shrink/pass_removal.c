@@ -104,6 +104,7 @@ void rh_shrink_remove_thunk_pairs(rh_shrinker *s) {
 }
 
 void rh_shrink_remove_conditions(rh_shrinker *s) {
+  remove_ranges(s, RH_ROLE_REQUIREMENTS, list_as_written);
   remove_ranges(s, RH_ROLE_EXPECTATION, list_as_written);
   remove_ranges(s, RH_ROLE_FAULT, list_as_written);
   remove_ranges(s, RH_ROLE_ASSUMPTION, list_as_written);

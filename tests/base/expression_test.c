@@ -43,6 +43,30 @@ static void operators_bind_as_in_c(void **state) {
   assert_value("min(nan, 1, nan) + max(nan, 2, nan)", "3");
 }
 
+static void floor_and_ceil_give_integers(void **state) {
+  assert_value("floor(7.5) / 2", "3");
+  assert_value("floor(-device / 2.0) << 1", "-6");
+  assert_value("ceil(0.1) + ceil(-1.5) + ceil(count)", "12");
+  assert_value("ceil(7 / 2) * 10 + ceil((count / device))", "43");
+  assert_value("ceil(-7 / 2) * 10 + ceil(7.0 / 2)", "-26");
+  assert_value("ceil(7 / 2 + 1) * 10 + ceil(-(7 / 2))", "37");
+}
+
+static void pow_is_exact_for_integers(void **state) {
+  assert_value("pow(3, 39)", "4052555153018976267");
+  assert_value("pow(-2, 63)", "-9223372036854775808");
+  assert_value("pow(2, device) + pow(0, 0)", "33");
+  assert_value("pow(2, -2) + pow(0.5, device) + pow(16, 0.5)", "4.28125");
+  rh_number value;
+  const char *const faults[] = {"pow(2, 63)", "pow(2, -device)", "floor(1e19)", "ceil(nan)",
+                                "floor(1j)"};
+  for (size_t i = 0; i < RH_LENGTH(faults); i++) {
+    const rh_status status = evaluate(faults[i], &value);
+    assert_int_equal(status.code, RH_OUT_OF_RANGE);
+    rh_status_free(status);
+  }
+}
+
 static void numbers_take_the_forms_that_people_type(void **state) {
   assert_value("1_000 + 0x1f + 010", "1041");
   assert_value(".5 + 1e2", "100.5");
@@ -149,6 +173,8 @@ static void a_time_needs_its_unit(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(operators_bind_as_in_c),
+      cmocka_unit_test(floor_and_ceil_give_integers),
+      cmocka_unit_test(pow_is_exact_for_integers),
       cmocka_unit_test(numbers_take_the_forms_that_people_type),
       cmocka_unit_test(a_branch_that_is_not_taken_cannot_fail),
       cmocka_unit_test(division_rounds_down_and_the_remainder_has_the_sign_of_the_divisor),

@@ -102,6 +102,17 @@ static void a_sweep_passes_over_scenarios_without_the_parameter(void **state) {
   assert_answer("SELECT scenario, count(*) FROM runs GROUP BY 1", "hang,3\nsum,6");
 }
 
+static void a_false_requirement_refuses_a_run_and_is_skipped_in_a_sweep(void **state) {
+  write_file("even.yaml", "scenario: 1\nparams: {n: 2, other: 1}\nrequire:\n- n > 0\n- 8 % n == 0\n"
+                          "devices: n\nthunks: [barrier: {}]\n");
+  assert_contains(shell_expecting(2, "rehearse run even.yaml --set n=3").err,
+                  "even.yaml:5:3: the requirement '8 % n == 0' is false with n=3\n");
+  assert_contains(shell_expecting(0, "rehearse run even.yaml --set n=0,2,3,4").err,
+                  "skipped 2 of 4");
+  assert_answer("SELECT devices FROM runs", "2\n4");
+  assert_contains(shell_expecting(2, "rehearse check even.yaml --set n=3,5").err, "none of the 2");
+}
+
 static void a_folder_gives_its_scenarios_in_order(void **state) {
   write_sum();
   shell_expecting(0, "mkdir -p all/b && for f in c.YML a.yaml b/d.json .hidden.yaml notes.txt;"
@@ -147,6 +158,7 @@ int main(void) {
       shell_test(bad_input_leaves_the_database_untouched),
       shell_test(a_sweep_runs_every_combination),
       shell_test(a_sweep_passes_over_scenarios_without_the_parameter),
+      shell_test(a_false_requirement_refuses_a_run_and_is_skipped_in_a_sweep),
       shell_test(a_folder_gives_its_scenarios_in_order),
       shell_test(several_backends_are_compared),
       shell_test(backends_that_differ_exit_1_though_each_passes),

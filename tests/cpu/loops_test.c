@@ -81,7 +81,9 @@ static void add_expression(rh_string_builder *text, uint64_t *seed, int depth) {
     rh_append(text, "%s", leaves[draw(seed) % RH_LENGTH(leaves)]);
     return;
   }
-  rh_append(text, "%s(", form == 2 ? "min" : form == 3 ? "max" : form == 4 ? "-" : "");
+  static const char *const openings[12] = {"",      "",     "min", "max", "-", "",
+                                           "floor", "ceil", "",    "",    "",  ""};
+  rh_append(text, "%s(", openings[form]);
   add_expression(text, seed, depth - 1);
   if (form == 5) {
     rh_append(text, " %% 3 ? ");

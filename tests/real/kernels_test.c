@@ -152,9 +152,17 @@ static void draw_expression(uint64_t *seed, int depth, rh_string_builder *text) 
   static const char *const operators[] = {
       "+", "-", "*", "/", "%",  "+", "-",  "*",  "/",  "<<", ">>",
       "&", "|", "^", "<", "<=", ">", ">=", "==", "!=", "&&", "||"};
-  static const char *const openings[] = {"(", "(", "(", "-(", "!(", "min(", "max("};
+  static const char *const openings[] = {"(",    "(",    "(",      "-(",   "!(",
+                                         "min(", "max(", "floor(", "ceil("};
+  static const char *const exponents[] = {"0", "2", "-3", "63", "i", "i - 9", "turn"};
   if (depth == 0 || draw(seed, 5) == 0) {
     rh_append(text, "(%s)", draw(seed, 2) ? PICK(seed, names) : PICK(seed, edges));
+    return;
+  }
+  if (draw(seed, 12) == 0) {
+    rh_append(text, "pow(");
+    draw_expression(seed, depth - 1, text);
+    rh_append(text, ", %s)", PICK(seed, exponents));
     return;
   }
   const char *opening = PICK(seed, openings);

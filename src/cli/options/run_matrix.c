@@ -1,6 +1,7 @@
 #include "cli/options/run_matrix.h"
 
 #include "cli/options/input_paths.h"
+#include "cli/print/output.h"
 #include "cli/print/progress.h"
 #include "runtime/context/context.h"
 #include "runtime/job/job.h"
@@ -54,6 +55,24 @@ static rh_status load(rh_run_matrix *matrix, const rh_parameter_sweep *sweep, rh
                               setup->use, &run->machine);
 }
 
+static rh_status skip_member(rh_run_matrix *matrix, rh_status refusal) {
+  const rh_status status = rh_exports_skip_case(&matrix->exports, rh_status_message(refusal));
+  rh_print_error("rehearse: skipped: %s\n", rh_status_message(refusal));
+  rh_status_free(refusal);
+  return status;
+}
+
+static void count_skipped(rh_run_matrix *matrix, const rh_scenario *scenario, size_t skipped,
+                          size_t visited) {
+  if (skipped == visited)
+    rh_invocation_report(matrix->cli, RH_FAIL(RH_INVALID_ARGUMENT,
+                                              "%s: none of the %zu combinations meets 'require'",
+                                              scenario->document.path, visited));
+  else if (skipped)
+    rh_print_error("rehearse: %s: skipped %zu of %zu combinations, by 'require'\n", scenario->name,
+                   skipped, visited);
+}
+
 static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
                              rh_run_visitor *visit) {
   rh_parameter_sweep sweep = {0};
@@ -66,16 +85,24 @@ static rh_status visit_sweep(rh_run_matrix *matrix, const rh_scenario *scenario,
   for (size_t i = 0; i < sweep.count; i++)
     matrix->total *= (double)sweep.items[i].values.count;
   size_t visited = 0;
+  size_t skipped = 0;
   do {
     rh_context *context = NULL;
     rh_prepared_run run = {&matrix->setup, scenario};
     matrix->done = each * (double)visited++;
     const rh_status loaded = load(matrix, &sweep, &context, &run);
-    const rh_status status = rh_failed(loaded) ? RH_OK : visit(matrix, &run);
-    rh_invocation_report(matrix->cli, loaded);
+    const bool is_skipped =
+        matrix->total > each && rh_status_reason(loaded) == RH_REASON_REQUIREMENT;
+    const rh_status status = is_skipped          ? skip_member(matrix, loaded)
+                             : rh_failed(loaded) ? RH_OK
+                                                 : visit(matrix, &run);
+    skipped += is_skipped;
+    if (!is_skipped)
+      rh_invocation_report(matrix->cli, loaded);
     rh_context_destroy(context);
     RH_TRY(status);
   } while (rh_parameter_sweep_advance(&sweep));
+  count_skipped(matrix, scenario, skipped, visited);
   return RH_OK;
 }
 

@@ -88,6 +88,11 @@ static bool apply(rh_operator operation, rh_batch *restrict batch, const rh_batc
     SET_EACH(RH_MIN_OF(b[i], a[i]));
   case RH_MOST:
     SET_EACH(RH_MAX_OF(b[i], a[i]));
+  case RH_FLOOR:
+    batch->is_integer = true;
+    SET_EACH(floor(a[i]));
+  case RH_POWER:
+    return false;
   default:
     return are_integers && apply_bitwise(operation, batch, b);
   }

@@ -53,6 +53,7 @@ typedef enum rh_reason {
   RH_REASON_VALUES_TOO_LARGE, // the memory limit, on a backend that holds the buffers' values
   RH_REASON_SEARCH_BUDGET,
   RH_REASON_MACHINE_FILE, // a machine file was read as a scenario
+  RH_REASON_REQUIREMENT,  // an entry of the scenario's `require` is false
   RH_REASON_COUNT,
 } rh_reason;
 

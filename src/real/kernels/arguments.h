@@ -77,7 +77,7 @@ typedef struct rh_scalar {
 #define RH_BINARY_OPCODES(X) \
   X(ADD) X(SUBTRACT) X(MULTIPLY) X(DIVIDE) X(REMAINDER) X(SHIFT_LEFT) X(SHIFT_RIGHT) X(BIT_AND) \
   X(BIT_OR) X(BIT_XOR) X(LESS) X(LESS_OR_EQUAL) X(MORE) X(MORE_OR_EQUAL) X(EQUAL) X(UNEQUAL) \
-  X(LEAST) X(MOST)
+  X(LEAST) X(MOST) X(POWER) X(FLOOR)
 
 // The instructions of the stack machine that evaluates fills.
 #define RH_OPCODE(NAME) RH_OPCODE_##NAME,

@@ -57,6 +57,23 @@ RH_DEVICE bool shift_integer(rh_opcode opcode, int64_t a, int64_t b, int64_t *re
   return b >= 0 && (opcode == RH_OPCODE_SHIFT_RIGHT || a == 0 || (b < 64 && *result >> count == a));
 }
 
+RH_DEVICE bool power_of_integer(int64_t base, int64_t exponent, int64_t *result) {
+  bool is_valid = exponent >= 0;
+  for (*result = 1; is_valid && exponent; exponent >>= 1)
+    is_valid = (!(exponent & 1) || multiply_integers(*result, base, result)) &&
+               (exponent == 1 || multiply_integers(base, base, &base));
+  return is_valid;
+}
+
+RH_DEVICE double power_of_real(double base, int64_t exponent) {
+  double power = 1;
+  for (int64_t rest = exponent; rest; rest /= 2) {
+    power *= rest % 2 ? base : 1;
+    base *= base;
+  }
+  return exponent < 0 ? 1 / power : power;
+}
+
 RH_DEVICE bool apply_to_integers(rh_opcode opcode, int64_t a, int64_t b, int64_t *result) {
   switch (opcode) {
   case RH_OPCODE_ADD:
@@ -76,6 +93,11 @@ RH_DEVICE bool apply_to_integers(rh_opcode opcode, int64_t a, int64_t b, int64_t
   case RH_OPCODE_LEAST:
   case RH_OPCODE_MOST:
     *result = (a < b) == (opcode == RH_OPCODE_LEAST) ? a : b;
+    return true;
+  case RH_OPCODE_POWER:
+    return power_of_integer(a, b, result);
+  case RH_OPCODE_FLOOR:
+    *result = a;
     return true;
   default:
     *result = opcode == RH_OPCODE_BIT_AND ? a & b : opcode == RH_OPCODE_BIT_OR ? a | b : a ^ b;
@@ -157,6 +179,15 @@ RH_DEVICE bool apply(rh_opcode opcode, rh_scalar a, rh_scalar b, rh_scalar *resu
   if (kind == RH_SCALAR_REAL) {
     const double x = real_part(a);
     const double y = real_part(b);
+    if (opcode == RH_OPCODE_FLOOR) {
+      const bool fits = x >= (double)INT64_MIN && x < -(double)INT64_MIN;
+      *result = integer_scalar(fits ? (int64_t)floor(x) : 0);
+      return fits;
+    }
+    if (opcode == RH_OPCODE_POWER) {
+      *result = real_scalar(power_of_real(x, (int64_t)b.bits));
+      return b.kind == RH_SCALAR_INTEGER;
+    }
     double real = 0;
     const bool is_valid = compares || apply_to_reals(opcode, x, y, &real);
     *result = compares ? integer_scalar(compare(opcode, x<y, x == y, x> y)) : real_scalar(real);
