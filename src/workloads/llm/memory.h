@@ -24,6 +24,6 @@ typedef struct rh_llm_memory {
 } rh_llm_memory;
 
 // That of the fullest device, whose buffers in the step's scenario add up to `total`.
-rh_llm_memory rh_llm_peak_memory(const rh_llm_step *step);
+rh_status rh_llm_peak_memory(const rh_llm_step *step, rh_llm_memory *memory);
 
 #endif
