@@ -1,23 +1,14 @@
 #include "sim/cost/cost.h"
 
-#include <math.h>
-
 #include "sim/cost/collective_cost.h"
+#include "sim/cost/kernel_cost.h"
 
 static double time_at(double amount, double rate) {
   return amount / rate * 1e9;
 }
 
 double rh_kernel_cost(const rh_machine *machine, const rh_operation *operation) {
-  if (operation->kind == RH_THUNK_COMPUTE && operation->time != RH_NEVER)
-    return (double)operation->time;
-  const double passes = operation->kind == RH_THUNK_FILL   ? 1
-                        : operation->kind == RH_THUNK_COPY ? 2
-                                                           : 3;
-  const double bytes =
-      operation->bytes + passes * (double)(operation->count * rh_type_size(operation->type));
-  return machine->kernel_time +
-         fmax(time_at(operation->flops, machine->flops), time_at(bytes, machine->memory_bandwidth));
+  return rh_price_kernel(machine, operation).time;
 }
 
 double rh_launch_cost(const rh_machine *machine, uint64_t messages) {

@@ -49,6 +49,8 @@ static bool blocks_read(const rh_job *job, const rh_thunk *outer, uint32_t varia
                   reads(thunk->amount, variable) || reads(thunk->flops, variable) ||
                   reads(thunk->bytes, variable) || list_reads(&thunk->pairs, variable) ||
                   (thunk->value && values_read(job, thunk->value, variable));
+      for (size_t i = 0; i < thunk->sizes.count; i++)
+        does |= reads(thunk->sizes.items[i], variable);
       for (size_t i = 0; i < thunk->slices.count; i++)
         does |= reads(thunk->slices.items[i].low, variable) ||
                 reads(thunk->slices.items[i].high, variable);

@@ -28,14 +28,6 @@ static rh_status read_kind(const rh_reader *reader, const rh_node *item, rh_thun
                       rh_format("%s", key->text).text, rh_suggester_hint(&suggester).text);
 }
 
-static rh_status check_keys(const rh_reader *reader, const rh_node *arguments, rh_thunk_kind kind) {
-  // A class has at most an argument for each field, and one for its blocks.
-  const char *known[sizeof(rh_thunk_spec) / sizeof(char *) + 2] = {0};
-  for (size_t i = 0; rh_thunk_classes[kind]->arguments[i].key; i++)
-    known[i] = rh_thunk_classes[kind]->arguments[i].key;
-  return rh_node_check_keys(reader->document, arguments, rh_thunk_kind_name(kind), known);
-}
-
 static rh_status read_pairs(rh_reader *reader, const rh_node *list, rh_texts *pairs) {
   const char **items;
   RH_TRY(rh_node_expect(reader->document, list, RH_LIST, "'pairs'"));
@@ -53,6 +45,16 @@ static rh_status read_pairs(rh_reader *reader, const rh_node *list, rh_texts *pa
   return RH_OK;
 }
 
+static rh_status read_arguments(rh_reader *reader, const rh_node *key, const rh_node *map,
+                                const rh_argument *arguments, rh_thunk_spec *spec);
+
+static const rh_node *key_of(const rh_node *map, const rh_node *value) {
+  size_t i = 0;
+  while (rh_node_value(map, i) != value)
+    i++;
+  return rh_node_key(map, i);
+}
+
 static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
                                const rh_argument *argument, rh_thunk_spec *spec) {
   const rh_node *value = rh_node_get(arguments, argument->key);
@@ -66,12 +68,31 @@ static rh_status read_argument(rh_reader *reader, const rh_node *arguments,
     return read_pairs(reader, value, field);
   case RH_ARGUMENT_VALUES:
     return rh_read_values(reader, value, field);
+  case RH_ARGUMENT_MAP:
+    return read_arguments(reader, key_of(arguments, value), value, argument->members, spec);
   case RH_ARGUMENT_REDUCTION:
     RH_TRY(rh_node_expect(reader->document, value, RH_SCALAR, "'op'"));
     return rh_document_locate(reader->document, value, rh_reduction_parse(value->text, field));
   default:
     return RH_OK;
   }
+}
+
+static rh_status read_arguments(rh_reader *reader, const rh_node *key, const rh_node *map,
+                                const rh_argument *arguments, rh_thunk_spec *spec) {
+  // A class has at most an argument for each field, and one for its blocks.
+  const char *keys[sizeof(rh_thunk_spec) / sizeof(char *) + 2] = {0};
+  for (size_t i = 0; arguments[i].key; i++)
+    keys[i] = arguments[i].key;
+  RH_TRY(rh_node_check_keys(reader->document, map, key->text, keys));
+  for (const rh_argument *known = arguments; known->key; known++) {
+    if (rh_node_get(map, known->key))
+      RH_TRY(read_argument(reader, map, known, spec));
+    else if (known->is_required)
+      return RH_FAIL_NODE(reader->document, key, "%s needs the key '%s'; add it", key->text,
+                          known->key);
+  }
+  return RH_OK;
 }
 
 static rh_status read_block(rh_reader *reader, const rh_node *list, rh_thunk *thunk) {
@@ -99,14 +120,7 @@ static rh_status read_thunk(rh_reader *reader, const rh_node *item, rh_block *bl
   const rh_node *key = rh_node_key(item, 0);
   const rh_node *arguments = rh_node_value(item, 0);
   spec.line = key->line;
-  RH_TRY(check_keys(reader, arguments, spec.kind));
-  for (const rh_argument *known = rh_thunk_classes[spec.kind]->arguments; known->key; known++) {
-    if (rh_node_get(arguments, known->key))
-      RH_TRY(read_argument(reader, arguments, known, &spec));
-    else if (known->is_required)
-      return RH_FAIL_NODE(reader->document, key, "%s needs the key '%s'; add it", key->text,
-                          known->key);
-  }
+  RH_TRY(read_arguments(reader, key, arguments, rh_thunk_classes[spec.kind]->arguments, &spec));
   rh_thunk *thunk = NULL;
   RH_TRY_AT(reader, key, rh_block_add(block, &spec, &thunk));
   return read_blocks(reader, arguments, thunk);

@@ -45,7 +45,9 @@ thunks:
   - replica_id: {out: x}
   - partition_id: {out: x}
   - compute: {time: 1ms, in: [x], out: x}
-  - compute: {flops: 1, bytes: 1}
+  - compute: {flops: 1, bytes: 1, type: tf32}
+  - compute: {matmul: {m: 1, n: 1, k: 1, batch: 1, quantize: false}, type: f8e4m3}
+  - compute: {attention: {length: 1, heads: 1, head_size: 1, causal: true}, bytes: 1}
   - sequential: {do: [sync: {}]}
   - group: {do: []}
   - graph: {do: []}

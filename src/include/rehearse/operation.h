@@ -76,6 +76,35 @@ typedef struct rh_method {
   rh_protocol protocol;
 } rh_method;
 
+// `batch` products of an `m` by `k` input and an `n` by `k` weight.
+typedef struct rh_matmul {
+  int64_t m, n, k, batch;
+  bool quantizes; // in fp8, the input comes in 16 bits and is converted first
+} rh_matmul;
+
+// A fused attention kernel. Queries and keys have `head_size` elements, and values `value_size`.
+typedef struct rh_attention {
+  int64_t batch, length, kv_length, heads, kv_heads, head_size, value_size;
+  bool is_causal, is_backward;
+} rh_attention;
+
+typedef enum rh_shape_kind {
+  RH_SHAPE_NONE, // only its flops and bytes are known
+  RH_SHAPE_MATMUL,
+  RH_SHAPE_ATTENTION,
+} rh_shape_kind;
+
+// What a compute without a time calculates.
+typedef struct rh_kernel_shape {
+  rh_shape_kind kind;
+  rh_type type;
+  bool is_tf32; // its type is f32, but tensor cores multiply it with fewer digits
+  union {
+    rh_matmul matmul;
+    rh_attention attention;
+  };
+} rh_kernel_shape;
+
 // Valid during the launch only. The runtime has checked ranges, types and counts.
 typedef struct rh_operation {
   rh_thunk_kind kind; // one that communicates, or fill, copy, combine or compute
@@ -90,10 +119,11 @@ typedef struct rh_operation {
   size_t other_count;
   rh_fill fill;
   rh_nanoseconds time; // the thunk's `time`, or RH_NEVER if that is left to the machine
-  double flops;        // these two are the work of a compute that has no time
+  double flops;        // these two are the work of a compute that has no time, beside its shape's
   double bytes;
   rh_rendezvous rendezvous;
   rh_method method; // what a collective forces
+  rh_kernel_shape shape;
 } rh_operation;
 
 // Whether the input overlaps the output in any but NCCL's in-place way, so that a backend has to

@@ -62,6 +62,15 @@ typedef struct rh_values_spec {
   size_t device_count;
 } rh_values_spec;
 
+typedef struct rh_matmul_spec {
+  const char *m, *n, *k, *batch, *quantize;
+} rh_matmul_spec;
+
+typedef struct rh_attention_spec {
+  const char *batch, *length, *heads, *kv_heads, *head_size, *causal, *backward;
+  const char *kv_length, *value_size;
+} rh_attention_spec;
+
 // A thunk's arguments, written as in a scenario file: numbers are expressions such as "rank + 1",
 // and data are slices such as "x[0:n]". Leave zero what the kind does not take. Texts are copied.
 typedef struct rh_thunk_spec {
@@ -98,6 +107,9 @@ typedef struct rh_thunk_spec {
   const char *algorithm;
   const char *protocol;
   const char *source;
+  rh_matmul_spec matmul;
+  rh_attention_spec attention;
+  const char *type;
 } rh_thunk_spec;
 
 typedef struct rh_thunk rh_thunk;

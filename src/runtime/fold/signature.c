@@ -172,6 +172,8 @@ static rh_status add_thunk(collector *c, const rh_thunk *thunk) {
   c->grouping = rh_grouping_of(c->fold, thunk);
   for (size_t i = 0; i < RH_LENGTH(expressions); i++)
     RH_TRY(add_expression(c, expressions[i]));
+  for (size_t i = 0; i < thunk->sizes.count; i++)
+    RH_TRY(add_expression(c, thunk->sizes.items[i]));
   for (size_t i = 0; i < thunk->slices.count; i++)
     RH_TRY(add_slice(c, thunk, &thunk->slices.items[i]));
   if (thunk->value)

@@ -43,8 +43,10 @@ struct rh_thunk {
   const rh_expression *amount; // `time` or `times`
   const rh_expression *flops;
   const rh_expression *bytes;
-  const rh_loop *loop; // that its blocks are in
-  rh_graph *graph;     // likewise, or NULL
+  const rh_kernel_shape *shape;           // of a compute that has no time
+  RH_VECTOR(const rh_expression *) sizes; // of that shape, unless it is constant. Some are NULL.
+  const rh_loop *loop;                    // that its blocks are in
+  rh_graph *graph;                        // likewise, or NULL
   RH_VECTOR(const rh_block *) blocks;
 };
 

@@ -11,6 +11,7 @@ typedef enum rh_argument_type {
   RH_ARGUMENT_PAIRS,
   RH_ARGUMENT_VALUES,
   RH_ARGUMENT_REDUCTION,
+  RH_ARGUMENT_MAP,
   RH_ARGUMENT_BLOCK, // this and the next have no field, since rh_thunk_add_block adds them
   RH_ARGUMENT_BRANCHES,
 } rh_argument_type;
@@ -20,7 +21,8 @@ typedef struct rh_argument {
   rh_argument_type type;
   size_t offset; // of its field in rh_thunk_spec; 0 if it has none
   bool is_required;
-  rh_access access; // if it names slices other than the thunk's `in` and `out`
+  rh_access access;                  // if it names slices other than the thunk's `in` and `out`
+  const struct rh_argument *members; // of a map: texts, and then one with no key
 } rh_argument;
 
 // These fill in an rh_argument, as in `{RH_NEEDS(in)}` or `{"for", RH_FIELD(wait_for)}`.
@@ -34,6 +36,8 @@ typedef struct rh_argument {
   .offset = offsetof(rh_thunk_spec, field)
 #define RH_TAKES(field) #field, RH_FIELD(field)
 #define RH_NEEDS(field) RH_TAKES(field), .is_required = true
+#define RH_TAKES_MAP(field, keys) \
+  #field, RH_ARGUMENT_MAP, offsetof(rh_thunk_spec, field), .members = keys
 #define RH_NEEDS_BLOCK "do", RH_ARGUMENT_BLOCK, .is_required = true
 
 // Every class's arguments end with these.

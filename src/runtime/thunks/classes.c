@@ -29,11 +29,19 @@ static bool is_given(const rh_thunk_spec *spec, const rh_argument *argument) {
     return ((const rh_texts *)field)->items != NULL;
   case RH_ARGUMENT_VALUES:
     return values->expression || values->list.items || values->per_device;
+  case RH_ARGUMENT_MAP:
+    return rh_is_any_given(spec, argument->members);
   case RH_ARGUMENT_REDUCTION:
     return *(const rh_reduction *)field != RH_SUM;
   default:
     return false;
   }
+}
+
+bool rh_is_any_given(const rh_thunk_spec *spec, const rh_argument *members) {
+  while (members->key && !*(const char *const *)((const char *)spec + members->offset))
+    members++;
+  return members->key != NULL;
 }
 
 rh_status rh_thunk_spec_check(const rh_thunk_spec *spec) {

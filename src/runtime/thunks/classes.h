@@ -46,4 +46,7 @@ static inline bool rh_can_be_in_place(rh_thunk_kind kind, uint32_t ranks) {
   return ranks == 1 || !rh_thunk_classes[kind]->is_out_of_place;
 }
 
+// Whether the spec has any of the members of an argument that is a map.
+bool rh_is_any_given(const rh_thunk_spec *spec, const rh_argument *members);
+
 #endif

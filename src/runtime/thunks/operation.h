@@ -30,9 +30,18 @@ static inline rh_status rh_operation_begin(const rh_executor *executor, const rh
   operation->fill = (rh_fill){0};
   operation->time = 0;
   operation->flops = operation->bytes = 0;
+  operation->shape.kind = RH_SHAPE_NONE;
   operation->rendezvous = (rh_rendezvous){0};
   rh_executor_locate(executor, thunk, &operation->site);
   return thunk->is_well_typed ? RH_OK : rh_refuse_types(thunk);
+}
+
+// Launches work that one device does by itself.
+static inline rh_status rh_operation_launch(const rh_executor *executor, const rh_thunk *thunk,
+                                            const rh_operation *operation) {
+  return executor->is_dry_run
+             ? RH_OK
+             : executor->backend->launch(executor->streams[thunk->stream], operation);
 }
 
 // Refuses an operation whose `in` times `in_factor` is not as long as its `out` times `out_factor`.
