@@ -61,7 +61,7 @@ static rh_status begin_transfer(rh_engine *engine, rh_match *match) {
   for (uint32_t i = 0; i < match->size; i++)
     rh_busy_time_open(&rh_sim_device_of(match->calls[i])->busy, start);
   for (uint32_t i = 0; i < (match->is_mixed ? match->size : 1); i++)
-    rh_count_method(sim, match->calls[i]->op.site.thunk->info.index, cost.method,
+    rh_count_method(sim, match->calls[i]->op.site.thunk->info.index, cost.method, cost.margins,
                     rh_match_weight(engine, match));
   sim->transfers++;
   match->model = flow;

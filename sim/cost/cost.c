@@ -21,18 +21,31 @@ double rh_nic_rate(const rh_machine *machine) {
 }
 
 static rh_transfer_cost copy_cost(const rh_machine *machine, double latency, double bytes) {
-  return (rh_transfer_cost){
-      {RH_DIRECT, RH_SIMPLE}, latency, time_at(2 * bytes, machine->memory_bandwidth), 1};
+  return (rh_transfer_cost){{RH_DIRECT, RH_SIMPLE},
+                            latency,
+                            time_at(2 * bytes, machine->memory_bandwidth),
+                            1,
+                            .margins = rh_margins_of(machine, RH_RANGE_KERNEL)};
+}
+
+static rh_transfer_cost with_margins(const rh_machine *machine, const rh_layout *layout,
+                                     rh_transfer_cost cost) {
+  cost.margins = rh_transfer_margins(machine, layout, rh_wire_share(&cost));
+  return cost;
 }
 
 rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope scope, double bytes) {
-  return scope == RH_SCOPE_SELF ? copy_cost(machine, machine->latency, bytes)
-                                : rh_send_cost(machine, scope == RH_SCOPE_NETWORK, bytes);
+  if (scope == RH_SCOPE_SELF)
+    return copy_cost(machine, machine->latency, bytes);
+  const bool is_network = scope == RH_SCOPE_NETWORK;
+  return with_margins(machine, &(rh_layout){2, 1 + is_network, 1 + is_network},
+                      rh_send_cost(machine, is_network, bytes));
 }
 
 rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *layout,
                                     const rh_collective_desc *collective) {
   if (layout->ranks == 1)
     return copy_cost(machine, machine->kernel_time, collective->bytes);
-  return rh_plan_cost(machine, layout, collective, rh_plan_collective(machine, layout, collective));
+  const rh_plan plan = rh_plan_collective(machine, layout, collective);
+  return with_margins(machine, layout, rh_plan_cost(machine, layout, collective, plan));
 }

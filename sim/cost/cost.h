@@ -3,7 +3,7 @@
 #ifndef RH_SIM_COST_COST_H
 #define RH_SIM_COST_COST_H
 
-#include "sim/machine/machine.h"
+#include "sim/cost/margins.h"
 
 // A collective whose ranks all do the same: any but a permute or a ragged all-to-all.
 typedef struct rh_collective_desc {
@@ -28,7 +28,12 @@ typedef struct rh_transfer_cost {
   double wire_time; // the part that it does
   double inflation; // bytes on the wire for each byte of payload, counted against the link rates
   double nic_time;  // how long each of its messages keeps a NIC busy, beside its bytes
+  rh_margins margins;
 } rh_transfer_cost;
+
+static inline double rh_wire_share(const rh_transfer_cost *cost) {
+  return cost->wire_time > 0 ? 1 / (1 + cost->latency / cost->wire_time) : 0;
+}
 
 rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *layout,
                                     const rh_collective_desc *collective);

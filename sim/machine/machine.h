@@ -23,6 +23,17 @@ typedef enum rh_fabric {
   RH_FABRIC_PCIE,
 } rh_fabric;
 
+// The kinds of work that each have a range of their own.
+typedef enum rh_range_kind {
+  RH_RANGE_KERNEL,
+  RH_RANGE_HOST,
+  RH_RANGE_NVLINK_SMALL, // a transfer whose time is all latency
+  RH_RANGE_NVLINK_LARGE, // one whose time is all its bytes'
+  RH_RANGE_NETWORK_SMALL,
+  RH_RANGE_NETWORK_LARGE,
+  RH_RANGE_KIND_COUNT,
+} rh_range_kind;
+
 typedef struct rh_protocol_parameters {
   double latency;
   double hop_factor;
@@ -91,6 +102,8 @@ struct rh_machine {
   double has_old_tuning;
   double measured_devices;
   double measured_nodes;
+  double range_low[RH_RANGE_KIND_COUNT]; // factors on a predicted time
+  double range_high[RH_RANGE_KIND_COUNT];
   rh_method forced;
   rh_link_overrides overrides;
 };

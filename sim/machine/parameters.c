@@ -29,6 +29,14 @@ static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
       PARAMETER(section, "network_channel_bandwidth", RATE,                                        \
                 protocols[id].network_channel_bandwidth, 0.4)
 
+#define RANGE(side, form)                                                       \
+  PARAMETER(#side, "kernel", form, side[RH_RANGE_KERNEL], 0),                   \
+      PARAMETER(#side, "host", form, side[RH_RANGE_HOST], 0),                   \
+      PARAMETER(#side, "nvlink_small", form, side[RH_RANGE_NVLINK_SMALL], 0),   \
+      PARAMETER(#side, "nvlink_large", form, side[RH_RANGE_NVLINK_LARGE], 0),   \
+      PARAMETER(#side, "network_small", form, side[RH_RANGE_NETWORK_SMALL], 0), \
+      PARAMETER(#side, "network_large", form, side[RH_RANGE_NETWORK_LARGE], 0)
+
 const rh_parameter rh_parameters[] = {
     PARAMETER(NULL, "gpus_per_node", COUNT, gpus_per_node, 0),
     PARAMETER(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use, 0),
@@ -93,6 +101,8 @@ const rh_parameter rh_parameters[] = {
     CHOICE("nccl", "old_tuning", has_old_tuning, rh_boolean_names),
     PARAMETER("measured", "devices", COUNT, measured_devices, 0),
     PARAMETER("measured", "nodes", COUNT, measured_nodes, 0),
+    RANGE(range_low, FRACTION),
+    RANGE(range_high, RATIO),
     {0},
 };
 

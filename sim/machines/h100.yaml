@@ -117,3 +117,20 @@ all_to_all:
 nccl: {old_tuning: false}
 
 measured: {devices: 8, nodes: 1}
+
+# Four in five real times lie between these factors on a prediction. They come from the errors on
+# sources that a fit had not seen, and for the network from all the clusters of docs/accuracy.md.
+range_low:
+  kernel: 0.9
+  host: 0.6 # an estimate
+  nvlink_small: 0.85
+  nvlink_large: 0.95
+  network_small: 0.9
+  network_large: 0.92
+range_high:
+  kernel: 1.12
+  host: 2 # an estimate
+  nvlink_small: 1.5
+  nvlink_large: 1.06
+  network_small: 4
+  network_large: 2.2

@@ -4,7 +4,7 @@
 
 #include "mock/backend.h"
 #include "runtime/result/result.h"
-#include "sim/model/simulation.h"
+#include "sim/model/time_range.h"
 
 static int compare_by_device(const void *a, const void *b) {
   return RH_ORDER(((const rh_device_split *)a)->device.value,
@@ -143,6 +143,7 @@ rh_status rh_breakdown_compute(rh_engine *engine) {
   RH_TRY(RH_NEW(arena, answers, 1));
   RH_TRY(split_time(sim, (double)rh_result_time(result), arena, answers));
   RH_TRY(rh_critical_path_conclude(&engine->state.critical_path, arena, answers));
+  RH_TRY(rh_time_range_compute(sim, result, answers));
   RH_TRY(rank_links(sim, result, arena, answers));
   RH_TRY(list_algorithms(sim, result, arena, answers));
   note_slow_links(sim, rh_virtual_job_of(engine), result);

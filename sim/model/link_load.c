@@ -242,6 +242,7 @@ static RH_COLD void impose_duration(rh_flow *flow, double duration, rh_transfer_
   for (uint32_t i = 0; longest > duration && i < flow->demand_count; i++)
     flow->demands[i].amount = flow->demands[i].amount / longest * duration;
   flow->has_fixed_duration = true;
+  cost->margins = (rh_margins){0};
   cost->latency = 0;
   cost->wire_time = duration;
 }

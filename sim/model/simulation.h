@@ -41,6 +41,7 @@ typedef struct rh_cached_cost {
 typedef struct rh_method_counts {
   uint64_t last_transfer; // the latest transfer counted, so that each counts once for a thunk
   uint64_t transfers[RH_ALGORITHM_COUNT][RH_PROTOCOL_COUNT];
+  rh_margins margins; // the widest of those transfers'
 } rh_method_counts;
 
 // What the simulator keeps in a fold. See link_classes.h.
@@ -75,8 +76,9 @@ rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
 
 // Counts the transfer that is beginning for one of its thunks. It stands for `weight`.
 static inline void rh_count_method(rh_simulation *sim, uint32_t thunk, rh_method method,
-                                   uint32_t weight) {
+                                   rh_margins margins, uint32_t weight) {
   rh_method_counts *counts = &sim->method_counts[thunk];
+  counts->margins = rh_wider_margins(counts->margins, margins);
   counts->transfers[method.algorithm][method.protocol] +=
       counts->last_transfer != sim->transfers + 1 ? weight : 0;
   counts->last_transfer = sim->transfers + 1;

@@ -3,6 +3,7 @@
 #ifndef RH_SIM_NETWORK_PRICED_TRANSFER_H
 #define RH_SIM_NETWORK_PRICED_TRANSFER_H
 
+#include "sim/cost/margins.h"
 #include "sim/network/flow_network.h"
 
 typedef struct rh_link_charge {
@@ -15,6 +16,7 @@ typedef struct rh_price {
   double wire_time; // at least the time of each charge
   double latency;
   rh_method method;
+  rh_margins margins;
   bool has_fixed_duration;
   uint32_t charge_count;
   rh_link_charge charges[];

@@ -191,7 +191,7 @@ static rh_status begin_collective(rh_plan_run *run, const rh_plan_clique *clique
   for (const rh_plan_call *call = m->calls; call; call = call->next) {
     open_interval(&call->stream->model->busy, now);
     if (call->work != counted && !run->is_trial)
-      rh_count_method(run->sim, call->work->thunk_index, price->method, 1);
+      rh_count_method(run->sim, call->work->thunk_index, price->method, price->margins, 1);
     counted = call->work;
   }
   run->sim->transfers++;

@@ -11,6 +11,7 @@ enum {
 typedef struct listing {
   rh_string_builder text;
   size_t count;
+  bool is_machine;
 } listing;
 
 static void add_value(rh_string_builder *text, const json_t *value) {
@@ -24,7 +25,9 @@ static void add_value(rh_string_builder *text, const json_t *value) {
 }
 
 static void list_unlike(listing *l, const char *name, json_t *a, json_t *b) {
-  if (a == b || json_equal(a, b))
+  // A figure that only one side has is one that an earlier release lacked. Only lists are optional.
+  const bool is_new = l->is_machine && !(a && b) && !json_is_array(a ? a : b);
+  if (a == b || is_new || json_equal(a, b))
     return;
   if (!json_is_object(a) && !json_is_object(b)) {
     if (l->count++ >= MOST_NAMED)
@@ -48,7 +51,7 @@ static void list_unlike(listing *l, const char *name, json_t *a, json_t *b) {
 
 static rh_status add_unlike(rh_arena *arena, json_t *changes, const char *title, const char *name,
                             json_t *a, json_t *b) {
-  listing l = {{.arena = arena}};
+  listing l = {{.arena = arena}, .is_machine = json_object_get(a, "machine") != NULL};
   const char *sentence;
   rh_append(&l.text, "%s", title);
   list_unlike(&l, name, a, b);

@@ -115,12 +115,31 @@ static json_t *ratio_of(const json_t *a, const json_t *b, bool is_comparable) {
              : json_null();
 }
 
+// A time that was replayed from a schedule includes the waits that forced its order.
+static bool is_replayed(const json_t *run) {
+  return json_object_get(json_object_get(run, "options"), "schedule") != NULL;
+}
+
+// Gives null unless one run is a prediction with a range, and the other had a GPU for each rank.
+static json_t *truth_of_range(const json_t *a, const json_t *b, bool is_comparable) {
+  const json_t *real = rh_row_is(a, "clock", "gpu") ? a : b;
+  const json_t *predicted = real == a ? b : a;
+  const double time = rh_row_number(real, "time_us");
+  if (!is_comparable || !rh_row_is(real, "clock", "gpu") ||
+      !json_is_number(json_object_get(predicted, "time_high_us")))
+    return json_null();
+  return json_boolean(time >= rh_row_number(predicted, "time_low_us") &&
+                      time <= rh_row_number(predicted, "time_high_us"));
+}
+
 static rh_status compare_times(const rh_store *store, const json_t *a, const json_t *b,
                                json_t *comparison) {
   const bool is_comparable = rh_row_is(a, "clock", "host") == rh_row_is(b, "clock", "host") &&
                              rh_row_is(a, "outcome", "completed") &&
-                             rh_row_is(b, "outcome", "completed");
+                             rh_row_is(b, "outcome", "completed") && !is_replayed(a) &&
+                             !is_replayed(b);
   json_t *thunks;
+  RH_TRY(rh_json_set(comparison, "within_range", truth_of_range(a, b, is_comparable)));
   RH_TRY(rh_json_set(
       comparison, "time_ratio",
       ratio_of(json_object_get(a, "time_us"), json_object_get(b, "time_us"), is_comparable)));
@@ -147,8 +166,9 @@ static rh_status compare_times(const rh_store *store, const json_t *a, const jso
 }
 
 static json_t *side_of(const json_t *run) {
-  static const char *const columns[] = {"run",  "scenario", "path",    "parameters", "options",
-                                        "seed", "backend",  "outcome", "clock",      "time_us"};
+  static const char *const columns[] = {"run",     "scenario", "path",        "parameters",
+                                        "options", "seed",     "backend",     "outcome",
+                                        "clock",   "time_us",  "time_low_us", "time_high_us"};
   json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
   json_t *side =
       json_pack("{s:O?, s:O?}", "ran_on",
@@ -195,6 +215,8 @@ static rh_status judge_values(comparer *c, const rh_pair_request *request) {
 static const char *reason_to_doubt_times(const json_t *a, const json_t *b) {
   if (!rh_row_is(a, "outcome", "completed") || !rh_row_is(b, "outcome", "completed"))
     return "a run that did not complete has no time";
+  if (is_replayed(a) || is_replayed(b))
+    return "a run that follows a schedule has no meaningful time";
   if (rh_row_is(a, "clock", "host") || rh_row_is(b, "clock", "host"))
     return "the host's clock says nothing about GPUs; use --backend sim or nccl";
   if (rh_row_is(a, "clock", "shared_gpu") != rh_row_is(b, "clock", "shared_gpu"))

@@ -9,6 +9,8 @@ struct rh_measurement_record {
   json_t *parameters; // in place of the job's
   uint64_t bytes;
   double time_us; // of one call
+  double time_low_us;
+  double time_high_us;
   double algbw;
   double busbw;
   double in_place_us;

@@ -102,6 +102,19 @@ static void bind_machine(rh_statement *statement, const json_t *machine) {
   free(text);
 }
 
+static void bind_range(rh_statement *statement, const rh_run_record *record) {
+  const rh_measurement_record *measured = record->measurement;
+  const rh_result *result = record->result;
+  const rh_answers *answers = result->outcome == RH_OUTCOME_COMPLETED ? result->answers : NULL;
+  if (measured) {
+    rh_bind_real(statement, measured->time_high_us > 0 ? measured->time_low_us : NAN);
+    rh_bind_real(statement, measured->time_high_us > 0 ? measured->time_high_us : NAN);
+    return;
+  }
+  rh_bind_time(statement, answers ? answers->time_low : RH_NEVER);
+  rh_bind_time(statement, answers ? answers->time_high : RH_NEVER);
+}
+
 static rh_status insert_run(rh_statement *statement, void *state) {
   const writer *w = state;
   const rh_run_record *record = w->record;
@@ -142,6 +155,7 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, rh_verdict_name(verdict));
   rh_bind_text(statement, record->file);
   bind_json(statement, record->options ? json_incref(record->options) : json_object());
+  bind_range(statement, record);
   return rh_statement_run(statement);
 }
 
@@ -165,7 +179,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
-      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       insert_run, w));
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)

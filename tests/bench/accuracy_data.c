@@ -79,6 +79,16 @@ static rh_status read_polaris(reading *r, char **fields) {
   return add(r, row, fields[5], fields[6], false);
 }
 
+// nodes, gpus_per_node, collective, type, bytes, time_us
+static rh_status read_alps(reading *r, char **fields) {
+  const rh_measurement row = {{.bytes = strtod(fields[4], NULL)},
+                              count_of(fields[0]) * count_of(fields[1]),
+                              count_of(fields[1]),
+                              1,
+                              .time = strtod(fields[5], NULL) * 1e3};
+  return add(r, row, fields[2], fields[3], false);
+}
+
 static rh_status read_sweeps(reading *r, char **fields) {
   rh_sweep_shape given = {.ranks = count_of(fields[6]) * count_of(fields[7]),
                           .gpus_per_node = count_of(fields[7])};
@@ -115,5 +125,7 @@ static rh_status read_source(reading *r, char **fields) {
 rh_status read_samples(rh_arena *arena, const char *folder, samples *all) {
   reading r = {arena, folder, all, "a100", "polaris"};
   RH_TRY(read_table(&r, "measured/a100-polaris.csv", ",", 9, read_polaris));
+  r = (reading){arena, folder, all, "gh200", "alps"};
+  RH_TRY(read_table(&r, "scale-out/gh200-alps.csv", ",", 6, read_alps));
   return read_table(&r, "sources.tsv", "\t", 11, read_source);
 }

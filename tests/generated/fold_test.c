@@ -363,6 +363,8 @@ static const char *compare_answers(const rh_answers *a, const rh_answers *b) {
   SAME_ITEMS(algorithms);
   if (length_of_path(a) != length_of_path(b))
     return "critical paths";
+  SAME(time_low);
+  SAME(time_high);
   SAME(mean.compute);
   SAME(mean.waiting);
   SAME(devices.count);

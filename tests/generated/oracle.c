@@ -60,6 +60,7 @@ static void describe_path(description *d, const rh_result *result) {
 }
 
 static void describe_answers(description *d, const rh_answers *answers) {
+  LINE(d, "range: %" PRId64 " %" PRId64, answers->time_low, answers->time_high);
   for (size_t i = 0; i < answers->devices.count; i++) {
     const rh_device_split *own = &answers->devices.items[i];
     LINE(d, "split of device %d: %.17g %.17g %.17g", own->device.value, own->split.compute,

@@ -193,7 +193,7 @@ static void a_page_is_small_whatever_the_database_holds(void **state) {
       "INSERT INTO runs SELECT new, recorded_at, new, printf('%.60c', '<'), scenario_hash, path,"
       " parameters, backend, seed, NULL, devices, outcome, printf('%.4000c', '<'), i <> 7, clock,"
       " time_us, setup_us, op_count, ops_sample, versions, hardware,"
-      " iif(i = 7, 'failed', 'passed'), scenario_file, options FROM runs, copy;"
+      " iif(i = 7, 'failed', 'passed'), scenario_file, options, NULL, NULL FROM runs, copy;"
       "INSERT INTO thunks SELECT new, thunk, program, line, kind, name, clique, calls, mean_bytes,"
       " mean_us, waiting_us, min_us, max_us, source FROM thunks, copy WHERE i = 7;"
       "INSERT INTO ops SELECT '00000007', sequence + 1000 * i, device, stream, thunk, line, kind,"

@@ -25,7 +25,8 @@ scenarios:
   - machine: {links: [{device: 0, factor: 2}, {node: 0, nic: 0, bandwidth: 1GB}]}
   - machine: {host: {amd: true}, gpu: {generation: volta}, nvlink: {fabric: mesh}}
   - machine: {network: {rails: true}, nccl: {algorithm: ring, protocol: ll, old_tuning: true}}
-  - machine: {ll: {}, ll128: {}, simple: {}, ring: {}, tree: {}, pat: {}, send: {}, all_to_all: {}, measured: {}}
+  - machine: {ll: {}, ll128: {}, simple: {}, ring: {}, tree: {}, pat: {}, send: {}, all_to_all: {}, measured: {},
+              range_low: {}, range_high: {}}
 thunks:
   - all_reduce: {in: x, out: x, op: sum, clique: world, label: a, when: 1, name: a, stream: a}
   - all_reduce: {in: x, algorithm: auto, protocol: auto, time: 1ms, source: a}

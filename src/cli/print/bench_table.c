@@ -78,7 +78,10 @@ static void print_timing(rh_timing timing) {
 }
 
 static json_t *json_of(rh_timing timing) {
-  return json_pack("{s:f, s:f, s:f, s:o?}", "time_us", timing.time_us, "algbw", timing.algbw,
+  const bool has_range = timing.time_high_us > 0;
+  return json_pack("{s:f, s:o?, s:o?, s:f, s:f, s:o?}", "time_us", timing.time_us, "time_low_us",
+                   has_range ? json_real(timing.time_low_us) : NULL, "time_high_us",
+                   has_range ? json_real(timing.time_high_us) : NULL, "algbw", timing.algbw,
                    "busbw", timing.busbw, "wrong",
                    isnan(timing.wrong) ? NULL : json_integer((json_int_t)timing.wrong));
 }
@@ -117,6 +120,13 @@ static void note_method(rh_bench_table *table, uint64_t bytes, const rh_algorith
   table->method = method;
 }
 
+static void note_range(rh_bench_table *table, const rh_measured_row *row) {
+  const rh_timing *timing = &row->out_of_place;
+  table->ranges[*table->ranges[0].text != 0] =
+      rh_format("%.2f to %.2f times these at %s", timing->time_low_us / timing->time_us,
+                timing->time_high_us / timing->time_us, rh_format_size((double)row->bytes).text);
+}
+
 rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, const char *run,
                              const rh_algorithm_use *use) {
   if (table->rows++ == 0 && !table->is_json)
@@ -128,6 +138,8 @@ rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, 
   table->is_checked |= !isnan(row->out_of_place.wrong);
   if (use && row->bytes)
     note_method(table, row->bytes, use);
+  if (row->out_of_place.time_high_us > 0 && row->bytes)
+    note_range(table, row);
   rh_print("%12" PRIu64 "  %12" PRIu64 "  %8s  %6s  %6d", row->bytes, row->count,
            rh_benchmark_type_name(row->type), row->op ? row->op : "none", row->root);
   print_timing(row->out_of_place);
@@ -144,6 +156,9 @@ void rh_bench_table_end(const rh_bench_table *table) {
            table->busbw_sum / 2 / (double)table->rows);
   if (table->methods.length)
     rh_print("# Algorithms: %s\n", table->methods.data);
+  if (*table->ranges[0].text)
+    rh_print("# Real times are likely %s%s%s\n", table->ranges[0].text,
+             *table->ranges[1].text ? ", and " : "", table->ranges[1].text);
   print_origin(table);
   rh_print("# Collective test concluded: %s\n", rh_measured_scenario(&table->setup->sweep).text);
 }

@@ -14,7 +14,8 @@ typedef struct rh_bench_table {
   bool is_json;
   rh_string_builder methods; // where the simulator's algorithm or protocol changes
   rh_short_string method;
-  const char *machine_name; // NULL unless it is simulated
+  rh_short_string ranges[2]; // of the first row and the last
+  const char *machine_name;  // NULL unless it is simulated
   bool is_beyond_measured_scale;
   size_t rows;
   double busbw_sum;

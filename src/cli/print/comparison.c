@@ -81,6 +81,16 @@ static void print_checks(const json_t *comparison) {
   }
 }
 
+static void print_range(const json_t *comparison) {
+  const json_t *within = json_object_get(comparison, "within_range");
+  const json_t *a = json_object_get(comparison, "a");
+  const rh_short_string range =
+      rh_format_run_range(rh_row_is(a, "clock", "gpu") ? json_object_get(comparison, "b") : a);
+  if (json_is_boolean(within) && *range.text)
+    rh_print("  the real time is %s the predicted range%s\n",
+             json_is_true(within) ? "inside" : "outside", range.text);
+}
+
 static rh_status print_times(const json_t *comparison, bool shows_thunks) {
   static const char *const thunk_keys[] = {"line", "kind", "name",  "clique",
                                            "a_us", "b_us", "ratio", NULL};
@@ -91,6 +101,7 @@ static rh_status print_times(const json_t *comparison, bool shows_thunks) {
            rh_format_run_time(json_object_get(comparison, "b")).text,
            json_is_null(ratio) ? "not comparable"
                                : rh_format("a ratio of %.3f", json_real_value(ratio)).text);
+  print_range(comparison);
   if (json_object_get(comparison, "transfers"))
     RH_TRY(rh_print_transfers(comparison));
   else if (shows_thunks)

@@ -67,6 +67,13 @@ rh_short_string rh_format_run_time(const json_t *run) {
                    rh_row_text(run, "clock"));
 }
 
+rh_short_string rh_format_run_range(const json_t *run) {
+  const rh_short_string low = rh_format_time(1000 * rh_row_number(run, "time_low_us"));
+  const rh_short_string high = rh_format_time(1000 * rh_row_number(run, "time_high_us"));
+  return strcmp(low.text, high.text) == 0 ? (rh_short_string){""}
+                                          : rh_format(", likely %s to %s", low.text, high.text);
+}
+
 void rh_print_findings(const json_t *run, const char *prefix) {
   const char *path = rh_row_text(run, rh_row_text(run, "path") ? "path" : "scenario");
   const json_t *findings = json_object_get(run, "findings");
@@ -163,10 +170,11 @@ void rh_print_run(const json_t *run, bool shows_passed) {
     rh_print_title(RH_HEADING, "REAL", run);
   else
     rh_print_title(rh_verdict_style(verdict), rh_verdict_word(verdict), run);
-  rh_print(" on %s: %s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
+  rh_print(" on %s: %s%s%s%s%s, run %.*s\n", rh_row_text(run, "backend"), outcome,
            strcmp(outcome, "completed") ? "" : " in ",
            strcmp(outcome, "completed") ? "" : rh_format_run_time(run).text,
-           format_judged(run).text, RH_SHORT_ID, rh_row_text(run, "run"));
+           rh_format_run_range(run).text, format_judged(run).text, RH_SHORT_ID,
+           rh_row_text(run, "run"));
   rh_print_findings(run, "");
   print_measurement(json_object_get(run, "measurement"));
   rh_print_expectations(run, shows_passed);

@@ -14,6 +14,9 @@ rh_short_string rh_format_parameters(const json_t *parameters);
 // "3.2 ms (simulated clock)".
 rh_short_string rh_format_run_time(const json_t *run);
 
+// ", likely 2 ms to 3 ms", or nothing for a time that has no range or is exact.
+rh_short_string rh_format_run_range(const json_t *run);
+
 // ", no_races, warmup 2": each of a run's `options`, after a comma.
 void rh_print_options(const json_t *run, rh_printer *print);
 

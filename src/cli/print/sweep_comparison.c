@@ -76,6 +76,18 @@ static double median_of(double *values, size_t count) {
   return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+static rh_short_string format_coverage(const json_t *comparisons) {
+  size_t judged = 0, inside = 0;
+  for (size_t i = 0; i < json_array_size(comparisons); i++) {
+    const json_t *within = json_object_get(json_array_get(comparisons, i), "within_range");
+    judged += json_is_boolean(within);
+    inside += json_is_true(within);
+  }
+  return judged
+             ? rh_format("; %zu of %zu real times are inside the predicted range", inside, judged)
+             : (rh_short_string){""};
+}
+
 rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_printer *print) {
   double *percents = calloc(json_array_size(comparisons) + 1, sizeof *percents);
   size_t count = 0;
@@ -91,8 +103,8 @@ rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_print
       percents[i] = fabs(percents[i]);
     const double error = median_of(percents, count);
     print("%s%zu times: B is off A by a median of %.1f%% and at most %.1f%%; with signs, the "
-          "median is %+.1f%%\n",
-          title, count, error, percents[count - 1], bias);
+          "median is %+.1f%%%s\n",
+          title, count, error, percents[count - 1], bias, format_coverage(comparisons).text);
   }
   free(percents);
   return RH_OK;
@@ -100,6 +112,8 @@ rh_status rh_print_ratios(const json_t *comparisons, const char *title, rh_print
 
 static json_t *remark_on(const json_t *comparison) {
   const json_t *cause = rh_comparison_cause(comparison);
+  if (!cause && json_is_false(json_object_get(comparison, "within_range")))
+    return json_string("outside the range");
   if (!cause)
     return json_is_null(json_object_get(comparison, "time_ratio"))
                ? json_string("times not comparable")

@@ -14,7 +14,9 @@ typedef struct rh_timing {
   double time_us;
   double algbw; // in GB/s
   double busbw;
-  double wrong; // elements; before 2.13, nccl-tests did not count them
+  double wrong;       // elements; before 2.13, nccl-tests did not count them
+  double time_low_us; // the range of a simulated time; otherwise 0
+  double time_high_us;
 } rh_timing;
 
 #define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})

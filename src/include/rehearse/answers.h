@@ -69,6 +69,8 @@ typedef struct rh_answers {
     rh_algorithm_use *items;
     size_t count;
   } algorithms;
+  rh_nanoseconds time_low; // four in five real runs take from this to `time_high`
+  rh_nanoseconds time_high;
 } rh_answers;
 
 #endif

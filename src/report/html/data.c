@@ -38,8 +38,8 @@ static const char select_latest[] =
 // What matters most comes first, since the end is what a full page loses.
 static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
-    " passed, conclusion, verdict, schedules, clock, time_us, compute_us, communication_us, "
-    "waiting_us,"
+    " passed, conclusion, verdict, schedules, clock, time_us, time_low_us, time_high_us,"
+    " compute_us, communication_us, waiting_us,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
     " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"

@@ -37,6 +37,7 @@ function predictionPart(pair, index) {
       html('div', {}, html('dt', {}, name), html('dd', {}, html('strong', {}, value), more));
   const median = pair.transfer_error_percent;
   const hasBounds = pair.transfers.some(row => row.a_us == null);
+  const isInside = pair.measured_us >= pair.time_low_us && pair.measured_us <= pair.time_high_us;
   return html('details', {class: 'part', open: index ? null : ''},
       html('summary', {}, `${pair.scenario} on ${pair.machine} `,
           html('code', {}, parametersText(Object.entries(pair.parameters)))),
@@ -44,6 +45,8 @@ function predictionPart(pair, index) {
           tile('Measured', microsecondsText(pair.measured_us), link(pair.measured, 'the real run')),
           tile('Predicted', microsecondsText(pair.predicted_us),
               link(pair.predicted, 'the simulated run')),
+          rangeText(pair) && tile('Likely', rangeText(pair),
+              `the real time is ${isInside ? 'inside' : 'outside'}`),
           tile('Difference', errorText(100 * (pair.predicted_us / pair.measured_us - 1))),
           tile('Transfers’ median error', median == null ? 'not known' : percentText(median))),
       pair.is_edited && note('The scenario was edited after it was imported.'),

@@ -21,6 +21,7 @@ function tiles(run) {
       run.backend !== 'diagnose' && tile(run.outcome === 'completed' ? 'Time' : 'Time until the last op',
           microsecondsText(run.time_us),
           clockBadge(run.clock)),
+      rangeText(run) && tile('Likely', rangeText(run), 'four in five real times'),
       tile('Devices', countText(run.devices)),
       tile('Backend', run.backend,
           run.verdict && run.verdict !== 'warning' ? countText(run.schedules, 'schedule')

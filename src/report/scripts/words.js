@@ -32,6 +32,12 @@ function microsecondsText(microseconds) {
   return microseconds == null ? '' : timeText(1000 * microseconds);
 }
 
+// Gives '' for a time that has no range, or is exact.
+function rangeText(run) {
+  const [low, high] = [run.time_low_us, run.time_high_us].map(microsecondsText);
+  return low === high ? '' : `${low} to ${high}`;
+}
+
 function sizeText(bytes) {
   return inUnits(SIZE_UNITS, bytes);
 }

@@ -62,6 +62,8 @@ rh_status rh_measurement_of(const rh_measured_sweep *sweep, const rh_measured_ro
       .parameters = parameters_of(sweep, row, is_in_place),
       .bytes = row->bytes,
       .time_us = timing.time_us,
+      .time_low_us = timing.time_low_us,
+      .time_high_us = timing.time_high_us,
       .algbw = is_derived ? algbw : timing.algbw,
       .busbw = is_derived ? algbw * factor : timing.busbw,
       .in_place_us = row->in_place.time_us,

@@ -92,6 +92,15 @@ static double wrong_in(const rh_result *result, const rh_bench_half *half) {
   return NAN;
 }
 
+// The run is almost nothing but these calls, so each has its share of the run's range.
+static void add_range(const rh_result *result, rh_timing *timing) {
+  if (!result->answers)
+    return;
+  const double time = (double)RH_MAX_OF(rh_result_time(result), 1);
+  timing->time_low_us = timing->time_us * ((double)result->answers->time_low / time);
+  timing->time_high_us = timing->time_us * ((double)result->answers->time_high / time);
+}
+
 rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_setup *setup,
                             const rh_bench_handles *handles, const rh_result *result,
                             rh_measured_row *row) {
@@ -108,6 +117,7 @@ rh_status rh_bench_time_row(rh_arena *scratch, const rh_bench_setup *setup,
     *timings[i] = (rh_timing){method->is_cpu_time ? host_time_of(&all, setup) : time_us, algbw,
                               algbw * rh_benchmark_bus_factor(shape->collective, shape->ranks),
                               wrong_in(result, &handles->halves[i])};
+    add_range(result, timings[i]);
   }
   return RH_OK;
 }
