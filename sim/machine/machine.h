@@ -57,6 +57,7 @@ struct rh_machine {
   double is_amd;
   double generation;
   double flops;
+  double memory;
   double memory_bandwidth;
   double kernel_time;
   double fabric;

@@ -46,6 +46,7 @@ const rh_parameter rh_parameters[] = {
     CHOICE("host", "amd", is_amd, rh_boolean_names),
     CHOICE("gpu", "generation", generation, generations),
     PARAMETER("gpu", "flops", RATE, flops, 0),
+    PARAMETER("gpu", "memory", SIZE, memory, 0),
     PARAMETER("gpu", "memory_bandwidth", RATE, memory_bandwidth, 0),
     PARAMETER("gpu", "kernel_time", TIME, kernel_time, 0),
     CHOICE("nvlink", "fabric", fabric, fabrics),

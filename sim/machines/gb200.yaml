@@ -7,6 +7,7 @@ gpus_per_node: 4 # NVIDIA's compute tray
 
 gpu:
   flops: 2500e12 # NVIDIA's figure for dense bf16
+  memory: 189471MiB # as nvidia-smi shows it
 
 nvlink:
   nodes_per_domain: 18 # one rack

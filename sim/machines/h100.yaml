@@ -19,6 +19,7 @@ host:
 gpu:
   generation: hopper
   flops: 989e12 # NVIDIA's figure for dense bf16; real kernels reach less
+  memory: 81559MiB # as nvidia-smi shows it
   memory_bandwidth: 3350GB # NVIDIA's figure for HBM3
   kernel_time: 1us # an estimate
 

@@ -4,4 +4,5 @@ name: h200
 preset: h100
 
 gpu:
+  memory: 143771MiB # as nvidia-smi shows it
   memory_bandwidth: 4800GB # NVIDIA's figure for HBM3e

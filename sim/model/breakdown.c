@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mock/backend.h"
+#include "runtime/job/memory.h"
 #include "runtime/result/result.h"
 #include "sim/model/time_range.h"
 
@@ -33,6 +34,20 @@ static rh_status split_time(const rh_simulation *sim, double time, rh_arena *are
     qsort(answers->devices.items, count, sizeof(rh_device_split), compare_by_device);
   answers->mean = (rh_time_split){sum.compute / (double)count, sum.communication / (double)count,
                                   sum.waiting / (double)count};
+  return RH_OK;
+}
+
+static rh_status count_memory(const rh_simulation *sim, const rh_job *job, rh_answers *answers) {
+  const rh_device_list *devices = job->assignment.devices;
+  double *needs;
+  RH_TRY(RH_NEW(sim->arena, needs, devices->count));
+  RH_TRY(rh_job_memory_needs(job, needs));
+  answers->gpu_memory = sim->machine->memory;
+  for (size_t i = 0; i < answers->devices.count; i++) {
+    rh_device_split *each = &answers->devices.items[i];
+    each->memory = needs[rh_device_list_find(devices, each->device)];
+    answers->most_memory = RH_MAX_OF(answers->most_memory, each->memory);
+  }
   return RH_OK;
 }
 
@@ -137,16 +152,19 @@ static void note_slow_links(const rh_simulation *sim, const rh_job *job, rh_resu
 
 rh_status rh_breakdown_compute(rh_engine *engine) {
   const rh_simulation *sim = rh_simulation_of(engine);
+  const rh_job *job = rh_virtual_job_of(engine);
   rh_result *result = engine->state.setup.result;
   rh_arena *arena = rh_result_arena(result);
   rh_answers *answers;
   RH_TRY(RH_NEW(arena, answers, 1));
   RH_TRY(split_time(sim, (double)rh_result_time(result), arena, answers));
+  if (job)
+    RH_TRY(count_memory(sim, job, answers));
   RH_TRY(rh_critical_path_conclude(&engine->state.critical_path, arena, answers));
   RH_TRY(rh_time_range_compute(sim, result, answers));
   RH_TRY(rank_links(sim, result, arena, answers));
   RH_TRY(list_algorithms(sim, result, arena, answers));
-  note_slow_links(sim, rh_virtual_job_of(engine), result);
+  note_slow_links(sim, job, result);
   result->answers = answers;
   return RH_OK;
 }

@@ -23,6 +23,7 @@ const char *rh_finding_kind_name(rh_finding_kind kind) {
       [RH_FINDING_RACE] = "race",
       [RH_FINDING_UNDEFINED_READ] = "undefined_read",
       [RH_FINDING_DEVICE_LOST] = "device_lost",
+      [RH_FINDING_OUT_OF_MEMORY] = "out_of_memory",
   };
   return names[kind];
 }

@@ -42,6 +42,9 @@ rh_status rh_expect_buffers(const rh_finished_run *run);
 // for.
 rh_status rh_expect_faults(const rh_finished_run *run);
 
+// Adds an `out_of_memory` finding if a simulated device needs more than it has.
+rh_status rh_expect_memory(const rh_finished_run *run);
+
 // Adds the other checks.
 rh_status rh_expect_outcome(const rh_finished_run *run);
 

@@ -124,6 +124,8 @@ rh_status rh_expect_outcome(const rh_finished_run *run) {
   uint32_t unobservable = sees_only_values(run) ? ~(1U << RH_FINDING_WRONG_VALUE) : 0;
   if (run->is_real)
     unobservable |= 1U << RH_FINDING_DEVICE_LOST | 1U << RH_FINDING_DEADLOCK;
+  if (!result->answers)
+    unobservable |= 1U << RH_FINDING_OUT_OF_MEMORY;
   for (size_t i = 0; i < expected->buffers.count; i++)
     if (!rh_finished_run_holds(run, expected->buffers.items[i].slice.buffer))
       unobservable |= 1U << RH_FINDING_WRONG_VALUE;

@@ -28,8 +28,10 @@ rh_status rh_find_fold(const rh_run_request *request, rh_fold *fold) {
   return fold->is_refused ? RH_OK : rh_fold_finish(fold);
 }
 
-// Once the time is up, a second run would get nowhere.
+// Once the time is up, a second run would get nowhere. Memory is counted on all devices anyway.
 bool rh_stands_for_all(const rh_result *result) {
-  return result->findings.count == 0 &&
-         (result->outcome == RH_OUTCOME_COMPLETED || result->reason == RH_REASON_TIME_LIMIT);
+  for (size_t i = 0; i < result->findings.count; i++)
+    if (result->findings.items[i].kind != RH_FINDING_OUT_OF_MEMORY)
+      return false;
+  return result->outcome == RH_OUTCOME_COMPLETED || result->reason == RH_REASON_TIME_LIMIT;
 }

@@ -90,6 +90,7 @@ static rh_status snapshot_buffer(snapshot *s, const rh_buffer *buffer) {
 rh_status rh_check_and_snapshot(const rh_finished_run *run, const rh_cluster_options *options) {
   const rh_job *job = run->job;
   RH_TRY(rh_expect_buffers(run));
+  RH_TRY(rh_expect_memory(run));
   RH_TRY(rh_expect_outcome(run));
   RH_TRY(rh_expect_faults(run));
   if (run->is_brief)

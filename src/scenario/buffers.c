@@ -19,7 +19,17 @@ static rh_status read_buffer(rh_reader *reader, const rh_node *key, const rh_nod
   return rh_document_locate(document, init ? init : key, rh_job_add_buffer(reader->job, &spec));
 }
 
+static rh_status read_memory(const rh_reader *reader) {
+  const rh_node *memory = rh_node_get(reader->root, "memory");
+  if (!memory)
+    return RH_OK;
+  RH_TRY(rh_node_expect(reader->document, memory, RH_SCALAR, "'memory'"));
+  RH_TRY_AT(reader, memory, rh_job_set_memory(reader->job, memory->text));
+  return RH_OK;
+}
+
 rh_status rh_read_buffers(rh_reader *reader) {
+  RH_TRY(read_memory(reader));
   const rh_node *buffers = rh_node_get(reader->root, "buffers");
   if (!buffers)
     return RH_OK;

@@ -22,7 +22,7 @@ static rh_status check_top_level(const rh_document *document) {
   static const char *const keys[] = {"scenario", "name",      "description", "params",  "require",
                                      "devices",  "processes", "machine",     "cliques", "buffers",
                                      "thunks",   "programs",  "acquire",     "expect",  "faults",
-                                     "assume",   NULL};
+                                     "assume",   "memory",    NULL};
   const rh_node *root = document->root;
   if (root->form != RH_MAP)
     return RH_FAIL_NODE(document, root,

@@ -10,7 +10,8 @@ bool rh_has_failure(const rh_result *result) {
     return result->code != RH_UNIMPLEMENTED && result->code != RH_UNAVAILABLE;
   bool has_finding = false;
   for (size_t i = 0; i < result->findings.count; i++)
-    has_finding |= result->findings.items[i].kind != RH_FINDING_DEVICE_LOST;
+    has_finding |= result->findings.items[i].kind != RH_FINDING_DEVICE_LOST &&
+                   result->findings.items[i].kind != RH_FINDING_OUT_OF_MEMORY;
   return has_finding && result->outcome != RH_OUTCOME_LIMIT;
 }
 
@@ -141,6 +142,9 @@ bool rh_fails_alike(const rh_result *before, const rh_result *after, rh_shrink_c
   for (rh_finding_kind kind = 0; kind < RH_FINDING_KIND_COUNT; kind++) {
     const rh_finding *first = rh_first_finding(before, kind);
     const rh_finding *other = rh_first_finding(after, kind);
+    // Another failure is better shown with small buffers.
+    if (kind == RH_FINDING_OUT_OF_MEMORY)
+      continue;
     if (first && other ? !is_same_finding(first, other, allowed) : first != other)
       return false;
   }

@@ -8,9 +8,9 @@
 #include "store/measurement.h"
 #include "store/profile.h"
 
-#define SELECT_RUNS                                                                             \
-  "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample, classes" \
-  " FROM runs LEFT JOIN time_splits ON run_id = id"
+#define SELECT_RUNS                                                                              \
+  "SELECT id AS run, runs.*, compute_us, communication_us, waiting_us, devices_sample, classes," \
+  " memory_bytes FROM runs LEFT JOIN time_splits ON run_id = id"
 #define OLDEST_FIRST " ORDER BY recorded_at, runs.rowid"
 #define LATEST_OF_EACH                                                                         \
   "SELECT first_value(id) OVER (PARTITION BY identity ORDER BY recorded_at DESC, serial DESC)" \
@@ -207,7 +207,7 @@ rh_status rh_run_add_detail(const rh_store *store, json_t *run) {
 
 rh_status rh_run_add_long_lists(const rh_store *store, json_t *run) {
   RH_TRY(add_rows(store, run, "device_splits",
-                  "SELECT device, compute_us, communication_us, waiting_us"
+                  "SELECT device, compute_us, communication_us, waiting_us, memory_bytes"
                   " FROM device_splits WHERE run_id = ?1 ORDER BY device"));
   return add_rows(store, run, "critical_path",
                   "SELECT line, kind, name, clique, iteration, device, activity, step.calls,"

@@ -1,5 +1,7 @@
 #include "store/record_breakdown.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "store/bulk_insert.h"
 
@@ -53,6 +55,10 @@ static void bind_split(rh_statement *statement, const rh_time_split *split) {
     rh_bind_real(statement, part_of(split, part) / 1000);
 }
 
+static void bind_memory(rh_statement *statement, double bytes) {
+  rh_bind_real(statement, bytes > 0 ? bytes : NAN);
+}
+
 static rh_status bind_mean(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
   const rh_short_string sample =
@@ -61,6 +67,7 @@ static rh_status bind_mean(rh_statement *statement, void *state, size_t row) {
   bind_split(statement, &w->answers->mean);
   rh_bind_text(statement, w->stride > 1 ? sample.text : NULL);
   rh_bind_integer(statement, w->classes);
+  bind_memory(statement, w->answers->most_memory);
   return RH_OK;
 }
 
@@ -68,6 +75,7 @@ static rh_status bind_device(rh_statement *statement, void *state, size_t row) {
   const writer *w = state;
   rh_bind_integer(statement, w->devices.items[row]->device.value);
   bind_split(statement, &w->devices.items[row]->split);
+  bind_memory(statement, w->devices.items[row]->memory);
   return RH_OK;
 }
 
@@ -116,8 +124,8 @@ rh_status rh_record_breakdown(const rh_store *store, const char *run_id, const r
   writer w = {answers, result->classes, .iteration = {&w.scratch}};
   rh_status status = choose_devices(&w, keeps_all);
   const rh_rows tables[] = {
-      {"time_splits", 5, 1, bind_mean},
-      {"device_splits", 4, w.devices.count, bind_device},
+      {"time_splits", 6, 1, bind_mean},
+      {"device_splits", 5, w.devices.count, bind_device},
       {"critical_path", 8, answers->critical_path.count, bind_step},
       {"links", 5, answers->links.count, bind_link},
       {"algorithms", 5, answers->algorithms.count, bind_algorithm},

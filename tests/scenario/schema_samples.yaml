@@ -20,6 +20,7 @@ scenarios:
   - expect: {outcome: [completed], findings: race}
   - {buffers: {x: {count: 1}}, expect: {buffers: {x: {equals: 1, where: 1, tolerance: 1}}}}
   - {buffers: {x: {count: 1}}, expect: {buffers: {x: [equals: [1]], "x[:]": 1}}}
+  - memory: 1
   - machine: h100
   - machine: {machine: 1, name: a, preset: h100, gpus_per_node: 1, nic: {of_gpu: [0], ll128: true}}
   - machine: {links: [{device: 0, factor: 2}, {node: 0, nic: 0, bandwidth: 1GB}]}

@@ -116,6 +116,17 @@ static rh_part *begin_scenario(rh_lowering *l) {
   return root;
 }
 
+// XLA orders a module so that it fits, and the order written may need far more.
+static void put_memory(rh_tree *tree, rh_part *root, const rh_hlo_candidates *all, double live) {
+  bool is_known = true;
+  for (size_t i = 0; i < all->count; i++)
+    is_known &= all->items[i].module.is_scheduled;
+  rh_part *memory = is_known ? rh_tree_put(tree, root, "memory", "%.0f/scale", live)
+                             : rh_tree_put_kept(tree, root, "memory", "0");
+  rh_tree_comment(tree, memory,
+                  is_known ? "the most that is live at once" : "only a scheduled module shows it");
+}
+
 static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, rh_arena *arena,
                         rh_hlo_import *result) {
   rh_hlo_candidates all = {0};
@@ -127,6 +138,7 @@ static rh_status import(rh_lowering *l, const rh_source *sources, size_t count, 
   RH_TRY(rh_assign_buffers(&l->thunks, l->buffers, &assignment));
   result->buffer_bytes = assignment.bytes;
   result->live_bytes = assignment.live_bytes;
+  put_memory(l->tree, root, &all, assignment.live_bytes);
   for (size_t i = 0; i < all.count; i++) {
     const char *name;
     RH_TRY(rh_arena_copy_string(arena, all.items[i].module.name, &name));

@@ -228,6 +228,8 @@ static rh_status write_scenario(writer *w, uint32_t false_assumptions) {
   for (size_t i = 0; i < w->programs.count; i++)
     RH_TRY(put_program(w, list, w->programs.items[i]));
   put_buffers(w, rh_tree_put_map(tree, root, "buffers"));
+  rh_tree_comment(tree, rh_tree_put_kept(tree, root, "memory", "0"),
+                  "the buffers above need not have been allocated at once");
   RH_TRY(rh_tree_write(tree, w->trace->arena, &w->scenario->text));
   rh_tree_number_lines(tree);
   for (size_t i = 0; i < w->parts.count; i++)

@@ -1,4 +1,4 @@
-// Why a simulated run took as long as it did.
+// Why a simulated run took as long as it did, and how much memory it needs.
 #ifndef REHEARSE_ANSWERS_H
 #define REHEARSE_ANSWERS_H
 
@@ -14,6 +14,7 @@ typedef struct rh_time_split {
 typedef struct rh_device_split {
   rh_device_id device;
   rh_time_split split;
+  double memory; // the bytes that it needs, or 0 if that is not known
 } rh_device_split;
 
 typedef enum rh_activity {
@@ -71,6 +72,8 @@ typedef struct rh_answers {
   } algorithms;
   rh_nanoseconds time_low; // four in five real runs take from this to `time_high`
   rh_nanoseconds time_high;
+  double most_memory; // the bytes that the fullest device needs
+  double gpu_memory;  // the bytes that each has
 } rh_answers;
 
 #endif

@@ -45,6 +45,9 @@ typedef struct rh_buffer_spec {
 
 rh_status rh_job_add_buffer(rh_job *job, const rh_buffer_spec *spec);
 
+// Gives the bytes that a device needs, where that is not the sum of its buffers.
+rh_status rh_job_set_memory(rh_job *job, const char *bytes);
+
 typedef enum rh_acquire {
   RH_ACQUIRE_PREPARE, // XLA's way: all cliques before the first thunk, and locked
   RH_ACQUIRE_LAZY,    // PyTorch's way: each at its first use, and never locked

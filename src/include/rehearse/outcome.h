@@ -24,6 +24,7 @@ typedef enum rh_finding_kind {
   RH_FINDING_RACE, // two accesses to the same elements, one a write, with no ordering between them
   RH_FINDING_UNDEFINED_READ,
   RH_FINDING_DEVICE_LOST,
+  RH_FINDING_OUT_OF_MEMORY, // a device needs more than the simulated GPU has
   RH_FINDING_KIND_COUNT,
 } rh_finding_kind;
 

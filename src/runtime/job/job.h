@@ -62,6 +62,7 @@ struct rh_job {
   rh_map by_name; // cliques, buffers, programs and thunks
   RH_VECTOR(const rh_clique_def *) clique_defs;
   RH_VECTOR(rh_buffer *) buffers;
+  const rh_expression *memory; // or NULL
   RH_VECTOR(rh_program *) programs;
   RH_VECTOR(rh_thunk *) thunks;
   size_t indexed_thunks; // how many have their names in `by_name`

@@ -25,6 +25,8 @@ rh_status rh_trace_buffers_use(rh_trace_buffers *buffers, const char *owner, rh_
 
 void rh_trace_buffers_declare(const rh_trace_buffers *buffers, rh_part *root) {
   rh_tree *tree = buffers->tree;
+  rh_tree_comment(tree, rh_tree_put_kept(tree, root, "memory", "0"),
+                  "a trace does not show what the job allocated");
   rh_part *section = rh_tree_put_map(tree, root, "buffers");
   for (size_t i = 0; i < buffers->all.count; i++) {
     const buffer *own = buffers->all.items[i];

@@ -263,6 +263,8 @@ rh_status rh_bench_scenario_create(const rh_bench_setup *setup, const rh_measure
              collective == RH_BENCH_REDUCE_SCATTER ? "count" : whole, "0");
   put_buffer(&b, buffers, "both", row->type, whole, "0");
   put_buffer(&b, buffers, "token", RH_F32, "1", "0");
+  // nccl-tests needs only its two buffers, since it reuses one for the calls in place.
+  rh_tree_put(&b.tree, root, "memory", "2 * %s * %zu", whole, (size_t)rh_type_size(row->type));
   rh_part *thunks = rh_tree_put_list(&b.tree, root, "thunks");
   if (checks)
     put_contribution(&b, thunks, "sent");
