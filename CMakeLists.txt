@@ -190,6 +190,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 include(mock/lookalike/lookalike.cmake)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/adapter ${PROJECT_BINARY_DIR}/adapter SYMBOLIC)
 
 if(REHEARSE_MPI)
   find_package(MPI QUIET COMPONENTS C)

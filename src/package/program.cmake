@@ -4,6 +4,7 @@
 set(home ${CMAKE_INSTALL_LIBDIR}/rehearse)
 install(TARGETS rehearse_program DESTINATION ${home})
 install(TARGETS lookalike_cudart lookalike_nccl DESTINATION ${home}/lookalike)
+install(DIRECTORY src/adapter DESTINATION ${home} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 if(TARGET mpi_module)
   install(TARGETS mpi_module DESTINATION ${home})
 endif()

@@ -29,6 +29,12 @@ static rh_status set_environment(rh_arena *arena, const rh_target_program *progr
   rh_append(&text, "%s%s%s", folder.text, others && *others ? ":" : "", others ? others : "");
   RH_TRY(rh_string_finish(&text, &path));
   setenv("LD_LIBRARY_PATH", path, 1);
+  others = getenv("PYTHONPATH");
+  text = (rh_string_builder){.arena = arena};
+  rh_append(&text, "%s%s%s", rh_adapter_folder().text, others && *others ? ":" : "",
+            others ? others : "");
+  RH_TRY(rh_string_finish(&text, &path));
+  setenv("PYTHONPATH", path, 1);
   setenv("REHEARSE_DEVICES", rh_format("%u", program->device_count).text, 1);
   const rh_nanoseconds deadline =
       program->deadline ? rh_time_after(rh_monotonic_time(), program->deadline) : 0;

@@ -21,6 +21,10 @@ rh_path rh_mpi_module_path(void) {
   return beside_program("rehearse-mpi.so");
 }
 
+rh_path rh_adapter_folder(void) {
+  return beside_program("adapter");
+}
+
 rh_path rh_lookalike_folder(void) {
   return beside_program("lookalike");
 }

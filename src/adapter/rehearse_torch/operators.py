@@ -1,0 +1,233 @@
+"""Sees every operator: gives its result a place, makes the waits that a GPU's host makes, and runs it."""
+
+import functools
+import re
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch._C import DispatchKey
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import collectives, generators, memory, streams, transport
+from .failures import refuse
+from .memory import CPU, Place
+from .patching import Function, wraps
+
+aten = torch.ops.aten
+
+_IGNORES_VALUES = re.compile(r"new_\w+|\w+_like|is_same_size|is_pinned|is_set_to|_has_\w+|sym_\w+")
+_NEEDS_ONE_DEVICE = {
+    "mm",
+    "addmm",
+    "bmm",
+    "baddbmm",
+    "convolution",
+    "embedding",
+    "native_layer_norm",
+    "nll_loss_forward",
+}
+_NO_CPU_KERNEL = re.compile(
+    r"from the '\w*CPU' backend|not implemented for '|(not|n't) support\w* .*\bCPU", re.IGNORECASE
+)
+
+
+class Operator:
+    """What the schema says of one overload."""
+
+    def __init__(self, function: Any) -> None:
+        def has_kernel(key: DispatchKey) -> bool:
+            name = function.name()
+            return torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+
+        tags = function.tags
+        self.function = function
+        self.name: str = function._opname
+        self.is_view = function.is_view or torch.Tag.inplace_view in tags or self.name == "_unsafe_view"
+        self.reads_values = not _IGNORES_VALUES.fullmatch(self.name)
+        self.is_random = torch.Tag.nondeterministic_seeded in tags
+        self.gives_host_a_value = torch.Tag.data_dependent_output in tags or torch.Tag.dynamic_output_shape in tags
+        self.written = [
+            (position, argument.name)
+            for position, argument in enumerate(function._schema.arguments)
+            if argument.alias_info and argument.alias_info.is_write
+        ]
+        self.collective = collectives.BY_NAME.get(self.name) if function.namespace == "c10d" else None
+        # The operators that these call are seen in their place. Inference mode leaves the first kind whole.
+        self.decomposition = None
+        if has_kernel(DispatchKey.CompositeImplicitAutograd) and not has_kernel(DispatchKey.CPU):
+            self.decomposition = DispatchKey.CompositeImplicitAutograd
+        elif function.namespace in ("_c10d_functional", "_dtensor"):
+            self.decomposition = DispatchKey.CPU
+
+
+_operator = functools.cache(Operator)
+
+
+def tensors_in(values: Iterable[Any]) -> list[Tensor]:
+    found = []
+    for value in values:
+        if isinstance(value, Tensor):
+            found.append(value)
+        elif type(value) in (list, tuple) and value and type(value[0]) is not int:
+            found += tensors_in(value)
+    return found
+
+
+class Operation(NamedTuple):
+    """One call of an operator."""
+
+    operator: Operator
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    inputs: list[Tensor]  # all tensors among the arguments
+
+    def written(self) -> list[Tensor]:
+        args, kwargs = self.args, self.kwargs
+        return tensors_in(args[at] if at < len(args) else kwargs.get(name) for at, name in self.operator.written)
+
+    def compute(self) -> Any:
+        try:
+            return self.operator.function(*self.args, **self.kwargs)
+        except RuntimeError as error:
+            if _NO_CPU_KERNEL.search(str(error)):
+                refuse(f"{self.operator.function}, which PyTorch lacks on the CPU ({str(error).split('. ')[0]})")
+            raise
+
+
+def _synchronizes(operation: Operation) -> bool:
+    name = operation.operator.name
+    if name == "index":
+        return any(index.dtype in (torch.bool, torch.uint8) for index in operation.inputs[1:])
+    return name != "repeat_interleave" or operation.kwargs.get("output_size") is None
+
+
+def _place_of(inputs: list[Tensor]) -> tuple[Place, int]:
+    place, index = Place.UNKNOWN, memory.thread.index
+    only_host_scalars = bool(inputs)
+    for tensor in inputs:
+        allocation = memory.of(tensor)
+        if allocation.place is Place.GPU:
+            return Place.GPU, allocation.index
+        if allocation.place is Place.UNKNOWN:
+            only_host_scalars = False
+        elif tensor.dim():
+            place = Place.HOST
+    return Place.HOST if only_host_scalars else place, index
+
+
+def _copy_across(operation: Operation, host: memory.Allocation | None, is_async: bool, to_gpu: bool) -> Any:
+    """Copies between the host and a GPU. Without `host`, the copy allocates that side."""
+    stream = streams.current()
+    if not is_async or not (to_gpu or host is None or host.is_pinned):
+        transport.current.synchronize(stream)
+        return transport.current.run(transport.HOST, operation)
+    if to_gpu and host and not host.is_pinned:
+        # CUDA has read pageable memory by the time that it returns.
+        *others, pageable = operation.inputs
+        staged = dispatch(aten.clone.default, (pageable,), {})
+        args = (*others, staged, *operation.args[len(operation.inputs) :])
+        operation = operation._replace(args=args, inputs=[*others, staged])
+    return transport.current.run(stream, operation)
+
+
+def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    operator = _operator(function)
+    if operator.decomposition is not None:
+        torch._C._push_on_torch_dispatch_stack(_MODE)
+        try:
+            return function._op_dk(operator.decomposition, *args, **kwargs)
+        finally:
+            torch._C._pop_torch_dispatch_stack(None)
+    if operator.is_view:
+        return function(*args, **kwargs)
+    if operator.collective:
+        return operator.collective(*args, **kwargs)
+
+    inputs = tensors_in(args)
+    destination = None
+    is_pinned = False
+    if kwargs:
+        inputs += tensors_in(kwargs.values())
+        device = kwargs.get("device")
+        # Python's factories always give `pin_memory`. Those in C++ copy the device of some tensor, which is the CPU.
+        if device is not None and (device.type == "cuda" or kwargs.get("pin_memory") is not None):
+            destination = memory.parse_device(device)
+            if device.type == "cuda":
+                kwargs["device"] = CPU
+        if kwargs.get("pin_memory"):
+            is_pinned, kwargs["pin_memory"] = True, False
+    if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+        return function(*args, **kwargs)
+    operation = Operation(operator, args, kwargs, inputs)
+    place, index = origin, _ = _place_of(inputs)
+    if function is aten._to_copy.default:
+        destination = memory.thread.destination or destination
+    if destination:
+        place, index = Place.GPU if destination.type == "cuda" else Place.HOST, destination.index or 0
+
+    if function is aten._to_copy.default and (origin is Place.HOST) != (place is Place.HOST):
+        is_async, to_gpu = kwargs.get("non_blocking", False), origin is Place.HOST
+        result = _copy_across(operation, memory.of(args[0]) if to_gpu else None, is_async, to_gpu)
+        is_pinned = is_async and not to_gpu
+    elif function is aten.copy_.default and {memory.of(t).place for t in inputs} == {Place.HOST, Place.GPU}:
+        to_gpu = memory.of(args[0]).place is Place.GPU
+        return _copy_across(operation, memory.of(args[to_gpu]), len(args) > 2 and args[2], to_gpu)
+    else:
+        stream = transport.HOST if place is Place.HOST else streams.current()
+        if place is Place.GPU and operator.name in _NEEDS_ONE_DEVICE:
+            if any(tensor.dim() and memory.of(tensor).place is Place.HOST for tensor in inputs):
+                raise RuntimeError(
+                    f"Expected all tensors to be on the same device, but {operator.name} got cuda:{index} and cpu"
+                )
+        if operator.gives_host_a_value and stream != transport.HOST and _synchronizes(operation):
+            transport.current.synchronize(stream)
+        if operator.is_random and stream != transport.HOST:
+            with generators.drawing_on_gpu():
+                result = transport.current.run(stream, operation)
+        else:
+            result = transport.current.run(stream, operation)
+
+    if operator.written:
+        for tensor in operation.written():
+            allocation = memory.of(tensor)
+            if allocation.place is Place.UNKNOWN and place is not Place.UNKNOWN:
+                allocation.place, allocation.index, allocation.accesses = place, index, None
+    for tensor in (result,) if type(result) is Tensor else tensors_in((result,)):
+        if not (operator.written and any(tensor is other for other in inputs)):
+            allocation = memory.of(tensor)
+            allocation.place, allocation.index, allocation.is_pinned = place, index, is_pinned
+    return result
+
+
+class _Mode(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # nothing is compiled, and skipping would import the compiler
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if not isinstance(function, torch._ops.OpOverload):
+            refuse(f"the higher-order operator {function.name()}")
+        if types and any(kind.__torch_dispatch__ is not Tensor.__torch_dispatch__ for kind in types):
+            if not torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+                return NotImplemented  # a subclass such as DTensor comes back with plain tensors
+        return dispatch(function, args, kwargs or {})
+
+
+_MODE = _Mode()
+
+
+def install() -> None:
+    torch._C._push_on_torch_dispatch_stack(_MODE)
+
+    @wraps(threading.Thread, "_bootstrap_inner")
+    def _(original: Function, thread: threading.Thread) -> None:
+        torch._C._push_on_torch_dispatch_stack(_MODE)
+        try:
+            original(thread)
+        finally:
+            torch._C._pop_torch_dispatch_stack(None)

@@ -1,0 +1,104 @@
+"""The handle of a collective, and its future. Waiting for either blocks a stream, and not the host."""
+
+import threading
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from . import streams, transport
+from .patching import Function, wraps
+
+# C++ may wait for a work at any time, and keeps no Python object alive.
+_works: list["Work"] = []
+
+
+class _Thread(threading.local):
+    waits_at_once = False
+
+
+_thread = _Thread()
+
+
+class Work(dist.Work):
+    def __init__(self, event: int | None, results: Sequence[Tensor], stream: int | None = None, blocks: bool = False):
+        super().__init__()
+        self.event, self.stream, self.blocks = event, stream, blocks
+        self.results = [weakref.ref(tensor) for tensor in results]
+        _works.append(self)
+
+    def wait(self, timeout: Any = None) -> bool:
+        if self.event is not None:
+            if self.stream != streams.current():
+                transport.current.wait(streams.current(), self.event)
+            if self.blocks or timeout:
+                transport.current.synchronize_event(self.event)
+            else:
+                transport.current.expect(self.event)
+        return True
+
+    def synchronize(self) -> None:
+        self.wait()
+
+    block_current_stream = synchronize
+
+    def is_completed(self) -> bool:
+        return self.event is None or transport.current.query(self.event)
+
+    def is_success(self) -> bool:
+        return True
+
+    def result(self) -> list[Tensor]:
+        return [tensor for reference in self.results if (tensor := reference()) is not None]
+
+    def get_future(self) -> Any:
+        return Future(self, self.result())
+
+
+class Future(torch.futures.Future):
+    """As NCCL's, it is complete at once, and its callbacks run on a stream of their own."""
+
+    callbacks = streams.Stream()
+
+    def __init__(self, work: Work, value: Any) -> None:
+        super().__init__()
+        self.work = work
+        self.set_result(value)
+        # DDP waits for its futures in C++, where we cannot see it, at the end of the backward pass.
+        if _thread.waits_at_once:
+            work.wait()
+        elif torch._C._current_graph_task_id() != -1:
+            torch.autograd.Variable._execution_engine.queue_callback(work.wait)
+
+    def wait(self) -> Any:
+        self.work.wait()
+        return self.value()
+
+    def then(self, callback: Function) -> "Future":
+        with self.callbacks:
+            self.work.wait()
+            value = callback(self)
+            return Future(Work(transport.current.record(streams.current()), [], streams.current()), value)
+
+    def add_done_callback(self, callback: Function) -> None:
+        self.then(callback)
+
+
+def install() -> None:
+    @wraps(dist.Reducer, "_delay_all_reduce", "_run_comm_hook", "_run_allreduce_hook")
+    def _(original: Function, *args: Any) -> Any:
+        _thread.waits_at_once = True
+        try:
+            return original(*args)
+        finally:
+            _thread.waits_at_once = False
+
+    @wraps(torch.futures, "wait_all", "collect_all")
+    def _(original: Function, futures: list[Any]) -> Any:
+        for future in futures:
+            if isinstance(future, Future):
+                future.wait()
+        return original(futures)
