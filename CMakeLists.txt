@@ -149,6 +149,7 @@ rehearse_layer(src/import/torch_profiler rehearse_flight_recorder rehearse_sim P
 rehearse_layer(src/diagnose rehearse_trace_files rehearse_mock)
 rehearse_layer(src/workloads/bench rehearse_nccl_tests rehearse_sim rehearse_store)
 rehearse_layer(src/workloads/llm rehearse_scenario)
+rehearse_embed(llm rh_llm_frameworks src/workloads/llm/frameworks/*.yaml)
 rehearse_layer(src/importers rehearse_diagnose rehearse_hlo rehearse_torch_profiler rehearse_bench)
 
 # The layers so far are the second library. It holds the first, whose private names it uses.

@@ -1,5 +1,6 @@
 // What a training framework does in a step: which kernels it fuses, which types it keeps, and what
-// its host costs. It is read from a small YAML file.
+// its host costs. It is read from a small YAML file, and frameworks/megatron.yaml explains each
+// key.
 #ifndef RH_WORKLOADS_LLM_FRAMEWORK_H
 #define RH_WORKLOADS_LLM_FRAMEWORK_H
 
@@ -17,11 +18,57 @@ typedef struct rh_llm_overlap {
   bool dp;
 } rh_llm_overlap;
 
+// The work of a layer that is bound by memory.
+typedef enum rh_llm_kernel {
+  RH_LLM_NORM,
+  RH_LLM_RESIDUAL,
+  RH_LLM_ROTARY,
+  RH_LLM_QKV_COPIES,
+  RH_LLM_SCORES,
+  RH_LLM_ACTIVATION,
+  RH_LLM_GATED_ACTIVATION,
+  RH_LLM_BIAS,
+  RH_LLM_ROUTING,
+  RH_LLM_FP8_CAST,
+  RH_LLM_LOSS,
+  RH_LLM_WEIGHT,
+  RH_LLM_KERNEL_COUNT,
+} rh_llm_kernel;
+
+// What a kernel's bytes are counted for.
+typedef enum rh_llm_use {
+  RH_LLM_FORWARD,
+  RH_LLM_BACKWARD,
+  RH_LLM_KEPT, // from the forward pass until the backward pass
+  RH_LLM_USE_COUNT,
+} rh_llm_use;
+
 typedef struct rh_llm_framework {
   rh_short_string name;
   // These two are the defaults of a workload.
   rh_llm_overlap overlap;
   bool sequence_parallel;
+
+  bool fuses_attention;
+  bool has_portable_attention;
+  double attention_efficiency;
+  bool selects_matmuls;
+  int64_t bytes[RH_LLM_KERNEL_COUNT][RH_LLM_USE_COUNT]; // for each element
+
+  bool has_f32_gradients;
+  bool fuses_accumulation;
+  int64_t state_bytes; // this and the next are for each weight
+  int64_t update_bytes;
+
+  bool overlaps_weight_gradients;
+  bool zero1_all_reduces;
+  bool pipeline_keeps_weights;
+  bool balances_output_layer;
+
+  rh_nanoseconds layer_time;
+  rh_nanoseconds step_time;
+  double runtime_bytes;
+  double fragmentation;
 } rh_llm_framework;
 
 // `name` is that of a built-in framework, or else the path of a file. NULL gives the default.

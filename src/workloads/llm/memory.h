@@ -23,7 +23,7 @@ typedef struct rh_llm_memory {
   uint32_t pipeline_rank;
 } rh_llm_memory;
 
-// That of the fullest device, whose buffers in the step's scenario add up to `total`.
+// That of the fullest device, whose `memory` in the step's scenario is `total`.
 rh_status rh_llm_peak_memory(const rh_llm_step *step, rh_llm_memory *memory);
 
 #endif

@@ -92,12 +92,17 @@ uint64_t rh_llm_active_parameter_count(const rh_llm_model *model) {
   return (uint64_t)parameters(model, model->experts.top_k);
 }
 
+double rh_llm_attended_keys(const rh_llm_model *model, uint32_t sequence) {
+  const double window = model->window ? RH_MIN_OF(model->window, sequence) : sequence;
+  return window - window * window / (2.0 * sequence);
+}
+
 double rh_llm_model_flops(const rh_llm_model *model, uint32_t sequence) {
   const double weights =
       layer_weights(model, model->experts.top_k) + (double)model->vocabulary * model->hidden;
   const uint32_t value_size = model->latent.kv_rank ? model->latent.value_size : model->head_size;
-  const double attention =
-      (double)model->layers * model->heads * (model->head_size + value_size) * sequence / 2;
+  const double attention = (double)model->layers * model->heads * (model->head_size + value_size) *
+                           rh_llm_attended_keys(model, sequence);
   // A multiply-add is two flops, and the backward pass has two for each of the forward pass.
   return 6 * (weights + attention) * sequence;
 }

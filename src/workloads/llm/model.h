@@ -31,6 +31,7 @@ typedef struct rh_llm_model {
   uint32_t head_size; // of a query or key, with its rotated part
   uint32_t vocabulary;
   uint32_t learned_positions; // rows of the table of positions, or 0
+  uint32_t window;            // the most keys that a query attends to, or 0 for all
   bool is_rotary;
   bool is_gated; // an MLP has three matrices
   bool has_tied_embeddings;
@@ -49,8 +50,11 @@ uint64_t rh_llm_parameter_count(const rh_llm_model *model);
 // The same without the experts that a token is not routed to.
 uint64_t rh_llm_active_parameter_count(const rh_llm_model *model);
 
-// Of the forward and backward pass of one sequence, as MFU counts them: the matrix products, half
-// of attention's because it is causal, and nothing that is recomputed.
+// The keys that a query attends to, on average.
+double rh_llm_attended_keys(const rh_llm_model *model, uint32_t sequence);
+
+// Of the forward and backward pass of one sequence, as MFU counts them: the matrix products, those
+// of attention that are not masked, and nothing that is recomputed.
 double rh_llm_model_flops(const rh_llm_model *model, uint32_t sequence);
 
 #endif

@@ -1,6 +1,7 @@
 #include "workloads/llm/step.h"
 
 #include <assert.h>
+#include <math.h>
 
 const char *const rh_llm_precision_names[] = {"bf16", "fp16", "fp8"};
 const char *const rh_llm_sharding_names[] = {"none", "zero1", "zero2", "zero3"};
@@ -81,12 +82,35 @@ bool rh_llm_step_is_valid(const rh_llm_step *step, rh_short_string *reason) {
          divides_layers(step, reason);
 }
 
+// nanotron ends a stage with the layer that takes the sum of weights past an even share.
+static uint32_t layers_beside_output(const rh_llm_model *model, uint32_t stages) {
+  const double output = (double)model->vocabulary * model->hidden;
+  const double ends = model->has_tied_embeddings ? output : 2 * output;
+  const double layer = ((double)rh_llm_active_parameter_count(model) - ends) / model->layers;
+  const double before = floor((model->layers + output / layer) * (stages - 1) / stages) + 1;
+  return before < model->layers ? model->layers - (uint32_t)before : 0;
+}
+
+rh_llm_stages rh_llm_stages_of(const rh_llm_step *step) {
+  const uint32_t layers = step->model->layers;
+  const uint32_t count = step->layout.pp * step->layout.vpp;
+  if (count == 1)
+    return (rh_llm_stages){1, 0, layers, layers, layers};
+  const bool balances = step->framework->balances_output_layer;
+  const uint32_t last = balances ? layers_beside_output(step->model, count) : layers / count;
+  const uint32_t least = (layers - last) / (count - 1);
+  const uint32_t longer = (layers - last) % (count - 1);
+  if (balances && longer)
+    return (rh_llm_stages){count, longer, least + 1, least, last};
+  return (rh_llm_stages){count, count - 1 - longer, least, least + (longer > 0), last};
+}
+
 rh_llm_stage rh_llm_stage_at(const rh_llm_step *step, uint32_t stage) {
-  const uint32_t stages = step->layout.pp * step->layout.vpp;
-  assert(stage < stages);
-  const uint32_t most = (step->model->layers + stages - 1) / stages;
-  const uint32_t lacking = most * stages - step->model->layers;
-  const uint32_t short_first = lacking ? lacking - 1 : 0;
-  const bool is_short = stage < short_first || (lacking && stage == stages - 1);
-  return (rh_llm_stage){stage * most - RH_MIN_OF(stage, short_first), most - is_short};
+  const rh_llm_stages s = rh_llm_stages_of(step);
+  assert(stage < s.count);
+  const uint32_t first = RH_MIN_OF(stage, s.first_stages);
+  return (rh_llm_stage){first * s.first_layers + (stage - first) * s.middle_layers,
+                        stage < s.first_stages ? s.first_layers
+                        : stage < s.count - 1  ? s.middle_layers
+                                               : s.last_layers};
 }

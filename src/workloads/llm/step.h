@@ -75,8 +75,19 @@ static inline uint32_t rh_llm_micro_batches(const rh_llm_step *step) {
   return step->workload.global_batch / (rh_llm_dp(step) * step->layout.micro_batch);
 }
 
-// The layers are dealt evenly to the pp * vpp stages. Where some must have one fewer, those are the
-// last stage, which has the output layer, and then the first ones.
+// How the layers are dealt to the pp * vpp stages. Where some must have one fewer, those are the
+// last stage, which has the output layer, and then the first ones. A framework may instead balance
+// the output layer's work.
+typedef struct rh_llm_stages {
+  uint32_t count;
+  uint32_t first_stages;
+  uint32_t first_layers;  // in each of the first stages
+  uint32_t middle_layers; // in each further one, up to the last
+  uint32_t last_layers;
+} rh_llm_stages;
+
+rh_llm_stages rh_llm_stages_of(const rh_llm_step *step);
+
 typedef struct rh_llm_stage {
   uint32_t first_layer;
   uint32_t layers;

@@ -1,0 +1,49 @@
+# Megatron-Core or NeMo with Transformer Engine. This is the default framework. It gives every key,
+# and the others give what differs.
+framework: 1
+
+defaults: {tp_overlap: true, dp_overlap: true, sequence_parallel: true}
+
+attention:
+  fused: true # if false, it is two matrix products with the kernels of `scores` between them
+  portable: false # true for a kernel with only Ampere's instructions, such as FlashAttention-2
+  efficiency: 1 # of the best kernel of its kind
+
+# For each element, the bytes that kernels move in the forward pass and in the backward pass, and the
+# bytes that are kept between the two. Reading or writing 16 bits is 2.
+bytes:
+  norm: [4, 6, 4] # of the hidden state; it keeps its input and its output
+  residual: [6, 6, 0] # likewise
+  rotary: [4, 4, 0] # of queries and keys
+  qkv_copies: [0, 4, 0] # of queries, keys and values, whose gradients are joined
+  scores: [9, 11, 5] # of unfused attention: softmax, and dropout with its mask
+  activation: [4, 6, 4] # of the MLP's width
+  gated_activation: [6, 10, 6] # likewise
+  bias: [0, 2, 0] # of a linear layer's output, whose gradient is summed
+  routing: [16, 18, 4] # of a token on its way to an expert: two permutations out and two back
+  fp8_cast: [2, 4, 0] # of a linear layer's input forward, and of its output backward
+  loss: [22, 6, 8] # of the logits, which compiled kernels turn into f32
+  weight: [0, 0, 0] # of the weights, in each micro-batch; what is kept is a further copy
+
+backward:
+  f32_gradients: true # they are accumulated and reduced in f32
+  fused_accumulation: true # the matrix product adds to the gradient itself
+  overlaps_weight_gradients: true # their products hide tensor parallelism's calls even with no overlap
+  selects_matmuls: false # selective recomputation redoes attention; if true, every other product
+
+optimizer:
+  state_bytes: 12 # for each weight: its f32 copy and Adam's two moments
+  update_bytes: 46 # the norm 4, clipping 8, Adam 28, and the 16-bit copy 6
+  zero1_all_reduces: false # if true, ZeRO 1 reduces whole gradients, and overlaps nothing
+
+pipeline:
+  keeps_weights: false # if true, ZeRO 2 and 3 gather and reduce only once a step in a pipeline
+  balances_output_layer: false # if true, the last stage gives up as many layers as that is worth
+
+host:
+  layer_time: 2ms # to launch one layer's forward and backward pass; an estimate
+  step_time: 10ms # after the optimizer, until the next step's first kernel; an estimate
+
+memory:
+  runtime: 3GB # CUDA's context, NCCL's buffers and the libraries' workspaces; an estimate
+  fragmentation: 0.03 # what the allocator holds beyond the tensors, as a share of them
