@@ -166,9 +166,10 @@ static rh_status compare_times(const rh_store *store, const json_t *a, const jso
 }
 
 static json_t *side_of(const json_t *run) {
-  static const char *const columns[] = {"run",     "scenario", "path",        "parameters",
-                                        "options", "seed",     "backend",     "outcome",
-                                        "clock",   "time_us",  "time_low_us", "time_high_us"};
+  static const char *const columns[] = {
+      "run",         "scenario",    "path",    "parameters", "set_parameters", "derived_parameters",
+      "options",     "seed",        "backend", "outcome",    "clock",          "time_us",
+      "time_low_us", "time_high_us"};
   json_t *machine = json_object_get(json_object_get(run, "machine"), "name");
   json_t *side =
       json_pack("{s:O?, s:O?}", "ran_on",

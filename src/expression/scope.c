@@ -52,14 +52,14 @@ static bool is_name(const char *text, size_t length, const char *name) {
   return name && strncmp(text, name, length) == 0 && !name[length];
 }
 
-bool rh_text_has_name(const char *text, const char *name) {
-  for (size_t length; *text; text += RH_MAX_OF(length, 1)) {
-    for (length = 0; is_letter(text[length]) || isdigit((unsigned char)text[length]);)
+const rh_constant *rh_next_constant(const rh_constants *constants, const char **text) {
+  const rh_constant *found = NULL;
+  for (size_t length; !found && **text; *text += RH_MAX_OF(length, 1)) {
+    for (length = 0; is_letter((*text)[length]) || isdigit((unsigned char)(*text)[length]);)
       length++;
-    if (is_name(text, length, name))
-      return true;
+    found = rh_map_get(&constants->by_name, rh_key_of_bytes(*text, length, 0));
   }
-  return false;
+  return found;
 }
 
 static rh_status fail_unknown_name(const rh_scope *names, const char *text, size_t length) {
@@ -110,8 +110,12 @@ rh_status rh_scope_find(const rh_scope *names, const char *text, size_t length,
   return fail_unknown_name(names, text, length);
 }
 
+rh_constant *rh_constants_find(const rh_constants *constants, const char *name) {
+  return rh_map_get(&constants->by_name, rh_key_of_text(name));
+}
+
 bool rh_constants_have(const rh_constants *constants, const char *name) {
-  return rh_map_get(&constants->by_name, rh_key_of_text(name)) != NULL;
+  return rh_constants_find(constants, name) != NULL;
 }
 
 rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char *name,

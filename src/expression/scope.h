@@ -27,6 +27,8 @@ enum {
 typedef struct rh_constant {
   const char *name;
   rh_number value;
+  bool is_set;     // from outside its scenario
+  bool is_derived; // from other parameters, by its scenario
 } rh_constant;
 
 typedef struct rh_constants {
@@ -57,8 +59,9 @@ typedef struct rh_resolved_name {
 // The length of the name that `text` starts with, or 0.
 size_t rh_name_length(const char *text);
 
-// Whether `name` stands in an expression's text as a whole word.
-bool rh_text_has_name(const char *text, const char *name);
+// Finds the next constant that an expression's text names, and moves `*text` past it. Returns NULL
+// after the last.
+const rh_constant *rh_next_constant(const rh_constants *constants, const char **text);
 
 // Refuses a name that expressions could not spell.
 rh_status rh_name_check(const char *name);
@@ -66,6 +69,9 @@ rh_status rh_name_check(const char *name);
 // Looks up the first `length` characters of `text`.
 rh_status rh_scope_find(const rh_scope *names, const char *text, size_t length,
                         rh_resolved_name *meaning);
+
+// Returns NULL if there is none of that name.
+rh_constant *rh_constants_find(const rh_constants *constants, const char *name);
 
 bool rh_constants_have(const rh_constants *constants, const char *name);
 rh_status rh_constants_add(rh_constants *constants, rh_arena *arena, const char *name,

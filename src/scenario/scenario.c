@@ -131,22 +131,24 @@ static rh_status read_parameters(const rh_reader *reader, const rh_setting *sett
       status = RH_PREFIX(status, "as set by %s=%s%s: ", setting->name, setting->value,
                          confusable_note(setting->value).text);
     RH_TRY_AT(reader, key, status);
+    rh_constant *added = rh_constants_find(&reader->job->constants, key->text);
+    added->is_set = setting != NULL;
+    added->is_derived =
+        !setting && rh_next_constant(&reader->job->constants, &(const char *){value->text});
   }
   return RH_OK;
 }
 
-// Appends " with tp=3, heads=32" for the parameters that `text` names.
-static void append_values(rh_string_builder *message, const rh_constants *constants,
-                          const char *text) {
-  const char *separator = " with";
-  for (size_t i = 0; i < constants->all.count; i++) {
-    const rh_constant *constant = constants->all.items[i];
-    if (rh_text_has_name(text, constant->name)) {
-      rh_append(message, "%s %s=%s", separator, constant->name,
-                rh_format_number(constant->value, 17).text);
-      separator = ",";
-    }
+// Gives " with heads=32, tp=3" for the parameters that `text` names.
+static rh_short_string format_values(const rh_constants *constants, const char *text) {
+  rh_short_string values = {""};
+  for (const rh_constant *named; (named = rh_next_constant(constants, &text));) {
+    const rh_short_string value =
+        rh_format(" %s=%s", named->name, rh_format_number(named->value, 17).text);
+    if (!strstr(values.text, value.text))
+      values = rh_format("%s%s%s", values.text, *values.text ? "," : " with", value.text);
   }
+  return values;
 }
 
 static rh_status check_requirements(rh_reader *reader) {
@@ -160,8 +162,8 @@ static rh_status check_requirements(rh_reader *reader) {
       continue;
     rh_string_builder message = {.arena = &reader->scratch};
     const char *text;
-    rh_append(&message, "the requirement '%s' is false", entry->text);
-    append_values(&message, &reader->job->constants, entry->text);
+    rh_append(&message, "the requirement '%s' is false%s", entry->text,
+              format_values(&reader->job->constants, entry->text).text);
     RH_TRY(rh_string_finish(&message, &text));
     return refuse_at(reader->document, entry, RH_REASON_REQUIREMENT, text);
   }

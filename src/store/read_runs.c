@@ -72,7 +72,9 @@ void rh_keep_tuning_settings(json_t *versions) {
 
 // Gives the columns that SQLite has no type for their JSON form, and a run of `check` its verdict.
 static rh_status refine_run(const rh_store *store, json_t *run) {
-  static const char *const objects[] = {"parameters", "machine", "versions", "hardware", "options"};
+  static const char *const objects[] = {"parameters",        "machine", "versions",
+                                        "hardware",          "options", "set_parameters",
+                                        "derived_parameters"};
   if (rh_row_is(run, "backend", RH_SEARCH_BACKEND))
     RH_TRY(add_search(store, run));
   for (size_t i = 0; i < RH_LENGTH(objects); i++) {

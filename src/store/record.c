@@ -59,6 +59,20 @@ static json_t *parameters_of(const rh_job *job) {
   return parameters;
 }
 
+// Names the parameters that were set, or else those that were derived.
+static json_t *parameter_names(const rh_job *job, bool wants_set) {
+  json_t *names = json_array();
+  for (size_t i = 0; job && i < job->parameter_count; i++) {
+    const rh_constant *parameter = job->constants.all.items[i];
+    if ((wants_set ? parameter->is_set : parameter->is_derived) &&
+        json_array_append_new(names, json_string(parameter->name)) != 0) {
+      json_decref(names);
+      return NULL;
+    }
+  }
+  return names;
+}
+
 static json_t *hardware(void) {
   struct utsname system = {0};
   uname(&system);
@@ -156,6 +170,8 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, record->file);
   bind_json(statement, record->options ? json_incref(record->options) : json_object());
   bind_range(statement, record);
+  bind_json(statement, parameter_names(record->job, true));
+  bind_json(statement, parameter_names(record->job, false));
   return rh_statement_run(statement);
 }
 
@@ -179,7 +195,7 @@ static rh_status insert_all(const rh_store *store, writer *w) {
   RH_TRY(rh_with_statement(
       store,
       "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?, ?, ?, ?, ?, "
-      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "?, ?, json_set(?, '$.name', ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       insert_run, w));
   RH_TRY(rh_record_lists(store, w->id, result));
   if (w->record->measurement)

@@ -113,6 +113,18 @@ static void a_false_requirement_refuses_a_run_and_is_skipped_in_a_sweep(void **s
   assert_contains(shell_expecting(2, "rehearse check even.yaml --set n=3,5").err, "none of the 2");
 }
 
+static void a_line_names_no_derived_parameter(void **state) {
+  write_file("few.yaml", "scenario: 1\nparams: {gpus: 4, tp: 2, dp: gpus / tp, size: 1e3}\n"
+                         "devices: gpus\nthunks: [barrier: {}]\n");
+  assert_contains(shell_expecting(0, "rehearse run few.yaml --set tp=4").out,
+                  "(gpus=4 size=1000 tp=4)");
+  assert_contains(shell_expecting(0, "rehearse run few.yaml --set dp=tp").out, "(dp=2 gpus=4 ");
+  assert_contains(shell_expecting(0, "rehearse runs").out, "  gpus=4 size=1000 tp=4\n");
+  shell_expecting(0, "sed 's/size/a: 1, b: 1, c: 1, d: 1, &/' few.yaml > many.yaml");
+  assert_contains(shell_expecting(0, "rehearse run many.yaml --set tp=4").out, "many (tp=4) on");
+  assert_lines(shell_expecting(0, "rehearse show --json"), "{'parameters': {'dp': 1, 'a': 1}}");
+}
+
 static void a_folder_gives_its_scenarios_in_order(void **state) {
   write_sum();
   shell_expecting(0, "mkdir -p all/b && for f in c.YML a.yaml b/d.json .hidden.yaml notes.txt;"
@@ -159,6 +171,7 @@ int main(void) {
       shell_test(a_sweep_runs_every_combination),
       shell_test(a_sweep_passes_over_scenarios_without_the_parameter),
       shell_test(a_false_requirement_refuses_a_run_and_is_skipped_in_a_sweep),
+      shell_test(a_line_names_no_derived_parameter),
       shell_test(a_folder_gives_its_scenarios_in_order),
       shell_test(several_backends_are_compared),
       shell_test(backends_that_differ_exit_1_though_each_passes),

@@ -45,8 +45,7 @@ static rh_status note_cause(summary *s, const rh_pair_detail *detail,
                             rh_status (*print)(const void *comparison)) {
   const rh_check cause = detail->cause;
   const char *scenario = detail->pair.scenario, *path = rh_row_text(detail->run, "path");
-  const rh_short_string parameters =
-      rh_format_parameters(json_object_get(detail->run, "parameters"));
+  const rh_short_string parameters = rh_format_run_parameters(detail->run);
   const rh_short_string name = rh_format("%s%s%s on %s", scenario, *parameters.text ? " " : "",
                                          parameters.text, rh_row_text(detail->run, "backend"));
   const rh_short_string message = rh_format("%s: %s", cause.subject, cause.detail);

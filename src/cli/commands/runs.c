@@ -9,8 +9,7 @@ static rh_status abbreviate(json_t *run) {
   RH_TRY(rh_json_set(run, "passed",
                      json_string(json_is_true(json_object_get(run, "passed")) ? "yes" : "no")));
   RH_TRY(rh_json_set(run, "recorded_at", json_sprintf("%.19sZ", rh_row_text(run, "recorded_at"))));
-  return rh_json_set(run, "parameters",
-                     rh_json_string(rh_format_parameters(json_object_get(run, "parameters")).text));
+  return rh_json_set(run, "parameters", rh_json_string(rh_format_run_parameters(run).text));
 }
 
 static rh_status print_runs(const rh_invocation *cli, const json_t *runs) {

@@ -30,7 +30,7 @@ const char *rh_comparison_word(const json_t *comparison) {
 void rh_print_unpaired(const json_t *comparison, rh_printer *print) {
   const json_t *run = json_object_get(comparison, "run");
   const json_t *check = rh_comparison_check(comparison, "partner");
-  const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
+  const rh_short_string parameters = rh_format_run_parameters(run);
   const rh_short_string platform = rh_format_platform(run);
   const json_int_t seed = rh_row_integer(run, "seed");
   print("rehearse: not compared: %s%s%s on %s %s; run %.*s", rh_row_text(run, "scenario"),

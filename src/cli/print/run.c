@@ -20,6 +20,30 @@ rh_short_string rh_format_parameters(const json_t *parameters) {
   return text;
 }
 
+// A line has room for about this many.
+enum {
+  MOST_NAMED_PARAMETERS = 6
+};
+
+rh_short_string rh_format_run_parameters(const json_t *run) {
+  const json_t *derived = json_object_get(run, "derived_parameters");
+  const json_t *set = json_object_get(run, "set_parameters");
+  const json_t *all = json_object_get(run, "parameters");
+  json_t *named = json_deep_copy(all);
+  for (size_t i = 0; i < json_array_size(derived); i++)
+    json_object_del(named, json_string_value(json_array_get(derived, i)));
+  if (json_object_size(named) > MOST_NAMED_PARAMETERS && json_array_size(set)) {
+    json_object_clear(named);
+    for (size_t i = 0; i < json_array_size(set); i++) {
+      const char *name = json_string_value(json_array_get(set, i));
+      json_object_set(named, name, json_object_get(all, name));
+    }
+  }
+  const rh_short_string text = rh_format_parameters(named);
+  json_decref(named);
+  return text;
+}
+
 void rh_print_options(const json_t *run, rh_printer *print) {
   json_t *options = json_object_get(run, "options");
   for (void *at = json_object_iter(options); at; at = json_object_iter_next(options, at)) {
@@ -33,7 +57,7 @@ void rh_print_options(const json_t *run, rh_printer *print) {
 }
 
 void rh_print_title(rh_style style, const char *verdict, const json_t *run) {
-  const rh_short_string parameters = rh_format_parameters(json_object_get(run, "parameters"));
+  const rh_short_string parameters = rh_format_run_parameters(run);
   rh_print_styled(style, verdict);
   rh_print("  %s%s%s%s", rh_row_text(run, "scenario"), *parameters.text ? " (" : "",
            parameters.text, *parameters.text ? ")" : "");

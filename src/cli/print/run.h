@@ -11,6 +11,9 @@
 // "count=1024 steps=2".
 rh_short_string rh_format_parameters(const json_t *parameters);
 
+// The same for a run's, without those derived from others. Of many, it names those that were set.
+rh_short_string rh_format_run_parameters(const json_t *run);
+
 // "3.2 ms (simulated clock)".
 rh_short_string rh_format_run_time(const json_t *run);
 

@@ -119,7 +119,7 @@ function showRun(viewer, run, data) {
   refill(viewer,
       html('h2', {}, run.scenario, ' ', verdictBadge(run)),
       html('p', {class: 'quiet'}, `Run ${run.run.slice(0, 8)} `,
-          html('code', {}, parametersText(Object.entries(run.parameters)))),
+          html('code', {}, runParametersText(run))),
       tiles(run),
       caveat && html('p', {id: 'caveat', class: 'advice'}, `${capitalised(caveat)}.`),
       run.clock !== 'gpu' && run.backend !== 'diagnose' && note(

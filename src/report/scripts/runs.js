@@ -40,10 +40,17 @@ function outcomeText(run) {
   return [outcomeOf(run), ...others].join(', ').replaceAll('_', ' ');
 }
 
-// Of a scenario's parameters, those that tell its runs apart.
+// Of a scenario's parameters, those that tell its runs apart. Derived ones count only if no other does.
 function varyingNames(runs) {
-  return distinct(runs.flatMap(run => Object.keys(run.parameters)))
+  const names = distinct(runs.flatMap(run => Object.keys(run.parameters)))
       .filter(name => runs.some(run => run.parameters[name] !== runs[0].parameters[name]));
+  const given = names.filter(name => runs.some(run => !run.derived_parameters.includes(name)));
+  return given.length ? given : names;
+}
+
+function runParametersText(run) {
+  return parametersText(
+      Object.entries(run.parameters).filter(([name]) => !run.derived_parameters.includes(name)));
 }
 
 function differencesSection(data) {
@@ -51,7 +58,7 @@ function differencesSection(data) {
   const side = ({run, backend}) =>
       html(runs.has(run) ? 'a' : 'span', {href: `#${run}`}, `${backend} ${run.slice(0, 8)}`);
   const name = ({scenario, a}) => [scenario, ' ', html('span', {class: 'quiet'},
-      parametersText(Object.entries(runs.get(a.run)?.parameters ?? {})))];
+      runs.has(a.run) && runParametersText(runs.get(a.run)))];
   return data.differences.length && section('differences', 'Backends that differ',
       note('These runs share a scenario’s text and parameters. ‘rehearse compare’ tells more.'),
       table('Backends that differ', [
