@@ -12,9 +12,9 @@ static rh_nanoseconds launch_time(const rh_engine *engine, const rh_call *launch
   return 0;
 }
 
-static rh_nanoseconds kernel_time(const rh_engine *engine, const rh_operation *operation) {
+static void price_kernel(const rh_engine *engine, const rh_operation *operation, rh_call *call) {
   (void)engine;
-  return RH_MAX_OF(operation->time, TOKEN_TIME);
+  call->duration = RH_MAX_OF(operation->time, TOKEN_TIME);
 }
 
 static rh_status begin_kernel(rh_engine *engine, rh_call *call) {
@@ -39,7 +39,7 @@ const rh_timing_model rh_mock_model = {.name = "mock",
                                        .clock = RH_CLOCK_HOST,
                                        .holds_values = true,
                                        .launch_time = launch_time,
-                                       .kernel_time = kernel_time,
+                                       .price_kernel = price_kernel,
                                        .begin_kernel = begin_kernel,
                                        .begin_transfer = begin_transfer,
                                        .share_memory = share_memory};

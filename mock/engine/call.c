@@ -98,7 +98,7 @@ rh_status rh_launch_kernel(rh_stream *stream, const rh_operation *operation) {
   rh_engine *engine = rh_engine_of(stream->host);
   rh_call *call;
   RH_TRY(create(engine, stream, NULL, operation, &call));
-  call->duration = engine->model.kernel_time(engine, operation);
+  engine->model.price_kernel(engine, operation, call);
   RH_NOTIFY(engine, kernel_timed, call);
   return rh_launch_enqueue(engine, call);
 }

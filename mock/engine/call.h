@@ -52,6 +52,14 @@ typedef struct rh_operands {
 // The operands of every call whose buffers have neither memory nor shadow state.
 extern const rh_operands rh_no_operands;
 
+// The parts of a GPU that a kernel uses when it is alone. All of one is RH_WHOLE_SHARE.
+typedef struct rh_gpu_share {
+  uint32_t sms;
+  uint32_t memory; // of the bandwidth
+} rh_gpu_share;
+
+#define RH_WHOLE_SHARE (1U << 30)
+
 struct rh_call {
   rh_op op; // as it will be recorded
   rh_signature signature;
@@ -92,6 +100,13 @@ struct rh_call {
   rh_caused_time start;
   rh_caused_time latest_end; // of its calls so far
   rh_task end;               // any call's, if it is aborted
+
+  // For the timing model's own use.
+  union {
+    rh_gpu_share share;                // of a kernel, until it starts
+    struct rh_running_kernel *running; // from then on
+    uint32_t channels;                 // of calls that have started
+  };
 };
 
 // NCCL drops a collective of no elements, unless it runs that as sends and receives.

@@ -215,7 +215,9 @@ typedef struct rh_timing_model {
 
   // The time that a launch costs its host. NULL stands for a whole graph, or a dropped call.
   rh_nanoseconds (*launch_time)(const rh_engine *engine, const rh_call *launch);
-  rh_nanoseconds (*kernel_time)(const rh_engine *engine, const rh_operation *operation);
+
+  // Sets the call's `duration`, and its `share` if the model needs that.
+  void (*price_kernel)(const rh_engine *engine, const rh_operation *operation, rh_call *call);
 
   // Each schedules a task that leads to rh_kernel_end or rh_match_end.
   rh_status (*begin_kernel)(rh_engine *engine, rh_call *call);
@@ -249,6 +251,11 @@ typedef struct rh_engine_state {
   rh_observer *observers;
   void (*prefetch)(const rh_engine *engine, const rh_task *task); // or NULL
   rh_status (*take_launch)(rh_engine *engine, rh_call *launch);   // in place of the queues, or NULL
+
+  // The model may set both, to hear when the calls of a launch start, and when all have finished.
+  rh_status (*calls_started)(rh_engine *engine, rh_call *launch);
+  rh_status (*calls_finished)(rh_engine *engine, rh_call *launch);
+
   bool watches_groups;     // each launch of a group that spans streams goes to `launch_enqueued`
   bool keeps_all_operands; // even those of buffers that have no memory
   bool defers_work;        // observers are asked before a launch starts or a transfer begins

@@ -19,6 +19,7 @@ struct rh_match {
   rh_nanoseconds duration; // the longest that any of its calls was given, or RH_NEVER
   const rh_call *latest;   // the last call to start
   void *model;             // for the model's own use
+  uint32_t memory_share;   // likewise
   rh_call *calls[];        // by position, or a send and its receive; NULL for those yet to start
 };
 

@@ -40,6 +40,8 @@ rh_status rh_kernel_end(rh_engine *engine, rh_task *task) {
 }
 
 static inline rh_status start_calls(rh_engine *engine, rh_call *launch, rh_nanoseconds stamp) {
+  if (engine->state.calls_started)
+    RH_TRY(engine->state.calls_started(engine, launch));
   for (rh_call *call = launch; call; call = call->sibling) {
     call->op.started = stamp;
     RH_TRY(call->communicator->is_aborted ? rh_call_cut_short(engine, call, launch->start.time)
@@ -212,6 +214,8 @@ void rh_launch_free(rh_engine *engine, rh_call *launch) {
 
 static rh_status retire(rh_engine *engine, rh_call *launch, rh_caused_time end) {
   rh_virtual_host *host = rh_virtual_host_of(&launch->stream->base);
+  if (engine->state.calls_finished && launch->communicator)
+    RH_TRY(engine->state.calls_finished(engine, launch));
   for (rh_call *call = launch; call; call = call->sibling) {
     if (call->is_on_stream) {
       RH_INVARIANT(1, call->stream->queue.first == &call->on_stream);

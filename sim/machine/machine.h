@@ -56,6 +56,7 @@ struct rh_machine {
   double gpus_per_thread;
   double is_amd;
   double generation;
+  double sms;
   double flops;
   double memory;
   double memory_bandwidth;
@@ -101,6 +102,7 @@ struct rh_machine {
     double peer_time, fill_time, fill_size, own_block, efficiency, network_efficiency;
   } all_to_all;
   double has_old_tuning;
+  double sms_per_channel;
   double measured_devices;
   double measured_nodes;
   double range_low[RH_RANGE_KIND_COUNT]; // factors on a predicted time

@@ -12,6 +12,7 @@ host:
 
 gpu:
   generation: ampere
+  sms: 108
   flops: 312e12 # NVIDIA's figure for dense bf16
   memory: 81920MiB # as nvidia-smi shows it for the 80 GB model
   memory_bandwidth: 2039GB # NVIDIA's figure for the 80 GB model

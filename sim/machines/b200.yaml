@@ -10,6 +10,7 @@ preset: h100
 
 gpu:
   generation: blackwell
+  sms: 148
   flops: 2250e12 # NVIDIA's figure for dense bf16
   memory: 183359MiB # as nvidia-smi shows it
   memory_bandwidth: 8000GB # NVIDIA's figure for HBM3e

@@ -6,6 +6,7 @@ preset: b200
 gpus_per_node: 4 # NVIDIA's compute tray
 
 gpu:
+  sms: 152
   flops: 2500e12 # NVIDIA's figure for dense bf16
   memory: 189471MiB # as nvidia-smi shows it
 

@@ -18,6 +18,7 @@ host:
 
 gpu:
   generation: hopper
+  sms: 132
   flops: 989e12 # NVIDIA's figure for dense bf16; real kernels reach less
   memory: 81559MiB # as nvidia-smi shows it
   memory_bandwidth: 3350GB # NVIDIA's figure for HBM3
@@ -115,7 +116,9 @@ all_to_all:
   efficiency: 0.894 # aiconfigurator
   network_efficiency: 0.9 # an estimate
 
-nccl: {old_tuning: false}
+nccl:
+  old_tuning: false
+  sms_per_channel: 1 # a channel is one thread block, which fills an SM
 
 measured: {devices: 8, nodes: 1}
 

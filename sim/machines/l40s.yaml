@@ -8,6 +8,7 @@ preset: h100
 
 gpu:
   generation: ampere # NCCL tunes Ada as Ampere
+  sms: 142
   flops: 362e12 # NVIDIA's figure for dense bf16
   memory: 46068MiB # as nvidia-smi shows it
   memory_bandwidth: 864GB # NVIDIA's figure for GDDR6

@@ -11,6 +11,7 @@ host: {amd: false} # the DGX-1 has Xeons
 
 gpu:
   generation: volta
+  sms: 80
   flops: 125e12 # NVIDIA's figure for f16 on tensor cores
   memory: 32768MiB # as nvidia-smi shows it for the 32 GB model
   memory_bandwidth: 900GB # NVIDIA's figure for HBM2

@@ -40,11 +40,16 @@ rh_status rh_simulation_open(rh_engine *engine) {
   const rh_machine *machine = engine->model.machine;
   rh_engine_state *state = &engine->state;
   rh_simulation *sim;
-  RH_TRY(check_slow_links(machine, rh_virtual_job_of(engine)));
+  const rh_job *job = rh_virtual_job_of(engine);
+  RH_TRY(check_slow_links(machine, job));
   RH_TRY(RH_NEW(&state->arena, sim, 1));
   *sim = (rh_simulation){machine, &state->arena, .network.engine = engine,
                          .has_spine_links = rh_has_spine_links(machine)};
   state->model = sim;
+  sim->shares_gpus = job && rh_job_may_share_gpu(job);
+  sim->gpus = rh_gpus_of(engine, machine);
+  if (sim->shares_gpus)
+    RH_TRY(rh_channel_counter_open(&sim->channel_counter, machine, &state->arena, job));
   for (rh_link_scope scope = RH_SCOPE_SELF; scope <= RH_SCOPE_NETWORK; scope++)
     sim->last_costs[scope].cost = rh_message_cost(machine, scope, 0);
   RH_TRY(RH_NEW(&state->arena, sim->method_counts, state->setup.result->thunks.count));
@@ -107,6 +112,7 @@ rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device) {
   RH_TRY(RH_NEW(sim->arena, sim_device, 1));
   sim_device->id = id;
   sim_device->position = at;
+  sim_device->gpu = (rh_shared_gpu){&sim->gpus};
   device->model = sim_device;
   RH_TRY(RH_PUSH(sim->arena, sim->devices, sim_device));
   RH_TRY(init_link(sim, (rh_link_id){RH_LINK_NVLINK, (uint32_t)id.value}, machine->nvlink_bandwidth,

@@ -6,6 +6,7 @@
 
 #include "runtime/fold/fold.h"
 #include "sim/cost/cost.h"
+#include "sim/gpu/occupancy.h"
 #include "sim/network/flow_network.h"
 
 typedef struct rh_link_pair {
@@ -30,6 +31,7 @@ typedef struct rh_sim_device {
   rh_link_pair *nic;
   rh_link_pair *leaf; // NULL if the spine cannot be a bottleneck
   rh_link_pair port;
+  rh_shared_gpu gpu;
 } rh_sim_device;
 
 // The cost of the latest message of one scope, kept because most messages repeat its size.
@@ -60,6 +62,9 @@ typedef struct rh_simulation {
   rh_map ring_orders;  // by device list
   rh_map class_loads;  // of a folded run, by member and exchange
   bool has_spine_links;
+  bool shares_gpus; // if not, no kernel could be slowed, and the next two are unused
+  rh_shared_gpus gpus;
+  rh_channel_counter channel_counter;
   rh_cached_cost last_costs[RH_SCOPE_NETWORK + 1];
   rh_method_counts *method_counts; // by thunk
   uint64_t transfers;
@@ -70,7 +75,7 @@ static inline rh_simulation *rh_simulation_of(const rh_engine *engine) {
   return engine->state.model;
 }
 
-// These are the timing model's `open` and `open_device`.
+// These serve the timing model's `open` and `open_device`.
 rh_status rh_simulation_open(rh_engine *engine);
 rh_status rh_sim_device_open(rh_engine *engine, rh_virtual_device *device);
 

@@ -18,6 +18,7 @@ typedef struct rh_price {
   rh_method method;
   rh_margins margins;
   bool has_fixed_duration;
+  uint32_t memory_share; // of each rank's GPU
   uint32_t charge_count;
   rh_link_charge charges[];
 } rh_price;

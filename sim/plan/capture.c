@@ -35,10 +35,12 @@ static rh_status find_call_work(rh_compiler *c, const rh_call *call, rh_plan_wor
        group && loop != group->parent_block->loop && work.ended_loops < RH_SITE_LOOPS;
        loop = loop->outer, work.ended_loops++)
     work.iterations[work.ended_loops] = call->op.site.iterations[work.ended_loops];
-  const rh_nanoseconds duration = call->signature.kind == RH_THUNK_WAIT ? 0 : call->duration;
-  return find_work(c, work,
-                   (rh_plan_terms){call->signature, duration, call->op.bytes, thunk->info.label},
-                   found);
+  rh_plan_terms terms = {call->signature, .bytes = call->op.bytes, .label = thunk->info.label};
+  if (call->signature.kind != RH_THUNK_WAIT) {
+    terms.duration = call->duration;
+    terms.share = call->communicator ? (rh_gpu_share){0} : call->share;
+  }
+  return find_work(c, work, terms, found);
 }
 
 static rh_status emit_call(rh_compiler *c, const rh_call *call) {
@@ -73,6 +75,11 @@ static rh_status emit_launch(rh_compiler *c, const rh_call *launch) {
     step.spans_streams |= call->stream != launch->stream;
   }
   c->device.code.most_calls = RH_MAX_OF(c->device.code.most_calls, step.index);
+  rh_simulation *sim = rh_simulation_of(c->plan->engine);
+  uint32_t channels = 0;
+  if (sim->shares_gpus)
+    RH_TRY(rh_count_channels(&sim->channel_counter, launch, &channels));
+  step.channels = channels;
   RH_TRY(rh_emit(c, step));
   for (const rh_call *call = launch; call; call = call->sibling)
     RH_TRY(emit_call(c, call));

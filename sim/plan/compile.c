@@ -193,7 +193,7 @@ static double count_ops(const rh_step **step) {
   double ops = 0;
   for (; (*step)->kind != RH_STEP_REPEAT && (*step)->kind != RH_STEP_END; ++*step) {
     const rh_step *own = *step;
-    ops += own->work && own->kind != RH_STEP_SLEEP;
+    ops += own->kind != RH_STEP_CALLS && own->kind != RH_STEP_SLEEP && own->work;
     if (own->kind != RH_STEP_LOOP)
       continue;
     ++*step;

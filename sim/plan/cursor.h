@@ -61,6 +61,7 @@ typedef struct rh_plan_stream {
   bool is_blocked; // it has come to a wait that the host is in, or has yet to reach
   bool shares_queues;
   bool is_dropped; // the result keeps no more of its ops, and they are tallied
+  bool shares_gpu;
   rh_sim_device *model;
   rh_plan_actor *waiters;
   const rh_step *bound; // the launch that `calls` stand for
@@ -70,6 +71,7 @@ typedef struct rh_plan_stream {
   uint64_t peer_calls; // these two tally its calls that had other ranks
   double waiting;
   struct rh_plan_host *host;
+  rh_running_kernel *kernel; // or NULL
   rh_resumption *resumption;
   rh_stream_mark *events; // the latest record of each
   rh_stream_mark *queues; // the end of the latest launch on each

@@ -22,6 +22,7 @@ typedef struct rh_plan_terms {
   rh_signature signature;  // a receive's kind is RH_THUNK_SEND
   rh_nanoseconds duration; // a kernel's, or the one given for a transfer, or RH_NEVER
   uint64_t bytes;
+  rh_gpu_share share; // a kernel's
   const char *label;
 } rh_plan_terms;
 
@@ -95,7 +96,10 @@ typedef struct rh_step {
     int64_t turn;
     uint64_t queue; // of a call's communicator
   };
-  rh_plan_work *work;
+  union {
+    rh_plan_work *work;
+    uint64_t channels; // of calls, if the GPUs are shared
+  };
 } rh_step;
 
 typedef struct rh_plan_code {

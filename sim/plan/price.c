@@ -33,6 +33,7 @@ static rh_status add_price(rh_job_plan *plan, rh_key key, const rh_match *match,
   RH_TRY(rh_price_of_flow(&rh_simulation_of(plan->engine)->network, &plan->arena, flow,
                           cost.wire_time, cost.latency, &made));
   made->method = cost.method;
+  made->memory_share = rh_transfer_memory_share(plan->engine->model.machine, match, &cost);
   made->margins = cost.margins;
   *price = made;
   return rh_map_put(&plan->known.prices, &plan->arena, key, made);

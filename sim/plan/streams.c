@@ -66,6 +66,14 @@ static inline void close_interval(rh_busy_time *busy, rh_nanoseconds now) {
     busy->total += now;
 }
 
+// `calls` are linked by `next`, up to `last` or the end. A `sign` of -1 gives the share back.
+static RH_COLD rh_status take_memory(const rh_plan_call *calls, const rh_plan_call *last,
+                                     const rh_price *price, int64_t sign) {
+  for (const rh_plan_call *call = calls; call; call = call == last ? NULL : call->next)
+    RH_TRY(rh_gpu_take(&call->stream->model->gpu, 0, sign * price->memory_share));
+  return RH_OK;
+}
+
 static HOT rh_status start_calls(rh_plan_run *run, rh_plan_stream *stream, const rh_step *launch);
 
 // Its stream may start the next launch at once, and reuse the call.
@@ -82,6 +90,8 @@ static HOT rh_status finish_call(rh_plan_run *run, const rh_plan_call *call, rh_
   }
   if (--stream->unfinished)
     return RH_OK;
+  if (stream->shares_gpu)
+    RH_TRY(rh_gpu_take(&stream->model->gpu, -(int64_t)stream->bound->channels, 0));
   rh_critical_path_refer(run->path, &stream->start.cause, NULL);
   stream->start = stream->end;
   stream->end.cause = NULL;
@@ -113,6 +123,8 @@ static rh_status end_message(rh_engine *engine, rh_task *task) {
     if (!is_over)
       return RH_OK;
   }
+  if (send->stream->shares_gpu)
+    RH_TRY(take_memory(send, receive, send->transfer.price, -1));
   const rh_nanoseconds arrived = send->transfer.start;
   const rh_plan_call *latest = send->stream->start.time == arrived ? send : receive;
   rh_caused_time end = {task->time};
@@ -129,6 +141,8 @@ static rh_status end_collective(rh_engine *engine, rh_task *task) {
     RH_TRY(rh_flow_finish(&run->sim->network, latest->transfer.flow, &is_over));
   if (!is_over)
     return RH_OK;
+  if (latest->stream->shares_gpu)
+    RH_TRY(take_memory(latest->first, NULL, latest->transfer.price, -1));
   const rh_nanoseconds arrived = latest->transfer.start;
   rh_caused_time end = {task->time};
   RH_TRY(rh_plan_add_node(run, latest->stream, latest->work, end.time, &end.cause));
@@ -162,6 +176,8 @@ static HOT rh_status begin_message(rh_plan_run *run, rh_plan_route *route, rh_pl
   const rh_nanoseconds now = now_of(run);
   route->messages++;
   send->next = receive;
+  if (send->stream->shares_gpu)
+    RH_TRY(take_memory(send, receive, route->price, 1));
   open_interval(&send->stream->model->busy, now);
   open_interval(&receive->stream->model->busy, now);
   return rh_priced_transfer_start(run->engine, &run->sim->network, &send->transfer, route->price,
@@ -196,6 +212,8 @@ static rh_status begin_collective(rh_plan_run *run, const rh_plan_clique *clique
   }
   run->sim->transfers++;
   m->latest->first = m->calls;
+  if (m->latest->stream->shares_gpu)
+    RH_TRY(take_memory(m->calls, NULL, price, 1));
   return rh_priced_transfer_start(run->engine, &run->sim->network, &m->latest->transfer, price,
                                   now);
 }
@@ -252,6 +270,8 @@ static HOT rh_status start_calls(rh_plan_run *run, rh_plan_stream *stream, const
   if (stream->bound != launch)
     bind_calls(stream, launch);
   stream->unfinished = launch->index;
+  if (stream->shares_gpu)
+    RH_TRY(rh_gpu_take(&stream->model->gpu, (int64_t)launch->channels, 0));
   rh_plan_call *call = stream->calls;
   do
     RH_TRY(call->kind == RH_STEP_COLLECTIVE ? arrive_at_collective(run, call)
@@ -282,6 +302,11 @@ static rh_status end_kernel(rh_engine *engine, rh_task *task) {
   rh_plan_stream *stream = stream_of(task);
   rh_plan_work *work = stream->actor.cursor.step->work;
   rh_caused_time end = {task->time};
+  bool is_over = true;
+  if (stream->kernel)
+    RH_TRY(rh_gpu_finish_kernel(&stream->model->gpu, stream->kernel, &is_over));
+  if (!is_over)
+    return RH_OK;
   close_interval(&stream->model->computing, end.time);
   close_interval(&stream->model->busy, end.time);
   RH_TRY(rh_plan_add_node(run, stream, work, end.time, &end.cause));
@@ -295,9 +320,12 @@ static rh_status start_kernel(rh_engine *engine, rh_task *task) {
   const rh_nanoseconds start = stream->start.time;
   open_interval(&stream->model->computing, start);
   open_interval(&stream->model->busy, start);
-  return schedule(rh_plan_run_of(engine), stream,
-                  rh_time_after(start, stream->actor.cursor.step->work->terms->duration),
-                  end_kernel);
+  const rh_plan_terms *terms = stream->actor.cursor.step->work->terms;
+  RH_TRY(
+      schedule(rh_plan_run_of(engine), stream, rh_time_after(start, terms->duration), end_kernel));
+  return stream->shares_gpu
+             ? rh_gpu_start_kernel(&stream->model->gpu, terms->share, task, &stream->kernel)
+             : RH_OK;
 }
 
 // It first runs at the wait's start. An event that was reached by then has held nothing up.

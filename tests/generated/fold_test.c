@@ -136,7 +136,11 @@ static void add_collective(generator *g) {
 
 static void add_local(generator *g) {
   const uint32_t kind = below(g, 6);
-  if (kind < 3) {
+  if (kind < 3 && below(g, 2)) {
+    rh_append(g->text, "compute: {%s, ",
+              ONE_OF(g, "flops: 1e9", "flops: 2e11", "bytes: 300MB",
+                     "flops: (replica % 2 + 1) * 3e10, bytes: 50MB"));
+  } else if (kind < 3) {
     rh_append(g->text, "compute: {time: '%s', ",
               ONE_OF(g, "1us", "40us", "300us", "(replica / (d * t) + 1) * 17us",
                      "(replica % 2 + 1) * 90us"));

@@ -115,7 +115,11 @@ static void add_transfer(generator *g) {
 
 static void add_local(generator *g) {
   const uint32_t kind = below(g, 7);
-  if (kind < 3) {
+  if (kind < 3 && below(g, 2)) {
+    rh_append(g->text, "compute: {%s, ",
+              ONE_OF(g, "flops: 1e9", "flops: 4e10", "bytes: 300MB",
+                     "flops: (replica % 8 + 1) * 9e9, bytes: 50MB"));
+  } else if (kind < 3) {
     rh_append(g->text, "compute: {time: %s, ",
               ONE_OF(g, "1us", "40us", "300us", "(replica % 8 + 1) * 17us"));
   } else if (kind < 5) {
