@@ -4,7 +4,7 @@
 #define RH_WORKLOADS_LLM_GENERATOR_H
 
 #include "scenario/builder.h"
-#include "workloads/llm/step.h"
+#include "workloads/llm/scenario.h"
 
 // A device's rank in its pipeline.
 #define RH_LLM_PIPELINE_RANK "device / stage_gpus"
@@ -42,6 +42,7 @@ typedef struct rh_llm_generator {
   rh_llm_moment gathers;
   rh_llm_moment reduces;
   bool scatters_gradients;
+  const rh_llm_piece_times *piece_times; // NULL but in an outline
 } rh_llm_generator;
 
 // Starts from a zeroed tree.

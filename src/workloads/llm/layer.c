@@ -349,9 +349,26 @@ static void put_recomputation(const rh_llm_generator *g, rh_part *block, const c
   }
 }
 
+static const char *time_of(const writer *w, rh_llm_piece piece) {
+  return RH_LLM_TEXT(w->g, "%" PRId64 "ns", w->g->piece_times->of[piece][w->is_backward]);
+}
+
+// In an outline this writes the one kernel that stands for the piece, and returns true.
+static bool put_outlined(const writer *w, rh_llm_piece piece, const char *is_dense) {
+  if (!w->g->piece_times)
+    return false;
+  const char *time = time_of(w, piece);
+  if (is_dense)
+    time = RH_LLM_TEXT(w->g, "%s ? %s : %s", is_dense, time_of(w, RH_LLM_DENSE_LAYER), time);
+  RH_LLM_THUNK(w->g, w->block, "compute", "time", time);
+  return true;
+}
+
 void rh_llm_put_layer(const rh_llm_generator *g, rh_part *block, bool is_backward,
                       const char *is_dense) {
   const writer w = {g, block, is_backward, ""};
+  if (put_outlined(&w, g->has_mixtures ? RH_LLM_MIXTURE : RH_LLM_DENSE_LAYER, is_dense))
+    return;
   if (!is_backward)
     put_attention(&w);
   else if (g->layout.recompute)
@@ -363,6 +380,8 @@ void rh_llm_put_layer(const rh_llm_generator *g, rh_part *block, bool is_backwar
 
 void rh_llm_put_embedding(const rh_llm_generator *g, rh_part *block, bool is_backward) {
   const writer w = {g, block, is_backward, ""};
+  if (put_outlined(&w, RH_LLM_EMBEDDING, NULL))
+    return;
   if (!is_backward) {
     put_bytes(&w, "embedding", "4 * tokens * hidden");
     put_sum(&w, "hidden");
@@ -377,6 +396,8 @@ void rh_llm_put_embedding(const rh_llm_generator *g, rh_part *block, bool is_bac
 
 void rh_llm_put_output_layer(const rh_llm_generator *g, rh_part *block, bool is_backward) {
   const writer w = {g, block, is_backward, ""};
+  if (put_outlined(&w, RH_LLM_OUTPUT_LAYER, NULL))
+    return;
   const linear output = {"output", COLUMN, "tokens", "own_vocabulary", "hidden", NULL, true};
   const char *bytes = bytes_of(&w, RH_LLM_LOSS, "tokens * own_vocabulary");
   if (is_backward) {

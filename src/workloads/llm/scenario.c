@@ -2,6 +2,7 @@
 
 #include "workloads/llm/buffers.h"
 #include "workloads/llm/data_parallel.h"
+#include "workloads/llm/layer.h"
 #include "workloads/llm/parameters.h"
 #include "workloads/llm/schedule.h"
 
@@ -42,9 +43,10 @@ static void put_buffers(const rh_llm_generator *g) {
         RH_LLM_PUT(g, rh_tree_put_map(g->tree, map, b->name), "type", b->type, "count", b->count);
 }
 
-rh_part *rh_llm_put_scenario(rh_tree *tree, const rh_llm_step *step) {
-  const rh_llm_generator generator = rh_llm_generator_begin(tree, step);
-  const rh_llm_generator *g = &generator;
+// Gives the list of thunks.
+static rh_part *put_declarations(const rh_llm_generator *g) {
+  rh_tree *tree = g->tree;
+  const rh_llm_step *step = g->step;
   rh_tree_put(tree, g->root, "description",
               "A training step of %s with %s in %s. Sharding is %s, and recomputation %s.",
               step->model->name ? step->model->name : "a language model",
@@ -60,7 +62,38 @@ rh_part *rh_llm_put_scenario(rh_tree *tree, const rh_llm_step *step) {
   put_cliques(g);
   put_buffers(g);
   RH_LLM_PUT(g, g->root, "memory", RH_LLM_MEMORY);
-  rh_part *thunks = rh_tree_put_list(tree, g->root, "thunks");
+  return rh_tree_put_list(tree, g->root, "thunks");
+}
+
+rh_part *rh_llm_put_pieces(rh_tree *tree, const rh_llm_step *step) {
+  const rh_llm_generator g = rh_llm_generator_begin(tree, step);
+  const bool has_both = g.has_dense_layers && g.has_mixtures;
+  rh_part *thunks = put_declarations(&g);
+  for (rh_llm_piece piece = 0; piece < RH_LLM_PIECE_COUNT; piece++) {
+    for (int is_backward = 0; is_backward < 2; is_backward++) {
+      if (piece == RH_LLM_EMBEDDING)
+        rh_llm_put_embedding(&g, thunks, is_backward);
+      else if (piece == RH_LLM_OUTPUT_LAYER)
+        rh_llm_put_output_layer(&g, thunks, is_backward);
+      else if (piece == RH_LLM_MIXTURE ? g.has_mixtures : g.has_dense_layers)
+        rh_llm_put_layer(&g, thunks, is_backward,
+                         has_both ? RH_LLM_TEXT(&g, "%d", piece == RH_LLM_DENSE_LAYER) : NULL);
+      rh_tree_put_thunk(tree, thunks, "sync");
+    }
+  }
+  return g.root;
+}
+
+rh_part *rh_llm_put_scenario(rh_tree *tree, const rh_llm_step *step) {
+  return rh_llm_put_outline(tree, step, NULL);
+}
+
+rh_part *rh_llm_put_outline(rh_tree *tree, const rh_llm_step *step,
+                            const rh_llm_piece_times *times) {
+  rh_llm_generator generator = rh_llm_generator_begin(tree, step);
+  generator.piece_times = times;
+  const rh_llm_generator *g = &generator;
+  rh_part *thunks = put_declarations(g);
   rh_llm_put_passes(g, thunks);
   rh_llm_put_update(g, thunks);
   rh_tree_put_thunk(tree, thunks, "sync");

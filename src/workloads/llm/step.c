@@ -10,16 +10,22 @@ const char *const rh_llm_recompute_names[] = {"none", "selective", "full"};
 // More would overflow the sizes of a scenario's buffers.
 #define MOST_TOKENS_IN_MICRO_BATCH ((uint64_t)1 << 24)
 
-#define REFUSE_UNLESS(holds, ...)         \
-  do {                                    \
-    if (!(holds)) {                       \
-      if (reason)                         \
-        *reason = rh_format(__VA_ARGS__); \
-      return false;                       \
-    }                                     \
+typedef struct judge {
+  rh_short_string *reason; // or NULL
+  uint32_t rules_met;
+} judge;
+
+#define REFUSE_UNLESS(holds, ...)            \
+  do {                                       \
+    if (!(holds)) {                          \
+      if (j->reason)                         \
+        *j->reason = rh_format(__VA_ARGS__); \
+      return false;                          \
+    }                                        \
+    j->rules_met++;                          \
   } while (0)
 
-static bool divides_devices(const rh_llm_step *step, rh_short_string *reason) {
+static bool divides_devices(const rh_llm_step *step, judge *j) {
   const rh_llm_layout *l = &step->layout;
   const rh_llm_workload *w = &step->workload;
   REFUSE_UNLESS(w->devices && w->sequence && w->global_batch && l->tp && l->pp && l->vpp && l->cp &&
@@ -38,7 +44,7 @@ static bool divides_devices(const rh_llm_step *step, rh_short_string *reason) {
   return true;
 }
 
-static bool divides_layer(const rh_llm_step *step, rh_short_string *reason) {
+static bool divides_layer(const rh_llm_step *step, judge *j) {
   const rh_llm_layout *l = &step->layout;
   const rh_llm_model *m = step->model;
   const uint32_t sequence = step->workload.sequence;
@@ -64,7 +70,7 @@ static bool divides_layer(const rh_llm_step *step, rh_short_string *reason) {
   return true;
 }
 
-static bool divides_layers(const rh_llm_step *step, rh_short_string *reason) {
+static bool divides_layers(const rh_llm_step *step, judge *j) {
   const rh_llm_layout *l = &step->layout;
   // The embedding and the output layer may each have a stage to themselves.
   REFUSE_UNLESS((uint64_t)l->pp * l->vpp <= step->model->layers + 2 && l->pp <= step->model->layers,
@@ -77,9 +83,18 @@ static bool divides_layers(const rh_llm_step *step, rh_short_string *reason) {
   return true;
 }
 
+static bool meets_rules(const rh_llm_step *step, judge *j) {
+  return divides_devices(step, j) && divides_layer(step, j) && divides_layers(step, j);
+}
+
 bool rh_llm_step_is_valid(const rh_llm_step *step, rh_short_string *reason) {
-  return divides_devices(step, reason) && divides_layer(step, reason) &&
-         divides_layers(step, reason);
+  return meets_rules(step, &(judge){reason});
+}
+
+uint32_t rh_llm_rules_met(const rh_llm_step *step) {
+  judge j = {0};
+  meets_rules(step, &j);
+  return j.rules_met;
 }
 
 // nanotron ends a stage with the layer that takes the sum of weights past an even share.

@@ -66,6 +66,9 @@ typedef struct rh_llm_step {
 // NULL. All other calls assume a valid step.
 bool rh_llm_step_is_valid(const rh_llm_step *step, rh_short_string *reason);
 
+// How many of those rules a step meets before the first that it breaks.
+uint32_t rh_llm_rules_met(const rh_llm_step *step);
+
 static inline uint32_t rh_llm_dp(const rh_llm_step *step) {
   return step->workload.devices / (step->layout.tp * step->layout.cp * step->layout.pp);
 }
