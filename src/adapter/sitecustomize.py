@@ -4,13 +4,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-from rehearse_torch.imports import after_import, before_import
-
-
-def _prepare() -> None:
-    from rehearse_torch.libraries import load_real_libraries
-
-    load_real_libraries()
+from rehearse_torch.imports import after_import
 
 
 def _install(_: object) -> None:
@@ -30,6 +24,5 @@ def _run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-before_import("torch", _prepare)
 after_import("torch", _install)
 _run_hidden_sitecustomize()

@@ -181,7 +181,7 @@ def alltoall_base_(
         sizes = sizes or [len(tensor) // backend.size()] * backend.size()
         if len(sizes) != backend.size() or sum(sizes) != len(tensor):
             raise RuntimeError(f"Split sizes {sizes} do not divide {len(tensor)} rows among {backend.size()} ranks")
-        return tensor.split_with_sizes(sizes)
+        return list(tensor.split_with_sizes(sizes))
 
     if receives or sends or input.numel() != output.numel() or input.numel() % backend.size():
         calls = _pairs(parts(input, sends), parts(output, receives))

@@ -118,7 +118,6 @@ def _install_devices() -> None:
     )
     kinds = ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool")
     vars(torch.cuda).update({f"{kind}Tensor": _legacy_constructor(f"{kind}Tensor") for kind in kinds})
-    vars(torch.cuda).update(is_initialized=lambda: is_set[0])
     vars(torch.cuda.profiler).update(start=_NOTHING, stop=_NOTHING)
     vars(torch.cuda.memory).update(_record_memory_history=_NOTHING, _dump_snapshot=_NOTHING)
     vars(torch.cuda.nccl).update(version=constant((2, 28, 9)))
@@ -128,10 +127,8 @@ def _install_devices() -> None:
     vars(torch).update(Stream=streams.Stream, Event=streams.Event)
     replace_everywhere(torch.accelerator, {**allocator, "get_memory_info": constant((_MEMORY, _MEMORY))})
 
-    is_set = [False]  # DeviceMesh chooses a GPU unless the script has
-
     def set_device(index: int) -> None:
-        is_set[0] = True
+        torch.cuda._initialized = True  # DeviceMesh chooses a GPU unless the script has
         _exchange_device(index)
 
     vars(torch._C).update(

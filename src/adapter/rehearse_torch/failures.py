@@ -32,8 +32,8 @@ def report_exception(error: BaseException) -> None:
     frames = list(traceback.walk_tb(error.__traceback__))[::-1]
     line = innermost(frames)
     text = f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0].removesuffix(": ")
-    missing_attribute = isinstance(error, AttributeError) and getattr(error, "obj", None) is not None
-    if _NEEDS_A_GPU.search(text) or (missing_attribute and type(error.obj).__module__.startswith(__package__)):
+    lacks_attribute = isinstance(error, AttributeError) and type(error.obj).__module__.startswith(f"{__package__}.")
+    if lacks_attribute or _NEEDS_A_GPU.search(text):
         paths = [(frame.f_code.co_filename, frame.f_code.co_name) for frame, _ in reversed(frames)]
         entry = next((name for path, name in paths if path.startswith((TORCH + "cuda", ADAPTER))), "")
         named = f"{entry}, which" if entry.isidentifier() and entry != "wrapper" else "a call that"

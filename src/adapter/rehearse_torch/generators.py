@@ -14,7 +14,7 @@ _Generator = torch.Generator
 _host = torch.default_generator
 
 
-class _GpuGenerator(_Generator):
+class _GpuGenerator(torch.Generator):
     @property
     def device(self) -> torch.device:
         return memory.parse_device("cuda")

@@ -10,18 +10,17 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-_before: dict[str, list[Callable[[], None]]] = {}
 _after: dict[str, list[Callable[[Any], None]]] = {}
 
 
 class _Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in _before and name not in _after:
+        if name not in _after:
             return None
         specs = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
         spec = next(filter(None, specs), None)
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader)
+            spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
         return spec
 
 
@@ -35,15 +34,9 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         name = module.__spec__.name
         module.__spec__.loader = module.__loader__ = self.loader
-        for prepare in _before.pop(name, ()):
-            prepare()
         self.loader.exec_module(module)
         for change in _after.pop(name, ()):
             change(module)
-
-
-def before_import(name: str, prepare: Callable[[], None]) -> None:
-    _before.setdefault(name, []).append(prepare)
 
 
 def after_import(name: str, change: Callable[[Any], None]) -> None:

@@ -38,7 +38,7 @@ class Operator:
     """What the schema says of one overload."""
 
     def __init__(self, function: Any) -> None:
-        def has_kernel(key: DispatchKey) -> bool:
+        def has_kernel(key: DispatchKey) -> Any:
             name = function.name()
             return torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
 

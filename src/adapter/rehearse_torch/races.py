@@ -71,6 +71,6 @@ class RaceDetector:
                 if region.allocation.accesses is None:
                     region.allocation.accesses = {}
                 uses_by_age = region.allocation.accesses.setdefault(stream, {})
-                key = region._replace(allocation=None)  # a circle would keep it alive
+                key = region._replace(allocation=None)  # type: ignore[arg-type]  # a circle would keep it alive
                 uses_by_age.pop(key, None)
                 uses_by_age[key] = use

@@ -23,7 +23,9 @@ def regions_of(tensors: list[Tensor], is_written: bool) -> list[Region]:
         if tensor.layout is torch.strided and not tensor.is_nested and (count := tensor.numel()):
             size = tensor.element_size()
             start = int(tensor.storage_offset()) * size
-            span, shape, strides = count, (), ()
+            span = count
+            shape: tuple[int, ...] = ()
+            strides: tuple[int, ...] = ()
             if not tensor.is_contiguous():
                 span = 1 + sum((length - 1) * step for length, step in zip(tensor.shape, tensor.stride(), strict=True))
                 shape, strides = (*tensor.shape, size), (*(step * size for step in tensor.stride()), 1)
