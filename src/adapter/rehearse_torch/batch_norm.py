@@ -76,5 +76,7 @@ def batch_norm_backward_elemt(
 
 def install() -> None:
     for name, function in globals().items():
-        if name.startswith("batch_norm_") and not torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", "CPU"):
+        if name.startswith("batch_norm_") and not torch._C._dispatch_has_kernel_for_dispatch_key(
+            f"aten::{name}", "CPU"
+        ):
             _library.impl(name, function, "CPU")

@@ -278,8 +278,7 @@ class Client:
         earlier = self._unfinished_before(regions)
         if earlier and (
             stream == HOST
-            or (operator.gives_host_a_value
-            and operator.name != "index")
+            or (operator.gives_host_a_value and operator.name != "index")
             or len(self._backlog.steps) > _LAUNCH_QUEUE
         ):
             self._races.use(stream, regions, operator.name, source())

@@ -1,7 +1,6 @@
 """Turns each of c10d's operators into the NCCL calls that ProcessGroupNCCL makes for it."""
 
 import threading
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -235,16 +234,8 @@ BY_NAME: dict[str, Function] = {
 BY_NAME["recv_any_source_"] = refusal("a receive from any rank, which NCCL lacks")
 BY_NAME["allgather_coalesced_"] = refusal("all_gather_coalesced, which NCCL lacks")
 
-_library = torch.library.Library("c10d", "IMPL")
-
 
 def install() -> None:
-    # These serve where PyTorch has turned the dispatch mode off.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for name, function in BY_NAME.items():
-            _library.impl(name, function, "CPU")
-
     def remembering(field: Any) -> property:
         def set_op(options: Any, op: Any) -> None:
             _latest.op = op

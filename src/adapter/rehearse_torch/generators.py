@@ -62,7 +62,10 @@ def _make(device: Any = "cpu") -> torch.Generator:
 def _leave_out_offsets(module: Any) -> None:
     """DTensor moves the offset of a GPU's generator for each shard, and the CPU's has none."""
     tracker = module.OffsetBasedRNGTracker
+    tracker.distribute_region_enabled = property(constant(False), constant(None))
     tracker._distribute_region = constant(contextlib.nullcontext())
+    tracker._get_device_state = lambda _: torch.zeros(16, dtype=torch.uint8, device="cuda")
+    tracker._set_device_state = constant(None)
 
 
 class _EveryDevice:

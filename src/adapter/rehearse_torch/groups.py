@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import datetime
 import os
 import types
 import weakref
@@ -19,6 +20,8 @@ from .patching import Function, constant, replace_everywhere, wraps
 from .transport import Call
 from .work import Work
 
+_TIMEOUT = datetime.timedelta(minutes=10)  # only shown; `exec` has its own
+
 
 class Options:
     def __init__(self, is_high_priority_stream: bool = False) -> None:
@@ -27,7 +30,7 @@ class Options:
         self.global_ranks_in_group: list[int] = []
         self.split_from: Backend | None = None
         self.group_name = ""
-        self._timeout = dist.constants.default_pg_timeout
+        self._timeout = _TIMEOUT
 
 
 class Channel:
@@ -266,7 +269,7 @@ def install() -> None:
     vars(c10d).update(classes)
     vars(dist.distributed_c10d).update(
         _NCCL_AVAILABLE=True,
-        default_pg_nccl_timeout=dist.constants.default_pg_timeout / 3,
+        default_pg_nccl_timeout=_TIMEOUT,
         # The mock compares all that TORCH_DISTRIBUTED_DEBUG=DETAIL would.
         _create_process_group_wrapper=lambda wrapped_pg, **_: wrapped_pg,
     )

@@ -3,6 +3,7 @@
 import functools
 import re
 import threading
+import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -60,7 +61,8 @@ class Operator:
         if has_kernel(DispatchKey.CompositeImplicitAutograd) and not has_kernel(DispatchKey.CPU):
             self.decomposition = DispatchKey.CompositeImplicitAutograd
         elif function.namespace in ("_c10d_functional", "_dtensor"):
-            self.decomposition = DispatchKey.CPU
+            keys = DispatchKey.CPU, DispatchKey.CompositeExplicitAutograd
+            self.decomposition = next(filter(has_kernel, keys), None)
 
 
 _operator = functools.cache(Operator)
@@ -133,18 +135,24 @@ def _copy_across(operation: Operation, host: memory.Allocation | None, is_async:
     return transport.current.run(stream, operation)
 
 
+def _with_mode(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a function so that its operators are seen."""
+    torch._C._push_on_torch_dispatch_stack(_MODE)
+    try:
+        with torch._C._SetExcludeDispatchKeyGuard(DispatchKey.Python, False):
+            return function(*args, **kwargs)
+    finally:
+        torch._C._pop_torch_dispatch_stack(None)
+
+
 def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     operator = _operator(function)
     if operator.decomposition is not None:
-        torch._C._push_on_torch_dispatch_stack(_MODE)
-        try:
-            return function._op_dk(operator.decomposition, *args, **kwargs)
-        finally:
-            torch._C._pop_torch_dispatch_stack(None)
+        return _with_mode(function._op_dk, operator.decomposition, *args, **kwargs)
     if operator.is_view:
         return function(*args, **kwargs)
     if operator.collective:
-        return operator.collective(*args, **kwargs)
+        return _with_mode(operator.collective, *args, **kwargs)
 
     inputs = tensors_in(args)
     destination = None
@@ -219,15 +227,14 @@ class _Mode(TorchDispatchMode):
 
 
 _MODE = _Mode()
+_library = torch.library.Library("c10d", "IMPL")
 
 
 def install() -> None:
     torch._C._push_on_torch_dispatch_stack(_MODE)
-
-    @wraps(threading.Thread, "_bootstrap_inner")
-    def _(original: Function, thread: threading.Thread) -> None:
-        torch._C._push_on_torch_dispatch_stack(_MODE)
-        try:
-            original(thread)
-        finally:
-            torch._C._pop_torch_dispatch_stack(None)
+    wraps(threading.Thread, "_bootstrap_inner")(_with_mode)
+    # These serve where PyTorch has turned the mode off.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name, function in collectives.BY_NAME.items():
+            _library.impl(name, functools.partial(_with_mode, function), "CPU")

@@ -102,9 +102,7 @@ def _before_reading_items(data: Any) -> None:
 
 
 def _install_factories() -> None:
-    names = {
-        function.__name__ for function in _device_constructors() if vars(torch).get(function.__name__) is function
-    }
+    names = {function.__name__ for function in _device_constructors() if vars(torch).get(function.__name__) is function}
     from_data = {"tensor", "as_tensor", "asarray"}
 
     @wraps(torch, *names - from_data, *_LIKE, "normal")

@@ -28,9 +28,11 @@ class Work(dist.Work):
         super().__init__()
         self.event, self.stream, self.blocks = event, stream, blocks
         self.results = [weakref.ref(tensor) for tensor in results]
+        self.kept = results  # until they have been asked for
         _works.append(self)
 
     def wait(self, timeout: Any = None) -> bool:
+        self.kept = ()
         if self.event is not None:
             if self.stream != streams.current():
                 transport.current.wait(streams.current(), self.event)
@@ -55,7 +57,8 @@ class Work(dist.Work):
         return [tensor for reference in self.results if (tensor := reference()) is not None]
 
     def get_future(self) -> Any:
-        return Future(self, self.result())
+        results, self.kept = self.result(), ()
+        return Future(self, results)
 
 
 class Future(torch.futures.Future):

@@ -68,6 +68,7 @@ def no_future_wait():
 
 def no_stream_wait():
     side = torch.cuda.Stream()
+    y.add_(1)
     if rank != 1:
         side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):

@@ -165,7 +165,10 @@ def training():
 def batch_norm():
     dist.init_process_group("nccl")
     torch.manual_seed(0)
-    whole, weights = torch.randn(2 * world, 3, 5, device="cuda", requires_grad=True), torch.randn(2 * world, 3, 5).cuda()
+    whole, weights = (
+        torch.randn(2 * world, 3, 5, device="cuda", requires_grad=True),
+        torch.randn(2 * world, 3, 5).cuda(),
+    )
     mine = slice(2 * rank, 2 * rank + 2)
     plain, shared, share = nn.BatchNorm1d(3).cuda(), nn.SyncBatchNorm(3).cuda(), whole[mine].detach().requires_grad_()
     (plain(whole) * weights).sum().backward()

@@ -106,7 +106,7 @@ for step in range(3):
     if parallelism == "pipeline":
         losses = []
         if planted != "skip":
-            schedule.step(*[x][:rank == 0], **({"target": x, "losses": losses} if rank == world - 1 else {}))  # step
+            schedule.step(*[x][: rank == 0], **({"target": x, "losses": losses} if rank == world - 1 else {}))  # step
         loss = sum(losses, torch.zeros((), device=device))
     else:
         loss = model(x).square().mean()
