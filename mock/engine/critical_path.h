@@ -33,7 +33,7 @@ typedef struct rh_critical_path {
   rh_arena *arena;
   const rh_result *result;
   rh_pool nodes;
-  rh_path_node **sums;                            // by thunk, while a chain is being folded
+  rh_path_node **sums;                            // by thunk, while a chain is being summed
   rh_path_node *last;                             // the node that ends last
   rh_path_node *recent[1 << RH_PATH_RECENT_BITS]; // by a hash
 } rh_critical_path;

@@ -2,7 +2,7 @@
 #ifndef RH_MOCK_PAYLOAD_PAYLOAD_H
 #define RH_MOCK_PAYLOAD_PAYLOAD_H
 
-#include "mock/payload/rounding.h"
+#include "mock/payload/rounding_tracker.h"
 
 typedef struct rh_payload {
   rh_observer observer;

@@ -7,7 +7,7 @@
 // People mark the lines that they leave out with "...", or with "[... 900 lines ...]".
 bool rh_stands_for_lines(const char *line);
 
-// Whether the text has such a mark, has lines that Ray folded, or breaks off inside a line.
+// Whether the text has such a mark, has lines that Ray deduplicated, or breaks off inside a line.
 bool rh_has_lost_lines(const char *text);
 
 #endif

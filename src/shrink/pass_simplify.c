@@ -1,4 +1,5 @@
-// The passes that simplify a scenario: they unwrap blocks, inline parameters and fold expressions.
+// The passes that simplify a scenario: they unwrap blocks, inline parameters and evaluate
+// expressions.
 #include "shrink/expression_table.h"
 #include "shrink/shrinker.h"
 
@@ -58,14 +59,14 @@ void rh_shrink_inline_parameters(rh_shrinker *s) {
   }
 }
 
-typedef struct folding {
+typedef struct simplifier {
   rh_shrinker *shrinker;
   const rh_part *part;
   int64_t *values;
-} folding;
+} simplifier;
 
-static const char *fold_term(void *state, rh_token term) {
-  const folding *f = state;
+static const char *evaluate_term(void *state, rh_token term) {
+  const simplifier *f = state;
   const rh_job *job = f->shrinker->best.job;
   if (!strncmp(term.start, "true", term.length) || !strncmp(term.start, "false", term.length) ||
       !rh_tabulate(job, rh_clique_def_around(job, f->part), term, f->values))
@@ -99,7 +100,7 @@ static bool try_fewer_terms(rh_shrinker *s, const rh_part *part) {
   return false;
 }
 
-static bool simplify(folding *f) {
+static bool simplify(simplifier *f) {
   rh_shrinker *s = f->shrinker;
   const rh_part *part = f->part;
   const char *replicas = rh_part_get_text(part, "replicas");
@@ -119,13 +120,13 @@ static bool simplify(folding *f) {
   if (rh_part_is_slice(part) && part->text[name_length] &&
       try_text(s, part, rh_tree_text(&s->view, "%.*s", name_length, part->text)))
     return true;
-  return try_text(s, part, rh_replace_terms(&s->view, part->text, fold_term, f)) ||
+  return try_text(s, part, rh_replace_terms(&s->view, part->text, evaluate_term, f)) ||
          (!must_stay && try_fewer_terms(s, part));
 }
 
 void rh_shrink_simplify_expressions(rh_shrinker *s) {
   rh_arena arena = {0};
-  folding f = {.shrinker = s};
+  simplifier f = {.shrinker = s};
   rh_shrinker_note(s, RH_NEW(&arena, f.values, s->best.job->assignment.devices->count));
   for (size_t i = 0; i < s->view.parts.count && !rh_shrinker_is_over(s);) {
     f.part = s->view.parts.items[i];

@@ -140,7 +140,7 @@ static rh_status switch_to_copy(rh_store *store) {
              : status;
 }
 
-// On closing, SQLite would fold a write-ahead log that the file's owner left into the file.
+// On closing, SQLite would checkpoint a write-ahead log that the file's owner left into the file.
 static void leave_log(const rh_store *store) {
   struct stat log;
   const char *name = sqlite3_db_filename(store->db, "main");

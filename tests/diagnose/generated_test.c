@@ -43,7 +43,7 @@ static const char *const fault_names[FAULT_COUNT] = {
     "has no fault", "skips a call",    "swaps two calls",   "changes a call",
     "stops",        "raises an error", "loses its network", "is killed"};
 static const char *const damage_names[DAMAGE_COUNT] = {
-    "folded",     "shared-names", "cut-start", "cut-middle",  "cut-end", "missing",
+    "ray-dedup",  "shared-names", "cut-start", "cut-middle",  "cut-end", "missing",
     "duplicates", "attempts",     "rotation",  "compression", "links"};
 
 typedef struct tally {

@@ -135,8 +135,8 @@ static rh_status assign_call(assigner *a, const rh_log_call *logged) {
   const bool is_message = rh_event_is_message(&call);
   if (!is_message)
     call.sequence = c->is_numbered_by_op_count ? logged->op_count + 1 : ++handle->collectives;
-  // Those who lack the last folded lines would be named as suspects.
-  if (c->fewest_folded && call.sequence >= c->fewest_folded)
+  // Those who lack the last deduplicated lines would be named as suspects.
+  if (c->fewest_deduplicated && call.sequence >= c->fewest_deduplicated)
     return RH_OK;
   if (c->group.unnamed || (is_message && rh_log_handle_lacks_init(handle) && c->group.is_guessed)) {
     rh_call_signature signature = *call.signature;

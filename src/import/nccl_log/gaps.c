@@ -74,26 +74,26 @@ static void find_lost_start(const summary *s, rh_log_process *process) {
 
 rh_status rh_logs_report_gaps(rh_logs *logs) {
   rh_trace *trace = logs->trace;
-  bool has_gaps = false, is_folded = false;
+  bool has_gaps = false, is_deduplicated = false;
   for (size_t i = 0; i < logs->handles.count; i++) {
     const rh_log_handle *handle = logs->handles.items[i];
     rh_log_process *process = handle->process;
-    process->is_damaged |= process->is_cut || process->is_folded || logs->is_unsure;
+    process->is_damaged |= process->is_cut || process->is_deduplicated || logs->is_unsure;
     trace->ranks[handle->gpu->rank].is_damaged |= process->is_damaged;
     has_gaps |= handle->communicator && handle->communicator->is_numbered_by_op_count;
-    is_folded |= process->is_folded;
+    is_deduplicated |= process->is_deduplicated;
     trace->is_cut |= process->is_cut;
     if (process->is_damaged && handle == process->handles)
       RH_TRY(rh_trace_add_fact(trace, &RH_FACT(process->is_cut ? RH_FACT_CUT_AT_END : RH_FACT_GAP,
                                                (uint32_t)handle->gpu->rank)));
   }
-  trace->is_partial |= logs->is_unsure || is_folded;
+  trace->is_partial |= logs->is_unsure || is_deduplicated;
   if (logs->is_unsure && !logs->attempts_note)
     RH_TRY(rh_trace_note(trace, "processes share a host name and an id, so their lines cannot be "
                                 "told apart; give each a file of its own"));
-  if (is_folded)
+  if (is_deduplicated)
     return rh_trace_note(
-        trace, "Ray folded lines of different ranks into one; next time set RAY_DEDUP_LOGS=0");
+        trace, "Ray merged lines of different ranks into one; next time set RAY_DEDUP_LOGS=0");
   return has_gaps
              ? rh_trace_note(
                    trace,
@@ -135,8 +135,9 @@ rh_status rh_logs_find_gaps(rh_logs *logs) {
     c->is_numbered_by_op_count = is_numbered_by_op_count(summaries[i]);
     const uint64_t end =
         1 + (c->is_numbered_by_op_count ? handles[i]->counts.last + 1 : handles[i]->collectives);
-    if (handles[i]->process->is_folded && (!c->fewest_folded || end < c->fewest_folded))
-      c->fewest_folded = end;
+    if (handles[i]->process->is_deduplicated &&
+        (!c->fewest_deduplicated || end < c->fewest_deduplicated))
+      c->fewest_deduplicated = end;
   }
   return RH_OK;
 }

@@ -206,7 +206,7 @@ static rh_status follow_piece(follower *f, const rh_log_piece *piece) {
   // A copy that adds no call cannot spoil the rest.
   if (!is_first && f->logs->calls.count == known)
     return RH_OK;
-  process->is_folded |= file->is_folded;
+  process->is_deduplicated |= file->is_deduplicated;
   process->is_damaged |= file->has_lost_calls;
   process->is_cut = file->is_cut || file->last_gap > piece->last_line;
   return RH_OK;

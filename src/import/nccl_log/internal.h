@@ -16,7 +16,7 @@ typedef struct rh_log_process {
   struct rh_log_attempt *attempt;
   bool is_stale;   // it is of an earlier attempt
   bool is_damaged; // its calls may be matched wrongly
-  bool is_folded;
+  bool is_deduplicated;
   bool is_cut;              // at its end
   size_t first_call;        // among the calls of the logs
   size_t gap_end;           // one more than the index of its first call after its last gap, or 0
@@ -78,9 +78,10 @@ typedef struct rh_log_communicator {
   rh_map handles;      // by NCCL's rank
   uint32_t *positions; // in the group, by NCCL's rank; UINT32_MAX for an unnamed member
   uint64_t most_collectives;
-  uint64_t fewest_folded;       // collectives of any member, plus 1, if Ray folded lines; else 0
-  bool is_numbered_by_op_count; // since lines are lost
-  bool is_initialized;          // on any rank
+  uint64_t
+      fewest_deduplicated; // collectives of any member, plus 1, if Ray deduplicated lines; else 0
+  bool is_numbered_by_op_count;                   // since lines are lost
+  bool is_initialized;                            // on any rank
   struct rh_log_communicator *next_same_identity; // the next of the same identity
   struct rh_log_communicator *next_with_gap;      // of the same size
 } rh_log_communicator;

@@ -129,7 +129,8 @@ static rh_status read_record(reader *r, rh_log_writer *writer, uint32_t device, 
   const rh_log_line line = rh_log_line_read(body);
   const bool is_call = line.event == RH_LOG_CALL || line.event == RH_LOG_TORN_CALL;
   r->logs->is_past_limit |= line.is_past_limit;
-  r->sorter.file->is_folded |= length && body[length - 1] == ']' && strstr(body, "[repeated ");
+  r->sorter.file->is_deduplicated |=
+      length && body[length - 1] == ']' && strstr(body, "[repeated ");
   r->ends_whole = !is_call && line.event != RH_LOG_OTHER;
   if (line.event == RH_LOG_OTHER || (!writer && !is_call))
     return writer && starts_process(body) ? rh_log_sorter_start_process(&r->sorter, writer) : RH_OK;

@@ -80,7 +80,7 @@ static rh_status add_to_process(joiner *j, rh_log_piece *piece, rh_log_process *
 }
 
 static bool is_sound(const rh_log_file *file) {
-  return !file->is_cut && !file->is_folded && !file->has_lost_calls && !file->last_gap;
+  return !file->is_cut && !file->is_deduplicated && !file->has_lost_calls && !file->last_gap;
 }
 
 // Of two copies, the fuller comes first, and the other stays only if it has more to say.

@@ -24,10 +24,10 @@ typedef struct rh_log_file {
   rh_nanoseconds modified;
   rh_rotation rotation;
   RH_VECTOR(struct rh_log_piece *) pieces; // by their first lines
-  bool is_folded;      // by Ray, which keeps one of several lines that look alike
-  bool has_lost_calls; // whose process is unknown
-  bool is_cut;         // it ends in the middle of one of NCCL's lines
-  uint32_t last_gap;   // the last line that stands for others, or 0
+  bool is_deduplicated; // by Ray, which keeps one of several lines that look alike
+  bool has_lost_calls;  // whose process is unknown
+  bool is_cut;          // it ends in the middle of one of NCCL's lines
+  uint32_t last_gap;    // the last line that stands for others, or 0
 } rh_log_file;
 
 // A host's name and a process id. Containers and restarts can make several processes share them.

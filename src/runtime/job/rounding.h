@@ -2,8 +2,8 @@
 // written and from the reductions since, and reads no element, so its cost does not follow their
 // count. An element's true value is the one that exact arithmetic would give it.
 //
-// mock/payload/rounding.h carries an rh_rounding through a run. At its end rh_error_bound_of turns
-// that into the bound by which run/compare_elements.h judges each element.
+// mock/payload/rounding_tracker.h carries an rh_rounding through a run. At its end
+// rh_error_bound_of turns that into the bound by which run/compare_elements.h judges each element.
 #ifndef RH_RUNTIME_JOB_ROUNDING_H
 #define RH_RUNTIME_JOB_ROUNDING_H
 

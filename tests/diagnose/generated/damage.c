@@ -261,9 +261,9 @@ uint32_t write_job(trial *t, const job *program, const job *j, setup s, uint32_t
                    const char *path) {
   folder f = {0};
   uint32_t deleted = 0;
-  s.is_folded = damages >> FOLDED_LINES & 1;
+  s.is_deduplicated = damages >> DEDUPLICATED_LINES & 1;
   s.shares_names = damages >> SHARED_NAMES & 1;
-  s.layout = s.is_folded ? ONE_CONSOLE : s.layout;
+  s.layout = s.is_deduplicated ? ONE_CONSOLE : s.layout;
   add_outputs(t, j, &s, &f);
   for (damage where = CUT_AT_START; where <= CUT_AT_END; where++)
     if (damages >> where & 1)

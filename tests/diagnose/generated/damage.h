@@ -6,7 +6,7 @@
 
 // They are done in this order.
 typedef enum damage {
-  FOLDED_LINES,
+  DEDUPLICATED_LINES,
   SHARED_NAMES,
   CUT_AT_START,
   CUT_IN_MIDDLE,

@@ -204,7 +204,7 @@ static uint64_t pattern_of(const char *text) {
 
 // Ray prints a pattern's lines until a second process has it too. Then it holds them back for five
 // seconds, and prints the last with their number.
-static void fold(printer *p) {
+static void deduplicate(printer *p) {
   line *lines = p->lines.items;
   uint64_t *patterns;
   assert_ok(RH_NEW(&p->t->arena, patterns, p->lines.count));
@@ -250,7 +250,7 @@ static void add_files(const printer *p, folder *f) {
           p->s->layout == CONSOLE_BY_RANK || (p->s->layout == NCCL_DEBUG_FILES && l->is_nccl);
       if (!l->text || rank != (is_own ? l->rank : -1))
         continue;
-      if (p->s->is_folded && l->rank >= 0)
+      if (p->s->is_deduplicated && l->rank >= 0)
         rh_append(&text, "(RayTrainWorker pid=%d) ", process_of(p->j, p->s, l->rank));
       rh_append(&text, "%s\n", l->text);
       time = l->time;
@@ -277,7 +277,7 @@ void add_logs(trial *t, const job *j, const setup *s, folder *f) {
   if (s->has_warnings && j->fault)
     print_errors(&p);
   qsort(p.lines.items, p.lines.count, sizeof(line), compare_lines);
-  if (s->is_folded)
-    fold(&p);
+  if (s->is_deduplicated)
+    deduplicate(&p);
   add_files(&p, f);
 }

@@ -37,8 +37,8 @@ typedef struct setup {
   bool shows_starts;    // TORCH_NCCL_ENABLE_TIMING
   int finished_entries; // that the ring buffer has room for
 
-  bool is_folded;    // by Ray
-  bool shares_names; // each rank is process 1 on localhost
+  bool is_deduplicated; // by Ray
+  bool shares_names;    // each rank is process 1 on localhost
 } setup;
 
 typedef struct output {

@@ -1,4 +1,4 @@
-#include "mock/payload/rounding.h"
+#include "mock/payload/rounding_tracker.h"
 
 #include <assert.h>
 

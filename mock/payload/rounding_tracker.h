@@ -1,7 +1,7 @@
 // Follows what rounding may have done to each range of a float buffer, as the payload moves. It
 // needs none of the values, so it also serves a run whose values are elsewhere.
-#ifndef RH_MOCK_PAYLOAD_ROUNDING_H
-#define RH_MOCK_PAYLOAD_ROUNDING_H
+#ifndef RH_MOCK_PAYLOAD_ROUNDING_TRACKER_H
+#define RH_MOCK_PAYLOAD_ROUNDING_TRACKER_H
 
 #include "mock/engine/match.h"
 #include "runtime/job/rounding.h"
