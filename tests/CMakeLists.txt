@@ -49,7 +49,7 @@ add_library(test_main STATIC ../src/cli/main.c)
 target_compile_definitions(test_main PRIVATE main=rehearse_main)
 target_compile_options(test_main PRIVATE -Wno-missing-prototypes)
 target_link_libraries(test_main PUBLIC rehearse_internal)
-foreach(name store_hardship store_writes memory_commands)
+foreach(name store_hardship store_no_locks store_writes memory_commands)
   target_link_libraries(${name}_test PRIVATE test_main)
 endforeach()
 

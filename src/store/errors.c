@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "store/lock_file.h"
 #include "store/store.h"
 
 // SQLite's own words for a quota or a limit on a file's size are "disk I/O error".
@@ -23,6 +24,18 @@ static const char *why_read_only(const rh_store *store) {
   default:
     return "this database is read-only; name another file";
   }
+}
+
+static rh_status still_locked(const rh_store *store) {
+  const rh_short_string holder = rh_lock_file_holder(store->db);
+  const int seconds = store->lock_timeout_ms / 1000;
+  if (!*holder.text)
+    return RH_FAIL(RH_UNAVAILABLE, "%s: another program has kept this database locked for %d s",
+                   store->path, seconds);
+  return RH_FAIL(RH_UNAVAILABLE,
+                 "%s: %s has kept this database locked for %d s; if it has ended, remove "
+                 "%s" RH_LOCK_FILE_ENDING,
+                 store->path, holder.text, seconds, sqlite3_db_filename(store->db, "main"));
 }
 
 rh_status rh_store_check(const rh_store *store, int code) {
@@ -47,8 +60,7 @@ rh_status rh_store_check(const rh_store *store, int code) {
   case SQLITE_READONLY:
     return RH_FAIL(RH_UNAVAILABLE, "%s: %s", path, why_read_only(store));
   case SQLITE_BUSY:
-    return RH_FAIL(RH_UNAVAILABLE, "%s: another program has kept this database locked for %d s",
-                   path, store->lock_timeout_ms / 1000);
+    return still_locked(store);
   default:
     break;
   }

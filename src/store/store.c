@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "store/lock_file.h"
 #include "store/schema_version.h"
 
 enum {
@@ -120,7 +121,7 @@ static rh_status connect(rh_store *store, rh_store_mode mode) {
   const rh_status status =
       exists ? rh_store_check(store, open_file(path, &store->db)) : create(store, path);
   sqlite3_free(path);
-  return status;
+  return rh_failed(status) ? status : rh_store_check(store, rh_lock_file_attach(store->db));
 }
 
 // Switches to a temporary copy, which SQLite removes when it is closed.

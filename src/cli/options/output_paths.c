@@ -36,7 +36,7 @@ static rh_status check_apart(const rh_invocation *cli, rh_option_id option, cons
                              const char *const *inputs, size_t count) {
   static const rh_option_id file_options[] = {RH_OPT_MACHINE, RH_OPT_SCHEDULE, RH_OPT_SHRINK,
                                               RH_OPT_JUNIT, RH_OPT_TRACE};
-  static const char *const database_endings[] = {"", "-journal", "-wal", "-shm"};
+  static const char *const database_endings[] = {"", "-journal", "-wal", "-shm", ".lock"};
   for (size_t i = 0; i < count; i++)
     RH_TRY(keep_apart(path, inputs[i], ""));
   for (size_t i = 0; i < RH_LENGTH(file_options); i++)
