@@ -11,7 +11,10 @@ provides() {
     xz-utils) command -v xz ;;
     groff-base) command -v groff ;;
     libxml2-utils) command -v xmllint ;;
-    openmpi-bin) command -v mpirun ;;
+    openmpi-bin) command -v ompi_info ;;
+    mpich) command -v mpiexec.hydra ;;
+    iproute2) command -v ip ;;
+    slurm-client) command -v srun ;;
     python3-*) /usr/bin/python3 -c "import ${1#python3-}" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;

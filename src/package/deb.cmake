@@ -20,7 +20,7 @@ set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/deb_depends.cmake)
 # The database's SQL needs a later SQLite than the program's symbols do.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0 (>= ${oldest_sqlite})")
 # Only one backend loads MPI.
-if(TARGET mpi_module AND MPI_C_LIBRARIES MATCHES "openmpi")
+if(TARGET openmpi_module)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS openmpi-bin)
 endif()
 

@@ -5,8 +5,8 @@ set(home ${CMAKE_INSTALL_LIBDIR}/rehearse)
 install(TARGETS rehearse_program DESTINATION ${home})
 install(TARGETS lookalike_cudart lookalike_nccl DESTINATION ${home}/lookalike)
 install(DIRECTORY src/adapter DESTINATION ${home} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
-if(TARGET mpi_module)
-  install(TARGETS mpi_module DESTINATION ${home})
+if(mpi_modules)
+  install(TARGETS ${mpi_modules} DESTINATION ${home})
 endif()
 
 # The link is relative, so that the tree can move.

@@ -10,21 +10,17 @@ rh_path rh_program_path(void) {
                                                                          : (rh_path){"./rehearse"};
 }
 
-static rh_path beside_program(const char *name) {
+rh_path rh_beside_program(const char *name) {
   rh_path path = rh_program_path();
   char *file = strrchr(path.text, '/') + 1;
   snprintf(file, (size_t)(path.text + sizeof path.text - file), "%s", name);
   return path;
 }
 
-rh_path rh_mpi_module_path(void) {
-  return beside_program("rehearse-mpi.so");
-}
-
 rh_path rh_adapter_folder(void) {
-  return beside_program("adapter");
+  return rh_beside_program("adapter");
 }
 
 rh_path rh_lookalike_folder(void) {
-  return beside_program("lookalike");
+  return rh_beside_program("lookalike");
 }

@@ -9,7 +9,7 @@ typedef struct rh_path {
 } rh_path;
 
 rh_path rh_program_path(void);
-rh_path rh_mpi_module_path(void);
+rh_path rh_beside_program(const char *name);
 rh_path rh_lookalike_folder(void);
 rh_path rh_adapter_folder(void);
 

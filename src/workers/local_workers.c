@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "workers/install_paths.h"
+#include "workers/mpi_family.h"
 #include "workers/subprocess.h"
 
 // The time for a worker to clean up, and then for mpirun to notice that its ranks are gone.
@@ -33,8 +33,7 @@ static rh_status spawn(rh_local_workers *workers, const char *const *words, int6
   const int error = rh_process_start(
       words, (rh_process_options){true, true, index < 0 ? SIGTERM : SIGKILL}, &child);
   if (error)
-    return RH_FAIL(RH_UNAVAILABLE, "cannot start %s: %s%s", words[0], strerror(error),
-                   index < 0 ? "; install openmpi-bin" : "");
+    return RH_FAIL(RH_UNAVAILABLE, "cannot start %s: %s", words[0], strerror(error));
   return RH_PUSH(&workers->arena, workers->children, (rh_local_worker){-1, child, index});
 }
 
@@ -51,26 +50,26 @@ rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_req
 }
 
 rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count) {
-  // All ranks are on this node, so they use shared memory and no network, and there is no reason to
-  // wait for ranks that the supervisor has killed. The user's own settings take precedence.
-  static const char *const settings[][2] = {
-      {"OMPI_MCA_pml", "ob1"},
-      {"OMPI_MCA_btl", "self,vader"},
-      {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"},
-      {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
-      {"OMPI_MCA_orte_execute_quiet", "1"},
-  };
-  for (size_t i = 0; i < RH_LENGTH(settings); i++)
-    setenv(settings[i][0], settings[i][1], 0);
+  rh_command_line words = {0};
+  rh_mpi_family family;
+  RH_TRY(rh_mpi_local_command(&workers->arena, count, &words, &family));
   // mpirun can exit before its ranks have died. This process then adopts them, and waits for them.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   RH_TRY(open_listener(workers));
-  return spawn(workers,
-               (const char *const[]){
-                   "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n",
-                   rh_format("%u", count).text, rh_program_path().text, "worker",
-                   rh_backends[RH_MPI_BACKEND].name, workers->address.text, "0", "0", "0", NULL},
-               -1);
+  const rh_path program = rh_program_path();
+  const rh_short_string family_number = rh_format("%d", family);
+  // MPI gives such a worker its index, so that word names the family.
+  const char *const worker[] = {program.text,
+                                "worker",
+                                rh_backends[RH_MPI_BACKEND].name,
+                                workers->address.text,
+                                family_number.text,
+                                "0",
+                                "0",
+                                NULL};
+  for (size_t i = 0; i < RH_LENGTH(worker); i++)
+    RH_TRY(RH_PUSH(&workers->arena, words, worker[i]));
+  return spawn(workers, words.items, -1);
 }
 
 static void *serve(void *spec) {

@@ -3,33 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "workers/install_paths.h"
-
-static long number_in(const char *variable) {
-  const char *text = getenv(variable);
-  return text ? strtol(text, NULL, 10) : 0;
-}
-
-rh_status rh_launcher_join(rh_mpi *mpi) {
-  // A shell that srun started is a step of one task, and no MPI job.
-  const long others = RH_MAX_OF(number_in("PMI_SIZE"), number_in("SLURM_STEP_NUM_TASKS"));
-  const long size = getenv("OMPI_COMM_WORLD_SIZE") ? number_in("OMPI_COMM_WORLD_SIZE")
-                    : others > 1                   ? others
-                                                   : 0;
-  rh_mpi started;
-  *mpi = (rh_mpi){0};
-  if (size == 0)
-    return RH_OK;
-  RH_TRY(rh_mpi_load(rh_mpi_module_path().text, &started));
-  RH_TRY(rh_mpi_start(&started));
-  *mpi = started;
-  if (mpi->size != size)
-    return RH_FAIL(RH_UNAVAILABLE,
-                   "the launcher started %ld processes, but MPI sees %d; with srun, add --mpi=pmix",
-                   size, mpi->size);
-  return RH_OK;
-}
-
 void rh_launcher_leave(const rh_mpi *mpi) {
   if (!mpi->table)
     return;

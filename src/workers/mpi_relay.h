@@ -6,9 +6,6 @@
 
 #include "workers/local_workers.h"
 
-// `mpi->table` stays NULL if no launcher started this process.
-rh_status rh_launcher_join(rh_mpi *mpi);
-
 // For ranks other than 0. Returns when rank 0 leaves.
 rh_status rh_launcher_relay(const rh_mpi *mpi);
 

@@ -14,8 +14,8 @@
 #include "runtime/job/thunk.h"
 #include "sim/cost/cost.h"
 #include "workers/environment.h"
-#include "workers/install_paths.h"
 #include "workers/job_message.h"
+#include "workers/mpi_family.h"
 #include "workers/protocol.h"
 #include "workers/socket.h"
 
@@ -298,7 +298,8 @@ _Noreturn void rh_worker_main(int count, char **words) {
   if (!rh_backend_has(spec.backend, RH_CALLS_MPI))
     _exit(rh_worker_serve(&spec) ? EXIT_SUCCESS : EXIT_FAILURE);
   rh_mpi mpi;
-  if (rh_failed(rh_mpi_load(rh_mpi_module_path().text, &mpi)) || rh_failed(rh_mpi_start(&mpi)))
+  if (spec.index >= RH_MPI_FAMILY_COUNT ||
+      rh_failed(rh_mpi_family_start((rh_mpi_family)spec.index, &mpi)))
     _exit(EXIT_FAILURE);
   spec.index = (uint32_t)mpi.rank;
   spec.mpi = &mpi;

@@ -67,7 +67,7 @@ rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_prep
   if (!has_process_per_device && devices > (uint32_t)found->gpu_count)
     return RH_FAIL(RH_UNAVAILABLE,
                    "the scenario has %u devices, but this host has %d GPU%s; add --share-gpu, or "
-                   "start it on more hosts under mpirun",
+                   "start it on more hosts under mpirun or srun --mpi=pmix",
                    devices, found->gpu_count, rh_plural((uint64_t)found->gpu_count));
   return RH_OK;
 }

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "workers/install_paths.h"
-
 // No call waits for both MPI and a socket, so under a launcher the two are polled in turn.
 enum {
   WAIT_MILLISECONDS = 20,
@@ -21,7 +19,6 @@ static rh_status spawn(rh_worker_pool *pool, uint32_t index) {
 
 rh_status rh_worker_pool_grow(rh_worker_pool *pool, uint32_t size) {
   if (!pool->launcher && rh_backend_has(&rh_backends[pool->request.backend], RH_CALLS_MPI)) {
-    RH_TRY(rh_mpi_find(rh_mpi_module_path().text));
     pool->size = size;
     return rh_spawn_workers_by_mpirun(&pool->workers, size);
   }

@@ -89,10 +89,73 @@ static void the_look_alike_refuses_a_clique_across_processes(void **state) {
                   "a clique spans several processes");
 }
 
+static void skip_without_mpich(void) {
+  if (access(BUILD_FOLDER "/rehearse-mpich.so", F_OK) != 0)
+    skip_because("this build has no MPICH");
+}
+
+#define MPICH "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "
+#define MPIEXEC MPICH "mpiexec.hydra -launcher fork -n 2 "
+
+// A copy of the program has only the modules that are put beside it.
+static void copy_program_with(const char *module) {
+  write_file("s.yaml", SUM);
+  shell_expecting(0, "mkdir own && cp \"$BUILD\"/rehearse \"$BUILD\"/%s own", module);
+}
+
+static void the_ranks_of_mpich_record_one_run(void **state) {
+  skip_without_mpich();
+  write_file("s.yaml", SUM);
+  shell_expecting(0, MPIEXEC "rehearse run s.yaml --backend mpi");
+  assert_answer("SELECT count(*), versions ->> 'mpi' LIKE 'MPICH%' FROM runs", "1,1");
+}
+
+static void a_build_for_mpich_starts_its_own_ranks(void **state) {
+  skip_without_mpich();
+  copy_program_with("rehearse-mpich.so");
+  shell_expecting(0, MPICH "own/rehearse run s.yaml --backend mpi");
+  assert_answer("SELECT count(*), versions ->> 'mpi' LIKE 'MPICH%' FROM runs", "1,1");
+}
+
+static void another_family_of_launcher_runs_only_virtual_backends(void **state) {
+  skip_without_mpi();
+  skip_without_mpich();
+  copy_program_with("rehearse-openmpi.so");
+  shell_expecting(0, MPIEXEC "own/rehearse run s.yaml");
+  assert_contains(shell_expecting(4, MPIEXEC "own/rehearse run s.yaml --backend mpi").err,
+                  "the launcher needs MPICH, which this build lacks");
+  assert_answer("SELECT count(*) FROM runs", "1");
+}
+
+static void local_ranks_ignore_an_allocation_and_a_foreign_mpirun(void **state) {
+  skip_without_mpi();
+  write_file("s.yaml", SUM);
+  write_file("srun", "#!/bin/sh\ntouch \"$0.called\"; exit 1\n");
+  shell_expecting(0, "chmod +x srun && cp srun mpirun && PATH=$PWD:$PATH SLURM_JOBID=7"
+                     " SLURM_JOB_ID=7 SLURM_NODELIST='node[1-2]' SLURM_TASKS_PER_NODE='1(x2)'"
+                     " SLURM_JOB_CPUS_PER_NODE='1(x2)' rehearse run s.yaml --backend mpi"
+                     " && test ! -e srun.called -a ! -e mpirun.called");
+}
+
+static void a_step_with_no_mpi_runs_what_needs_none(void **state) {
+  write_file("s.yaml", SUM);
+  shell_expecting(0, "SLURM_STEP_NUM_TASKS=2 rehearse run s.yaml --backend mock,lookalike");
+  assert_contains(shell_expecting(4, "SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=1"
+                                     " rehearse run s.yaml --backend nccl")
+                      .err,
+                  "would share GPUs; give srun --mpi=pmix");
+  assert_answer("SELECT count(*) FROM runs", "2");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(the_ranks_record_one_run_and_spare_ones_stand_by),
       shell_test(a_virtual_backend_runs_once),
+      shell_test(the_ranks_of_mpich_record_one_run),
+      shell_test(a_build_for_mpich_starts_its_own_ranks),
+      shell_test(another_family_of_launcher_runs_only_virtual_backends),
+      shell_test(local_ranks_ignore_an_allocation_and_a_foreign_mpirun),
+      shell_test(a_step_with_no_mpi_runs_what_needs_none),
       shell_test(too_few_ranks_are_refused),
       shell_test(the_next_scenario_runs_after_a_timeout_or_an_error),
       shell_test(a_rank_that_fails_while_a_clique_forms_strands_no_other),

@@ -22,7 +22,7 @@
   "--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0 "
 
 static inline bool has_mpi(void) {
-  return access(BUILD_FOLDER "/rehearse-mpi.so", F_OK) == 0;
+  return access(BUILD_FOLDER "/rehearse-openmpi.so", F_OK) == 0;
 }
 
 static inline void skip_without_mpi(void) {

@@ -6,6 +6,7 @@
 #include "cli/options/export_flags.h"
 #include "cli/options/shrink_flag.h"
 #include "runtime/job/method.h"
+#include "workers/launcher.h"
 #include "workers/mpi_relay.h"
 
 const rh_option rh_run_options_table[] = {
@@ -118,12 +119,24 @@ rh_status rh_run_setup_read_options(rh_invocation *cli, const rh_mpi *launcher,
   return read_backends(cli, setup);
 }
 
+// A name that is wrong is left for the leading rank to report.
+static unsigned capabilities_asked(rh_invocation *cli) {
+  rh_run_setup setup = {0};
+  unsigned capabilities = 0;
+  rh_status_free(read_backends(cli, &setup));
+  for (size_t i = 0; i < setup.backends.count; i++)
+    capabilities |= setup.backends.items[i]->capabilities;
+  return capabilities;
+}
+
 rh_status rh_run_on_all_ranks(rh_invocation *cli,
                               rh_status (*lead)(rh_invocation *cli, const rh_mpi *launcher)) {
   rh_mpi mpi;
-  rh_status status = rh_launcher_join(&mpi);
-  if (!rh_failed(status))
-    status = mpi.rank > 0 ? rh_launcher_relay(&mpi) : lead(cli, mpi.table ? &mpi : NULL);
+  rh_status status = rh_launcher_join(capabilities_asked(cli), &mpi);
+  if (!rh_failed(status) && mpi.rank == 0)
+    status = lead(cli, mpi.table ? &mpi : NULL);
+  else if (!rh_failed(status) && mpi.table)
+    status = rh_launcher_relay(&mpi);
   rh_launcher_leave(&mpi);
   return status;
 }

@@ -1,20 +1,10 @@
 #include "real/mpi/dynamic_module.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include "base/text.h"
 
-rh_status rh_mpi_find(const char *path) {
-  if (access(path, F_OK) != 0)
-    return RH_FAIL(
-        RH_UNAVAILABLE,
-        "this build has no MPI; install openmpi-bin and libopenmpi-dev, and build again");
-  return RH_OK;
-}
-
 rh_status rh_mpi_load(const char *path, rh_mpi *mpi) {
-  RH_TRY(rh_mpi_find(path));
   // Open MPI's own plug-ins look for its symbols in the global scope.
   void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
   *mpi = (rh_mpi){.table = module ? dlsym(module, "rh_mpi_module") : NULL};

@@ -13,10 +13,7 @@ typedef struct rh_mpi {
   bool allows_threads;
 } rh_mpi;
 
-// RH_UNAVAILABLE if the module was not built.
-rh_status rh_mpi_find(const char *path);
-
-// Likewise, or if MPI itself is missing. It does not start MPI.
+// RH_UNAVAILABLE if MPI itself is missing. It does not start MPI.
 rh_status rh_mpi_load(const char *path, rh_mpi *mpi);
 
 // Call it at most once in a process.

@@ -1,0 +1,64 @@
+#include "workers/launcher.h"
+
+#include <stdlib.h>
+
+#include "backends/backends.h"
+
+static int number_in(const char *variable) {
+  const char *text = getenv(variable);
+  return text ? (int)strtol(text, NULL, 10) : 0;
+}
+
+static rh_status join(rh_mpi_family family, int size, rh_mpi *mpi) {
+  rh_mpi started;
+  RH_TRY(rh_mpi_family_start(family, &started));
+  *mpi = started;
+  if (mpi->size != size)
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the launcher started %d processes, but MPI sees %d; with srun, add --mpi=pmix "
+                   "for Open MPI, or --mpi=pmi2 for MPICH",
+                   size, mpi->size);
+  return RH_OK;
+}
+
+// Every rank has the same command, so without MPI the first can run a virtual backend alone.
+static rh_status join_mpirun(rh_mpi_family family, int rank, int size, unsigned needs,
+                             rh_mpi *mpi) {
+  if (rh_mpi_family_is_built(family) || (needs & RH_IS_REAL && rank == 0))
+    return join(family, size, mpi);
+  mpi->rank = rank;
+  return RH_OK;
+}
+
+// The tasks of a step may each have a command of their own, and MPI would wait for them all. So
+// they join only for a real backend, and never from a terminal.
+static rh_status join_step(int size, unsigned needs, rh_mpi *mpi) {
+  if (size <= 1 || !(needs & RH_IS_REAL) || getenv("SLURM_PTY_PORT"))
+    return RH_OK;
+  const bool has_pmix = getenv("PMIX_RANK");
+  if (has_pmix || getenv("PMI_SIZE")) {
+    // Either family can be built for either protocol.
+    const rh_mpi_family usual = has_pmix ? RH_OPEN_MPI : RH_MPICH;
+    const rh_mpi_family other = has_pmix ? RH_MPICH : RH_OPEN_MPI;
+    return join(!rh_mpi_family_is_built(usual) && rh_mpi_family_is_built(other) ? other : usual,
+                size, mpi);
+  }
+  if (needs & RH_NEEDS_GPUS && size > number_in("SLURM_STEP_NUM_NODES") &&
+      !getenv("SLURM_GPUS_PER_TASK"))
+    return RH_FAIL(RH_UNAVAILABLE,
+                   "the %d tasks of this step cannot reach each other, and would share GPUs; give "
+                   "srun --mpi=pmix for one job, or --gpus-per-task for a job each",
+                   size);
+  return RH_OK;
+}
+
+rh_status rh_launcher_join(unsigned needs, rh_mpi *mpi) {
+  *mpi = (rh_mpi){0};
+  if (getenv("OMPI_COMM_WORLD_SIZE"))
+    return join_mpirun(RH_OPEN_MPI, number_in("OMPI_COMM_WORLD_RANK"),
+                       number_in("OMPI_COMM_WORLD_SIZE"), needs, mpi);
+  // In an allocation, MPICH's launcher starts its daemons as a step, whose variables stay behind.
+  if (getenv("PMI_SIZE") && (getenv("MPI_LOCALNRANKS") || !getenv("SLURM_STEP_NUM_TASKS")))
+    return join_mpirun(RH_MPICH, number_in("PMI_RANK"), number_in("PMI_SIZE"), needs, mpi);
+  return join_step(number_in("SLURM_STEP_NUM_TASKS"), needs, mpi);
+}
