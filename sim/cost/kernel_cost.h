@@ -9,7 +9,7 @@
 typedef struct rh_kernel_price {
   double time;
   double latency;      // the part of `time` that other work on the GPU does not lengthen
-  double sm_share;     // the part of the SMs that it occupies
+  double sm_share;     // the part of the SMs that it needs
   double memory_share; // the part of the attainable memory bandwidth that it uses
 } rh_kernel_price;
 

@@ -45,6 +45,15 @@ typedef struct rh_protocol_parameters {
   double network_channel_bandwidth;
 } rh_protocol_parameters;
 
+typedef struct rh_tile_figures {
+  double efficiency, load_cost, store_cost, tile_time, last_wave, overlap;
+} rh_tile_figures;
+
+typedef struct rh_attention_figures {
+  double latency, efficiency, tile_time, last_wave, overlap, kv_passes;
+  double backward_efficiency, portable_efficiency;
+} rh_attention_figures;
+
 // Times are in nanoseconds, and rates per second. Every parameter is a double, even a choice, so
 // that parameters.h can list them all. docs/machines.md says what each means.
 struct rh_machine {
@@ -61,6 +70,23 @@ struct rh_machine {
   double memory;
   double memory_bandwidth;
   double kernel_time;
+  double memory_efficiency;
+  double cache_size;
+  double cache_speedup;
+  double sustained_clock;
+  double boost_time;
+  struct {
+    double f8, i8, tf32, f32, f64;
+  } rates;
+  struct {
+    rh_tile_figures tiles;
+    double split_time, unaligned_efficiency;
+  } matmul;
+  struct {
+    rh_tile_figures tiles;
+    double edge_cost, quantize_time, quantize_efficiency;
+  } f8_matmul;
+  rh_attention_figures attention;
   double fabric;
   double latency;
   double channel_time;

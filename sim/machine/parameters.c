@@ -37,6 +37,12 @@ static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
       PARAMETER(#side, "network_small", form, side[RH_RANGE_NETWORK_SMALL], 0), \
       PARAMETER(#side, "network_large", form, side[RH_RANGE_NETWORK_LARGE], 0)
 
+#define TILE(section, key, form) PARAMETER(#section, #key, form, section.tiles.key, 0)
+#define TILES(section)                                                   \
+  TILE(section, efficiency, FRACTION), TILE(section, load_cost, FACTOR), \
+      TILE(section, store_cost, FACTOR), TILE(section, tile_time, TIME), \
+      TILE(section, last_wave, FRACTION), TILE(section, overlap, RATIO)
+
 const rh_parameter rh_parameters[] = {
     PARAMETER(NULL, "gpus_per_node", COUNT, gpus_per_node, 0),
     PARAMETER(NULL, "gpus_in_use", COUNT_OR_ZERO, gpus_in_use, 0),
@@ -50,6 +56,31 @@ const rh_parameter rh_parameters[] = {
     PARAMETER("gpu", "memory", SIZE, memory, 0),
     PARAMETER("gpu", "memory_bandwidth", RATE, memory_bandwidth, 0),
     PARAMETER("gpu", "kernel_time", TIME, kernel_time, 0),
+    PARAMETER("gpu", "memory_efficiency", FRACTION, memory_efficiency, 0),
+    PARAMETER("gpu", "cache_size", SIZE, cache_size, 0),
+    PARAMETER("gpu", "cache_speedup", RATIO, cache_speedup, 0),
+    PARAMETER("gpu", "sustained_clock", FRACTION, sustained_clock, 0),
+    PARAMETER("gpu", "boost_time", TIME, boost_time, 0),
+    MEMBER(rates, f8, FACTOR, 0),
+    MEMBER(rates, i8, FACTOR, 0),
+    MEMBER(rates, tf32, FACTOR, 0),
+    MEMBER(rates, f32, FACTOR, 0),
+    MEMBER(rates, f64, FACTOR, 0),
+    TILES(matmul),
+    MEMBER(matmul, split_time, TIME, 0),
+    MEMBER(matmul, unaligned_efficiency, FRACTION, 0),
+    TILES(f8_matmul),
+    MEMBER(f8_matmul, edge_cost, FACTOR, 0),
+    MEMBER(f8_matmul, quantize_time, TIME, 0),
+    MEMBER(f8_matmul, quantize_efficiency, FRACTION, 0),
+    MEMBER(attention, latency, TIME, 0),
+    MEMBER(attention, efficiency, FRACTION, 0),
+    MEMBER(attention, tile_time, TIME, 0),
+    MEMBER(attention, last_wave, FACTOR, 0),
+    MEMBER(attention, overlap, RATIO, 0),
+    MEMBER(attention, kv_passes, FACTOR, 0),
+    MEMBER(attention, backward_efficiency, FRACTION, 0),
+    MEMBER(attention, portable_efficiency, FRACTION, 0),
     CHOICE("nvlink", "fabric", fabric, fabrics),
     PARAMETER("nvlink", "latency", TIME, latency, 0.3),
     PARAMETER("nvlink", "channel_time", TIME, channel_time, 2),

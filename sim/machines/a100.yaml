@@ -12,10 +12,36 @@ host:
 
 gpu:
   generation: ampere
-  sms: 108
   flops: 312e12 # NVIDIA's figure for dense bf16
   memory: 81920MiB # as nvidia-smi shows it for the 80 GB model
   memory_bandwidth: 2039GB # NVIDIA's figure for the 80 GB model
+  sms: 108 # NVIDIA's figure
+  cache_size: 40MB # NVIDIA's figure
+  kernel_time: 2.09us # fitted
+  memory_efficiency: 0.734 # fitted
+  cache_speedup: 1.24 # fitted
+  sustained_clock: 0.899 # fitted
+
+rates: {f8: 1, i8: 2, tf32: 0.5, f32: 0.0625, f64: 0.0625} # from NVIDIA's figures
+
+matmul: # fitted
+  efficiency: 1
+  load_cost: 64.1
+  store_cost: 140
+  tile_time: 1.81us
+  last_wave: 0.99
+  overlap: 3.66
+  split_time: 2.18us
+  unaligned_efficiency: 0.3 # an estimate
+
+attention: # fitted
+  latency: 12.3us
+  efficiency: 0.917
+  tile_time: 1.79us
+  last_wave: 1.28
+  overlap: 5.77
+  kv_passes: 2.08
+  portable_efficiency: 1 # it has no later instructions
 
 nvlink:
   latency: 7.97us # fitted

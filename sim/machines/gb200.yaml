@@ -6,9 +6,33 @@ preset: b200
 gpus_per_node: 4 # NVIDIA's compute tray
 
 gpu:
-  sms: 152
   flops: 2500e12 # NVIDIA's figure for dense bf16
   memory: 189471MiB # as nvidia-smi shows it
+  sms: 152 # NVIDIA's figure
+  kernel_time: 1.86us # fitted
+  memory_efficiency: 0.828 # fitted
+  cache_speedup: 1.36 # fitted
+  sustained_clock: 0.783 # fitted
+
+matmul: # fitted
+  efficiency: 0.735
+  load_cost: 66.1
+  store_cost: 62
+  tile_time: 0.107us
+  last_wave: 0.304
+  overlap: 2.59
+  split_time: 3.44us
+
+f8_matmul: # fitted
+  efficiency: 0.751
+  load_cost: 67.3
+  store_cost: 240
+  tile_time: 0.236us
+  last_wave: 0.67
+  overlap: 1.88
+  edge_cost: 0.0612
+  quantize_time: 3.14us
+  quantize_efficiency: 0.794
 
 nvlink:
   nodes_per_domain: 18 # one rack

@@ -6,6 +6,7 @@
 # estimated bus bandwidths for 8 GiB: 363 GB/s for rings and 343 GB/s for all-to-all.
 # "Polaris" and "Echo" are estimates guided by fits to those clusters of A100s
 # (argonne-lcf/alcf-nccl-tests and NetX-lab/Echo). No figure for a network was measured on H100s.
+# In every preset, bench_kernels fitted the kernels' figures to aiconfigurator's tables for SGLang.
 machine: 1
 name: h100
 gpus_per_node: 8 # NVIDIA's DGX H100
@@ -18,11 +19,49 @@ host:
 
 gpu:
   generation: hopper
-  sms: 132
-  flops: 989e12 # NVIDIA's figure for dense bf16; real kernels reach less
+  flops: 989e12 # NVIDIA's figure for dense bf16
   memory: 81559MiB # as nvidia-smi shows it
   memory_bandwidth: 3350GB # NVIDIA's figure for HBM3
-  kernel_time: 1us # an estimate
+  sms: 132 # NVIDIA's figure
+  cache_size: 50MB # NVIDIA's figure
+  boost_time: 800us # where the measured products slow down
+  kernel_time: 1.86us # fitted
+  memory_efficiency: 0.844 # fitted
+  cache_speedup: 1.79 # fitted
+  sustained_clock: 0.814 # fitted
+
+rates: {f8: 2, i8: 2, tf32: 0.5, f32: 0.068, f64: 0.068} # from NVIDIA's figures
+
+matmul: # fitted
+  efficiency: 0.901
+  load_cost: 53.9
+  store_cost: 174
+  tile_time: 0.853us
+  last_wave: 0.403
+  overlap: 4.41
+  split_time: 4.16us
+  unaligned_efficiency: 0.2 # an estimate
+
+f8_matmul: # fitted
+  efficiency: 0.73
+  load_cost: 33.6
+  store_cost: 20.4
+  tile_time: 0.265us
+  last_wave: 0.663
+  overlap: 1.96
+  edge_cost: 0.957
+  quantize_time: 3.01us
+  quantize_efficiency: 0.873
+
+attention: # fitted
+  latency: 6.75us
+  efficiency: 0.867
+  tile_time: 3.32us
+  last_wave: 0.23
+  overlap: 3.06
+  kv_passes: 1.74
+  backward_efficiency: 0.85 # from the FlashAttention-3 paper
+  portable_efficiency: 0.55 # the same: FlashAttention-2 on an H100
 
 nvlink:
   fabric: switch

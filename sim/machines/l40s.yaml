@@ -8,10 +8,47 @@ preset: h100
 
 gpu:
   generation: ampere # NCCL tunes Ada as Ampere
-  sms: 142
   flops: 362e12 # NVIDIA's figure for dense bf16
   memory: 46068MiB # as nvidia-smi shows it
   memory_bandwidth: 864GB # NVIDIA's figure for GDDR6
+  sms: 142 # NVIDIA's figure
+  cache_size: 96MB # NVIDIA's figure
+  kernel_time: 0.494us # fitted
+  memory_efficiency: 0.753 # fitted
+  cache_speedup: 9.62 # fitted
+  sustained_clock: 0.727 # fitted
+
+rates: {f32: 0.253, f64: 0.004} # from NVIDIA's figures
+
+matmul: # fitted
+  efficiency: 0.787
+  load_cost: 65.5
+  store_cost: 123
+  tile_time: 1.54us
+  last_wave: 0.698
+  overlap: 3.44
+  split_time: 2.29us
+  unaligned_efficiency: 0.3 # an estimate
+
+f8_matmul: # fitted
+  efficiency: 0.638
+  load_cost: 28.6
+  store_cost: 123
+  tile_time: 1.1us
+  last_wave: 0.692
+  overlap: 2.54
+  edge_cost: 0.0896
+  quantize_time: 1.66us
+  quantize_efficiency: 1
+
+attention: # fitted
+  latency: 2.7us
+  efficiency: 0.87
+  tile_time: 3.82us
+  last_wave: 0.357
+  overlap: 8.7
+  kv_passes: 1.92
+  portable_efficiency: 1 # it has no later instructions
 
 nvlink:
   fabric: pcie
@@ -32,3 +69,6 @@ ring: {all_reduce_ends: 0.047, all_gather_ends: 0.063, reduce_scatter_ends: 0.10
 send: {latency: 4.57us, fill_time: 4.45us}
 all_to_all:
   {peer_time: 0.167us, fill_time: 37us, fill_size: 89.3MB, own_block: 0.015, efficiency: 0.904}
+
+range_low: {kernel: 0.84} # from bench_kernels
+range_high: {kernel: 1.16} # from bench_kernels

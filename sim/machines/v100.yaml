@@ -2,7 +2,7 @@
 # DGX-1).
 #
 # "Fitted" is to one node of 8 GPUs from Panlichen/nccl-tests (BSD-3-Clause), which has no
-# all-to-all and no smaller groups.
+# all-to-all and no smaller groups. No kernel was measured, so those have the A100's efficiencies.
 machine: 1
 name: v100
 preset: a100
@@ -11,10 +11,13 @@ host: {amd: false} # the DGX-1 has Xeons
 
 gpu:
   generation: volta
-  sms: 80
   flops: 125e12 # NVIDIA's figure for f16 on tensor cores
   memory: 32768MiB # as nvidia-smi shows it for the 32 GB model
   memory_bandwidth: 900GB # NVIDIA's figure for HBM2
+  sms: 80 # NVIDIA's figure
+  cache_size: 6MB # NVIDIA's figure
+
+rates: {i8: 0.5, tf32: 0.126, f32: 0.126, f64: 0.0624} # from NVIDIA's figures
 
 nvlink:
   fabric: mesh

@@ -14,6 +14,7 @@ typedef struct reading {
   samples *all;
   const char *gpu;
   const char *source;
+  kernel_samples *kernels;
 } reading;
 
 typedef rh_status line_reader(reading *r, char **fields);
@@ -128,4 +129,40 @@ rh_status read_samples(rh_arena *arena, const char *folder, samples *all) {
   r = (reading){arena, folder, all, "gh200", "alps"};
   RH_TRY(read_table(&r, "scale-out/gh200-alps.csv", ",", 6, read_alps));
   return read_table(&r, "sources.tsv", "\t", 11, read_source);
+}
+
+// machine, type, m, n, k, us
+static rh_status read_matmul(reading *r, char **fields) {
+  const rh_matmul matmul = {count_of(fields[2]), count_of(fields[3]), count_of(fields[4]), 1, true};
+  kernel_sample row = {
+      fields[0], {RH_SHAPE_MATMUL, .matmul = matmul}, strtod(fields[5], NULL) * 1e3};
+  RH_TRY(rh_type_parse(fields[1], &row.shape.type));
+  return RH_PUSH(r->arena, *r->kernels, row);
+}
+
+// machine, batch, length, heads, kv_heads, head_size, us
+//
+// The B200's times grow only linearly with the length, and as full attention they would reach eight
+// times its peak. They fit a window of 128 keys, which the source also measures.
+static rh_status read_attention(reading *r, char **fields) {
+  const rh_attention attention = {.batch = count_of(fields[1]),
+                                  .length = count_of(fields[2]),
+                                  .kv_length = count_of(fields[2]),
+                                  .heads = count_of(fields[3]),
+                                  .kv_heads = count_of(fields[4]),
+                                  .head_size = count_of(fields[5]),
+                                  .value_size = count_of(fields[5]),
+                                  .window = strcmp(fields[0], "b200") == 0 ? 128 : 0,
+                                  .efficiency = 1,
+                                  .is_causal = true};
+  const kernel_sample row = {fields[0],
+                             {RH_SHAPE_ATTENTION, RH_BF16, .attention = attention},
+                             strtod(fields[6], NULL) * 1e3};
+  return RH_PUSH(r->arena, *r->kernels, row);
+}
+
+rh_status read_kernel_samples(rh_arena *arena, const char *folder, kernel_samples *all) {
+  reading r = {arena, folder, .kernels = all};
+  RH_TRY(read_table(&r, "kernels/matmul.csv", ",", 6, read_matmul));
+  return read_table(&r, "kernels/attention.csv", ",", 7, read_attention);
 }

@@ -14,4 +14,14 @@ typedef RH_VECTOR(sample) samples;
 
 rh_status read_samples(rh_arena *arena, const char *folder, samples *all);
 
+typedef struct kernel_sample {
+  const char *gpu;
+  rh_kernel_shape shape;
+  double time;
+} kernel_sample;
+
+typedef RH_VECTOR(kernel_sample) kernel_samples;
+
+rh_status read_kernel_samples(rh_arena *arena, const char *folder, kernel_samples *all);
+
 #endif

@@ -48,7 +48,7 @@ def verdicts(documents: Iterable[Any]) -> list[str]:
 def words_in(*patterns: str) -> set[str]:
     """Every word that those sources spell as a string, and so all that they could compare with."""
     code = "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
-    members = re.findall(r"MEMBER\((\w+), (\w+)", code)
+    members = re.findall(r"(?:MEMBER|TILE)\((\w+), (\w+)", code)
     return {*re.findall(r'"([a-z_][a-z0-9_]*)"', code), *(word for pair in members for word in pair)}
 
 

@@ -46,30 +46,6 @@ static double time_of(const rh_machine *machine, rh_thunk_kind kind, uint32_t ra
   require(fabs((value) / (expected)-1) <= (share), "%s is %.6g, not %.6g", #value, (value), \
           (double)(expected))
 
-static void assert_kernel_takes(const char *thunk, int microseconds) {
-  char scenario[512];
-  snprintf(scenario, sizeof scenario,
-           "scenario: 1\ndevices: 1\n"
-           "machine: {gpu: {flops: 1e12, memory_bandwidth: 10GB, kernel_time: 1us}}\n"
-           "buffers: {x: {type: u8, count: 40000}, y: {type: u8, count: 40000}}\nthunks: [%s]",
-           thunk);
-  rehearsal run = rehearse("sim", scenario, NULL);
-  const rh_op *op = &run.result->ops.items[0];
-  assert_true(run.result->passed);
-  assert_int_equal(op->finished - op->arrived, microseconds * RH_MICROSECOND);
-  rehearsal_free(&run);
-}
-
-static void a_kernel_takes_its_time_or_its_slower_resource(void **state) {
-  assert_kernel_takes("compute: {time: 7us}", 7);
-  assert_kernel_takes("compute: {flops: 9e6, bytes: 20000}", 1 + 9);
-  assert_kernel_takes("compute: {flops: 1e6, bytes: 20000}", 1 + 2);
-  assert_kernel_takes("fill: {out: x, value: 0}", 1 + 4);
-  assert_kernel_takes("copy: {in: x, out: y}", 1 + 2 * 4);
-  assert_kernel_takes("combine: {in: x, out: y}", 1 + 3 * 4);
-  assert_kernel_takes("all_reduce: {in: x}", 1 + 2 * 4);
-}
-
 // In a microsecond NVLink moves 1,000 bytes of LL's payload, and a NIC 100.
 static rh_machine round_machine(rh_algorithm algorithm) {
   rh_machine machine = *machine_of(
@@ -252,7 +228,6 @@ static void any_layout_has_a_cost_that_grows_with_its_bytes(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(a_kernel_takes_its_time_or_its_slower_resource),
       cmocka_unit_test(a_ring_takes_its_hops_and_its_bytes),
       cmocka_unit_test(a_tree_grows_with_its_depth_and_two_nodes_need_half_the_traffic),
       cmocka_unit_test(an_all_to_all_pays_for_each_peer_and_a_host_for_each_gpu),

@@ -1,22 +1,28 @@
 // Machine files, a scenario's `machine`, and what is said when they are wrong.
+#include <math.h>
+#include <stdio.h>
+
 #include "base/text.h"
 #include "record/machine_json.h"
 #include "sim/machine/machine.h"
 #include "support/shell.h"
 
 static void write_scenario(const char *path, const char *machine) {
-  write_file(path, rh_format("scenario: 1\nparams: {rate: 4e9}\ndevices: 1\nmachine: %s\n"
-                             "thunks: [compute: {flops: 1e6}]\n",
-                             machine)
-                       .text);
+  char text[512];
+  snprintf(text, sizeof text,
+           "scenario: 1\nparams: {rate: 4e9}\ndevices: 1\nmachine: %s\n"
+           "buffers: {x: {type: u8, count: 500000, init: 0}}\n"
+           "thunks: [all_reduce: {in: x}]\n",
+           machine);
+  write_file(path, text);
 }
 
-// A million operations, after a kernel's fixed microsecond.
+// A million bytes move, after a kernel's fixed time of about two microseconds.
 static void assert_time(const char *arguments, double microseconds) {
   const json_t *lines =
       json_lines(shell_expecting(0, "rehearse run --backend sim --json %s", arguments));
   const double time = json_number_value(json_object_get(json_array_get(lines, 0), "time_us"));
-  require(time == microseconds, "%s took %g us, not %g", arguments, time, microseconds);
+  require(fabs(time - microseconds) < 0.5, "%s took %g us, not %g", arguments, time, microseconds);
 }
 
 static void a_file_changes_only_what_it_names(void **state) {
@@ -69,38 +75,38 @@ static void presets_build_on_each_other(void **state) {
 }
 
 static void overrides_may_use_parameters(void **state) {
-  write_scenario("s.yaml", "{preset: h100, gpu: {flops: rate}}");
-  assert_time("s.yaml", 251);
-  assert_time("s.yaml --set rate=2e9", 501);
+  write_scenario("s.yaml", "{preset: h100, gpu: {memory_bandwidth: rate}}");
+  assert_time("s.yaml", 252);
+  assert_time("s.yaml --set rate=2e9", 502);
 }
 
 static void a_file_is_found_beside_its_scenario_and_the_option_wins(void **state) {
   shell_expecting(0, "mkdir lab");
   write_scenario("lab/s.yaml", "m.yaml");
-  write_file("lab/m.yaml", "gpu: {flops: 1e9}\n");
-  write_file("m.yaml", "gpu: {flops: 1e10}\n");
-  assert_time("lab/s.yaml", 1001);
-  assert_time("lab/s.yaml --machine m.yaml", 101);
+  write_file("lab/m.yaml", "gpu: {memory_bandwidth: 1e9}\n");
+  write_file("m.yaml", "gpu: {memory_bandwidth: 1e10}\n");
+  assert_time("lab/s.yaml", 1002);
+  assert_time("lab/s.yaml --machine m.yaml", 102);
 }
 
 static void a_scenarios_parameters_override_the_option(void **state) {
   write_file("quick.yaml", "gpu: {kernel_time: 5us}\n");
-  write_scenario("s.yaml", "{gpu: {flops: rate}}");
-  assert_time("s.yaml --machine h100", 251);
+  write_scenario("s.yaml", "{gpu: {memory_bandwidth: rate}}");
+  assert_time("s.yaml --machine h100", 252);
   assert_time("s.yaml --machine quick.yaml", 255);
   assert_time("s.yaml --machine quick.yaml --set rate=2e9", 505);
-  write_file("slow.yaml", "gpu: {flops: 1e9}\nhost: {launch_time: 9us}\n");
-  assert_time("s.yaml --machine slow.yaml --set rate=1e9", 1001);
+  write_file("slow.yaml", "gpu: {memory_bandwidth: 1e9}\nhost: {launch_time: 9us}\n");
+  assert_time("s.yaml --machine slow.yaml --set rate=1e9", 1002);
   write_scenario("s.yaml", "{preset: a100, host: {launch_time: 1us}}");
-  assert_time("s.yaml --machine slow.yaml", 1001);
+  assert_time("s.yaml --machine slow.yaml", 1002);
   write_scenario("s.yaml", "{preset: a100}");
-  assert_time("s.yaml --machine slow.yaml", 1001);
+  assert_time("s.yaml --machine slow.yaml", 1002);
 }
 
 static void a_parameter_that_both_change_is_refused(void **state) {
-  write_scenario("s.yaml", "{gpu: {flops: rate}}");
+  write_scenario("s.yaml", "{gpu: {memory_bandwidth: rate}}");
   assert_contains(shell_expecting(2, "rehearse run s.yaml --backend sim --machine a100").err,
-                  "s.yaml:4:24: the scenario makes gpu.flops ");
+                  "s.yaml:4:35: the scenario makes gpu.memory_bandwidth ");
 }
 
 static void a_wrong_file_is_refused_at_its_place(void **state) {

@@ -85,7 +85,10 @@ typedef struct rh_matmul {
 // A fused attention kernel. Queries and keys have `head_size` elements, and values `value_size`.
 typedef struct rh_attention {
   int64_t batch, length, kv_length, heads, kv_heads, head_size, value_size;
+  int64_t window;    // the most keys that a query sees; 0 for all
+  double efficiency; // multiplies its rate
   bool is_causal, is_backward;
+  bool is_portable; // it uses only Ampere's instructions
 } rh_attention;
 
 typedef enum rh_shape_kind {

@@ -68,7 +68,7 @@ typedef struct rh_matmul_spec {
 
 typedef struct rh_attention_spec {
   const char *batch, *length, *heads, *kv_heads, *head_size, *causal, *backward;
-  const char *kv_length, *value_size;
+  const char *kv_length, *value_size, *window, *portable, *efficiency;
 } rh_attention_spec;
 
 // A thunk's arguments, written as in a scenario file: numbers are expressions such as "rank + 1",

@@ -29,6 +29,9 @@ static const rh_argument attention_keys[] = {
     {SIZE(attention, backward)},
     {SIZE(attention, kv_length)},
     {SIZE(attention, value_size)},
+    {SIZE(attention, window)},
+    {SIZE(attention, portable)},
+    {SIZE(attention, efficiency)},
     {0},
 };
 
@@ -96,7 +99,15 @@ static rh_status evaluate_attention(size_cursor *cursor, rh_attention *attention
   attention->is_backward = next_size(cursor, 0, 1, false);
   attention->kv_length = next_size(cursor, 0, LARGEST_SIZE, attention->length);
   attention->value_size = next_size(cursor, 1, LARGEST_SIZE, attention->head_size);
+  attention->window = next_size(cursor, 0, LARGEST_SIZE, 0);
+  attention->is_portable = next_size(cursor, 0, 1, false);
+  attention->efficiency = 1;
   RH_TRY(cursor->status);
+  if (*cursor->size)
+    RH_TRY(rh_evaluate_amount(*cursor->size, cursor->variables, "'efficiency'",
+                              &attention->efficiency));
+  if (attention->efficiency == 0)
+    return RH_FAIL(RH_INVALID_ARGUMENT, "'efficiency' is 0, but must be above that");
   if (attention->heads % attention->kv_heads)
     return RH_FAIL(RH_INVALID_ARGUMENT,
                    "'kv_heads' is %" PRId64 ", but must divide 'heads', which is %" PRId64,
