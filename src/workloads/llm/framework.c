@@ -173,12 +173,15 @@ static rh_status read_file(const rh_embedded_file *built_in, const char *path,
   return status;
 }
 
+rh_status rh_llm_framework_read(const rh_document *document, rh_llm_framework *framework) {
+  return read_document(document, false, framework);
+}
+
 rh_status rh_llm_framework_load(const char *name, rh_llm_framework *framework) {
   rh_suggester wanted = {.word = name ? name : RH_LLM_DEFAULT_FRAMEWORK};
   const rh_embedded_file *built_in = find_built_in(&wanted);
   if (!built_in && access(wanted.word, F_OK) != 0)
     return RH_FAIL(RH_NOT_FOUND, "the framework '%s' is neither a file nor built in; those are: %s",
                    rh_one_line(wanted.word).text, wanted.known.text);
-  *framework = (rh_llm_framework){0};
   return read_file(built_in, wanted.word, framework);
 }

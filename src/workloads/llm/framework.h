@@ -5,7 +5,7 @@
 #define RH_WORKLOADS_LLM_FRAMEWORK_H
 
 #include "base/embedded_file.h"
-#include "base/text.h"
+#include "yaml/document.h"
 
 #define RH_LLM_DEFAULT_FRAMEWORK "megatron"
 
@@ -73,5 +73,7 @@ typedef struct rh_llm_framework {
 
 // `name` is that of a built-in framework, or else the path of a file. NULL gives the default.
 rh_status rh_llm_framework_load(const char *name, rh_llm_framework *framework);
+
+rh_status rh_llm_framework_read(const rh_document *document, rh_llm_framework *framework);
 
 #endif

@@ -75,8 +75,7 @@ static void put_weight_gradient(const writer *w, const linear *l) {
   // The sum is read and written, where the product alone would write 16 bits.
   if (g->framework->fuses_accumulation)
     RH_LLM_PUT(g, compute, "bytes",
-               RH_LLM_TEXT(g, "%d * (%s) * %s * %s", g->framework->has_f32_gradients ? 6 : 2, l->n,
-                           l->k, l->batch ? l->batch : "1"));
+               RH_LLM_TEXT(g, "%d * %s * %s%s", g->framework->has_f32_gradients ? 6 : 2, l->n, l->k, l->batch ? RH_LLM_TEXT(g, " * %s", l->batch) : ""));
 }
 
 static const char *states(const rh_llm_generator *g, bool is_own, bool is_fp8, const char *width) {
@@ -228,7 +227,7 @@ static void put_attention_core(const writer *w) {
   put_attention_kernel(&hop, true);
   put_join(&hop, "cp");
   put_bytes(w, "sum of hops",
-            w->is_backward ? "6 * cp * tokens * (q_width + kv_width)"
+            w->is_backward ? "6 * cp * tokens * qkv_width"
                            : "6 * cp * tokens * out_width");
 }
 
@@ -243,7 +242,7 @@ static void put_qkv(const writer *w) {
   if (latent->kv_rank)
     put_linears(w, latent_linears, RH_LENGTH(latent_linears));
   else
-    put_linear(w, &(linear){"qkv", COLUMN, "tokens", "q_width + kv_width", "hidden"});
+    put_linear(w, &(linear){"qkv", COLUMN, "tokens", "qkv_width", "hidden"});
 }
 
 static void put_attention(const writer *w) {

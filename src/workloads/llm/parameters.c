@@ -101,6 +101,7 @@ static void put_shapes(const writer *w) {
   put(w, "q_width", "own_heads * head_size", NULL);
   put(w, "kv_width",
       is_latent ? "own_kv_heads * (head_size + value_size)" : "2 * own_kv_heads * head_size", NULL);
+  put(w, "qkv_width", "q_width + kv_width", NULL);
   put(w, "out_width", is_latent ? "own_heads * value_size" : "q_width", NULL);
   if (is_latent) {
     put(w, "latent_width", "q_rank + kv_rank + rope_size", NULL);
@@ -125,7 +126,7 @@ static void put_weights(const writer *w) {
   const rh_llm_generator *g = w->g;
   const rh_llm_model *m = g->model;
   const int matrices = m->is_gated ? 3 : 2;
-  const char *attention = "hidden * (q_width + kv_width + out_width + 2)";
+  const char *attention = "hidden * (qkv_width + out_width + 2)";
   if (m->latent.kv_rank)
     attention = RH_LLM_TEXT(
         g, "hidden * (latent_width + out_width + 2) + %s * q_width + kv_rank * kv_up_width",
@@ -182,7 +183,7 @@ static void add_attention(tally *t) {
                         (m->has_qk_norm ? bytes_of(t, RH_LLM_NORM) - kept : 0);
   add(t, 2 * of_state, "own_tokens * hidden");
   add(t, bytes_of(t, RH_LLM_QKV_COPIES) + bytes_of_output(t) + kept,
-      "tokens * (q_width + kv_width)");
+      "tokens * qkv_width");
   add(t, of_qk, "tokens * (q_width + own_kv_heads * head_size)");
   // Attention keeps its output in 16 bits, even if the next product keeps it in fp8 too.
   add(t, kept ? kept + t->g->is_fp8 : bytes_of_input(t), "tokens * out_width");
