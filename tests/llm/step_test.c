@@ -187,7 +187,7 @@ static void a_framework_file_gives_what_differs_from_its_preset(void **state) {
   assert_int_equal(framework.bytes[RH_LLM_LOSS][RH_LLM_KEPT], 3);
   assert_true(framework.zero1_all_reduces && framework.fuses_attention);
   const char *const refused[][2] = {
-      {"host: {}", "needs 'framework'"},
+      {"host: {}", "needs the key 'framework'"},
       {"framework: 2", "1:12: 'framework' is the format's version"},
       {"framework: 1\npreset: megatorn", "2:9: unknown preset 'megatorn'; did you mean 'megatron'"},
       {"framework: 1\nhost: {layer_tim: 1ms}", "did you mean 'layer_time'"},

@@ -88,6 +88,8 @@ static const char *running_layer(const rh_llm_generator *g) {
   const char *sum = RH_LLM_TEXT(g, "%s / 2", all);
   rh_llm_add(g, &sum, g->layout.recompute == RH_LLM_RECOMPUTE_FULL, all);
   rh_llm_add(g, &sum, g->layout.recompute != RH_LLM_RECOMPUTE_NONE, score_bytes(g));
+  // Sequence parallelism has two gradients of all tokens, beside the input that it gathers again.
+  rh_llm_add(g, &sum, g->splits_tokens ? 4 : 0, "tokens * hidden");
   return sum;
 }
 
