@@ -6,10 +6,11 @@
 
 static void check_step(const rh_llm_framework *framework) {
   static const rh_llm_model model = {"small", 4, 64, 128, 4, 2, 16, 256, .is_gated = true};
-  const rh_llm_step step = {&model,
-                            framework,
-                            {8, 16, 4, RH_LLM_FP8, framework->overlap, framework->sequence_parallel},
-                            {2, 2, 1, 1, 1, 1, RH_LLM_ZERO1, RH_LLM_RECOMPUTE_SELECTIVE}};
+  const rh_llm_step step = {
+      &model,
+      framework,
+      {8, 16, 4, RH_LLM_FP8, framework->overlap, framework->sequence_parallel},
+      {2, 2, 1, 1, 1, 1, RH_LLM_ZERO1, RH_LLM_RECOMPUTE_SELECTIVE}};
   rh_llm_memory memory;
   rh_tree tree = {0};
   rh_context *context;

@@ -27,8 +27,8 @@ static void draw_model(trial *t) {
   rh_llm_model *m = &t->model;
   *m = (rh_llm_model){"small", 1 + below(t, 9), 32, 48, 4, 4, 8, 256};
   m->kv_heads >>= below(t, 3);
-  m->learned_positions = below(t, 2) * 16;
-  m->window = below(t, 4) ? 0 : 8;
+  m->learned_positions = below(t, 2) * 64;
+  m->window = below(t, 4) ? 0 : 32;
   m->is_rotary = below(t, 2);
   m->is_gated = below(t, 2);
   m->has_tied_embeddings = below(t, 2);
@@ -58,7 +58,7 @@ static void draw_layout(trial *t) {
   l->micro_batch = 1 + below(t, 2);
   l->sharding = below(t, RH_LLM_SHARDING_COUNT);
   l->recompute = below(t, RH_LLM_RECOMPUTE_COUNT);
-  *w = (rh_llm_workload){l->tp * l->pp * l->cp * dp, 16, dp * l->micro_batch * (1 + below(t, 8))};
+  *w = (rh_llm_workload){l->tp * l->pp * l->cp * dp, 64, dp * l->micro_batch * (1 + below(t, 8))};
   w->precision = below(t, RH_LLM_PRECISION_COUNT);
   w->overlap.tp = below(t, 2);
   w->overlap.dp = below(t, 2);
@@ -147,9 +147,9 @@ static void check_work(const trial *t, const rh_result *result) {
   const struct {
     const char *name;
     uint32_t layers;
-  } kernels[] = {{"embedding", 1},      {"projection", t->model.layers},
-                 {"mlp up", dense},     {"mlp up wgrad", dense},
-                 {"output wgrad", 1},   {"experts down dgrad", t->model.layers - dense},
+  } kernels[] = {{"embedding", 1},    {"projection", t->model.layers},
+                 {"mlp up", dense},   {"mlp up wgrad", dense},
+                 {"output wgrad", 1}, {"experts down dgrad", t->model.layers - dense},
                  {"loss backward", 1}};
   uint64_t calls[RH_LENGTH(kernels)] = {0};
   double flops = 0;
@@ -163,7 +163,7 @@ static void check_work(const trial *t, const rh_result *result) {
   }
   for (size_t k = 0; k < RH_LENGTH(kernels); k++)
     EXPECT(t, calls[k] == passes * kernels[k].layers);
-  const double model_flops = rh_llm_model_flops(&t->model, 16) * t->step.workload.global_batch;
+  const double model_flops = rh_llm_model_flops(&t->model, 64) * t->step.workload.global_batch;
   EXPECT(t, !has_only_model_flops(t) || fabs(flops / model_flops - 1) < 1e-9);
 }
 

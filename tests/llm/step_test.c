@@ -6,13 +6,31 @@
 #include "workloads/llm/memory.h"
 #include "workloads/llm/scenario.h"
 
-static const rh_llm_model llama = {"llama", 32,     4096, 14336, 32, 8, 128,
-                                   128256,  .is_rotary = true, .is_gated = true};
-static const rh_llm_model deepseek = {"deepseek", 61, 7168, 18432, 128, 128, 192, 129280,
-                                      .is_rotary = true, .is_gated = true,
-                                      .experts = {256, 8, 2048, 2048, 3}, .latent = {512, 1536, 64, 128}};
-static const rh_llm_model gpt3 = {"gpt3", 96, 12288, 49152, 96, 96, 128, 51200, 2048,
-                                  .has_tied_embeddings = true, .has_biases = true};
+static const rh_llm_model llama = {
+    "llama", 32, 4096, 14336, 32, 8, 128, 128256, .is_rotary = true, .is_gated = true};
+static const rh_llm_model deepseek = {"deepseek",
+                                      61,
+                                      7168,
+                                      18432,
+                                      128,
+                                      128,
+                                      192,
+                                      129280,
+                                      .is_rotary = true,
+                                      .is_gated = true,
+                                      .experts = {256, 8, 2048, 2048, 3},
+                                      .latent = {512, 1536, 64, 128}};
+static const rh_llm_model gpt3 = {"gpt3",
+                                  96,
+                                  12288,
+                                  49152,
+                                  96,
+                                  96,
+                                  128,
+                                  51200,
+                                  2048,
+                                  .has_tied_embeddings = true,
+                                  .has_biases = true};
 
 static rh_llm_framework framework;
 
@@ -106,11 +124,13 @@ static void the_ends_of_a_pipeline_have_fewer_layers(void **state) {
 }
 
 static void each_stage_of_zero_shards_one_more_part(void **state) {
-  const double bytes[] = {[RH_LLM_WEIGHTS] = 2, [RH_LLM_GRADIENTS] = 4, [RH_LLM_OPTIMIZER_STATE] = 12};
+  const double bytes[] = {
+      [RH_LLM_WEIGHTS] = 2, [RH_LLM_GRADIENTS] = 4, [RH_LLM_OPTIMIZER_STATE] = 12};
   for (rh_llm_sharding zero = 0; zero < RH_LLM_SHARDING_COUNT; zero++) {
     const rh_llm_step step = step_of(&llama, NULL, 16, 16, (rh_llm_layout){2, 1, 1, 1, 1, 1, zero});
     for (rh_llm_memory_part part = 0; part <= RH_LLM_OPTIMIZER_STATE; part++)
-      assert_near(bytes_of(&step, part), bytes[part] * 8.03e9 / 2 / (part + zero > 2 ? 8 : 1), 0.001);
+      assert_near(bytes_of(&step, part), bytes[part] * 8.03e9 / 2 / (part + zero > 2 ? 8 : 1),
+                  0.001);
   }
 }
 
@@ -124,7 +144,8 @@ static void activations_are_those_of_the_paper(void **state) {
   assert_near(bytes_of(&step, RH_LLM_ACTIVATIONS), elements * 34 / 8, 1e-9);
   step.workload.sequence_parallel = false;
   step.layout.vpp = 3;
-  assert_near(bytes_of(&step, RH_LLM_ACTIVATIONS), elements * (10 + 24.0 / 8) * (1 + 7.0 / 24), 1e-6);
+  assert_near(bytes_of(&step, RH_LLM_ACTIVATIONS), elements * (10 + 24.0 / 8) * (1 + 7.0 / 24),
+              1e-6);
   step.layout = (rh_llm_layout){8, 8, 1, 1, 1, 1, .recompute = RH_LLM_RECOMPUTE_FULL};
   assert_near(bytes_of(&step, RH_LLM_ACTIVATIONS), elements * 2, 1e-9);
 }

@@ -75,7 +75,8 @@ static void put_weight_gradient(const writer *w, const linear *l) {
   // The sum is read and written, where the product alone would write 16 bits.
   if (g->framework->fuses_accumulation)
     RH_LLM_PUT(g, compute, "bytes",
-               RH_LLM_TEXT(g, "%d * %s * %s%s", g->framework->has_f32_gradients ? 6 : 2, l->n, l->k, l->batch ? RH_LLM_TEXT(g, " * %s", l->batch) : ""));
+               RH_LLM_TEXT(g, "%d * %s * %s%s", g->framework->has_f32_gradients ? 6 : 2, l->n, l->k,
+                           l->batch ? RH_LLM_TEXT(g, " * %s", l->batch) : ""));
 }
 
 static const char *states(const rh_llm_generator *g, bool is_own, bool is_fp8, const char *width) {
@@ -227,8 +228,7 @@ static void put_attention_core(const writer *w) {
   put_attention_kernel(&hop, true);
   put_join(&hop, "cp");
   put_bytes(w, "sum of hops",
-            w->is_backward ? "6 * cp * tokens * qkv_width"
-                           : "6 * cp * tokens * out_width");
+            w->is_backward ? "6 * cp * tokens * qkv_width" : "6 * cp * tokens * out_width");
 }
 
 static const linear projection = {"projection", ROW, "tokens", "hidden", "out_width"};
@@ -277,7 +277,7 @@ static void put_routed_experts(const writer *w) {
   if (g->splits_tokens)
     RH_LLM_THUNK(g, w->block, "all_gather", "clique", "tp", "in", "dispatched_states", "out",
                  "expert_states");
-  put_mlp(w, "experts", "ceil(expert_tokens / own_experts)", "expert_width", "own_experts");
+  put_mlp(w, "experts", "expert_rows", "expert_width", "own_experts");
   if (g->splits_tokens)
     RH_LLM_THUNK(g, w->block, "reduce_scatter", "clique", "tp", "in", "expert_states", "out",
                  "dispatched_states");
@@ -330,8 +330,8 @@ static void put_half_of_dense_mlp(const writer *w) {
 }
 
 static void put_half_of_mixture(const writer *w) {
-  put_output(w, &(linear){"experts up", LOCAL, "ceil(expert_tokens / own_experts)", "expert_width",
-                          "hidden", "own_experts"});
+  put_output(
+      w, &(linear){"experts up", LOCAL, "expert_rows", "expert_width", "hidden", "own_experts"});
   put_elementwise(w, "mixture");
 }
 

@@ -120,6 +120,7 @@ static void put_shapes(const writer *w) {
   put(w, "routed_tokens", "ceil(own_tokens * top_k / ep) * ep", "routing is taken to be even");
   put(w, "expert_tokens", g->splits_tokens ? "routed_tokens * tp" : "routed_tokens",
       "at all the device's experts");
+  put(w, "expert_rows", "ceil(expert_tokens / (16 * own_experts)) * 16", "at one, with padding");
 }
 
 static void put_weights(const writer *w) {
@@ -182,8 +183,7 @@ static void add_attention(tally *t) {
   const int64_t of_qk = (m->is_rotary ? bytes_of(t, RH_LLM_ROTARY) : 0) +
                         (m->has_qk_norm ? bytes_of(t, RH_LLM_NORM) - kept : 0);
   add(t, 2 * of_state, "own_tokens * hidden");
-  add(t, bytes_of(t, RH_LLM_QKV_COPIES) + bytes_of_output(t) + kept,
-      "tokens * qkv_width");
+  add(t, bytes_of(t, RH_LLM_QKV_COPIES) + bytes_of_output(t) + kept, "tokens * qkv_width");
   add(t, of_qk, "tokens * (q_width + own_kv_heads * head_size)");
   // Attention keeps its output in 16 bits, even if the next product keeps it in fp8 too.
   add(t, kept ? kept + t->g->is_fp8 : bytes_of_input(t), "tokens * out_width");
