@@ -45,6 +45,14 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# from_conda_forge FOLDER PACKAGE...: installs the packages there, unless that has been done.
+from_conda_forge() {
+  [[ -e $1/installed && $(<"$1/installed") == "${*:2}" ]] && return
+  command -v micromamba >/dev/null || { echo "Install micromamba, then run this again" >&2 && exit 4; }
+  micromamba create --quiet --yes --prefix "$1" --override-channels -c conda-forge "${@:2}" >&2
+  echo "${*:2}" >"$1/installed"
+}
+
 # build FOLDER "TARGET..." [CMAKE_OPTION]...: silent unless it fails.
 build() {
   local folder=$root/$1 targets log

@@ -5,9 +5,9 @@ that is never part of a diagnosis. If only running ahead can help, `exec` ends t
 backlog until the host really synchronizes.
 """
 
-import contextlib
 import ctypes
 import functools
+import io
 import itertools
 import os
 import sys
@@ -110,7 +110,7 @@ class Client:
         self._call("attach", rank, world_size)
         self._on_gate = ctypes.CFUNCTYPE(None, c_uint64)(self._reach_gate)
         self._library.rh_on_gate(self._on_gate)
-        with contextlib.suppress(AttributeError):  # `exec` may end the process at any call
+        if isinstance(sys.stdout, io.TextIOWrapper):  # `exec` may end the process at any call
             sys.stdout.reconfigure(line_buffering=True)
 
     def _attach_by_environment(self) -> bool:

@@ -173,9 +173,6 @@ def _install_compilers() -> None:
     after_import("triton.runtime.jit", lambda jit: setattr(jit.JITFunction, "run", refusal("a Triton kernel")))
     after_import("triton.runtime.autotuner", lambda tuner: setattr(tuner.Autotuner, "run", refusal("a Triton kernel")))
 
-    # The CPU has other kernels for attention, so a choice among the GPU's would leave it none.
-    after_import("torch.nn.attention", lambda module: setattr(module, "_sdpa_kernel", _NOTHING))
-
 
 def install() -> None:
     @wraps(torch.autograd.profiler.profile, "__init__")

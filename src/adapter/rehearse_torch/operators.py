@@ -12,7 +12,7 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import collectives, generators, memory, streams, transport
+from . import attention, collectives, generators, memory, streams, transport
 from .failures import refuse
 from .memory import CPU, Place
 from .patching import Function, wraps
@@ -60,7 +60,7 @@ class Operator:
         self.decomposition = None
         if has_kernel(DispatchKey.CompositeImplicitAutograd) and not has_kernel(DispatchKey.CPU):
             self.decomposition = DispatchKey.CompositeImplicitAutograd
-        elif function.namespace in ("_c10d_functional", "_dtensor"):
+        elif function.namespace in ("_c10d_functional", "_dtensor") or self.name in attention.BY_NAME:
             keys = DispatchKey.CPU, DispatchKey.CompositeExplicitAutograd
             self.decomposition = next(filter(has_kernel, keys), None)
 

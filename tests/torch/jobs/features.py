@@ -15,6 +15,7 @@ from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import FullyShardedDataParallel, MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor import Replicate, Shard, distribute_tensor
+from torch.distributed.tensor.experimental import context_parallel
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
 rank, world = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
@@ -203,6 +204,22 @@ def checkpoints():
     matrix = torch.arange(16.0).view(4, 4)
     moved = distribute_tensor(matrix, mesh, [Shard(0)]).redistribute(placements=[Shard(1)])
     same(moved.redistribute(placements=[Replicate()]).to_local(), matrix.tolist())
+
+
+def attention():
+    dist.init_process_group("nccl")
+    mesh = init_device_mesh("cuda", (world,))
+    torch.manual_seed(0)
+    whole = torch.randn(2, world, 4 * world, 8, device="cuda", requires_grad=True)
+    (expected := nn.functional.scaled_dot_product_attention(whole, whole, whole, is_causal=True)).sum().backward()
+    heads = distribute_tensor(whole.detach(), mesh, [Shard(1)]).requires_grad_()
+    (output := nn.functional.scaled_dot_product_attention(heads, heads, heads, is_causal=True)).sum().backward()
+    torch.testing.assert_close((output.full_tensor(), heads.grad.full_tensor()), (expected, whole.grad))
+    part, expected, gradient = whole.detach().clone(), expected.detach(), whole.grad
+    with context_parallel(mesh, buffers=[part, expected, gradient], buffer_seq_dims=[2] * 3):
+        leaf = part.clone().requires_grad_()
+        (output := nn.functional.scaled_dot_product_attention(leaf, leaf, leaf, is_causal=True)).sum().backward()
+        torch.testing.assert_close((output, leaf.grad), (expected, gradient))
 
 
 def first_fsdp():

@@ -1,0 +1,98 @@
+"""PyTorch under `exec`, with real values."""
+
+import sys
+import unittest
+
+from support import JOBS, SCRATCH, forked, line_of, loss_in, over_gloo, rehearse
+
+
+class Case(unittest.TestCase):
+    def assert_passes(self, run):
+        self.assertEqual((run["status"], run["findings"]), (0, []), run["output"])
+
+    def assert_finds(self, run, kinds, culprit, line):
+        self.assertEqual(run["status"], 1, run)
+        finding = run["findings"][0]
+        self.assertIn(finding["kind"], kinds.split(), finding)
+        self.assertEqual(finding["culprits"], [culprit], finding)
+        self.assertIn(line, finding["message"])
+
+
+class Training(Case):
+    def test_each_parallelism_gives_the_loss_of_gloo(self):
+        kinds = {"ddp": 2, "ddp-hook": 2, "ddp-static": 2, "fsdp": 3, "hsdp": 4, "tp": 4, "pipeline": 3, "experts": 3}
+        for kind, ranks in kinds.items():
+            with self.subTest(kind):
+                self.assert_passes(run := rehearse(forked(ranks, "train.py", kind)))
+                self.assertAlmostEqual(loss_in(run["output"]), loss_in(over_gloo(ranks, "train.py", kind)), places=4)
+
+    def test_a_skipped_backward_pass_names_its_rank(self):
+        for kind, ranks, line in (
+            ("ddp", 3, "backward"),
+            ("fsdp", 3, "backward"),
+            ("tp", 4, "backward"),
+            ("experts", 3, "backward"),
+            ("pipeline", 3, "step"),
+        ):
+            with self.subTest(kind):
+                run = rehearse(forked(ranks, "train.py", kind, "skip", 1))
+                self.assert_finds(run, "mismatch deadlock", 1, line_of("train.py", line))
+
+
+class Features(Case):
+    def test_healthy_jobs_pass(self):
+        pairs = "mixed devices training batch_norm attention checkpoints first_fsdp running_ahead columns".split()
+        for name, ranks in {"collectives": 3, **dict.fromkeys(pairs, 2)}.items():
+            with self.subTest(name):
+                self.assert_passes(rehearse(forked(ranks, "features.py", name)))
+
+
+class Faults(Case):
+    def test_each_names_its_rank_and_line(self):
+        for kind, names in (
+            ("mismatch", "swapped branch_on_loss"),
+            ("deadlock", "branch_on_rank missing_group across_libraries exits"),
+            ("race", "no_wait no_future_wait no_stream_wait early_read"),
+            ("error", "raises"),
+        ):
+            for name in names.split():
+                with self.subTest(name):
+                    self.assert_finds(rehearse(forked(3, "faults.py", name)), kind, 1, line_of("faults.py", name))
+
+    def test_a_killed_rank_is_named(self):
+        self.assert_finds(rehearse(forked(3, "faults.py", "is_killed")), "error", 1, "")
+
+    def test_sends_are_not_buffered(self):
+        [finding] = rehearse(forked(2, "faults.py", "both_send"))["findings"]
+        self.assertEqual((finding["kind"], finding["source"]), ("deadlock", line_of("faults.py", "both_send")))
+
+    def test_races_can_be_left_out(self):
+        self.assert_passes(rehearse(forked(2, "faults.py", "no_wait"), "--no-races"))
+
+    def test_what_cannot_run_is_refused_by_name(self):
+        names = {"graph": "CUDA graphs", "gpu_operator": "_fused_dropout", "gpu_function": "caching_allocator_alloc"}
+        for name, what in names.items():
+            with self.subTest(name):
+                run = rehearse(forked(1, "faults.py", name))
+                self.assertEqual(run["status"], 3, run)
+                del run["output"]
+                self.assertIn(what, str(run))
+                self.assertIn(line_of("faults.py", name), str(run))
+
+
+class Launchers(Case):
+    def test_torchrun_listens_only_on_the_loopback(self):
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", 2]
+        self.assert_passes(run := rehearse([*torchrun, JOBS / "ports.py"]))
+        self.assertIn("listening on {'127.0.0.1'}", run["output"])
+
+    def test_a_spawned_rank_that_raises_is_named(self):
+        run = rehearse([sys.executable, JOBS / "spawn.py"], "--devices", 2)
+        self.assert_finds(run, "error", 1, line_of("spawn.py", "raises"))
+
+    def test_other_programs_keep_their_sitecustomize_and_load_no_pytorch(self):
+        folder = SCRATCH / "site"
+        folder.mkdir()
+        (folder / "sitecustomize.py").write_text("greeting = 'hello'\n")
+        program = "import sitecustomize, sys; print(sitecustomize.greeting, 'torch' in sys.modules)"
+        self.assertIn("hello False", rehearse([sys.executable, "-c", program], PYTHONPATH=str(folder))["output"])
