@@ -49,7 +49,11 @@ install_missing() {
 from_conda_forge() {
   [[ -e $1/installed && $(<"$1/installed") == "${*:2}" ]] && return
   command -v micromamba >/dev/null || { echo "Install micromamba, then run this again" >&2 && exit 4; }
-  micromamba create --quiet --yes --prefix "$1" --override-channels -c conda-forge "${@:2}" >&2
+  local log
+  log=$(micromamba create --yes --prefix "$1" --override-channels -c conda-forge "${@:2}" 2>&1) || {
+    echo "$log" >&2
+    exit 4
+  }
   echo "${*:2}" >"$1/installed"
 }
 
