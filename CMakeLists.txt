@@ -93,7 +93,8 @@ endfunction()
 
 set(include_folders ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/include)
 set(inner_layers
-    mock/lookalike mock/lookalike/nccl src/real/nccl src/real/mpi src/real/mpi/module
+    mock/lookalike mock/lookalike/protocol mock/lookalike/client
+    mock/lookalike/client/cudart mock/lookalike/client/nccl src/real/nccl src/real/mpi src/real/mpi/module
     src/backends/dispatch
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
     src/import/console src/import/recording src/import/torch_profiler src/import/trace_files)
@@ -161,7 +162,9 @@ rehearse_layer(src/report rehearse_compare)
 rehearse_layer(src/calibrate rehearse_importers)
 include(src/real/nccl/nccl.cmake)
 rehearse_layer(src/real/mpi rehearse_real ${CMAKE_DL_LIBS})
-rehearse_layer(src/workers rehearse_backends rehearse_nccl rehearse_mpi rehearse_run rehearse_recording
+rehearse_layer(mock/lookalike/protocol rehearse_nccl)
+rehearse_layer(mock/lookalike rehearse_protocol rehearse_recording)
+rehearse_layer(src/workers rehearse_backends rehearse_nccl rehearse_mpi rehearse_run rehearse_lookalike
                PkgConfig::JANSSON)
 rehearse_layer(src/backends/dispatch rehearse_workers rehearse_search)
 rehearse_layer(src/reproduce rehearse_dispatch rehearse_shrink)

@@ -1,18 +1,12 @@
 #include "mock/lookalike/diagnosis.h"
 
-#include <errno.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "import/recording/to_scenario.h"
 #include "mock/lookalike/recorder.h"
 
 // The scenario that `exec` will write, and the engine's locations for its thunks.
 typedef struct scenario_sites {
-  rh_arena arena;
-  rh_recording recording;
   rh_recorded_scenario scenario;
-  rh_site *sites; // by thunk
+  rh_map sites;
 } scenario_sites;
 
 static rh_virtual_host *take_host(rh_lookalike *state, const rh_gpu *gpu) {
@@ -48,31 +42,22 @@ void rh_diagnosis_await_devices(rh_lookalike *state, const rh_gpu *gpu, rh_block
                    rh_client_block(take_host(state, gpu), blocked_on, awaited, devices->count));
 }
 
-static rh_status read_scenario(const rh_lookalike *state, scenario_sites *s) {
-  const int copy = dup(state->recording);
-  FILE *file = copy < 0 ? NULL : fdopen(copy, "r");
-  if (!file)
-    return RH_FAIL(RH_UNAVAILABLE, "cannot read the program's calls: %s", strerror(errno));
-  fseeko(file, state->recording_start, SEEK_SET);
-  const rh_status status =
-      rh_recording_read(&s->arena, file, (uint32_t)state->gpu_count, &s->recording);
-  fclose(file);
-  RH_TRY(status);
-  RH_TRY(rh_recording_to_scenario(&s->recording, &s->scenario));
-  return RH_NEW(&s->arena, s->sites, s->scenario.thunks.count);
-}
-
-// Devices that share a thunk get one location, so that a report groups them.
+// Devices that share a thunk, or a call at one source line, get one location, so that a report
+// groups them.
 static rh_status relocate(rh_lookalike *state, scenario_sites *s, rh_site *site) {
   const uint32_t event = rh_recorder_event_of(state, *site);
-  // The reader stops where a second process has ended the run.
-  if (event >= s->recording.events.count)
+  if (event == RH_NONE)
     return RH_OK;
-  const uint32_t thunk = rh_thunk_of_event(&s->recording, &s->scenario, event);
-  if (!s->sites[thunk].thunk)
-    RH_TRY(
-        rh_client_add_location(&state->client, &s->scenario.thunks.items[thunk], &s->sites[thunk]));
-  *site = s->sites[thunk];
+  rh_thunk_info thunk =
+      s->scenario.thunks.items[rh_thunk_of_event(&state->recording, &s->scenario, event)];
+  const uint64_t fields[] = {
+      thunk.kind, (uintptr_t)thunk.name, (uintptr_t)thunk.clique, (uintptr_t)thunk.source,
+      thunk.source ? 0 : rh_thunk_of_event(&state->recording, &s->scenario, event)};
+  rh_site *shared;
+  RH_TRY(RH_ENSURE(&s->sites, &state->arena, rh_key_of_bytes(fields, sizeof fields, 0), shared));
+  if (!shared->thunk)
+    RH_TRY(rh_client_add_location(&state->client, &thunk, shared));
+  *site = *shared;
   return RH_OK;
 }
 
@@ -87,7 +72,7 @@ static rh_status relocate_host(rh_lookalike *state, scenario_sites *s, rh_virtua
 
 static rh_status explain(rh_lookalike *state, scenario_sites *s) {
   rh_client *client = &state->client;
-  RH_TRY(read_scenario(state, s));
+  RH_TRY(rh_recording_to_scenario(&state->recording, &s->scenario));
   for (size_t i = 0; i < client->engine.state.hosts.count; i++) {
     rh_virtual_host *host = client->engine.state.hosts.items[i];
     RH_TRY(relocate_host(state, s, host));
@@ -100,36 +85,6 @@ static rh_status explain(rh_lookalike *state, scenario_sites *s) {
              : rh_client_conclude(client);
 }
 
-static rh_status add_devices(rh_arena *arena, rh_device_set *set, const rh_device_list *list) {
-  for (uint32_t i = 0; i < list->count; i++)
-    RH_TRY(RH_PUSH(arena, *set, list->ids[i]));
-  return RH_OK;
-}
-
-static rh_status record_finding(const rh_lookalike *state, rh_arena *arena) {
-  const rh_result *result = state->client.result;
-  const rh_finding *finding = &result->findings.items[result->findings.count - 1];
-  rh_device_set devices = {0};
-  RH_TRY(add_devices(arena, &devices, finding->devices));
-  RH_TRY(add_devices(arena, &devices, finding->culprits));
-  rh_recorder_write(state,
-                    (rh_entry){RH_ENTRY_FINDING,
-                               .finding = {finding->kind, finding->line, finding->culprits->count}},
-                    &devices, (const char *[]){finding->message, NULL});
-  for (size_t i = 0; i < result->waits.count; i++) {
-    const rh_wait_group *wait = &result->waits.items[i];
-    devices.count = 0;
-    RH_TRY(add_devices(arena, &devices, wait->devices));
-    rh_recorder_write(
-        state,
-        (rh_entry){RH_ENTRY_WAIT_GROUP, .wait_group = {wait->line, wait->awaits, wait->is_cause}},
-        &devices,
-        (const char *[]){wait->actor ? wait->actor : "", wait->doing ? wait->doing : "",
-                         wait->state, NULL});
-  }
-  return RH_OK;
-}
-
 rh_outcome rh_diagnosis_conclude(rh_lookalike *state) {
   const rh_result *result = state->client.result;
   if (!rh_recorder_is_on(state) || state->is_diagnosed)
@@ -140,7 +95,6 @@ rh_outcome rh_diagnosis_conclude(rh_lookalike *state) {
   scenario_sites s = {0};
   RH_CHECK_OR_EXIT(state, explain(state, &s));
   if (result->outcome != RH_OUTCOME_COMPLETED)
-    RH_CHECK_OR_EXIT(state, record_finding(state, &s.arena));
-  rh_arena_free(&s.arena);
+    state->recording.diagnosis = result;
   return result->outcome;
 }

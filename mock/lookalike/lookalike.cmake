@@ -1,26 +1,25 @@
-# The look-alike has a folder to itself, which is on no library path until `rehearse exec` says so.
-rehearse_layer(mock/lookalike rehearse_mock rehearse_nccl rehearse_recording)
-set(symbols ${PROJECT_SOURCE_DIR}/mock/lookalike/symbols.map)
-file(GLOB nccl_sources CONFIGURE_DEPENDS mock/lookalike/nccl/*.c)
-# It reads its own recording for the lines of a finding. As an archive, only the objects that this
-# takes are linked, and only the libraries that they need.
-add_library(lookalike_reader STATIC)
-target_link_libraries(lookalike_reader PRIVATE rehearse_recording rehearse_trace rehearse_scenario
-                                               rehearse_yaml)
-add_library(lookalike_cudart SHARED)
-target_link_libraries(
-  lookalike_cudart PRIVATE rehearse_lookalike rehearse_mock rehearse_runtime rehearse_cpu
-                           rehearse_expression rehearse_base lookalike_reader)
+# The look-alike's libraries have a folder to themselves, which is on no library path until
+# `rehearse exec` says so.
+rehearse_layer(mock/lookalike/client rehearse_protocol)
+add_library(lookalike_client SHARED)
+target_link_libraries(lookalike_client PRIVATE rehearse_client rehearse_protocol Threads::Threads
+                                               ${CMAKE_DL_LIBS})
 # Its exit handler must outlive a dlclose.
+target_link_options(lookalike_client PRIVATE LINKER:-Bsymbolic,--as-needed,-z,nodelete)
+set_target_properties(lookalike_client PROPERTIES OUTPUT_NAME rehearse-client
+                                                  LIBRARY_OUTPUT_DIRECTORY lookalike)
+foreach(name cudart nccl)
+  file(GLOB sources CONFIGURE_DEPENDS mock/lookalike/client/${name}/*.c)
+  add_library(lookalike_${name} SHARED ${sources})
+  target_include_directories(lookalike_${name} PRIVATE ${include_folders})
+  target_link_libraries(lookalike_${name} PUBLIC lookalike_client PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(
+    lookalike_${name} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY lookalike
+                                 BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN)
+endforeach()
 target_link_options(lookalike_cudart PRIVATE
-                    LINKER:--version-script=${symbols},-Bsymbolic,--as-needed,-z,nodelete)
-add_library(lookalike_nccl SHARED ${nccl_sources})
-target_include_directories(
-  lookalike_nccl PRIVATE $<TARGET_PROPERTY:rehearse_lookalike,INTERFACE_INCLUDE_DIRECTORIES>)
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/mock/lookalike/client/cudart/symbols.map)
 target_link_libraries(lookalike_nccl PUBLIC lookalike_cudart)
-target_link_options(lookalike_nccl PRIVATE LINKER:--no-undefined)
-set_target_properties(lookalike_cudart PROPERTIES OUTPUT_NAME cudart SOVERSION 13)
-set_target_properties(lookalike_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 BUILD_RPATH_USE_ORIGIN ON
-                                                INSTALL_RPATH $ORIGIN)
-set_target_properties(lookalike_cudart lookalike_nccl PROPERTIES LIBRARY_OUTPUT_DIRECTORY lookalike)
+set_target_properties(lookalike_cudart PROPERTIES SOVERSION 13)
+set_target_properties(lookalike_nccl PROPERTIES SOVERSION 2)
 add_dependencies(rehearse_program lookalike_nccl)

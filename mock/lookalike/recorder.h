@@ -1,31 +1,25 @@
-// Writes the recording, from which `rehearse exec` learns of the program. Outside `exec` nothing is
-// written. import/recording/format.h has the format.
+// Adds to the recording, from which `rehearse exec` learns of the program. Outside `exec` it keeps
+// no events.
 #ifndef RH_MOCK_LOOKALIKE_RECORDER_H
 #define RH_MOCK_LOOKALIKE_RECORDER_H
 
-#include "import/recording/format.h"
-#include "mock/lookalike/state.h"
-
-#define RH_SECOND_PROCESS \
-  "a second process uses CUDA, but the look-alike's GPUs exist within one process"
-
-// Processes may follow each other, but this fails if another has the recording open.
-rh_status rh_recorder_open(rh_lookalike *state);
+#include "mock/lookalike/process.h"
 
 static inline bool rh_recorder_is_on(const rh_lookalike *state) {
-  return state->recording >= 0;
+  return state->options.is_under_exec;
 }
 
-// The devices may be NULL. The texts end with a NULL, and there are at most three.
-void rh_recorder_write(const rh_lookalike *state, rh_entry entry, const rh_device_set *devices,
-                       const char *const *texts);
+// Adds a line about a thread that is stuck to the message with which the run is about to end.
+void rh_recorder_note(rh_lookalike *state, const char *format, ...) RH_PRINTF(2, 3);
 
-void rh_recorder_note(const rh_lookalike *state, const char *format, ...) RH_PRINTF(2, 3);
+// Returns the clique's number. The name may be NULL.
+uint32_t rh_recorder_add_clique(rh_lookalike *state, const char *name,
+                                const rh_device_set *devices);
 
-// Writes the event, and returns the site under which the engine is to run it. `call` may be NULL.
+// Adds the event, and returns the site under which the engine is to run it. `call` may be NULL.
 rh_site rh_recorder_add_event(rh_lookalike *state, rh_recorded_event event, const char *call);
 
-// Returns the number of the event that has this site, or RH_RECORDED_NONE.
+// Returns the number of the event that has this site, or RH_NONE.
 uint32_t rh_recorder_event_of(const rh_lookalike *state, rh_site site);
 
 // The same as rh_recorder_add_event for a host's wait that began at `since`, and may be over.
@@ -34,14 +28,14 @@ rh_site rh_recorder_add_host_wait(rh_lookalike *state, rh_recorded_event event, 
 
 // Says where the bytes lie. If the access can race, it is added to the operation's `others`, which
 // are in `accesses` and count bytes, since calls may use one allocation with different types.
-rh_recorded_range rh_recorder_declare(const rh_lookalike *state, rh_operation *operation,
+rh_recorded_range rh_recorder_declare(const rh_client_process *process, rh_operation *operation,
                                       rh_region accesses[2], rh_access access, const void *address,
                                       size_t bytes);
 
-// Writes and forgets the ops that the engine has finished and the races that it has found.
+// Takes over the ops that the engine has finished and the races that it has found.
 void rh_recorder_flush(rh_lookalike *state);
 
-void rh_recorder_deny(const rh_lookalike *state, rh_assumption assumption);
+void rh_recorder_deny(rh_lookalike *state, rh_assumption assumption);
 
 // Has the scenario start with all connections made. It needs that once the program connects where
 // the scenario's one host for a device could not: in a capture, or beside other calls on the

@@ -1,9 +1,9 @@
-// The look-alike: libcudart and libnccl over the virtual GPUs, for one process. The two libraries
-// are cudart/ and nccl/, and this folder has what they share.
+// The look-alike's server: CUDA and NCCL over the virtual GPUs, for all the processes of a program.
+// Their calls are in cudart/ and nccl/, and this folder has what those share.
 //
-// Their interface leaves no room for a context, so here alone the project has a global, and ends
-// the process when it cannot go on. One lock guards that global. Work runs as soon as it can, in
-// whichever call made that possible.
+// Their interface leaves no room for a context, so here alone the project has a global, and stops a
+// thread when it cannot go on. One lock guards that global, and a call holds it unless it waits.
+// Work runs as soon as it can, in whichever call made that possible.
 #ifndef RH_MOCK_LOOKALIKE_STATE_H
 #define RH_MOCK_LOOKALIKE_STATE_H
 
@@ -11,9 +11,11 @@
 #include <sys/types.h>
 
 #include "base/text.h"
+#include "import/recording/recording.h"
 #include "mock/client.h"
 #include "mock/engine/fence.h"
-#include "real/nccl/abi.h"
+#include "mock/lookalike/options.h"
+#include "mock/lookalike/served.h"
 
 // An operation's `in` and `out` count elements, so they name these buffers, which the race detector
 // ignores. It reads the same accesses in bytes from the operation's `others`.
@@ -23,15 +25,24 @@ enum {
   RH_UNWATCHED_BUFFERS
 };
 
-typedef struct rh_gpu {
-  int ordinal;
-  rh_host *host;
-  RH_VECTOR(cudaStream_t) streams; // the first is the legacy default stream
-  uint32_t stream_count;           // these three number things in the recording
+// What the processes that use a device share.
+typedef struct rh_gpu_in_common {
+  rh_virtual_host *spare_host; // until a process uses it
+  uint32_t stream_count;       // these three number things in the recording
   uint32_t event_count;
   uint32_t allocation_count;
   uint64_t bytes_in_use;
-  uint32_t connecting_calls; // that wait for their peers before they are launched
+} rh_gpu_in_common;
+
+// A device as one process has it, which CUDA calls a context.
+typedef struct rh_gpu {
+  int ordinal; // among all devices
+  int index;   // among those that the process sees
+  rh_gpu_in_common *device;
+  struct rh_client_process *process;
+  rh_host *host;
+  RH_VECTOR(cudaStream_t) streams; // the first is the legacy default stream
+  uint32_t connecting_calls;       // that wait for their peers before they are launched
 } rh_gpu;
 
 struct CUstream_st {
@@ -68,69 +79,103 @@ typedef struct rh_allocation {
   bool is_being_freed;
 } rh_allocation;
 
+// What an adapter says of a call. Either may be NULL.
+typedef struct rh_call_origin {
+  const char *name;
+  const char *source;
+} rh_call_origin;
+
+// The processes that a launcher has started together.
+typedef struct rh_launch {
+  int world_size;
+  rh_map ranks; // that have connected
+} rh_launch;
+
+typedef struct rh_long_text {
+  char text[512];
+} rh_long_text;
+
 typedef struct rh_lookalike {
   pthread_mutex_t lock;
-  pthread_cond_t change;
+  rh_lookalike_options options;
   rh_arena arena;
+  rh_map texts;
   rh_context *context;
   rh_client client;
-  rh_engine *engine;
+  rh_engine *engine;                  // NULL until the first call
   rh_site sites[RH_THUNK_KIND_COUNT]; // for work that the recording leaves out
-  int gpu_count;
-  rh_gpu *gpus;
-  rh_map streams_of_threads;            // cudaStreamPerThread, by GPU and thread
-  rh_map peer_access;                   // by GPU and peer
-  RH_VECTOR(rh_allocation) allocations; // by address
+  rh_gpu_in_common *devices;
+  rh_map streams_of_threads; // cudaStreamPerThread, by GPU and thread
+  rh_map peer_access;        // by GPU and peer
+  uint64_t mapped_bytes;
   uint64_t allocation_count;
-  struct rh_capture *captures; // that have not ended
   uint64_t capture_count;
   bool is_launching_graph; // which is ordered with the default stream as a whole
 
-  int recording; // its descriptor, which is negative outside `rehearse exec`
-  off_t recording_start;
-  uint32_t event_count;
+  rh_recording recording;
+  rh_call_origin origin; // of the call whose events are being recorded
   bool is_recording_graph;
   bool is_diagnosed;
-  int exit_status;
-  rh_nanoseconds deadline; // on this machine's clock; 0 for none
-  uint32_t host_allocation_count;
-  bool is_forked;
-  bool is_misused;
-  bool finds_races;  // only under `rehearse exec`
-  uint64_t activity; // counts the calls that change something
+
+  uint32_t calls_under_way;
+  uint64_t activity;      // counts the calls that change something
+  uint64_t idle_activity; // what that has been since `idle_since`, on this machine's clock
+  rh_nanoseconds idle_since;
   struct rh_waiter *waiters;
-  struct rh_stream_callback *callbacks; // host functions that are ready to run
-  bool has_callback_thread;
-  uint32_t running_callbacks; // on other threads
+  uint32_t running_callbacks; // kernels that hold their streams for a time
+
+  RH_VECTOR(struct rh_client_process *) live_processes;
+  RH_VECTOR(const struct rh_client_process *) early_leavers; // that went while others ran
+  const struct rh_client_process *failed;                    // the first that did
+  const struct rh_client_process *terminated;                // the first that a launcher ended
+  const char *reported_failure;                              // the words of the one that failed
+  rh_nanoseconds failed_at;                                  // when that one went, or 0
+  rh_launch launch;
+  bool has_unknown_exit; // one that made a communicator ended without exit()
+  bool follows_unknown_exit;
+
+  bool is_over;
+  rh_outcome outcome;
+  rh_long_text cause;
+  rh_long_text misuse;
+  rh_string_builder notes; // on the threads that were stuck
+  const char *doubt;       // why an adapter ended the run as inconclusive
 
   rh_map rendezvous;
+  rh_map barriers;
+  rh_map joined_cliques;
+  uint32_t open_meetings; // that a process which has made no call yet could come to
   rh_map connections;
   struct rh_waiting_group *waiting_groups; // oldest first
   bool has_explained_connections;
-  bool is_scenario_connected;
   uint64_t nonblocking_groups;
-  uint32_t clique_count;
   uint32_t id_count;
   uint32_t op_count;
-  rh_short_string last_warning;
 } rh_lookalike;
 
-extern _Thread_local bool rh_is_callback_thread;
+rh_lookalike *rh_lookalike_state(void);
 
-// Every call starts and ends with these. The first call of all sets the GPUs up. Leaving runs
-// whatever work has become ready, and returns `result`.
-rh_lookalike *rh_lookalike_enter(void);
-int rh_lookalike_leave(rh_lookalike *state, int result);
+// Sets the engine and the devices up, unless that is done.
+rh_status rh_lookalike_open(rh_lookalike *state);
 
-// Leaves a call that changed nothing, and so does not count as activity.
-int rh_lookalike_leave_unchanged(rh_lookalike *state, int result);
-
-// Runs the work that is ready, in mid-call.
+// Runs the work that is ready, and counts as activity.
 void rh_lookalike_advance(rh_lookalike *state);
 
-// Ends the process, as `outcome` and with a message.
+// Does that as a call ends, and returns `result`. A call that changes nothing just returns.
+int rh_lookalike_leave(rh_lookalike *state, int result);
+
+// Ends the run, as `outcome` and with a message, and stops this thread.
 _Noreturn void rh_lookalike_end(rh_lookalike *state, rh_outcome outcome, const char *format, ...)
     RH_PRINTF(3, 4);
+
+// Releases the lock, tells the thread's caller that its call will not return, and sleeps for ever.
+_Noreturn void rh_lookalike_stop_thread(rh_lookalike *state);
+
+// Gives one lasting copy for equal texts, and NULL for none or an empty one.
+const char *rh_keep_text(rh_lookalike *state, const char *text);
+
+// Starts a thread that nothing joins.
+rh_status rh_start_thread(void *(*run)(void *), void *argument);
 
 // Reports what CUDA or NCCL would not notice, but whose effect is undefined. The program goes on,
 // as it might on a GPU, and `rehearse exec` fails it. Only the first is reported.
@@ -152,7 +197,7 @@ static inline rh_nanoseconds rh_lookalike_time(const rh_lookalike *state) {
   return rh_engine_stamp(state->engine, 0);
 }
 
-// These three tell the race detector of orderings, by the addresses of streams' queues, events and
+// These two tell the race detector of orderings, by the addresses of streams' queues, events and
 // the like. Whatever has finished before `earlier` has also finished before `later`.
 static inline void rh_happens_before(rh_lookalike *state, const void *earlier, const void *later) {
   RH_CHECK_OR_EXIT(state, rh_race_detector_happens_before(&state->client.races, earlier, later));
@@ -161,12 +206,6 @@ static inline void rh_happens_before(rh_lookalike *state, const void *earlier, c
 // This is the same, but `later` first forgets what it came after.
 static inline void rh_snapshot_order(rh_lookalike *state, const void *earlier, const void *later) {
   RH_CHECK_OR_EXIT(state, rh_race_detector_snapshot(&state->client.races, earlier, later));
-}
-
-// A thread has seen `awaited` finish. How the program orders its threads is not visible, so all of
-// them are taken to know that. `state` stands for them all.
-static inline void rh_hosts_learn(rh_lookalike *state, const void *awaited) {
-  rh_happens_before(state, awaited, state);
 }
 
 #endif

@@ -5,6 +5,8 @@
 #include "cli/help/help.h"
 #include "cli/out_of_memory.h"
 #include "cli/print/progress.h"
+#include "mock/lookalike/protocol/messages.h"
+#include "mock/lookalike/server/server.h"
 #include "workers/worker.h"
 
 static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
@@ -16,6 +18,9 @@ static rh_status dispatch(rh_invocation *cli, int argc, char **argv) {
   // A supervisor starts its workers with this command, which the help does not list.
   if (strcmp(argv[1], "worker") == 0)
     rh_worker_main(argc - 2, argv + 2);
+  // Likewise for the look-alike's server, outside `exec`.
+  if (strcmp(argv[1], RH_SERVER_COMMAND) == 0)
+    rh_server_main(argv[2]);
   if (strcmp(argv[1], "--version") == 0) {
     rh_print("rehearse " RH_VERSION "\n");
     return RH_OK;

@@ -3,7 +3,7 @@
 # The program looks beside itself for what it loads, as in the build folder. No loader searches here.
 set(home ${CMAKE_INSTALL_LIBDIR}/rehearse)
 install(TARGETS rehearse_program DESTINATION ${home})
-install(TARGETS lookalike_cudart lookalike_nccl DESTINATION ${home}/lookalike)
+install(TARGETS lookalike_client lookalike_cudart lookalike_nccl DESTINATION ${home}/lookalike)
 install(DIRECTORY src/adapter DESTINATION ${home} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 if(mpi_modules)
   install(TARGETS ${mpi_modules} DESTINATION ${home})

@@ -1,119 +1,103 @@
 #include "workers/exec.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "import/input_file.h"
+#include "mock/lookalike/protocol/messages.h"
+#include "mock/lookalike/server/server.h"
 #include "workers/install_paths.h"
-#include "workers/subprocess.h"
+#include "workers/program.h"
+#include "workers/signals.h"
+
+#define LOOKING_PERIOD (10000 * RH_MICROSECOND)
+
+// What a program that has ended left running gets this long, unless it is making calls.
+#define GRACE (2 * RH_SECOND)
+
+rh_status rh_prepend_folder(rh_arena *arena, const char *variable, const char *folder) {
+  if (strpbrk(folder, ":;"))
+    return RH_FAIL(RH_UNAVAILABLE, "%s: %s cannot hold a path with ':' or ';'; move rehearse",
+                   folder, variable);
+  const char *others = getenv(variable);
+  rh_string_builder text = {.arena = arena};
+  const char *list;
+  rh_append(&text, "%s%s%s", folder, others && *others ? ":" : "", others ? others : "");
+  RH_TRY(rh_string_finish(&text, &list));
+  return setenv(variable, list, 1) == 0 ? RH_OK : RH_OUT_OF_MEMORY;
+}
 
 static rh_status set_environment(rh_arena *arena, const rh_target_program *program,
-                                 FILE *recording) {
+                                 const char *address) {
   const rh_path folder = rh_lookalike_folder();
   if (access(folder.text, F_OK) != 0)
     return RH_FAIL(RH_UNAVAILABLE, "%s: the look-alike is missing; build or install rehearse again",
                    folder.text);
-  if (strpbrk(folder.text, ":;"))
-    return RH_FAIL(RH_UNAVAILABLE,
-                   "%s: LD_LIBRARY_PATH cannot hold a path with ':' or ';'; move rehearse",
-                   folder.text);
-  const char *others = getenv("LD_LIBRARY_PATH");
+  RH_TRY(rh_prepend_folder(arena, "LD_LIBRARY_PATH", folder.text));
+  RH_TRY(rh_prepend_folder(arena, "PYTHONPATH", rh_adapter_folder().text));
   rh_string_builder text = {.arena = arena};
-  const char *path;
-  rh_append(&text, "%s%s%s", folder.text, others && *others ? ":" : "", others ? others : "");
-  RH_TRY(rh_string_finish(&text, &path));
-  setenv("LD_LIBRARY_PATH", path, 1);
-  others = getenv("PYTHONPATH");
-  text = (rh_string_builder){.arena = arena};
-  rh_append(&text, "%s%s%s", rh_adapter_folder().text, others && *others ? ":" : "",
-            others ? others : "");
-  RH_TRY(rh_string_finish(&text, &path));
-  setenv("PYTHONPATH", path, 1);
+  const char *client;
+  rh_append(&text, "%s/librehearse-client.so", folder.text);
+  RH_TRY(rh_string_finish(&text, &client));
+  setenv("REHEARSE_CLIENT", client, 1);
   setenv("REHEARSE_DEVICES", rh_format("%u", program->device_count).text, 1);
-  const rh_nanoseconds deadline =
-      program->deadline ? rh_time_after(rh_monotonic_time(), program->deadline) : 0;
-  setenv("REHEARSE_DEADLINE", rh_format("%lld", (long long)deadline).text, 1);
-  if (program->skips_races)
-    setenv("REHEARSE_NO_RACES", "1", 1);
-  else
-    unsetenv("REHEARSE_NO_RACES");
-  // A path under /proc works even if a wrapper script closes descriptors, and leaves no file
-  // behind.
-  setenv(RH_RECORDING_VARIABLE, rh_format("/proc/%d/fd/%d", getpid(), fileno(recording)).text, 1);
+  setenv(RH_SERVER_VARIABLE, address, 1);
+  // What the user's shell says of this machine's own GPUs does not apply.
+  unsetenv("CUDA_VISIBLE_DEVICES");
   return RH_OK;
 }
 
-// This process adopts what the program's processes leave behind, so killing its children until it
-// has none ends them all.
-static void kill_descendants(void) {
-  for (;;) {
-    char text[32] = "";
-    FILE *children = fopen(rh_format("/proc/self/task/%d/children", getpid()).text, "r");
-    const int child =
-        children && fgets(text, sizeof text, children) ? (int)strtol(text, NULL, 10) : 0;
-    if (children)
-      fclose(children);
-    if (child <= 0 || kill(child, SIGKILL) != 0 || !rh_process_reap(child, RH_SECOND, NULL))
-      return;
+// Returns whether the program ran past its deadline. The server is given a moment more than that,
+// since it can say where the threads wait.
+static bool await_end(rh_kept_program *kept, rh_nanoseconds deadline,
+                      const rh_signal_block *signals) {
+  rh_nanoseconds ended_at = 0;
+  while (!rh_server_has_verdict() && !rh_signals_pending(signals)) {
+    const bool has_ended = rh_program_wait(kept, LOOKING_PERIOD);
+    const rh_nanoseconds now = rh_monotonic_time();
+    if (deadline && now > rh_time_after(deadline, RH_SECOND))
+      return true;
+    if (!has_ended)
+      continue;
+    ended_at = ended_at ? ended_at : now;
+    const rh_server_clients clients = rh_server_count_clients();
+    if (!clients.all || (now > ended_at + GRACE && (kept->ending || !clients.calling)))
+      break;
+    poll(NULL, 0, 1);
   }
+  return false;
 }
 
-// Words the failure of a process that the program's own exit status does not show. It is empty if
-// there is none.
-static rh_short_string format_hidden_failure(const rh_recording *recording) {
-  if (recording->exit_status && recording->trace.groups.count)
-    return rh_format("a process of the program exited with status %u", recording->exit_status);
-  if (recording->unfinished_calls)
-    return rh_format("a process of the program ended with %" PRIu64 " NCCL call%s unfinished",
-                     recording->unfinished_calls, rh_plural(recording->unfinished_calls));
-  return (rh_short_string){""};
-}
-
-static rh_status run(rh_arena *arena, const rh_target_program *program, FILE *file,
+static rh_status run(const rh_target_program *program, int listener, const rh_signal_block *signals,
                      rh_recording *recording) {
-  int child;
-  int ending = 0;
-  RH_TRY(set_environment(arena, program, file));
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const int error = rh_process_start(program->words,
-                                     (rh_process_options){.diverts_output = program->diverts_output,
-                                                          .signal_if_orphaned = SIGKILL},
-                                     &child);
-  if (error)
-    return rh_input_failure(program->words[0], error);
-  // The look-alike is given a moment more, since it can say where the threads wait.
-  const bool is_late = !rh_process_reap(
-      child, program->deadline ? rh_time_after(program->deadline, RH_SECOND) : RH_END_OF_TIME,
-      &ending);
-  if (is_late)
-    rh_process_kill(child);
-  RH_TRY(rh_recording_read(arena, file, program->device_count, recording));
-  if (is_late || recording->outcome != RH_OUTCOME_COMPLETED)
-    kill_descendants();
-  if (recording->outcome != RH_OUTCOME_COMPLETED)
-    return RH_OK;
-  const rh_short_string failure =
-      is_late  ? rh_format("the program did not end within %s",
-                           rh_format_time((double)program->deadline).text)
-      : ending ? rh_format("the program %s", rh_process_ending(ending).text)
-               : format_hidden_failure(recording);
-  if (*failure.text)
-    recording->outcome = is_late ? RH_OUTCOME_TIMEOUT : RH_OUTCOME_ERROR;
-  return rh_arena_copy_string(arena, failure.text, &recording->message);
+  const rh_nanoseconds deadline =
+      program->deadline ? rh_time_after(rh_monotonic_time(), program->deadline) : 0;
+  rh_kept_program kept;
+  RH_TRY(rh_program_start(program->words, program->diverts_output, &kept));
+  rh_status status = rh_server_start(
+      listener, &(rh_lookalike_options){program->device_count, program->follows_world_size,
+                                        .is_under_exec = true, .finds_races = !program->skips_races,
+                                        .deadline = deadline, .ancestor = kept.keeper});
+  if (!rh_failed(status)) {
+    const bool is_late = await_end(&kept, deadline, signals);
+    status = rh_server_finish(
+        &(rh_program_fate){kept.pid, kept.has_ended, kept.ending, is_late ? program->deadline : 0},
+        recording);
+  }
+  rh_program_end(&kept);
+  return status;
 }
 
 rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,
                                 rh_recording *recording) {
-  FILE *file = tmpfile();
-  if (!file)
-    return RH_FAIL(RH_UNAVAILABLE, "cannot make a temporary file: %s", strerror(errno));
-  const rh_status status = run(arena, program, file, recording);
-  fclose(file);
+  const rh_server_address address = rh_new_server_address();
+  RH_TRY(set_environment(arena, program, address.text));
+  const int listener = rh_listen_at(address.text);
+  if (listener < 0)
+    return RH_FAIL(RH_UNAVAILABLE, "cannot listen for the program's calls: %s", strerror(errno));
+  const rh_signal_block signals = rh_signals_block();
+  const rh_status status = run(program, listener, &signals, recording);
+  rh_signals_unblock(&signals);
   return status;
 }

@@ -1,8 +1,8 @@
-// Runs a user's own program over the look-alike, and reads what that recorded.
+// Runs a user's own program over the look-alike, whose server is then in this process.
 #ifndef RH_WORKERS_EXEC_H
 #define RH_WORKERS_EXEC_H
 
-#include "import/recording/reader.h"
+#include "import/recording/recording.h"
 
 typedef struct rh_target_program {
   const char *const *words; // up to a NULL
@@ -10,9 +10,14 @@ typedef struct rh_target_program {
   rh_nanoseconds deadline; // 0 for none
   bool diverts_output;     // to standard error
   bool skips_races;
+  bool follows_world_size; // a job's number of ranks replaces `device_count`
 } rh_target_program;
 
+// Puts a folder first in an environment variable that lists some.
+rh_status rh_prepend_folder(rh_arena *arena, const char *variable, const char *folder);
+
 // The recording's outcome and message also tell of a program that failed or ran past its deadline.
+// A process can do this once.
 rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,
                                 rh_recording *recording);
 

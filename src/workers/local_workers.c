@@ -37,15 +37,32 @@ static rh_status spawn(rh_local_workers *workers, const char *const *words, int6
   return RH_PUSH(&workers->arena, workers->children, (rh_local_worker){-1, child, index});
 }
 
+// A worker would start the server itself, but nothing would then wait for that to end. Another
+// rank on this node may have started it.
+static void spawn_lookalike_server(rh_local_workers *workers, const rh_worker_request *request) {
+  const int listener =
+      workers->lookalike_server ? -1 : rh_listen_at(request->lookalike_server.text);
+  if (listener < 0)
+    return;
+  if (rh_process_start((const char *const[]){rh_program_path().text, RH_SERVER_COMMAND,
+                                             rh_format("%u", request->device_count).text, NULL},
+                       (rh_process_options){.signal_if_orphaned = SIGKILL, .input = listener},
+                       &workers->lookalike_server) != 0)
+    workers->lookalike_server = 0;
+  close(listener);
+}
+
 rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_request *request,
                                   uint32_t index, uint32_t index_on_node) {
   RH_TRY(open_listener(workers));
+  if (request->backend == RH_LOOKALIKE_BACKEND)
+    spawn_lookalike_server(workers, request);
   return spawn(workers,
-               (const char *const[]){rh_program_path().text, "worker",
-                                     rh_backends[request->backend].name, workers->address.text,
-                                     rh_format("%u", index).text,
-                                     rh_format("%u", index_on_node).text,
-                                     rh_format("%u", request->device_count).text, NULL},
+               (const char *const[]){
+                   rh_program_path().text, "worker", rh_backends[request->backend].name,
+                   workers->address.text, rh_format("%u", index).text,
+                   rh_format("%u", index_on_node).text, rh_format("%u", request->device_count).text,
+                   request->lookalike_server.text, NULL},
                index);
 }
 
@@ -66,6 +83,7 @@ rh_status rh_spawn_workers_by_mpirun(rh_local_workers *workers, uint32_t count) 
                                 family_number.text,
                                 "0",
                                 "0",
+                                "",
                                 NULL};
   for (size_t i = 0; i < RH_LENGTH(worker); i++)
     RH_TRY(RH_PUSH(&workers->arena, words, worker[i]));
@@ -211,6 +229,8 @@ void rh_local_workers_stop(rh_local_workers *workers, bool are_idle) {
   }
   for (size_t i = 0; i < workers->connections.count; i++)
     reap(&workers->connections.items[i], deadline - rh_monotonic_time(), &status);
+  if (workers->lookalike_server && !rh_process_reap(workers->lookalike_server, GRACE, NULL))
+    rh_process_kill(workers->lookalike_server);
   if (workers->has_thread)
     pthread_join(workers->thread, NULL);
   rh_arena_free(&workers->arena);

@@ -27,6 +27,7 @@ typedef struct rh_local_workers {
   bool has_thread;
   pthread_t thread;
   rh_worker_spec thread_spec;
+  int lookalike_server; // its pid, or 0
 } rh_local_workers;
 
 rh_status rh_spawn_worker_process(rh_local_workers *workers, const rh_worker_request *request,

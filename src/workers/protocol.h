@@ -10,6 +10,7 @@
 
 #include "backends/backends.h"
 #include "base/arena.h"
+#include "mock/lookalike/protocol/messages.h"
 #include "real/nccl/features.h"
 #include "real/timing.h"
 #include "rehearse/outcome.h"
@@ -59,7 +60,8 @@ typedef struct rh_message {
 // The job that a new worker is started for.
 typedef struct rh_worker_request {
   rh_backend_id backend;
-  uint32_t device_count; // the whole job's
+  uint32_t device_count;              // the whole job's
+  rh_server_address lookalike_server; // that its workers on one node share
 } rh_worker_request;
 
 typedef struct rh_hello {

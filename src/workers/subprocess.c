@@ -23,6 +23,8 @@ static _Noreturn void exec_child(const char *const *words, rh_process_options op
   prctl(PR_SET_PDEATHSIG, options.signal_if_orphaned);
   if (options.has_no_input)
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (options.input)
+    dup2(options.input, STDIN_FILENO);
   if (options.diverts_output)
     dup2(STDERR_FILENO, STDOUT_FILENO);
   if (getppid() == parent)
@@ -67,10 +69,4 @@ void rh_process_kill(int child) {
   kill(child, SIGKILL);
   // One that is stuck in a GPU's driver may not die at once, and must not hold up the result.
   rh_process_reap(child, 10 * RH_SECOND, NULL);
-}
-
-rh_short_string rh_process_ending(int ending) {
-  return WIFSIGNALED(ending)
-             ? rh_format("died of signal %d (%s)", WTERMSIG(ending), strsignal(WTERMSIG(ending)))
-             : rh_format("exited with status %d", WEXITSTATUS(ending));
 }

@@ -3,11 +3,13 @@
 #define RH_WORKERS_SUBPROCESS_H
 
 #include "base/text.h"
+#include "mock/lookalike/server/process_files.h"
 
 typedef struct rh_process_options {
   bool has_no_input;
   bool diverts_output; // to standard error
   int signal_if_orphaned;
+  int input; // the descriptor that becomes its standard input; 0 is this process's
 } rh_process_options;
 
 // `words` end with NULL, and go to the program as they are, through no shell. Returns 0 or an
@@ -19,8 +21,5 @@ bool rh_process_reap(int child, rh_nanoseconds timeout, int *ending);
 
 // Kills and reaps it.
 void rh_process_kill(int child);
-
-// "exited with status 3", or "died of signal 9 (Killed)".
-rh_short_string rh_process_ending(int ending);
 
 #endif

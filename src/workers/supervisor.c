@@ -64,11 +64,12 @@ static rh_status arrive(supervisor *s, uint32_t worker, const rh_real_rendezvous
   m->rendezvous.ranks += rendezvous->ranks;
   if (m->rendezvous.ranks < rendezvous->total)
     return RH_OK;
+  const rh_mpi *launcher = s->run->setup->launcher;
   // Its ranks would wait for one another in vain, which would pass for the scenario's own hang.
-  if (m->rendezvous.has_id && s->is_lookalike && spans_workers(m))
-    return RH_FAIL(RH_UNIMPLEMENTED,
-                   "a clique spans several processes, which the look-alike cannot "
-                   "join; start it without mpirun, or use --backend mpi");
+  if (m->rendezvous.has_id && s->is_lookalike && launcher && !launcher->is_on_one_node &&
+      spans_workers(m))
+    return RH_FAIL(RH_UNIMPLEMENTED, "a clique spans several hosts, which the look-alike cannot "
+                                     "join; start it on one, or use --backend mpi");
   for (size_t i = 0; i < m->arrivals.count; i++) {
     m->rendezvous.ticket = m->arrivals.items[i].ticket;
     RH_TRY(rh_worker_pool_send(&s->pool, m->arrivals.items[i].worker, RH_MESSAGE_RELEASE,
@@ -270,6 +271,7 @@ static rh_status supervise(supervisor *s) {
   RH_TRY(rh_job_seal(s->run->job));
   s->pool.request.backend = (rh_backend_id)(s->backend - rh_backends);
   s->pool.request.device_count = s->run->job->assignment.devices->count;
+  s->pool.request.lookalike_server = rh_new_server_address();
   RH_TRY(spawn(s));
   RH_TRY(renew_result(s));
   const rh_status status = run_passes(s);

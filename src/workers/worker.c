@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "import/recording/format.h"
+#include "mock/lookalike/protocol/messages.h"
 #include "real/backend.h"
 #include "real/mpi/driver.h"
 #include "runtime/cluster.h"
@@ -285,16 +285,19 @@ bool rh_worker_serve(const rh_worker_spec *spec) {
 }
 
 _Noreturn void rh_worker_main(int count, char **words) {
-  if (count != 5)
+  if (count != 6)
     _exit(EXIT_FAILURE);
   // One that mpirun started dies with mpirun, even if it is stuck and no longer reads its socket.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   // This run is its supervisor's to record, even under `rehearse exec`.
-  unsetenv(RH_RECORDING_VARIABLE);
+  unsetenv(RH_SERVER_VARIABLE);
   setenv("REHEARSE_DEVICES", words[4], 1);
+  setenv(RH_SHARED_SERVER_VARIABLE, words[5], 1);
   rh_worker_spec spec = {rh_backend_named(words[0]), words[1],
                          (uint32_t)strtoul(words[2], NULL, 10),
                          (uint32_t)strtoul(words[3], NULL, 10), NULL};
+  if (!rh_backend_has(spec.backend, RH_NEEDS_GPUS))
+    unsetenv("CUDA_VISIBLE_DEVICES");
   if (!rh_backend_has(spec.backend, RH_CALLS_MPI))
     _exit(rh_worker_serve(&spec) ? EXIT_SUCCESS : EXIT_FAILURE);
   rh_mpi mpi;

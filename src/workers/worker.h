@@ -19,7 +19,8 @@ typedef struct rh_worker_spec {
 bool rh_worker_serve(const rh_worker_spec *spec);
 
 // The main function of a worker process. `words` are the backend, the address, the two indices,
-// which for the mpi backend come from MPI instead, and how many GPUs the look-alike should have.
+// which for the mpi backend come from MPI instead, how many GPUs the look-alike should have, and
+// the address of its server.
 _Noreturn void rh_worker_main(int count, char **words);
 
 #endif

@@ -56,8 +56,8 @@ rh_status rh_choose_worker_layout(const rh_backend_entry *backend, const rh_prep
   };
   if (run->setup->launcher)
     return fit_launcher(run, has_process_per_device, config);
-  // The look-alike's GPUs exist within one process only.
-  if (found->is_lookalike)
+  // On the look-alike, one worker can stand for any number of processes.
+  if (found->is_lookalike && config->worker_count > MAX_LOCAL_WORKERS)
     config->worker_count = 1;
   if (config->worker_count > MAX_LOCAL_WORKERS || devices > RH_MOST_LOOKALIKE_DEVICES)
     return RH_FAIL(RH_UNAVAILABLE,

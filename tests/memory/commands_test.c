@@ -217,19 +217,17 @@ static void reading_traces(void **state) {
   sweep(WRITES, "import job -o -", "thunks:");
 }
 
-static void a_recording_is_read_whole_or_not_at_all(void **state) {
-  rh_entry calls[] = {
-      {RH_ENTRY_START},
-      {RH_ENTRY_EVENT, .event = rh_plain_event(RH_THUNK_SYNC, 0, RH_RECORDED_NONE)}};
+static void a_recording_is_written_whole_or_not_at_all(void **state) {
+  const rh_recorded_event sync = rh_plain_event(RH_THUNK_SYNC, 0, RH_NONE);
   long failing = 0;
   do {
     rh_arena arena = {0};
     rh_recording recording;
     rh_recorded_scenario scenario;
-    FILE *file = fmemopen(calls, sizeof calls, "r");
-    require(file, "cannot open the recording");
     fail_allocation(++failing);
-    rh_status status = rh_recording_read(&arena, file, 1, &recording);
+    rh_status status = rh_recording_open(&recording, &arena, 1);
+    if (!rh_failed(status))
+      status = rh_recording_add_event(&recording, &sync);
     if (!rh_failed(status))
       status = rh_recording_to_scenario(&recording, &scenario);
     allocator.is_counting = false;
@@ -239,7 +237,6 @@ static void a_recording_is_read_whole_or_not_at_all(void **state) {
       assert_contains(scenario.text, "sync: {}");
     rh_status_free(status);
     rh_arena_free(&arena);
-    fclose(file);
   } while (allocator.count >= failing);
 }
 
@@ -297,7 +294,7 @@ int main(void) {
       shell_test(reading_logs),
       shell_test(reading_dumps),
       shell_test(reading_traces),
-      cmocka_unit_test(a_recording_is_read_whole_or_not_at_all),
+      cmocka_unit_test(a_recording_is_written_whole_or_not_at_all),
       cmocka_unit_test(a_table_does_not_lose_its_algorithms),
       shell_test(the_whole_program),
   };

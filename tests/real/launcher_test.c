@@ -83,10 +83,9 @@ static void the_look_alike_runs_local_cliques_and_a_barrier_across_processes(voi
                 "20,1");
 }
 
-static void the_look_alike_refuses_a_clique_across_processes(void **state) {
-  write_file("s.yaml", SEND_SEND);
-  assert_contains(text_in(launch(4, 2, "s.yaml --backend lookalike"), 0, "message"),
-                  "a clique spans several processes");
+static void the_look_alike_runs_a_clique_across_processes(void **state) {
+  write_file("s.yaml", SUM);
+  assert_lines(launch(0, 2, "s.yaml --backend mock,lookalike"), "{}, {'values_agree': true}");
 }
 
 static void skip_without_mpich(void) {
@@ -161,7 +160,7 @@ int main(void) {
       shell_test(a_rank_that_fails_while_a_clique_forms_strands_no_other),
       shell_test(a_large_buffer_comes_back_from_another_rank),
       shell_test(the_look_alike_runs_local_cliques_and_a_barrier_across_processes),
-      shell_test(the_look_alike_refuses_a_clique_across_processes),
+      shell_test(the_look_alike_runs_a_clique_across_processes),
   };
   adopt_orphans();
   return cmocka_run_group_tests(tests, NULL, NULL);

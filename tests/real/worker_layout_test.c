@@ -43,7 +43,8 @@ static void a_shared_gpu_and_mpi_get_a_process_for_each_device(void **state) {
   assert_staffed((site){"mpi", 4, 4}, 4, RH_CLOCK_HOST, false);
 }
 
-static void the_look_alike_gets_one_worker(void **state) {
+static void the_look_alike_gets_the_scenarios_processes_unless_they_are_many(void **state) {
+  assert_staffed((site){"lookalike", 8, 4, .gpus = 8}, 4, RH_CLOCK_HOST, false);
   assert_staffed((site){"lookalike", 100, 100, .gpus = 100, .shares_gpu = true}, 1, RH_CLOCK_HOST,
                  false);
 }
@@ -73,7 +74,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(gpus_get_the_scenarios_processes),
       cmocka_unit_test(a_shared_gpu_and_mpi_get_a_process_for_each_device),
-      cmocka_unit_test(the_look_alike_gets_one_worker),
+      cmocka_unit_test(the_look_alike_gets_the_scenarios_processes_unless_they_are_many),
       cmocka_unit_test(a_launchers_ranks_share_the_processes_equally),
       cmocka_unit_test(a_job_too_large_for_one_node_is_refused),
   };

@@ -19,16 +19,16 @@ cudaError_t rh_stream_check(rh_lookalike *state, cudaStream_t stream) {
   if (stream->capture)
     return stream->capture->is_invalid ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
   cudaError_t error = cudaSuccess;
-  for (size_t i = 0; state->captures && i < stream->gpu->streams.count; i++)
+  for (size_t i = 0; stream->gpu->process->captures && i < stream->gpu->streams.count; i++)
     if (is_implied(stream, stream->gpu->streams.items[i]))
       error =
           rh_capture_fail(stream->gpu->streams.items[i]->capture, cudaErrorStreamCaptureImplicit);
   return error;
 }
 
-cudaError_t rh_check_unsafe_call(rh_lookalike *state) {
+cudaError_t rh_check_unsafe_call(void) {
   cudaError_t error = cudaSuccess;
-  for (rh_capture *capture = state->captures; capture; capture = capture->next) {
+  for (rh_capture *capture = rh_this_process()->captures; capture; capture = capture->next) {
     const bool forbids = pthread_equal(capture->thread, pthread_self())
                              ? capture->mode != cudaStreamCaptureModeRelaxed &&
                                    thread_mode != cudaStreamCaptureModeRelaxed
@@ -44,7 +44,7 @@ cudaError_t rh_check_stream_wait(rh_lookalike *state, cudaStream_t stream) {
   if (stream && stream->capture)
     return rh_capture_fail(stream->capture, cudaErrorStreamCaptureUnsupported);
   const cudaError_t error = rh_stream_check(state, stream);
-  return error == cudaSuccess ? rh_check_unsafe_call(state) : error;
+  return error == cudaSuccess ? rh_check_unsafe_call() : error;
 }
 
 cudaError_t rh_check_gpu_wait(rh_lookalike *state, const rh_gpu *gpu) {
@@ -72,7 +72,7 @@ void rh_capture_add(rh_lookalike *state, cudaStream_t stream, rh_graph_node node
 
 void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *address) {
   cudaGraph_t graph = stream->capture->graph;
-  const rh_allocation *allocation = rh_allocation_find(state, address);
+  const rh_allocation *allocation = rh_allocation_find(stream->gpu->process, address);
   if (!allocation)
     return;
   bool *is_noted;
@@ -83,11 +83,11 @@ void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *addres
   *is_noted = true;
 }
 
-cudaGraph_t rh_capture_end(rh_lookalike *state, rh_capture *capture) {
+cudaGraph_t rh_capture_end(rh_capture *capture) {
   cudaGraph_t graph = capture->graph;
   for (size_t i = 0; i < graph->branches.count; i++)
     graph->branches.items[i]->capture = NULL;
-  rh_capture **link = &state->captures;
+  rh_capture **link = &rh_this_process()->captures;
   while (*link != capture)
     link = &(*link)->next;
   *link = capture->next;
@@ -133,15 +133,16 @@ static cudaError_t begin(rh_lookalike *state, cudaStream_t stream,
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, capture, 1));
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, graph, 1));
   graph->references = 1;
-  *capture =
-      (rh_capture){graph, ++state->capture_count, mode, pthread_self(), .next = state->captures};
-  state->captures = capture;
+  rh_add_handle(state, RH_HANDLE_GRAPH, graph);
+  *capture = (rh_capture){graph, ++state->capture_count, mode, pthread_self(),
+                          .next = rh_this_process()->captures};
+  rh_this_process()->captures = capture;
   rh_capture_join(state, capture, stream);
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   return rh_cuda_leave(state,
                        begin(state, rh_stream_of(state, rh_current_gpu(state), stream), mode));
 }
@@ -155,7 +156,7 @@ static cudaError_t end(rh_lookalike *state, cudaStream_t stream, cudaGraph_t *ma
     return cudaErrorIllegalState;
   if (stream->branch != 0)
     return rh_capture_fail(capture, cudaErrorStreamCaptureUnmatched);
-  cudaGraph_t graph = rh_capture_end(state, capture);
+  cudaGraph_t graph = rh_capture_end(capture);
   const bool is_foreign = capture->mode != cudaStreamCaptureModeRelaxed &&
                           !pthread_equal(capture->thread, pthread_self());
   const cudaError_t error = is_foreign                 ? cudaErrorStreamCaptureWrongThread
@@ -171,7 +172,7 @@ static cudaError_t end(rh_lookalike *state, cudaStream_t stream, cudaGraph_t *ma
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!graph)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   *graph = NULL;
@@ -183,11 +184,11 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
                                      unsigned long long *id, cudaGraph_t *graph,
                                      const cudaGraphNode_t **dependencies,
                                      const cudaGraphEdgeData **edges, size_t *dependency_count) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || !status)
     return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
-  for (size_t i = 0; state->captures && i < stream->gpu->streams.count; i++)
+  for (size_t i = 0; stream->gpu->process->captures && i < stream->gpu->streams.count; i++)
     if (is_implied(stream, stream->gpu->streams.items[i]))
       return rh_cuda_leave(state, cudaErrorStreamCaptureImplicit);
   const rh_capture *capture = stream->capture;
@@ -203,7 +204,7 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
     *id = capture->id;
   if (capture && graph)
     *graph = capture->graph;
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus *status) {
@@ -212,7 +213,7 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureSta
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
   if (!mode || (unsigned)*mode > cudaStreamCaptureModeRelaxed)
-    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+    return rh_cuda_leave(rh_lookalike_state(), cudaErrorInvalidValue);
   const enum cudaStreamCaptureMode previous = thread_mode;
   thread_mode = *mode;
   *mode = previous;

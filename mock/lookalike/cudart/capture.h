@@ -57,7 +57,7 @@ cudaError_t rh_check_gpu_wait(rh_lookalike *state, const rh_gpu *gpu);
 
 // This one precedes a call that the capture modes govern: one that allocates, frees, waits or
 // polls.
-cudaError_t rh_check_unsafe_call(rh_lookalike *state);
+cudaError_t rh_check_unsafe_call(void);
 
 // Invalidates the capture, and returns `error`.
 cudaError_t rh_capture_fail(rh_capture *capture, cudaError_t error);
@@ -76,7 +76,7 @@ bool rh_event_can_replace(cudaEvent_t event, cudaEvent_t recorded);
 void rh_capture_use(rh_lookalike *state, cudaStream_t stream, const void *address);
 
 // Frees the capture's streams, and hands over its reference to the graph.
-cudaGraph_t rh_capture_end(rh_lookalike *state, rh_capture *capture);
+cudaGraph_t rh_capture_end(rh_capture *capture);
 
 void rh_graph_release(rh_lookalike *state, cudaGraph_t graph);
 

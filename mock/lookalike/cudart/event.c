@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "mock/lookalike/cudart/capture.h"
 #include "mock/lookalike/diagnosis.h"
-#include "mock/lookalike/stall_detector.h"
+#include "mock/lookalike/waits.h"
 
 struct CUevent_st {
   rh_gpu *gpu;
@@ -24,15 +24,16 @@ static bool exists(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   const unsigned known = cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess;
   if (!event || flags & ~known ||
       (flags & cudaEventInterprocess && !(flags & cudaEventDisableTiming)))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *event, 1));
+  rh_add_handle(state, RH_HANDLE_EVENT, *event);
   (*event)->gpu = rh_current_gpu(state);
   (*event)->is_timed = !(flags & cudaEventDisableTiming);
-  (*event)->number = (*event)->gpu->event_count++;
+  (*event)->number = (*event)->gpu->device->event_count++;
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -42,7 +43,7 @@ cudaError_t cudaEventCreate(cudaEvent_t *event) {
 
 // The event's memory is kept, since a stream may have yet to reach it.
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!exists(event))
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   event->is_destroyed = true;
@@ -116,7 +117,7 @@ static void release_edge(rh_lookalike *state, const rh_graph_node *node) {
 static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t stream) {
   event->capture = stream->capture;
   RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event->edge, 1));
-  *event->edge = (struct CUevent_st){event->gpu, .number = event->gpu->event_count++};
+  *event->edge = (struct CUevent_st){event->gpu, .number = event->gpu->device->event_count++};
   rh_capture_add(state, stream,
                  (rh_graph_node){RH_GRAPH_NODE_RECORD, event->edge, replay_record, release_edge,
                                  .link = event->edge});
@@ -124,7 +125,7 @@ static void capture_record(rh_lookalike *state, cudaEvent_t event, cudaStream_t 
 
 void rh_capture_private_record(rh_lookalike *state, cudaStream_t stream, const void *link) {
   cudaEvent_t event;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&stream->capture->graph->arena, event, 1));
+  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, event, 1));
   event->gpu = stream->gpu;
   rh_capture_add(state, stream,
                  (rh_graph_node){RH_GRAPH_NODE_WORK, event, .link = link,
@@ -146,7 +147,7 @@ static cudaError_t check_use(rh_lookalike *state, cudaEvent_t event, cudaStream_
 }
 
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   const cudaError_t error = check_use(state, event, stream, flags);
   if (error != cudaSuccess)
@@ -188,7 +189,7 @@ static cudaError_t capture_wait(rh_lookalike *state, cudaEvent_t event, cudaStre
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   cudaError_t error = check_use(state, event, stream, flags);
   if (error != cudaSuccess)
@@ -220,9 +221,9 @@ static cudaError_t check_readable(cudaEvent_t event) {
                                : cudaErrorInvalidValue;
 }
 
-static cudaError_t check_host_wait(rh_lookalike *state, cudaEvent_t event) {
+static cudaError_t check_host_wait(cudaEvent_t event) {
   const cudaError_t error = check_readable(event);
-  return error == cudaSuccess ? rh_check_unsafe_call(state) : error;
+  return error == cudaSuccess ? rh_check_unsafe_call() : error;
 }
 
 static bool is_over(const rh_waiter *waiter) {
@@ -248,24 +249,32 @@ static void synchronize(rh_lookalike *state, cudaEvent_t event, const char *call
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  rh_lookalike *state = rh_lookalike_enter();
-  const cudaError_t error = check_host_wait(state, event);
+  rh_lookalike *state = rh_lookalike_state();
+  const cudaError_t error = check_host_wait(event);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
   if (has_passed(event))
     synchronize(state, event, __func__);
   else
     rh_note_poll(state, (rh_waiter){__func__, .gpu = event->gpu});
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, has_passed(event) ? cudaSuccess
-                                                                            : cudaErrorNotReady);
+  return has_passed(event) ? cudaSuccess : cudaErrorNotReady;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  rh_lookalike *state = rh_lookalike_enter();
-  const cudaError_t error = check_host_wait(state, event);
+  rh_lookalike *state = rh_lookalike_state();
+  const cudaError_t error = check_host_wait(event);
   if (error == cudaSuccess)
     synchronize(state, event, __func__);
   return rh_cuda_leave(state, error);
+}
+
+int rh_await_event(cudaEvent_t event) {
+  const cudaError_t error = check_host_wait(event);
+  if (error != cudaSuccess || has_passed(event))
+    return (int)error;
+  rh_block_thread(rh_lookalike_state(),
+                  (rh_waiter){__func__, event->gpu, event, is_over, .role = RH_WAITS_FOR_VALUE});
+  return has_passed(event) ? cudaSuccess : cudaErrorNotReady;
 }
 
 static cudaError_t check_timed(cudaEvent_t event) {
@@ -275,7 +284,7 @@ static cudaError_t check_timed(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   cudaError_t error = milliseconds ? check_timed(start) : cudaErrorInvalidValue;
   if (error == cudaSuccess)
     error = check_timed(end);
@@ -283,8 +292,8 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEve
     return rh_cuda_leave(state, error);
   *milliseconds = (float)(end->time - start->time) / 1e6F;
   if (!has_passed(start) || !has_passed(end))
-    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
+    return cudaErrorNotReady;
   synchronize(state, end, __func__);
   rh_hosts_learn(state, start);
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
+  return cudaSuccess;
 }

@@ -14,15 +14,19 @@ struct CUgraphExec_st {
 void rh_graph_release(rh_lookalike *state, cudaGraph_t graph) {
   if (--graph->references)
     return;
-  for (size_t i = 0; i < graph->nodes.count; i++)
-    if (graph->nodes.items[i].release)
-      graph->nodes.items[i].release(state, &graph->nodes.items[i]);
+  for (size_t i = 0; i < graph->nodes.count; i++) {
+    const rh_graph_node *node = &graph->nodes.items[i];
+    rh_map_remove(&graph->branches.items[0]->gpu->process->handles,
+                  rh_key_of(node, RH_HANDLE_NODE));
+    if (node->release)
+      node->release(state, node);
+  }
   rh_arena_free(&graph->arena);
   *graph = (struct CUgraph_st){0};
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!graph || !graph->has_handle)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   graph->has_handle = false;
@@ -35,13 +39,14 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *executable, cudaGraph
                                           unsigned long long flags) {
   const unsigned long long known =
       cudaGraphInstantiateFlagAutoFreeOnLaunch | cudaGraphInstantiateFlagUseNodePriority;
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!executable || !graph || !graph->has_handle || flags & ~known)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *executable, 1));
   RH_CHECK_OR_EXIT(state, RH_NEW(&graph->arena, (*executable)->streams, graph->branches.count));
   RH_CHECK_OR_EXIT(state, RH_NEW(&graph->arena, (*executable)->objects, graph->nodes.count));
   (*executable)->graph = graph;
+  rh_add_handle(state, RH_HANDLE_EXECUTABLE, *executable);
   graph->references++;
   return rh_cuda_leave(state, cudaSuccess);
 }
@@ -52,7 +57,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
 }
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!executable || !executable->graph)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   for (size_t i = 0; i < executable->graph->branches.count; i++)
@@ -67,7 +72,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
 static void check_allocations(rh_lookalike *state, cudaGraph_t graph) {
   for (size_t i = 0; i < graph->allocations.count; i++) {
     const rh_allocation *used = &graph->allocations.items[i];
-    const rh_allocation *found = rh_allocation_find(state, used->start);
+    const rh_allocation *found = rh_allocation_find(rh_this_process(), used->start);
     if (!found || found->serial != used->serial)
       rh_lookalike_end(state, RH_OUTCOME_ERROR,
                        "cudaGraphLaunch: the graph uses an allocation of %zu bytes that was freed",
@@ -167,7 +172,7 @@ static cudaError_t check_launch(rh_lookalike *state, cudaGraphExec_t executable,
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   const cudaError_t error = check_launch(state, executable, stream);
   if (error == cudaSuccess)
@@ -176,7 +181,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
 }
 
 cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   const cudaError_t error = check_launch(state, executable, stream);
   if (error == cudaSuccess)
@@ -186,14 +191,18 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
 
 // CUDA promises no order. The last comes first here, so that a program that expects one fails.
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!graph || !graph->has_handle || !count)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   const size_t room = nodes ? *count : SIZE_MAX;
+  if (nodes)
+    nodes =
+        rh_borrow(state, nodes, RH_MIN_OF(room, SIZE_MAX / 2 / sizeof(void *)) * sizeof(void *));
   *count = 0;
   for (size_t i = graph->nodes.count; i-- > 0 && *count < room;) {
     if (graph->nodes.items[i].role != RH_GRAPH_NODE_WORK)
       continue;
+    rh_add_handle(state, RH_HANDLE_NODE, &graph->nodes.items[i]);
     if (nodes)
       nodes[*count] = &graph->nodes.items[i];
     ++*count;
@@ -205,22 +214,23 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t 
 
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *type) {
   if (!node || !type)
-    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+    return rh_cuda_leave(rh_lookalike_state(), cudaErrorInvalidValue);
   *type = node->type;
   return cudaSuccess;
 }
 
 cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node, cudaEvent_t *event) {
   if (!node || !event || node->type != cudaGraphNodeTypeEventRecord)
-    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
+    return rh_cuda_leave(rh_lookalike_state(), cudaErrorInvalidValue);
   *event = node->object;
+  rh_add_handle(rh_lookalike_state(), RH_HANDLE_EVENT, *event);
   return cudaSuccess;
 }
 
 // The node is the graph's, so it is gone once the program has destroyed that.
 cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t executable, cudaGraphNode_t node,
                                                  cudaEvent_t event) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   cudaGraph_t graph = executable ? executable->graph : NULL;
   if (!graph || !graph->has_handle)
     return rh_cuda_leave(state, cudaErrorInvalidValue);

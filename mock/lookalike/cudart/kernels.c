@@ -3,7 +3,6 @@
 
 #include "mock/lookalike/cudart/capture.h"
 #include "real/kernels/cpu.h"
-#include "real/nccl/kernel_abi.h"
 
 enum {
   MOST_BLOCK_THREADS = 1024
@@ -11,7 +10,7 @@ enum {
 
 struct CUmod_st {
   const rh_gpu *gpu;
-  const char *ptx; // empty in a build without nvcc
+  const char *ptx; // NULL in a build without nvcc
 };
 
 struct CUfunc_st {
@@ -24,28 +23,23 @@ static CUresult leave(rh_lookalike *state, int result) {
   return (CUresult)rh_lookalike_leave(state, result);
 }
 
-CUresult rh_cuGetErrorString(CUresult error, const char **text) {
-  *text = error == CUDA_ERROR_NOT_FOUND ? "named symbol not found"
-                                        : cudaGetErrorString((cudaError_t)error);
-  return CUDA_SUCCESS;
-}
-
-CUresult rh_cuModuleLoadData(CUmodule *module, const void *image) {
-  rh_lookalike *state = rh_lookalike_enter();
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  rh_lookalike *state = rh_lookalike_state();
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *module, 1));
-  **module = (struct CUmod_st){rh_current_gpu(state), image};
-  return leave(state, (int)rh_check_unsafe_call(state));
+  **module = (struct CUmod_st){rh_current_gpu(state), rh_keep_text(state, image)};
+  rh_add_handle(state, RH_HANDLE_MODULE, *module);
+  return leave(state, (int)rh_check_unsafe_call());
 }
 
-CUresult rh_cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-  rh_lookalike *state = rh_lookalike_enter();
-  const bool is_in_module =
-      !*module->ptx || strstr(module->ptx, rh_format(".entry %s(", name).text);
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+  rh_lookalike *state = rh_lookalike_state();
+  const bool is_in_module = !module->ptx || strstr(module->ptx, rh_format(".entry %s(", name).text);
   for (size_t i = 0; is_in_module && i < RH_KERNEL_COUNT; i++) {
     if (strcmp(rh_cpu_kernels[i].name, name) != 0)
       continue;
     RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, *function, 1));
     **function = (struct CUfunc_st){module->gpu, &rh_cpu_kernels[i]};
+    rh_add_handle(state, RH_HANDLE_FUNCTION, *function);
     return leave(state, CUDA_SUCCESS);
   }
   return leave(state, CUDA_ERROR_NOT_FOUND);
@@ -57,10 +51,10 @@ static void run(rh_stream_callback *callback) {
     rh_cpu_launch_run(launch);
 }
 
-CUresult rh_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                           unsigned block_x, unsigned block_y, unsigned block_z,
-                           unsigned shared_bytes, CUstream stream, void **arguments, void **extra) {
-  rh_lookalike *state = rh_lookalike_enter();
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra) {
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || stream->gpu != function->gpu || stream->gpu != rh_current_gpu(state))
     return leave(state, CUDA_ERROR_INVALID_HANDLE);
@@ -69,7 +63,8 @@ CUresult rh_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
     return leave(state, CUDA_ERROR_INVALID_VALUE);
   rh_cpu_launch *launch = malloc(sizeof *launch);
   RH_CHECK_OR_EXIT(state, rh_allocated(launch));
-  rh_cpu_launch_set(launch, function->kernel, (rh_grid){grid_x, block_x}, *arguments);
+  rh_cpu_launch_set(launch, function->kernel, (rh_grid){grid_x, block_x},
+                    rh_borrow(state, *arguments, function->kernel->argument_size));
   const rh_stream_callback callback = {
       run, .hold = launch->kernel == RH_KERNEL_SPIN ? launch->arguments.spin.time : 0,
       .node_type = cudaGraphNodeTypeKernel, .from = launch, .owned = launch};

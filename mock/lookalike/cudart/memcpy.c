@@ -4,16 +4,35 @@
 
 #include "mock/lookalike/cudart/stream.h"
 
-static void copy_bytes(rh_stream_callback *callback) {
-  memmove(callback->to, callback->from, callback->size);
-}
-
 static void set_bytes(rh_stream_callback *callback) {
-  memset(callback->to, callback->byte, callback->size);
+  char piece[1 << 16];
+  if (!callback->writes_private) {
+    memset(callback->to, callback->byte, callback->size);
+    return;
+  }
+  memset(piece, callback->byte, sizeof piece);
+  for (size_t done = 0; done < callback->size; done += sizeof piece)
+    rh_process_write(callback->state, callback->process, (char *)callback->to + done, piece,
+                     RH_MIN_OF(sizeof piece, callback->size - done));
 }
 
-static bool is_on_gpu(const rh_lookalike *state, const void *address) {
-  const rh_allocation *allocation = rh_allocation_find(state, address);
+void rh_copy_bytes(rh_stream_callback *callback) {
+  rh_lookalike *state = callback->state;
+  if (callback->reads_private && callback->writes_private) {
+    RH_CHECK_OR_EXIT(state, rh_allocated(callback->owned = malloc(callback->size)));
+    rh_process_read(state, callback->process, callback->owned, callback->from, callback->size);
+    rh_process_write(state, callback->process, callback->to, callback->owned, callback->size);
+  } else if (callback->reads_private) {
+    rh_process_read(state, callback->process, callback->to, callback->from, callback->size);
+  } else if (callback->writes_private) {
+    rh_process_write(state, callback->process, callback->to, callback->from, callback->size);
+  } else {
+    memmove(callback->to, callback->from, callback->size);
+  }
+}
+
+static bool is_on_gpu(const void *address) {
+  const rh_allocation *allocation = rh_allocation_find(rh_this_process(), address);
   return allocation && allocation->gpu;
 }
 
@@ -21,9 +40,10 @@ static bool is_on_gpu(const rh_lookalike *state, const void *address) {
 // GPUs' default streams, and before the later.
 static void order_with_peers(rh_lookalike *state, cudaStream_t stream, const void *to,
                              const void *from, bool is_enqueued) {
-  if (stream->number || !is_on_gpu(state, to) || !is_on_gpu(state, from))
+  if (stream->number || !is_on_gpu(to) || !is_on_gpu(from))
     return;
-  const rh_gpu *gpus[] = {rh_allocation_find(state, to)->gpu, rh_allocation_find(state, from)->gpu};
+  const rh_gpu *gpus[] = {rh_allocation_find(rh_this_process(), to)->gpu,
+                          rh_allocation_find(rh_this_process(), from)->gpu};
   for (size_t i = 0; gpus[0] != gpus[1] && i < RH_LENGTH(gpus); i++) {
     cudaStream_t peer = gpus[i]->streams.items[0];
     if (peer == stream)
@@ -37,23 +57,30 @@ static void order_with_peers(rh_lookalike *state, cudaStream_t stream, const voi
 // wait. A graph does both whenever it runs.
 static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t stream,
                         bool is_asynchronous, const char *call) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || bytes == 0)
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
-  if (!to || !from || !rh_allocation_fits(state, to, bytes) ||
-      !rh_allocation_fits(state, from, bytes))
+  if (!to || !from || !rh_allocation_fits(rh_this_process(), to, bytes) ||
+      !rh_allocation_fits(rh_this_process(), from, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  rh_stream_callback callback = {copy_bytes,   .node_type = cudaGraphNodeTypeMemcpy,
-                                 .call = call, .to = to,
-                                 .from = from, .size = bytes};
+  rh_stream_callback callback = {rh_copy_bytes,
+                                 .node_type = cudaGraphNodeTypeMemcpy,
+                                 .call = call,
+                                 .to = to,
+                                 .from = from,
+                                 .size = bytes,
+                                 .reads_private = !rh_is_shared(rh_this_process(), from),
+                                 .writes_private = !rh_is_shared(rh_this_process(), to)};
   if (stream->capture)
     return rh_cuda_leave(state, rh_stream_add_callback(state, stream, callback));
-  const bool waits = is_asynchronous ? !rh_allocation_find(state, to)
-                                     : !is_on_gpu(state, to) || !is_on_gpu(state, from);
-  if (!waits && !rh_allocation_find(state, from)) {
+  const bool waits = is_asynchronous ? !rh_allocation_find(rh_this_process(), to)
+                                     : !is_on_gpu(to) || !is_on_gpu(from);
+  if (!waits && !rh_allocation_find(rh_this_process(), from)) {
     RH_CHECK_OR_EXIT(state, rh_allocated(callback.owned = malloc(bytes)));
-    callback.from = memcpy(callback.owned, from, bytes);
+    rh_process_read(state, rh_this_process(), callback.owned, from, bytes);
+    callback.from = callback.owned;
+    callback.reads_private = false;
   }
   order_with_peers(state, stream, to, from, false);
   const cudaError_t error = rh_stream_add_callback(state, stream, callback);
@@ -67,15 +94,15 @@ static cudaError_t copy(void *to, const void *from, size_t bytes, cudaStream_t s
 // allocation.
 static cudaError_t check_kind(const void *to, const void *from, size_t bytes,
                               enum cudaMemcpyKind kind) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if ((unsigned)kind > cudaMemcpyDefault)
     return rh_cuda_leave(state, cudaErrorInvalidMemcpyDirection);
   const bool writes_gpu = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool reads_gpu = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-  if (bytes && ((writes_gpu && !rh_allocation_find(state, to)) ||
-                (reads_gpu && !rh_allocation_find(state, from))))
+  if (bytes && ((writes_gpu && !rh_allocation_find(rh_this_process(), to)) ||
+                (reads_gpu && !rh_allocation_find(rh_this_process(), from))))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind) {
@@ -92,13 +119,11 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
 // The copy comes after the default streams of both GPUs. The host waits for the source's.
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
                            size_t bytes) {
-  rh_lookalike *state = rh_lookalike_enter();
-  if (RH_MIN_OF(to_device, from_device) < 0 ||
-      RH_MAX_OF(to_device, from_device) >= state->gpu_count)
+  rh_lookalike *state = rh_lookalike_state();
+  if (!rh_is_visible(to_device) || !rh_is_visible(from_device))
     return rh_cuda_leave(state, cudaErrorInvalidDevice);
-  rh_stream_synchronize(state, state->gpus[from_device].streams.items[0], __func__);
-  cudaStream_t stream = state->gpus[to_device].streams.items[0];
-  rh_cuda_leave(state, cudaSuccess);
+  rh_stream_synchronize(state, rh_gpu_of(state, from_device)->streams.items[0], __func__);
+  cudaStream_t stream = rh_gpu_of(state, to_device)->streams.items[0];
   return copy(to, from, bytes, stream, false, __func__);
 }
 
@@ -112,17 +137,22 @@ cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int f
 // cudaMemset makes the host wait only for pinned host memory.
 static cudaError_t fill(void *to, int byte, size_t bytes, cudaStream_t stream, bool is_asynchronous,
                         const char *call) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   if (!stream || bytes == 0)
     return rh_cuda_leave(state, stream ? cudaSuccess : cudaErrorInvalidResourceHandle);
-  if (!rh_allocation_find(state, to) || !rh_allocation_fits(state, to, bytes))
+  if (!rh_allocation_find(rh_this_process(), to) ||
+      !rh_allocation_fits(rh_this_process(), to, bytes))
     return rh_cuda_leave(state, cudaErrorInvalidValue);
-  const rh_stream_callback callback = {set_bytes,     .node_type = cudaGraphNodeTypeMemset,
-                                       .call = call,  .to = to,
-                                       .size = bytes, .byte = byte};
+  const rh_stream_callback callback = {set_bytes,
+                                       .node_type = cudaGraphNodeTypeMemset,
+                                       .call = call,
+                                       .to = to,
+                                       .size = bytes,
+                                       .byte = byte,
+                                       .writes_private = !rh_is_shared(rh_this_process(), to)};
   const cudaError_t error = rh_stream_add_callback(state, stream, callback);
-  if (error == cudaSuccess && !is_asynchronous && !is_on_gpu(state, to))
+  if (error == cudaSuccess && !is_asynchronous && !is_on_gpu(to))
     rh_stream_synchronize(state, stream, call);
   return rh_cuda_leave(state, error);
 }

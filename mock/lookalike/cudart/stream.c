@@ -1,29 +1,22 @@
 #include "mock/lookalike/cudart/stream.h"
 
-#include <unistd.h>
-
 #include "mock/engine/call.h"
 #include "mock/lookalike/cudart/capture.h"
 #include "mock/lookalike/diagnosis.h"
-#include "mock/lookalike/stall_detector.h"
-
-// cudaStreamPerThread is the last of the constant handles, after NULL and cudaStreamLegacy.
-enum {
-  PER_THREAD_HANDLE = 2
-};
+#include "mock/lookalike/waits.h"
 
 static bool is_busy(cudaStream_t stream) {
   return stream->queue->queue.first != NULL;
 }
 
 cudaStream_t rh_stream_of(rh_lookalike *state, rh_gpu *gpu, cudaStream_t handle) {
-  if ((uintptr_t)handle < PER_THREAD_HANDLE)
+  if ((uintptr_t)handle < RH_PER_THREAD_HANDLE)
     return gpu->streams.items[0];
-  if ((uintptr_t)handle > PER_THREAD_HANDLE)
+  if ((uintptr_t)handle > RH_PER_THREAD_HANDLE)
     return handle->is_destroyed ? NULL : handle;
   cudaStream_t *own;
   RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->streams_of_threads, &state->arena,
-                                    rh_key_of(gpu, (uint64_t)gettid()), own));
+                                    rh_key_of(gpu, (uint64_t)rh_this_caller->thread), own));
   if (!*own)
     *own = rh_stream_open(state, gpu, true);
   return *own;
@@ -82,7 +75,7 @@ static bool follow_implicitly(rh_lookalike *state, cudaStream_t stream) {
 }
 
 void rh_stream_order(rh_lookalike *state, cudaStream_t stream) {
-  rh_happens_before(state, state, stream->queue);
+  rh_happens_before(state, stream->gpu->process, stream->queue);
   stream->work++;
   if (!state->is_launching_graph)
     follow_implicitly(state, stream);
@@ -117,8 +110,8 @@ static void record_sync(rh_lookalike *state, const rh_waiter *waiter) {
   for (size_t i = 0; is_over && i < sync->positions.count; i++)
     if (is_busy(sync->positions.items[i].stream))
       return;
-  const rh_recorded_event event = rh_plain_event(
-      RH_THUNK_SYNC, waiter->gpu->ordinal, sync->only ? sync->only->number : RH_RECORDED_NONE);
+  const rh_recorded_event event = rh_plain_event(RH_THUNK_SYNC, waiter->gpu->ordinal,
+                                                 sync->only ? sync->only->number : RH_NONE);
   const rh_site site =
       rh_recorder_add_host_wait(state, event, waiter->call, waiter->since, is_over);
   rh_diagnosis_await_fences(state, waiter->gpu, site, sync->fences.items, sync->fences.count);
@@ -156,10 +149,11 @@ void rh_gpu_synchronize(rh_lookalike *state, rh_gpu *gpu, const char *call) {
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!stream || flags > cudaStreamNonBlocking)
     return rh_cuda_leave(state, cudaErrorInvalidValue);
   *stream = rh_stream_open(state, rh_current_gpu(state), !(flags & cudaStreamNonBlocking));
+  rh_add_handle(state, RH_HANDLE_STREAM, *stream);
   return rh_cuda_leave(state, cudaSuccess);
 }
 
@@ -190,11 +184,11 @@ void rh_stream_close(rh_lookalike *state, cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  rh_lookalike *state = rh_lookalike_enter();
-  if ((uintptr_t)stream <= PER_THREAD_HANDLE || stream->is_destroyed)
+  rh_lookalike *state = rh_lookalike_state();
+  if ((uintptr_t)stream <= RH_PER_THREAD_HANDLE || stream->is_destroyed)
     return rh_cuda_leave(state, cudaErrorInvalidResourceHandle);
   if (stream->capture && stream->branch == 0)
-    rh_graph_release(state, rh_capture_end(state, stream->capture));
+    rh_graph_release(state, rh_capture_end(stream->capture));
   rh_stream_close(state, stream);
   return rh_cuda_leave(state, cudaSuccess);
 }
@@ -209,24 +203,24 @@ static bool has_work_ahead(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   const cudaError_t error = rh_check_stream_wait(state, stream);
   if (error != cudaSuccess)
     return rh_cuda_leave(state, error);
   if (has_work_ahead(stream)) {
     rh_note_poll(state, (rh_waiter){__func__, .gpu = stream->gpu});
-    return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaErrorNotReady);
+    return cudaErrorNotReady;
   }
   // A success tells the host what a sync would.
   if ((stream->number == 0 && follow_implicitly(state, stream)) ||
       stream->work_known_to_hosts != stream->work)
     synchronize(state, stream->gpu, stream, __func__);
-  return (cudaError_t)rh_lookalike_leave_unchanged(state, cudaSuccess);
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   stream = rh_stream_of(state, rh_current_gpu(state), stream);
   const cudaError_t error = rh_check_stream_wait(state, stream);
   if (error == cudaSuccess)

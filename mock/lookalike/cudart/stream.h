@@ -6,16 +6,24 @@
 #include "mock/lookalike/cudart/device.h"
 #include "mock/lookalike/recorder.h"
 
-// Something that this process does when a stream reaches it, and that the stream waits for.
+// cudaStreamPerThread is the last of the constant handles, after NULL and cudaStreamLegacy.
+enum {
+  RH_PER_THREAD_HANDLE = 2
+};
+
+// Something that the server does when a stream reaches it, and that the stream waits for.
 typedef struct rh_stream_callback {
   void (*run)(struct rh_stream_callback *callback);
-  bool is_host_function; // the program's own, which runs on another thread, without the lock
+  bool is_host_function; // the program's own, which a thread of its process runs in place of `run`
+  bool finishes_itself;  // by rh_stream_callback_finish, perhaps long after `run`
   rh_nanoseconds hold;   // how long a kernel keeps the stream busy from the start of `run`
   enum cudaGraphNodeType node_type;
   const char *call; // the program's call, or NULL for work that the recording leaves out
   void *to;
   const void *from;
   size_t size;
+  bool reads_private;  // `from` is in memory that only the stream's process has
+  bool writes_private; // likewise `to`
   int byte;
   rh_type type;
   const void *factor;
@@ -25,6 +33,7 @@ typedef struct rh_stream_callback {
   void *owned;         // freed afterwards, or with the graph that captured the callback
 
   rh_lookalike *state;
+  rh_client_process *process;
   rh_task task;
   rh_fence *gate;
   struct timespec held_until;
@@ -62,6 +71,12 @@ cudaError_t rh_stream_add_callback(rh_lookalike *state, cudaStream_t stream,
 // Enqueues the callback on a stream that is not being captured.
 void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
                                 rh_stream_callback callback);
+
+// Lets the callback's stream go on, and frees it.
+void rh_stream_callback_finish(rh_stream_callback *callback);
+
+// A callback's `run`, which copies `size` bytes.
+void rh_copy_bytes(rh_stream_callback *callback);
 
 // Destroys the stream, whose work goes on.
 void rh_stream_close(rh_lookalike *state, cudaStream_t stream);

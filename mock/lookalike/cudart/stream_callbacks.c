@@ -4,8 +4,9 @@
 
 #include "base/units.h"
 #include "mock/lookalike/cudart/capture.h"
+#include "mock/lookalike/waits.h"
 
-static void finish(rh_stream_callback *callback) {
+void rh_stream_callback_finish(rh_stream_callback *callback) {
   rh_engine *engine = callback->state->engine;
   RH_CHECK_OR_EXIT(callback->state,
                    rh_fence_pass(engine, callback->gate, (rh_caused_time){engine->state.now}));
@@ -13,47 +14,45 @@ static void finish(rh_stream_callback *callback) {
   free(callback);
 }
 
-// Like CUDA's, one thread runs the host functions of all streams.
-static void *run_callbacks(void *unused) {
-  (void)unused;
-  rh_lookalike *state = rh_lookalike_enter();
-  rh_is_callback_thread = true;
-  for (;;) {
-    while (!state->callbacks)
-      pthread_cond_wait(&state->change, &state->lock);
-    rh_stream_callback *callback = state->callbacks;
-    state->callbacks = callback->next;
-    state->running_callbacks++;
+static bool has_host_function(const rh_waiter *waiter) {
+  return waiter->caller->process->callbacks;
+}
+
+// Like CUDA's, one thread of a process runs the host functions of all its streams.
+int rh_run_host_functions(int unused) {
+  rh_lookalike *state = rh_lookalike_state();
+  rh_client_process *process = rh_this_process();
+  while (state->engine) {
+    rh_block_thread(state,
+                    (rh_waiter){__func__, .is_over = has_host_function, .role = RH_WAITS_FOR_WORK});
+    rh_stream_callback *callback = process->callbacks;
+    process->callbacks = callback->next;
+    process->runs_host_function = true;
     rh_hosts_learn(state, callback);
-    pthread_mutex_unlock(&state->lock);
-    callback->run(callback);
-    pthread_mutex_lock(&state->lock);
-    state->running_callbacks--;
-    finish(callback);
-    rh_lookalike_advance(state);
+    rh_give_order(
+        state,
+        (rh_order){RH_ORDER_HOST_FUNCTION, .address = callback->to, .function = callback->function,
+                   .stream_function = callback->stream_function, .stream = callback->handle},
+        -1);
+    process->runs_host_function = false;
+    rh_stream_callback_finish(callback);
   }
-  return NULL;
+  return unused;
 }
 
 static void *hold_stream(void *argument) {
   rh_stream_callback *callback = argument;
   while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &callback->held_until, NULL) == EINTR)
     continue;
-  // TSan takes glibc's freeing of a detached thread's variables for a race, so this thread stays
-  // clear of rh_lookalike_enter, which has one.
   rh_lookalike *state = callback->state;
   pthread_mutex_lock(&state->lock);
+  if (state->is_over)
+    rh_lookalike_stop_thread(state);
   state->running_callbacks--;
-  finish(callback);
-  rh_lookalike_leave(state, 0);
+  rh_stream_callback_finish(callback);
+  rh_lookalike_advance(state);
+  pthread_mutex_unlock(&state->lock);
   return NULL;
-}
-
-static rh_status start_thread(void *(*run)(void *), void *argument) {
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, run, argument) != 0 || pthread_detach(thread) != 0)
-    return RH_FAIL(RH_UNAVAILABLE, "cannot start a thread for a stream's work");
-  return RH_OK;
 }
 
 static rh_status reach(rh_engine *engine, rh_task *task) {
@@ -64,20 +63,19 @@ static rh_status reach(rh_engine *engine, rh_task *task) {
     callback->held_until = rh_wall_time_after(callback->hold);
     callback->run(callback);
     state->running_callbacks++;
-    return start_thread(hold_stream, callback);
+    return rh_start_thread(hold_stream, callback);
   }
   if (!callback->is_host_function) {
+    const bool finishes_itself = callback->finishes_itself;
     callback->run(callback);
-    finish(callback);
+    if (!finishes_itself)
+      rh_stream_callback_finish(callback);
     return RH_OK;
   }
-  rh_stream_callback **link = &state->callbacks;
+  rh_stream_callback **link = &callback->process->callbacks;
   while (*link)
     link = &(*link)->next;
   *link = callback;
-  if (!state->has_callback_thread)
-    RH_TRY(start_thread(run_callbacks, NULL));
-  state->has_callback_thread = true;
   return RH_OK;
 }
 
@@ -88,12 +86,12 @@ static void declare_accesses(rh_lookalike *state, cudaStream_t stream,
   rh_region accesses[2];
   rh_recorded_event event = rh_stream_event(stream, RH_THUNK_COMPUTE);
   event.type = RH_U8;
-  if (rh_allocation_find(state, callback->from))
-    event.in =
-        rh_recorder_declare(state, &operation, accesses, RH_READ, callback->from, callback->size);
-  if (rh_allocation_find(state, callback->to))
-    event.out =
-        rh_recorder_declare(state, &operation, accesses, RH_WRITE, callback->to, callback->size);
+  if (callback->from != callback->owned && rh_allocation_find(callback->process, callback->from))
+    event.in = rh_recorder_declare(callback->process, &operation, accesses, RH_READ, callback->from,
+                                   callback->size);
+  if (rh_allocation_find(callback->process, callback->to))
+    event.out = rh_recorder_declare(callback->process, &operation, accesses, RH_WRITE, callback->to,
+                                    callback->size);
   operation.site = rh_recorder_add_event(state, event, callback->call);
   RH_CHECK_OR_EXIT(state, rh_launch_kernel(&stream->queue->base, &operation));
   rh_recorder_flush(state);
@@ -104,8 +102,8 @@ static void declare_accesses(rh_lookalike *state, cudaStream_t stream,
 static rh_site declare_host_function(rh_lookalike *state, cudaStream_t stream,
                                      const rh_stream_callback *callback) {
   rh_snapshot_order(state, stream->queue, callback);
-  rh_happens_before(state, &state->callbacks, stream->queue);
-  rh_happens_before(state, stream->queue, &state->callbacks);
+  rh_happens_before(state, &callback->process->callbacks, stream->queue);
+  rh_happens_before(state, stream->queue, &callback->process->callbacks);
   return rh_recorder_add_event(state, rh_stream_event(stream, RH_THUNK_COMPUTE), callback->call);
 }
 
@@ -113,6 +111,7 @@ void rh_stream_callback_enqueue(rh_lookalike *state, cudaStream_t stream,
                                 rh_stream_callback callback) {
   rh_engine_state *engine = &state->engine->state;
   callback.state = state;
+  callback.process = stream->gpu->process;
   callback.task.run = reach;
   RH_CHECK_OR_EXIT(state, RH_TAKE(&engine->pools.fences, &engine->arena, callback.gate));
   *callback.gate = (rh_fence){.stream = stream->queue, .references = 1};
@@ -167,15 +166,13 @@ cudaError_t rh_stream_add_callback(rh_lookalike *state, cudaStream_t stream,
   return error;
 }
 
-static void call_back(rh_stream_callback *callback) {
-  if (callback->function)
-    callback->function(callback->to);
-  else
-    callback->stream_function(callback->handle, cudaSuccess, callback->to);
-}
-
 static cudaError_t add_callback(rh_stream_callback callback) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
+  const bool had_thread = rh_this_process()->has_callback_thread;
+  rh_this_process()->has_callback_thread = true;
+  if (!had_thread && !rh_give_order(state, (rh_order){RH_ORDER_START_THREAD}, -1))
+    rh_lookalike_end(state, RH_OUTCOME_ERROR,
+                     "cannot start a thread for the program's host functions");
   cudaStream_t stream = rh_stream_of(state, rh_current_gpu(state), callback.handle);
   if (!stream || (!callback.function && !callback.stream_function))
     return rh_cuda_leave(state, stream ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle);
@@ -186,7 +183,7 @@ static cudaError_t add_callback(rh_stream_callback callback) {
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *argument) {
-  return add_callback((rh_stream_callback){call_back, true, .node_type = cudaGraphNodeTypeHost,
+  return add_callback((rh_stream_callback){NULL, true, .node_type = cudaGraphNodeTypeHost,
                                            .call = __func__, .to = argument, .function = function,
                                            .handle = stream});
 }
@@ -194,7 +191,7 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback,
                                   void *argument, unsigned flags) {
   if (flags)
-    return rh_cuda_leave(rh_lookalike_enter(), cudaErrorInvalidValue);
-  return add_callback((rh_stream_callback){call_back, true, .call = __func__, .to = argument,
+    return rh_cuda_leave(rh_lookalike_state(), cudaErrorInvalidValue);
+  return add_callback((rh_stream_callback){NULL, true, .call = __func__, .to = argument,
                                            .stream_function = callback, .handle = stream});
 }

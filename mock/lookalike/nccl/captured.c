@@ -2,18 +2,18 @@
 #include <stdlib.h>
 
 #include "mock/lookalike/nccl/communicator.h"
+#include "mock/lookalike/protocol/errors.h"
 
 // The calls of one group that one graph captured.
 typedef RH_VECTOR(rh_grouped_call) captured_group;
 
-static ncclResult_t check_mixing(rh_lookalike *state, const rh_grouped_call *a,
-                                 const rh_grouped_call *b) {
+static ncclResult_t check_mixing(const rh_grouped_call *a, const rh_grouped_call *b) {
   if (a->comm == b->comm && a->stream->capture != b->stream->capture)
     return rh_warn(
-        state, ncclInvalidUsage,
+        ncclInvalidUsage,
         "a communicator's streams in a group must all be captured by one graph, or none");
   if (a->comm->shared == b->comm->shared && !a->stream->capture != !b->stream->capture)
-    return rh_warn(state, ncclInvalidUsage,
+    return rh_warn(ncclInvalidUsage,
                    "the ranks of a communicator in a group must all be captured, or none");
   return ncclSuccess;
 }
@@ -22,18 +22,18 @@ ncclResult_t rh_check_streams(rh_lookalike *state, const rh_grouped_call *calls,
   rh_arena scratch = {0};
   rh_map firsts = {0}; // by rank, and by what the ranks share
   ncclResult_t result = ncclSuccess;
-  for (size_t i = 0; state->captures && i < count && result == ncclSuccess; i++) {
-    if (!rh_is_communication(&calls[i]))
+  for (size_t i = 0; i < count && result == ncclSuccess; i++) {
+    if (!rh_is_communication(&calls[i]) || !calls[i].comm->gpu->process->captures)
       continue;
     const cudaError_t error = rh_stream_check(state, calls[i].stream);
     if (error != cudaSuccess)
-      result = rh_warn(state, ncclUnhandledCudaError, cudaGetErrorName(error));
+      result = rh_warn(ncclUnhandledCudaError, rh_cuda_error_name(error));
     const void *owners[] = {calls[i].comm, calls[i].comm->shared};
     for (size_t k = 0; k < RH_LENGTH(owners) && result == ncclSuccess; k++) {
       const rh_grouped_call **first;
       RH_CHECK_OR_EXIT(state, RH_ENSURE(&firsts, &scratch, rh_key_of(owners[k], 0), first));
       *first = *first ? *first : &calls[i];
-      result = check_mixing(state, *first, &calls[i]);
+      result = check_mixing(*first, &calls[i]);
     }
   }
   rh_arena_free(&scratch);
@@ -62,7 +62,7 @@ static void release(rh_lookalike *state, const rh_graph_node *node) {
   const captured_group *group = node->object;
   for (size_t i = 0; i < group->count; i++) {
     group->items[i].comm->captured_calls--;
-    group->items[i].comm->shared->captured_calls--;
+    group->items[i].comm->local->captured_calls--;
   }
 }
 
@@ -78,7 +78,7 @@ static void capture_group(rh_lookalike *state, const rh_capture *capture, rh_gro
       continue;
     call->branch = call->stream->branch;
     call->comm->captured_calls++;
-    call->comm->shared->captured_calls++;
+    call->comm->local->captured_calls++;
     rh_capture_use(state, call->stream, call->operation.in.address);
     rh_capture_use(state, call->stream, call->operation.out.address);
     rh_capture_add(state, call->stream, (rh_graph_node){RH_GRAPH_NODE_WORK, .link = call->comm});

@@ -24,12 +24,12 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_grouped_call
   if (result != ncclSuccess)
     return result;
   if (r->comm->is_stopped)
-    return rh_warn(state, ncclInvalidUsage, "the communicator has been revoked");
+    return rh_warn(ncclInvalidUsage, "the communicator has been revoked");
   if (r->comm->is_finalized)
-    return rh_warn(state, ncclInvalidUsage, "the communicator has been finalized");
+    return rh_warn(ncclInvalidUsage, "the communicator has been finalized");
   if ((unsigned)r->type >= ncclNumTypes || r->peer < 0 || r->peer >= r->comm->count ||
       r->count > SIZE_MAX / 8 / (size_t)r->comm->count)
-    return rh_warn(state, ncclInvalidArgument, "the type, count, root or peer is out of range");
+    return rh_warn(ncclInvalidArgument, "the type, count, root or peer is out of range");
   for (size_t i = 0; i < r->comm->premul_ops.count; i++) {
     if (r->comm->premul_ops.items[i].op == r->op && r->comm->premul_ops.items[i].type == r->type) {
       call->premul_op = r->comm->premul_ops.items[i];
@@ -37,11 +37,11 @@ static ncclResult_t check(rh_lookalike *state, const request *r, rh_grouped_call
     }
   }
   if ((unsigned)r->op >= ncclNumOps && !call->is_scaled)
-    return rh_warn(state, ncclInvalidArgument,
+    return rh_warn(ncclInvalidArgument,
                    "the op is unknown to this communicator, or was made for another type");
   call->stream = rh_stream_of(state, r->comm->gpu, r->stream);
   if (!call->stream || call->stream->gpu != r->comm->gpu)
-    return rh_warn(state, ncclUnhandledCudaError,
+    return rh_warn(ncclUnhandledCudaError,
                    "the stream is destroyed, or is of another device than the communicator");
   return ncclSuccess;
 }
@@ -54,17 +54,17 @@ static rh_region region_of(rh_lookalike *state, const request *r, const void *ad
   if (region.count && !address)
     rh_lookalike_end(state, RH_OUTCOME_ERROR, "%s on device %d is given a NULL buffer", r->call,
                      r->comm->gpu->ordinal);
-  if (region.count && r->comm->count > 1 && !rh_allocation_find(state, address))
+  if (region.count && r->comm->count > 1 && !rh_allocation_find(rh_this_process(), address))
     rh_lookalike_misuse(state,
                         "%s on device %d is given a buffer that a GPU cannot reach: "
                         "pageable host memory, or memory that was freed",
                         r->call, r->comm->gpu->ordinal);
   if (region.count) {
     const size_t bytes = region.count * rh_type_size(rh_types_of_nccl[r->type]);
-    if (!rh_allocation_fits(state, address, bytes))
+    if (!rh_allocation_fits(rh_this_process(), address, bytes))
       rh_lookalike_end(state, RH_OUTCOME_ERROR,
                        "%s uses %zu bytes, which run past the end of an allocation of %zu", r->call,
-                       bytes, rh_allocation_find(state, address)->bytes);
+                       bytes, rh_allocation_find(rh_this_process(), address)->bytes);
     memcpy(&region.address, &address, sizeof address); // a region does not tell inputs by const
   }
   return region;
@@ -78,7 +78,7 @@ static bool overlaps_wrongly(rh_lookalike *state, const request *r, uint64_t in_
                                (rh_range){(uintptr_t)r->out, out_count * size},
                                (rh_rank){r->comm->rank}))
     return false;
-  if (state->finds_races || !rh_recorder_is_on(state))
+  if (state->options.finds_races || !rh_recorder_is_on(state))
     rh_lookalike_misuse(state,
                         "the buffers of %s on device %d overlap, %s, so its output is undefined; "
                         "if nothing uses it, give --no-races",
@@ -111,19 +111,21 @@ static ncclResult_t defer(rh_lookalike *state, const request *r) {
                     kind == RH_THUNK_ALL_GATHER || kind == RH_THUNK_ALL_TO_ALL),
   };
   call.operation.out.use.buffer = RH_UNWATCHED_OUTPUT;
+  call.reads_private = call.operation.in.count && !rh_is_shared(rh_this_process(), r->in);
+  call.writes_private = call.operation.out.count && !rh_is_shared(rh_this_process(), r->out);
   call.is_undefined = overlaps_wrongly(state, r, call.operation.in.count, call.operation.out.count);
   rh_group_add(state, &call);
   return ncclSuccess;
 }
 
 static ncclResult_t issue(request r) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   return rh_leave_grouped(state, r.comm, defer(state, &r));
 }
 
 // As in NCCL, a gather and a scatter are messages between the root and every rank, itself included.
 static ncclResult_t issue_rooted_messages(request r) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   ncclResult_t result = r.count ? defer(state, &r) : check(state, &r, &(rh_grouped_call){0});
   if (result == ncclSuccess && r.peer == r.comm->rank) {
     const uint64_t whole = r.count * (size_t)r.comm->count;

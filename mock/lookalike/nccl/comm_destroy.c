@@ -10,7 +10,7 @@ static bool is_busy(ncclComm_t comm) {
 // does the last of a process's ranks to be destroyed or aborted, on behalf of them all.
 static bool awaits_graphs(ncclComm_t comm) {
   if (comm->is_destroyed)
-    return comm->shared && !comm->shared->undestroyed && comm->shared->captured_calls;
+    return comm->local && !comm->local->undestroyed && comm->local->captured_calls;
   return comm->is_finalized && comm->captured_calls;
 }
 
@@ -37,7 +37,7 @@ static void record_wait_for_graphs(rh_lookalike *state, const rh_waiter *waiter)
   rh_device_set owners = {0};
   for (int rank = 0; rank < comm->count; rank++) {
     ncclComm_t owner = comm->shared->ranks[rank];
-    if (owner->captured_calls && (comm->is_destroyed || owner == comm))
+    if (owner->captured_calls && (comm->is_destroyed ? owner->local == comm->local : owner == comm))
       RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, owners, (rh_device_id){owner->gpu->ordinal}));
   }
   const rh_site site = rh_recorder_add_host_wait(
@@ -132,7 +132,7 @@ void rh_end_all(rh_lookalike *state, const rh_grouped_call *calls, size_t count,
 }
 
 static ncclResult_t refuse_ended(rh_lookalike *state) {
-  return rh_nccl_leave(state, rh_warn(state, ncclInvalidArgument,
+  return rh_nccl_leave(state, rh_warn(ncclInvalidArgument,
                                       "the communicator has been finalized, revoked or destroyed"));
 }
 
@@ -144,7 +144,7 @@ static ncclResult_t leave_with_call(rh_lookalike *state, rh_grouped_call call) {
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   if (!comm)
     return ncclSuccess;
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
     return refuse_ended(state);
   const ncclResult_t result = rh_check_comm(state, comm);
@@ -157,7 +157,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
   if (!comm || flags)
     return comm ? ncclInvalidArgument : ncclSuccess;
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (comm->is_destroyed || comm->is_finalized || comm->is_stopped)
     return refuse_ended(state);
   return leave_with_call(
@@ -166,7 +166,7 @@ ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
 
 // The communicator's memory is kept, so that a later use is an error code and no crash.
 static ncclResult_t destroy(rh_grouped_call call) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   ncclComm_t comm = call.comm;
   if (comm->is_destroyed)
     return refuse_ended(state);
@@ -175,8 +175,8 @@ static ncclResult_t destroy(rh_grouped_call call) {
   else if (comm->unpolled_group)
     return rh_nccl_leave(state, rh_check_comm(state, comm));
   comm->is_destroyed = true;
-  if (comm->shared)
-    comm->shared->undestroyed--;
+  if (comm->local)
+    comm->local->undestroyed--;
   return leave_with_call(state, call);
 }
 

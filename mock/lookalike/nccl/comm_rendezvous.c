@@ -11,6 +11,7 @@ typedef struct participant {
   int color;
   int key;
   int position;
+  rh_call_origin origin;
 } participant;
 
 typedef struct rh_comm_rendezvous {
@@ -18,18 +19,14 @@ typedef struct rh_comm_rendezvous {
   int arrived;
   participant *participants; // by rank, which for a split is the parent's
   const char *call;
+  const char *name;      // that an adapter gave, or NULL
   ncclComm_t split;      // the parent, unless only some of its ranks take part
-  rh_device_set devices; // of a shrink; else unknown until all have come
+  rh_device_set devices; // of a shrink or an adapter; else unknown until all have come
   bool is_recorded;      // as one that hangs
 } rendezvous;
 
-// Returns the clique's number.
-static uint32_t record_clique(rh_lookalike *state, const rh_device_set *devices) {
-  rh_recorder_write(state, (rh_entry){RH_ENTRY_CLIQUE}, devices, NULL);
-  return state->clique_count++;
-}
-
-static void make_clique(rh_lookalike *state, const participant *members, int count) {
+static void make_clique(rh_lookalike *state, const char *name, const participant *members,
+                        int count) {
   rh_device_set devices = {0};
   rh_clique_key key = {.local_count = (uint32_t)count};
   for (int rank = 0; rank < count; rank++)
@@ -42,31 +39,37 @@ static void make_clique(rh_lookalike *state, const participant *members, int cou
     shares_a_gpu |= rh_device_list_find(key.devices, devices.items[rank]) != rank;
   for (int rank = 0; shares_a_gpu && rank < count; rank++)
     members[rank].comm->error =
-        rh_warn(state, ncclInvalidUsage, "two ranks of one communicator are on the same GPU");
+        rh_warn_process(members[rank].comm->gpu->process, ncclInvalidUsage,
+                        "two ranks of one communicator are on the same GPU");
   if (shares_a_gpu)
     return;
   rh_virtual_clique *clique;
-  const uint32_t number = record_clique(state, &devices);
+  const uint32_t number = rh_recorder_add_clique(state, name, &devices);
   RH_CHECK_OR_EXIT(state, rh_virtual_clique_create(state->engine, &key, &clique));
   rh_comm_shared *shared;
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, shared, 1));
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, shared->ranks, (size_t)count));
-  shared->undestroyed = count;
+  const rh_call_origin own = state->origin;
   for (int rank = 0; rank < count; rank++) {
     ncclComm_t comm = shared->ranks[rank] = members[rank].comm;
     comm->rank = rank;
     comm->count = count;
     comm->clique = number;
     comm->shared = shared;
+    RH_CHECK_OR_EXIT(state, RH_ENSURE(&shared->locals, &state->arena,
+                                      rh_key_of(comm->gpu->process, 0), comm->local));
+    comm->local->undestroyed++;
     comm->error = rh_read_environment(state, comm);
     comm->ready = rh_virtual_clique_join(state->engine, clique, &key, (rh_rank){rank},
                                          comm->gpu->host->device);
     // Any other handle was set by its call, and may have gone out of scope since.
     if (members[rank].parent)
-      *members[rank].handle = comm;
+      rh_process_write(state, comm->gpu->process, members[rank].handle, &comm, sizeof(void *));
+    state->origin = members[rank].origin;
     rh_recorder_add_host_wait(state, rh_comm_event(comm, RH_THUNK_ACQUIRE, number), NULL,
                               rh_lookalike_time(state), true);
   }
+  state->origin = own;
 }
 
 static int compare_participants(const void *a, const void *b) {
@@ -85,16 +88,16 @@ static void make_cliques(rh_lookalike *state, rendezvous *r) {
       if (r->participants[end].parent)
         r->participants[end].parent->unfinished_splits--;
     if (r->participants[first].color != NCCL_SPLIT_NOCOLOR)
-      make_clique(state, r->participants + first, end - first);
+      make_clique(state, r->name, r->participants + first, end - first);
   }
 }
 
 static rh_key key_of(const rh_grouped_call *call) {
+  if (call->members.count)
+    return rh_key_of_bytes(call->members.items, call->members.count * sizeof(rh_device_id),
+                           call->parent ? call->parent->clique : (uintptr_t)call->name);
   if (!call->parent)
     return rh_key_of_bytes(&call->id, sizeof call->id, 0);
-  if (call->survivors.count)
-    return rh_key_of_bytes(call->survivors.items, call->survivors.count * sizeof(rh_device_id),
-                           call->parent->clique);
   return (rh_key){call->parent->clique, call->parent->splits++};
 }
 
@@ -103,14 +106,15 @@ static ncclResult_t arrive(rh_lookalike *state, rh_grouped_call *call) {
   const int count = call->comm->count;
   const int position = call->comm->rank;
   const rh_key key = key_of(call);
-  if (!parent && !rh_is_known_id(state, &call->id))
-    return rh_warn(state, ncclSystemError, "the id is not one that ncclGetUniqueId gave");
+  if (!parent && !call->name && !rh_is_known_id(state, &call->id))
+    return rh_warn(ncclSystemError, "the id is not one that ncclGetUniqueId gave");
   rendezvous *r;
   RH_CHECK_OR_EXIT(state, RH_ENSURE(&state->rendezvous, &state->arena, key, r));
   if (!r->participants) {
-    *r = (rendezvous){count, .call = call->call, .split = call->survivors.count ? NULL : parent,
-                      .devices = call->survivors};
+    *r = (rendezvous){count, .call = call->call, .name = call->name,
+                      .split = call->members.count ? NULL : parent, .devices = call->members};
     RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, r->participants, (size_t)count));
+    state->open_meetings += !parent;
   }
   // NCCL's root closes its socket once all ranks have come.
   if (r->arrived == r->count)
@@ -119,17 +123,18 @@ static ncclResult_t arrive(rh_lookalike *state, rh_grouped_call *call) {
         "an id has made a communicator already; each needs a new ncclGetUniqueId");
   // NCCL would hang here, or lose a socket.
   if (r->count != count || r->participants[position].comm)
-    return rh_warn(state, ncclInvalidUsage,
+    return rh_warn(ncclInvalidUsage,
                    "the ranks of one id disagree on their number, or a rank is given twice");
-  r->participants[position] =
-      (participant){call->comm, parent, call->handle, call->color, call->key, position};
+  r->participants[position] = (participant){call->comm, parent,   call->handle, call->color,
+                                            call->key,  position, call->origin};
   call->comm->rendezvous = r;
   if (parent) {
     parent->rendezvous = r;
     parent->unfinished_splits++;
   }
   if (++r->arrived == count) {
-    if (parent)
+    state->open_meetings -= !parent;
+    if (parent || call->name)
       rh_map_remove(&state->rendezvous, key);
     make_cliques(state, r);
   }
@@ -144,7 +149,8 @@ static bool is_complete(const rh_waiter *waiter) {
 // The devices of ranks that never came are unknown, so the lowest free ones stand in.
 static bool guess_devices(rh_lookalike *state, const rendezvous *r, rh_device_set *devices) {
   bool *is_taken;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, is_taken, (size_t)state->gpu_count + 1));
+  RH_CHECK_OR_EXIT(state,
+                   RH_NEW(&state->arena, is_taken, (size_t)(int)state->options.device_count + 1));
   for (int rank = 0; rank < r->count; rank++) {
     bool *taken =
         r->participants[rank].comm ? &is_taken[r->participants[rank].comm->gpu->ordinal] : NULL;
@@ -154,14 +160,14 @@ static bool guess_devices(rh_lookalike *state, const rendezvous *r, rh_device_se
       *taken = true;
   }
   for (int rank = 0, spare = 0; rank < r->count; rank++) {
-    while (spare < state->gpu_count && is_taken[spare])
+    while (spare < (int)state->options.device_count && is_taken[spare])
       spare++;
     RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, *devices,
                                     (rh_device_id){r->participants[rank].comm
                                                        ? r->participants[rank].comm->gpu->ordinal
                                                        : spare++}));
   }
-  return r->count <= state->gpu_count;
+  return r->count <= (int)state->options.device_count;
 }
 
 static rh_device_id device_of(const rendezvous *r, int rank) {
@@ -175,17 +181,18 @@ void rh_record_rendezvous(rh_lookalike *state, const rh_waiter *waiter) {
   if (!r || is_complete(waiter) || r->is_recorded)
     return;
   r->is_recorded = true;
-  rh_recorder_note(state,
-                   "%d of %d ranks called %s; a thread that drives several ranks must make their "
-                   "calls in one group",
-                   r->arrived, r->count, r->call);
+  const rh_client_process *process = waiter->gpu->process;
+  rh_recorder_note(state, "%d of %d ranks called %s%s", r->arrived, r->count, r->call,
+                   process->rank >= 0
+                       ? ""
+                       : "; a thread that drives several ranks must make their calls in one group");
   if (!r->split && !r->devices.count && !guess_devices(state, r, &r->devices))
     return;
-  const uint32_t number = r->split ? r->split->clique : record_clique(state, &r->devices);
+  const uint32_t number =
+      r->split ? r->split->clique : rh_recorder_add_clique(state, r->name, &r->devices);
   rh_blocked_on blocked_on = {r->split ? RH_WAIT_SPLIT : RH_WAIT_CREATE, .object = r};
   rh_device_set absent = {0};
-  RH_CHECK_OR_EXIT(
-      state, rh_arena_copy_string(&state->arena, rh_format("c%u", number).text, &blocked_on.name));
+  blocked_on.name = state->recording.trace.groups.items[number]->name;
   for (int rank = 0; rank < r->count; rank++)
     if (!r->participants[rank].comm)
       RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, absent, device_of(r, rank)));
@@ -193,6 +200,7 @@ void rh_record_rendezvous(rh_lookalike *state, const rh_waiter *waiter) {
     ncclComm_t comm = r->participants[rank].comm;
     if (!comm)
       continue;
+    state->origin = r->participants[rank].origin;
     blocked_on.site = rh_recorder_add_host_wait(
         state, rh_comm_event(comm, r->split ? RH_THUNK_BARRIER : RH_THUNK_ACQUIRE, number), r->call,
         waiter->since, false);

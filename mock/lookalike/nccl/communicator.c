@@ -4,31 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "real/nccl/types.h"
-
-#define ID_PREFIX "rehearse look-alike "
 
 enum {
   NCCL_VERSION = 22809,
   FIRST_USER_OP = 1 << 20
 };
 
-const char *ncclGetErrorString(ncclResult_t result) {
-  static const char *const texts[] = {
-      "no error",       "unhandled cuda error", "unhandled system error",
-      "internal error", "invalid argument",     "invalid usage",
-      "remote error",   "operation in progress"};
-  return (size_t)result < RH_LENGTH(texts) ? texts[result] : "unknown result code";
-}
-
-const char *ncclGetLastError(ncclComm_t comm) {
-  (void)comm;
-  static _Thread_local rh_short_string warning;
-  rh_lookalike *state = rh_lookalike_enter();
-  warning = state->last_warning;
-  rh_lookalike_leave_unchanged(state, 0);
-  return warning.text;
+int rh_copy_warning(char *text, size_t size) {
+  const rh_client_process *process = rh_this_process();
+  rh_process_write(rh_lookalike_state(), process, text, process->last_warning.text,
+                   RH_MIN_OF(size, sizeof process->last_warning.text));
+  return cudaSuccess;
 }
 
 ncclResult_t ncclGetVersion(int *version) {
@@ -37,18 +26,24 @@ ncclResult_t ncclGetVersion(int *version) {
   return version ? ncclSuccess : ncclInvalidArgument;
 }
 
+// An id from another server must not pass for one of this one's.
+static rh_short_string id_prefix(void) {
+  return rh_format("rehearse look-alike %d ", getpid());
+}
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   ncclUniqueId made = {""};
-  snprintf(made.internal, sizeof made.internal, ID_PREFIX "%u", state->id_count++);
+  snprintf(made.internal, sizeof made.internal, "%.64s%u", id_prefix().text, state->id_count++);
   if (id)
     *id = made;
   return rh_nccl_leave(state, id ? ncclSuccess : ncclInvalidArgument);
 }
 
 bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id) {
-  const size_t start = strlen(ID_PREFIX);
-  return !id->internal[sizeof id->internal - 1] && strncmp(id->internal, ID_PREFIX, start) == 0 &&
+  const rh_short_string prefix = id_prefix();
+  const size_t start = strlen(prefix.text);
+  return !id->internal[sizeof id->internal - 1] && rh_starts_with(id->internal, prefix.text) &&
          strtoul(id->internal + start, NULL, 10) < state->id_count;
 }
 
@@ -67,15 +62,13 @@ ncclResult_t rh_check_comm(rh_lookalike *state, ncclComm_t comm) {
         "a nonblocking communicator is used before ncclCommGetAsyncError gave ncclSuccess for its "
         "previous call");
   if (!comm || comm->is_destroyed || !comm->ready)
-    return rh_warn(state, ncclInvalidArgument,
-                   "the communicator is NULL, destroyed, or not yet made");
+    return rh_warn(ncclInvalidArgument, "the communicator is NULL, destroyed, or not yet made");
   return comm->error;
 }
 
 static ncclResult_t check_query(ncclComm_t comm, const void *answer) {
-  rh_lookalike *state = rh_lookalike_enter();
-  return (ncclResult_t)rh_lookalike_leave_unchanged(state, answer ? (int)rh_check_comm(state, comm)
-                                                                  : ncclInvalidArgument);
+  rh_lookalike *state = rh_lookalike_state();
+  return answer ? (int)rh_check_comm(state, comm) : ncclInvalidArgument;
 }
 
 static ncclResult_t answer(ncclComm_t comm, int *place, int value) {
@@ -90,7 +83,7 @@ ncclResult_t ncclCommCount(ncclComm_t comm, int *count) {
 }
 
 ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device) {
-  return answer(comm, device, comm ? comm->gpu->ordinal : 0);
+  return answer(comm, device, comm ? comm->gpu->index : 0);
 }
 
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank) {
@@ -111,7 +104,7 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle) {
 ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *address, size_t bytes,
                                     ncclWindow_t *window, int flags) {
   (void)flags;
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   const ncclResult_t result = window ? rh_check_comm(state, comm) : ncclInvalidArgument;
   if (window && result == ncclSuccess && address && bytes) {
     *window = address;
@@ -126,7 +119,7 @@ ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t window) {
 
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
                                       ncclScalarResidence_t residence, ncclComm_t comm) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   const ncclResult_t result = op && scalar && (unsigned)type < ncclNumTypes
                                   ? rh_check_comm(state, comm)
                                   : ncclInvalidArgument;
@@ -134,21 +127,25 @@ ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataTyp
     return rh_nccl_leave(state, result);
   // User ops are far from the built-in ones, so that one just out of their range is unknown.
   *op = (ncclRedOp_t)(FIRST_USER_OP + state->op_count++);
-  rh_premul_op premul_op = {*op, type, .on_device = residence == ncclScalarDevice ? scalar : NULL};
+  rh_premul_op premul_op = {
+      *op, type,
+      .on_device =
+          residence == ncclScalarDevice && rh_is_shared(rh_this_process(), scalar) ? scalar : NULL};
   if (!premul_op.on_device)
-    memcpy(&premul_op.value, scalar, rh_type_size(rh_types_of_nccl[type]));
+    rh_process_read(state, rh_this_process(), &premul_op.value, scalar,
+                    rh_type_size(rh_types_of_nccl[type]));
   RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, comm->premul_ops, premul_op));
   return rh_nccl_leave(state, ncclSuccess);
 }
 
 ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   for (size_t i = 0; comm && i < comm->premul_ops.count; i++) {
     if (comm->premul_ops.items[i].op == op) {
       comm->premul_ops.items[i] = comm->premul_ops.items[--comm->premul_ops.count];
       return rh_nccl_leave(state, ncclSuccess);
     }
   }
-  return rh_nccl_leave(state, rh_warn(state, ncclInvalidArgument,
-                                      "the op is built in, or unknown to this communicator"));
+  return rh_nccl_leave(
+      state, rh_warn(ncclInvalidArgument, "the op is built in, or unknown to this communicator"));
 }

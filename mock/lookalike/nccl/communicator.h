@@ -1,4 +1,4 @@
-// What the files of the look-alike libnccl share.
+// What the files of the look-alike's NCCL share.
 #ifndef RH_MOCK_LOOKALIKE_NCCL_COMMUNICATOR_H
 #define RH_MOCK_LOOKALIKE_NCCL_COMMUNICATOR_H
 
@@ -6,7 +6,7 @@
 #include "base/element.h"
 #include "mock/lookalike/cudart/capture.h"
 #include "mock/lookalike/diagnosis.h"
-#include "mock/lookalike/stall_detector.h"
+#include "mock/lookalike/waits.h"
 #include "runtime/job/thunk.h"
 
 // A reduction that ncclRedOpCreatePreMulSum made.
@@ -20,10 +20,15 @@ typedef struct rh_premul_op {
 // What the ranks of a communicator share.
 typedef struct rh_comm_shared {
   ncclComm_t *ranks;
-  int undestroyed;
   bool has_stopped_rank;
-  uint64_t captured_calls;
+  rh_map locals; // by process
 } rh_comm_shared;
+
+// What its ranks in one process share.
+typedef struct rh_comm_local {
+  int undestroyed;
+  uint64_t captured_calls;
+} rh_comm_local;
 
 enum {
   RH_TUNED_FUNCTIONS = 5
@@ -48,6 +53,7 @@ struct ncclComm {
   rh_communicator *ready;                // NULL until all ranks have come
   uint32_t clique;                       // its number in the recording
   rh_comm_shared *shared;
+  rh_comm_local *local;
   uint64_t captured_calls; // in graphs that still exist
   uint32_t splits;
   uint32_t unfinished_splits;
@@ -82,13 +88,15 @@ typedef struct rh_grouped_call {
   const char *call;
   rh_grouped_kind kind;
   ncclComm_t comm; // NULL once communication is launched
+  rh_call_origin origin;
 
   ncclUniqueId id;
   ncclComm_t parent;
-  ncclComm_t *handle;
+  ncclComm_t *handle; // in the process's memory
   int color;
   int key;
-  rh_device_set survivors; // of a shrink
+  rh_device_set members; // of a shrink, or of an adapter's communicator
+  const char *name;      // of the latter
 
   rh_operation operation;
   rh_region accesses[2]; // the operation's `others`
@@ -97,6 +105,10 @@ typedef struct rh_grouped_call {
   bool is_scaled;
   bool is_undefined; // its buffers overlap, so its output is undefined
   rh_premul_op premul_op;
+  bool reads_private;  // its input is in memory that only its process has
+  bool writes_private; // likewise its output
+  void *staged_input;
+  void *private_output;
 
   bool cuts_calls; // an abort that found calls unfinished
 } rh_grouped_call;
@@ -106,7 +118,11 @@ static inline bool rh_is_communication(const rh_grouped_call *call) {
 }
 
 // Keeps the reason for ncclGetLastError, and returns `result`.
-ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason);
+ncclResult_t rh_warn_process(rh_client_process *process, ncclResult_t result, const char *reason);
+
+static inline ncclResult_t rh_warn(ncclResult_t result, const char *reason) {
+  return rh_warn_process(rh_this_process(), result, reason);
+}
 
 // Does the same for a mistake that NCCL reports only if the timing is right, and that hangs or
 // races if not. `rehearse exec` fails the program even if that ignores the result.
@@ -125,11 +141,26 @@ bool rh_is_ending(ncclComm_t comm);
 // Returns whether ncclGetUniqueId gave this id.
 bool rh_is_known_id(const rh_lookalike *state, const ncclUniqueId *id);
 
+// What an adapter's ranks meet by. The devices last for the call.
+typedef struct rh_named_members {
+  const char *name;
+  rh_device_set devices;
+  int position; // of the caller
+  rh_key key;
+} rh_named_members;
+
+// Returns false unless the devices, which are in the caller's memory, exist, differ and include its
+// own.
+bool rh_read_members(rh_lookalike *state, const char *name, const int *devices, int count,
+                     rh_named_members *members);
+
+rh_device_set rh_keep_devices(rh_lookalike *state, const rh_device_set *devices);
+
 // Reads the environment for a new communicator.
 ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm);
 
 // Returns ncclInvalidUsage if no algorithm is left for the call.
-ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call);
+ncclResult_t rh_check_tuning(const rh_grouped_call *call);
 
 // These three record what a communicator waits for, if that may never come: the rest of its ranks,
 // its peers' first calls, or its own calls and graphs. The waiter's `object` is the communicator.
@@ -142,7 +173,7 @@ void rh_record_calls(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *ca
 
 static inline rh_recorded_event rh_comm_event(ncclComm_t comm, rh_thunk_kind kind,
                                               uint32_t clique) {
-  rh_recorded_event event = rh_plain_event(kind, comm->gpu->ordinal, RH_RECORDED_NONE);
+  rh_recorded_event event = rh_plain_event(kind, comm->gpu->ordinal, RH_NONE);
   event.clique = clique;
   return event;
 }

@@ -27,6 +27,7 @@ typedef enum purpose {
 
 typedef struct rh_waiting_group {
   rh_arena arena;
+  rh_client_process *process;
   RH_VECTOR(awaited_connection) awaited;
   rh_grouped_call *calls;
   size_t count;
@@ -125,10 +126,11 @@ static void finish_waiting(rh_lookalike *state, waiting_group *group) {
       group->calls[i].comm->gpu->connecting_calls--;
     }
   }
-  group->result = is_connected(group)
-                      ? rh_launch_all(state, group->calls, group->count)
-                      : rh_warn(state, find_abort(group),
-                                "a rank aborted the communicator while this one waited to connect");
+  group->result =
+      is_connected(group)
+          ? rh_launch_all(state, group->calls, group->count)
+          : rh_warn_process(group->process, find_abort(group),
+                            "a rank aborted the communicator while this one waited to connect");
   group->is_over = true;
   if (group->blocks)
     return;
@@ -168,7 +170,8 @@ static void await_connection(rh_lookalike *state, const rh_grouped_call *call,
 // Each GPU of the group has a host, which waits for its first connection that is not made.
 static void await_connections(rh_lookalike *state, waiting_group *group) {
   bool *is_blocked;
-  RH_CHECK_OR_EXIT(state, RH_NEW(&group->arena, is_blocked, (size_t)state->gpu_count));
+  RH_CHECK_OR_EXIT(state,
+                   RH_NEW(&group->arena, is_blocked, (size_t)(int)state->options.device_count));
   for (size_t i = 0; i < group->awaited.count; i++) {
     const awaited_connection *awaited = &group->awaited.items[i];
     const rh_grouped_call *call = &group->calls[awaited->call];
@@ -248,7 +251,7 @@ static ncclResult_t wait_for_peers(rh_lookalike *state, waiting_group *group) {
 
 ncclResult_t rh_connect_all(rh_lookalike *state, rh_grouped_call *calls, size_t count,
                             bool blocks) {
-  waiting_group group = {.count = count, .blocks = blocks};
+  waiting_group group = {.process = rh_this_process(), .count = count, .blocks = blocks};
   bool has_completed_one = false;
   for (size_t i = 0; i < count; i++) {
     const connection *c = connect_call(state, &calls[i]);

@@ -36,6 +36,38 @@ static void do_nothing(rh_stream_callback *callback) {
   (void)callback;
 }
 
+// The engine cannot reach a process's own memory, so the call gets copies in its place.
+static void stage(rh_lookalike *state, rh_grouped_call *call) {
+  rh_operation *operation = &call->operation;
+  const size_t size = rh_type_size(operation->type);
+  if (call->reads_private) {
+    RH_CHECK_OR_EXIT(state, rh_allocated(call->staged_input = malloc(operation->in.count * size)));
+    rh_stream_callback_enqueue(
+        state, call->stream,
+        (rh_stream_callback){rh_copy_bytes, .to = call->staged_input, .from = operation->in.address,
+                             .size = operation->in.count * size, .reads_private = true});
+    operation->in.address = call->staged_input;
+  }
+  if (call->writes_private) {
+    call->private_output = operation->out.address;
+    RH_CHECK_OR_EXIT(state,
+                     rh_allocated(operation->out.address = calloc(operation->out.count, size)));
+  }
+}
+
+static void unstage(rh_lookalike *state, const rh_grouped_call *call) {
+  const rh_region *out = &call->operation.out;
+  if (call->reads_private)
+    rh_stream_callback_enqueue(state, call->stream,
+                               (rh_stream_callback){do_nothing, .owned = call->staged_input});
+  if (call->writes_private)
+    rh_stream_callback_enqueue(
+        state, call->stream,
+        (rh_stream_callback){rh_copy_bytes, .to = call->private_output, .from = out->address,
+                             .size = out->count * rh_type_size(call->operation.type),
+                             .writes_private = true, .owned = out->address});
+}
+
 // A PreMulSum is a sum over a scaled copy of the input, behind which the factor is kept.
 static void scale_input(rh_lookalike *state, rh_grouped_call *call) {
   rh_region *in = &call->operation.in;
@@ -60,11 +92,14 @@ static void record_call(rh_lookalike *state, rh_grouped_call *call, bool joins_g
   event.type = operation->type;
   event.op = operation->op;
   event.peer = (uint32_t)operation->peer.value;
-  event.in = rh_recorder_declare(state, operation, call->accesses, RH_READ, operation->in.address,
-                                 operation->in.count * size);
-  event.out = rh_recorder_declare(state, operation, call->accesses, RH_WRITE,
+  event.in = rh_recorder_declare(call->comm->gpu->process, operation, call->accesses, RH_READ,
+                                 operation->in.address, operation->in.count * size);
+  event.out = rh_recorder_declare(call->comm->gpu->process, operation, call->accesses, RH_WRITE,
                                   operation->out.address, operation->out.count * size);
+  const rh_call_origin own = state->origin;
+  state->origin = call->origin;
   operation->site = rh_recorder_add_event(state, event, NULL);
+  state->origin = own;
 }
 
 void rh_record_calls(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *calls, size_t count) {
@@ -88,6 +123,7 @@ static void clean_up(rh_lookalike *state, rh_grouped_call *call) {
         state, call->stream,
         (rh_stream_callback){mark_undefined, .to = operation->out.address,
                              .size = operation->out.count * rh_type_size(operation->type)});
+  unstage(state, call);
   call->comm->latest_stream = call->stream;
   call->comm->latest_work = call->stream->work;
   call->comm = NULL;
@@ -101,9 +137,12 @@ static void launch_on(rh_lookalike *state, const rh_gpu *gpu, rh_grouped_call *c
     if (is_on(&calls[i], gpu))
       rh_stream_order(state, calls[i].stream);
   rh_record_calls(state, gpu, calls, count);
-  for (rh_grouped_call *call = calls; call < calls + count; call++)
+  for (rh_grouped_call *call = calls; call < calls + count; call++) {
+    if (is_on(call, gpu))
+      stage(state, call);
     if (is_on(call, gpu) && call->is_scaled)
       scale_input(state, call);
+  }
   RH_CHECK_OR_EXIT(state, rh_collectives_begin_group(collectives, gpu->host));
   for (rh_grouped_call *call = calls; call < calls + count; call++)
     if (is_on(call, gpu))
@@ -127,14 +166,13 @@ ncclResult_t rh_check_calls(rh_lookalike *state, const rh_grouped_call *calls, s
     if (!rh_is_communication(call))
       continue;
     if (call->comm->is_destroyed || call->comm->is_stopped)
-      return rh_warn(state, ncclInvalidArgument,
-                     "a communicator was ended while its group was open");
+      return rh_warn(ncclInvalidArgument, "a communicator was ended while its group was open");
     if (rh_is_message(call->operation.kind) && call->operation.peer.value == call->comm->rank &&
         !pairs_with_itself(calls, count, call->comm))
-      return rh_warn(state, ncclInvalidUsage,
+      return rh_warn(ncclInvalidUsage,
                      "a send to the same rank needs its receive in the same group");
     rh_check_polled(state, call->stream);
-    const ncclResult_t result = rh_check_tuning(state, call);
+    const ncclResult_t result = rh_check_tuning(call);
     if (result != ncclSuccess)
       return result;
   }
@@ -153,7 +191,7 @@ static rh_status report_collision(void *state, const rh_memory_access *earlier,
   return RH_OK;
 }
 
-// The calls of a group run at once. All GPUs share one address space, which counts as one buffer.
+// The calls of a group run at once. A process has one address space, which counts as one buffer.
 static rh_status check_overlaps(rh_lookalike *state, rh_arena *scratch,
                                 const rh_grouped_call *calls, size_t count) {
   RH_VECTOR(rh_memory_access) accesses = {0};
@@ -180,7 +218,7 @@ ncclResult_t rh_launch_all(rh_lookalike *state, rh_grouped_call *calls, size_t c
   const ncclResult_t result = rh_check_streams(state, calls, count);
   if (result != ncclSuccess)
     return result;
-  if (count > 1 && state->finds_races) {
+  if (count > 1 && state->options.finds_races) {
     rh_arena scratch = {0};
     RH_CHECK_OR_EXIT(state, check_overlaps(state, &scratch, calls, count));
     rh_arena_free(&scratch);

@@ -25,17 +25,17 @@ enum {
   MOST_NVLS_RANKS = 32 // but for an all-reduce
 };
 
-static bool is_switched_off(const char *variable) {
-  const char *text = getenv(variable);
+static bool is_switched_off(ncclComm_t comm, const char *variable) {
+  const char *text = rh_variable_of(comm->gpu->process, variable);
   char *end;
   return text && strtoll(text, &end, 0) == 0 && end != text;
 }
 
 // NCCL has no such switch for messages, but scenarios have that assumption.
-static void read_connecting(const rh_lookalike *state, ncclComm_t comm) {
+static void read_connecting(rh_lookalike *state, ncclComm_t comm) {
   comm->has_collective_connections =
-      is_switched_off("NCCL_RUNTIME_CONNECT") || is_switched_off("NCCL_CUMEM_ENABLE");
-  comm->has_peer_connections = is_switched_off("REHEARSE_FIRST_USE_BLOCKS_HOST");
+      is_switched_off(comm, "NCCL_RUNTIME_CONNECT") || is_switched_off(comm, "NCCL_CUMEM_ENABLE");
+  comm->has_peer_connections = is_switched_off(comm, "REHEARSE_FIRST_USE_BLOCKS_HOST");
   if (comm->has_collective_connections && comm->rank == 0)
     rh_recorder_deny(state, RH_RUNTIME_CONNECT);
   if (comm->has_peer_connections && comm->rank == 0)
@@ -78,9 +78,9 @@ static bool read_entry(char *entry, bool is_first, const char *const *names, uin
   return true;
 }
 
-static ncclResult_t read_variable(rh_lookalike *state, const char *variable,
+static ncclResult_t read_variable(rh_lookalike *state, ncclComm_t comm, const char *variable,
                                   const char *const *names, uint8_t *sets) {
-  const char *value = getenv(variable);
+  const char *value = rh_variable_of(comm->gpu->process, variable);
   memset(sets, UINT8_MAX, RH_TUNED_FUNCTIONS);
   if (!value)
     return ncclSuccess;
@@ -92,11 +92,12 @@ static ncclResult_t read_variable(rh_lookalike *state, const char *variable,
        entry = strtok_r(NULL, ";", &rest))
     is_valid = read_entry(entry, entry == text, names, sets);
   free(text);
-  return is_valid ? ncclSuccess
-                  : rh_warn(state, ncclInvalidUsage,
-                            rh_format("%s has an unknown name, or a later entry with no function",
-                                      variable)
-                                .text);
+  return is_valid
+             ? ncclSuccess
+             : rh_warn_process(
+                   comm->gpu->process, ncclInvalidUsage,
+                   rh_format("%s has an unknown name, or a later entry with no function", variable)
+                       .text);
 }
 
 ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm) {
@@ -104,10 +105,10 @@ ncclResult_t rh_read_environment(rh_lookalike *state, ncclComm_t comm) {
   read_connecting(state, comm);
   if (comm->count == 1)
     return ncclSuccess;
-  ncclResult_t result = read_variable(state, "NCCL_PROTO", protocols, tuning->protocols);
+  ncclResult_t result = read_variable(state, comm, "NCCL_PROTO", protocols, tuning->protocols);
   if (result == ncclSuccess)
-    result = read_variable(state, "NCCL_ALGO", algorithms, tuning->algorithms);
-  for (int i = 0; is_switched_off("NCCL_NVLS_ENABLE") && i < RH_TUNED_FUNCTIONS; i++)
+    result = read_variable(state, comm, "NCCL_ALGO", algorithms, tuning->algorithms);
+  for (int i = 0; is_switched_off(comm, "NCCL_NVLS_ENABLE") && i < RH_TUNED_FUNCTIONS; i++)
     tuning->algorithms[i] &= (uint8_t)~NVLS;
   return result;
 }
@@ -129,7 +130,7 @@ static bool can_use_nvls(const rh_grouped_call *call) {
           (kind == RH_THUNK_REDUCE_SCATTER && switch_can_reduce(call)));
 }
 
-ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call) {
+ncclResult_t rh_check_tuning(const rh_grouped_call *call) {
   const rh_tuning *tuning = &call->comm->tuning;
   for (int i = 0; call->comm->count > 1 && i < RH_TUNED_FUNCTIONS; i++) {
     if (kinds[i] != call->operation.kind)
@@ -138,7 +139,7 @@ ncclResult_t rh_check_tuning(rh_lookalike *state, const rh_grouped_call *call) {
                             (tuning->protocols[i] && kinds[i] == RH_THUNK_ALL_REDUCE ? TREE : 0) |
                             (tuning->protocols[i] & SIMPLE && can_use_nvls(call) ? NVLS : 0);
     if (!(usable & tuning->algorithms[i]))
-      return rh_warn(state, ncclInvalidUsage,
+      return rh_warn(ncclInvalidUsage,
                      rh_format("NCCL_ALGO and NCCL_PROTO leave no algorithm for %s of %s",
                                functions[i], rh_type_name(call->operation.type))
                          .text);

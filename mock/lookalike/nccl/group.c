@@ -8,18 +8,19 @@ static _Thread_local struct {
   RH_VECTOR(rh_grouped_call) calls;
 } group;
 
-ncclResult_t rh_warn(rh_lookalike *state, ncclResult_t result, const char *reason) {
-  state->last_warning = rh_format("%s", reason);
+ncclResult_t rh_warn_process(rh_client_process *process, ncclResult_t result, const char *reason) {
+  process->last_warning = rh_format("%s", reason);
   return result;
 }
 
 ncclResult_t rh_warn_of_misuse(rh_lookalike *state, ncclResult_t result, const char *reason) {
   rh_lookalike_misuse(state, "%s", reason);
-  return rh_warn(state, result, reason);
+  return rh_warn(result, reason);
 }
 
 void rh_group_add(rh_lookalike *state, const rh_grouped_call *call) {
   RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, group.calls, *call));
+  group.calls.items[group.calls.count - 1].origin = state->origin;
 }
 
 // Returns the communicator that the program polls for the call. It is NULL for communication that
@@ -32,7 +33,7 @@ static ncclComm_t subject_of(const rh_grouped_call *call) {
 
 // The last communicator decides, but a destroy or an abort always blocks. NCCL refuses a mixture
 // only among calls that move no data.
-static ncclResult_t find_mode(rh_lookalike *state, size_t count, bool *blocks) {
+static ncclResult_t find_mode(size_t count, bool *blocks) {
   bool has_mode[2] = {false};
   bool destroys = false;
   *blocks = true;
@@ -45,8 +46,7 @@ static ncclResult_t find_mode(rh_lookalike *state, size_t count, bool *blocks) {
     has_mode[*blocks] |= call->kind != RH_GROUPED_COMMUNICATION && !comm->is_destroyed;
   }
   return has_mode[0] && has_mode[1]
-             ? rh_warn(state, ncclInvalidArgument,
-                       "a group mixes blocking and nonblocking communicators")
+             ? rh_warn(ncclInvalidArgument, "a group mixes blocking and nonblocking communicators")
              : ncclSuccess;
 }
 
@@ -79,7 +79,7 @@ static ncclComm_t demand_poll(rh_lookalike *state, const rh_grouped_call *calls,
 
 static ncclResult_t run_group(rh_lookalike *state, rh_grouped_call *calls, size_t count) {
   bool blocks;
-  ncclResult_t result = find_mode(state, count, &blocks);
+  ncclResult_t result = find_mode(count, &blocks);
   if (result != ncclSuccess)
     return result;
   result = rh_check_calls(state, calls, count);
@@ -138,7 +138,7 @@ static void finish_group(rh_lookalike *state, ncclComm_t comm) {
 
 // A group ends for all its communicators at once.
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (!comm || comm->is_destroyed || !error)
     return rh_nccl_leave(state, ncclInvalidArgument);
   ncclComm_t late = comm->unpolled_group && is_under_way(comm) ? comm : NULL;
@@ -150,7 +150,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *error) {
     rh_note_poll(state, (rh_waiter){__func__, late->gpu, late, .record = record_poll});
   else
     finish_group(state, comm);
-  return (ncclResult_t)rh_lookalike_leave_unchanged(state, ncclSuccess);
+  return ncclSuccess;
 }
 
 ncclResult_t ncclGroupStart(void) {
@@ -159,9 +159,9 @@ ncclResult_t ncclGroupStart(void) {
 }
 
 ncclResult_t ncclGroupEnd(void) {
-  rh_lookalike *state = rh_lookalike_enter();
+  rh_lookalike *state = rh_lookalike_state();
   if (group.depth == 0)
-    return rh_nccl_leave(state, rh_warn(state, ncclInvalidUsage, "ncclGroupEnd: no group is open"));
+    return rh_nccl_leave(state, rh_warn(ncclInvalidUsage, "ncclGroupEnd: no group is open"));
   group.depth--;
   return rh_leave_grouped(state, NULL, ncclSuccess);
 }

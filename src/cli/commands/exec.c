@@ -30,7 +30,8 @@ static rh_status read_program(rh_invocation *cli, rh_target_program *program) {
   RH_TRY(RH_PUSH(&cli->arena, cli->operands, NULL));
   *program =
       (rh_target_program){cli->operands.items, (uint32_t)devices, .diverts_output = cli->is_json,
-                          .skips_races = rh_option_value(cli, RH_OPT_NO_RACES)};
+                          .skips_races = rh_option_value(cli, RH_OPT_NO_RACES),
+                          .follows_world_size = !rh_option_value(cli, RH_OPT_DEVICES)};
   return rh_option_time(cli, RH_OPT_TIMEOUT, &program->deadline);
 }
 
@@ -62,7 +63,8 @@ static rh_status execute(execution *e) {
   RH_TRY(rh_recording_to_result(&recording, &scenario, e->context, &e->result));
   e->result->first_start = 0;
   e->result->last_end = duration;
-  const rh_run_record record = {.scenario = basename(program.words[0]),
+  const rh_run_record record = {.scenario = recording.program ? recording.program
+                                                              : basename(program.words[0]),
                                 .path = output ? output : "calls",
                                 .source = scenario.text,
                                 .source_size = strlen(scenario.text),
@@ -73,11 +75,14 @@ static rh_status execute(execution *e) {
   rh_invocation_note(cli, rh_exit_of_verdict(rh_result_verdict(e->result)));
   RH_TRY(rh_store_record(&cli->store, &record, &id));
   RH_TRY(rh_run_describe(&cli->store, id.text, &e->run));
+  // A program that was stopped may be in the middle of a line.
+  if (!cli->is_json && recording.outcome != RH_OUTCOME_COMPLETED)
+    rh_print("\n");
   if (cli->is_json)
     rh_print_json(e->run);
   else
     rh_print_run(e->run, false);
-  if (!output && e->result->findings.count)
+  if (!output && e->result->findings.count && e->result->findings.items[0].line)
     rh_print_error("rehearse: the lines are those of the scenario that -o FILE writes\n");
   return RH_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef RH_IMPORT_RECORDING_RUN_ORDER_H
 #define RH_IMPORT_RECORDING_RUN_ORDER_H
 
-#include "import/recording/reader.h"
+#include "import/recording/recording.h"
 
 // Drops a race if either of these puts one access before the other:
 // - NCCL's calls, as when a collective serves as a barrier. One device makes a call after its

@@ -68,39 +68,43 @@ static rh_status add_race(converter *c, rh_hazards *hazards, const rh_recorded_r
   return rh_hazards_add(hazards, &hazard);
 }
 
-static rh_status add_finding(const converter *c, const rh_whole_entry *whole) {
-  const size_t culprits = whole->entry.finding.culprit_count;
-  const size_t involved = whole->devices.count - culprits;
-  rh_finding finding = {(rh_finding_kind)whole->entry.finding.kind,
-                        .line = whole->entry.finding.line, .message = whole->texts[0]};
-  RH_TRY(rh_device_list_intern(c->context, whole->devices.items, involved, &finding.devices));
-  RH_TRY(rh_device_list_intern(c->context, whole->devices.items + involved, culprits,
-                               &finding.culprits));
+static rh_status intern_again(const converter *c, const rh_device_list **list) {
+  return rh_device_list_intern(c->context, (*list)->ids, (*list)->count, list);
+}
+
+// The engine's result has a context of its own, and a table of other locations.
+static rh_status add_diagnosis(const converter *c, const rh_result *diagnosis) {
+  rh_finding finding = diagnosis->findings.items[diagnosis->findings.count - 1];
+  finding.cause_count = 0;
+  RH_TRY(intern_again(c, &finding.devices));
+  RH_TRY(intern_again(c, &finding.culprits));
+  RH_TRY(rh_result_add_finding(c->result, &finding));
+  rh_wait_group *waits;
+  RH_TRY(RH_NEW(rh_result_arena(c->result), waits, diagnosis->waits.count));
+  for (size_t i = 0; i < diagnosis->waits.count; i++) {
+    waits[i] = diagnosis->waits.items[i];
+    RH_TRY(intern_again(c, &waits[i].devices));
+  }
+  c->result->waits.items = waits;
+  c->result->waits.count = diagnosis->waits.count;
+  return RH_OK;
+}
+
+static rh_status add_reported_race(const converter *c, const rh_reported_race *race) {
+  rh_finding finding = {RH_FINDING_RACE, .message = race->message, .source = race->source};
+  RH_TRY(rh_device_list_intern(c->context, race->devices.items, race->devices.count,
+                               &finding.devices));
+  finding.culprits = finding.devices;
   return rh_result_add_finding(c->result, &finding);
 }
 
 static rh_status add_findings(converter *c) {
   const rh_recording *recording = c->recording;
   rh_result *result = c->result;
-  rh_wait_group *waits;
-  RH_TRY(RH_NEW(rh_result_arena(result), waits, recording->findings.count));
-  result->waits.items = waits;
-  for (size_t i = 0; i < recording->findings.count; i++) {
-    const rh_whole_entry *whole = &recording->findings.items[i];
-    if (whole->entry.kind == RH_ENTRY_FINDING) {
-      RH_TRY(add_finding(c, whole));
-      continue;
-    }
-    rh_wait_group *wait = &waits[result->waits.count++];
-    *wait = (rh_wait_group){.actor = *whole->texts[0] ? whole->texts[0] : NULL,
-                            .doing = *whole->texts[1] ? whole->texts[1] : NULL,
-                            .state = whole->texts[2],
-                            .line = whole->entry.wait_group.line,
-                            .awaits = whole->entry.wait_group.awaits,
-                            .is_cause = whole->entry.wait_group.is_cause};
-    RH_TRY(rh_device_list_intern(c->context, whole->devices.items, whole->devices.count,
-                                 &wait->devices));
-  }
+  if (recording->diagnosis)
+    RH_TRY(add_diagnosis(c, recording->diagnosis));
+  for (size_t i = 0; i < recording->reported_races.count; i++)
+    RH_TRY(add_reported_race(c, &recording->reported_races.items[i]));
   rh_hazards hazards = {.arena = rh_result_arena(result)};
   for (size_t i = 0; i < recording->races.count; i++)
     RH_TRY(add_race(c, &hazards, &recording->races.items[i]));
@@ -116,10 +120,8 @@ static rh_status add_checks(const rh_recording *recording, rh_result *result) {
   RH_TRY(result->findings.count
              ? rh_result_add_check(result, "findings", RH_FAILED, "race, expected none")
              : rh_result_add_check(result, "findings", RH_PASSED, "none"));
-  if (recording->has_unknown_exit)
-    return rh_result_add_check(result, "processes", RH_UNDECIDED,
-                               "a process that another followed ended without exit(), so it may "
-                               "have crashed; give each its own exec");
+  if (recording->doubt)
+    return rh_result_add_check(result, "program", RH_UNDECIDED, recording->doubt);
   if (recording->trace.groups.count)
     return RH_OK;
   // A program that communicates some other way, as over Gloo, has shown nothing of its collectives.
@@ -143,6 +145,6 @@ rh_status rh_recording_to_result(const rh_recording *recording,
   for (size_t i = 0; i < recording->ops.count; i++)
     RH_TRY(add_op(&c, &recording->ops.items[i]));
   (*result)->outcome = recording->outcome;
-  (*result)->message = *recording->message ? recording->message : NULL;
+  (*result)->message = recording->message;
   return add_checks(recording, *result);
 }

@@ -45,8 +45,8 @@ static rh_status find_program(writer *w, rh_map *programs, uint32_t device) {
   for (size_t i = 0; i < rank->events.count; i++) {
     const rh_trace_event *event = &rank->events.items[i];
     const rh_call_signature *signature = event->signature;
-    const uint64_t fields[] = {key.high, (uintptr_t)signature, (uintptr_t)event->group,
-                               event->stream, event->launch};
+    const uint64_t fields[] = {key.high,      (uintptr_t)signature, (uintptr_t)event->group,
+                               event->stream, event->launch,        (uintptr_t)event->location};
     key = rh_key_of_bytes(fields, sizeof fields, key.low);
     RH_TRY(note_allocation(w, signature, signature->operands->in.allocation));
     RH_TRY(note_allocation(w, signature, signature->operands->out.allocation));
@@ -131,6 +131,8 @@ static rh_part *put_thunk(writer *w, rh_part *block, const rh_trace_event *event
   // own device, so that a finding has a line to point at.
   if (o->awaited_rank != RH_NONE)
     rh_tree_put(tree, arguments, "for", "device%u", o->awaited_rank);
+  if (event->location)
+    rh_tree_put_kept(tree, arguments, "source", event->location);
   return arguments;
 }
 
@@ -160,7 +162,8 @@ static rh_status put_thunks(writer *w, rh_part *thunks, const rh_trace_rank *ran
     RH_TRY(RH_PUSH(w->trace->arena, w->scenario->thunks,
                    (rh_thunk_info){signature->kind, .program = program_name,
                                    .name = signature->operands->name,
-                                   .clique = event->group ? event->group->name : NULL}));
+                                   .clique = event->group ? event->group->name : NULL,
+                                   .source = event->location}));
   }
   return RH_OK;
 }
@@ -232,8 +235,10 @@ static rh_status write_scenario(writer *w, uint32_t false_assumptions) {
                   "the buffers above need not have been allocated at once");
   RH_TRY(rh_tree_write(tree, w->trace->arena, &w->scenario->text));
   rh_tree_number_lines(tree);
+  // A call that has a source is known by that, since an adapter writes a scenario of its own.
   for (size_t i = 0; i < w->parts.count; i++)
-    w->scenario->thunks.items[i].line = w->parts.items[i] ? w->parts.items[i]->line : 0;
+    if (w->parts.items[i] && !w->scenario->thunks.items[i].source)
+      w->scenario->thunks.items[i].line = w->parts.items[i]->line;
   return RH_OK;
 }
 

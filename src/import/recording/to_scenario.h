@@ -3,7 +3,7 @@
 #ifndef RH_IMPORT_RECORDING_TO_SCENARIO_H
 #define RH_IMPORT_RECORDING_TO_SCENARIO_H
 
-#include "import/recording/reader.h"
+#include "import/recording/recording.h"
 
 // The thunks that stand for events, with their lines. Blocks are left out.
 typedef struct rh_recorded_scenario {

@@ -10,7 +10,8 @@
 // clang-format off
 #define RH_CUDA_CONSTANTS(X) \
   X(cudaSuccess, 0) X(cudaErrorInvalidValue, 1) X(cudaErrorMemoryAllocation, 2) \
-  X(cudaErrorInvalidMemcpyDirection, 21) X(cudaErrorInvalidDevice, 101) \
+  X(cudaErrorInvalidMemcpyDirection, 21) X(cudaErrorNoDevice, 100) \
+  X(cudaErrorInvalidDevice, 101) \
   X(cudaErrorInvalidResourceHandle, 400) X(cudaErrorIllegalState, 401) X(cudaErrorNotReady, 600) \
   X(cudaErrorPeerAccessAlreadyEnabled, 704) X(cudaErrorPeerAccessNotEnabled, 705) \
   X(cudaErrorHostMemoryAlreadyRegistered, 712) X(cudaErrorHostMemoryNotRegistered, 713) \

@@ -58,8 +58,8 @@ rh_status rh_nccl_library_load(const char *folder, rh_nccl_library *library) {
 #define FIND_IN_NCCL(name) RH_TRY(find(nccl, #name, &library->name));
   RH_CUDA_CALLS(FIND_IN_CUDA)
   RH_NCCL_CALLS(FIND_IN_NCCL)
-  library->is_lookalike = dlsym(nccl, "rh_lookalike_enter") != NULL;
-  if (library->is_lookalike != (dlsym(cuda, "rh_lookalike_enter") != NULL))
+  library->is_lookalike = dlsym(nccl, "rh_attach") != NULL;
+  if (library->is_lookalike != (dlsym(cuda, "rh_attach") != NULL))
     return RH_FAIL(
         RH_UNAVAILABLE,
         "one of libcudart and libnccl is the look-alike and one is real; mend LD_LIBRARY_PATH");

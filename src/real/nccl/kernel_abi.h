@@ -39,7 +39,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra);
 
-// The look-alike's libcudart has them under these names. It can run no kernels but this project's,
+// The look-alike's client has them under these names. It can run no kernels but this project's,
 // so other programs must not find them.
 #define RH_LOOKALIKE_DRIVER_CALL(name) __typeof__(name) rh_##name;
 RH_CUDA_DRIVER_CALLS(RH_LOOKALIKE_DRIVER_CALL)

@@ -12,6 +12,8 @@ static const rh_loop *loop_around(const rh_thunk *thunk) {
 
 rh_short_string rh_site_place(rh_site first, rh_site last) {
   rh_short_string loops = {""};
+  if (!first.thunk->parent_block && !first.thunk->info.line && first.thunk->info.source)
+    return rh_format("%s", rh_site_source(first.thunk).text + strlen(", from "));
   const rh_loop *loop = loop_around(first.thunk);
   for (size_t i = 0; loop && i < RH_SITE_LOOPS; i++, loop = loop->outer) {
     const rh_short_string name =

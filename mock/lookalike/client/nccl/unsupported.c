@@ -1,6 +1,6 @@
 // The rest of NCCL's exports, so that a program that binds them as it starts does start. They serve
 // kernels of the program's own, or its tuning, so a call of one ends it.
-#include "mock/lookalike/cudart/unsupported.h"
+#include "mock/lookalike/client/unsupported.h"
 
 #define SERVE_KERNELS "offer NCCL's device API, since it runs none of the program's kernels"
 

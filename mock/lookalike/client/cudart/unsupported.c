@@ -1,6 +1,6 @@
 // What programs link against but the look-alike cannot do. A call of one ends the program: if a
 // launch were ignored, or merely returned an error, a broken run could go on to print OK.
-#include "mock/lookalike/cudart/unsupported.h"
+#include "mock/lookalike/client/unsupported.h"
 
 #define RUN_KERNELS \
   "run a CUDA kernel; use a mode of the program that launches none, such as nccl-tests' -c 0"
