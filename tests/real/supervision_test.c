@@ -83,7 +83,7 @@ static void a_crashed_worker_is_named(void **state) {
   assert_true(no_process_is_left());
   assert_contains(
       answer("SELECT message FROM runs WHERE outcome = 'error'"),
-      rh_format("worker 0 (devices 0-3) crashed: process %d died of signal 9", worker).text);
+      rh_format("worker 3 (device 3) crashed: process %d died of signal 9", worker).text);
 }
 
 // The supervisor is held until mpirun has killed the other ranks too, as on a busy machine.
