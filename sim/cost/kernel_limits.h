@@ -12,10 +12,6 @@ typedef struct rh_kernel_limits {
   double memory_time;
 } rh_kernel_limits;
 
-static inline bool rh_is_f8(rh_type type) {
-  return type == RH_F8E4M3 || type == RH_F8E5M2;
-}
-
 // The data sheet's operations a nanosecond in the shape's type, on all SMs.
 double rh_peak_rate(const rh_machine *machine, const rh_kernel_shape *shape);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/element.h"
+#include "runtime/job/kernel_shape.h"
 #include "sim/cost/kernel_limits.h"
 
 // However small a tile is, a step along k waits for its loads: so many nanoseconds for each byte.
@@ -128,9 +129,7 @@ static double alignment_factor(const rh_machine *machine, const rh_kernel_shape 
   return fmin(machine->matmul.unaligned_efficiency * (row_bytes % 4 ? 1 : 2), 1);
 }
 
-// It reads two bytes of each element, and writes one.
-static rh_kernel_price price_quantizing(const product *p) {
-  const double bytes = 3 * p->batch * p->m * p->k;
+static rh_kernel_price price_quantizing(const product *p, double bytes) {
   const rh_kernel_limits limits = {2 * p->k / ROW_RATE, fmin(p->batch * p->m / p->machine->sms, 1),
                                    rh_memory_time(p->machine, bytes, bytes) /
                                        p->machine->f8_matmul.quantize_efficiency};
@@ -156,7 +155,8 @@ rh_kernel_price rh_price_matmul(const rh_machine *machine, const rh_kernel_shape
   limits.memory_time = rh_memory_time(machine, distinct + bytes_read_again(&p), distinct);
   const rh_kernel_price price =
       rh_price_of_limits(machine->kernel_time, limits, p.figures->overlap);
-  return is_f8 && shape->matmul.quantizes ? rh_price_of_both(price_quantizing(&p), price) : price;
+  const double quantizing = rh_quantizing_bytes(shape);
+  return quantizing > 0 ? rh_price_of_both(price_quantizing(&p, quantizing), price) : price;
 }
 
 rh_kernel_price rh_price_flops(const rh_machine *machine, const rh_kernel_shape *shape,

@@ -3,6 +3,7 @@
 #ifndef RH_REAL_DRIVER_H
 #define RH_REAL_DRIVER_H
 
+#include "base/arena.h"
 #include "real/kernels/arguments.h"
 #include "rehearse/collectives.h"
 
@@ -22,6 +23,16 @@ typedef struct rh_transfer {
   void *handle; // the driver's own communicator
   void *stream;
 } rh_transfer;
+
+// As much as cuBLAS asks for since Hopper.
+#define RH_MATMUL_WORKSPACE_BYTES ((uint64_t)32 << 20)
+
+typedef struct rh_matmul_memory {
+  const void *input;
+  const void *weight;
+  void *result;
+  void *workspace;
+} rh_matmul_memory;
 
 // Streams, events and memory belong to the device that the calling thread has selected, and last
 // until the driver is destroyed.
@@ -45,6 +56,13 @@ typedef struct rh_driver_table {
                       void *arguments);
   rh_status (*record)(rh_driver *driver, void *stream, void *event);
   rh_status (*wait)(rh_driver *driver, void *stream, void *event);
+
+  // These two are called only if the driver `has_matmul`, and the first by one thread at a time.
+  // `state` is the selected device's, and starts as NULL.
+  rh_status (*plan_matmul)(rh_driver *driver, rh_arena *arena, const rh_kernel_shape *shape,
+                           void **state, const void **plan);
+  rh_status (*matmul)(rh_driver *driver, void *stream, const void *plan,
+                      const rh_matmul_memory *memory);
 
   // All five are NULL where there are no graphs. In a capture, `record` only orders streams, and an
   // event that is to be timed takes `record_in_graph`. `end_capture` gets all of those, and each
@@ -88,6 +106,7 @@ typedef struct rh_driver_table {
 struct rh_driver {
   const rh_driver_table *table;
   const char *name;
+  bool has_matmul;
 };
 
 #endif

@@ -22,6 +22,14 @@ typedef struct rh_bump_allocator {
   uint64_t used;
 } rh_bump_allocator;
 
+// See matmuls.h.
+typedef struct rh_real_matmuls {
+  rh_map by_shape;
+  RH_VECTOR(struct rh_real_matmul *) list;
+  rh_bump_allocator operands[RH_TYPE_COUNT];
+  void *library_state;
+} rh_real_matmuls;
+
 typedef struct rh_real_device {
   rh_device base;
   int ordinal;
@@ -34,6 +42,7 @@ typedef struct rh_real_device {
   rh_bump_allocator buffers;
   const rh_instruction *code; // of its fills, on the device
   rh_map code_tables;         // by thunk: the uint32_t that its launches pass as `table`
+  rh_real_matmuls matmuls;
 
   pthread_mutex_t staging_lock; // guards `staging`
   rh_bump_allocator staging;    // pinned

@@ -6,8 +6,10 @@
 #include "base/units.h"
 #include "real/commands.h"
 #include "real/fill_code.h"
+#include "real/matmuls.h"
 #include "real/memory.h"
 #include "runtime/executor/executor.h"
+#include "runtime/job/kernel_shape.h"
 #include "runtime/job/site.h"
 
 static const rh_real_device *device_of(const rh_stream_command *command) {
@@ -29,11 +31,24 @@ static rh_grid grid_for(uint64_t count) {
   return (rh_grid){(uint32_t)((count + each - 1) / each), RH_BLOCK_THREADS};
 }
 
-static rh_status enqueue_compute(rh_real_backend *real, const rh_stream_command *command) {
-  rh_spin_arguments spin = {command->operation->time};
+static rh_status enqueue_spin(rh_real_backend *real, const rh_stream_command *command,
+                              const rh_operation *compute) {
+  rh_spin_arguments spin = {compute->time};
   if (spin.time == RH_NEVER)
-    spin.time = rh_time_of(real->setup.compute_cost(real->setup.machine, command->operation));
+    spin.time = rh_time_of(real->setup.compute_cost(real->setup.machine, compute));
   return launch(real, command, RH_KERNEL_SPIN, (rh_grid){1, 1}, &spin);
+}
+
+// What a product moves beside its operands, as in quantizing its input, takes the simulator's time.
+static rh_status enqueue_compute(rh_real_backend *real, const rh_stream_command *command) {
+  const rh_kernel_shape *shape = &command->operation->shape;
+  if (!rh_is_real_matmul(real, shape))
+    return enqueue_spin(real, command, command->operation);
+  const rh_operation traffic = {RH_THUNK_COMPUTE, .time = RH_NEVER,
+                                .bytes = command->operation->bytes + rh_quantizing_bytes(shape)};
+  if (traffic.bytes > 0)
+    RH_TRY(enqueue_spin(real, command, &traffic));
+  return rh_enqueue_matmul(real, command);
 }
 
 static rh_status enqueue_repeat(rh_real_backend *real, const rh_stream_command *command) {

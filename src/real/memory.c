@@ -5,6 +5,7 @@
 
 #include "base/element.h"
 #include "base/units.h"
+#include "real/matmuls.h"
 #include "runtime/job/site.h"
 #include "runtime/job/thunk.h"
 
@@ -94,6 +95,9 @@ rh_status rh_memory_layout_allocate(rh_memory_layout *layout) {
     pinned.size +=
         rh_allocation_size(stream->pinned_scratch.size) + rh_allocation_size(sizeof *stream->fault);
   }
+  rh_bump_allocator *operands = device->matmuls.operands;
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
+    own.size += operands[type].size;
   RH_TRY(allocate(real, false, &own));
   RH_TRY(allocate(real, true, &pinned));
   memset(pinned.start, 0, pinned.size);
@@ -105,12 +109,15 @@ rh_status rh_memory_layout_allocate(rh_memory_layout *layout) {
     stream->pinned_scratch.start = take(&pinned, stream->pinned_scratch.size);
     stream->fault = (void *)take(&pinned, sizeof *stream->fault);
   }
+  for (rh_type type = 0; type < RH_TYPE_COUNT; type++)
+    operands[type].start = operands[type].size ? take(&own, operands[type].size) : NULL;
   void *code = take(&own, code_size);
   device->code = code;
   if (code_size)
     RH_TRY(RH_DRIVER(real, copy, device->stream, code, layout->code.instructions.items, code_size));
   RH_TRY(RH_DRIVER(real, set, device->stream, device->buffers.start, RH_UNDEFINED_BYTE,
                    device->buffers.size));
+  RH_TRY(rh_matmuls_prepare(real, device));
   return RH_DRIVER(real, synchronize, device->stream);
 }
 

@@ -1,8 +1,10 @@
 // Finds the most scratch memory that each stream will need, by going through a program ahead of its
 // run. It takes every branch, and goes through a loop's iterations only if the need differs among
 // them. What cannot be evaluated needs nothing, since the run will stop there.
+#include "real/matmuls.h"
 #include "real/memory.h"
 #include "runtime/thunks/classes.h"
+#include "runtime/thunks/compute.h"
 
 typedef struct need {
   uint64_t on_device;
@@ -14,6 +16,7 @@ typedef struct walk {
   rh_real_stream *const *streams;
   need *grouped; // by stream: the calls of an open group have their scratch memory all at once
   uint64_t steps_left;
+  rh_status failure; // it ends the walk
 } walk;
 
 // This is more than any device has, and small enough that sums of it do not wrap.
@@ -27,6 +30,8 @@ static bool gathers(const walk *w, const rh_thunk *thunk) {
 static bool may_need(const walk *w, const rh_thunk *thunk) {
   const rh_slice *in = thunk->in;
   const rh_slice *out = thunk->out;
+  if (thunk->shape)
+    return thunk->shape->kind == RH_SHAPE_MATMUL && w->layout->real->driver->has_matmul;
   if (!in || !out)
     return false;
   const bool is_in_place = in->low == out->low && in->high == out->high &&
@@ -43,6 +48,8 @@ bool rh_thunk_reads_loop(const rh_thunk *thunk) {
   bool reads = reads_loop(thunk->when) || reads_loop(thunk->amount) || reads_loop(thunk->peer);
   for (size_t i = 0; i < thunk->slices.count; i++)
     reads |= reads_loop(thunk->slices.items[i].low) || reads_loop(thunk->slices.items[i].high);
+  for (size_t i = 0; i < thunk->sizes.count; i++)
+    reads |= reads_loop(thunk->sizes.items[i]);
   return reads;
 }
 
@@ -112,6 +119,17 @@ static void add_need(walk *w, const rh_thunk *thunk, double times) {
   stream->pinned_scratch.size = RH_MAX_OF(stream->pinned_scratch.size, found.pinned);
 }
 
+static void add_matmul(walk *w, const rh_thunk *thunk) {
+  rh_memory_layout *layout = w->layout;
+  rh_kernel_shape shape;
+  if (rh_succeeds(rh_compute_shape(thunk, layout->variables, &shape)) &&
+      rh_is_real_matmul(layout->real, &shape))
+    w->failure =
+        rh_matmuls_add(layout->real, layout->device, w->streams[thunk->stream], thunk, &shape);
+  if (rh_failed(w->failure))
+    w->steps_left = 0;
+}
+
 // Binds `rank` and `ranks`, as the executor does.
 static bool runs(walk *w, const rh_thunk *thunk) {
   int64_t *variables = w->layout->variables;
@@ -153,7 +171,9 @@ static void walk_block(walk *w, const rh_block *block, double times) {
       continue;
     if (thunk->info.kind == RH_THUNK_GROUP && !block->group)
       memset(w->grouped, 0, block->program->streams.count * sizeof *w->grouped);
-    if (!thunk->blocks.count)
+    if (thunk->shape)
+      add_matmul(w, thunk);
+    else if (!thunk->blocks.count)
       add_need(w, thunk, times);
     else if (thunk->info.kind == RH_THUNK_REPEAT)
       walk_repeat(w, thunk, times);
@@ -168,6 +188,7 @@ rh_status rh_scratch_plan(rh_memory_layout *layout, const rh_program *program,
   walk w = {layout, streams, .steps_left = layout->real->step_limit};
   RH_TRY(RH_NEW(&layout->arena, w.grouped, program->streams.count));
   walk_block(&w, &program->block, 1);
+  RH_TRY(w.failure);
   return w.steps_left ? RH_OK
                       : RH_FAIL_BECAUSE(RH_RESOURCE_EXHAUSTED, RH_REASON_STEP_LIMIT,
                                         "the step limit ran out");

@@ -1,6 +1,8 @@
 // Counts what the backend asks of the nccl driver, over the look-alike in this process.
+#include <math.h>
 #include <poll.h>
 
+#include "base/element.h"
 #include "base/units.h"
 #include "real/backend.h"
 #include "real/nccl/driver.h"
@@ -19,6 +21,8 @@ static struct call_counts {
   _Atomic int records;
   _Atomic int captures;
   _Atomic int graph_launches;
+  _Atomic int plans;
+  _Atomic int products;
   _Atomic uint64_t device_bytes;
 } counts;
 
@@ -61,6 +65,38 @@ static rh_status launch_graph(rh_driver *own, void *stream, void *graph, void *c
   return plain.launch_graph(own, stream, graph, events);
 }
 
+static rh_status plan_matmul(rh_driver *own, rh_arena *arena, const rh_kernel_shape *shape,
+                             void **library_state, const void **plan) {
+  counts.plans++;
+  counts.late += counts.launches > 0;
+  *plan = shape;
+  return RH_OK;
+}
+
+// The look-alike has no cuBLAS, so this touches the memory that a product would. Its copies fail
+// outside an allocation.
+static rh_status matmul(rh_driver *own, void *stream, const void *plan,
+                        const rh_matmul_memory *memory) {
+  const rh_kernel_shape *shape = plan;
+  const rh_matmul *sizes = &shape->matmul;
+  const int64_t size = (int64_t)rh_type_size(shape->type);
+  const char *result = memory->result;
+  counts.products++;
+  assert_true(size > 1 || (sizes->n % 16 == 0 && sizes->k % 16 == 0));
+  assert_true((const char *)memory->weight - (const char *)memory->input >=
+              sizes->batch * sizes->m * sizes->k * size);
+  assert_true((const char *)memory->workspace - result >= sizes->batch * sizes->m * sizes->n * 2);
+  if (counts.products <= counts.plans) {
+    const int64_t count = sizes->batch * sizes->n * sizes->k;
+    double squares = 0;
+    RH_TRY(plain.synchronize(own, stream));
+    for (int64_t i = 0; i < count; i++)
+      squares += pow(rh_element_load(shape->type, memory->weight, (uint64_t)i).real, 2);
+    assert_true(squares > 0.8 * (double)count && squares < 1.2 * (double)count);
+  }
+  return plain.set(own, stream, (char *)memory->workspace + RH_MATMUL_WORKSPACE_BYTES - 1, 0, 1);
+}
+
 static int open_driver(void **state) {
   static rh_driver_table counting;
   assert_ok(rh_nccl_driver_open(BUILD_FOLDER "/lookalike", &driver));
@@ -72,6 +108,9 @@ static int open_driver(void **state) {
   counting.record = record;
   counting.begin_capture = begin_capture;
   counting.launch_graph = launch_graph;
+  counting.plan_matmul = plan_matmul;
+  counting.matmul = matmul;
+  driver.base.has_matmul = true;
   driver.base.table = &counting;
   return 0;
 }
@@ -152,6 +191,24 @@ static void all_memory_and_kernels_come_before_the_first_launch(void **state) {
   assert_int_equal(counts.loads, 2);
 }
 
+// There are five shapes, each run once to load it. The graph's two products are captured once.
+static void each_matmul_is_planned_before_the_first_launch_and_has_random_operands(void **state) {
+  run("scenario: 1\ndevices: 1\nbuffers: {x: {count: 4, init: 0}}\nthunks:\n"
+      "  - all_reduce: {in: x}\n"
+      "  - repeat: {times: 3, as: t, do: [compute: {matmul: {m: 100 + t, n: 300, k: 500}}]}\n"
+      "  - compute: {matmul: {m: 7, n: 90, k: 33, batch: 2, quantize: false}, type: f8e4m3}\n"
+      "  - repeat: {times: 4, do: [graph: {do: [\n"
+      "      compute: {matmul: {m: 100, n: 300, k: 500}, stream: side},\n"
+      "      compute: {matmul: {m: 64, n: 64, k: 64}, type: tf32}]}]}\n"
+      "  - compute: {matmul: {m: 1, n: 1, k: 1}, when: device == 1}\n",
+      RH_TIME_OPS, 1);
+  assert_int_equal(counts.plans, 5);
+  assert_int_equal(counts.products, 5 + 3 + 1 + 2);
+  assert_int_equal(counts.graph_launches, 4);
+  assert_int_equal(counts.allocations, 2);
+  assert_int_equal(counts.late, 0);
+}
+
 static void what_nccl_does_in_place_takes_no_scratch_memory(void **state) {
   run(ON_TWO "thunks:\n"
              "  - all_reduce: {in: x}\n"
@@ -192,6 +249,7 @@ static void the_policy_decides_how_many_events_are_recorded(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(all_memory_and_kernels_come_before_the_first_launch),
+      cmocka_unit_test(each_matmul_is_planned_before_the_first_launch_and_has_random_operands),
       cmocka_unit_test(what_nccl_does_in_place_takes_no_scratch_memory),
       cmocka_unit_test(a_graph_is_captured_once_for_all_iterations_and_passes),
       cmocka_unit_test(a_graph_that_names_a_loop_is_captured_for_each_iteration),

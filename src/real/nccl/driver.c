@@ -245,6 +245,8 @@ static const rh_driver_table table = {
     .launch = launch,
     .record = record,
     .wait = wait,
+    .plan_matmul = rh_nccl_plan_matmul,
+    .matmul = rh_nccl_matmul,
     .begin_capture = rh_nccl_begin_capture,
     .record_in_graph = rh_nccl_record_in_graph,
     .end_capture = rh_nccl_end_capture,
@@ -288,6 +290,7 @@ rh_status rh_nccl_driver_open(const char *folder, rh_nccl_driver *driver) {
     return RH_PREFIX(counted, "no GPU can be used: %s",
                      driver->driver_version ? "" : "NVIDIA's driver is not installed; ");
   RH_TRY(rh_nccl_library_load_driver(&driver->library));
+  driver->base.has_matmul = !library->is_lookalike;
   driver->features.has_kernels = library->is_lookalike || *rh_kernel_image;
   properties_with_room properties;
   RH_TRY(RH_CUDA(library, cudaGetDeviceProperties, properties, 0));

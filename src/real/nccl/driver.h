@@ -5,6 +5,7 @@
 #include "real/driver.h"
 #include "real/nccl/dynamic_symbols.h"
 #include "real/nccl/features.h"
+#include "real/nccl/matmul.h"
 
 typedef struct rh_nccl_reduction {
   ncclDataType_t type;
@@ -15,6 +16,7 @@ typedef struct rh_nccl_reduction {
 typedef struct rh_nccl_driver {
   rh_driver base;
   rh_nccl_library library;
+  rh_cublas_library cublas;
   rh_nccl_reduction reductions[RH_TYPE_COUNT][RH_REDUCTION_COUNT];
   int gpu_count;
   char gpu_name[256]; // this and the capability are of the first GPU

@@ -15,8 +15,7 @@ static void *open_library(const char *folder, const char *name) {
   return dlopen(path, RTLD_NOW);
 }
 
-// `pointer` is the address of a function pointer, to which C cannot assign what dlsym returns.
-static rh_status find(void *library, const char *name, void *pointer) {
+rh_status rh_find_symbol(void *library, const char *name, void *pointer) {
   void *symbol = dlsym(library, name);
   memcpy(pointer, &symbol, sizeof symbol);
   return symbol ? RH_OK
@@ -28,7 +27,7 @@ static rh_status find(void *library, const char *name, void *pointer) {
 static bool is_too_new_for_driver(void *runtime_13) {
   __typeof__(cudaDriverGetVersion) *get_version;
   int version = CUDA_13;
-  rh_status_free(find(runtime_13, "cudaDriverGetVersion", &get_version));
+  rh_status_free(rh_find_symbol(runtime_13, "cudaDriverGetVersion", &get_version));
   return get_version && get_version(&version) == cudaSuccess && version > 0 && version < CUDA_13;
 }
 
@@ -54,8 +53,8 @@ rh_status rh_nccl_library_load(const char *folder, rh_nccl_library *library) {
     return RH_FAIL(RH_UNAVAILABLE,
                    "NCCL is missing: %s; install it, or add its folder to LD_LIBRARY_PATH",
                    dlerror());
-#define FIND_IN_CUDA(name) RH_TRY(find(cuda, #name, &library->name));
-#define FIND_IN_NCCL(name) RH_TRY(find(nccl, #name, &library->name));
+#define FIND_IN_CUDA(name) RH_TRY(rh_find_symbol(cuda, #name, &library->name));
+#define FIND_IN_NCCL(name) RH_TRY(rh_find_symbol(nccl, #name, &library->name));
   RH_CUDA_CALLS(FIND_IN_CUDA)
   RH_NCCL_CALLS(FIND_IN_NCCL)
   library->is_lookalike = dlsym(nccl, "rh_attach") != NULL;
@@ -71,7 +70,7 @@ rh_status rh_nccl_library_load_driver(rh_nccl_library *library) {
   if (!driver)
     return RH_FAIL(RH_UNAVAILABLE, "NVIDIA's driver cannot be loaded: %s", dlerror());
 #define FIND_IN_DRIVER(name) \
-  RH_TRY(find(driver, library->is_lookalike ? "rh_" #name : #name, &library->name));
+  RH_TRY(rh_find_symbol(driver, library->is_lookalike ? "rh_" #name : #name, &library->name));
   RH_CUDA_DRIVER_CALLS(FIND_IN_DRIVER)
   return RH_OK;
 }

@@ -43,6 +43,9 @@ rh_status rh_nccl_library_load(const char *folder, rh_nccl_library *library);
 // there.
 rh_status rh_nccl_library_load_driver(rh_nccl_library *library);
 
+// `pointer` is the address of a function pointer, to which C cannot assign what dlsym returns.
+rh_status rh_find_symbol(void *library, const char *name, void *pointer);
+
 rh_status rh_cuda_driver_check(const rh_nccl_library *library, const char *call, CUresult result);
 rh_status rh_cuda_check(const rh_nccl_library *library, const char *call, cudaError_t error);
 rh_status rh_nccl_failure(const rh_nccl_library *library, const char *call, ncclResult_t result);

@@ -1,4 +1,5 @@
-// The compute thunk: a kernel that is known by its time, its amount of work or its shape.
+#include "runtime/thunks/compute.h"
+
 #include <inttypes.h>
 #include <strings.h>
 
@@ -115,16 +116,16 @@ static rh_status evaluate_attention(size_cursor *cursor, rh_attention *attention
   return RH_OK;
 }
 
-static rh_status evaluate_shape(const rh_thunk *thunk, const int64_t *variables,
-                                rh_kernel_shape *shape) {
+rh_status rh_compute_shape(const rh_thunk *thunk, const int64_t *variables,
+                           rh_kernel_shape *shape) {
   *shape = *thunk->shape;
+  if (thunk->sizes.count == 0)
+    return RH_OK;
   if (shape->kind == RH_SHAPE_MATMUL)
     return evaluate_matmul(&(size_cursor){thunk->sizes.items, matmul_keys, variables},
                            &shape->matmul);
-  if (shape->kind == RH_SHAPE_ATTENTION)
-    return evaluate_attention(&(size_cursor){thunk->sizes.items, attention_keys, variables},
-                              &shape->attention);
-  return RH_OK;
+  return evaluate_attention(&(size_cursor){thunk->sizes.items, attention_keys, variables},
+                            &shape->attention);
 }
 
 // A shape that is the same everywhere is evaluated once, and then has no sizes left to evaluate.
@@ -141,7 +142,7 @@ static rh_status read_shape(rh_thunk *thunk, const rh_thunk_spec *spec, rh_shape
     if (thunk->sizes.items[i] && thunk->sizes.items[i]->form != RH_FORM_CONSTANT)
       return RH_OK;
   rh_kernel_shape constant;
-  rh_status status = evaluate_shape(thunk, NULL, &constant);
+  rh_status status = rh_compute_shape(thunk, NULL, &constant);
   // A thunk that may never run is judged only if it does.
   if (rh_failed(status)) {
     rh_status_free(status);
@@ -187,10 +188,8 @@ static rh_status compute(rh_executor *executor, const rh_thunk *thunk, rh_frame 
     RH_TRY(rh_evaluate_amount(thunk->flops, executor->variables, "'flops'", &operation.flops));
   if (thunk->bytes)
     RH_TRY(rh_evaluate_amount(thunk->bytes, executor->variables, "'bytes'", &operation.bytes));
-  if (thunk->sizes.count)
-    RH_TRY(evaluate_shape(thunk, executor->variables, &operation.shape));
-  else if (thunk->shape)
-    operation.shape = *thunk->shape;
+  if (thunk->shape)
+    RH_TRY(rh_compute_shape(thunk, executor->variables, &operation.shape));
   operation.time = thunk->amount ? rh_time_of(time) : RH_NEVER;
   for (size_t i = 0; i < thunk->slices.count; i++)
     RH_TRY(rh_executor_resolve(executor, &thunk->slices.items[i], &executor->compute_regions[i]));
