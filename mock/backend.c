@@ -81,14 +81,15 @@ static rh_status open_backend(rh_backend *backend, const rh_backend_setup *setup
   return status;
 }
 
-static rh_status run_plan(rh_backend *backend, const rh_job *job, const rh_backend_setup *setup,
-                          const rh_run_options *options) {
+static rh_status run_plan(rh_backend *backend, const rh_job *job, const rh_fold *fold,
+                          const rh_backend_setup *setup, const rh_run_options *options) {
   rh_virtual_backend *own = (rh_virtual_backend *)backend;
   rh_engine *engine = &own->engine;
   if (own->avoids_plan || own->run.is_open)
     return RH_FAIL(RH_UNIMPLEMENTED, "the backend makes no plan");
-  bind_job(backend, job, NULL, NULL);
+  bind_job(backend, job, NULL, fold);
   rh_status status = rh_engine_open(engine, setup, job->assumptions);
+  engine->state.fold = fold;
   if (!rh_failed(status))
     status = engine->model.run_plan(engine, job, options);
   own->plan_count += !rh_failed(status);

@@ -1,5 +1,14 @@
 #include "sim/network/priced_transfer.h"
 
+// Gives all that the flow asks of the link, for its first demand there, and else 0.
+static double time_on_link(const rh_link_demand *first) {
+  double time = 0;
+  for (const rh_link_demand *demand = first->link->demands == first ? first : NULL;
+       demand && demand->flow == first->flow; demand = demand->next)
+    time += demand->amount;
+  return time;
+}
+
 rh_status rh_price_of_flow(rh_network *network, rh_arena *arena, rh_flow *flow, double wire_time,
                            double latency, rh_price **price) {
   rh_price *made = *price =
@@ -12,6 +21,8 @@ rh_status rh_price_of_flow(rh_network *network, rh_arena *arena, rh_flow *flow, 
     made->charges[i] = (rh_link_charge){demand->link, demand->amount, demand->bytes};
     made->wire_time = RH_MAX_OF(made->wire_time, demand->amount);
   }
+  for (uint32_t i = 0; i < flow->demand_count; i++)
+    made->crowds_itself |= time_on_link(&flow->demands[i]) > made->wire_time;
   rh_flow_discard(network, flow);
   return RH_OK;
 }
@@ -24,7 +35,7 @@ static rh_status make_flow(rh_network *network, rh_priced_transfer *transfer, bo
   for (uint32_t i = 0; i < price->charge_count; i++) {
     const rh_link_charge *charge = &price->charges[i];
     charge->link->lone_until = 0;
-    rh_flow_load(transfer->flow, charge->link, charge->time, was_alone ? 0 : charge->bytes);
+    rh_flow_add_demand(transfer->flow, charge->link, charge->time, was_alone ? 0 : charge->bytes);
   }
   return (was_alone ? rh_flow_adopt : rh_flow_start)(
       network, transfer->flow, transfer->start, price->wire_time, price->latency, &transfer->end);

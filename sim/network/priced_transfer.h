@@ -18,6 +18,7 @@ typedef struct rh_price {
   rh_method method;
   rh_margins margins;
   bool has_fixed_duration;
+  bool crowds_itself;    // in a folded run, the transfers that it stands for slow each other
   uint32_t memory_share; // of each rank's GPU
   uint32_t charge_count;
   rh_link_charge charges[];
@@ -64,8 +65,9 @@ static inline rh_status rh_priced_transfer_start(rh_engine *engine, rh_network *
   transfer->start = now;
   transfer->flow = NULL;
   const rh_nanoseconds until = rh_time_of(wire_end);
-  if (count == 2 ? rh_priced_transfer_goes_alone(transfer, price->charges, 2, now, until)
-                 : rh_priced_transfer_goes_alone(transfer, price->charges, count, now, until))
+  if (!price->crowds_itself &&
+      (count == 2 ? rh_priced_transfer_goes_alone(transfer, price->charges, 2, now, until)
+                  : rh_priced_transfer_goes_alone(transfer, price->charges, count, now, until)))
     return rh_engine_schedule(engine, &transfer->end, rh_time_of(wire_end + price->latency));
   return rh_priced_transfer_share(network, transfer);
 }

@@ -13,72 +13,27 @@ enum {
   MOST_STREAMS = 64 // each reads all the steps
 };
 
-static bool reads(const rh_expression *expression, uint32_t variable) {
-  if (!expression || !(expression->reads & RH_BY_LOOP))
-    return false;
-  if (expression->form == RH_FORM_VARIABLE)
-    return expression->variable == variable;
-  const size_t operands = expression->form == RH_FORM_NEGATION ? 1
-                          : expression->form == RH_FORM_BINARY ? 2
-                                                               : 3;
-  bool does = false;
-  for (size_t i = 0; i < operands; i++)
-    does |= reads(expression->operands[i], variable);
-  return does;
-}
-
-static bool list_reads(const rh_value_list *list, uint32_t variable) {
-  bool does = false;
-  for (size_t i = 0; i < list->count; i++)
-    does |= reads(list->items[i], variable);
-  return does;
-}
-
-static bool values_read(const rh_job *job, const rh_values *values, uint32_t variable) {
-  const size_t lists = values->partitions ? job->assignment.devices->count : !values->expression;
-  bool does = reads(values->expression, variable);
-  for (size_t i = 0; i < lists; i++)
-    does |= list_reads(&values->lists[i], variable);
-  return does;
-}
-
-static bool blocks_read(const rh_job *job, const rh_thunk *outer, uint32_t variable) {
-  for (size_t b = 0; b < outer->blocks.count; b++)
-    for (const rh_thunk *thunk = outer->blocks.items[b]->first; thunk; thunk = thunk->next) {
-      bool does = reads(thunk->when, variable) || reads(thunk->peer, variable) ||
-                  reads(thunk->amount, variable) || reads(thunk->flops, variable) ||
-                  reads(thunk->bytes, variable) || list_reads(&thunk->pairs, variable) ||
-                  (thunk->value && values_read(job, thunk->value, variable));
-      for (size_t i = 0; i < thunk->sizes.count; i++)
-        does |= reads(thunk->sizes.items[i], variable);
-      for (size_t i = 0; i < thunk->slices.count; i++)
-        does |= reads(thunk->slices.items[i].low, variable) ||
-                reads(thunk->slices.items[i].high, variable);
-      if (does || blocks_read(job, thunk, variable))
-        return true;
-    }
-  return false;
-}
-
-static void find_turns_that_differ(rh_compiler *c) {
+static rh_status find_turn_inputs(rh_compiler *c) {
   const rh_job *job = c->plan->job;
-  bool jitters = false;
   for (size_t i = 0; i < job->faults.count; i++)
-    jitters |= job->faults.items[i].kind == RH_FAULT_JITTER;
-  for (size_t i = 0; i < job->thunks.count; i++) {
-    const rh_thunk *thunk = job->thunks.items[i];
-    c->do_turns_differ[i] = thunk->info.kind == RH_THUNK_REPEAT &&
-                            (jitters || blocks_read(job, thunk, thunk->loop->variable));
-  }
+    c->jitters |= job->faults.items[i].kind == RH_FAULT_JITTER;
+  RH_TRY(RH_NEW(&c->arena, c->turn_inputs, job->thunks.count));
+  for (size_t i = 0; i < job->thunks.count; i++)
+    if (job->thunks.items[i]->info.kind == RH_THUNK_REPEAT)
+      RH_TRY(rh_find_turn_inputs(&c->arena, job->thunks.items[i], &c->turn_inputs[i]));
+  return RH_OK;
 }
 
 // A job that takes long to compile may hang in its first turns, which the engine finds at once.
 // `more` is an estimate of what is to come.
 static rh_status check_walk(const rh_compiler *c, double more) {
-  const double most =
-      MOST_THUNKS_RUN + (double)MOST_THUNKS_PER_DEVICE * c->plan->job->assignment.devices->count;
+  const double most = MOST_THUNKS_RUN + (double)MOST_THUNKS_PER_DEVICE * c->plan->device_count;
   return (double)c->thunks_run + more < most ? RH_OK
                                              : RH_DECLINE("the turns of a long loop differ");
+}
+
+static rh_status count_work(rh_compiler *c) {
+  return ++c->thunks_run % THUNKS_PER_TIME_CHECK ? RH_OK : rh_engine_check_time(c->plan->engine);
 }
 
 // Runs the thunk's next stage. If that enters a block, `*first` is its first thunk.
@@ -92,7 +47,7 @@ static rh_status execute(rh_compiler *c, rh_frame *frame, bool *has_entered,
   *first = executor->frames[0].thunk;
   frame->stage += frame->stage == 0;
   c->executor_steps += *has_entered;
-  return ++c->thunks_run % THUNKS_PER_TIME_CHECK ? RH_OK : rh_engine_check_time(c->plan->engine);
+  return count_work(c);
 }
 
 static rh_status compile_block(rh_compiler *c, const rh_thunk *first);
@@ -115,14 +70,29 @@ static rh_status close_turns(rh_compiler *c, size_t begin, int64_t last, size_t 
   return RH_OK;
 }
 
-// Where nothing reads the loop's variable, all turns after the first find the same events and
-// connections, and so are alike. Two turns also show any race: what is ordered between neighbouring
-// turns is ordered between all. But a group must get the calls of each turn.
+// Of turns that do the same, all after the first find the same events and connections, and so have
+// the same steps. Two also show any race: what is ordered between neighbouring turns is ordered
+// between all. This moves the loop's variable to the last such turn.
+static rh_status skip_turns(rh_compiler *c, const rh_thunk *thunk, int64_t times) {
+  const rh_turn_inputs *inputs = &c->turn_inputs[thunk->info.index];
+  int64_t *variables = c->device.executor->variables;
+  int64_t *turn = &variables[thunk->loop->variable];
+  if (!inputs->count)
+    *turn = times - 1;
+  if (!rh_turn_repeats(inputs, thunk, variables, *turn))
+    return RH_OK;
+  for (; *turn + 1 < times && rh_turn_repeats(inputs, thunk, variables, *turn + 1); ++*turn)
+    RH_TRY(count_work(c));
+  return RH_OK;
+}
+
+// A group must get the calls of each turn.
 static rh_status compile_repeat(rh_compiler *c, const rh_thunk *thunk) {
   rh_executor *executor = c->device.executor;
   int64_t *turn = &executor->variables[thunk->loop->variable];
   const uint8_t depth = (uint8_t)(thunk->loop->variable - RH_VARIABLE_LOOPS);
-  const bool are_alike = !c->do_turns_differ[thunk->info.index] && !executor->group_depth;
+  const bool may_skip = !c->jitters && !executor->group_depth;
+  const size_t inputs = c->turn_inputs[thunk->info.index].count;
   rh_frame frame = {thunk};
   for (size_t length = 0;;) {
     const double steps_before = c->executor_steps;
@@ -135,13 +105,13 @@ static rh_status compile_repeat(rh_compiler *c, const rh_thunk *thunk) {
       return RH_OK;
     RH_TRY(rh_emit(c, (rh_step){RH_STEP_LOOP, {depth}, .turn = *turn}));
     RH_TRY(compile_block(c, first));
-    const double turns_left = (double)(frame.times - 1 - *turn);
-    if (are_alike && *turn) {
-      c->executor_steps += (c->executor_steps - steps_before) * turns_left;
-      *turn = frame.times - 1;
-    } else if (*turn) {
-      RH_TRY(check_walk(c, (double)(c->thunks_run - run_before) * turns_left));
-    }
+    const int64_t compiled = *turn;
+    if (compiled && (inputs || !may_skip))
+      RH_TRY(check_walk(c, (double)(c->thunks_run - run_before + inputs) *
+                               (double)(frame.times - 1 - compiled)));
+    if (compiled && may_skip)
+      RH_TRY(skip_turns(c, thunk, frame.times));
+    c->executor_steps += (c->executor_steps - steps_before) * (double)(*turn - compiled);
     RH_TRY(close_turns(c, begin, *turn, &length));
   }
 }
@@ -250,16 +220,20 @@ static rh_status compile_program(rh_compiler *c, rh_program *program, const rh_r
   return keep_code(c, program, device);
 }
 
-static rh_status compile_device(rh_compiler *c, uint32_t flattened_id, rh_region *buffers) {
+static rh_status compile_device(rh_compiler *c, uint32_t number, rh_region *buffers) {
   rh_job_plan *plan = c->plan;
   const rh_job *job = plan->job;
-  rh_plan_device *device = &plan->devices[flattened_id];
+  const rh_fold_class class =
+      plan->fold ? plan->fold->classes.items[number] : (rh_fold_class){number, 1};
+  const uint32_t flattened_id = class.representative;
+  rh_plan_device *device = &plan->devices[number];
   rh_virtual_device *opened;
   int64_t variables[RH_VARIABLE_LOOPS];
   device->id = job->assignment.devices->ids[flattened_id];
   RH_TRY(rh_engine_check_time(plan->engine));
   RH_TRY(rh_engine_open_device(plan->engine, device->id, &opened));
   device->model = opened->model;
+  device->weight = class.size;
   rh_job_bind_device(job, flattened_id, variables);
   for (size_t i = 0; i < job->buffers.count; i++) {
     const rh_buffer *buffer = job->buffers.items[i];
@@ -274,23 +248,20 @@ static rh_status compile_device(rh_compiler *c, uint32_t flattened_id, rh_region
     if (runs)
       RH_TRY(compile_program(c, job->programs.items[i], buffers, device));
   }
-  plan->op_counts[flattened_id] = device->code ? device->code->ops : 0;
   return RH_OK;
 }
 
 static rh_status compile_devices(rh_compiler *c) {
   const rh_job *job = c->plan->job;
   rh_region *buffers;
-  RH_TRY(RH_NEW(&c->plan->arena, c->plan->devices, job->assignment.devices->count));
-  RH_TRY(RH_NEW(&c->plan->arena, c->plan->op_counts, job->assignment.devices->count));
+  const uint32_t count = c->plan->device_count;
+  RH_TRY(RH_NEW(&c->plan->arena, c->plan->devices, count));
   RH_TRY(RH_NEW(&c->arena, buffers, job->buffers.count));
   RH_TRY(RH_NEW(&c->arena, c->latest_work, job->thunks.count));
-  RH_TRY(RH_NEW(&c->arena, c->do_turns_differ, job->thunks.count));
-  find_turns_that_differ(c);
-  for (uint32_t d = 0; d < job->assignment.devices->count; d++) {
+  RH_TRY(find_turn_inputs(c));
+  for (uint32_t d = 0; d < count; d++) {
     RH_TRY(compile_device(c, d, buffers));
-    RH_TRY(
-        check_walk(c, (double)c->thunks_run / (d + 1) * (job->assignment.devices->count - d - 1)));
+    RH_TRY(check_walk(c, (double)c->thunks_run / (d + 1) * (count - d - 1)));
   }
   return RH_OK;
 }

@@ -7,6 +7,7 @@
 #include "mock/checkers/race_detector.h"
 #include "mock/executors/faults.h"
 #include "sim/plan/plan.h"
+#include "sim/plan/turns.h"
 
 // The device's rank in one clique.
 typedef struct rh_plan_member {
@@ -23,9 +24,10 @@ typedef struct rh_compiler {
   rh_job_plan *plan;
   const rh_run_options *options;
   rh_arena arena;
-  rh_plan_work **latest_work; // by thunk
-  bool *do_turns_differ;      // by thunk, for a repeat
-  double executor_steps;      // at least as many as the engine would take
+  rh_plan_work **latest_work;  // by thunk
+  rh_turn_inputs *turn_inputs; // by thunk, for a repeat
+  bool jitters;                // so no two turns are alike
+  double executor_steps;       // at least as many as the engine would take
   uint64_t thunks_run;
 
   // These are emptied for each device.

@@ -62,6 +62,7 @@ typedef struct rh_plan_stream {
   bool shares_queues;
   bool is_dropped; // the result keeps no more of its ops, and they are tallied
   bool shares_gpu;
+  uint32_t weight; // its device's
   rh_sim_device *model;
   rh_plan_actor *waiters;
   const rh_step *bound; // the launch that `calls` stand for

@@ -167,6 +167,7 @@ static rh_status open_stream(rh_plan_run *run, rh_plan_host *host, uint16_t inde
   *stream = (rh_plan_stream){.index = index,
                              .shares_queues = code->shares_queues,
                              .shares_gpu = run->sim->shares_gpus && !run->is_trial,
+                             .weight = host->device->weight,
                              .host = host,
                              .model = host->device->model,
                              .resumption = host->resumption};

@@ -34,12 +34,14 @@ static rh_status find_member(rh_compiler *c, const rh_device_list *devices, uint
                                         device,
                                         {.devices = devices, .communication_id = id},
                                         {rh_device_list_find(devices, device->id)}};
+  if (c->plan->fold)
+    member->base.member = rh_fold_member_of(c->plan->fold, device->id, &member->base.base.key);
   member->base.queue =
       has_own_queue ? &member->base.own_queue : &((rh_virtual_device *)device)->calls;
   if (has_own_queue || !c->queue_streams.count)
     RH_TRY(RH_PUSH(&c->arena, c->queue_streams, 0));
   member->queue = (uint32_t)c->queue_streams.count - 1;
-  return rh_plan_find_clique(c->plan, devices, id, &member->clique);
+  return rh_plan_find_clique(c->plan, &member->base, &member->clique);
 }
 
 static rh_plan_member *find_acquired(const rh_compiler *c, const rh_device_list *devices,
@@ -51,7 +53,7 @@ static rh_plan_member *find_acquired(const rh_compiler *c, const rh_device_list 
 // Before the first thunk all clocks are 0, so that a meeting moves none.
 static rh_status meet(rh_compiler *c, const rh_plan_member *member, purpose why, uint64_t detail) {
   uint32_t index;
-  RH_TRY(find_meeting(c, member->clique, why, detail, member->clique->devices->count, &index));
+  RH_TRY(find_meeting(c, member->clique, why, detail, member->clique->size, &index));
   c->executor_steps++;
   if (c->device.thunk)
     return rh_emit(c, (rh_step){RH_STEP_MEET, .index = index});
@@ -111,8 +113,13 @@ rh_status rh_peers_acquire(rh_compiler *c, uint32_t slot) {
 
 rh_status rh_peers_barrier(rh_compiler *c, const rh_clique_key *key) {
   uint32_t index;
-  RH_TRY(find_meeting(c, key->devices, TO_SYNCHRONIZE, key->communication_id, key->devices->count,
-                      &index));
+  const rh_fold *fold = c->plan->fold;
+  const rh_folded_group *folded =
+      fold ? rh_fold_member_of(fold, c->device.host.base.device->id, key)->group : NULL;
+  RH_TRY(folded
+             ? find_meeting(c, folded, TO_SYNCHRONIZE, 0, (uint32_t)folded->members.count, &index)
+             : find_meeting(c, key->devices, TO_SYNCHRONIZE, key->communication_id,
+                            key->devices->count, &index));
   return rh_emit(c, (rh_step){RH_STEP_MEET, .index = index});
 }
 
@@ -130,11 +137,9 @@ static rh_status note_connection(rh_compiler *c, rh_thunk_kind kind, const void 
 static rh_status add_port(rh_compiler *c, const rh_plan_member *member, rh_thunk_kind kind,
                           rh_rank peer) {
   const rh_rank own = member->base.base.rank;
-  const bool sends = kind == RH_THUNK_SEND;
   rh_plan_port port = {.clique = member->clique, own, peer};
   if (rh_is_message(kind)) {
-    RH_TRY(rh_plan_find_route(c->plan, member->clique, sends ? own : peer, sends ? peer : own,
-                              &port.route));
+    RH_TRY(rh_plan_find_route(c->plan, member->clique, &member->base, kind, peer, &port.route));
     if (peer.value != own.value)
       RH_TRY(note_connection(c, kind, port.route, 0, 2));
   }
@@ -146,7 +151,7 @@ rh_status rh_peers_find_port(rh_compiler *c, rh_plan_member *member, rh_thunk_ki
   const bool is_message = rh_is_message(kind);
   if (!is_message && !(member->algorithms[kind] & 1U << algorithm))
     RH_TRY(note_connection(c, kind, member->clique, (uint64_t)kind * RH_ALGORITHM_COUNT + algorithm,
-                           member->clique->devices->count));
+                           member->clique->size));
   member->algorithms[kind] |= 1U << algorithm;
   if (!is_message && !rh_is_routed(kind))
     peer.value = -1;

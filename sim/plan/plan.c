@@ -30,24 +30,46 @@ rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work,
   return RH_PUSH(&plan->arena, plan->work, *interned);
 }
 
-rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,
+rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_virtual_communicator *own,
                               rh_plan_clique **clique) {
-  RH_TRY(RH_ENSURE(&plan->known.cliques, &plan->arena, rh_key_of(devices, id), *clique));
+  const rh_device_list *devices = own->base.key.devices;
+  const rh_folded_group *folded = own->member ? own->member->group : NULL;
+  const rh_key key =
+      folded ? rh_key_of(folded, 0) : rh_key_of(devices, own->base.key.communication_id);
+  RH_TRY(RH_ENSURE(&plan->known.cliques, &plan->arena, key, *clique));
   if ((*clique)->devices)
     return RH_OK;
-  (*clique)->devices = devices;
+  **clique =
+      (rh_plan_clique){devices, folded, folded ? (uint32_t)folded->members.count : devices->count};
   return RH_PUSH(&plan->arena, plan->cliques, *clique);
 }
 
-rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique, rh_rank from,
-                             rh_rank to, rh_plan_route **route) {
-  const rh_key key = rh_key_of(clique, (uint64_t)from.value << 32 | (uint32_t)to.value);
+// It is the same at both ends of the route.
+static uint64_t number_of_route(const rh_virtual_communicator *own, rh_thunk_kind kind,
+                                rh_rank peer) {
+  const bool sends = kind == RH_THUNK_SEND;
+  const uint64_t receiver =
+      sends ? rh_position_of_peer(own, kind, peer) : rh_position_in_clique(own);
+  const int32_t sender = own->member ? rh_fold_channel_of(own->member, kind, peer)->route
+                         : sends     ? own->base.rank.value
+                                     : peer.value;
+  return receiver << 32 | (uint32_t)sender;
+}
+
+rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique,
+                             const rh_virtual_communicator *own, rh_thunk_kind kind, rh_rank peer,
+                             rh_plan_route **route) {
+  const rh_key key = rh_key_of(clique, number_of_route(own, kind, peer));
   RH_TRY(RH_ENSURE(&plan->known.routes, &plan->arena, key, *route));
-  if (plan->routes.count == plan->known.routes.count)
-    return RH_OK;
-  (*route)->from = clique->devices->ids[from.value];
-  (*route)->to = clique->devices->ids[to.value];
-  return RH_PUSH(&plan->arena, plan->routes, *route);
+  if (kind == RH_THUNK_SEND) {
+    (*route)->from = own->base.device->id;
+    (*route)->to = own->base.key.devices->ids[peer.value];
+    (*route)->sender = own->member;
+    (*route)->weight = own->member ? plan->fold->classes.items[own->member->class_number].size : 1;
+  }
+  return plan->routes.count == plan->known.routes.count
+             ? RH_OK
+             : RH_PUSH(&plan->arena, plan->routes, *route);
 }
 
 rh_status rh_plan_find_meeting(rh_job_plan *plan, rh_key key, uint32_t size,

@@ -8,6 +8,9 @@
 //   route    The messages from one rank of a clique to another, which meet in order.
 //   meeting  A point at which hosts wait for each other.
 //   price    The cost of one kind of transfer between given devices, and its load on each link.
+//
+// The plan of a folded job has one device of each class, and one clique or route for a class of
+// them.
 #ifndef RH_SIM_PLAN_PLAN_H
 #define RH_SIM_PLAN_PLAN_H
 
@@ -116,6 +119,8 @@ typedef struct rh_plan_code {
 
 typedef struct rh_plan_clique {
   const rh_device_list *devices;
+  const rh_folded_group *folded; // or NULL
+  uint32_t size;                 // how many calls make a match
 
   // In a run: the matches that lack a rank, and the one that `joiner` has joined last.
   struct rh_plan_match *first;
@@ -135,6 +140,8 @@ typedef struct rh_plan_route {
 
   rh_device_id from;
   rh_device_id to;
+  const rh_fold_member *sender; // NULL unless the job is folded
+  uint32_t weight;              // how many routes it stands for
 } rh_plan_route;
 
 typedef struct rh_plan_meeting {
@@ -157,6 +164,7 @@ typedef struct rh_plan_port {
 
 typedef struct rh_plan_device {
   rh_device_id id;
+  uint32_t weight; // how many devices it stands for
   rh_sim_device *model;
   const rh_plan_code *code; // NULL if it runs no program
   const rh_plan_port *ports;
@@ -167,8 +175,9 @@ typedef struct rh_job_plan {
   const rh_job *job;
   rh_engine *engine; // open, with no hosts; it has the event queue, the links and the result
   rh_arena arena;
-  rh_plan_device *devices; // by flattened id
-  double *op_counts;       // likewise
+  const rh_fold *fold;     // or NULL
+  rh_plan_device *devices; // by flattened id, or by class
+  uint32_t device_count;
   RH_VECTOR(rh_plan_work *) work;
   RH_VECTOR(rh_plan_clique *) cliques;
   RH_VECTOR(rh_plan_route *) routes;
@@ -183,10 +192,11 @@ typedef struct rh_job_plan {
 rh_status rh_plan_intern_terms(rh_job_plan *plan, rh_plan_terms terms,
                                const rh_plan_terms **interned);
 rh_status rh_plan_intern_work(rh_job_plan *plan, const rh_plan_work *work, rh_plan_work **interned);
-rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_device_list *devices, uint32_t id,
+rh_status rh_plan_find_clique(rh_job_plan *plan, const rh_virtual_communicator *own,
                               rh_plan_clique **clique);
-rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique, rh_rank from,
-                             rh_rank to, rh_plan_route **route);
+rh_status rh_plan_find_route(rh_job_plan *plan, const rh_plan_clique *clique,
+                             const rh_virtual_communicator *own, rh_thunk_kind kind, rh_rank peer,
+                             rh_plan_route **route);
 rh_status rh_plan_find_meeting(rh_job_plan *plan, rh_key key, uint32_t size,
                                rh_plan_meeting **meeting);
 

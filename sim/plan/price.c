@@ -39,6 +39,26 @@ static rh_status add_price(rh_job_plan *plan, rh_key key, const rh_match *match,
   return rh_map_put(&plan->known.prices, &plan->arena, key, made);
 }
 
+// Of a folded match, the model looks only at the first call.
+static rh_status add_class_price(rh_job_plan *plan, rh_key key, const rh_fold_member *member,
+                                 const rh_thunk *thunk, rh_rank peer, const rh_plan_terms *terms,
+                                 const rh_price **price) {
+  rh_arena scratch = {0};
+  rh_virtual_communicator communicator = {.member = member};
+  rh_match *match;
+  rh_status status = make_match(plan, &scratch, &member->device, 1, terms, &match);
+  if (!rh_failed(status)) {
+    rh_call *call = match->calls[0];
+    call->signature = terms->signature;
+    call->communicator = &communicator;
+    call->op.site.thunk = thunk;
+    call->peer = peer;
+    status = add_price(plan, key, match, price);
+  }
+  rh_arena_free(&scratch);
+  return status;
+}
+
 rh_status rh_price_message(rh_job_plan *plan, rh_plan_route *route, const rh_plan_terms *terms) {
   const rh_key key = rh_key_of(route, (uintptr_t)terms);
   if (route->terms == terms)
@@ -46,6 +66,10 @@ rh_status rh_price_message(rh_job_plan *plan, rh_plan_route *route, const rh_pla
   route->terms = terms;
   if ((route->price = rh_map_get(&plan->known.prices, key)))
     return RH_OK;
+  if (route->sender)
+    return add_class_price(plan, key, route->sender, route->send->thunk,
+                           (rh_rank){rh_device_list_find(route->sender->key.devices, route->to)},
+                           terms, &route->price);
   rh_arena scratch = {0};
   rh_match *match;
   rh_status status =
@@ -75,9 +99,31 @@ static rh_status add_collective(rh_job_plan *plan, rh_arena *scratch, rh_key key
   return add_price(plan, key, match, price);
 }
 
+static rh_status price_class(rh_job_plan *plan, const rh_plan_clique *clique,
+                             const rh_plan_terms *terms, const rh_plan_call *calls,
+                             const rh_price **price) {
+  const uint32_t *exchange_of = plan->fold->exchange_of;
+  const rh_fold_member *member = clique->folded->members.items[0];
+  const rh_plan_work *first = calls->work;
+  for (const rh_plan_call *call = calls->next; call; call = call->next) {
+    if (rh_is_routed(terms->signature.kind) &&
+        exchange_of[call->work->thunk_index] != exchange_of[first->thunk_index])
+      return RH_DECLINE("a fold cannot follow permutes of different thunks");
+    if (call->stream->host->device->id.value == member->device.value)
+      first = call->work;
+  }
+  rh_key key = rh_key_of(clique, (uintptr_t)terms);
+  key.high += rh_mix(exchange_of[first->thunk_index]);
+  return (*price = rh_map_get(&plan->known.prices, key))
+             ? RH_OK
+             : add_class_price(plan, key, member, first->thunk, (rh_rank){0}, terms, price);
+}
+
 rh_status rh_price_collective(rh_job_plan *plan, const rh_plan_clique *clique,
                               const rh_plan_terms *terms, const rh_plan_call *calls,
                               const rh_price **price) {
+  if (clique->folded)
+    return price_class(plan, clique, terms, calls, price);
   rh_key key = rh_key_of(clique, (uintptr_t)terms);
   // A sum does not depend on the order in which the ranks came.
   for (const rh_plan_call *call = rh_is_routed(terms->signature.kind) ? calls : NULL; call;

@@ -47,7 +47,7 @@ void rh_plan_count_messages(rh_plan_run *run, rh_plan_route *route) {
   const uint32_t thunks[] = {route->send->thunk_index, route->receive->thunk_index};
   for (size_t i = 0; i < RH_LENGTH(thunks); i++) {
     rh_method_counts *counts = &run->sim->method_counts[thunks[i]];
-    counts->transfers[method.algorithm][method.protocol] += route->messages;
+    counts->transfers[method.algorithm][method.protocol] += route->messages * route->weight;
     counts->margins = rh_wider_margins(counts->margins, route->price->margins);
   }
   route->messages = 0;

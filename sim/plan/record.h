@@ -31,16 +31,16 @@ static inline rh_status rh_plan_record(rh_plan_run *run, rh_plan_stream *stream,
   rh_plan_tally *tally = &work->tally;
   const rh_nanoseconds time = finished - stream->start.time;
   const rh_nanoseconds waiting = arrived - stream->start.time;
-  run->result->op_total++;
-  tally->calls++;
-  tally->time += (double)time;
+  run->result->op_total += stream->weight;
+  tally->calls += stream->weight;
+  tally->time += (double)time * stream->weight;
   if (__builtin_expect(time < tally->shortest, 0))
     tally->shortest = time;
   if (__builtin_expect(time > tally->longest, 0))
     tally->longest = time;
   stream->peer_calls += work->peer_calls;
   if (waiting) {
-    tally->waiting += (double)waiting;
+    tally->waiting += (double)waiting * stream->weight;
     if (work->peer_calls)
       stream->waiting += (double)waiting;
   }

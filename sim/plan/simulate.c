@@ -59,12 +59,21 @@ static rh_status run_trial(rh_plan_run *run) {
   return run->awaits ? RH_DECLINE("the job may hang while it connects") : RH_OK;
 }
 
+static rh_status expect_ops(rh_plan_run *run, double *total) {
+  const rh_job_plan *plan = run->plan;
+  double *counts;
+  RH_TRY(RH_NEW(&run->arena, counts, run->result->device_count));
+  for (uint32_t d = 0; d < run->result->device_count; d++) {
+    const rh_plan_code *code = plan->devices[plan->fold ? plan->fold->class_of[d] : d].code;
+    *total += counts[d] = code ? code->ops : 0;
+  }
+  return rh_result_expect_ops(run->result, counts);
+}
+
 static rh_status run_timed(rh_plan_run *run) {
   const rh_job_plan *plan = run->plan;
   double ops = 0;
-  for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
-    ops += plan->op_counts[d];
-  RH_TRY(rh_result_expect_ops(run->result, plan->op_counts));
+  RH_TRY(expect_ops(run, &ops));
   while (has_tasks(run->engine)) {
     rh_context_report_progress(plan->job->context, (double)run->result->op_total / (ops + 1));
     RH_TRY(rh_engine_run_plain_tasks(run->engine, TASKS_PER_TURN));
@@ -75,7 +84,7 @@ static rh_status run_timed(rh_plan_run *run) {
 
 static rh_status run_hosts(rh_plan_run *run) {
   const rh_job_plan *plan = run->plan;
-  for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
+  for (uint32_t d = 0; d < plan->device_count; d++)
     if (plan->devices[d].code)
       RH_TRY(rh_plan_host_start(run, &plan->devices[d]));
   if (run->is_trial)
@@ -88,10 +97,12 @@ static rh_status run_hosts(rh_plan_run *run) {
 // A trial stops in the middle.
 static void reset(rh_job_plan *plan) {
   plan->engine->state.event_queue = (rh_event_queue){0};
-  for (uint32_t d = 0; d < plan->job->assignment.devices->count; d++)
+  for (uint32_t d = 0; d < plan->device_count; d++)
     plan->devices[d].model->busy = plan->devices[d].model->computing = (rh_busy_time){0};
-  for (size_t i = 0; i < plan->cliques.count; i++)
-    *plan->cliques.items[i] = (rh_plan_clique){plan->cliques.items[i]->devices};
+  for (size_t i = 0; i < plan->cliques.count; i++) {
+    rh_plan_clique *clique = plan->cliques.items[i];
+    *clique = (rh_plan_clique){clique->devices, clique->folded, clique->size};
+  }
   for (size_t i = 0; i < plan->routes.count; i++) {
     plan->routes.items[i]->first = NULL;
     plan->routes.items[i]->messages = 0;
@@ -136,7 +147,10 @@ rh_status rh_plan_simulate(rh_engine *engine, const rh_job *job, const rh_run_op
       MOST_BYTES + (uint64_t)MOST_BYTES_PER_DEVICE * job->assignment.devices->count;
   rh_budget budget = {.memory = RH_MIN_OF(whole->memory / 2, most)};
   whole->memory -= budget.memory;
-  rh_job_plan plan = {job, engine, .arena.budget = &budget};
+  const rh_fold *fold = engine->state.fold;
+  rh_job_plan plan = {job, engine, .arena.budget = &budget, .fold = fold,
+                      .device_count =
+                          fold ? (uint32_t)fold->classes.count : job->assignment.devices->count};
   const rh_status status = compile_and_run(&plan, options);
   rh_arena_free(&plan.arena);
   return status;

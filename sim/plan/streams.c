@@ -207,7 +207,8 @@ static rh_status begin_collective(rh_plan_run *run, const rh_plan_clique *clique
   for (const rh_plan_call *call = m->calls; call; call = call->next) {
     open_interval(&call->stream->model->busy, now);
     if (call->work != counted && !run->is_trial)
-      rh_count_method(run->sim, call->work->thunk_index, price->method, price->margins, 1);
+      rh_count_method(run->sim, call->work->thunk_index, price->method, price->margins,
+                      clique->folded ? clique->folded->size : 1);
     counted = call->work;
   }
   run->sim->transfers++;
@@ -242,7 +243,7 @@ static RH_COLD rh_status arrive_at_collective(rh_plan_run *run, rh_plan_call *ca
   m->calls = call;
   if (is_later(call, m->latest))
     m->latest = call;
-  if (++m->arrived < clique->devices->count)
+  if (++m->arrived < clique->size)
     return RH_OK;
   assert(m == clique->first);
   clique->first = m->next;

@@ -44,7 +44,8 @@ static rh_status run_once(const rh_run_request *request, const rh_fold *fold, rh
 
 // The simulator may run a job with no executors: see sim/plan/simulate.h. If the backend does not,
 // this leaves `*result` as it is.
-static rh_status try_compiled_plan(const rh_run_request *request, rh_result **result) {
+static rh_status try_compiled_plan(const rh_run_request *request, const rh_fold *fold,
+                                   rh_result **result) {
   rh_job *job = request->job;
   const rh_cluster_options *options = &request->options;
   const rh_backend_extension extension = rh_registry_extension(job->context, request->backend);
@@ -57,8 +58,10 @@ static rh_status try_compiled_plan(const rh_run_request *request, rh_result **re
   rh_backend_setup setup = {NULL, &budget, options->limits.time, options->seed,
                             options->skips_races};
   rh_status status = rh_result_create(job, request->backend, options->record_all, &setup.result);
+  if (!rh_failed(status) && fold)
+    status = rh_result_fold(setup.result, fold);
   if (!rh_failed(status))
-    status = extension.run_plan(request->backend, job, &setup,
+    status = extension.run_plan(request->backend, job, fold, &setup,
                                 request->run_options ? request->run_options : &(rh_run_options){0});
   if (rh_failed(status) && rh_status_reason(status) != RH_REASON_TIME_LIMIT) {
     rh_status_free(status);
@@ -66,6 +69,7 @@ static rh_status try_compiled_plan(const rh_run_request *request, rh_result **re
     return RH_OK;
   }
   rh_result_stop(setup.result, status);
+  rh_result_unfold(setup.result);
   status = rh_check_and_snapshot(
       &(rh_finished_run){job, setup.result, .payload_policy = RH_PAYLOAD_CONTROL_FLOW}, options);
   if (rh_failed(status))
@@ -100,6 +104,8 @@ static rh_status run_folded(const rh_run_request *request, bool may_repeat, rh_r
     fold.is_refused = true;
   }
   if (!rh_failed(status) && !fold.is_refused)
+    status = try_compiled_plan(request, &fold, result);
+  if (!rh_failed(status) && !fold.is_refused && !*result)
     status = run_and_warm_up(request, &fold, may_repeat, result);
   rh_fold_release(&fold);
   if (*result && !rh_stands_for_all(*result)) {
@@ -122,7 +128,7 @@ rh_status rh_run_in_mode(const rh_run_request *request, rh_result **result) {
   if (is_own)
     RH_TRY(run_folded(request, may_repeat, &ran));
   if (!ran)
-    RH_TRY(try_compiled_plan(request, &ran));
+    RH_TRY(try_compiled_plan(request, NULL, &ran));
   if (!ran)
     RH_TRY(run_and_warm_up(request, NULL, may_repeat, &ran));
   const rh_status status = may_repeat ? rh_explain_hang(request, ran) : RH_OK;

@@ -93,6 +93,15 @@ static void a_sampled_run_agrees_and_is_not_unrolled(void **state) {
                  (rh_limits){.memory = 2 << 20}, true);
 }
 
+static void turns_that_differ_now_and_then_agree(void **state) {
+  assert_planned("devices: 2\nbuffers: {x: {type: u8, count: 1MiB}}\n"
+                 "thunks:\n"
+                 "- repeat: {times: 300, as: t, do: [repeat: {times: t / 100 + 3, as: u, do: [\n"
+                 "    compute: {flops: (t / 7 % 3 + u / 2) * 1e9},\n"
+                 "    all_reduce: {in: x, stream: comm, when: rank >= 0 && t > 290 - u}]}]}\n",
+                 small_limits, true);
+}
+
 static void faults_in_late_turns_are_left_to_the_engine(void **state) {
   static const char *const bodies[] = {
       "copy: {in: 'x[t:t + 1]', out: 'y[:1]'}",
@@ -157,6 +166,7 @@ int main(void) {
       cmocka_unit_test(a_sampled_run_agrees_and_is_not_unrolled),
       cmocka_unit_test(hangs_of_hosts_are_left_to_the_engine),
       cmocka_unit_test(a_given_step_limit_is_left_to_the_engine),
+      cmocka_unit_test(turns_that_differ_now_and_then_agree),
       cmocka_unit_test(faults_in_late_turns_are_left_to_the_engine),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

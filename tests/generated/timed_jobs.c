@@ -37,7 +37,10 @@ static void add_clique(generator *g) {
 
 // `replica % 8` is a device's place in its copy.
 static void add_condition(generator *g) {
-  if (below(g, 5) == 0)
+  if (g->loop && below(g, 4) == 0)
+    rh_append(g->text, "when: t%u %s, ", g->loop,
+              ONE_OF(g, "== 0", "> 4", "/ 4 % 2", "!= replica % 8"));
+  else if (below(g, 5) == 0)
     rh_append(g->text, "when: replica %% 8 %% 3 != %u, ", below(g, 3));
 }
 

@@ -255,15 +255,19 @@ static void list_sampled(recorder *r) {
   }
 }
 
-static RH_COLD rh_status add_ops_of_class(recorder *r, rh_op op) {
+static uint32_t first_sampled_of(recorder *r, uint32_t class_number) {
+  if (r->listed_stride != r->result.device_stride)
+    list_sampled(r);
+  return r->first_sampled[class_number];
+}
+
+static rh_status add_ops_of_class(recorder *r, rh_op op) {
   rh_result *result = &r->result;
   const uint32_t number = r->fold->class_of[position_of(r, op.device)];
   result->op_total += r->fold->classes.items[number].size;
   add_to_totals(result, &op, r->fold->classes.items[number].size);
   add_to_device_total(r, &op);
-  if (r->listed_stride != result->device_stride)
-    list_sampled(r);
-  for (uint32_t d = r->first_sampled[number]; d != RH_NONE && !result->ops_cut_short;
+  for (uint32_t d = first_sampled_of(r, number); d != RH_NONE && !result->ops_cut_short;
        d = r->next_sampled[d]) {
     op.device = r->devices->ids[d];
     if (d % result->device_stride == 0)
@@ -283,10 +287,16 @@ rh_status rh_result_add_op(rh_result *result, const rh_op *op) {
   return !result->ops_cut_short && is_sampled(r, op) ? keep_op(r, op) : RH_OK;
 }
 
+static bool has_sampled_device(recorder *r, uint32_t position) {
+  if (!r->fold)
+    return position % r->result.device_stride == 0;
+  return first_sampled_of(r, r->fold->class_of[position]) != RH_NONE;
+}
+
 rh_device_total *rh_result_total_if_dropped(rh_result *result, rh_device_id device) {
-  const recorder *r = recorder_of(result);
+  recorder *r = recorder_of(result);
   const uint32_t position = position_of(r, device);
-  return r->device_totals && (result->ops_cut_short || position % result->device_stride)
+  return r->device_totals && (result->ops_cut_short || !has_sampled_device(r, position))
              ? &r->device_totals[position]
              : NULL;
 }
