@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "runtime/job/kernel_shape.h"
 #include "sim/cost/kernel_limits.h"
 
 // Queries in a tile, and keys in a step.
@@ -34,12 +35,6 @@ static key_counts keys_of(const rh_attention *a) {
   return (key_counts){fmax(seen / length, TILE * fmin(keys / length, 1)), most};
 }
 
-// The backward pass computes the scores again, and then four products in place of one.
-static double flops_of_score(const rh_attention *a) {
-  return 2 * (double)(a->is_backward ? 3 * a->head_size + 2 * a->value_size
-                                     : a->head_size + a->value_size);
-}
-
 static rh_kernel_limits sm_limits(const rh_machine *machine, const rh_kernel_shape *shape) {
   const rh_attention *a = &shape->attention;
   const rh_attention_figures *figures = &machine->attention;
@@ -47,7 +42,7 @@ static rh_kernel_limits sm_limits(const rh_machine *machine, const rh_kernel_sha
                             (a->is_backward ? figures->backward_efficiency : 1) *
                             (a->is_portable ? figures->portable_efficiency : 1);
   const double passes = a->is_backward ? 2.5 : 1;
-  const double peak_time = flops_of_score(a) / rh_peak_rate(machine, shape);
+  const double peak_time = rh_flops_of_score(a) / rh_peak_rate(machine, shape);
   const double key_time = TILE * machine->sms *
                           (peak_time + passes * SOFTMAX_FLOPS / machine->flops * 1e9) / efficiency;
   const key_counts keys = keys_of(a);

@@ -39,12 +39,10 @@ typedef struct product {
 static product product_of(const rh_machine *machine, const rh_kernel_shape *shape) {
   const double size = (double)rh_type_size(shape->type);
   const bool is_f8 = rh_is_f8(shape->type);
-  return (product){machine, is_f8 ? &machine->f8_matmul.tiles : &machine->matmul.tiles,
+  return (product){machine,
+                   is_f8 ? &machine->f8_matmul.tiles : &machine->matmul.tiles,
                    .in_size = size,
-                   // fp8 gives bf16, and 8-bit integers give 32 bits.
-                   .out_size = is_f8       ? 2
-                               : size == 1 ? 4
-                                           : size,
+                   .out_size = (double)rh_matmul_result_size(shape->type),
                    .step_flops = rh_type_is_complex(shape->type) ? 8 : 2,
                    .peak_rate = rh_peak_rate(machine, shape)};
 }
@@ -147,8 +145,7 @@ rh_kernel_price rh_price_matmul(const rh_machine *machine, const rh_kernel_shape
   if (flops == 0)
     return rh_price_flops(machine, shape, 0, bytes);
   const bool is_f8 = rh_is_f8(shape->type);
-  const double distinct =
-      bytes + p.batch * ((p.m + p.n) * p.k * p.in_size + p.m * p.n * p.out_size);
+  const double distinct = bytes + rh_matmul_bytes(shape);
   rh_kernel_limits limits = is_f8 ? f8_tiling(&p) : best_tiling(&p);
   limits.sm_time *=
       rh_clock_slowdown(machine, flops / p.peak_rate) / alignment_factor(machine, shape);

@@ -6,6 +6,7 @@
 #include "base/element.h"
 #include "base/units.h"
 #include "real/memory.h"
+#include "runtime/job/kernel_shape.h"
 #include "runtime/job/site.h"
 
 enum {
@@ -48,7 +49,7 @@ static uint64_t bytes_of(int64_t batch, int64_t rows, int64_t columns, size_t si
 static rh_status measure(rh_real_matmul *matmul) {
   rh_matmul *sizes = &matmul->shape.matmul;
   const size_t size = rh_type_size(matmul->shape.type);
-  const size_t result_size = matmul->shape.type == RH_I8 ? 4 : RH_MAX_OF(size, 2);
+  const size_t result_size = rh_matmul_result_size(matmul->shape.type);
   if (size == 1) {
     sizes->n = (sizes->n + ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES;
     sizes->k = (sizes->k + ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES;

@@ -252,17 +252,64 @@ static void kernels_get_flops_and_bytes_from_shapes(void **state) {
           " odd = f32[2] custom-call(a), custom_call_target=\"my: op # 1\"\n}");
   static const char *const lines[] = {
       "fused, flops: 8/scale, bytes: 64/scale, in: [b4, b5], out: [b4]",
-      "dot, flops: 420/scale, bytes: 284/scale",
-      "gemm, flops: 420/scale, bytes: 284/scale",
-      "y, flops: 41472/",
+      "dot, matmul: {m: 3/scale, n: 7, k: 5, batch: 2}, in",
+      "gemm, matmul: {m: 3/scale, n: 7, k: 5, batch: 2}, in",
+      "y, flops: 41472/scale, bytes: 5632/scale, type: tf32",
       "dx, flops: 41472/",
       "dk, flops: 41472/",
-      "heads, flops: 360/",
+      "heads, attention: {length: 3/scale, kv_length: 3, heads: 2, head_size: 5}, in",
       "odd, flops: my__op___1_flops/scale, bytes: 68/scale"};
   for (size_t i = 0; i < RH_LENGTH(lines); i++)
     assert_contains(scenario_text(), lines[i]);
   run_scenario("--backend sim --set my__op___1_flops=1e15");
   assert_answer("SELECT time_us > 1e5 FROM runs", "1");
+}
+
+static void products_and_attention_keep_their_types_and_shapes(void **state) {
+  import_module(HEADER(
+      "") "biased {\n x = f16[64,32] parameter(0)\n w = f16[16,32] parameter(1)\n b = f16[64,16] "
+          "parameter(2)\n"
+          " d = f16[64,16] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={1}\n"
+          " ROOT s = f16[64,16] add(d, b)\n}\n"
+          "twice {\n x = f64[8,8] parameter(0)\n"
+          " d = f64[8,8] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}\n"
+          " ROOT e = f64[8,8] dot(d, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}\n}\n"
+          "ENTRY e {\n x = f16[64,32] parameter(0)\n w = f16[16,32] parameter(1)\n"
+          " b = f16[64,16] parameter(2)\n s = f32[8,8] parameter(3)\n t = f64[8,8] parameter(4)\n"
+          " e = f8e4m3fn[32,16] parameter(5)\n q = bf16[2,64,8,32] parameter(6)\n"
+          " k = bf16[2,128,2,32] parameter(7)\n z = f32[0,8] parameter(8)\n"
+          " one = f16[64,16] fusion(x, w, b), kind=kCustom, calls=biased\n"
+          " two = f64[8,8] fusion(t), kind=kCustom, calls=twice\n"
+          " fast = f32[8,8] dot(s, s), lhs_contracting_dims={1}, rhs_contracting_dims={0}\n"
+          " exact = f32[8,8] dot(s, s), lhs_contracting_dims={1}, "
+          "operand_precision={highest,highest}\n"
+          " empty = f32[0,8] dot(z, s), lhs_contracting_dims={1}\n"
+          " narrow = (bf16[32,32], s8[4096]) custom-call(e, e), "
+          "custom_call_target=\"__cublas$lt$matmul$f8\","
+          " backend_config={\"lhs_contracting_dimensions\":[\"1\"],\"lhs_batch_dimensions\":[]}\n"
+          " cudnn = bf16[2,64,8,32] custom-call(q, k, k), "
+          "custom_call_target=\"__cudnn$fmhaSoftmaxBackward\","
+          " backend_config={\"mask_type\":\"CAUSAL\",\"sliding_window_length\":16,"
+          "\"intermediate_tensor_shape\":{\"dimensions\":[\"2\",\"8\",\"64\",\"128\"]}}\n"
+          " engine = bf16[2,64,8,32] custom-call(q, k, k), "
+          "custom_call_target=\"te_fused_attn_forward_ffi\","
+          " backend_config={attn_heads = 8 : i64, input_batch = 2 : i64, kv_max_seqlen = 128 : i64,"
+          " mask_type = 0 : i64, num_gqa_groups = 2 : i64, q_max_seqlen = 64 : i64, qk_head_dim = "
+          "32 : i64,"
+          " v_head_dim = 16 : i64, window_size_left = -1 : i64}\n}");
+  static const char *const lines[] = {
+      "one, matmul: {m: 64/scale, n: 16, k: 32}, bytes: 2048/scale, type: f16",
+      "two, flops: 2048/scale, bytes: 1024/scale, type: f64",
+      "fast, matmul: {m: 8/scale, n: 8, k: 8}, type: tf32",
+      "exact, matmul: {m: 8/scale, n: 8, k: 8}, type: f32",
+      "narrow, matmul: {m: 32/scale, n: 32, k: 16, quantize: false}, type: f8e4m3",
+      "cudnn, attention: {batch: 2, length: 64/scale, kv_length: 128, heads: 8, kv_heads: 2,",
+      "head_size: 32, window: 16, causal: true, backward: true}",
+      "kv_length: 128, heads: 8, kv_heads: 2, head_size: 32, value_size: 16}"};
+  for (size_t i = 0; i < RH_LENGTH(lines); i++)
+    assert_contains(scenario_text(), lines[i]);
+  run_scenario("--backend sim");
+  run_scenario("--backend sim --set scale=1000");
 }
 
 static void an_unscheduled_chain_is_one_kernel(void **state) {
@@ -284,6 +331,7 @@ int main(void) {
       shell_test(a_trip_count_is_stated_proved_or_a_parameter),
       shell_test(branches_follow_ids_or_a_parameter),
       shell_test(kernels_get_flops_and_bytes_from_shapes),
+      shell_test(products_and_attention_keep_their_types_and_shapes),
       shell_test(an_unscheduled_chain_is_one_kernel),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

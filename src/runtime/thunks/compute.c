@@ -4,10 +4,9 @@
 #include <strings.h>
 
 #include "base/units.h"
+#include "runtime/job/kernel_shape.h"
 #include "runtime/thunks/classes.h"
 #include "runtime/thunks/operation.h"
-
-#define LARGEST_SIZE ((int64_t)1 << 40)
 
 #define SIZE(spec, field) #field, RH_ARGUMENT_TEXT, offsetof(rh_thunk_spec, spec.field)
 
@@ -82,25 +81,25 @@ static int64_t next_size(size_cursor *cursor, int64_t least, int64_t most, int64
 }
 
 static rh_status evaluate_matmul(size_cursor *cursor, rh_matmul *matmul) {
-  matmul->m = next_size(cursor, 0, LARGEST_SIZE, 0);
-  matmul->n = next_size(cursor, 0, LARGEST_SIZE, 0);
-  matmul->k = next_size(cursor, 0, LARGEST_SIZE, 0);
-  matmul->batch = next_size(cursor, 0, LARGEST_SIZE, 1);
+  matmul->m = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 0);
+  matmul->n = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 0);
+  matmul->k = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 0);
+  matmul->batch = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 1);
   matmul->quantizes = next_size(cursor, 0, 1, true);
   return cursor->status;
 }
 
 static rh_status evaluate_attention(size_cursor *cursor, rh_attention *attention) {
-  attention->batch = next_size(cursor, 0, LARGEST_SIZE, 1);
-  attention->length = next_size(cursor, 0, LARGEST_SIZE, 0);
-  attention->heads = next_size(cursor, 1, LARGEST_SIZE, 0);
-  attention->kv_heads = next_size(cursor, 1, LARGEST_SIZE, attention->heads);
-  attention->head_size = next_size(cursor, 1, LARGEST_SIZE, 0);
+  attention->batch = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 1);
+  attention->length = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 0);
+  attention->heads = next_size(cursor, 1, RH_LARGEST_KERNEL_SIZE, 0);
+  attention->kv_heads = next_size(cursor, 1, RH_LARGEST_KERNEL_SIZE, attention->heads);
+  attention->head_size = next_size(cursor, 1, RH_LARGEST_KERNEL_SIZE, 0);
   attention->is_causal = next_size(cursor, 0, 1, false);
   attention->is_backward = next_size(cursor, 0, 1, false);
-  attention->kv_length = next_size(cursor, 0, LARGEST_SIZE, attention->length);
-  attention->value_size = next_size(cursor, 1, LARGEST_SIZE, attention->head_size);
-  attention->window = next_size(cursor, 0, LARGEST_SIZE, 0);
+  attention->kv_length = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, attention->length);
+  attention->value_size = next_size(cursor, 1, RH_LARGEST_KERNEL_SIZE, attention->head_size);
+  attention->window = next_size(cursor, 0, RH_LARGEST_KERNEL_SIZE, 0);
   attention->is_portable = next_size(cursor, 0, 1, false);
   attention->efficiency = 1;
   RH_TRY(cursor->status);

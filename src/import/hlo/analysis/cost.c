@@ -14,7 +14,7 @@
 #define SLICING "slice dynamic-slice gather"
 
 enum {
-  LONGEST_FOLD = 32
+  LONGEST_CHAIN = 32
 };
 
 static double elements_of(const rh_hlo_shape *shape) {
@@ -74,7 +74,7 @@ double rh_hlo_bytes_read(const rh_hlo_instruction *instruction, uint32_t operand
 
 // The chain is short in any real module, and must not make a long one cost its square.
 static const rh_hlo_instruction *before_reshaping(const rh_hlo_instruction *each) {
-  for (int step = 0; step < LONGEST_FOLD && each->operand_count && rh_hlo_is(each, RESHAPING);
+  for (int step = 0; step < LONGEST_CHAIN && each->operand_count && rh_hlo_is(each, RESHAPING);
        step++)
     each = each->operands[0];
   return each;
@@ -99,6 +99,21 @@ double rh_hlo_bytes_written(const rh_hlo_instruction *instruction, uint32_t item
   return *updated ? last->operands[1]->shape.bytes : last->shape.bytes;
 }
 
+const rh_hlo_instruction *rh_hlo_main_contraction(const rh_hlo_instruction *instruction,
+                                                  double *count) {
+  const bool is_fusion = rh_hlo_is(instruction, "fusion") && instruction->callee_count;
+  *count = is_fusion ? instruction->callees[0]->contractions : rh_hlo_is_contraction(instruction);
+  return is_fusion ? instruction->callees[0]->contraction : *count > 0 ? instruction : NULL;
+}
+
+static void note_contractions(rh_hlo_computation *computation, const rh_hlo_instruction *each) {
+  double count;
+  const rh_hlo_instruction *largest = rh_hlo_main_contraction(each, &count);
+  computation->contractions += count;
+  if (largest && (!computation->contraction || largest->flops > computation->contraction->flops))
+    computation->contraction = largest;
+}
+
 static void measure(rh_hlo_computation *computation) {
   computation->root->bytes_demanded = computation->root->shape.bytes;
   for (size_t i = computation->instructions.count; i-- > 0;) {
@@ -107,6 +122,7 @@ static void measure(rh_hlo_computation *computation) {
     // A malformed window can give any number at all.
     each->flops = fmin(fmax(flops_of(each), 0), 1e30);
     computation->flops += each->flops;
+    note_contractions(computation, each);
     for (uint32_t k = 0; k < each->operand_count; k++)
       each->operands[k]->bytes_demanded +=
           is_reshaping ? each->bytes_demanded : rh_hlo_bytes_read(each, k);
@@ -115,11 +131,11 @@ static void measure(rh_hlo_computation *computation) {
 
 typedef struct usage {
   uint32_t users;
-  uint32_t depth; // how far its folded users lie from their kernel
+  uint32_t depth; // how far its fused users lie from their kernel
   bool is_needed; // some user takes it from memory
 } usage;
 
-static rh_status fold(rh_arena *arena, const rh_hlo_computation *computation) {
+static rh_status fuse(rh_arena *arena, const rh_hlo_computation *computation) {
   usage *usages;
   RH_TRY(RH_NEW(arena, usages, computation->instructions.count));
   usages[computation->root->index].is_needed = true;
@@ -127,17 +143,17 @@ static rh_status fold(rh_arena *arena, const rh_hlo_computation *computation) {
     rh_hlo_instruction *each = computation->instructions.items[i];
     const usage own = usages[i];
     const bool is_cheap = !each->phase && rh_hlo_is(each, ARITHMETIC " " MOVING);
-    const bool can_fold = is_cheap || (!each->phase && rh_hlo_is(each, SLICING));
+    const bool can_fuse = is_cheap || (!each->phase && rh_hlo_is(each, SLICING));
     const bool is_shared = own.users > 1;
-    each->is_folded = can_fold && own.users && !own.is_needed && own.depth < LONGEST_FOLD &&
-                      (!is_shared || rh_hlo_is(each, "broadcast iota"));
-    const bool takes_folds =
-        (is_cheap && !(each->is_folded && is_shared)) || rh_hlo_is(each, "reduce");
+    each->is_fused = can_fuse && own.users && !own.is_needed && own.depth < LONGEST_CHAIN &&
+                     (!is_shared || rh_hlo_is(each, "broadcast iota"));
+    const bool takes_fused =
+        (is_cheap && !(each->is_fused && is_shared)) || rh_hlo_is(each, "reduce");
     for (uint32_t k = 0; k < each->operand_count; k++) {
       usage *operand = &usages[each->operands[k]->index];
       operand->users++;
-      operand->is_needed |= !takes_folds;
-      operand->depth = RH_MAX_OF(operand->depth, each->is_folded ? own.depth + 1 : 0);
+      operand->is_needed |= !takes_fused;
+      operand->depth = RH_MAX_OF(operand->depth, each->is_fused ? own.depth + 1 : 0);
     }
   }
   return RH_OK;
@@ -147,7 +163,7 @@ rh_status rh_hlo_measure(rh_arena *arena, const rh_hlo_module *module) {
   for (size_t i = 0; i < module->computations.count; i++) {
     measure(module->computations.items[i]);
     if (!module->is_scheduled)
-      RH_TRY(fold(arena, module->computations.items[i]));
+      RH_TRY(fuse(arena, module->computations.items[i]));
   }
   return RH_OK;
 }

@@ -3,9 +3,10 @@
 #define RH_IMPORT_HLO_ANALYSIS_COST_H
 
 #include "import/hlo/ir/module.h"
+#include "rehearse/operation.h"
 
 // Fills in the flops and demands of every instruction. In a module that XLA has not optimised, it
-// also folds chains of cheap instructions into their users, much as fusion will.
+// also fuses chains of cheap instructions into their users, much as XLA will.
 rh_status rh_hlo_measure(rh_arena *arena, const rh_hlo_module *module);
 
 double rh_hlo_bytes_read(const rh_hlo_instruction *instruction, uint32_t operand);
@@ -18,7 +19,17 @@ double rh_hlo_bytes_written(const rh_hlo_instruction *instruction, uint32_t item
 // A custom call's target, without its quotes.
 rh_string_view rh_hlo_target(const rh_hlo_instruction *call);
 
-// The flops of a dot, a convolution or a custom call. False if that is only a guess.
+// The flops of a dot, a convolution or a custom call. False if they are not known.
 bool rh_hlo_contraction_flops(const rh_hlo_instruction *instruction, double *flops);
+
+// Whether those flops are known.
+bool rh_hlo_is_contraction(const rh_hlo_instruction *instruction);
+
+// The instruction if it is a contraction, or a fusion's with most flops, or NULL.
+const rh_hlo_instruction *rh_hlo_main_contraction(const rh_hlo_instruction *instruction,
+                                                  double *count);
+
+// A contraction's type and, for a dot or attention, its sizes.
+rh_kernel_shape rh_hlo_contraction_shape(const rh_hlo_instruction *contraction);
 
 #endif

@@ -59,7 +59,7 @@ typedef struct rh_hlo_instruction {
   // From rh_hlo_measure.
   double flops;
   double bytes_demanded; // how much of it its users read
-  bool is_folded;        // it is no kernel, but part of its users'
+  bool is_fused;         // it is no kernel, but part of its users'
 } rh_hlo_instruction;
 
 typedef RH_VECTOR(rh_hlo_instruction *) rh_hlo_instructions;
@@ -71,7 +71,11 @@ struct rh_hlo_computation {
   uint32_t depth;     // of the calls below it
   double collectives; // its own and its callees'
   double inlined;     // the weight of its instructions, with that of all that they call
-  double flops;       // from rh_hlo_measure
+
+  // From rh_hlo_measure. The contractions include those in its fusions.
+  double flops;
+  double contractions;
+  const rh_hlo_instruction *contraction; // the one with most flops, or NULL
 };
 
 typedef struct rh_hlo_module {

@@ -20,7 +20,7 @@ rh_status rh_lowering_spend(rh_lowering *l, uint64_t work) {
 
 // These yield their operand as it is. An unoptimised module's reshapes and copies mostly vanish.
 static bool is_alias(const rh_lowering *l, const rh_hlo_instruction *each) {
-  if (!each->operand_count || each->phase || each->operands[0]->is_folded)
+  if (!each->operand_count || each->phase || each->operands[0]->is_fused)
     return false;
   if (rh_hlo_is(each, "opt-barrier add-dependency domain set-dimension-size"))
     return true;
@@ -67,7 +67,7 @@ rh_status rh_lower_work(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_
 static rh_status lower(rh_lowering *l, const rh_hlo_frame *frame, const rh_hlo_instruction *each,
                        rh_hlo_value **result) {
   rh_hlo_value *first = each->operand_count ? frame->values[each->operands[0]->index] : NULL;
-  if (each->is_folded)
+  if (each->is_fused)
     return RH_OK;
   if (each->phase == RH_HLO_START)
     return rh_lower_start(l, frame, each, result);
