@@ -133,7 +133,8 @@ static rh_status complete_record(rh_arena *arena, const rh_store *store, const r
     record->machine_name = run->machine->name;
     RH_TRY(rh_machine_json(run->machine, &record->machine));
   }
-  RH_TRY(rh_allocated(record->options = json_object()));
+  RH_TRY(rh_allocated(record->options =
+                          record->layout ? json_copy(record->layout->options) : json_object()));
   return add_options(arena, store, run, backend, record->options);
 }
 

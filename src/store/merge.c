@@ -28,6 +28,7 @@ static const struct table {
     {"involved_lines", "run_id = ?1", ""},
     {"expectations", "run_id = ?1", ""},
     {"measurements", "run_id = ?1", ""},
+    {"layouts", "run_id = ?1", ""},
     {"searches", "run_id = ?1", ""},
     {"time_splits", "run_id = ?1", ""},
     {"device_splits", "run_id = ?1", ""},

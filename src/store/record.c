@@ -73,6 +73,17 @@ static json_t *parameter_names(const rh_job *job, bool wants_set) {
   return names;
 }
 
+static json_t *keys_of(json_t *object) {
+  json_t *keys = json_array();
+  for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+    if (json_array_append_new(keys, json_string(json_object_iter_key(at))) != 0) {
+      json_decref(keys);
+      return NULL;
+    }
+  }
+  return keys;
+}
+
 static json_t *hardware(void) {
   struct utsname system = {0};
   uname(&system);
@@ -143,7 +154,9 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, record->scenario);
   rh_bind_text(statement, record->source ? w->scenario_hash.text : NULL);
   rh_bind_text(statement, record->path);
-  bind_json(statement, measured ? json_incref(measured->parameters) : parameters_of(record->job));
+  bind_json(statement, measured         ? json_incref(measured->parameters)
+                       : record->layout ? json_incref(record->layout->parameters)
+                                        : parameters_of(record->job));
   rh_bind_text(statement, record->backend);
   rh_bind_integer(statement, record->seed);
   bind_machine(statement, record->machine);
@@ -170,8 +183,9 @@ static rh_status insert_run(rh_statement *statement, void *state) {
   rh_bind_text(statement, record->file);
   bind_json(statement, record->options ? json_incref(record->options) : json_object());
   bind_range(statement, record);
-  bind_json(statement, parameter_names(record->job, true));
-  bind_json(statement, parameter_names(record->job, false));
+  bind_json(statement,
+            record->layout ? keys_of(record->layout->layout) : parameter_names(record->job, true));
+  bind_json(statement, parameter_names(record->layout ? NULL : record->job, false));
   return rh_statement_run(statement);
 }
 
@@ -183,6 +197,17 @@ static rh_status insert_search(rh_statement *statement, void *state) {
   rh_bind_integer(statement, (int64_t)search->schedules);
   rh_bind_text(statement, search->caveat);
   bind_json(statement, search->warnings ? json_incref(search->warnings) : json_array());
+  return rh_statement_run(statement);
+}
+
+static rh_status insert_layout(rh_statement *statement, void *state) {
+  const writer *w = state;
+  const rh_layout_record *layout = w->record->layout;
+  rh_bind_text(statement, w->id);
+  rh_bind_real(statement, layout->tokens_per_second);
+  rh_bind_real(statement, layout->mfu);
+  rh_bind_integer(statement, layout->peak_bytes);
+  rh_bind_integer(statement, layout->gpu_bytes);
   return rh_statement_run(statement);
 }
 
@@ -202,6 +227,9 @@ static rh_status insert_all(const rh_store *store, writer *w) {
     RH_TRY(rh_measurement_insert(store, w->id, w->record->measurement));
   if (w->record->profile)
     RH_TRY(rh_profile_insert(store, w->id, w->record->profile));
+  if (w->record->layout)
+    RH_TRY(
+        rh_with_statement(store, "INSERT INTO layouts VALUES (?, ?, ?, ?, ?)", insert_layout, w));
   if (w->record->search)
     RH_TRY(
         rh_with_statement(store, "INSERT INTO searches VALUES (?, ?, ?, ?, ?)", insert_search, w));

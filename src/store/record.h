@@ -34,6 +34,17 @@ typedef struct rh_diagnosis_record {
 
 #define RH_DIAGNOSIS_BACKEND "diagnose"
 
+// What `plan` made of a run: a row of `layouts`.
+typedef struct rh_layout_record {
+  json_t *parameters; // these stand in for the job's
+  json_t *layout;     // those of them that count as set
+  json_t *options;    // these join the run's
+  double tokens_per_second;
+  double mfu;
+  int64_t peak_bytes;
+  int64_t gpu_bytes;
+} rh_layout_record;
+
 typedef struct rh_run_record {
   const char *scenario; // its name
   const char *path;
@@ -55,6 +66,7 @@ typedef struct rh_run_record {
   const rh_search_record *search;           // or NULL
   const rh_profile_record *profile;         // or NULL
   const rh_diagnosis_record *diagnosis;     // or NULL; with one, no job is needed
+  const rh_layout_record *layout;           // or NULL
 } rh_run_record;
 
 // Writes the run in one transaction. A store with a listener may go on in

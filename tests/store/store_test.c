@@ -19,7 +19,7 @@ static void the_schema_is_strict_versioned_and_linked(void **state) {
   shell_expecting(0, "rehearse run step.yaml");
   assert_answer("SELECT printf('%x', application_id), user_version"
                 " FROM pragma_application_id, pragma_user_version",
-                "52485253,13");
+                "52485253,14");
   assert_answer("SELECT min(strict) FROM pragma_table_list"
                 " WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
                 "1");

@@ -3,8 +3,10 @@
 #include "base/embedded_file.h"
 #include "cli/help/help.h"
 #include "import/nccl_tests/programs.h"
+#include "planner/presets.h"
 #include "rehearse/conditions.h"
 #include "runtime/job/method.h"
+#include "workloads/llm/step.h"
 
 extern const rh_embedded_file rh_presets[];
 
@@ -29,6 +31,12 @@ static void start_choices(const char *pattern) {
   rh_print(" ;;\n    %s) printf '%%s\\n'", pattern);
 }
 
+static void print_names(const char *pattern, const char *const *names, size_t count) {
+  start_choices(pattern);
+  for (size_t i = 0; i < count; i++)
+    rh_print(" %s", names[i]);
+}
+
 static void print_choices(const rh_command *const *commands) {
   rh_print("    record) printf '%%s\\n' all sample");
   start_choices("'[COMMAND]'");
@@ -40,6 +48,19 @@ static void print_choices(const rh_command *const *commands) {
   start_choices("machine");
   for (const rh_embedded_file *preset = rh_presets; preset->name; preset++)
     rh_print(" %s", preset->name);
+  start_choices("model");
+  for (const rh_llm_model *preset = rh_model_presets; preset->name; preset++)
+    rh_print(" %s", preset->name);
+  start_choices("framework");
+  for (const rh_embedded_file *framework = rh_llm_frameworks; framework->name; framework++)
+    rh_print(" %s", framework->name);
+  print_names("precision", rh_llm_precision_names, RH_LLM_PRECISION_COUNT);
+  print_names("sharding", rh_llm_sharding_names, RH_LLM_SHARDING_COUNT);
+  print_names("recompute", rh_llm_recompute_names, RH_LLM_RECOMPUTE_COUNT);
+  start_choices("overlap");
+  rh_print(" none dp tp");
+  start_choices("sequence-parallel");
+  rh_print(" on off");
   start_choices("collective | COLLECTIVE");
   for (rh_benchmark benchmark = RH_BENCH_NONE + 1; benchmark < RH_BENCH_COUNT; benchmark++)
     rh_print(" %s", rh_benchmarks[benchmark].name);

@@ -25,7 +25,7 @@ _rehearse_value() {
   case $1:$2 in
     assume:*) compopt -o nospace 2>/dev/null ;;
     :*RUN* | ':A B') _rehearse_offer < <(_rehearse_runs) ;;
-    machine:* | *:*FILE* | *:*PATH* | *:DB* | *:OUT* | *:SCENARIO | *:*PROGRAM*)
+    machine:* | model:* | framework:* | *:*FILE* | *:*PATH* | *:DB* | *:OUT* | *:SCENARIO | *:*PROGRAM*)
       # Where no word is offered, readline completes a file's name, with its quotes.
       compopt -o default -o bashdefault 2>/dev/null
       if [[ $2 == *PROGRAM* && $current != */* && -z $program ]]; then

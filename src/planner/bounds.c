@@ -1,0 +1,129 @@
+#include "planner/bounds.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/units.h"
+#include "runtime/job/thunk.h"
+
+// Shorter kernels can make two transfers meet on a link that they would have used in turn, so an
+// outline can lose a little time that its step does not.
+#define OUTLINE_MARGIN 0.005
+
+// Times are rounded to nanoseconds, in a step at other places than in its pieces.
+#define ROUNDING_MARGIN 0.0005
+
+int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b) {
+  const uint32_t first[] = {a->tp, a->cp, a->ep, a->micro_batch, a->recompute};
+  const uint32_t second[] = {b->tp, b->cp, b->ep, b->micro_batch, b->recompute};
+  return memcmp(first, second, sizeof first);
+}
+
+// The same pieces on the fewest devices that hold one group of each of their cliques.
+static rh_llm_step smallest_step(const rh_llm_step *step) {
+  rh_llm_step small = *step;
+  rh_llm_layout *layout = &small.layout;
+  uint32_t dp = 1;
+  while (dp * layout->cp % layout->ep)
+    dp++;
+  layout->pp = layout->vpp = 1;
+  layout->sharding = RH_LLM_UNSHARDED;
+  small.workload.devices = layout->tp * layout->cp * dp;
+  small.workload.global_batch = dp * layout->micro_batch;
+  assert(rh_llm_step_is_valid(&small, NULL));
+  return small;
+}
+
+// Whether no later run of that many devices has better links than the first.
+static bool is_first_placed_best(const rh_machine *machine, uint32_t devices) {
+  const uint32_t node = (uint32_t)rh_gpus_in_use(machine);
+  const uint32_t domain = node * (uint32_t)machine->nodes_per_domain;
+  return !machine->overrides.links.count && (devices <= domain || devices % domain == 0);
+}
+
+static void make_transfers_free(rh_tree *tree, rh_part *part) {
+  if (part->role == RH_ROLE_ARGUMENTS && rh_part_get(part, "clique"))
+    rh_part_set_text(rh_tree_ensure(tree, part, "time", RH_SCALAR), "0");
+  for (rh_part *item = part->first; item; item = item->next)
+    make_transfers_free(tree, item);
+}
+
+// The host takes no time, so each `sync` lasts as long as the piece before it.
+static void read_times(const rh_result *result, rh_llm_piece_times *times) {
+  size_t found = 0;
+  for (size_t i = 0; i < result->thunks.count; i++) {
+    const rh_thunk_total *total = &result->thunks.items[i];
+    if (total->thunk->info.kind != RH_THUNK_SYNC)
+      continue;
+    assert(found < (size_t)2 * RH_LLM_PIECE_COUNT);
+    times->of[found / 2][found % 2] = total->shortest;
+    found++;
+  }
+  assert(found == (size_t)2 * RH_LLM_PIECE_COUNT);
+}
+
+rh_status rh_time_pieces(const rh_machine *machine, const rh_llm_step *step,
+                         rh_llm_piece_times *times) {
+  const rh_llm_step small = smallest_step(step);
+  rh_machine unhindered = *machine;
+  unhindered.launch_time = unhindered.message_launch_time = 0;
+  rh_tree tree = {0};
+  rh_part *root = rh_llm_put_pieces(&tree, &small);
+  if (!is_first_placed_best(machine, small.workload.devices))
+    make_transfers_free(&tree, root);
+  rh_trial *trial = NULL;
+  const rh_status status = rh_trial_of_tree(&tree, &unhindered, &trial);
+  if (!rh_failed(status))
+    read_times(trial->result, times);
+  rh_trial_destroy(trial);
+  return status;
+}
+
+static double both_passes(const rh_llm_piece_times *times, rh_llm_piece piece) {
+  return (double)times->of[piece][0] + (double)times->of[piece][1];
+}
+
+static double time_of_stage(const rh_llm_step *step, const rh_llm_piece_times *times,
+                            uint32_t index, uint32_t *layers) {
+  const rh_llm_experts *experts = &step->model->experts;
+  const rh_llm_stage stage = rh_llm_stage_at(step, index);
+  const uint32_t first_mixture = experts->count ? experts->dense_layers : step->model->layers;
+  const double dense = fmin(fmax((double)first_mixture - stage.first_layer, 0), stage.layers);
+  *layers += stage.layers;
+  return dense * both_passes(times, RH_LLM_DENSE_LAYER) +
+         (stage.layers - dense) * both_passes(times, RH_LLM_MIXTURE) +
+         (index == 0) * both_passes(times, RH_LLM_EMBEDDING) +
+         (index == step->layout.pp * step->layout.vpp - 1) *
+             both_passes(times, RH_LLM_OUTPUT_LAYER);
+}
+
+// Before a rank's first pass a micro-batch goes forward through the earlier ranks, and after its
+// last pass one goes back through them.
+rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_llm_piece_times *times) {
+  const double micro_batches = rh_llm_micro_batches(step);
+  double earlier_ranks = 0;
+  double bound = 0;
+  for (uint32_t rank = 0; rank < step->layout.pp; rank++) {
+    uint32_t layers = 0;
+    const double first_stage = time_of_stage(step, times, rank, &layers);
+    double all_stages = first_stage;
+    for (uint32_t chunk = 1; chunk < step->layout.vpp; chunk++)
+      all_stages += time_of_stage(step, times, chunk * step->layout.pp + rank, &layers);
+    bound = fmax(bound, earlier_ranks + micro_batches * all_stages);
+    bound = fmax(bound, micro_batches * layers * (double)step->framework->layer_time);
+    earlier_ranks += first_stage;
+  }
+  return rh_time_of(bound * (1 - ROUNDING_MARGIN));
+}
+
+rh_status rh_bound_by_outline(const rh_machine *machine, const rh_llm_step *step,
+                              const rh_llm_piece_times *times, rh_nanoseconds *bound) {
+  rh_tree tree = {0};
+  rh_trial *trial = NULL;
+  rh_llm_put_outline(&tree, step, times);
+  const rh_status status = rh_trial_of_tree(&tree, machine, &trial);
+  if (!rh_failed(status))
+    *bound = rh_time_of((double)rh_result_time(trial->result) * (1 - OUTLINE_MARGIN));
+  rh_trial_destroy(trial);
+  return status;
+}

@@ -1,0 +1,95 @@
+#include "planner/trial.h"
+
+#include "rehearse/run.h"
+#include "runtime/job/job.h"
+#include "scenario/builder.h"
+#include "scenario/writer.h"
+#include "workloads/llm/scenario.h"
+
+rh_status rh_target_open(rh_target *target, const char *name) {
+  RH_TRY(rh_context_create(&target->context));
+  if (!name)
+    return rh_machine_read(target->context, NULL, NULL, NULL, &target->machine);
+  RH_TRY(rh_machine_load(target->context, name, &target->machine));
+  return rh_machine_is_preset(name) ? RH_OK : rh_document_read(&target->file, name);
+}
+
+void rh_target_close(rh_target *target) {
+  rh_context_destroy(target->context);
+  rh_arena_free(&target->file.arena);
+}
+
+// A figure that the step has put there stays.
+static void merge(rh_tree *tree, rh_part *parent, const char *key, const rh_node *node) {
+  rh_part *part = rh_part_get(parent, key);
+  if (part && (part->form != RH_MAP || node->form != RH_MAP))
+    return;
+  part = part ? part : rh_tree_add(tree, parent, key, node->form);
+  if (node->form == RH_SCALAR)
+    part->text = node->text;
+  for (size_t i = 0; node->form == RH_LIST && i < node->count; i++)
+    merge(tree, part, "", node->items[i]);
+  for (size_t i = 0; node->form == RH_MAP && i < node->count; i++)
+    merge(tree, part, rh_node_key(node, i)->text, rh_node_value(node, i));
+}
+
+// A machine file is copied in, so that the scenario gives the same time wherever it goes.
+static void put_machine(rh_tree *tree, rh_part *root, const rh_target *target) {
+  rh_part *own = rh_part_get(root, "machine");
+  if (target->file.root)
+    merge(tree, root, "machine", target->file.root);
+  else
+    rh_tree_put(tree, own ? own : root, own ? "preset" : "machine", "%s", target->machine->name);
+}
+
+static rh_status simulate(rh_trial *trial, const rh_cluster_options *options) {
+  rh_backend *backend;
+  RH_TRY(rh_sim_create(trial->context, trial->machine, &backend));
+  const rh_status status = rh_run(trial->job, backend, options, NULL, &trial->result);
+  rh_backend_destroy(backend);
+  RH_TRY(status);
+  const rh_result *result = trial->result;
+  if (result->outcome == RH_OUTCOME_COMPLETED)
+    return RH_OK;
+  const char *cause = result->findings.count ? result->findings.items[0].message : "";
+  return RH_FAIL(result->code ? result->code : RH_INTERNAL, "its simulation ended in %s: %s",
+                 rh_outcome_name(result->outcome), result->message ? result->message : cause);
+}
+
+static rh_status build(rh_tree *tree, const char *name, bool with_text, rh_trial **made) {
+  rh_trial *trial = *made = calloc(1, sizeof *trial);
+  const rh_status status =
+      trial ? rh_tree_to_scenario(tree, name, with_text, &trial->scenario) : RH_OUT_OF_MEMORY;
+  rh_arena_free(&tree->arena);
+  RH_TRY(status);
+  RH_TRY(rh_context_create(&trial->context));
+  return rh_scenario_build(trial->scenario, trial->context, NULL, 0, &trial->job);
+}
+
+rh_status rh_trial_of_step(const rh_target *target, const rh_llm_step *step, rh_trial **made) {
+  rh_tree tree = {0};
+  rh_part *root = rh_llm_put_scenario(&tree, step);
+  const char *name = rh_tree_put(&tree, root, "name", "%s", step->model->name)->text;
+  put_machine(&tree, root, target);
+  RH_TRY(build(&tree, name, true, made));
+  rh_trial *trial = *made;
+  const rh_document *document = &trial->scenario->document;
+  RH_TRY(rh_machine_read(trial->context, document, rh_node_get(document->root, "machine"),
+                         &trial->job->constants, &trial->machine));
+  return simulate(trial, &(rh_cluster_options){0});
+}
+
+rh_status rh_trial_of_tree(rh_tree *tree, const rh_machine *machine, rh_trial **trial) {
+  RH_TRY(build(tree, "step", false, trial));
+  (*trial)->machine = machine;
+  return simulate(*trial, &(rh_cluster_options){.skips_races = true});
+}
+
+void rh_trial_destroy(rh_trial *trial) {
+  if (!trial)
+    return;
+  rh_result_destroy(trial->result);
+  rh_context_destroy(trial->context);
+  rh_scenario_destroy(trial->scenario);
+  free(trial);
+}
