@@ -142,16 +142,16 @@ static bool could_rank(const search *s, const standing *bound) {
 }
 
 // Takes ownership of the trial.
-static void rank(search *s, const standing *standing, rh_ranked ranked) {
+static void rank(search *s, const standing *known, rh_ranked ranked) {
   rh_ranking *r = s->ranking;
   r->simulated_layouts++;
   size_t at = r->count++;
-  for (; at && is_before(standing, &s->standings[at - 1]); at--) {
+  for (; at && is_before(known, &s->standings[at - 1]); at--) {
     r->items[at] = r->items[at - 1];
     s->standings[at] = s->standings[at - 1];
   }
   r->items[at] = ranked;
-  s->standings[at] = *standing;
+  s->standings[at] = *known;
   const size_t dropped = RH_MAX_OF(at, RH_MIN_OF(s->top, KEPT_TRIALS));
   if (dropped < r->count) {
     rh_trial_destroy(r->items[dropped].trial);

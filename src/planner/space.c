@@ -81,6 +81,14 @@ static range range_of(const lister *l, rh_axis axis) {
   }
 }
 
+// Virtual stages are searched where they leave the ranks at most one layer short on average. The
+// counts between those differ too little to be worth a line each.
+static bool is_nearly_even(const lister *l) {
+  const uint64_t stages = (uint64_t)l->values[RH_AXIS_PP] * l->values[RH_AXIS_VPP];
+  const uint64_t lacking = (stages - l->space->step.model->layers % stages) % stages;
+  return l->values[RH_AXIS_VPP] == 1 || lacking <= l->values[RH_AXIS_PP];
+}
+
 static rh_status visit_axis(lister *l, rh_axis axis) {
   if (axis == RH_AXIS_COUNT)
     return visit_layout(l);
@@ -94,7 +102,7 @@ static rh_status visit_axis(lister *l, rh_axis axis) {
   const range r = range_of(l, axis);
   for (uint32_t value = r.first; value <= RH_MAX_OF(r.first, r.last); value++) {
     l->values[axis] = value;
-    if (!r.whole || r.whole % value == 0)
+    if (axis == RH_AXIS_VPP ? is_nearly_even(l) : !r.whole || r.whole % value == 0)
       RH_TRY(visit_axis(l, axis + 1));
   }
   return RH_OK;

@@ -20,9 +20,10 @@ rh_short_string rh_format_parameters(const json_t *parameters) {
   return text;
 }
 
-// A line has room for about this many.
+// Past either, a line names only the parameters that were set.
 enum {
-  MOST_NAMED_PARAMETERS = 6
+  MOST_NAMED_PARAMETERS = 6,
+  LONGEST_PARAMETERS = 150,
 };
 
 rh_short_string rh_format_run_parameters(const json_t *run) {
@@ -32,7 +33,8 @@ rh_short_string rh_format_run_parameters(const json_t *run) {
   json_t *named = json_deep_copy(all);
   for (size_t i = 0; i < json_array_size(derived); i++)
     json_object_del(named, json_string_value(json_array_get(derived, i)));
-  if (json_object_size(named) > MOST_NAMED_PARAMETERS && json_array_size(set)) {
+  if (json_array_size(set) ? json_object_size(named) > MOST_NAMED_PARAMETERS
+                           : strlen(rh_format_parameters(named).text) > LONGEST_PARAMETERS) {
     json_object_clear(named);
     for (size_t i = 0; i < json_array_size(set); i++) {
       const char *name = json_string_value(json_array_get(set, i));
