@@ -159,7 +159,7 @@ rehearse_library(rehearse-tools SHARED tools STATIC tools_static FOLDERS rehears
                  DESCRIPTION "rehearse, with importing, diagnosing, recording and comparing")
 
 rehearse_layer(src/report rehearse_compare)
-rehearse_layer(src/planner rehearse_llm rehearse_record)
+rehearse_layer(src/planner rehearse_llm rehearse_record rehearse_run)
 rehearse_layer(src/calibrate rehearse_importers)
 include(src/real/nccl/nccl.cmake)
 rehearse_layer(src/real/mpi rehearse_real ${CMAKE_DL_LIBS})

@@ -39,9 +39,9 @@ static rh_status visit_layout(lister *l) {
 }
 
 // The devices that the first axes leave, or 1 if they do not divide them.
-static uint32_t devices_left(const lister *l, rh_axis axes) {
+static uint32_t devices_left(const lister *l, rh_layout_axis axes) {
   uint32_t left = l->space->step.workload.devices;
-  for (rh_axis axis = 0; axis < axes; axis++)
+  for (rh_layout_axis axis = 0; axis < axes; axis++)
     left = left % l->values[axis] ? 1 : left / l->values[axis];
   return left;
 }
@@ -53,7 +53,7 @@ typedef struct range {
   uint32_t whole;
 } range;
 
-static range range_of(const lister *l, rh_axis axis) {
+static range range_of(const lister *l, rh_layout_axis axis) {
   const rh_llm_model *model = l->space->step.model;
   const rh_llm_workload *workload = &l->space->step.workload;
   const uint32_t left = devices_left(l, RH_MIN_OF(axis, RH_AXIS_PP + 1));
@@ -89,10 +89,10 @@ static bool is_nearly_even(const lister *l) {
   return l->values[RH_AXIS_VPP] == 1 || lacking <= l->values[RH_AXIS_PP];
 }
 
-static rh_status visit_axis(lister *l, rh_axis axis) {
+static rh_status visit_axis(lister *l, rh_layout_axis axis) {
   if (axis == RH_AXIS_COUNT)
     return visit_layout(l);
-  const rh_axis_values *given = &l->space->given[axis];
+  const rh_layout_axis_values *given = &l->space->given[axis];
   for (size_t i = 0; i < given->count; i++) {
     l->values[axis] = given->items[i];
     RH_TRY(visit_axis(l, axis + 1));

@@ -4,7 +4,7 @@
 
 #include "workloads/llm/step.h"
 
-typedef enum rh_axis {
+typedef enum rh_layout_axis {
   RH_AXIS_TP,
   RH_AXIS_CP,
   RH_AXIS_PP,
@@ -14,13 +14,13 @@ typedef enum rh_axis {
   RH_AXIS_SHARDING,
   RH_AXIS_RECOMPUTE,
   RH_AXIS_COUNT,
-} rh_axis;
+} rh_layout_axis;
 
-typedef RH_VECTOR(uint32_t) rh_axis_values;
+typedef RH_VECTOR(uint32_t) rh_layout_axis_values;
 
 typedef struct rh_space {
-  rh_llm_step step;                    // its layout is not used
-  rh_axis_values given[RH_AXIS_COUNT]; // distinct values; an axis with none is searched
+  rh_llm_step step;                           // its layout is not used
+  rh_layout_axis_values given[RH_AXIS_COUNT]; // distinct values; an axis with none is searched
 } rh_space;
 
 typedef RH_VECTOR(rh_llm_layout) rh_layouts;

@@ -100,7 +100,7 @@ typedef struct axis_option {
   size_t name_count;
 } axis_option;
 
-static rh_status read_axis(rh_invocation *cli, axis_option option, rh_axis_values *values) {
+static rh_status read_axis(rh_invocation *cli, axis_option option, rh_layout_axis_values *values) {
   rh_words words = {0};
   RH_TRY(rh_option_list(cli, option.id, &words));
   for (size_t i = 0; i < words.count; i++) {
@@ -143,7 +143,7 @@ rh_status rh_plan_setup_read(rh_invocation *cli, rh_plan_setup *setup) {
   if (setup->model.learned_positions)
     setup->model.learned_positions =
         RH_MAX_OF(setup->model.learned_positions, step->workload.sequence);
-  for (rh_axis axis = 0; axis < RH_AXIS_COUNT; axis++)
+  for (rh_layout_axis axis = 0; axis < RH_AXIS_COUNT; axis++)
     RH_TRY(read_axis(cli, axes[axis], &setup->space.given[axis]));
   setup->top = DEFAULT_TOP;
   return rh_option_between(cli, RH_OPT_TOP, 1, INT32_MAX, &setup->top);
