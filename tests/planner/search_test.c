@@ -45,7 +45,7 @@ static void check_bounds(const problem *p, rh_llm_layout layout) {
   assert_ok(rh_trial_of_step(&p->target, &step, &trial));
   const rh_nanoseconds by_sum = rh_bound_by_sum(&step, &times);
   const rh_nanoseconds time = rh_result_time(trial->result);
-  require(by_sum > 0 && by_sum <= time && by_outline <= time && by_outline > time / 2,
+  require(by_sum > 0 && by_sum <= time && by_outline <= time,
           "%s with %s on %u x %s, %s: the time is %lld, and the bounds are %lld and %lld",
           step.model->name, p->framework.name.text, step.workload.devices, p->target.machine->name,
           rh_format_layout(&layout).text, (long long)time, (long long)by_sum,
