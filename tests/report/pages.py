@@ -113,6 +113,23 @@ class Pages(unittest.TestCase):
     def edges(self, selector: str) -> list[str]:
         return sorted(self.each(selector, "node.dataset.from + '>' + node.dataset.to"))
 
+    def test_layouts_are_plotted_by_time_and_memory(self) -> None:
+        printed = self.rehearse("plan", "--model=llama3-8b", "--devices=8", "--sequence=4096",
+                                "--global-batch=8", "--tp=1,2", "--pp=1", "--cp=1",
+                                "--sharding=none,zero1,zero3", "--recompute=none,full",
+                                "--micro-batch=1", "--top=12", "--json")
+        rows = [json.loads(line) for line in printed.splitlines()]
+        self.show()
+        boxes = self.each("#layouts .chart a", "node.getBoundingClientRect().toJSON()")
+        for key, side, sign in (("memory_bytes", "x", 1), ("time_us", "y", -1)):
+            places = [sign * box[side] for _, box in sorted(
+                zip((row[key] for row in rows), boxes, strict=True), key=lambda pair: pair[0])]
+            self.assertEqual(places, sorted(places))
+        self.assertEqual(self.each("#layouts .chart a", "!node.classList.contains('simulated')"),
+                         [row["fits"] for row in rows])
+        self.assertIn("does not fit", self.text("#layouts .legend"))
+        self.assertEqual(self.each("#sweeps figure"), [])
+
     def test_a_diagnosis_has_its_wait_graph(self) -> None:
         logs = SCENARIOS.parent / "docs/guides/samples/logs"
         self.rehearse("diagnose", logs, status=1)

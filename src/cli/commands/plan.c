@@ -6,6 +6,7 @@
 #include "cli/print/layouts.h"
 #include "cli/print/progress.h"
 #include "planner/layout_record.h"
+#include "record/machine_json.h"
 
 typedef struct plan {
   rh_invocation *cli;
@@ -48,13 +49,22 @@ static void report_none_fits(plan *p) {
   rh_invocation_note(p->cli, RH_EXIT_UNEXPECTED);
 }
 
+static rh_status print_text(const plan *p, size_t valid_layouts) {
+  json_t *machine;
+  RH_TRY(rh_machine_json(p->target.machine, &machine));
+  const rh_status status =
+      rh_print_layouts(p->rows, p->target.machine->name, machine, valid_layouts);
+  json_decref(machine);
+  return status;
+}
+
 static rh_status print_and_write(plan *p, size_t valid_layouts) {
   const rh_ranked *best = p->ranking.items;
   const char *output = rh_option_value(p->cli, RH_OPT_OUTPUT);
   for (size_t i = 0; p->cli->is_json && i < json_array_size(p->rows); i++)
     rh_print_json(json_array_get(p->rows, i));
   if (!p->cli->is_json)
-    RH_TRY(rh_print_layouts(p->rows, p->target.machine->name, valid_layouts));
+    RH_TRY(print_text(p, valid_layouts));
   if (!best->fits)
     report_none_fits(p);
   if (!output)

@@ -105,13 +105,15 @@ static void print_flags(const json_t *row) {
   rh_print("  %s\n", flags);
 }
 
-rh_status rh_print_layouts(const json_t *rows, const char *machine, size_t valid_layouts) {
+rh_status rh_print_layouts(const json_t *rows, const char *machine_name, const json_t *machine,
+                           size_t valid_layouts) {
   const json_t *best = json_array_get(rows, 0);
-  print_heading(best, machine, json_array_size(rows), valid_layouts);
+  print_heading(best, machine_name, json_array_size(rows), valid_layouts);
   RH_TRY(print_table(rows));
   rh_print("\n%s takes %s a step%s\n", json_array_size(rows) > 1 ? "the first" : "it",
            rh_format_time(1000 * rh_row_number(best, "time_us")).text,
            rh_format_run_range(best).text);
+  rh_print_scale(machine, rh_row_integer(best, "devices"), rh_print, " ");
   RH_TRY(print_time(best));
   print_memory(best);
   print_flags(best);

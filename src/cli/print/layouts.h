@@ -5,6 +5,7 @@
 #include "cli/print/output.h"
 
 // `rows` are those of rh_record_layout, the best first. That one is also shown in detail.
-rh_status rh_print_layouts(const json_t *rows, const char *machine, size_t valid_layouts);
+rh_status rh_print_layouts(const json_t *rows, const char *machine_name, const json_t *machine,
+                           size_t valid_layouts);
 
 #endif

@@ -40,9 +40,11 @@ static const char select_runs[] = WITH_EVERY_RUN
     " SELECT id AS run, recorded_at, tag, scenario, parameters, backend, machine, devices, outcome,"
     " passed, conclusion, verdict, schedules, clock, time_us, time_low_us, time_high_us,"
     " compute_us, communication_us, waiting_us, derived_parameters,"
+    " iif(mfu IS NULL, NULL, options) AS options, tokens_per_second, mfu, peak_bytes, gpu_bytes,"
     " (SELECT count(*) FROM findings WHERE run_id = id) AS finding_count,"
     " (SELECT group_concat(DISTINCT kind) FROM findings WHERE run_id = id) AS finding_kinds"
-    " FROM every LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
+    " FROM every LEFT JOIN layouts ON layouts.run_id = id"
+    " LEFT JOIN time_splits ON time_splits.run_id = id WHERE is_chosen AND is_listed"
     " ORDER BY NOT has_failed, passed, outcome = 'completed', finding_count = 0,"
     " recorded_at DESC, serial DESC LIMIT 2000";
 

@@ -9,14 +9,10 @@
 #define LESS_THAN "\\u003c"
 
 static rh_status refine(rh_arena *scratch, json_t *row) {
-  static const char *const parsed[] = {"parameters",
-                                       "derived_parameters",
-                                       "subject_parameters",
-                                       "machine",
-                                       "versions",
-                                       "hardware",
-                                       "points",
-                                       "awaits"};
+  static const char *const parsed[] = {
+      "parameters", "derived_parameters", "options",  "subject_parameters",
+      "machine",    "versions",           "hardware", "points",
+      "awaits"};
   for (size_t i = 0; i < RH_LENGTH(parsed); i++) {
     const char *text = rh_row_text(row, parsed[i]);
     json_t *value = text ? json_loads(text, 0, NULL) : NULL;

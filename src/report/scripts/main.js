@@ -64,11 +64,12 @@ function showPage(data) {
   for (const run of data.runs)
     run.differs = data.differences.some(({a, b, conclusion}) =>
         conclusion === 'failed' && (run.run === a.run || run.run === b.run));
-  const sections = [differencesSection(data), predictionsSection(data), runsSection(data),
-                    data.runs.length && viewer, sweepsSection(data), bandwidthSection(data),
-                    aboutSection(data)].filter(Boolean);
+  const sections = [differencesSection(data), predictionsSection(data), layoutsSection(data),
+                    runsSection(data), data.runs.length && viewer, sweepsSection(data),
+                    bandwidthSection(data), aboutSection(data)].filter(Boolean);
   const names = {differences: 'Differences', predictions: 'Predicted and measured', runs: 'Runs',
-                 run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth', about: 'About'};
+                 run: 'Chosen run', sweeps: 'Sweeps', bandwidth: 'Bandwidth', about: 'About',
+                 layouts: 'Layouts'};
   // These leave the address alone, since it names the chosen run.
   const links = sections.map(target => html('a', {
     href: `#${target.id}`,

@@ -73,7 +73,8 @@ function sweepFigure(runs) {
 }
 
 function sweepsSection(data) {
-  const figures = groupsOf(data.runs, run => [run.scenario, axisOf(run.clock)])
+  const figures = groupsOf(data.runs.filter(run => !isLayout(run)),
+                           run => [run.scenario, axisOf(run.clock)])
       .filter(runs => runs.some(run => run.outcome === 'completed'))
       .map(sweepFigure).filter(Boolean);
   return section('sweeps', 'Sweeps', figures.length
