@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "sim/calibration/discrete_search.h"
-#include "sim/machine/parameters.h"
+#include "sim/calibration/fitted_ranges.h"
 
 // More rows than these add little information, so they are subsampled.
 #define MAX_SEARCHED_ROWS 400
@@ -35,6 +35,9 @@ static rh_status set_node_size(const rh_measurements *rows, rh_machine *machine)
   machine->nic_count = fmin(machine->nic_count, gpus);
   machine->gpus_per_node = gpus;
   machine->gpus_in_use = 0;
+  // Boards of fewer than eight GPUs have no NVSwitch.
+  if (gpus < 8 && machine->nodes_per_domain == 1)
+    machine->switch_reduction_bandwidth = 0;
   return RH_OK;
 }
 
@@ -56,8 +59,9 @@ static void round_parameters(const rh_machine *prior, rh_machine *machine) {
       *value = old;
       continue;
     }
+    // A count or a switch may have become 0.
     const double digits =
-        fmin(3 - floor(log10(*value)), parameter->form == RH_PARAMETER_TIME ? 0 : 9);
+        fmin(3 - floor(log10(fmax(*value, 1e-9))), parameter->form == RH_PARAMETER_TIME ? 0 : 9);
     *value = digits > 0 ? round(*value * pow(10, digits)) / pow(10, digits)
                         : round(*value / pow(10, -digits)) * pow(10, -digits);
   }
@@ -70,8 +74,15 @@ static rh_status fit(rh_arena *arena, const rh_machine *base, const rh_measureme
   rh_machine prior;
   RH_TRY(subsample(arena, rows, MAX_SEARCHED_ROWS, &searched));
   RH_TRY(subsample(arena, rows, MAX_FITTED_ROWS, &fitted));
-  RH_TRY(rh_discrete_search(arena, base, &(rh_search_rows){rows, &searched, &fitted}, &prior,
-                            machine));
+  RH_TRY(rh_discrete_search(arena, base, rows, &searched, &prior, machine));
+  rh_fitter *fitter;
+  rh_parameter_set held;
+  RH_TRY(rh_fitter_create(arena, &searched, &fitter));
+  rh_fit_fewest(fitter, &prior, RH_FIT_TOLERANCE, machine, &held);
+  RH_TRY(rh_fitter_create(arena, &fitted, &fitter));
+  rh_fitter_hold(fitter, &held);
+  rh_fit(fitter, &prior, RH_FIT_TOLERANCE, 25, machine);
+  RH_TRY(rh_fit_ranges(arena, &prior, &held, &searched, machine));
   round_parameters(&prior, machine);
   return RH_OK;
 }

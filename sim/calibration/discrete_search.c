@@ -5,8 +5,7 @@
 #include "sim/calibration/least_squares.h"
 #include "sim/machine/parameters.h"
 
-#define TOLERANCE 0.04
-#define FINALISTS 6
+#define FINALISTS 8
 
 typedef struct candidate {
   rh_machine prior; // the base, with this candidate's discrete parameters
@@ -22,11 +21,14 @@ typedef struct search {
   candidate finalists[FINALISTS]; // the best first
 } search;
 
-// The loss added for each difference from the base, so that a change needs evidence.
+// The loss added for each difference from the base, so that a change needs evidence. A NIC that
+// reaches half of its rate is far less likely than one of half that rate.
 static double penalty(const search *s, const rh_machine *machine) {
   const rh_machine *base = s->base;
-  return 1.5 * (machine->nic_count != base->nic_count) +
+  const double shortfall = fmin(log(machine->nic_efficiency / fmin(base->nic_efficiency, 0.9)), 0);
+  return 30 * shortfall * shortfall + 1.5 * (machine->nic_count != base->nic_count) +
          2.5 * (machine->nic_bandwidth != base->nic_bandwidth) +
+         3 * (machine->nic_channels != base->nic_channels) +
          1.5 * (machine->nic_has_ll128 != base->nic_has_ll128) +
          1.0 * (machine->has_old_tuning != base->has_old_tuning) +
          0.5 * (machine->is_amd != base->is_amd) +
@@ -40,11 +42,13 @@ static double penalty(const search *s, const rh_machine *machine) {
 static void fit_roughly(const search *s, candidate *c) {
   rh_fit(s->fitter, &c->prior, 0.5, 3, &c->machine);
   rh_fit(s->fitter, &c->prior, 0.12, 3, &c->machine);
-  c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 3, &c->machine) + penalty(s, &c->machine);
+  c->loss =
+      rh_fit(s->fitter, &c->prior, RH_FIT_TOLERANCE, 3, &c->machine) + penalty(s, &c->machine);
 }
 
 static void fit_closely(const search *s, candidate *c) {
-  c->loss = rh_fit(s->fitter, &c->prior, TOLERANCE, 25, &c->machine) + penalty(s, &c->machine);
+  c->loss =
+      rh_fit(s->fitter, &c->prior, RH_FIT_TOLERANCE, 25, &c->machine) + penalty(s, &c->machine);
 }
 
 static void add_finalist(search *s, candidate c) {
@@ -70,19 +74,32 @@ static void try_both_starts(search *s, const rh_machine *prior) {
   }
 }
 
-static void try_tunings(search *s, rh_machine prior) {
-  for (unsigned bits = 0; bits < 8; bits++) {
+// These change the times of many rows, so they are tried with every set of NICs.
+static void try_transports(search *s, rh_machine prior) {
+  const rh_machine *base = s->base;
+  for (unsigned bits = 0; bits < (base->switch_reduction_bandwidth > 0 ? 8U : 4U); bits++) {
     prior.nic_has_ll128 = (bits & 1) != 0;
-    prior.has_old_tuning = (bits & 2) != 0;
-    prior.is_amd = (bits & 4) != 0;
+    prior.nic_channels = bits & 2 ? (base->nic_channels > 0 ? 0 : 4) : base->nic_channels;
+    prior.switch_reduction_bandwidth = bits & 4 ? 0 : base->switch_reduction_bandwidth;
     try_both_starts(s, &prior);
+  }
+}
+
+// These only move the sizes at which NCCL switches, so they are tried with the finalists alone.
+static void try_tunings(search *s, const candidate *rough) {
+  for (unsigned bits = 0; bits < (s->spans_network ? 4U : 1U); bits++) {
+    candidate c = *rough;
+    c.machine.has_old_tuning = c.prior.has_old_tuning = (c.prior.has_old_tuning != 0) != (bits & 1);
+    c.machine.is_amd = c.prior.is_amd = (c.prior.is_amd != 0) != (bits >> 1);
+    fit_closely(s, &c);
+    add_finalist(s, c);
   }
 }
 
 static void try_nics(search *s) {
   static const double speeds[] = {0.125e9, 1.25e9, 3.125e9, 5e9, 12.5e9, 25e9, 50e9, 100e9, 200e9};
   const rh_machine *base = s->base;
-  try_tunings(s, *base);
+  try_transports(s, *base);
   for (uint32_t count = 1; count <= 16; count++) {
     if (count != base->nic_count && (rh_has_link_overrides(&base->overrides) ||
                                      count > base->gpus_per_node || (count & (count - 1)) != 0))
@@ -94,8 +111,8 @@ static void try_nics(search *s) {
       const double whole = speeds[i] * fmin(count, base->gpus_per_node) * rh_nics_per_link(&prior) *
                            base->nodes_per_domain;
       if (whole >= 0.95 * s->least_bandwidth && whole <= 4 * s->least_bandwidth &&
-          penalty(s, &prior) > 0)
-        try_tunings(s, prior);
+          (count != base->nic_count || speeds[i] != base->nic_bandwidth))
+        try_transports(s, prior);
     }
   }
 }
@@ -144,6 +161,35 @@ static void try_slow_host(search *s, const rh_measurements *rows) {
   add_finalist(s, c);
 }
 
+// A step has a slope only at the sizes next to it, so this starts it between each two.
+static void try_eager_sizes(search *s) {
+  const candidate best = s->finalists[0];
+  for (unsigned size = 1500; size < 64000 && best.prior.nic_eager_size > 0; size *= 2) {
+    candidate c = best;
+    c.machine.nic_eager_size = size;
+    rh_fit(s->fitter, &c.prior, 0.12, 3, &c.machine);
+    fit_closely(s, &c);
+    add_finalist(s, c);
+  }
+}
+
+// Few rows show how many messages go at once, and what one costs under Simple. A fit that misses
+// those rows takes them for outliers, so this starts again from each end, at the same rate in all.
+static void try_proxies(search *s) {
+  const candidate best = s->finalists[0];
+  const double nics = best.machine.nic_count;
+  for (unsigned bits = 0; bits < 4; bits++) {
+    candidate c = best;
+    c.machine.nic_concurrency = bits & 1 ? c.prior.nic_concurrency : fmin(1.05 / nics, 1);
+    c.machine.nic_message_time *=
+        fmax(nics * c.machine.nic_concurrency, 1) / fmax(nics * best.machine.nic_concurrency, 1);
+    c.machine.ring.simple_message_factor =
+        c.prior.ring.simple_message_factor * (bits & 2 ? 0.6 : 1);
+    fit_closely(s, &c);
+    add_finalist(s, c);
+  }
+}
+
 static void try_changes(search *s) {
   // These are the latencies that network plugins are known to report.
   static const double reported_latencies[] = {0, 35e3, 75e3, 150e3};
@@ -154,9 +200,13 @@ static void try_changes(search *s) {
     return;
   for (size_t i = 0; i < RH_LENGTH(reported_latencies); i++)
     try_change(s, offsetof(rh_machine, nic_reported_latency), reported_latencies[i]);
+  for (unsigned channels = 0; channels <= 4; channels = channels ? 2 * channels : 1)
+    try_change(s, offsetof(rh_machine, nic_channels), channels);
   try_change(s, offsetof(rh_machine, nic_has_ll128), 1 - best->nic_has_ll128);
   try_change(s, offsetof(rh_machine, has_old_tuning), 1 - best->has_old_tuning);
   try_change(s, offsetof(rh_machine, is_amd), 1 - best->is_amd);
+  try_eager_sizes(s);
+  try_proxies(s);
 }
 
 static void find_best(search *s, const rh_measurements *rows) {
@@ -171,10 +221,8 @@ static void find_best(search *s, const rh_measurements *rows) {
     rough[i] = s->finalists[i];
     s->finalists[i].loss = INFINITY;
   }
-  for (size_t i = 0; i < FINALISTS && isfinite(rough[i].loss); i++) {
-    fit_closely(s, &rough[i]);
-    add_finalist(s, rough[i]);
-  }
+  for (size_t i = 0; i < FINALISTS && isfinite(rough[i].loss); i++)
+    try_tunings(s, &rough[i]);
   try_slow_host(s, rows);
   try_changes(s);
 }
@@ -212,16 +260,15 @@ static rh_status find_least_bandwidth(search *s, rh_arena *arena, const rh_measu
   return RH_OK;
 }
 
-rh_status rh_discrete_search(rh_arena *arena, const rh_machine *base, const rh_search_rows *rows,
-                             rh_machine *prior, rh_machine *machine) {
+rh_status rh_discrete_search(rh_arena *arena, const rh_machine *base, const rh_measurements *all,
+                             const rh_measurements *sample, rh_machine *prior,
+                             rh_machine *machine) {
   search *s;
   RH_TRY(RH_NEW(arena, s, 1));
   s->base = base;
-  RH_TRY(find_least_bandwidth(s, arena, rows->all));
-  RH_TRY(rh_fitter_create(arena, rows->searched, &s->fitter));
-  find_best(s, rows->searched);
-  RH_TRY(rh_fitter_create(arena, rows->fitted, &s->fitter));
-  fit_closely(s, &s->finalists[0]);
+  RH_TRY(find_least_bandwidth(s, arena, all));
+  RH_TRY(rh_fitter_create(arena, sample, &s->fitter));
+  find_best(s, sample);
   *prior = s->finalists[0].prior;
   *machine = s->finalists[0].machine;
   return RH_OK;

@@ -6,15 +6,9 @@
 
 #include "sim/calibration/predict.h"
 
-typedef struct rh_search_rows {
-  const rh_measurements *all;
-  const rh_measurements *searched; // a small sample, to which every candidate is fitted
-  const rh_measurements *fitted;   // a larger one, for the best candidate
-} rh_search_rows;
-
-// `base` has the measured node size. `prior` becomes `base` with the best discrete parameters, and
-// `machine` the fit from that prior.
-rh_status rh_discrete_search(rh_arena *arena, const rh_machine *base, const rh_search_rows *rows,
-                             rh_machine *prior, rh_machine *machine);
+// `base` has the measured node size, and every candidate is fitted to `sample`. `prior` becomes
+// `base` with the best discrete parameters, and `machine` the fit from that prior.
+rh_status rh_discrete_search(rh_arena *arena, const rh_machine *base, const rh_measurements *all,
+                             const rh_measurements *sample, rh_machine *prior, rh_machine *machine);
 
 #endif

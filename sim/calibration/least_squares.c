@@ -8,6 +8,25 @@
 #define ROW_WEIGHT 0.5
 #define DIFFERENCE_STEP 1e-5
 
+// A parameter leaves its prior only if that lowers the loss by this much.
+#define LEAST_GAIN 0.35
+
+// What NCCL's kernels and real links can do, for the parameters that could otherwise stand in for
+// the wrong NICs. A prior beyond its bound moves the bound.
+static const struct bound {
+  size_t offset;
+  double least, most;
+} bounds[] = {
+    {offsetof(rh_machine, tree.efficiency), 0.7, 1},
+    {offsetof(rh_machine, tree.network_efficiency), 0.7, 1},
+    {offsetof(rh_machine, tree.hop_factor), 0.7, 1.5},
+    {offsetof(rh_machine, tree.forwarding), 0.2, 2},
+    {offsetof(rh_machine, tree.branching), 0.4, 2},
+    {offsetof(rh_machine, ring.simple_message_factor), 0.7, 1.5},
+    {offsetof(rh_machine, protocols[RH_LL128].network_efficiency), 0.5, 1},
+    {offsetof(rh_machine, nic_eager_size), 1024, 65536},
+};
+
 typedef double matrix[RH_MAX_PARAMETERS][RH_MAX_PARAMETERS];
 
 struct rh_fitter {
@@ -20,6 +39,8 @@ struct rh_fitter {
   double *jacobian; // d log(time) / d log(parameter), by free parameter and then by row
   const rh_parameter *free[RH_MAX_PARAMETERS];
   size_t free_count;
+  bool has_local_rows; // that stay in one NVLink domain
+  const rh_parameter_set *held;
   double gradient[RH_MAX_PARAMETERS];
   matrix hessian;
   matrix cholesky;
@@ -37,9 +58,20 @@ rh_status rh_fitter_create(rh_arena *arena, const rh_measurements *rows, rh_fitt
   return RH_OK;
 }
 
+// A GPU's time to forward a chunk and a network's time for a message add up in every ring across
+// nodes, so only a run that needs no network can tell them apart.
+static bool is_hidden(const rh_fitter *f, const rh_parameter *parameter) {
+  for (rh_protocol p = RH_LL; !f->has_local_rows && p <= RH_SIMPLE; p++)
+    if (parameter->offset ==
+        offsetof(rh_machine, protocols[0].fill_time) + p * sizeof(rh_protocol_parameters))
+      return true;
+  return false;
+}
+
 // A parameter of 0 turns something off, and stays.
 static bool is_fitted(const rh_fitter *f, const rh_parameter *parameter) {
-  return parameter->spread > 0 && rh_parameter_of(f->prior, parameter) > 0;
+  return parameter->spread > 0 && rh_parameter_of(f->prior, parameter) > 0 &&
+         !(f->held && f->held->has[parameter - rh_parameters]) && !is_hidden(f, parameter);
 }
 
 // The distance is in units of the parameter's spread.
@@ -88,6 +120,24 @@ static void compute_jacobian(rh_fitter *f, const rh_machine *machine) {
   f->free_count = kept;
 }
 
+// Clamps to the parameter's bounds, or else to what a machine file accepts.
+static double bounded(const rh_fitter *f, const rh_parameter *parameter, double value) {
+  const double prior = rh_parameter_of(f->prior, parameter);
+  for (const struct bound *bound = bounds; bound < bounds + RH_LENGTH(bounds); bound++)
+    if (bound->offset == parameter->offset)
+      return fmin(fmax(value, fmin(bound->least, prior)), fmax(bound->most, prior));
+  switch (parameter->form) {
+  case RH_PARAMETER_FRACTION:
+    return fmin(fmax(value, 1e-4), 1);
+  case RH_PARAMETER_FACTOR:
+    return fmin(fmax(value, 1e-4), RH_LARGEST_FACTOR);
+  case RH_PARAMETER_TIME:
+    return fmin(fmax(value, 1), 1e12);
+  default:
+    return fmin(fmax(value, 1e5), 1e17);
+  }
+}
+
 // Builds the quadratic that touches the loss here and lies above it, as reweighted least squares
 // does.
 static void build_normal_equations(rh_fitter *f, const rh_machine *machine) {
@@ -112,10 +162,9 @@ static void build_normal_equations(rh_fitter *f, const rh_machine *machine) {
     const double pull = 1 / (1 + off * off / 4) / parameter->spread;
     f->gradient[i] += pull * off;
     f->hessian[i][i] += pull / parameter->spread;
-    // A fraction at its bound of 1 is pinned there, so that the other steps do not assume that it
-    // moves.
-    if (parameter->form == RH_PARAMETER_FRACTION && rh_parameter_of(machine, parameter) >= 1 &&
-        f->gradient[i] < 0)
+    // A parameter at a bound is pinned there, so that the other steps do not assume that it moves.
+    const double value = rh_parameter_of(machine, parameter);
+    if (bounded(f, parameter, value * (f->gradient[i] < 0 ? 1.01 : 0.99)) == value)
       f->hessian[i][i] *= 1e9;
   }
 }
@@ -140,27 +189,13 @@ static void solve(rh_fitter *f, double damping, double *step) {
   }
 }
 
-// Clamps to what a machine file accepts.
-static double bounded(const rh_parameter *parameter, double value) {
-  switch (parameter->form) {
-  case RH_PARAMETER_FRACTION:
-    return fmin(fmax(value, 1e-4), 1);
-  case RH_PARAMETER_FACTOR:
-    return fmin(fmax(value, 1e-4), RH_LARGEST_FACTOR);
-  case RH_PARAMETER_TIME:
-    return fmin(fmax(value, 1), 1e12);
-  default:
-    return fmin(fmax(value, 1e5), 1e17);
-  }
-}
-
 static rh_machine take_step(rh_fitter *f, const rh_machine *machine, double damping) {
   double step[RH_MAX_PARAMETERS];
   rh_machine next = *machine;
   solve(f, damping, step);
   for (size_t i = 0; i < f->free_count; i++) {
     double *value = rh_parameter_in(&next, f->free[i]);
-    *value = bounded(f->free[i], *value * exp(fmin(fmax(step[i], -1.5), 1.5)));
+    *value = bounded(f, f->free[i], *value * exp(fmin(fmax(step[i], -1.5), 1.5)));
   }
   return next;
 }
@@ -170,10 +205,13 @@ double rh_fit(rh_fitter *f, const rh_machine *prior, double tolerance, int steps
   f->prior = prior;
   f->tolerance = tolerance;
   f->free_count = 0;
+  f->has_local_rows = false;
+  rh_lay_out_rows(machine, f->rows, f->plans);
+  for (size_t row = 0; row < f->rows->count; row++)
+    f->has_local_rows |= f->plans[row].layout.domains == 1;
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
     if (is_fitted(f, parameter))
       f->free[f->free_count++] = parameter;
-  rh_lay_out_rows(machine, f->rows, f->plans);
   double loss = loss_of(f, machine);
   double damping = 0.1;
   for (double gain = INFINITY; steps > 0 && gain > 0.01; steps--) {
@@ -189,4 +227,63 @@ double rh_fit(rh_fitter *f, const rh_machine *prior, double tolerance, int steps
     loss -= gain;
   }
   return loss;
+}
+
+void rh_fitter_hold(rh_fitter *f, const rh_parameter_set *held) {
+  f->held = held;
+}
+
+// What the quadratic says that the loss would rise by, if that parameter went back to its prior and
+// the others made up for it. It needs the Cholesky factor.
+static double cost_of_holding(const rh_fitter *f, const rh_machine *machine, size_t index) {
+  double column[RH_MAX_PARAMETERS];
+  double variance = 0;
+  for (size_t i = index; i < f->free_count; i++) {
+    column[i] = i == index;
+    for (size_t j = index; j < i; j++)
+      column[i] -= f->cholesky[i][j] * column[j];
+    column[i] /= f->cholesky[i][i];
+    variance += column[i] * column[i];
+  }
+  const rh_parameter *parameter = f->free[index];
+  const double distance = prior_distance(f, machine, parameter) * parameter->spread;
+  return distance * distance / variance / 2;
+}
+
+// Returns NULL if every parameter that has not been tried is plainly needed.
+static const rh_parameter *least_needed(rh_fitter *f, const rh_machine *machine,
+                                        const rh_parameter_set *tried) {
+  double step[RH_MAX_PARAMETERS];
+  const rh_parameter *found = NULL;
+  double least = 4 * LEAST_GAIN;
+  compute_jacobian(f, machine);
+  build_normal_equations(f, machine);
+  solve(f, 0, step);
+  for (size_t i = 0; i < f->free_count; i++) {
+    const double cost = cost_of_holding(f, machine, i);
+    if (cost < least && !tried->has[f->free[i] - rh_parameters]) {
+      least = cost;
+      found = f->free[i];
+    }
+  }
+  return found;
+}
+
+void rh_fit_fewest(rh_fitter *f, const rh_machine *prior, double tolerance, rh_machine *machine,
+                   rh_parameter_set *held) {
+  rh_parameter_set tried = *held = (rh_parameter_set){0};
+  rh_fitter_hold(f, held);
+  for (;;) {
+    const double loss = rh_fit(f, prior, tolerance, 0, machine);
+    const rh_parameter *parameter = least_needed(f, machine, &tried);
+    if (!parameter)
+      return;
+    const ptrdiff_t index = parameter - rh_parameters;
+    rh_machine simpler = *machine;
+    *rh_parameter_in(&simpler, parameter) = rh_parameter_of(prior, parameter);
+    tried.has[index] = held->has[index] = true;
+    held->has[index] = rh_fit(f, prior, tolerance, 6, &simpler) < loss + LEAST_GAIN;
+    if (held->has[index])
+      *machine = simpler;
+  }
 }

@@ -38,32 +38,53 @@ static double whole_time(rh_transfer_cost cost) {
   return cost.latency + cost.wire_time;
 }
 
-static double device_time(const rh_machine *machine, const rh_measurement *row,
-                          const rh_row_plan *row_plan) {
+static rh_transfer_cost device_cost(const rh_machine *machine, const rh_measurement *row,
+                                    const rh_row_plan *row_plan) {
   const rh_layout *layout = &row_plan->layout;
   const double bytes = row->collective.bytes;
   if (is_planned(row))
-    return whole_time(rh_plan_cost(machine, layout, &row->collective, row_plan->plan));
+    return rh_plan_cost(machine, layout, &row->collective, row_plan->plan);
   if (row->collective.kind != RH_THUNK_SEND)
-    return whole_time(rh_collective_cost(machine, layout, &row->collective));
+    return rh_collective_cost(machine, layout, &row->collective);
   if (row->ranks == 1)
-    return whole_time(rh_message_cost(machine, RH_SCOPE_SELF, bytes));
-  return fmax(
-      layout->max_ranks > 1 ? whole_time(rh_message_cost(machine, RH_SCOPE_DOMAIN, bytes)) : 0,
-      layout->domains > 1 ? whole_time(rh_message_cost(machine, RH_SCOPE_NETWORK, bytes)) : 0);
+    return rh_message_cost(machine, RH_SCOPE_SELF, bytes);
+  const rh_transfer_cost none = {0};
+  const rh_transfer_cost near = layout->max_ranks > 1 ? rh_send_cost(machine, false, bytes) : none;
+  const rh_transfer_cost far = layout->domains > 1 ? rh_send_cost(machine, true, bytes) : none;
+  return whole_time(near) > whole_time(far) ? near : far;
+}
+
+static double host_time(rh_machine *used, const rh_measurement *row) {
+  const uint64_t peers = row->collective.kind == RH_THUNK_ALL_TO_ALL
+                             ? row->ranks
+                             : row->collective.kind == RH_THUNK_SEND;
+  used->gpus_per_thread = row->gpus_per_thread;
+  return rh_launch_cost(used, 2 * peers);
 }
 
 void rh_time_rows(const rh_machine *machine, const rh_measurements *rows, const rh_row_plan *plans,
                   double *times) {
   rh_machine used = *machine;
-  for (size_t i = 0; i < rows->count; i++) {
-    const rh_measurement *row = &rows->items[i];
-    const uint64_t peers = row->collective.kind == RH_THUNK_ALL_TO_ALL
-                               ? row->ranks
-                               : row->collective.kind == RH_THUNK_SEND;
-    used.gpus_per_thread = row->gpus_per_thread;
-    times[i] = fmax(rh_launch_cost(&used, 2 * peers), device_time(&used, row, &plans[i]));
-  }
+  for (size_t i = 0; i < rows->count; i++)
+    times[i] = fmax(host_time(&used, &rows->items[i]),
+                    whole_time(device_cost(machine, &rows->items[i], &plans[i])));
+}
+
+rh_row_prediction rh_predict_row(const rh_machine *machine, const rh_measurement *row) {
+  rh_measurement copy = *row;
+  const rh_measurements rows = {&copy, 1};
+  rh_machine used = *machine;
+  rh_row_plan plan = {0};
+  rh_lay_out_rows(machine, &rows, &plan);
+  rh_plan_rows(machine, &rows, &plan);
+  const rh_transfer_cost cost = device_cost(machine, row, &plan);
+  const rh_transfer_shape shape = {row->collective.kind, &plan.layout, rh_wire_share(&cost)};
+  const rh_margins own = rh_transfer_margins(machine, shape);
+  const double host = host_time(&used, row), device = whole_time(cost);
+  return (rh_row_prediction){
+      fmax(host, device), fmax(host * machine->range_low[RH_RANGE_HOST], device * (1 - own.below)),
+      host > device ? host * machine->range_high[RH_RANGE_HOST] : device * (1 + own.above),
+      host > device ? RH_RANGE_HOST : rh_transfer_range_kind(shape)};
 }
 
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
@@ -81,12 +102,13 @@ static int compare_doubles(const void *a, const void *b) {
   return RH_ORDER(*(const double *)a, *(const double *)b);
 }
 
-static double percentile(const double *sorted, size_t count, double share) {
+double rh_percentile(double *values, size_t count, double share) {
   if (count == 0)
     return NAN;
+  qsort(values, count, sizeof *values, compare_doubles);
   const double place = share * (double)(count - 1);
-  const double below = sorted[(size_t)place];
-  return below + (place - floor(place)) * (sorted[(size_t)ceil(place)] - below);
+  const double below = values[(size_t)place];
+  return below + (place - floor(place)) * (values[(size_t)ceil(place)] - below);
 }
 
 rh_status rh_errors_of(const rh_machine *machine, const rh_measurements *rows, double least_bytes,
@@ -99,8 +121,8 @@ rh_status rh_errors_of(const rh_machine *machine, const rh_measurements *rows, d
     for (size_t i = 0; i < rows->count; i++)
       if (rows->items[i].collective.bytes >= least_bytes)
         values[count++] = fabs(values[i] / rows->items[i].time - 1);
-    qsort(values, count, sizeof *values, compare_doubles);
-    *errors = (rh_errors){count, percentile(values, count, 0.5), percentile(values, count, 0.9)};
+    *errors =
+        (rh_errors){count, rh_percentile(values, count, 0.5), rh_percentile(values, count, 0.9)};
   }
   rh_arena_free(&arena);
   return status;

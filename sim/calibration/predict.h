@@ -36,6 +36,16 @@ void rh_time_rows(const rh_machine *machine, const rh_measurements *rows, const 
 rh_status rh_predict(rh_arena *arena, const rh_machine *machine, const rh_measurements *rows,
                      double **times);
 
+typedef struct rh_row_prediction {
+  double time, low, high;
+  rh_range_kind kind; // that decides most of the range
+} rh_row_prediction;
+
+rh_row_prediction rh_predict_row(const rh_machine *machine, const rh_measurement *row);
+
+// Sorts the values. Returns NaN if there are none.
+double rh_percentile(double *values, size_t count, double share);
+
 // From this size on, bandwidth decides a time.
 #define RH_LARGE_BYTES (64.0 * 1024 * 1024)
 

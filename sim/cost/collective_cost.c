@@ -7,6 +7,7 @@
 #include "runtime/thunks/classes.h"
 
 #define KIB 1024.0
+#define INLINE_BYTES 192
 
 // The stages that a chunk passes at a ring's two ends, beside one for each step.
 #define END_STAGES 5
@@ -78,14 +79,20 @@ static double stage_time(const transfer *t, double chunk) {
   return t->parameters->fill_time * saturation(chunk, t->format->fill_size);
 }
 
-// Above about 2 KiB a message is no longer sent eagerly.
-static double message_latency(const rh_machine *machine, double factor, double bytes) {
+// A tiny message goes with its descriptor, and the NIC must fetch a longer one. Past the eager size
+// the receiver is asked first. That is a step, which is smoothed so that a fit can move it.
+static double message_latency(const rh_machine *machine, double factor, double wire_bytes) {
+  double excess = fmin(wire_bytes / fmax(machine->nic_eager_size, 1), 1e6);
+  for (int squarings = 0; squarings < 3; squarings++)
+    excess *= excess;
   return machine->nic_hop_latency * factor +
-         machine->nic_rendezvous_time * saturation(bytes, 2 * KIB);
+         (wire_bytes > INLINE_BYTES ? machine->nic_fetch_time : 0) +
+         machine->nic_rendezvous_time * saturation(excess, 1);
 }
 
 static double inter_hop(const transfer *t, double chunk) {
-  return message_latency(t->machine, t->parameters->network_hop_factor, chunk) +
+  return message_latency(t->machine, t->parameters->network_hop_factor,
+                         chunk * t->format->inflation) +
          chunk / (t->parameters->network_channel_bandwidth / 1e9);
 }
 
@@ -135,7 +142,8 @@ static rh_transfer_cost ring_cost(const transfer *t) {
                               ? 0
                               : steps * fmax(t->plan.channels / t->proxies, 1) *
                                     fmax(chunk / t->format->slot / (is_simple ? 4 : 1), 1) *
-                                    machine->nic_message_time * (is_simple ? 1.5 : 1);
+                                    machine->nic_message_time *
+                                    (is_simple ? machine->ring.simple_message_factor : 1);
   const double rest = soft_max(hops + (steps + END_STAGES) * stage_time(t, chunk),
                                wire - serial_time, messages - serial_time);
   return cost_of(t, setup_time(t) + ending + serial_time + rest, wire);
@@ -186,8 +194,9 @@ static double spine_time(const transfer *t) {
 static double tree_traversal(const transfer *t, double chunk, double round) {
   const double queueing =
       0.12 * fmax(t->plan.channels / t->proxies - 1, 0) * t->machine->nic_message_time;
-  const double hop =
-      inter_hop(t, chunk) + queueing + t->machine->tree.forwarding * round / tree_inter_rate(t);
+  const double forwarding =
+      t->machine->tree.forwarding * (t->domains > 2 ? t->machine->tree.branching : 1);
+  const double hop = inter_hop(t, chunk) + queueing + forwarding * round / tree_inter_rate(t);
   return 2 * (tree_depth(t) * hop + spine_time(t));
 }
 
@@ -260,7 +269,7 @@ static double send_setup_time(const rh_machine *machine, double bytes) {
 // Above 32 KiB a send takes two channels. Up to 192 bytes, some networks have the CPU copy it.
 static double send_proxy_time(const rh_machine *machine, double bytes) {
   return machine->nic_message_time * machine->send.message_factor *
-         (bytes <= 192 ? machine->send.tiny_factor : fmin(fmax(bytes / (32 * KIB), 1), 2));
+         (bytes <= INLINE_BYTES ? machine->send.tiny_factor : fmin(fmax(bytes / (32 * KIB), 1), 2));
 }
 
 // A GPU sends to its own domain and to the others at once.

@@ -28,9 +28,10 @@ static rh_transfer_cost copy_cost(const rh_machine *machine, double latency, dou
                             .margins = rh_margins_of(machine, RH_RANGE_KERNEL)};
 }
 
-static rh_transfer_cost with_margins(const rh_machine *machine, const rh_layout *layout,
-                                     rh_transfer_cost cost) {
-  cost.margins = rh_transfer_margins(machine, layout, rh_wire_share(&cost));
+static rh_transfer_cost with_margins(const rh_machine *machine, rh_thunk_kind kind,
+                                     const rh_layout *layout, rh_transfer_cost cost) {
+  cost.margins =
+      rh_transfer_margins(machine, (rh_transfer_shape){kind, layout, rh_wire_share(&cost)});
   return cost;
 }
 
@@ -38,7 +39,7 @@ rh_transfer_cost rh_message_cost(const rh_machine *machine, rh_link_scope scope,
   if (scope == RH_SCOPE_SELF)
     return copy_cost(machine, machine->latency, bytes);
   const bool is_network = scope == RH_SCOPE_NETWORK;
-  return with_margins(machine, &(rh_layout){2, 1 + is_network, 1 + is_network},
+  return with_margins(machine, RH_THUNK_SEND, &(rh_layout){2, 1 + is_network, 1 + is_network},
                       rh_send_cost(machine, is_network, bytes));
 }
 
@@ -47,5 +48,6 @@ rh_transfer_cost rh_collective_cost(const rh_machine *machine, const rh_layout *
   if (layout->ranks == 1)
     return copy_cost(machine, machine->kernel_time, collective->bytes);
   const rh_plan plan = rh_plan_collective(machine, layout, collective);
-  return with_margins(machine, layout, rh_plan_cost(machine, layout, collective, plan));
+  return with_margins(machine, collective->kind, layout,
+                      rh_plan_cost(machine, layout, collective, plan));
 }

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
-// What each doubling beyond the measured scale adds, as an error of its own. These were set on the
-// clusters of docs/accuracy.md. Congestion makes a large job slower more often than faster.
-#define BELOW_PER_DOUBLING 0.07
-#define ABOVE_PER_DOUBLING 0.12
+// The errors that twice the measured scale adds, as logarithms. They were set on the clusters of
+// docs/accuracy.md, where they grow only with the fourth root of the doublings. Congestion and
+// NCCL's changes of method make a large job slower more often than faster.
+#define SCALE_BELOW 0.14
+#define SCALE_ABOVE 0.24
+#define SCALE_SHARE_OF_BYTES 0.6 // what is left of them where bandwidth decides the time
 
 static double between(double from, double to, double share) {
   return from + (to - from) * share;
@@ -18,18 +20,29 @@ static double doublings(const rh_machine *machine, const rh_layout *layout) {
   return ratio > 1 ? log2(ratio) : 0;
 }
 
-rh_margins rh_transfer_margins(const rh_machine *machine, const rh_layout *layout,
-                               double wire_share) {
-  const bool is_network = layout->domains > 1;
-  const rh_margins small =
-      rh_margins_of(machine, is_network ? RH_RANGE_NETWORK_SMALL : RH_RANGE_NVLINK_SMALL);
-  const rh_margins large =
-      rh_margins_of(machine, is_network ? RH_RANGE_NETWORK_LARGE : RH_RANGE_NVLINK_LARGE);
-  const rh_margins measured = {between(small.below, large.below, wire_share),
-                               between(small.above, large.above, wire_share)};
-  const double beyond = doublings(machine, layout);
+rh_range_kind rh_transfer_range_kind(rh_transfer_shape shape) {
+  const bool is_large = shape.wire_share > 0.5;
+  if (shape.layout->domains == 1)
+    return is_large ? RH_RANGE_NVLINK_LARGE : RH_RANGE_NVLINK_SMALL;
+  if (shape.kind == RH_THUNK_ALL_TO_ALL)
+    return RH_RANGE_NETWORK_ALL_TO_ALL;
+  return is_large ? RH_RANGE_NETWORK_LARGE : RH_RANGE_NETWORK_SMALL;
+}
+
+static rh_margins margins_at(const rh_machine *machine, rh_transfer_shape shape, double share) {
+  shape.wire_share = share;
+  return rh_margins_of(machine, rh_transfer_range_kind(shape));
+}
+
+rh_margins rh_transfer_margins(const rh_machine *machine, rh_transfer_shape shape) {
+  const rh_margins small = margins_at(machine, shape, 0);
+  const rh_margins large = margins_at(machine, shape, 1);
+  const rh_margins measured = {between(small.below, large.below, shape.wire_share),
+                               between(small.above, large.above, shape.wire_share)};
+  const double beyond = doublings(machine, shape.layout);
   if (beyond == 0)
     return measured;
-  return (rh_margins){1 - exp(-hypot(log1p(-measured.below), BELOW_PER_DOUBLING * sqrt(beyond))),
-                      expm1(hypot(log1p(measured.above), ABOVE_PER_DOUBLING * sqrt(beyond)))};
+  const double growth = sqrt(sqrt(beyond)) * between(1, SCALE_SHARE_OF_BYTES, shape.wire_share);
+  return (rh_margins){1 - exp(-hypot(log1p(-measured.below), SCALE_BELOW * growth)),
+                      expm1(hypot(log1p(measured.above), SCALE_ABOVE * growth))};
 }

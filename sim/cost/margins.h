@@ -18,8 +18,16 @@ static inline rh_margins rh_wider_margins(rh_margins a, rh_margins b) {
   return (rh_margins){RH_MAX_OF(a.below, b.below), RH_MAX_OF(a.above, b.above)};
 }
 
-// `wire_share` is the part of the transfer's time that its bytes take.
-rh_margins rh_transfer_margins(const rh_machine *machine, const rh_layout *layout,
-                               double wire_share);
+// What a transfer's margins depend on.
+typedef struct rh_transfer_shape {
+  rh_thunk_kind kind;
+  const rh_layout *layout;
+  double wire_share; // the part of its time that its bytes take
+} rh_transfer_shape;
+
+rh_margins rh_transfer_margins(const rh_machine *machine, rh_transfer_shape shape);
+
+// The kind that has the larger part in those margins.
+rh_range_kind rh_transfer_range_kind(rh_transfer_shape shape);
 
 #endif

@@ -30,6 +30,7 @@ static const uint8_t tree_tenths[3][24] = {
     {9, 9, 9, 9, 9, 9, 9, 8, 7, 6, 6, 5, 5, 5, 5, 6, 7, 8, 7, 7, 8, 9, 9, 9}};
 
 enum {
+  MOST_CHANNELS = 32,
   MOST_FP8_RING_RANKS = 8,
   MOST_SWITCH_BLOCKS = 32 // the ranks of an all-gather or reduce-scatter under NVLS
 };
@@ -44,6 +45,7 @@ typedef struct graph {
   size_t scale; // the index into a triple by nodes
   bool is_pcie;
   double channels;
+  double running_channels;
   double ring_speed; // of one channel
   double tree_speed;
   double nic_speed;
@@ -78,6 +80,7 @@ static graph graph_of(const rh_machine *machine, const rh_layout *layout,
   g.ring_speed = g.tree_speed = inside / g.channels;
   g.nic_speed = 0.96 * machine->nic_bandwidth * rh_nics_per_link(machine) / 1e9;
   g.ll_limit = g.scale ? ll_limits[machine->is_amd != 0][g.scale] : g.generation->ll_limit;
+  g.running_channels = 2 * g.channels;
   if (layout->domains == 1)
     return g;
   g.channels = fmin(layout->nics, g.channels);
@@ -90,6 +93,9 @@ static graph graph_of(const rh_machine *machine, const rh_layout *layout,
     g.ring_speed /= 2;
     g.tree_speed /= 2;
   }
+  g.running_channels = machine->nic_channels > 0
+                           ? fmin(machine->nic_channels * layout->nics, MOST_CHANNELS)
+                           : 2 * g.channels;
   return g;
 }
 
@@ -126,7 +132,7 @@ static double ring_estimate(const graph *g, rh_protocol protocol) {
   double latency =
       bases[p] + laps * ((ranks - g->layout->domains) * near + (g->layout->domains - 1) * far);
   if (g->scale && laps == 2 && protocol == RH_SIMPLE &&
-      g->collective->bytes >= 64 * 2 * g->channels * ranks)
+      g->collective->bytes >= 64 * g->running_channels * ranks)
     latency *= g->machine->generation == RH_VOLTA ? 1.9 : 1.4;
   return latency + wire * laps * (ranks - 1) / ranks;
 }
@@ -139,6 +145,15 @@ static double tree_share(const graph *g, rh_algorithm algorithm, rh_protocol pro
              : 1;
 }
 
+// A balanced tree needs two GPUs at each NIC. From Hopper on, NCCL gives that up where each GPU has
+// a NIC that the others reach only through a CPU, as on a GH200. That also rules out LL128.
+static bool has_balanced_tree(const graph *g) {
+  const rh_machine *machine = g->machine;
+  return g->layout->min_ranks > 1 &&
+         !(g->scale && machine->generation >= RH_HOPPER && machine->nic_has_ll128 == 0 &&
+           g->layout->nics >= g->layout->max_ranks);
+}
+
 static double tree_estimate(const graph *g, rh_protocol protocol) {
   const double bases[3] = {6.8, 14, g->machine->has_old_tuning != 0 ? 0 : 8.4};
   const size_t p = protocol - RH_LL;
@@ -148,8 +163,7 @@ static double tree_estimate(const graph *g, rh_protocol protocol) {
                             fmin(whole * (g->scale ? 120.0 / 128 : 7.0 / 9),
                                  g->channels * g->generation->tree_ll128_limit[g->scale]),
                             whole};
-  // A domain with one GPU cannot spread a tree's traffic over two.
-  const double share = tree_share(g, RH_TREE, protocol) * (g->layout->min_ranks == 1 ? 0.85 : 1);
+  const double share = tree_share(g, RH_TREE, protocol) * (has_balanced_tree(g) ? 1 : 0.85);
   return bases[p] +
          2 * ((g->layout->max_ranks - 1) * tree_hop(g, protocol, false) +
               ilogb(g->layout->domains) * tree_hop(g, protocol, true)) +
@@ -267,5 +281,5 @@ rh_plan rh_plan_collective(const rh_machine *machine, const rh_layout *layout,
   const double least =
       least_bytes[method.protocol - RH_LL] *
       (method.algorithm == RH_RING && method.protocol == RH_LL ? layout->ranks : 1);
-  return (rh_plan){method, fmax(fmin(2 * g.channels, floor(collective->bytes / least)), 1)};
+  return (rh_plan){method, fmax(fmin(g.running_channels, floor(collective->bytes / least)), 1)};
 }

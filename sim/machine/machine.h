@@ -31,6 +31,7 @@ typedef enum rh_range_kind {
   RH_RANGE_NVLINK_LARGE, // one whose time is all its bytes'
   RH_RANGE_NETWORK_SMALL,
   RH_RANGE_NETWORK_LARGE,
+  RH_RANGE_NETWORK_ALL_TO_ALL,
   RH_RANGE_KIND_COUNT,
 } rh_range_kind;
 
@@ -103,8 +104,11 @@ struct rh_machine {
   double nic_bandwidth;
   double nic_efficiency;
   double nic_rendezvous_time;
+  double nic_eager_size;
+  double nic_fetch_time;
   double nic_message_time;
   double nic_concurrency;
+  double nic_channels; // 0 for as many as NCCL finds by default
   double nic_reported_latency;
   double nic_has_ll128;
   double nodes_per_leaf;
@@ -113,10 +117,10 @@ struct rh_machine {
   double spine_latency;
   rh_protocol_parameters protocols[RH_PROTOCOL_COUNT];
   struct {
-    double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding;
+    double all_reduce_ends, all_gather_ends, reduce_scatter_ends, forwarding, simple_message_factor;
   } ring;
   struct {
-    double hop_factor, efficiency, network_efficiency, forwarding;
+    double hop_factor, efficiency, network_efficiency, forwarding, branching;
   } tree;
   struct {
     double rank_time, efficiency;

@@ -35,7 +35,8 @@ static const char *const fabrics[] = {"switch", "mesh", "pcie", NULL};
       PARAMETER(#side, "nvlink_small", form, side[RH_RANGE_NVLINK_SMALL], 0),   \
       PARAMETER(#side, "nvlink_large", form, side[RH_RANGE_NVLINK_LARGE], 0),   \
       PARAMETER(#side, "network_small", form, side[RH_RANGE_NETWORK_SMALL], 0), \
-      PARAMETER(#side, "network_large", form, side[RH_RANGE_NETWORK_LARGE], 0)
+      PARAMETER(#side, "network_large", form, side[RH_RANGE_NETWORK_LARGE], 0), \
+      PARAMETER(#side, "network_all_to_all", form, side[RH_RANGE_NETWORK_ALL_TO_ALL], 0)
 
 #define TILE(section, key, form) PARAMETER(#section, #key, form, section.tiles.key, 0)
 #define TILES(section)                                                   \
@@ -97,9 +98,12 @@ const rh_parameter rh_parameters[] = {
     PARAMETER("nic", "hop_latency", TIME, nic_hop_latency, 1),
     PARAMETER("nic", "bandwidth", RATE, nic_bandwidth, 0),
     PARAMETER("nic", "efficiency", FRACTION, nic_efficiency, 0.5),
+    PARAMETER("nic", "fetch_time", TIME, nic_fetch_time, 1.5),
     PARAMETER("nic", "rendezvous_time", TIME, nic_rendezvous_time, 0.8),
+    PARAMETER("nic", "eager_size", SIZE, nic_eager_size, 0.8),
     PARAMETER("nic", "message_time", TIME, nic_message_time, 1),
     PARAMETER("nic", "concurrency", FRACTION, nic_concurrency, 1),
+    PARAMETER("nic", "channels", COUNT_OR_ZERO, nic_channels, 0),
     PARAMETER("nic", "reported_latency", TIME, nic_reported_latency, 0),
     CHOICE("nic", "ll128", nic_has_ll128, rh_boolean_names),
     PARAMETER("network", "nodes_per_leaf", COUNT, nodes_per_leaf, 0),
@@ -113,10 +117,12 @@ const rh_parameter rh_parameters[] = {
     MEMBER(ring, all_gather_ends, FACTOR, 0.4),
     MEMBER(ring, reduce_scatter_ends, FACTOR, 0.4),
     MEMBER(ring, forwarding, FACTOR, 0.7),
+    MEMBER(ring, simple_message_factor, FACTOR, 0.35),
     MEMBER(tree, hop_factor, FACTOR, 0.15),
     MEMBER(tree, efficiency, FRACTION, 0.25),
     MEMBER(tree, network_efficiency, FRACTION, 0.08),
     MEMBER(tree, forwarding, FACTOR, 0.3),
+    MEMBER(tree, branching, FACTOR, 0.4),
     MEMBER(pat, rank_time, TIME, 1),
     MEMBER(pat, efficiency, FRACTION, 0.25),
     MEMBER(send, latency, TIME, 0.5),
@@ -146,6 +152,10 @@ static bool same_section(const rh_parameter *a, const rh_parameter *b) {
   return b->section && strcmp(a->section, b->section) == 0;
 }
 
+bool rh_parameter_is_range(const rh_parameter *parameter) {
+  return parameter->section && strncmp(parameter->section, "range_", strlen("range_")) == 0;
+}
+
 bool rh_parameter_opens_section(const rh_parameter *parameter) {
   return parameter->section && !same_section(parameter, parameter - 1);
 }
@@ -171,7 +181,7 @@ rh_short_string rh_format_parameter(const rh_machine *machine, const rh_paramete
     return rh_format("%.13g", value);
   if (is_rate && value >= 1e9 && value < 1e18)
     return rh_format("%.13gGB", value / 1e9);
-  if ((is_rate || parameter->form == RH_PARAMETER_SIZE) && value >= 1e3 && value < 1e15)
+  if ((is_rate || parameter->form == RH_PARAMETER_SIZE) && value >= 1e5 && value < 1e15)
     return rh_format("%.13gMB", value / 1e6);
   return rh_format("%.13g", value);
 }

@@ -44,6 +44,9 @@ static inline double rh_parameter_of(const rh_machine *machine, const rh_paramet
   return *(const double *)(const void *)((const char *)machine + parameter->offset);
 }
 
+// Such a parameter says how sure a time is, and changes none.
+bool rh_parameter_is_range(const rh_parameter *parameter);
+
 bool rh_parameter_opens_section(const rh_parameter *parameter);
 bool rh_parameter_closes_section(const rh_parameter *parameter);
 

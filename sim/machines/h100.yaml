@@ -81,9 +81,12 @@ nic:
   hop_latency: 6us # Echo
   bandwidth: 50GB # the DGX H100's 400 Gb/s
   efficiency: 0.96 # NCCL's tuning model, which rates such a NIC at 48 GB/s
+  fetch_time: 0.1us # an estimate
   rendezvous_time: 2us # Echo
+  eager_size: 6KB # Polaris and Alps (boeschf/nccl-benchmark-on-alps-2025)
   message_time: 1.6us # Echo; the tuning model has 1 to 2 us
   concurrency: 0.8 # Echo
+  channels: 0
   reported_latency: 0us # NCCL's own InfiniBand transport reports none
   ll128: true # NCCL's default where a NIC shares its GPU's PCIe switch
 
@@ -128,12 +131,14 @@ ring:
   all_gather_ends: 0.431 # aiconfigurator
   reduce_scatter_ends: 0.452 # aiconfigurator
   forwarding: 0.01 # SuperBench's broadcast and reduce on A100s (microsoft/superbenchmark, MIT)
+  simple_message_factor: 1.5 # Polaris
 
 tree:
   hop_factor: 1 # the tuning model
   efficiency: 0.85 # the tuning model has 0.72 to 0.92
   network_efficiency: 0.9 # Polaris and Echo; the tuning model has 0.92
   forwarding: 0.6 # Polaris and Echo
+  branching: 1 # likewise
 
 pat:
   rank_time: 2.8us # the tuning model
@@ -166,14 +171,16 @@ measured: {devices: 8, nodes: 1}
 range_low:
   kernel: 0.9
   host: 0.6 # an estimate
-  nvlink_small: 0.85
+  nvlink_small: 0.8
   nvlink_large: 0.95
   network_small: 0.9
   network_large: 0.92
+  network_all_to_all: 0.92
 range_high:
   kernel: 1.12
   host: 2 # an estimate
   nvlink_small: 1.5
   nvlink_large: 1.06
-  network_small: 4
-  network_large: 2.2
+  network_small: 4.5
+  network_large: 2.7
+  network_all_to_all: 4

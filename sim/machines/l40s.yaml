@@ -70,5 +70,7 @@ send: {latency: 4.57us, fill_time: 4.45us}
 all_to_all:
   {peer_time: 0.167us, fill_time: 37us, fill_size: 89.3MB, own_block: 0.015, efficiency: 0.904}
 
-range_low: {kernel: 0.84} # from bench_kernels
-range_high: {kernel: 1.16} # from bench_kernels
+# The kernels' are from bench_kernels. PCIe hosts differ more than others, and this one's transfers
+# vary with no pattern.
+range_low: {kernel: 0.84, nvlink_small: 0.7, nvlink_large: 0.8}
+range_high: {kernel: 1.16, nvlink_small: 1.6, nvlink_large: 1.3}

@@ -13,6 +13,8 @@
 
 #define LARGE_BAR 0.05
 #define BAR 0.15
+#define COVERAGE_BAR 0.7
+#define WIDTH_BAR 2.2
 
 typedef struct study {
   rh_arena arena;
@@ -20,6 +22,13 @@ typedef struct study {
   samples all;
   bool has_missed;
 } study;
+
+// The most that the median error may be, over all rows and from 64 MiB on.
+typedef struct bars {
+  double every;
+  double large;
+  bool judges_range;
+} bars;
 
 // Lists have spaces between their words. NULL or 0 takes all.
 typedef struct filter {
@@ -46,21 +55,46 @@ static rh_status pick(study *s, filter f, rh_measurements *rows) {
 }
 
 static void print_heading(const char *title) {
-  printf("\n%-52s %5s %8s %8s %8s\n", title, "rows", "median", "90th", ">=64MiB");
+  printf("\n%-52s %5s %8s %8s %8s %8s %6s\n", title, "rows", "median", "90th", ">=64MiB",
+         "in range", "width");
+}
+
+// The share of the real times that lie in their ranges, and the median of high over low.
+typedef struct coverage {
+  double inside;
+  double width;
+} coverage;
+
+static rh_status cover(study *s, const rh_machine *machine, const rh_measurements *rows,
+                       coverage *c) {
+  double *widths;
+  size_t inside = 0;
+  RH_TRY(RH_NEW(&s->arena, widths, rows->count));
+  for (size_t i = 0; i < rows->count; i++) {
+    const rh_row_prediction predicted = rh_predict_row(machine, &rows->items[i]);
+    inside += rows->items[i].time >= predicted.low && rows->items[i].time <= predicted.high;
+    widths[i] = predicted.high / predicted.low;
+  }
+  *c = (coverage){(double)inside / (double)rows->count, rh_percentile(widths, rows->count, 0.5)};
+  return RH_OK;
 }
 
 static rh_status report(study *s, const char *label, const rh_machine *machine, filter f,
-                        double bar, double large_bar) {
+                        bars bar) {
   rh_measurements rows;
   rh_errors every;
   rh_errors large;
+  coverage c;
   RH_TRY(pick(s, f, &rows));
   RH_TRY(rh_errors_of(machine, &rows, 0, &every));
   RH_TRY(rh_errors_of(machine, &rows, RH_LARGE_BYTES, &large));
-  const bool is_missed = !(every.median <= bar && large.median <= large_bar);
+  RH_TRY(cover(s, machine, &rows, &c));
+  const bool is_missed = !(every.median <= bar.every && large.median <= bar.large) ||
+                         (bar.judges_range && !(c.inside >= COVERAGE_BAR && c.width <= WIDTH_BAR));
   s->has_missed |= is_missed;
-  printf("%-52s %5zu %7.1f%% %7.1f%% %7.1f%%%s\n", label, every.rows, 100 * every.median,
-         100 * every.p90, 100 * large.median, is_missed ? "  misses its bar" : "");
+  printf("%-52s %5zu %7.1f%% %7.1f%% %7.1f%% %7.0f%% %6.2f%s\n", label, every.rows,
+         100 * every.median, 100 * every.p90, 100 * large.median, 100 * c.inside, c.width,
+         is_missed ? "  misses its bar" : "");
   return RH_OK;
 }
 
@@ -73,7 +107,8 @@ static rh_status study_presets(study *s) {
     // The L40S's runs on 8 GPUs differ by half among themselves. This only keeps it from worsening.
     const bool is_erratic = strcmp(presets[i], "l40s") == 0;
     RH_TRY(report(s, is_erratic ? "l40s (held to 7% from 64 MiB, not 5%)" : presets[i], machine,
-                  (filter){presets[i], .most_nodes = 1}, BAR, is_erratic ? 0.07 : LARGE_BAR));
+                  (filter){presets[i], .most_nodes = 1},
+                  (bars){BAR, is_erratic ? 0.07 : LARGE_BAR}));
   }
   return RH_OK;
 }
@@ -120,8 +155,13 @@ static rh_status study_other_sources(study *s) {
     const filter unknown = trials[i].unknown;
     rh_machine result;
     RH_TRY(calibrated(s, trials[i].base, trials[i].known, &result));
-    RH_TRY(report(s, rh_format("%s, %s", unknown.gpus, unknown.sources).text, &result, unknown, BAR,
-                  LARGE_BAR));
+    // The machine stands for a preset, and the ranges that it fitted hold only on its own cluster.
+    const rh_machine *preset;
+    RH_TRY(rh_machine_load(s->context, unknown.gpus, &preset));
+    memcpy(result.range_low, preset->range_low, sizeof result.range_low);
+    memcpy(result.range_high, preset->range_high, sizeof result.range_high);
+    RH_TRY(report(s, rh_format("%s, %s", unknown.gpus, unknown.sources).text, &result, unknown,
+                  (bars){BAR, LARGE_BAR}));
   }
   return RH_OK;
 }
@@ -129,29 +169,36 @@ static rh_status study_other_sources(study *s) {
 // The presets' network figures were guided by these clusters, so those of NCCL's tuning model, or
 // round guesses, take their place.
 static rh_status study_scaling(study *s, bool is_quick) {
-  static const char base[] =
-      "{preset: a100, nic: {hop_latency: 5us, rendezvous_time: 1us, message_time: 2us,"
+  static const char neutral[] =
+      "nic: {hop_latency: 5us, rendezvous_time: 1us, eager_size: 16KB, message_time: 2us,"
       " concurrency: 1}, send: {message_factor: 1}, tree: {forwarding: 1},"
       " network: {spine_latency: 0.5us},"
       " ll: {network_efficiency: 0.5, network_channel_bandwidth: 5GB},"
       " ll128: {network_hop_factor: 1.7, network_channel_bandwidth: 20GB},"
-      " simple: {network_hop_factor: 2.8, network_channel_bandwidth: 20GB}}";
-  static const filter trials[] = {{"a100", "polaris", 1, 2},
-                                  {"a100", "polaris", 1, 8},
-                                  {"a100", "echo", 1, 2},
-                                  {"a100", "echo", 1, 4}};
+      " simple: {network_hop_factor: 2.8, network_channel_bandwidth: 20GB}";
+  static const struct {
+    const char *preset;
+    filter known;
+  } trials[] = {{"h100", {"gh200", "alps", 1, 4}},   {"a100", {"a100", "polaris", 1, 2}},
+                {"a100", {"a100", "polaris", 1, 8}}, {"a100", {"a100", "echo", 1, 2}},
+                {"a100", {"a100", "echo", 1, 4}},    {"h100", {"gh200", "alps", 1, 2}},
+                {"h100", {"gh200", "alps", 1, 8}}};
   print_heading("Calibrated on few nodes, predicting all larger runs");
-  for (size_t i = 0; i < (is_quick ? 1 : RH_LENGTH(trials)); i++) {
-    const filter larger = {"a100", trials[i].sources, trials[i].most_nodes + 1};
-    const char *const bases[] = {"a100", base};
-    for (size_t b = 0; b < (is_quick ? 1 : RH_LENGTH(bases)); b++) {
+  for (size_t i = 0; i < (is_quick ? 2 : RH_LENGTH(trials)); i++) {
+    const filter known = trials[i].known;
+    const filter larger = {known.gpus, known.sources, known.most_nodes + 1};
+    for (int is_neutral = 0; is_neutral <= !is_quick; is_neutral++) {
+      rh_string_builder text = {.arena = &s->arena};
+      const char *base;
       rh_machine result;
-      RH_TRY(calibrated(s, bases[b], trials[i], &result));
+      rh_append(&text, "{preset: %s, %s}", trials[i].preset, is_neutral ? neutral : "");
+      RH_TRY(rh_string_finish(&text, &base));
+      RH_TRY(calibrated(s, base, known, &result));
       RH_TRY(report(s,
-                    rh_format("%s up to %.0f GPUs, from %s", larger.sources,
-                              result.measured_devices, b ? "a neutral network" : "a100")
+                    rh_format("%s up to %.0f GPUs, from %s", known.sources, result.measured_devices,
+                              is_neutral ? "a neutral network" : trials[i].preset)
                         .text,
-                    &result, larger, BAR, BAR));
+                    &result, larger, (bars){BAR, BAR, !is_neutral}));
     }
   }
   return RH_OK;
@@ -166,7 +213,7 @@ static rh_status study_networks(study *s) {
     const rh_machine *machine;
     RH_TRY(rh_machine_load(s->context, clusters[i].gpus, &machine));
     RH_TRY(report(s, rh_format("%s, %s", clusters[i].gpus, clusters[i].sources).text, machine,
-                  clusters[i], INFINITY, INFINITY));
+                  clusters[i], (bars){INFINITY, INFINITY}));
   }
   return RH_OK;
 }

@@ -186,6 +186,10 @@ static void its_table_comes_back_under_its_own_clock(void **state) {
       "8");
   shell_expecting(0, "grep -e '(us)' -e float mock >top && sed -n '/float/,$p' mock >bottom &&"
                      " rehearse import top bottom --devices 2 --gpus-per-node 1");
+  assert_contains(shell_expecting(2, "grep -v '^#' sim >bare && rehearse import bare --devices 12"
+                                     " --gpus-per-node 8 --collective alltoall")
+                      .err,
+                  "bare:1: 'rehearse bench' printed these rows");
   assert_answer("SELECT count(*) FROM runs WHERE clock = 'gpu' OR backend = 'nccl'", "0");
 }
 

@@ -255,6 +255,10 @@ static void a_time_under_a_schedule_is_not_judged(void **state) {
   shell_expecting(1, "rehearse run s.yaml --backend sim");
   assert_contains(shell_expecting(3, "rehearse run s.yaml --backend sim --schedule s.schedule").out,
                   "a schedule held the hosts back");
+  shell_expecting(0, "sed -i /^expect/d s.yaml && for tag in a b; do"
+                     " rehearse run s.yaml --backend sim --schedule s.schedule --tag $tag; done");
+  assert_contains(shell_expecting(3, "rehearse compare a b --fail-slower 5").out,
+                  "a run that follows a schedule has no meaningful time");
 }
 
 int main(void) {

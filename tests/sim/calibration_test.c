@@ -112,6 +112,29 @@ static void sixteen_gpus_predict_two_thousand_despite_outliers(void **state) {
     assert_predicts(&fitted, &truth, collective, 2048, 1);
 }
 
+// A node like a GH200's. Twice the NIC at half its rate would explain the large sizes as well.
+static void the_fit_finds_real_nics_and_moves_few_figures(void **state) {
+  write_file("true.yaml", "gpus_per_node: 4\nnvlink: {switch_reduction_bandwidth: 0}\n"
+                          "nic: {bandwidth: 25GB, efficiency: 0.9, channels: 4, ll128: false,\n"
+                          "      message_time: 8us}\n");
+  const rh_machine truth = load("true.yaml");
+  const rh_machine base = load("h100");
+  for (uint32_t ranks = 4; ranks <= 16; ranks *= 2)
+    measure("runs.txt", &truth, 0, ranks, 1);
+  assert_lines(shell_expecting(0, "rehearse calibrate runs.txt --machine h100 -o m.yaml --json"),
+               "{'nic_count': 4, 'nic_bandwidth': 25e9}");
+  const rh_machine fitted = load("m.yaml");
+  size_t moved = 0;
+  for (const rh_parameter *figure = rh_parameters; figure->key; figure++)
+    moved +=
+        figure->spread > 0 && rh_parameter_of(&fitted, figure) != rh_parameter_of(&base, figure);
+  assert_in_range(moved, 2, 6);
+  assert_predicts(&fitted, &truth, 0, 512, 1);
+  assert_true(fitted.range_high[RH_RANGE_NETWORK_SMALL] < base.range_high[RH_RANGE_NETWORK_SMALL]);
+  assert_true(fitted.range_high[RH_RANGE_NETWORK_ALL_TO_ALL] > 1.5);
+  assert_true(fitted.range_high[RH_RANGE_KERNEL] == base.range_high[RH_RANGE_KERNEL]);
+}
+
 static void one_node_teaches_its_host_and_links_and_nothing_else(void **state) {
   write_file("true.yaml", "host: {launch_time: 9us}\n"
                           "nvlink: {bandwidth: 170GB, switch_reduction_bandwidth: 0}\n");
@@ -221,6 +244,11 @@ static void bench_gives_the_times_that_are_fitted(void **state) {
       require(fabs(time * 1e3 / rows.items[row].time - 1) < 0.005,
               "%s on %u, row %zu: %g us, not %g", c->name, shape[0], row, time,
               rows.items[row].time / 1e3);
+      const double high =
+          json_number_value(json_object_get(json_array_get(lines, row), "time_high_us"));
+      const double predicted = rh_predict_row(&machine, &rows.items[row]).high / 1e3;
+      require(fabs(high / predicted - 1) < 0.1, "%s on %u, row %zu: at most %g us, not %g", c->name,
+              shape[0], row, high, predicted);
     }
   }
   rh_arena_free(&arena);
@@ -229,6 +257,7 @@ static void bench_gives_the_times_that_are_fitted(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       shell_test(sixteen_gpus_predict_two_thousand_despite_outliers),
+      shell_test(the_fit_finds_real_nics_and_moves_few_figures),
       shell_test(one_node_teaches_its_host_and_links_and_nothing_else),
       shell_test(a_poor_fit_is_inconclusive_and_is_not_written),
       shell_test(different_gpus_are_not_fitted_as_one_machine),

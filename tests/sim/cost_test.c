@@ -51,7 +51,8 @@ static rh_machine round_machine(rh_algorithm algorithm) {
   rh_machine machine = *machine_of(
       "gpus_per_node: 4\n"
       "nvlink: {latency: 10us, channel_time: 0us, hop_latency: 2us, bandwidth: 2GB}\n"
-      "nic: {count: 1, hop_latency: 5us, bandwidth: 200MB, efficiency: 1, rendezvous_time: 0us,\n"
+      "nic: {count: 1, hop_latency: 5us, bandwidth: 200MB, efficiency: 1, fetch_time: 0us, "
+      "rendezvous_time: 0us,\n"
       "      message_time: 0us}\n"
       "network: {nodes_per_leaf: 32, spine_latency: 1us}\n"
       "ll: {fill_time: 0us, efficiency: 1, network_efficiency: 1, network_channel_bandwidth: "
@@ -159,7 +160,7 @@ static void nccl_chooses_by_size_scale_and_type(void **state) {
 static void pat_waits_for_a_hop_a_level_and_a_step_a_rank(void **state) {
   const rh_machine *m = machine_of(
       "{gpus_in_use: 1, nvlink: {latency: 0us, channel_time: 0us}, network: {spine_latency: 7us},"
-      " nic: {hop_latency: 10us, rendezvous_time: 0us, efficiency: 1},"
+      " nic: {hop_latency: 10us, fetch_time: 0us, rendezvous_time: 0us, efficiency: 1},"
       " simple: {latency: 0us, network_latency: 0us, network_hop_factor: 1,"
       " network_channel_bandwidth: 1e18}, pat: {rank_time: 1us, efficiency: 0.5}}");
   const double latency = 6 * 10e3 + 7e3 + 64 * 1e3;

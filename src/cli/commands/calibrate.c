@@ -25,13 +25,27 @@ static rh_status make_report(const rh_calibrate_options *options, const rh_machi
       (int)machine->measured_devices, "measured_nodes", (int)machine->measured_nodes, "changes");
   RH_TRY(rh_allocated(*report));
   for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
-    if (rh_parameter_of(machine, parameter) != rh_parameter_of(options->base, parameter))
+    if (!rh_parameter_is_range(parameter) &&
+        rh_parameter_of(machine, parameter) != rh_parameter_of(options->base, parameter))
       RH_TRY(
           rh_json_append(json_object_get(*report, "changes"),
                          json_pack("{s:s, s:s, s:s}", "figure", rh_parameter_name(parameter).text,
                                    "before", rh_format_parameter(options->base, parameter).text,
                                    "after", rh_format_parameter(machine, parameter).text)));
   return RH_OK;
+}
+
+static void print_ranges(const rh_machine *base, const rh_machine *machine) {
+  static const char *const names[RH_RANGE_KIND_COUNT] = {
+      [RH_RANGE_NVLINK_SMALL] = "small transfers over NVLink",
+      [RH_RANGE_NVLINK_LARGE] = "large transfers over NVLink",
+      [RH_RANGE_NETWORK_SMALL] = "small transfers across nodes",
+      [RH_RANGE_NETWORK_LARGE] = "large transfers across nodes",
+      [RH_RANGE_NETWORK_ALL_TO_ALL] = "all-to-alls across nodes"};
+  for (rh_range_kind kind = 0; kind < RH_RANGE_KIND_COUNT; kind++)
+    if (names[kind] && machine->range_low[kind] != base->range_low[kind])
+      rh_print("At this scale, %s likely take %.2f to %.2f times the prediction.\n", names[kind],
+               machine->range_low[kind], machine->range_high[kind]);
 }
 
 static void print_advice(const rh_machine *machine) {
@@ -66,6 +80,7 @@ static rh_status print_report(const rh_calibrate_options *options, const rh_mach
   if (fit->after.rows)
     rh_print("90th percentile: %.1f%% before, %.1f%% after.\n", 100 * fit->before.p90,
              100 * fit->after.p90);
+  print_ranges(options->base, machine);
   print_advice(machine);
   return RH_OK;
 }

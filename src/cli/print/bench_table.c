@@ -144,6 +144,7 @@ rh_status rh_bench_table_add(rh_bench_table *table, const rh_measured_row *row, 
            rh_benchmark_type_name(row->type), row->op ? row->op : "none", row->root);
   print_timing(row->out_of_place);
   print_timing(row->in_place);
+  rh_print_blanks(table->setup->sweep.clock == RH_CLOCK_GPU ? "" : RH_UNMEASURED_ROW_END);
   rh_print("\n");
   return table->methods.failed ? RH_OUT_OF_MEMORY : RH_OK;
 }

@@ -104,6 +104,10 @@ void rh_print_error(const char *format, ...) {
   va_end(arguments);
 }
 
+void rh_print_blanks(const char *blanks) {
+  emit(stdout, blanks, strspn(blanks, " \t"));
+}
+
 void rh_print_data(const char *text, bool keeps_lines) {
   if (output.is_terminal)
     put(stdout, text, keeps_lines ? NULL : text);

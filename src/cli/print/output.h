@@ -23,6 +23,9 @@ void rh_print_error(const char *format, ...) RH_PRINTF(1, 2);
 // Prints text for a program to read. It is not escaped, unless standard output is a terminal.
 void rh_print_data(const char *text, bool keeps_lines);
 
+// Prints spaces and tabs as they are.
+void rh_print_blanks(const char *blanks);
+
 // Prints a message whose further lines are indented, such as a finding's, and ends its last line.
 void rh_print_message(rh_printer *print, const char *message);
 

@@ -137,6 +137,12 @@ rh_status rh_nccl_tests_read(rh_arena *arena, const rh_source *source, rh_sweep_
   RH_TRY(is_json(source) ? rh_raw_sweeps_from_json(arena, source, &raws)
                          : rh_raw_sweeps_from_text(arena, source, &raws));
   for (size_t i = 0; i < raws.count; i++)
+    if (raws.items[i].has_unmeasured_rows && raws.items[i].sweep.clock == RH_CLOCK_GPU)
+      return RH_FAIL_IN_FILE(
+          source->path, raws.items[i].sweep.line, 0,
+          "'rehearse bench' printed these rows, and did not time them on a GPU for "
+          "each rank; keep the table's comment lines, which name its clock");
+  for (size_t i = 0; i < raws.count; i++)
     RH_TRY(add_raw_sweep(arena, source->path, given, &raws.items[i], tests));
   if (tests->sweeps.count || tests->refusals.count)
     return RH_OK;

@@ -21,6 +21,10 @@ typedef struct rh_timing {
 
 #define RH_NO_TIMING ((rh_timing){NAN, NAN, NAN, NAN})
 
+// Ends each row that `bench` did not time on a GPU for each rank. A program that reads the columns
+// does not see it, and it outlasts the removal of the table's comments.
+#define RH_UNMEASURED_ROW_END " \t \t"
+
 // It has at least one of its halves.
 typedef struct rh_measured_row {
   uint32_t line;

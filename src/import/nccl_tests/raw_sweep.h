@@ -29,6 +29,7 @@ typedef struct rh_raw_sweep {
   uint32_t logged_ranks;   // by NCCL or by `bench`
   uint32_t logged_per_node;
   RH_VECTOR(rh_listed_rank) listed;
+  bool has_unmeasured_rows; // by their ends
   bool has_heading;
   bool has_op_column;
   bool lacks_root_column; // which all tests have since 2.13

@@ -213,11 +213,12 @@ static rh_status read_row(reader *r, size_t start, size_t end) {
     memset(&next.sweep.rows, 0, sizeof next.sweep.rows);
     next.lost_rows = 0;
     next.sweep.failure = (rh_sweep_failure){0};
-    next.checks_in_place = next.skips_in_place = false;
+    next.has_unmeasured_rows = next.checks_in_place = next.skips_in_place = false;
     RH_TRY(RH_PUSH(r->arena, *r->raws, r->raw));
     r->raw = next;
   }
   RH_TRY(enter(r, PART_ROWS));
+  r->raw.has_unmeasured_rows |= r->line.is_unmeasured;
   rh_table_row_start(&r->row, &r->layout, &r->line, start, start < end ? end : r->line.count);
   return RH_OK;
 }

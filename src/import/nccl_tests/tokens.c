@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "import/nccl_tests/nccl_tests.h"
+
 #define DIGITS "0123456789"
 
 // Besides spaces: comment marks, what markdown and spreadsheets put between cells, and a rank in
@@ -24,6 +26,9 @@ bool rh_line_next(rh_line *line, const char **text) {
   size_t length = 0;
   line->number++;
   line->count = 0;
+  const size_t mark = strlen(RH_UNMEASURED_ROW_END);
+  line->is_unmeasured =
+      (size_t)(end - at) > mark && memcmp(end - mark, RH_UNMEASURED_ROW_END, mark) == 0;
   for (bool is_in_word = false; at < end && length + 1 < RH_LONGEST_LINE;) {
     const size_t separator = separator_length(at);
     if (separator) {

@@ -12,6 +12,7 @@ enum {
 // What lies past the limits is dropped.
 typedef struct rh_line {
   uint32_t number;
+  bool is_unmeasured; // it has the end that `bench` gives to such a row
   size_t count;
   char *words[RH_MOST_WORDS];
   char storage[RH_LONGEST_LINE];
