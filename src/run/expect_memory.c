@@ -1,4 +1,6 @@
 // Reports the devices of a simulated run that need more memory than they have.
+#include <assert.h>
+
 #include "base/units.h"
 #include "run/expect.h"
 #include "runtime/job/memory.h"
@@ -31,6 +33,7 @@ static rh_status find_devices(shortage *s, rh_arena *arena, const rh_answers *an
 }
 
 static rh_status find_largest_buffers(shortage *s, const rh_job *job) {
+  assert(s->finding.culprits.items);
   const int32_t fullest =
       rh_device_list_find(job->assignment.devices, s->finding.culprits.items[0]);
   int64_t variables[RH_VARIABLE_LOOPS];

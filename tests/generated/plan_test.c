@@ -100,6 +100,12 @@ static void turns_that_differ_now_and_then_agree(void **state) {
                  "    compute: {flops: (t / 7 % 3 + u / 2) * 1e9},\n"
                  "    all_reduce: {in: x, stream: comm, when: rank >= 0 && t > 290 - u}]}]}\n",
                  small_limits, true);
+  // The first turn of a stretch finds no event to wait for.
+  assert_planned("devices: 1\nthunks:\n"
+                 "- repeat: {times: 20, as: t, do: [sequential: {when: t > 5, do: [\n"
+                 "    wait: {event: e}, compute: {time: 1ms, stream: side},\n"
+                 "    record: {event: e, stream: side}]}]}\n",
+                 small_limits, true);
 }
 
 static void faults_in_late_turns_are_left_to_the_engine(void **state) {
