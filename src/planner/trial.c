@@ -82,7 +82,7 @@ rh_status rh_trial_of_step(const rh_target *target, const rh_llm_step *step, rh_
 rh_status rh_trial_of_tree(rh_tree *tree, const rh_machine *machine, rh_trial **trial) {
   RH_TRY(build(tree, "step", false, trial));
   (*trial)->machine = machine;
-  return simulate(*trial, &(rh_cluster_options){.skips_races = true});
+  return simulate(*trial, &(rh_cluster_options){.skips_races = true, .skips_ops = true});
 }
 
 void rh_trial_destroy(rh_trial *trial) {

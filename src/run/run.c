@@ -60,6 +60,8 @@ static rh_status try_compiled_plan(const rh_run_request *request, const rh_fold 
   rh_status status = rh_result_create(job, request->backend, options->record_all, &setup.result);
   if (!rh_failed(status) && fold)
     status = rh_result_fold(setup.result, fold);
+  if (!rh_failed(status) && options->skips_ops)
+    status = rh_result_skip_ops(setup.result);
   if (!rh_failed(status))
     status = extension.run_plan(request->backend, job, fold, &setup,
                                 request->run_options ? request->run_options : &(rh_run_options){0});

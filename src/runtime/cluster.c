@@ -65,6 +65,8 @@ static rh_status open_backend(rh_cluster *cluster, const rh_cluster_options *opt
     cluster->extension.bind_job(cluster->backend, cluster->job, mode, cluster->fold);
   if (cluster->fold)
     RH_TRY(rh_result_fold(cluster->result, cluster->fold));
+  if (options->skips_ops && cluster->extension.is_virtual)
+    RH_TRY(rh_result_skip_ops(cluster->result));
   cluster->result->holds_values = cluster->payload_policy == RH_PAYLOAD_ALL;
   RH_TRY(cluster->backend->table->open(cluster->backend, &setup));
   cluster->is_open = true;

@@ -548,12 +548,33 @@ static void a_sample_of_ops_is_of_the_same_devices(void **state) {
       2);
 }
 
+static void a_run_that_skips_its_ops_has_the_same_totals(void **state) {
+  const loaded l = load(STEP(""));
+  rh_result *whole;
+  assert_ok(rh_run(l.job, l.backend, NULL, NULL, &whole));
+  for (int way = 0; way < 4; way++) {
+    rh_result *brief;
+    ((rh_virtual_backend *)l.backend)->avoids_plan = way & 1;
+    assert_ok(rh_run(l.job, l.backend, &(rh_cluster_options){.no_fold = way & 2, .skips_ops = true},
+                     NULL, &brief));
+    assert_int_equal(brief->ops.count, 0);
+    assert_int_equal(brief->op_total, whole->op_total);
+    assert_int_equal(rh_result_time(brief), rh_result_time(whole));
+    assert_memory_equal(brief->thunks.items, whole->thunks.items,
+                        whole->thunks.count * sizeof *whole->thunks.items);
+    rh_result_destroy(brief);
+  }
+  rh_result_destroy(whole);
+  unload(l);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_folded_run_says_what_a_run_on_all_devices_says),
       cmocka_unit_test(a_fault_splits_only_the_classes_that_it_reaches),
       cmocka_unit_test(what_differs_by_device_is_not_folded),
       cmocka_unit_test(a_race_on_one_device_is_found),
+      cmocka_unit_test(a_run_that_skips_its_ops_has_the_same_totals),
       cmocka_unit_test(a_sample_of_ops_is_of_the_same_devices),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

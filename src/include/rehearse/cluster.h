@@ -15,6 +15,7 @@ typedef struct rh_cluster_options {
   bool skips_races;              // virtual GPUs do not look for them
   bool keeps_values; // the result has every element in memory, also of the buffers that it samples
   bool no_fold;      // rh_run simulates every device, and not one of each class that behaves alike
+  bool skips_ops;    // the result of virtual GPUs has totals, but an empty list of ops
 } rh_cluster_options;
 
 typedef struct rh_cluster rh_cluster;

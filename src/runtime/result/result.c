@@ -186,6 +186,11 @@ static rh_status begin_device_totals(recorder *r) {
   return RH_OK;
 }
 
+rh_status rh_result_skip_ops(rh_result *result) {
+  result->ops_cut_short = true;
+  return begin_device_totals(recorder_of(result));
+}
+
 static bool is_sampled(const recorder *r, const rh_op *op) {
   return position_of(r, op->device) % r->result.device_stride == 0 ||
          (op->finished == RH_NEVER && is_of_culprit(r, op));
@@ -310,7 +315,7 @@ static double count_sampled(const rh_result *result, const double *counts) {
 
 rh_status rh_result_expect_ops(rh_result *result, const double *counts) {
   recorder *r = recorder_of(result);
-  if (r->record_all || count_sampled(result, counts) <= RH_OP_ROWS)
+  if (r->record_all || result->ops_cut_short || count_sampled(result, counts) <= RH_OP_ROWS)
     return RH_OK;
   while (count_sampled(result, counts) > RH_OP_ROWS && result->device_stride < result->device_count)
     result->device_stride *= THINNING;

@@ -43,4 +43,7 @@ rh_status rh_result_involve_line(rh_result *result, uint32_t line);
 void rh_result_stop(rh_result *result, rh_status status);
 rh_error_origin rh_result_error_origin(const rh_result *result);
 
+// From now on ops count only in the totals.
+rh_status rh_result_skip_ops(rh_result *result);
+
 #endif
