@@ -15,6 +15,12 @@
 // The tiles of a wave share their operands through this much of the L2 cache.
 #define REUSED_SHARE 0.5
 
+// A conversion leaves its result in this much of it.
+#define CONVERTED_SHARE 0.3
+
+// A tile loads so much of each row at once.
+#define STAGE_BYTES 128
+
 #define MOST_SPLITS 64
 
 typedef struct tile {
@@ -65,6 +71,10 @@ static double end_time(const product *p, tile t) {
          sm_time_of(p, t.rows * t.columns * p->out_size * p->figures->store_cost);
 }
 
+static double padded_k(const product *p) {
+  return ceil(p->k * p->in_size / STAGE_BYTES) * STAGE_BYTES / p->in_size;
+}
+
 static double waves_of(const product *p, double tile_count) {
   const double waves = tile_count / p->machine->sms;
   return waves <= 1 ? 1 : waves + p->figures->last_wave * (ceil(waves) - waves);
@@ -80,7 +90,7 @@ static rh_kernel_limits best_tiling(const product *p) {
   rh_kernel_limits best = {INFINITY};
   for (const tile *t = tiles; t < tiles + count; t++) {
     const double tile_count = p->batch * ceil(p->m / t->rows) * ceil(p->n / t->columns);
-    const double loop = p->k * fmax(step_time(p, *t), LEAST_STEP_TIME * p->in_size);
+    const double loop = padded_k(p) * fmax(step_time(p, *t), LEAST_STEP_TIME * p->in_size);
     const double end = end_time(p, *t);
     for (int splits = 1; splits <= MOST_SPLITS; splits += splits < 4 ? 1 : splits) {
       const double time = waves_of(p, tile_count * splits) * (loop / splits + end) +
@@ -94,17 +104,24 @@ static rh_kernel_limits best_tiling(const product *p) {
   return best;
 }
 
+static tile f8_tile(double m, bool has_clusters) {
+  const double side = m <= 256 ? 64 : 128;
+  if (has_clusters)
+    return (tile){side, side};
+  return (tile){m <= 16 ? 16 : m <= 64 ? 32 : m <= 128 ? 64 : 128, side};
+}
+
 // The fp8 kernels that were measured take their tile by m alone, and never split k. Since Hopper,
-// two of the larger tiles make a cluster. Rows past the edge of the input are slow to load.
+// two tiles of a large product make a cluster. Rows past the edge of the input are slow to load.
 static rh_kernel_limits f8_tiling(const product *p) {
   const bool has_clusters = p->machine->generation >= RH_HOPPER;
-  const double side = p->m <= 256 ? 64 : 128;
-  const tile t = {p->m <= 32 && !has_clusters ? 32 : side, side};
-  const double cluster = has_clusters && p->m > 256 ? 2 : 1;
+  const tile t = f8_tile(p->m, has_clusters);
+  const double cluster = has_clusters && p->m > 1024 ? 2 : 1;
   const double down = ceil(p->m / t.rows / cluster) * cluster;
   const double tile_count = p->batch * down * ceil(p->n / t.columns);
   const double padding = p->m > 64 ? 1 - p->m / t.rows / down : 0;
-  return (rh_kernel_limits){waves_of(p, tile_count) * (p->k * step_time(p, t) + end_time(p, t)) *
+  return (rh_kernel_limits){waves_of(p, tile_count) *
+                                (padded_k(p) * step_time(p, t) + end_time(p, t)) *
                                 (1 + p->machine->f8_matmul.edge_cost * padding),
                             fmin(tile_count / p->machine->sms, 1)};
 }
@@ -149,10 +166,12 @@ rh_kernel_price rh_price_matmul(const rh_machine *machine, const rh_kernel_shape
   rh_kernel_limits limits = is_f8 ? f8_tiling(&p) : best_tiling(&p);
   limits.sm_time *=
       rh_clock_slowdown(machine, flops / p.peak_rate) / alignment_factor(machine, shape);
-  limits.memory_time = rh_memory_time(machine, distinct + bytes_read_again(&p), distinct);
+  const double quantizing = rh_quantizing_bytes(shape);
+  const double converted = quantizing > 0 ? p.batch * p.m * p.k : 0;
+  const double cached = converted * rh_cached_part(machine, converted, CONVERTED_SHARE);
+  limits.memory_time = rh_memory_time(machine, distinct - cached + bytes_read_again(&p), distinct);
   const rh_kernel_price price =
       rh_price_of_limits(machine->kernel_time, limits, p.figures->overlap);
-  const double quantizing = rh_quantizing_bytes(shape);
   return quantizing > 0 ? rh_price_of_both(price_quantizing(&p, quantizing), price) : price;
 }
 

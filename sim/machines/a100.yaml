@@ -17,21 +17,21 @@ gpu:
   memory_bandwidth: 2039GB # NVIDIA's figure for the 80 GB model
   sms: 108 # NVIDIA's figure
   cache_size: 40MB # NVIDIA's figure
-  kernel_time: 2.09us # fitted
-  memory_efficiency: 0.734 # fitted
-  cache_speedup: 1.24 # fitted
-  sustained_clock: 0.899 # fitted
+  kernel_time: 2.35us # fitted
+  memory_efficiency: 0.736 # fitted
+  cache_speedup: 1.26 # fitted
+  sustained_clock: 0.898 # fitted
 
 rates: {f8: 1, i8: 2, tf32: 0.5, f32: 0.0625, f64: 0.0625} # from NVIDIA's figures
 
 matmul: # fitted
   efficiency: 1
-  load_cost: 64.1
-  store_cost: 140
-  tile_time: 1.81us
-  last_wave: 0.99
-  overlap: 3.66
-  split_time: 2.18us
+  load_cost: 64.4
+  store_cost: 151
+  tile_time: 1.46us
+  last_wave: 0.974
+  overlap: 3.72
+  split_time: 2.21us
   unaligned_efficiency: 0.3 # an estimate
 
 attention: # fitted
@@ -39,7 +39,7 @@ attention: # fitted
   efficiency: 0.917
   tile_time: 1.79us
   last_wave: 1.28
-  overlap: 5.77
+  overlap: 5.75
   kv_passes: 2.08
   portable_efficiency: 1 # it has no later instructions
 

@@ -16,40 +16,40 @@ gpu:
   sms: 148 # NVIDIA's figure
   cache_size: 126MB # NVIDIA's figure
   kernel_time: 1.93us # fitted
-  memory_efficiency: 0.798 # fitted
-  cache_speedup: 1.48 # fitted
-  sustained_clock: 0.839 # fitted
+  memory_efficiency: 0.823 # fitted
+  cache_speedup: 1.46 # fitted
+  sustained_clock: 0.84 # fitted
 
 rates: {f32: 0.0333, f64: 0.0164} # from NVIDIA's figures
 
 matmul: # fitted
-  efficiency: 0.714
-  load_cost: 59.7
-  store_cost: 43.3
-  tile_time: 0.106us
-  last_wave: 0.198
-  overlap: 3.25
-  split_time: 4.68us
+  efficiency: 0.71
+  load_cost: 57
+  store_cost: 41.5
+  tile_time: 0.104us
+  last_wave: 0.164
+  overlap: 2.94
+  split_time: 4.69us
   unaligned_efficiency: 0.1 # an estimate
 
 f8_matmul: # fitted
-  efficiency: 0.685
-  load_cost: 62.6
-  store_cost: 167
-  tile_time: 0.324us
-  last_wave: 0.323
-  overlap: 2.08
-  edge_cost: 0.0691
-  quantize_time: 3.05us
-  quantize_efficiency: 0.765
+  efficiency: 0.688
+  load_cost: 61.9
+  store_cost: 157
+  tile_time: 0.296us
+  last_wave: 0.334
+  overlap: 1.74
+  edge_cost: 0.0968
+  quantize_time: 3.06us
+  quantize_efficiency: 0.74
 
 attention: # fitted to the GB200
   latency: 11us
-  efficiency: 0.83
+  efficiency: 0.829
   tile_time: 2.03us
   last_wave: 1.46
-  overlap: 4.3
-  kv_passes: 1.82
+  overlap: 4.19
+  kv_passes: 1.84
   portable_efficiency: 0.35 # an estimate
 
 nvlink:

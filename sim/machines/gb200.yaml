@@ -9,30 +9,30 @@ gpu:
   flops: 2500e12 # NVIDIA's figure for dense bf16
   memory: 189471MiB # as nvidia-smi shows it
   sms: 152 # NVIDIA's figure
-  kernel_time: 1.86us # fitted
-  memory_efficiency: 0.828 # fitted
-  cache_speedup: 1.36 # fitted
-  sustained_clock: 0.783 # fitted
+  kernel_time: 1.84us # fitted
+  memory_efficiency: 0.84 # fitted
+  cache_speedup: 1.35 # fitted
+  sustained_clock: 0.784 # fitted
 
 matmul: # fitted
-  efficiency: 0.735
-  load_cost: 66.1
-  store_cost: 62
-  tile_time: 0.107us
+  efficiency: 0.736
+  load_cost: 65.8
+  store_cost: 58.3
+  tile_time: 0.118us
   last_wave: 0.304
-  overlap: 2.59
-  split_time: 3.44us
+  overlap: 2.51
+  split_time: 3.45us
 
 f8_matmul: # fitted
-  efficiency: 0.751
-  load_cost: 67.3
-  store_cost: 240
-  tile_time: 0.236us
-  last_wave: 0.67
-  overlap: 1.88
-  edge_cost: 0.0612
-  quantize_time: 3.14us
-  quantize_efficiency: 0.794
+  efficiency: 0.752
+  load_cost: 65.3
+  store_cost: 199
+  tile_time: 0.221us
+  last_wave: 0.661
+  overlap: 1.6
+  edge_cost: 0.093
+  quantize_time: 3.17us
+  quantize_efficiency: 0.735
 
 nvlink:
   nodes_per_domain: 18 # one rack

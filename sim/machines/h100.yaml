@@ -25,41 +25,41 @@ gpu:
   sms: 132 # NVIDIA's figure
   cache_size: 50MB # NVIDIA's figure
   boost_time: 800us # where the measured products slow down
-  kernel_time: 1.86us # fitted
-  memory_efficiency: 0.844 # fitted
-  cache_speedup: 1.79 # fitted
-  sustained_clock: 0.814 # fitted
+  kernel_time: 1.89us # fitted
+  memory_efficiency: 0.852 # fitted
+  cache_speedup: 1.8 # fitted
+  sustained_clock: 0.817 # fitted
 
 rates: {f8: 2, i8: 2, tf32: 0.5, f32: 0.068, f64: 0.068} # from NVIDIA's figures
 
 matmul: # fitted
-  efficiency: 0.901
-  load_cost: 53.9
+  efficiency: 0.899
+  load_cost: 53.8
   store_cost: 174
-  tile_time: 0.853us
-  last_wave: 0.403
-  overlap: 4.41
+  tile_time: 0.81us
+  last_wave: 0.397
+  overlap: 4.32
   split_time: 4.16us
   unaligned_efficiency: 0.2 # an estimate
 
 f8_matmul: # fitted
-  efficiency: 0.73
-  load_cost: 33.6
-  store_cost: 20.4
-  tile_time: 0.265us
-  last_wave: 0.663
-  overlap: 1.96
-  edge_cost: 0.957
-  quantize_time: 3.01us
-  quantize_efficiency: 0.873
+  efficiency: 0.761
+  load_cost: 31
+  store_cost: 21.1
+  tile_time: 0.254us
+  last_wave: 0.757
+  overlap: 1.65
+  edge_cost: 1.31
+  quantize_time: 2.94us
+  quantize_efficiency: 0.844
 
 attention: # fitted
-  latency: 6.75us
-  efficiency: 0.867
-  tile_time: 3.32us
-  last_wave: 0.23
-  overlap: 3.06
-  kv_passes: 1.74
+  latency: 6.76us
+  efficiency: 0.865
+  tile_time: 3.3us
+  last_wave: 0.225
+  overlap: 2.97
+  kv_passes: 1.75
   backward_efficiency: 0.85 # from the FlashAttention-3 paper
   portable_efficiency: 0.55 # the same: FlashAttention-2 on an H100
 

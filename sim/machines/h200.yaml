@@ -6,35 +6,35 @@ preset: h100
 gpu:
   memory: 143771MiB # as nvidia-smi shows it
   memory_bandwidth: 4800GB # NVIDIA's figure for HBM3e
-  kernel_time: 2.26us # fitted
-  memory_efficiency: 0.849 # fitted
-  cache_speedup: 1.47 # fitted
-  sustained_clock: 0.805 # fitted
+  kernel_time: 2.28us # fitted
+  memory_efficiency: 0.858 # fitted
+  cache_speedup: 1.45 # fitted
+  sustained_clock: 0.808 # fitted
 
 matmul: # fitted
-  efficiency: 0.824
-  load_cost: 20.7
-  store_cost: 140
-  tile_time: 0.366us
-  last_wave: 0.253
-  overlap: 2.6
+  efficiency: 0.822
+  load_cost: 20.5
+  store_cost: 134
+  tile_time: 0.351us
+  last_wave: 0.254
+  overlap: 2.59
   split_time: 4.08us
 
 f8_matmul: # fitted
-  efficiency: 0.883
-  load_cost: 41.9
-  store_cost: 29.9
-  tile_time: 0.405us
-  last_wave: 0.912
-  overlap: 1.6
-  edge_cost: 1.34
-  quantize_time: 2.38us
-  quantize_efficiency: 0.765
+  efficiency: 0.901
+  load_cost: 38.9
+  store_cost: 40.5
+  tile_time: 0.354us
+  last_wave: 0.892
+  overlap: 1.44
+  edge_cost: 1.52
+  quantize_time: 2.41us
+  quantize_efficiency: 0.742
 
 attention: # fitted
-  latency: 7.15us
-  efficiency: 0.859
-  tile_time: 2.51us
-  last_wave: 0.144
-  overlap: 1.53
-  kv_passes: 1.53
+  latency: 7.13us
+  efficiency: 0.858
+  tile_time: 2.5us
+  last_wave: 0.14
+  overlap: 1.52
+  kv_passes: 1.54

@@ -13,40 +13,40 @@ gpu:
   memory_bandwidth: 864GB # NVIDIA's figure for GDDR6
   sms: 142 # NVIDIA's figure
   cache_size: 96MB # NVIDIA's figure
-  kernel_time: 0.494us # fitted
-  memory_efficiency: 0.753 # fitted
-  cache_speedup: 9.62 # fitted
-  sustained_clock: 0.727 # fitted
+  kernel_time: 0.57us # fitted
+  memory_efficiency: 0.754 # fitted
+  cache_speedup: 14.6 # fitted
+  sustained_clock: 0.726 # fitted
 
 rates: {f32: 0.253, f64: 0.004} # from NVIDIA's figures
 
 matmul: # fitted
-  efficiency: 0.787
-  load_cost: 65.5
-  store_cost: 123
-  tile_time: 1.54us
-  last_wave: 0.698
-  overlap: 3.44
-  split_time: 2.29us
+  efficiency: 0.789
+  load_cost: 65.9
+  store_cost: 135
+  tile_time: 1.42us
+  last_wave: 0.684
+  overlap: 3.45
+  split_time: 2.33us
   unaligned_efficiency: 0.3 # an estimate
 
 f8_matmul: # fitted
-  efficiency: 0.638
-  load_cost: 28.6
-  store_cost: 123
-  tile_time: 1.1us
-  last_wave: 0.692
-  overlap: 2.54
-  edge_cost: 0.0896
+  efficiency: 0.639
+  load_cost: 29.2
+  store_cost: 117
+  tile_time: 1.12us
+  last_wave: 0.741
+  overlap: 2.39
+  edge_cost: 0.063
   quantize_time: 1.66us
   quantize_efficiency: 1
 
 attention: # fitted
-  latency: 2.7us
+  latency: 2.78us
   efficiency: 0.87
-  tile_time: 3.82us
+  tile_time: 3.83us
   last_wave: 0.357
-  overlap: 8.7
+  overlap: 8.74
   kv_passes: 1.92
   portable_efficiency: 1 # it has no later instructions
 

@@ -118,6 +118,12 @@ static void thunks_of_the_wrong_shape(void **state) {
       {"@permute: {in: x, out: x}", "either 'pairs' or 'to'"},
       {"permute: {in: x, out: x, pairs: [@0, 1]}", "a pair is two ranks"},
       {"@compute: {}", "either 'time', or 'flops'"},
+      {"@compute: {flops: 1, matmul: {m: 1, n: 1, k: 1}}", "or 'matmul', or 'attention'"},
+      {"compute: {@matmul: {m: 1, n: 1}}", "matmul needs the key 'k'"},
+      {"compute: {matmul: @5}", "must be a map"},
+      {"compute: {attention: {length: 1, @head: 1}}", "did you mean 'heads'?"},
+      {"compute: {flops: 1, type: @bf17}", "unknown type"},
+      {"compute: {time: 1ms, type: @f32}", "takes no 'type'"},
       {"repeat: {times: 2, do: @{sync: {}}}", "must be a list"},
       {"conditional: {buffer: x, branches: @[]}", "at least one list"},
   };

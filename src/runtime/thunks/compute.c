@@ -41,8 +41,9 @@ static const char *text_of(const rh_thunk_spec *spec, const rh_argument *key) {
 
 static rh_status read_type(const char *text, rh_kernel_shape *shape) {
   shape->is_tf32 = text && strcasecmp(text, "tf32") == 0;
-  shape->type = shape->is_tf32 ? RH_F32 : RH_BF16;
-  return text && !shape->is_tf32 ? rh_type_parse(text, &shape->type) : RH_OK;
+  const bool is_fp8 = text && strcasecmp(text, "fp8") == 0;
+  shape->type = shape->is_tf32 ? RH_F32 : is_fp8 ? RH_F8E4M3 : RH_BF16;
+  return text && !shape->is_tf32 && !is_fp8 ? rh_type_parse(text, &shape->type) : RH_OK;
 }
 
 static rh_status read_sizes(rh_thunk *thunk, const rh_thunk_spec *spec, const rh_argument *keys) {
