@@ -22,6 +22,8 @@ typedef struct rh_mapping {
 
 typedef struct rh_client_process {
   int pid;
+  int socket; // that closes when it ends
+  int handle; // from rh_open_process_handle
   int memory; // the descriptor of its /proc/self/mem
   RH_VECTOR(struct rh_caller *) callers;
   rh_arena environment_arena;

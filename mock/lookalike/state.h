@@ -88,6 +88,7 @@ typedef struct rh_call_origin {
 // The processes that a launcher has started together.
 typedef struct rh_launch {
   int world_size;
+  bool is_mpi;
   rh_map ranks; // that have connected
 } rh_launch;
 
@@ -131,6 +132,7 @@ typedef struct rh_lookalike {
   const char *reported_failure;                              // the words of the one that failed
   rh_nanoseconds failed_at;                                  // when that one went, or 0
   rh_launch launch;
+  int hangups;           // an epoll of the processes' sockets, or 0 until the first has come
   bool has_unknown_exit; // one that made a communicator ended without exit()
   bool follows_unknown_exit;
 

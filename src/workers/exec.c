@@ -16,6 +16,10 @@
 // What a program that has ended left running gets this long, unless it is making calls.
 #define GRACE (2 * RH_SECOND)
 
+// An mpirun that gets a signal while it is ending its ranks crashes, and leaves their shared
+// memory.
+#define MPIRUN_ENDING (4 * RH_SECOND)
+
 rh_status rh_prepend_folder(rh_arena *arena, const char *variable, const char *folder) {
   if (strpbrk(folder, ":;"))
     return RH_FAIL(RH_UNAVAILABLE, "%s: %s cannot hold a path with ':' or ';'; move rehearse",
@@ -85,6 +89,8 @@ static rh_status run(const rh_target_program *program, int listener, const rh_si
         &(rh_program_fate){kept.pid, kept.has_ended, kept.ending, is_late ? program->deadline : 0},
         recording);
   }
+  if (rh_server_count_clients().has_lost_mpi_rank)
+    rh_program_wait(&kept, MPIRUN_ENDING);
   rh_program_end(&kept);
   return status;
 }

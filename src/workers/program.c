@@ -14,10 +14,10 @@
 #include "import/input_file.h"
 #include "workers/subprocess.h"
 
-#define GRACE (3 * RH_SECOND)
+#define GRACE (4 * RH_SECOND)
 
 // One that is stuck in the kernel may not die, and must not hold up the result.
-#define LONGEST_ENDING (13 * RH_SECOND)
+#define LONGEST_ENDING (14 * RH_SECOND)
 
 typedef struct start_report {
   int error;
@@ -34,6 +34,16 @@ static bool reap_all(int socket, int program) {
   return child == 0;
 }
 
+// A signal that the keeper got went to its whole process group. A second would make a launcher
+// there give up its cleaning.
+static bool has_had_signal(int child) {
+  sigset_t pending;
+  sigpending(&pending);
+  return getpgid(child) == getpgrp() &&
+         (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+          sigismember(&pending, SIGHUP));
+}
+
 // The keeper adopts what its children leave, so ending children until it has none ends them all.
 static void end_descendants(int socket) {
   const rh_nanoseconds start = rh_monotonic_time();
@@ -45,7 +55,7 @@ static void end_descendants(int socket) {
     rh_list_children(&arena, getpid(), &children);
     for (size_t i = 0; i < children.count; i++) {
       const rh_key key = rh_key_of(NULL, (uint64_t)children.items[i]);
-      if (spent >= GRACE || !rh_map_get(&warned, key))
+      if (spent >= GRACE || (!rh_map_get(&warned, key) && !has_had_signal(children.items[i])))
         kill(children.items[i], spent >= GRACE ? SIGKILL : SIGTERM);
       rh_status_free(rh_map_put(&warned, &arena, key, &warned));
     }

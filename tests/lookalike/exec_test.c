@@ -64,7 +64,7 @@ static void a_wrapper_cannot_hide_a_refusal(void **state) {
       "cannot run a CUDA kernel");
 }
 
-static void processes_may_follow_each_other_but_not_share_the_gpus(void **state) {
+static void processes_may_follow_each_other_but_not_fork_once_cuda_is_initialized(void **state) {
   shell_expecting(0, "rehearse exec -- sh -c '" GUEST " everything && " GUEST " threads'");
   assert_error("fork", "a second process uses CUDA");
 }
@@ -145,8 +145,9 @@ static void what_nccl_leaves_undefined_is_an_error(void **state) {
   exec_guest(0, "", "polled");
 }
 
-static void the_device_api_is_exported_but_refused(void **state) {
+static void other_calls_are_exported_but_refused(void **state) {
   assert_error("device-api", "ncclDevCommCreate: the look-alike cannot");
+  assert_error("array", "cudaMallocArray: the look-alike cannot");
 }
 
 int main(void) {
@@ -160,7 +161,7 @@ int main(void) {
       shell_test(a_buffer_that_is_too_small_is_an_error),
       shell_test(a_kernel_launch_ends_the_program),
       shell_test(a_wrapper_cannot_hide_a_refusal),
-      shell_test(processes_may_follow_each_other_but_not_share_the_gpus),
+      shell_test(processes_may_follow_each_other_but_not_fork_once_cuda_is_initialized),
       shell_test(a_later_process_cannot_hide_a_failure),
       shell_test(a_process_that_skips_its_exit_handlers_is_judged_too),
       shell_test(a_timeout_leaves_no_process_behind),
@@ -169,7 +170,7 @@ int main(void) {
       shell_test(the_nccl_backend_runs_over_it_and_is_not_taken_for_a_gpu),
       shell_test(a_launch_of_a_graph_is_a_graph_in_the_scenario),
       shell_test(what_nccl_leaves_undefined_is_an_error),
-      shell_test(the_device_api_is_exported_but_refused),
+      shell_test(other_calls_are_exported_but_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

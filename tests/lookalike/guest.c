@@ -431,7 +431,9 @@ static void overrun(void) {
 // The call never looks at its arguments.
 static void launch_kernel(void) {
   void (*launch)(void);
-  const void *symbol = dlsym(RTLD_DEFAULT, is("kernel") ? "cudaLaunchKernel" : "ncclDevCommCreate");
+  const void *symbol = dlsym(RTLD_DEFAULT, is("kernel")  ? "cudaLaunchKernel"
+                                           : is("array") ? "cudaMallocArray"
+                                                         : "ncclDevCommCreate");
   memcpy(&launch, &symbol, sizeof launch);
   launch();
 }
@@ -460,6 +462,7 @@ static const struct {
     {"overrun", overrun},
     {"cuda-only", count_devices},
     {"kernel", launch_kernel},
+    {"array", launch_kernel},
     {"device-api", launch_kernel},
     {"abort-in-turn", abort_two},
     {"abort-in-a-group", abort_two},

@@ -78,6 +78,22 @@ static void pageable_memory_is_read_at_once_and_pinned_memory_in_turn(void **sta
   assert_int_equal(cudaHostUnregister(host), cudaErrorHostMemoryNotRegistered);
 }
 
+static void a_collective_reads_and_writes_the_programs_pinned_memory_in_turn(void **state) {
+  static int host[2] = {1, 0};
+  const rank *r = &ranks[0];
+  assert_success(cudaHostRegister(host, sizeof host, 0));
+  hold();
+  assert_success(ncclAllReduce(host, host + 1, 1, ncclInt32, ncclSum, r->comm, r->stream));
+  host[0] = 2;
+  release();
+  assert_ints(host, 2, 0);
+  release();
+  assert_ints(host, 2, 92);
+  assert_success(cudaMemset(host, 0, sizeof *host));
+  assert_ints(host, 0, 92);
+  assert_success(cudaHostUnregister(host));
+}
+
 static void memory_is_copied_between_devices(void **state) {
   assert_success(cudaMemcpyPeer(ranks[1].out, 1, ranks[2].in, 2, sizeof(int)));
   assert_success(cudaMemcpyPeerAsync(ranks[1].out + 1, 1, ranks[3].in, 3, sizeof(int), NULL));
@@ -140,6 +156,7 @@ int main(void) {
       ranks_test(bad_addresses_and_sizes_are_refused),
       ranks_test(a_stream_frees_memory_when_it_gets_there),
       ranks_test(pageable_memory_is_read_at_once_and_pinned_memory_in_turn),
+      ranks_test(a_collective_reads_and_writes_the_programs_pinned_memory_in_turn),
       ranks_test(memory_is_copied_between_devices),
       ranks_test(an_address_tells_its_device),
       ranks_test(no_bytes_are_a_null_pointer),

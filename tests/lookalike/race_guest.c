@@ -234,6 +234,12 @@ static void by_other_bytes(void) {
                         writing));
 }
 
+// The tokens are written on one stream, and freed on the same or on another.
+static void by_freeing_stream(void) {
+  CHECK(cudaMemsetAsync(tokens[0], 0, BYTES, writing));
+  CHECK(cudaFreeAsync(tokens[0], is_wrong ? summing[0] : writing));
+}
+
 static void by_other_allocation(void) {
   CHECK(cudaMemsetAsync(is_wrong ? buffers[0] : tokens[0], 0, BYTES, writing));
   CHECK(cudaFreeAsync(tokens[0], writing));
@@ -265,6 +271,7 @@ static const struct {
     {"graph", by_graph},
     {"communicator", by_communicator},
     {"bytes", by_other_bytes},
+    {"free-async", by_freeing_stream},
     {"allocation", by_other_allocation},
 };
 

@@ -65,6 +65,10 @@ static void only_the_same_bytes_race(void **state) {
   assert_orders_in_scenario_too("allocation");
 }
 
+static void freeing_on_a_stream_counts_as_a_write(void **state) {
+  assert_orders_in_scenario_too("free-async");
+}
+
 static void a_race_points_at_the_scenarios_lines(void **state) {
   const reply printed = shell_expecting(1, EXEC "--json -- " RACE_GUEST " event wrong");
   assert_lines(printed, HAS_RACE);
@@ -97,6 +101,7 @@ int main(void) {
       shell_test(a_host_function_orders_its_stream_with_the_threads),
       shell_test(one_device_may_write_anothers_memory),
       shell_test(only_the_same_bytes_race),
+      shell_test(freeing_on_a_stream_counts_as_a_write),
       shell_test(a_race_points_at_the_scenarios_lines),
       shell_test(the_search_can_be_turned_off),
       shell_test(a_later_process_cannot_hide_a_race),

@@ -1,7 +1,9 @@
 #include "mock/lookalike/server/endings.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/wait.h>
 
 #include "base/units.h"
@@ -21,7 +23,7 @@ void rh_note_rank(rh_lookalike *state, rh_client_process *process, int rank, int
   for (size_t i = 0; i < state->live_processes.count; i++)
     has_live_rank |= state->live_processes.items[i]->rank >= 0;
   if (launch->world_size != world_size || (rh_have_all_ranks_come(state) && !has_live_rank))
-    *launch = (rh_launch){world_size};
+    *launch = (rh_launch){world_size, process->is_under_mpi};
   process->rank = rank;
   RH_CHECK_OR_EXIT(
       state, rh_map_put(&launch->ranks, &state->arena, rh_key_of(NULL, (uint64_t)rank), process));
@@ -35,6 +37,11 @@ bool rh_have_all_ranks_come(const rh_lookalike *state) {
 void rh_note_arrival(rh_lookalike *state, rh_client_process *process) {
   static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                              {"PMI_RANK", "PMI_SIZE"}};
+  state->hangups = state->hangups ? state->hangups : epoll_create1(EPOLL_CLOEXEC);
+  rh_note_departures(state);
+  if (epoll_ctl(state->hangups, EPOLL_CTL_ADD, process->socket,
+                &(struct epoll_event){EPOLLRDHUP | EPOLLONESHOT, {process}}) != 0)
+    rh_lookalike_end(state, RH_OUTCOME_ERROR, "cannot watch one more process: %s", strerror(errno));
   for (size_t i = 0; i < RH_LENGTH(variables) && !process->is_under_mpi; i++) {
     const char *rank = rh_variable_of(process, variables[i][0]);
     const char *size = rh_variable_of(process, variables[i][1]);
@@ -101,7 +108,8 @@ static void judge_departure(rh_lookalike *state, const rh_client_process *proces
     RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, state->early_leavers, process));
 }
 
-void rh_note_departure(rh_lookalike *state, rh_client_process *process, const int *ending) {
+static void note_departure(rh_lookalike *state, rh_client_process *process) {
+  int ending;
   size_t at = 0;
   rh_client_process **live = state->live_processes.items;
   while (live[at] != process)
@@ -112,9 +120,9 @@ void rh_note_departure(rh_lookalike *state, rh_client_process *process, const in
   process->environment.count = 0;
   if (state->is_over)
     return;
-  if (ending && !process->ending) {
+  if (!process->ending && rh_read_ending(process->pid, process->handle, &ending)) {
     process->knows_ending = true;
-    process->ending = *ending;
+    process->ending = ending;
   }
   process->unfinished_calls = count_unfinished_calls(process);
   judge_departure(state, process);
@@ -130,6 +138,11 @@ void rh_note_departure(rh_lookalike *state, rh_client_process *process, const in
   }
   state->activity++;
   rh_wake_waiters(state);
+}
+
+void rh_note_departures(rh_lookalike *state) {
+  for (struct epoll_event event; epoll_wait(state->hangups, &event, 1, 0) == 1;)
+    note_departure(state, event.data.ptr);
 }
 
 static bool has_finished(const rh_client_process *process) {
@@ -156,6 +169,8 @@ static bool is_exit_decided(const rh_waiter *waiter) {
 int rh_announce_exit(int status) {
   rh_lookalike *state = rh_lookalike_state();
   rh_client_process *process = rh_this_process();
+  rh_note_departures(state);
+  rh_resume_call(state);
   process->has_announced_exit = process->knows_ending = true;
   process->ending = W_EXITCODE(status & UINT8_MAX, 0);
   if (process->ending && is_part_of_job(process) && !state->terminated)

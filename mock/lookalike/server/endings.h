@@ -7,8 +7,9 @@
 
 void rh_note_arrival(rh_lookalike *state, rh_client_process *process);
 
-// `ending` is as waitpid gives it, or NULL if it is unknown.
-void rh_note_departure(rh_lookalike *state, rh_client_process *process, const int *ending);
+// Notes the processes that have ended, in the order in which they did, which tells cause from
+// effect.
+void rh_note_departures(rh_lookalike *state);
 
 // Notes that a launcher made the process that rank of so many.
 void rh_note_rank(rh_lookalike *state, rh_client_process *process, int rank, int world_size);

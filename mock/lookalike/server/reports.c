@@ -51,6 +51,7 @@ int rh_report(rh_report_kind kind, const char *message) {
     RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &state->doubt));
     rh_lookalike_end(state, RH_OUTCOME_COMPLETED, "%s", message);
   }
+  rh_note_departures(state);
   if (!state->failed)
     RH_CHECK_OR_EXIT(state, rh_string_finish(&text, &state->reported_failure));
   rh_note_failure(state, process);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -41,19 +42,19 @@ static void serve_process(rh_lookalike *state, const connection *c, const rh_gre
   const int handle = rh_open_process_handle(c->pid);
   pthread_mutex_lock(&state->lock);
   RH_CHECK_OR_EXIT(state, RH_NEW(&state->arena, process, 1));
-  *process =
-      (rh_client_process){c->pid, memory, .rank = -1,
-                          .is_forked_after_initializing = greeting->is_forked_after_initializing};
+  *process = (rh_client_process){
+      c->pid, c->socket,  handle,
+      memory, .rank = -1, .is_forked_after_initializing = greeting->is_forked_after_initializing};
   rh_read_variables(state, process, greeting->environment);
   rh_note_arrival(state, process);
   pthread_mutex_unlock(&state->lock);
   // The client sends nothing more, so this returns when the process ends.
   if (welcome(c->socket, true))
     rh_receive_packet(c->socket, &(char){0}, 1, NULL);
-  int ending;
-  const bool knows_ending = rh_read_ending(c->pid, handle, &ending);
+  shutdown(c->socket, SHUT_RDWR);
   pthread_mutex_lock(&state->lock);
-  rh_note_departure(state, process, knows_ending ? &ending : NULL);
+  rh_note_departures(state);
+  assert(process->is_gone);
   if (!state->options.is_under_exec && !state->live_processes.count)
     _exit(EXIT_SUCCESS);
   pthread_mutex_unlock(&state->lock);
@@ -169,8 +170,12 @@ rh_server_clients rh_server_count_clients(void) {
   rh_lookalike *state = rh_lookalike_state();
   pthread_mutex_lock(&state->lock);
   rh_server_clients clients = {state->live_processes.count};
-  for (size_t i = 0; i < clients.all; i++)
+  uint32_t mpi_ranks = 0;
+  for (size_t i = 0; i < clients.all; i++) {
     clients.calling += state->live_processes.items[i]->has_called;
+    mpi_ranks += state->live_processes.items[i]->is_under_mpi;
+  }
+  clients.has_lost_mpi_rank = state->launch.is_mpi && mpi_ranks < state->launch.ranks.count;
   pthread_mutex_unlock(&state->lock);
   return clients;
 }

@@ -14,7 +14,8 @@ bool rh_server_has_verdict(void);
 
 typedef struct rh_server_clients {
   size_t all;
-  size_t calling; // those that have made a call
+  size_t calling;         // those that have made a call
+  bool has_lost_mpi_rank; // so mpirun is probably ending by itself
 } rh_server_clients;
 
 // Counts the processes that are connected.

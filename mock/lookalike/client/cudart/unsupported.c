@@ -38,3 +38,9 @@ ACCEPT(__cudaUnregisterFatBinary, int, 0)
 ACCEPT(__cudaRegisterFunction, int, 0)
 ACCEPT(__cudaRegisterVar, int, 0)
 ACCEPT(__cudaInitModule, int, 0)
+ACCEPT(__cudaRegisterHostVar, int, 0)
+ACCEPT(__cudaRegisterUnifiedTable, int, 0)
+
+// There is no profiler to tell.
+ACCEPT(cudaProfilerStart, int, 0)
+ACCEPT(cudaProfilerStop, int, 0)
