@@ -242,7 +242,9 @@ const char *rh_absence_advice(rh_absence absence, const rh_wait_reason *waiter) 
   if (absence == RH_ABSENT_ABORTED)
     return "an abort ends only that device's calls, so every rank has to abort";
   if (waiter->actor.stream && absence != RH_ABSENT_NOT_RUN)
-    return "look for a 'when' or a loop count that differs by device, here or earlier";
+    return waiter->site.thunk && !waiter->site.thunk->info.line && waiter->site.thunk->info.source
+               ? "look for a branch or a loop count that differs by rank, here or earlier"
+               : "look for a 'when' or a loop count that differs by device, here or earlier";
   if (absence == RH_ABSENT_NOT_RUN && waiter->kind != RH_WAIT_SPLIT)
     return "every member of a clique must run a program that uses it; look at each 'where'";
   return NULL;

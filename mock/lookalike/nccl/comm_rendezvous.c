@@ -44,6 +44,7 @@ static void make_clique(rh_lookalike *state, const char *name, const participant
   if (shares_a_gpu)
     return;
   rh_virtual_clique *clique;
+  state->recording.has_communicator = true;
   const uint32_t number = rh_recorder_add_clique(state, name, &devices);
   RH_CHECK_OR_EXIT(state, rh_virtual_clique_create(state->engine, &key, &clique));
   rh_comm_shared *shared;

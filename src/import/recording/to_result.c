@@ -122,7 +122,7 @@ static rh_status add_checks(const rh_recording *recording, rh_result *result) {
              : rh_result_add_check(result, "findings", RH_PASSED, "none"));
   if (recording->doubt)
     return rh_result_add_check(result, "program", RH_UNDECIDED, recording->doubt);
-  if (recording->trace.groups.count)
+  if (recording->has_communicator)
     return RH_OK;
   // A program that communicates some other way, as over Gloo, has shown nothing of its collectives.
   return rh_result_add_check(
