@@ -97,7 +97,7 @@ set(inner_layers
     mock/lookalike/client/cudart mock/lookalike/client/nccl src/real/nccl src/real/mpi src/real/mpi/module
     src/backends/dispatch
     src/import/flight_recorder src/import/hlo src/import/nccl_log src/import/nccl_tests
-    src/import/console src/import/recording src/import/torch_profiler src/import/trace_files)
+    src/import/console src/import/journal src/import/recording src/import/torch_profiler src/import/trace_files)
 set(layers "")
 file(WRITE ${PROJECT_BINARY_DIR}/layers.txt "")
 rehearse_layer(src/base PkgConfig::REHEARSE_XXHASH m)
@@ -142,6 +142,7 @@ rehearse_layer(src/trace rehearse_import)
 rehearse_layer(src/import/hlo rehearse_import)
 rehearse_layer(src/import/nccl_tests rehearse_import)
 rehearse_layer(src/import/recording rehearse_trace rehearse_mock)
+rehearse_layer(src/import/journal rehearse_trace)
 rehearse_layer(src/import/nccl_log rehearse_trace)
 rehearse_layer(src/import/flight_recorder rehearse_trace)
 rehearse_layer(src/import/console rehearse_nccl_log rehearse_flight_recorder)
@@ -167,6 +168,7 @@ rehearse_layer(mock/lookalike/protocol rehearse_nccl)
 rehearse_layer(mock/lookalike rehearse_protocol rehearse_recording)
 rehearse_layer(src/workers rehearse_backends rehearse_nccl rehearse_mpi rehearse_run rehearse_lookalike
                PkgConfig::JANSSON)
+rehearse_layer(src/shapes rehearse_workers rehearse_journal)
 rehearse_layer(src/backends/dispatch rehearse_workers rehearse_search)
 rehearse_layer(src/reproduce rehearse_dispatch rehearse_shrink)
 rehearse_layer(src/cli ${layers})

@@ -24,5 +24,9 @@ def _run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
+if "REHEARSE_SHAPES_ONLY" in os.environ:
+    from rehearse_torch.shapes import take_over
+
+    take_over()
 after_import("torch", _install)
 _run_hidden_sitecustomize()

@@ -9,7 +9,6 @@
 #include "mock/lookalike/server/server.h"
 #include "workers/install_paths.h"
 #include "workers/program.h"
-#include "workers/signals.h"
 
 #define LOOKING_PERIOD (10000 * RH_MICROSECOND)
 
@@ -96,14 +95,11 @@ static rh_status run(const rh_target_program *program, int listener, const rh_si
 }
 
 rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,
-                                rh_recording *recording) {
+                                const rh_signal_block *signals, rh_recording *recording) {
   const rh_server_address address = rh_new_server_address();
   RH_TRY(set_environment(arena, program, address.text));
   const int listener = rh_listen_at(address.text);
   if (listener < 0)
     return RH_FAIL(RH_UNAVAILABLE, "cannot listen for the program's calls: %s", strerror(errno));
-  const rh_signal_block signals = rh_signals_block();
-  const rh_status status = run(program, listener, &signals, recording);
-  rh_signals_unblock(&signals);
-  return status;
+  return run(program, listener, signals, recording);
 }

@@ -3,6 +3,7 @@
 #define RH_WORKERS_EXEC_H
 
 #include "import/recording/recording.h"
+#include "workers/signals.h"
 
 typedef struct rh_target_program {
   const char *const *words; // up to a NULL
@@ -17,8 +18,8 @@ typedef struct rh_target_program {
 rh_status rh_prepend_folder(rh_arena *arena, const char *variable, const char *folder);
 
 // The recording's outcome and message also tell of a program that failed or ran past its deadline.
-// A process can do this once.
+// A process can do this once. The program is ended if one of the blocked signals comes.
 rh_status rh_target_program_run(rh_arena *arena, const rh_target_program *program,
-                                rh_recording *recording);
+                                const rh_signal_block *signals, rh_recording *recording);
 
 #endif

@@ -1,5 +1,7 @@
 """Changes a PyTorch that has just been imported. It starts no thread and connects to nothing, so a fork may follow."""
 
+import os
+
 from . import (
     attention,
     batch_norm,
@@ -8,6 +10,7 @@ from . import (
     failures,
     generators,
     groups,
+    journal,
     operators,
     stores,
     tensors,
@@ -33,3 +36,5 @@ def install() -> None:
         operators,
     ):
         part.install()
+    if folder := os.environ.get("REHEARSE_JOURNALS"):
+        journal.install(folder)

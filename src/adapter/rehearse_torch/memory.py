@@ -22,14 +22,16 @@ class Place(enum.IntEnum):
 
 
 class Allocation:
-    __slots__ = ("accesses", "index", "is_pinned", "pending", "place")
+    __slots__ = ("accesses", "index", "is_pinned", "is_unknown", "journaled", "pending", "place")
 
     def __init__(self) -> None:
         self.place = Place.HOST
         self.index = 0  # the GPU's
         self.is_pinned = False
         self.accesses: Any = None  # the race detector's
-        self.pending: Any = None  # the backlog's
+        self.pending: Any = None  # the backlog's, or with shapes only the values that calls will bring
+        self.journaled: Any = None  # the journal's
+        self.is_unknown = False  # some of its values were never computed
 
 
 class _Thread(threading.local):

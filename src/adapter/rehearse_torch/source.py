@@ -26,6 +26,10 @@ def _classify(path: str) -> tuple[str, bool]:
     return os.path.basename(path) if relative.startswith(os.pardir) else relative, True
 
 
+def is_users(path: str) -> bool:
+    return _classify(path)[1]
+
+
 def innermost(frames: Iterable[tuple[FrameType, int]]) -> str:
     """Takes frames from the inside out. An installed package's line serves if the user has none."""
     fallback = ""

@@ -1,0 +1,189 @@
+"""Runs an operator if it is small and its inputs are known, and else gives outputs of the right shapes.
+
+Those are ordinary tensors whose memory is never touched, so PyTorch's C++ takes them. Their allocation is marked
+unknown.
+"""
+
+import mmap
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from .. import kernels, memory
+from ..operators import Operation, tensors_in
+from ..transport import HOST
+from . import unknown
+
+# Integers are indices, counts and pickles, which programs need. Floats and masks seldom are.
+_MOST_INTEGERS = 1 << 21
+_MOST_FLOATS = 1 << 12
+_MAP_NORESERVE = 0x4000
+_SKIPPED = 0x5EED  # the top bits of the seed of a generator some of whose draws were skipped
+
+
+class _Output(NamedTuple):
+    shape: tuple[int, ...]
+    stride: tuple[int, ...]
+    dtype: torch.dtype
+    input: int | None  # the position of the input that it is
+
+
+class _Plan(NamedTuple):
+    result: Any  # with an _Output for each tensor
+    is_small: bool
+
+
+plans: dict[Any, _Plan] = {}  # by operator and arguments' shapes; the ranks pass these on
+
+
+def is_small(count: int, dtype: torch.dtype) -> bool:
+    is_integer = not (dtype.is_floating_point or dtype.is_complex or dtype is torch.bool)
+    return count <= (_MOST_INTEGERS if is_integer else _MOST_FLOATS)
+
+
+def allocate(shape: tuple[int, ...], stride: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+    tensor: Tensor
+    try:
+        tensor = torch._C._VariableFunctions.empty_strided(shape, stride, dtype=dtype, device=memory.CPU)
+    except RuntimeError:  # Linux lends more than it has only if asked to
+        count = 1 + sum((length - 1) * step for length, step in zip(shape, stride, strict=True))
+        space = mmap.mmap(-1, count * dtype.itemsize, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        tensor = torch.frombuffer(space, dtype=dtype).as_strided(shape, stride)
+    memory.of(tensor).is_unknown = True
+    return tensor
+
+
+def is_known(tensor: Tensor) -> bool:
+    """Fetches what calls have given to the tensor."""
+    allocation = memory.of(tensor)
+    while allocation.pending:
+        allocation.pending.pop(0)(tensor)
+    return not allocation.is_unknown
+
+
+def covers_storage(tensor: Tensor) -> bool:
+    return tensor.nbytes >= tensor.untyped_storage().nbytes() and 0 not in tensor.stride()
+
+
+def forget(tensor: Tensor) -> None:
+    allocation = memory.of(tensor)
+    allocation.is_unknown, allocation.pending = True, None
+
+
+def _signature(value: Any, keeps_floats: bool) -> Any:
+    kind = type(value)
+    if kind is int or kind is bool or value is None:
+        return value, kind
+    if isinstance(value, Tensor):
+        return tuple(value.shape), value.stride(), value.dtype
+    if kind is list or kind is tuple:
+        return tuple([_signature(item, keeps_floats) for item in value])
+    if kind is float:
+        return value if keeps_floats else float
+    return None if isinstance(value, torch._C.Generator) else str(value)
+
+
+def _make_plan(operation: Operation) -> _Plan:
+    metas: list[Tensor] = []
+
+    def to_meta(tensor: Tensor) -> Tensor:
+        metas.append(torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta"))
+        return metas[-1]
+
+    def describe(meta: Tensor) -> _Output:
+        position = next((at for at, other in enumerate(metas) if other is meta), None)
+        return _Output(tuple(meta.shape), meta.stride(), meta.dtype, position)
+
+    args, kwargs = tree_map_only(Tensor, to_meta, (operation.args, operation.kwargs))
+    if "device" in kwargs:
+        kwargs["device"] = memory.Device("meta")
+    kwargs.update(dict.fromkeys({"generator"} & kwargs.keys()))
+    result = operation.operator.function(*args, **kwargs)
+    outputs = tensors_in([result]) + operation._replace(args=args, kwargs=kwargs).written()
+    is_light = operation.operator.name not in kernels.HEAVY
+    return _Plan(tree_map_only(Tensor, describe, result), is_light and all(is_small(t.numel(), t.dtype) for t in outputs))
+
+
+def _plan(operation: Operation) -> _Plan:
+    name = operation.operator.name
+    keeps_floats = not operation.inputs or "upsample" in name  # only these have shapes that follow floats
+    arguments = _signature((operation.args, list(operation.kwargs.values())), keeps_floats)
+    key = (name, operation.operator.function._overloadname, arguments, *operation.kwargs, torch.get_default_dtype())
+    plan = plans.get(key)
+    if plan is None:
+        plan = _make_plan(operation)
+        if "torch.classes" not in str(operation.operator.function._schema):  # such objects cannot be passed on
+            plans[key] = plan
+    return plan
+
+
+def _build(result: Any, inputs: list[Tensor]) -> Any:
+    if type(result) is not _Output:
+        return type(result)(_build(item, inputs) for item in result) if isinstance(result, (list, tuple)) else result
+    if result.input is None:
+        return allocate(result.shape, result.stride, result.dtype)
+    given = inputs[result.input]
+    return given if given.shape == result.shape else given.resize_(result.shape)
+
+
+def _generator(operation: Operation) -> torch.Generator:
+    return operation.kwargs.get("generator") or torch.default_generator
+
+
+def _skip(operation: Operation, plan: _Plan, written: list[Tensor]) -> Any:
+    result = _build(plan.result, operation.inputs)
+    for tensor in written:
+        forget(tensor)
+    if operation.operator.is_random and operation.operator.name not in kernels.HEAVY:
+        # Ranks that skip different numbers of draws must not go on to draw the same.
+        generator = _generator(operation)
+        draw = int(torch.randint(1 << 40, (), generator=generator, device=memory.CPU))
+        generator.manual_seed(_SKIPPED << 48 | draw + sum(t.numel() for t in tensors_in([result])))
+    return result
+
+
+def _run_unplanned(operation: Operation, reason: str, give_up: Callable[[str], Any]) -> Any:
+    if all([is_known(tensor) for tensor in operation.inputs]):
+        return operation.compute()
+    return give_up(reason)
+
+
+def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any:
+    """`give_up` ends the rank with a doubt."""
+    operator, inputs = operation.operator, operation.inputs
+    is_meta = any(tensor.is_meta for tensor in inputs) or operation.kwargs.get("device") == memory.Device("meta")
+    if is_meta or operator.function.namespace == "profiler":
+        return operation.compute()
+    if torch.Tag.data_dependent_output in operator.function.tags:
+        if all([is_known(tensor) for tensor in inputs]):
+            return operation.compute()
+        unknown.doubt(unknown.STEERS)
+        return operator.name == "_local_scalar_dense" and inputs[0].dtype is not torch.bool and 1
+    try:
+        plan = _plan(operation)
+    except (NotImplementedError, RuntimeError) as error:
+        if operator.gives_host_a_value:
+            return _run_unplanned(operation, f"the shape of {operator.name} follows values that were never computed", give_up)
+        if isinstance(error, NotImplementedError) or "fake impl" in str(error):
+            return _run_unplanned(operation, f"PyTorch cannot tell the shape of {operator.name} without values", give_up)
+        raise
+    written = operation.written() if operator.written else []
+    read = inputs if operator.reads_values else []
+    if written and (operator.name in kernels.OVERWRITES or "out" in operation.kwargs):
+        read = [t for t in inputs if not (any(t is other for other in written) and covers_storage(t))]
+        read += [t for t in written if sum(t is other for other in inputs) > 1]
+    # A host's draw is still a fair one, which picks a batch as well as any other.
+    is_adrift = operator.is_random and stream != HOST and _generator(operation).initial_seed() >> 48 == _SKIPPED
+    if not plan.is_small or is_adrift or any(memory.of(t).is_unknown and not memory.of(t).pending for t in read):
+        return _skip(operation, plan, written)
+    if not all([is_known(tensor) for tensor in read]):
+        return _skip(operation, plan, written)
+    for tensor in written:
+        allocation = memory.of(tensor)
+        allocation.is_unknown, allocation.pending = False, None
+    result = operation.compute()
+    # Memory that nothing has written must not differ between two runs of a rank.
+    return result.zero_() if "empty" in operator.name else result

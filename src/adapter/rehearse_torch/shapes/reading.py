@@ -1,0 +1,154 @@
+"""Carries what is unknown from tensors to Python's numbers, texts and pickles, and back."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map
+
+from .. import memory, streams, transport
+from ..patching import Function, wraps
+from . import hollow, unknown
+from .unknown import UNKNOWN
+
+_MOST_LISTED = 1 << 16
+
+
+def _is_unknown(value: Any) -> bool:
+    """The host reads the value next, so it waits for it as it would on a GPU."""
+    if not isinstance(value, Tensor) or value.is_meta:
+        return value is UNKNOWN
+    tensor = memory.innermost(value.trigger_wait() if hasattr(value, "trigger_wait") else value)
+    allocation = memory.of(tensor)
+    if (allocation.is_unknown or allocation.pending) and memory.is_on_gpu(tensor):
+        transport.current.synchronize(streams.current())
+    return not hollow.is_known(tensor)
+
+
+def _holds_unknown(data: Any) -> bool:
+    if isinstance(data, (list, tuple)):
+        return not set(map(type, data)) <= {int, float, bool} and any(map(_holds_unknown, data))
+    return _is_unknown(data)
+
+
+def _listed(shape: tuple[int, ...]) -> Any:
+    return [_listed(shape[1:]) for _ in range(shape[0])] if shape else UNKNOWN
+
+
+def unknown_tensor(shape: tuple[int, ...], dtype: torch.dtype, device: str, requires_grad: bool) -> Tensor:
+    """This stands for the values in a pickle."""
+    tensor = torch.empty(shape, dtype=dtype, device=device)
+    hollow.forget(tensor)
+    return tensor.requires_grad_(requires_grad)
+
+
+def _with_unknown_scalars(_: type, function: Function, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    scalar = unknown_tensor((), torch.float32, "cpu", False)
+    args, kwargs = tree_map(lambda value: scalar if value is UNKNOWN else value, (args, kwargs or {}))
+    return function(*args, **kwargs)
+
+
+def _install_numbers() -> None:
+    unknown.as_number = lambda value: UNKNOWN if isinstance(value, Tensor) and _is_unknown(value) else value
+    unknown.Unknown.__torch_function__ = classmethod(_with_unknown_scalars)  # type: ignore[attr-defined]
+
+    @wraps(Tensor, "item")
+    def _(original: Function, tensor: Tensor) -> Any:
+        return UNKNOWN if tensor.numel() == 1 and _is_unknown(tensor) else original(tensor)
+
+    @wraps(Tensor, "__float__", "__int__")
+    def _(original: Function, tensor: Tensor) -> Any:
+        if tensor.numel() != 1 or not _is_unknown(tensor):
+            return original(tensor)
+        integer = unknown.note_use(sys._getframe(2))
+        return float("nan") if original.__name__ == "__float__" else integer
+
+    @wraps(Tensor, "__repr__", "tolist", "numpy")
+    def _(original: Function, tensor: Tensor, **options: Any) -> Any:
+        is_refused = original.__name__ == "numpy" and tensor.is_cuda and not options.get("force")
+        if is_refused or not _is_unknown(tensor):
+            return original(tensor, **options)
+        if original.__name__ == "__repr__":
+            return f"tensor(?, size={tuple(tensor.shape)})" if tensor.dim() else "tensor(?)"
+        if tensor.numel() > _MOST_LISTED:
+            transport.current.report("inconclusive", "a tensor that was never computed is read whole", "")
+        listed = _listed(tuple(tensor.shape))
+        return listed if original.__name__ == "tolist" else __import__("numpy").array(listed, dtype=object)
+
+    @wraps(torch, "tensor", "as_tensor")
+    def _(original: Function, *args: Any, **options: Any) -> Any:
+        if not args or isinstance(args[0], Tensor) or not _holds_unknown(args[0]):
+            return original(*args, **options)
+        zeros = tree_map(lambda value: 0.0 if value is UNKNOWN or isinstance(value, Tensor) else value, args[0])
+        tensor = original(zeros, *args[1:], **options)
+        hollow.forget(tensor)
+        return tensor
+
+    @wraps(torch, "full")
+    def _(original: Function, *args: Any, **options: Any) -> Any:
+        if len(args) < 2 or not _is_unknown(args[1]):
+            return original(*args, **options)
+        tensor = original(args[0], 0.0, **options)
+        hollow.forget(tensor)
+        return tensor
+
+    # Only the CPU's kernel reads the indices on the host, to check them.
+    @wraps(torch.nn.functional, "one_hot")
+    def _(original: Function, tensor: Tensor, num_classes: int = -1) -> Any:
+        if num_classes < 0 or hollow.is_known(tensor):
+            return original(tensor, num_classes)
+        return tensor.new_zeros((*tensor.shape, num_classes)).scatter_(-1, tensor.unsqueeze(-1), 1)
+
+
+def _install_checkpoints(folder: Path, pause: Callable[[], None]) -> None:
+    """A checkpoint with no values never replaces a file, and is deleted at the end by way of its link in `folder`."""
+    saved_unknowns = []
+    torch.serialization.add_safe_globals([unknown_tensor, unknown.unpickle])
+
+    def stand_in(path: Any) -> Path:
+        return folder / f"saved{hash(os.path.abspath(path))}"
+
+    @wraps(Tensor, "__reduce_ex__")
+    def _(original: Function, tensor: Tensor, protocol: int) -> Any:
+        if type(tensor) is not Tensor or not _is_unknown(tensor):
+            return original(tensor, protocol)
+        saved_unknowns.append(True)
+        return unknown_tensor, (tuple(tensor.shape), tensor.dtype, tensor.device.type, tensor.requires_grad)
+
+    @wraps(torch, "save")
+    def _(original: Function, obj: Any, f: Any, *args: Any, **options: Any) -> None:
+        if not isinstance(f, (str, os.PathLike)):
+            return original(obj, f, *args, **options)  # type: ignore[no-any-return]
+        saved_unknowns.clear()
+        draft, link = folder / f"draft{os.getpid()}", stand_in(f).with_suffix(".link")
+        original(obj, draft, *args, **options)
+        draft.rename(stand_in(f))
+        pause()  # a rank that has not begun must not find the file, and resume from it
+        if saved_unknowns and not link.is_symlink():
+            if os.path.lexists(f):
+                return None
+            link.symlink_to(os.path.abspath(f))
+        shutil.copyfile(stand_in(f), f)
+        return None
+
+    @wraps(torch, "load")
+    def _(original: Function, f: Any, *args: Any, **options: Any) -> Any:
+        if not isinstance(f, (str, os.PathLike)):
+            return original(f, *args, **options)
+        if not os.path.exists(f) and not stand_in(f).exists():
+            pause()  # another rank may be about to save it
+        path = stand_in(f) if stand_in(f).exists() else f
+        with open(path, "rb") as file:  # a real checkpoint is mapped, since it may be larger than memory
+            options.setdefault("mmap", path is f and file.read(2) == b"PK")
+        return original(path, *args, **options)
+
+
+def install(folder: Path, pause: Callable[[], None]) -> None:
+    unknown.install()
+    _install_numbers()
+    _install_checkpoints(folder, pause)
