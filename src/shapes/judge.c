@@ -89,7 +89,8 @@ rh_status rh_judge_played_job(const rh_played_job *played, const char *path, boo
     RH_TRY(rh_journal_to_scenario(job, &judged->text));
   if (!has_failed && !has_remark(job, RH_REMARK_DOUBT) && communicates(job)) {
     RH_TRY(run_scenario(path, skips_races, context, judged));
-    return judged->result->outcome == RH_OUTCOME_COMPLETED ? check_endings(job, judged->result) : RH_OK;
+    return judged->result->outcome == RH_OUTCOME_COMPLETED ? check_endings(job, judged->result)
+                                                           : RH_OK;
   }
   rh_assignment assignment;
   RH_TRY(rh_assignment_create(context, (uint32_t)RH_MAX_OF(job->ranks.count, 1), 1, NULL,

@@ -1,4 +1,4 @@
-"""Lists a rank's calls, waits and kernels, of which `exec` makes a scenario. src/import/journal/reader.h has the format."""
+"""Lists a rank's calls, waits and kernels, for `exec` to make a scenario of: see src/import/journal/reader.h."""
 
 import itertools
 import os
@@ -42,7 +42,7 @@ def _runs(ranks: Sequence[int]) -> str:
 
 
 class Journal:
-    """A transport that notes what it passes on to another. Each entry is in the file before the rank can block on it."""
+    """A transport that notes what it passes on to another. An entry is in the file before the rank blocks on it."""
 
     def __init__(self, inner: Transport, folder: str, suffix: str) -> None:
         self._inner, self._folder, self._suffix = inner, folder, suffix
@@ -103,7 +103,7 @@ class Journal:
     def open(self, rank: int) -> None:
         if not self._file:
             path = os.path.join(self._folder, f"{rank}{self._suffix}")
-            self._rank, self._file = rank, open(path, "w", encoding="utf-8", errors="replace")  # noqa: SIM115
+            self._rank, self._file = rank, open(path, "w", encoding="utf-8", errors="replace")
 
     def remark(self, word: str, line: str, text: str) -> None:
         self._add(f"{word} {self._text(line)} {self._text(text)}")
@@ -168,7 +168,7 @@ class Journal:
 
     def launch(self, communicator: int, stream: int, calls: Sequence[Call], name: str) -> None:
         group = self._communicators[communicator][0]
-        lines = []
+        lines: list[str] = []
         for call in calls:
             is_root = call.peer == self._groups[group][1]
             read = tensors_in([call.input] if call.kind != "broadcast" or is_root else [])
@@ -185,7 +185,9 @@ class Journal:
 
     def add_kernel(self, stream: int, kernel: kernels.Kernel, read: list[Tensor], written: list[Tensor]) -> None:
         accesses = self._accesses(read, False) + self._accesses(written, True)
-        self._add(self._line(kernel.word, self.name_stream(stream), (*kernel.sizes, *accesses), kernel.name, kernel.type))
+        self._add(
+            self._line(kernel.word, self.name_stream(stream), (*kernel.sizes, *accesses), kernel.name, kernel.type)
+        )
 
     def _add_host_use(self, name: str, read: list[Tensor], written: list[Tensor]) -> None:
         """Only memory that a stream has used can be part of a race."""
@@ -291,17 +293,17 @@ def _fuse_attention(journal: Journal) -> None:
             return original(*args, **kwargs)
         inputs = (query, key, value)
         if torch.is_autocast_enabled("cuda"):
-            inputs = tuple(tensor.to(torch.get_autocast_dtype("cuda")) for tensor in inputs)  # type: ignore[assignment]
+            inputs = tuple(tensor.to(torch.get_autocast_dtype("cuda")) for tensor in inputs)
         is_causal = options.get("is_causal", False)
         journal.add_kernel(streams.current(), kernels.attention(*inputs, is_causal, False), list(inputs), [])
         journal.is_muted = True
         try:
-            output = original(*Start.apply(*inputs), **options)  # type: ignore[no-untyped-call]
+            output = original(*Start.apply(*inputs), **options)
         finally:
             journal.is_muted = False
         journal.count(output, True)
         is_reached = any(tensor.requires_grad for tensor in inputs)
-        return End.apply(output, inputs, is_causal) if is_reached else output  # type: ignore[no-untyped-call]
+        return End.apply(output, inputs, is_causal) if is_reached else output
 
 
 def install(folder: str, suffix: str = "") -> Journal:

@@ -30,7 +30,17 @@ _PRODUCTS = {"mm": 0, "bmm": 0, "_scaled_mm": 0, "_int_mm": 0, "addmm": 1, "badd
 _ATTENTION = "_scaled_dot_product_flash_attention_for_cpu"
 _GATHERS = {"embedding", "index", "index_select", "gather", "nll_loss_forward"}
 _SCATTERS = {"index_put_", "index_add_", "index_copy_", "scatter_", "scatter_add_"}
-OVERWRITES = {"copy_", "fill_", "zero_", "normal_", "uniform_", "random_", "bernoulli_", "_foreach_copy_", "_foreach_zero_"}
+OVERWRITES = {
+    "copy_",
+    "fill_",
+    "zero_",
+    "normal_",
+    "uniform_",
+    "random_",
+    "bernoulli_",
+    "_foreach_copy_",
+    "_foreach_zero_",
+}
 HEAVY = {*_PRODUCTS, _ATTENTION, f"{_ATTENTION}_backward", "convolution", "convolution_backward", "_grouped_mm"}
 
 
@@ -52,9 +62,8 @@ def _bytes(tensors: Sequence[Tensor]) -> int:
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, is_causal: bool, is_backward: bool) -> Kernel:
-    *batch, heads, length, head_size = (1, *query.shape)
-    kv_heads, kv_length, _ = (1, *key.shape)[-3:]
-    sizes = (math.prod(batch), length, kv_length, heads, kv_heads, head_size, value.shape[-1])
+    heads, kv_heads = math.prod(query.shape[-3:-2]), math.prod(key.shape[-3:-2])
+    sizes = (math.prod(query.shape[:-3]), query.size(-2), key.size(-2), heads, kv_heads, query.size(-1), value.size(-1))
     return Kernel("attention", "", _type(query, False), (*sizes, int(is_causal), int(is_backward)))
 
 

@@ -108,7 +108,7 @@ static rh_status write_output(const execution *e, const char *output) {
 
 // A Python program is known by its script.
 static const char *name_of(const execution *e) {
-  for (const char *const *word = e->program.words; *word; word++) {
+  for (const char *const *word = e->program.words; e->is_shapes_only && *word; word++) {
     const char *extension = strrchr(*word, '.');
     if (extension && strcmp(extension, ".py") == 0)
       return basename(*word);
@@ -156,7 +156,9 @@ static rh_status execute(execution *e) {
 }
 
 static rh_status exec(rh_invocation *cli) {
-  execution e = {.cli = cli, .is_shapes_only = rh_option_value(cli, RH_OPT_SHAPES_ONLY), .played.journals.names.arena = &cli->arena};
+  execution e = {.cli = cli,
+                 .is_shapes_only = rh_option_value(cli, RH_OPT_SHAPES_ONLY),
+                 .played.journals.names.arena = &cli->arena};
   const rh_status status = execute(&e);
   json_decref(e.run);
   rh_result_destroy(e.result);

@@ -25,7 +25,8 @@ typedef struct condenser {
 
 // Returns NULL if memory has run out. Objects of different sizes never meet.
 static const void *intern(rh_journal_job *job, const void *object, size_t size) {
-  void *kept = rh_map_ensure(&job->interned, job->names.arena, rh_key_of_bytes(object, size, 0), size);
+  void *kept =
+      rh_map_ensure(&job->interned, job->names.arena, rh_key_of_bytes(object, size, 0), size);
   return kept ? memcpy(kept, object, size) : NULL;
 }
 
@@ -156,7 +157,8 @@ static rh_status keep_rank(condenser *c, rh_journal_rank *rank) {
   RH_TRY(RH_NEW(arena, groups, c->journal.groups.count));
   for (size_t i = 0; i < c->journal.groups.count; i++)
     groups[i] = c->journal.groups.items[i];
-  *rank = (rh_journal_rank){list, groups, c->journal.groups.count, c->journal.memory, c->journal.world_size};
+  *rank = (rh_journal_rank){list, groups, c->journal.groups.count, c->journal.memory,
+                            c->journal.world_size};
   return RH_OK;
 }
 

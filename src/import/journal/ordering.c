@@ -13,7 +13,7 @@ typedef uint32_t *vector_clock;
 typedef struct stream {
   uint32_t index;
   vector_clock clock;
-  size_t changed_at; // the last entry that gave it work or a wait
+  size_t changed_at;        // the last entry that gave it work or a wait
   RH_VECTOR(size_t) events; // for each of its events' names, the last entry that needs it
 } stream;
 

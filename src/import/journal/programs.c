@@ -31,7 +31,8 @@ typedef struct finder {
 
 static const rh_trace_source source = {"journal", "journal", "journal", "group"};
 
-static rh_status add_group(finder *f, const rh_journal_group *named, rh_journal_programs *programs) {
+static rh_status add_group(finder *f, const rh_journal_group *named,
+                           rh_journal_programs *programs) {
   rh_trace_group *group;
   uint32_t *role;
   RH_TRY(RH_ENSURE(&f->groups, f->arena, rh_key_of(named, 0), group));

@@ -20,9 +20,9 @@ typedef struct op_word {
 } op_word;
 
 static const op_word op_words[] = {
-    {"compute", RH_THUNK_COMPUTE, RH_SHAPE_NONE, 2},         // flops, bytes
-    {"matmul", RH_THUNK_COMPUTE, RH_SHAPE_MATMUL, 4},        // in the order of to_scenario.c's keys
-    {"attention", RH_THUNK_COMPUTE, RH_SHAPE_ATTENTION, 9},  // likewise
+    {"compute", RH_THUNK_COMPUTE, RH_SHAPE_NONE, 2},        // flops, bytes
+    {"matmul", RH_THUNK_COMPUTE, RH_SHAPE_MATMUL, 4},       // in the order of to_scenario.c's keys
+    {"attention", RH_THUNK_COMPUTE, RH_SHAPE_ATTENTION, 9}, // likewise
     {"host", RH_THUNK_COMPUTE, RH_SHAPE_NONE, 2, true},
     {"record", RH_THUNK_RECORD},
     {"wait", RH_THUNK_WAIT},
@@ -116,15 +116,18 @@ static void read_call(reader *r, rh_journal_entry *entry) {
   const rh_journal *journal = r->journal;
   const size_t count = journal->entries.count;
   entry->joins_group = take_below(r, 2);
-  r->is_garbled |=
-      !entry->op.type || !rh_succeeds(rh_type_parse(entry->op.type, &entry->op.elements)) ||
-      (entry->joins_group && !(count && rh_communicates(journal->entries.items[count - 1].op.kind)));
+  r->is_garbled |= !entry->op.type ||
+                   !rh_succeeds(rh_type_parse(entry->op.type, &entry->op.elements)) ||
+                   (entry->joins_group &&
+                    !(count && rh_communicates(journal->entries.items[count - 1].op.kind)));
 }
 
 static rh_status read_op(reader *r, const op_word *word) {
   rh_journal *journal = r->journal;
   const rh_thunk_kind kind = word->kind;
-  rh_journal_entry entry = {{kind, word->shape}, .first_access = (uint32_t)journal->accesses.count, .is_on_host = word->is_on_host};
+  rh_journal_entry entry = {{kind, word->shape},
+                            .first_access = (uint32_t)journal->accesses.count,
+                            .is_on_host = word->is_on_host};
   entry.op.source = take_text(r);
   entry.op.stream = take_text(r);
   entry.op.name = take_text(r);
@@ -139,8 +142,8 @@ static rh_status read_op(reader *r, const op_word *word) {
   if (rh_communicates(kind))
     read_call(r, &entry);
   for (uint32_t i = 0; i < word->size_count; i++)
-    entry.op.sizes[i] = kind == RH_THUNK_COMPUTE ? take_below(r, (uint64_t)1 << LARGEST_NUMBER_BITS)
-                                                 : take_size(r);
+    entry.op.sizes[i] =
+        kind == RH_THUNK_COMPUTE ? take_below(r, (uint64_t)1 << LARGEST_NUMBER_BITS) : take_size(r);
   for (; word->size_count && has_more(r); entry.access_count++) {
     rh_journal_access access = {take_size(r)};
     access.low = take_size(r);

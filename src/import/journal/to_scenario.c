@@ -34,8 +34,8 @@ typedef struct writer {
   rh_device_value *values; // room for all devices
 
   const rh_journal_program *program;
-  uint32_t *class_of;         // by device
-  const rh_journal_op **ops;  // by class: what the thunk at hand stands for, or NULL
+  uint32_t *class_of;        // by device
+  const rh_journal_op **ops; // by class: what the thunk at hand stands for, or NULL
 } writer;
 
 static buffer *find_buffer(writer *w, const char *name, rh_type type) {

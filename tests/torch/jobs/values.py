@@ -54,7 +54,10 @@ def exchanged():
     tokens = torch.empty(sum(receives.tolist()), 4096, device="cuda")
     dist.all_to_all_single(tokens, tokens.new_empty(sum(sends), 4096), receives.tolist(), sends)
     passed = on_gpu(rank)
-    ends = [dist.P2POp(dist.isend, on_gpu(rank), (rank + 1) % world), dist.P2POp(dist.irecv, passed, (rank - 1) % world)]
+    ends = [
+        dist.P2POp(dist.isend, on_gpu(rank), (rank + 1) % world),
+        dist.P2POp(dist.irecv, passed, (rank - 1) % world),
+    ]
     for work in dist.batch_isend_irecv(ends):
         work.wait()
     assert passed == (rank - 1) % world

@@ -46,4 +46,6 @@ def parse(target: str, is_module: bool, arguments: list[str], devices: int) -> C
     node_size = int(options.nproc_per_node) if options.nproc_per_node.isdigit() else _NODE
     size = devices or node_size * int(options.nnodes.rpartition(":")[2])
     is_default = devices and not any(word.startswith("--nproc") for word in arguments)
-    return Command(options.training_script, options.module, options.training_script_args, size, _NODE if is_default else node_size)
+    return Command(
+        options.training_script, options.module, options.training_script_args, size, _NODE if is_default else node_size
+    )

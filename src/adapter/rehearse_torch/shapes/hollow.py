@@ -104,7 +104,9 @@ def _make_plan(operation: Operation) -> _Plan:
     result = operation.operator.function(*args, **kwargs)
     outputs = tensors_in([result]) + operation._replace(args=args, kwargs=kwargs).written()
     is_light = operation.operator.name not in kernels.HEAVY
-    return _Plan(tree_map_only(Tensor, describe, result), is_light and all(is_small(t.numel(), t.dtype) for t in outputs))
+    return _Plan(
+        tree_map_only(Tensor, describe, result), is_light and all(is_small(t.numel(), t.dtype) for t in outputs)
+    )
 
 
 def _plan(operation: Operation) -> _Plan:
@@ -146,7 +148,7 @@ def _skip(operation: Operation, plan: _Plan, written: list[Tensor]) -> Any:
 
 
 def _run_unplanned(operation: Operation, reason: str, give_up: Callable[[str], Any]) -> Any:
-    if all([is_known(tensor) for tensor in operation.inputs]):
+    if all(map(is_known, operation.inputs)):
         return operation.compute()
     return give_up(reason)
 
@@ -158,17 +160,21 @@ def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any
     if is_meta or operator.function.namespace == "profiler":
         return operation.compute()
     if torch.Tag.data_dependent_output in operator.function.tags:
-        if all([is_known(tensor) for tensor in inputs]):
+        if all(map(is_known, inputs)):
             return operation.compute()
-        unknown.doubt(unknown.STEERS)
+        unknown.hooks.doubt(unknown.STEERS)
         return operator.name == "_local_scalar_dense" and inputs[0].dtype is not torch.bool and 1
     try:
         plan = _plan(operation)
     except (NotImplementedError, RuntimeError) as error:
         if operator.gives_host_a_value:
-            return _run_unplanned(operation, f"the shape of {operator.name} follows values that were never computed", give_up)
+            return _run_unplanned(
+                operation, f"the shape of {operator.name} follows values that were never computed", give_up
+            )
         if isinstance(error, NotImplementedError) or "fake impl" in str(error):
-            return _run_unplanned(operation, f"PyTorch cannot tell the shape of {operator.name} without values", give_up)
+            return _run_unplanned(
+                operation, f"PyTorch cannot tell the shape of {operator.name} without values", give_up
+            )
         raise
     written = operation.written() if operator.written else []
     read = inputs if operator.reads_values else []
@@ -179,7 +185,7 @@ def run(stream: int, operation: Operation, give_up: Callable[[str], Any]) -> Any
     is_adrift = operator.is_random and stream != HOST and _generator(operation).initial_seed() >> 48 == _SKIPPED
     if not plan.is_small or is_adrift or any(memory.of(t).is_unknown and not memory.of(t).pending for t in read):
         return _skip(operation, plan, written)
-    if not all([is_known(tensor) for tensor in read]):
+    if not all(map(is_known, read)):
         return _skip(operation, plan, written)
     for tensor in written:
         allocation = memory.of(tensor)

@@ -46,7 +46,7 @@ class Player:
         self._known = self._count_knowledge()
         self._rank = transport.current = Rank()
         self._journal = journal.install(str(folder), ".journal")
-        self._rank.ask, self._rank.end, unknown.doubt = self._tell, self._end, self._doubt
+        self._rank.ask, self._rank.end, unknown.hooks.doubt = self._tell, self._end, self._doubt
         reading.install(folder, lambda: self._tell(None))
         self._install()
 
@@ -80,7 +80,9 @@ class Player:
     def _lessons(self) -> Any:
         modules, plans, codes = self._known
         self._known = self._count_knowledge()
-        paths = {name: getattr(sys.modules[name], "__file__", None) for name in list(sys.modules) if name not in modules}
+        paths = {
+            name: getattr(sys.modules[name], "__file__", None) for name in list(sys.modules) if name not in modules
+        }
         installed = [name for name, path in paths.items() if isinstance(path, str) and not is_users(path)]
         lessons = installed, list(hollow.plans.items())[plans:], list(self._codes.items())[codes:]
         return lessons if any(lessons) else None
@@ -162,7 +164,12 @@ class Player:
         except SystemExit as stop:
             if stop.code:
                 is_status = isinstance(stop.code, int)
-                self._end("error", f"exited with status {stop.code if is_status else 1}", "", "" if is_status else f"{stop.code}\n")
+                self._end(
+                    "error",
+                    f"exited with status {stop.code if is_status else 1}",
+                    "",
+                    "" if is_status else f"{stop.code}\n",
+                )
         except BaseException as error:
             frames = error.__traceback__
             while frames and frames.tb_frame.f_globals is globals():
@@ -178,7 +185,10 @@ class Player:
 
 
 def _is_pooled(thread: threading.Thread) -> bool:
-    return "concurrent.futures.thread" in sys.modules and thread in sys.modules["concurrent.futures.thread"]._threads_queues
+    return (
+        "concurrent.futures.thread" in sys.modules
+        and thread in sys.modules["concurrent.futures.thread"]._threads_queues
+    )
 
 
 def _without_workers(loader: Any) -> Any:

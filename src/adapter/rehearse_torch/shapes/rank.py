@@ -23,7 +23,9 @@ _MOST_EXCHANGED = 1 << 24  # bytes, of all ranks' parts of one call
 _QUERIES_TO_FINISH = 3
 _REDUCTIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "sum": lambda parts: parts.sum(0),
-    "avg": lambda parts: parts.mean(0) if parts.is_floating_point() else parts.sum(0).div(len(parts), rounding_mode="trunc"),
+    "avg": lambda parts: (
+        parts.mean(0) if parts.is_floating_point() else parts.sum(0).div(len(parts), rounding_mode="trunc")
+    ),
     "prod": lambda parts: parts.prod(0),
     "max": lambda parts: parts.amax(0),
     "min": lambda parts: parts.amin(0),
@@ -98,7 +100,12 @@ class Rank:
         is_root = call.peer == group.position
         if call.kind == "reduce" and not is_root:
             return
-        if call.kind == "broadcast" and is_root and call.input is not None and call.input.data_ptr() == output.data_ptr():
+        if (
+            call.kind == "broadcast"
+            and is_root
+            and call.input is not None
+            and call.input.data_ptr() == output.data_ptr()
+        ):
             return
         allocation = memory.of(output)
         if question is None or (question.guess and part.data is None):
@@ -146,7 +153,7 @@ class Rank:
 
     def read(self, tensor: Tensor) -> None:
         if not hollow.is_known(tensor):
-            unknown.doubt(unknown.STEERS)
+            unknown.hooks.doubt(unknown.STEERS)
 
     def release(self, storage: Any) -> bool:
         allocation = memory.of_storage(storage)

@@ -54,7 +54,7 @@ def _with_unknown_scalars(_: type, function: Function, types: Any, args: Any = (
 
 
 def _install_numbers() -> None:
-    unknown.as_number = lambda value: UNKNOWN if isinstance(value, Tensor) and _is_unknown(value) else value
+    unknown.hooks.as_number = lambda value: UNKNOWN if isinstance(value, Tensor) and _is_unknown(value) else value
     unknown.Unknown.__torch_function__ = classmethod(_with_unknown_scalars)  # type: ignore[attr-defined]
 
     @wraps(Tensor, "item")

@@ -235,9 +235,7 @@ class Scheduler:
         elif paused:
             self._resume(paused[0], None)
         elif self._waiting:
-            self._board.abandoned.update(
-                r.request.call for r in self._waiting if isinstance(r.request, Question)
-            )
+            self._board.abandoned.update(r.request.call for r in self._waiting if isinstance(r.request, Question))
             self._answer_waiting()
         else:
             return self._revisit_troubled()

@@ -18,16 +18,16 @@ from torch.utils._pytree import tree_map
 from ..patching import Function, wraps
 
 STEERS = "a value that was never computed could steer the program"
-_LOGGERS = re.compile(
-    r"(logging|tqdm|wandb|mlflow|rich|tensorboardX?|torch\.utils\.tensorboard)(\.|$)"
-)
+_LOGGERS = re.compile(r"(logging|tqdm|wandb|mlflow|rich|tensorboardX?|torch\.utils\.tensorboard)(\.|$)")
 _UNARY = "neg pos abs invert round floor ceil trunc"
 _COMPARISONS = "eq ne lt le gt ge"
 _BINARY = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
 _CONVERSIONS = ("float", "int", "bool", "min", "max")
 
-# The rank sets this. It may end the rank, and else the value is taken to be false or 1.
-doubt: Callable[[str], None]
+
+class hooks:
+    doubt: Callable[[str], None]  # may end the rank; if not, the value is taken to be false or 1
+    as_number: Callable[[Any], Any]  # gives UNKNOWN for a tensor that is, and anything else as it is
 
 
 @functools.cache
@@ -49,7 +49,7 @@ def note_use(caller: FrameType) -> int:
         frame = frame.f_back
     if frame:
         return -1
-    doubt(STEERS)
+    hooks.doubt(STEERS)
     return 1
 
 
@@ -111,12 +111,8 @@ def has_unknown(value: object) -> bool:
     return value is UNKNOWN
 
 
-# This gives UNKNOWN for a tensor that is, and anything else as it is.
-as_number: Callable[[Any], Any]
-
-
 def _call(function: Function, /, *arguments: Any, **options: Any) -> Any:
-    if any(has_unknown(as_number(argument)) for argument in arguments):
+    if any(has_unknown(hooks.as_number(argument)) for argument in arguments):
         if function in (min, max) and (options or any(hasattr(a, "shape") for a in arguments)):
             return function(*arguments, **options)
         return UNKNOWN
