@@ -2,6 +2,7 @@
 
 #include "import/journal/to_scenario.h"
 #include "rehearse/mock.h"
+#include "rehearse/verdict.h"
 #include "run/run.h"
 #include "runtime/result/result.h"
 
@@ -89,8 +90,12 @@ rh_status rh_judge_played_job(const rh_played_job *played, const char *path, boo
     RH_TRY(rh_journal_to_scenario(job, &judged->text));
   if (!has_failed && !has_remark(job, RH_REMARK_DOUBT) && communicates(job)) {
     RH_TRY(run_scenario(path, skips_races, context, judged));
-    return judged->result->outcome == RH_OUTCOME_COMPLETED ? check_endings(job, judged->result)
-                                                           : RH_OK;
+    if (rh_result_verdict(judged->result) == RH_PASSED)
+      return check_endings(job, judged->result);
+    if (!has_remark(job, RH_REMARK_CAVEAT))
+      return RH_OK;
+    rh_result_destroy(judged->result);
+    judged->result = NULL;
   }
   rh_assignment assignment;
   RH_TRY(rh_assignment_create(context, (uint32_t)RH_MAX_OF(job->ranks.count, 1), 1, NULL,
@@ -101,6 +106,8 @@ rh_status rh_judge_played_job(const rh_played_job *played, const char *path, boo
     return add_failure(played, judged->result);
   if (has_remark(job, RH_REMARK_DOUBT))
     return add_doubts(job, RH_REMARK_DOUBT, judged->result);
+  if (judged->scenario)
+    return add_doubts(job, RH_REMARK_CAVEAT, judged->result);
   return rh_result_add_check(judged->result, "calls", RH_UNDECIDED,
                              job->ranks.count ? "no rank made a call of torch.distributed"
                                               : "the command started no Python script or module");

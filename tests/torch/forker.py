@@ -23,6 +23,8 @@ def launch(path, ranks, *words):
 
 def run_rank(words):
     sys.argv, sys.path[0] = words, os.path.dirname(words[0])
+    if "REHEARSE_JOURNALS" in os.environ:  # the adapter looks only as PyTorch is imported
+        sys.modules["rehearse_torch.journal"].install(os.environ["REHEARSE_JOURNALS"])
     status = 0
     try:
         runpy.run_path(words[0], run_name="__main__")

@@ -6,7 +6,7 @@
 //   group NAME DESCRIPTION IS_GLOO POSITION (FIRST STRIDE COUNT)...    with the rank's place in it
 //   memory BYTES                                                       the most in use so far
 //   end RANKS                                                          the script ran to its end
-//   doubt|stuck|failure SOURCE TEXT
+//   doubt|caveat|stuck|failure SOURCE TEXT
 //   OP SOURCE STREAM NAME TYPE NUMBER... (STORAGE LOW HIGH WRITES)...
 //
 // An OP is a kind of thunk, `matmul`, `attention`, or `host` for what the host does itself;
@@ -83,6 +83,7 @@ typedef struct rh_membership {
 
 typedef enum rh_remark_kind {
   RH_REMARK_DOUBT,   // a value that was never computed could steer the rank
+  RH_REMARK_CAVEAT, // the way in which the rank was played could itself cause a finding
   RH_REMARK_STUCK,   // the rank ended where it needed a value that nobody sends
   RH_REMARK_FAILURE, // it raised an exception, or died
   RH_REMARK_KIND_COUNT

@@ -70,8 +70,8 @@ def files():
     assert not os.path.exists("hollow.pt")
     dist.all_reduce(loss.detach())
     if rank == 0:
-        torch.save(model.state_dict(), "hollow.pt")
         torch.save({"step": 7, "loss": loss.item()}, "kept.pt")
+        torch.save(model.state_dict(), "hollow.pt")
     dist.barrier()
     model.load_state_dict(torch.load("hollow.pt"))
     assert torch.load("kept.pt")["step"] == 7

@@ -128,10 +128,10 @@ def _install_checkpoints(folder: Path, pause: Callable[[], None]) -> None:
         draft, link = folder / f"draft{os.getpid()}", stand_in(f).with_suffix(".link")
         original(obj, draft, *args, **options)
         draft.rename(stand_in(f))
+        if saved_unknowns and os.path.lexists(f) and not link.is_symlink():
+            return None
         pause()  # a rank that has not begun must not find the file, and resume from it
         if saved_unknowns and not link.is_symlink():
-            if os.path.lexists(f):
-                return None
             link.symlink_to(os.path.abspath(f))
         shutil.copyfile(stand_in(f), f)
         return None

@@ -49,7 +49,7 @@ class _Run:
     posted: set[Hashable] = dataclasses.field(default_factory=set)
     has_guessed: bool = False
     lacks_floats: bool = False
-    is_unsteady: bool = False  # it gave other values than an earlier run with the same answers
+    caveat: str = ""  # why it may not do what it would have done beside the other ranks
 
 
 @dataclasses.dataclass
@@ -73,7 +73,7 @@ class Scheduler:
         self._waiting: list[_Run] = []
         self._ended: dict[int, _Run] = {}
         self._posted: dict[int, set[Hashable]] = {}
-        self._has_failed = False
+        self._has_failed = self._has_saved = False
 
     def run(self) -> None:
         while not self._has_failed:
@@ -117,6 +117,8 @@ class Scheduler:
                 os._exit(1)
         theirs.close()
         self._running[ours] = _Run(rank, process, ours)
+        if self._has_saved:
+            self._running[ours].caveat = "it had to start after a checkpoint of this job was saved"
 
     def _kill(self, run: _Run) -> int:
         if not run.connection:
@@ -137,7 +139,8 @@ class Scheduler:
         if message.lessons:
             self._job.learn(message.lessons)
         for post in message.posts:
-            run.is_unsteady |= not self._board.post(run.rank, post, run.history)
+            if not self._board.post(run.rank, post, run.history):
+                run.caveat = "it had to run again, and gave other values than before"
             run.posted.add(post.call)
         self._posted.setdefault(run.rank, set()).update(run.posted)
         run.request = message.request
@@ -172,9 +175,10 @@ class Scheduler:
                 shutil.copyfileobj(held, stream.buffer)
             stream.flush()
         journal = self._path(run.rank, "journal")
-        if ending.failure is not None and run.is_unsteady:
-            text = f"run again for other ranks' values, it did otherwise, and {ending.summary}"
-            self._job.remark(journal, "doubt", ending.source, text)
+        if run.caveat and ending.failure is None:
+            self._job.remark(journal, "caveat", "", run.caveat)
+        elif run.caveat:
+            self._job.remark(journal, "doubt", ending.source, f"{run.caveat}, and then {ending.summary}")
         elif ending.failure is not None:
             print(ending.failure, end="", file=sys.stderr, flush=True)
             self._job.remark(journal, "failure", ending.source, ending.summary)
@@ -183,6 +187,7 @@ class Scheduler:
 
     def _resume(self, run: _Run, answer: Answer | None) -> None:
         self._waiting.remove(run)
+        self._has_saved |= run.request is None
         if not run.connection:
             self._queue.appendleft(run.rank)
             return
