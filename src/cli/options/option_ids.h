@@ -63,7 +63,7 @@
   X(RH_OPT_SEQUENCE_PARALLEL, "sequence-parallel") \
   X(RH_OPT_SET, "set")                             \
   X(RH_OPT_SHARDING, "sharding")                   \
-  X(RH_OPT_SHAPES_ONLY, "shapes-only") \
+  X(RH_OPT_SHAPES_ONLY, "shapes-only")             \
   X(RH_OPT_SHARE_GPU, "share-gpu")                 \
   X(RH_OPT_SHRINK, "shrink")                       \
   X(RH_OPT_SHRINK_BUDGET, "shrink-budget")         \

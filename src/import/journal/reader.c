@@ -40,7 +40,8 @@ static const op_word op_words[] = {
     {"recv", RH_THUNK_RECV, RH_SHAPE_NONE, 3},
 };
 
-static const char *const remark_words[RH_REMARK_KIND_COUNT] = {"doubt", "caveat", "stuck", "failure"};
+static const char *const remark_words[RH_REMARK_KIND_COUNT] = {"doubt", "caveat", "stuck",
+                                                               "failure"};
 
 typedef struct reader {
   rh_journal_names *names;

@@ -83,7 +83,7 @@ typedef struct rh_membership {
 
 typedef enum rh_remark_kind {
   RH_REMARK_DOUBT,   // a value that was never computed could steer the rank
-  RH_REMARK_CAVEAT, // the way in which the rank was played could itself cause a finding
+  RH_REMARK_CAVEAT,  // the way in which the rank was played could itself cause a finding
   RH_REMARK_STUCK,   // the rank ended where it needed a value that nobody sends
   RH_REMARK_FAILURE, // it raised an exception, or died
   RH_REMARK_KIND_COUNT
