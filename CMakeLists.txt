@@ -201,7 +201,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/adapter ${PROJECT_BINARY_DIR}/adapter
 
 include(src/real/mpi/module/module.cmake)
 
-if(REHEARSE_INSTALL)
+if(REHEARSE_INSTALL OR SKBUILD)
   include(src/package/program.cmake)
 endif()
 

@@ -15,6 +15,7 @@ provides() {
     mpich) command -v mpiexec.hydra ;;
     iproute2) command -v ip ;;
     slurm-client) command -v srun ;;
+    python3-venv) python3 -c "import ensurepip" ;;
     python3-*) /usr/bin/python3 -c "import ${1#python3-}" ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;

@@ -1,18 +1,30 @@
 # Installs the program, and what people use with it.
 
+# In a wheel the program lies in its Python package, and the rest under the environment's prefix.
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR .)
+  set(CMAKE_INSTALL_DATAROOTDIR ${SKBUILD_DATA_DIR}/share)
+  set(CMAKE_INSTALL_DATADIR ${CMAKE_INSTALL_DATAROOTDIR})
+  set(CMAKE_INSTALL_MANDIR ${CMAKE_INSTALL_DATAROOTDIR}/man)
+  set(no_links NAMELINK_SKIP)
+endif()
+
 # The program looks beside itself for what it loads, as in the build folder. No loader searches here.
 set(home ${CMAKE_INSTALL_LIBDIR}/rehearse)
 install(TARGETS rehearse_program DESTINATION ${home})
-install(TARGETS lookalike_client lookalike_cudart lookalike_nccl DESTINATION ${home}/lookalike)
+install(TARGETS lookalike_client lookalike_cudart lookalike_nccl
+        LIBRARY DESTINATION ${home}/lookalike ${no_links})
 install(DIRECTORY src/adapter DESTINATION ${home} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 if(mpi_modules)
   install(TARGETS ${mpi_modules} DESTINATION ${home})
 endif()
 
 # The link is relative, so that the tree can move.
-file(RELATIVE_PATH program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rehearse/rehearse)
-file(CREATE_LINK ${program} ${staging}/rehearse SYMBOLIC)
-install(FILES ${staging}/rehearse DESTINATION ${CMAKE_INSTALL_BINDIR})
+if(NOT SKBUILD)
+  file(RELATIVE_PATH program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/rehearse/rehearse)
+  file(CREATE_LINK ${program} ${staging}/rehearse SYMBOLIC)
+  install(FILES ${staging}/rehearse DESTINATION ${CMAKE_INSTALL_BINDIR})
+endif()
 
 set(data ${CMAKE_INSTALL_DATADIR}/rehearse)
 install(DIRECTORY scenarios DESTINATION ${data} FILES_MATCHING PATTERN *.yaml)
@@ -37,6 +49,6 @@ install(FILES ${PROJECT_BINARY_DIR}/rehearse.1 DESTINATION ${CMAKE_INSTALL_MANDI
 install(FILES ${PROJECT_BINARY_DIR}/rehearse.bash RENAME rehearse
         DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions OPTIONAL)
 
-if(is_top_level)
+if(is_top_level AND NOT SKBUILD)
   include(${CMAKE_CURRENT_LIST_DIR}/deb.cmake)
 endif()

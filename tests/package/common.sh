@@ -1,4 +1,4 @@
-# Sourced by .ci/install and .ci/minimal. They work in a scratch folder, away from the checkout.
+# Sourced by .ci/install, minimal and wheel. They work in a scratch folder, away from the checkout.
 source "$(dirname "${BASH_SOURCE[0]}")/../../.ci/setup.sh"
 
 scratch=$(realpath "$(mktemp -d)")
@@ -39,4 +39,13 @@ lacks() {
   local output
   output=$("${@:3}") || fail "${*:3} failed"
   ! grep -E "$2" <<<"$output" >&2 || fail "$1"
+}
+
+# Makes rehearse.git of the files as they are now, whatever state the checkout's own is in.
+snapshot_repository() {
+  install_missing git
+  local git=(git --git-dir=rehearse.git --work-tree="$root" -c user.name=ci -c user.email=ci@rehearse.invalid)
+  quietly git init --bare --initial-branch=main rehearse.git
+  quietly "${git[@]}" add --all
+  quietly "${git[@]}" commit --no-gpg-sign --no-verify --message=snapshot
 }

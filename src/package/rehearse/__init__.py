@@ -1,0 +1,1 @@
+"""The rehearse program, as pip installs it."""
