@@ -51,6 +51,7 @@ static void what_was_not_measured_is_less_sure(void **state) {
   write_file("m.yaml", "measured: {devices: 32, nodes: 4}\nrange_high: {network_large: 1.05}\n");
   const double large = width_of("--devices 8 -b 1G -e 1G");
   const double measured = width_of("--devices 32 -b 1G -e 1G --machine m.yaml");
+  assert_true(width_of("--devices 8 -b 1G -e 1G -C 1") > 2 * large);
   assert_true(large < width_of("--devices 8 -b 1K -e 1K"));
   assert_true(large < width_of("--devices 32 -b 1G -e 1G"));
   assert_true(measured < width_of("--devices 32 -b 1G -e 1G"));

@@ -148,6 +148,12 @@ static void report_faults(const measured_size *m) {
                  result->findings.items[i].message);
 }
 
+// Under -C a row has the host's time, whatever decides the run's.
+static void take_range_of_host(const rh_machine *machine, rh_timing *timing) {
+  timing->time_low_us = timing->time_us * machine->range_low[RH_RANGE_HOST];
+  timing->time_high_us = timing->time_us * machine->range_high[RH_RANGE_HOST];
+}
+
 static rh_status measure(bench *b, measured_size *m) {
   RH_TRY(run_row(b, m));
   const rh_result *result = m->report.result;
@@ -161,6 +167,10 @@ static rh_status measure(bench *b, measured_size *m) {
   m->row.out_of_place = m->row.in_place = RH_NO_TIMING;
   if (!b->has_stopped)
     RH_TRY(rh_bench_time_row(&m->arena, &b->setup, &m->handles, result, &m->row));
+  if (!b->has_stopped && result->answers && b->setup.sweep.method.is_cpu_time) {
+    take_range_of_host(b->machine, &m->row.out_of_place);
+    take_range_of_host(b->machine, &m->row.in_place);
+  }
   if (m->row.bytes || b->has_stopped)
     RH_TRY(record_row(b, m, use));
   return b->has_stopped ? RH_OK : rh_bench_table_add(&b->table, &m->row, m->id.text, use);
