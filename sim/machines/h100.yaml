@@ -169,7 +169,7 @@ measured: {devices: 8, nodes: 1}
 # Four in five real times lie between these factors on a prediction. They come from the errors on
 # sources that a fit had not seen, and for the network from all the clusters of docs/accuracy.md.
 range_low:
-  kernel: 0.9
+  kernel: 0.91 # from bench_kernels
   host: 0.6 # an estimate
   nvlink_small: 0.8
   nvlink_large: 0.95
@@ -177,7 +177,7 @@ range_low:
   network_large: 0.92
   network_all_to_all: 0.92
 range_high:
-  kernel: 1.12
+  kernel: 1.14 # from bench_kernels
   host: 2 # an estimate
   nvlink_small: 1.5
   nvlink_large: 1.06
