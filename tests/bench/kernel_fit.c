@@ -1,6 +1,7 @@
 // Levenberg-Marquardt steps on the figures' logarithms, with a Cauchy loss for each row.
 #include "kernel_fit.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -128,11 +129,13 @@ static rh_status fit_all(rh_arena *arena, const kernel_samples *rows, rh_machine
   RH_TRY(RH_NEW(arena, f.errors, rows->count));
   RH_TRY(RH_NEW(arena, f.other_errors, rows->count));
   RH_TRY(RH_NEW(arena, f.slopes, rows->count * COUNT));
-  for (const rh_parameter *parameter = rh_parameters; parameter->key; parameter++)
-    if (is_fitted_to_kernels(parameter)) {
-      f.free[index_of(parameter)] = parameter;
-      *rh_parameter_in(machine, parameter) = figures[index_of(parameter)].prior;
-    }
+  for (size_t i = 0; i < COUNT; i++) {
+    f.free[i] = rh_parameters;
+    while (f.free[i]->key && index_of(f.free[i]) != i)
+      f.free[i]++;
+    assert(f.free[i]->key);
+    *rh_parameter_in(machine, f.free[i]) = figures[i].prior;
+  }
   double loss = loss_of(&f, machine, f.errors);
   double damping = 0.01;
   for (int step = 0; step < STEPS; step++) {

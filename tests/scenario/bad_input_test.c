@@ -140,7 +140,7 @@ static void bad_slices_and_expressions(void **state) {
       {"sync: {when: device @and 1}", "expected an operator"},
       {"sync: {when: (1 + 2@}", "expected ')'"},
       {"sync: {when: @i}", "name a loop's variable with 'as'"},
-      {"sync: {when: @abs(1)}", "there are min and max"},
+      {"sync: {when: @abs(1)}", "there are min, max"},
       {"sleep: {time: @5}", "add ns, us, ms or s"},
       {"sleep: {time: 5@min}", "or a time in ns, us, ms or s"},
       {"sleep: {time: 5 @sec}", "unknown unit 'sec'"},
