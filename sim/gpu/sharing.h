@@ -10,12 +10,12 @@
 #include "mock/engine/call.h"
 
 typedef struct rh_running_kernel {
-  struct rh_running_kernel *next;
+  struct rh_running_kernel *children[2]; // in a skew heap, by `done_at`
   rh_task *end;
   rh_gpu_share share;
-  double remaining;       // how long it would take alone, from the GPU's `updated_at`
-  rh_nanoseconds ends_at; // at the present speed
-  bool is_overdue;        // `end` has come, and waits to be scheduled again
+  double done_at;  // the GPU's `progress` at which it ends
+  bool is_done;    // it has left the heap
+  bool is_overdue; // `end` has come, and waits to be scheduled again
 } rh_running_kernel;
 
 // What all GPUs of a run have in common.
@@ -30,12 +30,15 @@ typedef struct rh_shared_gpus {
 // Start with `{gpus}`.
 typedef struct rh_shared_gpu {
   rh_shared_gpus *gpus;
-  rh_running_kernel *kernels;
+  rh_running_kernel *kernels; // the one that ends first is at the top
+  uint64_t kernel_sms;        // the sums of their shares
+  uint64_t kernel_memory;
   int64_t channels;        // of NCCL's kernels that have started
   int64_t transfer_memory; // the shares of the transfers that are under way
   double speed;            // 1 is as if alone
+  double progress; // how long the work of a kernel that ran throughout would have taken alone
   rh_nanoseconds updated_at;
-  const rh_task *timer; // for the overdue kernel that ends first, or NULL
+  const rh_task *timer; // for the first kernel's end, if that is overdue; or NULL
 } rh_shared_gpu;
 
 // Turns a fraction from 0 to 1 into a share.
@@ -52,7 +55,7 @@ rh_status rh_gpu_start_kernel(rh_shared_gpu *gpu, rh_gpu_share share, rh_task *e
 // again. Otherwise the kernel is freed.
 rh_status rh_gpu_finish_kernel(rh_shared_gpu *gpu, rh_running_kernel *kernel, bool *is_over);
 
-// Works out when the kernels end, after a change.
+// Gives the kernels their speed after a change.
 rh_status rh_gpu_update(rh_shared_gpu *gpu);
 
 // Negative amounts give back what was taken.
