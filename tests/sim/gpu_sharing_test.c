@@ -8,7 +8,8 @@
   "buffers: {x: {type: u8, count: 8GiB}}\nthunks: [" thunks "]\n"
 
 #define LARGE(stream) "compute: {flops: 2e12, stream: " stream "}"
-#define SMALL(stream) "compute: {matmul: {m: 64, n: 64, k: 256}, stream: " stream "}"
+#define SMALL(stream) \
+  "compute: {attention: {length: 2048, heads: 2, head_size: 128}, stream: " stream "}"
 #define COPYING "compute: {bytes: 6GB}"
 #define BROADCAST "broadcast: {in: x, stream: comm}"
 
