@@ -58,7 +58,7 @@ class Client:
         self._lock: Any = threading.RLock()
         self._races = RaceDetector(self._report_race)
         self._backlog = Backlog()
-        self._is_ahead = self._has_raced = self._uses_nccl = False
+        self._is_ahead = self._has_raced = False
         self._streams: dict[int, c_void_p] = {}  # those that may have work
         self._events: list[tuple[c_void_p | None, Clock]] = []
         self._communicators: list[tuple[c_void_p, int]] = []  # each with this process's rank in it
@@ -125,10 +125,9 @@ class Client:
     @_locked
     def communicator(self, name: str, description: str, ranks: Sequence[int], on_host: bool) -> int:
         self._annotate()
-        self._uses_nccl |= not on_host
         handle = c_void_p()
         label = self._name(f"{'group' if description == 'undefined' else description}:{name}")
-        function = "comm_join" if on_host and hasattr(self._library, "rh_comm_join") else "comm_create"
+        function = "comm_join" if on_host else "comm_create"
         self._block(function, byref(handle), label, (c_int * len(ranks))(*ranks), len(ranks))
         self._communicators.append((handle, ranks.index(self._rank)))
         return len(self._communicators) - 1

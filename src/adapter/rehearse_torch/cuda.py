@@ -169,6 +169,14 @@ def _install_compilers() -> None:
         torch.compiler.set_stance("force_eager")
         return original(model, backend="eager")
 
+    @wraps(torch.export, "export")
+    def _(original: Function, *args: Any, **kwargs: Any) -> Any:
+        memory.thread.is_exporting = True
+        try:
+            return original(*args, **kwargs)
+        finally:
+            memory.thread.is_exporting = False
+
     torch.cuda.CUDAGraph.__new__ = refusal("CUDA graphs")
     after_import("triton.runtime.jit", lambda jit: setattr(jit.JITFunction, "run", refusal("a Triton kernel")))
     after_import("triton.runtime.autotuner", lambda tuner: setattr(tuner.Autotuner, "run", refusal("a Triton kernel")))

@@ -14,7 +14,7 @@ from .source import ADAPTER, TORCH, innermost, source
 _NEEDS_A_GPU = re.compile(
     r"not compiled with CUDA|not linked with support for cuda|NVIDIA driver|CUDA driver|No CUDA GPUs|libcuda\b"
     r"|from the 'CUDA' backend|without ATen_cuda|'torch\._C[\w.]*' has no attribute|dummy base class"
-    r"|Cannot access accelerator|active drivers|must be (a|on) CUDA|CUDA_HOME",
+    r"|Cannot access accelerator|active drivers|must be (a|on) CUDA|CUDA_HOME|^(Import|OS)Error.*\blib\w*(cuda|nccl)",
     re.IGNORECASE,
 )
 
@@ -32,12 +32,14 @@ def report_exception(error: BaseException) -> None:
     frames = list(traceback.walk_tb(error.__traceback__))[::-1]
     line = innermost(frames)
     text = f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0].removesuffix(": ")
-    lacks_attribute = isinstance(error, AttributeError) and type(error.obj).__module__.startswith(f"{__package__}.")
-    if lacks_attribute or _NEEDS_A_GPU.search(text):
-        paths = [(frame.f_code.co_filename, frame.f_code.co_name) for frame, _ in reversed(frames)]
-        entry = next((name for path, name in paths if path.startswith((TORCH + "cuda", ADAPTER))), "")
-        named = f"{entry}, which" if entry.isidentifier() and entry != "wrapper" else "a call that"
-        refuse(f"{named} needs a real GPU ({text})", line)
+    places = [(frame.f_code.co_filename, frame.f_code.co_name) for frame, _ in frames]
+    if _NEEDS_A_GPU.search(text):
+        entry = next((name for path, name in reversed(places) if path.startswith(TORCH + "cuda")), "a call")
+        refuse(f"{entry}, which needs a real GPU ({text})", line)
+    # The adapter raises none of these on purpose.
+    is_unforeseen = isinstance(error, AttributeError | KeyError | AssertionError) and places[0][0].startswith(ADAPTER)
+    if is_unforeseen or (isinstance(error, AttributeError) and type(error.obj).__module__.startswith(f"{__package__}.")):
+        refuse(f"this use of PyTorch ({text})", line)
     transport.current.report("error", f"raised {text}", line)
 
 

@@ -1,6 +1,5 @@
 """Process groups that use communicators and streams as ProcessGroupNCCL does."""
 
-import contextlib
 import copy
 import datetime
 import os
@@ -16,6 +15,7 @@ from torch._C import _distributed_c10d as c10d
 
 from . import memory, streams, transport
 from .failures import refusal
+from .imports import after_import
 from .patching import Function, constant, replace_everywhere, wraps
 from .transport import Call
 from .work import Work
@@ -266,12 +266,13 @@ def install() -> None:
     classes = {"ProcessGroupNCCL": ProcessGroupNCCL, "ProcessGroupGloo": ProcessGroupGloo}
     replace_everywhere(dist.distributed_c10d, classes)
     vars(dist).update(classes)
-    vars(c10d).update(classes)
+    vars(c10d).update(classes, _dump_nccl_trace=c10d._dump_fr_trace, _dump_nccl_trace_json=c10d._dump_fr_trace_json)
     vars(dist.distributed_c10d).update(
         _NCCL_AVAILABLE=True,
         default_pg_nccl_timeout=_TIMEOUT,
         # The mock compares all that TORCH_DISTRIBUTED_DEBUG=DETAIL would.
         _create_process_group_wrapper=lambda wrapped_pg, **_: wrapped_pg,
     )
-    with contextlib.suppress(AttributeError):
-        replace_everywhere(dist.rpc, {"init_rpc": refusal("torch.distributed.rpc")})
+    vars(dist.rpc).update(init_rpc=refusal("torch.distributed.rpc"))
+    symmetric = dict.fromkeys(("empty", "rendezvous", "get_symm_mem_workspace"), refusal("symmetric memory"))
+    after_import("torch.distributed._symmetric_memory", lambda module: vars(module).update(symmetric))

@@ -37,6 +37,7 @@ class Allocation:
 class _Thread(threading.local):
     index = 0  # the current GPU's
     destination: torch.device | None = None  # where the `Tensor.to` that is running copies to
+    is_exporting = False  # torch.export would make fake tensors for a GPU, which C++ cannot use
 
 
 thread = _Thread()
@@ -72,7 +73,7 @@ def is_on_gpu(tensor: Tensor) -> bool:
 
 def device_of(tensor: Tensor) -> torch.device:
     real: torch.device = real_device(tensor)
-    if real != CPU:
+    if real != CPU or thread.is_exporting:
         return real
     allocation = of(innermost(tensor))
     return CPU if allocation.place is Place.HOST else Device("cuda", allocation.index)
