@@ -75,10 +75,57 @@ static rh_status visit(rh_stuck_groups *groups, rh_node_list *reached, rh_wait_n
   return RH_PUSH(&groups->graph->arena, *reached, node);
 }
 
-// Every absent cause is a culprit. On a cycle, the culprits are those whose group has the fewest
-// devices, since the minority is the likeliest to have departed from the common program.
+// Gives how many more devices stand at the node's call than that call waits for.
+static rh_status surplus_of(const rh_stuck_groups *groups, const rh_wait_node *node,
+                            ptrdiff_t *surplus) {
+  const rh_stuck_group *group = rh_stuck_group_of(groups, node);
+  rh_node_list needs = {0};
+  rh_device_set awaited = {0};
+  RH_TRY(rh_stuck_group_needs(groups, group, &needs));
+  for (size_t i = 0; i < needs.count; i++)
+    RH_TRY(RH_PUSH(&groups->graph->arena, awaited, needs.items[i]->device));
+  rh_device_set_sort(&awaited);
+  *surplus = (ptrdiff_t)group->devices.count - (ptrdiff_t)awaited.count;
+  return RH_OK;
+}
+
+// A device has skipped a call if it never issued the one that waits for it, while it stands at one
+// that the next device of the cycle has issued. The same shows where the waiting call is one too
+// many, so the skipped call must also have the better attendance. Gives the device's stream.
+static rh_status find_skipper(const rh_stuck_groups *groups, const rh_wait_node **skipper) {
+  rh_wait_node *const *cycle = groups->causes.items;
+  const size_t count = groups->causes.count;
+  *skipper = NULL;
+  for (size_t i = 0; i < count && !*skipper; i++) {
+    const rh_wait_node *waiter = cycle[i], *host = cycle[(i + 1) % count];
+    if (host->device.value == waiter->device.value || host->kind != RH_NODE_HOST)
+      continue;
+    size_t last = i + 1;
+    while (cycle[(last + 1) % count]->device.value == host->device.value)
+      last++;
+    if (cycle[(last + 1) % count]->kind != RH_NODE_STREAM)
+      continue;
+    ptrdiff_t skipped, reached;
+    RH_TRY(surplus_of(groups, waiter, &skipped));
+    RH_TRY(surplus_of(groups, cycle[last % count], &reached));
+    if (skipped > reached)
+      *skipper = cycle[last % count];
+  }
+  return RH_OK;
+}
+
+// Every absent cause is a culprit. On a cycle, it is a device that skipped a call, or else those
+// whose group has the fewest devices, since the minority is the likeliest to have departed from the
+// common program.
 static rh_status find_culprits(rh_stuck_groups *groups) {
   const rh_node_list *causes = &groups->causes;
+  const rh_wait_node *skipper = NULL;
+  if (rh_stuck_groups_form_cycle(groups))
+    RH_TRY(find_skipper(groups, &skipper));
+  if (skipper) {
+    rh_stuck_group_of(groups, skipper)->has_culprit = true;
+    return RH_PUSH(&groups->graph->arena, groups->culprits, skipper->device);
+  }
   size_t smallest = SIZE_MAX;
   for (size_t i = 0; i < causes->count; i++)
     smallest = RH_MIN_OF(smallest, rh_stuck_group_of(groups, causes->items[i])->devices.count);

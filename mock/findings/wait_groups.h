@@ -21,7 +21,7 @@ typedef struct rh_stuck_groups {
   rh_wait_graph *graph;
   const char *noun;    // "device" or "rank"
   rh_node_list causes; // the absent devices, or else the hosts and streams of one cycle, in order
-  rh_device_set culprits; // the absent devices, or else those on the cycle whose wait is the rarest
+  rh_device_set culprits; // the absent devices, or else those on the cycle that left the others
   rh_map by_reason;
   rh_map by_node;
   RH_VECTOR(rh_stuck_group *) all; // nearest to the cause first

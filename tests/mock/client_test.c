@@ -117,6 +117,36 @@ static void a_cycle_is_certain_though_hosts_may_go_on(void **state) {
   assert_int_equal(t.client.stuck.all.items[0]->reason.code, RH_STUCK_ON_RANKS);
 }
 
+static void exchange(int rank, rh_thunk_kind kind, int peer) {
+  const rh_site site = site_of((rh_thunk_info){kind, .line = 1, .clique = "pp"});
+  assert_ok(rh_launch_call(&t.cliques[1]->ranks[rank].base, t.streams[rank][0],
+                           &(rh_operation){kind, site, RH_F32, .count = 4, .peer = {peer}}));
+}
+
+static void all_reduce_and_synchronize(void) {
+  const rh_site site = all_reduce_at(2, "dp");
+  for (int rank = 0; rank < RANKS; rank++) {
+    all_reduce(rank, 0, site, 4);
+    assert_ok(rh_client_synchronize(t.hosts[rank], (rh_site){0}, t.streams[rank][0]));
+  }
+  assert_outcome(RH_OUTCOME_DEADLOCK);
+}
+
+static void a_rank_that_skipped_a_call_is_the_only_culprit_of_its_cycle(void **state) {
+  open_with((rh_client_options){0});
+  exchange(0, RH_THUNK_SEND, 1);
+  exchange(2, RH_THUNK_RECV, 1);
+  all_reduce_and_synchronize();
+  assert_only(&t.client.stuck.culprits, 1);
+}
+
+static void a_call_too_many_is_not_blamed_on_its_peer(void **state) {
+  open_with((rh_client_options){0});
+  exchange(0, RH_THUNK_SEND, 1);
+  all_reduce_and_synchronize();
+  assert_only(&t.client.stuck.culprits, 0);
+}
+
 static void one_thread_that_makes_each_rank_in_turn_hangs(void **state) {
   open_with((rh_client_options){0});
   const rh_site site = site_of((rh_thunk_info){RH_THUNK_ACQUIRE, .line = 3, .clique = "world"});
@@ -198,6 +228,9 @@ int main(void) {
       cmocka_unit_test_teardown(a_rank_is_absent_only_once_it_can_issue_no_more, close_client),
       cmocka_unit_test_teardown(a_host_goes_on_when_its_stream_is_done, close_client),
       cmocka_unit_test_teardown(a_cycle_is_certain_though_hosts_may_go_on, close_client),
+      cmocka_unit_test_teardown(a_rank_that_skipped_a_call_is_the_only_culprit_of_its_cycle,
+                                close_client),
+      cmocka_unit_test_teardown(a_call_too_many_is_not_blamed_on_its_peer, close_client),
       cmocka_unit_test_teardown(one_thread_that_makes_each_rank_in_turn_hangs, close_client),
       cmocka_unit_test_teardown(a_first_collective_blocks_its_host_until_all_have_called,
                                 close_client),
