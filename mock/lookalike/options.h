@@ -9,8 +9,9 @@ typedef struct rh_lookalike_options {
   bool follows_world_size; // an adapter's ranks set the count of devices
   bool is_under_exec;      // so calls are recorded, and hangs are ended
   bool finds_races;
-  rh_nanoseconds deadline; // on this machine's monotonic clock; 0 for none
-  int ancestor;            // the process whose descendants are the program
+  bool ignores_reported_races; // those that an adapter finds
+  rh_nanoseconds deadline;     // on this machine's monotonic clock; 0 for none
+  int ancestor;                // the process whose descendants are the program
 } rh_lookalike_options;
 
 #endif

@@ -81,6 +81,7 @@ static rh_status run(const rh_target_program *program, int listener, const rh_si
   rh_status status = rh_server_start(
       listener, &(rh_lookalike_options){program->device_count, program->follows_world_size,
                                         .is_under_exec = true, .finds_races = !program->skips_races,
+                                        .ignores_reported_races = program->skips_races,
                                         .deadline = deadline, .ancestor = kept.keeper});
   if (!rh_failed(status)) {
     const bool is_late = await_end(&kept, deadline, signals);

@@ -10,6 +10,10 @@ class Case(unittest.TestCase):
     def assert_passes(self, run):
         self.assertEqual((run["status"], run["findings"]), (0, []), run["output"])
 
+    def assert_fails(self, run, pattern):
+        self.assertEqual((run["status"], run["outcome"]), (1, "error"), run)
+        self.assertRegex(run["message"], pattern)
+
     def assert_finds(self, run, kinds, culprit, line):
         self.assertEqual(run["status"], 1, run)
         finding = run["findings"][0]
@@ -31,7 +35,7 @@ class Training(Case):
             ("ddp", 3, "backward"),
             ("fsdp", 3, "backward"),
             ("tp", 4, "backward"),
-            ("experts", 3, "backward"),
+            ("experts", 3, "exchange"),
             ("pipeline", 3, "step"),
         ):
             with self.subTest(kind):
@@ -53,14 +57,15 @@ class Faults(Case):
             ("mismatch", "swapped branch_on_loss"),
             ("deadlock", "branch_on_rank missing_group across_libraries exits"),
             ("race", "no_wait no_future_wait no_stream_wait early_read"),
-            ("error", "raises"),
         ):
             for name in names.split():
                 with self.subTest(name):
                     self.assert_finds(rehearse(forked(3, "faults.py", name)), kind, 1, line_of("faults.py", name))
 
-    def test_a_killed_rank_is_named(self):
-        self.assert_finds(rehearse(forked(3, "faults.py", "is_killed")), "error", 1, "")
+    def test_a_rank_that_fails_is_named(self):
+        message = f"device 1, at {line_of('faults.py', 'raises')}: raised ValueError: the data ran out"
+        self.assert_fails(rehearse(forked(3, "faults.py", "raises")), message)
+        self.assert_fails(rehearse(forked(3, "faults.py", "is_killed")), "device 1 .* died of signal 9")
 
     def test_sends_are_not_buffered(self):
         [finding] = rehearse(forked(2, "faults.py", "both_send"))["findings"]
@@ -88,7 +93,7 @@ class Launchers(Case):
 
     def test_a_spawned_rank_that_raises_is_named(self):
         run = rehearse([sys.executable, JOBS / "spawn.py"], "--devices", 2)
-        self.assert_finds(run, "error", 1, line_of("spawn.py", "raises"))
+        self.assert_fails(run, f"device 1, at {line_of('spawn.py', 'raises')}: raised ValueError")
 
     def test_other_programs_keep_their_sitecustomize_and_load_no_pytorch(self):
         folder = SCRATCH / "site"

@@ -37,6 +37,8 @@ int rh_report(rh_report_kind kind, const char *message) {
   if (!message || !*message || (unsigned)kind > RH_REPORT_INCONCLUSIVE ||
       (kind == RH_REPORT_RACE && !process->chosen_gpu))
     return cudaErrorInvalidValue;
+  if (kind == RH_REPORT_RACE && state->options.ignores_reported_races)
+    return cudaSuccess;
   if (kind == RH_REPORT_RACE) {
     RH_CHECK_OR_EXIT(state, rh_recording_report_race(&state->recording,
                                                      (rh_device_id){process->chosen_gpu->ordinal},

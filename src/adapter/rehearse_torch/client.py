@@ -10,6 +10,7 @@ import functools
 import io
 import itertools
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from .operators import Operation, tensors_in
 from .races import Clock, RaceDetector
 from .regions import Region, regions_of
 from .source import source
-from .transport import HOST, Call, Report
+from .transport import HOST, MAIN, Call, Report
 
 _TYPES = [torch.int8, torch.uint8, torch.int32, torch.uint32, torch.int64, torch.uint64, torch.float16, torch.float32]
 _TYPES += [torch.float64, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2]  # in NCCL's order, as are the next
@@ -94,7 +95,7 @@ class Client:
 
     def _stream(self, stream: int) -> c_void_p:
         if stream not in self._streams:
-            self._streams[stream] = self._make("cudaStreamCreateWithFlags", 1)
+            self._streams[stream] = c_void_p() if stream == MAIN else self._make("cudaStreamCreateWithFlags", 1)
         return self._streams[stream]
 
     @_locked
@@ -126,7 +127,9 @@ class Client:
     def communicator(self, name: str, description: str, ranks: Sequence[int], on_host: bool) -> int:
         self._annotate()
         handle = c_void_p()
-        label = self._name(f"{'group' if description == 'undefined' else description}:{name}")
+        # PyTorch names a group by a count, from 0 for the default one, or else by a long hash.
+        number = re.sub(r"^0\b|(?<=^\w{6})\w+", "", name)
+        label = self._name(f"{'group' if description == 'undefined' else description} {number}".strip())
         function = "comm_join" if on_host else "comm_create"
         self._block(function, byref(handle), label, (c_int * len(ranks))(*ranks), len(ranks))
         self._communicators.append((handle, ranks.index(self._rank)))
@@ -361,9 +364,8 @@ class Client:
         self._races.synchronize(stream)
 
     def _report_race(self, message: str, line: str) -> None:
-        if "REHEARSE_NO_RACES" not in os.environ:
-            self._has_raced = True
-            self.report("race", message, line)
+        self._has_raced = True
+        self.report("race", message, line)
 
     @_locked
     def report(self, kind: Report, message: str, source: str) -> None:

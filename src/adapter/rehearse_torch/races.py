@@ -23,7 +23,7 @@ def _merge(into: Clock, other: Clock) -> None:
 
 
 def _describe(use: Use, region: Region, stream: int) -> str:
-    where = "the host" if stream == HOST else "the default stream" if stream == MAIN else f"stream {stream}"
+    where = "the host" if stream == HOST else "the default stream" if stream == MAIN else "another stream"
     return f"{use.name} at {use.source} {'writes' if region.is_written else 'reads'} it on {where}"
 
 

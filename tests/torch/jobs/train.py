@@ -48,7 +48,7 @@ class Exchange(torch.autograd.Function):
     def forward(context, tokens, receives, sends):
         context.sizes = sends, receives
         routed = tokens.new_empty(sum(receives), WIDTH)
-        dist.all_to_all_single(routed, tokens.contiguous(), receives, sends)
+        dist.all_to_all_single(routed, tokens.contiguous(), receives, sends)  # exchange
         return routed
 
     @staticmethod
