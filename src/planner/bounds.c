@@ -34,11 +34,18 @@ static rh_llm_step smallest_step(const rh_llm_step *step) {
   return small;
 }
 
-// Whether no later run of that many devices has better links than the first.
+// Whether no later run of that many devices spans fewer NVLink domains, or divides among them
+// better.
 static bool is_first_placed_best(const rh_machine *machine, uint32_t devices) {
-  const uint32_t node = (uint32_t)rh_gpus_in_use(machine);
-  const uint32_t domain = node * (uint32_t)machine->nodes_per_domain;
-  return !machine->overrides.links.count && (devices <= domain || devices % domain == 0);
+  const uint32_t domain = (uint32_t)(rh_gpus_in_use(machine) * machine->nodes_per_domain);
+  return devices <= domain || devices % domain == 0;
+}
+
+static bool has_faster_link(const rh_machine *machine) {
+  for (size_t i = 0; i < machine->overrides.links.count; i++)
+    if (rh_link_slowness(machine, machine->overrides.links.items[i].id) < 1)
+      return true;
+  return false;
 }
 
 static void make_transfers_free(rh_tree *tree, rh_part *part) {
@@ -62,21 +69,33 @@ static void read_times(const rh_result *result, rh_llm_piece_times *times) {
   assert(found == (size_t)2 * RH_LLM_PIECE_COUNT);
 }
 
-rh_status rh_time_pieces(const rh_machine *machine, const rh_llm_step *step,
-                         rh_llm_piece_times *times) {
-  const rh_llm_step small = smallest_step(step);
-  rh_machine unhindered = *machine;
-  unhindered.launch_time = unhindered.message_launch_time = 0;
+static rh_status simulate_pieces(const rh_machine *machine, const rh_llm_step *step,
+                                 bool has_free_transfers, rh_llm_piece_times *times) {
   rh_tree tree = {0};
-  rh_part *root = rh_llm_put_pieces(&tree, &small);
-  if (!is_first_placed_best(machine, small.workload.devices))
+  rh_part *root = rh_llm_put_pieces(&tree, step);
+  if (has_free_transfers)
     make_transfers_free(&tree, root);
   rh_trial *trial = NULL;
-  const rh_status status = rh_trial_of_tree(&tree, &unhindered, &trial);
+  const rh_status status = rh_trial_of_tree(&tree, machine, &trial);
   if (!rh_failed(status))
     read_times(trial->result, times);
   rh_trial_destroy(trial);
   return status;
+}
+
+rh_status rh_time_pieces(const rh_machine *machine, const rh_llm_step *step,
+                         rh_piece_bounds *pieces) {
+  const rh_llm_step small = smallest_step(step);
+  rh_machine unhindered = *machine;
+  unhindered.launch_time = unhindered.message_launch_time = 0;
+  RH_TRY(simulate_pieces(&unhindered, &small, false, &pieces->on_first_rank));
+  const bool has_better_place =
+      has_faster_link(machine) || !is_first_placed_best(machine, small.workload.devices);
+  pieces->on_any_rank = pieces->on_first_rank;
+  unhindered.overrides.links.count = 0;
+  return has_better_place || machine->overrides.links.count
+             ? simulate_pieces(&unhindered, &small, has_better_place, &pieces->on_any_rank)
+             : RH_OK;
 }
 
 static double both_passes(const rh_llm_piece_times *times, rh_llm_piece piece) {
@@ -99,11 +118,12 @@ static double time_of_stage(const rh_llm_step *step, const rh_llm_piece_times *t
 
 // Before a rank's first pass a micro-batch goes forward through the earlier ranks, and after its
 // last pass one goes back through them.
-rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_llm_piece_times *times) {
+rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_piece_bounds *pieces) {
   const double micro_batches = rh_llm_micro_batches(step);
   double earlier_ranks = 0;
   double bound = 0;
   for (uint32_t rank = 0; rank < step->layout.pp; rank++) {
+    const rh_llm_piece_times *times = rank ? &pieces->on_any_rank : &pieces->on_first_rank;
     uint32_t layers = 0;
     const double first_stage = time_of_stage(step, times, rank, &layers);
     double all_stages = first_stage;
@@ -117,10 +137,10 @@ rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_llm_piece_times
 }
 
 rh_status rh_bound_by_outline(const rh_machine *machine, const rh_llm_step *step,
-                              const rh_llm_piece_times *times, rh_nanoseconds *bound) {
+                              const rh_piece_bounds *pieces, rh_nanoseconds *bound) {
   rh_tree tree = {0};
   rh_trial *trial = NULL;
-  rh_llm_put_outline(&tree, step, times);
+  rh_llm_put_outline(&tree, step, &pieces->on_any_rank);
   const rh_status status = rh_trial_of_tree(&tree, machine, &trial);
   if (!rh_failed(status))
     *bound = rh_time_of((double)rh_result_time(trial->result) * (1 - OUTLINE_MARGIN));

@@ -10,14 +10,20 @@
 // Orders layouts so that those whose pieces take the same times are equal.
 int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b);
 
+// These differ where a later pipeline rank may have better links than the first.
+typedef struct rh_piece_bounds {
+  rh_llm_piece_times on_first_rank;
+  rh_llm_piece_times on_any_rank;
+} rh_piece_bounds;
+
 rh_status rh_time_pieces(const rh_machine *machine, const rh_llm_step *step,
-                         rh_llm_piece_times *times);
+                         rh_piece_bounds *pieces);
 
 // Adds up what the busiest device must do in turn. It takes a microsecond.
-rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_llm_piece_times *times);
+rh_nanoseconds rh_bound_by_sum(const rh_llm_step *step, const rh_piece_bounds *pieces);
 
 // Simulates the step's outline, which has its pipeline's and data parallelism's transfers.
 rh_status rh_bound_by_outline(const rh_machine *machine, const rh_llm_step *step,
-                              const rh_llm_piece_times *times, rh_nanoseconds *bound);
+                              const rh_piece_bounds *pieces, rh_nanoseconds *bound);
 
 #endif

@@ -29,7 +29,7 @@ typedef struct standing {
 typedef struct candidate {
   standing standing;
   const rh_llm_layout *layout;
-  rh_llm_piece_times *times; // shared by those with the same pieces
+  rh_piece_bounds *pieces; // shared by those with the same ones
   progress progress;
 } candidate;
 
@@ -103,7 +103,7 @@ static void time_kind(void *state, uint64_t index, uint64_t count) {
   const candidate *c = &s->kinds.items[index];
   const rh_llm_step step = step_of(s, c);
   assert(count == 1);
-  const rh_status status = rh_time_pieces(s->request->target->machine, &step, c->times);
+  const rh_status status = rh_time_pieces(s->request->target->machine, &step, c->pieces);
   pthread_mutex_lock(&s->lock);
   note_failure(s, c, status);
   notify(s, rh_format("%zu/%zu: timing layers", ++s->timed_kinds, s->kinds.count));
@@ -121,17 +121,17 @@ static rh_status bound_all(search *s) {
   RH_SORT(s->heap, compare_pieces);
   for (size_t i = 0; i < count; i++) {
     if (i && compare_pieces(&all[i], &all[i - 1]) == 0) {
-      all[i].times = all[i - 1].times;
+      all[i].pieces = all[i - 1].pieces;
       continue;
     }
-    RH_TRY(RH_NEW(arena, all[i].times, 1));
+    RH_TRY(RH_NEW(arena, all[i].pieces, 1));
     RH_TRY(RH_PUSH(arena, s->kinds, all[i]));
   }
   rh_parallel_for(s->request->cpu, time_kind, s, s->kinds.count, 1);
   s->heap.count = 0;
   for (size_t i = 0; i < count; i++) {
     const rh_llm_step step = step_of(s, &all[i]);
-    all[i].standing.time = rh_bound_by_sum(&step, all[i].times);
+    all[i].standing.time = rh_bound_by_sum(&step, all[i].pieces);
     push(s, all[i]);
   }
   return RH_OK;
@@ -174,7 +174,7 @@ static rh_status refine(const search *s, candidate *c, rh_ranked *found) {
   if (c->progress == HAS_MEMORY) {
     rh_nanoseconds bound = 0;
     c->progress = HAS_OUTLINE;
-    RH_TRY(rh_bound_by_outline(target->machine, &found->step, c->times, &bound));
+    RH_TRY(rh_bound_by_outline(target->machine, &found->step, c->pieces, &bound));
     c->standing.time = RH_MAX_OF(c->standing.time, bound);
     return RH_OK;
   }
@@ -183,7 +183,7 @@ static rh_status refine(const search *s, candidate *c, rh_ranked *found) {
   c->standing.memory = found->memory.total;
   c->standing.is_too_large = !found->fits;
   if (c->progress == HAS_SUM) {
-    c->progress = c->times ? HAS_MEMORY : HAS_OUTLINE;
+    c->progress = c->pieces ? HAS_MEMORY : HAS_OUTLINE;
     return RH_OK;
   }
   RH_TRY(rh_trial_of_step(target, &found->step, &found->trial));

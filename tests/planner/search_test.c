@@ -36,13 +36,15 @@ static void close_problem(problem *p) {
 
 static void check_bounds(const problem *p, rh_llm_layout layout) {
   rh_llm_step step = p->space.step;
-  rh_llm_piece_times times;
+  rh_piece_bounds times;
   rh_nanoseconds by_outline = 0;
   rh_trial *trial = NULL;
   step.layout = layout;
   assert_ok(rh_time_pieces(p->target.machine, &step, &times));
   assert_ok(rh_bound_by_outline(p->target.machine, &step, &times, &by_outline));
-  assert_ok(rh_trial_of_step(&p->target, &step, &trial));
+  rh_tree tree = {0};
+  rh_llm_put_scenario(&tree, &step);
+  assert_ok(rh_trial_of_tree(&tree, p->target.machine, &trial));
   const rh_nanoseconds by_sum = rh_bound_by_sum(&step, &times);
   const rh_nanoseconds time = rh_result_time(trial->result);
   require(by_sum > 0 && by_sum <= time && by_outline <= time,
@@ -76,6 +78,11 @@ static void no_bound_is_above_the_simulated_time(void **state) {
                                    bits & 4 ? RH_LLM_BF16 : RH_LLM_FP8,
                                    {bits & 8, bits & 16},
                                    bits & 32});
+    rh_machine uneven = *p.target.machine;
+    rh_link_override link = {{RH_LINK_NVLINK, 1}, .factor = bits & 64 ? 3 : 0.5};
+    uneven.overrides.links.items = &link;
+    uneven.overrides.links.count = bits % 5 == 0;
+    p.target.machine = &uneven;
     for (int i = 0; i < 4; i++)
       check_bounds(&p, p.layouts.items[draw(&seed) % p.layouts.count]);
     close_problem(&p);
