@@ -14,8 +14,8 @@
 #define ROUNDING_MARGIN 0.0005
 
 int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b) {
-  const uint32_t first[] = {a->tp, a->cp, a->ep, a->micro_batch, a->recompute};
-  const uint32_t second[] = {b->tp, b->cp, b->ep, b->micro_batch, b->recompute};
+  const uint32_t first[] = {a->tp, a->cp, a->ep, a->micro_batch};
+  const uint32_t second[] = {b->tp, b->cp, b->ep, b->micro_batch};
   return memcmp(first, second, sizeof first);
 }
 
@@ -34,11 +34,12 @@ static rh_llm_step smallest_step(const rh_llm_step *step) {
   return small;
 }
 
-// Whether no later run of that many devices spans fewer NVLink domains, or divides among them
-// better.
+// Whether no later run of that many devices has better links than the first. One that is split
+// between nodes can beat one on PCIe, but not one on an NVLink switch.
 static bool is_first_placed_best(const rh_machine *machine, uint32_t devices) {
   const uint32_t domain = (uint32_t)(rh_gpus_in_use(machine) * machine->nodes_per_domain);
-  return devices <= domain || devices % domain == 0;
+  return domain % devices == 0 || devices % domain == 0 ||
+         (devices < domain && (rh_fabric)machine->fabric == RH_FABRIC_SWITCH);
 }
 
 static bool has_faster_link(const rh_machine *machine) {

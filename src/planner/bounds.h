@@ -7,7 +7,7 @@
 #include "planner/trial.h"
 #include "workloads/llm/scenario.h"
 
-// Orders layouts so that those whose pieces take the same times are equal.
+// Orders layouts so that those with the same pieces, but for recomputation, are equal.
 int rh_compare_pieces(const rh_llm_layout *a, const rh_llm_layout *b);
 
 // These differ where a later pipeline rank may have better links than the first.
@@ -16,6 +16,7 @@ typedef struct rh_piece_bounds {
   rh_llm_piece_times on_any_rank;
 } rh_piece_bounds;
 
+// Recomputation only adds work, so the times without it are bounds for a step with it too.
 rh_status rh_time_pieces(const rh_machine *machine, const rh_llm_step *step,
                          rh_piece_bounds *pieces);
 

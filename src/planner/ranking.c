@@ -12,11 +12,13 @@ enum {
   KEPT_TRIALS = 16
 };
 
-typedef enum progress {
-  HAS_SUM,
-  HAS_MEMORY,
-  HAS_OUTLINE,
-} progress;
+// What a candidate gets next, from the cheapest to the dearest.
+typedef enum stage {
+  MEMORY,
+  RECOMPUTED_PIECES,
+  OUTLINE,
+  WHOLE_STEP,
+} stage;
 
 // What layouts are ranked by, in this order. Each is a lower bound until it is known.
 typedef struct standing {
@@ -29,8 +31,8 @@ typedef struct standing {
 typedef struct candidate {
   standing standing;
   const rh_llm_layout *layout;
-  rh_piece_bounds *pieces; // shared by those with the same ones
-  progress progress;
+  rh_piece_bounds *pieces; // without recomputation, and shared; NULL if no bound is wanted
+  stage next;
 } candidate;
 
 typedef struct search {
@@ -101,7 +103,8 @@ static void note_failure(search *s, const candidate *c, rh_status status) {
 static void time_kind(void *state, uint64_t index, uint64_t count) {
   search *s = state;
   const candidate *c = &s->kinds.items[index];
-  const rh_llm_step step = step_of(s, c);
+  rh_llm_step step = step_of(s, c);
+  step.layout.recompute = RH_LLM_RECOMPUTE_NONE;
   assert(count == 1);
   const rh_status status = rh_time_pieces(s->request->target->machine, &step, c->pieces);
   pthread_mutex_lock(&s->lock);
@@ -168,22 +171,28 @@ static void note_memory(search *s, const candidate *c, const rh_ranked *found) {
     *smallest = *found;
 }
 
-// Raises the candidate's bound. Its last stage gives `found` a trial.
-static rh_status refine(const search *s, candidate *c, rh_ranked *found) {
-  const rh_target *target = s->request->target;
-  if (c->progress == HAS_MEMORY) {
-    rh_nanoseconds bound = 0;
-    c->progress = HAS_OUTLINE;
-    RH_TRY(rh_bound_by_outline(target->machine, &found->step, c->pieces, &bound));
-    c->standing.time = RH_MAX_OF(c->standing.time, bound);
-    return RH_OK;
-  }
+static rh_status raise_bound(const rh_machine *machine, const rh_llm_step *step, candidate *c) {
+  rh_piece_bounds pieces = *c->pieces;
+  if (step->layout.recompute != RH_LLM_RECOMPUTE_NONE)
+    RH_TRY(rh_time_pieces(machine, step, &pieces));
+  rh_nanoseconds bound = rh_bound_by_sum(step, &pieces);
+  if (c->next == OUTLINE)
+    RH_TRY(rh_bound_by_outline(machine, step, &pieces, &bound));
+  c->standing.time = RH_MAX_OF(c->standing.time, bound);
+  c->next++;
+  return RH_OK;
+}
+
+// Takes the candidate through its next stage. The last one gives `found` a trial.
+static rh_status refine(const rh_target *target, candidate *c, rh_ranked *found) {
+  if (c->next == RECOMPUTED_PIECES || c->next == OUTLINE)
+    return raise_bound(target->machine, &found->step, c);
   RH_TRY(rh_llm_peak_memory(&found->step, &found->memory));
   found->fits = (double)found->memory.total <= target->machine->memory;
   c->standing.memory = found->memory.total;
   c->standing.is_too_large = !found->fits;
-  if (c->progress == HAS_SUM) {
-    c->progress = c->pieces ? HAS_MEMORY : HAS_OUTLINE;
+  if (c->next == MEMORY) {
+    c->next = c->pieces ? RECOMPUTED_PIECES : WHOLE_STEP;
     return RH_OK;
   }
   RH_TRY(rh_trial_of_step(target, &found->step, &found->trial));
@@ -200,11 +209,11 @@ static void work(void *state, uint64_t first, uint64_t count) {
   while (!rh_failed(s->status) && s->heap.count && could_rank(s, &s->heap.items[0].standing)) {
     candidate c = pop(s);
     rh_ranked found = {step_of(s, &c)};
-    if (c.progress != HAS_SUM)
+    if (c.next >= OUTLINE)
       notify(s, rh_format("%zu/%zu ranked: simulating %s", s->ranking->count, s->top,
                           rh_format_layout(c.layout).text));
     pthread_mutex_unlock(&s->lock);
-    const rh_status status = refine(s, &c, &found);
+    const rh_status status = refine(s->request->target, &c, &found);
     pthread_mutex_lock(&s->lock);
     if (rh_failed(status)) {
       rh_trial_destroy(found.trial);

@@ -47,6 +47,10 @@ static void check_bounds(const problem *p, rh_llm_layout layout) {
   assert_ok(rh_trial_of_tree(&tree, p->target.machine, &trial));
   const rh_nanoseconds by_sum = rh_bound_by_sum(&step, &times);
   const rh_nanoseconds time = rh_result_time(trial->result);
+  rh_llm_step plain = step;
+  plain.layout.recompute = RH_LLM_RECOMPUTE_NONE;
+  assert_ok(rh_time_pieces(p->target.machine, &plain, &times));
+  assert_true(rh_bound_by_sum(&step, &times) <= time);
   require(by_sum > 0 && by_sum <= time && by_outline <= time,
           "%s with %s on %u x %s, %s: the time is %lld, and the bounds are %lld and %lld",
           step.model->name, p->framework.name.text, step.workload.devices, p->target.machine->name,
@@ -58,14 +62,13 @@ static void check_bounds(const problem *p, rh_llm_layout layout) {
 #define PICK(seed, array) (array)[draw(seed) % RH_LENGTH(array)]
 
 static void no_bound_is_above_the_simulated_time(void **state) {
-  static const char *const machines[] = {"h100", "a100", "b200", "gb200", "l40s"};
+  static const char *const machines[] = {"h100", "a100", "b200", "gb200", "l40s", "v100"};
   static const uint32_t device_counts[] = {4, 8, 12, 16, 24, 32};
-  const char *const rounds = getenv("PLANNER_ROUNDS");
   size_t frameworks = 0;
   while (rh_llm_frameworks[frameworks].name)
     frameworks++;
   uint64_t seed = 1;
-  for (long round = 0; round < (rounds ? strtol(rounds, NULL, 10) : 30); round++) {
+  for (int round = 0; round < 60; round++) {
     problem p = {0};
     const uint64_t bits = draw(&seed);
     const uint32_t devices = PICK(&seed, device_counts);
