@@ -27,8 +27,10 @@ class Training(Case):
         kinds = {"ddp": 2, "ddp-hook": 2, "ddp-static": 2, "fsdp": 3, "hsdp": 4, "tp": 4, "pipeline": 3, "experts": 3}
         for kind, ranks in kinds.items():
             with self.subTest(kind):
-                self.assert_passes(run := rehearse(forked(ranks, "train.py", kind)))
-                self.assertAlmostEqual(loss_in(run["output"]), loss_in(over_gloo(ranks, "train.py", kind)), places=4)
+                expected = loss_in(over_gloo(ranks, "train.py", kind))
+                for wrapper in [], ["ahead.py"]:
+                    self.assert_passes(run := rehearse(forked(ranks, *wrapper, "train.py", kind)))
+                    self.assertAlmostEqual(loss_in(run["output"]), expected, places=4)
 
     def test_a_skipped_backward_pass_names_its_rank(self):
         for kind, ranks, line in (

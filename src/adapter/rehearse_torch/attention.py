@@ -26,9 +26,6 @@ def _backward(*args: Any, **options: Any) -> Any:
     return aten._scaled_dot_product_flash_attention_for_cpu_backward(*tensors, *dropout_and_causal, **options)
 
 
-BY_NAME = {"_scaled_dot_product_flash_attention": _forward, "_scaled_dot_product_flash_attention_backward": _backward}
-
-
 def _attend(
     original: Function,
     query: Tensor,
@@ -53,8 +50,8 @@ def _attend(
 
 
 def install() -> None:
-    for name, function in BY_NAME.items():
-        _library.impl(name, function, "CPU")
+    _library.impl("_scaled_dot_product_flash_attention", _forward, "CPU")
+    _library.impl("_scaled_dot_product_flash_attention_backward", _backward, "CPU")
     wraps(torch.nn.functional, "scaled_dot_product_attention")(_attend)
     # The CPU has other kernels, so a choice among the GPU's could leave it none.
     after_import("torch.nn.attention", lambda module: setattr(module, "_sdpa_kernel", constant(None)))

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch._C import DispatchKey
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import attention, collectives, generators, memory, streams, transport
+from . import collectives, generators, memory, streams, transport
 from .failures import refuse
 from .memory import CPU, Place
 from .patching import Function, wraps
@@ -35,14 +35,30 @@ _NO_CPU_KERNEL = re.compile(
 )
 
 
+def _decomposition(function: Any) -> DispatchKey | None:
+    """Gives the kernel to call, if the operators that it calls are to be seen in the place of this one."""
+    name = function.name()
+
+    def has_kernel(key: DispatchKey) -> Any:
+        return torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+
+    def has_python_kernel(key: DispatchKey) -> bool:
+        return f"{name.replace('::', '/')}/{key.name}" in torch.library._impls
+
+    keys = [DispatchKey.CPU, DispatchKey.CompositeExplicitAutograd]
+    if has_kernel(DispatchKey.CompositeImplicitAutograd) and not has_kernel(DispatchKey.CPU):
+        return DispatchKey.CompositeImplicitAutograd  # inference mode leaves these whole
+    if function.namespace in ("_c10d_functional", "_dtensor"):
+        return next(filter(has_kernel, keys), None)
+    if function.namespace != "aten" and not has_kernel(DispatchKey.CPU):
+        keys.append(DispatchKey.CUDA)
+    return next(filter(has_python_kernel, keys), None)
+
+
 class Operator:
     """What the schema says of one overload."""
 
     def __init__(self, function: Any) -> None:
-        def has_kernel(key: DispatchKey) -> Any:
-            name = function.name()
-            return torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
-
         tags = function.tags
         self.function = function
         self.name: str = function._opname
@@ -56,13 +72,7 @@ class Operator:
             if argument.alias_info and argument.alias_info.is_write
         ]
         self.collective = collectives.BY_NAME.get(self.name) if function.namespace == "c10d" else None
-        # The operators that these call are seen in their place. Inference mode leaves the first kind whole.
-        self.decomposition = None
-        if has_kernel(DispatchKey.CompositeImplicitAutograd) and not has_kernel(DispatchKey.CPU):
-            self.decomposition = DispatchKey.CompositeImplicitAutograd
-        elif function.namespace in ("_c10d_functional", "_dtensor") or self.name in attention.BY_NAME:
-            keys = DispatchKey.CPU, DispatchKey.CompositeExplicitAutograd
-            self.decomposition = next(filter(has_kernel, keys), None)
+        self.decomposition = None if self.collective else _decomposition(function)
 
 
 _operator = functools.cache(Operator)

@@ -1,5 +1,6 @@
 """The handle of a collective, and its future. Waiting for either blocks a stream, and not the host."""
 
+import functools
 import threading
 import weakref
 from collections.abc import Sequence
@@ -17,7 +18,8 @@ _works: list["Work"] = []
 
 
 class _Thread(threading.local):
-    waits_at_once = False
+    waits_at_once = False  # DDP's C++ is about to wait for the future that it asks for
+    reads_at_once = False  # DDP's C++ will copy the result to the host
 
 
 _thread = _Thread()
@@ -36,7 +38,7 @@ class Work(dist.Work):
         if self.event is not None:
             if self.stream != streams.current():
                 transport.current.wait(streams.current(), self.event)
-            if self.blocks or timeout:
+            if self.blocks or timeout or _thread.reads_at_once:
                 transport.current.synchronize_event(self.event)
             else:
                 transport.current.expect(self.event)
@@ -90,14 +92,19 @@ class Future(torch.futures.Future):
         self.then(callback)
 
 
+def _while_set(flag: str, original: Function, *args: Any) -> Any:
+    setattr(_thread, flag, True)
+    try:
+        return original(*args)
+    finally:
+        setattr(_thread, flag, False)
+
+
 def install() -> None:
-    @wraps(dist.Reducer, "_delay_all_reduce", "_run_comm_hook", "_run_allreduce_hook")
-    def _(original: Function, *args: Any) -> Any:
-        _thread.waits_at_once = True
-        try:
-            return original(*args)
-        finally:
-            _thread.waits_at_once = False
+    hooks = "_delay_all_reduce", "_run_comm_hook", "_run_allreduce_hook"
+    wraps(dist.Reducer, *hooks)(functools.partial(_while_set, "waits_at_once"))
+    wraps(dist.Reducer, "_rebuild_buckets")(functools.partial(_while_set, "reads_at_once"))
+    wraps(dist, "_verify_params_across_processes")(functools.partial(_while_set, "reads_at_once"))
 
     @wraps(torch.futures, "wait_all", "collect_all")
     def _(original: Function, futures: list[Any]) -> Any:

@@ -138,6 +138,12 @@ def devices():
     on_gpu, on_host = torch.rand(1 + rank, device="cuda")[0].item(), torch.rand(1).item()
     dist.all_gather_object(draws := [None] * world, (on_gpu, on_host))
     assert [len(set(each)) for each in zip(*draws, strict=True)] == [world, 1]
+
+    @torch.library.custom_op("features::bump", mutates_args=(), device_types="cuda")
+    def bump(x: torch.Tensor) -> torch.Tensor:
+        return x + torch.ones(1, device=x.device)
+
+    assert bump(x).device == here
     torch.set_default_device("cuda")
     assert torch.tensor([1]).device == nn.Linear(1, 1).weight.device == here
 
