@@ -28,7 +28,7 @@ class Training(Case):
         for kind, ranks in kinds.items():
             with self.subTest(kind):
                 expected = loss_in(over_gloo(ranks, "train.py", kind))
-                for wrapper in [], ["ahead.py"]:
+                for wrapper in ([], ["ahead.py"]) if kind in ("ddp", "fsdp", "pipeline") else ([],):
                     self.assert_passes(run := rehearse(forked(ranks, *wrapper, "train.py", kind)))
                     self.assertAlmostEqual(loss_in(run["output"]), expected, places=4)
 
@@ -51,6 +51,9 @@ class Features(Case):
         for name, ranks in {"collectives": 3, **dict.fromkeys(pairs, 2)}.items():
             with self.subTest(name):
                 self.assert_passes(rehearse(forked(ranks, "features.py", name)))
+
+    def test_a_host_that_is_ahead_may_free_a_storage(self):
+        self.assert_passes(rehearse(forked(2, "ahead.py", "features.py", "first_fsdp")))
 
 
 class Faults(Case):

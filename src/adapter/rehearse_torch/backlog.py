@@ -1,6 +1,7 @@
 """Work whose values are not there yet: NCCL's calls in flight, and the operators that a host ran ahead of."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,10 +14,13 @@ from .operators import Operation, tensors_in
 from .regions import Region, conflict
 
 
+@dataclasses.dataclass(eq=False)
 class Step:
-    def __init__(self, action: Callable[[], None], regions: list[Region], after: list["Step"], event: int | None):
-        self.action: Callable[[], None] | None = action  # None once it is done
-        self.regions, self.after, self.event = regions, after, event
+    action: Callable[[], None] | None  # None once it is done
+    tensors: list[Tensor]  # all that the action uses, as aliases that nobody else has
+    regions: list[Region]
+    after: list["Step"]
+    event: int | None = None  # the action may run once this has come, and the steps in `after` are done
 
 
 @contextlib.contextmanager
@@ -31,13 +35,9 @@ class Backlog:
     def __init__(self) -> None:
         self.steps: dict[Step, None] = {}  # oldest first
 
-    def add(
-        self, action: Callable[[], None], regions: list[Region], after: list[Step], event: int | None = None
-    ) -> Step:
-        """The action may run once the steps in `after` are done, and the event has come."""
-        step = Step(action, regions, after, event)
+    def add(self, step: Step) -> Step:
         self.steps[step] = None
-        for region in regions:
+        for region in step.regions:
             region.allocation.pending = region.allocation.pending or {}
             region.allocation.pending.setdefault(step, []).append(region)
         return step
@@ -70,19 +70,31 @@ class Backlog:
             if not any(other.action for other in step.after):
                 self.finish([step], has_come)
 
+    def move_out(self, storage: Any) -> None:
+        """Gives the steps that use a storage a copy of it, so that the program may free it."""
+        allocation = memory.of_storage(storage)
+        if allocation.pending:
+            with _plainly():
+                copy = torch.UntypedStorage(storage.nbytes()).copy_(storage)
+                for step in allocation.pending:
+                    for tensor in step.tensors:
+                        if memory.of(tensor) is allocation:
+                            tensor.set_(copy, tensor.storage_offset(), tensor.shape, tensor.stride())
+            allocation.pending.clear()
+
     def _do(self, step: Step) -> None:
         action, step.action = step.action, None
         if action:
             del self.steps[step]
             for region in step.regions:
                 region.allocation.pending.pop(step, None)
-            step.after, step.regions = [], []
+            step.tensors, step.regions, step.after = [], [], []
             with _plainly():
                 action()
 
 
-def postpone(operation: Operation) -> tuple[Any, Callable[[], None]]:
-    """Gives a result of the right shapes, and the function that fills it. The meta device may lack the operator."""
+def postpone(operation: Operation) -> tuple[Any, Callable[[], None], list[Tensor]]:
+    """Gives a result of the right shapes, the function that fills it, and the tensors that this uses."""
     with _plainly():
         originals = {}
 
@@ -111,4 +123,4 @@ def postpone(operation: Operation) -> tuple[Any, Callable[[], None]]:
                 if one.data_ptr() != other.data_ptr():
                     (one if one.shape == other.shape else one.resize_(other.shape)).copy_(other)
 
-    return result, fill
+    return result, fill, tensors_in([*args, *kwargs.values(), targets])

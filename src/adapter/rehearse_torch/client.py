@@ -209,8 +209,8 @@ class Client:
             buffers.append(
                 (stage(call.input, inputs if is_read else None), stage(call.output, outputs if is_written else None))
             )
-        reads = regions_of([tensor for tensor, _ in inputs], False)
-        writes = regions_of([tensor for tensor, _ in outputs], True)
+        sources, targets = [tensor for tensor, _ in inputs], [tensor for tensor, _ in outputs]
+        reads, writes = regions_of(sources, False), regions_of(targets, True)
         line = source()
         self._races.communicate(communicator, stream, reads + writes, name or calls[0].kind, line)
         earlier = self._unfinished_before(reads)
@@ -223,7 +223,7 @@ class Client:
                 self._gates.pop(gate, None)
                 self._call("open_gate", c_uint64(gate))
 
-            self._gates[gate] = self._backlog.add(open_gate, reads, earlier)
+            self._gates[gate] = self._backlog.add(Step(open_gate, sources, reads, earlier))
             earlier = [self._gates[gate]]
             self._call("hold_stream", self._stream(stream), c_uint64(gate))
         else:
@@ -234,7 +234,7 @@ class Client:
                 self._enqueue(call, sent, received, communicator, stream)
         finally:
             self._block("ncclGroupEnd")
-        self._backlog.add(copy_out, writes, earlier + self._backlog.before(writes), self.record(stream))
+        self._backlog.add(Step(copy_out, targets, writes, earlier + self._backlog.before(writes), self.record(stream)))
 
     @_locked
     def _reach_gate(self, gate: int) -> None:
@@ -288,7 +288,7 @@ class Client:
             earlier = []
         if earlier:
             try:
-                result, fill = postpone(operation)
+                result, fill, tensors = postpone(operation)
             except NotImplementedError:
                 refuse(f"{operator.function} ahead of a collective that has not finished")
         else:
@@ -296,7 +296,7 @@ class Client:
         if stream != HOST and "empty" not in operator.name:
             regions += regions_of(tensors_in([result]), True)
         if earlier:
-            self._backlog.add(fill, regions, earlier)
+            self._backlog.add(Step(fill, tensors, regions, earlier))
         if regions:
             self._races.use(stream, regions, operator.name, source())
         return result
@@ -309,9 +309,9 @@ class Client:
 
     @_locked
     def release(self, storage: Any) -> bool:
-        allocation = memory.of_storage(storage)
-        allocation.accesses = None  # what it gets next is other memory
-        return self._backlog.finish(list(allocation.pending or ()), self._await)
+        memory.of_storage(storage).accesses = None  # what it gets next is other memory
+        self._backlog.move_out(storage)
+        return True
 
     @_locked
     def record(self, stream: int) -> int:

@@ -38,7 +38,9 @@ def report_exception(error: BaseException) -> None:
         refuse(f"{entry}, which needs a real GPU ({text})", line)
     # The adapter raises none of these on purpose.
     is_unforeseen = isinstance(error, AttributeError | KeyError | AssertionError) and places[0][0].startswith(ADAPTER)
-    if is_unforeseen or (isinstance(error, AttributeError) and type(error.obj).__module__.startswith(f"{__package__}.")):
+    if is_unforeseen or (
+        isinstance(error, AttributeError) and type(error.obj).__module__.startswith(f"{__package__}.")
+    ):
         refuse(f"this use of PyTorch ({text})", line)
     transport.current.report("error", f"raised {text}", line)
 
