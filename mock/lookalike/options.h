@@ -6,7 +6,7 @@
 
 typedef struct rh_lookalike_options {
   uint32_t device_count;
-  bool follows_world_size; // an adapter's ranks set the count of devices
+  bool follows_world_size; // a job's number of ranks may replace that
   bool is_under_exec;      // so calls are recorded, and hangs are ended
   bool finds_races;
   bool ignores_reported_races; // those that an adapter finds

@@ -52,7 +52,7 @@ rh_status rh_lookalike_open(rh_lookalike *state) {
   if (state->engine)
     return RH_OK;
   const uint32_t count = state->options.device_count;
-  RH_TRY(rh_recording_open(&state->recording, &state->arena, count));
+  RH_TRY(rh_recording_open(&state->recording, &state->recording_arena, count));
   RH_TRY(rh_context_create(&state->context));
   // The look-alike makes NCCL's connections itself.
   rh_client_options options = {count, rh_default_assumptions(), state->options.finds_races};

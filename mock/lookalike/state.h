@@ -114,7 +114,8 @@ typedef struct rh_lookalike {
   bool is_launching_graph; // which is ordered with the default stream as a whole
 
   rh_recording recording;
-  rh_call_origin origin; // of the call whose events are being recorded
+  rh_arena recording_arena; // `exec` uses it without the lock, once the run is over
+  rh_call_origin origin;    // of the call whose events are being recorded
   bool is_recording_graph;
   bool is_diagnosed;
 

@@ -95,6 +95,13 @@ static void each_process_has_its_own_visible_devices(void **state) {
       "OK on 2 GPUs");
 }
 
+static void the_devices_are_enough_for_the_ranks_of_mpirun(void **state) {
+  assert_lines(shell_expecting(
+                   0, "rehearse exec --json -- env OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=12 "
+                      "CUDA_VISIBLE_DEVICES=10,11 " GUEST " threads"),
+               "{'devices': 12}");
+}
+
 static void two_processes_of_a_communicator_cannot_share_a_gpu(void **state) {
   assert_contains(exec_ranks(state, 3, "same-gpu").err, "0 failed");
 }
@@ -133,6 +140,7 @@ int main(void) {
       test_forked_and_under_mpi(a_process_that_is_killed_is_named_and_no_other),
       test_on("mpi", a_process_that_fails_before_any_call_is_named),
       test_on("fork", each_process_has_its_own_visible_devices),
+      shell_test(the_devices_are_enough_for_the_ranks_of_mpirun),
       test_on("fork", two_processes_of_a_communicator_cannot_share_a_gpu),
       test_on("fork", a_bad_handle_or_address_is_an_error_and_no_crash),
       shell_test(forked_ranks_share_a_server_outside_exec),

@@ -12,6 +12,7 @@
 #include "mock/lookalike/server/process_files.h"
 #include "mock/lookalike/shared_memory.h"
 #include "mock/lookalike/waits.h"
+#include "real/nccl/lookalike.h"
 
 enum {
   MOST_NOTED_PROCESSES = 4
@@ -49,6 +50,10 @@ void rh_note_arrival(rh_lookalike *state, rh_client_process *process) {
     if (rank && size)
       rh_note_rank(state, process, (int)strtol(rank, NULL, 10), (int)strtol(size, NULL, 10));
   }
+  if (process->is_under_mpi && state->options.follows_world_size && !state->engine &&
+      state->launch.world_size > (int)state->options.device_count)
+    state->options.device_count =
+        (uint32_t)RH_MIN_OF(state->launch.world_size, RH_MOST_LOOKALIKE_DEVICES);
   // Processes that run together have a parent that sees how each ends. A script need not look.
   state->follows_unknown_exit |= state->has_unknown_exit && !state->live_processes.count;
   RH_CHECK_OR_EXIT(state, RH_PUSH(&state->arena, state->live_processes, process));
@@ -256,7 +261,7 @@ rh_status rh_judge_run(rh_lookalike *state, const rh_program_fate *fate) {
   rh_recording *recording = &state->recording;
   rh_string_builder text = {.arena = &state->arena};
   if (!state->engine)
-    RH_TRY(rh_recording_open(recording, &state->arena, state->options.device_count));
+    RH_TRY(rh_recording_open(recording, &state->recording_arena, state->options.device_count));
   recording->outcome = describe_run(state, fate, &text);
   if (*state->misuse.text)
     rh_append(&text, "%s%s", text.length ? "\n  before that: " : "", state->misuse.text);
