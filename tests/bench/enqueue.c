@@ -20,6 +20,7 @@
 
 enum {
   ROUNDS = 101,
+  LOOKALIKE_ROUNDS = 5,    // its calls are slow, and its figures say nothing
   LISTEN_MILLISECONDS = 5, // a worker's
   EXIT_UNAVAILABLE = 4
 };
@@ -121,10 +122,12 @@ static int compare_numbers(const void *a, const void *b) {
   return RH_ORDER(*(const double *)a, *(const double *)b);
 }
 
+static int rounds = ROUNDS;
+
 static void print_line(const char *what, double values[ROUNDS]) {
-  qsort(values, ROUNDS, sizeof *values, compare_numbers);
-  printf("  %7.3f (%.3f to %.3f) %s\n", values[ROUNDS / 2], values[ROUNDS / 4],
-         values[ROUNDS - 1 - ROUNDS / 4], what);
+  qsort(values, (size_t)rounds, sizeof *values, compare_numbers);
+  printf("  %7.3f (%.3f to %.3f) %s\n", values[rounds / 2], values[rounds / 4],
+         values[rounds - 1 - rounds / 4], what);
 }
 
 static rh_status measure_policy(rh_nccl_driver *driver, bare_loop *bare, rh_timing_policy timing) {
@@ -135,7 +138,7 @@ static rh_status measure_policy(rh_nccl_driver *driver, bare_loop *bare, rh_timi
   double ratios[ROUNDS];
   RH_TRY(runtime_loop_open(&runtime, driver, bare->rank_count, timing));
   // The two take turns, so that a change in the machine's speed touches both.
-  for (int round = 0; round < ROUNDS; round++) {
+  for (int round = 0; round < rounds; round++) {
     rh_nanoseconds bare_span = 0;
     rh_nanoseconds span = 0;
     RH_TRY(bare_loop_round(bare, has_events, &bare_span));
@@ -156,7 +159,7 @@ static rh_status measure_policy(rh_nccl_driver *driver, bare_loop *bare, rh_timi
 static rh_status measure(rh_nccl_driver *driver, int rank_count) {
   static bare_loop bare; // a failure can leave threads that use it
   printf("%d x %s: median (and quartiles) of %d rounds; the bar is %g times\n", rank_count,
-         driver->gpu_name, ROUNDS, BAR);
+         driver->gpu_name, rounds, BAR);
   RH_TRY(bare_loop_open(&bare, &driver->library, rank_count));
   RH_TRY(measure_policy(driver, &bare, RH_TIME_NOTHING));
   return measure_policy(driver, &bare, RH_TIME_OPS);
@@ -167,6 +170,7 @@ static rh_status run(const char *folder) {
   RH_TRY(rh_nccl_driver_open(folder, &driver));
   printf("Enqueuing all-reduces of %zu bytes, with NCCL %d and CUDA %d\n", ELEMENTS * sizeof(float),
          driver.features.nccl_version, driver.cuda_version);
+  rounds = driver.library.is_lookalike ? LOOKALIKE_ROUNDS : ROUNDS;
   if (driver.library.is_lookalike)
     printf("These are the look-alike's figures, which say nothing about a GPU\n");
   for (int ranks = 1; ranks <= MOST_RANKS && ranks <= driver.gpu_count; ranks++)

@@ -168,7 +168,8 @@ static rh_status exec(rh_invocation *cli) {
 }
 
 static const rh_option options[] = {
-    {RH_OPT_DEVICES, "N", "how many GPUs the program finds (default 8, or as many as a job has ranks)"},
+    {RH_OPT_DEVICES, "N",
+     "how many GPUs the program finds (default 8, or as many as a job has ranks)"},
     {RH_OPT_SHAPES_ONLY, NULL, "play every rank of a PyTorch script, and compute no large tensor"},
     {RH_OPT_OUTPUT, "FILE", "write its calls as a scenario", 'o'},
     {RH_OPT_TIMEOUT, "T",
