@@ -25,6 +25,8 @@ enum column {
   IS_CRITICAL,
 };
 
+// Outside a condition, SQLite scans the whole list for each row that IN does not find, to tell
+// FALSE from NULL.
 static const char select_ops[] =
     "SELECT ops.line AS line, program, stream, ops.kind AS kind, ops.name AS name,"
     " ops.clique AS clique,"
@@ -32,9 +34,9 @@ static const char select_ops[] =
     " THEN 'waiting' WHEN stream IS NULL THEN 'host' WHEN ranks THEN 'communication'"
     " ELSE 'compute' END AS role,"
     " thunk, device, ranks, iteration, bytes, enqueued_us, started_us, arrived_us, finished_us,"
-    " (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
+    " CASE WHEN (thunk, device, coalesce(iteration, ''), stream IS NULL) IN"
     " (SELECT thunk, device, coalesce(iteration, ''), activity = 'host' FROM critical_path"
-    " WHERE run_id = ?1 AND calls = 1)"
+    " WHERE run_id = ?1 AND calls = 1) THEN TRUE END"
     " FROM ops JOIN thunks USING (run_id, thunk) WHERE run_id = ?1"
     " ORDER BY device, program, stream, started_us NULLS LAST, enqueued_us, thunk, sequence";
 
@@ -48,8 +50,10 @@ static const char select_path[] =
 typedef struct reader {
   rh_timeline *timeline;
   const char *run;
-  rh_map places;     // of thunks in `thunks`, each counted from 1
-  size_t first_lane; // the track of the current host or stream
+  rh_map places;             // of thunks in `thunks`, each counted from 1
+  size_t first_lane;         // the track of the current host or stream
+  size_t last_lane;          // that took a bar
+  rh_nanoseconds busy_until; // all lanes before that one
   bool is_at_path;
   bool is_open; // some op never finished
 } reader;
@@ -79,9 +83,24 @@ static rh_nanoseconds read_time(rh_timeline *timeline, sqlite3_stmt *row, int co
   return time;
 }
 
-static bool has_room(const rh_track *track, const rh_bar *bar) {
-  const rh_nanoseconds busy_until = track->bars.items[track->bars.count - 1].finished;
-  return bar->started == RH_NEVER || (busy_until != RH_NEVER && busy_until <= bar->started);
+// Gives the first lane that is free, or the count of tracks. Bars come in the order of their
+// starts, so the calls of a large group need not each pass all of the lanes before theirs.
+static size_t find_lane(reader *r, rh_nanoseconds start) {
+  const rh_timeline *t = r->timeline;
+  if (start == RH_NEVER)
+    return r->first_lane;
+  if (start >= r->busy_until || r->last_lane < r->first_lane) {
+    r->last_lane = r->first_lane;
+    r->busy_until = RH_END_OF_TIME;
+  }
+  for (; r->last_lane < t->tracks.count; r->last_lane++) {
+    const rh_track *lane = &t->tracks.items[r->last_lane];
+    const rh_nanoseconds end = lane->bars.items[lane->bars.count - 1].finished;
+    if (end != RH_NEVER && end <= start)
+      break;
+    r->busy_until = end == RH_NEVER ? r->busy_until : RH_MIN_OF(r->busy_until, end);
+  }
+  return r->last_lane;
 }
 
 static rh_status add_bar(reader *r, const rh_bar *bar) {
@@ -97,9 +116,7 @@ static rh_status add_bar(reader *r, const rh_bar *bar) {
         !json_equal(last->stream, track.stream))
       r->first_lane = t->tracks.count;
   }
-  size_t at = r->first_lane;
-  while (at < t->tracks.count && !has_room(&t->tracks.items[at], bar))
-    at++;
+  const size_t at = find_lane(r, bar->started);
   track.lane = (uint32_t)(at - r->first_lane);
   if (at == t->tracks.count)
     RH_TRY(RH_PUSH(&t->arena, t->tracks, track));

@@ -13,23 +13,27 @@ enum {
 // Each run meets only the latest of each other backend, which keeps the pairs few: if two runs
 // differ, so does such a pair. A run of `check` follows another schedule, and so may differ,
 // as may runs under different assumptions.
-// Only pairs that are not alike bit for bit are worth reading.
+// Only pairs that are not alike bit for bit are worth reading. A window brings each run its few
+// partners, since SQLite may answer a join of such lists by scanning one for each row of the other.
 static const char select_pairs[] =
-    "WITH named AS (SELECT *, rowid AS serial, json_array(scenario_hash, parameters,"
-    " json_extract(options, '$.assume'), json_extract(options, '$.schedule')) AS job FROM runs"
+    "WITH named AS (SELECT id, scenario, backend, outcome, recorded_at, rowid AS serial,"
+    " json_array(scenario_hash, parameters, json_extract(options, '$.assume'),"
+    " json_extract(options, '$.schedule')) AS job FROM runs"
     " WHERE id IN (SELECT value FROM json_each(?1)) AND backend NOT IN ('check', 'diagnose')"
     " AND scenario_hash IS NOT NULL AND id NOT IN (SELECT run_id FROM measurements)),"
-    " chosen AS MATERIALIZED (SELECT id, scenario, job, backend, outcome,"
-    " row_number() OVER (ORDER BY recorded_at, serial) AS place, row_number() OVER"
-    " (PARTITION BY job, backend ORDER BY recorded_at DESC, serial DESC) = 1 AS is_latest FROM "
-    "named),"
-    " latest AS MATERIALIZED (SELECT * FROM chosen WHERE is_latest)"
+    " chosen AS (SELECT *, row_number() OVER"
+    " (PARTITION BY job, backend ORDER BY recorded_at DESC, serial DESC) = 1 AS is_latest"
+    " FROM named),"
+    " met AS (SELECT *, json_group_array(serial) FILTER (WHERE is_latest) OVER (PARTITION BY job)"
+    " AS partners FROM chosen)"
     " SELECT a.id AS a, b.id AS b, substr(a.scenario, 1, 200) AS scenario,"
-    " count(*) OVER () AS total FROM chosen AS a JOIN latest AS b USING (job)"
-    " WHERE a.backend <> b.backend AND (NOT a.is_latest OR a.place < b.place)"
+    " count(*) OVER () AS total FROM met AS a CROSS JOIN json_each(partners)"
+    " CROSS JOIN runs AS b ON b.rowid = value WHERE a.backend <> b.backend"
+    " AND (NOT is_latest OR (a.recorded_at, serial) < (b.recorded_at, b.rowid))"
     " AND (a.outcome <> b.outcome OR EXISTS (SELECT * FROM buffers AS x JOIN buffers AS y"
     " USING (name, device) WHERE x.run_id = a.id AND y.run_id = b.id AND x.digest <> y.digest))"
-    " ORDER BY a.outcome = b.outcome, b.place DESC, a.place DESC LIMIT 100";
+    " ORDER BY a.outcome = b.outcome, b.recorded_at DESC, b.rowid DESC, a.recorded_at DESC,"
+    " serial DESC LIMIT 100";
 
 static json_t *side_of(const json_t *run) {
   return json_pack("{s:O, s:O}", "run", json_object_get(run, "run"), "backend",
@@ -82,22 +86,24 @@ rh_status rh_page_add_differences(const rh_store *store, const char *ids, json_t
   return status;
 }
 
+#define REAL_FIRST " ORDER BY backend <> '" RH_PROFILER_BACKEND "', recorded_at DESC"
+
 // Jobs in folders of one name share it, so a simulated run takes the real one whose scenario it
 // has word for word, if there is one. Those with the real run's own parameters come first.
 static const char select_predictions[] =
-    "WITH chosen AS MATERIALIZED (SELECT *, rowid AS place FROM runs WHERE outcome = 'completed'"
-    " AND id IN (SELECT value FROM json_each(?1))),"
-    " real AS MATERIALIZED (SELECT * FROM chosen WHERE backend = '" RH_PROFILER_BACKEND "')"
-    " SELECT measured, predicted, scenario, parameters, machine, measured_us, predicted_us,"
-    " time_low_us, time_high_us, is_edited FROM"
-    " (SELECT real.id AS measured, sim.id AS predicted, substr(scenario, 1, 200) AS scenario,"
+    "WITH chosen AS MATERIALIZED (SELECT id, scenario, scenario_hash, backend, clock, recorded_at"
+    " FROM runs WHERE outcome = 'completed' AND id IN (SELECT value FROM json_each(?1))"
+    " AND scenario IN (SELECT scenario FROM runs WHERE backend = '" RH_PROFILER_BACKEND "')),"
+    " met AS (SELECT *, first_value(iif(backend = '" RH_PROFILER_BACKEND "', id, NULL))"
+    " OVER (PARTITION BY scenario, scenario_hash" REAL_FIRST ") AS unedited,"
+    " first_value(iif(backend = '" RH_PROFILER_BACKEND "', id, NULL))"
+    " OVER (PARTITION BY scenario" REAL_FIRST ") AS latest FROM chosen)"
+    " SELECT real.id AS measured, sim.id AS predicted, substr(sim.scenario, 1, 200) AS scenario,"
     " sim.parameters, sim.machine, real.time_us AS measured_us, sim.time_us AS predicted_us,"
-    " sim.time_low_us, sim.time_high_us,"
-    " real.scenario_hash IS NOT sim.scenario_hash AS is_edited, sim.place,"
-    " real.parameters = sim.parameters AS is_plain, row_number() OVER (PARTITION BY sim.id"
-    " ORDER BY real.scenario_hash IS sim.scenario_hash DESC, real.recorded_at DESC) AS closeness"
-    " FROM real JOIN chosen AS sim USING (scenario) WHERE sim.clock = 'simulated')"
-    " WHERE closeness = 1 ORDER BY is_plain DESC, place DESC LIMIT 6";
+    " sim.time_low_us, sim.time_high_us, unedited IS NULL AS is_edited FROM met"
+    " CROSS JOIN runs AS sim USING (id) CROSS JOIN runs AS real"
+    " ON real.id = coalesce(unedited, latest) WHERE met.clock = 'simulated'"
+    " ORDER BY real.parameters = sim.parameters DESC, sim.rowid DESC LIMIT 6";
 
 rh_status rh_page_add_predictions(const rh_store *store, const char *ids, json_t *data) {
   RH_TRY(rh_page_select(store, select_predictions, ids, data, "predictions"));

@@ -73,14 +73,15 @@ size_t rh_page_size(const json_t *json) {
 
 size_t rh_page_trim(json_t *array, size_t room) {
   size_t used = 0;
-  for (size_t i = 0; i < json_array_size(array);) {
+  size_t kept = 0;
+  for (size_t i = 0; i < json_array_size(array); i++) {
     const size_t size = rh_page_size(json_array_get(array, i)) + strlen(",");
-    if (size > room - used) {
-      json_array_remove(array, i);
-      continue;
+    if (size <= room - used) {
+      used += size;
+      json_array_set(array, kept++, json_array_get(array, i));
     }
-    used += size;
-    i++;
   }
+  while (json_array_size(array) > kept)
+    json_array_remove(array, json_array_size(array) - 1);
   return used;
 }
