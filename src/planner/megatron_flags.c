@@ -40,11 +40,19 @@ static void append_uneven_stages(rh_string_builder *flags, const rh_llm_step *st
   rh_append(flags, "L'");
 }
 
+static bool has_even_stages(const rh_llm_step *step) {
+  const uint32_t stages = step->layout.pp * step->layout.vpp;
+  for (uint32_t stage = 0; stage < stages; stage++)
+    if (rh_llm_stage_at(step, stage).layers * stages != step->model->layers)
+      return false;
+  return true;
+}
+
 static void append_sizes(rh_string_builder *flags, const rh_llm_step *step) {
   const rh_llm_layout *l = &step->layout;
   rh_append(flags, "--tensor-model-parallel-size %u --pipeline-model-parallel-size %u", l->tp,
             l->pp);
-  if (step->model->layers % (l->pp * l->vpp))
+  if (!has_even_stages(step))
     append_uneven_stages(flags, step);
   else if (l->vpp > 1)
     rh_append(flags, " --num-virtual-stages-per-pipeline-rank %u", l->vpp);

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <pthread.h>
 
+#include "base/units.h"
 #include "cpu/thread_pool.h"
 #include "planner/bounds.h"
 
@@ -91,6 +92,13 @@ static void notify(const search *s, rh_short_string text) {
   const rh_listener *listener = &s->request->listener;
   if (listener->notify)
     listener->notify(listener->state, RH_NOTICE_PROGRESS, text.text);
+}
+
+static void notify_of_simulation(const search *s, const candidate *c) {
+  const rh_ranking *r = s->ranking;
+  const rh_short_string best = rh_format("%zu simulated, the best in %s; ", r->simulated_layouts,
+                                         rh_format_time((double)r->items[0].time).text);
+  notify(s, rh_format("%strying %s", r->count ? best.text : "", rh_format_layout(c->layout).text));
 }
 
 static void note_failure(search *s, const candidate *c, rh_status status) {
@@ -196,6 +204,7 @@ static rh_status refine(const rh_target *target, candidate *c, rh_ranked *found)
     return RH_OK;
   }
   RH_TRY(rh_trial_of_step(target, &found->step, &found->trial));
+  assert(found->trial);
   c->standing.time = found->time = rh_result_time(found->trial->result);
   return RH_OK;
 }
@@ -210,8 +219,7 @@ static void work(void *state, uint64_t first, uint64_t count) {
     candidate c = pop(s);
     rh_ranked found = {step_of(s, &c)};
     if (c.next >= OUTLINE)
-      notify(s, rh_format("%zu/%zu ranked: simulating %s", s->ranking->count, s->top,
-                          rh_format_layout(c.layout).text));
+      notify_of_simulation(s, &c);
     pthread_mutex_unlock(&s->lock);
     const rh_status status = refine(s->request->target, &c, &found);
     pthread_mutex_lock(&s->lock);

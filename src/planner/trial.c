@@ -66,17 +66,20 @@ static rh_status build(rh_tree *tree, const char *name, bool with_text, rh_trial
   return rh_scenario_build(trial->scenario, trial->context, NULL, 0, &trial->job);
 }
 
-rh_status rh_trial_of_step(const rh_target *target, const rh_llm_step *step, rh_trial **made) {
+static rh_status read_machine(rh_trial *trial) {
+  const rh_document *document = &trial->scenario->document;
+  return rh_machine_read(trial->context, document, rh_node_get(document->root, "machine"),
+                         &trial->job->constants, &trial->machine);
+}
+
+rh_status rh_trial_of_step(const rh_target *target, const rh_llm_step *step, rh_trial **trial) {
   rh_tree tree = {0};
   rh_part *root = rh_llm_put_scenario(&tree, step);
   const char *name = rh_tree_put(&tree, root, "name", "%s", step->model->name)->text;
   put_machine(&tree, root, target);
-  RH_TRY(build(&tree, name, true, made));
-  rh_trial *trial = *made;
-  const rh_document *document = &trial->scenario->document;
-  RH_TRY(rh_machine_read(trial->context, document, rh_node_get(document->root, "machine"),
-                         &trial->job->constants, &trial->machine));
-  return simulate(trial, &(rh_cluster_options){0});
+  RH_TRY(build(&tree, name, true, trial));
+  RH_TRY(read_machine(*trial));
+  return simulate(*trial, &(rh_cluster_options){0});
 }
 
 rh_status rh_trial_of_tree(rh_tree *tree, const rh_machine *machine, rh_trial **trial) {

@@ -129,6 +129,7 @@ static void bad_input_names_its_cause_and_records_nothing(void **state) {
       {PLAN "--sharding zero4", "unknown value of --sharding 'zero4'"},
       {PLAN "--overlap none,tp", "both none and tp"},
       {PLAN "--top 0", "--top 0"},
+      {PLAN "--machine a100 --precision fp8", "a100 has no faster rate"},
       {PLAN "--machine h101", "h101"},
       {PLAN "--framework megatorn", "megatron"},
       {PLAN "-o missing/step.yaml", "missing/step.yaml"},

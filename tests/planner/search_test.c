@@ -64,7 +64,7 @@ static void check_bounds(const problem *p, rh_llm_layout layout) {
 static void no_bound_is_above_the_simulated_time(void **state) {
   static const char *const machines[] = {"h100", "a100", "b200", "gb200", "l40s", "v100"};
   static const uint32_t device_counts[] = {4, 8, 12, 16, 24, 32};
-  size_t frameworks = 0;
+  size_t frameworks = 1;
   while (rh_llm_frameworks[frameworks].name)
     frameworks++;
   uint64_t seed = 1;
