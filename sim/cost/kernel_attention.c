@@ -52,7 +52,8 @@ static rh_kernel_limits sm_limits(const rh_machine *machine, const rh_kernel_sha
   const double longest = keys.most * key_time + passes * figures->tile_time;
   const double time = fmax(longest, even + figures->last_wave * longest * (1 - 1 / fmax(waves, 1)));
   // Its tensor cores are idle for part of the time, so it loses half as much clock as a product.
-  const double slowdown = rh_clock_slowdown(machine, tile_count * TILE * keys.mean * peak_time);
+  const double slowdown =
+      rh_clock_slowdown(machine, shape->type, tile_count * TILE * keys.mean * peak_time);
   return (rh_kernel_limits){time * (1 + slowdown) / 2, fmin(waves, 1)};
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "runtime/job/kernel_shape.h"
+
 // Other kernels' data is in the cache too, so a kernel finds its own there only if that is small.
 #define RESIDENT_SHARE 0.15
 
@@ -38,7 +40,10 @@ double rh_peak_rate(const rh_machine *machine, const rh_kernel_shape *shape) {
   return fmax(machine->flops / 1e9 * rate_factor(machine, shape), 1 / LONGEST_TIME);
 }
 
-double rh_clock_slowdown(const rh_machine *machine, double peak_time) {
+double rh_clock_slowdown(const rh_machine *machine, rh_type type, double peak_time) {
+  if (machine->long_load.applies)
+    return (rh_is_f8(type) ? machine->long_load.f8_slowdown : machine->long_load.slowdown) /
+           machine->sustained_clock;
   const double ratio = peak_time > 0 ? machine->boost_time / peak_time : 0;
   return 1 + (1 / machine->sustained_clock - 1) / (1 + ratio * ratio);
 }

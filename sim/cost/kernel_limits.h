@@ -17,7 +17,7 @@ double rh_peak_rate(const rh_machine *machine, const rh_kernel_shape *shape);
 
 // How many times longer arithmetic takes for the clock that a GPU loses as it reaches its power
 // limit. `peak_time` is the kernel's time at the peak rate.
-double rh_clock_slowdown(const rh_machine *machine, double peak_time);
+double rh_clock_slowdown(const rh_machine *machine, rh_type type, double peak_time);
 
 // Goes from 1 to 0 as `bytes` outgrow that `share` of the L2 cache.
 double rh_cached_part(const rh_machine *machine, double bytes, double share);

@@ -164,8 +164,8 @@ rh_kernel_price rh_price_matmul(const rh_machine *machine, const rh_kernel_shape
   const bool is_f8 = rh_is_f8(shape->type);
   const double distinct = bytes + rh_matmul_bytes(shape);
   rh_kernel_limits limits = is_f8 ? f8_tiling(&p) : best_tiling(&p);
-  limits.sm_time *=
-      rh_clock_slowdown(machine, flops / p.peak_rate) / alignment_factor(machine, shape);
+  limits.sm_time *= rh_clock_slowdown(machine, shape->type, flops / p.peak_rate) /
+                    alignment_factor(machine, shape);
   const double quantizing = rh_quantizing_bytes(shape);
   const double converted = quantizing > 0 ? p.batch * p.m * p.k : 0;
   const double cached = converted * rh_cached_part(machine, converted, CONVERTED_SHARE);
@@ -185,7 +185,7 @@ rh_kernel_price rh_price_flops(const rh_machine *machine, const rh_kernel_shape 
   const double side = cbrt(flops / p.step_flops);
   const double waves = side * side / (t.rows * t.columns) / machine->sms;
   limits.sm_time = waves * (side * step_time(&p, t) + end_time(&p, t)) *
-                   rh_clock_slowdown(machine, flops / p.peak_rate);
+                   rh_clock_slowdown(machine, shape->type, flops / p.peak_rate);
   limits.occupancy = 1;
   return rh_price_of_limits(machine->kernel_time, limits, p.figures->overlap);
 }

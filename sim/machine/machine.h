@@ -77,6 +77,9 @@ struct rh_machine {
   double sustained_clock;
   double boost_time;
   struct {
+    double applies, slowdown, f8_slowdown, range_low, range_high;
+  } long_load;
+  struct {
     double f8, i8, tf32, f32, f64;
   } rates;
   struct {

@@ -4,7 +4,7 @@
 
 #include "sim/machine/machine.h"
 
-#define RH_MAX_PARAMETERS 144
+#define RH_MAX_PARAMETERS 160
 #define RH_LARGEST_FACTOR 1000
 
 typedef enum rh_parameter_form {

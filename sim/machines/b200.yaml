@@ -22,6 +22,8 @@ gpu:
 
 rates: {f32: 0.0333, f64: 0.0164} # from NVIDIA's figures
 
+long_load: {slowdown: 1.3, f8_slowdown: 0.96} # fitted by bench_steps
+
 matmul: # fitted
   efficiency: 0.71
   load_cost: 57

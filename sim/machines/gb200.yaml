@@ -14,6 +14,8 @@ gpu:
   cache_speedup: 1.35 # fitted
   sustained_clock: 0.784 # fitted
 
+long_load: {slowdown: 1.05, f8_slowdown: 1.05} # fitted by bench_steps
+
 matmul: # fitted
   efficiency: 0.736
   load_cost: 65.8

@@ -30,6 +30,13 @@ gpu:
   cache_speedup: 1.8 # fitted
   sustained_clock: 0.817 # fitted
 
+long_load: # bench_steps fitted it to published training steps, and gives the range
+  applies: false
+  slowdown: 1.07
+  f8_slowdown: 0.96
+  range_low: 0.93
+  range_high: 1.15
+
 rates: {f8: 2, i8: 2, tf32: 0.5, f32: 0.068, f64: 0.068} # from NVIDIA's figures
 
 matmul: # fitted

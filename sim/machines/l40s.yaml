@@ -20,6 +20,8 @@ gpu:
 
 rates: {f32: 0.253, f64: 0.004} # from NVIDIA's figures
 
+long_load: {f8_slowdown: 1.07} # an estimate: as in 16 bits
+
 matmul: # fitted
   efficiency: 0.789
   load_cost: 65.9

@@ -183,6 +183,17 @@ static uint32_t widened(uint32_t hidden, double ratio) {
   return (uint32_t)fmin(hidden * ratio, UINT32_MAX);
 }
 
+static double amount_or(reader *r, const char *key, double otherwise) {
+  const rh_node *node = find(r, r->map, key, RH_SCALAR);
+  double amount = otherwise;
+  const rh_status status =
+      node ? rh_read_amount(NULL, node->text, rh_format("'%s'", key).text, &amount) : RH_OK;
+  if (!rh_failed(status))
+    return amount;
+  note(r, rh_document_locate(r->document, node, status));
+  return 0;
+}
+
 static void read_gpt2(reader *r, rh_llm_model *m) {
   m->layers = size_of(r, "n_layer", "num_hidden_layers");
   m->hidden = size_of(r, "n_embd", "hidden_size");
@@ -194,19 +205,14 @@ static void read_gpt2(reader *r, rh_llm_model *m) {
       count_or(r, r->map, "max_position_embeddings", count_or(r, r->map, "n_positions", 1024));
   m->has_tied_embeddings = flag_or(r, r->map, "tie_word_embeddings", true);
   m->has_biases = true;
+  m->has_dropout = amount_or(r, "attn_pdrop", 0.1) > 0;
 }
 
 // llm-foundry, which trains these models, writes more keys than transformers reads.
 static void read_mpt(reader *r, rh_llm_model *m) {
   const rh_node *attention = find(r, r->map, "attn_config", RH_MAP);
   const rh_node *mlp = find(r, r->map, "ffn_config", RH_MAP);
-  const rh_node *expansion = find(r, r->map, "expansion_ratio", RH_SCALAR);
-  double ratio = 4;
-  if (expansion) {
-    const rh_status status = rh_read_amount(NULL, expansion->text, "'expansion_ratio'", &ratio);
-    ratio = rh_failed(status) ? 0 : ratio;
-    note(r, rh_document_locate(r->document, expansion, status));
-  }
+  const double ratio = amount_or(r, "expansion_ratio", 4);
   m->layers = size_of(r, "n_layers", "num_hidden_layers");
   m->hidden = size_of(r, "d_model", "hidden_size");
   m->heads = size_of(r, "n_heads", "num_attention_heads");

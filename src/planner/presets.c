@@ -10,7 +10,8 @@
 #define MIXTRAL .is_rotary = true, .is_gated = true
 #define QWEN3 .vocabulary = 151936, .is_rotary = true, .is_gated = true, .has_qk_norm = true
 #define TIED .has_tied_embeddings = true
-#define GPT3 .vocabulary = 50257, .learned_positions = 2048, .has_biases = true, TIED
+#define GPT3 \
+  .vocabulary = 50257, .learned_positions = 2048, .has_biases = true, .has_dropout = true, TIED
 
 const rh_llm_model rh_model_presets[] = {
     {"llama3-1b", 16, 2048, 8192, 32, 8, 64, LLAMA3, TIED},

@@ -84,7 +84,11 @@ rh_status rh_trial_of_step(const rh_target *target, const rh_llm_step *step, rh_
 
 rh_status rh_trial_of_tree(rh_tree *tree, const rh_machine *machine, rh_trial **trial) {
   RH_TRY(build(tree, "step", false, trial));
-  (*trial)->machine = machine;
+  rh_machine *loaded;
+  RH_TRY(RH_NEW((*trial)->job->arena, loaded, 1));
+  *loaded = *machine;
+  loaded->long_load.applies = true; // as the scenario of a step asks
+  (*trial)->machine = loaded;
   return simulate(*trial, &(rh_cluster_options){.skips_races = true, .skips_ops = true});
 }
 

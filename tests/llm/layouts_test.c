@@ -33,6 +33,7 @@ static void draw_model(trial *t) {
   m->is_gated = below(t, 2);
   m->has_tied_embeddings = below(t, 2);
   m->has_biases = below(t, 2);
+  m->has_dropout = below(t, 2);
   m->has_qk_norm = below(t, 2);
   if (below(t, 2)) {
     m->experts = (rh_llm_experts){4, 1 + below(t, 2), 16};

@@ -28,7 +28,7 @@ scenarios:
   - machine: {network: {rails: true}, nccl: {algorithm: ring, protocol: ll, old_tuning: true}}
   - machine: {ll: {}, ll128: {}, simple: {}, ring: {}, tree: {}, pat: {}, send: {}, all_to_all: {}, measured: {},
               range_low: {}, range_high: {}}
-  - machine: {rates: {}, matmul: {}, f8_matmul: {}, attention: {}}
+  - machine: {long_load: {}, rates: {}, matmul: {}, f8_matmul: {}, attention: {}}
 thunks:
   - all_reduce: {in: x, out: x, op: sum, clique: world, label: a, when: 1, name: a, stream: a}
   - all_reduce: {in: x, algorithm: auto, protocol: auto, time: 1ms, source: a}

@@ -22,6 +22,7 @@ typedef struct rh_llm_overlap {
 typedef enum rh_llm_kernel {
   RH_LLM_NORM,
   RH_LLM_RESIDUAL,
+  RH_LLM_DROPOUT,
   RH_LLM_ROTARY,
   RH_LLM_QKV_COPIES,
   RH_LLM_SCORES,
@@ -52,6 +53,7 @@ typedef struct rh_llm_framework {
   bool fuses_attention;
   bool has_portable_attention;
   double attention_efficiency;
+  double dropout_efficiency;
   bool selects_matmuls;
   int64_t bytes[RH_LLM_KERNEL_COUNT][RH_LLM_USE_COUNT]; // for each element
 

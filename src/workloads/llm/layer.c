@@ -191,7 +191,8 @@ static void put_unfused_attention(const writer *w) {
 // Of a ring's hops only the first is causal, and each later one has half of the keys to attend to.
 static void put_attention_kernel(const writer *w, bool is_in_ring) {
   const rh_llm_generator *g = w->g;
-  const double efficiency = g->framework->attention_efficiency;
+  const double efficiency = g->framework->attention_efficiency *
+                            (g->model->has_dropout ? g->framework->dropout_efficiency : 1);
   if (!g->framework->fuses_attention) {
     put_unfused_attention(w);
     return;

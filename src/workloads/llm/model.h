@@ -36,6 +36,7 @@ typedef struct rh_llm_model {
   bool is_gated; // an MLP has three matrices
   bool has_tied_embeddings;
   bool has_biases;  // in the linear layers
+  bool has_dropout; // of attention's scores and of the hidden state
   bool has_qk_norm; // queries and keys are normalized
   rh_llm_experts experts;
   rh_llm_latent_attention latent;

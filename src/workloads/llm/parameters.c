@@ -179,7 +179,8 @@ static void add_attention(tally *t) {
   const rh_llm_model *m = t->g->model;
   const int64_t kept = t->use == RH_LLM_KEPT ? 2 : 0;
   const int64_t of_state = bytes_of(t, RH_LLM_NORM) + bytes_of(t, RH_LLM_RESIDUAL) +
-                           bytes_of_input(t) + bytes_of_output(t);
+                           (m->has_dropout ? bytes_of(t, RH_LLM_DROPOUT) : 0) + bytes_of_input(t) +
+                           bytes_of_output(t);
   const int64_t of_qk = (m->is_rotary ? bytes_of(t, RH_LLM_ROTARY) : 0) +
                         (m->has_qk_norm ? bytes_of(t, RH_LLM_NORM) - kept : 0);
   add(t, 2 * of_state, "own_tokens * hidden");

@@ -59,6 +59,8 @@ static rh_part *put_declarations(const rh_llm_generator *g) {
   rh_part *assume = RH_LLM_PUT(g, rh_tree_put_map(tree, g->root, "assume"), "runtime_connect",
                                "false", "first_use_blocks_host", "false");
   assume->comment = "the job is under way";
+  RH_LLM_PUT(g, rh_tree_put_map(tree, rh_tree_put_map(tree, g->root, "machine"), "long_load"),
+             "applies", "true");
   put_cliques(g);
   put_buffers(g);
   RH_LLM_PUT(g, g->root, "memory", RH_LLM_MEMORY);

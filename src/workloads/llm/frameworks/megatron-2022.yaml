@@ -6,5 +6,6 @@ attention: {fused: false}
 bytes:
   norm: [4, 10, 4] # Apex's backward pass reads twice
   residual: [13, 11, 1] # dropout and its mask
+  dropout: [0, 0, 0]
   qkv_copies: [1, 5, 0]
   loss: [38, 14, 8] # a kernel for each step of the softmax, in f32

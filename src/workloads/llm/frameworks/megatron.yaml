@@ -8,12 +8,14 @@ attention:
   fused: true # if false, it is two matrix products with the kernels of `scores` between them
   portable: false # true for a kernel with only Ampere's instructions, such as FlashAttention-2
   efficiency: 1 # of the best kernel of its kind
+  dropout_efficiency: 0.7 # a further factor if it also draws a random number for each score; an estimate
 
 # For each element, the bytes that kernels move in the forward pass and in the backward pass, and the
 # bytes that are kept between the two. Reading or writing 16 bits is 2.
 bytes:
   norm: [4, 6, 4] # of the hidden state; it keeps its input and its output
   residual: [6, 6, 0] # likewise
+  dropout: [5, 5, 1] # likewise, in a model that has it; it keeps its mask
   rotary: [4, 4, 0] # of queries and keys
   qkv_copies: [0, 4, 0] # of queries, keys and values, whose gradients are joined
   scores: [9, 11, 5] # of unfused attention: softmax, and dropout with its mask
@@ -23,7 +25,7 @@ bytes:
   routing: [16, 18, 4] # of a token on its way to an expert: two permutations out and two back
   fp8_cast: [2, 4, 0] # of a linear layer's input forward, and of its output backward
   loss: [22, 6, 8] # of the logits, which compiled kernels turn into f32
-  weight: [0, 0, 0] # of the weights, in each micro-batch; what is kept is a further copy
+  weight: [0, 2, 0] # of the weights, in each micro-batch; what is kept is a further copy
 
 backward:
   f32_gradients: true # they are accumulated and reduced in f32
